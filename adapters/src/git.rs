@@ -1,0 +1,3 @@
+//! Git: gix reads and writes local objects, and the `git` program does what only it can.
+
+pub mod program;

@@ -1,0 +1,107 @@
+//! Running the `git` program: untranslated, without prompts, and killed with its helpers when the
+//! caller stops waiting.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::process::{Output, Stdio};
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::platform::ProcessGroup;
+
+/// One invocation of git.
+#[derive(Debug)]
+#[must_use]
+pub struct Git {
+    command: Command,
+    subcommand: &'static str,
+    input: Vec<u8>,
+}
+
+/// Git could not be run, or exited with a failure.
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    /// The program did not start.
+    #[error("cannot run git {subcommand}: {source}")]
+    NotRun {
+        /// The git command.
+        subcommand: &'static str,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The program said no.
+    #[error("git {subcommand}: {message}")]
+    Failed {
+        /// The git command.
+        subcommand: &'static str,
+        /// What it said.
+        message: String,
+    },
+}
+
+impl Git {
+    /// Prepares `git <subcommand>` in `dir`.
+    pub fn new(dir: &Path, subcommand: &'static str) -> Self {
+        Self::with_config(dir, &[], subcommand)
+    }
+
+    /// Prepares `git <subcommand>` in `dir`, with `key=value` settings over the user's.
+    pub fn with_config(dir: &Path, settings: &[&str], subcommand: &'static str) -> Self {
+        let mut command = Command::new("git");
+        command.current_dir(dir).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+        command.args(settings.iter().flat_map(|setting| ["-c", setting])).arg(subcommand);
+        Self { command, subcommand, input: Vec::new() }
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Sets a variable.
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Sets what git reads from its standard input.
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    /// Runs git and gives its standard output, if it succeeded.
+    pub async fn run(self) -> Result<Vec<u8>, GitError> {
+        let subcommand = self.subcommand;
+        let output = self.output().await?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let message = if said.is_empty() { output.status.to_string() } else { said };
+        Err(GitError::Failed { subcommand, message })
+    }
+
+    /// Runs git and gives all that it said, whatever its exit status.
+    pub async fn output(self) -> Result<Output, GitError> {
+        let Self { mut command, subcommand, input } = self;
+        tracing::trace!(args = ?command.as_std().get_args().collect::<Vec<_>>(), "git");
+        let not_run = |source| GitError::NotRun { subcommand, source };
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut child, group) = ProcessGroup::spawn(&mut command).map_err(not_run)?;
+        let stdin = child.stdin.take();
+        let feed = async move {
+            if let Some(mut stdin) = stdin {
+                // Git that stops reading says why in its exit status.
+                let _ = stdin.write_all(&input).await;
+            }
+        };
+        let (output, ()) = tokio::join!(child.wait_with_output(), feed);
+        // What is left is a daemon that the user asked for, such as an ssh control master.
+        group.release();
+        output.map_err(not_run)
+    }
+}

@@ -1,0 +1,5 @@
+//! The ports of dispat on real things: git, processes, files and the clock.
+
+pub mod clock;
+pub mod git;
+pub mod platform;

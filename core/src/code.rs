@@ -1,0 +1,151 @@
+//! The stable codes that pipelines match on. An `E` is an error and a `W` a warning.
+
+use std::fmt;
+
+macro_rules! codes {
+    ($($code:ident => $summary:literal,)*) => {
+        /// A condition that dispat reports. Its meaning never changes.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $summary] $code,)*
+        }
+
+        impl Code {
+            /// Every code, in order.
+            pub const ALL: &[Self] = &[$(Self::$code,)*];
+
+            /// The code as it is logged, such as `E336`.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$code => stringify!($code),)* }
+            }
+
+            /// What the code means, in one line.
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$code => $summary,)* }
+            }
+        }
+    };
+}
+
+impl Code {
+    /// Whether this is an error rather than a warning.
+    pub fn is_error(self) -> bool {
+        self.as_str().starts_with('E')
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+codes! {
+    E001 => "The commit message is not UTF-8",
+    E002 => "The commit message is empty",
+    E100 => "The header has no type, is a breaking-change key, or is not followed by a blank line",
+    E101 => "The type holds a capital letter or a stray character",
+    E102 => "The scope list holds a space or a control character",
+    E103 => "The parentheses of the scope list do not match",
+    E104 => "The scope list has an empty term",
+    E110 => "A directive is written twice",
+    E111 => "A directive has a missing or malformed value",
+    E112 => "A footer contradicts the directive in the header",
+    E113 => "A depth contradicts `^^`",
+    E120 => "The header lacks a colon followed by one space",
+    E121 => "The header has no description",
+    E130 => "The scope names a package that does not exist",
+    E140 => "The type is unknown and `parser.strictTypes` is on",
+    E141 => "A `release` unit is marked as breaking",
+    E151 => "A footer has a malformed value",
+    E153 => "The pinned version is not above the current one",
+    E154 => "One version is pinned on several packages",
+    E156 => "The pinned version is lower than the commits require",
+    E157 => "The pinned version skips a major version",
+    E158 => "The commit message exceeds one of `parser.limits`",
+    E170 => "A `cancel` unit is marked as breaking",
+    E171 => "A `cancel` unit has a directive or a footer that dispat reads",
+    E173 => "A `release` unit edits or deletes another unit",
+    E180 => "`latest` is used as a channel",
+    E181 => "The channel is malformed or not in `parser.allowedChannels`",
+    E182 => "The newest prerelease has no numeric counter to continue",
+    E185 => "Leaving the prerelease channel would lower the version",
+    E191 => "One version is tagged on two commits",
+    E195 => "The next version is not above the newest released one",
+    E196 => "The checkout lacks history or release tags",
+    E200 => "The dependencies form a cycle",
+    E210 => "A correction names a commit that is unknown or not its ancestor",
+    E211 => "A correction does not single out one unit of its target",
+    E212 => "A correction targets a `cancel` or `release` unit",
+    E213 => "A correction names a package that its target does not",
+    E220 => "The package was published, but git refused its tag",
+    E221 => "The package was published, but its tag exists on another commit",
+    E222 => "The package was published, but its changelog could not be written",
+    E223 => "The release commit could not be made",
+    E224 => "The release commit and tags could not be pushed",
+    E336 => "A lock could not be taken, confirmed or returned",
+    E337 => "The release must push a commit, but no branch is checked out",
+    E340 => "Something would stop the release from being recorded, so nothing was published",
+    E341 => "The configuration asks for a step that this version cannot perform",
+    W001 => "The message has an empty unit",
+    W101 => "A capitalised type was read in lower case",
+    W110 => "A setting is given twice with the same value",
+    W112 => "A footer overrides the directive in the header",
+    W120 => "The description is longer than `parser.maxDescriptionLength`",
+    W121 => "No space follows the colon",
+    W130 => "The scope excludes a package that does not exist",
+    W131 => "The unit selects no package",
+    W132 => "A message with several units has one without a scope",
+    W133 => "A scope term is both included and excluded",
+    W134 => "A scope glob matches no package",
+    W135 => "`Propagate-Scope` leaves no package to bump",
+    W140 => "The type is unknown, so it bumps nothing",
+    W141 => "A `release` unit asks for nothing",
+    W150 => "A footer is unknown",
+    W151 => "The last paragraph starts as footers do, but is read as body",
+    W152 => "The propagation settings have no effect",
+    W153 => "Several `Release-As` footers compete, and the newest wins",
+    W154 => "A version is held back by `Release-As: none`",
+    W155 => "A breaking-change key is in the wrong case and marks nothing",
+    W156 => "A breaking-change footer stands in the body and marks nothing",
+    W157 => "A breaking-change footer has no text",
+    W158 => "`Release-As: auto` lifts no hold",
+    W160 => "Several propagated channels compete, and the newest wins",
+    W170 => "A `cancel` unit discards nothing",
+    W185 => "The package is already on the stable channel",
+    W186 => "Several channels are set on one package, and the newest wins",
+    W193 => "The package catches up with a provider that was released earlier",
+    W194 => "The package was skipped because a provider failed or was skipped",
+    W199 => "The package is already on that channel",
+    W200 => "A propagated `stable` does not end a prerelease",
+    W201 => "A propagated value is given with a depth of 0",
+    W202 => "The package is released only to change channel",
+    W204 => "A patch was added so that the prerelease sorts above the current version",
+    W205 => "The scope footer leaves no package to take the channel",
+    W206 => "A channel transition matches no package",
+    W207 => "A channel transition has the same channel on both sides",
+    W208 => "A bump does not reach a package on another channel",
+    W209 => "A correction finds nothing unreleased to discard",
+    W210 => "A newer correction has already discarded the target",
+    W211 => "An `Edits` unit repeats its target",
+    W212 => "A commit and its revert are both left out of the notes",
+    W213 => "`Reverts` names a commit that is unknown or not an ancestor",
+    W214 => "`Reverts` does not hold a commit hash",
+    W215 => "The correction has itself been discarded",
+    W223 => "The tag is already on the release commit",
+    W226 => "The changelog already has the entry",
+    W227 => "A `commit.include` path does not exist",
+    W230 => "A selected package waits for providers that are not being released",
+    W231 => "The selection splits a versioning group",
+    W232 => "An alias tag could not be written",
+    W233 => "A member of a versioning group is on another major version",
+    W234 => "The package is released to keep up with its versioning group",
+    W235 => "Members of a versioning group are pinned to different versions",
+    W236 => "Members of a versioning group ask for different channels",
+    W237 => "Members of a versioning group share different parts of the version",
+    W238 => "A pin names a package that is never released",
+    W331 => "The release lock is switched off",
+    W340 => "Script variables were narrowed or cut to fit the limits of the system",
+    W341 => "The configuration asks for a side effect that this version does not perform",
+}

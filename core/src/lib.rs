@@ -1,0 +1,17 @@
+//! The domain of dispat and the protocols that release it.
+//!
+//! The crate has two layers. The pure one turns values into values: a configuration into a
+//! [`workspace`], a workspace and its history into a [`plan`]. The protocols reach the world through
+//! the four [`ports`] alone, which is what lets a simulator run them unchanged.
+
+pub mod code;
+pub mod environment;
+pub mod glob;
+pub mod interrupt;
+pub mod name;
+pub mod object_id;
+pub mod plan;
+pub mod ports;
+pub mod tag_format;
+pub mod version;
+pub mod workspace;

@@ -1,0 +1,119 @@
+//! Writing down what was published.
+
+use async_trait::async_trait;
+
+use super::ShellError;
+use crate::name::{BranchName, RepoPath, TagName};
+use crate::object_id::ObjectId;
+use crate::ports::RemoteError;
+use crate::workspace::Repository;
+
+/// Changelogs, commits and tags. They are the user's own, so git's hooks, signing and filters apply,
+/// but nothing opens an editor or asks a question.
+#[async_trait]
+pub trait Records: Send + Sync {
+    /// Finds what would stop the other steps from working, such as a missing identity, a signing key
+    /// that does not sign or one of `changelogs` that cannot be written. It leaves no trace.
+    async fn check_recording(
+        &self,
+        repository: &Repository,
+        changelogs: &[RepoPath],
+    ) -> Result<(), ShellError>;
+
+    /// Adds `entry` to its changelog, replacing the file atomically.
+    async fn write_changelog(
+        &self,
+        repository: &Repository,
+        entry: &ChangelogEntry,
+    ) -> Result<EntryOutcome, ShellError>;
+
+    /// Commits the changes below `paths` and no others, whatever else is staged.
+    async fn commit(
+        &self,
+        repository: &Repository,
+        paths: &[RepoPath],
+        message: &str,
+    ) -> Result<Committed, ShellError>;
+
+    /// Writes an annotated tag.
+    async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError>;
+
+    /// Pushes a branch and tags, all or nothing where the server can. Elsewhere the tags follow only
+    /// once the branch has landed. The branch is never forced.
+    async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome;
+}
+
+/// One release's addition to a changelog.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ChangelogEntry {
+    /// The changelog.
+    pub file: RepoPath,
+    /// The lines that a new file starts with.
+    pub title: String,
+    /// The release, by which an entry that is already there is recognised.
+    pub tag: TagName,
+    /// The entry, from its heading on.
+    pub text: String,
+}
+
+/// What was done with a changelog entry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[must_use]
+pub enum EntryOutcome {
+    /// It was added.
+    Written,
+    /// The changelog has an entry for that tag, and is unchanged.
+    AlreadyThere,
+}
+
+/// The result of committing.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Committed {
+    /// The new commit. There is none when nothing had changed.
+    pub commit: Option<ObjectId>,
+    /// The paths that do not exist.
+    pub missing: Vec<RepoPath>,
+}
+
+/// A tag to write.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct NewTag {
+    /// Its name.
+    pub name: TagName,
+    /// The commit it points at.
+    pub commit: ObjectId,
+    /// Its message.
+    pub message: String,
+    /// Whether it may replace a tag of the same name.
+    pub force: bool,
+}
+
+/// The records of one run, on their way to the repository's remote.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct RecordPush {
+    /// The branch on the remote.
+    pub branch: BranchName,
+    /// The commit that it moves forward to.
+    pub commit: ObjectId,
+    /// Tags that [`Records::tag`] has written.
+    pub tags: Vec<NewTag>,
+}
+
+/// What became of a [`RecordPush`].
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[must_use]
+pub enum PushOutcome {
+    /// The remote has everything.
+    Landed {
+        /// The forced tags that replaced one of the remote's.
+        overwritten: Vec<TagName>,
+    },
+    /// Only these tags are in the way: they are not forced, and the remote has others of their names.
+    TagsExist(Vec<TagName>),
+    /// The branch on the remote has a commit that this one does not descend from.
+    BranchMoved,
+    /// Permissions or a hook forbid it, in these words.
+    Refused(String),
+    /// No answer came. It may have landed, and it may yet.
+    Unknown(RemoteError),
+}

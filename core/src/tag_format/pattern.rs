@@ -1,0 +1,152 @@
+//! A tag format with the package's name filled in.
+
+use semver::{BuildMetadata, Prerelease};
+
+use super::FormatError;
+use super::template::Part;
+use crate::name::{LOCK_TAG, PackageName, TagName, is_valid_ref_name};
+use crate::version::{Channel, Version, core_of, counter_of};
+
+/// The release tags of one package.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TagPattern {
+    prefix: String,
+    split: Option<Split>,
+    suffix: String,
+}
+
+/// The text around the placeholders of `{version}<kept><lead>{channel}<joint>{counter}`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct Split {
+    /// Stays in a stable tag.
+    kept: String,
+    lead: String,
+    joint: String,
+}
+
+impl TagPattern {
+    pub(super) fn new(parts: &[Part], name: &PackageName) -> Self {
+        let spell = |parts: &[Part]| -> String {
+            parts
+                .iter()
+                .map(|part| if let Part::Text(text) = part { text } else { name.as_str() })
+                .collect()
+        };
+        let is_value = |part: &Part| matches!(part, Part::Version | Part::Channel | Part::Counter);
+        let gaps: Vec<&[Part]> = parts.split(is_value).collect();
+        let split = match gaps[..] {
+            [_, before_channel, joint, _] => {
+                let lead = usize::from(matches!(before_channel.last(), Some(Part::Text(_))));
+                let (kept, lead) = before_channel.split_at(before_channel.len() - lead);
+                Some(Split { kept: spell(kept), lead: spell(lead), joint: spell(joint) })
+            }
+            _ => None,
+        };
+        Self { prefix: spell(gaps[0]), split, suffix: spell(gaps[gaps.len() - 1]) }
+    }
+
+    /// The text that every tag of the package starts with.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The tag of `version`.
+    pub fn render(&self, version: &Version) -> TagName {
+        let kept = match &self.split {
+            Some(split) if version.pre.is_empty() => &split.kept,
+            _ => "",
+        };
+        TagName::new(format!("{}{}{kept}{}", self.prefix, self.version_text(version), self.suffix))
+    }
+
+    /// The part of the tag from `{version}` through `{counter}`.
+    pub fn version_text(&self, version: &Version) -> String {
+        match &self.split {
+            Some(Split { kept, lead, joint }) if !version.pre.is_empty() => {
+                let counter = counter_of(version).map(|counter| format!("{joint}{counter}"));
+                let (core, channel) = (core_of(version), Channel::of(version));
+                format!("{core}{kept}{lead}{channel}{}", counter.unwrap_or_default())
+            }
+            _ => version.to_string(),
+        }
+    }
+
+    /// Proves that git takes the tag of `version` and that a later run reads it as that version.
+    pub fn check(&self, version: &Version) -> Result<(), FormatError> {
+        let tag = self.render(version);
+        if !is_valid_ref_name(tag.as_str()) {
+            return Err(FormatError::InvalidRef(tag));
+        }
+        match self.read(tag.as_str()) {
+            Some(read) if read.cmp_precedence(version).is_eq() => Ok(()),
+            _ => Err(FormatError::Ambiguous(tag)),
+        }
+    }
+
+    /// Whether `tag` has the outline of this package's tags, be there a version inside or not.
+    pub fn fits(&self, tag: &str) -> bool {
+        let kept = self.split.as_ref().map_or("", |split| &split.kept);
+        let stable_inside = self.inside(tag).and_then(|inside| inside.strip_suffix(kept));
+        tag != LOCK_TAG
+            && (stable_inside.is_some_and(|text| !text.is_empty()) || self.read(tag).is_some())
+    }
+
+    /// The version that `tag` records, without build metadata.
+    pub fn read(&self, tag: &str) -> Option<Version> {
+        let inside = self.inside(tag)?;
+        match &self.split {
+            Some(split) => split.read(inside),
+            None => Some(Version { build: BuildMetadata::EMPTY, ..Version::parse(inside).ok()? }),
+        }
+    }
+
+    fn inside<'a>(&self, tag: &'a str) -> Option<&'a str> {
+        tag.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)
+    }
+}
+
+impl Split {
+    /// Tries the shapes with a counter, without one, and without a channel, in that order.
+    fn read(&self, text: &str) -> Option<Version> {
+        let digits = text.bytes().take_while(|b| b.is_ascii_digit() || *b == b'.').count();
+        let cores = || {
+            (1..=digits).rev().filter_map(|end| {
+                Some((Version::parse(&text[..end]).ok()?, text[end..].strip_prefix(&self.kept)?))
+            })
+        };
+        let prerelease = |read: &dyn Fn(&str) -> Option<Prerelease>| {
+            cores().find_map(|(core, rest)| {
+                Some(Version { pre: read(rest.strip_prefix(&self.lead)?)?, ..core })
+            })
+        };
+        prerelease(&|rest| self.channel_and_counter(rest))
+            .or_else(|| {
+                prerelease(&|rest| is_identifier(rest).then(|| Prerelease::new(rest).ok())?)
+            })
+            .or_else(|| cores().find(|(_, rest)| rest.is_empty()).map(|(core, _)| core))
+    }
+
+    /// Takes the longest channel, preferring one that leaves its final digits to the counter.
+    fn channel_and_counter(&self, text: &str) -> Option<Prerelease> {
+        let readings = || {
+            (1..text.len()).rev().filter_map(|end| {
+                let (channel, rest) = text.split_at_checked(end)?;
+                let counter = rest.strip_prefix(&self.joint)?;
+                // With nothing between the two, only a digit shows where the counter starts.
+                let is_marked =
+                    !self.joint.is_empty() || counter.starts_with(|c: char| c.is_ascii_digit());
+                let pre = Prerelease::new(&format!("{channel}.{counter}")).ok()?;
+                (is_marked && is_identifier(channel)).then_some((channel, pre))
+            })
+        };
+        let ends_in_word = |channel: &str| !channel.ends_with(|c: char| c.is_ascii_digit());
+        readings()
+            .find(|(channel, _)| ends_in_word(channel))
+            .or_else(|| readings().next())
+            .map(|(_, pre)| pre)
+    }
+}
+
+fn is_identifier(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+}

@@ -1,0 +1,158 @@
+//! The configuration once every layer is resolved: what the planner and the engine work from.
+//!
+//! A [`Workspace`] is valid by construction. Every id in it is in range and every script name has
+//! become its commands.
+
+mod flow;
+mod package;
+mod parser;
+mod records;
+mod repository;
+
+use std::ops::Index;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
+pub use package::*;
+pub use parser::*;
+pub use records::*;
+pub use repository::*;
+
+use crate::name::{GroupName, RepoPath, SpaceName};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Workspace {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.0]
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// A position in [`Workspace::packages`].
+    PackageId => packages: Package;
+    /// A position in [`Workspace::spaces`].
+    SpaceId => spaces: Space;
+    /// A position in [`Workspace::repositories`].
+    RepositoryId => repositories: Repository;
+}
+
+/// Everything that one run plans and releases.
+#[derive(Debug, Clone, Default)]
+pub struct Workspace {
+    /// The folder of the root configuration file, as an absolute path.
+    pub root: PathBuf,
+    /// The repositories, by name. A lone repository is a list of one.
+    pub repositories: Vec<Repository>,
+    /// The configured spaces by name, then one for each standalone package.
+    pub spaces: Vec<Space>,
+    /// The versioning groups that can be selected, by name, with or without members.
+    pub groups: Vec<GroupName>,
+    /// The packages, in the order they were discovered.
+    pub packages: Vec<Package>,
+    /// How commits are read.
+    pub parser: ParserOptions,
+    /// Whether any error in a commit refuses a release.
+    pub commit_errors: CommitErrors,
+    /// Scopes that select nothing without that being an error.
+    pub non_package_scopes: Vec<String>,
+    /// What applies to a run as a whole.
+    pub run: RunSettings,
+    /// Settings that were accepted but that this version does not act on.
+    pub unsupported: Vec<Unsupported>,
+}
+
+impl Workspace {
+    /// The packages with their ids, in the order they were discovered.
+    pub fn packages(&self) -> impl ExactSizeIterator<Item = (PackageId, &Package)> + Clone {
+        self.packages.iter().enumerate().map(|(at, package)| (PackageId(at), package))
+    }
+
+    /// The repositories with their ids, by name.
+    pub fn repositories(&self) -> impl ExactSizeIterator<Item = (RepositoryId, &Repository)> {
+        self.repositories.iter().enumerate().map(|(at, repository)| (RepositoryId(at), repository))
+    }
+}
+
+/// Packages that share folders, defaults and a login.
+#[derive(Debug, Clone, Default)]
+pub struct Space {
+    /// Its name.
+    pub name: SpaceName,
+    /// The folders that hold its packages, never none. The login runs in the first.
+    pub paths: Vec<RepoPath>,
+    /// Whether it only stands in for a standalone package, whose folder is then its path.
+    pub is_standalone: bool,
+    /// The root's scripts under its own.
+    pub scripts: Scripts,
+    /// The root's `env` under its own.
+    pub env: EnvMap,
+}
+
+/// What an error in a commit does to a release.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum CommitErrors {
+    /// It is logged and the release goes on.
+    #[default]
+    Warn,
+    /// It refuses the release.
+    Error,
+}
+
+/// The settings of the root file that concern a whole run.
+#[derive(Debug, Clone)]
+pub struct RunSettings {
+    /// The program and arguments that each command is appended to.
+    pub shell: Vec<String>,
+    /// The slots of each stage. 0 stands for the number of processors.
+    pub budget: Concurrency,
+    /// The run-level hooks.
+    pub hooks: Flow<RunHook>,
+    /// Globs of the branches that may release. Empty allows every branch.
+    pub allow_branch: Vec<String>,
+    /// The root's scripts.
+    pub scripts: Scripts,
+    /// The root's `env`.
+    pub env: EnvMap,
+    /// The variables that the configuration names as holding a secret.
+    pub secret_variables: Vec<String>,
+    /// How remotes are reached.
+    pub transport: Transport,
+    /// The bound on one request about the lock.
+    pub lock_timeout: Duration,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            shell: vec!["/bin/sh".into(), "-c".into()],
+            budget: Concurrency::default(),
+            hooks: Flow::default(),
+            allow_branch: Vec::new(),
+            scripts: Scripts::default(),
+            env: EnvMap::default(),
+            secret_variables: Vec::new(),
+            transport: Transport::default(),
+            lock_timeout: Duration::from_secs(15),
+        }
+    }
+}
+
+/// A setting that has no bearing on the plan and that this version cannot carry out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unsupported {
+    /// The key, as the manual spells it.
+    pub key: &'static str,
+    /// Whether running without it could publish or deploy something wrong, rather than only leave
+    /// out a notice.
+    pub is_unsafe_to_ignore: bool,
+}

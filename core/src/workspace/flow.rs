@@ -1,0 +1,91 @@
+//! Scripts, and the places in a release where they run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Commands that run one after another, each in a process of its own.
+pub type Sequence = Vec<String>;
+
+/// Scripts by their lower-case name.
+pub type Scripts = Arc<BTreeMap<String, Sequence>>;
+
+/// The `env` of the configuration, with `$NAME` not yet expanded.
+pub type EnvMap = Arc<BTreeMap<String, String>>;
+
+/// The commands bound to each place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, Sequence>>);
+
+impl<Place: Ord + Copy> Flow<Place> {
+    /// The commands of `place`, which may be none.
+    pub fn commands(&self, place: Place) -> &[String] {
+        self.0.get(&place).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl<Place> Default for Flow<Place> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<Place: Ord> FromIterator<(Place, Sequence)> for Flow<Place> {
+    fn from_iter<I: IntoIterator<Item = (Place, Sequence)>>(places: I) -> Self {
+        Self(Arc::new(places.into_iter().collect()))
+    }
+}
+
+macro_rules! places {
+    ($(#[$doc:meta])* $name:ident { $($place:ident = $key:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name {
+            $(#[doc = concat!("`", $key, "`")] $place,)*
+        }
+
+        impl $name {
+            /// All of them, in running order.
+            pub const ALL: &[Self] = &[$(Self::$place,)*];
+
+            /// The configuration key, which scripts see as `DISPAT_STAGE`.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$place => $key,)* }
+            }
+        }
+    };
+}
+
+places! {
+    /// A key of `flow`.
+    Slot {
+        BeforeAll = "beforeAll",
+        BeforeVersion = "beforeVersion",
+        Version = "version",
+        PostVersion = "postVersion",
+        BeforeBuild = "beforeBuild",
+        Build = "build",
+        PostBuild = "postBuild",
+        Login = "login",
+        BeforePublish = "beforePublish",
+        Publish = "publish",
+        PostPublish = "postPublish",
+        BeforeAnnounce = "beforeAnnounce",
+        Announce = "announce",
+        PostAnnounce = "postAnnounce",
+        OnFail = "onFail",
+        OnSkip = "onSkip",
+    }
+}
+
+places! {
+    /// A hook of the root's `run` object.
+    RunHook {
+        BeforeAll = "beforeAll",
+        PostAll = "postAll",
+        BeforeCommit = "beforeCommit",
+        AfterCommit = "afterCommit",
+        PostCommit = "postCommit",
+        BeforePush = "beforePush",
+        AfterPush = "afterPush",
+    }
+}

@@ -1,0 +1,203 @@
+//! One package with every inherited setting filled in.
+
+use std::sync::Arc;
+
+use super::{
+    Alias, Changelog, EnvMap, Flow, Forge, PackageId, RepositoryId, Scripts, Sequence, SpaceId,
+};
+use crate::name::{GroupName, PackageName, RepoPath};
+use crate::tag_format::{TagFormat, TagPattern};
+use crate::version::Version;
+
+/// A folder that is versioned and published as one.
+#[derive(Debug, Clone)]
+pub struct Package {
+    /// Its name, unique in the workspace.
+    pub name: PackageName,
+    /// Its space.
+    pub space: SpaceId,
+    /// The repository that holds its commits and tags.
+    pub repository: RepositoryId,
+    /// Its folder.
+    pub dir: RepoPath,
+    /// The folder whose changes count as the package's: `dir`, or its `src`.
+    pub scope_dir: RepoPath,
+    /// Which changes do not count: the layers of the root, the space and the package.
+    pub ignore: Vec<Arc<IgnoreLayer>>,
+    /// Its providers as declared, each pair of provider and kind once.
+    pub providers: Vec<Dependency>,
+    /// How its version is chosen.
+    pub versioning: Versioning,
+    /// The version it starts from when no stable tag gives one.
+    pub initial: Option<Version>,
+    /// Its release tags.
+    pub tags: TagPattern,
+    /// The extra tags of each release.
+    pub aliases: Arc<[Alias]>,
+    /// The scripts that `dispat run` can name.
+    pub scripts: Scripts,
+    /// The commands of each stage and hook. The login is its space's.
+    pub flow: Flow,
+    /// The variables of its scripts.
+    pub env: EnvMap,
+    /// What its consumers wait for.
+    pub relation: Relation,
+    /// Whether a failure undoes what the run changed in its folder.
+    pub revert_on_fail: bool,
+    /// The slots that one of its tasks takes. 0 stands for 1.
+    pub weight: Concurrency,
+    /// `autoVersion`, when it is on.
+    pub auto_version: Option<Arc<AutoVersion>>,
+    /// Its changelog.
+    pub changelog: Arc<Changelog>,
+    /// Its releases on the forge.
+    pub forge: Arc<Forge>,
+}
+
+impl Package {
+    /// A package at `dir` with every default.
+    pub fn new(name: PackageName, dir: RepoPath) -> Self {
+        Self {
+            tags: TagFormat::default().for_package(&name),
+            name,
+            space: SpaceId::default(),
+            repository: RepositoryId::default(),
+            scope_dir: dir.clone(),
+            dir,
+            ignore: Vec::new(),
+            providers: Vec::new(),
+            versioning: Versioning::Independent,
+            initial: None,
+            aliases: Arc::default(),
+            scripts: Scripts::default(),
+            flow: Flow::default(),
+            env: EnvMap::default(),
+            relation: Relation::default(),
+            revert_on_fail: false,
+            weight: Concurrency::default(),
+            auto_version: None,
+            changelog: Arc::default(),
+            forge: Arc::default(),
+        }
+    }
+
+    /// Its providers as declared, each once whatever the kinds.
+    pub fn distinct_providers(&self) -> impl Iterator<Item = PackageId> {
+        let edges = &self.providers;
+        let is_first = |at: &usize| edges[..*at].iter().all(|e| e.provider != edges[*at].provider);
+        (0..edges.len()).filter(is_first).map(|at| edges[at].provider)
+    }
+}
+
+/// An edge from a consumer to a provider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dependency {
+    /// The package depended on.
+    pub provider: PackageId,
+    /// How it is depended on.
+    pub kind: DependencyKind,
+}
+
+/// The kinds of edge. All of them order a release; the parser's options say which carry bumps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DependencyKind {
+    /// `dependencies`
+    #[default]
+    Runtime,
+    /// `devDependencies`
+    Dev,
+    /// `peerDependencies`
+    Peer,
+    /// `optionalDependencies`
+    Optional,
+}
+
+/// How a package's version is chosen.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Versioning {
+    /// From its own commits and its providers.
+    Independent,
+    /// It has scripts, and is never released.
+    None,
+    /// Together with a group.
+    Shared {
+        /// The group.
+        group: GroupName,
+        /// The numbers that the members have in common.
+        numbers: SharedNumbers,
+        /// Whether the package stays behind when the group moves without a change of its own.
+        is_sparse: bool,
+    },
+}
+
+/// The leading numbers of a version that a group shares.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SharedNumbers {
+    /// `X`
+    Major,
+    /// `X.Y`
+    MajorMinor,
+    /// The whole version.
+    All,
+}
+
+/// A number of slots for each of the two stages that share them out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Concurrency {
+    /// For version and build tasks, and sweeps.
+    pub build: usize,
+    /// For publish tasks.
+    pub publish: usize,
+}
+
+/// What a provider asks of its consumers. Their publish always waits for its publish.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Relation {
+    /// What a consumer's first task waits for.
+    pub build_awaits: Awaited,
+    /// Whether its failure skips even the consumers that have other reasons to be released.
+    pub is_blocking: bool,
+}
+
+/// How far a provider must be before a consumer starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Awaited {
+    /// The consumer does not wait.
+    Nothing,
+    /// The provider's build has ended.
+    #[default]
+    Build,
+    /// The provider's publish has ended.
+    Publish,
+}
+
+/// What the engine needs of `autoVersion`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AutoVersion {
+    /// Whether the policy rewrites manifests or has replace rules.
+    pub rewrites_files: bool,
+    /// The commands that bring lock files up to date.
+    pub sync_lock: Sequence,
+    /// How many packages may run them at once. 0 stands for 1.
+    pub sync_lock_concurrency: usize,
+}
+
+/// The ignore patterns of one level.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct IgnoreLayer {
+    /// The folder that the patterns are relative to.
+    pub base: RepoPath,
+    /// The patterns. The last one that matches decides.
+    pub patterns: Vec<IgnorePattern>,
+}
+
+/// One ignore pattern, with its marks taken off.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct IgnorePattern {
+    /// The glob that is left.
+    pub glob: String,
+    /// Whether it started with `!`.
+    pub reincludes: bool,
+    /// Whether it ended in `/`.
+    pub is_folder: bool,
+}
