@@ -12,6 +12,8 @@ pub mod name;
 pub mod object_id;
 pub mod plan;
 pub mod ports;
+pub mod release;
+pub mod script;
 pub mod tag_format;
 pub mod version;
 pub mod workspace;
