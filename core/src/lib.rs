@@ -7,6 +7,7 @@
 pub mod code;
 pub mod environment;
 pub mod glob;
+pub mod history;
 pub mod interrupt;
 pub mod name;
 pub mod object_id;

@@ -1,0 +1,130 @@
+//! What the planner knows of a repository: the commits that HEAD reaches and the tags on them.
+//!
+//! # Changed paths
+//!
+//! Comparing trees costs more than everything else in a plan, and only some commits need it: the
+//! unreleased ones that leave their scope to the files they touch. So a loader leaves
+//! [`Commit::paths`] empty, and hands `plan::plan_with` a function from `&[CommitIndex]` to
+//! `Result<Vec<ChangedPaths>, E>`. The planner calls it at most once, with ascending indices, and
+//! takes one answer for each, in the same order.
+//!
+//! A history built in memory carries its paths, and goes to `plan::plan`.
+//!
+//! ```
+//! # use dispat_core::history::History;
+//! let mut history = History::default();
+//! history.commit("feat: tabs", &["libs/ui/tabs.rs"]);
+//! history.tag("ui@1.0.0");
+//! history.commit("fix(ui): focus", &[]);
+//! assert_eq!(history.commits[0].message, b"fix(ui): focus");
+//! assert_eq!(history[history.tags[0].commit].message, b"feat: tabs");
+//! ```
+
+use std::ops::Index;
+
+use crate::name::{RepoPath, TagName};
+use crate::object_id::ObjectId;
+
+/// The commits and tags of one repository. Every [`CommitIndex`] in it is in range.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct History {
+    /// HEAD and its ancestors, as `git log` lists them. None in a repository without commits.
+    ///
+    /// HEAD is first, but the order is by date: a parent may stand before one of its children.
+    pub commits: Vec<Commit>,
+    /// The tags that lead to those commits, in any order.
+    pub tags: Vec<Tag>,
+    /// Whether the clone was cut off at some depth. Nothing else is read if it was.
+    pub is_shallow: bool,
+}
+
+/// A position in [`History::commits`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommitIndex(pub usize);
+
+/// The files that a commit adds, changes or deletes against its first parent, in any order.
+///
+/// A root commit adds all its files, and a rename counts as both paths. Files outside the workspace
+/// root are left out.
+pub type ChangedPaths = Vec<RepoPath>;
+
+/// One commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    /// Its hash.
+    pub id: ObjectId,
+    /// Its parents, the first one first.
+    pub parents: Vec<CommitIndex>,
+    /// Its message: converted to UTF-8 if the commit names another encoding, else as stored.
+    pub message: Vec<u8>,
+    /// What it changes, in a history that carries its paths.
+    pub paths: ChangedPaths,
+}
+
+/// One tag, annotated or lightweight.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tag {
+    /// Its name.
+    pub name: TagName,
+    /// The commit it leads to.
+    pub commit: CommitIndex,
+    /// When it was made, in Unix seconds. A lightweight tag has its commit's committer date.
+    pub created: i64,
+}
+
+impl Index<CommitIndex> for History {
+    type Output = Commit;
+
+    fn index(&self, commit: CommitIndex) -> &Commit {
+        &self.commits[commit.0]
+    }
+}
+
+/// Building a small history in memory. Each commit shifts every index, and is as slow as that.
+impl History {
+    /// Puts a commit on top of HEAD, and returns the id made up for it.
+    pub fn commit(&mut self, message: impl Into<Vec<u8>>, paths: &[&str]) -> ObjectId {
+        let head = self.commits.first().map(|head| head.id);
+        self.commit_on(head.as_slice(), message, paths)
+    }
+
+    /// Makes a child of `parents` the new HEAD. A branch left behind must be merged later.
+    pub fn commit_on(
+        &mut self,
+        parents: &[ObjectId],
+        message: impl Into<Vec<u8>>,
+        paths: &[&str],
+    ) -> ObjectId {
+        let id = made_up_id(self.commits.len());
+        let parents = parents.iter().filter_map(|parent| self.find(*parent)).collect();
+        let paths = paths.iter().map(|path| RepoPath::new(*path)).collect();
+        self.commits.insert(0, Commit { id, parents, message: message.into(), paths });
+        let parents = self.commits.iter_mut().flat_map(|commit| &mut commit.parents);
+        for index in parents.chain(self.tags.iter_mut().map(|tag| &mut tag.commit)) {
+            index.0 += 1;
+        }
+        id
+    }
+
+    /// Puts a tag on HEAD, later than every other tag.
+    ///
+    /// # Panics
+    ///
+    /// If there is no commit yet.
+    pub fn tag(&mut self, name: impl Into<TagName>) {
+        assert!(!self.commits.is_empty(), "a tag needs a commit");
+        let created = self.tags.iter().map(|tag| tag.created + 1).max().unwrap_or(0);
+        self.tags.push(Tag { name: name.into(), commit: CommitIndex(0), created });
+    }
+
+    /// Where the commit `id` stands, if HEAD reaches it. This looks through all commits.
+    pub fn find(&self, id: ObjectId) -> Option<CommitIndex> {
+        self.commits.iter().position(|commit| commit.id == id).map(CommitIndex)
+    }
+}
+
+/// An id whose first digits already tell it from its neighbours, as those of a real hash do.
+fn made_up_id(number: usize) -> ObjectId {
+    let scattered = (number as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).to_be_bytes();
+    ObjectId::from(std::array::from_fn(|at| scattered[at % scattered.len()]))
+}
