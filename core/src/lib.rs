@@ -5,6 +5,7 @@
 //! the four [`ports`] alone, which is what lets a simulator run them unchanged.
 
 pub mod code;
+pub mod duration;
 pub mod environment;
 pub mod glob;
 pub mod history;
@@ -15,6 +16,7 @@ pub mod plan;
 pub mod ports;
 pub mod release;
 pub mod script;
+pub mod suggest;
 pub mod tag_format;
 pub mod version;
 pub mod workspace;
