@@ -1,5 +1,6 @@
 //! The ports of dispat on real things: git, processes, files and the clock.
 
+pub mod atomic_file;
 pub mod clock;
 pub mod git;
 pub mod platform;

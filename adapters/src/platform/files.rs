@@ -1,0 +1,73 @@
+//! Where things are on this machine, and what may be done with them.
+
+use std::env;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use dispat_core::environment::Environment;
+use rustix::fs::{Access, access};
+
+/// Where programs are looked for when `PATH` is not set.
+const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
+/// The user's folder for dispat's state: `dispat` in `$XDG_STATE_HOME`, else in `~/.local/state`.
+/// It may not exist yet.
+pub fn state_folder(environment: &Environment) -> Option<PathBuf> {
+    let folder = |name| environment.get(name).map(Path::new).filter(|path| path.is_absolute());
+    folder("XDG_STATE_HOME")
+        .map(|state| state.join("dispat"))
+        .or_else(|| Some(folder("HOME")?.join(".local/state/dispat")))
+}
+
+/// The first program called `name` on the `PATH` of `environment`.
+pub fn find_program(name: &str, environment: &Environment) -> Option<PathBuf> {
+    find_program_from(Path::new("."), name, environment.get("PATH"))
+}
+
+/// The program that a shell in `dir` would run for `name`, with `search` as its `PATH`.
+pub(crate) fn find_program_from(dir: &Path, name: &str, search: Option<&str>) -> Option<PathBuf> {
+    let search = if name.contains('/') { "" } else { search.unwrap_or(DEFAULT_PATH) };
+    env::split_paths(search)
+        .map(|folder| dir.join(folder).join(name))
+        .find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
+        .and_then(|file| std::path::absolute(file).ok())
+}
+
+/// The permissions that `chmod` calls `mode`.
+pub(crate) fn permissions(mode: u32) -> Permissions {
+    Permissions::from_mode(mode)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_state_folder_ignores_relative_settings() {
+        let folder = |xdg, home| {
+            state_folder(&Environment::from_iter([("XDG_STATE_HOME", xdg), ("HOME", home)]))
+        };
+        assert_eq!(folder("/state", "/home"), Some("/state/dispat".into()));
+        assert_eq!(folder("state", "/home"), Some("/home/.local/state/dispat".into()));
+        assert_eq!(folder("", ""), None);
+    }
+
+    #[test]
+    fn only_an_executable_file_is_a_program() {
+        let dir = tempfile::tempdir().unwrap();
+        for folder in ["folder/tool", "plain", "bin"] {
+            fs::create_dir_all(dir.path().join(folder)).unwrap();
+        }
+        let tool = dir.path().join("bin/tool");
+        fs::write(dir.path().join("plain/tool"), "").unwrap();
+        fs::write(&tool, "").unwrap();
+        fs::set_permissions(&tool, permissions(0o755)).unwrap();
+        let find = |name, search| find_program_from(dir.path(), name, Some(search));
+        assert_eq!(find("tool", "folder:plain"), None);
+        assert_eq!(find("tool", "folder:plain:bin"), Some(tool.clone()));
+        assert_eq!(find("bin/tool", "plain"), Some(tool));
+    }
+}

@@ -1,0 +1,44 @@
+//! What this machine calls itself, and its source of randomness.
+
+use std::env::consts::{ARCH, OS};
+use std::io;
+
+/// The name of this machine, for people to read.
+pub fn host_name() -> String {
+    match rustix::system::uname().nodename().to_string_lossy() {
+        name if name.is_empty() => "unknown".to_owned(),
+        name => name.into_owned(),
+    }
+}
+
+/// The system and processor that this program was built for, as in `linux_amd64`.
+pub fn target_name() -> String {
+    let system = if OS == "macos" { "darwin" } else { OS };
+    let processor = match ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        other => other,
+    };
+    format!("{system}_{processor}")
+}
+
+/// 128 random bits from the operating system, as 32 hex digits.
+pub fn random_id() -> io::Result<String> {
+    let mut bits = [0; 16];
+    getrandom::fill(&mut bits)
+        .map_err(|error| io::Error::other(format!("cannot get random bytes: {error}")))?;
+    Ok(format!("{:032x}", u128::from_be_bytes(bits)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_ids_are_32_hex_digits_and_differ() {
+        let id = random_id().unwrap();
+        assert!(id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit()), "{id}");
+        assert_ne!(id, random_id().unwrap());
+    }
+}

@@ -1,0 +1,36 @@
+//! The signals that ask dispat to stop.
+
+use std::{fs, io, thread};
+
+use dispat_core::interrupt::Interrupt;
+use futures::future::select_all;
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Makes SIGINT, SIGTERM and SIGHUP raise `interrupt`, from the moment this returns.
+///
+/// The handlers stay for the life of the process, so a second signal cannot cut the recording of a
+/// release short. They are served by a thread of their own, whatever the caller's is busy with.
+/// Under `nohup`, SIGHUP stays ignored.
+pub fn raise_on_signals(interrupt: Interrupt) -> io::Result<()> {
+    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+    if !is_ignored(SignalKind::hangup()) {
+        kinds.push(SignalKind::hangup());
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let mut signals = {
+        let _context = runtime.enter();
+        kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>()?
+    };
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        runtime.block_on(select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))));
+        interrupt.raise();
+    })?;
+    Ok(())
+}
+
+fn is_ignored(kind: SignalKind) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask >> (kind.as_raw_value() - 1) & 1 == 1)
+}
