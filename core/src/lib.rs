@@ -5,6 +5,7 @@
 //! the four [`ports`] alone, which is what lets a simulator run them unchanged.
 
 pub mod code;
+pub mod commit;
 pub mod duration;
 pub mod environment;
 pub mod glob;

@@ -1,0 +1,80 @@
+//! What the grammar has to say about a message.
+
+use std::fmt::{self, Write};
+
+use crate::code::Code;
+
+/// A fault or an oddity in a commit message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    /// Its code.
+    pub code: Code,
+    /// What is wrong and what to write instead. It names the unit when the message has several.
+    pub message: String,
+    /// The position of the unit it is about, from 0. `None` is the message as a whole.
+    pub unit: Option<usize>,
+}
+
+/// Whether the grammar can raise `code`. These are the codes that `parser.quiet` hides.
+#[rustfmt::skip]
+pub fn is_grammar_code(code: Code) -> bool {
+    use Code as C;
+    matches!(
+        code,
+        C::E001 | C::E002 | C::E100 | C::E101 | C::E102 | C::E103 | C::E104 | C::E110 | C::E111
+            | C::E112 | C::E113 | C::E120 | C::E121 | C::E140 | C::E141 | C::E151 | C::E154
+            | C::E158 | C::E170 | C::E171 | C::E173 | C::E180 | C::E181
+            | C::W001 | C::W101 | C::W110 | C::W112 | C::W120 | C::W121 | C::W132 | C::W133
+            | C::W140 | C::W141 | C::W150 | C::W151 | C::W152 | C::W155 | C::W156 | C::W157
+            | C::W201 | C::W207 | C::W214
+    )
+}
+
+/// Collects the findings of one message, each under the unit being read.
+#[derive(Default)]
+pub(super) struct Report {
+    findings: Vec<Finding>,
+    unit: Option<usize>,
+    has_several_units: bool,
+    unit_has_error: bool,
+}
+
+impl Report {
+    pub(super) fn enter(&mut self, unit: Option<usize>, of: usize) {
+        self.unit = unit;
+        self.has_several_units = of > 1;
+        self.unit_has_error = false;
+    }
+
+    pub(super) fn add(&mut self, code: Code, message: impl Into<String>) {
+        let message = match self.unit {
+            Some(at) if self.has_several_units => format!("unit {}: {}", at + 1, message.into()),
+            _ => message.into(),
+        };
+        self.unit_has_error |= code.is_error();
+        self.findings.push(Finding { code, message, unit: self.unit });
+    }
+
+    pub(super) fn unit_has_error(&self) -> bool {
+        self.unit_has_error
+    }
+
+    pub(super) fn into_findings(self) -> Vec<Finding> {
+        self.findings
+    }
+}
+
+/// Commit text inside a finding: in backticks, cut short, and with control characters spelt out.
+pub(super) struct Quoted<'a>(pub(super) &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LONGEST: usize = 72;
+        let mut chars = self.0.chars();
+        f.write_char('`')?;
+        for c in chars.by_ref().take(LONGEST) {
+            if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) }?;
+        }
+        f.write_str(if chars.next().is_some() { "...`" } else { "`" })
+    }
+}

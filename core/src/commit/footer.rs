@@ -1,0 +1,164 @@
+//! What each footer says. A bad value is reported and sets nothing.
+
+use std::borrow::Cow;
+
+use semver::BuildMetadata;
+
+use super::finding::{Quoted, Report};
+use super::paragraph::{Footer, HYPHENATED_KEY, report_miscased};
+use super::scope::{Scope, is_term_char};
+use super::unit::{Correction, CorrectionKind, ReleaseAs, Target};
+use super::value::{Setting, Settings, ValueError, is_decimal};
+use crate::code::Code;
+use crate::suggest;
+use crate::version::Version;
+use crate::workspace::ParserOptions;
+
+/// A key that the grammar reads, the breaking keys aside.
+#[derive(Clone, Copy)]
+enum Key {
+    Setting(Setting),
+    Scope,
+    ChannelScope,
+    ReleaseAs,
+    Reverts,
+    Correction(CorrectionKind),
+}
+
+fn known_keys() -> impl Iterator<Item = (&'static str, Key)> {
+    Setting::ALL.into_iter().map(|setting| (setting.footer(), Key::Setting(setting))).chain([
+        ("Propagate-Scope", Key::Scope),
+        ("Propagate-Channel-Scope", Key::ChannelScope),
+        ("Release-As", Key::ReleaseAs),
+        ("Reverts", Key::Reverts),
+        ("Edits", Key::Correction(CorrectionKind::Edits)),
+        ("Deletes", Key::Correction(CorrectionKind::Deletes)),
+    ])
+}
+
+/// The footers of one unit.
+#[derive(Default)]
+pub(super) struct Footers<'a> {
+    /// Whether any key is one that the grammar reads, whatever its value.
+    pub(super) has_known: bool,
+    pub(super) is_breaking: bool,
+    pub(super) settings: Settings,
+    pub(super) scope: Option<Scope<'a>>,
+    pub(super) channel_scope: Option<Scope<'a>>,
+    pub(super) release_as: Option<ReleaseAs>,
+    pub(super) reverts: Vec<String>,
+    pub(super) corrections: Vec<Correction>,
+}
+
+impl<'a> Footers<'a> {
+    pub(super) fn read(
+        block: Vec<Footer<'a>>,
+        options: &ParserOptions,
+        report: &mut Report,
+    ) -> Self {
+        let mut footers = Self::default();
+        for footer in block {
+            let is_key = |name: &str| name.eq_ignore_ascii_case(footer.key);
+            if options.message_level_trailers.iter().any(|name| is_key(name)) {
+                continue;
+            }
+            if footer.is_breaking() {
+                (footers.has_known, footers.is_breaking) = (true, true);
+                if footer.value.is_empty() {
+                    let advice = "say what breaks and how to migrate";
+                    report.add(Code::W157, format!("`{}` has no text; {advice}", footer.key));
+                }
+            } else if is_key(HYPHENATED_KEY) {
+                report_miscased(footer.key, report);
+            } else if let Some((name, key)) = known_keys().find(|(name, _)| is_key(name)) {
+                footers.has_known = true;
+                if let Err(error) = footers.set(key, footer.value, options) {
+                    report.add(error.code, format!("in the footer `{name}`, {error}"));
+                }
+            } else if !options.issue_trailers.iter().any(|name| is_key(name)) {
+                report_unknown(footer.key, report);
+            }
+        }
+        footers
+    }
+
+    fn set(
+        &mut self,
+        key: Key,
+        value: Cow<'a, str>,
+        options: &ParserOptions,
+    ) -> Result<(), ValueError> {
+        match key {
+            Key::Setting(setting) => {
+                let read = self.settings.set(setting, &value, options.allowed_channels.as_deref());
+                let keeps_code = matches!(setting, Setting::OwnChannel | Setting::Channel);
+                read.map_err(
+                    |e| if keeps_code { e } else { ValueError { code: Code::E151, ..e } },
+                )?;
+            }
+            Key::Scope => self.scope = Some(scope(value)?),
+            Key::ChannelScope => self.channel_scope = Some(scope(value)?),
+            Key::ReleaseAs => self.release_as = Some(release_as(&value)?),
+            Key::Reverts if is_sha(&value) => self.reverts.push(value.into_owned()),
+            Key::Reverts => {
+                let complaint = "is ignored; write a commit hash of 7 to 64 lowercase hex digits";
+                return Err(ValueError::new(Code::W214, &value, complaint));
+            }
+            Key::Correction(kind) => {
+                self.corrections.push(Correction { kind, target: target(&value)? });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn report_unknown(key: &str, report: &mut Report) {
+    let advice = match suggest::nearest(key, known_keys().map(|(name, _)| name)) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => "list it in parser.issueTrailers if it is meant for other tools".into(),
+    };
+    report.add(Code::W150, format!("the footer {} is unknown and ignored; {advice}", Quoted(key)));
+}
+
+fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {
+    let is_term = |term: &str| !term.is_empty() && term.chars().all(is_term_char);
+    if list.split(',').map(str::trim).all(is_term) {
+        return Ok(Scope::new(list));
+    }
+    let complaint = "is not a scope list; write names or globs with commas between, as in `a, b-*`";
+    Err(ValueError::new(Code::E151, &list, complaint))
+}
+
+fn release_as(text: &str) -> Result<ReleaseAs, ValueError> {
+    match (text, Version::parse(text)) {
+        ("none", _) => Ok(ReleaseAs::Hold),
+        ("auto", _) => Ok(ReleaseAs::Auto),
+        (_, Ok(version)) => Ok(ReleaseAs::Pin(Version { build: BuildMetadata::EMPTY, ..version })),
+        (_, Err(_)) => {
+            let complaint =
+                "is not a version; write one like `2.1.0` without `v`, `none` or `auto`";
+            Err(ValueError::new(Code::E151, text, complaint))
+        }
+    }
+}
+
+fn target(text: &str) -> Result<Target, ValueError> {
+    let commit = |sha: &str, number| Ok(Target::Commit { sha: sha.into(), number });
+    match text.split_once('#') {
+        None if text == "*" => Ok(Target::All),
+        None if is_sha(text) => commit(text, None),
+        // A number too large to hold is past the last unit, like any other large one.
+        Some((sha, number)) if is_sha(sha) && is_decimal(number) && number != "0" => {
+            commit(sha, Some(number.parse().unwrap_or(usize::MAX)))
+        }
+        _ => {
+            let complaint = "is not a target; write a hash of 7 to 64 lowercase hex digits, \
+                             `hash#2` for its second unit, or `*`";
+            Err(ValueError::new(Code::E151, text, complaint))
+        }
+    }
+}
+
+fn is_sha(text: &str) -> bool {
+    (7..=64).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}
