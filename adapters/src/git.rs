@@ -1,3 +1,4 @@
 //! Git: gix reads and writes local objects, and the `git` program does what only it can.
 
+pub mod local;
 pub mod program;

@@ -1,0 +1,157 @@
+//! Reading the local repository.
+//!
+//! gix does the reading. The `git` program is asked only for what gix cannot read: refs kept in a
+//! reftable, and revision expressions. Nothing here touches the network, and a failure to read is
+//! always an error, never an empty answer.
+
+mod object;
+mod refs;
+mod store;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{Head, LocalTag, ShellError};
+use gix::hashtable::HashSet;
+
+pub(crate) use store::Store;
+pub(crate) use walk::Walk;
+
+use super::program::GitError;
+
+/// The local repository could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum LocalError {
+    /// Neither the folder nor any above it is a repository.
+    #[error(
+        "{} is not in a git repository; run dispat in a clone, or start one with `git init`",
+        .0.display()
+    )]
+    NotARepository(PathBuf),
+    /// There is a repository, but its layout or its configuration is at fault.
+    #[error("cannot open the git repository at {}: {cause:#}", dir.display())]
+    Unopenable {
+        /// Where it was looked for.
+        dir: PathBuf,
+        /// What is wrong with it.
+        cause: gix::Error,
+    },
+    /// A ref, an object or a file of git's is missing, damaged or forbidden.
+    #[error("cannot read {what}: {cause}; check the repository with `git fsck`, or clone it again")]
+    Unreadable {
+        /// What was needed.
+        what: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The `git` program failed.
+    #[error(transparent)]
+    Git(#[from] GitError),
+}
+
+impl LocalError {
+    pub(crate) fn unreadable(what: impl Into<String>, cause: impl std::fmt::Display) -> Self {
+        // The alternate form of a gix error holds all its causes.
+        Self::Unreadable { what: what.into(), cause: format!("{cause:#}") }
+    }
+}
+
+impl From<LocalError> for ShellError {
+    fn from(error: LocalError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Opens the repository that holds `dir`, with all of the user's configuration: system, global,
+/// included and from the environment. It starts no process.
+///
+/// Objects and configuration can be read through the result in every repository. Refs cannot: gix
+/// finds none in a reftable. Read them with the other functions of this module.
+pub fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
+    use gix::discover::upwards::Options;
+
+    let search = Options { match_ceiling_dir_or_error: false, ..Options::default() };
+    gix::discover_opts(dir, search.apply_environment(), gix::open::Options::default()).map_err(
+        |cause| {
+            if cause.is_not_found() && !dir.join(".git").exists() {
+                LocalError::NotARepository(dir.to_owned())
+            } else {
+                LocalError::Unopenable { dir: dir.to_owned(), cause }
+            }
+        },
+    )
+}
+
+/// What is checked out in the repository at `root`.
+pub async fn head(root: &Path) -> Result<Head, LocalError> {
+    let head = refs::Refs::of(&open(root)?, root).head().await?;
+    Ok(Head { commit: head.commit.map(|id| from_gix(&id)), branch: head.branch })
+}
+
+/// The commit that `revision` names, if it names one. The text is never taken for an option.
+pub async fn resolve(root: &Path, revision: &str) -> Result<Option<ObjectId>, LocalError> {
+    let commit = Store::open(root).await?.resolve(revision).await?;
+    Ok(commit.map(|id| from_gix(&id)))
+}
+
+/// Every tag, by name, with what it points at through any tag objects.
+pub async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
+    let store = Store::open(root).await?;
+    let tags = store.refs().tags().await?;
+    off_thread(move || {
+        let mut objects = store.objects();
+        let peel = |tag: refs::Ref| {
+            let target = match tag.peeled {
+                Some(target) => target,
+                None => objects.peel_tag(&tag)?.id,
+            };
+            Ok(LocalTag { name: tag.name.as_str().into(), target: from_gix(&target) })
+        };
+        tags.into_iter().map(peel).collect()
+    })
+    .await
+}
+
+/// For each of `commits`, whether it is `HEAD` or an ancestor. One that is not here is neither.
+///
+/// All are answered by one walk, which ends when the last one is found.
+pub async fn head_reaches(root: &Path, commits: &[ObjectId]) -> Result<Vec<bool>, LocalError> {
+    let store = Store::open(root).await?;
+    let head = store.refs().head().await?.commit;
+    let commits: Vec<_> = commits.iter().map(to_gix).collect();
+    off_thread(move || {
+        let mut unseen: HashSet<_> = commits.iter().copied().collect();
+        let mut walk = Walk::new(&store, head)?;
+        while !unseen.is_empty()
+            && let Some(commit) = walk.next_commit()?
+        {
+            unseen.remove(&commit.id);
+        }
+        Ok(commits.iter().map(|commit| !unseen.contains(commit)).collect())
+    })
+    .await
+}
+
+/// An id of gix as the rest of dispat holds it.
+pub(crate) fn from_gix(id: &gix::oid) -> ObjectId {
+    ObjectId::from_bytes(id.as_bytes()).expect("git's hashes are SHA-1 or SHA-256")
+}
+
+/// An id as gix holds it.
+pub(crate) fn to_gix(id: &ObjectId) -> gix::ObjectId {
+    gix::ObjectId::from_bytes_or_panic(id.as_bytes())
+}
+
+/// Runs `work` on another thread, so that the runtime keeps serving signals and timers.
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(done) => done,
+        // Nothing cancels the task, so it panicked.
+        Err(failure) => std::panic::resume_unwind(failure.into_panic()),
+    }
+}

@@ -1,0 +1,195 @@
+//! Objects as `git log` sees them: through replace refs, and with the parents that grafts give.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use gix::ObjectId;
+use gix::bstr::ByteSlice;
+use gix::hashtable::HashMap;
+use gix::objs::{Find, Kind};
+
+use super::object::{Commit, Tag};
+use super::refs::{Ref, Refs};
+use super::{LocalError, open};
+
+/// How many replacements of a replacement git follows.
+const MAX_REPLACE_DEPTH: usize = 5;
+/// Tags of tags are rare, and only replace refs can make them loop.
+const MAX_TAG_DEPTH: usize = 64;
+
+/// An open repository. Clones share it, and each thread reads through [`Objects`] of its own.
+#[derive(Clone)]
+pub(crate) struct Store(Arc<Shared>);
+
+struct Shared {
+    repository: gix::ThreadSafeRepository,
+    refs: Refs,
+    replacements: HashMap<ObjectId, ObjectId>,
+    /// The parents to use in place of a commit's own. The edge of a shallow clone has none.
+    grafts: HashMap<ObjectId, Vec<ObjectId>>,
+}
+
+/// What an object leads to, through any tag objects.
+pub(crate) struct Peeled {
+    pub(crate) id: ObjectId,
+    pub(crate) kind: Kind,
+    /// The date of the object that was peeled: its tagger's or its committer's, else 0.
+    #[expect(dead_code, reason = "only the loader of a history dates tags")]
+    pub(crate) created: i64,
+}
+
+impl Store {
+    /// Opens the repository that holds `dir`.
+    pub(crate) async fn open(dir: &Path) -> Result<Self, LocalError> {
+        let (repository, refs, grafts, is_replacing) = {
+            let local = open(dir)?;
+            let (refs, grafts) = (Refs::of(&local, dir), grafts(&local)?);
+            let is_replacing =
+                local.config_snapshot().boolean("core.useReplaceRefs").unwrap_or(true);
+            (local.into_sync(), refs, grafts, is_replacing)
+        };
+        // gix would apply replacements itself, but only those in files, and only one level deep.
+        let replaced = if is_replacing { refs.list("refs/replace/").await? } else { Vec::new() };
+        let replacement = |by: Ref| Some((by.name.parse().ok()?, by.id));
+        let replacements = replaced.into_iter().filter_map(replacement).collect();
+        Ok(Self(Arc::new(Shared { repository, refs, replacements, grafts })))
+    }
+
+    pub(crate) fn refs(&self) -> &Refs {
+        &self.0.refs
+    }
+
+    /// A reader for one thread.
+    pub(crate) fn objects(&self) -> Objects<'_> {
+        let mut database = self.0.repository.to_thread_local().objects.into_inner();
+        database.ignore_replacements = true;
+        Objects { store: &self.0, database, buffer: Vec::new() }
+    }
+
+    /// The commit that `revision` names, if it names one.
+    pub(crate) async fn resolve(&self, revision: &str) -> Result<Option<ObjectId>, LocalError> {
+        let named = match revision.parse::<ObjectId>() {
+            Ok(id) if id.kind() == self.0.repository.objects.object_hash() => Some(id),
+            _ => self.refs().resolve(revision).await?,
+        };
+        let Some(id) = named else { return Ok(None) };
+        let peeled = self.objects().peel(id)?;
+        Ok(peeled.filter(|peeled| peeled.kind == Kind::Commit).map(|commit| commit.id))
+    }
+}
+
+/// Reads objects on one thread.
+pub(crate) struct Objects<'a> {
+    store: &'a Shared,
+    database: gix::odb::Handle,
+    buffer: Vec<u8>,
+}
+
+impl Objects<'_> {
+    /// Reads the object `id` into `data`, and gives its kind unless it is missing.
+    pub(crate) fn read(
+        &self,
+        id: ObjectId,
+        data: &mut Vec<u8>,
+    ) -> Result<Option<Kind>, LocalError> {
+        let mut stored = id;
+        for _ in 0..MAX_REPLACE_DEPTH {
+            if let Some(replacement) = self.store.replacements.get(&stored) {
+                stored = *replacement;
+                continue;
+            }
+            let found = self.database.try_find(&stored, data);
+            return Ok(found.map_err(|cause| damaged(stored, cause))?.map(|object| object.kind));
+        }
+        Err(damaged(id, "its replace refs form a loop"))
+    }
+
+    pub(crate) fn commit(&mut self, id: ObjectId) -> Result<Commit, LocalError> {
+        let mut commit = match self.buffered(id)? {
+            Some(Kind::Commit) => Commit::parse(id, &self.buffer).ok_or_else(|| malformed(id))?,
+            Some(kind) => return Err(damaged(id, format_args!("it is a {kind}, not a commit"))),
+            None => return Err(damaged(id, "it is missing")),
+        };
+        if let Some(parents) = self.store.grafts.get(&id) {
+            commit.parents.clone_from(parents);
+        }
+        Ok(commit)
+    }
+
+    /// Follows `tag` to what it names.
+    pub(crate) fn peel_tag(&mut self, tag: &Ref) -> Result<Peeled, LocalError> {
+        self.peel(tag.id)?.ok_or_else(|| {
+            let cause = format_args!("its object {} is missing", tag.id);
+            LocalError::unreadable(format!("the tag {}", tag.name), cause)
+        })
+    }
+
+    /// Follows `start` through tag objects, unless it is missing.
+    ///
+    /// What the last tag names is not read, since a partial clone need not have it.
+    fn peel(&mut self, start: ObjectId) -> Result<Option<Peeled>, LocalError> {
+        let (mut id, mut outer_date) = (start, None);
+        for _ in 0..MAX_TAG_DEPTH {
+            let (kind, date) = match self.buffered(id)? {
+                None if id == start => return Ok(None),
+                None => return Err(damaged(id, "it is missing")),
+                Some(Kind::Tag) => {
+                    let tag = Tag::parse(&self.buffer).ok_or_else(|| malformed(id))?;
+                    id = tag.target;
+                    (tag.kind, tag.time)
+                }
+                Some(Kind::Commit) => {
+                    let commit = Commit::parse(id, &self.buffer).ok_or_else(|| malformed(id))?;
+                    (Kind::Commit, commit.time)
+                }
+                Some(kind) => (kind, 0),
+            };
+            let created = *outer_date.get_or_insert(date);
+            if kind != Kind::Tag {
+                return Ok(Some(Peeled { id, kind, created }));
+            }
+        }
+        Err(damaged(start, format_args!("it leads through more than {MAX_TAG_DEPTH} tags")))
+    }
+
+    fn buffered(&mut self, id: ObjectId) -> Result<Option<Kind>, LocalError> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let kind = self.read(id, &mut buffer);
+        self.buffer = buffer;
+        kind
+    }
+}
+
+/// The object `id` cannot be used.
+pub(crate) fn damaged(id: ObjectId, cause: impl std::fmt::Display) -> LocalError {
+    LocalError::unreadable(format!("the git object {id}"), cause)
+}
+
+fn malformed(id: ObjectId) -> LocalError {
+    damaged(id, "its header is malformed")
+}
+
+/// Reads `info/grafts` and `shallow`. Each line of either is a commit, then the parents it is given.
+fn grafts(repository: &gix::Repository) -> Result<HashMap<ObjectId, Vec<ObjectId>>, LocalError> {
+    let shallow = repository.shallow_file();
+    let shallow = shallow.map_err(|cause| LocalError::unreadable("the shallow file", cause))?;
+    let mut grafts = HashMap::default();
+    for file in [repository.common_dir().join("info/grafts"), shallow] {
+        let name = file.display().to_string();
+        let text = match std::fs::read(&file) {
+            Ok(text) => text,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
+            Err(cause) => return Err(LocalError::unreadable(name, cause)),
+        };
+        for line in text.lines().filter(|line| !line.starts_with(b"#")) {
+            let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+            let ids: Result<Vec<_>, _> = words.map(ObjectId::from_hex).collect();
+            let ids = ids.map_err(|cause| LocalError::unreadable(&name, cause))?;
+            if let [commit, parents @ ..] = &ids[..] {
+                grafts.insert(*commit, parents.to_vec());
+            }
+        }
+    }
+    Ok(grafts)
+}
