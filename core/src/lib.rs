@@ -11,6 +11,7 @@ pub mod environment;
 pub mod glob;
 pub mod history;
 pub mod interrupt;
+pub mod mask;
 pub mod name;
 pub mod object_id;
 pub mod plan;
