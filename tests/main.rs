@@ -1,1 +1,5 @@
 //! Tests that drive the real `dispat`, and the contract suites on the real adapters.
+#![cfg(test)]
+
+mod layout;
+mod support;

@@ -1,0 +1,21 @@
+//! What every test builds on: a monorepo of its own, and a `dispat` that sees nothing else.
+//!
+//! ```text
+//! let repo = Monorepo::new().package("ui").commit("feat(ui): tabs").build();
+//! assert_snapshot!(repo.dispat(["status"]), @"...");
+//! ```
+#![expect(dead_code, unused_imports, reason = "each test takes only what it needs")]
+
+mod checkout;
+mod dispat;
+mod monorepo;
+mod outcome;
+mod sandbox;
+mod wait;
+
+pub(crate) use checkout::{Checkout, Repo};
+pub(crate) use dispat::{Dispat, Running};
+pub(crate) use monorepo::Monorepo;
+pub(crate) use outcome::Outcome;
+pub(crate) use sandbox::Sandbox;
+pub(crate) use wait::{wait_for, wait_until};

@@ -1,0 +1,172 @@
+//! The repositories of a test, driven by the real `git`.
+
+use std::ffi::OsStr;
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Dispat, Outcome, Sandbox};
+
+/// A git repository, bare or not.
+#[derive(Debug, Clone)]
+pub(crate) struct Repo {
+    sandbox: Sandbox,
+    root: PathBuf,
+}
+
+impl Repo {
+    /// Runs `git init` with `options` on the folder `name` of the sandbox.
+    pub(crate) fn init(sandbox: &Sandbox, name: &str, options: &[&str]) -> Self {
+        let repo = Self { sandbox: sandbox.clone(), root: sandbox.path().join(name) };
+        succeed(sandbox.command("git").arg("init").args(options).arg(name));
+        repo
+    }
+
+    pub(crate) fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// Runs git, which must succeed, and gives its output without the last line end.
+    #[track_caller]
+    pub(crate) fn git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+        succeed(self.git_command().args(args))
+    }
+
+    /// Prepares git, for a call that may fail or needs more than arguments.
+    pub(crate) fn git_command(&self) -> Command {
+        let mut command = self.sandbox.command("git");
+        command.current_dir(&self.root);
+        command
+    }
+
+    /// The names of all tags, sorted.
+    pub(crate) fn tags(&self) -> Vec<String> {
+        self.git(["tag", "--list"]).lines().map(str::to_owned).collect()
+    }
+
+    /// The hash of the commit that `revision` leads to.
+    #[track_caller]
+    pub(crate) fn commit_of(&self, revision: &str) -> String {
+        self.git(["rev-parse", "--verify", &format!("{revision}^{{commit}}")])
+    }
+
+    #[track_caller]
+    pub(crate) fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// Writes a file, and the folders on its way.
+    pub(crate) fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Writes an executable shell script, such as a git hook.
+    pub(crate) fn write_script(&self, relative: &str, body: &str) {
+        self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(self.path(relative), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+}
+
+/// A work tree whose `origin` is a bare repository of the same sandbox.
+///
+/// Each checkout has its own `DISPAT_STATE_DIR`, so two of them behave as two machines.
+#[derive(Debug, Clone)]
+pub(crate) struct Checkout {
+    repo: Repo,
+    origin: Repo,
+}
+
+impl Deref for Checkout {
+    type Target = Repo;
+
+    fn deref(&self) -> &Repo {
+        &self.repo
+    }
+}
+
+impl Checkout {
+    /// An empty repository on `main` in the folder `repo`, with an empty `origin.git` beside it.
+    pub(crate) fn empty() -> Self {
+        let sandbox = Sandbox::new();
+        let origin = Repo::init(&sandbox, "origin.git", &["--bare"]);
+        let repo = Repo::init(&sandbox, "repo", &[]);
+        repo.git(["remote", "add", "origin", origin.root.to_str().unwrap()]);
+        Self { repo, origin }
+    }
+
+    pub(crate) fn origin(&self) -> &Repo {
+        &self.origin
+    }
+
+    /// Clones the origin into the folder `name` of the sandbox.
+    pub(crate) fn clone_as(&self, name: &str) -> Self {
+        self.clone_with(name, &[])
+    }
+
+    /// Clones the origin with `options`. Pass `--no-local` for a depth or a filter to apply.
+    pub(crate) fn clone_with(&self, name: &str, options: &[&str]) -> Self {
+        let sandbox = self.sandbox.clone();
+        succeed(sandbox.command("git").arg("clone").args(options).arg(&self.origin.root).arg(name));
+        let root = sandbox.path().join(name);
+        Self { repo: Repo { sandbox, root }, origin: self.origin.clone() }
+    }
+
+    /// Commits everything in the work tree, even if that is nothing.
+    pub(crate) fn commit(&self, message: &str) {
+        self.git(["add", "--all"]);
+        self.git(["commit", "--allow-empty", "--cleanup=verbatim", "--message", message]);
+    }
+
+    /// Commits a change to a file of `packages/<package>`.
+    pub(crate) fn change(&self, package: &str, message: &str) {
+        let source = self.path(&format!("packages/{package}/source.txt"));
+        let mut source = OpenOptions::new().append(true).create(true).open(source).unwrap();
+        writeln!(source, "{message}").unwrap();
+        self.commit(message);
+    }
+
+    /// Puts an annotated tag on `HEAD`.
+    pub(crate) fn tag(&self, name: &str) {
+        self.git(["tag", "--annotate", "--message", name, name]);
+    }
+
+    /// Pushes the branch and every tag.
+    pub(crate) fn push(&self) {
+        self.git(["push", "--set-upstream", "--tags", "origin", "HEAD"]);
+    }
+
+    pub(crate) fn state_dir(&self) -> PathBuf {
+        self.root.with_added_extension("state")
+    }
+
+    /// Prepares `dispat` at the top of the work tree.
+    pub(crate) fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Dispat {
+        Dispat::new(&self.sandbox, &self.root).env("DISPAT_STATE_DIR", self.state_dir()).args(args)
+    }
+
+    /// Runs `dispat` to its end.
+    #[track_caller]
+    pub(crate) fn dispat(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Outcome {
+        self.command(args).run()
+    }
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+}

@@ -1,0 +1,75 @@
+//! A temporary folder, and processes that are cut off from the machine's settings.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use super::Dispat;
+
+const INHERITED: [&str; 3] = ["PATH", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
+
+const GIT_CONFIG: &str = "\
+[user]
+name = Test Author
+email = author@example.invalid
+[init]
+defaultBranch = main
+templateDir =
+[core]
+fsync = none
+[gc]
+auto = 0
+[maintenance]
+auto = false
+";
+
+/// One test's share of the disk. It is removed when the last clone of this value is dropped.
+#[derive(Debug, Clone)]
+pub(crate) struct Sandbox {
+    path: PathBuf,
+    _folder: Arc<TempDir>,
+}
+
+impl Sandbox {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("dispat-test-").tempdir().unwrap();
+        let path = folder.path().canonicalize().unwrap();
+        for private in ["home", "tmp"] {
+            fs::create_dir(path.join(private)).unwrap();
+        }
+        fs::write(path.join("home/.gitconfig"), GIT_CONFIG).unwrap();
+        Self { path, _folder: Arc::new(folder) }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The home folder. Its `.gitconfig` gives git an identity, and is all the outside it reads.
+    pub(crate) fn home(&self) -> PathBuf {
+        self.path.join("home")
+    }
+
+    /// Prepares `program` with a cleared environment, in which `$SANDBOX` is this folder.
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
+            .envs([("HOME", self.home()), ("TMPDIR", self.path.join("tmp"))])
+            .envs([("SANDBOX", &self.path), ("GIT_CEILING_DIRECTORIES", &self.path)])
+            .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("LC_ALL", "C"), ("TZ", "UTC")])
+            .current_dir(&self.path)
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// Prepares `dispat` in this folder, which is no repository.
+    pub(crate) fn dispat(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Dispat {
+        Dispat::new(self, &self.path).args(args)
+    }
+}

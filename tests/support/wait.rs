@@ -1,0 +1,32 @@
+//! Waiting for something that another process does.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Far more than any test needs on a busy machine: reaching it means a hang.
+const PATIENCE: Duration = Duration::from_mins(1);
+const POLL: Duration = Duration::from_millis(5);
+
+/// Asks `probe` until it gives a value, and fails the test if it never does.
+#[track_caller]
+pub(crate) fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    let Some(value) = poll(probe) else { panic!("gave up waiting for {what}") };
+    value
+}
+
+/// Waits until `holds` does, and fails the test if it never does.
+#[track_caller]
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+pub(super) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let value = probe();
+        if value.is_some() || Instant::now() >= deadline {
+            return value;
+        }
+        thread::sleep(POLL);
+    }
+}
