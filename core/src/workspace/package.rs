@@ -130,6 +130,16 @@ pub enum Versioning {
     },
 }
 
+impl Versioning {
+    /// The group, if the version is shared.
+    pub fn group(&self) -> Option<&GroupName> {
+        match self {
+            Self::Shared { group, .. } => Some(group),
+            Self::Independent | Self::None => None,
+        }
+    }
+}
+
 /// The leading numbers of a version that a group shares.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SharedNumbers {

@@ -1,0 +1,44 @@
+//! Releasing a part of a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Selection;
+use crate::plan::{Plan, SplitGroup, State};
+use crate::workspace::Workspace;
+
+impl Selection {
+    /// Takes out of the release what is not selected, and what would otherwise be published against
+    /// a version of a provider that does not exist yet. Gives the groups that this splits, by name.
+    pub fn narrow(&self, workspace: &Workspace, plan: &mut Plan) -> Vec<SplitGroup> {
+        let mut left_out = BTreeSet::new();
+        let mut groups = BTreeMap::new();
+        for planned in plan.packages.iter_mut().filter(|planned| planned.is_releasing()) {
+            let package = &workspace[planned.id];
+            let waiting_for: Vec<_> = (package.distinct_providers())
+                .filter(|provider| left_out.contains(provider))
+                .map(|provider| workspace[provider].name.clone())
+                .collect();
+            if !self.contains(planned.id) {
+                planned.state = State::Deselected;
+            } else if !waiting_for.is_empty() {
+                planned.state = State::Withheld { waiting_for };
+            }
+            if !planned.is_releasing() {
+                left_out.insert(planned.id);
+            }
+
+            if let Some(group) = package.versioning.group() {
+                let (going, staying): &mut (Vec<_>, Vec<_>) = groups.entry(group).or_default();
+                if planned.is_releasing() { going } else { staying }.push(package.name.clone());
+            }
+        }
+        (groups.into_iter())
+            .filter(|(_, (going, staying))| !going.is_empty() && !staying.is_empty())
+            .map(|(group, (releasing, left_behind))| SplitGroup {
+                group: group.clone(),
+                releasing,
+                left_behind,
+            })
+            .collect()
+    }
+}
