@@ -108,11 +108,16 @@ impl Secrets {
 
 /// Where `text` has the `user:password@` of a URL.
 fn user_information(text: &str) -> Vec<Range<usize>> {
-    let ends_authority = |c: char| c.is_whitespace() || matches!(c, '/' | '"' | '<' | '>');
+    let ends_url = |c: char| c.is_whitespace() || matches!(c, '"' | '<' | '>');
     let spans = text.match_indices("://").filter_map(|(at, separator)| {
         let start = at + separator.len();
-        let authority = text[start..].split(ends_authority).next()?;
-        Some(start..start + authority.rfind('@')? + 1)
+        let url = text[start..].split(ends_url).next()?;
+        let authority = url.split('/').next()?;
+        // A colon that starts no port starts a password, in which a slash was left unescaped.
+        let is_cut_short = authority.rsplit_once(':').is_some_and(|(_, after)| {
+            !after.bytes().all(|byte| byte.is_ascii_digit()) && !after.contains(['@', ']'])
+        });
+        Some(start..start + if is_cut_short { url } else { authority }.rfind('@')? + 1)
     });
     spans.collect()
 }
@@ -181,6 +186,8 @@ mod tests {
         for (text, clean) in [
             ("'https://me:p@w@host/a@b' ssh://git@host:22", "'https://host/a@b' ssh://host:22"),
             ("https://me:p@ss/word@host/a", "https://host/a"),
+            ("https://me:s3/cret@host/a", "https://host/a"),
+            ("https://host:8443/@acme/ui", "https://host:8443/@acme/ui"),
             ("https://host/@acme/ui me@example.com", "https://host/@acme/ui me@example.com"),
         ] {
             assert_eq!(mask.apply(text), clean);
