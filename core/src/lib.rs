@@ -6,6 +6,7 @@
 
 pub mod code;
 pub mod commit;
+pub mod contract;
 pub mod duration;
 pub mod environment;
 pub mod glob;
