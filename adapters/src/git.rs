@@ -2,3 +2,7 @@
 
 pub mod local;
 pub mod program;
+pub mod push;
+pub mod refs;
+pub mod remote;
+mod wire;

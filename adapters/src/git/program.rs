@@ -2,22 +2,23 @@
 //! caller stops waiting.
 
 use std::ffi::OsStr;
-use std::io;
 use std::path::Path;
 use std::process::{Output, Stdio};
+use std::{env, io};
 
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::platform::ProcessGroup;
 
-/// One invocation of git.
-#[derive(Debug)]
+/// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
 pub struct Git {
     command: Command,
     subcommand: &'static str,
     input: Vec<u8>,
+    /// How many settings the environment holds, counting those that this process was given.
+    settings: usize,
 }
 
 /// Git could not be run, or exited with a failure.
@@ -50,9 +51,22 @@ impl Git {
     /// Prepares `git <subcommand>` in `dir`, with `key=value` settings over the user's.
     pub fn with_config(dir: &Path, settings: &[&str], subcommand: &'static str) -> Self {
         let mut command = Command::new("git");
-        command.current_dir(dir).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+        command.current_dir(dir).env("LC_ALL", "C");
+        forbid_prompts(&mut command);
         command.args(settings.iter().flat_map(|setting| ["-c", setting])).arg(subcommand);
-        Self { command, subcommand, input: Vec::new() }
+        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok());
+        Self { command, subcommand, input: Vec::new(), settings: inherited.unwrap_or(0) }
+    }
+
+    /// Adds a setting over the user's. It goes through the environment, so it may hold a secret: it
+    /// shows in no list of processes and no log.
+    pub fn setting(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        let index = self.settings;
+        self.settings = index.saturating_add(1);
+        let count = self.settings.to_string();
+        self.env(&format!("GIT_CONFIG_KEY_{index}"), key)
+            .env(&format!("GIT_CONFIG_VALUE_{index}"), value)
+            .env("GIT_CONFIG_COUNT", count)
     }
 
     /// Adds arguments.
@@ -87,7 +101,7 @@ impl Git {
 
     /// Runs git and gives all that it said, whatever its exit status.
     pub async fn output(self) -> Result<Output, GitError> {
-        let Self { mut command, subcommand, input } = self;
+        let Self { mut command, subcommand, input, .. } = self;
         tracing::trace!(args = ?command.as_std().get_args().collect::<Vec<_>>(), "git");
         let not_run = |source| GitError::NotRun { subcommand, source };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -103,5 +117,15 @@ impl Git {
         // What is left is a daemon that the user asked for, such as an ssh control master.
         group.release();
         output.map_err(not_run)
+    }
+}
+
+/// Git runs in the background, where reading the terminal would stop it for good.
+fn forbid_prompts(command: &mut Command) {
+    command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
+    // This sends ssh's questions to a program that declines them, and leaves the user's ssh command
+    // as it is. Somebody who forces a program of their own has set it up to answer unattended.
+    if env::var_os("SSH_ASKPASS_REQUIRE").is_none_or(|value| value != "force") {
+        command.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
     }
 }

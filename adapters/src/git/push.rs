@@ -1,0 +1,154 @@
+//! Pushing a release's commit and tags.
+//!
+//! This is the user's own push: it runs the `git` program and their `pre-push` hook, and updates
+//! their remote-tracking branch. It sends the refs that it is given and no others.
+
+use std::fmt::Write as _;
+use std::io;
+use std::path::PathBuf;
+use std::process::Output;
+
+use dispat_core::name::{RefName, RemoteName, TagName};
+use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
+use dispat_core::workspace::Repository;
+
+use super::program::{Git, GitError};
+use super::wire::executable::report::{PushReport, Status};
+use super::wire::executable::{STAND_IN, StandIn};
+use super::wire::{check_name, locate, unusable};
+
+/// Pushes the branch and tags of `push` to the repository's remote: at once where the server can,
+/// and elsewhere the tags only after the branch has landed.
+pub async fn push_records(repository: &Repository, push: &RecordPush) -> PushOutcome {
+    try_push(repository, push).await.unwrap_or_else(PushOutcome::Unknown)
+}
+
+async fn try_push(repository: &Repository, push: &RecordPush) -> Result<PushOutcome, RemoteError> {
+    let records = records(push)?;
+    let destination = Destination::new(repository)?;
+    let report = destination.push("--atomic", &records).await?;
+    if !report.lacks_atomic() {
+        return Ok(conclude(&report, &records));
+    }
+    let (branch, tags) = records.split_at(1);
+    match conclude(&destination.push("--no-atomic", branch).await?, branch) {
+        PushOutcome::Landed { .. } if !tags.is_empty() => {
+            Ok(conclude(&destination.push("--no-atomic", tags).await?, tags))
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+/// One ref to push.
+struct Record {
+    name: RefName,
+    refspec: String,
+}
+
+/// The branch, then the tags.
+fn records(push: &RecordPush) -> Result<Vec<Record>, RemoteError> {
+    let branch = push.branch.to_ref();
+    let mut records = vec![Record { refspec: format!("{}:{branch}", push.commit), name: branch }];
+    records.extend(push.tags.iter().map(|tag| {
+        let (name, force) = (tag.name.to_ref(), if tag.force { "+" } else { "" });
+        Record { refspec: format!("{force}{name}:{name}"), name }
+    }));
+    records.iter().try_for_each(|record| check_name(&record.name))?;
+    Ok(records)
+}
+
+struct Destination {
+    root: PathBuf,
+    name: Option<RemoteName>,
+    stand_in: StandIn,
+}
+
+impl Destination {
+    fn new(repository: &Repository) -> Result<Self, RemoteError> {
+        let root = repository.root.clone();
+        let (local, remote) = locate(&root, &repository.commit.remote)?;
+        let stand_in = StandIn::new(&root, &local, &remote);
+        Ok(Self { root, name: remote.name().cloned(), stand_in })
+    }
+
+    async fn push(&self, atomicity: &str, records: &[Record]) -> Result<PushReport, RemoteError> {
+        let options = ["--porcelain", "--no-follow-tags", atomicity, "--"];
+        let git = match &self.name {
+            Some(name) => Git::new(&self.root, "push")
+                .setting(&format!("remote.{name}.mirror"), "false")
+                .args(options)
+                .args([name.as_str()]),
+            None => self.stand_in.git("push").args(options).args([STAND_IN]),
+        };
+        let output = match git.args(records.iter().map(|record| &record.refspec)).output().await {
+            Err(GitError::NotRun { source, .. })
+                if source.kind() == io::ErrorKind::ArgumentListTooLong =>
+            {
+                self.push_from_file(options, records).await?
+            }
+            output => output.map_err(unusable)?,
+        };
+        Ok(PushReport::new(&output))
+    }
+
+    /// Hands git the refspecs as configuration, so that any number of them stay one push. That takes
+    /// the stand-in: the real remote may have refspecs of its own, which would be pushed as well.
+    async fn push_from_file(
+        &self,
+        options: [&str; 4],
+        records: &[Record],
+    ) -> Result<Output, RemoteError> {
+        let mut config = format!("[remote \"{STAND_IN}\"]\n");
+        for record in records {
+            let _ = writeln!(config, "push = \"{}\"", record.refspec.replace('"', "\\\""));
+        }
+        let file = tempfile::NamedTempFile::new()
+            .and_then(|file| std::fs::write(&file, config).map(|()| file))
+            .map_err(|error| unusable(format_args!("cannot write the list of tags: {error}")))?;
+        let git = self.stand_in.git("push").setting("include.path", file.path());
+        git.args(options).args([STAND_IN]).output().await.map_err(unusable)
+    }
+}
+
+/// Finds the cause among the statuses: one ref that fails takes an atomic push down with it.
+fn conclude(report: &PushReport, records: &[Record]) -> PushOutcome {
+    if let Some(words) = report.stopped_by_hook() {
+        return PushOutcome::Refused(words);
+    }
+    let (mut overwritten, mut existing) = (Vec::<TagName>::new(), Vec::new());
+    let (mut refusal, mut bystander) = (None, None);
+    for Record { name, .. } in records {
+        let is_stale = match (report.status(name), report.outcome(name)) {
+            (_, WriteOutcome::Unknown(error)) => return PushOutcome::Unknown(error),
+            (status, WriteOutcome::Landed) => {
+                let forced = status == Some(&Status::Accepted { forced: true });
+                overwritten.extend(name.as_tag().filter(|_| forced));
+                false
+            }
+            (_, WriteOutcome::Rejected(Rejection::Stale)) => true,
+            (Some(Status::Withheld(reason)), _) if IN_THE_WAY.contains(&reason.as_str()) => true,
+            (status, WriteOutcome::Rejected(Rejection::Policy(words))) => {
+                let is_bystander = matches!(
+                    status,
+                    Some(Status::Withheld(why) | Status::Refused(why)) if why.starts_with("atomic ")
+                );
+                if is_bystander { &mut bystander } else { &mut refusal }.get_or_insert(words);
+                false
+            }
+        };
+        match name.as_tag() {
+            None if is_stale => return PushOutcome::BranchMoved,
+            Some(tag) if is_stale => existing.push(tag),
+            _ => {}
+        }
+    }
+    match (refusal, bystander) {
+        (Some(words), _) => PushOutcome::Refused(words),
+        _ if !existing.is_empty() => PushOutcome::TagsExist(existing),
+        (None, Some(words)) => PushOutcome::Refused(words),
+        (None, None) => PushOutcome::Landed { overwritten },
+    }
+}
+
+/// Why git withholds an unforced ref: the remote has something else under its name.
+const IN_THE_WAY: [&str; 3] = ["already exists", "fetch first", "non-fast-forward"];

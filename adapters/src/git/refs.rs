@@ -1,0 +1,111 @@
+//! Documents in the refs of a git remote.
+//!
+//! Below `refs/tags/` a document is the message of an annotated tag, where `git show` finds it.
+//! Elsewhere it is the one file of a commit. Neither has a parent or any of the project's files, so
+//! writing one uploads no history and starts no workflow.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use dispat_core::name::{RefName, RemoteName};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, WriteOutcome,
+};
+use dispat_core::workspace::Transport;
+use gix::objs::Kind;
+use gix::objs::tree::EntryKind;
+
+use super::wire::{Endpoint, Objects, Update, check_name, failed, unusable};
+
+const FILE: &str = "document";
+
+/// More than the headers of any tag, commit or tree that is written here.
+const ENVELOPE_BYTES: usize = 64 << 10;
+
+/// [`RemoteRefs`] on the push URL of a git remote.
+#[derive(Debug, Clone)]
+pub struct GitRefs(Endpoint);
+
+impl GitRefs {
+    /// The refs of `remote`, a name, URL or path as the repository at `root` understands it.
+    ///
+    /// Nothing is looked at yet. A remote that cannot be used fails each call with
+    /// [`RemoteError::Unusable`].
+    pub fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
+        Self(Endpoint::new(root, remote, transport))
+    }
+}
+
+#[async_trait]
+impl RemoteRefs for GitRefs {
+    async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
+        let revision = store(&self.0.open()?.objects, name, document)?;
+        Ok(Entry { revision, document: document.into() })
+    }
+
+    async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
+        let link = self.0.open()?;
+        let Some(revision) = link.fetch(name).await? else { return Ok(None) };
+        let document = load(&link.objects, revision)?.unwrap_or_default();
+        Ok(Some(Entry { revision, document: String::from_utf8_lossy(&document).into() }))
+    }
+
+    async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
+        self.0.open()?.list(prefixes).await
+    }
+
+    async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
+        match self.0.open() {
+            Ok(link) => {
+                link.push(swaps.iter().map(|swap| prepare(&link.objects, swap)).collect()).await
+            }
+            Err(error) => vec![failed(error); swaps.len()],
+        }
+    }
+}
+
+/// Stores the document of `swap` again, since nothing has kept its objects from being pruned.
+fn prepare(objects: &Objects, swap: &Swap) -> Result<Update, RemoteError> {
+    let name = swap.name.clone();
+    if let Some(new) = &swap.new
+        && store(objects, &name, &new.document)? != new.revision
+    {
+        return Err(unusable(format_args!("{} was not staged for {name}", new.revision)));
+    }
+    Ok(Update { name, expected: swap.expected, new: swap.new.as_ref().map(|new| new.revision) })
+}
+
+fn store(objects: &Objects, name: &RefName, document: &str) -> Result<ObjectId, RemoteError> {
+    check_name(name)?;
+    if document.len() > MAX_DOCUMENT_BYTES {
+        return Err(unusable(format_args!(
+            "the document for {name} has {} bytes, and a ref holds at most {MAX_DOCUMENT_BYTES}",
+            document.len()
+        )));
+    }
+    let commit = |files: &[_]| objects.write_commit(objects.write_tree(files)?, None, "dispat");
+    match name.as_tag() {
+        Some(tag) => objects.write_tag(tag.as_str(), commit(&[])?, document),
+        None => commit(&[objects.write_file(FILE, document.as_bytes())?]),
+    }
+}
+
+/// The document of `revision`. Somebody else's commit has none, nor has an oversized object.
+fn load(objects: &Objects, revision: ObjectId) -> Result<Option<Vec<u8>>, RemoteError> {
+    if let Some(message) = objects.read_tag(revision, MAX_DOCUMENT_BYTES + ENVELOPE_BYTES)? {
+        return Ok((message.len() <= MAX_DOCUMENT_BYTES).then_some(message));
+    }
+    let commit = objects.read_commit(revision, ENVELOPE_BYTES)?;
+    // A partial clone may lack the tree of a commit of the project, so that is not asked for.
+    let Some(commit) = commit.filter(|commit| commit.parents.is_empty()) else { return Ok(None) };
+    if objects.header(commit.tree)?.is_none() {
+        return Ok(None);
+    }
+    match objects.read_tree(commit.tree, ENVELOPE_BYTES)?.as_deref() {
+        Some([file]) if file.name == FILE && file.kind == EntryKind::Blob => {
+            objects.read(file.id, Kind::Blob, MAX_DOCUMENT_BYTES)
+        }
+        _ => Ok(None),
+    }
+}

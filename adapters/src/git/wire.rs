@@ -1,0 +1,195 @@
+//! The three things asked of a git server: list refs, fetch one, and change some under leases.
+//!
+//! A wire moves objects between the repository and the remote's push URL, and changes nothing else
+//! here: no ref, no `FETCH_HEAD`, no shallow mark. What it fetches is unreferenced and may be pruned
+//! at any time, so no call relies on the objects of an earlier one.
+
+pub(super) mod executable;
+mod objects;
+pub(super) mod verdict;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use dispat_core::name::{RefName, RemoteName, is_valid_ref_name};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
+use dispat_core::workspace::Transport;
+
+use self::executable::Executable;
+pub(super) use self::objects::Objects;
+use super::local;
+use super::remote::Remote;
+
+/// Keeps a command line short enough for every system, and a request small enough for servers.
+const UPDATES_PER_PUSH: usize = 100;
+
+/// One way of talking to a server.
+#[async_trait]
+trait Wire: Send + Sync {
+    /// The refs below `prefixes` and perhaps others, as a server names them: what an annotated tag
+    /// points at is one more entry, ending in `^{}`.
+    async fn list(&self, prefixes: &[&str]) -> Result<Advertised, RemoteError>;
+
+    /// What `name` holds, with its objects stored in the repository.
+    async fn fetch(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError>;
+
+    /// The outcome for each of `updates`, whose names differ, or one failure for all of them.
+    async fn push(&self, updates: &[Update]) -> Result<Vec<WriteOutcome>, RemoteError>;
+}
+
+type Advertised = BTreeMap<String, ObjectId>;
+
+/// A change of one ref under a lease. `None` is an absent ref.
+#[derive(Debug, Clone)]
+pub(super) struct Update {
+    pub(super) name: RefName,
+    pub(super) expected: Option<ObjectId>,
+    pub(super) new: Option<ObjectId>,
+}
+
+impl Update {
+    fn refspec(&self) -> String {
+        format!("{}:{}", hex_or_empty(self.new), self.name)
+    }
+}
+
+fn hex_or_empty(id: Option<ObjectId>) -> String {
+    id.map(|id| id.to_string()).unwrap_or_default()
+}
+
+/// A remote of a repository, of which nothing has been looked up yet.
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    root: PathBuf,
+    remote: RemoteName,
+    transport: Transport,
+}
+
+impl Endpoint {
+    pub(super) fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
+        Self { root: root.to_owned(), remote: remote.clone(), transport }
+    }
+
+    /// Reads the configuration afresh, since a script may have renewed a token. Nothing is sent.
+    pub(super) fn open(&self) -> Result<Link, RemoteError> {
+        let (repository, remote) = locate(&self.root, &self.remote)?;
+        let objects = Objects::new(repository.clone());
+        let in_process = match self.transport {
+            Transport::Auto => !executable::is_installed(),
+            Transport::Git => false,
+            Transport::Libgit2 => true,
+        };
+        let wire: Box<dyn Wire> = if in_process {
+            return Err(unusable("only the git program reaches remotes; put it on PATH"));
+        } else {
+            Box::new(Executable::new(&self.root, &repository, &remote))
+        };
+        Ok(Link { objects, wire })
+    }
+}
+
+impl std::fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&super::remote::without_credentials(self.remote.as_str()))
+    }
+}
+
+/// Opens the repository at `root` and finds its `remote`.
+pub(super) fn locate(
+    root: &Path,
+    remote: &RemoteName,
+) -> Result<(gix::Repository, Remote), RemoteError> {
+    let repository = local::open(root).map_err(unusable)?;
+    let remote = Remote::from_config(root, repository.config_snapshot().plumbing(), remote);
+    Ok((repository, remote.map_err(unusable)?))
+}
+
+/// The objects of a repository and a wire to its remote, for the length of one call.
+pub(super) struct Link {
+    pub(super) objects: Objects,
+    wire: Box<dyn Wire>,
+}
+
+impl Link {
+    /// The refs whose names start with one of `prefixes`, by name.
+    pub(super) async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
+        if prefixes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let advertised = self.wire.list(prefixes).await?;
+        let wanted = advertised.iter().filter(|(name, _)| {
+            name.starts_with("refs/")
+                && !name.ends_with("^{}")
+                && prefixes.iter().any(|prefix| name.starts_with(prefix))
+        });
+        let listed = wanted.map(|(name, &revision)| Listed {
+            name: name.as_str().into(),
+            revision,
+            target: advertised.get(&format!("{name}^{{}}")).copied().unwrap_or(revision),
+        });
+        Ok(listed.collect())
+    }
+
+    /// What `name` holds, with its objects stored in the repository.
+    pub(super) async fn fetch(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError> {
+        check_name(name)?;
+        self.wire.fetch(name).await
+    }
+
+    /// Pushes those of `updates` that could be prepared, and gives an outcome for each, in order.
+    pub(super) async fn push(
+        &self,
+        updates: Vec<Result<Update, RemoteError>>,
+    ) -> Vec<WriteOutcome> {
+        let mut outcomes = BTreeMap::new();
+        let mut batches: Vec<(Vec<usize>, Vec<Update>)> = Vec::new();
+        for (at, update) in updates.into_iter().enumerate() {
+            match update.and_then(|update| check_name(&update.name).map(|()| update)) {
+                Err(error) => drop(outcomes.insert(at, failed(error))),
+                // It is stale whatever the ref holds, and a server would take it for a plain delete.
+                Ok(Update { expected: None, new: None, .. }) => {
+                    outcomes.insert(at, WriteOutcome::Rejected(Rejection::Stale));
+                }
+                Ok(update) => match batches.last_mut() {
+                    Some((places, batch)) if has_room(batch, &update) => {
+                        places.push(at);
+                        batch.push(update);
+                    }
+                    _ => batches.push((vec![at], vec![update])),
+                },
+            }
+        }
+        for (places, batch) in batches {
+            let answers = self.wire.push(&batch).await;
+            let answers = answers.unwrap_or_else(|error| vec![failed(error); batch.len()]);
+            outcomes.extend(places.into_iter().zip(answers));
+        }
+        outcomes.into_values().collect()
+    }
+}
+
+fn has_room(batch: &[Update], update: &Update) -> bool {
+    batch.len() < UPDATES_PER_PUSH && batch.iter().all(|other| other.name != update.name)
+}
+
+/// What `error` means for a write. A server that turns credentials away has applied nothing.
+pub(super) fn failed(error: RemoteError) -> WriteOutcome {
+    match error {
+        RemoteError::Forbidden(words) => WriteOutcome::Rejected(Rejection::Policy(words)),
+        other => WriteOutcome::Unknown(other),
+    }
+}
+
+/// Refuses what git would read as an option, a pattern or a second refspec.
+pub(super) fn check_name(name: &RefName) -> Result<(), RemoteError> {
+    if name.as_str().starts_with("refs/") && is_valid_ref_name(name.as_str()) {
+        return Ok(());
+    }
+    Err(unusable(format_args!("git does not allow a ref named {name:?}; choose another name")))
+}
+
+pub(super) fn unusable(reason: impl std::fmt::Display) -> RemoteError {
+    RemoteError::Unusable(reason.to_string())
+}

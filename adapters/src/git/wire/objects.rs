@@ -1,0 +1,158 @@
+//! The objects that travel on a wire, written so that equal contents give equal ids on any machine.
+
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::RemoteError;
+use gix::bstr::ByteSlice;
+use gix::objs::tree::EntryKind;
+use gix::objs::{Kind, Write, WriteTo};
+
+use crate::git::local::{from_gix, to_gix};
+
+/// Nobody's identity and no time, so none need be configured and an id depends on content alone.
+const SIGNATURE: &str = "dispat <dispat@localhost> 0 +0000";
+
+/// The object database of one repository.
+#[derive(Clone)]
+pub(in crate::git) struct Objects(gix::ThreadSafeRepository);
+
+/// An entry of a tree.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(in crate::git) struct Item {
+    pub(in crate::git) name: String,
+    pub(in crate::git) kind: EntryKind,
+    pub(in crate::git) id: ObjectId,
+}
+
+/// The links of a commit.
+#[derive(Debug)]
+pub(in crate::git) struct Commit {
+    pub(in crate::git) tree: ObjectId,
+    pub(in crate::git) parents: Vec<ObjectId>,
+}
+
+impl Objects {
+    pub(super) fn new(repository: gix::Repository) -> Self {
+        Self(repository.into_sync())
+    }
+
+    pub(in crate::git) fn write_file(&self, name: &str, bytes: &[u8]) -> Result<Item, RemoteError> {
+        Ok(Item { name: name.into(), kind: EntryKind::Blob, id: self.write(Kind::Blob, bytes)? })
+    }
+
+    pub(in crate::git) fn write_tree(&self, items: &[Item]) -> Result<ObjectId, RemoteError> {
+        let entry = |item: &Item| gix::objs::tree::Entry {
+            mode: item.kind.into(),
+            filename: item.name.as_str().into(),
+            oid: to_gix(&item.id),
+        };
+        let mut tree = gix::objs::Tree { entries: items.iter().map(entry).collect() };
+        tree.entries.sort();
+        let mut bytes = Vec::new();
+        tree.write_to(&mut bytes).map_err(damaged)?;
+        self.write(Kind::Tree, &bytes)
+    }
+
+    pub(in crate::git) fn write_commit(
+        &self,
+        tree: ObjectId,
+        parent: Option<ObjectId>,
+        subject: &str,
+    ) -> Result<ObjectId, RemoteError> {
+        let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
+        let text = format!(
+            "tree {tree}\n{parent}author {SIGNATURE}\ncommitter {SIGNATURE}\n\n{subject}\n"
+        );
+        self.write(Kind::Commit, text.as_bytes())
+    }
+
+    /// Writes an annotated tag whose message is exactly `message`.
+    pub(in crate::git) fn write_tag(
+        &self,
+        name: &str,
+        commit: ObjectId,
+        message: &str,
+    ) -> Result<ObjectId, RemoteError> {
+        let text =
+            format!("object {commit}\ntype commit\ntag {name}\ntagger {SIGNATURE}\n\n{message}");
+        self.write(Kind::Tag, text.as_bytes())
+    }
+
+    fn write(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId, RemoteError> {
+        Ok(from_gix(&self.0.to_thread_local().objects.write_buf(kind, bytes).map_err(damaged)?))
+    }
+
+    /// The kind and size of `id`, if the repository has it. The object is not loaded.
+    pub(in crate::git) fn header(&self, id: ObjectId) -> Result<Option<(Kind, u64)>, RemoteError> {
+        let repository = self.0.to_thread_local();
+        if to_gix(&id).kind() != repository.object_hash() {
+            return Ok(None);
+        }
+        let header = repository.try_find_header(to_gix(&id)).map_err(damaged)?;
+        Ok(header.map(|header| (header.kind(), header.size())))
+    }
+
+    /// The bytes of `id`, unless it is of another kind or larger than `limit`.
+    pub(in crate::git) fn read(
+        &self,
+        id: ObjectId,
+        kind: Kind,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>, RemoteError> {
+        let (found, size) = self.header(id)?.ok_or_else(|| {
+            RemoteError::Unreachable(format!("object {id} was pruned while it was being read"))
+        })?;
+        if found != kind || size > limit as u64 {
+            return Ok(None);
+        }
+        let repository = self.0.to_thread_local();
+        Ok(Some(repository.find_object(to_gix(&id)).map_err(damaged)?.detach().data))
+    }
+
+    /// The message of `id`, if it is an annotated tag of at most `limit` bytes.
+    pub(in crate::git) fn read_tag(
+        &self,
+        id: ObjectId,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>, RemoteError> {
+        // gix would take a part of the message that looks like a signature off it.
+        let tag = self.read(id, Kind::Tag, limit)?;
+        Ok(tag.and_then(|tag| Some(tag.split_once_str("\n\n")?.1.to_vec())))
+    }
+
+    /// The links of `id`, if it is a well-formed commit of at most `limit` bytes.
+    pub(in crate::git) fn read_commit(
+        &self,
+        id: ObjectId,
+        limit: usize,
+    ) -> Result<Option<Commit>, RemoteError> {
+        Ok(self.read(id, Kind::Commit, limit)?.and_then(|bytes| {
+            let commit = gix::objs::CommitRef::from_bytes(&bytes, to_gix(&id).kind()).ok()?;
+            let parents = commit.parents().map(|parent| from_gix(&parent));
+            Some(Commit { tree: from_gix(&commit.tree()), parents: parents.collect() })
+        }))
+    }
+
+    /// The entries of `id`, if it is a well-formed tree of at most `limit` bytes.
+    pub(in crate::git) fn read_tree(
+        &self,
+        id: ObjectId,
+        limit: usize,
+    ) -> Result<Option<Vec<Item>>, RemoteError> {
+        Ok(self.read(id, Kind::Tree, limit)?.and_then(|bytes| {
+            let tree = gix::objs::TreeRef::from_bytes(&bytes, to_gix(&id).kind()).ok()?;
+            let items = tree.entries.iter().map(|entry| Item {
+                name: entry.filename.to_string(),
+                kind: entry.mode.kind(),
+                id: from_gix(entry.oid),
+            });
+            Some(items.collect())
+        }))
+    }
+}
+
+fn damaged(error: impl std::fmt::Display) -> RemoteError {
+    RemoteError::Unusable(format!(
+        "cannot use the objects of this repository: {error:#}; check that its git directory is \
+         writable and that the disk has room"
+    ))
+}
