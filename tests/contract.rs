@@ -1,0 +1,12 @@
+//! The ports' contracts on the real adapters, and the ways in which git could break them.
+
+mod remote_refs;
+mod site;
+
+use dispat_adapters::clock::SystemClock;
+use dispat_core::contract;
+
+#[tokio::test]
+async fn the_system_clock_keeps_the_contract() {
+    contract::clock::check(&SystemClock::default()).await.unwrap();
+}

@@ -1,0 +1,117 @@
+//! A remote with clones, reached over one of the wires.
+
+use std::process::Command;
+use std::{env, thread};
+
+use dispat_adapters::git::refs::GitRefs;
+use dispat_core::name::RefName;
+use dispat_core::ports::{Entry, RemoteRefs, Swap, WriteOutcome};
+use dispat_core::workspace::Transport;
+
+use crate::support::git_server::GitServer;
+use crate::support::{Checkout, Repo, Sandbox};
+
+const ISOLATED: &str = "CONTRACT_ISOLATED";
+
+/// Declares a test for each of the named routes, in a module named for the rule.
+macro_rules! on {
+    ($($route:ident),+; async fn $rule:ident($site:ident) $body:block) => {
+        mod $rule {
+            use super::*;
+            use crate::contract::site::{Site, isolated};
+
+            async fn check($site: &Site) $body
+
+            $(
+                #[test]
+                fn $route() {
+                    isolated(async { check(&Site::$route()).await });
+                }
+            )+
+        }
+    };
+}
+pub(super) use on;
+
+/// Runs the calling test in a process of its own. The adapters read git's configuration and the
+/// environment, and there they find only a sandbox's.
+pub(super) fn isolated(test: impl Future<Output = ()>) {
+    if env::var_os(ISOLATED).is_some() {
+        return block_on(test);
+    }
+    let sandbox = Sandbox::new();
+    passes(&mut this_test(&sandbox));
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
+}
+
+/// Prepares another process that runs the calling test.
+pub(super) fn this_test(sandbox: &Sandbox) -> Command {
+    let mut command = sandbox.command(env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(ISOLATED, "1");
+    command
+}
+
+pub(super) fn passes(test: &mut Command) {
+    let output = test.output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
+    assert!(output.status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
+}
+
+pub(super) struct Site {
+    pub(super) checkout: Checkout,
+    pub(super) transport: Transport,
+    server: Option<GitServer>,
+}
+
+impl Site {
+    /// The `git` program and a folder.
+    pub(super) fn path() -> Self {
+        Self { checkout: Checkout::empty(), transport: Transport::Git, server: None }
+    }
+
+    /// The `git` program and an HTTP server.
+    pub(super) fn http() -> Self {
+        let checkout = Checkout::empty();
+        let server = GitServer::start(checkout.origin().root());
+        checkout.git(["remote", "set-url", "origin", &server.url()]);
+        Self { checkout, transport: Transport::Git, server: Some(server) }
+    }
+
+    pub(super) fn origin(&self) -> &Repo {
+        self.checkout.origin()
+    }
+
+    pub(super) fn server(&self) -> &GitServer {
+        self.server.as_ref().unwrap()
+    }
+
+    /// Another repository with the same remote, and none of the first one's objects.
+    pub(super) fn machine(&self, name: &str) -> Repo {
+        let repo = Repo::init(self.checkout.sandbox(), name, &[]);
+        repo.git(["remote", "add", "origin", &self.checkout.git(["remote", "get-url", "origin"])]);
+        repo
+    }
+
+    pub(super) fn refs(&self) -> GitRefs {
+        self.refs_of(&self.checkout)
+    }
+
+    pub(super) fn refs_of(&self, repo: &Repo) -> GitRefs {
+        GitRefs::new(repo.root(), &"origin".into(), self.transport)
+    }
+
+    /// The names of the remote's refs.
+    pub(super) fn remote_refs(&self) -> Vec<String> {
+        self.origin().git(["for-each-ref", "--format=%(refname)"]).lines().map(Into::into).collect()
+    }
+}
+
+/// Offers `document` for the absent ref `name`.
+pub(super) async fn create(refs: &GitRefs, name: &str, document: &str) -> (Entry, WriteOutcome) {
+    let name = RefName::new(name);
+    let entry = refs.stage(&name, document).await.unwrap();
+    (entry.clone(), refs.swap(&[Swap::create(name, entry)]).await.remove(0))
+}
