@@ -1,7 +1,7 @@
 //! Whether a plan may be released. `status` and `release` ask the same question.
 
-use crate::name::{GroupName, PackageName};
-use crate::plan::{Diagnostic, Plan, SplitGroup, State};
+use crate::plan::{Plan, SplitGroup, State};
+use crate::refusal::Objection;
 use crate::workspace::{CommitErrors, Workspace};
 
 /// What the command line asks of a plan.
@@ -11,28 +11,6 @@ pub struct Demands {
     pub strict: bool,
     /// Something must be released.
     pub require_release: bool,
-}
-
-/// Why a plan may not be released.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Objection {
-    /// Under `--strict`, the selection cannot be released as it stands.
-    #[error("--strict: the selection {}", describe_gaps(withheld, split))]
-    Strict {
-        /// The selected packages that wait for providers.
-        withheld: Vec<PackageName>,
-        /// The groups that are released in part.
-        split: Vec<GroupName>,
-    },
-    /// The planner found an error that concerns the whole repository.
-    #[error("{}: {}", .0.code, .0.message)]
-    Fatal(Diagnostic),
-    /// Under `--require-release`, no package is released.
-    #[error("--require-release: no package would be released")]
-    NothingToRelease,
-    /// Under `commitErrors: error`, the plan has this many errors.
-    #[error("the plan has {0} error(s) and commitErrors is \"error\"")]
-    CommitErrors(usize),
 }
 
 /// The first objection to releasing `plan`, once the selection has narrowed it and split `groups`.
@@ -60,11 +38,4 @@ pub fn verdict(
         (CommitErrors::Error, errors @ 1..) => Err(Objection::CommitErrors(errors)),
         _ => Ok(()),
     }
-}
-
-fn describe_gaps(withheld: &[PackageName], split: &[GroupName]) -> String {
-    let withheld = (!withheld.is_empty()).then(|| format!("withholds {}", withheld.join(", ")));
-    let split =
-        (!split.is_empty()).then(|| format!("splits the versioning group {}", split.join(", ")));
-    withheld.into_iter().chain(split).collect::<Vec<_>>().join(" and ")
 }

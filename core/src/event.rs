@@ -1,0 +1,178 @@
+//! What the protocols report as they go. How it looks is for the receiver to decide.
+
+use crate::lock;
+use crate::name::{PackageName, RemoteName, RepoPath, SpaceName, TagName};
+use crate::object_id::ObjectId;
+use crate::outcome::{Critical, Stage, Summary};
+use crate::panic::Panic;
+use crate::plan::{Plan, SplitGroup};
+use crate::ports::Stream;
+use crate::refusal::Refusal;
+use crate::version::{Channel, Version};
+use crate::workspace::{RunHook, Slot};
+
+/// Receives every event of a run, in order.
+pub type Sink<'a> = dyn Fn(Place<'_>, Event<'_>) + Sync + 'a;
+
+/// The part of a run that an event comes from.
+#[derive(Debug, Clone, Copy)]
+pub enum Place<'a> {
+    /// The run as a whole.
+    Run,
+    /// A run-level hook.
+    Hook(RunHook),
+    /// The login of a space.
+    Login(&'a SpaceName),
+    /// A package, outside its tasks.
+    Package(&'a PackageName),
+    /// One task of a package, with the hooks around it.
+    Task {
+        /// The package.
+        package: &'a PackageName,
+        /// The task.
+        stage: Stage,
+        /// The version being released.
+        version: &'a Version,
+    },
+    /// A package's turn in a sweep.
+    Sweep {
+        /// The package.
+        package: &'a PackageName,
+        /// `run:<script>`.
+        stage: &'a str,
+    },
+}
+
+/// One thing that happened.
+#[derive(Debug, Clone, Copy)]
+pub enum Event<'a> {
+    /// Something happened to a lock.
+    Lock(lock::Event<'a>),
+    /// The plan is known, and the selection has split these groups.
+    Planned(&'a Plan, &'a [SplitGroup]),
+    /// The release does not start.
+    Refused(&'a Refusal),
+    /// This setting is accepted and not carried out.
+    Ignored(&'a str),
+    /// Something happened to a script.
+    Script(ScriptEvent<'a>),
+    /// A task moved on.
+    Task(TaskEvent<'a>),
+    /// A package's turn in a sweep moved on.
+    Sweep(SweepEvent<'a>),
+    /// Something was written down.
+    Record(RecordEvent<'a>),
+    /// The run was interrupted, and goes on only to record what has been published.
+    Interrupted,
+    /// A bug stopped part of the run, which winds down as if interrupted.
+    Panicked(&'a Panic),
+    /// Every package has ended and every record has been tried.
+    Finished(&'a Plan, &'a Summary),
+}
+
+/// What scripts do and are told.
+#[derive(Debug, Clone, Copy)]
+pub enum ScriptEvent<'a> {
+    /// This command is about to start.
+    Command(&'a str),
+    /// A command printed a line.
+    Output(Stream, &'a str),
+    /// A command whose failure stops nothing has failed.
+    Tolerated {
+        /// Its stage or hook.
+        stage: &'a str,
+        /// How it failed.
+        error: &'a str,
+    },
+    /// Two packages would have the same variables, and the one at this place goes without.
+    KeyClash {
+        /// The part of the variables' names that they share.
+        key: &'a str,
+        /// The package that keeps it.
+        owner: &'a PackageName,
+    },
+    /// Variables were narrowed or cut to fit the system's limits. It is said once.
+    VariablesCut,
+}
+
+/// The course of a task.
+#[derive(Debug, Clone, Copy)]
+pub enum TaskEvent<'a> {
+    /// The commands of this stage are about to run.
+    Started(&'a str),
+    /// It has succeeded.
+    Succeeded,
+    /// This step of it has failed, with this error.
+    Failed(Step, &'a str),
+    /// It was stopped by an interrupt, with this error.
+    Stopped(&'a str),
+    /// It does not run, because this provider failed or was skipped.
+    Skipped(&'a PackageName),
+    /// None of the providers that it was to take up has survived, so its scripts do not run.
+    NoLiveUpdates,
+    /// The package has been published under this tag.
+    Published(&'a TagName),
+    /// The package has been published, and this tag will go on the release commit.
+    PublishedUntagged(&'a TagName),
+    /// What the run changed in the package's folder has been undone.
+    Reverted,
+    /// What the run changes in the package's folder cannot be undone, for this reason.
+    NotReverted(&'a str),
+}
+
+/// A step that a task depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// The task's own commands.
+    Script,
+    /// A hook around them.
+    Hook(Slot),
+    /// The login of the space.
+    Login,
+    /// The check that the run still holds its locks.
+    Authorization,
+}
+
+/// The course of a package's turn in a sweep.
+#[derive(Debug, Clone, Copy)]
+pub enum SweepEvent<'a> {
+    /// The script is about to run.
+    Started,
+    /// It has failed, with this error.
+    Failed(&'a str),
+    /// It was stopped by an interrupt, with this error.
+    Stopped(&'a str),
+    /// It does not run, because this provider failed or was skipped.
+    Skipped(&'a PackageName),
+}
+
+/// The records of what was published.
+#[derive(Debug, Clone, Copy)]
+pub enum RecordEvent<'a> {
+    /// The changelog has a new entry for this tag.
+    ChangelogWritten(&'a TagName),
+    /// The changelog already had an entry for this tag.
+    ChangelogExists(&'a TagName),
+    /// The changelog takes no entries on this channel.
+    ChangelogFiltered(&'a TagName, &'a Channel),
+    /// This tag was written on this commit.
+    Tagged(&'a TagName, ObjectId),
+    /// This tag was already on the right commit.
+    TagExists(&'a TagName),
+    /// This alias could not be written, for this reason.
+    AliasFailed(&'a TagName, &'a str),
+    /// This path of `commit.include` does not exist.
+    IncludeMissing(&'a RepoPath),
+    /// The release commit was made, with this message.
+    Committed(&'a str),
+    /// The remote has a tag of this name, and keeps it.
+    RemoteTagKept(&'a RemoteName, &'a TagName),
+    /// The remote had a tag of this name, and has this run's now.
+    RemoteTagOverwritten(&'a RemoteName, &'a TagName),
+    /// The push reported a failure, and the remote has the records all the same.
+    PushReadBack(&'a RemoteName),
+    /// The remote has the release commit and these tags.
+    Pushed(&'a RemoteName, &'a [TagName]),
+    /// A record could not be made.
+    Failed(&'a Critical),
+}

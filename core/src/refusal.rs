@@ -1,0 +1,158 @@
+//! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
+
+use crate::lock;
+use crate::name::{BranchName, GroupName, PackageName, RemoteName, TagName};
+use crate::object_id::ObjectId;
+use crate::panic::Panic;
+use crate::plan::Diagnostic;
+use crate::ports::{RemoteError, ShellError};
+use crate::tag_format::FormatError;
+
+/// What stopped a release before its first task.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// Git is not installed, or the root is no repository.
+    #[error(transparent)]
+    Prerequisites(ShellError),
+    /// The lease or the lock could not be taken.
+    #[error(transparent)]
+    Lock(#[from] lock::Fault),
+    /// The local repository could not be read.
+    #[error(transparent)]
+    Unreadable(#[from] ShellError),
+    /// The release commit would have no branch to go to.
+    #[error("HEAD is detached, and commit.push needs a branch to push the release commit to")]
+    NoBranchToPush,
+    /// The remote could not be compared with the checkout.
+    #[error("{1}")]
+    Unverified(RemoteName, RemoteError),
+    /// The remote's branch has commits that the checkout lacks.
+    #[error("the checkout is behind {0}/{1}; pull before releasing")]
+    Behind(RemoteName, BranchName),
+    /// The remote has release tags on this history that the checkout lacks.
+    #[error("{remote} has release tags that this checkout lacks: {}", some_of(tags))]
+    MissingTags {
+        /// The remote.
+        remote: RemoteName,
+        /// The tags.
+        tags: Vec<TagName>,
+    },
+    /// A release tag is on one commit here and on another there.
+    #[error("{tag} is on commit {} here and on {} on {remote}", here.short(), there.short())]
+    TagDiffers {
+        /// The remote.
+        remote: RemoteName,
+        /// The tag.
+        tag: TagName,
+        /// Its commit in the checkout.
+        here: ObjectId,
+        /// Its commit on the remote.
+        there: ObjectId,
+    },
+    /// A planned version has been released already, from another history.
+    #[error("{remote} already has {tag}, on commit {}, which this checkout does not build on", there.short())]
+    TagTaken {
+        /// The remote.
+        remote: RemoteName,
+        /// The planned tag.
+        tag: TagName,
+        /// Its commit on the remote.
+        there: ObjectId,
+    },
+    /// The history could not be loaded.
+    #[error("{0}")]
+    NoPlan(String),
+    /// The plan may not be released.
+    #[error(transparent)]
+    Plan(#[from] Objection),
+    /// The branch is not among those that may release.
+    #[error("{} (run.allowBranch: {})", match branch {
+        Some(branch) => format!("branch {branch:?} is not allowed to release"),
+        None => "HEAD is detached, and only a branch is allowed to release".to_owned(),
+    }, allowed.join(", "))]
+    Branch {
+        /// The branch that is checked out.
+        branch: Option<BranchName>,
+        /// The globs of `run.allowBranch`.
+        allowed: Vec<String>,
+    },
+    /// A setting that the release depends on cannot be carried out.
+    #[error("this version of dispat cannot carry out {0}, and releasing without it is not safe")]
+    Unsupported(String),
+    /// What would be published could not be recorded.
+    #[error(transparent)]
+    Unrecordable(#[from] Unrecordable),
+    /// `run.beforeAll` failed.
+    #[error("{0}")]
+    BeforeAll(String),
+    /// The run was asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// A bug stopped the run.
+    #[error(transparent)]
+    Panicked(#[from] Panic),
+}
+
+/// What would keep a publication from being recorded.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unrecordable {
+    /// The tag format does not suit the package's name or its version.
+    #[error("the tagFormat of package {0:?} {1}; change the format")]
+    Format(PackageName, FormatError),
+    /// The planned tag is on the branch already, and yet the plan does not build on it.
+    #[error(
+        "{0} is already a tag of this branch, so that version has been released; delete the newer \
+         tag of the package that is not a version, which hides it from the plan"
+    )]
+    Released(TagName),
+    /// The planned tag is somewhere else, and may not be replaced.
+    #[error(
+        "{0} exists on a commit outside this branch and commit.force is off; delete the tag or turn commit.force on"
+    )]
+    Elsewhere(TagName),
+    /// Git cannot keep both tags, since one would be a folder of the other.
+    #[error("git cannot create {0} beside the tag {1}; delete that tag or change tagFormat")]
+    Nested(TagName, TagName),
+    /// Git is not set up to commit or tag, or a changelog cannot be written.
+    #[error(transparent)]
+    Setup(ShellError),
+}
+
+/// Why a plan may not be released.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Objection {
+    /// Under `--strict`, the selection cannot be released as it stands.
+    #[error("--strict: the selection {}", describe_gaps(withheld, split))]
+    Strict {
+        /// The selected packages that wait for providers.
+        withheld: Vec<PackageName>,
+        /// The groups that are released in part.
+        split: Vec<GroupName>,
+    },
+    /// The planner found an error that concerns the whole repository.
+    #[error("{}: {}", .0.code, .0.message)]
+    Fatal(Diagnostic),
+    /// Under `--require-release`, no package is released.
+    #[error("--require-release: no package would be released")]
+    NothingToRelease,
+    /// Under `commitErrors: error`, the plan has this many errors.
+    #[error("the plan has {0} error(s) and commitErrors is \"error\"")]
+    CommitErrors(usize),
+}
+
+fn describe_gaps(withheld: &[PackageName], split: &[GroupName]) -> String {
+    let withheld = (!withheld.is_empty()).then(|| format!("withholds {}", withheld.join(", ")));
+    let split =
+        (!split.is_empty()).then(|| format!("splits the versioning group {}", split.join(", ")));
+    withheld.into_iter().chain(split).collect::<Vec<_>>().join(" and ")
+}
+
+/// The first few of what may be thousands.
+fn some_of(tags: &[TagName]) -> String {
+    match tags.split_at_checked(5) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => tags.join(", "),
+    }
+}

@@ -1,0 +1,156 @@
+//! Carrying out a plan: the run-level hooks, the task graph and the closing records.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use futures::lock::Mutex;
+
+use super::graph;
+use super::progress::Progress;
+use super::task::Task;
+use crate::context::Context;
+use crate::event::{Event, Place, RecordEvent, TaskEvent};
+use crate::lock::Locks;
+use crate::name::RepoPath;
+use crate::outcome::{Critical, Summary};
+use crate::plan::Plan;
+use crate::refusal::Refusal;
+use crate::remote::Remote;
+use crate::script::{Exports, OnFailure, Runner, Script, ScriptError};
+use crate::workspace::{Package, RunHook, Slot, Workspace};
+
+/// The state of a release that has been decided on. Its tasks run concurrently on one thread.
+pub(super) struct Engine<'a, 'l> {
+    pub(super) context: Context<'a>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) plan: &'a Plan,
+    pub(super) locks: &'a Locks<'l>,
+    pub(super) remotes: &'a [Remote<'a>],
+    pub(super) runner: Runner<'a>,
+    pub(super) progress: Progress,
+    /// For each space, how its login went.
+    logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
+    criticals: RefCell<Vec<Critical>>,
+}
+
+impl<'a, 'l> Engine<'a, 'l> {
+    pub(super) fn new(
+        context: Context<'a>,
+        workspace: &'a Workspace,
+        plan: &'a Plan,
+        locks: &'a Locks<'l>,
+        remotes: &'a [Remote<'a>],
+    ) -> Self {
+        Self {
+            context,
+            workspace,
+            plan,
+            locks,
+            remotes,
+            runner: Runner::new(context, workspace, plan),
+            progress: Progress::new(workspace),
+            logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
+            criticals: RefCell::default(),
+        }
+    }
+
+    pub(super) async fn run(self, started: Duration) -> Result<Summary, Refusal> {
+        let result = match self.hook(RunHook::BeforeAll).await {
+            _ if self.context.is_interrupted() => Err(Refusal::Interrupted),
+            Err(error) => Err(Refusal::BeforeAll(error.to_string())),
+            Ok(()) => Ok(self.release(started).await),
+        };
+        self.runner.remove_listing_file().await;
+        result
+    }
+
+    /// From here on something may be published, so each part runs whatever became of the last.
+    async fn release(&self, started: Duration) -> Summary {
+        let context = self.context;
+        let tasks = graph::schedule(context, self.workspace, self.plan)
+            .drive(context.interrupt, |(planned, stage)| Task::new(self, planned, stage).run());
+        let _ = context.contained(tasks).await;
+
+        let packages = self.progress.outcomes(self.plan);
+        let _ = context.contained(self.runner.conclude(&packages)).await;
+        self.notify(RunHook::PostAll).await;
+        if context.is_interrupted() {
+            context.emit(Place::Run, Event::Interrupted);
+        }
+        for (id, _) in self.workspace.repositories() {
+            let _ = context.contained(self.finalize(id)).await;
+        }
+
+        let took = context.clock.elapsed().saturating_sub(started);
+        let summary = Summary { packages, criticals: self.criticals.take(), took };
+        context.emit(Place::Run, Event::Finished(self.plan, &summary));
+        summary
+    }
+
+    /// Runs a hook whose failure stops nothing.
+    pub(super) async fn notify(&self, hook: RunHook) {
+        let _ = self.context.contained(self.hook(hook)).await;
+    }
+
+    async fn hook(&self, hook: RunHook) -> Result<(), ScriptError> {
+        let settings = &self.workspace.run;
+        let commands = settings.hooks.commands(hook);
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let (on_failure, variables) = match hook {
+            RunHook::BeforeAll => (OnFailure::Stop, self.runner.workspace_variables()),
+            _ => (OnFailure::Warn, self.runner.outcome_variables()),
+        };
+        let (stage, place, dir) = (hook.key(), Place::Hook(hook), &RepoPath::default());
+        let script = Script {
+            commands,
+            stage,
+            on_failure,
+            place,
+            dir,
+            env: &settings.env,
+            variables,
+            exporter: None,
+        };
+        self.runner.run(script).await.1
+    }
+
+    /// Logs in to the space of `package`, or waits for the task that got there first.
+    pub(super) async fn login(&self, package: &Package) -> Result<Exports, ScriptError> {
+        let commands = package.flow.commands(Slot::Login);
+        if commands.is_empty() {
+            return Ok(Exports::default());
+        }
+        let mut known = self.logins[package.space.0].lock().await;
+        if let Some(result) = &*known {
+            return result.clone();
+        }
+        let space = &self.workspace[package.space];
+        let (stage, place) = (Slot::Login.key(), Place::Login(&space.name));
+        let mut variables = self.runner.workspace_variables();
+        variables.insert("DISPAT_SPACE".into(), space.name.to_string());
+        self.context.emit(place, Event::Task(TaskEvent::Started(stage)));
+        let script = Script {
+            commands,
+            stage,
+            on_failure: OnFailure::Stop,
+            place,
+            dir: space.paths.first().unwrap_or(&package.dir),
+            env: &space.env,
+            variables,
+            exporter: Some(space.name.as_str()),
+        };
+        let (exports, result) = self.runner.run(script).await;
+        known.insert(result.map(|()| exports)).clone()
+    }
+
+    pub(super) fn report(&self, place: Place<'_>, event: RecordEvent<'_>) {
+        self.context.emit(place, Event::Record(event));
+    }
+
+    pub(super) fn report_critical(&self, place: Place<'_>, critical: Critical) {
+        self.report(place, RecordEvent::Failed(&critical));
+        self.criticals.borrow_mut().push(critical);
+    }
+}

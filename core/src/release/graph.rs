@@ -1,0 +1,66 @@
+//! The tasks of a plan and the order between them.
+
+use std::collections::BTreeMap;
+
+use crate::context::Context;
+use crate::outcome::Stage;
+use crate::plan::{Plan, Planned};
+use crate::schedule::{Schedule, TaskId};
+use crate::workspace::{Awaited, Package, Workspace};
+
+/// The tasks of a package that others wait for, or that wait for others.
+struct Ends {
+    first: TaskId,
+    build: TaskId,
+    publish: TaskId,
+}
+
+pub(super) fn schedule<'p>(
+    context: Context<'_>,
+    workspace: &Workspace,
+    plan: &'p Plan,
+) -> Schedule<(&'p Planned, Stage)> {
+    let mut releasing: Vec<_> =
+        plan.releasing().map(|planned| (planned, &workspace[planned.id])).collect();
+    releasing.sort_by_key(|(_, package)| &package.name);
+
+    let mut schedule = Schedule::new();
+    let builds = schedule.budget(context.slots(workspace.run.budget.build));
+    let publishes = schedule.budget(context.slots(workspace.run.budget.publish));
+    let syncs = schedule.budget(
+        releasing.iter().filter_map(|(_, package)| sync_lock_slots(package)).min().unwrap_or(1),
+    );
+
+    let mut ends = BTreeMap::new();
+    for &(planned, package) in &releasing {
+        let has_version = !planned.updates.is_empty() || package.auto_version.is_some();
+        let version = has_version
+            .then(|| schedule.task((planned, Stage::Version), builds, package.weight.build));
+        let sync =
+            sync_lock_slots(package).map(|_| schedule.task((planned, Stage::SyncLock), syncs, 1));
+        let build = schedule.task((planned, Stage::Build), builds, package.weight.build);
+        let publish = schedule.task((planned, Stage::Publish), publishes, package.weight.publish);
+        let chain: Vec<_> = version.into_iter().chain(sync).chain([build, publish]).collect();
+        chain.windows(2).for_each(|pair| schedule.order(pair[0], pair[1]));
+        ends.insert(planned.id, Ends { first: chain[0], build, publish });
+    }
+
+    for (consumer, own) in &ends {
+        for provider in workspace[*consumer].distinct_providers() {
+            let Some(theirs) = ends.get(&provider) else { continue };
+            match workspace[provider].relation.build_awaits {
+                Awaited::Nothing => {}
+                Awaited::Build => schedule.order(theirs.build, own.first),
+                Awaited::Publish => schedule.order(theirs.publish, own.first),
+            }
+            schedule.order(theirs.publish, own.publish);
+        }
+    }
+    schedule
+}
+
+/// How many lock files `package` allows to be synchronised at once, if it has any to synchronise.
+fn sync_lock_slots(package: &Package) -> Option<usize> {
+    let policy = package.auto_version.as_ref().filter(|policy| !policy.sync_lock.is_empty())?;
+    Some(policy.sync_lock_concurrency.max(1))
+}

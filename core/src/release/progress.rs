@@ -1,0 +1,110 @@
+//! How far each package has come, and what that means for its consumers.
+//!
+//! A package ends once. In particular nothing can take `Published` back.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Index;
+use std::time::Duration;
+
+use crate::outcome::{PackageOutcome, Status};
+use crate::plan::{Plan, Planned, ProviderUpdate};
+use crate::ports::Snapshot;
+use crate::script::Exports;
+use crate::workspace::{PackageId, Workspace};
+
+pub(super) struct Progress(Vec<PackageProgress>);
+
+#[derive(Default)]
+pub(super) struct PackageProgress {
+    started: Cell<Option<Duration>>,
+    took: Cell<Duration>,
+    status: OnceCell<Status>,
+    /// What its scripts have exported so far.
+    pub(super) exports: RefCell<Exports>,
+    /// Its folder before its first task, if a failure is to be undone.
+    pub(super) snapshot: OnceCell<Snapshot>,
+}
+
+impl Progress {
+    pub(super) fn new(workspace: &Workspace) -> Self {
+        Self(workspace.packages.iter().map(|_| PackageProgress::default()).collect())
+    }
+
+    /// The provider whose failure keeps `planned` from going on, if one does.
+    ///
+    /// A package goes on without a provider when it has a reason of its own to be released. Otherwise
+    /// its new version would hold nothing new.
+    pub(super) fn blocker(&self, workspace: &Workspace, planned: &Planned) -> Option<PackageId> {
+        let providers = || workspace[planned.id].distinct_providers();
+        let has_other_reason = planned.has_fresh_commit
+            || planned.channel != planned.old_channel
+            || providers().any(|provider| self[provider].is_published());
+        let blocks =
+            |provider: &PackageId| !has_other_reason || workspace[*provider].relation.is_blocking;
+        providers().filter(|provider| self[*provider].has_fallen()).filter(blocks).last()
+    }
+
+    /// The provider updates of `planned` that can still come true.
+    pub(super) fn live_updates(&self, planned: &Planned) -> Vec<ProviderUpdate> {
+        planned
+            .updates
+            .iter()
+            .filter(|update| !self[update.provider].has_fallen())
+            .cloned()
+            .collect()
+    }
+
+    /// The end of each releasing package. One that has not ended never will.
+    pub(super) fn outcomes(&self, plan: &Plan) -> Vec<PackageOutcome> {
+        let releasing =
+            plan.packages.iter().enumerate().filter(|(_, planned)| planned.is_releasing());
+        releasing
+            .map(|(position, planned)| {
+                let PackageProgress { status, took, .. } = &self[planned.id];
+                PackageOutcome {
+                    position,
+                    status: status.get().cloned().unwrap_or(Status::Cancelled),
+                    took: took.get(),
+                }
+            })
+            .collect()
+    }
+}
+
+impl Index<PackageId> for Progress {
+    type Output = PackageProgress;
+
+    fn index(&self, id: PackageId) -> &PackageProgress {
+        &self.0[id.0]
+    }
+}
+
+impl PackageProgress {
+    /// Notes that a task starts at `now`, and says whether it is the package's first.
+    pub(super) fn start(&self, now: Duration) -> bool {
+        let is_first = self.started.get().is_none();
+        self.started.set(self.started.get().or(Some(now)));
+        is_first
+    }
+
+    /// Notes that a task has ended at `now`.
+    pub(super) fn stop(&self, now: Duration) {
+        self.took.set(now.saturating_sub(self.started.get().unwrap_or(now)));
+    }
+
+    pub(super) fn end(&self, status: Status) {
+        self.status.get_or_init(|| status);
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.status.get().is_some()
+    }
+
+    pub(super) fn is_published(&self) -> bool {
+        self.status.get() == Some(&Status::Published)
+    }
+
+    fn has_fallen(&self) -> bool {
+        matches!(self.status.get(), Some(Status::Failed { .. } | Status::Skipped { .. }))
+    }
+}

@@ -1,0 +1,116 @@
+//! Comparing a checkout with its remote.
+//!
+//! The lock decides who releases, and not what that run knows. A checkout that lacks a commit or a
+//! tag of the last release would plan the same versions again. dispat never fetches what is missing:
+//! it would then plan from records that nothing had compared.
+
+use std::collections::BTreeMap;
+
+use crate::context::Context;
+use crate::name::{RefName, TagName};
+use crate::object_id::ObjectId;
+use crate::plan::Plan;
+use crate::ports::Head;
+use crate::refusal::Refusal;
+use crate::remote::Remote;
+use crate::workspace::{CommitMode, RepositoryId, Versioning, Workspace};
+
+/// The tags of a remote that agrees with its checkout, as they were once the lock was held.
+pub(super) struct RemoteState {
+    repository: RepositoryId,
+    tags: BTreeMap<TagName, ObjectId>,
+}
+
+impl RemoteState {
+    /// Reads the remote once, and refuses a checkout that is behind it.
+    pub(super) async fn compare(
+        context: Context<'_>,
+        workspace: &Workspace,
+        id: RepositoryId,
+        remote: &Remote<'_>,
+        head: &Head,
+    ) -> Result<Self, Refusal> {
+        let repository = &workspace[id];
+        let branch =
+            head.branch.as_ref().filter(|_| repository.commit.mode == CommitMode::CommitAndPush);
+        let branch_ref = branch.map(crate::name::BranchName::to_ref);
+        let prefixes: Vec<_> =
+            branch_ref.iter().map(RefName::as_str).chain([RefName::TAGS]).collect();
+        let listed = remote
+            .list(&prefixes)
+            .await
+            .map_err(|error| Refusal::Unverified(remote.name.clone(), error))?;
+
+        let tip = listed.iter().find(|listed| Some(&listed.name) == branch_ref.as_ref());
+        if let Some((branch, tip)) = branch.zip(tip)
+            && head.commit != Some(tip.target)
+            && context.step(context.shell.head_reaches(repository, &[tip.target])).await? != [true]
+        {
+            return Err(Refusal::Behind(remote.name.clone(), branch.clone()));
+        }
+        let tags = listed
+            .iter()
+            .filter_map(|listed| Some((listed.name.as_tag()?, listed.target)))
+            .collect();
+        let state = Self { repository: id, tags };
+        state.check_tags(context, workspace).await?;
+        Ok(state)
+    }
+
+    async fn check_tags(&self, context: Context<'_>, workspace: &Workspace) -> Result<(), Refusal> {
+        let repository = &workspace[self.repository];
+        let remote = repository.commit.remote.clone();
+        let local = context.step(context.shell.tags(repository)).await?;
+        let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
+        let (mut absent, mut commits) = (Vec::new(), Vec::new());
+        for (tag, &there) in &self.tags {
+            match local.get(tag) {
+                Some(&here) if here == there => {}
+                _ if !self.is_release_tag(workspace, tag) => {}
+                Some(&here) => {
+                    return Err(Refusal::TagDiffers { remote, tag: tag.clone(), here, there });
+                }
+                None => {
+                    absent.push(tag.clone());
+                    commits.push(there);
+                }
+            }
+        }
+        if absent.is_empty() {
+            return Ok(());
+        }
+        // A tag of another branch has no bearing on this plan, and a CI checkout rarely has them all.
+        let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
+        let tags: Vec<_> = absent
+            .into_iter()
+            .zip(reached)
+            .filter_map(|(tag, is_reached)| is_reached.then_some(tag))
+            .collect();
+        if tags.is_empty() { Ok(()) } else { Err(Refusal::MissingTags { remote, tags }) }
+    }
+
+    fn is_release_tag(&self, workspace: &Workspace, tag: &TagName) -> bool {
+        workspace.packages.iter().any(|package| {
+            package.tags.read(tag.as_str()).is_some()
+                && package.repository == self.repository
+                && package.versioning != Versioning::None
+        })
+    }
+
+    /// Refuses a plan that would release a version which the remote has a record of.
+    pub(super) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
+        for planned in
+            plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)
+        {
+            let tag = workspace[planned.id].tags.render(&planned.next);
+            if let Some(&there) = self.tags.get(&tag) {
+                return Err(Refusal::TagTaken {
+                    remote: workspace[self.repository].commit.remote.clone(),
+                    tag,
+                    there,
+                });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! Which task may start next: a graph of tasks that draw slots from budgets.
+//!
+//! [`Schedule`] is a plain value that knows nothing of what a task does. One loop,
+//! [`Schedule::drive`], owns it. An edge is satisfied when its task has ended, however it ended; what
+//! a failure means for the next task is for that task to decide.
+
+use std::collections::VecDeque;
+use std::future::Future;
+
+use futures::stream::{FuturesUnordered, StreamExt};
+
+use crate::interrupt::Interrupt;
+
+/// A task of a [`Schedule`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TaskId(usize);
+
+/// A budget of a [`Schedule`].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BudgetId(usize);
+
+pub(crate) struct Schedule<T> {
+    tasks: Vec<Task<T>>,
+    budgets: Vec<Budget>,
+}
+
+struct Task<T> {
+    work: T,
+    budget: BudgetId,
+    weight: usize,
+    unmet: usize,
+    followers: Vec<TaskId>,
+}
+
+struct Budget {
+    free: usize,
+    /// First come, first served: a heavy task at the head is not overtaken, so it cannot starve.
+    ready: VecDeque<TaskId>,
+}
+
+impl<T: Copy> Schedule<T> {
+    pub(crate) fn new() -> Self {
+        Self { tasks: Vec::new(), budgets: Vec::new() }
+    }
+
+    pub(crate) fn budget(&mut self, slots: usize) -> BudgetId {
+        self.budgets.push(Budget { free: slots.max(1), ready: VecDeque::new() });
+        BudgetId(self.budgets.len() - 1)
+    }
+
+    /// Adds a task. Tasks that become ready together start in the order they were added.
+    pub(crate) fn task(&mut self, work: T, budget: BudgetId, weight: usize) -> TaskId {
+        let weight = weight.clamp(1, self.budgets[budget.0].free);
+        self.tasks.push(Task { work, budget, weight, unmet: 0, followers: Vec::new() });
+        TaskId(self.tasks.len() - 1)
+    }
+
+    /// Makes `then` wait for `first`.
+    pub(crate) fn order(&mut self, first: TaskId, then: TaskId) {
+        self.tasks[first.0].followers.push(then);
+        self.tasks[then.0].unmet += 1;
+    }
+
+    /// Runs every task. Once `stop` is raised it starts no more, and waits for those that run.
+    pub(crate) async fn drive<F: Future<Output = ()>>(
+        mut self,
+        stop: &Interrupt,
+        start: impl Fn(T) -> F,
+    ) {
+        for id in (0..self.tasks.len()).map(TaskId) {
+            self.enqueue_if_ready(id);
+        }
+        let mut running = FuturesUnordered::new();
+        loop {
+            while let Some(id) = self.admit().filter(|_| !stop.is_raised()) {
+                let work = start(self.tasks[id.0].work);
+                running.push(async move {
+                    work.await;
+                    id
+                });
+            }
+            let Some(ended) = running.next().await else { return };
+            self.finish(ended);
+        }
+    }
+
+    fn enqueue_if_ready(&mut self, id: TaskId) {
+        let task = &self.tasks[id.0];
+        if task.unmet == 0 {
+            self.budgets[task.budget.0].ready.push_back(id);
+        }
+    }
+
+    fn admit(&mut self) -> Option<TaskId> {
+        self.budgets.iter_mut().find_map(|budget| {
+            budget.free = budget.free.checked_sub(self.tasks[budget.ready.front()?.0].weight)?;
+            budget.ready.pop_front()
+        })
+    }
+
+    fn finish(&mut self, id: TaskId) {
+        let task = &mut self.tasks[id.0];
+        self.budgets[task.budget.0].free += task.weight;
+        let mut followers = std::mem::take(&mut task.followers);
+        followers.sort_unstable();
+        for follower in followers {
+            self.tasks[follower.0].unmet -= 1;
+            self.enqueue_if_ready(follower);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::task::Poll;
+
+    use futures::executor::block_on;
+    use futures::future::poll_fn;
+
+    use super::*;
+
+    /// Runs tasks that each take one turn of the executor, and lists their starts and ends.
+    fn trace(schedule: Schedule<char>, stop_after: Option<char>) -> String {
+        let (seen, stop) = (RefCell::new(Vec::new()), Interrupt::default());
+        block_on(schedule.drive(&stop, |name| {
+            seen.borrow_mut().push(format!("+{name}"));
+            let (seen, stop, mut has_waited) = (&seen, &stop, false);
+            poll_fn(move |context| {
+                if !std::mem::replace(&mut has_waited, true) {
+                    context.waker().wake_by_ref();
+                    return Poll::Pending;
+                }
+                seen.borrow_mut().push(format!("-{name}"));
+                if stop_after == Some(name) {
+                    stop.raise();
+                }
+                Poll::Ready(())
+            })
+        }));
+        seen.take().join(" ")
+    }
+
+    fn weighted(slots: usize, weights: &[usize]) -> Schedule<char> {
+        let mut schedule = Schedule::new();
+        let budget = schedule.budget(slots);
+        for (name, weight) in ('a'..).zip(weights) {
+            schedule.task(name, budget, *weight);
+        }
+        schedule
+    }
+
+    #[test]
+    fn a_free_slot_is_used_at_once() {
+        assert_eq!(trace(weighted(2, &[1, 0, 1]), None), "+a +b -a +c -b -c");
+    }
+
+    #[test]
+    fn a_heavy_task_runs_alone_and_is_not_overtaken() {
+        assert_eq!(trace(weighted(2, &[1, 9, 1]), None), "+a -a +b -b +c -c");
+    }
+
+    #[test]
+    fn a_task_waits_for_every_edge() {
+        let mut schedule = weighted(3, &[1, 1, 1]);
+        schedule.order(TaskId(1), TaskId(0));
+        schedule.order(TaskId(2), TaskId(0));
+        assert_eq!(trace(schedule, None), "+b +c -b -c +a -a");
+    }
+
+    #[test]
+    fn a_full_budget_does_not_hold_up_another() {
+        let mut schedule = weighted(1, &[1, 1]);
+        let other = schedule.budget(1);
+        schedule.task('p', other, 1);
+        assert_eq!(trace(schedule, None), "+a +p -a +b -p -b");
+    }
+
+    #[test]
+    fn nothing_starts_after_a_stop_and_what_runs_is_awaited() {
+        assert_eq!(trace(weighted(2, &[1, 1, 1]), Some('a')), "+a +b -a -b");
+    }
+}
