@@ -3,4 +3,6 @@
 pub mod atomic_file;
 pub mod clock;
 pub mod git;
+pub mod lease;
 pub mod platform;
+pub mod shell;

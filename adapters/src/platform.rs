@@ -1,14 +1,23 @@
 //! Everything that depends on the operating system. Linux is the one that is tested.
 
 mod files;
+mod launcher;
 mod machine;
 mod process_group;
+mod process_table;
+mod session;
 mod signals;
 mod variables;
+mod watchdog;
 
-pub(crate) use files::permissions;
+pub(crate) use files::{
+    NULL_DEVICE, check_writable, mode, open_regular, path_from_bytes, permissions, symlink,
+    temporary_folder,
+};
 pub use files::{find_program, state_folder};
-pub use machine::{host_name, random_id, target_name};
+pub use machine::{host_name, processors, random_id, target_name};
 pub(crate) use process_group::ProcessGroup;
+pub(crate) use session::{Pipe, Session};
 pub use signals::raise_on_signals;
 pub use variables::{environment, set_variables};
+pub(crate) use watchdog::Watchdog;

@@ -1,15 +1,20 @@
 //! Where things are on this machine, and what may be done with them.
 
-use std::env;
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsStr;
+use std::fs::{File, Metadata, OpenOptions, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use dispat_core::environment::Environment;
-use rustix::fs::{Access, access};
+use rustix::fs::{Access, OFlags, access};
 
 /// Where programs are looked for when `PATH` is not set.
 const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
+/// The file that is empty and takes any write.
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
 
 /// The user's folder for dispat's state: `dispat` in `$XDG_STATE_HOME`, else in `~/.local/state`.
 /// It may not exist yet.
@@ -18,6 +23,11 @@ pub fn state_folder(environment: &Environment) -> Option<PathBuf> {
     folder("XDG_STATE_HOME")
         .map(|state| state.join("dispat"))
         .or_else(|| Some(folder("HOME")?.join(".local/state/dispat")))
+}
+
+/// The folder for temporary files: `$TMPDIR`, else `/tmp`.
+pub(crate) fn temporary_folder(environment: &Environment) -> PathBuf {
+    environment.non_empty("TMPDIR").unwrap_or("/tmp").into()
 }
 
 /// The first program called `name` on the `PATH` of `environment`.
@@ -37,6 +47,36 @@ pub(crate) fn find_program_from(dir: &Path, name: &str, search: Option<&str>) ->
 /// The permissions that `chmod` calls `mode`.
 pub(crate) fn permissions(mode: u32) -> Permissions {
     Permissions::from_mode(mode)
+}
+
+/// The permissions of a file, as `chmod` takes them.
+pub(crate) fn mode(metadata: &Metadata) -> u32 {
+    metadata.permissions().mode() & 0o7777
+}
+
+/// Fails unless this process may make files in `folder`. It makes none.
+pub(crate) fn check_writable(folder: &Path) -> io::Result<()> {
+    Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
+}
+
+/// Opens `path` if it is a regular file. A symbolic link is not followed, nor a named pipe awaited.
+pub(crate) fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let file = options.custom_flags(flags).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+    }
+    Ok(file)
+}
+
+/// Makes `link` a symbolic link to `target`.
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// The path that git spells with these bytes.
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
 }
 
 #[cfg(test)]

@@ -11,6 +11,11 @@ pub fn host_name() -> String {
     }
 }
 
+/// How many processors this process may use, within the limits of its container.
+pub fn processors() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// The system and processor that this program was built for, as in `linux_amd64`.
 pub fn target_name() -> String {
     let system = if OS == "macos" { "darwin" } else { OS };

@@ -25,6 +25,11 @@ pub trait Commands: Send + Sync {
         stop: &Interrupt,
     ) -> Result<(), CommandError>;
 
+    /// Waits for the end of what finished commands left running in the background, where the `stop`
+    /// they ran with has been raised. Such processes are stopped like a running command, and are
+    /// left alone otherwise. Call it before giving up a lock.
+    async fn await_stopped(&self) {}
+
     /// Makes a private file with `contents`, outside the repository.
     async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError>;
 

@@ -1,0 +1,205 @@
+//! A user's command together with everything that it starts.
+//!
+//! The first process leads a session and a process group, which both take its number. It is not
+//! reaped until the [`Session`] is dropped, so that number cannot pass to a stranger while signals
+//! may still be sent to it. One owner both waits and kills, so the two cannot race.
+
+use std::io;
+use std::process::Child;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use dispat_core::ports::{Command, CommandError};
+use rustix::io::{ioctl_fionread, retry_on_intr};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process, kill_process_group,
+    test_kill_process_group, waitid,
+};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+use tokio::signal::unix::{self, SignalKind};
+use tokio::time::{sleep, timeout};
+
+use super::watchdog::Watchdog;
+use super::{launcher, process_table};
+
+/// How often a session that was told to end is looked at.
+const POLL: Duration = Duration::from_millis(20);
+
+/// How long SIGKILL may take. A process of another user, or one stuck in the kernel, outlasts it.
+const KILL_LIMIT: Duration = Duration::from_secs(30);
+
+/// A started command. Dropping it kills whatever still runs, unless it was spared.
+#[derive(Debug)]
+pub(crate) struct Session {
+    leader: Pid,
+    /// Taken only by `drop`.
+    child: Option<Child>,
+    watchdog: Arc<Watchdog>,
+    child_exits: unix::Signal,
+    /// What was known of the session's processes before this moment is out of date.
+    changed: Instant,
+    spared: bool,
+}
+
+/// One of the outputs of a session.
+#[derive(Debug)]
+pub(crate) struct Pipe(Receiver);
+
+impl Session {
+    /// Starts `command`, and gives its standard output and standard error.
+    pub(crate) fn start(
+        command: &Command<'_>,
+        watchdog: Arc<Watchdog>,
+    ) -> io::Result<(Self, Pipe, Pipe)> {
+        let child_exits = unix::signal(SignalKind::child())?;
+        let mut child = launcher::launch(command, &watchdog)?;
+        let pipes = child.stdout.take().zip(child.stderr.take());
+        let session = Self {
+            leader: Pid::from_child(&child),
+            child: Some(child),
+            watchdog,
+            child_exits,
+            changed: Instant::now(),
+            spared: false,
+        };
+        let (stdout, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let pipe = |fd| Receiver::from_owned_fd(fd).map(Pipe);
+        Ok((session, pipe(stdout.into())?, pipe(stderr.into())?))
+    }
+
+    /// Waits for the first process to end.
+    pub(crate) async fn exit(&mut self) {
+        while self.outcome().is_none() {
+            self.child_exits.recv().await;
+        }
+        self.changed = Instant::now();
+    }
+
+    /// How the first process ended, if it has.
+    pub(crate) fn outcome(&self) -> Option<Result<(), CommandError>> {
+        let Ok(status) = peek(self.leader, WaitIdOptions::NOHANG) else {
+            // Something else has reaped it, and an unknown status must not pass for success.
+            return Some(Err(CommandError::Status(-1)));
+        };
+        status.map(|status| match (status.terminating_signal(), status.exit_status()) {
+            (Some(signal), _) => Err(CommandError::Signal(signal_name(signal))),
+            (None, Some(0)) => Ok(()),
+            (None, code) => Err(CommandError::Status(code.unwrap_or(-1))),
+        })
+    }
+
+    /// Whether every process has ended.
+    pub(crate) fn is_gone(&mut self) -> bool {
+        if self.outcome().is_none() {
+            return false;
+        }
+        let groups = process_table::live_groups(self.leader, self.changed);
+        self.changed = Instant::now();
+        groups.map_or_else(|| test_kill_process_group(self.leader).is_err(), |live| live.is_empty())
+    }
+
+    /// Asks every process to end, kills those that outlast `grace`, and waits until all are gone.
+    pub(crate) async fn stop(&mut self, grace: Duration) {
+        // A suspended process sees the request only once it runs again.
+        self.send(&[Signal::TERM, Signal::CONT]);
+        let ended = timeout(grace, self.repeat_until_gone(&[])).await.is_ok()
+            || timeout(KILL_LIMIT, self.repeat_until_gone(&[Signal::KILL])).await.is_ok();
+        if !ended {
+            let group = self.leader.as_raw_pid();
+            tracing::warn!(group, "a script's processes survived SIGKILL and may still be running");
+        }
+    }
+
+    /// Leaves whatever still runs alone when this is dropped.
+    pub(crate) fn spare(&mut self) {
+        self.spared = true;
+    }
+
+    async fn repeat_until_gone(&mut self, signals: &[Signal]) {
+        while !self.is_gone() {
+            if !signals.is_empty() {
+                self.send(signals);
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// Signals the first group, and those that programs such as `timeout` have made beside it.
+    /// Failure means that a process has just ended or is not ours, and `is_gone` tells which.
+    fn send(&mut self, signals: &[Signal]) {
+        let groups = process_table::live_groups(self.leader, Instant::now()).unwrap_or_default();
+        for &signal in signals {
+            if kill_process_group(self.leader, signal).is_err() {
+                // It is too young to have made its group.
+                let _ = kill_process(self.leader, signal);
+            }
+            for &group in groups.iter().filter(|group| **group != self.leader) {
+                let _ = kill_process_group(group, signal);
+            }
+        }
+        self.changed = Instant::now();
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.spared {
+            self.send(&[Signal::KILL]);
+        }
+        let Some(mut child) = self.child.take() else { return };
+        let (leader, watchdog) = (self.leader, Arc::clone(&self.watchdog));
+        let mut reap = move || {
+            // Waiting first keeps this word to the watchdog behind the leader's own.
+            let _ = peek(leader, WaitIdOptions::empty());
+            watchdog.forget(leader);
+            let _ = child.wait();
+        };
+        if self.outcome().is_some() {
+            reap();
+        } else {
+            // Without a thread to spare, the killed process stays a zombie until dispat ends.
+            let _ = thread::Builder::new().spawn(reap);
+        }
+    }
+}
+
+impl Pipe {
+    /// Reads what is there, or waits. Zero means that every writer has gone.
+    pub(crate) async fn read(&mut self, buffer: &mut [u8]) -> usize {
+        self.0.read(buffer).await.unwrap_or(0)
+    }
+
+    /// How many bytes have been written and not yet read.
+    pub(crate) fn unread(&self) -> usize {
+        ioctl_fionread(&self.0).ok().and_then(|bytes| bytes.try_into().ok()).unwrap_or(0)
+    }
+}
+
+/// The status of a child that has ended, which stays unreaped.
+fn peek(child: Pid, options: WaitIdOptions) -> rustix::io::Result<Option<WaitIdStatus>> {
+    let options = options | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    retry_on_intr(|| waitid(WaitId::Pid(child), options))
+}
+
+fn signal_name(number: i32) -> String {
+    let name = match Signal::from_named_raw(number) {
+        Some(Signal::HUP) => "hangup",
+        Some(Signal::INT) => "interrupt",
+        Some(Signal::QUIT) => "quit",
+        Some(Signal::ILL) => "illegal instruction",
+        Some(Signal::ABORT) => "aborted",
+        Some(Signal::BUS) => "bus error",
+        Some(Signal::FPE) => "floating point exception",
+        Some(Signal::KILL) => "killed",
+        Some(Signal::SEGV) => "segmentation fault",
+        Some(Signal::PIPE) => "broken pipe",
+        Some(Signal::ALARM) => "alarm clock",
+        Some(Signal::TERM) => "terminated",
+        Some(Signal::XCPU) => "CPU time limit exceeded",
+        Some(Signal::XFSZ) => "file size limit exceeded",
+        _ => return format!("signal {number}"),
+    };
+    name.to_owned()
+}

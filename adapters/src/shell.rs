@@ -1,0 +1,208 @@
+//! The [`Shell`](dispat_core::ports::Shell) port on this machine: real processes, files and git.
+
+mod changelog;
+mod commands;
+mod commit;
+mod leases;
+mod lines;
+mod readiness;
+mod scratch;
+mod snapshot;
+mod status;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use dispat_core::environment::Environment;
+use dispat_core::interrupt::Interrupt;
+use dispat_core::name::RepoPath;
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
+    LeaseOutcome, Leases, LocalTag, NewTag, Output, PushOutcome, RecordPush, Records, ShellError,
+    Snapshot,
+};
+use dispat_core::workspace::Repository;
+
+use self::commands::Runner;
+use self::leases::RepositoryLeases;
+use self::scratch::Scratch;
+use self::snapshot::Snapshots;
+use crate::git::program::GitError;
+use crate::git::{local, push};
+use crate::platform;
+
+/// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.
+///
+/// Dropping it frees its leases and removes its temporary files.
+#[derive(Debug)]
+pub struct LocalShell {
+    has_git: bool,
+    runner: Runner,
+    scratch: Scratch,
+    snapshots: Snapshots,
+    leases: RepositoryLeases,
+    /// Git gives up on a file that another git has locked, so records are written in turn.
+    recording: tokio::sync::Mutex<()>,
+}
+
+impl LocalShell {
+    /// Finds git, the temporary folder and the state folder through `environment`. It writes nothing
+    /// and starts nothing. Commands inherit the variables of the process.
+    pub fn new(environment: &Environment) -> Self {
+        Self {
+            has_git: platform::find_program("git", environment).is_some(),
+            runner: Runner::default(),
+            scratch: Scratch::new(platform::temporary_folder(environment)),
+            snapshots: Snapshots::default(),
+            leases: RepositoryLeases::new(environment),
+            recording: tokio::sync::Mutex::default(),
+        }
+    }
+}
+
+#[async_trait]
+impl Commands for LocalShell {
+    async fn run(
+        &self,
+        command: &Command<'_>,
+        output: &Output<'_>,
+        stop: &Interrupt,
+    ) -> Result<(), CommandError> {
+        self.runner.run(command, output, stop).await
+    }
+
+    async fn await_stopped(&self) {
+        self.runner.await_stopped().await;
+    }
+
+    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError> {
+        self.scratch.create(contents)
+    }
+
+    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
+        self.scratch.take(file)
+    }
+}
+
+#[async_trait]
+impl Checkout for LocalShell {
+    async fn check_prerequisites(&self, repository: &Repository) -> Result<(), ShellError> {
+        if !self.has_git {
+            return Err(ShellError("git is not on PATH; install it".into()));
+        }
+        if !repository.root.join(".git").exists() {
+            let root = repository.root.display();
+            return Err(ShellError(format!("{root} is not a git repository root (no .git)")));
+        }
+        Ok(())
+    }
+
+    async fn head(&self, repository: &Repository) -> Result<Head, ShellError> {
+        Ok(local::head(&repository.root).await?)
+    }
+
+    async fn resolve(
+        &self,
+        repository: &Repository,
+        revision: &str,
+    ) -> Result<Option<ObjectId>, ShellError> {
+        Ok(local::resolve(&repository.root, revision).await?)
+    }
+
+    async fn tags(&self, repository: &Repository) -> Result<Vec<LocalTag>, ShellError> {
+        Ok(local::tags(&repository.root).await?)
+    }
+
+    async fn head_reaches(
+        &self,
+        repository: &Repository,
+        commits: &[ObjectId],
+    ) -> Result<Vec<bool>, ShellError> {
+        Ok(local::head_reaches(&repository.root, commits).await?)
+    }
+
+    async fn snapshot(
+        &self,
+        repository: &Repository,
+        folder: &RepoPath,
+        except: &[RepoPath],
+    ) -> Result<Snapshot, ShellError> {
+        self.snapshots.take(&repository.root, folder, except, self.scratch.folder()?).await
+    }
+
+    async fn revert(&self, _: &Repository, snapshot: &Snapshot) -> Result<(), ShellError> {
+        self.snapshots.revert(snapshot).await
+    }
+}
+
+#[async_trait]
+impl Records for LocalShell {
+    async fn check_recording(
+        &self,
+        repository: &Repository,
+        changelogs: &[RepoPath],
+    ) -> Result<(), ShellError> {
+        changelogs.iter().try_for_each(|file| changelog::check(&file.under(&repository.root)))?;
+        readiness::check(repository, &self.scratch).await
+    }
+
+    async fn write_changelog(
+        &self,
+        repository: &Repository,
+        entry: &ChangelogEntry,
+    ) -> Result<EntryOutcome, ShellError> {
+        // Several packages may share one changelog.
+        let _turn = self.recording.lock().await;
+        let (file, entry) = (entry.file.under(&repository.root), entry.clone());
+        local::off_thread(move || changelog::write(&file, &entry)).await
+    }
+
+    async fn commit(
+        &self,
+        repository: &Repository,
+        paths: &[RepoPath],
+        message: &str,
+    ) -> Result<Committed, ShellError> {
+        let _turn = self.recording.lock().await;
+        commit::commit(repository, paths, message, &self.scratch).await
+    }
+
+    async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
+        let _turn = self.recording.lock().await;
+        commit::tag(repository, tag).await
+    }
+
+    async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
+        push::push_records(repository, push).await
+    }
+}
+
+#[async_trait]
+impl Leases for LocalShell {
+    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+        self.leases.take(repository)
+    }
+
+    async fn return_lease(&self, repository: &Repository) {
+        self.leases.give_back(repository);
+    }
+}
+
+impl From<GitError> for ShellError {
+    fn from(error: GitError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Words a failure to `verb` the file at `path`.
+fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
+    move |error| ShellError(format!("cannot {verb} {}: {error}", path.display()))
+}
+
+/// A run goes on after a panic, to record and unlock, and no value here is ever left half changed.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

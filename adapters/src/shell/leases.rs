@@ -1,0 +1,81 @@
+//! Which file is a repository's lease.
+//!
+//! It is named for the release remote, so that clones contend, and for the git directory where there
+//! is no such remote. Finding it reads git's configuration, and starts no process.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use dispat_core::environment::Environment;
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{LeaseOutcome, ShellError};
+use dispat_core::workspace::Repository;
+use sha2::{Digest, Sha256};
+
+use super::locked;
+use crate::git::remote::{Remote, common_dir};
+use crate::lease::{Attempt, Lease};
+use crate::platform;
+
+#[derive(Debug)]
+pub(super) struct RepositoryLeases {
+    /// `DISPAT_STATE_DIR`. Who sets it counts on it, so nothing stands in for it.
+    chosen_folder: Option<PathBuf>,
+    user_folder: Option<PathBuf>,
+    /// By the root of the repository.
+    held: Mutex<BTreeMap<PathBuf, Lease>>,
+}
+
+impl RepositoryLeases {
+    pub(super) fn new(environment: &Environment) -> Self {
+        Self {
+            chosen_folder: environment.non_empty("DISPAT_STATE_DIR").map(PathBuf::from),
+            user_folder: platform::state_folder(environment),
+            held: Mutex::default(),
+        }
+    }
+
+    pub(super) fn take(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+        let root = &repository.root;
+        let git_dir = common_dir(root).map_err(|error| ShellError(error.to_string()))?;
+        let key = match Remote::resolve(root, &repository.commit.remote) {
+            Ok(remote) => format!("remote {}", remote.identity()),
+            // If the release needs that remote, taking the lock will say what is wrong with it.
+            Err(_) => format!("git directory {}", git_dir.display()),
+        };
+        Ok(match self.attempt(&key, &git_dir)? {
+            Attempt::Taken(lease) => {
+                locked(&self.held).insert(root.clone(), lease);
+                LeaseOutcome::Taken
+            }
+            Attempt::Held(holder) => LeaseOutcome::Held(holder),
+        })
+    }
+
+    pub(super) fn give_back(&self, repository: &Repository) {
+        locked(&self.held).remove(&repository.root);
+    }
+
+    fn attempt(&self, key: &str, git_dir: &Path) -> Result<Attempt, ShellError> {
+        let name = format!("{}.lock", ObjectId::from(<[u8; 32]>::from(Sha256::digest(key))));
+        let take_in = |folder: &Path| {
+            let file = folder.join("leases").join(&name);
+            tracing::debug!(file = %file.display(), "taking the repository lease");
+            Lease::take(&file).map_err(|error| unusable(&file, &error))
+        };
+        let in_git_dir = || take_in(&git_dir.join("dispat"));
+        match (&self.chosen_folder, &self.user_folder) {
+            (Some(chosen), _) => take_in(chosen),
+            // Containers often have a home that cannot be written.
+            (None, Some(user)) => take_in(user).or_else(|_| in_git_dir()),
+            (None, None) => in_git_dir(),
+        }
+    }
+}
+
+fn unusable(file: &Path, error: &io::Error) -> ShellError {
+    let file = file.display();
+    ShellError(format!("cannot lock {file}: {error}; point DISPAT_STATE_DIR at a writable folder"))
+}

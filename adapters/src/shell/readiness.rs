@@ -1,0 +1,103 @@
+//! Finding out, before anything is published, what would make git refuse the commit or a tag.
+
+use dispat_core::ports::ShellError;
+use dispat_core::workspace::{CommitMode, Repository};
+use gix::bstr::ByteSlice;
+
+use super::commit::as_author;
+use super::failed;
+use super::scratch::Scratch;
+use crate::git::local;
+use crate::git::program::Git;
+use crate::platform;
+
+/// The files that mark an operation which the next commit would conclude.
+const UNFINISHED: [(&str, &str); 3] =
+    [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")];
+
+pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<(), ShellError> {
+    let commits = repository.commit.mode != CommitMode::TagOnly;
+    check_git_directory(repository, commits)?;
+    check_identity(repository, "GIT_COMMITTER_IDENT").await?;
+    if commits {
+        check_identity(repository, "GIT_AUTHOR_IDENT").await?;
+        check_conflicts(repository).await?;
+    }
+    let settings = ["tag.gpgSign", "tag.forceSignAnnotated"].into_iter();
+    for setting in settings.chain(commits.then_some("commit.gpgSign")) {
+        let read = ["--type=bool", "--default=false", "--get", setting];
+        if Git::new(&repository.root, "config").args(read).run().await?.trim() == b"true" {
+            return check_signing(repository, setting, scratch).await;
+        }
+    }
+    Ok(())
+}
+
+fn check_git_directory(repository: &Repository, commits: bool) -> Result<(), ShellError> {
+    let local = local::open(&repository.root)?;
+    let shared = ["objects", "refs/tags", "reftable"].map(|name| local.common_dir().join(name));
+    let own = commits.then(|| local.git_dir().to_owned());
+    for folder in shared.iter().chain(&own).filter(|folder| folder.is_dir()) {
+        platform::check_writable(folder).map_err(failed("write in", folder))?;
+    }
+    let Some(git_dir) = own else { return Ok(()) };
+    if let Some((_, name)) = UNFINISHED.iter().find(|(file, _)| git_dir.join(file).exists()) {
+        return Err(ShellError(format!(
+            "a {name} is in progress; finish it, or run `git {name} --abort`"
+        )));
+    }
+    let lock = git_dir.join("index.lock");
+    if lock.exists() {
+        return Err(ShellError(format!(
+            "{} exists; wait for the git that made it, or remove it if none is running",
+            lock.display()
+        )));
+    }
+    Ok(())
+}
+
+async fn check_identity(repository: &Repository, variable: &str) -> Result<(), ShellError> {
+    let answer = as_author(repository, "var").args([variable]).output().await?;
+    if answer.status.success() {
+        return Ok(());
+    }
+    // The lines before the last are advice on `git config`.
+    let said = String::from_utf8_lossy(&answer.stderr);
+    let reason = said.lines().last().unwrap_or_default().trim_start_matches("fatal: ");
+    Err(ShellError(format!(
+        "git has no identity to record the release under ({reason}); set commit.name and \
+         commit.email, or git's user.name and user.email"
+    )))
+}
+
+async fn check_conflicts(repository: &Repository) -> Result<(), ShellError> {
+    let git = Git::new(&repository.root, "ls-files").args(["--unmerged", "-z"]);
+    let listing = git.run().await?;
+    let first = listing.split_str("\0").next().and_then(|entry| entry.split_once_str("\t"));
+    first.map_or(Ok(()), |(_, path)| {
+        Err(ShellError(format!(
+            "{:?} has conflicts; resolve them and `git add` it",
+            path.as_bstr()
+        )))
+    })
+}
+
+/// Signs a commit in a store that is thrown away. Tags take the same key and program.
+async fn check_signing(
+    repository: &Repository,
+    setting: &str,
+    scratch: &Scratch,
+) -> Result<(), ShellError> {
+    let objects = scratch.subfolder()?;
+    let git = |name| as_author(repository, name).env("GIT_OBJECT_DIRECTORY", objects.path());
+    let tree = git("mktree").run().await?;
+    // A tag has no author, so none need be configured.
+    let trial = git("commit-tree").env("GIT_AUTHOR_NAME", "dispat").env("GIT_AUTHOR_EMAIL", "");
+    let trial = trial.args(["--gpg-sign", "-m", "dispat checks that this key signs"]);
+    trial.args([tree.trim().to_str_lossy().as_ref()]).run().await.map(drop).map_err(|error| {
+        ShellError(format!(
+            "{setting} is on, but git cannot sign ({error}); make the key usable without a prompt, \
+             or turn {setting} off"
+        ))
+    })
+}

@@ -1,0 +1,112 @@
+//! What stood at one path, and putting it back. No link is followed, and no file is held in memory.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Seek};
+use std::path::{Path, PathBuf};
+
+use dispat_core::object_id::ObjectId;
+use sha2::{Digest, Sha256};
+
+use crate::{atomic_file, platform};
+
+#[derive(Debug)]
+pub(super) enum Node {
+    Folder {
+        mode: u32,
+    },
+    /// Its copy is named for its `content`.
+    File {
+        mode: u32,
+        content: ObjectId,
+    },
+    Link {
+        target: PathBuf,
+    },
+}
+
+impl Node {
+    /// Describes `path`, and copies a file into `store`. A socket or a device is no node.
+    pub(super) fn save(path: &Path, store: &Path) -> io::Result<Option<Self>> {
+        let Some(metadata) = metadata(path)? else { return Ok(None) };
+        let mode = platform::mode(&metadata);
+        Ok(if metadata.is_dir() {
+            Some(Self::Folder { mode })
+        } else if metadata.is_symlink() {
+            Some(Self::Link { target: fs::read_link(path)? })
+        } else if metadata.is_file() {
+            // The copy is hashed rather than the file, which may change meanwhile.
+            let mut copy = tempfile::NamedTempFile::new_in(store)?;
+            io::copy(&mut open(path)?, copy.as_file_mut())?;
+            copy.rewind()?;
+            let content = hash(copy.as_file())?;
+            copy.persist(store.join(content.to_string()))?;
+            Some(Self::File { mode, content })
+        } else {
+            None
+        })
+    }
+
+    /// Makes `path` what it was. If it still is, it is not touched.
+    pub(super) fn restore(&self, path: &Path, store: &Path) -> io::Result<()> {
+        let now = metadata(path)?;
+        let is = |kind: fn(&Metadata) -> bool| now.as_ref().is_some_and(kind);
+        match self {
+            Self::Folder { mode } if is(Metadata::is_dir) => set_mode(path, *mode),
+            Self::Folder { mode } => {
+                remove(path)?;
+                fs::create_dir_all(path)?;
+                set_mode(path, *mode)
+            }
+            Self::Link { target } if fs::read_link(path).is_ok_and(|now| now == *target) => Ok(()),
+            Self::Link { target } => remove(path).and_then(|()| platform::symlink(target, path)),
+            Self::File { mode, content } if holds(path, content) => set_mode(path, *mode),
+            Self::File { mode, content } => {
+                let mut copy = open(&store.join(content.to_string()))?;
+                let mut file = atomic_file::temporary_beside(path)?;
+                io::copy(&mut copy, file.as_file_mut())?;
+                file.as_file().set_permissions(platform::permissions(*mode))?;
+                file.as_file().sync_all()?;
+                if is(Metadata::is_dir) {
+                    remove(path)?;
+                }
+                Ok(file.persist(path).map(drop)?)
+            }
+        }
+    }
+}
+
+fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    platform::open_regular(path, File::options().read(true))
+}
+
+fn hash(mut file: &File) -> io::Result<ObjectId> {
+    let mut hasher = Sha256::new();
+    io::copy(&mut file, &mut hasher)?;
+    Ok(<[u8; 32]>::from(hasher.finalize()).into())
+}
+
+fn holds(path: &Path, content: &ObjectId) -> bool {
+    open(path).and_then(|file| hash(&file)).is_ok_and(|now| now == *content)
+}
+
+fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    if platform::mode(&path.symlink_metadata()?) == mode {
+        return Ok(());
+    }
+    fs::set_permissions(path, platform::permissions(mode))
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match metadata(path)? {
+        Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Some(_) => fs::remove_file(path),
+        None => Ok(()),
+    }
+}

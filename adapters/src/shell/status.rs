@@ -1,0 +1,45 @@
+//! What git says of the files in a work tree. Asking changes nothing, not even the index's cache.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use dispat_core::ports::ShellError;
+
+use crate::git::program::Git;
+use crate::platform;
+
+/// The files that differ from the index or are new to it, relative to `root`, as git spells them. A
+/// repository that lies in the work tree without being a submodule is not one of them.
+pub(super) async fn unstaged(root: &Path) -> Result<Vec<Vec<u8>>, ShellError> {
+    let listing = status(root).args(["--ignore-submodules=dirty"]).run().await?;
+    let files = entries(&listing).filter(|(state, path)| state[1] != b' ' && !path.ends_with(b"/"));
+    Ok(files.map(|(_, path)| path.to_owned()).collect())
+}
+
+/// What git ignores in `folder`. A folder that is ignored whole stands for its content. All paths
+/// are absolute and lead through no link.
+pub(super) async fn ignored(folder: &Path) -> Result<BTreeSet<PathBuf>, ShellError> {
+    let options = ["--ignore-submodules=all", "--ignored=matching", "--", "."];
+    let listing = status(folder).args(options).run().await?;
+    let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+    let ignored = entries(&listing).filter(|(state, _)| state == b"!!");
+    Ok(ignored.map(|(_, path)| top.join(platform::path_from_bytes(path))).collect())
+}
+
+/// Whether `path` is one of `paths` or lies below one.
+pub(super) fn is_within(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
+    path.ancestors().any(|above| paths.contains(above))
+}
+
+fn status(dir: &Path) -> Git {
+    let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+    Git::new(dir, "status").env("GIT_OPTIONAL_LOCKS", "0").args(options)
+}
+
+/// Each path with its two letters: the index against `HEAD`, and the work tree against the index.
+fn entries(listing: &[u8]) -> impl Iterator<Item = ([u8; 2], &[u8])> {
+    listing.split(|byte| *byte == 0).filter_map(|entry| match entry {
+        [index, work_tree, b' ', path @ ..] => Some(([*index, *work_tree], path)),
+        _ => None,
+    })
+}
