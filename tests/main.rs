@@ -3,4 +3,5 @@
 
 mod contract;
 mod layout;
+mod shell;
 mod support;

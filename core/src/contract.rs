@@ -15,6 +15,7 @@
 
 pub mod clock;
 pub mod remote_refs;
+pub mod shell;
 
 use std::fmt::Debug;
 
