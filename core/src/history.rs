@@ -4,9 +4,8 @@
 //!
 //! Comparing trees costs more than everything else in a plan, and only some commits need it: the
 //! unreleased ones that leave their scope to the files they touch. So a loader leaves
-//! [`Commit::paths`] empty, and hands `plan::plan_with` a function from `&[CommitIndex]` to
-//! `Result<Vec<ChangedPaths>, E>`. The planner calls it at most once, with ascending indices, and
-//! takes one answer for each, in the same order.
+//! [`Commit::paths`] empty, asks a `plan::Draft` which commits need theirs, and finishes the draft
+//! with those alone.
 //!
 //! A history built in memory carries its paths, and goes to `plan::plan`.
 //!

@@ -1,5 +1,81 @@
 //! What a release would do, worked out from the workspace and its history alone.
+//!
+//! # Phases
+//!
+//! Each phase is a module, and `draft` runs them in this order.
+//!
+//! | Phase | Answers |
+//! |---|---|
+//! | `graph` | In which order do the packages go? |
+//! | `tags` | What has each package released? |
+//! | `windows` | Which commits has it not? |
+//! | `changes` | What do those commits say, and about which packages? |
+//! | `liveness` | Which of them does a `cancel` drop? |
+//! | `corrections`, `reverts` | Which units do later ones replace or undo? |
+//! | `holds` | Which packages are held or pinned? |
+//! | `channels` | Which channel does each package go to? |
+//! | `bumps` | How far do its own and its providers' commits raise it? |
+//! | `versions`, `groups` | What is its next version? |
+//! | `updates`, `summary` | What is there to say about it? |
+//!
+//! # Invariants
+//!
+//! - Tags are the only record of a release. What a run left out is still in some package's window,
+//!   so the next plan has it.
+//! - Planning never fails. Whatever is wrong is a [`Diagnostic`] in the plan.
+//! - A commit is judged for all packages at once, in bit sets. Work per package is spent only on what
+//!   ends up in that package's plan.
 
+mod addressed;
+mod ancestry;
+mod bumps;
+mod changes;
+mod channels;
+mod corrections;
+mod draft;
+mod entry;
+mod findings;
+mod folders;
+mod graph;
+mod groups;
+mod holds;
+mod liveness;
+mod messages;
 mod outcome;
+mod propagation;
+mod references;
+mod reverts;
+mod scopes;
+mod set;
+mod summary;
+mod tags;
+mod updates;
+mod versions;
+mod windows;
 
+pub use addressed::Addressed;
+pub use draft::Draft;
 pub use outcome::*;
+
+use crate::history::{CommitIndex, History};
+use crate::workspace::Workspace;
+
+/// Plans a history whose commits carry their changed files. Any other goes through a [`Draft`].
+///
+/// ```
+/// # use dispat_core::{history::History, plan::plan, workspace::{Package, Workspace}};
+/// let mut workspace = Workspace::default();
+/// workspace.packages.push(Package::new("ui".into(), "libs/ui".into()));
+/// let mut history = History::default();
+/// history.commit("feat: buttons", &["libs/ui/button.rs"]);
+/// history.tag("ui@1.4.2");
+/// history.commit("feat: tabs", &["libs/ui/tabs.rs"]);
+///
+/// assert_eq!(plan(&workspace, &history).packages[0].next.to_string(), "1.5.0");
+/// ```
+pub fn plan(workspace: &Workspace, history: &History) -> Plan {
+    let draft = Draft::new(workspace, history);
+    let paths_of = |commit: &CommitIndex| history[*commit].paths.clone();
+    let paths: Vec<_> = draft.commits_needing_paths().iter().map(paths_of).collect();
+    draft.finish(&paths)
+}

@@ -8,7 +8,7 @@ use crate::name::{LOCK_TAG, PackageName, TagName, is_valid_ref_name};
 use crate::version::{Channel, Version, core_of, counter_of};
 
 /// The release tags of one package.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TagPattern {
     prefix: String,
     split: Option<Split>,
@@ -16,7 +16,7 @@ pub struct TagPattern {
 }
 
 /// The text around the placeholders of `{version}<kept><lead>{channel}<joint>{counter}`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Split {
     /// Stays in a stable tag.
     kept: String,
@@ -48,6 +48,11 @@ impl TagPattern {
     /// The text that every tag of the package starts with.
     pub fn prefix(&self) -> &str {
         &self.prefix
+    }
+
+    /// The text that every tag of the package ends with.
+    pub fn suffix(&self) -> &str {
+        &self.suffix
     }
 
     /// The tag of `version`.

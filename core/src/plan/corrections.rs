@@ -1,0 +1,277 @@
+//! `Edits` and `Deletes`: a later unit discards an unreleased one, package by package.
+//!
+//! Corrections are resolved oldest first, because one without a scope takes that of its target, which
+//! may be a correction too. They are applied newest first, so that correcting a correction voids it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::changes::{Change, Changes};
+use super::entry::Entry;
+use super::findings::Findings;
+use super::liveness::Liveness;
+use super::references::References;
+use super::set::PackageSet;
+use crate::code::Code;
+use crate::commit::{CorrectionKind, Target, Unit};
+
+/// What one footer points at.
+enum Aim<'a> {
+    /// All that is live in the commits before.
+    All,
+    /// The change at this place.
+    Change(usize),
+    /// The commit with this hash is released by every package, or the unit is invalid.
+    Absent(&'a str),
+}
+
+/// For some changes, by place, the packages for which they are discarded.
+type Discarded = BTreeMap<usize, PackageSet>;
+
+pub(super) fn apply(
+    changes: &mut Changes,
+    references: &References,
+    liveness: &Liveness,
+    entries: &mut [Entry],
+    findings: &mut Findings,
+) {
+    let is_correction = |(_, change): &(usize, &Change)| !change.unit.corrections.is_empty();
+    let places: Vec<usize> =
+        changes.latest_first().filter(is_correction).map(|(at, _)| at).collect();
+    let mut resolved = Vec::new();
+    for &at in places.iter().rev() {
+        let scope = match resolve(&changes[at], changes, references, entries.len()) {
+            Ok((aims, scope)) => {
+                resolved.push((at, aims));
+                scope
+            }
+            Err((code, message)) => {
+                findings.add(code, message).at(changes[at].commit_id);
+                PackageSet::empty(entries.len())
+            }
+        };
+        changes[at].scope = Arc::new(scope);
+    }
+
+    let mut discarded = Discarded::new();
+    for (at, aims) in resolved.into_iter().rev() {
+        let (change, earlier) = (&changes[at], &discarded);
+        let mut correction = Correction {
+            change,
+            changes,
+            references,
+            liveness,
+            entries,
+            findings,
+            earlier,
+            own: Discarded::new(),
+        };
+        let corrects = correction.apply(at, &aims);
+        for (target, packages) in correction.own {
+            add(&mut discarded, target, packages);
+        }
+        let none = PackageSet::empty(entries.len());
+        for id in corrects.iter().fold(none, |all, (_, packages)| all | packages).iter() {
+            entries[id.0].corrected += 1;
+        }
+        changes[at].corrects = corrects;
+    }
+    for (at, packages) in discarded {
+        changes[at].scope = Arc::new(&*changes[at].scope - &packages);
+    }
+}
+
+fn add(discarded: &mut Discarded, at: usize, packages: PackageSet) {
+    discarded.entry(at).and_modify(|all| *all |= &packages).or_insert(packages);
+}
+
+/// What each footer of a correction points at, and the packages that the correction is for.
+fn resolve<'a>(
+    correction: &Change<'a>,
+    changes: &Changes,
+    references: &References,
+    package_count: usize,
+) -> Result<(Vec<Aim<'a>>, PackageSet), (Code, String)> {
+    let is_scoped = correction.unit.scope.is_some();
+    let mut aims = Vec::new();
+    let mut of_targets = PackageSet::empty(package_count);
+    for footer in &correction.unit.corrections {
+        let Target::Commit { sha, number } = &footer.target else {
+            aims.push(Aim::All);
+            continue;
+        };
+        let aim = find(sha, *number, correction, changes, references)?;
+        if let Aim::Change(target) = aim {
+            if is_scoped && !correction.scope.is_subset(&changes[target].scope) {
+                let message = format!(
+                    "the correction names a package that {sha} does not; narrow its scope, or leave the scope out"
+                );
+                return Err((Code::E213, message));
+            }
+            of_targets |= &changes[target].scope;
+        }
+        aims.push(aim);
+    }
+    let scope = if is_scoped {
+        PackageSet::clone(&correction.scope)
+    } else if aims.iter().all(|aim| matches!(aim, Aim::All)) {
+        PackageSet::full(package_count)
+    } else {
+        of_targets
+    };
+    Ok((aims, scope))
+}
+
+fn find<'a>(
+    sha: &'a str,
+    number: Option<usize>,
+    correction: &Change,
+    changes: &Changes,
+    references: &References,
+) -> Result<Aim<'a>, (Code, String)> {
+    let Some(commit) = references.find(sha, correction.commit) else {
+        let message = format!(
+            "{sha} does not name exactly one commit before the correction; a rebase or a squash may have changed its hash"
+        );
+        return Err((Code::E210, message));
+    };
+    let Some(mut written) = changes.written_in(commit) else { return Ok(Aim::Absent(sha)) };
+    let count = written.count;
+    let Some(number) = number.or((count == 1).then_some(1)).filter(|number| *number <= count)
+    else {
+        let message = format!("{sha} has {count} unit(s); name one of them, as in `{sha}#1`");
+        return Err((Code::E211, message));
+    };
+    match written.changes.find(|at| changes[*at].position + 1 == number) {
+        Some(at) if changes[at].unit.kind.is_control() => {
+            let message = format!(
+                "the target in {sha} is a `cancel` or `release` unit, which cannot be corrected; commit a newer one instead"
+            );
+            Err((Code::E212, message))
+        }
+        Some(at) => Ok(Aim::Change(at)),
+        None => Ok(Aim::Absent(sha)),
+    }
+}
+
+/// One correction being applied.
+struct Correction<'c, 'a> {
+    change: &'c Change<'a>,
+    changes: &'c Changes<'a>,
+    references: &'c References<'c>,
+    liveness: &'c Liveness<'c>,
+    entries: &'c [Entry],
+    findings: &'c mut Findings,
+    /// What the corrections applied before it discarded.
+    earlier: &'c Discarded,
+    /// What it discards itself.
+    own: Discarded,
+}
+
+impl Correction<'_, '_> {
+    /// Returns the label of each target that an `Edits` footer discarded, and for which packages.
+    fn apply(&mut self, at: usize, aims: &[Aim]) -> Vec<(String, PackageSet)> {
+        let mut corrects = Vec::new();
+        let mut packages = PackageSet::clone(&self.change.scope);
+        if packages.is_empty() {
+            self.report(Code::W209, "the correction applies to no package: its target is released, invalid or about none");
+        }
+        if let Some(void) = self.earlier.get(&at) {
+            self.report_each(void, Code::W215, "a newer correction discards this one");
+            packages = packages - void;
+        }
+        if packages.is_empty() {
+            return corrects;
+        }
+        for (footer, aim) in self.change.unit.corrections.iter().zip(aims) {
+            let is_edit = footer.kind == CorrectionKind::Edits;
+            let (label, discarded) = match *aim {
+                Aim::All => ("*".into(), self.discard_all(&packages)),
+                Aim::Change(target) => {
+                    (self.label(target), self.discard(target, &packages, is_edit))
+                }
+                Aim::Absent(sha) => {
+                    self.report(
+                        Code::W209,
+                        &format!("{sha} is released or invalid, so there is nothing to discard"),
+                    );
+                    continue;
+                }
+            };
+            if is_edit && !discarded.is_empty() {
+                corrects.push((label, discarded));
+            }
+        }
+        corrects
+    }
+
+    fn discard(&mut self, at: usize, packages: &PackageSet, is_edit: bool) -> PackageSet {
+        let (target, label) = (&self.changes[at], self.label(at));
+        let shared = packages & &target.scope;
+        let live = self.liveness.live(target.commit, &shared);
+        let message = format!("{label} is released or cancelled, so there is nothing to discard");
+        self.report_each(&(shared - &live), Code::W209, &message);
+        if let Some(taken) = self.earlier.get(&at) {
+            let message = format!("a newer correction has already discarded {label}");
+            self.report_each(&(&live & taken), Code::W210, &message);
+        }
+        let discarded = self.take(at, live);
+        if is_edit && !discarded.is_empty() && says_the_same(self.change.unit, target.unit) {
+            self.report(
+                Code::W211,
+                &format!("the edit repeats the type and description of {label}"),
+            );
+        }
+        discarded
+    }
+
+    fn discard_all(&mut self, packages: &PackageSet) -> PackageSet {
+        let mut discarded = PackageSet::empty(self.entries.len());
+        for (at, target) in self.changes.iter().enumerate() {
+            if !target.unit.kind.is_control()
+                && target.scope.overlaps(packages)
+                && self.references.precedes(target.commit, self.change.commit)
+            {
+                let live = self.liveness.live(target.commit, &(packages & &target.scope));
+                discarded |= &self.take(at, live);
+            }
+        }
+        if discarded.is_empty() {
+            self.report(Code::W209, "`*` finds nothing unreleased to discard");
+        }
+        discarded
+    }
+
+    /// Discards the change at `at` for those of `packages` that still have it, and returns them.
+    fn take(&mut self, at: usize, packages: PackageSet) -> PackageSet {
+        let gone = [self.earlier.get(&at), self.own.get(&at)];
+        let taken = gone.into_iter().flatten().fold(packages, |left, gone| left - gone);
+        if !taken.is_empty() {
+            add(&mut self.own, at, taken.clone());
+        }
+        taken
+    }
+
+    fn label(&self, at: usize) -> String {
+        let Change { commit, commit_id, position, .. } = self.changes[at];
+        match self.changes.written_in(commit) {
+            Some(written) if written.count > 1 => format!("{}#{}", commit_id.short(), position + 1),
+            _ => commit_id.short(),
+        }
+    }
+
+    fn report(&mut self, code: Code, message: &str) {
+        self.findings.add(code, message).at(self.change.commit_id);
+    }
+
+    fn report_each(&mut self, packages: &PackageSet, code: Code, message: &str) {
+        for id in packages.iter() {
+            let name = &self.entries[id.0].name;
+            self.findings.add(code, message).about(name).at(self.change.commit_id);
+        }
+    }
+}
+
+fn says_the_same(a: &Unit, b: &Unit) -> bool {
+    a.kind == b.kind && a.is_breaking == b.is_breaking && a.description == b.description
+}

@@ -1,0 +1,124 @@
+//! Runs the phases in order, with a pause where the changed files are needed.
+
+use std::sync::Arc;
+
+use super::ancestry::Ancestry;
+use super::changes::{self, Changes};
+use super::entry::Entry;
+use super::findings::{Findings, Stopped};
+use super::graph::Graph;
+use super::liveness::Liveness;
+use super::messages::Messages;
+use super::outcome::{Plan, Planned};
+use super::propagation::Propagation;
+use super::references::References;
+use super::tags::{self, Releases};
+use super::windows::Windows;
+use super::{bumps, channels, corrections, groups, holds, reverts, summary, updates};
+use crate::code::Code;
+use crate::history::{ChangedPaths, CommitIndex, History};
+use crate::workspace::{PackageId, Workspace};
+
+/// A plan that lacks only the changed files of some commits.
+///
+/// Comparing trees is the slow part of reading a repository. A draft has read the tags and the
+/// messages, and so knows the few commits for which it cannot be avoided.
+///
+/// ```
+/// # use dispat_core::{history::{CommitIndex, History}, plan::Draft, workspace::{Package, Workspace}};
+/// # let mut workspace = Workspace::default();
+/// # workspace.packages.push(Package::new("ui".into(), "ui".into()));
+/// let mut history = History::default();
+/// history.commit("feat: tabs", &[]);
+/// history.commit("fix(ui): focus", &[]);
+///
+/// let draft = Draft::new(&workspace, &history);
+/// assert_eq!(draft.commits_needing_paths(), [CommitIndex(1)]);
+/// let plan = draft.finish(&[vec!["ui/tabs.rs".into()]]);
+/// assert_eq!(plan.packages[0].next.to_string(), "0.1.0");
+/// ```
+pub struct Draft<'a> {
+    survey: Result<Survey<'a>, Stopped>,
+    findings: Findings,
+}
+
+impl<'a> Draft<'a> {
+    /// Reads the graph, the tags and the unreleased messages.
+    pub fn new(workspace: &'a Workspace, history: &'a History) -> Self {
+        let mut findings = Findings::default();
+        Self { survey: Survey::new(workspace, history, &mut findings), findings }
+    }
+
+    /// The commits whose changed files bear on the plan, in ascending order.
+    pub fn commits_needing_paths(&self) -> &[CommitIndex] {
+        self.survey.as_ref().map_or(&[], |survey| &survey.messages.needing_paths)
+    }
+
+    /// Completes the plan.
+    ///
+    /// # Panics
+    ///
+    /// Unless `paths` has one item for each of [`Self::commits_needing_paths`], in that order.
+    pub fn finish(self, paths: &[ChangedPaths]) -> Plan {
+        let Self { survey, mut findings } = self;
+        let packages = survey.map(|survey| survey.decide(paths, &mut findings)).unwrap_or_default();
+        Plan { packages, diagnostics: findings.into_vec() }
+    }
+}
+
+/// What can be known without the changed files.
+struct Survey<'a> {
+    workspace: &'a Workspace,
+    graph: Graph,
+    releases: Vec<Arc<Releases<'a>>>,
+    ancestry: Ancestry<'a>,
+    windows: Windows,
+    messages: Messages<'a>,
+}
+
+impl<'a> Survey<'a> {
+    fn new(
+        workspace: &'a Workspace,
+        history: &'a History,
+        findings: &mut Findings,
+    ) -> Result<Self, Stopped> {
+        let graph = Graph::new(workspace, findings)?;
+        if history.is_shallow {
+            let message = "the clone is shallow, so tags and commits may be missing; run `git fetch --unshallow --tags`";
+            findings.add(Code::E196, message);
+            return Err(Stopped);
+        }
+        let releases = tags::read(workspace, history, findings)?;
+        let ancestry = Ancestry::new(history);
+        let windows = Windows::new(&ancestry, &releases);
+        let messages = Messages::parse(workspace, history, windows.union(), changes::needs_paths);
+        Ok(Self { workspace, graph, releases, ancestry, windows, messages })
+    }
+
+    fn decide(self, paths: &[ChangedPaths], findings: &mut Findings) -> Vec<Planned> {
+        let Self { workspace, mut graph, releases, ancestry, windows, messages } = self;
+        let packages = workspace.packages.iter().zip(&releases);
+        let entries: &mut [Entry] =
+            &mut packages.map(|(it, tags)| Entry::of(it, tags)).collect::<Vec<_>>();
+
+        let mut changes = Changes::resolve(workspace, ancestry.history, &messages, paths, findings);
+        let liveness = Liveness::new(&ancestry, &windows, &changes);
+        if let Some(references) = References::new(&ancestry, &changes) {
+            corrections::apply(&mut changes, &references, &liveness, entries, findings);
+            reverts::apply(&mut changes, &references, &liveness, entries, findings);
+        }
+        holds::apply(&changes, &liveness, entries, findings);
+        bumps::take_own(&changes, &liveness, entries);
+        let mut propagation = Propagation::new(&mut graph, &liveness, entries);
+        channels::choose(&changes, &mut propagation, entries, findings);
+        bumps::take_propagated(&changes, &mut propagation, entries, findings);
+        liveness.report_idle_cancels(findings);
+        groups::choose_versions(workspace, &graph.order, entries, findings);
+
+        let summarize = |&id: &PackageId| {
+            let updates = updates::of(id, workspace, entries, &releases, &windows);
+            summary::of(id, entries, &changes, updates, findings)
+        };
+        graph.order.iter().map(summarize).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! Which package a changed file counts for.
+
+use std::collections::BTreeMap;
+
+use super::set::PackageSet;
+use crate::glob;
+use crate::name::RepoPath;
+use crate::workspace::{IgnorePattern, Package, PackageId, Workspace};
+
+pub(super) struct Folders<'a> {
+    workspace: &'a Workspace,
+    owners: BTreeMap<&'a str, PackageId>,
+    /// The most segments in a folder of `owners`.
+    deepest: usize,
+}
+
+impl<'a> Folders<'a> {
+    pub(super) fn new(workspace: &'a Workspace) -> Self {
+        let mut owners = BTreeMap::new();
+        for (id, package) in workspace.packages() {
+            owners.entry(package.scope_dir.as_str()).or_insert(id);
+        }
+        let deepest = owners.keys().map(|folder| folder.split('/').count()).max().unwrap_or(1);
+        Self { workspace, owners, deepest }
+    }
+
+    /// The packages that `paths` count for.
+    pub(super) fn touched_by(&self, paths: &[RepoPath]) -> PackageSet {
+        let counts_for = |path: &RepoPath| {
+            self.owner(path.as_str()).filter(|id| !ignores(&self.workspace[*id], path.as_str()))
+        };
+        PackageSet::of(self.workspace.packages.len(), paths.iter().filter_map(counts_for))
+    }
+
+    /// The package with the longest folder around `path`. A submodule's path is the folder itself.
+    fn owner(&self, path: &str) -> Option<PackageId> {
+        let too_deep = path.match_indices('/').nth(self.deepest - 1);
+        let mut folder = too_deep.map_or(path, |(end, _)| &path[..end]);
+        loop {
+            let owner = self.owners.get(folder).copied();
+            if owner.is_some() || folder.is_empty() {
+                return owner;
+            }
+            folder = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
+        }
+    }
+}
+
+/// The last pattern that matches decides.
+fn ignores(package: &Package, path: &str) -> bool {
+    let decisive = package.ignore.iter().rev().find_map(|layer| {
+        let path = layer.base.relative(path)?;
+        layer.patterns.iter().rfind(|pattern| matches(pattern, path))
+    });
+    decisive.is_some_and(|pattern| !pattern.reincludes)
+}
+
+fn matches(pattern: &IgnorePattern, path: &str) -> bool {
+    let globs = |text: &str| glob::matches(&pattern.glob, text);
+    if globs(path) {
+        return true;
+    }
+    if pattern.glob.contains('/') {
+        let below = path.strip_prefix(&pattern.glob);
+        return pattern.is_folder && below.is_some_and(|rest| rest.starts_with('/'));
+    }
+    let mut segments = path.rsplit('/');
+    segments.next().is_some_and(globs) || pattern.is_folder && segments.any(globs)
+}

@@ -1,0 +1,214 @@
+//! Versions the packages that share the leading numbers of their version.
+//!
+//! A group is planned as one stand-in package that sums up its members. If that changes a shared
+//! number, the group *moves* and the members take its version. Otherwise each member is versioned on
+//! its own, and those that lag are brought up to the shared numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::entry::{Entry, Pin};
+use super::findings::{Findings, listed};
+use super::versions;
+use crate::code::Code;
+use crate::name::{GroupName, PackageName};
+use crate::version::{Channel, Version};
+use crate::workspace::{PackageId, SharedNumbers, Versioning, Workspace};
+
+#[derive(Debug, Clone, Copy)]
+struct Member {
+    id: PackageId,
+    numbers: SharedNumbers,
+    is_sparse: bool,
+}
+
+struct Group<'a> {
+    name: &'a GroupName,
+    /// In plan order.
+    members: Vec<Member>,
+    /// The most that a member shares.
+    numbers: SharedNumbers,
+}
+
+/// Gives every package its next version, alone or with its group.
+pub(super) fn choose_versions(
+    workspace: &Workspace,
+    order: &[PackageId],
+    entries: &mut [Entry],
+    findings: &mut Findings,
+) {
+    let mut groups = BTreeMap::new();
+    for &id in order {
+        let Versioning::Shared { group: ref name, numbers, is_sparse } = workspace[id].versioning
+        else {
+            choose_alone(&mut entries[id.0], findings);
+            continue;
+        };
+        let group = groups.entry(name).or_insert(Group { name, members: Vec::new(), numbers });
+        group.members.push(Member { id, numbers, is_sparse });
+        group.numbers = group.numbers.max(numbers);
+    }
+    for group in groups.values() {
+        group.choose(entries, findings);
+    }
+}
+
+fn choose_alone(entry: &mut Entry, findings: &mut Findings) {
+    // The failure is among the findings, and the rest of the plan is still worth showing.
+    let _ = versions::choose(entry, findings);
+}
+
+impl Group<'_> {
+    fn choose(&self, entries: &mut [Entry], findings: &mut Findings) {
+        let (mut whole, channels) = self.stand_in(entries);
+        self.report_drift(&whole, entries, findings);
+        whole.pin = self.pin(&whole, entries, findings);
+        if versions::choose(&mut whole, findings).is_err() {
+            return;
+        }
+        if !self.moves(&whole) {
+            for member in &self.members {
+                choose_alone(&mut entries[member.id.0], findings);
+            }
+            if let Some(baseline) = &whole.baseline {
+                self.raise_to(&self.shared_part(baseline).min(baseline.clone()), entries, findings);
+            }
+            return;
+        }
+        if channels.len() > 1 {
+            let message = format!(
+                "the members ask for the channels {}, and the group takes {}; name one channel for all of them",
+                listed(&channels),
+                whole.channel
+            );
+            findings.add(Code::W236, message).about(&whole.name);
+        }
+        self.move_with(&whole, entries, findings);
+    }
+
+    /// The group as one package, and the channels that its members want to go to.
+    fn stand_in(&self, entries: &[Entry]) -> (Entry, Vec<Channel>) {
+        let members = || self.members.iter().map(|member| &entries[member.id.0]);
+        let mut whole = Entry::new(
+            PackageName::new(format!("group:{}", self.name)),
+            members().filter_map(|member| member.baseline.as_ref()).max().cloned(),
+            members().map(|member| &member.base).max().cloned(),
+        );
+        let mut channels = Vec::new();
+        for member in members().filter(|member| !member.is_held) {
+            whole.bump = whole.bump.max(member.bump);
+            whole.has_new_work |= member.has_new_work;
+            let is_new = member.changes_channel() && member.channel != whole.old_channel;
+            if is_new && !channels.contains(&member.channel) {
+                channels.push(member.channel.clone());
+            }
+        }
+        whole.channel = channels.first().unwrap_or(&whole.old_channel).clone();
+        (whole, channels)
+    }
+
+    fn report_drift(&self, whole: &Entry, entries: &[Entry], findings: &mut Findings) {
+        if self.members.iter().any(|member| member.numbers != self.numbers) {
+            let message = "the members share different parts of the version, and the longest applies to all; give them one versioning mode";
+            findings.add(Code::W237, message).about(&whole.name);
+        }
+        let highest = whole.previous();
+        for member in self.members.iter().filter(|member| !member.is_sparse) {
+            let entry = &entries[member.id.0];
+            if let Some(own) = entry.baseline.as_ref().filter(|own| own.major != highest.major) {
+                let message = format!(
+                    "the package is at {own} and its group `{}` at {highest}; check that it belongs in the group, which takes it to that major version",
+                    self.name
+                );
+                findings.add(Code::W233, message).about(&entry.name);
+            }
+        }
+    }
+
+    /// The newest of the members' pins that concern the shared numbers.
+    fn pin(&self, whole: &Entry, entries: &[Entry], findings: &mut Findings) -> Option<Pin> {
+        let pins = self.members.iter().filter_map(|member| entries[member.id.0].pin.as_ref());
+        let pins = pins.filter(|pin| self.concerns_all(&pin.version, whole));
+        let newest = pins.clone().min_by_key(|pin| pin.age)?;
+        let versions: BTreeSet<&Version> = pins.map(|pin| &pin.version).collect();
+        if versions.len() > 1 {
+            let message = format!(
+                "the members are pinned to {}, and the newest pin, {}, applies to all; one pin is enough for a group",
+                listed(versions),
+                newest.version
+            );
+            findings.add(Code::W235, message).about(&whole.name).at(newest.commit);
+        }
+        Some(Pin { is_shared: false, ..newest.clone() })
+    }
+
+    fn moves(&self, whole: &Entry) -> bool {
+        // A train that opened a new shared number is everybody's until it graduates.
+        let is_on_train = whole.baseline.is_some() && self.concerns_all(&whole.base, whole);
+        whole.is_changed() && (self.concerns_all(&whole.next, whole) || is_on_train)
+    }
+
+    /// Whether going from the group's baseline to `version` is more than one member's own affair.
+    fn concerns_all(&self, version: &Version, whole: &Entry) -> bool {
+        let zero = Version::new(0, 0, 0);
+        self.numbers == SharedNumbers::All
+            || self.shared_part(version)
+                != self.shared_part(whole.baseline.as_ref().unwrap_or(&zero))
+    }
+
+    /// The shared numbers of `version`, followed by zeros.
+    fn shared_part(&self, version: &Version) -> Version {
+        let Version { major, minor, patch, .. } = *version;
+        match self.numbers {
+            SharedNumbers::Major => Version::new(major, 0, 0),
+            SharedNumbers::MajorMinor => Version::new(major, minor, 0),
+            SharedNumbers::All => Version::new(major, minor, patch),
+        }
+    }
+
+    fn move_with(&self, whole: &Entry, entries: &mut [Entry], findings: &mut Findings) {
+        for member in &self.members {
+            let entry = &mut entries[member.id.0];
+            if entry.is_held {
+                entry.next = whole.next.clone();
+                continue;
+            }
+            if !entry.is_changed() && entry.pin.is_none() {
+                if member.is_sparse {
+                    continue;
+                }
+                self.ride(entry, &whole.next, findings);
+            }
+            entry.move_to(whole.next.clone());
+            entry.bump = whole.bump;
+            entry.has_new_work |= whole.has_new_work;
+            entry.is_pinned |= whole.is_pinned;
+        }
+    }
+
+    /// Brings the members that lag up to `floor`, the lowest version with the group's numbers.
+    fn raise_to(&self, floor: &Version, entries: &mut [Entry], findings: &mut Findings) {
+        for member in &self.members {
+            let entry = &mut entries[member.id.0];
+            if entry.is_releasing() {
+                if entry.next < *floor && self.numbers != SharedNumbers::All {
+                    entry.move_to(floor.clone());
+                }
+            } else if !entry.is_held
+                && !member.is_sparse
+                && entry.baseline.as_ref().is_none_or(|own| own < floor)
+            {
+                self.ride(entry, floor, findings);
+                entry.move_to(floor.clone());
+            }
+        }
+    }
+
+    fn ride(&self, entry: &mut Entry, version: &Version, findings: &mut Findings) {
+        entry.rides = Some(self.numbers);
+        let message = format!(
+            "the package has no change of its own, and is released as {version} to keep up with the group `{}`",
+            self.name
+        );
+        findings.add(Code::W234, message).about(&entry.name);
+    }
+}

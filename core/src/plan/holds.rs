@@ -1,0 +1,50 @@
+//! `Release-As`: the newest live footer holds a package, pins its version, or lifts either.
+
+use super::changes::{Change, Changes};
+use super::entry::{Entry, Pin};
+use super::findings::Findings;
+use super::liveness::Liveness;
+use crate::code::Code;
+use crate::commit::ReleaseAs;
+
+pub(super) fn apply(
+    changes: &Changes,
+    liveness: &Liveness,
+    entries: &mut [Entry],
+    findings: &mut Findings,
+) {
+    let mut asked: Vec<Vec<(&Change, &ReleaseAs)>> = vec![Vec::new(); entries.len()];
+    for change in changes.iter() {
+        if let Some(release_as) = &change.unit.release_as {
+            for id in liveness.live(change.commit, &change.scope).iter() {
+                asked[id.0].push((change, release_as));
+            }
+        }
+    }
+    for (entry, asked) in entries.iter_mut().zip(asked) {
+        let Some(((newest, release_as), older)) = asked.split_first() else { continue };
+        if !older.is_empty() {
+            let message = format!(
+                "{} unreleased `Release-As` footers name the package, and this one, the newest, applies",
+                asked.len()
+            );
+            findings.add(Code::W153, message).about(&entry.name).at(newest.commit_id);
+        }
+        match release_as {
+            ReleaseAs::Hold => entry.is_held = true,
+            ReleaseAs::Pin(version) => {
+                entry.pin = Some(Pin {
+                    version: version.clone(),
+                    commit: newest.commit_id,
+                    age: newest.age,
+                    is_shared: newest.scope.len() > 1,
+                });
+            }
+            ReleaseAs::Auto if older.iter().any(|(_, older)| **older == ReleaseAs::Hold) => {}
+            ReleaseAs::Auto => {
+                let message = "`Release-As: auto` finds no `Release-As: none` to lift";
+                findings.add(Code::W158, message).about(&entry.name).at(newest.commit_id);
+            }
+        }
+    }
+}

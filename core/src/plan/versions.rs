@@ -1,0 +1,116 @@
+//! Turns a package's bump, channel and pin into its next version.
+//!
+//! The bump raises the last *stable* version, whatever prereleases came since. So the versions of a
+//! train all aim at one goal, a bigger bump moves the goal, and graduating releases the whole train.
+
+use semver::Prerelease;
+
+use super::entry::{Entry, Pin};
+use super::findings::Findings;
+use crate::code::Code;
+use crate::version::{Bump, Channel, Version, core_of, counter_of};
+
+/// No valid version follows. A fatal diagnostic says why.
+#[derive(Debug)]
+pub(super) struct NoVersion;
+
+pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), NoVersion> {
+    if !entry.is_versioned {
+        if let Some(Pin { version, commit, .. }) = &entry.pin {
+            let message = format!(
+                "`Release-As: {version}` is ignored, as the package has `versioning: none`; give it another versioning to release it"
+            );
+            findings.add(Code::W238, message).about(&entry.name).at(*commit);
+        }
+        return Ok(());
+    }
+    let goal = entry.bump.raise(&entry.base);
+    if let Some(pin) = &entry.pin {
+        let Some((code, objection)) = objection(entry, pin, &goal) else {
+            entry.move_to(pin.version.clone());
+            entry.is_pinned = true;
+            return Ok(());
+        };
+        let message = format!("`Release-As: {}` is ignored: {objection}", pin.version);
+        findings.add(code, message).about(&entry.name).at(pin.commit);
+    }
+    if !entry.is_changed() {
+        return Ok(());
+    }
+    entry.next = match &entry.channel {
+        Channel::Stable => stable(entry, goal, findings)?,
+        Channel::Prerelease(_) => prerelease(entry, goal, findings)?,
+    };
+    if let Some(baseline) = entry.baseline.as_ref().filter(|baseline| entry.next <= **baseline) {
+        let message = format!(
+            "the next version, {}, is not above the released {baseline}; commit a bigger bump, or pin a higher version with `Release-As`",
+            entry.next
+        );
+        findings.add(Code::E195, message).about(&entry.name);
+        return Err(NoVersion);
+    }
+    Ok(())
+}
+
+fn objection(entry: &Entry, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
+    let (previous, bump) = (entry.previous(), entry.bump);
+    let highest_major = goal.major.saturating_add(1);
+    Some(if pin.is_shared {
+        (Code::E154, "its unit covers several packages; pin each in a unit of its own".into())
+    } else if pin.version <= *previous {
+        (Code::E153, format!("the package is already at {previous}; pin a higher version"))
+    } else if bump != Bump::None && core_of(&pin.version) < *goal {
+        (Code::E156, format!("the commits call for a {bump} bump; pin {goal} or higher"))
+    } else if pin.version.major > highest_major {
+        (Code::E157, format!("it skips a major version; pin {highest_major}.x at most"))
+    } else {
+        return None;
+    })
+}
+
+fn stable(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
+    let baseline = entry.previous();
+    if entry.graduates() && goal < core_of(baseline) {
+        let message = format!(
+            "leaving the channel would go back from {baseline} to {goal}; pin the stable version with `Release-As: {}`",
+            core_of(baseline)
+        );
+        findings.add(Code::E185, message).about(&entry.name);
+        return Err(NoVersion);
+    }
+    Ok(goal)
+}
+
+fn prerelease(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
+    let next = numbered(entry, goal, findings)?;
+    let is_stuck = entry.baseline.as_ref().is_some_and(|baseline| next <= *baseline);
+    if entry.bump != Bump::None || !is_stuck {
+        return Ok(next);
+    }
+    let patched = numbered(entry, Bump::Patch.raise(&entry.base), findings)?;
+    let message =
+        format!("{next} would sort below {}, so a patch is added: {patched}", entry.previous());
+    findings.add(Code::W204, message).about(&entry.name);
+    Ok(patched)
+}
+
+/// `core-channel.N`, where `N` counts on from a baseline with the same core and channel.
+fn numbered(entry: &Entry, core: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
+    let channel = &entry.channel;
+    let continues = |baseline: &&Version| core_of(baseline) == core && !entry.changes_channel();
+    let counter = entry.baseline.as_ref().filter(continues).map_or(Some(0), next_counter);
+    let pre = counter.and_then(|counter| Prerelease::new(&format!("{channel}.{counter}")).ok());
+    let Some(pre) = pre else {
+        let message = format!(
+            "{} has no counter to continue; pin the next version with `Release-As`, in the form {core}-{channel}.<number>",
+            entry.previous()
+        );
+        findings.add(Code::E182, message).about(&entry.name);
+        return Err(NoVersion);
+    };
+    Ok(Version { pre, ..core })
+}
+
+fn next_counter(version: &Version) -> Option<u64> {
+    counter_of(version)?.parse::<u64>().ok()?.checked_add(1)
+}

@@ -1,0 +1,83 @@
+//! Which commits each package has yet to release.
+//!
+//! A package's *window* is the commits after its last stable tag. Those of them that its newest
+//! prerelease carried are *shipped*, and the others are *pending*.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::ancestry::{Ancestry, Reach};
+use super::set::PackageSet;
+use super::tags::Releases;
+use crate::history::CommitIndex;
+use crate::workspace::PackageId;
+
+pub(super) struct Windows {
+    packages: usize,
+    released: Reach<PackageId>,
+    carried: Reach<PackageId>,
+}
+
+impl Windows {
+    pub(super) fn new<'a>(ancestry: &Ancestry, releases: &[Arc<Releases<'a>>]) -> Self {
+        let spread = |commit_of: fn(&Releases<'a>) -> Option<CommitIndex>| {
+            let marks = releases.iter().enumerate();
+            ancestry.spread(
+                releases.len(),
+                marks.filter_map(|(id, of)| Some((commit_of(of)?, PackageId(id)))),
+            )
+        };
+        Self {
+            packages: releases.len(),
+            released: spread(Releases::window_start),
+            carried: spread(|of| {
+                of.baseline()
+                    .filter(|newest| !newest.version.pre.is_empty())
+                    .map(|it| it.tag.commit)
+            }),
+        }
+    }
+
+    /// The packages whose window starts after `commit`.
+    pub(super) fn released(&self, commit: CommitIndex) -> &PackageSet {
+        self.released.at(commit)
+    }
+
+    /// The packages whose baseline is a prerelease made at or after `commit`.
+    pub(super) fn carried(&self, commit: CommitIndex) -> &PackageSet {
+        self.carried.at(commit)
+    }
+
+    /// Those of `packages` for which `commit` is pending.
+    pub(super) fn pending(&self, commit: CommitIndex, packages: &PackageSet) -> PackageSet {
+        packages - self.released(commit) - self.carried(commit)
+    }
+
+    /// Those of `packages` for which `commit` is shipped.
+    pub(super) fn shipped(&self, commit: CommitIndex, packages: &PackageSet) -> PackageSet {
+        (packages & self.carried(commit)) - self.released(commit)
+    }
+
+    /// The commits of all windows: the longest window in log order, then what each next longest adds.
+    /// A commit is *newer* than those after it in this list.
+    pub(super) fn union(&self) -> Vec<CommitIndex> {
+        let stretches = self.released.stretches();
+        let mut lengths = vec![0; self.packages];
+        for (released, commits) in &stretches {
+            for package in released.absent() {
+                lengths[package.0] += commits.len();
+            }
+        }
+        let mut longest_first: Vec<PackageId> = (0..self.packages).map(PackageId).collect();
+        longest_first.sort_by_key(|package| Reverse(lengths[package.0]));
+
+        let mut placed = Vec::new();
+        for (released, commits) in stretches {
+            if let Some(window) = longest_first.iter().position(|id| !released.contains(*id)) {
+                placed.extend(commits.into_iter().map(|commit| (window, commit)));
+            }
+        }
+        placed.sort_unstable();
+        placed.into_iter().map(|(_, commit)| commit).collect()
+    }
+}
