@@ -1,0 +1,225 @@
+//! The command line, as types. Their doc comments are the help and the manual's page of commands.
+
+mod help;
+mod parse;
+mod scan;
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+pub(crate) use parse::{Parsed, Request, parse};
+
+/// Releases the packages of a monorepo from its conventional commits
+#[derive(Debug, Parser)]
+#[command(name = "dispat", args_override_self = true)]
+#[command(disable_help_flag = true, disable_help_subcommand = true)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    pub(crate) global: Global,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+/// The flags of every command.
+#[derive(Debug, Args)]
+pub(crate) struct Global {
+    /// Act as if started in this folder
+    #[arg(long, value_name = "dir", default_value = ".")]
+    pub(crate) root: PathBuf,
+    /// Read this configuration file, relative to --root, and search for none
+    #[arg(long, value_name = "file")]
+    pub(crate) config: Option<PathBuf>,
+    /// Read variables from this file instead of .env; may be repeated
+    #[arg(long = "env-file", value_name = "file")]
+    pub(crate) env_files: Vec<PathBuf>,
+    /// Slots for builds and for publishes; 0 is one for each processor
+    #[arg(long, value_name = "n[,n]", value_delimiter = ',')]
+    pub(crate) concurrency: Vec<i64>,
+    /// One of trace, debug, info, warn and error
+    #[arg(long, value_name = "level")]
+    pub(crate) log_level: Option<String>,
+    /// Either pretty or json
+    #[arg(long, value_name = "format")]
+    pub(crate) log_format: Option<String>,
+    /// Hide what the commit grammar has to say; =false overrides parser.quiet
+    #[arg(long, action = ArgAction::SetTrue, default_value = None)]
+    pub(crate) quiet_parser: Option<bool>,
+    /// Print the version
+    #[arg(long)]
+    version: bool,
+    /// Print help
+    #[arg(long, short)]
+    help: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Plan, build, publish and record a release (the default)
+    Release(ReleaseArgs),
+    /// Show what a release would do, without a script, a write or the network
+    Status(StatusArgs),
+    /// Print the release notes of the pending changes
+    Preview(PreviewArgs),
+    /// Run a script in the changed packages, providers first
+    Run(RunArgs),
+    /// Write a first configuration file
+    Init(InitArgs),
+    /// Look at the release lock, or remove one that was left behind
+    #[command(subcommand)]
+    Lock(LockCommand),
+}
+
+/// The flags that select packages.
+#[derive(Debug, Args)]
+pub(crate) struct SelectionArgs {
+    /// Select packages by name or glob; may be repeated or list several with commas
+    #[arg(long = "package", short = 'p', value_name = "name", value_delimiter = ',')]
+    pub(crate) packages: Vec<String>,
+    /// Select the packages of spaces, likewise
+    #[arg(long = "space", short = 's', value_name = "name", value_delimiter = ',')]
+    pub(crate) spaces: Vec<String>,
+    /// Select the members of versioning groups, likewise
+    #[arg(long = "group", short = 'g', value_name = "name", value_delimiter = ',')]
+    pub(crate) groups: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ReleaseArgs {
+    #[command(flatten)]
+    pub(crate) selection: SelectionArgs,
+    /// Refuse a selection that withholds a package or splits a versioning group
+    #[arg(long)]
+    pub(crate) strict: bool,
+    /// Exit with 3 if no package is due
+    #[arg(long)]
+    pub(crate) require_release: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct StatusArgs {
+    #[command(flatten)]
+    pub(crate) release: ReleaseArgs,
+    /// Print the plan as one JSON document, and move the log to stderr
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct PreviewArgs {
+    #[command(flatten)]
+    pub(crate) selection: SelectionArgs,
+    /// Show the changelog entry, or why there would be none
+    #[arg(long)]
+    pub(crate) changelog: bool,
+    /// Show the notes in the format of a GitHub release, or why there would be none
+    #[arg(long)]
+    pub(crate) github: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgs {
+    #[arg(value_name = "script")]
+    pub(crate) script: String,
+    #[arg(value_name = "args", last = true)]
+    pub(crate) arguments: Vec<String>,
+    #[command(flatten)]
+    pub(crate) selection: SelectionArgs,
+    /// Cover the packages that the commits after this revision address; `all` covers every one
+    #[arg(long, value_name = "rev")]
+    pub(crate) since: Option<String>,
+    /// Also cover whatever depends on a covered package
+    #[arg(long)]
+    pub(crate) consumers: bool,
+    /// What becomes of the consumers of a package that failed: skip (the default) or continue
+    #[arg(long, value_name = "policy", default_value = "skip")]
+    pub(crate) on_error: OnError,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum OnError {
+    Skip,
+    Continue,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct InitArgs {
+    /// One of json (the default), yaml and toml
+    #[arg(long, value_name = "format", default_value = "json")]
+    pub(crate) format: String,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum LockCommand {
+    /// Show who holds the release lock, and since when
+    Status(LockStatusArgs),
+    /// Remove the lock of a run that has died, and no other
+    Break(LockBreakArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LockStatusArgs {
+    /// Print one JSON document, and move the log to stderr
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LockBreakArgs {
+    /// The attempt that holds the lock, as `dispat lock status` shows it; required
+    #[arg(long, value_name = "attempt")]
+    pub(crate) id: String,
+}
+
+impl Command {
+    /// Whether stdout is kept for one JSON document.
+    pub(crate) fn prints_json(&self) -> bool {
+        matches!(
+            self,
+            Self::Status(StatusArgs { json: true, .. })
+                | Self::Lock(LockCommand::Status(LockStatusArgs { json: true }))
+        )
+    }
+}
+
+/// All commands and flags, in which every switch also takes `=true` or `=false`.
+fn grammar() -> clap::Command {
+    fn with_valued_switches(command: clap::Command) -> clap::Command {
+        command.mut_subcommands(with_valued_switches).mut_args(|flag| {
+            if !matches!(flag.get_action(), ArgAction::SetTrue) {
+                return flag;
+            }
+            let unset = (flag.get_id() != "quiet_parser").then_some("false");
+            flag.action(ArgAction::Set)
+                .value_parser(BoolishValueParser::new())
+                .value_name("bool")
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true")
+                .default_value(unset)
+        })
+    }
+    with_valued_switches(Arguments::command())
+}
+
+fn flags_of(command: &clap::Command) -> impl Iterator<Item = &Arg> {
+    command.get_arguments().filter(|argument| !argument.is_positional())
+}
+
+fn is_switch(flag: &Arg) -> bool {
+    flag.is_require_equals_set()
+}
+
+/// Every command below `parent`, each before its own, with the words that lead to it.
+fn commands_of(parent: &clap::Command) -> Vec<(String, &clap::Command)> {
+    let mut found = Vec::new();
+    for command in parent.get_subcommands() {
+        let word = command.get_name();
+        found.push((word.to_owned(), command));
+        found.extend(
+            commands_of(command).into_iter().map(|(rest, c)| (format!("{word} {rest}"), c)),
+        );
+    }
+    found
+}

@@ -1,0 +1,174 @@
+//! From the words of a command line to what they ask for.
+//!
+//! The line is put in the one order that clap reads, and clap checks its values. Whatever is wrong
+//! with it is found here, before any file is read.
+
+use std::ffi::OsString;
+
+use clap::FromArgMatches;
+
+use super::scan::{Flag, Line};
+use super::{Arguments, commands_of, flags_of, grammar, help};
+use crate::failure::Failure;
+
+/// The flags that every command accepts, and ignores unless they are its own, so that a pipeline can
+/// pass one set to all. The list is closed: any other flag is an error where it is not read, because
+/// `dispat --json` must not publish.
+const TOLERATED: [&str; 11] = [
+    "package",
+    "space",
+    "group",
+    "strict",
+    "require-release",
+    "since",
+    "consumers",
+    "on-error",
+    "changelog",
+    "github",
+    "format",
+];
+
+/// Words that pipelines use for commands which this version lacks. Running a script of that name in
+/// place of the command could do anything.
+const RESERVED: [&str; 15] = [
+    "autoreplacer",
+    "autoversion",
+    "autowriter",
+    "changelog",
+    "commit",
+    "compute",
+    "exec",
+    "for",
+    "github",
+    "if",
+    "replacer",
+    "scanner",
+    "trigger",
+    "worker",
+    "writer",
+];
+
+/// A command line, understood.
+#[derive(Debug)]
+pub(crate) struct Parsed {
+    /// `--log-format`, which also shapes the complaint about a line that is otherwise wrong.
+    pub(crate) log_format: Option<String>,
+    pub(crate) request: Result<Request, Failure>,
+}
+
+/// What a command line asks for.
+#[derive(Debug)]
+pub(crate) enum Request {
+    /// This help.
+    Help(String),
+    Version,
+    Command(Arguments),
+    /// A `run` whose word means something else unless a script has that name.
+    ScriptOr(Arguments, Failure),
+}
+
+/// Reads the arguments that follow the program's name.
+pub(crate) fn parse(args: impl IntoIterator<Item = OsString>) -> Parsed {
+    let grammar = grammar();
+    let line = Line::scan(&grammar, args);
+    Parsed {
+        log_format: line.value("log-format").map(str::to_owned),
+        request: request(&grammar, line),
+    }
+}
+
+fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> {
+    let word = line.words.first().map(|word| word.to_string_lossy().into_owned());
+    // Whatever else follows `--help=`, the one thing it must not start is a release.
+    let asks_for = |switch| line.value(switch).is_some_and(|value| value != "false");
+    if asks_for("version") {
+        return Ok(Request::Version);
+    }
+    if asks_for("help") {
+        let (path, command) = command_of(grammar, &line.words);
+        let of_command = word.map(|_| help::of_command(grammar, &path, command));
+        return Ok(Request::Help(of_command.unwrap_or_else(|| help::of_program(grammar))));
+    }
+    let otherwise = match word.as_deref() {
+        Some("self-update") => return Err(no_downloads()),
+        Some(word) if RESERVED.contains(&word) => return Err(not_in_this_version(word)),
+        Some("install") => Some(no_downloads()),
+        Some("lock") if line.words.len() == 1 => {
+            Some(usage("lock", "dispat lock needs a command: status or break"))
+        }
+        _ => None,
+    };
+    match word {
+        None => line.words.push("release".into()),
+        Some(word) if otherwise.is_some() || grammar.find_subcommand(&word).is_none() => {
+            line.words.insert(0, "run".into());
+        }
+        Some(_) => {}
+    }
+    match (arguments(grammar, line), otherwise) {
+        (Ok(arguments), None) => Ok(Request::Command(arguments)),
+        (Ok(arguments), Some(otherwise)) => Ok(Request::ScriptOr(arguments, otherwise)),
+        (Err(failure), otherwise) => Err(otherwise.unwrap_or(failure)),
+    }
+}
+
+/// The deepest command that `words` start with. A word that is no command is a script for `run`.
+fn command_of<'g>(grammar: &'g clap::Command, words: &[OsString]) -> (String, &'g clap::Command) {
+    let leads = |path: &str| path.split(' ').eq(words.iter().take(path.split(' ').count()));
+    let commands = commands_of(grammar);
+    let found = commands.iter().rfind(|(path, _)| leads(path));
+    found.or(commands.iter().find(|(path, _)| path == "run")).cloned().expect("`run` is a command")
+}
+
+fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> {
+    let (path, command) = command_of(grammar, &line.words);
+    if let Some(mistake) = line.mistake {
+        return Err(usage(&path, mistake));
+    }
+    if !line.forwarded.is_empty() && !command.get_positionals().any(clap::Arg::is_last_set) {
+        return Err(usage(&path, format!("dispat {path} takes no arguments after --")));
+    }
+    let (mut ordered, mut own) = (vec![OsString::from("dispat")], Vec::new());
+    for Flag { name, joined } in line.flags {
+        let is_of = |command| flags_of(command).any(|flag| flag.get_long() == Some(&name));
+        if is_of(grammar) {
+            ordered.push(joined);
+        } else if is_of(command) {
+            own.push(joined);
+        } else if !TOLERATED.contains(&name.as_str()) && !command.has_subcommands() {
+            return Err(usage(&path, format!("dispat {path} does not take --{name}")));
+        }
+    }
+    ordered.extend(line.words.into_iter().chain(own));
+    if !line.forwarded.is_empty() {
+        ordered.extend([OsString::from("--")].into_iter().chain(line.forwarded));
+    }
+    (grammar.clone().try_get_matches_from(ordered))
+        .and_then(|matches| Arguments::from_arg_matches(&matches))
+        .map_err(|error| usage(&path, first_paragraph(&error)))
+}
+
+/// What clap has to say, without its own usage line and pointer to the help.
+fn first_paragraph(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let paragraph = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    paragraph.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+fn usage(path: &str, error: impl std::fmt::Display) -> Failure {
+    Failure::usage(error).hint(format!("see `dispat {path} --help`"))
+}
+
+fn no_downloads() -> Failure {
+    Failure::new("unsupported command", "dispat never downloads or installs programs")
+        .hint("install or update it the way you install other tools, such as with `cargo install`")
+        .on_stderr()
+}
+
+fn not_in_this_version(word: &str) -> Failure {
+    Failure::usage(format!("this version of dispat has no {word} command"))
+        .hint(format!("to run a script of that name, use `dispat run {word}`"))
+}
+
+#[cfg(test)]
+mod tests;

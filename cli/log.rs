@@ -1,0 +1,156 @@
+//! Everything that dispat writes to its standard streams.
+//!
+//! The log is fed by `tracing`: an event becomes one line with its own fields and those of the spans
+//! around it. Whatever leaves through this module has been masked and cannot drive a terminal, and a
+//! log that nobody reads any more never stops the work.
+
+mod collect;
+mod json;
+mod output;
+mod pretty;
+mod record;
+mod text;
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::io::{self, Write};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use dispat_core::environment::Environment;
+use dispat_core::mask::Mask;
+use serde::Serialize;
+use tracing::Level;
+use tracing_subscriber::layer::SubscriberExt;
+
+use output::Output;
+pub(crate) use output::Stream;
+use record::Record;
+
+/// How a line of the log is written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Format {
+    /// For people.
+    #[default]
+    Pretty,
+    /// One object a line.
+    Json,
+}
+
+struct Log {
+    level: Level,
+    format: Format,
+    stream: Stream,
+    wants_colour: bool,
+    mask: Mask,
+    output: Output,
+}
+
+/// There is one log because there is one pair of standard streams.
+fn log() -> MutexGuard<'static, Log> {
+    static LOG: LazyLock<Mutex<Log>> = LazyLock::new(|| {
+        Mutex::new(Log {
+            level: Level::INFO,
+            format: Format::default(),
+            stream: Stream::Stdout,
+            wants_colour: false,
+            mask: Mask::default(),
+            output: Output::new(),
+        })
+    });
+    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts the log, pretty and at `info` on stdout. It hides whatever `mask` knows or learns later.
+pub(crate) fn install(environment: &Environment, mask: &Mask) {
+    let mut log = log();
+    log.mask = mask.clone();
+    log.wants_colour =
+        environment.non_empty("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
+    drop(log);
+    // It fails only when there is a subscriber already, and then that one is this.
+    let _ = tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(collect::Collector),
+    );
+    mask_panics(mask.clone());
+}
+
+/// A panic's message may quote anything, and the default hook would print it as it is.
+fn mask_panics(mask: Mask) {
+    std::panic::set_hook(Box::new(move |panic| {
+        let trace = Some(Backtrace::capture()).filter(|t| t.status() == BacktraceStatus::Captured);
+        let report =
+            format!("dispat {panic}\n{}", trace.map(|t| t.to_string()).unwrap_or_default());
+        let _ = io::stderr().write_all(text::paragraphs(&report, &mask).as_bytes());
+    }));
+}
+
+/// Sets the least level that is written.
+pub(crate) fn set_level(level: Level) {
+    log().level = level;
+}
+
+/// Sets the format.
+pub(crate) fn set_format(format: Format) {
+    log().format = format;
+}
+
+/// Sends the log to `stream` from now on.
+pub(crate) fn set_stream(stream: Stream) {
+    log().stream = stream;
+}
+
+/// Runs `lines`, writing what it logs in a few large pieces rather than line by line.
+pub(crate) fn batched<T>(lines: impl FnOnce() -> T) -> T {
+    struct Batch;
+    impl Drop for Batch {
+        fn drop(&mut self) {
+            log().output.end_batch();
+        }
+    }
+    log().output.begin_batch();
+    let _batch = Batch;
+    lines()
+}
+
+/// A field that is a list of texts: `info!(tags = log::list(&tags), "pushed")`.
+///
+/// `tracing` has no lists, so the log reads a field of bytes as the JSON of one.
+pub(crate) fn list(items: impl IntoIterator<Item: AsRef<str>>) -> Box<[u8]> {
+    let items: serde_json::Value = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    items.to_string().into_bytes().into()
+}
+
+/// The value of a `took` field: milliseconds, to the microsecond.
+pub(crate) fn took(duration: Duration) -> f64 {
+    (duration.as_secs_f64() * 1e6).round() / 1e3
+}
+
+/// Writes `text` as it is laid out, whatever the level and format of the log.
+///
+/// A reader that has gone away is no error: it has read all that it wanted.
+pub(crate) fn print(stream: Stream, text: &str) -> io::Result<()> {
+    let mut log = log();
+    let text = text::paragraphs(text, &log.mask);
+    log.output.print(stream, &text)
+}
+
+/// Writes one JSON document to stdout.
+pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
+    let document = serde_json::to_value(document)?;
+    let mut log = log();
+    let text = json::document(document, &log.mask);
+    log.output.print(Stream::Stdout, &text)
+}
+
+impl Log {
+    fn write(&mut self, record: Record) {
+        let line = match self.format {
+            Format::Json => json::line(record, &self.mask),
+            Format::Pretty => {
+                let has_colour = self.wants_colour && self.output.is_terminal(self.stream);
+                pretty::line(record, &self.mask, has_colour)
+            }
+        };
+        self.output.log(self.stream, &line);
+    }
+}
