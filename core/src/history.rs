@@ -33,7 +33,7 @@ pub struct History {
     pub commits: Vec<Commit>,
     /// The tags that lead to those commits, in any order.
     pub tags: Vec<Tag>,
-    /// Whether the clone was cut off at some depth. Nothing else is read if it was.
+    /// Whether the clone was cut off, at some depth or by grafts. Nothing else is read if it was.
     pub is_shallow: bool,
 }
 
@@ -44,7 +44,8 @@ pub struct CommitIndex(pub usize);
 /// The files that a commit adds, changes or deletes against its first parent, in any order.
 ///
 /// A root commit adds all its files, and a rename counts as both paths. Files outside the workspace
-/// root are left out.
+/// root are left out. So may be files outside every package, and a folder whose files all count for
+/// one package may stand for them.
 pub type ChangedPaths = Vec<RepoPath>;
 
 /// One commit.

@@ -4,7 +4,9 @@
 //! reftable, and revision expressions. Nothing here touches the network, and a failure to read is
 //! always an error, never an empty answer.
 
+mod delta;
 mod object;
+mod packs;
 mod refs;
 mod store;
 #[cfg(test)]
@@ -19,7 +21,7 @@ use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::HashSet;
 
-pub(crate) use store::Store;
+pub(crate) use store::{Objects, Store, damaged};
 pub(crate) use walk::Walk;
 
 use super::program::GitError;
@@ -47,6 +49,17 @@ pub enum LocalError {
         /// What was needed.
         what: String,
         /// What is wrong with it.
+        cause: String,
+    },
+    /// A partial clone lacks trees, and its remote did not give them.
+    #[error(
+        "this partial clone lacks trees that the plan needs, and they could not be fetched from \
+         `{remote}`: {cause}; make the remote reachable, or clone with `--filter=blob:none`"
+    )]
+    NotFetched {
+        /// The remote that promised them.
+        remote: String,
+        /// Why not.
         cause: String,
     },
     /// The `git` program failed.
@@ -154,4 +167,9 @@ pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Sen
         // Nothing cancels the task, so it panicked.
         Err(failure) => std::panic::resume_unwind(failure.into_panic()),
     }
+}
+
+/// Waits for `thread`, and takes over its panic if it had one.
+pub(crate) fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

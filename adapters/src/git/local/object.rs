@@ -4,10 +4,19 @@
 //! tagger. Git reads them all, so this parser insists only on the ids, and like git takes a date
 //! that it cannot read for 0.
 
+use std::rc::Rc;
+
 use encoding_rs::Encoding;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
+
+/// Any object, as it is stored.
+#[derive(Clone)]
+pub(crate) struct Object {
+    pub(crate) kind: Kind,
+    pub(crate) data: Rc<Vec<u8>>,
+}
 
 /// A commit.
 #[derive(Debug, PartialEq, Eq)]

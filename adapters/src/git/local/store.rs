@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use gix::ObjectId;
@@ -9,7 +10,8 @@ use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;
 use gix::objs::{Find, Kind};
 
-use super::object::{Commit, Tag};
+use super::object::{Commit, Object, Tag};
+use super::packs::{PackReader, Packs};
 use super::refs::{Ref, Refs};
 use super::{LocalError, open};
 
@@ -24,6 +26,7 @@ pub(crate) struct Store(Arc<Shared>);
 
 struct Shared {
     repository: gix::ThreadSafeRepository,
+    packs: Packs,
     refs: Refs,
     replacements: HashMap<ObjectId, ObjectId>,
     /// The parents to use in place of a commit's own. The edge of a shallow clone has none.
@@ -35,7 +38,6 @@ pub(crate) struct Peeled {
     pub(crate) id: ObjectId,
     pub(crate) kind: Kind,
     /// The date of the object that was peeled: its tagger's or its committer's, else 0.
-    #[expect(dead_code, reason = "only the loader of a history dates tags")]
     pub(crate) created: i64,
 }
 
@@ -53,18 +55,29 @@ impl Store {
         let replaced = if is_replacing { refs.list("refs/replace/").await? } else { Vec::new() };
         let replacement = |by: Ref| Some((by.name.parse().ok()?, by.id));
         let replacements = replaced.into_iter().filter_map(replacement).collect();
-        Ok(Self(Arc::new(Shared { repository, refs, replacements, grafts })))
+        let packs = Packs::open(&repository.objects);
+        Ok(Self(Arc::new(Shared { repository, packs, refs, replacements, grafts })))
     }
 
     pub(crate) fn refs(&self) -> &Refs {
         &self.0.refs
     }
 
+    /// Whether some commits are cut off from their parents, by a shallow clone or by grafts.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        !self.0.grafts.is_empty()
+    }
+
+    /// The repository, for its layout and its configuration.
+    pub(crate) fn repository(&self) -> gix::Repository {
+        self.0.repository.to_thread_local()
+    }
+
     /// A reader for one thread.
     pub(crate) fn objects(&self) -> Objects<'_> {
-        let mut database = self.0.repository.to_thread_local().objects.into_inner();
+        let mut database = self.repository().objects.into_inner();
         database.ignore_replacements = true;
-        Objects { store: &self.0, database, buffer: Vec::new() }
+        Objects { store: &self.0, packed: self.0.packs.reader(), database }
     }
 
     /// The commit that `revision` names, if it names one.
@@ -82,35 +95,33 @@ impl Store {
 /// Reads objects on one thread.
 pub(crate) struct Objects<'a> {
     store: &'a Shared,
+    packed: PackReader<'a>,
     database: gix::odb::Handle,
-    buffer: Vec<u8>,
 }
 
 impl Objects<'_> {
-    /// Reads the object `id` into `data`, and gives its kind unless it is missing.
-    pub(crate) fn read(
-        &self,
-        id: ObjectId,
-        data: &mut Vec<u8>,
-    ) -> Result<Option<Kind>, LocalError> {
-        let mut stored = id;
-        for _ in 0..MAX_REPLACE_DEPTH {
-            if let Some(replacement) = self.store.replacements.get(&stored) {
-                stored = *replacement;
-                continue;
-            }
-            let found = self.database.try_find(&stored, data);
-            return Ok(found.map_err(|cause| damaged(stored, cause))?.map(|object| object.kind));
+    /// The object `id`, unless it is missing.
+    pub(crate) fn read(&mut self, id: ObjectId) -> Result<Option<Object>, LocalError> {
+        let mut versions = std::iter::successors(Some(&id), |id| self.store.replacements.get(*id));
+        let stored = *versions.by_ref().take(MAX_REPLACE_DEPTH).last().unwrap_or(&id);
+        if versions.next().is_some() {
+            return Err(damaged(id, "its replace refs form a loop"));
         }
-        Err(damaged(id, "its replace refs form a loop"))
+        if let Some(object) = self.packed.read(&stored) {
+            return Ok(Some(object));
+        }
+        let mut data = Vec::new();
+        let found = self.database.try_find(&stored, &mut data);
+        let kind = found.map_err(|cause| damaged(stored, cause))?.map(|object| object.kind);
+        Ok(kind.map(|kind| Object { kind, data: Rc::new(data) }))
     }
 
     pub(crate) fn commit(&mut self, id: ObjectId) -> Result<Commit, LocalError> {
-        let mut commit = match self.buffered(id)? {
-            Some(Kind::Commit) => Commit::parse(id, &self.buffer).ok_or_else(|| malformed(id))?,
-            Some(kind) => return Err(damaged(id, format_args!("it is a {kind}, not a commit"))),
-            None => return Err(damaged(id, "it is missing")),
-        };
+        let Object { kind, data } = self.read(id)?.ok_or_else(|| damaged(id, "it is missing"))?;
+        if kind != Kind::Commit {
+            return Err(damaged(id, format_args!("it is a {kind}, not a commit")));
+        }
+        let mut commit = Commit::parse(id, &data).ok_or_else(|| malformed(id))?;
         if let Some(parents) = self.store.grafts.get(&id) {
             commit.parents.clone_from(parents);
         }
@@ -131,19 +142,19 @@ impl Objects<'_> {
     fn peel(&mut self, start: ObjectId) -> Result<Option<Peeled>, LocalError> {
         let (mut id, mut outer_date) = (start, None);
         for _ in 0..MAX_TAG_DEPTH {
-            let (kind, date) = match self.buffered(id)? {
+            let (kind, date) = match self.read(id)? {
                 None if id == start => return Ok(None),
                 None => return Err(damaged(id, "it is missing")),
-                Some(Kind::Tag) => {
-                    let tag = Tag::parse(&self.buffer).ok_or_else(|| malformed(id))?;
+                Some(Object { kind: Kind::Tag, data }) => {
+                    let tag = Tag::parse(&data).ok_or_else(|| malformed(id))?;
                     id = tag.target;
                     (tag.kind, tag.time)
                 }
-                Some(Kind::Commit) => {
-                    let commit = Commit::parse(id, &self.buffer).ok_or_else(|| malformed(id))?;
+                Some(Object { kind: Kind::Commit, data }) => {
+                    let commit = Commit::parse(id, &data).ok_or_else(|| malformed(id))?;
                     (Kind::Commit, commit.time)
                 }
-                Some(kind) => (kind, 0),
+                Some(other) => (other.kind, 0),
             };
             let created = *outer_date.get_or_insert(date);
             if kind != Kind::Tag {
@@ -151,13 +162,6 @@ impl Objects<'_> {
             }
         }
         Err(damaged(start, format_args!("it leads through more than {MAX_TAG_DEPTH} tags")))
-    }
-
-    fn buffered(&mut self, id: ObjectId) -> Result<Option<Kind>, LocalError> {
-        let mut buffer = std::mem::take(&mut self.buffer);
-        let kind = self.read(id, &mut buffer);
-        self.buffer = buffer;
-        kind
     }
 }
 

@@ -57,6 +57,21 @@ impl Scratch {
         self.id("HEAD")
     }
 
+    /// Packs a row of commits on `main`, each a message and the files it writes.
+    pub(crate) fn import(&self, commits: impl Iterator<Item = (String, Vec<(String, String)>)>) {
+        let mut stream = Vec::new();
+        let data = |text: &str| format!("data {}\n{text}\n", text.len());
+        for (time, (message, files)) in commits.enumerate() {
+            let header =
+                format!("commit refs/heads/main\ncommitter T <t@example.com> {time} +0000");
+            write!(stream, "{header}\n{}", data(&message)).unwrap();
+            for (path, content) in files {
+                write!(stream, "M 644 inline {path}\n{}", data(&content)).unwrap();
+            }
+        }
+        self.feed("-c fastimport.unpackLimit=0 fast-import --quiet", &stream);
+    }
+
     pub(crate) fn id(&self, revision: &str) -> ObjectId {
         self.git(&format!("rev-parse {revision}")).parse().unwrap()
     }

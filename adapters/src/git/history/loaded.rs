@@ -1,0 +1,146 @@
+//! A [`History`] together with the repository it was read from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dispat_core::history::{ChangedPaths, Commit, CommitIndex, History, Tag};
+use dispat_core::name::RepoPath;
+use dispat_core::workspace::Workspace;
+use gix::ObjectId;
+use gix::hashtable::HashMap;
+
+use super::changes::{self, Changes, Step};
+use super::outline::Outline;
+use super::promisor;
+use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread};
+
+pub(super) struct Loaded {
+    pub(super) history: History,
+    dir: PathBuf,
+    store: Store,
+    /// The tree of each commit.
+    trees: Vec<ObjectId>,
+}
+
+impl Loaded {
+    /// Reads every commit that `HEAD` reaches in the repository around `dir`, and the tags on them.
+    pub(super) async fn read(dir: &Path) -> Result<Self, LocalError> {
+        let store = Store::open(dir).await?;
+        let dir = dir.to_owned();
+        if store.is_cut_off() {
+            let history = History { is_shallow: true, ..History::default() };
+            return Ok(Self { history, dir, store, trees: Vec::new() });
+        }
+        let (head, tags) = (store.refs().head().await?.commit, store.refs().tags().await?);
+        off_thread(move || {
+            // A monorepo has about as many tags as commits, and each is an object to unpack.
+            let (walked, peeled) = std::thread::scope(|scope| {
+                let peeled = scope.spawn(|| {
+                    let mut objects = store.objects();
+                    tags.iter().map(|tag| objects.peel_tag(tag)).collect::<Result<Vec<_>, _>>()
+                });
+                (walk(&store, head), joined(peeled))
+            });
+            let Walked { commits, trees, positions } = walked?;
+            let reached = tags.into_iter().zip(peeled?).filter_map(|(tag, peeled)| {
+                let commit = *positions.get(&peeled.id)?;
+                Some(Tag { name: tag.name.as_str().into(), commit, created: peeled.created })
+            });
+            let history = History { commits, tags: reached.collect(), is_shallow: false };
+            Ok(Self { history, dir, store, trees })
+        })
+        .await
+    }
+
+    /// What each of `commits` changes in the packages of `workspace`.
+    pub(super) async fn changed_paths(
+        &self,
+        workspace: &Workspace,
+        commits: &[CommitIndex],
+    ) -> Result<Vec<ChangedPaths>, LocalError> {
+        let step = |commit: &CommitIndex| Step {
+            old: self.history[*commit].parents.first().map(|parent| self.trees[parent.0]),
+            new: Some(self.trees[commit.0]),
+        };
+        let steps: Arc<[Step]> = commits.iter().map(step).collect();
+        let outline = Arc::new(Outline::of(workspace, self.place_of(&workspace.root)?));
+        let compare = |store: Store| {
+            let (outline, steps) = (Arc::clone(&outline), Arc::clone(&steps));
+            off_thread(move || changes::compare(&store, &outline, &steps))
+        };
+
+        let Changes { paths, missing } = compare(self.store.clone()).await?;
+        if missing.is_empty() {
+            return Ok(paths);
+        }
+        promisor::fetch(&self.store, &self.dir, &missing).await?;
+        let Changes { paths, missing } = compare(Store::open(&self.dir).await?).await?;
+        missing.first().map_or(Ok(paths), |tree| Err(damaged(*tree, "it is missing")))
+    }
+
+    /// The commits of `<revision>..HEAD` in the order of the history, if `revision` names a commit.
+    pub(super) async fn since(
+        &self,
+        revision: &str,
+    ) -> Result<Option<Vec<CommitIndex>>, LocalError> {
+        let Some(start) = self.store.resolve(revision).await? else { return Ok(None) };
+        let commits = self.history.commits.iter().zip(0..);
+        let positions: std::collections::HashMap<_, usize> =
+            commits.map(|(commit, at)| (commit.id, at)).collect();
+
+        // The revision may lie on another branch. Only the commits of that one are read here.
+        let mut objects = self.store.objects();
+        let (mut aside, mut met) = (vec![start], gix::hashtable::HashSet::default());
+        let mut behind = Vec::new();
+        while let Some(id) = aside.pop() {
+            if let Some(at) = positions.get(&from_gix(&id)) {
+                behind.push(CommitIndex(*at));
+            } else if met.insert(id) {
+                aside.extend(objects.commit(id)?.parents);
+            }
+        }
+        let mut is_behind = vec![false; positions.len()];
+        while let Some(commit) = behind.pop() {
+            if !std::mem::replace(&mut is_behind[commit.0], true) {
+                behind.extend(&self.history[commit].parents);
+            }
+        }
+        Ok(Some((0..is_behind.len()).filter(|at| !is_behind[*at]).map(CommitIndex).collect()))
+    }
+
+    /// The path of `folder` from the top of the work tree.
+    fn place_of(&self, folder: &Path) -> Result<RepoPath, LocalError> {
+        let real = |path: &Path| {
+            path.canonicalize()
+                .map_err(|cause| LocalError::unreadable(path.display().to_string(), cause))
+        };
+        let outside = || LocalError::NotARepository(folder.to_owned());
+        let top = real(self.store.repository().workdir().ok_or_else(outside)?)?;
+        let folder = real(folder)?;
+        let segments = folder.strip_prefix(top).map_err(|_| outside())?.iter();
+        Ok(segments.fold(RepoPath::default(), |path, name| path.join(&name.to_string_lossy())))
+    }
+}
+
+struct Walked {
+    commits: Vec<Commit>,
+    trees: Vec<ObjectId>,
+    positions: HashMap<ObjectId, CommitIndex>,
+}
+
+fn walk(store: &Store, head: Option<ObjectId>) -> Result<Walked, LocalError> {
+    let (mut walk, mut found) = (Walk::new(store, head)?, Vec::new());
+    while let Some(commit) = walk.next_commit()? {
+        found.push(commit);
+    }
+    let positions: HashMap<_, _> =
+        found.iter().enumerate().map(|(at, commit)| (commit.id, CommitIndex(at))).collect();
+    let trees = found.iter().map(|commit| commit.tree).collect();
+    let commits = found.into_iter().map(|commit| Commit {
+        id: from_gix(&commit.id),
+        parents: commit.parents.iter().map(|parent| positions[parent]).collect(),
+        message: commit.message,
+        paths: Vec::new(),
+    });
+    Ok(Walked { commits: commits.collect(), trees, positions })
+}
