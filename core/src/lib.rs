@@ -32,5 +32,7 @@ pub mod selection;
 pub mod suggest;
 pub mod sweep;
 pub mod tag_format;
+#[cfg(test)]
+mod testing;
 pub mod version;
 pub mod workspace;

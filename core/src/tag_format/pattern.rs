@@ -111,24 +111,24 @@ impl TagPattern {
 }
 
 impl Split {
-    /// Tries the shapes with a counter, without one, and without a channel, in that order.
+    /// Takes the longest `X.Y.Z` that the rest makes sense after. A shorter one would hand digits to
+    /// the channel, and read `1.0.10` as `1.0.1-0` where no text stands between the two.
     fn read(&self, text: &str) -> Option<Version> {
         let digits = text.bytes().take_while(|b| b.is_ascii_digit() || *b == b'.').count();
-        let cores = || {
-            (1..=digits).rev().filter_map(|end| {
-                Some((Version::parse(&text[..end]).ok()?, text[end..].strip_prefix(&self.kept)?))
-            })
-        };
-        let prerelease = |read: &dyn Fn(&str) -> Option<Prerelease>| {
-            cores().find_map(|(core, rest)| {
-                Some(Version { pre: read(rest.strip_prefix(&self.lead)?)?, ..core })
-            })
-        };
-        prerelease(&|rest| self.channel_and_counter(rest))
-            .or_else(|| {
-                prerelease(&|rest| is_identifier(rest).then(|| Prerelease::new(rest).ok())?)
-            })
-            .or_else(|| cores().find(|(_, rest)| rest.is_empty()).map(|(core, _)| core))
+        (1..=digits).rev().find_map(|end| {
+            let core = Version::parse(&text[..end]).ok()?;
+            Some(Version { pre: self.prerelease(text[end..].strip_prefix(&self.kept)?)?, ..core })
+        })
+    }
+
+    /// Tries the shapes without a channel, with a counter and without one.
+    fn prerelease(&self, text: &str) -> Option<Prerelease> {
+        if text.is_empty() {
+            return Some(Prerelease::EMPTY);
+        }
+        let text = text.strip_prefix(&self.lead)?;
+        self.channel_and_counter(text)
+            .or_else(|| Prerelease::new(text).ok().filter(|_| is_identifier(text)))
     }
 
     /// Takes the longest channel, preferring one that leaves its final digits to the counter.

@@ -1,4 +1,8 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::*;
+use crate::testing::seeded;
 
 fn ui(format: &str) -> TagPattern {
     TagFormat::parse(format).unwrap().for_package(&"ui".into())
@@ -18,6 +22,8 @@ fn each_shape_renders_and_reads_back() {
         ("v{version}-{channel}.{counter}-x", "1.2.0-rc2.1.5", "v1.2.0-rc2.1.5-x"),
         ("v{version}-{channel}.{counter}-x", "1.2.0", "v1.2.0-x"),
         ("{version}{channel}{counter}", "1.2.10-a.3", "1.2.10a3"),
+        ("{version}{channel}{counter}", "1.2.10", "1.2.10"),
+        ("{version}{channel}{counter}", "1.2.100", "1.2.100"),
         ("{version}-{name}-{channel}{counter}", "1.2.0", "1.2.0-ui"),
         ("{version}-{name}-{channel}{counter}", "1.2.0-rc.1", "1.2.0-ui-rc1"),
     ] {
@@ -71,4 +77,63 @@ fn an_alias_of_a_stable_version_drops_the_channel_with_its_separator() {
         [render("1.4.2"), render("1.4.2-beta"), render("1.4.2-beta.4")],
         ["v1", "v1-beta", "v1-beta.4"]
     );
+}
+
+/// Formats with and without `{channel}`, for packages whose names look like versions too.
+fn patterns(joints: &'static [&'static str]) -> impl Strategy<Value = TagPattern> {
+    let before = select(&["", "v", "{name}@", "{name}-", "{name}", "r/{name}/v", "2."][..]);
+    let lead = select(&["", "-", ".", "_", "+", "/", "-{name}-", "-{name}"][..]);
+    let after = select(&["", "-final", "/{name}", ".0", "7"][..]);
+    let name = select(&["ui", "@acme/ui", "s3", "1.0.0", "café"][..]);
+    (before, prop::option::weighted(0.8, (lead, select(joints))), after, name).prop_map(
+        |(before, split, after, name)| {
+            let split = split.map(|(lead, joint)| format!("{lead}{{channel}}{joint}{{counter}}"));
+            let format = format!("{before}{{version}}{}{after}", split.unwrap_or_default());
+            TagFormat::parse(&format).expect(&format).for_package(&name.into())
+        },
+    )
+}
+
+/// Stable versions, and prereleases on a channel that matches `channels`.
+fn versions(channels: &'static str) -> impl Strategy<Value = Version> {
+    let number = || prop_oneof![0..3_u64, 0..200_u64, any::<u64>()];
+    (number(), number(), number(), prop::option::weighted(0.8, (channels, number()))).prop_map(
+        |(major, minor, patch, pre)| {
+            let pre = pre.map(|(channel, counter)| format!("-{channel}.{counter}"));
+            version(&format!("{major}.{minor}.{patch}{}", pre.unwrap_or_default()))
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn a_format_reads_back_what_it_rendered(
+        pattern in patterns(&["", ".", "-", "_", "/", "-build"]),
+        version in versions("([a-c][a-c0-2-]{0,4})?[a-z]"),
+    ) {
+        let tag = pattern.render(&version);
+        prop_assert!(pattern.fits(tag.as_str()), "{}", tag);
+        prop_assert_eq!(pattern.read(tag.as_str()), Some(version), "{}", tag);
+    }
+
+    #[test]
+    fn a_joint_that_no_channel_holds_keeps_every_channel_apart_from_its_counter(
+        pattern in patterns(&[".", "_", "/"]),
+        version in versions("[a-c][a-c0-2-]{0,4}"),
+    ) {
+        prop_assert_eq!(pattern.read(pattern.render(&version).as_str()), Some(version));
+    }
+
+    #[test]
+    fn any_format_and_any_tag_are_read_without_a_panic(
+        format in r"(\{(name|version|channel|counter|major)\}|[{}é.v1-]){0,7}",
+        pattern in patterns(&["", "."]),
+        inside in "[0-9.]{0,7}[a1é.+_-]{0,6}",
+    ) {
+        prop_assert!(TagFormat::parse(&format).is_err() || format.contains("{version}"), "{format}");
+        let tag = format!("{}{inside}", pattern.prefix());
+        prop_assert!(pattern.read(&tag).is_none() || pattern.fits(&tag));
+    }
 }
