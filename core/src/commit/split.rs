@@ -10,6 +10,7 @@ use crate::code::Code;
 use crate::workspace::ParserOptions;
 
 const BLANKS: [char; 2] = [' ', '\t'];
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
 const BLANK_LINES: [char; 4] = [' ', '\t', '\r', '\n'];
 
 /// Whether `text` can be `parser.separator`: three or more visible ASCII characters, of which the
@@ -28,9 +29,11 @@ pub(super) fn units<'a, 'b>(
 ) -> Option<(impl Iterator<Item = Cow<'a, str>> + use<'a, 'b>, usize)> {
     let text = decode(message, options).map_err(|(code, why)| report.add(code, why)).ok()?;
     let separator = options.separator.as_str();
-    let empty = pieces(text, separator).filter(|piece| piece.is_empty()).count();
-    let units = pieces(text, separator).filter(|piece| !piece.is_empty());
-    let (count, most) = (units.clone().count(), options.limits.units_per_message);
+    let (mut count, mut empty) = (0, 0);
+    for piece in pieces(text, separator) {
+        if piece.is_empty() { empty += 1 } else { count += 1 }
+    }
+    let most = options.limits.units_per_message;
     if count > most {
         report.add(
             Code::E158,
@@ -44,6 +47,7 @@ pub(super) fn units<'a, 'b>(
     for _ in 0..empty {
         report.add(Code::W001, format!("a unit is empty; remove the `{separator}` beside it"));
     }
+    let units = pieces(text, separator).filter(|piece| !piece.is_empty());
     Some((units.map(move |piece| clean(piece, separator)), count))
 }
 
@@ -68,20 +72,23 @@ fn decode<'a>(message: &'a [u8], options: &ParserOptions) -> Result<&'a str, (Co
 }
 
 /// The text between separator lines, less the blank lines around it.
-fn pieces<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> + Clone {
+fn pieces<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> {
     let mut rest = Some(text);
     std::iter::from_fn(move || {
         let text = rest.take()?;
-        let mut start = 0;
-        // A CRLF reads as a line and an empty one, which does no harm in a search for a separator.
-        for line in text.split(['\r', '\n']) {
-            if line.trim_end_matches(BLANKS) == separator {
-                rest = Some(&text[start + line.len()..]);
-                return Some(trim_blank_lines(&text[..start]));
-            }
-            start += line.len() + 1;
-        }
-        Some(trim_blank_lines(text))
+        // Most messages have no separator, and one search for it is cheaper than visiting each line.
+        let cut = text.match_indices(separator).find_map(|(at, _)| {
+            let (above, below) = (&text[..at], &text[at + separator.len()..]);
+            let is_line = (above.is_empty() || above.ends_with(LINE_ENDS))
+                && below
+                    .trim_start_matches(BLANKS)
+                    .chars()
+                    .next()
+                    .is_none_or(|c| LINE_ENDS.contains(&c));
+            is_line.then_some((above, below))
+        });
+        rest = cut.map(|(_, below)| below);
+        Some(trim_blank_lines(cut.map_or(text, |(above, _)| above)))
     })
 }
 
@@ -89,7 +96,7 @@ fn pieces<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> +
 fn trim_blank_lines(text: &str) -> &str {
     let text = text.trim_end_matches(BLANK_LINES);
     let lead = &text[..text.len() - text.trim_start_matches(BLANK_LINES).len()];
-    &text[lead.rfind(['\r', '\n']).map_or(0, |at| at + 1)..]
+    &text[lead.rfind(LINE_ENDS).map_or(0, |at| at + 1)..]
 }
 
 fn clean<'a>(piece: &'a str, separator: &str) -> Cow<'a, str> {
@@ -100,6 +107,6 @@ fn clean<'a>(piece: &'a str, separator: &str) -> Cow<'a, str> {
     if !piece.contains('\r') && piece.split('\n').all(|line| clean_line(line, separator) == line) {
         return Cow::Borrowed(piece);
     }
-    let lines = piece.split("\r\n").flat_map(|run| run.split(['\r', '\n']));
+    let lines = piece.split("\r\n").flat_map(|run| run.split(LINE_ENDS));
     Cow::Owned(lines.map(|line| clean_line(line, separator)).collect::<Vec<_>>().join("\n"))
 }
