@@ -6,6 +6,50 @@
 //!
 //! A plan parses every pending message, so a unit borrows from its message unless the text had to be
 //! cleaned, and a plain message costs one allocation.
+//!
+//! # Headers
+//!
+//! A header is `type(scopes)directives!: description`. The type gives the bump, and `!` makes it major.
+//!
+//! ```
+//! # use dispat_core::{commit::parse, version::Bump, workspace::ParserOptions};
+//! let message = parse(b"fix(ui-*, -ui-docs)!: drop the old props", &ParserOptions::default());
+//! let unit = message.units[0].as_ref().unwrap();
+//! let scope = unit.scope.as_ref().unwrap();
+//! assert!(scope.includes().eq(["ui-*"]) && scope.excludes().eq(["ui-docs"]));
+//! assert_eq!(unit.bump, Bump::Major);
+//! ```
+//!
+//! # Directives
+//!
+//! `^` hands a bump to consumers and `+` says how far. `%` moves the unit's own packages to a channel,
+//! while `%%` and `++` do for a channel what `^` and `+` do for a bump. Each can be a footer instead.
+//!
+//! ```
+//! # use dispat_core::{commit::parse, workspace::ParserOptions};
+//! let options = ParserOptions::default();
+//! let long = "feat(core): stream replies
+//!
+//! Propagate: minor
+//! Propagate-Depth: 2
+//! Channel: beta";
+//! assert_eq!(
+//!     parse(b"feat(core)^minor+2%beta: stream replies", &options),
+//!     parse(long.as_bytes(), &options),
+//! );
+//! ```
+//!
+//! # Footers
+//!
+//! Footers are the last paragraph, and only that. One that stands higher up is reported.
+//!
+//! ```
+//! # use dispat_core::{code::Code, commit::parse, workspace::ParserOptions};
+//! let text = b"feat: new ids\n\nBREAKING CHANGE: ids are strings\n\nRefs: #12";
+//! let message = parse(text, &ParserOptions::default());
+//! assert!(!message.units[0].as_ref().unwrap().is_breaking);
+//! assert_eq!(message.findings[0].code, Code::W156);
+//! ```
 
 mod finding;
 mod footer;
@@ -117,3 +161,6 @@ fn parse_unit<'a>(
     let unit = meaning::resolve(header, body, footers, options, report);
     (!report.unit_has_error()).then_some(unit)
 }
+
+#[cfg(test)]
+mod tests;

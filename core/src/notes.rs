@@ -80,3 +80,6 @@ impl Notes<'_> {
             && rule.channels.admits(&self.planned.channel)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -104,3 +104,6 @@ fn around(workspace: &Workspace, folder: &RepoPath) -> Option<Chosen> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -144,3 +144,6 @@ fn starts_with_version(text: &str) -> bool {
     let after_next = |text| after_number(str::strip_prefix(text, '.')?);
     after_number(text).and_then(after_next).and_then(after_next).is_some()
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,129 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::seeded;
+
+const ENTRY: &str = "## ui@2.0.0 (today)\n\n- new\n";
+
+fn entry() -> ChangelogEntry {
+    ChangelogEntry {
+        file: "CHANGELOG.md".into(),
+        title: "# Changelog\n".into(),
+        tag: "ui@2.0.0".into(),
+        text: ENTRY.into(),
+    }
+}
+
+fn added(old: &str, entry: &ChangelogEntry) -> String {
+    String::from_utf8(insert_entry(old.as_bytes(), entry).unwrap()).unwrap()
+}
+
+#[test]
+fn a_file_with_nothing_above_its_releases_gets_the_title() {
+    for old in ["", "\n \n", "# Changelog\n", "# Changelog", "# Changelog\n\n\n"] {
+        assert_eq!(added(old, &entry()), format!("# Changelog\n\n{ENTRY}"), "{old:?}");
+    }
+    assert_eq!(added("\n## 1.0.0", &entry()), format!("# Changelog\n\n{ENTRY}\n## 1.0.0"));
+    assert_eq!(added("", &ChangelogEntry { title: String::new(), ..entry() }), ENTRY);
+}
+
+#[test]
+fn another_title_and_an_introduction_stay_on_top() {
+    for top in [
+        "# Changelog",
+        "# What is new in ui 1.x",
+        "History\n=======",
+        "---\ntitle: Changes\n---",
+        "# Changelog\n\nIt follows\n2.0.0 of SemVer, see\n\nhttps://semver.org/spec/v2.0.0.html",
+        "# Changelog\n\n## How to read this\n\nFrom the top.",
+        "# Changelog\n\n## [Unreleased]\n\n### Updated to 3.0.0\n\n- soon",
+        "# Changelog\n\n```md\n## 0.0.0 (a template)\n```",
+        "<!--\n## 0.0.0 (a template)\n-->\n# Changelog",
+        "# Changelog\n\n<!-- generated -->\n\n``` that nothing closes",
+    ] {
+        let old = "## ui@1.0.0 (then)\n\n- old -->\n";
+        assert_eq!(added(&format!("{top}\n{old}"), &entry()), format!("{top}\n\n{ENTRY}\n{old}"));
+    }
+}
+
+#[test]
+fn the_entry_goes_above_the_releases_of_other_tools() {
+    for old in [
+        "## [1.2.0] - 2030-01-01\n",
+        "## 2030-01-01\n",
+        "## Version 1.2\n",
+        "# [1.2.0](https://example.com/compare)\n\n## 1.1.1\n",
+        "### [1.2.1](https://example.com/compare)\n\n## 1.2.0\n",
+        "# ui-v1.2.0\n",
+        "v1.2.0 / 2030-01-01\n===\n",
+        "## First release\n",
+    ] {
+        let new = added(&format!("# Changes\n\n{old}"), &entry());
+        assert_eq!(new, format!("# Changes\n\n{ENTRY}\n{old}"));
+    }
+}
+
+#[test]
+fn the_first_entry_goes_below_everything_unreleased() {
+    let old = "# Changes\n\n## Unreleased\n\n- soon";
+    assert_eq!(added(old, &entry()), format!("{old}\n\n{ENTRY}"));
+}
+
+#[test]
+fn headings_in_the_configured_title_are_no_releases() {
+    let title = "# ui\n\n## Since 1.0.0\n";
+    let new =
+        added(&format!("{title}\n## 1.1.0\n"), &ChangelogEntry { title: title.into(), ..entry() });
+    assert_eq!(new, format!("{title}\n{ENTRY}\n## 1.1.0\n"));
+}
+
+#[test]
+fn only_the_heading_of_the_same_tag_counts_as_its_entry() {
+    for old in ["## ui@2.0.0 (then)", "\u{feff}## ui@2.0.0 (then)", "# Log\r\n## ui@2.0.0 (x)\r\n"]
+    {
+        assert_eq!(insert_entry(old.as_bytes(), &entry()), None, "{old:?}");
+    }
+    for old in ["## ui@2.0.0-rc.1 (then)", "## gui@2.0.0 (then)", "see ## ui@2.0.0 (then)"] {
+        assert!(added(old, &entry()).contains(ENTRY), "{old:?}");
+    }
+}
+
+#[test]
+fn line_ends_and_a_bom_are_kept() {
+    let new = added("\u{feff}# Changelog\r\n\r\n## 1.0.0\r\nmixed\n", &entry());
+    let entry = ENTRY.replace('\n', "\r\n");
+    assert_eq!(new, format!("\u{feff}# Changelog\r\n\r\n{entry}\r\n## 1.0.0\r\nmixed\n"));
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_kept() {
+    let new = insert_entry(b"# Journal \xe9\n\n## 1.0.0 \xff", &entry()).unwrap();
+    assert_eq!(new, [b"# Journal \xe9\n\n", ENTRY.as_bytes(), b"\n## 1.0.0 \xff"].concat());
+}
+
+#[test]
+fn a_utf16_file_stays_utf16() {
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encoded = |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+        let new = insert_entry(&encoded("\u{feff}# Été\n\n## 1.0.0\n"), &entry()).unwrap();
+        assert_eq!(new, encoded(&format!("\u{feff}# Été\n\n{ENTRY}\n## 1.0.0\n")));
+        assert_eq!(insert_entry(&new, &entry()), None);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn no_line_is_lost_or_moved_and_an_entry_is_added_once(
+        old in "((# Changelog|# Log|## 1\\.0\\.0|## Notes|```|<!--|-->|é| |)\r?\n){0,8}(end)?",
+    ) {
+        let new = added(&old, &entry());
+        let mut kept = new.lines();
+        for line in old.lines().filter(|line| !line.trim().is_empty()) {
+            prop_assert!(kept.any(|other| other == line), "{:?} is gone from {:?}", line, new);
+        }
+        prop_assert!(new.replace('\r', "").contains(ENTRY));
+        prop_assert_eq!(insert_entry(new.as_bytes(), &entry()), None);
+    }
+}
