@@ -2,6 +2,7 @@
 
 pub mod atomic_file;
 pub mod clock;
+pub mod config_files;
 pub mod git;
 pub mod lease;
 pub mod platform;

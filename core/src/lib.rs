@@ -6,6 +6,7 @@
 
 pub mod code;
 pub mod commit;
+pub mod config;
 pub mod context;
 pub mod contract;
 pub mod duration;

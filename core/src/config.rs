@@ -1,0 +1,31 @@
+//! From configuration files to a [`Workspace`](crate::workspace::Workspace), in three steps.
+//!
+//! 1. [`locate`] finds the root file and reads it, with every `$ref` replaced.
+//! 2. [`load`] checks all that the root file decides alone.
+//! 3. [`discover`] finds the packages, reads their folders' files and settles every inherited key.
+//!
+//! All three formats become one tree (`syntax`, `document`). The modules of `keys` read that tree
+//! through `field`, which converts types and notices the keys that nobody asked for, so a new key
+//! is one line in the reader of its section. Files come in through [`Files`].
+
+mod discover;
+mod document;
+pub mod env_file;
+mod error;
+mod field;
+mod files;
+mod folder;
+mod keys;
+mod locate;
+mod root;
+mod starter;
+mod syntax;
+
+pub use discover::{Discovered, discover};
+pub use error::ConfigError;
+pub use files::{Entry, Files};
+pub use keys::log::{LogFormat, LogLevel};
+pub use locate::{Location, locate};
+pub use root::{Overrides, RootConfig, load};
+pub use starter::starter;
+pub use syntax::Format;

@@ -1,0 +1,114 @@
+//! Finding the packages, and making a [`Workspace`] of them.
+//!
+//! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`
+//! and `clashes` check what concerns several packages at once.
+
+mod clashes;
+mod graph;
+mod ladder;
+mod names;
+mod survey;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::error::Result;
+use super::files::Files;
+use super::keys::dormant::Dormant;
+use super::keys::versioning::{Axis, Mode};
+use super::root::RootConfig;
+use crate::name::{GroupName, RepositoryName, SpaceName};
+use crate::workspace::{Repository, RunSettings, Space, Versioning, Workspace};
+use ladder::Settings;
+use survey::Survey;
+
+/// A workspace, and what is worth logging about how it was found.
+#[derive(Debug)]
+pub struct Discovered {
+    /// The workspace.
+    pub workspace: Workspace,
+    /// The configuration files of spaces and packages, fragments included.
+    pub files: Vec<PathBuf>,
+    /// The folders that a `.dispatexclude` keeps from being packages, each with its space.
+    pub excluded: Vec<(SpaceName, String)>,
+    /// The keys of `initials` that match no package. Each deserves a warning.
+    pub unmatched_initials: Vec<String>,
+}
+
+/// Finds the packages that `config` describes and settles all their settings.
+pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
+    let survey = Survey::take(files, config)?;
+    let mut workspace = bare_workspace(config);
+    let mut groups: BTreeSet<_> =
+        config.groups.keys().map(|name| GroupName::from(name.as_str())).collect();
+    let root = Settings::default().under([&config.layer]);
+    let mut of_spaces = Vec::new();
+    for space in &survey.spaces {
+        let settings = root.under(space.layers());
+        if !space.is_standalone() && matches!(settings.axis, Some(Axis::Mode(Mode::Shared(_)))) {
+            groups.insert(space.name.as_str().into());
+        }
+        workspace.spaces.push(Space {
+            name: space.name.clone(),
+            paths: space.paths.clone(),
+            is_standalone: space.is_standalone(),
+            scripts: Arc::clone(&settings.scripts),
+            env: Arc::clone(&settings.env),
+        });
+        of_spaces.push(settings);
+    }
+
+    let mut of_packages = Vec::new();
+    for found in &survey.packages {
+        let space = &mut workspace.spaces[found.space.0];
+        let settings = of_spaces[found.space.0].under(survey.layers_of(found));
+        if space.is_standalone {
+            space.scripts = Arc::clone(&settings.scripts);
+            space.env = Arc::clone(&settings.env);
+        }
+        let package = settings
+            .package(files, &survey, found, space)
+            .map_err(|error| error.of(survey.owner(found)))?;
+        if let Versioning::Shared { group, .. } = &package.versioning {
+            groups.insert(group.clone());
+        }
+        workspace.packages.push(package);
+        of_packages.push(settings);
+    }
+    workspace.groups = groups.into_iter().collect();
+    graph::connect(&survey, &mut workspace.packages)?;
+    clashes::check_manifest_names(&workspace.packages, &of_packages)?;
+    clashes::check_aliases(&workspace.packages, &of_packages)?;
+
+    let mut dormant = Dormant::default();
+    survey.layers().for_each(|layer| dormant.absorb(&layer.dormant));
+    workspace.unsupported = dormant.unsupported();
+    workspace.run.secret_variables = dormant.secret_variables.into_iter().collect();
+    let unmatched = config.initials.iter().filter(|(key, _)| survey.names.matching(key).is_empty());
+    let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
+    Ok(Discovered {
+        workspace,
+        files: survey.files_read,
+        excluded: survey.excluded,
+        unmatched_initials,
+    })
+}
+
+fn bare_workspace(config: &RootConfig) -> Workspace {
+    let repository = Repository {
+        name: RepositoryName::default(),
+        root: config.root.clone(),
+        commit: config.commit.clone(),
+        unsafe_disable_lock: config.unsafe_disable_lock,
+    };
+    Workspace {
+        root: config.root.clone(),
+        repositories: vec![repository],
+        parser: config.parser.clone(),
+        commit_errors: config.commit_errors,
+        non_package_scopes: config.non_package_scopes.clone(),
+        run: RunSettings::clone(&config.run),
+        ..Workspace::default()
+    }
+}

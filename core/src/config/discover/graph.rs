@@ -1,0 +1,99 @@
+//! Joining the dependencies of every level into one graph. Cycles are for the planner to find.
+
+use std::collections::BTreeSet;
+
+use super::names::{Names, spellings};
+use super::survey::Survey;
+use crate::config::error::{Result, Stated};
+use crate::config::field::choose;
+use crate::config::keys::dependencies::{Declaration, KINDS};
+use crate::config::keys::layer::Layer;
+use crate::workspace::{Dependency, DependencyKind, Package, PackageId, SpaceId, Versioning};
+
+/// Whose declaration it is.
+#[derive(Clone, Copy)]
+enum Owner {
+    Root,
+    Space(SpaceId),
+    Package(PackageId),
+}
+
+/// Fills in the providers of `packages`.
+pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<()> {
+    let mut layers: Vec<(Owner, &Layer)> = vec![(Owner::Root, &survey.config.layer)];
+    for (at, space) in survey.spaces.iter().enumerate() {
+        layers.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer)));
+    }
+    for (at, package) in survey.packages.iter().enumerate() {
+        layers
+            .extend(survey.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
+    }
+    let mut seen = BTreeSet::new();
+    for (owner, layer) in layers {
+        for declaration in &layer.dependencies {
+            let (consumer, dependency) = edge(survey, packages, owner, declaration)
+                .map_err(|error| error.of(&declaration.label))?;
+            if seen.insert((consumer, dependency.provider, dependency.kind)) {
+                packages[consumer.0].providers.push(dependency);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn edge(
+    survey: &Survey<'_>,
+    packages: &[Package],
+    owner: Owner,
+    declaration: &Declaration,
+) -> Result<(PackageId, Dependency)> {
+    let fail = |message: String| declaration.provider.error(message);
+    let consumer = match (&declaration.consumer, owner) {
+        (Some(name), _) => find(&survey.names, name, "consumer")?,
+        (None, Owner::Package(id)) => id,
+        (None, _) => unreachable!("only a package lists providers without a consumer"),
+    };
+    let provider = find(&survey.names, &declaration.provider, "provider")?;
+    let kind = match &declaration.kind {
+        Some(word) => choose("dependency kind", word, KINDS).map_err(fail)?,
+        None => DependencyKind::default(),
+    };
+    let (from, to) = (&packages[consumer.0], &packages[provider.0]);
+    if consumer == provider {
+        return Err(fail(format!("package {:?} cannot depend on itself", from.name)));
+    }
+    if let Owner::Space(space) = owner
+        && ![from.space, to.space].contains(&space)
+    {
+        return Err(fail(format!(
+            "neither consumer {:?} nor provider {:?} is a package of space {:?}; an edge a space does not touch belongs in the root dependencies object",
+            from.name, to.name, survey.spaces[space.0].name
+        )));
+    }
+    if to.versioning == Versioning::None && from.versioning != Versioning::None {
+        return Err(fail(format!(
+            "package {:?} cannot depend on {:?}: a space with versioning \"none\" is never released",
+            from.name, to.name
+        )));
+    }
+    Ok((consumer, Dependency { provider, kind }))
+}
+
+fn find(names: &Names, name: &Stated, role: &str) -> Result<PackageId> {
+    let text = name.text.as_str();
+    match names.matching(text) {
+        [(id, _)] => Ok(*id),
+        [] if text.contains(',') => {
+            Err(name
+                .error(format_args!("unknown {role} package {text:?}; write several as a list")))
+        }
+        [] => {
+            Err(name
+                .error(format_args!("unknown {role} package {text:?}{}", names.did_you_mean(text))))
+        }
+        several => Err(name.error(format_args!(
+            "{role} {text:?} matches packages {} ambiguously",
+            spellings(several)
+        ))),
+    }
+}

@@ -1,0 +1,179 @@
+//! How the keys of the root, a space and a package combine.
+//!
+//! Maps and records are shared until a level changes them, so thousands of packages that state
+//! nothing cost a few pointers each.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use super::survey::{FoundPackage, Survey, ignore_layer};
+use crate::config::error::{Result, Stated};
+use crate::config::field::set;
+use crate::config::files::Files;
+use crate::config::keys::aliases::AliasEntry;
+use crate::config::keys::auto_version::AutoVersionKeys;
+use crate::config::keys::layer::Layer;
+use crate::config::keys::scripts::commands;
+use crate::config::keys::versioning::{Axis, Mode, Sharing};
+use crate::config::root::RootConfig;
+use crate::name::{GroupName, RepoPath};
+use crate::tag_format::TagFormat;
+use crate::workspace::{
+    AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Relation, RepositoryId,
+    Scripts, Slot, Space, Versioning,
+};
+
+/// The keys that hold at some level.
+#[derive(Clone, Default)]
+pub(super) struct Settings<'a> {
+    pub(super) scripts: Scripts,
+    pub(super) env: EnvMap,
+    pub(super) axis: Option<&'a Axis>,
+    pub(super) aliases: &'a [AliasEntry],
+    pub(super) manifest_names: &'a [Stated],
+    flow: BTreeMap<Slot, &'a [Stated]>,
+    tag_format: TagFormat,
+    relation: Relation,
+    revert_on_fail: bool,
+    weight: Concurrency,
+    auto_version: Option<&'a AutoVersionKeys>,
+    changelog: Arc<Changelog>,
+    forge: Arc<Forge>,
+    src: Option<&'a Stated>,
+}
+
+impl<'a> Settings<'a> {
+    /// These settings, overridden by `layers` in turn.
+    pub(super) fn under(&self, layers: impl IntoIterator<Item = &'a Layer>) -> Self {
+        let mut settings = self.clone();
+        layers.into_iter().for_each(|layer| settings.apply(layer));
+        settings
+    }
+
+    fn apply(&mut self, layer: &'a Layer) {
+        if !layer.scripts.is_empty() {
+            Arc::make_mut(&mut self.scripts).extend(layer.scripts.clone());
+        }
+        if !layer.env.is_empty() {
+            Arc::make_mut(&mut self.env).extend(layer.env.clone());
+        }
+        if let Some(keys) = &layer.changelog {
+            keys.apply(Arc::make_mut(&mut self.changelog));
+        }
+        if let Some(keys) = &layer.forge {
+            keys.apply(Arc::make_mut(&mut self.forge));
+        }
+        if !layer.manifest_names.is_empty() {
+            self.manifest_names = &layer.manifest_names;
+        }
+        self.flow.extend(layer.flow.iter().map(|(slot, names)| (*slot, names.as_slice())));
+        self.axis = layer.axis.as_ref().or(self.axis);
+        self.auto_version = layer.auto_version.as_ref().or(self.auto_version);
+        self.src = layer.src.as_ref().or(self.src);
+        set(&mut self.aliases, layer.aliases.as_deref());
+        set(&mut self.tag_format, layer.tag_format.clone());
+        set(&mut self.relation, layer.relation);
+        set(&mut self.revert_on_fail, layer.revert_on_fail);
+        set(&mut self.weight, layer.weight);
+    }
+
+    /// The package that has these settings, so far without providers.
+    pub(super) fn package(
+        &self,
+        files: &dyn Files,
+        survey: &Survey<'_>,
+        found: &FoundPackage,
+        space: &Space,
+    ) -> Result<Package> {
+        let config = survey.config;
+        let own_ignore =
+            ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
+        Ok(Package {
+            name: found.name.clone(),
+            space: found.space,
+            repository: RepositoryId::default(),
+            dir: found.dir.clone(),
+            scope_dir: self.scope_dir(files, config, &found.dir)?,
+            ignore: found.outer_ignore.iter().cloned().chain(own_ignore).collect(),
+            providers: Vec::new(),
+            versioning: self.versioning(config, space)?,
+            initial: config
+                .initials
+                .get(&found.name.as_str().to_lowercase())
+                .map(|(_, version)| version.clone()),
+            tags: self.tag_format.for_package(&found.name),
+            aliases: self.aliases.iter().map(|alias| alias.resolve(config.commit.force)).collect(),
+            scripts: Arc::clone(&self.scripts),
+            flow: self.flow(space)?,
+            env: Arc::clone(&self.env),
+            relation: self.relation,
+            revert_on_fail: self.revert_on_fail,
+            weight: self.weight,
+            auto_version: self.auto_version(survey)?,
+            changelog: Arc::clone(&self.changelog),
+            forge: Arc::clone(&self.forge),
+        })
+    }
+
+    fn scope_dir(
+        &self,
+        files: &dyn Files,
+        config: &RootConfig,
+        dir: &RepoPath,
+    ) -> Result<RepoPath> {
+        let Some(src) = self.src else { return Ok(dir.clone()) };
+        let scope = dir.join(&src.text);
+        let fault = match files.is_folder(&scope.under(&config.root)) {
+            Ok(true) => return Ok(scope),
+            Ok(false) => "names a file, want a folder".into(),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                "names no folder inside the package".into()
+            }
+            Err(error) => format!("cannot be read: {error}"),
+        };
+        Err(src.error(format_args!("src {:?} {fault}", src.text)))
+    }
+
+    fn versioning(&self, config: &RootConfig, space: &Space) -> Result<Versioning> {
+        let (group, Sharing { numbers, is_sparse }) = match self.axis {
+            None | Some(Axis::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
+            Some(Axis::Mode(Mode::None)) => return Ok(Versioning::None),
+            Some(Axis::Mode(Mode::Shared(sharing))) => (space.name.as_str().into(), *sharing),
+            Some(Axis::Group(name)) => {
+                (GroupName::new(name.text.to_lowercase()), config.group(name)?)
+            }
+        };
+        Ok(Versioning::Shared { group, numbers, is_sparse })
+    }
+
+    fn flow(&self, space: &Space) -> Result<Flow> {
+        let sequence = |(&slot, names): (&Slot, &&[Stated])| {
+            let from = |scripts: &Scripts| commands("flow", slot.key(), names, scripts);
+            // The login runs once for the space, so it should not depend on who publishes first.
+            let shared = if slot == Slot::Login { from(&space.scripts).ok() } else { None };
+            Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?))
+        };
+        self.flow.iter().map(sequence).collect()
+    }
+
+    fn auto_version(&self, survey: &Survey<'_>) -> Result<Option<Arc<AutoVersion>>> {
+        let Some(keys) = self.auto_version.filter(|keys| keys.is_enabled) else { return Ok(None) };
+        for name in &keys.only {
+            let text = name.text.as_str();
+            if survey.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
+                let suggestion = survey.names.did_you_mean(text);
+                return Err(name.error(format_args!(
+                    "autoVersion.only: unknown package {text:?}{suggestion}"
+                )));
+            }
+        }
+        Ok(Some(Arc::new(AutoVersion {
+            rewrites_files: keys.rewrites_files,
+            sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
+            sync_lock_concurrency: keys.sync_lock_concurrency,
+        })))
+    }
+}

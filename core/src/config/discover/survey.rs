@@ -1,0 +1,337 @@
+//! What is on disk: the folders of spaces and packages, and the files that configure them.
+//!
+//! After a survey, package names are unique and every entry of a `packages` map has its package.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::names::{Names, spellings};
+use crate::config::document::Document;
+use crate::config::error::{ConfigError, Result, Stated, did_you_mean};
+use crate::config::field;
+use crate::config::files::Files;
+use crate::config::folder::Folder;
+use crate::config::keys::layer::{Layer, Level, PackageEntry};
+use crate::config::root::{RootConfig, SpaceEntry};
+use crate::name::{PackageName, RepoPath, SpaceName};
+use crate::workspace::{IgnoreLayer, IgnorePattern, PackageId, SpaceId};
+
+pub(super) struct Survey<'a> {
+    files: &'a dyn Files,
+    pub(super) config: &'a RootConfig,
+    pub(super) spaces: Vec<FoundSpace<'a>>,
+    pub(super) packages: Vec<FoundPackage>,
+    pub(super) names: Names,
+    pub(super) excluded: Vec<(SpaceName, String)>,
+    pub(super) files_read: Vec<PathBuf>,
+}
+
+pub(super) struct FoundSpace<'a> {
+    pub(super) name: SpaceName,
+    pub(super) paths: Vec<RepoPath>,
+    /// Its entry in `spaces`, unless it stands in for a standalone package.
+    entry: Option<&'a Layer>,
+    /// The files in its folders.
+    files: Vec<Layer>,
+}
+
+impl FoundSpace<'_> {
+    pub(super) fn is_standalone(&self) -> bool {
+        self.entry.is_none()
+    }
+
+    /// Its own layers, weakest first.
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
+        self.entry.into_iter().chain(&self.files)
+    }
+}
+
+pub(super) struct FoundPackage {
+    pub(super) name: PackageName,
+    pub(super) space: SpaceId,
+    pub(super) dir: RepoPath,
+    /// The ignore layers of the root and the space.
+    pub(super) outer_ignore: Vec<Arc<IgnoreLayer>>,
+    /// The patterns of its `.dispatignore`.
+    pub(super) ignore_file: Vec<IgnorePattern>,
+    /// The file in its folder.
+    file: Option<Box<Layer>>,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn take(files: &'a dyn Files, config: &'a RootConfig) -> Result<Self> {
+        let mut survey = Self {
+            files,
+            config,
+            spaces: Vec::new(),
+            packages: Vec::new(),
+            names: Names::default(),
+            excluded: Vec::new(),
+            files_read: Vec::new(),
+        };
+        let root = Folder::open(files, config.root.clone())?;
+        let ignore: Vec<_> =
+            ignore_layer(&RepoPath::default(), [&config.layer], root.ignore_patterns()?)
+                .into_iter()
+                .collect();
+        for (name, entry) in &config.spaces {
+            survey.add_space(name, entry, &ignore)?;
+        }
+        for (name, entry) in &config.layer.packages {
+            if let Some(path) = &entry.path {
+                survey.add_standalone(name, entry, path, &ignore)?;
+            }
+        }
+        survey.check_entries(&config.layer, None)?;
+        for (at, space) in survey.spaces.iter().enumerate() {
+            space.layers().try_for_each(|layer| survey.check_entries(layer, Some(SpaceId(at))))?;
+        }
+        Ok(survey)
+    }
+
+    /// The layers that concern `package` alone, weakest first.
+    pub(super) fn layers_of<'b>(
+        &'b self,
+        package: &'b FoundPackage,
+    ) -> impl Iterator<Item = &'b Layer> {
+        let key = package.name.as_str().to_lowercase();
+        let parents = [&self.config.layer].into_iter().chain(self.spaces[package.space.0].layers());
+        parents
+            .filter_map(move |parent| Some(&parent.packages.get(&key)?.layer))
+            .chain(package.file.as_deref())
+    }
+
+    /// Every layer of the configuration.
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
+        let of_spaces = self.spaces.iter().flat_map(FoundSpace::layers);
+        let of_packages = self.packages.iter().flat_map(|package| self.layers_of(package));
+        [&self.config.layer].into_iter().chain(of_spaces).chain(of_packages)
+    }
+
+    /// What messages call `package`.
+    pub(super) fn owner(&self, package: &FoundPackage) -> String {
+        match &self.spaces[package.space.0] {
+            space if space.is_standalone() => format!("packages[{:?}]", package.name),
+            space => format!("space {:?}: package {:?}", space.name, package.name),
+        }
+    }
+
+    fn add_space(
+        &mut self,
+        name: &str,
+        entry: &'a SpaceEntry,
+        root_ignore: &[Arc<IgnoreLayer>],
+    ) -> Result<()> {
+        let id = SpaceId(self.spaces.len());
+        let mut space = FoundSpace {
+            name: name.into(),
+            paths: Vec::new(),
+            entry: Some(&entry.layer),
+            files: Vec::new(),
+        };
+        let mut folders = Vec::new();
+        for path in &entry.paths {
+            let dir = RepoPath::from(path.text.as_str());
+            let folder =
+                self.open(path).map_err(|error| error.of(format_args!("space {name:?}")))?;
+            space.files.extend(self.read_file(&folder, &dir, Level::SpaceFile)?);
+            space.paths.push(dir.clone());
+            folders.push((dir, folder));
+        }
+        self.spaces.push(space);
+        for (dir, folder) in folders {
+            let own = ignore_layer(&dir, self.spaces[id.0].layers(), folder.ignore_patterns()?);
+            let ignore: Vec<_> = root_ignore.iter().cloned().chain(own).collect();
+            for name in self.package_names(&folder, name)? {
+                self.check_unique(name, id)?;
+                let inner = Folder::open(self.files, folder.path.join(name))?;
+                self.add_package(name, id, dir.join(name), &inner, &ignore)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn package_names<'f>(&mut self, folder: &'f Folder<'_>, space: &str) -> Result<Vec<&'f str>> {
+        let mut entries: Vec<_> = folder
+            .entries
+            .iter()
+            .filter(|entry| entry.is_folder)
+            .map(|entry| &entry.name)
+            .collect();
+        entries.sort_unstable();
+        let mut names = Vec::new();
+        for entry in entries {
+            match entry.to_string_lossy() {
+                name if name.starts_with('.') => {}
+                name if folder.excludes(&name) => self.excluded.push((space.into(), name.into_owned())),
+                name => names.push(entry.to_str().ok_or_else(|| {
+                    ConfigError::new(format_args!(
+                        "space {space:?}: the name of folder {name:?} is not UTF-8; rename it, or match it in .dispatexclude"
+                    ))
+                })?),
+            }
+        }
+        Ok(names)
+    }
+
+    fn check_unique(&self, name: &str, space: SpaceId) -> Result<()> {
+        let Some((other, _)) =
+            self.names.matching(name).iter().find(|(_, other)| other.as_str() == name)
+        else {
+            return Ok(());
+        };
+        let other = self.packages[other.0].space;
+        let [first, second] = [other, space].map(|id| &self.spaces[id.0].name);
+        let places = if other == space {
+            format!("two folders of space {first:?}")
+        } else {
+            format!("both space {first:?} and space {second:?}")
+        };
+        Err(ConfigError::new(format_args!(
+            "package {name:?} exists in {places}; rename one, or list it in .dispatexclude"
+        )))
+    }
+
+    fn add_standalone(
+        &mut self,
+        name: &str,
+        entry: &PackageEntry,
+        path: &Stated,
+        ignore: &[Arc<IgnoreLayer>],
+    ) -> Result<()> {
+        if let Some((other, _)) = self.names.matching(name).first() {
+            let space = &self.spaces[self.packages[other.0].space.0].name;
+            return Err(path.error(format_args!(
+                "{}: package {:?} belongs to space {space:?}, its location is the space folder, so path cannot be set",
+                entry.label, entry.key.text
+            )));
+        }
+        let folder = self.open(path).map_err(|error| error.of(&entry.label))?;
+        let dir = RepoPath::from(path.text.as_str());
+        let id = SpaceId(self.spaces.len());
+        self.spaces.push(FoundSpace {
+            name: name.into(),
+            paths: vec![dir.clone()],
+            entry: None,
+            files: Vec::new(),
+        });
+        self.add_package(name, id, dir, &folder, ignore)
+    }
+
+    fn add_package(
+        &mut self,
+        name: &str,
+        space: SpaceId,
+        dir: RepoPath,
+        folder: &Folder<'_>,
+        ignore: &[Arc<IgnoreLayer>],
+    ) -> Result<()> {
+        let file = self.read_file(folder, &dir, Level::PackageFile)?.map(Box::new);
+        let name = PackageName::from(name);
+        self.names.insert(PackageId(self.packages.len()), name.clone());
+        let ignore_file = folder.ignore_patterns()?;
+        self.packages.push(FoundPackage {
+            name,
+            space,
+            dir,
+            outer_ignore: ignore.to_vec(),
+            ignore_file,
+            file,
+        });
+        Ok(())
+    }
+
+    /// The folder that a `path` key names.
+    fn open(&self, path: &Stated) -> Result<Folder<'a>> {
+        let text = path.text.as_str();
+        let full = RepoPath::from(text).under(&self.config.root);
+        let fault = match self.files.is_folder(&full) {
+            Ok(true) => return Folder::open(self.files, full),
+            Ok(false) => "is not a folder".into(),
+            Err(error) if error.kind() != ErrorKind::NotFound => format!("cannot be read: {error}"),
+            Err(_) if text.contains('*') => {
+                "does not exist; name the folder itself, not a pattern".into()
+            }
+            Err(_) if text.contains('\\') => "does not exist; write / between folders".into(),
+            Err(_) => {
+                let beside = full
+                    .parent()
+                    .and_then(|parent| self.files.list(parent).ok())
+                    .unwrap_or_default();
+                let mut beside: Vec<_> = beside
+                    .iter()
+                    .filter(|entry| entry.is_folder)
+                    .filter_map(|entry| entry.name.to_str())
+                    .collect();
+                beside.sort_unstable();
+                let suggestion = did_you_mean(text.rsplit('/').next().unwrap_or(text), beside);
+                format!("does not exist in {}{suggestion}", self.config.root.display())
+            }
+        };
+        Err(path.error(format_args!("path {text:?} {fault}")))
+    }
+
+    fn read_file(
+        &mut self,
+        folder: &Folder<'_>,
+        dir: &RepoPath,
+        level: Level,
+    ) -> Result<Option<Layer>> {
+        // The file in the monorepo root is the root file.
+        let Some(path) = folder.config_file().filter(|_| !dir.as_str().is_empty()) else {
+            return Ok(None);
+        };
+        let document = Document::read(self.files, &path)?;
+        let layer = field::read(&document, format!("{}: ", path.display()), |table| {
+            Layer::read_file(table, level, &path)
+        })?;
+        self.files_read.extend(document.files);
+        Ok(Some(layer))
+    }
+
+    /// Proves that each entry of `parent` configures exactly one package, of `space` if one is given.
+    fn check_entries(&self, parent: &Layer, space: Option<SpaceId>) -> Result<()> {
+        let space_name = space.map(|id| &self.spaces[id.0].name);
+        for (key, entry) in &parent.packages {
+            let mut matches = self.names.matching(key).to_vec();
+            matches.retain(|(id, _)| space.is_none_or(|space| self.packages[id.0].space == space));
+            let is_hidden = |(of, folder): &&(SpaceName, String)| {
+                space_name.is_none_or(|name| name == of) && folder.to_lowercase() == *key
+            };
+            let fault = match matches.len() {
+                1 => continue,
+                0 => match (self.excluded.iter().find(is_hidden), space_name) {
+                    (Some((of, folder)), _) => {
+                        format!(": folder {folder:?} in space {of:?} is excluded by .dispatexclude")
+                    }
+                    (None, Some(name)) => {
+                        let members =
+                            self.packages.iter().filter(|package| Some(package.space) == space);
+                        let suggestion =
+                            did_you_mean(key, members.map(|package| package.name.as_str()));
+                        format!(" matches no folder of space {name:?}{suggestion}")
+                    }
+                    (None, None) => format!(
+                        " matches no package folder (a standalone package needs a path){}",
+                        self.names.did_you_mean(key)
+                    ),
+                },
+                _ => format!(" matches folders {} ambiguously", spellings(&matches)),
+            };
+            return Err(entry.key.error(format_args!("{}{fault}", entry.label)));
+        }
+        Ok(())
+    }
+}
+
+/// The `ignore` keys of `layers`, then the patterns of the folder's file, if there are any.
+pub(super) fn ignore_layer<'a>(
+    base: &RepoPath,
+    layers: impl IntoIterator<Item = &'a Layer>,
+    file: Vec<IgnorePattern>,
+) -> Option<Arc<IgnoreLayer>> {
+    let patterns: Vec<_> =
+        layers.into_iter().flat_map(|layer| layer.ignore.iter().cloned()).chain(file).collect();
+    (!patterns.is_empty()).then(|| Arc::new(IgnoreLayer { base: base.clone(), patterns }))
+}

@@ -1,0 +1,166 @@
+//! `.env` files. They hold tokens, so no error and no `Debug` output here shows a value.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::error::{ConfigError, Result};
+use super::files::{Files, MAX_BYTES, line_at, read_text};
+use crate::environment::{Environment, expand};
+
+/// What the environment files add to the process.
+#[derive(Debug, Default)]
+pub struct EnvFiles {
+    /// The files that were read.
+    pub files: Vec<PathBuf>,
+    /// The variables that the process did not have.
+    pub added: Environment,
+    /// The names that the process already had, and keeps.
+    pub kept: Vec<String>,
+}
+
+/// A line that cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} {fault}")]
+pub struct SyntaxError {
+    line: usize,
+    fault: &'static str,
+}
+
+/// Reads the `named` files, later ones winning, or with none named the `.env` of `current_dir`.
+pub fn read(
+    files: &dyn Files,
+    current_dir: &Path,
+    named: &[PathBuf],
+    process: &Environment,
+) -> Result<EnvFiles> {
+    let default = [PathBuf::from(".env")];
+    let mut variables = BTreeMap::new();
+    let mut read = Vec::new();
+    for name in if named.is_empty() { &default[..] } else { named } {
+        let path = current_dir.join(name);
+        let fail = |cause: &dyn Display| {
+            ConfigError::new(format_args!(
+                "cannot read the environment file {}: {cause}",
+                name.display()
+            ))
+        };
+        let text = match read_text(files, &path) {
+            Ok(text) => text,
+            // Python's virtual environments are often a folder called `.env`.
+            Err(error)
+                if named.is_empty()
+                    && matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) =>
+            {
+                continue;
+            }
+            Err(error) => return Err(fail(&error)),
+        };
+        variables.extend(
+            parse(&text, process)
+                .map_err(|error| fail(&error))?
+                .iter()
+                .map(|(k, v)| (k.to_owned(), v.to_owned())),
+        );
+        read.push(name.clone());
+    }
+    let (kept, added): (Vec<_>, Vec<_>) =
+        variables.into_iter().partition(|(name, _)| process.get(name).is_some());
+    Ok(EnvFiles {
+        files: read,
+        added: added.into_iter().collect(),
+        kept: kept.into_iter().map(|(name, _)| name).collect(),
+    })
+}
+
+/// The variables of one file. `$NAME` comes from an earlier line, or else from `process`.
+///
+/// ```
+/// # use dispat_core::{config::env_file, environment::Environment};
+/// let text = "export HOST=example.org # staging\nURL: \"https://$HOST/\"";
+/// let variables = env_file::parse(text, &Environment::default())?;
+/// assert_eq!(variables.get("URL"), Some("https://example.org/"));
+/// # Ok::<(), env_file::SyntaxError>(())
+/// ```
+pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxError> {
+    let mut variables = BTreeMap::<&str, String>::new();
+    let expanded = Cell::new(0);
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        let offset = text.len() - rest.len();
+        let fail = |fault| SyntaxError { line: line_at(text, offset), fault };
+        if rest.starts_with('#') {
+            rest = split_line(rest).1.trim_start();
+            continue;
+        }
+        let (name, after) = split_name(rest).ok_or_else(|| fail("is not NAME=value"))?;
+        let (template, after) = split_value(after).map_err(fail)?;
+        let value = expand(&template, |name| {
+            let value = variables.get(name).map(String::as_str).or_else(|| process.get(name))?;
+            expanded.set(expanded.get() + value.len());
+            (expanded.get() <= MAX_BYTES).then_some(value)
+        });
+        if expanded.get() > MAX_BYTES {
+            return Err(fail("expands past the limit of 16 MiB"));
+        }
+        variables.insert(name, value);
+        rest = after.trim_start();
+    }
+    Ok(variables.into_iter().collect())
+}
+
+const BLANKS: [char; 2] = [' ', '\t'];
+
+fn split_line(text: &str) -> (&str, &str) {
+    text.split_once('\n').unwrap_or((text, ""))
+}
+
+/// The name at the start of `text`, and what follows its `=` or `:`.
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    fn plain(text: &str) -> Option<(&str, &str)> {
+        let end = text.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '.'))?;
+        let rest = text[end..].trim_start_matches(BLANKS).strip_prefix(['=', ':'])?;
+        (end > 0).then(|| (&text[..end], rest.trim_start_matches(BLANKS)))
+    }
+    plain(text).or_else(|| plain(text.strip_prefix("export")?.trim_start_matches(BLANKS)))
+}
+
+/// The value at the start of `text`, with `$$` for each literal `$`, and the lines after it.
+fn split_value(text: &str) -> Result<(String, &str), &'static str> {
+    const UNCLOSED: &str = "opens a quote that is never closed";
+    let (value, after) = if let Some(inside) = text.strip_prefix('\'') {
+        let (value, after) = inside.split_once('\'').ok_or(UNCLOSED)?;
+        (value.replace('$', "$$"), after)
+    } else if let Some(inside) = text.strip_prefix('"') {
+        split_double_quoted(inside).ok_or(UNCLOSED)?
+    } else {
+        let (value, after) = text.split_at(text.find(['#', '\n']).unwrap_or(text.len()));
+        (value.trim().to_owned(), after)
+    };
+    match split_line(after) {
+        (tail, rest) if tail.trim().is_empty() || tail.trim_start().starts_with('#') => {
+            Ok((value, rest))
+        }
+        _ => Err("has text after its closing quote"),
+    }
+}
+
+fn split_double_quoted(text: &str) -> Option<(String, &str)> {
+    let mut value = String::new();
+    let mut chars = text.chars();
+    loop {
+        match chars.next()? {
+            '"' => return Some((value, chars.as_str())),
+            '\\' => match chars.next()? {
+                'n' => value.push('\n'),
+                'r' => value.push('\r'),
+                '$' => value.push_str("$$"),
+                escaped @ ('"' | '\\') => value.push(escaped),
+                other => value.extend(['\\', other]),
+            },
+            other => value.push(other),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What is wrong with a configuration, and where.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+use super::syntax::Origin;
+use crate::suggest::nearest;
+
+pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;
+
+/// A fault in the configuration: whose it is, its cause, its remedy, and its file and line.
+///
+/// Nothing can be done about one but to show it, so it is a message rather than a set of cases.
+#[derive(Debug, Clone, thiserror::Error)]
+pub struct ConfigError {
+    message: String,
+    origin: Option<Origin>,
+}
+
+impl ConfigError {
+    pub(super) fn new(message: impl Display) -> Self {
+        Self { message: message.to_string(), origin: None }
+    }
+
+    pub(super) fn at(origin: &Origin, message: impl Display) -> Self {
+        Self { message: message.to_string(), origin: Some(origin.clone()) }
+    }
+
+    pub(super) fn unreadable(path: &Path, cause: impl Display) -> Self {
+        Self::new(format_args!("cannot read {}: {cause}", path.display()))
+    }
+
+    /// This error as one of `owner`, such as `space "libs"`.
+    pub(super) fn of(self, owner: impl Display) -> Self {
+        Self { message: format!("{owner}: {}", self.message), ..self }
+    }
+
+    pub(super) fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "config: {}", self.message)?;
+        match &self.origin {
+            Some(origin) => write!(f, " ({})", origin.describe(&self.message)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Text from the configuration that can only be checked once more is known, and where it stands.
+#[derive(Debug, Clone)]
+pub(super) struct Stated {
+    pub(super) text: String,
+    pub(super) origin: Origin,
+}
+
+impl Stated {
+    pub(super) fn error(&self, message: impl Display) -> ConfigError {
+        ConfigError::at(&self.origin, message)
+    }
+}
+
+/// The end of a message about `word`: the name that was probably meant, or nothing.
+pub(super) fn did_you_mean<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, names).map(|name| format!("; did you mean {name:?}?")).unwrap_or_default()
+}

@@ -1,0 +1,71 @@
+//! What the configuration needs of a file system, and the one place where bytes become text.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use encoding_rs::{Encoding, UTF_8};
+
+/// The most bytes in a file, and in what a configuration expands to.
+pub(super) const MAX_BYTES: usize = 16 << 20;
+
+/// Read access to files and folders. Every path is absolute.
+pub trait Files {
+    /// The first `limit` bytes of the file at `path`.
+    fn read(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>>;
+
+    /// What the folder at `path` holds, in any order.
+    fn list(&self, path: &Path) -> io::Result<Vec<Entry>>;
+
+    /// Whether `path` leads to a folder. It is an error if it leads nowhere.
+    fn is_folder(&self, path: &Path) -> io::Result<bool>;
+
+    /// The one spelling of `path` that has no links in it.
+    fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
+}
+
+/// A name in a folder.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// The name.
+    pub name: OsString,
+    /// Whether it is a folder itself, rather than a file or a link.
+    pub is_folder: bool,
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark, with `\n` for line ends.
+pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
+    let bytes = files.read(path, MAX_BYTES + 1)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(io::Error::other("the file is larger than the limit of 16 MiB"));
+    }
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+    let (text, is_malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let is_foreign = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
+    match text.find(is_foreign) {
+        Some(offset) => Err(io::Error::other(format!(
+            "line {} is not {} text; save the file as UTF-8",
+            line_at(&text, offset),
+            encoding.name()
+        ))),
+        None => Ok(text.replace("\r\n", "\n")),
+    }
+}
+
+/// The number of the line that holds the byte at `offset`, from 1.
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// `path` as seen from `folder`, with `.` and `..` worked out.
+pub(super) fn resolve(folder: &Path, path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in folder.join(path).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(resolved.pop()),
+            _ => resolved.push(component),
+        }
+    }
+    resolved
+}

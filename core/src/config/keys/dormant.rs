@@ -1,0 +1,150 @@
+//! Keys of features that this version does not have.
+//!
+//! Those that leave the plan as it is are checked for spelling and recorded, so that `status` works
+//! and a release can warn or refuse. Those that would change the plan fail the load.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::config::error::Result;
+use crate::config::field::{Field, Table};
+use crate::config::syntax::Value;
+use crate::workspace::Unsupported;
+
+pub(super) const NO_FLEETS: &str = "belongs to a fleet of repositories, and this version of dispat releases one repository at a time; remove the key";
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Dormant {
+    /// For each key, whether it is unsafe to ignore.
+    keys: BTreeMap<&'static str, bool>,
+    /// The variables that these keys name as holding a secret.
+    pub(crate) secret_variables: BTreeSet<String>,
+}
+
+impl Dormant {
+    /// Records a key that a release can do without.
+    pub(crate) fn ignore(&mut self, key: &'static str) {
+        self.keys.insert(key, false);
+    }
+
+    /// Records a key without which a release could publish something wrong.
+    pub(super) fn require(&mut self, key: &'static str) {
+        self.keys.insert(key, true);
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.keys.extend(&other.keys);
+        self.secret_variables.extend(other.secret_variables.iter().cloned());
+    }
+
+    pub(crate) fn unsupported(&self) -> Vec<Unsupported> {
+        self.keys
+            .iter()
+            .map(|(&key, &is_unsafe_to_ignore)| Unsupported { key, is_unsafe_to_ignore })
+            .collect()
+    }
+
+    /// Reads the keys that every level may have.
+    pub(super) fn read_layered(&mut self, table: &mut Table<'_>) {
+        let webhook = |hook: &Field<'_>| {
+            hook.table(|table| {
+                skip(table, &["url", "method", "events", "env", "format", "timeout", "name"]);
+                table.get("headers", |headers| {
+                    headers.items(|header| keys(header, &["name", "value"]))
+                });
+                Ok(table.text("secretEnv"))
+            })
+        };
+        for secret in table.get("webhooks", |field| field.items(webhook)).unwrap_or_default() {
+            self.ignore("webhooks");
+            self.secret_variables.extend(secret);
+        }
+        let places = [("both", false), ("orchestrator", false), ("worker", true)];
+        let needs_worker = table.get("runOnly", |field| field.list(|place| place.choice(&places)));
+        if needs_worker.is_some_and(|stages| stages.contains(&true)) {
+            self.require("runOnly");
+        }
+        if table.texts("buildPlatforms").is_some_and(|platforms| !platforms.is_empty()) {
+            self.require("buildPlatforms");
+        }
+        if table.texts("buildOutputs").is_some_and(|outputs| !outputs.is_empty()) {
+            self.ignore("buildOutputs");
+        }
+    }
+
+    /// Reads the keys that only the root file may have.
+    pub(crate) fn read_root(&mut self, table: &mut Table<'_>) {
+        table.table("execution", |table| self.read_execution(table));
+        if table.get("runOutputs", |field| field.named(|_, roots| roots.texts())).is_some() {
+            self.ignore("runOutputs");
+        }
+        let lock = |_: &str, lock: &Field<'_>| {
+            keys(lock, &["scripts", "key", "ttl", "wait", "onConflict"])
+        };
+        if table.get("locks", |field| field.named(lock)).is_some() {
+            self.require("locks");
+        }
+        if table
+            .get("state", |field| {
+                keys(field, &["store", "refPrefix", "leaseTtl", "ledger", "onUnknown"])
+            })
+            .is_some()
+        {
+            self.ignore("state");
+        }
+        table.get(
+            "polyrepo",
+            |field| if field.boolean()? { Err(field.error(NO_FLEETS)) } else { Ok(()) },
+        );
+        for key in
+            ["configs", "repositories", "repository", "repositoryBaselines", "repositoryOverrides"]
+        {
+            refuse_fleet_key(table, key);
+        }
+    }
+
+    fn read_execution(&mut self, table: &mut Table<'_>) {
+        self.ignore("execution");
+        skip(table, &["concurrency", "name", "endpoint", "retries", "returnLogs"]);
+        table.get("timeouts", |field| keys(field, &["preflight", "task", "cancel", "silence"]));
+        table.get("transfer", |field| {
+            keys(field, &["maxFiles", "maxBytes", "maxManifestBytes", "timeout", "history"])
+        });
+        self.secret_variables.extend(table.text("secretEnv"));
+        if table.get("role", |field| field.choice(&[("orchestrator", false), ("worker", true)]))
+            == Some(true)
+        {
+            self.require("execution.role");
+        }
+        let worker = |worker: &Field<'_>| {
+            worker.table(|table| {
+                skip(table, &["name", "endpoint"]);
+                Ok(table.text("secretEnv"))
+            })
+        };
+        for secret in table.get("workers", |field| field.items(worker)).unwrap_or_default() {
+            self.require("execution.workers");
+            self.secret_variables.extend(secret);
+        }
+    }
+}
+
+pub(super) fn refuse_fleet_key(table: &mut Table<'_>, key: &'static str) {
+    table.get(key, |field| match field.value() {
+        Value::List(items) if items.is_empty() => Ok(()),
+        _ => Err(field.error(NO_FLEETS)),
+    });
+}
+
+/// Checks that an object has no other keys than `names`.
+fn keys(field: &Field<'_>, names: &[&'static str]) -> Result<()> {
+    field.table(|table| {
+        skip(table, names);
+        Ok(())
+    })
+}
+
+fn skip(table: &mut Table<'_>, names: &[&'static str]) {
+    for name in names {
+        table.skip(name);
+    }
+}

@@ -1,0 +1,111 @@
+//! Keys that hold paths and patterns: `path`, `src` and `ignore`.
+//!
+//! A path leaves this module clean: relative, with `/` between its parts and no `.` or `..`.
+
+use crate::config::error::{Result, Stated};
+use crate::config::field::Field;
+use crate::config::syntax::Value;
+use crate::name::RepoPath;
+use crate::workspace::IgnorePattern;
+
+enum Stray {
+    Absolute,
+    Escaping,
+}
+
+fn clean(path: &str) -> Result<String, Stray> {
+    if path.starts_with('/') {
+        return Err(Stray::Absolute);
+    }
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop().ok_or(Stray::Escaping)?),
+            _ => parts.push(part),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+/// A path below the root, or the root itself.
+pub(super) fn folder(field: &Field<'_>) -> Result<Stated> {
+    let text = field.text()?;
+    match clean(&text) {
+        _ if text.trim().is_empty() => Err(field.error("must not be empty")),
+        Ok(path) => Ok(field.place(path)),
+        Err(Stray::Absolute) => {
+            Err(field.error(format_args!("{text:?} must be a repository-relative path")))
+        }
+        Err(Stray::Escaping) => {
+            Err(field.error(format_args!("{text:?} escapes the repository root")))
+        }
+    }
+}
+
+pub(super) fn repository_path(field: &Field<'_>) -> Result<RepoPath> {
+    Ok(RepoPath::new(folder(field)?.text))
+}
+
+/// The `path` of a space: folders of which none holds another.
+pub(crate) fn space_folders(field: &Field<'_>) -> Result<Vec<Stated>> {
+    let folders = if matches!(field.value(), Value::List(_)) {
+        field.items(folder)?
+    } else {
+        vec![folder(field)?]
+    };
+    // In this order a folder comes right before those inside it.
+    let mut sorted: Vec<_> = folders.iter().map(|folder| folder.text.as_str()).collect();
+    sorted.sort_by(|a, b| a.split('/').cmp(b.split('/')));
+    for pair in sorted.windows(2) {
+        let [outer, inner] =
+            [pair[0], pair[1]].map(|path| if path.is_empty() { "." } else { path });
+        if outer == inner {
+            return Err(field.error(format_args!("{outer:?} is declared more than once")));
+        }
+        if RepoPath::new(pair[0]).relative(pair[1]).is_some() {
+            return Err(field.error_of_owner(format_args!(
+                "paths {outer:?} and {inner:?} overlap (one contains the other)"
+            )));
+        }
+    }
+    Ok(folders)
+}
+
+pub(super) fn src(field: &Field<'_>) -> Result<Stated> {
+    let text = field.text()?;
+    let fault = match clean(&text) {
+        Ok(path) if path.is_empty() => "is the package folder itself; leave src out",
+        Ok(path) => return Ok(field.place(path)),
+        Err(Stray::Absolute) => "must be a path relative to the package folder",
+        Err(Stray::Escaping) => "leaves the package folder",
+    };
+    Err(field.error(format_args!("{text:?} {fault}")))
+}
+
+pub(super) fn ignore(field: &Field<'_>) -> Result<Vec<IgnorePattern>> {
+    let patterns =
+        field.list(|item| ignore_pattern(&item.text()?).map_err(|fault| item.error_in(fault)))?;
+    Ok(patterns.into_iter().flatten().collect())
+}
+
+/// The pattern that a line holds, unless it is blank or a comment.
+pub(crate) fn ignore_pattern(line: &str) -> Result<Option<IgnorePattern>, String> {
+    let line = line.trim();
+    if line.is_empty() || line.starts_with('#') {
+        return Ok(None);
+    }
+    let (reincludes, rest) = match line.strip_prefix('!') {
+        Some("") => return Err("pattern \"!\" re-includes nothing".into()),
+        Some(rest) => (true, rest),
+        None => {
+            (false, line.strip_prefix('\\').filter(|rest| rest.starts_with('!')).unwrap_or(line))
+        }
+    };
+    let is_folder = rest.ends_with('/');
+    let glob = rest.strip_prefix("./").unwrap_or(rest).trim_matches('/');
+    if glob.is_empty() {
+        return Err(format!("pattern {line:?} names nothing"));
+    }
+    Ok(Some(IgnorePattern { glob: glob.to_owned(), reincludes, is_folder }))
+}

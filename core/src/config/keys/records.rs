@@ -1,0 +1,142 @@
+//! `changelog` and `github`. A nearer level overrides them field by field.
+
+use super::dormant::Dormant;
+use crate::config::error::Result;
+use crate::config::field::{Field, Table, set, text};
+use crate::config::syntax::Value;
+use crate::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
+
+#[derive(Debug)]
+pub(crate) struct ChangelogKeys {
+    enabled: Option<bool>,
+    file: Option<String>,
+    file_title: Option<Vec<LineRule>>,
+    format: FormatKeys,
+}
+
+impl ChangelogKeys {
+    pub(super) fn read(field: &Field<'_>) -> Result<Self> {
+        field.as_owner().table(|table| {
+            Ok(Self {
+                enabled: table.boolean("enabled"),
+                file: table.text("file"),
+                file_title: lines(table, "fileTitle", false),
+                format: FormatKeys::read(table),
+            })
+        })
+    }
+
+    pub(crate) fn apply(&self, changelog: &mut Changelog) {
+        set(&mut changelog.enabled, self.enabled);
+        set(&mut changelog.file, self.file.clone());
+        set(&mut changelog.file_title, self.file_title.clone());
+        self.format.apply(&mut changelog.format);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ForgeKeys {
+    enabled: Option<bool>,
+    format: FormatKeys,
+}
+
+impl ForgeKeys {
+    pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Self> {
+        field.as_owner().table(|table| {
+            for key in ["owner", "repo", "apiUrl"] {
+                table.text(key);
+            }
+            table.boolean("allPackages");
+            dormant.secret_variables.extend(table.text("tokenEnv"));
+            let enabled = table.boolean("enabled");
+            if enabled != Some(false) {
+                dormant.ignore("github");
+            }
+            Ok(Self { enabled, format: FormatKeys::read(table) })
+        })
+    }
+
+    pub(crate) fn apply(&self, forge: &mut Forge) {
+        set(&mut forge.enabled, self.enabled);
+        self.format.apply(&mut forge.format);
+    }
+}
+
+#[derive(Debug)]
+struct FormatKeys {
+    breaking_title: Option<String>,
+    features_title: Option<String>,
+    fixes_title: Option<String>,
+    dependencies_title: Option<String>,
+    date_format: Option<String>,
+    release_name: Option<String>,
+    header: Option<Vec<LineRule>>,
+    footer: Option<Vec<LineRule>>,
+    channels: Option<ChannelFilter>,
+}
+
+impl FormatKeys {
+    fn read(table: &mut Table<'_>) -> Self {
+        Self {
+            breaking_title: table.text("breakingTitle"),
+            features_title: table.text("featuresTitle"),
+            fixes_title: table.text("fixesTitle"),
+            dependencies_title: table.text("dependenciesTitle"),
+            date_format: table.text("dateFormat"),
+            release_name: table.text("releaseName"),
+            header: lines(table, "header", true),
+            footer: lines(table, "footer", true),
+            channels: table.get("channels", channels).filter(|filter| !filter.0.is_empty()),
+        }
+    }
+
+    fn apply(&self, format: &mut NotesFormat) {
+        set(&mut format.breaking_title, self.breaking_title.clone());
+        set(&mut format.features_title, self.features_title.clone());
+        set(&mut format.fixes_title, self.fixes_title.clone());
+        set(&mut format.dependencies_title, self.dependencies_title.clone());
+        set(&mut format.date_format, self.date_format.clone());
+        set(&mut format.release_name, self.release_name.clone());
+        set(&mut format.header, self.header.clone());
+        set(&mut format.footer, self.footer.clone());
+        set(&mut format.channels, self.channels.clone());
+    }
+}
+
+pub(super) fn channels(field: &Field<'_>) -> Result<ChannelFilter> {
+    let names = field.texts()?;
+    if names.iter().any(|name| name.trim().is_empty()) {
+        return Err(field.error("must not contain an empty name"));
+    }
+    Ok(ChannelFilter(names))
+}
+
+/// The line list under `key`. An empty one inherits.
+fn lines(table: &mut Table<'_>, key: &'static str, takes_channels: bool) -> Option<Vec<LineRule>> {
+    table
+        .get(key, |field| field.items(|item| line_rule(item, takes_channels)))
+        .filter(|rules| !rules.is_empty())
+}
+
+fn line_rule(item: &Field<'_>, takes_channels: bool) -> Result<LineRule> {
+    let rule = if matches!(item.value(), Value::Object(_)) {
+        item.as_owner().table(|table| {
+            if !takes_channels {
+                table.refuse(
+                    "channels",
+                    "channels is not allowed here, because all releases share one title",
+                );
+            }
+            Ok(LineRule {
+                lines: table.get_any("line", |field| field.items(text)).unwrap_or_default(),
+                packages: table.texts("package").unwrap_or_default(),
+                spaces: table.texts("space").unwrap_or_default(),
+                groups: table.texts("group").unwrap_or_default(),
+                channels: table.get("channels", channels).unwrap_or_default(),
+            })
+        })?
+    } else {
+        LineRule { lines: item.items(text)?, ..LineRule::default() }
+    };
+    if rule.lines.is_empty() { Err(item.error_in("line is required")) } else { Ok(rule) }
+}

@@ -1,0 +1,100 @@
+//! `scripts`, `flow` and `env`.
+
+use std::collections::BTreeMap;
+
+use super::dormant::Dormant;
+use crate::config::error::{Result, Stated, did_you_mean};
+use crate::config::field::{Field, Table};
+use crate::config::syntax::Value;
+use crate::workspace::{Sequence, Slot};
+
+pub(super) fn scripts(field: &Field<'_>) -> Result<BTreeMap<String, Sequence>> {
+    field.named(|name, script| match script.value() {
+        _ if name.trim().is_empty() => Err(field.error("contains an empty name")),
+        Value::List(commands) if commands.is_empty() => Err(script.error("is empty")),
+        Value::List(_) => script.items(command),
+        _ => Ok(vec![command(script)?]),
+    })
+}
+
+fn command(field: &Field<'_>) -> Result<String> {
+    let text = field.text()?;
+    if text.trim().is_empty() { Err(field.error("is empty")) } else { Ok(text) }
+}
+
+pub(super) fn flow(
+    table: &mut Table<'_>,
+    is_of_package: bool,
+    dormant: &mut Dormant,
+) -> BTreeMap<Slot, Vec<Stated>> {
+    if is_of_package {
+        table.refuse(
+            "login",
+            "flow.login cannot be overridden per package, because it runs once for a space",
+        );
+    }
+    if table.texts("verifyPublish").is_some_and(|names| !names.is_empty()) {
+        dormant.ignore("flow.verifyPublish");
+    }
+    Slot::ALL
+        .iter()
+        .filter_map(|&slot| Some((slot, table.get_any(slot.key(), references)?)))
+        .collect()
+}
+
+/// Names that are looked up later.
+pub(crate) fn references(field: &Field<'_>) -> Result<Vec<Stated>> {
+    field.list(|name| Ok(name.place(name.text()?)))
+}
+
+/// The commands of the scripts that `names` refers to, for the key `<section>.<key>`.
+pub(crate) fn commands(
+    section: &str,
+    key: &str,
+    names: &[Stated],
+    scripts: &BTreeMap<String, Sequence>,
+) -> Result<Sequence> {
+    let mut commands = Sequence::new();
+    for name in names {
+        let text = name.text.as_str();
+        if text.trim().is_empty() {
+            return Err(
+                name.error(format_args!("{section}.{key} contains an empty script reference"))
+            );
+        }
+        let Some(script) = scripts.get(&text.to_lowercase()) else {
+            let mut remedy = did_you_mean(text, scripts.keys().map(String::as_str));
+            if remedy.is_empty() {
+                remedy = format!("; {section} takes the names of entries of scripts, not commands");
+            }
+            return Err(name.error(format_args!(
+                "{section}.{key} references unknown script {text:?}{remedy}"
+            )));
+        };
+        commands.extend_from_slice(script);
+    }
+    Ok(commands)
+}
+
+pub(super) fn env(field: &Field<'_>) -> Result<BTreeMap<String, String>> {
+    if !matches!(field.value(), Value::Object(_)) {
+        // The value may be a secret, so it is not quoted.
+        return Err(field.error("wants an object of names and values, as in {CI: true}"));
+    }
+    let variable = |(name, value): (&str, Field<'_>)| {
+        let fault = |predicate: &str| {
+            Err(value.error_of_owner(format_args!("env key {name:?} {predicate}")))
+        };
+        match value.value() {
+            _ if name.trim().is_empty() => Err(field.error("contains an empty key")),
+            _ if name.contains('=') => fault("must not contain '='"),
+            _ if name.contains('\0') => fault("must not contain a NUL character"),
+            _ if name.to_ascii_uppercase().starts_with("DISPAT_") => {
+                fault("uses the reserved DISPAT_ prefix")
+            }
+            Value::Bool(flag) => Ok((name.to_owned(), flag.to_string())),
+            _ => Ok((name.to_owned(), value.text()?)),
+        }
+    };
+    field.members()?.map(variable).collect()
+}

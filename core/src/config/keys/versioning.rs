@@ -1,0 +1,106 @@
+//! `versioning`, `versionGroup`, `versionGroups` and `initials`.
+
+use crate::config::error::{Result, Stated, did_you_mean};
+use crate::config::field::{Field, Table};
+use crate::config::syntax::Value;
+use crate::version::Version;
+use crate::workspace::SharedNumbers;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    #[default]
+    Independent,
+    None,
+    Shared(Sharing),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Sharing {
+    pub(crate) numbers: SharedNumbers,
+    pub(crate) is_sparse: bool,
+}
+
+const fn shared(numbers: SharedNumbers, is_sparse: bool) -> Mode {
+    Mode::Shared(Sharing { numbers, is_sparse })
+}
+
+const MODES: &[(&str, Mode)] = &[
+    ("independent", Mode::Independent),
+    ("none", Mode::None),
+    ("fixed", shared(SharedNumbers::All, false)),
+    ("fixedSparse", shared(SharedNumbers::All, true)),
+    ("fixedMajorMinor", shared(SharedNumbers::MajorMinor, false)),
+    ("fixedMajorMinorSparse", shared(SharedNumbers::MajorMinor, true)),
+    ("fixedMajor", shared(SharedNumbers::Major, false)),
+    ("fixedMajorSparse", shared(SharedNumbers::Major, true)),
+];
+
+/// `versioning` and `versionGroup` are one setting: a level that states either replaces both.
+#[derive(Debug, Clone)]
+pub(crate) enum Axis {
+    Mode(Mode),
+    Group(Stated),
+}
+
+/// Reads both keys. Where they may stand together, the group wins.
+pub(super) fn axis(table: &mut Table<'_>, is_exclusive: bool) -> Option<Axis> {
+    let mode = table.get("versioning", |field| {
+        let word = field.text()?;
+        mode(&word).ok_or_else(|| {
+            field.error_of_owner(format_args!("unknown versioning {word:?} {}", wanted(&word)))
+        })
+    });
+    let group = table.get("versionGroup", |field| {
+        if is_exclusive && mode.is_some() {
+            return Err(field.error_of_owner(
+                "versioning and versionGroup are mutually exclusive; a group brings its own mode",
+            ));
+        }
+        field.stated()
+    });
+    group.map(Axis::Group).or(mode.map(Axis::Mode))
+}
+
+pub(super) fn root_mode(field: &Field<'_>) -> Result<Mode> {
+    let word = field.text()?;
+    mode(&word).ok_or_else(|| field.error(format_args!("{word:?} is invalid {}", wanted(&word))))
+}
+
+/// An entry of `versionGroups`.
+pub(crate) fn group(field: &Field<'_>) -> Result<Sharing> {
+    let word = field.table(|table| Ok(table.text("versioning").unwrap_or_default()))?;
+    if let Some(Mode::Shared(sharing)) = mode(&word) {
+        return Ok(sharing);
+    }
+    let shared = MODES.iter().filter(|(_, mode)| matches!(mode, Mode::Shared(_)));
+    let names: Vec<_> = shared.map(|(name, _)| *name).collect();
+    Err(field.error_in(format_args!(
+        "versioning {word:?} is invalid (a group exists to share versions; want {})",
+        names.join(", ")
+    )))
+}
+
+fn mode(word: &str) -> Option<Mode> {
+    MODES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, mode)| *mode)
+}
+
+fn wanted(word: &str) -> String {
+    let names: Vec<_> = MODES.iter().map(|(name, _)| *name).collect();
+    format!("(want {}){}", names.join(", "), did_you_mean(word, names.iter().copied()))
+}
+
+/// An entry of `initials`.
+pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
+    let fault = match field.value() {
+        Value::Integer(_) | Value::Float(_) => {
+            ": it was read as a number; write all three parts in quotes, as in \"1.10.0\"".into()
+        }
+        Value::Text(text) => match Version::parse(text) {
+            Ok(version) => return Ok(Version { build: semver::BuildMetadata::EMPTY, ..version }),
+            Err(_) if text.starts_with(['v', 'V']) => format!(" {text:?}; leave out the v"),
+            Err(error) => format!(" {text:?}: {error}; write it as in \"1.10.0\""),
+        },
+        _ => ": want text such as \"1.10.0\"".into(),
+    };
+    Err(field.error_in(format_args!("invalid version{fault}")))
+}

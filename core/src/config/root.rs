@@ -1,0 +1,256 @@
+//! The root file: everything that can be checked before a folder is looked at.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::error::{ConfigError, Result, Stated, did_you_mean};
+use super::field::{self, Field, Table, choose, set};
+use super::keys::layer::{Layer, Level};
+use super::keys::log::{LogFormat, LogLevel};
+use super::keys::versioning::{self, Axis, Mode, Sharing};
+use super::keys::{commit, parser, paths, scheduling, scripts};
+use super::locate::Location;
+use crate::duration;
+use crate::version::Version;
+use crate::workspace::{
+    CommitErrors, CommitSettings, ParserOptions, RunHook, RunSettings, Transport,
+};
+
+/// Flags that replace keys of the root file. The file's value is then not even checked.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    /// `--log-level`
+    pub log_level: Option<String>,
+    /// `--log-format`
+    pub log_format: Option<String>,
+    /// `--concurrency`. Empty leaves the file's.
+    pub concurrency: Vec<i64>,
+    /// `--quiet-parser`
+    pub quiet_parser: Option<bool>,
+}
+
+/// The root file, checked.
+#[derive(Debug, Default)]
+pub struct RootConfig {
+    /// The monorepo root.
+    pub root: PathBuf,
+    /// The root file, then the fragments that it refers to.
+    pub files: Vec<PathBuf>,
+    /// `logLevel`
+    pub log_level: LogLevel,
+    /// `logFormat`
+    pub log_format: LogFormat,
+    /// What applies to a run as a whole, as far as the root file tells.
+    pub run: RunSettings,
+    /// `commit`
+    pub commit: CommitSettings,
+    /// `unsafeDisableLock`
+    pub unsafe_disable_lock: bool,
+    pub(super) parser: ParserOptions,
+    pub(super) commit_errors: CommitErrors,
+    pub(super) non_package_scopes: Vec<String>,
+    pub(super) layer: Layer,
+    /// This map and the next two are by lower-case name.
+    pub(super) spaces: BTreeMap<String, SpaceEntry>,
+    pub(super) groups: BTreeMap<String, Sharing>,
+    /// Each key as it was spelt, and its version.
+    pub(super) initials: BTreeMap<String, (String, Version)>,
+}
+
+#[derive(Debug)]
+pub(super) struct SpaceEntry {
+    pub(super) paths: Vec<Stated>,
+    pub(super) layer: Layer,
+}
+
+/// Checks the root file.
+pub fn load(location: &Location, overrides: &Overrides) -> Result<RootConfig> {
+    let document = location.document.as_ref().map_err(Clone::clone)?;
+    let mut config =
+        field::read(document, String::new(), |table| RootConfig::read(table, overrides))?;
+    config.root.clone_from(&location.root);
+    config.files.clone_from(&document.files);
+    config.apply(overrides).map_err(ConfigError::new)?;
+    if config.spaces.is_empty() && config.layer.packages.is_empty() {
+        return Err(ConfigError::new(format_args!(
+            "at least one space or package is required; add spaces: {{libs: {{path: packages}}}} or the like to {}",
+            location.file.display()
+        )));
+    }
+    config.check_group_names()?;
+    Ok(config)
+}
+
+impl RootConfig {
+    /// The number of entries in `spaces`.
+    pub fn space_count(&self) -> usize {
+        self.spaces.len()
+    }
+
+    /// The number of entries in `packages`.
+    pub fn package_count(&self) -> usize {
+        self.layer.packages.len()
+    }
+
+    fn read(table: &mut Table<'_>, overrides: &Overrides) -> Self {
+        let mut config = Self { layer: Layer::read(table, Level::Root), ..Self::default() };
+        config.read_run(table);
+        let dormant = &mut config.layer.dormant;
+        dormant.read_root(table);
+        set(&mut config.commit, table.table("commit", |table| commit::read(table, dormant)));
+        set(&mut config.parser, table.table("parser", parser::read));
+        set(&mut config.unsafe_disable_lock, table.boolean("unsafeDisableLock"));
+        let reactions = [("warn", CommitErrors::Warn), ("error", CommitErrors::Error)];
+        set(&mut config.commit_errors, table.get("commitErrors", |field| field.choice(&reactions)));
+        config.non_package_scopes =
+            table.texts("nonPackageScopes").unwrap_or_else(|| vec!["release".into()]);
+        // dispat never looks for a newer version of itself, so there is nothing to switch off.
+        table.boolean("updateCheck");
+
+        set(&mut config.spaces, table.get("spaces", |field| field.named(SpaceEntry::read)));
+        let group = |name: &str, field: &Field<'_>| match name.to_lowercase() {
+            name if name.trim().is_empty() => Err(field.error_in("a group needs a name")),
+            name if config.spaces.contains_key(&name) => Err(field
+                .error_in("a space has that name, and group and space names share one namespace")),
+            _ => versioning::group(field),
+        };
+        set(&mut config.groups, table.get("versionGroups", |field| field.named(group)));
+        let initial =
+            |name: &str, field: &Field<'_>| Ok((name.to_owned(), versioning::initial(field)?));
+        set(&mut config.initials, table.get("initials", |field| field.named(initial)));
+
+        let flags = [
+            ("logLevel", overrides.log_level.is_some()),
+            ("logFormat", overrides.log_format.is_some()),
+            ("concurrency", !overrides.concurrency.is_empty()),
+        ];
+        for (key, _) in flags.into_iter().filter(|(_, is_given)| *is_given) {
+            table.skip(key);
+        }
+        set(&mut config.log_level, table.get("logLevel", |field| field.choice(LogLevel::NAMES)));
+        set(&mut config.log_format, table.get("logFormat", |field| field.choice(LogFormat::NAMES)));
+        set(&mut config.run.budget, table.get("concurrency", scheduling::concurrency).flatten());
+        config
+    }
+
+    fn read_run(&mut self, table: &mut Table<'_>) {
+        let Self { run, layer, .. } = self;
+        run.scripts = Arc::new(layer.scripts.clone());
+        run.env = Arc::new(layer.env.clone());
+        set(&mut run.shell, table.get("shell", shell).filter(|shell| !shell.is_empty()));
+        let transports =
+            [("auto", Transport::Auto), ("git", Transport::Git), ("libgit2", Transport::Libgit2)];
+        set(&mut run.transport, table.get("transport", |field| field.choice(&transports)));
+        table.table("lock", |table| {
+            set(&mut run.lock_timeout, table.get("timeout", timeout));
+            if table.boolean("takeover") == Some(true) {
+                layer.dormant.ignore("lock.takeover");
+            }
+        });
+        table.table("run", |table| {
+            set(&mut run.allow_branch, table.texts("allowBranch"));
+            let hook = |&hook: &RunHook| {
+                let commands = |field: &Field<'_>| {
+                    scripts::commands(
+                        "run",
+                        hook.key(),
+                        &scripts::references(field)?,
+                        &layer.scripts,
+                    )
+                };
+                Some((hook, table.get(hook.key(), commands)?))
+            };
+            run.hooks = RunHook::ALL.iter().filter_map(hook).collect();
+        });
+    }
+
+    fn apply(&mut self, overrides: &Overrides) -> Result<(), String> {
+        if let Some(word) = &overrides.log_level {
+            self.log_level = choose("logLevel", word, LogLevel::NAMES)?;
+        }
+        if let Some(word) = &overrides.log_format {
+            self.log_format = choose("logFormat", word, LogFormat::NAMES)?;
+        }
+        set(&mut self.run.budget, scheduling::slots(&overrides.concurrency)?);
+        set(&mut self.parser.quiet, overrides.quiet_parser);
+        Ok(())
+    }
+
+    fn check_group_names(&self) -> Result<()> {
+        let spaces =
+            self.spaces.iter().map(|(name, space)| (format!("space {name:?}"), &space.layer));
+        let parents = self.spaces.values().map(|space| &space.layer).chain([&self.layer]);
+        let entries = parents
+            .flat_map(|parent| parent.packages.values())
+            .map(|entry| (entry.label.clone(), &entry.layer));
+        for (owner, layer) in spaces.chain(entries) {
+            if let Some(Axis::Group(name)) = &layer.axis {
+                self.group(name).map_err(|error| error.of(owner))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What the members of the group that a `versionGroup` names share.
+    pub(super) fn group(&self, name: &Stated) -> Result<Sharing> {
+        let key = name.text.to_lowercase();
+        if let Some(sharing) = self.groups.get(&key) {
+            return Ok(*sharing);
+        }
+        let fail =
+            |fault: String| Err(name.error(format_args!("versionGroup {:?} {fault}", name.text)));
+        let standalone = || self.layer.packages.get(&key).filter(|entry| entry.path.is_some());
+        let Some(space) =
+            self.spaces.get(&key).map(|space| &space.layer).or_else(|| Some(&standalone()?.layer))
+        else {
+            let names = self.groups.keys().chain(self.spaces.keys()).map(String::as_str);
+            return fail(format!(
+                "matches no versionGroups entry and no space{}",
+                did_you_mean(&key, names)
+            ));
+        };
+        match space.axis.as_ref().or(self.layer.axis.as_ref()) {
+            Some(Axis::Mode(Mode::Shared(sharing))) => Ok(*sharing),
+            Some(Axis::Group(other)) => {
+                fail(format!("names a space that is itself a member of group {:?}; name that group directly", other.text))
+            }
+            _ => fail("names a space that does not version as a group; give that space a shared versioning, such as fixed".into()),
+        }
+    }
+}
+
+impl SpaceEntry {
+    fn read(name: &str, field: &Field<'_>) -> Result<Self> {
+        let field = field.labelled(format!("space {name:?}: "));
+        field.table(|table| {
+            let paths = table.get("path", paths::space_folders).unwrap_or_default();
+            let layer = Layer::read(table, Level::Space);
+            if name.trim().is_empty() {
+                return Err(field.error_in("a space needs a name"));
+            }
+            if paths.is_empty() {
+                return Err(field
+                    .error_in("path is required, and names the folder that holds the packages"));
+            }
+            Ok(Self { paths, layer })
+        })
+    }
+}
+
+fn shell(field: &Field<'_>) -> Result<Vec<String>> {
+    let shell = field.texts()?;
+    if shell.first().is_some_and(|program| program.trim().is_empty()) {
+        return Err(field.error_in("the first element names the program and must not be empty"));
+    }
+    Ok(shell)
+}
+
+fn timeout(field: &Field<'_>) -> Result<Duration> {
+    let text = field.text()?;
+    match duration::parse(&text) {
+        Ok(Duration::ZERO) => Err(field.error("must be longer than zero")),
+        result => result.map_err(|error| field.error(format_args!("{text:?} {error}"))),
+    }
+}
