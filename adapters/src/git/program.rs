@@ -3,13 +3,20 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::pin::pin;
 use std::process::{Output, Stdio};
+use std::time::Duration;
 use std::{env, io};
 
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use futures::future::maybe_done;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
 
 use crate::platform::ProcessGroup;
+
+/// How long the standard error of a git that has exited is still read.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
@@ -113,11 +120,31 @@ impl Git {
                 let _ = stdin.write_all(&input).await;
             }
         };
-        let (output, ()) = tokio::join!(child.wait_with_output(), feed);
+        let (output, ()) = tokio::join!(collect(child), feed);
         // What is left is a daemon that the user asked for, such as an ssh control master.
         group.release();
         output.map_err(not_run)
     }
+}
+
+/// Waits for `child` and its output. Hooks write to its standard error, so what one has left running
+/// in the background may keep that open for good.
+async fn collect(mut child: Child) -> io::Result<Output> {
+    let (pipe, mut stderr) = (child.stderr.take(), Vec::new());
+    let output = {
+        let mut reading = pin!(maybe_done(async {
+            pipe.ok_or(io::ErrorKind::BrokenPipe)?.read_to_end(&mut stderr).await
+        }));
+        let mut ending = pin!(child.wait_with_output());
+        tokio::select! {
+            () = &mut reading => ending.await?,
+            output = &mut ending => {
+                let _ = timeout(LAST_WORDS, reading).await;
+                output?
+            }
+        }
+    };
+    Ok(Output { stderr, ..output })
 }
 
 /// Git runs in the background, where reading the terminal would stop it for good.
