@@ -61,7 +61,9 @@ impl Node {
             Self::Link { target } => remove(path).and_then(|()| platform::symlink(target, path)),
             Self::File { mode, content } if holds(path, content) => set_mode(path, *mode),
             Self::File { mode, content } => {
-                let mut copy = open(&store.join(content.to_string()))?;
+                let mut copy = open(&store.join(content.to_string())).map_err(|error| {
+                    io::Error::other(format!("its copy in {} is lost: {error}", store.display()))
+                })?;
                 let mut file = atomic_file::temporary_beside(path)?;
                 io::copy(&mut copy, file.as_file_mut())?;
                 file.as_file().set_permissions(platform::permissions(*mode))?;
