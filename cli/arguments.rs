@@ -8,6 +8,8 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use dispat_core::release::Demands;
+use dispat_core::selection::Terms;
 
 pub(crate) use parse::{Parsed, Request, parse};
 
@@ -170,6 +172,19 @@ pub(crate) struct LockBreakArgs {
     /// The attempt that holds the lock, as `dispat lock status` shows it; required
     #[arg(long, value_name = "attempt")]
     pub(crate) id: String,
+}
+
+impl SelectionArgs {
+    pub(crate) fn terms(&self) -> Terms {
+        let Self { packages, spaces, groups } = self;
+        Terms { packages: packages.clone(), spaces: spaces.clone(), groups: groups.clone() }
+    }
+}
+
+impl ReleaseArgs {
+    pub(crate) fn demands(&self) -> Demands {
+        Demands { strict: self.strict, require_release: self.require_release }
+    }
 }
 
 impl Command {

@@ -33,7 +33,9 @@ impl From<Exit> for ExitCode {
 #[must_use]
 pub(crate) struct Failure {
     message: &'static str,
-    error: String,
+    cause: String,
+    /// Whether the cause goes in the field `reason` rather than `error`.
+    is_reason: bool,
     code: Option<Code>,
     state: Option<&'static str>,
     hint: Option<String>,
@@ -42,11 +44,12 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    /// `message` is fixed text that pipelines match on, and `error` the cause. It exits with 1.
-    pub(crate) fn new(message: &'static str, error: impl Display) -> Self {
+    /// `message` is fixed text that pipelines match on, and `cause` its `error`. It exits with 1.
+    pub(crate) fn new(message: &'static str, cause: impl Display) -> Self {
         Self {
             message,
-            error: error.to_string(),
+            cause: cause.to_string(),
+            is_reason: false,
             code: None,
             state: None,
             hint: None,
@@ -65,6 +68,11 @@ impl Failure {
         Self::new("cannot write the output", error).on_stderr()
     }
 
+    /// Logs the cause as `reason`, for a refusal whose errors have lines of their own.
+    pub(crate) fn with_reason_field(self) -> Self {
+        Self { is_reason: true, ..self }
+    }
+
     pub(crate) fn code(self, code: Code) -> Self {
         Self { code: Some(code), ..self }
     }
@@ -74,7 +82,7 @@ impl Failure {
         Self { state: Some(state), ..self }
     }
 
-    /// Says what to do next.
+    /// Says what to do next, in the field `remedy`.
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
@@ -90,11 +98,19 @@ impl Failure {
 
     /// Logs the failure, and gives the status to exit with.
     pub(crate) fn report(self) -> Exit {
-        let Self { message, error, code, state, hint, exit, is_for_stderr } = self;
+        let Self { message, cause, is_reason, code, state, hint, exit, is_for_stderr } = self;
         if is_for_stderr {
             log::set_stream(Stream::Stderr);
         }
-        tracing::error!(error, code = code.map(Code::as_str), state, hint, "{message}");
+        let (error, reason) = if is_reason { (None, Some(cause)) } else { (Some(cause), None) };
+        tracing::error!(
+            error,
+            reason,
+            code = code.map(Code::as_str),
+            state,
+            remedy = hint,
+            "{message}"
+        );
         exit
     }
 }

@@ -16,6 +16,7 @@ use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::environment::Environment;
 use dispat_core::mask::Mask;
 use serde::Serialize;
@@ -26,19 +27,9 @@ use output::Output;
 pub(crate) use output::Stream;
 use record::Record;
 
-/// How a line of the log is written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Format {
-    /// For people.
-    #[default]
-    Pretty,
-    /// One object a line.
-    Json,
-}
-
 struct Log {
     level: Level,
-    format: Format,
+    format: LogFormat,
     stream: Stream,
     wants_colour: bool,
     mask: Mask,
@@ -50,7 +41,7 @@ fn log() -> MutexGuard<'static, Log> {
     static LOG: LazyLock<Mutex<Log>> = LazyLock::new(|| {
         Mutex::new(Log {
             level: Level::INFO,
-            format: Format::default(),
+            format: LogFormat::default(),
             stream: Stream::Stdout,
             wants_colour: false,
             mask: Mask::default(),
@@ -61,12 +52,8 @@ fn log() -> MutexGuard<'static, Log> {
 }
 
 /// Starts the log, pretty and at `info` on stdout. It hides whatever `mask` knows or learns later.
-pub(crate) fn install(environment: &Environment, mask: &Mask) {
-    let mut log = log();
-    log.mask = mask.clone();
-    log.wants_colour =
-        environment.non_empty("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
-    drop(log);
+pub(crate) fn install(mask: &Mask) {
+    log().mask = mask.clone();
     // It fails only when there is a subscriber already, and then that one is this.
     let _ = tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(collect::Collector),
@@ -84,13 +71,25 @@ fn mask_panics(mask: Mask) {
     }));
 }
 
+/// Colours the pretty log on a terminal, unless `environment` objects.
+pub(crate) fn choose_colour(environment: &Environment) {
+    log().wants_colour =
+        environment.non_empty("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
+}
+
 /// Sets the least level that is written.
-pub(crate) fn set_level(level: Level) {
-    log().level = level;
+pub(crate) fn set_level(level: LogLevel) {
+    log().level = match level {
+        LogLevel::Trace => Level::TRACE,
+        LogLevel::Debug => Level::DEBUG,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Error => Level::ERROR,
+    };
 }
 
 /// Sets the format.
-pub(crate) fn set_format(format: Format) {
+pub(crate) fn set_format(format: LogFormat) {
     log().format = format;
 }
 
@@ -145,8 +144,8 @@ pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
 impl Log {
     fn write(&mut self, record: Record) {
         let line = match self.format {
-            Format::Json => json::line(record, &self.mask),
-            Format::Pretty => {
+            LogFormat::Json => json::line(record, &self.mask),
+            LogFormat::Pretty => {
                 let has_colour = self.wants_colour && self.output.is_terminal(self.stream);
                 pretty::line(record, &self.mask, has_colour)
             }

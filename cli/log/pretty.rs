@@ -13,7 +13,7 @@ use super::record::Record;
 use super::text;
 
 /// Fields that hold sentences and commands to copy. Each gets a line of its own, in this order.
-const ADVICE: [&str; 3] = ["state", "hint", "remedy"];
+const ADVICE: [&str; 2] = ["state", "remedy"];
 
 pub(super) fn line(record: Record, mask: &Mask, has_colour: bool) -> String {
     let Record { time, level, message, mut fields } = record;
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn the_error_comes_first_then_keys_in_order_then_advice() {
         let fields = [
-            ("hint", json!("run `git pull`")),
+            ("remedy", json!("run `git pull`")),
             ("tags", json!(["a", "b"])),
             ("state", json!("nothing was published")),
             ("code", json!("E224")),
@@ -109,7 +109,7 @@ mod tests {
         insta::assert_snapshot!(plain("push failed", &fields), @r#"
         22:13:20 INF push failed error="exit status 1" code=E224 tags=["a","b"]
             state: nothing was published
-            hint: run `git pull`
+            remedy: run `git pull`
         "#);
     }
 
@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn no_text_can_forge_a_line() {
         let forged = "x\n22:13:20 INF published";
-        let fields = [("a", json!(forged)), ("b", json!([forged])), ("hint", json!(forged))];
+        let fields = [("a", json!(forged)), ("b", json!([forged])), ("remedy", json!(forged))];
         let written = plain(forged, &fields);
         assert_eq!(written.lines().filter(|line| line.starts_with("22:")).count(), 1, "{written}");
     }
@@ -131,9 +131,9 @@ mod tests {
     fn secrets_are_masked_in_every_place() {
         let (mask, secret) = (Mask::default(), "hunter2");
         mask.hide(secret);
-        let fields = [("a", json!(secret)), ("b", json!([secret])), ("hint", json!(secret))];
+        let fields = [("a", json!(secret)), ("b", json!([secret])), ("remedy", json!(secret))];
         let written = line(Record::sample(secret, &fields), &mask, false);
-        assert_eq!(written, "22:13:20 INF *** a=*** b=[\"***\"]\n    hint: ***\n");
+        assert_eq!(written, "22:13:20 INF *** a=*** b=[\"***\"]\n    remedy: ***\n");
     }
 
     #[test]

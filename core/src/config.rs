@@ -24,6 +24,7 @@ mod syntax;
 pub use discover::{Discovered, discover};
 pub use error::ConfigError;
 pub use files::{Entry, Files};
+pub use folder::CONFIG_NAMES;
 pub use keys::log::{LogFormat, LogLevel};
 pub use locate::{Location, locate};
 pub use root::{Overrides, RootConfig, load};

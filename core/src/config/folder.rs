@@ -10,8 +10,7 @@ use crate::glob;
 use crate::workspace::IgnorePattern;
 
 /// The names of a folder's configuration file. The first one there counts.
-pub(super) const CONFIG_NAMES: [&str; 4] =
-    ["dispat.json", "dispat.yaml", "dispat.yml", "dispat.toml"];
+pub const CONFIG_NAMES: [&str; 4] = ["dispat.json", "dispat.yaml", "dispat.yml", "dispat.toml"];
 
 pub(super) struct Folder<'a> {
     files: &'a dyn Files,

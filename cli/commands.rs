@@ -1,0 +1,60 @@
+//! The commands, and how much of the start-up each one needs.
+
+mod init;
+mod preview;
+mod status;
+
+use dispat_adapters::platform;
+use dispat_core::mask::Mask;
+
+use crate::arguments::{Arguments, Command, Request};
+use crate::failure::{Exit, Failure};
+use crate::log::{self, Stream};
+use crate::session::Process;
+
+/// Does what the command line asks for.
+pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {
+    match request {
+        Request::Help(help) => print(Stream::Stderr, &help),
+        Request::Version => {
+            let (version, target) = (env!("CARGO_PKG_VERSION"), platform::target_name());
+            print(Stream::Stdout, &format!("dispat {version} ({target})\n"))
+        }
+        Request::Command(arguments) => dispatch(&arguments, None, mask),
+        Request::ScriptOr(arguments, otherwise) => dispatch(&arguments, Some(otherwise), mask),
+    }
+}
+
+/// `otherwise` is what the command word means if no script has that name.
+fn dispatch(
+    arguments: &Arguments,
+    otherwise: Option<Failure>,
+    mask: Mask,
+) -> Result<Exit, Failure> {
+    let Arguments { global, command } = arguments;
+    if command.prints_json() {
+        log::set_stream(Stream::Stderr);
+    }
+    let process = Process::start(global, mask)?;
+    if let Command::Init(args) = command {
+        return init::run(&process.folder, args);
+    }
+    let location = process.locate(global).map_err(|none| otherwise.clone().unwrap_or(none))?;
+    let session = process.configure(&location, global)?.discover()?;
+    if let (Command::Run(args), Some(otherwise)) = (command, otherwise)
+        && !session.defines_script(&args.script)
+    {
+        return Err(otherwise);
+    }
+    session.process.block_on(async {
+        match command {
+            Command::Status(args) => status::run(&session, args).await,
+            Command::Preview(args) => preview::run(&session, args).await,
+            _ => Err(Failure::usage("this version of dispat has no such command")),
+        }
+    })
+}
+
+fn print(stream: Stream, text: &str) -> Result<Exit, Failure> {
+    log::print(stream, text).map(|()| Exit::Success).map_err(Failure::unwritten)
+}

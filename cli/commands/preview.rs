@@ -1,0 +1,19 @@
+//! `dispat preview`: the notes that the next release would write.
+
+use dispat_core::notes::{Shown, preview};
+
+use crate::arguments::PreviewArgs;
+use crate::failure::{Exit, Failure};
+use crate::log::Stream;
+use crate::report;
+use crate::session::Session;
+
+pub(super) async fn run(session: &Session, args: &PreviewArgs) -> Result<Exit, Failure> {
+    let (workspace, environment) = (&session.workspace, &session.process.environment);
+    let selection = session.select(&args.selection)?;
+    let plan = session.plan().await?;
+    report::plan::diagnostics(workspace, &plan);
+    report::plan::require_sound(&plan)?;
+    let shown = Shown { changelog: args.changelog, github: args.github };
+    super::print(Stream::Stdout, &preview(workspace, &plan, &selection, shown, environment))
+}

@@ -1,0 +1,34 @@
+//! `dispat status`: what a release would do, and whether it would be refused.
+
+use dispat_core::release::{Objection, verdict};
+
+use crate::arguments::StatusArgs;
+use crate::failure::{Exit, Failure};
+use crate::log;
+use crate::report::{self, PlanDocument};
+use crate::session::Session;
+
+pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Failure> {
+    let workspace = &session.workspace;
+    let selection = session.select(&args.release.selection)?;
+    let mut plan = session.plan().await?;
+    let split = selection.narrow(workspace, &mut plan);
+    let objection = verdict(workspace, &plan, &split, args.release.demands()).err();
+
+    if args.json {
+        report::plan::diagnostics(workspace, &plan);
+        report::plan::narrowing(workspace, &plan, &selection, &split);
+        let document = PlanDocument::new(workspace, &plan, &split, objection.as_ref());
+        log::print_json(&document).map_err(Failure::unwritten)?;
+    } else {
+        report::plan::whole(workspace, &plan, &selection, &split);
+    }
+    match objection {
+        None => {}
+        Some(reason @ Objection::CommitErrors(_)) => {
+            tracing::warn!(%reason, "a release would be refused");
+        }
+        Some(objection) => return Err(report::plan::refusal(&objection)),
+    }
+    Ok(Exit::Success)
+}

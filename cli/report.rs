@@ -1,0 +1,6 @@
+//! Putting what the core has found into the words of the log.
+
+pub(crate) mod plan;
+mod plan_document;
+
+pub(crate) use plan_document::PlanDocument;

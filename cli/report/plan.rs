@@ -1,0 +1,235 @@
+//! The plan in the log. Pipelines read these lines, so their messages and fields never change.
+
+use std::fmt::Display;
+
+use dispat_core::code::Code;
+use dispat_core::commit::is_grammar_code;
+use dispat_core::name::PackageName;
+use dispat_core::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
+use dispat_core::release::Objection;
+use dispat_core::selection::Selection;
+use dispat_core::workspace::{Versioning, Workspace};
+use tracing::{error, info, warn};
+
+use crate::failure::{Exit, Failure};
+use crate::log;
+
+/// Logs the diagnostics, what `selection` did to the plan, and a line for each package.
+pub(crate) fn whole(
+    workspace: &Workspace,
+    plan: &Plan,
+    selection: &Selection,
+    split: &[SplitGroup],
+) {
+    log::batched(|| {
+        diagnostics(workspace, plan);
+        narrowing(workspace, plan, selection, split);
+        packages(workspace, plan);
+    });
+}
+
+/// Logs what the planner has to say, and how much that is.
+pub(crate) fn diagnostics(workspace: &Workspace, plan: &Plan) {
+    let is_shown = |found: &&Diagnostic| !(workspace.parser.quiet && is_grammar_code(found.code));
+    let shown: Vec<_> = plan.diagnostics.iter().filter(is_shown).collect();
+    log::batched(|| {
+        for Diagnostic { code, message, package, commit } in &shown {
+            let package = package.as_ref().map(PackageName::as_str);
+            let commit = commit.map(|commit| commit.short());
+            if code.is_error() {
+                error!(%code, package, commit, "{message}");
+            } else {
+                warn!(%code, package, commit, "{message}");
+            }
+        }
+    });
+    if let all @ 1.. = plan.diagnostics.len() {
+        let (errors, hidden) = (plan.error_count(), above_zero(all - shown.len()));
+        info!(warnings = all - errors, errors, hidden, "plan diagnostics");
+    }
+}
+
+/// Logs what `selection` leaves for a later run.
+pub(crate) fn narrowing(
+    workspace: &Workspace,
+    plan: &Plan,
+    selection: &Selection,
+    split: &[SplitGroup],
+) {
+    if selection.is_everything() || was_abandoned(plan) {
+        return;
+    }
+    let releasing = log::list(plan.releasing().map(|planned| &workspace[planned.id].name));
+    info!(%selection, releasing, "release narrowed to the selection");
+    for planned in plan.packages.iter().filter(|planned| selection.contains(planned.id)) {
+        let package = &workspace[planned.id];
+        if let State::Withheld { waiting_for } = &planned.state {
+            warn!(
+                code = %Code::W230,
+                package = %package.name,
+                waitingFor = log::list(waiting_for),
+                "selected package cannot be released before its providers, leaving it for the next run"
+            );
+        } else if package.versioning == Versioning::None {
+            info!(package = %package.name, "package has versioning \"none\" and is never released");
+        }
+    }
+    for SplitGroup { group, releasing, left_behind } in split {
+        warn!(
+            code = %Code::W231,
+            %group,
+            releasing = log::list(releasing),
+            leftBehind = log::list(left_behind),
+            "selection releases part of a versioning group; the rest catches up on the next run"
+        );
+    }
+}
+
+/// Logs a line for each package, and their counts.
+pub(crate) fn packages(workspace: &Workspace, plan: &Plan) {
+    if was_abandoned(plan) {
+        return;
+    }
+    log::batched(|| plan.packages.iter().for_each(|planned| package(workspace, planned)));
+    let Counts { held, deselected, script_only, .. } = Counts::of(plan);
+    info!(
+        packages = plan.packages.len(),
+        releasing = plan.releasing().count(),
+        held,
+        deselected = above_zero(deselected),
+        scriptOnly = above_zero(script_only),
+        "release plan ready"
+    );
+}
+
+/// Whether an error stopped the planner before it came to the packages.
+fn was_abandoned(plan: &Plan) -> bool {
+    plan.packages.is_empty() && plan.fatal().is_some()
+}
+
+fn package(workspace: &Workspace, planned: &Planned) {
+    let settings = &workspace[planned.id];
+    let (package, space) = (settings.name.as_str(), workspace[settings.space].name.as_str());
+    let providers = settings.providers.iter().map(|edge| &workspace[edge.provider].name);
+    let providers = (!settings.providers.is_empty()).then(|| log::list(providers));
+    let mut waiting = None;
+    let message = match (&planned.state, &planned.reason) {
+        (State::Unchanged, _) => {
+            let (version, channel) = (planned.previous(), &planned.channel);
+            return info!(package, space, dependsOn = providers, %version, %channel, "unchanged");
+        }
+        (State::ScriptOnly, _) => {
+            let (commits, message) = (planned.notes.len(), "∅ script-only (versioning: none)");
+            return info!(package, space, dependsOn = providers, ownCommits = commits, "{message}");
+        }
+        (State::Held, _) => "‖ held (Release-As: none)",
+        (State::Withheld { waiting_for }, _) => {
+            waiting = Some(log::list(waiting_for));
+            "⊘ withheld until its providers release"
+        }
+        (State::Deselected, _) => "⊝ not selected",
+        (State::Releasing, Reason::CatchUp) => "↻ catch-up",
+        (State::Releasing, Reason::ChannelOnly { .. }) => "◈ channel-only",
+        (State::Releasing, _) => "● changed",
+    };
+    info!(
+        package,
+        space,
+        dependsOn = providers,
+        bump = planned.bump.as_str(),
+        version = version_move(planned),
+        channel = channel_move(planned),
+        reason = reason(planned),
+        ownCommits = planned.notes.len(),
+        dueToProviders = log::list(&planned.due_to),
+        baselineFromInitials = planned.base_is_initial.then_some(true),
+        corrected = above_zero(planned.corrected),
+        suppressedNotes = above_zero(planned.suppressed),
+        waitingFor = waiting,
+        "{message}"
+    );
+}
+
+/// How many packages of a plan are not released, for each cause.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Counts {
+    pub(crate) unchanged: usize,
+    pub(crate) held: usize,
+    /// The withheld ones too.
+    pub(crate) deselected: usize,
+    pub(crate) script_only: usize,
+}
+
+impl Counts {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let mut counts = Self::default();
+        for planned in &plan.packages {
+            match planned.state {
+                State::Unchanged => counts.unchanged += 1,
+                State::Held => counts.held += 1,
+                State::Deselected | State::Withheld { .. } => counts.deselected += 1,
+                State::ScriptOnly => counts.script_only += 1,
+                State::Releasing => {}
+            }
+        }
+        counts
+    }
+}
+
+/// A count that is logged only when there is something to count.
+pub(crate) fn above_zero(count: usize) -> Option<usize> {
+    (count > 0).then_some(count)
+}
+
+/// `<old> -> <new>`
+pub(crate) fn version_move(planned: &Planned) -> String {
+    arrow(planned.previous(), &planned.next)
+}
+
+/// The channel, or `<old> -> <new>` if it moves.
+pub(crate) fn channel_move(planned: &Planned) -> String {
+    let Planned { old_channel, channel, .. } = planned;
+    if old_channel == channel { channel.to_string() } else { arrow(old_channel, channel) }
+}
+
+fn arrow(old: impl Display, new: impl Display) -> String {
+    format!("{old} -> {new}")
+}
+
+pub(super) fn reason(planned: &Planned) -> String {
+    match &planned.reason {
+        Reason::Ride(_) => "fixed group versioning".into(),
+        Reason::CatchUp => format!("catch-up from {}", planned.due_to.join(", ")),
+        Reason::ChannelOnly { from: Some(provider) } => format!("channel from {provider}"),
+        Reason::ChannelOnly { from: None } => {
+            format!("channel {}", arrow(&planned.old_channel, &planned.channel))
+        }
+        Reason::Direct => "direct".into(),
+        Reason::Propagated => format!("propagated from {}", planned.due_to.join(", ")),
+        Reason::Pinned => "pinned".into(),
+        Reason::Unchanged => "unchanged".into(),
+    }
+}
+
+/// How a command ends that may not release its plan.
+pub(crate) fn refusal(objection: &Objection) -> Failure {
+    let failure = Failure::new("refusing to release", objection);
+    match objection {
+        Objection::Strict { .. } => {
+            failure.hint("select the packages that are left behind as well, or leave out --strict")
+        }
+        Objection::Fatal(_) => failure.with_reason_field(),
+        Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
+        Objection::CommitErrors(_) => failure.with_reason_field().hint(
+            "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \
+             to release without the commits that they concern",
+        ),
+    }
+}
+
+/// Ends a command other than a release if the plan has an error that concerns the whole repository.
+pub(crate) fn require_sound(plan: &Plan) -> Result<(), Failure> {
+    plan.fatal().map_or(Ok(()), |fatal| {
+        Err(Failure::new("planning failed", &fatal.message).code(fatal.code))
+    })
+}

@@ -1,0 +1,178 @@
+//! Starting up: environment files, the configuration, the log that it asks for, and the packages.
+//!
+//! Each step is a type, so a command takes only what it needs. The lock can be looked at with a
+//! [`Setup`], however broken a package's folder is.
+
+mod narration;
+
+use std::future::Future;
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+
+use dispat_adapters::config_files::DiskFiles;
+use dispat_adapters::git::history;
+use dispat_adapters::platform;
+use dispat_core::config::env_file::{self, EnvFiles};
+use dispat_core::config::{self, Location, Overrides, RootConfig};
+use dispat_core::environment::Environment;
+use dispat_core::interrupt::Interrupt;
+use dispat_core::mask::Mask;
+use dispat_core::name::RepoPath;
+use dispat_core::plan::Plan;
+use dispat_core::selection::Selection;
+use dispat_core::workspace::{RunSettings, Workspace};
+use futures::future::{Either, select};
+
+use crate::arguments::{Global, SelectionArgs};
+use crate::failure::Failure;
+use crate::log;
+
+/// This process, once the environment files have joined it.
+#[derive(Debug)]
+pub(crate) struct Process {
+    pub(crate) environment: Environment,
+    pub(crate) mask: Mask,
+    /// Raised by a signal, from the start of [`Process::block_on`].
+    pub(crate) interrupt: Interrupt,
+    /// Where the command was given, or where `--root` says that it was.
+    pub(crate) folder: PathBuf,
+    /// Kept until the configuration has said how to log it.
+    env_files: EnvFiles,
+}
+
+/// A process with its root configuration file.
+#[derive(Debug)]
+pub(crate) struct Setup {
+    pub(crate) process: Process,
+    pub(crate) config: RootConfig,
+}
+
+/// A process with all its packages.
+#[derive(Debug)]
+pub(crate) struct Session {
+    pub(crate) process: Process,
+    pub(crate) workspace: Workspace,
+}
+
+impl Process {
+    /// Reads the environment files. No other thread may have started.
+    pub(crate) fn start(global: &Global, mask: Mask) -> Result<Self, Failure> {
+        let current = std::env::current_dir().map_err(|error| {
+            Failure::new("cannot read the current folder", error)
+                .hint("it may have been deleted; change to a folder that exists")
+                .on_stderr()
+        })?;
+        let env_files = add_env_files(&current, &global.env_files, &mask)
+            .map_err(|error| Failure::new("cannot read an environment file", error).on_stderr())?;
+        let environment = platform::environment();
+        log::choose_colour(&environment);
+        let folder = current.join(&global.root).components().collect();
+        Ok(Self { environment, mask, interrupt: Interrupt::default(), folder, env_files })
+    }
+
+    /// Finds the root file.
+    pub(crate) fn locate(&self, global: &Global) -> Result<Location, Failure> {
+        config::locate(&DiskFiles, &self.folder, global.config.as_deref())
+            .map_err(|error| Failure::new("config file not found", error).on_stderr())
+    }
+
+    /// Checks the root file, and logs as it says from then on.
+    pub(crate) fn configure(self, location: &Location, global: &Global) -> Result<Setup, Failure> {
+        let overrides = Overrides {
+            log_level: global.log_level.clone(),
+            log_format: global.log_format.clone(),
+            concurrency: global.concurrency.clone(),
+            quiet_parser: global.quiet_parser,
+        };
+        let config = config::load(location, &overrides)
+            .map_err(|error| Failure::new("invalid configuration", error).on_stderr())?;
+        self.hide_secrets(&config.run);
+        log::set_level(config.log_level);
+        log::set_format(config.log_format);
+        narration::env_files(&self.env_files);
+        narration::configuration(location, &config);
+        Ok(Setup { process: self, config })
+    }
+
+    /// Runs `work` on this thread. From now on a signal only raises the interrupt.
+    pub(crate) fn block_on<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let runtime = platform::raise_on_signals(self.interrupt.clone())
+            .and_then(|()| tokio::runtime::Builder::new_current_thread().enable_all().build())
+            .map_err(|error| Failure::new("cannot start", error))?;
+        let result = runtime.block_on(work);
+        // What may be left on other threads is reading that an interrupt made pointless.
+        runtime.shutdown_background();
+        result
+    }
+
+    /// Runs `work`, or drops it at an interrupt. It is for work that changes nothing.
+    pub(crate) async fn unless_interrupted<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        match select(self.interrupt.raised(), pin!(work)).await {
+            Either::Left(_) => Err(Failure::new("interrupted", "a signal asked dispat to stop")
+                .state("nothing was changed")),
+            Either::Right((result, _)) => Ok(result),
+        }
+    }
+
+    fn hide_secrets(&self, run: &RunSettings) {
+        let values = run.secret_variables.iter().filter_map(|name| self.environment.get(name));
+        values.for_each(|value| self.mask.hide(value));
+    }
+}
+
+fn add_env_files(
+    current: &Path,
+    named: &[PathBuf],
+    mask: &Mask,
+) -> Result<EnvFiles, Box<dyn std::error::Error>> {
+    let read = env_file::read(&DiskFiles, current, named, &platform::environment())?;
+    read.added.iter().for_each(|(name, value)| mask.learn(name, value));
+    platform::set_variables(read.added.iter())?;
+    Ok(read)
+}
+
+impl Setup {
+    /// Finds the packages.
+    pub(crate) fn discover(self) -> Result<Session, Failure> {
+        let found = config::discover(&DiskFiles, &self.config)
+            .map_err(|error| Failure::new("package discovery failed", error))?;
+        self.process.hide_secrets(&found.workspace.run);
+        narration::discovery(&found);
+        Ok(Session { process: self.process, workspace: found.workspace })
+    }
+}
+
+impl Session {
+    /// The packages that the flags select, or else the folder.
+    pub(crate) fn select(&self, args: &SelectionArgs) -> Result<Selection, Failure> {
+        Selection::resolve(&self.workspace, &args.terms(), &self.folder())
+            .map_err(|error| Failure::new("invalid selection", error))
+    }
+
+    /// Plans the whole repository.
+    pub(crate) async fn plan(&self) -> Result<Plan, Failure> {
+        let plan = self.process.unless_interrupted(history::plan(&self.workspace)).await?;
+        plan.map_err(|error| Failure::new("planning failed", error))
+    }
+
+    /// Whether any level of the configuration has a script called `name`, in lower case.
+    pub(crate) fn defines_script(&self, name: &str) -> bool {
+        let Workspace { run, spaces, packages, .. } = &self.workspace;
+        run.scripts.contains_key(name)
+            || spaces.iter().any(|space| space.scripts.contains_key(name))
+            || packages.iter().any(|package| package.scripts.contains_key(name))
+    }
+
+    /// The folder of the process below the root. One that lies elsewhere counts as the root.
+    fn folder(&self) -> RepoPath {
+        let folder = self.process.folder.canonicalize().unwrap_or_default();
+        let below = folder.strip_prefix(&self.workspace.root).unwrap_or(Path::new(""));
+        below.iter().fold(RepoPath::default(), |path, name| path.join(&name.to_string_lossy()))
+    }
+}
