@@ -27,7 +27,7 @@ pub(crate) struct Arguments {
 /// The flags of every command.
 #[derive(Debug, Args)]
 pub(crate) struct Global {
-    /// Act as if started in this folder
+    /// The folder where the search for a configuration starts, and that selects packages
     #[arg(long, value_name = "dir", default_value = ".")]
     pub(crate) root: PathBuf,
     /// Read this configuration file, relative to --root, and search for none

@@ -20,7 +20,7 @@ use dispat_core::mask::Mask;
 use dispat_core::name::RepoPath;
 use dispat_core::plan::Plan;
 use dispat_core::selection::Selection;
-use dispat_core::workspace::{RunSettings, Workspace};
+use dispat_core::workspace::Workspace;
 use futures::future::{Either, select};
 
 use crate::arguments::{Global, SelectionArgs};
@@ -86,7 +86,6 @@ impl Process {
         };
         let config = config::load(location, &overrides)
             .map_err(|error| Failure::new("invalid configuration", error).on_stderr())?;
-        self.hide_secrets(&config.run);
         log::set_level(config.log_level);
         log::set_format(config.log_format);
         narration::env_files(&self.env_files);
@@ -119,11 +118,6 @@ impl Process {
             Either::Right((result, _)) => Ok(result),
         }
     }
-
-    fn hide_secrets(&self, run: &RunSettings) {
-        let values = run.secret_variables.iter().filter_map(|name| self.environment.get(name));
-        values.for_each(|value| self.mask.hide(value));
-    }
 }
 
 fn add_env_files(
@@ -142,7 +136,9 @@ impl Setup {
     pub(crate) fn discover(self) -> Result<Session, Failure> {
         let found = config::discover(&DiskFiles, &self.config)
             .map_err(|error| Failure::new("package discovery failed", error))?;
-        self.process.hide_secrets(&found.workspace.run);
+        let Process { environment, mask, .. } = &self.process;
+        let declared = found.workspace.run.secret_variables.iter();
+        declared.filter_map(|name| environment.get(name)).for_each(|value| mask.hide(value));
         narration::discovery(&found);
         Ok(Session { process: self.process, workspace: found.workspace })
     }

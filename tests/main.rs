@@ -2,6 +2,12 @@
 #![cfg(test)]
 
 mod contract;
+mod init;
 mod layout;
+mod log;
+mod manual;
+mod preview;
 mod shell;
+mod status;
 mod support;
+mod usage;
