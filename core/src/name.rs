@@ -51,6 +51,12 @@ macro_rules! names {
             }
         }
 
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from).map(Self::new)
+            }
+        }
+
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
                 to.serialize_str(&self.0)
@@ -80,6 +86,10 @@ names! {
     RunId;
     /// One try at taking a release lock, as the lock's message spells it.
     AttemptId;
+    /// A machine of a pool, as the branches addressed to it spell it.
+    NodeName;
+    /// A piece of work in a pool, such as `ui:build`.
+    TaskName;
     /// A path below the workspace root, separated by `/`. The root itself is empty.
     RepoPath;
 }

@@ -3,16 +3,19 @@
 //! A [`Workspace`] is valid by construction. Every id in it is in range and every script name has
 //! become its commands.
 
+mod execution;
 mod flow;
 mod package;
 mod parser;
 mod records;
 mod repository;
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use execution::*;
 pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
 pub use package::*;
 pub use parser::*;
@@ -129,6 +132,10 @@ pub struct RunSettings {
     pub transport: Transport,
     /// The bound on one request about the lock.
     pub lock_timeout: Duration,
+    /// This machine's part in a pool, if the configuration gives it one.
+    pub execution: Option<Execution>,
+    /// `runOutputs`: by a script's lower-case name, the folders that its delegated tasks send back.
+    pub sweep_outputs: BTreeMap<String, Vec<String>>,
 }
 
 impl Default for RunSettings {
@@ -143,6 +150,8 @@ impl Default for RunSettings {
             secret_variables: Vec::new(),
             transport: Transport::default(),
             lock_timeout: Duration::from_secs(15),
+            execution: None,
+            sweep_outputs: BTreeMap::new(),
         }
     }
 }

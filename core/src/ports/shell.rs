@@ -4,13 +4,18 @@ mod checkout;
 mod commands;
 mod leases;
 mod records;
+mod transfers;
+mod workbench;
 
 pub use checkout::*;
 pub use commands::*;
 pub use leases::*;
 pub use records::*;
+pub use transfers::*;
+pub use workbench::*;
 
-/// Every group of steps. A caller asks only for the group that it uses.
+/// The groups of steps that a run on one machine takes. A caller asks only for the group that it
+/// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
 pub trait Shell: Commands + Checkout + Records + Leases {}
 
 impl<T: Commands + Checkout + Records + Leases> Shell for T {}

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Alias, Changelog, EnvMap, Flow, Forge, PackageId, RepositoryId, Scripts, Sequence, SpaceId,
+    Alias, Changelog, EnvMap, Flow, Forge, PackageId, Placement, RepositoryId, Scripts, Sequence,
+    SpaceId,
 };
 use crate::name::{GroupName, PackageName, RepoPath};
 use crate::tag_format::{TagFormat, TagPattern};
@@ -46,6 +47,8 @@ pub struct Package {
     pub revert_on_fail: bool,
     /// The slots that one of its tasks takes. 0 stands for 1.
     pub weight: Concurrency,
+    /// Where its stages may run.
+    pub placement: Placement,
     /// `autoVersion`, when it is on.
     pub auto_version: Option<Arc<AutoVersion>>,
     /// Its changelog.
@@ -75,6 +78,7 @@ impl Package {
             relation: Relation::default(),
             revert_on_fail: false,
             weight: Concurrency::default(),
+            placement: Placement::default(),
             auto_version: None,
             changelog: Arc::default(),
             forge: Arc::default(),

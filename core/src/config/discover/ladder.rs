@@ -90,6 +90,7 @@ impl<'a> Settings<'a> {
         let own_ignore =
             ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
         Ok(Package {
+            placement: crate::workspace::Placement::default(),
             name: found.name.clone(),
             space: found.space,
             repository: RepositoryId::default(),
