@@ -7,6 +7,7 @@ mod layout;
 mod log;
 mod manual;
 mod preview;
+mod repositories;
 mod shell;
 mod status;
 mod support;

@@ -84,7 +84,7 @@ impl<'a> Survey<'a> {
     ) -> Result<Self, Stopped> {
         let graph = Graph::new(workspace, findings)?;
         if history.is_shallow {
-            let message = "the clone is shallow, so tags and commits may be missing; run `git fetch --unshallow --tags`";
+            let message = "the clone is shallow or grafted, so tags and commits may be missing; run `git fetch --unshallow --tags`, or for grafts `git replace --convert-graft-file`";
             findings.add(Code::E196, message);
             return Err(Stopped);
         }
