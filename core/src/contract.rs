@@ -14,6 +14,7 @@
 //! ```
 
 pub mod clock;
+pub mod mailbox;
 pub mod remote_refs;
 pub mod shell;
 

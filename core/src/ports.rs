@@ -5,9 +5,11 @@
 //! A write that was dropped may still have landed, or land later.
 
 mod clock;
+mod mailbox;
 mod remote_refs;
 mod shell;
 
 pub use clock::*;
+pub use mailbox::*;
 pub use remote_refs::*;
 pub use shell::*;
