@@ -2,6 +2,7 @@
 
 pub mod history;
 pub mod local;
+pub mod mailbox;
 pub mod program;
 pub mod push;
 pub mod refs;

@@ -61,14 +61,21 @@ struct Destination {
     root: PathBuf,
     name: Option<RemoteName>,
     stand_in: StandIn,
+    /// The fetch refspecs of the remote, which name its remote-tracking branches.
+    tracking: Vec<String>,
 }
 
 impl Destination {
     fn new(repository: &Repository) -> Result<Self, RemoteError> {
         let root = repository.root.clone();
         let (local, remote) = locate(&root, &repository.commit.remote)?;
-        let stand_in = StandIn::new(&root, &local, &remote);
-        Ok(Self { root, name: remote.name().cloned(), stand_in })
+        let stand_in = StandIn::new(&local, &remote);
+        let config = local.config_snapshot();
+        let tracking = remote
+            .name()
+            .and_then(|name| config.plumbing().strings(&format!("remote.{name}.fetch")));
+        let tracking = tracking.iter().flatten().map(ToString::to_string).collect();
+        Ok(Self { root, name: remote.name().cloned(), stand_in, tracking })
     }
 
     async fn push(&self, atomicity: &str, records: &[Record]) -> Result<PushReport, RemoteError> {
@@ -106,6 +113,8 @@ impl Destination {
             .and_then(|file| std::fs::write(&file, config).map(|()| file))
             .map_err(|error| unusable(format_args!("cannot write the list of tags: {error}")))?;
         let git = self.stand_in.git("push").setting("include.path", file.path());
+        let key = format!("remote.{STAND_IN}.fetch");
+        let git = self.tracking.iter().fold(git, |git, refspec| git.setting(&key, refspec));
         git.args(options).args([STAND_IN]).output().await.map_err(unusable)
     }
 }

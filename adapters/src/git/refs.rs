@@ -16,7 +16,7 @@ use dispat_core::workspace::Transport;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use super::wire::{Endpoint, Objects, Update, check_name, failed, unusable};
+use super::wire::{Common, Date, Endpoint, Objects, Update, check_name, failed, unusable};
 
 const FILE: &str = "document";
 
@@ -46,7 +46,7 @@ impl RemoteRefs for GitRefs {
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
         let link = self.0.open()?;
-        let Some(revision) = link.fetch(name).await? else { return Ok(None) };
+        let Some(revision) = link.fetch(name, Common::Refs).await? else { return Ok(None) };
         let document = load(&link.objects, revision)?.unwrap_or_default();
         Ok(Some(Entry { revision, document: String::from_utf8_lossy(&document).into() }))
     }
@@ -84,11 +84,14 @@ fn store(objects: &Objects, name: &RefName, document: &str) -> Result<ObjectId, 
             document.len()
         )));
     }
-    let commit = |files: &[_]| objects.write_commit(objects.write_tree(files)?, None, "dispat");
-    match name.as_tag() {
-        Some(tag) => objects.write_tag(tag.as_str(), commit(&[])?, document),
-        None => commit(&[objects.write_file(FILE, document.as_bytes())?]),
-    }
+    let commit =
+        |files: &[_], date| objects.write_commit(objects.write_tree(files)?, None, "dispat", date);
+    let Some(tag) = name.as_tag() else {
+        return commit(&[objects.write_file(FILE, document.as_bytes())?], Date::LATEST);
+    };
+    // Clones keep the tags that they have fetched, and one from the future would stay their newest.
+    let date = Date::mentioned_in(document);
+    objects.write_tag(tag.as_str(), commit(&[], date)?, document, date)
 }
 
 /// The document of `revision`. Somebody else's commit has none, nor has an oversized object.
@@ -99,7 +102,7 @@ fn load(objects: &Objects, revision: ObjectId) -> Result<Option<Vec<u8>>, Remote
     let commit = objects.read_commit(revision, ENVELOPE_BYTES)?;
     // A partial clone may lack the tree of a commit of the project, so that is not asked for.
     let Some(commit) = commit.filter(|commit| commit.parents.is_empty()) else { return Ok(None) };
-    if objects.header(commit.tree)?.is_none() {
+    if !objects.has(commit.tree, Kind::Tree)? {
         return Ok(None);
     }
     match objects.read_tree(commit.tree, ENVELOPE_BYTES)?.as_deref() {

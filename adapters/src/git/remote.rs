@@ -95,6 +95,11 @@ impl Remote {
         &self.url
     }
 
+    /// Where relative paths start.
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// Whether it is reached over HTTP or HTTPS.
     pub(super) fn is_http(&self) -> bool {
         self.url.starts_with("http://") || self.url.starts_with("https://")

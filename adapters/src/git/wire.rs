@@ -1,10 +1,11 @@
 //! The three things asked of a git server: list refs, fetch one, and change some under leases.
 //!
 //! A wire moves objects between the repository and the remote's push URL, and changes nothing else
-//! here: no ref, no `FETCH_HEAD`, no shallow mark. What it fetches is unreferenced and may be pruned
-//! at any time, so no call relies on the objects of an earlier one.
+//! here: no ref, no `FETCH_HEAD`, no shallow mark. What it fetches is unreferenced and may be
+//! pruned, so a call checks for the objects of an earlier one before it relies on them.
 
 pub(super) mod executable;
+mod libgit2;
 mod objects;
 pub(super) mod verdict;
 
@@ -18,7 +19,8 @@ use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
 use dispat_core::workspace::Transport;
 
 use self::executable::Executable;
-pub(super) use self::objects::Objects;
+use self::libgit2::Libgit2;
+pub(super) use self::objects::{Date, Item, Objects};
 use super::local;
 use super::remote::Remote;
 
@@ -33,13 +35,26 @@ trait Wire: Send + Sync {
     async fn list(&self, prefixes: &[&str]) -> Result<Advertised, RemoteError>;
 
     /// What `name` holds, with its objects stored in the repository.
-    async fn fetch(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError>;
+    async fn fetch(
+        &self,
+        name: &RefName,
+        common: Common<'_>,
+    ) -> Result<Option<ObjectId>, RemoteError>;
 
     /// The outcome for each of `updates`, whose names differ, or one failure for all of them.
     async fn push(&self, updates: &[Update]) -> Result<Vec<WriteOutcome>, RemoteError>;
 }
 
 type Advertised = BTreeMap<String, ObjectId>;
+
+/// Where to look for commits that both sides have, so that a fetch can leave them out. It is a hint.
+#[derive(Clone, Copy)]
+pub(super) enum Common<'a> {
+    /// Behind the refs of the repository.
+    Refs,
+    /// Behind these. A server that shares no history would otherwise be told of every commit.
+    Only(&'a [ObjectId]),
+}
 
 /// A change of one ref under a lease. `None` is an absent ref.
 #[derive(Debug, Clone)]
@@ -72,6 +87,11 @@ impl Endpoint {
         Self { root: root.to_owned(), remote: remote.clone(), transport }
     }
 
+    /// The objects of the repository, whatever the state of its remote.
+    pub(super) fn objects(&self) -> Result<Objects, RemoteError> {
+        local::open(&self.root).map(Objects::new).map_err(unusable)
+    }
+
     /// Reads the configuration afresh, since a script may have renewed a token. Nothing is sent.
     pub(super) fn open(&self) -> Result<Link, RemoteError> {
         let (repository, remote) = locate(&self.root, &self.remote)?;
@@ -82,9 +102,9 @@ impl Endpoint {
             Transport::Libgit2 => true,
         };
         let wire: Box<dyn Wire> = if in_process {
-            return Err(unusable("only the git program reaches remotes; put it on PATH"));
+            Box::new(Libgit2::new(&repository, &remote)?)
         } else {
-            Box::new(Executable::new(&self.root, &repository, &remote))
+            Box::new(Executable::new(&repository, &remote))
         };
         Ok(Link { objects, wire })
     }
@@ -133,9 +153,13 @@ impl Link {
     }
 
     /// What `name` holds, with its objects stored in the repository.
-    pub(super) async fn fetch(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError> {
+    pub(super) async fn fetch(
+        &self,
+        name: &RefName,
+        common: Common<'_>,
+    ) -> Result<Option<ObjectId>, RemoteError> {
         check_name(name)?;
-        self.wire.fetch(name).await
+        self.wire.fetch(name, common).await
     }
 
     /// Pushes those of `updates` that could be prepared, and gives an outcome for each, in order.

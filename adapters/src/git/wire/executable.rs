@@ -3,16 +3,17 @@
 pub(in crate::git) mod report;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Output;
 
 use async_trait::async_trait;
-use dispat_core::name::RefName;
+use dispat_core::name::{RefName, is_valid_ref_name};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
+use gix::objs::Kind;
 
 use self::report::{PushReport, Status};
-use super::{Advertised, Objects, Update, Wire, hex_or_empty, unusable};
+use super::{Advertised, Common, Objects, Update, Wire, hex_or_empty, unusable};
 use crate::git::program::Git;
 use crate::git::remote::Remote;
 use crate::platform;
@@ -24,11 +25,8 @@ pub(in crate::git) const STAND_IN: &str = "dispat-push-url";
 const CONNECTION_SETTINGS: [&str; 6] =
     ["proxy", "proxyAuthMethod", "receivepack", "uploadpack", "vcs", "serverOption"];
 
-/// Where a fetch would put a ref, if it were not a dry run.
-const FETCHED: &str = "refs/dispat-fetched/ref";
-
-/// How often a ref may move between being listed and being fetched before a read gives up.
-const CHASES: usize = 3;
+/// Below what a fetch would put refs, if it were not a dry run.
+const FETCHED: &str = "refs/dispat-fetched/";
 
 pub(super) fn is_installed() -> bool {
     platform::find_program("git", &platform::environment()).is_some()
@@ -42,7 +40,7 @@ pub(in crate::git) struct StandIn {
 }
 
 impl StandIn {
-    pub(in crate::git) fn new(root: &Path, repository: &gix::Repository, remote: &Remote) -> Self {
+    pub(in crate::git) fn new(repository: &gix::Repository, remote: &Remote) -> Self {
         let own = |key: &str, value: &str| (format!("remote.{STAND_IN}.{key}"), value.to_owned());
         // Git rewrites a URL once. Spending that on an alias keeps the user's `insteadOf` rules,
         // which are already applied, from applying again.
@@ -60,7 +58,7 @@ impl StandIn {
                 settings.extend(values.iter().flatten().map(|value| own(key, &value.to_string())));
             }
         }
-        Self { root: root.to_owned(), settings }
+        Self { root: remote.root().to_owned(), settings }
     }
 
     /// Prepares a command in which [`STAND_IN`] is a remote.
@@ -77,9 +75,9 @@ pub(super) struct Executable {
 }
 
 impl Executable {
-    pub(super) fn new(root: &Path, repository: &gix::Repository, remote: &Remote) -> Self {
+    pub(super) fn new(repository: &gix::Repository, remote: &Remote) -> Self {
         Self {
-            remote: StandIn::new(root, repository, remote),
+            remote: StandIn::new(repository, remote),
             objects: Objects::new(repository.clone()),
             is_http: remote.is_http(),
         }
@@ -100,55 +98,88 @@ impl Executable {
         }
     }
 
-    /// Fetches the objects of `name`, which a dry run does too.
-    async fn download(&self, name: &RefName, options: &[&str]) -> Result<Output, RemoteError> {
+    /// Prepares a fetch of the refs that start with `prefixes`. A dry run stores their objects too.
+    fn download(&self, prefixes: &[&str], common: Common<'_>) -> Result<Git, RemoteError> {
+        let mut git = self.remote.git("fetch").setting("fetch.writeCommitGraph", "false");
+        if let Common::Only(commits) = common {
+            let mut tips = Vec::new();
+            for &commit in commits {
+                if self.objects.has(commit, Kind::Commit)? {
+                    tips.push(format!("--negotiation-tip={commit}"));
+                }
+            }
+            let algorithm = if tips.is_empty() { "noop" } else { "skipping" };
+            git = git.setting("fetch.negotiationAlgorithm", algorithm).args(tips);
+        }
         // The server filters by what precedes the star. Without one, an absent ref would be an
         // error, or would be taken for a branch named `refs/heads/<name>`.
-        let refspec = format!("+{name}*:{FETCHED}*");
-        let git = self.remote.git("fetch").setting("fetch.writeCommitGraph", "false");
+        let refspecs = prefixes.iter().map(|prefix| format!("+{prefix}*:{FETCHED}{prefix}*"));
         let git = git.args(["--dry-run", "--no-write-fetch-head", "--no-auto-gc", "--no-tags"]);
-        let git = git.args(["--no-prune", "--no-recurse-submodules"]);
-        output(git.args(options).args([STAND_IN, &refspec])).await
+        Ok(git.args(["--no-prune", "--no-recurse-submodules", STAND_IN]).args(refspecs))
     }
 
-    /// Reads `name` where a fetch cannot say what it fetched. The listing is not narrowed to it.
-    async fn list_and_download(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError> {
-        for _ in 0..CHASES {
-            let Some(&id) = self.list(&[name.as_str()]).await?.get(name.as_str()) else {
-                return Ok(None);
-            };
-            if self.objects.header(id)?.is_none() {
-                succeeded(self.download(name, &[]).await?)?;
-            }
-            if self.objects.header(id)?.is_some() {
-                return Ok(Some(id));
-            }
+    /// Downloads the refs that start with `prefixes` and lists them, unless git cannot say which.
+    async fn try_fetch(
+        &self,
+        prefixes: &[&str],
+        common: Common<'_>,
+    ) -> Result<Option<Advertised>, RemoteError> {
+        let output = output(self.download(prefixes, common)?.args(["--porcelain"])).await?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        // Git before 2.41 lacks the option, and any git leaves out a ref that needs a shallow mark.
+        if said.contains("unknown option `porcelain'") || said.contains("shallow roots") {
+            return Ok(None);
         }
-        Err(RemoteError::Unreachable(format!("{name} kept changing while it was being read")))
+        let fetched = report::fetched(&succeeded(output)?)?.into_iter();
+        let named = fetched.filter_map(|(name, id)| Some((name.strip_prefix(FETCHED)?.into(), id)));
+        Ok(Some(named.collect()))
     }
+
+    async fn ls_remote(&self, prefixes: &[&str]) -> Result<Advertised, RemoteError> {
+        let filters: Option<BTreeSet<_>> = prefixes.iter().copied().map(server_filter).collect();
+        let git = self.remote.git("ls-remote").args(filters.unwrap_or_default()).args([STAND_IN]);
+        report::listing(&succeeded(output(git).await?)?)
+    }
+}
+
+/// The option of `ls-remote` that covers `prefix`. It passes no other filter on to the server.
+fn server_filter(prefix: &str) -> Option<&'static str> {
+    let known = [(RefName::TAGS, "--tags"), (RefName::BRANCHES, "--heads")];
+    known.into_iter().find(|(space, _)| prefix.starts_with(space)).map(|(_, option)| option)
+}
+
+/// Whether `prefix` lies in a namespace of its own. Fetching its few documents is then cheaper than
+/// listing every tag and pull request.
+fn holds_documents(prefix: &str) -> bool {
+    server_filter(prefix).is_none()
+        && prefix.strip_prefix("refs/").is_some_and(|rest| rest.contains('/'))
+        && is_valid_ref_name(&format!("{prefix}x"))
 }
 
 #[async_trait]
 impl Wire for Executable {
     async fn list(&self, prefixes: &[&str]) -> Result<Advertised, RemoteError> {
-        // These two are the only filters that `ls-remote` passes on to the server.
-        let filter = |prefix: &&str| {
-            let known = [(RefName::TAGS, "--tags"), (RefName::BRANCHES, "--heads")];
-            known.into_iter().find(|(space, _)| prefix.starts_with(space)).map(|(_, flag)| flag)
-        };
-        let filters: Option<BTreeSet<_>> = prefixes.iter().map(filter).collect();
-        let git = self.remote.git("ls-remote").args(filters.unwrap_or_default()).args([STAND_IN]);
-        report::listing(&succeeded(output(git).await?)?)
+        if prefixes.iter().copied().all(holds_documents)
+            && let Some(fetched) = self.try_fetch(prefixes, Common::Only(&[])).await?
+        {
+            return Ok(fetched);
+        }
+        self.ls_remote(prefixes).await
     }
 
-    async fn fetch(&self, name: &RefName) -> Result<Option<ObjectId>, RemoteError> {
-        let output = self.download(name, &["--porcelain"]).await?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        // Git before 2.41 lacks the option, and any git leaves out a ref that needs a shallow mark.
-        if said.contains("unknown option `porcelain'") || said.contains("shallow roots") {
-            return self.list_and_download(name).await;
+    async fn fetch(
+        &self,
+        name: &RefName,
+        common: Common<'_>,
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        let name = name.as_str();
+        if let Some(fetched) = self.try_fetch(&[name], common).await? {
+            return Ok(fetched.get(name).copied());
         }
-        Ok(report::fetched(&succeeded(output)?)?.get(FETCHED).copied())
+        let Some(&id) = self.ls_remote(&[name]).await?.get(name) else { return Ok(None) };
+        succeeded(output(self.download(&[name], common)?).await?)?;
+        let moved = || RemoteError::Unreachable(format!("{name} changed while it was being read"));
+        self.objects.header(id)?.map(|_| Some(id)).ok_or_else(moved)
     }
 
     async fn push(&self, updates: &[Update]) -> Result<Vec<WriteOutcome>, RemoteError> {

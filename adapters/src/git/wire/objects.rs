@@ -1,15 +1,37 @@
 //! The objects that travel on a wire, written so that equal contents give equal ids on any machine.
 
 use dispat_core::object_id::ObjectId;
-use dispat_core::ports::RemoteError;
+use dispat_core::ports::{RemoteError, Timestamp};
 use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};
 
 use crate::git::local::{from_gix, to_gix};
 
-/// Nobody's identity and no time, so none need be configured and an id depends on content alone.
-const SIGNATURE: &str = "dispat <dispat@localhost> 0 +0000";
+/// Nobody's identity, so that none need be configured.
+const AUTHOR: &str = "dispat <dispat@localhost>";
+
+/// The time on a commit, in Unix seconds. It never comes from a clock, which would change the id.
+///
+/// Git walks commits newest first, so to transfer one that is older than the project, both sides
+/// would walk all of the project's history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::git) struct Date(i64);
+
+impl Date {
+    /// Later than any real commit: a day in 2096.
+    pub(in crate::git) const LATEST: Self = Self(4_000_000_000);
+
+    /// The first word of `text` that is an RFC 3339 time, else the earliest date.
+    pub(in crate::git) fn mentioned_in(text: &str) -> Self {
+        let time = text.split_whitespace().find_map(|word| word.parse::<Timestamp>().ok());
+        Self(time.map_or(0, |time| time.as_second().clamp(0, Self::LATEST.0)))
+    }
+
+    fn signature(self) -> String {
+        format!("{AUTHOR} {} +0000", self.0)
+    }
+}
 
 /// The object database of one repository.
 #[derive(Clone)]
@@ -57,11 +79,11 @@ impl Objects {
         tree: ObjectId,
         parent: Option<ObjectId>,
         subject: &str,
+        date: Date,
     ) -> Result<ObjectId, RemoteError> {
         let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
-        let text = format!(
-            "tree {tree}\n{parent}author {SIGNATURE}\ncommitter {SIGNATURE}\n\n{subject}\n"
-        );
+        let by = date.signature();
+        let text = format!("tree {tree}\n{parent}author {by}\ncommitter {by}\n\n{subject}\n");
         self.write(Kind::Commit, text.as_bytes())
     }
 
@@ -71,9 +93,10 @@ impl Objects {
         name: &str,
         commit: ObjectId,
         message: &str,
+        date: Date,
     ) -> Result<ObjectId, RemoteError> {
-        let text =
-            format!("object {commit}\ntype commit\ntag {name}\ntagger {SIGNATURE}\n\n{message}");
+        let by = date.signature();
+        let text = format!("object {commit}\ntype commit\ntag {name}\ntagger {by}\n\n{message}");
         self.write(Kind::Tag, text.as_bytes())
     }
 
@@ -91,6 +114,11 @@ impl Objects {
         Ok(header.map(|header| (header.kind(), header.size())))
     }
 
+    /// Whether the repository has `id`, and it is of this `kind`.
+    pub(in crate::git) fn has(&self, id: ObjectId, kind: Kind) -> Result<bool, RemoteError> {
+        Ok(self.header(id)?.is_some_and(|(found, _)| found == kind))
+    }
+
     /// The bytes of `id`, unless it is of another kind or larger than `limit`.
     pub(in crate::git) fn read(
         &self,
@@ -99,7 +127,9 @@ impl Objects {
         limit: usize,
     ) -> Result<Option<Vec<u8>>, RemoteError> {
         let (found, size) = self.header(id)?.ok_or_else(|| {
-            RemoteError::Unreachable(format!("object {id} was pruned while it was being read"))
+            RemoteError::Unreachable(format!(
+                "object {id} has not been fetched, or has been pruned"
+            ))
         })?;
         if found != kind || size > limit as u64 {
             return Ok(None);

@@ -9,8 +9,8 @@ use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use crate::git::wire::verdict::{judge, quote};
 use crate::git::wire::{Advertised, failed};
 
-/// How git and curl say that a server turned the credentials away.
-const HTTP_DENIALS: [&str; 9] = [
+/// How git and curl say that a server turned a request away, for its credentials or its size.
+const HTTP_DENIALS: [&str; 10] = [
     "Authentication failed",
     "could not read Username",
     "could not read Password",
@@ -19,6 +19,7 @@ const HTTP_DENIALS: [&str; 9] = [
     "HTTP 401",
     "HTTP 403",
     "HTTP 404",
+    "HTTP 413",
     "' not found",
 ];
 

@@ -1,0 +1,174 @@
+//! A mailbox in the branches of a git remote.
+//!
+//! A message is a commit whose tree holds `dispat/<name>.json`, `dispat/<name>.sig` and perhaps the
+//! folder `outputs`, and nothing else. The node's store is the object database of a repository. No
+//! ref is made there, so git prunes what has travelled once it has been unused for two weeks.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use dispat_core::name::{BranchName, RefName, RemoteName};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, RemoteError, Tip,
+    WriteOutcome, is_message_name,
+};
+use dispat_core::workspace::Transport;
+use gix::objs::Kind;
+use gix::objs::tree::EntryKind;
+
+use super::wire::{Common, Date, Endpoint, Item, Objects, Update, failed, unusable};
+
+const MESSAGES: &str = "dispat";
+const OUTPUTS: &str = "outputs";
+
+/// More than the commit of a message, or either of its trees, can need.
+const FRAME_BYTES: usize = 64 << 10;
+
+/// [`Mailbox`] on the push URL of a git remote.
+#[derive(Debug, Clone)]
+pub struct GitMailbox(Endpoint);
+
+impl GitMailbox {
+    /// The mailbox at `endpoint`, a remote's name, URL or path, for the node whose store is the
+    /// repository at `store`. That may be a checkout, or a bare repository that serves as a cache.
+    ///
+    /// Nothing is looked at yet. A mailbox that cannot be used fails each call with
+    /// [`RemoteError::Unusable`].
+    pub fn new(store: &Path, endpoint: &RemoteName, transport: Transport) -> Self {
+        Self(Endpoint::new(store, endpoint, transport))
+    }
+}
+
+#[async_trait]
+impl Mailbox for GitMailbox {
+    async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
+        let listed = self.0.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
+        let tips = listed.into_iter().filter_map(|listed| {
+            let name = listed.name.as_str().strip_prefix(RefName::BRANCHES)?;
+            let tip = Tip { branch: name.into(), commit: listed.revision };
+            name.starts_with(MAILBOX_PREFIX).then_some(tip)
+        });
+        Ok(tips.collect())
+    }
+
+    async fn fetch(
+        &self,
+        branch: &BranchName,
+        known: &[ObjectId],
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        self.0.open()?.fetch(&own_ref(branch)?, Common::Only(known)).await
+    }
+
+    async fn open(
+        &self,
+        commit: ObjectId,
+        limit: usize,
+    ) -> Result<Result<Envelope, Malformed>, RemoteError> {
+        let objects = self.0.objects()?;
+        let Some(frame) = Frame::read(&objects, commit)? else {
+            return Ok(Err(Malformed::Unreadable));
+        };
+        let Some(body) = objects.read(frame.body, Kind::Blob, limit)? else {
+            return Ok(Err(Malformed::Oversize));
+        };
+        let signature = objects.read(frame.signature, Kind::Blob, MAX_SIGNATURE_BYTES)?;
+        Ok(signature.ok_or(Malformed::Unreadable).map(|signature| Envelope {
+            parent: frame.parent,
+            name: frame.name.into(),
+            body: body.into(),
+            signature: signature.into(),
+            outputs: frame.outputs,
+        }))
+    }
+
+    async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError> {
+        let Envelope { parent, name, body, signature, outputs } = envelope;
+        if !is_message_name(name) || signature.len() > MAX_SIGNATURE_BYTES {
+            return Err(unusable(format_args!("the message {name:?} could not be read back")));
+        }
+        let objects = self.0.objects()?;
+        require(&objects, *parent, Kind::Commit)?;
+        require(&objects, *outputs, Kind::Tree)?;
+        let files = [
+            objects.write_file(&format!("{name}.json"), body)?,
+            objects.write_file(&format!("{name}.sig"), signature)?,
+        ];
+        let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
+        let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
+        top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
+        objects.write_commit(objects.write_tree(&top)?, *parent, name, Date::LATEST)
+    }
+
+    async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
+        let link = match self.0.open() {
+            Ok(link) => link,
+            Err(error) => return vec![failed(error); moves.len()],
+        };
+        let updates = moves.iter().map(|Move { branch, expected, new }| {
+            // One missing commit would make git give up on all the others.
+            require(&link.objects, *new, Kind::Commit)?;
+            Ok(Update { name: own_ref(branch)?, expected: *expected, new: *new })
+        });
+        link.push(updates.collect()).await
+    }
+}
+
+fn own_ref(branch: &BranchName) -> Result<RefName, RemoteError> {
+    if branch.as_str().starts_with(MAILBOX_PREFIX) {
+        return Ok(branch.to_ref());
+    }
+    Err(unusable(format_args!("{branch:?} is no branch of a mailbox: those are {MAILBOX_PREFIX}*")))
+}
+
+fn require(objects: &Objects, id: Option<ObjectId>, kind: Kind) -> Result<(), RemoteError> {
+    match id {
+        Some(id) if !objects.has(id, kind)? => {
+            Err(unusable(format_args!("this node has no {kind} {id}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Where the parts of a message are.
+struct Frame {
+    parent: Option<ObjectId>,
+    name: String,
+    body: ObjectId,
+    signature: ObjectId,
+    outputs: Option<ObjectId>,
+}
+
+impl Frame {
+    /// The frame of `commit`, if that has exactly the shape of a message.
+    fn read(objects: &Objects, commit: ObjectId) -> Result<Option<Self>, RemoteError> {
+        let commit = objects.read_commit(commit, FRAME_BYTES)?;
+        let Some(commit) = commit.filter(|commit| commit.parents.len() <= 1) else {
+            return Ok(None);
+        };
+        let is_folder = |item: &Item, name| item.name == name && item.kind == EntryKind::Tree;
+        let (messages, outputs) = match objects.read_tree(commit.tree, FRAME_BYTES)?.as_deref() {
+            Some([messages]) if is_folder(messages, MESSAGES) => (messages.id, None),
+            Some([messages, outputs])
+                if is_folder(messages, MESSAGES) && is_folder(outputs, OUTPUTS) =>
+            {
+                (messages.id, Some(outputs.id))
+            }
+            _ => return Ok(None),
+        };
+        let files = objects.read_tree(messages, FRAME_BYTES)?;
+        let Some([body, signature]) = files.as_deref() else { return Ok(None) };
+        let name = body.name.strip_suffix(".json").filter(|name| {
+            is_message_name(name)
+                && signature.name.strip_suffix(".sig") == Some(name)
+                && [body.kind, signature.kind] == [EntryKind::Blob; 2]
+        });
+        Ok(name.map(|name| Self {
+            parent: commit.parents.first().copied(),
+            name: name.to_owned(),
+            body: body.id,
+            signature: signature.id,
+            outputs,
+        }))
+    }
+}
