@@ -1,5 +1,11 @@
 //! The ports' contracts on the real adapters, and the ways in which git could break them.
 
+mod checkouts;
+mod connections;
+mod faults;
+mod mailbox;
+mod races;
+mod records;
 mod remote_refs;
 mod site;
 

@@ -11,6 +11,9 @@ use dispat_core::workspace::Transport;
 use crate::support::git_server::GitServer;
 use crate::support::{Checkout, Repo, Sandbox};
 
+/// A ref of the kind that a lock is.
+pub(super) const LOCK: &str = "refs/tags/lock";
+
 const ISOLATED: &str = "CONTRACT_ISOLATED";
 
 /// Declares a test for each of the named routes, in a module named for the rule.
@@ -80,6 +83,11 @@ impl Site {
         Self { checkout, transport: Transport::Git, server: Some(server) }
     }
 
+    /// libgit2 and an HTTP server.
+    pub(super) fn libgit2() -> Self {
+        Self { transport: Transport::Libgit2, ..Self::http() }
+    }
+
     pub(super) fn origin(&self) -> &Repo {
         self.checkout.origin()
     }
@@ -88,10 +96,14 @@ impl Site {
         self.server.as_ref().unwrap()
     }
 
+    pub(super) fn url(&self) -> String {
+        self.checkout.git(["remote", "get-url", "origin"])
+    }
+
     /// Another repository with the same remote, and none of the first one's objects.
     pub(super) fn machine(&self, name: &str) -> Repo {
         let repo = Repo::init(self.checkout.sandbox(), name, &[]);
-        repo.git(["remote", "add", "origin", &self.checkout.git(["remote", "get-url", "origin"])]);
+        repo.git(["remote", "add", "origin", &self.url()]);
         repo
     }
 
@@ -114,4 +126,13 @@ pub(super) async fn create(refs: &GitRefs, name: &str, document: &str) -> (Entry
     let name = RefName::new(name);
     let entry = refs.stage(&name, document).await.unwrap();
     (entry.clone(), refs.swap(&[Swap::create(name, entry)]).await.remove(0))
+}
+
+/// Takes [`LOCK`], reads it back and returns it.
+pub(super) async fn round_trip(refs: &GitRefs) {
+    let (entry, outcome) = create(refs, LOCK, "mine").await;
+    assert_eq!(outcome, WriteOutcome::Landed);
+    assert_eq!(refs.read(&LOCK.into()).await, Ok(Some(entry.clone())));
+    let outcomes = refs.swap(&[Swap::delete(LOCK.into(), entry.revision)]).await;
+    assert_eq!(outcomes, [WriteOutcome::Landed]);
 }

@@ -12,8 +12,10 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
+
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 pub(crate) use self::http::Request;
 
@@ -21,6 +23,9 @@ pub(crate) use self::http::Request;
 const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Serves one repository until it is dropped.
+///
+/// It also poses as a proxy, which answers for every host itself, and redirects `/moved.git` to the
+/// repository.
 pub(crate) struct GitServer {
     address: SocketAddr,
     shared: Arc<Shared>,
@@ -81,6 +86,7 @@ impl On {
 
 struct Shared {
     repository: PathBuf,
+    tls: Option<Arc<ServerConfig>>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -98,16 +104,33 @@ struct State {
 impl GitServer {
     /// Serves the bare repository at `repository`. Its hooks and its configuration apply.
     pub(crate) fn start(repository: &Path) -> Self {
+        Self::listen(repository, None)
+    }
+
+    /// Serves it over HTTPS, under a new certificate that is written to the file `certificate`.
+    pub(crate) fn start_tls(repository: &Path, certificate: &Path) -> Self {
+        let made = rcgen::generate_simple_self_signed([Ipv4Addr::LOCALHOST.to_string()]).unwrap();
+        fs::write(certificate, made.cert.pem()).unwrap();
+        let (chain, key) = (vec![made.cert.der().clone()], made.signing_key.into());
+        #[expect(deprecated, reason = "the build has only one provider to choose from")]
+        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        Self::listen(repository, Some(Arc::new(config.unwrap())))
+    }
+
+    fn listen(repository: &Path, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a port on loopback");
         let address = listener.local_addr().expect("a bound listener");
         let (state, changed) = Default::default();
-        let shared = Arc::new(Shared { repository: repository.to_owned(), state, changed });
+        let shared = Arc::new(Shared { repository: repository.to_owned(), tls, state, changed });
         let server = Self { address, shared: shared.clone() };
         thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !shared.state().is_stopped) {
                 let shared = shared.clone();
                 // An error is a client that went away, which tests cause on purpose.
-                thread::spawn(move || shared.converse(stream));
+                thread::spawn(move || match shared.tls.clone().map(ServerConnection::new) {
+                    Some(tls) => shared.converse(StreamOwned::new(tls.unwrap(), stream)),
+                    None => shared.converse(stream),
+                });
             }
         });
         server
@@ -115,7 +138,8 @@ impl GitServer {
 
     /// The URL of the repository.
     pub(crate) fn url(&self) -> String {
-        format!("http://{}{}", self.address, http::REPOSITORY)
+        let scheme = if self.shared.tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{}{}", self.address, http::REPOSITORY)
     }
 
     /// Adds a rule. Of several that fire on one request, the first applies.
@@ -170,6 +194,10 @@ impl Shared {
         let mut stream = BufReader::new(stream);
         loop {
             let request = Request::read(&mut stream)?;
+            if request.is_tunnel() {
+                stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+                continue;
+            }
             let (fault, keeps_alive) = self.admit(&request);
             let answer = match fault {
                 None => request.serve(&self.repository)?,

@@ -34,6 +34,10 @@ impl Request {
         self.commands().contains(&(name, true))
     }
 
+    pub(super) fn is_tunnel(&self) -> bool {
+        self.method == "CONNECT"
+    }
+
     /// The first header called `name`, in any case.
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         let mut headers = self.headers.iter();
@@ -86,7 +90,14 @@ impl Request {
     }
 
     pub(super) fn serve(&self, repository: &Path) -> io::Result<Answer> {
-        let (path, query) = self.target.split_once('?').unwrap_or((&self.target, ""));
+        let origin = format!("http://{}", self.header("host").unwrap_or_default());
+        let target = self.target.strip_prefix(&origin).unwrap_or(&self.target);
+        if let Some(rest) = target.strip_prefix("/moved.git").filter(|_| self.method == "GET") {
+            let mut answer = Answer::status(301);
+            answer.headers.push(("Location".into(), format!("{origin}{REPOSITORY}{rest}")));
+            return Ok(answer);
+        }
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let Some(path) = path.strip_prefix(REPOSITORY) else { return Ok(Answer::status(404)) };
         let header = |name| self.header(name).unwrap_or_default();
         let mut backend = Command::new("git")
