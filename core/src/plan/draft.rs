@@ -112,7 +112,7 @@ impl<'a> Survey<'a> {
         let mut propagation = Propagation::new(&mut graph, &liveness, entries);
         channels::choose(&changes, &mut propagation, entries, findings);
         bumps::take_propagated(&changes, &mut propagation, entries, findings);
-        liveness.report_idle_cancels(findings);
+        liveness.report_idle_cancels(&ancestry, &changes, findings);
         groups::choose_versions(workspace, &graph.order, entries, findings);
 
         let summarize = |&id: &PackageId| {

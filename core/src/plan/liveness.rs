@@ -4,71 +4,78 @@
 //! commit that is covered is *cancelled*, and any other is *live*. Every phase asks here, so this is
 //! also where a cancel is seen to have had an effect.
 
-use std::cell::Cell;
-use std::sync::Arc;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use super::ancestry::{Ancestry, Reach};
-use super::changes::Changes;
+use super::changes::{Change, Changes};
 use super::findings::Findings;
 use super::set::PackageSet;
 use super::windows::Windows;
 use crate::code::Code;
 use crate::commit::Kind;
 use crate::history::CommitIndex;
-use crate::object_id::ObjectId;
+use crate::workspace::PackageId;
 
 pub(super) struct Liveness<'a> {
     pub(super) windows: &'a Windows,
-    /// Newest first.
-    cancels: Vec<Cancel>,
-    /// For each commit, the places in `cancels` of those at or after it.
-    covering: Reach<usize>,
-}
-
-struct Cancel {
-    commit: CommitIndex,
-    commit_id: ObjectId,
-    scope: Arc<PackageSet>,
-    has_effect: Cell<bool>,
+    covered: Reach<PackageId>,
+    /// The packages for which a phase has asked about a commit and found it cancelled.
+    dropped: RefCell<BTreeMap<CommitIndex, PackageSet>>,
 }
 
 impl<'a> Liveness<'a> {
     pub(super) fn new(ancestry: &Ancestry, windows: &'a Windows, changes: &Changes) -> Self {
-        let cancels: Vec<Cancel> = changes
-            .iter()
-            .filter(|change| change.unit.kind == Kind::Cancel)
-            .filter(|cancel| !windows.pending(cancel.commit, &cancel.scope).is_empty())
-            .map(|cancel| Cancel {
-                commit: cancel.commit,
-                commit_id: cancel.commit_id,
-                scope: Arc::clone(&cancel.scope),
-                has_effect: Cell::new(false),
-            })
-            .collect();
-        let marks = cancels.iter().enumerate().map(|(at, cancel)| (cancel.commit, at));
-        Self { windows, covering: ancestry.spread(cancels.len(), marks), cancels }
+        let cancels = pending_cancels(changes, windows);
+        let marks = cancels.iter().flat_map(|it| it.scope.iter().map(|id| (it.commit, id)));
+        let covered = ancestry.spread(windows.package_count(), marks);
+        Self { windows, covered, dropped: RefCell::default() }
     }
 
     /// Those of `packages` for which `commit` is live.
     pub(super) fn live(&self, commit: CommitIndex, packages: &PackageSet) -> PackageSet {
-        let mut live = self.windows.pending(commit, packages);
-        for cancel in self.covering.at(commit).iter().map(|at| &self.cancels[at]) {
-            if live.is_empty() {
-                break;
-            }
-            if live.overlaps(&cancel.scope) {
-                cancel.has_effect.set(true);
-                live = live - &cancel.scope;
-            }
+        let (pending, covered) = (self.windows.pending(commit, packages), self.covered.at(commit));
+        if pending.overlaps(covered) {
+            let cancelled = &pending & covered;
+            let mut dropped = self.dropped.borrow_mut();
+            dropped.entry(commit).and_modify(|all| *all |= &cancelled).or_insert(cancelled);
         }
-        live
+        pending - covered
     }
 
-    /// Call this once every phase has asked its questions.
-    pub(super) fn report_idle_cancels(&self, findings: &mut Findings) {
-        for cancel in self.cancels.iter().filter(|cancel| !cancel.has_effect.get()) {
+    /// Credits each dropped commit to the newest cancel that covers it, and reports the cancels that
+    /// are left without credit.
+    pub(super) fn report_idle_cancels(
+        self,
+        ancestry: &Ancestry,
+        changes: &Changes,
+        findings: &mut Findings,
+    ) {
+        let cancels = pending_cancels(changes, self.windows);
+        if cancels.is_empty() {
+            return;
+        }
+        let dropped = self.dropped.into_inner();
+        let mut has_credit = vec![false; cancels.len()];
+        let marks = cancels.iter().enumerate().map(|(at, cancel)| (cancel.commit, at));
+        for (covering, commits) in ancestry.spread(cancels.len(), marks).stretches() {
+            let none = PackageSet::empty(self.windows.package_count());
+            let dropped = commits.iter().filter_map(|commit| dropped.get(commit));
+            let mut unclaimed = dropped.fold(none, |all, packages| all | packages);
+            for at in covering.iter() {
+                has_credit[at] |= unclaimed.overlaps(&cancels[at].scope);
+                unclaimed = unclaimed - &cancels[at].scope;
+            }
+        }
+        for (cancel, _) in cancels.iter().zip(has_credit).filter(|(_, has_credit)| !has_credit) {
             let message = "the cancel discards nothing: its packages have no unreleased work before it, or a newer cancel covers that work";
             findings.add(Code::W170, message).at(cancel.commit_id);
         }
     }
+}
+
+/// Newest first. A cancel that its packages have released covers nothing that is pending.
+fn pending_cancels<'c, 'a>(changes: &'c Changes<'a>, windows: &Windows) -> Vec<&'c Change<'a>> {
+    let cancels = changes.iter().filter(|change| change.unit.kind == Kind::Cancel);
+    cancels.filter(|cancel| !windows.pending(cancel.commit, &cancel.scope).is_empty()).collect()
 }

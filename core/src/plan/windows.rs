@@ -38,6 +38,10 @@ impl Windows {
         }
     }
 
+    pub(super) fn package_count(&self) -> usize {
+        self.packages
+    }
+
     /// The packages whose window starts after `commit`.
     pub(super) fn released(&self, commit: CommitIndex) -> &PackageSet {
         self.released.at(commit)
