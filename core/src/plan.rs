@@ -49,6 +49,8 @@ mod scopes;
 mod set;
 mod summary;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod updates;
 mod versions;
 mod windows;

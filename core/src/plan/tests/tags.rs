@@ -1,0 +1,188 @@
+//! The graph, the tags and the windows: where a plan starts from.
+
+use super::Repo;
+use crate::history::CommitIndex;
+use crate::plan::State;
+use crate::tag_format::TagFormat;
+use crate::version::Version;
+use crate::workspace::{DependencyKind, Versioning};
+
+fn set_format(repo: &mut Repo, format: &str) {
+    for package in &mut repo.workspace.packages {
+        package.tags = TagFormat::parse(format).unwrap().for_package(&package.name);
+    }
+}
+
+#[test]
+fn the_order_takes_the_first_name_whose_providers_are_placed() {
+    let mut repo = Repo::of("zip, app: zip, Web, kit");
+    repo.package("app").providers[0].kind = DependencyKind::Dev;
+    repo.with("fix(*): all").expect("Web@1.0.1 kit@1.0.1 zip@1.0.1 app@1.0.1", "");
+}
+
+#[test]
+fn a_cycle_stops_planning_and_is_spelt_out() {
+    let mut repo = Repo::of("app: ui, ui: core, core: ui").with("nonsense");
+    repo.history.is_shallow = true;
+    repo.expect("", "E200");
+    assert!(repo.message("E200").contains(": ui -> core -> ui;"));
+    assert_eq!(repo.plan().packages, []);
+}
+
+#[test]
+fn a_shallow_clone_stops_planning() {
+    let mut repo = Repo::of("ui").with("feat(ui): tabs");
+    repo.history.is_shallow = true;
+    repo.expect("", "E196");
+    assert!(repo.message("E196").contains("git fetch --unshallow"));
+}
+
+#[test]
+fn a_repository_without_commits_or_packages_has_nothing_to_release() {
+    assert_eq!(Repo::unreleased("ui").planned("ui").state, State::Unchanged);
+    Repo::default().with("feat: tabs").expect("", "");
+}
+
+#[test]
+fn the_highest_bump_raises_the_last_stable_version_even_below_one() {
+    let repo = Repo::tagged("ui", "ui@0.3.1");
+    repo.with("docs(ui): a").expect("", "");
+    repo.with("fix(ui): a").expect("ui@0.3.2", "");
+    repo.with("feat(ui): a").with("fix(ui): b").expect("ui@0.4.0", "");
+    repo.with("docs(ui)!: a").expect("ui@1.0.0", "");
+}
+
+#[test]
+fn an_initial_version_counts_until_there_is_a_stable_tag() {
+    let mut repo = Repo::unreleased("ui").with("feat(ui): tabs");
+    repo.expect("ui@0.1.0", "");
+    repo.package("ui").initial = Some(Version::new(3, 2, 1));
+    repo.expect("ui@3.3.0", "");
+    assert!(repo.planned("ui").base_is_initial);
+
+    repo.tag("ui@1.0.0");
+    repo.with("fix(ui): focus").expect("ui@1.0.1", "");
+    assert!(!repo.planned("ui").base_is_initial);
+}
+
+#[test]
+fn the_highest_tag_counts_rather_than_the_newest() {
+    let mut repo = Repo::tagged("ui", "ui@2.0.0");
+    repo.commit("fix(ui): focus");
+    repo.tag("ui@1.9.0");
+    repo.expect("ui@2.0.1", "");
+}
+
+#[test]
+fn one_version_on_two_commits_stops_planning() {
+    let mut repo = Repo::tagged("ui", "ui@1.0.0 ui@1.0.0+a");
+    repo.commit("fix(ui): focus");
+    repo.expect("ui@1.0.1", "");
+    repo.tag("ui@1.0.0+b");
+    repo.expect("", "E191");
+}
+
+#[test]
+fn an_unreadable_tag_restarts_the_package_only_while_it_is_the_newest() {
+    let mut repo = Repo::of("ui").with("feat(ui): tabs");
+    repo.tag("ui@nightly");
+    repo.commit("fix(ui): focus");
+    repo.expect("ui@0.0.1", "");
+    repo.tag("ui@1.1.0");
+    repo.with("fix(ui): blur").expect("ui@1.1.1", "");
+}
+
+#[test]
+fn among_tags_of_one_second_the_highest_name_is_the_newest() {
+    for (stray, release) in [("ui@1.9", "ui@1.10.1"), ("ui@1.11", "ui@0.0.1")] {
+        let mut repo = Repo::tagged("ui", &format!("ui@1.10.0 {stray}"));
+        repo.history.tags.iter_mut().for_each(|tag| tag.created = 7);
+        repo.with("fix(ui): focus").expect(release, "");
+    }
+}
+
+#[test]
+fn neither_the_lock_nor_another_packages_tag_is_an_unreadable_tag() {
+    let mut repo = Repo::tagged(
+        "dispat, ui, ui-kit",
+        "dispat-3.0.0 ui-1.0.0 ui-kit-2.0.0 dispat-release-lock",
+    );
+    set_format(&mut repo, "{name}-{version}");
+    repo.with("fix(*): all").expect("dispat-3.0.1 ui-1.0.1 ui-kit-2.0.1", "");
+}
+
+#[test]
+fn tags_that_end_in_the_name_are_told_apart() {
+    let mut repo = Repo::tagged("api, ui", "v1.0.0/api v2.0.0/ui");
+    set_format(&mut repo, "v{version}/{name}");
+    repo.with("fix(*): all").expect("v1.0.1/api v2.0.1/ui", "");
+}
+
+#[test]
+fn a_branch_merged_after_the_release_is_pending_however_old() {
+    let mut repo = Repo::unreleased("ui");
+    let root = repo.commit("feat(ui): start");
+    let branch = repo.commit("fix(ui): on a branch");
+    let trunk = repo.history.commit_on(&[root], "feat(ui): released", &[]);
+    repo.tag("ui@1.0.0");
+    repo.history.commit_on(&[trunk, branch], "chore(ui): merge", &[]);
+    assert_eq!(repo.notes("ui"), ["on a branch"]);
+}
+
+#[test]
+fn a_parent_listed_before_its_child_is_still_released_with_it() {
+    let mut repo = Repo::unreleased("ui");
+    repo.commit("feat(ui): grandparent");
+    let parent = repo.commit("feat(ui): parent");
+    let child = repo.commit("feat(ui): child with a slow clock");
+    repo.tag("ui@1.0.0");
+    repo.history.commit_on(&[parent, child], "fix(ui): merge", &[]);
+
+    let history = &mut repo.history;
+    history.commits.swap(1, 2);
+    let parents = history.commits.iter_mut().flat_map(|commit| &mut commit.parents);
+    for index in parents.chain([&mut history.tags[0].commit]) {
+        *index = CommitIndex([0, 2, 1, 3][index.0]);
+    }
+    assert_eq!(repo.notes("ui"), ["merge"]);
+}
+
+#[test]
+fn a_message_is_diagnosed_until_every_package_has_released_it() {
+    let mut repo = Repo::unreleased("api, ui").with("Update things");
+    repo.tag("ui@1.0.0");
+    repo.expect("", "E101");
+    repo.tag("api@1.0.0");
+    repo.expect("", "");
+}
+
+#[test]
+fn the_longest_window_is_newer_than_what_a_shorter_one_adds() {
+    let mut repo = Repo::unreleased("api, app, ui");
+    let root = repo.commit("chore(release): start");
+    repo.commit("fix(app): left, first");
+    let left = repo.commit("fix(app): left, second");
+    repo.tag("api@1.0.0");
+    let right = repo.history.commit_on(&[root], "fix(app): right", &[]);
+    repo.tag("app@1.0.0 ui@1.0.0");
+    repo.history.commit_on(&[left, right], "fix(app): merge", &[]);
+
+    let releases = crate::plan::tags::read(&repo.workspace, &repo.history, &mut <_>::default());
+    let ancestry = crate::plan::ancestry::Ancestry::new(&repo.history);
+    let union = crate::plan::windows::Windows::new(&ancestry, &releases.unwrap()).union();
+    assert_eq!(union, [0, 2, 3, 1].map(CommitIndex));
+}
+
+#[test]
+fn a_package_without_versioning_has_no_tags_and_is_never_released() {
+    let mut repo = Repo::unreleased("docs").with("feat(docs): guide");
+    repo.tag("docs@1.0.0");
+    repo.package("docs").versioning = Versioning::None;
+    repo.package("docs").initial = Some(Version::new(2, 0, 0));
+    repo.expect("", "");
+    let docs = repo.planned("docs");
+    assert_eq!((docs.state, docs.next), (State::ScriptOnly, Version::new(0, 0, 0)));
+
+    repo.with("release(docs): wait\n\nRelease-As: none").expect("", "");
+    repo.with("release(docs): go\n\nRelease-As: 3.0.0").expect("", "W238");
+}
