@@ -1,7 +1,10 @@
 //! The commands, and how much of the start-up each one needs.
 
 mod init;
+mod lock;
 mod preview;
+mod release;
+mod run;
 mod status;
 
 use dispat_adapters::platform;
@@ -40,7 +43,11 @@ fn dispatch(
         return init::run(&process.folder, args);
     }
     let location = process.locate(global).map_err(|none| otherwise.clone().unwrap_or(none))?;
-    let session = process.configure(&location, global)?.discover()?;
+    let setup = process.configure(&location, global)?;
+    if let Command::Lock(command) = command {
+        return setup.process.block_on(lock::run(&setup, command));
+    }
+    let session = setup.discover()?;
     if let (Command::Run(args), Some(otherwise)) = (command, otherwise)
         && !session.defines_script(&args.script)
     {
@@ -50,7 +57,11 @@ fn dispatch(
         match command {
             Command::Status(args) => status::run(&session, args).await,
             Command::Preview(args) => preview::run(&session, args).await,
-            _ => Err(Failure::usage("this version of dispat has no such command")),
+            Command::Release(args) => release::run(&session, args).await,
+            Command::Run(args) => run::run(&session, args).await,
+            Command::Init(_) | Command::Lock(_) => {
+                unreachable!("they need no packages, and have run")
+            }
         }
     })
 }

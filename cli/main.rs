@@ -1,10 +1,10 @@
 //! The `dispat` program: it parses the command line, wires the adapters to the core and prints.
-#![expect(dead_code, reason = "some commands are not wired yet")]
 
 mod arguments;
 mod commands;
 mod failure;
 mod log;
+mod machine;
 mod report;
 mod session;
 

@@ -88,9 +88,16 @@ impl Process {
             .map_err(|error| Failure::new("invalid configuration", error).on_stderr())?;
         log::set_level(config.log_level);
         log::set_format(config.log_format);
+        self.hide(&config.run.secret_variables);
         narration::env_files(&self.env_files);
         narration::configuration(location, &config);
         Ok(Setup { process: self, config })
+    }
+
+    /// Masks the values of the variables that the configuration says are secret.
+    fn hide(&self, names: &[String]) {
+        let values = names.iter().filter_map(|name| self.environment.get(name));
+        values.for_each(|value| self.mask.hide(value));
     }
 
     /// Runs `work` on this thread. From now on a signal only raises the interrupt.
@@ -136,9 +143,7 @@ impl Setup {
     pub(crate) fn discover(self) -> Result<Session, Failure> {
         let found = config::discover(&DiskFiles, &self.config)
             .map_err(|error| Failure::new("package discovery failed", error))?;
-        let Process { environment, mask, .. } = &self.process;
-        let declared = found.workspace.run.secret_variables.iter();
-        declared.filter_map(|name| environment.get(name)).for_each(|value| mask.hide(value));
+        self.process.hide(&found.workspace.run.secret_variables);
         narration::discovery(&found);
         Ok(Session { process: self.process, workspace: found.workspace })
     }
@@ -159,10 +164,16 @@ impl Session {
 
     /// Whether any level of the configuration has a script called `name`, in lower case.
     pub(crate) fn defines_script(&self, name: &str) -> bool {
+        self.script_names().any(|known| known == name)
+    }
+
+    /// The name of every script, as often as it is inherited.
+    pub(crate) fn script_names(&self) -> impl Iterator<Item = &str> {
         let Workspace { run, spaces, packages, .. } = &self.workspace;
-        run.scripts.contains_key(name)
-            || spaces.iter().any(|space| space.scripts.contains_key(name))
-            || packages.iter().any(|package| package.scripts.contains_key(name))
+        let (spaces, packages) =
+            (spaces.iter().map(|s| &s.scripts), packages.iter().map(|p| &p.scripts));
+        let levels = [&run.scripts].into_iter().chain(spaces).chain(packages);
+        levels.flat_map(|scripts| scripts.keys().map(String::as_str))
     }
 
     /// The folder of the process below the root. One that lies elsewhere counts as the root.

@@ -218,7 +218,9 @@ pub(crate) fn refusal(objection: &Objection) -> Failure {
         Objection::Strict { .. } => {
             failure.hint("select the packages that are left behind as well, or leave out --strict")
         }
-        Objection::Fatal(_) => failure.with_reason_field(),
+        Objection::Fatal(_) => {
+            failure.with_reason_field().hint("mend what the reason names, then run again")
+        }
         Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
         Objection::CommitErrors(_) => failure.with_reason_field().hint(
             "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \

@@ -82,7 +82,7 @@ impl<'a> Release<'a> {
         let on_lock = |event: lock::Event<'_>| context.emit(Place::Run, Event::Lock(event));
         let locks = Locks::new(context.shell, &on_lock);
         let result = context
-            .contained(self.lock_and_release(&locks, plan))
+            .contained(Box::pin(self.lock_and_release(&locks, plan)))
             .await
             .unwrap_or_else(|panic| Err(panic.into()));
         if let Err(refusal) = &result {

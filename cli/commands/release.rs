@@ -1,0 +1,68 @@
+//! `dispat release`: the release protocol on the real machine and its remotes.
+
+use dispat_adapters::git::history;
+use dispat_adapters::git::refs::GitRefs;
+use dispat_adapters::platform;
+use dispat_core::event::{Event, Place};
+use dispat_core::lock::Owner;
+use dispat_core::ports::RemoteRefs;
+use dispat_core::refusal::{Objection, Refusal};
+use dispat_core::release::{Release, Report};
+use tracing::info;
+
+use crate::arguments::ReleaseArgs;
+use crate::failure::{Exit, Failure};
+use crate::machine::{Machine, new_run_id};
+use crate::session::Session;
+use crate::{log, report};
+
+pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
+    let workspace = &session.workspace;
+    announce(session, args);
+    let selection = session.select(&args.selection)?;
+    let owner = Owner { run: new_run_id()?, host: platform::host_name(), pid: std::process::id() };
+    let refs: Vec<_> = (workspace.repositories.iter())
+        .map(|repository| {
+            GitRefs::new(&repository.root, &repository.commit.remote, workspace.run.transport)
+        })
+        .collect();
+    let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
+    let machine = Machine::new(&session.process);
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(workspace, &selection, place, event)
+    };
+    let release = Release {
+        context: machine.context(&events),
+        workspace,
+        remotes: &remotes,
+        owner: &owner,
+        selection: &selection,
+        demands: args.demands(),
+    };
+    let plan = async || history::plan(workspace).await.map_err(|error| error.to_string());
+    Ok(exit_of(&release.run(plan).await))
+}
+
+fn announce(session: &Session, ReleaseArgs { selection, strict, require_release }: &ReleaseArgs) {
+    let terms = |terms: &[String]| (!terms.is_empty()).then(|| log::list(terms));
+    info!(
+        root = %session.workspace.root.display(),
+        packages = terms(&selection.packages),
+        spaces = terms(&selection.spaces),
+        groups = terms(&selection.groups),
+        strict = strict.then_some(true),
+        requireRelease = require_release.then_some(true),
+        "release started"
+    );
+}
+
+fn exit_of(report: &Report) -> Exit {
+    match &report.result {
+        // A pipeline takes this status for "all is well", which a lock left behind is not.
+        Err(Refusal::Plan(Objection::NothingToRelease)) if report.unreturned.is_empty() => {
+            Exit::NothingToRelease
+        }
+        _ if report.is_success() => Exit::Success,
+        _ => Exit::Failure,
+    }
+}

@@ -1,0 +1,95 @@
+//! `dispat run`: a script in every package that has changed.
+
+use dispat_adapters::git::history;
+use dispat_core::event::{Event, Place};
+use dispat_core::selection::{Cover, Window};
+use dispat_core::suggest::nearest;
+use dispat_core::sweep::{self, Sweep, Tally};
+use dispat_core::workspace::{PackageId, Workspace};
+use tracing::info;
+
+use crate::arguments::{OnError, RunArgs};
+use crate::failure::{Exit, Failure};
+use crate::machine::Machine;
+use crate::report;
+use crate::session::Session;
+
+pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failure> {
+    let (workspace, script) = (&session.workspace, &args.script.to_lowercase());
+    if !session.defines_script(script) {
+        return Err(unknown_script(session, &args.script));
+    }
+    let selection = session.select(&args.selection)?;
+    let plan = session.plan().await?;
+    report::plan::diagnostics(workspace, &plan);
+    report::plan::packages(workspace, &plan);
+    report::plan::require_sound(&plan)?;
+
+    let window = window(session, args.since.as_deref()).await?;
+    let Cover { packages: covered, outside } =
+        selection.cover(workspace, &plan, &window, args.consumers);
+    for package in outside {
+        info!(package = %workspace[package].name, "package is outside the window, nothing to do");
+    }
+    let machine = Machine::new(&session.process);
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(workspace, &selection, place, event)
+    };
+    let sweep = Sweep {
+        context: machine.context(&events),
+        workspace,
+        plan: &plan,
+        covered: &covered,
+        script,
+        arguments: &args.arguments,
+        on_error: match args.on_error {
+            OnError::Skip => sweep::OnError::Skip,
+            OnError::Continue => sweep::OnError::Continue,
+        },
+    };
+    let Tally { ran, failed, skipped } = sweep.run().await;
+    info!(script, ran, failed, skipped, "run finished");
+    require_a_taker(workspace, &covered, script)?;
+    Ok(if failed > 0 || session.process.interrupt.is_raised() {
+        Exit::Failure
+    } else {
+        Exit::Success
+    })
+}
+
+async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failure> {
+    let revision = match since {
+        None => return Ok(Window::Pending),
+        Some("all") => return Ok(Window::All),
+        Some(revision) => revision,
+    };
+    let addressed = history::addressed_since(&session.workspace, revision);
+    match session.process.unless_interrupted(addressed).await? {
+        Ok(packages) => Ok(Window::Addressed(packages.into_iter().collect())),
+        Err(error) => Err(Failure::new("cannot evaluate --since", error)),
+    }
+}
+
+fn unknown_script(session: &Session, name: &str) -> Failure {
+    let hint = match nearest(name, session.script_names()) {
+        Some(near) => format!("did you mean {near:?}?"),
+        None => "define it under `scripts`, or see `dispat --help` for the commands".into(),
+    };
+    Failure::new("unknown run script", format_args!("no script {name:?} is defined")).hint(hint)
+}
+
+/// A sweep that covered packages and ran nowhere must not pass for a green test run.
+fn require_a_taker(
+    workspace: &Workspace,
+    covered: &[PackageId],
+    script: &str,
+) -> Result<(), Failure> {
+    if covered.is_empty() || covered.iter().any(|id| workspace[*id].scripts.contains_key(script)) {
+        return Ok(());
+    }
+    let names: Vec<_> = covered.iter().map(|id| workspace[*id].name.as_str()).collect();
+    let cause =
+        format!("no selected package defines script {script:?} (selected: {})", names.join(", "));
+    Err(Failure::new("nothing to run", cause)
+        .hint("select a package that has the script, with --since all if it has not changed"))
+}

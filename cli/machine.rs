@@ -1,0 +1,48 @@
+//! The adapters that a run on this machine is made of.
+
+use dispat_adapters::clock::SystemClock;
+use dispat_adapters::platform;
+use dispat_adapters::shell::LocalShell;
+use dispat_core::context::{Bounds, Context};
+use dispat_core::event::Sink;
+use dispat_core::name::RunId;
+
+use crate::failure::Failure;
+use crate::session::Process;
+
+/// The shell and the clock of one process. Dropping it removes its temporary files.
+pub(crate) struct Machine<'a> {
+    process: &'a Process,
+    shell: LocalShell,
+    clock: SystemClock,
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn new(process: &'a Process) -> Self {
+        Self {
+            process,
+            shell: LocalShell::new(&process.environment),
+            clock: SystemClock::default(),
+        }
+    }
+
+    /// What a protocol needs in order to run here and report to `events`.
+    pub(crate) fn context(&'a self, events: &'a Sink<'a>) -> Context<'a> {
+        let Process { environment, mask, interrupt, .. } = self.process;
+        Context {
+            shell: &self.shell,
+            clock: &self.clock,
+            events,
+            interrupt,
+            environment,
+            mask,
+            processors: platform::processors(),
+            bounds: Bounds::default(),
+        }
+    }
+}
+
+/// An id that no other run has.
+pub(crate) fn new_run_id() -> Result<RunId, Failure> {
+    platform::random_id().map(RunId::new).map_err(|error| Failure::new("cannot start", error))
+}

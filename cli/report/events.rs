@@ -1,0 +1,109 @@
+//! The events of a release or a sweep, as lines of the log. Pipelines match on these messages.
+
+use dispat_core::code::Code;
+use dispat_core::event::{Event, Place, ScriptEvent, Step, SweepEvent, TaskEvent};
+use dispat_core::ports::Stream;
+use dispat_core::selection::Selection;
+use dispat_core::workspace::Workspace;
+use tracing::{Span, error, info, info_span, trace, warn};
+
+use super::{lock, plan, records, refusal, summary};
+
+/// Logs one event, with the fields of the place that it comes from.
+pub(crate) fn log(
+    workspace: &Workspace,
+    selection: &Selection,
+    place: Place<'_>,
+    event: Event<'_>,
+) {
+    let _place = span_of(place).entered();
+    match event {
+        Event::Lock(event) => lock::event(event),
+        Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
+        Event::Refused(refused) => refusal::log(refused),
+        Event::Ignored(setting) => warn!(
+            code = Code::W341.as_str(),
+            setting, "this version of dispat does not carry out the setting"
+        ),
+        Event::Script(event) => script(event),
+        Event::Task(event) => task(place, event),
+        Event::Sweep(event) => sweep(event),
+        Event::Record(event) => records::event(event),
+        Event::Interrupted => {
+            warn!("interrupted: skipping run hooks, recording completed releases")
+        }
+        Event::Panicked(panic) => error!(error = %panic, "winding down after an internal error"),
+        Event::Finished(planned, ended) => summary::log(workspace, planned, ended),
+    }
+}
+
+fn span_of(place: Place<'_>) -> Span {
+    match place {
+        Place::Run => Span::none(),
+        Place::Hook(hook) => info_span!("hook", stage = hook.key()),
+        Place::Login(space) => info_span!("login", %space, stage = "login"),
+        Place::Package(package) => info_span!("package", %package),
+        Place::Task { package, stage, version } => info_span!("task", %package, %stage, %version),
+        Place::Sweep { package, stage } => info_span!("sweep", %package, stage),
+    }
+}
+
+fn script(event: ScriptEvent<'_>) {
+    match event {
+        ScriptEvent::Command(command) => trace!(command, "running command"),
+        ScriptEvent::Output(Stream::Stdout, line) => info!("{line}"),
+        ScriptEvent::Output(Stream::Stderr, line) => warn!("{line}"),
+        ScriptEvent::Tolerated { stage, error } => {
+            warn!(error, "{stage} script failed (not fatal)")
+        }
+        ScriptEvent::KeyClash { key, owner } => {
+            warn!(key, keptBy = %owner, "package shares its variable key and is left out of the listings");
+        }
+        ScriptEvent::VariablesCut => warn!(
+            code = Code::W340.as_str(),
+            remedy = "read the file that $DISPAT_WORKSPACE_FILE names, which lists every package",
+            "script variables were narrowed or cut to fit the limits of the system"
+        ),
+    }
+}
+
+fn task(place: Place<'_>, event: TaskEvent<'_>) {
+    let stage = if let Place::Task { stage, .. } = place { stage.as_str() } else { "task" };
+    match event {
+        TaskEvent::Started(stage) => info!("{stage} started"),
+        TaskEvent::Succeeded => info!("{stage} succeeded"),
+        TaskEvent::Failed(Step::Script, error) => error!(error, "{stage} script failed"),
+        TaskEvent::Failed(Step::Hook(hook), error) => error!(error, "{} hook failed", hook.key()),
+        TaskEvent::Failed(Step::Login, error) => error!(error, "login failed"),
+        TaskEvent::Failed(Step::Authorization, error) => {
+            error!(error, code = Code::E336.as_str(), "{stage} refused")
+        }
+        TaskEvent::Stopped(error) => warn!(error, "{stage} interrupted"),
+        TaskEvent::Skipped(provider) => {
+            let reason = format!("provider {provider} failed or was skipped");
+            warn!(code = Code::W194.as_str(), reason, "skipped");
+        }
+        TaskEvent::NoLiveUpdates => {
+            info!("version: no successfully updated providers, skipping scripts")
+        }
+        TaskEvent::Published(tag) => info!(%tag, "published"),
+        TaskEvent::PublishedUntagged(tag) => {
+            info!(plannedTag = %tag, "published, tag deferred to the release commit")
+        }
+        TaskEvent::Reverted => info!("reverted local changes in package folder"),
+        TaskEvent::NotReverted(error) => {
+            warn!(error, "cannot revert local changes in package folder")
+        }
+    }
+}
+
+fn sweep(event: SweepEvent<'_>) {
+    match event {
+        SweepEvent::Started => info!("run script started"),
+        SweepEvent::Failed(error) => error!(error, "package failed"),
+        SweepEvent::Stopped(error) => warn!(error, "package interrupted"),
+        SweepEvent::Skipped(provider) => {
+            warn!(blockedBy = %provider, "package skipped: a dependency failed or was skipped")
+        }
+    }
+}

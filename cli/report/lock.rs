@@ -1,0 +1,116 @@
+//! What happens to the locks, and what a person should do about it.
+//!
+//! The remedy follows from the kind of fault. Only a lock that stands in the way, or this run's own,
+//! is ever offered for deletion.
+
+use dispat_core::code::Code;
+use dispat_core::lock::{Event, Fault, FaultKind, Holder};
+use dispat_core::name::{LOCK_TAG, RemoteName};
+use dispat_core::sweep::quote;
+use tracing::{debug, error, info, warn};
+
+use crate::log;
+
+pub(super) fn event(event: Event<'_>) {
+    let tag = LOCK_TAG;
+    match event {
+        Event::Bypassed(repositories, settings) => warn!(
+            code = Code::W331.as_str(),
+            repositories =
+                log::list(repositories.iter().map(|repository| repository.root.to_string_lossy())),
+            setting = settings.iter().map(|bypass| bypass.setting()).collect::<Vec<_>>().join(", "),
+            "releasing without the release lock: nothing stops a second release beside this one"
+        ),
+        Event::ClaimReadBack(remote) => {
+            warn!(tag, %remote, "the lock push reported a failure, but the remote has this run's lock")
+        }
+        Event::Acquired(remote) => info!(tag, %remote, "release lock acquired"),
+        Event::Unverified(remote) => {
+            warn!(tag, %remote, "commit.verify is off: the release lock is not read back before publishing")
+        }
+        Event::Lost(lost) => fault("release lock lost, nothing more will be published", lost),
+        Event::ReturnReadBack(remote) => {
+            debug!(tag, %remote, "the lock delete reported a failure, but the lock is gone")
+        }
+        Event::Returned(remote) => debug!(tag, %remote, "release lock returned"),
+        Event::NotReturned(left) => {
+            fault("could not remove the release lock tag from the remote", left)
+        }
+    }
+}
+
+pub(super) fn fault(message: &str, fault: &Fault) {
+    let stranded = fault.stranded.as_ref();
+    error!(
+        error = %fault,
+        code = Code::E336.as_str(),
+        tag = LOCK_TAG,
+        remote = %fault.remote,
+        attempt = stranded.map(|attempt| attempt.id.as_str()),
+        object = stranded.map(|attempt| attempt.object.to_string()),
+        remedy = remedy(fault),
+        "{message}"
+    );
+}
+
+fn remedy(Fault { remote, kind, stranded }: &Fault) -> String {
+    let advice = match &**kind {
+        FaultKind::ActiveHere(_) => {
+            "nothing was released; wait for that run to end, then run again".into()
+        }
+        FaultKind::NoLease(_) => {
+            "nothing was released; set DISPAT_STATE_DIR to a folder that dispat may write in".into()
+        }
+        FaultKind::Held(holder) => held(remote, holder.as_ref()),
+        FaultKind::JustReturned => {
+            "nothing was released; pull what that run has released, then run again".into()
+        }
+        FaultKind::Forbidden(_) => format!(
+            "nothing was released; give this job credentials that may create and delete the tag \
+             {LOCK_TAG} (contents: write on GitHub Actions)"
+        ),
+        FaultKind::Unreachable(_) => {
+            "nothing was released; check the remote's address and the network, then run again"
+                .into()
+        }
+        FaultKind::Unusable(_) => {
+            "nothing was released; the lock needs a remote that this checkout can push to, \
+             and a repository that has none can set unsafeDisableLock"
+                .into()
+        }
+        FaultKind::Lost(_) => {
+            "whatever lock the remote has now is not this run's, so do not delete it: let its run \
+             finish, check what this run published, and run again"
+                .into()
+        }
+        FaultKind::Unconfirmed(_) => {
+            "check the network and what this run published, then run again".into()
+        }
+        FaultKind::NotReturned(_) => "what was published stays published".into(),
+    };
+    match stranded {
+        Some(own) => format!(
+            "{advice}; this run's own lock may be left on the remote, and `dispat lock break --id {}` \
+             removes that lock and no other",
+            own.id
+        ),
+        None => advice,
+    }
+}
+
+/// What to do about somebody else's lock.
+pub(crate) fn held(remote: &RemoteName, holder: Option<&Holder>) -> String {
+    if let Some(run) = holder.and_then(|holder| holder.distributed_run.as_ref()) {
+        return format!(
+            "another release may hold it; the workers of run {run} can outlive it, so make sure that none \
+             is still publishing and check the registries before you delete the tag"
+        );
+    }
+    let id = holder.map_or_else(|| "<the id that `dispat lock status` shows>".into(), Holder::id);
+    format!(
+        "another release may hold it; if you are sure nothing else is releasing, delete the tag on the \
+         remote (git push {} --delete {LOCK_TAG}) and run again; `dispat lock break --id {id}` deletes \
+         that lock and no other",
+        quote(remote.as_str())
+    )
+}

@@ -1,0 +1,85 @@
+//! What was written down after a publication, and how to make up for what was not.
+
+use dispat_core::code::Code;
+use dispat_core::event::RecordEvent;
+use dispat_core::outcome::{Critical, Record};
+use dispat_core::sweep::quote;
+use tracing::{debug, error, info, warn};
+
+use crate::log;
+
+pub(super) fn event(event: RecordEvent<'_>) {
+    match event {
+        RecordEvent::ChangelogWritten(tag) => debug!(%tag, "changelog written"),
+        RecordEvent::ChangelogExists(tag) => {
+            warn!(code = Code::W226.as_str(), %tag, "changelog entry already exists, skipped")
+        }
+        RecordEvent::ChangelogFiltered(tag, channel) => {
+            info!(%tag, %channel, "changelog entry skipped: the release's channel is not in changelog.channels");
+        }
+        RecordEvent::Tagged(tag, commit) => debug!(%tag, %commit, "tag written"),
+        RecordEvent::TagExists(tag) => {
+            warn!(code = Code::W223.as_str(), %tag, "tag already exists at the release commit, skipped")
+        }
+        RecordEvent::AliasFailed(tag, error) => {
+            warn!(error, code = Code::W232.as_str(), %tag, "alias tag failed")
+        }
+        RecordEvent::IncludeMissing(path) => {
+            warn!(code = Code::W227.as_str(), %path, "commit.include path does not exist, not staged")
+        }
+        RecordEvent::Committed(message) => info!(commitMessage = message, "created release commit"),
+        RecordEvent::RemoteTagKept(remote, tag) => {
+            warn!(%tag, %remote, "tag already exists on the remote, skipped")
+        }
+        RecordEvent::RemoteTagOverwritten(remote, tag) => {
+            warn!(%tag, %remote, "tag already existed on the remote and was overwritten")
+        }
+        RecordEvent::PushReadBack(remote) => {
+            warn!(%remote, "the push reported a failure, but the remote has the records")
+        }
+        RecordEvent::Pushed(remote, tags) => {
+            info!(%remote, tags = log::list(tags), "pushed release commit and tags")
+        }
+        RecordEvent::Failed(critical) => failure(critical),
+    }
+}
+
+fn failure(Critical { record, error, .. }: &Critical) {
+    let remote =
+        if let Record::Push { remote, .. } = record { Some(remote.as_str()) } else { None };
+    let (code, remedy) = (record.code().as_str(), remedy(record));
+    error!(error, code, remote, remedy, "{}", message(record));
+}
+
+pub(super) fn message(record: &Record) -> &'static str {
+    match record {
+        Record::Tag(_) | Record::MisplacedTag(_) => "tagging failed",
+        Record::Changelog | Record::Exports => "release recording failed",
+        Record::Commit => "release commit failed",
+        Record::Push { .. } => "push failed",
+    }
+}
+
+fn remedy(record: &Record) -> String {
+    match record {
+        Record::Tag(tag) => format!(
+            "the version is published, and without its tag the next run publishes it again: tag the \
+             released commit (git tag -a {}) and push the tag",
+            quote(tag.as_str())
+        ),
+        Record::MisplacedTag(_) => "the version is published and the tag was not moved; decide which commit is right".into(),
+        Record::Changelog => "the version is published; write its changelog entry by hand".into(),
+        Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
+        Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
+        Record::Push { remote, tags } => {
+            let refs: Vec<_> = tags.iter().map(|tag| quote(tag.to_ref().as_str()).into_owned()).collect();
+            format!(
+                "the versions are published, and only this checkout has their tags, so a release from \
+                 any other publishes them again: merge the remote's branch if it has moved (do not \
+                 rebase), then git push {} HEAD {}",
+                quote(remote.as_str()),
+                refs.join(" ")
+            )
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The closing lines of a release: one for each package, and the totals.
+
+use dispat_core::code::Code;
+use dispat_core::outcome::{PackageOutcome, Status, Summary};
+use dispat_core::plan::Plan;
+use dispat_core::workspace::Workspace;
+use tracing::{error, info, info_span, warn};
+
+use super::plan::{Counts, above_zero, channel_move, version_move};
+use super::records;
+use crate::log;
+
+pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
+    log::batched(|| {
+        for outcome in &summary.packages {
+            package(workspace, plan, summary, outcome);
+        }
+        totals(plan, summary);
+    });
+}
+
+fn package(workspace: &Workspace, plan: &Plan, summary: &Summary, outcome: &PackageOutcome) {
+    let planned = &plan.packages[outcome.position];
+    let package = &workspace[planned.id];
+    let _line = info_span!(
+        "summary",
+        package = %package.name,
+        status = outcome.status.as_str(),
+        version = version_move(planned),
+        channel = channel_move(planned),
+        took = log::took(outcome.took),
+    )
+    .entered();
+    match &outcome.status {
+        Status::Published => {
+            let tag = package.tags.render(&planned.next);
+            let missing: Vec<_> = (summary.criticals.iter())
+                .filter(|critical| critical.package.as_ref() == Some(&package.name))
+                .map(|critical| {
+                    format!("{}: {}", records::message(&critical.record), critical.error)
+                })
+                .collect();
+            if missing.is_empty() {
+                info!(%tag, "summary");
+            } else {
+                error!(%tag, critical = log::list(missing), "summary");
+            }
+        }
+        Status::Failed { stage, error } => {
+            error!(error = format!("{stage}: {error}"), failedStage = %stage, "summary")
+        }
+        Status::Skipped { blocked_by } => {
+            warn!(code = Code::W194.as_str(), blockedBy = %blocked_by, "summary")
+        }
+        Status::Cancelled => warn!("summary"),
+    }
+}
+
+fn totals(plan: &Plan, summary: &Summary) {
+    let Counts { unchanged, held, deselected, script_only } = Counts::of(plan);
+    let [published, failed, skipped, cancelled] = Status::WORDS.map(|word| summary.count(word));
+    info!(
+        published,
+        failed,
+        skipped,
+        cancelled,
+        held,
+        unchanged,
+        critical = above_zero(summary.criticals.len()),
+        deselected = above_zero(deselected),
+        scriptOnly = above_zero(script_only),
+        took = log::took(summary.took),
+        "done"
+    );
+}
