@@ -2,12 +2,16 @@
 #![cfg(test)]
 
 mod contract;
+mod examples;
 mod init;
 mod layout;
+mod lock;
 mod log;
 mod manual;
 mod preview;
+mod release;
 mod repositories;
+mod run;
 mod shell;
 mod status;
 mod support;

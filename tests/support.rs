@@ -4,7 +4,6 @@
 //! let repo = Monorepo::new().package("ui").commit("feat(ui): tabs").build();
 //! assert_snapshot!(repo.dispat(["status"]), @"...");
 //! ```
-#![expect(dead_code, unused_imports, reason = "each test takes only what it needs")]
 
 mod checkout;
 mod dispat;
@@ -12,6 +11,7 @@ pub(crate) mod git_server;
 mod monorepo;
 mod outcome;
 mod sandbox;
+mod scripts;
 mod wait;
 
 pub(crate) use checkout::{Checkout, Repo};
@@ -19,4 +19,5 @@ pub(crate) use dispat::{Dispat, Running};
 pub(crate) use monorepo::Monorepo;
 pub(crate) use outcome::Outcome;
 pub(crate) use sandbox::Sandbox;
+pub(crate) use scripts::{GATE, NOTE, UPLOAD, is_alive, only_in};
 pub(crate) use wait::{wait_for, wait_until};

@@ -45,11 +45,6 @@ impl Dispat {
         self
     }
 
-    pub(crate) fn env_remove(mut self, name: &str) -> Self {
-        self.command.env_remove(name);
-        self
-    }
-
     /// Starts in another folder, given relative to the usual one.
     pub(crate) fn in_dir(mut self, relative: &str) -> Self {
         self.command.current_dir(self.root.join(relative));
@@ -101,18 +96,6 @@ impl Running {
 
     pub(crate) fn has_ended(&mut self) -> bool {
         self.status().is_some()
-    }
-
-    /// Waits until its standard output holds `text`. Ending without it fails the test.
-    #[track_caller]
-    pub(crate) fn wait_for_output(&mut self, text: &str) {
-        poll(|| (self.has_ended() || self.stdout().contains(text)).then_some(()));
-        let stdout = self.stdout();
-        assert!(
-            stdout.contains(text),
-            "dispat never said {text:?}:\n{stdout}{}",
-            read(&self.stderr)
-        );
     }
 
     #[track_caller]

@@ -1,0 +1,88 @@
+//! Getting the release commit and its tags to the remote.
+
+use serde_json::json;
+
+use super::{chain, single, statuses};
+use crate::support::git_server::{Fault, GitServer, On};
+use crate::support::{Checkout, GATE, Monorepo};
+
+const BRANCH: &str = "refs/heads/main";
+
+fn served(repo: Monorepo) -> (Checkout, GitServer) {
+    let repo = repo.pushing().build();
+    let server = GitServer::start(repo.origin().root());
+    repo.git(["remote", "set-url", "origin", &server.url()]);
+    (repo, server)
+}
+
+#[test]
+fn the_branch_and_the_runs_tags_travel_in_one_push() {
+    let (repo, server) = served(chain().commit("fix(core)^: keep the order"));
+    repo.tag("private-note");
+    repo.git(["config", "push.followTags", "true"]);
+    repo.dispat(["release"]).succeeds();
+    let pushes: Vec<_> =
+        server.requests().into_iter().filter(|request| request.writes(BRANCH)).collect();
+    assert!(
+        matches!(&pushes[..], [push] if push.writes("refs/tags/core@1.0.1") && push.writes("refs/tags/ui@1.0.1"))
+    );
+    assert_eq!(repo.origin().git(["tag", "--points-at", "main"]), "core@1.0.1\nui@1.0.1");
+    assert!(!repo.origin().tags().contains(&"private-note".into()));
+}
+
+#[test]
+fn a_push_whose_answer_is_lost_is_read_back() {
+    let (repo, server) = served(single());
+    server.inject(Fault::DropAnswer, On::writing(BRANCH));
+    repo.dispat(["release"]).succeeds().says("the remote has the records");
+
+    let (repo, server) = served(single());
+    server.inject(Fault::DropRequest, On::writing(BRANCH));
+    repo.dispat(["release"]).exits(1).says("E224");
+    assert_eq!(repo.origin().tags(), [""; 0]);
+}
+
+#[test]
+fn a_branch_that_moved_gets_no_tag_and_the_remedy_finishes_the_job() {
+    let repo = single().pushing().stage("publish", GATE).build();
+    let run = repo.command(["release"]).json().spawn();
+    repo.wait_at_gate();
+    let other = repo.clone_as("other");
+    other.commit("docs(ui): explain");
+    other.git(["push"]);
+    repo.open_gate();
+    let run = run.wait();
+    assert_eq!(statuses(run.exits(1)), ["ui published"]);
+    assert_eq!(repo.origin().tags(), [""; 0]);
+
+    repo.git(["pull", "--no-rebase", "--no-edit"]);
+    let failure = run.event("push failed");
+    let (_, push) = failure["remedy"].as_str().unwrap().split_once("then git ").unwrap();
+    repo.git(push.split(' '));
+    repo.clone_as("fresh").dispat(["release", "--require-release"]).exits(3);
+}
+
+#[test]
+fn a_protected_branch_is_quoted_and_takes_its_tags_down_with_it() {
+    let repo = single().pushing().build();
+    repo.origin().write_script(
+        "hooks/update",
+        r#"[ "$1" != refs/heads/main ] || { echo main is protected >&2; false; }"#,
+    );
+    repo.dispat(["release"]).exits(1).says("E224").says("main is protected");
+    assert_eq!(repo.origin().tags(), [""; 0]);
+}
+
+#[test]
+fn a_tag_that_the_remote_gains_meanwhile_is_replaced_only_under_force() {
+    for (force, warning) in
+        [(true, "and was overwritten"), (false, "tag already exists on the remote, skipped")]
+    {
+        let repo = (single().pushing().config(json!({ "commit": { "force": force } })))
+            .stage("publish", r#"git -C "$SANDBOX/origin.git" tag $DISPAT_TAG main"#)
+            .build();
+        repo.dispat(["release"]).succeeds().says(warning);
+        assert_eq!(repo.origin().commit_of("main"), repo.commit_of("HEAD"));
+        assert_eq!(repo.origin().commit_of("ui@0.1.0") == repo.commit_of("HEAD"), force);
+    }
+}
