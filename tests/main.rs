@@ -1,6 +1,7 @@
 //! Tests that drive the real `dispat`, and the contract suites on the real adapters.
 #![cfg(test)]
 
+mod configuration;
 mod contract;
 mod examples;
 mod init;

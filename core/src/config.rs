@@ -30,3 +30,6 @@ pub use locate::{Location, locate};
 pub use root::{Overrides, RootConfig, load};
 pub use starter::starter;
 pub use syntax::Format;
+
+#[cfg(test)]
+mod tests;

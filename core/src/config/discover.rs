@@ -19,7 +19,7 @@ use super::keys::dormant::Dormant;
 use super::keys::versioning::{Axis, Mode};
 use super::root::RootConfig;
 use crate::name::{GroupName, RepositoryName, SpaceName};
-use crate::workspace::{Repository, RunSettings, Space, Versioning, Workspace};
+use crate::workspace::{Repository, Space, Workspace};
 use ladder::Settings;
 use survey::Survey;
 
@@ -70,9 +70,7 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
         let package = settings
             .package(files, &survey, found, space)
             .map_err(|error| error.of(survey.owner(found)))?;
-        if let Versioning::Shared { group, .. } = &package.versioning {
-            groups.insert(group.clone());
-        }
+        groups.extend(package.versioning.group().cloned());
         workspace.packages.push(package);
         of_packages.push(settings);
     }
@@ -108,7 +106,7 @@ fn bare_workspace(config: &RootConfig) -> Workspace {
         parser: config.parser.clone(),
         commit_errors: config.commit_errors,
         non_package_scopes: config.non_package_scopes.clone(),
-        run: RunSettings::clone(&config.run),
+        run: config.run.clone(),
         ..Workspace::default()
     }
 }

@@ -25,7 +25,12 @@ pub(super) fn read<T>(
     read: impl FnOnce(&mut Table<'_>) -> T,
 ) -> Result<T> {
     let faults = RefCell::default();
-    let top = Field { node: Cow::Borrowed(&document.top), label: owner, faults: &faults };
+    let top = Field {
+        node: Cow::Borrowed(&document.top),
+        owner: owner.len(),
+        label: owner,
+        faults: &faults,
+    };
     let value = top.table(|table| Ok(read(table)));
     let Faults { unknown, first } = faults.into_inner();
     if unknown.is_empty() {
@@ -65,10 +70,11 @@ struct UnknownKey {
 }
 
 /// A value, and what messages call it.
-#[derive(Clone)]
 pub(super) struct Field<'a> {
     node: Cow<'a, Node>,
     label: String,
+    /// The length of the start of `label` that says whose key this is.
+    owner: usize,
     faults: &'a RefCell<Faults>,
 }
 
@@ -83,12 +89,13 @@ impl Field<'_> {
 
     /// Whose key this is: nothing at the top of the root file, else a prefix that ends in `: `.
     pub(super) fn owner(&self) -> &str {
-        self.label.rfind(": ").map_or("", |at| &self.label[..at + 2])
+        &self.label[..self.owner]
     }
 
-    /// This value under another name. Its keys follow a name that ends in `: ` without a dot.
+    /// This value under another name. A name that ends in `: ` makes it the owner of its keys.
     pub(super) fn labelled(&self, label: String) -> Field<'_> {
-        self.child(&self.node, label)
+        let owner = if label.ends_with(": ") { label.len() } else { 0 };
+        Field { owner, ..self.child(&self.node, label) }
     }
 
     /// This value, with its keys named as in `changelog: footer`.
@@ -114,6 +121,7 @@ impl Field<'_> {
     /// Notes a fault of this value and lets the reading go on.
     pub(super) fn recover<T>(&self, result: Result<T>) -> Option<T> {
         let note = |error| {
+            // A fault inside this value stands: it is the cause of this one.
             let first = &mut self.faults.borrow_mut().first;
             if first
                 .as_ref()
@@ -220,7 +228,7 @@ impl Field<'_> {
         let parts = text.split(',').filter(|_| !text.is_empty());
         let list =
             node(Value::List(parts.map(|part| node(Value::Text(part.trim().into()))).collect()));
-        Field { node: Cow::Owned(list), label: self.label.clone(), faults: self.faults }.items(read)
+        Field { node: Cow::Owned(list), label: self.label.clone(), ..*self }.items(read)
     }
 
     pub(super) fn texts(&self) -> Result<Vec<String>> {
@@ -264,14 +272,15 @@ impl Field<'_> {
     }
 
     fn child<'b>(&'b self, node: &'b Node, label: String) -> Field<'b> {
-        Field { node: Cow::Borrowed(node), label, faults: self.faults }
+        Field { node: Cow::Borrowed(node), label, ..*self }
     }
 
     fn object(&self) -> Result<&Object> {
         if let Value::Object(members) = self.value() {
             Ok(members)
         } else {
-            Err(self.wants("an object"))
+            // Text is not quoted here: it may be a header or a variable that holds a secret.
+            Err(self.error(format_args!("wants an object, not {}", self.value().kind())))
         }
     }
 

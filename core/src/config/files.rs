@@ -48,7 +48,7 @@ pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
             line_at(&text, offset),
             encoding.name()
         ))),
-        None => Ok(text.replace("\r\n", "\n")),
+        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 

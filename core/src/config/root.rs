@@ -52,6 +52,8 @@ pub struct RootConfig {
     pub(super) commit_errors: CommitErrors,
     pub(super) non_package_scopes: Vec<String>,
     pub(super) layer: Layer,
+    /// The names of the scripts of each hook of `run`.
+    hooks: Vec<(RunHook, Vec<Stated>)>,
     /// This map and the next two are by lower-case name.
     pub(super) spaces: BTreeMap<String, SpaceEntry>,
     pub(super) groups: BTreeMap<String, Sharing>,
@@ -80,6 +82,10 @@ pub fn load(location: &Location, overrides: &Overrides) -> Result<RootConfig> {
         )));
     }
     config.check_group_names()?;
+    let hook = |(hook, names): &(RunHook, Vec<Stated>)| {
+        Ok((*hook, scripts::commands("run", hook.key(), names, &config.layer.scripts)?))
+    };
+    config.run.hooks = config.hooks.iter().map(hook).collect::<Result<_>>()?;
     Ok(config)
 }
 
@@ -95,7 +101,7 @@ impl RootConfig {
     }
 
     fn read(table: &mut Table<'_>, overrides: &Overrides) -> Self {
-        let mut config = Self { layer: Layer::read(table, Level::Root), ..Self::default() };
+        let mut config = Self { layer: Layer::read(table, Level::Root, ""), ..Self::default() };
         config.read_run(table);
         let dormant = &mut config.layer.dormant;
         dormant.read_root(table);
@@ -136,7 +142,7 @@ impl RootConfig {
     }
 
     fn read_run(&mut self, table: &mut Table<'_>) {
-        let Self { run, layer, .. } = self;
+        let Self { run, layer, hooks, .. } = self;
         run.scripts = Arc::new(layer.scripts.clone());
         run.env = Arc::new(layer.env.clone());
         set(&mut run.shell, table.get("shell", shell).filter(|shell| !shell.is_empty()));
@@ -151,18 +157,8 @@ impl RootConfig {
         });
         table.table("run", |table| {
             set(&mut run.allow_branch, table.texts("allowBranch"));
-            let hook = |&hook: &RunHook| {
-                let commands = |field: &Field<'_>| {
-                    scripts::commands(
-                        "run",
-                        hook.key(),
-                        &scripts::references(field)?,
-                        &layer.scripts,
-                    )
-                };
-                Some((hook, table.get(hook.key(), commands)?))
-            };
-            run.hooks = RunHook::ALL.iter().filter_map(hook).collect();
+            let hook = |&hook: &RunHook| Some((hook, table.get(hook.key(), scripts::references)?));
+            hooks.extend(RunHook::ALL.iter().filter_map(hook));
         });
     }
 
@@ -226,7 +222,7 @@ impl SpaceEntry {
         let field = field.labelled(format!("space {name:?}: "));
         field.table(|table| {
             let paths = table.get("path", paths::space_folders).unwrap_or_default();
-            let layer = Layer::read(table, Level::Space);
+            let layer = Layer::read(table, Level::Space, &format!("spaces[{name:?}]: "));
             if name.trim().is_empty() {
                 return Err(field.error_in("a space needs a name"));
             }

@@ -4,6 +4,8 @@
 //! only remembers its number in reading order. When a message needs a line, the file is read again
 //! with a visitor that fails at that number.
 
+mod fault;
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +15,7 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 
 use super::files::{MAX_BYTES, line_at};
+use fault::Fault;
 
 pub(super) const MAX_DEPTH: usize = 128;
 pub(super) const TOO_DEEP: &str = "the nesting reaches the limit of 128 levels";
@@ -89,12 +92,17 @@ impl Value {
     }
 }
 
+/// A null in `env` is an empty variable. Under the other keys it is a slip that must not pass for
+/// the default: YAML reads an unquoted `{version}` as an object with one null.
+const NULLS_COUNT: [&str; 4] = ["env", "messageFormat", "range", "tagFormat"];
+
 /// Whether a member counts as absent: a null, or an object with nothing else in it.
 pub(super) fn is_absent(key: &str, node: &Node) -> bool {
     match &node.value {
         Value::Null => true,
-        // A null in `env` is an empty variable.
-        Value::Object(members) if key.eq_ignore_ascii_case("env") => members.is_empty(),
+        Value::Object(members) if NULLS_COUNT.iter().any(|name| name.eq_ignore_ascii_case(key)) => {
+            members.is_empty()
+        }
         Value::Object(members) => members.iter().all(|(key, node)| is_absent(key, node)),
         _ => false,
     }
@@ -136,6 +144,16 @@ impl fmt::Debug for Origin {
 ///
 /// An error gives the line but never quotes it, since it could hold a secret.
 pub(super) fn parse(path: &Path, format: Format, text: String) -> Result<(Node, usize), String> {
+    if format == Format::Yaml
+        && let Some(start) = start_of_many_brackets(&text)
+    {
+        let source = Arc::new(Source { path: path.to_owned(), format, text: start.to_owned() });
+        if let Err(fault) = Reading::new(&source, None).run()
+            && fault.is_too_deep()
+        {
+            return Err(fault.explain(&source));
+        }
+    }
     let source = Arc::new(Source { path: path.to_owned(), format, text });
     let reading = Reading::new(&source, None);
     match reading.run() {
@@ -144,52 +162,22 @@ pub(super) fn parse(path: &Path, format: Format, text: String) -> Result<(Node, 
     }
 }
 
-struct Fault {
-    message: String,
-    line: Option<usize>,
-}
-
-impl Fault {
-    /// Puts the parser's words in the user's terms, for the slips that people make most.
-    fn explain(self, source: &Source) -> String {
-        let Self { message, line } = self;
-        if message.contains("repetition limit") {
-            return format!("{TOO_LARGE} through its aliases");
+/// The text up to a little past the place where brackets, quoted or not, first pile up.
+///
+/// The YAML scanner reads a whole file before the visitor can refuse it, and takes the square of
+/// the depth to do so. Trying this start alone first keeps the refusal quick.
+fn start_of_many_brackets(text: &str) -> Option<&str> {
+    const SCANNER_LOOKAHEAD: usize = 2048;
+    let mut depth = 0_usize;
+    let at = text.bytes().position(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
         }
-        if message.contains("recurs") || message.contains("nesting depth") {
-            let limit = match source.format {
-                Format::Toml => "the nesting reaches the limit of 80 levels in one key or value",
-                _ => TOO_DEEP,
-            };
-            return line.map_or_else(|| limit.into(), |line| format!("{limit} at line {line}"));
-        }
-        let text = line.and_then(|line| source.text.lines().nth(line.checked_sub(1)?));
-        let text = text.unwrap_or_default();
-        let content = text.trim_start_matches([' ', '\t']);
-        let has_comment =
-            |mark: &str| content.starts_with(mark) || content.contains(&format!(" {mark}"));
-        let remedy = match source.format {
-            _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.starts_with(mark)) => {
-                "; resolve the merge conflict"
-            }
-            _ if text.contains(['“', '”', '‘', '’']) => {
-                "; use plain quotes, not typographic ones"
-            }
-            _ if text.contains('\u{a0}') => "; replace the no-break spaces with plain ones",
-            Format::Json if ["//", "/*", "#"].into_iter().any(has_comment) => {
-                "; JSON has no comments, but YAML and TOML do"
-            }
-            Format::Json if content.starts_with('\'') => "; JSON strings take double quotes",
-            Format::Yaml if text[..text.len() - content.len()].contains('\t') => {
-                "; indent YAML with spaces, not tabs"
-            }
-            Format::Yaml if message.contains("alias") || message.contains("start any token") => {
-                "; put quotes around text that starts with *, @, % or `"
-            }
-            _ => "",
-        };
-        format!("{message}{remedy}")
-    }
+        depth > 2 * MAX_DEPTH
+    })?;
+    Some(&text[..text.ceil_char_boundary(at + SCANNER_LOOKAHEAD)])
 }
 
 /// One pass over a file.
@@ -229,8 +217,7 @@ impl<'a> Reading<'a> {
                 .and_then(|toml| seed.deserialize(toml))
                 .map_err(|error| {
                     let line = error.span().map(|span| line_at(text, span.start));
-                    let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
-                    Fault { message: format!("{}{place}", error.message().trim_end()), line }
+                    Fault { message: error.message().trim_end().into(), line }
                 }),
         }
     }

@@ -278,8 +278,10 @@ impl<'a> Survey<'a> {
         dir: &RepoPath,
         level: Level,
     ) -> Result<Option<Layer>> {
-        // The file in the monorepo root is the root file.
-        let Some(path) = folder.config_file().filter(|_| !dir.as_str().is_empty()) else {
+        // The monorepo root has no file of a space or a package, and the root file is never one.
+        let is_own =
+            |path: &PathBuf| !dir.as_str().is_empty() && self.config.files.first() != Some(path);
+        let Some(path) = folder.config_file().filter(is_own) else {
             return Ok(None);
         };
         let document = Document::read(self.files, &path)?;

@@ -39,15 +39,9 @@ pub(super) fn providers(field: &Field<'_>) -> Result<Vec<Declaration>> {
 }
 
 fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration> {
-    // A space is `space "libs"` in other messages, but `spaces["libs"]` in these.
-    let label = match item.label().strip_prefix("space ").and_then(|rest| rest.split_once("\": ")) {
-        Some((space, rest)) => format!("spaces[{space}\"]: {rest}"),
-        None => item.label().to_owned(),
-    };
-    let item = item.labelled(label.clone());
     let (provider, kind) = match item.value() {
         Value::Text(name) => (name.clone(), None),
-        Value::Object(_) => provider_object(&item)?,
+        Value::Object(_) => provider_object(item)?,
         _ => return Err(item.wants("a package name or an object with a provider")),
     };
     if provider.trim().is_empty() {
@@ -59,7 +53,12 @@ fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration
     {
         return Err(item.error_in(format_args!("package {provider:?} cannot depend on itself")));
     }
-    Ok(Declaration { label, consumer, provider: item.place(provider), kind })
+    Ok(Declaration {
+        label: item.label().to_owned(),
+        consumer,
+        provider: item.place(provider),
+        kind,
+    })
 }
 
 fn provider_object(item: &Field<'_>) -> Result<(String, Option<String>)> {

@@ -74,7 +74,8 @@ pub(crate) struct PackageEntry {
 }
 
 impl Layer {
-    pub(crate) fn read(table: &mut Table<'_>, level: Level) -> Self {
+    /// `cited_as` starts the labels of its dependencies and entries. It is empty or ends in `: `.
+    pub(crate) fn read(table: &mut Table<'_>, level: Level, cited_as: &str) -> Self {
         let mut dormant = Dormant::default();
         dormant.read_layered(table);
         table.skip("custom");
@@ -103,15 +104,17 @@ impl Layer {
         if level != Level::Root {
             layer.weight = table.get("concurrency", scheduling::concurrency).flatten();
         }
+        let declarations =
+            if level.is_package() { dependencies::providers } else { dependencies::by_consumer };
+        let cited =
+            |field: &Field<'_>| declarations(&field.labelled(format!("{cited_as}dependencies")));
+        layer.dependencies = table.get("dependencies", cited).unwrap_or_default();
         if level.is_package() {
-            layer.dependencies =
-                table.get("dependencies", dependencies::providers).unwrap_or_default();
             layer.manifest_names =
                 table.get("manifestNames", |field| field.list(manifest_name)).unwrap_or_default();
         } else {
-            let entry = |key: &str, field: &Field<'_>| PackageEntry::read(key, field, level);
-            layer.dependencies =
-                table.get("dependencies", dependencies::by_consumer).unwrap_or_default();
+            let entry =
+                |key: &str, field: &Field<'_>| PackageEntry::read(key, field, level, cited_as);
             layer.packages = table.get("packages", |field| field.named(entry)).unwrap_or_default();
         }
         layer
@@ -132,13 +135,18 @@ impl Layer {
             table.refuse(key, format_args!("{file} declares {key}, so the folder looks like a monorepo root of its own{remedy}"));
         }
         table.refuse("path", format_args!("path cannot be set in a {owner} folder's config file"));
-        Self::read(table, level)
+        Self::read(table, level, &format!("{}: ", path.display()))
     }
 }
 
 impl PackageEntry {
-    fn read(key: &str, field: &Field<'_>, parent: Level) -> Result<Self> {
-        field.as_owner().table(|table| {
+    fn read(key: &str, field: &Field<'_>, parent: Level, cited_as: &str) -> Result<Self> {
+        let label = format!("{cited_as}packages[{key:?}]");
+        let owner = match parent {
+            Level::Space => format!("{}package {key:?}: ", field.owner()),
+            _ => format!("{label}: "),
+        };
+        field.labelled(owner).table(|table| {
             for key in ["spaces", "packages"] {
                 table.refuse(key, format_args!("{key} cannot be set on a package entry"));
             }
@@ -146,11 +154,11 @@ impl PackageEntry {
                 table.refuse("path", "path cannot be set in a space's packages entry");
             }
             let path = table.get("path", paths::folder);
-            let layer = Layer::read(table, Level::Entry);
+            let layer = Layer::read(table, Level::Entry, &format!("{label}: "));
             if key.trim().is_empty() {
                 return Err(field.error_in("a package needs a name"));
             }
-            Ok(Self { key: field.place(key), label: field.label().to_owned(), path, layer })
+            Ok(Self { key: field.place(key), label, path, layer })
         })
     }
 }

@@ -1,13 +1,14 @@
 //! `parser`.
 
 use super::dependencies::KINDS;
+use crate::commit::{
+    ValueError, is_valid_separator, parse_channel, parse_depth, parse_propagated_bump,
+    parse_propagated_channel,
+};
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set};
-use crate::version::{Bump, Channel};
-use crate::workspace::{
-    ChannelMove, DependencyKind, Depth, MessageLimits, ParserOptions, PropagatedBump,
-    PropagatedChannel, Propagation,
-};
+use crate::version::Bump;
+use crate::workspace::{DependencyKind, MessageLimits, ParserOptions, Propagation};
 
 const BUMPS: &[(&str, Bump)] =
     &[("none", Bump::None), ("patch", Bump::Patch), ("minor", Bump::Minor), ("major", Bump::Major)];
@@ -26,16 +27,18 @@ pub(crate) fn read(table: &mut Table<'_>) -> ParserOptions {
     );
     set(&mut options.message_level_trailers, table.texts("messageLevelTrailers"));
     set(&mut options.issue_trailers, table.texts("issueTrailers"));
-    options.allowed_channels = table.get("allowedChannels", |field| field.list(channel_name));
+    let channel =
+        |field: &Field<'_>| value(field, |name| parse_channel(name, None).map(|_| name.to_owned()));
+    options.allowed_channels = table.get("allowedChannels", |field| field.list(channel));
     table.table("limits", |table| limits(table, &mut options.limits));
-    set(&mut options.propagation, table.table("propagation", propagation));
+    let allowed = options.allowed_channels.as_deref();
+    set(&mut options.propagation, table.table("propagation", |table| propagation(table, allowed)));
     options
 }
 
 fn separator(field: &Field<'_>) -> Result<String> {
     let text = field.text()?;
-    let is_visible = text.bytes().all(|byte| byte.is_ascii_graphic());
-    if text.len() < 3 || !is_visible || text.starts_with(|c: char| c.is_ascii_lowercase()) {
+    if !is_valid_separator(&text) {
         return Err(field.wants("3 or more visible ASCII characters that do not start with a-z"));
     }
     Ok(text)
@@ -48,55 +51,23 @@ fn limits(table: &mut Table<'_>, limits: &mut MessageLimits) {
     set(&mut limits.message_bytes, limit("messageBytes"));
 }
 
-fn propagation(table: &mut Table<'_>) -> Propagation {
+fn propagation(table: &mut Table<'_>, allowed: Option<&[String]>) -> Propagation {
     let mut propagation = Propagation::default();
-    set(&mut propagation.bump, table.get("bump", bump));
-    set(&mut propagation.depth, table.get("depth", depth));
-    set(&mut propagation.channel, table.get("channel", channel));
-    set(&mut propagation.channel_depth, table.get("channelDepth", depth));
+    let channel = |text: &str| parse_propagated_channel(text, allowed);
+    set(&mut propagation.bump, table.get("bump", |field| value(field, parse_propagated_bump)));
+    set(&mut propagation.depth, table.get("depth", |field| value(field, parse_depth)));
+    set(&mut propagation.channel, table.get("channel", |field| value(field, channel)));
+    set(
+        &mut propagation.channel_depth,
+        table.get("channelDepth", |field| value(field, parse_depth)),
+    );
     set(&mut propagation.kinds, table.get_any("kinds", kinds));
     propagation
 }
 
-fn bump(field: &Field<'_>) -> Result<PropagatedBump> {
-    let fixed = BUMPS.iter().map(|&(name, bump)| (name, PropagatedBump::Fixed(bump)));
-    field.choice(&fixed.chain([("inherit", PropagatedBump::Inherit)]).collect::<Vec<_>>())
-}
-
-fn depth(field: &Field<'_>) -> Result<Depth> {
-    match (field.text()?.as_str(), field.count()) {
-        ("all" | "*", _) => Ok(Depth::All),
-        ("direct", _) => Ok(Depth::Edges(1)),
-        (_, Ok(edges)) => Ok(u16::try_from(edges)
-            .ok()
-            .filter(|edges| *edges <= 1024)
-            .map_or(Depth::All, Depth::Edges)),
-        _ => Err(field.wants("a number from 0, or all")),
-    }
-}
-
-fn channel(field: &Field<'_>) -> Result<PropagatedChannel> {
-    Ok(match channel_name(field)?.as_str() {
-        "inherit" => PropagatedChannel::Inherit,
-        "none" => PropagatedChannel::None,
-        name => PropagatedChannel::Move(ChannelMove { from: None, to: Channel::named(name) }),
-    })
-}
-
-fn channel_name(field: &Field<'_>) -> Result<String> {
-    let name = field.text()?;
-    let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    if name == "latest" {
-        return Err(
-            field.error("cannot be \"latest\"; the channel of ordinary releases is \"stable\"")
-        );
-    }
-    if !(is_plain && name.len() <= 32 && name.starts_with(|c: char| c.is_ascii_lowercase())) {
-        return Err(
-            field.wants("a channel name (up to 32 of a-z, 0-9 and -, starting with a letter)")
-        );
-    }
-    Ok(name)
+/// A value that is written as it is in a commit.
+fn value<T>(field: &Field<'_>, parse: impl Fn(&str) -> Result<T, ValueError>) -> Result<T> {
+    parse(&field.text()?).map_err(|error| field.error_in(error))
 }
 
 fn kinds(field: &Field<'_>) -> Result<Vec<DependencyKind>> {

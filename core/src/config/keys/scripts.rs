@@ -18,8 +18,13 @@ pub(super) fn scripts(field: &Field<'_>) -> Result<BTreeMap<String, Sequence>> {
 }
 
 fn command(field: &Field<'_>) -> Result<String> {
-    let text = field.text()?;
+    let text = verbatim(field)?;
     if text.trim().is_empty() { Err(field.error("is empty")) } else { Ok(text) }
+}
+
+/// Text, in which an unquoted `true` stays that word.
+fn verbatim(field: &Field<'_>) -> Result<String> {
+    if let Value::Bool(flag) = field.value() { Ok(flag.to_string()) } else { field.text() }
 }
 
 pub(super) fn flow(
@@ -77,23 +82,18 @@ pub(crate) fn commands(
 }
 
 pub(super) fn env(field: &Field<'_>) -> Result<BTreeMap<String, String>> {
-    if !matches!(field.value(), Value::Object(_)) {
-        // The value may be a secret, so it is not quoted.
-        return Err(field.error("wants an object of names and values, as in {CI: true}"));
-    }
     let variable = |(name, value): (&str, Field<'_>)| {
         let fault = |predicate: &str| {
             Err(value.error_of_owner(format_args!("env key {name:?} {predicate}")))
         };
-        match value.value() {
+        match name {
             _ if name.trim().is_empty() => Err(field.error("contains an empty key")),
             _ if name.contains('=') => fault("must not contain '='"),
             _ if name.contains('\0') => fault("must not contain a NUL character"),
             _ if name.to_ascii_uppercase().starts_with("DISPAT_") => {
                 fault("uses the reserved DISPAT_ prefix")
             }
-            Value::Bool(flag) => Ok((name.to_owned(), flag.to_string())),
-            _ => Ok((name.to_owned(), value.text()?)),
+            _ => Ok((name.to_owned(), verbatim(&value)?)),
         }
     };
     field.members()?.map(variable).collect()
