@@ -7,6 +7,7 @@
 mod delta;
 mod object;
 mod packs;
+mod recent;
 mod refs;
 mod store;
 #[cfg(test)]

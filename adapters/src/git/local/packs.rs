@@ -6,11 +6,8 @@
 //!
 //! It reports no errors. What it cannot read is left to gix, which reads it or says what is wrong.
 
-use std::hash::RandomState;
-use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use clru::{CLruCache, CLruCacheConfig, WeightScale};
 use gix::objs::Kind;
 use gix::odb::pack::Bundle;
 use gix::odb::pack::data::entry::Header;
@@ -19,9 +16,8 @@ use gix::zlib::Inflate;
 
 use super::delta;
 use super::object::Object;
+use super::recent::{Place, Recent};
 
-/// The bytes that each reader remembers: a few whole chains of a tree with thousands of entries.
-const CACHE_BYTES: NonZeroUsize = NonZeroUsize::new(16 << 20).unwrap();
 /// Git writes no longer chain. Only a damaged pack has one that loops.
 const MAX_CHAIN: usize = 4095;
 /// Sizes come from the pack and may be damaged, so none above this is allocated.
@@ -50,7 +46,7 @@ impl Packs {
             packs: &self.0,
             last_used: 0,
             inflate: Inflate::default(),
-            cache: CLruCache::with_config(CLruCacheConfig::new(CACHE_BYTES).with_scale(BySize)),
+            recent: Recent::new(),
         }
     }
 }
@@ -61,11 +57,8 @@ pub(super) struct PackReader<'a> {
     /// Neighbours in history tend to share a pack, so this one is searched first.
     last_used: usize,
     inflate: Inflate,
-    cache: CLruCache<Place, Object, RandomState, BySize>,
+    recent: Recent,
 }
-
-/// Which pack, and where in it.
-type Place = (usize, Offset);
 
 impl PackReader<'_> {
     pub(super) fn read(&mut self, id: &gix::oid) -> Option<Object> {
@@ -78,7 +71,7 @@ impl PackReader<'_> {
         for entry in deltas.iter().rev() {
             let data = delta::apply(&object.data, &self.unpack(pack, entry)?, MAX_OBJECT_BYTES)?;
             object.data = Rc::new(data);
-            self.remember((pack, entry.pack_offset()), &object);
+            self.recent.put((pack, entry.pack_offset()), &object);
         }
         Some(object)
     }
@@ -87,8 +80,8 @@ impl PackReader<'_> {
     fn nearest_whole(&mut self, (pack, start): Place, deltas: &mut Vec<Entry>) -> Option<Object> {
         let (bundle, mut offset) = (&self.packs[pack], start);
         while deltas.len() <= MAX_CHAIN {
-            if let Some(object) = self.cache.get(&(pack, offset)) {
-                return Some(object.clone());
+            if let Some(object) = self.recent.get((pack, offset)) {
+                return Some(object);
             }
             let entry = bundle.pack.entry(offset).ok()?;
             offset = match entry.header {
@@ -99,7 +92,7 @@ impl PackReader<'_> {
                     let object = Object { kind: whole.as_kind()?, data };
                     // A commit or a tag is wanted a second time only if a delta builds on it.
                     if object.kind == Kind::Tree || !deltas.is_empty() {
-                        self.remember((pack, offset), &object);
+                        self.recent.put((pack, offset), &object);
                     }
                     return Some(object);
                 }
@@ -115,25 +108,10 @@ impl PackReader<'_> {
         self.packs[pack].pack.decompress_entry(entry, &mut self.inflate, &mut data).ok()?;
         Some(data)
     }
-
-    fn remember(&mut self, place: Place, object: &Object) {
-        // This fails only for an object that is larger than the whole cache.
-        let _ = self.cache.put_with_weight(place, object.clone());
-    }
 }
 
 fn offset_of(pack: &Bundle, id: &gix::oid) -> Option<Offset> {
     Some(pack.index.pack_offset_at_index(pack.index.lookup(id)?))
-}
-
-struct BySize;
-
-impl WeightScale<Place, Object> for BySize {
-    fn weight(&self, _: &Place, object: &Object) -> usize {
-        /// About what the cache and the allocator spend on an entry.
-        const OVERHEAD: usize = 160;
-        object.data.len() + OVERHEAD
-    }
 }
 
 #[cfg(test)]
