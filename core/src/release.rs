@@ -88,7 +88,7 @@ impl<'a> Release<'a> {
         if let Err(refusal) = &result {
             context.emit(Place::Run, Event::Refused(refusal));
         }
-        context.shell.await_stopped().await;
+        let _ = context.contained(context.shell.await_stopped()).await;
         let unreturned = locks.give_back().await;
         Report { result, unreturned, was_interrupted: context.is_interrupted() }
     }

@@ -78,7 +78,7 @@ impl Sweep<'_> {
                 .get_or_init(|| end.unwrap_or_else(|_| (End::Failed, Exports::default())));
         };
         self.schedule(&ends).drive(context.interrupt, visit).await;
-        context.shell.await_stopped().await;
+        let _ = context.contained(context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
 
         let count = |wanted| {

@@ -23,6 +23,8 @@ pub(super) struct Claim<'a> {
     pub(super) remote: Remote<'a>,
     attempt: AttemptId,
     lock: Entry,
+    /// Whether the remote is known to have taken it. Until then a push of it may be on its way.
+    pub(super) has_landed: bool,
 }
 
 impl<'a> Claim<'a> {
@@ -33,7 +35,7 @@ impl<'a> Claim<'a> {
         message: &str,
     ) -> Result<Self, Fault> {
         match remote.refs.stage(&lock_ref(), message).await {
-            Ok(lock) => Ok(Self { remote, attempt, lock }),
+            Ok(lock) => Ok(Self { remote, attempt, lock, has_landed: false }),
             Err(error) => Err(Fault::new(remote.name, error.into())),
         }
     }
@@ -81,6 +83,10 @@ impl<'a> Claim<'a> {
             WriteOutcome::Rejected(rejection) => rejection.to_string(),
             WriteOutcome::Unknown(error) => error.to_string(),
         };
+        if !self.has_landed {
+            // A read could not show that it never will.
+            return Err(self.not_returned("its push was cut short, and may yet land".into()));
+        }
         match self.remote.read_once(&lock_ref()).await {
             Ok(None) => Ok(Known::ByReadingBack),
             Ok(Some(other)) if !self.is_own(&other) => {

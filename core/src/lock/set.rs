@@ -130,10 +130,14 @@ impl<'a> Locks<'a> {
         Ok(())
     }
 
-    async fn take(&self, repository: &'a Repository, claim: Claim<'a>) -> Result<(), Fault> {
+    async fn take(&self, repository: &'a Repository, mut claim: Claim<'a>) -> Result<(), Fault> {
         // Noted before it is sent, so that it is given back even if sending it panics.
         self.claimed.borrow_mut().push((repository, claim.clone()));
-        let known = claim.take().await.inspect_err(|_| drop(self.claimed.borrow_mut().pop()))?;
+        let taken = claim.take().await;
+        self.claimed.borrow_mut().pop();
+        let known = taken?;
+        claim.has_landed = true;
+        self.claimed.borrow_mut().push((repository, claim.clone()));
         if known == Known::ByReadingBack {
             (self.emit)(Event::ClaimReadBack(claim.remote.name));
         }
@@ -184,7 +188,8 @@ impl<'a> Locks<'a> {
             }
         }
         for repository in self.leased.take().into_iter().rev() {
-            self.leases.return_lease(repository).await;
+            // The end of the process frees it in any case.
+            let _ = contained(self.leases.return_lease(repository)).await;
         }
         faults
     }

@@ -154,7 +154,8 @@ impl Engine<'_, '_> {
         failure: String,
     ) -> Result<(), ShellError> {
         let (remote, branch) = (&self.remotes[id.0], push.branch.to_ref());
-        let Ok(listed) = remote.list(&[branch.as_str(), RefName::TAGS]).await else {
+        let prefixes = [branch.as_str(), RefName::TAGS];
+        let Ok(Ok(listed)) = self.context.contained(remote.list(&prefixes)).await else {
             return Err(ShellError(format!(
                 "{failure}; the remote could not be read, so the push may have landed"
             )));

@@ -118,7 +118,7 @@ impl<'a> Runner<'a> {
     pub(crate) async fn remove_listing_file(&self) {
         if let Some(file) = self.listing_file.lock().await.take() {
             // The file is gone even if it was too large to read back, and its content is known.
-            let _ = self.context.shell.take_scratch_file(&file).await;
+            let _ = self.context.step(self.context.shell.take_scratch_file(&file)).await;
         }
     }
 
@@ -154,7 +154,8 @@ impl<'a> Runner<'a> {
         let file = self.context.shell.create_scratch_file(b"").await?;
         script.variables.insert("DISPAT_OUTPUT".into(), file.display().to_string());
         let result = self.run_commands(script).await;
-        let written = self.context.shell.take_scratch_file(&file).await;
+        // A panic here must not hide that the commands have succeeded: they may have published.
+        let written = self.context.step(self.context.shell.take_scratch_file(&file)).await;
         let parsed = (written.map_err(|error| format!("DISPAT_OUTPUT: {error}")))
             .and_then(|bytes| Exports::parse(&bytes, &source).map_err(|error| error.to_string()));
         match parsed {
