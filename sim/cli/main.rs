@@ -1,0 +1,91 @@
+//! The command line of the simulator.
+
+mod commands;
+mod names;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::Error;
+use names::Origin;
+use sim::{Choices, Limits, Scenario, Scope};
+
+/// Runs dispat's protocols in a simulated world, under faults, and judges their effects.
+///
+/// Without a command it tours the named scenarios. It exits 1 if a promise is broken or a planted
+/// bug survives.
+#[derive(Parser)]
+#[command(name = "sim", bin_name = "cargo run -p sim --")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the scenarios, and the scopes of `check`
+    List,
+    /// Run one scenario
+    Run {
+        /// Its name, as `list` shows it
+        #[arg(value_parser = names::scenario)]
+        scenario: Scenario,
+    },
+    /// Try every execution within bounds (build with --release)
+    Check {
+        /// The scopes to search, as `list` shows them [default: all]
+        #[arg(value_parser = names::scope, value_name = "SCOPE")]
+        scopes: Vec<Scope>,
+        /// Allow this many faults in place of each scope's own number
+        #[arg(long, value_name = "N")]
+        faults: Option<u8>,
+        /// Give up on a scope after this many states
+        #[arg(long, value_name = "N", default_value_t = Limits::new(0).states)]
+        max_states: usize,
+    },
+    /// Run random executions on all cores (build with --release)
+    Swarm {
+        /// How many
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+        seeds: u64,
+        /// The first seed
+        #[arg(long, value_name = "S", default_value_t = 0)]
+        from: u64,
+    },
+    /// Run one execution again, step by step
+    Replay {
+        /// `seed:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
+        #[arg(value_parser = names::origin)]
+        case: Origin,
+        /// The choices that were printed with a failure [default: the case's own]
+        choices: Option<Choices>,
+    },
+    /// Plant each known bug, and show the invariant that catches it
+    Mutants,
+}
+
+fn main() -> ExitCode {
+    let out = &mut io::stdout();
+    let has_passed = match Arguments::parse().command {
+        None => commands::tour(out, Scenario::ALL),
+        Some(Command::List) => commands::list(out),
+        Some(Command::Run { scenario }) => commands::tour(out, &[scenario]),
+        Some(Command::Check { scopes, faults, max_states }) => {
+            commands::check(out, &scopes, faults.map(usize::from), max_states)
+        }
+        Some(Command::Swarm { seeds, from }) => commands::swarm(out, seeds, from),
+        Some(Command::Replay { case, choices }) => commands::replay(out, &case, choices.as_ref()),
+        Some(Command::Mutants) => commands::mutants(out),
+    };
+    let message = match has_passed {
+        Ok(has_passed) => return ExitCode::from(u8::from(!has_passed)),
+        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+            return ExitCode::from(2);
+        }
+        Err(Error::Output(error)) => format!("cannot write the report: {error}"),
+        Err(Error::Usage(message)) => message,
+    };
+    let _ = writeln!(io::stderr(), "error: {message}");
+    ExitCode::from(2)
+}

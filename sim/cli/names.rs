@@ -1,0 +1,48 @@
+//! Finding scenarios, scopes and cases by name.
+
+use sim::{Case, Flaw, Scenario, Scope, Seed};
+
+/// Where an execution comes from.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Seed(Seed),
+    Scope(Scope),
+    Mutant(Flaw),
+    Scenario(Scenario),
+}
+
+impl Origin {
+    pub(crate) fn case(&self) -> Case {
+        match self {
+            Self::Seed(seed) => seed.case(),
+            Self::Scope(scope) => scope.case(),
+            Self::Mutant(flaw) => flaw.case(),
+            Self::Scenario(scenario) => scenario.case(),
+        }
+    }
+}
+
+pub(crate) fn origin(text: &str) -> Result<Origin, String> {
+    match text.split_once(':').unwrap_or(("seed", text)) {
+        ("seed", number) if let Ok(number) = number.parse() => Ok(Origin::Seed(Seed(number))),
+        ("scope", name) => scope(name).map(Origin::Scope),
+        ("mutant", name) => find(Flaw::ALL, |flaw| flaw.name(), name).map(Origin::Mutant),
+        ("scenario", name) => scenario(name).map(Origin::Scenario),
+        _ => Err("expected seed:N, scope:NAME, mutant:NAME or scenario:NAME".into()),
+    }
+}
+
+pub(crate) fn scenario(name: &str) -> Result<Scenario, String> {
+    find(Scenario::ALL, |scenario| scenario.name, name)
+}
+
+pub(crate) fn scope(name: &str) -> Result<Scope, String> {
+    find(Scope::ALL, |scope| scope.name, name)
+}
+
+fn find<T: Copy>(all: &[T], name_of: fn(&T) -> &'static str, name: &str) -> Result<T, String> {
+    let found = all.iter().find(|item| name_of(item) == name).copied();
+    found.ok_or_else(|| {
+        format!("expected one of {}", all.iter().map(name_of).collect::<Vec<_>>().join(", "))
+    })
+}

@@ -1,0 +1,107 @@
+//! The invariants. They are judged from what happened in the world, never from what a run believes.
+//!
+//! A checker is part of a search's state. It forgets what can no longer matter, so that executions
+//! with the same future are explored once.
+
+mod exclusion;
+mod publication;
+mod recovery;
+
+use crate::catalogue::catalogue;
+use crate::effect::Effect;
+use crate::setup::Setup;
+use crate::world::World;
+
+catalogue! {
+    /// A promise.
+    Invariant {
+        /// No run deletes or replaces another's lock.
+        OwnLockOnly = "own-lock-only",
+        /// A lock that is left behind has been reported, unless its owner died.
+        LeftLockReported = "left-lock-reported",
+        /// A run makes no request while another on its machine has the lease.
+        LeaseFirst = "lease-first",
+        /// A run plans, runs commands and pushes records only between taking the lock and returning it.
+        LockFirst = "lock-first",
+        /// Each publication follows a read of its own that found the run's lock.
+        OwnershipRead = "ownership-read",
+        /// No two runs publish at once, unless an operator has cleared the lock of one.
+        OnePublisher = "one-publisher",
+        /// Providers are published before their consumers.
+        ProvidersFirst = "providers-first",
+        /// No tag exists without its publication.
+        TagFollowsPublication = "tag-follows-publication",
+        /// A run starts the publication of a version at most once.
+        OneAttempt = "one-attempt",
+        /// No run publishes a version whose tag the remote had when the run took the lock.
+        TaggedStaysPublished = "tagged-stays-published",
+        /// A run that ends has recorded each publication that it saw succeed, or says that it has not.
+        RecordedOrReported = "recorded-or-reported",
+        /// Every run that is not killed ends, and with a report.
+        RunsEnd = "runs-end",
+        /// After recovery a fresh run succeeds, and all that is owed has been published.
+        OwedIsPublished = "owed-is-published",
+        /// No version reaches the registry twice. It is checked only where a setup asks for it.
+        SinglePublication = "single-publication",
+    }
+}
+
+/// A broken promise.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    /// Which.
+    pub invariant: Invariant,
+    /// How.
+    pub detail: String,
+}
+
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.invariant, self.detail)
+    }
+}
+
+pub(crate) type Verdict = Result<(), Violation>;
+
+/// Ends the function with a violation of `$invariant` unless `$holds`.
+macro_rules! require {
+    ($holds:expr, $invariant:ident, $($detail:tt)*) => {
+        if !$holds {
+            let invariant = $crate::checkers::Invariant::$invariant;
+            return Err($crate::checkers::Violation { invariant, detail: format!($($detail)*) });
+        }
+    };
+}
+
+use require;
+
+/// The surroundings of an effect.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub(crate) setup: &'a Setup,
+    /// The world once the move that had the effect is made.
+    pub(crate) world: &'a World,
+}
+
+#[derive(Clone, Hash)]
+pub(crate) struct Checkers {
+    exclusion: exclusion::Exclusion,
+    publication: publication::Publications,
+}
+
+impl Checkers {
+    pub(crate) fn new(setup: &Setup) -> Self {
+        Self {
+            exclusion: exclusion::Exclusion::new(setup),
+            publication: publication::Publications::new(setup),
+        }
+    }
+
+    pub(crate) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
+        self.publication.observe(scene, effect)?;
+        self.exclusion.observe(scene, effect)?;
+        recovery::observe(scene, effect)
+    }
+}
+
+pub(crate) use recovery::conclude;

@@ -1,0 +1,217 @@
+//! The lease and the release lock: who has them, and what is done without them.
+
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::LeaseOutcome;
+
+use super::{Scene, Verdict, require};
+use crate::call::{Reply, Request, Status, Topic, is_lock};
+use crate::effect::Effect;
+use crate::git::RefChange;
+use crate::project::Package;
+use crate::setup::{Pid, Role, Setup};
+
+#[derive(Clone, Hash)]
+pub(super) struct Exclusion {
+    /// The lock on the remote, and the process whose write put it there.
+    lock: Option<(Pid, ObjectId)>,
+    runs: Vec<Run>,
+}
+
+#[derive(Clone, Default, Hash)]
+struct Run {
+    has_lease: bool,
+    tenure: Tenure,
+    /// Its reads that found its lock and have not been used. Each lists the packages that have run
+    /// a command since, for which it is too old.
+    reads: Vec<[bool; Package::MOST]>,
+    /// How many of its publish commands are running.
+    publishing: usize,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+enum Tenure {
+    /// Its lock has not landed, or it has deleted it.
+    #[default]
+    None,
+    Holds(ObjectId),
+    /// An operator has deleted its lock. It cannot know until it looks.
+    Cleared(ObjectId),
+}
+
+#[derive(Clone, Default, Hash)]
+enum Fate {
+    #[default]
+    Running,
+    Died,
+    /// It has ended, and failed over these locks.
+    Reported(Vec<ObjectId>),
+}
+
+impl Exclusion {
+    pub(super) fn new(setup: &Setup) -> Self {
+        Self { lock: None, runs: setup.pids().map(|_| Run::default()).collect() }
+    }
+
+    pub(super) fn observe(&mut self, Scene { setup, .. }: Scene<'_>, effect: &Effect) -> Verdict {
+        match effect {
+            Effect::Asked(pid, request) if setup.role(*pid) != Role::Operator => {
+                self.asked(setup, *pid, request)
+            }
+            Effect::Answered(pid, request, reply) => {
+                self.runs[pid.0].answered(request, reply);
+                Ok(())
+            }
+            Effect::RefChanged(pid, change) if is_lock(&change.name) => {
+                self.lock_changed(setup, *pid, change)
+            }
+            Effect::LockCleared => {
+                self.clear();
+                Ok(())
+            }
+            Effect::CommandStarted(pid, request) => self.command_started(setup, *pid, request),
+            Effect::CommandEnded(pid, request) => {
+                self.runs[pid.0].command_ended(setup, request);
+                Ok(())
+            }
+            Effect::Died(pid) => self.ended(setup, *pid, Fate::Died),
+            Effect::Exited(pid, exit) => {
+                let reported =
+                    if exit.status == Status::Success { Vec::new() } else { exit.stranded.clone() };
+                self.ended(setup, *pid, Fate::Reported(reported))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn asked(&self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
+        let (run, name) = (&self.runs[pid.0], setup.name(pid));
+        require!(
+            run.has_lease || !request.is_remote(),
+            LeaseFirst,
+            "{name} asks the remote without the lease"
+        );
+        let deed = match request {
+            Request::Run(_) => "runs a command",
+            Request::Push(_) => "pushes records",
+            Request::Step(_) if request.topic() == Topic::Plan => "plans",
+            _ => return Ok(()),
+        };
+        require!(run.tenure != Tenure::None, LockFirst, "{name} {deed} without the lock");
+        Ok(())
+    }
+
+    fn lock_changed(&mut self, setup: &Setup, pid: Pid, change: &RefChange) -> Verdict {
+        if setup.role(pid) == Role::Operator {
+            self.clear();
+        }
+        if let Some((owner, _)) = self.lock {
+            let deed = if change.new.is_some() { "replaces" } else { "deletes" };
+            require!(
+                owner == pid,
+                OwnLockOnly,
+                "{} {deed} the lock of {}",
+                setup.name(pid),
+                setup.name(owner)
+            );
+        }
+        self.lock = change.new.map(|object| (pid, object));
+        self.runs[pid.0].tenure = change.new.map_or(Tenure::None, Tenure::Holds);
+        self.check_left_lock(setup)
+    }
+
+    fn clear(&mut self) {
+        if let Some((owner, object)) = self.lock.take() {
+            self.runs[owner.0].tenure = Tenure::Cleared(object);
+            self.runs[owner.0].forget_if_idle();
+        }
+    }
+
+    fn command_started(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
+        let Some(publication) = request.publication() else { return Ok(()) };
+        let (run, name, version) = (&mut self.runs[pid.0], setup.name(pid), &publication.version);
+        // The oldest read that will do is of use to the fewest other packages.
+        let read = run.reads.iter().position(|is_too_old| !is_too_old[publication.package.0]);
+        require!(
+            read.is_some(),
+            OwnershipRead,
+            "{name} publishes {version} without a fresh read of its lock"
+        );
+        read.map(|at| run.reads.remove(at));
+        run.publishing += 1;
+
+        let is_unexcused =
+            |run: &Run| run.publishing > 0 && !matches!(run.tenure, Tenure::Cleared(_));
+        if is_unexcused(run) {
+            for other in setup.pids().filter(|other| *other != pid) {
+                let is_alone = !is_unexcused(&self.runs[other.0]);
+                require!(
+                    is_alone,
+                    OnePublisher,
+                    "{name} publishes {version} while {} publishes",
+                    setup.name(other)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn ended(&mut self, setup: &Setup, pid: Pid, fate: Fate) -> Verdict {
+        let run = &mut self.runs[pid.0];
+        *run = Run { tenure: run.tenure, publishing: run.publishing, fate, ..Run::default() };
+        run.forget_if_idle();
+        self.check_left_lock(setup)
+    }
+
+    fn check_left_lock(&self, setup: &Setup) -> Verdict {
+        if let Some((owner, object)) = self.lock
+            && let Fate::Reported(reported) = &self.runs[owner.0].fate
+        {
+            let name = setup.name(owner);
+            require!(
+                reported.contains(&object),
+                LeftLockReported,
+                "{name} has left its lock, and did not say so"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    fn answered(&mut self, request: &Request, reply: &Reply) {
+        match (request.topic(), reply) {
+            (Topic::TakeLease, Reply::Lease(LeaseOutcome::Taken)) => self.has_lease = true,
+            (Topic::ReturnLease, _) => self.has_lease = false,
+            // The read that follows a doubtful claim vouches for no publication.
+            (Topic::Plan, _) => self.reads.clear(),
+            (Topic::ReadLock, Reply::Entry(Some(found))) => {
+                if matches!(self.tenure, Tenure::Holds(own) | Tenure::Cleared(own) if own == found.revision)
+                {
+                    self.reads.push(Default::default());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn command_ended(&mut self, setup: &Setup, request: &Request) {
+        let Request::Run(job) = request else { return };
+        let Some(package) = job.package() else { return };
+        let is_publish = request.publication().is_some();
+        let had_to_wait = |other: &Package| {
+            *other == package || is_publish && setup.project.consumes(*other, package)
+        };
+        for waiting in setup.project.packages().filter(had_to_wait) {
+            self.reads.iter_mut().for_each(|is_too_old| is_too_old[waiting.0] = true);
+        }
+        self.publishing -= usize::from(is_publish);
+        self.forget_if_idle();
+    }
+
+    fn forget_if_idle(&mut self) {
+        if !matches!(self.fate, Fate::Running) && self.publishing == 0 {
+            self.tenure = Tenure::None;
+        }
+    }
+}

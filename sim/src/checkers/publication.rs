@@ -1,0 +1,176 @@
+//! Publications: their order, their number and their records.
+
+use dispat_core::name::TagName;
+
+use super::{Scene, Verdict, require};
+use crate::call::{Exit, Publication, Reply, Status, is_lock};
+use crate::effect::Effect;
+use crate::git::Origin;
+use crate::project::Package;
+use crate::setup::{Pid, Setup};
+use crate::shared::Shared;
+
+#[derive(Clone, Hash)]
+pub(super) struct Publications {
+    runs: Vec<Option<Shared<Run>>>,
+    /// The versions that the registry has taken, where the setup wants each to be taken once.
+    taken: Vec<TagName>,
+}
+
+/// A run that has taken the lock and has not ended.
+#[derive(Clone, Default, Hash)]
+struct Run {
+    /// The remote's tags at that moment.
+    tagged_before: Vec<TagName>,
+    attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Hash)]
+struct Attempt {
+    package: Package,
+    version: TagName,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Stage {
+    Running,
+    Ended,
+    /// The run has been told of its success.
+    Succeeded,
+    Tagged,
+}
+
+impl Publications {
+    pub(super) fn new(setup: &Setup) -> Self {
+        Self { runs: setup.pids().map(|_| None).collect(), taken: Vec::new() }
+    }
+
+    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
+        let Scene { setup, world } = scene;
+        match effect {
+            Effect::RefChanged(pid, change) if change.new.is_some() => {
+                if !is_lock(&change.name) {
+                    change.name.as_tag().map_or(Ok(()), |tag| check_tag(scene, *pid, &tag))?;
+                } else if world.alive().any(|alive| alive == *pid) {
+                    self.run(*pid).tagged_before =
+                        world.origin().tags().map(|(tag, _)| tag).collect();
+                }
+            }
+            Effect::Tagged(pid, tag) => {
+                check_tag(scene, *pid, tag)?;
+                self.advance(*pid, tag, Stage::Tagged);
+            }
+            Effect::CommandStarted(pid, request) => {
+                if let Some(publication) = request.publication() {
+                    self.run(*pid).start(scene, *pid, publication)?;
+                }
+            }
+            Effect::Published(pid, version) if setup.demands_single_publication => {
+                let name = setup.name(*pid);
+                require!(
+                    !self.taken.contains(version),
+                    SinglePublication,
+                    "{name} publishes {version} a second time"
+                );
+                self.taken.push(version.clone());
+                self.taken.sort();
+            }
+            Effect::CommandEnded(pid, request) => {
+                request.publication().inspect(|it| self.advance(*pid, &it.version, Stage::Ended));
+            }
+            Effect::Answered(pid, request, Reply::Exited(Ok(()))) => {
+                request
+                    .publication()
+                    .inspect(|it| self.advance(*pid, &it.version, Stage::Succeeded));
+            }
+            Effect::Died(pid) => self.runs[pid.0] = None,
+            Effect::Exited(pid, exit) => {
+                if let Some(run) = self.runs[pid.0].take() {
+                    run.check_records(setup, world.origin(), *pid, exit)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, pid: Pid) -> &mut Run {
+        self.runs[pid.0].get_or_insert_default().edit()
+    }
+
+    fn advance(&mut self, pid: Pid, version: &TagName, stage: Stage) {
+        let attempts = self.runs[pid.0].iter_mut().flat_map(|run| &mut run.edit().attempts);
+        attempts
+            .filter(|attempt| attempt.version == *version)
+            .for_each(|attempt| attempt.stage = stage);
+    }
+}
+
+fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
+    let name = setup.name(pid);
+    require!(
+        world.has_published(tag),
+        TagFollowsPublication,
+        "{name} tags {tag}, which is not in the registry"
+    );
+    Ok(())
+}
+
+impl Run {
+    fn start(
+        &mut self,
+        Scene { setup, world }: Scene<'_>,
+        pid: Pid,
+        publication: &Publication,
+    ) -> Verdict {
+        let (name, &Publication { package, ref version, ref needs }) =
+            (setup.name(pid), publication);
+        let is_new = !self.tagged_before.contains(version);
+        require!(
+            is_new,
+            TaggedStaysPublished,
+            "{name} publishes {version}, which the remote has a tag for"
+        );
+        for need in needs {
+            require!(
+                world.has_published(need),
+                ProvidersFirst,
+                "{name} publishes {version} before {need}"
+            );
+        }
+        for Attempt { package: other, version: earlier, stage } in &self.attempts {
+            require!(earlier != version, OneAttempt, "{name} starts to publish {version} again");
+            let follows_its_consumer = setup.project.consumes(*other, package);
+            require!(
+                !follows_its_consumer,
+                ProvidersFirst,
+                "{name} publishes {version} after {earlier}"
+            );
+            let overtakes = setup.project.consumes(package, *other) && *stage == Stage::Running;
+            require!(!overtakes, ProvidersFirst, "{name} publishes {version} beside {earlier}");
+        }
+        self.attempts.push(Attempt { package, version: version.clone(), stage: Stage::Running });
+        Ok(())
+    }
+
+    fn check_records(&self, setup: &Setup, origin: &Origin, pid: Pid, exit: &Exit) -> Verdict {
+        for Attempt { version, stage, .. } in &self.attempts {
+            let is_recorded = match stage {
+                Stage::Running | Stage::Ended => continue,
+                Stage::Succeeded => false,
+                Stage::Tagged => {
+                    !setup.project.pushes_records() || origin.revision(&version.to_ref()).is_some()
+                }
+            };
+            let is_reported = exit.status == Status::Failure && exit.unrecorded.contains(version);
+            let name = setup.name(pid);
+            require!(
+                is_recorded || is_reported,
+                RecordedOrReported,
+                "{name} has left {version} without its tag, and did not say so"
+            );
+        }
+        Ok(())
+    }
+}

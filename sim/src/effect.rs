@@ -1,0 +1,42 @@
+//! The world's record of what happened. Checkers judge it and timelines tell it.
+
+use dispat_core::name::TagName;
+use dispat_core::object_id::ObjectId;
+
+use crate::call::{Exit, Reply, Request};
+use crate::git::RefChange;
+use crate::mark::Mark;
+use crate::setup::Pid;
+use crate::shared::Shared;
+
+/// One thing that happened, and the process that caused it, if any did.
+#[derive(Debug, Clone, Hash)]
+pub(crate) enum Effect {
+    /// A process has cloned the remote at this commit.
+    Started(Pid, ObjectId),
+    Asked(Pid, Shared<Request>),
+    /// The remote has dealt with a request. Its sender does not know yet, and may never.
+    Served(Pid, Shared<Request>, Reply),
+    Answered(Pid, Shared<Request>, Reply),
+    RefChanged(Pid, RefChange),
+    /// Somebody outside has deleted the lock.
+    LockCleared,
+    CommandStarted(Pid, Shared<Request>),
+    /// The registry has taken this version.
+    Published(Pid, TagName),
+    CommandEnded(Pid, Shared<Request>),
+    /// A tag has been written in the clone of a process.
+    Tagged(Pid, TagName),
+    Exited(Pid, Shared<Exit>),
+    Died(Pid),
+    Marked(Mark),
+}
+
+impl Effect {
+    pub(crate) fn marks(effects: &[Self]) -> impl Iterator<Item = Mark> {
+        effects.iter().filter_map(|effect| match effect {
+            Self::Marked(mark) => Some(*mark),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! Bugs to plant. They live in a wrapper around the ports, so the shipped code holds no switch.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use dispat_core::history::History;
+use dispat_core::interrupt::Interrupt;
+use dispat_core::lock::lock_ref;
+use dispat_core::name::{RefName, RepoPath};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    ChangelogEntry, Checkout, Clock, Command, CommandError, Commands, Committed, Entry,
+    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, NewTag, Output, PushOutcome,
+    RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot, Swap, Timestamp,
+    WriteOutcome,
+};
+use dispat_core::workspace::Repository;
+
+use crate::catalogue::catalogue;
+use crate::ports::Ports;
+
+catalogue! {
+    /// A mistake that an implementation of the protocols could make.
+    Flaw {
+        /// The lock is pushed with force.
+        ForcedLockPush = "forced-lock-push",
+        /// The lock is deleted whoever has it.
+        UnleasedDelete = "unleased-delete",
+        /// After a write that failed, the lock is taken to be absent without a look.
+        SkippedReadBack = "skipped-read-back",
+        /// The first read of the lock answers all later ones.
+        CachedOwnership = "cached-ownership",
+        /// A read of the lock that fails is taken to have found it.
+        FailedReadAsSuccess = "failed-read-as-success",
+        /// A read of the lock that fails is taken to have found none.
+        FailedReadAsAbsent = "failed-read-as-absent",
+        /// A claim without an answer is taken to have landed.
+        UnansweredClaimAsLanded = "unanswered-claim-as-landed",
+        /// A claim without an answer is taken to have been refused.
+        UnansweredClaimAsRefused = "unanswered-claim-as-refused",
+        /// The lock is returned as soon as the publish command is launched.
+        EarlyUnlock = "early-unlock",
+        /// A lease that is held is taken to be free.
+        IgnoredLease = "ignored-lease",
+        /// The exit status of a command is ignored.
+        IgnoredExitStatus = "ignored-exit-status",
+        /// A command that could not start is taken to have succeeded.
+        UnstartedAsSuccess = "unstarted-as-success",
+        /// A command that fails is run again.
+        RetriedCommand = "retried-command",
+        /// A listing of the remote that fails is taken to be empty.
+        FailedListAsEmpty = "failed-list-as-empty",
+        /// A push of the records without an answer is taken to have landed.
+        UnansweredPushAsLanded = "unanswered-push-as-landed",
+        /// No deadline ever passes.
+        MissingDeadline = "missing-deadline",
+        /// The newest commit is left out of the plan.
+        OverlookedCommit = "overlooked-commit",
+    }
+}
+
+/// Ports with a flaw.
+pub(crate) struct Flawed {
+    ports: Ports,
+    flaw: Flaw,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Default)]
+struct Memory {
+    own_lock: Option<Entry>,
+    last_read: Option<Entry>,
+    has_write_failed: bool,
+}
+
+impl Flawed {
+    pub(crate) fn new(ports: Ports, flaw: Flaw) -> Self {
+        Self { ports, flaw, memory: Mutex::default() }
+    }
+
+    pub(crate) async fn load_history(&self) -> Result<History, String> {
+        let mut history = self.ports.load_history().await?;
+        if self.flaw == Flaw::OverlookedCommit {
+            history.commits[0].message = "chore: nothing".into();
+        }
+        Ok(history)
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn swap_one(&self, mut swap: Swap) -> WriteOutcome {
+        let is_claim = swap.new.is_some();
+        if self.flaw == if is_claim { Flaw::ForcedLockPush } else { Flaw::UnleasedDelete }
+            && let Ok(found) = self.ports.read(&swap.name).await
+        {
+            swap.expected = found.map(|entry| entry.revision);
+        }
+        let outcome = self.ports.swap(&[swap]).await.remove(0);
+        self.memory().has_write_failed = outcome != WriteOutcome::Landed;
+        match (self.flaw, outcome) {
+            (Flaw::UnansweredClaimAsLanded, WriteOutcome::Unknown(_)) if is_claim => {
+                WriteOutcome::Landed
+            }
+            (Flaw::UnansweredClaimAsRefused, WriteOutcome::Unknown(_)) if is_claim => {
+                WriteOutcome::Rejected(Rejection::Stale)
+            }
+            (_, outcome) => outcome,
+        }
+    }
+}
+
+/// Implements a port. The methods that are only declared are passed on, and the rest is as written.
+macro_rules! wrap {
+    ($port:ident { $(async fn $name:ident($($argument:ident: $type:ty),*) $(-> $answer:ty)?;)* } $($rest:tt)*) => {
+        #[async_trait]
+        impl $port for Flawed {
+            $(async fn $name(&self, $($argument: $type),*) $(-> $answer)? {
+                self.ports.$name($($argument),*).await
+            })*
+            $($rest)*
+        }
+    };
+}
+
+#[async_trait]
+impl RemoteRefs for Flawed {
+    async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
+        let entry = self.ports.stage(name, document).await?;
+        self.memory().own_lock = Some(entry.clone());
+        Ok(entry)
+    }
+
+    async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
+        match (self.flaw, &*self.memory()) {
+            (Flaw::SkippedReadBack, Memory { has_write_failed: true, .. }) => return Ok(None),
+            (Flaw::CachedOwnership, Memory { last_read: Some(entry), .. }) => {
+                return Ok(Some(entry.clone()));
+            }
+            _ => {}
+        }
+        match (self.flaw, self.ports.read(name).await) {
+            (Flaw::FailedReadAsSuccess, Err(_)) => Ok(self.memory().own_lock.clone()),
+            (Flaw::FailedReadAsAbsent, Err(_)) => Ok(None),
+            (_, answer) => answer.inspect(|found| self.memory().last_read.clone_from(found)),
+        }
+    }
+
+    async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
+        match (self.flaw, self.ports.list(prefixes).await) {
+            (Flaw::FailedListAsEmpty, Err(_)) => Ok(Vec::new()),
+            (_, answer) => answer,
+        }
+    }
+
+    async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
+        let mut outcomes = Vec::new();
+        for swap in swaps {
+            outcomes.push(self.swap_one(swap.clone()).await);
+        }
+        outcomes
+    }
+}
+
+#[async_trait]
+impl Clock for Flawed {
+    fn now(&self) -> Timestamp {
+        self.ports.now()
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.ports.elapsed()
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        if self.flaw == Flaw::MissingDeadline && duration > Duration::from_secs(10) {
+            std::future::pending::<()>().await;
+        }
+        self.ports.sleep(duration).await;
+    }
+}
+
+wrap! {
+    Commands {
+        async fn await_stopped();
+        async fn create_scratch_file(contents: &[u8]) -> Result<PathBuf, ShellError>;
+        async fn take_scratch_file(file: &Path) -> Result<Vec<u8>, ShellError>;
+    }
+
+    async fn run(
+        &self,
+        command: &Command<'_>,
+        output: &Output<'_>,
+        stop: &Interrupt,
+    ) -> Result<(), CommandError> {
+        let run = || self.ports.run(command, output, stop);
+        let own_lock = self.memory().own_lock.as_ref().map(|lock| lock.revision);
+        if let (Flaw::EarlyUnlock, "publish", Some(lock)) = (self.flaw, command.text, own_lock) {
+            let unlock = self.swap_one(Swap::delete(lock_ref(), lock));
+            return futures::future::join(run(), unlock).await.0;
+        }
+        match (self.flaw, run().await) {
+            (Flaw::IgnoredExitStatus, Err(CommandError::Status(_)))
+            | (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) => Ok(()),
+            (Flaw::RetriedCommand, Err(_)) => run().await,
+            (_, result) => result,
+        }
+    }
+}
+
+wrap! {
+    Checkout {
+        async fn check_prerequisites(repository: &Repository) -> Result<(), ShellError>;
+        async fn head(repository: &Repository) -> Result<Head, ShellError>;
+        async fn resolve(repository: &Repository, revision: &str) -> Result<Option<ObjectId>, ShellError>;
+        async fn tags(repository: &Repository) -> Result<Vec<LocalTag>, ShellError>;
+        async fn head_reaches(repository: &Repository, commits: &[ObjectId]) -> Result<Vec<bool>, ShellError>;
+        async fn snapshot(repository: &Repository, folder: &RepoPath, except: &[RepoPath]) -> Result<Snapshot, ShellError>;
+        async fn revert(repository: &Repository, snapshot: &Snapshot) -> Result<(), ShellError>;
+    }
+}
+
+wrap! {
+    Records {
+        async fn check_recording(repository: &Repository, changelogs: &[RepoPath]) -> Result<(), ShellError>;
+        async fn write_changelog(repository: &Repository, entry: &ChangelogEntry) -> Result<EntryOutcome, ShellError>;
+        async fn commit(repository: &Repository, paths: &[RepoPath], message: &str) -> Result<Committed, ShellError>;
+        async fn tag(repository: &Repository, tag: &NewTag) -> Result<(), ShellError>;
+    }
+
+    async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
+        match (self.flaw, self.ports.push_records(repository, push).await) {
+            (Flaw::UnansweredPushAsLanded, PushOutcome::Unknown(_)) => {
+                PushOutcome::Landed { overwritten: Vec::new() }
+            }
+            (_, outcome) => outcome,
+        }
+    }
+}
+
+wrap! {
+    Leases {
+        async fn return_lease(repository: &Repository);
+    }
+
+    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+        let outcome = self.ports.take_lease(repository).await?;
+        Ok(if self.flaw == Flaw::IgnoredLease { LeaseOutcome::Taken } else { outcome })
+    }
+}

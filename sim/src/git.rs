@@ -1,0 +1,240 @@
+//! As much of git as a release can see: commits in a line, a clone, and a remote.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use dispat_core::history::{self, CommitIndex, History};
+use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
+
+use crate::project::Change;
+use crate::shared::{Shared, object_id};
+
+/// The one branch.
+pub(crate) const BRANCH: &str = "main";
+
+pub(crate) type Files = Shared<BTreeMap<RepoPath, Arc<[u8]>>>;
+
+#[derive(Debug)]
+pub(crate) struct Commit {
+    pub(crate) id: ObjectId,
+    pub(crate) parent: Option<Arc<Commit>>,
+    pub(crate) message: String,
+    pub(crate) files: Files,
+    /// What its author meant by it, for a checker that does not trust the planner.
+    pub(crate) change: Option<Change>,
+}
+
+impl Commit {
+    pub(crate) fn root() -> Arc<Self> {
+        let message = "chore: start".to_owned();
+        let id = object_id(&message);
+        Arc::new(Self { id, parent: None, message, files: Files::default(), change: None })
+    }
+
+    /// A commit on top of this one. Two authors never make the same, as their timestamps differ.
+    pub(crate) fn child(self: &Arc<Self>, author: &str, message: String, files: Files) -> Self {
+        let id = object_id(&(self.id, author, &message, &files));
+        Self { id, parent: Some(Arc::clone(self)), message, files, change: None }
+    }
+
+    pub(crate) fn changed(self: &Arc<Self>, change: Change) -> Arc<Self> {
+        let child = self.child("developer", change.message(), self.files.clone());
+        Arc::new(Self { change: Some(change), ..child })
+    }
+
+    /// This commit, and then its ancestors.
+    pub(crate) fn lineage(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
+        std::iter::successors(Some(self), |commit| commit.parent.as_ref())
+    }
+
+    pub(crate) fn reaches(self: &Arc<Self>, id: ObjectId) -> bool {
+        self.lineage().any(|commit| commit.id == id)
+    }
+}
+
+impl Hash for Commit {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+/// The clone that one run works in.
+#[derive(Debug, Clone, Hash)]
+pub(crate) struct WorkTree {
+    pub(crate) head: Arc<Commit>,
+    pub(crate) tags: Shared<BTreeMap<TagName, Arc<Commit>>>,
+    pub(crate) files: Files,
+}
+
+impl WorkTree {
+    pub(crate) fn find(&self, id: ObjectId) -> Option<&Arc<Commit>> {
+        let tips = std::iter::once(&self.head).chain(self.tags.values());
+        tips.flat_map(Commit::lineage).find(|commit| commit.id == id)
+    }
+
+    /// What the planner is given.
+    pub(crate) fn history(&self) -> History {
+        let commits = self.head.lineage().enumerate().map(|(at, commit)| history::Commit {
+            id: commit.id,
+            parents: commit.parent.iter().map(|_| CommitIndex(at + 1)).collect(),
+            message: commit.message.clone().into_bytes(),
+            paths: Vec::new(),
+        });
+        let mut history = History { commits: commits.collect(), ..History::default() };
+        for (name, target) in &*self.tags {
+            if let Some(commit) = history.find(target.id) {
+                let created = target.lineage().count().try_into().unwrap_or(i64::MAX);
+                history.tags.push(history::Tag { name: name.clone(), commit, created });
+            }
+        }
+        history
+    }
+}
+
+/// What a ref of the remote holds.
+#[derive(Debug, Clone, Hash)]
+enum Object {
+    Document(Entry),
+    Commit(Arc<Commit>),
+}
+
+impl Object {
+    fn id(&self) -> ObjectId {
+        match self {
+            Self::Document(entry) => entry.revision,
+            Self::Commit(commit) => commit.id,
+        }
+    }
+}
+
+/// A ref has gone from one object to another.
+#[derive(Debug, Clone, Hash)]
+pub(crate) struct RefChange {
+    pub(crate) name: RefName,
+    pub(crate) old: Option<ObjectId>,
+    pub(crate) new: Option<ObjectId>,
+}
+
+/// The remote that all runs share.
+#[derive(Debug, Clone, Hash)]
+pub(crate) struct Origin {
+    tip: Arc<Commit>,
+    /// Every ref but the branch.
+    refs: BTreeMap<RefName, Object>,
+}
+
+impl Origin {
+    pub(crate) fn new(tip: Arc<Commit>, tags: impl Iterator<Item = TagName>) -> Self {
+        let refs = tags.map(|tag| (tag.to_ref(), Object::Commit(Arc::clone(&tip)))).collect();
+        Self { tip, refs }
+    }
+
+    pub(crate) fn tip(&self) -> &Arc<Commit> {
+        &self.tip
+    }
+
+    pub(crate) fn merge(&mut self, change: Change) {
+        self.tip = self.tip.changed(change);
+    }
+
+    /// The tags that point at commits.
+    pub(crate) fn tags(&self) -> impl Iterator<Item = (TagName, &Arc<Commit>)> {
+        self.refs.iter().filter_map(|(name, object)| match object {
+            Object::Commit(commit) => Some((name.as_tag()?, commit)),
+            Object::Document(_) => None,
+        })
+    }
+
+    pub(crate) fn fresh_clone(&self) -> WorkTree {
+        let tags = self.tags().map(|(name, commit)| (name, Arc::clone(commit)));
+        let head = Arc::clone(&self.tip);
+        WorkTree { files: head.files.clone(), head, tags: Shared::new(tags.collect()) }
+    }
+
+    pub(crate) fn revision(&self, name: &RefName) -> Option<ObjectId> {
+        self.refs.get(name).map(Object::id)
+    }
+
+    pub(crate) fn read(&self, name: &RefName) -> Option<Entry> {
+        let bare = |revision| Entry { revision, document: "".into() };
+        match self.refs.get(name) {
+            Some(Object::Document(entry)) => Some(entry.clone()),
+            Some(Object::Commit(commit)) => Some(bare(commit.id)),
+            None => (name.as_str().strip_prefix(RefName::BRANCHES) == Some(BRANCH))
+                .then(|| bare(self.tip.id)),
+        }
+    }
+
+    pub(crate) fn list(&self, prefixes: &[String]) -> Vec<Listed> {
+        let branch = BranchName::new(BRANCH).to_ref();
+        let refs = self.refs.iter().map(|(name, object)| (name, object.id()));
+        let mut listed: Vec<_> = (refs.chain([(&branch, self.tip.id)]))
+            .filter(|(name, _)| prefixes.iter().any(|prefix| name.as_str().starts_with(prefix)))
+            .map(|(name, revision)| Listed { name: name.clone(), revision, target: revision })
+            .collect();
+        listed.sort_by(|a, b| a.name.cmp(&b.name));
+        listed
+    }
+
+    pub(crate) fn swap(&mut self, swap: &Swap, changes: &mut Vec<RefChange>) -> WriteOutcome {
+        let held = self.revision(&swap.name);
+        let is_admitted = match &swap.new {
+            Some(new) => held == swap.expected || held == Some(new.revision),
+            None => held == swap.expected && held.is_some(),
+        };
+        if !is_admitted {
+            return WriteOutcome::Rejected(Rejection::Stale);
+        }
+        self.set(swap.name.clone(), swap.new.clone().map(Object::Document), changes);
+        WriteOutcome::Landed
+    }
+
+    /// Takes all of `push` or none of it. The commits come from `clone`.
+    pub(crate) fn push(
+        &mut self,
+        push: &RecordPush,
+        clone: &WorkTree,
+        changes: &mut Vec<RefChange>,
+    ) -> PushOutcome {
+        let targets: Option<Vec<_>> =
+            push.tags.iter().map(|tag| clone.tags.get(&tag.name)).collect();
+        let (Some(tip), Some(targets)) = (clone.find(push.commit), targets) else {
+            return PushOutcome::Refused("src refspec does not match any".into());
+        };
+        if !tip.reaches(self.tip.id) {
+            return PushOutcome::BranchMoved;
+        }
+        let in_the_way = |force| {
+            let differs =
+                |name: &TagName, id| self.revision(&name.to_ref()).is_some_and(|old| old != id);
+            let tags = push.tags.iter().zip(&targets);
+            tags.filter(|(tag, target)| tag.force == force && differs(&tag.name, target.id))
+                .map(|(tag, _)| tag.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let (kept, overwritten) = (in_the_way(false), in_the_way(true));
+        if !kept.is_empty() {
+            return PushOutcome::TagsExist(kept);
+        }
+        self.tip = Arc::clone(tip);
+        for (tag, target) in push.tags.iter().zip(targets) {
+            self.set(tag.name.to_ref(), Some(Object::Commit(Arc::clone(target))), changes);
+        }
+        PushOutcome::Landed { overwritten }
+    }
+
+    fn set(&mut self, name: RefName, object: Option<Object>, changes: &mut Vec<RefChange>) {
+        let new = object.as_ref().map(Object::id);
+        let old = match object {
+            Some(object) => self.refs.insert(name.clone(), object),
+            None => self.refs.remove(&name),
+        };
+        let old = old.as_ref().map(Object::id);
+        if old != new {
+            changes.push(RefChange { name, old, new });
+        }
+    }
+}

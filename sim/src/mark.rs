@@ -1,0 +1,109 @@
+//! The rare branches of the protocols. A search that does not reach one proves nothing about it.
+
+use dispat_core::event::{Event, RecordEvent, TaskEvent};
+use dispat_core::lock::{self, FaultKind};
+use dispat_core::refusal::Refusal;
+
+use crate::catalogue::catalogue;
+
+catalogue! {
+    /// A branch that some execution must reach. Marks measure coverage, and no verdict rests on one.
+    Mark {
+        /// The lease was another process's.
+        LeaseHeld = "lease-held",
+        /// The lock was another run's.
+        LockHeld = "lock-held",
+        /// The lock was another run's, and gone by the time it was read.
+        LockJustReturned = "lock-just-returned",
+        /// The remote would not take the lock.
+        LockForbidden = "lock-forbidden",
+        /// A claim that reported a failure was found to have landed.
+        ClaimReadBack = "claim-read-back",
+        /// A claim without an answer was deleted again.
+        ClaimWithdrawn = "claim-withdrawn",
+        /// A claim without an answer was reported as one that may yet land.
+        ClaimInDoubt = "claim-in-doubt",
+        /// The read before a publication found no lock.
+        LockDeleted = "lock-deleted",
+        /// The read before a publication found another run's lock.
+        LockReplaced = "lock-replaced",
+        /// None of the reads before a publication was answered.
+        LockUnconfirmed = "lock-unconfirmed",
+        /// A delete that reported a failure was found to have landed.
+        ReturnReadBack = "return-read-back",
+        /// The delete found another run's lock, and left it.
+        ReturnFoundAnother = "return-found-another",
+        /// The lock could not be given back.
+        NotReturned = "not-returned",
+        /// The remote could not be compared with the checkout.
+        RemoteUnverified = "remote-unverified",
+        /// The checkout was behind the remote.
+        CheckoutBehind = "checkout-behind",
+        /// A consumer was skipped for its provider.
+        ConsumerSkipped = "consumer-skipped",
+        /// A task was cut short by an interrupt.
+        TaskStopped = "task-stopped",
+        /// A panic was contained.
+        PanicContained = "panic-contained",
+        /// A push that reported a failure was found to have landed.
+        PushReadBack = "push-read-back",
+        /// A push met tags that another run had pushed.
+        RemoteTagInTheWay = "remote-tag-in-the-way",
+        /// A publication was reported as lacking a record.
+        RecordMissing = "record-missing",
+        /// A write landed after its sender had given up on it.
+        WriteLandedLate = "write-landed-late",
+        /// A command reached the registry after its run had died.
+        CommandOutlivedRun = "command-outlived-run",
+        /// Recovery had a lock to clear.
+        LockBroken = "lock-broken",
+    }
+}
+
+impl Mark {
+    /// The branch that `event` comes from, if it is a rare one.
+    pub(crate) fn of(event: Event<'_>) -> Option<Self> {
+        match event {
+            Event::Lock(event) => Self::of_lock(event),
+            Event::Refused(Refusal::Lock(fault)) => Self::of_refused_claim(fault),
+            Event::Refused(Refusal::Unverified(..)) => Some(Self::RemoteUnverified),
+            Event::Refused(Refusal::Behind(..)) => Some(Self::CheckoutBehind),
+            Event::Task(TaskEvent::Skipped(_)) => Some(Self::ConsumerSkipped),
+            Event::Task(TaskEvent::Stopped(_)) => Some(Self::TaskStopped),
+            Event::Panicked(_) => Some(Self::PanicContained),
+            Event::Record(RecordEvent::PushReadBack(_)) => Some(Self::PushReadBack),
+            Event::Record(
+                RecordEvent::RemoteTagKept(..) | RecordEvent::RemoteTagOverwritten(..),
+            ) => Some(Self::RemoteTagInTheWay),
+            Event::Record(RecordEvent::Failed(_)) => Some(Self::RecordMissing),
+            _ => None,
+        }
+    }
+
+    fn of_lock(event: lock::Event<'_>) -> Option<Self> {
+        Some(match event {
+            lock::Event::ClaimReadBack(_) => Self::ClaimReadBack,
+            lock::Event::ReturnReadBack(_) => Self::ReturnReadBack,
+            lock::Event::Lost(fault) => match *fault.kind {
+                FaultKind::Lost(None) => Self::LockDeleted,
+                FaultKind::Lost(Some(_)) => Self::LockReplaced,
+                _ => Self::LockUnconfirmed,
+            },
+            lock::Event::NotReturned(fault) if fault.stranded.is_some() => Self::NotReturned,
+            lock::Event::NotReturned(_) => Self::ReturnFoundAnother,
+            _ => return None,
+        })
+    }
+
+    fn of_refused_claim(fault: &lock::Fault) -> Option<Self> {
+        Some(match *fault.kind {
+            _ if fault.stranded.is_some() => Self::ClaimInDoubt,
+            FaultKind::ActiveHere(_) => Self::LeaseHeld,
+            FaultKind::Held(_) => Self::LockHeld,
+            FaultKind::JustReturned => Self::LockJustReturned,
+            FaultKind::Forbidden(_) => Self::LockForbidden,
+            FaultKind::Unreachable(_) => Self::ClaimWithdrawn,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Planted bugs, and the search that has to find each. They show that the checkers can fail.
+
+use dispat_core::workspace::CommitMode;
+
+use crate::case::Case;
+use crate::checkers::Invariant;
+use crate::flaw::Flaw;
+use crate::search::{Limits, search};
+use crate::setup::Setup;
+use crate::trace::Trace;
+
+/// Every planted bug is found with at most this many faults.
+const FAULTS: usize = 3;
+
+impl Flaw {
+    /// The promise that it breaks.
+    pub fn breaks(self) -> Invariant {
+        match self {
+            Self::ForcedLockPush | Self::UnleasedDelete => Invariant::OwnLockOnly,
+            Self::SkippedReadBack | Self::FailedReadAsAbsent | Self::UnansweredClaimAsRefused => {
+                Invariant::LeftLockReported
+            }
+            Self::CachedOwnership | Self::FailedReadAsSuccess => Invariant::OwnershipRead,
+            Self::UnansweredClaimAsLanded => Invariant::LockFirst,
+            Self::EarlyUnlock => Invariant::OnePublisher,
+            Self::IgnoredLease => Invariant::LeaseFirst,
+            Self::IgnoredExitStatus => Invariant::TagFollowsPublication,
+            Self::UnstartedAsSuccess => Invariant::ProvidersFirst,
+            Self::RetriedCommand => Invariant::OneAttempt,
+            Self::FailedListAsEmpty => Invariant::TaggedStaysPublished,
+            Self::UnansweredPushAsLanded => Invariant::RecordedOrReported,
+            Self::MissingDeadline => Invariant::RunsEnd,
+            Self::OverlookedCommit => Invariant::OwedIsPublished,
+        }
+    }
+
+    /// The smallest world in which it can do harm, with the bug planted.
+    pub fn case(self) -> Case {
+        let mut setup = match self {
+            Self::CachedOwnership | Self::UnstartedAsSuccess => Setup::new(1, 2),
+            Self::IgnoredLease => Setup::new(2, 1).on_one_machine(),
+            Self::ForcedLockPush
+            | Self::UnleasedDelete
+            | Self::EarlyUnlock
+            | Self::FailedListAsEmpty => Setup::new(2, 1),
+            _ => Setup::new(1, 1),
+        };
+        if self == Self::EarlyUnlock {
+            // Otherwise the push that follows is caught first.
+            setup.project.commit.mode = CommitMode::TagOnly;
+        }
+        Case { name: format!("mutant:{self}"), setup, flaw: Some(self) }
+    }
+
+    /// Searches for an execution in which it shows, and shrinks that. None means it has survived.
+    pub fn hunt(self) -> Option<Trace> {
+        search(&self.case(), Limits::new(FAULTS)).counterexample
+    }
+}

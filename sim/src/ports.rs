@@ -1,0 +1,87 @@
+//! The ports of a simulated process. Each call becomes a request, and parks until the world answers.
+
+mod link;
+mod shell;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use dispat_core::history::History;
+use dispat_core::name::RefName;
+use dispat_core::ports::{
+    Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
+    WriteOutcome,
+};
+pub(crate) use link::Ports;
+
+use crate::call::{Reply, Request, Step};
+use crate::shared::object_id;
+
+/// Awaits a request, and gives the reply that fits `$pattern` or the reason why it failed.
+macro_rules! ask {
+    ($ports:expr, $request:expr, $pattern:pat => $value:expr) => {
+        match $ports.call($request).await {
+            $pattern => Ok($value),
+            Reply::Failed(why) => Err(why.to_owned()),
+            other => unreachable!("the world answered with {other:?}"),
+        }
+    };
+}
+
+use ask;
+
+/// The time of day at which every execution starts, in Unix seconds.
+const DAWN: i64 = 1_800_000_000;
+
+impl Ports {
+    /// The commits and tags of this process's clone.
+    pub(crate) async fn load_history(&self) -> Result<History, String> {
+        ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone.history())
+    }
+}
+
+#[async_trait]
+impl Clock for Ports {
+    fn now(&self) -> Timestamp {
+        let time = self.time();
+        let dawn = Timestamp::constant(DAWN + i64::from(time.skew_hours) * 3600, 0);
+        dawn.checked_add(time.elapsed).unwrap_or(Timestamp::MAX)
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.time().elapsed
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        self.call(Request::Sleep(duration)).await;
+    }
+}
+
+#[async_trait]
+impl RemoteRefs for Ports {
+    async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
+        if document.len() > MAX_DOCUMENT_BYTES {
+            return Err(RemoteError::Unusable(format!("the document for {name} is too large")));
+        }
+        let entry = Entry { revision: object_id(&(name, document)), document: document.into() };
+        ask!(self, Request::Step(Step::Probe), Reply::Done => entry).map_err(RemoteError::Unusable)
+    }
+
+    async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
+        ask!(self, Request::Read(name.clone()), Reply::Entry(entry) => entry)
+            .map_err(RemoteError::Unreachable)
+    }
+
+    async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
+        let prefixes = prefixes.iter().copied().map(String::from).collect();
+        ask!(self, Request::List(prefixes), Reply::Listing(listed) => listed)
+            .map_err(RemoteError::Unreachable)
+    }
+
+    async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
+        ask!(self, Request::Swap(swaps.to_vec()), Reply::Swapped(outcomes) => outcomes)
+            .unwrap_or_else(|why| {
+                vec![WriteOutcome::Unknown(RemoteError::Unreachable(why)); swaps.len()]
+            })
+    }
+}

@@ -1,0 +1,186 @@
+//! The machine of a simulated process.
+//!
+//! Its shell knows six commands: `build`, `publish`, `exit STATUS`, `print VARIABLE`, `warn VARIABLE`
+//! and `hang`.
+
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+
+use async_trait::async_trait;
+use dispat_core::interrupt::Interrupt;
+use dispat_core::name::{RepoPath, TagName};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
+    LeaseOutcome, Leases, LocalTag, NewTag, Output, PushOutcome, RecordPush, Records, RemoteError,
+    ShellError, Snapshot, Stream,
+};
+use dispat_core::workspace::Repository;
+use futures::future::{Either, select};
+
+use super::{Ports, ask};
+use crate::call::{self, Job, Publication, Reply, Request, Step};
+use crate::project::Package;
+
+macro_rules! step {
+    ($ports:expr, $step:expr, $pattern:pat => $value:expr) => {
+        ask!($ports, Request::Step($step), $pattern => $value).map_err(ShellError)
+    };
+}
+
+/// What `command` does, and what it prints where.
+fn interpret<'a>(command: &Command<'a>) -> Option<(Job, Stream, &'a str)> {
+    let variable = |name: &str| command.env.get(name).map(String::as_str);
+    let package = variable("DISPAT_PACKAGE").and_then(Package::named);
+    let hook = |status| Job::Hook { package, status };
+    let silent = |job| (job, Stream::Stdout, "");
+    Some(match command.text.split_once(' ').unwrap_or((command.text, "")) {
+        ("build", _) => silent(Job::Build(package?)),
+        ("publish", _) => {
+            let need = |key: &str| {
+                let value = |field| variable(&format!("DISPAT_UPDATED_{key}_{field}"));
+                Some(TagName::new(format!("{}@{}", value("NAME")?, value("NEW_VERSION")?)))
+            };
+            let needs = variable("DISPAT_UPDATED_PACKAGES")?.split_whitespace().map(need);
+            silent(Job::Publish(Publication {
+                package: package?,
+                version: variable("DISPAT_SEMVER_TAG")?.into(),
+                needs: needs.collect::<Option<_>>()?,
+            }))
+        }
+        ("exit", status) => silent(hook(Some(status.parse().ok()?))),
+        ("print", name) => (hook(Some(0)), Stream::Stdout, variable(name)?),
+        ("warn", name) => (hook(Some(0)), Stream::Stderr, variable(name)?),
+        ("hang", _) => (hook(None), Stream::Stdout, "started"),
+        _ => return None,
+    })
+}
+
+#[async_trait]
+impl Commands for Ports {
+    async fn run(
+        &self,
+        command: &Command<'_>,
+        output: &Output<'_>,
+        stop: &Interrupt,
+    ) -> Result<(), CommandError> {
+        if stop.is_raised() {
+            return Err(CommandError::NotStarted("interrupted".into()));
+        }
+        let (job, stream, text) = interpret(command).ok_or(CommandError::Status(127))?;
+        let pending = self.send(Request::Run(job));
+        text.lines().filter(|line| !line.is_empty()).for_each(|line| output(stream, line));
+        let id = pending.id;
+        let reply = match select(pin!(pending.reply()), stop.raised()).await {
+            Either::Left((reply, _)) => reply,
+            Either::Right(((), reply)) => {
+                self.emit(call::Output::Stop(id));
+                reply.await
+            }
+        };
+        match reply {
+            Reply::Exited(result) => result,
+            other => unreachable!("the world answered with {other:?}"),
+        }
+    }
+
+    async fn await_stopped(&self) {
+        self.call(Request::Step(Step::Probe)).await;
+    }
+
+    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError> {
+        step!(self, Step::CreateScratch(contents.into()), Reply::Path(file) => file)
+    }
+
+    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
+        step!(self, Step::TakeScratch(file.into()), Reply::Contents(contents) => contents.to_vec())
+    }
+}
+
+#[async_trait]
+impl Checkout for Ports {
+    async fn check_prerequisites(&self, _: &Repository) -> Result<(), ShellError> {
+        step!(self, Step::Probe, Reply::Done => ())
+    }
+
+    async fn head(&self, _: &Repository) -> Result<Head, ShellError> {
+        step!(self, Step::Head, Reply::Head(head) => head)
+    }
+
+    async fn resolve(
+        &self,
+        _: &Repository,
+        revision: &str,
+    ) -> Result<Option<ObjectId>, ShellError> {
+        step!(self, Step::Resolve(revision.into()), Reply::Resolved(commit) => commit)
+    }
+
+    async fn tags(&self, _: &Repository) -> Result<Vec<LocalTag>, ShellError> {
+        step!(self, Step::Tags, Reply::Tags(tags) => tags)
+    }
+
+    async fn head_reaches(
+        &self,
+        _: &Repository,
+        commits: &[ObjectId],
+    ) -> Result<Vec<bool>, ShellError> {
+        step!(self, Step::Reaches(commits.into()), Reply::Reached(reached) => reached)
+    }
+
+    async fn snapshot(
+        &self,
+        _: &Repository,
+        folder: &RepoPath,
+        except: &[RepoPath],
+    ) -> Result<Snapshot, ShellError> {
+        step!(self, Step::Snapshot(folder.clone(), except.into()), Reply::Snapshot(taken) => taken)
+    }
+
+    async fn revert(&self, _: &Repository, snapshot: &Snapshot) -> Result<(), ShellError> {
+        step!(self, Step::Revert(snapshot.clone()), Reply::Done => ())
+    }
+}
+
+#[async_trait]
+impl Records for Ports {
+    async fn check_recording(&self, _: &Repository, _: &[RepoPath]) -> Result<(), ShellError> {
+        step!(self, Step::Probe, Reply::Done => ())
+    }
+
+    async fn write_changelog(
+        &self,
+        _: &Repository,
+        entry: &ChangelogEntry,
+    ) -> Result<EntryOutcome, ShellError> {
+        step!(self, Step::Changelog(entry.clone()), Reply::Changelog(outcome) => outcome)
+    }
+
+    async fn commit(
+        &self,
+        _: &Repository,
+        paths: &[RepoPath],
+        message: &str,
+    ) -> Result<Committed, ShellError> {
+        step!(self, Step::Commit(paths.into(), message.into()), Reply::Committed(made) => made)
+    }
+
+    async fn tag(&self, _: &Repository, tag: &NewTag) -> Result<(), ShellError> {
+        step!(self, Step::Tag(tag.clone()), Reply::Done => ())
+    }
+
+    async fn push_records(&self, _: &Repository, push: &RecordPush) -> PushOutcome {
+        ask!(self, Request::Push(push.clone()), Reply::Pushed(outcome) => outcome)
+            .unwrap_or_else(|why| PushOutcome::Unknown(RemoteError::Unreachable(why)))
+    }
+}
+
+#[async_trait]
+impl Leases for Ports {
+    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+        step!(self, Step::TakeLease(repository.commit.remote.clone()), Reply::Lease(outcome) => outcome)
+    }
+
+    async fn return_lease(&self, repository: &Repository) {
+        self.call(Request::Step(Step::ReturnLease(repository.commit.remote.clone()))).await;
+    }
+}

@@ -1,0 +1,148 @@
+//! The monorepo that the simulated runs release.
+
+use std::fmt;
+
+use dispat_core::name::{RepoPath, TagName};
+use dispat_core::workspace::{
+    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, PackageId, Relation,
+    Repository, RunHook, Sequence, Slot, Space, Workspace,
+};
+
+/// A package of the project.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Package(pub(crate) usize);
+
+const NAMES: [&str; Package::MOST] = ["core", "ui", "app", "docs"];
+
+impl Package {
+    pub(crate) const MOST: usize = 4;
+    pub(crate) const CORE: Self = Self(0);
+    pub(crate) const UI: Self = Self(1);
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        NAMES.iter().position(|known| *known == name).map(Self)
+    }
+
+    /// The tag of the version that is out before the first run starts.
+    pub(crate) fn first_release(self) -> TagName {
+        TagName::new(format!("{self}@1.0.0"))
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(NAMES[self.0])
+    }
+}
+
+/// A commit that calls for a release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Change {
+    pub(crate) package: Package,
+    /// Whether it calls for one of the package's direct consumers too.
+    pub(crate) propagates: bool,
+}
+
+impl Change {
+    pub(crate) fn message(self) -> String {
+        format!("feat({}){}: more", self.package, if self.propagates { "^" } else { "" })
+    }
+}
+
+/// The packages, what is unreleased in them, and the configuration.
+#[derive(Debug, Clone)]
+pub(crate) struct Project {
+    /// The providers of each package. They come before it.
+    pub(crate) providers: Vec<Vec<Package>>,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) commit: CommitSettings,
+    /// How many builds, and how many publications, a run has going at once.
+    pub(crate) slots: usize,
+    pub(crate) relation: Relation,
+    pub(crate) reverts_on_fail: bool,
+    /// Whether hooks stand around the publications and the records.
+    pub(crate) has_hooks: bool,
+}
+
+impl Project {
+    /// `length` packages that each consume the one before, and are all due for a release.
+    pub(crate) fn chain(length: usize) -> Self {
+        let packages = || (0..length).map(Package);
+        let changes = packages().step_by(2).map(|package| Change { package, propagates: true });
+        Self {
+            providers: packages()
+                .map(|package| package.0.checked_sub(1).map(Package).into_iter().collect())
+                .collect(),
+            changes: changes.collect(),
+            commit: CommitSettings { mode: CommitMode::CommitAndPush, ..CommitSettings::default() },
+            slots: 2,
+            relation: Relation::default(),
+            reverts_on_fail: false,
+            has_hooks: false,
+        }
+    }
+
+    pub(crate) fn packages(&self) -> impl Iterator<Item = Package> + use<> {
+        (0..self.providers.len()).map(Package)
+    }
+
+    pub(crate) fn consumes(&self, consumer: Package, provider: Package) -> bool {
+        self.providers[consumer.0].contains(&provider)
+    }
+
+    /// The packages that must be published for `change`.
+    pub(crate) fn owed_for(&self, change: Change) -> impl Iterator<Item = Package> {
+        self.packages().filter(move |&package| {
+            package == change.package || change.propagates && self.consumes(package, change.package)
+        })
+    }
+
+    pub(crate) fn pushes_records(&self) -> bool {
+        self.commit.mode == CommitMode::CommitAndPush
+    }
+
+    /// The project as its configuration would resolve.
+    pub(crate) fn workspace(&self) -> Workspace {
+        let mut workspace = Workspace {
+            root: "/repo".into(),
+            repositories: vec![Repository {
+                root: "/repo".into(),
+                commit: self.commit.clone(),
+                ..Repository::default()
+            }],
+            spaces: vec![Space {
+                name: "packages".into(),
+                paths: vec!["packages".into()],
+                ..Space::default()
+            }],
+            packages: self.packages().map(|package| self.configure(package)).collect(),
+            ..Workspace::default()
+        };
+        workspace.run.budget = Concurrency { build: self.slots, publish: self.slots };
+        workspace.run.hooks = self.hooks([RunHook::BeforeAll, RunHook::BeforePush]).collect();
+        workspace
+    }
+
+    fn hooks<P, const N: usize>(&self, places: [P; N]) -> impl Iterator<Item = (P, Sequence)> {
+        places.into_iter().filter(|_| self.has_hooks).map(|place| (place, vec!["exit 0".into()]))
+    }
+
+    fn configure(&self, package: Package) -> workspace::Package {
+        let edge = |provider: &Package| Dependency {
+            provider: PackageId(provider.0),
+            kind: DependencyKind::Runtime,
+        };
+        let script = |slot: Slot| (slot, vec![slot.key().to_owned()]);
+        let hooks = self.hooks([Slot::Login, Slot::BeforePublish, Slot::PostPublish, Slot::OnFail]);
+        workspace::Package {
+            providers: self.providers[package.0].iter().map(edge).collect(),
+            flow: [Slot::Build, Slot::Publish].into_iter().map(script).chain(hooks).collect(),
+            relation: self.relation,
+            revert_on_fail: self.reverts_on_fail,
+            ..workspace::Package::new(
+                NAMES[package.0].into(),
+                RepoPath::new(format!("packages/{package}")),
+            )
+        }
+    }
+}

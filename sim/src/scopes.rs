@@ -1,0 +1,45 @@
+//! The worlds that `check` searches to the end, and how many faults it allows in each.
+
+use crate::case::Case;
+use crate::search::{Limits, Survey, search};
+use crate::setup::{Grain, Setup};
+
+/// A world that is small enough to be searched whole.
+#[derive(Debug, Clone, Copy)]
+pub struct Scope {
+    /// What the command line calls it.
+    pub name: &'static str,
+    /// The most faults in one execution.
+    pub faults: usize,
+    setup: fn() -> Setup,
+}
+
+impl Scope {
+    /// All of them, the largest first.
+    pub const ALL: &[Self] = &[
+        Self { name: "two-runs", faults: 3, setup: || Setup::new(2, 1) },
+        Self { name: "three-runs", faults: 2, setup: || Setup::new(3, 1) },
+        Self { name: "two-packages", faults: 2, setup: || Setup::new(2, 2) },
+        Self { name: "one-machine", faults: 2, setup: || Setup::new(2, 1).on_one_machine() },
+        Self {
+            name: "every-call",
+            faults: 2,
+            setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
+        },
+    ];
+
+    /// Its world.
+    pub fn case(&self) -> Case {
+        Case { name: format!("scope:{}", self.name), setup: (self.setup)(), flaw: None }
+    }
+
+    /// The size of its world, in words.
+    pub fn describe(&self) -> String {
+        (self.setup)().to_string()
+    }
+
+    /// Searches it.
+    pub fn check(&self, limits: Limits) -> Survey {
+        search(&self.case(), limits)
+    }
+}

@@ -1,0 +1,188 @@
+//! Trying every choice, depth first, with more and more faults allowed.
+//!
+//! Two things keep it small, and neither hides an outcome. A state that has been explored is not
+//! explored again, where a state includes each process's whole history of inputs. And a process
+//! whose next moves nobody else can observe makes them before the others move.
+
+mod memory;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use memory::Memory;
+
+use crate::case::Case;
+use crate::checkers::{Verdict, Violation};
+use crate::effect::Effect;
+use crate::execution::{MOST_MOVES, State, endless};
+use crate::executor::Program;
+use crate::mark::Mark;
+use crate::moves::Move;
+use crate::setup::Setup;
+use crate::shared::fingerprint;
+use crate::trace::Trace;
+
+/// How far a search goes.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// The most faults in one execution.
+    pub faults: usize,
+    /// The number of states at which it gives up.
+    pub states: usize,
+}
+
+impl Limits {
+    /// Up to `faults` faults, and as many states as fit in a few gigabytes.
+    pub const fn new(faults: usize) -> Self {
+        Self { faults, states: 100_000_000 }
+    }
+}
+
+/// What a search has covered and found.
+#[derive(Debug)]
+pub struct Survey {
+    /// The different states that it has reached.
+    pub states: usize,
+    /// The most faults with which it has tried everything, if it got through any round.
+    pub complete_to: Option<usize>,
+    /// The rare branches that it has reached.
+    pub marks: BTreeSet<Mark>,
+    /// A violation with as few faults as any has, shrunk.
+    pub counterexample: Option<Trace>,
+}
+
+/// Explores `case` until a violation, or a limit.
+pub(crate) fn search(case: &Case, limits: Limits) -> Survey {
+    let mut search = Search::new(&case.setup, case.program(), limits.states);
+    let (mut complete_to, mut counterexample) = (None, None);
+    for faults in 0..=limits.faults {
+        match search.explore(faults) {
+            Ok(()) => complete_to = Some(faults),
+            Err(Halt::Capped) => break,
+            Err(Halt::Violated(violation, path)) => {
+                let mut choices = path.into_iter();
+                let trace = Trace::record(case, |_| choices.next().unwrap_or(0));
+                assert_eq!(trace.violation, Some(violation), "a replay must end as the search did");
+                counterexample = Some(trace.shrunk());
+                break;
+            }
+        }
+    }
+    Survey { states: search.explored.len(), complete_to, marks: search.marks, counterexample }
+}
+
+#[derive(Debug)]
+enum Halt {
+    Capped,
+    /// After these choices.
+    Violated(Violation, Vec<usize>),
+}
+
+struct Search<'a> {
+    setup: &'a Setup,
+    memory: Memory,
+    /// For each state, the most faults that were left when it was explored.
+    explored: HashMap<u64, usize>,
+    most_states: usize,
+    marks: BTreeSet<Mark>,
+    effects: Vec<Effect>,
+    moves: Vec<Move>,
+    /// The moves that wait to be tried, those of the deepest state on top.
+    agenda: Vec<Attempt>,
+    /// Off only to show that it changes no outcome.
+    puts_private_moves_first: bool,
+    /// The final worlds.
+    #[cfg(test)]
+    endings: BTreeSet<u64>,
+}
+
+struct Attempt {
+    from: Rc<State>,
+    depth: usize,
+    faults_left: usize,
+    choice: usize,
+    chosen: Move,
+}
+
+impl<'a> Search<'a> {
+    fn new(setup: &'a Setup, program: Program, most_states: usize) -> Self {
+        Self {
+            setup,
+            memory: Memory::new(program),
+            explored: HashMap::default(),
+            most_states,
+            marks: BTreeSet::new(),
+            effects: Vec::new(),
+            moves: Vec::new(),
+            agenda: Vec::new(),
+            puts_private_moves_first: true,
+            #[cfg(test)]
+            endings: BTreeSet::new(),
+        }
+    }
+
+    /// Tries every execution with at most `faults` faults.
+    fn explore(&mut self, faults: usize) -> Result<(), Halt> {
+        let mut path = Vec::new();
+        let mut verdict = self.reach(State::new(self.setup), 0, faults);
+        while verdict.is_ok()
+            && let Some(Attempt { from, depth, faults_left, choice, chosen }) = self.agenda.pop()
+        {
+            if self.explored.len() >= self.most_states {
+                return Err(Halt::Capped);
+            }
+            path.truncate(depth);
+            path.push(choice);
+            let mut state = Rc::unwrap_or_clone(from);
+            verdict = state.make(self.setup, &mut self.memory, chosen, &mut self.effects);
+            self.marks.extend(Effect::marks(&self.effects));
+            let faults_left = faults_left - usize::from(chosen.is_fault());
+            verdict = verdict.and_then(|()| self.reach(state, depth + 1, faults_left));
+        }
+        verdict.map_err(|violation| Halt::Violated(violation, path))
+    }
+
+    /// Puts the moves of `state` on the agenda, unless they have been there.
+    fn reach(&mut self, state: State, depth: usize, faults_left: usize) -> Verdict {
+        if depth == MOST_MOVES {
+            return Err(endless());
+        }
+        let faults_left = if state.world.is_recovering() { 0 } else { faults_left };
+        let hash = fingerprint(&state);
+        if self.explored.get(&hash).is_some_and(|before| *before >= faults_left) {
+            return Ok(());
+        }
+        self.explored.insert(hash, faults_left);
+
+        state.world.moves(self.setup, faults_left > 0, &mut self.moves);
+        if self.moves.is_empty() {
+            #[cfg(test)]
+            self.endings.insert(ending(&state.world));
+            return state.conclude(self.setup);
+        }
+        let first =
+            state.world.process_in_private(self.setup).filter(|_| self.puts_private_moves_first);
+        let state = Rc::new(state);
+        for (choice, &chosen) in self.moves.iter().enumerate().rev() {
+            if first.is_none() || chosen.event.pid == first {
+                self.agenda.push(Attempt {
+                    from: state.clone(),
+                    depth,
+                    faults_left,
+                    choice,
+                    chosen,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What is left of an execution once it is over.
+#[cfg(test)]
+fn ending(world: &crate::world::World) -> u64 {
+    fingerprint(&(world.origin(), world.registry()))
+}

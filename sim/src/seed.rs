@@ -1,0 +1,114 @@
+//! Drawing a project, a pool, a mix of faults and a schedule from one number.
+
+use dispat_core::workspace::{Awaited, CommitMode, CommitSettings, Relation};
+use fastrand::Rng;
+
+use crate::call::Topic;
+use crate::case::Case;
+use crate::fault::Fault;
+use crate::moves::{Action, Move, Subject};
+use crate::project::{Change, Package, Project};
+use crate::setup::{Grain, Pid, Setup};
+use crate::trace::Trace;
+
+/// The number that an execution is drawn from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    /// Its world.
+    pub fn case(self) -> Case {
+        self.draw().0
+    }
+
+    /// Its execution.
+    pub fn trace(self) -> Trace {
+        let (case, mut dice) = self.draw();
+        Trace::record(&case, |moves| dice.choose(moves))
+    }
+
+    pub(crate) fn draw(self) -> (Case, Dice) {
+        let mut rng = Rng::with_seed(self.0);
+        let runs = rng.usize(1..=4);
+        let setup = Setup {
+            project: project(&mut rng),
+            machines: (0..runs).map(|run| if rng.u8(..4) == 0 { 0 } else { run }).collect(),
+            // Leaving kinds out lets the others go deeper than they would in an even mix.
+            faults: Fault::ALL.iter().copied().filter(|_| rng.bool()).collect(),
+            grain: if rng.u8(..4) == 0 { Grain::Calls } else { Grain::Effects },
+            ..Setup::new(runs, 1)
+        };
+        let faults = rng.usize(..=8);
+        (Case { name: format!("seed:{}", self.0), setup, flaw: None }, Dice::new(rng, faults))
+    }
+}
+
+fn project(rng: &mut Rng) -> Project {
+    let size = rng.usize(1..=Package::MOST);
+    let providers =
+        (0..size).map(|at| (0..at).map(Package).filter(|_| rng.bool()).collect()).collect();
+    let changes = (0..rng.usize(1..=size + 1))
+        .map(|_| Change { package: Package(rng.usize(..size)), propagates: rng.bool() })
+        .collect();
+    let mode = match rng.u8(..6) {
+        0 => CommitMode::TagOnly,
+        1 => CommitMode::Commit,
+        _ => CommitMode::CommitAndPush,
+    };
+    let build_awaits = [Awaited::Nothing, Awaited::Build, Awaited::Publish][rng.usize(..3)];
+    Project {
+        providers,
+        changes,
+        commit: CommitSettings { mode, force: rng.bool(), ..CommitSettings::default() },
+        slots: rng.usize(1..=3),
+        relation: Relation { build_awaits, is_blocking: rng.bool() },
+        reverts_on_fail: rng.u8(..4) == 0,
+        has_hooks: rng.u8(..4) == 0,
+    }
+}
+
+/// Chooses at random.
+pub(crate) struct Dice {
+    rng: Rng,
+    faults_left: usize,
+    /// One in this many chances of a fault is taken.
+    calm: u32,
+    /// For about this many moves one process goes on alone. An even choice would keep the runs in
+    /// step, and none would ever overtake another.
+    patience: u32,
+    running: Option<Pid>,
+}
+
+impl Dice {
+    /// Dice that let at most `faults` faults strike.
+    pub(crate) fn new(mut rng: Rng, faults: usize) -> Self {
+        let (calm, patience) = (2 << rng.u8(..4), 2 << rng.u8(..7));
+        Self { rng, faults_left: faults, calm, patience, running: None }
+    }
+
+    pub(crate) fn choose(&mut self, moves: &[Move]) -> usize {
+        let ordinary = moves.partition_point(|it| !it.is_fault());
+        if self.faults_left > 0 && ordinary < moves.len() {
+            let choice = self.rng.usize(ordinary..moves.len());
+            // What is on offer at every move would crowd out what is on offer at a few.
+            let is_common = matches!(moves[choice].event.topic, Topic::Whole | Topic::Chore);
+            if self.rng.u32(..self.calm * if is_common { 8 } else { 1 }) == 0 {
+                self.faults_left -= 1;
+                return choice;
+            }
+        }
+        let goes_on = |at: &usize| {
+            let Move { event, subject } = moves[*at];
+            event.pid == self.running
+                && event.action != Action::Recover
+                && !matches!(subject, Subject::Stray(_))
+        };
+        let own = (0..ordinary).filter(goes_on);
+        let count = own.clone().count();
+        let stays = count > 0 && self.rng.u32(..self.patience) != 0;
+        let choice = stays.then(|| own.clone().nth(self.rng.usize(..count))).flatten();
+        let choice = choice.unwrap_or_else(|| self.rng.usize(..ordinary));
+        self.running = moves[choice].event.pid;
+        choice
+    }
+}

@@ -1,0 +1,129 @@
+//! What an execution starts from, and what may happen in it.
+
+use std::fmt;
+
+use crate::fault::Fault;
+use crate::project::Project;
+
+/// A process of the world. The runs come first, and the two steps of recovery after them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Pid(pub(crate) usize);
+
+impl Pid {
+    pub(crate) const A: Self = Self(0);
+    pub(crate) const B: Self = Self(1);
+}
+
+/// What a process is there for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A release that anything may happen to.
+    Run,
+    /// The person who clears what is left, once the runs have ended and the faults have stopped.
+    Operator,
+    /// The release after that.
+    Rerun,
+}
+
+/// Where a fault can strike.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grain {
+    /// At every call that changes something or leaves the machine. Others are answered at once.
+    Effects,
+    /// At every call.
+    Calls,
+}
+
+/// How often the timers of one process fire. Without a bound, a search with a poller never ends.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Wakeups {
+    /// This many fire at any time. After them the process is parked until the remote changes.
+    pub(crate) free: u32,
+    /// After this many, one fires only when nothing else in the world can happen.
+    pub(crate) most: u32,
+}
+
+/// The givens of an execution.
+#[derive(Debug, Clone)]
+pub(crate) struct Setup {
+    pub(crate) project: Project,
+    /// The machine of each run. Each has a clone of its own, and those on one machine share a lease.
+    pub(crate) machines: Vec<usize>,
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) grain: Grain,
+    pub(crate) wakeups: Wakeups,
+    /// Whether a version that reaches the registry twice is a violation. The lock does not promise it.
+    pub(crate) demands_single_publication: bool,
+}
+
+impl Setup {
+    /// `runs` releases of a chain of `packages`, each on its own machine, open to every fault.
+    pub(crate) fn new(runs: usize, packages: usize) -> Self {
+        Self {
+            project: Project::chain(packages),
+            machines: (0..runs).collect(),
+            faults: Fault::ALL.to_vec(),
+            grain: Grain::Effects,
+            wakeups: Wakeups { free: 8, most: 16 },
+            demands_single_publication: false,
+        }
+    }
+
+    pub(crate) fn on_one_machine(mut self) -> Self {
+        self.machines.fill(0);
+        self
+    }
+
+    pub(crate) fn pids(&self) -> impl Iterator<Item = Pid> + use<> {
+        (0..self.machines.len() + 2).map(Pid)
+    }
+
+    pub(crate) fn role(&self, pid: Pid) -> Role {
+        match pid.0.checked_sub(self.machines.len()) {
+            None => Role::Run,
+            Some(0) => Role::Operator,
+            Some(_) => Role::Rerun,
+        }
+    }
+
+    pub(crate) fn machine(&self, pid: Pid) -> usize {
+        self.machines.get(pid.0).copied().unwrap_or(self.machines.len())
+    }
+
+    pub(crate) fn host(&self, pid: Pid) -> String {
+        format!("ci-{}", self.machine(pid) + 1)
+    }
+
+    /// Whether another run is on the machine of `pid`.
+    pub(crate) fn shares_machine(&self, pid: Pid) -> bool {
+        self.machines.iter().filter(|machine| **machine == self.machine(pid)).count() > 1
+    }
+
+    pub(crate) fn name(&self, pid: Pid) -> &'static str {
+        match self.role(pid) {
+            Role::Run => &"ABCDEFGH"[pid.0..=pid.0],
+            Role::Operator => "operator",
+            Role::Rerun => "rerun",
+        }
+    }
+}
+
+impl fmt::Display for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |number: usize, noun: &str| {
+            format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+        };
+        let machines: std::collections::BTreeSet<_> = self.machines.iter().collect();
+        write!(
+            f,
+            "{} on {}, {}",
+            count(self.machines.len(), "run"),
+            count(machines.len(), "machine"),
+            count(self.project.providers.len(), "package")
+        )?;
+        if self.grain == Grain::Calls {
+            f.write_str(", faults at every call")?;
+        }
+        Ok(())
+    }
+}

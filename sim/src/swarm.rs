@@ -1,0 +1,117 @@
+//! Many seeded executions, in worlds too large to search whole.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::call::Topic;
+use crate::effect::Effect;
+use crate::execution::play;
+use crate::mark::Mark;
+use crate::parallel;
+use crate::seed::Seed;
+use crate::trace::extend_digest;
+
+/// One seed in this many is run twice, and must do the same both times.
+const SAMPLE: u64 = 64;
+
+/// How many seeds a thread takes at once, and how many such batches make a round for each thread.
+const BATCH: u64 = 64;
+
+/// What a number of seeds have come to.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// The seeds that have been run.
+    pub seeds: u64,
+    /// The releases that were started, those that were refused or killed included.
+    pub runs: u64,
+    /// The releases that took the lock, published something and ended.
+    pub releases: u64,
+    /// The faults that struck.
+    pub faults: u64,
+    /// The rare branches that were reached.
+    pub marks: BTreeSet<Mark>,
+    /// The seeds that broke a promise.
+    pub violating: Vec<Seed>,
+    /// The seeds that did something else when they were run again.
+    pub unrepeatable: Vec<Seed>,
+}
+
+impl Tally {
+    /// Whether no seed has failed.
+    pub fn is_clean(&self) -> bool {
+        self.violating.is_empty() && self.unrepeatable.is_empty()
+    }
+
+    fn add(&mut self, other: Self) {
+        self.seeds += other.seeds;
+        self.runs += other.runs;
+        self.releases += other.releases;
+        self.faults += other.faults;
+        self.marks.extend(other.marks);
+        self.violating.extend(other.violating);
+        self.unrepeatable.extend(other.unrepeatable);
+    }
+
+    fn run(&mut self, seed: Seed) {
+        let (case, mut dice) = seed.draw();
+        let is_sampled = seed.0.is_multiple_of(SAMPLE);
+        let (mut digest, mut publishers) = (0, BTreeSet::new());
+        let verdict = play(
+            &case.setup,
+            case.program(),
+            |moves| dice.choose(moves),
+            |played| {
+                let made = played.moves[played.choice];
+                if is_sampled {
+                    digest = extend_digest(digest, made, played.effects);
+                }
+                self.faults += u64::from(made.is_fault());
+                for effect in played.effects {
+                    match effect {
+                        Effect::Asked(_, request) if request.topic() == Topic::TakeLease => {
+                            self.runs += 1;
+                        }
+                        Effect::Published(pid, _) => drop(publishers.insert(*pid)),
+                        Effect::Exited(pid, _) => {
+                            self.releases += u64::from(publishers.contains(pid));
+                        }
+                        Effect::Marked(mark) => drop(self.marks.insert(*mark)),
+                        _ => {}
+                    }
+                }
+            },
+        );
+        self.seeds += 1;
+        if verdict.is_err() {
+            self.violating.push(seed);
+        }
+        if is_sampled && seed.trace().digest() != digest {
+            self.unrepeatable.push(seed);
+        }
+    }
+}
+
+/// Runs `seeds` on `threads` threads, in rounds. It reports to `progress` after each round, and
+/// stops after the first in which a seed fails.
+pub fn swarm(seeds: Range<u64>, threads: usize, mut progress: impl FnMut(&Tally)) -> Tally {
+    let (mut tally, mut next) = (Tally::default(), seeds.start);
+    while next < seeds.end && tally.is_clean() {
+        let batches = std::iter::from_fn(|| {
+            let batch = next..seeds.end.min(next.saturating_add(BATCH));
+            next = batch.end;
+            (!batch.is_empty()).then_some(batch)
+        });
+        let round: Vec<_> =
+            (0..BATCH).flat_map(|_| 0..threads).zip(batches).map(|(_, batch)| batch).collect();
+        let run_batch = |batch: &Range<u64>| {
+            let mut tally = Tally::default();
+            batch.clone().for_each(|seed| tally.run(Seed(seed)));
+            tally
+        };
+        for part in parallel::map(threads, &round, run_batch) {
+            tally.add(part);
+        }
+        progress(&tally);
+    }
+    tally
+}

@@ -1,0 +1,118 @@
+//! Everything outside the processes: the remote, the registry, the machines and time.
+//!
+//! The world is a value. It lists the [moves](World::moves) that are possible, in an order that
+//! depends on nothing else, and a move leads to exactly one next world.
+
+#[cfg(test)]
+mod contract;
+mod enabled;
+mod machine;
+mod process;
+mod turn;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use dispat_core::name::TagName;
+use dispat_core::object_id::ObjectId;
+use process::{Process, Stray};
+pub(crate) use turn::Turn;
+
+use crate::git::{Commit, Origin};
+use crate::project::Package;
+use crate::setup::{Pid, Setup};
+use crate::shared::Shared;
+
+#[derive(Clone, Hash)]
+pub(crate) struct World {
+    now: Duration,
+    origin: Shared<Origin>,
+    registry: Shared<BTreeSet<Upload>>,
+    lives: Vec<Life>,
+    strays: Vec<Stray>,
+    /// Set once every run has ended. From then on nothing fails.
+    is_recovering: bool,
+}
+
+/// A version in the registry. The registry takes the same version any number of times.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Upload {
+    pub(crate) version: TagName,
+    pub(crate) package: Package,
+    /// The commit that it was built from.
+    pub(crate) source: ObjectId,
+}
+
+/// Nothing is kept of a process that has ended, so executions that differ only there meet again.
+#[derive(Clone, Hash)]
+enum Life {
+    Unborn,
+    Alive(Shared<Process>),
+    Over,
+}
+
+impl World {
+    /// Every package has been released once, and the project's changes have been pushed since.
+    pub(crate) fn new(setup: &Setup) -> Self {
+        let (project, root) = (&setup.project, Commit::root());
+        let upload = |package: Package| Upload {
+            version: package.first_release(),
+            package,
+            source: root.id,
+        };
+        let registry = project.packages().map(upload).collect();
+        let mut origin = Origin::new(root, project.packages().map(Package::first_release));
+        project.changes.iter().for_each(|change| origin.merge(*change));
+        Self {
+            now: Duration::ZERO,
+            origin: Shared::new(origin),
+            registry: Shared::new(registry),
+            lives: setup.pids().map(|_| Life::Unborn).collect(),
+            strays: Vec::new(),
+            is_recovering: false,
+        }
+    }
+
+    pub(crate) fn now(&self) -> Duration {
+        self.now
+    }
+
+    pub(crate) fn is_recovering(&self) -> bool {
+        self.is_recovering
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    pub(crate) fn registry(&self) -> &BTreeSet<Upload> {
+        &self.registry
+    }
+
+    pub(crate) fn has_published(&self, version: &TagName) -> bool {
+        self.registry.iter().any(|upload| upload.version == *version)
+    }
+
+    /// The processes that have started and not ended.
+    pub(crate) fn alive(&self) -> impl Iterator<Item = Pid> {
+        self.processes().map(|(pid, _)| pid)
+    }
+
+    fn processes(&self) -> impl Iterator<Item = (Pid, &Process)> {
+        (0..self.lives.len()).map(Pid).filter_map(|pid| Some((pid, self.process(pid)?)))
+    }
+
+    fn process(&self, pid: Pid) -> Option<&Process> {
+        match &self.lives[pid.0] {
+            Life::Alive(process) => Some(process),
+            Life::Unborn | Life::Over => None,
+        }
+    }
+
+    fn process_mut(&mut self, pid: Pid) -> &mut Process {
+        match &mut self.lives[pid.0] {
+            Life::Alive(process) => process.edit(),
+            Life::Unborn | Life::Over => unreachable!("only a live process has moves"),
+        }
+    }
+}

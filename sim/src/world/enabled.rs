@@ -1,0 +1,200 @@
+//! What can happen next.
+
+use dispat_core::lock::lock_ref;
+
+use super::process::{Call, Phase, Process};
+use super::{Life, World};
+use crate::call::{Job, Request, Topic};
+use crate::fault::Fault;
+use crate::moves::{Action, Event, Move, Subject};
+use crate::setup::{Pid, Role, Setup};
+use crate::shared::fingerprint;
+
+/// Collects moves, leaving out the faults that may not happen.
+struct Menu<'a> {
+    moves: &'a mut Vec<Move>,
+    faults: &'a [Fault],
+}
+
+impl Menu<'_> {
+    fn offer(&mut self, pid: Option<Pid>, topic: Topic, subject: Subject, actions: &[Action]) {
+        let moves =
+            actions.iter().map(|&action| Move { event: Event { pid, topic, action }, subject });
+        self.moves.extend(moves);
+    }
+
+    fn offer_faults(&mut self, pid: Option<Pid>, topic: Topic, subject: Subject, faults: &[Fault]) {
+        for fault in faults.iter().filter(|fault| self.faults.contains(fault)) {
+            self.offer(pid, topic, subject, &[Action::Fault(*fault)]);
+        }
+    }
+}
+
+impl World {
+    /// Replaces `moves` with those that are possible. The faults come last, so the first move is
+    /// always one that needs none, and leaving them out shifts no position.
+    ///
+    /// An execution is over when only faults are left: nothing may have to fail for a run to go on.
+    pub(crate) fn moves(&self, setup: &Setup, may_fail: bool, moves: &mut Vec<Move>) {
+        moves.clear();
+        let mut menu = Menu { moves, faults: &setup.faults };
+        self.offer_progress(setup, &mut menu);
+        if may_fail && !self.is_recovering && !menu.moves.is_empty() {
+            self.offer_faults(setup, &mut menu);
+        }
+    }
+
+    fn offer_progress(&self, setup: &Setup, menu: &mut Menu<'_>) {
+        for pid in setup.pids() {
+            if let Some(process) = self.process(pid) {
+                for (at, call) in process.calls.iter().enumerate() {
+                    menu.offer(Some(pid), call.topic, Subject::Call(at), call.actions());
+                }
+                if !self.is_parked(setup, process) {
+                    self.offer_timer(pid, process, |other| !self.is_parked(setup, other), menu);
+                }
+            } else if self.may_start(setup, pid) {
+                menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Start]);
+            }
+        }
+        let has_command = self.strays.iter().any(super::Stray::is_command);
+        if menu.moves.is_empty() && !has_command {
+            for (pid, process) in self.processes() {
+                self.offer_timer(pid, process, |_| true, menu);
+            }
+        }
+        for (at, stray) in self.strays.iter().enumerate() {
+            let actions: &[_] = match (stray.is_command(), stray.has_arrived) {
+                (false, _) => &[Action::Arrive],
+                (true, false) => &[Action::Arrive, Action::Finish],
+                (true, true) => &[Action::Finish],
+            };
+            menu.offer(Some(stray.pid), stray.request.topic(), Subject::Stray(at), actions);
+        }
+        if !self.is_recovering && !has_command && self.are_over(setup.machines.len()) {
+            menu.offer(None, Topic::Whole, Subject::None, &[Action::Recover]);
+        }
+    }
+
+    /// Time is shared, so a timer waits for any earlier one of a `rival` that could fire.
+    fn offer_timer(
+        &self,
+        pid: Pid,
+        process: &Process,
+        rival: impl Fn(&Process) -> bool,
+        menu: &mut Menu<'_>,
+    ) {
+        let Some((at, due)) = process.timer_to_fire() else { return };
+        let is_earlier =
+            |other: &Process| other.timer_to_fire().is_some_and(|(_, theirs)| theirs < due);
+        if !self.processes().any(|(_, other)| is_earlier(other) && rival(other)) {
+            menu.offer(Some(pid), Topic::Timer, Subject::Call(at), &[Action::Finish]);
+        }
+    }
+
+    fn is_parked(&self, setup: &Setup, process: &Process) -> bool {
+        process.wakeups >= setup.wakeups.most
+            || process.parked_on.is_some_and(|seen| seen == fingerprint(&self.origin))
+    }
+
+    fn may_start(&self, setup: &Setup, pid: Pid) -> bool {
+        matches!(self.lives[pid.0], Life::Unborn)
+            && (setup.role(pid) == Role::Run || self.is_recovering && self.are_over(pid.0))
+    }
+
+    fn are_over(&self, first: usize) -> bool {
+        self.lives[..first].iter().all(|life| matches!(life, Life::Over))
+    }
+
+    fn offer_faults(&self, setup: &Setup, menu: &mut Menu<'_>) {
+        for pid in setup.pids() {
+            let mut offer =
+                |faults: &[_]| menu.offer_faults(Some(pid), Topic::Whole, Subject::None, faults);
+            let Some(process) = self.process(pid) else {
+                if self.may_start(setup, pid) {
+                    offer(&[Fault::ClockAhead, Fault::ClockBehind]);
+                }
+                continue;
+            };
+            offer(&[Fault::Death]);
+            if !process.is_interrupted {
+                offer(&[Fault::Interrupt]);
+            }
+            if process.first_timer().is_some() {
+                offer(&[Fault::Pause]);
+            }
+            for (at, call) in process.calls.iter().enumerate() {
+                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
+            }
+        }
+        if self.origin.revision(&lock_ref()).is_some() {
+            menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::ClearedLock]);
+        }
+        menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::MovedBranch]);
+    }
+
+    /// A process that can go on, and whose next moves no other process could tell apart by when
+    /// they happen. A search may make those moves first and leave the others for afterwards.
+    pub(crate) fn process_in_private(&self, setup: &Setup) -> Option<Pid> {
+        let is_private = |pid: Pid, call: &Call| match call.phase {
+            _ if matches!(call.topic, Topic::Publish(_)) => false,
+            _ if matches!(call.topic, Topic::TakeLease | Topic::ReturnLease) => {
+                !setup.shares_machine(pid)
+            }
+            Phase::Sent => !call.request.is_remote(),
+            _ => true,
+        };
+        let goes_on_in_private = |(pid, process): &(Pid, &Process)| {
+            process.calls.iter().all(|call| is_private(*pid, call))
+                && process.calls.iter().any(|call| !call.actions().is_empty())
+                && process.timer_to_fire().is_none()
+                && self.strays.iter().all(|stray| stray.pid != *pid)
+        };
+        self.processes().find(goes_on_in_private).map(|(pid, _)| pid)
+    }
+}
+
+impl Call {
+    fn actions(&self) -> &'static [Action] {
+        use Action::{Arrive, Finish, Start, Stop};
+        let Request::Run(job) = &*self.request else {
+            return match self.phase {
+                Phase::Sent if self.request.is_remote() => &[Arrive],
+                Phase::Sent | Phase::Served(_) => &[Finish],
+                _ => &[],
+            };
+        };
+        // A command that is asked to stop may get further all the same.
+        match (&self.phase, job, self.is_stopped) {
+            (Phase::Sent, _, false) => &[Start],
+            (Phase::Sent, _, true) | (_, Job::Hook { status: None, .. }, true) => &[Stop],
+            (_, Job::Hook { status: None, .. }, false) => &[],
+            (Phase::Running, Job::Publish(_), false) => &[Arrive],
+            (Phase::Running, Job::Publish(_), true) => &[Stop, Arrive],
+            (_, _, false) => &[Finish],
+            (_, _, true) => &[Stop, Finish],
+        }
+    }
+
+    fn faults(&self) -> &'static [Fault] {
+        use Fault::{
+            FailedCommand, FailedRead, FailedStep, LateWrite, LostAnswer, LostWrite, Panic,
+            Refusal, Silence,
+        };
+        let request = &*self.request;
+        match (&self.phase, self.topic) {
+            (Phase::Silent | Phase::Due(_), _) => &[],
+            _ if matches!(request, Request::Run(_)) => &[FailedCommand, Panic],
+            (Phase::Sent, _) if request.is_write() => {
+                &[LostWrite, LateWrite, Refusal, Silence, Panic]
+            }
+            (Phase::Sent, _) if request.is_remote() => &[FailedRead, Silence, Panic],
+            (Phase::Served(_), _) if request.is_write() => &[LostAnswer],
+            (Phase::Served(_), _) => &[],
+            // These run the user's hooks and signing program.
+            (_, Topic::Commit | Topic::Tag) => &[FailedStep, Silence, Panic],
+            (_, Topic::ReturnLease) => &[Panic],
+            _ => &[FailedStep, Panic],
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The files of one process, and the steps that work on them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use dispat_core::name::{RefName, RepoPath};
+use dispat_core::notes::insert_entry;
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{
+    ChangelogEntry, Committed, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, NewTag, Snapshot,
+};
+
+use crate::call::{CallId, Reply, Step};
+use crate::git::{BRANCH, Files, WorkTree};
+use crate::shared::{Shared, object_id};
+
+#[derive(Clone, Hash)]
+pub(super) struct Disk {
+    pub(super) clone: WorkTree,
+    scratch: Shared<Vec<(PathBuf, Arc<[u8]>)>>,
+    snapshots: Shared<BTreeMap<ObjectId, Files>>,
+}
+
+impl Disk {
+    pub(super) fn new(clone: WorkTree) -> Self {
+        Self { clone, scratch: Shared::default(), snapshots: Shared::default() }
+    }
+
+    /// Carries out `step`, which is not about a lease.
+    pub(super) fn perform(&mut self, step: &Step, id: CallId, author: &str) -> Reply {
+        let clone = &self.clone;
+        match step {
+            Step::Probe | Step::TakeLease(_) | Step::ReturnLease(_) => Reply::Done,
+            Step::Head => {
+                Reply::Head(Head { commit: Some(clone.head.id), branch: Some(BRANCH.into()) })
+            }
+            Step::Resolve(revision) => {
+                let commit = match revision.strip_prefix(RefName::TAGS) {
+                    Some(tag) => clone.tags.get(tag),
+                    None => revision.parse().ok().and_then(|id| clone.find(id)),
+                };
+                Reply::Resolved(commit.map(|commit| commit.id))
+            }
+            Step::Tags => {
+                let tags = clone.tags.iter();
+                Reply::Tags(
+                    tags.map(|(name, commit)| LocalTag { name: name.clone(), target: commit.id })
+                        .collect(),
+                )
+            }
+            Step::Reaches(commits) => {
+                Reply::Reached(commits.iter().map(|id| clone.head.reaches(*id)).collect())
+            }
+            Step::LoadHistory => Reply::History(clone.clone()),
+            Step::CreateScratch(contents) => {
+                let file = PathBuf::from(format!("/scratch/{}", id.0));
+                self.scratch.edit().push((file.clone(), Arc::clone(contents)));
+                Reply::Path(file)
+            }
+            Step::TakeScratch(file) => {
+                let taken = self
+                    .scratch
+                    .edit()
+                    .extract_if(.., |(name, _)| name.as_os_str() == file.as_os_str())
+                    .next();
+                match taken.map(|(_, contents)| contents).unwrap_or_default() {
+                    contents if contents.len() > MAX_SCRATCH_BYTES => {
+                        Reply::Failed("the file is too large")
+                    }
+                    contents => Reply::Contents(contents),
+                }
+            }
+            Step::Snapshot(folder, except) => {
+                let content = object_id(&clone.files);
+                self.snapshots.edit().insert(content, clone.files.clone());
+                Reply::Snapshot(Snapshot {
+                    folder: folder.clone(),
+                    except: except.clone(),
+                    content,
+                })
+            }
+            Step::Revert(snapshot) => self.revert(snapshot),
+            Step::Changelog(entry) => Reply::Changelog(self.write_changelog(entry)),
+            Step::Commit(paths, message) => Reply::Committed(self.commit(paths, message, author)),
+            Step::Tag(tag) => self.tag(tag),
+        }
+    }
+
+    fn revert(&mut self, Snapshot { folder, except, content }: &Snapshot) -> Reply {
+        let Some(before) = self.snapshots.get(content) else {
+            return Reply::Failed("no such snapshot");
+        };
+        let is_covered = |file: &RepoPath| {
+            is_below(file, folder) && !except.iter().any(|other| is_below(file, other))
+        };
+        copy(before, &mut self.clone.files, is_covered);
+        Reply::Done
+    }
+
+    fn write_changelog(&mut self, entry: &ChangelogEntry) -> EntryOutcome {
+        let old = self.clone.files.get(&entry.file).map_or(&[][..], |old| old);
+        let Some(new) = insert_entry(old, entry) else { return EntryOutcome::AlreadyThere };
+        self.clone.files.edit().insert(entry.file.clone(), new.into());
+        EntryOutcome::Written
+    }
+
+    fn commit(&mut self, paths: &[RepoPath], message: &str, author: &str) -> Committed {
+        let WorkTree { head, files, .. } = &mut self.clone;
+        let is_missing = |path: &&RepoPath| !files.keys().any(|file| is_below(file, path));
+        let missing = paths.iter().filter(is_missing).cloned().collect();
+        let mut tree = head.files.clone();
+        copy(files, &mut tree, |file| paths.iter().any(|path| is_below(file, path)));
+        if *tree == *head.files {
+            return Committed { commit: None, missing };
+        }
+        *head = Arc::new(head.child(author, message.into(), tree));
+        Committed { commit: Some(head.id), missing }
+    }
+
+    fn tag(&mut self, tag: &NewTag) -> Reply {
+        match self.clone.find(tag.commit).cloned() {
+            None => Reply::Failed("there is no such commit"),
+            Some(_) if !tag.force && self.clone.tags.contains_key(&tag.name) => {
+                Reply::Failed("the tag exists")
+            }
+            Some(commit) => {
+                self.clone.tags.edit().insert(tag.name.clone(), commit);
+                Reply::Done
+            }
+        }
+    }
+}
+
+fn is_below(file: &RepoPath, folder: &RepoPath) -> bool {
+    folder.relative(file.as_str()).is_some()
+}
+
+/// Makes `to` equal to `from` in the files that are covered.
+fn copy(from: &Files, to: &mut Files, is_covered: impl Fn(&RepoPath) -> bool) {
+    let to = to.edit();
+    to.retain(|file, _| !is_covered(file));
+    let covered = from.iter().filter(|(file, _)| is_covered(file));
+    to.extend(covered.map(|(file, contents)| (file.clone(), Arc::clone(contents))));
+}

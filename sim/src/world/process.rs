@@ -1,0 +1,87 @@
+//! What the world knows of a live process, and of the work that processes leave behind.
+
+use std::time::Duration;
+
+use dispat_core::name::RemoteName;
+
+use super::machine::Disk;
+use crate::call::{CallId, Reply, Request, Topic};
+use crate::executor::Past;
+use crate::git::WorkTree;
+use crate::setup::Pid;
+use crate::shared::Shared;
+
+#[derive(Clone, Hash)]
+pub(super) struct Process {
+    /// Stands for all of its memory. Two worlds are the same only if this is.
+    pub(super) past: Past,
+    pub(super) calls: Vec<Call>,
+    pub(super) disk: Disk,
+    pub(super) leases: Vec<RemoteName>,
+    pub(super) skew_hours: i8,
+    pub(super) is_interrupted: bool,
+    pub(super) wakeups: u32,
+    /// The remote as it was at its last wake-up, once it has used up the free ones.
+    pub(super) parked_on: Option<u64>,
+}
+
+/// A port call that is under way.
+#[derive(Clone, Hash)]
+pub(super) struct Call {
+    pub(super) id: CallId,
+    pub(super) request: Shared<Request>,
+    pub(super) topic: Topic,
+    pub(super) phase: Phase,
+    /// Whether it is a command that has been asked to end.
+    pub(super) is_stopped: bool,
+}
+
+#[derive(Clone, Hash)]
+pub(super) enum Phase {
+    /// Nothing has come of it yet.
+    Sent,
+    /// The remote has dealt with it, and this is on its way back.
+    Served(Reply),
+    /// It will never be answered.
+    Silent,
+    Running,
+    /// A publish command that has reached the registry.
+    Published,
+    /// A timer that is due at this time.
+    Due(Duration),
+}
+
+/// A write or a publish command that nobody waits for any more.
+#[derive(Clone, Hash)]
+pub(super) struct Stray {
+    pub(super) pid: Pid,
+    pub(super) request: Shared<Request>,
+    /// The clone that it pushes or publishes from.
+    pub(super) clone: Option<WorkTree>,
+    /// Whether it is a command that has reached the registry.
+    pub(super) has_arrived: bool,
+}
+
+impl Process {
+    /// The position and the time of the timer that is due first.
+    pub(super) fn first_timer(&self) -> Option<(usize, Duration)> {
+        let timers = self.calls.iter().enumerate().filter_map(|(at, call)| match call.phase {
+            Phase::Due(due) => Some((at, due)),
+            _ => None,
+        });
+        timers.min_by_key(|(_, due)| *due)
+    }
+
+    /// Its first timer, if time may pass for it. A command takes any time, and everything else is
+    /// prompt unless a fault says otherwise.
+    pub(super) fn timer_to_fire(&self) -> Option<(usize, Duration)> {
+        let is_prompt = |call: &Call| matches!(call.phase, Phase::Sent | Phase::Served(_));
+        self.first_timer().filter(|_| !self.calls.iter().any(is_prompt))
+    }
+}
+
+impl Stray {
+    pub(super) fn is_command(&self) -> bool {
+        self.request.publication().is_some()
+    }
+}

@@ -1,0 +1,351 @@
+//! Making a move.
+
+use std::time::Duration;
+
+use dispat_core::lock::lock_ref;
+use dispat_core::name::RemoteName;
+use dispat_core::ports::{CommandError, LeaseOutcome, PushOutcome, Rejection, Swap, WriteOutcome};
+
+use super::machine::Disk;
+use super::process::{Call, Phase, Process, Stray};
+use super::{Life, Upload, World};
+use crate::call::{Input, Job, Output, Reply, Request, Signal, Step, Time, Topic};
+use crate::effect::Effect;
+use crate::executor::{Executor, Past};
+use crate::fault::Fault;
+use crate::git::WorkTree;
+use crate::mark::Mark;
+use crate::moves::{Action, Move, Subject};
+use crate::project::{Change, Package};
+use crate::setup::{Grain, Pid, Setup};
+use crate::shared::{Shared, fingerprint};
+
+/// Longer than any deadline.
+const PAUSE: Duration = Duration::from_hours(1);
+
+/// The world, with what it takes to change it.
+pub(crate) struct Turn<'a> {
+    pub(crate) world: &'a mut World,
+    pub(crate) setup: &'a Setup,
+    pub(crate) executor: &'a mut dyn Executor,
+    pub(crate) effects: &'a mut Vec<Effect>,
+}
+
+impl Turn<'_> {
+    /// Makes one of the world's [moves](World::moves).
+    pub(crate) fn make(&mut self, Move { event, subject }: Move) {
+        match (event.pid, subject) {
+            (None, _) => self.intervene(event.action),
+            (Some(pid), Subject::None) => self.befall(pid, event.action),
+            (Some(pid), Subject::Call(at)) => self.advance(pid, at, event.action),
+            (Some(_), Subject::Stray(at)) => self.advance_stray(at, event.action),
+        }
+        if let Some(pid) = event.pid.filter(|_| self.setup.grain == Grain::Effects) {
+            let is_chore = |call: &Call| call.topic == Topic::Chore;
+            while let Some(at) =
+                self.world.process(pid).and_then(|it| it.calls.iter().position(is_chore))
+            {
+                self.finish(pid, at);
+            }
+        }
+    }
+
+    fn intervene(&mut self, action: Action) {
+        let world = &mut *self.world;
+        match action {
+            Action::Fault(Fault::ClearedLock) => {
+                let expected = world.origin.revision(&lock_ref());
+                let _ = world
+                    .origin
+                    .edit()
+                    .swap(&Swap { name: lock_ref(), expected, new: None }, &mut Vec::new());
+                self.effects.push(Effect::LockCleared);
+            }
+            Action::Fault(Fault::MovedBranch) => {
+                world.origin.edit().merge(Change { package: Package::CORE, propagates: false });
+            }
+            _ => {
+                world.is_recovering = true;
+                world.strays.clear();
+            }
+        }
+    }
+
+    fn befall(&mut self, pid: Pid, action: Action) {
+        match action {
+            Action::Fault(Fault::Death) => {
+                self.end(pid);
+                self.effects.push(Effect::Died(pid));
+            }
+            Action::Fault(Fault::Interrupt) => {
+                self.world.process_mut(pid).is_interrupted = true;
+                self.feed(pid, Signal::Interrupt);
+            }
+            Action::Fault(Fault::Pause) => {
+                self.world.now = self.world.now.saturating_add(PAUSE);
+                while let Some((at, due)) = self.world.process(pid).and_then(Process::first_timer)
+                    && due < self.world.now
+                {
+                    self.answer(pid, at, Reply::Done);
+                }
+            }
+            Action::Fault(Fault::ClockAhead) => self.start(pid, 24),
+            Action::Fault(Fault::ClockBehind) => self.start(pid, -24),
+            _ => self.start(pid, 0),
+        }
+    }
+
+    fn start(&mut self, pid: Pid, skew_hours: i8) {
+        let clone = self.world.origin.fresh_clone();
+        self.effects.push(Effect::Started(pid, clone.head.id));
+        self.world.lives[pid.0] = Life::Alive(Shared::new(Process {
+            past: Past::default(),
+            calls: Vec::new(),
+            disk: Disk::new(clone),
+            leases: Vec::new(),
+            skew_hours,
+            is_interrupted: false,
+            wakeups: 0,
+            parked_on: None,
+        }));
+        self.feed(pid, Signal::Start);
+    }
+
+    fn advance(&mut self, pid: Pid, at: usize, action: Action) {
+        let process = self.world.process_mut(pid);
+        let call = &mut process.calls[at];
+        let request = call.request.clone();
+        match action {
+            Action::Start => {
+                call.phase = Phase::Running;
+                self.effects.push(Effect::CommandStarted(pid, request));
+            }
+            Action::Arrive => {
+                let clone = process.disk.clone.clone();
+                let phase = self.arrive(pid, &request, Some(&clone));
+                self.world.process_mut(pid).calls[at].phase = phase;
+            }
+            Action::Stop => {
+                self.answer(pid, at, Reply::Exited(Err(CommandError::Signal("terminated".into()))));
+            }
+            Action::Fault(fault) => self.fail(pid, at, fault),
+            Action::Finish | Action::Recover => self.finish(pid, at),
+        }
+    }
+
+    fn advance_stray(&mut self, at: usize, action: Action) {
+        let Stray { pid, request, clone, .. } = self.world.strays[at].clone();
+        if action == Action::Finish {
+            self.world.strays.remove(at);
+            return self.effects.push(Effect::CommandEnded(pid, request));
+        }
+        let before = self.effects.len();
+        if let Phase::Published = self.arrive(pid, &request, clone.as_ref()) {
+            self.world.strays[at].has_arrived = true;
+            self.effects.push(Effect::Marked(Mark::CommandOutlivedRun));
+        } else {
+            self.world.strays.remove(at);
+            if self.effects[before..].iter().any(|effect| matches!(effect, Effect::RefChanged(..)))
+            {
+                self.effects.push(Effect::Marked(Mark::WriteLandedLate));
+            }
+        }
+    }
+
+    /// Lets `request` have its effect on the remote or the registry.
+    fn arrive(&mut self, pid: Pid, request: &Shared<Request>, clone: Option<&WorkTree>) -> Phase {
+        let (origin, mut changes) = (&mut self.world.origin, Vec::new());
+        let reply = match (&**request, clone) {
+            (Request::Read(name), _) => Reply::Entry(origin.read(name)),
+            (Request::List(prefixes), _) => Reply::Listing(origin.list(prefixes)),
+            (Request::Swap(swaps), _) => Reply::Swapped(
+                swaps.iter().map(|swap| origin.edit().swap(swap, &mut changes)).collect(),
+            ),
+            (Request::Push(push), Some(clone)) => {
+                Reply::Pushed(origin.edit().push(push, clone, &mut changes))
+            }
+            (Request::Run(Job::Publish(publication)), Some(clone)) => {
+                let (version, package) = (publication.version.clone(), publication.package);
+                self.effects.push(Effect::Published(pid, version.clone()));
+                self.world.registry.edit().insert(Upload {
+                    version,
+                    package,
+                    source: clone.head.id,
+                });
+                return Phase::Published;
+            }
+            _ => unreachable!("{request:?} does not leave its machine"),
+        };
+        self.effects.push(Effect::Served(pid, request.clone(), reply.clone()));
+        self.effects.extend(changes.into_iter().map(|change| Effect::RefChanged(pid, change)));
+        Phase::Served(reply)
+    }
+
+    fn finish(&mut self, pid: Pid, at: usize) {
+        let Call { id, request, phase, .. } = self.world.process_mut(pid).calls[at].clone();
+        let reply = match (phase, &*request) {
+            (Phase::Served(reply), _) => reply,
+            (Phase::Due(due), _) => self.wake(pid, due),
+            (_, Request::Run(Job::Hook { status: Some(status @ 1..), .. })) => {
+                Reply::Exited(Err(CommandError::Status(*status)))
+            }
+            (_, Request::Step(Step::TakeLease(name))) => Reply::Lease(self.take_lease(pid, name)),
+            (_, Request::Step(Step::ReturnLease(name))) => {
+                self.world.process_mut(pid).leases.retain(|held| held != name);
+                Reply::Done
+            }
+            (_, Request::Step(step)) => {
+                let reply =
+                    self.world.process_mut(pid).disk.perform(step, id, self.setup.name(pid));
+                if let (Step::Tag(tag), Reply::Done) = (step, &reply) {
+                    self.effects.push(Effect::Tagged(pid, tag.name.clone()));
+                }
+                reply
+            }
+            _ => Reply::Exited(Ok(())),
+        };
+        self.answer(pid, at, reply);
+    }
+
+    fn wake(&mut self, pid: Pid, due: Duration) -> Reply {
+        self.world.now = self.world.now.max(due);
+        let origin = self.world.origin.clone();
+        let process = self.world.process_mut(pid);
+        process.wakeups += 1;
+        process.parked_on =
+            (process.wakeups >= self.setup.wakeups.free).then(|| fingerprint(&origin));
+        Reply::Done
+    }
+
+    fn take_lease(&mut self, pid: Pid, name: &RemoteName) -> LeaseOutcome {
+        let is_here = |other| self.setup.machine(other) == self.setup.machine(pid);
+        if self
+            .world
+            .processes()
+            .any(|(other, process)| is_here(other) && process.leases.contains(name))
+        {
+            return LeaseOutcome::Held(None);
+        }
+        self.world.process_mut(pid).leases.push(name.clone());
+        LeaseOutcome::Taken
+    }
+
+    fn fail(&mut self, pid: Pid, at: usize, fault: Fault) {
+        let call = self.world.process_mut(pid).calls[at].clone();
+        if matches!(fault, Fault::LateWrite | Fault::Silence | Fault::Panic) {
+            self.let_write_stray(pid, &call);
+        }
+        let reply =
+            match (fault, &*call.request) {
+                (Fault::Silence, _) => {
+                    return self.world.process_mut(pid).calls[at].phase = Phase::Silent;
+                }
+                (Fault::Panic, _) => Reply::Panic,
+                (Fault::Refusal, Request::Swap(swaps)) => Reply::Swapped(vec![
+                    WriteOutcome::Rejected(Rejection::Policy("declined".into()));
+                    swaps.len()
+                ]),
+                (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
+                (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
+                    Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))
+                }
+                (Fault::FailedCommand, _) => Reply::Exited(Err(CommandError::Status(1))),
+                (Fault::FailedStep, _) => Reply::Failed("the disk failed"),
+                _ => Reply::Failed("the connection broke"),
+            };
+        self.answer(pid, at, reply);
+    }
+
+    fn answer(&mut self, pid: Pid, at: usize, reply: Reply) {
+        let call = self.close(pid, at);
+        self.effects.push(Effect::Answered(pid, call.request, reply.clone()));
+        self.feed(pid, Signal::Reply(call.id, reply));
+    }
+
+    /// Takes a call off the books. A command ends with it.
+    fn close(&mut self, pid: Pid, at: usize) -> Call {
+        let call = self.world.process_mut(pid).calls.remove(at);
+        if matches!(call.phase, Phase::Running | Phase::Published) {
+            self.effects.push(Effect::CommandEnded(pid, call.request.clone()));
+        }
+        call
+    }
+
+    fn feed(&mut self, pid: Pid, signal: Signal) {
+        let elapsed = self.world.now;
+        let process = self.world.process_mut(pid);
+        let input = Input { signal, time: Time { elapsed, skew_hours: process.skew_hours } };
+        let outputs = self.executor.feed(pid, &mut process.past, input);
+        self.absorb(pid, &outputs);
+    }
+
+    /// Takes note of what a process has done.
+    pub(super) fn absorb(&mut self, pid: Pid, outputs: &[Output]) {
+        for output in outputs {
+            let now = self.world.now;
+            let calls = &mut self.world.process_mut(pid).calls;
+            match output {
+                Output::Call(id, request) => {
+                    let phase = match **request {
+                        Request::Sleep(duration) => Phase::Due(now.saturating_add(duration)),
+                        _ => Phase::Sent,
+                    };
+                    let (request, topic) = (request.clone(), request.topic());
+                    self.effects.push(Effect::Asked(pid, request.clone()));
+                    calls.push(Call { id: *id, request, topic, phase, is_stopped: false });
+                }
+                Output::Drop(id) => {
+                    if let Some(at) = calls.iter().position(|call| call.id == *id) {
+                        let call = self.close(pid, at);
+                        self.let_write_stray(pid, &call);
+                    }
+                }
+                Output::Stop(id) => {
+                    calls
+                        .iter_mut()
+                        .filter(|call| call.id == *id)
+                        .for_each(|call| call.is_stopped = true);
+                }
+                Output::Mark(mark) => self.effects.push(Effect::Marked(*mark)),
+                Output::Exit(exit) => {
+                    self.end(pid);
+                    self.effects.push(Effect::Exited(pid, exit.clone()));
+                }
+            }
+        }
+    }
+
+    /// The process is gone, and its leases with it. What it has set in motion goes on.
+    fn end(&mut self, pid: Pid) {
+        for call in std::mem::take(&mut self.world.process_mut(pid).calls) {
+            match call.phase {
+                Phase::Running | Phase::Published if call.request.publication().is_some() => {
+                    self.let_stray(pid, &call);
+                }
+                Phase::Running => self.effects.push(Effect::CommandEnded(pid, call.request)),
+                _ => self.let_write_stray(pid, &call),
+            }
+        }
+        self.world.lives[pid.0] = Life::Over;
+    }
+
+    fn let_write_stray(&mut self, pid: Pid, call: &Call) {
+        if call.request.is_write() && matches!(call.phase, Phase::Sent) {
+            self.let_stray(pid, call);
+        }
+    }
+
+    fn let_stray(&mut self, pid: Pid, call: &Call) {
+        let needs_clone = !matches!(*call.request, Request::Swap(_));
+        let clone = self
+            .world
+            .process(pid)
+            .filter(|_| needs_clone)
+            .map(|process| process.disk.clone.clone());
+        let has_arrived = matches!(call.phase, Phase::Published);
+        let stray = Stray { pid, request: call.request.clone(), clone, has_arrived };
+        // Kept by process, so that it does not matter who gave up first.
+        let at = self.world.strays.partition_point(|other| other.pid <= pid);
+        self.world.strays.insert(at, stray);
+    }
+}
