@@ -226,6 +226,11 @@ fn is_switch(flag: &Arg) -> bool {
     flag.is_require_equals_set()
 }
 
+/// The first word of every command.
+pub(crate) fn command_words() -> Vec<String> {
+    grammar().get_subcommands().map(|command| command.get_name().to_owned()).collect()
+}
+
 /// Every command below `parent`, each before its own, with the words that lead to it.
 fn commands_of(parent: &clap::Command) -> Vec<(String, &clap::Command)> {
     let mut found = Vec::new();

@@ -122,3 +122,25 @@ fn an_endless_file_is_refused() {
         .exits(1)
         .says("larger than the limit of 16 MiB");
 }
+
+#[test]
+fn a_path_through_a_link_is_warned_about() {
+    let repo = repo();
+    symlink("packages", repo.path("linked")).unwrap();
+    repo.write("other.yaml", "spaces: {libs: {path: linked}}");
+    let status = repo.command(["status", "--config", "other.yaml"]).json().run();
+    assert_eq!(
+        status.exits(0).event("a setting is probably a mistake")["reason"],
+        r#"path "linked" leads to "packages", so commits without a scope never count for it; name the real folder"#
+    );
+}
+
+#[test]
+fn a_misspelt_initial_or_command_gets_the_nearest_name() {
+    let repo = repo();
+    repo.write("other.yaml", "spaces: {libs: {path: packages}}\ninitials: {Coer: 1.0.0}");
+    let run = repo.command(["stauts", "--config", "other.yaml"]).json().run();
+    let warning = run.exits(1).event("initials entry matches no discovered package, ignoring");
+    assert_eq!([&warning["package"], &warning["nearest"]], ["Coer", "core"]);
+    repo.dispat(["stauts", "--config", "other.yaml"]).exits(1).says(r#"did you mean "status"?"#);
+}

@@ -8,7 +8,7 @@ use dispat_core::sweep::{self, Sweep, Tally};
 use dispat_core::workspace::{PackageId, Workspace};
 use tracing::info;
 
-use crate::arguments::{OnError, RunArgs};
+use crate::arguments::{OnError, RunArgs, command_words};
 use crate::failure::{Exit, Failure};
 use crate::machine::Machine;
 use crate::report;
@@ -71,7 +71,10 @@ async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failur
 }
 
 fn unknown_script(session: &Session, name: &str) -> Failure {
-    let hint = match nearest(name, session.script_names()) {
+    // Any word that is no command is taken for a script, so a mistyped command ends here too.
+    let commands = command_words();
+    let commands = commands.iter().map(String::as_str).filter(|word| *word != name);
+    let hint = match nearest(name, session.script_names().chain(commands)) {
         Some(near) => format!("did you mean {near:?}?"),
         None => "define it under `scripts`, or see `dispat --help` for the commands".into(),
     };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use dispat_core::config::env_file::EnvFiles;
 use dispat_core::config::{Discovered, Location, RootConfig};
+use dispat_core::suggest::nearest;
 use dispat_core::workspace::{SharedNumbers, Versioning};
 use tracing::{debug, trace, warn};
 
@@ -37,7 +38,7 @@ pub(super) fn configuration(location: &Location, config: &RootConfig) {
 }
 
 pub(super) fn discovery(found: &Discovered) {
-    let Discovered { workspace, files, excluded, unmatched_initials } = found;
+    let Discovered { workspace, files, excluded, unmatched_initials, doubts } = found;
     log::batched(|| {
         files_read(files);
         for (space, folder) in excluded {
@@ -56,7 +57,12 @@ pub(super) fn discovery(found: &Discovered) {
             );
         }
         for package in unmatched_initials {
-            warn!(package, "initials entry matches no discovered package, ignoring");
+            let names = workspace.packages.iter().map(|known| known.name.as_str());
+            let nearest = nearest(package, names);
+            warn!(package, nearest, "initials entry matches no discovered package, ignoring");
+        }
+        for reason in doubts {
+            warn!(reason, "a setting is probably a mistake");
         }
     });
 }

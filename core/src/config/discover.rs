@@ -1,9 +1,10 @@
 //! Finding the packages, and making a [`Workspace`] of them.
 //!
 //! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`
-//! and `clashes` check what concerns several packages at once.
+//! and `clashes` check what concerns several packages at once. `doubts` finds what is only suspect.
 
 mod clashes;
+mod doubts;
 mod graph;
 mod ladder;
 mod names;
@@ -34,6 +35,8 @@ pub struct Discovered {
     pub excluded: Vec<(SpaceName, String)>,
     /// The keys of `initials` that match no package. Each deserves a warning.
     pub unmatched_initials: Vec<String>,
+    /// Settings that are valid and hardly what was meant, each as a cause with its remedy.
+    pub doubts: Vec<String>,
 }
 
 /// Finds the packages that `config` describes and settles all their settings.
@@ -86,6 +89,7 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
     let unmatched = config.initials.iter().filter(|(key, _)| survey.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
+        doubts: doubts::find(files, &survey, &workspace),
         workspace,
         files: survey.files_read,
         excluded: survey.excluded,

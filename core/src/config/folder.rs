@@ -43,6 +43,16 @@ impl<'a> Folder<'a> {
         self.exclusions.iter().any(|pattern| glob::matches(pattern, name))
     }
 
+    /// What is wrong with each line of `.dispatexclude` that is written as for `.gitignore`.
+    pub(super) fn idle_exclusions(&self) -> impl Iterator<Item = String> {
+        self.exclusions.iter().filter(|pattern| pattern.contains('/')).map(|pattern| {
+            format!(
+                "{}: {pattern:?} excludes nothing; write the bare name of a folder beside the file, without a slash",
+                self.path.join(".dispatexclude").display()
+            )
+        })
+    }
+
     pub(super) fn config_file(&self) -> Option<PathBuf> {
         let name =
             CONFIG_NAMES.into_iter().find(|name| self.has_file(name) && !self.excludes(name))?;

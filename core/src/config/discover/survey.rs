@@ -25,6 +25,7 @@ pub(super) struct Survey<'a> {
     pub(super) names: Names,
     pub(super) excluded: Vec<(SpaceName, String)>,
     pub(super) files_read: Vec<PathBuf>,
+    pub(super) doubts: Vec<String>,
 }
 
 pub(super) struct FoundSpace<'a> {
@@ -69,6 +70,7 @@ impl<'a> Survey<'a> {
             names: Names::default(),
             excluded: Vec::new(),
             files_read: Vec::new(),
+            doubts: Vec::new(),
         };
         let root = Folder::open(files, config.root.clone())?;
         let ignore: Vec<_> =
@@ -137,6 +139,7 @@ impl<'a> Survey<'a> {
                 self.open(path).map_err(|error| error.of(format_args!("space {name:?}")))?;
             space.files.extend(self.read_file(&folder, &dir, Level::SpaceFile)?);
             space.paths.push(dir.clone());
+            self.doubts.extend(folder.idle_exclusions());
             folders.push((dir, folder));
         }
         self.spaces.push(space);
@@ -252,6 +255,9 @@ impl<'a> Survey<'a> {
             Err(error) if error.kind() != ErrorKind::NotFound => format!("cannot be read: {error}"),
             Err(_) if text.contains('*') => {
                 "does not exist; name the folder itself, not a pattern".into()
+            }
+            Err(_) if text.contains(',') => {
+                "does not exist; write several folders as a list".into()
             }
             Err(_) if text.contains('\\') => "does not exist; write / between folders".into(),
             Err(_) => {

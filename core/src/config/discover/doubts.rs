@@ -1,0 +1,65 @@
+//! Settings that are valid and hardly what was meant.
+//!
+//! Each of these gives a plan that looks sound while it leaves out a change or releases too much.
+//! They stay warnings, because a repository that has always had one must keep its versions.
+
+use std::collections::BTreeMap;
+
+use super::survey::Survey;
+use crate::config::files::Files;
+use crate::workspace::{Package, SharedNumbers, Versioning, Workspace};
+
+pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace) -> Vec<String> {
+    let mut doubts = survey.doubts.clone();
+    doubts.extend(linked_paths(files, workspace));
+    doubts.extend(shared_folders(&workspace.packages));
+    doubts.extend(shared_tags(&workspace.packages));
+    doubts
+}
+
+/// Git knows a file by its real path alone, so no commit changes anything below a link.
+fn linked_paths(files: &dyn Files, workspace: &Workspace) -> impl Iterator<Item = String> {
+    workspace.spaces.iter().flat_map(|space| &space.paths).filter_map(move |path| {
+        let written = path.under(&workspace.root);
+        let real = files.canonical(&written).ok().filter(|real| *real != written)?;
+        Some(format!(
+            "path {path:?} leads to {:?}, so commits without a scope never count for it; name the real folder",
+            real.strip_prefix(&workspace.root).unwrap_or(&real).to_string_lossy()
+        ))
+    })
+}
+
+fn shared_folders(packages: &[Package]) -> impl Iterator<Item = String> {
+    let mut owners = BTreeMap::new();
+    packages.iter().filter_map(move |Package { name, scope_dir, .. }| {
+        let owner = *owners.entry(scope_dir).or_insert(name);
+        (owner != name).then(|| {
+            format!(
+                "packages {owner:?} and {name:?} have the same folder, and commits without a scope count for only one of them; give each a folder or a src of its own"
+            )
+        })
+    })
+}
+
+/// One line for each set of tags, however many packages read it.
+fn shared_tags(packages: &[Package]) -> impl Iterator<Item = String> {
+    let mut readers = BTreeMap::<_, Vec<&Package>>::new();
+    for package in packages.iter().filter(|package| package.versioning != Versioning::None) {
+        readers.entry(&package.tags).or_default().push(package);
+    }
+    readers.into_values().filter_map(|readers| {
+        let (first, others) = readers.split_first()?;
+        let other = others.iter().find(|other| !have_one_version(first, other))?;
+        Some(format!(
+            "packages {:?} and {:?} have the same tags, so each takes the other's releases for its own; put {{name}} in tagFormat",
+            first.name, other.name
+        ))
+    })
+}
+
+fn have_one_version(a: &Package, b: &Package) -> bool {
+    let shares_all = |package: &Package| {
+        matches!(package.versioning, Versioning::Shared { numbers: SharedNumbers::All, .. })
+    };
+    shares_all(a) && shares_all(b) && a.versioning.group() == b.versioning.group()
+}
