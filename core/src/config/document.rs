@@ -101,7 +101,9 @@ impl Reader<'_> {
                 Value::Object(members) if members.is_empty() && format == Format::Toml => {
                     node.value = Value::Null;
                 }
-                Value::Object(members) => drop(members.remove("$schema")),
+                Value::Object(members) => {
+                    members.retain(|key, _| !key.eq_ignore_ascii_case("$schema"))
+                }
                 _ => {}
             }
             self.parsed.insert(path.to_owned(), Parsed { node, size, identity });

@@ -31,7 +31,12 @@ pub(super) fn read<T>(
         label: owner,
         faults: &faults,
     };
-    let value = top.table(|table| Ok(read(table)));
+    let mut top_keys = Vec::new();
+    let value = top.table(|table| {
+        let value = read(table);
+        top_keys.clone_from(&table.known);
+        Ok(value)
+    });
     let Faults { unknown, first } = faults.into_inner();
     if unknown.is_empty() {
         return first.map_or(value, |(_, error)| Err(error));
@@ -45,7 +50,14 @@ pub(super) fn read<T>(
         };
         let parent = key.parent.strip_prefix(&file).unwrap_or(&key.parent).trim_matches([':', ' ']);
         let parent = if parent.is_empty() { "the top level" } else { parent };
-        format!("{parent} has invalid keys: {}{place}{}", key.name.escape_debug(), key.suggestion)
+        // Indenting too far does this in YAML, and writing the key below a `[table]` in TOML.
+        let is_too_deep = top_keys.iter().any(|known| known.eq_ignore_ascii_case(&key.name));
+        let remedy = if is_too_deep && key.suggestion.is_empty() {
+            ", which is a key of the top level"
+        } else {
+            &key.suggestion
+        };
+        format!("{parent} has invalid keys: {}{place}{remedy}", key.name.escape_debug())
     };
     let keys: Vec<_> = unknown.iter().enumerate().map(describe).collect();
     let more = if keys.len() == MOST_UNKNOWN_KEYS { "; and perhaps more" } else { "" };

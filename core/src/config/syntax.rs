@@ -21,6 +21,8 @@ pub(super) const MAX_DEPTH: usize = 128;
 pub(super) const TOO_DEEP: &str = "the nesting reaches the limit of 128 levels";
 pub(super) const TOO_LARGE: &str = "the configuration expands past the limit of 16 MiB";
 
+const MANY_DOCUMENTS: &str = "the file holds more than one document; remove the --- above the text";
+
 /// What a node counts for besides its text, so that very many small ones reach the limit too.
 const NODE_BYTES: usize = 8;
 
@@ -94,7 +96,7 @@ impl Value {
 
 /// A null in `env` is an empty variable. Under the other keys it is a slip that must not pass for
 /// the default: YAML reads an unquoted `{version}` as an object with one null.
-const NULLS_COUNT: [&str; 4] = ["env", "messageFormat", "range", "tagFormat"];
+const NULLS_COUNT: [&str; 5] = ["env", "format", "messageFormat", "range", "tagFormat"];
 
 /// Whether a member counts as absent: a null, or an object with nothing else in it.
 pub(super) fn is_absent(key: &str, node: &Node) -> bool {
@@ -207,12 +209,10 @@ impl<'a> Reading<'a> {
                 };
                 node.map_err(|error| Fault { message: error.to_string(), line: Some(error.line()) })
             }
-            Format::Yaml => {
-                seed.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| Fault {
-                    message: error.to_string(),
-                    line: error.location().map(|at| at.line()),
-                })
-            }
+            Format::Yaml => only_document(seed, text).map_err(|error| Fault {
+                message: error.to_string(),
+                line: error.location().map(|at| at.line()),
+            }),
             Format::Toml => toml::Deserializer::parse(text)
                 .and_then(|toml| seed.deserialize(toml))
                 .map_err(|error| {
@@ -233,6 +233,38 @@ impl<'a> Reading<'a> {
             return Err(E::custom(TOO_LARGE));
         }
         Ok(Origin { source: Arc::clone(self.source), ordinal })
+    }
+}
+
+/// Reads the first YAML document. Empty ones may follow, since people close a file with `---`.
+fn only_document(seed: NodeSeed<'_>, text: &str) -> Result<Node, serde_yaml::Error> {
+    let mut documents = serde_yaml::Deserializer::from_str(text);
+    let node =
+        documents.next().map_or_else(|| seed.visit_unit(), |first| seed.deserialize(first))?;
+    documents.try_for_each(|later| later.deserialize_any(Nothing))?;
+    Ok(node)
+}
+
+/// Accepts only an empty document.
+struct Nothing;
+
+impl<'de> Visitor<'de> for Nothing {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the end of the file")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_str<E: de::Error>(self, _: &str) -> Result<(), E> {
+        Err(E::custom(MANY_DOCUMENTS))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<(), A::Error> {
+        Err(de::Error::custom(MANY_DOCUMENTS))
     }
 }
 

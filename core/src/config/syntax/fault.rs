@@ -27,6 +27,10 @@ impl Fault {
             };
             return line.map_or_else(|| limit.into(), |line| format!("{limit} at line {line}"));
         }
+        // The parser may stumble on any line of a conflict, or on one after it.
+        if let Some(at) = source.text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+            return format!("resolve the merge conflict that starts at line {}", at + 1);
+        }
         let text = line.and_then(|line| source.text.lines().nth(line.checked_sub(1)?));
         let text = text.unwrap_or_default();
         let content = text.trim_start_matches([' ', '\t']);
@@ -51,8 +55,22 @@ impl Fault {
                 "; JSON has no NaN or Infinity"
             }
             Format::Json if content.starts_with('\'') => "; JSON strings take double quotes",
+            Format::Json if message.contains("invalid escape") => {
+                "; JSON writes a backslash as two"
+            }
+            Format::Toml if message.starts_with("invalid float") => {
+                "; put quotes around a version or other text"
+            }
             Format::Yaml if text[..text.len() - content.len()].contains('\t') => {
                 "; indent YAML with spaces, not tabs"
+            }
+            Format::Yaml if starts_with_a_bracket(content) => {
+                "; put quotes around text that starts with { or ["
+            }
+            Format::Yaml
+                if message.contains("mapping values") && content.matches(": ").count() > 1 =>
+            {
+                "; put quotes around text that holds \": \""
             }
             Format::Yaml if message.contains("alias") || message.contains("start any token") => {
                 "; put quotes around text that starts with *, @, % or `"
@@ -70,4 +88,19 @@ fn has_stray_space(line: &str) -> bool {
     let marks = [":\u{a0}", "-\u{a0}", "=\u{a0}", "\u{a0}=", ",\u{a0}"];
     line.trim_start_matches(' ').starts_with('\u{a0}')
         || marks.iter().any(|mark| line.contains(mark))
+}
+
+/// Whether the value on a line goes on after a bracketed start, as `{name}/v{version}` does.
+fn starts_with_a_bracket(line: &str) -> bool {
+    let line = line.trim_start_matches(['-', ' ']);
+    let value = line.split_once(": ").map_or(line, |(_, value)| value.trim_start());
+    let closing = match value.chars().next() {
+        Some('{') => '}',
+        Some('[') => ']',
+        _ => return false,
+    };
+    value.split_once(closing).is_some_and(|(inside, after)| {
+        let after = after.trim_start();
+        !inside.contains([':', ',']) && !after.is_empty() && !after.starts_with(['#', ','])
+    })
 }

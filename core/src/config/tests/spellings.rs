@@ -123,7 +123,18 @@ fn a_common_slip_is_named_with_its_line() {
         ("yaml", "\ntagFormat: {name}@{version}", "put quotes around text", "line 2"),
         ("yaml", "\ntagFormat: {version}", "put quotes around text", ":2"),
         ("yaml", "scripts:\n  a:\n    - echo done: ok", "put quotes around text", ":3"),
-        ("yaml", "src: a\n---\nsrc: b", "more than one document", ""),
+        ("yaml", "src: a\n---\nsrc: b", "more than one document", "line 3"),
+        ("yaml", "src: a\n---\n---\nwords", "more than one document", "line 4"),
+        ("yaml", "\ntagFormat: {name}/v{version}", "text that starts with { or [", "line 2"),
+        ("yaml", "\ntagFormat: {name}@{version}", "text that starts with { or [", "line 2"),
+        ("yaml", "scripts:\n  a: [ -f x ] && b", "text that starts with { or [", "line 2"),
+        ("yaml", "scripts:\n  a: echo done: ok", "text that holds \": \"", "line 2"),
+        ("yaml", "aliasTags:\n  - format: {major}", "put quotes around text", ":2"),
+        ("yaml", "a: 1\n<<<<<<< HEAD\nsrc: a\n=======\n>>>>>>> b", "merge conflict", "line 2"),
+        ("json", "{\n\"src\": \"a\\code\"}", "writes a backslash as two", "line 2"),
+        ("toml", "[initials]\ncore = 1.0.0", "put quotes around a version", "line 2"),
+        ("toml", "[spaces.libs]\npath = 'libs'\nlogLevel = 'warn'", "of the top level", "line 3"),
+        ("yaml", "spaces:\n  a: {path: 'libs,apps'}", "several folders as a list", ":2"),
         ("toml", "src = 'a'\nsrc = 'b'", "duplicate key", "line 2"),
         ("toml", "\nsrc = source", "quote", "line 2"),
     ];
@@ -168,4 +179,16 @@ fn yaml_merges_give_way_to_own_keys_and_keys_stay_as_written() {
     let pairs: Vec<_> =
         tree.workspace().run.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
     assert_eq!(pairs, ["1.10=x", "A=a", "B=b", "C=own", "null=y"]);
+}
+
+#[test]
+fn yaml_may_be_closed_with_a_document_marker() {
+    for end in ["---", "---\n", "---\n# the end\n---\n", "...\n"] {
+        assert_eq!(repo(&format!("---\n{LIBS}\n{end}")).workspace().packages.len(), 2, "{end:?}");
+    }
+}
+
+#[test]
+fn a_schema_is_ignored_in_any_case() {
+    assert_eq!(libs("$Schema: dispat.schema.json").workspace().packages.len(), 2);
 }
