@@ -86,3 +86,22 @@ fn a_tag_that_the_remote_gains_meanwhile_is_replaced_only_under_force() {
         assert_eq!(repo.origin().commit_of("ui@0.1.0") == repo.commit_of("HEAD"), force);
     }
 }
+
+#[test]
+fn the_variables_of_a_git_hook_do_not_send_the_records_to_another_repository() {
+    let repo = single().pushing().build();
+    let other = repo.clone_as("other");
+    repo.write("notes.txt", "staged, and no part of the release");
+    repo.git(["add", "notes.txt"]);
+    repo.command(["release"]).env("GIT_WORK_TREE", other.root()).run().exits(1).says("refusing");
+    repo.command(["release"])
+        .env("GIT_DIR", other.path(".git"))
+        .env("GIT_INDEX_FILE", other.path(".git/index"))
+        .run()
+        .succeeds();
+    assert_eq!(repo.origin().commit_of("ui@0.1.0"), repo.commit_of("HEAD"));
+    assert_eq!(repo.git(["show", "--name-only", "--format="]), "packages/ui/CHANGELOG.md");
+    assert_eq!(repo.git(["status", "--porcelain"]), "A  notes.txt");
+    assert_eq!(other.tags(), [""; 0]);
+    assert_eq!(other.git(["status", "--porcelain"]), "");
+}

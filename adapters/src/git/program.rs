@@ -18,6 +18,10 @@ use crate::platform::ProcessGroup;
 /// How long the standard error of a git that has exited is still read.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
+/// Git sets these for its hooks and aliases. Inherited, they would have the program write to one
+/// repository while dispat reads the one that the folder is in.
+const REDIRECTIONS: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
 /// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
 pub struct Git {
@@ -59,6 +63,9 @@ impl Git {
     pub fn with_config(dir: &Path, settings: &[&str], subcommand: &'static str) -> Self {
         let mut command = Command::new("git");
         command.current_dir(dir).env("LC_ALL", "C");
+        for name in REDIRECTIONS {
+            command.env_remove(name);
+        }
         forbid_prompts(&mut command);
         command.args(settings.iter().flat_map(|setting| ["-c", setting])).arg(subcommand);
         let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok());

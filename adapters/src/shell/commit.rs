@@ -132,7 +132,8 @@ async fn copy_index_without(
     changes: &[Change<'_>],
     copy: &Path,
 ) -> Result<(), ShellError> {
-    let index = local::open(root)?.index_path();
+    // Not `index_path`, which follows a `GIT_INDEX_FILE` that the git program is not given.
+    let index = local::open(root)?.git_dir().join("index");
     fs::copy(&index, copy).map_err(failed("copy", &index))?;
     let undo = changes.iter().flat_map(|it| [it.old_mode, b" ", it.old_id, b"\t", it.path, b"\0"]);
     let git = Git::new(root, "update-index").env("GIT_INDEX_FILE", copy);
