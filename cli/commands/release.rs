@@ -1,13 +1,14 @@
 //! `dispat release`: the release protocol on the real machine and its remotes.
 
-use dispat_adapters::git::history;
 use dispat_adapters::git::refs::GitRefs;
+use dispat_adapters::git::{history, local};
 use dispat_adapters::platform;
 use dispat_core::event::{Event, Place};
-use dispat_core::lock::Owner;
+use dispat_core::lock::{Owner, lock_ref};
 use dispat_core::ports::RemoteRefs;
 use dispat_core::refusal::{Objection, Refusal};
 use dispat_core::release::{Release, Report};
+use dispat_core::workspace::Workspace;
 use tracing::info;
 
 use crate::arguments::ReleaseArgs;
@@ -40,7 +41,21 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         demands: args.demands(),
     };
     let plan = async || history::plan(workspace).await.map_err(|error| error.to_string());
-    Ok(exit_of(&release.run(plan).await))
+    let ended = release.run(plan).await;
+    if ended.result.is_ok() {
+        warn_of_lock_copies(workspace).await;
+    }
+    Ok(exit_of(&ended))
+}
+
+/// A clone or fetch made during any release brings that run's lock along with the other tags. The
+/// copy is never deleted here: in a checkout that serves as somebody's remote, it is a real lock.
+async fn warn_of_lock_copies(workspace: &Workspace) {
+    for repository in &workspace.repositories {
+        if let Ok(Some(_)) = local::resolve(&repository.root, lock_ref().as_str()).await {
+            report::lock::local_copy(&repository.root);
+        }
+    }
 }
 
 fn announce(session: &Session, ReleaseArgs { selection, strict, require_release }: &ReleaseArgs) {

@@ -3,6 +3,8 @@
 //! The remedy follows from the kind of fault. Only a lock that stands in the way, or this run's own,
 //! is ever offered for deletion.
 
+use std::path::Path;
+
 use dispat_core::code::Code;
 use dispat_core::lock::{Event, Fault, FaultKind, Holder};
 use dispat_core::name::{LOCK_TAG, RemoteName};
@@ -37,6 +39,17 @@ pub(super) fn event(event: Event<'_>) {
             fault("could not remove the release lock tag from the remote", left)
         }
     }
+}
+
+/// Warns of a tag with the lock's name in the checkout at `root`.
+pub(crate) fn local_copy(root: &Path) {
+    warn!(
+        code = Code::W342.as_str(),
+        tag = LOCK_TAG,
+        root = %root.display(),
+        remedy = format!("run `git tag --delete {LOCK_TAG}`, or push tags with `git push --follow-tags`"),
+        "this checkout has a copy of a release lock, and `git push --tags` would lock the remote with it"
+    );
 }
 
 pub(super) fn fault(message: &str, fault: &Fault) {

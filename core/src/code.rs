@@ -148,4 +148,5 @@ codes! {
     W331 => "The release lock is switched off",
     W340 => "Script variables were narrowed or cut to fit the limits of the system",
     W341 => "The configuration asks for a side effect that this version does not perform",
+    W342 => "The checkout has a copy of a release lock, which pushing all tags would put back",
 }

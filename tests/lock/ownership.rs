@@ -91,6 +91,23 @@ fn the_lock_ignores_the_users_push_hook_and_a_local_tag_of_its_name() {
 }
 
 #[test]
+fn a_fetched_copy_of_the_lock_is_warned_of_and_both_remedies_keep_it_off_the_remote() {
+    let repo =
+        single().config(json!({ "commit": null })).stage("build", "git fetch --tags").build();
+    let run = repo.command(["release"]).json().run();
+    let warnings = run.succeeds().events_with("code", "W342");
+    let [warning] = &warnings[..] else { panic!("{warnings:?}") };
+    let commands: Vec<_> = warning["remedy"].as_str().unwrap().split('`').collect();
+    let follow = |command: &str| repo.git(command.split(' ').skip(1));
+
+    repo.git(["config", "push.default", "current"]);
+    follow(commands[3]);
+    assert_eq!(repo.origin().tags(), ["ui@0.1.0"]);
+    follow(commands[1]);
+    repo.dispat(["release"]).succeeds().never_says("W342");
+}
+
+#[test]
 fn only_a_plain_yes_switches_the_lock_off() {
     let repo = single().config(json!({ "commit": null })).build();
     repo.git(["remote", "remove", "origin"]);
