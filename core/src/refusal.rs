@@ -113,6 +113,9 @@ pub enum Unrecordable {
     /// Git cannot keep both tags, since one would be a folder of the other.
     #[error("git cannot create {0} beside the tag {1}; delete that tag or change tagFormat")]
     Nested(TagName, TagName),
+    /// The same, where the other tag is the remote's.
+    #[error("{0} cannot take {1} beside its tag {2}; delete that tag there or change tagFormat")]
+    NestedOnRemote(RemoteName, TagName, TagName),
     /// Git is not set up to commit or tag, or a changelog cannot be written.
     #[error(transparent)]
     Setup(ShellError),

@@ -126,7 +126,7 @@ fn a_failed_first_hook_refuses() {
 
 #[test]
 fn what_would_stop_the_records_is_found_before_anything_is_built() {
-    let obstacles: [fn(&Checkout); 4] = [
+    let obstacles: [fn(&Checkout); 7] = [
         |repo| {
             std::fs::write(repo.shared("home/.gitconfig"), "[user]\nuseConfigOnly = true\n")
                 .unwrap()
@@ -139,12 +139,23 @@ fn what_would_stop_the_records_is_found_before_anything_is_built() {
         },
         |repo| repo.write("packages/ui/CHANGELOG.md/in-the-way", ""),
         |repo| repo.tag("releases"),
+        |repo| drop(repo.origin().git(["tag", "releases", "main"])),
+        |repo| repo.write(".git/HEAD.lock", ""),
+        |repo| repo.write(".git/refs/heads/main.lock", ""),
     ];
     for obstacle in obstacles {
         let repo = build(single().pushing().config(json!({ "tagFormat": "releases/{version}" })));
         obstacle(&repo);
         assert_eq!(refusal(&repo)["code"], "E340");
     }
+}
+
+#[test]
+fn a_blank_commit_message_is_found_before_anything_is_built() {
+    let repo = build(single().pushing().config(json!({ "commit": { "messageFormat": " " } })));
+    let refusal = refusal(&repo);
+    assert_eq!(refusal["code"], "E340");
+    assert!(refusal["error"].as_str().unwrap().starts_with("commit.messageFormat is blank"));
 }
 
 #[test]

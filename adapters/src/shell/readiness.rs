@@ -22,6 +22,14 @@ pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<
     if commits {
         check_identity(repository, "GIT_AUTHOR_IDENT").await?;
         check_conflicts(repository).await?;
+        check_lock_files(repository).await?;
+        if repository.commit.message_format.trim().is_empty() {
+            return Err(ShellError(
+                "commit.messageFormat is blank, and git makes no commit without a message; write \
+                 one, or take the key out"
+                    .into(),
+            ));
+        }
     }
     let settings = ["tag.gpgSign", "tag.forceSignAnnotated"].into_iter();
     for setting in settings.chain(commits.then_some("commit.gpgSign")) {
@@ -46,8 +54,16 @@ fn check_git_directory(repository: &Repository, commits: bool) -> Result<(), She
             "a {name} is in progress; finish it, or run `git {name} --abort`"
         )));
     }
-    let lock = git_dir.join("index.lock");
-    if lock.exists() {
+    Ok(())
+}
+
+/// A git that was killed leaves these behind, and each is enough to stop a commit.
+async fn check_lock_files(repository: &Repository) -> Result<(), ShellError> {
+    let branch = local::head(&repository.root).await?.branch;
+    let local = local::open(&repository.root)?;
+    let own = ["index.lock", "HEAD.lock"].map(|name| local.git_dir().join(name));
+    let branch = branch.map(|branch| local.common_dir().join(format!("{}.lock", branch.to_ref())));
+    if let Some(lock) = own.into_iter().chain(branch).find(|lock| lock.exists()) {
         return Err(ShellError(format!(
             "{} exists; wait for the git that made it, or remove it if none is running",
             lock.display()

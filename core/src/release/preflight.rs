@@ -90,7 +90,7 @@ pub(super) async fn check_records(
 }
 
 /// A tag that is a folder of `tag`, or has `tag` for a folder.
-fn nested_with<'a>(
+pub(super) fn nested_with<'a>(
     tag: &TagName,
     existing: &'a BTreeMap<TagName, ObjectId>,
 ) -> Option<&'a TagName> {

@@ -6,12 +6,13 @@
 
 use std::collections::BTreeMap;
 
+use super::preflight::nested_with;
 use crate::context::Context;
 use crate::name::{RefName, TagName};
 use crate::object_id::ObjectId;
 use crate::plan::Plan;
 use crate::ports::Head;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Unrecordable};
 use crate::remote::Remote;
 use crate::workspace::{CommitMode, RepositoryId, Versioning, Workspace};
 
@@ -97,7 +98,8 @@ impl RemoteState {
         })
     }
 
-    /// Refuses a plan that would release a version which the remote has a record of.
+    /// Refuses a plan that would release a version which the remote has a record of, or could not take
+    /// one of.
     pub(super) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
         for planned in
             plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)
@@ -109,6 +111,10 @@ impl RemoteState {
                     tag,
                     there,
                 });
+            }
+            if let Some(other) = nested_with(&tag, &self.tags) {
+                let remote = workspace[self.repository].commit.remote.clone();
+                return Err(Unrecordable::NestedOnRemote(remote, tag, other.clone()).into());
             }
         }
         Ok(())
