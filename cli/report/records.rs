@@ -76,7 +76,7 @@ fn remedy(record: &Record) -> String {
             format!(
                 "the versions are published, and only this checkout has their tags, so a release from \
                  any other publishes them again: merge the remote's branch if it has moved (do not \
-                 rebase), then git push {} HEAD {}",
+                 rebase), put a + before any alias that moves, then git push {} HEAD {}",
                 quote(remote.as_str()),
                 refs.join(" ")
             )

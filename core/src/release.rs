@@ -110,7 +110,7 @@ impl<'a> Release<'a> {
             .collect();
         let heads = self.lock(locks, &remotes).await?;
         let plan = context.unless_interrupted(self.decide(locks, &remotes, &heads, plan)).await??;
-        Engine::new(context, workspace, &plan, locks, &remotes).run(started).await
+        Engine::new(context, workspace, &plan, locks, &remotes, &heads).run(started).await
     }
 
     /// Takes the leases and then the locks, and gives what each repository has checked out.

@@ -43,6 +43,13 @@ fn a_push_whose_answer_is_lost_is_read_back() {
 }
 
 #[test]
+fn a_branch_that_a_script_checks_out_is_not_pushed() {
+    let repo = single().pushing().stage("build", "git checkout -q -b other").build();
+    repo.dispat(["release"]).exits(1).says("E224").says("a script has checked out other");
+    assert_eq!(repo.origin().git(["branch", "--list", "other"]), "");
+}
+
+#[test]
 fn a_branch_that_moved_gets_no_tag_and_the_remedy_finishes_the_job() {
     let repo = single().pushing().stage("publish", GATE).build();
     let run = repo.command(["release"]).json().spawn();

@@ -126,7 +126,7 @@ fn a_failed_first_hook_refuses() {
 
 #[test]
 fn what_would_stop_the_records_is_found_before_anything_is_built() {
-    let obstacles: [fn(&Checkout); 7] = [
+    let obstacles: [fn(&Checkout); 8] = [
         |repo| {
             std::fs::write(repo.shared("home/.gitconfig"), "[user]\nuseConfigOnly = true\n")
                 .unwrap()
@@ -142,6 +142,7 @@ fn what_would_stop_the_records_is_found_before_anything_is_built() {
         |repo| drop(repo.origin().git(["tag", "releases", "main"])),
         |repo| repo.write(".git/HEAD.lock", ""),
         |repo| repo.write(".git/refs/heads/main.lock", ""),
+        |repo| repo.write(".git/refs/tags/releases/1.0.1.lock", ""),
     ];
     for obstacle in obstacles {
         let repo = build(single().pushing().config(json!({ "tagFormat": "releases/{version}" })));

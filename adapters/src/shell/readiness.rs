@@ -19,6 +19,7 @@ pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<
     let commits = repository.commit.mode != CommitMode::TagOnly;
     check_git_directory(repository, commits)?;
     check_identity(repository, "GIT_COMMITTER_IDENT").await?;
+    check_tag_locks(repository)?;
     if commits {
         check_identity(repository, "GIT_AUTHOR_IDENT").await?;
         check_conflicts(repository).await?;
@@ -64,10 +65,7 @@ async fn check_lock_files(repository: &Repository) -> Result<(), ShellError> {
     let own = ["index.lock", "HEAD.lock"].map(|name| local.git_dir().join(name));
     let branch = branch.map(|branch| local.common_dir().join(format!("{}.lock", branch.to_ref())));
     if let Some(lock) = own.into_iter().chain(branch).find(|lock| lock.exists()) {
-        return Err(ShellError(format!(
-            "{} exists; wait for the git that made it, or remove it if none is running",
-            lock.display()
-        )));
+        return Err(left_behind(&lock));
     }
     Ok(())
 }
@@ -116,4 +114,27 @@ async fn check_signing(
              or turn {setting} off"
         ))
     })
+}
+
+/// The same files stop a tag. No ref may be named `*.lock`, so each one here is such a file.
+fn check_tag_locks(repository: &Repository) -> Result<(), ShellError> {
+    let mut folders = vec![local::open(&repository.root)?.common_dir().join("refs/tags")];
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if path.extension().is_some_and(|extension| extension == "lock") {
+                return Err(left_behind(&path));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn left_behind(lock: &std::path::Path) -> ShellError {
+    let lock = lock.display();
+    ShellError(format!(
+        "{lock} exists; wait for the git that made it, or remove it if none is running"
+    ))
 }

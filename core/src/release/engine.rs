@@ -14,6 +14,7 @@ use crate::lock::Locks;
 use crate::name::RepoPath;
 use crate::outcome::{Critical, Summary};
 use crate::plan::Plan;
+use crate::ports::Head;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::script::{Exports, OnFailure, Runner, Script, ScriptError};
@@ -26,6 +27,8 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) plan: &'a Plan,
     pub(super) locks: &'a Locks<'l>,
     pub(super) remotes: &'a [Remote<'a>],
+    /// What each repository had checked out when the plan was made.
+    pub(super) heads: &'a [Head],
     pub(super) runner: Runner<'a>,
     pub(super) progress: Progress,
     /// For each space, how its login went.
@@ -40,6 +43,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         plan: &'a Plan,
         locks: &'a Locks<'l>,
         remotes: &'a [Remote<'a>],
+        heads: &'a [Head],
     ) -> Self {
         Self {
             context,
@@ -47,6 +51,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             plan,
             locks,
             remotes,
+            heads,
             runner: Runner::new(context, workspace, plan),
             progress: Progress::new(workspace),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),

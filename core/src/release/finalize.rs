@@ -110,6 +110,12 @@ impl Engine<'_, '_> {
                 "a script has detached HEAD, so there is no branch to push".into(),
             ));
         };
+        // Only that branch was checked against `run.allowBranch` and the remote.
+        if self.heads[id.0].branch.as_ref() != Some(&branch) {
+            return Err(ShellError(format!(
+                "a script has checked out {branch}, which is not the branch that was released"
+            )));
+        }
         let mut push = RecordPush { branch, commit, tags };
         for _ in 0..PUSHES {
             let attempt = context
