@@ -1,8 +1,8 @@
 //! From configuration files to a [`Workspace`](crate::workspace::Workspace), in three steps.
 //!
-//! 1. [`locate`] finds the root file and reads it, with every `$ref` replaced.
+//! 1. [`locate()`] finds the root file and reads it, with every `$ref` replaced.
 //! 2. [`load`] checks all that the root file decides alone.
-//! 3. [`discover`] finds the packages, reads their folders' files and settles every inherited key.
+//! 3. [`discover()`] finds the packages, reads their folders' files and settles every inherited key.
 //!
 //! All three formats become one tree (`syntax`, `document`). The modules of `keys` read that tree
 //! through `field`, which converts types and notices the keys that nobody asked for, so a new key

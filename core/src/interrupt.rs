@@ -1,6 +1,8 @@
 //! The request to stop, which a signal or a panic raises from any thread.
 
 mod latch;
+#[cfg(test)]
+mod tests;
 
 use std::future::{Future, poll_fn};
 use std::sync::{Arc, Mutex};

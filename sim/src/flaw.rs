@@ -46,7 +46,7 @@ catalogue! {
         IgnoredLease = "ignored-lease",
         /// The exit status of a command is ignored.
         IgnoredExitStatus = "ignored-exit-status",
-        /// A command that could not start is taken to have succeeded.
+        /// A provider's command that could not start is taken to have succeeded.
         UnstartedAsSuccess = "unstarted-as-success",
         /// A command that fails is run again.
         RetriedCommand = "retried-command",
@@ -203,8 +203,8 @@ wrap! {
             return futures::future::join(run(), unlock).await.0;
         }
         match (self.flaw, run().await) {
-            (Flaw::IgnoredExitStatus, Err(CommandError::Status(_)))
-            | (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) => Ok(()),
+            (Flaw::IgnoredExitStatus, Err(CommandError::Status(_))) => Ok(()),
+            (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) if command.dir.ends_with("core") => Ok(()),
             (Flaw::RetriedCommand, Err(_)) => run().await,
             (_, result) => result,
         }

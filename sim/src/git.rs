@@ -136,6 +136,13 @@ impl Origin {
         &self.tip
     }
 
+    /// Whether a fresh clone would be the same as `clone`, which has not been worked in.
+    pub(crate) fn is_current(&self, clone: &WorkTree) -> bool {
+        let cloned = clone.tags.iter().map(|(name, commit)| (name.clone(), commit.id));
+        clone.head.id == self.tip.id
+            && self.tags().map(|(name, commit)| (name, commit.id)).eq(cloned)
+    }
+
     pub(crate) fn merge(&mut self, change: Change) {
         self.tip = self.tip.changed(change);
     }

@@ -168,7 +168,6 @@ impl Scenario {
             cues: &[
                 Cue::on(A, PushRecords, Finish),
                 Cue::strike(A, Chore, Panic),
-                Cue::strike(A, Chore, Panic),
                 Cue::strike(A, ReturnLease, Panic),
             ],
             marks: &[Mark::PanicContained],

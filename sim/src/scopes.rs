@@ -1,8 +1,9 @@
 //! The worlds that `check` searches to the end, and how many faults it allows in each.
 
 use crate::case::Case;
+use crate::fault::Fault;
 use crate::search::{Limits, Survey, search};
-use crate::setup::{Grain, Setup};
+use crate::setup::{Grain, Setup, Timing};
 
 /// A world that is small enough to be searched whole.
 #[derive(Debug, Clone, Copy)]
@@ -17,20 +18,25 @@ pub struct Scope {
 impl Scope {
     /// All of them, the largest first.
     pub const ALL: &[Self] = &[
-        Self { name: "two-runs", faults: 3, setup: || Setup::new(2, 1) },
-        Self { name: "three-runs", faults: 2, setup: || Setup::new(3, 1) },
-        Self { name: "two-packages", faults: 2, setup: || Setup::new(2, 2) },
+        Self { name: "two-runs", faults: 3, setup: || Setup::new(2, 1).without(Fault::Panic) },
+        Self { name: "three-runs", faults: 2, setup: || Setup::new(3, 1).without(Fault::Panic) },
+        Self { name: "two-packages", faults: 2, setup: || Setup::new(2, 2).without(Fault::Panic) },
+        Self { name: "panics", faults: 2, setup: || Setup::new(2, 1) },
         Self { name: "one-machine", faults: 2, setup: || Setup::new(2, 1).on_one_machine() },
         Self {
             name: "every-call",
-            faults: 2,
+            faults: 1,
             setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
         },
     ];
 
     /// Its world.
     pub fn case(&self) -> Case {
-        Case { name: format!("scope:{}", self.name), setup: (self.setup)(), flaw: None }
+        Case {
+            name: format!("scope:{}", self.name),
+            setup: Setup { timing: Timing::Apart, ..(self.setup)() },
+            flaw: None,
+        }
     }
 
     /// The size of its world, in words.

@@ -1,8 +1,9 @@
 //! Trying every choice, depth first, with more and more faults allowed.
 //!
-//! Two things keep it small, and neither hides an outcome. A state that has been explored is not
-//! explored again, where a state includes each process's whole history of inputs. And a process
-//! whose next moves nobody else can observe makes them before the others move.
+//! Three things keep it small, and none hides an outcome. A state that has been explored is not
+//! explored again, where a state includes each process's whole history of inputs. A process whose
+//! next moves nobody else can observe makes them before the others move. And of executions that
+//! differ only in the runs' names, or in how long a run waited with a fresh clone, one is tried.
 
 mod memory;
 #[cfg(test)]
@@ -21,7 +22,7 @@ use crate::execution::{MOST_MOVES, State, endless};
 use crate::executor::Program;
 use crate::mark::Mark;
 use crate::moves::Move;
-use crate::setup::Setup;
+use crate::setup::{Setup, Timing};
 use crate::shared::fingerprint;
 use crate::trace::Trace;
 
@@ -92,8 +93,9 @@ struct Search<'a> {
     moves: Vec<Move>,
     /// The moves that wait to be tried, those of the deepest state on top.
     agenda: Vec<Attempt>,
-    /// Off only to show that it changes no outcome.
+    /// These two are off only to show that they change no outcome.
     puts_private_moves_first: bool,
+    skips_twins: bool,
     /// The final worlds.
     #[cfg(test)]
     endings: BTreeSet<u64>,
@@ -119,6 +121,7 @@ impl<'a> Search<'a> {
             moves: Vec::new(),
             agenda: Vec::new(),
             puts_private_moves_first: true,
+            skips_twins: setup.is_symmetric() && setup.timing == Timing::Apart,
             #[cfg(test)]
             endings: BTreeSet::new(),
         }
@@ -140,9 +143,17 @@ impl<'a> Search<'a> {
             verdict = state.make(self.setup, &mut self.memory, chosen, &mut self.effects);
             self.marks.extend(Effect::marks(&self.effects));
             let faults_left = faults_left - usize::from(chosen.is_fault());
-            verdict = verdict.and_then(|()| self.reach(state, depth + 1, faults_left));
+            if verdict.is_ok() && !self.has_twin(&state, chosen) {
+                verdict = self.reach(state, depth + 1, faults_left);
+            }
         }
         verdict.map_err(|violation| Halt::Violated(violation, path))
+    }
+
+    /// Whether whatever follows `state` also follows one that is explored in its place.
+    fn has_twin(&self, State { world, .. }: &State, made: Move) -> bool {
+        self.skips_twins
+            && (!world.is_in_name_order() || world.has_needless_head_start(made.event.pid))
     }
 
     /// Puts the moves of `state` on the agenda, unless they have been there.
@@ -181,8 +192,14 @@ impl<'a> Search<'a> {
     }
 }
 
-/// What is left of an execution once it is over.
+/// What is left of an execution once it is over, whichever run did it.
 #[cfg(test)]
 fn ending(world: &crate::world::World) -> u64 {
-    fingerprint(&(world.origin(), world.registry()))
+    let origin = world.origin();
+    let depth = |id| origin.tip().lineage().position(|commit| commit.id == id);
+    let messages: Vec<_> = origin.tip().lineage().map(|commit| &commit.message).collect();
+    let tags: Vec<_> = origin.tags().map(|(name, commit)| (name, depth(commit.id))).collect();
+    let uploads: BTreeSet<_> =
+        world.registry().iter().map(|upload| (&upload.version, depth(upload.source))).collect();
+    fingerprint(&(messages, tags, uploads))
 }

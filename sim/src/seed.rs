@@ -8,7 +8,7 @@ use crate::case::Case;
 use crate::fault::Fault;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package, Project};
-use crate::setup::{Grain, Pid, Setup};
+use crate::setup::{Grain, Pid, Setup, Timing};
 use crate::trace::Trace;
 
 /// The number that an execution is drawn from.
@@ -36,6 +36,7 @@ impl Seed {
             // Leaving kinds out lets the others go deeper than they would in an even mix.
             faults: Fault::ALL.iter().copied().filter(|_| rng.bool()).collect(),
             grain: if rng.u8(..4) == 0 { Grain::Calls } else { Grain::Effects },
+            timing: if rng.bool() { Timing::Shared } else { Timing::Apart },
             ..Setup::new(runs, 1)
         };
         let faults = rng.usize(..=8);

@@ -34,6 +34,16 @@ pub(crate) enum Grain {
     Calls,
 }
 
+/// How the time of one process relates to that of another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    /// There is one time, so timers fire in the order in which they are due.
+    Shared,
+    /// Each has its own, so timers fire in any order. It suits a protocol that compares no clocks:
+    /// there it allows more executions, in far fewer states.
+    Apart,
+}
+
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Wakeups {
@@ -51,6 +61,7 @@ pub(crate) struct Setup {
     pub(crate) machines: Vec<usize>,
     pub(crate) faults: Vec<Fault>,
     pub(crate) grain: Grain,
+    pub(crate) timing: Timing,
     pub(crate) wakeups: Wakeups,
     /// Whether a version that reaches the registry twice is a violation. The lock does not promise it.
     pub(crate) demands_single_publication: bool,
@@ -64,6 +75,7 @@ impl Setup {
             machines: (0..runs).collect(),
             faults: Fault::ALL.to_vec(),
             grain: Grain::Effects,
+            timing: Timing::Shared,
             wakeups: Wakeups { free: 8, most: 16 },
             demands_single_publication: false,
         }
@@ -72,6 +84,17 @@ impl Setup {
     pub(crate) fn on_one_machine(mut self) -> Self {
         self.machines.fill(0);
         self
+    }
+
+    pub(crate) fn without(mut self, fault: Fault) -> Self {
+        self.faults.retain(|other| *other != fault);
+        self
+    }
+
+    /// Whether the runs differ in nothing but their names.
+    pub(crate) fn is_symmetric(&self) -> bool {
+        let mut runs = (0..self.machines.len()).map(Pid);
+        !runs.any(|pid| self.shares_machine(pid))
     }
 
     pub(crate) fn pids(&self) -> impl Iterator<Item = Pid> + use<> {
@@ -121,6 +144,9 @@ impl fmt::Display for Setup {
             count(machines.len(), "machine"),
             count(self.project.providers.len(), "package")
         )?;
+        if !self.faults.contains(&Fault::Panic) {
+            f.write_str(", no panics")?;
+        }
         if self.grain == Grain::Calls {
             f.write_str(", faults at every call")?;
         }

@@ -44,7 +44,8 @@ impl Trace {
         let verdict = play(&case.setup, case.program(), choose, |played| {
             let Played { moves, choice, effects, world } = played;
             let (cue, made) = (Cue::of(moves, choice), moves[choice]);
-            beats.push(Beat { choice, cue, made, at: world.now(), effects: effects.to_vec() });
+            let at = world.now().max(beats.last().map(|last: &Beat| last.at).unwrap_or_default());
+            beats.push(Beat { choice, cue, made, at, effects: effects.to_vec() });
         });
         Self { case: case.clone(), beats, violation: verdict.err() }
     }

@@ -73,8 +73,40 @@ impl World {
         }
     }
 
+    /// The latest time that any process has.
     pub(crate) fn now(&self) -> Duration {
-        self.now
+        self.alive().map(|pid| self.time_of(pid)).max().unwrap_or(self.now)
+    }
+
+    fn time_of(&self, pid: Pid) -> Duration {
+        self.now + self.process(pid).map_or(Duration::ZERO, |process| process.ahead)
+    }
+
+    /// Whether the runs have come to the remote, or ended without it, in the order of their names.
+    /// Where they differ in nothing else, any execution is one of these with the names exchanged.
+    pub(crate) fn is_in_name_order(&self) -> bool {
+        self.lives.is_sorted_by_key(|life| match life {
+            Life::Unborn => true,
+            Life::Alive(process) => process.is_unheard,
+            Life::Over => false,
+        })
+    }
+
+    /// Whether a run has cloned the remote and is waiting, while `mover` did something that left its
+    /// clone up to date. It could as well have started afterwards.
+    pub(crate) fn has_needless_head_start(&self, mover: Option<Pid>) -> bool {
+        let is_starting = |pid| self.process(pid).is_some_and(|process| process.is_unheard);
+        !mover.is_some_and(is_starting)
+            && self.processes().any(|(pid, process)| {
+                Some(pid) != mover
+                    && process.is_unheard
+                    && self.origin.is_current(&process.disk.clone)
+            })
+    }
+
+    /// Whether a write or a command of `pid` goes on although nobody waits for it.
+    pub(crate) fn has_stray(&self, pid: Pid) -> bool {
+        self.strays.iter().any(|stray| stray.pid == pid)
     }
 
     pub(crate) fn is_recovering(&self) -> bool {

@@ -21,6 +21,8 @@ pub(super) struct Exclusion {
 struct Run {
     has_lease: bool,
     tenure: Tenure,
+    /// Whether it has sent the delete of its lock, which may land at any time from then on.
+    is_leaving: bool,
     /// Its reads that found its lock and have not been used. Each lists the packages that have run
     /// a command since, for which it is too old.
     reads: Vec<[bool; Package::MOST]>,
@@ -43,7 +45,8 @@ enum Tenure {
 enum Fate {
     #[default]
     Running,
-    Died,
+    /// It has died, or has nothing left to answer for.
+    Excused,
     /// It has ended, and failed over these locks.
     Reported(Vec<ObjectId>),
 }
@@ -53,7 +56,11 @@ impl Exclusion {
         Self { lock: None, runs: setup.pids().map(|_| Run::default()).collect() }
     }
 
-    pub(super) fn observe(&mut self, Scene { setup, .. }: Scene<'_>, effect: &Effect) -> Verdict {
+    pub(super) fn observe(
+        &mut self,
+        Scene { setup, world }: Scene<'_>,
+        effect: &Effect,
+    ) -> Verdict {
         match effect {
             Effect::Asked(pid, request) if setup.role(*pid) != Role::Operator => {
                 self.asked(setup, *pid, request)
@@ -74,7 +81,12 @@ impl Exclusion {
                 self.runs[pid.0].command_ended(setup, request);
                 Ok(())
             }
-            Effect::Died(pid) => self.ended(setup, *pid, Fate::Died),
+            Effect::Died(pid) => self.ended(setup, *pid, Fate::Excused),
+            Effect::Exited(pid, _)
+                if self.lock.is_none_or(|(owner, _)| owner != *pid) && !world.has_stray(*pid) =>
+            {
+                self.ended(setup, *pid, Fate::Excused)
+            }
             Effect::Exited(pid, exit) => {
                 let reported =
                     if exit.status == Status::Success { Vec::new() } else { exit.stranded.clone() };
@@ -84,8 +96,9 @@ impl Exclusion {
         }
     }
 
-    fn asked(&self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
-        let (run, name) = (&self.runs[pid.0], setup.name(pid));
+    fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
+        let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
+        run.is_leaving |= request.topic() == Topic::DeleteLock;
         require!(
             run.has_lease || !request.is_remote(),
             LeaseFirst,
@@ -97,7 +110,8 @@ impl Exclusion {
             Request::Step(_) if request.topic() == Topic::Plan => "plans",
             _ => return Ok(()),
         };
-        require!(run.tenure != Tenure::None, LockFirst, "{name} {deed} without the lock");
+        let has_lock = run.tenure != Tenure::None && !run.is_leaving;
+        require!(has_lock, LockFirst, "{name} {deed} without the lock");
         Ok(())
     }
 

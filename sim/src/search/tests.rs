@@ -13,18 +13,20 @@ use crate::execution::play;
 use crate::fault::Fault;
 use crate::ports::Ports;
 use crate::seed::Dice;
-use crate::setup::{Pid, Role};
+use crate::setup::{Pid, Role, Timing};
 
 fn case(setup: Setup) -> Case {
     Case { name: "test".into(), setup, flaw: None }
 }
 
 #[test]
-fn putting_private_moves_first_loses_no_ending_and_no_mark() {
-    for case in [Setup::new(2, 1), Setup::new(2, 1).on_one_machine()].map(case) {
-        let [reduced, whole] = [true, false].map(|puts_private_moves_first| {
+fn the_reductions_lose_no_ending_and_no_mark() {
+    let apart = Setup { timing: Timing::Apart, ..Setup::new(2, 1) };
+    for case in [apart, Setup::new(2, 1).on_one_machine()].map(case) {
+        let [reduced, whole] = [true, false].map(|reduces| {
             let search = Search::new(&case.setup, case.program(), usize::MAX);
-            let mut search = Search { puts_private_moves_first, ..search };
+            let skips_twins = search.skips_twins && reduces;
+            let mut search = Search { puts_private_moves_first: reduces, skips_twins, ..search };
             search.explore(1).unwrap();
             search
         });
@@ -35,8 +37,9 @@ fn putting_private_moves_first_loses_no_ending_and_no_mark() {
 
 #[test]
 fn whatever_a_random_execution_ends_in_the_search_has_reached() {
-    let case = case(Setup::new(2, 1));
-    let mut search = Search::new(&case.setup, case.program(), usize::MAX);
+    let (case, apart) =
+        (case(Setup::new(2, 1)), Setup { timing: Timing::Apart, ..Setup::new(2, 1) });
+    let mut search = Search::new(&apart, case.program(), usize::MAX);
     search.explore(1).unwrap();
     let mut endings = BTreeSet::new();
     for seed in 0..300 {

@@ -7,7 +7,7 @@ use super::{Life, World};
 use crate::call::{Job, Request, Topic};
 use crate::fault::Fault;
 use crate::moves::{Action, Event, Move, Subject};
-use crate::setup::{Pid, Role, Setup};
+use crate::setup::{Pid, Role, Setup, Timing};
 use crate::shared::fingerprint;
 
 /// Collects moves, leaving out the faults that may not happen.
@@ -51,7 +51,10 @@ impl World {
                     menu.offer(Some(pid), call.topic, Subject::Call(at), call.actions());
                 }
                 if !self.is_parked(setup, process) {
-                    self.offer_timer(pid, process, |other| !self.is_parked(setup, other), menu);
+                    let is_rival = |other: &Process| {
+                        setup.timing == Timing::Shared && !self.is_parked(setup, other)
+                    };
+                    self.offer_timer(pid, process, is_rival, menu);
                 }
             } else if self.may_start(setup, pid) {
                 menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Start]);
@@ -76,7 +79,7 @@ impl World {
         }
     }
 
-    /// Time is shared, so a timer waits for any earlier one of a `rival` that could fire.
+    /// A timer waits for any earlier one of a `rival` that could fire.
     fn offer_timer(
         &self,
         pid: Pid,
@@ -145,10 +148,13 @@ impl World {
             _ => true,
         };
         let goes_on_in_private = |(pid, process): &(Pid, &Process)| {
-            process.calls.iter().all(|call| is_private(*pid, call))
-                && process.calls.iter().any(|call| !call.actions().is_empty())
-                && process.timer_to_fire().is_none()
-                && self.strays.iter().all(|stray| stray.pid != *pid)
+            let goes_on = match process.timer_to_fire() {
+                Some(_) => {
+                    setup.timing == Timing::Apart && process.wakeups + 1 < setup.wakeups.free
+                }
+                None => process.calls.iter().any(|call| !call.actions().is_empty()),
+            };
+            goes_on && process.calls.iter().all(|call| is_private(*pid, call))
         };
         self.processes().find(goes_on_in_private).map(|(pid, _)| pid)
     }

@@ -18,6 +18,10 @@ pub(super) struct Process {
     pub(super) calls: Vec<Call>,
     pub(super) disk: Disk,
     pub(super) leases: Vec<RemoteName>,
+    /// The time that has passed for it alone.
+    pub(super) ahead: Duration,
+    /// Whether it has yet to hear from the remote, or the remote from it.
+    pub(super) is_unheard: bool,
     pub(super) skew_hours: i8,
     pub(super) is_interrupted: bool,
     pub(super) wakeups: u32,

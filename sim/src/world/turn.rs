@@ -17,7 +17,7 @@ use crate::git::WorkTree;
 use crate::mark::Mark;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package};
-use crate::setup::{Grain, Pid, Setup};
+use crate::setup::{Grain, Pid, Setup, Timing};
 use crate::shared::{Shared, fingerprint};
 
 /// Longer than any deadline.
@@ -82,9 +82,10 @@ impl Turn<'_> {
                 self.feed(pid, Signal::Interrupt);
             }
             Action::Fault(Fault::Pause) => {
-                self.world.now = self.world.now.saturating_add(PAUSE);
+                let now = self.world.time_of(pid).saturating_add(PAUSE);
+                self.pass_time(pid, now);
                 while let Some((at, due)) = self.world.process(pid).and_then(Process::first_timer)
-                    && due < self.world.now
+                    && due < now
                 {
                     self.answer(pid, at, Reply::Done);
                 }
@@ -103,6 +104,8 @@ impl Turn<'_> {
             calls: Vec::new(),
             disk: Disk::new(clone),
             leases: Vec::new(),
+            ahead: Duration::ZERO,
+            is_unheard: true,
             skew_hours,
             is_interrupted: false,
             wakeups: 0,
@@ -115,6 +118,7 @@ impl Turn<'_> {
         let process = self.world.process_mut(pid);
         let call = &mut process.calls[at];
         let request = call.request.clone();
+        process.is_unheard &= !request.is_remote();
         match action {
             Action::Start => {
                 call.phase = Phase::Running;
@@ -207,8 +211,16 @@ impl Turn<'_> {
         self.answer(pid, at, reply);
     }
 
+    fn pass_time(&mut self, pid: Pid, until: Duration) {
+        let passed = until.saturating_sub(self.world.time_of(pid));
+        match self.setup.timing {
+            Timing::Shared => self.world.now += passed,
+            Timing::Apart => self.world.process_mut(pid).ahead += passed,
+        }
+    }
+
     fn wake(&mut self, pid: Pid, due: Duration) -> Reply {
-        self.world.now = self.world.now.max(due);
+        self.pass_time(pid, due);
         let origin = self.world.origin.clone();
         let process = self.world.process_mut(pid);
         process.wakeups += 1;
@@ -272,7 +284,7 @@ impl Turn<'_> {
     }
 
     fn feed(&mut self, pid: Pid, signal: Signal) {
-        let elapsed = self.world.now;
+        let elapsed = self.world.time_of(pid);
         let process = self.world.process_mut(pid);
         let input = Input { signal, time: Time { elapsed, skew_hours: process.skew_hours } };
         let outputs = self.executor.feed(pid, &mut process.past, input);
@@ -282,7 +294,7 @@ impl Turn<'_> {
     /// Takes note of what a process has done.
     pub(super) fn absorb(&mut self, pid: Pid, outputs: &[Output]) {
         for output in outputs {
-            let now = self.world.now;
+            let now = self.world.time_of(pid);
             let calls = &mut self.world.process_mut(pid).calls;
             match output {
                 Output::Call(id, request) => {
