@@ -8,6 +8,7 @@ mod races;
 mod records;
 mod remote_refs;
 mod site;
+mod stores;
 
 use dispat_adapters::clock::SystemClock;
 use dispat_core::contract;

@@ -7,4 +7,5 @@ pub mod program;
 pub mod push;
 pub mod refs;
 pub mod remote;
+pub(crate) mod store;
 mod wire;

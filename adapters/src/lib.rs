@@ -5,5 +5,8 @@ pub mod clock;
 pub mod config_files;
 pub mod git;
 pub mod lease;
+mod owned_folder;
 pub mod platform;
 pub mod shell;
+
+pub use git::store::{StateError, StateFolder, Store, lacks_history};

@@ -14,8 +14,8 @@ pub(crate) use files::{
     NULL_DEVICE, check_writable, mode, open_regular, path_from_bytes, permissions, symlink,
     temporary_folder,
 };
-pub use files::{find_program, state_folder};
-pub use machine::{host_name, processors, random_id, target_name};
+pub use files::{find_program, state_folder, worker_state_folder};
+pub use machine::{host_name, host_platform, processors, random_id, target_name};
 pub(crate) use process_group::ProcessGroup;
 pub(crate) use session::{Pipe, Session};
 pub use signals::raise_on_signals;

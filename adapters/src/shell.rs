@@ -29,6 +29,7 @@ use dispat_core::workspace::Repository;
 use self::commands::Runner;
 use self::leases::RepositoryLeases;
 use self::scratch::Scratch;
+pub(crate) use self::scratch::read_at_most;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
 use crate::git::{local, push};
@@ -198,11 +199,11 @@ impl From<GitError> for ShellError {
 }
 
 /// Words a failure to `verb` the file at `path`.
-fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
+pub(crate) fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
     move |error| ShellError(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 /// A run goes on after a panic, to record and unlock, and no value here is ever left half changed.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

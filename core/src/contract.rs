@@ -17,6 +17,7 @@ pub mod clock;
 pub mod mailbox;
 pub mod remote_refs;
 pub mod shell;
+pub mod transfers;
 
 use std::fmt::Debug;
 

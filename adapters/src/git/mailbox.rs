@@ -17,6 +17,7 @@ use dispat_core::workspace::Transport;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
+use super::store::Store;
 use super::wire::{Common, Date, Endpoint, Item, Objects, Update, failed, unusable};
 
 const MESSAGES: &str = "dispat";
@@ -38,12 +39,25 @@ impl GitMailbox {
     pub fn new(store: &Path, endpoint: &RemoteName, transport: Transport) -> Self {
         Self(Endpoint::new(store, endpoint, transport))
     }
+
+    pub(super) fn over(store: &Store, endpoint: &RemoteName) -> Self {
+        Self(Endpoint::over(store, endpoint))
+    }
+
+    fn carries_outputs(&self, moves: &[Move]) -> bool {
+        let Ok(objects) = self.0.objects() else { return false };
+        let mut frames = moves.iter().filter_map(|to| Frame::read(&objects, to.new?).ok()?);
+        frames.any(|frame| frame.outputs.is_some())
+    }
 }
 
 #[async_trait]
 impl Mailbox for GitMailbox {
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
         let listed = self.0.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
+        if let Some((store, sample)) = self.0.store().zip(listed.first()) {
+            store.match_format(sample.revision).await?;
+        }
         let tips = listed.into_iter().filter_map(|listed| {
             let name = listed.name.as_str().strip_prefix(RefName::BRANCHES)?;
             let tip = Tip { branch: name.into(), commit: listed.revision };
@@ -57,7 +71,12 @@ impl Mailbox for GitMailbox {
         branch: &BranchName,
         known: &[ObjectId],
     ) -> Result<Option<ObjectId>, RemoteError> {
-        self.0.open()?.fetch(&own_ref(branch)?, Common::Only(known)).await
+        let fetched = self.0.open()?.fetch(&own_ref(branch)?, Common::Only(known)).await;
+        // Git has no one way of saying that the fault lies with the objects at this end.
+        if let (Err(_), Some(store)) = (&fetched, self.0.store()) {
+            store.suspect();
+        }
+        fetched
     }
 
     async fn open(
@@ -101,7 +120,7 @@ impl Mailbox for GitMailbox {
     }
 
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
-        let link = match self.0.open() {
+        let link = match self.0.for_bulk(self.carries_outputs(moves)).open() {
             Ok(link) => link,
             Err(error) => return vec![failed(error); moves.len()],
         };

@@ -2,9 +2,11 @@
 //! caller stops waiting.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::Path;
 use std::pin::pin;
 use std::process::{Output, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use std::{env, io};
 
@@ -21,6 +23,19 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 /// Git sets these for its hooks and aliases. Inherited, they would have the program write to one
 /// repository while dispat reads the one that the folder is in.
 const REDIRECTIONS: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+static INVOCATIONS: AtomicU64 = AtomicU64::new(0);
+
+/// How many times this process has run git.
+pub fn invocations() -> u64 {
+    INVOCATIONS.load(Ordering::Relaxed)
+}
+
+/// The version of the git on `PATH`, such as `2.47.3`.
+pub async fn version() -> Result<String, GitError> {
+    let said = Git::new(Path::new("/"), "version").run().await?;
+    Ok(String::from_utf8_lossy(&said).trim().trim_start_matches("git version ").to_owned())
+}
 
 /// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
@@ -95,6 +110,12 @@ impl Git {
         self
     }
 
+    /// Keeps a variable of this process from git.
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
+        self
+    }
+
     /// Sets what git reads from its standard input.
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
@@ -113,10 +134,28 @@ impl Git {
         Err(GitError::Failed { subcommand, message })
     }
 
+    /// The git command.
+    pub(crate) fn subcommand(&self) -> &'static str {
+        self.subcommand
+    }
+
+    /// Starts git for a thread that may block, with a pipe for its standard output.
+    pub(crate) fn spawn(
+        self,
+        stdin: Stdio,
+        stderr: File,
+    ) -> Result<(std::process::Child, ProcessGroup), GitError> {
+        let Self { mut command, subcommand, .. } = self;
+        note(&command);
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr);
+        ProcessGroup::spawn_blocking(command.as_std_mut())
+            .map_err(|source| GitError::NotRun { subcommand, source })
+    }
+
     /// Runs git and gives all that it said, whatever its exit status.
     pub async fn output(self) -> Result<Output, GitError> {
         let Self { mut command, subcommand, input, .. } = self;
-        tracing::trace!(args = ?command.as_std().get_args().collect::<Vec<_>>(), "git");
+        note(&command);
         let not_run = |source| GitError::NotRun { subcommand, source };
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, group) = ProcessGroup::spawn(&mut command).map_err(not_run)?;
@@ -132,6 +171,11 @@ impl Git {
         group.release();
         output.map_err(not_run)
     }
+}
+
+fn note(command: &Command) {
+    INVOCATIONS.fetch_add(1, Ordering::Relaxed);
+    tracing::trace!(args = ?command.as_std().get_args().collect::<Vec<_>>(), "git");
 }
 
 /// Waits for `child` and its output. Hooks write to its standard error, so what one has left running

@@ -105,6 +105,11 @@ impl Remote {
         self.url.starts_with("http://") || self.url.starts_with("https://")
     }
 
+    /// Whether it is a folder of this machine.
+    pub(super) fn is_local(&self) -> bool {
+        self.url.starts_with('/') || self.url.starts_with("file://")
+    }
+
     /// The name under which the remote is configured. A bare URL or path has none.
     pub fn name(&self) -> Option<&RemoteName> {
         self.name.as_ref()

@@ -23,6 +23,7 @@ use self::libgit2::Libgit2;
 pub(super) use self::objects::{Date, Item, Objects};
 use super::local;
 use super::remote::Remote;
+use super::store::Store;
 
 /// Keeps a command line short enough for every system, and a request small enough for servers.
 const UPDATES_PER_PUSH: usize = 100;
@@ -80,20 +81,49 @@ pub(super) struct Endpoint {
     root: PathBuf,
     remote: RemoteName,
     transport: Transport,
+    /// Where the objects are, if not in the repository.
+    store: Option<Store>,
+    is_bulk: bool,
 }
 
 impl Endpoint {
     pub(super) fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
-        Self { root: root.to_owned(), remote: remote.clone(), transport }
+        let (root, remote) = (root.to_owned(), remote.clone());
+        Self { root, remote, transport, store: None, is_bulk: false }
+    }
+
+    /// A remote that exchanges objects with `store`. Only the `git` program can fill one.
+    pub(super) fn over(store: &Store, remote: &RemoteName) -> Self {
+        Self { store: Some(store.clone()), ..Self::new(store.home(), remote, Transport::Git) }
+    }
+
+    pub(super) fn store(&self) -> Option<&Store> {
+        self.store.as_ref()
+    }
+
+    /// The same, for a push whose objects may be too large to be worth compressing.
+    pub(super) fn for_bulk(&self, is_bulk: bool) -> Self {
+        Self { is_bulk, ..self.clone() }
     }
 
     /// The objects of the repository, whatever the state of its remote.
     pub(super) fn objects(&self) -> Result<Objects, RemoteError> {
-        local::open(&self.root).map(Objects::new).map_err(unusable)
+        match &self.store {
+            Some(store) => store.objects(),
+            None => local::open(&self.root).map(Objects::new).map_err(unusable),
+        }
     }
 
     /// Reads the configuration afresh, since a script may have renewed a token. Nothing is sent.
     pub(super) fn open(&self) -> Result<Link, RemoteError> {
+        if let Some(store) = &self.store {
+            let (home, objects) = (store.open_home()?, store.objects()?);
+            let remote =
+                Remote::from_config(&self.root, home.config_snapshot().plumbing(), &self.remote);
+            let remote = remote.map_err(unusable)?;
+            let wire = Executable::over(store, objects.clone(), &home, &remote, self.is_bulk);
+            return Ok(Link { objects, wire: Box::new(wire) });
+        }
         let (repository, remote) = locate(&self.root, &self.remote)?;
         let objects = Objects::new(repository.clone());
         let in_process = match self.transport {

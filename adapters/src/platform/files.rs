@@ -25,6 +25,15 @@ pub fn state_folder(environment: &Environment) -> Option<PathBuf> {
         .or_else(|| Some(folder("HOME")?.join(".local/state/dispat")))
 }
 
+/// Where workers keep their state unless they are told: `dispat/worker` in the user's cache folder.
+/// It may not exist yet.
+pub fn worker_state_folder(environment: &Environment) -> Option<PathBuf> {
+    let folder = |name| environment.get(name).map(Path::new).filter(|path| path.is_absolute());
+    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    let cache = folder("XDG_CACHE_HOME").map(Path::to_owned);
+    Some(cache.or_else(|| Some(folder("HOME")?.join(in_home)))?.join("dispat/worker"))
+}
+
 /// The folder for temporary files: `$TMPDIR`, else `/tmp`.
 pub(crate) fn temporary_folder(environment: &Environment) -> PathBuf {
     environment.non_empty("TMPDIR").unwrap_or("/tmp").into()
@@ -92,6 +101,16 @@ mod tests {
         };
         assert_eq!(folder("/state", "/home"), Some("/state/dispat".into()));
         assert_eq!(folder("state", "/home"), Some("/home/.local/state/dispat".into()));
+        assert_eq!(folder("", ""), None);
+    }
+
+    #[test]
+    fn workers_keep_their_state_in_the_cache_folder() {
+        let folder = |xdg, home| {
+            worker_state_folder(&Environment::from_iter([("XDG_CACHE_HOME", xdg), ("HOME", home)]))
+        };
+        assert_eq!(folder("/cache", "/home"), Some("/cache/dispat/worker".into()));
+        assert!(folder("cache", "/home").unwrap().starts_with("/home"));
         assert_eq!(folder("", ""), None);
     }
 

@@ -3,6 +3,8 @@
 use std::env::consts::{ARCH, OS};
 use std::io;
 
+use dispat_core::workspace::Platform;
+
 /// The name of this machine, for people to read.
 pub fn host_name() -> String {
     match rustix::system::uname().nodename().to_string_lossy() {
@@ -18,14 +20,26 @@ pub fn processors() -> usize {
 
 /// The system and processor that this program was built for, as in `linux_amd64`.
 pub fn target_name() -> String {
+    let Platform { os, arch } = host_platform();
+    format!("{os}_{arch}")
+}
+
+/// The same, as `buildPlatforms` spells it.
+pub fn host_platform() -> Platform {
+    let is_little_endian = cfg!(target_endian = "little");
     let system = if OS == "macos" { "darwin" } else { OS };
     let processor = match ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
         "x86" => "386",
+        "loongarch64" => "loong64",
+        "powerpc64" if is_little_endian => "ppc64le",
+        "powerpc64" => "ppc64",
+        "mips64" if is_little_endian => "mips64le",
+        "mips" if is_little_endian => "mipsle",
         other => other,
     };
-    format!("{system}_{processor}")
+    Platform { os: system.into(), arch: processor.into() }
 }
 
 /// 128 random bits from the operating system, as 32 hex digits.

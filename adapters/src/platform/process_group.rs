@@ -1,6 +1,7 @@
 //! A child together with everything that it starts.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
@@ -13,8 +14,21 @@ impl ProcessGroup {
     /// Starts `command` as the leader of a new group, out of reach of the terminal's Ctrl-C.
     pub(crate) fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let child = command.process_group(0).spawn()?;
-        let leader = child.id().and_then(|id| i32::try_from(id).ok()).and_then(Pid::from_raw);
-        Ok((child, Self(leader)))
+        let group = Self::led_by(child.id());
+        Ok((child, group))
+    }
+
+    /// The same, for a thread that may block.
+    pub(crate) fn spawn_blocking(
+        command: &mut std::process::Command,
+    ) -> io::Result<(std::process::Child, Self)> {
+        let child = command.process_group(0).spawn()?;
+        let group = Self::led_by(Some(child.id()));
+        Ok((child, group))
+    }
+
+    fn led_by(id: Option<u32>) -> Self {
+        Self(id.and_then(|id| i32::try_from(id).ok()).and_then(Pid::from_raw))
     }
 
     /// Leaves whatever is still in the group running.

@@ -71,7 +71,7 @@ impl Scratch {
 
 /// The content of the regular file that `path` leads to, if there is one. More than `limit` bytes
 /// is an error.
-pub(super) fn read_at_most(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, ShellError> {
+pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, ShellError> {
     let mut contents = Vec::new();
     let read = fs::canonicalize(path)
         .and_then(|path| platform::open_regular(&path, File::options().read(true)))

@@ -16,6 +16,7 @@ use self::report::{PushReport, Status};
 use super::{Advertised, Common, Objects, Update, Wire, hex_or_empty, unusable};
 use crate::git::program::Git;
 use crate::git::remote::Remote;
+use crate::git::store::Store;
 use crate::platform;
 
 /// The name of the remote that a [`StandIn`] defines.
@@ -28,6 +29,11 @@ const CONNECTION_SETTINGS: [&str; 6] =
 /// Below what a fetch would put refs, if it were not a dry run.
 const FETCHED: &str = "refs/dispat-fetched/";
 
+/// For the other end of a mailbox that is a path. The disk is faster than compression.
+const LOCAL_SERVER: &str = "git -c core.compression=0 -c core.looseCompression=0 \
+    -c pack.compression=0 -c pack.window=0 -c core.bigFileThreshold=4m \
+    -c core.packedGitWindowSize=16m -c core.packedGitLimit=64m";
+
 pub(super) fn is_installed() -> bool {
     platform::find_program("git", &platform::environment()).is_some()
 }
@@ -37,6 +43,7 @@ pub(super) fn is_installed() -> bool {
 pub(in crate::git) struct StandIn {
     root: PathBuf,
     settings: Vec<(String, String)>,
+    store: Option<Store>,
 }
 
 impl StandIn {
@@ -58,12 +65,15 @@ impl StandIn {
                 settings.extend(values.iter().flatten().map(|value| own(key, &value.to_string())));
             }
         }
-        Self { root: remote.root().to_owned(), settings }
+        Self { root: remote.root().to_owned(), settings, store: None }
     }
 
     /// Prepares a command in which [`STAND_IN`] is a remote.
     pub(in crate::git) fn git(&self, subcommand: &'static str) -> Git {
-        let git = Git::new(&self.root, subcommand);
+        let git = match &self.store {
+            Some(store) => store.git_at_home(subcommand),
+            None => Git::new(&self.root, subcommand),
+        };
         self.settings.iter().fold(git, |git, (key, value)| git.setting(key, value))
     }
 }
@@ -81,6 +91,29 @@ impl Executable {
             objects: Objects::new(repository.clone()),
             is_http: remote.is_http(),
         }
+    }
+
+    /// The wire between `store`, which has these `objects`, and a `remote` of its `home`.
+    pub(super) fn over(
+        store: &Store,
+        objects: Objects,
+        home: &gix::Repository,
+        remote: &Remote,
+        is_bulk: bool,
+    ) -> Self {
+        let StandIn { root, mut settings, .. } = StandIn::new(home, remote);
+        if is_bulk {
+            settings
+                .extend(["pack.compression", "pack.window"].map(|key| (key.into(), "0".into())));
+        }
+        for (key, program) in [("receivepack", "receive-pack"), ("uploadpack", "upload-pack")] {
+            let key = format!("remote.{STAND_IN}.{key}");
+            if remote.is_local() && settings.iter().all(|(set, _)| *set != key) {
+                settings.push((key, format!("{LOCAL_SERVER} {program}")));
+            }
+        }
+        let is_http = remote.is_http();
+        Self { remote: StandIn { root, settings, store: Some(store.clone()) }, objects, is_http }
     }
 
     fn outcome(&self, report: &PushReport, name: &RefName) -> WriteOutcome {

@@ -53,7 +53,7 @@ pub(in crate::git) struct Commit {
 }
 
 impl Objects {
-    pub(super) fn new(repository: gix::Repository) -> Self {
+    pub(in crate::git) fn new(repository: gix::Repository) -> Self {
         Self(repository.into_sync())
     }
 
@@ -81,10 +81,37 @@ impl Objects {
         subject: &str,
         date: Date,
     ) -> Result<ObjectId, RemoteError> {
-        let parent = parent.map(|id| format!("parent {id}\n")).unwrap_or_default();
-        let by = date.signature();
-        let text = format!("tree {tree}\n{parent}author {by}\ncommitter {by}\n\n{subject}\n");
+        self.write_commit_with(tree, parent.as_slice(), "", subject, date)
+    }
+
+    /// Writes a commit with more `headers`, each of which ends in a line break.
+    pub(in crate::git) fn write_commit_with(
+        &self,
+        tree: ObjectId,
+        parents: &[ObjectId],
+        headers: &str,
+        subject: &str,
+        date: Date,
+    ) -> Result<ObjectId, RemoteError> {
+        let parents: Vec<_> = parents.iter().map(|id| format!("parent {id}\n")).collect();
+        let (parents, by) = (parents.concat(), date.signature());
+        let text =
+            format!("tree {tree}\n{parents}author {by}\ncommitter {by}\n{headers}\n{subject}\n");
         self.write(Kind::Commit, text.as_bytes())
+    }
+
+    /// When `commit` was made.
+    pub(in crate::git) fn date_of(&self, commit: ObjectId) -> Result<Date, RemoteError> {
+        let repository = self.0.to_thread_local();
+        let commit = repository.find_commit(to_gix(&commit)).map_err(damaged)?;
+        Ok(Date(commit.time().map_or(0, |time| time.seconds.clamp(0, Date::LATEST.0))))
+    }
+
+    /// Writes an object unless it is there.
+    pub(in crate::git) fn keep(&self, kind: Kind, bytes: &[u8]) -> Result<(), RemoteError> {
+        let repository = self.0.to_thread_local();
+        let id = gix::objs::compute_hash(repository.object_hash(), kind, bytes).map_err(damaged)?;
+        if repository.has_object(id) { Ok(()) } else { self.write(kind, bytes).map(drop) }
     }
 
     /// Writes an annotated tag whose message is exactly `message`.

@@ -1,0 +1,219 @@
+//! The one object store of a node in a pool: what its mailboxes send from and fetch into.
+//!
+//! It is a bare repository without refs. One that belongs to a checkout borrows the objects of that
+//! checkout, and git then runs there with only its object folder swapped. So it finds the checkout's
+//! credentials, attributes and promisor remotes, and leaves no object in it.
+//!
+//! The content of outputs passes through pipes to and from git. It is never mapped into this process.
+
+mod capture;
+mod install;
+mod job;
+mod layout;
+mod listing;
+mod state;
+mod state_folder;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use dispat_core::name::RemoteName;
+use dispat_core::object_id::ObjectId;
+use dispat_core::outputs::{Listed, Verified};
+use dispat_core::ports::{Captured, Install, Outputs, RemoteError, ShellError, TransferError};
+use dispat_core::workspace::Limits;
+use gix::hash::Kind as Format;
+
+pub use self::state_folder::{StateError, StateFolder, lacks_history};
+use super::local::{self, to_gix};
+use super::mailbox::GitMailbox;
+use super::program::Git;
+use super::wire::{Objects, unusable};
+use crate::owned_folder::{OwnedFolder, remove_all};
+use crate::platform;
+use crate::shell::failed;
+
+/// What keeps git's memory flat, and spares it work on objects that are only passing through.
+const SETTINGS: [(&str, &str); 6] = [
+    ("core.bigFileThreshold", "4m"),
+    ("core.packedGitWindowSize", "16m"),
+    ("core.packedGitLimit", "64m"),
+    ("core.looseCompression", "0"),
+    ("core.fsync", "none"),
+    ("core.fsmonitor", "false"),
+];
+
+/// These would send git to the objects of whichever repository they were set for.
+const INHERITED: [&str; 2] = ["GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+
+/// A node's objects. Clones share them.
+#[derive(Debug, Clone)]
+pub struct Store(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    dir: PathBuf,
+    lender: Option<Lender>,
+    /// Whether git has failed to read or fill it.
+    is_suspect: AtomicBool,
+    _temporary: Option<OwnedFolder>,
+}
+
+/// The checkout that a store belongs to.
+#[derive(Debug)]
+struct Lender {
+    root: PathBuf,
+    git_dir: PathBuf,
+    format: Format,
+}
+
+impl Lender {
+    fn at(root: &Path) -> Result<Self, ShellError> {
+        let repository = local::open(root)?;
+        let real = |path: &Path| path.canonicalize().map_err(failed("find", path));
+        let git_dir = real(repository.common_dir())?;
+        Ok(Self { root: real(root)?, git_dir, format: repository.object_hash() })
+    }
+}
+
+impl Store {
+    /// An orchestrator's store, for the checkout at `root`. It goes when the last clone and mailbox
+    /// are dropped, and what a killed run has left goes when the next one is made.
+    pub fn temporary(root: &Path) -> Result<Self, ShellError> {
+        const PREFIX: &str = "dispat-store-";
+        let lender = Lender::at(root)?;
+        // The temporary folder comes second: it may be in memory, or in the work tree.
+        let folder = OwnedFolder::new(&lender.git_dir, PREFIX).or_else(|error| {
+            let spare = platform::temporary_folder(&platform::environment()).canonicalize().ok();
+            let spare = spare.filter(|spare| !spare.starts_with(&lender.root));
+            spare.and_then(|spare| OwnedFolder::new(&spare, PREFIX).ok()).ok_or(error)
+        });
+        let folder = folder.map_err(failed("make a store in", &lender.git_dir))?;
+        let store = Self::at(folder.path().join("store.git"), Some(lender), Some(folder));
+        store.start_afresh(Format::Sha1)?;
+        Ok(store)
+    }
+
+    fn at(dir: PathBuf, lender: Option<Lender>, temporary: Option<OwnedFolder>) -> Self {
+        let is_suspect = AtomicBool::new(false);
+        Self(Arc::new(Shared { dir, lender, is_suspect, _temporary: temporary }))
+    }
+
+    /// The mailbox at `endpoint`: a URL, a path, or the name of a remote of the store's checkout.
+    /// Nothing is looked at yet.
+    pub fn mailbox(&self, endpoint: &str) -> GitMailbox {
+        GitMailbox::over(self, &RemoteName::new(endpoint))
+    }
+
+    /// Empties the store. One with a checkout takes the format of that, in place of `format`.
+    fn start_afresh(&self, format: Format) -> Result<(), ShellError> {
+        let Shared { dir, lender, is_suspect, .. } = &*self.0;
+        let format = lender.as_ref().map_or(format, |lender| lender.format);
+        let borrowed = lender.as_ref().map(|lender| lender.git_dir.as_path());
+        remove_all(dir)
+            .and_then(|()| layout::create_store(dir, format, borrowed))
+            .map_err(failed("make the store", dir))?;
+        is_suspect.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Gives a worker's store the hash function of its mailbox, which holds `sample`. A worker has
+    /// nothing else to learn it from.
+    pub(super) async fn match_format(&self, sample: ObjectId) -> Result<(), RemoteError> {
+        let format = to_gix(&sample).kind();
+        if self.0.lender.is_some() || self.open()?.object_hash() == format {
+            return Ok(());
+        }
+        let store = self.clone();
+        local::off_thread(move || store.start_afresh(format)).await.map_err(unusable)
+    }
+
+    /// Notes a failure that damage to the store could explain.
+    pub(super) fn suspect(&self) {
+        self.0.is_suspect.store(true, Ordering::Relaxed);
+    }
+
+    /// The store, without the user's configuration. No folder above it is ever taken for it.
+    fn open(&self) -> Result<gix::Repository, RemoteError> {
+        self.open_with(gix::open::Options::isolated())
+    }
+
+    fn open_with(&self, options: gix::open::Options) -> Result<gix::Repository, RemoteError> {
+        gix::open_opts(&self.0.dir, options.open_path_as_is(true)).map_err(|error| {
+            unusable(format_args!("cannot open the store {}: {error:#}", self.0.dir.display()))
+        })
+    }
+
+    pub(super) fn objects(&self) -> Result<Objects, RemoteError> {
+        self.open().map(Objects::new)
+    }
+
+    /// Where git runs to reach a mailbox.
+    pub(super) fn home(&self) -> &Path {
+        self.0.lender.as_ref().map_or(&self.0.dir, |lender| &lender.root)
+    }
+
+    /// The repository at [`Self::home`], for its configuration.
+    pub(super) fn open_home(&self) -> Result<gix::Repository, RemoteError> {
+        match &self.0.lender {
+            Some(lender) => local::open(&lender.root).map_err(unusable),
+            None => self.open_with(gix::open::Options::default()),
+        }
+    }
+
+    /// Prepares git to run at [`Self::home`], on the objects of the store.
+    pub(super) fn git_at_home(&self, subcommand: &'static str) -> Git {
+        match &self.0.lender {
+            // A mailbox that is told of a shallow checkout would keep back the history behind it.
+            Some(lender) => self.git_in(&lender.root, subcommand).env("GIT_SHALLOW_FILE", ""),
+            None => self.git(subcommand),
+        }
+    }
+
+    /// Prepares git to run in the checkout at `root`, on the objects of the store.
+    fn git_in(&self, root: &Path, subcommand: &'static str) -> Git {
+        plain_git(root, subcommand).env("GIT_OBJECT_DIRECTORY", self.0.dir.join("objects"))
+    }
+
+    /// Prepares git to run in the store alone, where no missing object is fetched from anywhere.
+    fn git(&self, subcommand: &'static str) -> Git {
+        plain_git(&self.0.dir, subcommand).env("GIT_DIR", &self.0.dir)
+    }
+}
+
+/// Prepares git to run in `dir` without hooks.
+fn plain_git(dir: &Path, subcommand: &'static str) -> Git {
+    let git = INHERITED.into_iter().fold(Git::new(dir, subcommand), Git::without_env);
+    let git = git.setting("core.hooksPath", platform::NULL_DEVICE);
+    SETTINGS.into_iter().fold(git, |git, (key, value)| git.setting(key, value))
+}
+
+fn local_failure(error: impl std::fmt::Display) -> ShellError {
+    ShellError(error.to_string())
+}
+
+#[async_trait]
+impl Outputs for Store {
+    async fn capture(
+        &self,
+        dir: &Path,
+        roots: &[String],
+        limits: &Limits,
+    ) -> Result<Captured, TransferError> {
+        let (dir, roots, limits) = (dir.to_owned(), roots.to_vec(), *limits);
+        job::run(self, move |job| capture::capture(job, &dir, &roots, &limits)).await
+    }
+
+    async fn list(&self, tree: ObjectId, limits: &Limits) -> Result<Vec<Listed>, TransferError> {
+        let limits = *limits;
+        let blobs = job::run(self, move |job| listing::list(job, tree, &limits)).await?;
+        Ok(blobs.into_iter().map(|(listed, _)| listed).collect())
+    }
+
+    async fn install(&self, dir: &Path, set: &Verified, how: Install) -> Result<(), TransferError> {
+        let (dir, set) = (dir.to_owned(), set.clone());
+        job::run(self, move |job| install::install(job, &dir, set.manifest(), how)).await
+    }
+}

@@ -1,0 +1,177 @@
+//! From files to a tree. They are surveyed first, so that a set which breaks a rule stores nothing.
+//! Each is then read once, and hashed on its way to `git fast-import`, which writes one pack.
+
+use std::fs::{self, Metadata};
+use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
+use std::path::Path;
+
+use dispat_core::digest::Digest;
+use dispat_core::object_id::ObjectId;
+use dispat_core::outputs::{EntryKind, File, Flaw, Mode, check_path};
+use dispat_core::ports::{Captured, ShellError, TransferError};
+use dispat_core::workspace::Limits;
+
+use super::job::{Broke, CHUNK_BYTES, Job};
+use super::listing::Allowance;
+use super::local_failure;
+use crate::platform;
+use crate::shell::failed;
+
+/// The largest set that is compressed. That is about a second's work; a gibibyte would take longer
+/// to compress than to send.
+const MAX_COMPRESSED_BYTES: u64 = 32 << 20;
+
+/// The importer builds trees only for a commit on a branch. The branch is given up before the end.
+const BRANCH: &str = "refs/dispat/capture";
+
+pub(super) fn capture(
+    job: &Job,
+    dir: &Path,
+    roots: &[String],
+    limits: &Limits,
+) -> Result<Captured, TransferError> {
+    let (mut entries, mut allowance, mut lacks_root) = (Vec::new(), Allowance(*limits), false);
+    for root in roots {
+        check_path(root)?;
+        match find_root(dir, root)? {
+            Some(found) => survey(job, dir, (root.clone(), found), &mut allowance, &mut entries)?,
+            None => lacks_root = true,
+        }
+    }
+    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    if entries.windows(2).any(|pair| pair[0].path == pair[1].path) {
+        return Err(Flaw::DuplicatePath.into());
+    }
+    let tree = if entries.is_empty() {
+        job.store.objects().and_then(|objects| objects.write_tree(&[])).map_err(local_failure)?
+    } else {
+        import(job, dir, &mut entries)?
+    };
+    Ok(Captured { tree, entries, lacks_root })
+}
+
+/// What is at `root`, which no link may lead to.
+fn find_root(dir: &Path, root: &str) -> Result<Option<Metadata>, TransferError> {
+    let (mut path, mut found) = (dir.to_owned(), None);
+    for part in root.split('/') {
+        if found.as_ref().is_some_and(Metadata::is_symlink) {
+            return Err(Flaw::LinkEscape.into());
+        }
+        path.push(part);
+        found = match path.symlink_metadata() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            found => Some(found.map_err(failed("read", &path))?),
+        };
+    }
+    Ok(found)
+}
+
+/// Adds what is at and below `root` to `entries`. The hash of a file is still to be filled in.
+fn survey(
+    job: &Job,
+    dir: &Path,
+    root: (String, Metadata),
+    allowance: &mut Allowance,
+    entries: &mut Vec<File>,
+) -> Result<(), TransferError> {
+    let mut folders = Vec::new();
+    let mut visit = |(path, found): (String, Metadata), folders: &mut Vec<String>| {
+        job.proceed()?;
+        if found.is_dir() {
+            folders.push(path);
+        } else {
+            let file = describe(dir, path, &found)?;
+            allowance.spend(&file.path, file.size)?;
+            entries.push(file);
+        }
+        Ok::<_, TransferError>(())
+    };
+    visit(root, &mut folders)?;
+    while let Some(folder) = folders.pop() {
+        let place = dir.join(&folder);
+        for entry in fs::read_dir(&place).map_err(failed("read", &place))? {
+            let entry = entry.map_err(failed("read", &place))?;
+            let name = entry.file_name().into_string().map_err(|_| Flaw::PathComponent)?;
+            if name == ".git" {
+                return Err(Flaw::Gitlink.into());
+            }
+            check_path(&name)?;
+            let found = entry.metadata().map_err(failed("read", &entry.path()))?;
+            visit((format!("{folder}/{name}"), found), &mut folders)?;
+        }
+    }
+    Ok(())
+}
+
+fn describe(dir: &Path, path: String, found: &Metadata) -> Result<File, TransferError> {
+    let (kind, mode, size, target) = if found.is_symlink() {
+        let link = dir.join(&path);
+        let target = fs::read_link(&link).map_err(failed("read", &link))?.into_os_string();
+        let target = target.into_string().map_err(|_| Flaw::PathComponent)?;
+        (EntryKind::Symlink, Mode::Plain, target.len() as u64, target)
+    } else if found.is_file() {
+        // As in git, the owner's right to run it is all that is kept. The rest is the umask's doing.
+        let mode = if platform::mode(found) & 0o100 == 0 { Mode::Plain } else { Mode::Executable };
+        (EntryKind::File, mode, found.len(), String::new())
+    } else {
+        return Err(Flaw::EntryType.into());
+    };
+    Ok(File { path, kind, mode, size, sha256: Digest::of(&target), target })
+}
+
+/// Stores `entries` and fills in their hashes.
+fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, ShellError> {
+    let is_small = entries.iter().map(|file| file.size).sum::<u64>() <= MAX_COMPRESSED_BYTES;
+    let git = job.store.git("fast-import").args(["--quiet", "--done", "--depth=0"]);
+    let git = git.setting("pack.compression", if is_small { "1" } else { "0" });
+    // A push copies what is packed as it is.
+    let git = git.setting("fastimport.unpackLimit", "0").setting("core.ignoreCase", "false");
+    let mut git = job.start(git, None)?;
+    let stdin = git.stdin.take().ok_or_else(|| git.failure("it has no input"))?;
+    let mut stream = BufWriter::with_capacity(CHUNK_BYTES, stdin);
+    let begin = format!("commit {BRANCH}\ncommitter dispat <dispat@localhost> 0 +0000\ndata 0\n");
+    stream.write_all(begin.as_bytes()).map_err(|error| git.failure(error))?;
+    for file in entries {
+        job.proceed()?;
+        let path = dir.join(&file.path);
+        file.sha256 = send(job, &path, file, &mut stream).map_err(|broke| match broke {
+            Broke::Reading(error) => failed("capture", &path)(error),
+            Broke::Writing(error) => git.failure(error),
+        })?;
+    }
+    let mut answer = String::new();
+    write!(stream, "ls \"\"\n\nreset {BRANCH}\n\ndone\n")
+        .and_then(|()| stream.flush())
+        .and_then(|()| git.stdout.read_line(&mut answer))
+        .map_err(|error| git.failure(error))?;
+    drop(stream);
+    git.finish()?;
+    let tree = answer.split_ascii_whitespace().nth(2).and_then(|id| id.parse().ok());
+    tree.ok_or_else(|| ShellError("git fast-import named no tree".into()))
+}
+
+fn send(job: &Job, path: &Path, file: &File, stream: &mut impl Write) -> Result<Digest, Broke> {
+    let mode = match (file.kind, file.mode) {
+        (EntryKind::Symlink, _) => "120000",
+        (_, Mode::Executable) => "100755",
+        _ => "100644",
+    };
+    // A path that has been checked holds no backslash.
+    let quoted = file.path.replace('"', "\\\"").replace('\n', "\\n");
+    write!(stream, "M {mode} inline \"{quoted}\"\ndata {}\n", file.size).map_err(Broke::Writing)?;
+    if file.kind == EntryKind::Symlink {
+        return job.copy(file.target.as_bytes(), stream, file.size);
+    }
+    let source = platform::open_regular(path, fs::File::options().read(true));
+    let mut source = source.map_err(Broke::Reading)?;
+    let changed = || Broke::Reading(io::Error::other("something is still writing to it"));
+    match job.copy(&mut source, stream, file.size) {
+        Err(Broke::Reading(error)) if error.kind() == ErrorKind::UnexpectedEof => Err(changed()),
+        Ok(_) if source.read(&mut [0]).map_err(Broke::Reading)? > 0 => Err(changed()),
+        copied => copied,
+    }
+}

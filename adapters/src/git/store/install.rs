@@ -1,0 +1,206 @@
+//! From a tree to files. All of them are written and checked in a private folder beside their
+//! destination. Only then are they renamed into place, and every rename can be undone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, BufRead, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use dispat_core::outputs::{EntryKind, File, Flaw, Manifest, Mode};
+use dispat_core::ports::{Install, ShellError, TransferError};
+use dispat_core::workspace::Limits;
+
+use super::job::{Broke, Job, Running};
+use super::listing;
+use crate::owned_folder::OwnedFolder;
+use crate::platform;
+use crate::shell::failed;
+
+pub(super) fn install(
+    job: &Job,
+    dir: &Path,
+    set: &Manifest,
+    how: Install,
+) -> Result<(), TransferError> {
+    let moved: Vec<&str> = match how {
+        Install::Replace => set.origin.roots.iter().map(String::as_str).collect(),
+        Install::Merge => set.entries.iter().map(|file| file.path.as_str()).collect(),
+    };
+    if moved.is_empty() {
+        return Ok(());
+    }
+    let private = OwnedFolder::new(dir, ".dispat-install-").map_err(failed("write in", dir))?;
+    let [new, old] = ["new", "old"].map(|name| private.path().join(name));
+    // The work tree may be captured or committed meanwhile.
+    fs::write(private.path().join(".gitignore"), "*\n")
+        .and_then(|()| fs::create_dir(&new))
+        .and_then(|()| fs::create_dir(&old))
+        .map_err(failed("write in", dir))?;
+
+    let mut stage = Stage { top: &new, folders: BTreeSet::new() };
+    stage.fill(job, set)?;
+    if how == Install::Replace {
+        let is_file = |root: &str| set.entries.iter().any(|file| file.path == root);
+        moved.iter().filter(|root| !is_file(root)).try_for_each(|root| stage.make_folder(root))?;
+    }
+
+    let mut journal = Journal::default();
+    let placed = moved.iter().enumerate().try_for_each(|(at, path)| {
+        job.proceed()?;
+        journal.make_way(dir, path)?;
+        journal.swap(&new.join(path), &dir.join(path), &old.join(at.to_string()), how)
+    });
+    placed.map_err(|error| match journal.undo() {
+        Ok(()) => error,
+        Err(stuck) => ShellError(format!("{error}; and it was not undone: {stuck}")).into(),
+    })
+}
+
+/// The folder in which a set is put together.
+struct Stage<'a> {
+    top: &'a Path,
+    /// Those that were made here. Nothing is written in any other, so no link is followed, whichever
+    /// names the file system takes for the same.
+    folders: BTreeSet<&'a str>,
+}
+
+impl<'a> Stage<'a> {
+    fn fill(&mut self, job: &Job, set: &'a Manifest) -> Result<(), TransferError> {
+        if set.entries.is_empty() {
+            return Ok(());
+        }
+        let limits =
+            Limits { max_files: set.files, max_bytes: set.bytes, max_manifest_bytes: usize::MAX };
+        let listed = listing::list(job, set.output_tree, &limits)?;
+        let blobs: BTreeMap<_, _> = listed.into_iter().map(|(file, id)| (file.path, id)).collect();
+        let request = |file: &File| blobs.get(&file.path).map(|id| format!("{id}\n"));
+        let requests: Option<String> = set.entries.iter().map(request).collect();
+        let git = job.store.git("cat-file").args(["--batch", "--buffer"]);
+        let mut git = job.start(git, Some(requests.ok_or(Flaw::TreeMissing)?.as_bytes()))?;
+        for file in &set.entries {
+            job.proceed()?;
+            if let Some((folder, _)) = file.path.rsplit_once('/') {
+                self.make_folder(folder)?;
+            }
+            receive(job, &mut git, file, &self.top.join(&file.path))?;
+        }
+        Ok(git.finish()?)
+    }
+
+    fn make_folder(&mut self, path: &'a str) -> Result<(), TransferError> {
+        for folder in folders_of(path).chain([path]) {
+            if self.folders.insert(folder) {
+                let folder = self.top.join(folder);
+                fs::create_dir(&folder).map_err(not_staged(&folder))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes the next blob that `git` gives to `path`, which is new.
+fn receive(job: &Job, git: &mut Running, file: &File, path: &Path) -> Result<(), TransferError> {
+    let mut header = String::new();
+    git.stdout.read_line(&mut header).map_err(|error| git.failure(error))?;
+    match header.split_ascii_whitespace().collect::<Vec<_>>()[..] {
+        [_, "blob", size] if size.parse() == Ok(file.size) => {}
+        [_, "blob", _] => return Err(Flaw::TreeSize.into()),
+        [_, _, _] => return Err(Flaw::TreeType.into()),
+        [] => return Err(git.failure("it ended early").into()),
+        _ => return Err(Flaw::BytesMissing.into()),
+    }
+    let copied = if file.kind == EntryKind::Symlink {
+        platform::symlink(Path::new(&file.target), path).map_err(not_staged(path))?;
+        job.copy(&mut git.stdout, &mut io::sink(), file.size)
+    } else {
+        let mode = if file.mode == Mode::Executable { 0o755 } else { 0o644 };
+        let mut new = fs::File::create_new(path).map_err(not_staged(path))?;
+        new.set_permissions(platform::permissions(mode)).map_err(not_staged(path))?;
+        job.copy(&mut git.stdout, &mut new, file.size)
+    };
+    let digest = copied.map_err(|broke| match broke {
+        Broke::Reading(error) => git.failure(error),
+        Broke::Writing(error) => failed("write", path)(error),
+    })?;
+    // A line break follows the content.
+    git.stdout.read_exact(&mut [0]).map_err(|error| git.failure(error))?;
+    if digest != file.sha256 {
+        job.store.suspect();
+        return Err(Flaw::ContentDigest.into());
+    }
+    Ok(())
+}
+
+fn not_staged(path: &Path) -> impl Fn(io::Error) -> TransferError {
+    move |error| match error.kind() {
+        ErrorKind::AlreadyExists => Flaw::StagedComponent.into(),
+        _ => failed("write", path)(error).into(),
+    }
+}
+
+fn folders_of(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+/// What has been done to a destination.
+#[derive(Default)]
+pub(super) struct Journal(Vec<Step>);
+
+enum Step {
+    Made(PathBuf),
+    Moved { from: PathBuf, to: PathBuf },
+}
+
+impl Journal {
+    /// Sees to it that `path` lies in real folders below `dir`.
+    pub(super) fn make_way(&mut self, dir: &Path, path: &str) -> Result<(), TransferError> {
+        for folder in folders_of(path).map(|folder| dir.join(folder)) {
+            match fs::create_dir(&folder) {
+                Ok(()) => self.0.push(Step::Made(folder)),
+                Err(error) => match folder.symlink_metadata() {
+                    Ok(found) if found.is_dir() => {}
+                    Ok(_) => return Err(Flaw::DestinationComponent.into()),
+                    Err(_) => return Err(failed("make", &folder)(error).into()),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts `new` at `place`, and what was there at `aside`.
+    fn swap(
+        &mut self,
+        new: &Path,
+        place: &Path,
+        aside: &Path,
+        how: Install,
+    ) -> Result<(), TransferError> {
+        match place.symlink_metadata() {
+            Ok(found) if found.is_dir() && how == Install::Merge => {
+                return Err(Flaw::DestinationComponent.into());
+            }
+            Ok(_) => self.rename(place, aside).map_err(failed("replace", place))?,
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(failed("replace", place)(error).into()),
+        }
+        Ok(self.rename(new, place).map_err(failed("write", place))?)
+    }
+
+    fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)?;
+        self.0.push(Step::Moved { from: from.to_owned(), to: to.to_owned() });
+        Ok(())
+    }
+
+    /// Takes back every step that it can, and gives the first that it could not.
+    fn undo(self) -> Result<(), ShellError> {
+        let mut outcome = Ok(());
+        for step in self.0.iter().rev() {
+            outcome = outcome.and(match step {
+                Step::Made(folder) => fs::remove_dir(folder).map_err(failed("remove", folder)),
+                Step::Moved { from, to } => fs::rename(to, from).map_err(failed("restore", from)),
+            });
+        }
+        outcome
+    }
+}

@@ -1,0 +1,55 @@
+//! The files of an empty repository. Writing them costs no process, and takes no template's hooks.
+
+use std::path::Path;
+use std::{fs, io};
+
+use dispat_core::object_id::ObjectId;
+use gix::hash::Kind as Format;
+
+use crate::git::local::to_gix;
+
+/// Makes a bare repository that may borrow the objects of the git directory `lender`.
+pub(super) fn create_store(dir: &Path, format: Format, lender: Option<&Path>) -> io::Result<()> {
+    create(dir, format, "[core]\n\tbare = true\n", "ref: refs/heads/main", lender)
+}
+
+/// Makes the git directory of a work tree that is detached at `head`, a commit of `store`.
+pub(super) fn create_checkout(dir: &Path, head: ObjectId, store: &Path) -> io::Result<()> {
+    // A task's `git commit` must not start a collection that outlives the folder.
+    let config = "[core]\n\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+    create(dir, to_gix(&head).kind(), config, &head.to_string(), Some(store))
+}
+
+fn create(
+    dir: &Path,
+    format: Format,
+    config: &str,
+    head: &str,
+    lender: Option<&Path>,
+) -> io::Result<()> {
+    for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags"] {
+        fs::create_dir_all(dir.join(folder))?;
+    }
+    if let Some(lender) = lender {
+        fs::write(dir.join(ALTERNATES), alternates(lender))?;
+    }
+    let format = match format {
+        Format::Sha256 => "repositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256",
+        _ => "repositoryFormatVersion = 0",
+    };
+    fs::write(dir.join("config"), format!("[core]\n\t{format}\n{config}"))?;
+    // This comes last, because it is what makes the folder a repository.
+    fs::write(dir.join("HEAD"), format!("{head}\n"))
+}
+
+const ALTERNATES: &str = "objects/info/alternates";
+
+fn alternates(lender: &Path) -> Vec<u8> {
+    [lender.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat()
+}
+
+/// Whether the store at `dir` has its folders, and borrows from `lender` alone.
+pub(super) fn is_intact(dir: &Path, lender: Option<&Path>) -> bool {
+    ["objects/pack", "refs"].iter().all(|folder| dir.join(folder).is_dir())
+        && fs::read(dir.join(ALTERNATES)).ok() == lender.map(alternates)
+}

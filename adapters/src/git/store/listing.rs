@@ -1,0 +1,100 @@
+//! Reading a tree that anybody may have made. A few objects can spell billions of paths, so it is
+//! read as a stream, and given up at the first limit.
+
+use std::io::{BufRead, Read};
+
+use dispat_core::object_id::ObjectId;
+use dispat_core::outputs::{EntryKind, Flaw, Listed, Mode};
+use dispat_core::ports::TransferError;
+use dispat_core::workspace::Limits;
+use gix::bstr::ByteSlice;
+use gix::objs::Kind;
+
+use super::job::Job;
+use super::local_failure;
+use crate::git::local::to_gix;
+
+/// Far more than any file system takes for a path.
+const MAX_RECORD_BYTES: u64 = 64 << 10;
+
+/// What is left of the limits.
+pub(super) struct Allowance(pub(super) Limits);
+
+impl Allowance {
+    /// Takes one file off it. A manifest is longer than the paths in it.
+    pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), Flaw> {
+        let Limits { max_files, max_bytes, max_manifest_bytes } = self.0;
+        self.0 = Limits {
+            max_files: max_files.checked_sub(1).ok_or(Flaw::TooManyFiles)?,
+            max_bytes: max_bytes.checked_sub(size).ok_or(Flaw::TooManyBytes)?,
+            max_manifest_bytes: max_manifest_bytes
+                .checked_sub(path.len())
+                .ok_or(Flaw::ManifestOversize)?,
+        };
+        Ok(())
+    }
+}
+
+/// The files and links of `tree`, each with its blob.
+pub(super) fn list(
+    job: &Job,
+    tree: ObjectId,
+    limits: &Limits,
+) -> Result<Vec<(Listed, ObjectId)>, TransferError> {
+    if to_gix(&tree).is_empty_tree() {
+        return Ok(Vec::new());
+    }
+    let has_tree = job.store.objects().and_then(|objects| objects.has(tree, Kind::Tree));
+    if !has_tree.map_err(local_failure)? {
+        return Err(Flaw::BytesMissing.into());
+    }
+    let git = job.store.git("ls-tree").args(["-r", "-t", "--long", "-z", &tree.to_string()]);
+    let mut git = job.start(git, Some(b""))?;
+    let (mut found, mut allowance, mut record) = (Vec::new(), Allowance(*limits), Vec::new());
+    // The folder that was just entered. Empty ones cost no allowance, so there must be none.
+    let mut entered: Option<String> = None;
+    loop {
+        record.clear();
+        let read = git.stdout.by_ref().take(MAX_RECORD_BYTES).read_until(0, &mut record);
+        let length = read.map_err(|error| git.failure(error))?;
+        let Some(record) = record.strip_suffix(b"\0") else {
+            if length as u64 == MAX_RECORD_BYTES {
+                return Err(Flaw::PathComponent.into());
+            }
+            break;
+        };
+        let (fields, path) = record.split_once_str("\t").ok_or(Flaw::EntryType)?;
+        let path = str::from_utf8(path).map_err(|_| Flaw::PathComponent)?;
+        if entered.take().is_some_and(|folder| !path.starts_with(&folder)) {
+            return Err(Flaw::TreeExtra.into());
+        }
+        match parse(&fields.to_str_lossy(), path)? {
+            Some((listed, blob)) => {
+                allowance.spend(path, listed.size)?;
+                found.push((listed, blob));
+            }
+            None => entered = Some(format!("{path}/")),
+        }
+    }
+    job.proceed()?;
+    // Git names the paths that it could not read, and refused content is never logged.
+    git.finish().map_err(|_| Flaw::BytesMissing)?;
+    if entered.is_some() { Err(Flaw::TreeExtra.into()) } else { Ok(found) }
+}
+
+/// The entry with these `fields`, unless it is a folder.
+fn parse(fields: &str, path: &str) -> Result<Option<(Listed, ObjectId)>, Flaw> {
+    let fields: Vec<_> = fields.split_ascii_whitespace().collect();
+    let [mode, _, blob, size] = fields[..] else { return Err(Flaw::EntryType) };
+    let (kind, mode) = match mode {
+        "040000" => return Ok(None),
+        "100644" => (EntryKind::File, Mode::Plain),
+        "100755" => (EntryKind::File, Mode::Executable),
+        "120000" => (EntryKind::Symlink, Mode::Plain),
+        "160000" => return Err(Flaw::Gitlink),
+        _ => return Err(Flaw::Mode),
+    };
+    // Git gives no size for a blob that it lacks.
+    let (Ok(size), Ok(blob)) = (size.parse(), blob.parse()) else { return Err(Flaw::BytesMissing) };
+    Ok(Some((Listed { path: path.to_owned(), kind, mode, size }, blob)))
+}
