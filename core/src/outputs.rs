@@ -6,6 +6,8 @@
 mod flaw;
 mod manifest;
 mod paths;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
