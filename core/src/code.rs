@@ -33,6 +33,18 @@ impl Code {
     pub fn is_error(self) -> bool {
         self.as_str().starts_with('E')
     }
+
+    /// The log's `category`, which the codes of distributed execution have.
+    pub fn category(self) -> Option<&'static str> {
+        match self {
+            Self::E225 => Some("execution-configuration"),
+            Self::E226 => Some("execution-authority"),
+            Self::E227 => Some("io-integrity"),
+            Self::E228 => Some("publication-unknown"),
+            Self::E229 | Self::W244 => Some("transport-cleanup"),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Code {
@@ -84,6 +96,11 @@ codes! {
     E222 => "The package was published, but its changelog could not be written",
     E223 => "The release commit could not be made",
     E224 => "The release commit and tags could not be pushed",
+    E225 => "No distributed run can be executed under this configuration",
+    E226 => "Work was refused because of who asked for it",
+    E227 => "A task's inputs or outputs are missing, changed or outside their roots",
+    E228 => "A publication was authorized, and its outcome is unknown",
+    E229 => "A mailbox could not be left in a safe state",
     E336 => "A lock could not be taken, confirmed or returned",
     E337 => "The release must push a commit, but no branch is checked out",
     E340 => "Something would stop the release from being recorded, so nothing was published",
@@ -145,8 +162,10 @@ codes! {
     W236 => "Members of a versioning group ask for different channels",
     W237 => "Members of a versioning group share different parts of the version",
     W238 => "A pin names a package that is never released",
+    W244 => "A branch was left in a mailbox, or a task wrote outside its declared outputs",
     W331 => "The release lock is switched off",
     W340 => "Script variables were narrowed or cut to fit the limits of the system",
     W341 => "The configuration asks for a side effect that this version does not perform",
     W342 => "The checkout has a copy of a release lock, which pushing all tags would put back",
+    W343 => "An export holds a secret, and is withheld from the mailbox",
 }

@@ -5,6 +5,7 @@
 
 mod execution;
 mod flow;
+mod link;
 mod package;
 mod parser;
 mod records;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use execution::*;
 pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
+pub use link::*;
 pub use package::*;
 pub use parser::*;
 pub use records::*;

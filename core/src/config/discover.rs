@@ -1,13 +1,15 @@
 //! Finding the packages, and making a [`Workspace`] of them.
 //!
-//! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`
-//! and `clashes` check what concerns several packages at once. `doubts` finds what is only suspect.
+//! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`,
+//! `clashes` and `outputs` check what concerns several packages at once. `doubts` finds what is only
+//! suspect.
 
 mod clashes;
 mod doubts;
 mod graph;
 mod ladder;
 mod names;
+mod outputs;
 mod survey;
 
 use std::collections::BTreeSet;
@@ -41,6 +43,7 @@ pub struct Discovered {
 
 /// Finds the packages that `config` describes and settles all their settings.
 pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
+    config.check_has_packages()?;
     let survey = Survey::take(files, config)?;
     let mut workspace = bare_workspace(config);
     let mut groups: BTreeSet<_> =
@@ -81,10 +84,12 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
     graph::connect(&survey, &mut workspace.packages)?;
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
+    outputs::check(config, &workspace.packages, &of_packages)?;
 
     let mut dormant = Dormant::default();
     survey.layers().for_each(|layer| dormant.absorb(&layer.dormant));
     workspace.unsupported = dormant.unsupported();
+    dormant.secret_variables.extend(config.run.secret_variables.iter().cloned());
     workspace.run.secret_variables = dormant.secret_variables.into_iter().collect();
     let unmatched = config.initials.iter().filter(|(key, _)| survey.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();

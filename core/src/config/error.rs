@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use super::syntax::Origin;
+use crate::code::Code;
 use crate::suggest::nearest;
 
 pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;
@@ -15,15 +16,16 @@ pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;
 pub struct ConfigError {
     message: String,
     origin: Option<Origin>,
+    code: Option<Code>,
 }
 
 impl ConfigError {
     pub(super) fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), origin: None }
+        Self { message: message.to_string(), origin: None, code: None }
     }
 
     pub(super) fn at(origin: &Origin, message: impl Display) -> Self {
-        Self { message: message.to_string(), origin: Some(origin.clone()) }
+        Self { message: message.to_string(), origin: Some(origin.clone()), code: None }
     }
 
     pub(super) fn unreadable(path: &Path, cause: impl Display) -> Self {
@@ -33,6 +35,15 @@ impl ConfigError {
     /// This error as one of `owner`, such as `space "libs"`.
     pub(super) fn of(self, owner: impl Display) -> Self {
         Self { message: format!("{owner}: {}", self.message), ..self }
+    }
+
+    pub(super) fn with_code(self, code: Option<Code>) -> Self {
+        Self { code: self.code.or(code), ..self }
+    }
+
+    /// The code to report it with. Most faults have none.
+    pub fn code(&self) -> Option<Code> {
+        self.code
     }
 
     pub(super) fn message(&self) -> &str {

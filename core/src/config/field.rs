@@ -13,6 +13,7 @@ use std::fmt::Display;
 use super::document::Document;
 use super::error::{ConfigError, Result, Stated, did_you_mean};
 use super::syntax::{Node, Object, Origin, Value, is_absent};
+use crate::code::Code;
 
 /// Finding a key's line takes a pass over its file, so only this many unknown keys get theirs.
 const MOST_LINES: usize = 8;
@@ -29,6 +30,7 @@ pub(super) fn read<T>(
         node: Cow::Borrowed(&document.top),
         owner: owner.len(),
         label: owner,
+        code: None,
         faults: &faults,
     };
     let mut top_keys = Vec::new();
@@ -87,6 +89,8 @@ pub(super) struct Field<'a> {
     label: String,
     /// The length of the start of `label` that says whose key this is.
     owner: usize,
+    /// The code of every fault in this value.
+    code: Option<Code>,
     faults: &'a RefCell<Faults>,
 }
 
@@ -115,6 +119,16 @@ impl Field<'_> {
         self.labelled(format!("{}: ", self.label()))
     }
 
+    /// Reads this value, giving `code` to every fault in it.
+    pub(super) fn coded<T>(
+        &self,
+        code: Code,
+        read: impl FnOnce(&Field<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let field = Field { code: Some(code), ..self.child(&self.node, self.label.clone()) };
+        read(&field).map_err(|error| error.with_code(field.code))
+    }
+
     /// `<label> <predicate>`
     pub(super) fn error(&self, predicate: impl Display) -> ConfigError {
         ConfigError::at(&self.node.origin, format_args!("{} {predicate}", self.label()))
@@ -132,14 +146,14 @@ impl Field<'_> {
 
     /// Notes a fault of this value and lets the reading go on.
     pub(super) fn recover<T>(&self, result: Result<T>) -> Option<T> {
-        let note = |error| {
+        let note = |error: ConfigError| {
             // A fault inside this value stands: it is the cause of this one.
             let first = &mut self.faults.borrow_mut().first;
             if first
                 .as_ref()
                 .is_none_or(|(label, _)| self.label < *label && !label.starts_with(&self.label))
             {
-                *first = Some((self.label.clone(), error));
+                *first = Some((self.label.clone(), error.with_code(self.code)));
             }
         };
         result.map_err(note).ok()

@@ -10,12 +10,13 @@ use super::field::{self, Field, Table, choose, set};
 use super::keys::layer::{Layer, Level};
 use super::keys::log::{LogFormat, LogLevel};
 use super::keys::versioning::{self, Axis, Mode, Sharing};
-use super::keys::{commit, parser, paths, scheduling, scripts};
+use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts};
 use super::locate::Location;
+use crate::code::Code;
 use crate::duration;
 use crate::version::Version;
 use crate::workspace::{
-    CommitErrors, CommitSettings, ParserOptions, RunHook, RunSettings, Transport,
+    CommitErrors, CommitSettings, Execution, ParserOptions, RunHook, RunSettings, Transport,
 };
 
 /// Flags that replace keys of the root file. The file's value is then not even checked.
@@ -54,7 +55,8 @@ pub struct RootConfig {
     pub(super) layer: Layer,
     /// The names of the scripts of each hook of `run`.
     hooks: Vec<(RunHook, Vec<Stated>)>,
-    /// This map and the next two are by lower-case name.
+    /// `runOutputs`. This map and the next three are by lower-case name.
+    pub(super) sweep_outputs: BTreeMap<String, Vec<Stated>>,
     pub(super) spaces: BTreeMap<String, SpaceEntry>,
     pub(super) groups: BTreeMap<String, Sharing>,
     /// Each key as it was spelt, and its version.
@@ -75,11 +77,9 @@ pub fn load(location: &Location, overrides: &Overrides) -> Result<RootConfig> {
     config.root.clone_from(&location.root);
     config.files.clone_from(&document.files);
     config.apply(overrides).map_err(ConfigError::new)?;
-    if config.spaces.is_empty() && config.layer.packages.is_empty() {
-        return Err(ConfigError::new(format_args!(
-            "at least one space or package is required; add spaces: {{libs: {{path: packages}}}} or the like to {}",
-            location.file.display()
-        )));
+    // A file with `execution` may be a worker's, which needs no packages. Discovery asks again.
+    if config.run.execution.is_none() {
+        config.check_has_packages()?;
     }
     config.check_group_names()?;
     let hook = |(hook, names): &(RunHook, Vec<Stated>)| {
@@ -103,6 +103,7 @@ impl RootConfig {
     fn read(table: &mut Table<'_>, overrides: &Overrides) -> Self {
         let mut config = Self { layer: Layer::read(table, Level::Root, ""), ..Self::default() };
         config.read_run(table);
+        config.read_pool(table);
         let dormant = &mut config.layer.dormant;
         dormant.read_root(table);
         set(&mut config.commit, table.table("commit", |table| commit::read(table, dormant)));
@@ -162,6 +163,21 @@ impl RootConfig {
         });
     }
 
+    fn read_pool(&mut self, table: &mut Table<'_>) {
+        let Self { run, sweep_outputs, .. } = self;
+        run.execution = table.get("execution", |field| field.coded(Code::E225, execution::read));
+        run.secret_variables
+            .extend(run.execution.iter().flat_map(Execution::secret_variables).cloned());
+        set(
+            sweep_outputs,
+            table.get("runOutputs", |field| field.coded(Code::E225, placement::sweep_outputs)),
+        );
+        for (script, roots) in sweep_outputs {
+            run.sweep_outputs
+                .insert(script.clone(), roots.iter().map(|root| root.text.clone()).collect());
+        }
+    }
+
     fn apply(&mut self, overrides: &Overrides) -> Result<(), String> {
         if let Some(word) = &overrides.log_level {
             self.log_level = choose("logLevel", word, LogLevel::NAMES)?;
@@ -172,6 +188,16 @@ impl RootConfig {
         set(&mut self.run.budget, scheduling::slots(&overrides.concurrency)?);
         set(&mut self.parser.quiet, overrides.quiet_parser);
         Ok(())
+    }
+
+    pub(super) fn check_has_packages(&self) -> Result<()> {
+        if !self.spaces.is_empty() || !self.layer.packages.is_empty() {
+            return Ok(());
+        }
+        Err(ConfigError::new(format_args!(
+            "at least one space or package is required; add spaces: {{libs: {{path: packages}}}} or the like to {}",
+            self.files.first().unwrap_or(&self.root).display()
+        )))
     }
 
     fn check_group_names(&self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod doubts;
 mod env_files;
+mod execution;
 mod keys;
 mod ladder;
 mod limits;

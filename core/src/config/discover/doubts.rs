@@ -14,7 +14,16 @@ pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace
     doubts.extend(linked_paths(files, workspace));
     doubts.extend(shared_folders(&workspace.packages));
     doubts.extend(shared_tags(&workspace.packages));
+    doubts.extend(outputs_of_no_script(workspace));
     doubts
+}
+
+fn outputs_of_no_script(workspace: &Workspace) -> impl Iterator<Item = String> {
+    let is_defined =
+        |name: &String| workspace.packages.iter().any(|package| package.scripts.contains_key(name));
+    workspace.run.sweep_outputs.keys().filter(move |name| !is_defined(name)).map(|name| {
+        format!("runOutputs names {name:?}, which is no script of any package; use the name that `dispat run` is given")
+    })
 }
 
 /// Git knows a file by its real path alone, so no commit changes anything below a link.

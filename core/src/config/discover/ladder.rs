@@ -20,8 +20,8 @@ use crate::config::root::RootConfig;
 use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
-    AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Relation, RepositoryId,
-    Scripts, Slot, Space, Versioning,
+    AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement, Platform,
+    Relation, RepositoryId, RunOnly, Scripts, Slot, Space, Versioning,
 };
 
 /// The keys that hold at some level.
@@ -32,6 +32,9 @@ pub(super) struct Settings<'a> {
     pub(super) axis: Option<&'a Axis>,
     pub(super) aliases: &'a [AliasEntry],
     pub(super) manifest_names: &'a [Stated],
+    pub(super) outputs: &'a [Stated],
+    run_only: [RunOnly; 2],
+    platforms: &'a [Platform],
     flow: BTreeMap<Slot, &'a [Stated]>,
     tag_format: TagFormat,
     relation: Relation,
@@ -76,6 +79,9 @@ impl<'a> Settings<'a> {
         set(&mut self.relation, layer.relation);
         set(&mut self.revert_on_fail, layer.revert_on_fail);
         set(&mut self.weight, layer.weight);
+        set(&mut self.run_only, layer.placement.run_only);
+        set(&mut self.platforms, layer.placement.platforms.as_deref());
+        set(&mut self.outputs, layer.placement.outputs.as_deref());
     }
 
     /// The package that has these settings, so far without providers.
@@ -90,7 +96,12 @@ impl<'a> Settings<'a> {
         let own_ignore =
             ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
         Ok(Package {
-            placement: crate::workspace::Placement::default(),
+            placement: Placement {
+                build: self.run_only[0],
+                publish: self.run_only[1],
+                platforms: self.platforms.to_vec(),
+                outputs: self.outputs.iter().map(|root| root.text.clone()).collect(),
+            },
             name: found.name.clone(),
             space: found.space,
             repository: RepositoryId::default(),

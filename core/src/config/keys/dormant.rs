@@ -58,25 +58,10 @@ impl Dormant {
             self.ignore("webhooks");
             self.secret_variables.extend(secret);
         }
-        let places = [("both", false), ("orchestrator", false), ("worker", true)];
-        let needs_worker = table.get("runOnly", |field| field.list(|place| place.choice(&places)));
-        if needs_worker.is_some_and(|stages| stages.contains(&true)) {
-            self.require("runOnly");
-        }
-        if table.texts("buildPlatforms").is_some_and(|platforms| !platforms.is_empty()) {
-            self.require("buildPlatforms");
-        }
-        if table.texts("buildOutputs").is_some_and(|outputs| !outputs.is_empty()) {
-            self.ignore("buildOutputs");
-        }
     }
 
     /// Reads the keys that only the root file may have.
     pub(crate) fn read_root(&mut self, table: &mut Table<'_>) {
-        table.table("execution", |table| self.read_execution(table));
-        if table.get("runOutputs", |field| field.named(|_, roots| roots.texts())).is_some() {
-            self.ignore("runOutputs");
-        }
         let lock = |_: &str, lock: &Field<'_>| {
             keys(lock, &["scripts", "key", "ttl", "wait", "onConflict"])
         };
@@ -99,31 +84,6 @@ impl Dormant {
             ["configs", "repositories", "repository", "repositoryBaselines", "repositoryOverrides"]
         {
             refuse_fleet_key(table, key);
-        }
-    }
-
-    fn read_execution(&mut self, table: &mut Table<'_>) {
-        self.ignore("execution");
-        skip(table, &["concurrency", "name", "endpoint", "retries", "returnLogs"]);
-        table.get("timeouts", |field| keys(field, &["preflight", "task", "cancel", "silence"]));
-        table.get("transfer", |field| {
-            keys(field, &["maxFiles", "maxBytes", "maxManifestBytes", "timeout", "history"])
-        });
-        self.secret_variables.extend(table.text("secretEnv"));
-        if table.get("role", |field| field.choice(&[("orchestrator", false), ("worker", true)]))
-            == Some(true)
-        {
-            self.require("execution.role");
-        }
-        let worker = |worker: &Field<'_>| {
-            worker.table(|table| {
-                skip(table, &["name", "endpoint"]);
-                Ok(table.text("secretEnv"))
-            })
-        };
-        for secret in table.get("workers", |field| field.items(worker)).unwrap_or_default() {
-            self.require("execution.workers");
-            self.secret_variables.extend(secret);
         }
     }
 }

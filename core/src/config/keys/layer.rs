@@ -7,6 +7,7 @@ use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
 use super::dependencies::{self, Declaration};
 use super::dormant::Dormant;
+use super::placement::PlacementKeys;
 use super::records::{ChangelogKeys, ForgeKeys};
 use super::versioning::Axis;
 use super::{paths, scheduling, scripts, versioning};
@@ -50,6 +51,7 @@ pub(crate) struct Layer {
     pub(crate) auto_version: Option<AutoVersionKeys>,
     pub(crate) changelog: Option<Box<ChangelogKeys>>,
     pub(crate) forge: Option<Box<ForgeKeys>>,
+    pub(crate) placement: PlacementKeys,
     pub(crate) src: Option<Stated>,
     pub(crate) ignore: Vec<IgnorePattern>,
     /// The root has none: its `concurrency` is the budget.
@@ -96,6 +98,7 @@ impl Layer {
             auto_version: table.table("autoVersion", AutoVersionKeys::read),
             changelog: table.get("changelog", ChangelogKeys::read).map(Box::new),
             forge: table.get("github", |field| ForgeKeys::read(field, &mut dormant)).map(Box::new),
+            placement: PlacementKeys::read(table),
             src: table.get("src", paths::src),
             ignore: table.get("ignore", paths::ignore).unwrap_or_default(),
             dormant,

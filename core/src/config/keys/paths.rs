@@ -8,12 +8,12 @@ use crate::config::syntax::Value;
 use crate::name::RepoPath;
 use crate::workspace::IgnorePattern;
 
-enum Stray {
+pub(super) enum Stray {
     Absolute,
     Escaping,
 }
 
-fn clean(path: &str) -> Result<String, Stray> {
+pub(super) fn clean(path: &str) -> Result<String, Stray> {
     if path.starts_with('/') {
         return Err(Stray::Absolute);
     }

@@ -175,8 +175,8 @@ fn keys_of_missing_features_are_recorded_with_their_secrets() {
                 .map(|key| key.key),
         )
     };
-    assert_eq!(keys(true), ["buildPlatforms", "commit.push: tags", "execution.workers", "locks"]);
-    assert_eq!(keys(false), ["execution", "github", "state", "webhooks"]);
+    assert_eq!(keys(true), ["commit.push: tags", "locks"]);
+    assert_eq!(keys(false), ["github", "state", "webhooks"]);
     assert_eq!(workspace.run.secret_variables, ["FORGE", "HOOK", "POOL"]);
     assert_eq!(libs("github: {enabled: false}\nwebhooks: []").workspace().unsupported, []);
 }
