@@ -152,7 +152,11 @@ fn take(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool
 }
 
 fn give_back(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool)> {
-    with_claim(calls, async |claim| claim.give_back().await)
+    with_claim(calls, async |claim| {
+        let mut claim = claim.clone();
+        claim.has_landed = true;
+        claim.give_back().await
+    })
 }
 
 fn owner() -> Owner {
@@ -212,6 +216,14 @@ fn a_failed_delete_is_read_back_once() {
     assert_eq!(give_back([Delete(own(), lost()), FailedRead]), left());
     let replaced = FaultKind::Lost(Some(Holder::of(&other())));
     assert_eq!(give_back([Delete(own(), STALE), Read(Some(other()))]), Err((replaced, false)));
+}
+
+#[test]
+fn a_claim_that_was_cut_short_is_in_doubt_unless_its_delete_lands() {
+    let give_back =
+        |outcome| with_claim([Delete(own(), outcome)], async |claim| claim.give_back().await);
+    assert_eq!(give_back(Landed), Ok(Known::ByAnswer));
+    assert!(matches!(give_back(STALE), Err((FaultKind::NotReturned(_), true))));
 }
 
 #[test]
