@@ -34,6 +34,9 @@ impl Code {
         self.as_str().starts_with('E')
     }
 
+    /// The category of the failures that a run on one machine has too.
+    pub const NATIVE: &str = "native-recording-or-lock";
+
     /// The log's `category`, which the codes of distributed execution have.
     pub fn category(self) -> Option<&'static str> {
         match self {
@@ -42,6 +45,7 @@ impl Code {
             Self::E227 => Some("io-integrity"),
             Self::E228 => Some("publication-unknown"),
             Self::E229 | Self::W244 => Some("transport-cleanup"),
+            Self::E220 | Self::E221 | Self::E222 | Self::E336 => Some(Self::NATIVE),
             _ => None,
         }
     }

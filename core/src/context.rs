@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use futures::future::{Either, select};
 
 use crate::environment::Environment;
@@ -84,8 +85,11 @@ impl Context<'_> {
     }
 
     /// Runs `work`. If it panics, the rest of the run winds down as after an interrupt.
-    pub(crate) async fn contained<T>(&self, work: impl Future<Output = T>) -> Result<T, Panic> {
-        contained(work).await.inspect_err(|panic| {
+    pub(crate) fn contained<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T, Panic>> {
+        contained(work).inspect_err(|panic| {
             self.interrupt.raise();
             self.emit(Place::Run, Event::Panicked(panic));
         })

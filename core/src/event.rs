@@ -1,5 +1,12 @@
 //! What the protocols report as they go. How it looks is for the receiver to decide.
 
+mod pool;
+mod worker;
+
+pub use pool::*;
+pub use worker::*;
+
+use crate::code::Code;
 use crate::lock;
 use crate::name::{PackageName, RemoteName, RepoPath, SpaceName, TagName};
 use crate::object_id::ObjectId;
@@ -34,11 +41,11 @@ pub enum Place<'a> {
         /// The version being released.
         version: &'a Version,
     },
-    /// A package's turn in a sweep.
+    /// Work for a package that this process does not release: a sweep's, a preparation or a worker's.
     Sweep {
         /// The package.
         package: &'a PackageName,
-        /// `run:<script>`.
+        /// `run:<script>`, or the kind of work.
         stage: &'a str,
     },
 }
@@ -60,6 +67,10 @@ pub enum Event<'a> {
     Task(TaskEvent<'a>),
     /// A package's turn in a sweep moved on.
     Sweep(SweepEvent<'a>),
+    /// The orchestrator has dealt with its workers.
+    Pool(PoolEvent<'a>),
+    /// A worker has dealt with its mailbox.
+    Worker(WorkerEvent<'a>),
     /// Something was written down.
     Record(RecordEvent<'a>),
     /// The run was interrupted, and goes on only to record what has been published.
@@ -93,6 +104,8 @@ pub enum ScriptEvent<'a> {
     },
     /// Variables were narrowed or cut to fit the system's limits. It is said once.
     VariablesCut,
+    /// The export of this name holds a secret, so it stays on this machine.
+    ExportWithheld(&'a str),
 }
 
 /// The course of a task.
@@ -131,6 +144,21 @@ pub enum Step {
     Login,
     /// The check that the run still holds its locks.
     Authorization,
+    /// Having the work done on another machine. The package's consumers cannot go on without it.
+    Pool(Code),
+}
+
+/// A step that a task depends on has failed.
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    pub(crate) step: Step,
+    pub(crate) error: String,
+}
+
+impl Failure {
+    pub(crate) fn new(step: Step, error: &dyn std::fmt::Display) -> Self {
+        Self { step, error: error.to_string() }
+    }
 }
 
 /// The course of a package's turn in a sweep.
@@ -138,8 +166,8 @@ pub enum Step {
 pub enum SweepEvent<'a> {
     /// The script is about to run.
     Started,
-    /// It has failed, with this error.
-    Failed(&'a str),
+    /// This step of it has failed, with this error.
+    Failed(Step, &'a str),
     /// It was stopped by an interrupt, with this error.
     Stopped(&'a str),
     /// It does not run, because this provider failed or was skipped.

@@ -12,17 +12,20 @@ mod holder;
 mod operator;
 mod set;
 
+use std::sync::LazyLock;
+
 pub use fault::{Attempt, Fault, FaultKind};
 pub use holder::{Holder, Owner};
 pub use operator::{BreakError, Broken, break_lock, inspect};
-pub(crate) use set::{Authorization, Locks};
+pub(crate) use set::{Authorization, Locks, Publisher};
 pub use set::{Bypass, Event};
 
 use crate::name::{LOCK_TAG, RefName, TagName};
 
 /// The ref of the lock.
 pub fn lock_ref() -> RefName {
-    TagName::new(LOCK_TAG).to_ref()
+    static LOCK: LazyLock<RefName> = LazyLock::new(|| TagName::new(LOCK_TAG).to_ref());
+    LOCK.clone()
 }
 
 #[cfg(test)]

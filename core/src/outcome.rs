@@ -89,6 +89,8 @@ pub struct PackageOutcome {
 pub struct Summary {
     /// The releasing packages, in plan order.
     pub packages: Vec<PackageOutcome>,
+    /// The providers that were built only for their consumers, and failed.
+    pub unprepared: Vec<PackageName>,
     /// The records that are missing.
     pub criticals: Vec<Critical>,
     /// The time that the whole run took.

@@ -25,6 +25,10 @@ impl Panic {
 ///
 /// What `work` shares with its caller is plain data that is changed between awaits, one whole value
 /// at a time, so it is sound to go on using it.
-pub(crate) async fn contained<T>(work: impl Future<Output = T>) -> Result<T, Panic> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|payload| Panic::from_payload(&*payload))
+pub(crate) fn contained<T>(
+    work: impl Future<Output = T>,
+) -> impl Future<Output = Result<T, Panic>> {
+    // Boxed at once: an `async fn` would hold it twice, and so would each wrapper around that.
+    let caught = AssertUnwindSafe(Box::pin(work)).catch_unwind();
+    caught.map(|result| result.map_err(|payload| Panic::from_payload(&*payload)))
 }

@@ -1,7 +1,8 @@
 //! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
 
+use crate::code::Code;
 use crate::lock;
-use crate::name::{BranchName, GroupName, PackageName, RemoteName, TagName};
+use crate::name::{BranchName, GroupName, NodeName, PackageName, RemoteName, TagName};
 use crate::object_id::ObjectId;
 use crate::panic::Panic;
 use crate::plan::Diagnostic;
@@ -82,6 +83,9 @@ pub enum Refusal {
     /// What would be published could not be recorded.
     #[error(transparent)]
     Unrecordable(#[from] Unrecordable),
+    /// This node may not start the run, or its pool cannot carry it.
+    #[error(transparent)]
+    Pool(#[from] Unfit),
     /// `run.beforeAll` failed.
     #[error("{0}")]
     BeforeAll(String),
@@ -119,6 +123,49 @@ pub enum Unrecordable {
     /// Git is not set up to commit or tag, or a changelog cannot be written.
     #[error(transparent)]
     Setup(ShellError),
+}
+
+/// Why the work cannot be spread as the configuration says.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unfit {
+    /// The node may not start a run.
+    #[error(
+        "execution.role is worker, and a worker starts no run of its own; run this on the orchestrator"
+    )]
+    Worker,
+    /// This setting switches the lock off.
+    #[error("{0} is set, and workers cannot be used without the release lock; remove it")]
+    Bypass(&'static str),
+    /// The lock would not be read again.
+    #[error(
+        "commit.verify is off, and work is handed out only after a read of the release lock; turn it on"
+    )]
+    Unverified,
+    /// The variable of this name holds no secret.
+    #[error(
+        "the signing secret is missing; set {0} to the secret that this node shares with its pool"
+    )]
+    NoSecret(String),
+    /// A stage of this package must run on a worker.
+    #[error(
+        "runOnly keeps package {0:?} on workers, and there is none; add execution.workers or --worker"
+    )]
+    NoWorkers(PackageName),
+    /// No node that this package may build on is one of these platforms.
+    #[error(
+        "no node that runOnly allows for package {0:?} is {1}; add one, or change buildPlatforms"
+    )]
+    NoPlatform(PackageName, String),
+    /// This worker cannot take part, for this reason.
+    #[error("worker {0} failed preflight: {1}")]
+    Preflight(NodeName, String),
+}
+
+impl Unfit {
+    /// The code that it is reported under.
+    pub fn code(&self) -> Code {
+        if *self == Self::Worker { Code::E226 } else { Code::E225 }
+    }
 }
 
 /// Why a plan may not be released.

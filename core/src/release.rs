@@ -4,6 +4,7 @@
 //! published unless the plan can be recorded, and whatever happens in between, what was published is
 //! recorded and the lock is given back.
 
+mod digest;
 mod engine;
 mod finalize;
 mod graph;
@@ -14,6 +15,7 @@ mod remote_state;
 mod task;
 mod verdict;
 
+pub use digest::plan_digest;
 use engine::Engine;
 use remote_state::RemoteState;
 pub use verdict::{Demands, verdict};
@@ -23,6 +25,7 @@ use crate::event::{Event, Place};
 use crate::lock::{self, Locks, Owner};
 use crate::outcome::{Status, Summary};
 use crate::plan::Plan;
+use crate::pool::{self, Coordinator, Pool, Purpose};
 use crate::ports::{Head, RemoteRefs};
 pub use crate::refusal::Objection;
 use crate::refusal::Refusal;
@@ -45,6 +48,8 @@ pub struct Release<'a> {
     pub selection: &'a Selection,
     /// What it asks of the plan.
     pub demands: Demands,
+    /// The way to its workers, if it has any.
+    pub pool: Option<Pool<'a>>,
 }
 
 /// How a release ended. Every part of it has also been sent as an event.
@@ -67,7 +72,7 @@ impl Report {
                 .packages
                 .iter()
                 .any(|package| matches!(package.status, Status::Failed { .. }));
-            !has_failed && summary.criticals.is_empty()
+            !has_failed && summary.unprepared.is_empty() && summary.criticals.is_empty()
         };
         self.result.as_ref().is_ok_and(is_whole)
             && self.unreturned.is_empty()
@@ -82,7 +87,7 @@ impl<'a> Release<'a> {
         let on_lock = |event: lock::Event<'_>| context.emit(Place::Run, Event::Lock(event));
         let locks = Locks::new(context.shell, &on_lock);
         let result = context
-            .contained(Box::pin(self.lock_and_release(&locks, plan)))
+            .contained(self.lock_and_release(&locks, plan))
             .await
             .unwrap_or_else(|panic| Err(panic.into()));
         if let Err(refusal) = &result {
@@ -108,9 +113,20 @@ impl<'a> Release<'a> {
                 timeout: workspace.run.lock_timeout,
             })
             .collect();
+        pool::check(workspace, context.environment, Purpose::Release)?;
         let heads = self.lock(locks, &remotes).await?;
         let plan = context.unless_interrupted(self.decide(locks, &remotes, &heads, plan)).await??;
-        Engine::new(context, workspace, &plan, locks, &remotes, &heads).run(started).await
+        let engine = Engine::new(context, workspace, &plan, locks, &remotes, &heads);
+        let Some(pool) = self.pool else {
+            let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
+            pool::check_without_workers(releasing, Purpose::Release)?;
+            return engine.run(started).await;
+        };
+        let digest = plan_digest(workspace, &heads, &plan, self.selection, self.demands);
+        let pool = Coordinator::new(context, workspace, pool, Some(locks), heads.clone(), digest)?;
+        let result = context.contained(engine.run_on(&pool, started)).await;
+        let _ = context.contained(pool.close()).await;
+        result?
     }
 
     /// Takes the leases and then the locks, and gives what each repository has checked out.

@@ -29,12 +29,14 @@ struct Task<T> {
     budget: BudgetId,
     weight: usize,
     unmet: usize,
+    /// Of the tasks that are ready, one of a higher rank starts first.
+    rank: usize,
     followers: Vec<TaskId>,
 }
 
 struct Budget {
     free: usize,
-    /// First come, first served: a heavy task at the head is not overtaken, so it cannot starve.
+    /// By rank, then first come, first served: no lighter task of its rank overtakes the head.
     ready: VecDeque<TaskId>,
 }
 
@@ -51,7 +53,7 @@ impl<T: Copy> Schedule<T> {
     /// Adds a task. Tasks that become ready together start in the order they were added.
     pub(crate) fn task(&mut self, work: T, budget: BudgetId, weight: usize) -> TaskId {
         let weight = weight.clamp(1, self.budgets[budget.0].free);
-        self.tasks.push(Task { work, budget, weight, unmet: 0, followers: Vec::new() });
+        self.tasks.push(Task { work, budget, weight, unmet: 0, rank: 0, followers: Vec::new() });
         TaskId(self.tasks.len() - 1)
     }
 
@@ -61,11 +63,30 @@ impl<T: Copy> Schedule<T> {
         self.tasks[then.0].unmet += 1;
     }
 
-    /// Runs every task. Once `stop` is raised it starts no more, and waits for those that run.
+    /// Lets the task with the longest chain behind it go first, since no run is shorter than that.
+    pub(crate) fn rank_by_chain(&mut self) {
+        let mut unmet: Vec<_> = self.tasks.iter().map(|task| task.unmet).collect();
+        let mut order: Vec<_> = (0..unmet.len()).filter(|at| unmet[*at] == 0).collect();
+        let mut next = 0;
+        while let Some(&at) = order.get(next) {
+            next += 1;
+            for &TaskId(follower) in &self.tasks[at].followers {
+                unmet[follower] -= 1;
+                order.extend((unmet[follower] == 0).then_some(follower));
+            }
+        }
+        for at in order.into_iter().rev() {
+            let behind = self.tasks[at].followers.iter().map(|id| self.tasks[id.0].rank + 1);
+            self.tasks[at].rank = behind.max().unwrap_or(0);
+        }
+    }
+
+    /// Runs every task, which `start` makes from its work and its rank. Once `stop` is raised it
+    /// starts no more, and waits for those that run.
     pub(crate) async fn drive<F: Future<Output = ()>>(
         mut self,
         stop: &Interrupt,
-        start: impl Fn(T) -> F,
+        start: impl Fn(T, usize) -> F,
     ) {
         for id in (0..self.tasks.len()).map(TaskId) {
             self.enqueue_if_ready(id);
@@ -73,7 +94,7 @@ impl<T: Copy> Schedule<T> {
         let mut running = FuturesUnordered::new();
         loop {
             while let Some(id) = self.admit().filter(|_| !stop.is_raised()) {
-                let work = start(self.tasks[id.0].work);
+                let work = start(self.tasks[id.0].work, self.tasks[id.0].rank);
                 running.push(async move {
                     work.await;
                     id
@@ -87,7 +108,8 @@ impl<T: Copy> Schedule<T> {
     fn enqueue_if_ready(&mut self, id: TaskId) {
         let task = &self.tasks[id.0];
         if task.unmet == 0 {
-            self.budgets[task.budget.0].ready.push_back(id);
+            let ready = &mut self.budgets[task.budget.0].ready;
+            ready.insert(ready.partition_point(|other| self.tasks[other.0].rank >= task.rank), id);
         }
     }
 
@@ -123,7 +145,7 @@ mod tests {
     /// Runs tasks that each take one turn of the executor, and lists their starts and ends.
     fn trace(schedule: Schedule<char>, stop_after: Option<char>) -> String {
         let (seen, stop) = (RefCell::new(Vec::new()), Interrupt::default());
-        block_on(schedule.drive(&stop, |name| {
+        block_on(schedule.drive(&stop, |name, _| {
             seen.borrow_mut().push(format!("+{name}"));
             let (seen, stop, mut has_waited) = (&seen, &stop, false);
             poll_fn(move |context| {
@@ -148,6 +170,18 @@ mod tests {
             schedule.task(name, budget, *weight);
         }
         schedule
+    }
+
+    #[test]
+    fn ranked_by_chain_the_task_with_the_most_behind_it_goes_first() {
+        let mut schedule = Schedule::new();
+        let budget = schedule.budget(1);
+        let tasks = ['a', 'b', 'c', 'd', 'e', 'f'].map(|name| schedule.task(name, budget, 1));
+        for (first, then) in [(1, 2), (3, 4), (4, 5)] {
+            schedule.order(tasks[first], tasks[then]);
+        }
+        schedule.rank_by_chain();
+        assert_eq!(trace(schedule, None), "+d -d +b -b +e -e +a -a +c -c +f -f");
     }
 
     #[test]

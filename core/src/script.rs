@@ -1,10 +1,12 @@
 //! The users' scripts: what they are told, how they are run and what they hand back.
 
+mod executor;
 mod exports;
 mod listing;
 mod runner;
 mod variables;
 
+pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::Exports;
-pub(crate) use runner::{OnFailure, Runner, Script, ScriptError};
+pub(crate) use runner::Runner;
 pub use variables::{Variables, release_variables};

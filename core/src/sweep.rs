@@ -3,14 +3,20 @@
 //! A sweep records nothing, so it takes no lock and runs no hooks.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use crate::context::Context;
-use crate::event::{Event, Place, SweepEvent};
+use crate::event::{Event, Failure, Place, Step, SweepEvent};
+use crate::mail::{Frame, Work};
+use crate::name::PackageName;
 use crate::plan::{Plan, Planned};
+use crate::pool::{self, Coordinator, Job, Pool, Purpose, Remark};
+use crate::refusal::Refusal;
+use crate::release::{Demands, plan_digest};
 use crate::schedule::Schedule;
 use crate::script::{Exports, OnFailure, Runner, Script};
+use crate::selection::Selection;
 use crate::workspace::{PackageId, Workspace};
 
 /// One run of a script over some packages.
@@ -30,6 +36,10 @@ pub struct Sweep<'a> {
     pub arguments: &'a [String],
     /// What a failure means for the package's consumers.
     pub on_error: OnError,
+    /// What the packages were selected by.
+    pub selection: &'a Selection,
+    /// The way to its workers, if it has any.
+    pub pool: Option<Pool<'a>>,
 }
 
 /// What a sweep does with the consumers of a package that failed.
@@ -52,13 +62,16 @@ pub struct Tally {
     pub failed: usize,
     /// A provider failed or was skipped.
     pub skipped: usize,
+    /// The script succeeded on a worker, and what it wrote could not be merged.
+    pub unmerged: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 enum End {
     Ran,
     Failed,
-    Skipped,
+    /// For want of this provider.
+    Skipped(PackageName),
     /// It has no such script, or the sweep was interrupted.
     Idle,
 }
@@ -66,14 +79,39 @@ enum End {
 /// For each covered package, how it ended and what it hands downstream.
 type Ends = BTreeMap<PackageId, OnceCell<(End, Exports)>>;
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
     /// Runs the script everywhere.
-    pub async fn run(self) -> Tally {
+    pub async fn run(self) -> Result<Tally, Refusal> {
         let Self { context, workspace, plan, .. } = self;
+        pool::check(workspace, context.environment, Purpose::Sweep)?;
+        let covered = self.covered.iter().map(|id| &workspace[*id]);
+        let takers: Vec<_> =
+            covered.filter(|package| package.scripts.contains_key(self.script)).collect();
+        let Some(pool) = self.pool else {
+            pool::check_without_workers(takers.into_iter(), Purpose::Sweep)?;
+            return Ok(self.visit_all(None).await);
+        };
+        let mut heads = Vec::new();
+        for repository in &workspace.repositories {
+            heads.push(context.step(context.shell.head(repository)).await?);
+        }
+        let digest = plan_digest(workspace, &heads, plan, self.selection, Demands::default());
+        let pool = Coordinator::new(context, workspace, pool, None, heads, digest)?;
+        let sweep = async {
+            pool.preflight(&takers).await?;
+            Ok(self.visit_all(Some(&pool)).await)
+        };
+        let result = context.contained(sweep).await;
+        let _ = context.contained(pool.close()).await;
+        result?
+    }
+
+    async fn visit_all(&self, pool: Option<&Coordinator<'a>>) -> Tally {
+        let Self { context, workspace, plan, .. } = *self;
         let runner = Runner::new(context, workspace, plan);
         let ends: Ends = self.covered.iter().map(|id| (*id, OnceCell::new())).collect();
-        let visit = async |planned: &Planned| {
-            let end = context.contained(self.visit(planned, &runner, &ends)).await;
+        let visit = async |planned: &Planned, rank| {
+            let end = context.contained(self.visit(planned, rank, &runner, pool, &ends)).await;
             ends[&planned.id]
                 .get_or_init(|| end.unwrap_or_else(|_| (End::Failed, Exports::default())));
         };
@@ -81,10 +119,23 @@ impl Sweep<'_> {
         let _ = context.contained(context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
 
-        let count = |wanted| {
-            ends.values().filter_map(OnceCell::get).filter(|(end, _)| *end == wanted).count()
-        };
-        Tally { ran: count(End::Ran), failed: count(End::Failed), skipped: count(End::Skipped) }
+        let (mut tally, mut blocked) = (Tally::default(), Vec::new());
+        for Planned { id, .. } in &plan.packages {
+            match ends.get(id).and_then(OnceCell::get) {
+                Some((End::Ran, _)) => tally.ran += 1,
+                Some((End::Failed, _)) => tally.failed += 1,
+                Some((End::Skipped(by), _)) => {
+                    blocked.push((workspace[*id].name.clone(), by.clone()))
+                }
+                Some((End::Idle, _)) | None => {}
+            }
+        }
+        tally.skipped = blocked.len();
+        if let Some(pool) = pool {
+            tally.unmerged = pool.merge().await;
+            pool.account(plan, blocked, |_| None);
+        }
+        tally
     }
 
     fn schedule(&self, covered: &Ends) -> Schedule<&Planned> {
@@ -107,10 +158,20 @@ impl Sweep<'_> {
                 schedule.order(first, task);
             }
         }
+        if self.pool.is_some() {
+            schedule.rank_by_chain();
+        }
         schedule
     }
 
-    async fn visit(&self, planned: &Planned, runner: &Runner<'_>, ends: &Ends) -> (End, Exports) {
+    async fn visit(
+        &self,
+        planned: &Planned,
+        rank: usize,
+        runner: &Runner<'_>,
+        pool: Option<&Coordinator<'a>>,
+        ends: &Ends,
+    ) -> (End, Exports) {
         let Self { context, workspace, .. } = *self;
         let package = &workspace[planned.id];
         let stage = &format!("run:{}", self.script);
@@ -125,10 +186,10 @@ impl Sweep<'_> {
             exports.merge(theirs);
         }
         let fallen =
-            providers.iter().find(|(_, (end, _))| matches!(end, End::Failed | End::Skipped));
+            providers.iter().find(|(_, (end, _))| matches!(end, End::Failed | End::Skipped(_)));
         if let Some((provider, _)) = fallen.filter(|_| self.on_error == OnError::Skip) {
             emit(SweepEvent::Skipped(provider));
-            return (End::Skipped, exports);
+            return (End::Skipped(PackageName::clone(provider)), exports);
         }
         let Some(commands) = package.scripts.get(self.script).filter(|_| !context.is_interrupted())
         else {
@@ -136,25 +197,57 @@ impl Sweep<'_> {
         };
 
         emit(SweepEvent::Started);
-        let script = Script {
-            commands: &with_arguments(commands, self.arguments),
-            stage,
-            on_failure: OnFailure::Stop,
-            place,
-            dir: &package.dir,
-            env: &package.env,
-            variables: runner.package_variables(planned, &planned.updates, &exports),
-            exporter: Some(package.name.as_str()),
+        let (commands, exports) = (with_arguments(commands, self.arguments), RefCell::new(exports));
+        let variables =
+            |exports: &Exports| runner.package_variables(planned, &planned.updates, exports);
+        let here = async {
+            let script = Script {
+                commands: &commands,
+                stage,
+                on_failure: OnFailure::Stop,
+                place,
+                dir: &package.dir,
+                env: &package.env,
+                variables: variables(&exports.borrow()),
+                exporter: Some(package.name.as_str()),
+            };
+            let (own, result) = runner.run(script).await;
+            exports.borrow_mut().merge(&own);
+            result.map(|()| Remark::default()).map_err(|error| Failure::new(Step::Script, &error))
         };
-        let (own, result) = runner.run(script).await;
-        exports.merge(&own);
-        let Err(error) = result else { return (End::Ran, exports) };
-        if context.is_interrupted() {
-            emit(SweepEvent::Stopped(&error.to_string()));
-            return (End::Idle, exports);
-        }
-        emit(SweepEvent::Failed(&error.to_string()));
-        (End::Failed, exports)
+        let result = if let Some(pool) = pool {
+            let frame = Frame { commands: commands.clone(), ..Frame::default() };
+            let (variables, listing) = (variables(&Exports::default()), runner.listing());
+            let job = Job {
+                work: Work::Run,
+                planned,
+                place,
+                rank,
+                frame,
+                script: self.script,
+                variables,
+                listing,
+                exports: &exports,
+            };
+            pool.perform(&job, here, async || {
+                Err(Failure::new(Step::Authorization, &"a sweep publishes nothing"))
+            })
+            .await
+        } else {
+            here.await
+        };
+        let end = match result {
+            Ok(_) => End::Ran,
+            Err(Failure { error, .. }) if context.is_interrupted() => {
+                emit(SweepEvent::Stopped(&error));
+                End::Idle
+            }
+            Err(Failure { step, error }) => {
+                emit(SweepEvent::Failed(step, &error));
+                End::Failed
+            }
+        };
+        (end, exports.take())
     }
 }
 

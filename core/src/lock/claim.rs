@@ -5,6 +5,7 @@
 
 use super::{Attempt, Fault, FaultKind, Holder, lock_ref};
 use crate::name::AttemptId;
+use crate::object_id::ObjectId;
 use crate::ports::{Entry, Rejection, RemoteError, Swap, WriteOutcome};
 use crate::remote::Remote;
 
@@ -98,6 +99,14 @@ impl<'a> Claim<'a> {
 
     pub(super) fn not_returned(&self, why: String) -> Fault {
         self.fault(FaultKind::NotReturned(why), true)
+    }
+
+    pub(super) fn retained(&self) -> Fault {
+        self.fault(FaultKind::Retained, true)
+    }
+
+    pub(super) fn object(&self) -> ObjectId {
+        self.lock.revision
     }
 
     async fn delete(&self) -> WriteOutcome {

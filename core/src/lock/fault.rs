@@ -1,4 +1,4 @@
-//! The ways in which a lock can fail a run. Each is E336, and each has a remedy of its own.
+//! The ways in which a lock can fail a run. Each has a remedy of its own.
 
 use super::Holder;
 use crate::name::{AttemptId, RemoteName};
@@ -62,6 +62,9 @@ pub enum FaultKind {
     /// The lock could not be deleted.
     #[error("{0}")]
     NotReturned(String),
+    /// The lock is left on purpose.
+    #[error("the lock is retained, because a worker may still be publishing")]
+    Retained,
 }
 
 impl Fault {

@@ -23,6 +23,8 @@ pub struct Owner {
     pub host: String,
     /// Its process id.
     pub pid: u32,
+    /// Whether it has workers, which can outlive it.
+    pub is_distributed: bool,
 }
 
 impl Owner {
@@ -38,6 +40,7 @@ impl Owner {
             ("pid", Some(self.pid.to_string())),
             ("at", Some(format!("{now:.6}"))),
             ("attempt", Some(self.attempt().to_string())),
+            ("run", self.is_distributed.then(|| self.run.to_string())),
             ("lease", Some(self.run.to_string())),
             ("actor", actor(environment).map(ambient)),
             ("url", job_url(environment).as_deref().map(ambient)),

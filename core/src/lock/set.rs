@@ -3,17 +3,23 @@
 //! They are taken in the order of the repositories' names and returned in reverse, so that two runs
 //! with repositories in common cannot each hold what the other needs.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::time::Duration;
 
 use super::claim::{Claim, Known};
 use super::{Fault, FaultKind, Owner};
+use crate::digest::Digest;
 use crate::environment::Environment;
+use crate::interrupt::Interrupt;
 use crate::mask::Mask;
 use crate::name::RemoteName;
 use crate::panic::contained;
-use crate::ports::{LeaseOutcome, Leases};
+use crate::ports::{Clock, LeaseOutcome, Leases};
 use crate::remote::Remote;
 use crate::workspace::Repository;
+
+/// How long one read of the locks vouches for new assignments. A publication always has its own.
+const RECENTLY: Duration = Duration::from_secs(5);
 
 /// The settings that switch the release lock off. Either is enough.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +40,7 @@ impl Bypass {
     }
 
     /// Those in force for `repository`. Only a value that plainly says so switches the lock off.
-    fn in_force(repository: &Repository, environment: &Environment) -> Vec<Self> {
+    pub(crate) fn in_force(repository: &Repository, environment: &Environment) -> Vec<Self> {
         let by_variable = matches!(
             environment.get(Self::Environment.setting()),
             Some("true" | "True" | "TRUE" | "1")
@@ -72,12 +78,27 @@ pub enum Event<'a> {
 #[must_use]
 pub(crate) struct Authorization(());
 
+/// A publication on another machine. Until that is known to have stopped, the locks are not returned,
+/// so a run that loses track of it in any way keeps them.
+#[must_use]
+pub(crate) struct Publisher<'l>(&'l Cell<usize>);
+
+impl Publisher<'_> {
+    pub(crate) fn has_stopped(self) {
+        self.0.update(|publishers| publishers - 1);
+    }
+}
+
 pub(crate) struct Locks<'a> {
     leases: &'a dyn Leases,
     emit: &'a dyn Fn(Event<'_>),
     leased: RefCell<Vec<&'a Repository>>,
     claimed: RefCell<Vec<(&'a Repository, Claim<'a>)>>,
     loss: OnceCell<Fault>,
+    lost: Interrupt,
+    /// When the last successful read for an assignment was started.
+    confirmed: futures::lock::Mutex<Option<Duration>>,
+    publishers: Cell<usize>,
 }
 
 impl<'a> Locks<'a> {
@@ -88,6 +109,9 @@ impl<'a> Locks<'a> {
             leased: RefCell::default(),
             claimed: RefCell::default(),
             loss: OnceCell::new(),
+            lost: Interrupt::default(),
+            confirmed: futures::lock::Mutex::default(),
+            publishers: Cell::new(0),
         }
     }
 
@@ -158,6 +182,39 @@ impl<'a> Locks<'a> {
         self.loss.get()
     }
 
+    /// Ends when there is a [loss](Self::loss).
+    pub(crate) async fn lost(&self) {
+        self.lost.raised().await;
+    }
+
+    /// What tells this tenure of the locks from every other.
+    pub(crate) fn generation(&self) -> Digest {
+        let claimed = self.claimed.borrow();
+        let line = |(repository, claim): &(&Repository, Claim<'_>)| {
+            format!("{}={}\n", repository.name, claim.object())
+        };
+        let mut lines: Vec<_> = claimed.iter().map(line).collect();
+        lines.sort();
+        Digest::of(lines.concat())
+    }
+
+    /// Reads the locks unless that has just been done. It is enough for work that can be thrown away.
+    pub(crate) async fn confirm_recently(&self, clock: &dyn Clock) -> Result<(), &Fault> {
+        let mut confirmed = self.confirmed.lock().await;
+        let now = clock.elapsed();
+        if confirmed.is_none_or(|at| now.saturating_sub(at) > RECENTLY) {
+            let Authorization(()) = self.authorize().await?;
+            *confirmed = Some(now);
+        }
+        self.loss().map_or(Ok(()), Err)
+    }
+
+    /// Hands `_leave` to another machine.
+    pub(crate) fn delegate(&self, _leave: Authorization) -> Publisher<'_> {
+        self.publishers.update(|publishers| publishers + 1);
+        Publisher(&self.publishers)
+    }
+
     /// Reads every lock from its remote. One failure refuses this publication and all later ones.
     pub(crate) async fn authorize(&self) -> Result<Authorization, &Fault> {
         let claimed = self.claimed.borrow().clone();
@@ -167,6 +224,7 @@ impl<'a> Locks<'a> {
                 && self.loss().is_none()
             {
                 (self.emit)(Event::Lost(self.loss.get_or_init(|| fault)));
+                self.lost.raise();
             }
         }
         // Asked last: another publication may have found a loss while this one was reading.
@@ -177,7 +235,10 @@ impl<'a> Locks<'a> {
     pub(crate) async fn give_back(&self) -> Vec<Fault> {
         let mut faults = Vec::new();
         for (_, claim) in self.claimed.take().into_iter().rev() {
-            let returned = contained(claim.give_back()).await;
+            let returned = match self.publishers.get() {
+                0 => contained(claim.give_back()).await,
+                _ => Ok(Err(claim.retained())),
+            };
             match returned.unwrap_or_else(|panic| Err(claim.not_returned(panic.to_string()))) {
                 Ok(Known::ByAnswer) => (self.emit)(Event::Returned(claim.remote.name)),
                 Ok(Known::ByReadingBack) => (self.emit)(Event::ReturnReadBack(claim.remote.name)),

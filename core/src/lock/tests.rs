@@ -160,7 +160,7 @@ fn give_back(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind,
 }
 
 fn owner() -> Owner {
-    Owner { run: "5eed".into(), host: "ci-1".into(), pid: 42 }
+    Owner { run: "5eed".into(), host: "ci-1".into(), pid: 42, is_distributed: false }
 }
 
 #[test]

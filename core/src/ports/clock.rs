@@ -19,6 +19,12 @@ pub trait Clock: Send + Sync {
 
     /// Ends once [`elapsed`](Self::elapsed) has grown by `duration`.
     async fn sleep(&self, duration: Duration);
+
+    /// Waits between two looks at a mailbox. Nothing may be concluded from how long it takes, so an
+    /// implementation that hears of changes may end it at the next one, however soon or late.
+    async fn pause(&self, duration: Duration) {
+        self.sleep(duration).await;
+    }
 }
 
 /// Gives the result of `work`, or drops it and gives `None` once `limit` has passed.

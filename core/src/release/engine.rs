@@ -12,8 +12,9 @@ use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent, TaskEvent};
 use crate::lock::Locks;
 use crate::name::RepoPath;
-use crate::outcome::{Critical, Summary};
+use crate::outcome::{Critical, Status, Summary};
 use crate::plan::Plan;
+use crate::pool::Coordinator;
 use crate::ports::Head;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
@@ -29,6 +30,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) remotes: &'a [Remote<'a>],
     /// What each repository had checked out when the plan was made.
     pub(super) heads: &'a [Head],
+    pub(super) pool: Option<&'a Coordinator<'l>>,
     pub(super) runner: Runner<'a>,
     pub(super) progress: Progress,
     /// For each space, how its login went.
@@ -52,11 +54,25 @@ impl<'a, 'l> Engine<'a, 'l> {
             locks,
             remotes,
             heads,
+            pool: None,
             runner: Runner::new(context, workspace, plan),
             progress: Progress::new(workspace),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
             criticals: RefCell::default(),
         }
+    }
+
+    /// Runs the release on `pool`, if that can carry it.
+    pub(super) async fn run_on(
+        mut self,
+        pool: &'a Coordinator<'l>,
+        started: Duration,
+    ) -> Result<Summary, Refusal> {
+        let (workspace, plan) = (self.workspace, self.plan);
+        let built = plan.releasing().chain(graph::prepared(workspace, plan));
+        pool.preflight(&built.map(|planned| &workspace[planned.id]).collect::<Vec<_>>()).await?;
+        self.pool = Some(pool);
+        self.run(started).await
     }
 
     pub(super) async fn run(self, started: Duration) -> Result<Summary, Refusal> {
@@ -72,8 +88,10 @@ impl<'a, 'l> Engine<'a, 'l> {
     /// From here on something may be published, so each part runs whatever became of the last.
     async fn release(&self, started: Duration) -> Summary {
         let context = self.context;
-        let tasks = graph::schedule(context, self.workspace, self.plan)
-            .drive(context.interrupt, |(planned, stage)| Task::new(self, planned, stage).run());
+        let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some())
+            .drive(context.interrupt, |(planned, stage), rank| {
+                Task::new(self, planned, stage, rank).run()
+            });
         let _ = context.contained(tasks).await;
 
         let packages = self.progress.outcomes(self.plan);
@@ -87,9 +105,27 @@ impl<'a, 'l> Engine<'a, 'l> {
         }
 
         let took = context.clock.elapsed().saturating_sub(started);
-        let summary = Summary { packages, criticals: self.criticals.take(), took };
+        let unprepared = self.progress.unprepared(self.workspace, self.plan);
+        let summary = Summary { packages, unprepared, criticals: self.criticals.take(), took };
         context.emit(Place::Run, Event::Finished(self.plan, &summary));
+        self.pool.inspect(|pool| self.account(pool, &summary));
         summary
+    }
+
+    fn account(&self, pool: &Coordinator<'_>, summary: &Summary) {
+        let name = |position: usize| &self.workspace[self.plan.packages[position].id].name;
+        let blocked = summary.packages.iter().filter_map(|package| match &package.status {
+            Status::Skipped { blocked_by } => {
+                Some((name(package.position).clone(), blocked_by.clone()))
+            }
+            _ => None,
+        });
+        pool.account(self.plan, blocked.collect(), |id| {
+            let concerns = |critical: &Critical| {
+                critical.package.as_ref().is_none_or(|name| *name == self.workspace[id].name)
+            };
+            self.progress[id].is_published().then(|| !summary.criticals.iter().any(concerns))
+        });
     }
 
     /// Runs a hook whose failure stops nothing.

@@ -1,10 +1,11 @@
 //! The tasks of a plan and the order between them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::context::Context;
 use crate::outcome::Stage;
 use crate::plan::{Plan, Planned};
+use crate::pool::inputs_of;
 use crate::schedule::{Schedule, TaskId};
 use crate::workspace::{Awaited, Package, Workspace};
 
@@ -19,6 +20,7 @@ pub(super) fn schedule<'p>(
     context: Context<'_>,
     workspace: &Workspace,
     plan: &'p Plan,
+    is_distributed: bool,
 ) -> Schedule<(&'p Planned, Stage)> {
     let mut releasing: Vec<_> =
         plan.releasing().map(|planned| (planned, &workspace[planned.id])).collect();
@@ -26,7 +28,12 @@ pub(super) fn schedule<'p>(
 
     let mut schedule = Schedule::new();
     let builds = schedule.budget(context.slots(workspace.run.budget.build));
-    let publishes = schedule.budget(context.slots(workspace.run.budget.publish));
+    // One at a time, at most one publication can be in doubt when a worker is lost.
+    let publishes = schedule.budget(if is_distributed {
+        1
+    } else {
+        context.slots(workspace.run.budget.publish)
+    });
     let syncs = schedule.budget(
         releasing.iter().filter_map(|(_, package)| sync_lock_slots(package)).min().unwrap_or(1),
     );
@@ -56,7 +63,34 @@ pub(super) fn schedule<'p>(
             schedule.order(theirs.publish, own.publish);
         }
     }
+    if is_distributed {
+        let mut built: BTreeMap<_, _> = ends.iter().map(|(id, ends)| (*id, ends.build)).collect();
+        for planned in prepared(workspace, plan) {
+            let weight = workspace[planned.id].weight.build;
+            built.insert(planned.id, schedule.task((planned, Stage::Build), builds, weight));
+        }
+        for (&consumer, &build) in &built {
+            let first = ends.get(&consumer).map_or(build, |ends| ends.first);
+            for provider in inputs_of(workspace, consumer) {
+                schedule.order(built[&provider], first);
+            }
+        }
+        schedule.rank_by_chain();
+    }
     schedule
+}
+
+/// The providers that are not released, and whose outputs a build reads all the same. On one machine
+/// those lie in the checkout; a worker has only what this run builds.
+pub(super) fn prepared<'p>(
+    workspace: &Workspace,
+    plan: &'p Plan,
+) -> impl Iterator<Item = &'p Planned> + use<'p> {
+    let read: BTreeSet<_> =
+        plan.releasing().flat_map(|planned| inputs_of(workspace, planned.id)).collect();
+    plan.packages
+        .iter()
+        .filter(move |planned| !planned.is_releasing() && read.contains(&planned.id))
 }
 
 /// How many lock files `package` allows to be synchronised at once, if it has any to synchronise.

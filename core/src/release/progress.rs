@@ -6,8 +6,10 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Index;
 use std::time::Duration;
 
+use crate::name::PackageName;
 use crate::outcome::{PackageOutcome, Status};
 use crate::plan::{Plan, Planned, ProviderUpdate};
+use crate::pool::inputs_of;
 use crate::ports::Snapshot;
 use crate::script::Exports;
 use crate::workspace::{PackageId, Workspace};
@@ -19,6 +21,8 @@ pub(super) struct PackageProgress {
     started: Cell<Option<Duration>>,
     took: Cell<Duration>,
     status: OnceCell<Status>,
+    /// Whether its fall stops every package downstream, whatever reasons those have of their own.
+    pub(super) blocks_all: Cell<bool>,
     /// What its scripts have exported so far.
     pub(super) exports: RefCell<Exports>,
     /// Its folder before its first task, if a failure is to be undone.
@@ -39,9 +43,32 @@ impl Progress {
         let has_other_reason = planned.has_fresh_commit
             || planned.channel != planned.old_channel
             || providers().any(|provider| self[provider].is_published());
-        let blocks =
-            |provider: &PackageId| !has_other_reason || workspace[*provider].relation.is_blocking;
+        let blocks = |provider: &PackageId| {
+            !has_other_reason
+                || self[*provider].blocks_all.get()
+                || workspace[*provider].relation.is_blocking
+        };
         providers().filter(|provider| self[*provider].has_fallen()).filter(blocks).last()
+    }
+
+    /// The provider, direct or not, whose outputs `planned` reads and a pool could not deliver.
+    pub(super) fn lost_input(&self, workspace: &Workspace, planned: &Planned) -> Option<PackageId> {
+        inputs_of(workspace, planned.id)
+            .into_iter()
+            .rfind(|provider| self[*provider].blocks_all.get())
+    }
+
+    /// The providers that were built only for their consumers, and failed.
+    pub(super) fn unprepared(&self, workspace: &Workspace, plan: &Plan) -> Vec<PackageName> {
+        let has_failed = |planned: &&Planned| {
+            !planned.is_releasing()
+                && matches!(self[planned.id].status.get(), Some(Status::Failed { .. }))
+        };
+        plan.packages
+            .iter()
+            .filter(has_failed)
+            .map(|planned| workspace[planned.id].name.clone())
+            .collect()
     }
 
     /// The provider updates of `planned` that can still come true.

@@ -1,13 +1,18 @@
 //! One task of one package: its hooks and commands, and what follows when it fails.
 
+use futures::TryFutureExt;
+
 use super::engine::Engine;
 use super::progress::PackageProgress;
+use crate::code::Code;
 use crate::context::Interrupted;
-use crate::event::{Event, Place, Step, TaskEvent};
+use crate::event::{Event, Failure, Place, Step, TaskEvent};
 use crate::lock::Authorization;
+use crate::mail::{Frame, Work};
 use crate::outcome::{Critical, Record, Stage, Status};
 use crate::plan::{Planned, ProviderUpdate};
-use crate::script::{OnFailure, Script, ScriptError};
+use crate::pool::{Job, Remark};
+use crate::script::{Exports, OnFailure, Script, ScriptError};
 use crate::workspace::{CommitMode, Package, PackageId, Slot};
 
 pub(super) struct Task<'a, 'l> {
@@ -16,26 +21,20 @@ pub(super) struct Task<'a, 'l> {
     package: &'a Package,
     progress: &'a PackageProgress,
     stage: Stage,
+    rank: usize,
     /// The provider updates that were live when the task started.
     updates: Vec<ProviderUpdate>,
 }
 
-/// A step that the task depends on has failed.
-struct Failure {
-    step: Step,
-    error: String,
-}
-
-impl Failure {
-    fn new(step: Step, error: &dyn std::fmt::Display) -> Self {
-        Self { step, error: error.to_string() }
-    }
-}
-
 impl<'a, 'l> Task<'a, 'l> {
-    pub(super) fn new(engine: &'a Engine<'a, 'l>, planned: &'a Planned, stage: Stage) -> Self {
+    pub(super) fn new(
+        engine: &'a Engine<'a, 'l>,
+        planned: &'a Planned,
+        stage: Stage,
+        rank: usize,
+    ) -> Self {
         let (package, progress) = (&engine.workspace[planned.id], &engine.progress[planned.id]);
-        Self { engine, planned, package, progress, stage, updates: Vec::new() }
+        Self { engine, planned, package, progress, stage, rank, updates: Vec::new() }
     }
 
     pub(super) async fn run(mut self) {
@@ -45,7 +44,7 @@ impl<'a, 'l> Task<'a, 'l> {
         }
         self.updates = engine.progress.live_updates(self.planned);
         let turn = async {
-            if let Some(provider) = engine.progress.blocker(engine.workspace, self.planned) {
+            if let Some(provider) = self.blocker() {
                 self.skip(provider).await;
             } else if let Err(failure) = self.work().await {
                 self.fail(failure).await;
@@ -57,34 +56,49 @@ impl<'a, 'l> Task<'a, 'l> {
         self.progress.stop(context.clock.elapsed());
     }
 
+    /// The provider that this task cannot go on without.
+    fn blocker(&self) -> Option<PackageId> {
+        let Engine { progress, workspace, pool, .. } = self.engine;
+        let lost_input = || pool.and_then(|_| progress.lost_input(workspace, self.planned));
+        // A preparation releases nothing, so it needs no reason to go on.
+        self.planned
+            .is_releasing()
+            .then(|| progress.blocker(workspace, self.planned))
+            .flatten()
+            .or_else(lost_input)
+    }
+
     async fn work(&self) -> Result<(), Failure> {
         // Nothing that is built from here on could be published.
         if let Some(fault) = self.engine.locks.loss() {
             return Err(Failure::new(Step::Authorization, fault));
         }
-        if self.progress.start(self.engine.context.clock.elapsed()) {
+        if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;
             self.hook(Slot::BeforeAll).await?;
         }
-        match self.stage {
-            Stage::Version if self.updates.is_empty() && !self.planned.updates.is_empty() => {
-                self.emit(TaskEvent::NoLiveUpdates);
-            }
-            Stage::Version => {
-                self.frame(Slot::BeforeVersion, Slot::Version, Slot::PostVersion).await?;
-            }
-            Stage::SyncLock => {
-                let commands =
-                    self.package.auto_version.as_ref().map_or(&[][..], |policy| &policy.sync_lock);
-                self.own_commands(commands)
-                    .await
-                    .map_err(|error| Failure::new(Step::Script, &error))?;
-            }
-            Stage::Build => self.frame(Slot::BeforeBuild, Slot::Build, Slot::PostBuild).await?,
-            Stage::Publish => return self.prepare_and_publish().await,
+        match (self.stage, self.engine.pool) {
+            (Stage::Publish, _) => return self.publish_and_record().await,
+            (Stage::Build, _) => self.build().await?,
+            (_, Some(pool)) => pool.writing(self.take_up_versions()).await?,
+            (_, None) => self.take_up_versions().await?,
         }
         self.emit(TaskEvent::Succeeded);
         Ok(())
+    }
+
+    /// The stages that write what every later build reads.
+    async fn take_up_versions(&self) -> Result<(), Failure> {
+        if self.stage == Stage::SyncLock {
+            let commands =
+                self.package.auto_version.as_ref().map_or(&[][..], |policy| &policy.sync_lock);
+            self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))
+        } else if self.updates.is_empty() && !self.planned.updates.is_empty() {
+            self.emit(TaskEvent::NoLiveUpdates);
+            Ok(())
+        } else {
+            self.frame(Slot::BeforeVersion, Slot::Version, Slot::PostVersion).await
+        }
     }
 
     /// A stage's commands between their two hooks.
@@ -96,47 +110,96 @@ impl<'a, 'l> Task<'a, 'l> {
         self.hook(after).await
     }
 
-    async fn prepare_and_publish(&self) -> Result<(), Failure> {
+    /// Has `work` done wherever the pool places it. Without a pool, `here` does it.
+    async fn perform(
+        &self,
+        work: Work,
+        here: impl Future<Output = Result<Remark, Failure>>,
+    ) -> Result<Remark, Failure> {
+        let Some(pool) = self.engine.pool else { return here.await };
+        let (runner, commands) =
+            (&self.engine.runner, |slot| self.package.flow.commands(slot).to_vec());
+        let frame = match work {
+            // `postPublish` observes the run, so it stays here.
+            Work::Publish => Frame {
+                before: commands(Slot::BeforePublish),
+                commands: commands(Slot::Publish),
+                after: Vec::new(),
+            },
+            _ => Frame {
+                before: commands(Slot::BeforeBuild),
+                commands: commands(Slot::Build),
+                after: commands(Slot::PostBuild),
+            },
+        };
+        let job = Job {
+            work,
+            planned: self.planned,
+            place: self.place(),
+            rank: self.rank,
+            frame,
+            script: "",
+            variables: runner.package_variables(self.planned, &self.updates, &Exports::default()),
+            listing: runner.listing(),
+            exports: &self.progress.exports,
+        };
+        Box::pin(pool.perform(&job, here, async || self.authorize().await)).await
+    }
+
+    async fn build(&self) -> Result<(), Failure> {
+        let work = if self.planned.is_releasing() { Work::Build } else { Work::Prepare };
+        let here = self.frame(Slot::BeforeBuild, Slot::Build, Slot::PostBuild);
+        self.perform(work, here.map_ok(|()| Remark::default())).await.map(drop)
+    }
+
+    async fn publish_and_record(&self) -> Result<(), Failure> {
         let engine = self.engine;
         let login =
             engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
         self.progress.exports.borrow_mut().merge(&login);
-        self.hook(Slot::BeforePublish).await?;
-        // A pin that names no commit would leave the publication without a tag.
-        engine
-            .pinned_commit(self.planned)
-            .await
-            .map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
-        let authorization = match engine.context.unless_interrupted(engine.locks.authorize()).await
-        {
-            Ok(answer) => answer.map_err(|fault| Failure::new(Step::Authorization, fault))?,
-            Err(Interrupted) => {
-                return Err(Failure::new(Step::Authorization, &ScriptError::Interrupted));
-            }
+        let here = async {
+            self.hook(Slot::BeforePublish).await?;
+            self.publish(self.authorize().await?).await
         };
-        self.publish(authorization).await?;
+        let Remark { lost_exports } = self.perform(Work::Publish, here).await?;
+        self.progress.end(Status::Published);
+        if let Some(error) = lost_exports {
+            let package = Some(self.package.name.clone());
+            engine.report_critical(
+                self.place(),
+                Critical { record: Record::Exports, package, error },
+            );
+        }
         self.record().await;
         self.announce().await;
         Ok(())
     }
 
-    /// The point of no return.
-    async fn publish(&self, _leave: Authorization) -> Result<(), Failure> {
-        match self.own_commands(self.package.flow.commands(Slot::Publish)).await {
-            Ok(()) => {}
-            // The registry has the version all the same. Called a failure, it would be published again.
-            Err(ScriptError::Exports(error)) => {
-                let critical = Critical {
-                    record: Record::Exports,
-                    package: Some(self.package.name.clone()),
-                    error,
-                };
-                self.engine.report_critical(self.place(), critical);
-            }
-            Err(error) => return Err(Failure::new(Step::Script, &error)),
+    /// The last checks before the publish commands, wherever those run.
+    async fn authorize(&self) -> Result<Authorization, Failure> {
+        let engine = self.engine;
+        // A pin that names no commit would leave the publication without a tag.
+        engine
+            .pinned_commit(self.planned)
+            .await
+            .map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
+        if let Some(pool) = engine.pool {
+            pool.check_unchanged(self.planned.id).await?;
         }
-        self.progress.end(Status::Published);
-        Ok(())
+        match engine.context.unless_interrupted(engine.locks.authorize()).await {
+            Ok(answer) => answer.map_err(|fault| Failure::new(Step::Authorization, fault)),
+            Err(Interrupted) => Err(Failure::new(Step::Authorization, &ScriptError::Interrupted)),
+        }
+    }
+
+    /// The point of no return.
+    async fn publish(&self, _leave: Authorization) -> Result<Remark, Failure> {
+        match self.own_commands(self.package.flow.commands(Slot::Publish)).await {
+            Ok(()) => Ok(Remark::default()),
+            // The registry has the version all the same. Called a failure, it would be published again.
+            Err(ScriptError::Exports(error)) => Ok(Remark { lost_exports: Some(error) }),
+            Err(error) => Err(Failure::new(Step::Script, &error)),
+        }
     }
 
     /// An interrupt does not stop this.
@@ -165,7 +228,9 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn fail(&self, Failure { step, error }: Failure) {
-        if self.engine.context.is_interrupted() {
+        self.progress.blocks_all.set(matches!(step, Step::Pool(_)) || !self.planned.is_releasing());
+        // A version that may be in the registry is never passed off as cancelled.
+        if self.engine.context.is_interrupted() && step != Step::Pool(Code::E228) {
             self.progress.end(Status::Cancelled);
             self.emit(TaskEvent::Stopped(&error));
         } else {
@@ -182,6 +247,8 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn skip(&self, provider: PackageId) {
         let blocked_by = &self.engine.workspace[provider].name;
+        let blocks_all = self.engine.progress[provider].blocks_all.get();
+        self.progress.blocks_all.set(blocks_all);
         self.progress.end(Status::Skipped { blocked_by: blocked_by.clone() });
         self.emit(TaskEvent::Skipped(blocked_by));
         self.revert().await;
@@ -232,8 +299,11 @@ impl<'a, 'l> Task<'a, 'l> {
         result.map_err(|error| Failure::new(Step::Hook(slot), &error))
     }
 
-    /// A hook whose failure stops nothing.
+    /// A hook of the package's release whose failure stops nothing. A preparation has none.
     async fn notify(&self, slot: Slot, extra: &[(&str, &str)]) {
+        if !self.planned.is_releasing() {
+            return;
+        }
         let _ =
             self.script(slot.key(), self.package.flow.commands(slot), OnFailure::Warn, extra).await;
     }
@@ -275,6 +345,9 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     fn place(&self) -> Place<'a> {
+        if !self.planned.is_releasing() {
+            return Place::Sweep { package: &self.package.name, stage: Work::Prepare.as_str() };
+        }
         Place::Task { package: &self.package.name, stage: self.stage, version: &self.planned.next }
     }
 }

@@ -2,7 +2,10 @@
 
 use super::Variables;
 use super::listing::{MAX_VALUE_BYTES, key_of};
+use crate::context::Context;
 use crate::environment::is_variable_name;
+use crate::event::{Event, Place, ScriptEvent};
+use crate::mail::Export;
 use crate::name::PackageName;
 
 /// Asks for a release on the forge. It is the one `DISPAT_` name that a script may export.
@@ -11,13 +14,6 @@ const FORGE_DIRECTIVE: &str = "DISPAT_EXPORT_GITHUB";
 /// Exported values, in the order in which their names first came.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Exports(Vec<Export>);
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-struct Export {
-    name: String,
-    value: String,
-    source: String,
-}
 
 /// A line that spoils the whole file. It may hold a secret, so it is not quoted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -48,6 +44,31 @@ impl Exports {
     /// Takes up `newer`, whose values win.
     pub(crate) fn merge(&mut self, newer: &Self) {
         newer.0.iter().cloned().for_each(|export| self.set(export));
+    }
+
+    /// How many of these `earlier` does not have.
+    pub(crate) fn count_beyond(&self, earlier: &Self) -> usize {
+        self.0.iter().filter(|export| !earlier.0.contains(export)).count()
+    }
+
+    /// Takes up what another node has sent.
+    pub(crate) fn receive(&mut self, context: Context<'_>, exports: &[Export]) {
+        for export in exports {
+            context.mask.learn(&export.name, &export.value);
+            self.set(export.clone());
+        }
+    }
+
+    /// The values that may go into a mailbox. Each that holds a secret is reported, and left out.
+    pub(crate) fn to_send(&self, context: Context<'_>, place: Place<'_>) -> Vec<Export> {
+        let may_travel = |Export { name, value, .. }: &&Export| {
+            let is_clean = context.mask.apply(value) == value.as_str();
+            if !is_clean {
+                context.emit(place, Event::Script(ScriptEvent::ExportWithheld(name)));
+            }
+            is_clean
+        };
+        self.0.iter().filter(may_travel).cloned().collect()
     }
 
     /// The commit that `package` wants its tags on, if it has named one.

@@ -218,7 +218,7 @@ impl<'a> Listing<'a> {
         for (key, values) in members {
             let named: Vec<_> = values
                 .into_iter()
-                .map(|(end, value)| (format!("DISPAT_{family}_{key}_{end}"), value))
+                .map(|(end, value)| (["DISPAT", family, key, end].join("_"), value))
                 .collect();
             bytes += named
                 .iter()

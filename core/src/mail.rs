@@ -1,0 +1,28 @@
+//! The conversation between an orchestrator and a worker.
+//!
+//! One branch carries one attempt of one task, as a chain of signed messages. Each is added by a
+//! compare-and-swap, so of two that race for the same place exactly one is ever part of the chain.
+//! That is all the agreement there is: a `cancel` that lands fences whatever it overtook.
+//!
+//! ```text
+//! assignment - claim - [ready - go] - result      a beat may follow claim, go or beat
+//!      \_________\________\______\___ cancel - ack
+//! ```
+
+mod assignment;
+pub(crate) mod branch;
+mod chain;
+mod exchange;
+mod message;
+pub(crate) mod parcel;
+mod post;
+mod report;
+mod secret;
+
+pub use assignment::{Assignment, Export, Frame, Input, Permits, State, Subject};
+pub(crate) use chain::Step;
+pub(crate) use exchange::Exchange;
+pub use message::{Body, Header, Message, PROTOCOL, Rejected, Work};
+pub(crate) use post::{Post, Tips, Trouble};
+pub use report::{Ack, Ended, Failure, Machine, Part, Probed, Report};
+pub use secret::Secret;

@@ -1,0 +1,42 @@
+//! The names of branches. A name only tells a node where to look; the signed message says the rest.
+
+use crate::digest::Digest;
+use crate::name::{BranchName, NodeName, RunId};
+use crate::ports::{MAILBOX_PREFIX, Timestamp};
+
+/// The name of the `number`th branch of `run`, which is for `node` and carries `kind`.
+pub(crate) fn name(
+    node: &str,
+    kind: &str,
+    run: &RunId,
+    number: usize,
+    now: Timestamp,
+) -> BranchName {
+    let (date, hex) = (now.strftime("%Y%m%d"), Digest::of(format!("{run} {number}")));
+    BranchName::new(format!("{MAILBOX_PREFIX}{node}-{date}-{kind}-{:.32}", hex.to_string()))
+}
+
+/// How the names of the branches for `node` start.
+pub(crate) fn prefix(node: &NodeName) -> String {
+    format!("{MAILBOX_PREFIX}{node}-")
+}
+
+/// Whether `branch` is meant for `node`. The date tells `build` from `build-a`, whose outputs the
+/// first would otherwise fetch only to throw them away.
+pub(crate) fn is_for(node: &NodeName, branch: &BranchName) -> bool {
+    let date = branch.as_str().strip_prefix(&prefix(node)).and_then(|rest| rest.split('-').next());
+    date.is_some_and(|date| date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_knows_its_branches_from_those_of_a_longer_name() {
+        let branch = name("build-a", "probe", &"run".into(), 1, Timestamp::UNIX_EPOCH);
+        let hex = branch.as_str().strip_prefix("dispat-worker-build-a-19700101-probe-").unwrap();
+        assert_eq!(hex.len(), 32);
+        assert!(is_for(&"build-a".into(), &branch) && !is_for(&"build".into(), &branch));
+    }
+}

@@ -1,0 +1,59 @@
+//! The name of a plan: one hash of all that decides what is built and published.
+//!
+//! It leaves out what decides only where and how fast, and whatever differs between two checkouts of
+//! one commit. So `dispat status` prints the digest that a release elsewhere will carry.
+
+use serde_json::{Value, json};
+
+use super::Demands;
+use crate::digest::Digest;
+use crate::plan::{Plan, Planned};
+use crate::ports::Head;
+use crate::selection::Selection;
+use crate::workspace::Workspace;
+
+/// It changes with the layout below, which nothing reads back.
+const SCHEMA: &str = "dispat-plan/1";
+
+/// The digest of `plan`, which was made from `heads` and narrowed by `selection`.
+pub fn plan_digest(
+    workspace: &Workspace,
+    heads: &[Head],
+    plan: &Plan,
+    selection: &Selection,
+    demands: Demands,
+) -> Digest {
+    let repositories: Vec<_> = (workspace.repositories.iter().zip(heads))
+        .map(|(repository, head)| json!([repository.name, head.commit]))
+        .collect();
+    let diagnostics: Vec<_> = (plan.diagnostics.iter())
+        .map(|found| json!([found.code.as_str(), found.package, found.commit]))
+        .collect();
+    let packages: Vec<_> =
+        plan.packages.iter().map(|planned| package(workspace, planned)).collect();
+    let settings = spelt(&(&workspace.parser, &workspace.run.hooks, demands));
+    let document =
+        json!([SCHEMA, repositories, settings, selection.to_string(), diagnostics, packages]);
+    Digest::of(document.to_string())
+}
+
+fn package(workspace: &Workspace, planned: &Planned) -> Value {
+    let package = &workspace[planned.id];
+    let edges: Vec<_> = (package.providers.iter())
+        .map(|edge| json!([workspace[edge.provider].name, spelt(&edge.kind)]))
+        .collect();
+    json!([
+        [package.name, workspace[package.repository].name, workspace[package.space].name],
+        [package.dir, package.scope_dir, edges],
+        spelt(&(&package.versioning, &package.tags, &package.aliases, &package.auto_version)),
+        spelt(&(&package.flow, &package.scripts, &package.env)),
+        [package.placement.outputs, package.placement.platforms],
+        spelt(planned),
+    ])
+}
+
+/// These types hold only ordered collections and relative paths, so equal values are spelt alike. A
+/// field that is added to one of them counts without anybody having to remember it here.
+fn spelt(value: &impl std::fmt::Debug) -> String {
+    format!("{value:?}")
+}
