@@ -66,6 +66,8 @@ pub(crate) enum Command {
     Preview(PreviewArgs),
     /// Run a script in the changed packages, providers first
     Run(RunArgs),
+    /// Run the tasks that an orchestrator puts in a mailbox
+    Worker(WorkerArgs),
     /// Write a first configuration file
     Init(InitArgs),
     /// Look at the release lock, or remove one that was left behind
@@ -97,6 +99,9 @@ pub(crate) struct ReleaseArgs {
     /// Exit with 3 if no package is due
     #[arg(long)]
     pub(crate) require_release: bool,
+    /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    #[arg(long = "worker", value_name = "name[=endpoint]")]
+    pub(crate) workers: Vec<String>,
 }
 
 #[derive(Debug, Args)]
@@ -137,6 +142,19 @@ pub(crate) struct RunArgs {
     /// What becomes of the consumers of a package that failed: skip (the default) or continue
     #[arg(long, value_name = "policy", default_value = "skip")]
     pub(crate) on_error: OnError,
+    /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    #[arg(long = "worker", value_name = "name[=endpoint]")]
+    pub(crate) workers: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct WorkerArgs {
+    /// Keep the cache, the checkouts and the record of taken work here, not in the user's cache folder
+    #[arg(long, value_name = "dir")]
+    pub(crate) state_dir: Option<PathBuf>,
+    /// End after this long without work; 0 (the default) serves until a signal
+    #[arg(long, value_name = "seconds", default_value = "0")]
+    pub(crate) idle_timeout: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -188,6 +206,15 @@ impl ReleaseArgs {
 }
 
 impl Command {
+    /// Its `--worker` flags.
+    pub(crate) fn workers(&self) -> &[String] {
+        match self {
+            Self::Release(args) | Self::Status(StatusArgs { release: args, .. }) => &args.workers,
+            Self::Run(args) => &args.workers,
+            _ => &[],
+        }
+    }
+
     /// Whether stdout is kept for one JSON document.
     pub(crate) fn prints_json(&self) -> bool {
         matches!(

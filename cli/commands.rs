@@ -6,11 +6,13 @@ mod preview;
 mod release;
 mod run;
 mod status;
+mod worker;
 
 use dispat_adapters::platform;
 use dispat_core::mask::Mask;
 
 use crate::arguments::{Arguments, Command, Request};
+use crate::authority;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
 use crate::session::Process;
@@ -39,6 +41,10 @@ fn dispatch(
         log::set_stream(Stream::Stderr);
     }
     let process = Process::start(global, mask)?;
+    let is_task = authority::is_task(&process.environment);
+    if is_task && !command.workers().is_empty() {
+        return Err(authority::refusal("name a worker"));
+    }
     if let Command::Init(args) = command {
         return init::run(&process.folder, args);
     }
@@ -47,7 +53,15 @@ fn dispatch(
     if let Command::Lock(command) = command {
         return setup.process.block_on(lock::run(&setup, command));
     }
-    let session = setup.discover()?;
+    if let Command::Worker(args) = command {
+        return setup.process.block_on(worker::run(&setup, args));
+    }
+    let session = setup.with_workers(command.workers())?.discover()?;
+    if is_task && matches!(command, Command::Run(_)) && session.has_workers() {
+        return Err(authority::refusal(
+            "start a sweep on the workers that the configuration lists",
+        ));
+    }
     if let (Command::Run(args), Some(otherwise)) = (command, otherwise)
         && !session.defines_script(&args.script)
     {
@@ -59,7 +73,7 @@ fn dispatch(
             Command::Preview(args) => preview::run(&session, args).await,
             Command::Release(args) => release::run(&session, args).await,
             Command::Run(args) => run::run(&session, args).await,
-            Command::Init(_) | Command::Lock(_) => {
+            Command::Init(_) | Command::Lock(_) | Command::Worker(_) => {
                 unreachable!("they need no packages, and have run")
             }
         }

@@ -19,6 +19,8 @@ use std::time::Duration;
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::environment::Environment;
 use dispat_core::mask::Mask;
+use dispat_core::name::NodeName;
+use dispat_core::workspace::Role;
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
@@ -32,6 +34,8 @@ struct Log {
     format: LogFormat,
     stream: Stream,
     wants_colour: bool,
+    /// The role and the name of this node, once it is known to be one.
+    node: Option<(&'static str, NodeName)>,
     mask: Mask,
     output: Output,
 }
@@ -44,6 +48,7 @@ fn log() -> MutexGuard<'static, Log> {
             format: LogFormat::default(),
             stream: Stream::Stdout,
             wants_colour: false,
+            node: None,
             mask: Mask::default(),
             output: Output::new(),
         })
@@ -91,6 +96,11 @@ pub(crate) fn set_level(level: LogLevel) {
 /// Sets the format.
 pub(crate) fn set_format(format: LogFormat) {
     log().format = format;
+}
+
+/// Says on every line from now on who has written it.
+pub(crate) fn set_node(role: Role, name: NodeName) {
+    log().node = Some((if role == Role::Worker { "worker" } else { "orchestrator" }, name));
 }
 
 /// Sends the log to `stream` from now on.
@@ -142,7 +152,11 @@ pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
 }
 
 impl Log {
-    fn write(&mut self, record: Record) {
+    fn write(&mut self, mut record: Record) {
+        record.add_category(self.node.is_some());
+        if let Some((role, name)) = &self.node {
+            record.fields.extend([("role", (*role).into()), ("node", name.as_str().into())]);
+        }
         let line = match self.format {
             LogFormat::Json => json::line(record, &self.mask),
             LogFormat::Pretty => {

@@ -1,10 +1,12 @@
 //! The `dispat` program: it parses the command line, wires the adapters to the core and prints.
 
 mod arguments;
+mod authority;
 mod commands;
 mod failure;
 mod log;
 mod machine;
+mod pool;
 mod report;
 mod session;
 
@@ -22,9 +24,9 @@ fn main() -> ExitCode {
     let mask = Mask::new(&environment);
     log::install(&mask);
     log::choose_colour(&environment);
-    let Parsed { log_format, request } = arguments::parse(std::env::args_os().skip(1));
+    let Parsed { log_format, word, request } = arguments::parse(std::env::args_os().skip(1));
     log::set_format(log_format.as_deref().and_then(LogFormat::parse).unwrap_or_default());
-    request
+    (word.map_or(Ok(()), |word| authority::check_command(&environment, &word)).and(request))
         .and_then(|request| commands::serve(request, mask))
         .unwrap_or_else(Failure::report)
         .into()

@@ -4,8 +4,10 @@ pub(crate) mod events;
 pub(crate) mod lock;
 pub(crate) mod plan;
 mod plan_document;
+pub(crate) mod pool;
 mod records;
-mod refusal;
+pub(crate) mod refusal;
 mod summary;
+mod worker;
 
 pub(crate) use plan_document::PlanDocument;

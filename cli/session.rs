@@ -12,8 +12,9 @@ use std::pin::pin;
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::git::history;
 use dispat_adapters::platform;
+use dispat_core::code::Code;
 use dispat_core::config::env_file::{self, EnvFiles};
-use dispat_core::config::{self, Location, Overrides, RootConfig};
+use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
 use dispat_core::environment::Environment;
 use dispat_core::interrupt::Interrupt;
 use dispat_core::mask::Mask;
@@ -25,7 +26,7 @@ use futures::future::{Either, select};
 
 use crate::arguments::{Global, SelectionArgs};
 use crate::failure::Failure;
-use crate::log;
+use crate::{log, pool};
 
 /// This process, once the environment files have joined it.
 #[derive(Debug)]
@@ -85,10 +86,13 @@ impl Process {
             quiet_parser: global.quiet_parser,
         };
         let config = config::load(location, &overrides)
-            .map_err(|error| Failure::new("invalid configuration", error).on_stderr())?;
+            .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
         log::set_level(config.log_level);
         log::set_format(config.log_format);
         self.hide(&config.run.secret_variables);
+        if let Some(settings) = &config.run.execution {
+            log::set_node(settings.role, pool::node_name(settings));
+        }
         narration::env_files(&self.env_files);
         narration::configuration(location, &config);
         Ok(Setup { process: self, config })
@@ -138,11 +142,29 @@ fn add_env_files(
     Ok(read)
 }
 
+fn misconfigured(message: &'static str, error: &ConfigError) -> Failure {
+    error.code().into_iter().fold(Failure::new(message, error), Failure::code)
+}
+
 impl Setup {
+    /// Adds the links that `--worker` states.
+    pub(crate) fn with_workers(mut self, links: &[String]) -> Result<Self, Failure> {
+        for link in links {
+            let added = self.config.run.execution.get_or_insert_default().add_link(link);
+            added.map_err(|error| {
+                error
+                    .code()
+                    .into_iter()
+                    .fold(Failure::new("invalid --worker", &error), Failure::code)
+            })?;
+        }
+        Ok(self)
+    }
+
     /// Finds the packages.
     pub(crate) fn discover(self) -> Result<Session, Failure> {
         let found = config::discover(&DiskFiles, &self.config)
-            .map_err(|error| Failure::new("package discovery failed", error))?;
+            .map_err(|error| misconfigured("package discovery failed", &error))?;
         self.process.hide(&found.workspace.run.secret_variables);
         narration::discovery(&found);
         Ok(Session { process: self.process, workspace: found.workspace })
@@ -158,8 +180,20 @@ impl Session {
 
     /// Plans the whole repository.
     pub(crate) async fn plan(&self) -> Result<Plan, Failure> {
+        if dispat_adapters::lacks_history(&self.workspace.root) {
+            return Err(Failure::new(
+                "planning failed",
+                "this task's checkout has no history to plan from",
+            )
+            .code(Code::E226)
+            .hint("set execution.transfer.history to full on the orchestrator"));
+        }
         let plan = self.process.unless_interrupted(history::plan(&self.workspace)).await?;
         plan.map_err(|error| Failure::new("planning failed", error))
+    }
+
+    pub(crate) fn has_workers(&self) -> bool {
+        self.workspace.run.execution.as_ref().is_some_and(|settings| !settings.workers.is_empty())
     }
 
     /// Whether any level of the configuration has a script called `name`, in lower case.

@@ -9,6 +9,7 @@ mod layout;
 mod lock;
 mod log;
 mod manual;
+mod pool;
 mod preview;
 mod release;
 mod repositories;

@@ -6,6 +6,7 @@
 use std::ffi::OsString;
 
 use clap::FromArgMatches;
+use dispat_core::workspace::LinkError;
 
 use super::scan::{Flag, Line};
 use super::{Arguments, commands_of, flags_of, grammar, help};
@@ -14,7 +15,7 @@ use crate::failure::Failure;
 /// The flags that every command accepts, and ignores unless they are its own, so that a pipeline can
 /// pass one set to all. The list is closed: any other flag is an error where it is not read, because
 /// `dispat --json` must not publish.
-const TOLERATED: [&str; 11] = [
+const TOLERATED: [&str; 14] = [
     "package",
     "space",
     "group",
@@ -26,11 +27,14 @@ const TOLERATED: [&str; 11] = [
     "changelog",
     "github",
     "format",
+    "worker",
+    "state-dir",
+    "idle-timeout",
 ];
 
 /// Words that pipelines use for commands which this version lacks. Running a script of that name in
 /// place of the command could do anything.
-const RESERVED: [&str; 15] = [
+const RESERVED: [&str; 14] = [
     "autoreplacer",
     "autoversion",
     "autowriter",
@@ -44,7 +48,6 @@ const RESERVED: [&str; 15] = [
     "replacer",
     "scanner",
     "trigger",
-    "worker",
     "writer",
 ];
 
@@ -53,6 +56,8 @@ const RESERVED: [&str; 15] = [
 pub(crate) struct Parsed {
     /// `--log-format`, which also shapes the complaint about a line that is otherwise wrong.
     pub(crate) log_format: Option<String>,
+    /// The command that it names, whether or not this version has it. Asking for help names none.
+    pub(crate) word: Option<String>,
     pub(crate) request: Result<Request, Failure>,
 }
 
@@ -71,10 +76,12 @@ pub(crate) enum Request {
 pub(crate) fn parse(args: impl IntoIterator<Item = OsString>) -> Parsed {
     let grammar = grammar();
     let line = Line::scan(&grammar, args);
-    Parsed {
-        log_format: line.value("log-format").map(str::to_owned),
-        request: request(&grammar, line),
-    }
+    let log_format = line.value("log-format").map(str::to_owned);
+    let word =
+        line.words.first().map_or("release".into(), |word| word.to_string_lossy().into_owned());
+    let request = request(&grammar, line);
+    let word = (!matches!(request, Ok(Request::Help(_) | Request::Version))).then_some(word);
+    Parsed { log_format, word, request }
 }
 
 fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> {
@@ -143,9 +150,19 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     if !line.forwarded.is_empty() {
         ordered.extend([OsString::from("--")].into_iter().chain(line.forwarded));
     }
-    (grammar.clone().try_get_matches_from(ordered))
+    let arguments = (grammar.clone().try_get_matches_from(ordered))
         .and_then(|matches| Arguments::from_arg_matches(&matches))
-        .map_err(|error| usage(&path, first_paragraph(&error)))
+        .map_err(|error| usage(&path, first_paragraph(&error)))?;
+    let lacks_half = |link: &String| {
+        link.is_empty()
+            || link
+                .split_once('=')
+                .is_some_and(|(name, endpoint)| name.is_empty() || endpoint.is_empty())
+    };
+    if arguments.command.workers().iter().any(lacks_half) {
+        return Err(usage(&path, LinkError::EmptyHalf));
+    }
+    Ok(arguments)
 }
 
 /// What clap has to say, without its own usage line and pointer to the help.

@@ -5,6 +5,7 @@ use dispat_adapters::git::{history, local};
 use dispat_adapters::platform;
 use dispat_core::event::{Event, Place};
 use dispat_core::lock::{Owner, lock_ref};
+use dispat_core::pool::Purpose;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::refusal::{Objection, Refusal};
 use dispat_core::release::{Release, Report};
@@ -14,6 +15,7 @@ use tracing::info;
 use crate::arguments::ReleaseArgs;
 use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_run_id};
+use crate::pool::Links;
 use crate::session::Session;
 use crate::{log, report};
 
@@ -21,7 +23,14 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     let workspace = &session.workspace;
     announce(session, args);
     let selection = session.select(&args.selection)?;
-    let owner = Owner { run: new_run_id()?, host: platform::host_name(), pid: std::process::id() };
+    let links = Links::open(session, Purpose::Release)?;
+    let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
+    let owner = Owner {
+        run: new_run_id()?,
+        host: platform::host_name(),
+        pid: std::process::id(),
+        is_distributed: links.is_some(),
+    };
     let refs: Vec<_> = (workspace.repositories.iter())
         .map(|repository| {
             GitRefs::new(&repository.root, &repository.commit.remote, workspace.run.transport)
@@ -39,6 +48,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         owner: &owner,
         selection: &selection,
         demands: args.demands(),
+        pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
     };
     let plan = async || history::plan(workspace).await.map_err(|error| error.to_string());
     let ended = release.run(plan).await;
@@ -58,7 +68,10 @@ async fn warn_of_lock_copies(workspace: &Workspace) {
     }
 }
 
-fn announce(session: &Session, ReleaseArgs { selection, strict, require_release }: &ReleaseArgs) {
+fn announce(
+    session: &Session,
+    ReleaseArgs { selection, strict, require_release, .. }: &ReleaseArgs,
+) {
     let terms = |terms: &[String]| (!terms.is_empty()).then(|| log::list(terms));
     info!(
         root = %session.workspace.root.display(),

@@ -2,6 +2,7 @@
 
 use dispat_adapters::git::history;
 use dispat_core::event::{Event, Place};
+use dispat_core::pool::Purpose;
 use dispat_core::selection::{Cover, Window};
 use dispat_core::suggest::nearest;
 use dispat_core::sweep::{self, Sweep, Tally};
@@ -10,7 +11,8 @@ use tracing::info;
 
 use crate::arguments::{OnError, RunArgs, command_words};
 use crate::failure::{Exit, Failure};
-use crate::machine::Machine;
+use crate::machine::{Machine, new_run_id};
+use crate::pool::Links;
 use crate::report;
 use crate::session::Session;
 
@@ -20,6 +22,8 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
         return Err(unknown_script(session, &args.script));
     }
     let selection = session.select(&args.selection)?;
+    let (links, run) = (Links::open(session, Purpose::Sweep)?, new_run_id()?);
+    let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
     let plan = session.plan().await?;
     report::plan::diagnostics(workspace, &plan);
     report::plan::packages(workspace, &plan);
@@ -46,11 +50,14 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
             OnError::Skip => sweep::OnError::Skip,
             OnError::Continue => sweep::OnError::Continue,
         },
+        selection: &selection,
+        pool: links.as_ref().map(|links| links.pool(&run, &mailboxes)),
     };
-    let Tally { ran, failed, skipped } = sweep.run().await;
+    let Tally { ran, failed, skipped, unmerged } =
+        sweep.run().await.map_err(|refusal| report::refusal::failure(&refusal))?;
     info!(script, ran, failed, skipped, "run finished");
     require_a_taker(workspace, &covered, script)?;
-    Ok(if failed > 0 || session.process.interrupt.is_raised() {
+    Ok(if failed + unmerged > 0 || session.process.interrupt.is_raised() {
         Exit::Failure
     } else {
         Exit::Success

@@ -1,6 +1,7 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
-use dispat_core::release::{Objection, verdict};
+use dispat_adapters::git::local;
+use dispat_core::release::{Objection, plan_digest, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};
@@ -22,6 +23,18 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
         log::print_json(&document).map_err(Failure::unwritten)?;
     } else {
         report::plan::whole(workspace, &plan, &selection, &split);
+    }
+    if session.has_workers() {
+        let mut heads = Vec::new();
+        for repository in &workspace.repositories {
+            heads.push(
+                local::head(&repository.root)
+                    .await
+                    .map_err(|error| Failure::new("planning failed", error))?,
+            );
+        }
+        let digest = plan_digest(workspace, &heads, &plan, &selection, args.release.demands());
+        tracing::info!(planDigest = %digest, "plan fixed");
     }
     match objection {
         None => {}

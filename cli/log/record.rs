@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use dispat_core::code::Code;
 use jiff::Timestamp;
 use serde_json::Value;
 use tracing::Level;
@@ -15,6 +16,19 @@ pub(super) struct Record {
     pub(super) level: Level,
     pub(super) message: String,
     pub(super) fields: Vec<(&'static str, Value)>,
+}
+
+impl Record {
+    /// Puts the class of its code beside the code, where that has one.
+    pub(super) fn add_category(&mut self, is_node: bool) {
+        let Some(at) = self.fields.iter().position(|(name, _)| *name == "code") else { return };
+        let code = Code::ALL.iter().find(|code| self.fields[at].1 == code.as_str());
+        if let Some(category) = code.and_then(|code| code.category())
+            && (is_node || category != Code::NATIVE)
+        {
+            self.fields.insert(at + 1, ("category", category.into()));
+        }
+    }
 }
 
 /// Fields in the order they were first given. A later value replaces an earlier one.

@@ -7,7 +7,7 @@ use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use tracing::{Span, error, info, info_span, trace, warn};
 
-use super::{lock, plan, records, refusal, summary};
+use super::{lock, plan, pool, records, refusal, summary, worker};
 
 /// Logs one event, with the fields of the place that it comes from.
 pub(crate) fn log(
@@ -28,6 +28,8 @@ pub(crate) fn log(
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
         Event::Sweep(event) => sweep(event),
+        Event::Pool(event) => pool::event(event),
+        Event::Worker(event) => worker::event(event),
         Event::Record(event) => records::event(event),
         Event::Interrupted => {
             warn!("interrupted: skipping run hooks, recording completed releases")
@@ -59,6 +61,12 @@ fn script(event: ScriptEvent<'_>) {
         ScriptEvent::KeyClash { key, owner } => {
             warn!(key, keptBy = %owner, "package shares its variable key and is left out of the listings");
         }
+        ScriptEvent::ExportWithheld(name) => warn!(
+            code = Code::W343.as_str(),
+            name,
+            remedy = "set the secret on the node that needs it, and refer to it as $NAME",
+            "an export holds a secret, and does not leave this machine"
+        ),
         ScriptEvent::VariablesCut => warn!(
             code = Code::W340.as_str(),
             remedy = "read the file that $DISPAT_WORKSPACE_FILE names, which lists every package",
@@ -68,7 +76,11 @@ fn script(event: ScriptEvent<'_>) {
 }
 
 fn task(place: Place<'_>, event: TaskEvent<'_>) {
-    let stage = if let Place::Task { stage, .. } = place { stage.as_str() } else { "task" };
+    let stage = match place {
+        Place::Task { stage, .. } => stage.as_str(),
+        Place::Sweep { stage, .. } => stage,
+        _ => "task",
+    };
     match event {
         TaskEvent::Started(stage) => info!("{stage} started"),
         TaskEvent::Succeeded => info!("{stage} succeeded"),
@@ -77,6 +89,10 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::Failed(Step::Login, error) => error!(error, "login failed"),
         TaskEvent::Failed(Step::Authorization, error) => {
             error!(error, code = Code::E336.as_str(), "{stage} refused")
+        }
+        TaskEvent::Failed(Step::Pool(code), error) => {
+            let outcome = if code == Code::E228 { "outcome unknown" } else { "failed" };
+            error!(error, code = code.as_str(), remedy = pool::remedy(code), "{stage} {outcome}")
         }
         TaskEvent::Stopped(error) => warn!(error, "{stage} interrupted"),
         TaskEvent::Skipped(provider) => {
@@ -100,7 +116,10 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
 fn sweep(event: SweepEvent<'_>) {
     match event {
         SweepEvent::Started => info!("run script started"),
-        SweepEvent::Failed(error) => error!(error, "package failed"),
+        SweepEvent::Failed(Step::Pool(code), error) => {
+            error!(error, code = code.as_str(), remedy = pool::remedy(code), "package failed")
+        }
+        SweepEvent::Failed(_, error) => error!(error, "package failed"),
         SweepEvent::Stopped(error) => warn!(error, "package interrupted"),
         SweepEvent::Skipped(provider) => {
             warn!(blockedBy = %provider, "package skipped: a dependency failed or was skipped")

@@ -11,6 +11,7 @@ use dispat_core::name::{LOCK_TAG, RemoteName};
 use dispat_core::sweep::quote;
 use tracing::{debug, error, info, warn};
 
+use super::pool::RECOVERY;
 use crate::log;
 
 pub(super) fn event(event: Event<'_>) {
@@ -35,6 +36,9 @@ pub(super) fn event(event: Event<'_>) {
             debug!(tag, %remote, "the lock delete reported a failure, but the lock is gone")
         }
         Event::Returned(remote) => debug!(tag, %remote, "release lock returned"),
+        Event::NotReturned(left) if *left.kind == FaultKind::Retained => {
+            fault("release lock retained", left)
+        }
         Event::NotReturned(left) => {
             fault("could not remove the release lock tag from the remote", left)
         }
@@ -56,7 +60,7 @@ pub(super) fn fault(message: &str, fault: &Fault) {
     let stranded = fault.stranded.as_ref();
     error!(
         error = %fault,
-        code = Code::E336.as_str(),
+        code = if *fault.kind == FaultKind::Retained { Code::E228 } else { Code::E336 }.as_str(),
         tag = LOCK_TAG,
         remote = %fault.remote,
         attempt = stranded.map(|attempt| attempt.id.as_str()),
@@ -99,6 +103,7 @@ fn remedy(Fault { remote, kind, stranded }: &Fault) -> String {
         FaultKind::Unconfirmed(_) => {
             "check the network and what this run published, then run again".into()
         }
+        FaultKind::Retained => return format!("in this order: {RECOVERY}"),
         FaultKind::NotReturned(_) => "what was published stays published".into(),
     };
     match stranded {

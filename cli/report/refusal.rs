@@ -8,16 +8,24 @@ use super::{lock, plan};
 use crate::failure::Failure;
 
 pub(super) fn log(refusal: &Refusal) {
+    if let Refusal::Lock(fault) = refusal {
+        return lock::fault("unable to create the release lock tag", fault);
+    }
+    // The status is the whole run's, which has yet to give back its lock.
+    let _ = failure(refusal).report();
+}
+
+pub(crate) fn failure(refusal: &Refusal) -> Failure {
     let failure = match refusal {
-        Refusal::Lock(fault) => return lock::fault("unable to create the release lock tag", fault),
         Refusal::Plan(objection) => plan::refusal(objection),
+        // Its text says what to do.
+        Refusal::Pool(unfit) => Failure::new("refusing to start", unfit).code(unfit.code()),
         _ => {
             let failure = Failure::new(message(refusal), refusal).hint(remedy(refusal));
             code(refusal).into_iter().fold(failure, Failure::code)
         }
     };
-    // The status is the whole run's, which has yet to give back its lock.
-    let _ = failure.state("nothing was built, published or recorded").report();
+    failure.state("nothing was built, published or recorded")
 }
 
 fn message(refusal: &Refusal) -> &'static str {
@@ -75,9 +83,11 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Unsupported(_) => "take the setting out, and do its work in a script",
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
         Refusal::BeforeAll(_) => "the hook's output above says why",
-        Refusal::Lock(_) | Refusal::Plan(_) | Refusal::Interrupted | Refusal::Panicked(_) => {
-            "release again"
-        }
+        Refusal::Lock(_)
+        | Refusal::Plan(_)
+        | Refusal::Pool(_)
+        | Refusal::Interrupted
+        | Refusal::Panicked(_) => "release again",
     };
     advice.into()
 }

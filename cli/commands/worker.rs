@@ -1,0 +1,77 @@
+//! `dispat worker`: the worker protocol on this machine and its mailbox.
+
+use std::time::Duration;
+
+use dispat_adapters::git::program;
+use dispat_adapters::{StateFolder, platform};
+use dispat_core::event::{Event, Place};
+use dispat_core::mail::Secret;
+use dispat_core::refusal::Unfit;
+use dispat_core::selection::Selection;
+use dispat_core::worker::{Stopped, Worker};
+use dispat_core::workspace::{Execution, Role, Workspace};
+use tracing::info;
+
+use crate::arguments::WorkerArgs;
+use crate::failure::{Exit, Failure};
+use crate::machine::{Machine, new_run_id};
+use crate::pool::{push_url, this_machine, unfit};
+use crate::session::Setup;
+use crate::{log, report};
+
+pub(super) async fn run(
+    Setup { process, config }: &Setup,
+    args: &WorkerArgs,
+) -> Result<Exit, Failure> {
+    let Some(settings @ Execution { name: Some(name), secret_env: Some(variable), .. }) =
+        &config.run.execution
+    else {
+        return Err(unfit("a worker's configuration needs execution.name and execution.secretEnv")
+            .hint("give it the name of its orchestrator's link, and the variable that holds their secret"));
+    };
+    log::set_node(Role::Worker, name.clone());
+    let secret = process
+        .environment
+        .non_empty(variable)
+        .ok_or_else(|| unfit(Unfit::NoSecret(variable.clone())))?;
+    let (endpoint, checkout) = match &settings.endpoint {
+        Some(endpoint) => (endpoint.clone(), None),
+        None => (push_url(&config.root, &config.commit.remote)?, Some(config.root.as_path())),
+    };
+    let state_dir = (args
+        .state_dir
+        .clone()
+        .or_else(|| platform::worker_state_folder(&process.environment)))
+    .ok_or_else(|| unfit("this user has no cache folder").hint("name a folder with --state-dir"))?;
+    let git_version = program::version()
+        .await
+        .map_err(|error| unfit(error).hint("run the worker with git on PATH"))?;
+    let folder = StateFolder::open(&state_dir, name, &endpoint, checkout).map_err(unfit)?;
+
+    let machine = Machine::new(process);
+    // A worker has no packages, and sends no event that would name one by its position.
+    let (workspace, selection) = (Workspace::default(), Selection::default());
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(&workspace, &selection, place, event)
+    };
+    let worker = Worker {
+        context: machine.context(&events),
+        settings,
+        name,
+        instance: &new_run_id()?,
+        secret: &Secret::new(secret),
+        machine: &this_machine(),
+        git_version: &git_version,
+        mailbox: &folder.store().mailbox(&endpoint),
+        outputs: folder.store(),
+        workbench: &folder,
+        idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),
+    };
+    info!(endpoint, concurrency = settings.concurrency, stateDir = %state_dir.display(), "worker started");
+    let stopped = worker
+        .serve()
+        .await
+        .map_err(|error| unfit(format_args!("{}: {error}", folder.path().display())))?;
+    info!(reason = if stopped == Stopped::Idle { "idle" } else { "signal" }, "worker stopped");
+    Ok(Exit::Success)
+}

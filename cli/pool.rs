@@ -1,0 +1,96 @@
+//! The way to the workers: the links that a command states, and the adapters behind them.
+
+use std::path::Path;
+
+use dispat_adapters::git::mailbox::GitMailbox;
+use dispat_adapters::git::remote::Remote;
+use dispat_adapters::{Store, platform};
+use dispat_core::code::Code;
+use dispat_core::mail::Machine;
+use dispat_core::name::{NodeName, RemoteName, RunId};
+use dispat_core::pool::{self, Pool, Purpose};
+use dispat_core::ports::Mailbox;
+use dispat_core::workspace::{Execution, check_push_url};
+
+use crate::failure::Failure;
+use crate::report;
+use crate::session::Session;
+
+/// An orchestrator's store and mailboxes. Dropping it removes the store.
+pub(crate) struct Links<'a> {
+    settings: &'a Execution,
+    name: NodeName,
+    machine: Machine,
+    store: Store,
+    mailboxes: Vec<GitMailbox>,
+    routes: Vec<usize>,
+}
+
+impl<'a> Links<'a> {
+    /// The links of `session`, if it has any. No mailbox is asked anything.
+    pub(crate) fn open(session: &'a Session, purpose: Purpose) -> Result<Option<Self>, Failure> {
+        let workspace = &session.workspace;
+        pool::check(workspace, &session.process.environment, purpose)
+            .map_err(|unfit| report::refusal::failure(&unfit.into()))?;
+        let Some(settings) = workspace.run.execution.as_ref().filter(|it| !it.workers.is_empty())
+        else {
+            return Ok(None);
+        };
+        let entry = &workspace.repositories[0];
+        let (mut endpoints, mut routes) = (Vec::new(), Vec::new());
+        for link in &settings.workers {
+            let endpoint = link
+                .endpoint
+                .clone()
+                .map_or_else(|| push_url(&entry.root, &entry.commit.remote), Ok)?;
+            routes.push(endpoints.iter().position(|known| *known == endpoint).unwrap_or_else(
+                || {
+                    endpoints.push(endpoint);
+                    endpoints.len() - 1
+                },
+            ));
+        }
+        let store =
+            Store::temporary(&entry.root).map_err(|error| Failure::new("cannot start", error))?;
+        let mailboxes = endpoints.iter().map(|endpoint| store.mailbox(endpoint)).collect();
+        Ok(Some(Self {
+            settings,
+            name: node_name(settings),
+            machine: this_machine(),
+            store,
+            mailboxes,
+            routes,
+        }))
+    }
+
+    pub(crate) fn mailboxes(&self) -> Vec<&dyn Mailbox> {
+        self.mailboxes.iter().map(|mailbox| mailbox as &dyn Mailbox).collect()
+    }
+
+    /// What the core is handed. `mailboxes` are [these](Self::mailboxes).
+    pub(crate) fn pool(&'a self, run: &'a RunId, mailboxes: &'a [&'a dyn Mailbox]) -> Pool<'a> {
+        let Self { settings, name, machine, store, routes, .. } = self;
+        Pool { settings, run, name, machine, mailboxes, routes, outputs: store, sources: store }
+    }
+}
+
+/// The mailbox of a node that states no endpoint.
+pub(crate) fn push_url(root: &Path, remote: &RemoteName) -> Result<String, Failure> {
+    let url = Remote::resolve(root, remote)
+        .map_err(|error| unfit(error).hint("state the mailbox as an endpoint"))?;
+    check_push_url(remote, url.url()).map_err(unfit)?;
+    Ok(url.url().to_owned())
+}
+
+pub(crate) fn node_name(settings: &Execution) -> NodeName {
+    settings.name.clone().unwrap_or_else(|| NodeName::new(platform::host_name()))
+}
+
+pub(crate) fn this_machine() -> Machine {
+    Machine { platform: platform::host_platform(), dispat: env!("CARGO_PKG_VERSION").into() }
+}
+
+/// No distributed run can be executed like this.
+pub(crate) fn unfit(cause: impl std::fmt::Display) -> Failure {
+    Failure::new("invalid execution configuration", cause).code(Code::E225)
+}

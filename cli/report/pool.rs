@@ -1,0 +1,189 @@
+//! What an orchestrator says about its workers, and what a person should do about it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use dispat_adapters::git::program;
+use dispat_core::code::Code;
+use dispat_core::event::{Account, Computation, PoolEvent, TaskOutcome};
+use dispat_core::mail::{Header, Probed, Work};
+use dispat_core::name::NodeName;
+use dispat_core::outputs::{Conflict, Manifest};
+use dispat_core::ports::TransferError;
+use tracing::span::EnteredSpan;
+use tracing::{debug, error, info, info_span, warn};
+
+use crate::log;
+
+/// The only order in which a retained lock is safe to clear.
+pub(crate) const RECOVERY: &str = "list the run's dispat-worker-* branches in the mailbox; find the `go` that \
+    no `result` follows; confirm on that node that the publisher has stopped; check the registry for the \
+    version, and tag it by hand if it is there; delete the run's branches; and only then delete the lock tag \
+    on the remote";
+
+pub(super) fn event(event: PoolEvent<'_>) {
+    let _attempt = header_of(event).map(about);
+    let (integrity, leftover) = (Code::E227.as_str(), Code::W244.as_str());
+    match event {
+        PoolEvent::PlanFixed(run, digest) => info!(planDigest = %digest, %run, "plan fixed"),
+        PoolEvent::Probed(worker, Probed { machine, capacity, git_version, .. }) => {
+            info!(%worker, platform = %machine.platform, capacity, dispat = machine.dispat, git = git_version, "worker ready");
+        }
+        PoolEvent::Assigned(Header { kind: Work::Probe, branch, .. }) => {
+            debug!(%branch, "probe sent")
+        }
+        PoolEvent::Assigned(header) => info!(branch = %header.branch, "task assigned"),
+        PoolEvent::Revoked(_) => warn!("unclaimed task taken back"),
+        PoolEvent::Authorized(_, commit) => info!(%commit, "publication authorized"),
+        PoolEvent::Withdrawn(_, commit) => info!(%commit, "attempt withdrawn"),
+        PoolEvent::Rejected(header, commit, reason) => {
+            warn!(branch = %header.branch, %commit, %reason, code = Code::E226.as_str(), "message rejected");
+        }
+        PoolEvent::Dropped(_, reason) => {
+            warn!(%reason, code = Code::E229.as_str(), "worker dropped from the pool")
+        }
+        PoolEvent::Log(_, line) => warn!("{line}"),
+        PoolEvent::StrayWrites(_, count) => warn!(
+            strayWrites = count,
+            code = leftover,
+            remedy = "declare what other stages need in buildOutputs, or keep the stage here with runOnly",
+            "the task changed tracked files outside its outputs, and those changes are lost"
+        ),
+        PoolEvent::Admitted(Manifest { origin, files, bytes, .. }) => {
+            info!(run = %origin.run, task = %origin.task, worker = %origin.node, package = %origin.package, files, bytes, "outputs admitted");
+        }
+        PoolEvent::Refused(run, task, worker, flaw) => {
+            warn!(%run, %task, %worker, reason = flaw.word(), code = integrity, "outputs rejected");
+        }
+        PoolEvent::Conflict(Conflict { path, tasks }) => error!(
+            path,
+            tasks = log::list(tasks),
+            reason = "path-conflict",
+            code = integrity,
+            remedy = "have each package write under a name of its own",
+            "two tasks wrote one path differently, and the outputs of neither are merged"
+        ),
+        PoolEvent::NotMerged(manifest, error) => {
+            let reason =
+                if let TransferError::Refused(flaw) = error { Some(flaw.word()) } else { None };
+            error!(task = %manifest.origin.task, %error, reason, code = integrity, "outputs not merged");
+        }
+        PoolEvent::MergeSkipped(sets) => warn!(sets, "interrupted: no outputs are merged"),
+        PoolEvent::Accounted(account) => log::batched(|| summary(account)),
+        PoolEvent::Kept(branch) => error!(
+            %branch,
+            code = Code::E229.as_str(),
+            remedy = "delete it once you have looked into the error above",
+            "a coordination branch is kept as evidence"
+        ),
+        PoolEvent::LeftBehind(branches) => warn!(
+            branches = log::list(branches),
+            code = leftover,
+            remedy = "they hold source and no record, so delete them from the mailbox",
+            "coordination branches could not be deleted"
+        ),
+    }
+}
+
+/// What to do about a task that failed under `code`.
+pub(super) fn remedy(code: Code) -> &'static str {
+    match code {
+        Code::E226 => "find out who else can push to the mailbox, then run again",
+        Code::E228 => {
+            "check the registry for this version and tag it by hand if it is there, or the next run publishes it again"
+        }
+        Code::E229 => "see the worker's log and its way to the mailbox, then run again",
+        _ => "mend what the error names, then run again",
+    }
+}
+
+fn header_of(event: PoolEvent<'_>) -> Option<&Header> {
+    use PoolEvent::{
+        Assigned, Authorized, Dropped, Log, Rejected, Revoked, StrayWrites, Withdrawn,
+    };
+    match event {
+        Assigned(header)
+        | Revoked(header)
+        | Authorized(header, _)
+        | Withdrawn(header, _)
+        | Rejected(header, ..)
+        | Dropped(header, _)
+        | Log(header, _)
+        | StrayWrites(header, _) => Some(header),
+        _ => None,
+    }
+}
+
+fn about(Header { run, task, node, attempt, .. }: &Header) -> EnteredSpan {
+    info_span!("attempt", %run, %task, worker = %node, attempt).entered()
+}
+
+fn summary(Account { run, tasks, blocked, wall }: &Account) {
+    let _run = info_span!("run", %run).entered();
+    tasks.iter().for_each(outcome);
+    for (package, provider) in blocked {
+        let none = "none";
+        info!(%package, blockedBy = %provider, computation = none, outputs = none, publication = none, recording = none, "task outcome");
+    }
+    let count = |counts: fn(&TaskOutcome) -> bool| tasks.iter().filter(|task| counts(task)).count();
+    info!(
+        tasks = tasks.len(),
+        computed = count(|task| task.computation == Computation::Completed),
+        admitted = count(|task| task.admitted.is_some()),
+        published = count(|task| task.is_recorded.is_some()),
+        recorded = count(|task| task.is_recorded == Some(true)),
+        blocked = blocked.len(),
+        unknown = count(|task| task.computation == Computation::Unknown),
+        "distributed execution summary"
+    );
+    let total = |time: fn(&TaskOutcome) -> Duration| log::took(tasks.iter().map(time).sum());
+    let admitted = tasks.iter().filter_map(|task| task.admitted);
+    info!(
+        wall = log::took(*wall),
+        queue = total(|task| task.queued),
+        execution = total(|task| task.took),
+        files = admitted.clone().map(|(files, _)| files).sum::<usize>(),
+        bytes = admitted.map(|(_, bytes)| bytes).sum::<u64>(),
+        delegated = count(|task| task.worker.is_some()),
+        local = count(|task| task.worker.is_none()),
+        packages = tasks.iter().map(|task| &task.package).collect::<BTreeSet<_>>().len(),
+        gitInvocations = program::invocations(),
+        "execution metrics"
+    );
+}
+
+fn outcome(task: &TaskOutcome) {
+    let time = |time: Duration| (!time.is_zero()).then(|| log::took(time));
+    info!(
+        package = %task.package,
+        stage = %task.work,
+        task = %task.task,
+        attempt = task.attempt,
+        here = task.worker.is_none(),
+        worker = task.worker.as_ref().map(NodeName::as_str),
+        computation = match task.computation {
+            Computation::Completed => "completed",
+            Computation::Failed => "failed",
+            Computation::Cancelled => "cancelled",
+            Computation::Unknown => "unknown",
+        },
+        outputs = match task.admitted {
+            Some(_) => "admitted",
+            None if task.is_rejected => "rejected",
+            None => "none",
+        },
+        publication = match (task.work, task.computation) {
+            (Work::Publish, Computation::Completed) => "succeeded",
+            (Work::Publish, Computation::Failed) => "failed",
+            (Work::Publish, Computation::Unknown) => "unknown",
+            _ => "none",
+        },
+        recording = task.is_recorded.map_or("none", |is_whole| if is_whole { "recorded" } else { "failed" }),
+        queued = time(task.queued),
+        took = time(task.took),
+        files = task.admitted.map(|(files, _)| files),
+        bytes = task.admitted.map(|(_, bytes)| bytes),
+        exports = (task.exports > 0).then_some(task.exports),
+        "task outcome"
+    );
+}
