@@ -19,7 +19,7 @@ fn main() -> Result<(), String> {
     let mut alone = None;
     for cores in [1, sim::parallel::cores()] {
         let started = Instant::now();
-        let tally = sim::swarm(0..SEEDS_PER_CORE * cores as u64, cores, |_| {});
+        let tally = sim::swarm(0..SEEDS_PER_CORE * cores as u64, false, cores, |_| {});
         let core_micros = started.elapsed().as_micros() * cores as u128;
         let (releases, rate) =
             (tally.releases, u128::from(tally.releases) * 1_000_000 / core_micros);

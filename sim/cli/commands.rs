@@ -27,12 +27,12 @@ type Passed = Result<bool, Error>;
 
 pub(crate) fn list(out: &mut dyn Write) -> Passed {
     writeln!(out, "Scenarios, for `run`:")?;
-    for scenario in Scenario::ALL {
-        writeln!(out, "  {:<20} {}", scenario.name, scenario.story)?;
+    for scenario in Scenario::all() {
+        writeln!(out, "  {:<24} {}", scenario.name, scenario.story)?;
     }
     writeln!(out, "\nScopes, for `check`:")?;
     for scope in Scope::ALL {
-        writeln!(out, "  {:<20} {}", scope.name, bounds(scope, scope.faults))?;
+        writeln!(out, "  {:<24} {}", scope.name, bounds(scope, scope.faults))?;
     }
     Ok(true)
 }
@@ -72,8 +72,11 @@ pub(crate) fn check(
     chosen: &[Scope],
     faults: Option<usize>,
     states: usize,
+    has_workers: bool,
 ) -> Passed {
-    let scopes = if chosen.is_empty() { Scope::ALL } else { chosen };
+    let usual: Vec<_> =
+        Scope::ALL.iter().copied().filter(|scope| scope.has_workers() == has_workers).collect();
+    let scopes = if chosen.is_empty() { &usual } else { chosen };
     let started = Instant::now();
     progress(format_args!(
         "searching{}",
@@ -95,7 +98,7 @@ pub(crate) fn check(
             None => "capped".into(),
         };
         let (name, bounds) = (scope.name, bounds(scope, faults));
-        writeln!(out, "{name:<13} {bounds}: {extent}, {} states, {took:.1?}", survey.states)?;
+        writeln!(out, "{name:<14} {bounds}: {extent}, {} states, {took:.1?}", survey.states)?;
         is_complete &= survey.complete_to == Some(faults);
         marks.extend(survey.marks);
         if let Some(trace) = survey.counterexample {
@@ -104,7 +107,7 @@ pub(crate) fn check(
         }
     }
     writeln!(out, "\nfaults: {}", names(Fault::ALL.iter().map(|fault| fault.name())))?;
-    let reaches_all = tell_marks(out, &marks)?;
+    let reaches_all = tell_marks(out, &marks, scopes.iter().all(Scope::has_workers))?;
     // Only the whole check is meant to reach everything.
     let has_gap = is_complete && chosen.is_empty() && faults.is_none() && !reaches_all;
     let verdict = match (is_sound, has_gap, is_complete) {
@@ -117,11 +120,11 @@ pub(crate) fn check(
     Ok(is_sound && !has_gap)
 }
 
-pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64) -> Passed {
+pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, has_workers: bool) -> Passed {
     let too_far = || Error::Usage(format!("--from plus --seeds must be at most {}", u64::MAX));
     let (end, cores) = (from.checked_add(seeds).ok_or_else(too_far)?, parallel::cores());
     let (started, mut tenths_told) = (Instant::now(), 0);
-    let tally = sim::swarm(from..end, cores, |tally| {
+    let tally = sim::swarm(from..end, has_workers, cores, |tally| {
         let line = format_args!("{} of {seeds} seeds, {} releases", tally.seeds, tally.releases);
         progress(line);
         // A log gets ten lines, however long it takes.
@@ -140,9 +143,9 @@ pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64) -> Passed {
         out,
         "{releases} whole releases in {took:.1?} on {cores} cores: {rate} a second per core"
     )?;
-    tell_marks(out, &tally.marks)?;
+    tell_marks(out, &tally.marks, has_workers)?;
     for seed in &tally.unrepeatable {
-        writeln!(out, "\nFAILED: seed {} did something else when it was run again", seed.0)?;
+        writeln!(out, "\nFAILED: {seed} did something else when it was run again")?;
     }
     if let Some(first) = tally.violating.first() {
         writeln!(
@@ -216,12 +219,14 @@ fn tell_failure(out: &mut dyn Write, trace: &Trace) -> io::Result<()> {
     writeln!(out, "  replay: {}\n", trace.replay_command())
 }
 
-/// Says which marks were reached, and gives whether that is all of them.
-fn tell_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>) -> io::Result<bool> {
-    let reached = names(marks.iter().map(|mark| mark.name()));
-    writeln!(out, "marks reached, {} of {}: {reached}", marks.len(), Mark::ALL.len())?;
-    let missed =
-        names(Mark::ALL.iter().filter(|mark| !marks.contains(mark)).map(|mark| mark.name()));
+/// Says which marks of workers, or else of the lock, were reached, and gives whether all were.
+fn tell_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, of_workers: bool) -> io::Result<bool> {
+    let wanted = Mark::ALL.iter().filter(|mark| mark.needs_workers() == of_workers);
+    let (reached, missed): (Vec<&Mark>, _) = wanted.partition(|mark| marks.contains(mark));
+    let (count, all) = (reached.len(), reached.len() + missed.len());
+    let [reached, missed] =
+        [reached, missed].map(|marks| names(marks.iter().map(|mark| mark.name())));
+    writeln!(out, "marks reached, {count} of {all}: {reached}")?;
     if !missed.is_empty() {
         writeln!(out, "marks not reached: {missed}")?;
     }

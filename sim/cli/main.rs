@@ -34,7 +34,7 @@ enum Command {
     },
     /// Try every execution within bounds (build with --release)
     Check {
-        /// The scopes to search, as `list` shows them [default: all]
+        /// The scopes to search, as `list` shows them [default: all without workers]
         #[arg(value_parser = names::scope, value_name = "SCOPE")]
         scopes: Vec<Scope>,
         /// Allow this many faults in place of each scope's own number
@@ -43,6 +43,9 @@ enum Command {
         /// Give up on a scope after this many states
         #[arg(long, value_name = "N", default_value_t = Limits::new(0).states)]
         max_states: usize,
+        /// Search the scopes that have workers instead
+        #[arg(long, conflicts_with = "scopes")]
+        workers: bool,
     },
     /// Run random executions on all cores (build with --release)
     Swarm {
@@ -52,10 +55,13 @@ enum Command {
         /// The first seed
         #[arg(long, value_name = "S", default_value_t = 0)]
         from: u64,
+        /// Give the runs a pool of workers
+        #[arg(long)]
+        workers: bool,
     },
     /// Run one execution again, step by step
     Replay {
-        /// `seed:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
+        /// `seed:N`, `pool:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
         #[arg(value_parser = names::origin)]
         case: Origin,
         /// The choices that were printed with a failure [default: the case's own]
@@ -68,13 +74,13 @@ enum Command {
 fn main() -> ExitCode {
     let out = &mut io::stdout();
     let has_passed = match Arguments::parse().command {
-        None => commands::tour(out, Scenario::ALL),
+        None => commands::tour(out, &Scenario::all()),
         Some(Command::List) => commands::list(out),
         Some(Command::Run { scenario }) => commands::tour(out, &[scenario]),
-        Some(Command::Check { scopes, faults, max_states }) => {
-            commands::check(out, &scopes, faults.map(usize::from), max_states)
+        Some(Command::Check { scopes, faults, max_states, workers }) => {
+            commands::check(out, &scopes, faults.map(usize::from), max_states, workers)
         }
-        Some(Command::Swarm { seeds, from }) => commands::swarm(out, seeds, from),
+        Some(Command::Swarm { seeds, from, workers }) => commands::swarm(out, seeds, from, workers),
         Some(Command::Replay { case, choices }) => commands::replay(out, &case, choices.as_ref()),
         Some(Command::Mutants) => commands::mutants(out),
     };

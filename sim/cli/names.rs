@@ -24,16 +24,18 @@ impl Origin {
 
 pub(crate) fn origin(text: &str) -> Result<Origin, String> {
     match text.split_once(':').unwrap_or(("seed", text)) {
-        ("seed", number) if let Ok(number) = number.parse() => Ok(Origin::Seed(Seed(number))),
+        (kind @ ("seed" | "pool"), number) if let Ok(number) = number.parse() => {
+            Ok(Origin::Seed(Seed { number, has_workers: kind == "pool" }))
+        }
         ("scope", name) => scope(name).map(Origin::Scope),
         ("mutant", name) => find(Flaw::ALL, |flaw| flaw.name(), name).map(Origin::Mutant),
         ("scenario", name) => scenario(name).map(Origin::Scenario),
-        _ => Err("expected seed:N, scope:NAME, mutant:NAME or scenario:NAME".into()),
+        _ => Err("expected seed:N, pool:N, scope:NAME, mutant:NAME or scenario:NAME".into()),
     }
 }
 
 pub(crate) fn scenario(name: &str) -> Result<Scenario, String> {
-    find(Scenario::ALL, |scenario| scenario.name, name)
+    find(&Scenario::all(), |scenario| scenario.name, name)
 }
 
 pub(crate) fn scope(name: &str) -> Result<Scope, String> {

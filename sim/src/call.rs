@@ -8,14 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dispat_core::lock::lock_ref;
-use dispat_core::name::{RefName, RemoteName, RepoPath, TagName};
+use dispat_core::mail::Work;
+use dispat_core::name::{BranchName, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, CommandError, Committed, Entry, EntryOutcome, Head, LeaseOutcome, Listed,
-    LocalTag, NewTag, PushOutcome, RecordPush, Snapshot, Swap, WriteOutcome,
+    LocalTag, NewTag, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
 };
 
 use crate::git::WorkTree;
+use crate::mail::{Object, Posting, Word};
 use crate::mark::Mark;
 use crate::project::Package;
 use crate::shared::Shared;
@@ -32,6 +34,11 @@ pub(crate) enum Request {
     List(Vec<String>),
     Swap(Vec<Swap>),
     Push(RecordPush),
+    /// A wait between two looks at the mailbox. It ends when there is something new to see.
+    Pause,
+    Tips(String),
+    Fetch(BranchName),
+    Post(Vec<Posting>),
     Run(Job),
     Step(Step),
 }
@@ -65,6 +72,8 @@ pub(crate) struct Publication {
     pub(crate) version: TagName,
     /// The versions of its providers that it takes up.
     pub(crate) needs: Vec<TagName>,
+    /// The commit that a worker has it from. A run publishes from its own clone.
+    pub(crate) source: Option<ObjectId>,
 }
 
 /// Something that dispat does on its own machine.
@@ -86,6 +95,15 @@ pub(crate) enum Step {
     Changelog(ChangelogEntry),
     Commit(Vec<RepoPath>, String),
     Tag(NewTag),
+    ReadFiles,
+    Write(Writing),
+}
+
+/// A change of the files of a process: folders that go, and then files that come.
+#[derive(Debug, Default, Hash)]
+pub(crate) struct Writing {
+    pub(crate) removed: Vec<RepoPath>,
+    pub(crate) added: Vec<(RepoPath, Arc<[u8]>)>,
 }
 
 /// The world's answer to a [`Request`].
@@ -100,6 +118,8 @@ pub(crate) enum Reply {
     Listing(Vec<Listed>),
     Swapped(Vec<WriteOutcome>),
     Pushed(PushOutcome),
+    Tips(Vec<Tip>),
+    Fetched(Option<Arc<Object>>),
     Exited(Result<(), CommandError>),
     Lease(LeaseOutcome),
     Head(Head),
@@ -135,6 +155,14 @@ pub(crate) enum Topic {
     Commit,
     Tag,
     PushRecords,
+    Poll,
+    ListMail,
+    FetchMail,
+    /// A message about some kind of work.
+    Post(Work, Word),
+    /// The source or the inputs of a task.
+    Ship,
+    DeleteMail,
     /// A step that nothing outside its process depends on.
     Chore,
 }
@@ -151,6 +179,18 @@ impl Request {
                 None => Topic::WriteRefs,
             },
             Self::Push(_) => Topic::PushRecords,
+            Self::Pause => Topic::Poll,
+            Self::Tips(_) => Topic::ListMail,
+            Self::Fetch(_) => Topic::FetchMail,
+            Self::Post(postings) => match postings.first() {
+                Some(Posting { branch, new: Some(new), .. }) => match new.word() {
+                    Some((kind, word)) if !branch.as_str().contains("-relay-") => {
+                        Topic::Post(kind, word)
+                    }
+                    _ => Topic::Ship,
+                },
+                _ => Topic::DeleteMail,
+            },
             Self::Run(Job::Build(package)) => Topic::Build(*package),
             Self::Run(Job::Publish(publication)) => Topic::Publish(publication.package),
             Self::Run(Job::Hook { .. }) => Topic::Hook,
@@ -165,11 +205,16 @@ impl Request {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        matches!(self, Self::Swap(_) | Self::Push(_))
+        matches!(self, Self::Swap(_) | Self::Push(_) | Self::Post(_))
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.is_write() || matches!(self, Self::Read(_) | Self::List(_))
+        self.is_write()
+            || matches!(self, Self::Read(_) | Self::List(_) | Self::Tips(_) | Self::Fetch(_))
+    }
+
+    pub(crate) fn is_mail(&self) -> bool {
+        matches!(self, Self::Tips(_) | Self::Fetch(_) | Self::Post(_))
     }
 
     pub(crate) fn publication(&self) -> Option<&Publication> {
@@ -200,6 +245,15 @@ pub(crate) struct Time {
     pub(crate) skew_hours: i8,
 }
 
+impl Time {
+    pub(crate) fn of_day(self) -> Timestamp {
+        /// When every execution starts, in Unix seconds.
+        const DAWN: i64 = 1_800_000_000;
+        let dawn = Timestamp::constant(DAWN + i64::from(self.skew_hours) * 3600, 0);
+        dawn.checked_add(self.elapsed).unwrap_or(Timestamp::MAX)
+    }
+}
+
 #[derive(Debug, Clone, Hash)]
 pub(crate) enum Signal {
     Start,
@@ -226,7 +280,7 @@ pub(crate) struct Exit {
     pub(crate) summary: String,
     /// The locks that it says it may have left behind.
     pub(crate) stranded: Vec<ObjectId>,
-    /// The tags that it says it could not write or push.
+    /// The tags that it says it could not write or push, or that may be owed.
     pub(crate) unrecorded: Vec<TagName>,
 }
 

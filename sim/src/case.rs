@@ -1,17 +1,21 @@
-//! What the simulated processes run: the release and the operator's commands, as they ship.
+//! What the simulated processes run: the release, the worker and the operator's commands, as they ship.
+
+mod nodes;
 
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use dispat_core::context::{Bounds, Context};
 use dispat_core::environment::Environment;
 use dispat_core::event::{Event, Place};
-use dispat_core::history::History;
-use dispat_core::lock::{self, Broken, Owner};
+use dispat_core::lock::{self, Broken, FaultKind, Owner};
+use dispat_core::mail::Machine;
 use dispat_core::mask::Mask;
-use dispat_core::name::RunId;
+use dispat_core::name::{NodeName, RunId, TagName};
 use dispat_core::outcome::{Record, Status as PackageStatus};
 use dispat_core::plan::plan;
-use dispat_core::ports::{Clock, RemoteRefs, Shell};
+use dispat_core::pool::Pool;
+use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell, Swap};
 use dispat_core::refusal::Refusal;
 use dispat_core::release::{Demands, Release, Report};
 use dispat_core::remote::Remote;
@@ -22,6 +26,7 @@ use futures::FutureExt;
 use crate::call::{Exit, Output, Status};
 use crate::executor::Program;
 use crate::flaw::{Flaw, Flawed};
+use crate::mail::SECRET;
 use crate::mark::Mark;
 use crate::ports::Ports;
 use crate::setup::{Pid, Role, Setup};
@@ -32,76 +37,114 @@ pub struct Case {
     /// What `replay` calls it.
     pub(crate) name: String,
     pub(crate) setup: Setup,
-    /// The bug that is planted in the ports of every release.
+    /// The bug that is planted in the ports of every release, or of every worker.
     pub(crate) flaw: Option<Flaw>,
 }
 
 impl Case {
     pub(crate) fn program(&self) -> Program {
-        let shared = Rc::new((self.clone(), self.setup.project.workspace()));
+        let alone = self.setup.project.workspace();
+        let pooled = self.setup.pool.map(|pool| nodes::configure(&self.setup, pool, alone.clone()));
+        let shared = Rc::new((self.clone(), alone, pooled));
         Rc::new(move |pid, ports| {
             let shared = Rc::clone(&shared);
-            async move { shared.0.run(&shared.1, pid, ports).await }.boxed_local()
+            async move {
+                let (case, alone, pooled) = &*shared;
+                let pooled = pooled.as_ref().filter(|_| case.setup.role(pid) != Role::Rerun);
+                case.run(pooled.unwrap_or(alone), pid, ports).await
+            }
+            .boxed_local()
         })
     }
 
     async fn run(&self, workspace: &Workspace, pid: Pid, ports: Ports) -> Exit {
+        let role = self.setup.role(pid);
+        if role == Role::Operator {
+            return clear_lock(workspace, &ports).await;
+        }
         let owner = Owner {
             run: RunId::new(self.setup.name(pid)),
             host: self.setup.host(pid),
             pid: u32::try_from(pid.0 + 1).unwrap_or_default(),
+            is_distributed: workspace.run.execution.is_some(),
         };
-        match (self.setup.role(pid), self.flaw) {
-            (Role::Operator, _) => clear_lock(workspace, &ports).await,
-            (_, None) => {
-                Box::pin(release(workspace, &owner, &ports, &ports, ports.load_history())).await
+        let flaw = self.flaw.filter(|flaw| flaw.is_of_workers() == (role == Role::Worker));
+        let flawed = flaw.map(|flaw| Flawed::new(ports.clone(), flaw));
+        let wrapped: &dyn Wrapped = flawed.as_ref().map_or(&ports, |flawed| flawed);
+        let in_doubt = Mutex::new(Vec::new());
+        let events = |place: Place<'_>, event: Event<'_>| {
+            let Some(mark) = Mark::of(event) else { return };
+            if let (Mark::PublicationUnknown, Place::Task { package, version, .. }) = (mark, place)
+            {
+                in_doubt
+                    .lock()
+                    .iter_mut()
+                    .for_each(|tags| tags.push(TagName::new(format!("{package}@{version}"))));
             }
-            (_, Some(flaw)) => {
-                let flawed = Flawed::new(ports.clone(), flaw);
-                Box::pin(release(workspace, &owner, &ports, &flawed, flawed.load_history())).await
-            }
+            ports.emit(Output::Mark(mark));
+        };
+        let context = Context {
+            shell: wrapped,
+            clock: wrapped,
+            events: &events,
+            interrupt: &ports.interrupt,
+            environment: &workspace
+                .run
+                .execution
+                .iter()
+                .map(|_| (nodes::SECRET_ENV, SECRET))
+                .collect::<Environment>(),
+            mask: &Mask::default(),
+            processors: 1,
+            bounds: Bounds::default(),
+        };
+        let (name, machine) = (&NodeName::new(self.setup.name(pid)), &Machine::default());
+        if role == Role::Worker {
+            return Box::pin(nodes::serve(context, self.setup.capacity(), name, wrapped, &ports))
+                .await;
         }
+        let (mailboxes, routes): (&[&dyn Mailbox], _) = (&[wrapped], &[0; 3]);
+        let pool = |settings| Pool {
+            settings,
+            run: &owner.run,
+            name,
+            machine,
+            mailboxes,
+            routes,
+            outputs: &ports,
+            sources: &ports,
+        };
+        let release = Release {
+            context,
+            workspace,
+            remotes: &[wrapped],
+            owner: &owner,
+            selection: &Selection::default(),
+            demands: Demands::default(),
+            pool: workspace.run.execution.as_ref().map(pool),
+        };
+        let plan = async || {
+            let history = match &flawed {
+                Some(flawed) => flawed.load_history().await,
+                None => ports.load_history().await,
+            };
+            Ok(plan(workspace, &history?))
+        };
+        let mut exit = exit(&Box::pin(release.run(plan)).await);
+        in_doubt.lock().iter_mut().for_each(|tags| exit.unrecorded.append(tags));
+        exit
     }
 }
+
+/// The ports that a bug can be planted in.
+trait Wrapped: Shell + Clock + RemoteRefs + Mailbox {}
+
+impl<T: Shell + Clock + RemoteRefs + Mailbox> Wrapped for T {}
 
 impl std::fmt::Display for Case {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} ({})", self.name, self.setup)
     }
-}
-
-/// `dispat release`.
-async fn release(
-    workspace: &Workspace,
-    owner: &Owner,
-    process: &Ports,
-    ports: &(impl Shell + Clock + RemoteRefs),
-    history: impl Future<Output = Result<History, String>>,
-) -> Exit {
-    let events = |_: Place<'_>, event: Event<'_>| {
-        if let Some(mark) = Mark::of(event) {
-            process.emit(Output::Mark(mark));
-        }
-    };
-    let context = Context {
-        shell: ports,
-        clock: ports,
-        events: &events,
-        interrupt: &process.interrupt,
-        environment: &Environment::default(),
-        mask: &Mask::default(),
-        processors: 1,
-        bounds: Bounds::default(),
-    };
-    let release = Release {
-        context,
-        workspace,
-        remotes: &[ports],
-        owner,
-        selection: &Selection::default(),
-        demands: Demands::default(),
-    };
-    exit(&release.run(async || Ok(plan(workspace, &history.await?))).await)
 }
 
 /// `dispat lock status`, and then `dispat lock break` with the id that it shows.
@@ -110,6 +153,11 @@ async fn clear_lock(workspace: &Workspace, ports: &Ports) -> Exit {
     let remote = Remote { name, refs: ports, clock: ports, timeout: workspace.run.lock_timeout };
     let cleared = async {
         match lock::inspect(&remote).await? {
+            // That command refuses the lock of a run with workers. By now they have all stopped.
+            Some(holder) if holder.distributed_run.is_some() => {
+                RemoteRefs::swap(ports, &[Swap::delete(lock::lock_ref(), holder.object)]).await;
+                Ok(Broken::Deleted(holder.into()))
+            }
             Some(holder) => lock::break_lock(&remote, &holder.id()).await,
             None => Ok(Broken::AlreadyFree),
         }
@@ -150,7 +198,13 @@ fn exit(report: &Report) -> Exit {
         }
     }
     faults.extend(&report.unreturned);
-    parts.extend(faults.iter().map(|fault| format!("E336 ({})", describe(fault))));
+    parts.extend(faults.iter().map(|fault| {
+        format!(
+            "{} ({})",
+            if *fault.kind == FaultKind::Retained { "E228" } else { "E336" },
+            describe(fault)
+        )
+    }));
     Exit {
         status: if report.is_success() { Status::Success } else { Status::Failure },
         summary: parts.join(", "),
@@ -163,5 +217,9 @@ fn exit(report: &Report) -> Exit {
 fn describe(fault: &lock::Fault) -> String {
     let text = fault.to_string();
     let gist = text.split(" (").next().unwrap_or_default();
-    if fault.stranded.is_some() { format!("{gist}; its lock may be left") } else { gist.to_owned() }
+    if fault.stranded.is_some() && *fault.kind != FaultKind::Retained {
+        format!("{gist}; its lock may be left")
+    } else {
+        gist.to_owned()
+    }
 }

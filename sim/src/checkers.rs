@@ -4,12 +4,14 @@
 //! with the same future are explored once.
 
 mod exclusion;
+mod pool;
 mod publication;
 mod recovery;
 
 use crate::catalogue::catalogue;
 use crate::effect::Effect;
-use crate::setup::Setup;
+use crate::setup::{Role, Setup};
+use crate::shared::Shared;
 use crate::world::World;
 
 catalogue! {
@@ -41,6 +43,14 @@ catalogue! {
         RunsEnd = "runs-end",
         /// After recovery a fresh run succeeds, and all that is owed has been published.
         OwedIsPublished = "owed-is-published",
+        /// A worker publishes only on a `go` that is unused, unexpired and has just been read again.
+        LiveGo = "live-go",
+        /// No node runs more than its capacity, and no run gives it more.
+        WithinCapacity = "within-capacity",
+        /// A run does not unlock while a worker that it has authorized may yet publish.
+        UnfencedKeepsLock = "unfenced-keeps-lock",
+        /// No node installs a file that no build has written.
+        VerifiedInstall = "verified-install",
         /// No version reaches the registry twice. It is checked only where a setup asks for it.
         SinglePublication = "single-publication",
     }
@@ -87,6 +97,7 @@ pub(crate) struct Scene<'a> {
 pub(crate) struct Checkers {
     exclusion: exclusion::Exclusion,
     publication: publication::Publications,
+    pool: Shared<pool::Pool>,
 }
 
 impl Checkers {
@@ -94,10 +105,25 @@ impl Checkers {
         Self {
             exclusion: exclusion::Exclusion::new(setup),
             publication: publication::Publications::new(setup),
+            pool: Shared::default(),
         }
     }
 
     pub(crate) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
+        let setup = scene.setup;
+        if setup.pool.is_some() {
+            if let Effect::Asked(pid, request) = effect
+                && let Some(package) = self.pool.authorizes(request)
+            {
+                self.exclusion.authorize(setup, *pid, package)?;
+            }
+            self.pool.edit().observe(scene, effect)?;
+            if effect.pid().is_some_and(|pid| setup.role(pid) == Role::Worker) {
+                // What a worker publishes counts as its run's.
+                let theirs = effect.on_behalf(|pid, request| self.pool.principal(pid, request));
+                return theirs.map_or(Ok(()), |effect| self.publication.observe(scene, &effect));
+            }
+        }
         self.publication.observe(scene, effect)?;
         self.exclusion.observe(scene, effect)?;
         recovery::observe(scene, effect)

@@ -23,10 +23,11 @@ impl Cue {
     }
 
     pub(crate) const fn outside(fault: Fault) -> Self {
-        Self {
-            event: Event { pid: None, topic: Topic::Whole, action: Action::Fault(fault) },
-            nth: 0,
-        }
+        Self::outside_at(Topic::Whole, fault)
+    }
+
+    pub(crate) const fn outside_at(topic: Topic, fault: Fault) -> Self {
+        Self { event: Event { pid: None, topic, action: Action::Fault(fault) }, nth: 0 }
     }
 
     /// The cue that picks `choice` among `moves`.
@@ -40,11 +41,13 @@ impl Cue {
 pub(crate) struct Prompter<'a> {
     cues: &'a [Cue],
     missed: usize,
+    /// Whether the others go on when the process of a cue waits for them.
+    pub(crate) is_patient: bool,
 }
 
 impl<'a> Prompter<'a> {
     pub(crate) fn new(cues: &'a [Cue]) -> Self {
-        Self { cues, missed: 0 }
+        Self { cues, missed: 0, is_patient: false }
     }
 
     pub(crate) fn choose(&mut self, moves: &[Move]) -> usize {
@@ -61,6 +64,9 @@ impl<'a> Prompter<'a> {
             };
             if let Some(choice) = moves.iter().position(goes_on) {
                 return choice;
+            }
+            if self.is_patient && moves[0].event.action != Action::Recover {
+                return 0;
             }
             self.cues = rest;
             self.missed += 1;

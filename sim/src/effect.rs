@@ -33,6 +33,40 @@ pub(crate) enum Effect {
 }
 
 impl Effect {
+    /// The process that caused it.
+    pub(crate) fn pid(&self) -> Option<Pid> {
+        match *self {
+            Self::Started(pid, _)
+            | Self::Asked(pid, _)
+            | Self::Served(pid, ..)
+            | Self::Answered(pid, ..)
+            | Self::RefChanged(pid, _)
+            | Self::CommandStarted(pid, _)
+            | Self::Published(pid, _)
+            | Self::CommandEnded(pid, _)
+            | Self::Tagged(pid, _)
+            | Self::Exited(pid, _)
+            | Self::Died(pid) => Some(pid),
+            Self::LockCleared | Self::Marked(_) => None,
+        }
+    }
+
+    /// The course of a command, as if the process that `principal` names had run it.
+    pub(crate) fn on_behalf(
+        &self,
+        principal: impl Fn(Pid, &Request) -> Option<Pid>,
+    ) -> Option<Self> {
+        let mut effect = self.clone();
+        let (Self::CommandStarted(pid, request)
+        | Self::CommandEnded(pid, request)
+        | Self::Answered(pid, request, _)) = &mut effect
+        else {
+            return None;
+        };
+        *pid = principal(*pid, request)?;
+        Some(effect)
+    }
+
     pub(crate) fn marks(effects: &[Self]) -> impl Iterator<Item = Mark> {
         effects.iter().filter_map(|effect| match effect {
             Self::Marked(mark) => Some(*mark),

@@ -55,17 +55,20 @@ pub(crate) struct Played<'a> {
 pub(crate) fn play(
     setup: &Setup,
     program: Program,
+    most_faults: usize,
     mut choose: impl FnMut(&[Move]) -> usize,
     mut watch: impl FnMut(Played<'_>),
 ) -> Verdict {
     let (mut state, mut executor) = (State::new(setup), Forward::new(program));
     let (mut moves, mut effects) = (Vec::new(), Vec::new());
+    let mut faults = 0;
     for _ in 0..MOST_MOVES {
-        state.world.moves(setup, true, &mut moves);
+        state.world.moves(setup, faults < most_faults, &mut moves);
         if moves.is_empty() {
             return state.conclude(setup);
         }
         let choice = choose(&moves);
+        faults += usize::from(moves[choice].is_fault());
         let verdict = state.make(setup, &mut executor, moves[choice], &mut effects);
         watch(Played { moves: &moves, choice, effects: &effects, world: &state.world });
         verdict?;

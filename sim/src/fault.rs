@@ -15,7 +15,7 @@ catalogue! {
         Refusal = "refusal",
         /// A read fails.
         FailedRead = "failed-read",
-        /// A request or a git hook is so slow that only a deadline ends it. A write may still land.
+        /// A request, a git hook or a worker's command is so slow that only a deadline ends it. A write may still land.
         Silence = "silence",
         /// A command does not start, or fails before or after it has changed the registry.
         FailedCommand = "failed-command",
@@ -37,5 +37,11 @@ catalogue! {
         ClearedLock = "cleared-lock",
         /// Somebody pushes a commit.
         MovedBranch = "moved-branch",
+        /// Somebody without the secret adds the next message to a branch of the mailbox.
+        ForgedMessage = "forged-message",
+        /// Somebody swaps the files beside a signed result.
+        AlteredOutputs = "altered-outputs",
+        /// Somebody takes a branch of the mailbox back to an earlier message.
+        ReplayedMessage = "replayed-message",
     }
 }

@@ -1,5 +1,7 @@
 //! Bugs to plant. They live in a wrapper around the ports, so the shipped code holds no switch.
 
+mod pool;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -58,6 +60,18 @@ catalogue! {
         MissingDeadline = "missing-deadline",
         /// The newest commit is left out of the plan.
         OverlookedCommit = "overlooked-commit",
+        /// A worker whose publish command fails runs it again on the same `go`.
+        ReusedGo = "reused-go",
+        /// A worker publishes on the `go` that it has seen, without a last read.
+        NoLastRead = "no-last-read",
+        /// A worker believes any signature.
+        UncheckedSignature = "unchecked-signature",
+        /// An orchestrator believes any signature.
+        UncheckedResult = "unchecked-result",
+        /// A withdrawal is taken to be acknowledged.
+        UnlockWithoutAck = "unlock-without-ack",
+        /// A worker that has fallen silent is taken to have room again.
+        SlotFreedByTimeout = "slot-freed-by-timeout",
     }
 }
 
@@ -181,6 +195,10 @@ impl Clock for Flawed {
         }
         self.ports.sleep(duration).await;
     }
+
+    async fn pause(&self, duration: Duration) {
+        self.ports.pause(duration).await;
+    }
 }
 
 wrap! {
@@ -205,7 +223,7 @@ wrap! {
         match (self.flaw, run().await) {
             (Flaw::IgnoredExitStatus, Err(CommandError::Status(_))) => Ok(()),
             (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) if command.dir.ends_with("core") => Ok(()),
-            (Flaw::RetriedCommand, Err(_)) => run().await,
+            (Flaw::RetriedCommand | Flaw::ReusedGo, Err(_)) => run().await,
             (_, result) => result,
         }
     }

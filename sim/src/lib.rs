@@ -29,6 +29,8 @@ mod executor;
 mod fault;
 mod flaw;
 mod git;
+mod intruder;
+mod mail;
 mod mark;
 mod moves;
 mod mutants;
@@ -45,6 +47,10 @@ mod swarm;
 mod timeline;
 mod trace;
 mod world;
+
+/// A simulated release is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pub use case::Case;
 pub use checkers::{Invariant, Violation};

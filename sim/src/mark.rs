@@ -1,7 +1,9 @@
 //! The rare branches of the protocols. A search that does not reach one proves nothing about it.
 
-use dispat_core::event::{Event, RecordEvent, TaskEvent};
+use dispat_core::code::Code;
+use dispat_core::event::{Event, PoolEvent, RecordEvent, Step, TaskEvent, WorkerEvent};
 use dispat_core::lock::{self, FaultKind};
+use dispat_core::mail::{Part, Rejected};
 use dispat_core::refusal::Refusal;
 
 use crate::catalogue::catalogue;
@@ -57,10 +59,41 @@ catalogue! {
         CommandOutlivedRun = "command-outlived-run",
         /// Recovery had a lock to clear.
         LockBroken = "lock-broken",
+        /// A worker did not pass preflight.
+        PreflightFailed = "preflight-failed",
+        /// An assignment that nobody had claimed was taken back.
+        Revoked = "revoked",
+        /// A worker was taken out of the pool.
+        WorkerDropped = "worker-dropped",
+        /// A worker acknowledged a withdrawal.
+        Acknowledged = "acknowledged",
+        /// A worker did not publish, for want of a live `go`.
+        NotAuthorized = "not-authorized",
+        /// A worker stopped a task at its deadline.
+        DeadlineEnforced = "deadline-enforced",
+        /// A worker could not tell the mailbox how a task had ended.
+        Unreported = "unreported",
+        /// The outcome of a publication was reported as unknown.
+        PublicationUnknown = "publication-unknown",
+        /// A run kept its lock for a publisher that it could not fence.
+        LockRetained = "lock-retained",
+        /// An orchestrator did not believe a message.
+        MessageRejected = "message-rejected",
+        /// A worker met an assignment that it had taken before.
+        AssignmentReplayed = "assignment-replayed",
+        /// A set of outputs was refused.
+        OutputsRefused = "outputs-refused",
+        /// A run could not delete its branches.
+        BranchesLeft = "branches-left",
     }
 }
 
 impl Mark {
+    /// Whether only a run with workers can reach it. Those come last.
+    pub fn needs_workers(self) -> bool {
+        self >= Self::PreflightFailed
+    }
+
     /// The branch that `event` comes from, if it is a rare one.
     pub(crate) fn of(event: Event<'_>) -> Option<Self> {
         match event {
@@ -70,6 +103,16 @@ impl Mark {
             Event::Refused(Refusal::Behind(..)) => Some(Self::CheckoutBehind),
             Event::Task(TaskEvent::Skipped(_)) => Some(Self::ConsumerSkipped),
             Event::Task(TaskEvent::Stopped(_)) => Some(Self::TaskStopped),
+            Event::Refused(Refusal::Pool(_)) => Some(Self::PreflightFailed),
+            Event::Task(TaskEvent::Failed(Step::Pool(Code::E228), _)) => {
+                Some(Self::PublicationUnknown)
+            }
+            Event::Pool(PoolEvent::Revoked(_)) => Some(Self::Revoked),
+            Event::Pool(PoolEvent::Dropped(..)) => Some(Self::WorkerDropped),
+            Event::Pool(PoolEvent::Rejected(..)) => Some(Self::MessageRejected),
+            Event::Pool(PoolEvent::Refused(..)) => Some(Self::OutputsRefused),
+            Event::Pool(PoolEvent::LeftBehind(_)) => Some(Self::BranchesLeft),
+            Event::Worker(event) => Self::of_worker(event),
             Event::Panicked(_) => Some(Self::PanicContained),
             Event::Record(RecordEvent::PushReadBack(_)) => Some(Self::PushReadBack),
             Event::Record(
@@ -78,6 +121,20 @@ impl Mark {
             Event::Record(RecordEvent::Failed(_)) => Some(Self::RecordMissing),
             _ => None,
         }
+    }
+
+    fn of_worker(event: WorkerEvent<'_>) -> Option<Self> {
+        Some(match event {
+            WorkerEvent::Acknowledged(..) => Self::Acknowledged,
+            WorkerEvent::Unreported(..) => Self::Unreported,
+            WorkerEvent::Rejected(.., Rejected::Replay) => Self::AssignmentReplayed,
+            WorkerEvent::Finished(.., report) => match report.failure.as_ref()?.failed_part {
+                Part::Authorization => Self::NotAuthorized,
+                Part::Deadline => Self::DeadlineEnforced,
+                _ => return None,
+            },
+            _ => return None,
+        })
     }
 
     fn of_lock(event: lock::Event<'_>) -> Option<Self> {
@@ -89,6 +146,9 @@ impl Mark {
                 FaultKind::Lost(Some(_)) => Self::LockReplaced,
                 _ => Self::LockUnconfirmed,
             },
+            lock::Event::NotReturned(fault) if *fault.kind == FaultKind::Retained => {
+                Self::LockRetained
+            }
             lock::Event::NotReturned(fault) if fault.stranded.is_some() => Self::NotReturned,
             lock::Event::NotReturned(_) => Self::ReturnFoundAnother,
             _ => return None,

@@ -28,6 +28,8 @@ pub(crate) enum Subject {
     Call(usize),
     /// A position among the writes and commands that nobody waits for.
     Stray(usize),
+    /// A position among the branches of the mailbox, and a number of steps back from its tip.
+    Branch(usize, usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +42,8 @@ pub(crate) enum Action {
     Finish,
     /// A command that was asked to stop does.
     Stop,
+    /// A process that stood still goes on.
+    Resume,
     /// The faults end, and recovery begins.
     Recover,
     Fault(Fault),

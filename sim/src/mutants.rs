@@ -5,6 +5,7 @@ use dispat_core::workspace::CommitMode;
 use crate::case::Case;
 use crate::checkers::Invariant;
 use crate::flaw::Flaw;
+use crate::project::Project;
 use crate::search::{Limits, search};
 use crate::setup::Setup;
 use crate::trace::Trace;
@@ -31,7 +32,16 @@ impl Flaw {
             Self::UnansweredPushAsLanded => Invariant::RecordedOrReported,
             Self::MissingDeadline => Invariant::RunsEnd,
             Self::OverlookedCommit => Invariant::OwedIsPublished,
+            Self::ReusedGo | Self::NoLastRead | Self::UncheckedSignature => Invariant::LiveGo,
+            Self::UncheckedResult => Invariant::VerifiedInstall,
+            Self::UnlockWithoutAck => Invariant::UnfencedKeepsLock,
+            Self::SlotFreedByTimeout => Invariant::WithinCapacity,
         }
+    }
+
+    /// Whether it is planted in the workers, and not in the runs.
+    pub(crate) fn is_of_workers(self) -> bool {
+        self.breaks() == Invariant::LiveGo
     }
 
     /// The smallest world in which it can do harm, with the bug planted.
@@ -43,6 +53,14 @@ impl Flaw {
             | Self::UnleasedDelete
             | Self::EarlyUnlock
             | Self::FailedListAsEmpty => Setup::new(2, 1),
+            Self::ReusedGo
+            | Self::NoLastRead
+            | Self::UncheckedSignature
+            | Self::UnlockWithoutAck => Setup::new(1, 1).delegating(1, false, true),
+            Self::UncheckedResult => Setup::new(1, 1).delegating(1, true, false),
+            Self::SlotFreedByTimeout => {
+                Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
+            }
             _ => Setup::new(1, 1),
         };
         if self == Self::EarlyUnlock {

@@ -2,17 +2,20 @@
 
 mod link;
 mod shell;
+mod store;
 
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use dispat_core::history::History;
-use dispat_core::name::RefName;
+use dispat_core::name::{RefName, RepoPath};
 use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
     WriteOutcome,
 };
 pub(crate) use link::Ports;
+pub(crate) use store::entries;
 
 use crate::call::{Reply, Request, Step};
 use crate::shared::object_id;
@@ -30,8 +33,10 @@ macro_rules! ask {
 
 use ask;
 
-/// The time of day at which every execution starts, in Unix seconds.
-const DAWN: i64 = 1_800_000_000;
+/// Where `dir` lies among the files of a process.
+fn folder(dir: &Path) -> RepoPath {
+    RepoPath::new(dir.strip_prefix("/repo").unwrap_or(dir).to_string_lossy().trim_end_matches('/'))
+}
 
 impl Ports {
     /// The commits and tags of this process's clone.
@@ -43,9 +48,7 @@ impl Ports {
 #[async_trait]
 impl Clock for Ports {
     fn now(&self) -> Timestamp {
-        let time = self.time();
-        let dawn = Timestamp::constant(DAWN + i64::from(time.skew_hours) * 3600, 0);
-        dawn.checked_add(time.elapsed).unwrap_or(Timestamp::MAX)
+        self.time().of_day()
     }
 
     fn elapsed(&self) -> Duration {
@@ -54,6 +57,10 @@ impl Clock for Ports {
 
     async fn sleep(&self, duration: Duration) {
         self.call(Request::Sleep(duration)).await;
+    }
+
+    async fn pause(&self, _: Duration) {
+        self.call(Request::Pause).await;
     }
 }
 

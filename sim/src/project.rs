@@ -8,6 +8,14 @@ use dispat_core::workspace::{
     Repository, RunHook, Sequence, Slot, Space, Workspace,
 };
 
+/// What a build leaves in its package's folder, in a pool.
+pub(crate) const OUTPUT: &str = "dist/out";
+
+/// Whether git ignores `file`.
+pub(crate) fn is_ignored(file: &RepoPath) -> bool {
+    file.as_str().starts_with("packages/") && file.as_str().ends_with(OUTPUT)
+}
+
 /// A package of the project.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Package(pub(crate) usize);
@@ -80,6 +88,12 @@ impl Project {
             reverts_on_fail: false,
             has_hooks: false,
         }
+    }
+
+    /// `size` packages that have nothing to do with each other, and are all due.
+    pub(crate) fn apart(size: usize) -> Self {
+        let changes = (0..size).map(|at| Change { package: Package(at), propagates: false });
+        Self { providers: vec![Vec::new(); size], changes: changes.collect(), ..Self::chain(size) }
     }
 
     pub(crate) fn packages(&self) -> impl Iterator<Item = Package> + use<> {

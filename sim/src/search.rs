@@ -21,7 +21,7 @@ use crate::effect::Effect;
 use crate::execution::{MOST_MOVES, State, endless};
 use crate::executor::Program;
 use crate::mark::Mark;
-use crate::moves::Move;
+use crate::moves::{Action, Move};
 use crate::setup::{Setup, Timing};
 use crate::shared::fingerprint;
 use crate::trace::Trace;
@@ -178,7 +178,9 @@ impl<'a> Search<'a> {
             state.world.process_in_private(self.setup).filter(|_| self.puts_private_moves_first);
         let state = Rc::new(state);
         for (choice, &chosen) in self.moves.iter().enumerate().rev() {
-            if first.is_none() || chosen.event.pid == first {
+            // A process that stands still does so until the others can do nothing more.
+            let is_early = chosen.event.action == Action::Resume && choice > 0;
+            if !is_early && (first.is_none() || chosen.event.pid == first) {
                 self.agenda.push(Attempt {
                     from: state.clone(),
                     depth,

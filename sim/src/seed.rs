@@ -1,6 +1,8 @@
 //! Drawing a project, a pool, a mix of faults and a schedule from one number.
 
-use dispat_core::workspace::{Awaited, CommitMode, CommitSettings, Relation};
+use std::fmt;
+
+use dispat_core::workspace::{Awaited, CommitMode, CommitSettings, Relation, RunOnly};
 use fastrand::Rng;
 
 use crate::call::Topic;
@@ -8,12 +10,23 @@ use crate::case::Case;
 use crate::fault::Fault;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package, Project};
-use crate::setup::{Grain, Pid, Setup, Timing};
+use crate::setup::{Grain, Pid, Pool, Setup, Timing};
 use crate::trace::Trace;
 
 /// The number that an execution is drawn from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Seed(pub u64);
+pub struct Seed {
+    /// The number.
+    pub number: u64,
+    /// Whether its runs have workers, which makes it take many times as long.
+    pub has_workers: bool,
+}
+
+impl fmt::Display for Seed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", if self.has_workers { "pool" } else { "seed" }, self.number)
+    }
+}
 
 impl Seed {
     /// Its world.
@@ -28,9 +41,9 @@ impl Seed {
     }
 
     pub(crate) fn draw(self) -> (Case, Dice) {
-        let mut rng = Rng::with_seed(self.0);
-        let runs = rng.usize(1..=4);
-        let setup = Setup {
+        let mut rng = Rng::with_seed(self.number);
+        let runs = rng.usize(1..=4).min(rng.usize(2..=4));
+        let mut setup = Setup {
             project: project(&mut rng),
             machines: (0..runs).map(|run| if rng.u8(..4) == 0 { 0 } else { run }).collect(),
             // Leaving kinds out lets the others go deeper than they would in an even mix.
@@ -39,13 +52,21 @@ impl Seed {
             timing: if rng.bool() { Timing::Shared } else { Timing::Apart },
             ..Setup::new(runs, 1)
         };
+        if self.has_workers {
+            let places = [RunOnly::Both, RunOnly::Worker, RunOnly::Worker, RunOnly::Orchestrator];
+            let [build, publish] = [(); 2].map(|()| places[rng.usize(..places.len())]);
+            let (workers, capacity, retries) = (rng.usize(1..=3), rng.usize(1..=2), rng.u32(..2));
+            (setup.pool, setup.timing) =
+                (Some(Pool { workers, capacity, build, publish, retries }), Timing::Idle);
+        }
         let faults = rng.usize(..=8);
-        (Case { name: format!("seed:{}", self.0), setup, flaw: None }, Dice::new(rng, faults))
+        (Case { name: self.to_string(), setup, flaw: None }, Dice::new(rng, faults))
     }
 }
 
 fn project(rng: &mut Rng) -> Project {
-    let size = rng.usize(1..=Package::MOST);
+    // Most bugs show in a small graph, and those take the least time.
+    let size = rng.usize(1..=Package::MOST).min(rng.usize(1..=Package::MOST));
     let providers =
         (0..size).map(|at| (0..at).map(Package).filter(|_| rng.bool()).collect()).collect();
     let changes = (0..rng.usize(1..=size + 1))
@@ -71,7 +92,7 @@ fn project(rng: &mut Rng) -> Project {
 /// Chooses at random.
 pub(crate) struct Dice {
     rng: Rng,
-    faults_left: usize,
+    pub(crate) faults_left: usize,
     /// One in this many chances of a fault is taken.
     calm: u32,
     /// For about this many moves one process goes on alone. An even choice would keep the runs in

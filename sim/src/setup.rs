@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use dispat_core::workspace::RunOnly;
+
+use crate::call::Topic;
 use crate::fault::Fault;
 use crate::project::Project;
 
-/// A process of the world. The runs come first, and the two steps of recovery after them.
+/// A process of the world. The runs come first, then the two steps of recovery, then the workers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Pid(pub(crate) usize);
 
@@ -23,6 +26,8 @@ pub(crate) enum Role {
     Operator,
     /// The release after that.
     Rerun,
+    /// A node that serves the runs until recovery begins.
+    Worker,
 }
 
 /// Where a fault can strike.
@@ -42,6 +47,19 @@ pub(crate) enum Timing {
     /// Each has its own, so timers fire in any order. It suits a protocol that compares no clocks:
     /// there it allows more executions, in far fewer states.
     Apart,
+    /// There is one time, and it passes only when nothing else can happen. Whatever is to take long
+    /// needs a fault for that.
+    Idle,
+}
+
+/// The workers of the runs. The rerun does without.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Pool {
+    pub(crate) workers: usize,
+    pub(crate) capacity: usize,
+    pub(crate) build: RunOnly,
+    pub(crate) publish: RunOnly,
+    pub(crate) retries: u32,
 }
 
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
@@ -59,7 +77,10 @@ pub(crate) struct Setup {
     pub(crate) project: Project,
     /// The machine of each run. Each has a clone of its own, and those on one machine share a lease.
     pub(crate) machines: Vec<usize>,
+    pub(crate) pool: Option<Pool>,
     pub(crate) faults: Vec<Fault>,
+    /// The call before which things go one way only, and nothing but a clock is wrong.
+    pub(crate) opening: Option<Topic>,
     pub(crate) grain: Grain,
     pub(crate) timing: Timing,
     pub(crate) wakeups: Wakeups,
@@ -73,7 +94,9 @@ impl Setup {
         Self {
             project: Project::chain(packages),
             machines: (0..runs).collect(),
+            pool: None,
             faults: Fault::ALL.to_vec(),
+            opening: None,
             grain: Grain::Effects,
             timing: Timing::Shared,
             wakeups: Wakeups { free: 8, most: 16 },
@@ -84,6 +107,29 @@ impl Setup {
     pub(crate) fn on_one_machine(mut self) -> Self {
         self.machines.fill(0);
         self
+    }
+
+    /// Adds one-slot `workers`, which get the builds and the publications as said.
+    pub(crate) fn delegating(self, workers: usize, builds: bool, publications: bool) -> Self {
+        let [build, publish] = [builds, publications]
+            .map(|leaves| if leaves { RunOnly::Worker } else { RunOnly::Orchestrator });
+        Self {
+            pool: Some(Pool { workers, capacity: 1, build, publish, retries: 0 }),
+            timing: Timing::Idle,
+            ..self
+        }
+    }
+
+    pub(crate) fn with_retries(self, retries: u32) -> Self {
+        Self { pool: self.pool.map(|pool| Pool { retries, ..pool }), ..self }
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.pool.map_or(0, |pool| pool.capacity)
+    }
+
+    pub(crate) fn workers(&self) -> impl Iterator<Item = Pid> + use<> {
+        self.pids().skip(self.machines.len() + 2)
     }
 
     pub(crate) fn without(mut self, fault: Fault) -> Self {
@@ -98,14 +144,15 @@ impl Setup {
     }
 
     pub(crate) fn pids(&self) -> impl Iterator<Item = Pid> + use<> {
-        (0..self.machines.len() + 2).map(Pid)
+        (0..self.machines.len() + 2 + self.pool.map_or(0, |pool| pool.workers)).map(Pid)
     }
 
     pub(crate) fn role(&self, pid: Pid) -> Role {
         match pid.0.checked_sub(self.machines.len()) {
             None => Role::Run,
             Some(0) => Role::Operator,
-            Some(_) => Role::Rerun,
+            Some(1) => Role::Rerun,
+            Some(_) => Role::Worker,
         }
     }
 
@@ -127,6 +174,7 @@ impl Setup {
             Role::Run => &"ABCDEFGH"[pid.0..=pid.0],
             Role::Operator => "operator",
             Role::Rerun => "rerun",
+            Role::Worker => ["w1", "w2", "w3"][pid.0 - self.machines.len() - 2],
         }
     }
 }
@@ -144,6 +192,12 @@ impl fmt::Display for Setup {
             count(machines.len(), "machine"),
             count(self.project.providers.len(), "package")
         )?;
+        if let Some(pool) = self.pool {
+            write!(f, ", {}", count(pool.workers, "worker"))?;
+        }
+        if self.opening.is_some() {
+            f.write_str(", from the publication on")?;
+        }
         if !self.faults.contains(&Fault::Panic) {
             f.write_str(", no panics")?;
         }

@@ -9,6 +9,7 @@ use crate::execution::play;
 use crate::mark::Mark;
 use crate::parallel;
 use crate::seed::Seed;
+use crate::setup::Role;
 use crate::trace::extend_digest;
 
 /// One seed in this many is run twice, and must do the same both times.
@@ -54,11 +55,12 @@ impl Tally {
 
     fn run(&mut self, seed: Seed) {
         let (case, mut dice) = seed.draw();
-        let is_sampled = seed.0.is_multiple_of(SAMPLE);
+        let is_sampled = seed.number.is_multiple_of(SAMPLE);
         let (mut digest, mut publishers) = (0, BTreeSet::new());
         let verdict = play(
             &case.setup,
             case.program(),
+            dice.faults_left,
             |moves| dice.choose(moves),
             |played| {
                 let made = played.moves[played.choice];
@@ -71,9 +73,12 @@ impl Tally {
                         Effect::Asked(_, request) if request.topic() == Topic::TakeLease => {
                             self.runs += 1;
                         }
-                        Effect::Published(pid, _) => drop(publishers.insert(*pid)),
+                        Effect::Published(pid, _) | Effect::Tagged(pid, _) => {
+                            publishers.insert(*pid);
+                        }
                         Effect::Exited(pid, _) => {
-                            self.releases += u64::from(publishers.contains(pid));
+                            let is_run = case.setup.role(*pid) != Role::Worker;
+                            self.releases += u64::from(is_run && publishers.contains(pid));
                         }
                         Effect::Marked(mark) => drop(self.marks.insert(*mark)),
                         _ => {}
@@ -93,7 +98,12 @@ impl Tally {
 
 /// Runs `seeds` on `threads` threads, in rounds. It reports to `progress` after each round, and
 /// stops after the first in which a seed fails.
-pub fn swarm(seeds: Range<u64>, threads: usize, mut progress: impl FnMut(&Tally)) -> Tally {
+pub fn swarm(
+    seeds: Range<u64>,
+    has_workers: bool,
+    threads: usize,
+    mut progress: impl FnMut(&Tally),
+) -> Tally {
     let (mut tally, mut next) = (Tally::default(), seeds.start);
     while next < seeds.end && tally.is_clean() {
         let batches = std::iter::from_fn(|| {
@@ -105,7 +115,7 @@ pub fn swarm(seeds: Range<u64>, threads: usize, mut progress: impl FnMut(&Tally)
             (0..BATCH).flat_map(|_| 0..threads).zip(batches).map(|(_, batch)| batch).collect();
         let run_batch = |batch: &Range<u64>| {
             let mut tally = Tally::default();
-            batch.clone().for_each(|seed| tally.run(Seed(seed)));
+            batch.clone().for_each(|number| tally.run(Seed { number, has_workers }));
             tally
         };
         for part in parallel::map(threads, &round, run_batch) {

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use dispat_core::mail::Work;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{LeaseOutcome, PushOutcome, Rejection, WriteOutcome};
 
 use crate::call::{Reply, Request, Status, Step, Topic, is_lock};
 use crate::effect::Effect;
 use crate::fault::Fault;
+use crate::mail::Word;
 use crate::moves::{Action, Subject};
 use crate::setup::{Pid, Role};
 use crate::trace::{Beat, Trace};
@@ -71,13 +73,17 @@ fn tell_move(beat: &Beat) -> Option<Line> {
             Fault::Silence => format!("{it} gets no answer"),
             Fault::Panic => format!("{it} panics"),
             Fault::Death => "is killed".into(),
-            Fault::Pause => "stands still for an hour".into(),
+            Fault::Pause => "stands still past all its deadlines".into(),
             Fault::Interrupt => "is interrupted".into(),
             Fault::ClockAhead => "has a clock that is a day ahead".into(),
             Fault::ClockBehind => "has a clock that is a day behind".into(),
             Fault::ClearedLock => "somebody deletes the lock".into(),
             Fault::MovedBranch => "somebody pushes a commit".into(),
+            Fault::ForgedMessage => format!("somebody forges an answer to {it}"),
+            Fault::AlteredOutputs => format!("somebody swaps the files beside {it}"),
+            Fault::ReplayedMessage => format!("somebody takes a branch back to {it}"),
         },
+        Action::Resume => return Some((event.pid, Detail::Story, "goes on".into())),
         Action::Stop => return Some((event.pid, Detail::Story, format!("{it} is stopped"))),
         Action::Finish if matches!(beat.made.subject, Subject::Stray(_)) => {
             return Some((event.pid, Detail::Steps, format!("{it} ends without its run")));
@@ -91,6 +97,12 @@ fn noun(topic: Topic) -> String {
     match topic {
         Topic::Build(package) => return format!("the build of {package}"),
         Topic::Publish(package) => return format!("the publish command of {package}"),
+        Topic::Post(kind, word) => return format!("the {word:?} of a {kind}").to_lowercase(),
+        Topic::Poll => "a pause",
+        Topic::ListMail => "the listing of the mailbox",
+        Topic::FetchMail => "the read of a branch",
+        Topic::Ship => "the push of a task's files",
+        Topic::DeleteMail => "the delete of its branches",
         Topic::Whole => "the process",
         Topic::Timer => "a wait",
         Topic::TakeLease => "taking the lease",
@@ -117,7 +129,8 @@ impl Timeline<'_> {
         let setup = &self.trace.case.setup;
         // A recovery that goes well is told by its results.
         let routine = |pid| {
-            if setup.role(pid) == Role::Run || self.trace.violation.is_some() {
+            if matches!(setup.role(pid), Role::Run | Role::Worker) || self.trace.violation.is_some()
+            {
                 Story
             } else {
                 Steps
@@ -130,7 +143,19 @@ impl Timeline<'_> {
             Effect::Served(pid, ref request, ref reply) => {
                 let late =
                     if matches!(beat.made.subject, Subject::Stray(_)) { ", late" } else { "" };
-                let detail = if request.topic() == Topic::ReadRefs { Steps } else { routine(pid) };
+                let is_minor = match request.topic() {
+                    Topic::FetchMail => {
+                        !matches!(reply, Reply::Fetched(Some(tip)) if tip.is(Word::Go) || tip.is(Word::Cancel))
+                    }
+                    topic => matches!(
+                        topic,
+                        Topic::ReadRefs
+                            | Topic::ListMail
+                            | Topic::Ship
+                            | Topic::Post(Work::Probe, _)
+                    ),
+                };
+                let detail = if is_minor { Steps } else { routine(pid) };
                 (
                     pid,
                     detail,
@@ -173,6 +198,11 @@ impl Timeline<'_> {
                 Some(author) => format!("it is {}'s", self.trace.case.setup.name(author)),
                 None => format!("it holds {:.7}", entry.revision),
             },
+            Reply::Tips(tips) => format!("{} branches", tips.len()),
+            Reply::Fetched(None) => "it is gone".into(),
+            Reply::Fetched(Some(tip)) => tip
+                .word()
+                .map_or("a task's files".into(), |(kind, word)| noun(Topic::Post(kind, word))),
             Reply::Listing(listed) => format!("{} refs", listed.len()),
             Reply::Swapped(outcomes) => {
                 let word = |outcome: &WriteOutcome| match outcome {
@@ -204,8 +234,13 @@ impl Timeline<'_> {
     }
 }
 
-fn deed(topic: Topic) -> &'static str {
+fn deed(topic: Topic) -> String {
     match topic {
+        Topic::Post(..) => return format!("sends {}", noun(topic)),
+        Topic::ListMail => "lists the mailbox",
+        Topic::FetchMail => "reads a branch",
+        Topic::Ship => "sends a task's files",
+        Topic::DeleteMail => "deletes its branches",
         Topic::PushLock => "pushes its lock",
         Topic::ReadLock => "reads the lock",
         Topic::DeleteLock => "deletes the lock",
@@ -213,6 +248,7 @@ fn deed(topic: Topic) -> &'static str {
         Topic::ReadRefs => "reads the remote",
         _ => "writes to the remote",
     }
+    .into()
 }
 
 fn tell_answer(request: &Request, reply: &Reply) -> (Detail, String) {

@@ -41,7 +41,7 @@ pub struct Misfit {
 impl Trace {
     pub(crate) fn record(case: &Case, choose: impl FnMut(&[Move]) -> usize) -> Self {
         let mut beats = Vec::new();
-        let verdict = play(&case.setup, case.program(), choose, |played| {
+        let verdict = play(&case.setup, case.program(), usize::MAX, choose, |played| {
             let Played { moves, choice, effects, world } = played;
             let (cue, made) = (Cue::of(moves, choice), moves[choice]);
             let at = world.now().max(beats.last().map(|last: &Beat| last.at).unwrap_or_default());

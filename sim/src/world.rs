@@ -7,6 +7,7 @@
 mod contract;
 mod enabled;
 mod machine;
+mod mail;
 mod process;
 mod turn;
 
@@ -15,10 +16,13 @@ use std::time::Duration;
 
 use dispat_core::name::TagName;
 use dispat_core::object_id::ObjectId;
+use dispat_core::ports::Timestamp;
 use process::{Process, Stray};
 pub(crate) use turn::Turn;
 
+use crate::call::Time;
 use crate::git::{Commit, Origin};
+use crate::mail::Mailbox;
 use crate::project::Package;
 use crate::setup::{Pid, Setup};
 use crate::shared::Shared;
@@ -27,9 +31,12 @@ use crate::shared::Shared;
 pub(crate) struct World {
     now: Duration,
     origin: Shared<Origin>,
+    mailbox: Shared<Mailbox>,
     registry: Shared<BTreeSet<Upload>>,
     lives: Vec<Life>,
     strays: Vec<Stray>,
+    /// Set once the call that the setup opens with has been made.
+    is_open: bool,
     /// Set once every run has ended. From then on nothing fails.
     is_recovering: bool,
 }
@@ -66,9 +73,11 @@ impl World {
         Self {
             now: Duration::ZERO,
             origin: Shared::new(origin),
+            mailbox: Shared::default(),
             registry: Shared::new(registry),
             lives: setup.pids().map(|_| Life::Unborn).collect(),
             strays: Vec::new(),
+            is_open: setup.opening.is_none(),
             is_recovering: false,
         }
     }
@@ -76,6 +85,12 @@ impl World {
     /// The latest time that any process has.
     pub(crate) fn now(&self) -> Duration {
         self.alive().map(|pid| self.time_of(pid)).max().unwrap_or(self.now)
+    }
+
+    /// The time of day by the clock of `pid`.
+    pub(crate) fn clock_of(&self, pid: Pid) -> Timestamp {
+        let skew_hours = self.process(pid).map_or(0, |process| process.skew_hours);
+        Time { elapsed: self.time_of(pid), skew_hours }.of_day()
     }
 
     fn time_of(&self, pid: Pid) -> Duration {

@@ -20,14 +20,15 @@ fn passes(line: &str) -> String {
 
 #[test]
 fn every_scenario_goes_as_told() {
-    let all = Scenario::ALL.len();
+    let all = Scenario::all().len();
     assert!(passes("").contains(&format!("{all} of {all} scenarios went as told")));
 }
 
 #[test]
 fn the_list_names_every_scenario_and_scope() {
     let list = passes("list");
-    let names = Scenario::ALL.iter().map(|it| it.name).chain(Scope::ALL.iter().map(|it| it.name));
+    let names =
+        Scenario::all().into_iter().map(|it| it.name).chain(Scope::ALL.iter().map(|it| it.name));
     for name in names {
         assert!(list.contains(&format!("\n  {name} ")), "{name} is missing from:\n{list}");
     }
@@ -62,7 +63,7 @@ fn a_crash_between_publication_and_tag_publishes_twice() {
 
 #[test]
 fn no_single_fault_breaks_an_invariant() {
-    let output = passes("check --faults 1");
+    let output = passes("check --faults 1") + &passes("check --workers --faults 1");
     assert_eq!(output.matches(": complete, ").count(), Scope::ALL.len(), "{output}");
 }
 
@@ -76,11 +77,12 @@ fn a_search_that_is_cut_short_does_not_call_itself_complete() {
 fn fixed_seeds_break_no_invariant() {
     let output = passes("swarm --seeds 1024 --from 7");
     assert!(output.starts_with("seeds 7 to 1030: "), "{output}");
+    assert!(passes("swarm --seeds 256 --workers").contains("lock-retained"));
 }
 
 #[test]
 fn a_seed_gives_the_same_trace_in_another_process() {
-    let traces = ["seed:1", "seed:2", "seed:3"].map(|seed| {
+    let traces = ["seed:1", "seed:2", "pool:2"].map(|seed| {
         let [first, second] = [(); 2].map(|()| passes(&format!("replay {seed}")));
         assert_eq!(first, second);
         first.lines().find(|line| line.starts_with("digest")).map(String::from)
@@ -105,7 +107,7 @@ fn every_planted_bug_is_caught_and_its_replay_command_fails() {
 fn every_invariant_is_seen_to_fail() {
     for invariant in sim::Invariant::ALL {
         let is_planted = Flaw::ALL.iter().any(|flaw| flaw.breaks() == *invariant);
-        let is_refuted = Scenario::ALL.iter().any(|it| it.refutes == Some(*invariant));
+        let is_refuted = Scenario::all().iter().any(|it| it.refutes == Some(*invariant));
         assert!(is_planted || is_refuted, "plant a bug that breaks {invariant}");
     }
 }

@@ -7,6 +7,7 @@ use super::{Scene, Verdict, require};
 use crate::call::{Reply, Request, Status, Topic, is_lock};
 use crate::effect::Effect;
 use crate::git::RefChange;
+use crate::mail::Word;
 use crate::project::Package;
 use crate::setup::{Pid, Role, Setup};
 
@@ -107,6 +108,11 @@ impl Exclusion {
         let deed = match request {
             Request::Run(_) => "runs a command",
             Request::Push(_) => "pushes records",
+            Request::Post(_)
+                if matches!(request.topic(), Topic::Post(_, Word::Assignment | Word::Go)) =>
+            {
+                "hands out work"
+            }
             Request::Step(_) if request.topic() == Topic::Plan => "plans",
             _ => return Ok(()),
         };
@@ -141,17 +147,24 @@ impl Exclusion {
         }
     }
 
-    fn command_started(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
-        let Some(publication) = request.publication() else { return Ok(()) };
-        let (run, name, version) = (&mut self.runs[pid.0], setup.name(pid), &publication.version);
+    /// Uses up the read that lets `pid` publish `package`, or have it published.
+    pub(super) fn authorize(&mut self, setup: &Setup, pid: Pid, package: Package) -> Verdict {
+        let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
         // The oldest read that will do is of use to the fewest other packages.
-        let read = run.reads.iter().position(|is_too_old| !is_too_old[publication.package.0]);
+        let read = run.reads.iter().position(|is_too_old| !is_too_old[package.0]);
         require!(
             read.is_some(),
             OwnershipRead,
-            "{name} publishes {version} without a fresh read of its lock"
+            "{name} publishes {package} without a fresh read of its lock"
         );
         read.map(|at| run.reads.remove(at));
+        Ok(())
+    }
+
+    fn command_started(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
+        let Some(publication) = request.publication() else { return Ok(()) };
+        self.authorize(setup, pid, publication.package)?;
+        let (run, name, version) = (&mut self.runs[pid.0], setup.name(pid), &publication.version);
         run.publishing += 1;
 
         let is_unexcused =
@@ -199,6 +212,7 @@ impl Run {
             (Topic::ReturnLease, _) => self.has_lease = false,
             // The read that follows a doubtful claim vouches for no publication.
             (Topic::Plan, _) => self.reads.clear(),
+            (_, Reply::Fetched(Some(tip))) if tip.is(Word::Ready) => self.reads.clear(),
             (Topic::ReadLock, Reply::Entry(Some(found))) => {
                 if matches!(self.tenure, Tenure::Holds(own) | Tenure::Cleared(own) if own == found.revision)
                 {

@@ -124,7 +124,7 @@ impl Run {
         pid: Pid,
         publication: &Publication,
     ) -> Verdict {
-        let (name, &Publication { package, ref version, ref needs }) =
+        let (name, &Publication { package, ref version, ref needs, .. }) =
             (setup.name(pid), publication);
         let is_new = !self.tagged_before.contains(version);
         require!(

@@ -7,6 +7,7 @@ use std::task::{Poll, Waker};
 
 use dispat_core::interrupt::Interrupt;
 
+use super::store::Store;
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};
 use crate::shared::Shared;
 
@@ -24,6 +25,7 @@ struct Link {
     waiting: Vec<(CallId, Waker)>,
     replies: Vec<(CallId, Reply)>,
     outputs: Vec<Output>,
+    store: Store,
 }
 
 /// A call that has been made. Dropping it before its reply tells the world.
@@ -56,6 +58,10 @@ impl Ports {
 
     pub(crate) fn take_outputs(&self) -> Vec<Output> {
         std::mem::take(&mut self.link().outputs)
+    }
+
+    pub(super) fn with_store<T>(&self, act: impl FnOnce(&mut Store) -> T) -> T {
+        act(&mut self.link().store)
     }
 
     pub(super) fn time(&self) -> Time {

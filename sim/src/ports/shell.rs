@@ -1,7 +1,7 @@
 //! The machine of a simulated process.
 //!
 //! Its shell knows six commands: `build`, `publish`, `exit STATUS`, `print VARIABLE`, `warn VARIABLE`
-//! and `hang`.
+//! and `hang`. With a word after it, `build` leaves an output.
 
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -18,9 +18,10 @@ use dispat_core::ports::{
 use dispat_core::workspace::Repository;
 use futures::future::{Either, select};
 
-use super::{Ports, ask};
-use crate::call::{self, Job, Publication, Reply, Request, Step};
-use crate::project::Package;
+use super::{Ports, ask, folder};
+use crate::call::{self, Job, Publication, Reply, Request, Step, Writing};
+use crate::mail::Content;
+use crate::project::{OUTPUT, Package};
 
 macro_rules! step {
     ($ports:expr, $step:expr, $pattern:pat => $value:expr) => {
@@ -29,7 +30,10 @@ macro_rules! step {
 }
 
 /// What `command` does, and what it prints where.
-fn interpret<'a>(command: &Command<'a>) -> Option<(Job, Stream, &'a str)> {
+fn interpret<'a>(
+    command: &Command<'a>,
+    source: Option<ObjectId>,
+) -> Option<(Job, Stream, &'a str)> {
     let variable = |name: &str| command.env.get(name).map(String::as_str);
     let package = variable("DISPAT_PACKAGE").and_then(Package::named);
     let hook = |status| Job::Hook { package, status };
@@ -45,6 +49,7 @@ fn interpret<'a>(command: &Command<'a>) -> Option<(Job, Stream, &'a str)> {
             silent(Job::Publish(Publication {
                 package: package?,
                 version: variable("DISPAT_SEMVER_TAG")?.into(),
+                source,
                 needs: needs.collect::<Option<_>>()?,
             }))
         }
@@ -67,7 +72,10 @@ impl Commands for Ports {
         if stop.is_raised() {
             return Err(CommandError::NotStarted("interrupted".into()));
         }
-        let (job, stream, text) = interpret(command).ok_or(CommandError::Status(127))?;
+        let source = self.state_at(command.dir).and_then(|state| {
+            if let Content::State(head) = state.content { Some(head) } else { None }
+        });
+        let (job, stream, text) = interpret(command, source).ok_or(CommandError::Status(127))?;
         let pending = self.send(Request::Run(job));
         text.lines().filter(|line| !line.is_empty()).for_each(|line| output(stream, line));
         let id = pending.id;
@@ -79,6 +87,12 @@ impl Commands for Ports {
             }
         };
         match reply {
+            Reply::Exited(Ok(())) if command.text.starts_with("build ") => {
+                let added = vec![(folder(command.dir).join(OUTPUT), b"built"[..].into())];
+                self.write(Writing { removed: Vec::new(), added })
+                    .await
+                    .map_err(|_| CommandError::Status(1))
+            }
             Reply::Exited(result) => result,
             other => unreachable!("the world answered with {other:?}"),
         }
@@ -149,10 +163,14 @@ impl Records for Ports {
 
     async fn write_changelog(
         &self,
-        _: &Repository,
+        repository: &Repository,
         entry: &ChangelogEntry,
     ) -> Result<EntryOutcome, ShellError> {
-        step!(self, Step::Changelog(entry.clone()), Reply::Changelog(outcome) => outcome)
+        let entry = ChangelogEntry {
+            file: folder(&repository.root).join(entry.file.as_str()),
+            ..entry.clone()
+        };
+        step!(self, Step::Changelog(entry), Reply::Changelog(outcome) => outcome)
     }
 
     async fn commit(

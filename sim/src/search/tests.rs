@@ -47,6 +47,7 @@ fn whatever_a_random_execution_ends_in_the_search_has_reached() {
         let verdict = play(
             &case.setup,
             case.program(),
+            1,
             |moves| dice.choose(moves),
             |played| last = ending(played.world),
         );

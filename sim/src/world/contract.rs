@@ -7,14 +7,17 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use dispat_core::contract::shell::{Behaviour, Machine};
-use dispat_core::contract::{Violation, clock, remote_refs, shell};
-use dispat_core::ports::Stream;
+use dispat_core::contract::{Violation, clock, mailbox, remote_refs, shell, transfers};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{Mailbox, Stream};
 use dispat_core::workspace::Repository;
 use fastrand::Rng;
 
 use super::{Turn, World};
 use crate::call::{Input, Output};
 use crate::executor::{Executor, Past};
+use crate::git::Files;
+use crate::mail::Object;
 use crate::moves::Action;
 use crate::ports::Ports;
 use crate::setup::{Grain, Pid, Setup};
@@ -95,4 +98,47 @@ fn leases_keep_their_contract() {
     let (repository, mut other) = (&Repository::default(), Repository::default());
     other.commit.remote = "elsewhere".into();
     keeps(0, async |[a, b, _]| shell::leases([a, b], [repository; 2], &other).await);
+}
+
+impl mailbox::Node for Ports {
+    fn mailbox(&self) -> &dyn Mailbox {
+        self
+    }
+
+    fn capture(&self, content: &str) -> mailbox::Captured {
+        let tree = Object::tree(Files::new([("file".into(), content.as_bytes().into())].into()));
+        mailbox::Captured {
+            tree: tree.id,
+            commit: self.keep(&Object::state(tree.clone(), None, tree.id)),
+        }
+    }
+
+    fn has(&self, tree: ObjectId) -> bool {
+        self.stored(tree).is_ok()
+    }
+}
+
+#[test]
+fn the_mailbox_keeps_its_contract() {
+    keeps(0, async |[sender, receiver, _]| mailbox::check(sender, receiver).await);
+    for seed in 0..32 {
+        keeps(seed, async |[a, b, c]| mailbox::race(&[a, b, c]).await);
+    }
+}
+
+#[test]
+fn stores_keep_their_contracts() {
+    keeps(0, async |[a, b, _]| {
+        let [orchestrator, worker] =
+            [a, b].map(|ports| transfers::Node { records: ports, outputs: ports, mailbox: ports });
+        let repository = &Repository::default();
+        transfers::check(transfers::Pair {
+            repository,
+            orchestrator,
+            sources: a,
+            worker,
+            workbench: b,
+        })
+        .await
+    });
 }

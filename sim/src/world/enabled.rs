@@ -6,6 +6,7 @@ use super::process::{Call, Phase, Process};
 use super::{Life, World};
 use crate::call::{Job, Request, Topic};
 use crate::fault::Fault;
+use crate::intruder;
 use crate::moves::{Action, Event, Move, Subject};
 use crate::setup::{Pid, Role, Setup, Timing};
 use crate::shared::fingerprint;
@@ -39,33 +40,56 @@ impl World {
         moves.clear();
         let mut menu = Menu { moves, faults: &setup.faults };
         self.offer_progress(setup, &mut menu);
+        if !self.is_open {
+            menu.moves.truncate(1);
+        }
         if may_fail && !self.is_recovering && !menu.moves.is_empty() {
             self.offer_faults(setup, &mut menu);
         }
+        let is_skew = |it: &Move| {
+            matches!(it.event.action, Action::Fault(Fault::ClockAhead | Fault::ClockBehind))
+        };
+        moves.retain(|it| self.is_open || !it.is_fault() || is_skew(it));
     }
 
     fn offer_progress(&self, setup: &Setup, menu: &mut Menu<'_>) {
         for pid in setup.pids() {
             if let Some(process) = self.process(pid) {
+                if process.is_frozen {
+                    continue;
+                }
                 for (at, call) in process.calls.iter().enumerate() {
                     menu.offer(Some(pid), call.topic, Subject::Call(at), call.actions());
                 }
-                if !self.is_parked(setup, process) {
-                    let is_rival = |other: &Process| {
-                        setup.timing == Timing::Shared && !self.is_parked(setup, other)
-                    };
-                    self.offer_timer(pid, process, is_rival, menu);
+                if let Some(at) = process.pause_to_end() {
+                    menu.offer(Some(pid), Topic::Poll, Subject::Call(at), &[Action::Finish]);
+                }
+                let is_free = |process: &Process| match setup.timing {
+                    Timing::Idle => process.timer_to_fire().is_some_and(|(_, due)| due <= self.now),
+                    Timing::Shared | Timing::Apart => !self.is_parked(setup, process),
+                };
+                if is_free(process) {
+                    self.offer_timer(
+                        pid,
+                        process,
+                        |other| setup.timing == Timing::Shared && is_free(other),
+                        menu,
+                    );
                 }
             } else if self.may_start(setup, pid) {
                 menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Start]);
             }
         }
         let has_command = self.strays.iter().any(super::Stray::is_command);
-        if menu.moves.is_empty() && !has_command {
-            for (pid, process) in self.processes() {
-                self.offer_timer(pid, process, |_| true, menu);
+        if menu.moves.is_empty() && (!has_command || setup.timing == Timing::Idle) {
+            for (pid, process) in self.processes().filter(|(_, process)| !process.is_frozen) {
+                self.offer_timer(pid, process, |other| !other.is_frozen, menu);
             }
         }
+        for (pid, _) in self.processes().filter(|(_, process)| process.is_frozen) {
+            menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Resume]);
+        }
+        let is_quiet = menu.moves.is_empty();
         for (at, stray) in self.strays.iter().enumerate() {
             let actions: &[_] = match (stray.is_command(), stray.has_arrived) {
                 (false, _) => &[Action::Arrive],
@@ -74,7 +98,7 @@ impl World {
             };
             menu.offer(Some(stray.pid), stray.request.topic(), Subject::Stray(at), actions);
         }
-        if !self.is_recovering && !has_command && self.are_over(setup.machines.len()) {
+        if !self.is_recovering && is_quiet && !has_command && self.are_over(setup.machines.len()) {
             menu.offer(None, Topic::Whole, Subject::None, &[Action::Recover]);
         }
     }
@@ -101,8 +125,17 @@ impl World {
     }
 
     fn may_start(&self, setup: &Setup, pid: Pid) -> bool {
-        matches!(self.lives[pid.0], Life::Unborn)
-            && (setup.role(pid) == Role::Run || self.is_recovering && self.are_over(pid.0))
+        let is_unborn = |pid: &Pid| matches!(self.lives[pid.0], Life::Unborn);
+        is_unborn(&pid)
+            && match setup.role(pid) {
+                Role::Worker => setup.workers().find(is_unborn) == Some(pid),
+                Role::Run => setup.workers().all(|worker| !is_unborn(&worker)),
+                Role::Operator | Role::Rerun => {
+                    self.is_recovering
+                        && self.are_over(pid.0)
+                        && setup.workers().all(|worker| self.process(worker).is_none())
+                }
+            }
     }
 
     fn are_over(&self, first: usize) -> bool {
@@ -119,6 +152,9 @@ impl World {
                 }
                 continue;
             };
+            if process.is_frozen {
+                continue;
+            }
             offer(&[Fault::Death]);
             if !process.is_interrupted {
                 offer(&[Fault::Interrupt]);
@@ -128,23 +164,49 @@ impl World {
             }
             for (at, call) in process.calls.iter().enumerate() {
                 menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
+                if setup.role(pid) == Role::Worker && matches!(call.phase, Phase::Running) {
+                    menu.offer_faults(Some(pid), call.topic, Subject::Call(at), &[Fault::Silence]);
+                }
             }
         }
         if self.origin.revision(&lock_ref()).is_some() {
             menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::ClearedLock]);
         }
         menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::MovedBranch]);
+        for (at, tip) in self.mailbox.0.values().enumerate() {
+            for (back, step) in tip.lineage().enumerate() {
+                let Some((kind, word)) = step.word() else { break };
+                if matches!(setup.opening, Some(Topic::Post(first, _)) if kind < first) {
+                    break;
+                }
+                let fault = match back {
+                    0 if step.tree.is_some() => Fault::AlteredOutputs,
+                    0 if intruder::can_answer(step) => Fault::ForgedMessage,
+                    0 => continue,
+                    _ => Fault::ReplayedMessage,
+                };
+                menu.offer_faults(
+                    None,
+                    Topic::Post(kind, word),
+                    Subject::Branch(at, back),
+                    &[fault],
+                );
+            }
+        }
     }
 
     /// A process that can go on, and whose next moves no other process could tell apart by when
     /// they happen. A search may make those moves first and leave the others for afterwards.
+    ///
+    /// Listing the mailbox counts as such a move, and that does narrow the search: a node looks as
+    /// soon as there is mail. A listing only tells it what to read, and that read may come at any time.
     pub(crate) fn process_in_private(&self, setup: &Setup) -> Option<Pid> {
         let is_private = |pid: Pid, call: &Call| match call.phase {
             _ if matches!(call.topic, Topic::Publish(_)) => false,
             _ if matches!(call.topic, Topic::TakeLease | Topic::ReturnLease) => {
                 !setup.shares_machine(pid)
             }
-            Phase::Sent => !call.request.is_remote(),
+            Phase::Sent => !call.request.is_remote() || call.topic == Topic::ListMail,
             _ => true,
         };
         let goes_on_in_private = |(pid, process): &(Pid, &Process)| {
@@ -154,9 +216,19 @@ impl World {
                 }
                 None => process.calls.iter().any(|call| !call.actions().is_empty()),
             };
-            goes_on && process.calls.iter().all(|call| is_private(*pid, call))
+            if process.pause_to_end().is_some() {
+                return true;
+            }
+            // Mail may come before its command has ended.
+            let is_listening =
+                process.is_waiting() && process.calls.iter().any(|call| call.topic == Topic::Poll);
+            goes_on && !is_listening && process.calls.iter().all(|call| is_private(*pid, call))
         };
-        self.processes().find(goes_on_in_private).map(|(pid, _)| pid)
+        self.processes()
+            .filter(|(_, process)| !process.is_frozen)
+            .find(goes_on_in_private)
+            .filter(|_| self.is_open)
+            .map(|(pid, _)| pid)
     }
 }
 
@@ -173,8 +245,10 @@ impl Call {
         // A command that is asked to stop may get further all the same.
         match (&self.phase, job, self.is_stopped) {
             (Phase::Sent, _, false) => &[Start],
-            (Phase::Sent, _, true) | (_, Job::Hook { status: None, .. }, true) => &[Stop],
-            (_, Job::Hook { status: None, .. }, false) => &[],
+            (Phase::Sent | Phase::Hung, _, true) | (_, Job::Hook { status: None, .. }, true) => {
+                &[Stop]
+            }
+            (Phase::Hung, _, false) | (_, Job::Hook { status: None, .. }, false) => &[],
             (Phase::Running, Job::Publish(_), false) => &[Arrive],
             (Phase::Running, Job::Publish(_), true) => &[Stop, Arrive],
             (_, _, false) => &[Finish],
@@ -189,7 +263,7 @@ impl Call {
         };
         let request = &*self.request;
         match (&self.phase, self.topic) {
-            (Phase::Silent | Phase::Due(_), _) => &[],
+            (Phase::Silent | Phase::Due(_) | Phase::Parked | Phase::Hung, _) => &[],
             _ if matches!(request, Request::Run(_)) => &[FailedCommand, Panic],
             (Phase::Sent, _) if request.is_write() => {
                 &[LostWrite, LateWrite, Refusal, Silence, Panic]

@@ -11,8 +11,9 @@ use dispat_core::ports::{
     ChangelogEntry, Committed, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, NewTag, Snapshot,
 };
 
-use crate::call::{CallId, Reply, Step};
+use crate::call::{CallId, Reply, Step, Writing};
 use crate::git::{BRANCH, Files, WorkTree};
+use crate::project::is_ignored;
 use crate::shared::{Shared, object_id};
 
 #[derive(Clone, Hash)]
@@ -52,7 +53,7 @@ impl Disk {
             Step::Reaches(commits) => {
                 Reply::Reached(commits.iter().map(|id| clone.head.reaches(*id)).collect())
             }
-            Step::LoadHistory => Reply::History(clone.clone()),
+            Step::LoadHistory | Step::ReadFiles => Reply::History(clone.clone()),
             Step::CreateScratch(contents) => {
                 let file = PathBuf::from(format!("/scratch/{}", id.0));
                 self.scratch.edit().push((file.clone(), Arc::clone(contents)));
@@ -84,6 +85,12 @@ impl Disk {
             Step::Changelog(entry) => Reply::Changelog(self.write_changelog(entry)),
             Step::Commit(paths, message) => Reply::Committed(self.commit(paths, message, author)),
             Step::Tag(tag) => self.tag(tag),
+            Step::Write(Writing { removed, added }) => {
+                let files = self.clone.files.edit();
+                files.retain(|file, _| !removed.iter().any(|folder| is_below(file, folder)));
+                files.extend(added.iter().cloned());
+                Reply::Done
+            }
         }
     }
 
@@ -110,7 +117,9 @@ impl Disk {
         let is_missing = |path: &&RepoPath| !files.keys().any(|file| is_below(file, path));
         let missing = paths.iter().filter(is_missing).cloned().collect();
         let mut tree = head.files.clone();
-        copy(files, &mut tree, |file| paths.iter().any(|path| is_below(file, path)));
+        copy(files, &mut tree, |file| {
+            !is_ignored(file) && paths.iter().any(|path| is_below(file, path))
+        });
         if *tree == *head.files {
             return Committed { commit: None, missing };
         }

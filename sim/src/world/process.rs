@@ -12,6 +12,7 @@ use crate::setup::Pid;
 use crate::shared::Shared;
 
 #[derive(Clone, Hash)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(super) struct Process {
     /// Stands for all of its memory. Two worlds are the same only if this is.
     pub(super) past: Past,
@@ -24,6 +25,10 @@ pub(super) struct Process {
     pub(super) is_unheard: bool,
     pub(super) skew_hours: i8,
     pub(super) is_interrupted: bool,
+    /// Whether it stands still while the others go on.
+    pub(super) is_frozen: bool,
+    /// Whether its next look at the mailbox may show it something new.
+    pub(super) has_mail: bool,
     pub(super) wakeups: u32,
     /// The remote as it was at its last wake-up, once it has used up the free ones.
     pub(super) parked_on: Option<u64>,
@@ -48,7 +53,11 @@ pub(super) enum Phase {
     Served(Reply),
     /// It will never be answered.
     Silent,
+    /// A pause between two looks at the mailbox.
+    Parked,
     Running,
+    /// A command that goes on until it is stopped.
+    Hung,
     /// A publish command that has reached the registry.
     Published,
     /// A timer that is due at this time.
@@ -79,8 +88,18 @@ impl Process {
     /// Its first timer, if time may pass for it. A command takes any time, and everything else is
     /// prompt unless a fault says otherwise.
     pub(super) fn timer_to_fire(&self) -> Option<(usize, Duration)> {
-        let is_prompt = |call: &Call| matches!(call.phase, Phase::Sent | Phase::Served(_));
-        self.first_timer().filter(|_| !self.calls.iter().any(is_prompt))
+        self.first_timer().filter(|_| self.is_waiting())
+    }
+
+    /// The position of a pause that may end. It lasts while there is nothing new to see, or
+    /// something else to do, so that looking adds no states of its own.
+    pub(super) fn pause_to_end(&self) -> Option<usize> {
+        let pause = self.calls.iter().position(|call| matches!(call.phase, Phase::Parked));
+        pause.filter(|_| self.has_mail && self.is_waiting())
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.calls.iter().any(|call| matches!(call.phase, Phase::Sent | Phase::Served(_)))
     }
 }
 

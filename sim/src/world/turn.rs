@@ -35,12 +35,23 @@ impl Turn<'_> {
     /// Makes one of the world's [moves](World::moves).
     pub(crate) fn make(&mut self, Move { event, subject }: Move) {
         match (event.pid, subject) {
+            (_, Subject::Branch(at, back)) => {
+                if let Action::Fault(fault) = event.action {
+                    self.intrude(fault, at, back);
+                }
+            }
             (None, _) => self.intervene(event.action),
             (Some(pid), Subject::None) => self.befall(pid, event.action),
             (Some(pid), Subject::Call(at)) => self.advance(pid, at, event.action),
             (Some(_), Subject::Stray(at)) => self.advance_stray(at, event.action),
         }
-        if let Some(pid) = event.pid.filter(|_| self.setup.grain == Grain::Effects) {
+        if let Some(pid) = event.pid {
+            self.do_chores(pid);
+        }
+    }
+
+    fn do_chores(&mut self, pid: Pid) {
+        if self.setup.grain == Grain::Effects {
             let is_chore = |call: &Call| call.topic == Topic::Chore;
             while let Some(at) =
                 self.world.process(pid).and_then(|it| it.calls.iter().position(is_chore))
@@ -67,6 +78,12 @@ impl Turn<'_> {
             _ => {
                 world.is_recovering = true;
                 world.strays.clear();
+                world.mailbox = Shared::default();
+                for pid in self.setup.workers() {
+                    if self.world.process(pid).is_some() {
+                        self.feed(pid, Signal::Interrupt);
+                    }
+                }
             }
         }
     }
@@ -81,7 +98,11 @@ impl Turn<'_> {
                 self.world.process_mut(pid).is_interrupted = true;
                 self.feed(pid, Signal::Interrupt);
             }
-            Action::Fault(Fault::Pause) => {
+            Action::Fault(Fault::Pause) if self.setup.timing == Timing::Idle => {
+                self.world.process_mut(pid).is_frozen = true;
+            }
+            Action::Fault(Fault::Pause) | Action::Resume => {
+                self.world.process_mut(pid).is_frozen = false;
                 let now = self.world.time_of(pid).saturating_add(PAUSE);
                 self.pass_time(pid, now);
                 while let Some((at, due)) = self.world.process(pid).and_then(Process::first_timer)
@@ -108,6 +129,8 @@ impl Turn<'_> {
             is_unheard: true,
             skew_hours,
             is_interrupted: false,
+            is_frozen: false,
+            has_mail: false,
             wakeups: 0,
             parked_on: None,
         }));
@@ -126,14 +149,15 @@ impl Turn<'_> {
             }
             Action::Arrive => {
                 let clone = process.disk.clone.clone();
-                let phase = self.arrive(pid, &request, Some(&clone));
+                process.has_mail &= !matches!(*request, Request::Tips(_));
+                let phase = self.arrive(Some(pid), pid, &request, Some(&clone));
                 self.world.process_mut(pid).calls[at].phase = phase;
             }
             Action::Stop => {
                 self.answer(pid, at, Reply::Exited(Err(CommandError::Signal("terminated".into()))));
             }
             Action::Fault(fault) => self.fail(pid, at, fault),
-            Action::Finish | Action::Recover => self.finish(pid, at),
+            Action::Finish | Action::Resume | Action::Recover => self.finish(pid, at),
         }
     }
 
@@ -144,7 +168,7 @@ impl Turn<'_> {
             return self.effects.push(Effect::CommandEnded(pid, request));
         }
         let before = self.effects.len();
-        if let Phase::Published = self.arrive(pid, &request, clone.as_ref()) {
+        if let Phase::Published = self.arrive(None, pid, &request, clone.as_ref()) {
             self.world.strays[at].has_arrived = true;
             self.effects.push(Effect::Marked(Mark::CommandOutlivedRun));
         } else {
@@ -157,11 +181,22 @@ impl Turn<'_> {
     }
 
     /// Lets `request` have its effect on the remote or the registry.
-    fn arrive(&mut self, pid: Pid, request: &Shared<Request>, clone: Option<&WorkTree>) -> Phase {
+    fn arrive(
+        &mut self,
+        waiting: Option<Pid>,
+        pid: Pid,
+        request: &Shared<Request>,
+        clone: Option<&WorkTree>,
+    ) -> Phase {
         let (origin, mut changes) = (&mut self.world.origin, Vec::new());
         let reply = match (&**request, clone) {
             (Request::Read(name), _) => Reply::Entry(origin.read(name)),
             (Request::List(prefixes), _) => Reply::Listing(origin.list(prefixes)),
+            (Request::Tips(prefix), _) => Reply::Tips(self.world.mailbox.list(prefix)),
+            (Request::Fetch(branch), _) => {
+                Reply::Fetched(self.world.mailbox.0.get(branch).cloned())
+            }
+            (Request::Post(postings), _) => self.post(waiting, postings),
             (Request::Swap(swaps), _) => Reply::Swapped(
                 swaps.iter().map(|swap| origin.edit().swap(swap, &mut changes)).collect(),
             ),
@@ -174,7 +209,7 @@ impl Turn<'_> {
                 self.world.registry.edit().insert(Upload {
                     version,
                     package,
-                    source: clone.head.id,
+                    source: publication.source.unwrap_or(clone.head.id),
                 });
                 return Phase::Published;
             }
@@ -190,6 +225,7 @@ impl Turn<'_> {
         let reply = match (phase, &*request) {
             (Phase::Served(reply), _) => reply,
             (Phase::Due(due), _) => self.wake(pid, due),
+            (Phase::Parked, _) => Reply::Done,
             (_, Request::Run(Job::Hook { status: Some(status @ 1..), .. })) => {
                 Reply::Exited(Err(CommandError::Status(*status)))
             }
@@ -214,7 +250,7 @@ impl Turn<'_> {
     fn pass_time(&mut self, pid: Pid, until: Duration) {
         let passed = until.saturating_sub(self.world.time_of(pid));
         match self.setup.timing {
-            Timing::Shared => self.world.now += passed,
+            Timing::Shared | Timing::Idle => self.world.now += passed,
             Timing::Apart => self.world.process_mut(pid).ahead += passed,
         }
     }
@@ -244,27 +280,28 @@ impl Turn<'_> {
 
     fn fail(&mut self, pid: Pid, at: usize, fault: Fault) {
         let call = self.world.process_mut(pid).calls[at].clone();
+        // What it has missed, it looks for again.
+        self.world.process_mut(pid).has_mail |= call.request.is_mail();
         if matches!(fault, Fault::LateWrite | Fault::Silence | Fault::Panic) {
             self.let_write_stray(pid, &call);
         }
-        let reply =
-            match (fault, &*call.request) {
-                (Fault::Silence, _) => {
-                    return self.world.process_mut(pid).calls[at].phase = Phase::Silent;
-                }
-                (Fault::Panic, _) => Reply::Panic,
-                (Fault::Refusal, Request::Swap(swaps)) => Reply::Swapped(vec![
-                    WriteOutcome::Rejected(Rejection::Policy("declined".into()));
-                    swaps.len()
-                ]),
-                (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
-                (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
-                    Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))
-                }
-                (Fault::FailedCommand, _) => Reply::Exited(Err(CommandError::Status(1))),
-                (Fault::FailedStep, _) => Reply::Failed("the disk failed"),
-                _ => Reply::Failed("the connection broke"),
-            };
+        let reply = match (fault, &*call.request) {
+            (Fault::Silence, _) => {
+                let is_command = matches!(*call.request, Request::Run(_));
+                return self.world.process_mut(pid).calls[at].phase =
+                    if is_command { Phase::Hung } else { Phase::Silent };
+            }
+            (Fault::Panic, _) => Reply::Panic,
+            (Fault::Refusal, Request::Swap(swaps)) => refused(swaps.len()),
+            (Fault::Refusal, Request::Post(postings)) => refused(postings.len()),
+            (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
+            (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
+                Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))
+            }
+            (Fault::FailedCommand, _) => Reply::Exited(Err(CommandError::Status(1))),
+            (Fault::FailedStep, _) => Reply::Failed("the disk failed"),
+            _ => Reply::Failed("the connection broke"),
+        };
         self.answer(pid, at, reply);
     }
 
@@ -277,7 +314,7 @@ impl Turn<'_> {
     /// Takes a call off the books. A command ends with it.
     fn close(&mut self, pid: Pid, at: usize) -> Call {
         let call = self.world.process_mut(pid).calls.remove(at);
-        if matches!(call.phase, Phase::Running | Phase::Published) {
+        if matches!(call.phase, Phase::Running | Phase::Hung | Phase::Published) {
             self.effects.push(Effect::CommandEnded(pid, call.request.clone()));
         }
         call
@@ -300,11 +337,13 @@ impl Turn<'_> {
                 Output::Call(id, request) => {
                     let phase = match **request {
                         Request::Sleep(duration) => Phase::Due(now.saturating_add(duration)),
+                        Request::Pause => Phase::Parked,
                         _ => Phase::Sent,
                     };
                     let (request, topic) = (request.clone(), request.topic());
                     self.effects.push(Effect::Asked(pid, request.clone()));
                     calls.push(Call { id: *id, request, topic, phase, is_stopped: false });
+                    self.world.is_open |= self.setup.opening == Some(topic);
                 }
                 Output::Drop(id) => {
                     if let Some(at) = calls.iter().position(|call| call.id == *id) {
@@ -331,10 +370,14 @@ impl Turn<'_> {
     fn end(&mut self, pid: Pid) {
         for call in std::mem::take(&mut self.world.process_mut(pid).calls) {
             match call.phase {
-                Phase::Running | Phase::Published if call.request.publication().is_some() => {
+                Phase::Running | Phase::Hung | Phase::Published
+                    if call.request.publication().is_some() =>
+                {
                     self.let_stray(pid, &call);
                 }
-                Phase::Running => self.effects.push(Effect::CommandEnded(pid, call.request)),
+                Phase::Running | Phase::Hung => {
+                    self.effects.push(Effect::CommandEnded(pid, call.request))
+                }
                 _ => self.let_write_stray(pid, &call),
             }
         }
@@ -348,7 +391,7 @@ impl Turn<'_> {
     }
 
     fn let_stray(&mut self, pid: Pid, call: &Call) {
-        let needs_clone = !matches!(*call.request, Request::Swap(_));
+        let needs_clone = !matches!(*call.request, Request::Swap(_) | Request::Post(_));
         let clone = self
             .world
             .process(pid)
@@ -360,4 +403,8 @@ impl Turn<'_> {
         let at = self.world.strays.partition_point(|other| other.pid <= pid);
         self.world.strays.insert(at, stray);
     }
+}
+
+fn refused(writes: usize) -> Reply {
+    Reply::Swapped(vec![WriteOutcome::Rejected(Rejection::Policy("declined".into())); writes])
 }

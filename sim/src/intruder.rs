@@ -1,0 +1,77 @@
+//! Somebody who can push to the mailbox, and does not have the secret.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use dispat_core::mail::{Ack, Body, Ended, Message, Part, Report, Secret, Work};
+use dispat_core::outputs::{Manifest, Origin, Source};
+use dispat_core::ports::{Envelope, Timestamp};
+use dispat_core::workspace::Platform;
+
+use crate::git::Files;
+use crate::mail::{Content, Object, Word};
+use crate::ports::entries;
+use crate::project::OUTPUT;
+
+/// What no build writes. It has the length of what one does, so only a digest tells them apart.
+pub(crate) const POISON: &[u8] = b"toxic";
+
+/// Whether [`forge`] has an answer to `tip`.
+pub(crate) fn can_answer(tip: &Object) -> bool {
+    tip.word().is_some_and(|(_, word)| !matches!(word, Word::Result | Word::Ack))
+}
+
+/// The message after `tip` that would do the most harm, right in everything but its signature.
+pub(crate) fn forge(tip: &Arc<Object>) -> Option<Arc<Object>> {
+    let (said, first) = (tip.said()?, tip.lineage().last()?);
+    let mut report = Report { status: Ended::Succeeded, ..Report::default() };
+    let mut tree = None;
+    if let (Work::Build, Body::Assignment(assignment)) = (said.header.kind, &first.said()?.body) {
+        let poisoned = poisoned();
+        let origin = Origin {
+            run: said.header.run.clone(),
+            plan_digest: said.header.plan_digest,
+            task: said.header.task.clone(),
+            attempt: said.header.attempt,
+            generation: said.header.generation,
+            node: said.header.node.clone(),
+            package: assignment.package.name.clone(),
+            version: assignment.package.version.clone(),
+            repositories: (assignment.repositories.iter())
+                .map(|state| Source { name: state.name.clone(), snapshot: state.snapshot })
+                .collect(),
+            platform: Platform::default(),
+            roots: assignment.outputs.clone(),
+            inputs: Vec::new(),
+        };
+        report.outputs = Some(Manifest::new(origin, poisoned.id, entries(poisoned.files()?)));
+        tree = Some(poisoned);
+    }
+    let body = match tip.word()?.1 {
+        Word::Assignment => Body::Claim { claimant: "intruder".into() },
+        Word::Ready => Body::Go { ready: tip.id, not_after: Timestamp::MAX },
+        Word::Cancel => {
+            Body::Ack(Ack { cancel: tip.id, phase: Part::Inputs, command_started: false })
+        }
+        _ => Body::Result(Box::new(report)),
+    };
+    let tree = tree.filter(|_| matches!(body, Body::Result(_)));
+    let message = Message { assignment: Some(first.id), body, ..said.clone() };
+    let envelope =
+        message.seal(&Secret::new("a guess"), Some(tip.id), tree.as_ref().map(|tree| tree.id));
+    Some(Object::message(envelope, Some(Arc::clone(tip)), tree))
+}
+
+/// The signed message of `tip`, with other outputs beside it.
+pub(crate) fn alter(tip: &Object) -> Option<Arc<Object>> {
+    let (Content::Message(envelope, _), tree) = (&tip.content, poisoned()) else { return None };
+    Some(Object::message(
+        Envelope { outputs: Some(tree.id), ..envelope.clone() },
+        tip.parent.clone(),
+        Some(tree),
+    ))
+}
+
+fn poisoned() -> Arc<Object> {
+    Object::tree(Files::new(BTreeMap::from([(OUTPUT.into(), POISON.into())])))
+}

@@ -1,0 +1,298 @@
+//! The object store of a simulated node, and the ports that move things in and out of it.
+//!
+//! Nobody else can see a store, so it is part of its process and no part of the world.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use dispat_core::digest::Digest;
+use dispat_core::name::{BranchName, RepoPath};
+use dispat_core::object_id::ObjectId;
+use dispat_core::outputs::{EntryKind, File, Flaw, Listed, Mode, Verified};
+use dispat_core::ports::{
+    Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed,
+    Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError, Workbench, WriteOutcome,
+    is_message_name,
+};
+use dispat_core::workspace::{Limits, Repository};
+
+use super::{Ports, ask, folder};
+use crate::call::{Reply, Request, Step, Writing};
+use crate::git::{Files, WorkTree};
+use crate::mail::{Content, Object, Posting};
+use crate::project::is_ignored;
+
+#[derive(Default)]
+pub(super) struct Store {
+    objects: BTreeMap<ObjectId, Arc<Object>>,
+    /// The state of each checkout that there has been.
+    checkouts: Vec<(PathBuf, Arc<Object>)>,
+    record: Option<String>,
+}
+
+impl Ports {
+    /// Stores `object` with all that it refers to.
+    pub(crate) fn keep(&self, object: &Arc<Object>) -> ObjectId {
+        let all = object.lineage().flat_map(|commit| commit.tree.iter().chain([commit]));
+        self.with_store(|store| store.objects.extend(all.map(|it| (it.id, Arc::clone(it)))));
+        object.id
+    }
+
+    pub(crate) fn stored(&self, id: ObjectId) -> Result<Arc<Object>, String> {
+        self.with_store(|store| store.objects.get(&id).cloned())
+            .ok_or_else(|| format!("{id} is not in the store"))
+    }
+
+    /// The state of the checkout that `dir` lies in, on a worker.
+    pub(super) fn state_at(&self, dir: &Path) -> Option<Arc<Object>> {
+        self.with_store(|store| {
+            Some(Arc::clone(&store.checkouts.iter().find(|(root, _)| dir.starts_with(root))?.1))
+        })
+    }
+
+    async fn work_tree(&self) -> Result<WorkTree, ShellError> {
+        ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
+            .map_err(ShellError)
+    }
+
+    pub(super) async fn write(&self, writing: Writing) -> Result<(), ShellError> {
+        ask!(self, Request::Step(Step::Write(writing)), Reply::Done => ()).map_err(ShellError)
+    }
+
+    /// The files below `dir`, by their paths from there.
+    async fn read(&self, dir: &Path) -> Result<BTreeMap<RepoPath, Arc<[u8]>>, ShellError> {
+        let (files, dir) = (self.work_tree().await?.files, folder(dir));
+        Ok(files
+            .iter()
+            .filter_map(|(path, bytes)| {
+                Some((dir.relative(path.as_str())?.into(), Arc::clone(bytes)))
+            })
+            .collect())
+    }
+
+    fn files_of(&self, id: ObjectId) -> Result<Files, ShellError> {
+        Ok(self.stored(id).map_err(ShellError)?.files().cloned().unwrap_or_default())
+    }
+}
+
+/// What a manifest says of `files`.
+pub(crate) fn entries(files: &Files) -> Vec<File> {
+    let entry = |(path, bytes): (&RepoPath, &Arc<[u8]>)| File {
+        path: path.to_string(),
+        kind: EntryKind::File,
+        mode: Mode::Plain,
+        size: bytes.len() as u64,
+        sha256: Digest::of(bytes),
+        target: String::new(),
+    };
+    files.iter().map(entry).collect()
+}
+
+fn within(limits: &Limits, files: &Files) -> Result<Vec<File>, Flaw> {
+    match entries(files) {
+        entries if entries.len() > limits.max_files => Err(Flaw::TooManyFiles),
+        entries if entries.iter().map(|file| file.size).sum::<u64>() > limits.max_bytes => {
+            Err(Flaw::TooManyBytes)
+        }
+        entries => Ok(entries),
+    }
+}
+
+fn below(dir: &RepoPath, files: &Files) -> Vec<(RepoPath, Arc<[u8]>)> {
+    files.iter().map(|(path, bytes)| (dir.join(path.as_str()), Arc::clone(bytes))).collect()
+}
+
+fn in_mailbox(branch: &BranchName) -> Result<BranchName, String> {
+    let is_inside = branch.as_str().starts_with(MAILBOX_PREFIX);
+    is_inside.then(|| branch.clone()).ok_or_else(|| format!("{branch} is no branch of a mailbox"))
+}
+
+#[async_trait]
+impl Mailbox for Ports {
+    async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
+        ask!(self, Request::Tips(prefix.into()), Reply::Tips(tips) => tips)
+            .map_err(RemoteError::Unreachable)
+    }
+
+    async fn fetch(
+        &self,
+        branch: &BranchName,
+        _: &[ObjectId],
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        let branch = in_mailbox(branch).map_err(RemoteError::Unusable)?;
+        ask!(self, Request::Fetch(branch), Reply::Fetched(tip) => tip.map(|tip| self.keep(&tip)))
+            .map_err(RemoteError::Unreachable)
+    }
+
+    async fn open(
+        &self,
+        commit: ObjectId,
+        limit: usize,
+    ) -> Result<Result<Envelope, Malformed>, RemoteError> {
+        Ok(match &self.stored(commit).map_err(RemoteError::Unusable)?.content {
+            Content::Message(envelope, _) if envelope.body.len() > limit => {
+                Err(Malformed::Oversize)
+            }
+            Content::Message(envelope, _) => Ok(envelope.clone()),
+            _ => Err(Malformed::Unreadable),
+        })
+    }
+
+    async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError> {
+        if !is_message_name(&envelope.name) || envelope.signature.len() > MAX_SIGNATURE_BYTES {
+            return Err(RemoteError::Unusable("this is no message".into()));
+        }
+        let [parent, tree] = [envelope.parent, envelope.outputs]
+            .map(|id| id.map(|id| self.stored(id)).transpose().map_err(RemoteError::Unusable));
+        Ok(self.keep(&Object::message(envelope.clone(), parent?, tree?)))
+    }
+
+    async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
+        let posting = |Move { branch, expected, new }: &Move| {
+            Ok(Posting {
+                branch: in_mailbox(branch)?,
+                expected: *expected,
+                new: new.map(|id| self.stored(id)).transpose()?,
+            })
+        };
+        let postings: Vec<Result<_, String>> = moves.iter().map(posting).collect();
+        let sent = Request::Post(postings.iter().flatten().cloned().collect());
+        let mut answers = ask!(self, sent, Reply::Swapped(outcomes) => outcomes.into_iter());
+        let outcome = |posting: Result<_, String>| match (posting, &mut answers) {
+            (Err(why), _) => WriteOutcome::Unknown(RemoteError::Unusable(why)),
+            (Ok(_), Err(why)) => WriteOutcome::Unknown(RemoteError::Unreachable(why.clone())),
+            (Ok(_), Ok(answers)) => answers.next().expect("each posting has an outcome"),
+        };
+        postings.into_iter().map(outcome).collect()
+    }
+}
+
+#[async_trait]
+impl Outputs for Ports {
+    async fn capture(
+        &self,
+        dir: &Path,
+        roots: &[String],
+        limits: &Limits,
+    ) -> Result<Captured, TransferError> {
+        let holds = |root: &String, path: &RepoPath| {
+            RepoPath::new(root.trim_end_matches('/')).relative(path.as_str()).is_some()
+        };
+        let mut files = self.read(dir).await?;
+        files.retain(|path, _| roots.iter().any(|root| holds(root, path)));
+        let lacks_root = !roots.iter().all(|root| files.keys().any(|path| holds(root, path)));
+        let files = Files::new(files);
+        Ok(Captured {
+            entries: within(limits, &files)?,
+            tree: self.keep(&Object::tree(files)),
+            lacks_root,
+        })
+    }
+
+    async fn list(&self, tree: ObjectId, limits: &Limits) -> Result<Vec<Listed>, TransferError> {
+        let entries = within(limits, &self.files_of(tree)?)?.into_iter();
+        Ok(entries
+            .map(|File { path, kind, mode, size, .. }| Listed { path, kind, mode, size })
+            .collect())
+    }
+
+    async fn install(&self, dir: &Path, set: &Verified, how: Install) -> Result<(), TransferError> {
+        let (manifest, dir) = (set.manifest(), folder(dir));
+        let files = self.files_of(manifest.output_tree)?;
+        if entries(&files) != manifest.entries {
+            return Err(Flaw::ContentDigest.into());
+        }
+        let replaced = manifest.origin.roots.iter().filter(|_| how == Install::Replace);
+        Ok(self
+            .write(Writing {
+                removed: replaced.map(|root| dir.join(root)).collect(),
+                added: below(&dir, &files),
+            })
+            .await?)
+    }
+}
+
+#[async_trait]
+impl Sources for Ports {
+    async fn capture_state(&self, _: &Repository, after: Lineage) -> Result<ObjectId, ShellError> {
+        let clone = self.work_tree().await?;
+        let mut files = clone.files.clone();
+        files.edit().retain(|path, _| !is_ignored(path));
+        let (tree, previous) =
+            (Object::tree(files), after.previous.and_then(|id| self.stored(id).ok()));
+        Ok(match previous {
+            Some(previous) if previous.tree.as_ref().is_some_and(|it| it.id == tree.id) => {
+                previous.id
+            }
+            previous => self.keep(&Object::state(tree, previous, clone.head.id)),
+        })
+    }
+
+    async fn changed_behind(
+        &self,
+        _: &Repository,
+        state: ObjectId,
+        planned: ObjectId,
+        head: ObjectId,
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        let (clone, state) = (self.work_tree().await?, self.files_of(state)?);
+        let [planned, head] = [planned, head]
+            .map(|id| clone.find(id).map(|commit| commit.files.clone()).unwrap_or_default());
+        let paths = head.keys().chain(planned.keys().filter(|path| !head.contains_key(*path)));
+        Ok(paths
+            .filter(|path| ![planned.get(*path), state.get(*path)].contains(&head.get(*path)))
+            .cloned()
+            .collect())
+    }
+}
+
+#[async_trait]
+impl Workbench for Ports {
+    async fn read_record(&self) -> Result<Option<String>, ShellError> {
+        Ok(self.with_store(|store| store.record.clone()))
+    }
+
+    async fn write_record(&self, record: &str) -> Result<(), ShellError> {
+        self.write(Writing::default()).await?;
+        self.with_store(|store| store.record = Some(record.into()));
+        Ok(())
+    }
+
+    async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf, ShellError> {
+        let [(_, state)] = states else {
+            return Err(ShellError("only one repository is simulated".into()));
+        };
+        let (files, state) = (self.files_of(*state)?, self.stored(*state).map_err(ShellError)?);
+        let root = self.with_store(|store| {
+            let root = PathBuf::from(format!("/repo/tasks/{}", store.checkouts.len()));
+            store.checkouts.push((root.clone(), state));
+            root
+        });
+        self.write(Writing { removed: Vec::new(), added: below(&folder(&root), &files) }).await?;
+        Ok(root)
+    }
+
+    async fn count_changes(
+        &self,
+        checkout: &Path,
+        except: &[RepoPath],
+    ) -> Result<usize, ShellError> {
+        let (now, state) = (self.read(checkout).await?, self.state_at(checkout));
+        let tracked = state.iter().filter_map(|state| state.files()).flat_map(|files| files.iter());
+        let is_excepted =
+            |path: &RepoPath| except.iter().any(|root| root.relative(path.as_str()).is_some());
+        Ok(tracked
+            .filter(|(path, bytes)| now.get(*path) != Some(bytes) && !is_excepted(path))
+            .count())
+    }
+
+    async fn remove(&self, checkout: &Path) {
+        let _ = self.write(Writing { removed: vec![folder(checkout)], added: Vec::new() }).await;
+    }
+
+    async fn tend_store(&self) -> Result<(), ShellError> {
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! The mailbox as a part of the world: who hears of a change, and who else can make one.
+
+use std::sync::Arc;
+
+use dispat_core::name::BranchName;
+use dispat_core::ports::WriteOutcome;
+
+use super::{Life, Turn};
+use crate::call::Reply;
+use crate::fault::Fault;
+use crate::intruder;
+use crate::mail::Posting;
+use crate::setup::{Pid, Role};
+
+impl Turn<'_> {
+    /// Makes `postings`. A `sender` that waits for the answer needs no listing to learn of them.
+    pub(super) fn post(&mut self, sender: Option<Pid>, postings: &[Posting]) -> Reply {
+        let mut outcomes = Vec::new();
+        for posting in postings {
+            let outcome = self.world.mailbox.edit().swap(posting);
+            if outcome == WriteOutcome::Landed {
+                self.announce(sender, &posting.branch);
+            }
+            outcomes.push(outcome);
+        }
+        Reply::Swapped(outcomes)
+    }
+
+    /// Lets an intruder at the branch in position `at`. A replay takes it `back` so many steps.
+    pub(super) fn intrude(&mut self, fault: Fault, at: usize, back: usize) {
+        let Some((branch, tip)) = self.world.mailbox.0.iter().nth(at) else { return };
+        let new = match fault {
+            Fault::ForgedMessage => intruder::forge(tip),
+            Fault::AlteredOutputs => intruder::alter(tip),
+            _ => tip.lineage().nth(back).map(Arc::clone),
+        };
+        self.post(None, &[Posting { branch: branch.clone(), expected: Some(tip.id), new }]);
+    }
+
+    fn announce(&mut self, sender: Option<Pid>, branch: &BranchName) {
+        for pid in self.setup.pids().filter(|pid| Some(*pid) != sender) {
+            let node = format!("-{}-", self.setup.name(pid));
+            let watches = self.setup.role(pid) != Role::Worker || branch.as_str().contains(&node);
+            if watches && let Life::Alive(process) = &mut self.world.lives[pid.0] {
+                process.edit().has_mail = true;
+            }
+        }
+    }
+}
