@@ -1,0 +1,124 @@
+//! A monorepo, its remote, a mailbox and some workers, all in one temporary folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Result;
+
+const DISPAT: &str = env!("CARGO_BIN_EXE_dispat");
+
+pub(crate) struct Farm {
+    pub(crate) workers: Vec<Child>,
+    folder: TempDir,
+}
+
+impl Farm {
+    /// `packages` new packages that are built by `build` on `workers` workers of one slot each.
+    /// `settings` join the configuration.
+    pub(crate) fn new(
+        packages: usize,
+        workers: usize,
+        build: &str,
+        settings: &Value,
+    ) -> Result<Self> {
+        let mut farm =
+            Self { workers: Vec::new(), folder: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))? };
+        let (endpoint, names) = (farm.path("mailbox.git"), (0..workers).map(|at| format!("w{at}")));
+        let links: Vec<_> = names
+            .map(|name| json!({ "name": name, "endpoint": endpoint, "secretEnv": "SIGNING" }))
+            .collect();
+        let mut config = json!({
+            "spaces": { "packages": { "path": "packages", "flow": { "build": "build", "publish": "publish" } } },
+            // On Linux this is the most memory that the orchestrator has had.
+            "scripts": { "build": build, "publish": r#"cp "/proc/$PPID/status" "$HOME/status""# },
+            "runOnly": ["worker", "both"],
+            "commit": { "enabled": true, "push": true },
+            "execution": { "workers": links },
+        });
+        config
+            .as_object_mut()
+            .into_iter()
+            .zip(settings.as_object())
+            .for_each(|(config, settings)| config.extend(settings.clone()));
+        for at in 0..packages {
+            fs::create_dir_all(farm.path(&format!("checkout/packages/p{at}")))?;
+            fs::write(farm.path(&format!("checkout/packages/p{at}/.gitignore")), "dist\n")?;
+        }
+        fs::write(farm.path("checkout/dispat.json"), config.to_string())?;
+        fs::write(
+            farm.path(".gitconfig"),
+            "[user]\nname = Benchmark\nemail = benchmark@example.invalid\n",
+        )?;
+        farm.sh("git init -q --bare ../origin.git; git init -q --bare ../mailbox.git; git init -q -b main
+            git remote add origin ../origin.git; git add .; git commit -qm 'feat: start'; git push -q origin main")?;
+        for (at, link) in links.iter().enumerate() {
+            let file = farm.path(&format!("w{at}.json"));
+            fs::write(&file, json!({ "execution": link }).to_string())?;
+            let worker = farm
+                .command(DISPAT)
+                .args(["worker", "--config"])
+                .arg(file)
+                .stdout(Stdio::null())
+                .spawn()?;
+            farm.workers.push(worker);
+        }
+        Ok(farm)
+    }
+
+    pub(crate) fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
+    /// Prepares `program` in the checkout, out of reach of this machine's settings.
+    pub(crate) fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.env("HOME", self.folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("SIGNING", "benchmark").current_dir(self.path("checkout"));
+        command
+    }
+
+    /// What `script` prints, and how long it takes.
+    pub(crate) fn sh(&self, script: &str) -> Result<(String, Duration)> {
+        run(self.command("sh").args(["-ec", script]))
+    }
+
+    /// The `task outcome` of each build of a whole release, and how long that takes.
+    pub(crate) fn release(&self) -> Result<(Vec<Value>, Duration)> {
+        let (log, took) = run(self.command(DISPAT).args(["release", "--log-format", "json"]))?;
+        let events = log.lines().flat_map(serde_json::from_str::<Value>);
+        let is_build = |event: &Value| {
+            event["message"] == "task outcome"
+                && event["stage"] == "build"
+                && event["here"] == false
+        };
+        Ok((events.filter(is_build).collect(), took))
+    }
+}
+
+impl Drop for Farm {
+    fn drop(&mut self) {
+        for worker in &mut self.workers {
+            let _ = worker.kill().and_then(|()| worker.wait());
+        }
+    }
+}
+
+fn run(command: &mut Command) -> Result<(String, Duration)> {
+    let started = Instant::now();
+    let output = command.stderr(Stdio::inherit()).output()?;
+    let printed = String::from_utf8(output.stdout)?;
+    if output.status.success() { Ok((printed, started.elapsed())) } else { Err(printed.into()) }
+}
+
+/// The peak resident size in a copy of `/proc/<pid>/status`. It leaves out the process's children.
+pub(crate) fn peak_mib(status: &Path) -> Result<u64> {
+    let status = fs::read_to_string(status)?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
+    Ok(peak.trim().trim_end_matches(" kB").parse::<u64>()? >> 10)
+}

@@ -1,0 +1,137 @@
+//! What a pool of workers costs, on a mailbox that is a folder of this machine.
+//!
+//! `cargo bench --bench pool [-- <part of a case's name>]` prints a line for each case, and fails if
+//! one misses its target.
+#![expect(clippy::print_stdout, reason = "the lines are the result")]
+
+mod farm;
+
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use farm::{Farm, peak_mib};
+use serde_json::json;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Gives what it has measured, and whether that meets its target.
+type Case = fn() -> Result<(String, bool)>;
+
+const CASES: [(&str, Case); 4] = [
+    ("efficiency", efficiency),
+    ("round trip", round_trip),
+    ("first push", first_push),
+    ("large output", large_output),
+];
+
+fn main() -> Result<()> {
+    let (flags, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
+    // `cargo test --all-targets` runs this too, without the flag and without optimization.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(());
+    }
+    let mut missed = Vec::new();
+    for (name, case) in CASES {
+        if names.is_empty() || names.iter().any(|part| name.contains(part)) {
+            let (measured, is_met) = case()?;
+            println!("{name:12}  {measured}");
+            missed.extend((!is_met).then_some(name));
+        }
+    }
+    if missed.is_empty() { Ok(()) } else { Err(format!("over the target: {missed:?}").into()) }
+}
+
+fn efficiency() -> Result<(String, bool)> {
+    let (builds, took) = Farm::new(16, 4, "sleep 5", &json!({ "concurrency": 4 }))?.release()?;
+    let percent = 100.0 * Duration::from_secs(20).div_duration_f64(took);
+    Ok((
+        format!("16 builds of 5 s on 4 workers: {took:.1?}, {percent:.0} % of the ideal 20 s"),
+        builds.len() == 16 && percent >= 85.0,
+    ))
+}
+
+fn round_trip() -> Result<(String, bool)> {
+    const TASKS: usize = 21;
+    let farm = Farm::new(TASKS, 1, "true", &json!({ "concurrency": 1 }))?;
+    let whole = |build: &serde_json::Value| {
+        ["queued", "took"].iter().filter_map(|part| build[part].as_f64()).sum::<f64>()
+    };
+    let mut times: Vec<_> = farm.release()?.0.iter().map(whole).collect();
+    times.sort_by(f64::total_cmp);
+    let median = *times.get(TASKS / 2).ok_or("the builds did not leave the orchestrator")?;
+    let pushes = farm.sh("for i in 0 1 2 3 4 5 6 7 8 9; do git push -q ../mailbox.git $(git commit-tree -m $i HEAD:):refs/heads/b$i; done")?.1;
+    let ratio = median / (pushes.as_secs_f64() * 100.0);
+    Ok((
+        format!("an empty task: {median:.0} ms, {ratio:.1} x making and pushing one commit"),
+        median <= 500.0,
+    ))
+}
+
+fn first_push() -> Result<(String, bool)> {
+    const COMMITS: usize = 50_000;
+    let farm = Farm::new(1, 1, "true", &json!({}))?;
+    let mut import =
+        farm.command("git").args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn()?;
+    let (mut stream, mut rng) =
+        (BufWriter::new(import.stdin.take().ok_or("no pipe")?), fastrand::Rng::with_seed(1));
+    for at in 0..COMMITS {
+        let from = if at == 0 { "from main^0\n" } else { "" };
+        let text: String = std::iter::repeat_with(|| rng.alphanumeric()).take(1024).collect();
+        write!(
+            stream,
+            "commit refs/heads/main\ncommitter B <b@example.invalid> {at} +0000\ndata 11\nchore: more\n{from}"
+        )?;
+        writeln!(stream, "M 644 inline data/{}/{}\ndata 1024\n{text}", at % 30, at % 31)?;
+    }
+    drop(stream);
+    import.wait()?;
+    farm.sh("git reset -q --hard; git push -q origin main")?;
+    farm.release()?;
+    // A deleted branch leaves its objects, so the mailbox still has all that was pushed.
+    let kib = |objects: &str| -> Result<f64> {
+        Ok(farm
+            .sh(&format!("{objects} | git pack-objects -q --stdout | wc -c"))?
+            .0
+            .trim()
+            .parse::<f64>()?
+            / 1024.0)
+    };
+    let sent =
+        kib("cd ../mailbox.git; git cat-file --batch-all-objects --batch-check='%(objectname)'")?;
+    let (tree, history) =
+        (kib("git rev-list --objects HEAD:")?, kib("git rev-list --objects HEAD")?);
+    let ratio = sent / tree;
+    Ok((
+        format!(
+            "{COMMITS} commits: {sent:.0} KiB, {ratio:.2} x the tree, where the history has {history:.0} KiB"
+        ),
+        ratio <= 1.1,
+    ))
+}
+
+fn large_output() -> Result<(String, bool)> {
+    const FILES: usize = 10_000;
+    const MAX_MIB: u64 = 200;
+    let farm = Farm::new(1, 1, r#"mv "$HOME/dist" dist"#, &json!({ "buildOutputs": ["dist"] }))?;
+    let (mut bytes, mut rng) =
+        (vec![0; (1_usize << 30).div_ceil(FILES)], fastrand::Rng::with_seed(1));
+    for at in 0..FILES {
+        rng.fill(&mut bytes);
+        fs::create_dir_all(farm.path(&format!("dist/{}", at / 100)))?;
+        fs::write(farm.path(&format!("dist/{}/{at}", at / 100)), &bytes)?;
+    }
+    let floor = farm.sh("tar -cf - -C .. dist | sha256sum")?.1;
+    let (builds, took) = farm.release()?;
+    let worker = peak_mib(Path::new(&format!("/proc/{}/status", farm.workers[0].id())))?;
+    let (orchestrator, ratio) = (peak_mib(&farm.path("status"))?, took.div_duration_f64(floor));
+    Ok((
+        format!(
+            "1 GiB in {FILES} files: {took:.0?}, {ratio:.1} x `tar | sha256sum`; orchestrator {orchestrator} MiB, worker {worker} MiB"
+        ),
+        builds.iter().any(|build| build["files"] == FILES) && orchestrator.max(worker) < MAX_MIB,
+    ))
+}
