@@ -1,16 +1,9 @@
 #!/bin/sh
 # Builds dispat, makes a small monorepo with a bare remote in a temporary folder, and releases it twice.
+# With --workers, two workers on this machine do the builds.
 # Set DISPAT to the path of a dispat binary to skip the build.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-
-dispat() {
-  if [ -n "${DISPAT:-}" ]; then
-    "$DISPAT" --root "$work/shop" "$@"
-  else
-    (cd "$here" && cargo run --quiet --locked -- --root "$work/shop" "$@")
-  fi
-}
 
 change() {
   echo "$2" >>"packages/$1/notes.txt"
@@ -19,7 +12,8 @@ change() {
 }
 
 if [ -z "${DISPAT:-}" ]; then
-  (cd "$here" && cargo build --locked --bin dispat)
+  DISPAT=$(cd "$here" && cargo build --locked --bin dispat --message-format json-render-diagnostics |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 fi
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/dispat-sample.XXXXXX")
@@ -42,12 +36,31 @@ change client "feat(client): place an order"
 change site "feat(site): add a checkout page"
 git push --quiet origin main
 
+if [ "${1:-}" = --workers ]; then
+  POOL_SECRET=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
+  export POOL_SECRET
+  git init --quiet --bare "$work/mailbox.git"
+  printf '\nbuildOutputs: [dist]\nexecution:\n  secretEnv: POOL_SECRET\n' >>dispat.yaml
+  git commit --quiet --all --message "chore: build on workers"
+  workers=
+  trap 'kill $workers; wait' EXIT
+  set --
+  for name in left right; do
+    cat >"$work/$name.yaml" <<EOF
+execution: { role: worker, name: $name, endpoint: "$work/mailbox.git", secretEnv: POOL_SECRET }
+EOF
+    "$DISPAT" worker --config "$work/$name.yaml" --state-dir "$work/workers" --idle-timeout 300 >"$work/$name.log" &
+    workers="$workers $!"
+    set -- "$@" --worker "$name=$work/mailbox.git"
+  done
+fi
+
 printf '\n== The first release: every package is new\n'
-dispat release
+"$DISPAT" release "$@"
 
 printf '\n== A fix in the schema, where ^ passes a patch on to its direct consumers\n'
 change schema "fix(schema)^: allow an empty basket"
-dispat release
+"$DISPAT" release "$@"
 
 printf '\n== The registry\n'
 ls -1 "$REGISTRY"
