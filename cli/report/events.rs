@@ -65,7 +65,7 @@ fn script(event: ScriptEvent<'_>) {
             code = Code::W343.as_str(),
             name,
             remedy = "set the secret on the node that needs it, and refer to it as $NAME",
-            "an export holds a secret, and does not leave this machine"
+            "an export holds a secret, and does not leave its machine"
         ),
         ScriptEvent::VariablesCut => warn!(
             code = Code::W340.as_str(),

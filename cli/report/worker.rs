@@ -2,7 +2,8 @@
 
 use dispat_core::code::Code;
 use dispat_core::event::WorkerEvent;
-use dispat_core::mail::{Ended, Header, Report};
+use dispat_core::mail::{Ended, Header, Part, Report};
+use dispat_core::outputs::Flaw;
 use tracing::span::EnteredSpan;
 use tracing::{error, info, info_span, warn};
 
@@ -21,7 +22,11 @@ pub(super) fn event(event: WorkerEvent<'_>) {
         WorkerEvent::Finished(header, commit, report) => {
             let _attempt = about(header);
             let error = report.failure.as_ref().map(|failure| &failure.error);
-            info!(%commit, status = status(report), strayWrites = report.stray_writes, error, "task finished");
+            let reason = report.failure.as_ref().and_then(|failure| match failure.failed_part {
+                Part::Authorization => Some("authorization"),
+                _ => failure.reason.map(Flaw::word),
+            });
+            info!(%commit, status = status(report), reason, strayWrites = report.stray_writes, error, "task finished");
         }
         WorkerEvent::Acknowledged(header, commit) => {
             let _attempt = about(header);

@@ -4,6 +4,7 @@ use dispat_core::workspace::CommitMode;
 
 use crate::case::Case;
 use crate::checkers::Invariant;
+use crate::fault::Fault;
 use crate::flaw::Flaw;
 use crate::project::Project;
 use crate::search::{Limits, search};
@@ -63,6 +64,10 @@ impl Flaw {
             }
             _ => Setup::new(1, 1),
         };
+        if setup.pool.is_some() {
+            // These are enough, and with all kinds the search takes far longer.
+            setup.faults = vec![Fault::Death, Fault::FailedCommand, Fault::ForgedMessage];
+        }
         if self == Self::EarlyUnlock {
             // Otherwise the push that follows is caught first.
             setup.project.commit.mode = CommitMode::TagOnly;

@@ -139,3 +139,23 @@ fn branches_that_cannot_be_deleted_are_only_a_warning() {
     let run = farm.release();
     assert_eq!(run.succeeds().events_with("code", "W244")[0]["branches"], json!(farm.branches()));
 }
+
+#[test]
+fn a_lost_task_blocks_all_downstream_even_past_a_package_that_lacks_another_provider_too() {
+    let repo = busy_chain().package("zed").depends("ui", &["core", "zed"]).commit("feat(zed): z");
+    let build = format!(
+        "{}\n{}",
+        only_in("zed", "exit 1"),
+        only_in(
+            "core",
+            r#"git -C "$SANDBOX/mailbox.git" branch -D $(git -C "$SANDBOX/mailbox.git" branch --list '*-build-*' --format='%(refname:short)')"#
+        )
+    );
+    let settings = json!({ "concurrency": 1, "packages": { "zed": { "isBuildWaitingPublish": { "build": "build", "isBlocking": true } } } });
+    let mut farm = Farm::new(repo.stage("build", &build).config(settings));
+    let _a = farm.start("a");
+    assert_eq!(
+        statuses(farm.release().exits(1)),
+        ["core failed", "zed failed", "ui skipped", "app skipped"]
+    );
+}

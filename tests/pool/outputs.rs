@@ -81,6 +81,15 @@ fn what_is_built_here_reaches_a_worker_and_an_unreleased_provider_is_prepared() 
 }
 
 #[test]
+fn a_provider_whose_change_is_not_released_is_prepared_as_the_version_it_has() {
+    let repo = chain().commit("fix(core): a").commit("fix(app): c").stage("build", STACK);
+    let mut farm = Farm::new(repo.config(json!({ "buildOutputs": ["dist"] })));
+    let _a = farm.start("a");
+    farm.orchestrate(&["release", "--package", "app"]).run().succeeds();
+    assert_eq!(farm.read("packages/app/dist/out"), "core 1.0.0 a\nui 1.0.0 a\napp 1.0.1 a\n");
+}
+
+#[test]
 fn nothing_travels_across_a_relation_that_reads_nothing() {
     let relation = json!({ "buildOutputs": ["dist"], "packages": { "ui": { "isBuildWaitingPublish": { "build": "none" } } } });
     let build = "test ! -e ../ui/dist && test ! -e ../core/dist && mkdir dist && touch dist/out";
@@ -217,7 +226,10 @@ fn no_secret_reaches_a_mailbox_or_a_script_that_should_not_have_it() {
     let _a = started(farm.worker("a", &json!({})).env("NPM_TOKEN", values[2]));
     let link = format!("--worker=a={}", farm.mailbox.root().display());
     let run = farm.orchestrate(&["release", &link]).env("NPM_TOKEN", values[1]).run();
-    run.exits(1).says("W343").says("***");
+    run.exits(1).says("***");
+    let withheld: Vec<_> =
+        run.events_with("code", "W343").iter().map(|line| line["name"].clone()).collect();
+    assert!(withheld.contains(&json!("LEAK")) && withheld.contains(&json!("BACK")), "{withheld:?}");
     assert_eq!(farm.journal(), ["[]", "worker-npm-value fine []"]);
 
     // Deleting a branch leaves its objects, so this is all that was ever pushed.

@@ -82,3 +82,13 @@ fn status_names_the_plan_that_a_release_will_carry() {
     assert_eq!(digest(&["release"]), planned);
     assert_ne!(digest(&["status"]), planned);
 }
+
+#[test]
+fn a_publication_goes_to_the_worker_that_built_the_package() {
+    let repo =
+        Monorepo::new().packages(["a", "b"]).commit("feat(a,b): all").stage("publish", WHERE);
+    let mut farm = Farm::new(repo.config(json!({ "concurrency": 2, "runOnly": "worker" })));
+    let workers = ["v", "w"].map(|name| farm.start_with(name, &json!({ "concurrency": 2 })));
+    assert_eq!(lines(farm.release().succeeds(), "task outcome", &["worker"]), ["v", "v", "w", "w"]);
+    drop(workers);
+}

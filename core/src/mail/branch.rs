@@ -21,11 +21,14 @@ pub(crate) fn prefix(node: &NodeName) -> String {
     format!("{MAILBOX_PREFIX}{node}-")
 }
 
-/// Whether `branch` is meant for `node`. The date tells `build` from `build-a`, whose outputs the
+/// Whether `branch` may hold work for `node`. The date tells `build` from `build-a`, whose outputs the
 /// first would otherwise fetch only to throw them away.
 pub(crate) fn is_for(node: &NodeName, branch: &BranchName) -> bool {
-    let date = branch.as_str().strip_prefix(&prefix(node)).and_then(|rest| rest.split('-').next());
-    date.is_some_and(|date| date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()))
+    let rest = branch.as_str().strip_prefix(&prefix(node)).and_then(|rest| rest.split_once('-'));
+    rest.is_some_and(|(date, rest)| {
+        let is_cargo = rest.starts_with("snapshot-") || rest.starts_with("relay-");
+        date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && !is_cargo
+    })
 }
 
 #[cfg(test)]
@@ -38,5 +41,7 @@ mod tests {
         let hex = branch.as_str().strip_prefix("dispat-worker-build-a-19700101-probe-").unwrap();
         assert_eq!(hex.len(), 32);
         assert!(is_for(&"build-a".into(), &branch) && !is_for(&"build".into(), &branch));
+        let cargo = name("build", "relay", &"run".into(), 1, Timestamp::UNIX_EPOCH);
+        assert!(!is_for(&"build".into(), &cargo));
     }
 }

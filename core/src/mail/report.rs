@@ -22,6 +22,9 @@ pub struct Report {
     /// What its scripts exported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exports: Vec<Export>,
+    /// The names of the exports that stay on the node, because they hold a secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
     /// What the tree beside this message holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outputs: Option<Manifest>,

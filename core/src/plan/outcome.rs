@@ -77,6 +77,19 @@ pub struct Planned {
 }
 
 impl Planned {
+    /// The package at the version that it has, whatever it is due.
+    pub(crate) fn as_it_stands(&self) -> Self {
+        let (next, channel) = (self.previous().clone(), self.old_channel.clone());
+        Self {
+            next,
+            channel,
+            bump: Bump::None,
+            notes: Vec::new(),
+            updates: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// Its version before this run.
     pub fn previous(&self) -> &Version {
         self.baseline.as_ref().unwrap_or(&self.base)

@@ -73,7 +73,6 @@ impl Coordinator<'_> {
         if let Some(branch) = &*carrier {
             return Ok(branch.clone());
         }
-        // Named for no worker, so that none takes it for an assignment.
         let branch = self.name_branch("orchestrator", kind);
         self.branches.own(post, &branch);
         self.posts[post.0].offer(&branch, commit, self.settings.transfer.timeout).await?;

@@ -8,7 +8,9 @@ use super::nodes::{Slot, Wish};
 use super::sets::Order;
 use super::{Coordinator, Job, LinkId};
 use crate::code::Code;
-use crate::event::{Computation, Dismissal, Failure, PoolEvent, Step, TaskOutcome};
+use crate::event::{
+    Computation, Dismissal, Event, Failure, PoolEvent, ScriptEvent, Step, TaskOutcome,
+};
 use crate::lock::Authorization;
 use crate::mail::{self, Assignment, Ended, Header, Part, State, Trouble, Work};
 use crate::ports::{ShellError, TransferError};
@@ -184,8 +186,7 @@ impl Coordinator<'_> {
             self.note(job, |outcome| outcome.queued = claimed);
         }
         conducted?;
-        let made =
-            (job.work != Work::Run && !assignment.outputs.is_empty()).then_some(job.planned.id);
+        let made = (job.work != Work::Run).then_some(job.planned.id);
         self.nodes.note_held(Some(link), inputs.iter().map(|(id, _)| *id).chain(made));
         // The result is the evidence that the node has room again.
         drop(slot);
@@ -209,6 +210,9 @@ impl Coordinator<'_> {
         let Order { job, header, .. } = order;
         let Some((step, report)) = attempt.result() else { return Err(self.halt()) };
         job.exports.borrow_mut().receive(self.context, &report.exports);
+        for name in &report.withheld {
+            self.context.emit(job.place, Event::Script(ScriptEvent::ExportWithheld(name)));
+        }
         if report.stray_writes > 0 {
             self.emit(job.place, PoolEvent::StrayWrites(header, report.stray_writes));
         }

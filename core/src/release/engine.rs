@@ -88,10 +88,13 @@ impl<'a, 'l> Engine<'a, 'l> {
     /// From here on something may be published, so each part runs whatever became of the last.
     async fn release(&self, started: Duration) -> Summary {
         let context = self.context;
-        let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some())
-            .drive(context.interrupt, |(planned, stage), rank| {
-                Task::new(self, planned, stage, rank).run()
-            });
+        let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some()).drive(
+            context.interrupt,
+            async |(planned, stage), rank| {
+                let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
+                Task::new(self, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+            },
+        );
         let _ = context.contained(tasks).await;
 
         let packages = self.progress.outcomes(self.plan);

@@ -247,7 +247,8 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn skip(&self, provider: PackageId) {
         let blocked_by = &self.engine.workspace[provider].name;
-        let blocks_all = self.engine.progress[provider].blocks_all.get();
+        let mut causes = self.package.distinct_providers().chain([provider]);
+        let blocks_all = causes.any(|cause| self.engine.progress[cause].blocks_all.get());
         self.progress.blocks_all.set(blocks_all);
         self.progress.end(Status::Skipped { blocked_by: blocked_by.clone() });
         self.emit(TaskEvent::Skipped(blocked_by));

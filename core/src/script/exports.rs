@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::environment::is_variable_name;
 use crate::event::{Event, Place, ScriptEvent};
 use crate::mail::Export;
+use crate::mask::Mask;
 use crate::name::PackageName;
 
 /// Asks for a release on the forge. It is the one `DISPAT_` name that a script may export.
@@ -61,14 +62,17 @@ impl Exports {
 
     /// The values that may go into a mailbox. Each that holds a secret is reported, and left out.
     pub(crate) fn to_send(&self, context: Context<'_>, place: Place<'_>) -> Vec<Export> {
-        let may_travel = |Export { name, value, .. }: &&Export| {
-            let is_clean = context.mask.apply(value) == value.as_str();
-            if !is_clean {
-                context.emit(place, Event::Script(ScriptEvent::ExportWithheld(name)));
-            }
-            is_clean
-        };
-        self.0.iter().filter(may_travel).cloned().collect()
+        let withheld: Vec<_> = self.secret_names(context.mask).collect();
+        for name in &withheld {
+            context.emit(place, Event::Script(ScriptEvent::ExportWithheld(name)));
+        }
+        self.0.iter().filter(|export| !withheld.contains(&&export.name)).cloned().collect()
+    }
+
+    /// The names of the values that hold a secret.
+    pub(crate) fn secret_names(&self, mask: &Mask) -> impl Iterator<Item = &String> {
+        let is_secret = |export: &&Export| mask.apply(&export.value) != export.value.as_str();
+        self.0.iter().filter(is_secret).map(|export| &export.name)
     }
 
     /// The commit that `package` wants its tags on, if it has named one.

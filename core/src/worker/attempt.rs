@@ -22,6 +22,8 @@ use crate::script::{Exports, ScriptError};
 
 /// How long a publisher waits for its `go`. An orchestrator that is alive answers well within this.
 const AUTHORIZATION_WAIT: Duration = Duration::from_mins(5);
+/// How long after its silence a node still tries to report, for the withdrawal that follows.
+const LAST_WORD: Duration = Duration::from_mins(1);
 /// Outputs of more bytes than this are announced, since no beat can be sent beside them.
 const QUICKLY_SENT: u64 = 1 << 20;
 
@@ -74,9 +76,8 @@ impl<'n, 'a> Attempt<'n, 'a> {
     /// Does the work and reports it. Gives the last commit that is known of the branch.
     pub(super) async fn run(&self, exchange: Exchange<'a, 'n>, issued: Timestamp) -> ObjectId {
         let (worker, assignment) = (self.node.worker, &self.assignment);
-        let [limit, silence] =
-            [assignment.deadline_seconds, assignment.silence_seconds].map(Duration::from_secs);
-        let mut line = Line::new(exchange, worker.context.clock, &self.stop, limit, silence);
+        let limit = Duration::from_secs(assignment.deadline_seconds);
+        let mut line = Line::new(exchange, worker.context.clock, &self.stop, limit, self.silence());
         let mut report = Report { platform: worker.machine.clone(), ..Report::default() };
         match Box::pin(self.work(&mut line, issued, &mut report)).await {
             Ok(()) => report.status = Ended::Succeeded,
@@ -95,6 +96,8 @@ impl<'n, 'a> Attempt<'n, 'a> {
             let _ = worker.context.contained(worker.context.shell.await_stopped()).await;
         }
         report.exports = self.exports.borrow().to_send(worker.context, self.place());
+        report.withheld =
+            self.exports.borrow().secret_names(worker.context.mask).cloned().collect();
         Box::pin(self.deliver(&mut line, report)).await;
         line.exchange.last().commit
     }
@@ -201,29 +204,30 @@ impl<'n, 'a> Attempt<'n, 'a> {
         Err(Failure { failed_part: Part::Authorization, ..self.failure(&error) })
     }
 
-    /// Ends the chain, with `report` or with the `ack` of a withdrawal.
+    /// Ends the chain, with `report` or with the `ack` of a withdrawal. It outlasts any outage of the
+    /// mailbox that the orchestrator would, because this may be the only word of a publication.
     async fn deliver(&self, line: &mut Line<'a, '_>, mut report: Report) {
-        let mut said = match &line.halt {
-            Some(Halt::Severed(trouble)) => Err(trouble.clone()),
-            _ => self.send(line, &report).await,
+        let clock = self.node.worker.context.clock;
+        let until = clock.elapsed().saturating_add(self.silence()).saturating_add(LAST_WORD);
+        let said = loop {
+            let said = match &line.halt {
+                _ if line.is_withdrawn() => {
+                    let (phase, command_started) = (self.part.get(), self.has_started.get());
+                    let ack = |cancel| Body::Ack(Ack { cancel, phase, command_started });
+                    line.exchange.say(ack, None, Post::REQUEST).await
+                }
+                Some(Halt::Severed(trouble)) => Err(trouble.clone()),
+                _ => self.send(line, &report).await,
+            };
+            match &said {
+                Err(Trouble::Overtaken) if line.is_withdrawn() && clock.elapsed() < until => {}
+                Err(Trouble::Unreachable(_)) if clock.elapsed() < until => {
+                    self.node.post.back_off(1).await
+                }
+                Err(trouble) if !line.is_withdrawn() && self.lighten(&mut report, trouble) => {}
+                _ => break said,
+            }
         };
-        if let Err(trouble @ (Trouble::Oversize(_) | Trouble::Refused(_) | Trouble::Unreachable(_))) =
-            &said
-            && self.lighten(&mut report, trouble)
-        {
-            said = self.send(line, &report).await;
-        }
-        if line.is_withdrawn() {
-            let (phase, command_started) = (self.part.get(), self.has_started.get());
-            said = line
-                .exchange
-                .say(
-                    |cancel| Body::Ack(Ack { cancel, phase, command_started }),
-                    None,
-                    Post::REQUEST,
-                )
-                .await;
-        }
         let last = line.exchange.last();
         match (&last.body, said.err().map(|trouble| trouble.to_string())) {
             (Body::Ack(_), _) => {
@@ -254,22 +258,33 @@ impl<'n, 'a> Attempt<'n, 'a> {
 
     /// Takes out of `report` what may have kept it from the mailbox, and says whether there was any.
     fn lighten(&self, report: &mut Report, trouble: &Trouble) -> bool {
-        let is_oversize = matches!(trouble, Trouble::Oversize(_));
-        if report.outputs.take().is_some() {
-            let flaw = if is_oversize { Flaw::ManifestOversize } else { Flaw::TransferRefused };
-            (report.status, report.failure) =
-                (Ended::Failed, Some(self.untransferred(&flaw.into())));
-            return true;
-        }
-        if is_oversize {
-            report.exports.clear();
-            report.failure.get_or_insert_with(|| self.failure(trouble)).log.clear();
-            // A publication has happened, whatever becomes of its exports.
-            if self.header.kind != Work::Publish {
-                report.status = Ended::Failed;
+        let before = report.clone();
+        match (trouble, report.outputs.is_some()) {
+            (Trouble::Oversize(_), true) => self.fail_outputs(report, Flaw::ManifestOversize),
+            (Trouble::Refused(_) | Trouble::Unreachable(_), true) => {
+                self.fail_outputs(report, Flaw::TransferRefused)
             }
+            (Trouble::Oversize(_), false) => {
+                report.exports.clear();
+                report.failure.get_or_insert_with(|| self.failure(trouble)).log.clear();
+                // A publication has happened, whatever becomes of its exports.
+                if self.header.kind != Work::Publish {
+                    report.status = Ended::Failed;
+                }
+            }
+            _ => {}
         }
-        is_oversize
+        *report != before
+    }
+
+    fn fail_outputs(&self, report: &mut Report, flaw: Flaw) {
+        (report.status, report.outputs) = (Ended::Failed, None);
+        report.failure = Some(self.untransferred(&flaw.into()));
+    }
+
+    /// How long the orchestrator waits for a sign of life.
+    pub(super) fn silence(&self) -> Duration {
+        Duration::from_secs(self.assignment.silence_seconds)
     }
 
     fn untransferred(&self, error: &TransferError) -> Failure {

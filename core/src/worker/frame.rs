@@ -85,19 +85,22 @@ impl Attempt<'_, '_> {
         Ok(set.manifest().as_input())
     }
 
-    /// Brings `commit`, which `branch` carries, into the store.
+    /// Brings `commit`, which `branch` carries, into the store. An outage that lasts longer than the
+    /// silence has cost the node its place anyway.
     async fn fetch(&self, branch: &BranchName, commit: ObjectId) -> Result<(), TransferError> {
         let (post, held) = (&self.node.post, &self.node.held);
         if held.borrow().contains(&commit) {
             return Ok(());
         }
         let known: Vec<_> = held.borrow().iter().rev().take(MAX_KNOWN).copied().collect();
-        let mut failures = 0;
+        let (until, mut failures) = (post.clock().elapsed().saturating_add(self.silence()), 0);
         loop {
             match post.fetch(branch, &known, self.transfer_limit()).await {
                 Ok(Some(tip)) if tip == commit => break,
                 Ok(_) => return Err(Flaw::BytesMissing.into()),
-                Err(error) if failures == 2 => return Err(ShellError(error.to_string()).into()),
+                Err(error) if post.clock().elapsed() >= until => {
+                    return Err(ShellError(error.to_string()).into());
+                }
                 Err(_) => failures += 1,
             }
             post.back_off(failures).await;

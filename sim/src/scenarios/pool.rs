@@ -6,8 +6,8 @@ use super::Scenario;
 use crate::call::Topic::{self, Build, Publish, Whole};
 use crate::cue::Cue;
 use crate::fault::Fault::{
-    AlteredOutputs, ClearedLock, ClockAhead, Death, ForgedMessage, Interrupt, LostAnswer,
-    ReplayedMessage,
+    AlteredOutputs, ClearedLock, ClockAhead, Death, FailedRead, ForgedMessage, Interrupt,
+    LostAnswer, ReplayedMessage, Silence,
 };
 use crate::mail::Word::{self, Ack, Assignment, Cancel, Claim, Go, Ready, Result};
 use crate::mark::Mark;
@@ -66,6 +66,22 @@ pub(super) const ALL: &[Scenario] = &[
             Cue::on(W, Topic::FetchMail, Finish),
         ],
         marks: &[Mark::Acknowledged],
+        ..DELEGATED
+    },
+    Scenario {
+        name: "mailbox-outage",
+        story: "The mailbox fails a worker's reads, and later its result, for a while. It keeps trying.",
+        cues: &[
+            Cue::on(W, publish(Claim), Finish),
+            Cue::strike(W, Topic::FetchMail, FailedRead),
+            Cue::strike(W, Topic::FetchMail, FailedRead),
+            Cue::strike(W, Topic::FetchMail, FailedRead),
+            Cue::strike(W, Topic::FetchMail, FailedRead),
+            Cue::strike(W, publish(Result), Silence),
+            Cue::strike(W, publish(Result), Silence),
+            Cue::on(A, Topic::PushRecords, Finish),
+        ],
+        setup: || Setup::new(1, 1).delegating(1, false, true),
         ..DELEGATED
     },
     Scenario {
