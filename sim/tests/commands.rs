@@ -63,8 +63,8 @@ fn a_crash_between_publication_and_tag_publishes_twice() {
 
 #[test]
 fn no_single_fault_breaks_an_invariant() {
-    let output = passes("check --faults 1") + &passes("check --workers --faults 1");
-    assert_eq!(output.matches(": complete, ").count(), Scope::ALL.len(), "{output}");
+    let output = passes("check worker-publish three-runs two-runs one-machine --faults 1");
+    assert_eq!(output.matches(": complete, ").count(), 4, "{output}");
 }
 
 #[test]

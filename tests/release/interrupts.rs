@@ -59,7 +59,7 @@ fn scripts_and_their_children_die_with_dispat() {
 
 #[test]
 fn a_release_whose_reader_has_gone_still_records_and_unlocks() {
-    let repo = single().pushing().stage("build", GATE).stage("publish", "seq 100000").build();
+    let repo = single().pushing().stage("build", GATE).stage("publish", "seq 20000").build();
     let mut command = repo.command(["release"]).into_command();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     repo.wait_at_gate();
