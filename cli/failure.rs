@@ -5,6 +5,7 @@ use std::io;
 use std::process::ExitCode;
 
 use dispat_core::code::Code;
+use dispat_core::ports::CommandError;
 
 use crate::log::{self, Stream};
 
@@ -13,18 +14,39 @@ use crate::log::{self, Stream};
 #[must_use]
 pub(crate) enum Exit {
     /// The work is done, or there was none.
-    Success = 0,
+    Success,
     /// Something failed, was refused or was interrupted.
-    Failure = 1,
+    Failure,
     /// The command line is wrong.
-    Usage = 2,
+    Usage,
     /// A release was required, and no package is due.
-    NothingToRelease = 3,
+    NothingToRelease,
+    /// A script that ran in dispat's place has failed with this status.
+    Script(u8),
+}
+
+impl Exit {
+    /// The status of a script that ran in dispat's place. One that has none counts as 1.
+    pub(crate) fn of_script(result: &Result<(), CommandError>) -> Self {
+        match result {
+            Ok(()) => Self::Success,
+            Err(CommandError::Status(code)) => {
+                u8::try_from(*code).map_or(Self::Failure, Self::Script)
+            }
+            Err(CommandError::Signal(_) | CommandError::NotStarted(_)) => Self::Failure,
+        }
+    }
 }
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(match exit {
+            Exit::Success => 0,
+            Exit::Failure => 1,
+            Exit::Usage => 2,
+            Exit::NothingToRelease => 3,
+            Exit::Script(code) => code,
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything that depends on the operating system. Linux is the one that is tested.
 
 mod files;
+mod foreground;
 mod launcher;
 mod machine;
 mod process_group;
@@ -15,6 +16,7 @@ pub(crate) use files::{
     temporary_folder,
 };
 pub use files::{find_program, state_folder, worker_state_folder};
+pub use foreground::Foreground;
 pub use machine::{host_name, host_platform, processors, random_id, target_name};
 pub(crate) use process_group::ProcessGroup;
 pub(crate) use session::{Pipe, Session};

@@ -183,7 +183,7 @@ fn peek(child: Pid, options: WaitIdOptions) -> rustix::io::Result<Option<WaitIdS
     retry_on_intr(|| waitid(WaitId::Pid(child), options))
 }
 
-fn signal_name(number: i32) -> String {
+pub(super) fn signal_name(number: i32) -> String {
     let name = match Signal::from_named_raw(number) {
         Some(Signal::HUP) => "hangup",
         Some(Signal::INT) => "interrupt",
