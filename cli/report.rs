@@ -1,6 +1,7 @@
 //! Putting what the core has found into the words of the log.
 
 pub(crate) mod events;
+mod forge;
 pub(crate) mod lock;
 pub(crate) mod plan;
 mod plan_document;

@@ -4,6 +4,7 @@ pub mod atomic_file;
 pub mod clock;
 pub mod config_files;
 pub mod git;
+mod http;
 pub mod lease;
 mod owned_folder;
 pub mod platform;

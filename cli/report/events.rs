@@ -31,6 +31,7 @@ pub(crate) fn log(
         Event::Pool(event) => pool::event(event),
         Event::Worker(event) => worker::event(event),
         Event::Record(event) => records::event(event),
+        Event::Forge(event) => super::forge::event(event),
         Event::Interrupted => {
             warn!("interrupted: skipping run hooks, recording completed releases")
         }

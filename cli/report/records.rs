@@ -55,6 +55,8 @@ pub(super) fn message(record: &Record) -> &'static str {
     match record {
         Record::Tag(_) | Record::MisplacedTag(_) => "tagging failed",
         Record::Changelog | Record::Exports => "release recording failed",
+        Record::Forge { is_deferred: false } => "release recording failed",
+        Record::Forge { is_deferred: true } => "github release failed",
         Record::Commit => "release commit failed",
         Record::Push { .. } => "push failed",
     }
@@ -69,6 +71,7 @@ fn remedy(record: &Record) -> String {
         ),
         Record::MisplacedTag(_) => "the version is published and the tag was not moved; decide which commit is right".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
+        Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
         Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
         Record::Push { remote, tags } => {

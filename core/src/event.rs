@@ -1,8 +1,10 @@
 //! What the protocols report as they go. How it looks is for the receiver to decide.
 
+mod forge;
 mod pool;
 mod worker;
 
+pub use forge::*;
 pub use pool::*;
 pub use worker::*;
 
@@ -73,6 +75,8 @@ pub enum Event<'a> {
     Worker(WorkerEvent<'a>),
     /// Something was written down.
     Record(RecordEvent<'a>),
+    /// The forge was dealt with.
+    Forge(ForgeEvent<'a>),
     /// The run was interrupted, and goes on only to record what has been published.
     Interrupted,
     /// A bug stopped part of the run, which winds down as if interrupted.

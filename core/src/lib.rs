@@ -13,6 +13,7 @@ pub mod digest;
 pub mod duration;
 pub mod environment;
 pub mod event;
+pub mod forge;
 pub mod glob;
 pub mod history;
 pub mod interrupt;

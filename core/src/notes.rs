@@ -5,10 +5,12 @@
 
 mod changelog;
 mod date;
+mod forge;
 mod preview;
 mod sections;
 
 pub use changelog::insert_entry;
+pub(crate) use forge::forge_text;
 pub use preview::{Shown, preview};
 
 use crate::environment::expand;
@@ -52,15 +54,12 @@ impl Notes<'_> {
     /// Everything below the heading.
     fn body(&self, format: &NotesFormat) -> String {
         let name = expand(&format.release_name, self.lookup);
-        let blocks = [
+        blocks([
             if name.is_empty() { name } else { format!("### {name}\n") },
             self.lines(&format.header),
             sections::render(self.workspace, self.planned, self.updates, format),
             self.lines(&format.footer),
-        ];
-        (blocks.into_iter().filter(|block| !block.is_empty()))
-            .reduce(|above, block| format!("{}\n\n{block}", above.trim_end_matches('\n')))
-            .unwrap_or_default()
+        ])
     }
 
     fn lines(&self, rules: &[LineRule]) -> String {
@@ -79,6 +78,13 @@ impl Notes<'_> {
             && passes(&rule.groups, package.versioning.group().map(AsRef::as_ref))
             && rule.channels.admits(&self.planned.channel)
     }
+}
+
+/// The blocks that are not empty, with one blank line between them.
+fn blocks(blocks: impl IntoIterator<Item = String>) -> String {
+    (blocks.into_iter().filter(|block| !block.is_empty()))
+        .reduce(|above, block| format!("{}\n\n{block}", above.trim_end_matches('\n')))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -124,6 +124,11 @@ pub enum Record {
     MisplacedTag(TagName),
     /// The changelog entry.
     Changelog,
+    /// The release on the forge, or one of its assets.
+    Forge {
+        /// Whether it had waited for the release commit.
+        is_deferred: bool,
+    },
     /// What the publish commands exported.
     Exports,
     /// The release commit.
@@ -143,7 +148,7 @@ impl Record {
         match self {
             Self::Tag(_) => Code::E220,
             Self::MisplacedTag(_) => Code::E221,
-            Self::Changelog | Self::Exports => Code::E222,
+            Self::Changelog | Self::Forge { .. } | Self::Exports => Code::E222,
             Self::Commit => Code::E223,
             Self::Push { .. } => Code::E224,
         }

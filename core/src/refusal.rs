@@ -86,6 +86,9 @@ pub enum Refusal {
     /// This node may not start the run, or its pool cannot carry it.
     #[error(transparent)]
     Pool(#[from] Unfit),
+    /// A repository that releases would be made in cannot be reached with its token.
+    #[error(transparent)]
+    Forge(#[from] crate::forge::ForgeError),
     /// `run.beforeAll` failed.
     #[error("{0}")]
     BeforeAll(String),

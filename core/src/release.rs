@@ -7,6 +7,7 @@
 mod digest;
 mod engine;
 mod finalize;
+mod forge;
 mod graph;
 mod preflight;
 mod progress;
@@ -185,6 +186,7 @@ impl<'a> Release<'a> {
         for (id, _) in workspace.repositories() {
             preflight::check_records(context, workspace, &plan, id).await?;
         }
+        crate::forge::verify_all(context, workspace).await?;
         Ok(plan)
     }
 }

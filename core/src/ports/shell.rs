@@ -2,6 +2,7 @@
 
 mod checkout;
 mod commands;
+mod http;
 mod leases;
 mod records;
 mod transfers;
@@ -9,6 +10,7 @@ mod workbench;
 
 pub use checkout::*;
 pub use commands::*;
+pub use http::*;
 pub use leases::*;
 pub use records::*;
 pub use transfers::*;
@@ -16,9 +18,9 @@ pub use workbench::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
-pub trait Shell: Commands + Checkout + Records + Leases {}
+pub trait Shell: Commands + Checkout + Records + Leases + Http {}
 
-impl<T: Commands + Checkout + Records + Leases> Shell for T {}
+impl<T: Commands + Checkout + Records + Leases + Http> Shell for T {}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

@@ -32,7 +32,7 @@ impl Engine<'_, '_> {
         self.conclude_step(committed, Record::Commit, RunHook::AfterCommit).await;
 
         let mut tags = Vec::new();
-        for planned in published {
+        for planned in &published {
             tags.extend(
                 self.write_tags(Place::Package(&self.workspace[planned.id].name), planned).await,
             );
@@ -48,6 +48,9 @@ impl Engine<'_, '_> {
             self.notify(RunHook::BeforePush).await;
             let pushed = self.push(id, tags).await;
             self.conclude_step(pushed, record, RunHook::AfterPush).await;
+        }
+        for planned in published {
+            self.release_on_forge(Place::Package(&self.workspace[planned.id].name), planned).await;
         }
     }
 

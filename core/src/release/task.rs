@@ -208,13 +208,11 @@ impl<'a, 'l> Task<'a, 'l> {
         engine.write_changelog(self.place(), self.planned, &self.updates).await;
         let tag = self.package.tags.render(&self.planned.next);
         if engine.workspace[self.package.repository].commit.mode == CommitMode::TagOnly {
+            engine.release_on_forge(self.place(), self.planned).await;
             engine.write_tags(self.place(), self.planned).await;
             self.emit(TaskEvent::Published(&tag));
         } else {
             self.emit(TaskEvent::PublishedUntagged(&tag));
-        }
-        if self.package.forge.enabled && self.progress.exports.borrow().asks_for_forge_release() {
-            engine.context.emit(self.place(), Event::Ignored("DISPAT_EXPORT_GITHUB"));
         }
     }
 

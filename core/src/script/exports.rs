@@ -82,8 +82,9 @@ impl Exports {
             .filter(|pin| !pin.is_empty())
     }
 
-    pub(crate) fn asks_for_forge_release(&self) -> bool {
-        self.get(FORGE_DIRECTIVE).is_some()
+    /// The files of the release on the forge, if a script has asked for one.
+    pub(crate) fn forge_assets(&self) -> Option<&str> {
+        self.get(FORGE_DIRECTIVE)
     }
 
     /// The variables through which scripts see these values.

@@ -27,18 +27,36 @@ impl Default for Changelog {
     }
 }
 
-/// The `github` object, as far as notes are concerned.
+/// The `github` object.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Forge {
     /// Whether releases are made there.
     pub enabled: bool,
+    /// Whether a package gets one without a script asking for it.
+    pub all_packages: bool,
+    /// Whose repository it is, unless `$GITHUB_REPOSITORY` is to say.
+    pub owner: Option<String>,
+    /// The repository's name, likewise.
+    pub repo: Option<String>,
+    /// The root of the API.
+    pub api_url: String,
+    /// The variable that holds the token.
+    pub token_env: String,
     /// The form of a release's text.
     pub format: NotesFormat,
 }
 
 impl Default for Forge {
     fn default() -> Self {
-        Self { enabled: true, format: NotesFormat::default() }
+        Self {
+            enabled: true,
+            all_packages: false,
+            owner: None,
+            repo: None,
+            api_url: "https://api.github.com".into(),
+            token_env: "GITHUB_TOKEN".into(),
+            format: NotesFormat::default(),
+        }
     }
 }
 

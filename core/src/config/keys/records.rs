@@ -37,29 +37,58 @@ impl ChangelogKeys {
 #[derive(Debug)]
 pub(crate) struct ForgeKeys {
     enabled: Option<bool>,
+    all_packages: Option<bool>,
+    owner: Option<String>,
+    repo: Option<String>,
+    api_url: Option<String>,
+    token_env: Option<String>,
     format: FormatKeys,
 }
 
 impl ForgeKeys {
     pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Self> {
         field.as_owner().table(|table| {
-            for key in ["owner", "repo", "apiUrl"] {
-                table.text(key);
-            }
-            table.boolean("allPackages");
-            dormant.secret_variables.extend(table.text("tokenEnv"));
-            let enabled = table.boolean("enabled");
-            if enabled != Some(false) {
-                dormant.ignore("github");
-            }
-            Ok(Self { enabled, format: FormatKeys::read(table) })
+            let token_env = table.text("tokenEnv");
+            dormant.secret_variables.extend(token_env.clone());
+            Ok(Self {
+                enabled: table.boolean("enabled"),
+                all_packages: table.boolean("allPackages"),
+                owner: table.text("owner"),
+                repo: table.text("repo"),
+                api_url: table.get("apiUrl", web_address),
+                token_env,
+                format: FormatKeys::read(table),
+            })
         })
     }
 
     pub(crate) fn apply(&self, forge: &mut Forge) {
         set(&mut forge.enabled, self.enabled);
+        set(&mut forge.all_packages, self.all_packages);
+        set(&mut forge.owner, self.owner.clone().map(Some));
+        set(&mut forge.repo, self.repo.clone().map(Some));
+        set(&mut forge.api_url, self.api_url.clone());
+        set(&mut forge.token_env, self.token_env.clone());
         self.format.apply(&mut forge.format);
     }
+}
+
+/// An `http` or `https` address. It may hold a secret, so an error does not quote it.
+pub(super) fn web_address(field: &Field<'_>) -> Result<String> {
+    let url = field.text()?;
+    if host_of(&url).is_none() || !url.chars().all(|c| c.is_ascii_graphic()) {
+        return Err(field.error(
+            "must start with http:// or https:// and a host, and hold only ASCII and no spaces",
+        ));
+    }
+    Ok(url)
+}
+
+/// The host of a web address, with its port.
+pub(super) fn host_of(url: &str) -> Option<&str> {
+    let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
+    let host = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+    Some(host).filter(|host| !host.is_empty() && !host.starts_with(':'))
 }
 
 #[derive(Debug)]

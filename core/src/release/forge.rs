@@ -1,0 +1,71 @@
+//! The forge release of a package that this run has published.
+
+use super::engine::Engine;
+use crate::event::Place;
+use crate::forge::{ForgeError, ForgeRelease, Target};
+use crate::object_id::ObjectId;
+use crate::outcome::{Critical, Record};
+use crate::plan::Planned;
+use crate::ports::ShellError;
+use crate::workspace::CommitMode;
+
+impl Engine<'_, '_> {
+    /// In commit mode this comes after the push, and otherwise before the tag.
+    pub(super) async fn release_on_forge(&self, place: Place<'_>, planned: &Planned) {
+        let (context, package) = (self.context, &self.workspace[planned.id]);
+        if !package.forge.enabled || Target::resolve(&package.forge, context.environment).is_err() {
+            return;
+        }
+        // A panic here must not cost the package its tag.
+        let errors = match context.contained(Box::pin(self.try_forge(place, planned))).await {
+            Ok(Ok(errors)) => errors,
+            Ok(Err(error)) => vec![ForgeError(error.0)],
+            Err(panic) => vec![ForgeError(panic.to_string())],
+        };
+        let is_deferred = self.workspace[package.repository].commit.mode != CommitMode::TagOnly;
+        for ForgeError(error) in errors {
+            let (record, package) = (Record::Forge { is_deferred }, Some(package.name.clone()));
+            self.report_critical(place, Critical { record, package, error });
+        }
+    }
+
+    async fn try_forge(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+    ) -> Result<Vec<ForgeError>, ShellError> {
+        let mode = self.workspace[self.workspace[planned.id].repository].commit.mode;
+        let pin = self.pinned_commit(planned).await?;
+        let commit = match pin {
+            None if mode != CommitMode::TagOnly => self.release_commit(planned).await?,
+            pin => pin,
+        };
+        // The forge refuses a commit that it does not have.
+        let commitish = commit.filter(|_| pin.is_some() || mode == CommitMode::CommitAndPush);
+        let (commitish, exports) =
+            (commitish.map(|id| id.to_string()), self.progress[planned.id].exports.borrow().clone());
+        let release = ForgeRelease {
+            context: self.context,
+            place,
+            workspace: self.workspace,
+            planned,
+            updates: &self.progress.live_updates(planned),
+            assets: exports.forge_assets(),
+            outputs: &exports.variables(),
+            commit,
+            commitish: commitish.as_deref(),
+        };
+        Ok(release.record().await)
+    }
+
+    /// The commit of the release tag. HEAD stands in only for a missing tag, as hooks may move it.
+    async fn release_commit(&self, planned: &Planned) -> Result<Option<ObjectId>, ShellError> {
+        let (context, package) = (self.context, &self.workspace[planned.id]);
+        let repository = &self.workspace[package.repository];
+        let tag = package.tags.render(&planned.next).to_ref();
+        match context.step(context.shell.resolve(repository, tag.as_str())).await? {
+            None => Ok(context.step(context.shell.head(repository)).await?.commit),
+            tagged => Ok(tagged),
+        }
+    }
+}
