@@ -9,5 +9,6 @@ pub mod lease;
 mod owned_folder;
 pub mod platform;
 pub mod shell;
+pub mod webhooks;
 
 pub use git::store::{StateError, StateFolder, Store, lacks_history};

@@ -17,6 +17,7 @@ use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_run_id};
 use crate::pool::Links;
 use crate::session::Session;
+use crate::webhooks::Webhooks;
 use crate::{log, report};
 
 pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
@@ -38,8 +39,10 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         .collect();
     let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
     let machine = Machine::new(&session.process);
+    let webhooks = Webhooks::new(session);
     let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, &selection, place, event)
+        report::events::log(workspace, &selection, place, event);
+        webhooks.hear(place, event);
     };
     let release = Release {
         context: machine.context(&events),
@@ -52,6 +55,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     };
     let plan = async || history::plan(workspace).await.map_err(|error| error.to_string());
     let ended = release.run(plan).await;
+    webhooks.finish(&ended);
     if ended.result.is_ok() {
         warn_of_lock_copies(workspace).await;
     }

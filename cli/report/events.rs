@@ -21,6 +21,7 @@ pub(crate) fn log(
         Event::Lock(event) => lock::event(event),
         Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
         Event::Refused(refused) => refusal::log(refused),
+        Event::Started(_) => {}
         Event::Ignored(setting) => warn!(
             code = Code::W341.as_str(),
             setting, "this version of dispat does not carry out the setting"
@@ -107,6 +108,7 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::PublishedUntagged(tag) => {
             info!(plannedTag = %tag, "published, tag deferred to the release commit")
         }
+        TaskEvent::Announced => {}
         TaskEvent::Reverted => info!("reverted local changes in package folder"),
         TaskEvent::NotReverted(error) => {
             warn!(error, "cannot revert local changes in package folder")

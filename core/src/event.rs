@@ -61,6 +61,8 @@ pub enum Event<'a> {
     Planned(&'a Plan, &'a [SplitGroup]),
     /// The release does not start.
     Refused(&'a Refusal),
+    /// Nothing can refuse the release of this plan any more, and its tasks are about to run.
+    Started(&'a Plan),
     /// This setting is accepted and not carried out.
     Ignored(&'a str),
     /// Something happened to a script.
@@ -131,6 +133,8 @@ pub enum TaskEvent<'a> {
     Published(&'a TagName),
     /// The package has been published, and this tag will go on the release commit.
     PublishedUntagged(&'a TagName),
+    /// The `announce` commands, if there are any, have run to their end.
+    Announced,
     /// What the run changed in the package's folder has been undone.
     Reverted,
     /// What the run changes in the package's folder cannot be undone, for this reason.

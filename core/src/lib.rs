@@ -6,6 +6,7 @@
 
 pub mod code;
 pub mod commit;
+pub mod condition;
 pub mod config;
 pub mod context;
 pub mod contract;
@@ -42,5 +43,6 @@ pub mod tag_format;
 mod testing;
 pub mod version;
 mod watched;
+pub mod webhook;
 pub mod worker;
 pub mod workspace;

@@ -10,10 +10,12 @@ mod package;
 mod parser;
 mod records;
 mod repository;
+mod webhook;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use execution::*;
@@ -23,6 +25,7 @@ pub use package::*;
 pub use parser::*;
 pub use records::*;
 pub use repository::*;
+pub use webhook::Webhook;
 
 use crate::name::{GroupName, RepoPath, SpaceName};
 
@@ -99,6 +102,8 @@ pub struct Space {
     pub is_standalone: bool,
     /// The root's scripts under its own.
     pub scripts: Scripts,
+    /// The names of those that are its own.
+    pub own_scripts: BTreeSet<String>,
     /// The root's `env` under its own.
     pub env: EnvMap,
 }
@@ -128,6 +133,8 @@ pub struct RunSettings {
     pub scripts: Scripts,
     /// The root's `env`.
     pub env: EnvMap,
+    /// The root's `webhooks`.
+    pub webhooks: Arc<[Webhook]>,
     /// The variables that the configuration names as holding a secret.
     pub secret_variables: Vec<String>,
     /// How remotes are reached.
@@ -149,6 +156,7 @@ impl Default for RunSettings {
             allow_branch: Vec::new(),
             scripts: Scripts::default(),
             env: EnvMap::default(),
+            webhooks: Arc::default(),
             secret_variables: Vec::new(),
             transport: Transport::default(),
             lock_timeout: Duration::from_secs(15),

@@ -19,6 +19,7 @@ use std::sync::Arc;
 use super::error::Result;
 use super::files::Files;
 use super::keys::dormant::Dormant;
+use super::keys::layer::Layer;
 use super::keys::versioning::{Axis, Mode};
 use super::root::RootConfig;
 use crate::name::{GroupName, RepositoryName, SpaceName};
@@ -60,6 +61,7 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
             paths: space.paths.clone(),
             is_standalone: space.is_standalone(),
             scripts: Arc::clone(&settings.scripts),
+            own_scripts: space.layers().flat_map(Layer::script_names).collect(),
             env: Arc::clone(&settings.env),
         });
         of_spaces.push(settings);

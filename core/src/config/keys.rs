@@ -16,3 +16,4 @@ pub(super) mod records;
 pub(super) mod scheduling;
 pub(super) mod scripts;
 pub(super) mod versioning;
+pub(super) mod webhooks;

@@ -11,6 +11,7 @@ mod packages;
 mod properties;
 mod references;
 mod spellings;
+mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};

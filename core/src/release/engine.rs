@@ -88,6 +88,7 @@ impl<'a, 'l> Engine<'a, 'l> {
     /// From here on something may be published, so each part runs whatever became of the last.
     async fn release(&self, started: Duration) -> Summary {
         let context = self.context;
+        context.emit(Place::Run, Event::Started(self.plan));
         let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some()).drive(
             context.interrupt,
             async |(planned, stage), rank| {

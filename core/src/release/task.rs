@@ -222,6 +222,9 @@ impl<'a, 'l> Task<'a, 'l> {
                 self.emit_start(slot.key(), self.package.flow.commands(slot));
             }
             self.notify(slot, &[]).await;
+            if slot == Slot::Announce && !self.engine.context.is_interrupted() {
+                self.emit(TaskEvent::Announced);
+            }
         }
     }
 

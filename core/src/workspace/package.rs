@@ -1,10 +1,11 @@
 //! One package with every inherited setting filled in.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
     Alias, Changelog, EnvMap, Flow, Forge, PackageId, Placement, RepositoryId, Scripts, Sequence,
-    SpaceId,
+    SpaceId, Webhook,
 };
 use crate::name::{GroupName, PackageName, RepoPath};
 use crate::tag_format::{TagFormat, TagPattern};
@@ -37,6 +38,8 @@ pub struct Package {
     pub aliases: Arc<[Alias]>,
     /// The scripts that `dispat run` can name.
     pub scripts: Scripts,
+    /// The names of those that it does not inherit.
+    pub own_scripts: BTreeSet<String>,
     /// The commands of each stage and hook. The login is its space's.
     pub flow: Flow,
     /// The variables of its scripts.
@@ -55,6 +58,8 @@ pub struct Package {
     pub changelog: Arc<Changelog>,
     /// Its releases on the forge.
     pub forge: Arc<Forge>,
+    /// Who hears of its stages and its end.
+    pub webhooks: Arc<[Webhook]>,
 }
 
 impl Package {
@@ -73,6 +78,7 @@ impl Package {
             initial: None,
             aliases: Arc::default(),
             scripts: Scripts::default(),
+            own_scripts: BTreeSet::new(),
             flow: Flow::default(),
             env: EnvMap::default(),
             relation: Relation::default(),
@@ -82,6 +88,7 @@ impl Package {
             auto_version: None,
             changelog: Arc::default(),
             forge: Arc::default(),
+            webhooks: Arc::default(),
         }
     }
 

@@ -21,7 +21,7 @@ use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
     AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement, Platform,
-    Relation, RepositoryId, RunOnly, Scripts, Slot, Space, Versioning,
+    Relation, RepositoryId, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -43,6 +43,7 @@ pub(super) struct Settings<'a> {
     auto_version: Option<&'a AutoVersionKeys>,
     changelog: Arc<Changelog>,
     forge: Arc<Forge>,
+    webhooks: Arc<[Webhook]>,
     src: Option<&'a Stated>,
 }
 
@@ -76,6 +77,7 @@ impl<'a> Settings<'a> {
         self.src = layer.src.as_ref().or(self.src);
         set(&mut self.aliases, layer.aliases.as_deref());
         set(&mut self.tag_format, layer.tag_format.clone());
+        set(&mut self.webhooks, layer.webhooks.clone());
         set(&mut self.relation, layer.relation);
         set(&mut self.revert_on_fail, layer.revert_on_fail);
         set(&mut self.weight, layer.weight);
@@ -117,6 +119,7 @@ impl<'a> Settings<'a> {
             tags: self.tag_format.for_package(&found.name),
             aliases: self.aliases.iter().map(|alias| alias.resolve(config.commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
+            own_scripts: survey.layers_of(found).flat_map(Layer::script_names).collect(),
             flow: self.flow(space)?,
             env: Arc::clone(&self.env),
             relation: self.relation,
@@ -125,6 +128,7 @@ impl<'a> Settings<'a> {
             auto_version: self.auto_version(survey)?,
             changelog: Arc::clone(&self.changelog),
             forge: Arc::clone(&self.forge),
+            webhooks: Arc::clone(&self.webhooks),
         })
     }
 

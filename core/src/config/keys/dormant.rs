@@ -43,23 +43,6 @@ impl Dormant {
             .collect()
     }
 
-    /// Reads the keys that every level may have.
-    pub(super) fn read_layered(&mut self, table: &mut Table<'_>) {
-        let webhook = |hook: &Field<'_>| {
-            hook.table(|table| {
-                skip(table, &["url", "method", "events", "env", "format", "timeout", "name"]);
-                table.get("headers", |headers| {
-                    headers.items(|header| keys(header, &["name", "value"]))
-                });
-                Ok(table.text("secretEnv"))
-            })
-        };
-        for secret in table.get("webhooks", |field| field.items(webhook)).unwrap_or_default() {
-            self.ignore("webhooks");
-            self.secret_variables.extend(secret);
-        }
-    }
-
     /// Reads the keys that only the root file may have.
     pub(crate) fn read_root(&mut self, table: &mut Table<'_>) {
         let lock = |_: &str, lock: &Field<'_>| {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
@@ -10,11 +11,11 @@ use super::dormant::Dormant;
 use super::placement::PlacementKeys;
 use super::records::{ChangelogKeys, ForgeKeys};
 use super::versioning::Axis;
-use super::{paths, scheduling, scripts, versioning};
+use super::{paths, scheduling, scripts, versioning, webhooks};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
 use crate::tag_format::TagFormat;
-use crate::workspace::{Concurrency, IgnorePattern, Relation, Sequence, Slot};
+use crate::workspace::{Concurrency, IgnorePattern, Relation, Sequence, Slot, Webhook};
 
 /// Where a layer is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +52,7 @@ pub(crate) struct Layer {
     pub(crate) auto_version: Option<AutoVersionKeys>,
     pub(crate) changelog: Option<Box<ChangelogKeys>>,
     pub(crate) forge: Option<Box<ForgeKeys>>,
+    pub(crate) webhooks: Option<Arc<[Webhook]>>,
     pub(crate) placement: PlacementKeys,
     pub(crate) src: Option<Stated>,
     pub(crate) ignore: Vec<IgnorePattern>,
@@ -79,7 +81,6 @@ impl Layer {
     /// `cited_as` starts the labels of its dependencies and entries. It is empty or ends in `: `.
     pub(crate) fn read(table: &mut Table<'_>, level: Level, cited_as: &str) -> Self {
         let mut dormant = Dormant::default();
-        dormant.read_layered(table);
         table.skip("custom");
         let mut layer = Self {
             scripts: table.get("scripts", scripts::scripts).unwrap_or_default(),
@@ -98,6 +99,7 @@ impl Layer {
             auto_version: table.table("autoVersion", AutoVersionKeys::read),
             changelog: table.get("changelog", ChangelogKeys::read).map(Box::new),
             forge: table.get("github", |field| ForgeKeys::read(field, &mut dormant)).map(Box::new),
+            webhooks: table.get("webhooks", |field| webhooks::read(field, &mut dormant)),
             placement: PlacementKeys::read(table),
             src: table.get("src", paths::src),
             ignore: table.get("ignore", paths::ignore).unwrap_or_default(),
@@ -121,6 +123,10 @@ impl Layer {
             layer.packages = table.get("packages", |field| field.named(entry)).unwrap_or_default();
         }
         layer
+    }
+
+    pub(crate) fn script_names(&self) -> impl Iterator<Item = String> {
+        self.scripts.keys().cloned()
     }
 
     /// Reads the file at `path` in the folder of a space or a package.

@@ -161,7 +161,7 @@ fn record_lines_are_text_lists_or_rules_and_are_never_split() {
 #[test]
 fn keys_of_missing_features_are_recorded_with_their_secrets() {
     let tree = libs(
-        "github: {tokenEnv: FORGE}\nwebhooks: [{url: u, secretEnv: HOOK}]\nstate: {store: local}\n\
+        "github: {tokenEnv: FORGE}\nwebhooks: [{url: 'http://u', secretEnv: HOOK}]\nstate: {store: local}\n\
          execution: {secretEnv: POOL, workers: [{name: a}]}\nrunOnly: orchestrator\npolyrepo: false\n\
          commit: {push: tags}\nlocks: {deploy: {scripts: [deploy]}}",
     );
@@ -176,7 +176,7 @@ fn keys_of_missing_features_are_recorded_with_their_secrets() {
         )
     };
     assert_eq!(keys(true), ["commit.push: tags", "locks"]);
-    assert_eq!(keys(false), ["github", "state", "webhooks"]);
+    assert_eq!(keys(false), ["state"]);
     assert_eq!(workspace.run.secret_variables, ["FORGE", "HOOK", "POOL"]);
     assert_eq!(libs("github: {enabled: false}\nwebhooks: []").workspace().unsupported, []);
 }
