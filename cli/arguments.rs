@@ -3,6 +3,7 @@
 mod help;
 mod parse;
 mod scan;
+pub(crate) mod scripting;
 
 use std::path::PathBuf;
 
@@ -66,6 +67,8 @@ pub(crate) enum Command {
     Preview(PreviewArgs),
     /// Run a script in the changed packages, providers first
     Run(RunArgs),
+    #[command(flatten)]
+    Scripting(scripting::Scripting),
     /// Run the tasks that an orchestrator puts in a mailbox
     Worker(WorkerArgs),
     /// Write a first configuration file

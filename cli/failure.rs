@@ -95,6 +95,11 @@ impl Failure {
         Self { is_reason: true, ..self }
     }
 
+    /// The same failure under another message.
+    pub(crate) fn called(self, message: &'static str) -> Self {
+        Self { message, ..self }
+    }
+
     pub(crate) fn code(self, code: Code) -> Self {
         Self { code: Some(code), ..self }
     }

@@ -211,7 +211,7 @@ impl Session {
     }
 
     /// The folder of the process below the root. One that lies elsewhere counts as the root.
-    fn folder(&self) -> RepoPath {
+    pub(crate) fn folder(&self) -> RepoPath {
         let folder = self.process.folder.canonicalize().unwrap_or_default();
         let below = folder.strip_prefix(&self.workspace.root).unwrap_or(Path::new(""));
         below.iter().fold(RepoPath::default(), |path, name| path.join(&name.to_string_lossy()))

@@ -35,7 +35,9 @@ impl<'a> Outbox<'a> {
         let environment = &process.environment;
         // A task's checkout has the orchestrator's configuration, which is not about this node.
         let node = match environment.non_empty("DISPAT_EXECUTION_NODE") {
-            Some(name) if authority::is_task(environment) => Some((Role::Worker, NodeName::new(name))),
+            Some(name) if authority::is_task(environment) => {
+                Some((Role::Worker, NodeName::new(name)))
+            }
             _ => settings.execution.as_ref().map(|it| (it.role, pool::node_name(it))),
         };
         let sender = Sender { node, mask: process.mask.clone() };
@@ -50,7 +52,8 @@ impl<'a> Outbox<'a> {
         let notice = notice.stamped(&self.sender, Timestamp::now());
         for hook in hooks {
             let opened = self.endpoints.entry(hook).or_insert_with(|| open(hook, self.environment));
-            let Some((endpoint, queue)) = opened.as_ref().filter(|(it, _)| it.takes(&notice)) else {
+            let Some((endpoint, queue)) = opened.as_ref().filter(|(it, _)| it.takes(&notice))
+            else {
                 continue;
             };
             debug!(webhook = hook.name, event = notice.event(), "webhook queued");

@@ -4,6 +4,7 @@
 mod configuration;
 mod contract;
 mod examples;
+mod forge;
 mod init;
 mod layout;
 mod lock;
@@ -14,7 +15,9 @@ mod preview;
 mod release;
 mod repositories;
 mod run;
+mod scripting;
 mod shell;
 mod status;
 mod support;
 mod usage;
+mod webhooks;

@@ -8,6 +8,7 @@ mod publishing;
 mod refusals;
 mod serving;
 mod sweeps;
+mod webhooks;
 
 use std::ops::Deref;
 

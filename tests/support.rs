@@ -13,6 +13,7 @@ mod outcome;
 mod sandbox;
 mod scripts;
 mod wait;
+pub(crate) mod web;
 
 pub(crate) use checkout::{Checkout, Repo};
 pub(crate) use dispat::{Dispat, Running};

@@ -68,7 +68,8 @@ impl Client {
 
     fn try_send(&self, request: &HttpRequest) -> Result<HttpAnswer, ureq::Error> {
         let head = Request::builder().method(request.method).uri(&request.url);
-        let head = request.headers.iter().fold(head, |head, (name, value)| head.header(name, value));
+        let head =
+            request.headers.iter().fold(head, |head, (name, value)| head.header(name, value));
         let answer = if request.body.is_empty() {
             self.0.run(head.body(())?)?
         } else {

@@ -118,7 +118,8 @@ mod tests {
         let request = HttpRequest { method: "GET", url, headers: Vec::new(), body: Vec::new() };
         let lost = Arc::new(Mutex::new(Vec::new()));
         let noted = Arc::clone(&lost);
-        let on_loss = move |event: &str, _: &str| locked(&noted).push(event.parse::<usize>().unwrap());
+        let on_loss =
+            move |event: &str, _: &str| locked(&noted).push(event.parse::<usize>().unwrap());
         let queue = Queue::new(Duration::from_hours(1), Box::new(on_loss));
         (0..=CAPACITY + 1).for_each(|number| queue.push(&number.to_string(), request.clone()));
         assert_eq!(*locked(&lost), [CAPACITY + 1]);

@@ -43,7 +43,13 @@ fn synopsis(path: &str, command: &Command) -> String {
     words.extend(command.has_subcommands().then(|| "<command>".to_owned()));
     words.extend(command.get_positionals().map(|argument| {
         let name = value_name(argument);
-        if argument.is_last_set() { format!("[-- {name}...]") } else { format!("<{name}>") }
+        let more =
+            if matches!(argument.get_action(), clap::ArgAction::Append) { "..." } else { "" };
+        match (argument.is_last_set(), argument.is_required_set()) {
+            (true, _) => format!("[-- {name}...]"),
+            (false, true) => format!("<{name}>{more}"),
+            (false, false) => format!("[{name}{more}]"),
+        }
     }));
     words.join(" ") + " [flags]"
 }

@@ -15,7 +15,7 @@ use crate::failure::Failure;
 /// The flags that every command accepts, and ignores unless they are its own, so that a pipeline can
 /// pass one set to all. The list is closed: any other flag is an error where it is not read, because
 /// `dispat --json` must not publish.
-const TOLERATED: [&str; 14] = [
+const TOLERATED: [&str; 30] = [
     "package",
     "space",
     "group",
@@ -30,24 +30,36 @@ const TOLERATED: [&str; 14] = [
     "worker",
     "state-dir",
     "idle-timeout",
+    "in",
+    "on-failure",
+    "for",
+    "script-from",
+    "fallback",
+    "env",
+    "file",
+    "dir",
+    "changed",
+    "then",
+    "elif",
+    "else",
+    "do",
+    "unchanged",
+    "keep-going",
+    "require-items",
 ];
 
 /// Words that pipelines use for commands which this version lacks. Running a script of that name in
 /// place of the command could do anything.
-const RESERVED: [&str; 14] = [
+const RESERVED: [&str; 10] = [
     "autoreplacer",
     "autoversion",
     "autowriter",
     "changelog",
     "commit",
     "compute",
-    "exec",
-    "for",
     "github",
-    "if",
     "replacer",
     "scanner",
-    "trigger",
     "writer",
 ];
 
@@ -161,6 +173,9 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     };
     if arguments.command.workers().iter().any(lacks_half) {
         return Err(usage(&path, LinkError::EmptyHalf));
+    }
+    if let super::Command::Scripting(command) = &arguments.command {
+        command.mistake().map_or(Ok(()), |mistake| Err(usage(&path, mistake)))?;
     }
     Ok(arguments)
 }

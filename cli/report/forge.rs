@@ -9,8 +9,12 @@ pub(super) fn event(event: ForgeEvent<'_>) {
     match event {
         ForgeEvent::Disabled(why) => {
             let remedy = match why {
-                Unresolved::Repository => "set github.owner and github.repo, or set github.enabled to false",
-                Unresolved::Token(_) => "put a token in that variable, or set github.enabled to false",
+                Unresolved::Repository => {
+                    "set github.owner and github.repo, or set github.enabled to false"
+                }
+                Unresolved::Token(_) => {
+                    "put a token in that variable, or set github.enabled to false"
+                }
             };
             warn!(error = %why, remedy, "github releases disabled");
         }

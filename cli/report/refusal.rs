@@ -83,7 +83,9 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Branch { .. } => "release from a branch that run.allowBranch admits",
         Refusal::Unsupported(_) => "take the setting out, and do its work in a script",
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
-        Refusal::Forge(_) => "check the token and github.owner, repo and apiUrl, or set github.enabled to false",
+        Refusal::Forge(_) => {
+            "check the token and github.owner, repo and apiUrl, or set github.enabled to false"
+        }
         Refusal::BeforeAll(_) => "the hook's output above says why",
         Refusal::Lock(_)
         | Refusal::Plan(_)

@@ -4,9 +4,12 @@ mod executor;
 mod exports;
 mod listing;
 mod runner;
+mod standalone;
 mod variables;
 
+pub use executor::NOT_INHERITED;
 pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::Exports;
 pub(crate) use runner::Runner;
+pub use standalone::describe;
 pub use variables::{Variables, release_variables};

@@ -4,6 +4,7 @@
 //! never changes a version, so what one run leaves out the next releases as it was planned.
 
 mod cover;
+mod level;
 mod narrow;
 mod terms;
 
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 pub use cover::{Cover, Window};
+pub use level::{Level, NotFound};
 pub use terms::{SelectionError, Terms};
 
 use crate::name::RepoPath;

@@ -251,7 +251,8 @@ impl<'a> Sweep<'a> {
     }
 }
 
-fn with_arguments(commands: &[String], arguments: &[String]) -> Vec<String> {
+/// `commands`, with `arguments` after the last as text.
+pub fn with_arguments(commands: &[String], arguments: &[String]) -> Vec<String> {
     let mut commands = commands.to_vec();
     if let Some(last) = commands.last_mut().filter(|_| !arguments.is_empty()) {
         // A YAML block ends in a newline, after which the arguments would be a command of their own.

@@ -40,7 +40,8 @@ pub enum Unresolved {
 impl Target {
     /// The target of `settings`, with what they leave open taken from `environment`.
     pub fn resolve(settings: &Forge, environment: &Environment) -> Result<Self, Unresolved> {
-        let (owner, repo) = environment.get("GITHUB_REPOSITORY").and_then(|both| both.split_once('/')).unzip();
+        let (owner, repo) =
+            environment.get("GITHUB_REPOSITORY").and_then(|both| both.split_once('/')).unzip();
         let named = |stated: &Option<String>, inherited: Option<&str>| {
             let name = stated.as_deref().or(inherited).filter(|name| !name.is_empty());
             name.map(|name| escape(name).to_string()).ok_or(Unresolved::Repository)

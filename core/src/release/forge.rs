@@ -42,8 +42,10 @@ impl Engine<'_, '_> {
         };
         // The forge refuses a commit that it does not have.
         let commitish = commit.filter(|_| pin.is_some() || mode == CommitMode::CommitAndPush);
-        let (commitish, exports) =
-            (commitish.map(|id| id.to_string()), self.progress[planned.id].exports.borrow().clone());
+        let (commitish, exports) = (
+            commitish.map(|id| id.to_string()),
+            self.progress[planned.id].exports.borrow().clone(),
+        );
         let release = ForgeRelease {
             context: self.context,
             place,

@@ -11,7 +11,7 @@ use crate::ports::{Command, CommandError, ShellError};
 use crate::workspace::{EnvMap, Execution};
 
 /// Variables that mean something by being absent, so they must not leak in from an outer run.
-const NOT_INHERITED: [&str; 3] = ["DISPAT_BASELINE", "DISPAT_COUNTER", "DISPAT_OLD_COUNTER"];
+pub const NOT_INHERITED: [&str; 3] = ["DISPAT_BASELINE", "DISPAT_COUNTER", "DISPAT_OLD_COUNTER"];
 
 /// A sequence of commands, and all that goes with it.
 pub(crate) struct Script<'a> {

@@ -19,7 +19,8 @@ const DELIVERY: &str = "X-Dispat-Delivery";
 const SIGNATURE: &str = "X-Dispat-Signature";
 
 /// The headers that a configuration cannot set, because a receiver relies on them.
-const FIXED_HEADERS: [&str; 5] = [EVENT, DELIVERY, SIGNATURE, "Content-Length", "Transfer-Encoding"];
+const FIXED_HEADERS: [&str; 5] =
+    [EVENT, DELIVERY, SIGNATURE, "Content-Length", "Transfer-Encoding"];
 
 /// A webhook that is in use, with its headers expanded and its key at hand.
 pub struct Endpoint {
@@ -34,7 +35,8 @@ impl Endpoint {
         if hook.condition.as_ref().is_some_and(|condition| !condition.holds(environment)) {
             return None;
         }
-        let is_stated = |name: &str| hook.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+        let is_stated =
+            |name: &str| hook.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
         let defaults = (DEFAULT_HEADERS.into_iter().filter(|(name, _)| !is_stated(name)))
             .map(|(name, value)| (name.to_owned(), value.to_owned()));
         let stated = (hook.headers.iter())

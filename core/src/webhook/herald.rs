@@ -94,7 +94,13 @@ impl<'a> Herald<'a> {
     fn about_release(&self, event: &str) -> Notice {
         let entry = |course: &Course| -> Value {
             let end = course.end.map(|word| ("status", word.to_owned()));
-            course.identity.iter().cloned().chain(end).map(|(key, text)| (key, json!(text))).collect()
+            course
+                .identity
+                .iter()
+                .cloned()
+                .chain(end)
+                .map(|(key, text)| (key, json!(text)))
+                .collect()
         };
         Notice::new(event, None)
             .with("root", self.workspace.root.to_string_lossy())
@@ -156,7 +162,10 @@ impl Course {
                 self.end(&Status::Published),
             ],
             Event::Task(TaskEvent::Failed(_, error)) => {
-                vec![self.begin(stage, None), self.end(&Status::Failed { stage, error: error.into() })]
+                vec![
+                    self.begin(stage, None),
+                    self.end(&Status::Failed { stage, error: error.into() }),
+                ]
             }
             Event::Task(TaskEvent::Stopped(_)) => {
                 vec![self.begin(stage, None), self.end(&Status::Cancelled)]
@@ -204,7 +213,9 @@ impl Course {
 
     fn about(&self, event: String) -> Notice {
         (self.identity.iter())
-            .fold(Notice::new(event, Some(self.id)), |notice, (key, text)| notice.with(key, text.as_str()))
+            .fold(Notice::new(event, Some(self.id)), |notice, (key, text)| {
+                notice.with(key, text.as_str())
+            })
             .with("channel", self.channel.as_deref())
             .with("worker", self.worker.as_ref().map(NodeName::as_str))
     }

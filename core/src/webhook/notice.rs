@@ -10,9 +10,29 @@ use crate::workspace::{PackageId, Role};
 
 /// The fields that a `format` can insert: all but the list `packages`.
 pub(crate) const FIELDS: [&str; 23] = [
-    "event", "timestamp", "package", "version", "previousVersion", "channel", "role", "node",
-    "worker", "root", "status", "published", "failed", "skipped", "cancelled", "stage", "tag",
-    "failedStage", "error", "code", "blockedBy", "message", "progress",
+    "event",
+    "timestamp",
+    "package",
+    "version",
+    "previousVersion",
+    "channel",
+    "role",
+    "node",
+    "worker",
+    "root",
+    "status",
+    "published",
+    "failed",
+    "skipped",
+    "cancelled",
+    "stage",
+    "tag",
+    "failedStage",
+    "error",
+    "code",
+    "blockedBy",
+    "message",
+    "progress",
 ];
 
 /// Something that has happened.
@@ -93,7 +113,10 @@ impl Notice {
             if value.is_string() { json[1..json.len() - 1].to_owned() } else { json }
         };
         let filled = pieces(format).flat_map(|(text, name)| {
-            [text.to_owned(), name.and_then(|name| self.fields.get(name)).map(spelt).unwrap_or_default()]
+            [
+                text.to_owned(),
+                name.and_then(|name| self.fields.get(name)).map(spelt).unwrap_or_default(),
+            ]
         });
         filled.collect()
     }

@@ -21,12 +21,15 @@ fn hook() -> Webhook {
 }
 
 fn environment() -> Environment {
-    [("KEY", "key"), ("NPM_TOKEN", "with\"a quote"), ("DISPAT_CHANNEL", "stable")].into_iter().collect()
+    [("KEY", "key"), ("NPM_TOKEN", "with\"a quote"), ("DISPAT_CHANNEL", "stable")]
+        .into_iter()
+        .collect()
 }
 
 fn notice(message: &str) -> Notice {
     let sender = Sender { node: None, mask: Mask::new(&environment()) };
-    Notice::of_script("progress", Some(0), message, &environment()).stamped(&sender, Timestamp::UNIX_EPOCH)
+    Notice::of_script("progress", Some(0), message, &environment())
+        .stamped(&sender, Timestamp::UNIX_EPOCH)
 }
 
 fn request(hook: &Webhook, message: &str) -> HttpRequest {
@@ -57,7 +60,8 @@ fn stated_headers_replace_the_defaults_and_never_the_signature() {
         ..hook()
     };
     let request = request(&hook, "The quick brown fox jumps over the lazy dog");
-    let lines: Vec<_> = request.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+    let lines: Vec<_> =
+        request.headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     let expected = [
         "Content-Type: application/json",
         "user-agent: bot/key",

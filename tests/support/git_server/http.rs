@@ -12,8 +12,8 @@ pub(super) const REPOSITORY: &str = "/remote.git";
 /// What a client sent.
 #[derive(Clone)]
 pub(crate) struct Request {
-    method: String,
-    target: String,
+    pub(crate) method: String,
+    pub(crate) target: String,
     headers: Vec<(String, String)>,
     body: Arc<[u8]>,
 }
@@ -66,7 +66,7 @@ impl Request {
         commands.collect()
     }
 
-    pub(super) fn read(from: &mut impl BufRead) -> io::Result<Self> {
+    pub(crate) fn read(from: &mut impl BufRead) -> io::Result<Self> {
         let first = line(from)?;
         let mut words = first.split(' ').map(str::to_owned);
         let (method, target) = words.next().zip(words.next()).ok_or(io::ErrorKind::InvalidData)?;

@@ -21,7 +21,9 @@ const MOST_SECONDS: usize = 24 * 3600;
 pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Arc<[Webhook]>> {
     let entries = field.items(entry)?;
     let mut seen = BTreeSet::new();
-    if let Some(name) = entries.iter().filter_map(|(name, _)| name.as_ref()).find(|name| !seen.insert(*name)) {
+    if let Some(name) =
+        entries.iter().filter_map(|(name, _)| name.as_ref()).find(|name| !seen.insert(*name))
+    {
         return Err(field.error_in(format_args!("two entries have the name {name:?}")));
     }
     dormant.secret_variables.extend(entries.iter().filter_map(|(_, hook)| hook.secret_env.clone()));
@@ -42,7 +44,8 @@ fn entry(field: &Field<'_>) -> Result<(Option<String>, Webhook)> {
             secret_env: table.text("secretEnv"),
             condition: table.get("env", condition),
             format: table.get("format", format),
-            timeout: seconds.map_or(DEFAULT_TIMEOUT, |s| Duration::from_secs(s.min(MOST_SECONDS) as u64)),
+            timeout: seconds
+                .map_or(DEFAULT_TIMEOUT, |s| Duration::from_secs(s.min(MOST_SECONDS) as u64)),
         };
         if hook.url.is_empty() { Err(field.error_in("url is required")) } else { Ok((name, hook)) }
     })

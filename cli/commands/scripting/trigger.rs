@@ -1,0 +1,34 @@
+//! `dispat trigger`: a script's own word to the webhooks.
+
+use dispat_core::selection::Level;
+use dispat_core::webhook::Notice;
+use tracing::warn;
+
+use crate::arguments::scripting::TriggerArgs;
+use crate::failure::{Exit, Failure};
+use crate::session::{Session, Setup};
+use crate::webhooks::Outbox;
+
+pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit, Failure> {
+    let (progress, message) = args.report().map_err(Failure::usage)?;
+    let environment = &setup.process.environment;
+    let notice = Notice::of_script(&args.word, progress, &message, environment);
+    let package = environment.non_empty("DISPAT_PACKAGE").map(String::from);
+
+    let Session { process, workspace } = &setup.discover()?;
+    let hooks = match package.map(|name| Level::package(workspace, &name)) {
+        Some(Ok(Level::Package(id))) => &workspace[id].webhooks,
+        Some(Err(error)) => {
+            warn!(%error, "DISPAT_PACKAGE names no package, using the webhooks of the top level");
+            &workspace.run.webhooks
+        }
+        _ => &workspace.run.webhooks,
+    };
+    let mut outbox = Outbox::new(process, &workspace.run);
+    outbox.send(hooks, notice);
+    // The signal that interrupts a release reaches this process too, and must not cost the delivery.
+    process.block_on(async {
+        outbox.drain();
+        Ok(Exit::Success)
+    })
+}
