@@ -124,6 +124,6 @@ mod tests {
         (0..=CAPACITY + 1).for_each(|number| queue.push(&number.to_string(), request.clone()));
         assert_eq!(*locked(&lost), [CAPACITY + 1]);
         queue.drain(Instant::now());
-        assert_eq!(locked(&lost)[1..], Vec::from_iter(0..=CAPACITY));
+        assert_eq!(locked(&lost)[1..], (0..=CAPACITY).collect::<Vec<_>>());
     }
 }

@@ -54,8 +54,9 @@ fn failure(Critical { record, error, .. }: &Critical) {
 pub(super) fn message(record: &Record) -> &'static str {
     match record {
         Record::Tag(_) | Record::MisplacedTag(_) => "tagging failed",
-        Record::Changelog | Record::Exports => "release recording failed",
-        Record::Forge { is_deferred: false } => "release recording failed",
+        Record::Changelog | Record::Exports | Record::Forge { is_deferred: false } => {
+            "release recording failed"
+        }
         Record::Forge { is_deferred: true } => "github release failed",
         Record::Commit => "release commit failed",
         Record::Push { .. } => "push failed",

@@ -50,13 +50,17 @@ impl FromStr for Condition {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (left, rest) = text.split_at(text.find(['=', '~']).unwrap_or(text.len()));
-        let (negated, test) = match rest.split_at_checked(1) {
+        let (negated, kind) = match rest.split_at_checked(1) {
             None => (left.strip_prefix('!'), Test::IsSet),
             Some(("=", value)) => (left.strip_suffix('!'), Test::Equals(value.into())),
             Some((_, pattern)) => (left.strip_suffix('!'), Test::Matches(pattern.into())),
         };
         let name = Some(negated.unwrap_or(left)).filter(|name| is_variable_name(name));
-        Ok(Self { name: name.ok_or(InvalidCondition)?.into(), test, is_negated: negated.is_some() })
+        Ok(Self {
+            name: name.ok_or(InvalidCondition)?.into(),
+            test: kind,
+            is_negated: negated.is_some(),
+        })
     }
 }
 

@@ -59,10 +59,9 @@ impl<'a> Terminal<'a> {
     /// The status of the command, given that of its work: `--on-failure` has the last word.
     pub(super) async fn conclude(&self, exit: Exit) -> Exit {
         let Some(text) = self.on_failure.filter(|_| exit != Exit::Success) else { return exit };
-        // It is there to clean up, so the interrupt that it follows does not stop it.
-        let unraised = Interrupt::default();
-        self.run_one(text, if self.interrupt.is_raised() { &unraised } else { self.interrupt })
-            .await
+        // No interrupt stops it. A signal to the whole group may end the script before dispat has
+        // seen it, and would then cut short the very cleaning up that it calls for.
+        self.run_one(text, &Interrupt::default()).await
     }
 
     async fn run_one(&self, text: &str, stop: &Interrupt) -> Exit {

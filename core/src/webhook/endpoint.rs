@@ -66,12 +66,7 @@ impl Endpoint {
     /// The request of one delivery, whose id is `delivery` however often it is tried.
     pub fn request(&self, notice: &Notice, delivery: &str) -> HttpRequest {
         let body = notice.body(self.hook.format.as_deref());
-        let signature = self.key.as_ref().map(|key| {
-            let mac = Hmac::<Sha256>::new_from_slice(key.expose_secret().as_bytes())
-                .expect("a key may have any length");
-            let hash = <[u8; 32]>::from(mac.chain_update(&body).finalize().into_bytes());
-            (SIGNATURE, format!("sha256={}", Digest::from(hash)))
-        });
+        let signature = self.key.as_ref().map(|key| (SIGNATURE, sign(key, &body)));
         let own = [(EVENT, notice.event.clone()), (DELIVERY, delivery.to_owned())];
         let own = own.into_iter().chain(signature).map(|(name, value)| (name.to_owned(), value));
         HttpRequest {
@@ -81,4 +76,11 @@ impl Endpoint {
             body: vec![BodyPart::Text(body)],
         }
     }
+}
+
+fn sign(key: &SecretString, body: &str) -> String {
+    let mac = Hmac::<Sha256>::new_from_slice(key.expose_secret().as_bytes())
+        .expect("a key may have any length");
+    let hash = <[u8; 32]>::from(mac.chain_update(body).finalize().into_bytes());
+    format!("sha256={}", Digest::from(hash))
 }
