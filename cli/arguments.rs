@@ -4,15 +4,19 @@ mod help;
 mod parse;
 mod scan;
 pub(crate) mod scripting;
+pub(crate) mod state;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use dispat_core::duration;
 use dispat_core::release::Demands;
 use dispat_core::selection::Terms;
 
 pub(crate) use parse::{Parsed, Request, parse};
+use state::{LockCommand, RecoverArgs, RunsCommand, StoreArgs};
 
 /// Releases the packages of a monorepo from its conventional commits
 #[derive(Debug, Parser)]
@@ -73,13 +77,18 @@ pub(crate) enum Command {
     Worker(WorkerArgs),
     /// Write a first configuration file
     Init(InitArgs),
-    /// Look at the release lock, or remove one that was left behind
+    /// Hold a named lock around a command, or look after the locks
     #[command(subcommand)]
     Lock(LockCommand),
+    /// Look at runs, cancel one or resume one
+    #[command(subcommand)]
+    Runs(RunsCommand),
+    /// Clear up after a release that has died
+    Recover(RecoverArgs),
 }
 
 /// The flags that select packages.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(crate) struct SelectionArgs {
     /// Select packages by name or glob; may be repeated or list several with commas
     #[arg(long = "package", short = 'p', value_name = "name", value_delimiter = ',')]
@@ -92,8 +101,20 @@ pub(crate) struct SelectionArgs {
     pub(crate) groups: Vec<String>,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(crate) struct ReleaseArgs {
+    #[command(flatten)]
+    pub(crate) plan: PlanArgs,
+    /// Wait this long for another release to end, then take up its records
+    #[arg(long, value_name = "duration", value_parser = duration::parse)]
+    pub(crate) wait: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
+}
+
+/// The flags that shape a plan.
+#[derive(Debug, Default, Args)]
+pub(crate) struct PlanArgs {
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,
     /// Refuse a selection that withholds a package or splits a versioning group
@@ -110,7 +131,7 @@ pub(crate) struct ReleaseArgs {
 #[derive(Debug, Args)]
 pub(crate) struct StatusArgs {
     #[command(flatten)]
-    pub(crate) release: ReleaseArgs,
+    pub(crate) plan: PlanArgs,
     /// Print the plan as one JSON document, and move the log to stderr
     #[arg(long)]
     pub(crate) json: bool,
@@ -148,6 +169,8 @@ pub(crate) struct RunArgs {
     /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
     pub(crate) workers: Vec<String>,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
 }
 
 #[derive(Debug, Args)]
@@ -173,28 +196,6 @@ pub(crate) struct InitArgs {
     pub(crate) format: String,
 }
 
-#[derive(Debug, Subcommand)]
-pub(crate) enum LockCommand {
-    /// Show who holds the release lock, and since when
-    Status(LockStatusArgs),
-    /// Remove the lock of a run that has died, and no other
-    Break(LockBreakArgs),
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct LockStatusArgs {
-    /// Print one JSON document, and move the log to stderr
-    #[arg(long)]
-    pub(crate) json: bool,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct LockBreakArgs {
-    /// The attempt that holds the lock, as `dispat lock status` shows it; required
-    #[arg(long, value_name = "attempt")]
-    pub(crate) id: String,
-}
-
 impl SelectionArgs {
     pub(crate) fn terms(&self) -> Terms {
         let Self { packages, spaces, groups } = self;
@@ -202,7 +203,7 @@ impl SelectionArgs {
     }
 }
 
-impl ReleaseArgs {
+impl PlanArgs {
     pub(crate) fn demands(&self) -> Demands {
         Demands { strict: self.strict, require_release: self.require_release }
     }
@@ -212,19 +213,25 @@ impl Command {
     /// Its `--worker` flags.
     pub(crate) fn workers(&self) -> &[String] {
         match self {
-            Self::Release(args) | Self::Status(StatusArgs { release: args, .. }) => &args.workers,
+            Self::Release(ReleaseArgs { plan, .. }) | Self::Status(StatusArgs { plan, .. }) => {
+                &plan.workers
+            }
+            Self::Recover(args) => &args.workers,
+            Self::Runs(RunsCommand::Resume(args)) => &args.workers,
             Self::Run(args) => &args.workers,
             _ => &[],
         }
     }
 
-    /// Whether stdout is kept for one JSON document.
-    pub(crate) fn prints_json(&self) -> bool {
-        matches!(
-            self,
-            Self::Status(StatusArgs { json: true, .. })
-                | Self::Lock(LockCommand::Status(LockStatusArgs { json: true }))
-        )
+    /// Whether stdout is kept for one JSON document, or for a command of the user's.
+    pub(crate) fn keeps_stdout(&self) -> bool {
+        match self {
+            Self::Status(args) => args.json,
+            Self::Lock(command) => command.keeps_stdout(),
+            Self::Runs(command) => command.common().json,
+            Self::Recover(args) => args.common.json,
+            _ => false,
+        }
     }
 }
 

@@ -3,20 +3,24 @@
 mod init;
 mod lock;
 mod preview;
+mod recover;
 mod release;
 mod run;
+mod runs;
 mod scripting;
 mod status;
 mod worker;
 
 use dispat_adapters::platform;
 use dispat_core::mask::Mask;
+use serde::Serialize;
 
+use crate::arguments::state::RunsCommand;
 use crate::arguments::{Arguments, Command, Request};
 use crate::authority;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
-use crate::session::Process;
+use crate::session::{Process, Session};
 
 /// Does what the command line asks for.
 pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {
@@ -26,62 +30,81 @@ pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {
             let (version, target) = (env!("CARGO_PKG_VERSION"), platform::target_name());
             print(Stream::Stdout, &format!("dispat {version} ({target})\n"))
         }
-        Request::Command(arguments) => dispatch(&arguments, None, mask),
-        Request::ScriptOr(arguments, otherwise) => dispatch(&arguments, Some(otherwise), mask),
+        Request::Command(arguments) => {
+            dispatch(&arguments, Process::start(&arguments.global, mask)?)
+        }
+        Request::ScriptOr(script, otherwise) => {
+            let process = Process::start(&script.global, mask)?;
+            match (&script.command, otherwise) {
+                (Command::Run(args), _)
+                    if process.may_define_script(&script.global, &args.script) =>
+                {
+                    dispatch(&script, process)
+                }
+                (_, otherwise) => dispatch(&*otherwise?, process),
+            }
+        }
     }
 }
 
-/// `otherwise` is what the command word means if no script has that name.
-fn dispatch(
-    arguments: &Arguments,
-    otherwise: Option<Failure>,
-    mask: Mask,
-) -> Result<Exit, Failure> {
-    let Arguments { global, command } = arguments;
-    if command.prints_json() {
+fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Result<Exit, Failure> {
+    if command.keeps_stdout() {
         log::set_stream(Stream::Stderr);
     }
-    let process = Process::start(global, mask)?;
     let is_task = authority::is_task(&process.environment);
     if is_task && !command.workers().is_empty() {
         return Err(authority::refusal("name a worker"));
     }
-    if let Command::Init(args) = command {
-        return init::run(&process.folder, args);
-    }
-    if let Command::Scripting(command) = command {
-        return scripting::run(process, global, command);
-    }
-    let location = process.locate(global).map_err(|none| otherwise.clone().unwrap_or(none))?;
-    let setup = process.configure(&location, global)?;
-    if let Command::Lock(command) = command {
-        return setup.process.block_on(lock::run(&setup, command));
-    }
-    if let Command::Worker(args) = command {
-        return setup.process.block_on(worker::run(&setup, args));
-    }
-    let session = setup.with_workers(command.workers())?.discover()?;
-    if is_task && matches!(command, Command::Run(_)) && session.has_workers() {
-        return Err(authority::refusal(
-            "start a sweep on the workers that the configuration lists",
-        ));
-    }
-    if let (Command::Run(args), Some(otherwise)) = (command, otherwise)
-        && !session.defines_script(&args.script)
-    {
-        return Err(otherwise);
-    }
-    session.process.block_on(async {
-        match command {
-            Command::Status(args) => status::run(&session, args).await,
-            Command::Preview(args) => preview::run(&session, args).await,
-            Command::Release(args) => release::run(&session, args).await,
-            Command::Run(args) => run::run(&session, args).await,
-            Command::Init(_) | Command::Lock(_) | Command::Worker(_) | Command::Scripting(_) => {
-                unreachable!("they need no packages, and have run")
-            }
+    let session =
+        |process: Process| process.set_up(global)?.with_workers(command.workers())?.discover();
+    match command {
+        Command::Init(args) => init::run(&process.folder, args),
+        Command::Scripting(command) => scripting::run(process, global, command),
+        Command::Lock(command) if command.is_of_releases() => {
+            lock::run(&process.set_up(global)?, command)
         }
-    })
+        Command::Lock(command) => lock::run(&process.set_up_or_default(global)?, command),
+        Command::Runs(RunsCommand::Resume(_)) | Command::Recover(_) if is_task => {
+            Err(authority::refusal("recover or resume a run"))
+        }
+        Command::Runs(RunsCommand::Resume(args)) => on(&session(process)?, args, runs::resume),
+        Command::Runs(command) => runs::run(&process.set_up_or_default(global)?, command),
+        Command::Worker(args) => {
+            let setup = process.set_up(global)?;
+            setup.process.block_on(worker::run(&setup, args))
+        }
+        Command::Status(args) => on(&session(process)?, args, status::run),
+        Command::Preview(args) => on(&session(process)?, args, preview::run),
+        Command::Release(args) => on(&session(process)?, args, release::run),
+        Command::Recover(args) => on(&session(process)?, args, recover::run),
+        Command::Run(args) => match session(process)? {
+            session if is_task && session.has_workers() => {
+                Err(authority::refusal("start a sweep on the workers that the configuration lists"))
+            }
+            session => on(&session, args, run::run),
+        },
+    }
+}
+
+/// Runs a `command` that needs the packages.
+fn on<A>(
+    session: &Session,
+    args: &A,
+    command: impl AsyncFn(&Session, &A) -> Result<Exit, Failure>,
+) -> Result<Exit, Failure> {
+    session.process.block_on(Box::pin(command(session, args)))
+}
+
+/// Prints `document` if JSON was asked for, and otherwise `text`.
+fn answer(
+    is_json: bool,
+    document: &impl Serialize,
+    text: impl FnOnce() -> String,
+) -> Result<Exit, Failure> {
+    if is_json {
+        return log::print_json(document).map(|()| Exit::Success).map_err(Failure::unwritten);
+    }
+    print(Stream::Stdout, &text())
 }
 
 fn print(stream: Stream, text: &str) -> Result<Exit, Failure> {

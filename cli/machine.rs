@@ -5,6 +5,7 @@ use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
 use dispat_core::context::{Bounds, Context};
 use dispat_core::event::Sink;
+use dispat_core::lock::Owner;
 use dispat_core::name::RunId;
 
 use crate::failure::Failure;
@@ -40,6 +41,16 @@ impl<'a> Machine<'a> {
             bounds: Bounds::default(),
         }
     }
+}
+
+/// This process, as the owner of a new run.
+pub(crate) fn new_owner(is_distributed: bool) -> Result<Owner, Failure> {
+    Ok(Owner {
+        run: new_run_id()?,
+        host: platform::host_name(),
+        pid: std::process::id(),
+        is_distributed,
+    })
 }
 
 /// An id that no other run has.

@@ -9,6 +9,7 @@ mod machine;
 mod pool;
 mod report;
 mod session;
+mod stores;
 mod webhooks;
 
 use std::process::ExitCode;

@@ -8,7 +8,9 @@ mod plan_document;
 pub(crate) mod pool;
 mod records;
 pub(crate) mod refusal;
+pub(crate) mod runs;
 mod summary;
+pub(crate) mod table;
 mod worker;
 
 pub(crate) use plan_document::PlanDocument;

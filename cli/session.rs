@@ -77,15 +77,36 @@ impl Process {
             .map_err(|error| Failure::new("config file not found", error).on_stderr())
     }
 
+    /// Finds the root file and checks it.
+    pub(crate) fn set_up(self, global: &Global) -> Result<Setup, Failure> {
+        let location = self.locate(global)?;
+        self.configure(&location, global)
+    }
+
+    /// The same for a command that can do without: where there is no root file, every default holds.
+    pub(crate) fn set_up_or_default(self, global: &Global) -> Result<Setup, Failure> {
+        if global.config.is_some() || self.locate(global).is_ok() {
+            return self.set_up(global);
+        }
+        let config = RootConfig::without_file(self.folder.clone(), &overrides(global))
+            .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
+        log::set_level(config.log_level);
+        Ok(Setup { process: self, config })
+    }
+
+    /// Whether the configuration has a script called `name`. One that is broken may well have, and
+    /// loading it for that script says what is wrong.
+    pub(crate) fn may_define_script(&self, global: &Global, name: &str) -> bool {
+        self.locate(global).is_ok_and(|location| {
+            let found = config::load(&location, &overrides(global))
+                .and_then(|it| config::discover(&DiskFiles, &it));
+            found.map_or(true, |found| found.workspace.script_names().any(|known| known == name))
+        })
+    }
+
     /// Checks the root file, and logs as it says from then on.
     pub(crate) fn configure(self, location: &Location, global: &Global) -> Result<Setup, Failure> {
-        let overrides = Overrides {
-            log_level: global.log_level.clone(),
-            log_format: global.log_format.clone(),
-            concurrency: global.concurrency.clone(),
-            quiet_parser: global.quiet_parser,
-        };
-        let config = config::load(location, &overrides)
+        let config = config::load(location, &overrides(global))
             .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
         log::set_level(config.log_level);
         log::set_format(config.log_format);
@@ -140,6 +161,15 @@ fn add_env_files(
     read.added.iter().for_each(|(name, value)| mask.learn(name, value));
     platform::set_variables(read.added.iter())?;
     Ok(read)
+}
+
+fn overrides(global: &Global) -> Overrides {
+    Overrides {
+        log_level: global.log_level.clone(),
+        log_format: global.log_format.clone(),
+        concurrency: global.concurrency.clone(),
+        quiet_parser: global.quiet_parser,
+    }
 }
 
 fn misconfigured(message: &'static str, error: &ConfigError) -> Failure {
@@ -198,16 +228,7 @@ impl Session {
 
     /// Whether any level of the configuration has a script called `name`, in lower case.
     pub(crate) fn defines_script(&self, name: &str) -> bool {
-        self.script_names().any(|known| known == name)
-    }
-
-    /// The name of every script, as often as it is inherited.
-    pub(crate) fn script_names(&self) -> impl Iterator<Item = &str> {
-        let Workspace { run, spaces, packages, .. } = &self.workspace;
-        let (spaces, packages) =
-            (spaces.iter().map(|s| &s.scripts), packages.iter().map(|p| &p.scripts));
-        let levels = [&run.scripts].into_iter().chain(spaces).chain(packages);
-        levels.flat_map(|scripts| scripts.keys().map(String::as_str))
+        self.workspace.script_names().any(|known| known == name)
     }
 
     /// The folder of the process below the root. One that lies elsewhere counts as the root.

@@ -33,6 +33,19 @@ pub fn create_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     sync_folder(path)
 }
 
+/// Gives `path` these contents, which are written in `drafts` first. That folder must be on the same
+/// file system, and is the only place where a writer that is killed leaves anything.
+pub(crate) fn replace_from(drafts: &Path, path: &Path, contents: &[u8]) -> io::Result<()> {
+    write_beside(&drafts.join("draft"), contents, None)?.persist(path)?;
+    sync_folder(path)
+}
+
+/// Removes `path` so that a crash does not bring it back.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)?;
+    sync_folder(path)
+}
+
 /// The file that a write to `path` reaches, which need not exist.
 pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();

@@ -3,6 +3,7 @@
 pub mod atomic_file;
 pub mod clock;
 pub mod config_files;
+pub mod folder;
 pub mod git;
 mod http;
 pub mod lease;

@@ -9,6 +9,7 @@ mod readiness;
 mod scratch;
 mod snapshot;
 mod status;
+mod upstream;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,12 +18,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use dispat_core::environment::Environment;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::name::RepoPath;
+use dispat_core::name::{RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
-    LeaseOutcome, Leases, LocalTag, NewTag, Output, PushOutcome, RecordPush, Records, ShellError,
-    Snapshot,
+    LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
+    Records, ShellError, Snapshot, Upstream,
 };
 use dispat_core::workspace::Repository;
 
@@ -178,6 +179,39 @@ impl Records for LocalShell {
 
     async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
         push::push_records(repository, push).await
+    }
+}
+
+#[async_trait]
+impl Upstream for LocalShell {
+    async fn fetch(&self, repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
+        upstream::fetch(repository, refs).await
+    }
+
+    async fn commits_between(
+        &self,
+        repository: &Repository,
+        range: (ObjectId, ObjectId),
+        limit: usize,
+    ) -> Result<Vec<Newer>, ShellError> {
+        upstream::commits_between(repository, range, limit).await
+    }
+
+    async fn merge(
+        &self,
+        repository: &Repository,
+        parents: [ObjectId; 2],
+        message: &str,
+    ) -> Result<Merged, ShellError> {
+        upstream::merge(repository, parents, message).await
+    }
+
+    async fn fast_forward(
+        &self,
+        repository: &Repository,
+        commit: ObjectId,
+    ) -> Result<bool, ShellError> {
+        upstream::fast_forward(repository, commit).await
     }
 }
 

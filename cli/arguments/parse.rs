@@ -63,6 +63,9 @@ const RESERVED: [&str; 10] = [
     "writer",
 ];
 
+/// Commands that give way to a script of their name, since pipelines had such scripts first.
+const YIELDING: [&str; 1] = ["recover"];
+
 /// A command line, understood.
 #[derive(Debug)]
 pub(crate) struct Parsed {
@@ -81,7 +84,7 @@ pub(crate) enum Request {
     Version,
     Command(Arguments),
     /// A `run` whose word means something else unless a script has that name.
-    ScriptOr(Arguments, Failure),
+    ScriptOr(Arguments, Result<Box<Arguments>, Failure>),
 }
 
 /// Reads the arguments that follow the program's name.
@@ -112,8 +115,19 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
         Some("self-update") => return Err(no_downloads()),
         Some(word) if RESERVED.contains(&word) => return Err(not_in_this_version(word)),
         Some("install") => Some(no_downloads()),
-        Some("lock") if line.words.len() == 1 => {
-            Some(usage("lock", "dispat lock needs a command: status or break"))
+        Some(word @ ("lock" | "runs")) if line.words.len() == 1 => {
+            let commands =
+                grammar.find_subcommand(word).into_iter().flat_map(|it| it.get_subcommands());
+            let commands: Vec<_> = commands.map(clap::Command::get_name).collect();
+            Some(usage(word, format!("dispat {word} needs a command: {}", commands.join(", "))))
+        }
+        Some(word) if YIELDING.contains(&word) && line.words.len() == 1 => {
+            let mut as_script = line.clone();
+            as_script.words.insert(0, "run".into());
+            return match (arguments(grammar, as_script), arguments(grammar, line)) {
+                (Ok(script), command) => Ok(Request::ScriptOr(script, command.map(Box::new))),
+                (Err(_), command) => command.map(Request::Command),
+            };
         }
         _ => None,
     };
@@ -126,7 +140,7 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
     }
     match (arguments(grammar, line), otherwise) {
         (Ok(arguments), None) => Ok(Request::Command(arguments)),
-        (Ok(arguments), Some(otherwise)) => Ok(Request::ScriptOr(arguments, otherwise)),
+        (Ok(arguments), Some(otherwise)) => Ok(Request::ScriptOr(arguments, Err(otherwise))),
         (Err(failure), otherwise) => Err(otherwise.unwrap_or(failure)),
     }
 }

@@ -11,7 +11,7 @@ use dispat_core::suggest::nearest;
 use super::{commands_of, flags_of, is_switch};
 
 /// A command line in pieces.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Line {
     pub(super) flags: Vec<Flag>,
     /// The command word and its positional arguments.
@@ -22,7 +22,7 @@ pub(super) struct Line {
     pub(super) mistake: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Flag {
     /// Its long name.
     pub(super) name: String,

@@ -1,10 +1,9 @@
 //! `dispat release`: the release protocol on the real machine and its remotes.
 
-use dispat_adapters::git::refs::GitRefs;
 use dispat_adapters::git::{history, local};
-use dispat_adapters::platform;
 use dispat_core::event::{Event, Place};
-use dispat_core::lock::{Owner, lock_ref};
+use dispat_core::history::Vantage;
+use dispat_core::lock::lock_ref;
 use dispat_core::pool::Purpose;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::refusal::{Objection, Refusal};
@@ -12,31 +11,24 @@ use dispat_core::release::{Release, Report};
 use dispat_core::workspace::Workspace;
 use tracing::info;
 
-use crate::arguments::ReleaseArgs;
+use crate::arguments::{PlanArgs, ReleaseArgs};
 use crate::failure::{Exit, Failure};
-use crate::machine::{Machine, new_run_id};
+use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::session::Session;
+use crate::stores::{StateStores, release_remotes};
 use crate::webhooks::Webhooks;
 use crate::{log, report};
 
 pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
     let workspace = &session.workspace;
-    announce(session, args);
-    let selection = session.select(&args.selection)?;
+    announce(session, &args.plan);
+    let selection = session.select(&args.plan.selection)?;
     let links = Links::open(session, Purpose::Release)?;
     let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
-    let owner = Owner {
-        run: new_run_id()?,
-        host: platform::host_name(),
-        pid: std::process::id(),
-        is_distributed: links.is_some(),
-    };
-    let refs: Vec<_> = (workspace.repositories.iter())
-        .map(|repository| {
-            GitRefs::new(&repository.root, &repository.commit.remote, workspace.run.transport)
-        })
-        .collect();
+    let (owner, stores) =
+        (new_owner(links.is_some())?, StateStores::of_session(session, &args.store)?);
+    let refs = release_remotes(workspace);
     let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
     let machine = Machine::new(&session.process);
     let webhooks = Webhooks::new(session);
@@ -48,12 +40,16 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         context: machine.context(&events),
         workspace,
         remotes: &remotes,
+        stores: stores.stores(),
         owner: &owner,
         selection: &selection,
-        demands: args.demands(),
+        demands: args.plan.demands(),
+        wait: args.wait,
         pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
     };
-    let plan = async || history::plan(workspace).await.map_err(|error| error.to_string());
+    let plan = async |vantage: &Vantage| {
+        history::plan_from(workspace, vantage).await.map_err(|error| error.to_string())
+    };
     let ended = release.run(plan).await;
     webhooks.finish(&ended);
     if ended.result.is_ok() {
@@ -72,10 +68,7 @@ async fn warn_of_lock_copies(workspace: &Workspace) {
     }
 }
 
-fn announce(
-    session: &Session,
-    ReleaseArgs { selection, strict, require_release, .. }: &ReleaseArgs,
-) {
+fn announce(session: &Session, PlanArgs { selection, strict, require_release, .. }: &PlanArgs) {
     let terms = |terms: &[String]| (!terms.is_empty()).then(|| log::list(terms));
     info!(
         root = %session.workspace.root.display(),

@@ -2,8 +2,11 @@
 
 use dispat_adapters::git::history;
 use dispat_core::event::{Event, Place};
+use dispat_core::lease::Store;
+use dispat_core::plan::Plan;
 use dispat_core::pool::Purpose;
-use dispat_core::selection::{Cover, Window};
+use dispat_core::runs::Record;
+use dispat_core::selection::{Cover, Selection, Window};
 use dispat_core::suggest::nearest;
 use dispat_core::sweep::{self, Sweep, Tally};
 use dispat_core::workspace::{PackageId, Workspace};
@@ -11,10 +14,11 @@ use tracing::info;
 
 use crate::arguments::{OnError, RunArgs, command_words};
 use crate::failure::{Exit, Failure};
-use crate::machine::{Machine, new_run_id};
+use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::report;
 use crate::session::Session;
+use crate::stores::StateStores;
 
 pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failure> {
     let (workspace, script) = (&session.workspace, &args.script.to_lowercase());
@@ -22,41 +26,79 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
         return Err(unknown_script(session, &args.script));
     }
     let selection = session.select(&args.selection)?;
-    let (links, run) = (Links::open(session, Purpose::Sweep)?, new_run_id()?);
-    let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
-    let plan = session.plan().await?;
-    report::plan::diagnostics(workspace, &plan);
-    report::plan::packages(workspace, &plan);
-    report::plan::require_sound(&plan)?;
-
+    let (links, stores) =
+        (Links::open(session, Purpose::Sweep)?, StateStores::of_session(session, &args.store)?);
+    let plan = sound_plan(session).await?;
     let window = window(session, args.since.as_deref()).await?;
     let Cover { packages: covered, outside } =
         selection.cover(workspace, &plan, &window, args.consumers);
     for package in outside {
         info!(package = %workspace[package].name, "package is outside the window, nothing to do");
     }
+    let on_error = match args.on_error {
+        OnError::Skip => sweep::OnError::Skip,
+        OnError::Continue => sweep::OnError::Continue,
+    };
+    let order = Order {
+        script,
+        arguments: &args.arguments,
+        covered: &covered,
+        on_error,
+        selection: &selection,
+        resumes: None,
+    };
+    let exit = carry_out(session, links.as_ref(), &stores, &plan, order).await?;
+    require_a_taker(workspace, &covered, script).map(|()| exit)
+}
+
+/// What a sweep is to do, whether the command line says so or a record.
+#[derive(Clone, Copy)]
+pub(super) struct Order<'a> {
+    pub(super) script: &'a str,
+    pub(super) arguments: &'a [String],
+    pub(super) covered: &'a [PackageId],
+    pub(super) on_error: sweep::OnError,
+    pub(super) selection: &'a Selection,
+    pub(super) resumes: Option<(Store<'a>, &'a Record)>,
+}
+
+pub(super) async fn sound_plan(session: &Session) -> Result<Plan, Failure> {
+    let plan = session.plan().await?;
+    report::plan::diagnostics(&session.workspace, &plan);
+    report::plan::packages(&session.workspace, &plan);
+    report::plan::require_sound(&plan).map(|()| plan)
+}
+
+pub(super) async fn carry_out(
+    session: &Session,
+    links: Option<&Links<'_>>,
+    stores: &StateStores,
+    plan: &Plan,
+    Order { script, arguments, covered, on_error, selection, resumes }: Order<'_>,
+) -> Result<Exit, Failure> {
+    let (workspace, owner) = (&session.workspace, &new_owner(links.is_some())?);
+    let mailboxes = links.map(Links::mailboxes).unwrap_or_default();
     let machine = Machine::new(&session.process);
     let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, &selection, place, event)
+        report::events::log(workspace, selection, place, event)
     };
     let sweep = Sweep {
         context: machine.context(&events),
         workspace,
-        plan: &plan,
-        covered: &covered,
+        plan,
+        covered,
         script,
-        arguments: &args.arguments,
-        on_error: match args.on_error {
-            OnError::Skip => sweep::OnError::Skip,
-            OnError::Continue => sweep::OnError::Continue,
-        },
-        selection: &selection,
-        pool: links.as_ref().map(|links| links.pool(&run, &mailboxes)),
+        arguments,
+        on_error,
+        selection,
+        stores: stores.stores(),
+        owner,
+        resumes,
+        pool: links.map(|links| links.pool(&owner.run, &mailboxes)),
     };
     let Tally { ran, failed, skipped, unmerged } =
         sweep.run().await.map_err(|refusal| report::refusal::failure(&refusal))?;
     info!(script, ran, failed, skipped, "run finished");
-    require_a_taker(workspace, &covered, script)?;
     Ok(if failed + unmerged > 0 || session.process.interrupt.is_raised() {
         Exit::Failure
     } else {
@@ -81,7 +123,7 @@ fn unknown_script(session: &Session, name: &str) -> Failure {
     // Any word that is no command is taken for a script, so a mistyped command ends here too.
     let commands = command_words();
     let commands = commands.iter().map(String::as_str).filter(|word| *word != name);
-    let hint = match nearest(name, session.script_names().chain(commands)) {
+    let hint = match nearest(name, session.workspace.script_names().chain(commands)) {
         Some(near) => format!("did you mean {near:?}?"),
         None => "define it under `scripts`, or see `dispat --help` for the commands".into(),
     };

@@ -11,10 +11,10 @@ use crate::session::Session;
 
 pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Failure> {
     let workspace = &session.workspace;
-    let selection = session.select(&args.release.selection)?;
+    let selection = session.select(&args.plan.selection)?;
     let mut plan = session.plan().await?;
     let split = selection.narrow(workspace, &mut plan);
-    let objection = verdict(workspace, &plan, &split, args.release.demands()).err();
+    let objection = verdict(workspace, &plan, &split, args.plan.demands()).err();
 
     if args.json {
         report::plan::diagnostics(workspace, &plan);
@@ -33,7 +33,7 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
                     .map_err(|error| Failure::new("planning failed", error))?,
             );
         }
-        let digest = plan_digest(workspace, &heads, &plan, &selection, args.release.demands());
+        let digest = plan_digest(workspace, &heads, &plan, &selection, args.plan.demands());
         tracing::info!(planDigest = %digest, "plan fixed");
     }
     match objection {

@@ -7,7 +7,7 @@ use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use tracing::{Span, error, info, info_span, trace, warn};
 
-use super::{lock, plan, pool, records, refusal, summary, worker};
+use super::{lock, plan, pool, records, refusal, runs, summary, worker};
 
 /// Logs one event, with the fields of the place that it comes from.
 pub(crate) fn log(
@@ -19,13 +19,11 @@ pub(crate) fn log(
     let _place = span_of(place).entered();
     match event {
         Event::Lock(event) => lock::event(event),
+        Event::Run(event) => runs::event(event),
+        Event::Ledger(event) => runs::ledger(event),
         Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
         Event::Refused(refused) => refusal::log(refused),
         Event::Started(_) => {}
-        Event::Ignored(setting) => warn!(
-            code = Code::W341.as_str(),
-            setting, "this version of dispat does not carry out the setting"
-        ),
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
         Event::Sweep(event) => sweep(event),
@@ -92,6 +90,12 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::Failed(Step::Authorization, error) => {
             error!(error, code = Code::E336.as_str(), "{stage} refused")
         }
+        TaskEvent::Failed(Step::NamedLock, error) => {
+            error!(error, code = Code::E350.as_str(), remedy = runs::LOCK_REMEDY, "{stage} failed")
+        }
+        TaskEvent::Failed(Step::Ledger(code), error) => {
+            error!(error, code = code.as_str(), "{stage} refused")
+        }
         TaskEvent::Failed(Step::Pool(code), error) => {
             let outcome = if code == Code::E228 { "outcome unknown" } else { "failed" };
             error!(error, code = code.as_str(), remedy = pool::remedy(code), "{stage} {outcome}")
@@ -121,6 +125,9 @@ fn sweep(event: SweepEvent<'_>) {
         SweepEvent::Started => info!("run script started"),
         SweepEvent::Failed(Step::Pool(code), error) => {
             error!(error, code = code.as_str(), remedy = pool::remedy(code), "package failed")
+        }
+        SweepEvent::Failed(Step::NamedLock, error) => {
+            error!(error, code = Code::E350.as_str(), remedy = runs::LOCK_REMEDY, "package failed")
         }
         SweepEvent::Failed(_, error) => error!(error, "package failed"),
         SweepEvent::Stopped(error) => warn!(error, "package interrupted"),

@@ -24,6 +24,15 @@ pub(super) fn event(event: Event<'_>) {
             setting = settings.iter().map(|bypass| bypass.setting()).collect::<Vec<_>>().join(", "),
             "releasing without the release lock: nothing stops a second release beside this one"
         ),
+        Event::Waiting(fault) => {
+            info!(tag, remote = %fault.remote, reason = %fault, "waiting for another release")
+        }
+        Event::TakingOver(remote, holder) => {
+            warn!(tag, %remote, %holder, "taking over the release lock of a run whose lease has lapsed")
+        }
+        Event::NoTakeover(remote, reason) => {
+            debug!(tag, %remote, reason, "the release lock cannot be taken over")
+        }
         Event::ClaimReadBack(remote) => {
             warn!(tag, %remote, "the lock push reported a failure, but the remote has this run's lock")
         }
@@ -95,7 +104,7 @@ fn remedy(Fault { remote, kind, stranded }: &Fault) -> String {
              and a repository that has none can set unsafeDisableLock"
                 .into()
         }
-        FaultKind::Lost(_) => {
+        FaultKind::Lost(_) | FaultKind::Overtaken => {
             "whatever lock the remote has now is not this run's, so do not delete it: let its run \
              finish, check what this run published, and run again"
                 .into()
@@ -121,14 +130,15 @@ pub(crate) fn held(remote: &RemoteName, holder: Option<&Holder>) -> String {
     if let Some(run) = holder.and_then(|holder| holder.distributed_run.as_ref()) {
         return format!(
             "another release may hold it; the workers of run {run} can outlive it, so make sure that none \
-             is still publishing and check the registries before you delete the tag"
+             is still publishing and check the registries before you delete the tag; `dispat recover` \
+             goes through that"
         );
     }
     let id = holder.map_or_else(|| "<the id that `dispat lock status` shows>".into(), Holder::id);
     format!(
         "another release may hold it; if you are sure nothing else is releasing, delete the tag on the \
          remote (git push {} --delete {LOCK_TAG}) and run again; `dispat lock break --id {id}` deletes \
-         that lock and no other",
+         that lock and no other, and `dispat recover` settles what its run was publishing too",
         quote(remote.as_str())
     )
 }

@@ -16,10 +16,9 @@ use tracing::{debug, error, info, info_span, warn};
 use crate::log;
 
 /// The only order in which a retained lock is safe to clear.
-pub(crate) const RECOVERY: &str = "list the run's dispat-worker-* branches in the mailbox; find the `go` that \
-    no `result` follows; confirm on that node that the publisher has stopped; check the registry for the \
-    version, and tag it by hand if it is there; delete the run's branches; and only then delete the lock tag \
-    on the remote";
+pub(crate) const RECOVERY: &str = "run `dispat recover`, which names the node of each open publication; confirm on that node \
+    that the publisher has stopped; then run `dispat recover --yes`, which settles the version, deletes the \
+    run's branches and only then the lock";
 
 pub(super) fn event(event: PoolEvent<'_>) {
     let _attempt = header_of(event).map(about);

@@ -40,6 +40,15 @@ pub(super) fn event(event: RecordEvent<'_>) {
         RecordEvent::Pushed(remote, tags) => {
             info!(%remote, tags = log::list(tags), "pushed release commit and tags")
         }
+        RecordEvent::PushedTags(remote, tags) => {
+            info!(%remote, tags = log::list(tags), "pushed tags")
+        }
+        RecordEvent::Merged(remote, tip) => {
+            info!(%remote, tip = tip.short(), "the branch has moved; merged the release commit with it")
+        }
+        RecordEvent::CaughtUp(commit) => {
+            info!(commit = commit.short(), "fast-forwarded over the records of other releases")
+        }
         RecordEvent::Failed(critical) => failure(critical),
     }
 }
@@ -66,7 +75,7 @@ pub(super) fn message(record: &Record) -> &'static str {
 fn remedy(record: &Record) -> String {
     match record {
         Record::Tag(tag) => format!(
-            "the version is published, and without its tag the next run publishes it again: tag the \
+            "the version is published, and unless the ledger is on the next run publishes it again: tag the \
              released commit (git tag -a {}) and push the tag",
             quote(tag.as_str())
         ),
@@ -75,7 +84,9 @@ fn remedy(record: &Record) -> String {
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
         Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
-        Record::Push { remote, tags } => {
+        Record::Push { is_in_ledger: true, .. } => "the versions are published, and the ledger has them: mend the cause, \
+             then release again from a fresh clone, which tags them and publishes nothing twice".into(),
+        Record::Push { remote, tags, .. } => {
             let refs: Vec<_> = tags.iter().map(|tag| quote(tag.to_ref().as_str()).into_owned()).collect();
             format!(
                 "the versions are published, and only this checkout has their tags, so a release from \

@@ -2,6 +2,7 @@
 
 use dispat_core::code::Code;
 use dispat_core::refusal::Refusal;
+use dispat_core::runs::RunError;
 use dispat_core::sweep::quote;
 
 use super::{lock, plan};
@@ -31,6 +32,8 @@ pub(crate) fn failure(refusal: &Refusal) -> Failure {
 fn message(refusal: &Refusal) -> &'static str {
     match refusal {
         Refusal::Prerequisites(_) => "git prerequisites missing",
+        Refusal::Run(RunError::Store(..)) => "cannot use the state store",
+        Refusal::Run(_) | Refusal::OtherCommit(_) => "cannot resume the run",
         Refusal::Unverified(..) => "git remote verification failed",
         Refusal::Forge(_) => "github verification failed",
         Refusal::BeforeAll(_) => "beforeAll hook failed, refusing to release",
@@ -44,7 +47,8 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::MissingTags { .. } => Some(Code::E196),
         Refusal::TagDiffers { .. } | Refusal::TagTaken { .. } => Some(Code::E191),
         Refusal::Unrecordable(_) => Some(Code::E340),
-        Refusal::Unsupported(_) => Some(Code::E341),
+        Refusal::Run(_) | Refusal::OtherCommit(_) => Some(Code::E351),
+        Refusal::UnreadLedger(..) | Refusal::NoLedger => Some(Code::E352),
         _ => None,
     }
 }
@@ -73,6 +77,18 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Unreadable(_) | Refusal::NoPlan(_) => {
             "mend the repository, or release from a fresh clone"
         }
+        Refusal::NotFetched(..) | Refusal::Run(RunError::Store(..)) => {
+            "check the network and the credentials, then run again"
+        }
+        Refusal::Run(RunError::Alive(_)) => {
+            "wait for it to end, or stop it with `dispat runs cancel`"
+        }
+        Refusal::Run(RunError::Unknown(_)) => "run its command again",
+        Refusal::OtherCommit(_) => "check that commit out, or run the sweep anew",
+        Refusal::UnreadLedger(..) => {
+            "it may hold publications that have no tag yet, so do not release without it"
+        }
+        Refusal::NoLedger => "take that setting out, or state.onUnknown",
         Refusal::NoBranchToPush => "check out the branch to release (git switch <branch>)",
         Refusal::Unverified(..) => {
             "check the network and the credentials; commit.verify: false suits a remote that takes pushes and refuses reads"
@@ -81,7 +97,6 @@ fn remedy(refusal: &Refusal) -> String {
             "merge the commit of that tag into this branch, or choose another version with Release-As"
         }
         Refusal::Branch { .. } => "release from a branch that run.allowBranch admits",
-        Refusal::Unsupported(_) => "take the setting out, and do its work in a script",
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"

@@ -16,6 +16,10 @@ impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         <[u8; 32]>::from(Sha256::digest(bytes)).into()
     }
+
+    pub(crate) fn first_byte(self) -> u8 {
+        self.0.as_bytes()[0]
+    }
 }
 
 impl From<[u8; 32]> for Digest {

@@ -2,10 +2,12 @@
 
 mod forge;
 mod pool;
+mod state;
 mod worker;
 
 pub use forge::*;
 pub use pool::*;
+pub use state::*;
 pub use worker::*;
 
 use crate::code::Code;
@@ -57,14 +59,16 @@ pub enum Place<'a> {
 pub enum Event<'a> {
     /// Something happened to a lock.
     Lock(lock::Event<'a>),
+    /// Something happened to the run's lease, its record or a named lock.
+    Run(RunEvent<'a>),
+    /// Something happened to the ledger.
+    Ledger(LedgerEvent<'a>),
     /// The plan is known, and the selection has split these groups.
     Planned(&'a Plan, &'a [SplitGroup]),
     /// The release does not start.
     Refused(&'a Refusal),
     /// Nothing can refuse the release of this plan any more, and its tasks are about to run.
     Started(&'a Plan),
-    /// This setting is accepted and not carried out.
-    Ignored(&'a str),
     /// Something happened to a script.
     Script(ScriptEvent<'a>),
     /// A task moved on.
@@ -152,6 +156,10 @@ pub enum Step {
     Login,
     /// The check that the run still holds its locks.
     Authorization,
+    /// Taking or keeping a named lock.
+    NamedLock,
+    /// Writing the publication ahead, or what the ledger says of an earlier one.
+    Ledger(Code),
     /// Having the work done on another machine. The package's consumers cannot go on without it.
     Pool(Code),
 }
@@ -209,6 +217,12 @@ pub enum RecordEvent<'a> {
     PushReadBack(&'a RemoteName),
     /// The remote has the release commit and these tags.
     Pushed(&'a RemoteName, &'a [TagName]),
+    /// The branch had moved to this commit, and the release commit has been merged with it.
+    Merged(&'a RemoteName, ObjectId),
+    /// The checkout has been moved over the records of other runs, to this commit.
+    CaughtUp(ObjectId),
+    /// The remote has these tags, without a branch.
+    PushedTags(&'a RemoteName, &'a [TagName]),
     /// A record could not be made.
     Failed(&'a Critical),
 }

@@ -72,6 +72,30 @@ pub struct Tag {
     pub created: i64,
 }
 
+/// A view of a repository other than that of its checkout.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Vantage {
+    /// The commit to take for `HEAD`.
+    pub head: Option<ObjectId>,
+    /// Tags that have yet to be written, the oldest first.
+    pub tags: Vec<(TagName, ObjectId)>,
+    /// Tags of the checkout to leave out.
+    pub hidden: Vec<TagName>,
+}
+
+impl History {
+    /// Gives it the tags that are seen from `vantage`.
+    pub fn retag(&mut self, vantage: &Vantage) {
+        self.tags.retain(|tag| !vantage.hidden.contains(&tag.name));
+        let mut created = self.tags.iter().map(|tag| tag.created).max().unwrap_or(0);
+        for (name, commit) in &vantage.tags {
+            created = created.saturating_add(1);
+            let tag = self.find(*commit).map(|commit| Tag { name: name.clone(), commit, created });
+            self.tags.extend(tag);
+        }
+    }
+}
+
 impl Index<CommitIndex> for History {
     type Output = Commit;
 

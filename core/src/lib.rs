@@ -4,6 +4,7 @@
 //! [`workspace`], a workspace and its history into a [`plan`]. The protocols reach the world through
 //! the four [`ports`] alone, which is what lets a simulator run them unchanged.
 
+mod backoff;
 pub mod code;
 pub mod commit;
 pub mod condition;
@@ -18,6 +19,8 @@ pub mod forge;
 pub mod glob;
 pub mod history;
 pub mod interrupt;
+pub mod lease;
+pub mod ledger;
 pub mod lock;
 pub mod mail;
 pub mod mask;
@@ -30,12 +33,15 @@ pub mod panic;
 pub mod plan;
 pub mod pool;
 pub mod ports;
+pub mod recover;
 pub mod refusal;
 pub mod release;
 pub mod remote;
+pub mod runs;
 mod schedule;
 pub mod script;
 pub mod selection;
+pub mod stored;
 pub mod suggest;
 pub mod sweep;
 pub mod tag_format;

@@ -139,6 +139,8 @@ pub enum Record {
         remote: RemoteName,
         /// The tags that are only local.
         tags: Vec<TagName>,
+        /// Whether the ledger has their publications, so that the next run records them.
+        is_in_ledger: bool,
     },
 }
 

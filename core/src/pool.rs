@@ -14,6 +14,7 @@ mod job;
 mod nodes;
 mod preflight;
 mod publication;
+mod remains;
 mod sets;
 mod states;
 mod task;
@@ -29,13 +30,15 @@ pub(crate) use job::{Job, inputs_of};
 use nodes::Nodes;
 pub(crate) use preflight::check_without_workers;
 pub use preflight::{Purpose, check};
+pub(crate) use remains::Remains;
 use sets::Sets;
 use states::States;
-pub(crate) use task::Remark;
+pub(crate) use task::{Remark, no_publication};
 
 use crate::context::Context;
 use crate::digest::Digest;
 use crate::event::{Account, Event, Failure, Place, PoolEvent, Step, TaskOutcome};
+use crate::interrupt::Interrupt;
 use crate::lock::Locks;
 use crate::mail::{Machine, Post, Secret, Work};
 use crate::name::{NodeName, PackageName, RunId};
@@ -162,13 +165,22 @@ impl<'a> Coordinator<'a> {
 
     /// Runs `work`, or drops it once the run is interrupted or has lost its lock.
     async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        self.unless_stopped(self.context.interrupt, work).await
+    }
+
+    /// The same for a job, whose `stop` covers the interrupt.
+    async fn unless_stopped<T>(
+        &self,
+        stop: &Interrupt,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
         let lost = async {
             match self.locks {
                 Some(locks) => locks.lost().await,
                 None => pending().await,
             }
         };
-        match select(select(self.context.interrupt.raised(), pin!(lost)), Box::pin(work)).await {
+        match select(select(stop.raised(), pin!(lost)), Box::pin(work)).await {
             Either::Left(_) => Err(self.halt()),
             Either::Right((result, _)) => Ok(result),
         }

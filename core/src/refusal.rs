@@ -7,6 +7,8 @@ use crate::object_id::ObjectId;
 use crate::panic::Panic;
 use crate::plan::Diagnostic;
 use crate::ports::{RemoteError, ShellError};
+use crate::runs::RunError;
+use crate::stored::StoreError;
 use crate::tag_format::FormatError;
 
 /// What stopped a release before its first task.
@@ -27,6 +29,23 @@ pub enum Refusal {
     /// The remote could not be compared with the checkout.
     #[error("{1}")]
     Unverified(RemoteName, RemoteError),
+    /// What the run has waited for could not be fetched.
+    #[error("cannot fetch from {0}: {1}")]
+    NotFetched(RemoteName, ShellError),
+    /// The ledger is not one that this version can read.
+    #[error("cannot read the publication ledger of {0}: {1}")]
+    UnreadLedger(RemoteName, StoreError),
+    /// `state.onUnknown: refuse` would have nothing to go by.
+    #[error(
+        "state.onUnknown is refuse, and there is no ledger without the release lock or under commit.verify: false"
+    )]
+    NoLedger,
+    /// The run did not get its lease.
+    #[error(transparent)]
+    Run(#[from] RunError),
+    /// The sweep that is to be resumed ran on other commits than are checked out.
+    #[error("the sweep ran at commit {}, which is not checked out", .0.map(|it| it.short()).unwrap_or_default())]
+    OtherCommit(Option<ObjectId>),
     /// The remote's branch has commits that the checkout lacks.
     #[error("the checkout is behind {0}/{1}; pull before releasing")]
     Behind(RemoteName, BranchName),
@@ -77,9 +96,6 @@ pub enum Refusal {
         /// The globs of `run.allowBranch`.
         allowed: Vec<String>,
     },
-    /// A setting that the release depends on cannot be carried out.
-    #[error("this version of dispat cannot carry out {0}, and releasing without it is not safe")]
-    Unsupported(String),
     /// What would be published could not be recorded.
     #[error(transparent)]
     Unrecordable(#[from] Unrecordable),
@@ -100,6 +116,15 @@ pub enum Refusal {
     Panicked(#[from] Panic),
 }
 
+impl Refusal {
+    pub(crate) fn unread_ledger(remote: &RemoteName, error: StoreError) -> Self {
+        match error {
+            StoreError::Remote(error) => Self::Unverified(remote.clone(), error),
+            other => Self::UnreadLedger(remote.clone(), other),
+        }
+    }
+}
+
 /// What would keep a publication from being recorded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unrecordable {
@@ -114,7 +139,8 @@ pub enum Unrecordable {
     Released(TagName),
     /// The planned tag is somewhere else, and may not be replaced.
     #[error(
-        "{0} exists on a commit outside this branch and commit.force is off; delete the tag or turn commit.force on"
+        "{0} exists on a commit outside this branch, and this run may not move it (commit.force is off, or it \
+         settles an earlier run); delete the tag"
     )]
     Elsewhere(TagName),
     /// Git cannot keep both tags, since one would be a folder of the other.

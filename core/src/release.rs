@@ -4,35 +4,45 @@
 //! published unless the plan can be recorded, and whatever happens in between, what was published is
 //! recorded and the lock is given back.
 
+mod admission;
+mod catch_up;
 mod digest;
 mod engine;
 mod finalize;
+mod footing;
 mod forge;
 mod graph;
 mod preflight;
 mod progress;
+mod publication;
+mod push;
 mod record;
 mod remote_state;
+mod settle;
 mod task;
 mod verdict;
 
+use std::time::Duration;
+
 pub use digest::plan_digest;
 use engine::Engine;
-use remote_state::RemoteState;
+use footing::Footing;
 pub use verdict::{Demands, verdict};
 
 use crate::context::{Context, Interrupted};
 use crate::event::{Event, Place};
+use crate::history::Vantage;
 use crate::lock::{self, Locks, Owner};
 use crate::outcome::{Status, Summary};
 use crate::plan::Plan;
 use crate::pool::{self, Coordinator, Pool, Purpose};
-use crate::ports::{Head, RemoteRefs};
+use crate::ports::RemoteRefs;
 pub use crate::refusal::Objection;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
+use crate::runs::{Job, Run, Standing, Stores};
 use crate::selection::Selection;
-use crate::workspace::{CommitMode, Workspace};
+use crate::workspace::Workspace;
 
 /// One run of `dispat release`.
 #[derive(Clone, Copy)]
@@ -43,12 +53,16 @@ pub struct Release<'a> {
     pub workspace: &'a Workspace,
     /// The remote of each repository of the workspace, in the same order.
     pub remotes: &'a [&'a dyn RemoteRefs],
+    /// Where its lease, its record and its named locks are kept.
+    pub stores: Stores<'a>,
     /// The name that it takes the locks in.
     pub owner: &'a Owner,
     /// The packages that it may release.
     pub selection: &'a Selection,
     /// What it asks of the plan.
     pub demands: Demands,
+    /// How long it waits for another release to end. With this, it takes up that one's records too.
+    pub wait: Option<Duration>,
     /// The way to its workers, if it has any.
     pub pool: Option<Pool<'a>>,
 }
@@ -82,27 +96,37 @@ impl Report {
 }
 
 impl<'a> Release<'a> {
-    /// Runs the release. `plan` loads the history and plans it; it is called once, under the lock.
-    pub async fn run(self, plan: impl AsyncFnOnce() -> Result<Plan, String>) -> Report {
+    /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
+    /// only under the lock.
+    pub async fn run(self, plan: impl AsyncFn(&Vantage) -> Result<Plan, String>) -> Report {
         let context = self.context;
         let on_lock = |event: lock::Event<'_>| context.emit(Place::Run, Event::Lock(event));
         let locks = Locks::new(context.shell, &on_lock);
-        let result = context
-            .contained(self.lock_and_release(&locks, plan))
-            .await
-            .unwrap_or_else(|panic| Err(panic.into()));
-        if let Err(refusal) = &result {
-            context.emit(Place::Run, Event::Refused(refusal));
-        }
-        let _ = context.contained(context.shell.await_stopped()).await;
-        let unreturned = locks.give_back().await;
-        Report { result, unreturned, was_interrupted: context.is_interrupted() }
+        let run = Run::new(context, self.stores, self.owner, self.workspace.run.state.lease_ttl);
+        // The lease outlasts the lock, so a lock whose lease has lapsed is that of a dead run.
+        let report = run.alongside(async {
+            let result = context
+                .contained(self.lock_and_release(&locks, &run, &plan))
+                .await
+                .unwrap_or_else(|panic| Err(panic.into()));
+            if let Err(refusal) = &result {
+                context.emit(Place::Run, Event::Refused(refusal));
+            }
+            let _ = context.contained(context.shell.await_stopped()).await;
+            let unreturned = locks.give_back().await;
+            Report { result, unreturned, was_interrupted: context.is_interrupted() }
+        });
+        let report = report.await;
+        run.finish(Standing::of_end(report.is_success(), report.was_interrupted)).await;
+        locks.return_leases().await;
+        report
     }
 
     async fn lock_and_release(
         self,
         locks: &'a Locks<'a>,
-        plan: impl AsyncFnOnce() -> Result<Plan, String>,
+        run: &Run<'a>,
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
     ) -> Result<Summary, Refusal> {
         let Self { context, workspace, .. } = self;
         let started = context.clock.elapsed();
@@ -115,76 +139,57 @@ impl<'a> Release<'a> {
             })
             .collect();
         pool::check(workspace, context.environment, Purpose::Release)?;
-        let heads = self.lock(locks, &remotes).await?;
-        let plan = context.unless_interrupted(self.decide(locks, &remotes, &heads, plan)).await??;
-        let engine = Engine::new(context, workspace, &plan, locks, &remotes, &heads);
+        let heads = self.admit(locks, &remotes).await?;
+        let mut footings = Vec::new();
+        for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
+            footings.push(Box::pin(self.find_footing(id, remote, head, plan)).await?);
+        }
+        let plan = context.unless_interrupted(self.decide(&footings, plan)).await??;
+        if plan.releasing().next().is_some() || footings.iter().any(Footing::has_records_due) {
+            let selected = plan.releasing().filter(|_| !self.selection.is_everything());
+            let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
+            let concerns_others =
+                workspace.repositories.iter().any(|it| locks.covers(it) && it.commit.verify);
+            run.begin(Job::Release { selected }, concerns_others).await?;
+        }
+
+        let engine = Engine::new(self, &plan, locks, run, &footings);
         let Some(pool) = self.pool else {
             let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
             pool::check_without_workers(releasing, Purpose::Release)?;
             return engine.run(started).await;
         };
+        let heads: Vec<_> = footings.iter().map(|footing| footing.head.clone()).collect();
         let digest = plan_digest(workspace, &heads, &plan, self.selection, self.demands);
-        let pool = Coordinator::new(context, workspace, pool, Some(locks), heads.clone(), digest)?;
+        let pool = Coordinator::new(context, workspace, pool, Some(locks), heads, digest)?;
         let result = context.contained(engine.run_on(&pool, started)).await;
         let _ = context.contained(pool.close()).await;
         result?
     }
 
-    /// Takes the leases and then the locks, and gives what each repository has checked out.
-    async fn lock(self, locks: &Locks<'a>, remotes: &[Remote<'a>]) -> Result<Vec<Head>, Refusal> {
-        let Self { context, workspace, .. } = self;
-        for repository in &workspace.repositories {
-            context.shell.check_prerequisites(repository).await.map_err(Refusal::Prerequisites)?;
-            locks.lease(repository).await?;
-        }
-        let mut heads = Vec::new();
-        for repository in &workspace.repositories {
-            let head = context.step(context.shell.head(repository)).await?;
-            if repository.commit.mode == CommitMode::CommitAndPush && head.branch.is_none() {
-                return Err(Refusal::NoBranchToPush);
-            }
-            heads.push(head);
-        }
-        if context.is_interrupted() {
-            return Err(Refusal::Interrupted);
-        }
-        let repositories = workspace.repositories.iter().zip(remotes.iter().copied());
-        locks.lock(repositories, self.owner, context.environment, context.mask).await?;
-        Ok(heads)
-    }
-
     /// Works out what to release, and whether to. It changes nothing.
     async fn decide(
         self,
-        locks: &Locks<'a>,
-        remotes: &[Remote<'a>],
-        heads: &[Head],
-        plan: impl AsyncFnOnce() -> Result<Plan, String>,
+        footings: &[Footing<'a>],
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
     ) -> Result<Plan, Refusal> {
-        let Self { context, workspace, .. } = self;
-        let mut states = Vec::new();
-        for ((id, repository), (remote, head)) in
-            workspace.repositories().zip(remotes.iter().zip(heads))
-        {
-            let is_shared =
-                locks.covers(repository) || repository.commit.mode == CommitMode::CommitAndPush;
-            if is_shared && repository.commit.verify {
-                states.push(RemoteState::compare(context, workspace, id, remote, head).await?);
-            }
-        }
-
-        let mut plan = plan().await.map_err(Refusal::NoPlan)?;
+        let Self { context, workspace, mut demands, .. } = self;
+        let tags = footings.iter().flat_map(|footing| footing.settlement.assumed_tags()).collect();
+        let mut plan =
+            plan(&Vantage { tags, ..Vantage::default() }).await.map_err(Refusal::NoPlan)?;
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));
-        verdict(workspace, &plan, &split, self.demands)?;
+        // Finishing an earlier run's release is a release.
+        demands.require_release &= !footings.iter().any(Footing::has_records_due);
+        verdict(workspace, &plan, &split, demands)?;
 
-        heads
-            .iter()
-            .try_for_each(|head| preflight::check_branch(&workspace.run.allow_branch, head))?;
-        states.iter().try_for_each(|state| state.check_plan(workspace, &plan))?;
-        preflight::check_settings(context, workspace, &plan)?;
-        for (id, _) in workspace.repositories() {
-            preflight::check_records(context, workspace, &plan, id).await?;
+        for footing in footings {
+            preflight::check_branch(&workspace.run.allow_branch, &footing.head)?;
+            footing.state.iter().try_for_each(|state| state.check_plan(workspace, &plan))?;
+        }
+        for footing in footings {
+            preflight::check_records(context, workspace, &plan, footing).await?;
+            footing.settlement.warn_of_others(context, &plan);
         }
         crate::forge::verify_all(context, workspace).await?;
         Ok(plan)

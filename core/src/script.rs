@@ -10,6 +10,8 @@ mod variables;
 pub use executor::NOT_INHERITED;
 pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::Exports;
+pub(crate) use listing::key_of;
 pub(crate) use runner::Runner;
 pub use standalone::describe;
+pub(crate) use variables::version_variables;
 pub use variables::{Variables, release_variables};

@@ -1,19 +1,24 @@
 //! `dispat run`: one script in many packages, providers first.
 //!
-//! A sweep records nothing, so it takes no lock and runs no hooks.
+//! A sweep makes no release records, so it takes no release lock and runs no hooks. Its own record says
+//! which packages are done, which is all that resuming it needs.
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use crate::context::Context;
-use crate::event::{Event, Failure, Place, Step, SweepEvent};
+use crate::event::{Event, Failure, Place, RunEvent, Step, SweepEvent};
+use crate::lease::Store;
+use crate::lock::Owner;
 use crate::mail::{Frame, Work};
 use crate::name::PackageName;
 use crate::plan::{Plan, Planned};
-use crate::pool::{self, Coordinator, Job, Pool, Purpose, Remark};
+use crate::pool::{self, Coordinator, Job, Pool, Purpose, Remark, no_publication};
+use crate::ports::Head;
 use crate::refusal::Refusal;
 use crate::release::{Demands, plan_digest};
+use crate::runs::{self, Guard, Record, Run, RunError, Standing, Stores, SweepJob, TaskRecord};
 use crate::schedule::Schedule;
 use crate::script::{Exports, OnFailure, Runner, Script};
 use crate::selection::Selection;
@@ -38,6 +43,12 @@ pub struct Sweep<'a> {
     pub on_error: OnError,
     /// What the packages were selected by.
     pub selection: &'a Selection,
+    /// Where its lease, its record and its named locks are kept.
+    pub stores: Stores<'a>,
+    /// The process that runs it.
+    pub owner: &'a Owner,
+    /// The earlier sweep that it goes on with, and the store that has it.
+    pub resumes: Option<(Store<'a>, &'a Record)>,
     /// The way to its workers, if it has any.
     pub pool: Option<Pool<'a>>,
 }
@@ -69,15 +80,18 @@ pub struct Tally {
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum End {
     Ran,
-    Failed,
+    Failed(String),
     /// For want of this provider.
     Skipped(PackageName),
-    /// It has no such script, or the sweep was interrupted.
+    /// It has no such script, an earlier attempt has run it, or the sweep was interrupted.
     Idle,
 }
 
 /// For each covered package, how it ended and what it hands downstream.
 type Ends = BTreeMap<PackageId, OnceCell<(End, Exports)>>;
+
+/// The tasks that an earlier attempt has done, by name.
+type Done = BTreeMap<String, TaskRecord>;
 
 impl<'a> Sweep<'a> {
     /// Runs the script everywhere.
@@ -87,33 +101,101 @@ impl<'a> Sweep<'a> {
         let covered = self.covered.iter().map(|id| &workspace[*id]);
         let takers: Vec<_> =
             covered.filter(|package| package.scripts.contains_key(self.script)).collect();
-        let Some(pool) = self.pool else {
-            pool::check_without_workers(takers.into_iter(), Purpose::Sweep)?;
-            return Ok(self.visit_all(None).await);
-        };
+        if self.pool.is_none() {
+            pool::check_without_workers(takers.iter().copied(), Purpose::Sweep)?;
+        }
         let mut heads = Vec::new();
         for repository in &workspace.repositories {
             heads.push(context.step(context.shell.head(repository)).await?);
         }
-        let digest = plan_digest(workspace, &heads, plan, self.selection, Demands::default());
-        let pool = Coordinator::new(context, workspace, pool, None, heads, digest)?;
-        let sweep = async {
-            pool.preflight(&takers).await?;
-            Ok(self.visit_all(Some(&pool)).await)
-        };
-        let result = context.contained(sweep).await;
-        let _ = context.contained(pool.close()).await;
-        result?
+        let run = Run::new(context, self.stores, self.owner, workspace.run.state.lease_ttl);
+        let sweep = context.contained(async {
+            let done =
+                if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
+            let Some(pool) = self.pool else { return Ok(self.visit_all(&run, &done, None).await) };
+            let digest = plan_digest(workspace, &heads, plan, self.selection, Demands::default());
+            let pool = Coordinator::new(context, workspace, pool, None, heads.clone(), digest)?;
+            let visits = async {
+                pool.preflight(&takers).await?;
+                Ok(self.visit_all(&run, &done, Some(&pool)).await)
+            };
+            let result = context.contained(visits).await;
+            let _ = context.contained(pool.close()).await;
+            result?
+        });
+        let result = run.alongside(sweep).await.unwrap_or_else(|panic| Err(panic.into()));
+        let is_success = result.as_ref().is_ok_and(|tally| tally.failed + tally.unmerged == 0);
+        run.finish(Standing::of_end(is_success, context.is_interrupted())).await;
+        result
     }
 
-    async fn visit_all(&self, pool: Option<&Coordinator<'a>>) -> Tally {
+    /// Takes the run's lease and writes its record, and gives what an earlier attempt has done.
+    async fn begin(&self, run: &Run<'a>, heads: &[Head]) -> Result<Done, Refusal> {
+        let Self { context, workspace, .. } = *self;
+        let commits: Vec<_> = heads.iter().map(|head| head.commit).collect();
+        if let Some((store, record)) = self.resumes {
+            if let runs::Job::Sweep(earlier) = &record.job
+                && let Some((then, _)) =
+                    earlier.commits.iter().zip(&commits).find(|(then, now)| then != now)
+            {
+                return Err(Refusal::OtherCommit(*then));
+            }
+            return Ok(run.resume(store, &record.id).await?);
+        }
+        let has_secret =
+            self.arguments.iter().any(|word| context.mask.apply(word) != word.as_str());
+        let job = runs::Job::Sweep(SweepJob {
+            script: self.script.into(),
+            arguments: (!has_secret).then(|| self.arguments.into()),
+            continues: self.on_error == OnError::Continue,
+            commits,
+            packages: self.covered.iter().map(|id| workspace[*id].name.clone()).collect(),
+        });
+        let takes_locks = !workspace.run.locks_of([self.script]).is_empty();
+        match run.begin(job, takes_locks).await {
+            // Nobody has asked for a record, and a checkout may well be read-only.
+            Err(RunError::Store(_, error)) if !takes_locks && self.stores.local.is_some() => {
+                context.emit(Place::Run, Event::Run(RunEvent::Unrecorded(&error)));
+            }
+            begun => begun?,
+        }
+        Ok(Done::new())
+    }
+
+    async fn visit_all(&self, run: &Run<'a>, done: &Done, pool: Option<&Coordinator<'a>>) -> Tally {
         let Self { context, workspace, plan, .. } = *self;
         let runner = Runner::new(context, workspace, plan);
         let ends: Ends = self.covered.iter().map(|id| (*id, OnceCell::new())).collect();
         let visit = async |planned: &Planned, rank| {
-            let end = context.contained(self.visit(planned, rank, &runner, pool, &ends)).await;
-            ends[&planned.id]
-                .get_or_init(|| end.unwrap_or_else(|_| (End::Failed, Exports::default())));
+            let task = format!("{}:{}", workspace[planned.id].name, Work::Run);
+            let ended = if let Some(earlier) = done.get(&task) {
+                let mut exports = Exports::default();
+                exports.receive(context, &earlier.exports);
+                (End::Idle, exports)
+            } else {
+                let visit =
+                    context.contained(self.visit(planned, rank, (&runner, run), pool, &ends));
+                visit
+                    .await
+                    .unwrap_or_else(|panic| (End::Failed(panic.to_string()), Exports::default()))
+            };
+            let (end, exports) = ends[&planned.id].get_or_init(|| ended);
+            match end {
+                // What it wrote on a worker reaches the checkout only when the whole sweep ends.
+                End::Ran
+                    if pool.is_some() && workspace.run.sweep_outputs.contains_key(self.script) =>
+                {
+                    return;
+                }
+                End::Ran => {
+                    run.note(task, Standing::Succeeded, None, exports.without_secrets(context.mask))
+                }
+                End::Failed(error) => run.note(task, Standing::Failed, Some(error), Vec::new()),
+                End::Skipped(_) => run.note(task, Standing::Skipped, None, Vec::new()),
+                End::Idle => return,
+            }
+            // Before its consumers start, so that no resumed sweep finds them ahead of it.
+            run.save().await;
         };
         self.schedule(&ends).drive(context.interrupt, visit).await;
         let _ = context.contained(context.shell.await_stopped()).await;
@@ -123,7 +205,7 @@ impl<'a> Sweep<'a> {
         for Planned { id, .. } in &plan.packages {
             match ends.get(id).and_then(OnceCell::get) {
                 Some((End::Ran, _)) => tally.ran += 1,
-                Some((End::Failed, _)) => tally.failed += 1,
+                Some((End::Failed(_), _)) => tally.failed += 1,
                 Some((End::Skipped(by), _)) => {
                     blocked.push((workspace[*id].name.clone(), by.clone()))
                 }
@@ -133,6 +215,19 @@ impl<'a> Sweep<'a> {
         tally.skipped = blocked.len();
         if let Some(pool) = pool {
             tally.unmerged = pool.merge().await;
+            for (id, end) in
+                ends.iter().filter(|_| tally.unmerged == 0 && !context.is_interrupted())
+            {
+                if let Some((End::Ran, exports)) = end.get() {
+                    let task = format!("{}:{}", workspace[*id].name, Work::Run);
+                    run.note(
+                        task,
+                        Standing::Succeeded,
+                        None,
+                        exports.without_secrets(context.mask),
+                    );
+                }
+            }
             pool.account(plan, blocked, |_| None);
         }
         tally
@@ -168,7 +263,7 @@ impl<'a> Sweep<'a> {
         &self,
         planned: &Planned,
         rank: usize,
-        runner: &Runner<'_>,
+        (runner, run): (&Runner<'_>, &Run<'a>),
         pool: Option<&Coordinator<'a>>,
         ends: &Ends,
     ) -> (End, Exports) {
@@ -186,7 +281,7 @@ impl<'a> Sweep<'a> {
             exports.merge(theirs);
         }
         let fallen =
-            providers.iter().find(|(_, (end, _))| matches!(end, End::Failed | End::Skipped(_)));
+            providers.iter().find(|(_, (end, _))| matches!(end, End::Failed(_) | End::Skipped(_)));
         if let Some((provider, _)) = fallen.filter(|_| self.on_error == OnError::Skip) {
             emit(SweepEvent::Skipped(provider));
             return (End::Skipped(PackageName::clone(provider)), exports);
@@ -200,7 +295,7 @@ impl<'a> Sweep<'a> {
         let (commands, exports) = (with_arguments(commands, self.arguments), RefCell::new(exports));
         let variables =
             |exports: &Exports| runner.package_variables(planned, &planned.updates, exports);
-        let here = async {
+        let here = async |guard: Option<&Guard>| {
             let script = Script {
                 commands: &commands,
                 stage,
@@ -211,30 +306,33 @@ impl<'a> Sweep<'a> {
                 variables: variables(&exports.borrow()),
                 exporter: Some(package.name.as_str()),
             };
-            let (own, result) = runner.run(script).await;
+            let (own, result) = runner.run(script, guard).await;
             exports.borrow_mut().merge(&own);
             result.map(|()| Remark::default()).map_err(|error| Failure::new(Step::Script, &error))
         };
-        let result = if let Some(pool) = pool {
-            let frame = Frame { commands: commands.clone(), ..Frame::default() };
-            let (variables, listing) = (variables(&Exports::default()), runner.listing());
+        let anywhere = async |guard: Option<&Guard>| {
+            let Some(pool) = pool else { return here(guard).await };
+            let mut variables = variables(&Exports::default());
+            variables.extend(guard.iter().flat_map(|guard| guard.variables.clone()));
             let job = Job {
                 work: Work::Run,
                 planned,
                 place,
                 rank,
-                frame,
+                frame: Frame { commands: commands.clone(), ..Frame::default() },
                 script: self.script,
                 variables,
-                listing,
+                listing: runner.listing(),
+                stop: guard.map_or(context.interrupt, |guard| &guard.stop),
                 exports: &exports,
             };
-            pool.perform(&job, here, async || {
-                Err(Failure::new(Step::Authorization, &"a sweep publishes nothing"))
-            })
-            .await
-        } else {
-            here.await
+            pool.perform(&job, here(guard), no_publication).await
+        };
+        let rules = workspace.run.locks_of([self.script]);
+        let result = match run.under(place, &rules, || variables(&exports.borrow()), anywhere).await
+        {
+            Ok((result, None)) => result,
+            Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
         };
         let end = match result {
             Ok(_) => End::Ran,
@@ -244,7 +342,7 @@ impl<'a> Sweep<'a> {
             }
             Err(Failure { step, error }) => {
                 emit(SweepEvent::Failed(step, &error));
-                End::Failed
+                End::Failed(error)
             }
         };
         (end, exports.take())

@@ -10,6 +10,7 @@ mod package;
 mod parser;
 mod records;
 mod repository;
+mod state;
 mod webhook;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,7 @@ pub use package::*;
 pub use parser::*;
 pub use records::*;
 pub use repository::*;
+pub use state::*;
 pub use webhook::Webhook;
 
 use crate::name::{GroupName, RepoPath, SpaceName};
@@ -75,14 +77,20 @@ pub struct Workspace {
     pub non_package_scopes: Vec<String>,
     /// What applies to a run as a whole.
     pub run: RunSettings,
-    /// Settings that were accepted but that this version does not act on.
-    pub unsupported: Vec<Unsupported>,
 }
 
 impl Workspace {
     /// The packages with their ids, in the order they were discovered.
     pub fn packages(&self) -> impl ExactSizeIterator<Item = (PackageId, &Package)> + Clone {
         self.packages.iter().enumerate().map(|(at, package)| (PackageId(at), package))
+    }
+
+    /// The name of every script of any level, in lower case, as often as it is inherited.
+    pub fn script_names(&self) -> impl Iterator<Item = &str> {
+        let spaces = self.spaces.iter().map(|space| &space.scripts);
+        let packages = self.packages.iter().map(|package| &package.scripts);
+        let levels = [&self.run.scripts].into_iter().chain(spaces).chain(packages);
+        levels.flat_map(|scripts| scripts.keys().map(String::as_str))
     }
 
     /// The repositories with their ids, by name.
@@ -141,6 +149,12 @@ pub struct RunSettings {
     pub transport: Transport,
     /// The bound on one request about the lock.
     pub lock_timeout: Duration,
+    /// `lock.takeover`: whether a release may clear the lock of a run that has died.
+    pub takes_over: bool,
+    /// What is kept between runs, and where.
+    pub state: StateSettings,
+    /// The named locks.
+    pub locks: Vec<Arc<LockRule>>,
     /// This machine's part in a pool, if the configuration gives it one.
     pub execution: Option<Execution>,
     /// `runOutputs`: by a script's lower-case name, the folders that its delegated tasks send back.
@@ -160,18 +174,27 @@ impl Default for RunSettings {
             secret_variables: Vec::new(),
             transport: Transport::default(),
             lock_timeout: Duration::from_secs(15),
+            takes_over: false,
+            state: StateSettings::default(),
+            locks: Vec::new(),
             execution: None,
             sweep_outputs: BTreeMap::new(),
         }
     }
 }
 
-/// A setting that has no bearing on the plan and that this version cannot carry out.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unsupported {
-    /// The key, as the manual spells it.
-    pub key: &'static str,
-    /// Whether running without it could publish or deploy something wrong, rather than only leave
-    /// out a notice.
-    pub is_unsafe_to_ignore: bool,
+impl RunSettings {
+    /// The locks that guard any of `scripts`.
+    pub fn locks_of(
+        &self,
+        scripts: impl IntoIterator<Item: AsRef<str>> + Clone,
+    ) -> Vec<Arc<LockRule>> {
+        let guards = |rule: &&Arc<LockRule>| {
+            scripts
+                .clone()
+                .into_iter()
+                .any(|name| rule.scripts.contains(&name.as_ref().to_lowercase()))
+        };
+        self.locks.iter().filter(guards).cloned().collect()
+    }
 }

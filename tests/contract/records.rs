@@ -20,7 +20,7 @@ fn release(site: &Site, tags: &[&str]) -> RecordPush {
         site.checkout.tag(name);
         NewTag { name: name.into(), commit, message: name.into(), force: false }
     });
-    RecordPush { branch: "main".into(), commit, tags: tags.collect() }
+    RecordPush { branch: Some(("main".into(), commit)), tags: tags.collect() }
 }
 
 async fn push(site: &Site, records: &RecordPush) -> PushOutcome {

@@ -12,6 +12,7 @@ mod promisor;
 mod tests;
 mod tree;
 
+use dispat_core::history::Vantage;
 use dispat_core::plan::{Addressed, Draft, Plan};
 use dispat_core::workspace::{PackageId, Workspace};
 
@@ -36,7 +37,13 @@ pub enum RangeError {
 ///
 /// Only a repository that cannot be read is an error. All other faults are diagnostics of the plan.
 pub async fn plan(workspace: &Workspace) -> Result<Plan, LocalError> {
-    let loaded = Loaded::read(&workspace.root).await?;
+    plan_from(workspace, &Vantage::default()).await
+}
+
+/// The same, as the repository is seen from `vantage`.
+pub async fn plan_from(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, LocalError> {
+    let mut loaded = Loaded::read(&workspace.root, vantage.head).await?;
+    loaded.history.retag(vantage);
     let draft = Draft::new(workspace, &loaded.history);
     let paths = loaded.changed_paths(workspace, draft.commits_needing_paths()).await?;
     Ok(draft.finish(&paths))
@@ -47,7 +54,7 @@ pub async fn addressed_since(
     workspace: &Workspace,
     revision: &str,
 ) -> Result<Vec<PackageId>, RangeError> {
-    let loaded = Loaded::read(&workspace.root).await?;
+    let loaded = Loaded::read(&workspace.root, None).await?;
     if loaded.history.is_shallow {
         return Err(RangeError::Shallow);
     }

@@ -1,4 +1,4 @@
-//! Pushing a release's commit and tags.
+//! Pushing a release's commit and tags, and fetching those of others.
 //!
 //! This is the user's own push: it runs the `git` program and their `pre-push` hook, and updates
 //! their remote-tracking branch. It sends the refs that it is given and no others.
@@ -13,7 +13,7 @@ use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteO
 use dispat_core::workspace::Repository;
 
 use super::program::{Git, GitError};
-use super::wire::executable::report::{PushReport, Status};
+use super::wire::executable::report::{PushReport, Status, failure};
 use super::wire::executable::{STAND_IN, StandIn};
 use super::wire::{check_name, locate, unusable};
 
@@ -25,17 +25,40 @@ pub async fn push_records(repository: &Repository, push: &RecordPush) -> PushOut
 
 async fn try_push(repository: &Repository, push: &RecordPush) -> Result<PushOutcome, RemoteError> {
     let records = records(push)?;
+    // Given no refspec, git would push whatever its configuration says.
+    if records.is_empty() {
+        return Ok(PushOutcome::Landed { overwritten: Vec::new() });
+    }
     let destination = Destination::new(repository)?;
     let report = destination.push("--atomic", &records).await?;
     if !report.lacks_atomic() {
         return Ok(conclude(&report, &records));
     }
-    let (branch, tags) = records.split_at(1);
-    match conclude(&destination.push("--no-atomic", branch).await?, branch) {
-        PushOutcome::Landed { .. } if !tags.is_empty() => {
-            Ok(conclude(&destination.push("--no-atomic", tags).await?, tags))
+    let (branch, tags) = records.split_at(push.branch.iter().len());
+    let mut outcome = PushOutcome::Landed { overwritten: Vec::new() };
+    for records in [branch, tags] {
+        if matches!(outcome, PushOutcome::Landed { .. }) && !records.is_empty() {
+            outcome = conclude(&destination.push("--no-atomic", records).await?, records);
         }
-        outcome => Ok(outcome),
+    }
+    Ok(outcome)
+}
+
+/// Downloads `refs` from where the records are pushed to, and creates the tags among them.
+pub(crate) async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), RemoteError> {
+    refs.iter().try_for_each(check_name)?;
+    let refspec = |name: &RefName| match name.as_tag() {
+        Some(_) => format!("{name}:{name}\n"),
+        None => format!("{name}\n"),
+    };
+    let git = Destination::new(repository)?.stand_in.git("fetch");
+    let git =
+        git.args(["--quiet", "--no-write-fetch-head", "--no-auto-gc", "--no-tags", "--no-prune"]);
+    let git = git.args(["--no-recurse-submodules", "--stdin", STAND_IN]);
+    let output = git.input(refs.iter().map(refspec).collect::<String>()).output().await;
+    match output.map_err(unusable)? {
+        Output { status, .. } if status.success() => Ok(()),
+        Output { stderr, .. } => Err(failure(&String::from_utf8_lossy(&stderr))),
     }
 }
 
@@ -47,8 +70,11 @@ struct Record {
 
 /// The branch, then the tags.
 fn records(push: &RecordPush) -> Result<Vec<Record>, RemoteError> {
-    let branch = push.branch.to_ref();
-    let mut records = vec![Record { refspec: format!("{}:{branch}", push.commit), name: branch }];
+    let branch = push.branch.iter().map(|(branch, commit)| {
+        let name = branch.to_ref();
+        Record { refspec: format!("{commit}:{name}"), name }
+    });
+    let mut records: Vec<_> = branch.collect();
     records.extend(push.tags.iter().map(|tag| {
         let (name, force) = (tag.name.to_ref(), if tag.force { "+" } else { "" });
         Record { refspec: format!("{force}{name}:{name}"), name }

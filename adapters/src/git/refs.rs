@@ -47,12 +47,24 @@ impl RemoteRefs for GitRefs {
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
         let link = self.0.open()?;
         let Some(revision) = link.fetch(name, Common::Refs).await? else { return Ok(None) };
-        let document = load(&link.objects, revision)?.unwrap_or_default();
-        Ok(Some(Entry { revision, document: String::from_utf8_lossy(&document).into() }))
+        entry(&link.objects, revision).map(Some)
     }
 
     async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
         self.0.open()?.list(prefixes).await
+    }
+
+    async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
+        let (link, mut all) = (self.0.open()?, Vec::new());
+        for Listed { name, revision, .. } in link.list(prefixes).await? {
+            // Listing a folder of documents has most often fetched them.
+            let entry = match link.objects.header(revision)? {
+                Some(_) => Some(entry(&link.objects, revision)?),
+                None => self.read(&name).await?,
+            };
+            all.extend(entry.map(|entry| (name, entry)));
+        }
+        Ok(all)
     }
 
     async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
@@ -92,6 +104,11 @@ fn store(objects: &Objects, name: &RefName, document: &str) -> Result<ObjectId, 
     // Clones keep the tags that they have fetched, and one from the future would stay their newest.
     let date = Date::mentioned_in(document);
     objects.write_tag(tag.as_str(), commit(&[], date)?, document, date)
+}
+
+fn entry(objects: &Objects, revision: ObjectId) -> Result<Entry, RemoteError> {
+    let document = load(objects, revision)?.unwrap_or_default();
+    Ok(Entry { revision, document: String::from_utf8_lossy(&document).into() })
 }
 
 /// The document of `revision`. Somebody else's commit has none, nor has an oversized object.

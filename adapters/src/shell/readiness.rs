@@ -1,7 +1,7 @@
 //! Finding out, before anything is published, what would make git refuse the commit or a tag.
 
 use dispat_core::ports::ShellError;
-use dispat_core::workspace::{CommitMode, Repository};
+use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
 
 use super::commit::as_author;
@@ -16,7 +16,7 @@ const UNFINISHED: [(&str, &str); 3] =
     [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")];
 
 pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<(), ShellError> {
-    let commits = repository.commit.mode != CommitMode::TagOnly;
+    let commits = repository.commit.mode.commits();
     check_git_directory(repository, commits)?;
     check_identity(repository, "GIT_COMMITTER_IDENT").await?;
     check_tag_locks(repository)?;

@@ -16,6 +16,11 @@ pub(super) async fn unstaged(root: &Path) -> Result<Vec<Vec<u8>>, ShellError> {
     Ok(files.map(|(_, path)| path.to_owned()).collect())
 }
 
+/// Whether a tracked file differs from `HEAD`, in the index or in the work tree.
+pub(super) async fn has_edits(root: &Path) -> Result<bool, ShellError> {
+    Ok(!status(root).args(["--untracked-files=no"]).run().await?.is_empty())
+}
+
 /// What git ignores in `folder`. A folder that is ignored whole stands for its content. All paths
 /// are absolute and lead through no link.
 pub(super) async fn ignored(folder: &Path) -> Result<BTreeSet<PathBuf>, ShellError> {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::*;
-use crate::arguments::{Command, LockCommand, OnError, ReleaseArgs, RunArgs, is_switch};
+use crate::arguments::{Command, LockCommand, OnError, PlanArgs, RunArgs, is_switch};
 
 fn request_of(line: &str) -> Result<Request, Failure> {
     parse(line.split_whitespace().map(OsString::from)).request
@@ -17,9 +17,9 @@ fn arguments_of(line: &str) -> Arguments {
 }
 
 #[track_caller]
-fn release(line: &str) -> ReleaseArgs {
+fn release(line: &str) -> PlanArgs {
     let Command::Release(release) = arguments_of(line).command else { panic!("{line}") };
-    release
+    release.plan
 }
 
 #[track_caller]

@@ -16,9 +16,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::error::Result;
+use super::error::{Result, did_you_mean};
 use super::files::Files;
-use super::keys::dormant::Dormant;
 use super::keys::layer::Layer;
 use super::keys::versioning::{Axis, Mode};
 use super::root::RootConfig;
@@ -87,12 +86,11 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
     outputs::check(config, &workspace.packages, &of_packages)?;
+    check_locked_scripts(config, &workspace)?;
 
-    let mut dormant = Dormant::default();
-    survey.layers().for_each(|layer| dormant.absorb(&layer.dormant));
-    workspace.unsupported = dormant.unsupported();
-    dormant.secret_variables.extend(config.run.secret_variables.iter().cloned());
-    workspace.run.secret_variables = dormant.secret_variables.into_iter().collect();
+    let secrets = survey.layers().flat_map(|layer| &layer.secret_variables);
+    let secrets: BTreeSet<_> = secrets.chain(&config.run.secret_variables).cloned().collect();
+    workspace.run.secret_variables = secrets.into_iter().collect();
     let unmatched = config.initials.iter().filter(|(key, _)| survey.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
@@ -102,6 +100,20 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
         excluded: survey.excluded,
         unmatched_initials,
     })
+}
+
+/// A lock on a misspelt script would guard nothing, and nobody would notice.
+fn check_locked_scripts(config: &RootConfig, workspace: &Workspace) -> Result<()> {
+    for name in &config.locked_scripts {
+        let key = name.text.to_lowercase();
+        if !workspace.script_names().any(|known| known == key) {
+            let suggestion = did_you_mean(&name.text, workspace.script_names());
+            return Err(
+                name.error(format_args!("locks names unknown script {:?}{suggestion}", name.text))
+            );
+        }
+    }
+    Ok(())
 }
 
 fn bare_workspace(config: &RootConfig) -> Workspace {

@@ -10,10 +10,9 @@ use super::field::{self, Field, Table, choose, set};
 use super::keys::layer::{Layer, Level};
 use super::keys::log::{LogFormat, LogLevel};
 use super::keys::versioning::{self, Axis, Mode, Sharing};
-use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts};
+use super::keys::{commit, execution, fleet, parser, paths, placement, scheduling, scripts, state};
 use super::locate::Location;
 use crate::code::Code;
-use crate::duration;
 use crate::version::Version;
 use crate::workspace::{
     CommitErrors, CommitSettings, Execution, ParserOptions, RunHook, RunSettings, Transport,
@@ -55,6 +54,8 @@ pub struct RootConfig {
     pub(super) layer: Layer,
     /// The names of the scripts of each hook of `run`.
     hooks: Vec<(RunHook, Vec<Stated>)>,
+    /// The scripts that `locks` names. Any level may define them.
+    pub(super) locked_scripts: Vec<Stated>,
     /// `runOutputs`. This map and the next three are by lower-case name.
     pub(super) sweep_outputs: BTreeMap<String, Vec<Stated>>,
     pub(super) spaces: BTreeMap<String, SpaceEntry>,
@@ -83,13 +84,21 @@ pub fn load(location: &Location, overrides: &Overrides) -> Result<RootConfig> {
     }
     config.check_group_names()?;
     let hook = |(hook, names): &(RunHook, Vec<Stated>)| {
-        Ok((*hook, scripts::commands("run", hook.key(), names, &config.layer.scripts)?))
+        let commands = scripts::commands("run", hook.key(), names, &config.layer.scripts)?;
+        Ok((*hook, commands, config.run.locks_of(names.iter().map(|name| &name.text))))
     };
     config.run.hooks = config.hooks.iter().map(hook).collect::<Result<_>>()?;
     Ok(config)
 }
 
 impl RootConfig {
+    /// What holds in the folder `root`, which has no configuration.
+    pub fn without_file(root: PathBuf, overrides: &Overrides) -> Result<Self> {
+        let mut config = Self { root, ..Self::default() };
+        config.apply(overrides).map_err(ConfigError::new)?;
+        Ok(config)
+    }
+
     /// The number of entries in `spaces`.
     pub fn space_count(&self) -> usize {
         self.spaces.len()
@@ -104,9 +113,9 @@ impl RootConfig {
         let mut config = Self { layer: Layer::read(table, Level::Root, ""), ..Self::default() };
         config.read_run(table);
         config.read_pool(table);
-        let dormant = &mut config.layer.dormant;
-        dormant.read_root(table);
-        set(&mut config.commit, table.table("commit", |table| commit::read(table, dormant)));
+        config.read_state(table);
+        fleet::read_root(table);
+        set(&mut config.commit, table.table("commit", commit::read));
         set(&mut config.parser, table.table("parser", parser::read));
         set(&mut config.unsafe_disable_lock, table.boolean("unsafeDisableLock"));
         let reactions = [("warn", CommitErrors::Warn), ("error", CommitErrors::Error)];
@@ -153,15 +162,22 @@ impl RootConfig {
         set(&mut run.transport, table.get("transport", |field| field.choice(&transports)));
         table.table("lock", |table| {
             set(&mut run.lock_timeout, table.get("timeout", timeout));
-            if table.boolean("takeover") == Some(true) {
-                layer.dormant.ignore("lock.takeover");
-            }
+            set(&mut run.takes_over, table.boolean("takeover"));
         });
         table.table("run", |table| {
             set(&mut run.allow_branch, table.texts("allowBranch"));
             let hook = |&hook: &RunHook| Some((hook, table.get(hook.key(), scripts::references)?));
             hooks.extend(RunHook::ALL.iter().filter_map(hook));
         });
+    }
+
+    fn read_state(&mut self, table: &mut Table<'_>) {
+        set(&mut self.run.state, table.get("state", state::read));
+        let locks = table.get("locks", |field| field.named(state::lock)).unwrap_or_default();
+        for (rule, scripts) in locks.into_values() {
+            self.run.locks.push(Arc::new(rule));
+            self.locked_scripts.extend(scripts);
+        }
     }
 
     fn read_pool(&mut self, table: &mut Table<'_>) {
@@ -271,9 +287,8 @@ fn shell(field: &Field<'_>) -> Result<Vec<String>> {
 }
 
 fn timeout(field: &Field<'_>) -> Result<Duration> {
-    let text = field.text()?;
-    match duration::parse(&text) {
-        Ok(Duration::ZERO) => Err(field.error("must be longer than zero")),
-        result => result.map_err(|error| field.error(format_args!("{text:?} {error}"))),
+    match state::length(field)? {
+        Duration::ZERO => Err(field.error("must be longer than zero")),
+        timeout => Ok(timeout),
     }
 }

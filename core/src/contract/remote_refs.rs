@@ -209,6 +209,11 @@ impl Clients<'_> {
             let listed = self.rival.list(&prefixes).await?;
             let listed: Vec<_> = listed.into_iter().map(|one| (one.name, one.revision)).collect();
             same(&format!("listing {prefixes:?}"), &&listed[..], &expected)?;
+            let read = self.rival.read_all(&prefixes).await?;
+            let is_whole = read.iter().all(|(name, entry)| *entry.document == *name.as_str());
+            ensure(is_whole, format!("reading all of {prefixes:?} gave other documents"))?;
+            let read: Vec<_> = read.into_iter().map(|(name, it)| (name, it.revision)).collect();
+            same(&format!("reading all of {prefixes:?}"), &&read[..], &expected)?;
         }
         Ok(())
     }

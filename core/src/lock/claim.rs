@@ -41,20 +41,20 @@ impl<'a> Claim<'a> {
         }
     }
 
-    /// Offers the object under the lock's name.
-    pub(super) async fn take(&self) -> Result<Known, Fault> {
-        let (failure, may_land) =
-            match self.remote.swap(Swap::create(lock_ref(), self.lock.clone())).await {
-                WriteOutcome::Landed => return Ok(Known::ByAnswer),
-                WriteOutcome::Unknown(RemoteError::Unusable(why)) => {
-                    return Err(self.fault(FaultKind::Unusable(why), false));
-                }
-                WriteOutcome::Unknown(error) => (error.into(), true),
-                WriteOutcome::Rejected(Rejection::Policy(words)) => {
-                    (FaultKind::Forbidden(words), false)
-                }
-                WriteOutcome::Rejected(Rejection::Stale) => (FaultKind::Held(None), false),
-            };
+    /// Offers the object under the lock's name, which must be free or hold `over`.
+    pub(super) async fn take(&self, over: Option<ObjectId>) -> Result<Known, Fault> {
+        let offer = Swap { name: lock_ref(), expected: over, new: Some(self.lock.clone()) };
+        let (failure, may_land) = match self.remote.swap(offer).await {
+            WriteOutcome::Landed => return Ok(Known::ByAnswer),
+            WriteOutcome::Unknown(RemoteError::Unusable(why)) => {
+                return Err(self.fault(FaultKind::Unusable(why), false));
+            }
+            WriteOutcome::Unknown(error) => (error.into(), true),
+            WriteOutcome::Rejected(Rejection::Policy(words)) => {
+                (FaultKind::Forbidden(words), false)
+            }
+            WriteOutcome::Rejected(Rejection::Stale) => (FaultKind::Held(None), false),
+        };
         let kind = match self.remote.read(&lock_ref()).await {
             Ok(Some(found)) if self.is_own(&found) => return Ok(Known::ByReadingBack),
             Ok(Some(other)) => {

@@ -56,6 +56,9 @@ pub enum FaultKind {
         None => "the release lock has been deleted from the remote".to_owned(),
     })]
     Lost(Option<Holder>),
+    /// Another run has written to the ledger, so this one is not alone.
+    #[error("another run has written to the publication ledger")]
+    Overtaken,
     /// No read showed that the lock is still this run's.
     #[error("cannot confirm that this run still holds the release lock: {0}")]
     Unconfirmed(RemoteError),
@@ -70,6 +73,13 @@ pub enum FaultKind {
 impl Fault {
     pub(super) fn new(remote: &RemoteName, kind: FaultKind) -> Self {
         Self { remote: remote.clone(), kind: Box::new(kind), stranded: None }
+    }
+}
+
+impl FaultKind {
+    /// Whether it is only that another run got there first.
+    pub(crate) fn is_busy(&self) -> bool {
+        matches!(self, Self::ActiveHere(_) | Self::Held(_) | Self::JustReturned)
     }
 }
 

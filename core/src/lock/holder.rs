@@ -2,11 +2,14 @@
 
 use std::fmt::Write;
 
+use crate::context::Context;
 use crate::environment::Environment;
+use crate::lease;
 use crate::mask::Mask;
-use crate::name::{AttemptId, LOCK_TAG, RunId};
+use crate::name::{AttemptId, LOCK_TAG, RefName, RunId};
 use crate::object_id::ObjectId;
 use crate::ports::{Entry, Timestamp};
+use crate::stored::Moment;
 
 /// The newest layout of the message that this version writes and reads.
 pub(super) const FORMAT: u32 = 1;
@@ -32,8 +35,25 @@ impl Owner {
         AttemptId::new(format!("{LOCK_TAG}-attempt-{}", self.run))
     }
 
+    /// What the leases that it takes for `run` say of it.
+    pub(crate) fn holder(&self, run: &RunId, context: Context<'_>) -> lease::Holder {
+        let ambient = |text: &str| one_line(&context.mask.apply(text));
+        lease::Holder {
+            actor: actor(context.environment).map_or_else(|| self.host.clone(), ambient),
+            run_id: run.clone(),
+            since: Moment(context.clock.now()).to_string(),
+            run_url: job_url(context.environment).as_deref().map(ambient),
+        }
+    }
+
     /// The message of a lock taken at `now`. Its `attempt` line makes the object unique.
-    pub(super) fn message(&self, now: Timestamp, environment: &Environment, mask: &Mask) -> String {
+    pub(crate) fn message(
+        &self,
+        now: Timestamp,
+        ledger: Option<&RefName>,
+        environment: &Environment,
+        mask: &Mask,
+    ) -> String {
         let ambient = |text: &str| mask.apply(text).into_owned();
         let lines = [
             ("host", Some(self.host.clone())),
@@ -42,6 +62,7 @@ impl Owner {
             ("attempt", Some(self.attempt().to_string())),
             ("run", self.is_distributed.then(|| self.run.to_string())),
             ("lease", Some(self.run.to_string())),
+            ("ledger", ledger.map(RefName::to_string)),
             ("actor", actor(environment).map(ambient)),
             ("url", job_url(environment).as_deref().map(ambient)),
             ("format", Some(FORMAT.to_string())),
@@ -74,6 +95,8 @@ pub struct Holder {
     pub lease: Option<RunId>,
     /// That run, if it has handed work to other machines, which may outlive it.
     pub distributed_run: Option<RunId>,
+    /// The ref of the ledger, if that run keeps one.
+    pub ledger: Option<RefName>,
     /// The person or bot behind the run.
     pub actor: Option<String>,
     /// The CI job.
@@ -98,10 +121,16 @@ impl Holder {
             since: value("at").and_then(|at| at.parse().ok()),
             lease: value("lease").map(RunId::new),
             distributed_run: value("run").map(RunId::new),
+            ledger: value("ledger").map(RefName::new),
             actor: value("actor"),
             url: value("url"),
             format: value("format").and_then(|format| format.parse().ok()),
         }
+    }
+
+    /// Its format, if that may say something which this version would overlook.
+    pub(crate) fn newer_format(&self) -> Option<u32> {
+        self.format.filter(|format| *format > FORMAT)
     }
 
     /// What `lock break --id` takes for this lock. It is safe to paste into a shell.

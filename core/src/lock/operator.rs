@@ -2,9 +2,11 @@
 
 use super::holder::FORMAT;
 use super::{Holder, lock_ref};
+use crate::ledger::Book;
 use crate::name::RunId;
 use crate::ports::{RemoteError, Swap, WriteOutcome};
 use crate::remote::Remote;
+use crate::stored::StoreError;
 
 /// Who holds the lock on `remote`, if anybody does.
 pub async fn inspect(remote: &Remote<'_>) -> Result<Option<Holder>, RemoteError> {
@@ -32,6 +34,9 @@ pub enum BreakError {
     /// The lock's run handed work to other machines, where a publication may still be running.
     #[error("the lock belongs to the distributed run {0}, whose workers may still be publishing")]
     Retained(RunId),
+    /// It is a distributed run's, and the ledger could not be read.
+    #[error("cannot tell whether a worker is still publishing: {0}")]
+    NoLedger(StoreError),
     /// The lock may say something that this version would overlook.
     #[error("the lock has format {0}, and this version of dispat reads up to format {FORMAT}")]
     NewerFormat(u32),
@@ -46,11 +51,21 @@ pub async fn break_lock(remote: &Remote<'_>, id: &str) -> Result<Broken, BreakEr
     if holder.id() != id && holder.object.to_string() != id {
         return Err(BreakError::Different(holder));
     }
-    if let Some(format) = holder.format.filter(|format| *format > FORMAT) {
-        return Err(BreakError::NewerFormat(format));
+    if let Some(run) = &holder.distributed_run {
+        // Without a ledger, nothing shows that no worker has a `go`.
+        let ledger = holder.ledger.as_ref().ok_or_else(|| BreakError::Retained(run.clone()))?;
+        let (_, book) = Book::read(remote, ledger).await.map_err(BreakError::NoLedger)?;
+        if book.started().next().is_some() {
+            return Err(BreakError::Retained(run.clone()));
+        }
     }
-    if let Some(run) = holder.distributed_run {
-        return Err(BreakError::Retained(run));
+    delete(remote, holder).await
+}
+
+/// Deletes the lock of `holder`, and no other.
+pub(crate) async fn delete(remote: &Remote<'_>, holder: Box<Holder>) -> Result<Broken, BreakError> {
+    if let Some(format) = holder.newer_format() {
+        return Err(BreakError::NewerFormat(format));
     }
     let failure = match remote.swap(Swap::delete(lock_ref(), holder.object)).await {
         WriteOutcome::Landed => return Ok(Broken::Deleted(holder)),

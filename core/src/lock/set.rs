@@ -7,12 +7,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
 use super::claim::{Claim, Known};
-use super::{Fault, FaultKind, Owner};
+use super::{Authorization, Fault, FaultKind, Holder, Owner, Publisher};
 use crate::digest::Digest;
 use crate::environment::Environment;
 use crate::interrupt::Interrupt;
-use crate::mask::Mask;
 use crate::name::RemoteName;
+use crate::object_id::ObjectId;
 use crate::panic::contained;
 use crate::ports::{Clock, LeaseOutcome, Leases};
 use crate::remote::Remote;
@@ -58,6 +58,12 @@ impl Bypass {
 pub enum Event<'a> {
     /// These repositories are released without a lock, because of these settings.
     Bypassed(&'a [&'a Repository], &'a [Bypass]),
+    /// This is in the way, and the run waits for it to go.
+    Waiting(&'a Fault),
+    /// The lock of this holder, whose run has died, is about to be replaced.
+    TakingOver(&'a RemoteName, &'a Holder),
+    /// The lock may not be taken over, for this reason.
+    NoTakeover(&'a RemoteName, &'a str),
     /// The claim reported a failure, and the remote has it all the same.
     ClaimReadBack(&'a RemoteName),
     /// The lock is this run's.
@@ -72,21 +78,6 @@ pub enum Event<'a> {
     Returned(&'a RemoteName),
     /// The lock could not be given back, or was no longer this run's.
     NotReturned(&'a Fault),
-}
-
-/// Leave to start one publication.
-#[must_use]
-pub(crate) struct Authorization(());
-
-/// A publication on another machine. Until that is known to have stopped, the locks are not returned,
-/// so a run that loses track of it in any way keeps them.
-#[must_use]
-pub(crate) struct Publisher<'l>(&'l Cell<usize>);
-
-impl Publisher<'_> {
-    pub(crate) fn has_stopped(self) {
-        self.0.update(|publishers| publishers - 1);
-    }
 }
 
 pub(crate) struct Locks<'a> {
@@ -128,36 +119,28 @@ impl<'a> Locks<'a> {
         Err(Fault::new(&repository.commit.remote, kind))
     }
 
-    /// Keeps every other run out of the repositories that do not bypass the lock.
-    pub(crate) async fn lock(
-        &self,
-        repositories: impl Iterator<Item = (&'a Repository, Remote<'a>)>,
-        owner: &Owner,
-        environment: &Environment,
-        mask: &Mask,
-    ) -> Result<(), Fault> {
-        let (mut bypassed, mut settings) = (Vec::new(), Vec::new());
-        for (repository, remote) in repositories {
-            let in_force = Bypass::in_force(repository, environment);
-            if in_force.is_empty() {
-                let message = owner.message(remote.clock.now(), environment, mask);
-                self.take(repository, Claim::stage(remote, owner.attempt(), &message).await?)
-                    .await?;
-            } else {
-                bypassed.push(repository);
-                settings = std::cmp::max_by_key(settings, in_force, Vec::len);
-            }
-        }
-        if !bypassed.is_empty() {
+    /// Says once which of `repositories` go without a lock.
+    pub(crate) fn warn_of_bypass(&self, repositories: &[Repository], environment: &Environment) {
+        let in_force = |repository| Bypass::in_force(repository, environment);
+        let bypassed: Vec<_> = repositories.iter().filter(|it| !in_force(it).is_empty()).collect();
+        if let Some(settings) = bypassed.iter().copied().map(in_force).max_by_key(Vec::len) {
             (self.emit)(Event::Bypassed(&bypassed, &settings));
         }
-        Ok(())
     }
 
-    async fn take(&self, repository: &'a Repository, mut claim: Claim<'a>) -> Result<(), Fault> {
+    /// Keeps every other run out of `repository`, with a lock that says `message`. It replaces the
+    /// lock `over`, and no other.
+    pub(crate) async fn lock(
+        &self,
+        repository: &'a Repository,
+        remote: Remote<'a>,
+        (owner, message): (&Owner, &str),
+        over: Option<ObjectId>,
+    ) -> Result<(), Fault> {
+        let mut claim = Claim::stage(remote, owner.attempt(), message).await?;
         // Noted before it is sent, so that it is given back even if sending it panics.
         self.claimed.borrow_mut().push((repository, claim.clone()));
-        let taken = claim.take().await;
+        let taken = claim.take(over).await;
         self.claimed.borrow_mut().pop();
         let known = taken?;
         claim.has_landed = true;
@@ -203,16 +186,27 @@ impl<'a> Locks<'a> {
         let mut confirmed = self.confirmed.lock().await;
         let now = clock.elapsed();
         if confirmed.is_none_or(|at| now.saturating_sub(at) > RECENTLY) {
-            let Authorization(()) = self.authorize().await?;
+            drop(self.authorize().await?);
             *confirmed = Some(now);
         }
         self.loss().map_or(Ok(()), Err)
     }
 
-    /// Hands `_leave` to another machine.
-    pub(crate) fn delegate(&self, _leave: Authorization) -> Publisher<'_> {
-        self.publishers.update(|publishers| publishers + 1);
-        Publisher(&self.publishers)
+    /// Hands `leave` to another machine.
+    pub(crate) fn delegate(&self, leave: Authorization) -> Publisher<'_> {
+        Publisher::new(leave, &self.publishers)
+    }
+
+    /// Notes that another run has written to the ledger of `remote`. That is as good as a lost lock.
+    pub(crate) fn give_way(&self, remote: &RemoteName) {
+        self.lose(Fault::new(remote, FaultKind::Overtaken));
+    }
+
+    fn lose(&self, fault: Fault) {
+        if self.loss().is_none() {
+            (self.emit)(Event::Lost(self.loss.get_or_init(|| fault)));
+            self.lost.raise();
+        }
     }
 
     /// Reads every lock from its remote. One failure refuses this publication and all later ones.
@@ -221,17 +215,15 @@ impl<'a> Locks<'a> {
         for (_, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify) {
             if self.loss().is_none()
                 && let Err(fault) = claim.confirm().await
-                && self.loss().is_none()
             {
-                (self.emit)(Event::Lost(self.loss.get_or_init(|| fault)));
-                self.lost.raise();
+                self.lose(fault);
             }
         }
         // Asked last: another publication may have found a loss while this one was reading.
-        self.loss().map_or(Ok(Authorization(())), Err)
+        self.loss().map_or_else(|| Ok(Authorization::new()), Err)
     }
 
-    /// Gives back whatever was taken. One lock that fails does not strand the others.
+    /// Gives back the locks. One that fails does not strand the others.
     pub(crate) async fn give_back(&self) -> Vec<Fault> {
         let mut faults = Vec::new();
         for (_, claim) in self.claimed.take().into_iter().rev() {
@@ -248,10 +240,14 @@ impl<'a> Locks<'a> {
                 }
             }
         }
+        faults
+    }
+
+    /// Lets other runs on this machine in. It is the last thing that a run does.
+    pub(crate) async fn return_leases(&self) {
         for repository in self.leased.take().into_iter().rev() {
             // The end of the process frees it in any case.
             let _ = contained(self.leases.return_lease(repository)).await;
         }
-        faults
     }
 }

@@ -148,7 +148,7 @@ fn with_claim<T>(
 }
 
 fn take(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool)> {
-    with_claim(calls, async |claim| claim.take().await)
+    with_claim(calls, async |claim| claim.take(None).await)
 }
 
 fn give_back(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool)> {
@@ -231,9 +231,9 @@ fn each_publication_needs_a_read_of_its_own_until_one_fails() {
     let calls =
         [Create(Landed), Read(Some(own())), Read(Some(own())), FailedRead, FailedRead, FailedRead];
     let (repository, store) = (Repository::default(), store(calls));
-    let (locks, environment) = (Locks::new(&Machine, &|_| {}), Environment::default());
-    let repositories = [(&repository, remote(&repository.commit.remote, &store))].into_iter();
-    block_on(locks.lock(repositories, &owner(), &environment, &Mask::new(&environment))).unwrap();
+    let (locks, remote) =
+        (Locks::new(&Machine, &|_| {}), remote(&repository.commit.remote, &store));
+    block_on(locks.lock(&repository, remote, (&owner(), ""), None)).unwrap();
     let answers = [(); 4].map(|()| block_on(locks.authorize()).is_ok());
     assert_eq!(answers, [true, true, false, false]);
 }
@@ -257,13 +257,16 @@ fn locks_go_back_in_reverse_and_past_one_that_fails() {
         Event::NotReturned(fault) => seen.borrow_mut().push(format!("stranded {}", fault.remote)),
         _ => {}
     };
-    let (locks, environment) = (Locks::new(&Machine, &note), Environment::default());
-    let pairs = repositories
-        .iter()
-        .zip(&stores)
-        .map(|(repository, store)| (repository, remote(&repository.commit.remote, store)));
-    let refusal =
-        block_on(locks.lock(pairs, &owner(), &environment, &Mask::new(&environment))).unwrap_err();
+    let locks = Locks::new(&Machine, &note);
+    let refusal = repositories.iter().zip(&stores).try_for_each(|(repository, store)| {
+        block_on(locks.lock(
+            repository,
+            remote(&repository.commit.remote, store),
+            (&owner(), ""),
+            None,
+        ))
+    });
+    let refusal = refusal.unwrap_err();
     assert_eq!(refusal.remote.as_str(), "c");
     assert_eq!(block_on(locks.give_back()).len(), 1);
     assert_eq!(*seen.borrow(), ["stranded b", "returned a"]);
@@ -275,7 +278,8 @@ fn the_message_keeps_one_fact_to_a_line_and_no_credentials() {
         ("GITHUB_ACTOR", "bot\nrun forged"),
         ("CI_JOB_URL", "https://ci:pw@ci.example/jobs/7"),
     ]);
-    let message = owner().message(Timestamp::UNIX_EPOCH, &environment, &Mask::new(&environment));
+    let message =
+        owner().message(Timestamp::UNIX_EPOCH, None, &environment, &Mask::new(&environment));
     insta::assert_snapshot!(message, @"
     dispat release lock
 

@@ -12,8 +12,18 @@ pub(crate) fn name(
     number: usize,
     now: Timestamp,
 ) -> BranchName {
-    let (date, hex) = (now.strftime("%Y%m%d"), Digest::of(format!("{run} {number}")));
-    BranchName::new(format!("{MAILBOX_PREFIX}{node}-{date}-{kind}-{:.32}", hex.to_string()))
+    let date = now.strftime("%Y%m%d");
+    BranchName::new(format!("{MAILBOX_PREFIX}{node}-{date}-{kind}-{}", ending(run, number)))
+}
+
+/// How the name of the `number`th branch of `run` ends.
+pub(crate) fn ending(run: &RunId, number: usize) -> String {
+    format!("{:.32}", Digest::of(format!("{run} {number}")).to_string())
+}
+
+/// Whether `branch` carries files for a task, and no message of its own.
+pub(crate) fn is_cargo(branch: &BranchName) -> bool {
+    matches!(branch.as_str().rsplit('-').nth(1), Some("snapshot" | "relay"))
 }
 
 /// How the names of the branches for `node` start.
@@ -25,9 +35,8 @@ pub(crate) fn prefix(node: &NodeName) -> String {
 /// first would otherwise fetch only to throw them away.
 pub(crate) fn is_for(node: &NodeName, branch: &BranchName) -> bool {
     let rest = branch.as_str().strip_prefix(&prefix(node)).and_then(|rest| rest.split_once('-'));
-    rest.is_some_and(|(date, rest)| {
-        let is_cargo = rest.starts_with("snapshot-") || rest.starts_with("relay-");
-        date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && !is_cargo
+    rest.is_some_and(|(date, _)| {
+        date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && !is_cargo(branch)
     })
 }
 

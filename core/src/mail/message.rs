@@ -188,6 +188,18 @@ impl Message {
         Ok(message)
     }
 
+    /// Whether `envelope` is a message of `run` on `branch`, however long ago it was sent.
+    pub(crate) fn is_of(
+        envelope: &Envelope,
+        secret: &Secret,
+        run: &RunId,
+        branch: &BranchName,
+    ) -> bool {
+        secret.has_signed(&envelope.name, &envelope.body, &envelope.signature)
+            && Self::parse(envelope)
+                .is_ok_and(|it| it.header.run == *run && it.header.branch == *branch)
+    }
+
     /// Reads a message without believing it. Something else must vouch for whatever is used of it.
     pub fn parse(envelope: &Envelope) -> Result<Self, Rejected> {
         /// The fields that only some messages have, and that [`Body`] keeps in its variants.

@@ -17,7 +17,7 @@ use crate::ports::{Move, WriteOutcome};
 /// How often the branches are listed and deleted. A late message can spoil one round.
 const ROUNDS: usize = 3;
 /// The most deletions in one push, which has to fit a command line.
-const BATCH: usize = 200;
+pub(super) const BATCH: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Branches {

@@ -9,6 +9,7 @@ use crate::code::Code;
 use crate::event::{Dismissal, Failure, PoolEvent, Step};
 use crate::lock::Authorization;
 use crate::mail::{Header, Trouble};
+use crate::name::NodeName;
 
 /// How much longer than a command's grace an interrupted run waits for an `ack`.
 const MOMENT: Duration = Duration::from_secs(2);
@@ -33,11 +34,11 @@ impl Attempt<'_, '_> {
     pub(super) async fn conduct(
         &mut self,
         job: &Job<'_>,
-        authorize: &impl AsyncFn() -> Result<Authorization, Failure>,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<(), Miss> {
         let pool = self.pool;
         loop {
-            return match pool.unless_halted(self.follow()).await {
+            return match pool.unless_stopped(job.stop, self.follow()).await {
                 Ok(Heard::Result) => Ok(()),
                 Ok(Heard::Ready) => Ok(Box::pin(self.publish(job, authorize)).await?),
                 Ok(Heard::Nobody) => match self.revoke().await {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Coordinator;
 use crate::event::{Place, Step};
+use crate::interrupt::Interrupt;
 use crate::mail::{Assignment, Frame, Part, Permits, Subject, Work};
 use crate::name::TaskName;
 use crate::plan::Planned;
@@ -25,6 +26,8 @@ pub(crate) struct Job<'j> {
     pub(crate) variables: Variables,
     /// The document behind `DISPAT_WORKSPACE_FILE`.
     pub(crate) listing: String,
+    /// Raised when the run is interrupted, or has lost a named lock that the job runs under.
+    pub(crate) stop: &'j Interrupt,
     /// What the package's scripts have exported. The job's own exports join them.
     pub(crate) exports: &'j RefCell<Exports>,
 }

@@ -11,9 +11,11 @@ use super::Job;
 use super::attempt::{Attempt, Heard, Withdrawal};
 use super::conduct::{SILENCE, blame};
 use crate::code::Code;
+use crate::context::Context;
 use crate::event::{Dismissal, Failure, PoolEvent, Step};
 use crate::lock::{Authorization, Publisher};
 use crate::mail::{Body, Post, Trouble};
+use crate::name::NodeName;
 
 /// How long a `go` is good for. The worker holds it against its own clock.
 const VALIDITY: Duration = Duration::from_mins(2);
@@ -23,34 +25,34 @@ impl Attempt<'_, '_> {
     pub(super) async fn publish(
         &mut self,
         job: &Job<'_>,
-        authorize: &impl AsyncFn() -> Result<Authorization, Failure>,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<(), Failure> {
         let pool = self.pool;
         if let Body::Ready { hook_exports, .. } = &self.exchange.last().body {
             job.exports.borrow_mut().receive(pool.context, hook_exports);
         }
-        let publisher = match (authorize().await, pool.locks) {
+        let publisher = match (authorize(&self.header().node).await, pool.locks) {
             (Ok(leave), Some(locks)) => locks.delegate(leave),
             (refused, _) => {
                 return self.call_off(refused.err().unwrap_or_else(|| pool.halt())).await;
             }
         };
         pool.branches.keep(&self.header().branch, true);
-        let ended = pool.context.contained(self.authorize(publisher)).await;
+        let ended = pool.context.contained(self.authorize(job, publisher)).await;
         ended.unwrap_or_else(|panic| Err(Failure::new(Step::Pool(Code::E228), &panic)))
     }
 
-    async fn authorize(&mut self, publisher: Publisher<'_>) -> Result<(), Failure> {
+    async fn authorize(&mut self, job: &Job<'_>, publisher: Publisher<'_>) -> Result<(), Failure> {
         let pool = self.pool;
         let not_after = pool.context.clock.now().saturating_add(VALIDITY).unwrap_or_default();
         let said =
             self.exchange.say(|ready| Body::Go { ready, not_after }, None, Post::REQUEST).await;
         let why = match self.checked(said) {
             Err(trouble @ (Trouble::Refused(_) | Trouble::Oversize(_))) => {
-                self.release(publisher);
+                self.release(publisher, false);
                 return self.call_off(blame(self.header(), &trouble)).await;
             }
-            Ok(()) => self.await_result().await,
+            Ok(()) => self.await_result(job).await,
             Err(trouble) => blame(self.header(), &trouble),
         };
         self.fence(publisher, why).await
@@ -58,14 +60,15 @@ impl Attempt<'_, '_> {
 
     /// Gives the reason to withdraw, which is moot if the result has come. The loss of the lock is
     /// none: the effect may have happened, and only its result lets it be recorded.
-    async fn await_result(&mut self) -> Failure {
+    async fn await_result(&mut self, job: &Job<'_>) -> Failure {
         let pool = self.pool;
         if let Some(go) =
             self.exchange.steps().iter().find(|step| matches!(step.body, Body::Go { .. }))
         {
             pool.emit(self.place, PoolEvent::Authorized(self.header(), go.commit));
         }
-        match pool.context.unless_interrupted(self.follow()).await {
+        let context = Context { interrupt: job.stop, ..pool.context };
+        match context.unless_interrupted(self.follow()).await {
             Ok(Heard::Trouble(trouble)) => blame(self.header(), &trouble),
             Ok(_) => blame(self.header(), &SILENCE),
             Err(_) => pool.halt(),
@@ -76,8 +79,10 @@ impl Attempt<'_, '_> {
         let withdrawal =
             if self.result().is_some() { Withdrawal::Overtaken } else { self.withdraw().await };
         let ack = self.await_end(self.pool.settings.timeouts.cancel).await;
-        if ack.is_some() || self.result().is_some() {
-            self.release(publisher);
+        let reported =
+            self.result().map(|(_, it)| it.failure.as_ref().is_none_or(|it| it.command_started));
+        if let Some(had_started) = reported.or(ack.as_ref().map(|ack| ack.command_started)) {
+            self.release(publisher, had_started);
         } else {
             self.dismiss(Dismissal::CancelUnacknowledged);
         }
@@ -96,8 +101,8 @@ impl Attempt<'_, '_> {
     }
 
     /// Nothing more can come of the authorization.
-    fn release(&self, publisher: Publisher<'_>) {
-        publisher.has_stopped();
+    fn release(&self, publisher: Publisher<'_>, had_started: bool) {
+        publisher.has_stopped(had_started);
         self.pool.branches.keep(&self.header().branch, false);
     }
 }

@@ -1,5 +1,6 @@
 //! One job, from its wait for a node to its result.
 
+use std::future::{Ready, ready};
 use std::time::Duration;
 
 use super::attempt::Attempt;
@@ -13,6 +14,7 @@ use crate::event::{
 };
 use crate::lock::Authorization;
 use crate::mail::{self, Assignment, Ended, Header, Part, State, Trouble, Work};
+use crate::name::NodeName;
 use crate::ports::{ShellError, TransferError};
 use crate::workspace::RunOnly;
 
@@ -26,6 +28,11 @@ pub(crate) struct Remark {
     pub(crate) lost_exports: Option<String>,
 }
 
+/// The answer to a worker that is ready to publish in a task that publishes nothing.
+pub(crate) fn no_publication(_: &NodeName) -> Ready<Result<Authorization, Failure>> {
+    ready(Err(Failure::new(Step::Authorization, &"this task publishes nothing")))
+}
+
 impl Coordinator<'_> {
     /// Has `job` done on some node. `here` does it on this one, and `authorize` is asked when a
     /// worker is ready to publish.
@@ -33,7 +40,7 @@ impl Coordinator<'_> {
         &self,
         job: &Job<'_>,
         here: impl Future<Output = Result<Remark, Failure>>,
-        authorize: impl AsyncFn() -> Result<Authorization, Failure>,
+        authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Failure> {
         let (clock, exports) = (self.context.clock, job.exports.borrow().clone());
         let started = clock.elapsed();
@@ -78,7 +85,7 @@ impl Coordinator<'_> {
         &self,
         job: &Job<'_>,
         here: impl Future<Output = Result<Remark, Failure>>,
-        authorize: &impl AsyncFn() -> Result<Authorization, Failure>,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Failure> {
         let run_only = job.run_only(self.workspace);
         // A publication that stays here takes no slot.
@@ -92,7 +99,7 @@ impl Coordinator<'_> {
         let retries = if job.work == Work::Publish { 0 } else { self.settings.retries };
         let (mut untaken, mut lost, mut failed) = (0, 0, None);
         loop {
-            let Some(slot) = self.unless_halted(self.nodes.place(&wish)).await? else {
+            let Some(slot) = self.unless_stopped(job.stop, self.nodes.place(&wish)).await? else {
                 let error = "every worker that may run it has left the pool";
                 return Err(failed.unwrap_or_else(|| Failure::new(Step::Pool(Code::E229), &error)));
             };
@@ -153,7 +160,7 @@ impl Coordinator<'_> {
         (link, slot): (LinkId, Slot<'_>),
         header: &Header,
         mut assignment: Assignment,
-        authorize: &impl AsyncFn() -> Result<Authorization, Failure>,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Miss> {
         let (post, inputs) = (self.links[link.0].post, &self.inputs(job));
         let state = self.unless_halted(self.capture(job)).await??;
@@ -171,7 +178,7 @@ impl Coordinator<'_> {
             self.dismiss(link, header, Dismissal::Transport);
             Miss::Untaken(blame(header, &trouble))
         };
-        let mut attempt = self.unless_halted(stock).await?.map_err(unsent)?;
+        let mut attempt = self.unless_stopped(job.stop, stock).await?.map_err(unsent)?;
         self.confirm_ownership().await?;
         let Some(platform) = &self.nodes.platform(Some(link)) else {
             return Err(Miss::Untaken(blame(header, &"it has left the pool")));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use sha2::{Digest, Sha256};
 
 use crate::name::RefName;
 use crate::object_id::ObjectId;
@@ -22,6 +23,15 @@ pub trait RemoteRefs: Send + Sync {
     /// The refs whose names start with one of `prefixes`, by name.
     async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError>;
 
+    /// The same refs with what they hold. A store that can send them at once should.
+    async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
+        let mut all = Vec::new();
+        for Listed { name, .. } in self.list(prefixes).await? {
+            all.extend(self.read(&name).await?.map(|entry| (name, entry)));
+        }
+        Ok(all)
+    }
+
     /// Makes each change whose ref holds what it expects. The outcomes are in the order of `swaps`,
     /// and independent of each other.
     ///
@@ -40,6 +50,15 @@ pub struct Entry {
     pub revision: ObjectId,
     /// The text. That of a ref which dispat did not write may be anything, or empty.
     pub document: Arc<str>,
+}
+
+impl Entry {
+    /// `document` under `name`, for a store that has no revisions of its own.
+    pub fn hashed(name: &RefName, document: &str) -> Self {
+        let hash =
+            Sha256::new().chain_update(name.as_str()).chain_update([0]).chain_update(document);
+        Self { revision: <[u8; 32]>::from(hash.finalize()).into(), document: document.into() }
+    }
 }
 
 /// A ref in a listing.
@@ -73,6 +92,14 @@ impl Swap {
     /// Deletes `name` if it holds `expected`.
     pub fn delete(name: RefName, expected: ObjectId) -> Self {
         Self { name, expected: Some(expected), new: None }
+    }
+
+    /// Whether it lands on a ref that holds `held`.
+    pub fn is_admitted_by(&self, held: Option<ObjectId>) -> bool {
+        match &self.new {
+            Some(new) => held == self.expected || held == Some(new.revision),
+            None => held == self.expected && held.is_some(),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod http;
 mod leases;
 mod records;
 mod transfers;
+mod upstream;
 mod workbench;
 
 pub use checkout::*;
@@ -14,13 +15,14 @@ pub use http::*;
 pub use leases::*;
 pub use records::*;
 pub use transfers::*;
+pub use upstream::*;
 pub use workbench::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
-pub trait Shell: Commands + Checkout + Records + Leases + Http {}
+pub trait Shell: Commands + Checkout + Records + Upstream + Leases + Http {}
 
-impl<T: Commands + Checkout + Records + Leases + Http> Shell for T {}
+impl<T: Commands + Checkout + Records + Upstream + Leases + Http> Shell for T {}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

@@ -5,21 +5,22 @@ use std::time::Duration;
 
 use futures::lock::Mutex;
 
-use super::graph;
+use super::footing::Footing;
 use super::progress::Progress;
 use super::task::Task;
+use super::{Release, graph};
 use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent, TaskEvent};
-use crate::lock::Locks;
+use crate::lock::{Locks, Owner};
 use crate::name::RepoPath;
 use crate::outcome::{Critical, Status, Summary};
 use crate::plan::Plan;
 use crate::pool::Coordinator;
-use crate::ports::Head;
+use crate::ports::NewTag;
 use crate::refusal::Refusal;
-use crate::remote::Remote;
+use crate::runs::Run;
 use crate::script::{Exports, OnFailure, Runner, Script, ScriptError};
-use crate::workspace::{Package, RunHook, Slot, Workspace};
+use crate::workspace::{Package, RepositoryId, RunHook, Slot, Workspace};
 
 /// The state of a release that has been decided on. Its tasks run concurrently on one thread.
 pub(super) struct Engine<'a, 'l> {
@@ -27,38 +28,42 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) workspace: &'a Workspace,
     pub(super) plan: &'a Plan,
     pub(super) locks: &'a Locks<'l>,
-    pub(super) remotes: &'a [Remote<'a>],
-    /// What each repository had checked out when the plan was made.
-    pub(super) heads: &'a [Head],
+    pub(super) run: &'a Run<'l>,
+    pub(super) owner: &'a Owner,
+    /// What the run has found in each repository.
+    pub(super) footings: &'a [Footing<'l>],
     pub(super) pool: Option<&'a Coordinator<'l>>,
     pub(super) runner: Runner<'a>,
     pub(super) progress: Progress,
     /// For each space, how its login went.
     logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
     criticals: RefCell<Vec<Critical>>,
+    /// The tags that are in place and have yet to be pushed.
+    pub(super) tags: RefCell<Vec<(RepositoryId, NewTag)>>,
 }
 
 impl<'a, 'l> Engine<'a, 'l> {
     pub(super) fn new(
-        context: Context<'a>,
-        workspace: &'a Workspace,
+        Release { context, workspace, owner, .. }: Release<'a>,
         plan: &'a Plan,
         locks: &'a Locks<'l>,
-        remotes: &'a [Remote<'a>],
-        heads: &'a [Head],
+        run: &'a Run<'l>,
+        footings: &'a [Footing<'l>],
     ) -> Self {
         Self {
             context,
             workspace,
             plan,
             locks,
-            remotes,
-            heads,
+            run,
+            owner,
+            footings,
             pool: None,
             runner: Runner::new(context, workspace, plan),
             progress: Progress::new(workspace),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
             criticals: RefCell::default(),
+            tags: RefCell::default(),
         }
     }
 
@@ -89,6 +94,9 @@ impl<'a, 'l> Engine<'a, 'l> {
     async fn release(&self, started: Duration) -> Summary {
         let context = self.context;
         context.emit(Place::Run, Event::Started(self.plan));
+        for footing in self.footings {
+            let _ = context.contained(self.record_settled(footing)).await;
+        }
         let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some()).drive(
             context.interrupt,
             async |(planned, stage), rank| {
@@ -104,8 +112,14 @@ impl<'a, 'l> Engine<'a, 'l> {
         if context.is_interrupted() {
             context.emit(Place::Run, Event::Interrupted);
         }
-        for (id, _) in self.workspace.repositories() {
-            let _ = context.contained(self.finalize(id)).await;
+        for footing in self.footings {
+            let _ = context.contained(self.finalize(footing)).await;
+            // An empty release writes nothing, not even to tidy up.
+            if let Some(ledger) = &footing.ledger
+                && (!packages.is_empty() || footing.has_records_due())
+            {
+                ledger.flush().await;
+            }
         }
 
         let took = context.clock.elapsed().saturating_sub(started);
@@ -158,7 +172,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             variables,
             exporter: None,
         };
-        self.runner.run(script).await.1
+        self.runner.run_under(script, self.run, settings.hooks.locks(hook)).await.1
     }
 
     /// Logs in to the space of `package`, or waits for the task that got there first.
@@ -186,7 +200,8 @@ impl<'a, 'l> Engine<'a, 'l> {
             variables,
             exporter: Some(space.name.as_str()),
         };
-        let (exports, result) = self.runner.run(script).await;
+        let (exports, result) =
+            self.runner.run_under(script, self.run, package.flow.locks(Slot::Login)).await;
         known.insert(result.map(|()| exports)).clone()
     }
 

@@ -1,57 +1,66 @@
-//! The end of a release in commit mode: one commit, its tags, and the push.
+//! The end of a release: one commit, its tags, and the push.
 //!
-//! It covers whatever was published, however the other packages ended. An interrupt skips its hooks
-//! and nothing else.
+//! It covers whatever was published, by this run or by one that it settles, however the other
+//! packages ended. An interrupt skips its hooks and nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::engine::Engine;
+use super::footing::Footing;
 use crate::event::{Place, RecordEvent};
-use crate::name::{RefName, TagName};
+use crate::name::{PackageName, RepoPath, TagName};
 use crate::outcome::{Critical, Record};
 use crate::plan::Planned;
-use crate::ports::{Head, NewTag, PushOutcome, RecordPush, ShellError};
-use crate::workspace::{CommitMode, Repository, RepositoryId, RunHook};
-
-/// How often the push is made again without the tags that the remote turns out to have.
-const PUSHES: usize = 3;
+use crate::ports::{NewTag, ShellError};
+use crate::workspace::RunHook;
 
 impl Engine<'_, '_> {
-    pub(super) async fn finalize(&self, id: RepositoryId) {
-        let repository = &self.workspace[id];
+    pub(super) async fn finalize(&self, footing: &Footing<'_>) {
+        let (id, settings) = (footing.id, &self.workspace[footing.id].commit);
         let is_recorded_here = |planned: &&Planned| {
             self.workspace[planned.id].repository == id && self.progress[planned.id].is_published()
         };
         let published: Vec<_> = self.plan.releasing().filter(is_recorded_here).collect();
-        if repository.commit.mode == CommitMode::TagOnly || published.is_empty() {
+        if published.is_empty() && !footing.has_records_due() {
             return;
         }
 
-        self.notify(RunHook::BeforeCommit).await;
-        let committed = self.commit(repository, &published).await;
-        self.conclude_step(committed, Record::Commit, RunHook::AfterCommit).await;
-
-        let mut tags = Vec::new();
-        for planned in &published {
-            tags.extend(
-                self.write_tags(Place::Package(&self.workspace[planned.id].name), planned).await,
-            );
+        if settings.mode.commits() {
+            self.notify(RunHook::BeforeCommit).await;
+            let committed = self.commit(footing, &published).await;
+            self.conclude_step(committed, Record::Commit, RunHook::AfterCommit).await;
+            for planned in published.iter().filter(|_| settings.mode.tags_the_commit()) {
+                self.write_tags(Place::Package(&self.workspace[planned.id].name), planned, None)
+                    .await;
+            }
+            self.notify(RunHook::PostCommit).await;
         }
-        self.notify(RunHook::PostCommit).await;
 
-        if repository.commit.mode == CommitMode::CommitAndPush {
-            // Packages that share a version may share its tag, too.
-            let mut seen = std::collections::BTreeSet::new();
-            tags.retain(|tag| seen.insert(tag.name.clone()));
-            let record =
-                Record::Push { remote: repository.commit.remote.clone(), tags: names(&tags) };
+        if settings.mode.pushes() {
+            let tags = self.tags_to_push(footing);
+            let names = tags.iter().map(|tag| tag.name.clone()).collect();
+            let record = Record::Push {
+                remote: settings.remote.clone(),
+                tags: names,
+                is_in_ledger: footing.ledger.as_ref().is_some_and(|it| it.is_whole()),
+            };
             self.notify(RunHook::BeforePush).await;
-            let pushed = self.push(id, tags).await;
+            let pushed = self.push(footing, tags).await;
             self.conclude_step(pushed, record, RunHook::AfterPush).await;
         }
-        for planned in published {
-            self.release_on_forge(Place::Package(&self.workspace[planned.id].name), planned).await;
+        let settled = footing.settlement.due.iter().map(|due| (&due.planned, Some(due)));
+        let own = published.into_iter().filter(|_| settings.mode.defers_forge());
+        for (planned, due) in settled.chain(own.map(|planned| (planned, None))) {
+            self.release_on_forge(Place::Package(&self.workspace[planned.id].name), planned, due)
+                .await;
         }
+    }
+
+    fn tags_to_push(&self, footing: &Footing<'_>) -> Vec<NewTag> {
+        let (tags, mut seen) = (self.tags.borrow(), BTreeSet::new());
+        // Packages that share a version may share its tag, too.
+        let tags = tags.iter().filter(|(id, tag)| *id == footing.id && seen.insert(&tag.name));
+        tags.map(|(_, tag)| NewTag { force: self.may_replace(tag.force), ..tag.clone() }).collect()
     }
 
     async fn conclude_step(&self, result: Result<(), ShellError>, record: Record, after: RunHook) {
@@ -65,12 +74,15 @@ impl Engine<'_, '_> {
 
     async fn commit(
         &self,
-        repository: &Repository,
+        footing: &Footing<'_>,
         published: &[&Planned],
     ) -> Result<(), ShellError> {
-        let folders = published.iter().map(|planned| &self.workspace[planned.id].dir);
-        let paths: Vec<_> = folders.chain(&repository.commit.include).cloned().collect();
-        let message = self.commit_message(&repository.commit.message_format, published);
+        let repository = &self.workspace[footing.id];
+        let folders = published.iter().map(|planned| self.workspace[planned.id].dir.clone());
+        let paths =
+            folders.chain(self.settled_paths(footing)).chain(repository.commit.include.clone());
+        let (paths, message): (Vec<_>, _) =
+            (paths.collect(), self.commit_message(footing, published));
         let committed =
             self.context.step(self.context.shell.commit(repository, &paths, &message)).await?;
         for path in committed.missing.iter().filter(|path| repository.commit.include.contains(path))
@@ -83,108 +95,45 @@ impl Engine<'_, '_> {
         Ok(())
     }
 
-    fn commit_message(&self, format: &str, published: &[&Planned]) -> String {
+    /// What is committed of the packages that earlier runs have published.
+    fn settled_paths(&self, footing: &Footing<'_>) -> Vec<RepoPath> {
+        let paths = footing.settlement.due.iter().map(|due| {
+            let package = &self.workspace[due.planned.id];
+            // Its folder may then hold what a later version has left as it failed.
+            let is_released_again =
+                self.plan.releasing().any(|planned| planned.id == due.planned.id);
+            if is_released_again {
+                package.dir.join(&package.changelog.file)
+            } else {
+                package.dir.clone()
+            }
+        });
+        paths.collect()
+    }
+
+    fn commit_message(&self, footing: &Footing<'_>, published: &[&Planned]) -> String {
         // A pinned package's tag goes on another commit, so this one is not its release.
         let unpinned: Vec<_> =
             published.iter().copied().filter(|planned| self.pin(planned).is_none()).collect();
-        let named = if unpinned.is_empty() { published } else { &unpinned };
-        let (tags, packages): (Vec<_>, Vec<_>) = (named.iter())
-            .map(|planned| {
-                (
-                    self.workspace[planned.id].tags.render(&planned.next),
-                    self.workspace[planned.id].name.clone(),
-                )
-            })
-            .unzip();
-        // Split first, so that a name is never searched for a placeholder.
-        let packages = packages.join(", ");
-        let pieces: Vec<_> =
-            format.split("{tags}").map(|piece| piece.replace("{packages}", &packages)).collect();
-        pieces.join(&tags.join(", "))
-    }
-
-    async fn push(&self, id: RepositoryId, tags: Vec<NewTag>) -> Result<(), ShellError> {
-        let (context, repository) = (self.context, &self.workspace[id]);
-        let remote = &repository.commit.remote;
-        let Head { commit: Some(commit), branch: Some(branch) } =
-            context.step(context.shell.head(repository)).await?
-        else {
-            return Err(ShellError(
-                "a script has detached HEAD, so there is no branch to push".into(),
-            ));
-        };
-        // Only that branch was checked against `run.allowBranch` and the remote.
-        if self.heads[id.0].branch.as_ref() != Some(&branch) {
-            return Err(ShellError(format!(
-                "a script has checked out {branch}, which is not the branch that was released"
-            )));
-        }
-        let mut push = RecordPush { branch, commit, tags };
-        for _ in 0..PUSHES {
-            let attempt = context
-                .step(async { Ok(context.shell.push_records(repository, &push).await) })
-                .await;
-            match attempt.map_err(|error| error.0) {
-                Ok(PushOutcome::Landed { overwritten }) => {
-                    for tag in &overwritten {
-                        self.report(Place::Run, RecordEvent::RemoteTagOverwritten(remote, tag));
-                    }
-                }
-                Ok(PushOutcome::TagsExist(kept)) => {
-                    for tag in &kept {
-                        self.report(Place::Run, RecordEvent::RemoteTagKept(remote, tag));
-                    }
-                    push.tags.retain(|tag| !kept.contains(&tag.name));
-                    continue;
-                }
-                Ok(PushOutcome::BranchMoved) => {
-                    return Err(ShellError(format!(
-                        "{remote}/{} has moved since the release started",
-                        push.branch
-                    )));
-                }
-                Ok(PushOutcome::Refused(words)) => return Err(ShellError(words)),
-                Ok(PushOutcome::Unknown(error)) => {
-                    self.read_back(id, &push, error.to_string()).await?;
-                }
-                Err(error) => self.read_back(id, &push, error).await?,
-            }
-            self.report(Place::Run, RecordEvent::Pushed(remote, &names(&push.tags)));
-            return Ok(());
-        }
-        Err(ShellError(format!("tags of this release keep appearing on {remote}")))
-    }
-
-    /// Succeeds if a push that ended in `failure` has landed after all.
-    async fn read_back(
-        &self,
-        id: RepositoryId,
-        push: &RecordPush,
-        failure: String,
-    ) -> Result<(), ShellError> {
-        let (remote, branch) = (&self.remotes[id.0], push.branch.to_ref());
-        let prefixes = [branch.as_str(), RefName::TAGS];
-        let Ok(Ok(listed)) = self.context.contained(remote.list(&prefixes)).await else {
-            return Err(ShellError(format!(
-                "{failure}; the remote could not be read, so the push may have landed"
-            )));
-        };
-        let targets: BTreeMap<_, _> =
-            listed.into_iter().map(|listed| (listed.name, listed.target)).collect();
-        let has_tags =
-            push.tags.iter().all(|tag| targets.get(&tag.name.to_ref()) == Some(&tag.commit));
-        // Someone may have pushed on top already. Tags never land before the branch, so one that is on
-        // the release commit vouches for it.
-        let has_branch = targets.get(&branch) == Some(&push.commit)
-            || push.tags.iter().any(|tag| tag.commit == push.commit);
-        if !(has_tags && has_branch) {
-            return Err(ShellError(failure));
-        }
-        self.report(Place::Run, RecordEvent::PushReadBack(remote.name));
-        Ok(())
+        let own = if unpinned.is_empty() { published } else { &unpinned }.iter().map(|planned| {
+            let package = &self.workspace[planned.id];
+            (package.tags.render(&planned.next), package.name.clone())
+        });
+        let settled =
+            footing.settlement.due.iter().map(|due| (due.tag.clone(), due.entry.package.clone()));
+        commit_message(&self.workspace[footing.id].commit.message_format, settled.chain(own))
     }
 }
 
-fn names(tags: &[NewTag]) -> Vec<TagName> {
-    tags.iter().map(|tag| tag.name.clone()).collect()
+/// Fills `format` with the tags and the packages of `releases`.
+pub(crate) fn commit_message(
+    format: &str,
+    releases: impl Iterator<Item = (TagName, PackageName)>,
+) -> String {
+    let (tags, packages): (Vec<_>, Vec<_>) = releases.unzip();
+    // Split first, so that a name is never searched for a placeholder.
+    let packages = packages.join(", ");
+    let pieces: Vec<_> =
+        format.split("{tags}").map(|piece| piece.replace("{packages}", &packages)).collect();
+    pieces.join(&tags.join(", "))
 }

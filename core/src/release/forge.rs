@@ -1,28 +1,34 @@
-//! The forge release of a package that this run has published.
+//! The forge release of a package that this run has published, or settles.
 
 use super::engine::Engine;
+use super::settle::Due;
 use crate::event::Place;
 use crate::forge::{ForgeError, ForgeRelease, Target};
 use crate::object_id::ObjectId;
 use crate::outcome::{Critical, Record};
 use crate::plan::Planned;
 use crate::ports::ShellError;
-use crate::workspace::CommitMode;
+use crate::script::Exports;
 
 impl Engine<'_, '_> {
     /// In commit mode this comes after the push, and otherwise before the tag.
-    pub(super) async fn release_on_forge(&self, place: Place<'_>, planned: &Planned) {
+    pub(super) async fn release_on_forge(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        due: Option<&Due>,
+    ) {
         let (context, package) = (self.context, &self.workspace[planned.id]);
         if !package.forge.enabled || Target::resolve(&package.forge, context.environment).is_err() {
             return;
         }
         // A panic here must not cost the package its tag.
-        let errors = match context.contained(Box::pin(self.try_forge(place, planned))).await {
+        let errors = match context.contained(Box::pin(self.try_forge(place, planned, due))).await {
             Ok(Ok(errors)) => errors,
             Ok(Err(error)) => vec![ForgeError(error.0)],
             Err(panic) => vec![ForgeError(panic.to_string())],
         };
-        let is_deferred = self.workspace[package.repository].commit.mode != CommitMode::TagOnly;
+        let is_deferred = self.workspace[package.repository].commit.mode.defers_forge();
         for ForgeError(error) in errors {
             let (record, package) = (Record::Forge { is_deferred }, Some(package.name.clone()));
             self.report_critical(place, Critical { record, package, error });
@@ -33,26 +39,35 @@ impl Engine<'_, '_> {
         &self,
         place: Place<'_>,
         planned: &Planned,
+        due: Option<&Due>,
     ) -> Result<Vec<ForgeError>, ShellError> {
         let mode = self.workspace[self.workspace[planned.id].repository].commit.mode;
-        let pin = self.pinned_commit(planned).await?;
+        let pin = match due {
+            Some(due) => Some(due.commit),
+            None => self.pinned_commit(planned).await?,
+        };
         let commit = match pin {
-            None if mode != CommitMode::TagOnly => self.release_commit(planned).await?,
+            None if mode.defers_forge() => self.release_commit(planned).await?,
             pin => pin,
         };
         // The forge refuses a commit that it does not have.
-        let commitish = commit.filter(|_| pin.is_some() || mode == CommitMode::CommitAndPush);
+        let commitish = commit.filter(|_| pin.is_some() || mode.pushes());
         let (commitish, exports) = (
             commitish.map(|id| id.to_string()),
-            self.progress[planned.id].exports.borrow().clone(),
+            // Those of a settled version are gone with its run, and so are its assets.
+            due.map_or_else(
+                || self.progress[planned.id].exports.borrow().clone(),
+                |_| Exports::default(),
+            ),
         );
         let release = ForgeRelease {
             context: self.context,
             place,
             workspace: self.workspace,
             planned,
-            updates: &self.progress.live_updates(planned),
-            assets: exports.forge_assets(),
+            updates: &due
+                .map_or_else(|| self.progress.live_updates(planned), |_| planned.updates.clone()),
+            assets: exports.forge_assets().or(due.filter(|due| due.entry.forge).map(|_| "")),
             outputs: &exports.variables(),
             commit,
             commitish: commitish.as_deref(),

@@ -28,7 +28,7 @@ pub(super) fn schedule<'p>(
 
     let mut schedule = Schedule::new();
     let builds = schedule.budget(context.slots(workspace.run.budget.build));
-    // One at a time, at most one publication can be in doubt when a worker is lost.
+    // One at a time, so that losing a worker or this node leaves just one publication in doubt.
     let publishes = schedule.budget(if is_distributed {
         1
     } else {

@@ -3,15 +3,15 @@
 
 use std::collections::BTreeMap;
 
+use super::footing::Footing;
 use crate::context::Context;
-use crate::event::{Event, Place};
 use crate::glob;
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::Plan;
 use crate::ports::Head;
 use crate::refusal::{Refusal, Unrecordable};
-use crate::workspace::{RepositoryId, Workspace};
+use crate::workspace::Workspace;
 
 pub(super) fn check_branch(allowed: &[String], head: &Head) -> Result<(), Refusal> {
     let admits = |glob: &String| {
@@ -23,41 +23,17 @@ pub(super) fn check_branch(allowed: &[String], head: &Head) -> Result<(), Refusa
     Err(Refusal::Branch { branch: head.branch.clone(), allowed: allowed.to_vec() })
 }
 
-/// Refuses to publish without a step that the configuration counts on.
-pub(super) fn check_settings(
-    context: Context<'_>,
-    workspace: &Workspace,
-    plan: &Plan,
-) -> Result<(), Refusal> {
-    if plan.releasing().next().is_none() {
-        return Ok(());
-    }
-    for package in plan.releasing().map(|planned| &workspace[planned.id]) {
-        if package.auto_version.as_ref().is_some_and(|policy| policy.rewrites_files) {
-            return Err(Refusal::Unsupported(format!("autoVersion of package {:?}", package.name)));
-        }
-    }
-    if let Some(setting) = workspace.unsupported.iter().find(|setting| setting.is_unsafe_to_ignore)
-    {
-        return Err(Refusal::Unsupported(setting.key.to_owned()));
-    }
-    for setting in &workspace.unsupported {
-        context.emit(Place::Run, Event::Ignored(setting.key));
-    }
-    Ok(())
-}
-
 /// Refuses a plan whose releases in one repository could not be written down.
 pub(super) async fn check_records(
     context: Context<'_>,
     workspace: &Workspace,
     plan: &Plan,
-    id: RepositoryId,
+    footing: &Footing<'_>,
 ) -> Result<(), Refusal> {
-    let repository = &workspace[id];
+    let (id, repository) = (footing.id, &workspace[footing.id]);
     let releasing: Vec<_> =
         plan.releasing().filter(|planned| workspace[planned.id].repository == id).collect();
-    if releasing.is_empty() {
+    if releasing.is_empty() && !footing.has_records_due() {
         return Ok(());
     }
     let existing = context.step(context.shell.tags(repository)).await?;
@@ -77,7 +53,7 @@ pub(super) async fn check_records(
             if context.step(context.shell.head_reaches(repository, &[commit])).await? == [true] {
                 return Err(Unrecordable::Released(tag).into());
             }
-            if !repository.commit.force {
+            if !repository.commit.force || footing.has_records_due() {
                 return Err(Unrecordable::Elsewhere(tag).into());
             }
         }

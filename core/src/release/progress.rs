@@ -123,6 +123,10 @@ impl PackageProgress {
         self.status.get_or_init(|| status);
     }
 
+    pub(super) fn status(&self) -> Option<&Status> {
+        self.status.get()
+    }
+
     pub(super) fn has_ended(&self) -> bool {
         self.status.get().is_some()
     }

@@ -3,7 +3,9 @@
 //! None of this can fail the package. A record that cannot be made is reported, and the next is tried.
 
 use super::engine::Engine;
-use crate::event::{Place, RecordEvent};
+use super::footing::Footing;
+use super::settle::Due;
+use crate::event::{Event, LedgerEvent, Place, RecordEvent};
 use crate::name::TagName;
 use crate::notes;
 use crate::object_id::ObjectId;
@@ -22,6 +24,27 @@ enum Tagging {
 }
 
 impl Engine<'_, '_> {
+    /// Makes the records that earlier runs have left undone.
+    pub(super) async fn record_settled(&self, footing: &Footing<'_>) {
+        for Due { entry, tag, commit, is_tagged_here, planned } in &footing.settlement.due {
+            let place = Place::Package(&entry.package);
+            self.context.emit(place, Event::Ledger(LedgerEvent::Settled(entry)));
+            if !is_tagged_here {
+                // The tag comes last, since it tells a later run in this checkout that all is done.
+                self.write_changelog(place, planned, &planned.updates).await;
+                self.write_tags(place, planned, Some(*commit)).await;
+            } else {
+                let tag = NewTag {
+                    name: tag.clone(),
+                    commit: *commit,
+                    message: String::new(),
+                    force: false,
+                };
+                self.tags.borrow_mut().push((footing.id, tag));
+            }
+        }
+    }
+
     pub(super) async fn write_changelog(
         &self,
         place: Place<'_>,
@@ -62,12 +85,28 @@ impl Engine<'_, '_> {
         ChangelogEntry { title: masked(&entry.title), text: masked(&entry.text), ..entry }
     }
 
-    /// Writes the release tag and then the aliases, and gives those that are in place.
-    pub(super) async fn write_tags(&self, place: Place<'_>, planned: &Planned) -> Vec<NewTag> {
+    /// Writes the release tag and then the aliases, on the pin, else on `commit`, else on `HEAD`.
+    pub(super) async fn write_tags(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        commit: Option<ObjectId>,
+    ) {
+        let (repository, tags) =
+            (self.workspace[planned.id].repository, self.tags_of(place, planned, commit).await);
+        self.tags.borrow_mut().extend(tags.into_iter().map(|tag| (repository, tag)));
+    }
+
+    async fn tags_of(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        commit: Option<ObjectId>,
+    ) -> Vec<NewTag> {
         let (context, package) = (self.context, &self.workspace[planned.id]);
         let repository = &self.workspace[package.repository];
         let name = package.tags.render(&planned.next);
-        let release = match self.write_release_tag(planned, &name).await {
+        let release = match self.write_release_tag(planned, &name, commit).await {
             Ok((tag, Tagging::Write)) => tag,
             Ok((tag, Tagging::AlreadyThere)) => {
                 self.report(place, RecordEvent::TagExists(&name));
@@ -106,11 +145,12 @@ impl Engine<'_, '_> {
         &self,
         planned: &Planned,
         name: &TagName,
+        commit: Option<ObjectId>,
     ) -> Result<(NewTag, Tagging), ShellError> {
         let context = self.context;
         let repository = &self.workspace[self.workspace[planned.id].repository];
-        let commit = match self.pinned_commit(planned).await? {
-            Some(pin) => pin,
+        let commit = match self.pinned_commit(planned).await?.or(commit) {
+            Some(commit) => commit,
             None => (context.step(context.shell.head(repository)).await?.commit)
                 .ok_or_else(|| ShellError("the repository has no commit to tag".into()))?,
         };
@@ -158,9 +198,10 @@ impl Engine<'_, '_> {
             .map(String::from)
     }
 
-    /// A run that has lost its lock only adds tags: one that is in the way may be the next run's.
-    fn may_replace(&self, force: bool) -> bool {
-        force && self.locks.loss().is_none()
+    /// A run that has lost its lock, or settles another's publication, only adds tags: one that is in
+    /// the way may be that other run's.
+    pub(super) fn may_replace(&self, force: bool) -> bool {
+        force && self.locks.loss().is_none() && !self.footings.iter().any(Footing::has_records_due)
     }
 
     fn report_missing(

@@ -1,8 +1,8 @@
 //! Comparing a checkout with its remote.
 //!
 //! The lock decides who releases, and not what that run knows. A checkout that lacks a commit or a
-//! tag of the last release would plan the same versions again. dispat never fetches what is missing:
-//! it would then plan from records that nothing had compared.
+//! tag of the last release would plan the same versions again. What is missing is never fetched
+//! afterwards: the plan would then rest on records that nothing had compared.
 
 use std::collections::BTreeMap;
 
@@ -16,9 +16,11 @@ use crate::refusal::{Refusal, Unrecordable};
 use crate::remote::Remote;
 use crate::workspace::{CommitMode, RepositoryId, Versioning, Workspace};
 
-/// The tags of a remote that agrees with its checkout, as they were once the lock was held.
+/// A remote as it was once the lock was held.
 pub(super) struct RemoteState {
     repository: RepositoryId,
+    /// The branch that the release commit is to be pushed to, if there is one.
+    pub(super) tip: Option<ObjectId>,
     tags: BTreeMap<TagName, ObjectId>,
 }
 
@@ -31,9 +33,25 @@ impl RemoteState {
         remote: &Remote<'_>,
         head: &Head,
     ) -> Result<Self, Refusal> {
-        let repository = &workspace[id];
+        let (repository, state) = (&workspace[id], Self::read(workspace, id, remote, head).await?);
+        if let Some((branch, tip)) = head.branch.as_ref().zip(state.tip)
+            && head.commit != Some(tip)
+            && context.step(context.shell.head_reaches(repository, &[tip])).await? != [true]
+        {
+            return Err(Refusal::Behind(remote.name.clone(), branch.clone()));
+        }
+        state.check_tags(context, workspace).await?;
+        Ok(state)
+    }
+
+    pub(super) async fn read(
+        workspace: &Workspace,
+        id: RepositoryId,
+        remote: &Remote<'_>,
+        head: &Head,
+    ) -> Result<Self, Refusal> {
         let branch =
-            head.branch.as_ref().filter(|_| repository.commit.mode == CommitMode::CommitAndPush);
+            head.branch.as_ref().filter(|_| workspace[id].commit.mode == CommitMode::CommitAndPush);
         let branch_ref = branch.map(crate::name::BranchName::to_ref);
         let prefixes: Vec<_> =
             branch_ref.iter().map(RefName::as_str).chain([RefName::TAGS]).collect();
@@ -43,19 +61,26 @@ impl RemoteState {
             .map_err(|error| Refusal::Unverified(remote.name.clone(), error))?;
 
         let tip = listed.iter().find(|listed| Some(&listed.name) == branch_ref.as_ref());
-        if let Some((branch, tip)) = branch.zip(tip)
-            && head.commit != Some(tip.target)
-            && context.step(context.shell.head_reaches(repository, &[tip.target])).await? != [true]
-        {
-            return Err(Refusal::Behind(remote.name.clone(), branch.clone()));
-        }
         let tags = listed
             .iter()
             .filter_map(|listed| Some((listed.name.as_tag()?, listed.target)))
             .collect();
-        let state = Self { repository: id, tags };
-        state.check_tags(context, workspace).await?;
-        Ok(state)
+        Ok(Self { repository: id, tip: tip.map(|tip| tip.target), tags })
+    }
+
+    pub(super) fn has(&self, tag: &TagName) -> bool {
+        self.tags.contains_key(tag)
+    }
+
+    /// The tags that are versions, and their commits.
+    pub(super) fn release_tags(
+        &self,
+        workspace: &Workspace,
+    ) -> impl Iterator<Item = (&TagName, ObjectId)> {
+        self.tags
+            .iter()
+            .filter(|(tag, _)| self.is_release_tag(workspace, tag))
+            .map(|(tag, at)| (tag, *at))
     }
 
     async fn check_tags(&self, context: Context<'_>, workspace: &Workspace) -> Result<(), Refusal> {

@@ -1,29 +1,37 @@
 //! One task of one package: its hooks and commands, and what follows when it fails.
 
-use futures::TryFutureExt;
+use std::cell::RefCell;
+
+use futures::{FutureExt, TryFutureExt};
 
 use super::engine::Engine;
 use super::progress::PackageProgress;
 use crate::code::Code;
-use crate::context::Interrupted;
-use crate::event::{Event, Failure, Place, Step, TaskEvent};
+use crate::event::{Event, Failure, Place, ScriptEvent, Step, TaskEvent};
 use crate::lock::Authorization;
 use crate::mail::{Frame, Work};
-use crate::outcome::{Critical, Record, Stage, Status};
+use crate::name::NodeName;
+use crate::outcome::{Stage, Status};
 use crate::plan::{Planned, ProviderUpdate};
-use crate::pool::{Job, Remark};
-use crate::script::{Exports, OnFailure, Script, ScriptError};
-use crate::workspace::{CommitMode, Package, PackageId, Slot};
+use crate::pool::{Job, Remark, no_publication};
+use crate::runs::{Guard, Standing};
+use crate::script::{Exports, OnFailure, Script, ScriptError, Variables};
+use crate::workspace::{Package, PackageId, Slot};
+
+const VERSION: [Slot; 3] = [Slot::BeforeVersion, Slot::Version, Slot::PostVersion];
+const BUILD: [Slot; 3] = [Slot::BeforeBuild, Slot::Build, Slot::PostBuild];
 
 pub(super) struct Task<'a, 'l> {
-    engine: &'a Engine<'a, 'l>,
-    planned: &'a Planned,
-    package: &'a Package,
-    progress: &'a PackageProgress,
+    pub(super) engine: &'a Engine<'a, 'l>,
+    pub(super) planned: &'a Planned,
+    pub(super) package: &'a Package,
+    pub(super) progress: &'a PackageProgress,
     stage: Stage,
     rank: usize,
     /// The provider updates that were live when the task started.
     updates: Vec<ProviderUpdate>,
+    /// The named locks of its stage, while it has them.
+    guard: RefCell<Option<Guard>>,
 }
 
 impl<'a, 'l> Task<'a, 'l> {
@@ -34,7 +42,16 @@ impl<'a, 'l> Task<'a, 'l> {
         rank: usize,
     ) -> Self {
         let (package, progress) = (&engine.workspace[planned.id], &engine.progress[planned.id]);
-        Self { engine, planned, package, progress, stage, rank, updates: Vec::new() }
+        Self {
+            engine,
+            planned,
+            package,
+            progress,
+            stage,
+            rank,
+            updates: Vec::new(),
+            guard: RefCell::default(),
+        }
     }
 
     pub(super) async fn run(mut self) {
@@ -54,6 +71,23 @@ impl<'a, 'l> Task<'a, 'l> {
             self.progress.end(Status::Failed { stage: self.stage, error: panic.to_string() });
         }
         self.progress.stop(context.clock.elapsed());
+        self.note();
+    }
+
+    /// Puts its end in the run's record.
+    fn note(&self) {
+        let (status, error) = match self.progress.status() {
+            None | Some(Status::Published) => (Standing::Succeeded, None),
+            Some(Status::Failed { error, .. }) => (Standing::Failed, Some(error.as_str())),
+            Some(Status::Skipped { .. }) => (Standing::Skipped, None),
+            Some(Status::Cancelled) => (Standing::Cancelled, None),
+        };
+        self.engine.run.note(
+            format!("{}:{}", self.package.name, self.stage),
+            status,
+            error,
+            Vec::new(),
+        );
     }
 
     /// The provider that this task cannot go on without.
@@ -73,18 +107,65 @@ impl<'a, 'l> Task<'a, 'l> {
         if let Some(fault) = self.engine.locks.loss() {
             return Err(Failure::new(Step::Authorization, fault));
         }
+        let settlement = &self.engine.footings[self.package.repository.0].settlement;
+        if let Some(error) =
+            settlement.objection(self.planned).filter(|_| self.planned.is_releasing())
+        {
+            return Err(Failure { step: Step::Ledger(Code::E228), error });
+        }
         if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;
-            self.hook(Slot::BeforeAll).await?;
+            self.guarded(&[Slot::BeforeAll], self.hook(Slot::BeforeAll)).await?;
         }
+        let versions: &[_] = if self.stage == Stage::Version { &VERSION } else { &[] };
         match (self.stage, self.engine.pool) {
             (Stage::Publish, _) => return self.publish_and_record().await,
-            (Stage::Build, _) => self.build().await?,
-            (_, Some(pool)) => pool.writing(self.take_up_versions()).await?,
-            (_, None) => self.take_up_versions().await?,
+            (Stage::Build, _) => self.guarded(&BUILD, self.build()).await?,
+            (_, Some(pool)) => {
+                self.guarded(versions, pool.writing(self.take_up_versions())).await?
+            }
+            (_, None) => self.guarded(versions, self.take_up_versions()).await?,
         }
         self.emit(TaskEvent::Succeeded);
         Ok(())
+    }
+
+    /// Runs `work` under the named locks of the scripts of `slots`, wherever those run.
+    pub(super) async fn guarded<T>(
+        &self,
+        slots: &[Slot],
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let rules: Vec<_> =
+            slots.iter().flat_map(|slot| self.package.flow.locks(*slot)).cloned().collect();
+        let work = Box::pin(work);
+        let work = async |guard: Option<&Guard>| {
+            self.guard.replace(guard.cloned());
+            work.await
+        };
+        let ended = self.engine.run.under(self.place(), &rules, || self.variables(), work).await;
+        self.guard.take();
+        match ended {
+            // A version that the registry has taken is published, whatever has become of a lock.
+            Ok((Ok(done), _)) if slots.contains(&Slot::Publish) => Ok(done),
+            Ok((Err(failure), _)) if failure.step == Step::Pool(Code::E228) => Err(failure),
+            Ok((result, None)) => result,
+            Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
+        }
+    }
+
+    /// Whether the run is interrupted, or a named lock of this stage is lost.
+    pub(super) fn is_stopped(&self) -> bool {
+        self.engine.context.is_interrupted()
+            || self.guard.borrow().as_ref().is_some_and(|it| it.stop.is_raised())
+    }
+
+    fn variables(&self) -> Variables {
+        self.engine.runner.package_variables(
+            self.planned,
+            &self.updates,
+            &self.progress.exports.borrow(),
+        )
     }
 
     /// The stages that write what every later build reads.
@@ -111,10 +192,11 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// Has `work` done wherever the pool places it. Without a pool, `here` does it.
-    async fn perform(
+    pub(super) async fn perform(
         &self,
         work: Work,
         here: impl Future<Output = Result<Remark, Failure>>,
+        authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Failure> {
         let Some(pool) = self.engine.pool else { return here.await };
         let (runner, commands) =
@@ -132,6 +214,10 @@ impl<'a, 'l> Task<'a, 'l> {
                 after: commands(Slot::PostBuild),
             },
         };
+        let guard = self.guard.borrow().clone();
+        let mut variables =
+            runner.package_variables(self.planned, &self.updates, &Exports::default());
+        variables.extend(guard.iter().flat_map(|guard| guard.variables.clone()));
         let job = Job {
             work,
             planned: self.planned,
@@ -139,84 +225,41 @@ impl<'a, 'l> Task<'a, 'l> {
             rank: self.rank,
             frame,
             script: "",
-            variables: runner.package_variables(self.planned, &self.updates, &Exports::default()),
+            variables,
+            stop: guard.as_ref().map_or(self.engine.context.interrupt, |guard| &guard.stop),
             listing: runner.listing(),
             exports: &self.progress.exports,
         };
-        Box::pin(pool.perform(&job, here, async || self.authorize().await)).await
+        Box::pin(pool.perform(&job, here, authorize)).await
     }
 
     async fn build(&self) -> Result<(), Failure> {
         let work = if self.planned.is_releasing() { Work::Build } else { Work::Prepare };
         let here = self.frame(Slot::BeforeBuild, Slot::Build, Slot::PostBuild);
-        self.perform(work, here.map_ok(|()| Remark::default())).await.map(drop)
-    }
-
-    async fn publish_and_record(&self) -> Result<(), Failure> {
-        let engine = self.engine;
-        let login =
-            engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
-        self.progress.exports.borrow_mut().merge(&login);
-        let here = async {
-            self.hook(Slot::BeforePublish).await?;
-            self.publish(self.authorize().await?).await
-        };
-        let Remark { lost_exports } = self.perform(Work::Publish, here).await?;
-        self.progress.end(Status::Published);
-        if let Some(error) = lost_exports {
-            let package = Some(self.package.name.clone());
-            engine.report_critical(
-                self.place(),
-                Critical { record: Record::Exports, package, error },
-            );
-        }
-        self.record().await;
-        self.announce().await;
-        Ok(())
-    }
-
-    /// The last checks before the publish commands, wherever those run.
-    async fn authorize(&self) -> Result<Authorization, Failure> {
-        let engine = self.engine;
-        // A pin that names no commit would leave the publication without a tag.
-        engine
-            .pinned_commit(self.planned)
-            .await
-            .map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
-        if let Some(pool) = engine.pool {
-            pool.check_unchanged(self.planned.id).await?;
-        }
-        match engine.context.unless_interrupted(engine.locks.authorize()).await {
-            Ok(answer) => answer.map_err(|fault| Failure::new(Step::Authorization, fault)),
-            Err(Interrupted) => Err(Failure::new(Step::Authorization, &ScriptError::Interrupted)),
-        }
-    }
-
-    /// The point of no return.
-    async fn publish(&self, _leave: Authorization) -> Result<Remark, Failure> {
-        match self.own_commands(self.package.flow.commands(Slot::Publish)).await {
-            Ok(()) => Ok(Remark::default()),
-            // The registry has the version all the same. Called a failure, it would be published again.
-            Err(ScriptError::Exports(error)) => Ok(Remark { lost_exports: Some(error) }),
-            Err(error) => Err(Failure::new(Step::Script, &error)),
-        }
+        self.perform(work, here.map_ok(|()| Remark::default()), no_publication).await.map(drop)
     }
 
     /// An interrupt does not stop this.
-    async fn record(&self) {
+    pub(super) async fn record(&self) {
         let engine = self.engine;
         engine.write_changelog(self.place(), self.planned, &self.updates).await;
         let tag = self.package.tags.render(&self.planned.next);
-        if engine.workspace[self.package.repository].commit.mode == CommitMode::TagOnly {
-            engine.release_on_forge(self.place(), self.planned).await;
-            engine.write_tags(self.place(), self.planned).await;
-            self.emit(TaskEvent::Published(&tag));
-        } else {
+        let (id, mode) =
+            (self.package.repository, engine.workspace[self.package.repository].commit.mode);
+        if mode.tags_the_commit() {
             self.emit(TaskEvent::PublishedUntagged(&tag));
+        } else {
+            if !mode.defers_forge() {
+                engine.release_on_forge(self.place(), self.planned, None).await;
+            }
+            // A tag that is pushed alone must not bring along a commit that a script has made.
+            let source = engine.footings[id.0].head.commit.filter(|_| mode.pushes());
+            engine.write_tags(self.place(), self.planned, source).await;
+            self.emit(TaskEvent::Published(&tag));
         }
     }
 
-    async fn announce(&self) {
+    pub(super) async fn announce(&self) {
         for slot in [Slot::PostPublish, Slot::BeforeAnnounce, Slot::Announce, Slot::PostAnnounce] {
             if slot == Slot::Announce {
                 self.emit_start(slot.key(), self.package.flow.commands(slot));
@@ -229,7 +272,8 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn fail(&self, Failure { step, error }: Failure) {
-        self.progress.blocks_all.set(matches!(step, Step::Pool(_)) || !self.planned.is_releasing());
+        let blocks_all = matches!(step, Step::Pool(_) | Step::Ledger(Code::E228));
+        self.progress.blocks_all.set(blocks_all || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
         if self.engine.context.is_interrupted() && step != Step::Pool(Code::E228) {
             self.progress.end(Status::Cancelled);
@@ -289,13 +333,13 @@ impl<'a, 'l> Task<'a, 'l> {
         }
     }
 
-    async fn own_commands(&self, commands: &[String]) -> Result<(), ScriptError> {
+    pub(super) async fn own_commands(&self, commands: &[String]) -> Result<(), ScriptError> {
         self.emit_start(self.stage.as_str(), commands);
         self.script(self.stage.as_str(), commands, OnFailure::Stop, &[]).await
     }
 
     /// A hook that the task depends on.
-    async fn hook(&self, slot: Slot) -> Result<(), Failure> {
+    pub(super) async fn hook(&self, slot: Slot) -> Result<(), Failure> {
         let result =
             self.script(slot.key(), self.package.flow.commands(slot), OnFailure::Stop, &[]).await;
         result.map_err(|error| Failure::new(Step::Hook(slot), &error))
@@ -306,8 +350,15 @@ impl<'a, 'l> Task<'a, 'l> {
         if !self.planned.is_releasing() {
             return;
         }
-        let _ =
-            self.script(slot.key(), self.package.flow.commands(slot), OnFailure::Warn, extra).await;
+        let (stage, commands) = (slot.key(), self.package.flow.commands(slot));
+        if commands.is_empty() {
+            return;
+        }
+        let script = self.script(stage, commands, OnFailure::Warn, extra);
+        if let Err(Failure { error, .. }) = self.guarded(&[slot], script.map(Ok)).await {
+            let event = Event::Script(ScriptEvent::Tolerated { stage, error: &error });
+            self.engine.context.emit(self.place(), event);
+        }
     }
 
     async fn script(
@@ -321,8 +372,7 @@ impl<'a, 'l> Task<'a, 'l> {
             return Ok(());
         }
         let (runner, Package { name, dir, env, .. }) = (&self.engine.runner, self.package);
-        let mut variables =
-            runner.package_variables(self.planned, &self.updates, &self.progress.exports.borrow());
+        let (mut variables, guard) = (self.variables(), self.guard.borrow().clone());
         variables.extend(
             extra
                 .iter()
@@ -330,7 +380,10 @@ impl<'a, 'l> Task<'a, 'l> {
         );
         let (place, exporter) = (self.place(), Some(name.as_str()));
         let (exports, result) = runner
-            .run(Script { commands, stage, on_failure, place, dir, env, variables, exporter })
+            .run(
+                Script { commands, stage, on_failure, place, dir, env, variables, exporter },
+                guard.as_ref(),
+            )
             .await;
         self.progress.exports.borrow_mut().merge(&exports);
         result
@@ -346,7 +399,7 @@ impl<'a, 'l> Task<'a, 'l> {
         self.engine.context.emit(self.place(), Event::Task(event));
     }
 
-    fn place(&self) -> Place<'a> {
+    pub(super) fn place(&self) -> Place<'a> {
         if !self.planned.is_releasing() {
             return Place::Sweep { package: &self.package.name, stage: Work::Prepare.as_str() };
         }

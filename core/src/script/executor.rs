@@ -8,7 +8,7 @@ use crate::environment::expand;
 use crate::event::{Event, Place, ScriptEvent};
 use crate::name::RepoPath;
 use crate::ports::{Command, CommandError, ShellError};
-use crate::workspace::{EnvMap, Execution};
+use crate::workspace::{EnvMap, Execution, Workspace};
 
 /// Variables that mean something by being absent, so they must not leak in from an outer run.
 pub const NOT_INHERITED: [&str; 3] = ["DISPAT_BASELINE", "DISPAT_COUNTER", "DISPAT_OLD_COUNTER"];
@@ -47,6 +47,8 @@ pub(crate) enum ScriptError {
     /// Every command succeeded, and what they exported cannot be used.
     #[error("{0}")]
     Exports(String),
+    #[error("{0}")]
+    Lock(String),
     #[error("interrupted")]
     Interrupted,
 }
@@ -64,7 +66,13 @@ pub(crate) struct Executor<'a> {
     pub(crate) execution: Option<&'a Execution>,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
+    /// The executor of the checkout that `workspace` was read from.
+    pub(crate) fn of(context: Context<'a>, Workspace { root, run, .. }: &'a Workspace) -> Self {
+        let (shell, secret_names) = (&run.shell, &run.secret_variables);
+        Self { context, root, shell, secret_names, execution: run.execution.as_ref() }
+    }
+
     /// Runs `script`. Its exports count even when it fails. `listing` gives the file that lists the
     /// workspace, and is awaited only if there is a command to read it.
     pub(crate) async fn run(
@@ -92,7 +100,6 @@ impl Executor<'_> {
         if script.commands.is_empty() {
             return Ok(());
         }
-        script.variables.insert("DISPAT_STAGE".into(), script.stage.into());
         script.variables.insert("DISPAT_WORKSPACE_FILE".into(), listing.await?);
         let Some(exporter) = script.exporter else { return self.run_commands(script).await };
 
@@ -114,7 +121,9 @@ impl Executor<'_> {
         }
     }
 
-    async fn run_commands(&self, script: Script<'_>) -> Result<(), ScriptError> {
+    /// Runs `script` without a listing to read or a file to export to.
+    pub(crate) async fn run_commands(&self, mut script: Script<'_>) -> Result<(), ScriptError> {
+        script.variables.insert("DISPAT_STAGE".into(), script.stage.into());
         let Script { commands, stage, on_failure, place, .. } = script;
         let context = self.context;
         let dir = script.dir.under(self.root);

@@ -62,17 +62,20 @@ impl Exports {
 
     /// The values that may go into a mailbox. Each that holds a secret is reported, and left out.
     pub(crate) fn to_send(&self, context: Context<'_>, place: Place<'_>) -> Vec<Export> {
-        let withheld: Vec<_> = self.secret_names(context.mask).collect();
-        for name in &withheld {
+        for name in self.secret_names(context.mask) {
             context.emit(place, Event::Script(ScriptEvent::ExportWithheld(name)));
         }
-        self.0.iter().filter(|export| !withheld.contains(&&export.name)).cloned().collect()
+        self.without_secrets(context.mask)
+    }
+
+    /// The values that may go into a record.
+    pub(crate) fn without_secrets(&self, mask: &Mask) -> Vec<Export> {
+        self.0.iter().filter(|export| !holds_secret(export, mask)).cloned().collect()
     }
 
     /// The names of the values that hold a secret.
     pub(crate) fn secret_names(&self, mask: &Mask) -> impl Iterator<Item = &String> {
-        let is_secret = |export: &&Export| mask.apply(&export.value) != export.value.as_str();
-        self.0.iter().filter(is_secret).map(|export| &export.name)
+        self.0.iter().filter(|export| holds_secret(export, mask)).map(|export| &export.name)
     }
 
     /// The commit that `package` wants its tags on, if it has named one.
@@ -118,6 +121,10 @@ impl Exports {
             None => self.0.push(export),
         }
     }
+}
+
+fn holds_secret(export: &Export, mask: &Mask) -> bool {
+    mask.apply(&export.value) != export.value.as_str()
 }
 
 fn parse_line(line: &[u8]) -> Result<(&str, &str), &'static str> {

@@ -25,11 +25,11 @@ pub(super) const MAX_VALUE_BYTES: usize = MAX_FAMILY_BYTES - 1024;
 const FORMAT: u32 = 1;
 
 /// The part of a variable's name that stands for `package`.
-pub(super) fn key_of(package: &PackageName) -> String {
+pub(crate) fn key_of(package: &impl AsRef<str>) -> String {
     let spell = |byte: u8| {
         if byte.is_ascii_alphanumeric() { char::from(byte.to_ascii_uppercase()) } else { '_' }
     };
-    package.as_str().bytes().map(spell).collect()
+    package.as_ref().bytes().map(spell).collect()
 }
 
 /// A package's key with the ends of its variables' names and their values.

@@ -2,15 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::listing::Listing;
-use super::{Executor, Exports, Script, ScriptError, Variables, release_variables};
+use super::{Executor, Exports, OnFailure, Script, ScriptError, Variables, release_variables};
 use crate::context::Context;
 use crate::event::{Event, Place, ScriptEvent};
 use crate::outcome::PackageOutcome;
 use crate::plan::{Plan, Planned, ProviderUpdate};
 use crate::ports::ShellError;
-use crate::workspace::Workspace;
+use crate::runs::{Guard, Run};
+use crate::workspace::{LockRule, Workspace};
 
 /// Runs the scripts of one plan.
 pub(crate) struct Runner<'a> {
@@ -79,17 +81,45 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Runs `script`. Its exports count even when it fails.
-    pub(crate) async fn run(&self, script: Script<'_>) -> (Exports, Result<(), ScriptError>) {
-        let Workspace { root, run, .. } = self.workspace;
-        let executor = Executor {
-            context: self.context,
-            root,
-            shell: &run.shell,
-            secret_names: &run.secret_variables,
-            execution: run.execution.as_ref(),
-        };
+    /// Runs `script`, under the named locks of `guard` if it has any. Its exports count even when it
+    /// fails.
+    pub(crate) async fn run(
+        &self,
+        mut script: Script<'_>,
+        guard: Option<&Guard>,
+    ) -> (Exports, Result<(), ScriptError>) {
+        let interrupt = guard.map_or(self.context.interrupt, |guard| &guard.stop);
+        script.variables.extend(guard.into_iter().flat_map(|guard| guard.variables.clone()));
+        let executor = Executor::of(Context { interrupt, ..self.context }, self.workspace);
         executor.run(script, self.listing_file()).await
+    }
+
+    /// Runs `script` under the locks that `rules` ask for.
+    pub(crate) async fn run_under(
+        &self,
+        script: Script<'_>,
+        run: &Run<'_>,
+        rules: &[Arc<LockRule>],
+    ) -> (Exports, Result<(), ScriptError>) {
+        if rules.is_empty() {
+            return self.run(script, None).await;
+        }
+        let Script { place, stage, on_failure, .. } = script;
+        let (variables, mut exports) = (script.variables.clone(), Exports::default());
+        let work = async |guard: Option<&Guard>| {
+            let result;
+            (exports, result) = self.run(script, guard).await;
+            result
+        };
+        let error = match run.under(place, rules, || variables, work).await {
+            Ok((result, None)) => return (exports, result),
+            Ok((_, Some(error))) | Err(error) => error.to_string(),
+        };
+        if on_failure == OnFailure::Stop {
+            return (exports, Err(ScriptError::Lock(error)));
+        }
+        self.context.emit(place, Event::Script(ScriptEvent::Tolerated { stage, error: &error }));
+        (exports, Ok(()))
     }
 
     /// The listing, for a script that runs on another machine.

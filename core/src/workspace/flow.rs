@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::LockRule;
+
 /// Commands that run one after another, each in a process of its own.
 pub type Sequence = Vec<String>;
 
@@ -12,14 +14,19 @@ pub type Scripts = Arc<BTreeMap<String, Sequence>>;
 /// The `env` of the configuration, with `$NAME` not yet expanded.
 pub type EnvMap = Arc<BTreeMap<String, String>>;
 
-/// The commands bound to each place.
+/// The commands bound to each place, and the locks that guard them.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, Sequence>>);
+pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, (Sequence, Vec<Arc<LockRule>>)>>);
 
 impl<Place: Ord + Copy> Flow<Place> {
     /// The commands of `place`, which may be none.
     pub fn commands(&self, place: Place) -> &[String] {
-        self.0.get(&place).map_or(&[], Vec::as_slice)
+        self.0.get(&place).map_or(&[], |(commands, _)| commands)
+    }
+
+    /// The locks that the scripts of `place` run under.
+    pub fn locks(&self, place: Place) -> &[Arc<LockRule>] {
+        self.0.get(&place).map_or(&[], |(_, locks)| locks)
     }
 }
 
@@ -29,9 +36,16 @@ impl<Place> Default for Flow<Place> {
     }
 }
 
+impl<Place: Ord> FromIterator<(Place, Sequence, Vec<Arc<LockRule>>)> for Flow<Place> {
+    fn from_iter<I: IntoIterator<Item = (Place, Sequence, Vec<Arc<LockRule>>)>>(places: I) -> Self {
+        let places = places.into_iter().map(|(place, commands, locks)| (place, (commands, locks)));
+        Self(Arc::new(places.collect()))
+    }
+}
+
 impl<Place: Ord> FromIterator<(Place, Sequence)> for Flow<Place> {
     fn from_iter<I: IntoIterator<Item = (Place, Sequence)>>(places: I) -> Self {
-        Self(Arc::new(places.into_iter().collect()))
+        places.into_iter().map(|(place, commands)| (place, commands, Vec::new())).collect()
     }
 }
 
@@ -68,6 +82,7 @@ places! {
         Login = "login",
         BeforePublish = "beforePublish",
         Publish = "publish",
+        VerifyPublish = "verifyPublish",
         PostPublish = "postPublish",
         BeforeAnnounce = "beforeAnnounce",
         Announce = "announce",

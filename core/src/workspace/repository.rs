@@ -1,5 +1,6 @@
 //! A git repository that holds packages, and how releases are recorded in it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::name::{RemoteName, RepoPath, RepositoryName};
@@ -36,6 +37,8 @@ pub struct CommitSettings {
     pub email: Option<String>,
     /// Paths that join the release commit besides the packages' folders.
     pub include: Vec<RepoPath>,
+    /// The most tags in one push. They then follow the branch.
+    pub tags_per_push: Option<NonZeroUsize>,
 }
 
 impl Default for CommitSettings {
@@ -49,6 +52,7 @@ impl Default for CommitSettings {
             name: None,
             email: None,
             include: Vec::new(),
+            tags_per_push: None,
         }
     }
 }
@@ -63,6 +67,32 @@ pub enum CommitMode {
     Commit,
     /// That commit and the tags are pushed too.
     CommitAndPush,
+    /// The tags go on the source that was built, and are pushed without the branch.
+    PushTags,
+    /// The same, and the run ends with a commit that stays here.
+    CommitAndPushTags,
+}
+
+impl CommitMode {
+    /// Whether a release commit is made.
+    pub fn commits(self) -> bool {
+        matches!(self, Self::Commit | Self::CommitAndPush | Self::CommitAndPushTags)
+    }
+
+    /// Whether the tags wait for that commit.
+    pub fn tags_the_commit(self) -> bool {
+        matches!(self, Self::Commit | Self::CommitAndPush)
+    }
+
+    /// Whether forge releases wait for the end of the run.
+    pub fn defers_forge(self) -> bool {
+        self != Self::TagOnly
+    }
+
+    /// Whether the run pushes its tags.
+    pub fn pushes(self) -> bool {
+        matches!(self, Self::CommitAndPush | Self::PushTags | Self::CommitAndPushTags)
+    }
 }
 
 /// How a git remote is reached.

@@ -12,7 +12,7 @@ use gix::hashtable::HashMap;
 use super::changes::{self, Changes, Step};
 use super::outline::Outline;
 use super::promisor;
-use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread};
+use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread, to_gix};
 
 pub(super) struct Loaded {
     pub(super) history: History,
@@ -23,15 +23,20 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    /// Reads every commit that `HEAD` reaches in the repository around `dir`, and the tags on them.
-    pub(super) async fn read(dir: &Path) -> Result<Self, LocalError> {
+    /// Reads every commit that `head`, or else `HEAD`, reaches in the repository around `dir`, and the
+    /// tags on them.
+    pub(super) async fn read(
+        dir: &Path,
+        head: Option<dispat_core::object_id::ObjectId>,
+    ) -> Result<Self, LocalError> {
         let store = Store::open(dir).await?;
         let dir = dir.to_owned();
         if store.is_cut_off() {
             let history = History { is_shallow: true, ..History::default() };
             return Ok(Self { history, dir, store, trees: Vec::new() });
         }
-        let (head, tags) = (store.refs().head().await?.commit, store.refs().tags().await?);
+        let head = head.as_ref().map(to_gix).or(store.refs().head().await?.commit);
+        let tags = store.refs().tags().await?;
         off_thread(move || {
             // A monorepo has about as many tags as commits, and each is an object to unpack.
             let (walked, peeled) = std::thread::scope(|scope| {

@@ -25,7 +25,7 @@ fn workspace(root: &std::path::Path, folders: &[&str]) -> Workspace {
 
 /// The paths of each commit, newest first.
 async fn paths(workspace: &Workspace) -> Vec<BTreeSet<String>> {
-    let loaded = Loaded::read(&workspace.root).await.unwrap();
+    let loaded = Loaded::read(&workspace.root, None).await.unwrap();
     let all: Vec<_> = (0..loaded.history.commits.len()).map(CommitIndex).collect();
     let paths = loaded.changed_paths(workspace, &all).await.unwrap();
     paths.iter().map(|paths| paths.iter().map(ToString::to_string).collect()).collect()
@@ -71,7 +71,7 @@ async fn commits_and_their_paths_are_those_of_git_log() {
         let log = repo.git(
             "-c core.quotePath=no log --format=#%H%x20%P --name-only --no-renames --diff-merges=1",
         );
-        let history = Loaded::read(repo.root()).await.unwrap().history;
+        let history = Loaded::read(repo.root(), None).await.unwrap().history;
         let paths = paths(&workspace(repo.root(), &["*"])).await;
         let entries: Vec<_> = log.split('#').skip(1).collect();
         assert_eq!((entries.len(), history.commits.len()), (250, 250));
@@ -92,7 +92,7 @@ async fn a_range_holds_what_git_lists_for_it() {
     tangled(&repo, 60);
     let aside = repo.git("commit-tree -m aside -p HEAD~2 -p HEAD~1^1 HEAD^{tree}");
     let unrelated = repo.git("commit-tree -m unrelated HEAD^{tree}");
-    let loaded = Loaded::read(repo.root()).await.unwrap();
+    let loaded = Loaded::read(repo.root(), None).await.unwrap();
     for revision in ["HEAD", "HEAD~1", "HEAD~3", &aside, &unrelated] {
         let range = loaded.since(revision).await.unwrap().unwrap();
         let ids: BTreeSet<_> = range.iter().map(|at| loaded.history[*at].id.to_string()).collect();
@@ -136,7 +136,7 @@ async fn tags_that_head_reaches_are_dated_as_git_dates_them() {
             repo.git(&format!("tag {tag}"));
         }
         repo.git(&format!("tag aside {aside}"));
-        let history = Loaded::read(repo.root()).await.unwrap().history;
+        let history = Loaded::read(repo.root(), None).await.unwrap().history;
         let names: Vec<_> = history.tags.iter().map(|tag| tag.name.as_str()).collect();
         assert_eq!(names, ["annotated", "light", "nested"]);
         for tag in &history.tags {
@@ -156,7 +156,7 @@ async fn a_missing_tree_is_an_error_and_not_an_empty_change() {
     let tree = repo.git("rev-parse HEAD:libs");
     let (folder, file) = tree.split_at(2);
     std::fs::remove_file(repo.root().join(format!(".git/objects/{folder}/{file}"))).unwrap();
-    let loaded = Loaded::read(repo.root()).await.unwrap();
+    let loaded = Loaded::read(repo.root(), None).await.unwrap();
     let workspace = workspace(repo.root(), &["libs/ui"]);
     let error = loaded.changed_paths(&workspace, &[CommitIndex(0)]).await.unwrap_err().to_string();
     assert!(error.contains(&tree) && error.contains("git fsck"), "{error}");

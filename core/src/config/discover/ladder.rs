@@ -120,7 +120,7 @@ impl<'a> Settings<'a> {
             aliases: self.aliases.iter().map(|alias| alias.resolve(config.commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
             own_scripts: survey.layers_of(found).flat_map(Layer::script_names).collect(),
-            flow: self.flow(space)?,
+            flow: self.flow(config, space)?,
             env: Arc::clone(&self.env),
             relation: self.relation,
             revert_on_fail: self.revert_on_fail,
@@ -165,12 +165,13 @@ impl<'a> Settings<'a> {
         Ok(Versioning::Shared { group, numbers, is_sparse })
     }
 
-    fn flow(&self, space: &Space) -> Result<Flow> {
+    fn flow(&self, config: &RootConfig, space: &Space) -> Result<Flow> {
         let sequence = |(&slot, names): (&Slot, &&[Stated])| {
             let from = |scripts: &Scripts| commands("flow", slot.key(), names, scripts);
             // The login runs once for the space, so it should not depend on who publishes first.
             let shared = if slot == Slot::Login { from(&space.scripts).ok() } else { None };
-            Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?))
+            let locks = config.run.locks_of(names.iter().map(|name| &name.text));
+            Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
         };
         self.flow.iter().map(sequence).collect()
     }

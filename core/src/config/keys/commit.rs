@@ -1,30 +1,35 @@
 //! `commit`.
 
-use super::dormant::{Dormant, refuse_fleet_key};
+use std::num::NonZeroUsize;
+
+use super::fleet::refuse_fleet_key;
 use super::paths::repository_path;
 use crate::config::field::{Field, Table, set};
 use crate::config::syntax::Value;
 use crate::name::RemoteName;
 use crate::workspace::{CommitMode, CommitSettings};
 
-pub(crate) fn read(table: &mut Table<'_>, dormant: &mut Dormant) -> CommitSettings {
-    let pushes = table.get("push", |field| match field.value() {
-        Value::Text(word) if word == "tags" => {
-            dormant.require("commit.push: tags");
-            Ok(false)
-        }
-        _ => field.boolean(),
+enum Push {
+    Nothing,
+    Tags,
+    All,
+}
+
+pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
+    let push = table.get("push", |field| match field.value() {
+        Value::Text(word) if word == "tags" => Ok(Push::Tags),
+        _ => Ok(if field.boolean()? { Push::All } else { Push::Nothing }),
     });
-    if table.get("tagsPerPush", Field::count).is_some_and(|count| count > 0) {
-        dormant.ignore("commit.tagsPerPush");
-    }
     refuse_fleet_key(table, "branch");
     let mut commit = CommitSettings {
-        mode: match (table.boolean("enabled"), pushes) {
-            (Some(true), Some(true)) => CommitMode::CommitAndPush,
+        mode: match (table.boolean("enabled"), push) {
+            (Some(true), Some(Push::All)) => CommitMode::CommitAndPush,
+            (Some(true), Some(Push::Tags)) => CommitMode::CommitAndPushTags,
             (Some(true), _) => CommitMode::Commit,
+            (_, Some(Push::Tags)) => CommitMode::PushTags,
             _ => CommitMode::TagOnly,
         },
+        tags_per_push: table.get("tagsPerPush", Field::count).and_then(NonZeroUsize::new),
         name: table.text("name"),
         email: table.text("email"),
         ..CommitSettings::default()

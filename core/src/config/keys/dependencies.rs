@@ -1,6 +1,6 @@
 //! `dependencies`, as declared. Discovery finds the packages at the two ends.
 
-use super::dormant::NO_FLEETS;
+use super::fleet::NO_FLEETS;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::Field;
 use crate::config::syntax::Value;

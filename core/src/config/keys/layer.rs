@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
 use super::dependencies::{self, Declaration};
-use super::dormant::Dormant;
 use super::placement::PlacementKeys;
 use super::records::{ChangelogKeys, ForgeKeys};
 use super::versioning::Axis;
@@ -62,7 +61,8 @@ pub(crate) struct Layer {
     pub(crate) manifest_names: Vec<Stated>,
     /// Its `packages` map, by lower-case name.
     pub(crate) packages: BTreeMap<String, PackageEntry>,
-    pub(crate) dormant: Dormant,
+    /// The variables that its keys name as holding a secret.
+    pub(crate) secret_variables: Vec<String>,
 }
 
 /// An entry of a `packages` map.
@@ -80,12 +80,12 @@ pub(crate) struct PackageEntry {
 impl Layer {
     /// `cited_as` starts the labels of its dependencies and entries. It is empty or ends in `: `.
     pub(crate) fn read(table: &mut Table<'_>, level: Level, cited_as: &str) -> Self {
-        let mut dormant = Dormant::default();
+        let mut secret_variables = Vec::new();
         table.skip("custom");
         let mut layer = Self {
             scripts: table.get("scripts", scripts::scripts).unwrap_or_default(),
             flow: table
-                .table("flow", |table| scripts::flow(table, level.is_package(), &mut dormant))
+                .table("flow", |table| scripts::flow(table, level.is_package()))
                 .unwrap_or_default(),
             env: table.get("env", scripts::env).unwrap_or_default(),
             tag_format: table.get("tagFormat", tag_format),
@@ -98,12 +98,14 @@ impl Layer {
             revert_on_fail: table.boolean("revertOnFail"),
             auto_version: table.table("autoVersion", AutoVersionKeys::read),
             changelog: table.get("changelog", ChangelogKeys::read).map(Box::new),
-            forge: table.get("github", |field| ForgeKeys::read(field, &mut dormant)).map(Box::new),
-            webhooks: table.get("webhooks", |field| webhooks::read(field, &mut dormant)),
+            forge: table
+                .get("github", |field| ForgeKeys::read(field, &mut secret_variables))
+                .map(Box::new),
+            webhooks: table.get("webhooks", |field| webhooks::read(field, &mut secret_variables)),
             placement: PlacementKeys::read(table),
             src: table.get("src", paths::src),
             ignore: table.get("ignore", paths::ignore).unwrap_or_default(),
-            dormant,
+            secret_variables,
             ..Self::default()
         };
         if level != Level::Root {

@@ -1,6 +1,5 @@
 //! `changelog` and `github`. A nearer level overrides them field by field.
 
-use super::dormant::Dormant;
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set, text};
 use crate::config::syntax::Value;
@@ -46,10 +45,10 @@ pub(crate) struct ForgeKeys {
 }
 
 impl ForgeKeys {
-    pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Self> {
+    pub(super) fn read(field: &Field<'_>, secret_variables: &mut Vec<String>) -> Result<Self> {
         field.as_owner().table(|table| {
             let token_env = table.text("tokenEnv");
-            dormant.secret_variables.extend(token_env.clone());
+            secret_variables.extend(token_env.clone());
             Ok(Self {
                 enabled: table.boolean("enabled"),
                 all_packages: table.boolean("allPackages"),

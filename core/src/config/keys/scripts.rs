@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::dormant::Dormant;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
@@ -27,19 +26,12 @@ fn verbatim(field: &Field<'_>) -> Result<String> {
     if let Value::Bool(flag) = field.value() { Ok(flag.to_string()) } else { field.text() }
 }
 
-pub(super) fn flow(
-    table: &mut Table<'_>,
-    is_of_package: bool,
-    dormant: &mut Dormant,
-) -> BTreeMap<Slot, Vec<Stated>> {
+pub(super) fn flow(table: &mut Table<'_>, is_of_package: bool) -> BTreeMap<Slot, Vec<Stated>> {
     if is_of_package {
         table.refuse(
             "login",
             "flow.login cannot be overridden per package, because it runs once for a space",
         );
-    }
-    if table.texts("verifyPublish").is_some_and(|names| !names.is_empty()) {
-        dormant.ignore("flow.verifyPublish");
     }
     Slot::ALL
         .iter()

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::dormant::Dormant;
 use super::records::{host_of, web_address};
 use crate::condition::Condition;
 use crate::config::error::{Result, did_you_mean};
@@ -18,7 +17,10 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A day is as good as any longer time, and can be added to a clock.
 const MOST_SECONDS: usize = 24 * 3600;
 
-pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Arc<[Webhook]>> {
+pub(super) fn read(
+    field: &Field<'_>,
+    secret_variables: &mut Vec<String>,
+) -> Result<Arc<[Webhook]>> {
     let entries = field.items(entry)?;
     let mut seen = BTreeSet::new();
     if let Some(name) =
@@ -26,7 +28,7 @@ pub(super) fn read(field: &Field<'_>, dormant: &mut Dormant) -> Result<Arc<[Webh
     {
         return Err(field.error_in(format_args!("two entries have the name {name:?}")));
     }
-    dormant.secret_variables.extend(entries.iter().filter_map(|(_, hook)| hook.secret_env.clone()));
+    secret_variables.extend(entries.iter().filter_map(|(_, hook)| hook.secret_env.clone()));
     Ok(entries.into_iter().map(|(_, hook)| hook).collect())
 }
 

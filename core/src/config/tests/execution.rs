@@ -45,7 +45,7 @@ fn every_key_of_execution_is_read() {
         return_logs: true,
     };
     let workspace = tree.workspace();
-    assert_eq!((workspace.run.execution, workspace.unsupported), (Some(expected), Vec::new()));
+    assert_eq!(workspace.run.execution, Some(expected));
     assert_eq!(workspace.run.secret_variables, ["B", "POOL"]);
 }
 
@@ -119,7 +119,6 @@ fn each_key_of_placement_replaces_the_level_before_it_whole() {
     );
     assert_eq!((ui.build, ui.publish, ui.platforms.len()), (RunOnly::Both, RunOnly::Both, 0));
     assert_eq!(ui.outputs, ["out"]);
-    assert_eq!(tree.workspace().unsupported, []);
 }
 
 #[test]

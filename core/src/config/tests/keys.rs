@@ -89,6 +89,7 @@ fn push_counts_only_with_commit_enabled() {
             "enabled: true, push: true, remote: up, verify: false, force: '0', name: Bot, email: b@x, messageFormat: m, include: ./a/../b/"
         ),
         CommitSettings {
+            tags_per_push: None,
             mode: CommitMode::CommitAndPush,
             message_format: "m".into(),
             remote: "up".into(),
@@ -159,26 +160,44 @@ fn record_lines_are_text_lists_or_rules_and_are_never_split() {
 }
 
 #[test]
-fn keys_of_missing_features_are_recorded_with_their_secrets() {
+fn the_variables_that_hold_secrets_are_collected() {
     let tree = libs(
-        "github: {tokenEnv: FORGE}\nwebhooks: [{url: 'http://u', secretEnv: HOOK}]\nstate: {store: local}\n\
-         execution: {secretEnv: POOL, workers: [{name: a}]}\nrunOnly: orchestrator\npolyrepo: false\n\
-         commit: {push: tags}\nlocks: {deploy: {scripts: [deploy]}}",
+        "github: {tokenEnv: FORGE}\nwebhooks: [{url: 'http://u', secretEnv: HOOK}]\n\
+         execution: {secretEnv: POOL, workers: [{name: a}]}",
     );
-    let workspace = tree.with("libs/ui/dispat.yaml", "buildPlatforms: [linux/arm64]").workspace();
-    let keys = |is_unsafe| {
-        names(
-            workspace
-                .unsupported
-                .iter()
-                .filter(|key| key.is_unsafe_to_ignore == is_unsafe)
-                .map(|key| key.key),
-        )
-    };
-    assert_eq!(keys(true), ["commit.push: tags", "locks"]);
-    assert_eq!(keys(false), ["state"]);
-    assert_eq!(workspace.run.secret_variables, ["FORGE", "HOOK", "POOL"]);
-    assert_eq!(libs("github: {enabled: false}\nwebhooks: []").workspace().unsupported, []);
+    assert_eq!(tree.workspace().run.secret_variables, ["FORGE", "HOOK", "POOL"]);
+}
+
+#[test]
+fn a_lock_guards_every_slot_that_names_one_of_its_scripts() {
+    let tree = libs(
+        "scripts: {Deploy: a, test: b}\nflow: {build: test, announce: [test, deploy]}\nrun: {postAll: deploy}\n\
+         locks: {prod: {scripts: DEPLOY, key: [prod, $DISPAT_PACKAGE], ttl: 4h}}\n\
+         state: {store: ../state, refPrefix: refs/ci, onUnknown: refuse}\ncommit: {push: tags}",
+    );
+    let Workspace { packages, run, repositories, .. } = tree.workspace();
+    assert_eq!(packages[0].flow.locks(Slot::Build), []);
+    assert_eq!(packages[0].flow.locks(Slot::Announce), run.locks);
+    assert_eq!(run.hooks.locks(RunHook::PostAll)[0].ttl, Duration::from_hours(4));
+    assert_eq!(run.state.ledger_ref().as_str(), "refs/ci/ledger");
+    assert_eq!(run.state.store, Some(StoreLocation::Folder("../state".into())));
+    assert_eq!(repositories[0].commit.mode, CommitMode::PushTags);
+}
+
+#[test]
+fn a_lock_or_a_state_that_would_protect_nothing_is_refused() {
+    for (keys, fault) in [
+        ("locks: {a: {key: a}}", "scripts is required"),
+        ("locks: {a: {scripts: a, key: 'a b'}}", "give it as a list"),
+        ("locks: {a: {scripts: a, ttl: 60}}", "needs a unit"),
+        ("locks: {a: {scripts: a, ttl: 0s}}", "between 100ms and 30d"),
+        ("state: {ledger: false, onUnknown: refuse}", "needs the ledger"),
+        ("state: {refPrefix: refs/tags}", "a folder of refs of its own"),
+        ("state: {store: 'ssh://host/x'}", "must be remote, local"),
+    ] {
+        libs(keys).fails_to_load(fault);
+    }
+    libs("scripts: {deploy: a}\nlocks: {a: {scripts: deplyo}}").fails_to_discover("\"deploy\"");
 }
 
 #[test]

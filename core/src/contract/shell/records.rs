@@ -151,7 +151,8 @@ impl Site<'_> {
         shell.tag(repository, &tag(name, commit, true)).await?;
         let branch = shell.head(repository).await?.branch;
         let branch = branch.ok_or_else(|| Breach("HEAD is on no branch".into()))?;
-        let push = RecordPush { branch, commit, tags: vec![tag(name, commit, force)] };
+        let push =
+            RecordPush { branch: Some((branch, commit)), tags: vec![tag(name, commit, force)] };
         Ok(shell.push_records(repository, &push).await)
     }
 

@@ -91,10 +91,8 @@ pub struct NewTag {
 /// The records of one run, on their way to the repository's remote.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct RecordPush {
-    /// The branch on the remote.
-    pub branch: BranchName,
-    /// The commit that it moves forward to.
-    pub commit: ObjectId,
+    /// The branch on the remote, and the commit that it moves forward to.
+    pub branch: Option<(BranchName, ObjectId)>,
     /// Tags that [`Records::tag`] has written.
     pub tags: Vec<NewTag>,
 }

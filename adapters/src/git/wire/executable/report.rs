@@ -60,7 +60,7 @@ fn table(
 }
 
 /// Why a command that said `stderr` got no answer.
-pub(super) fn failure(stderr: &str) -> RemoteError {
+pub(in crate::git) fn failure(stderr: &str) -> RemoteError {
     // Git's own lines only: what a hook prints may mention anything.
     let mut own = stderr.lines().filter(|line| !line.starts_with("remote:"));
     let over_http = own.any(|line| HTTP_DENIALS.iter().any(|sign| line.contains(sign)));

@@ -1,0 +1,200 @@
+//! Holding a named lock around a command, looking at those that are held, and breaking one.
+
+use dispat_adapters::platform::Foreground;
+use dispat_core::code::Code;
+use dispat_core::event::{Event, Place};
+use dispat_core::lease::{Holder, Key, Lease};
+use dispat_core::name::{RemoteName, RunId};
+use dispat_core::ports::{CommandError, Timestamp};
+use dispat_core::runs::{Exclusive, Guard, Interference, LockError, Wanted};
+use dispat_core::selection::Selection;
+use dispat_core::stored::Moment;
+use dispat_core::sweep::quote;
+use dispat_core::workspace::{Execution, LockRule, Workspace};
+use serde::Serialize;
+use serde_json::json;
+use tracing::{info, warn};
+
+use crate::arguments::state::{LockBreakArgs, LockRunArgs, LockStatusArgs, ReportArgs, StoreArgs};
+use crate::commands::answer;
+use crate::failure::{Exit, Failure};
+use crate::machine::{Machine, new_owner};
+use crate::report::{self, table};
+use crate::session::Setup;
+use crate::stores::{StateStores, unusable};
+
+/// The layout of `--json`. Keys may be added; any other change takes a new number.
+const FORMAT: u32 = 1;
+
+pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failure> {
+    let (settings, stores) = (&setup.config.run, StateStores::of_setup(setup, &args.store)?);
+    if stores.lacks_remote {
+        let remote = &setup.config.commit.remote;
+        return Err(unusable(format_args!(
+            "this repository has no remote named `{remote}`, so no other machine would see the lock"
+        ))
+        .hint("add the remote, or name a store; --store local locks this checkout alone"));
+    }
+    let lock = &Wanted {
+        key: key(setup, &args.key)?,
+        ttl: args.ttl.unwrap_or(LockRule::TTL),
+        wait: args.wait.unwrap_or_default(),
+        on_conflict: args.on_conflict.clone(),
+        names: Vec::new(),
+    };
+    let (machine, workspace) = (Machine::new(&setup.process), Workspace::default());
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(&workspace, &Selection::default(), place, event)
+    };
+    let (context, owner) = (machine.context(&events), &new_owner(false)?);
+    let unset: Vec<_> =
+        settings.execution.iter().flat_map(Execution::secret_variables).cloned().collect();
+    let command = async |Guard { stop, variables }: &Guard| {
+        let (dir, grace) = (&setup.process.folder, context.bounds.grace);
+        Foreground { argv: &args.command, dir, env: variables, unset: &unset, grace }
+            .run(stop)
+            .await
+    };
+    let (stores, lease_ttl, program) =
+        (stores.stores(), settings.state.lease_ttl, &args.command[0]);
+    match (Exclusive { context, stores, owner, lock, lease_ttl, program }).run(command).await {
+        Ok(Err(CommandError::NotStarted(why))) => Err(Failure::new("cannot run the command", why)),
+        // A command that was stopped has not done its work, whatever it exits with.
+        Ok(Ok(())) if setup.process.interrupt.is_raised() => Ok(Exit::Failure),
+        Ok(result) => Ok(Exit::of_script(&result)),
+        Err(Interference::Run(error)) => Err(unusable(error)),
+        Err(Interference::Lock(LockError::Lost(..))) => Ok(Exit::Failure),
+        Err(Interference::Lock(error)) => {
+            let failure = Failure::new("cannot take the lock", &error)
+                .code(Code::E350)
+                .state("the command was not run");
+            Err(failure.hint(report::runs::LOCK_REMEDY))
+        }
+    }
+}
+
+pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failure> {
+    let stores = StateStores::of_setup(setup, &args.store)?;
+    let (store, mut locks) = (stores.shared(), Vec::new());
+    for lease in setup.process.unless_interrupted(store.locks()).await?.map_err(unusable)? {
+        match lease {
+            Ok(lease) => locks.extend(lease.tenure.is_some().then(|| Status::new(lease))),
+            Err(error) => warn!(%error, code = Code::W351.as_str(), "cannot read a lock"),
+        }
+    }
+    locks.sort_by(|a, b| a.key.cmp(&b.key));
+    let document = json!({ "format": FORMAT, "store": store.remote.name, "locks": locks });
+    answer(args.json, &document, || {
+        let rows = locks.iter().filter_map(|lock| {
+            let (Holder { actor, run_id, since, .. }, state) =
+                (lock.holder.clone()?, if lock.held { "held" } else { "lapsed" });
+            Some([
+                lock.key.clone(),
+                state.into(),
+                actor,
+                run_id.to_string(),
+                since,
+                lock.expires_at?.to_string(),
+            ])
+        });
+        let table = table::columns(["KEY", "STATE", "ACTOR", "RUN", "SINCE", "EXPIRES"], rows);
+        table.unwrap_or_else(|| format!("no named lock is held on {}\n", store.remote.name))
+    })
+}
+
+pub(super) async fn status(
+    setup: &Setup,
+    LockStatusArgs { key: parts, common }: &LockStatusArgs,
+) -> Result<Exit, Failure> {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        format: u32,
+        store: &'a RemoteName,
+        #[serde(flatten)]
+        status: &'a Status,
+    }
+    let (stores, key) = open(setup, parts, &common.store)?;
+    let store = stores.shared();
+    let status = &Status::new(
+        setup.process.unless_interrupted(store.lock(&key).inspect()).await?.map_err(unusable)?,
+    );
+    answer(common.json, &Document { format: FORMAT, store: store.remote.name, status }, || {
+        status.text(store.remote.name)
+    })
+}
+
+pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit, Failure> {
+    let (stores, key) = open(setup, &args.key, &args.store)?;
+    match stores.shared().lock(&key).free_from(&RunId::new(&*args.id)).await.map_err(unusable)? {
+        Ok(()) => info!(%key, run = args.id, "named lock freed"),
+        Err(None) => info!(%key, "the lock is free"),
+        Err(Some(other)) => {
+            let failure = Failure::new(
+                "cannot break the lock",
+                format_args!("{key} is held by {}", other.holder),
+            );
+            return Err(failure
+                .code(Code::E350)
+                .hint("that run may be alive; `dispat runs show` says"));
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn open(setup: &Setup, parts: &[String], args: &StoreArgs) -> Result<(StateStores, Key), Failure> {
+    Ok((StateStores::of_setup(setup, args)?, key(setup, parts)?))
+}
+
+fn key(setup: &Setup, parts: &[String]) -> Result<Key, Failure> {
+    let parts = parts.iter().map(|part| setup.process.mask.apply(part));
+    Key::from_parts(parts).map_err(|error| Failure::usage(format_args!("the key {error}")))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    key: String,
+    /// False once it has lapsed, although it then still has a holder.
+    held: bool,
+    fence: u64,
+    holder: Option<Holder>,
+    expires_at: Option<Moment>,
+}
+
+impl Status {
+    fn new(lease: Lease) -> Self {
+        let held = lease.live(Timestamp::now()).is_some();
+        let (holder, expires_at) =
+            lease.tenure.map(|tenure| (tenure.holder, tenure.expires_at)).unzip();
+        Self { key: lease.key, held, fence: lease.fence, holder, expires_at }
+    }
+
+    fn text(&self, store: &RemoteName) -> String {
+        let Self { key, held, fence, holder, expires_at } = self;
+        let Some(Holder { actor, run_id, since, run_url }) = holder.clone() else {
+            return table::plain(&format!("the lock {key} on {store} is free")) + "\n";
+        };
+        let advice = format!(
+            "if that run is gone, `dispat lock break {key} --id {}` frees it",
+            quote(run_id.as_str())
+        );
+        let (state, advice) = if *held {
+            ("is held", &*advice)
+        } else {
+            ("has lapsed", "the next run that asks for it gets it")
+        };
+        let facts = table::facts([
+            ("actor", Some(actor)),
+            ("run", Some(run_id.to_string())),
+            ("job", run_url),
+            ("since", Some(since)),
+            ("until", expires_at.map(|at| at.to_string())),
+            ("fence", Some(fence.to_string())),
+        ]);
+        format!(
+            "{}\n{facts}\n{}\n",
+            table::plain(&format!("the lock {key} on {store} {state}")),
+            table::plain(advice)
+        )
+    }
+}

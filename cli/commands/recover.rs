@@ -1,0 +1,209 @@
+//! `dispat recover`: saying what dead releases have left, and with `--yes` clearing it up.
+
+use std::fmt::Write;
+
+use dispat_core::code::Code;
+use dispat_core::event::{Event, Place};
+use dispat_core::ledger::Entry;
+use dispat_core::lock::Holder;
+use dispat_core::name::PackageName;
+use dispat_core::pool::Purpose;
+use dispat_core::ports::Timestamp;
+use dispat_core::recover::{Finding, Findings, Recovery, RecoveryError, Scene, Witness};
+use dispat_core::remote::Remote;
+use dispat_core::selection::Selection;
+use dispat_core::sweep::quote;
+use serde_json::{Value, json};
+use tracing::warn;
+
+use super::answer;
+use crate::arguments::state::RecoverArgs;
+use crate::failure::{Exit, Failure};
+use crate::machine::{Machine, new_run_id};
+use crate::pool::Links;
+use crate::report::{self, table};
+use crate::session::Session;
+use crate::stores::{StateStores, release_remotes};
+
+/// The layout of `--json`. Keys may be added; any other change takes a new number.
+const FORMAT: u32 = 1;
+
+pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, Failure> {
+    let (workspace, told, run) = (&session.workspace, &told(args)?, &new_run_id()?);
+    let (stores, machine) =
+        (StateStores::of_session(session, &args.common.store)?, Machine::new(&session.process));
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(workspace, &Selection::default(), place, event)
+    };
+    let (context, refs) = (machine.context(&events), release_remotes(workspace));
+    let remotes = workspace.repositories.iter().zip(&refs).map(|(repository, refs)| Remote {
+        name: &repository.commit.remote,
+        refs,
+        clock: context.clock,
+        timeout: workspace.run.lock_timeout,
+    });
+    let (remotes, links): (Vec<_>, _) = (remotes.collect(), Links::open(session, Purpose::Sweep)?);
+    let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
+    let pool = links.as_ref().map(|links| links.pool(run, &mailboxes));
+    let recovery =
+        Recovery { context, workspace, remotes: &remotes, store: stores.shared(), run, told, pool };
+
+    let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error))?;
+    let locks = findings.repositories.iter().filter_map(|scene| scene.lock.as_ref());
+    for run in locks.filter_map(|lock| lock.distributed_run.as_ref()).filter(|_| pool.is_none()) {
+        warn!(%run, code = Code::W244.as_str(), remedy = "name them with --worker, as the run did", "the run had workers, and no mailbox of theirs is known");
+    }
+    for branch in findings.suspect_branches() {
+        let remedy = "find out who pushed its tip, then delete it by hand";
+        warn!(%branch, code = Code::W244.as_str(), remedy, "a branch of the run is not authentic, and stays");
+    }
+    let objection = if args.yes {
+        recovery.carry_out(&findings).await.err()
+    } else {
+        recovery.objection(&findings)
+    };
+    let is_done = args.yes && objection.is_none();
+    let printed =
+        answer(args.common.json, &document(&findings, is_done, objection.as_ref()), || {
+            account(&findings) + &conclusion(&findings, args.yes, objection.as_ref())
+        });
+    objection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
+}
+
+fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>, Failure> {
+    if let Some(both) = args.published.iter().find(|name| args.not_published.contains(name)) {
+        return Err(Failure::usage(format_args!(
+            "{both:?} is given as both --published and --not-published"
+        )));
+    }
+    let words = [(&args.published, true), (&args.not_published, false)];
+    Ok(words
+        .iter()
+        .flat_map(|(names, word)| names.iter().map(|name| (name.as_str().into(), *word)))
+        .collect())
+}
+
+fn failure(error: &RecoveryError) -> Failure {
+    let code = match error {
+        RecoveryError::Alive(..) | RecoveryError::Undecided(_) | RecoveryError::NotOpen(_) => {
+            Code::E228
+        }
+        RecoveryError::Branches(_) => Code::E229,
+        RecoveryError::Lock(_) => Code::E336,
+        _ => Code::E352,
+    };
+    Failure::new("cannot recover", error).code(code).hint(remedy(error))
+}
+
+fn remedy(error: &RecoveryError) -> String {
+    match error {
+        RecoveryError::Alive(run, _) => {
+            format!("wait for its lease to end; `dispat runs cancel {}` stops a run that is alive", quote(run.as_str()))
+        }
+        RecoveryError::Undecided(entry) => {
+            let package = quote(entry.package.as_str());
+            format!("look in the registry, then add --published {package} or --not-published {package}")
+        }
+        RecoveryError::NotOpen(_) => "`dispat recover` without flags shows the open ones".into(),
+        _ => "check the network and the credentials, then run `dispat recover` again; what it has done stays done".into(),
+    }
+}
+
+fn is_clean(findings: &Findings<'_>) -> bool {
+    let is_clean = |scene: &Scene<'_>| {
+        scene.lock.is_none() && scene.entries.iter().all(|(_, it)| *it == Finding::Recorded)
+    };
+    findings.repositories.iter().all(is_clean)
+}
+
+/// What has happened, and what each part calls for.
+fn account(findings: &Findings<'_>) -> String {
+    let mut rows = Vec::new();
+    for (run, lease) in &findings.runs {
+        let lease = lease.as_ref().map(|it| (it.expires_at, !it.has_lapsed(Timestamp::now())));
+        rows.push([format!("run {run}"), report::runs::lease(lease), String::new()]);
+    }
+    for (entry, finding) in findings.repositories.iter().flat_map(|scene| &scene.entries) {
+        let (known, step) = verdict(*finding);
+        let found = format!("{} on {}; {known}", entry.state.as_str(), entry.node);
+        rows.push([format!("{} {}", entry.package, entry.version), found, step.into()]);
+    }
+    rows.extend(
+        findings
+            .branches()
+            .iter()
+            .map(|branch| [branch.to_string(), "left in its mailbox".into(), "delete".into()]),
+    );
+    for Scene { remote, lock, .. } in &findings.repositories {
+        let found = |lock: &Holder| {
+            format!("taken on {}", lock.host.as_deref().unwrap_or("an unknown machine"))
+        };
+        rows.extend(
+            lock.iter()
+                .map(|lock| [format!("the lock on {}", remote.name), found(lock), "delete".into()]),
+        );
+    }
+    table::columns(["WHAT", "FOUND", "STEP"], rows).map(|table| table + "\n").unwrap_or_default()
+}
+
+fn verdict(finding: Finding) -> (&'static str, &'static str) {
+    match finding {
+        Finding::Recorded => ("its tag is not on the remote", "none: the next release tags it"),
+        Finding::Published(Witness::Operator) => {
+            ("you say that the registry has it", "mark as published")
+        }
+        Finding::Published(Witness::Registry) => ("the registry has it", "mark as published"),
+        Finding::Owed(Witness::Operator) => {
+            ("you say that the registry lacks it", "leave to the next release")
+        }
+        Finding::Owed(Witness::Registry) => ("the registry lacks it", "leave to the next release"),
+        Finding::Undecided => ("nothing says whether the registry has it", "undecided"),
+    }
+}
+
+fn conclusion(
+    findings: &Findings<'_>,
+    is_meant: bool,
+    objection: Option<&RecoveryError>,
+) -> String {
+    let mut text = String::new();
+    let _ = match (objection, is_meant) {
+        (None, _) if is_clean(findings) => write!(text, "there is nothing to recover"),
+        (None, true) => write!(text, "recovered; release again"),
+        (None, false) => write!(
+            text,
+            "nothing was changed; once you know that these runs and their publishers have stopped, add --yes"
+        ),
+        (Some(error), false) => write!(
+            text,
+            "nothing was changed, and --yes would be refused: {error}; {}",
+            remedy(error)
+        ),
+        (Some(_), true) => return text,
+    };
+    table::plain(&text) + "\n"
+}
+
+fn document(findings: &Findings<'_>, is_done: bool, objection: Option<&RecoveryError>) -> Value {
+    let entry = |(entry, finding): &(Entry, Finding)| {
+        let mut entry = json!(entry);
+        entry["inRegistry"] =
+            json!((*finding != Finding::Undecided).then_some(!matches!(finding, Finding::Owed(_))));
+        entry
+    };
+    let repositories = findings.repositories.iter().map(|Scene { remote, lock, entries, .. }| {
+        json!({ "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
+    });
+    let runs = findings.runs.iter().map(|(run, lease)| {
+        let alive = lease.as_ref().map(|lease| !lease.has_lapsed(Timestamp::now()));
+        json!({ "id": run, "alive": alive, "leaseExpiresAt": lease.as_ref().map(|lease| lease.expires_at) })
+    });
+    json!({
+        "format": FORMAT,
+        "recovered": is_done,
+        "objection": objection.map(ToString::to_string),
+        "runs": runs.collect::<Vec<_>>(),
+        "repositories": repositories.collect::<Vec<_>>(),
+        "branches": findings.branches(),
+    })
+}

@@ -1,0 +1,247 @@
+//! `dispat runs`: what runs there are and were, stopping one, and going on with one.
+
+use dispat_core::code::Code;
+use dispat_core::name::{PackageName, RemoteName, RunId};
+use dispat_core::pool::Purpose;
+use dispat_core::ports::Timestamp;
+use dispat_core::runs::{self, Cancelled, Job, Record, RunError, Sighting, Standing, SweepJob};
+use dispat_core::selection::Selection;
+use dispat_core::stored::Moment;
+use dispat_core::suggest::nearest;
+use dispat_core::sweep::OnError;
+use serde::Serialize;
+use serde_json::json;
+use tracing::warn;
+
+use super::answer;
+use super::run::{Order, carry_out, sound_plan};
+use crate::arguments::ReleaseArgs;
+use crate::arguments::state::{ResumeArgs, RunsCommand};
+use crate::failure::{Exit, Failure};
+use crate::log;
+use crate::pool::Links;
+use crate::report::{self, table};
+use crate::session::{Process, Session, Setup};
+use crate::stores::{StateStores, unusable};
+
+/// The layout of `--json`. Keys may be added; any other change takes a new number.
+const FORMAT: u32 = 1;
+
+pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit, Failure> {
+    let (process, is_json) = (&setup.process, command.common().json);
+    let stores = &StateStores::of_setup(setup, &command.common().store)?;
+    process.block_on(async {
+        match command {
+            RunsCommand::List(_) => list(process, stores, is_json).await,
+            RunsCommand::Cancel(args) => {
+                cancel(&find(process, stores, &args.run).await?, stores, is_json).await
+            }
+            RunsCommand::Show(args) | RunsCommand::Resume(ResumeArgs { which: args, .. }) => {
+                let run = find(process, stores, &args.run).await?;
+                answer(is_json, &json!({ "format": FORMAT, "run": Shown::new(&run) }), || {
+                    describe(&run)
+                })
+            }
+        }
+    })
+}
+
+async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<Sighting<'a>>, Failure> {
+    let mut all = Vec::new();
+    for store in stores.all() {
+        let (found, unreadable) =
+            process.unless_interrupted(runs::list(store)).await?.map_err(unusable)?;
+        unreadable.iter().for_each(
+            |error| warn!(%error, code = Code::W351.as_str(), "cannot read a run's record"),
+        );
+        all.extend(found);
+    }
+    all.sort_by_key(|run| std::cmp::Reverse(run.record.started_at));
+    Ok(all)
+}
+
+async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
+    let all = all(process, stores).await?;
+    let shown: Vec<_> = all.iter().map(Shown::new).collect();
+    answer(is_json, &json!({ "format": FORMAT, "runs": shown }), || {
+        let row = |Sighting { record, store, .. }: &Sighting<'_>| {
+            let Record { id, status, job, actor, started_at, .. } = record;
+            [
+                id.to_string(),
+                status.as_str().into(),
+                command_of(job),
+                actor.clone(),
+                started_at.to_string(),
+                store.remote.name.to_string(),
+            ]
+        };
+        table::columns(
+            ["RUN", "STATUS", "COMMAND", "ACTOR", "STARTED", "STORE"],
+            all.iter().map(row),
+        )
+        .unwrap_or_else(|| "no runs are on record\n".into())
+    })
+}
+
+async fn find<'a>(
+    process: &Process,
+    stores: &'a StateStores,
+    id: &str,
+) -> Result<Sighting<'a>, Failure> {
+    let id = RunId::new(id);
+    if let Some(run) =
+        process.unless_interrupted(runs::find(stores.stores(), &id)).await?.map_err(unusable)?
+    {
+        return Ok(run);
+    }
+    let known = all(process, stores).await?;
+    let known = || known.iter().map(|run| run.record.id.as_str());
+    let meant = known()
+        .find(|known| known.starts_with(id.as_str()))
+        .or_else(|| nearest(id.as_str(), known()));
+    let hint = meant.map_or("`dispat runs list` shows those on record".into(), |meant| {
+        format!("did you mean {meant}?")
+    });
+    Err(Failure::new("unknown run", RunError::Unknown(id)).code(Code::E351).hint(hint))
+}
+
+async fn cancel(run: &Sighting<'_>, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
+    let id = &run.record.id;
+    let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
+        Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
+        Cancelled::Buried(freed) => ("closed", freed, "was dead, and its record is closed"),
+        Cancelled::Ended => ("ended", Vec::new(), "had ended already"),
+    };
+    let freed: Vec<_> = freed.iter().map(ToString::to_string).collect();
+    answer(
+        is_json,
+        &json!({ "format": FORMAT, "id": id, "outcome": outcome, "freed": freed }),
+        || {
+            let facts = table::facts(freed.iter().map(|key| ("freed", Some(key.clone()))));
+            format!("{}\n{facts}", table::plain(&format!("run {id} {text}")))
+        },
+    )
+}
+
+pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit, Failure> {
+    let (process, common) = (&session.process, &args.which.common);
+    let stores = &StateStores::of_session(session, &common.store)?;
+    let run = find(process, stores, &args.which.run).await?;
+    if let Some(lease) = run.lease.clone().filter(|lease| !lease.has_lapsed(Timestamp::now())) {
+        return Err(report::refusal::failure(&RunError::Alive(lease.into()).into()));
+    }
+    let exit = match &run.record.job {
+        Job::Sweep(job) => resume_sweep(session, stores, &run, job).await?,
+        // The release lock keeps it apart from every other release, and the ledger knows what is left.
+        Job::Release { selected } => {
+            let mut release = ReleaseArgs { store: common.store.clone(), ..ReleaseArgs::default() };
+            release.plan.selection.packages = selected.iter().map(ToString::to_string).collect();
+            super::release::run(session, &release).await?
+        }
+        Job::Lock { .. } => {
+            return Err(not_resumable("the record of a `lock run` does not keep its command"));
+        }
+    };
+    if common.json {
+        let status = Standing::as_str(if exit == Exit::Success {
+            Standing::Succeeded
+        } else {
+            Standing::Failed
+        });
+        log::print_json(&json!({ "format": FORMAT, "id": run.record.id, "status": status }))
+            .map_err(Failure::unwritten)?;
+    }
+    Ok(exit)
+}
+
+async fn resume_sweep(
+    session: &Session,
+    stores: &StateStores,
+    run: &Sighting<'_>,
+    job: &SweepJob,
+) -> Result<Exit, Failure> {
+    let arguments = job
+        .arguments
+        .as_ref()
+        .ok_or_else(|| not_resumable("its arguments hold a secret, so they were not recorded"))?;
+    let package = |name: &PackageName| {
+        let found = session.workspace.packages().find(|(_, package)| package.name == *name);
+        found.map(|(id, _)| id).ok_or_else(|| {
+            not_resumable(&format!("the configuration has no package {name:?} any more"))
+        })
+    };
+    let covered = &job.packages.iter().map(package).collect::<Result<Vec<_>, _>>()?;
+    if !session.defines_script(&job.script) {
+        return Err(not_resumable(&format!(
+            "the configuration has no script {:?} any more",
+            job.script
+        )));
+    }
+    let (links, plan) = (Links::open(session, Purpose::Sweep)?, sound_plan(session).await?);
+    let on_error = if job.continues { OnError::Continue } else { OnError::Skip };
+    let (selection, resumes) = (&Selection::default(), Some((run.store, &run.record)));
+    let order = Order { script: &job.script, arguments, covered, on_error, selection, resumes };
+    carry_out(session, links.as_ref(), stores, &plan, order).await
+}
+
+fn not_resumable(why: &str) -> Failure {
+    Failure::new("cannot resume the run", why).code(Code::E351).hint("run its command again")
+}
+
+/// A run as `--json` has it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Shown<'a> {
+    #[serde(flatten)]
+    record: &'a Record,
+    store: &'a RemoteName,
+    lease_expires_at: Option<Moment>,
+    cancel_requested: bool,
+}
+
+impl<'a> Shown<'a> {
+    fn new(Sighting { store, record, lease }: &'a Sighting<'_>) -> Self {
+        let (lease_expires_at, cancel_requested) =
+            lease.as_ref().map_or((None, false), |it| (Some(it.expires_at), it.is_cancelled));
+        Self { record, store: store.remote.name, lease_expires_at, cancel_requested }
+    }
+}
+
+fn command_of(job: &Job) -> String {
+    match job {
+        Job::Release { .. } => "release".into(),
+        Job::Sweep(sweep) => format!("run {}", sweep.script),
+        Job::Lock { key, program } => format!("lock run {key} -- {program}"),
+    }
+}
+
+fn describe(Sighting { store, record, lease }: &Sighting<'_>) -> String {
+    let is_open = matches!(record.status, Standing::Running | Standing::Dead);
+    let is_cancelled = is_open && lease.as_ref().is_some_and(|lease| lease.is_cancelled);
+    let lease = lease.as_ref().map(|lease| (lease.expires_at, record.status == Standing::Running));
+    let facts = table::facts([
+        (
+            "status",
+            Some(format!(
+                "{}{}",
+                record.status.as_str(),
+                if is_cancelled { ", asked to stop" } else { "" }
+            )),
+        ),
+        ("command", Some(command_of(&record.job))),
+        ("actor", Some(record.actor.clone())),
+        ("job", record.url.clone()),
+        ("process", Some(format!("{} on {}", record.pid, record.host))),
+        ("attempt", (record.attempt > 1).then(|| record.attempt.to_string())),
+        ("started", Some(record.started_at.to_string())),
+        ("ended", record.ended_at.map(|at| at.to_string())),
+        ("lease", is_open.then(|| report::runs::lease(lease))),
+        ("store", Some(store.remote.name.to_string())),
+    ]);
+    let tasks = record.tasks.iter().map(|(name, task)| {
+        [name.clone(), task.status.as_str().into(), task.error.clone().unwrap_or_default()]
+    });
+    let tasks =
+        table::columns(["TASK", "STATUS", "ERROR"], tasks).map(|tasks| format!("\n{tasks}"));
+    format!("run {}\n{facts}{}", table::plain(record.id.as_str()), tasks.unwrap_or_default())
+}

@@ -1,0 +1,95 @@
+//! A run's lease, its record, its named locks and its ledger, as lines of the log.
+
+use dispat_core::code::Code;
+use dispat_core::event::{LedgerEvent, RunEvent};
+use dispat_core::lease::Stop;
+use dispat_core::ledger::Answer;
+use dispat_core::stored::Moment;
+use tracing::{debug, error, info, warn};
+
+pub(crate) const LOCK_REMEDY: &str = "`dispat lock list` shows who holds it; wait for that run, or stop it with `dispat runs cancel`";
+
+/// What a run's lease says of it, given when that ends and whether it has yet to.
+pub(crate) fn lease(lease: Option<(Moment, bool)>) -> String {
+    match lease {
+        Some((end, true)) => format!("alive: its lease lasts until {end}"),
+        Some((end, false)) => format!("dead or stalled: its lease lapsed at {end}"),
+        None => "no lease: it has ended, or has not got as far as taking one".into(),
+    }
+}
+
+pub(super) fn event(event: RunEvent<'_>) {
+    let code = Code::W351.as_str();
+    match event {
+        RunEvent::Begun(run, store) => debug!(%run, %store, "run lease acquired"),
+        RunEvent::KeptHere(store, error) => warn!(
+            error,
+            code = Code::W350.as_str(),
+            %store,
+            remedy = "let this job push refs below state.refPrefix, or set state.store",
+            "the store refuses the run's lease, so the run is recorded on this machine only"
+        ),
+        RunEvent::Unrecorded(error) => {
+            warn!(%error, code, "the run is not recorded, and cannot be resumed")
+        }
+        RunEvent::NotRecorded(error) => warn!(%error, code, "could not write the run's record"),
+        RunEvent::NotRenewed(lease, error) => {
+            warn!(%error, code, lease, "a renewal failed, and will be tried again")
+        }
+        RunEvent::NotReturned(lease, error) => {
+            warn!(%error, code, lease, "a lease could not be returned, and is left to lapse")
+        }
+        RunEvent::Stopped(Stop::Cancelled) => warn!("the run was cancelled, stopping"),
+        RunEvent::Stopped(error) => {
+            error!(%error, code = Code::E351.as_str(), "run lease lost, stopping")
+        }
+        RunEvent::Waiting(key, holder) => info!(%key, %holder, "waiting for a named lock"),
+        RunEvent::Locked(key, fence) => debug!(%key, fence, "named lock acquired"),
+        RunEvent::LockLost(error) => error!(
+            %error,
+            code = Code::E350.as_str(),
+            remedy = "the command may have overlapped with another holder's; check what both did, and raise the ttl if this one stalled",
+            "named lock lost"
+        ),
+        RunEvent::Unlocked(key) => debug!(%key, "named lock returned"),
+    }
+}
+
+pub(super) fn ledger(event: LedgerEvent<'_>) {
+    let code = Code::W352.as_str();
+    match event {
+        LedgerEvent::Written(remote, sequence) => debug!(%remote, sequence, "ledger written"),
+        LedgerEvent::Off(remote, error) => warn!(
+            error,
+            code = Code::W350.as_str(),
+            %remote,
+            remedy = "let this job push refs below state.refPrefix, or set state.ledger to false",
+            "the remote refuses the ledger: a crash before the tags are pushed can publish a version twice"
+        ),
+        LedgerEvent::NotWritten(remote, error) => {
+            warn!(%error, code = Code::W351.as_str(), %remote, "could not write the ledger")
+        }
+        LedgerEvent::Verified(version, answer) => {
+            let answer = match answer {
+                Answer::Present => "present",
+                Answer::Absent => "absent",
+                Answer::Unknown => "unknown",
+            };
+            info!(version, answer, "asked the registry");
+        }
+        LedgerEvent::Settled(entry) => {
+            warn!(code, tag = %entry.tag, run = %entry.run, commit = entry.commit.short(), "recording what an earlier run published");
+        }
+        LedgerEvent::PublishedAgain(entry) => warn!(
+            code,
+            package = %entry.package,
+            version = entry.version,
+            run = %entry.run,
+            remedy = "add flow.verifyPublish, or set state.onUnknown to refuse",
+            "an earlier run may have published this version, which counts as still owed"
+        ),
+        LedgerEvent::Unsettled(entry, doubt) => {
+            warn!(code, reason = format!("{entry}, and {doubt}"), "a ledger entry stays unsettled")
+        }
+    }
+}

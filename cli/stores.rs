@@ -1,0 +1,133 @@
+//! The adapters behind the remotes and the state stores of a command. Opening them asks nothing.
+
+use std::path::Path;
+use std::time::Duration;
+
+use dispat_adapters::clock::SystemClock;
+use dispat_adapters::folder::FolderRefs;
+use dispat_adapters::git::refs::GitRefs;
+use dispat_adapters::git::remote::{self, ResolveError, common_dir};
+use dispat_core::code::Code;
+use dispat_core::lease::Store;
+use dispat_core::name::RemoteName;
+use dispat_core::ports::RemoteRefs;
+use dispat_core::remote::Remote;
+use dispat_core::runs::Stores;
+use dispat_core::workspace::{RunSettings, StoreLocation, Workspace};
+
+use crate::arguments::state::StoreArgs;
+use crate::failure::Failure;
+use crate::session::{Process, Session, Setup};
+
+const URL_VARIABLE: &str = "DISPAT_STATE_URL";
+
+/// One store, and what the user calls it.
+struct Opened {
+    name: RemoteName,
+    refs: Box<dyn RemoteRefs>,
+}
+
+/// The stores of named locks and runs.
+pub(crate) struct StateStores {
+    shared: Opened,
+    local: Option<Opened>,
+    /// Whether `shared` is on this machine only because there is no remote.
+    pub(crate) lacks_remote: bool,
+    prefix: String,
+    timeout: Duration,
+    clock: SystemClock,
+}
+
+impl StateStores {
+    pub(crate) fn of_setup(
+        Setup { process, config }: &Setup,
+        args: &StoreArgs,
+    ) -> Result<Self, Failure> {
+        Self::open(process, (&config.root, &config.commit.remote), &config.run, args)
+    }
+
+    pub(crate) fn of_session(
+        Session { process, workspace }: &Session,
+        args: &StoreArgs,
+    ) -> Result<Self, Failure> {
+        let entry = &workspace.repositories[0];
+        Self::open(process, (&entry.root, &entry.commit.remote), &workspace.run, args)
+    }
+
+    fn open(
+        process: &Process,
+        (root, remote): (&Path, &RemoteName),
+        settings: &RunSettings,
+        args: &StoreArgs,
+    ) -> Result<Self, Failure> {
+        let folder = |path: &Path| Opened {
+            name: RemoteName::new(path.display().to_string()),
+            refs: Box::new(FolderRefs::new(path)),
+        };
+        let local = || {
+            Ok(Opened { name: "local".into(), ..folder(&common_dir(root)?.join("dispat/state")) })
+        };
+        let on_remote = || Opened {
+            name: remote.clone(),
+            refs: Box::new(GitRefs::new(root, remote, settings.transport)),
+        };
+        let by_variable =
+            process.environment.non_empty(URL_VARIABLE).map(StoreLocation::parse).transpose();
+        let by_variable =
+            by_variable.map_err(|why| unusable(format_args!("{URL_VARIABLE} {why}")))?;
+        // A folder is relative to where it was written down.
+        let given = args.store.clone().or(by_variable).map(|store| (store, &*process.folder));
+        let chosen = given.or_else(|| Some((settings.state.store.clone()?, root)));
+        let lacks_remote = chosen.is_none()
+            && matches!(remote::Remote::resolve(root, remote), Err(ResolveError::NoSuchRemote(_)));
+        let (shared, local) = match chosen {
+            None if lacks_remote => (local().map_err(unusable::<ResolveError>)?, local().ok()),
+            None => (on_remote(), local().ok()),
+            Some((StoreLocation::Remote, _)) => (on_remote(), None),
+            Some((StoreLocation::Local, _)) => (local().map_err(unusable)?, None),
+            Some((StoreLocation::Folder(path), base)) => (folder(&base.join(path)), None),
+            Some((StoreLocation::Url(_), _)) => {
+                return Err(unusable("no client for a lock server"));
+            }
+        };
+        let (prefix, timeout) = (settings.state.ref_prefix.clone(), settings.lock_timeout);
+        Ok(Self { shared, local, lacks_remote, prefix, timeout, clock: SystemClock::default() })
+    }
+
+    /// What the core is handed.
+    pub(crate) fn stores(&self) -> Stores<'_> {
+        Stores { shared: self.shared(), local: self.local.as_ref().map(|local| self.store(local)) }
+    }
+
+    /// The store of the named locks.
+    pub(crate) fn shared(&self) -> Store<'_> {
+        self.store(&self.shared)
+    }
+
+    /// Each store once.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Store<'_>> {
+        self.stores().local.filter(|_| !self.lacks_remote).into_iter().chain([self.shared()])
+    }
+
+    fn store<'a>(&'a self, Opened { name, refs }: &'a Opened) -> Store<'a> {
+        Store {
+            remote: Remote { name, refs: &**refs, clock: &self.clock, timeout: self.timeout },
+            prefix: &self.prefix,
+        }
+    }
+}
+
+/// The release remote of each repository.
+pub(crate) fn release_remotes(workspace: &Workspace) -> Vec<GitRefs> {
+    let repositories = workspace.repositories.iter();
+    repositories
+        .map(|it| GitRefs::new(&it.root, &it.commit.remote, workspace.run.transport))
+        .collect()
+}
+
+/// The state store did not serve a command that needs it.
+pub(crate) fn unusable<E: std::fmt::Display>(cause: E) -> Failure {
+    Failure::new("cannot use the state store", cause)
+        .code(Code::E351)
+        .hint("check its address, the network and the credentials, or name another with --store")
+}

@@ -1,0 +1,82 @@
+//! The name of a lock, and the ref that it is kept under.
+
+use std::fmt;
+
+use crate::digest::Digest;
+
+/// With what is added to it, the longest key still fits a file name.
+const MAX_BYTES: usize = 200;
+
+/// One to 200 of the characters `A-Za-z0-9._-`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(String);
+
+/// Why a text is no key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum KeyError {
+    /// Nothing is left of it.
+    #[error("is empty")]
+    Empty,
+    /// It would not fit a file name.
+    #[error("is longer than {MAX_BYTES} characters")]
+    TooLong,
+    /// It has a character that a key may not.
+    #[error(
+        "may hold only letters, digits, `.`, `_` and `-`; give it as a list to have others replaced"
+    )]
+    Unsafe,
+}
+
+fn is_safe(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "._-".contains(c)
+}
+
+impl Key {
+    /// `text` as it is.
+    pub fn literal(text: &str) -> Result<Self, KeyError> {
+        match text.len() {
+            _ if !text.chars().all(is_safe) => Err(KeyError::Unsafe),
+            0 => Err(KeyError::Empty),
+            1..=MAX_BYTES => Ok(Self(text.into())),
+            _ => Err(KeyError::TooLong),
+        }
+    }
+
+    /// Joins the `parts` that are not empty with `-`, and puts `_` for each character that is not safe.
+    ///
+    /// ```
+    /// # use dispat_core::lease::Key;
+    /// assert_eq!(Key::from_parts(["deploy", "", "@acme/ui"]), Key::literal("deploy-_acme_ui"));
+    /// ```
+    pub fn from_parts(parts: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, KeyError> {
+        Self::literal(&Self::join(parts).0)
+    }
+
+    /// The same, whatever the length.
+    pub(crate) fn join(parts: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let safe = parts.into_iter().map(|part| part.as_ref().replace(|c| !is_safe(c), "_"));
+        Self(safe.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-"))
+    }
+
+    /// The key as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The last part of its ref. Git forbids some places for a dot, and some file systems ignore
+    /// case, so a key with either is told from the others by a hash.
+    pub(crate) fn segment(&self) -> String {
+        let mut plain = self.0.to_ascii_lowercase().replace('.', "_");
+        plain.truncate(MAX_BYTES);
+        if plain == self.0 && !plain.is_empty() {
+            return plain;
+        }
+        format!("{plain}+{:.32}", Digest::of(&self.0).to_string())
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

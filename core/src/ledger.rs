@@ -1,0 +1,24 @@
+//! The publication ledger: what is being published, and what has been without its tag arriving.
+//!
+//! A tag is written after its publication, so a run that ends in between would leave no trace. The
+//! ledger is written before. Each rule answers an execution in which a version is published twice:
+//!
+//! 1. The ledger is read before the remote's tags. An entry that has gone then has its tag there.
+//! 2. `started` lands before a publish command or a `go`, by compare-and-swap on what was read. A run
+//!    that is not alone fails here, whatever it believes of its lock.
+//! 3. An entry is removed only when its version is known not to be in the registry, or the user has
+//!    not asked for that knowledge.
+//! 4. After another run's write, `published` is still written, and anything else only over this run's
+//!    own `started`.
+//! 5. `published` goes only when its tag is on the remote. The ref is never deleted and the sequence
+//!    never repeats, so a revision that was read once cannot come back.
+
+mod book;
+mod verify;
+mod writer;
+
+pub(crate) use book::Change;
+pub use book::{Book, Doubt, Entry, State};
+pub use verify::Answer;
+pub(crate) use verify::verify;
+pub(crate) use writer::{Ledger, Unwritten};

@@ -1,0 +1,54 @@
+//! Asking the registry, through the user's `verifyPublish` script.
+
+use crate::context::Context;
+use crate::event::{Event, LedgerEvent, Place};
+use crate::ports::{CommandError, within};
+use crate::script::{Executor, OnFailure, Script, ScriptError, version_variables};
+use crate::version::Version;
+use crate::workspace::{PackageId, Slot, Workspace};
+
+/// What a registry says of a version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// It has it.
+    Present,
+    /// It does not.
+    Absent,
+    /// The script could not tell.
+    Unknown,
+}
+
+/// Whether the registry has `version` of `id`. There is no answer if the package has no such script.
+///
+/// The script is told the same whoever asks, and recovery asks without a plan.
+pub(crate) async fn verify(
+    context: Context<'_>,
+    workspace: &Workspace,
+    id: PackageId,
+    version: &Version,
+) -> Option<Answer> {
+    let (package, stage) = (&workspace[id], Slot::VerifyPublish.key());
+    let commands = Some(package.flow.commands(Slot::VerifyPublish)).filter(|it| !it.is_empty())?;
+    let place = Place::Sweep { package: &package.name, stage };
+    let script = Script {
+        commands,
+        stage,
+        on_failure: OnFailure::Stop,
+        place,
+        dir: &package.dir,
+        env: &package.env,
+        variables: version_variables(workspace, id, version),
+        exporter: None,
+    };
+    let executor = Executor::of(context, workspace);
+    let asked = within(context.clock, context.bounds.step, executor.run_commands(script));
+    let answer = match context.contained(asked).await {
+        // A script that is stopped may exit with any status.
+        _ if context.is_interrupted() => Answer::Unknown,
+        Ok(Some(Ok(()))) => Answer::Present,
+        Ok(Some(Err(ScriptError::Command(CommandError::Status(1))))) => Answer::Absent,
+        _ => Answer::Unknown,
+    };
+    context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
+    Some(answer)
+}

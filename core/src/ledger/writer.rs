@@ -1,0 +1,209 @@
+//! One run's writes to the ledger of one repository.
+
+use std::cell::{Cell, RefCell};
+
+use futures::lock::Mutex;
+
+use super::{Book, Change, Entry, State};
+use crate::context::Context;
+use crate::event::{Event, LedgerEvent, Place};
+use crate::name::{RefName, RunId, TagName};
+use crate::object_id::ObjectId;
+use crate::remote::{Remote, Written};
+use crate::stored::StoreError;
+use crate::workspace::{OnUnknown, StateSettings};
+
+/// How often a write is made anew over one of another run's.
+const ROUNDS: usize = 8;
+
+/// Why a publication may not start.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Unwritten {
+    #[error("another run has written to the ledger")]
+    Overtaken,
+    #[error("the ledger has that version as published")]
+    Published,
+    #[error("cannot write the ledger: {0}")]
+    Failed(StoreError),
+    #[error("the write of the ledger was cut short")]
+    CutShort,
+}
+
+pub(crate) struct Ledger<'a> {
+    context: Context<'a>,
+    remote: Remote<'a>,
+    name: RefName,
+    run: &'a RunId,
+    /// Whoever has this lock is writing.
+    turn: Mutex<()>,
+    /// The ledger as it was last read or written.
+    known: RefCell<(Option<ObjectId>, Book)>,
+    /// The changes that the next write makes.
+    due: RefCell<Vec<Change>>,
+    /// The `started` entries of the latest write that has failed, and why it has.
+    refused: RefCell<Vec<(Entry, Unwritten)>>,
+    standing: Cell<Standing>,
+    /// Whether a write has had no answer, and nothing has landed since that would keep it out.
+    is_in_doubt: Cell<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// Nothing has been sent, so a refusal by policy means that this server takes no ledger.
+    Untried,
+    Required,
+    /// Another run has written.
+    Overtaken,
+    Off,
+}
+
+impl<'a> Ledger<'a> {
+    /// Reads the ledger of `remote` for `run`.
+    pub(crate) async fn open(
+        context: Context<'a>,
+        remote: Remote<'a>,
+        settings: &StateSettings,
+        run: &'a RunId,
+    ) -> Result<Self, StoreError> {
+        let name = settings.ledger_ref();
+        let known = Book::read(&remote, &name).await?.into();
+        let standing = Cell::new(match settings.on_unknown {
+            OnUnknown::Publish => Standing::Untried,
+            OnUnknown::Refuse => Standing::Required,
+        });
+        let (turn, due, refused, is_in_doubt) = Default::default();
+        Ok(Self { context, remote, name, run, turn, known, due, refused, standing, is_in_doubt })
+    }
+
+    pub(crate) fn entries(&self) -> Vec<Entry> {
+        self.known.borrow().1.entries.clone()
+    }
+
+    /// Whether another run has been seen to write. This one must then start nothing more.
+    pub(crate) fn is_overtaken(&self) -> bool {
+        self.standing.get() == Standing::Overtaken
+    }
+
+    /// Whether the remote has every publication that this run has written.
+    pub(crate) fn is_whole(&self) -> bool {
+        let is_publication =
+            |change: &Change| matches!(change, Change::Publish(entry) if entry.run == *self.run);
+        self.standing.get() != Standing::Off && !self.due.borrow().iter().any(is_publication)
+    }
+
+    /// Has the next write take out the publications whose tags are among `pushed`.
+    pub(crate) fn retire(&self, pushed: &[TagName]) {
+        let mut entries = self.entries();
+        entries.extend(self.due.borrow().iter().filter_map(|change| match change {
+            Change::Publish(entry) => Some(entry.clone()),
+            _ => None,
+        }));
+        let tagged = entries.into_iter().filter(|entry| pushed.contains(&entry.tag));
+        self.due.borrow_mut().extend(tagged.map(Change::Retire));
+    }
+
+    /// Leaves `change` to the next write, and asks for none. One that changes nothing costs nothing.
+    pub(crate) fn defer(&self, change: Change) {
+        self.due.borrow_mut().push(change);
+    }
+
+    /// Writes `started`. Only success allows the publication.
+    pub(crate) async fn start(&self, entry: &Entry) -> Result<(), Unwritten> {
+        self.defer(Change::Start(entry.clone()));
+        self.flush().await;
+        if let Some((_, why)) = self.refused.borrow().iter().find(|(refused, _)| refused == entry) {
+            return Err(why.clone());
+        }
+        match self.known.borrow().1.entries.iter().find(|found| found.is_of(entry)) {
+            _ if self.is_overtaken() => Err(Unwritten::Overtaken),
+            Some(found) if found.state == State::Published => Err(Unwritten::Published),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes `change` now. If that fails it is reported, and goes with the next write.
+    pub(crate) async fn write(&self, change: Change) {
+        self.defer(change);
+        self.flush().await;
+    }
+
+    /// Writes all that is due, in one push. An interrupt does not stop this.
+    pub(crate) async fn flush(&self) {
+        let _turn = self.turn.lock().await;
+        let changes = self.due.take();
+        if changes.is_empty() || self.standing.get() == Standing::Off {
+            return;
+        }
+        let why = match self.context.contained(self.push(&changes)).await {
+            Ok(Ok(())) => return,
+            Ok(Err(StoreError::Forbidden(words))) if self.standing.get() == Standing::Untried => {
+                self.standing.set(Standing::Off);
+                return self.emit(LedgerEvent::Off(self.remote.name, &words));
+            }
+            Ok(Err(error)) => {
+                self.emit(LedgerEvent::NotWritten(self.remote.name, &error));
+                Unwritten::Failed(error)
+            }
+            Err(_) => Unwritten::CutShort,
+        };
+        self.require();
+        // A start that has failed never happens. Should it have landed, the next write takes it back.
+        let again = changes.into_iter().map(|change| match change {
+            Change::Start(entry) => {
+                self.refused.borrow_mut().push((entry.clone(), why.clone()));
+                Change::Forget(entry)
+            }
+            other => other,
+        });
+        let again: Vec<_> = again.collect();
+        self.due.borrow_mut().splice(..0, again);
+    }
+
+    async fn push(&self, changes: &[Change]) -> Result<(), StoreError> {
+        for _ in 0..ROUNDS {
+            let (revision, book) = self.known.borrow().clone();
+            let next = if self.is_overtaken() {
+                // One of these may have landed just before the other run's write.
+                let withdrawn = changes.iter().map(|change| match change {
+                    Change::Start(entry) => Change::Forget(entry.clone()),
+                    other => other.clone(),
+                });
+                book.after(self.run, &withdrawn.collect::<Vec<_>>())
+            } else {
+                book.after(self.run, changes)
+            };
+            if next.entries == book.entries && !self.is_in_doubt.get() {
+                return Ok(());
+            }
+            self.is_in_doubt.set(true);
+            let written = self.remote.put(&self.name, revision, Some(&next.render())).await?;
+            self.require();
+            let known = match written {
+                Written::Landed(revision) => (revision, next.clone()),
+                Written::Overtaken { found, .. } => Book::of(&self.name, found)?,
+            };
+            self.is_in_doubt.set(false);
+            // A run never writes over another's without knowing, so its own late write is no news.
+            if known.1.writer != *self.run {
+                self.standing.set(Standing::Overtaken);
+            }
+            let has_landed = known.1 == next;
+            self.known.replace(known);
+            if has_landed {
+                self.emit(LedgerEvent::Written(self.remote.name, next.sequence));
+                return Ok(());
+            }
+        }
+        Err(StoreError::Contended(self.name.clone()))
+    }
+
+    fn require(&self) {
+        if self.standing.get() == Standing::Untried {
+            self.standing.set(Standing::Required);
+        }
+    }
+
+    fn emit(&self, event: LedgerEvent<'_>) {
+        self.context.emit(Place::Run, Event::Ledger(event));
+    }
+}

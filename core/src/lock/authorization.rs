@@ -1,0 +1,67 @@
+//! Leave to publish, and how far the publication that it was given for has got.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Leave to start one publication.
+#[must_use]
+pub(crate) struct Authorization(Course);
+
+/// What is known of the commands that an [`Authorization`] allows. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Course(Rc<Cell<Commands>>);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Commands {
+    /// None has started, and none will unless the leave is used.
+    #[default]
+    Unstarted,
+    /// They may be running.
+    Running,
+    Ended,
+}
+
+impl Course {
+    pub(crate) fn commands(&self) -> Commands {
+        self.0.get()
+    }
+}
+
+impl Authorization {
+    pub(super) fn new() -> Self {
+        Self(Course::default())
+    }
+
+    pub(crate) fn course(&self) -> Course {
+        self.0.clone()
+    }
+
+    /// Spends it on `commands` of this machine.
+    pub(crate) async fn spend<T>(self, commands: impl Future<Output = T>) -> T {
+        self.0.0.set(Commands::Running);
+        let result = commands.await;
+        self.0.0.set(Commands::Ended);
+        result
+    }
+}
+
+/// A publication on another machine. Until that is known to have stopped, the locks are not returned,
+/// so a run that loses track of it in any way keeps them.
+#[must_use]
+pub(crate) struct Publisher<'l> {
+    course: Course,
+    publishers: &'l Cell<usize>,
+}
+
+impl<'l> Publisher<'l> {
+    pub(super) fn new(Authorization(course): Authorization, publishers: &'l Cell<usize>) -> Self {
+        course.0.set(Commands::Running);
+        publishers.update(|publishers| publishers + 1);
+        Self { course, publishers }
+    }
+
+    pub(crate) fn has_stopped(self, had_started: bool) {
+        self.course.0.set(if had_started { Commands::Ended } else { Commands::Unstarted });
+        self.publishers.update(|publishers| publishers - 1);
+    }
+}

@@ -1,0 +1,68 @@
+//! What a run finds in one repository once it holds the lock.
+
+use super::remote_state::RemoteState;
+use super::settle::Settlement;
+use super::{Release, catch_up};
+use crate::history::Vantage;
+use crate::ledger::Ledger;
+use crate::plan::Plan;
+use crate::ports::Head;
+use crate::refusal::Refusal;
+use crate::remote::Remote;
+use crate::workspace::RepositoryId;
+
+pub(super) struct Footing<'a> {
+    pub(super) id: RepositoryId,
+    pub(super) remote: Remote<'a>,
+    /// What the plan is made from.
+    pub(super) head: Head,
+    /// The remote, if it was compared with the checkout.
+    pub(super) state: Option<RemoteState>,
+    pub(super) ledger: Option<Ledger<'a>>,
+    pub(super) settlement: Settlement,
+}
+
+impl Footing<'_> {
+    /// Whether earlier runs have left records for this one to make.
+    pub(super) fn has_records_due(&self) -> bool {
+        !self.settlement.due.is_empty()
+    }
+}
+
+impl<'a> Release<'a> {
+    /// Reads the ledger, then the remote's tags, and settles the one against the other.
+    pub(super) async fn find_footing(
+        self,
+        id: RepositoryId,
+        remote: Remote<'a>,
+        mut head: Head,
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+    ) -> Result<Footing<'a>, Refusal> {
+        let Self { context, workspace, .. } = self;
+        let repository = &workspace[id];
+        let is_shared = self.is_locked(repository) || repository.commit.mode.pushes();
+        let is_compared = is_shared && repository.commit.verify;
+        if is_compared && self.wait.is_some() {
+            head = catch_up::over_records(context, workspace, id, &remote, head).await?;
+        }
+        let read = async {
+            let mut ledger = None;
+            if self.ledger_of(repository).is_some() {
+                let opened =
+                    Ledger::open(context, remote, &workspace.run.state, &self.owner.run).await;
+                ledger = Some(opened.map_err(|error| Refusal::unread_ledger(remote.name, error))?);
+            }
+            let mut state = None;
+            if is_compared {
+                state = Some(RemoteState::compare(context, workspace, id, &remote, &head).await?);
+            }
+            Ok::<_, Refusal>((ledger, state))
+        };
+        let (ledger, state) = context.unless_interrupted(read).await??;
+        let settlement = match ledger.as_ref().zip(state.as_ref()) {
+            Some((ledger, state)) => self.settle(id, ledger, state, plan).await?,
+            None => Settlement::default(),
+        };
+        Ok(Footing { id, remote, head, state, ledger, settlement })
+    }
+}

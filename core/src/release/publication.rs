@@ -1,0 +1,165 @@
+//! The publish task: the last checks, the point of no return, and what the ledger says of each.
+
+use std::cell::OnceCell;
+
+use super::task::Task;
+use crate::code::Code;
+use crate::context::Interrupted;
+use crate::event::{Failure, Step};
+use crate::ledger::{self, Answer, Change, Entry, Ledger, State, Unwritten};
+use crate::lock::{Authorization, Commands, Course};
+use crate::mail::Work;
+use crate::name::NodeName;
+use crate::outcome::{Critical, Record, Status};
+use crate::pool::Remark;
+use crate::script::ScriptError;
+use crate::workspace::{OnUnknown, Slot};
+
+/// A publication that has been allowed, and what has become of that.
+struct Started {
+    entry: Entry,
+    course: Course,
+}
+
+impl Task<'_, '_> {
+    pub(super) async fn publish_and_record(&self) -> Result<(), Failure> {
+        let engine = self.engine;
+        let login =
+            engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
+        self.progress.exports.borrow_mut().merge(&login);
+        let started = OnceCell::new();
+        let authorize = async |node: &NodeName| self.authorize(node, &started).await;
+        let here = async {
+            self.hook(Slot::BeforePublish).await?;
+            self.publish(authorize(&NodeName::new(&*engine.owner.host)).await?).await
+        };
+        let work = self.guarded(
+            &[Slot::BeforePublish, Slot::Publish],
+            self.perform(Work::Publish, here, &authorize),
+        );
+        let Remark { lost_exports } = match (work.await, started.get()) {
+            (Err(failure), Some(started)) => self.after_failure(started, failure).await?,
+            (result, _) => result?,
+        };
+        self.progress.end(Status::Published);
+        if let Some(Started { entry, .. }) = started.get() {
+            let forge = self.progress.exports.borrow().forge_assets().is_some();
+            self.enter(Change::Publish(Entry { forge, ..entry.clone() })).await;
+        }
+        if let Some(error) = lost_exports {
+            let package = Some(self.package.name.clone());
+            engine.report_critical(
+                self.place(),
+                Critical { record: Record::Exports, package, error },
+            );
+        }
+        self.record().await;
+        self.announce().await;
+        Ok(())
+    }
+
+    /// The last checks before the publish commands, which are to run on `node`.
+    async fn authorize(
+        &self,
+        node: &NodeName,
+        started: &OnceCell<Started>,
+    ) -> Result<Authorization, Failure> {
+        let (engine, footing) = (self.engine, &self.engine.footings[self.package.repository.0]);
+        // A pin that names no commit would leave the publication without a tag.
+        let pin = engine.pinned_commit(self.planned).await;
+        pin.map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
+        if let Some(pool) = engine.pool {
+            pool.check_unchanged(self.planned.id).await?;
+        }
+        let refused = |why: &dyn std::fmt::Display| Failure::new(Step::Authorization, why);
+        let leave = match engine.context.unless_interrupted(engine.locks.authorize()).await {
+            Ok(answer) => answer.map_err(|fault| refused(fault))?,
+            Err(Interrupted) => return Err(refused(&ScriptError::Interrupted)),
+        };
+        let entry = Entry {
+            package: self.package.name.clone(),
+            version: self.planned.next.to_string(),
+            tag: self.package.tags.render(&self.planned.next),
+            commit: footing
+                .head
+                .commit
+                .ok_or_else(|| refused(&"the repository has no commit to tag"))?,
+            run: engine.owner.run.clone(),
+            node: node.clone(),
+            state: State::Started,
+            forge: self.progress.exports.borrow().forge_assets().is_some(),
+        };
+        if let Some(ledger) = self.ledger() {
+            let written = ledger.start(&entry).await;
+            self.give_way_if_overtaken(ledger);
+            written.map_err(|why| match why {
+                Unwritten::Overtaken => refused(&why),
+                Unwritten::Published => Failure::new(Step::Ledger(Code::E228), &why),
+                Unwritten::Failed(_) | Unwritten::CutShort => {
+                    Failure::new(Step::Ledger(Code::E352), &why)
+                }
+            })?;
+        }
+        started.get_or_init(|| Started { entry, course: leave.course() });
+        // The write took time, in which either may have come about.
+        match engine.locks.loss() {
+            Some(fault) => Err(refused(fault)),
+            None if self.is_stopped() => Err(refused(&ScriptError::Interrupted)),
+            None => Ok(leave),
+        }
+    }
+
+    /// The point of no return.
+    async fn publish(&self, leave: Authorization) -> Result<Remark, Failure> {
+        match leave.spend(self.own_commands(self.package.flow.commands(Slot::Publish))).await {
+            Ok(()) => Ok(Remark::default()),
+            // The registry has the version all the same. Called a failure, it would be published again.
+            Err(ScriptError::Exports(error)) => Ok(Remark { lost_exports: Some(error) }),
+            Err(error) => Err(Failure::new(Step::Script, &error)),
+        }
+    }
+
+    /// Finds out what a publication that ended in `failure` has left. It succeeds if the registry has
+    /// the version after all.
+    async fn after_failure(
+        &self,
+        Started { entry, course }: &Started,
+        failure: Failure,
+    ) -> Result<Remark, Failure> {
+        let (context, workspace) = (self.engine.context, self.engine.workspace);
+        if course.commands() == Commands::Unstarted {
+            self.enter(Change::Forget(entry.clone())).await;
+            return Err(failure);
+        }
+        let answer = ledger::verify(context, workspace, self.planned.id, &self.planned.next).await;
+        let was_cut_short = context.is_interrupted() || failure.step != Step::Script;
+        let is_owed = match answer {
+            Some(Answer::Present) => return Ok(Remark::default()),
+            Some(answer) => answer == Answer::Absent,
+            None => workspace.run.state.on_unknown == OnUnknown::Publish && !was_cut_short,
+        };
+        if course.commands() == Commands::Ended {
+            self.enter(if is_owed { Change::Forget } else { Change::Stop }(entry.clone())).await;
+        }
+        Err(failure)
+    }
+
+    async fn enter(&self, change: Change) {
+        if let Some(ledger) = self.ledger() {
+            ledger.write(change).await;
+            self.give_way_if_overtaken(ledger);
+        }
+    }
+
+    fn give_way_if_overtaken(&self, ledger: &Ledger<'_>) {
+        if ledger.is_overtaken() {
+            self.engine
+                .locks
+                .give_way(&self.engine.workspace[self.package.repository].commit.remote);
+        }
+    }
+
+    fn ledger(&self) -> Option<&Ledger<'_>> {
+        self.engine.footings[self.package.repository.0].ledger.as_ref()
+    }
+}

@@ -1,0 +1,210 @@
+//! Getting the records to the remote, whose branch may have moved meanwhile.
+//!
+//! The tags stay where they are, over the source that was built. A newcomer's commit is merged and
+//! never rebased under them, so it is still pending for the next run. No tag is pushed before the
+//! branch that reaches it.
+
+use std::collections::BTreeMap;
+
+use super::engine::Engine;
+use super::footing::Footing;
+use crate::event::{Place, RecordEvent};
+use crate::name::{BranchName, RefName, TagName};
+use crate::object_id::ObjectId;
+use crate::ports::{Head, Merged, NewTag, PushOutcome, RecordPush, ShellError};
+use crate::workspace::{CommitMode, Workspace};
+
+/// How often a push is made again because the branch has moved, and how often for tags in the way.
+const RETRIES: usize = 3;
+
+/// What dispat says of its merge of the release commit `ours` into a branch at `theirs`.
+pub(super) fn merge_message(workspace: &Workspace, theirs: ObjectId, ours: ObjectId) -> String {
+    let has_scope = workspace.non_package_scopes.iter().any(|scope| scope == "release");
+    let scope = if has_scope { "(release)" } else { "" };
+    format!("chore{scope}: merge {} into {}", ours.short(), theirs.short())
+}
+
+impl Engine<'_, '_> {
+    pub(super) async fn push(
+        &self,
+        footing: &Footing<'_>,
+        tags: Vec<NewTag>,
+    ) -> Result<(), ShellError> {
+        let settings = &self.workspace[footing.id].commit;
+        let branch = match settings.mode {
+            CommitMode::CommitAndPush => Some(self.branch_to_push(footing).await?),
+            _ => None,
+        };
+        let mut pushes = vec![RecordPush { branch: branch.clone(), tags: Vec::new() }];
+        match settings.tags_per_push {
+            Some(size) => pushes.extend(
+                tags.chunks(size.get()).map(|tags| RecordPush { branch: None, tags: tags.into() }),
+            ),
+            None => pushes[0].tags = tags,
+        }
+        let mut pushed = Vec::new();
+        for push in pushes {
+            let offered = names(&push.tags);
+            pushed.extend(self.land(footing, push).await?);
+            // Those that it has left out, the remote has already.
+            footing.ledger.iter().for_each(|ledger| ledger.retire(&offered));
+        }
+        let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
+        self.report(Place::Run, event(&settings.remote, &pushed));
+        Ok(())
+    }
+
+    async fn branch_to_push(
+        &self,
+        footing: &Footing<'_>,
+    ) -> Result<(BranchName, ObjectId), ShellError> {
+        let head = self.context.step(self.context.shell.head(&self.workspace[footing.id])).await?;
+        let Head { commit: Some(commit), branch: Some(branch) } = head else {
+            return Err(ShellError(
+                "a script has detached HEAD, so there is no branch to push".into(),
+            ));
+        };
+        // Only that branch was checked against `run.allowBranch` and the remote.
+        if footing.head.branch.as_ref() != Some(&branch) {
+            return Err(ShellError(format!(
+                "a script has checked out {branch}, which is not the branch that was released"
+            )));
+        }
+        Ok((branch, commit))
+    }
+
+    /// Makes `push` until it lands, and gives the tags that went with it.
+    async fn land(
+        &self,
+        footing: &Footing<'_>,
+        mut push: RecordPush,
+    ) -> Result<Vec<TagName>, ShellError> {
+        let (context, repository, remote) =
+            (self.context, &self.workspace[footing.id], footing.remote.name);
+        let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
+        while push.branch.is_some() || !push.tags.is_empty() {
+            let attempt = context
+                .step(async { Ok(context.shell.push_records(repository, &push).await) })
+                .await;
+            match (attempt, &own) {
+                (Ok(PushOutcome::Landed { overwritten }), _) => {
+                    for tag in &overwritten {
+                        self.report(Place::Run, RecordEvent::RemoteTagOverwritten(remote, tag));
+                    }
+                }
+                (Ok(PushOutcome::TagsExist(kept)), _) if omissions < RETRIES => {
+                    for tag in &kept {
+                        self.report(Place::Run, RecordEvent::RemoteTagKept(remote, tag));
+                    }
+                    push.tags.retain(|tag| !kept.contains(&tag.name));
+                    omissions += 1;
+                    continue;
+                }
+                (Ok(PushOutcome::BranchMoved), Some((branch, ours))) if merges < RETRIES => {
+                    let moved = |ShellError(why)| {
+                        ShellError(format!(
+                            "{remote}/{branch} has moved since the release started, and {why}"
+                        ))
+                    };
+                    let merged = self.merge(footing, branch, *ours).await.map_err(moved)?;
+                    (push.branch, merges) = (Some((branch.clone(), merged)), merges + 1);
+                    continue;
+                }
+                (Ok(PushOutcome::TagsExist(_)), _) => {
+                    return Err(ShellError(format!(
+                        "tags of this release keep appearing on {remote}"
+                    )));
+                }
+                (Ok(PushOutcome::BranchMoved), _) => {
+                    return Err(ShellError(format!("the branch keeps moving on {remote}")));
+                }
+                (Ok(PushOutcome::Refused(words)), _) => return Err(ShellError(words)),
+                (Ok(PushOutcome::Unknown(error)), _) => {
+                    self.read_back(footing, &push, error.to_string()).await?
+                }
+                (Err(ShellError(error)), _) => self.read_back(footing, &push, error).await?,
+            }
+            break;
+        }
+        Ok(names(&push.tags))
+    }
+
+    /// A commit that has both `ours` and the tip that `branch` has on the remote now.
+    async fn merge(
+        &self,
+        footing: &Footing<'_>,
+        branch: &BranchName,
+        ours: ObjectId,
+    ) -> Result<ObjectId, ShellError> {
+        let (context, shell, repository) =
+            (self.context, self.context.shell, &self.workspace[footing.id]);
+        let name = branch.to_ref();
+        let unread = |why: &dyn std::fmt::Display| ShellError(format!("it cannot be read: {why}"));
+        let listed = context.contained(footing.remote.list(&[name.as_str()])).await;
+        let listed = listed.map_err(|panic| unread(&panic))?.map_err(|error| unread(&error))?;
+        let Some(theirs) = listed.into_iter().find(|it| it.name == name).map(|it| it.target) else {
+            return Err(ShellError("it has been deleted".into()));
+        };
+        context.step(shell.fetch(repository, &[name])).await.map_err(|error| unread(&error))?;
+        let has = async |commit| {
+            Ok(context
+                .step(shell.commits_between(repository, (theirs, commit), 1))
+                .await?
+                .is_empty())
+        };
+        if has(ours).await? {
+            return Ok(theirs);
+        }
+        // A merge would bring back what somebody has taken out on purpose.
+        if let Some(before) = footing.state.as_ref().and_then(|state| state.tip)
+            && !has(before).await?
+        {
+            return Err(ShellError("its history has been rewritten".into()));
+        }
+        let message = merge_message(self.workspace, theirs, ours);
+        match context.step(shell.merge(repository, [theirs, ours], &message)).await? {
+            Merged::Commit(merged) => {
+                self.report(Place::Run, RecordEvent::Merged(footing.remote.name, theirs));
+                Ok(merged)
+            }
+            Merged::Conflict(files) => Err(ShellError(format!(
+                "the release commit conflicts with it in {}",
+                files.join(", ")
+            ))),
+        }
+    }
+
+    /// Succeeds if a push that ended in `failure` has landed after all.
+    async fn read_back(
+        &self,
+        footing: &Footing<'_>,
+        push: &RecordPush,
+        failure: String,
+    ) -> Result<(), ShellError> {
+        let branch = push.branch.as_ref().map(|(branch, commit)| (branch.to_ref(), *commit));
+        let prefixes: Vec<_> =
+            branch.iter().map(|(name, _)| name.as_str()).chain([RefName::TAGS]).collect();
+        let Ok(Ok(listed)) = self.context.contained(footing.remote.list(&prefixes)).await else {
+            return Err(ShellError(format!(
+                "{failure}; the remote could not be read, so the push may have landed"
+            )));
+        };
+        let targets: BTreeMap<_, _> =
+            listed.into_iter().map(|listed| (listed.name, listed.target)).collect();
+        let has_tags =
+            push.tags.iter().all(|tag| targets.get(&tag.name.to_ref()) == Some(&tag.commit));
+        // Someone may have pushed on top already. Tags never land before the branch, so they vouch for it.
+        let has_branch = branch.is_none_or(|(name, commit)| {
+            targets.get(&name) == Some(&commit) || !push.tags.is_empty()
+        });
+        if !(has_tags && has_branch) {
+            return Err(ShellError(failure));
+        }
+        self.report(Place::Run, RecordEvent::PushReadBack(footing.remote.name));
+        Ok(())
+    }
+}
+
+fn names(tags: &[NewTag]) -> Vec<TagName> {
+    tags.iter().map(|tag| tag.name.clone()).collect()
+}
