@@ -85,7 +85,7 @@ fn an_empty_term_is_kept_so_that_it_cannot_select_everything() {
     let Ok(Request::Command(Arguments { command: Command::Release(args), .. })) = parsed else {
         panic!("{parsed:?}")
     };
-    assert_eq!(args.selection.packages, [""]);
+    assert_eq!(args.plan.selection.packages, [""]);
 }
 
 #[test]
