@@ -1,4 +1,4 @@
-//! How many whole releases the simulator runs in a second, on one core and on all of them.
+//! How many whole releases the simulator runs in a second under the lock alone, on one core and on all of them.
 //!
 //! `cargo bench --bench swarm` prints a table, and fails if a seed does or the rate is too low.
 #![expect(clippy::print_stdout, reason = "the table is the result")]
@@ -19,7 +19,12 @@ fn main() -> Result<(), String> {
     let mut alone = None;
     for cores in [1, sim::parallel::cores()] {
         let started = Instant::now();
-        let tally = sim::swarm(0..SEEDS_PER_CORE * cores as u64, false, cores, |_| {});
+        let tally = sim::swarm(
+            0..SEEDS_PER_CORE * cores as u64,
+            sim::Mix::Only(sim::Family::Lock),
+            cores,
+            |_| {},
+        );
         let core_micros = started.elapsed().as_micros() * cores as u128;
         let (releases, rate) =
             (tally.releases, u128::from(tally.releases) * 1_000_000 / core_micros);

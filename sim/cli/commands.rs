@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use sim::{
-    Choices, Detail, Fault, Flaw, Limits, Mark, Misfit, Scenario, Scope, Showing, Tally, Trace,
-    parallel,
+    Choices, Detail, Family, Fault, Flaw, Limits, Mark, Misfit, Mix, Scenario, Scope, Showing,
+    Tally, Trace, parallel,
 };
 
 use crate::names::Origin;
@@ -72,10 +72,10 @@ pub(crate) fn check(
     chosen: &[Scope],
     faults: Option<usize>,
     states: usize,
-    has_workers: bool,
+    family: Family,
 ) -> Passed {
     let usual: Vec<_> =
-        Scope::ALL.iter().copied().filter(|scope| scope.has_workers() == has_workers).collect();
+        Scope::ALL.iter().copied().filter(|scope| scope.family() == family).collect();
     let scopes = if chosen.is_empty() { &usual } else { chosen };
     let started = Instant::now();
     progress(format_args!(
@@ -107,7 +107,8 @@ pub(crate) fn check(
         }
     }
     writeln!(out, "\nfaults: {}", names(Fault::ALL.iter().map(|fault| fault.name())))?;
-    let reaches_all = tell_marks(out, &marks, scopes.iter().all(Scope::has_workers))?;
+    let reaches_all =
+        tell_marks(out, &marks, Mix::Only(scopes.first().map_or(family, Scope::family)))?;
     // Only the whole check is meant to reach everything.
     let has_gap = is_complete && chosen.is_empty() && faults.is_none() && !reaches_all;
     let verdict = match (is_sound, has_gap, is_complete) {
@@ -120,11 +121,11 @@ pub(crate) fn check(
     Ok(is_sound && !has_gap)
 }
 
-pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, has_workers: bool) -> Passed {
+pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, mix: Mix) -> Passed {
     let too_far = || Error::Usage(format!("--from plus --seeds must be at most {}", u64::MAX));
     let (end, cores) = (from.checked_add(seeds).ok_or_else(too_far)?, parallel::cores());
     let (started, mut tenths_told) = (Instant::now(), 0);
-    let tally = sim::swarm(from..end, has_workers, cores, |tally| {
+    let tally = sim::swarm(from..end, mix, cores, |tally| {
         let line = format_args!("{} of {seeds} seeds, {} releases", tally.seeds, tally.releases);
         progress(line);
         // A log gets ten lines, however long it takes.
@@ -143,7 +144,7 @@ pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, has_workers: boo
         out,
         "{releases} whole releases in {took:.1?} on {cores} cores: {rate} a second per core"
     )?;
-    tell_marks(out, &tally.marks, has_workers)?;
+    tell_marks(out, &tally.marks, mix)?;
     for seed in &tally.unrepeatable {
         writeln!(out, "\nFAILED: {seed} did something else when it was run again")?;
     }
@@ -220,8 +221,9 @@ fn tell_failure(out: &mut dyn Write, trace: &Trace) -> io::Result<()> {
 }
 
 /// Says which marks of workers, or else of the lock, were reached, and gives whether all were.
-fn tell_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, of_workers: bool) -> io::Result<bool> {
-    let wanted = Mark::ALL.iter().filter(|mark| mark.needs_workers() == of_workers);
+fn tell_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, mix: Mix) -> io::Result<bool> {
+    let wanted =
+        Mark::ALL.iter().filter(|mark| [Mix::Usual, Mix::Only(mark.family())].contains(&mix));
     let (reached, missed): (Vec<&Mark>, _) = wanted.partition(|mark| marks.contains(mark));
     let (count, all) = (reached.len(), reached.len() + missed.len());
     let [reached, missed] =

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use commands::Error;
 use names::Origin;
-use sim::{Choices, Limits, Scenario, Scope};
+use sim::{Choices, Family, Limits, Mix, Scenario, Scope};
 
 /// Runs dispat's protocols in a simulated world, under faults, and judges their effects.
 ///
@@ -34,7 +34,7 @@ enum Command {
     },
     /// Try every execution within bounds (build with --release)
     Check {
-        /// The scopes to search, as `list` shows them [default: all without workers]
+        /// The scopes to search, as `list` shows them [default: those of the release lock]
         #[arg(value_parser = names::scope, value_name = "SCOPE")]
         scopes: Vec<Scope>,
         /// Allow this many faults in place of each scope's own number
@@ -46,6 +46,9 @@ enum Command {
         /// Search the scopes that have workers instead
         #[arg(long, conflicts_with = "scopes")]
         workers: bool,
+        /// Search the scopes of the ledger, named locks and run leases instead
+        #[arg(long, conflicts_with_all = ["scopes", "workers"])]
+        state: bool,
     },
     /// Run random executions on all cores (build with --release)
     Swarm {
@@ -55,13 +58,13 @@ enum Command {
         /// The first seed
         #[arg(long, value_name = "S", default_value_t = 0)]
         from: u64,
-        /// Give the runs a pool of workers
+        /// Give all runs a pool of workers, and not only those of one seed in sixteen
         #[arg(long)]
         workers: bool,
     },
     /// Run one execution again, step by step
     Replay {
-        /// `seed:N`, `pool:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
+        /// `seed:N`, `pool:N`, `lock:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
         #[arg(value_parser = names::origin)]
         case: Origin,
         /// The choices that were printed with a failure [default: the case's own]
@@ -77,10 +80,22 @@ fn main() -> ExitCode {
         None => commands::tour(out, &Scenario::all()),
         Some(Command::List) => commands::list(out),
         Some(Command::Run { scenario }) => commands::tour(out, &[scenario]),
-        Some(Command::Check { scopes, faults, max_states, workers }) => {
-            commands::check(out, &scopes, faults.map(usize::from), max_states, workers)
+        Some(Command::Check { scopes, faults, max_states, workers, state }) => {
+            let family = if workers {
+                Family::Workers
+            } else if state {
+                Family::State
+            } else {
+                Family::Lock
+            };
+            commands::check(out, &scopes, faults.map(usize::from), max_states, family)
         }
-        Some(Command::Swarm { seeds, from, workers }) => commands::swarm(out, seeds, from, workers),
+        Some(Command::Swarm { seeds, from, workers }) => commands::swarm(
+            out,
+            seeds,
+            from,
+            if workers { Mix::Only(Family::Workers) } else { Mix::Usual },
+        ),
         Some(Command::Replay { case, choices }) => commands::replay(out, &case, choices.as_ref()),
         Some(Command::Mutants) => commands::mutants(out),
     };

@@ -1,6 +1,6 @@
 //! Finding scenarios, scopes and cases by name.
 
-use sim::{Case, Flaw, Scenario, Scope, Seed};
+use sim::{Case, Family, Flaw, Scenario, Scope, Seed};
 
 /// Where an execution comes from.
 #[derive(Clone)]
@@ -24,14 +24,22 @@ impl Origin {
 
 pub(crate) fn origin(text: &str) -> Result<Origin, String> {
     match text.split_once(':').unwrap_or(("seed", text)) {
-        (kind @ ("seed" | "pool"), number) if let Ok(number) = number.parse() => {
-            Ok(Origin::Seed(Seed { number, has_workers: kind == "pool" }))
+        (kind, number) if let (Some(family), Ok(number)) = (family(kind), number.parse()) => {
+            Ok(Origin::Seed(Seed { number, family }))
         }
         ("scope", name) => scope(name).map(Origin::Scope),
         ("mutant", name) => find(Flaw::ALL, |flaw| flaw.name(), name).map(Origin::Mutant),
         ("scenario", name) => scenario(name).map(Origin::Scenario),
-        _ => Err("expected seed:N, pool:N, scope:NAME, mutant:NAME or scenario:NAME".into()),
+        _ => {
+            Err("expected seed:N, pool:N, lock:N, scope:NAME, mutant:NAME or scenario:NAME".into())
+        }
     }
+}
+
+fn family(kind: &str) -> Option<Family> {
+    [("lock", Family::Lock), ("seed", Family::State), ("pool", Family::Workers)]
+        .into_iter()
+        .find_map(|(name, family)| (name == kind).then_some(family))
 }
 
 pub(crate) fn scenario(name: &str) -> Result<Scenario, String> {

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::lock::lock_ref;
 use dispat_core::mail::Work;
-use dispat_core::name::{BranchName, RefName, RemoteName, RepoPath, TagName};
+use dispat_core::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, CommandError, Committed, Entry, EntryOutcome, Head, LeaseOutcome, Listed,
-    LocalTag, NewTag, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
+    LocalTag, Merged, NewTag, Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip,
+    WriteOutcome,
 };
 
 use crate::git::WorkTree;
@@ -32,7 +32,10 @@ pub(crate) enum Request {
     Sleep(Duration),
     Read(RefName),
     List(Vec<String>),
+    ReadAll(Vec<String>),
     Swap(Vec<Swap>),
+    /// A fetch from the remote into the clone.
+    Download(Vec<RefName>),
     Push(RecordPush),
     /// A wait between two looks at the mailbox. It ends when there is something new to see.
     Pause,
@@ -48,6 +51,8 @@ pub(crate) enum Request {
 pub(crate) enum Job {
     Build(Package),
     Publish(Publication),
+    /// Asks the registry for a version, or for one that was built from this commit.
+    Verify(Package, TagName, Option<ObjectId>),
     /// Any other. It changes nothing, and without a status to exit with it runs until it is stopped.
     Hook {
         package: Option<Package>,
@@ -58,7 +63,9 @@ pub(crate) enum Job {
 impl Job {
     pub(crate) fn package(&self) -> Option<Package> {
         match *self {
-            Self::Build(package) | Self::Publish(Publication { package, .. }) => Some(package),
+            Self::Build(package)
+            | Self::Verify(package, ..)
+            | Self::Publish(Publication { package, .. }) => Some(package),
             Self::Hook { package, .. } => package,
         }
     }
@@ -87,6 +94,9 @@ pub(crate) enum Step {
     Resolve(String),
     Tags,
     Reaches(Vec<ObjectId>),
+    Between(ObjectId, ObjectId),
+    Merge([ObjectId; 2], String),
+    FastForward(ObjectId),
     LoadHistory,
     CreateScratch(Arc<[u8]>),
     TakeScratch(PathBuf),
@@ -116,6 +126,9 @@ pub(crate) enum Reply {
     Panic,
     Entry(Option<Entry>),
     Listing(Vec<Listed>),
+    Documents(Vec<(RefName, Entry)>),
+    Newer(Vec<Newer>),
+    Merged(Merged),
     Swapped(Vec<WriteOutcome>),
     Pushed(PushOutcome),
     Tips(Vec<Tip>),
@@ -145,8 +158,13 @@ pub(crate) enum Topic {
     PushLock,
     ReadLock,
     DeleteLock,
+    Read(Kept),
+    Write(Kept),
     ReadRefs,
     WriteRefs,
+    Download,
+    Merge,
+    Verify,
     Plan,
     Build(Package),
     Publish(Package),
@@ -167,16 +185,45 @@ pub(crate) enum Topic {
     Chore,
 }
 
+/// What a ref of dispat's own is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Kept {
+    Ledger,
+    RunLease,
+    NamedLock,
+    Record,
+}
+
+impl Kept {
+    pub(crate) fn of(name: &RefName) -> Option<Self> {
+        let rest = name.as_str().strip_prefix("refs/dispat/")?;
+        match rest.split_once('/').map_or(rest, |(folder, _)| folder) {
+            "ledger" => Some(Self::Ledger),
+            "leases" => Some(Self::RunLease),
+            "locks" => Some(Self::NamedLock),
+            "runs" => Some(Self::Record),
+            _ => None,
+        }
+    }
+}
+
 impl Request {
     pub(crate) fn topic(&self) -> Topic {
         match self {
             Self::Sleep(_) => Topic::Timer,
             Self::Read(name) if is_lock(name) => Topic::ReadLock,
-            Self::Read(_) | Self::List(_) => Topic::ReadRefs,
+            Self::Read(name) => Kept::of(name).map_or(Topic::ReadRefs, Topic::Read),
+            Self::List(_) | Self::ReadAll(_) => Topic::ReadRefs,
+            Self::Download(_) => Topic::Download,
+            Self::Run(Job::Verify(..)) => Topic::Verify,
+            Self::Step(Step::Merge(..) | Step::FastForward(_)) => Topic::Merge,
             Self::Swap(swaps) => match swaps.iter().find(|swap| is_lock(&swap.name)) {
                 Some(Swap { new: Some(_), .. }) => Topic::PushLock,
                 Some(Swap { new: None, .. }) => Topic::DeleteLock,
-                None => Topic::WriteRefs,
+                None => swaps
+                    .first()
+                    .and_then(|swap| Kept::of(&swap.name))
+                    .map_or(Topic::WriteRefs, Topic::Write),
             },
             Self::Push(_) => Topic::PushRecords,
             Self::Pause => Topic::Poll,
@@ -210,7 +257,15 @@ impl Request {
 
     pub(crate) fn is_remote(&self) -> bool {
         self.is_write()
-            || matches!(self, Self::Read(_) | Self::List(_) | Self::Tips(_) | Self::Fetch(_))
+            || matches!(
+                self,
+                Self::Read(_)
+                    | Self::List(_)
+                    | Self::ReadAll(_)
+                    | Self::Download(_)
+                    | Self::Tips(_)
+                    | Self::Fetch(_)
+            )
     }
 
     pub(crate) fn is_mail(&self) -> bool {
@@ -226,8 +281,7 @@ impl Request {
 }
 
 pub(crate) fn is_lock(name: &RefName) -> bool {
-    static LOCK: std::sync::LazyLock<RefName> = std::sync::LazyLock::new(lock_ref);
-    *name == *LOCK
+    name.as_str().strip_prefix(RefName::TAGS) == Some(LOCK_TAG)
 }
 
 /// What a process sees when it is next run.

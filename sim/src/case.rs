@@ -1,35 +1,41 @@
 //! What the simulated processes run: the release, the worker and the operator's commands, as they ship.
 
+mod errands;
 mod nodes;
+mod operator;
 
 use std::rc::Rc;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use dispat_core::context::{Bounds, Context};
 use dispat_core::environment::Environment;
 use dispat_core::event::{Event, Place};
-use dispat_core::lock::{self, Broken, FaultKind, Owner};
+use dispat_core::history::Vantage;
+use dispat_core::lease::Store;
+use dispat_core::lock::{self, FaultKind, Owner};
 use dispat_core::mail::Machine;
 use dispat_core::mask::Mask;
 use dispat_core::name::{NodeName, RunId, TagName};
 use dispat_core::outcome::{Record, Status as PackageStatus};
 use dispat_core::plan::plan;
 use dispat_core::pool::Pool;
-use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell, Swap};
+use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell};
 use dispat_core::refusal::Refusal;
 use dispat_core::release::{Demands, Release, Report};
 use dispat_core::remote::Remote;
+use dispat_core::runs::Stores;
 use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use futures::FutureExt;
 
-use crate::call::{Exit, Output, Status};
+use crate::call::{Exit, Kept, Output, Status};
 use crate::executor::Program;
 use crate::flaw::{Flaw, Flawed};
 use crate::mail::SECRET;
 use crate::mark::Mark;
-use crate::ports::Ports;
-use crate::setup::{Pid, Role, Setup};
+use crate::ports::{Ports, Private};
+use crate::setup::{Errand, Keeping, Pid, Role, Setup};
 
 /// All that an execution depends on besides the scheduler's choices.
 #[derive(Debug, Clone)]
@@ -43,7 +49,13 @@ pub struct Case {
 
 impl Case {
     pub(crate) fn program(&self) -> Program {
-        let alone = self.setup.project.workspace();
+        let mut alone = self.setup.project.workspace();
+        alone.run.takes_over = self.setup.takes_over;
+        alone.run.state.keeps_ledger = self.setup.keeping != Keeping::Lock;
+        if self.setup.keeping != Keeping::Everything {
+            // Too long for a heartbeat, and shorter than a clock is ever ahead.
+            alone.run.state.lease_ttl = Duration::from_hours(20);
+        }
         let pooled = self.setup.pool.map(|pool| nodes::configure(&self.setup, pool, alone.clone()));
         let shared = Rc::new((self.clone(), alone, pooled));
         Rc::new(move |pid, ports| {
@@ -59,16 +71,15 @@ impl Case {
 
     async fn run(&self, workspace: &Workspace, pid: Pid, ports: Ports) -> Exit {
         let role = self.setup.role(pid);
-        if role == Role::Operator {
-            return clear_lock(workspace, &ports).await;
-        }
         let owner = Owner {
             run: RunId::new(self.setup.name(pid)),
             host: self.setup.host(pid),
             pid: u32::try_from(pid.0 + 1).unwrap_or_default(),
             is_distributed: workspace.run.execution.is_some(),
         };
-        let flaw = self.flaw.filter(|flaw| flaw.is_of_workers() == (role == Role::Worker));
+        let flaw = self.flaw.filter(|flaw| {
+            role != Role::Operator && flaw.is_of_workers() == (role == Role::Worker)
+        });
         let flawed = flaw.map(|flaw| Flawed::new(ports.clone(), flaw));
         let wrapped: &dyn Wrapped = flawed.as_ref().map_or(&ports, |flawed| flawed);
         let in_doubt = Mutex::new(Vec::new());
@@ -114,19 +125,53 @@ impl Case {
             outputs: &ports,
             sources: &ports,
         };
+        let pool = workspace.run.execution.as_ref().map(pool);
+        let [shared, local] = [self.setup.keeping, Keeping::Lock]
+            .map(|keeping| Private::new(wrapped, private(keeping)));
+        let store = |refs| {
+            let (name, timeout) =
+                (&workspace.repositories[0].commit.remote, workspace.run.lock_timeout);
+            Store {
+                remote: Remote { name, refs, clock: wrapped, timeout },
+                prefix: &workspace.run.state.ref_prefix,
+            }
+        };
+        let stores = Stores { shared: store(&shared), local: Some(store(&local)) };
+        let wait = self.setup.waits.then_some(errands::WAIT);
+        match (role, self.setup.errand(pid)) {
+            (Role::Operator, _) => {
+                return Box::pin(operator::recover(
+                    context,
+                    workspace,
+                    stores.shared,
+                    pool,
+                    &ports,
+                ))
+                .await;
+            }
+            (_, Errand::Lock) => {
+                return Box::pin(errands::lock(context, stores, &owner, wait, &ports)).await;
+            }
+            (_, Errand::Cancel) => {
+                return Box::pin(errands::cancel(stores, self.setup.name(Pid::A), &ports)).await;
+            }
+            (_, Errand::Release) => {}
+        }
         let release = Release {
             context,
             workspace,
             remotes: &[wrapped],
+            stores,
+            wait,
             owner: &owner,
             selection: &Selection::default(),
             demands: Demands::default(),
-            pool: workspace.run.execution.as_ref().map(pool),
+            pool,
         };
-        let plan = async || {
+        let plan = async |vantage: &Vantage| {
             let history = match &flawed {
-                Some(flawed) => flawed.load_history().await,
-                None => ports.load_history().await,
+                Some(flawed) => flawed.load_history(vantage).await,
+                None => ports.load_history(vantage).await,
             };
             Ok(plan(workspace, &history?))
         };
@@ -147,30 +192,13 @@ impl std::fmt::Display for Case {
     }
 }
 
-/// `dispat lock status`, and then `dispat lock break` with the id that it shows.
-async fn clear_lock(workspace: &Workspace, ports: &Ports) -> Exit {
-    let name = &workspace.repositories[0].commit.remote;
-    let remote = Remote { name, refs: ports, clock: ports, timeout: workspace.run.lock_timeout };
-    let cleared = async {
-        match lock::inspect(&remote).await? {
-            // That command refuses the lock of a run with workers. By now they have all stopped.
-            Some(holder) if holder.distributed_run.is_some() => {
-                RemoteRefs::swap(ports, &[Swap::delete(lock::lock_ref(), holder.object)]).await;
-                Ok(Broken::Deleted(holder.into()))
-            }
-            Some(holder) => lock::break_lock(&remote, &holder.id()).await,
-            None => Ok(Broken::AlreadyFree),
-        }
-    };
-    let (status, summary) = match cleared.await {
-        Ok(Broken::AlreadyFree) => (Status::Success, "no lock to clear".into()),
-        Ok(Broken::Deleted(_)) => {
-            ports.emit(Output::Mark(Mark::LockBroken));
-            (Status::Success, "the lock is cleared".into())
-        }
-        Err(error) => (Status::Failure, error.to_string()),
-    };
-    Exit { status, summary, ..Exit::default() }
+/// The kinds of refs that stay in a process's memory.
+fn private(keeping: Keeping) -> &'static [Kept] {
+    match keeping {
+        Keeping::Lock => &[Kept::Record, Kept::RunLease],
+        Keeping::Ledger => &[Kept::Record],
+        Keeping::Everything => &[],
+    }
 }
 
 /// What `report` tells the user.

@@ -4,13 +4,15 @@
 //! with the same future are explored once.
 
 mod exclusion;
+mod leases;
+mod ledger;
 mod pool;
 mod publication;
 mod recovery;
 
 use crate::catalogue::catalogue;
 use crate::effect::Effect;
-use crate::setup::{Role, Setup};
+use crate::setup::{Keeping, Role, Setup};
 use crate::shared::Shared;
 use crate::world::World;
 
@@ -51,7 +53,21 @@ catalogue! {
         UnfencedKeepsLock = "unfenced-keeps-lock",
         /// No node installs a file that no build has written.
         VerifiedInstall = "verified-install",
-        /// No version reaches the registry twice. It is checked only where a setup asks for it.
+        /// A tag on the remote is on the source that was built, or on the release commit over that.
+        TagOnSource = "tag-on-source",
+        /// No run writes `started` for a version that the ledger has held as `published`.
+        NeverStartedAgain = "never-started-again",
+        /// A run whose lock has been taken over has no `started` entry from then on.
+        TakeoverFences = "takeover-fences",
+        /// No run replaces or frees a lease of another's that has not lapsed by its own clock.
+        OneOwner = "one-owner",
+        /// Each acquisition of a named lock has a larger fencing number than all before.
+        FenceGrows = "fence-grows",
+        /// A record says `running` only once its run has had a lease.
+        LeaseBeforeRecord = "lease-before-record",
+        /// A holder that has been refused starts nothing more.
+        RefusedStops = "refused-stops",
+        /// No version reaches the registry twice. It takes the ledger, and `verifyPublish` or `onUnknown: refuse`.
         SinglePublication = "single-publication",
     }
 }
@@ -98,6 +114,8 @@ pub(crate) struct Checkers {
     exclusion: exclusion::Exclusion,
     publication: publication::Publications,
     pool: Shared<pool::Pool>,
+    ledger: ledger::Ledger,
+    leases: leases::Leases,
 }
 
 impl Checkers {
@@ -106,11 +124,20 @@ impl Checkers {
             exclusion: exclusion::Exclusion::new(setup),
             publication: publication::Publications::new(setup),
             pool: Shared::default(),
+            ledger: ledger::Ledger::default(),
+            leases: leases::Leases::default(),
         }
     }
 
     pub(crate) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
         let setup = scene.setup;
+        if setup.keeping == Keeping::Everything {
+            self.leases.observe(scene, effect)?;
+        }
+        if !setup.releases() {
+            return recovery::observe(scene, effect);
+        }
+        self.ledger.observe(scene, effect)?;
         if setup.pool.is_some() {
             if let Effect::Asked(pid, request) = effect
                 && let Some(package) = self.pool.authorizes(request)

@@ -1,25 +1,27 @@
 //! Bugs to plant. They live in a wrapper around the ports, so the shipped code holds no switch.
 
 mod pool;
+mod state;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::history::History;
+use dispat_core::history::{History, Vantage};
 use dispat_core::interrupt::Interrupt;
 use dispat_core::lock::lock_ref;
 use dispat_core::name::{RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Clock, Command, CommandError, Commands, Committed, Entry,
-    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, NewTag, Output, PushOutcome,
-    RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot, Swap, Timestamp,
-    WriteOutcome,
+    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
+    PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot,
+    Swap, Timestamp, Upstream, WriteOutcome,
 };
 use dispat_core::workspace::Repository;
 
+use crate::call::Kept;
 use crate::catalogue::catalogue;
 use crate::ports::Ports;
 
@@ -72,6 +74,26 @@ catalogue! {
         UnlockWithoutAck = "unlock-without-ack",
         /// A worker that has fallen silent is taken to have room again.
         SlotFreedByTimeout = "slot-freed-by-timeout",
+        /// The remote's tags are read before the ledger.
+        TagsBeforeLedger = "tags-before-ledger",
+        /// The ledger's ref is deleted when it has no entries.
+        EmptyLedgerDeleted = "empty-ledger-deleted",
+        /// `started` is written after the publish command.
+        StartedAfterCommand = "started-after-command",
+        /// A publication that has failed is forgotten, whatever `onUnknown` says.
+        FailureForgotten = "failure-forgotten",
+        /// A lock is taken over without advancing the ledger.
+        UnfencedTakeover = "unfenced-takeover",
+        /// A settled version is tagged on `HEAD`.
+        SettledOnHead = "settled-on-head",
+        /// A named lock is taken whether or not it has lapsed.
+        IgnoredExpiry = "ignored-expiry",
+        /// A named lock's ref is deleted when it is free.
+        FreeLockDeleted = "free-lock-deleted",
+        /// A run's lease is written after its record.
+        RecordBeforeLease = "record-before-lease",
+        /// A renewal that is refused is taken to have failed.
+        RefusalAsFailure = "refusal-as-failure",
     }
 }
 
@@ -87,6 +109,10 @@ struct Memory {
     own_lock: Option<Entry>,
     last_read: Option<Entry>,
     has_write_failed: bool,
+    has_lock: bool,
+    early_listing: Option<Vec<Listed>>,
+    /// A write that was answered as landed, and has yet to be made.
+    put_off: Option<Swap>,
 }
 
 impl Flawed {
@@ -94,8 +120,8 @@ impl Flawed {
         Self { ports, flaw, memory: Mutex::default() }
     }
 
-    pub(crate) async fn load_history(&self) -> Result<History, String> {
-        let mut history = self.ports.load_history().await?;
+    pub(crate) async fn load_history(&self, vantage: &Vantage) -> Result<History, String> {
+        let mut history = self.ports.load_history(vantage).await?;
         if self.flaw == Flaw::OverlookedCommit {
             history.commits[0].message = "chore: nothing".into();
         }
@@ -107,6 +133,9 @@ impl Flawed {
     }
 
     async fn swap_one(&self, mut swap: Swap) -> WriteOutcome {
+        if let Some(kind) = Kept::of(&swap.name) {
+            return self.swap_kept(kind, swap).await;
+        }
         let is_claim = swap.new.is_some();
         if self.flaw == if is_claim { Flaw::ForcedLockPush } else { Flaw::UnleasedDelete }
             && let Ok(found) = self.ports.read(&swap.name).await
@@ -115,6 +144,7 @@ impl Flawed {
         }
         let outcome = self.ports.swap(&[swap]).await.remove(0);
         self.memory().has_write_failed = outcome != WriteOutcome::Landed;
+        self.memory().has_lock = is_claim && outcome == WriteOutcome::Landed;
         match (self.flaw, outcome) {
             (Flaw::UnansweredClaimAsLanded, WriteOutcome::Unknown(_)) if is_claim => {
                 WriteOutcome::Landed
@@ -143,12 +173,18 @@ macro_rules! wrap {
 #[async_trait]
 impl RemoteRefs for Flawed {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
+        if Kept::of(name).is_some() {
+            return self.stage_kept(name, document).await;
+        }
         let entry = self.ports.stage(name, document).await?;
         self.memory().own_lock = Some(entry.clone());
         Ok(entry)
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
+        if let Some(kind) = Kept::of(name) {
+            return self.read_kept(kind, name).await;
+        }
         match (self.flaw, &*self.memory()) {
             (Flaw::SkippedReadBack, Memory { has_write_failed: true, .. }) => return Ok(None),
             (Flaw::CachedOwnership, Memory { last_read: Some(entry), .. }) => {
@@ -164,10 +200,17 @@ impl RemoteRefs for Flawed {
     }
 
     async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
+        if let Some(listed) = self.memory().early_listing.take() {
+            return Ok(listed);
+        }
         match (self.flaw, self.ports.list(prefixes).await) {
             (Flaw::FailedListAsEmpty, Err(_)) => Ok(Vec::new()),
             (_, answer) => answer,
         }
+    }
+
+    async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
+        self.ports.read_all(prefixes).await
     }
 
     async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
@@ -246,7 +289,14 @@ wrap! {
         async fn check_recording(repository: &Repository, changelogs: &[RepoPath]) -> Result<(), ShellError>;
         async fn write_changelog(repository: &Repository, entry: &ChangelogEntry) -> Result<EntryOutcome, ShellError>;
         async fn commit(repository: &Repository, paths: &[RepoPath], message: &str) -> Result<Committed, ShellError>;
-        async fn tag(repository: &Repository, tag: &NewTag) -> Result<(), ShellError>;
+    }
+
+    async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
+        let mut tag = tag.clone();
+        if self.flaw == Flaw::SettledOnHead {
+            tag.commit = self.ports.head(repository).await?.commit.unwrap_or(tag.commit);
+        }
+        self.ports.tag(repository, &tag).await
     }
 
     async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
@@ -256,6 +306,15 @@ wrap! {
             }
             (_, outcome) => outcome,
         }
+    }
+}
+
+wrap! {
+    Upstream {
+        async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), ShellError>;
+        async fn commits_between(repository: &Repository, range: (ObjectId, ObjectId), limit: usize) -> Result<Vec<Newer>, ShellError>;
+        async fn merge(repository: &Repository, parents: [ObjectId; 2], message: &str) -> Result<Merged, ShellError>;
+        async fn fast_forward(repository: &Repository, commit: ObjectId) -> Result<bool, ShellError>;
     }
 }
 

@@ -1,10 +1,10 @@
-//! As much of git as a release can see: commits in a line, a clone, and a remote.
+//! As much of git as a release can see: commits in a line with release commits merged in, a clone, and a remote.
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use dispat_core::history::{self, CommitIndex, History};
+use dispat_core::history::{self, CommitIndex, History, Vantage};
 use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
@@ -21,6 +21,8 @@ pub(crate) type Files = Shared<BTreeMap<RepoPath, Arc<[u8]>>>;
 pub(crate) struct Commit {
     pub(crate) id: ObjectId,
     pub(crate) parent: Option<Arc<Commit>>,
+    /// The release commit that it merges, whose parent is on the line.
+    pub(crate) merged: Option<Arc<Commit>>,
     pub(crate) message: String,
     pub(crate) files: Files,
     /// What its author meant by it, for a checker that does not trust the planner.
@@ -31,13 +33,20 @@ impl Commit {
     pub(crate) fn root() -> Arc<Self> {
         let message = "chore: start".to_owned();
         let id = object_id(&message);
-        Arc::new(Self { id, parent: None, message, files: Files::default(), change: None })
+        Arc::new(Self {
+            id,
+            parent: None,
+            merged: None,
+            message,
+            files: Files::default(),
+            change: None,
+        })
     }
 
     /// A commit on top of this one. Two authors never make the same, as their timestamps differ.
     pub(crate) fn child(self: &Arc<Self>, author: &str, message: String, files: Files) -> Self {
         let id = object_id(&(self.id, author, &message, &files));
-        Self { id, parent: Some(Arc::clone(self)), message, files, change: None }
+        Self { id, parent: Some(Arc::clone(self)), merged: None, message, files, change: None }
     }
 
     pub(crate) fn changed(self: &Arc<Self>, change: Change) -> Arc<Self> {
@@ -47,7 +56,34 @@ impl Commit {
 
     /// This commit, and then its ancestors.
     pub(crate) fn lineage(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
-        std::iter::successors(Some(self), |commit| commit.parent.as_ref())
+        let line = std::iter::successors(Some(self), |commit| commit.parent.as_ref());
+        line.flat_map(|commit| std::iter::once(commit).chain(&commit.merged))
+    }
+
+    pub(crate) fn parents(&self) -> impl Iterator<Item = ObjectId> {
+        self.parent.iter().chain(&self.merged).map(|parent| parent.id)
+    }
+
+    /// The merge of `ours` into this commit, unless both have changed a file, which is then named.
+    pub(crate) fn merge(
+        self: &Arc<Self>,
+        ours: &Arc<Self>,
+        author: &str,
+        message: String,
+    ) -> Result<Self, RepoPath> {
+        let (mut files, base) = (self.files.clone(), ours.parent.as_ref().unwrap_or(ours));
+        for (file, contents) in
+            ours.files.iter().filter(|(file, new)| base.files.get(*file) != Some(new))
+        {
+            if files
+                .edit()
+                .insert(file.clone(), Arc::clone(contents))
+                .is_some_and(|old| old != *contents && base.files.get(file) != Some(&old))
+            {
+                return Err(file.clone());
+            }
+        }
+        Ok(Self { merged: Some(Arc::clone(ours)), ..self.child(author, message, files) })
     }
 
     pub(crate) fn reaches(self: &Arc<Self>, id: ObjectId) -> bool {
@@ -67,19 +103,23 @@ pub(crate) struct WorkTree {
     pub(crate) head: Arc<Commit>,
     pub(crate) tags: Shared<BTreeMap<TagName, Arc<Commit>>>,
     pub(crate) files: Files,
+    /// Commits that it has fetched or merged, and that no ref names.
+    pub(crate) loose: Vec<Arc<Commit>>,
 }
 
 impl WorkTree {
     pub(crate) fn find(&self, id: ObjectId) -> Option<&Arc<Commit>> {
-        let tips = std::iter::once(&self.head).chain(self.tags.values());
+        let tips = std::iter::once(&self.head).chain(self.tags.values()).chain(&self.loose);
         tips.flat_map(Commit::lineage).find(|commit| commit.id == id)
     }
 
     /// What the planner is given.
-    pub(crate) fn history(&self) -> History {
-        let commits = self.head.lineage().enumerate().map(|(at, commit)| history::Commit {
+    pub(crate) fn history(&self, vantage: &Vantage) -> History {
+        let head = vantage.head.and_then(|id| self.find(id)).unwrap_or(&self.head);
+        let position = |id| head.lineage().position(|commit| commit.id == id).map(CommitIndex);
+        let commits = head.lineage().map(|commit| history::Commit {
             id: commit.id,
-            parents: commit.parent.iter().map(|_| CommitIndex(at + 1)).collect(),
+            parents: commit.parents().filter_map(position).collect(),
             message: commit.message.clone().into_bytes(),
             paths: Vec::new(),
         });
@@ -90,6 +130,7 @@ impl WorkTree {
                 history.tags.push(history::Tag { name: name.clone(), commit, created });
             }
         }
+        history.retag(vantage);
         history
     }
 }
@@ -158,7 +199,31 @@ impl Origin {
     pub(crate) fn fresh_clone(&self) -> WorkTree {
         let tags = self.tags().map(|(name, commit)| (name, Arc::clone(commit)));
         let head = Arc::clone(&self.tip);
-        WorkTree { files: head.files.clone(), head, tags: Shared::new(tags.collect()) }
+        WorkTree {
+            files: head.files.clone(),
+            head,
+            tags: Shared::new(tags.collect()),
+            loose: Vec::new(),
+        }
+    }
+
+    /// Brings `refs` into `clone`, where no tag is moved.
+    pub(crate) fn download(&self, refs: &[RefName], clone: &mut WorkTree) {
+        for name in refs {
+            match (name.as_tag(), self.refs.get(name)) {
+                (Some(tag), Some(Object::Commit(commit))) => {
+                    drop(clone.tags.edit().entry(tag).or_insert_with(|| Arc::clone(commit)))
+                }
+                _ => clone.loose.push(Arc::clone(&self.tip)),
+            }
+        }
+    }
+
+    pub(crate) fn read_all(&self, prefixes: &[String]) -> Vec<(RefName, Entry)> {
+        self.list(prefixes)
+            .into_iter()
+            .filter_map(|it| Some((it.name.clone(), self.read(&it.name)?)))
+            .collect()
     }
 
     pub(crate) fn revision(&self, name: &RefName) -> Option<ObjectId> {
@@ -187,12 +252,7 @@ impl Origin {
     }
 
     pub(crate) fn swap(&mut self, swap: &Swap, changes: &mut Vec<RefChange>) -> WriteOutcome {
-        let held = self.revision(&swap.name);
-        let is_admitted = match &swap.new {
-            Some(new) => held == swap.expected || held == Some(new.revision),
-            None => held == swap.expected && held.is_some(),
-        };
-        if !is_admitted {
+        if !swap.is_admitted_by(self.revision(&swap.name)) {
             return WriteOutcome::Rejected(Rejection::Stale);
         }
         self.set(swap.name.clone(), swap.new.clone().map(Object::Document), changes);
@@ -208,7 +268,12 @@ impl Origin {
     ) -> PushOutcome {
         let targets: Option<Vec<_>> =
             push.tags.iter().map(|tag| clone.tags.get(&tag.name)).collect();
-        let (Some(tip), Some(targets)) = (clone.find(push.commit), targets) else {
+        let tip = push
+            .branch
+            .as_ref()
+            .map_or(Some(&self.tip), |(_, commit)| clone.find(*commit))
+            .cloned();
+        let (Some(tip), Some(targets)) = (tip, targets) else {
             return PushOutcome::Refused("src refspec does not match any".into());
         };
         if !tip.reaches(self.tip.id) {
@@ -226,7 +291,7 @@ impl Origin {
         if !kept.is_empty() {
             return PushOutcome::TagsExist(kept);
         }
-        self.tip = Arc::clone(tip);
+        self.tip = tip;
         for (tag, target) in push.tags.iter().zip(targets) {
             self.set(tag.name.to_ref(), Some(Object::Commit(Arc::clone(target))), changes);
         }

@@ -1,12 +1,16 @@
 //! The rare branches of the protocols. A search that does not reach one proves nothing about it.
 
 use dispat_core::code::Code;
-use dispat_core::event::{Event, PoolEvent, RecordEvent, Step, TaskEvent, WorkerEvent};
+use dispat_core::event::{
+    Event, LedgerEvent, PoolEvent, RecordEvent, RunEvent, Step, TaskEvent, WorkerEvent,
+};
+use dispat_core::ledger::Answer;
 use dispat_core::lock::{self, FaultKind};
 use dispat_core::mail::{Part, Rejected};
 use dispat_core::refusal::Refusal;
 
 use crate::catalogue::catalogue;
+use crate::family::Family;
 
 catalogue! {
     /// A branch that some execution must reach. Marks measure coverage, and no verdict rests on one.
@@ -59,6 +63,40 @@ catalogue! {
         CommandOutlivedRun = "command-outlived-run",
         /// Recovery had a lock to clear.
         LockBroken = "lock-broken",
+        /// A release commit was merged with a branch that had moved.
+        BranchMerged = "branch-merged",
+        /// A run recorded what an earlier one had published.
+        Settled = "settled",
+        /// An entry that could not be settled kept a package from being published.
+        EntryInTheWay = "entry-in-the-way",
+        /// A version that may have been published was taken to be owed.
+        PublishedAgain = "published-again",
+        /// `verifyPublish` found a version.
+        FoundInRegistry = "found-in-registry",
+        /// A run found another's write in the ledger.
+        LedgerOvertaken = "ledger-overtaken",
+        /// A write of the ledger failed.
+        LedgerUnwritten = "ledger-unwritten",
+        /// A run went on without the ledger that policy had refused.
+        LedgerOff = "ledger-off",
+        /// Recovery needed the operator to look in the registry.
+        OperatorAsked = "operator-asked",
+        /// A run took over the lock of one whose lease had lapsed.
+        TakenOver = "taken-over",
+        /// A run that had waited moved over the records of another.
+        CaughtUp = "caught-up",
+        /// A named lock was another run's.
+        NamedLockHeld = "named-lock-held",
+        /// A holder found that it had lost a named lock.
+        NamedLockLost = "named-lock-lost",
+        /// A renewal failed, and stopped nothing.
+        RenewalFailed = "renewal-failed",
+        /// A run was kept on its own machine, because policy refused its lease.
+        RunKeptHere = "run-kept-here",
+        /// A run heard that it was cancelled.
+        RunCancelled = "run-cancelled",
+        /// The record of a dead run was closed.
+        RunBuried = "run-buried",
         /// A worker did not pass preflight.
         PreflightFailed = "preflight-failed",
         /// An assignment that nobody had claimed was taken back.
@@ -89,9 +127,13 @@ catalogue! {
 }
 
 impl Mark {
-    /// Whether only a run with workers can reach it. Those come last.
-    pub fn needs_workers(self) -> bool {
-        self >= Self::PreflightFailed
+    /// The scopes that must reach it. The marks are listed by family.
+    pub fn family(self) -> Family {
+        match self {
+            _ if self >= Self::PreflightFailed => Family::Workers,
+            _ if self >= Self::Settled => Family::State,
+            _ => Family::Lock,
+        }
     }
 
     /// The branch that `event` comes from, if it is a rare one.
@@ -118,6 +160,20 @@ impl Mark {
             Event::Record(
                 RecordEvent::RemoteTagKept(..) | RecordEvent::RemoteTagOverwritten(..),
             ) => Some(Self::RemoteTagInTheWay),
+            Event::Record(RecordEvent::Merged(..)) => Some(Self::BranchMerged),
+            Event::Record(RecordEvent::CaughtUp(_)) => Some(Self::CaughtUp),
+            Event::Task(TaskEvent::Failed(Step::Ledger(Code::E228), _)) => {
+                Some(Self::EntryInTheWay)
+            }
+            Event::Ledger(LedgerEvent::Settled(_)) => Some(Self::Settled),
+            Event::Ledger(LedgerEvent::PublishedAgain(_)) => Some(Self::PublishedAgain),
+            Event::Ledger(LedgerEvent::Verified(_, Answer::Present)) => Some(Self::FoundInRegistry),
+            Event::Ledger(LedgerEvent::NotWritten(..)) => Some(Self::LedgerUnwritten),
+            Event::Ledger(LedgerEvent::Off(..)) => Some(Self::LedgerOff),
+            Event::Run(RunEvent::LockLost(_)) => Some(Self::NamedLockLost),
+            Event::Run(RunEvent::NotRenewed(..)) => Some(Self::RenewalFailed),
+            Event::Run(RunEvent::KeptHere(..)) => Some(Self::RunKeptHere),
+            Event::Run(RunEvent::Stopped(_)) => Some(Self::RunCancelled),
             Event::Record(RecordEvent::Failed(_)) => Some(Self::RecordMissing),
             _ => None,
         }
@@ -144,8 +200,10 @@ impl Mark {
             lock::Event::Lost(fault) => match *fault.kind {
                 FaultKind::Lost(None) => Self::LockDeleted,
                 FaultKind::Lost(Some(_)) => Self::LockReplaced,
+                FaultKind::Overtaken => Self::LedgerOvertaken,
                 _ => Self::LockUnconfirmed,
             },
+            lock::Event::TakingOver(..) => Self::TakenOver,
             lock::Event::NotReturned(fault) if *fault.kind == FaultKind::Retained => {
                 Self::LockRetained
             }

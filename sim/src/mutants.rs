@@ -6,7 +6,7 @@ use crate::case::Case;
 use crate::checkers::Invariant;
 use crate::fault::Fault;
 use crate::flaw::Flaw;
-use crate::project::Project;
+use crate::project::{Doubt, Project};
 use crate::search::{Limits, search};
 use crate::setup::Setup;
 use crate::trace::Trace;
@@ -37,6 +37,14 @@ impl Flaw {
             Self::UncheckedResult => Invariant::VerifiedInstall,
             Self::UnlockWithoutAck => Invariant::UnfencedKeepsLock,
             Self::SlotFreedByTimeout => Invariant::WithinCapacity,
+            Self::TagsBeforeLedger | Self::EmptyLedgerDeleted => Invariant::NeverStartedAgain,
+            Self::StartedAfterCommand | Self::FailureForgotten => Invariant::SinglePublication,
+            Self::UnfencedTakeover => Invariant::TakeoverFences,
+            Self::SettledOnHead => Invariant::TagOnSource,
+            Self::IgnoredExpiry => Invariant::OneOwner,
+            Self::FreeLockDeleted => Invariant::FenceGrows,
+            Self::RecordBeforeLease => Invariant::LeaseBeforeRecord,
+            Self::RefusalAsFailure => Invariant::RefusedStops,
         }
     }
 
@@ -62,6 +70,23 @@ impl Flaw {
             Self::SlotFreedByTimeout => {
                 Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
             }
+            Self::TagsBeforeLedger | Self::EmptyLedgerDeleted => {
+                Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClearedLock])
+            }
+            Self::StartedAfterCommand | Self::FailureForgotten => {
+                Setup::new(1, 1).with_ledger(Doubt::Refuse)
+            }
+            Self::UnfencedTakeover => Setup {
+                takes_over: true,
+                ..Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClockAhead])
+            },
+            Self::SettledOnHead => Setup::new(1, 1)
+                .with_ledger(Doubt::Verify)
+                .only(&[Fault::Death, Fault::MovedBranch]),
+            Self::IgnoredExpiry | Self::RefusalAsFailure => {
+                Setup::locking(2).only(&[Fault::ClockAhead])
+            }
+            Self::FreeLockDeleted | Self::RecordBeforeLease => Setup::locking(1),
             _ => Setup::new(1, 1),
         };
         if setup.pool.is_some() {

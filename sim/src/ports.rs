@@ -2,6 +2,7 @@
 
 mod http;
 mod link;
+mod private;
 mod shell;
 mod store;
 
@@ -9,17 +10,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::history::History;
+use dispat_core::history::{History, Vantage};
 use dispat_core::name::{RefName, RepoPath};
 use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
     WriteOutcome,
 };
 pub(crate) use link::Ports;
+pub(crate) use private::Private;
 pub(crate) use store::entries;
 
 use crate::call::{Reply, Request, Step};
 use crate::shared::object_id;
+
+/// A sleep of this length never ends. That is how a long TTL keeps heartbeats out of a search.
+const HORIZON: Duration = Duration::from_hours(4);
 
 /// Awaits a request, and gives the reply that fits `$pattern` or the reason why it failed.
 macro_rules! ask {
@@ -41,8 +46,8 @@ fn folder(dir: &Path) -> RepoPath {
 
 impl Ports {
     /// The commits and tags of this process's clone.
-    pub(crate) async fn load_history(&self) -> Result<History, String> {
-        ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone.history())
+    pub(crate) async fn load_history(&self, vantage: &Vantage) -> Result<History, String> {
+        ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone.history(vantage))
     }
 }
 
@@ -57,6 +62,9 @@ impl Clock for Ports {
     }
 
     async fn sleep(&self, duration: Duration) {
+        if duration >= HORIZON {
+            return std::future::pending().await;
+        }
         self.call(Request::Sleep(duration)).await;
     }
 
@@ -83,6 +91,12 @@ impl RemoteRefs for Ports {
     async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
         let prefixes = prefixes.iter().copied().map(String::from).collect();
         ask!(self, Request::List(prefixes), Reply::Listing(listed) => listed)
+            .map_err(RemoteError::Unreachable)
+    }
+
+    async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
+        let prefixes = prefixes.iter().copied().map(String::from).collect();
+        ask!(self, Request::ReadAll(prefixes), Reply::Documents(all) => all)
             .map_err(RemoteError::Unreachable)
     }
 

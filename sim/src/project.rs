@@ -1,11 +1,13 @@
 //! The monorepo that the simulated runs release.
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
 use dispat_core::name::{RepoPath, TagName};
 use dispat_core::workspace::{
-    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, PackageId, Relation,
-    Repository, RunHook, Sequence, Slot, Space, Workspace,
+    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, KeyRule, LockRule,
+    OnUnknown, PackageId, Relation, Repository, RunHook, Sequence, Slot, Space, Workspace,
 };
 
 /// What a build leaves in its package's folder, in a pool.
@@ -70,6 +72,20 @@ pub(crate) struct Project {
     pub(crate) reverts_on_fail: bool,
     /// Whether hooks stand around the publications and the records.
     pub(crate) has_hooks: bool,
+    /// Whether the builds run under a named lock.
+    pub(crate) guards_builds: bool,
+    pub(crate) doubt: Doubt,
+}
+
+/// What is configured for a publication whose outcome is not known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Nothing.
+    PublishAgain,
+    /// `flow.verifyPublish`
+    Verify,
+    /// `state.onUnknown: refuse`
+    Refuse,
 }
 
 impl Project {
@@ -87,6 +103,8 @@ impl Project {
             relation: Relation::default(),
             reverts_on_fail: false,
             has_hooks: false,
+            guards_builds: false,
+            doubt: Doubt::PublishAgain,
         }
     }
 
@@ -112,7 +130,7 @@ impl Project {
     }
 
     pub(crate) fn pushes_records(&self) -> bool {
-        self.commit.mode == CommitMode::CommitAndPush
+        self.commit.mode.pushes()
     }
 
     /// The project as its configuration would resolve.
@@ -134,6 +152,9 @@ impl Project {
         };
         workspace.run.budget = Concurrency { build: self.slots, publish: self.slots };
         workspace.run.hooks = self.hooks([RunHook::BeforeAll, RunHook::BeforePush]).collect();
+        if self.doubt == Doubt::Refuse {
+            workspace.run.state.on_unknown = OnUnknown::Refuse;
+        }
         workspace
     }
 
@@ -147,10 +168,22 @@ impl Project {
             kind: DependencyKind::Runtime,
         };
         let script = |slot: Slot| (slot, vec![slot.key().to_owned()]);
+        let verify =
+            (self.doubt == Doubt::Verify).then(|| (Slot::VerifyPublish, vec!["verify".into()]));
+        let guarded = |(slot, commands)| {
+            let lock = (self.guards_builds && slot == Slot::Build).then(|| Arc::new(build_lock()));
+            (slot, commands, Vec::from_iter(lock))
+        };
         let hooks = self.hooks([Slot::Login, Slot::BeforePublish, Slot::PostPublish, Slot::OnFail]);
         workspace::Package {
             providers: self.providers[package.0].iter().map(edge).collect(),
-            flow: [Slot::Build, Slot::Publish].into_iter().map(script).chain(hooks).collect(),
+            flow: [Slot::Build, Slot::Publish]
+                .into_iter()
+                .map(script)
+                .chain(hooks)
+                .chain(verify)
+                .map(guarded)
+                .collect(),
             relation: self.relation,
             revert_on_fail: self.reverts_on_fail,
             ..workspace::Package::new(
@@ -158,5 +191,16 @@ impl Project {
                 RepoPath::new(format!("packages/{package}")),
             )
         }
+    }
+}
+
+fn build_lock() -> LockRule {
+    LockRule {
+        name: "builder".into(),
+        scripts: vec!["build".into()],
+        key: KeyRule::Parts(vec!["builder".into()]),
+        ttl: LockRule::TTL,
+        wait: Duration::ZERO,
+        on_conflict: None,
     }
 }

@@ -1,5 +1,7 @@
 //! Executions that are worth knowing by name.
 
+mod lease;
+mod ledger;
 mod lock;
 mod pool;
 
@@ -37,7 +39,7 @@ pub struct Showing {
 impl Scenario {
     /// All of them, in the order of the tour.
     pub fn all() -> Vec<Self> {
-        [lock::ALL, pool::ALL].concat()
+        [lock::ALL, ledger::ALL, lease::ALL, pool::ALL].concat()
     }
 
     /// Its world.

@@ -4,10 +4,12 @@ use dispat_core::mail::Work;
 
 use crate::call::Topic;
 use crate::case::Case;
+use crate::family::Family;
 use crate::fault::Fault;
 use crate::mail::Word;
+use crate::project::Doubt;
 use crate::search::{Limits, Survey, search};
-use crate::setup::{Grain, Setup, Timing};
+use crate::setup::{Errand, Grain, Keeping, Setup, Timing};
 
 /// A world that is small enough to be searched whole.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +35,50 @@ impl Scope {
             setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
         },
         Self {
+            name: "ledger",
+            faults: 2,
+            setup: || Setup::new(2, 2).with_ledger(Doubt::Verify).without(Fault::Panic),
+        },
+        Self {
+            name: "ledger-refuse",
+            faults: 2,
+            setup: || Setup::new(2, 2).with_ledger(Doubt::Refuse).without(Fault::Panic),
+        },
+        Self {
+            name: "ledger-bare",
+            faults: 2,
+            setup: || Setup::new(2, 1).with_ledger(Doubt::PublishAgain),
+        },
+        Self {
+            name: "ledger-calls",
+            faults: 2,
+            setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 1).with_ledger(Doubt::Verify) },
+        },
+        Self {
+            name: "takeover",
+            faults: 2,
+            setup: || Setup {
+                takes_over: true,
+                ..Setup::new(2, 1).with_ledger(Doubt::Verify).without(Fault::Panic)
+            },
+        },
+        Self {
+            name: "waiting",
+            faults: 1,
+            setup: || Setup { waits: true, ..Setup::new(2, 1).with_ledger(Doubt::Verify) },
+        },
+        Self { name: "named-lock", faults: 1, setup: || Setup::locking(2) },
+        Self {
+            name: "cancel",
+            faults: 1,
+            setup: || Setup { errands: [Errand::Lock, Errand::Cancel], ..Setup::locking(2) },
+        },
+        Self {
+            name: "worker-ledger",
+            faults: 1,
+            setup: || Setup::new(1, 1).with_ledger(Doubt::Verify).delegating(1, false, true),
+        },
+        Self {
             name: "worker-publish",
             faults: 2,
             setup: || Setup {
@@ -50,15 +96,20 @@ impl Scope {
     /// Its world.
     pub fn case(&self) -> Case {
         let mut setup = (self.setup)();
-        if setup.pool.is_none() {
+        // Leases compare clocks, which the other protocols do only through a skew.
+        if setup.pool.is_none() && setup.releases() {
             setup.timing = Timing::Apart;
         }
         Case { name: format!("scope:{}", self.name), setup, flaw: None }
     }
 
-    /// Whether its run has workers.
-    pub fn has_workers(&self) -> bool {
-        (self.setup)().pool.is_some()
+    /// What it is about.
+    pub fn family(&self) -> Family {
+        match (self.setup)() {
+            Setup { pool: Some(_), .. } => Family::Workers,
+            Setup { keeping: Keeping::Lock, .. } => Family::Lock,
+            _ => Family::State,
+        }
     }
 
     /// The size of its world, in words.

@@ -1,16 +1,18 @@
 //! Drawing a project, a pool, a mix of faults and a schedule from one number.
 
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use dispat_core::workspace::{Awaited, CommitMode, CommitSettings, Relation, RunOnly};
 use fastrand::Rng;
 
 use crate::call::Topic;
 use crate::case::Case;
+use crate::family::Family;
 use crate::fault::Fault;
 use crate::moves::{Action, Move, Subject};
-use crate::project::{Change, Package, Project};
-use crate::setup::{Grain, Pid, Pool, Setup, Timing};
+use crate::project::{Change, Doubt, Package, Project};
+use crate::setup::{Errand, Grain, Keeping, Pid, Pool, Setup, Timing};
 use crate::trace::Trace;
 
 /// The number that an execution is drawn from.
@@ -18,13 +20,18 @@ use crate::trace::Trace;
 pub struct Seed {
     /// The number.
     pub number: u64,
-    /// Whether its runs have workers, which makes it take many times as long.
-    pub has_workers: bool,
+    /// How much its runs do. Each family has all that the one before has.
+    pub family: Family,
 }
 
 impl fmt::Display for Seed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", if self.has_workers { "pool" } else { "seed" }, self.number)
+        let kind = match self.family {
+            Family::Lock => "lock",
+            Family::State => "seed",
+            Family::Workers => "pool",
+        };
+        write!(f, "{kind}:{}", self.number)
     }
 }
 
@@ -52,7 +59,16 @@ impl Seed {
             timing: if rng.bool() { Timing::Shared } else { Timing::Apart },
             ..Setup::new(runs, 1)
         };
-        if self.has_workers {
+        if self.family != Family::Lock {
+            setup = with_state(setup, &mut rng);
+        }
+        if self.family == Family::State && rng.u8(..16) == 0 {
+            let errands =
+                [Errand::Lock, if rng.u8(..4) == 0 { Errand::Cancel } else { Errand::Lock }];
+            setup =
+                Setup { errands, keeping: Keeping::Everything, timing: Timing::Shared, ..setup };
+        }
+        if self.family == Family::Workers {
             let places = [RunOnly::Both, RunOnly::Worker, RunOnly::Worker, RunOnly::Orchestrator];
             let [build, publish] = [(); 2].map(|()| places[rng.usize(..places.len())]);
             let (workers, capacity, retries) = (rng.usize(1..=3), rng.usize(1..=2), rng.u32(..2));
@@ -64,6 +80,18 @@ impl Seed {
     }
 }
 
+fn with_state(setup: Setup, rng: &mut Rng) -> Setup {
+    let doubt = [Doubt::Verify, Doubt::Verify, Doubt::Refuse, Doubt::PublishAgain][rng.usize(..4)];
+    let mut setup =
+        Setup { waits: rng.u8(..3) == 0, takes_over: rng.u8(..3) == 0, ..setup.with_ledger(doubt) };
+    if rng.u8(..3) == 0 {
+        (setup.keeping, setup.project.guards_builds) = (Keeping::Everything, rng.u8(..4) == 0);
+    }
+    setup.project.commit.tags_per_push =
+        NonZeroUsize::new(rng.usize(..8)).filter(|size| size.get() < 3);
+    setup
+}
+
 fn project(rng: &mut Rng) -> Project {
     // Most bugs show in a small graph, and those take the least time.
     let size = rng.usize(1..=Package::MOST).min(rng.usize(1..=Package::MOST));
@@ -72,9 +100,10 @@ fn project(rng: &mut Rng) -> Project {
     let changes = (0..rng.usize(1..=size + 1))
         .map(|_| Change { package: Package(rng.usize(..size)), propagates: rng.bool() })
         .collect();
-    let mode = match rng.u8(..6) {
+    let mode = match rng.u8(..8) {
         0 => CommitMode::TagOnly,
         1 => CommitMode::Commit,
+        2 => CommitMode::PushTags,
         _ => CommitMode::CommitAndPush,
     };
     let build_awaits = [Awaited::Nothing, Awaited::Build, Awaited::Publish][rng.usize(..3)];
@@ -86,6 +115,8 @@ fn project(rng: &mut Rng) -> Project {
         relation: Relation { build_awaits, is_blocking: rng.bool() },
         reverts_on_fail: rng.u8(..4) == 0,
         has_hooks: rng.u8(..4) == 0,
+        guards_builds: false,
+        doubt: Doubt::PublishAgain,
     }
 }
 

@@ -6,7 +6,7 @@ use dispat_core::workspace::RunOnly;
 
 use crate::call::Topic;
 use crate::fault::Fault;
-use crate::project::Project;
+use crate::project::{Doubt, Project};
 
 /// A process of the world. The runs come first, then the two steps of recovery, then the workers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,6 +52,27 @@ pub(crate) enum Timing {
     Idle,
 }
 
+/// What a run is started to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Errand {
+    Release,
+    /// `lock run` around two commands.
+    Lock,
+    /// `runs cancel` of the first run.
+    Cancel,
+}
+
+/// How much of what runs keep is on the remote. The rest is in each process's memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Keeping {
+    /// The release lock alone: `state.ledger` is off.
+    Lock,
+    /// The ledger and the run leases too. Those outlast the execution, unless a clock is ahead.
+    Ledger,
+    /// Records too, and every lease has its heartbeat.
+    Everything,
+}
+
 /// The workers of the runs. The rerun does without.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Pool {
@@ -77,6 +98,13 @@ pub(crate) struct Setup {
     pub(crate) project: Project,
     /// The machine of each run. Each has a clone of its own, and those on one machine share a lease.
     pub(crate) machines: Vec<usize>,
+    /// What the first run does, and what the others do.
+    pub(crate) errands: [Errand; 2],
+    pub(crate) keeping: Keeping,
+    /// Whether a run waits a little for a lock that is held.
+    pub(crate) waits: bool,
+    /// `lock.takeover`
+    pub(crate) takes_over: bool,
     pub(crate) pool: Option<Pool>,
     pub(crate) faults: Vec<Fault>,
     /// The call before which things go one way only, and nothing but a clock is wrong.
@@ -94,6 +122,10 @@ impl Setup {
         Self {
             project: Project::chain(packages),
             machines: (0..runs).collect(),
+            errands: [Errand::Release; 2],
+            keeping: Keeping::Lock,
+            waits: false,
+            takes_over: false,
             pool: None,
             faults: Fault::ALL.to_vec(),
             opening: None,
@@ -102,6 +134,36 @@ impl Setup {
             wakeups: Wakeups { free: 8, most: 16 },
             demands_single_publication: false,
         }
+    }
+
+    /// Keeps the ledger, with this way of settling what is in `doubt`.
+    pub(crate) fn with_ledger(self, doubt: Doubt) -> Self {
+        let project = Project { doubt, ..self.project };
+        Self {
+            project,
+            keeping: Keeping::Ledger,
+            demands_single_publication: doubt != Doubt::PublishAgain,
+            ..self
+        }
+    }
+
+    /// `runs` runs that take one named lock, of which each renews at most twice unless it must.
+    pub(crate) fn locking(runs: usize) -> Self {
+        let (errands, wakeups) = ([Errand::Lock; 2], Wakeups { free: 2, most: 2 });
+        let setup = Self { errands, keeping: Keeping::Everything, wakeups, ..Self::new(runs, 1) };
+        setup.without(Fault::MovedBranch)
+    }
+
+    pub(crate) fn errand(&self, pid: Pid) -> Errand {
+        self.errands[usize::from(pid != Pid::A && self.role(pid) == Role::Run)]
+    }
+
+    pub(crate) fn releases(&self) -> bool {
+        self.errands[0] == Errand::Release
+    }
+
+    pub(crate) fn only(self, faults: &[Fault]) -> Self {
+        Self { faults: faults.into(), ..self }
     }
 
     pub(crate) fn on_one_machine(mut self) -> Self {
@@ -140,7 +202,7 @@ impl Setup {
     /// Whether the runs differ in nothing but their names.
     pub(crate) fn is_symmetric(&self) -> bool {
         let mut runs = (0..self.machines.len()).map(Pid);
-        !runs.any(|pid| self.shares_machine(pid))
+        self.errands[0] == self.errands[1] && !runs.any(|pid| self.shares_machine(pid))
     }
 
     pub(crate) fn pids(&self) -> impl Iterator<Item = Pid> + use<> {
@@ -190,8 +252,24 @@ impl fmt::Display for Setup {
             "{} on {}, {}",
             count(self.machines.len(), "run"),
             count(machines.len(), "machine"),
-            count(self.project.providers.len(), "package")
+            if self.releases() {
+                count(self.project.providers.len(), "package")
+            } else {
+                "a named lock".into()
+            }
         )?;
+        let traits = [
+            (self.releases() && self.keeping != Keeping::Lock, "a ledger"),
+            (self.project.doubt == Doubt::Verify, "verifyPublish"),
+            (self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
+            (self.takes_over, "takeover"),
+            (self.waits, "--wait"),
+            (self.errands[1] == Errand::Cancel, "a cancellation"),
+        ];
+        traits
+            .iter()
+            .filter(|(holds, _)| *holds)
+            .try_for_each(|(_, name)| write!(f, ", {name}"))?;
         if let Some(pool) = self.pool {
             write!(f, ", {}", count(pool.workers, "worker"))?;
         }

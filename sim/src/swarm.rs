@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::call::Topic;
 use crate::effect::Effect;
 use crate::execution::play;
+use crate::family::Family;
 use crate::mark::Mark;
 use crate::parallel;
 use crate::seed::Seed;
@@ -13,10 +14,30 @@ use crate::setup::Role;
 use crate::trace::extend_digest;
 
 /// One seed in this many is run twice, and must do the same both times.
-const SAMPLE: u64 = 64;
+const SAMPLE: u64 = 63;
 
 /// How many seeds a thread takes at once, and how many such batches make a round for each thread.
 const BATCH: u64 = 64;
+
+/// Which seeds a swarm runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mix {
+    /// Those of one family.
+    Only(Family),
+    /// Those with a ledger, of which one in sixteen has workers. That one takes about as long as the rest.
+    Usual,
+}
+
+impl Mix {
+    fn seed(self, number: u64) -> Seed {
+        let family = match self {
+            Self::Only(family) => family,
+            Self::Usual if number % 16 == 15 => Family::Workers,
+            Self::Usual => Family::State,
+        };
+        Seed { number, family }
+    }
+}
 
 /// What a number of seeds have come to.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -100,7 +121,7 @@ impl Tally {
 /// stops after the first in which a seed fails.
 pub fn swarm(
     seeds: Range<u64>,
-    has_workers: bool,
+    mix: Mix,
     threads: usize,
     mut progress: impl FnMut(&Tally),
 ) -> Tally {
@@ -115,7 +136,7 @@ pub fn swarm(
             (0..BATCH).flat_map(|_| 0..threads).zip(batches).map(|(_, batch)| batch).collect();
         let run_batch = |batch: &Range<u64>| {
             let mut tally = Tally::default();
-            batch.clone().for_each(|number| tally.run(Seed { number, has_workers }));
+            batch.clone().for_each(|number| tally.run(mix.seed(number)));
             tally
         };
         for part in parallel::map(threads, &round, run_batch) {

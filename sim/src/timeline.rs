@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use dispat_core::lease::{Lease, Tenure};
+use dispat_core::ledger::Book;
 use dispat_core::mail::Work;
+use dispat_core::name::RefName;
 use dispat_core::object_id::ObjectId;
-use dispat_core::ports::{LeaseOutcome, PushOutcome, Rejection, WriteOutcome};
+use dispat_core::ports::{Entry, LeaseOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
+use dispat_core::runs::Record;
 
-use crate::call::{Reply, Request, Status, Step, Topic, is_lock};
+use crate::call::{Job, Kept, Reply, Request, Status, Step, Topic, is_lock};
 use crate::effect::Effect;
 use crate::fault::Fault;
 use crate::mail::Word;
@@ -93,11 +97,51 @@ fn tell_move(beat: &Beat) -> Option<Line> {
     Some((event.pid, Detail::Story, format!("FAULT: {text}")))
 }
 
+fn name(kept: Kept) -> &'static str {
+    match kept {
+        Kept::Ledger => "the ledger",
+        Kept::RunLease => "a run's lease",
+        Kept::NamedLock => "the named lock",
+        Kept::Record => "a run's record",
+    }
+}
+
+/// What the ref `name` says once it holds `entry`, if it is one of dispat's documents.
+fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
+    let (kept, Some(Entry { document, .. })) = (Kept::of(name)?, entry) else {
+        return Some("none".into());
+    };
+    let words: Vec<_> = match kept {
+        Kept::Ledger => {
+            let entries = Book::parse(name, document).ok()?.entries;
+            entries
+                .iter()
+                .map(|entry| format!("{} {} by {}", entry.tag, entry.state.as_str(), entry.run))
+                .collect()
+        }
+        Kept::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
+        Kept::RunLease | Kept::NamedLock => {
+            let Lease { fence, tenure, .. } = Lease::parse(name, document).ok()?;
+            let cancelled = |it: &Tenure| if it.is_cancelled { ", cancelled" } else { "" };
+            tenure
+                .iter()
+                .map(|it| format!("{}'s, fence {fence}{}", it.holder.run_id, cancelled(it)))
+                .collect()
+        }
+    };
+    Some(if words.is_empty() { "empty".into() } else { words.join(", ") })
+}
+
 fn noun(topic: Topic) -> String {
     match topic {
         Topic::Build(package) => return format!("the build of {package}"),
         Topic::Publish(package) => return format!("the publish command of {package}"),
         Topic::Post(kind, word) => return format!("the {word:?} of a {kind}").to_lowercase(),
+        Topic::Read(kept) => return format!("the read of {}", name(kept)),
+        Topic::Write(kept) => return format!("the write of {}", name(kept)),
+        Topic::Download => "the fetch",
+        Topic::Merge => "the merge",
+        Topic::Verify => "the look in the registry",
         Topic::Poll => "a pause",
         Topic::ListMail => "the listing of the mailbox",
         Topic::FetchMail => "the read of a branch",
@@ -150,6 +194,7 @@ impl Timeline<'_> {
                     topic => matches!(
                         topic,
                         Topic::ReadRefs
+                            | Topic::Download
                             | Topic::ListMail
                             | Topic::Ship
                             | Topic::Post(Work::Probe, _)
@@ -159,7 +204,7 @@ impl Timeline<'_> {
                 (
                     pid,
                     detail,
-                    format!("{}{late}: {}", deed(request.topic()), self.outcome(pid, reply)),
+                    format!("{}{late}: {}", deed(request), self.outcome(pid, request, reply)),
                 )
             }
             Effect::Answered(pid, ref request, ref reply)
@@ -190,8 +235,15 @@ impl Timeline<'_> {
         Some((Some(pid), detail, text))
     }
 
-    fn outcome(&self, pid: Pid, reply: &Reply) -> String {
+    fn outcome(&self, pid: Pid, request: &Request, reply: &Reply) -> String {
         match reply {
+            Reply::Entry(Some(entry))
+                if let Request::Read(name) = request
+                    && let Some(gist) = gist(name, Some(entry)) =>
+            {
+                gist
+            }
+            Reply::Documents(all) => format!("{} refs", all.len()),
             Reply::Entry(None) => "there is none".into(),
             Reply::Entry(Some(entry)) => match self.author(entry.revision) {
                 Some(author) if author == pid => "it is its own".into(),
@@ -234,8 +286,16 @@ impl Timeline<'_> {
     }
 }
 
-fn deed(topic: Topic) -> String {
+fn deed(request: &Request) -> String {
+    let topic = request.topic();
     match topic {
+        Topic::Read(kept) => return format!("reads {}", name(kept)),
+        Topic::Write(kept) if let Request::Swap(swaps) = request => {
+            let gists: Vec<_> =
+                swaps.iter().filter_map(|swap| gist(&swap.name, swap.new.as_ref())).collect();
+            return format!("writes {} ({})", name(kept), gists.join("; "));
+        }
+        Topic::Download => "fetches",
         Topic::Post(..) => return format!("sends {}", noun(topic)),
         Topic::ListMail => "lists the mailbox",
         Topic::FetchMail => "reads a branch",
@@ -255,6 +315,17 @@ fn tell_answer(request: &Request, reply: &Reply) -> (Detail, String) {
     use Detail::{Steps, Story};
     match (request, reply) {
         (Request::Sleep(duration), _) => (Story, format!("has waited {duration:?}")),
+        (Request::Run(Job::Verify(_, version, _)), Reply::Exited(result)) => (
+            Story,
+            format!(
+                "asks the registry for {version}: {}",
+                if result.is_ok() { "present" } else { "absent" }
+            ),
+        ),
+        (Request::Step(Step::Merge(..)), Reply::Merged(Merged::Commit(_))) => {
+            (Story, "merges the branch".into())
+        }
+        (Request::Step(Step::FastForward(_)), _) => (Story, "fast-forwards".into()),
         (Request::Run(_), _) => (Steps, format!("{} exits", noun(request.topic()))),
         (Request::Step(Step::LoadHistory), _) => (Story, "plans".into()),
         (Request::Step(Step::Tag(tag)), Reply::Done) => (Story, format!("tags {}", tag.name)),

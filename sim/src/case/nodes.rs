@@ -27,10 +27,24 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
         retries: pool.retries,
         ..Execution::default()
     });
-    let slots = [Slot::Publish, Slot::BeforePublish, Slot::PostPublish, Slot::OnFail];
+    let slots = [
+        Slot::Build,
+        Slot::Publish,
+        Slot::BeforePublish,
+        Slot::VerifyPublish,
+        Slot::PostPublish,
+        Slot::OnFail,
+    ];
     for package in &mut workspace.packages {
-        let kept = slots.map(|slot| (slot, package.flow.commands(slot).to_vec()));
-        package.flow = kept.into_iter().chain([(Slot::Build, vec!["build dist".into()])]).collect();
+        let kept = slots.map(|slot| {
+            let commands = if slot == Slot::Build {
+                vec!["build dist".into()]
+            } else {
+                package.flow.commands(slot).to_vec()
+            };
+            (slot, commands, package.flow.locks(slot).to_vec())
+        });
+        package.flow = kept.into_iter().collect();
         let (build, publish, outputs) = (pool.build, pool.publish, vec!["dist".into()]);
         package.placement = Placement { build, publish, outputs, ..Placement::default() };
     }

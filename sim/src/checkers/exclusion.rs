@@ -122,7 +122,8 @@ impl Exclusion {
     }
 
     fn lock_changed(&mut self, setup: &Setup, pid: Pid, change: &RefChange) -> Verdict {
-        if setup.role(pid) == Role::Operator {
+        // Whether a takeover is sound is for the ledger's checker to say.
+        if setup.role(pid) == Role::Operator || setup.takes_over && change.new.is_some() {
             self.clear();
         }
         if let Some((owner, _)) = self.lock {

@@ -13,8 +13,6 @@ use crate::shared::Shared;
 #[derive(Clone, Hash)]
 pub(super) struct Publications {
     runs: Vec<Option<Shared<Run>>>,
-    /// The versions that the registry has taken, where the setup wants each to be taken once.
-    taken: Vec<TagName>,
 }
 
 /// A run that has taken the lock and has not ended.
@@ -43,7 +41,7 @@ enum Stage {
 
 impl Publications {
     pub(super) fn new(setup: &Setup) -> Self {
-        Self { runs: setup.pids().map(|_| None).collect(), taken: Vec::new() }
+        Self { runs: setup.pids().map(|_| None).collect() }
     }
 
     pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
@@ -51,7 +49,10 @@ impl Publications {
         match effect {
             Effect::RefChanged(pid, change) if change.new.is_some() => {
                 if !is_lock(&change.name) {
-                    change.name.as_tag().map_or(Ok(()), |tag| check_tag(scene, *pid, &tag))?;
+                    let tag = change.name.as_tag();
+                    tag.iter().try_for_each(|tag| {
+                        check_tag(scene, *pid, tag).and_then(|()| check_place(scene, *pid, tag))
+                    })?;
                 } else if world.alive().any(|alive| alive == *pid) {
                     self.run(*pid).tagged_before =
                         world.origin().tags().map(|(tag, _)| tag).collect();
@@ -65,16 +66,6 @@ impl Publications {
                 if let Some(publication) = request.publication() {
                     self.run(*pid).start(scene, *pid, publication)?;
                 }
-            }
-            Effect::Published(pid, version) if setup.demands_single_publication => {
-                let name = setup.name(*pid);
-                require!(
-                    !self.taken.contains(version),
-                    SinglePublication,
-                    "{name} publishes {version} a second time"
-                );
-                self.taken.push(version.clone());
-                self.taken.sort();
             }
             Effect::CommandEnded(pid, request) => {
                 request.publication().inspect(|it| self.advance(*pid, &it.version, Stage::Ended));
@@ -113,6 +104,24 @@ fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verd
         world.has_published(tag),
         TagFollowsPublication,
         "{name} tags {tag}, which is not in the registry"
+    );
+    Ok(())
+}
+
+fn check_place(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
+    let Some((_, commit)) = world.origin().tags().find(|(name, _)| name == tag) else {
+        return Ok(());
+    };
+    let below =
+        commit.parent.as_ref().filter(|_| commit.change.is_none() && commit.merged.is_none());
+    let is_source = |id| commit.id == id || below.is_some_and(|below| below.id == id);
+    let is_placed =
+        world.registry().iter().any(|upload| upload.version == *tag && is_source(upload.source));
+    require!(
+        is_placed,
+        TagOnSource,
+        "{} pushes {tag} on a commit that it was not built from",
+        setup.name(pid)
     );
     Ok(())
 }

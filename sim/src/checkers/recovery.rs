@@ -34,6 +34,10 @@ pub(crate) fn conclude(Scene { setup, world }: Scene<'_>) -> Verdict {
         "the remote is still locked"
     );
 
+    if !setup.releases() {
+        return Ok(());
+    }
+
     // Newest first, so these are the commits that contain the one at hand.
     let mut sources = Vec::new();
     for commit in world.origin().tip().lineage() {

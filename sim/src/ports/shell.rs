@@ -1,19 +1,20 @@
 //! The machine of a simulated process.
 //!
-//! Its shell knows six commands: `build`, `publish`, `exit STATUS`, `print VARIABLE`, `warn VARIABLE`
-//! and `hang`. With a word after it, `build` leaves an output.
+//! Its shell knows seven commands: `build`, `publish`, `verify`, `exit STATUS`, `print VARIABLE`,
+//! `warn VARIABLE` and `hang`. With a word after it, `build` leaves an output, and `verify` asks for
+//! what was built from that commit.
 
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use async_trait::async_trait;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::name::{RepoPath, TagName};
+use dispat_core::name::{RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
-    LeaseOutcome, Leases, LocalTag, NewTag, Output, PushOutcome, RecordPush, Records, RemoteError,
-    ShellError, Snapshot, Stream,
+    LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
+    Records, RemoteError, ShellError, Snapshot, Stream, Upstream,
 };
 use dispat_core::workspace::Repository;
 use futures::future::{Either, select};
@@ -53,6 +54,11 @@ fn interpret<'a>(
                 needs: needs.collect::<Option<_>>()?,
             }))
         }
+        ("verify", source) => silent(Job::Verify(
+            package?,
+            variable("DISPAT_SEMVER_TAG")?.into(),
+            source.parse().ok(),
+        )),
         ("exit", status) => silent(hook(Some(status.parse().ok()?))),
         ("print", name) => (hook(Some(0)), Stream::Stdout, variable(name)?),
         ("warn", name) => (hook(Some(0)), Stream::Stderr, variable(name)?),
@@ -189,6 +195,35 @@ impl Records for Ports {
     async fn push_records(&self, _: &Repository, push: &RecordPush) -> PushOutcome {
         ask!(self, Request::Push(push.clone()), Reply::Pushed(outcome) => outcome)
             .unwrap_or_else(|why| PushOutcome::Unknown(RemoteError::Unreachable(why)))
+    }
+}
+
+#[async_trait]
+impl Upstream for Ports {
+    async fn fetch(&self, _: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
+        ask!(self, Request::Download(refs.into()), Reply::Done => ()).map_err(ShellError)
+    }
+
+    async fn commits_between(
+        &self,
+        _: &Repository,
+        (base, tip): (ObjectId, ObjectId),
+        limit: usize,
+    ) -> Result<Vec<Newer>, ShellError> {
+        step!(self, Step::Between(base, tip), Reply::Newer(newer) => newer.into_iter().take(limit).collect())
+    }
+
+    async fn merge(
+        &self,
+        _: &Repository,
+        parents: [ObjectId; 2],
+        message: &str,
+    ) -> Result<Merged, ShellError> {
+        step!(self, Step::Merge(parents, message.into()), Reply::Merged(merged) => merged)
+    }
+
+    async fn fast_forward(&self, _: &Repository, commit: ObjectId) -> Result<bool, ShellError> {
+        step!(self, Step::FastForward(commit), Reply::Reached(moved) => moved == [true])
     }
 }
 

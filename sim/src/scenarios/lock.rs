@@ -103,11 +103,11 @@ pub(super) const ALL: &[Scenario] = &[
     },
     Scenario {
         name: "moved-branch",
-        story: "A commit is merged during a release. The push fails, and the run names the tag that it lacks.",
+        story: "A commit is merged during a release. The run merges its release commit with it, and pushes again.",
         refutes: None,
         setup: || Setup::new(1, 1),
         cues: &[Cue::on(A, Publish(CORE), Start), Cue::outside(MovedBranch)],
-        marks: &[Mark::RecordMissing],
+        marks: &[Mark::BranchMerged],
     },
     Scenario {
         name: "panic-in-claim",

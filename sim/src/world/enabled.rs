@@ -4,10 +4,11 @@ use dispat_core::lock::lock_ref;
 
 use super::process::{Call, Phase, Process};
 use super::{Life, World};
-use crate::call::{Job, Request, Topic};
+use crate::call::{Job, Kept, Request, Topic};
 use crate::fault::Fault;
 use crate::intruder;
 use crate::moves::{Action, Event, Move, Subject};
+use crate::project::Doubt;
 use crate::setup::{Pid, Role, Setup, Timing};
 use crate::shared::fingerprint;
 
@@ -163,7 +164,7 @@ impl World {
                 offer(&[Fault::Pause]);
             }
             for (at, call) in process.calls.iter().enumerate() {
-                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
+                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults(setup));
                 if setup.role(pid) == Role::Worker && matches!(call.phase, Phase::Running) {
                     menu.offer_faults(Some(pid), call.topic, Subject::Call(at), &[Fault::Silence]);
                 }
@@ -202,7 +203,7 @@ impl World {
     /// soon as there is mail. A listing only tells it what to read, and that read may come at any time.
     pub(crate) fn process_in_private(&self, setup: &Setup) -> Option<Pid> {
         let is_private = |pid: Pid, call: &Call| match call.phase {
-            _ if matches!(call.topic, Topic::Publish(_)) => false,
+            _ if matches!(call.topic, Topic::Publish(_) | Topic::Verify) => false,
             _ if matches!(call.topic, Topic::TakeLease | Topic::ReturnLease) => {
                 !setup.shares_machine(pid)
             }
@@ -256,7 +257,7 @@ impl Call {
         }
     }
 
-    fn faults(&self) -> &'static [Fault] {
+    fn faults(&self, setup: &Setup) -> &'static [Fault] {
         use Fault::{
             FailedCommand, FailedRead, FailedStep, LateWrite, LostAnswer, LostWrite, Panic,
             Refusal, Silence,
@@ -265,6 +266,10 @@ impl Call {
         match (&self.phase, self.topic) {
             (Phase::Silent | Phase::Due(_) | Phase::Parked | Phase::Hung, _) => &[],
             _ if matches!(request, Request::Run(_)) => &[FailedCommand, Panic],
+            // A run goes on without a ledger that policy refuses, and says that the promise is off.
+            (Phase::Sent, Topic::Write(Kept::Ledger)) if setup.project.doubt == Doubt::Verify => {
+                &[LostWrite, LateWrite, Silence, Panic]
+            }
             (Phase::Sent, _) if request.is_write() => {
                 &[LostWrite, LateWrite, Refusal, Silence, Panic]
             }

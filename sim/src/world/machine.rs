@@ -8,7 +8,8 @@ use dispat_core::name::{RefName, RepoPath};
 use dispat_core::notes::insert_entry;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Committed, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, NewTag, Snapshot,
+    ChangelogEntry, Committed, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag,
+    Newer, Snapshot,
 };
 
 use crate::call::{CallId, Reply, Step, Writing};
@@ -53,6 +54,17 @@ impl Disk {
             Step::Reaches(commits) => {
                 Reply::Reached(commits.iter().map(|id| clone.head.reaches(*id)).collect())
             }
+            Step::Between(base, tip) => self.between(*base, *tip),
+            Step::Merge(parents, message) => self.merge(*parents, message, author),
+            Step::FastForward(commit) => {
+                let tip = clone.find(*commit).filter(|tip| tip.reaches(clone.head.id)).cloned();
+                let Some(tip) = tip else { return Reply::Failed("that is no fast-forward") };
+                let is_clean = *clone.files == *clone.head.files;
+                if is_clean {
+                    (self.clone.files, self.clone.head) = (tip.files.clone(), tip);
+                }
+                Reply::Reached(vec![is_clean])
+            }
             Step::LoadHistory | Step::ReadFiles => Reply::History(clone.clone()),
             Step::CreateScratch(contents) => {
                 let file = PathBuf::from(format!("/scratch/{}", id.0));
@@ -92,6 +104,33 @@ impl Disk {
                 Reply::Done
             }
         }
+    }
+
+    fn between(&self, base: ObjectId, tip: ObjectId) -> Reply {
+        let Some((base, tip)) = self.clone.find(base).zip(self.clone.find(tip)) else {
+            return Reply::Failed("there is no such commit");
+        };
+        let newer = tip.lineage().filter(|commit| !base.reaches(commit.id));
+        let newer = newer.map(|it| Newer {
+            id: it.id,
+            parents: it.parents().collect(),
+            message: it.message.clone(),
+        });
+        Reply::Newer(newer.collect())
+    }
+
+    fn merge(&mut self, [theirs, ours]: [ObjectId; 2], message: &str, author: &str) -> Reply {
+        let Some((theirs, ours)) = self.clone.find(theirs).zip(self.clone.find(ours)) else {
+            return Reply::Failed("there is no such commit");
+        };
+        Reply::Merged(match theirs.merge(ours, author, message.into()) {
+            Ok(merge) => {
+                let id = merge.id;
+                self.clone.loose.push(Arc::new(merge));
+                Merged::Commit(id)
+            }
+            Err(file) => Merged::Conflict(vec![file.to_string()]),
+        })
     }
 
     fn revert(&mut self, Snapshot { folder, except, content }: &Snapshot) -> Reply {

@@ -17,11 +17,14 @@ use crate::git::WorkTree;
 use crate::mark::Mark;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package};
-use crate::setup::{Grain, Pid, Setup, Timing};
+use crate::setup::{Grain, Pid, Role, Setup, Timing};
 use crate::shared::{Shared, fingerprint};
 
 /// Longer than any deadline.
 const PAUSE: Duration = Duration::from_hours(1);
+
+/// When recovery starts. Every lease has lapsed by then, whatever the clock of its holder said.
+const RECOVERY: Duration = Duration::from_hours(30 * 24);
 
 /// The world, with what it takes to change it.
 pub(crate) struct Turn<'a> {
@@ -118,6 +121,9 @@ impl Turn<'_> {
     }
 
     fn start(&mut self, pid: Pid, skew_hours: i8) {
+        if self.setup.role(pid) == Role::Operator {
+            self.world.now = self.world.now.max(RECOVERY);
+        }
         let clone = self.world.origin.fresh_clone();
         self.effects.push(Effect::Started(pid, clone.head.id));
         self.world.lives[pid.0] = Life::Alive(Shared::new(Process {
@@ -148,6 +154,11 @@ impl Turn<'_> {
                 self.effects.push(Effect::CommandStarted(pid, request));
             }
             Action::Arrive => {
+                if let Request::Download(refs) = &*request {
+                    let origin = self.world.origin.clone();
+                    origin.download(refs, &mut self.world.process_mut(pid).disk.clone);
+                }
+                let process = self.world.process_mut(pid);
                 let clone = process.disk.clone.clone();
                 process.has_mail &= !matches!(*request, Request::Tips(_));
                 let phase = self.arrive(Some(pid), pid, &request, Some(&clone));
@@ -192,6 +203,8 @@ impl Turn<'_> {
         let reply = match (&**request, clone) {
             (Request::Read(name), _) => Reply::Entry(origin.read(name)),
             (Request::List(prefixes), _) => Reply::Listing(origin.list(prefixes)),
+            (Request::ReadAll(prefixes), _) => Reply::Documents(origin.read_all(prefixes)),
+            (Request::Download(_), _) => Reply::Done,
             (Request::Tips(prefix), _) => Reply::Tips(self.world.mailbox.list(prefix)),
             (Request::Fetch(branch), _) => {
                 Reply::Fetched(self.world.mailbox.0.get(branch).cloned())
@@ -228,6 +241,19 @@ impl Turn<'_> {
             (Phase::Parked, _) => Reply::Done,
             (_, Request::Run(Job::Hook { status: Some(status @ 1..), .. })) => {
                 Reply::Exited(Err(CommandError::Status(*status)))
+            }
+            (_, Request::Run(Job::Verify(_, version, source))) => {
+                let is_meant = |it: &Upload| {
+                    it.version == *version && source.is_none_or(|source| source == it.source)
+                };
+                Reply::Exited(
+                    self.world
+                        .registry
+                        .iter()
+                        .any(is_meant)
+                        .then_some(())
+                        .ok_or(CommandError::Status(1)),
+                )
             }
             (_, Request::Step(Step::TakeLease(name))) => Reply::Lease(self.take_lease(pid, name)),
             (_, Request::Step(Step::ReturnLease(name))) => {
@@ -297,6 +323,10 @@ impl Turn<'_> {
             (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
             (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
                 Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))
+            }
+            // The promise rests on the script saying "absent" only when that is true.
+            (Fault::FailedCommand, Request::Run(Job::Verify(..))) => {
+                Reply::Exited(Err(CommandError::Status(2)))
             }
             (Fault::FailedCommand, _) => Reply::Exited(Err(CommandError::Status(1))),
             (Fault::FailedStep, _) => Reply::Failed("the disk failed"),

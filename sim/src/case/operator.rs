@@ -1,0 +1,61 @@
+//! The person who follows the runbook.
+
+use dispat_core::context::Context;
+use dispat_core::lease::Store;
+use dispat_core::ledger::Entry;
+use dispat_core::name::PackageName;
+use dispat_core::pool::Pool;
+use dispat_core::recover::{Finding, Recovery, RecoveryError};
+use dispat_core::workspace::Workspace;
+
+use super::errands::{ending, run};
+use crate::call::{Exit, Output};
+use crate::mark::Mark;
+use crate::ports::Ports;
+
+/// `dispat recover`, a look in the registry for whatever that leaves undecided, and `recover --yes`.
+pub(super) async fn recover(
+    context: Context<'_>,
+    workspace: &Workspace,
+    store: Store<'_>,
+    pool: Option<Pool<'_>>,
+    ports: &Ports,
+) -> Exit {
+    let recovered = async {
+        let (remotes, run) = (&[store.remote], &"operator".into());
+        let recovery = Recovery { context, workspace, remotes, store, run, told: &[], pool };
+        let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
+        for (entry, _) in
+            findings.repositories[0].entries.iter().filter(|(_, it)| *it == Finding::Undecided)
+        {
+            told.push(look_up(context, entry).await);
+        }
+        let recovery = Recovery { told: &told, ..recovery };
+        if !told.is_empty() {
+            ports.emit(Output::Mark(Mark::OperatorAsked));
+            findings = recovery.survey().await?;
+        }
+        recovery.carry_out(&findings).await?;
+        let is_locked = findings.repositories[0].lock.is_some();
+        if is_locked {
+            ports.emit(Output::Mark(Mark::LockBroken));
+        }
+        Ok(if is_locked { "the lock is cleared" } else { "no lock to clear" })
+    };
+    ending::<RecoveryError>(recovered.await)
+}
+
+async fn look_up(
+    context: Context<'_>,
+    Entry { package, tag, commit, .. }: &Entry,
+) -> (PackageName, bool) {
+    let env = [
+        ("DISPAT_PACKAGE".into(), package.to_string()),
+        ("DISPAT_SEMVER_TAG".into(), tag.to_string()),
+    ]
+    .into();
+    (
+        package.clone(),
+        run(context, &format!("verify {commit}"), &env, context.interrupt).await.is_ok(),
+    )
+}

@@ -1,0 +1,142 @@
+//! Named locks, run leases and run records.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dispat_core::lease::Lease;
+use dispat_core::name::{RefName, RunId};
+use dispat_core::ports::{Entry, Swap};
+use dispat_core::runs::{Record, Standing};
+
+use super::{Scene, Verdict, require};
+use crate::call::{Kept, Reply, Request};
+use crate::effect::Effect;
+use crate::setup::{Errand, Pid};
+use crate::shared::Shared;
+
+#[derive(Clone, Default, Hash)]
+pub(super) struct Leases(Shared<Memory>);
+
+#[derive(Clone, Default, Hash)]
+struct Memory {
+    /// The latest acquisition of each named lock: its fencing number and its claim.
+    fences: BTreeMap<RefName, (u64, String)>,
+    /// The runs whose leases have been in the store.
+    leased: BTreeSet<RunId>,
+    /// The leases that each live process has acquired and not given up, and whether it has seen that
+    /// one is no longer its own to renew.
+    held: BTreeMap<(Pid, RefName), bool>,
+}
+
+fn lease(name: &RefName, entry: Option<&Entry>) -> Lease {
+    entry.and_then(|entry| Lease::parse(name, &entry.document).ok()).unwrap_or_default()
+}
+
+fn is_lease(name: &RefName) -> bool {
+    matches!(Kept::of(name), Some(Kept::RunLease | Kept::NamedLock))
+}
+
+impl Leases {
+    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
+        let setup = scene.setup;
+        match effect {
+            Effect::Asked(pid, request) => match &**request {
+                Request::Swap(swaps) => {
+                    swaps
+                        .iter()
+                        .filter(|swap| is_lease(&swap.name))
+                        .try_for_each(|swap| self.offered(scene, *pid, swap))?;
+                }
+                Request::Run(_) => {
+                    // A release has other work than what one named lock guards.
+                    let ends_all =
+                        |name| !setup.releases() || Kept::of(name) == Some(Kept::RunLease);
+                    let is_refused = self.0.held.iter().any(|((holder, name), is_refused)| {
+                        holder == pid && *is_refused && ends_all(name)
+                    });
+                    require!(
+                        !is_refused,
+                        RefusedStops,
+                        "{} starts a command after a refusal",
+                        setup.name(*pid)
+                    );
+                }
+                _ => {}
+            },
+            Effect::RefChanged(pid, change) if Kept::of(&change.name).is_some() => {
+                self.changed(scene, *pid, &change.name)?
+            }
+            Effect::Answered(pid, request, Reply::Entry(found)) => {
+                if let Request::Read(name) = &**request
+                    && let key = (*pid, name.clone())
+                    && self.0.held.contains_key(&key)
+                {
+                    let tenure = lease(name, found.as_ref()).tenure;
+                    let is_own = tenure.is_some_and(|it| {
+                        it.holder.run_id.as_str() == setup.name(*pid) && !it.is_cancelled
+                    });
+                    self.0.edit().held.insert(key, !is_own);
+                }
+            }
+            Effect::Died(pid) | Effect::Exited(pid, _) => {
+                self.0.edit().held.retain(|(holder, _), _| holder != pid)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A write is judged as it is sent, since that is when its sender has looked at its clock.
+    fn offered(&mut self, Scene { setup, world }: Scene<'_>, pid: Pid, swap: &Swap) -> Verdict {
+        let (name, old) = (setup.name(pid), world.origin().read(&swap.name));
+        if lease(&swap.name, swap.new.as_ref()).tenure.is_none() {
+            self.0.edit().held.remove(&(pid, swap.name.clone()));
+        }
+        if swap.expected == old.as_ref().map(|old| old.revision)
+            && setup.errand(pid) != Errand::Cancel
+            && let Some(live) = lease(&swap.name, old.as_ref()).live(world.clock_of(pid))
+        {
+            let owner = live.holder.run_id.as_str();
+            require!(
+                owner == name,
+                OneOwner,
+                "{name} writes over the lease of {owner}, which has not lapsed"
+            );
+        }
+        Ok(())
+    }
+
+    fn changed(&mut self, Scene { setup, world }: Scene<'_>, pid: Pid, name: &RefName) -> Verdict {
+        let (writer, entry) = (setup.name(pid), world.origin().read(name));
+        if Kept::of(name) == Some(Kept::Record) {
+            let record = entry.and_then(|entry| Record::parse(name, &entry.document).ok());
+            let is_early = record.is_some_and(|it| {
+                it.status == Standing::Running && !self.0.leased.contains(&it.id)
+            });
+            require!(
+                !is_early,
+                LeaseBeforeRecord,
+                "the record of {writer} says running, and it has had no lease"
+            );
+            return Ok(());
+        }
+        let Lease { fence, tenure: Some(tenure), .. } = lease(name, entry.as_ref()) else {
+            return Ok(());
+        };
+        let memory = self.0.edit();
+        if tenure.renewals == 0
+            && tenure.holder.run_id.as_str() == writer
+            && world.alive().any(|it| it == pid)
+        {
+            memory.held.insert((pid, name.clone()), false);
+        }
+        if Kept::of(name) == Some(Kept::RunLease) {
+            memory.leased.insert(tenure.holder.run_id);
+        } else if let Some((last, claim)) =
+            memory.fences.insert(name.clone(), (fence, tenure.claim.clone()))
+        {
+            let grows = fence > last || fence == last && claim == tenure.claim;
+            require!(grows, FenceGrows, "{writer} gets the fencing number {fence} after {last}");
+        }
+        Ok(())
+    }
+}
