@@ -1,6 +1,7 @@
 //! The command line, as types. Their doc comments are the help and the manual's page of commands.
 
 mod help;
+pub(crate) mod manifests;
 mod parse;
 mod scan;
 
@@ -66,6 +67,8 @@ pub(crate) enum Command {
     Preview(PreviewArgs),
     /// Run a script in the changed packages, providers first
     Run(RunArgs),
+    #[command(flatten)]
+    Manifests(manifests::ManifestCommand),
     /// Run the tasks that an orchestrator puts in a mailbox
     Worker(WorkerArgs),
     /// Write a first configuration file

@@ -2,6 +2,7 @@
 
 mod init;
 mod lock;
+mod manifests;
 mod preview;
 mod release;
 mod run;
@@ -48,6 +49,9 @@ fn dispatch(
     if let Command::Init(args) = command {
         return init::run(&process.folder, args);
     }
+    if let Command::Manifests(command) = command {
+        return manifests::run(process, global, command);
+    }
     let location = process.locate(global).map_err(|none| otherwise.clone().unwrap_or(none))?;
     let setup = process.configure(&location, global)?;
     if let Command::Lock(command) = command {
@@ -73,7 +77,7 @@ fn dispatch(
             Command::Preview(args) => preview::run(&session, args).await,
             Command::Release(args) => release::run(&session, args).await,
             Command::Run(args) => run::run(&session, args).await,
-            Command::Init(_) | Command::Lock(_) | Command::Worker(_) => {
+            Command::Init(_) | Command::Lock(_) | Command::Manifests(_) | Command::Worker(_) => {
                 unreachable!("they need no packages, and have run")
             }
         }

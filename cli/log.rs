@@ -98,6 +98,11 @@ pub(crate) fn set_format(format: LogFormat) {
     log().format = format;
 }
 
+/// Whether events are written as JSON.
+pub(crate) fn is_json() -> bool {
+    log().format == LogFormat::Json
+}
+
 /// Says on every line from now on who has written it.
 pub(crate) fn set_node(role: Role, name: NodeName) {
     log().node = Some((if role == Role::Worker { "worker" } else { "orchestrator" }, name));

@@ -2,6 +2,7 @@
 
 pub(crate) mod events;
 pub(crate) mod lock;
+pub(crate) mod manifests;
 pub(crate) mod plan;
 mod plan_document;
 pub(crate) mod pool;

@@ -8,6 +8,7 @@ mod init;
 mod layout;
 mod lock;
 mod log;
+mod manifests;
 mod manual;
 mod pool;
 mod preview;

@@ -27,6 +27,13 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     sync_folder(&path)
 }
 
+/// Puts a file with these contents and the mode of `model` at `path`, so that a copy of a private
+/// file is private too. Whatever was at `path` is replaced, a link included.
+pub fn replace_like(path: &Path, contents: &[u8], model: &Path) -> io::Result<()> {
+    write_beside(path, contents, Some(fs::metadata(model)?.permissions()))?.persist(path)?;
+    sync_folder(path)
+}
+
 /// Makes `path` with these contents and mode 0644, or fails with [`ErrorKind::AlreadyExists`].
 pub fn create_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     write_beside(path, contents, None)?.persist_noclobber(path)?;

@@ -9,6 +9,7 @@ mod readiness;
 mod scratch;
 mod snapshot;
 mod status;
+mod worktree;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -43,7 +43,12 @@ fn synopsis(path: &str, command: &Command) -> String {
     words.extend(command.has_subcommands().then(|| "<command>".to_owned()));
     words.extend(command.get_positionals().map(|argument| {
         let name = value_name(argument);
-        if argument.is_last_set() { format!("[-- {name}...]") } else { format!("<{name}>") }
+        match argument.get_action() {
+            _ if argument.is_last_set() => format!("[-- {name}...]"),
+            _ if !argument.is_required_set() => format!("[{name}]"),
+            clap::ArgAction::Append => format!("<{name}>..."),
+            _ => format!("<{name}>"),
+        }
     }));
     words.join(" ") + " [flags]"
 }

@@ -9,13 +9,13 @@ use clap::FromArgMatches;
 use dispat_core::workspace::LinkError;
 
 use super::scan::{Flag, Line};
-use super::{Arguments, commands_of, flags_of, grammar, help};
+use super::{Arguments, Command, commands_of, flags_of, grammar, help};
 use crate::failure::Failure;
 
 /// The flags that every command accepts, and ignores unless they are its own, so that a pipeline can
 /// pass one set to all. The list is closed: any other flag is an error where it is not read, because
 /// `dispat --json` must not publish.
-const TOLERATED: [&str; 14] = [
+const TOLERATED: [&str; 39] = [
     "package",
     "space",
     "group",
@@ -24,6 +24,31 @@ const TOLERATED: [&str; 14] = [
     "since",
     "consumers",
     "on-error",
+    "write",
+    "interactive",
+    "check",
+    "only-updated",
+    "range",
+    "match",
+    "manifests",
+    "write-version",
+    "no-replace",
+    "sync-lock",
+    "set-version",
+    "set",
+    "set-build",
+    "link",
+    "drop-links",
+    "set-local",
+    "link-local",
+    "unlink-local",
+    "replace",
+    "files",
+    "root-only",
+    "verify-unlinked",
+    "verify-linked",
+    "forbid-range",
+    "require-range",
     "changelog",
     "github",
     "format",
@@ -34,22 +59,7 @@ const TOLERATED: [&str; 14] = [
 
 /// Words that pipelines use for commands which this version lacks. Running a script of that name in
 /// place of the command could do anything.
-const RESERVED: [&str; 14] = [
-    "autoreplacer",
-    "autoversion",
-    "autowriter",
-    "changelog",
-    "commit",
-    "compute",
-    "exec",
-    "for",
-    "github",
-    "if",
-    "replacer",
-    "scanner",
-    "trigger",
-    "writer",
-];
+const RESERVED: [&str; 7] = ["changelog", "commit", "exec", "for", "github", "if", "trigger"];
 
 /// A command line, understood.
 #[derive(Debug)]
@@ -153,6 +163,11 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     let arguments = (grammar.clone().try_get_matches_from(ordered))
         .and_then(|matches| Arguments::from_arg_matches(&matches))
         .map_err(|error| usage(&path, first_paragraph(&error)))?;
+    if let Command::Manifests(command) = &arguments.command
+        && let Some(mistake) = command.mistake()
+    {
+        return Err(usage(&path, mistake));
+    }
     let lacks_half = |link: &String| {
         link.is_empty()
             || link

@@ -64,7 +64,7 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
     })
 }
 
-async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failure> {
+pub(super) async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failure> {
     let revision = match since {
         None => return Ok(Window::Pending),
         Some("all") => return Ok(Window::All),

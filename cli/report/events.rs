@@ -7,7 +7,7 @@ use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use tracing::{Span, error, info, info_span, trace, warn};
 
-use super::{lock, plan, pool, records, refusal, summary, worker};
+use super::{lock, manifests, plan, pool, records, refusal, summary, worker};
 
 /// Logs one event, with the fields of the place that it comes from.
 pub(crate) fn log(
@@ -28,6 +28,7 @@ pub(crate) fn log(
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
         Event::Sweep(event) => sweep(event),
+        Event::Manifest(event) => manifests::event(event),
         Event::Pool(event) => pool::event(event),
         Event::Worker(event) => worker::event(event),
         Event::Record(event) => records::event(event),
@@ -86,6 +87,7 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::Succeeded => info!("{stage} succeeded"),
         TaskEvent::Failed(Step::Script, error) => error!(error, "{stage} script failed"),
         TaskEvent::Failed(Step::Hook(hook), error) => error!(error, "{} hook failed", hook.key()),
+        TaskEvent::Failed(Step::Manifests, error) => error!(error, "auto-versioning failed"),
         TaskEvent::Failed(Step::Login, error) => error!(error, "login failed"),
         TaskEvent::Failed(Step::Authorization, error) => {
             error!(error, code = Code::E336.as_str(), "{stage} refused")

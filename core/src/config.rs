@@ -8,6 +8,7 @@
 //! through `field`, which converts types and notices the keys that nobody asked for, so a new key
 //! is one line in the reader of its section. Files come in through [`Files`].
 
+mod amend;
 mod discover;
 mod document;
 pub mod env_file;
@@ -21,6 +22,10 @@ mod root;
 mod starter;
 mod syntax;
 
+pub use amend::Amended;
+pub(crate) use amend::amend;
+pub use discover::declared::{Declared, discover_declared};
+pub(crate) use discover::declared::{Edge, End};
 pub use discover::{Discovered, discover};
 pub use error::ConfigError;
 pub use files::{Entry, Files};

@@ -1,8 +1,10 @@
 //! What the protocols report as they go. How it looks is for the receiver to decide.
 
+mod manifest;
 mod pool;
 mod worker;
 
+pub use manifest::*;
 pub use pool::*;
 pub use worker::*;
 
@@ -67,6 +69,8 @@ pub enum Event<'a> {
     Task(TaskEvent<'a>),
     /// A package's turn in a sweep moved on.
     Sweep(SweepEvent<'a>),
+    /// Something happened to a manifest.
+    Manifest(ManifestEvent<'a>),
     /// The orchestrator has dealt with its workers.
     Pool(PoolEvent<'a>),
     /// A worker has dealt with its mailbox.
@@ -140,6 +144,8 @@ pub enum Step {
     Script,
     /// A hook around them.
     Hook(Slot),
+    /// Rewriting the package's manifests.
+    Manifests,
     /// The login of the space.
     Login,
     /// The check that the run still holds its locks.

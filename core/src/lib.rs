@@ -6,6 +6,7 @@
 
 pub mod code;
 pub mod commit;
+pub mod compute;
 pub mod config;
 pub mod context;
 pub mod contract;
@@ -18,6 +19,8 @@ pub mod history;
 pub mod interrupt;
 pub mod lock;
 pub mod mail;
+pub mod manifest;
+mod markup;
 pub mod mask;
 pub mod name;
 pub mod notes;
@@ -28,6 +31,7 @@ pub mod panic;
 pub mod plan;
 pub mod pool;
 pub mod ports;
+pub mod reconcile;
 pub mod refusal;
 pub mod release;
 pub mod remote;

@@ -3,6 +3,7 @@
 //! A [`Workspace`] is valid by construction. Every id in it is in range and every script name has
 //! become its commands.
 
+mod auto_version;
 mod execution;
 mod flow;
 mod link;
@@ -16,6 +17,7 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use auto_version::*;
 pub use execution::*;
 pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
 pub use link::*;

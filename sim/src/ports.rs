@@ -3,6 +3,7 @@
 mod link;
 mod shell;
 mod store;
+mod worktree;
 
 use std::path::Path;
 use std::time::Duration;

@@ -5,6 +5,7 @@
 //! suspect.
 
 mod clashes;
+pub(super) mod declared;
 mod doubts;
 mod graph;
 mod ladder;
@@ -22,7 +23,7 @@ use super::keys::dormant::Dormant;
 use super::keys::versioning::{Axis, Mode};
 use super::root::RootConfig;
 use crate::name::{GroupName, RepositoryName, SpaceName};
-use crate::workspace::{Repository, Space, Workspace};
+use crate::workspace::{Package, Repository, Space, Workspace};
 use ladder::Settings;
 use survey::Survey;
 
@@ -43,6 +44,15 @@ pub struct Discovered {
 
 /// Finds the packages that `config` describes and settles all their settings.
 pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
+    discover_with(files, config, graph::connect)
+}
+
+/// [`discover`], with `connect` to deal with the dependencies.
+fn discover_with(
+    files: &dyn Files,
+    config: &RootConfig,
+    connect: impl FnOnce(&Survey<'_>, &mut [Package]) -> Result<()>,
+) -> Result<Discovered> {
     config.check_has_packages()?;
     let survey = Survey::take(files, config)?;
     let mut workspace = bare_workspace(config);
@@ -81,7 +91,7 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
         of_packages.push(settings);
     }
     workspace.groups = groups.into_iter().collect();
-    graph::connect(&survey, &mut workspace.packages)?;
+    connect(&survey, &mut workspace.packages)?;
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
     outputs::check(config, &workspace.packages, &of_packages)?;

@@ -1,5 +1,6 @@
 //! Configurations on a file system in memory.
 
+mod amending;
 mod doubts;
 mod env_files;
 mod execution;

@@ -6,6 +6,7 @@ mod leases;
 mod records;
 mod transfers;
 mod workbench;
+mod worktree;
 
 pub use checkout::*;
 pub use commands::*;
@@ -13,12 +14,13 @@ pub use leases::*;
 pub use records::*;
 pub use transfers::*;
 pub use workbench::*;
+pub use worktree::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
-pub trait Shell: Commands + Checkout + Records + Leases {}
+pub trait Shell: Commands + Checkout + Records + Leases + Worktree {}
 
-impl<T: Commands + Checkout + Records + Leases> Shell for T {}
+impl<T: Commands + Checkout + Records + Leases + Worktree> Shell for T {}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

@@ -16,6 +16,7 @@ use crate::outcome::{Critical, Status, Summary};
 use crate::plan::Plan;
 use crate::pool::Coordinator;
 use crate::ports::Head;
+use crate::reconcile::Reconciler;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::script::{Exports, OnFailure, Runner, Script, ScriptError};
@@ -32,6 +33,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) heads: &'a [Head],
     pub(super) pool: Option<&'a Coordinator<'l>>,
     pub(super) runner: Runner<'a>,
+    pub(super) reconciler: Reconciler<'a>,
     pub(super) progress: Progress,
     /// For each space, how its login went.
     logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
@@ -56,6 +58,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             heads,
             pool: None,
             runner: Runner::new(context, workspace, plan),
+            reconciler: Reconciler::new(context, workspace, plan),
             progress: Progress::new(workspace),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
             criticals: RefCell::default(),

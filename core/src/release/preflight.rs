@@ -32,11 +32,6 @@ pub(super) fn check_settings(
     if plan.releasing().next().is_none() {
         return Ok(());
     }
-    for package in plan.releasing().map(|planned| &workspace[planned.id]) {
-        if package.auto_version.as_ref().is_some_and(|policy| policy.rewrites_files) {
-            return Err(Refusal::Unsupported(format!("autoVersion of package {:?}", package.name)));
-        }
-    }
     if let Some(setting) = workspace.unsupported.iter().find(|setting| setting.is_unsafe_to_ignore)
     {
         return Err(Refusal::Unsupported(setting.key.to_owned()));

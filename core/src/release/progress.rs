@@ -131,7 +131,7 @@ impl PackageProgress {
         self.status.get() == Some(&Status::Published)
     }
 
-    fn has_fallen(&self) -> bool {
+    pub(super) fn has_fallen(&self) -> bool {
         matches!(self.status.get(), Some(Status::Failed { .. } | Status::Skipped { .. }))
     }
 }

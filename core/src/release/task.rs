@@ -1,5 +1,7 @@
 //! One task of one package: its hooks and commands, and what follows when it fails.
 
+mod versioning;
+
 use futures::TryFutureExt;
 
 use super::engine::Engine;
@@ -46,6 +48,8 @@ impl<'a, 'l> Task<'a, 'l> {
         let turn = async {
             if let Some(provider) = self.blocker() {
                 self.skip(provider).await;
+            } else if let Some(provider) = self.unpublished_provider().await {
+                self.skip(provider).await;
             } else if let Err(failure) = self.work().await {
                 self.fail(failure).await;
             }
@@ -85,20 +89,6 @@ impl<'a, 'l> Task<'a, 'l> {
         }
         self.emit(TaskEvent::Succeeded);
         Ok(())
-    }
-
-    /// The stages that write what every later build reads.
-    async fn take_up_versions(&self) -> Result<(), Failure> {
-        if self.stage == Stage::SyncLock {
-            let commands =
-                self.package.auto_version.as_ref().map_or(&[][..], |policy| &policy.sync_lock);
-            self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))
-        } else if self.updates.is_empty() && !self.planned.updates.is_empty() {
-            self.emit(TaskEvent::NoLiveUpdates);
-            Ok(())
-        } else {
-            self.frame(Slot::BeforeVersion, Slot::Version, Slot::PostVersion).await
-        }
     }
 
     /// A stage's commands between their two hooks.
@@ -147,6 +137,7 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn build(&self) -> Result<(), Failure> {
+        self.drop_fallen_versions().await?;
         let work = if self.planned.is_releasing() { Work::Build } else { Work::Prepare };
         let here = self.frame(Slot::BeforeBuild, Slot::Build, Slot::PostBuild);
         self.perform(work, here.map_ok(|()| Remark::default())).await.map(drop)

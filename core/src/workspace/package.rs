@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Alias, Changelog, EnvMap, Flow, Forge, PackageId, Placement, RepositoryId, Scripts, Sequence,
-    SpaceId,
+    Alias, AutoVersion, Changelog, EnvMap, Flow, Forge, PackageId, Placement, RepositoryId,
+    Scripts, SpaceId,
 };
 use crate::name::{GroupName, PackageName, RepoPath};
 use crate::tag_format::{TagFormat, TagPattern};
@@ -51,6 +51,8 @@ pub struct Package {
     pub placement: Placement,
     /// `autoVersion`, when it is on.
     pub auto_version: Option<Arc<AutoVersion>>,
+    /// The names that it answers to in manifests, before those that its own manifests state.
+    pub manifest_names: Vec<String>,
     /// Its changelog.
     pub changelog: Arc<Changelog>,
     /// Its releases on the forge.
@@ -80,6 +82,7 @@ impl Package {
             weight: Concurrency::default(),
             placement: Placement::default(),
             auto_version: None,
+            manifest_names: Vec::new(),
             changelog: Arc::default(),
             forge: Arc::default(),
         }
@@ -183,17 +186,6 @@ pub enum Awaited {
     Build,
     /// The provider's publish has ended.
     Publish,
-}
-
-/// What the engine needs of `autoVersion`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct AutoVersion {
-    /// Whether the policy rewrites manifests or has replace rules.
-    pub rewrites_files: bool,
-    /// The commands that bring lock files up to date.
-    pub sync_lock: Sequence,
-    /// How many packages may run them at once. 0 stands for 1.
-    pub sync_lock_concurrency: usize,
 }
 
 /// The ignore patterns of one level.

@@ -12,7 +12,7 @@ use crate::workspace::{Dependency, DependencyKind, Package, PackageId, SpaceId, 
 
 /// Whose declaration it is.
 #[derive(Clone, Copy)]
-enum Owner {
+pub(super) enum Owner {
     Root,
     Space(SpaceId),
     Package(PackageId),
@@ -41,7 +41,7 @@ pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<(
     Ok(())
 }
 
-fn edge(
+pub(super) fn edge(
     survey: &Survey<'_>,
     packages: &[Package],
     owner: Owner,

@@ -123,6 +123,7 @@ impl<'a> Settings<'a> {
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
             auto_version: self.auto_version(survey)?,
+            manifest_names: self.manifest_names.iter().map(|name| name.text.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
             forge: Arc::clone(&self.forge),
         })
@@ -183,9 +184,9 @@ impl<'a> Settings<'a> {
             }
         }
         Ok(Some(Arc::new(AutoVersion {
-            rewrites_files: keys.rewrites_files,
+            only: keys.only.iter().map(|name| name.text.as_str().into()).collect(),
             sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
-            sync_lock_concurrency: keys.sync_lock_concurrency,
+            ..keys.policy.clone()
         })))
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct Declaration {
     pub(crate) consumer: Option<Stated>,
     pub(crate) provider: Stated,
     pub(crate) kind: Option<String>,
+    pub(crate) keep: bool,
 }
 
 /// The form of the root and of spaces: an object keyed by consumer.
@@ -39,8 +40,8 @@ pub(super) fn providers(field: &Field<'_>) -> Result<Vec<Declaration>> {
 }
 
 fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration> {
-    let (provider, kind) = match item.value() {
-        Value::Text(name) => (name.clone(), None),
+    let (provider, kind, keep) = match item.value() {
+        Value::Text(name) => (name.clone(), None, false),
         Value::Object(_) => provider_object(item)?,
         _ => return Err(item.wants("a package name or an object with a provider")),
     };
@@ -58,15 +59,17 @@ fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration
         consumer,
         provider: item.place(provider),
         kind,
+        keep,
     })
 }
 
-fn provider_object(item: &Field<'_>) -> Result<(String, Option<String>)> {
-    let (mut provider, mut kind) = (String::new(), None);
+fn provider_object(item: &Field<'_>) -> Result<(String, Option<String>, bool)> {
+    let (mut provider, mut kind, mut keep) = (String::new(), None, false);
     for (key, field) in item.members()? {
         let field = field.labelled(format!("{}: {key}", item.label()));
         match (key.to_lowercase().as_str(), field.value()) {
-            (_, Value::Null) | ("keep", Value::Bool(_)) | ("external", Value::Bool(false)) => {}
+            (_, Value::Null) | ("external", Value::Bool(false)) => {}
+            ("keep", Value::Bool(stated)) => keep = *stated,
             ("provider", Value::Text(name)) => provider.clone_from(name),
             ("kind", Value::Text(name)) => {
                 kind = Some(name.clone()).filter(|name| !name.is_empty());
@@ -82,5 +85,5 @@ fn provider_object(item: &Field<'_>) -> Result<(String, Option<String>)> {
             }
         }
     }
-    Ok((provider, kind))
+    Ok((provider, kind, keep))
 }

@@ -1,7 +1,7 @@
 //! The keys that the root, a space and a package may each set.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
@@ -39,6 +39,8 @@ impl Level {
 /// What one level states. Whatever it leaves out is inherited.
 #[derive(Debug, Default)]
 pub(crate) struct Layer {
+    /// The file of a space or a package, if it is the whole of one.
+    pub(crate) file: Option<PathBuf>,
     pub(crate) scripts: BTreeMap<String, Sequence>,
     /// Names of scripts.
     pub(crate) flow: BTreeMap<Slot, Vec<Stated>>,
@@ -138,7 +140,8 @@ impl Layer {
             table.refuse(key, format_args!("{file} declares {key}, so the folder looks like a monorepo root of its own{remedy}"));
         }
         table.refuse("path", format_args!("path cannot be set in a {owner} folder's config file"));
-        Self::read(table, level, &format!("{}: ", path.display()))
+        let layer = Self::read(table, level, &format!("{}: ", path.display()));
+        Self { file: Some(path.to_owned()), ..layer }
     }
 }
 

@@ -112,7 +112,7 @@ fn auto_version_is_replaced_whole() {
         libs(&format!("{root}\npackages: {{ui: {{autoVersion: {{{keys}}}}}}}"))
             .package("ui")
             .auto_version
-            .map(|policy| (policy.rewrites_files, policy.sync_lock.len()))
+            .map(|policy| (policy.rewrites_files(), policy.sync_lock.len()))
     };
     assert_eq!(policy(""), Some((false, 1)));
     assert_eq!(policy("range: exact"), Some((true, 0)));

@@ -1,0 +1,54 @@
+//! The files that dispat edits itself.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use async_trait::async_trait;
+use dispat_core::ports::{EntryKind, ShellError, Worktree};
+
+use super::{LocalShell, failed};
+use crate::git::local::off_thread;
+use crate::{atomic_file, platform};
+
+#[async_trait]
+impl Worktree for LocalShell {
+    async fn list_folder(&self, folder: &Path) -> Result<Vec<(String, EntryKind)>, ShellError> {
+        let path = folder.to_owned();
+        off_thread(move || list(&path)).await.map_err(failed("list", folder))
+    }
+
+    async fn read_file(&self, file: &Path, limit: usize) -> Result<Vec<u8>, ShellError> {
+        let path = file.to_owned();
+        off_thread(move || read(&path, limit)).await.map_err(failed("read", file))
+    }
+
+    async fn replace_file(&self, file: &Path, contents: &[u8]) -> Result<(), ShellError> {
+        let (path, contents) = (file.to_owned(), contents.to_vec());
+        off_thread(move || atomic_file::replace(&path, &contents))
+            .await
+            .map_err(failed("write", file))
+    }
+}
+
+fn list(folder: &Path) -> io::Result<Vec<(String, EntryKind)>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let kind = match entry.file_type()? {
+            kind if kind.is_file() => EntryKind::File,
+            kind if kind.is_dir() => EntryKind::Folder,
+            kind if kind.is_symlink() => EntryKind::Link,
+            _ => continue,
+        };
+        entries.extend(entry.file_name().into_string().map(|name| (name, kind)));
+    }
+    Ok(entries)
+}
+
+fn read(file: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let opened = platform::open_regular(&fs::canonicalize(file)?, File::options().read(true))?;
+    let mut contents = Vec::new();
+    opened.take(limit as u64).read_to_end(&mut contents)?;
+    Ok(contents)
+}

@@ -1,0 +1,131 @@
+//! `dispat compute`: suggestions for the configuration, and applying those that are accepted.
+
+use std::io::{self, BufRead, Read};
+use std::path::Path;
+
+use dispat_adapters::atomic_file;
+use dispat_adapters::config_files::DiskFiles;
+use dispat_core::compute::{self, Computed, Suggestion};
+use dispat_core::config::{self, Amended, Declared};
+use dispat_core::event::{Event, Place};
+use tracing::warn;
+
+use super::{exit, say};
+use crate::arguments::manifests::ComputeArgs;
+use crate::failure::{Exit, Failure};
+use crate::log::{self, Stream};
+use crate::machine::Machine;
+use crate::report;
+use crate::session::{Process, Session, Setup};
+
+const MAX_ANSWER_BYTES: u64 = 4096;
+
+pub(super) fn run(Setup { process, config }: Setup, args: &ComputeArgs) -> Result<Exit, Failure> {
+    let (found, declared) = config::discover_declared(&DiskFiles, &config)
+        .map_err(|error| Failure::new("package discovery failed", error))?;
+    let session = Session { process, workspace: found.workspace };
+    session.process.block_on(suggest(&session, &declared, args))
+}
+
+async fn suggest(
+    session: &Session,
+    declared: &Declared,
+    args: &ComputeArgs,
+) -> Result<Exit, Failure> {
+    let (workspace, selection) = (&session.workspace, &session.select(&args.selection)?);
+    let machine = Machine::new(&session.process);
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(workspace, selection, place, event)
+    };
+    let work = compute::compute(machine.context(&events), workspace, declared, selection);
+    let Computed { suggestions, detected, declared: edges, no_history } =
+        session.process.unless_interrupted(work).await?;
+    if let Some(error) = &no_history {
+        warn!(%error, "cannot read the tags, so no baselines are suggested");
+    }
+    if suggestions.is_empty() {
+        let subject =
+            if no_history.is_some() { "dependencies" } else { "dependencies and baselines" };
+        let scope =
+            if selection.is_everything() { String::new() } else { format!(" for {selection}") };
+        say(format_args!(
+            "{subject} are in sync{scope}: {detected} detected edge(s), {edges} declared"
+        ))?;
+        return Ok(Exit::Success);
+    }
+    let accepted = if args.interactive && !args.check {
+        choose(&session.process, &suggestions).await?
+    } else {
+        suggestions.iter().try_for_each(say)?;
+        if args.check || !args.write {
+            let count = suggestions.len();
+            say(format_args!(
+                "{count} suggestion(s); apply all with --write, choose with --interactive"
+            ))?;
+            return Ok(exit(args.check));
+        }
+        suggestions.iter().collect()
+    };
+    if accepted.is_empty() {
+        return say("nothing accepted; the configuration is unchanged").map(|()| Exit::Success);
+    }
+    let amended = compute::apply(&DiskFiles, declared, &accepted).map_err(|fault| {
+        Failure::new("cannot update the configuration", fault).state("nothing was written")
+    })?;
+    store(&amended)?;
+    let shown =
+        |path: &Path| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
+    let files = amended.iter().map(|file| shown(&file.path)).collect::<Vec<_>>().join(", ");
+    let count = accepted.len();
+    say(format_args!(
+        "applied {count} change(s) to {files} (previous copies carry the .backup suffix)"
+    ))?;
+    Ok(Exit::Success)
+}
+
+/// Asks about each suggestion. The end of the input declines the rest.
+async fn choose<'a>(
+    process: &Process,
+    suggestions: &'a [Suggestion],
+) -> Result<Vec<&'a Suggestion>, Failure> {
+    let mut accepted = Vec::new();
+    for suggestion in suggestions {
+        log::print(Stream::Stdout, &format!("{suggestion}\n  apply? [y/N] "))
+            .map_err(Failure::unwritten)?;
+        let read = tokio::task::spawn_blocking(|| {
+            let mut answer = Vec::new();
+            io::stdin().lock().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut answer).map(|_| answer)
+        });
+        match process.unless_interrupted(read).await? {
+            Ok(Ok(answer)) if !answer.is_empty() => {
+                let is_yes =
+                    matches!(answer.trim_ascii().to_ascii_lowercase().as_slice(), b"y" | b"yes");
+                accepted.extend(is_yes.then_some(suggestion));
+            }
+            _ => return say("").map(|()| accepted),
+        }
+    }
+    Ok(accepted)
+}
+
+/// Every copy is made before the first file is replaced.
+fn store(amended: &[Amended]) -> Result<(), Failure> {
+    let failure = |path: &Path, error: io::Error| {
+        Failure::new(
+            "cannot update the configuration",
+            format_args!("cannot write {}: {error}", path.display()),
+        )
+    };
+    for Amended { path, before, .. } in amended {
+        let backup = path.with_added_extension("backup");
+        atomic_file::replace_like(&backup, before, path)
+            .map_err(|error| failure(&backup, error).state("nothing was changed"))?;
+    }
+    for Amended { path, after, .. } in amended {
+        atomic_file::replace(path, after).map_err(|error| {
+            failure(path, error)
+                .state("other files may have changed; their previous copies end in .backup")
+        })?;
+    }
+    Ok(())
+}

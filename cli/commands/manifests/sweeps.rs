@@ -1,0 +1,150 @@
+//! `dispat autoversion`, `autowriter` and `autoreplacer`: edits in the packages that a sweep covers.
+
+use dispat_core::event::{Event, Place};
+use dispat_core::manifest::{Depth, RangePolicy, Replacement};
+use dispat_core::reconcile::{
+    Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
+};
+use dispat_core::selection::Cover;
+use dispat_core::sweep::{self, Tally};
+use dispat_core::workspace::{PackageId, ReplaceRule, Versioning};
+use tracing::{error, info, warn};
+
+use super::{exit, files, say};
+use crate::arguments::OnError;
+use crate::arguments::manifests::{
+    AutoreplacerArgs, AutoversionArgs, AutowriterArgs, FileSweepArgs, Manifests,
+};
+use crate::commands::run::window;
+use crate::failure::{Exit, Failure};
+use crate::machine::Machine;
+use crate::session::Session;
+use crate::{log, report};
+
+pub(super) async fn auto_version(
+    session: &Session,
+    args: &AutoversionArgs,
+) -> Result<Exit, Failure> {
+    let overrides = Overrides {
+        range: args.range.as_deref().map(RangePolicy::parse),
+        matching: args.matching.clone(),
+        depth: args.manifests.map(depth),
+        drops_manifests: args.manifests == Some(Manifests::None),
+        writes_version: args.write_version,
+        drops_rules: args.no_replace,
+    };
+    sweep(session, &args.sweep, args.locks.sync_lock != Some(false), async |sweep| {
+        let Tally { ran, failed, skipped, .. } = sweep.auto_version(&overrides).await;
+        info!(ran, failed, skipped, "auto-versioning finished");
+        Ok(failed > 0)
+    })
+    .await
+}
+
+pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Exit, Failure> {
+    let writing = Writing {
+        edits: args.edits.edits(),
+        depth: args.manifests.map_or(Depth::Root, depth),
+        local_ranges: args
+            .set_local
+            .then(|| RangePolicy::parse(args.range.as_deref().unwrap_or_default())),
+        linking: args
+            .link_local
+            .then_some(Linking::Link)
+            .or(args.unlink_local.then_some(Linking::Unlink)),
+    };
+    sweep(session, &args.sweep, args.locks.sync_lock != Some(false), async |sweep| {
+        let is_released = |id: &PackageId| session.workspace[*id].versioning != Versioning::None;
+        if args.link_local && sweep.covered.iter().any(is_released) {
+            warn!(
+                remedy = "run `dispat autowriter --unlink-local`",
+                "local links must be removed before publishing"
+            );
+        }
+        let written =
+            sweep.write(&writing).await.map_err(|fault| Failure::new("invalid edit", fault))?;
+        let Some(WriteTotals { tally, applied, skipped, missing, unmatched }) = written else {
+            info!("nothing to write");
+            return Ok(false);
+        };
+        let packages = tally.ran;
+        if log::is_json() {
+            info!(packages, applied, skipped, missing, "autowriter complete");
+        } else {
+            say(format_args!(
+                "{packages} package(s): {applied} applied, {skipped} skipped, {missing} missing"
+            ))?;
+        }
+        if sweep.covered.is_empty() {
+            return Ok(false);
+        }
+        if packages + tally.failed == 0 && !session.process.interrupt.is_raised() {
+            let cause = "no covered package has a manifest this command can write";
+            return Err(Failure::new("nothing to write to", cause)
+                .hint("--manifests all looks in sub-folders too"));
+        }
+        let unmatched = if args.edits.strict { &unmatched[..] } else { &[] };
+        for name in unmatched {
+            error!(name, "edit matched no manifest");
+        }
+        Ok(tally.failed + unmatched.len() > 0)
+    })
+    .await
+}
+
+pub(super) async fn replace(session: &Session, args: &AutoreplacerArgs) -> Result<Exit, Failure> {
+    let rule = |Replacement { find, write }| ReplaceRule { files: args.files.clone(), find, write };
+    let rules: Vec<_> = args.replace.replacements.iter().cloned().map(rule).collect();
+    sweep(session, &args.sweep, false, async |sweep| {
+        let (tally, ReplaceTotals { files, occurrences, found }) = sweep.replace(&rules).await;
+        let packages = tally.ran;
+        if log::is_json() {
+            info!(packages, files, occurrences, "autoreplacer complete");
+        } else {
+            say(format_args!(
+                "{packages} package(s): {files} file(s), {occurrences} occurrence(s)"
+            ))?;
+        }
+        Ok((packages > 0 && files::report_unfound(&args.replace, &found)) || tally.failed > 0)
+    })
+    .await
+}
+
+/// Plans, and gives the covered packages to `work`, which says whether anything has failed.
+async fn sweep(
+    session: &Session,
+    args: &FileSweepArgs,
+    syncs_locks: bool,
+    work: impl AsyncFnOnce(ManifestSweep<'_>) -> Result<bool, Failure>,
+) -> Result<Exit, Failure> {
+    let (workspace, selection) = (&session.workspace, session.select(&args.selection)?);
+    let plan = &session.plan().await?;
+    report::plan::diagnostics(workspace, plan);
+    report::plan::require_sound(plan)?;
+    let window = window(session, args.since.as_deref()).await?;
+    let Cover { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
+    for package in outside {
+        info!(package = %workspace[package].name, "package is outside the window, nothing to do");
+    }
+    let machine = Machine::new(&session.process);
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::events::log(workspace, &selection, place, event)
+    };
+    let sweep = ManifestSweep {
+        context: machine.context(&events),
+        workspace,
+        plan,
+        covered: &packages,
+        on_error: match args.on_error {
+            OnError::Skip => sweep::OnError::Skip,
+            OnError::Continue => sweep::OnError::Continue,
+        },
+        only_updated: args.only_updated,
+        syncs_locks,
+    };
+    Ok(exit(work(sweep).await? || session.process.interrupt.is_raised()))
+}
+
+fn depth(manifests: Manifests) -> Depth {
+    if manifests == Manifests::All { Depth::All } else { Depth::Root }
+}

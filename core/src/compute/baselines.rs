@@ -1,0 +1,104 @@
+//! First versions, for the packages that have a version in their manifests and none in the tags.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Change, Suggestion};
+use crate::context::Context;
+use crate::event::{Event, ManifestEvent, Place};
+use crate::name::TagName;
+use crate::ports::ShellError;
+use crate::reconcile::Source;
+use crate::selection::Selection;
+use crate::version::Version;
+use crate::workspace::{Package, Repository, Versioning, Workspace};
+
+pub(super) async fn suggest(
+    context: Context<'_>,
+    workspace: &Workspace,
+    selection: &Selection,
+    sources: &[Vec<Source>],
+) -> Result<Vec<Suggestion>, ShellError> {
+    let mut tags = Vec::new();
+    for repository in &workspace.repositories {
+        tags.push(reachable_tags(context, repository).await?);
+    }
+    let mut packages: Vec<_> =
+        workspace.packages().filter(|(id, _)| selection.contains(*id)).collect();
+    packages
+        .retain(|(_, package)| package.initial.is_none() && package.versioning != Versioning::None);
+    packages.sort_by_key(|(_, package)| &package.name);
+    let suggestions = packages.into_iter().filter_map(|(id, package)| {
+        let reason = match &tags[package.repository.0] {
+            Some(tags) => lack(workspace, package, tags)?,
+            None => "the repository has no commits yet".to_owned(),
+        };
+        let (version, path) = stated(context, package, &sources[id.0])?;
+        let line =
+            format!("+ initial {} {version}  {path} declares {version}; {reason}", package.name);
+        Some(Suggestion { change: Change::Initial(package.name.to_string(), version), line })
+    });
+    Ok(suggestions.collect())
+}
+
+/// The tags that a plan would see, unless there is no commit.
+async fn reachable_tags(
+    context: Context<'_>,
+    repository: &Repository,
+) -> Result<Option<BTreeSet<TagName>>, ShellError> {
+    if context.step(context.shell.head(repository)).await?.commit.is_none() {
+        return Ok(None);
+    }
+    let tags = context.step(context.shell.tags(repository)).await?;
+    let targets: Vec<_> = tags.iter().map(|tag| tag.target).collect();
+    let reached = context.step(context.shell.head_reaches(repository, &targets)).await?;
+    Ok(Some(tags.into_iter().zip(reached).filter(|it| it.1).map(|(tag, _)| tag.name).collect()))
+}
+
+/// Why `tags` give `package` no stable version, if they give none.
+fn lack(workspace: &Workspace, package: &Package, tags: &BTreeSet<TagName>) -> Option<String> {
+    let (pattern, prefix) = (&package.tags, package.tags.prefix());
+    let own = || {
+        tags.range(TagName::new(prefix)..)
+            .map(TagName::as_str)
+            .take_while(|it| it.starts_with(prefix))
+    };
+    if own().filter_map(|tag| pattern.read(tag)).any(|version| version.pre.is_empty()) {
+        return None;
+    }
+    let is_stray = |tag: &&str| {
+        pattern.fits(tag) && workspace.packages.iter().all(|it| it.tags.read(tag).is_none())
+    };
+    Some(
+        own().filter(is_stray).last().map_or("no release tag yet".into(), |tag| {
+            format!("newest tag {tag} is not a version")
+        }),
+    )
+}
+
+/// The one version that the manifests agree on, and the first that states it.
+fn stated<'a>(
+    context: Context<'_>,
+    package: &Package,
+    sources: &'a [Source],
+) -> Option<(Version, &'a str)> {
+    let versioned = || sources.iter().filter(|it| it.version.is_some() && it.is_about(package));
+    let has_root = versioned().any(|source| source.is_root);
+    let mut versions = BTreeMap::new();
+    for source in versioned().filter(|source| source.is_root == has_root) {
+        if let Some(version) = source.version.as_deref().and_then(|text| Version::parse(text).ok())
+        {
+            versions.entry(version).or_insert(source.document.path());
+        }
+    }
+    if versions.len() > 1 {
+        let versions: Vec<_> = versions.keys().map(Version::to_string).collect();
+        context.emit(
+            Place::Package(&package.name),
+            Event::Manifest(ManifestEvent::Disagreement(&versions)),
+        );
+        return None;
+    }
+    versions
+        .pop_first()
+        .filter(|(version, _)| version.pre.is_empty() && *version != Version::new(0, 0, 0))
+}

@@ -1,0 +1,160 @@
+//! Giving keys of the configuration new values, and leaving the rest of their files as it is.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
+
+use super::files::{Files, MAX_BYTES, resolve};
+use super::syntax::Format;
+use crate::markup::{Encoding, Fault, Member, Node, Result, json, toml, yaml};
+
+/// More `$ref`s than a configuration that loads can have on the way to a key.
+const MAX_HOPS: usize = 64;
+
+/// Where a value stands. The keys match in any case, and may lead through `$ref`s.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Home {
+    pub(super) file: PathBuf,
+    pub(super) keys: Vec<String>,
+}
+
+/// A configuration file with its new content. Nothing has been written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Amended {
+    /// The file.
+    pub path: PathBuf,
+    /// What it holds.
+    pub before: Vec<u8>,
+    /// What it is to hold.
+    pub after: Vec<u8>,
+}
+
+impl Home {
+    pub(super) fn under(&self, keys: &[&str]) -> Self {
+        let mut home = self.clone();
+        home.keys.extend(keys.iter().map(|key| (*key).to_owned()));
+        home
+    }
+
+    /// The file that really holds the value, and the keys as that spells them.
+    fn locate(&self, files: &dyn Files) -> Result<Self> {
+        let mut home = self.clone();
+        for _ in 0..MAX_HOPS {
+            let top = parse(&home.file, &Encoding::decode(&read(files, &home.file)?)?.1)?;
+            let (mut node, mut depth) = (&top, 0);
+            while let Some(member) = home.keys.get(depth).and_then(|key| member(node, key)) {
+                home.keys[depth].clone_from(&member.key);
+                (node, depth) = (&member.node, depth + 1);
+            }
+            let (reference, is_reached) = (&node["$ref"], depth == home.keys.len());
+            let refuse = |why| {
+                Fault::new(format_args!(
+                    "{} cannot be rewritten in place: {why}",
+                    self.keys.join(".")
+                ))
+            };
+            let target = match reference.items() {
+                _ if reference.is_null() && is_reached && holds_reference(node) => {
+                    return Err(refuse("a part of it is a $ref; write that part out"));
+                }
+                _ if reference.is_null() => return Ok(home),
+                _ if is_reached && node.members().len() > 1 => {
+                    return Err(refuse(
+                        "it is a $ref with keys beside it; move those into the fragment",
+                    ));
+                }
+                [] => reference,
+                [only] => only,
+                _ => {
+                    return Err(refuse(
+                        "it lies under a $ref of several files; point the $ref at a single file",
+                    ));
+                }
+            };
+            let folder = home.file.parent().unwrap_or(&home.file);
+            let file = resolve(folder, Path::new(target.text().unwrap_or_default()));
+            home = Self { file, keys: home.keys.split_off(depth) };
+        }
+        Err(Fault::new("the $refs lead in a circle"))
+    }
+}
+
+/// Prepares the files that give each home its value.
+pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<Amended>> {
+    let mut located = BTreeMap::new();
+    for (home, value) in values {
+        let found = home.locate(files).map_err(|fault| fault.of(home.file.display()))?;
+        if located.insert(found.clone(), value).is_some_and(|other| other != value) {
+            let cause =
+                "this fragment cannot be rewritten in place: two keys share it, and would differ";
+            return Err(Fault::new(cause).of(found.file.display()));
+        }
+    }
+    let mut amended: Vec<Amended> = Vec::new();
+    for (Home { file, keys }, value) in located {
+        let mut draft = if let Some(draft) = amended.pop_if(|draft| draft.path == file) {
+            draft
+        } else {
+            let before = read(files, &file)?;
+            Amended { path: file.clone(), after: before.clone(), before }
+        };
+        draft.after =
+            set(&file, &draft.after, &keys, value).map_err(|fault| fault.of(file.display()))?;
+        amended.push(draft);
+    }
+    Ok(amended)
+}
+
+fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u8>> {
+    let (encoding, text) = Encoding::decode(bytes)?;
+    let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+    let text = match Format::of(file) {
+        Some(Format::Yaml) => yaml::set(&text, &keys, value)?,
+        Some(Format::Toml) => toml::set(&text, &keys, value)?,
+        Some(Format::Json) | None => json::set(&text, &keys, value)?,
+    };
+    if parse(file, &text).is_ok_and(|top| says(top.at(&keys), value)) {
+        return Ok(encoding.encode(&text));
+    }
+    Err(Fault::new(format_args!(
+        "{} cannot be rewritten in place; edit it by hand",
+        keys.join(".")
+    )))
+}
+
+/// Whether `node` holds `value`, whatever the order of its lists.
+fn says(node: &Node, value: &Json) -> bool {
+    match value {
+        Json::Object(members) => {
+            node.members().len() == members.len()
+                && members.iter().all(|(key, it)| says(&node[key.as_str()], it))
+        }
+        Json::Array(items) => items.iter().all(|item| node.items().iter().any(|it| says(it, item))),
+        Json::String(text) => node.text() == Some(text),
+        _ => !node.is_null(),
+    }
+}
+
+fn read(files: &dyn Files, file: &Path) -> Result<Vec<u8>> {
+    files
+        .read(file, MAX_BYTES)
+        .map_err(|error| Fault::new(format_args!("cannot read {}: {error}", file.display())))
+}
+
+fn parse(file: &Path, text: &str) -> Result<Node> {
+    match Format::of(file) {
+        Some(Format::Yaml) => yaml::parse(text),
+        Some(Format::Toml) => toml::parse(text),
+        Some(Format::Json) | None => json::parse(text),
+    }
+}
+
+fn member<'a>(node: &'a Node, key: &str) -> Option<&'a Member> {
+    node.members().iter().rfind(|member| member.key.to_lowercase() == key.to_lowercase())
+}
+
+fn holds_reference(node: &Node) -> bool {
+    node.items().iter().any(holds_reference)
+        || node.members().iter().any(|member| member.key == "$ref" || holds_reference(&member.node))
+}

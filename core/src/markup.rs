@@ -1,0 +1,51 @@
+//! Structured text with the position of every value, so that an edit changes nothing but its target.
+//!
+//! The parsers only read. A write splices bytes into the text that they read, and is never a
+//! document printed anew.
+
+mod encoding;
+pub(crate) mod json;
+pub(crate) mod lines;
+mod slot;
+pub(crate) mod toml;
+mod tree;
+pub(crate) mod xml;
+pub(crate) mod yaml;
+
+use std::fmt::Display;
+
+pub(crate) use encoding::Encoding;
+pub(crate) use slot::{Quoting, Slot, fill};
+pub(crate) use tree::{Layout, Member, Node, Value};
+
+use crate::ports::ShellError;
+
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// A file cannot be read, or cannot take an edit. The text says which and why.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Fault(String);
+
+impl Fault {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    /// A fault at byte `offset` of `text`. The line is never quoted, since it could hold a secret.
+    pub(crate) fn at(text: &str, offset: usize, message: impl Display) -> Self {
+        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        Self(format!("line {line}: {message}"))
+    }
+
+    /// This fault as one of `file`.
+    pub(crate) fn of(self, file: impl Display) -> Self {
+        Self(format!("{file}: {self}"))
+    }
+}
+
+impl From<ShellError> for Fault {
+    fn from(ShellError(message): ShellError) -> Self {
+        Self(message)
+    }
+}

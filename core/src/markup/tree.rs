@@ -1,0 +1,106 @@
+//! The one tree that JSON, TOML and YAML are read into.
+
+use std::ops::{Index, Range};
+
+use super::{Fault, Result, Slot};
+
+/// A value and its bytes. Indexing by a key that it lacks gives a null, so look-ups chain.
+#[derive(Debug, Clone)]
+pub(crate) struct Node {
+    pub(crate) value: Value,
+    pub(crate) span: Range<usize>,
+    pub(crate) layout: Layout,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Value {
+    Null,
+    Bool(bool),
+    /// A number or a date of JSON or TOML. YAML's are text.
+    Other,
+    Text(String, Option<Slot>),
+    List(Vec<Node>),
+    Map(Vec<Member>),
+}
+
+/// How a value is written down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// As a scalar, or between brackets.
+    Inline,
+    /// As lines of its own: an indented block, or a table under its header.
+    Block,
+    /// Not in one place of its own: it is an alias, or is implied by dotted keys.
+    Elsewhere,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Member {
+    pub(crate) key: String,
+    pub(crate) key_span: Range<usize>,
+    pub(crate) node: Node,
+}
+
+static ABSENT: Node = Node { value: Value::Null, span: 0..0, layout: Layout::Elsewhere };
+
+impl Node {
+    pub(crate) fn members(&self) -> &[Member] {
+        if let Value::Map(members) = &self.value { members } else { &[] }
+    }
+
+    pub(crate) fn items(&self) -> &[Node] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
+    /// The member called `key`. Of several, the last counts.
+    pub(crate) fn member(&self, key: &str) -> Option<&Member> {
+        self.members().iter().rfind(|member| member.key == key)
+    }
+
+    pub(crate) fn at(&self, keys: &[&str]) -> &Self {
+        keys.iter().fold(self, |node, key| &node[*key])
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let Value::Text(text, _) = &self.value { Some(text) } else { None }
+    }
+
+    pub(crate) fn slot(&self) -> Option<&Slot> {
+        if let Value::Text(_, slot) = &self.value { slot.as_ref() } else { None }
+    }
+
+    pub(crate) fn is_true(&self) -> bool {
+        matches!(self.value, Value::Bool(true))
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    /// This node, if it is a map or an empty document.
+    pub(crate) fn into_map(self) -> Result<Self> {
+        if self.is_map() || self.is_null() {
+            return Ok(self);
+        }
+        Err(Fault::new("the top level must be an object"))
+    }
+}
+
+impl Member {
+    /// From its key to the end of its value.
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.key_span.start..self.node.span.end.max(self.key_span.end)
+    }
+}
+
+impl Index<&str> for Node {
+    type Output = Self;
+
+    fn index(&self, key: &str) -> &Self {
+        self.member(key).map_or(&ABSENT, |member| &member.node)
+    }
+}

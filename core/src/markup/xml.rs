@@ -1,0 +1,44 @@
+//! XML: elements and attributes by their local names, with the slots of their values.
+
+use roxmltree::{Document, Node};
+
+use super::{Fault, Quoting, Result, Slot};
+
+/// The document in `text`, whose root element must be called `root`.
+pub(crate) fn parse<'a>(text: &'a str, root: &str) -> Result<Document<'a>> {
+    let document = Document::parse(text).map_err(Fault::new)?;
+    if document.root_element().tag_name().name() != root {
+        return Err(Fault::new(format_args!("the root element must be <{root}>")));
+    }
+    Ok(document)
+}
+
+pub(crate) fn is(node: Node<'_, '_>, name: &str) -> bool {
+    node.tag_name().name() == name
+}
+
+pub(crate) fn child<'a, 'i>(parent: Node<'a, 'i>, name: &str) -> Option<Node<'a, 'i>> {
+    parent.children().find(|node| is(*node, name))
+}
+
+/// What `element` says, trimmed, unless that is nothing.
+pub(crate) fn text(element: Node<'_, '_>) -> Option<String> {
+    let whole: String = element.children().filter(Node::is_text).filter_map(|n| n.text()).collect();
+    Some(whole.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// The slot of [`text`], if that is one run of characters.
+pub(crate) fn slot(element: Node<'_, '_>) -> Option<Slot> {
+    let (source, value) = (element.document().input_text(), text(element)?);
+    let is_whole =
+        |node: &Node<'_, '_>| node.is_text() && node.text().map(str::trim) == Some(&value);
+    let start = element.children().find(is_whole)?.range().start;
+    let (raw, after) = source[start..].split_once('<')?;
+    let span = super::lines::span_of(source, raw.trim());
+    (!after.starts_with("![")).then(|| Slot::new(source, span, &value, Quoting::XmlText))
+}
+
+pub(crate) fn attribute_slot(element: Node<'_, '_>, name: &str) -> Option<Slot> {
+    let (source, attribute) = (element.document().input_text(), element.attribute_node(name)?);
+    Some(Slot::new(source, attribute.range_value(), attribute.value(), Quoting::XmlAttribute))
+}
