@@ -1,6 +1,7 @@
 //! The command line, as types. Their doc comments are the help and the manual's page of commands.
 
 mod help;
+pub(crate) mod manifests;
 mod parse;
 mod scan;
 pub(crate) mod scripting;
@@ -73,6 +74,8 @@ pub(crate) enum Command {
     Run(RunArgs),
     #[command(flatten)]
     Scripting(scripting::Scripting),
+    #[command(flatten)]
+    Manifests(manifests::ManifestCommand),
     /// Run the tasks that an orchestrator puts in a mailbox
     Worker(WorkerArgs),
     /// Write a first configuration file

@@ -2,6 +2,7 @@
 
 mod init;
 mod lock;
+mod manifests;
 mod preview;
 mod recover;
 mod release;
@@ -59,6 +60,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
         |process: Process| process.set_up(global)?.with_workers(command.workers())?.discover();
     match command {
         Command::Init(args) => init::run(&process.folder, args),
+        Command::Manifests(command) => manifests::run(process, global, command),
         Command::Scripting(command) => scripting::run(process, global, command),
         Command::Lock(command) if command.is_of_releases() => {
             lock::run(&process.set_up(global)?, command)

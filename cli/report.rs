@@ -3,6 +3,7 @@
 pub(crate) mod events;
 mod forge;
 pub(crate) mod lock;
+pub(crate) mod manifests;
 pub(crate) mod plan;
 mod plan_document;
 pub(crate) mod pool;

@@ -10,6 +10,7 @@ mod scratch;
 mod snapshot;
 mod status;
 mod upstream;
+mod worktree;
 
 use std::io;
 use std::path::{Path, PathBuf};

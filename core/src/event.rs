@@ -1,11 +1,13 @@
 //! What the protocols report as they go. How it looks is for the receiver to decide.
 
 mod forge;
+mod manifest;
 mod pool;
 mod state;
 mod worker;
 
 pub use forge::*;
+pub use manifest::*;
 pub use pool::*;
 pub use state::*;
 pub use worker::*;
@@ -75,6 +77,8 @@ pub enum Event<'a> {
     Task(TaskEvent<'a>),
     /// A package's turn in a sweep moved on.
     Sweep(SweepEvent<'a>),
+    /// Something happened to a manifest.
+    Manifest(ManifestEvent<'a>),
     /// The orchestrator has dealt with its workers.
     Pool(PoolEvent<'a>),
     /// A worker has dealt with its mailbox.
@@ -152,6 +156,8 @@ pub enum Step {
     Script,
     /// A hook around them.
     Hook(Slot),
+    /// Rewriting the package's manifests.
+    Manifests,
     /// The login of the space.
     Login,
     /// The check that the run still holds its locks.

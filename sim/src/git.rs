@@ -212,7 +212,7 @@ impl Origin {
         for name in refs {
             match (name.as_tag(), self.refs.get(name)) {
                 (Some(tag), Some(Object::Commit(commit))) => {
-                    drop(clone.tags.edit().entry(tag).or_insert_with(|| Arc::clone(commit)))
+                    clone.tags.edit().entry(tag).or_insert_with(|| Arc::clone(commit));
                 }
                 _ => clone.loose.push(Arc::clone(&self.tip)),
             }

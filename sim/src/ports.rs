@@ -5,6 +5,7 @@ mod link;
 mod private;
 mod shell;
 mod store;
+mod worktree;
 
 use std::path::Path;
 use std::time::Duration;

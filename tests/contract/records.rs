@@ -40,7 +40,7 @@ on!(http; async fn the_records_and_nothing_else_go_in_one_push(site) {
     assert_eq!(push(site, &records).await, LANDED);
     assert_eq!(site.remote_refs(), [MAIN, "refs/tags/@acme/ui@1.0.0"]);
     assert!(site.server().requests().last().unwrap().writes(MAIN));
-    assert_eq!(site.checkout.commit_of("origin/main"), records.commit.to_string());
+    assert_eq!(site.checkout.commit_of("origin/main"), records.branch.clone().unwrap().1.to_string());
     assert_eq!(push(site, &records).await, LANDED);
 });
 
@@ -84,7 +84,7 @@ on!(path; async fn only_a_forced_tag_replaces_one_of_the_remote(site) {
         push(site, &records).await,
         PushOutcome::Landed { overwritten: vec!["latest".into()] }
     );
-    assert_eq!(site.origin().commit_of("latest"), records.commit.to_string());
+    assert_eq!(site.origin().commit_of("latest"), records.branch.clone().unwrap().1.to_string());
 });
 
 on!(path, http; async fn the_users_hook_may_stop_the_push(site) {
@@ -103,7 +103,7 @@ on!(http; async fn a_lost_answer_is_unknown(site) {
 
 on!(path; async fn more_tags_than_a_command_line_holds_are_one_push(site) {
     let mut records = release(site, &[]);
-    let (commit, folders) = (records.commit, vec!["x".repeat(200); 10].join("/"));
+    let (commit, folders) = (records.branch.clone().unwrap().1, vec!["x".repeat(200); 10].join("/"));
     let names: Vec<_> = (1000..1600).map(|at| format!("{folders}/{at}")).collect();
     let packed: Vec<_> = names.iter().map(|name| format!("{commit} refs/tags/{name}\n")).collect();
     site.checkout.write(".git/packed-refs", packed.concat());

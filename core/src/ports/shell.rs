@@ -8,6 +8,7 @@ mod records;
 mod transfers;
 mod upstream;
 mod workbench;
+mod worktree;
 
 pub use checkout::*;
 pub use commands::*;
@@ -17,12 +18,13 @@ pub use records::*;
 pub use transfers::*;
 pub use upstream::*;
 pub use workbench::*;
+pub use worktree::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
-pub trait Shell: Commands + Checkout + Records + Upstream + Leases + Http {}
+pub trait Shell: Commands + Checkout + Records + Upstream + Leases + Http + Worktree {}
 
-impl<T: Commands + Checkout + Records + Upstream + Leases + Http> Shell for T {}
+impl<T: Commands + Checkout + Records + Upstream + Leases + Http + Worktree> Shell for T {}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

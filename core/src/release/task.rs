@@ -1,6 +1,9 @@
 //! One task of one package: its hooks and commands, and what follows when it fails.
 
+mod versioning;
+
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
 
@@ -16,7 +19,7 @@ use crate::plan::{Planned, ProviderUpdate};
 use crate::pool::{Job, Remark, no_publication};
 use crate::runs::{Guard, Standing};
 use crate::script::{Exports, OnFailure, Script, ScriptError, Variables};
-use crate::workspace::{Package, PackageId, Slot};
+use crate::workspace::{LockRule, Package, PackageId, Slot};
 
 const VERSION: [Slot; 3] = [Slot::BeforeVersion, Slot::Version, Slot::PostVersion];
 const BUILD: [Slot; 3] = [Slot::BeforeBuild, Slot::Build, Slot::PostBuild];
@@ -62,6 +65,8 @@ impl<'a, 'l> Task<'a, 'l> {
         self.updates = engine.progress.live_updates(self.planned);
         let turn = async {
             if let Some(provider) = self.blocker() {
+                self.skip(provider).await;
+            } else if let Some(provider) = self.unpublished_provider().await {
                 self.skip(provider).await;
             } else if let Err(failure) = self.work().await {
                 self.fail(failure).await;
@@ -117,14 +122,14 @@ impl<'a, 'l> Task<'a, 'l> {
             self.take_snapshot().await;
             self.guarded(&[Slot::BeforeAll], self.hook(Slot::BeforeAll)).await?;
         }
-        let versions: &[_] = if self.stage == Stage::Version { &VERSION } else { &[] };
-        match (self.stage, self.engine.pool) {
-            (Stage::Publish, _) => return self.publish_and_record().await,
-            (Stage::Build, _) => self.guarded(&BUILD, self.build()).await?,
-            (_, Some(pool)) => {
-                self.guarded(versions, pool.writing(self.take_up_versions())).await?
+        match self.stage {
+            Stage::Version => self.guarded(&VERSION, self.writing(self.take_up_versions())).await?,
+            Stage::SyncLock => self.syncing(self.take_up_versions()).await?,
+            Stage::Build => {
+                self.drop_fallen_versions().await?;
+                self.guarded(&BUILD, self.build()).await?;
             }
-            (_, None) => self.guarded(versions, self.take_up_versions()).await?,
+            Stage::Publish => return self.publish_and_record().await,
         }
         self.emit(TaskEvent::Succeeded);
         Ok(())
@@ -138,16 +143,25 @@ impl<'a, 'l> Task<'a, 'l> {
     ) -> Result<T, Failure> {
         let rules: Vec<_> =
             slots.iter().flat_map(|slot| self.package.flow.locks(*slot)).cloned().collect();
+        self.under(&rules, slots.contains(&Slot::Publish), work).await
+    }
+
+    async fn under<T>(
+        &self,
+        rules: &[Arc<LockRule>],
+        is_publication: bool,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         let work = Box::pin(work);
         let work = async |guard: Option<&Guard>| {
             self.guard.replace(guard.cloned());
             work.await
         };
-        let ended = self.engine.run.under(self.place(), &rules, || self.variables(), work).await;
+        let ended = self.engine.run.under(self.place(), rules, || self.variables(), work).await;
         self.guard.take();
         match ended {
             // A version that the registry has taken is published, whatever has become of a lock.
-            Ok((Ok(done), _)) if slots.contains(&Slot::Publish) => Ok(done),
+            Ok((Ok(done), _)) if is_publication => Ok(done),
             Ok((Err(failure), _)) if failure.step == Step::Pool(Code::E228) => Err(failure),
             Ok((result, None)) => result,
             Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
@@ -166,20 +180,6 @@ impl<'a, 'l> Task<'a, 'l> {
             &self.updates,
             &self.progress.exports.borrow(),
         )
-    }
-
-    /// The stages that write what every later build reads.
-    async fn take_up_versions(&self) -> Result<(), Failure> {
-        if self.stage == Stage::SyncLock {
-            let commands =
-                self.package.auto_version.as_ref().map_or(&[][..], |policy| &policy.sync_lock);
-            self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))
-        } else if self.updates.is_empty() && !self.planned.updates.is_empty() {
-            self.emit(TaskEvent::NoLiveUpdates);
-            Ok(())
-        } else {
-            self.frame(Slot::BeforeVersion, Slot::Version, Slot::PostVersion).await
-        }
     }
 
     /// A stage's commands between their two hooks.
