@@ -7,6 +7,7 @@ mod examples;
 mod forge;
 mod init;
 mod layout;
+mod ledger;
 mod lock;
 mod log;
 mod manifests;

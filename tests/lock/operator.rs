@@ -41,7 +41,7 @@ fn status_shows_the_holder_and_the_age_of_the_lock() {
     let expected = json!({
         "id": ATTEMPT, "object": object, "attempt": ATTEMPT, "host": "ci-7", "pid": 3412,
         "since": "2020-08-12T05:41:09.882374Z", "ageSeconds": null, "actor": "release-bot",
-        "lease": null, "run": null, "url": null,
+        "lease": null, "run": null, "url": null, "ledger": null, "alive": null, "leaseExpiresAt": null,
     });
     assert_eq!(holder, expected);
 }

@@ -68,6 +68,20 @@ fn a_worker_that_is_killed_in_a_publication_leaves_the_lock_and_the_evidence() {
     let id = run.event("release lock retained")["attempt"].as_str().unwrap().to_owned();
     farm.dispat(["lock", "break", "--id", &id]).exits(1);
     assert!(farm.origin().lock().is_some());
+
+    farm.orchestrate(&["recover", "--yes"]).run().exits(1).says("started on a");
+    let [authentic, forged] =
+        ["", "^{tree}"].map(|suffix| farm.mailbox.git(["rev-parse", &format!("{branch}{suffix}")]));
+    let forged = farm.mailbox.git(["commit-tree", "-m", "forged", &format!("{forged}:dispat")]);
+    farm.mailbox.git(["branch", "--force", branch, &forged]);
+    farm.orchestrate(&["recover"])
+        .run()
+        .succeeds()
+        .says("is not authentic")
+        .never_says("left in its mailbox");
+    farm.mailbox.git(["branch", "--force", branch, &authentic]);
+    farm.orchestrate(&["recover", "--yes", "--not-published", "core"]).run().succeeds();
+    assert_eq!((farm.branches(), farm.origin().lock()), (Vec::new(), None));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{chain, single, statuses};
 use crate::support::git_server::{Fault, GitServer, On};
-use crate::support::{Checkout, GATE, Monorepo};
+use crate::support::{Checkout, Monorepo};
 
 const BRANCH: &str = "refs/heads/main";
 
@@ -50,19 +50,14 @@ fn a_branch_that_a_script_checks_out_is_not_pushed() {
 }
 
 #[test]
-fn a_branch_that_moved_gets_no_tag_and_the_remedy_finishes_the_job() {
-    let repo = single().pushing().stage("publish", GATE).build();
-    let run = repo.command(["release"]).json().spawn();
-    repo.wait_at_gate();
-    let other = repo.clone_as("other");
-    other.commit("docs(ui): explain");
-    other.git(["push"]);
-    repo.open_gate();
-    let run = run.wait();
+fn without_a_ledger_the_remedy_of_a_failed_push_finishes_the_job() {
+    let repo = single().pushing().config(json!({ "state": { "ledger": false } })).build();
+    repo.origin().write_script("hooks/update", r#"[ "$1" != refs/heads/main ]"#);
+    let run = repo.command(["release"]).json().run();
     assert_eq!(statuses(run.exits(1)), ["ui published"]);
-    assert_eq!(repo.origin().tags(), [""; 0]);
+    assert_eq!(repo.origin().git(["for-each-ref", "refs/tags", "refs/dispat/ledger"]), "");
 
-    repo.git(["pull", "--no-rebase", "--no-edit"]);
+    repo.origin().write_script("hooks/update", "true");
     let failure = run.event("push failed");
     let (_, push) = failure["remedy"].as_str().unwrap().split_once("then git ").unwrap();
     repo.git(push.split(' '));

@@ -13,6 +13,10 @@ pub(crate) const NOTE: &str = r#"echo $DISPAT_PACKAGE $DISPAT_STAGE >>"$SANDBOX/
 /// Writes the version in the journal, which then stands for a registry.
 pub(crate) const UPLOAD: &str = r#"echo $DISPAT_TAG >>"$SANDBOX/journal""#;
 
+/// Asks that registry for the version.
+pub(crate) const VERIFY: &str =
+    r#"touch "$SANDBOX/journal"; grep -qxF "$DISPAT_TAG" "$SANDBOX/journal""#;
+
 /// Says that it has got here, and stays until the test opens the gate or ends.
 pub(crate) const GATE: &str = r#"echo $$ >"$SANDBOX/reached"
 until [ -e "$SANDBOX/open" ] || [ ! -d "$SANDBOX" ]; do sleep 0.02; done"#;
@@ -58,6 +62,17 @@ impl Repo {
         let format = "--format=%(objectname)";
         Some(self.git(["for-each-ref", format, "refs/tags/dispat-release-lock"]))
             .filter(|id| !id.is_empty())
+    }
+
+    /// Stands for waiting until the lease of every run on this remote has lapsed.
+    pub(crate) fn lapse_leases(&self) {
+        let script = r#"for ref in $(git for-each-ref --format='%(refname)' refs/dispat/leases); do
+            blob=$(git show "$ref:document" | sed 's/"expiresAt":"2/"expiresAt":"1/' | git hash-object -w --stdin)
+            tree=$(printf '100644 blob %s\tdocument\n' "$blob" | git mktree)
+            git update-ref "$ref" "$(git commit-tree -m lapsed "$tree")"
+        done"#;
+        let mut shell = self.sandbox().command("sh");
+        assert!(shell.args(["-ec", script]).current_dir(self.root()).status().unwrap().success());
     }
 
     /// Puts a lock with these lines in this repository, over any other, and gives its object.

@@ -99,7 +99,12 @@ impl Exclusion {
 
     fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
         let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
-        run.is_leaving |= request.topic() == Topic::DeleteLock;
+        // A run that waits withdraws one claim before it makes the next.
+        run.is_leaving = match request.topic() {
+            Topic::DeleteLock => true,
+            Topic::PushLock => false,
+            _ => run.is_leaving,
+        };
         require!(
             run.has_lease || !request.is_remote(),
             LeaseFirst,

@@ -31,7 +31,7 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario {
         name: "crash-with-ledger",
         story: "A run dies between publishing and tagging. The ledger and the registry keep that from happening twice.",
-        cues: &[Cue::on(A, Publish(CORE), Finish), Cue::strike(A, Whole, Death)],
+        cues: &[Cue::on(A, Publish(CORE), Arrive), Cue::strike(A, Whole, Death)],
         marks: &[Mark::FoundInRegistry, Mark::Settled],
         ..SOUND
     },

@@ -1,0 +1,77 @@
+//! `dispat recover` and `lock.takeover`.
+
+use serde_json::{Value, json};
+
+use super::{crashed, entries, kill_at_gate, refusing, single, verified};
+use crate::support::{GATE, wait_until};
+
+#[test]
+fn recover_says_what_it_would_do_and_refuses_a_live_run_or_an_open_question() {
+    let repo = crashed(refusing(single()), true);
+    let refs = repo.origin().git(["for-each-ref"]);
+    repo.dispat(["recover"]).succeeds().says("ui 0.1.0").says("--yes would be refused");
+    repo.dispat(["recover", "--yes", "--published", "ui"]).exits(1).says("may be alive");
+    assert_eq!(repo.origin().git(["for-each-ref"]), refs);
+
+    repo.origin().lapse_leases();
+    repo.dispat(["recover", "--yes"]).exits(1).says("E228").says("--not-published ui");
+    repo.dispat(["recover", "--yes", "--published", "iu"]).exits(1).says("no open publication");
+    repo.dispat(["recover", "--published", "ui", "--not-published", "ui"]).exits(2);
+    assert!(repo.origin().lock().is_some());
+
+    let done = repo.dispat(["recover", "--yes", "--published", "ui", "--json"]);
+    let done: Value = serde_json::from_str(&done.succeeds().stdout).unwrap();
+    assert_eq!(
+        (&done["recovered"], &done["repositories"][0]["entries"][0]["inRegistry"]),
+        (&json!(true), &json!(true))
+    );
+    assert_eq!((entries(&repo), repo.origin().lock()), (vec!["ui@0.1.0 published".into()], None));
+    repo.clone_as("fresh").dispat(["release"]).succeeds();
+    assert_eq!(
+        (repo.journal(), repo.origin().tags()),
+        (vec!["ui@0.1.0".into()], vec!["ui@0.1.0".into()])
+    );
+    repo.dispat(["recover", "--yes"]).succeeds().says("nothing to recover");
+}
+
+#[test]
+fn recover_asks_the_registry_and_needs_no_lock_to_be_there() {
+    let repo = crashed(verified(single()), false);
+    repo.git(["push", "origin", "--delete", "dispat-release-lock"]);
+    repo.origin().lapse_leases();
+    repo.dispat(["recover", "--yes"]).succeeds().says("the registry lacks it");
+    repo.dispat(["release"]).succeeds();
+    assert_eq!(repo.journal(), ["ui@0.1.0"]);
+}
+
+#[test]
+fn a_script_called_recover_still_runs() {
+    let repo = single().script("recover", "echo from the script").build();
+    repo.dispat(["recover"]).succeeds().says("from the script");
+    repo.dispat(["recover", "--yes=false"]).succeeds().says("nothing to recover");
+}
+
+#[test]
+fn a_release_takes_over_the_lock_of_a_run_whose_lease_has_lapsed() {
+    let settings = json!({ "lock": { "takeover": true }, "state": { "leaseTtl": "1s" } });
+    let repo = single().stage("build", GATE).config(settings).build();
+    kill_at_gate(&repo);
+    wait_until("the lease to lapse", || repo.dispat(["lock", "status"]).stdout.contains("lapsed"));
+    repo.dispat(["release"]).succeeds().says("taking over");
+    assert_eq!((repo.journal(), repo.origin().lock()), (vec!["ui@0.1.0".into()], None));
+}
+
+#[test]
+fn no_lock_is_taken_over_from_a_live_run_an_open_publication_or_another_tool() {
+    let repo = crashed(single().config(json!({ "lock": { "takeover": true } })), false);
+    let refused = |why| {
+        repo.dispat(["release", "--log-level=debug"]).exits(1).says("E336").says(why).stdout.len()
+    };
+    refused("lease lasts until");
+    repo.origin().lapse_leases();
+    refused("may still be being published");
+    repo.origin().hold_lock("lease 1f\nledger refs/dispat/ledger");
+    refused("has no run lease");
+    repo.origin().hold_lock("host ci-7");
+    refused("does not keep the ledger");
+}
