@@ -84,7 +84,10 @@ fn a_pushed_release_gets_its_notes_and_its_assets() {
 fn a_second_run_finishes_an_upload_that_broke_off() {
     let mut breaks = Some(Reply::HangUp);
     let forge = github(move |request| breaks.take_if(|_| request.target.ends_with("a.bin")));
-    let repo = shop(&forge.url()).stage("build", PACK).build();
+    let repo = shop(&forge.url())
+        .stage("build", PACK)
+        .config(json!({ "state": { "ledger": false } }))
+        .build();
     let first = release(&repo);
     assert_eq!(first.exits(1).event("release recording failed")["code"], "E222");
     assert_eq!(first.event("github release asset uploaded")["asset"], "b.bin");
@@ -96,6 +99,24 @@ fn a_second_run_finishes_an_upload_that_broke_off() {
     assert!(release(&repo).succeeds().codes().contains(&"W224".into()));
     let repair = [LOOK_UP, "DELETE /repos/acme/shop/releases/assets/0", "POST /up?name=a.bin"];
     assert_eq!(forge.calls()[before + 1..], repair);
+}
+
+#[test]
+fn settling_creates_the_release_that_a_dead_run_has_left_out() {
+    let forge = github(|_| None);
+    let repo = shop(&forge.url()).pushing().stage("build", PACK);
+    let repo = repo
+        .script("die", "kill -s KILL $PPID")
+        .config(json!({ "run": { "afterCommit": "die" } }))
+        .build();
+    release(&repo);
+    assert!(!forge.calls().contains(&CREATE.into()));
+
+    let fresh = repo.clone_as("fresh");
+    fresh.write("dispat.json", fresh.read("dispat.json").replace("kill -s KILL $PPID", "true"));
+    fresh.git(["push", "origin", "--delete", "dispat-release-lock"]);
+    assert_eq!(release(&fresh).succeeds().event("github release created")["tag"], "ui@0.1.0");
+    assert_eq!(repo.journal(), ["ui@0.1.0"]);
 }
 
 #[test]

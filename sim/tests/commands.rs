@@ -48,7 +48,7 @@ fn a_crash_between_publication_and_tag_publishes_twice() {
         A         FAULT: is killed
                   -- no more faults: recovery --
         operator  reads the lock: it is A's
-        operator  reads the lock: it is A's
+        operator  reads the ledger: there is none
         operator  deletes the lock: done
         operator  exits 0: the lock is cleared
         rerun     pushes its lock: done

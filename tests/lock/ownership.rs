@@ -15,7 +15,7 @@ fn a_held_lock_refuses_before_any_planning_whatever_is_forced() {
     --- stdout
     INF release started root=[ROOT]
     ERR unable to create the release lock tag error="the lock is held by another release (host ci-7, pid [PID], since [TIME], attempt dispat-release-lock-attempt-9d2c)" code=E336 remote=origin tag=dispat-release-lock
-        remedy: another release may hold it; if you are sure nothing else is releasing, delete the tag on the remote (git push origin --delete dispat-release-lock) and run again; `dispat lock break --id dispat-release-lock-attempt-9d2c` deletes that lock and no other
+        remedy: another release may hold it; if you are sure nothing else is releasing, delete the tag on the remote (git push origin --delete dispat-release-lock) and run again; `dispat lock break --id dispat-release-lock-attempt-9d2c` deletes that lock and no other, and `dispat recover` settles what its run was publishing too
     --- exit status: 1
     "#);
     assert_eq!(repo.origin().lock(), Some(other));
@@ -33,7 +33,7 @@ fn the_lock_names_its_holder_and_carries_no_history() {
     let origin = repo.origin();
     let message = origin.git(["tag", "--list", "--format=%(contents)", "dispat-release-lock"]);
     let keys: Vec<_> = message.lines().skip(2).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(keys, ["host", "pid", "at", "attempt", "lease", "actor", "url", "format"]);
+    assert_eq!(keys, ["host", "pid", "at", "attempt", "lease", "ledger", "actor", "url", "format"]);
     assert!(
         message.contains(&format!("\npid {}\n", run.pid()))
             && message.contains("\nactor release-bot\n")

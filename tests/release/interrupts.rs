@@ -35,7 +35,7 @@ fn a_child_that_ignores_the_signal_is_dead_before_the_lock_is_returned() {
     let build = r#"sh -c 'trap "" TERM; echo $$ >"$SANDBOX/deaf"; while [ -d "$SANDBOX" ]; do sleep 0.05; done' & wait"#;
     let repo = single().stage("build", build).build();
     // The remote looks for the child at the moment it is asked to delete the lock.
-    let look = r#"pid=$(cat "$SANDBOX/deaf" 2>/dev/null) || exit 0
+    let look = r#"grep -q dispat-release-lock && pid=$(cat "$SANDBOX/deaf" 2>/dev/null) || exit 0
         if grep -qs ') [^Z]' /proc/$pid/stat; then echo alive; else echo dead; fi >>"$SANDBOX/journal""#;
     repo.origin().write_script("hooks/pre-receive", look);
     let mut run = repo.command(["release"]).spawn();
