@@ -109,7 +109,7 @@ fn settling_creates_the_release_that_a_dead_run_has_left_out() {
         .script("die", "kill -s KILL $PPID")
         .config(json!({ "run": { "afterCommit": "die" } }))
         .build();
-    release(&repo);
+    assert_eq!(release(&repo).status.code(), None);
     assert!(!forge.calls().contains(&CREATE.into()));
 
     let fresh = repo.clone_as("fresh");

@@ -52,7 +52,7 @@ impl Case {
         let mut alone = self.setup.project.workspace();
         alone.run.takes_over = self.setup.takes_over;
         alone.run.state.keeps_ledger = self.setup.keeping != Keeping::Lock;
-        if self.setup.keeping != Keeping::Everything {
+        if !self.setup.keeping.has_heartbeats() {
             // Too long for a heartbeat, and shorter than a clock is ever ahead.
             alone.run.state.lease_ttl = Duration::from_hours(20);
         }
@@ -195,7 +195,7 @@ impl std::fmt::Display for Case {
 /// The kinds of refs that stay in a process's memory.
 fn private(keeping: Keeping) -> &'static [Kept] {
     match keeping {
-        Keeping::Lock => &[Kept::Record, Kept::RunLease],
+        Keeping::Lock | Keeping::NamedLocks => &[Kept::Record, Kept::RunLease],
         Keeping::Ledger => &[Kept::Record],
         Keeping::Everything => &[],
     }

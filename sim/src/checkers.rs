@@ -12,7 +12,7 @@ mod recovery;
 
 use crate::catalogue::catalogue;
 use crate::effect::Effect;
-use crate::setup::{Keeping, Role, Setup};
+use crate::setup::{Role, Setup};
 use crate::shared::Shared;
 use crate::world::World;
 
@@ -131,7 +131,7 @@ impl Checkers {
 
     pub(crate) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
         let setup = scene.setup;
-        if setup.keeping == Keeping::Everything {
+        if setup.keeping.has_heartbeats() {
             self.leases.observe(scene, effect)?;
         }
         if !setup.releases() {

@@ -84,7 +84,7 @@ impl Flaw {
                 .with_ledger(Doubt::Verify)
                 .only(&[Fault::Death, Fault::MovedBranch]),
             Self::IgnoredExpiry | Self::RefusalAsFailure => {
-                Setup::locking(2).only(&[Fault::ClockAhead])
+                Setup::locking(2).unrecorded().only(&[Fault::ClockAhead])
             }
             Self::FreeLockDeleted | Self::RecordBeforeLease => Setup::locking(1),
             _ => Setup::new(1, 1),

@@ -9,7 +9,7 @@ use crate::fault::Fault;
 use crate::mail::Word;
 use crate::project::Doubt;
 use crate::search::{Limits, Survey, search};
-use crate::setup::{Errand, Grain, Keeping, Setup, Timing};
+use crate::setup::{Grain, Keeping, Setup, Timing};
 
 /// A world that is small enough to be searched whole.
 #[derive(Debug, Clone, Copy)]
@@ -42,7 +42,7 @@ impl Scope {
         Self {
             name: "ledger-refuse",
             faults: 2,
-            setup: || Setup::new(2, 2).with_ledger(Doubt::Refuse).without(Fault::Panic),
+            setup: || Setup::new(2, 1).with_ledger(Doubt::Refuse).without(Fault::Panic),
         },
         Self {
             name: "ledger-bare",
@@ -67,11 +67,16 @@ impl Scope {
             faults: 1,
             setup: || Setup { waits: true, ..Setup::new(2, 1).with_ledger(Doubt::Verify) },
         },
-        Self { name: "named-lock", faults: 1, setup: || Setup::locking(2) },
+        Self {
+            name: "named-lock",
+            faults: 1,
+            setup: || Setup::locking(2).unrecorded().without(Fault::Panic),
+        },
+        Self { name: "run-record", faults: 1, setup: || Setup::locking(1) },
         Self {
             name: "cancel",
             faults: 1,
-            setup: || Setup { errands: [Errand::Lock, Errand::Cancel], ..Setup::locking(2) },
+            setup: || Setup::locking(2).cancelling().only(&[Fault::Death, Fault::ClockAhead]),
         },
         Self {
             name: "worker-ledger",

@@ -63,10 +63,11 @@ impl Seed {
             setup = with_state(setup, &mut rng);
         }
         if self.family == Family::State && rng.u8(..16) == 0 {
-            let errands =
-                [Errand::Lock, if rng.u8(..4) == 0 { Errand::Cancel } else { Errand::Lock }];
-            setup =
-                Setup { errands, keeping: Keeping::Everything, timing: Timing::Shared, ..setup };
+            let (errands, keeping) = ([Errand::Lock; 2], Keeping::Everything);
+            setup = Setup { errands, keeping, timing: Timing::Shared, ..setup };
+            if rng.u8(..4) == 0 {
+                setup = setup.cancelling();
+            }
         }
         if self.family == Family::Workers {
             let places = [RunOnly::Both, RunOnly::Worker, RunOnly::Worker, RunOnly::Orchestrator];

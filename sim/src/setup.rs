@@ -69,8 +69,16 @@ pub(crate) enum Keeping {
     Lock,
     /// The ledger and the run leases too. Those outlast the execution, unless a clock is ahead.
     Ledger,
+    /// The named locks alone, with their heartbeats.
+    NamedLocks,
     /// Records too, and every lease has its heartbeat.
     Everything,
+}
+
+impl Keeping {
+    pub(crate) fn has_heartbeats(self) -> bool {
+        matches!(self, Self::NamedLocks | Self::Everything)
+    }
 }
 
 /// The workers of the runs. The rerun does without.
@@ -152,6 +160,17 @@ impl Setup {
         let (errands, wakeups) = ([Errand::Lock; 2], Wakeups { free: 2, most: 2 });
         let setup = Self { errands, keeping: Keeping::Everything, wakeups, ..Self::new(runs, 1) };
         setup.without(Fault::MovedBranch)
+    }
+
+    /// Leaves the leases and the records of those runs out.
+    pub(crate) fn unrecorded(self) -> Self {
+        Self { keeping: Keeping::NamedLocks, ..self }
+    }
+
+    /// Has every run but the first cancel that one. Such a command holds nothing, so a panic may
+    /// simply end it.
+    pub(crate) fn cancelling(self) -> Self {
+        Self { errands: [Errand::Lock, Errand::Cancel], ..self }.without(Fault::Panic)
     }
 
     pub(crate) fn errand(&self, pid: Pid) -> Errand {
@@ -260,9 +279,9 @@ impl fmt::Display for Setup {
         )?;
         let traits = [
             (self.releases() && self.keeping != Keeping::Lock, "a ledger"),
-            (self.project.doubt == Doubt::Verify, "verifyPublish"),
-            (self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
-            (self.takes_over, "takeover"),
+            (self.releases() && self.project.doubt == Doubt::Verify, "verifyPublish"),
+            (self.releases() && self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
+            (self.releases() && self.takes_over, "takeover"),
             (self.waits, "--wait"),
             (self.errands[1] == Errand::Cancel, "a cancellation"),
         ];
@@ -276,7 +295,9 @@ impl fmt::Display for Setup {
         if self.opening.is_some() {
             f.write_str(", from the publication on")?;
         }
-        if !self.faults.contains(&Fault::Panic) {
+        if let few @ [_, _] = &self.faults[..] {
+            write!(f, ", only {} and {}", few[0], few[1])?;
+        } else if !self.faults.contains(&Fault::Panic) {
             f.write_str(", no panics")?;
         }
         if self.grain == Grain::Calls {

@@ -70,10 +70,15 @@ impl Leases {
                     && let key = (*pid, name.clone())
                     && self.0.held.contains_key(&key)
                 {
-                    let tenure = lease(name, found.as_ref()).tenure;
-                    let is_own = tenure.is_some_and(|it| {
-                        it.holder.run_id.as_str() == setup.name(*pid) && !it.is_cancelled
-                    });
+                    let is_own = |entry: Option<&Entry>| {
+                        let tenure = lease(name, entry).tenure;
+                        tenure.is_some_and(|it| {
+                            it.holder.run_id.as_str() == setup.name(*pid) && !it.is_cancelled
+                        })
+                    };
+                    // The answer may date from before an acquisition that has landed late.
+                    let is_own =
+                        is_own(found.as_ref()) || is_own(scene.world.origin().read(name).as_ref());
                     self.0.edit().held.insert(key, !is_own);
                 }
             }

@@ -7,7 +7,7 @@ use crate::cue::Cue;
 use crate::fault::Fault::{ClockAhead, Death, LostWrite, Pause, Refusal};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
-use crate::setup::{Errand, Pid, Setup};
+use crate::setup::{Pid, Setup};
 
 const A: Pid = Pid::A;
 const B: Pid = Pid::B;
@@ -78,7 +78,7 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario {
         name: "cancelled-run",
         story: "A run is cancelled from elsewhere. It hears of that at its next heartbeat, and returns its lock.",
-        setup: || Setup { errands: [Errand::Lock, Errand::Cancel], ..Setup::locking(2) },
+        setup: || Setup::locking(2).cancelling(),
         cues: &[
             Cue::on(A, Hook, Start),
             Cue::on(B, Write(RunLease), Finish),

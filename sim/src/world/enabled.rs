@@ -66,6 +66,8 @@ impl World {
                     menu.offer(Some(pid), Topic::Poll, Subject::Call(at), &[Action::Finish]);
                 }
                 let is_free = |process: &Process| match setup.timing {
+                    // Nothing is slow once the faults have stopped.
+                    _ if self.is_recovering => false,
                     Timing::Idle => process.timer_to_fire().is_some_and(|(_, due)| due <= self.now),
                     Timing::Shared | Timing::Apart => !self.is_parked(setup, process),
                 };
