@@ -14,17 +14,30 @@ use dispat_core::ports::RemoteRefs;
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
 use dispat_core::workspace::{RunSettings, StoreLocation, Workspace};
+use dispat_http::HttpRefs;
 
 use crate::arguments::state::StoreArgs;
 use crate::failure::Failure;
 use crate::session::{Process, Session, Setup};
 
 const URL_VARIABLE: &str = "DISPAT_STATE_URL";
+pub(crate) const TOKEN_VARIABLE: &str = "DISPAT_STATE_TOKEN";
+pub(crate) const STORE_REMEDY: &str =
+    "check the store's address, the network and the credentials, or name another with --store";
+
+/// What a store is made of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Backing {
+    Git,
+    Folder,
+    Server,
+}
 
 /// One store, and what the user calls it.
 struct Opened {
     name: RemoteName,
     refs: Box<dyn RemoteRefs>,
+    backing: Backing,
 }
 
 /// The stores of named locks and runs.
@@ -63,6 +76,7 @@ impl StateStores {
         let folder = |path: &Path| Opened {
             name: RemoteName::new(path.display().to_string()),
             refs: Box::new(FolderRefs::new(path)),
+            backing: Backing::Folder,
         };
         let local = || {
             Ok(Opened { name: "local".into(), ..folder(&common_dir(root)?.join("dispat/state")) })
@@ -70,6 +84,7 @@ impl StateStores {
         let on_remote = || Opened {
             name: remote.clone(),
             refs: Box::new(GitRefs::new(root, remote, settings.transport)),
+            backing: Backing::Git,
         };
         let by_variable =
             process.environment.non_empty(URL_VARIABLE).map(StoreLocation::parse).transpose();
@@ -86,8 +101,10 @@ impl StateStores {
             Some((StoreLocation::Remote, _)) => (on_remote(), None),
             Some((StoreLocation::Local, _)) => (local().map_err(unusable)?, None),
             Some((StoreLocation::Folder(path), base)) => (folder(&base.join(path)), None),
-            Some((StoreLocation::Url(_), _)) => {
-                return Err(unusable("no client for a lock server"));
+            Some((StoreLocation::Url(url), _)) => {
+                let token = process.environment.non_empty(TOKEN_VARIABLE);
+                let refs = Box::new(HttpRefs::new(&url, token).map_err(unusable)?);
+                (Opened { name: RemoteName::new(url), refs, backing: Backing::Server }, None)
             }
         };
         let (prefix, timeout) = (settings.state.ref_prefix.clone(), settings.lock_timeout);
@@ -104,12 +121,17 @@ impl StateStores {
         self.store(&self.shared)
     }
 
+    /// What the store of the named locks is made of.
+    pub(crate) fn backing(&self) -> Backing {
+        self.shared.backing
+    }
+
     /// Each store once.
     pub(crate) fn all(&self) -> impl Iterator<Item = Store<'_>> {
         self.stores().local.filter(|_| !self.lacks_remote).into_iter().chain([self.shared()])
     }
 
-    fn store<'a>(&'a self, Opened { name, refs }: &'a Opened) -> Store<'a> {
+    fn store<'a>(&'a self, Opened { name, refs, .. }: &'a Opened) -> Store<'a> {
         Store {
             remote: Remote { name, refs: &**refs, clock: &self.clock, timeout: self.timeout },
             prefix: &self.prefix,
@@ -127,7 +149,5 @@ pub(crate) fn release_remotes(workspace: &Workspace) -> Vec<GitRefs> {
 
 /// The state store did not serve a command that needs it.
 pub(crate) fn unusable<E: std::fmt::Display>(cause: E) -> Failure {
-    Failure::new("cannot use the state store", cause)
-        .code(Code::E351)
-        .hint("check its address, the network and the credentials, or name another with --store")
+    Failure::new("cannot use the state store", cause).code(Code::E351).hint(STORE_REMEDY)
 }

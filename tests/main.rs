@@ -19,6 +19,7 @@ mod repositories;
 mod run;
 mod scripting;
 mod shell;
+mod state;
 mod status;
 mod support;
 mod usage;

@@ -1,5 +1,6 @@
 //! The commands that look after locks, runs and the ledger.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
@@ -33,6 +34,17 @@ pub(crate) enum LockCommand {
     Status(LockStatusArgs),
     /// Remove the lock of a run that has died, and no other
     Break(LockBreakArgs),
+    /// Offer a store to other machines over HTTP
+    Serve(LockServeArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LockServeArgs {
+    /// Listen here; 127.0.0.1:7411 by default, and beyond loopback only with `DISPAT_STATE_TOKEN`
+    #[arg(long, value_name = "ip:port")]
+    pub(crate) listen: Option<SocketAddr>,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
 }
 
 #[derive(Debug, Args)]
@@ -125,7 +137,7 @@ impl LockCommand {
         match self {
             Self::Run(_) => true,
             Self::List(common) | Self::Status(LockStatusArgs { common, .. }) => common.json,
-            Self::Break(_) => false,
+            Self::Break(_) | Self::Serve(_) => false,
         }
     }
 

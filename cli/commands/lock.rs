@@ -2,6 +2,7 @@
 
 mod named;
 mod release;
+mod serve;
 
 use crate::arguments::state::LockCommand;
 use crate::failure::{Exit, Failure};
@@ -20,6 +21,7 @@ pub(super) fn run(setup: &Setup, command: &LockCommand) -> Result<Exit, Failure>
                 release::clear(setup, &args.id).await
             }
             LockCommand::Break(args) => named::clear(setup, args).await,
+            LockCommand::Serve(args) => Box::pin(serve::run(setup, args)).await,
         }
     })
 }

@@ -2,7 +2,7 @@
 //!
 //! Unlike a release's scripts it stays in dispat's process group. So it may prompt, and whatever stops
 //! that group, from Ctrl-C to an outer release, stops it too. To stop it alone, its descendants are
-//! looked up in `/proc`.
+//! looked up in `/proc`. A watchdog does the same if dispat is killed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -17,6 +17,7 @@ use tokio::process::{Child, Command};
 
 use super::session::signal_name;
 use super::variables::check_variable;
+use super::watchdog::Watchdog;
 
 /// How often processes that were told to end are looked at.
 const POLL: Duration = Duration::from_millis(20);
@@ -46,7 +47,10 @@ impl Foreground<'_> {
         if stop.is_raised() {
             return Err(CommandError::NotStarted("interrupted before it started".into()));
         }
+        let watchdog = Watchdog::start_for_family()
+            .map_err(|error| CommandError::NotStarted(error.to_string()))?;
         let mut child = self.start().map_err(CommandError::NotStarted)?;
+        child.id().into_iter().for_each(|id| watchdog.watch(id));
         let status = tokio::select! {
             biased;
             status = child.wait() => status,

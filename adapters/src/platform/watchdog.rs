@@ -30,6 +30,37 @@ for file in /proc/[0-9]*/stat; do
     case $live in *" $4 "*) kill -s KILL -- "-$3" ;; esac
 done"#;
 
+/// Kills the one process that it is told of, with its descendants. Each is suspended as it is found,
+/// so that none starts another unseen. The watchdog of a nested dispat is left to do its own work.
+const FAMILY_SCRIPT: &str = r##"# dispat's watchdog
+trap '' HUP INT QUIT TERM
+look() {
+    parent= started=
+    read -r stat <"/proc/$1/stat" && set -- ${stat##*) } && parent=$2 started=${20}
+}
+read -r first || exit
+read -r own rest </proc/self/stat
+look "$first"; born=$started
+read -r rest
+if [ "$own" != $$ ]; then kill -s KILL "$first"; exit; fi
+look "$first"; [ -n "$born" ] && [ "$started" = "$born" ] || exit
+kill -s STOP "$first"
+family=" $first "
+for round in 1 2 3 4 5 6 7 8; do
+    known=$family
+    for folder in /proc/[0-9]*; do
+        id=${folder#/proc/}
+        look "$id"
+        case $family in *" $id "*) continue ;; *" $parent "*) ;; *) continue ;; esac
+        read -r words <"$folder/cmdline"
+        case $words in *"-c# dispat's watchdog") continue ;; esac
+        kill -s STOP "$id"
+        family="$family$id "
+    done
+    [ "$family" = "$known" ] && break
+done
+kill -s KILL $family"##;
+
 /// A running watchdog. Every session keeps its own alive, so one that is dropped guards nothing.
 #[derive(Debug)]
 pub(crate) struct Watchdog {
@@ -39,9 +70,24 @@ pub(crate) struct Watchdog {
 
 impl Watchdog {
     pub(crate) fn start() -> io::Result<Self> {
+        Self::running(SCRIPT)
+    }
+
+    /// One for a single program that has no session of its own, because it keeps the terminal.
+    pub(super) fn start_for_family() -> io::Result<Self> {
+        Self::running(FAMILY_SCRIPT)
+    }
+
+    /// Names that program.
+    pub(super) fn watch(&self, first: u32) {
+        // It fails only if there is nobody left to tell.
+        let _ = (&self.pipe).write_all(format!("{first}\n").as_bytes());
+    }
+
+    fn running(script: &str) -> io::Result<Self> {
         let (input, pipe) = io::pipe()?;
         let process = Command::new(SH)
-            .args(["-c", SCRIPT])
+            .args(["-c", script])
             .env_clear()
             .current_dir("/")
             .stdin(input)

@@ -11,6 +11,7 @@ use dispat_core::selection::Selection;
 use dispat_core::stored::Moment;
 use dispat_core::sweep::quote;
 use dispat_core::workspace::{Execution, LockRule, Workspace};
+use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::json;
 use tracing::{info, warn};
@@ -21,7 +22,7 @@ use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_owner};
 use crate::report::{self, table};
 use crate::session::Setup;
-use crate::stores::{StateStores, unusable};
+use crate::stores::{STORE_REMEDY, StateStores, unusable};
 
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
@@ -68,7 +69,11 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
             let failure = Failure::new("cannot take the lock", &error)
                 .code(Code::E350)
                 .state("the command was not run");
-            Err(failure.hint(report::runs::LOCK_REMEDY))
+            Err(match error {
+                LockError::Conflict(_) => failure.hint(report::runs::LOCK_REMEDY),
+                LockError::Store(..) => failure.hint(STORE_REMEDY),
+                _ => failure,
+            })
         }
     }
 }
@@ -107,20 +112,38 @@ pub(super) async fn status(
     LockStatusArgs { key: parts, common }: &LockStatusArgs,
 ) -> Result<Exit, Failure> {
     #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
     struct Document<'a> {
         format: u32,
         store: &'a RemoteName,
         #[serde(flatten)]
         status: &'a Status,
+        age_seconds: Option<i64>,
+        /// What the lease of the holder's run says. A holder without one may be alive or dead.
+        alive: Option<bool>,
     }
     let (stores, key) = open(setup, parts, &common.store)?;
     let store = stores.shared();
     let status = &Status::new(
         setup.process.unless_interrupted(store.lock(&key).inspect()).await?.map_err(unusable)?,
     );
-    answer(common.json, &Document { format: FORMAT, store: store.remote.name, status }, || {
-        status.text(store.remote.name)
-    })
+    let mut lease = None;
+    if let Some(Holder { run_id, .. }) = &status.holder {
+        match setup.process.unless_interrupted(store.lease_of(run_id).inspect()).await? {
+            Ok(found) => lease = found.tenure,
+            Err(error) => {
+                warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
+            }
+        }
+    }
+    let (now, name) = (Timestamp::now(), store.remote.name);
+    let lease = lease.map(|lease| (lease.expires_at, !lease.has_lapsed(now)));
+    // The holder's clock may be ahead of this one.
+    let age_seconds = (status.holder.as_ref())
+        .and_then(|holder| Some(now.duration_since(holder.since.parse().ok()?).as_secs().max(0)));
+    let alive = lease.map(|(_, is_alive)| is_alive);
+    let document = Document { format: FORMAT, store: name, status, age_seconds, alive };
+    answer(common.json, &document, || status.text(name, age_seconds, lease))
 }
 
 pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit, Failure> {
@@ -169,7 +192,7 @@ impl Status {
         Self { key: lease.key, held, fence: lease.fence, holder, expires_at }
     }
 
-    fn text(&self, store: &RemoteName) -> String {
+    fn text(&self, store: &RemoteName, age: Option<i64>, lease: Option<(Moment, bool)>) -> String {
         let Self { key, held, fence, holder, expires_at } = self;
         let Some(Holder { actor, run_id, since, run_url }) = holder.clone() else {
             return table::plain(&format!("the lock {key} on {store} is free")) + "\n";
@@ -188,6 +211,8 @@ impl Status {
             ("run", Some(run_id.to_string())),
             ("job", run_url),
             ("since", Some(since)),
+            ("age", age.map(|age| format!("{:#}", SignedDuration::from_secs(age)))),
+            ("lease", lease.is_some().then(|| report::runs::lease(lease))),
             ("until", expires_at.map(|at| at.to_string())),
             ("fence", Some(fence.to_string())),
         ]);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::slot::{Seen, Slot};
 use super::{Holder, Lease, Tenure};
+use crate::ports::{Swap, WriteOutcome};
 use crate::stored::{Moment, StoreError};
 
 /// The answer to a request for a lease.
@@ -119,6 +120,23 @@ impl<'a> Held<'a> {
         let is_returned =
             self.slot.change(&mut self.seen, free).await? || is_own && self.seen.is_in_doubt;
         Ok(if is_returned { Ok(()) } else { Err(self.stop()) })
+    }
+
+    /// Gives the lease back in a request that makes `others` too, whatever becomes of those.
+    pub(crate) async fn release_with(
+        self,
+        mut others: Vec<Swap>,
+    ) -> Result<Result<(), Stop>, StoreError> {
+        if !others.is_empty() {
+            let is_own = !self.slot.is_kept && self.seen.lease.tenure_of(&self.claim).is_some();
+            let own = self.seen.revision.filter(|_| is_own);
+            others.extend(own.map(|revision| Swap::delete(self.slot.name().clone(), revision)));
+            let last = self.slot.remote.swap_all(&others).await.pop();
+            if own.is_some() && last == Some(WriteOutcome::Landed) {
+                return Ok(Ok(()));
+            }
+        }
+        self.release().await
     }
 
     fn stop(&self) -> Stop {

@@ -20,13 +20,13 @@ pub struct Slot<'a> {
     name: RefName,
     key: String,
     /// Whether the ref stays when the lease is returned.
-    is_kept: bool,
+    pub(super) is_kept: bool,
 }
 
 /// What a slot held when it was last heard of.
 #[derive(Default)]
 pub(super) struct Seen {
-    revision: Option<ObjectId>,
+    pub(super) revision: Option<ObjectId>,
     pub(super) lease: Lease,
     /// Whether the latest write of this process has an unknown fate.
     pub(super) is_in_doubt: bool,

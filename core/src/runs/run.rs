@@ -262,14 +262,9 @@ impl<'a> Run<'a> {
         };
         let ((), outdated) = join(self.save(), outdated).await;
         let Some(lease) = self.lease.lock().await.take() else { return };
-        let prune = async {
-            if let Some((store, swaps)) = store.zip(outdated).filter(|(_, swaps)| !swaps.is_empty())
-            {
-                // What stays is pruned by the next run.
-                let _ = store.remote.swap_all(&swaps).await;
-            }
-        };
-        if let Ok((Err(error), ())) = self.context.contained(join(lease.release(), prune)).await {
+        // What this does not prune, the next run does.
+        let release = lease.release_with(outdated.unwrap_or_default());
+        if let Ok(Err(error)) = self.context.contained(release).await {
             self.emit(RunEvent::NotReturned("the run's lease", &error));
         }
     }

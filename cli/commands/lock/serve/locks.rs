@@ -1,0 +1,101 @@
+//! `/locks/:key`: named locks, for clients that leave the lease protocol to the server.
+//!
+//! Whoever has a lock's token may renew and return it. The store holds only its digest, so reading a
+//! lock reveals nothing.
+
+use std::time::Duration;
+
+use dispat_adapters::platform::random_id;
+use dispat_core::digest::Digest;
+use dispat_core::lease::{Acquired, Holder, Key, Renewal, Slot, Store};
+use dispat_core::workspace::LockRule;
+use hyper::body::Incoming;
+use hyper::{Method, Request, StatusCode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::message::{Answer, Refusal, decode, empty, json, read};
+
+const MAX_BODY_BYTES: usize = 8 << 10;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Acquire {
+    holder: Holder,
+    ttl_ms: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Renew {
+    token: String,
+    ttl_ms: u64,
+}
+
+#[derive(Deserialize)]
+struct Release {
+    token: String,
+}
+
+pub(super) async fn answer(
+    store: Store<'_>,
+    key: &str,
+    request: Request<Incoming>,
+) -> Result<Answer, Refusal> {
+    let key = Key::literal(&decode(key)?)
+        .map_err(|_| Refusal::bad("a key is 1 to 200 letters, digits, `.`, `_` and `-`"))?;
+    let (slot, (head, body)) = (&store.lock(&key), request.into_parts());
+    match head.method {
+        Method::POST => acquire(slot, parse(body).await?).await,
+        Method::PUT => renew(slot, parse(body).await?).await,
+        Method::DELETE => release(slot, parse(body).await?).await,
+        _ => Err(Refusal::method("POST, PUT and DELETE")),
+    }
+}
+
+async fn acquire(slot: &Slot<'_>, Acquire { holder, ttl_ms }: Acquire) -> Result<Answer, Refusal> {
+    let token = random_id().map_err(Refusal::unavailable)?;
+    match slot.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
+        Acquired::Taken(held) => {
+            json(StatusCode::CREATED, &serde_json::json!({ "token": token, "fence": held.fence() }))
+        }
+        Acquired::Busy(other) => json(StatusCode::CONFLICT, &other.holder),
+    }
+}
+
+async fn renew(slot: &Slot<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
+    let status = match slot.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
+        Ok(mut held) => match held.renew().await {
+            Renewal::Renewed => StatusCode::NO_CONTENT,
+            Renewal::Refused(_) => StatusCode::CONFLICT,
+            Renewal::Failed(error) => return Err(error.into()),
+        },
+        Err(lease) if lease.tenure.is_some() => StatusCode::CONFLICT,
+        Err(_) => StatusCode::NOT_FOUND,
+    };
+    Ok(empty(status))
+}
+
+async fn release(slot: &Slot<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
+    match slot.reclaim(&claim(&token), LockRule::TTL).await? {
+        // Whether it is returned or lost, the lock is no longer this token's.
+        Ok(held) => drop(held.release().await?),
+        Err(lease) if lease.tenure.is_some() => {}
+        Err(_) => return Ok(empty(StatusCode::NOT_FOUND)),
+    }
+    Ok(empty(StatusCode::NO_CONTENT))
+}
+
+/// The claims of dispat's own runs have a `/` and no `:`, so no token stands for one of them.
+fn claim(token: &str) -> String {
+    format!("token:{}", Digest::of(token))
+}
+
+fn ttl(milliseconds: u64) -> Result<Duration, Refusal> {
+    LockRule::check_ttl(Duration::from_millis(milliseconds))
+        .map_err(|why| Refusal::bad(format_args!("ttlMs {why}")))
+}
+
+async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T, Refusal> {
+    serde_json::from_str(&read(body, MAX_BODY_BYTES).await?).map_err(Refusal::bad)
+}

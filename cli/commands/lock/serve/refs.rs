@@ -1,0 +1,125 @@
+//! `/refs`: compare-and-swap on documents.
+//!
+//! On the wire a revision is [`Entry::hashed`], which a client can work out by itself. A write is
+//! judged by that, and then made on condition of the store's own revision of what was judged.
+
+use dispat_core::name::{RefName, is_valid_ref_name};
+use dispat_core::object_id::ObjectId;
+use dispat_core::ports::{Entry, MAX_DOCUMENT_BYTES, Rejection, Swap, WriteOutcome};
+use dispat_http::{ListedRef, Listing};
+use hyper::body::Incoming;
+use hyper::header::{CACHE_CONTROL, ETAG, HeaderValue, IF_MATCH, IF_NONE_MATCH};
+use hyper::{HeaderMap, Method, Request, StatusCode};
+
+use super::message::{Answer, Refusal, decode, empty, json, read, text};
+use super::routes::Routes;
+
+const MAX_NAME_BYTES: usize = 512;
+const MAX_PREFIXES: usize = 16;
+
+pub(super) async fn list(
+    routes: &Routes<'_>,
+    request: &Request<Incoming>,
+) -> Result<Answer, Refusal> {
+    if request.method() != Method::GET {
+        return Err(Refusal::method("GET"));
+    }
+    let pairs = request.uri().query().unwrap_or_default().split('&');
+    let prefixes = pairs.filter_map(|pair| pair.strip_prefix("prefix=")).map(decode);
+    let prefixes = prefixes.collect::<Result<Vec<_>, _>>()?;
+    if prefixes.len() > MAX_PREFIXES {
+        return Err(Refusal::bad(format_args!("a listing has at most {MAX_PREFIXES} prefixes")));
+    }
+    let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
+    prefixes.iter().try_for_each(|prefix| check_scope(routes, prefix))?;
+    let found = bounded(routes, routes.store.remote.refs.read_all(&prefixes)).await??;
+    let listed = |(name, it): (_, Entry)| ListedRef { name, document: it.document.to_string() };
+    json(StatusCode::OK, &Listing { refs: found.into_iter().map(listed).collect() }).map(uncached)
+}
+
+pub(super) async fn answer(
+    routes: &Routes<'_>,
+    request: Request<Incoming>,
+) -> Result<Answer, Refusal> {
+    let (head, body) = request.into_parts();
+    let name = decode(head.uri.path().trim_start_matches('/'))?;
+    if name.len() > MAX_NAME_BYTES || !is_valid_ref_name(&name) {
+        return Err(Refusal::bad("that is not the name of a ref"));
+    }
+    check_scope(routes, &name)?;
+    let name = RefName::new(name);
+    let new = match head.method {
+        Method::GET => return get(routes, &name).await.map(uncached),
+        Method::PUT => Some(Entry::hashed(&name, &read(body, MAX_DOCUMENT_BYTES).await?)),
+        Method::DELETE => None,
+        _ => return Err(Refusal::method("GET, PUT and DELETE")),
+    };
+    let revision = new.as_ref().map(|new| new.revision);
+    let swap = Swap { name, expected: condition(&head.headers)?, new };
+    match bounded(routes, write(routes, swap)).await?? {
+        WriteOutcome::Landed => Ok(tagged(empty(StatusCode::NO_CONTENT), revision)),
+        WriteOutcome::Rejected(Rejection::Stale) => {
+            Err(Refusal::new(StatusCode::PRECONDITION_FAILED, Rejection::Stale))
+        }
+        WriteOutcome::Rejected(Rejection::Policy(why)) => Err(Refusal(StatusCode::FORBIDDEN, why)),
+        WriteOutcome::Unknown(error) => Err(error.into()),
+    }
+}
+
+async fn get(routes: &Routes<'_>, name: &RefName) -> Result<Answer, Refusal> {
+    let Some(entry) = bounded(routes, routes.store.remote.refs.read(name)).await?? else {
+        return Ok(empty(StatusCode::NOT_FOUND));
+    };
+    let revision = Entry::hashed(name, &entry.document).revision;
+    Ok(tagged(text(StatusCode::OK, entry.document.to_string()), Some(revision)))
+}
+
+async fn write(routes: &Routes<'_>, wire: Swap) -> Result<WriteOutcome, Refusal> {
+    let (refs, name) = (routes.store.remote.refs, &wire.name);
+    let held = refs.read(name).await?;
+    if !wire.is_admitted_by(held.as_ref().map(|it| Entry::hashed(name, &it.document).revision)) {
+        return Ok(WriteOutcome::Rejected(Rejection::Stale));
+    }
+    let new = match &wire.new {
+        Some(new) => Some(refs.stage(name, &new.document).await?),
+        None => None,
+    };
+    let own = Swap { name: name.clone(), expected: held.map(|held| held.revision), new };
+    refs.swap(&[own]).await.pop().ok_or_else(|| Refusal::unavailable("a write had no outcome"))
+}
+
+/// The revision that a write expects. There is no write without a condition.
+fn condition(headers: &HeaderMap) -> Result<Option<ObjectId>, Refusal> {
+    match (headers.get(IF_MATCH), headers.get(IF_NONE_MATCH)) {
+        (Some(tag), None) => (tag.to_str().ok())
+            .and_then(|tag| tag.strip_prefix('"')?.strip_suffix('"')?.parse().ok().map(Some))
+            .ok_or_else(|| Refusal::bad("If-Match takes one ETag of this server's")),
+        (None, Some(any)) if any == "*" => Ok(None),
+        _ => Err(Refusal::new(
+            StatusCode::PRECONDITION_REQUIRED,
+            "a write needs either If-Match, or If-None-Match: *",
+        )),
+    }
+}
+
+fn check_scope(Routes { scope, .. }: &Routes<'_>, name: &str) -> Result<(), Refusal> {
+    let why = || format!("only refs below {scope} are served; check state.refPrefix");
+    name.starts_with(scope).then_some(()).ok_or_else(|| Refusal(StatusCode::FORBIDDEN, why()))
+}
+
+async fn bounded<T>(routes: &Routes<'_>, work: impl Future<Output = T>) -> Result<T, Refusal> {
+    let limit = routes.store.remote.timeout.saturating_mul(2);
+    tokio::time::timeout(limit, work).await.map_err(Refusal::unavailable)
+}
+
+fn tagged(mut answer: Answer, revision: Option<ObjectId>) -> Answer {
+    let tag = revision.and_then(|it| HeaderValue::try_from(format!("\"{it}\"")).ok());
+    answer.headers_mut().extend(tag.map(|tag| (ETAG, tag)));
+    answer
+}
+
+/// A proxy that kept a read would show a lock as it once was.
+fn uncached(mut answer: Answer) -> Answer {
+    answer.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    answer
+}

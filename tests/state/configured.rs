@@ -1,0 +1,40 @@
+//! The key `locks`, in a release and in a sweep. A delegated task is among the tests of the pool.
+
+use serde_json::json;
+
+use super::{FENCE, lock_run, on_origin, report};
+use crate::support::{GATE, Monorepo};
+
+fn guarded(script: &str) -> Monorepo {
+    let lock = json!({ "scripts": [script], "key": ["deploy", "$DISPAT_PACKAGE"], "onConflict": "{key} is with {actor}" });
+    Monorepo::new()
+        .package("ui")
+        .commit("feat(ui): tabs")
+        .config(json!({ "locks": { "deploy": lock } }))
+}
+
+/// The command fails while the lock is held, and then runs under it.
+fn conflicts_and_then_runs(repo: Monorepo, command: &[&str], task: &str) {
+    let repo = repo.build();
+    let holder = lock_run(&repo, "deploy ui", GATE).env("DISPAT_ACTOR", "ada").spawn();
+    repo.wait_at_gate();
+    repo.dispat(command).exits(1).says("deploy-ui is with ada");
+    let run = &report(&repo, "runs list")["runs"][0];
+    assert_eq!([&run["status"], &run["store"]], ["failed", "origin"]);
+    assert_eq!(run["tasks"][task], json!({ "status": "failed", "error": "deploy-ui is with ada" }));
+    repo.open_gate();
+    holder.wait().succeeds();
+    repo.dispat(command).succeeds();
+    assert_eq!(repo.journal(), ["2"]);
+    assert!(on_origin(&repo, "deploy-ui")["tenure"].is_null());
+}
+
+#[test]
+fn a_lock_guards_a_stage_of_a_release() {
+    conflicts_and_then_runs(guarded("publish").stage("publish", FENCE), &["release"], "ui:publish");
+}
+
+#[test]
+fn a_lock_guards_a_sweep() {
+    conflicts_and_then_runs(guarded("ship").script("ship", FENCE), &["run", "ship"], "ui:run");
+}
