@@ -40,7 +40,7 @@ pub(crate) enum LockCommand {
 
 #[derive(Debug, Args)]
 pub(crate) struct LockServeArgs {
-    /// Listen here; 127.0.0.1:7411 by default, and beyond loopback only with `DISPAT_STATE_TOKEN`
+    /// Listen here; 127.0.0.1:7411 by default, and beyond loopback only with a token
     #[arg(long, value_name = "ip:port")]
     pub(crate) listen: Option<SocketAddr>,
     #[command(flatten)]

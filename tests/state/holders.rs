@@ -104,6 +104,8 @@ fn a_command_does_not_wait_for_the_lock_of_its_own_run() {
     let repo = Checkout::empty();
     let nested = format!("'{DISPAT}' lock run k --store store --wait 1h -- true");
     lock_run(&repo, "k --store store", &nested).run().exits(1).says("the lock k is held by");
+    let deeper = format!("'{DISPAT}' lock run other --store store -- {nested}");
+    lock_run(&repo, "k --store store", &deeper).run().exits(1).says("the lock k is held by");
 }
 
 #[test]

@@ -92,6 +92,7 @@ fn a_malformed_or_oversized_request_is_refused_and_the_server_goes_on() {
         ("PUT /refs/dispat/x", "", "", 428),
         ("PUT /refs/dispat/x", "If-Match: what\r\n", "", 400),
         ("PUT /refs/%2e%2e/x", create, "", 400),
+        (&format!("PUT /refs/{}", &large[..300]), create, "", 400),
         ("PUT /refs/%ff", create, "", 400),
         ("PUT /refs/dispat/x", create, &"x".repeat((4 << 20) + 1), 413),
     ] {

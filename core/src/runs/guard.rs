@@ -21,6 +21,8 @@ use crate::workspace::{KeyRule, LockRule};
 
 /// Tells a command which run it is part of.
 const RUN_VARIABLE: &str = "DISPAT_RUN_ID";
+/// The runs that that one is part of in turn, with spaces between them.
+const OUTER_VARIABLE: &str = "DISPAT_OUTER_RUN_IDS";
 const FENCE_VARIABLE: &str = "DISPAT_LOCK_FENCE";
 
 /// A named lock that some work needs.
@@ -198,9 +200,8 @@ impl<'a> Run<'a> {
                 return Err(LockError::Interrupted);
             }
             let (claim, holder) = (self.claim(), self.owner.holder(&self.id(), context));
-            let is_own_run = |other: &Holder| {
-                context.environment.get(RUN_VARIABLE) == Some(other.run_id.as_str())
-            };
+            let is_own_run =
+                |other: &Holder| self.outer_runs().any(|id| id == other.run_id.as_str());
             match slot.acquire(&claim, &holder, lock.ttl).await {
                 Ok(Acquired::Taken(mut held)) => {
                     // If that took long, the lock may be somebody else's before the work starts.
@@ -275,6 +276,8 @@ impl<'a> Run<'a> {
 
     fn variables(&self, wanted: &[Wanted], held: &[(&Key, Held<'_>)]) -> Variables {
         let mut variables = Variables::from([(RUN_VARIABLE.into(), self.id().to_string())]);
+        let outer: Vec<_> = self.outer_runs().collect();
+        variables.extend((!outer.is_empty()).then(|| (OUTER_VARIABLE.into(), outer.join(" "))));
         for (lock, (_, held)) in wanted.iter().zip(held) {
             let named = lock.names.iter().map(|name| format!("{FENCE_VARIABLE}_{}", key_of(name)));
             for name in named.chain([FENCE_VARIABLE.into()]) {
@@ -282,6 +285,12 @@ impl<'a> Run<'a> {
             }
         }
         variables
+    }
+
+    /// The runs whose commands this process is part of, from the innermost.
+    fn outer_runs(&self) -> impl Iterator<Item = &str> {
+        let lists = [RUN_VARIABLE, OUTER_VARIABLE].map(|name| self.context.environment.get(name));
+        lists.into_iter().flatten().flat_map(str::split_whitespace)
     }
 
     fn tell(&self, place: Place<'_>, event: RunEvent<'_>) {

@@ -6,6 +6,8 @@ use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::StreamExt;
+use futures::channel::mpsc;
 use futures::future::{Either, join, pending, select};
 use futures::lock::Mutex;
 
@@ -197,8 +199,11 @@ impl<'a> Run<'a> {
     async fn beat(&self) {
         let mut lease = self.lease.lock().await;
         let Some(lease) = lease.as_mut() else { return };
-        while !self.has_stopped.get() {
-            let renew = async {
+        let (mut beats, saves) = mpsc::channel(0);
+        let renew = async move {
+            while !self.has_stopped.get() {
+                // If one write is waiting already, that takes the changes along.
+                let _ = beats.try_send(());
                 match lease.beat().await {
                     Renewal::Renewed => {}
                     Renewal::Failed(error) => {
@@ -210,10 +215,10 @@ impl<'a> Run<'a> {
                         self.context.interrupt.raise();
                     }
                 }
-            };
-            // The record is written beside the wait, so that a slow write delays no renewal.
-            join(renew, self.save()).await;
-        }
+            }
+        };
+        // The record is written beside the renewals, so that a slow write delays none of them.
+        join(renew, saves.for_each(|()| self.save())).await;
     }
 
     /// Notes how a task has ended. The next write of the record takes it along.

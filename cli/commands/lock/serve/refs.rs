@@ -15,6 +15,8 @@ use super::message::{Answer, Refusal, decode, empty, json, read, text};
 use super::routes::Routes;
 
 const MAX_NAME_BYTES: usize = 512;
+/// Each part of a name may become the name of a file, and git adds `.lock` to it.
+const MAX_PART_BYTES: usize = 250;
 const MAX_PREFIXES: usize = 16;
 
 pub(super) async fn list(
@@ -43,7 +45,8 @@ pub(super) async fn answer(
 ) -> Result<Answer, Refusal> {
     let (head, body) = request.into_parts();
     let name = decode(head.uri.path().trim_start_matches('/'))?;
-    if name.len() > MAX_NAME_BYTES || !is_valid_ref_name(&name) {
+    let has_long_part = name.split('/').any(|part| part.len() > MAX_PART_BYTES);
+    if name.len() > MAX_NAME_BYTES || has_long_part || !is_valid_ref_name(&name) {
         return Err(Refusal::bad("that is not the name of a ref"));
     }
     check_scope(routes, &name)?;
