@@ -6,15 +6,16 @@ mod parse;
 mod scan;
 pub(crate) mod scripting;
 pub(crate) mod state;
+pub(crate) mod steps;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use dispat_core::duration;
 use dispat_core::release::Demands;
 use dispat_core::selection::Terms;
+use dispat_core::{duration, sweep};
 
 pub(crate) use parse::{Parsed, Request, parse};
 use state::{LockCommand, RecoverArgs, RunsCommand, StoreArgs};
@@ -75,6 +76,8 @@ pub(crate) enum Command {
     #[command(flatten)]
     Scripting(scripting::Scripting),
     #[command(flatten)]
+    Step(steps::StepCommand),
+    #[command(flatten)]
     Manifests(manifests::ManifestCommand),
     /// Run the tasks that an orchestrator puts in a mailbox
     Worker(WorkerArgs),
@@ -102,6 +105,22 @@ pub(crate) struct SelectionArgs {
     /// Select the members of versioning groups, likewise
     #[arg(long = "group", short = 'g', value_name = "name", value_delimiter = ',')]
     pub(crate) groups: Vec<String>,
+}
+
+/// The flags that say which packages get a turn.
+#[derive(Debug, Args)]
+pub(crate) struct SweepArgs {
+    #[command(flatten)]
+    pub(crate) selection: SelectionArgs,
+    /// Cover the packages that the commits after this revision address; `all` covers every one
+    #[arg(long, value_name = "rev")]
+    pub(crate) since: Option<String>,
+    /// Also cover whatever depends on a covered package
+    #[arg(long)]
+    pub(crate) consumers: bool,
+    /// What becomes of the consumers of a package that failed: skip (the default) or continue
+    #[arg(long, value_name = "policy", default_value = "skip")]
+    pub(crate) on_error: OnError,
 }
 
 #[derive(Debug, Default, Args)]
@@ -203,6 +222,15 @@ impl SelectionArgs {
     pub(crate) fn terms(&self) -> Terms {
         let Self { packages, spaces, groups } = self;
         Terms { packages: packages.clone(), spaces: spaces.clone(), groups: groups.clone() }
+    }
+}
+
+impl SweepArgs {
+    pub(crate) fn on_error(&self) -> sweep::OnError {
+        match self.on_error {
+            OnError::Skip => sweep::OnError::Skip,
+            OnError::Continue => sweep::OnError::Continue,
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod run;
 mod runs;
 mod scripting;
 mod status;
+mod steps;
 mod worker;
 
 use dispat_adapters::platform;
@@ -62,6 +63,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
         Command::Init(args) => init::run(&process.folder, args),
         Command::Manifests(command) => manifests::run(process, global, command),
         Command::Scripting(command) => scripting::run(process, global, command),
+        Command::Step(command) => steps::run(session(process)?, command),
         Command::Lock(command) if command.is_of_releases() => {
             lock::run(&process.set_up(global)?, command)
         }

@@ -10,6 +10,7 @@ pub(crate) mod pool;
 mod records;
 pub(crate) mod refusal;
 pub(crate) mod runs;
+pub(crate) mod steps;
 mod summary;
 pub(crate) mod table;
 mod worker;

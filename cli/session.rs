@@ -16,6 +16,7 @@ use dispat_core::code::Code;
 use dispat_core::config::env_file::{self, EnvFiles};
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
 use dispat_core::environment::Environment;
+use dispat_core::history::Vantage;
 use dispat_core::interrupt::Interrupt;
 use dispat_core::mask::Mask;
 use dispat_core::name::RepoPath;
@@ -120,7 +121,7 @@ impl Process {
     }
 
     /// Masks the values of the variables that the configuration says are secret.
-    fn hide(&self, names: &[String]) {
+    pub(crate) fn hide(&self, names: &[String]) {
         let values = names.iter().filter_map(|name| self.environment.get(name));
         values.for_each(|value| self.mask.hide(value));
     }
@@ -210,6 +211,11 @@ impl Session {
 
     /// Plans the whole repository.
     pub(crate) async fn plan(&self) -> Result<Plan, Failure> {
+        self.plan_from(&Vantage::default()).await
+    }
+
+    /// The same, as it is seen from `vantage`.
+    pub(crate) async fn plan_from(&self, vantage: &Vantage) -> Result<Plan, Failure> {
         if dispat_adapters::lacks_history(&self.workspace.root) {
             return Err(Failure::new(
                 "planning failed",
@@ -218,7 +224,8 @@ impl Session {
             .code(Code::E226)
             .hint("set execution.transfer.history to full on the orchestrator"));
         }
-        let plan = self.process.unless_interrupted(history::plan(&self.workspace)).await?;
+        let plan = history::plan_from(&self.workspace, vantage);
+        let plan = self.process.unless_interrupted(plan).await?;
         plan.map_err(|error| Failure::new("planning failed", error))
     }
 

@@ -21,6 +21,7 @@ mod scripting;
 mod shell;
 mod state;
 mod status;
+mod steps;
 mod support;
 mod usage;
 mod webhooks;

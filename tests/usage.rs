@@ -58,14 +58,10 @@ fn dispat_downloads_no_programs() {
 }
 
 #[test]
-fn a_reserved_word_does_not_run_the_script_of_that_name() {
-    let repo = Monorepo::new().package("ui").script("commit", "echo ran").build();
-    assert_snapshot!(repo.dispat(["commit"]), @r#"
-    --- stderr
-    ERR invalid usage error="this version of dispat has no commit command"
-        remedy: to run a script of that name, use `dispat run commit`
-    --- exit status: 2
-    "#);
+fn a_command_hides_the_script_of_its_name() {
+    let repo = Monorepo::new().package("ui").script("commit", "echo hidden").build();
+    repo.dispat(["commit", "--since=all"]).succeeds().says("commit finished").never_says("hidden");
+    repo.dispat(["run", "commit", "--since=all"]).succeeds().says("hidden");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use dispat_core::manifest::{Edits, LinkEdit, RangeEdit, Replacement};
 use dispat_core::workspace::DependencyKind;
 
-use super::{OnError, SelectionArgs};
+use super::{SelectionArgs, SweepArgs};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum ManifestCommand {
@@ -46,16 +46,7 @@ pub(crate) struct ComputeArgs {
 #[derive(Debug, Args)]
 pub(crate) struct FileSweepArgs {
     #[command(flatten)]
-    pub(crate) selection: SelectionArgs,
-    /// Cover the packages that the commits after this revision address; `all` covers every one
-    #[arg(long, value_name = "rev")]
-    pub(crate) since: Option<String>,
-    /// Also cover whatever depends on a covered package
-    #[arg(long)]
-    pub(crate) consumers: bool,
-    /// What becomes of the consumers of a package that failed: skip (the default) or continue
-    #[arg(long, value_name = "policy", default_value = "skip")]
-    pub(crate) on_error: OnError,
+    pub(crate) packages: SweepArgs,
     /// Leave out the providers that are not being released
     #[arg(long)]
     pub(crate) only_updated: bool,
@@ -260,7 +251,7 @@ impl WriterArgs {
     }
 }
 
-fn non_empty(text: &str) -> Result<String, &'static str> {
+pub(super) fn non_empty(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it must not be empty") } else { Ok(text.to_owned()) }
 }
 

@@ -71,11 +71,24 @@ const TOLERATED: &[&str] = &[
     "unchanged",
     "keep-going",
     "require-items",
+    "file-title",
+    "date-format",
+    "release-name",
+    "tag",
+    "push",
+    "no-force",
+    "tag-name",
+    "message-format",
+    "include",
+    "name",
+    "email",
+    "remote",
+    "owner",
+    "repo",
+    "api-url",
+    "token-env",
+    "target",
 ];
-
-/// Words that pipelines use for commands which this version lacks. Running a script of that name in
-/// place of the command could do anything.
-const RESERVED: [&str; 3] = ["changelog", "commit", "github"];
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
 const YIELDING: [&str; 1] = ["recover"];
@@ -85,7 +98,7 @@ const YIELDING: [&str; 1] = ["recover"];
 pub(crate) struct Parsed {
     /// `--log-format`, which also shapes the complaint about a line that is otherwise wrong.
     pub(crate) log_format: Option<String>,
-    /// The command that it names, whether or not this version has it. Asking for help names none.
+    /// The command that it names. Asking for help names none.
     pub(crate) word: Option<String>,
     pub(crate) request: Result<Request, Failure>,
 }
@@ -127,7 +140,6 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
     }
     let otherwise = match word.as_deref() {
         Some("self-update") => return Err(no_downloads()),
-        Some(word) if RESERVED.contains(&word) => return Err(not_in_this_version(word)),
         Some("install") => Some(no_downloads()),
         Some(word @ ("lock" | "runs")) if line.words.len() == 1 => {
             let commands =
@@ -193,11 +205,6 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     let arguments = (grammar.clone().try_get_matches_from(ordered))
         .and_then(|matches| Arguments::from_arg_matches(&matches))
         .map_err(|error| usage(&path, first_paragraph(&error)))?;
-    if let Command::Manifests(command) = &arguments.command
-        && let Some(mistake) = command.mistake()
-    {
-        return Err(usage(&path, mistake));
-    }
     let lacks_half = |link: &String| {
         link.is_empty()
             || link
@@ -207,10 +214,13 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     if arguments.command.workers().iter().any(lacks_half) {
         return Err(usage(&path, LinkError::EmptyHalf));
     }
-    if let super::Command::Scripting(command) = &arguments.command {
-        command.mistake().map_or(Ok(()), |mistake| Err(usage(&path, mistake)))?;
-    }
-    Ok(arguments)
+    let mistake = match &arguments.command {
+        Command::Manifests(command) => command.mistake(),
+        Command::Scripting(command) => command.mistake().map(String::from),
+        Command::Step(command) => command.mistake(),
+        _ => None,
+    };
+    mistake.map_or(Ok(arguments), |mistake| Err(usage(&path, mistake)))
 }
 
 /// What clap has to say, without its own usage line and pointer to the help.
@@ -228,11 +238,6 @@ fn no_downloads() -> Failure {
     Failure::new("unsupported command", "dispat never downloads or installs programs")
         .hint("install or update it the way you install other tools, such as with `cargo install`")
         .on_stderr()
-}
-
-fn not_in_this_version(word: &str) -> Failure {
-    Failure::usage(format!("this version of dispat has no {word} command"))
-        .hint(format!("to run a script of that name, use `dispat run {word}`"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use dispat_core::sweep::{self, Sweep, Tally};
 use dispat_core::workspace::{PackageId, Workspace};
 use tracing::info;
 
-use crate::arguments::{OnError, RunArgs, command_words};
+use crate::arguments::{OnError, RunArgs, SweepArgs, command_words};
 use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
@@ -104,6 +104,24 @@ pub(super) async fn carry_out(
     } else {
         Exit::Success
     })
+}
+
+/// The packages that get a turn, once the plan's diagnostics have been logged and allow it.
+pub(super) async fn covered(
+    session: &Session,
+    selection: &Selection,
+    plan: &Plan,
+    args: &SweepArgs,
+) -> Result<Vec<PackageId>, Failure> {
+    let workspace = &session.workspace;
+    report::plan::diagnostics(workspace, plan);
+    report::plan::require_sound(plan)?;
+    let window = window(session, args.since.as_deref()).await?;
+    let Cover { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
+    for package in outside {
+        info!(package = %workspace[package].name, "package is outside the window, nothing to do");
+    }
+    Ok(packages)
 }
 
 pub(super) async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failure> {

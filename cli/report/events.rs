@@ -40,7 +40,7 @@ pub(crate) fn log(
     }
 }
 
-fn span_of(place: Place<'_>) -> Span {
+pub(super) fn span_of(place: Place<'_>) -> Span {
     match place {
         Place::Run => Span::none(),
         Place::Hook(hook) => info_span!("hook", stage = hook.key()),
@@ -124,6 +124,7 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
 
 fn sweep(event: SweepEvent<'_>) {
     match event {
+        SweepEvent::NotReleasing => info!("package is not releasing, nothing to do"),
         SweepEvent::Started => info!("run script started"),
         SweepEvent::Failed(Step::Pool(code), error) => {
             error!(error, code = code.as_str(), remedy = pool::remedy(code), "package failed")

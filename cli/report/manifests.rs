@@ -70,7 +70,6 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
             "a rewritten manifest lies outside the release commit"
         ),
         ManifestEvent::LocksInSync => debug!("syncLock: no file changed, skipping scripts"),
-        ManifestEvent::NotReleasing => info!("package is not releasing, nothing to do"),
         // The closing line of the command reports an output that cannot be written.
         ManifestEvent::Edited(path, written) => drop(edited(path, written)),
         ManifestEvent::NpmNotLinked => warn!(

@@ -31,6 +31,8 @@ pub use error::ConfigError;
 pub use files::{Entry, Files};
 pub use folder::CONFIG_NAMES;
 pub use keys::log::{LogFormat, LogLevel};
+pub use keys::paths::path_below_root;
+pub use keys::records::check_web_address;
 pub use locate::{Location, locate};
 pub use root::{Overrides, RootConfig, load};
 pub use starter::starter;

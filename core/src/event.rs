@@ -188,6 +188,8 @@ impl Failure {
 pub enum SweepEvent<'a> {
     /// The script is about to run.
     Started,
+    /// The package is passed over, because it is not being released.
+    NotReleasing,
     /// This step of it has failed, with this error.
     Failed(Step, &'a str),
     /// It was stopped by an interrupt, with this error.

@@ -45,6 +45,7 @@ pub mod runs;
 mod schedule;
 pub mod script;
 pub mod selection;
+pub mod step;
 pub mod stored;
 pub mod suggest;
 pub mod sweep;

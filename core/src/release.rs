@@ -26,7 +26,10 @@ use std::time::Duration;
 
 pub use digest::plan_digest;
 use engine::Engine;
+pub(crate) use finalize::{commit_message, release_commit};
 use footing::Footing;
+pub(crate) use push::Pusher;
+pub(crate) use record::Recorder;
 pub use verdict::{Demands, verdict};
 
 use crate::context::{Context, Interrupted};

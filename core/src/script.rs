@@ -9,7 +9,7 @@ mod variables;
 
 pub use executor::NOT_INHERITED;
 pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
-pub(crate) use exports::Exports;
+pub(crate) use exports::{Exports, FORGE_DIRECTIVE};
 pub(crate) use listing::key_of;
 pub(crate) use runner::Runner;
 pub use standalone::describe;

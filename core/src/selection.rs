@@ -49,6 +49,12 @@ impl Selection {
         Ok(Self(Some(Chosen { packages, description })))
     }
 
+    /// One package, as if a term had named it.
+    pub fn only(workspace: &Workspace, package: PackageId) -> Self {
+        let description = workspace[package].name.to_string();
+        Self(Some(Chosen { packages: BTreeSet::from([package]), description }))
+    }
+
     /// Whether neither a term nor the folder asked for anything.
     pub fn is_everything(&self) -> bool {
         self.0.is_none()

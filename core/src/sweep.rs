@@ -3,9 +3,13 @@
 //! A sweep makes no release records, so it takes no release lock and runs no hooks. Its own record says
 //! which packages are done, which is all that resuming it needs.
 
+mod turns;
+
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+
+pub use turns::Turns;
 
 use crate::context::Context;
 use crate::event::{Event, Failure, Place, RunEvent, Step, SweepEvent};

@@ -44,6 +44,27 @@ fn pushes_keep_the_contract() {
 }
 
 #[test]
+fn fetches_and_merges_keep_the_contract() {
+    hermetic(async |shell| {
+        let repo = Monorepo::new().build();
+        let clones = [repository(&repo), repository(&repo.clone_as("rival"))];
+        contract::upstream([(&shell, &clones[0]), (&shell, &clones[1])]).await.unwrap();
+    });
+}
+
+#[test]
+fn files_keep_the_contract() {
+    hermetic(async |shell| {
+        let sandbox = Sandbox::new();
+        let files = sandbox.path().join("files");
+        std::fs::create_dir_all(files.join("folder")).unwrap();
+        std::fs::write(files.join("file"), "").unwrap();
+        std::os::unix::fs::symlink("file", files.join("link")).unwrap();
+        contract::worktree(&shell, &files).await.unwrap();
+    });
+}
+
+#[test]
 fn leases_keep_the_contract() {
     hermetic(async |shell| {
         let (repo, other) = (Monorepo::new().build(), Monorepo::new().build());

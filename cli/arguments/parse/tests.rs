@@ -38,7 +38,6 @@ fn the_grammar_is_sound_and_a_name_has_one_shape_everywhere() {
         assert_eq!(*shapes.entry(flag.get_long().unwrap()).or_insert(shape), shape, "{flag:?}");
     }
     assert!(TOLERATED.iter().all(|name| shapes.contains_key(name)));
-    assert!(RESERVED.iter().all(|word| grammar.find_subcommand(word).is_none()));
 }
 
 #[test]
@@ -112,6 +111,26 @@ fn each_mistake_is_named() {
         ("status now", "status", "unexpected argument 'now' found"),
         ("lint now", "run", "unexpected argument 'now' found"),
         ("run", "run", "the following required arguments were not provided: <script>"),
+        (
+            "commit --include ../x",
+            "commit",
+            "invalid value '../x' for '--include <path>': escapes the repository root",
+        ),
+        (
+            "commit --tag-name dispat-release-lock",
+            "commit",
+            "invalid value 'dispat-release-lock' for '--tag-name <name>': that is the tag of the release lock",
+        ),
+        (
+            "commit --remote -x",
+            "commit",
+            "invalid value '-x' for '--remote <remote>': it must not start with a dash",
+        ),
+        (
+            "github --api-url me:hunter2@forge",
+            "github",
+            "--api-url must start with http:// or https:// and a host, and hold only ASCII and no spaces",
+        ),
         ("lock steal", "lock", "unrecognized subcommand 'steal'"),
     ] {
         assert_eq!(request_of(line).unwrap_err(), usage(path, error), "{line}");

@@ -5,17 +5,15 @@ use dispat_core::manifest::{Depth, RangePolicy, Replacement};
 use dispat_core::reconcile::{
     Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
 };
-use dispat_core::selection::Cover;
-use dispat_core::sweep::{self, Tally};
+use dispat_core::sweep::Tally;
 use dispat_core::workspace::{PackageId, ReplaceRule, Versioning};
 use tracing::{error, info, warn};
 
 use super::{exit, files, say};
-use crate::arguments::OnError;
 use crate::arguments::manifests::{
     AutoreplacerArgs, AutoversionArgs, AutowriterArgs, FileSweepArgs, Manifests,
 };
-use crate::commands::run::window;
+use crate::commands::run::covered;
 use crate::failure::{Exit, Failure};
 use crate::machine::Machine;
 use crate::session::Session;
@@ -117,15 +115,9 @@ async fn sweep(
     syncs_locks: bool,
     work: impl AsyncFnOnce(ManifestSweep<'_>) -> Result<bool, Failure>,
 ) -> Result<Exit, Failure> {
-    let (workspace, selection) = (&session.workspace, session.select(&args.selection)?);
+    let (workspace, selection) = (&session.workspace, session.select(&args.packages.selection)?);
     let plan = &session.plan().await?;
-    report::plan::diagnostics(workspace, plan);
-    report::plan::require_sound(plan)?;
-    let window = window(session, args.since.as_deref()).await?;
-    let Cover { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
-    for package in outside {
-        info!(package = %workspace[package].name, "package is outside the window, nothing to do");
-    }
+    let packages = covered(session, &selection, plan, &args.packages).await?;
     let machine = Machine::new(&session.process);
     let events = |place: Place<'_>, event: Event<'_>| {
         report::events::log(workspace, &selection, place, event)
@@ -135,10 +127,7 @@ async fn sweep(
         workspace,
         plan,
         covered: &packages,
-        on_error: match args.on_error {
-            OnError::Skip => sweep::OnError::Skip,
-            OnError::Continue => sweep::OnError::Continue,
-        },
+        on_error: args.packages.on_error(),
         only_updated: args.only_updated,
         syncs_locks,
     };

@@ -6,11 +6,15 @@
 
 mod commands;
 mod records;
+mod upstream;
+mod worktree;
 
 use futures::FutureExt;
 
 pub use self::commands::{Behaviour, Machine, commands, scratch_files};
 pub use self::records::{pushes, records, reverts};
+pub use self::upstream::upstream;
+pub use self::worktree::worktree;
 use super::{Breach, Checked, Violation, enforce, ensure, same};
 use crate::ports::{LeaseOutcome, Leases, ShellError};
 use crate::workspace::Repository;

@@ -44,8 +44,6 @@ pub enum ManifestEvent<'a> {
     Uncommitted(&'a str),
     /// Nothing has changed that a lock file would have to follow.
     LocksInSync,
-    /// A sweep passes over the package, because it is not being released.
-    NotReleasing,
     /// A sweep has made these edits to this manifest, relative to the root.
     Edited(&'a str, &'a Written),
     /// A sweep leaves the package's `package.json` without links.

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use super::{Reconciler, Turn};
 use crate::context::Context;
-use crate::event::{Event, ManifestEvent, Place, Step, SweepEvent};
+use crate::event::{Event, Failure, Place, Step, SweepEvent};
 use crate::manifest::{Depth, Fault, RangePolicy};
 use crate::outcome::Stage;
 use crate::plan::{Plan, Planned};
 use crate::script::{Exports, OnFailure, Runner, Script};
-use crate::sweep::{OnError, Tally};
+use crate::sweep::{OnError, Tally, Turns};
 use crate::workspace::{AutoVersion, PackageId, ReplaceRule, Workspace};
 
 /// One pass over the files of some packages.
@@ -68,7 +68,7 @@ impl ManifestSweep<'_> {
         let is_asked_for = self.only_updated || *overrides != Overrides::default();
         self.each(reconciler, "autoversion", async |planned, place| {
             if !planned.is_releasing() {
-                reconciler.emit(place, ManifestEvent::NotReleasing);
+                self.context.emit(place, Event::Sweep(SweepEvent::NotReleasing));
                 return Ok(false);
             }
             let own = self.workspace[planned.id].auto_version.as_deref().cloned();
@@ -122,33 +122,16 @@ impl ManifestSweep<'_> {
         stage: &str,
         mut visit: impl AsyncFnMut(&Planned, Place<'_>) -> Result<bool, Fault>,
     ) -> Tally {
-        let Self { context, workspace, .. } = self;
-        let (mut tally, mut fallen, mut unsynced) = (Tally::default(), BTreeSet::new(), Vec::new());
-        for &id in self.covered.iter().take_while(|_| !context.is_interrupted()) {
-            let place = Place::Sweep { package: &workspace[id].name, stage };
-            let blocker = workspace[id].distinct_providers().find(|it| fallen.contains(it));
-            if let Some(provider) = blocker.filter(|_| self.on_error == OnError::Skip) {
-                context.emit(place, Event::Sweep(SweepEvent::Skipped(&workspace[provider].name)));
-                tally.skipped += 1;
-                fallen.insert(id);
-                continue;
-            }
-            match visit(reconciler.planned[&id], place).await {
-                Ok(has_run) => {
-                    tally.ran += usize::from(has_run);
-                    unsynced
-                        .extend(reconciler.take_unsynced(id).then_some(reconciler.planned[&id]));
-                }
-                Err(fault) => {
-                    context.emit(
-                        place,
-                        Event::Sweep(SweepEvent::Failed(Step::Manifests, &fault.to_string())),
-                    );
-                    tally.failed += 1;
-                    fallen.insert(id);
-                }
-            }
-        }
+        let Self { context, workspace, covered, on_error, .. } = self;
+        let (turns, mut unsynced) = (Turns { context, workspace, covered, on_error }, Vec::new());
+        let turn = async |id, place: Place<'_>| {
+            let planned = reconciler.planned[&id];
+            let has_run = visit(planned, place).await;
+            let has_run = has_run.map_err(|fault| Failure::new(Step::Manifests, &fault))?;
+            unsynced.extend(reconciler.take_unsynced(id).then_some(planned));
+            Ok(has_run)
+        };
+        let mut tally = turns.take(stage, turn).await;
         if self.syncs_locks {
             let failed = self.sync_locks(&unsynced).await;
             (tally.ran, tally.failed) = (tally.ran - failed, tally.failed + failed);

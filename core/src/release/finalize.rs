@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 
 use super::engine::Engine;
 use super::footing::Footing;
-use crate::event::{Place, RecordEvent};
+use crate::context::Context;
+use crate::event::{Event, Place, RecordEvent};
 use crate::name::{PackageName, RepoPath, TagName};
 use crate::outcome::{Critical, Record};
 use crate::plan::Planned;
 use crate::ports::{NewTag, ShellError};
-use crate::workspace::RunHook;
+use crate::workspace::{Repository, RunHook};
 
 impl Engine<'_, '_> {
     pub(super) async fn finalize(&self, footing: &Footing<'_>) {
@@ -79,20 +80,9 @@ impl Engine<'_, '_> {
     ) -> Result<(), ShellError> {
         let repository = &self.workspace[footing.id];
         let folders = published.iter().map(|planned| self.workspace[planned.id].dir.clone());
-        let paths =
-            folders.chain(self.settled_paths(footing)).chain(repository.commit.include.clone());
-        let (paths, message): (Vec<_>, _) =
-            (paths.collect(), self.commit_message(footing, published));
-        let committed =
-            self.context.step(self.context.shell.commit(repository, &paths, &message)).await?;
-        for path in committed.missing.iter().filter(|path| repository.commit.include.contains(path))
-        {
-            self.report(Place::Run, RecordEvent::IncludeMissing(path));
-        }
-        if committed.commit.is_some() {
-            self.report(Place::Run, RecordEvent::Committed(&message));
-        }
-        Ok(())
+        let paths = folders.chain(self.settled_paths(footing)).collect();
+        let message = self.commit_message(footing, published);
+        release_commit(self.context, Place::Run, repository, paths, &message).await
     }
 
     /// What is committed of the packages that earlier runs have published.
@@ -123,6 +113,26 @@ impl Engine<'_, '_> {
             footing.settlement.due.iter().map(|due| (due.tag.clone(), due.entry.package.clone()));
         commit_message(&self.workspace[footing.id].commit.message_format, settled.chain(own))
     }
+}
+
+/// Commits what has changed in `paths` and in those of `commit.include`, if anything has.
+pub(crate) async fn release_commit(
+    context: Context<'_>,
+    place: Place<'_>,
+    repository: &Repository,
+    mut paths: Vec<RepoPath>,
+    message: &str,
+) -> Result<(), ShellError> {
+    let include = &repository.commit.include;
+    paths.extend(include.iter().cloned());
+    let committed = context.step(context.shell.commit(repository, &paths, message)).await?;
+    for path in committed.missing.iter().filter(|path| include.contains(path)) {
+        context.emit(place, Event::Record(RecordEvent::IncludeMissing(path)));
+    }
+    if committed.commit.is_some() {
+        context.emit(place, Event::Record(RecordEvent::Committed(message)));
+    }
+    Ok(())
 }
 
 /// Fills `format` with the tags and the packages of `releases`.

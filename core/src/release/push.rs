@@ -8,11 +8,14 @@ use std::collections::BTreeMap;
 
 use super::engine::Engine;
 use super::footing::Footing;
-use crate::event::{Place, RecordEvent};
+use crate::context::Context;
+use crate::event::{Event, Place, RecordEvent};
+use crate::ledger::Ledger;
 use crate::name::{BranchName, RefName, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::{Head, Merged, NewTag, PushOutcome, RecordPush, ShellError};
-use crate::workspace::{CommitMode, Workspace};
+use crate::remote::Remote;
+use crate::workspace::{CommitMode, Repository, Workspace};
 
 /// How often a push is made again because the branch has moved, and how often for tags in the way.
 const RETRIES: usize = 3;
@@ -22,6 +25,18 @@ pub(super) fn merge_message(workspace: &Workspace, theirs: ObjectId, ours: Objec
     let has_scope = workspace.non_package_scopes.iter().any(|scope| scope == "release");
     let scope = if has_scope { "(release)" } else { "" };
     format!("chore{scope}: merge {} into {}", ours.short(), theirs.short())
+}
+
+/// Gets records to the remote of one repository, for a release or for a step command.
+pub(crate) struct Pusher<'a, 'l> {
+    pub(crate) context: Context<'a>,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) repository: &'a Repository,
+    pub(crate) remote: Remote<'a>,
+    /// Where the remote's branch was last seen. One that has lost this commit is not merged with.
+    pub(crate) tip: Option<ObjectId>,
+    /// The ledger that has the publications of these records.
+    pub(crate) ledger: Option<&'a Ledger<'l>>,
 }
 
 impl Engine<'_, '_> {
@@ -35,20 +50,15 @@ impl Engine<'_, '_> {
             CommitMode::CommitAndPush => Some(self.branch_to_push(footing).await?),
             _ => None,
         };
-        let mut pushes = vec![RecordPush { branch: branch.clone(), tags: Vec::new() }];
-        match settings.tags_per_push {
-            Some(size) => pushes.extend(
-                tags.chunks(size.get()).map(|tags| RecordPush { branch: None, tags: tags.into() }),
-            ),
-            None => pushes[0].tags = tags,
-        }
-        let mut pushed = Vec::new();
-        for push in pushes {
-            let offered = names(&push.tags);
-            pushed.extend(self.land(footing, push).await?);
-            // Those that it has left out, the remote has already.
-            footing.ledger.iter().for_each(|ledger| ledger.retire(&offered));
-        }
+        let pusher = Pusher {
+            context: self.context,
+            workspace: self.workspace,
+            repository: &self.workspace[footing.id],
+            remote: footing.remote,
+            tip: footing.state.as_ref().and_then(|state| state.tip),
+            ledger: footing.ledger.as_ref(),
+        };
+        let pushed = pusher.push(branch.clone(), tags).await?;
         let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
         self.report(Place::Run, event(&settings.remote, &pushed));
         Ok(())
@@ -72,15 +82,35 @@ impl Engine<'_, '_> {
         }
         Ok((branch, commit))
     }
+}
+
+impl Pusher<'_, '_> {
+    /// Pushes `branch` and `tags`, and gives the tags that the remote has taken.
+    pub(crate) async fn push(
+        &self,
+        branch: Option<(BranchName, ObjectId)>,
+        tags: Vec<NewTag>,
+    ) -> Result<Vec<TagName>, ShellError> {
+        let mut pushes = vec![RecordPush { branch, tags: Vec::new() }];
+        match self.repository.commit.tags_per_push {
+            Some(size) => pushes.extend(
+                tags.chunks(size.get()).map(|tags| RecordPush { branch: None, tags: tags.into() }),
+            ),
+            None => pushes[0].tags = tags,
+        }
+        let mut pushed = Vec::new();
+        for push in pushes {
+            let offered = names(&push.tags);
+            pushed.extend(self.land(push).await?);
+            // Those that it has left out, the remote has already.
+            self.ledger.iter().for_each(|ledger| ledger.retire(&offered));
+        }
+        Ok(pushed)
+    }
 
     /// Makes `push` until it lands, and gives the tags that went with it.
-    async fn land(
-        &self,
-        footing: &Footing<'_>,
-        mut push: RecordPush,
-    ) -> Result<Vec<TagName>, ShellError> {
-        let (context, repository, remote) =
-            (self.context, &self.workspace[footing.id], footing.remote.name);
+    async fn land(&self, mut push: RecordPush) -> Result<Vec<TagName>, ShellError> {
+        let (context, repository, remote) = (self.context, self.repository, self.remote.name);
         let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
         while push.branch.is_some() || !push.tags.is_empty() {
             let attempt = context
@@ -89,12 +119,12 @@ impl Engine<'_, '_> {
             match (attempt, &own) {
                 (Ok(PushOutcome::Landed { overwritten }), _) => {
                     for tag in &overwritten {
-                        self.report(Place::Run, RecordEvent::RemoteTagOverwritten(remote, tag));
+                        self.report(RecordEvent::RemoteTagOverwritten(remote, tag));
                     }
                 }
                 (Ok(PushOutcome::TagsExist(kept)), _) if omissions < RETRIES => {
                     for tag in &kept {
-                        self.report(Place::Run, RecordEvent::RemoteTagKept(remote, tag));
+                        self.report(RecordEvent::RemoteTagKept(remote, tag));
                     }
                     push.tags.retain(|tag| !kept.contains(&tag.name));
                     omissions += 1;
@@ -106,7 +136,7 @@ impl Engine<'_, '_> {
                             "{remote}/{branch} has moved since the release started, and {why}"
                         ))
                     };
-                    let merged = self.merge(footing, branch, *ours).await.map_err(moved)?;
+                    let merged = self.merge(branch, *ours).await.map_err(moved)?;
                     (push.branch, merges) = (Some((branch.clone(), merged)), merges + 1);
                     continue;
                 }
@@ -120,9 +150,9 @@ impl Engine<'_, '_> {
                 }
                 (Ok(PushOutcome::Refused(words)), _) => return Err(ShellError(words)),
                 (Ok(PushOutcome::Unknown(error)), _) => {
-                    self.read_back(footing, &push, error.to_string()).await?
+                    self.read_back(&push, error.to_string()).await?
                 }
-                (Err(ShellError(error)), _) => self.read_back(footing, &push, error).await?,
+                (Err(ShellError(error)), _) => self.read_back(&push, error).await?,
             }
             break;
         }
@@ -130,17 +160,11 @@ impl Engine<'_, '_> {
     }
 
     /// A commit that has both `ours` and the tip that `branch` has on the remote now.
-    async fn merge(
-        &self,
-        footing: &Footing<'_>,
-        branch: &BranchName,
-        ours: ObjectId,
-    ) -> Result<ObjectId, ShellError> {
-        let (context, shell, repository) =
-            (self.context, self.context.shell, &self.workspace[footing.id]);
+    async fn merge(&self, branch: &BranchName, ours: ObjectId) -> Result<ObjectId, ShellError> {
+        let (context, shell, repository) = (self.context, self.context.shell, self.repository);
         let name = branch.to_ref();
         let unread = |why: &dyn std::fmt::Display| ShellError(format!("it cannot be read: {why}"));
-        let listed = context.contained(footing.remote.list(&[name.as_str()])).await;
+        let listed = context.contained(self.remote.list(&[name.as_str()])).await;
         let listed = listed.map_err(|panic| unread(&panic))?.map_err(|error| unread(&error))?;
         let Some(theirs) = listed.into_iter().find(|it| it.name == name).map(|it| it.target) else {
             return Err(ShellError("it has been deleted".into()));
@@ -156,7 +180,7 @@ impl Engine<'_, '_> {
             return Ok(theirs);
         }
         // A merge would bring back what somebody has taken out on purpose.
-        if let Some(before) = footing.state.as_ref().and_then(|state| state.tip)
+        if let Some(before) = self.tip
             && !has(before).await?
         {
             return Err(ShellError("its history has been rewritten".into()));
@@ -164,7 +188,7 @@ impl Engine<'_, '_> {
         let message = merge_message(self.workspace, theirs, ours);
         match context.step(shell.merge(repository, [theirs, ours], &message)).await? {
             Merged::Commit(merged) => {
-                self.report(Place::Run, RecordEvent::Merged(footing.remote.name, theirs));
+                self.report(RecordEvent::Merged(self.remote.name, theirs));
                 Ok(merged)
             }
             Merged::Conflict(files) => Err(ShellError(format!(
@@ -175,16 +199,11 @@ impl Engine<'_, '_> {
     }
 
     /// Succeeds if a push that ended in `failure` has landed after all.
-    async fn read_back(
-        &self,
-        footing: &Footing<'_>,
-        push: &RecordPush,
-        failure: String,
-    ) -> Result<(), ShellError> {
+    async fn read_back(&self, push: &RecordPush, failure: String) -> Result<(), ShellError> {
         let branch = push.branch.as_ref().map(|(branch, commit)| (branch.to_ref(), *commit));
         let prefixes: Vec<_> =
             branch.iter().map(|(name, _)| name.as_str()).chain([RefName::TAGS]).collect();
-        let Ok(Ok(listed)) = self.context.contained(footing.remote.list(&prefixes)).await else {
+        let Ok(Ok(listed)) = self.context.contained(self.remote.list(&prefixes)).await else {
             return Err(ShellError(format!(
                 "{failure}; the remote could not be read, so the push may have landed"
             )));
@@ -200,8 +219,12 @@ impl Engine<'_, '_> {
         if !(has_tags && has_branch) {
             return Err(ShellError(failure));
         }
-        self.report(Place::Run, RecordEvent::PushReadBack(footing.remote.name));
+        self.report(RecordEvent::PushReadBack(self.remote.name));
         Ok(())
+    }
+
+    fn report(&self, event: RecordEvent<'_>) {
+        self.context.emit(Place::Run, Event::Record(event));
     }
 }
 

@@ -1,10 +1,12 @@
 //! The records of one published package: its changelog entry, its tag and its aliases.
 //!
-//! None of this can fail the package. A record that cannot be made is reported, and the next is tried.
+//! In a release none of this can fail the package. A record that cannot be made is reported, and the
+//! next is tried.
 
 use super::engine::Engine;
 use super::footing::Footing;
 use super::settle::Due;
+use crate::context::Context;
 use crate::event::{Event, LedgerEvent, Place, RecordEvent};
 use crate::name::TagName;
 use crate::notes;
@@ -12,8 +14,8 @@ use crate::object_id::ObjectId;
 use crate::outcome::{Critical, Record};
 use crate::plan::{Planned, ProviderUpdate};
 use crate::ports::{ChangelogEntry, EntryOutcome, NewTag, ShellError};
-use crate::script::release_variables;
-use crate::workspace::Repository;
+use crate::script::{Variables, release_variables};
+use crate::workspace::{Repository, Workspace};
 
 /// What there is to do about a release tag.
 enum Tagging {
@@ -21,6 +23,14 @@ enum Tagging {
     AlreadyThere,
     /// The branch has it on this other commit. History is read from it, so it stays put.
     Misplaced(ObjectId),
+}
+
+/// Makes the local records of one version, for a release or for a step command.
+pub(crate) struct Recorder<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) place: Place<'a>,
+    pub(crate) planned: &'a Planned,
 }
 
 impl Engine<'_, '_> {
@@ -51,38 +61,10 @@ impl Engine<'_, '_> {
         planned: &Planned,
         updates: &[ProviderUpdate],
     ) {
-        let (context, package) = (self.context, &self.workspace[planned.id]);
-        if !package.changelog.enabled {
-            return;
+        let outputs = self.progress[planned.id].exports.borrow().variables();
+        if let Err(error) = self.recorder(place, planned).write_changelog(updates, outputs).await {
+            self.report_missing(place, planned, Record::Changelog, error);
         }
-        let tag = package.tags.render(&planned.next);
-        if !package.changelog.format.channels.admits(&planned.channel) {
-            return self.report(place, RecordEvent::ChangelogFiltered(&tag, &planned.channel));
-        }
-        let write = async {
-            let entry = self.changelog_entry(planned, updates);
-            context.shell.write_changelog(&self.workspace[package.repository], &entry).await
-        };
-        match context.step(write).await {
-            Ok(EntryOutcome::Written) => self.report(place, RecordEvent::ChangelogWritten(&tag)),
-            Ok(EntryOutcome::AlreadyThere) => {
-                self.report(place, RecordEvent::ChangelogExists(&tag));
-            }
-            Err(error) => self.report_missing(place, planned, Record::Changelog, error),
-        }
-    }
-
-    fn changelog_entry(&self, planned: &Planned, updates: &[ProviderUpdate]) -> ChangelogEntry {
-        let context = self.context;
-        let mut variables = release_variables(self.workspace, planned);
-        variables.extend(self.progress[planned.id].exports.borrow().variables());
-        let lookup = |name: &str| {
-            variables.get(name).map(String::as_str).or_else(|| context.environment.get(name))
-        };
-        let entry =
-            notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
-        let masked = |text: &str| context.mask.apply(text).into_owned();
-        ChangelogEntry { title: masked(&entry.title), text: masked(&entry.text), ..entry }
     }
 
     /// Writes the release tag and then the aliases, on the pin, else on `commit`, else on `HEAD`.
@@ -92,86 +74,22 @@ impl Engine<'_, '_> {
         planned: &Planned,
         commit: Option<ObjectId>,
     ) {
-        let (repository, tags) =
-            (self.workspace[planned.id].repository, self.tags_of(place, planned, commit).await);
-        self.tags.borrow_mut().extend(tags.into_iter().map(|tag| (repository, tag)));
-    }
-
-    async fn tags_of(
-        &self,
-        place: Place<'_>,
-        planned: &Planned,
-        commit: Option<ObjectId>,
-    ) -> Vec<NewTag> {
-        let (context, package) = (self.context, &self.workspace[planned.id]);
-        let repository = &self.workspace[package.repository];
-        let name = package.tags.render(&planned.next);
-        let release = match self.write_release_tag(planned, &name, commit).await {
-            Ok((tag, Tagging::Write)) => tag,
-            Ok((tag, Tagging::AlreadyThere)) => {
-                self.report(place, RecordEvent::TagExists(&name));
-                return vec![tag];
-            }
-            Ok((tag, Tagging::Misplaced(other))) => {
-                let error =
-                    format!("{name} is on commit {}, not on {}", other.short(), tag.commit.short());
-                self.report_missing(place, planned, Record::MisplacedTag(name), ShellError(error));
-                return Vec::new();
-            }
-            Err(error) => {
-                self.report_missing(place, planned, Record::Tag(name), error);
-                return Vec::new();
-            }
+        let package = &self.workspace[planned.id];
+        let (name, recorder) = (package.tags.render(&planned.next), self.recorder(place, planned));
+        let written = match self.pinned_commit(planned).await {
+            Ok(pin) => recorder.write_tags(name, pin.or(commit), &|it| self.may_replace(it)).await,
+            Err(error) => Err((Record::Tag(name), error)),
         };
-        self.report(place, RecordEvent::Tagged(&name, release.commit));
-
-        let mut written = vec![release.clone()];
-        for alias in package.aliases.iter().filter(|alias| alias.channels.admits(&planned.channel))
-        {
-            let name = alias.format.render(&package.name, &planned.next);
-            let tag = NewTag { name, force: self.may_replace(alias.force), ..release.clone() };
-            match context.step(context.shell.tag(repository, &tag)).await {
-                Ok(()) => {
-                    self.report(place, RecordEvent::Tagged(&tag.name, tag.commit));
-                    written.push(tag);
-                }
-                Err(error) => self.report(place, RecordEvent::AliasFailed(&tag.name, &error.0)),
+        match written {
+            Ok(tags) => {
+                self.tags.borrow_mut().extend(tags.into_iter().map(|it| (package.repository, it)));
             }
+            Err((record, error)) => self.report_missing(place, planned, record, error),
         }
-        written
     }
 
-    async fn write_release_tag(
-        &self,
-        planned: &Planned,
-        name: &TagName,
-        commit: Option<ObjectId>,
-    ) -> Result<(NewTag, Tagging), ShellError> {
-        let context = self.context;
-        let repository = &self.workspace[self.workspace[planned.id].repository];
-        let commit = match self.pinned_commit(planned).await?.or(commit) {
-            Some(commit) => commit,
-            None => (context.step(context.shell.head(repository)).await?.commit)
-                .ok_or_else(|| ShellError("the repository has no commit to tag".into()))?,
-        };
-        let force = self.may_replace(repository.commit.force);
-        let tag = NewTag { name: name.clone(), commit, message: format!("release {name}"), force };
-        let tagging = context.step(self.tagging(repository, &tag)).await?;
-        if let Tagging::Write = tagging {
-            context.step(context.shell.tag(repository, &tag)).await?;
-        }
-        Ok((tag, tagging))
-    }
-
-    async fn tagging(&self, repository: &Repository, tag: &NewTag) -> Result<Tagging, ShellError> {
-        let shell = self.context.shell;
-        Ok(match shell.resolve(repository, tag.name.to_ref().as_str()).await? {
-            Some(commit) if commit == tag.commit => Tagging::AlreadyThere,
-            Some(commit) if shell.head_reaches(repository, &[commit]).await? == [true] => {
-                Tagging::Misplaced(commit)
-            }
-            _ => Tagging::Write,
-        })
+    fn recorder<'r>(&'r self, place: Place<'r>, planned: &'r Planned) -> Recorder<'r> {
+        Recorder { context: self.context, workspace: self.workspace, place, planned }
     }
 
     /// The commit that a script of the package has asked to have tagged.
@@ -213,5 +131,140 @@ impl Engine<'_, '_> {
     ) {
         let package = Some(self.workspace[planned.id].name.clone());
         self.report_critical(place, Critical { record, package, error });
+    }
+}
+
+impl Recorder<'_> {
+    /// Adds the changelog entry, if one is due. `outputs` are the variables of what was exported.
+    pub(crate) async fn write_changelog(
+        &self,
+        updates: &[ProviderUpdate],
+        outputs: Variables,
+    ) -> Result<(), ShellError> {
+        let Self { context, planned, .. } = *self;
+        let package = &self.workspace[planned.id];
+        if !package.changelog.enabled {
+            return Ok(());
+        }
+        let tag = package.tags.render(&planned.next);
+        if !package.changelog.format.channels.admits(&planned.channel) {
+            self.report(RecordEvent::ChangelogFiltered(&tag, &planned.channel));
+            return Ok(());
+        }
+        let write = async {
+            let entry = self.changelog_entry(updates, outputs);
+            context.shell.write_changelog(self.repository(), &entry).await
+        };
+        self.report(match context.step(write).await? {
+            EntryOutcome::Written => RecordEvent::ChangelogWritten(&tag),
+            EntryOutcome::AlreadyThere => RecordEvent::ChangelogExists(&tag),
+        });
+        Ok(())
+    }
+
+    fn changelog_entry(&self, updates: &[ProviderUpdate], outputs: Variables) -> ChangelogEntry {
+        let Self { context, planned, .. } = *self;
+        let mut variables = release_variables(self.workspace, planned);
+        variables.extend(outputs);
+        let lookup = |name: &str| {
+            variables.get(name).map(String::as_str).or_else(|| context.environment.get(name))
+        };
+        let entry =
+            notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
+        let masked = |text: &str| context.mask.apply(text).into_owned();
+        ChangelogEntry { title: masked(&entry.title), text: masked(&entry.text), ..entry }
+    }
+
+    /// Writes the release tag `name` and then the aliases, on `commit` or else on `HEAD`, and gives
+    /// those that are in place. `may_replace` has the last word on each `force`.
+    pub(crate) async fn write_tags(
+        &self,
+        name: TagName,
+        commit: Option<ObjectId>,
+        may_replace: &dyn Fn(bool) -> bool,
+    ) -> Result<Vec<NewTag>, (Record, ShellError)> {
+        let Self { context, planned, .. } = *self;
+        let (package, repository) = (&self.workspace[planned.id], self.repository());
+        let (release, is_new) = match self.write_release_tag(&name, commit, may_replace).await {
+            Ok((tag, Tagging::Write)) => (tag, true),
+            Ok((tag, Tagging::AlreadyThere)) => (tag, false),
+            Ok((tag, Tagging::Misplaced(other))) => {
+                let error =
+                    format!("{name} is on commit {}, not on {}", other.short(), tag.commit.short());
+                return Err((Record::MisplacedTag(name), ShellError(error)));
+            }
+            Err(error) => return Err((Record::Tag(name), error)),
+        };
+        self.report(if is_new {
+            RecordEvent::Tagged(&name, release.commit)
+        } else {
+            RecordEvent::TagExists(&name)
+        });
+
+        let mut written = vec![release.clone()];
+        for alias in package.aliases.iter().filter(|alias| alias.channels.admits(&planned.channel))
+        {
+            let name = alias.format.render(&package.name, &planned.next);
+            let tag = NewTag { name, force: may_replace(alias.force), ..release.clone() };
+            if !is_new {
+                // What a step has written along with the tag still has to be pushed with it.
+                let name = tag.name.to_ref();
+                let found = context.step(context.shell.resolve(repository, name.as_str())).await;
+                written.extend((found.ok().flatten() == Some(tag.commit)).then_some(tag));
+                continue;
+            }
+            match context.step(context.shell.tag(repository, &tag)).await {
+                Ok(()) => {
+                    self.report(RecordEvent::Tagged(&tag.name, tag.commit));
+                    written.push(tag);
+                }
+                Err(error) => self.report(RecordEvent::AliasFailed(&tag.name, &error.0)),
+            }
+        }
+        Ok(written)
+    }
+
+    async fn write_release_tag(
+        &self,
+        name: &TagName,
+        commit: Option<ObjectId>,
+        may_replace: &dyn Fn(bool) -> bool,
+    ) -> Result<(NewTag, Tagging), ShellError> {
+        let (context, repository) = (self.context, self.repository());
+        let commit = match commit {
+            Some(commit) => commit,
+            None => self.head().await?,
+        };
+        let force = may_replace(repository.commit.force);
+        let tag = NewTag { name: name.clone(), commit, message: format!("release {name}"), force };
+        let tagging = context.step(self.tagging(&tag)).await?;
+        if let Tagging::Write = tagging {
+            context.step(context.shell.tag(repository, &tag)).await?;
+        }
+        Ok((tag, tagging))
+    }
+
+    async fn tagging(&self, tag: &NewTag) -> Result<Tagging, ShellError> {
+        let (shell, repository) = (self.context.shell, self.repository());
+        Ok(match shell.resolve(repository, tag.name.to_ref().as_str()).await? {
+            Some(commit) if commit == tag.commit => Tagging::AlreadyThere,
+            Some(commit) if shell.head_reaches(repository, &[commit]).await? == [true] => {
+                Tagging::Misplaced(commit)
+            }
+            _ => Tagging::Write,
+        })
+    }
+
+    pub(crate) async fn head(&self) -> Result<ObjectId, ShellError> {
+        let head = self.context.step(self.context.shell.head(self.repository())).await?;
+        head.commit.ok_or_else(|| ShellError("the repository has no commit to tag".into()))
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.workspace[self.workspace[self.planned.id].repository]
+    }
+
+    fn report(&self, event: RecordEvent<'_>) {
+        self.context.emit(self.place, Event::Record(event));
     }
 }

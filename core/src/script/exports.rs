@@ -10,7 +10,7 @@ use crate::mask::Mask;
 use crate::name::PackageName;
 
 /// Asks for a release on the forge. It is the one `DISPAT_` name that a script may export.
-const FORGE_DIRECTIVE: &str = "DISPAT_EXPORT_GITHUB";
+pub(crate) const FORGE_DIRECTIVE: &str = "DISPAT_EXPORT_GITHUB";
 
 /// Exported values, in the order in which their names first came.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -91,6 +91,7 @@ fn clones_keep_their_contracts() {
     keeps(0, async |[ports, ..]| shell::records(ports, repository).await);
     keeps(0, async |[ports, ..]| shell::reverts(ports, repository).await);
     keeps(0, async |[a, b, _]| shell::pushes([(a, repository), (b, repository)]).await);
+    keeps(0, async |[a, b, _]| shell::upstream([(a, repository), (b, repository)]).await);
 }
 
 #[test]

@@ -31,15 +31,20 @@ pub(super) fn clean(path: &str) -> Result<String, Stray> {
 /// A path below the root, or the root itself.
 pub(super) fn folder(field: &Field<'_>) -> Result<Stated> {
     let text = field.text()?;
-    match clean(&text) {
-        _ if text.trim().is_empty() => Err(field.error("must not be empty")),
-        Ok(path) => Ok(field.place(path)),
-        Err(Stray::Absolute) => {
-            Err(field.error(format_args!("{text:?} must be a repository-relative path")))
-        }
-        Err(Stray::Escaping) => {
-            Err(field.error(format_args!("{text:?} escapes the repository root")))
-        }
+    match path_below_root(&text) {
+        Ok(path) => Ok(field.place(path.as_str().to_owned())),
+        Err(fault) if text.trim().is_empty() => Err(field.error(fault)),
+        Err(fault) => Err(field.error(format_args!("{text:?} {fault}"))),
+    }
+}
+
+/// The path that `text` names in a repository, or what is wrong with it.
+pub fn path_below_root(text: &str) -> Result<RepoPath, &'static str> {
+    match clean(text) {
+        _ if text.trim().is_empty() => Err("must not be empty"),
+        Ok(path) => Ok(RepoPath::new(path)),
+        Err(Stray::Absolute) => Err("must be a repository-relative path"),
+        Err(Stray::Escaping) => Err("escapes the repository root"),
     }
 }
 

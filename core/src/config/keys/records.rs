@@ -75,12 +75,18 @@ impl ForgeKeys {
 /// An `http` or `https` address. It may hold a secret, so an error does not quote it.
 pub(super) fn web_address(field: &Field<'_>) -> Result<String> {
     let url = field.text()?;
-    if host_of(&url).is_none() || !url.chars().all(|c| c.is_ascii_graphic()) {
-        return Err(field.error(
-            "must start with http:// or https:// and a host, and hold only ASCII and no spaces",
-        ));
-    }
+    check_web_address(&url).map_err(|fault| field.error(fault))?;
     Ok(url)
+}
+
+/// Says what keeps `url` from being an `http` or `https` address, without quoting it.
+pub fn check_web_address(url: &str) -> Result<(), &'static str> {
+    if host_of(url).is_none() || !url.chars().all(|c| c.is_ascii_graphic()) {
+        return Err(
+            "must start with http:// or https:// and a host, and hold only ASCII and no spaces",
+        );
+    }
+    Ok(())
 }
 
 /// The host of a web address, with its port.

@@ -41,9 +41,9 @@ pub async fn pushes(clones: [(&dyn Shell, &Repository); 2]) -> Result<(), Violat
 }
 
 #[derive(Clone, Copy)]
-struct Site<'a> {
-    shell: &'a dyn Shell,
-    repository: &'a Repository,
+pub(super) struct Site<'a> {
+    pub(super) shell: &'a dyn Shell,
+    pub(super) repository: &'a Repository,
 }
 
 impl Site<'_> {
@@ -146,7 +146,12 @@ impl Site<'_> {
         same("a push from behind", &outcome, &PushOutcome::BranchMoved)
     }
 
-    async fn push(self, name: &TagName, commit: ObjectId, force: bool) -> Checked<PushOutcome> {
+    pub(super) async fn push(
+        self,
+        name: &TagName,
+        commit: ObjectId,
+        force: bool,
+    ) -> Checked<PushOutcome> {
         let Self { shell, repository } = self;
         shell.tag(repository, &tag(name, commit, true)).await?;
         let branch = shell.head(repository).await?.branch;
@@ -156,12 +161,12 @@ impl Site<'_> {
         Ok(shell.push_records(repository, &push).await)
     }
 
-    async fn head(self) -> Checked<ObjectId> {
+    pub(super) async fn head(self) -> Checked<ObjectId> {
         let head = self.shell.head(self.repository).await?;
         head.commit.ok_or_else(|| Breach("HEAD has no commit".into()))
     }
 
-    async fn write(self, name: &str, version: &str) -> Checked<EntryOutcome> {
+    pub(super) async fn write(self, name: &str, version: &str) -> Checked<EntryOutcome> {
         let entry = ChangelogEntry {
             file: folder(name).join("CHANGELOG.md"),
             title: "# Changelog\n".into(),
@@ -171,12 +176,12 @@ impl Site<'_> {
         Ok(self.shell.write_changelog(self.repository, &entry).await?)
     }
 
-    async fn commit(self, name: &str) -> Checked<Committed> {
+    pub(super) async fn commit(self, name: &str) -> Checked<Committed> {
         Ok(self.shell.commit(self.repository, &[folder(name)], "chore(release): contract").await?)
     }
 
     /// Commits a new entry.
-    async fn change(self, name: &str, version: &str) -> Checked<ObjectId> {
+    pub(super) async fn change(self, name: &str, version: &str) -> Checked<ObjectId> {
         same("an entry", &self.write(name, version).await?, &Written)?;
         self.commit(name).await?.commit.ok_or_else(|| Breach("a change made no commit".into()))
     }

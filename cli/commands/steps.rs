@@ -1,0 +1,119 @@
+//! `dispat changelog`, `commit` and `github`, alone or from a script of a running release.
+
+mod commit;
+mod settings;
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+
+use dispat_adapters::git::local;
+use dispat_core::event::{Event, Place};
+use dispat_core::plan::Plan;
+use dispat_core::selection::{Selection, Terms};
+use dispat_core::step::{ForgeOrder, OuterRun, StepSweep};
+use dispat_core::sweep::{Tally, Turns};
+use tracing::info;
+
+use super::run::covered;
+use crate::arguments::SelectionArgs;
+use crate::arguments::steps::{GithubArgs, StepCommand};
+use crate::failure::{Exit, Failure};
+use crate::machine::Machine;
+use crate::report;
+use crate::session::Session;
+
+/// Names the file that the script which has called the step exports through.
+const OUTPUT_VARIABLE: &str = "DISPAT_OUTPUT";
+
+/// The most that is read of that file.
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+
+pub(super) fn run(mut session: Session, command: &StepCommand) -> Result<Exit, Failure> {
+    settings::apply(&mut session, command);
+    session.process.block_on(Box::pin(sweep(&session, command)))
+}
+
+async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit, Failure> {
+    let (Session { process, workspace }, args) = (session, command.sweep());
+    let outer = OuterRun::read(workspace, &process.environment).map_err(report::steps::mismatch)?;
+    let selection = select(session, &args.selection, outer.as_ref())?;
+    let plan = &plan(session, outer.as_ref()).await?;
+    let covered = &covered(session, &selection, plan, args).await?;
+
+    let machine = Machine::new(process);
+    let events = |place: Place<'_>, event: Event<'_>| {
+        report::steps::log(workspace, &selection, place, event);
+    };
+    let context = machine.context(&events);
+    let turns = Turns { context, workspace, covered, on_error: args.on_error() };
+    let (sweep, mut criticals) = (StepSweep { turns, plan }, 0);
+    let (stage, record, tally) = match command {
+        StepCommand::Changelog(_) => ("changelog", "changelog", sweep.changelog().await),
+        StepCommand::Commit(args) => {
+            let committed = commit::run(session, sweep, args).await?;
+            criticals = committed.criticals;
+            ("commit", "commit", committed.tally)
+        }
+        StepCommand::Github(args) => {
+            ("github", "github release", forge(session, sweep, args, outer.as_ref()).await?)
+        }
+    };
+    let Tally { ran, failed, skipped, .. } = tally;
+    info!(stage, ran, failed, skipped, "{record} finished");
+    let has_failed = failed + criticals > 0 || process.interrupt.is_raised();
+    Ok(if has_failed { Exit::Failure } else { Exit::Success })
+}
+
+/// Without terms, a step in a run is for that run's package, whatever the folder.
+fn select(
+    session: &Session,
+    args: &SelectionArgs,
+    outer: Option<&OuterRun>,
+) -> Result<Selection, Failure> {
+    match outer {
+        Some(run) if args.terms() == Terms::default() => {
+            Ok(Selection::only(&session.workspace, run.package))
+        }
+        _ => session.select(args),
+    }
+}
+
+async fn plan(session: &Session, outer: Option<&OuterRun>) -> Result<Plan, Failure> {
+    let Some(run) = outer else { return session.plan().await };
+    let (workspace, mut plan) = (&session.workspace, session.plan_from(&run.vantage()).await?);
+    // An unsound plan releases nothing, and its own errors say why.
+    if report::plan::require_sound(&plan).is_ok() {
+        for drift in run.align(workspace, &mut plan).map_err(report::steps::mismatch)? {
+            report::steps::drift(workspace, run.package, &drift);
+        }
+    }
+    Ok(plan)
+}
+
+async fn forge(
+    session: &Session,
+    sweep: StepSweep<'_>,
+    args: &GithubArgs,
+    outer: Option<&OuterRun>,
+) -> Result<Tally, Failure> {
+    let Session { process, workspace } = session;
+    if let Some(run) = outer {
+        let root = &workspace[workspace[run.package].repository].root;
+        if let Ok(None) = local::resolve(root, run.tag.to_ref().as_str()).await {
+            report::steps::untagged(&run.tag);
+        }
+    }
+    let mut exported = Vec::new();
+    if let Some(path) = process.environment.non_empty(OUTPUT_VARIABLE) {
+        let read =
+            File::open(path).and_then(|it| it.take(MAX_OUTPUT_BYTES).read_to_end(&mut exported));
+        if let Some(error) = read.err().filter(|error| error.kind() != ErrorKind::NotFound) {
+            return Err(Failure::new(
+                "cannot read $DISPAT_OUTPUT",
+                format_args!("{path}: {error}"),
+            ));
+        }
+    }
+    let exported = &String::from_utf8_lossy(&exported);
+    Ok(sweep.forge(ForgeOrder { exported, commitish: args.target.as_deref() }).await)
+}

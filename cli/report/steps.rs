@@ -1,0 +1,84 @@
+//! What the step commands say, where that is not what a release would.
+
+use dispat_core::code::Code;
+use dispat_core::event::{Event, Place, RecordEvent};
+use dispat_core::name::TagName;
+use dispat_core::outcome::{Critical, Record};
+use dispat_core::plan::ProviderUpdate;
+use dispat_core::selection::Selection;
+use dispat_core::step::{Drift, Mismatch};
+use dispat_core::workspace::{PackageId, Workspace};
+use tracing::{error, info, warn};
+
+use super::{events, records};
+use crate::failure::Failure;
+use crate::log;
+
+pub(crate) fn log(
+    workspace: &Workspace,
+    selection: &Selection,
+    place: Place<'_>,
+    event: Event<'_>,
+) {
+    match event {
+        Event::Record(RecordEvent::ChangelogWritten(tag)) => {
+            events::span_of(place).in_scope(|| info!(%tag, "changelog written"));
+        }
+        Event::Record(RecordEvent::Tagged(tag, commit)) => {
+            events::span_of(place).in_scope(|| info!(%tag, %commit, "tag written"));
+        }
+        Event::Record(RecordEvent::Pushed(remote, tags)) => {
+            info!(%remote, tags = log::list(tags), "pushed");
+        }
+        Event::Record(RecordEvent::Failed(critical)) => {
+            events::span_of(place).in_scope(|| failure(critical));
+        }
+        _ => events::log(workspace, selection, place, event),
+    }
+}
+
+/// The remedies of a release start from a publication, of which a step knows nothing.
+fn failure(Critical { record, error, .. }: &Critical) {
+    let (remote, remedy) = match record {
+        Record::Push { remote, .. } => (
+            Some(remote.as_str()),
+            "the commits and tags are in this checkout; mend the cause and push them with git",
+        ),
+        _ => (None, "the commit is made and the tag is not; decide which commit it belongs on"),
+    };
+    error!(error, code = record.code().as_str(), remote, remedy, "{}", records::message(record));
+}
+
+pub(crate) fn mismatch(mismatch: Mismatch) -> Failure {
+    Failure::new("step cannot align to the run, nothing written", mismatch).code(Code::E219).hint(
+        "give the step the configuration of the run; outside a release, unset DISPAT_NEW_VERSION",
+    )
+}
+
+pub(crate) fn drift(workspace: &Workspace, package: PackageId, drift: &Drift) {
+    let listed = |updates: &[ProviderUpdate]| {
+        let update = |it: &ProviderUpdate| {
+            format!("{} {} -> {}", workspace[it.provider].name, it.old, it.new)
+        };
+        updates.iter().map(update).collect::<Vec<_>>().join(", ")
+    };
+    let (planned, run) = match drift {
+        Drift::Version { planned, run } => (planned.to_string(), run.to_string()),
+        Drift::Updates { planned, run } => (listed(planned), listed(run)),
+    };
+    warn!(
+        code = Code::W228.as_str(),
+        package = %workspace[package].name,
+        stepPlanned = planned,
+        run,
+        "step plan drifted from the run, aligned to the environment"
+    );
+}
+
+pub(crate) fn untagged(tag: &TagName) {
+    warn!(
+        code = Code::W229.as_str(),
+        %tag,
+        "github step before the run's tag exists; the commit step belongs first"
+    );
+}

@@ -1,0 +1,52 @@
+//! Sweeps whose packages go one at a time, because they share files or an index.
+
+use std::collections::BTreeSet;
+
+use super::{OnError, Tally};
+use crate::context::Context;
+use crate::event::{Event, Failure, Place, SweepEvent};
+use crate::workspace::{PackageId, Workspace};
+
+/// Some packages, each of which gets a turn.
+#[derive(Clone, Copy)]
+pub struct Turns<'a> {
+    /// The machine that they are on.
+    pub context: Context<'a>,
+    /// Their workspace.
+    pub workspace: &'a Workspace,
+    /// The packages, in plan order.
+    pub covered: &'a [PackageId],
+    /// What a failure means for the package's consumers.
+    pub on_error: OnError,
+}
+
+impl Turns<'_> {
+    /// Gives each package to `visit`, which says whether there was anything to do.
+    pub(crate) async fn take(
+        self,
+        stage: &str,
+        mut visit: impl AsyncFnMut(PackageId, Place<'_>) -> Result<bool, Failure>,
+    ) -> Tally {
+        let Self { context, workspace, .. } = self;
+        let (mut tally, mut fallen) = (Tally::default(), BTreeSet::new());
+        for &id in self.covered.iter().take_while(|_| !context.is_interrupted()) {
+            let place = Place::Sweep { package: &workspace[id].name, stage };
+            let blocker = workspace[id].distinct_providers().find(|it| fallen.contains(it));
+            if let Some(provider) = blocker.filter(|_| self.on_error == OnError::Skip) {
+                context.emit(place, Event::Sweep(SweepEvent::Skipped(&workspace[provider].name)));
+                tally.skipped += 1;
+                fallen.insert(id);
+                continue;
+            }
+            match visit(id, place).await {
+                Ok(has_run) => tally.ran += usize::from(has_run),
+                Err(Failure { step, error }) => {
+                    context.emit(place, Event::Sweep(SweepEvent::Failed(step, &error)));
+                    tally.failed += 1;
+                    fallen.insert(id);
+                }
+            }
+        }
+        tally
+    }
+}
