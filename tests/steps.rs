@@ -56,7 +56,7 @@ fn the_flags_of_changelog_override_the_configuration() {
     assert_eq!(repo.git(["status", "--porcelain"]), "?? packages/core/NEWS.md");
     assert_eq!(
         repo.read("packages/core/NEWS.md"),
-        "# News\n\n## core@0.1.0 (today)\n\n### v0.1.0\n\n### Features\n\n- sort\n"
+        "# News\n\n## core@0.1.0 (today)\n\n### v0.1.0\n\n### Features\n\n- sort\n\n"
     );
 }
 
@@ -102,7 +102,8 @@ fn a_commit_that_fails_skips_its_consumers_and_the_push() {
 #[test]
 fn a_tag_or_a_push_that_fails_is_critical_and_skips_nothing() {
     let repo = pair().build();
-    repo.tag("core@0.1.0/in-the-way");
+    let elsewhere = repo.git(["commit-tree", "-m", "elsewhere", "HEAD^{tree}"]);
+    repo.git(["tag", "core@0.1.0/in-the-way", &elsewhere]);
     repo.origin().write_script("hooks/pre-receive", "echo closed; exit 1");
     let run = repo.command(["commit", "--tag", "--push"]).json().run();
     assert_eq!(counts(&run.exits(1).says("closed").event("commit finished")), [2, 0, 0]);
@@ -143,8 +144,9 @@ fn github_needs_a_target_and_makes_only_the_releases_that_are_asked_for() {
     assert_eq!(
         forge.lines(&["tag_name", "name", "target_commitish", "body"]),
         [
-            "core@0.1.0 for *** main ### Features\n\n- sort\n",
-            "app@0.0.1 for *** main ### Fixes\n\n- start\n"
+            "core@0.1.0 for *** main ### Features\n\n- sort\n\n",
+            "app@0.0.1 for *** main ### Fixes\n\n- start\n\n\n\
+             ### Dependencies\n\n- core: 0.0.0 -> 0.1.0\n"
         ]
     );
 }

@@ -69,7 +69,7 @@ fn bare_lock_without_a_script_of_that_name_is_a_mistake() {
     let repo = Monorepo::new().package("ui").build();
     assert_snapshot!(repo.dispat(["lock"]), @r#"
     --- stderr
-    ERR invalid usage error="dispat lock needs a command: run, list, status, break"
+    ERR invalid usage error="dispat lock needs a command: run, list, status, break, serve"
         remedy: see `dispat lock --help`
     --- exit status: 2
     "#);

@@ -146,7 +146,7 @@ fn help_and_version_come_before_any_check() {
         ("--help status x", "usage: dispat status [flags]\n"),
         ("lint --help", "usage: dispat run <script> [-- args...] [flags]\n"),
         ("lock -h", "usage: dispat lock <command> [flags]\n"),
-        ("lock break -h", "usage: dispat lock break [flags]\n"),
+        ("lock break -h", "usage: dispat lock break [key...] [flags]\n"),
     ] {
         assert!(
             matches!(request_of(line), Ok(Request::Help(help)) if help.starts_with(usage)),

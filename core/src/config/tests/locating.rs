@@ -91,7 +91,7 @@ fn every_starter_describes_the_same_workspace() {
         )
     });
     assert!(
-        workspaces[0].contains("Publish: [\"echo publish $DISPAT_PACKAGE@$DISPAT_NEW_VERSION\"]")
+        workspaces[0].contains("Publish: ([\"echo publish $DISPAT_PACKAGE@$DISPAT_NEW_VERSION\"]")
     );
     assert_eq!(workspaces[0], workspaces[1]);
     assert_eq!(workspaces[0], workspaces[2]);

@@ -61,7 +61,7 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn format_encoding_and_line_ends_make_no_difference() {
     let clean = format!("{:?}", saved(SAMPLES[0].0, SAMPLES[0].1).workspace());
     assert!(
-        clean.contains(r#"Build: ["echo café\necho done\n"]"#) && clean.contains("mes libs/cœur")
+        clean.contains(r#"Build: (["echo café\necho done\n"]"#) && clean.contains("mes libs/cœur")
     );
     for (file, text) in SAMPLES {
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
