@@ -55,6 +55,12 @@ pub(crate) struct Global {
     /// Hide what the commit grammar has to say; =false overrides parser.quiet
     #[arg(long, action = ArgAction::SetTrue, default_value = None)]
     pub(crate) quiet_parser: Option<bool>,
+    /// Release the submodules as repositories of their own; =false leaves this repository alone
+    #[arg(long, action = ArgAction::SetTrue, default_value = None)]
+    pub(crate) polyrepo: Option<bool>,
+    /// Import the root file of a submodule, relative to the root; may be repeated
+    #[arg(long, value_name = "file")]
+    pub(crate) configs: Vec<PathBuf>,
     /// Print the version
     #[arg(long)]
     version: bool,
@@ -266,6 +272,9 @@ impl Command {
     }
 }
 
+/// The switches that override a key either way, and so have no default.
+const OVERRIDING: [&str; 2] = ["quiet_parser", "polyrepo"];
+
 /// All commands and flags, in which every switch also takes `=true` or `=false`.
 fn grammar() -> clap::Command {
     fn with_valued_switches(command: clap::Command) -> clap::Command {
@@ -273,7 +282,7 @@ fn grammar() -> clap::Command {
             if !matches!(flag.get_action(), ArgAction::SetTrue) {
                 return flag;
             }
-            let unset = (flag.get_id() != "quiet_parser").then_some("false");
+            let unset = (!OVERRIDING.contains(&flag.get_id().as_str())).then_some("false");
             flag.action(ArgAction::Set)
                 .value_parser(BoolishValueParser::new())
                 .value_name("bool")

@@ -94,7 +94,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
 fn on<A>(
     session: &Session,
     args: &A,
-    command: impl AsyncFn(&Session, &A) -> Result<Exit, Failure>,
+    command: impl AsyncFnOnce(&Session, &A) -> Result<Exit, Failure>,
 ) -> Result<Exit, Failure> {
     session.process.block_on(Box::pin(command(session, args)))
 }

@@ -36,7 +36,7 @@ impl<'a> Links<'a> {
         else {
             return Ok(None);
         };
-        let entry = &workspace.repositories[0];
+        let entry = workspace.entry();
         let (mut endpoints, mut routes) = (Vec::new(), Vec::new());
         for link in &settings.workers {
             let endpoint = link
@@ -52,6 +52,9 @@ impl<'a> Links<'a> {
         }
         let store =
             Store::temporary(&entry.root).map_err(|error| Failure::new("cannot start", error))?;
+        for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
+            store.borrow_from(&other.root).map_err(unfit)?;
+        }
         let mailboxes = endpoints.iter().map(|endpoint| store.mailbox(endpoint)).collect();
         Ok(Some(Self {
             settings,

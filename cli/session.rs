@@ -21,13 +21,15 @@ use dispat_core::interrupt::Interrupt;
 use dispat_core::mask::Mask;
 use dispat_core::name::RepoPath;
 use dispat_core::plan::Plan;
+use dispat_core::release::check_pins;
 use dispat_core::selection::Selection;
-use dispat_core::workspace::Workspace;
+use dispat_core::workspace::{Repository, Workspace};
 use futures::future::{Either, select};
 
 use crate::arguments::{Global, SelectionArgs};
 use crate::failure::Failure;
-use crate::{log, pool};
+use crate::machine::Machine;
+use crate::{log, pool, report};
 
 /// This process, once the environment files have joined it.
 #[derive(Debug)]
@@ -170,6 +172,8 @@ fn overrides(global: &Global) -> Overrides {
         log_format: global.log_format.clone(),
         concurrency: global.concurrency.clone(),
         quiet_parser: global.quiet_parser,
+        polyrepo: global.polyrepo,
+        configs: global.configs.clone(),
     }
 }
 
@@ -190,6 +194,12 @@ impl Setup {
             })?;
         }
         Ok(self)
+    }
+
+    /// The repositories that take part, whatever state their packages are in.
+    pub(crate) fn repositories(&self) -> Result<Vec<Repository>, Failure> {
+        config::repositories(&DiskFiles, &self.config)
+            .map_err(|error| misconfigured("invalid configuration", &error))
     }
 
     /// Finds the packages.
@@ -224,7 +234,15 @@ impl Session {
             .code(Code::E226)
             .hint("set execution.transfer.history to full on the orchestrator"));
         }
-        let plan = history::plan_from(&self.workspace, vantage);
+        // Inside a release, a source is ahead of its pin until the checkpoint is made.
+        if self.workspace.fleet.is_some()
+            && self.process.environment.get("DISPAT_WORKSPACE_FILE").is_none()
+        {
+            let machine = Machine::new(&self.process);
+            let checked = check_pins(machine.context(&|_, _| {}), &self.workspace).await;
+            checked.map_err(|refusal| report::refusal::failure(&refusal))?;
+        }
+        let plan = history::plan(&self.workspace, vantage);
         let plan = self.process.unless_interrupted(plan).await?;
         plan.map_err(|error| Failure::new("planning failed", error))
     }

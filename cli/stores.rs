@@ -63,7 +63,7 @@ impl StateStores {
         Session { process, workspace }: &Session,
         args: &StoreArgs,
     ) -> Result<Self, Failure> {
-        let entry = &workspace.repositories[0];
+        let entry = workspace.entry();
         Self::open(process, (&entry.root, &entry.commit.remote), &workspace.run, args)
     }
 

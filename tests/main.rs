@@ -4,6 +4,7 @@
 mod configuration;
 mod contract;
 mod examples;
+mod fleet;
 mod forge;
 mod init;
 mod layout;

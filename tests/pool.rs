@@ -1,6 +1,7 @@
 //! Releases and sweeps on real worker processes.
 
 mod failures;
+mod fleets;
 mod locks;
 mod messages;
 mod outputs;

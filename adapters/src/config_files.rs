@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use dispat_core::config::{Entry, Files};
 
+const MAX_GITMODULES_BYTES: usize = 16 << 20;
+
 /// [`Files`] on this machine's disks.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct DiskFiles;
@@ -32,5 +34,22 @@ impl Files for DiskFiles {
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
         fs::canonicalize(path)
+    }
+
+    fn submodules(&self, path: &Path) -> io::Result<Vec<(String, String)>> {
+        let file = gix::config::File::from_bytes_no_includes(
+            &self.read(path, MAX_GITMODULES_BYTES)?,
+            gix::config::file::Metadata::default(),
+            gix::config::file::init::Options::default(),
+        );
+        let file = file.map_err(|error| io::Error::other(format!("{error:#}")))?;
+        let sections = file.sections_by_name("submodule").into_iter().flatten();
+        let declared = sections.filter_map(|section| {
+            Some((
+                section.header().subsection_name()?.to_string(),
+                section.value("path")?.to_string(),
+            ))
+        });
+        Ok(declared.collect())
     }
 }

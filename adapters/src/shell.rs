@@ -24,7 +24,7 @@ use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
     LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
-    Records, ShellError, Snapshot, Upstream,
+    Records, ShellError, Snapshot, Submodules, Upstream,
 };
 use dispat_core::workspace::Repository;
 
@@ -213,6 +213,36 @@ impl Upstream for LocalShell {
         commit: ObjectId,
     ) -> Result<bool, ShellError> {
         upstream::fast_forward(repository, commit).await
+    }
+}
+
+#[async_trait]
+impl Submodules for LocalShell {
+    async fn pin(
+        &self,
+        repository: &Repository,
+        commit: ObjectId,
+        path: &RepoPath,
+    ) -> Result<Option<ObjectId>, ShellError> {
+        Ok(local::pin(&repository.root, commit, path).await?)
+    }
+
+    async fn commit_pins(
+        &self,
+        repository: &Repository,
+        pins: &[(RepoPath, ObjectId)],
+        message: &str,
+    ) -> Result<Option<ObjectId>, ShellError> {
+        let _turn = self.recording.lock().await;
+        commit::commit_pins(repository, pins, message, &self.scratch).await
+    }
+
+    async fn local_changes(
+        &self,
+        repository: &Repository,
+        paths: &[RepoPath],
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        status::changes(&repository.root, paths).await
     }
 }
 

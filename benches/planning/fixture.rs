@@ -20,7 +20,7 @@ pub(crate) enum Packing {
 
 /// A checkout with packed objects and refs, as after a clone, and a bare `origin` beside it.
 pub(crate) struct Fixture {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// How many packages a correct plan releases.
     pub(crate) due: usize,
 }
@@ -86,11 +86,11 @@ impl Fixture {
         Ok(import.wait()?.success().then_some(()).ok_or("git fast-import failed")?)
     }
 
-    fn git(&self, args: &str) -> Result<()> {
+    pub(crate) fn git(&self, args: &str) -> Result<()> {
         succeed(&mut self.command("git", args))
     }
 }
 
-fn succeed(command: &mut Command) -> Result<()> {
+pub(crate) fn succeed(command: &mut Command) -> Result<()> {
     Ok(command.status()?.success().then_some(()).ok_or_else(|| format!("{command:?} failed"))?)
 }

@@ -5,6 +5,7 @@
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "the table is the result")]
 
 mod fixture;
+mod fleet;
 mod monorepo;
 
 use std::process::{Command, Stdio};
@@ -19,8 +20,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const DISPAT: &str = env!("CARGO_BIN_EXE_dispat");
 const ROUNDS: usize = 5;
 
-const SMALL: Shape = Shape { packages: 200, commits: 5_000, pending: 50 };
-const LARGE: Shape = Shape { packages: 2_000, commits: 50_000, pending: 200 };
+const SMALL: Shape = Shape { packages: 200, commits: 5_000, pending: 50, seed: 1 };
+const LARGE: Shape = Shape { packages: 2_000, commits: 50_000, pending: 200, seed: 1 };
 
 struct Case {
     name: &'static str,
@@ -62,9 +63,8 @@ fn main() -> Result<()> {
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
     }
-    let is_wanted =
-        |case: &&Case| names.is_empty() || names.iter().any(|name| case.name.contains(name));
-    let cases: Vec<_> = CASES.iter().filter(is_wanted).collect();
+    let is_wanted = |case: &str| names.is_empty() || names.iter().any(|name| case.contains(name));
+    let cases: Vec<_> = CASES.iter().filter(|case| is_wanted(case.name)).collect();
     let fixtures = cases.iter().map(|case| Fixture::get(case.shape, case.packing));
     let fixtures = fixtures.collect::<Result<Vec<_>>>()?;
 
@@ -80,10 +80,42 @@ fn main() -> Result<()> {
             "| {name:20} | {floor:5} ms | {time:5} ms | {ratio:4.2} x | {max_ratio:4} x | {mib:7} MiB |"
         );
         if ratio > *max_ratio || mib > MAX_MIB {
-            missed.push(name);
+            missed.push(*name);
         }
     }
+    if is_wanted("fleet") && !compare_fleet()? {
+        missed.push("fleet");
+    }
     if missed.is_empty() { Ok(()) } else { Err(format!("over the target: {missed:?}").into()) }
+}
+
+/// Times one plan of ten repositories against ten plans of one, and says whether it meets its target.
+fn compare_fleet() -> Result<bool> {
+    const MAX_RATIO: f64 = 1.5;
+    let sources = (1..=10).map(|seed| Fixture::get(Shape { seed, ..SMALL }, Packing::Imported));
+    let sources = sources.collect::<Result<Vec<_>>>()?;
+    let control = fleet::control(&sources)?;
+    sources.iter().chain([&control]).try_for_each(|fixture| check_plan(&SMALL_STATUS, fixture))?;
+    let status = |fixture: &Fixture| run(fixture.command(DISPAT, "status"));
+    let (mut sums, mut times, mut mib) = (Vec::new(), Vec::new(), 0);
+    for _ in 0..ROUNDS {
+        sums.push(sources.iter().map(|it| Ok(status(it)?.time)).sum::<Result<Duration>>()?);
+        let usage = status(&control)?;
+        times.push(usage.time);
+        mib = mib.max(usage.mib);
+    }
+    let (sum, time) = (median(sums), median(times));
+    let (ratio, sum, time) = (time.div_duration_f64(sum), sum.as_millis(), time.as_millis());
+    let name = "fleet of ten";
+    println!(
+        "| {name:20} | {sum:5} ms | {time:5} ms | {ratio:4.2} x | {MAX_RATIO:4} x | {mib:7} MiB |"
+    );
+    Ok(ratio <= MAX_RATIO)
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// A fast plan counts only if it is right. This run also brings the files into memory.
@@ -116,9 +148,7 @@ fn measure(case: &Case, fixture: &Fixture) -> Result<(Duration, Usage)> {
         times.push(usage.time);
         mib = mib.max(usage.mib);
     }
-    floors.sort();
-    times.sort();
-    Ok((floors[ROUNDS / 2], Usage { time: times[ROUNDS / 2], mib }))
+    Ok((median(floors), Usage { time: median(times), mib }))
 }
 
 fn run(mut command: Command) -> Result<Usage> {

@@ -19,11 +19,13 @@ pub(crate) struct Shape {
     pub(crate) commits: usize,
     /// How many of the commits come after the last release.
     pub(crate) pending: usize,
+    /// Tells monorepos of one size apart.
+    pub(crate) seed: u64,
 }
 
 /// Writes the input of `git fast-import`, and gives the number of packages that are due a release.
 pub(crate) fn write(shape: Shape, out: impl Write) -> io::Result<usize> {
-    let mut rng = Rng::with_seed(1);
+    let mut rng = Rng::with_seed(shape.seed);
     let packages = (0..shape.packages).map(|at| Package::draw(at, shape, &mut rng)).collect();
     let mut author = Author { out, rng, packages, commits: 0, head: 0, due: BTreeMap::new() };
     author.start()?;

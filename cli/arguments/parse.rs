@@ -143,7 +143,7 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
         Some("install") => Some(no_downloads()),
         Some(word @ ("lock" | "runs")) if line.words.len() == 1 => {
             let commands =
-                grammar.find_subcommand(word).into_iter().flat_map(|it| it.get_subcommands());
+                grammar.find_subcommand(word).into_iter().flat_map(clap::Command::get_subcommands);
             let commands: Vec<_> = commands.map(clap::Command::get_name).collect();
             Some(usage(word, format!("dispat {word} needs a command: {}", commands.join(", "))))
         }

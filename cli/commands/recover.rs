@@ -13,6 +13,7 @@ use dispat_core::recover::{Finding, Findings, Recovery, RecoveryError, Scene, Wi
 use dispat_core::remote::Remote;
 use dispat_core::selection::Selection;
 use dispat_core::sweep::quote;
+use dispat_core::workspace::Workspace;
 use serde_json::{Value, json};
 use tracing::warn;
 
@@ -63,10 +64,11 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
         recovery.objection(&findings)
     };
     let is_done = args.yes && objection.is_none();
-    let printed =
-        answer(args.common.json, &document(&findings, is_done, objection.as_ref()), || {
-            account(&findings) + &conclusion(&findings, args.yes, objection.as_ref())
-        });
+    let printed = answer(
+        args.common.json,
+        &document(workspace, &findings, is_done, objection.as_ref()),
+        || account(workspace, &findings) + &conclusion(&findings, args.yes, objection.as_ref()),
+    );
     objection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
 }
 
@@ -117,7 +119,7 @@ fn is_clean(findings: &Findings<'_>) -> bool {
 }
 
 /// What has happened, and what each part calls for.
-fn account(findings: &Findings<'_>) -> String {
+fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
     let mut rows = Vec::new();
     for (run, lease) in &findings.runs {
         let lease = lease.as_ref().map(|it| (it.expires_at, !it.has_lapsed(Timestamp::now())));
@@ -134,14 +136,16 @@ fn account(findings: &Findings<'_>) -> String {
             .iter()
             .map(|branch| [branch.to_string(), "left in its mailbox".into(), "delete".into()]),
     );
-    for Scene { remote, lock, .. } in &findings.repositories {
+    for (Scene { remote, lock, .. }, repository) in
+        findings.repositories.iter().zip(&workspace.repositories)
+    {
+        let of = repository.identity().map(|name| format!(" of {name}")).unwrap_or_default();
         let found = |lock: &Holder| {
             format!("taken on {}", lock.host.as_deref().unwrap_or("an unknown machine"))
         };
-        rows.extend(
-            lock.iter()
-                .map(|lock| [format!("the lock on {}", remote.name), found(lock), "delete".into()]),
-        );
+        rows.extend(lock.iter().map(|lock| {
+            [format!("the lock{of} on {}", remote.name), found(lock), "delete".into()]
+        }));
     }
     table::columns(["WHAT", "FOUND", "STEP"], rows).map(|table| table + "\n").unwrap_or_default()
 }
@@ -184,15 +188,21 @@ fn conclusion(
     table::plain(&text) + "\n"
 }
 
-fn document(findings: &Findings<'_>, is_done: bool, objection: Option<&RecoveryError>) -> Value {
+fn document(
+    workspace: &Workspace,
+    findings: &Findings<'_>,
+    is_done: bool,
+    objection: Option<&RecoveryError>,
+) -> Value {
     let entry = |(entry, finding): &(Entry, Finding)| {
         let mut entry = json!(entry);
         entry["inRegistry"] =
             json!((*finding != Finding::Undecided).then_some(!matches!(finding, Finding::Owed(_))));
         entry
     };
-    let repositories = findings.repositories.iter().map(|Scene { remote, lock, entries, .. }| {
-        json!({ "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
+    let repositories = findings.repositories.iter().zip(&workspace.repositories);
+    let repositories = repositories.map(|(Scene { remote, lock, entries, .. }, repository)| {
+        json!({ "repository": repository.identity(), "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
     });
     let runs = findings.runs.iter().map(|(run, lease)| {
         let alive = lease.as_ref().map(|lease| !lease.has_lapsed(Timestamp::now()));

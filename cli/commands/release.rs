@@ -48,7 +48,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
     };
     let plan = async |vantage: &Vantage| {
-        history::plan_from(workspace, vantage).await.map_err(|error| error.to_string())
+        history::plan(workspace, vantage).await.map_err(|error| error.to_string())
     };
     let ended = release.run(plan).await;
     webhooks.finish(&ended);

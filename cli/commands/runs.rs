@@ -51,9 +51,9 @@ async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<Sight
     for store in stores.all() {
         let (found, unreadable) =
             process.unless_interrupted(runs::list(store)).await?.map_err(unusable)?;
-        unreadable.iter().for_each(
-            |error| warn!(%error, code = Code::W351.as_str(), "cannot read a run's record"),
-        );
+        for error in unreadable {
+            warn!(%error, code = Code::W351.as_str(), "cannot read a run's record");
+        }
         all.extend(found);
     }
     all.sort_by_key(|run| std::cmp::Reverse(run.record.started_at));

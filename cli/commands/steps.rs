@@ -80,7 +80,8 @@ fn select(
 
 async fn plan(session: &Session, outer: Option<&OuterRun>) -> Result<Plan, Failure> {
     let Some(run) = outer else { return session.plan().await };
-    let (workspace, mut plan) = (&session.workspace, session.plan_from(&run.vantage()).await?);
+    let workspace = &session.workspace;
+    let mut plan = session.plan_from(&run.vantage(workspace)).await?;
     // An unsound plan releases nothing, and its own errors say why.
     if report::plan::require_sound(&plan).is_ok() {
         for drift in run.align(workspace, &mut plan).map_err(report::steps::mismatch)? {

@@ -2,6 +2,7 @@
 
 use dispat_core::code::Code;
 use dispat_core::event::{Event, Place, ScriptEvent, Step, SweepEvent, TaskEvent};
+use dispat_core::name::RepoPath;
 use dispat_core::ports::Stream;
 use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
@@ -18,11 +19,11 @@ pub(crate) fn log(
 ) {
     let _place = span_of(place).entered();
     match event {
-        Event::Lock(event) => lock::event(event),
+        Event::Lock(event) => lock::event(place, event),
         Event::Run(event) => runs::event(event),
         Event::Ledger(event) => runs::ledger(event),
         Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
-        Event::Refused(refused) => refusal::log(refused),
+        Event::Refused(refused) => refusal::log(place, refused),
         Event::Started(_) => {}
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
@@ -30,7 +31,7 @@ pub(crate) fn log(
         Event::Manifest(event) => manifests::event(event),
         Event::Pool(event) => pool::event(event),
         Event::Worker(event) => worker::event(event),
-        Event::Record(event) => records::event(event),
+        Event::Record(event) => records::event(workspace, place, event),
         Event::Forge(event) => super::forge::event(event),
         Event::Interrupted => {
             warn!("interrupted: skipping run hooks, recording completed releases")
@@ -43,12 +44,30 @@ pub(crate) fn log(
 pub(super) fn span_of(place: Place<'_>) -> Span {
     match place {
         Place::Run => Span::none(),
-        Place::Hook(hook) => info_span!("hook", stage = hook.key()),
+        Place::Repository(repository) => {
+            info_span!("repository", repository = repository.identity())
+        }
+        Place::Hook(hook, repository) => {
+            info_span!("hook", stage = hook.key(), repository = repository.identity())
+        }
         Place::Login(space) => info_span!("login", %space, stage = "login"),
         Place::Package(package) => info_span!("package", %package),
         Place::Task { package, stage, version } => info_span!("task", %package, %stage, %version),
         Place::Sweep { package, stage } => info_span!("sweep", %package, stage),
     }
+}
+
+/// `remedy`, for somebody who stands at the root: its git commands are for the repository of `place`.
+pub(super) fn located(place: Place<'_>, remedy: String) -> String {
+    match place {
+        Place::Repository(repository) => below(&repository.path, remedy),
+        _ => remedy,
+    }
+}
+
+/// The same for the repository at `path`.
+pub(crate) fn below(path: &RepoPath, remedy: String) -> String {
+    if path.as_str().is_empty() { remedy } else { format!("in {path}: {remedy}") }
 }
 
 fn script(event: ScriptEvent<'_>) {
@@ -95,7 +114,7 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::Failed(Step::NamedLock, error) => {
             error!(error, code = Code::E350.as_str(), remedy = runs::LOCK_REMEDY, "{stage} failed")
         }
-        TaskEvent::Failed(Step::Ledger(code), error) => {
+        TaskEvent::Failed(Step::Ledger(code) | Step::Fleet(code), error) => {
             error!(error, code = code.as_str(), "{stage} refused")
         }
         TaskEvent::Failed(Step::Pool(code), error) => {

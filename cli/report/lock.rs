@@ -6,21 +6,26 @@
 use std::path::Path;
 
 use dispat_core::code::Code;
+use dispat_core::event::Place;
 use dispat_core::lock::{Event, Fault, FaultKind, Holder};
 use dispat_core::name::{LOCK_TAG, RemoteName};
 use dispat_core::sweep::quote;
 use tracing::{debug, error, info, warn};
 
+use super::events::located;
 use super::pool::RECOVERY;
 use crate::log;
 
-pub(super) fn event(event: Event<'_>) {
+pub(super) fn event(place: Place<'_>, event: Event<'_>) {
     let tag = LOCK_TAG;
     match event {
         Event::Bypassed(repositories, settings) => warn!(
             code = Code::W331.as_str(),
-            repositories =
-                log::list(repositories.iter().map(|repository| repository.root.to_string_lossy())),
+            repositories = log::list(
+                repositories
+                    .iter()
+                    .map(|it| it.identity().map_or_else(|| it.root.to_string_lossy(), Into::into))
+            ),
             setting = settings.iter().map(|bypass| bypass.setting()).collect::<Vec<_>>().join(", "),
             "releasing without the release lock: nothing stops a second release beside this one"
         ),
@@ -40,16 +45,18 @@ pub(super) fn event(event: Event<'_>) {
         Event::Unverified(remote) => {
             warn!(tag, %remote, "commit.verify is off: the release lock is not read back before publishing")
         }
-        Event::Lost(lost) => fault("release lock lost, nothing more will be published", lost),
+        Event::Lost(lost) => {
+            fault(place, "release lock lost, nothing more will be published", lost)
+        }
         Event::ReturnReadBack(remote) => {
             debug!(tag, %remote, "the lock delete reported a failure, but the lock is gone")
         }
         Event::Returned(remote) => debug!(tag, %remote, "release lock returned"),
         Event::NotReturned(left) if *left.kind == FaultKind::Retained => {
-            fault("release lock retained", left)
+            fault(place, "release lock retained", left)
         }
         Event::NotReturned(left) => {
-            fault("could not remove the release lock tag from the remote", left)
+            fault(place, "could not remove the release lock tag from the remote", left)
         }
     }
 }
@@ -65,7 +72,7 @@ pub(crate) fn local_copy(root: &Path) {
     );
 }
 
-pub(super) fn fault(message: &str, fault: &Fault) {
+pub(super) fn fault(place: Place<'_>, message: &str, fault: &Fault) {
     let stranded = fault.stranded.as_ref();
     error!(
         error = %fault,
@@ -74,7 +81,7 @@ pub(super) fn fault(message: &str, fault: &Fault) {
         remote = %fault.remote,
         attempt = stranded.map(|attempt| attempt.id.as_str()),
         object = stranded.map(|attempt| attempt.object.to_string()),
-        remedy = remedy(fault),
+        remedy = located(place, remedy(fault)),
         "{message}"
     );
 }

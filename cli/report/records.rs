@@ -1,14 +1,17 @@
 //! What was written down after a publication, and how to make up for what was not.
 
 use dispat_core::code::Code;
-use dispat_core::event::RecordEvent;
+use dispat_core::event::{Place, RecordEvent};
+use dispat_core::name::PackageName;
 use dispat_core::outcome::{Critical, Record};
 use dispat_core::sweep::quote;
+use dispat_core::workspace::Workspace;
 use tracing::{debug, error, info, warn};
 
+use super::events::located;
 use crate::log;
 
-pub(super) fn event(event: RecordEvent<'_>) {
+pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<'_>) {
     match event {
         RecordEvent::ChangelogWritten(tag) => debug!(%tag, "changelog written"),
         RecordEvent::ChangelogExists(tag) => {
@@ -28,6 +31,7 @@ pub(super) fn event(event: RecordEvent<'_>) {
             warn!(code = Code::W227.as_str(), %path, "commit.include path does not exist, not staged")
         }
         RecordEvent::Committed(message) => info!(commitMessage = message, "created release commit"),
+        RecordEvent::Pinned(message) => info!(commitMessage = message, "committed pins"),
         RecordEvent::RemoteTagKept(remote, tag) => {
             warn!(%tag, %remote, "tag already exists on the remote, skipped")
         }
@@ -49,15 +53,27 @@ pub(super) fn event(event: RecordEvent<'_>) {
         RecordEvent::CaughtUp(commit) => {
             info!(commit = commit.short(), "fast-forwarded over the records of other releases")
         }
-        RecordEvent::Failed(critical) => failure(critical),
+        RecordEvent::Failed(critical) => failure(workspace, place, critical),
     }
 }
 
-fn failure(Critical { record, error, .. }: &Critical) {
+fn failure(workspace: &Workspace, place: Place<'_>, critical: &Critical) {
+    let Critical { record, error, package } = critical;
     let remote =
         if let Record::Push { remote, .. } = record { Some(remote.as_str()) } else { None };
-    let (code, remedy) = (record.code().as_str(), remedy(record));
-    error!(error, code, remote, remedy, "{}", message(record));
+    let code = if workspace.fleet.is_some() { Code::E335 } else { record.code() }.as_str();
+    let remedy = match record {
+        Record::Checkpoint { .. } => remedy(record),
+        Record::Commit if workspace.fleet.is_some() => {
+            "the version is published and has no tag; mend the cause, then release again from a fresh \
+             clone, which records it if the ledger is on"
+                .into()
+        }
+        _ => located(place, remedy(record)),
+    };
+    let package = package.as_ref().filter(|_| matches!(place, Place::Repository(_)));
+    let package = package.map(PackageName::as_str);
+    error!(package, error, code, remote, remedy, "{}", message(record));
 }
 
 pub(super) fn message(record: &Record) -> &'static str {
@@ -68,6 +84,7 @@ pub(super) fn message(record: &Record) -> &'static str {
         }
         Record::Forge { is_deferred: true } => "github release failed",
         Record::Commit => "release commit failed",
+        Record::Checkpoint { .. } => "checkpoint failed",
         Record::Push { .. } => "push failed",
     }
 }
@@ -84,6 +101,12 @@ fn remedy(record: &Record) -> String {
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
         Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
+        Record::Checkpoint { path, revision, message } => format!(
+            "the version is published and tagged; with {path} at {revision}, make sure that its remote has \
+             that commit, run `git commit -m {} -- {}` unless that is done, and push",
+            quote(message),
+            quote(path.as_str())
+        ),
         Record::Push { is_in_ledger: true, .. } => "the versions are published, and the ledger has them: mend the cause, \
              then release again from a fresh clone, which tags them and publishes nothing twice".into(),
         Record::Push { remote, tags, .. } => {

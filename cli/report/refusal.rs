@@ -1,28 +1,35 @@
 //! Why a release did not start, and what mends it.
 
 use dispat_core::code::Code;
-use dispat_core::refusal::Refusal;
+use dispat_core::event::Place;
+use dispat_core::refusal::{OffPin, Refusal};
 use dispat_core::runs::RunError;
 use dispat_core::sweep::quote;
 
+use super::events::located;
 use super::{lock, plan};
 use crate::failure::Failure;
 
-pub(super) fn log(refusal: &Refusal) {
+pub(super) fn log(place: Place<'_>, refusal: &Refusal) {
     if let Refusal::Lock(fault) = refusal {
-        return lock::fault("unable to create the release lock tag", fault);
+        return lock::fault(place, "unable to create the release lock tag", fault);
     }
     // The status is the whole run's, which has yet to give back its lock.
-    let _ = failure(refusal).report();
+    let _ = failure_at(place, refusal).report();
 }
 
 pub(crate) fn failure(refusal: &Refusal) -> Failure {
+    failure_at(Place::Run, refusal)
+}
+
+fn failure_at(place: Place<'_>, refusal: &Refusal) -> Failure {
     let failure = match refusal {
         Refusal::Plan(objection) => plan::refusal(objection),
         // Its text says what to do.
         Refusal::Pool(unfit) => Failure::new("refusing to start", unfit).code(unfit.code()),
         _ => {
-            let failure = Failure::new(message(refusal), refusal).hint(remedy(refusal));
+            let failure =
+                Failure::new(message(refusal), refusal).hint(located(place, remedy(refusal)));
             code(refusal).into_iter().fold(failure, Failure::code)
         }
     };
@@ -43,7 +50,8 @@ fn message(refusal: &Refusal) -> &'static str {
 
 fn code(refusal: &Refusal) -> Option<Code> {
     match refusal {
-        Refusal::NoBranchToPush => Some(Code::E337),
+        Refusal::NoBranchToPush | Refusal::NoSuchBranch(..) => Some(Code::E337),
+        Refusal::OffPin(_) | Refusal::Moved(_) => Some(Code::E330),
         Refusal::MissingTags { .. } => Some(Code::E196),
         Refusal::TagDiffers { .. } | Refusal::TagTaken { .. } => Some(Code::E191),
         Refusal::Unrecordable(_) => Some(Code::E340),
@@ -71,6 +79,9 @@ fn remedy(refusal: &Refusal) -> String {
                 "delete the wrong tag by hand; `git fetch --tags --force {remote}` takes the remote's"
             );
         }
+        Refusal::OffPin(source) => return back_on_pin(source),
+        Refusal::Moved(_) => "let nothing else commit or tag in this checkout, then release again",
+        Refusal::NoSuchBranch(..) => "create the branch there, or correct commit.branch",
         Refusal::Prerequisites(_) => {
             "run dispat with git on PATH, and keep its configuration at the top of the work tree"
         }
@@ -109,4 +120,14 @@ fn remedy(refusal: &Refusal) -> String {
         | Refusal::Panicked(_) => "release again",
     };
     advice.into()
+}
+
+fn back_on_pin(OffPin { path, pin, checkpoint, .. }: &OffPin) -> String {
+    let path = quote(path.as_str());
+    let message = checkpoint.as_deref().unwrap_or("chore: move a pin");
+    let forward = format!("`git commit -m {} -- {path}` pins what is checked out", quote(message));
+    match pin {
+        Some(_) => format!("`git submodule update -- {path}` goes back to the pin, and {forward}"),
+        None => forward,
+    }
 }

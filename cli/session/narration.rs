@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use dispat_core::code::Code;
 use dispat_core::config::env_file::EnvFiles;
 use dispat_core::config::{Discovered, Location, RootConfig};
 use dispat_core::suggest::nearest;
 use dispat_core::workspace::{SharedNumbers, Versioning};
-use tracing::{debug, trace, warn};
+use tracing::{debug, info, trace, warn};
 
 use crate::log;
 
@@ -38,8 +39,9 @@ pub(super) fn configuration(location: &Location, config: &RootConfig) {
 }
 
 pub(super) fn discovery(found: &Discovered) {
-    let Discovered { workspace, files, excluded, unmatched_initials, doubts } = found;
+    let Discovered { workspace, files, excluded, unmatched_initials, doubts, .. } = found;
     log::batched(|| {
+        fleet(found);
         files_read(files);
         for (space, folder) in excluded {
             debug!(%space, folder, "package folder excluded by .dispatexclude");
@@ -65,6 +67,19 @@ pub(super) fn discovery(found: &Discovered) {
             warn!(reason, "a setting is probably a mistake");
         }
     });
+}
+
+fn fleet(Discovered { workspace, excluded_repositories, warnings, .. }: &Discovered) {
+    if workspace.fleet.is_some() {
+        let repositories = log::list(workspace.repositories.iter().map(|it| &it.name));
+        info!(root = %workspace.root.display(), repositories, "polyrepo workspace composed");
+    }
+    for repository in excluded_repositories {
+        info!(%repository, "repository excluded from the release");
+    }
+    for (code, warning) in warnings {
+        warn!(code = code.map(Code::as_str), "{warning}");
+    }
 }
 
 fn files_read(files: &[PathBuf]) {

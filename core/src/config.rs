@@ -2,13 +2,15 @@
 //!
 //! 1. [`locate()`] finds the root file and reads it, with every `$ref` replaced.
 //! 2. [`load`] checks all that the root file decides alone.
-//! 3. [`discover()`] finds the packages, reads their folders' files and settles every inherited key.
+//! 3. [`discover()`] finds the repositories (`compose`) and their packages, reads the folders' files
+//!    and settles every inherited key.
 //!
 //! All three formats become one tree (`syntax`, `document`). The modules of `keys` read that tree
 //! through `field`, which converts types and notices the keys that nobody asked for, so a new key
 //! is one line in the reader of its section. Files come in through [`Files`].
 
 mod amend;
+mod compose;
 mod discover;
 mod document;
 pub mod env_file;
@@ -24,6 +26,7 @@ mod syntax;
 
 pub use amend::Amended;
 pub(crate) use amend::amend;
+pub use compose::repositories;
 pub use discover::declared::{Declared, discover_declared};
 pub(crate) use discover::declared::{Edge, End};
 pub use discover::{Discovered, discover};

@@ -22,7 +22,7 @@ use crate::plan::{Plan, SplitGroup};
 use crate::ports::Stream;
 use crate::refusal::Refusal;
 use crate::version::{Channel, Version};
-use crate::workspace::{RunHook, Slot};
+use crate::workspace::{Repository, RunHook, Slot};
 
 /// Receives every event of a run, in order.
 pub type Sink<'a> = dyn Fn(Place<'_>, Event<'_>) + Sync + 'a;
@@ -32,8 +32,10 @@ pub type Sink<'a> = dyn Fn(Place<'_>, Event<'_>) + Sync + 'a;
 pub enum Place<'a> {
     /// The run as a whole.
     Run,
-    /// A run-level hook.
-    Hook(RunHook),
+    /// One of its repositories.
+    Repository(&'a Repository),
+    /// A run-level hook, in this repository.
+    Hook(RunHook, &'a Repository),
     /// The login of a space.
     Login(&'a SpaceName),
     /// A package, outside its tasks.
@@ -166,6 +168,8 @@ pub enum Step {
     NamedLock,
     /// Writing the publication ahead, or what the ledger says of an earlier one.
     Ledger(Code),
+    /// What a fleet checks or records before a publication.
+    Fleet(Code),
     /// Having the work done on another machine. The package's consumers cannot go on without it.
     Pool(Code),
 }
@@ -217,6 +221,8 @@ pub enum RecordEvent<'a> {
     IncludeMissing(&'a RepoPath),
     /// The release commit was made, with this message.
     Committed(&'a str),
+    /// A commit has moved pins, with this message.
+    Pinned(&'a str),
     /// The remote has a tag of this name, and keeps it.
     RemoteTagKept(&'a RemoteName, &'a TagName),
     /// The remote had a tag of this name, and has this run's now.

@@ -19,12 +19,13 @@
 //! assert_eq!(history[history.tags[0].commit].message, b"feat: tabs");
 //! ```
 
-use std::ops::Index;
+use std::ops::{Index, Range};
 
 use crate::name::{RepoPath, TagName};
 use crate::object_id::ObjectId;
+use crate::workspace::{Baseline, RepositoryId};
 
-/// The commits and tags of one repository. Every [`CommitIndex`] in it is in range.
+/// The commits and tags of one repository, or of a [fleet](Self::of_fleet). Every [`CommitIndex`] in it is in range.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct History {
     /// HEAD and its ancestors, as `git log` lists them. None in a repository without commits.
@@ -35,7 +36,25 @@ pub struct History {
     pub tags: Vec<Tag>,
     /// Whether the clone was cut off, at some depth or by grafts. Nothing else is read if it was.
     pub is_shallow: bool,
+    /// In a fleet, the share of each repository.
+    pub parts: Vec<Part>,
+    /// In a fleet, the baselines that are known beforehand. One whose revision names nothing has none.
+    pub baselines: Vec<Baseline<Option<ObjectId>>>,
 }
+
+/// One repository in the history of a fleet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Part {
+    /// Where its commits stand.
+    pub commits: Range<usize>,
+    /// Where its tags stand.
+    pub tags: Range<usize>,
+    /// Whether it was cut off.
+    pub is_shallow: bool,
+}
+
+/// The commit that a commit of a fleet pins at a path of its repository, if it has a submodule there.
+pub type Pins<'a> = dyn Fn(CommitIndex, &RepoPath) -> Option<ObjectId> + 'a;
 
 /// A position in [`History::commits`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,20 +94,62 @@ pub struct Tag {
 /// A view of a repository other than that of its checkout.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Vantage {
-    /// The commit to take for `HEAD`.
-    pub head: Option<ObjectId>,
+    /// The commit to take for the `HEAD` of one repository.
+    pub head: Option<(RepositoryId, ObjectId)>,
     /// Tags that have yet to be written, the oldest first.
-    pub tags: Vec<(TagName, ObjectId)>,
+    pub tags: Vec<(RepositoryId, TagName, ObjectId)>,
     /// Tags of the checkout to leave out.
-    pub hidden: Vec<TagName>,
+    pub hidden: Vec<(RepositoryId, TagName)>,
+    /// What the releases of those tags have included of other repositories.
+    pub baselines: Vec<Baseline<Option<ObjectId>>>,
+}
+
+impl Vantage {
+    /// The commit to take for the `HEAD` of `repository`, unless that is to be read.
+    pub fn head_of(&self, repository: RepositoryId) -> Option<ObjectId> {
+        self.head.filter(|(id, _)| *id == repository).map(|(_, commit)| commit)
+    }
 }
 
 impl History {
-    /// Gives it the tags that are seen from `vantage`.
-    pub fn retag(&mut self, vantage: &Vantage) {
-        self.tags.retain(|tag| !vantage.hidden.contains(&tag.name));
+    /// The histories of all repositories of a fleet, in the workspace's order, one after the other.
+    pub fn of_fleet(members: Vec<Self>, baselines: Vec<Baseline<Option<ObjectId>>>) -> Self {
+        let mut all = Self { baselines, ..Self::default() };
+        all.commits.reserve(members.iter().map(|member| member.commits.len()).sum());
+        for Self { mut commits, mut tags, is_shallow, .. } in members {
+            let (first_commit, first_tag) = (all.commits.len(), all.tags.len());
+            let parents = commits.iter_mut().flat_map(|commit| &mut commit.parents);
+            for index in parents.chain(tags.iter_mut().map(|tag| &mut tag.commit)) {
+                index.0 += first_commit;
+            }
+            all.commits.append(&mut commits);
+            all.tags.append(&mut tags);
+            let (commits, tags) = (first_commit..all.commits.len(), first_tag..all.tags.len());
+            all.parts.push(Part { commits, tags, is_shallow });
+            all.is_shallow |= is_shallow;
+        }
+        all
+    }
+
+    /// The repository that has `commit`.
+    pub fn repository_of(&self, commit: CommitIndex) -> RepositoryId {
+        RepositoryId(self.parts.partition_point(|part| part.commits.end <= commit.0))
+    }
+
+    /// Where the commits of `repository` stand, its HEAD first.
+    pub fn commits_of(&self, repository: RepositoryId) -> Range<usize> {
+        self.parts.get(repository.0).map_or(0..self.commits.len(), |part| part.commits.clone())
+    }
+
+    pub(crate) fn tags_of(&self, repository: RepositoryId) -> &[Tag] {
+        self.parts.get(repository.0).map_or(&self.tags, |part| &self.tags[part.tags.clone()])
+    }
+
+    /// Gives the history of `repository` the tags that are seen from `vantage`.
+    pub fn retag(&mut self, repository: RepositoryId, vantage: &Vantage) {
+        self.tags.retain(|tag| !vantage.hidden.contains(&(repository, tag.name.clone())));
         let mut created = self.tags.iter().map(|tag| tag.created).max().unwrap_or(0);
-        for (name, commit) in &vantage.tags {
+        for (_, name, commit) in vantage.tags.iter().filter(|(id, ..)| *id == repository) {
             created = created.saturating_add(1);
             let tag = self.find(*commit).map(|commit| Tag { name: name.clone(), commit, created });
             self.tags.extend(tag);

@@ -5,6 +5,7 @@
 //! the four [`ports`] alone, which is what lets a simulator run them unchanged.
 
 mod backoff;
+mod checkpoint;
 pub mod code;
 pub mod commit;
 pub mod compute;

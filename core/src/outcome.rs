@@ -4,7 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::code::Code;
-use crate::name::{PackageName, RemoteName, TagName};
+use crate::name::{PackageName, RemoteName, RepoPath, TagName};
+use crate::object_id::ObjectId;
 
 /// The tasks of a package, in the order they run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -133,6 +134,15 @@ pub enum Record {
     Exports,
     /// The release commit.
     Commit,
+    /// The commit in the control repository that pins this revision, or its push.
+    Checkpoint {
+        /// The submodule.
+        path: RepoPath,
+        /// The revision that it is to pin.
+        revision: ObjectId,
+        /// The message that makes the commit a checkpoint.
+        message: String,
+    },
     /// The push of the release commit and its tags.
     Push {
         /// Where to.
@@ -153,6 +163,7 @@ impl Record {
             Self::Changelog | Self::Forge { .. } | Self::Exports => Code::E222,
             Self::Commit => Code::E223,
             Self::Push { .. } => Code::E224,
+            Self::Checkpoint { .. } => Code::E335,
         }
     }
 }

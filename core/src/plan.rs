@@ -8,10 +8,12 @@
 //! |---|---|
 //! | `graph` | In which order do the packages go? |
 //! | `tags` | What has each package released? |
+//! | `boundaries` | In a fleet, how much of the other repositories did that include? |
 //! | `windows` | Which commits has it not? |
 //! | `changes` | What do those commits say, and about which packages? |
 //! | `liveness` | Which of them does a `cancel` drop? |
 //! | `corrections`, `reverts` | Which units do later ones replace or undo? |
+//! | `control` | In a fleet, can the directives of the control repository be judged? |
 //! | `holds` | Which packages are held or pinned? |
 //! | `channels` | Which channel does each package go to? |
 //! | `bumps` | How far do its own and its providers' commits raise it? |
@@ -28,9 +30,11 @@
 
 mod addressed;
 mod ancestry;
+mod boundaries;
 mod bumps;
 mod changes;
 mod channels;
+mod control;
 mod corrections;
 mod draft;
 mod entry;

@@ -2,7 +2,7 @@
 
 use crate::code::Code;
 use crate::lock;
-use crate::name::{BranchName, GroupName, NodeName, PackageName, RemoteName, TagName};
+use crate::name::{BranchName, GroupName, NodeName, PackageName, RemoteName, RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::panic::Panic;
 use crate::plan::Diagnostic;
@@ -26,6 +26,15 @@ pub enum Refusal {
     /// The release commit would have no branch to go to.
     #[error("HEAD is detached, and commit.push needs a branch to push the release commit to")]
     NoBranchToPush,
+    /// `commit.branch` names a branch that the remote lacks.
+    #[error("commit.branch is {1}, and {0} has no such branch")]
+    NoSuchBranch(RemoteName, BranchName),
+    /// A source is not checked out at the commit that the control repository pins.
+    #[error(transparent)]
+    OffPin(Box<OffPin>),
+    /// A repository of a fleet has changed in this way since the run looked at it.
+    #[error("{0}")]
+    Moved(String),
     /// The remote could not be compared with the checkout.
     #[error("{1}")]
     Unverified(RemoteName, RemoteError),
@@ -125,6 +134,24 @@ impl Refusal {
     }
 }
 
+/// A source that is off its pin.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{path} is at {}, and the control repository pins {}", short(*head), short(*pin))]
+pub struct OffPin {
+    /// Its folder.
+    pub path: RepoPath,
+    /// What it has checked out.
+    pub head: Option<ObjectId>,
+    /// What it should have.
+    pub pin: Option<ObjectId>,
+    /// The message of the checkpoint that is missing, if what is checked out is a release.
+    pub checkpoint: Option<String>,
+}
+
+fn short(commit: Option<ObjectId>) -> String {
+    commit.map_or("no commit".into(), |commit| commit.short())
+}
+
 /// What would keep a publication from being recorded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Unrecordable {
@@ -149,6 +176,11 @@ pub enum Unrecordable {
     /// The same, where the other tag is the remote's.
     #[error("{0} cannot take {1} beside its tag {2}; delete that tag there or change tagFormat")]
     NestedOnRemote(RemoteName, TagName, TagName),
+    /// A file has changes that the release would commit or undo.
+    #[error(
+        "{0} has local changes, which the release would commit or revert; commit or stash them"
+    )]
+    LocalChanges(RepoPath),
     /// Git is not set up to commit or tag, or a changelog cannot be written.
     #[error(transparent)]
     Setup(ShellError),

@@ -12,6 +12,7 @@ mod finalize;
 mod footing;
 mod forge;
 mod graph;
+mod pins;
 mod preflight;
 mod progress;
 mod publication;
@@ -19,6 +20,7 @@ mod push;
 mod record;
 mod remote_state;
 mod settle;
+mod snapshot;
 mod task;
 mod verdict;
 
@@ -28,6 +30,7 @@ pub use digest::plan_digest;
 use engine::Engine;
 pub(crate) use finalize::{commit_message, release_commit};
 use footing::Footing;
+pub use pins::check_pins;
 pub(crate) use push::Pusher;
 pub(crate) use record::Recorder;
 pub use verdict::{Demands, verdict};
@@ -45,7 +48,7 @@ use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::runs::{Job, Run, Standing, Stores};
 use crate::selection::Selection;
-use crate::workspace::Workspace;
+use crate::workspace::{Repository, RepositoryId, Workspace};
 
 /// One run of `dispat release`.
 #[derive(Clone, Copy)]
@@ -98,12 +101,29 @@ impl Report {
     }
 }
 
+/// A refusal, and the repository that it is about if it is about one.
+struct Stop(Refusal, Option<RepositoryId>);
+
+impl Stop {
+    fn at<E: Into<Refusal>>(repository: RepositoryId) -> impl Fn(E) -> Self {
+        move |cause| Self(cause.into(), Some(repository))
+    }
+}
+
+impl<E: Into<Refusal>> From<E> for Stop {
+    fn from(cause: E) -> Self {
+        Self(cause.into(), None)
+    }
+}
+
 impl<'a> Release<'a> {
     /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
     /// only under the lock.
     pub async fn run(self, plan: impl AsyncFn(&Vantage) -> Result<Plan, String>) -> Report {
         let context = self.context;
-        let on_lock = |event: lock::Event<'_>| context.emit(Place::Run, Event::Lock(event));
+        let on_lock = |repository: Option<&Repository>, event: lock::Event<'_>| {
+            context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
+        };
         let locks = Locks::new(context.shell, &on_lock);
         let run = Run::new(context, self.stores, self.owner, self.workspace.run.state.lease_ttl);
         // The lease outlasts the lock, so a lock whose lease has lapsed is that of a dead run.
@@ -112,9 +132,12 @@ impl<'a> Release<'a> {
                 .contained(self.lock_and_release(&locks, &run, &plan))
                 .await
                 .unwrap_or_else(|panic| Err(panic.into()));
-            if let Err(refusal) = &result {
-                context.emit(Place::Run, Event::Refused(refusal));
-            }
+            let result = result.map_err(|Stop(refusal, repository)| {
+                let place =
+                    repository.map_or(Place::Run, |id| Place::Repository(&self.workspace[id]));
+                context.emit(place, Event::Refused(&refusal));
+                refusal
+            });
             let _ = context.contained(context.shell.await_stopped()).await;
             let unreturned = locks.give_back().await;
             Report { result, unreturned, was_interrupted: context.is_interrupted() }
@@ -130,7 +153,7 @@ impl<'a> Release<'a> {
         locks: &'a Locks<'a>,
         run: &Run<'a>,
         plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-    ) -> Result<Summary, Refusal> {
+    ) -> Result<Summary, Stop> {
         let Self { context, workspace, .. } = self;
         let started = context.clock.elapsed();
         let remotes: Vec<_> = (workspace.repositories.iter().zip(self.remotes))
@@ -142,10 +165,14 @@ impl<'a> Release<'a> {
             })
             .collect();
         pool::check(workspace, context.environment, Purpose::Release)?;
-        let heads = self.admit(locks, &remotes).await?;
+        let mut heads = self.admit(locks, &remotes).await?;
+        if self.wait.is_some() {
+            Box::pin(self.catch_up(&remotes, &mut heads)).await?;
+        }
         let mut footings = Vec::new();
         for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
-            footings.push(Box::pin(self.find_footing(id, remote, head, plan)).await?);
+            let footing = Box::pin(self.find_footing(id, remote, head, plan));
+            footings.push(footing.await.map_err(Stop::at(id))?);
         }
         let plan = context.unless_interrupted(self.decide(&footings, plan)).await??;
         if plan.releasing().next().is_some() || footings.iter().any(Footing::has_records_due) {
@@ -157,6 +184,7 @@ impl<'a> Release<'a> {
         }
 
         let engine = Engine::new(self, &plan, locks, run, &footings);
+        engine.check_snapshots().await?;
         let Some(pool) = self.pool else {
             let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
             pool::check_without_workers(releasing, Purpose::Release)?;
@@ -175,23 +203,32 @@ impl<'a> Release<'a> {
         self,
         footings: &[Footing<'a>],
         plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-    ) -> Result<Plan, Refusal> {
+    ) -> Result<Plan, Stop> {
         let Self { context, workspace, mut demands, .. } = self;
-        let tags = footings.iter().flat_map(|footing| footing.settlement.assumed_tags()).collect();
-        let mut plan =
-            plan(&Vantage { tags, ..Vantage::default() }).await.map_err(Refusal::NoPlan)?;
+        let mut vantage = Vantage::default();
+        for footing in footings {
+            footing.settlement.assume(workspace, &mut vantage);
+        }
+        let mut plan = plan(&vantage).await.map_err(Refusal::NoPlan)?;
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));
         // Finishing an earlier run's release is a release.
         demands.require_release &= !footings.iter().any(Footing::has_records_due);
         verdict(workspace, &plan, &split, demands)?;
 
-        for footing in footings {
-            preflight::check_branch(&workspace.run.allow_branch, &footing.head)?;
-            footing.state.iter().try_for_each(|state| state.check_plan(workspace, &plan))?;
+        let is_recording =
+            |footing: &&Footing<'_>| preflight::records_in(workspace, &plan, footings, footing.id);
+        for footing in footings.iter().filter(is_recording) {
+            preflight::check_branch(workspace, footing).map_err(Stop::at(footing.id))?;
+            if let Some(state) = &footing.state {
+                state.check_plan(workspace, &plan).map_err(Stop::at(footing.id))?;
+            }
+        }
+        for footing in footings.iter().filter(is_recording) {
+            let checked = preflight::check_records(context, workspace, &plan, footing);
+            checked.await.map_err(Stop::at(footing.id))?;
         }
         for footing in footings {
-            preflight::check_records(context, workspace, &plan, footing).await?;
             footing.settlement.warn_of_others(context, &plan);
         }
         crate::forge::verify_all(context, workspace).await?;

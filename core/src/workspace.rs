@@ -5,6 +5,7 @@
 
 mod auto_version;
 mod execution;
+mod fleet;
 mod flow;
 mod link;
 mod package;
@@ -22,6 +23,8 @@ use std::time::Duration;
 
 pub use auto_version::*;
 pub use execution::*;
+pub use fleet::{Baseline, Fleet, Gitlink, OwnFile};
+pub(crate) use fleet::{Hop, Rules};
 pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
 pub use link::*;
 pub use package::*;
@@ -31,7 +34,7 @@ pub use repository::*;
 pub use state::*;
 pub use webhook::Webhook;
 
-use crate::name::{GroupName, RepoPath, SpaceName};
+use crate::name::{GroupName, RepoPath, SpaceName, TagName};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(
@@ -65,6 +68,8 @@ pub struct Workspace {
     pub root: PathBuf,
     /// The repositories, by name. A lone repository is a list of one.
     pub repositories: Vec<Repository>,
+    /// How they belong together, unless there is just the one.
+    pub fleet: Option<Fleet>,
     /// The configured spaces by name, then one for each standalone package.
     pub spaces: Vec<Space>,
     /// The versioning groups that can be selected, by name, with or without members.
@@ -95,6 +100,15 @@ impl Workspace {
         levels.flat_map(|scripts| scripts.keys().map(String::as_str))
     }
 
+    /// The package of `repository` that has `tag` for a release tag, if one has.
+    pub(crate) fn released_by(&self, repository: RepositoryId, tag: &TagName) -> Option<&Package> {
+        self.packages.iter().find(|package| {
+            package.tags.read(tag.as_str()).is_some()
+                && package.repository == repository
+                && package.versioning != Versioning::None
+        })
+    }
+
     /// The repositories with their ids, by name.
     pub fn repositories(&self) -> impl ExactSizeIterator<Item = (RepositoryId, &Repository)> {
         self.repositories.iter().enumerate().map(|(at, repository)| (RepositoryId(at), repository))
@@ -108,6 +122,8 @@ pub struct Space {
     pub name: SpaceName,
     /// The folders that hold its packages, never none. The login runs in the first.
     pub paths: Vec<RepoPath>,
+    /// The repository whose root file declares it.
+    pub declared_in: RepositoryId,
     /// Whether it only stands in for a standalone package, whose folder is then its path.
     pub is_standalone: bool,
     /// The root's scripts under its own.
@@ -187,16 +203,10 @@ impl Default for RunSettings {
 
 impl RunSettings {
     /// The locks that guard any of `scripts`.
-    pub fn locks_of(
-        &self,
-        scripts: impl IntoIterator<Item: AsRef<str>> + Clone,
-    ) -> Vec<Arc<LockRule>> {
-        let guards = |rule: &&Arc<LockRule>| {
-            scripts
-                .clone()
-                .into_iter()
-                .any(|name| rule.scripts.contains(&name.as_ref().to_lowercase()))
-        };
+    pub fn locks_of(&self, scripts: impl IntoIterator<Item: AsRef<str>>) -> Vec<Arc<LockRule>> {
+        let scripts: Vec<_> =
+            scripts.into_iter().map(|name| name.as_ref().to_lowercase()).collect();
+        let guards = |rule: &&Arc<LockRule>| scripts.iter().any(|name| rule.scripts.contains(name));
         self.locks.iter().filter(guards).cloned().collect()
     }
 }

@@ -251,6 +251,15 @@ impl Request {
         }
     }
 
+    /// The release lock that it reads or writes.
+    pub(crate) fn lock(&self) -> Option<&RefName> {
+        match self {
+            Self::Read(name) => Some(name).filter(|name| is_lock(name)),
+            Self::Swap(swaps) => swaps.iter().map(|swap| &swap.name).find(|name| is_lock(name)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_write(&self) -> bool {
         matches!(self, Self::Swap(_) | Self::Push(_) | Self::Post(_))
     }
@@ -281,7 +290,7 @@ impl Request {
 }
 
 pub(crate) fn is_lock(name: &RefName) -> bool {
-    name.as_str().strip_prefix(RefName::TAGS) == Some(LOCK_TAG)
+    name.as_str().strip_prefix(RefName::TAGS).is_some_and(|tag| tag.starts_with(LOCK_TAG))
 }
 
 /// What a process sees when it is next run.

@@ -34,7 +34,8 @@ use crate::executor::Program;
 use crate::flaw::{Flaw, Flawed};
 use crate::mail::SECRET;
 use crate::mark::Mark;
-use crate::ports::{Ports, Private};
+use crate::ports::{Member, Ports, Private};
+use crate::project::Project;
 use crate::setup::{Errand, Keeping, Pid, Role, Setup};
 
 /// All that an execution depends on besides the scheduler's choices.
@@ -63,20 +64,35 @@ impl Case {
             async move {
                 let (case, alone, pooled) = &*shared;
                 let pooled = pooled.as_ref().filter(|_| case.setup.role(pid) != Role::Rerun);
-                case.run(pooled.unwrap_or(alone), pid, ports).await
+                let fleet = (!case.setup.fleets.is_empty())
+                    .then(|| Project::fleet(alone, &case.members(pid)));
+                case.run(fleet.as_ref().or(pooled).unwrap_or(alone), pid, ports).await
             }
             .boxed_local()
         })
     }
 
-    async fn run(&self, workspace: &Workspace, pid: Pid, ports: Ports) -> Exit {
-        let role = self.setup.role(pid);
-        let owner = Owner {
+    /// The repositories of `pid`, in the order in which it locks them.
+    fn members(&self, pid: Pid) -> Vec<usize> {
+        let mut members: Vec<_> = self.setup.members(pid).collect();
+        if self.flaw == Some(Flaw::OwnOrder) && pid == Pid::B {
+            members.reverse();
+        }
+        members
+    }
+
+    fn owner(&self, workspace: &Workspace, pid: Pid) -> Owner {
+        Owner {
             run: RunId::new(self.setup.name(pid)),
             host: self.setup.host(pid),
             pid: u32::try_from(pid.0 + 1).unwrap_or_default(),
             is_distributed: workspace.run.execution.is_some(),
-        };
+        }
+    }
+
+    async fn run(&self, workspace: &Workspace, pid: Pid, ports: Ports) -> Exit {
+        let role = self.setup.role(pid);
+        let owner = self.owner(workspace, pid);
         let flaw = self.flaw.filter(|flaw| {
             role != Role::Operator && flaw.is_of_workers() == (role == Role::Worker)
         });
@@ -87,24 +103,18 @@ impl Case {
             let Some(mark) = Mark::of(event) else { return };
             if let (Mark::PublicationUnknown, Place::Task { package, version, .. }) = (mark, place)
             {
-                in_doubt
-                    .lock()
-                    .iter_mut()
-                    .for_each(|tags| tags.push(TagName::new(format!("{package}@{version}"))));
+                let tag = || TagName::new(format!("{package}@{version}"));
+                in_doubt.lock().iter_mut().for_each(|tags| tags.push(tag()));
             }
             ports.emit(Output::Mark(mark));
         };
+        let secret = workspace.run.execution.as_ref().map(|_| (nodes::SECRET_ENV, SECRET));
         let context = Context {
             shell: wrapped,
             clock: wrapped,
             events: &events,
             interrupt: &ports.interrupt,
-            environment: &workspace
-                .run
-                .execution
-                .iter()
-                .map(|_| (nodes::SECRET_ENV, SECRET))
-                .collect::<Environment>(),
+            environment: &Environment::from_iter(secret),
             mask: &Mask::default(),
             processors: 1,
             bounds: Bounds::default(),
@@ -129,25 +139,23 @@ impl Case {
         let [shared, local] = [self.setup.keeping, Keeping::Lock]
             .map(|keeping| Private::new(wrapped, private(keeping)));
         let store = |refs| {
-            let (name, timeout) =
-                (&workspace.repositories[0].commit.remote, workspace.run.lock_timeout);
-            Store {
-                remote: Remote { name, refs, clock: wrapped, timeout },
-                prefix: &workspace.run.state.ref_prefix,
-            }
+            let (name, timeout) = (&workspace.entry().commit.remote, workspace.run.lock_timeout);
+            let remote = Remote { name, refs, clock: wrapped, timeout };
+            Store { remote, prefix: &workspace.run.state.ref_prefix }
         };
         let stores = Stores { shared: store(&shared), local: Some(store(&local)) };
+        let member = |number| Member { remote: wrapped, number };
+        let members: Vec<_> = self.members(pid).into_iter().map(member).collect();
+        let remotes: &[&dyn RemoteRefs] = &match &workspace.fleet {
+            Some(_) => members.iter().map(|member| member as _).collect(),
+            None => vec![wrapped as _],
+        };
         let wait = self.setup.waits.then_some(errands::WAIT);
         match (role, self.setup.errand(pid)) {
             (Role::Operator, _) => {
-                return Box::pin(operator::recover(
-                    context,
-                    workspace,
-                    stores.shared,
-                    pool,
-                    &ports,
-                ))
-                .await;
+                let recovery =
+                    operator::recover(context, workspace, remotes, stores.shared, pool, &ports);
+                return Box::pin(recovery).await;
             }
             (_, Errand::Lock) => {
                 return Box::pin(errands::lock(context, stores, &owner, wait, &ports)).await;
@@ -160,7 +168,7 @@ impl Case {
         let release = Release {
             context,
             workspace,
-            remotes: &[wrapped],
+            remotes,
             stores,
             wait,
             owner: &owner,
@@ -170,8 +178,8 @@ impl Case {
         };
         let plan = async |vantage: &Vantage| {
             let history = match &flawed {
-                Some(flawed) => flawed.load_history(vantage).await,
-                None => ports.load_history(vantage).await,
+                Some(flawed) => flawed.load_history(workspace, vantage).await,
+                None => ports.load_history(workspace, vantage).await,
             };
             Ok(plan(workspace, &history?))
         };

@@ -3,6 +3,7 @@
 //! A checker is part of a search's state. It forgets what can no longer matter, so that executions
 //! with the same future are explored once.
 
+mod deadlock;
 mod exclusion;
 mod leases;
 mod ledger;
@@ -31,6 +32,8 @@ catalogue! {
         OwnershipRead = "ownership-read",
         /// No two runs publish at once, unless an operator has cleared the lock of one.
         OnePublisher = "one-publisher",
+        /// No two runs each want a lock that the other has.
+        NoDeadlock = "no-deadlock",
         /// Providers are published before their consumers.
         ProvidersFirst = "providers-first",
         /// No tag exists without its publication.
@@ -111,7 +114,9 @@ pub(crate) struct Scene<'a> {
 
 #[derive(Clone, Hash)]
 pub(crate) struct Checkers {
-    exclusion: exclusion::Exclusion,
+    /// One for the lock of each repository.
+    exclusion: Vec<exclusion::Exclusion>,
+    deadlock: Shared<deadlock::Waits>,
     publication: publication::Publications,
     pool: Shared<pool::Pool>,
     ledger: ledger::Ledger,
@@ -121,7 +126,11 @@ pub(crate) struct Checkers {
 impl Checkers {
     pub(crate) fn new(setup: &Setup) -> Self {
         Self {
-            exclusion: exclusion::Exclusion::new(setup),
+            exclusion: setup
+                .repositories()
+                .map(|it| exclusion::Exclusion::new(setup, it))
+                .collect(),
+            deadlock: Shared::default(),
             publication: publication::Publications::new(setup),
             pool: Shared::default(),
             ledger: ledger::Ledger::default(),
@@ -142,7 +151,7 @@ impl Checkers {
             if let Effect::Asked(pid, request) = effect
                 && let Some(package) = self.pool.authorizes(request)
             {
-                self.exclusion.authorize(setup, *pid, package)?;
+                self.exclusion[0].authorize(setup, *pid, package)?;
             }
             self.pool.edit().observe(scene, effect)?;
             if effect.pid().is_some_and(|pid| setup.role(pid) == Role::Worker) {
@@ -152,7 +161,10 @@ impl Checkers {
             }
         }
         self.publication.observe(scene, effect)?;
-        self.exclusion.observe(scene, effect)?;
+        self.exclusion.iter_mut().try_for_each(|lock| lock.observe(scene, effect))?;
+        if !setup.fleets.is_empty() {
+            self.deadlock.edit().observe(setup, effect)?;
+        }
         recovery::observe(scene, effect)
     }
 }

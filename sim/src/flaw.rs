@@ -17,9 +17,9 @@ use dispat_core::ports::{
     ChangelogEntry, Checkout, Clock, Command, CommandError, Commands, Committed, Entry,
     EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
     PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot,
-    Swap, Timestamp, Upstream, WriteOutcome,
+    Submodules, Swap, Timestamp, Upstream, WriteOutcome,
 };
-use dispat_core::workspace::Repository;
+use dispat_core::workspace::{Repository, Workspace};
 
 use crate::call::Kept;
 use crate::catalogue::catalogue;
@@ -94,6 +94,10 @@ catalogue! {
         RecordBeforeLease = "record-before-lease",
         /// A renewal that is refused is taken to have failed.
         RefusalAsFailure = "refusal-as-failure",
+        /// The locks of a fleet are given back only up to the first that fails.
+        CleanupStops = "cleanup-stops",
+        /// One run locks the repositories of a fleet in an order of its own.
+        OwnOrder = "own-order",
     }
 }
 
@@ -110,6 +114,8 @@ struct Memory {
     last_read: Option<Entry>,
     has_write_failed: bool,
     has_lock: bool,
+    /// The first lock whose delete has failed.
+    unreturned: Option<RefName>,
     early_listing: Option<Vec<Listed>>,
     /// A write that was answered as landed, and has yet to be made.
     put_off: Option<Swap>,
@@ -120,8 +126,12 @@ impl Flawed {
         Self { ports, flaw, memory: Mutex::default() }
     }
 
-    pub(crate) async fn load_history(&self, vantage: &Vantage) -> Result<History, String> {
-        let mut history = self.ports.load_history(vantage).await?;
+    pub(crate) async fn load_history(
+        &self,
+        workspace: &Workspace,
+        vantage: &Vantage,
+    ) -> Result<History, String> {
+        let mut history = self.ports.load_history(workspace, vantage).await?;
         if self.flaw == Flaw::OverlookedCommit {
             history.commits[0].message = "chore: nothing".into();
         }
@@ -142,7 +152,14 @@ impl Flawed {
         {
             swap.expected = found.map(|entry| entry.revision);
         }
-        let outcome = self.ports.swap(&[swap]).await.remove(0);
+        let has_given_up = self.memory().unreturned.as_ref().is_some_and(|lock| *lock != swap.name);
+        if self.flaw == Flaw::CleanupStops && has_given_up {
+            return WriteOutcome::Landed;
+        }
+        let outcome = self.ports.swap(std::slice::from_ref(&swap)).await.remove(0);
+        if !is_claim && outcome != WriteOutcome::Landed {
+            self.memory().unreturned.get_or_insert(swap.name);
+        }
         self.memory().has_write_failed = outcome != WriteOutcome::Landed;
         self.memory().has_lock = is_claim && outcome == WriteOutcome::Landed;
         match (self.flaw, outcome) {
@@ -315,6 +332,14 @@ wrap! {
         async fn commits_between(repository: &Repository, range: (ObjectId, ObjectId), limit: usize) -> Result<Vec<Newer>, ShellError>;
         async fn merge(repository: &Repository, parents: [ObjectId; 2], message: &str) -> Result<Merged, ShellError>;
         async fn fast_forward(repository: &Repository, commit: ObjectId) -> Result<bool, ShellError>;
+    }
+}
+
+wrap! {
+    Submodules {
+        async fn pin(repository: &Repository, commit: ObjectId, path: &RepoPath) -> Result<Option<ObjectId>, ShellError>;
+        async fn commit_pins(repository: &Repository, pins: &[(RepoPath, ObjectId)], message: &str) -> Result<Option<ObjectId>, ShellError>;
+        async fn local_changes(repository: &Repository, paths: &[RepoPath]) -> Result<Vec<RepoPath>, ShellError>;
     }
 }
 

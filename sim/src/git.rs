@@ -8,7 +8,9 @@ use dispat_core::history::{self, CommitIndex, History, Vantage};
 use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
+use dispat_core::workspace::RepositoryId;
 
+use crate::call::is_lock;
 use crate::project::Change;
 use crate::shared::{Shared, object_id};
 
@@ -114,8 +116,8 @@ impl WorkTree {
     }
 
     /// What the planner is given.
-    pub(crate) fn history(&self, vantage: &Vantage) -> History {
-        let head = vantage.head.and_then(|id| self.find(id)).unwrap_or(&self.head);
+    pub(crate) fn history(&self, repository: RepositoryId, vantage: &Vantage) -> History {
+        let head = vantage.head_of(repository).and_then(|id| self.find(id)).unwrap_or(&self.head);
         let position = |id| head.lineage().position(|commit| commit.id == id).map(CommitIndex);
         let commits = head.lineage().map(|commit| history::Commit {
             id: commit.id,
@@ -130,7 +132,7 @@ impl WorkTree {
                 history.tags.push(history::Tag { name: name.clone(), commit, created });
             }
         }
-        history.retag(vantage);
+        history.retag(repository, vantage);
         history
     }
 }
@@ -224,6 +226,11 @@ impl Origin {
             .into_iter()
             .filter_map(|it| Some((it.name.clone(), self.read(&it.name)?)))
             .collect()
+    }
+
+    /// The release locks that are held.
+    pub(crate) fn locks(&self) -> impl Iterator<Item = (&RefName, ObjectId)> {
+        self.refs.iter().filter(|(name, _)| is_lock(name)).map(|(name, lock)| (name, lock.id()))
     }
 
     pub(crate) fn revision(&self, name: &RefName) -> Option<ObjectId> {

@@ -19,9 +19,10 @@ impl Flaw {
     pub fn breaks(self) -> Invariant {
         match self {
             Self::ForcedLockPush | Self::UnleasedDelete => Invariant::OwnLockOnly,
-            Self::SkippedReadBack | Self::FailedReadAsAbsent | Self::UnansweredClaimAsRefused => {
-                Invariant::LeftLockReported
-            }
+            Self::SkippedReadBack
+            | Self::CleanupStops
+            | Self::FailedReadAsAbsent
+            | Self::UnansweredClaimAsRefused => Invariant::LeftLockReported,
             Self::CachedOwnership | Self::FailedReadAsSuccess => Invariant::OwnershipRead,
             Self::UnansweredClaimAsLanded => Invariant::LockFirst,
             Self::EarlyUnlock => Invariant::OnePublisher,
@@ -45,6 +46,7 @@ impl Flaw {
             Self::FreeLockDeleted => Invariant::FenceGrows,
             Self::RecordBeforeLease => Invariant::LeaseBeforeRecord,
             Self::RefusalAsFailure => Invariant::RefusedStops,
+            Self::OwnOrder => Invariant::NoDeadlock,
         }
     }
 
@@ -87,6 +89,8 @@ impl Flaw {
                 Setup::locking(2).unrecorded().only(&[Fault::ClockAhead])
             }
             Self::FreeLockDeleted | Self::RecordBeforeLease => Setup::locking(1),
+            Self::CleanupStops => Setup::of_fleets(&[0..2, 1..2]).only(&[Fault::LostWrite]),
+            Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).only(&[]),
             _ => Setup::new(1, 1),
         };
         if setup.pool.is_some() {

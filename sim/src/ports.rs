@@ -2,9 +2,11 @@
 
 mod http;
 mod link;
+mod member;
 mod private;
 mod shell;
 mod store;
+mod submodules;
 mod worktree;
 
 use std::path::Path;
@@ -17,7 +19,9 @@ use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
     WriteOutcome,
 };
+use dispat_core::workspace::{RepositoryId, Workspace};
 pub(crate) use link::Ports;
+pub(crate) use member::Member;
 pub(crate) use private::Private;
 pub(crate) use store::entries;
 
@@ -46,9 +50,18 @@ fn folder(dir: &Path) -> RepoPath {
 }
 
 impl Ports {
-    /// The commits and tags of this process's clone.
-    pub(crate) async fn load_history(&self, vantage: &Vantage) -> Result<History, String> {
-        ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone.history(vantage))
+    /// The commits and tags of this process's clone, once for each repository of `workspace`.
+    pub(crate) async fn load_history(
+        &self,
+        workspace: &Workspace,
+        vantage: &Vantage,
+    ) -> Result<History, String> {
+        let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)?;
+        if workspace.fleet.is_none() {
+            return Ok(clone.history(RepositoryId::default(), vantage));
+        }
+        let members = workspace.repositories().map(|(id, _)| clone.history(id, vantage));
+        Ok(History::of_fleet(members.collect(), Vec::new()))
     }
 }
 

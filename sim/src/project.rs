@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use dispat_core::name::{RepoPath, TagName};
 use dispat_core::workspace::{
-    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, KeyRule, LockRule,
-    OnUnknown, PackageId, Relation, Repository, RunHook, Sequence, Slot, Space, Workspace,
+    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, KeyRule,
+    LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence, Slot,
+    Space, Workspace,
 };
 
 /// What a build leaves in its package's folder, in a pool.
@@ -156,6 +157,25 @@ impl Project {
             workspace.run.state.on_unknown = OnUnknown::Refuse;
         }
         workspace
+    }
+
+    /// The part of `whole` that lies in `members`, where each package has a repository of its own.
+    pub(crate) fn fleet(whole: &Workspace, members: &[usize]) -> Workspace {
+        let repository = |number: &usize| {
+            let mut own = Repository { name: NAMES[*number].into(), ..whole.entry().clone() };
+            own.commit.remote = NAMES[*number].into();
+            own
+        };
+        let package = |(at, number): (usize, &usize)| workspace::Package {
+            repository: RepositoryId(at),
+            ..whole.packages[*number].clone()
+        };
+        Workspace {
+            repositories: members.iter().map(repository).collect(),
+            packages: members.iter().enumerate().map(package).collect(),
+            fleet: Some(Fleet::default()),
+            ..whole.clone()
+        }
     }
 
     fn hooks<P, const N: usize>(&self, places: [P; N]) -> impl Iterator<Item = (P, Sequence)> {

@@ -1,5 +1,6 @@
 //! Executions that are worth knowing by name.
 
+mod fleet;
 mod lease;
 mod ledger;
 mod lock;
@@ -39,7 +40,7 @@ pub struct Showing {
 impl Scenario {
     /// All of them, in the order of the tour.
     pub fn all() -> Vec<Self> {
-        [lock::ALL, ledger::ALL, lease::ALL, pool::ALL].concat()
+        [lock::ALL, ledger::ALL, lease::ALL, fleet::ALL, pool::ALL].concat()
     }
 
     /// Its world.

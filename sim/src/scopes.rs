@@ -35,6 +35,24 @@ impl Scope {
             setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
         },
         Self {
+            name: "fleets",
+            faults: 2,
+            setup: || Setup::of_fleets(&[0..2, 1..3]).without(Fault::Panic),
+        },
+        Self {
+            name: "fleets-ledger",
+            faults: 1,
+            setup: || Setup::of_fleets(&[0..2, 0..2]).with_ledger(Doubt::Verify),
+        },
+        Self {
+            name: "fleets-waiting",
+            faults: 1,
+            setup: || Setup {
+                waits: true,
+                ..Setup::of_fleets(&[0..2, 1..3]).without(Fault::Panic)
+            },
+        },
+        Self {
             name: "ledger",
             faults: 2,
             setup: || Setup::new(2, 2).with_ledger(Doubt::Verify).without(Fault::Panic),

@@ -69,6 +69,9 @@ impl Seed {
                 setup = setup.cancelling();
             }
         }
+        if self.family == Family::State && setup.releases() && rng.u8(..12) == 0 {
+            setup = in_fleets(setup, &mut rng);
+        }
         if self.family == Family::Workers {
             let places = [RunOnly::Both, RunOnly::Worker, RunOnly::Worker, RunOnly::Orchestrator];
             let [build, publish] = [(); 2].map(|()| places[rng.usize(..places.len())]);
@@ -91,6 +94,15 @@ fn with_state(setup: Setup, rng: &mut Rng) -> Setup {
     setup.project.commit.tags_per_push =
         NonZeroUsize::new(rng.usize(..8)).filter(|size| size.get() < 3);
     setup
+}
+
+/// Gives each run some of three repositories.
+fn in_fleets(setup: Setup, rng: &mut Rng) -> Setup {
+    let mut members = || [0..1, 0..2, 1..3, 0..3][rng.usize(..4)].clone();
+    let fleets: Vec<_> = setup.machines.iter().map(|_| members()).collect();
+    let project = Project { doubt: setup.project.doubt, ..Setup::of_fleets(&fleets).project };
+    // A takeover asks the entry's store for the holder's lease, and is checked without fleets.
+    Setup { project, fleets, takes_over: false, ..setup }
 }
 
 fn project(rng: &mut Rng) -> Project {

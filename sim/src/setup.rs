@@ -1,8 +1,9 @@
 //! What an execution starts from, and what may happen in it.
 
 use std::fmt;
+use std::ops::Range;
 
-use dispat_core::workspace::RunOnly;
+use dispat_core::workspace::{CommitMode, RunOnly};
 
 use crate::call::Topic;
 use crate::fault::Fault;
@@ -114,6 +115,8 @@ pub(crate) struct Setup {
     /// `lock.takeover`
     pub(crate) takes_over: bool,
     pub(crate) pool: Option<Pool>,
+    /// In a fleet each package has a repository, and each run has those that are listed for it.
+    pub(crate) fleets: Vec<Range<usize>>,
     pub(crate) faults: Vec<Fault>,
     /// The call before which things go one way only, and nothing but a clock is wrong.
     pub(crate) opening: Option<Topic>,
@@ -135,6 +138,7 @@ impl Setup {
             waits: false,
             takes_over: false,
             pool: None,
+            fleets: Vec::new(),
             faults: Fault::ALL.to_vec(),
             opening: None,
             grain: Grain::Effects,
@@ -142,6 +146,23 @@ impl Setup {
             wakeups: Wakeups { free: 8, most: 16 },
             demands_single_publication: false,
         }
+    }
+
+    /// A run for each of `fleets`. The repositories push only tags, so they can share one branch.
+    pub(crate) fn of_fleets(fleets: &[Range<usize>]) -> Self {
+        let size = fleets.iter().map(|members| members.end).max().unwrap_or(1);
+        let mut project = Project::apart(size);
+        project.commit.mode = CommitMode::PushTags;
+        Self { project, fleets: fleets.into(), ..Self::new(fleets.len(), size) }
+    }
+
+    pub(crate) fn repositories(&self) -> Range<usize> {
+        0..self.fleets.iter().map(|members| members.end).max().unwrap_or(1)
+    }
+
+    /// The repositories that `pid` works on. Recovery has them all.
+    pub(crate) fn members(&self, pid: Pid) -> Range<usize> {
+        self.fleets.get(pid.0).cloned().unwrap_or_else(|| self.repositories())
     }
 
     /// Keeps the ledger, with this way of settling what is in `doubt`.
@@ -221,7 +242,9 @@ impl Setup {
     /// Whether the runs differ in nothing but their names.
     pub(crate) fn is_symmetric(&self) -> bool {
         let mut runs = (0..self.machines.len()).map(Pid);
-        self.errands[0] == self.errands[1] && !runs.any(|pid| self.shares_machine(pid))
+        self.errands[0] == self.errands[1]
+            && self.fleets.is_empty()
+            && !runs.any(|pid| self.shares_machine(pid))
     }
 
     pub(crate) fn pids(&self) -> impl Iterator<Item = Pid> + use<> {
@@ -282,6 +305,7 @@ impl fmt::Display for Setup {
             (self.releases() && self.project.doubt == Doubt::Verify, "verifyPublish"),
             (self.releases() && self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
             (self.releases() && self.takes_over, "takeover"),
+            (!self.fleets.is_empty(), "a repository for each"),
             (self.waits, "--wait"),
             (self.errands[1] == Errand::Cancel, "a cancellation"),
         ];

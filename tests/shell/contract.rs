@@ -30,6 +30,7 @@ fn records_and_reverts_keep_the_contract_in_every_format() {
             repo.git(["commit", "--allow-empty", "--message", "first"]);
             contract::records(&shell, &repository(&repo)).await.unwrap();
             contract::reverts(&shell, &repository(&repo)).await.unwrap();
+            contract::submodules(&shell, &repository(&repo)).await.unwrap();
         }
     });
 }

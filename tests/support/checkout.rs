@@ -100,11 +100,25 @@ impl Deref for Checkout {
 impl Checkout {
     /// An empty repository on `main` in the folder `repo`, with an empty `origin.git` beside it.
     pub(crate) fn empty() -> Self {
-        let sandbox = Sandbox::new();
-        let origin = Repo::init(&sandbox, "origin.git", &["--bare"]);
-        let repo = Repo::init(&sandbox, "repo", &[]);
+        Self::in_sandbox(&Sandbox::new(), "repo", "origin")
+    }
+
+    /// Another such repository in the same sandbox, in the folder `name`, with `<name>.git` beside it.
+    pub(crate) fn sibling(&self, name: &str) -> Self {
+        Self::in_sandbox(&self.sandbox, name, name)
+    }
+
+    fn in_sandbox(sandbox: &Sandbox, name: &str, origin: &str) -> Self {
+        let origin = Repo::init(sandbox, &format!("{origin}.git"), &["--bare"]);
+        let repo = Repo::init(sandbox, name, &[]);
         repo.git(["remote", "add", "origin", origin.root.to_str().unwrap()]);
         Self { repo, origin }
+    }
+
+    /// The work tree of `other` that is checked out at `path` in this one.
+    pub(crate) fn submodule(&self, path: &str, other: &Self) -> Self {
+        let repo = Repo { sandbox: self.sandbox.clone(), root: self.path(path) };
+        Self { repo, origin: other.origin.clone() }
     }
 
     pub(crate) fn origin(&self) -> &Repo {

@@ -89,7 +89,10 @@ impl Monorepo {
 
     /// Makes the repository, and pushes its branch and tags to its origin.
     pub(crate) fn build(self) -> Checkout {
-        let repo = Checkout::empty();
+        self.build_in(Checkout::empty())
+    }
+
+    pub(crate) fn build_in(self, repo: Checkout) -> Checkout {
         repo.write("dispat.json", format!("{:#}\n", self.config));
         for (path, content) in &self.files {
             repo.write(path, content);

@@ -23,6 +23,8 @@ templateDir =
 fsync = none
 [gc]
 auto = 0
+[protocol \"file\"]
+allow = always
 [maintenance]
 auto = false
 ";

@@ -12,12 +12,19 @@ mod promisor;
 mod tests;
 mod tree;
 
-use dispat_core::history::Vantage;
-use dispat_core::plan::{Addressed, Draft, Plan};
-use dispat_core::workspace::{PackageId, Workspace};
+use std::cell::RefCell;
 
-use super::local::LocalError;
+use dispat_core::history::{ChangedPaths, CommitIndex, History, Vantage};
+use dispat_core::name::RepoPath;
+use dispat_core::plan::{Addressed, Draft, Plan};
+use dispat_core::workspace::{Baseline, PackageId, RepositoryId, Workspace};
+use futures::future::try_join_all;
+
+use super::local::{LocalError, from_gix};
 use loaded::Loaded;
+
+/// How many repositories are read at a time. Each takes two threads and their caches.
+const AT_ONCE: usize = 4;
 
 /// A range of commits could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -33,34 +40,110 @@ pub enum RangeError {
     Local(#[from] LocalError),
 }
 
-/// Plans `workspace` from the history of its `HEAD`.
+/// Plans `workspace` from the history of its `HEAD`, as that is seen from `vantage`.
 ///
 /// Only a repository that cannot be read is an error. All other faults are diagnostics of the plan.
-pub async fn plan(workspace: &Workspace) -> Result<Plan, LocalError> {
-    plan_from(workspace, &Vantage::default()).await
-}
-
-/// The same, as the repository is seen from `vantage`.
-pub async fn plan_from(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, LocalError> {
-    let mut loaded = Loaded::read(&workspace.root, vantage.head).await?;
-    loaded.history.retag(vantage);
-    let draft = Draft::new(workspace, &loaded.history);
-    let paths = loaded.changed_paths(workspace, draft.commits_needing_paths()).await?;
-    Ok(draft.finish(&paths))
+pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, LocalError> {
+    let read = Read::of(workspace, vantage).await?;
+    let (history, unread) = (&read.history, RefCell::new(None));
+    let objects: Vec<_> = read.members.iter().map(|it| RefCell::new(it.store.objects())).collect();
+    let pins = |commit: CommitIndex, path: &RepoPath| {
+        let id = history.repository_of(commit);
+        let tree = read.members[id.0].trees[commit.0 - history.commits_of(id).start];
+        let pin = objects[id.0].borrow_mut().pin(tree, path);
+        pin.map_err(|error| unread.replace(Some(error))).ok().flatten().map(|pin| from_gix(&pin))
+    };
+    let draft = Draft::with_pins(workspace, history, &pins);
+    let paths = read.changed_paths(workspace, draft.commits_needing_paths()).await?;
+    let plan = draft.finish(&paths);
+    unread.take().map_or(Ok(plan), Err)
 }
 
 /// The packages that the commits of `<revision>..HEAD` are about, in ascending order.
+///
+/// In a fleet the revision is the entry's, and the others are read from what it pins.
 pub async fn addressed_since(
     workspace: &Workspace,
     revision: &str,
 ) -> Result<Vec<PackageId>, RangeError> {
-    let loaded = Loaded::read(&workspace.root, None).await?;
-    if loaded.history.is_shallow {
+    let read = Read::of(workspace, &Vantage::default()).await?;
+    if read.history.is_shallow {
         return Err(RangeError::Shallow);
     }
-    let range = loaded.since(revision).await?;
-    let range = range.ok_or_else(|| RangeError::UnknownRevision(revision.to_owned()))?;
-    let addressed = Addressed::new(workspace, &loaded.history, &range);
-    let paths = loaded.changed_paths(workspace, addressed.commits_needing_paths()).await?;
+    let entry = workspace.fleet.as_ref().map(|fleet| fleet.entry).unwrap_or_default();
+    let start = read.members[entry.0].store.resolve(revision).await?;
+    let start = start.ok_or_else(|| RangeError::UnknownRevision(revision.to_owned()))?;
+    let (mut range, mut unread) = (Vec::new(), vec![(entry, None, Some(start))]);
+    while let Some((id, parent, start)) = unread.pop() {
+        let member = &read.members[id.0];
+        range.extend(member.since(&read.history, id, start)?);
+        let mut objects = member.store.objects();
+        for link in workspace.repositories.get(id.0).into_iter().flat_map(|it| &it.links) {
+            let Some(next) = link.to.filter(|next| Some(*next) != parent) else { continue };
+            let tree = start.map(|start| objects.commit(start)).transpose()?.map(|it| it.tree);
+            let pin = tree.map(|tree| objects.pin(tree, &link.path)).transpose()?.flatten();
+            unread.push((next, Some(id), pin));
+        }
+    }
+    let addressed = Addressed::new(workspace, &read.history, &range);
+    let paths = read.changed_paths(workspace, addressed.commits_needing_paths()).await?;
     Ok(addressed.finish(&paths))
+}
+
+/// The history of a workspace, and the repositories that it was read from.
+struct Read {
+    history: History,
+    members: Vec<Loaded>,
+}
+
+impl Read {
+    async fn of(workspace: &Workspace, vantage: &Vantage) -> Result<Self, LocalError> {
+        let read = async |id, root| {
+            let (loaded, mut history) = Loaded::read(root, vantage.head_of(id)).await?;
+            history.retag(id, vantage);
+            Ok::<_, LocalError>((loaded, history))
+        };
+        let Some(fleet) = &workspace.fleet else {
+            let (loaded, history) = read(RepositoryId::default(), &workspace.root).await?;
+            return Ok(Self { history, members: vec![loaded] });
+        };
+        let (mut members, mut histories) = (Vec::new(), Vec::new());
+        let all: Vec<_> = workspace.repositories().collect();
+        for some in all.chunks(AT_ONCE) {
+            let read = try_join_all(some.iter().map(|(id, it)| read(*id, &it.root))).await?;
+            for (loaded, history) in read {
+                members.push(loaded);
+                histories.push(history);
+            }
+        }
+        let mut baselines = Vec::new();
+        for Baseline { consumer, tag, repository, revision } in fleet.baselines.iter().cloned() {
+            let revision = members[repository.0].store.resolve(&revision).await?;
+            baselines.push(Baseline {
+                consumer,
+                tag,
+                repository,
+                revision: revision.map(|it| from_gix(&it)),
+            });
+        }
+        baselines.extend(vantage.baselines.iter().cloned());
+        Ok(Self { history: History::of_fleet(histories, baselines), members })
+    }
+
+    /// What each of `commits`, which are in ascending order, changes in the packages.
+    async fn changed_paths(
+        &self,
+        workspace: &Workspace,
+        commits: &[CommitIndex],
+    ) -> Result<Vec<ChangedPaths>, LocalError> {
+        let (history, mut paths) = (&self.history, Vec::new());
+        for commits in
+            commits.chunk_by(|a, b| history.repository_of(*a) == history.repository_of(*b))
+        {
+            let id = history.repository_of(commits[0]);
+            paths
+                .extend(self.members[id.0].changed_paths((workspace, history), id, commits).await?);
+        }
+        Ok(paths)
+    }
 }

@@ -18,6 +18,7 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
+use dispat_core::name::RepoPath;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::HashSet;
@@ -111,6 +112,18 @@ pub async fn head(root: &Path) -> Result<Head, LocalError> {
 pub async fn resolve(root: &Path, revision: &str) -> Result<Option<ObjectId>, LocalError> {
     let commit = Store::open(root).await?.resolve(revision).await?;
     Ok(commit.map(|id| from_gix(&id)))
+}
+
+/// The commit that `commit` pins at `path`, if it has a submodule there.
+pub(crate) async fn pin(
+    root: &Path,
+    commit: ObjectId,
+    path: &RepoPath,
+) -> Result<Option<ObjectId>, LocalError> {
+    let store = Store::open(root).await?;
+    let mut objects = store.objects();
+    let tree = objects.commit(to_gix(&commit))?.tree;
+    Ok(objects.pin(tree, path)?.map(|pin| from_gix(&pin)))
 }
 
 /// Every tag, by name, with what it points at through any tag objects.

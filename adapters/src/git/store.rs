@@ -96,6 +96,18 @@ impl Store {
         Ok(store)
     }
 
+    /// Lets an orchestrator's store capture the checkout at `root` too.
+    pub fn borrow_from(&self, root: &Path) -> Result<(), ShellError> {
+        let (dir, other) = (&self.0.dir, Lender::at(root)?);
+        if self.0.lender.as_ref().is_none_or(|lender| lender.format != other.format) {
+            return Err(ShellError(format!(
+                "{} has another hash function than the entry, and one mailbox cannot carry both",
+                root.display()
+            )));
+        }
+        layout::add_lender(dir, &other.git_dir).map_err(failed("write in", dir))
+    }
+
     fn at(dir: PathBuf, lender: Option<Lender>, temporary: Option<OwnedFolder>) -> Self {
         let is_suspect = AtomicBool::new(false);
         Self(Arc::new(Shared { dir, lender, is_suspect, _temporary: temporary }))

@@ -32,7 +32,7 @@ done"#;
 
 /// Kills the one process that it is told of, with its descendants. Each is suspended as it is found,
 /// so that none starts another unseen. The watchdog of a nested dispat is left to do its own work.
-const FAMILY_SCRIPT: &str = r##"# dispat's watchdog
+const FAMILY_SCRIPT: &str = r#"# dispat's watchdog
 trap '' HUP INT QUIT TERM
 look() {
     parent= started=
@@ -59,7 +59,7 @@ for round in 1 2 3 4 5 6 7 8; do
     done
     [ "$family" = "$known" ] && break
 done
-kill -s KILL $family"##;
+kill -s KILL $family"#;
 
 /// A running watchdog. Every session keeps its own alive, so one that is dropped guards nothing.
 #[derive(Debug)]

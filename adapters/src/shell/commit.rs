@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use dispat_core::name::{RepoPath, is_valid_ref_name};
+use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Committed, NewTag, ShellError};
 use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
@@ -56,17 +57,46 @@ pub(super) async fn commit(
         paths.iter().cloned().partition(|path| path.under(root).symlink_metadata().is_ok());
     let selection = Selection::new(root, &present)?;
     stage(root, &selection).await?;
+    Ok(Committed {
+        commit: commit_staged(repository, &selection, message, scratch).await?,
+        missing,
+    })
+}
 
+pub(super) async fn commit_pins(
+    repository: &Repository,
+    pins: &[(RepoPath, ObjectId)],
+    message: &str,
+    scratch: &Scratch,
+) -> Result<Option<ObjectId>, ShellError> {
+    let entries: Vec<_> =
+        pins.iter().map(|(path, pin)| format!("160000 {pin}\t{path}\0")).collect();
+    let git = Git::new(&repository.root, "update-index").args(["-z", "--index-info"]);
+    git.input(entries.concat()).run().await?;
+    let selection = Selection(pins.iter().map(|(path, _)| path.as_str().into()).collect());
+    commit_staged(repository, &selection, message, scratch).await
+}
+
+/// Commits what the index has of `selection`, if that differs from `HEAD`.
+async fn commit_staged(
+    repository: &Repository,
+    selection: &Selection,
+    message: &str,
+    scratch: &Scratch,
+) -> Result<Option<ObjectId>, ShellError> {
+    let root = &repository.root;
     let options = ["--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"];
     let staged = Git::new(root, "diff").args(options).args(["--ignore-submodules=none"]);
     let staged = staged.run().await?;
     let (own, others): (Vec<_>, Vec<_>) =
         changes(&staged).partition(|change| selection.has(change.path));
     if own.is_empty() {
-        return Ok(Committed { commit: None, missing });
+        return Ok(None);
     }
 
-    let git = as_author(repository, "commit").args(MESSAGE).args(["--quiet"]).input(message);
+    // Otherwise `submodule.<name>.ignore` has git take a moved pin for nothing to commit.
+    let git = as_author(repository, "commit").args(MESSAGE).args(["--quiet", "--allow-empty"]);
+    let git = git.input(message);
     if others.is_empty() {
         git.run().await?;
     } else {
@@ -75,7 +105,7 @@ pub(super) async fn commit(
         copy_index_without(root, &others, &index).await?;
         git.env("GIT_INDEX_FILE", &index).run().await?;
     }
-    Ok(Committed { commit: local::head(root).await?.commit, missing })
+    Ok(local::head(root).await?.commit)
 }
 
 /// The paths that a commit may hold, relative to the root.

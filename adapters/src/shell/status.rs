@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use dispat_core::name::RepoPath;
 use dispat_core::ports::ShellError;
 
 use crate::git::program::Git;
@@ -18,7 +19,17 @@ pub(super) async fn unstaged(root: &Path) -> Result<Vec<Vec<u8>>, ShellError> {
 
 /// Whether a tracked file differs from `HEAD`, in the index or in the work tree.
 pub(super) async fn has_edits(root: &Path) -> Result<bool, ShellError> {
-    Ok(!status(root).args(["--untracked-files=no"]).run().await?.is_empty())
+    let git = status(root).args(["--untracked-files=no", "--ignore-submodules=all"]);
+    Ok(!git.run().await?.is_empty())
+}
+
+/// The files below `paths` that differ from `HEAD` or are new, outside submodules.
+pub(super) async fn changes(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>, ShellError> {
+    let listing = status(root).args(["--ignore-submodules=all"]).run().await?;
+    let files = entries(&listing).map(|(_, path)| RepoPath::new(String::from_utf8_lossy(path)));
+    Ok(files
+        .filter(|file| paths.iter().any(|path| path.relative(file.as_str()).is_some()))
+        .collect())
 }
 
 /// What git ignores in `folder`. A folder that is ignored whole stands for its content. All paths

@@ -5,11 +5,12 @@ use dispat_adapters::git::refs::GitRefs;
 use dispat_core::code::Code;
 use dispat_core::lease::Tenure;
 use dispat_core::lock::{self, BreakError, Broken, Holder};
-use dispat_core::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RunId};
+use dispat_core::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RepoPath, RunId};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::Timestamp;
 use dispat_core::remote::Remote;
 use dispat_core::stored::Moment;
+use dispat_core::workspace::Repository;
 use jiff::SignedDuration;
 use serde::Serialize;
 use tracing::{info, warn};
@@ -24,45 +25,85 @@ use crate::stores::StateStores;
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
 
-async fn on_remote<T>(Setup { config, .. }: &Setup, work: impl AsyncFnOnce(Remote<'_>) -> T) -> T {
-    let (name, clock) = (&config.commit.remote, &SystemClock::default());
-    let refs = &GitRefs::new(&config.root, name, config.run.transport);
+async fn on_remote<T>(
+    Setup { config, .. }: &Setup,
+    Repository { root, commit, .. }: &Repository,
+    work: impl AsyncFnOnce(Remote<'_>) -> T,
+) -> T {
+    let (name, clock) = (&commit.remote, &SystemClock::default());
+    let refs = &GitRefs::new(root, name, config.run.transport);
     work(Remote { name, refs, clock, timeout: config.run.lock_timeout }).await
 }
 
 pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failure> {
-    let (process, stores) = (&setup.process, StateStores::of_setup(setup, &args.store)?);
-    let holder = on_remote(setup, async |remote| lock::inspect(&remote).await);
-    let holder = process.unless_interrupted(holder).await?.map_err(|error| {
-        Failure::new("cannot read the release lock", error)
+    let (repositories, stores) =
+        (setup.repositories()?, StateStores::of_setup(setup, &args.store)?);
+    let mut found = Vec::new();
+    for repository in &repositories {
+        found.push(setup.process.unless_interrupted(inspect(setup, &stores, repository)).await??);
+    }
+    let locks = repositories.iter().zip(&found);
+    let locks: Vec<_> =
+        locks.map(|(it, (holder, lease))| Lock::new(it, holder.as_ref(), lease.as_ref())).collect();
+    let first = locks.iter().min_by_key(|lock| (!lock.held, !lock.path.as_str().is_empty()));
+    let status = Status { format: FORMAT, first, repositories: first.and_then(|it| it.repository).map(|_| &*locks) };
+    answer(args.json, &status, || {
+        locks.iter().zip(&found).map(|(lock, (holder, _))| lock.text(holder.as_ref())).collect()
+    })
+}
+
+async fn inspect(
+    setup: &Setup,
+    stores: &StateStores,
+    repository: &Repository,
+) -> Result<(Option<Holder>, Option<Tenure>), Failure> {
+    let holder = on_remote(setup, repository, async |remote| lock::inspect(&remote).await);
+    let holder = holder.await.map_err(|error| {
+        Failure::new("cannot read the release lock", named(repository, &error))
             .code(Code::E336)
             .hint("check the remote's address, the network and the credentials")
     })?;
     let mut lease = None;
     if let Some(run) = holder.as_ref().and_then(|holder| holder.lease.as_ref()) {
-        match process.unless_interrupted(stores.shared().lease_of(run).inspect()).await? {
+        match stores.shared().lease_of(run).inspect().await {
             Ok(found) => lease = found.tenure,
             Err(error) => {
                 warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
             }
         }
     }
-    let status =
-        Status::new(&setup.config.commit.remote, holder.as_ref(), lease.as_ref(), Timestamp::now());
-    answer(args.json, &status, || status.text(holder.as_ref()))
+    Ok((holder, lease))
 }
 
+/// The locks of one run have one id, so this clears them all, and leaves those of other runs.
 pub(super) async fn clear(setup: &Setup, id: &str) -> Result<Exit, Failure> {
-    let remote = &setup.config.commit.remote;
-    let broken = on_remote(setup, async |remote| lock::break_lock(&remote, id).await).await;
-    match broken.map_err(|error| not_broken(&error))? {
-        Broken::Deleted(holder) => info!(%remote, tag = LOCK_TAG, %holder, "release lock deleted"),
-        Broken::AlreadyFree => info!(%remote, tag = LOCK_TAG, "the remote has no release lock"),
+    let (mut has_deleted, mut failures) = (false, Vec::new());
+    for it in setup.repositories()?.iter().rev() {
+        let (remote, repository, tag) = (&it.commit.remote, it.identity(), LOCK_TAG);
+        match on_remote(setup, it, async |remote| lock::break_lock(&remote, id).await).await {
+            Ok(Broken::Deleted(holder)) => {
+                has_deleted = true;
+                info!(repository, %remote, tag, %holder, "release lock deleted");
+            }
+            Ok(Broken::AlreadyFree) => {
+                info!(repository, %remote, tag, "the remote has no release lock")
+            }
+            Err(error) => {
+                failures.push((matches!(error, BreakError::Different(_)), not_broken(it, &error)))
+            }
+        }
     }
-    Ok(Exit::Success)
+    failures.retain(|(is_anothers, _)| !(*is_anothers && has_deleted));
+    Ok(failures.into_iter().fold(Exit::Success, |_, (_, failure)| failure.report()))
 }
 
-fn not_broken(error: &BreakError) -> Failure {
+fn named(repository: &Repository, cause: &dyn std::fmt::Display) -> String {
+    repository
+        .identity()
+        .map_or_else(|| cause.to_string(), |name| format!("repository {name}: {cause}"))
+}
+
+fn not_broken(repository: &Repository, error: &BreakError) -> Failure {
     let hint = match error {
         BreakError::Unreadable(_) | BreakError::NoLedger(_) | BreakError::NotDeleted(_) => {
             "check the network and the credentials, then try again"
@@ -73,12 +114,27 @@ fn not_broken(error: &BreakError) -> Failure {
         }
         BreakError::NewerFormat(_) => "upgrade dispat",
     };
-    Failure::new("cannot break the release lock", error).code(Code::E336).hint(hint)
+    Failure::new("cannot break the release lock", named(repository, error))
+        .code(Code::E336)
+        .hint(hint)
 }
 
 #[derive(Serialize)]
 struct Status<'a> {
     format: u32,
+    /// A lock that is held, or else the entry's. So `held` answers for a whole fleet.
+    #[serde(flatten)]
+    first: Option<&'a Lock<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repositories: Option<&'a [Lock<'a>]>,
+}
+
+#[derive(Serialize)]
+struct Lock<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repository: Option<&'a str>,
+    #[serde(skip)]
+    path: &'a RepoPath,
     remote: &'a RemoteName,
     tag: &'static str,
     held: bool,
@@ -106,13 +162,9 @@ struct Facts<'a> {
     lease_expires_at: Option<Moment>,
 }
 
-impl<'a> Status<'a> {
-    fn new(
-        remote: &'a RemoteName,
-        holder: Option<&'a Holder>,
-        lease: Option<&Tenure>,
-        now: Timestamp,
-    ) -> Self {
+impl<'a> Lock<'a> {
+    fn new(repository: &'a Repository, holder: Option<&'a Holder>, lease: Option<&Tenure>) -> Self {
+        let now = Timestamp::now();
         let facts = holder.map(|holder| Facts {
             id: holder.id(),
             object: holder.object,
@@ -130,12 +182,21 @@ impl<'a> Status<'a> {
             alive: lease.map(|lease| !lease.has_lapsed(now)),
             lease_expires_at: lease.map(|lease| lease.expires_at),
         });
-        Self { format: FORMAT, remote, tag: LOCK_TAG, held: holder.is_some(), holder: facts }
+        let Repository { path, commit, .. } = repository;
+        Self {
+            repository: repository.identity(),
+            path,
+            remote: &commit.remote,
+            tag: LOCK_TAG,
+            held: holder.is_some(),
+            holder: facts,
+        }
     }
 
     fn text(&self, holder: Option<&Holder>) -> String {
+        let of = self.repository.map(|name| format!(" of {name}")).unwrap_or_default();
         let Some(facts) = &self.holder else {
-            return format!("the release lock on {} is free\n", self.remote);
+            return format!("the release lock{of} on {} is free\n", self.remote);
         };
         let rows = [
             ("host", facts.host.map(String::from)),
@@ -149,6 +210,11 @@ impl<'a> Status<'a> {
             ("id", Some(facts.id.clone())),
         ];
         let advice = report::lock::held(self.remote, holder);
-        format!("the release lock on {} is held\n{}\n{advice}\n", self.remote, table::facts(rows))
+        let advice = report::events::below(self.path, advice);
+        format!(
+            "the release lock{of} on {} is held\n{}\n{advice}\n",
+            self.remote,
+            table::facts(rows)
+        )
     }
 }

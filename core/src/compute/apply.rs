@@ -61,13 +61,13 @@ fn by_consumer<'a>(edges: impl Iterator<Item = &'a Edge>) -> Value {
 
 fn provider(edge: &Edge) -> Value {
     let kind = edge.kind.as_deref().filter(|kind| *kind != DependencyKind::Runtime.as_str());
-    if kind.is_none() && !edge.keep {
+    let switches = [("keep", edge.keep), ("external", edge.is_external)];
+    let switches =
+        switches.into_iter().filter(|(_, is_on)| *is_on).map(|(key, _)| (key, json!(true)));
+    let extras: Vec<_> =
+        kind.map(|kind| ("kind", json!(kind))).into_iter().chain(switches).collect();
+    if extras.is_empty() {
         return json!(edge.provider.name);
     }
-    let optional =
-        [kind.map(|kind| ("kind", json!(kind))), edge.keep.then(|| ("keep", json!(true)))];
-    [("provider", json!(edge.provider.name))]
-        .into_iter()
-        .chain(optional.into_iter().flatten())
-        .collect()
+    [("provider", json!(edge.provider.name))].into_iter().chain(extras).collect()
 }

@@ -49,6 +49,7 @@ pub(super) fn compare(
             provider,
             kind: Some(kind.to_string()),
             keep: false,
+            is_external: false,
         };
         Some(Suggestion { change: Change::Add(edge), line })
     });
@@ -111,6 +112,7 @@ fn correct(
     let old = edge.kind.as_deref().unwrap_or(Runtime.as_str());
     let label = if position.0 == 0 { String::new() } else { format!("  [{}]", edge.label) };
     let reason = match (edge.consumer.id, edge.provider.id) {
+        (_, None) if edge.is_external => return None,
         (None, _) => format!("package {consumer:?} no longer exists"),
         (_, None) => format!("package {provider:?} no longer exists"),
         (Some(from), Some(to)) => match detected.get(&(from, to)) {

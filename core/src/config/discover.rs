@@ -1,8 +1,8 @@
 //! Finding the packages, and making a [`Workspace`] of them.
 //!
 //! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`,
-//! `clashes` and `outputs` check what concerns several packages at once. `doubts` finds what is only
-//! suspect.
+//! `clashes`, `outputs` and `owners` check what concerns several packages at once. `doubts` finds
+//! what is only suspect.
 
 mod clashes;
 pub(super) mod declared;
@@ -11,19 +11,22 @@ mod graph;
 mod ladder;
 mod names;
 mod outputs;
+mod owners;
 mod survey;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::compose::{Composition, compose};
 use super::error::{Result, did_you_mean};
 use super::files::Files;
 use super::keys::layer::Layer;
 use super::keys::versioning::{Axis, Mode};
 use super::root::RootConfig;
+use crate::code::Code;
 use crate::name::{GroupName, RepositoryName, SpaceName};
-use crate::workspace::{Package, Repository, Space, Workspace};
+use crate::workspace::{Fleet, Package, Space, Workspace};
 use ladder::Settings;
 use survey::Survey;
 
@@ -40,6 +43,10 @@ pub struct Discovered {
     pub unmatched_initials: Vec<String>,
     /// Settings that are valid and hardly what was meant, each as a cause with its remedy.
     pub doubts: Vec<String>,
+    /// The repositories that `repositoryOverrides` keeps out.
+    pub excluded_repositories: Vec<RepositoryName>,
+    /// What is amiss in a fleet, or with an edge that leads out of the workspace.
+    pub warnings: Vec<(Option<Code>, String)>,
 }
 
 /// Finds the packages that `config` describes and settles all their settings.
@@ -51,23 +58,29 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
 fn discover_with(
     files: &dyn Files,
     config: &RootConfig,
-    connect: impl FnOnce(&Survey<'_>, &mut [Package]) -> Result<()>,
+    connect: impl FnOnce(&Survey<'_>, &mut [Package]) -> Result<Vec<String>>,
 ) -> Result<Discovered> {
     config.check_has_packages()?;
-    let survey = Survey::take(files, config)?;
-    let mut workspace = bare_workspace(config);
+    let composition = compose(files, config)?;
+    let survey = Survey::take(files, config, &composition)?;
+    let mut workspace = bare_workspace(config, &composition);
+    let configs = || survey.roots.iter().map(|root| root.config);
     let mut groups: BTreeSet<_> =
-        config.groups.keys().map(|name| GroupName::from(name.as_str())).collect();
-    let root = Settings::default().under([&config.layer]);
+        configs().flat_map(|it| it.groups.keys()).map(|it| GroupName::from(it.as_str())).collect();
+    let of_root = |root: &survey::Root<'_>| root.repository;
+    let of_roots: BTreeMap<_, _> = (survey.roots.iter().map(of_root))
+        .zip(configs().map(|config| Settings::default().under([&config.layer])))
+        .collect();
     let mut of_spaces = Vec::new();
     for space in &survey.spaces {
-        let settings = root.under(space.layers());
+        let settings = of_roots[&space.root.repository].under(space.layers());
         if !space.is_standalone() && matches!(settings.axis, Some(Axis::Mode(Mode::Shared(_)))) {
             groups.insert(space.name.as_str().into());
         }
         workspace.spaces.push(Space {
             name: space.name.clone(),
             paths: space.paths.clone(),
+            declared_in: space.root.repository,
             is_standalone: space.is_standalone(),
             scripts: Arc::clone(&settings.scripts),
             own_scripts: space.layers().flat_map(Layer::script_names).collect(),
@@ -92,16 +105,24 @@ fn discover_with(
         of_packages.push(settings);
     }
     workspace.groups = groups.into_iter().collect();
-    connect(&survey, &mut workspace.packages)?;
+    let absent = connect(&survey, &mut workspace.packages)?;
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
     outputs::check(config, &workspace.packages, &of_packages)?;
-    check_locked_scripts(config, &workspace)?;
+    configs().try_for_each(|config| check_locked_scripts(config, &workspace))?;
+    if let Some(fleet) = composition.fleet.clone() {
+        owners::check(files, &workspace)?;
+        workspace.fleet =
+            Some(Fleet { baselines: owners::baselines(&survey, &workspace)?, ..fleet });
+    }
 
     let secrets = survey.layers().flat_map(|layer| &layer.secret_variables);
-    let secrets: BTreeSet<_> = secrets.chain(&config.run.secret_variables).cloned().collect();
+    let secrets: BTreeSet<_> =
+        secrets.chain(configs().flat_map(|it| &it.run.secret_variables)).cloned().collect();
     workspace.run.secret_variables = secrets.into_iter().collect();
-    let unmatched = config.initials.iter().filter(|(key, _)| survey.names.matching(key).is_empty());
+    let unmatched = configs()
+        .flat_map(|it| &it.initials)
+        .filter(|(key, _)| survey.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
         doubts: doubts::find(files, &survey, &workspace),
@@ -109,6 +130,10 @@ fn discover_with(
         files: survey.files_read,
         excluded: survey.excluded,
         unmatched_initials,
+        excluded_repositories: composition.excluded.iter().map(|(name, _)| name.clone()).collect(),
+        warnings: (composition.warnings.iter().cloned())
+            .chain(absent.into_iter().map(|edge| (Some(Code::W330), edge)))
+            .collect(),
     })
 }
 
@@ -126,20 +151,17 @@ fn check_locked_scripts(config: &RootConfig, workspace: &Workspace) -> Result<()
     Ok(())
 }
 
-fn bare_workspace(config: &RootConfig) -> Workspace {
-    let repository = Repository {
-        name: RepositoryName::default(),
-        root: config.root.clone(),
-        commit: config.commit.clone(),
-        unsafe_disable_lock: config.unsafe_disable_lock,
-    };
+fn bare_workspace(config: &RootConfig, composition: &Composition) -> Workspace {
+    let mut run = config.run.clone();
+    run.locks.extend(composition.imports.iter().flat_map(|(_, import)| import.run.locks.clone()));
     Workspace {
         root: config.root.clone(),
-        repositories: vec![repository],
+        repositories: composition.repositories.clone(),
+        fleet: composition.fleet.clone(),
         parser: config.parser.clone(),
         commit_errors: config.commit_errors,
         non_package_scopes: config.non_package_scopes.clone(),
-        run: config.run.clone(),
+        run,
         ..Workspace::default()
     }
 }

@@ -24,6 +24,10 @@ impl ConfigError {
         Self { message: message.to_string(), origin: None, code: None }
     }
 
+    pub(super) fn coded(code: Code, message: impl Display) -> Self {
+        Self::new(message).with_code(Some(code))
+    }
+
     pub(super) fn at(origin: &Origin, message: impl Display) -> Self {
         Self { message: message.to_string(), origin: Some(origin.clone()), code: None }
     }
@@ -71,6 +75,10 @@ pub(super) struct Stated {
 impl Stated {
     pub(super) fn error(&self, message: impl Display) -> ConfigError {
         ConfigError::at(&self.origin, message)
+    }
+
+    pub(super) fn coded(&self, code: Code, message: impl Display) -> ConfigError {
+        self.error(message).with_code(Some(code))
     }
 }
 

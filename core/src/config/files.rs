@@ -22,6 +22,9 @@ pub trait Files {
 
     /// The one spelling of `path` that has no links in it.
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
+
+    /// The name and the path of each submodule that the `.gitmodules` at `path` declares.
+    fn submodules(&self, path: &Path) -> io::Result<Vec<(String, String)>>;
 }
 
 /// A name in a folder.

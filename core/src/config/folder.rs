@@ -38,6 +38,14 @@ impl<'a> Folder<'a> {
         Ok(folder)
     }
 
+    /// The folder without its files, none of which is then read.
+    pub(super) fn open_bare(files: &'a dyn Files, path: PathBuf) -> Result<Self> {
+        let mut entries =
+            files.list(&path).map_err(|error| ConfigError::unreadable(&path, error))?;
+        entries.retain(|entry| entry.is_folder);
+        Self::with_entries(files, path, entries)
+    }
+
     /// Whether the folder's `.dispatexclude` hides `name`.
     pub(super) fn excludes(&self, name: &str) -> bool {
         self.exclusions.iter().any(|pattern| glob::matches(pattern, name))

@@ -12,6 +12,9 @@ use super::files::{Entry, Files, resolve};
 use super::folder::{CONFIG_NAMES, Folder};
 use super::syntax::{Node, Value, is_absent};
 
+/// The keys besides `spaces` that no package's file has.
+const ROOT_KEYS: [&str; 4] = ["packages", "configs", "polyrepo", "repository"];
+
 /// The root file, already read. A fault inside it is for [`load`](super::load) to report.
 #[derive(Debug)]
 pub struct Location {
@@ -22,6 +25,13 @@ pub struct Location {
     /// Whether the user named the file.
     pub is_explicit: bool,
     pub(super) document: Result<Document>,
+}
+
+impl Location {
+    /// The root file of another repository of a fleet.
+    pub(super) fn of_member(files: &dyn Files, file: PathBuf, root: PathBuf) -> Self {
+        Self { document: Document::read(files, &file), file, root, is_explicit: true }
+    }
 }
 
 /// Finds the root file from the absolute path `start` upwards, or takes `explicit` relative to it.
@@ -46,8 +56,8 @@ pub fn locate(files: &dyn Files, start: &Path, explicit: Option<&Path>) -> Resul
                 candidate.filter(|inner| !has_space_at(files, spaces, folder, &inner.root));
             return Ok(own_root.unwrap_or(location));
         }
-        let remembered =
-            if member(top, "packages").is_some() { &mut candidate } else { &mut fallback };
+        let is_root = ROOT_KEYS.iter().any(|key| member(top, key).is_some());
+        let remembered = if is_root { &mut candidate } else { &mut fallback };
         remembered.get_or_insert(location);
     }
     candidate.or(fallback).ok_or_else(|| {
@@ -61,7 +71,7 @@ pub fn locate(files: &dyn Files, start: &Path, explicit: Option<&Path>) -> Resul
 
 /// Asks for each name rather than for a listing: a folder above the repository may be huge, or not
 /// ours to list.
-fn config_file(files: &dyn Files, folder: &Path) -> Result<Option<PathBuf>> {
+pub(super) fn config_file(files: &dyn Files, folder: &Path) -> Result<Option<PathBuf>> {
     let entry = |name: &str| {
         Some(Entry { is_folder: files.is_folder(&folder.join(name)).ok()?, name: name.into() })
     };

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::error::{ConfigError, Result, Stated, did_you_mean};
 use super::field::{self, Field, Table, choose, set};
+use super::keys::fleet::FleetKeys;
 use super::keys::layer::{Layer, Level};
 use super::keys::log::{LogFormat, LogLevel};
 use super::keys::versioning::{self, Axis, Mode, Sharing};
-use super::keys::{commit, execution, fleet, parser, paths, placement, scheduling, scripts, state};
+use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts, state};
 use super::locate::Location;
 use crate::code::Code;
 use crate::version::Version;
@@ -29,6 +30,10 @@ pub struct Overrides {
     pub concurrency: Vec<i64>,
     /// `--quiet-parser`
     pub quiet_parser: Option<bool>,
+    /// `--polyrepo`. Turned off, it leaves the entry of any fleet alone.
+    pub polyrepo: Option<bool>,
+    /// `--configs`, relative to the root. They join those of the file.
+    pub configs: Vec<PathBuf>,
 }
 
 /// The root file, checked.
@@ -48,6 +53,9 @@ pub struct RootConfig {
     pub commit: CommitSettings,
     /// `unsafeDisableLock`
     pub unsafe_disable_lock: bool,
+    pub(super) fleet: FleetKeys,
+    /// The files that the command line imports.
+    pub(super) imports: Vec<PathBuf>,
     pub(super) parser: ParserOptions,
     pub(super) commit_errors: CommitErrors,
     pub(super) non_package_scopes: Vec<String>,
@@ -114,7 +122,7 @@ impl RootConfig {
         config.read_run(table);
         config.read_pool(table);
         config.read_state(table);
-        fleet::read_root(table);
+        config.fleet = FleetKeys::read(table);
         set(&mut config.commit, table.table("commit", commit::read));
         set(&mut config.parser, table.table("parser", parser::read));
         set(&mut config.unsafe_disable_lock, table.boolean("unsafeDisableLock"));
@@ -204,11 +212,17 @@ impl RootConfig {
         }
         set(&mut self.run.budget, scheduling::slots(&overrides.concurrency)?);
         set(&mut self.parser.quiet, overrides.quiet_parser);
+        if overrides.polyrepo == Some(false) {
+            self.fleet = FleetKeys::default();
+        } else if overrides.polyrepo.is_some() || !overrides.configs.is_empty() {
+            self.fleet.polyrepo = true;
+            self.imports.clone_from(&overrides.configs);
+        }
         Ok(())
     }
 
     pub(super) fn check_has_packages(&self) -> Result<()> {
-        if !self.spaces.is_empty() || !self.layer.packages.is_empty() {
+        if !self.spaces.is_empty() || !self.layer.packages.is_empty() || self.fleet.is_fleet() {
             return Ok(());
         }
         Err(ConfigError::new(format_args!(

@@ -4,6 +4,7 @@ mod amending;
 mod doubts;
 mod env_files;
 mod execution;
+mod fleets;
 mod keys;
 mod ladder;
 mod limits;
@@ -126,5 +127,12 @@ impl Files for Tree {
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
         let path = files::resolve(Path::new("/"), path);
         self.is_folder(&path).map(|_| path)
+    }
+
+    /// Here each line is a name and a path.
+    fn submodules(&self, path: &Path) -> io::Result<Vec<(String, String)>> {
+        let text = String::from_utf8(self.read(path, usize::MAX)?).unwrap();
+        let pairs = text.lines().map(|line| line.split_once(' ').unwrap());
+        Ok(pairs.map(|(name, path)| (name.into(), path.into())).collect())
     }
 }

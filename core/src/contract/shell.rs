@@ -6,6 +6,7 @@
 
 mod commands;
 mod records;
+mod submodules;
 mod upstream;
 mod worktree;
 
@@ -13,6 +14,7 @@ use futures::FutureExt;
 
 pub use self::commands::{Behaviour, Machine, commands, scratch_files};
 pub use self::records::{pushes, records, reverts};
+pub use self::submodules::submodules;
 pub use self::upstream::upstream;
 pub use self::worktree::worktree;
 use super::{Breach, Checked, Violation, enforce, ensure, same};

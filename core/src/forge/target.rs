@@ -42,6 +42,7 @@ impl Target {
     pub fn resolve(settings: &Forge, environment: &Environment) -> Result<Self, Unresolved> {
         let (owner, repo) =
             environment.get("GITHUB_REPOSITORY").and_then(|both| both.split_once('/')).unzip();
+        let repo = repo.filter(|_| !settings.is_foreign);
         let named = |stated: &Option<String>, inherited: Option<&str>| {
             let name = stated.as_deref().or(inherited).filter(|name| !name.is_empty());
             name.map(|name| escape(name).to_string()).ok_or(Unresolved::Repository)

@@ -1,10 +1,11 @@
 //! The ledger as a value, and the changes that it takes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::name::{NodeName, PackageName, RefName, RunId, TagName};
+use crate::name::{NodeName, PackageName, RefName, RepositoryName, RunId, TagName};
 use crate::object_id::ObjectId;
 use crate::remote::Remote;
 use crate::stored::{self, Moment, StoreError};
@@ -44,6 +45,9 @@ pub struct Entry {
     /// Whether its scripts have asked for a forge release.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forge: bool,
+    /// In a fleet, the revisions of other repositories that it was planned with.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub includes: BTreeMap<RepositoryName, ObjectId>,
 }
 
 /// How far a publication has got.

@@ -40,7 +40,7 @@ pub(crate) async fn verify(
         variables: version_variables(workspace, id, version),
         exporter: None,
     };
-    let executor = Executor::of(context, workspace);
+    let executor = Executor::of(context, workspace, &package.dir);
     let asked = within(context.clock, context.bounds.step, executor.run_commands(script));
     let answer = match context.contained(asked).await {
         // A script that is stopped may exit with any status.

@@ -7,6 +7,9 @@ use std::rc::Rc;
 #[must_use]
 pub(crate) struct Authorization(Course);
 
+/// How many publications into one repository may be running on other machines. Clones share it.
+pub(super) type Publishers = Rc<Cell<usize>>;
+
 /// What is known of the commands that an [`Authorization`] allows. Clones share it.
 #[derive(Clone, Default)]
 pub(crate) struct Course(Rc<Cell<Commands>>);
@@ -45,16 +48,16 @@ impl Authorization {
     }
 }
 
-/// A publication on another machine. Until that is known to have stopped, the locks are not returned,
-/// so a run that loses track of it in any way keeps them.
+/// A publication on another machine. Until that is known to have stopped, the lock of its repository
+/// is not returned, so a run that loses track of it in any way keeps that lock.
 #[must_use]
-pub(crate) struct Publisher<'l> {
+pub(crate) struct Publisher {
     course: Course,
-    publishers: &'l Cell<usize>,
+    publishers: Publishers,
 }
 
-impl<'l> Publisher<'l> {
-    pub(super) fn new(Authorization(course): Authorization, publishers: &'l Cell<usize>) -> Self {
+impl Publisher {
+    pub(super) fn new(Authorization(course): Authorization, publishers: Publishers) -> Self {
         course.0.set(Commands::Running);
         publishers.update(|publishers| publishers + 1);
         Self { course, publishers }

@@ -3,15 +3,17 @@
 //! They are taken in the order of the repositories' names and returned in reverse, so that two runs
 //! with repositories in common cannot each hold what the other needs.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::authorization::Publishers;
 use super::claim::{Claim, Known};
 use super::{Authorization, Fault, FaultKind, Holder, Owner, Publisher};
 use crate::digest::Digest;
 use crate::environment::Environment;
 use crate::interrupt::Interrupt;
-use crate::name::RemoteName;
+use crate::name::{RemoteName, RepositoryName};
 use crate::object_id::ObjectId;
 use crate::panic::contained;
 use crate::ports::{Clock, LeaseOutcome, Leases};
@@ -80,20 +82,23 @@ pub enum Event<'a> {
     NotReturned(&'a Fault),
 }
 
+/// Hears each event, with the repository that it concerns if it concerns one.
+type Listener<'a> = dyn Fn(Option<&Repository>, Event<'_>) + 'a;
+
 pub(crate) struct Locks<'a> {
     leases: &'a dyn Leases,
-    emit: &'a dyn Fn(Event<'_>),
+    emit: &'a Listener<'a>,
     leased: RefCell<Vec<&'a Repository>>,
     claimed: RefCell<Vec<(&'a Repository, Claim<'a>)>>,
     loss: OnceCell<Fault>,
     lost: Interrupt,
     /// When the last successful read for an assignment was started.
     confirmed: futures::lock::Mutex<Option<Duration>>,
-    publishers: Cell<usize>,
+    publishers: RefCell<BTreeMap<RepositoryName, Publishers>>,
 }
 
 impl<'a> Locks<'a> {
-    pub(crate) fn new(leases: &'a dyn Leases, emit: &'a dyn Fn(Event<'_>)) -> Self {
+    pub(crate) fn new(leases: &'a dyn Leases, emit: &'a Listener<'a>) -> Self {
         Self {
             leases,
             emit,
@@ -102,7 +107,7 @@ impl<'a> Locks<'a> {
             loss: OnceCell::new(),
             lost: Interrupt::default(),
             confirmed: futures::lock::Mutex::default(),
-            publishers: Cell::new(0),
+            publishers: RefCell::default(),
         }
     }
 
@@ -124,7 +129,7 @@ impl<'a> Locks<'a> {
         let in_force = |repository| Bypass::in_force(repository, environment);
         let bypassed: Vec<_> = repositories.iter().filter(|it| !in_force(it).is_empty()).collect();
         if let Some(settings) = bypassed.iter().copied().map(in_force).max_by_key(Vec::len) {
-            (self.emit)(Event::Bypassed(&bypassed, &settings));
+            (self.emit)(None, Event::Bypassed(&bypassed, &settings));
         }
     }
 
@@ -146,11 +151,11 @@ impl<'a> Locks<'a> {
         claim.has_landed = true;
         self.claimed.borrow_mut().push((repository, claim.clone()));
         if known == Known::ByReadingBack {
-            (self.emit)(Event::ClaimReadBack(claim.remote.name));
+            (self.emit)(Some(repository), Event::ClaimReadBack(claim.remote.name));
         }
-        (self.emit)(Event::Acquired(claim.remote.name));
+        (self.emit)(Some(repository), Event::Acquired(claim.remote.name));
         if !repository.commit.verify {
-            (self.emit)(Event::Unverified(claim.remote.name));
+            (self.emit)(Some(repository), Event::Unverified(claim.remote.name));
         }
         Ok(())
     }
@@ -193,18 +198,22 @@ impl<'a> Locks<'a> {
     }
 
     /// Hands `leave` to another machine.
-    pub(crate) fn delegate(&self, leave: Authorization) -> Publisher<'_> {
-        Publisher::new(leave, &self.publishers)
+    pub(crate) fn delegate(&self, leave: Authorization, repository: &Repository) -> Publisher {
+        Publisher::new(leave, self.publishers_into(repository))
     }
 
-    /// Notes that another run has written to the ledger of `remote`. That is as good as a lost lock.
-    pub(crate) fn give_way(&self, remote: &RemoteName) {
-        self.lose(Fault::new(remote, FaultKind::Overtaken));
+    fn publishers_into(&self, repository: &Repository) -> Publishers {
+        self.publishers.borrow_mut().entry(repository.name.clone()).or_default().clone()
     }
 
-    fn lose(&self, fault: Fault) {
+    /// Notes that another run has written to the ledger of `repository`. It is as good as a lost lock.
+    pub(crate) fn give_way(&self, repository: &Repository) {
+        self.lose(repository, Fault::new(&repository.commit.remote, FaultKind::Overtaken));
+    }
+
+    fn lose(&self, repository: &Repository, fault: Fault) {
         if self.loss().is_none() {
-            (self.emit)(Event::Lost(self.loss.get_or_init(|| fault)));
+            (self.emit)(Some(repository), Event::Lost(self.loss.get_or_init(|| fault)));
             self.lost.raise();
         }
     }
@@ -212,11 +221,12 @@ impl<'a> Locks<'a> {
     /// Reads every lock from its remote. One failure refuses this publication and all later ones.
     pub(crate) async fn authorize(&self) -> Result<Authorization, &Fault> {
         let claimed = self.claimed.borrow().clone();
-        for (_, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify) {
+        for (repository, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify)
+        {
             if self.loss().is_none()
                 && let Err(fault) = claim.confirm().await
             {
-                self.lose(fault);
+                self.lose(repository, fault);
             }
         }
         // Asked last: another publication may have found a loss while this one was reading.
@@ -226,16 +236,20 @@ impl<'a> Locks<'a> {
     /// Gives back the locks. One that fails does not strand the others.
     pub(crate) async fn give_back(&self) -> Vec<Fault> {
         let mut faults = Vec::new();
-        for (_, claim) in self.claimed.take().into_iter().rev() {
-            let returned = match self.publishers.get() {
+        for (repository, claim) in self.claimed.take().into_iter().rev() {
+            let returned = match self.publishers_into(repository).get() {
                 0 => contained(claim.give_back()).await,
                 _ => Ok(Err(claim.retained())),
             };
             match returned.unwrap_or_else(|panic| Err(claim.not_returned(panic.to_string()))) {
-                Ok(Known::ByAnswer) => (self.emit)(Event::Returned(claim.remote.name)),
-                Ok(Known::ByReadingBack) => (self.emit)(Event::ReturnReadBack(claim.remote.name)),
+                Ok(Known::ByAnswer) => {
+                    (self.emit)(Some(repository), Event::Returned(claim.remote.name))
+                }
+                Ok(Known::ByReadingBack) => {
+                    (self.emit)(Some(repository), Event::ReturnReadBack(claim.remote.name))
+                }
                 Err(fault) => {
-                    (self.emit)(Event::NotReturned(&fault));
+                    (self.emit)(Some(repository), Event::NotReturned(&fault));
                     faults.push(fault);
                 }
             }

@@ -232,7 +232,7 @@ fn each_publication_needs_a_read_of_its_own_until_one_fails() {
         [Create(Landed), Read(Some(own())), Read(Some(own())), FailedRead, FailedRead, FailedRead];
     let (repository, store) = (Repository::default(), store(calls));
     let (locks, remote) =
-        (Locks::new(&Machine, &|_| {}), remote(&repository.commit.remote, &store));
+        (Locks::new(&Machine, &|_, _| {}), remote(&repository.commit.remote, &store));
     block_on(locks.lock(&repository, remote, (&owner(), ""), None)).unwrap();
     let answers = [(); 4].map(|()| block_on(locks.authorize()).is_ok());
     assert_eq!(answers, [true, true, false, false]);
@@ -252,7 +252,7 @@ fn locks_go_back_in_reverse_and_past_one_that_fails() {
         store([Create(STALE), Read(Some(other()))]),
     ];
     let seen = RefCell::new(Vec::new());
-    let note = |event: Event<'_>| match event {
+    let note = |_: Option<&Repository>, event: Event<'_>| match event {
         Event::Returned(remote) => seen.borrow_mut().push(format!("returned {remote}")),
         Event::NotReturned(fault) => seen.borrow_mut().push(format!("stranded {}", fault.remote)),
         _ => {}

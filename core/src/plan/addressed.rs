@@ -2,7 +2,7 @@
 
 use super::folders::Folders;
 use super::messages::Messages;
-use super::scopes::{self, Scopes};
+use super::scopes::{self, Scopes, Writer};
 use super::set::PackageSet;
 use crate::commit::Unit;
 use crate::history::{ChangedPaths, CommitIndex, History};
@@ -13,6 +13,7 @@ use crate::workspace::{PackageId, Workspace};
 /// Every valid unit counts, of any type, released or not. Nothing propagates and nothing is reported.
 pub struct Addressed<'a> {
     workspace: &'a Workspace,
+    history: &'a History,
     messages: Messages<'a>,
 }
 
@@ -21,7 +22,7 @@ impl<'a> Addressed<'a> {
     pub fn new(workspace: &'a Workspace, history: &'a History, commits: &[CommitIndex]) -> Self {
         let needs_paths = |unit: &Unit| scopes::header_needs_paths(unit.scope.as_ref());
         let messages = Messages::parse(workspace, history, commits.iter().copied(), needs_paths);
-        Self { workspace, messages }
+        Self { workspace, history, messages }
     }
 
     /// The commits that leave their scope to the changed files, in ascending order.
@@ -38,11 +39,13 @@ impl<'a> Addressed<'a> {
         let folders = Folders::new(self.workspace);
         let mut scopes = Scopes::new(self.workspace);
         let mut addressed = PackageSet::empty(self.workspace.packages.len());
-        for (_, message, paths) in self.messages.with_paths(paths) {
-            let derived = folders.touched_by(paths);
+        for (commit, message, paths) in self.messages.with_paths(paths) {
+            let repository = self.history.repository_of(commit);
+            let (derived, writer) =
+                (folders.touched_by(repository, paths), Writer::of_header(repository));
             for (_, unit) in message.valid_units() {
                 match &unit.scope {
-                    Some(scope) => addressed |= &scopes.selector(scope).in_header(&derived),
+                    Some(scope) => addressed |= &scopes.selector(writer, scope).in_header(&derived),
                     None => addressed |= &derived,
                 }
             }

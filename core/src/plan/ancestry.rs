@@ -4,11 +4,15 @@
 //! flow from children to parents, so each commit ends up with the marks of all that descend from it.
 //! Between two marked commits nothing changes, and the whole stretch shares one set.
 
+use std::collections::BTreeMap;
+
 use super::set::{Numbered, Set};
 use crate::history::{CommitIndex, History};
 
 pub(super) struct Ancestry<'a> {
     pub(super) history: &'a History,
+    /// The commits of other repositories that count among the parents of a commit.
+    pub(super) pinned: BTreeMap<CommitIndex, Vec<CommitIndex>>,
     /// `git log` goes by date, and a wrong clock puts a parent before its child. This order cannot.
     children_first: Vec<CommitIndex>,
 }
@@ -21,24 +25,33 @@ pub(super) struct Reach<T> {
 }
 
 impl<'a> Ancestry<'a> {
-    pub(super) fn new(history: &'a History) -> Self {
-        let mut children = vec![0_usize; history.commits.len()];
-        for parent in history.commits.iter().flat_map(|commit| &commit.parents) {
+    pub(super) fn new(
+        history: &'a History,
+        pinned: BTreeMap<CommitIndex, Vec<CommitIndex>>,
+    ) -> Self {
+        let mut ancestry = Self { history, pinned, children_first: Vec::new() };
+        let all = (0..history.commits.len()).map(CommitIndex);
+        let mut children = vec![0_usize; all.len()];
+        for parent in all.clone().flat_map(|commit| ancestry.parents(commit)) {
             children[parent.0] += 1;
         }
-        let mut ready: Vec<CommitIndex> =
-            (0..children.len()).filter(|at| children[*at] == 0).map(CommitIndex).collect();
+        let mut ready: Vec<_> = all.filter(|commit| children[commit.0] == 0).collect();
         let mut children_first = Vec::with_capacity(children.len());
         while let Some(commit) = ready.pop() {
             children_first.push(commit);
-            for &parent in &history[commit].parents {
+            for &parent in ancestry.parents(commit) {
                 children[parent.0] -= 1;
                 if children[parent.0] == 0 {
                     ready.push(parent);
                 }
             }
         }
-        Self { history, children_first }
+        ancestry.children_first = children_first;
+        ancestry
+    }
+
+    fn parents(&self, commit: CommitIndex) -> impl Iterator<Item = &CommitIndex> {
+        self.history[commit].parents.iter().chain(self.pinned.get(&commit).into_iter().flatten())
     }
 
     /// Hands each mark, one of `count`, down from its commit to all the ancestors.
@@ -63,7 +76,7 @@ impl<'a> Ancestry<'a> {
             return reach;
         }
         for &child in &self.children_first {
-            for parent in &self.history[child].parents {
+            for parent in self.parents(child) {
                 let sets = &reach.set_of_commit;
                 reach.set_of_commit[parent.0] = reach.union(sets[parent.0], sets[child.0]);
             }

@@ -7,20 +7,21 @@ use std::sync::Arc;
 use super::findings::Findings;
 use super::folders::Folders;
 use super::messages::Messages;
-use super::scopes::{self, Scopes, Selector};
+use super::scopes::{self, Scopes, Selector, Writer};
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::{Scope, Unit};
 use crate::history::{ChangedPaths, CommitIndex, History};
 use crate::object_id::ObjectId;
 use crate::version::Bump;
-use crate::workspace::Workspace;
+use crate::workspace::{RepositoryId, Workspace};
 
 /// One valid unit.
 pub(super) struct Change<'a> {
     pub(super) unit: &'a Unit<'a>,
     pub(super) commit: CommitIndex,
     pub(super) commit_id: ObjectId,
+    pub(super) repository: RepositoryId,
     /// How many unreleased commits are newer than its own.
     pub(super) age: usize,
     /// Its place among the units of its message, valid or not, from 0.
@@ -90,8 +91,10 @@ impl<'a> Changes<'a> {
             for finding in &message.findings {
                 findings.add(finding.code, &finding.message).at(commit_id);
             }
-            let derived = Arc::new(folders.touched_by(paths));
-            let mut resolver = Resolver { scopes: &mut scopes, derived, commit_id, findings };
+            let repository = history.repository_of(commit);
+            let derived = Arc::new(folders.touched_by(repository, paths));
+            let mut resolver =
+                Resolver { scopes: &mut scopes, repository, derived, commit_id, findings };
             let start = list.len();
             for (position, unit) in message.valid_units() {
                 let scope = resolver.header(unit);
@@ -102,6 +105,7 @@ impl<'a> Changes<'a> {
                     unit,
                     commit,
                     commit_id,
+                    repository,
                     age,
                     position,
                     scope,
@@ -151,6 +155,7 @@ impl IndexMut<usize> for Changes<'_> {
 /// Resolves the scope lists of one commit.
 struct Resolver<'r, 'a> {
     scopes: &'r mut Scopes<'a>,
+    repository: RepositoryId,
     derived: Arc<PackageSet>,
     commit_id: ObjectId,
     findings: &'r mut Findings,
@@ -165,7 +170,7 @@ impl<'a> Resolver<'_, 'a> {
             }
             return Arc::clone(&self.derived);
         };
-        let selector = self.scopes.selector(scope);
+        let selector = self.scopes.selector(Writer::of_header(self.repository), scope);
         report(selector, self.commit_id, self.findings);
         let selected = selector.in_header(&self.derived);
         if selected.is_empty() && !selector.is_non_package {
@@ -178,7 +183,8 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     fn footer(&mut self, scope: Option<&'a Scope>, is_checked: bool) -> Option<Arc<PackageSet>> {
-        let selector = self.scopes.selector(scope?);
+        let selector =
+            self.scopes.selector(Writer { repository: self.repository, is_footer: true }, scope?);
         if is_checked {
             report(selector, self.commit_id, self.findings);
         }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::{Change, Changes};
+use super::control::Precedence;
 use super::entry::Entry;
 use super::findings::{Findings, listed};
 use super::liveness::Liveness;
@@ -11,12 +12,14 @@ use super::propagation::{Axis, Propagation, Route, by_channel};
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::Kind;
+use crate::history::CommitIndex;
 use crate::version::Channel;
-use crate::workspace::{ChannelMove, ChannelSource, PropagatedChannel};
+use crate::workspace::{ChannelMove, ChannelSource, PackageId, PropagatedChannel};
 
 pub(super) fn choose(
     changes: &Changes,
     propagation: &mut Propagation,
+    precedence: &Precedence,
     entries: &mut [Entry],
     findings: &mut Findings,
 ) {
@@ -26,6 +29,9 @@ pub(super) fn choose(
         winners: BTreeMap::new(),
         contested: none.clone(),
         refused: none,
+        senders: BTreeMap::new(),
+        conflicts: BTreeMap::new(),
+        precedence,
         propagation,
         entries,
         findings,
@@ -33,7 +39,14 @@ pub(super) fn choose(
     for (_, change) in changes.latest_first() {
         propagated.send(change);
     }
-    choose_direct(changes, propagation.liveness, entries, findings);
+    let conflicts = propagated.conflicts;
+    choose_direct(changes, propagation.liveness, precedence, entries, findings);
+    // A package's own choice makes those of its providers moot.
+    for (id, commits) in
+        conflicts.into_iter().filter(|(id, _)| entries[id.0].channel_origin.is_some())
+    {
+        precedence.conflict(commits, "the channel", &entries[id.0].name, findings);
+    }
 }
 
 /// What a channel value means for one package.
@@ -69,6 +82,10 @@ struct Propagated<'p, 'a> {
     /// The packages already warned about. A long train would repeat a warning for every commit.
     contested: PackageSet,
     refused: PackageSet,
+    precedence: &'p Precedence<'p>,
+    /// The commit that has won each package, and one that may as well have.
+    senders: BTreeMap<PackageId, CommitIndex>,
+    conflicts: BTreeMap<PackageId, (CommitIndex, CommitIndex)>,
 }
 
 impl Propagated<'_, '_> {
@@ -138,6 +155,12 @@ impl Propagated<'_, '_> {
     fn record(&mut self, change: &Change, route: &Route, to: &Channel, mut proposed: PackageSet) {
         for (winner, won) in &self.winners {
             if winner != to {
+                for id in (&proposed & won).iter() {
+                    let sender = self.senders.get(&id).copied().unwrap_or(change.commit);
+                    if !self.precedence.orders(sender, change.commit) {
+                        self.conflicts.entry(id).or_insert((sender, change.commit));
+                    }
+                }
                 for id in self.contested.insert_all(&(&proposed & won)).iter() {
                     let message = format!(
                         "this commit propagates the channel {to}, but a newer unit's {winner} applies"
@@ -156,6 +179,7 @@ impl Propagated<'_, '_> {
                 let entry = &mut self.entries[visit.package.0];
                 entry.channel = to.clone();
                 entry.channel_origin = Some(visit.origin);
+                self.senders.insert(visit.package, change.commit);
             }
         }
         self.winners.entry(to.clone()).and_modify(|won| *won |= &proposed).or_insert(proposed);
@@ -165,20 +189,29 @@ impl Propagated<'_, '_> {
 fn choose_direct(
     changes: &Changes,
     liveness: &Liveness,
+    precedence: &Precedence,
     entries: &mut [Entry],
     findings: &mut Findings,
 ) {
-    let mut decided = PackageSet::empty(entries.len());
-    let mut contested = decided.clone();
+    let mut decided = BTreeMap::new();
+    let mut contested = PackageSet::empty(entries.len());
     for (_, change) in changes.latest_first() {
         let Some(value) = &change.unit.channel else { continue };
         let to = &value.to;
         for id in liveness.live(change.commit, &change.scope).iter() {
             let entry = &mut entries[id.0];
             let (code, message) = match answer(value, &entry.old_channel) {
-                Answer::Proposes if decided.insert(id) => {
+                Answer::Proposes if !decided.contains_key(&id) => {
+                    decided.insert(id, change.commit);
                     entry.channel = to.clone();
                     entry.channel_origin = None;
+                    continue;
+                }
+                Answer::Proposes
+                    if *to != entry.channel && !precedence.orders(decided[&id], change.commit) =>
+                {
+                    let commits = (decided[&id], change.commit);
+                    precedence.conflict(commits, "the channel", &entry.name, findings);
                     continue;
                 }
                 Answer::Proposes if contested.insert(id) => (

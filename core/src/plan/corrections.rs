@@ -11,9 +11,11 @@ use super::entry::Entry;
 use super::findings::Findings;
 use super::liveness::Liveness;
 use super::references::References;
+use super::scopes::Writer;
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::{CorrectionKind, Target, Unit};
+use crate::workspace::Workspace;
 
 /// What one footer points at.
 enum Aim<'a> {
@@ -29,6 +31,7 @@ enum Aim<'a> {
 type Discarded = BTreeMap<usize, PackageSet>;
 
 pub(super) fn apply(
+    workspace: &Workspace,
     changes: &mut Changes,
     references: &References,
     liveness: &Liveness,
@@ -40,7 +43,7 @@ pub(super) fn apply(
         changes.latest_first().filter(is_correction).map(|(at, _)| at).collect();
     let mut resolved = Vec::new();
     for &at in places.iter().rev() {
-        let scope = match resolve(&changes[at], changes, references, entries.len()) {
+        let scope = match resolve(&changes[at], changes, references, workspace) {
             Ok((aims, scope)) => {
                 resolved.push((at, aims));
                 scope
@@ -90,11 +93,11 @@ fn resolve<'a>(
     correction: &Change<'a>,
     changes: &Changes,
     references: &References,
-    package_count: usize,
+    workspace: &Workspace,
 ) -> Result<(Vec<Aim<'a>>, PackageSet), (Code, String)> {
     let is_scoped = correction.unit.scope.is_some();
     let mut aims = Vec::new();
-    let mut of_targets = PackageSet::empty(package_count);
+    let mut of_targets = PackageSet::empty(workspace.packages.len());
     for footer in &correction.unit.corrections {
         let Target::Commit { sha, number } = &footer.target else {
             aims.push(Aim::All);
@@ -115,7 +118,7 @@ fn resolve<'a>(
     let scope = if is_scoped {
         PackageSet::clone(&correction.scope)
     } else if aims.iter().all(|aim| matches!(aim, Aim::All)) {
-        PackageSet::full(package_count)
+        Writer::of_header(correction.repository).range(workspace)
     } else {
         of_targets
     };

@@ -1,9 +1,12 @@
 //! Runs the phases in order, with a pause where the changed files are needed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::ancestry::Ancestry;
+use super::boundaries::{Boundaries, Linked};
 use super::changes::{self, Changes};
+use super::control::{self, Precedence};
 use super::entry::Entry;
 use super::findings::{Findings, Stopped};
 use super::graph::Graph;
@@ -16,8 +19,8 @@ use super::tags::{self, Releases};
 use super::windows::Windows;
 use super::{bumps, channels, corrections, groups, holds, reverts, summary, updates};
 use crate::code::Code;
-use crate::history::{ChangedPaths, CommitIndex, History};
-use crate::workspace::{PackageId, Workspace};
+use crate::history::{ChangedPaths, CommitIndex, History, Pins};
+use crate::workspace::{PackageId, RepositoryId, Workspace};
 
 /// A plan that lacks only the changed files of some commits.
 ///
@@ -45,8 +48,13 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// Reads the graph, the tags and the unreleased messages.
     pub fn new(workspace: &'a Workspace, history: &'a History) -> Self {
-        let mut findings = Findings::default();
-        Self { survey: Survey::new(workspace, history, &mut findings), findings }
+        Self::with_pins(workspace, history, &|_, _| None)
+    }
+
+    /// The same for a fleet, where `pins` are asked for of the few commits that vouch for releases.
+    pub fn with_pins(workspace: &'a Workspace, history: &'a History, pins: &'a Pins<'a>) -> Self {
+        let (linked, mut findings) = (Linked::new(workspace, history, pins), Findings::default());
+        Self { survey: Survey::new(linked, &mut findings), findings }
     }
 
     /// The commits whose changed files bear on the plan, in ascending order.
@@ -68,7 +76,8 @@ impl<'a> Draft<'a> {
 
 /// What can be known without the changed files.
 struct Survey<'a> {
-    workspace: &'a Workspace,
+    linked: Linked<'a>,
+    boundaries: Boundaries<'a>,
     graph: Graph,
     releases: Vec<Arc<Releases<'a>>>,
     ancestry: Ancestry<'a>,
@@ -77,43 +86,64 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(
-        workspace: &'a Workspace,
-        history: &'a History,
-        findings: &mut Findings,
-    ) -> Result<Self, Stopped> {
+    fn new(linked: Linked<'a>, findings: &mut Findings) -> Result<Self, Stopped> {
+        let Linked { workspace, history, .. } = linked;
         let graph = Graph::new(workspace, findings)?;
+        if let Some(at) = history.parts.iter().position(|part| part.is_shallow) {
+            let repository = &workspace[RepositoryId(at)];
+            let (name, root) = (&repository.name, repository.root.display());
+            let message = format!(
+                "repository {name} is shallow or grafted; run `git fetch --unshallow --tags` in {root}"
+            );
+            findings.add(Code::E330, message);
+            return Err(Stopped);
+        }
         if history.is_shallow {
             let message = "the clone is shallow or grafted, so tags and commits may be missing; run `git fetch --unshallow --tags`, or for grafts `git replace --convert-graft-file`";
             findings.add(Code::E196, message);
             return Err(Stopped);
         }
         let releases = tags::read(workspace, history, findings)?;
-        let ancestry = Ancestry::new(history);
-        let windows = Windows::new(&ancestry, &releases);
-        let messages = Messages::parse(workspace, history, windows.union(), changes::needs_paths);
-        Ok(Self { workspace, graph, releases, ancestry, windows, messages })
+        let ancestry = Ancestry::new(history, BTreeMap::new());
+        let boundaries = (workspace.fleet.as_ref())
+            .map(|_| linked.boundaries(&graph, &releases, findings))
+            .unwrap_or_default();
+        let windows = Windows::new(&ancestry, &releases, &boundaries);
+        let mut pending = windows.union();
+        if let Some(control) = workspace.control() {
+            // Its commits are later than those that they pin, and unordered with all others.
+            pending.sort_by_key(|commit| history.repository_of(*commit) != control);
+        }
+        let messages = Messages::parse(workspace, history, pending, changes::needs_paths);
+        Ok(Self { linked, boundaries, graph, releases, ancestry, windows, messages })
     }
 
     fn decide(self, paths: &[ChangedPaths], findings: &mut Findings) -> Vec<Planned> {
-        let Self { workspace, mut graph, releases, ancestry, windows, messages } = self;
+        let Self { linked, mut boundaries, mut graph, releases, mut ancestry, windows, messages } =
+            self;
+        let Linked { workspace, history, .. } = linked;
         let packages = workspace.packages.iter().zip(&releases);
         let entries: &mut [Entry] =
             &mut packages.map(|(it, tags)| Entry::of(it, tags)).collect::<Vec<_>>();
 
-        let mut changes = Changes::resolve(workspace, ancestry.history, &messages, paths, findings);
+        let mut changes = Changes::resolve(workspace, history, &messages, paths, findings);
+        if workspace.control().is_some() {
+            ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
+        }
+        let precedence = &Precedence::new(&ancestry);
         let liveness = Liveness::new(&ancestry, &windows, &changes);
         if let Some(references) = References::new(&ancestry, &changes) {
-            corrections::apply(&mut changes, &references, &liveness, entries, findings);
+            corrections::apply(workspace, &mut changes, &references, &liveness, entries, findings);
             reverts::apply(&mut changes, &references, &liveness, entries, findings);
         }
-        holds::apply(&changes, &liveness, entries, findings);
+        control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
+        holds::apply(&changes, &liveness, precedence, entries, findings);
         bumps::take_own(&changes, &liveness, entries);
         let mut propagation = Propagation::new(&mut graph, &liveness, entries);
-        channels::choose(&changes, &mut propagation, entries, findings);
+        channels::choose(&changes, &mut propagation, precedence, entries, findings);
         bumps::take_propagated(&changes, &mut propagation, entries, findings);
         liveness.report_idle_cancels(&ancestry, &changes, findings);
-        groups::choose_versions(workspace, &graph.order, entries, findings);
+        groups::choose_versions(workspace, &graph.order, precedence, entries, findings);
 
         let summarize = |&id: &PackageId| {
             let updates = updates::of(id, workspace, entries, &releases, &windows);

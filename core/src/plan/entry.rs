@@ -1,6 +1,7 @@
 //! One package while it is being planned. Each phase fills in or adjusts its own fields.
 
 use super::tags::Releases;
+use crate::history::CommitIndex;
 use crate::name::PackageName;
 use crate::object_id::ObjectId;
 use crate::version::{Bump, Channel, Version};
@@ -56,6 +57,7 @@ pub(super) struct Own {
 pub(super) struct Pin {
     pub(super) version: Version,
     pub(super) commit: ObjectId,
+    pub(super) at: CommitIndex,
     /// How many commits of the history are newer.
     pub(super) age: usize,
     /// Whether its unit names several packages.

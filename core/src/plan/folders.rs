@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::set::PackageSet;
 use crate::glob;
 use crate::name::RepoPath;
-use crate::workspace::{IgnorePattern, Package, PackageId, Workspace};
+use crate::workspace::{IgnorePattern, Package, PackageId, RepositoryId, Workspace};
 
 pub(super) struct Folders<'a> {
     workspace: &'a Workspace,
@@ -24,12 +24,19 @@ impl<'a> Folders<'a> {
         Self { workspace, owners, deepest }
     }
 
-    /// The packages that `paths` count for.
-    pub(super) fn touched_by(&self, paths: &[RepoPath]) -> PackageSet {
-        let counts_for = |path: &RepoPath| {
-            self.owner(path.as_str()).filter(|id| !ignores(&self.workspace[*id], path.as_str()))
+    /// The packages that the `paths` of a commit of `repository` count for.
+    pub(super) fn touched_by(&self, repository: RepositoryId, paths: &[RepoPath]) -> PackageSet {
+        let workspace = self.workspace;
+        let is_pin = |path: &RepoPath| {
+            let repository = workspace.repositories.get(repository.0);
+            repository.is_some_and(|it| it.links.iter().any(|link| link.path == it.local(path)))
         };
-        PackageSet::of(self.workspace.packages.len(), paths.iter().filter_map(counts_for))
+        let counts_for = |path: &RepoPath| {
+            let (id, package) = self.owner(path.as_str()).map(|id| (id, &workspace[id]))?;
+            let is_own = package.repository == repository && !is_pin(path);
+            (is_own && !ignores(package, path.as_str())).then_some(id)
+        };
+        PackageSet::of(workspace.packages.len(), paths.iter().filter_map(counts_for))
     }
 
     /// The package with the longest folder around `path`. A submodule's path is the folder itself.

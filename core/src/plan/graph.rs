@@ -39,7 +39,7 @@ impl Graph {
         for (at, &id) in by_name.iter().enumerate() {
             rank[id.0] = at;
             for edge in &workspace[id].providers {
-                if workspace.parser.propagation.kinds.contains(&edge.kind) {
+                if workspace.propagates(edge) {
                     consumers[edge.provider.0].push(id);
                 }
             }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::{Findings, listed};
 use super::versions;
@@ -23,6 +24,7 @@ struct Member {
 
 struct Group<'a> {
     name: &'a GroupName,
+    precedence: &'a Precedence<'a>,
     /// In plan order.
     members: Vec<Member>,
     /// The most that a member shares.
@@ -33,6 +35,7 @@ struct Group<'a> {
 pub(super) fn choose_versions(
     workspace: &Workspace,
     order: &[PackageId],
+    precedence: &Precedence,
     entries: &mut [Entry],
     findings: &mut Findings,
 ) {
@@ -43,7 +46,12 @@ pub(super) fn choose_versions(
             choose_alone(&mut entries[id.0], findings);
             continue;
         };
-        let group = groups.entry(name).or_insert(Group { name, members: Vec::new(), numbers });
+        let group = groups.entry(workspace.group_of(id)).or_insert(Group {
+            name,
+            precedence,
+            members: Vec::new(),
+            numbers,
+        });
         group.members.push(Member { id, numbers, is_sparse });
         group.numbers = group.numbers.max(numbers);
     }
@@ -129,8 +137,14 @@ impl Group<'_> {
         let pins = self.members.iter().filter_map(|member| entries[member.id.0].pin.as_ref());
         let pins = pins.filter(|pin| self.concerns_all(&pin.version, whole));
         let newest = pins.clone().min_by_key(|pin| pin.age)?;
+        let is_rival = |pin: &&Pin| {
+            pin.version != newest.version && !self.precedence.orders(newest.at, pin.at)
+        };
+        let rival = pins.clone().find(is_rival);
         let versions: BTreeSet<&Version> = pins.map(|pin| &pin.version).collect();
-        if versions.len() > 1 {
+        if let Some(rival) = rival {
+            self.precedence.conflict((newest.at, rival.at), "the version", &whole.name, findings);
+        } else if versions.len() > 1 {
             let message = format!(
                 "the members are pinned to {}, and the newest pin, {}, applies to all; one pin is enough for a group",
                 listed(versions),

@@ -1,6 +1,7 @@
 //! `Release-As`: the newest live footer holds a package, pins its version, or lifts either.
 
 use super::changes::{Change, Changes};
+use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::Findings;
 use super::liveness::Liveness;
@@ -10,6 +11,7 @@ use crate::commit::ReleaseAs;
 pub(super) fn apply(
     changes: &Changes,
     liveness: &Liveness,
+    precedence: &Precedence,
     entries: &mut [Entry],
     findings: &mut Findings,
 ) {
@@ -23,7 +25,17 @@ pub(super) fn apply(
     }
     for (entry, asked) in entries.iter_mut().zip(asked) {
         let Some(((newest, release_as), older)) = asked.split_first() else { continue };
-        if !older.is_empty() {
+        let is_rival = |(other, asked): &&(&Change, &ReleaseAs)| {
+            asked != release_as && !precedence.orders(newest.commit, other.commit)
+        };
+        if let Some((rival, _)) = older.iter().find(is_rival) {
+            precedence.conflict(
+                (newest.commit, rival.commit),
+                "`Release-As`",
+                &entry.name,
+                findings,
+            );
+        } else if !older.is_empty() {
             let message = format!(
                 "{} unreleased `Release-As` footers name the package, and this one, the newest, applies",
                 asked.len()
@@ -36,6 +48,7 @@ pub(super) fn apply(
                 entry.pin = Some(Pin {
                     version: version.clone(),
                     commit: newest.commit_id,
+                    at: newest.commit,
                     age: newest.age,
                     is_shared: newest.scope.len() > 1,
                 });

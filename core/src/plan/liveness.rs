@@ -43,6 +43,11 @@ impl<'a> Liveness<'a> {
         pending - covered
     }
 
+    /// Whether a cancel covers `commit` for `package`. Asking gives that cancel no credit.
+    pub(super) fn is_cancelled(&self, commit: CommitIndex, package: PackageId) -> bool {
+        self.covered.at(commit).contains(package)
+    }
+
     /// Credits each dropped commit to the newest cancel that covers it, and reports the cancels that
     /// are left without credit.
     pub(super) fn report_idle_cancels(

@@ -19,7 +19,10 @@ impl<'a> Messages<'a> {
         commits: impl IntoIterator<Item = CommitIndex>,
         needs_paths: fn(&Unit) -> bool,
     ) -> Self {
-        let parse = |at: CommitIndex| (at, commit::parse(&history[at].message, &workspace.parser));
+        let parse = |at: CommitIndex| {
+            let options = workspace.rules(history.repository_of(at)).parser;
+            (at, commit::parse(&history[at].message, options))
+        };
         let parsed: Vec<_> = commits.into_iter().map(parse).collect();
         let mut needing_paths: Vec<CommitIndex> = parsed
             .iter()

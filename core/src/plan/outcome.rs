@@ -25,10 +25,10 @@ impl Plan {
 
     /// The first error under which nothing may be released.
     pub fn fatal(&self) -> Option<&Diagnostic> {
-        use Code::{E182, E185, E191, E195, E196, E200};
-        self.diagnostics
-            .iter()
-            .find(|found| matches!(found.code, E182 | E185 | E191 | E195 | E196 | E200))
+        use Code::{E182, E185, E191, E195, E196, E200, E330, E333, E334};
+        self.diagnostics.iter().find(|found| {
+            matches!(found.code, E182 | E185 | E191 | E195 | E196 | E200 | E330 | E333 | E334)
+        })
     }
 
     /// How many diagnostics are errors.

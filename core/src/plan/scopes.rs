@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::{Scope, Term};
-use crate::workspace::{PackageId, Workspace};
+use crate::workspace::{PackageId, RepositoryId, Workspace};
 use crate::{glob, suggest};
 
 /// Each suggestion compares a name with every package. A history from before the repository used
@@ -19,8 +19,36 @@ const MOST_SUGGESTIONS: usize = 64;
 pub(super) struct Scopes<'a> {
     workspace: &'a Workspace,
     ids: BTreeMap<&'a str, PackageId>,
-    known: BTreeMap<&'a str, Selector>,
+    known: BTreeMap<(Writer, &'a str), Selector>,
     suggestions_left: usize,
+}
+
+/// Where a list is written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Writer {
+    pub(super) repository: RepositoryId,
+    /// A footer limits propagation, which goes anywhere. A header has only its repository's packages,
+    /// unless that is the control repository.
+    pub(super) is_footer: bool,
+}
+
+impl Writer {
+    pub(super) fn of_header(repository: RepositoryId) -> Self {
+        Self { repository, is_footer: false }
+    }
+
+    /// The packages that it can name.
+    pub(super) fn range(self, workspace: &Workspace) -> PackageSet {
+        let count = workspace.packages.len();
+        if self.is_footer
+            || workspace.fleet.is_none()
+            || workspace.control() == Some(self.repository)
+        {
+            return PackageSet::full(count);
+        }
+        let own = workspace.packages().filter(|(_, package)| package.repository == self.repository);
+        PackageSet::of(count, own.map(|(id, _)| id))
+    }
 }
 
 /// A scope list with its names looked up.
@@ -59,19 +87,21 @@ impl<'a> Scopes<'a> {
         Self { workspace, ids, known: BTreeMap::new(), suggestions_left: MOST_SUGGESTIONS }
     }
 
-    pub(super) fn selector(&mut self, scope: &'a Scope) -> &Selector {
-        if !self.known.contains_key(scope.as_str()) {
-            let selector = self.look_up(scope);
-            self.known.insert(scope.as_str(), selector);
+    pub(super) fn selector(&mut self, writer: Writer, scope: &'a Scope) -> &Selector {
+        let key = (writer, scope.as_str());
+        if !self.known.contains_key(&key) {
+            let selector = self.look_up(writer, scope);
+            self.known.insert(key, selector);
         }
-        &self.known[scope.as_str()]
+        &self.known[&key]
     }
 
-    fn look_up(&mut self, scope: &Scope) -> Selector {
+    fn look_up(&mut self, writer: Writer, scope: &Scope) -> Selector {
+        let (range, rules) =
+            (writer.range(self.workspace), self.workspace.rules(writer.repository));
         let count = self.workspace.packages.len();
         let has_include = scope.includes().next().is_some();
-        let mut included =
-            if has_include { PackageSet::empty(count) } else { PackageSet::full(count) };
+        let mut included = if has_include { PackageSet::empty(count) } else { range.clone() };
         let mut excluded = PackageSet::empty(count);
         let mut is_non_package = false;
         let mut faults = Vec::new();
@@ -82,10 +112,10 @@ impl<'a> Scopes<'a> {
                 dot = if is_excluded { Dot::Excluded } else { Dot::Included };
                 continue;
             }
-            let matching = self.matching(term.name);
+            let matching = self.matching(term.name) & &range;
             if !matching.is_empty() {
                 *(if term.is_exclude { &mut excluded } else { &mut included }) |= &matching;
-            } else if self.workspace.non_package_scopes.iter().any(|name| name == term.name) {
+            } else if rules.non_package_scopes.iter().any(|name| name == term.name) {
                 is_non_package = true;
             } else {
                 faults.push(self.fault(term));
@@ -115,6 +145,13 @@ impl<'a> Scopes<'a> {
         if name.contains('*') {
             return (Code::W134, format!("the scope `{quoted}` matches no package"));
         }
+        let (code, verb) =
+            if is_exclude { (Code::W130, "excludes") } else { (Code::E130, "names") };
+        if let Some(id) = self.ids.get(name) {
+            let owner = &self.workspace[self.workspace[*id].repository].name;
+            let advice = "commit there, or reach it from a provider with `^`";
+            return (code, format!("the scope {verb} `{quoted}` of repository {owner}; {advice}"));
+        }
         let nearest = self.suggestions_left.checked_sub(1).and_then(|left| {
             self.suggestions_left = left;
             suggest::nearest(name, self.ids.keys().copied())
@@ -123,8 +160,6 @@ impl<'a> Scopes<'a> {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => "name a package, or list the name in `nonPackageScopes`".into(),
         };
-        let (code, verb) =
-            if is_exclude { (Code::W130, "excludes") } else { (Code::E130, "names") };
         (code, format!("the scope {verb} `{quoted}`, which is not a package; {advice}"))
     }
 }

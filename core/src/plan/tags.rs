@@ -10,7 +10,7 @@ use crate::code::Code;
 use crate::history::{CommitIndex, History, Tag};
 use crate::tag_format::TagPattern;
 use crate::version::Version;
-use crate::workspace::{PackageId, Versioning, Workspace};
+use crate::workspace::{PackageId, RepositoryId, Versioning, Workspace};
 
 /// A tag that reads as a version.
 #[derive(Debug)]
@@ -39,9 +39,14 @@ impl<'a> Releases<'a> {
         self.highest_first().find(|release| release.version.pre.is_empty())
     }
 
-    /// The commit that the package's window starts after.
-    pub(super) fn window_start(&self) -> Option<CommitIndex> {
-        self.restart.or(self.stable().map(|stable| stable.tag)).map(|tag| tag.commit)
+    /// The tag that the package's window starts after.
+    pub(super) fn window_start(&self) -> Option<&'a Tag> {
+        self.restart.or(self.stable().map(|stable| stable.tag))
+    }
+
+    /// The tag of the highest version, if that is a prerelease.
+    pub(super) fn train(&self) -> Option<&'a Tag> {
+        self.baseline().filter(|newest| !newest.version.pre.is_empty()).map(|newest| newest.tag)
     }
 
     /// The last release made among those whose commit passes `is_wanted`.
@@ -68,14 +73,18 @@ pub(super) fn read<'a>(
     history: &'a History,
     findings: &mut Findings,
 ) -> Result<Vec<Arc<Releases<'a>>>, Stopped> {
-    let by_pattern =
-        sort_out(workspace.packages.iter().map(|package| &package.tags), &history.tags);
+    let of_repository = |id| {
+        let own = workspace.packages.iter().filter(|package| package.repository == id);
+        sort_out(own.map(|package| &package.tags), history.tags_of(id))
+    };
+    let by_pattern: Vec<_> =
+        (0..history.parts.len().max(1)).map(RepositoryId).map(of_repository).collect();
     let releases_of = |id: PackageId| {
         let package = &workspace[id];
         if package.versioning == Versioning::None {
             return Ok(Arc::default());
         }
-        let releases = &by_pattern[&package.tags];
+        let releases = &by_pattern[package.repository.0][&package.tags];
         let Some([a, b]) = releases.conflict() else { return Ok(Arc::clone(releases)) };
         let place = |tag: &Tag| format!("`{}` on {}", tag.name, history[tag.commit].id.short());
         let message = format!(

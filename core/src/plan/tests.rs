@@ -2,6 +2,7 @@
 
 mod channels;
 mod corrections;
+mod fleets;
 mod groups;
 mod pins;
 mod propagation;

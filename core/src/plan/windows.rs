@@ -7,9 +7,10 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::ancestry::{Ancestry, Reach};
+use super::boundaries::Boundaries;
 use super::set::PackageSet;
 use super::tags::Releases;
-use crate::history::CommitIndex;
+use crate::history::{CommitIndex, Tag};
 use crate::workspace::PackageId;
 
 pub(super) struct Windows {
@@ -19,22 +20,20 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    pub(super) fn new<'a>(ancestry: &Ancestry, releases: &[Arc<Releases<'a>>]) -> Self {
-        let spread = |commit_of: fn(&Releases<'a>) -> Option<CommitIndex>| {
+    pub(super) fn new<'a>(
+        ancestry: &Ancestry,
+        releases: &[Arc<Releases<'a>>],
+        boundaries: &Boundaries,
+    ) -> Self {
+        let spread = |tag_of: fn(&Releases<'a>) -> Option<&'a Tag>, elsewhere: &[_]| {
             let marks = releases.iter().enumerate();
-            ancestry.spread(
-                releases.len(),
-                marks.filter_map(|(id, of)| Some((commit_of(of)?, PackageId(id)))),
-            )
+            let marks = marks.filter_map(|(id, of)| Some((tag_of(of)?.commit, PackageId(id))));
+            ancestry.spread(releases.len(), marks.chain(elsewhere.iter().copied()))
         };
         Self {
             packages: releases.len(),
-            released: spread(Releases::window_start),
-            carried: spread(|of| {
-                of.baseline()
-                    .filter(|newest| !newest.version.pre.is_empty())
-                    .map(|it| it.tag.commit)
-            }),
+            released: spread(Releases::window_start, &boundaries.released),
+            carried: spread(Releases::train, &boundaries.carried),
         }
     }
 

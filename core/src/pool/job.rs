@@ -36,23 +36,8 @@ pub(crate) struct Job<'j> {
 pub(crate) fn inputs_of(workspace: &Workspace, consumer: PackageId) -> BTreeSet<PackageId> {
     let is_read =
         |provider: PackageId| workspace[provider].relation.build_awaits != Awaited::Nothing;
-    let mut found = providers_of(workspace, consumer, is_read);
+    let mut found = workspace.providers_of(consumer, |edge| is_read(edge.provider));
     found.retain(|provider| !workspace[*provider].placement.outputs.is_empty());
-    found
-}
-
-/// The providers that `consumer` reaches through those that `leads_on`.
-pub(super) fn providers_of(
-    workspace: &Workspace,
-    consumer: PackageId,
-    leads_on: impl Fn(PackageId) -> bool,
-) -> BTreeSet<PackageId> {
-    let (mut found, mut unvisited) = (BTreeSet::new(), vec![consumer]);
-    while let Some(package) = unvisited.pop() {
-        let providers = workspace[package].providers.iter().map(|edge| edge.provider);
-        unvisited
-            .extend(providers.filter(|provider| leads_on(*provider) && found.insert(*provider)));
-    }
     found
 }
 
@@ -114,7 +99,7 @@ impl Coordinator<'_> {
             static_env: package.env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             secret_names: workspace.run.secret_variables.clone(),
             workspace: job.listing.clone(),
-            shell: workspace.run.shell.clone(),
+            shell: workspace.shell_in(&package.dir).to_vec(),
             platforms: if job.work == Work::Publish {
                 Vec::new()
             } else {

@@ -32,7 +32,9 @@ impl Attempt<'_, '_> {
             job.exports.borrow_mut().receive(pool.context, hook_exports);
         }
         let publisher = match (authorize(&self.header().node).await, pool.locks) {
-            (Ok(leave), Some(locks)) => locks.delegate(leave),
+            (Ok(leave), Some(locks)) => {
+                locks.delegate(leave, &pool.workspace[pool.workspace[job.planned.id].repository])
+            }
             (refused, _) => {
                 return self.call_off(refused.err().unwrap_or_else(|| pool.halt())).await;
             }
@@ -42,7 +44,7 @@ impl Attempt<'_, '_> {
         ended.unwrap_or_else(|panic| Err(Failure::new(Step::Pool(Code::E228), &panic)))
     }
 
-    async fn authorize(&mut self, job: &Job<'_>, publisher: Publisher<'_>) -> Result<(), Failure> {
+    async fn authorize(&mut self, job: &Job<'_>, publisher: Publisher) -> Result<(), Failure> {
         let pool = self.pool;
         let not_after = pool.context.clock.now().saturating_add(VALIDITY).unwrap_or_default();
         let said =
@@ -75,7 +77,7 @@ impl Attempt<'_, '_> {
         }
     }
 
-    async fn fence(&mut self, publisher: Publisher<'_>, why: Failure) -> Result<(), Failure> {
+    async fn fence(&mut self, publisher: Publisher, why: Failure) -> Result<(), Failure> {
         let withdrawal =
             if self.result().is_some() { Withdrawal::Overtaken } else { self.withdraw().await };
         let ack = self.await_end(self.pool.settings.timeouts.cancel).await;
@@ -101,7 +103,7 @@ impl Attempt<'_, '_> {
     }
 
     /// Nothing more can come of the authorization.
-    fn release(&self, publisher: Publisher<'_>, had_started: bool) {
+    fn release(&self, publisher: Publisher, had_started: bool) {
         publisher.has_stopped(had_started);
         self.pool.branches.keep(&self.header().branch, false);
     }

@@ -39,8 +39,7 @@ impl<'a> Remains<'a> {
                     continue;
                 }
                 let Some(tip) = post.fetch(name, &[], transfer.timeout).await? else { continue };
-                let limit =
-                    usize::try_from(transfer.limits.max_manifest_bytes).unwrap_or(usize::MAX);
+                let limit = transfer.limits.max_manifest_bytes;
                 let envelope = mailbox.open(tip, limit.saturating_mul(2)).await?;
                 if envelope.is_ok_and(|it| {
                     secrets.iter().any(|secret| Message::is_of(&it, secret, run, name))

@@ -1,9 +1,8 @@
 //! The source that tasks start from: the work tree as it is when each is handed out.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::job::providers_of;
 use super::{Coordinator, Job};
 use crate::code::Code;
 use crate::event::{Failure, Step};
@@ -39,16 +38,34 @@ impl Coordinator<'_> {
     }
 
     /// Puts the source of `job` into the store. No branch carries it yet.
-    pub(super) async fn capture(&self, job: &Job<'_>) -> Result<State, Failure> {
-        let States { gate, latest, built_from } = &self.states;
+    ///
+    /// That is the repository of its package, those of its providers, and those that these lie in.
+    pub(super) async fn capture(&self, job: &Job<'_>) -> Result<Vec<State>, Failure> {
+        let (workspace, States { gate, built_from, .. }) = (self.workspace, &self.states);
         gate.until(|gate| (gate.writers == 0 && !gate.is_capturing).then_some(())).await;
         let _capturing =
             gate.hold(|gate| gate.is_capturing = true, |gate| gate.is_capturing = false);
-        let id = self.workspace[job.planned.id].repository;
+        let read =
+            workspace.providers_of(job.planned.id, |_| true).into_iter().chain([job.planned.id]);
+        let read: BTreeSet<_> = read.map(|id| &workspace[workspace[id].repository].path).collect();
+        let mut states = Vec::new();
+        for (id, repository) in workspace.repositories() {
+            if read.iter().any(|path| repository.path.relative(path.as_str()).is_some()) {
+                let state = self.capture_one(id).await?;
+                if job.work == Work::Build && id == workspace[job.planned.id].repository {
+                    built_from.borrow_mut().insert(job.planned.id, state.snapshot);
+                }
+                states.push(state);
+            }
+        }
+        Ok(states)
+    }
+
+    async fn capture_one(&self, id: RepositoryId) -> Result<State, Failure> {
+        let (latest, repository) = (&self.states.latest, &self.workspace[id]);
         let history = self.heads[id.0].commit.filter(|_| self.settings.transfer.with_history);
         let after = Lineage { previous: latest.borrow().get(&id).copied(), history };
-        let capture =
-            || self.context.step(self.pool.sources.capture_state(&self.workspace[id], after));
+        let capture = || self.context.step(self.pool.sources.capture_state(repository, after));
         // A build that runs here may have removed a file between its being listed and read.
         let snapshot = match capture().await {
             Ok(state) => state,
@@ -57,11 +74,8 @@ impl Coordinator<'_> {
             }
         };
         latest.borrow_mut().insert(id, snapshot);
-        if job.work == Work::Build {
-            built_from.borrow_mut().insert(job.planned.id, snapshot);
-        }
-        let name = self.workspace[id].name.clone();
-        Ok(State { name, path: RepoPath::default(), snapshot, branch: BranchName::default() })
+        let (name, path) = (repository.name.clone(), repository.path.clone());
+        Ok(State { name, path, snapshot, branch: BranchName::default() })
     }
 
     /// Refuses to publish a package if a commit has changed what it was built from.
@@ -84,6 +98,8 @@ impl Coordinator<'_> {
         let changed = context.step(compare).await;
         let changed =
             changed.map_err(|error| unsound("cannot compare the build with HEAD", &error))?;
+        let changed: Vec<_> =
+            changed.iter().map(|path| workspace[repository].path.join(path.as_str())).collect();
         self.first_relevant(id, &changed).map_or(Ok(()), |path| {
             let error =
                 format!("a commit has changed {path} since the package was built; release again");
@@ -92,15 +108,9 @@ impl Coordinator<'_> {
     }
 
     fn first_relevant<'p>(&self, id: PackageId, paths: &'p [RepoPath]) -> Option<&'p RepoPath> {
-        let (workspace, own) = (self.workspace, &self.workspace[id]);
-        let (providers, group) = (providers_of(workspace, id, |_| true), own.versioning.group());
-        let relevant: Vec<_> = (workspace.packages())
-            .filter(|(other, package)| {
-                let shares_version = group.is_some() && package.versioning.group() == group;
-                package.repository == own.repository
-                    && (*other == id || providers.contains(other) || shares_version)
-            })
-            .map(|(_, package)| (&package.dir, package.dir.join(&package.changelog.file)))
+        let relevant: Vec<_> = (self.workspace.bearing_on(id).into_iter())
+            .map(|id| &self.workspace[id])
+            .map(|package| (&package.dir, package.dir.join(&package.changelog.file)))
             .collect();
         paths.iter().find(|path| {
             relevant.iter().any(|(dir, _)| dir.relative(path.as_str()).is_some())

@@ -13,7 +13,7 @@ use crate::event::{
     Computation, Dismissal, Event, Failure, PoolEvent, ScriptEvent, Step, TaskOutcome,
 };
 use crate::lock::Authorization;
-use crate::mail::{self, Assignment, Ended, Header, Part, State, Trouble, Work};
+use crate::mail::{self, Assignment, Ended, Header, Part, Trouble, Work};
 use crate::name::NodeName;
 use crate::ports::{ShellError, TransferError};
 use crate::workspace::RunOnly;
@@ -143,7 +143,7 @@ impl Coordinator<'_> {
         if job.work == Work::Run {
             return here.await;
         }
-        assignment.repositories = vec![self.unless_halted(self.capture(job)).await??];
+        assignment.repositories = self.unless_halted(self.capture(job)).await??;
         let inputs = &self.inputs(job);
         let remark = here.await?;
         if !assignment.outputs.is_empty() {
@@ -163,10 +163,11 @@ impl Coordinator<'_> {
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Miss> {
         let (post, inputs) = (self.links[link.0].post, &self.inputs(job));
-        let state = self.unless_halted(self.capture(job)).await??;
+        assignment.repositories = self.unless_halted(self.capture(job)).await??;
         let stock = async {
-            let branch = self.ship(post, state.snapshot, "snapshot").await?;
-            assignment.repositories = vec![State { branch, ..state }];
+            for state in &mut assignment.repositories {
+                state.branch = self.ship(post, state.snapshot, "snapshot").await?;
+            }
             assignment.inputs = self.relay(post, inputs).await?;
             assignment.exports = job.exports.borrow().to_send(self.context, job.place);
             self.draft(job.place, link, header, &assignment).await

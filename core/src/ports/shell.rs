@@ -5,6 +5,7 @@ mod commands;
 mod http;
 mod leases;
 mod records;
+mod submodules;
 mod transfers;
 mod upstream;
 mod workbench;
@@ -15,6 +16,7 @@ pub use commands::*;
 pub use http::*;
 pub use leases::*;
 pub use records::*;
+pub use submodules::*;
 pub use transfers::*;
 pub use upstream::*;
 pub use workbench::*;
@@ -22,9 +24,15 @@ pub use worktree::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
-pub trait Shell: Commands + Checkout + Records + Upstream + Leases + Http + Worktree {}
+pub trait Shell:
+    Commands + Checkout + Records + Upstream + Submodules + Leases + Http + Worktree
+{
+}
 
-impl<T: Commands + Checkout + Records + Upstream + Leases + Http + Worktree> Shell for T {}
+impl<T: Commands + Checkout + Records + Upstream + Submodules + Leases + Http + Worktree> Shell
+    for T
+{
+}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

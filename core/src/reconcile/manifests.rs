@@ -7,7 +7,7 @@ use crate::event::ManifestEvent;
 use crate::glob;
 use crate::manifest::{Depth, Effect, Fault};
 use crate::version::Version;
-use crate::workspace::{CommitMode, PackageId};
+use crate::workspace::{CommitMode, PackageId, Repository};
 
 impl Reconciler<'_> {
     pub(super) async fn reconcile_manifests(
@@ -159,13 +159,14 @@ impl Reconciler<'_> {
 
     /// Whether there will be a release commit that does not hold `path`.
     fn is_left_out(&self, index: &Index, turn: Turn<'_>, path: &str) -> bool {
-        let commit = &self.workspace[self.workspace[turn.planned.id].repository].commit;
+        let Repository { commit, path: base, .. } =
+            &self.workspace[self.workspace[turn.planned.id].repository];
         commit.mode != CommitMode::TagOnly
             && index
                 .catalogue
                 .containing(path)
                 .is_none_or(|owner| !self.planned[&owner].is_releasing())
-            && commit.include.iter().all(|included| included.relative(path).is_none())
+            && commit.include.iter().all(|it| base.join(it.as_str()).relative(path).is_none())
     }
 
     /// `path` as the package of `turn` sees it.

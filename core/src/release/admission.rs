@@ -1,6 +1,7 @@
 //! Getting in: the lease and the lock of each repository, waited for or taken over where that is allowed.
 
-use super::Release;
+use super::footing::lacks_branch;
+use super::{Release, Stop, check_pins};
 use crate::backoff::Backoff;
 use crate::event::{Event, Place};
 use crate::lock::{self, Bypass, Fault, FaultKind, Locks, takeover};
@@ -8,7 +9,7 @@ use crate::name::RefName;
 use crate::ports::Head;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
-use crate::workspace::{CommitMode, OnUnknown, Repository};
+use crate::workspace::{OnUnknown, Repository};
 
 impl<'a> Release<'a> {
     /// Takes the leases and then the locks, and gives what each repository has checked out.
@@ -16,36 +17,40 @@ impl<'a> Release<'a> {
         self,
         locks: &Locks<'a>,
         remotes: &[Remote<'a>],
-    ) -> Result<Vec<Head>, Refusal> {
+    ) -> Result<Vec<Head>, Stop> {
         let Self { context, workspace, .. } = self;
         // A script of a release would wait for the very run that waits for it.
         let is_nested = context.environment.get("DISPAT_WORKSPACE_FILE").is_some();
         let limit = self.wait.filter(|_| !is_nested).unwrap_or_default();
         let mut backoff = Backoff::new(context.clock, &self.owner.run, limit);
-        for repository in &workspace.repositories {
-            context.shell.check_prerequisites(repository).await.map_err(Refusal::Prerequisites)?;
+        for (id, repository) in workspace.repositories() {
+            let checked = context.shell.check_prerequisites(repository).await;
+            checked.map_err(Refusal::Prerequisites).map_err(Stop::at(id))?;
             if workspace.run.state.on_unknown == OnUnknown::Refuse
                 && self.ledger_of(repository).is_none()
             {
-                return Err(Refusal::NoLedger);
+                return Err(Stop(Refusal::NoLedger, Some(id)));
             }
-            self.patiently(&mut backoff, async || locks.lease(repository).await).await?;
+            let lease = async || locks.lease(repository).await;
+            self.patiently(repository, &mut backoff, lease).await.map_err(Stop::at(id))?;
         }
         let mut heads = Vec::new();
-        for repository in &workspace.repositories {
-            let head = context.step(context.shell.head(repository)).await?;
-            if repository.commit.mode == CommitMode::CommitAndPush && head.branch.is_none() {
-                return Err(Refusal::NoBranchToPush);
+        for (id, repository) in workspace.repositories() {
+            let head = context.step(context.shell.head(repository)).await.map_err(Stop::at(id))?;
+            // In a fleet that is for each package to find out, since most repositories push nothing.
+            if workspace.fleet.is_none() && lacks_branch(repository, &head) {
+                return Err(Refusal::NoBranchToPush.into());
             }
             heads.push(head);
         }
-        for (repository, remote) in workspace.repositories.iter().zip(remotes) {
+        check_pins(context, workspace).await?;
+        for ((id, repository), remote) in workspace.repositories().zip(remotes) {
             if context.is_interrupted() {
-                return Err(Refusal::Interrupted);
+                return Err(Refusal::Interrupted.into());
             }
             if self.is_locked(repository) {
-                self.patiently(&mut backoff, async || self.lock(locks, repository, *remote).await)
-                    .await?;
+                let lock = async || self.lock(locks, repository, *remote).await;
+                self.patiently(repository, &mut backoff, lock).await.map_err(Stop::at(id))?;
             }
         }
         locks.warn_of_bypass(&workspace.repositories, context.environment);
@@ -54,6 +59,11 @@ impl<'a> Release<'a> {
 
     pub(super) fn is_locked(self, repository: &Repository) -> bool {
         Bypass::in_force(repository, self.context.environment).is_empty()
+    }
+
+    /// Whether the remote of `repository` is read before planning.
+    pub(super) fn is_compared(self, repository: &Repository) -> bool {
+        (self.is_locked(repository) || repository.commit.mode.pushes()) && repository.commit.verify
     }
 
     /// The ref of the ledger, if this run keeps one for `repository`.
@@ -65,6 +75,7 @@ impl<'a> Release<'a> {
 
     async fn patiently(
         self,
+        repository: &Repository,
         backoff: &mut Backoff<'_>,
         attempt: impl AsyncFn() -> Result<(), Fault>,
     ) -> Result<(), Refusal> {
@@ -76,7 +87,7 @@ impl<'a> Release<'a> {
                 return Err(fault.into());
             }
             if std::mem::take(&mut is_first) {
-                self.tell(lock::Event::Waiting(&fault));
+                self.tell(repository, lock::Event::Waiting(&fault));
             }
             self.context.unless_interrupted(backoff.pause()).await?;
         }
@@ -103,14 +114,14 @@ impl<'a> Release<'a> {
         if let Err(obstacle) =
             takeover::fence(&remote, self.stores.shared, ledger, holder, &owner.run).await
         {
-            self.tell(lock::Event::NoTakeover(remote.name, &obstacle.to_string()));
+            self.tell(repository, lock::Event::NoTakeover(remote.name, &obstacle.to_string()));
             return Err(fault);
         }
-        self.tell(lock::Event::TakingOver(remote.name, holder));
+        self.tell(repository, lock::Event::TakingOver(remote.name, holder));
         locks.lock(repository, remote, (owner, &message), Some(holder.object)).await
     }
 
-    fn tell(self, event: lock::Event<'_>) {
-        self.context.emit(Place::Run, Event::Lock(event));
+    fn tell(self, repository: &Repository, event: lock::Event<'_>) {
+        self.context.emit(Place::Repository(repository), Event::Lock(event));
     }
 }

@@ -3,70 +3,120 @@
 //! The checkout moves only over commits that dispat has made. Anybody else's commit has a pipeline of
 //! its own, which may not have passed its tests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::push::merge_message;
 use super::remote_state::RemoteState;
-use crate::context::Context;
+use super::{Release, Stop, check_pins};
+use crate::checkpoint::named_tags;
 use crate::event::{Event, Place, RecordEvent};
 use crate::glob;
-use crate::name::TagName;
+use crate::name::{BranchName, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::{Head, Newer};
 use crate::refusal::Refusal;
 use crate::remote::Remote;
-use crate::workspace::{RepositoryId, Workspace};
+use crate::workspace::RepositoryId;
 
 /// More commits than any queue of releases leaves.
 const MOST_COMMITS: usize = 1000;
 
-/// Fetches the release tags that the checkout lacks, moves it forward if it may, and gives its head.
-/// What it cannot mend is left for the comparison with the remote to refuse.
-pub(super) async fn over_records(
-    context: Context<'_>,
-    workspace: &Workspace,
-    id: RepositoryId,
-    remote: &Remote<'_>,
-    head: Head,
-) -> Result<Head, Refusal> {
-    let (shell, repository) = (context.shell, &workspace[id]);
-    let state =
-        context.unless_interrupted(RemoteState::read(workspace, id, remote, &head)).await??;
-    let local = context.step(shell.tags(repository)).await?;
-    let local: BTreeSet<_> = local.into_iter().map(|tag| tag.name).collect();
-    let tags: BTreeMap<_, _> = state.release_tags(workspace).collect();
-    let moved = state.tip.filter(|tip| Some(*tip) != head.commit);
-    let missing = tags.keys().filter(|tag| !local.contains(**tag)).map(|tag| tag.to_ref());
-    let refs: Vec<_> =
-        missing.chain(moved.and(head.branch.as_ref()).map(|it| it.to_ref())).collect();
-    if !refs.is_empty() {
-        let fetched =
-            context.unless_interrupted(context.step(shell.fetch(repository, &refs))).await?;
-        fetched.map_err(|error| Refusal::NotFetched(remote.name.clone(), error))?;
-    }
-    let Some((own, tip)) = head.commit.zip(moved) else { return Ok(head) };
+/// The release tags of the remotes, and their commits.
+type Released<'a> = BTreeSet<(&'a TagName, ObjectId)>;
 
-    let newer = context.step(shell.commits_between(repository, (own, tip), MOST_COMMITS)).await?;
-    let format = &repository.commit.message_format;
-    let is_ours = |commit: &Newer| match commit.parents[..] {
-        [theirs, ours] => commit.message == merge_message(workspace, theirs, ours),
-        _ => is_release_commit(commit, format, &tags),
-    };
-    let descends = newer.iter().any(|commit| commit.parents.contains(&own));
-    if !(descends && newer.len() < MOST_COMMITS && newer.iter().all(is_ours))
-        || !context.step(shell.fast_forward(repository, tip)).await?
-    {
-        return Ok(head);
+impl Release<'_> {
+    /// Fetches the release tags that each checkout lacks, and moves `heads` forward where it may. What
+    /// it cannot mend is left for the comparison with the remote to refuse.
+    pub(super) async fn catch_up(
+        self,
+        remotes: &[Remote<'_>],
+        heads: &mut [Head],
+    ) -> Result<(), Stop> {
+        let Self { context, workspace, .. } = self;
+        let mut states = Vec::new();
+        for (id, _) in workspace.repositories().filter(|(_, it)| self.is_compared(it)) {
+            let read = RemoteState::read(workspace, id, &remotes[id.0], &heads[id.0]);
+            states.push((id, context.unless_interrupted(read).await?.map_err(Stop::at(id))?));
+        }
+        // A checkpoint is vouched for by a tag of its source, and says where that source goes.
+        let released =
+            &states.iter().flat_map(|(_, state)| state.release_tags(workspace)).collect();
+        let mut order: Vec<_> = states.iter().collect();
+        order.sort_by_key(|(id, _)| workspace.control() != Some(*id));
+        for (id, state) in order {
+            let mut goal = state.tip;
+            if let Some(control) = workspace.control().filter(|control| control != id)
+                && let Some(commit) = heads[control.0].commit
+            {
+                let pin = context.shell.pin(&workspace[control], commit, &workspace[*id].path);
+                goal = context.step(pin).await?;
+            }
+            let head = &mut heads[id.0];
+            self.fetch_records(*id, state, head).await.map_err(Stop::at(*id))?;
+            self.advance(*id, head, goal, released).await.map_err(Stop::at(*id))?;
+        }
+        Ok(check_pins(context, workspace).await?)
     }
-    context.emit(Place::Run, Event::Record(RecordEvent::CaughtUp(tip)));
-    Ok(Head { commit: Some(tip), ..head })
+
+    async fn fetch_records(
+        self,
+        id: RepositoryId,
+        state: &RemoteState,
+        head: &Head,
+    ) -> Result<(), Refusal> {
+        let (context, repository) = (self.context, &self.workspace[id]);
+        let local = context.step(context.shell.tags(repository)).await?;
+        let local: BTreeSet<_> = local.into_iter().map(|tag| tag.name).collect();
+        let missing = state.release_tags(self.workspace).filter(|(tag, _)| !local.contains(*tag));
+        let moved = state.tip.filter(|tip| Some(*tip) != head.commit);
+        let branch = moved.and(repository.commit.target(head.branch.as_ref()));
+        let refs: Vec<_> =
+            missing.map(|(tag, _)| tag.to_ref()).chain(branch.map(BranchName::to_ref)).collect();
+        if refs.is_empty() {
+            return Ok(());
+        }
+        let fetch = context.step(context.shell.fetch(repository, &refs));
+        let fetched = context.unless_interrupted(fetch).await?;
+        fetched.map_err(|error| Refusal::NotFetched(repository.commit.remote.clone(), error))
+    }
+
+    async fn advance(
+        self,
+        id: RepositoryId,
+        head: &mut Head,
+        goal: Option<ObjectId>,
+        released: &Released<'_>,
+    ) -> Result<(), Refusal> {
+        let (Self { context, workspace, .. }, repository) = (self, &self.workspace[id]);
+        let Some((own, goal)) = head.commit.zip(goal).filter(|(own, goal)| own != goal) else {
+            return Ok(());
+        };
+        let newer = context.shell.commits_between(repository, (own, goal), MOST_COMMITS);
+        let newer = context.step(newer).await?;
+        let is_ours = |commit: &Newer| match commit.parents[..] {
+            [theirs, ours] => commit.message == merge_message(workspace.rules(id), theirs, ours),
+            _ => is_release_commit(commit, &repository.commit.message_format, released),
+        };
+        let descends = newer.iter().any(|commit| commit.parents.contains(&own));
+        if descends
+            && newer.len() < MOST_COMMITS
+            && newer.iter().all(is_ours)
+            && context.step(context.shell.fast_forward(repository, goal)).await?
+        {
+            context.emit(Place::Repository(repository), Event::Record(RecordEvent::CaughtUp(goal)));
+            head.commit = Some(goal);
+        }
+        Ok(())
+    }
 }
 
 /// Anybody can write a message of that `format`, so a release must vouch for it too.
-fn is_release_commit(commit: &Newer, format: &str, tags: &BTreeMap<&TagName, ObjectId>) -> bool {
+fn is_release_commit(commit: &Newer, format: &str, released: &Released<'_>) -> bool {
     let pattern = format.trim().replace("{tags}", "*").replace("{packages}", "*");
-    let mut words = commit.message.split([' ', ',', '\n']);
-    glob::matches(&pattern, commit.message.trim())
-        && (tags.values().any(|target| *target == commit.id)
-            || words.any(|word| tags.contains_key(&TagName::new(word))))
+    let named = named_tags(&commit.message, format);
+    let vouches = |(tag, target): &(&TagName, ObjectId)| {
+        named.contains(&tag.as_str())
+            || *target == commit.id && glob::matches(&pattern, commit.message.trim())
+    };
+    released.iter().any(vouches)
 }

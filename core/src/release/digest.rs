@@ -24,7 +24,10 @@ pub fn plan_digest(
     demands: Demands,
 ) -> Digest {
     let repositories: Vec<_> = (workspace.repositories.iter().zip(heads))
-        .map(|(repository, head)| json!([repository.name, head.commit]))
+        .map(|(repository, head)| {
+            let own = repository.own_file.as_ref().map(|own| spelt(&(&own.parser, &own.run.hooks)));
+            json!([repository.name, head.commit, own])
+        })
         .collect();
     let diagnostics: Vec<_> = (plan.diagnostics.iter())
         .map(|found| json!([found.code.as_str(), found.package, found.commit]))

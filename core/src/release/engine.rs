@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use futures::lock::Mutex;
 
+use super::finalize::Batch;
 use super::footing::Footing;
 use super::progress::Progress;
 use super::task::Task;
-use super::{Release, graph};
+use super::{Release, Stop, graph};
 use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent, TaskEvent};
 use crate::lock::{Locks, Owner};
-use crate::name::RepoPath;
 use crate::outcome::{Critical, Status, Summary};
 use crate::plan::Plan;
 use crate::pool::Coordinator;
@@ -75,7 +75,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         mut self,
         pool: &'a Coordinator<'l>,
         started: Duration,
-    ) -> Result<Summary, Refusal> {
+    ) -> Result<Summary, Stop> {
         let (workspace, plan) = (self.workspace, self.plan);
         let built = plan.releasing().chain(graph::prepared(workspace, plan));
         pool.preflight(&built.map(|planned| &workspace[planned.id]).collect::<Vec<_>>()).await?;
@@ -83,14 +83,28 @@ impl<'a, 'l> Engine<'a, 'l> {
         self.run(started).await
     }
 
-    pub(super) async fn run(self, started: Duration) -> Result<Summary, Refusal> {
-        let result = match self.hook(RunHook::BeforeAll).await {
-            _ if self.context.is_interrupted() => Err(Refusal::Interrupted),
-            Err(error) => Err(Refusal::BeforeAll(error.to_string())),
+    pub(super) async fn run(self, started: Duration) -> Result<Summary, Stop> {
+        let result = match self.before_all().await {
+            _ if self.context.is_interrupted() => Err(Refusal::Interrupted.into()),
+            Err(stop) => Err(stop),
             Ok(()) => Ok(self.release(started).await),
         };
         self.runner.remove_listing_file().await;
         result
+    }
+
+    async fn before_all(&self) -> Result<(), Stop> {
+        for id in self.configured() {
+            let ran = self.hook(RunHook::BeforeAll, id).await;
+            ran.map_err(|error| Stop(Refusal::BeforeAll(error.to_string()), Some(id)))?;
+        }
+        self.check_snapshots().await
+    }
+
+    /// The repositories that have a root file, the entry first.
+    fn configured(&self) -> impl Iterator<Item = RepositoryId> {
+        let others = self.workspace.repositories().filter(|(_, it)| it.own_file.is_some());
+        [self.workspace.entry_id()].into_iter().chain(others.map(|(id, _)| id))
     }
 
     /// From here on something may be published, so each part runs whatever became of the last.
@@ -111,12 +125,21 @@ impl<'a, 'l> Engine<'a, 'l> {
 
         let packages = self.progress.outcomes(self.plan);
         let _ = context.contained(self.runner.conclude(&packages)).await;
-        self.notify(RunHook::PostAll).await;
+        for id in self.configured() {
+            self.notify(RunHook::PostAll, id).await;
+        }
         if context.is_interrupted() {
             context.emit(Place::Run, Event::Interrupted);
         }
         for footing in self.footings {
-            let _ = context.contained(self.finalize(footing)).await;
+            // A fleet has recorded each package as it went.
+            if self.workspace.fleet.is_none() {
+                let published =
+                    self.plan.releasing().filter(|it| self.progress[it.id].is_published());
+                let batch =
+                    Batch { published: published.collect(), settled: &footing.settlement.due };
+                let _ = context.contained(self.finalize(footing, &batch)).await;
+            }
             // An empty release writes nothing, not even to tidy up.
             if let Some(ledger) = &footing.ledger
                 && (!packages.is_empty() || footing.has_records_due())
@@ -150,12 +173,12 @@ impl<'a, 'l> Engine<'a, 'l> {
     }
 
     /// Runs a hook whose failure stops nothing.
-    pub(super) async fn notify(&self, hook: RunHook) {
-        let _ = self.context.contained(self.hook(hook)).await;
+    pub(super) async fn notify(&self, hook: RunHook, repository: RepositoryId) {
+        let _ = self.context.contained(self.hook(hook, repository)).await;
     }
 
-    async fn hook(&self, hook: RunHook) -> Result<(), ScriptError> {
-        let settings = &self.workspace.run;
+    async fn hook(&self, hook: RunHook, id: RepositoryId) -> Result<(), ScriptError> {
+        let (repository, settings) = (&self.workspace[id], self.workspace.rules(id).run);
         let commands = settings.hooks.commands(hook);
         if commands.is_empty() {
             return Ok(());
@@ -164,7 +187,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             RunHook::BeforeAll => (OnFailure::Stop, self.runner.workspace_variables()),
             _ => (OnFailure::Warn, self.runner.outcome_variables()),
         };
-        let (stage, place, dir) = (hook.key(), Place::Hook(hook), &RepoPath::default());
+        let (stage, place, dir) = (hook.key(), Place::Hook(hook, repository), &repository.path);
         let script = Script {
             commands,
             stage,

@@ -1,15 +1,16 @@
 //! What a run finds in one repository once it holds the lock.
 
+use super::Release;
 use super::remote_state::RemoteState;
 use super::settle::Settlement;
-use super::{Release, catch_up};
+use super::snapshot::Snapshot;
 use crate::history::Vantage;
 use crate::ledger::Ledger;
 use crate::plan::Plan;
 use crate::ports::Head;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
-use crate::workspace::RepositoryId;
+use crate::workspace::{CommitMode, Repository, RepositoryId};
 
 pub(super) struct Footing<'a> {
     pub(super) id: RepositoryId,
@@ -20,6 +21,13 @@ pub(super) struct Footing<'a> {
     pub(super) state: Option<RemoteState>,
     pub(super) ledger: Option<Ledger<'a>>,
     pub(super) settlement: Settlement,
+    /// What it is expected to hold from now on, in a fleet.
+    pub(super) snapshot: Option<Snapshot>,
+}
+
+/// Whether `repository` is to push its commits, and has no branch for them.
+pub(super) fn lacks_branch(Repository { commit, .. }: &Repository, head: &Head) -> bool {
+    commit.mode == CommitMode::CommitAndPush && commit.target(head.branch.as_ref()).is_none()
 }
 
 impl Footing<'_> {
@@ -35,15 +43,15 @@ impl<'a> Release<'a> {
         self,
         id: RepositoryId,
         remote: Remote<'a>,
-        mut head: Head,
+        head: Head,
         plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
     ) -> Result<Footing<'a>, Refusal> {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
-        let is_shared = self.is_locked(repository) || repository.commit.mode.pushes();
-        let is_compared = is_shared && repository.commit.verify;
-        if is_compared && self.wait.is_some() {
-            head = catch_up::over_records(context, workspace, id, &remote, head).await?;
+        let mut snapshot = None;
+        if workspace.fleet.is_some() {
+            snapshot =
+                Some(Snapshot::new(&head, context.step(context.shell.tags(repository)).await?));
         }
         let read = async {
             let mut ledger = None;
@@ -53,7 +61,7 @@ impl<'a> Release<'a> {
                 ledger = Some(opened.map_err(|error| Refusal::unread_ledger(remote.name, error))?);
             }
             let mut state = None;
-            if is_compared {
+            if self.is_compared(repository) {
                 state = Some(RemoteState::compare(context, workspace, id, &remote, &head).await?);
             }
             Ok::<_, Refusal>((ledger, state))
@@ -63,6 +71,6 @@ impl<'a> Release<'a> {
             Some((ledger, state)) => self.settle(id, ledger, state, plan).await?,
             None => Settlement::default(),
         };
-        Ok(Footing { id, remote, head, state, ledger, settlement })
+        Ok(Footing { id, remote, head, state, ledger, settlement, snapshot })
     }
 }

@@ -9,9 +9,15 @@ use crate::outcome::{Critical, Record};
 use crate::plan::Planned;
 use crate::ports::ShellError;
 use crate::script::Exports;
+use crate::workspace::{CommitMode, RepositoryId};
 
 impl Engine<'_, '_> {
-    /// In commit mode this comes after the push, and otherwise before the tag.
+    /// Whether forge releases come after the push. Otherwise they come before the tag.
+    pub(super) fn defers_forge(&self, repository: RepositoryId) -> bool {
+        self.workspace.fleet.is_some()
+            || self.workspace[repository].commit.mode != CommitMode::TagOnly
+    }
+
     pub(super) async fn release_on_forge(
         &self,
         place: Place<'_>,
@@ -28,7 +34,7 @@ impl Engine<'_, '_> {
             Ok(Err(error)) => vec![ForgeError(error.0)],
             Err(panic) => vec![ForgeError(panic.to_string())],
         };
-        let is_deferred = self.workspace[package.repository].commit.mode.defers_forge();
+        let is_deferred = self.defers_forge(package.repository);
         for ForgeError(error) in errors {
             let (record, package) = (Record::Forge { is_deferred }, Some(package.name.clone()));
             self.report_critical(place, Critical { record, package, error });
@@ -41,13 +47,14 @@ impl Engine<'_, '_> {
         planned: &Planned,
         due: Option<&Due>,
     ) -> Result<Vec<ForgeError>, ShellError> {
-        let mode = self.workspace[self.workspace[planned.id].repository].commit.mode;
+        let repository = self.workspace[planned.id].repository;
+        let mode = self.workspace[repository].commit.mode;
         let pin = match due {
             Some(due) => Some(due.commit),
             None => self.pinned_commit(planned).await?,
         };
         let commit = match pin {
-            None if mode.defers_forge() => self.release_commit(planned).await?,
+            None if self.defers_forge(repository) => self.release_commit(planned).await?,
             pin => pin,
         };
         // The forge refuses a commit that it does not have.

@@ -63,6 +63,16 @@ pub(super) fn schedule<'p>(
             schedule.order(theirs.publish, own.publish);
         }
     }
+    if workspace.fleet.is_some() {
+        // Each record moves its repository's HEAD, so they are made one at a time.
+        let mut last = BTreeMap::new();
+        for (id, publish) in plan.releasing().map(|planned| (planned.id, ends[&planned.id].publish))
+        {
+            if let Some(before) = last.insert(workspace[id].repository, publish) {
+                schedule.order(before, publish);
+            }
+        }
+    }
     if is_distributed {
         let mut built: BTreeMap<_, _> = ends.iter().map(|(id, ends)| (*id, ends.build)).collect();
         for planned in prepared(workspace, plan) {

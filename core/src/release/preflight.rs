@@ -8,19 +8,32 @@ use crate::context::Context;
 use crate::glob;
 use crate::name::TagName;
 use crate::object_id::ObjectId;
-use crate::plan::Plan;
-use crate::ports::Head;
+use crate::plan::{Plan, Planned};
 use crate::refusal::{Refusal, Unrecordable};
-use crate::workspace::Workspace;
+use crate::workspace::{RepositoryId, Workspace};
 
-pub(super) fn check_branch(allowed: &[String], head: &Head) -> Result<(), Refusal> {
-    let admits = |glob: &String| {
-        head.branch.as_ref().is_some_and(|branch| glob::matches(glob, branch.as_str()))
-    };
+/// Whether the run may write in repository `id`. A lone one is checked whatever the plan holds.
+pub(super) fn records_in(
+    workspace: &Workspace,
+    plan: &Plan,
+    footings: &[Footing<'_>],
+    id: RepositoryId,
+) -> bool {
+    let settling = footings.iter().filter(|it| it.has_records_due()).map(|it| it.id);
+    let mut owners = plan.releasing().map(|it| workspace[it.id].repository).chain(settling);
+    let checkpoints = workspace.control() == Some(id) && workspace[id].commit.mode.commits();
+    workspace.fleet.is_none() || owners.any(|owner| owner == id || checkpoints)
+}
+
+/// A detached checkout stands for `commit.branch`.
+pub(super) fn check_branch(workspace: &Workspace, footing: &Footing<'_>) -> Result<(), Refusal> {
+    let allowed = &workspace.rules(footing.id).run.allow_branch;
+    let branch = footing.head.branch.as_ref().or(workspace[footing.id].commit.branch.as_ref());
+    let admits = |glob: &String| branch.is_some_and(|branch| glob::matches(glob, branch.as_str()));
     if allowed.is_empty() || allowed.iter().any(admits) {
         return Ok(());
     }
-    Err(Refusal::Branch { branch: head.branch.clone(), allowed: allowed.to_vec() })
+    Err(Refusal::Branch { branch: branch.cloned(), allowed: allowed.clone() })
 }
 
 /// Refuses a plan whose releases in one repository could not be written down.
@@ -33,7 +46,9 @@ pub(super) async fn check_records(
     let (id, repository) = (footing.id, &workspace[footing.id]);
     let releasing: Vec<_> =
         plan.releasing().filter(|planned| workspace[planned.id].repository == id).collect();
-    if releasing.is_empty() && !footing.has_records_due() {
+    if workspace.fleet.is_some() {
+        Box::pin(check_clean(context, workspace, id, &releasing)).await?;
+    } else if releasing.is_empty() && !footing.has_records_due() {
         return Ok(());
     }
     let existing = context.step(context.shell.tags(repository)).await?;
@@ -58,11 +73,30 @@ pub(super) async fn check_records(
             }
         }
         if package.changelog.enabled && package.changelog.format.channels.admits(&planned.channel) {
-            changelogs.push(package.dir.join(&package.changelog.file));
+            changelogs.push(repository.local(&package.dir).join(&package.changelog.file));
         }
     }
     let setup = context.step(context.shell.check_recording(repository, &changelogs)).await;
     setup.map_err(|error| Unrecordable::Setup(error).into())
+}
+
+/// What a fleet commits is pinned by others at once, so it holds nothing but the run's own work.
+async fn check_clean(
+    context: Context<'_>,
+    workspace: &Workspace,
+    id: RepositoryId,
+    releasing: &[&Planned],
+) -> Result<(), Refusal> {
+    let (repository, commits) = (&workspace[id], workspace[id].commit.mode.commits());
+    let packages = releasing.iter().map(|planned| &workspace[planned.id]);
+    let folders =
+        packages.filter(|it| commits || it.revert_on_fail).map(|it| repository.local(&it.dir));
+    let included = repository.commit.include.iter().filter(|_| commits && !releasing.is_empty());
+    let paths: Vec<_> = folders.chain(included.cloned()).collect();
+    let changed = context.step(context.shell.local_changes(repository, &paths)).await?;
+    changed.first().map_or(Ok(()), |file| {
+        Err(Unrecordable::LocalChanges(repository.path.join(file.as_str())).into())
+    })
 }
 
 /// A tag that is a folder of `tag`, or has `tag` for a folder.

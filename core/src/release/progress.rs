@@ -23,10 +23,23 @@ pub(super) struct PackageProgress {
     status: OnceCell<Status>,
     /// Whether its fall stops every package downstream, whatever reasons those have of their own.
     pub(super) blocks_all: Cell<bool>,
+    /// How much is missing of its records, in a fleet.
+    pub(super) gap: Cell<Gap>,
     /// What its scripts have exported so far.
     pub(super) exports: RefCell<Exports>,
     /// Its folder before its first task, if a failure is to be undone.
     pub(super) snapshot: OnceCell<Snapshot>,
+}
+
+/// What a published package lacks. Any gap keeps its consumers from being published.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Gap {
+    #[default]
+    None,
+    /// Its changelog entry or its checkpoint.
+    Lesser,
+    /// Its tag, here or on the remote.
+    Tag,
 }
 
 impl Progress {
@@ -48,7 +61,9 @@ impl Progress {
                 || self[*provider].blocks_all.get()
                 || workspace[*provider].relation.is_blocking
         };
-        providers().filter(|provider| self[*provider].has_fallen()).filter(blocks).last()
+        providers()
+            .filter(|it| self[*it].has_fallen() && blocks(it) || self[*it].gap.get() != Gap::None)
+            .last()
     }
 
     /// The provider, direct or not, whose outputs `planned` reads and a pool could not deliver.

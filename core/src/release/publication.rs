@@ -1,7 +1,12 @@
 //! The publish task: the last checks, the point of no return, and what the ledger says of each.
 
 use std::cell::OnceCell;
+use std::pin::pin;
+use std::time::Duration;
 
+use futures::future::{Either, select};
+
+use super::finalize::Batch;
 use super::task::Task;
 use crate::code::Code;
 use crate::context::Interrupted;
@@ -12,8 +17,12 @@ use crate::mail::Work;
 use crate::name::NodeName;
 use crate::outcome::{Critical, Record, Status};
 use crate::pool::Remark;
+use crate::ports::ShellError;
 use crate::script::ScriptError;
 use crate::workspace::{OnUnknown, Slot};
+
+/// How long the records of one package of a fleet may take once the run is interrupted.
+const LAST_RECORDS: Duration = Duration::from_mins(5);
 
 /// A publication that has been allowed, and what has become of that.
 struct Started {
@@ -37,7 +46,7 @@ impl Task<'_, '_> {
             &[Slot::BeforePublish, Slot::Publish],
             self.perform(Work::Publish, here, &authorize),
         );
-        let Remark { lost_exports } = match (work.await, started.get()) {
+        let Remark { lost_exports } = match (Box::pin(work).await, started.get()) {
             (Err(failure), Some(started)) => self.after_failure(started, failure).await?,
             (result, _) => result?,
         };
@@ -53,9 +62,33 @@ impl Task<'_, '_> {
                 Critical { record: Record::Exports, package, error },
             );
         }
-        self.record().await;
+        match engine.workspace.fleet {
+            None => self.record().await,
+            Some(_) => Box::pin(self.record_in_fleet()).await,
+        }
         self.announce().await;
         Ok(())
+    }
+
+    /// Makes every record at once, since consumers in other repositories are waiting for them.
+    async fn record_in_fleet(&self) {
+        let (engine, id) = (self.engine, self.package.repository);
+        let (footing, batch) =
+            (&engine.footings[id.0], Batch { published: vec![self.planned], settled: &[] });
+        let records = async {
+            self.record().await;
+            engine.finalize(footing, &batch).await;
+        };
+        let deadline = async {
+            engine.context.interrupt.raised().await;
+            engine.context.clock.sleep(LAST_RECORDS).await;
+        };
+        if let Either::Right(_) = select(pin!(records), pin!(deadline)).await {
+            let tag = Record::Tag(self.package.tags.render(&self.planned.next));
+            let error = ShellError(format!("gave up {LAST_RECORDS:?} after the interrupt"));
+            engine.report_gap(id, &batch, tag, error);
+        }
+        self.lane.take();
     }
 
     /// The last checks before the publish commands, which are to run on `node`.
@@ -70,6 +103,9 @@ impl Task<'_, '_> {
         pin.map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
         if let Some(pool) = engine.pool {
             pool.check_unchanged(self.planned.id).await?;
+        }
+        if engine.workspace.fleet.is_some() {
+            self.lane.set(Box::pin(engine.clear_for(self.planned)).await?);
         }
         let refused = |why: &dyn std::fmt::Display| Failure::new(Step::Authorization, why);
         let leave = match engine.context.unless_interrupted(engine.locks.authorize()).await {
@@ -88,6 +124,7 @@ impl Task<'_, '_> {
             node: node.clone(),
             state: State::Started,
             forge: self.progress.exports.borrow().forge_assets().is_some(),
+            includes: engine.included_by(self.planned.id),
         };
         if let Some(ledger) = self.ledger() {
             let written = ledger.start(&entry).await;
@@ -153,9 +190,7 @@ impl Task<'_, '_> {
 
     fn give_way_if_overtaken(&self, ledger: &Ledger<'_>) {
         if ledger.is_overtaken() {
-            self.engine
-                .locks
-                .give_way(&self.engine.workspace[self.package.repository].commit.remote);
+            self.engine.locks.give_way(&self.engine.workspace[self.package.repository]);
         }
     }
 

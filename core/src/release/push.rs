@@ -15,14 +15,14 @@ use crate::name::{BranchName, RefName, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::{Head, Merged, NewTag, PushOutcome, RecordPush, ShellError};
 use crate::remote::Remote;
-use crate::workspace::{CommitMode, Repository, Workspace};
+use crate::workspace::{CommitMode, RepositoryId, Rules, RunHook, Workspace};
 
 /// How often a push is made again because the branch has moved, and how often for tags in the way.
 const RETRIES: usize = 3;
 
 /// What dispat says of its merge of the release commit `ours` into a branch at `theirs`.
-pub(super) fn merge_message(workspace: &Workspace, theirs: ObjectId, ours: ObjectId) -> String {
-    let has_scope = workspace.non_package_scopes.iter().any(|scope| scope == "release");
+pub(super) fn merge_message(rules: Rules<'_>, theirs: ObjectId, ours: ObjectId) -> String {
+    let has_scope = rules.non_package_scopes.iter().any(|scope| scope == "release");
     let scope = if has_scope { "(release)" } else { "" };
     format!("chore{scope}: merge {} into {}", ours.short(), theirs.short())
 }
@@ -31,7 +31,7 @@ pub(super) fn merge_message(workspace: &Workspace, theirs: ObjectId, ours: Objec
 pub(crate) struct Pusher<'a, 'l> {
     pub(crate) context: Context<'a>,
     pub(crate) workspace: &'a Workspace,
-    pub(crate) repository: &'a Repository,
+    pub(crate) id: RepositoryId,
     pub(crate) remote: Remote<'a>,
     /// Where the remote's branch was last seen. One that has lost this commit is not merged with.
     pub(crate) tip: Option<ObjectId>,
@@ -40,47 +40,59 @@ pub(crate) struct Pusher<'a, 'l> {
 }
 
 impl Engine<'_, '_> {
+    /// Pushes `tags` and the branch, if that is pushed, between the hooks.
     pub(super) async fn push(
         &self,
         footing: &Footing<'_>,
         tags: Vec<NewTag>,
     ) -> Result<(), ShellError> {
-        let settings = &self.workspace[footing.id].commit;
-        let branch = match settings.mode {
-            CommitMode::CommitAndPush => Some(self.branch_to_push(footing).await?),
+        let (id, repository) = (footing.id, &self.workspace[footing.id]);
+        self.notify(RunHook::BeforePush, id).await;
+        let branch = match repository.commit.mode {
+            CommitMode::CommitAndPush => self.branch_to_push(footing).await?,
             _ => None,
         };
         let pusher = Pusher {
             context: self.context,
             workspace: self.workspace,
-            repository: &self.workspace[footing.id],
+            id,
             remote: footing.remote,
             tip: footing.state.as_ref().and_then(|state| state.tip),
             ledger: footing.ledger.as_ref(),
         };
-        let pushed = pusher.push(branch.clone(), tags).await?;
+        let landed = pusher.push(branch.clone(), tags).await?;
         let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
-        self.report(Place::Run, event(&settings.remote, &pushed));
+        self.report(Place::Repository(repository), event(&repository.commit.remote, &landed));
+        if let Some((snapshot, (_, commit))) = footing.snapshot.as_ref().zip(branch) {
+            snapshot.pushed.set(Some(commit));
+        }
+        self.notify(RunHook::AfterPush, id).await;
         Ok(())
     }
 
+    /// None is needed by a detached checkout that has no new commit.
     async fn branch_to_push(
         &self,
         footing: &Footing<'_>,
-    ) -> Result<(BranchName, ObjectId), ShellError> {
-        let head = self.context.step(self.context.shell.head(&self.workspace[footing.id])).await?;
-        let Head { commit: Some(commit), branch: Some(branch) } = head else {
-            return Err(ShellError(
-                "a script has detached HEAD, so there is no branch to push".into(),
-            ));
-        };
+    ) -> Result<Option<(BranchName, ObjectId)>, ShellError> {
+        let repository = &self.workspace[footing.id];
+        let Head { commit, branch } =
+            self.context.step(self.context.shell.head(repository)).await?;
         // Only that branch was checked against `run.allowBranch` and the remote.
-        if footing.head.branch.as_ref() != Some(&branch) {
-            return Err(ShellError(format!(
-                "a script has checked out {branch}, which is not the branch that was released"
-            )));
-        }
-        Ok((branch, commit))
+        let fault = match (&branch, repository.commit.target(branch.as_ref()).zip(commit)) {
+            (Some(other), _) if branch != footing.head.branch => {
+                format!(
+                    "a script has checked out {other}, which is not the branch that was released"
+                )
+            }
+            (None, _) if footing.head.branch.is_some() => {
+                "a script has detached HEAD, so there is no branch to push".into()
+            }
+            (_, Some((target, commit))) => return Ok(Some((target.clone(), commit))),
+            _ if commit == footing.head.commit => return Ok(None),
+            _ => "HEAD is detached, so there is no branch to push; set commit.branch".into(),
+        };
+        Err(ShellError(fault))
     }
 }
 
@@ -92,25 +104,26 @@ impl Pusher<'_, '_> {
         tags: Vec<NewTag>,
     ) -> Result<Vec<TagName>, ShellError> {
         let mut pushes = vec![RecordPush { branch, tags: Vec::new() }];
-        match self.repository.commit.tags_per_push {
+        match self.workspace[self.id].commit.tags_per_push {
             Some(size) => pushes.extend(
                 tags.chunks(size.get()).map(|tags| RecordPush { branch: None, tags: tags.into() }),
             ),
             None => pushes[0].tags = tags,
         }
-        let mut pushed = Vec::new();
+        let mut landed = Vec::new();
         for push in pushes {
             let offered = names(&push.tags);
-            pushed.extend(self.land(push).await?);
+            landed.extend(self.land(push).await?);
             // Those that it has left out, the remote has already.
             self.ledger.iter().for_each(|ledger| ledger.retire(&offered));
         }
-        Ok(pushed)
+        Ok(landed)
     }
 
     /// Makes `push` until it lands, and gives the tags that went with it.
     async fn land(&self, mut push: RecordPush) -> Result<Vec<TagName>, ShellError> {
-        let (context, repository, remote) = (self.context, self.repository, self.remote.name);
+        let (context, repository, remote) =
+            (self.context, &self.workspace[self.id], self.remote.name);
         let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
         while push.branch.is_some() || !push.tags.is_empty() {
             let attempt = context
@@ -136,8 +149,8 @@ impl Pusher<'_, '_> {
                             "{remote}/{branch} has moved since the release started, and {why}"
                         ))
                     };
-                    let merged = self.merge(branch, *ours).await.map_err(moved)?;
-                    (push.branch, merges) = (Some((branch.clone(), merged)), merges + 1);
+                    let both = self.merge(branch, *ours).await.map_err(moved)?;
+                    (push.branch, merges) = (Some((branch.clone(), both)), merges + 1);
                     continue;
                 }
                 (Ok(PushOutcome::TagsExist(_)), _) => {
@@ -161,7 +174,8 @@ impl Pusher<'_, '_> {
 
     /// A commit that has both `ours` and the tip that `branch` has on the remote now.
     async fn merge(&self, branch: &BranchName, ours: ObjectId) -> Result<ObjectId, ShellError> {
-        let (context, shell, repository) = (self.context, self.context.shell, self.repository);
+        let (context, shell, repository) =
+            (self.context, self.context.shell, &self.workspace[self.id]);
         let name = branch.to_ref();
         let unread = |why: &dyn std::fmt::Display| ShellError(format!("it cannot be read: {why}"));
         let listed = context.contained(self.remote.list(&[name.as_str()])).await;
@@ -185,7 +199,7 @@ impl Pusher<'_, '_> {
         {
             return Err(ShellError("its history has been rewritten".into()));
         }
-        let message = merge_message(self.workspace, theirs, ours);
+        let message = merge_message(self.workspace.rules(self.id), theirs, ours);
         match context.step(shell.merge(repository, [theirs, ours], &message)).await? {
             Merged::Commit(merged) => {
                 self.report(RecordEvent::Merged(self.remote.name, theirs));
@@ -224,7 +238,7 @@ impl Pusher<'_, '_> {
     }
 
     fn report(&self, event: RecordEvent<'_>) {
-        self.context.emit(Place::Run, Event::Record(event));
+        self.context.emit(Place::Repository(&self.workspace[self.id]), Event::Record(event));
     }
 }
 

@@ -4,7 +4,9 @@
 //! next is tried.
 
 use super::engine::Engine;
+use super::finalize::Batch;
 use super::footing::Footing;
+use super::progress::Gap;
 use super::settle::Due;
 use crate::context::Context;
 use crate::event::{Event, LedgerEvent, Place, RecordEvent};
@@ -39,11 +41,7 @@ impl Engine<'_, '_> {
         for Due { entry, tag, commit, is_tagged_here, planned } in &footing.settlement.due {
             let place = Place::Package(&entry.package);
             self.context.emit(place, Event::Ledger(LedgerEvent::Settled(entry)));
-            if !is_tagged_here {
-                // The tag comes last, since it tells a later run in this checkout that all is done.
-                self.write_changelog(place, planned, &planned.updates).await;
-                self.write_tags(place, planned, Some(*commit)).await;
-            } else {
+            if *is_tagged_here {
                 let tag = NewTag {
                     name: tag.clone(),
                     commit: *commit,
@@ -51,7 +49,15 @@ impl Engine<'_, '_> {
                     force: false,
                 };
                 self.tags.borrow_mut().push((footing.id, tag));
+            } else {
+                // The tag comes last, since it tells a later run in this checkout that all is done.
+                self.write_changelog(place, planned, &planned.updates).await;
+                self.write_tags(place, planned, Some(*commit)).await;
             }
+        }
+        if self.workspace.fleet.is_some() {
+            let batch = Batch { published: Vec::new(), settled: &footing.settlement.due };
+            Box::pin(self.finalize(footing, &batch)).await;
         }
     }
 
@@ -122,6 +128,16 @@ impl Engine<'_, '_> {
         force && self.locks.loss().is_none() && !self.footings.iter().any(Footing::has_records_due)
     }
 
+    /// In a fleet, keeps the consumers of `planned` from building on a release that lacks `record`.
+    pub(super) fn note_gap(&self, planned: &Planned, record: &Record) {
+        if self.workspace.fleet.is_some() {
+            let is_lesser = matches!(record, Record::Changelog | Record::Checkpoint { .. });
+            let progress = &self.progress[planned.id];
+            progress.gap.update(|gap| gap.max(if is_lesser { Gap::Lesser } else { Gap::Tag }));
+            progress.blocks_all.set(true);
+        }
+    }
+
     fn report_missing(
         &self,
         place: Place<'_>,
@@ -129,6 +145,7 @@ impl Engine<'_, '_> {
         record: Record,
         ShellError(error): ShellError,
     ) {
+        self.note_gap(planned, &record);
         let package = Some(self.workspace[planned.id].name.clone());
         self.report_critical(place, Critical { record, package, error });
     }
@@ -172,7 +189,8 @@ impl Recorder<'_> {
         let entry =
             notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
         let masked = |text: &str| context.mask.apply(text).into_owned();
-        ChangelogEntry { title: masked(&entry.title), text: masked(&entry.text), ..entry }
+        let file = self.repository().local(&entry.file);
+        ChangelogEntry { file, title: masked(&entry.title), text: masked(&entry.text), ..entry }
     }
 
     /// Writes the release tag `name` and then the aliases, on `commit` or else on `HEAD`, and gives

@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::ports::Head;
 use crate::refusal::{Refusal, Unrecordable};
 use crate::remote::Remote;
-use crate::workspace::{CommitMode, RepositoryId, Versioning, Workspace};
+use crate::workspace::{RepositoryId, Workspace};
 
 /// A remote as it was once the lock was held.
 pub(super) struct RemoteState {
@@ -22,6 +22,8 @@ pub(super) struct RemoteState {
     /// The branch that the release commit is to be pushed to, if there is one.
     pub(super) tip: Option<ObjectId>,
     tags: BTreeMap<TagName, ObjectId>,
+    /// What keeps a commit from being pushed to `commit.branch`. It matters only if there will be one.
+    obstacle: Option<Refusal>,
 }
 
 impl RemoteState {
@@ -33,12 +35,25 @@ impl RemoteState {
         remote: &Remote<'_>,
         head: &Head,
     ) -> Result<Self, Refusal> {
-        let (repository, state) = (&workspace[id], Self::read(workspace, id, remote, head).await?);
-        if let Some((branch, tip)) = head.branch.as_ref().zip(state.tip)
-            && head.commit != Some(tip)
-            && context.step(context.shell.head_reaches(repository, &[tip])).await? != [true]
-        {
-            return Err(Refusal::Behind(remote.name.clone(), branch.clone()));
+        let (repository, mut state) =
+            (&workspace[id], Self::read(workspace, id, remote, head).await?);
+        let name = || remote.name.clone();
+        match (repository.commit.target(head.branch.as_ref()), state.tip) {
+            (Some(branch), Some(tip))
+                if head.commit != Some(tip)
+                    && context.step(context.shell.head_reaches(repository, &[tip])).await?
+                        != [true] =>
+            {
+                let behind = Refusal::Behind(name(), branch.clone());
+                if head.branch.as_ref() == Some(branch) {
+                    return Err(behind);
+                }
+                state.obstacle = Some(behind);
+            }
+            (Some(branch), None) if repository.commit.branch.is_some() => {
+                state.obstacle = Some(Refusal::NoSuchBranch(name(), branch.clone()));
+            }
+            _ => {}
         }
         state.check_tags(context, workspace).await?;
         Ok(state)
@@ -50,8 +65,7 @@ impl RemoteState {
         remote: &Remote<'_>,
         head: &Head,
     ) -> Result<Self, Refusal> {
-        let branch =
-            head.branch.as_ref().filter(|_| workspace[id].commit.mode == CommitMode::CommitAndPush);
+        let branch = workspace[id].commit.target(head.branch.as_ref());
         let branch_ref = branch.map(crate::name::BranchName::to_ref);
         let prefixes: Vec<_> =
             branch_ref.iter().map(RefName::as_str).chain([RefName::TAGS]).collect();
@@ -65,7 +79,7 @@ impl RemoteState {
             .iter()
             .filter_map(|listed| Some((listed.name.as_tag()?, listed.target)))
             .collect();
-        Ok(Self { repository: id, tip: tip.map(|tip| tip.target), tags })
+        Ok(Self { repository: id, tip: tip.map(|tip| tip.target), tags, obstacle: None })
     }
 
     pub(super) fn has(&self, tag: &TagName) -> bool {
@@ -79,7 +93,7 @@ impl RemoteState {
     ) -> impl Iterator<Item = (&TagName, ObjectId)> {
         self.tags
             .iter()
-            .filter(|(tag, _)| self.is_release_tag(workspace, tag))
+            .filter(|(tag, _)| workspace.released_by(self.repository, tag).is_some())
             .map(|(tag, at)| (tag, *at))
     }
 
@@ -92,7 +106,7 @@ impl RemoteState {
         for (tag, &there) in &self.tags {
             match local.get(tag) {
                 Some(&here) if here == there => {}
-                _ if !self.is_release_tag(workspace, tag) => {}
+                _ if workspace.released_by(self.repository, tag).is_none() => {}
                 Some(&here) => {
                     return Err(Refusal::TagDiffers { remote, tag: tag.clone(), here, there });
                 }
@@ -115,17 +129,10 @@ impl RemoteState {
         if tags.is_empty() { Ok(()) } else { Err(Refusal::MissingTags { remote, tags }) }
     }
 
-    fn is_release_tag(&self, workspace: &Workspace, tag: &TagName) -> bool {
-        workspace.packages.iter().any(|package| {
-            package.tags.read(tag.as_str()).is_some()
-                && package.repository == self.repository
-                && package.versioning != Versioning::None
-        })
-    }
-
     /// Refuses a plan that would release a version which the remote has a record of, or could not take
     /// one of.
     pub(super) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
+        self.obstacle.clone().map_or(Ok(()), Err)?;
         for planned in
             plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)
         {

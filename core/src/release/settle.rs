@@ -16,7 +16,7 @@ use crate::object_id::ObjectId;
 use crate::plan::{self, Plan, Planned};
 use crate::refusal::Refusal;
 use crate::version::{Channel, Version};
-use crate::workspace::{OnUnknown, PackageId, RepositoryId};
+use crate::workspace::{Baseline, OnUnknown, PackageId, RepositoryId, Workspace};
 
 #[derive(Default)]
 pub(super) struct Settlement {
@@ -63,9 +63,9 @@ struct Open {
 }
 
 impl Settlement {
-    pub(super) fn assumed_tags(&self) -> impl Iterator<Item = (TagName, ObjectId)> {
-        let untagged = self.due.iter().filter(|due| !due.is_tagged_here);
-        untagged.map(|due| (due.tag.clone(), due.commit))
+    /// Has `vantage` show the records that are due.
+    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage) {
+        self.due.iter().for_each(|due| due.assume(workspace, vantage, !due.is_tagged_here));
     }
 
     /// Why `planned` may not be released, if an entry stands in its way.
@@ -80,6 +80,18 @@ impl Settlement {
             context
                 .emit(Place::Run, Event::Ledger(LedgerEvent::Unsettled(&open.entry, &open.doubt)));
         }
+    }
+}
+
+impl Due {
+    fn assume(&self, workspace: &Workspace, vantage: &mut Vantage, with_tag: bool) {
+        let consumer = self.planned.id;
+        let tag = (workspace[consumer].repository, self.tag.clone(), self.commit);
+        vantage.tags.extend(with_tag.then_some(tag));
+        vantage.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
+            let revision = Some(*self.entry.includes.get(&other.name)?);
+            Some(Baseline { consumer, tag: self.tag.clone(), repository, revision })
+        }));
     }
 }
 
@@ -102,7 +114,9 @@ impl Release<'_> {
         let (repository, mut settlement) = (&workspace[id], Settlement::default());
         let (tagged, entries): (Vec<_>, Vec<_>) =
             ledger.entries().into_iter().partition(|it| remote.has(&it.tag));
-        tagged.into_iter().for_each(|entry| ledger.defer(Change::Retire(entry)));
+        for entry in tagged {
+            ledger.defer(Change::Retire(entry));
+        }
         if entries.is_empty() {
             return Ok(settlement);
         }
@@ -110,7 +124,9 @@ impl Release<'_> {
         let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
         let mut found = Vec::new();
         for entry in entries {
-            let Some((package, version)) = entry.locate(workspace) else {
+            let own =
+                entry.locate(workspace).filter(|(package, _)| workspace[*package].repository == id);
+            let Some((package, version)) = own else {
                 settlement.open.push(Open {
                     entry,
                     package: None,
@@ -161,7 +177,8 @@ impl Release<'_> {
                 is_reached,
             });
         }
-        settlement.due = context.unless_interrupted(replan(&published, plan)).await??;
+        settlement.due =
+            context.unless_interrupted(replan(workspace, id, &published, plan)).await??;
         Ok(settlement)
     }
 
@@ -203,17 +220,20 @@ impl Release<'_> {
 
 /// Finds the notes of what has been `published`, by planning as its runs did.
 async fn replan(
+    workspace: &Workspace,
+    id: RepositoryId,
     published: &[Found],
     plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
 ) -> Result<Vec<Due>, Refusal> {
-    let hidden = published.iter().map(|found| found.tag.clone()).collect();
+    let hidden = published.iter().map(|found| (id, found.tag.clone())).collect();
     let (mut vantage, mut due) = (Vantage { hidden, ..Vantage::default() }, Vec::new());
     for together in published.chunk_by(|a, b| a.commit() == b.commit()) {
         let commit = together[0].commit();
-        vantage.head = Some(commit);
+        vantage.head = Some((id, commit));
         let then = plan(&vantage).await.map_err(Refusal::NoPlan)?;
         let came_true = |provider| {
             together.iter().any(|found| found.package == provider)
+                || workspace[provider].repository != id
                 || !then.releasing().any(|it| it.id == provider)
         };
         for Found { entry, package, version, tag, tagged } in together {
@@ -228,14 +248,14 @@ async fn replan(
             planned.updates.retain(|update| came_true(update.provider));
             (planned.state, planned.channel) = (plan::State::Releasing, Channel::of(version));
             planned.next = version.clone();
-            vantage.tags.push((tag.clone(), commit));
-            due.push(Due {
+            let found = due.push_mut(Due {
                 entry: entry.clone(),
                 tag: tag.clone(),
                 commit,
                 is_tagged_here: tagged.is_some(),
                 planned,
             });
+            found.assume(workspace, &mut vantage, true);
         }
     }
     Ok(due)

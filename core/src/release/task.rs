@@ -2,13 +2,14 @@
 
 mod versioning;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
 
 use super::engine::Engine;
 use super::progress::PackageProgress;
+use super::snapshot::Lane;
 use crate::code::Code;
 use crate::event::{Event, Failure, Place, ScriptEvent, Step, TaskEvent};
 use crate::lock::Authorization;
@@ -35,6 +36,8 @@ pub(super) struct Task<'a, 'l> {
     updates: Vec<ProviderUpdate>,
     /// The named locks of its stage, while it has them.
     guard: RefCell<Option<Guard>>,
+    /// In a fleet, its repository from the last check before the publication to the last record.
+    pub(super) lane: Cell<Option<Lane>>,
 }
 
 impl<'a, 'l> Task<'a, 'l> {
@@ -54,6 +57,7 @@ impl<'a, 'l> Task<'a, 'l> {
             rank,
             updates: Vec::new(),
             guard: RefCell::default(),
+            lane: Cell::default(),
         }
     }
 
@@ -249,7 +253,7 @@ impl<'a, 'l> Task<'a, 'l> {
         if mode.tags_the_commit() {
             self.emit(TaskEvent::PublishedUntagged(&tag));
         } else {
-            if !mode.defers_forge() {
+            if !engine.defers_forge(id) {
                 engine.release_on_forge(self.place(), self.planned, None).await;
             }
             // A tag that is pushed alone must not bring along a commit that a script has made.
@@ -272,6 +276,7 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn fail(&self, Failure { step, error }: Failure) {
+        self.lane.take();
         let blocks_all = matches!(step, Step::Pool(_) | Step::Ledger(Code::E228));
         self.progress.blocks_all.set(blocks_all || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
@@ -310,12 +315,13 @@ impl<'a, 'l> Task<'a, 'l> {
         let is_inside = |other: &&Package| {
             other.dir != package.dir && package.dir.relative(other.dir.as_str()).is_some()
         };
+        let repository = &workspace[package.repository];
+        let nested =
+            workspace.packages.iter().filter(is_inside).map(|it| repository.local(&it.dir));
         let nested: Vec<_> =
-            workspace.packages.iter().filter(is_inside).map(|other| other.dir.clone()).collect();
-        match context
-            .step(context.shell.snapshot(&workspace[package.repository], &package.dir, &nested))
-            .await
-        {
+            nested.chain(repository.links.iter().map(|it| it.path.clone())).collect();
+        let folder = repository.local(&package.dir);
+        match context.step(context.shell.snapshot(repository, &folder, &nested)).await {
             Ok(snapshot) => drop(self.progress.snapshot.set(snapshot)),
             Err(error) => self.emit(TaskEvent::NotReverted(&error.0)),
         }

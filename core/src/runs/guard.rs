@@ -220,11 +220,10 @@ impl<'a> Run<'a> {
                 Ok(Acquired::Busy(other)) if !backoff.has_paused() => {
                     self.tell(place, RunEvent::Waiting(key, &other.holder));
                 }
-                Ok(Acquired::Busy(_)) => {}
                 Err(error) if backoff.is_over() || !error.may_pass() => {
                     return Err(LockError::Store(key.clone(), error));
                 }
-                Err(_) => {}
+                Ok(Acquired::Busy(_)) | Err(_) => {}
             }
             let _ = context.unless_interrupted(backoff.pause()).await;
         }

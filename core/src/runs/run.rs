@@ -262,9 +262,8 @@ impl<'a> Run<'a> {
             store = Some(*kept_in);
         }
         let id = self.id();
-        let outdated = async {
-            Some(self.context.contained(operator::outdated(store?, &id)).await.ok()?.ok()?)
-        };
+        let outdated =
+            async { self.context.contained(operator::outdated(store?, &id)).await.ok()?.ok() };
         let ((), outdated) = join(self.save(), outdated).await;
         let Some(lease) = self.lease.lock().await.take() else { return };
         // What this does not prune, the next run does.

@@ -67,9 +67,10 @@ pub(crate) struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    /// The executor of the checkout that `workspace` was read from.
-    pub(crate) fn of(context: Context<'a>, Workspace { root, run, .. }: &'a Workspace) -> Self {
-        let (shell, secret_names) = (&run.shell, &run.secret_variables);
+    /// The executor for the folder `dir` of the checkout that `workspace` was read from.
+    pub(crate) fn of(context: Context<'a>, workspace: &'a Workspace, dir: &RepoPath) -> Self {
+        let Workspace { root, run, .. } = workspace;
+        let (shell, secret_names) = (workspace.shell_in(dir), &run.secret_variables);
         Self { context, root, shell, secret_names, execution: run.execution.as_ref() }
     }
 

@@ -90,7 +90,8 @@ impl<'a> Runner<'a> {
     ) -> (Exports, Result<(), ScriptError>) {
         let interrupt = guard.map_or(self.context.interrupt, |guard| &guard.stop);
         script.variables.extend(guard.into_iter().flat_map(|guard| guard.variables.clone()));
-        let executor = Executor::of(Context { interrupt, ..self.context }, self.workspace);
+        let executor =
+            Executor::of(Context { interrupt, ..self.context }, self.workspace, script.dir);
         executor.run(script, self.listing_file()).await
     }
 

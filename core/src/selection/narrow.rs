@@ -27,14 +27,14 @@ impl Selection {
                 left_out.insert(planned.id);
             }
 
-            if let Some(group) = package.versioning.group() {
+            if let Some(group) = workspace.group_of(planned.id) {
                 let (going, staying): &mut (Vec<_>, Vec<_>) = groups.entry(group).or_default();
                 if planned.is_releasing() { going } else { staying }.push(package.name.clone());
             }
         }
         (groups.into_iter())
             .filter(|(_, (going, staying))| !going.is_empty() && !staying.is_empty())
-            .map(|(group, (releasing, left_behind))| SplitGroup {
+            .map(|((group, _), (releasing, left_behind))| SplitGroup {
                 group: group.clone(),
                 releasing,
                 left_behind,

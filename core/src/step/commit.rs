@@ -7,12 +7,12 @@ use super::StepSweep;
 use crate::event::{Event, Place, RecordEvent};
 use crate::name::TagName;
 use crate::outcome::{Critical, Record};
-use crate::ports::{Head, NewTag, RemoteRefs, ShellError};
+use crate::ports::{NewTag, RemoteRefs, ShellError};
 use crate::release::{Pusher, commit_message, release_commit};
 use crate::remote::Remote;
 use crate::script::key_of;
 use crate::sweep::{Tally, Turns};
-use crate::workspace::{Repository, RepositoryId};
+use crate::workspace::RepositoryId;
 
 /// What is to be done besides committing.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl StepSweep<'_> {
             let name = name.unwrap_or_else(|| package.tags.render(&recorder.planned.next));
             let release = once((name.clone(), package.name.clone()));
             let message = commit_message(&repository.commit.message_format, release);
-            let (place, paths) = (recorder.place, vec![package.dir.clone()]);
+            let (place, paths) = (recorder.place, std::slice::from_ref(&package.dir));
             release_commit(context, place, repository, paths, &message).await?;
             let head = recorder.head().await?;
             if order.tags {
@@ -77,7 +77,7 @@ impl StepSweep<'_> {
             }
             let (remote, tags) = (repository.commit.remote.clone(), distinct(&tags, id));
             let names = tags.iter().map(|tag| tag.name.clone()).collect();
-            if let Err(error) = self.push(repository, refs, tags).await {
+            if let Err(error) = self.push(id, refs, tags).await {
                 let record = Record::Push { remote, tags: names, is_in_ledger: false };
                 report(Place::Run, record, None, error);
             }
@@ -87,13 +87,16 @@ impl StepSweep<'_> {
 
     async fn push(
         self,
-        repository: &Repository,
+        id: RepositoryId,
         refs: &dyn RemoteRefs,
         tags: Vec<NewTag>,
     ) -> Result<(), ShellError> {
         let Turns { context, workspace, .. } = self.turns;
+        let repository = &workspace[id];
         let head = context.step(context.shell.head(repository)).await?;
-        let Head { commit: Some(commit), branch: Some(branch) } = head else {
+        let Some((commit, branch)) =
+            head.commit.zip(repository.commit.branch.clone().or(head.branch))
+        else {
             return Err(ShellError("HEAD is detached, so there is no branch to push".into()));
         };
         let name = &repository.commit.remote;
@@ -102,7 +105,7 @@ impl StepSweep<'_> {
         let tip = context.step(context.shell.resolve(repository, &tracking)).await.ok().flatten();
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
-        let pusher = Pusher { context, workspace, repository, remote, tip, ledger: None };
+        let pusher = Pusher { context, workspace, id, remote, tip, ledger: None };
         let landed = pusher.push(Some((branch, commit)), tags).await?;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())

@@ -10,7 +10,7 @@ use crate::history::Vantage;
 use crate::name::TagName;
 use crate::plan::{Plan, ProviderUpdate};
 use crate::version::{Channel, Version};
-use crate::workspace::{PackageId, Workspace};
+use crate::workspace::{PackageId, RepositoryId, Workspace};
 
 /// The package that a running release is at.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct OuterRun {
     /// The provider updates that it was told of, if it was.
     updates: Option<Vec<ProviderUpdate>>,
     /// The tags that the run writes for other packages.
-    others: Vec<TagName>,
+    others: Vec<(RepositoryId, TagName)>,
 }
 
 /// Something that a step would have recorded otherwise than the run.
@@ -101,7 +101,8 @@ impl OuterRun {
             let variable = |field| format!("DISPAT_WORKSPACE_{key}_{field}");
             environment.get(&variable("RELEASING")).filter(|value| *value == "true")?;
             let id = package(variable("NAME")).ok()?;
-            Some(workspace[id].tags.render(&version(variable("VERSION")).ok()?))
+            let package = &workspace[id];
+            Some((package.repository, package.tags.render(&version(variable("VERSION")).ok()?)))
         };
         let members = keys("DISPAT_WORKSPACE_PACKAGES").into_iter().flatten();
         Ok(Some(Self {
@@ -116,8 +117,9 @@ impl OuterRun {
     }
 
     /// The repository without the tags of this run, which is how the run saw it.
-    pub fn vantage(&self) -> Vantage {
-        let hidden = self.others.iter().chain([&self.tag]).cloned().collect();
+    pub fn vantage(&self, workspace: &Workspace) -> Vantage {
+        let own = (workspace[self.package].repository, self.tag.clone());
+        let hidden = self.others.iter().cloned().chain([own]).collect();
         Vantage { hidden, ..Vantage::default() }
     }
 

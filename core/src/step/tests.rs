@@ -30,7 +30,7 @@ fn follow(variables: &[(&str, &str)]) -> Result<(Planned, Vec<Drift>), Mismatch>
     let (run, mut history) = (read(variables)?.unwrap(), History::default());
     history.commit("feat(ui): tabs", &[]);
     history.tag(run.tag.clone());
-    history.retag(&run.vantage());
+    history.retag(<_>::default(), &run.vantage(&workspace()));
     let mut plan = plan(&workspace(), &history);
     let drifts = run.align(&workspace(), &mut plan)?;
     Ok((plan.releasing().next().unwrap().clone(), drifts))
@@ -58,8 +58,8 @@ fn only_the_tags_that_the_run_writes_are_hidden() {
             ("DISPAT_WORKSPACE_CORE_VERSION", "1.1.0"),
             ("DISPAT_WORKSPACE_CORE_RELEASING", is_releasing),
         ]);
-        let vantage = run.unwrap().unwrap().vantage();
-        assert!(vantage.hidden.iter().map(crate::name::TagName::as_str).eq(hidden.iter().copied()));
+        let vantage = run.unwrap().unwrap().vantage(&workspace());
+        assert!(vantage.hidden.iter().map(|(_, tag)| tag.as_str()).eq(hidden.iter().copied()));
     }
 }
 

@@ -16,7 +16,9 @@ pub type EnvMap = Arc<BTreeMap<String, String>>;
 
 /// The commands bound to each place, and the locks that guard them.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, (Sequence, Vec<Arc<LockRule>>)>>);
+pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, Guarded>>);
+
+type Guarded = (Sequence, Vec<Arc<LockRule>>);
 
 impl<Place: Ord + Copy> Flow<Place> {
     /// The commands of `place`, which may be none.

@@ -38,6 +38,8 @@ pub struct Forge {
     pub owner: Option<String>,
     /// The repository's name, likewise.
     pub repo: Option<String>,
+    /// Whether the package lies in another repository than the one that this variable names.
+    pub is_foreign: bool,
     /// The root of the API.
     pub api_url: String,
     /// The variable that holds the token.
@@ -53,6 +55,7 @@ impl Default for Forge {
             all_packages: false,
             owner: None,
             repo: None,
+            is_foreign: false,
             api_url: "https://api.github.com".into(),
             token_env: "GITHUB_TOKEN".into(),
             format: NotesFormat::default(),

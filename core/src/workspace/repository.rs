@@ -2,20 +2,46 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::name::{RemoteName, RepoPath, RepositoryName};
+use super::{Gitlink, OwnFile, RepositoryId};
+use crate::name::{BranchName, RemoteName, RepoPath, RepositoryName};
 
 /// One repository of a workspace.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub struct Repository {
     /// Its name.
     pub name: RepositoryName,
     /// The top of its work tree, as an absolute path.
     pub root: PathBuf,
+    /// The same, from the root of the workspace.
+    pub path: RepoPath,
+    /// Its submodules, in a fleet.
+    pub links: Vec<Gitlink>,
+    /// What its own root file decides, if it has one and is not the entry.
+    pub own_file: Option<Arc<OwnFile>>,
     /// How releases are committed, tagged and pushed.
     pub commit: CommitSettings,
     /// Whether its configuration sets `unsafeDisableLock`.
     pub unsafe_disable_lock: bool,
+}
+
+impl Repository {
+    /// A `path` of the workspace that lies in this repository, as the repository knows it.
+    pub fn local(&self, path: &RepoPath) -> RepoPath {
+        self.path.relative(path.as_str()).map_or_else(|| path.clone(), RepoPath::new)
+    }
+
+    /// The innermost of `all` that `path` lies in.
+    pub(crate) fn around(all: &[Self], path: &RepoPath) -> RepositoryId {
+        let around = (0..all.len()).filter(|at| all[*at].path.relative(path.as_str()).is_some());
+        RepositoryId(around.max_by_key(|at| all[*at].path.as_str().len()).unwrap_or_default())
+    }
+
+    /// Its name, unless it is alone in its workspace.
+    pub fn identity(&self) -> Option<&str> {
+        Some(self.name.as_str()).filter(|name| !name.is_empty())
+    }
 }
 
 /// The `commit` object.
@@ -27,6 +53,8 @@ pub struct CommitSettings {
     pub message_format: String,
     /// The remote that holds the lock and takes the records.
     pub remote: RemoteName,
+    /// The branch that takes the release commit, in place of the one that is checked out.
+    pub branch: Option<BranchName>,
     /// Whether the remote is read before planning and before each publication.
     pub verify: bool,
     /// Whether a tag of the same name may be replaced.
@@ -35,7 +63,7 @@ pub struct CommitSettings {
     pub name: Option<String>,
     /// The author's address, in place of git's `user.email`.
     pub email: Option<String>,
-    /// Paths that join the release commit besides the packages' folders.
+    /// Paths of the repository that join the release commit besides the packages' folders.
     pub include: Vec<RepoPath>,
     /// The most tags in one push. They then follow the branch.
     pub tags_per_push: Option<NonZeroUsize>,
@@ -45,8 +73,9 @@ impl Default for CommitSettings {
     fn default() -> Self {
         Self {
             mode: CommitMode::default(),
-            message_format: "chore(release): {tags}".into(),
+            message_format: Self::MESSAGE_FORMAT.into(),
             remote: "origin".into(),
+            branch: None,
             verify: true,
             force: true,
             name: None,
@@ -54,6 +83,15 @@ impl Default for CommitSettings {
             include: Vec::new(),
             tags_per_push: None,
         }
+    }
+}
+
+impl CommitSettings {
+    pub(crate) const MESSAGE_FORMAT: &str = "chore(release): {tags}";
+
+    /// The branch that release commits go to, if they are pushed and there is one.
+    pub(crate) fn target<'a>(&'a self, current: Option<&'a BranchName>) -> Option<&'a BranchName> {
+        self.branch.as_ref().or(current).filter(|_| self.mode == CommitMode::CommitAndPush)
     }
 }
 
@@ -82,11 +120,6 @@ impl CommitMode {
     /// Whether the tags wait for that commit.
     pub fn tags_the_commit(self) -> bool {
         matches!(self, Self::Commit | Self::CommitAndPush)
-    }
-
-    /// Whether forge releases wait for the end of the run.
-    pub fn defers_forge(self) -> bool {
-        self != Self::TagOnly
     }
 
     /// Whether the run pushes its tags.

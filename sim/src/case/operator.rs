@@ -5,7 +5,9 @@ use dispat_core::lease::Store;
 use dispat_core::ledger::Entry;
 use dispat_core::name::PackageName;
 use dispat_core::pool::Pool;
+use dispat_core::ports::RemoteRefs;
 use dispat_core::recover::{Finding, Recovery, RecoveryError};
+use dispat_core::remote::Remote;
 use dispat_core::workspace::Workspace;
 
 use super::errands::{ending, run};
@@ -17,17 +19,19 @@ use crate::ports::Ports;
 pub(super) async fn recover(
     context: Context<'_>,
     workspace: &Workspace,
+    remotes: &[&dyn RemoteRefs],
     store: Store<'_>,
     pool: Option<Pool<'_>>,
     ports: &Ports,
 ) -> Exit {
     let recovered = async {
-        let (remotes, run) = (&[store.remote], &"operator".into());
+        let remotes: &Vec<_> =
+            &remotes.iter().map(|&refs| Remote { refs, ..store.remote }).collect();
+        let run = &"operator".into();
         let recovery = Recovery { context, workspace, remotes, store, run, told: &[], pool };
         let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
-        for (entry, _) in
-            findings.repositories[0].entries.iter().filter(|(_, it)| *it == Finding::Undecided)
-        {
+        let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
+        for (entry, _) in entries.filter(|(_, it)| *it == Finding::Undecided) {
             told.push(look_up(context, entry).await);
         }
         let recovery = Recovery { told: &told, ..recovery };
@@ -36,7 +40,7 @@ pub(super) async fn recover(
             findings = recovery.survey().await?;
         }
         recovery.carry_out(&findings).await?;
-        let is_locked = findings.repositories[0].lock.is_some();
+        let is_locked = findings.repositories.iter().any(|scene| scene.lock.is_some());
         if is_locked {
             ports.emit(Output::Mark(Mark::LockBroken));
         }

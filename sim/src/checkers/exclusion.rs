@@ -8,11 +8,14 @@ use crate::call::{Reply, Request, Status, Topic, is_lock};
 use crate::effect::Effect;
 use crate::git::RefChange;
 use crate::mail::Word;
+use crate::ports::Member;
 use crate::project::Package;
 use crate::setup::{Pid, Role, Setup};
 
 #[derive(Clone, Hash)]
 pub(super) struct Exclusion {
+    /// The repository whose lock it watches.
+    member: usize,
     /// The lock on the remote, and the process whose write put it there.
     lock: Option<(Pid, ObjectId)>,
     runs: Vec<Run>,
@@ -53,8 +56,8 @@ enum Fate {
 }
 
 impl Exclusion {
-    pub(super) fn new(setup: &Setup) -> Self {
-        Self { lock: None, runs: setup.pids().map(|_| Run::default()).collect() }
+    pub(super) fn new(setup: &Setup, member: usize) -> Self {
+        Self { member, lock: None, runs: setup.pids().map(|_| Run::default()).collect() }
     }
 
     pub(super) fn observe(
@@ -62,6 +65,16 @@ impl Exclusion {
         Scene { setup, world }: Scene<'_>,
         effect: &Effect,
     ) -> Verdict {
+        let lock = match effect {
+            Effect::Asked(_, request) | Effect::Answered(_, request, _) => request.lock(),
+            Effect::RefChanged(_, change) => Some(&change.name).filter(|name| is_lock(name)),
+            _ => None,
+        };
+        if lock.is_some_and(|lock| Member::of(lock) != self.member)
+            || effect.pid().is_some_and(|pid| !setup.members(pid).contains(&self.member))
+        {
+            return Ok(());
+        }
         match effect {
             Effect::Asked(pid, request) if setup.role(*pid) != Role::Operator => {
                 self.asked(setup, *pid, request)

@@ -7,6 +7,7 @@ use super::{Scene, Verdict, require};
 use crate::call::{Kept, is_lock};
 use crate::effect::Effect;
 use crate::git::RefChange;
+use crate::ports::Member;
 use crate::setup::Pid;
 use crate::shared::Shared;
 
@@ -20,7 +21,7 @@ struct Memory {
     /// The versions that the ledger has ever held as `published`.
     published: Vec<TagName>,
     /// The `started` entries that it holds now.
-    started: Vec<(TagName, RunId)>,
+    started: Vec<(usize, TagName, RunId)>,
     /// The process whose lock is on the remote, where locks can be taken over.
     holder: Option<Pid>,
     /// Those whose locks have been.
@@ -55,7 +56,7 @@ impl Ledger {
             _ => return Ok(()),
         }
         for ousted in self.0.ousted.iter().map(|pid| setup.name(*pid)) {
-            let is_fenced = self.0.started.iter().all(|(_, run)| run.as_str() != ousted);
+            let is_fenced = self.0.started.iter().all(|(.., run)| run.as_str() != ousted);
             require!(
                 is_fenced,
                 TakeoverFences,
@@ -77,9 +78,10 @@ impl Memory {
         let book = document
             .and_then(|document| Book::parse(&change.name, &document).ok())
             .unwrap_or_default();
+        let member = Member::of(&change.name);
         let started: Vec<_> =
-            book.started().map(|entry| (entry.tag.clone(), entry.run.clone())).collect();
-        for (version, _) in started.iter().filter(|entry| !self.started.contains(entry)) {
+            book.started().map(|entry| (member, entry.tag.clone(), entry.run.clone())).collect();
+        for (_, version, _) in started.iter().filter(|entry| !self.started.contains(entry)) {
             let is_new = !self.published.contains(version);
             require!(
                 is_new,
@@ -88,7 +90,9 @@ impl Memory {
                 setup.name(pid)
             );
         }
-        self.started = started;
+        self.started.retain(|(other, ..)| *other != member);
+        self.started.extend(started);
+        self.started.sort();
         for entry in book.entries.into_iter().filter(|entry| entry.state == State::Published) {
             insert(&mut self.published, entry.tag);
         }

@@ -1,7 +1,5 @@
 //! Liveness: runs end, and whatever they have left undone, the documented recovery does.
 
-use dispat_core::lock::lock_ref;
-
 use super::{Scene, Verdict, require};
 use crate::call::Status;
 use crate::effect::Effect;
@@ -29,7 +27,7 @@ pub(crate) fn conclude(Scene { setup, world }: Scene<'_>) -> Verdict {
     let waiting: Vec<_> = world.alive().map(|pid| setup.name(pid)).collect();
     require!(waiting.is_empty(), RunsEnd, "nothing ends the wait of {}", waiting.join(" and "));
     require!(
-        world.origin().revision(&lock_ref()).is_none(),
+        world.origin().locks().next().is_none(),
         OwedIsPublished,
         "the remote is still locked"
     );

@@ -66,7 +66,7 @@ impl Flawed {
         }
         let put_off = self.memory().put_off.take();
         let (mut swaps, at) = (vec![swap], usize::from(self.flaw == Flaw::RecordBeforeLease));
-        put_off.into_iter().for_each(|put_off| swaps.insert(at, put_off));
+        swaps.splice(at..at, put_off);
         let mut outcomes = Vec::new();
         for swap in swaps {
             outcomes.extend(self.ports.swap(&[swap]).await);

@@ -1,7 +1,5 @@
 //! What can happen next.
 
-use dispat_core::lock::lock_ref;
-
 use super::process::{Call, Phase, Process};
 use super::{Life, World};
 use crate::call::{Job, Kept, Request, Topic};
@@ -172,7 +170,7 @@ impl World {
                 }
             }
         }
-        if self.origin.revision(&lock_ref()).is_some() {
+        if self.origin.locks().next().is_some() {
             menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::ClearedLock]);
         }
         menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::MovedBranch]);

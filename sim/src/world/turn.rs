@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use dispat_core::lock::lock_ref;
 use dispat_core::name::RemoteName;
 use dispat_core::ports::{CommandError, LeaseOutcome, PushOutcome, Rejection, Swap, WriteOutcome};
 
@@ -68,11 +67,11 @@ impl Turn<'_> {
         let world = &mut *self.world;
         match action {
             Action::Fault(Fault::ClearedLock) => {
-                let expected = world.origin.revision(&lock_ref());
-                let _ = world
-                    .origin
-                    .edit()
-                    .swap(&Swap { name: lock_ref(), expected, new: None }, &mut Vec::new());
+                let locks =
+                    world.origin.locks().map(|(name, lock)| Swap::delete(name.clone(), lock));
+                for swap in locks.collect::<Vec<_>>() {
+                    let _ = world.origin.edit().swap(&swap, &mut Vec::new());
+                }
                 self.effects.push(Effect::LockCleared);
             }
             Action::Fault(Fault::MovedBranch) => {

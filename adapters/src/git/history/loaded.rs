@@ -1,11 +1,11 @@
-//! A [`History`] together with the repository it was read from.
+//! One repository, as it was read for its [`History`].
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dispat_core::history::{ChangedPaths, Commit, CommitIndex, History, Tag};
 use dispat_core::name::RepoPath;
-use dispat_core::workspace::Workspace;
+use dispat_core::workspace::{RepositoryId, Workspace};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
@@ -14,12 +14,12 @@ use super::outline::Outline;
 use super::promisor;
 use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread, to_gix};
 
+/// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {
-    pub(super) history: History,
     dir: PathBuf,
-    store: Store,
+    pub(super) store: Store,
     /// The tree of each commit.
-    trees: Vec<ObjectId>,
+    pub(super) trees: Vec<ObjectId>,
 }
 
 impl Loaded {
@@ -28,12 +28,12 @@ impl Loaded {
     pub(super) async fn read(
         dir: &Path,
         head: Option<dispat_core::object_id::ObjectId>,
-    ) -> Result<Self, LocalError> {
+    ) -> Result<(Self, History), LocalError> {
         let store = Store::open(dir).await?;
         let dir = dir.to_owned();
         if store.is_cut_off() {
             let history = History { is_shallow: true, ..History::default() };
-            return Ok(Self { history, dir, store, trees: Vec::new() });
+            return Ok((Self { dir, store, trees: Vec::new() }, history));
         }
         let head = head.as_ref().map(to_gix).or(store.refs().head().await?.commit);
         let tags = store.refs().tags().await?;
@@ -51,24 +51,26 @@ impl Loaded {
                 let commit = *positions.get(&peeled.id)?;
                 Some(Tag { name: tag.name.as_str().into(), commit, created: peeled.created })
             });
-            let history = History { commits, tags: reached.collect(), is_shallow: false };
-            Ok(Self { history, dir, store, trees })
+            let history = History { commits, tags: reached.collect(), ..History::default() };
+            Ok((Self { dir, store, trees }, history))
         })
         .await
     }
 
-    /// What each of `commits` changes in the packages of `workspace`.
+    /// What each of `commits` changes in the packages of this repository, which is `id`.
     pub(super) async fn changed_paths(
         &self,
-        workspace: &Workspace,
+        (workspace, history): (&Workspace, &History),
+        id: RepositoryId,
         commits: &[CommitIndex],
     ) -> Result<Vec<ChangedPaths>, LocalError> {
-        let step = |commit: &CommitIndex| Step {
-            old: self.history[*commit].parents.first().map(|parent| self.trees[parent.0]),
-            new: Some(self.trees[commit.0]),
+        let tree = |commit: &CommitIndex| self.trees[commit.0 - history.commits_of(id).start];
+        let step = |commit| Step {
+            new: Some(tree(commit)),
+            old: history[*commit].parents.first().map(tree),
         };
         let steps: Arc<[Step]> = commits.iter().map(step).collect();
-        let outline = Arc::new(Outline::of(workspace, self.place_of(&workspace.root)?));
+        let outline = Arc::new(Outline::of(workspace, id, self.place_of(&self.dir)?));
         let compare = |store: Store| {
             let (outline, steps) = (Arc::clone(&outline), Arc::clone(&steps));
             off_thread(move || changes::compare(&store, &outline, &steps))
@@ -83,19 +85,19 @@ impl Loaded {
         missing.first().map_or(Ok(paths), |tree| Err(damaged(*tree, "it is missing")))
     }
 
-    /// The commits of `<revision>..HEAD` in the order of the history, if `revision` names a commit.
-    pub(super) async fn since(
+    /// The commits of `<start>..HEAD` in this repository, which is `id`, in the order of the history.
+    pub(super) fn since(
         &self,
-        revision: &str,
-    ) -> Result<Option<Vec<CommitIndex>>, LocalError> {
-        let Some(start) = self.store.resolve(revision).await? else { return Ok(None) };
-        let commits = self.history.commits.iter().zip(0..);
+        history: &History,
+        id: RepositoryId,
+        start: Option<ObjectId>,
+    ) -> Result<Vec<CommitIndex>, LocalError> {
         let positions: std::collections::HashMap<_, usize> =
-            commits.map(|(commit, at)| (commit.id, at)).collect();
+            history.commits_of(id).map(|at| (history.commits[at].id, at)).collect();
 
         // The revision may lie on another branch. Only the commits of that one are read here.
         let mut objects = self.store.objects();
-        let (mut aside, mut met) = (vec![start], gix::hashtable::HashSet::default());
+        let (mut aside, mut met) = (Vec::from_iter(start), gix::hashtable::HashSet::default());
         let mut behind = Vec::new();
         while let Some(id) = aside.pop() {
             if let Some(at) = positions.get(&from_gix(&id)) {
@@ -104,13 +106,13 @@ impl Loaded {
                 aside.extend(objects.commit(id)?.parents);
             }
         }
-        let mut is_behind = vec![false; positions.len()];
+        let mut is_behind = vec![false; history.commits.len()];
         while let Some(commit) = behind.pop() {
             if !std::mem::replace(&mut is_behind[commit.0], true) {
-                behind.extend(&self.history[commit].parents);
+                behind.extend(&history[commit].parents);
             }
         }
-        Ok(Some((0..is_behind.len()).filter(|at| !is_behind[*at]).map(CommitIndex).collect()))
+        Ok(history.commits_of(id).filter(|at| !is_behind[*at]).map(CommitIndex).collect())
     }
 
     /// The path of `folder` from the top of the work tree.

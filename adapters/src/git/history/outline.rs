@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use dispat_core::name::RepoPath;
-use dispat_core::workspace::Workspace;
+use dispat_core::workspace::{Repository, RepositoryId, Workspace};
 
 /// What to do with a folder that has changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,8 +22,10 @@ pub(super) enum Look {
 
 /// Where the packages are, by paths from the top of the repository.
 pub(super) struct Outline {
-    /// The root of the workspace.
+    /// The root of the workspace, or of the repository in a fleet.
     root: RepoPath,
+    /// What the workspace calls that folder.
+    base: RepoPath,
     /// The folders of packages, each with the look for what it holds besides other packages.
     packages: HashMap<String, Look>,
     /// The folders that have a package somewhere below them.
@@ -31,11 +33,21 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    /// The outline of a workspace that lies at `root` in its repository.
-    pub(super) fn of(workspace: &Workspace, root: RepoPath) -> Self {
-        let mut outline = Self { root, packages: HashMap::new(), above_packages: HashSet::new() };
-        for package in &workspace.packages {
-            let folder = outline.root.join(package.scope_dir.as_str());
+    /// The outline of the repository `id`, whose root lies at `root` in its work tree.
+    pub(super) fn of(workspace: &Workspace, id: RepositoryId, root: RepoPath) -> Self {
+        let alone = Repository::default();
+        let repository = workspace.repositories.get(id.0).unwrap_or(&alone);
+        let (base, packages, above_packages) =
+            (repository.path.clone(), HashMap::new(), HashSet::new());
+        let mut outline = Self { root, base, packages, above_packages };
+        // A pin that moves is no change, so no folder may stand for it.
+        for link in &repository.links {
+            outline
+                .above_packages
+                .extend(folders_around(link.path.as_str()).skip(1).map(str::to_owned));
+        }
+        for package in workspace.packages.iter().filter(|package| package.repository == id) {
+            let folder = outline.root.join(repository.local(&package.scope_dir).as_str());
             let above = folders_around(folder.as_str()).skip(1);
             outline.above_packages.extend(above.map(str::to_owned));
             let look = outline.packages.entry(folder.to_string()).or_insert(Look::AtFolder);
@@ -56,7 +68,7 @@ impl Outline {
 
     /// `path` as the workspace names it, unless it lies outside.
     pub(super) fn in_workspace(&self, path: &str) -> Option<RepoPath> {
-        self.root.relative(path).map(RepoPath::new)
+        self.root.relative(path).map(|path| self.base.join(path))
     }
 }
 

@@ -7,6 +7,7 @@ use dispat_core::history::CommitIndex;
 use dispat_core::name::RepoPath;
 use dispat_core::workspace::{IgnoreLayer, IgnorePattern, Package, Workspace};
 
+use super::Read;
 use super::loaded::Loaded;
 use crate::git::local::testing::Scratch;
 
@@ -25,7 +26,7 @@ fn workspace(root: &std::path::Path, folders: &[&str]) -> Workspace {
 
 /// The paths of each commit, newest first.
 async fn paths(workspace: &Workspace) -> Vec<BTreeSet<String>> {
-    let loaded = Loaded::read(&workspace.root, None).await.unwrap();
+    let loaded = Read::of(workspace, &<_>::default()).await.unwrap();
     let all: Vec<_> = (0..loaded.history.commits.len()).map(CommitIndex).collect();
     let paths = loaded.changed_paths(workspace, &all).await.unwrap();
     paths.iter().map(|paths| paths.iter().map(ToString::to_string).collect()).collect()
@@ -71,7 +72,7 @@ async fn commits_and_their_paths_are_those_of_git_log() {
         let log = repo.git(
             "-c core.quotePath=no log --format=#%H%x20%P --name-only --no-renames --diff-merges=1",
         );
-        let history = Loaded::read(repo.root(), None).await.unwrap().history;
+        let history = Loaded::read(repo.root(), None).await.unwrap().1;
         let paths = paths(&workspace(repo.root(), &["*"])).await;
         let entries: Vec<_> = log.split('#').skip(1).collect();
         assert_eq!((entries.len(), history.commits.len()), (250, 250));
@@ -92,16 +93,17 @@ async fn a_range_holds_what_git_lists_for_it() {
     tangled(&repo, 60);
     let aside = repo.git("commit-tree -m aside -p HEAD~2 -p HEAD~1^1 HEAD^{tree}");
     let unrelated = repo.git("commit-tree -m unrelated HEAD^{tree}");
-    let loaded = Loaded::read(repo.root(), None).await.unwrap();
+    let (loaded, history) = Loaded::read(repo.root(), None).await.unwrap();
     for revision in ["HEAD", "HEAD~1", "HEAD~3", &aside, &unrelated] {
-        let range = loaded.since(revision).await.unwrap().unwrap();
-        let ids: BTreeSet<_> = range.iter().map(|at| loaded.history[*at].id.to_string()).collect();
+        let start = loaded.store.resolve(revision).await.unwrap().unwrap();
+        let range = loaded.since(&history, <_>::default(), Some(start)).unwrap();
+        let ids: BTreeSet<_> = range.iter().map(|at| history[*at].id.to_string()).collect();
         // `git rev-list a..b` trusts dates, and these are wrong on purpose.
         let (all, behind) = (repo.git("rev-list HEAD"), repo.git(&format!("rev-list {revision}")));
         let listed = all.lines().filter(|id| !behind.contains(id)).map(str::to_owned);
         assert_eq!(ids, listed.collect(), "{revision}");
     }
-    assert_eq!(loaded.since("nowhere").await.unwrap(), None);
+    assert_eq!(loaded.store.resolve("nowhere").await.unwrap(), None);
 }
 
 #[tokio::test]
@@ -136,7 +138,7 @@ async fn tags_that_head_reaches_are_dated_as_git_dates_them() {
             repo.git(&format!("tag {tag}"));
         }
         repo.git(&format!("tag aside {aside}"));
-        let history = Loaded::read(repo.root(), None).await.unwrap().history;
+        let history = Loaded::read(repo.root(), None).await.unwrap().1;
         let names: Vec<_> = history.tags.iter().map(|tag| tag.name.as_str()).collect();
         assert_eq!(names, ["annotated", "light", "nested"]);
         for tag in &history.tags {
@@ -156,8 +158,12 @@ async fn a_missing_tree_is_an_error_and_not_an_empty_change() {
     let tree = repo.git("rev-parse HEAD:libs");
     let (folder, file) = tree.split_at(2);
     std::fs::remove_file(repo.root().join(format!(".git/objects/{folder}/{file}"))).unwrap();
-    let loaded = Loaded::read(repo.root(), None).await.unwrap();
+    let (loaded, history) = Loaded::read(repo.root(), None).await.unwrap();
     let workspace = workspace(repo.root(), &["libs/ui"]);
-    let error = loaded.changed_paths(&workspace, &[CommitIndex(0)]).await.unwrap_err().to_string();
+    let error = loaded
+        .changed_paths((&workspace, &history), <_>::default(), &[CommitIndex(0)])
+        .await
+        .unwrap_err()
+        .to_string();
     assert!(error.contains(&tree) && error.contains("git fsck"), "{error}");
 }

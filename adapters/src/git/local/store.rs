@@ -5,10 +5,12 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use dispat_core::name::RepoPath;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;
-use gix::objs::{Find, Kind};
+use gix::objs::tree::EntryKind;
+use gix::objs::{Find, Kind, TreeRef};
 
 use super::object::{Commit, Object, Tag};
 use super::packs::{PackReader, Packs};
@@ -114,6 +116,27 @@ impl Objects<'_> {
         let found = self.database.try_find(&stored, &mut data);
         let kind = found.map_err(|cause| damaged(stored, cause))?.map(|object| object.kind);
         Ok(kind.map(|kind| Object { kind, data: Rc::new(data) }))
+    }
+
+    /// The commit that `tree` pins at `path`, if it has a submodule there.
+    pub(crate) fn pin(
+        &mut self,
+        tree: ObjectId,
+        path: &RepoPath,
+    ) -> Result<Option<ObjectId>, LocalError> {
+        let (mut id, mut mode) = (tree, EntryKind::Tree);
+        for name in path.as_str().split('/') {
+            if mode != EntryKind::Tree || id.is_empty_tree() {
+                return Ok(None);
+            }
+            let Object { data, .. } = self.read(id)?.ok_or_else(|| damaged(id, "it is missing"))?;
+            let tree = TreeRef::from_bytes(&data, id.kind()).map_err(|_| malformed(id))?;
+            let Some(entry) = tree.entries.iter().find(|entry| entry.filename == name) else {
+                return Ok(None);
+            };
+            (id, mode) = (entry.oid.to_owned(), entry.mode.kind());
+        }
+        Ok((mode == EntryKind::Commit).then_some(id))
     }
 
     pub(crate) fn commit(&mut self, id: ObjectId) -> Result<Commit, LocalError> {

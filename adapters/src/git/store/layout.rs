@@ -48,6 +48,12 @@ fn alternates(lender: &Path) -> Vec<u8> {
     [lender.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat()
 }
 
+/// Lets the store at `dir` borrow from one more git directory.
+pub(super) fn add_lender(dir: &Path, lender: &Path) -> io::Result<()> {
+    let file = dir.join(ALTERNATES);
+    fs::write(&file, [fs::read(&file)?, alternates(lender)].concat())
+}
+
 /// Whether the store at `dir` has its folders, and borrows from `lender` alone.
 pub(super) fn is_intact(dir: &Path, lender: Option<&Path>) -> bool {
     ["objects/pack", "refs"].iter().all(|folder| dir.join(folder).is_dir())

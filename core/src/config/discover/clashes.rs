@@ -34,7 +34,7 @@ pub(super) fn check_aliases(packages: &[Package], settings: &[Settings<'_>]) -> 
         by_prefix.entry(package.tags.prefix()).or_default().push(package);
     }
     let mut writers = BTreeMap::new();
-    for (Package { name, .. }, settings) in packages.iter().zip(settings) {
+    for (Package { name, repository, .. }, settings) in packages.iter().zip(settings) {
         for (alias, version) in settings
             .aliases
             .iter()
@@ -44,13 +44,15 @@ pub(super) fn check_aliases(packages: &[Package], settings: &[Settings<'_>]) -> 
             let text = tag.as_str();
             let mut candidates =
                 text.char_indices().filter_map(|(end, _)| by_prefix.get(&text[..end])).flatten();
-            if let Some(reader) = candidates.find(|package| package.tags.fits(text)) {
+            if let Some(reader) =
+                candidates.find(|it| it.repository == *repository && it.tags.fits(text))
+            {
                 return Err(alias.stated.error(format_args!(
                     "package {name:?}: alias tag {tag:?} would be read back as a release tag of package {:?}; give the alias a form that no tagFormat has",
                     reader.name
                 )));
             }
-            let writer = *writers.entry(tag.clone()).or_insert(name);
+            let writer = *writers.entry((*repository, tag.clone())).or_insert(name);
             if writer != name {
                 return Err(alias.stated.error(format_args!(
                     "packages {writer:?} and {name:?} both write the alias tag {tag:?}; put {{name}} in its format, or set it on one package"

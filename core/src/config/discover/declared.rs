@@ -38,6 +38,7 @@ pub(crate) struct Edge {
     pub(crate) provider: End,
     pub(crate) kind: Option<String>,
     pub(crate) keep: bool,
+    pub(crate) is_external: bool,
 }
 
 /// A name, and its package if there is one.
@@ -50,10 +51,9 @@ pub(crate) struct End {
 /// [`discover`](super::discover) for a configuration whose edges may be stale. They come apart, and
 /// the packages have no providers.
 pub fn discover_declared(files: &dyn Files, config: &RootConfig) -> Result<(Discovered, Declared)> {
-    let top = Home { file: config.files.first().cloned().unwrap_or_default(), keys: Vec::new() };
     let mut lists = Vec::new();
     let found = discover_with(files, config, |survey, packages| {
-        for (owner, layer, home) in layers(survey, &top) {
+        for (owner, layer, home) in layers(survey) {
             let edges = layer.dependencies.iter().map(|it| edge(survey, packages, owner, it));
             let edges = edges.collect::<Result<Vec<_>>>()?;
             if lists.is_empty() || !edges.is_empty() {
@@ -61,17 +61,23 @@ pub fn discover_declared(files: &dyn Files, config: &RootConfig) -> Result<(Disc
                 lists.push(List { home: home.under(&["dependencies"]), owner, edges });
             }
         }
-        Ok(())
+        Ok(Vec::new())
     })?;
     let initials = config.initials.values().cloned().collect();
-    Ok((found, Declared { lists, initials_home: top.under(&["initials"]), initials }))
+    Ok((found, Declared { lists, initials_home: top(config).under(&["initials"]), initials }))
+}
+
+fn top(config: &RootConfig) -> Home {
+    Home { file: config.files.first().cloned().unwrap_or_default(), keys: Vec::new() }
 }
 
 /// Every layer, in the order that edges are declared in.
-fn layers<'s>(survey: &'s Survey<'_>, top: &Home) -> Vec<(Owner, &'s Layer, Home)> {
+fn layers<'s>(survey: &'s Survey<'_>) -> Vec<(Owner, &'s Layer, Home)> {
     let of_file = |layer: &Layer| Some(Home { file: layer.file.clone()?, keys: Vec::new() });
-    let mut parents = vec![(Owner::Root, &survey.config.layer, top.clone())];
+    let roots = survey.roots.iter().map(|root| (Owner::Root, &root.config.layer, top(root.config)));
+    let mut parents: Vec<_> = roots.collect();
     for (at, space) in survey.spaces.iter().enumerate() {
+        let top = top(space.root.config);
         let home =
             |layer| of_file(layer).unwrap_or_else(|| top.under(&["spaces", space.name.as_str()]));
         parents.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer, home(layer))));
@@ -112,12 +118,13 @@ fn edge(
     if !is_stale {
         graph::edge(survey, packages, owner, stated).map_err(|error| error.of(&stated.label))?;
     }
-    let label = stated.label.strip_prefix(&format!("{}/", survey.config.root.display()));
+    let label = stated.label.strip_prefix(&format!("{}/", survey.roots[0].config.root.display()));
     Ok(Edge {
         label: label.unwrap_or(&stated.label).to_owned(),
         consumer,
         provider,
         kind,
         keep: stated.keep,
+        is_external: stated.is_external,
     })
 }

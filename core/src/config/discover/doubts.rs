@@ -54,7 +54,7 @@ fn shared_folders(packages: &[Package]) -> impl Iterator<Item = String> {
 fn shared_tags(packages: &[Package]) -> impl Iterator<Item = String> {
     let mut readers = BTreeMap::<_, Vec<&Package>>::new();
     for package in packages.iter().filter(|package| package.versioning != Versioning::None) {
-        readers.entry(&package.tags).or_default().push(package);
+        readers.entry((package.repository, &package.tags)).or_default().push(package);
     }
     readers.into_values().filter_map(|readers| {
         let (first, others) = readers.split_first()?;

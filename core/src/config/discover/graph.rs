@@ -18,9 +18,10 @@ pub(super) enum Owner {
     Package(PackageId),
 }
 
-/// Fills in the providers of `packages`.
-pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<()> {
-    let mut layers: Vec<(Owner, &Layer)> = vec![(Owner::Root, &survey.config.layer)];
+/// Fills in the providers of `packages`, and says which external edges it has left out.
+pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<Vec<String>> {
+    let mut layers: Vec<(Owner, &Layer)> =
+        survey.roots.iter().map(|root| (Owner::Root, &root.config.layer)).collect();
     for (at, space) in survey.spaces.iter().enumerate() {
         layers.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer)));
     }
@@ -28,9 +29,16 @@ pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<(
         layers
             .extend(survey.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
     }
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut absent) = (BTreeSet::new(), Vec::new());
     for (owner, layer) in layers {
         for declaration in &layer.dependencies {
+            let Declaration { label, provider, is_external, .. } = declaration;
+            if *is_external && survey.names.matching(&provider.text).is_empty() {
+                let name = &provider.text;
+                absent
+                    .push(format!("{label}: {name:?} is not in the workspace, so the edge is off"));
+                continue;
+            }
             let (consumer, dependency) = edge(survey, packages, owner, declaration)
                 .map_err(|error| error.of(&declaration.label))?;
             if seen.insert((consumer, dependency.provider, dependency.kind)) {
@@ -38,7 +46,7 @@ pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<(
             }
         }
     }
-    Ok(())
+    Ok(absent)
 }
 
 pub(super) fn edge(
@@ -79,7 +87,7 @@ pub(super) fn edge(
     Ok((consumer, Dependency { provider, kind }))
 }
 
-fn find(names: &Names, name: &Stated, role: &str) -> Result<PackageId> {
+pub(super) fn find(names: &Names, name: &Stated, role: &str) -> Result<PackageId> {
     let text = name.text.as_str();
     match names.matching(text) {
         [(id, _)] => Ok(*id),

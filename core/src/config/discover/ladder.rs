@@ -21,7 +21,7 @@ use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
     AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement, Platform,
-    Relation, RepositoryId, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
+    Relation, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -94,7 +94,16 @@ impl<'a> Settings<'a> {
         found: &FoundPackage,
         space: &Space,
     ) -> Result<Package> {
-        let config = survey.config;
+        let (config, entry) = (survey.root_of(found).config, survey.roots[0].config);
+        let repository = survey.composition.owner_of(&found.dir);
+        let (commit, key) = (
+            &survey.composition.repositories[repository.0].commit,
+            found.name.as_str().to_lowercase(),
+        );
+        let mut forge = Arc::clone(&self.forge);
+        if repository != survey.composition.entry() {
+            Arc::make_mut(&mut forge).is_foreign = true;
+        }
         let own_ignore =
             ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
         Ok(Package {
@@ -106,18 +115,16 @@ impl<'a> Settings<'a> {
             },
             name: found.name.clone(),
             space: found.space,
-            repository: RepositoryId::default(),
+            repository,
             dir: found.dir.clone(),
-            scope_dir: self.scope_dir(files, config, &found.dir)?,
+            scope_dir: self.scope_dir(files, entry, &found.dir)?,
             ignore: found.outer_ignore.iter().cloned().chain(own_ignore).collect(),
             providers: Vec::new(),
             versioning: self.versioning(config, space)?,
-            initial: config
-                .initials
-                .get(&found.name.as_str().to_lowercase())
+            initial: (config.initials.get(&key).or_else(|| entry.initials.get(&key)))
                 .map(|(_, version)| version.clone()),
             tags: self.tag_format.for_package(&found.name),
-            aliases: self.aliases.iter().map(|alias| alias.resolve(config.commit.force)).collect(),
+            aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
             own_scripts: survey.layers_of(found).flat_map(Layer::script_names).collect(),
             flow: self.flow(config, space)?,
@@ -125,10 +132,10 @@ impl<'a> Settings<'a> {
             relation: self.relation,
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
-            auto_version: self.auto_version(survey)?,
+            auto_version: self.auto_version(survey, config)?,
             manifest_names: self.manifest_names.iter().map(|name| name.text.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
-            forge: Arc::clone(&self.forge),
+            forge,
             webhooks: Arc::clone(&self.webhooks),
         })
     }
@@ -177,9 +184,14 @@ impl<'a> Settings<'a> {
         self.flow.iter().map(sequence).collect()
     }
 
-    fn auto_version(&self, survey: &Survey<'_>) -> Result<Option<Arc<AutoVersion>>> {
+    fn auto_version(
+        &self,
+        survey: &Survey<'_>,
+        config: &RootConfig,
+    ) -> Result<Option<Arc<AutoVersion>>> {
         let Some(keys) = self.auto_version.filter(|keys| keys.is_enabled) else { return Ok(None) };
-        for name in &keys.only {
+        // A name may be that of a package in a repository that takes no part.
+        for name in keys.only.iter().filter(|_| survey.composition.excluded.is_empty()) {
             let text = name.text.as_str();
             if survey.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
                 let suggestion = survey.names.did_you_mean(text);
@@ -191,7 +203,7 @@ impl<'a> Settings<'a> {
         Ok(Some(Arc::new(AutoVersion {
             only: keys.only.iter().map(|name| name.text.as_str().into()).collect(),
             sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
-            sync_guards: survey.config.run.locks_of(keys.sync_lock.iter().map(|name| &name.text)),
+            sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.text)),
             ..keys.policy.clone()
         })))
     }

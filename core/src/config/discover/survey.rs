@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::names::{Names, spellings};
+use crate::code::Code;
+use crate::config::compose::Composition;
 use crate::config::document::Document;
 use crate::config::error::{ConfigError, Result, Stated, did_you_mean};
 use crate::config::field;
@@ -15,11 +17,13 @@ use crate::config::folder::Folder;
 use crate::config::keys::layer::{Layer, Level, PackageEntry};
 use crate::config::root::{RootConfig, SpaceEntry};
 use crate::name::{PackageName, RepoPath, SpaceName};
-use crate::workspace::{IgnoreLayer, IgnorePattern, PackageId, SpaceId};
+use crate::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
 pub(super) struct Survey<'a> {
     files: &'a dyn Files,
-    pub(super) config: &'a RootConfig,
+    pub(super) composition: &'a Composition,
+    /// The entry's root file, and then those of the other repositories.
+    pub(super) roots: Vec<Root<'a>>,
     pub(super) spaces: Vec<FoundSpace<'a>>,
     pub(super) packages: Vec<FoundPackage>,
     pub(super) names: Names,
@@ -28,7 +32,17 @@ pub(super) struct Survey<'a> {
     pub(super) doubts: Vec<String>,
 }
 
+/// A root file.
+#[derive(Clone, Copy)]
+pub(super) struct Root<'a> {
+    pub(super) config: &'a RootConfig,
+    pub(super) repository: RepositoryId,
+    /// The folder of the workspace that its paths start from.
+    base: &'a RepoPath,
+}
+
 pub(super) struct FoundSpace<'a> {
+    pub(super) root: Root<'a>,
     pub(super) name: SpaceName,
     pub(super) paths: Vec<RepoPath>,
     /// Its entry in `spaces`, unless it stands in for a standalone package.
@@ -61,35 +75,64 @@ pub(super) struct FoundPackage {
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn take(files: &'a dyn Files, config: &'a RootConfig) -> Result<Self> {
+    pub(super) fn take(
+        files: &'a dyn Files,
+        entry: &'a RootConfig,
+        composition: &'a Composition,
+    ) -> Result<Self> {
+        let imports = composition.imports.iter().map(|(id, config)| (*id, config));
+        let roots = [(composition.entry(), entry)].into_iter().chain(imports);
+        let root = |(repository, config): (RepositoryId, _)| Root {
+            config,
+            repository,
+            base: &composition.repositories[repository.0].path,
+        };
         let mut survey = Self {
             files,
-            config,
+            composition,
+            roots: roots.map(root).collect(),
             spaces: Vec::new(),
             packages: Vec::new(),
             names: Names::default(),
             excluded: Vec::new(),
-            files_read: Vec::new(),
+            files_read: composition.imports.iter().flat_map(|it| it.1.files.clone()).collect(),
             doubts: Vec::new(),
         };
-        let root = Folder::open(files, config.root.clone())?;
-        let ignore: Vec<_> =
-            ignore_layer(&RepoPath::default(), [&config.layer], root.ignore_patterns()?)
-                .into_iter()
-                .collect();
-        for (name, entry) in &config.spaces {
-            survey.add_space(name, entry, &ignore)?;
+        for root in survey.roots.clone() {
+            survey.add_root(root)?;
         }
-        for (name, entry) in &config.layer.packages {
-            if let Some(path) = &entry.path {
-                survey.add_standalone(name, entry, path, &ignore)?;
-            }
+        for root in &survey.roots {
+            survey.check_entries(*root, &root.config.layer, None)?;
         }
-        survey.check_entries(&config.layer, None)?;
         for (at, space) in survey.spaces.iter().enumerate() {
-            space.layers().try_for_each(|layer| survey.check_entries(layer, Some(SpaceId(at))))?;
+            let check = |layer| survey.check_entries(space.root, layer, Some(SpaceId(at)));
+            space.layers().try_for_each(check)?;
         }
         Ok(survey)
+    }
+
+    fn add_root(&mut self, root: Root<'a>) -> Result<()> {
+        let Root { config, base, .. } = root;
+        let patterns = Folder::open(self.files, config.root.clone())?.ignore_patterns()?;
+        let ignore = Vec::from_iter(ignore_layer(base, [&config.layer], patterns));
+        for (name, entry) in &config.spaces {
+            self.add_space(root, name, entry, &ignore)?;
+        }
+        for (name, entry) in &config.layer.packages {
+            if let Some(path) = entry.path.as_ref().filter(|path| self.takes_part(root, path)) {
+                self.add_standalone(root, name, entry, path, &ignore)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn takes_part(&self, root: Root<'_>, path: &Stated) -> bool {
+        !self.composition.excludes(&root.base.join(&path.text))
+    }
+
+    /// The root file that declares `package`.
+    pub(super) fn root_of(&self, package: &FoundPackage) -> Root<'a> {
+        self.spaces[package.space.0].root
     }
 
     /// The layers that concern `package` alone, weakest first.
@@ -98,7 +141,8 @@ impl<'a> Survey<'a> {
         package: &'b FoundPackage,
     ) -> impl Iterator<Item = &'b Layer> {
         let key = package.name.as_str().to_lowercase();
-        let parents = [&self.config.layer].into_iter().chain(self.spaces[package.space.0].layers());
+        let space = &self.spaces[package.space.0];
+        let parents = [&space.root.config.layer].into_iter().chain(space.layers());
         parents
             .filter_map(move |parent| Some(&parent.packages.get(&key)?.layer))
             .chain(package.file.as_deref())
@@ -108,7 +152,7 @@ impl<'a> Survey<'a> {
     pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
         let of_spaces = self.spaces.iter().flat_map(FoundSpace::layers);
         let of_packages = self.packages.iter().flat_map(|package| self.layers_of(package));
-        [&self.config.layer].into_iter().chain(of_spaces).chain(of_packages)
+        self.roots.iter().map(|root| &root.config.layer).chain(of_spaces).chain(of_packages)
     }
 
     /// What messages call `package`.
@@ -121,23 +165,29 @@ impl<'a> Survey<'a> {
 
     fn add_space(
         &mut self,
+        root: Root<'a>,
         name: &str,
         entry: &'a SpaceEntry,
         root_ignore: &[Arc<IgnoreLayer>],
     ) -> Result<()> {
         let id = SpaceId(self.spaces.len());
         let mut space = FoundSpace {
+            root,
             name: name.into(),
             paths: Vec::new(),
             entry: Some(&entry.layer),
             files: Vec::new(),
         };
         let mut folders = Vec::new();
-        for path in &entry.paths {
-            let dir = RepoPath::from(path.text.as_str());
+        let paths: Vec<_> = entry.paths.iter().filter(|path| self.takes_part(root, path)).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for path in paths {
+            let dir = root.base.join(&path.text);
             let folder =
-                self.open(path).map_err(|error| error.of(format_args!("space {name:?}")))?;
-            space.files.extend(self.read_file(&folder, &dir, Level::SpaceFile)?);
+                self.open(root, path).map_err(|error| error.of(format_args!("space {name:?}")))?;
+            space.files.extend(self.read_file(root, &folder, Level::SpaceFile)?);
             space.paths.push(dir.clone());
             self.doubts.extend(folder.idle_exclusions());
             folders.push((dir, folder));
@@ -147,9 +197,11 @@ impl<'a> Survey<'a> {
             let own = ignore_layer(&dir, self.spaces[id.0].layers(), folder.ignore_patterns()?);
             let ignore: Vec<_> = root_ignore.iter().cloned().chain(own).collect();
             for name in self.package_names(&folder, name)? {
-                self.check_unique(name, id)?;
-                let inner = Folder::open(self.files, folder.path.join(name))?;
-                self.add_package(name, id, dir.join(name), &inner, &ignore)?;
+                let dir = dir.join(name);
+                if !self.composition.excludes(&dir) {
+                    self.check_unique(name, id)?;
+                    self.add_package(name, id, dir.clone(), &self.enter(root, &dir)?, &ignore)?;
+                }
             }
         }
         Ok(())
@@ -178,7 +230,24 @@ impl<'a> Survey<'a> {
         Ok(names)
     }
 
+    /// Refuses a package of `root` whose name another root file has taken.
+    fn check_declared_once(&self, root: Root<'_>, name: &str) -> Result<()> {
+        let others = self.names.matching(name).iter().map(|(id, _)| &self.packages[id.0]);
+        let Some(other) =
+            others.map(|it| self.root_of(it)).find(|it| it.repository != root.repository)
+        else {
+            return Ok(());
+        };
+        let [first, second] =
+            [other, root].map(|it| &self.composition.repositories[it.repository.0].name);
+        let fault = format_args!(
+            "package {name:?} is declared by both {first:?} and {second:?}; keep one declaration"
+        );
+        Err(ConfigError::coded(Code::E332, fault))
+    }
+
     fn check_unique(&self, name: &str, space: SpaceId) -> Result<()> {
+        self.check_declared_once(self.spaces[space.0].root, name)?;
         let Some((other, _)) =
             self.names.matching(name).iter().find(|(_, other)| other.as_str() == name)
         else {
@@ -191,18 +260,21 @@ impl<'a> Survey<'a> {
         } else {
             format!("both space {first:?} and space {second:?}")
         };
-        Err(ConfigError::new(format_args!(
+        let fault = format_args!(
             "package {name:?} exists in {places}; rename one, or list it in .dispatexclude"
-        )))
+        );
+        Err(ConfigError::new(fault).with_code(self.composition.fleet.as_ref().map(|_| Code::E332)))
     }
 
     fn add_standalone(
         &mut self,
+        root: Root<'a>,
         name: &str,
         entry: &PackageEntry,
         path: &Stated,
         ignore: &[Arc<IgnoreLayer>],
     ) -> Result<()> {
+        self.check_declared_once(root, name)?;
         if let Some((other, _)) = self.names.matching(name).first() {
             let space = &self.spaces[self.packages[other.0].space.0].name;
             return Err(path.error(format_args!(
@@ -210,10 +282,11 @@ impl<'a> Survey<'a> {
                 entry.label, entry.key.text
             )));
         }
-        let folder = self.open(path).map_err(|error| error.of(&entry.label))?;
-        let dir = RepoPath::from(path.text.as_str());
+        let folder = self.open(root, path).map_err(|error| error.of(&entry.label))?;
+        let dir = root.base.join(&path.text);
         let id = SpaceId(self.spaces.len());
         self.spaces.push(FoundSpace {
+            root,
             name: name.into(),
             paths: vec![dir.clone()],
             entry: None,
@@ -230,7 +303,8 @@ impl<'a> Survey<'a> {
         folder: &Folder<'_>,
         ignore: &[Arc<IgnoreLayer>],
     ) -> Result<()> {
-        let file = self.read_file(folder, &dir, Level::PackageFile)?.map(Box::new);
+        let root = self.spaces[space.0].root;
+        let file = self.read_file(root, folder, Level::PackageFile)?.map(Box::new);
         let name = PackageName::from(name);
         self.names.insert(PackageId(self.packages.len()), name.clone());
         let ignore_file = folder.ignore_patterns()?;
@@ -245,12 +319,19 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
+    /// The folder `dir` of the workspace. The files of another repository are not `root`'s to read.
+    fn enter(&self, root: Root<'_>, dir: &RepoPath) -> Result<Folder<'a>> {
+        let is_own = self.composition.owner_of(dir) == root.repository;
+        let open = if is_own { Folder::open } else { Folder::open_bare };
+        open(self.files, dir.under(&self.roots[0].config.root))
+    }
+
     /// The folder that a `path` key names.
-    fn open(&self, path: &Stated) -> Result<Folder<'a>> {
+    fn open(&self, root: Root<'_>, path: &Stated) -> Result<Folder<'a>> {
         let text = path.text.as_str();
-        let full = RepoPath::from(text).under(&self.config.root);
+        let full = RepoPath::from(text).under(&root.config.root);
         let fault = match self.files.is_folder(&full) {
-            Ok(true) => return Folder::open(self.files, full),
+            Ok(true) => return self.enter(root, &root.base.join(text)),
             Ok(false) => "is not a folder".into(),
             Err(error) if error.kind() != ErrorKind::NotFound => format!("cannot be read: {error}"),
             Err(_) if text.contains('*') => {
@@ -272,7 +353,7 @@ impl<'a> Survey<'a> {
                     .collect();
                 beside.sort_unstable();
                 let suggestion = did_you_mean(text.rsplit('/').next().unwrap_or(text), beside);
-                format!("does not exist in {}{suggestion}", self.config.root.display())
+                format!("does not exist in {}{suggestion}", root.config.root.display())
             }
         };
         Err(path.error(format_args!("path {text:?} {fault}")))
@@ -280,13 +361,13 @@ impl<'a> Survey<'a> {
 
     fn read_file(
         &mut self,
+        Root { config, .. }: Root<'_>,
         folder: &Folder<'_>,
-        dir: &RepoPath,
         level: Level,
     ) -> Result<Option<Layer>> {
         // The monorepo root has no file of a space or a package, and the root file is never one.
         let is_own =
-            |path: &PathBuf| !dir.as_str().is_empty() && self.config.files.first() != Some(path);
+            |path: &PathBuf| folder.path != config.root && config.files.first() != Some(path);
         let Some(path) = folder.config_file().filter(is_own) else {
             return Ok(None);
         };
@@ -299,11 +380,18 @@ impl<'a> Survey<'a> {
     }
 
     /// Proves that each entry of `parent` configures exactly one package, of `space` if one is given.
-    fn check_entries(&self, parent: &Layer, space: Option<SpaceId>) -> Result<()> {
+    fn check_entries(&self, root: Root<'_>, parent: &Layer, space: Option<SpaceId>) -> Result<()> {
         let space_name = space.map(|id| &self.spaces[id.0].name);
         for (key, entry) in &parent.packages {
             let mut matches = self.names.matching(key).to_vec();
             matches.retain(|(id, _)| space.is_none_or(|space| self.packages[id.0].space == space));
+            if matches.is_empty() && !self.composition.excluded.is_empty() {
+                // It may well be for a package of a repository that takes no part.
+                continue;
+            }
+            if space.is_none() {
+                self.check_declared_once(root, key)?;
+            }
             let is_hidden = |(of, folder): &&(SpaceName, String)| {
                 space_name.is_none_or(|name| name == of) && folder.to_lowercase() == *key
             };

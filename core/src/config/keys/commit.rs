@@ -2,11 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use super::fleet::refuse_fleet_key;
 use super::paths::repository_path;
+use crate::code::Code;
+use crate::config::error::Result;
 use crate::config::field::{Field, Table, set};
 use crate::config::syntax::Value;
-use crate::name::RemoteName;
+use crate::name::{BranchName, RemoteName, is_valid_ref_name};
 use crate::workspace::{CommitMode, CommitSettings};
 
 enum Push {
@@ -20,7 +21,6 @@ pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
         Value::Text(word) if word == "tags" => Ok(Push::Tags),
         _ => Ok(if field.boolean()? { Push::All } else { Push::Nothing }),
     });
-    refuse_fleet_key(table, "branch");
     let mut commit = CommitSettings {
         mode: match (table.boolean("enabled"), push) {
             (Some(true), Some(Push::All)) => CommitMode::CommitAndPush,
@@ -30,6 +30,7 @@ pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
             _ => CommitMode::TagOnly,
         },
         tags_per_push: table.get("tagsPerPush", Field::count).and_then(NonZeroUsize::new),
+        branch: table.get("branch", |field| field.coded(Code::E337, branch)),
         name: table.text("name"),
         email: table.text("email"),
         ..CommitSettings::default()
@@ -44,4 +45,13 @@ pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
     set(&mut commit.force, table.boolean("force"));
     set(&mut commit.include, table.get("include", |field| field.list(repository_path)));
     commit
+}
+
+fn branch(field: &Field<'_>) -> Result<BranchName> {
+    match field.text()? {
+        name if is_valid_ref_name(&name) => Ok(BranchName::new(name)),
+        name => {
+            Err(field.error(format_args!("{name:?} is not a name that git takes for a branch")))
+        }
+    }
 }

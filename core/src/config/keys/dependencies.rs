@@ -1,6 +1,5 @@
 //! `dependencies`, as declared. Discovery finds the packages at the two ends.
 
-use super::fleet::NO_FLEETS;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::Field;
 use crate::config::syntax::Value;
@@ -22,6 +21,8 @@ pub(crate) struct Declaration {
     pub(crate) provider: Stated,
     pub(crate) kind: Option<String>,
     pub(crate) keep: bool,
+    /// Whether the edge is dropped when its provider is not in the workspace.
+    pub(crate) is_external: bool,
 }
 
 /// The form of the root and of spaces: an object keyed by consumer.
@@ -40,8 +41,8 @@ pub(super) fn providers(field: &Field<'_>) -> Result<Vec<Declaration>> {
 }
 
 fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration> {
-    let (provider, kind, keep) = match item.value() {
-        Value::Text(name) => (name.clone(), None, false),
+    let Provider { name: provider, kind, keep, is_external } = match item.value() {
+        Value::Text(name) => Provider { name: name.clone(), ..Provider::default() },
         Value::Object(_) => provider_object(item)?,
         _ => return Err(item.wants("a package name or an object with a provider")),
     };
@@ -60,30 +61,39 @@ fn declaration(item: &Field<'_>, consumer: Option<Stated>) -> Result<Declaration
         provider: item.place(provider),
         kind,
         keep,
+        is_external,
     })
 }
 
-fn provider_object(item: &Field<'_>) -> Result<(String, Option<String>, bool)> {
-    let (mut provider, mut kind, mut keep) = (String::new(), None, false);
+#[derive(Default)]
+struct Provider {
+    name: String,
+    kind: Option<String>,
+    keep: bool,
+    is_external: bool,
+}
+
+fn provider_object(item: &Field<'_>) -> Result<Provider> {
+    let mut provider = Provider::default();
     for (key, field) in item.members()? {
         let field = field.labelled(format!("{}: {key}", item.label()));
         match (key.to_lowercase().as_str(), field.value()) {
-            (_, Value::Null) | ("external", Value::Bool(false)) => {}
-            ("keep", Value::Bool(stated)) => keep = *stated,
-            ("provider", Value::Text(name)) => provider.clone_from(name),
+            (_, Value::Null) => {}
+            ("keep", Value::Bool(stated)) => provider.keep = *stated,
+            ("external", Value::Bool(stated)) => provider.is_external = *stated,
+            ("provider", Value::Text(name)) => provider.name.clone_from(name),
             ("kind", Value::Text(name)) => {
-                kind = Some(name.clone()).filter(|name| !name.is_empty());
+                provider.kind = Some(name.clone()).filter(|name| !name.is_empty());
             }
             ("provider" | "kind", _) => return Err(field.wants("text")),
-            ("keep", _) => return Err(field.wants("true or false")),
-            ("external", _) => return Err(field.error(NO_FLEETS)),
+            ("keep" | "external", _) => return Err(field.wants("true or false")),
             _ => {
-                let suggestion = did_you_mean(key, ["provider", "kind", "keep"]);
+                let suggestion = did_you_mean(key, ["provider", "kind", "keep", "external"]);
                 return Err(item.error_in(format_args!(
                     "unknown key {key:?}, want provider, kind or keep{suggestion}"
                 )));
             }
         }
     }
-    Ok((provider, kind, keep))
+    Ok(provider)
 }

@@ -60,6 +60,7 @@ fn flags_replace_keys_before_they_are_checked() {
         log_format: Some("json".into()),
         concurrency: vec![3],
         quiet_parser: Some(false),
+        ..Overrides::default()
     };
     let config = tree.load(&flags).unwrap();
     assert_eq!((config.log_level, config.log_format), (LogLevel::Warn, LogFormat::Json));
@@ -90,6 +91,7 @@ fn push_counts_only_with_commit_enabled() {
         ),
         CommitSettings {
             tags_per_push: None,
+            branch: None,
             mode: CommitMode::CommitAndPush,
             message_format: "m".into(),
             remote: "up".into(),
@@ -255,18 +257,18 @@ const BAD_KEYS: &[(&str, &str)] = &[
     ("commit: {include: [/etc]}", r#"commit.include[0] "/etc" must be a repository-relative path"#),
     ("commit: {remote: --all}", "commit.remote must not start with a dash"),
     ("commit: {enabled: yes}", r#"commit.enabled wants true or false, not the text "yes""#),
-    ("commit: {branch: main}", "commit.branch belongs to a fleet"),
+    ("commit: {branch: a..b}", "is not a name that git takes for a branch"),
     ("concurrency: [1, 2, 3]", "concurrency accepts at most two values"),
     ("concurrency: -1", "concurrency values must be >= 0"),
     ("concurrency: many", r#"wants a whole number, not the text "many""#),
-    ("configs: [a.yaml]", "configs belongs to a fleet"),
-    ("polyrepo: true", "polyrepo belongs to a fleet"),
+    ("repository: Control", "is reserved"),
+    ("repositoryBaselines: [{consumer: ui}]", "revision are required"),
     ("dependencies: [ui]", "dependencies wants an object keyed by consumer"),
     ("dependencies: {ui: [core, UI]}", r#"dependencies["ui"][1]: package "UI" cannot depend on itself"#),
     ("dependencies: {ui: {consumer: a}}", r#"unknown key "consumer", want provider, kind or keep"#),
     ("dependencies: {ui: {keep: true}}", "provider is required"),
     ("dependencies: {ui: {provider: core, keep: 1}}", "keep wants true or false, not the number 1"),
-    ("dependencies: {ui: {provider: core, external: true}}", "external belongs to a fleet"),
+    ("dependencies: {ui: {provider: core, external: 1}}", "external wants true or false"),
     ("env: {'': a}", "env contains an empty key"),
     ("env: {'A=B': a}", r#"env key "A=B" must not contain '='"#),
     ("env: {dispat_x: a}", "uses the reserved DISPAT_ prefix"),

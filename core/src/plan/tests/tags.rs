@@ -168,8 +168,9 @@ fn the_longest_window_is_newer_than_what_a_shorter_one_adds() {
     repo.history.commit_on(&[left, right], "fix(app): merge", &[]);
 
     let releases = crate::plan::tags::read(&repo.workspace, &repo.history, &mut <_>::default());
-    let ancestry = crate::plan::ancestry::Ancestry::new(&repo.history);
-    let union = crate::plan::windows::Windows::new(&ancestry, &releases.unwrap()).union();
+    let ancestry = crate::plan::ancestry::Ancestry::new(&repo.history, <_>::default());
+    let union =
+        crate::plan::windows::Windows::new(&ancestry, &releases.unwrap(), &<_>::default()).union();
     assert_eq!(union, [0, 2, 3, 1].map(CommitIndex));
 }
 

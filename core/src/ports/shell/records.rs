@@ -9,7 +9,7 @@ use crate::ports::RemoteError;
 use crate::workspace::Repository;
 
 /// Changelogs, commits and tags. They are the user's own, so git's hooks, signing and filters apply,
-/// but nothing opens an editor or asks a question.
+/// but nothing opens an editor or asks a question. Paths start from the root of the repository.
 #[async_trait]
 pub trait Records: Send + Sync {
     /// Finds what would stop the other steps from working, such as a missing identity, a signing key

@@ -1,0 +1,50 @@
+//! Runs that each have some of the locks of a fleet.
+//!
+//! Every wait is bounded, so a deadlock would end in two refusals and pass for mere contention.
+
+use std::collections::BTreeMap;
+
+use super::{Verdict, require};
+use crate::call::{Topic, is_lock};
+use crate::effect::Effect;
+use crate::ports::Member;
+use crate::setup::{Pid, Setup};
+
+#[derive(Clone, Default, Hash)]
+pub(super) struct Waits {
+    /// Who has the lock of each repository.
+    holders: BTreeMap<usize, Pid>,
+    /// The lock that each run has asked for, and has yet to get.
+    wanted: BTreeMap<Pid, usize>,
+}
+
+impl Waits {
+    pub(super) fn observe(&mut self, setup: &Setup, effect: &Effect) -> Verdict {
+        match effect {
+            Effect::Asked(pid, request) if request.topic() == Topic::PushLock => {
+                self.wanted.extend(request.lock().map(|lock| (*pid, Member::of(lock))));
+            }
+            Effect::RefChanged(pid, change) if is_lock(&change.name) => {
+                let member = Member::of(&change.name);
+                self.holders.remove(&member);
+                self.holders.extend(change.new.map(|_| (member, *pid)));
+                self.wanted.retain(|run, wanted| (run, *wanted) != (pid, member));
+            }
+            Effect::LockCleared => self.holders.clear(),
+            Effect::Exited(pid, _) | Effect::Died(pid) => drop(self.wanted.remove(pid)),
+            _ => return Ok(()),
+        }
+        let blocker =
+            |pid: &Pid| self.holders.get(self.wanted.get(pid)?).filter(|it| *it != pid).copied();
+        for pid in self.wanted.keys() {
+            let mut chain = std::iter::successors(blocker(pid), blocker).take(self.wanted.len());
+            let name = setup.name(*pid);
+            require!(
+                chain.all(|it| it != *pid),
+                NoDeadlock,
+                "{name} waits for a run that waits for it"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! The scenarios of runs that lock several repositories.
+
+use super::Scenario;
+use crate::call::Topic::{DeleteLock, Publish, PushLock, ReturnLease, Whole};
+use crate::cue::Cue;
+use crate::fault::Fault::{Death, LostWrite};
+use crate::mark::Mark;
+use crate::moves::Action::{Arrive, Finish};
+use crate::project::{Doubt, Package};
+use crate::setup::{Pid, Setup};
+
+const A: Pid = Pid::A;
+const B: Pid = Pid::B;
+
+pub(super) const ALL: &[Scenario] = &[
+    Scenario {
+        name: "overlapping-fleets",
+        story: "Two fleets share a repository. The run that finds it locked gives back the lock that it has.",
+        refutes: None,
+        setup: || Setup::of_fleets(&[0..2, 1..3]),
+        cues: &[Cue::on(B, PushLock, Arrive), Cue::on(A, ReturnLease, Finish)],
+        marks: &[Mark::LockHeld],
+    },
+    Scenario {
+        name: "fleet-cleanup",
+        story: "One lock of a fleet cannot be returned. The run says so, and returns the others.",
+        refutes: None,
+        setup: || Setup::of_fleets(&[0..3, 0..1]),
+        cues: &[Cue::strike(A, DeleteLock, LostWrite), Cue::on(A, ReturnLease, Finish)],
+        marks: &[Mark::LockBroken],
+    },
+    Scenario {
+        name: "fleet-crash",
+        story: "A run dies as it publishes into the second repository. Recovery reads every ledger.",
+        refutes: None,
+        setup: || Setup::of_fleets(&[0..2, 1..3]).with_ledger(Doubt::Verify),
+        cues: &[Cue::on(A, Publish(Package::UI), Arrive), Cue::strike(A, Whole, Death)],
+        marks: &[Mark::LockBroken],
+    },
+];
