@@ -36,8 +36,8 @@ pub(crate) fn control(sources: &[Fixture]) -> Result<Fixture> {
         );
         let mut releases = BTreeMap::<_, Vec<_>>::new();
         for (ids, tag) in &tags {
-releases.entry(&ids[..40]).or_default().push(*tag);
-}
+            releases.entry(&ids[..40]).or_default().push(*tag);
+        }
         let head = String::from_utf8(source.command("git", "rev-parse HEAD").output()?.stdout)?;
         releases.entry(head.trim()).or_default();
         let mut releases = Vec::from_iter(releases);

@@ -24,7 +24,7 @@ pub(crate) fn log(
         Event::Ledger(event) => runs::ledger(event),
         Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
         Event::Refused(refused) => refusal::log(place, refused),
-        Event::Started(_) => {}
+        Event::Started(_) | Event::Progress(_) => {}
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
         Event::Sweep(event) => sweep(event),

@@ -9,7 +9,7 @@ use futures::TryFutureExt;
 use futures::future::{Either, select};
 
 use crate::environment::Environment;
-use crate::event::{Event, Place, Sink};
+use crate::event::{Event, Place, Progress, Sink};
 use crate::interrupt::Interrupt;
 use crate::mask::Mask;
 use crate::panic::{Panic, contained};
@@ -62,6 +62,10 @@ impl Context<'_> {
         if catch_unwind(AssertUnwindSafe(|| (self.events)(place, event))).is_err() {
             self.interrupt.raise();
         }
+    }
+
+    pub(crate) fn progress(&self, place: Place<'_>, progress: Progress<'_>) {
+        self.emit(place, Event::Progress(progress));
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {

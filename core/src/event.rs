@@ -3,12 +3,14 @@
 mod forge;
 mod manifest;
 mod pool;
+mod progress;
 mod state;
 mod worker;
 
 pub use forge::*;
 pub use manifest::*;
 pub use pool::*;
+pub use progress::*;
 pub use state::*;
 pub use worker::*;
 
@@ -77,6 +79,8 @@ pub enum Event<'a> {
     Script(ScriptEvent<'a>),
     /// A task moved on.
     Task(TaskEvent<'a>),
+    /// A task, or a package's turn in a sweep, has come this far.
+    Progress(Progress<'a>),
     /// A package's turn in a sweep moved on.
     Sweep(SweepEvent<'a>),
     /// Something happened to a manifest.

@@ -7,6 +7,7 @@
 mod admission;
 mod catch_up;
 mod digest;
+mod doctor;
 mod engine;
 mod finalize;
 mod footing;
@@ -27,9 +28,11 @@ mod verdict;
 use std::time::Duration;
 
 pub use digest::plan_digest;
+pub use doctor::{Ailment, Check, Finding, Note};
 use engine::Engine;
 pub(crate) use finalize::{commit_message, release_commit};
 use footing::Footing;
+pub use graph::Shape;
 pub use pins::check_pins;
 pub(crate) use push::Pusher;
 pub(crate) use record::Recorder;
@@ -156,14 +159,7 @@ impl<'a> Release<'a> {
     ) -> Result<Summary, Stop> {
         let Self { context, workspace, .. } = self;
         let started = context.clock.elapsed();
-        let remotes: Vec<_> = (workspace.repositories.iter().zip(self.remotes))
-            .map(|(repository, &refs)| Remote {
-                name: &repository.commit.remote,
-                refs,
-                clock: context.clock,
-                timeout: workspace.run.lock_timeout,
-            })
-            .collect();
+        let remotes = self.timed_remotes();
         pool::check(workspace, context.environment, Purpose::Release)?;
         let mut heads = self.admit(locks, &remotes).await?;
         if self.wait.is_some() {
@@ -198,6 +194,18 @@ impl<'a> Release<'a> {
         result?
     }
 
+    fn timed_remotes(self) -> Vec<Remote<'a>> {
+        let Self { context, workspace, .. } = self;
+        (workspace.repositories.iter().zip(self.remotes))
+            .map(|(repository, &refs)| Remote {
+                name: &repository.commit.remote,
+                refs,
+                clock: context.clock,
+                timeout: workspace.run.lock_timeout,
+            })
+            .collect()
+    }
+
     /// Works out what to release, and whether to. It changes nothing.
     async fn decide(
         self,
@@ -219,7 +227,8 @@ impl<'a> Release<'a> {
         let is_recording =
             |footing: &&Footing<'_>| preflight::records_in(workspace, &plan, footings, footing.id);
         for footing in footings.iter().filter(is_recording) {
-            preflight::check_branch(workspace, footing).map_err(Stop::at(footing.id))?;
+            preflight::check_branch(workspace, footing.id, &footing.head)
+                .map_err(Stop::at(footing.id))?;
             if let Some(state) = &footing.state {
                 state.check_plan(workspace, &plan).map_err(Stop::at(footing.id))?;
             }

@@ -65,6 +65,42 @@ impl<T: Copy> Schedule<T> {
 
     /// Lets the task with the longest chain behind it go first, since no run is shorter than that.
     pub(crate) fn rank_by_chain(&mut self) {
+        for at in self.in_order().into_iter().rev() {
+            let behind = self.tasks[at].followers.iter().map(|id| self.tasks[id.0].rank + 1);
+            self.tasks[at].rank = behind.max().unwrap_or(0);
+        }
+    }
+
+    /// How the tasks that `count` would run without budgets, if each took as long as any other and
+    /// the rest took no time: the most that run at once, and the longest chain.
+    pub(crate) fn shape(&self, counts: impl Fn(T) -> bool) -> (usize, Vec<T>) {
+        // For each task, how many rounds go before it, and the last task of the last of them.
+        let mut before = vec![(0, None); self.tasks.len()];
+        let (mut widths, mut last) = (Vec::new(), None);
+        for at in self.in_order() {
+            let mut done = before[at];
+            if counts(self.tasks[at].work) {
+                if widths.len() == done.0 {
+                    widths.push(0);
+                    last = Some(at);
+                }
+                widths[done.0] += 1;
+                done = (done.0 + 1, Some(at));
+            }
+            for &TaskId(follower) in &self.tasks[at].followers {
+                if done.0 > before[follower].0 {
+                    before[follower] = done;
+                }
+            }
+        }
+        let chain = std::iter::successors(last, |at| before[*at].1);
+        let mut chain: Vec<_> = chain.map(|at| self.tasks[at].work).collect();
+        chain.reverse();
+        (widths.into_iter().max().unwrap_or(0), chain)
+    }
+
+    /// The positions of the tasks, each after all that it waits for.
+    fn in_order(&self) -> Vec<usize> {
         let mut unmet: Vec<_> = self.tasks.iter().map(|task| task.unmet).collect();
         let mut order: Vec<_> = (0..unmet.len()).filter(|at| unmet[*at] == 0).collect();
         let mut next = 0;
@@ -75,10 +111,7 @@ impl<T: Copy> Schedule<T> {
                 order.extend((unmet[follower] == 0).then_some(follower));
             }
         }
-        for at in order.into_iter().rev() {
-            let behind = self.tasks[at].followers.iter().map(|id| self.tasks[id.0].rank + 1);
-            self.tasks[at].rank = behind.max().unwrap_or(0);
-        }
+        order
     }
 
     /// Runs every task, which `start` makes from its work and its rank. Once `stop` is raised it
@@ -182,6 +215,16 @@ mod tests {
         }
         schedule.rank_by_chain();
         assert_eq!(trace(schedule, None), "+d -d +b -b +e -e +a -a +c -c +f -f");
+    }
+
+    #[test]
+    fn the_shape_goes_through_tasks_that_do_not_count() {
+        let mut schedule = weighted(1, &[1; 7]);
+        for (first, then) in [(0, 1), (1, 2), (1, 3), (1, 4), (4, 5), (6, 5)] {
+            schedule.order(TaskId(first), TaskId(then));
+        }
+        assert_eq!(schedule.shape(|name| name != 'b'), (3, vec!['a', 'e', 'f']));
+        assert_eq!(schedule.shape(|_| false), (0, vec![]));
     }
 
     #[test]

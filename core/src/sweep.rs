@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use turns::Turns;
 
 use crate::context::Context;
-use crate::event::{Event, Failure, Place, RunEvent, Step, SweepEvent};
+use crate::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
 use crate::lease::Store;
 use crate::lock::Owner;
 use crate::mail::{Frame, Work};
@@ -295,6 +295,7 @@ impl<'a> Sweep<'a> {
             return (End::Idle, exports);
         };
 
+        context.progress(place, Progress::Working);
         emit(SweepEvent::Started);
         let (commands, exports) = (with_arguments(commands, self.arguments), RefCell::new(exports));
         let variables =
@@ -349,6 +350,7 @@ impl<'a> Sweep<'a> {
                 End::Failed(error)
             }
         };
+        context.progress(place, Progress::Ended);
         (end, exports.take())
     }
 }

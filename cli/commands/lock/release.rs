@@ -46,7 +46,11 @@ pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit, Fai
     let locks: Vec<_> =
         locks.map(|(it, (holder, lease))| Lock::new(it, holder.as_ref(), lease.as_ref())).collect();
     let first = locks.iter().min_by_key(|lock| (!lock.held, !lock.path.as_str().is_empty()));
-    let status = Status { format: FORMAT, first, repositories: first.and_then(|it| it.repository).map(|_| &*locks) };
+    let status = Status {
+        format: FORMAT,
+        first,
+        repositories: first.and_then(|it| it.repository).map(|_| &*locks),
+    };
     answer(args.json, &status, || {
         locks.iter().zip(&found).map(|(lock, (holder, _))| lock.text(holder.as_ref())).collect()
     })

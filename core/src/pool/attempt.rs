@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Coordinator, LinkId};
-use crate::event::{Dismissal, Place, PoolEvent};
+use crate::event::{Dismissal, Place, PoolEvent, Progress};
 use crate::mail::{
     Ack, Assignment, Body, Exchange, Header, Message, PROTOCOL, Post, Report, Step, Trouble, Work,
 };
@@ -133,6 +133,7 @@ impl Attempt<'_, '_> {
         self.sent = self.pool.context.clock.elapsed();
         self.checked(sent)?;
         self.pool.emit(self.place, PoolEvent::Assigned(self.header()));
+        self.pool.context.progress(self.place, Progress::Offered(&self.header().node));
         Ok(())
     }
 
@@ -168,11 +169,14 @@ impl Attempt<'_, '_> {
         if length == 1 {
             return self.sent.saturating_add(self.patience);
         }
+        let is_sending = matches!(self.exchange.last().body, Body::Beat { sending: true, .. });
         if length != self.heard.1 {
             self.heard = (now, length);
+            let progress = if is_sending { Progress::Returning } else { Progress::Claimed };
+            context.progress(self.place, progress(&self.header().node));
         }
         let claimed = *self.claimed.get_or_insert(now);
-        if let Body::Beat { sending: true, .. } = self.exchange.last().body {
+        if is_sending {
             return self.heard.0.saturating_add(settings.transfer.timeout);
         }
         // The worker stops the task itself, and needs a moment to do that and say so.

@@ -4,11 +4,12 @@ use futures::future::join_all;
 
 use super::attempt::Heard;
 use super::nodes::Wish;
-use super::{Coordinator, LinkId};
+use super::{Coordinator, Link, LinkId};
 use crate::environment::Environment;
 use crate::event::{Place, PoolEvent};
 use crate::lock::{Bypass, Locks};
 use crate::mail::{Assignment, PROTOCOL, Probed, Secret, Work};
+use crate::name::NodeName;
 use crate::ports::within;
 use crate::refusal::{Refusal, Unfit};
 use crate::workspace::{Execution, Package, Role, RunOnly, WorkerLink, Workspace};
@@ -85,11 +86,25 @@ impl Coordinator<'_> {
                 .cloned()
                 .map_or(Refusal::Interrupted, Refusal::Lock));
         }
-        let probes = join_all((0..self.links.len()).map(|at| self.probe(LinkId(at))));
-        for (link, probed) in self.links.iter().zip(self.context.unless_interrupted(probes).await?)
-        {
-            probed.map_err(|why| Unfit::Preflight(link.name.clone(), why))?;
+        for (_, probed) in self.context.unless_interrupted(self.probe_all()).await? {
+            probed?;
         }
+        Ok(self.check_platforms(packages.iter().copied())?)
+    }
+
+    /// Asks every worker at once. Those that answer well join the pool.
+    pub(crate) async fn probe_all(&self) -> Vec<(&NodeName, Result<(), Unfit>)> {
+        join_all(self.links.iter().enumerate().map(async |(at, Link { name, .. })| {
+            (name, self.probe(LinkId(at)).await.map_err(|why| Unfit::Preflight(name.clone(), why)))
+        }))
+        .await
+    }
+
+    /// Checks that each of `packages` has a node to build on.
+    pub(crate) fn check_platforms<'p>(
+        &self,
+        packages: impl Iterator<Item = &'p Package>,
+    ) -> Result<(), Unfit> {
         for Package { name, placement, .. } in packages {
             let wish = Wish {
                 run_only: placement.build,
@@ -98,7 +113,7 @@ impl Coordinator<'_> {
             };
             if !self.nodes.can_serve(&wish) {
                 let wanted: Vec<_> = wish.platforms.iter().map(ToString::to_string).collect();
-                return Err(Unfit::NoPlatform(name.clone(), wanted.join(" or ")).into());
+                return Err(Unfit::NoPlatform(name.clone(), wanted.join(" or ")));
             }
         }
         Ok(())

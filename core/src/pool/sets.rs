@@ -26,6 +26,12 @@ pub(super) struct Set {
     commit: ObjectId,
 }
 
+impl Set {
+    pub(super) fn manifest(&self) -> &Manifest {
+        self.verified.manifest()
+    }
+}
+
 /// The sets that a job starts with.
 pub(super) type Inputs = Vec<(PackageId, Rc<Set>)>;
 
@@ -41,7 +47,7 @@ pub(super) struct Order<'o> {
 
 impl Order<'_> {
     fn origin(&self) -> Origin {
-        let consumed = self.inputs.iter().map(|(_, set)| set.verified.manifest().as_input());
+        let consumed = self.inputs.iter().map(|(_, set)| set.manifest().as_input());
         parcel::origin(self.header, self.assignment, self.platform, consumed.collect())
     }
 }
@@ -58,7 +64,7 @@ impl Coordinator<'_> {
     pub(super) async fn relay(&self, post: PostId, inputs: &Inputs) -> Result<Vec<Input>, Trouble> {
         let mut relayed = Vec::new();
         for (id, set) in inputs {
-            let Manifest { origin, manifest_digest, .. } = set.verified.manifest();
+            let Manifest { origin, manifest_digest, .. } = set.manifest();
             relayed.push(Input {
                 task: origin.task.clone(),
                 package: origin.package.clone(),
@@ -139,7 +145,7 @@ impl Coordinator<'_> {
     ) -> Result<(), Failure> {
         let set =
             self.unless_halted(admit).await?.map_err(|error| self.refuse(job, header, &error))?;
-        let manifest = set.verified.manifest();
+        let manifest = set.manifest();
         self.emit(job.place, PoolEvent::Admitted(manifest));
         self.note(job, |outcome| outcome.admitted = Some((manifest.files, manifest.bytes)));
         self.sets.0.borrow_mut().insert(job.planned.id, Rc::new(set));
@@ -172,7 +178,7 @@ impl Coordinator<'_> {
         let mut unmerged = 0;
         for (id, set) in &sets {
             let (manifest, root) =
-                (set.verified.manifest(), &self.workspace[self.workspace[*id].repository].root);
+                (set.manifest(), &self.workspace[self.workspace[*id].repository].root);
             let is_merged =
                 !conflicts.iter().any(|conflict| conflict.tasks.contains(&manifest.origin.task))
                     && (self.install(root, &set.verified, Install::Merge).await)

@@ -10,7 +10,7 @@ use super::sets::Order;
 use super::{Coordinator, Job, LinkId};
 use crate::code::Code;
 use crate::event::{
-    Computation, Dismissal, Event, Failure, PoolEvent, ScriptEvent, Step, TaskOutcome,
+    Computation, Dismissal, Event, Failure, PoolEvent, Progress, ScriptEvent, Step, TaskOutcome,
 };
 use crate::lock::Authorization;
 use crate::mail::{self, Assignment, Ended, Header, Part, Trouble, Work};
@@ -45,6 +45,7 @@ impl Coordinator<'_> {
         let (clock, exports) = (self.context.clock, job.exports.borrow().clone());
         let started = clock.elapsed();
         let result = Box::pin(self.place_and_run(job, here, &authorize)).await;
+        self.context.progress(job.place, Progress::Working);
         self.note(job, |outcome| {
             let whole = clock.elapsed().saturating_sub(started);
             outcome.queued = outcome.queued.saturating_sub(started).min(whole);
@@ -99,6 +100,7 @@ impl Coordinator<'_> {
         let retries = if job.work == Work::Publish { 0 } else { self.settings.retries };
         let (mut untaken, mut lost, mut failed) = (0, 0, None);
         loop {
+            self.context.progress(job.place, Progress::Queued);
             let Some(slot) = self.unless_stopped(job.stop, self.nodes.place(&wish)).await? else {
                 let error = "every worker that may run it has left the pool";
                 return Err(failed.unwrap_or_else(|| Failure::new(Step::Pool(Code::E229), &error)));
@@ -139,6 +141,7 @@ impl Coordinator<'_> {
         here: impl Future<Output = Result<Remark, Failure>>,
     ) -> Result<Remark, Failure> {
         self.note(job, |outcome| outcome.queued = self.context.clock.elapsed());
+        self.context.progress(job.place, Progress::Working);
         // A sweep's task writes straight into the checkout.
         if job.work == Work::Run {
             return here.await;
@@ -163,6 +166,8 @@ impl Coordinator<'_> {
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<Remark, Miss> {
         let (post, inputs) = (self.links[link.0].post, &self.inputs(job));
+        let load = inputs.iter().map(|(_, set)| set.manifest()).collect();
+        self.context.progress(job.place, Progress::Sending(&header.node, load));
         assignment.repositories = self.unless_halted(self.capture(job)).await??;
         let stock = async {
             for state in &mut assignment.repositories {
@@ -232,6 +237,8 @@ impl Coordinator<'_> {
                         step.commit,
                         &header.branch,
                     );
+                    let load = report.outputs.iter().collect();
+                    self.context.progress(job.place, Progress::Installing(load));
                     self.admit(order, step, report.outputs.as_ref()).await?;
                 }
                 Ok(Remark { lost_exports: flaw.as_ref().map(|flaw| flaw.error.clone()) })

@@ -21,7 +21,7 @@ use crate::reconcile::Reconciler;
 use crate::refusal::Refusal;
 use crate::runs::Run;
 use crate::script::{Exports, OnFailure, Runner, Script, ScriptError};
-use crate::workspace::{Package, RepositoryId, RunHook, Slot, Workspace};
+use crate::workspace::{Concurrency, Package, RepositoryId, RunHook, Slot, Workspace};
 
 /// The state of a release that has been decided on. Its tasks run concurrently on one thread.
 pub(super) struct Engine<'a, 'l> {
@@ -114,7 +114,9 @@ impl<'a, 'l> Engine<'a, 'l> {
         for footing in self.footings {
             let _ = context.contained(self.record_settled(footing)).await;
         }
-        let tasks = graph::schedule(context, self.workspace, self.plan, self.pool.is_some()).drive(
+        let Concurrency { build, publish } = self.workspace.run.budget;
+        let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
+        let tasks = graph::schedule(slots, self.workspace, self.plan, self.pool.is_some()).drive(
             context.interrupt,
             async |(planned, stage), rank| {
                 let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::context::Context;
 use crate::outcome::Stage;
 use crate::plan::{Plan, Planned};
 use crate::pool::inputs_of;
 use crate::schedule::{Schedule, TaskId};
-use crate::workspace::{Awaited, Package, Workspace};
+use crate::workspace::{Awaited, Concurrency, Package, PackageId, Workspace};
 
 /// The tasks of a package that others wait for, or that wait for others.
 struct Ends {
@@ -16,8 +15,26 @@ struct Ends {
     publish: TaskId,
 }
 
+/// What the builds of a plan ask of a pool, were each to take as long as any other.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Shape {
+    /// The most builds that can run at once. More slots than that would stand idle.
+    pub widest: usize,
+    /// The longest line of builds of which each waits for the one before. No pool shortens it.
+    pub longest_chain: Vec<PackageId>,
+}
+
+impl Shape {
+    /// The shape of `plan` on workers, where providers that are not released may be built too.
+    pub fn of(workspace: &Workspace, plan: &Plan) -> Self {
+        let schedule = schedule(workspace.run.budget, workspace, plan, true);
+        let (widest, chain) = schedule.shape(|(_, stage)| stage == Stage::Build);
+        Self { widest, longest_chain: chain.iter().map(|(planned, _)| planned.id).collect() }
+    }
+}
+
 pub(super) fn schedule<'p>(
-    context: Context<'_>,
+    slots: Concurrency,
     workspace: &Workspace,
     plan: &'p Plan,
     is_distributed: bool,
@@ -27,13 +44,9 @@ pub(super) fn schedule<'p>(
     releasing.sort_by_key(|(_, package)| &package.name);
 
     let mut schedule = Schedule::new();
-    let builds = schedule.budget(context.slots(workspace.run.budget.build));
-    // One at a time, so that losing a worker or this node leaves just one publication in doubt.
-    let publishes = schedule.budget(if is_distributed {
-        1
-    } else {
-        context.slots(workspace.run.budget.publish)
-    });
+    let builds = schedule.budget(slots.build);
+    // One at a time, so that losing this node leaves just one publication in doubt.
+    let publishes = schedule.budget(if is_distributed { 1 } else { slots.publish });
     let syncs = schedule.budget(
         releasing.iter().filter_map(|(_, package)| sync_lock_slots(package)).min().unwrap_or(1),
     );

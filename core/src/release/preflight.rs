@@ -9,6 +9,7 @@ use crate::glob;
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
+use crate::ports::Head;
 use crate::refusal::{Refusal, Unrecordable};
 use crate::workspace::{RepositoryId, Workspace};
 
@@ -26,9 +27,13 @@ pub(super) fn records_in(
 }
 
 /// A detached checkout stands for `commit.branch`.
-pub(super) fn check_branch(workspace: &Workspace, footing: &Footing<'_>) -> Result<(), Refusal> {
-    let allowed = &workspace.rules(footing.id).run.allow_branch;
-    let branch = footing.head.branch.as_ref().or(workspace[footing.id].commit.branch.as_ref());
+pub(super) fn check_branch(
+    workspace: &Workspace,
+    id: RepositoryId,
+    head: &Head,
+) -> Result<(), Refusal> {
+    let allowed = &workspace.rules(id).run.allow_branch;
+    let branch = head.branch.as_ref().or(workspace[id].commit.branch.as_ref());
     let admits = |glob: &String| branch.is_some_and(|branch| glob::matches(glob, branch.as_str()));
     if allowed.is_empty() || allowed.iter().any(admits) {
         return Ok(());

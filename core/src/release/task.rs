@@ -11,7 +11,7 @@ use super::engine::Engine;
 use super::progress::PackageProgress;
 use super::snapshot::Lane;
 use crate::code::Code;
-use crate::event::{Event, Failure, Place, ScriptEvent, Step, TaskEvent};
+use crate::event::{Event, Failure, Place, Progress, ScriptEvent, Step, TaskEvent};
 use crate::lock::Authorization;
 use crate::mail::{Frame, Work};
 use crate::name::NodeName;
@@ -67,6 +67,7 @@ impl<'a, 'l> Task<'a, 'l> {
             return;
         }
         self.updates = engine.progress.live_updates(self.planned);
+        context.progress(self.place(), Progress::Working);
         let turn = async {
             if let Some(provider) = self.blocker() {
                 self.skip(provider).await;
@@ -81,6 +82,7 @@ impl<'a, 'l> Task<'a, 'l> {
         }
         self.progress.stop(context.clock.elapsed());
         self.note();
+        context.progress(self.place(), Progress::Ended);
     }
 
     /// Puts its end in the run's record.

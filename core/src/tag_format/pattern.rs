@@ -92,7 +92,7 @@ impl TagPattern {
     pub fn fits(&self, tag: &str) -> bool {
         let kept = self.split.as_ref().map_or("", |split| &split.kept);
         let stable_inside = self.inside(tag).and_then(|inside| inside.strip_suffix(kept));
-        tag != LOCK_TAG
+        !tag.starts_with(LOCK_TAG)
             && (stable_inside.is_some_and(|text| !text.is_empty()) || self.read(tag).is_some())
     }
 
