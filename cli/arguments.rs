@@ -97,6 +97,20 @@ pub(crate) enum Command {
     Runs(RunsCommand),
     /// Clear up after a release that has died
     Recover(RecoverArgs),
+    /// Try all that a release needs, without releasing
+    Doctor(DoctorArgs),
+    /// Say what a code means and what to do about it
+    Explain {
+        #[arg(value_name = "code")]
+        code: String,
+    },
+    /// Print the completions for bash, elvish, fish, powershell or zsh
+    Completions {
+        #[arg(value_name = "shell")]
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of the configuration, for an editor
+    Schema,
 }
 
 /// The flags that select packages.
@@ -136,6 +150,9 @@ pub(crate) struct ReleaseArgs {
     /// Wait this long for another release to end, then take up its records
     #[arg(long, value_name = "duration", value_parser = duration::parse)]
     pub(crate) wait: Option<Duration>,
+    /// Write the timeline of the run to this file, in the Chrome trace format
+    #[arg(long, value_name = "file")]
+    pub(crate) trace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
 }
@@ -163,6 +180,24 @@ pub(crate) struct StatusArgs {
     /// Print the plan as one JSON document, and move the log to stderr
     #[arg(long)]
     pub(crate) json: bool,
+    /// Draw the plan for mermaid or dot, and move the log to stderr
+    #[arg(long, value_name = "language", conflicts_with = "json")]
+    pub(crate) graph: Option<GraphLanguage>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum GraphLanguage {
+    Mermaid,
+    Dot,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct DoctorArgs {
+    /// Probe this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    #[arg(long = "worker", value_name = "name[=endpoint]")]
+    pub(crate) workers: Vec<String>,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
 }
 
 #[derive(Debug, Args)]
@@ -184,16 +219,10 @@ pub(crate) struct RunArgs {
     #[arg(value_name = "args", last = true)]
     pub(crate) arguments: Vec<String>,
     #[command(flatten)]
-    pub(crate) selection: SelectionArgs,
-    /// Cover the packages that the commits after this revision address; `all` covers every one
-    #[arg(long, value_name = "rev")]
-    pub(crate) since: Option<String>,
-    /// Also cover whatever depends on a covered package
-    #[arg(long)]
-    pub(crate) consumers: bool,
-    /// What becomes of the consumers of a package that failed: skip (the default) or continue
-    #[arg(long, value_name = "policy", default_value = "skip")]
-    pub(crate) on_error: OnError,
+    pub(crate) sweep: SweepArgs,
+    /// Write the timeline of the run to this file, in the Chrome trace format
+    #[arg(long, value_name = "file")]
+    pub(crate) trace: Option<PathBuf>,
     /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
     pub(crate) workers: Vec<String>,
@@ -222,6 +251,9 @@ pub(crate) struct InitArgs {
     /// One of json (the default), yaml and toml
     #[arg(long, value_name = "format", default_value = "json")]
     pub(crate) format: String,
+    /// Describe the npm, pnpm, Cargo, Go or uv packages that are here
+    #[arg(long)]
+    pub(crate) detect: bool,
 }
 
 impl SelectionArgs {
@@ -256,6 +288,7 @@ impl Command {
             Self::Recover(args) => &args.workers,
             Self::Runs(RunsCommand::Resume(args)) => &args.workers,
             Self::Run(args) => &args.workers,
+            Self::Doctor(args) => &args.workers,
             _ => &[],
         }
     }
@@ -263,7 +296,7 @@ impl Command {
     /// Whether stdout is kept for one JSON document, or for a command of the user's.
     pub(crate) fn keeps_stdout(&self) -> bool {
         match self {
-            Self::Status(args) => args.json,
+            Self::Status(args) => args.json || args.graph.is_some(),
             Self::Lock(command) => command.keeps_stdout(),
             Self::Runs(command) => command.common().json,
             Self::Recover(args) => args.common.json,
@@ -301,6 +334,15 @@ fn flags_of(command: &clap::Command) -> impl Iterator<Item = &Arg> {
 
 fn is_switch(flag: &Arg) -> bool {
     flag.is_require_equals_set()
+}
+
+/// The script that teaches `shell` the commands and their flags.
+pub(crate) fn completions(shell: clap_complete::Shell) -> String {
+    // The global flags go anywhere, which is not clap's doing.
+    let mut grammar = Arguments::command().mut_args(|flag| flag.global(true));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut grammar, "dispat", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 /// The first word of every command.

@@ -1,5 +1,7 @@
 //! The commands, and how much of the start-up each one needs.
 
+mod doctor;
+mod explain;
 mod init;
 mod lock;
 mod manifests;
@@ -14,11 +16,12 @@ mod steps;
 mod worker;
 
 use dispat_adapters::platform;
+use dispat_core::config;
 use dispat_core::mask::Mask;
 use serde::Serialize;
 
 use crate::arguments::state::RunsCommand;
-use crate::arguments::{Arguments, Command, Request};
+use crate::arguments::{Arguments, Command, Request, completions};
 use crate::authority;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
@@ -60,7 +63,12 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
     let session =
         |process: Process| process.set_up(global)?.with_workers(command.workers())?.discover();
     match command {
-        Command::Init(args) => init::run(&process.folder, args),
+        Command::Init(args) => init::run(&process, args),
+        Command::Explain { code } => explain::run(code),
+        Command::Completions { shell } => print(Stream::Stdout, &completions(*shell)),
+        Command::Schema => answer(true, &config::json_schema(), String::new),
+        Command::Doctor(_) if is_task => Err(authority::refusal("probe remotes and workers")),
+        Command::Doctor(args) => on(&session(process)?, args, doctor::run),
         Command::Manifests(command) => manifests::run(process, global, command),
         Command::Scripting(command) => scripting::run(process, global, command),
         Command::Step(command) => steps::run(session(process)?, command),

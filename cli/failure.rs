@@ -123,6 +123,12 @@ impl Failure {
         Self { is_for_stderr: true, ..self }
     }
 
+    /// Its cause and its hint, for a command that lays them out itself.
+    pub(crate) fn into_advice(self) -> (String, Option<String>) {
+        let code = self.code.map(|code| format!(" ({code})")).filter(|_| !self.is_reason);
+        (self.cause + &code.unwrap_or_default(), self.hint)
+    }
+
     /// Logs the failure, and gives the status to exit with.
     pub(crate) fn report(self) -> Exit {
         let Self { message, cause, is_reason, code, state, hint, exit, is_for_stderr } = self;

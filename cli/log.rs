@@ -21,6 +21,7 @@ use dispat_core::environment::Environment;
 use dispat_core::mask::Mask;
 use dispat_core::name::NodeName;
 use dispat_core::workspace::Role;
+use indicatif::{ProgressBar, ProgressDrawTarget};
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
@@ -34,10 +35,13 @@ struct Log {
     format: LogFormat,
     stream: Stream,
     wants_colour: bool,
+    can_redraw: bool,
     /// The role and the name of this node, once it is known to be one.
     node: Option<(&'static str, NodeName)>,
     mask: Mask,
     output: Output,
+    /// What stands below the log, and makes way for each line.
+    footer: Option<ProgressBar>,
 }
 
 /// There is one log because there is one pair of standard streams.
@@ -48,9 +52,11 @@ fn log() -> MutexGuard<'static, Log> {
             format: LogFormat::default(),
             stream: Stream::Stdout,
             wants_colour: false,
+            can_redraw: false,
             node: None,
             mask: Mask::default(),
             output: Output::new(),
+            footer: None,
         })
     });
     LOG.lock().unwrap_or_else(PoisonError::into_inner)
@@ -78,8 +84,11 @@ fn mask_panics(mask: Mask) {
 
 /// Colours the pretty log on a terminal, unless `environment` objects.
 pub(crate) fn choose_colour(environment: &Environment) {
-    log().wants_colour =
+    let mut log = log();
+    log.wants_colour =
         environment.non_empty("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
+    // Some pipelines give their jobs a terminal, and keep every frame.
+    log.can_redraw = log.wants_colour && environment.non_empty("CI").is_none();
 }
 
 /// Sets the least level that is written.
@@ -113,12 +122,33 @@ pub(crate) fn set_stream(stream: Stream) {
     log().stream = stream;
 }
 
+/// Keeps `footer` below the log, if a person is reading that on a terminal. Says whether one is.
+pub(crate) fn show_footer(footer: &ProgressBar) -> bool {
+    let mut log = log();
+    let is_watched = log.format == LogFormat::Pretty
+        && log.stream == Stream::Stdout
+        && log.can_redraw
+        && log.output.is_terminal(Stream::Stdout);
+    if is_watched {
+        footer.set_draw_target(ProgressDrawTarget::stdout());
+        log.footer = Some(footer.clone());
+    }
+    is_watched
+}
+
+/// Takes the footer off the screen.
+pub(crate) fn hide_footer() {
+    if let Some(footer) = log().footer.take() {
+        footer.finish_and_clear();
+    }
+}
+
 /// Runs `lines`, writing what it logs in a few large pieces rather than line by line.
 pub(crate) fn batched<T>(lines: impl FnOnce() -> T) -> T {
     struct Batch;
     impl Drop for Batch {
         fn drop(&mut self) {
-            log().output.end_batch();
+            log().above_footer(Output::end_batch);
         }
     }
     log().output.begin_batch();
@@ -169,6 +199,14 @@ impl Log {
                 pretty::line(record, &self.mask, has_colour)
             }
         };
-        self.output.log(self.stream, &line);
+        let stream = self.stream;
+        self.above_footer(|output| output.log(stream, &line));
+    }
+
+    fn above_footer(&mut self, write: impl FnOnce(&mut Output)) {
+        match &self.footer {
+            Some(footer) => footer.suspend(|| write(&mut self.output)),
+            None => write(&mut self.output),
+        }
     }
 }

@@ -10,6 +10,7 @@ mod pool;
 mod report;
 mod session;
 mod stores;
+mod watch;
 mod webhooks;
 
 use std::process::ExitCode;

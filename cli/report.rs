@@ -2,6 +2,7 @@
 
 pub(crate) mod events;
 mod forge;
+pub(crate) mod graph;
 pub(crate) mod lock;
 pub(crate) mod manifests;
 pub(crate) mod plan;

@@ -1,12 +1,19 @@
 //! The examples of the manual do what it says.
 
+mod pipelines;
+
+use std::path::{Path, PathBuf};
+
 use crate::support::Sandbox;
+
+pub(crate) fn example(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples").join(name)
+}
 
 /// What the sample prints, once it has released three packages and then a fix.
 fn sample(args: &[&str]) -> String {
     let sandbox = Sandbox::new();
-    let mut sample =
-        sandbox.command(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/examples/sample/run.sh"));
+    let mut sample = sandbox.command(example("sample/run.sh"));
     let output = sample.args(args).env("DISPAT", env!("CARGO_BIN_EXE_dispat")).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));

@@ -1,5 +1,7 @@
 //! `dispat init`.
 
+pub(crate) mod detect;
+
 use insta::assert_snapshot;
 
 use crate::support::{Checkout, Sandbox};

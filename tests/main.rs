@@ -3,6 +3,7 @@
 
 mod configuration;
 mod contract;
+mod doctor;
 mod examples;
 mod fleet;
 mod forge;
@@ -15,6 +16,7 @@ mod manifests;
 mod manual;
 mod pool;
 mod preview;
+mod real;
 mod release;
 mod repositories;
 mod run;
@@ -25,4 +27,5 @@ mod status;
 mod steps;
 mod support;
 mod usage;
+mod watch;
 mod webhooks;

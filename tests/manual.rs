@@ -1,5 +1,7 @@
 //! The parts of the manual that are written from the program, so that they cannot drift from it.
 
+mod examples;
+
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
@@ -33,12 +35,17 @@ fn the_page_of_commands_is_the_help() {
 fn the_page_of_codes_lists_every_code() {
     let mut text = String::new();
     for (title, is_error) in [("Errors", true), ("Warnings", false)] {
-        write!(text, "\n## {title}\n\n| Code | Meaning |\n|---|---|\n").unwrap();
+        write!(text, "\n## {title}\n\n| Code | Meaning | What to do |\n|---|---|---|\n").unwrap();
         for code in Code::ALL.iter().filter(|code| code.is_error() == is_error) {
-            writeln!(text, "| {code} | {} |", code.summary().replace('|', "\\|")).unwrap();
+            writeln!(text, "| {code} | {} | {} |", code.summary(), code.advice()).unwrap();
         }
     }
     assert_fresh("codes.md", text.trim_start());
+}
+
+#[test]
+fn the_page_of_keys_is_the_schema() {
+    assert_fresh("keys.md", &dispat_core::config::key_tables());
 }
 
 /// Checks that `page` ends in `generated`, after the comment that says so.

@@ -91,7 +91,7 @@ const TOLERATED: &[&str] = &[
 ];
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
-const YIELDING: [&str; 1] = ["recover"];
+const YIELDING: [&str; 5] = ["recover", "doctor", "explain", "schema", "completions"];
 
 /// A command line, understood.
 #[derive(Debug)]

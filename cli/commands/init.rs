@@ -1,17 +1,25 @@
 //! `dispat init`: a first configuration file.
 
+use std::fmt::Display;
 use std::io::ErrorKind;
-use std::path::Path;
 
 use dispat_adapters::atomic_file;
 use dispat_core::config::{CONFIG_NAMES, Format, starter};
+use dispat_core::detect::detect;
 
 use crate::arguments::InitArgs;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
+use crate::machine::Machine;
+use crate::report;
+use crate::session::Process;
 
-pub(super) fn run(root: &Path, args: &InitArgs) -> Result<Exit, Failure> {
-    let failure = |cause: String| Failure::new("init failed", cause).on_stderr();
+fn failure(cause: impl Display) -> Failure {
+    Failure::new("init failed", cause).on_stderr()
+}
+
+pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
+    let root = &process.folder;
     let Some(format) = Format::parse(&args.format) else {
         let cause = format!("unknown config format {:?}", args.format);
         return Err(failure(cause).hint("choose json, yaml or toml"));
@@ -21,7 +29,12 @@ pub(super) fn run(root: &Path, args: &InitArgs) -> Result<Exit, Failure> {
         return Err(failure(cause).hint("run it at the top of a clone, or run `git init` first"));
     }
     let name = format!("dispat.{}", format.as_str());
-    atomic_file::create_new(&root.join(&name), starter(format).as_bytes()).map_err(|error| {
+    let (text, account) = if args.detect {
+        process.block_on(detected(process, format))?
+    } else {
+        (starter(format).into(), String::new())
+    };
+    atomic_file::create_new(&root.join(&name), text.as_bytes()).map_err(|error| {
         failure(match error.kind() {
             ErrorKind::AlreadyExists => format!("{name} already exists, not overwriting"),
             _ => format!("cannot write {name}: {error}"),
@@ -37,5 +50,22 @@ pub(super) fn run(root: &Path, args: &InitArgs) -> Result<Exit, Failure> {
         let ignored = log::list(ignored);
         tracing::warn!(read, ignored, "the folder has several configuration files; keep one");
     }
-    super::print(Stream::Stdout, &format!("created {name}\n"))
+    super::print(Stream::Stdout, &format!("created {name}\n{account}"))
+}
+
+/// The text of the file, and what there is to say about it.
+async fn detected(process: &Process, format: Format) -> Result<(String, String), Failure> {
+    let (machine, workspace, selection) = (Machine::new(process), <_>::default(), <_>::default());
+    let events = report::events::logger(&workspace, &selection);
+    let found =
+        process.unless_interrupted(detect(machine.context(&events), &process.folder)).await?;
+    let found =
+        found.map_err(|fault| failure(fault).hint("mend that file, or leave --detect out"))?;
+    let rows = found.packages.iter().map(|(name, tool)| [name.clone(), (*tool).to_owned()]);
+    let Some(table) = report::table::columns(["PACKAGE", "TOOL"], rows) else {
+        let cause = "found no npm, pnpm, Cargo, Go or uv package at the top of the repository";
+        return Err(failure(cause).hint("leave --detect out for a file to fill in"));
+    };
+    let next = "Read its scripts and commit it. Then `dispat status` shows the plan, and `dispat doctor` tries the rest.";
+    Ok((found.text(format).map_err(failure)?, format!("\n{table}\n{next}\n")))
 }

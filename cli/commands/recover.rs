@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use dispat_core::code::Code;
-use dispat_core::event::{Event, Place};
 use dispat_core::ledger::Entry;
 use dispat_core::lock::Holder;
 use dispat_core::name::PackageName;
@@ -33,9 +32,8 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     let (workspace, told, run) = (&session.workspace, &told(args)?, &new_run_id()?);
     let (stores, machine) =
         (StateStores::of_session(session, &args.common.store)?, Machine::new(&session.process));
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, &Selection::default(), place, event)
-    };
+    let selection = Selection::default();
+    let events = report::events::logger(workspace, &selection);
     let (context, refs) = (machine.context(&events), release_remotes(workspace));
     let remotes = workspace.repositories.iter().zip(&refs).map(|(repository, refs)| Remote {
         name: &repository.commit.remote,

@@ -1,61 +1,97 @@
 //! `dispat release`: the release protocol on the real machine and its remotes.
 
 use dispat_adapters::git::{history, local};
-use dispat_core::event::{Event, Place};
+use dispat_core::event::{Event, Place, Sink};
 use dispat_core::history::Vantage;
-use dispat_core::lock::lock_ref;
+use dispat_core::lock::{Owner, lock_ref};
+use dispat_core::plan::Plan;
 use dispat_core::pool::Purpose;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::refusal::{Objection, Refusal};
-use dispat_core::release::{Release, Report};
+use dispat_core::release::{Demands, Release, Report};
+use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use tracing::info;
 
+use crate::arguments::state::StoreArgs;
 use crate::arguments::{PlanArgs, ReleaseArgs};
 use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::session::Session;
 use crate::stores::{StateStores, release_remotes};
+use crate::watch::Watch;
 use crate::webhooks::Webhooks;
 use crate::{log, report};
 
 pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
     let workspace = &session.workspace;
     announce(session, &args.plan);
-    let selection = session.select(&args.plan.selection)?;
-    let links = Links::open(session, Purpose::Release)?;
-    let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
-    let (owner, stores) =
-        (new_owner(links.is_some())?, StateStores::of_session(session, &args.store)?);
-    let refs = release_remotes(workspace);
-    let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
-    let machine = Machine::new(&session.process);
-    let webhooks = Webhooks::new(session);
+    let selection = &session.select(&args.plan.selection)?;
+    let wiring = Wiring::new(session, &args.store)?;
+    let (watch, webhooks) = (Watch::start(session, args.trace.as_deref())?, Webhooks::new(session));
     let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, &selection, place, event);
+        watch.hear(place, event);
+        report::events::log(workspace, selection, place, event);
         webhooks.hear(place, event);
     };
-    let release = Release {
-        context: machine.context(&events),
-        workspace,
-        remotes: &remotes,
-        stores: stores.stores(),
-        owner: &owner,
-        selection: &selection,
-        demands: args.plan.demands(),
-        wait: args.wait,
-        pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
+    let release = async |release: Release<'_>| {
+        Release { wait: args.wait, ..release }.run(async |it| plan(session, it).await).await
     };
-    let plan = async |vantage: &Vantage| {
-        history::plan(workspace, vantage).await.map_err(|error| error.to_string())
-    };
-    let ended = release.run(plan).await;
+    let ended = Box::pin(wiring.with(selection, args.plan.demands(), &events, release)).await;
+    watch.finish(Some(&ended));
     webhooks.finish(&ended);
     if ended.result.is_ok() {
         warn_of_lock_copies(workspace).await;
     }
     Ok(exit_of(&ended))
+}
+
+pub(super) async fn plan(session: &Session, vantage: &Vantage) -> Result<Plan, String> {
+    history::plan(&session.workspace, vantage).await.map_err(|error| error.to_string())
+}
+
+/// The adapters of a release. Making them asks nothing of any remote.
+pub(super) struct Wiring<'a> {
+    session: &'a Session,
+    links: Option<Links<'a>>,
+    owner: Owner,
+    stores: StateStores,
+}
+
+impl<'a> Wiring<'a> {
+    pub(super) fn new(session: &'a Session, store: &StoreArgs) -> Result<Self, Failure> {
+        let links = Links::open(session, Purpose::Release)?;
+        let (owner, stores) =
+            (new_owner(links.is_some())?, StateStores::of_session(session, store)?);
+        Ok(Self { session, links, owner, stores })
+    }
+
+    /// Has `work` done with a release that is made of them.
+    pub(super) async fn with<T>(
+        &self,
+        selection: &Selection,
+        demands: Demands,
+        events: &Sink<'_>,
+        work: impl AsyncFnOnce(Release<'_>) -> T,
+    ) -> T {
+        let Self { session: Session { process, workspace }, links, owner, stores } = self;
+        let (machine, refs) = (Machine::new(process), release_remotes(workspace));
+        let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
+        let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
+        let release = Release {
+            context: machine.context(events),
+            workspace,
+            remotes: &remotes,
+            stores: stores.stores(),
+            owner,
+            selection,
+            demands,
+            wait: None,
+            pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
+        };
+        work(release).await
+    }
 }
 
 /// A clone or fetch made during any release brings that run's lock along with the other tags. The

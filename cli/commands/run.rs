@@ -1,5 +1,7 @@
 //! `dispat run`: a script in every package that has changed.
 
+use std::path::Path;
+
 use dispat_adapters::git::history;
 use dispat_core::event::{Event, Place};
 use dispat_core::lease::Store;
@@ -12,38 +14,31 @@ use dispat_core::sweep::{self, Sweep, Tally};
 use dispat_core::workspace::{PackageId, Workspace};
 use tracing::info;
 
-use crate::arguments::{OnError, RunArgs, SweepArgs, command_words};
+use crate::arguments::{RunArgs, SweepArgs, command_words};
 use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::report;
 use crate::session::Session;
 use crate::stores::StateStores;
+use crate::watch::Watch;
 
 pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failure> {
     let (workspace, script) = (&session.workspace, &args.script.to_lowercase());
     if !session.defines_script(script) {
         return Err(unknown_script(session, &args.script));
     }
-    let selection = session.select(&args.selection)?;
+    let selection = session.select(&args.sweep.selection)?;
     let (links, stores) =
         (Links::open(session, Purpose::Sweep)?, StateStores::of_session(session, &args.store)?);
     let plan = sound_plan(session).await?;
-    let window = window(session, args.since.as_deref()).await?;
-    let Cover { packages: covered, outside } =
-        selection.cover(workspace, &plan, &window, args.consumers);
-    for package in outside {
-        info!(package = %workspace[package].name, "package is outside the window, nothing to do");
-    }
-    let on_error = match args.on_error {
-        OnError::Skip => sweep::OnError::Skip,
-        OnError::Continue => sweep::OnError::Continue,
-    };
+    let covered = cover(session, &selection, &plan, &args.sweep).await?;
     let order = Order {
         script,
         arguments: &args.arguments,
         covered: &covered,
-        on_error,
+        on_error: args.sweep.on_error(),
+        trace: args.trace.as_deref(),
         selection: &selection,
         resumes: None,
     };
@@ -58,6 +53,7 @@ pub(super) struct Order<'a> {
     pub(super) arguments: &'a [String],
     pub(super) covered: &'a [PackageId],
     pub(super) on_error: sweep::OnError,
+    pub(super) trace: Option<&'a Path>,
     pub(super) selection: &'a Selection,
     pub(super) resumes: Option<(Store<'a>, &'a Record)>,
 }
@@ -74,12 +70,13 @@ pub(super) async fn carry_out(
     links: Option<&Links<'_>>,
     stores: &StateStores,
     plan: &Plan,
-    Order { script, arguments, covered, on_error, selection, resumes }: Order<'_>,
+    Order { script, arguments, covered, on_error, trace, selection, resumes }: Order<'_>,
 ) -> Result<Exit, Failure> {
     let (workspace, owner) = (&session.workspace, &new_owner(links.is_some())?);
     let mailboxes = links.map(Links::mailboxes).unwrap_or_default();
-    let machine = Machine::new(&session.process);
+    let (machine, watch) = (Machine::new(&session.process), Watch::start(session, trace)?);
     let events = |place: Place<'_>, event: Event<'_>| {
+        watch.hear(place, event);
         report::events::log(workspace, selection, place, event)
     };
     let sweep = Sweep {
@@ -96,8 +93,10 @@ pub(super) async fn carry_out(
         resumes,
         pool: links.map(|links| links.pool(&owner.run, &mailboxes)),
     };
+    let ended = sweep.run().await;
+    watch.finish(None);
     let Tally { ran, failed, skipped, unmerged } =
-        sweep.run().await.map_err(|refusal| report::refusal::failure(&refusal))?;
+        ended.map_err(|refusal| report::refusal::failure(&refusal))?;
     info!(script, ran, failed, skipped, "run finished");
     Ok(if failed + unmerged > 0 || session.process.interrupt.is_raised() {
         Exit::Failure
@@ -113,9 +112,18 @@ pub(super) async fn covered(
     plan: &Plan,
     args: &SweepArgs,
 ) -> Result<Vec<PackageId>, Failure> {
-    let workspace = &session.workspace;
-    report::plan::diagnostics(workspace, plan);
+    report::plan::diagnostics(&session.workspace, plan);
     report::plan::require_sound(plan)?;
+    cover(session, selection, plan, args).await
+}
+
+async fn cover(
+    session: &Session,
+    selection: &Selection,
+    plan: &Plan,
+    args: &SweepArgs,
+) -> Result<Vec<PackageId>, Failure> {
+    let workspace = &session.workspace;
     let window = window(session, args.since.as_deref()).await?;
     let Cover { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
     for package in outside {

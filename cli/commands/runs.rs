@@ -180,7 +180,15 @@ async fn resume_sweep(
     let (links, plan) = (Links::open(session, Purpose::Sweep)?, sound_plan(session).await?);
     let on_error = if job.continues { OnError::Continue } else { OnError::Skip };
     let (selection, resumes) = (&Selection::default(), Some((run.store, &run.record)));
-    let order = Order { script: &job.script, arguments, covered, on_error, selection, resumes };
+    let order = Order {
+        trace: None,
+        script: &job.script,
+        arguments,
+        covered,
+        on_error,
+        selection,
+        resumes,
+    };
     carry_out(session, links.as_ref(), stores, &plan, order).await
 }
 

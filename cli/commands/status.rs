@@ -1,11 +1,11 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
 use dispat_adapters::git::local;
-use dispat_core::release::{Objection, plan_digest, verdict};
+use dispat_core::release::{Objection, Shape, plan_digest, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};
-use crate::log;
+use crate::log::{self, Stream};
 use crate::report::{self, PlanDocument};
 use crate::session::Session;
 
@@ -24,6 +24,9 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
     } else {
         report::plan::whole(workspace, &plan, &selection, &split);
     }
+    if let Some(language) = args.graph {
+        let _ = super::print(Stream::Stdout, &report::graph::draw(workspace, &plan, language))?;
+    }
     if session.has_workers() {
         let mut heads = Vec::new();
         for repository in &workspace.repositories {
@@ -35,6 +38,13 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
         }
         let digest = plan_digest(workspace, &heads, &plan, &selection, args.plan.demands());
         tracing::info!(planDigest = %digest, "plan fixed");
+        let Shape { widest, longest_chain } = Shape::of(workspace, &plan);
+        let chain = log::list(longest_chain.iter().map(|id| &workspace[*id].name));
+        tracing::info!(
+            widest,
+            longestChain = chain,
+            "builds that can run at once, and those that cannot"
+        );
     }
     match objection {
         None => {}

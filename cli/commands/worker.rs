@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
-use dispat_core::event::{Event, Place};
 use dispat_core::mail::Secret;
 use dispat_core::refusal::Unfit;
 use dispat_core::selection::Selection;
@@ -51,9 +50,7 @@ pub(super) async fn run(
     let machine = Machine::new(process);
     // A worker has no packages, and sends no event that would name one by its position.
     let (workspace, selection) = (Workspace::default(), Selection::default());
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(&workspace, &selection, place, event)
-    };
+    let events = report::events::logger(&workspace, &selection);
     let worker = Worker {
         context: machine.context(&events),
         settings,

@@ -10,6 +10,14 @@ use tracing::{Span, error, info, info_span, trace, warn};
 
 use super::{lock, manifests, plan, pool, records, refusal, runs, summary, worker};
 
+/// A receiver that only logs.
+pub(crate) fn logger(
+    workspace: &Workspace,
+    selection: &Selection,
+) -> impl Fn(Place<'_>, Event<'_>) {
+    move |place, event| log(workspace, selection, place, event)
+}
+
 /// Logs one event, with the fields of the place that it comes from.
 pub(crate) fn log(
     workspace: &Workspace,

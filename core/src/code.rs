@@ -1,5 +1,7 @@
 //! The stable codes that pipelines match on. An `E` is an error and a `W` a warning.
 
+mod advice;
+
 use std::fmt;
 
 macro_rules! codes {
@@ -29,6 +31,11 @@ macro_rules! codes {
 }
 
 impl Code {
+    /// The code that is spelt so, in any case.
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.as_str().eq_ignore_ascii_case(text))
+    }
+
     /// Whether this is an error rather than a warning.
     pub fn is_error(self) -> bool {
         self.as_str().starts_with('E')

@@ -8,6 +8,8 @@ mod edges;
 use std::fmt;
 
 pub use apply::apply;
+pub(crate) use baselines::reachable_tags;
+pub(crate) use edges::detect_edges;
 
 use crate::config::{Declared, Edge};
 use crate::context::Context;

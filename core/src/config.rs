@@ -21,6 +21,7 @@ mod folder;
 mod keys;
 mod locate;
 mod root;
+mod schema;
 mod starter;
 mod syntax;
 
@@ -38,6 +39,7 @@ pub use keys::paths::path_below_root;
 pub use keys::records::check_web_address;
 pub use locate::{Location, locate};
 pub use root::{Overrides, RootConfig, load};
+pub use schema::{json_schema, key_tables};
 pub use starter::starter;
 pub use syntax::Format;
 

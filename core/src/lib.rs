@@ -13,6 +13,7 @@ pub mod condition;
 pub mod config;
 pub mod context;
 pub mod contract;
+pub mod detect;
 pub mod digest;
 pub mod duration;
 pub mod environment;

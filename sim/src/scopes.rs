@@ -7,7 +7,7 @@ use crate::case::Case;
 use crate::family::Family;
 use crate::fault::Fault;
 use crate::mail::Word;
-use crate::project::Doubt;
+use crate::project::{Doubt, Package};
 use crate::search::{Limits, Survey, search};
 use crate::setup::{Grain, Keeping, Setup, Timing};
 
@@ -37,19 +37,19 @@ impl Scope {
         Self {
             name: "fleets",
             faults: 2,
-            setup: || Setup::of_fleets(&[0..2, 1..3]).without(Fault::Panic),
+            setup: || overlapping_fleets(),
         },
         Self {
             name: "fleets-ledger",
             faults: 1,
-            setup: || Setup::of_fleets(&[0..2, 0..2]).with_ledger(Doubt::Verify),
+            setup: || overlapping_fleets().with_ledger(Doubt::Verify),
         },
         Self {
             name: "fleets-waiting",
             faults: 1,
             setup: || Setup {
                 waits: true,
-                ..Setup::of_fleets(&[0..2, 1..3]).without(Fault::Panic)
+                ..overlapping_fleets()
             },
         },
         Self {
@@ -144,4 +144,9 @@ impl Scope {
     pub fn check(&self, limits: Limits) -> Survey {
         search(&self.case(), limits)
     }
+}
+
+/// Two fleets that both want to release the repository they share.
+fn overlapping_fleets() -> Setup {
+    Setup::of_fleets(&[0..2, 1..3]).due_only(Package::UI).without(Fault::Panic)
 }

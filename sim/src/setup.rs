@@ -7,7 +7,7 @@ use dispat_core::workspace::{CommitMode, RunOnly};
 
 use crate::call::Topic;
 use crate::fault::Fault;
-use crate::project::{Doubt, Project};
+use crate::project::{Doubt, Package, Project};
 
 /// A process of the world. The runs come first, then the two steps of recovery, then the workers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -154,6 +154,12 @@ impl Setup {
         let mut project = Project::apart(size);
         project.commit.mode = CommitMode::PushTags;
         Self { project, fleets: fleets.into(), ..Self::new(fleets.len(), size) }
+    }
+
+    /// Leaves only `package` to release. Every repository is still locked and checked.
+    pub(crate) fn due_only(mut self, package: Package) -> Self {
+        self.project.changes.retain(|change| change.package == package);
+        self
     }
 
     pub(crate) fn repositories(&self) -> Range<usize> {

@@ -71,7 +71,7 @@ fn a_switch_takes_a_value_only_after_an_equals_sign() {
 
 #[test]
 fn a_single_value_keeps_the_last_and_a_list_keeps_all() {
-    assert_eq!(run("x --on-error skip --on-error continue").on_error, OnError::Continue);
+    assert_eq!(run("x --on-error skip --on-error continue").sweep.on_error, OnError::Continue);
     let global =
         arguments_of("--env-file a,b --env-file c --concurrency 4,2 --concurrency -1").global;
     assert_eq!(global.env_files, ["a,b", "c"].map(Path::new));

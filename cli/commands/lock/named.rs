@@ -2,7 +2,6 @@
 
 use dispat_adapters::platform::Foreground;
 use dispat_core::code::Code;
-use dispat_core::event::{Event, Place};
 use dispat_core::lease::{Holder, Key, Lease};
 use dispat_core::name::{RemoteName, RunId};
 use dispat_core::ports::{CommandError, Timestamp};
@@ -44,9 +43,8 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
         names: Vec::new(),
     };
     let (machine, workspace) = (Machine::new(&setup.process), Workspace::default());
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(&workspace, &Selection::default(), place, event)
-    };
+    let selection = Selection::default();
+    let events = report::events::logger(&workspace, &selection);
     let (context, owner) = (machine.context(&events), &new_owner(false)?);
     let unset: Vec<_> =
         settings.execution.iter().flat_map(Execution::secret_variables).cloned().collect();

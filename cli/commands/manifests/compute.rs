@@ -7,7 +7,6 @@ use dispat_adapters::atomic_file;
 use dispat_adapters::config_files::DiskFiles;
 use dispat_core::compute::{self, Computed, Suggestion};
 use dispat_core::config::{self, Amended, Declared};
-use dispat_core::event::{Event, Place};
 use tracing::warn;
 
 use super::{exit, say};
@@ -34,9 +33,7 @@ async fn suggest(
 ) -> Result<Exit, Failure> {
     let (workspace, selection) = (&session.workspace, &session.select(&args.selection)?);
     let machine = Machine::new(&session.process);
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, selection, place, event)
-    };
+    let events = report::events::logger(workspace, selection);
     let work = compute::compute(machine.context(&events), workspace, declared, selection);
     let Computed { suggestions, detected, declared: edges, no_history } =
         session.process.unless_interrupted(work).await?;

@@ -1,6 +1,5 @@
 //! `dispat autoversion`, `autowriter` and `autoreplacer`: edits in the packages that a sweep covers.
 
-use dispat_core::event::{Event, Place};
 use dispat_core::manifest::{Depth, RangePolicy, Replacement};
 use dispat_core::reconcile::{
     Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
@@ -119,9 +118,7 @@ async fn sweep(
     let plan = &session.plan().await?;
     let packages = covered(session, &selection, plan, &args.packages).await?;
     let machine = Machine::new(&session.process);
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::events::log(workspace, &selection, place, event)
-    };
+    let events = report::events::logger(workspace, &selection);
     let sweep = ManifestSweep {
         context: machine.context(&events),
         workspace,

@@ -41,7 +41,7 @@ pub(super) async fn suggest(
 }
 
 /// The tags that a plan would see, unless there is no commit.
-async fn reachable_tags(
+pub(crate) async fn reachable_tags(
     context: Context<'_>,
     repository: &Repository,
 ) -> Result<Option<BTreeSet<TagName>>, ShellError> {

@@ -285,6 +285,9 @@ impl Field<'_> {
         let members = self.fold_case(self.object()?, |key, node| !is_absent(key, node))?;
         let mut table = Table { field: self, members, known: Vec::new() };
         let value = read(&mut table);
+        #[cfg(test)]
+        super::schema::tests::ASKED
+            .with_borrow_mut(|all| all.insert(table.known.iter().copied().collect()));
         let unknown = &mut self.faults.borrow_mut().unknown;
         for (name, node) in table.members.into_values().take(MOST_UNKNOWN_KEYS - unknown.len()) {
             unknown.push(UnknownKey {

@@ -27,7 +27,7 @@ const LIBS: &str = "spaces: {libs: {path: libs}}";
 
 /// Files by absolute path. A folder exists if it holds one.
 #[derive(Debug, Clone, Default)]
-struct Tree(BTreeMap<PathBuf, Vec<u8>>);
+pub(super) struct Tree(BTreeMap<PathBuf, Vec<u8>>);
 
 /// The packages `libs/core`, `libs/ui` and `apps/web` and the folder `tools/cli`, not configured.
 fn folders() -> Tree {
@@ -46,12 +46,12 @@ fn libs(yaml: &str) -> Tree {
 }
 
 impl Tree {
-    fn with(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
+    pub(super) fn with(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
         self.0.insert(Path::new(ROOT).join(path), content.as_ref().to_vec());
         self
     }
 
-    fn load(&self, overrides: &Overrides) -> Result<RootConfig, ConfigError> {
+    pub(super) fn load(&self, overrides: &Overrides) -> Result<RootConfig, ConfigError> {
         load(&locate(self, Path::new(ROOT), None)?, overrides)
     }
 

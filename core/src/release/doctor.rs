@@ -178,13 +178,13 @@ impl Release<'_> {
     ) {
         let Self { context, workspace, owner, .. } = self;
         let repository = &workspace[id];
-        let next_to = |real: RefName| RefName::new(format!("{real}-doctor-{}", owner.run));
+        let beside = |real: RefName| RefName::new(format!("{real}-doctor-{}", owner.run));
         if context.is_interrupted() {
             return;
         }
         if !self.is_locked(repository) {
             tell(Check::Lock(repository), Finding::Noted(Note::Unlocked));
-        } else if let Err(ailment) = take_and_return(remote, next_to(lock_ref())).await {
+        } else if let Err(ailment) = take_and_return(remote, beside(lock_ref())).await {
             let is_unreachable = matches!(ailment, Ailment::NotTaken(_, StoreError::Remote(_)));
             tell(Check::Lock(repository), Finding::Failed(ailment));
             // The other checks would wait as long, and say the same.
@@ -193,15 +193,15 @@ impl Release<'_> {
             }
         } else {
             let holder = lock::inspect(remote).await.ok().flatten();
-            let held = |holder| Finding::Noted(Note::Held(Box::new(holder)));
-            tell(Check::Lock(repository), holder.map_or(Finding::Sound, held));
+            let note = holder.map(Box::new).map(Note::Held);
+            tell(Check::Lock(repository), note.map_or(Finding::Sound, Finding::Noted));
         }
         if self.is_compared(repository) {
             let compared = RemoteState::compare(context, workspace, id, remote, head).await;
             tell(Check::Freshness(repository), compared.map(drop).into());
         }
         let ledger = match self.ledger_of(repository) {
-            Some(ledger) => take_and_return(remote, next_to(ledger)).await.into(),
+            Some(ledger) => take_and_return(remote, beside(ledger)).await.into(),
             None if workspace.run.state.on_unknown == OnUnknown::Refuse => {
                 Err(Refusal::NoLedger).into()
             }

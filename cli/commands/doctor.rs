@@ -1,0 +1,100 @@
+//! `dispat doctor`: a line for each thing that a release needs, and the fix for each that it lacks.
+
+use std::cell::Cell;
+
+use dispat_core::release::{Ailment, Check, Demands, Finding, Note};
+use dispat_core::selection::Selection;
+use dispat_core::sweep::quote;
+use dispat_core::workspace::Repository;
+
+use super::release::{Wiring, plan};
+use crate::arguments::DoctorArgs;
+use crate::failure::{Exit, Failure};
+use crate::log::{self, Stream};
+use crate::report::{self, table};
+use crate::session::Session;
+
+pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit, Failure> {
+    let (selection, failures) = (&Selection::default(), Cell::new(0));
+    let wiring = Wiring::new(session, &args.store)?;
+    let tell = |check: Check<'_>, finding: Finding| {
+        failures.update(|count| count + usize::from(matches!(finding, Finding::Failed(_))));
+        // A stream that fails here fails for the last line too.
+        let _ = log::print(Stream::Stdout, &line(check, &finding));
+    };
+    let examine = async |release: dispat_core::release::Release<'_>| {
+        release.examine(async |vantage| plan(session, vantage).await, &tell).await;
+    };
+    wiring.with(selection, Demands::default(), &|_, _| {}, examine).await;
+    let (exit, verdict) = match failures.get() {
+        _ if session.process.interrupt.is_raised() => (Exit::Failure, "interrupted".into()),
+        0 => (Exit::Success, "ready to release".into()),
+        count => (Exit::Failure, format!("{count} to mend before a release")),
+    };
+    super::print(Stream::Stdout, &format!("\n{verdict}\n")).map(|_| exit)
+}
+
+fn line(check: Check<'_>, finding: &Finding) -> String {
+    let (subject, repository) = subject(check);
+    let of = repository.and_then(Repository::identity).map(|name| format!(" ({name})"));
+    let subject = table::plain(&subject) + &of.unwrap_or_default();
+    let (word, cause, fix) = match finding {
+        Finding::Sound => return format!("ok    {subject}\n"),
+        Finding::Noted(note) => ("note", note.to_string(), advice(note).map(String::from)),
+        Finding::Failed(ailment) => {
+            let (cause, fix) = diagnosis(check, ailment);
+            ("FAIL", cause, fix)
+        }
+    };
+    let fix =
+        fix.map(|fix| report::events::below(&repository.cloned().unwrap_or_default().path, fix));
+    let fix = fix.map(|fix| format!("      fix: {}\n", table::plain(&fix))).unwrap_or_default();
+    format!("{word}  {subject}: {}\n{fix}", table::plain(&cause))
+}
+
+fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
+    match check {
+        Check::Git(it) => ("git and the work tree".into(), Some(it)),
+        Check::History => ("history and plan".into(), None),
+        Check::Branch(it) => ("branch".into(), Some(it)),
+        Check::Recording(it) => ("identity and signing".into(), Some(it)),
+        Check::Lock(it) => (format!("lock on {}", it.commit.remote), Some(it)),
+        Check::Freshness(it) => (format!("level with {}", it.commit.remote), Some(it)),
+        Check::Ledger(it) => (format!("ledger on {}", it.commit.remote), Some(it)),
+        Check::Settling => ("publications that are cut short".into(), None),
+        Check::Store(name) => (format!("state store {name}"), None),
+        Check::Forge => ("forge".into(), None),
+        Check::Pool => ("pool".into(), None),
+        Check::Worker(name) => (format!("worker {name}"), None),
+    }
+}
+
+fn advice(note: &Note) -> Option<&'static str> {
+    match note {
+        Note::Unlocked => Some("remove unsafeDisableLock and DISPAT_UNSAFE_DISABLE_LOCK"),
+        Note::Held(_) => Some("`dispat lock status` says whether that run is alive"),
+        Note::NoLedger => Some("leave the lock, state.ledger and commit.verify on"),
+        Note::Unverifiable(_) => Some("add flow.verifyPublish, or set state.onUnknown to refuse"),
+        Note::NoForge(_) => None,
+    }
+}
+
+/// The cause, and the fix unless the cause says it.
+fn diagnosis(check: Check<'_>, ailment: &Ailment) -> (String, Option<String>) {
+    let fix = match (ailment, check) {
+        (Ailment::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
+        (Ailment::NotReturned(name, _), Check::Lock(it) | Check::Ledger(it)) => format!(
+            "let these credentials delete refs too, then run `git push {} --delete {name}`",
+            quote(it.commit.remote.as_str())
+        ),
+        (Ailment::NotTaken(..), Check::Lock(_)) => {
+            "give the checkout a remote that it can reach, with credentials that may create and delete tags".into()
+        }
+        (Ailment::NotTaken(..), Check::Ledger(_)) => {
+            "let these credentials write there, or choose a state.refPrefix that the server takes".into()
+        }
+        (Ailment::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
+        _ => crate::stores::STORE_REMEDY.into(),
+    };
+    (ailment.to_string(), Some(fix))
+}

@@ -1,0 +1,72 @@
+//! The summary of a job of GitHub Actions, and the outputs of its step.
+
+use std::fmt::Write as _;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+
+use dispat_core::release::Report;
+use serde_json::{Value, json};
+
+use super::live::seconds;
+use super::timeline::{Outcome, Timeline};
+use crate::report::table::plain;
+use crate::session::Process;
+
+/// GitHub drops a summary of more than 1 MiB.
+const MOST_ROWS: usize = 2000;
+
+pub(super) fn tell(process: &Process, timeline: &Timeline, report: &Report) -> io::Result<()> {
+    let Process { environment, mask, .. } = process;
+    if environment.get("GITHUB_ACTIONS") != Some("true") {
+        return Ok(());
+    }
+    let append = |variable, text: &str| {
+        let Some(path) = environment.non_empty(variable) else { return Ok(()) };
+        OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(path)?
+            .write_all(mask.apply(text).as_bytes())
+    };
+    let published = timeline.results.iter().filter(|outcome| outcome.is_published);
+    let packages: Vec<_> = published
+        .map(|it| json!({ "name": it.package, "version": it.version, "tag": it.tag }))
+        .collect();
+    let outputs =
+        format!("released={}\npackages={}\n", !packages.is_empty(), Value::Array(packages));
+    let summary = summary(&timeline.results, report, |text| escape(&mask.apply(text)));
+    append("GITHUB_OUTPUT", &outputs).and(append("GITHUB_STEP_SUMMARY", &summary))
+}
+
+fn summary(results: &[Outcome], report: &Report, text: impl Fn(&str) -> String) -> String {
+    let mut page = String::from("### dispat release\n\n");
+    match &report.result {
+        Err(refusal) => {
+            let _ = writeln!(page, "Nothing was released: {}", text(&refusal.to_string()));
+        }
+        Ok(_) if results.is_empty() => page += "Nothing was due.\n",
+        Ok(_) => page += "| Package | Version | Result | Time |\n|---|---|---|--:|\n",
+    }
+    for Outcome { package, version, status, took, .. } in results.iter().take(MOST_ROWS) {
+        let _ = writeln!(
+            page,
+            "| {} | {version} | {} | {} |",
+            text(package),
+            text(status),
+            seconds(*took)
+        );
+    }
+    let criticals =
+        report.result.iter().flat_map(|summary| &summary.criticals).map(|it| it.error.clone());
+    for fault in criticals.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
+    {
+        let _ = writeln!(page, "\n**Needs attention:** {}", text(&fault));
+    }
+    page
+}
+
+/// `text` as Markdown shows it.
+fn escape(text: &str) -> String {
+    let escape = |c: char| "\\`*_[]<>|&~#@$".contains(c).then_some('\\').into_iter().chain([c]);
+    plain(text).chars().flat_map(escape).collect()
+}

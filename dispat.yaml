@@ -1,0 +1,44 @@
+# dispat's own release: four crates with one version and one tag.
+versionGroups:
+  crates: { versioning: fixed }
+tagFormat: "v{version}"
+nonPackageScopes: [release, sim, docs, ci, tests]
+changelog: { enabled: false }
+flow: { publish: publish, verifyPublish: isPublished }
+autoVersion: { syncLock: lock }
+state: { onUnknown: refuse }
+run: { allowBranch: main }
+commit: { enabled: true, push: true, include: [Cargo.toml, Cargo.lock] }
+
+packages:
+  core:
+    path: core
+    versionGroup: crates
+    env: { CRATE: dispat-core }
+  adapters:
+    path: adapters
+    versionGroup: crates
+    dependencies: [core]
+    env: { CRATE: dispat-adapters }
+  http:
+    path: adapters/http
+    versionGroup: crates
+    dependencies: [core]
+    env: { CRATE: dispat-http }
+  cli:
+    path: .
+    src: cli
+    versionGroup: crates
+    dependencies: [core, adapters, http]
+    env: { CRATE: dispat }
+    changelog: { enabled: true }
+    flow: { build: archive }
+
+scripts:
+  lock: cargo update --workspace
+  archive: echo "DISPAT_EXPORT_GITHUB=$(.ci/archive)" >>"$DISPAT_OUTPUT"
+  publish: cargo publish --locked --allow-dirty --package "$CRATE"
+  isPublished: |
+    code=$(curl --silent --max-time 60 --user-agent dispat --output /dev/null --write-out '%{http_code}' \
+      "https://crates.io/api/v1/crates/$CRATE/$DISPAT_NEW_VERSION")
+    case $code in 200) exit 0 ;; 404) exit 1 ;; *) exit 2 ;; esac

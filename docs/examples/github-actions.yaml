@@ -1,0 +1,81 @@
+# A release with two workers, as .github/workflows/release.yaml.
+#
+# It needs an empty repository for the mailbox, and these settings:
+#   variable DISPAT_SOURCE  the git URL of dispat
+#   variable MAILBOX        https://github.com/<owner>/<mailbox>.git
+#   secret   MAILBOX_TOKEN  a token that may write to that repository alone
+#   secret   POOL_SECRET    a long random text
+name: release
+on:
+  push:
+    branches: [main]
+permissions: {}
+# The workers of one run have the names of the last run's, so runs take turns.
+concurrency: release
+env:
+  MAILBOX: ${{ vars.MAILBOX }}
+
+jobs:
+  # Built once, so that all nodes start together and speak one protocol.
+  dispat:
+    runs-on: ubuntu-latest
+    steps:
+      - run: cargo install --locked --root . --git "$SOURCE" dispat
+        env:
+          SOURCE: ${{ vars.DISPAT_SOURCE }}
+      - uses: actions/upload-artifact@v4
+        with: { name: dispat, path: bin/dispat }
+
+  worker:
+    needs: dispat
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        index: [1, 2]
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { name: dispat, path: "${{ runner.temp }}" }
+      - name: Set up
+        run: |
+          sudo install "$RUNNER_TEMP/dispat" /usr/local/bin
+          git config --global "credential.$MAILBOX.helper" '!f() { echo username=x; printenv MAILBOX_TOKEN | sed s/^/password=/; }; f'
+      - name: Serve
+        run: |
+          cat >worker.yaml <<END
+          execution: { role: worker, name: "worker-$INDEX", endpoint: "$MAILBOX", secretEnv: POOL_SECRET }
+          END
+          exec dispat worker --config worker.yaml --idle-timeout 300
+        env:
+          INDEX: ${{ matrix.index }}
+          MAILBOX_TOKEN: ${{ secrets.MAILBOX_TOKEN }}
+          POOL_SECRET: ${{ secrets.POOL_SECRET }}
+
+  release:
+    needs: dispat
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    outputs:
+      released: ${{ steps.release.outputs.released }}
+      packages: ${{ steps.release.outputs.packages }}
+    steps:
+      - uses: actions/checkout@v4
+        # The checkout's own token would be sent to the mailbox too.
+        with: { fetch-depth: 0, persist-credentials: false }
+      - uses: actions/download-artifact@v4
+        with: { name: dispat, path: "${{ runner.temp }}" }
+      - name: Set up
+        run: |
+          sudo install "$RUNNER_TEMP/dispat" /usr/local/bin
+          git config --global "credential.$MAILBOX.helper" '!f() { echo username=x; printenv MAILBOX_TOKEN | sed s/^/password=/; }; f'
+          git config --global "credential.$(git remote get-url origin).helper" '!f() { echo username=x; printenv GITHUB_TOKEN | sed s/^/password=/; }; f'
+          git config --global user.name 'github-actions[bot]'
+          git config --global user.email 'github-actions[bot]@users.noreply.github.com'
+      - name: Release
+        id: release
+        run: dispat release --wait 10m --worker "worker-1=$MAILBOX" --worker "worker-2=$MAILBOX"
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          MAILBOX_TOKEN: ${{ secrets.MAILBOX_TOKEN }}
+          POOL_SECRET: ${{ secrets.POOL_SECRET }}

@@ -1,0 +1,52 @@
+//! The scripts that `init --detect` writes for Go, uv and Cargo, run by those tools.
+
+use crate::init::detect::{CARGO, GO, UV, repository};
+use crate::support::Checkout;
+use crate::support::web::{OK, WebServer};
+
+fn configured(files: &[(&str, &str)], tags: &[&str], change: &str) -> Checkout {
+    let repo = repository(files, tags);
+    repo.dispat(["init", "--detect"]).succeeds();
+    repo.commit(change);
+    repo.push();
+    repo
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn go_modules_are_built_and_tagged_as_go_expects() {
+    let repo = configured(GO, &["lib/v1.0.0"], "feat(lib)^: more");
+    let release = repo.command(["release"]).env("GOPROXY", "off").env("GOTOOLCHAIN", "local");
+    release.env("GOFLAGS", "-buildvcs=false").run().succeeds();
+    assert_eq!(repo.origin().tags(), ["lib/v1.0.0", "lib/v1.1.0", "svc/api/v0.0.1"]);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_uv_workspace_is_built_and_uploaded() {
+    let (index, repo) = (WebServer::start(|_| OK), configured(UV, &[], "feat(core)^: more"));
+    let settings = [
+        ("UV_PUBLISH_URL", &*index.url()),
+        ("PYPI_URL", &index.url()),
+        ("UV_PUBLISH_TOKEN", "none"),
+    ];
+    let release =
+        settings.iter().fold(repo.command(["release"]), |it, (name, value)| it.env(name, value));
+    let run = release.env("UV_NO_INDEX", "1").env("UV_PYTHON_DOWNLOADS", "never").run();
+    run.succeeds().says("acme_core-2.1.0-py3-none-any.whl").says("acme_app-1.0.1.tar.gz");
+    assert_eq!(index.calls().iter().filter(|call| call.starts_with("POST")).count(), 4);
+    assert!(repo.read("py/app/pyproject.toml").contains("acme-core==2.1.0"));
+    assert_eq!(repo.git(["status", "--porcelain"]), "");
+}
+
+#[test]
+#[ignore = "compiles"]
+fn a_cargo_workspace_is_built_at_its_new_version() {
+    let repo = configured(CARGO, &["v0.4.0"], "feat(base): more");
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
+    let path = format!("{}:{}", toolchain.display(), std::env::var("PATH").unwrap());
+    repo.dispat(["autoversion"]).succeeds();
+    let build =
+        repo.command(["run", "cargo-build"]).env("PATH", path).env("CARGO_NET_OFFLINE", "true");
+    build.run().succeeds().says("acme v0.5.0");
+}

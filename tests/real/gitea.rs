@@ -1,0 +1,135 @@
+//! Gitea, over HTTPS with a token: the lock, the ledger, a mailbox, a protected branch and releases.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{SECRET, Server, free_port, output, worker};
+use crate::support::{Checkout, Monorepo, Sandbox, UPLOAD};
+
+struct Gitea {
+    sandbox: Sandbox,
+    url: String,
+    token: String,
+    _server: Server,
+}
+
+impl Gitea {
+    /// Starts it with the user `acme`, whose token the git of `sandbox` sends.
+    fn start(sandbox: &Sandbox) -> Self {
+        let (home, port) = (sandbox.path().join("gitea"), free_port());
+        let (url, at) = (format!("https://127.0.0.1:{port}"), home.display());
+        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        fs::create_dir(&home).unwrap();
+        fs::write(home.join("cert.pem"), identity.cert.pem()).unwrap();
+        fs::write(home.join("key.pem"), identity.signing_key.serialize_pem()).unwrap();
+        let settings = format!(
+            "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\nWORK_PATH = {at}\n\
+             [server]\nPROTOCOL = https\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}/\n\
+             LOCAL_ROOT_URL = {url}/\nCERT_FILE = {at}/cert.pem\nKEY_FILE = {at}/key.pem\n\
+             DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n\
+             [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log]\nLEVEL = Warn\n"
+        );
+        fs::write(home.join("app.ini"), settings).unwrap();
+        let gitea = |args: &str| {
+            let mut command = sandbox.command("gitea");
+            command
+                .args(args.split(' '))
+                .arg("--config")
+                .arg(home.join("app.ini"))
+                .current_dir(&home);
+            command
+        };
+        output(&mut gitea("migrate"));
+        output(&mut gitea(
+            "admin user create --username acme --email acme@example.invalid --random-password --must-change-password=false",
+        ));
+        let token = output(&mut gitea(
+            "admin user generate-access-token --username acme --scopes all --raw",
+        ));
+        let git = |key: &str, value: &str| {
+            output(sandbox.command("git").args(["config", "--global", key, value]))
+        };
+        git(&format!("http.{url}/.extraHeader"), &format!("Authorization: token {token}"));
+        git("http.sslCAInfo", &format!("{at}/cert.pem"));
+        Self {
+            sandbox: sandbox.clone(),
+            _server: Server::start(sandbox, &mut gitea("web"), port),
+            url,
+            token,
+        }
+    }
+
+    /// Gets `url`, or posts `body` to it.
+    fn request(&self, url: &str, body: Option<&Value>) -> String {
+        let mut curl = self.sandbox.command("curl");
+        curl.args(["--silent", "--fail-with-body", "--cacert", "gitea/cert.pem", url]);
+        curl.args(["--header", &format!("Authorization: token {}", self.token)]);
+        output(curl.args(body.iter().flat_map(|body| ["--json".to_owned(), body.to_string()])))
+    }
+
+    fn api(&self, path: &str, body: Option<&Value>) -> Value {
+        serde_json::from_str(&self.request(&format!("{}/api/v1/{path}", self.url), body)).unwrap()
+    }
+
+    fn repository(&self, name: &str) -> String {
+        self.api("user/repos", Some(&json!({ "name": name, "private": true })));
+        format!("{}/acme/{name}.git", self.url)
+    }
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_pool_releases_to_a_protected_branch_with_assets() {
+    let repo = Checkout::empty();
+    let gitea = Gitea::start(repo.sandbox());
+    let (origin, mailbox) = (gitea.repository("shop"), gitea.repository("mailbox"));
+    repo.git(["remote", "set-url", "origin", &origin]);
+    let publish =
+        format!(r#"{UPLOAD}; echo "DISPAT_EXPORT_GITHUB=$PWD/dist/ui.txt" >>"$DISPAT_OUTPUT""#);
+    let config = json!({
+        "github": { "owner": "acme", "repo": "shop", "apiUrl": format!("{}/api/v1", gitea.url) },
+        "execution": { "secretEnv": SECRET.0, "workers": [{ "name": "w1", "endpoint": mailbox }] },
+        "runOnly": ["worker", "orchestrator"],
+        "buildOutputs": ["dist"],
+    });
+    let monorepo =
+        Monorepo::new().package("ui").file(".gitignore", "dist").pushing().config(config);
+    let monorepo = monorepo
+        .stage("build", "mkdir dist; echo $DISPAT_TAG on $DISPAT_EXECUTION_NODE >dist/ui.txt");
+    let repo = monorepo.stage("publish", &publish).commit("feat(ui): tabs").build_in(repo);
+    let _worker = worker(&repo, &mailbox);
+    let dispat = |repo: &Checkout, command| {
+        let command =
+            repo.command([command]).env(SECRET.0, SECRET.1).env("GITHUB_TOKEN", &gitea.token);
+        let run = command.env("SSL_CERT_FILE", repo.shared("gitea/cert.pem")).run();
+        run.never_says(&gitea.token).never_says("W350");
+        run
+    };
+    dispat(&repo, "doctor").succeeds().says("ok    forge").says("ok    worker w1");
+    dispat(&repo, "release").succeeds();
+    let release = gitea.api("repos/acme/shop/releases/tags/ui@0.1.0", None);
+    assert!(release["body"].as_str().unwrap().contains("- tabs"));
+    let asset = release["assets"][0]["browser_download_url"].as_str().unwrap();
+    assert_eq!(gitea.request(asset, None), "ui@0.1.0 on w1");
+
+    repo.commit("fix(ui): focus");
+    repo.push();
+    let source = repo.commit_of("HEAD");
+    gitea.api("repos/acme/shop/branch_protections", Some(&json!({ "rule_name": "main" })));
+    dispat(&repo, "release").exits(1).says("E224").says("protected branch");
+    repo.git(["reset", "--hard", &source]);
+    repo.git(["tag", "--delete", "ui@0.1.1"]);
+    repo.write(
+        "dispat.json",
+        repo.read("dispat.json").replace(r#""push": true"#, r#""push": "tags""#),
+    );
+    dispat(&repo, "release").succeeds().says("W352");
+
+    assert_eq!(repo.journal(), ["ui@0.1.0", "ui@0.1.1"]);
+    let refs = repo.git(["ls-remote", "origin"]);
+    assert!(refs.contains(&format!("{source}\trefs/tags/ui@0.1.1")), "{refs}");
+    assert!(refs.contains("refs/dispat/ledger") && !refs.contains("release-lock"), "{refs}");
+    assert_eq!(gitea.api("repos/acme/shop/releases", None).as_array().unwrap().len(), 2);
+    assert_eq!(repo.git(["ls-remote", "--heads", &mailbox]), "");
+}

@@ -1,0 +1,83 @@
+//! Verdaccio, npm and pnpm, with the configuration that `init --detect` writes.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::{Server, free_port, output};
+use crate::init::detect::repository;
+use crate::support::Checkout;
+
+const PACKAGES: &[(&str, &str)] = &[
+    (".gitignore", "node_modules"),
+    ("packages/core/package.json", r#"{"name": "@acme/core", "version": "1.0.0"}"#),
+    ("packages/core/index.js", "exports.version = require('./package.json').version"),
+    (
+        "packages/app/index.js",
+        "console.log(require('./package.json').version, require('@acme/core').version)",
+    ),
+];
+
+/// A registry without an upstream, which every npm of the sandbox uses.
+fn registry(repo: &Checkout) -> Server {
+    let (sandbox, port) = (repo.sandbox(), free_port());
+    let config =
+        "storage: storage\nweb: {enable: false}\npackages: {'**': {access: $all, publish: $all}}";
+    fs::write(repo.shared("verdaccio.yaml"), config).unwrap();
+    let npmrc = format!(
+        "registry=http://127.0.0.1:{port}/\n//127.0.0.1:{port}/:_authToken=none\n\
+         audit=false\nfund=false\nupdate-notifier=false\nfetch-retries=0\n"
+    );
+    fs::write(sandbox.home().join(".npmrc"), npmrc).unwrap();
+    let listen = ["--config", "verdaccio.yaml", "--listen", &format!("127.0.0.1:{port}")];
+    Server::start(sandbox, sandbox.command("verdaccio").args(listen), port)
+}
+
+fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
+    let repo = repository(&[PACKAGES, files].concat(), &["core@1.0.0", "app@1.0.0"]);
+    let (sandbox, server) = (repo.sandbox(), registry(&repo));
+    output(sandbox.command(tool).arg("install").current_dir(repo.root()));
+    repo.dispat(["init", "--detect"]).succeeds();
+    // Each upload arrives, and its command fails all the same. Only the registry can tell.
+    let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
+    let publish = &mut config["scripts"][format!("{tool}-publish")];
+    *publish = format!("{} && false", publish.as_str().unwrap()).into();
+    repo.write("dispat.json", config.to_string());
+    repo.commit("feat(core)^!: a new interface");
+    repo.push();
+    repo.dispat(["release"]).succeeds();
+    assert_eq!(repo.git(["status", "--porcelain"]), "");
+
+    let home = repo.shared("user");
+    fs::create_dir(&home).unwrap();
+    output(sandbox.command("npm").args(["install", "--prefix=.", "@acme/app"]).current_dir(&home));
+    let ran = output(sandbox.command("node").arg("node_modules/@acme/app").current_dir(&home));
+    assert_eq!(ran, "1.0.1 2.0.0");
+
+    let verify = format!("{tool}-verify");
+    let ask = || {
+        repo.command(["exec", &verify, "--for=pkg:core", "--fallback"])
+            .env("DISPAT_NEW_VERSION", "3.0.0")
+            .run()
+    };
+    ask().exits(1);
+    drop(server);
+    ask().exits(2);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn an_npm_workspace_is_published_and_installs() {
+    let root = r#"{"name": "top", "private": true, "workspaces": ["packages/*"]}"#;
+    let app =
+        r#"{"name": "@acme/app", "version": "1.0.0", "dependencies": {"@acme/core": "^1.0.0"}}"#;
+    releases_and_installs("npm", &[("package.json", root), ("packages/app/package.json", app)]);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_pnpm_workspace_is_published_and_installs() {
+    let app = r#"{"name": "@acme/app", "version": "1.0.0", "dependencies": {"@acme/core": "workspace:^"}}"#;
+    let root = ("pnpm-workspace.yaml", "packages: ['packages/*']");
+    releases_and_installs("pnpm", &[root, ("packages/app/package.json", app)]);
+}
