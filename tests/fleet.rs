@@ -146,22 +146,23 @@ fn a_source_off_its_pin_is_refused_with_the_command_that_fixes_it() {
 
 #[test]
 fn each_repository_has_its_own_hooks_and_shell() {
-    let note =
-        |name| format!("echo {name} $DISPAT_STAGE $(basename $PWD) $0 >>\"$SANDBOX/journal\"");
+    let note = |name| {
+        format!("echo {name} $DISPAT_STAGE $(basename $PWD) ${{VIA:-sh}} >>\"$SANDBOX/journal\"")
+    };
     let hooks = |name| json!({ "scripts": { "note": note(name), "publish": "true" }, "run": { "beforeAll": "note", "beforePush": "note" } });
     let mut web = hooks("own");
-    web["shell"] = json!(["/bin/./sh", "-c"]);
+    web["shell"] = json!(["env", "VIA=env", "sh", "-c"]);
     let fleet = Fleet::with(hooks("control"), web);
     fleet.dispat(["release"]).succeeds();
     assert_eq!(
         fleet.journal(),
         [
-            "control beforeAll repo /bin/sh",
-            "own beforeAll web /bin/./sh",
-            "control beforePush sdk /bin/sh",
-            "control beforePush repo /bin/sh",
-            "own beforePush web /bin/./sh",
-            "control beforePush repo /bin/sh"
+            "control beforeAll repo sh",
+            "own beforeAll web env",
+            "control beforePush sdk sh",
+            "control beforePush repo sh",
+            "own beforePush web env",
+            "control beforePush repo sh"
         ]
     );
 }

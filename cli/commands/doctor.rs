@@ -75,6 +75,7 @@ fn advice(note: &Note) -> Option<&'static str> {
         Note::Held(_) => Some("`dispat lock status` says whether that run is alive"),
         Note::NoLedger => Some("leave the lock, state.ledger and commit.verify on"),
         Note::Unverifiable(_) => Some("add flow.verifyPublish, or set state.onUnknown to refuse"),
+        Note::BranchLeft(_) => Some(report::pool::LEFT_BRANCHES_REMEDY),
         Note::NoForge(_) => None,
     }
 }

@@ -78,18 +78,21 @@ pub(super) fn event(event: PoolEvent<'_>) {
         PoolEvent::LeftBehind(branches) => warn!(
             branches = log::list(branches),
             code = leftover,
-            remedy = "they hold source and no record, so delete them from the mailbox",
+            remedy = LEFT_BRANCHES_REMEDY,
             "coordination branches could not be deleted"
         ),
     }
 }
+
+pub(crate) const LEFT_BRANCHES_REMEDY: &str = "no record needs such a branch, so delete it; if the server \
+    has made it the mailbox's default branch, push another for that first";
 
 /// What to do about a task that failed under `code`.
 pub(super) fn remedy(code: Code) -> &'static str {
     match code {
         Code::E226 => "find out who else can push to the mailbox, then run again",
         Code::E228 => {
-            "check the registry for this version and tag it by hand if it is there, or the next run publishes it again"
+            "make sure that the worker has stopped, then run `dispat recover`; without a ledger, tag this version by hand if the registry has it"
         }
         Code::E229 => "see the worker's log and its way to the mailbox, then run again",
         _ => "mend what the error names, then run again",

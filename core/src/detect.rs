@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use members::Member;
+use recipes::Shared;
 use serde_json::{Map, Value, json};
 
 use crate::compute::{detect_edges, reachable_tags};
@@ -56,7 +57,7 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
     let known = reachable_tags(context, workspace.entry()).await?.unwrap_or_default();
     let formats = tags::formats(&members, &known);
 
-    let (mut entries, mut initials, mut scripts) = (Vec::new(), Map::new(), Map::new());
+    let (mut entries, mut initials, mut shared) = (Vec::new(), Map::new(), Shared::default());
     let mut included = BTreeSet::new();
     for ((id, package), (member, format)) in workspace.packages().zip(members.iter().zip(&formats))
     {
@@ -87,7 +88,7 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
             );
         }
         let files = recipes::shared_files(folder, member.tool).await;
-        recipes::apply(member, &files, &mut entry, &mut scripts);
+        recipes::apply(member, &files, &mut entry, &mut shared);
         included.extend(files);
         entries.push(entry);
     }
@@ -99,11 +100,14 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
     if !included.is_empty() {
         commit["include"] = json!(included);
     }
+    let hooks = Some(shared.before_commit).filter(|scripts| !scripts.is_empty());
+    let hooks = hooks.map(|scripts| json!({ "beforeCommit": scripts }));
     let sections = [
         ("packages", names.zip(entries).collect()),
         ("versionGroups", json!(has_group.then(|| json!({ GROUP: { "versioning": "fixed" } })))),
         ("initials", json!(Some(initials).filter(|initials| !initials.is_empty()))),
-        ("scripts", Value::Object(scripts)),
+        ("scripts", Value::Object(shared.scripts)),
+        ("run", json!(hooks)),
         ("commit", commit),
     ];
     config.extend(

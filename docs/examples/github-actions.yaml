@@ -1,6 +1,6 @@
 # A release with two workers, as .github/workflows/release.yaml.
 #
-# It needs an empty repository for the mailbox, and these settings:
+# It needs a repository with only a README for the mailbox, and these settings:
 #   variable DISPAT_SOURCE  the git URL of dispat
 #   variable MAILBOX        https://github.com/<owner>/<mailbox>.git
 #   secret   MAILBOX_TOKEN  a token that may write to that repository alone

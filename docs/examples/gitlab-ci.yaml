@@ -1,6 +1,6 @@
 # A release with two workers, as .gitlab-ci.yml.
 #
-# It needs an empty project for the mailbox, and these variables, the last two masked:
+# It needs a project with only a README for the mailbox, and these variables, the last two masked:
 #   DISPAT_IMAGE  an image from the Dockerfile beside this file, with your build tools added
 #   MAILBOX       https://<host>/<group>/<mailbox>.git
 #   GIT_TOKEN     a token that may write to this project and to the mailbox

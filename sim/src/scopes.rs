@@ -34,11 +34,7 @@ impl Scope {
             faults: 1,
             setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
         },
-        Self {
-            name: "fleets",
-            faults: 2,
-            setup: || overlapping_fleets(),
-        },
+        Self { name: "fleets", faults: 2, setup: || overlapping_fleets() },
         Self {
             name: "fleets-ledger",
             faults: 1,
@@ -47,10 +43,7 @@ impl Scope {
         Self {
             name: "fleets-waiting",
             faults: 1,
-            setup: || Setup {
-                waits: true,
-                ..overlapping_fleets()
-            },
+            setup: || Setup { waits: true, ..overlapping_fleets() },
         },
         Self {
             name: "ledger",

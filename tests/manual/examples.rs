@@ -98,6 +98,7 @@ fn every_configuration_has_only_keys_and_values_that_exist() {
             "unknown script",
             "is no repository",
             "unknown consumer",
+            "matches no package folder",
         ];
         let said = format!("{run}");
         assert!(lacks.iter().any(|lack| said.contains(lack)), "{}:\n{block}{run}", page.display());

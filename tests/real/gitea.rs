@@ -47,6 +47,8 @@ impl Gitea {
         let token = output(&mut gitea(
             "admin user generate-access-token --username acme --scopes all --raw",
         ));
+        // As root it logs a warning first.
+        let token = token.lines().last().unwrap().to_owned();
         let git = |key: &str, value: &str| {
             output(sandbox.command("git").args(["config", "--global", key, value]))
         };
@@ -103,10 +105,13 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
         let command =
             repo.command([command]).env(SECRET.0, SECRET.1).env("GITHUB_TOKEN", &gitea.token);
         let run = command.env("SSL_CERT_FILE", repo.shared("gitea/cert.pem")).run();
-        run.never_says(&gitea.token).never_says("W350");
+        run.never_says(&gitea.token).never_says("W350").never_says("W244");
         run
     };
-    dispat(&repo, "doctor").succeeds().says("ok    forge").says("ok    worker w1");
+    // The first branch of an empty repository becomes its default one, and stays.
+    dispat(&repo, "doctor").succeeds().says("ok    worker w1").says("default branch");
+    let first_branch = repo.git(["ls-remote", "--heads", &mailbox]);
+    dispat(&repo, "doctor").succeeds().says("ok    forge").never_says("default branch");
     dispat(&repo, "release").succeeds();
     let release = gitea.api("repos/acme/shop/releases/tags/ui@0.1.0", None);
     assert!(release["body"].as_str().unwrap().contains("- tabs"));
@@ -131,5 +136,5 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
     assert!(refs.contains(&format!("{source}\trefs/tags/ui@0.1.1")), "{refs}");
     assert!(refs.contains("refs/dispat/ledger") && !refs.contains("release-lock"), "{refs}");
     assert_eq!(gitea.api("repos/acme/shop/releases", None).as_array().unwrap().len(), 2);
-    assert_eq!(repo.git(["ls-remote", "--heads", &mailbox]), "");
+    assert_eq!(repo.git(["ls-remote", "--heads", &mailbox]), first_branch);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Server, free_port, output};
 use crate::init::detect::repository;
@@ -47,6 +47,8 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     repo.push();
     repo.dispat(["release"]).succeeds();
     assert_eq!(repo.git(["status", "--porcelain"]), "");
+    let frozen = if tool == "npm" { &["ci"][..] } else { &["install", "--frozen-lockfile"] };
+    output(sandbox.command(tool).args(frozen).current_dir(repo.root()));
 
     let home = repo.shared("user");
     fs::create_dir(&home).unwrap();
@@ -77,7 +79,9 @@ fn an_npm_workspace_is_published_and_installs() {
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn a_pnpm_workspace_is_published_and_installs() {
-    let app = r#"{"name": "@acme/app", "version": "1.0.0", "dependencies": {"@acme/core": "workspace:^"}}"#;
-    let root = ("pnpm-workspace.yaml", "packages: ['packages/*']");
-    releases_and_installs("pnpm", &[root, ("packages/app/package.json", app)]);
+    for range in ["workspace:^", "workspace:^1.0.0"] {
+        let app = json!({ "name": "@acme/app", "version": "1.0.0", "dependencies": { "@acme/core": range } });
+        let root = ("pnpm-workspace.yaml", "packages: ['packages/*']");
+        releases_and_installs("pnpm", &[root, ("packages/app/package.json", &app.to_string())]);
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! A look-up says "absent" only on the registry's own word. Any other failure exits 2.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 use super::members::{Member, text};
@@ -16,7 +18,10 @@ pub(super) enum Tool {
     Npm,
 }
 
-const NPM_VERIFY: &str = r#"said=$(npm view --prefer-online "$MANIFEST_NAME@$DISPAT_NEW_VERSION" version 2>&1); status=$?
+/// Its cache is empty, since npm answers from a stale one when the registry is out of reach.
+const NPM_VERIFY: &str = r#"cache=$(mktemp -d) || exit 2
+said=$(npm view --cache "$cache" "$MANIFEST_NAME@$DISPAT_NEW_VERSION" version 2>&1); status=$?
+rm -rf "$cache"
 case $status:$said in 0:*"$DISPAT_NEW_VERSION"*) exit 0 ;; 0:* | *E404*) exit 1 ;; *) exit 2 ;; esac
 "#;
 const NPM_TAG: &str =
@@ -56,6 +61,12 @@ impl Tool {
                 Some(("package-lock.json", "npm install --package-lock-only --ignore-scripts"))
             }
         }
+    }
+
+    /// Whether the lock file has to wait until every manifest is rewritten. In between, a consumer's
+    /// range may not admit its provider, which the tool would then look for in the registry.
+    fn locks_last(self) -> bool {
+        matches!(self, Self::Pnpm | Self::Npm)
     }
 
     fn build(self) -> &'static str {
@@ -106,18 +117,26 @@ pub(super) async fn shared_files(folder: Folder<'_>, tool: Tool) -> Vec<&'static
     files
 }
 
-/// Gives the `entry` of `member` its stages, and adds the `scripts` that those name.
+/// The parts of the root file that packages share.
+#[derive(Default)]
+pub(super) struct Shared {
+    pub(super) scripts: Map<String, Value>,
+    /// The scripts of `run.beforeCommit`.
+    pub(super) before_commit: BTreeSet<String>,
+}
+
+/// Gives the `entry` of `member` its stages, and adds what those name to `shared`.
 pub(super) fn apply(
     member: &Member,
     shared_files: &[&str],
     entry: &mut Map<String, Value>,
-    scripts: &mut Map<String, Value>,
+    shared: &mut Shared,
 ) {
     let tool = member.tool;
     let mut script = |stage: &str, command: &str| {
         let name = format!("{}-{stage}", tool.name());
-        scripts.insert(name.clone(), json!(command));
-        json!(name)
+        shared.scripts.insert(name.clone(), json!(command));
+        name
     };
     let mut flow = json!({ "build": script("build", tool.build()) });
     if entry.contains_key("versioning") {
@@ -125,7 +144,7 @@ pub(super) fn apply(
     }
     if let Some((publish, verify)) = tool.publishing().filter(|_| !member.is_private) {
         (flow["publish"], flow["verifyPublish"]) =
-            (script("publish", &publish), script("verify", &verify));
+            (script("publish", &publish).into(), script("verify", &verify).into());
         let registry = member.registry.as_ref().map(|url| ("npm_config_registry", url));
         let env = [("MANIFEST_NAME", &member.manifest_name)].into_iter().chain(registry);
         entry.insert(
@@ -135,9 +154,16 @@ pub(super) fn apply(
     }
     entry.insert("flow".into(), flow);
     // A `go.mod` that names a tag before it is pushed cannot be built.
-    if let Some((file, command)) = tool.lock() {
-        let sync =
-            shared_files.contains(&file).then(|| json!({ "syncLock": script("lock", command) }));
-        entry.insert("autoVersion".into(), sync.unwrap_or(json!({ "enabled": true })));
+    let Some((file, command)) = tool.lock() else { return };
+    let mut auto_version = match tool {
+        // Other ranges are pnpm's to fill in when it publishes, or mean the registry's copy.
+        Tool::Pnpm => json!({ "match": ["workspace:*.*"], "range": "workspace:^{version}" }),
+        _ => json!({ "enabled": true }),
+    };
+    match shared_files.contains(&file).then(|| script("lock", command)) {
+        Some(name) if tool.locks_last() => shared.before_commit.extend([name]),
+        Some(name) => auto_version["syncLock"] = name.into(),
+        None => {}
     }
+    entry.insert("autoVersion".into(), auto_version);
 }

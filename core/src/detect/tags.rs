@@ -20,7 +20,8 @@ pub(super) struct TagForm {
 /// The form for each of `members`. One without a release follows the others.
 pub(super) fn formats(members: &[Member], tags: &BTreeSet<TagName>) -> Vec<TagForm> {
     let own: Vec<_> = members.iter().map(|member| most_used(member, named(member), tags)).collect();
-    let usual = own.iter().flatten().find(|prefix| prefix.contains("{name}")).cloned();
+    let chosen = members.iter().zip(&own).filter(|(member, _)| member.tool != Tool::Go);
+    let usual = chosen.filter_map(|(_, own)| own.clone()).find(|it| it.contains("{name}"));
     let form = |(member, own): (&Member, &Option<String>)| {
         let bare =
             || most_used(member, vec!["v".into(), String::new()], tags).filter(|_| usual.is_none());

@@ -17,7 +17,7 @@ use crate::ports::{Move, WriteOutcome};
 /// How often the branches are listed and deleted. A late message can spoil one round.
 const ROUNDS: usize = 3;
 /// The most deletions in one push, which has to fit a command line.
-pub(super) const BATCH: usize = 200;
+const BATCH: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Branches {
@@ -79,8 +79,9 @@ impl Coordinator<'_> {
         Ok(carrier.insert(branch).clone())
     }
 
-    /// Deletes the run's branches, and reports those that stay. An interrupt does not stop this.
-    pub(crate) async fn close(&self) {
+    /// Deletes the run's branches, and reports and gives those that it could not delete. An interrupt
+    /// does not stop this.
+    pub(crate) async fn close(&self) -> Vec<BranchName> {
         let (owned, kept) = (self.branches.owned.take(), self.branches.kept.take());
         let sweeps = self.posts.iter().enumerate().map(|(at, post)| {
             let here = owned
@@ -95,6 +96,7 @@ impl Coordinator<'_> {
         if !left.is_empty() {
             self.emit(Place::Run, PoolEvent::LeftBehind(&left));
         }
+        left
     }
 }
 
@@ -107,11 +109,18 @@ async fn delete(post: &Post<'_>, mut branches: Vec<BranchName>) -> Vec<BranchNam
         let Ok(tips) = post.list().await else { continue };
         let deletion = |branch: BranchName| tips.get(&branch).map(|tip| Move::delete(branch, *tip));
         let deletions: Vec<_> = branches.drain(..).filter_map(deletion).collect();
-        for batch in deletions.chunks(BATCH) {
-            let outcomes = batch.iter().zip(post.swap_all(batch, Post::REQUEST).await);
-            let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
-            branches.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
-        }
+        branches = delete_once(post, &deletions).await;
     }
     branches
+}
+
+/// Gives the branches of those `deletions` that are not known to have landed.
+pub(super) async fn delete_once(post: &Post<'_>, deletions: &[Move]) -> Vec<BranchName> {
+    let mut left = Vec::new();
+    for batch in deletions.chunks(BATCH) {
+        let outcomes = batch.iter().zip(post.swap_all(batch, Post::REQUEST).await);
+        let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
+        left.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
+    }
+    left
 }

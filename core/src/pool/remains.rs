@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::branches::BATCH;
+use super::branches::delete_once;
 use super::{Pool, preflight};
 use crate::context::Context;
 use crate::mail::{Message, Post, Secret, branch};
 use crate::name::{BranchName, RunId};
-use crate::ports::{MAILBOX_PREFIX, Move, RemoteError, WriteOutcome};
+use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
 
 /// More branches than any run makes. Their names are found by counting.
 const MOST_BRANCHES: usize = 50_000;
@@ -62,11 +62,7 @@ impl<'a> Remains<'a> {
     pub(crate) async fn delete(&self) -> Vec<BranchName> {
         let mut left = Vec::new();
         for (post, deletions) in &self.deletions {
-            for batch in deletions.chunks(BATCH) {
-                let outcomes = batch.iter().zip(post.swap_all(batch, Post::REQUEST).await);
-                let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
-                left.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
-            }
+            left.extend(delete_once(post, deletions).await);
         }
         left
     }

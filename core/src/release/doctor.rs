@@ -10,7 +10,7 @@ use crate::digest::Digest;
 use crate::forge::{self, Target, Unresolved};
 use crate::history::Vantage;
 use crate::lock::{self, Holder, lock_ref};
-use crate::name::{NodeName, RefName, RemoteName};
+use crate::name::{BranchName, NodeName, RefName, RemoteName};
 use crate::plan::Plan;
 use crate::pool::{self, Coordinator, Purpose};
 use crate::ports::Head;
@@ -77,6 +77,9 @@ pub enum Note {
     /// No releases are made on a forge.
     #[error("no forge releases are made: {0}")]
     NoForge(Unresolved),
+    /// The mailbox has kept the branch of a probe.
+    #[error("cannot delete {0} from its mailbox")]
+    BranchLeft(BranchName),
 }
 
 /// Something that has to be mended.
@@ -270,7 +273,9 @@ impl Release<'_> {
                 tell(Check::Pool, pool.check_platforms(packages).map_err(Refusal::from).into());
             }
         }
-        pool.close().await;
+        for branch in pool.close().await {
+            tell(Check::Pool, Finding::Noted(Note::BranchLeft(branch)));
+        }
     }
 }
 
