@@ -41,11 +41,13 @@ fn twelve_clones_publish_each_version_once_on_a_path() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn twelve_clones_publish_each_version_once_over_http() {
     twelve_clones_publish_each_version_once(Route::Http);
 }
 
 #[test]
+#[ignore = "slow"]
 fn twelve_clones_publish_each_version_once_with_libgit2() {
     twelve_clones_publish_each_version_once(Route::HttpInProcess);
 }

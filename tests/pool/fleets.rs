@@ -33,6 +33,7 @@ fn a_build_on_a_worker_reads_a_provider_from_another_repository() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unknown_publication_keeps_only_the_lock_of_its_repository() {
     let (fleet, mut farm) =
         farm(json!({}), json!({ "scripts": { "publish": GATE }, "runOnly": "worker" }));

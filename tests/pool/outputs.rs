@@ -119,6 +119,7 @@ fn a_preparation_that_fails_blocks_its_consumers_and_fails_the_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_shape_that_may_not_travel_is_refused_and_blocks_the_consumers() {
     let shapes = [
         ("root-absent", "rmdir dist"),

@@ -17,6 +17,8 @@ use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {
     dir: PathBuf,
+    /// Where `dir` lies in the work tree.
+    place: RepoPath,
     pub(super) store: Store,
     /// The tree of each commit.
     pub(super) trees: Vec<ObjectId>,
@@ -30,10 +32,10 @@ impl Loaded {
         head: Option<dispat_core::object_id::ObjectId>,
     ) -> Result<(Self, History), LocalError> {
         let store = Store::open(dir).await?;
-        let dir = dir.to_owned();
+        let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
         if store.is_cut_off() {
             let history = History { is_shallow: true, ..History::default() };
-            return Ok((Self { dir, store, trees: Vec::new() }, history));
+            return Ok((Self { dir, place, store, trees: Vec::new() }, history));
         }
         let head = head.as_ref().map(to_gix).or(store.refs().head().await?.commit);
         let tags = store.refs().tags().await?;
@@ -52,7 +54,7 @@ impl Loaded {
                 Some(Tag { name: tag.name.as_str().into(), commit, created: peeled.created })
             });
             let history = History { commits, tags: reached.collect(), ..History::default() };
-            Ok((Self { dir, store, trees }, history))
+            Ok((Self { dir, place, store, trees }, history))
         })
         .await
     }
@@ -70,7 +72,7 @@ impl Loaded {
             old: history[*commit].parents.first().map(tree),
         };
         let steps: Arc<[Step]> = commits.iter().map(step).collect();
-        let outline = Arc::new(Outline::of(workspace, id, self.place_of(&self.dir)?));
+        let outline = Arc::new(Outline::of(workspace, id, self.place.clone()));
         let compare = |store: Store| {
             let (outline, steps) = (Arc::clone(&outline), Arc::clone(&steps));
             off_thread(move || changes::compare(&store, &outline, &steps))
@@ -114,19 +116,19 @@ impl Loaded {
         }
         Ok(history.commits_of(id).filter(|at| !is_behind[*at]).map(CommitIndex).collect())
     }
+}
 
-    /// The path of `folder` from the top of the work tree.
-    fn place_of(&self, folder: &Path) -> Result<RepoPath, LocalError> {
-        let real = |path: &Path| {
-            path.canonicalize()
-                .map_err(|cause| LocalError::unreadable(path.display().to_string(), cause))
-        };
-        let outside = || LocalError::NotARepository(folder.to_owned());
-        let top = real(self.store.repository().workdir().ok_or_else(outside)?)?;
-        let folder = real(folder)?;
-        let segments = folder.strip_prefix(top).map_err(|_| outside())?.iter();
-        Ok(segments.fold(RepoPath::default(), |path, name| path.join(&name.to_string_lossy())))
-    }
+/// The path of `folder` from the top of the work tree.
+fn place_of(store: &Store, folder: &Path) -> Result<RepoPath, LocalError> {
+    let real = |path: &Path| {
+        path.canonicalize()
+            .map_err(|cause| LocalError::unreadable(path.display().to_string(), cause))
+    };
+    let outside = || LocalError::NotARepository(folder.to_owned());
+    let top = real(store.repository().workdir().ok_or_else(outside)?)?;
+    let folder = real(folder)?;
+    let segments = folder.strip_prefix(top).map_err(|_| outside())?.iter();
+    Ok(segments.fold(RepoPath::default(), |path, name| path.join(&name.to_string_lossy())))
 }
 
 struct Walked {
