@@ -139,7 +139,9 @@ impl Scope {
     }
 }
 
-/// Two fleets that both want to release the repository they share.
+/// Two fleets that both want to release the repository they share. A commit from outside would
+/// make a second package due, and the orders of two publications are left to the swarm.
 fn overlapping_fleets() -> Setup {
-    Setup::of_fleets(&[0..2, 1..3]).due_only(Package::UI).without(Fault::Panic)
+    let fleets = Setup::of_fleets(&[0..2, 1..3]).due_only(Package::UI);
+    fleets.without(Fault::Panic).without(Fault::MovedBranch)
 }
