@@ -75,6 +75,9 @@ impl Task<'_, '_> {
         let (engine, id) = (self.engine, self.package.repository);
         let (footing, batch) =
             (&engine.footings[id.0], Batch { published: vec![self.planned], settled: &[] });
+        // A gap from before belongs to a version that was settled, and must not stop these records.
+        self.progress.gap.take();
+        self.progress.blocks_all.take();
         let records = async {
             self.record().await;
             engine.finalize(footing, &batch).await;

@@ -1,9 +1,9 @@
 //! The scenarios of runs that lock several repositories.
 
 use super::Scenario;
-use crate::call::Topic::{DeleteLock, Publish, PushLock, ReturnLease, Whole};
+use crate::call::Topic::{DeleteLock, Publish, PushLock, PushRecords, ReturnLease, Whole};
 use crate::cue::Cue;
-use crate::fault::Fault::{Death, LostWrite};
+use crate::fault::Fault::{Death, LostWrite, MovedBranch, Refusal};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish};
 use crate::project::{Doubt, Package};
@@ -36,5 +36,19 @@ pub(super) const ALL: &[Scenario] = &[
         setup: || Setup::of_fleets(&[0..2, 1..3]).with_ledger(Doubt::Verify),
         cues: &[Cue::on(A, Publish(Package::UI), Arrive), Cue::strike(A, Whole, Death)],
         marks: &[Mark::LockBroken],
+    },
+    Scenario {
+        name: "fleet-unsettled",
+        story: "The push of an earlier run's version fails. The package's next version is pushed all the same.",
+        refutes: None,
+        setup: || Setup::of_fleets(&[0..1, 0..1]).with_ledger(Doubt::Refuse),
+        cues: &[
+            Cue::on(A, Publish(Package::CORE), Arrive),
+            Cue::outside(MovedBranch),
+            Cue::strike(A, PushRecords, Refusal),
+            Cue::on(A, ReturnLease, Finish),
+            Cue::strike(B, PushRecords, Refusal),
+        ],
+        marks: &[Mark::RecordMissing, Mark::Settled],
     },
 ];
