@@ -189,3 +189,9 @@ fn a_release_without_a_checkpoint_needs_a_baseline() {
     fleet.write("dispat.json", config.to_string());
     fleet.dispat(["status"]).succeeds();
 }
+
+#[test]
+fn the_output_of_exec_is_the_scripts_alone() {
+    let fleet = Fleet::with(json!({ "scripts": { "say": "echo word" } }), json!({}));
+    assert_eq!(fleet.dispat(["exec", "say"]).succeeds().stdout, "word\n");
+}

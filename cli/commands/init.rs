@@ -29,7 +29,13 @@ pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
         return Err(failure(cause).hint("run it at the top of a clone, or run `git init` first"));
     }
     let name = format!("dispat.{}", format.as_str());
+    let present = || CONFIG_NAMES.into_iter().filter(|name| root.join(name).exists());
     let (text, account) = if args.detect {
+        // Its scripts publish, so it must not come to be read in place of the user's own.
+        if let Some(existing) = present().next() {
+            let cause = format!("{existing} already exists, not overwriting");
+            return Err(failure(cause).hint("move it away, and compare the two afterwards"));
+        }
         process.block_on(detected(process, format))?
     } else {
         (starter(format).into(), String::new())
@@ -41,8 +47,7 @@ pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
         })
     })?;
 
-    let present: Vec<_> =
-        CONFIG_NAMES.into_iter().filter(|name| root.join(name).exists()).collect();
+    let present: Vec<_> = present().collect();
     if let [read, ignored @ ..] = &present[..]
         && !ignored.is_empty()
     {

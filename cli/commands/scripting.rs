@@ -17,12 +17,13 @@ use tracing::info;
 use crate::arguments::Global;
 use crate::arguments::scripting::{Folder, Location, Scripting, SettingArgs};
 use crate::failure::{Exit, Failure};
+use crate::log::{self, Stream};
 use crate::session::{Process, Session, Setup};
 
 pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Result<Exit, Failure> {
     match command {
         Scripting::Exec(args) => {
-            let session = configure(process, global)?.discover()?;
+            let session = discover(process, global)?;
             session.process.block_on(exec::run(&session, args))
         }
         Scripting::If(args) => {
@@ -42,6 +43,15 @@ fn configure(process: Process, global: &Global) -> Result<Setup, Failure> {
     process.configure(&location, global)
 }
 
+/// What there is to say about the packages stays out of an output that a script may capture.
+fn discover(process: Process, global: &Global) -> Result<Session, Failure> {
+    let setup = configure(process, global)?;
+    log::set_stream(Stream::Stderr);
+    let session = setup.discover();
+    log::set_stream(Stream::Stdout);
+    session
+}
+
 /// A process, with its packages only if the command line has a use for them.
 enum Scope {
     Bare(Process),
@@ -56,7 +66,7 @@ impl Scope {
         setting: &SettingArgs,
     ) -> Result<Self, Failure> {
         if needs_packages || matches!(setting.folder, Some(Folder::Of(_))) {
-            return Ok(Self::Configured(Box::new(configure(process, global)?.discover()?)));
+            return Ok(Self::Configured(Box::new(discover(process, global)?)));
         }
         Ok(Self::Bare(process))
     }

@@ -103,7 +103,7 @@ fn remedy(record: &Record) -> String {
         Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
         Record::Checkpoint { path, revision, message } => format!(
             "the version is published and tagged; with {path} at {revision}, make sure that its remote has \
-             that commit, run `git commit -m {} -- {}` unless that is done, and push",
+             that commit, run `git commit -m {} -- {}` unless that is done, and push; do so before any other pin moves",
             quote(message),
             quote(path.as_str())
         ),

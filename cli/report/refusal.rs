@@ -124,8 +124,15 @@ fn remedy(refusal: &Refusal) -> String {
 
 fn back_on_pin(OffPin { path, pin, checkpoint, .. }: &OffPin) -> String {
     let path = quote(path.as_str());
-    let message = checkpoint.as_deref().unwrap_or("chore: move a pin");
-    let forward = format!("`git commit -m {} -- {path}` pins what is checked out", quote(message));
+    let commit = |message| format!("`git commit -m {} -- {path}`", quote(message));
+    let mut forward = format!("{} pins what is checked out", commit("chore: move a pin"));
+    // A checkpoint vouches for all the pins beside it.
+    if let Some(message) = checkpoint {
+        forward = format!(
+            "{forward}; only if no other pin has moved since that release, make its checkpoint instead, with {}",
+            commit(message)
+        );
+    }
     match pin {
         Some(_) => format!("`git submodule update -- {path}` goes back to the pin, and {forward}"),
         None => forward,

@@ -14,7 +14,9 @@ pub(crate) fn lease(lease: Option<(Moment, bool)>) -> String {
     match lease {
         Some((end, true)) => format!("alive: its lease lasts until {end}"),
         Some((end, false)) => format!("dead or stalled: its lease lapsed at {end}"),
-        None => "no lease: it has ended, or has not got as far as taking one".into(),
+        None => {
+            "no lease: it has ended, has not got as far as taking one, or uses another store".into()
+        }
     }
 }
 

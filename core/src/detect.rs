@@ -73,8 +73,8 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
                 entry.insert("versionGroup".into(), json!(GROUP));
             }
             entry.insert("tagFormat".into(), json!(format.text));
-            let version = source.and_then(|it| Version::parse(it.version.as_deref()?).ok());
-            let version = version.filter(|it| it.pre.is_empty() && *it != Version::new(0, 0, 0));
+            let version = source.and_then(|it| numbers_of(it.version.as_deref()?));
+            let version = version.or_else(|| Some(Version::new(member.go_major()?, 0, 0)));
             initials.extend(
                 version
                     .filter(|_| !format.is_used)
@@ -115,6 +115,14 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
     );
     let packages = members.into_iter().map(|member| (member.name, member.tool.name())).collect();
     Ok(Detected { config: Value::Object(config), packages })
+}
+
+/// The numbers that a version of any ecosystem starts with, unless all are zero.
+fn numbers_of(version: &str) -> Option<Version> {
+    let numbers = version.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    let mut numbers = numbers.split('.').map_while(|number| number.parse().ok());
+    let [major, minor, patch] = [(); 3].map(|()| numbers.next().unwrap_or(0));
+    Some(Version::new(major, minor, patch)).filter(|it| *it != Version::new(0, 0, 0))
 }
 
 /// A private package is never released, unless there are no others: then tags are all it wants.

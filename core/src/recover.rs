@@ -143,7 +143,7 @@ impl<'a> Recovery<'a> {
         }
         let (named, mut runs) = (Vec::from_iter(named), Vec::new());
         for run in &named {
-            runs.push((run.clone(), self.store.lease_of(run).inspect().await?.tenure));
+            runs.push((run.clone(), self.lease_of(run).await?));
         }
         let remains = match self.pool.filter(|_| !named.is_empty()) {
             Some(pool) => Remains::find(self.context, pool, &named).await?,
@@ -159,6 +159,18 @@ impl<'a> Recovery<'a> {
             return Err(RecoveryError::NotOpen(name.clone()));
         }
         Ok(findings)
+    }
+
+    /// In a fleet, the run may have started in another repository, and keep its lease there.
+    async fn lease_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
+        let members = self.remotes.iter().filter(|_| self.workspace.fleet.is_some());
+        let members = members.map(|remote| Store { remote: *remote, ..self.store });
+        for store in [self.store].into_iter().chain(members) {
+            if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
+                return Ok(Some(tenure));
+            }
+        }
+        Ok(None)
     }
 
     async fn scene(self, remote: Remote<'a>) -> Result<Scene<'a>, RecoveryError> {

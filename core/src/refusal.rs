@@ -176,6 +176,12 @@ pub enum Unrecordable {
     /// The same, where the other tag is the remote's.
     #[error("{0} cannot take {1} beside its tag {2}; delete that tag there or change tagFormat")]
     NestedOnRemote(RemoteName, TagName, TagName),
+    /// Two packages are to have this tag, each on a commit of its own.
+    #[error(
+        "two packages would be tagged {0}, and a fleet commits each package alone; put {{name}} in \
+         their tagFormat, or release them as one package"
+    )]
+    Shared(TagName),
     /// A file has changes that the release would commit or undo.
     #[error(
         "{0} has local changes, which the release would commit or revert; commit or stash them"

@@ -118,3 +118,23 @@ fn what_could_not_be_recorded_is_not_published() {
     let elsewhere = Fleet::with(json!({}), json!({ "commit": { "branch": "stable" } }));
     elsewhere.dispat(["release"]).exits(1).says("E337").says("no such branch");
 }
+
+#[test]
+fn an_import_that_would_keep_its_ledger_otherwise_is_refused() {
+    for (key, value) in [("refPrefix", "refs/web/"), ("onUnknown", "refuse")] {
+        let state = json!({ "state": { key: value } });
+        Fleet::with(json!({}), state.clone()).dispat(["release"]).exits(1).says("E332").says(key);
+        Fleet::with(state.clone(), state).dispat(["status"]).succeeds();
+    }
+}
+
+#[test]
+fn packages_that_would_share_a_tag_on_two_commits_are_refused() {
+    let fleet = Fleet::with(json!({ "versioning": "fixed", "tagFormat": "v{version}" }), json!({}));
+    fleet.sdk.write("packages/util/index.js", "");
+    fleet.sdk.commit("feat(util): pad");
+    fleet.sdk.push();
+    fleet.pin();
+    fleet.dispat(["release"]).exits(1).says("E340").says("two packages would be tagged v0.1.0");
+    assert!(fleet.journal().is_empty());
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::publishing;
-use crate::support::{Checkout, Monorepo};
+use crate::support::{Checkout, GATE, Monorepo};
 
 /// Gives `web`, `hub` and `sdk`, each after its `patch`.
 fn peers(patch: impl Fn(&str) -> Value) -> [Checkout; 3] {
@@ -69,4 +69,16 @@ fn a_peer_on_the_way_has_to_commit_and_a_bypass_is_one_peers_own() {
     assert_eq!(run.exits(1).says("hub has to commit a pin").codes(), ["W331", "E333"]);
     assert_eq!(run.events_with("code", "W331")[0]["repositories"], json!(["hub"]));
     assert!(!web.journal().contains(&"shop@0.1.0".to_owned()));
+}
+
+#[test]
+fn recovery_finds_the_lease_of_a_run_that_started_in_another_peer() {
+    let [web, hub, sdk] = &peers(|_| json!({ "scripts": { "publish": GATE } }));
+    let running = enter(web, "first", [("hub", hub), ("sdk", sdk)]);
+    let run = running.command(["release"]).spawn();
+    running.wait_at_gate();
+    let other = enter(sdk, "second", [("hub", hub), ("web", web)]);
+    other.dispat(["recover", "--yes"]).exits(1).says("alive");
+    running.open_gate();
+    run.wait().succeeds();
 }

@@ -174,3 +174,31 @@ fn the_look_up_says_absent_only_on_the_word_of_the_registry() {
     }
     assert_eq!(registry.calls()[0], "GET /api/v1/crates/acme-base/1.0.0");
 }
+
+#[test]
+fn a_go_module_is_tagged_under_its_major_version() {
+    let files = [
+        ("go.work", "use (\n\t./b\n\t./b/v2\n\t./c\n)\n"),
+        ("b/go.mod", "module example.invalid/m/b\n"),
+        ("b/v2/go.mod", "module example.invalid/m/b/v2\n"),
+        ("c/go.mod", "module example.invalid/m/c/v3\n"),
+    ];
+    let (config, tags) = detect(&repository(&files, &["b/v2.3.0"]));
+    assert_eq!(tags, ["b/v2.3.1", "c/v3.0.1"]);
+    assert_eq!(config["packages"]["b"]["versioning"], "none");
+}
+
+#[test]
+fn a_version_that_is_no_stable_semver_gives_its_numbers() {
+    for (version, next) in [("1.4", "v1.4.1"), ("0.4.0rc1", "v0.4.1"), ("2.0.0-beta.1", "v2.0.1")] {
+        let manifest = format!("[project]\nname = 'tool'\nversion = '{version}'");
+        assert_eq!(detect(&repository(&[("pyproject.toml", &manifest)], &[])).1, [next]);
+    }
+}
+
+#[test]
+fn a_configuration_in_another_format_is_not_shadowed() {
+    let repo = repository(&[NPM, &[("dispat.yaml", "")]].concat(), &[]);
+    repo.dispat(["init", "--detect"]).exits(1).says("dispat.yaml already exists");
+    assert!(!repo.path("dispat.json").exists());
+}

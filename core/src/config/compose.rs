@@ -16,7 +16,9 @@ use super::locate::Location;
 use super::root::{Overrides, RootConfig, load};
 use crate::code::Code;
 use crate::name::{RepoPath, RepositoryName};
-use crate::workspace::{CommitSettings, Fleet, Gitlink, OwnFile, Repository, RepositoryId};
+use crate::workspace::{
+    CommitSettings, Fleet, Gitlink, OnUnknown, OwnFile, Repository, RepositoryId,
+};
 
 /// The repositories that take part, by name. A lone one is a list of one.
 pub fn repositories(files: &dyn Files, config: &RootConfig) -> Result<Vec<Repository>> {
@@ -65,8 +67,28 @@ pub(super) fn compose(files: &dyn Files, entry: &RootConfig) -> Result<Compositi
         (None, None) if keys.has_control() => sources::find(files, entry, &mut found)?,
         (None, None) => vec![Member::entry("", entry)],
     };
+    members.iter().try_for_each(|member| check_ledger(entry, member))?;
     found.seat(entry, members);
     Ok(found)
+}
+
+/// A run follows the `state` of its entry. A member that is also released from its own file would
+/// keep another ledger there, or lose the caution that it has asked for.
+fn check_ledger(entry: &RootConfig, member: &Member) -> Result<()> {
+    let Some(config) = &member.config else { return Ok(()) };
+    let (run, own) = (&entry.run.state, &config.run.state);
+    let key = if own.ref_prefix != run.ref_prefix {
+        "refPrefix"
+    } else if own.on_unknown == OnUnknown::Refuse && run.on_unknown != OnUnknown::Refuse {
+        "onUnknown"
+    } else {
+        return Ok(());
+    };
+    let fault = format!(
+        "repository {} has another state.{key} than the file that the run starts from; give both the same",
+        member.name
+    );
+    Err(ConfigError::coded(Code::E332, fault))
 }
 
 impl Composition {

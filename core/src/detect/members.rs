@@ -32,6 +32,25 @@ impl Member {
     pub(super) fn path(&self) -> &str {
         if self.dir.as_str().is_empty() { "." } else { self.dir.as_str() }
     }
+
+    /// The major version that the path of a Go module ends in.
+    pub(super) fn go_major(&self) -> Option<u64> {
+        major(self.manifest_name.rsplit_once('/')?.1).filter(|_| self.tool == Tool::Go)
+    }
+
+    /// Its folder, without the last part if that only repeats the major version.
+    pub(super) fn line_of_versions(&self) -> &str {
+        let (above, last) = self.dir.as_str().rsplit_once('/').unwrap_or(("", self.dir.as_str()));
+        if major(last).is_some_and(|it| self.go_major() == Some(it)) {
+            above
+        } else {
+            self.dir.as_str()
+        }
+    }
+}
+
+fn major(part: &str) -> Option<u64> {
+    part.strip_prefix('v')?.parse().ok()
 }
 
 /// The members of every workspace. Without any, the package at the top.
@@ -50,6 +69,13 @@ pub(super) async fn find(folder: Folder<'_>) -> Result<Vec<Member>, Fault> {
         {
             members.extend(read(folder, tool, RepoPath::default()).await?);
         }
+    }
+    // The major versions of a Go module share their tags, so only the newest can be planned.
+    let lines: Vec<_> =
+        members.iter().map(|it| (it.line_of_versions().to_owned(), it.go_major())).collect();
+    for member in members.iter_mut().filter(|member| member.tool == Tool::Go) {
+        member.is_private = (lines.iter())
+            .any(|(line, major)| line == member.line_of_versions() && *major > member.go_major());
     }
     let names: Vec<_> = members.iter().map(|member| member.name.clone()).collect();
     for member in &mut members {
@@ -146,8 +172,7 @@ async fn read(folder: Folder<'_>, tool: Tool, dir: RepoPath) -> Result<Option<Me
         || stated["tool"]["uv"]["package"] == false
         || classifiers.is_some_and(|all| all.iter().any(|it| *it == "Private :: Do Not Upload"));
     let known_as = if dir.as_str().is_empty() { &manifest_name } else { dir.as_str() };
-    let is_major = |part: &&str| part.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok());
-    let name = as_name(known_as.rsplit('/').find(|part| !is_major(part)).unwrap_or(known_as));
+    let name = as_name(known_as.rsplit('/').find(|it| major(it).is_none()).unwrap_or(known_as));
     let registry = stated["publishConfig"]["registry"].as_str().map(String::from);
     Ok(Some(Member { name, dir, tool, manifest_name, is_private, registry }))
 }

@@ -25,14 +25,15 @@ pub(super) fn formats(members: &[Member], tags: &BTreeSet<TagName>) -> Vec<TagFo
     let form = |(member, own): (&Member, &Option<String>)| {
         let bare =
             || most_used(member, vec!["v".into(), String::new()], tags).filter(|_| usual.is_none());
-        let prefix = match (member.tool, member.dir.as_str()) {
+        let prefix = match (member.tool, member.line_of_versions()) {
             // Go finds a version by no other tag.
             (Tool::Go, "") => "v".into(),
             (Tool::Go, dir) => format!("{dir}/v"),
             _ => (own.clone().or_else(bare).or_else(|| usual.clone()))
                 .unwrap_or_else(|| if members.len() == 1 { "v" } else { "{name}@" }.into()),
         };
-        let is_used = versions(member, &prefix, tags).any(|version| version.pre.is_empty());
+        let is_used = versions(member, &prefix, tags)
+            .any(|it| it.pre.is_empty() && it.major >= member.go_major().unwrap_or_default());
         TagForm { text: prefix + "{version}", is_used }
     };
     members.iter().zip(&own).map(form).collect()

@@ -1,7 +1,7 @@
 //! The last checks before any script runs. A publication cannot be undone, so what would go wrong
 //! after it has to be found here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::footing::Footing;
 use crate::context::Context;
@@ -58,7 +58,8 @@ pub(super) async fn check_records(
     }
     let existing = context.step(context.shell.tags(repository)).await?;
     let existing: BTreeMap<_, _> = existing.into_iter().map(|tag| (tag.name, tag.target)).collect();
-    let mut changelogs = Vec::new();
+    let commits_each = workspace.fleet.is_some() && repository.commit.mode.commits();
+    let (mut changelogs, mut planned_tags) = (Vec::new(), BTreeSet::new());
     for planned in releasing {
         let package = &workspace[planned.id];
         package
@@ -66,6 +67,9 @@ pub(super) async fn check_records(
             .check(&planned.next)
             .map_err(|error| Unrecordable::Format(package.name.clone(), error))?;
         let tag = package.tags.render(&planned.next);
+        if commits_each && !planned_tags.insert(tag.clone()) {
+            return Err(Unrecordable::Shared(tag).into());
+        }
         if let Some(other) = nested_with(&tag, &existing) {
             return Err(Unrecordable::Nested(tag, other.clone()).into());
         }

@@ -61,7 +61,12 @@ pub(super) fn edge(
         (None, Owner::Package(id)) => id,
         (None, _) => unreachable!("only a package lists providers without a consumer"),
     };
-    let provider = find(&survey.names, &declaration.provider, "provider")?;
+    let provider = find(&survey.names, &declaration.provider, "provider").map_err(|error| {
+        let Some((repository, _)) = survey.composition.excluded.first() else { return error };
+        let advice =
+            format!("if it is in {repository}, which is excluded, mark the edge `external: true`");
+        fail(format!("{}; {advice}", error.message()))
+    })?;
     let kind = match &declaration.kind {
         Some(word) => choose("dependency kind", word, KINDS).map_err(fail)?,
         None => DependencyKind::default(),
