@@ -15,7 +15,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use dispat_core::release::Demands;
 use dispat_core::selection::Terms;
-use dispat_core::{duration, sweep};
+use dispat_core::{duration, turns};
 
 pub(crate) use parse::{Parsed, Request, parse};
 use state::{LockCommand, RecoverArgs, RunsCommand, StoreArgs};
@@ -264,10 +264,10 @@ impl SelectionArgs {
 }
 
 impl SweepArgs {
-    pub(crate) fn on_error(&self) -> sweep::OnError {
+    pub(crate) fn on_error(&self) -> turns::OnError {
         match self.on_error {
-            OnError::Skip => sweep::OnError::Skip,
-            OnError::Continue => sweep::OnError::Continue,
+            OnError::Skip => turns::OnError::Skip,
+            OnError::Continue => turns::OnError::Continue,
         }
     }
 }

@@ -25,7 +25,8 @@ use crate::arguments::{Arguments, Command, Request, completions};
 use crate::authority;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
-use crate::session::{Process, Session};
+use crate::process::Process;
+use crate::session::Session;
 
 /// Does what the command line asks for.
 pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {

@@ -6,10 +6,11 @@ use dispat_adapters::shell::LocalShell;
 use dispat_core::context::{Bounds, Context};
 use dispat_core::event::Sink;
 use dispat_core::lock::Owner;
-use dispat_core::name::RunId;
+use dispat_core::name::{NodeName, RunId};
+use dispat_core::workspace::Execution;
 
 use crate::failure::Failure;
-use crate::session::Process;
+use crate::process::Process;
 
 /// The shell and the clock of one process. Dropping it removes its temporary files.
 pub(crate) struct Machine<'a> {
@@ -56,4 +57,8 @@ pub(crate) fn new_owner(is_distributed: bool) -> Result<Owner, Failure> {
 /// An id that no other run has.
 pub(crate) fn new_run_id() -> Result<RunId, Failure> {
     platform::random_id().map(RunId::new).map_err(|error| Failure::new("cannot start", error))
+}
+
+pub(crate) fn node_name(settings: &Execution) -> NodeName {
+    settings.name.clone().unwrap_or_else(|| NodeName::new(platform::host_name()))
 }

@@ -7,6 +7,7 @@ mod failure;
 mod log;
 mod machine;
 mod pool;
+mod process;
 mod report;
 mod session;
 mod stores;

@@ -13,6 +13,7 @@ use dispat_core::ports::Mailbox;
 use dispat_core::workspace::{Execution, check_push_url};
 
 use crate::failure::Failure;
+use crate::machine::node_name;
 use crate::report;
 use crate::session::Session;
 
@@ -83,10 +84,6 @@ pub(crate) fn push_url(root: &Path, remote: &RemoteName) -> Result<String, Failu
         .map_err(|error| unfit(error).hint("state the mailbox as an endpoint"))?;
     check_push_url(remote, url.url()).map_err(unfit)?;
     Ok(url.url().to_owned())
-}
-
-pub(crate) fn node_name(settings: &Execution) -> NodeName {
-    settings.name.clone().unwrap_or_else(|| NodeName::new(platform::host_name()))
 }
 
 pub(crate) fn this_machine() -> Machine {

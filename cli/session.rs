@@ -1,48 +1,28 @@
-//! Starting up: environment files, the configuration, the log that it asks for, and the packages.
+//! Starting up: the configuration, the log that it asks for, and the packages.
 //!
 //! Each step is a type, so a command takes only what it needs. The lock can be looked at with a
 //! [`Setup`], however broken a package's folder is.
 
 mod narration;
 
-use std::future::Future;
-use std::path::{Path, PathBuf};
-use std::pin::pin;
+use std::path::Path;
 
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::git::history;
-use dispat_adapters::platform;
 use dispat_core::code::Code;
-use dispat_core::config::env_file::{self, EnvFiles};
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
-use dispat_core::environment::Environment;
 use dispat_core::history::Vantage;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::mask::Mask;
 use dispat_core::name::RepoPath;
 use dispat_core::plan::Plan;
 use dispat_core::release::check_pins;
 use dispat_core::selection::Selection;
 use dispat_core::workspace::{Repository, Workspace};
-use futures::future::{Either, select};
 
 use crate::arguments::{Global, SelectionArgs};
 use crate::failure::Failure;
-use crate::machine::Machine;
-use crate::{log, pool, report};
-
-/// This process, once the environment files have joined it.
-#[derive(Debug)]
-pub(crate) struct Process {
-    pub(crate) environment: Environment,
-    pub(crate) mask: Mask,
-    /// Raised by a signal, from the start of [`Process::block_on`].
-    pub(crate) interrupt: Interrupt,
-    /// Where the command was given, or where `--root` says that it was.
-    pub(crate) folder: PathBuf,
-    /// Kept until the configuration has said how to log it.
-    env_files: EnvFiles,
-}
+use crate::machine::{self, Machine};
+use crate::process::Process;
+use crate::{log, report};
 
 /// A process with its root configuration file.
 #[derive(Debug)]
@@ -59,21 +39,6 @@ pub(crate) struct Session {
 }
 
 impl Process {
-    /// Reads the environment files. No other thread may have started.
-    pub(crate) fn start(global: &Global, mask: Mask) -> Result<Self, Failure> {
-        let current = std::env::current_dir().map_err(|error| {
-            Failure::new("cannot read the current folder", error)
-                .hint("it may have been deleted; change to a folder that exists")
-                .on_stderr()
-        })?;
-        let env_files = add_env_files(&current, &global.env_files, &mask)
-            .map_err(|error| Failure::new("cannot read an environment file", error).on_stderr())?;
-        let environment = platform::environment();
-        log::choose_colour(&environment);
-        let folder = current.join(&global.root).components().collect();
-        Ok(Self { environment, mask, interrupt: Interrupt::default(), folder, env_files })
-    }
-
     /// Finds the root file.
     pub(crate) fn locate(&self, global: &Global) -> Result<Location, Failure> {
         config::locate(&DiskFiles, &self.folder, global.config.as_deref())
@@ -115,55 +80,12 @@ impl Process {
         log::set_format(config.log_format);
         self.hide(&config.run.secret_variables);
         if let Some(settings) = &config.run.execution {
-            log::set_node(settings.role, pool::node_name(settings));
+            log::set_node(settings.role, machine::node_name(settings));
         }
         narration::env_files(&self.env_files);
         narration::configuration(location, &config);
         Ok(Setup { process: self, config })
     }
-
-    /// Masks the values of the variables that the configuration says are secret.
-    pub(crate) fn hide(&self, names: &[String]) {
-        let values = names.iter().filter_map(|name| self.environment.get(name));
-        values.for_each(|value| self.mask.hide(value));
-    }
-
-    /// Runs `work` on this thread. From now on a signal only raises the interrupt.
-    pub(crate) fn block_on<T>(
-        &self,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
-        let runtime = platform::raise_on_signals(self.interrupt.clone())
-            .and_then(|()| tokio::runtime::Builder::new_current_thread().enable_all().build())
-            .map_err(|error| Failure::new("cannot start", error))?;
-        let result = runtime.block_on(work);
-        // What may be left on other threads is reading that an interrupt made pointless.
-        runtime.shutdown_background();
-        result
-    }
-
-    /// Runs `work`, or drops it at an interrupt. It is for work that changes nothing.
-    pub(crate) async fn unless_interrupted<T>(
-        &self,
-        work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
-        match select(self.interrupt.raised(), pin!(work)).await {
-            Either::Left(_) => Err(Failure::new("interrupted", "a signal asked dispat to stop")
-                .state("nothing was changed")),
-            Either::Right((result, _)) => Ok(result),
-        }
-    }
-}
-
-fn add_env_files(
-    current: &Path,
-    named: &[PathBuf],
-    mask: &Mask,
-) -> Result<EnvFiles, Box<dyn std::error::Error>> {
-    let read = env_file::read(&DiskFiles, current, named, &platform::environment())?;
-    read.added.iter().for_each(|(name, value)| mask.learn(name, value));
-    platform::set_variables(read.added.iter())?;
-    Ok(read)
 }
 
 fn overrides(global: &Global) -> Overrides {

@@ -18,7 +18,8 @@ use dispat_http::HttpRefs;
 
 use crate::arguments::state::StoreArgs;
 use crate::failure::Failure;
-use crate::session::{Process, Session, Setup};
+use crate::process::Process;
+use crate::session::{Session, Setup};
 
 const URL_VARIABLE: &str = "DISPAT_STATE_URL";
 pub(crate) const TOKEN_VARIABLE: &str = "DISPAT_STATE_TOKEN";

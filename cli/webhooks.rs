@@ -16,8 +16,9 @@ use dispat_core::workspace::{Role, RunSettings, Webhook, Workspace};
 use jiff::Timestamp;
 use tracing::{debug, warn};
 
-use crate::session::{Process, Session};
-use crate::{authority, pool};
+use crate::process::Process;
+use crate::session::Session;
+use crate::{authority, machine};
 
 /// How long a command that has done its work waits for its deliveries.
 const DRAIN: Duration = Duration::from_secs(15);
@@ -38,7 +39,7 @@ impl<'a> Outbox<'a> {
             Some(name) if authority::is_task(environment) => {
                 Some((Role::Worker, NodeName::new(name)))
             }
-            _ => settings.execution.as_ref().map(|it| (it.role, pool::node_name(it))),
+            _ => settings.execution.as_ref().map(|it| (it.role, machine::node_name(it))),
         };
         let sender = Sender { node, mask: process.mask.clone() };
         Self { environment, sender, endpoints: BTreeMap::new() }

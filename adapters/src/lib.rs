@@ -3,10 +3,12 @@
 pub mod atomic_file;
 pub mod clock;
 pub mod config_files;
+mod files;
 pub mod folder;
 pub mod git;
 mod http;
 pub mod lease;
+mod mutex;
 mod owned_folder;
 pub mod platform;
 pub mod shell;

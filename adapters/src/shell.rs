@@ -12,9 +12,7 @@ mod status;
 mod upstream;
 mod worktree;
 
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use dispat_core::environment::Environment;
@@ -31,7 +29,6 @@ use dispat_core::workspace::Repository;
 use self::commands::Runner;
 use self::leases::RepositoryLeases;
 use self::scratch::Scratch;
-pub(crate) use self::scratch::read_at_most;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
 use crate::git::{local, push};
@@ -261,14 +258,4 @@ impl From<GitError> for ShellError {
     fn from(error: GitError) -> Self {
         Self(error.to_string())
     }
-}
-
-/// Words a failure to `verb` the file at `path`.
-pub(crate) fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
-    move |error| ShellError(format!("cannot {verb} {}: {error}", path.display()))
-}
-
-/// A run goes on after a panic, to record and unlock, and no value here is ever left half changed.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use dispat_core::ports::HttpRequest;
 
 use crate::http::{Client, HangUp};
-use crate::shell::locked;
+use crate::mutex::locked;
 
 /// How many deliveries may wait behind the one that is being tried.
 const CAPACITY: usize = 128;

@@ -11,8 +11,8 @@ use crate::arguments::InitArgs;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
 use crate::machine::Machine;
+use crate::process::Process;
 use crate::report;
-use crate::session::Process;
 
 fn failure(cause: impl Display) -> Failure {
     Failure::new("init failed", cause).on_stderr()

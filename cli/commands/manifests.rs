@@ -16,7 +16,8 @@ use crate::arguments::Global;
 use crate::arguments::manifests::ManifestCommand;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
-use crate::session::{Process, Session, Setup};
+use crate::process::Process;
+use crate::session::{Session, Setup};
 
 pub(super) fn run(
     process: Process,

@@ -10,7 +10,8 @@ use dispat_core::pool::Purpose;
 use dispat_core::runs::Record;
 use dispat_core::selection::{Cover, Selection, Window};
 use dispat_core::suggest::nearest;
-use dispat_core::sweep::{self, Sweep, Tally};
+use dispat_core::sweep::Sweep;
+use dispat_core::turns::{self, Tally};
 use dispat_core::workspace::{PackageId, Workspace};
 use tracing::info;
 
@@ -52,7 +53,7 @@ pub(super) struct Order<'a> {
     pub(super) script: &'a str,
     pub(super) arguments: &'a [String],
     pub(super) covered: &'a [PackageId],
-    pub(super) on_error: sweep::OnError,
+    pub(super) on_error: turns::OnError,
     pub(super) trace: Option<&'a Path>,
     pub(super) selection: &'a Selection,
     pub(super) resumes: Option<(Store<'a>, &'a Record)>,

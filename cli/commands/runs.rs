@@ -8,7 +8,7 @@ use dispat_core::runs::{self, Cancelled, Job, Record, RunError, Sighting, Standi
 use dispat_core::selection::Selection;
 use dispat_core::stored::Moment;
 use dispat_core::suggest::nearest;
-use dispat_core::sweep::OnError;
+use dispat_core::turns::OnError;
 use serde::Serialize;
 use serde_json::json;
 use tracing::warn;
@@ -20,8 +20,9 @@ use crate::arguments::state::{ResumeArgs, RunsCommand};
 use crate::failure::{Exit, Failure};
 use crate::log;
 use crate::pool::Links;
+use crate::process::Process;
 use crate::report::{self, table};
-use crate::session::{Process, Session, Setup};
+use crate::session::{Session, Setup};
 use crate::stores::{StateStores, unusable};
 
 /// The layout of `--json`. Keys may be added; any other change takes a new number.

@@ -18,7 +18,8 @@ use crate::arguments::Global;
 use crate::arguments::scripting::{Folder, Location, Scripting, SettingArgs};
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
-use crate::session::{Process, Session, Setup};
+use crate::process::Process;
+use crate::session::{Session, Setup};
 
 pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Result<Exit, Failure> {
     match command {

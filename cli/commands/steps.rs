@@ -11,7 +11,7 @@ use dispat_core::event::{Event, Place};
 use dispat_core::plan::Plan;
 use dispat_core::selection::{Selection, Terms};
 use dispat_core::step::{ForgeOrder, OuterRun, StepSweep};
-use dispat_core::sweep::{Tally, Turns};
+use dispat_core::turns::{Tally, Turns};
 use tracing::info;
 
 use super::run::covered;

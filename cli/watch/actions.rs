@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::live::seconds;
 use super::timeline::{Outcome, Timeline};
+use crate::process::Process;
 use crate::report::table::plain;
-use crate::session::Process;
 
 /// GitHub drops a summary of more than 1 MiB.
 const MOST_ROWS: usize = 2000;

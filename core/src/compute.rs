@@ -13,12 +13,11 @@ pub(crate) use edges::detect_edges;
 
 use crate::config::{Declared, Edge};
 use crate::context::Context;
-use crate::manifest::Depth;
 use crate::ports::ShellError;
 use crate::reconcile::Catalogue;
 use crate::selection::Selection;
 use crate::version::Version;
-use crate::workspace::{DependencyKind, Workspace};
+use crate::workspace::{DependencyKind, ScanDepth, Workspace};
 
 /// How the configuration differs from the manifests.
 #[derive(Debug)]
@@ -64,7 +63,7 @@ pub async fn compute(
     declared: &Declared,
     selection: &Selection,
 ) -> Computed {
-    let (catalogue, sources) = Catalogue::load(context, workspace, Depth::All).await;
+    let (catalogue, sources) = Catalogue::load(context, workspace, ScanDepth::All).await;
     let mut computed = edges::compare(workspace, declared, selection, &catalogue, &sources);
     match baselines::suggest(context, workspace, selection, &sources).await {
         Ok(suggestions) => computed.suggestions.extend(suggestions),

@@ -17,11 +17,11 @@ use serde_json::{Map, Value, json};
 use crate::compute::{detect_edges, reachable_tags};
 use crate::config::Format;
 use crate::context::Context;
-use crate::manifest::{Depth, Fault, Folder};
+use crate::manifest::{Fault, Folder};
 use crate::reconcile::{Catalogue, Source};
 use crate::version::Version;
 use crate::workspace::{
-    Dependency, DependencyKind, Package, PackageId, Repository, Versioning, Workspace,
+    Dependency, DependencyKind, Package, PackageId, Repository, ScanDepth, Versioning, Workspace,
 };
 
 /// The group of the packages that have always had one version.
@@ -52,7 +52,7 @@ pub async fn detect(context: Context<'_>, root: &Path) -> Result<Detected, Fault
     let folder = Folder { files: context.shell, root };
     let members = members::find(folder).await?;
     let mut workspace = workspace_of(root, &members);
-    let (catalogue, sources) = Catalogue::load(context, &workspace, Depth::Root).await;
+    let (catalogue, sources) = Catalogue::load(context, &workspace, ScanDepth::Root).await;
     connect(&mut workspace, &catalogue, &sources);
     let known = reachable_tags(context, workspace.entry()).await?.unwrap_or_default();
     let formats = tags::formats(&members, &known);

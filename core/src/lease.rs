@@ -9,14 +9,13 @@
 
 mod document;
 mod held;
-mod key;
 mod slot;
 #[cfg(test)]
 mod tests;
 
+pub use crate::key::{Key, KeyError};
 pub use document::{Holder, Lease, Tenure};
 pub use held::{Acquired, Held, Renewal, Stop};
-pub use key::{Key, KeyError};
 pub use slot::Slot;
 
 use crate::name::{RefName, RunId};

@@ -22,6 +22,7 @@ pub mod forge;
 pub mod glob;
 pub mod history;
 pub mod interrupt;
+mod key;
 pub mod lease;
 pub mod ledger;
 pub mod lock;
@@ -54,6 +55,7 @@ pub mod sweep;
 pub mod tag_format;
 #[cfg(test)]
 mod testing;
+pub mod turns;
 pub mod version;
 mod watched;
 pub mod webhook;

@@ -8,15 +8,13 @@ mod document;
 mod edits;
 mod folder;
 mod formats;
-mod range;
 mod replace;
 #[cfg(test)]
 mod tests;
 
 pub use document::Document;
 pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
-pub use folder::{Depth, Folder, Scan};
-pub use range::RangePolicy;
+pub use folder::{Folder, Scan};
 pub use replace::{Replaced, Replacement};
 
 pub use crate::markup::Fault;

@@ -26,11 +26,11 @@ pub use writing::{Linking, WriteTotals, Writing};
 
 use crate::context::Context;
 use crate::event::{Event, ManifestEvent, Moved, Place};
-use crate::manifest::{Depth, Fault, Folder};
+use crate::manifest::{Fault, Folder};
 use crate::plan::{Plan, Planned};
 use crate::version::Version;
 use crate::watched::Watched;
-use crate::workspace::{AutoVersion, PackageId, Versioning, Workspace};
+use crate::workspace::{AutoVersion, PackageId, ScanDepth, Versioning, Workspace};
 
 /// Rewrites the files of the packages of one plan.
 pub(crate) struct Reconciler<'a> {
@@ -135,7 +135,7 @@ impl<'a> Reconciler<'a> {
             return None;
         }
         let policy = package.auto_version.as_deref();
-        let depth = policy.and_then(|policy| policy.manifests).unwrap_or(Depth::Root);
+        let depth = policy.and_then(|policy| policy.manifests).unwrap_or(ScanDepth::Root);
         let by_last_part = policy.is_some_and(|policy| policy.matches_last_part);
         let index = self.index().await;
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
@@ -165,7 +165,7 @@ impl<'a> Reconciler<'a> {
         let mut slot = self.index.lock().await;
         if slot.is_none() {
             let (catalogue, sources) =
-                Catalogue::load(self.context, self.workspace, Depth::Root).await;
+                Catalogue::load(self.context, self.workspace, ScanDepth::Root).await;
             *slot = Some(Index { members: Members::of(&catalogue, &sources), catalogue });
         }
         MutexGuard::map(slot, |slot| slot.as_mut().expect("the index was just loaded"))

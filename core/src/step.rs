@@ -20,7 +20,7 @@ use crate::plan::Plan;
 use crate::ports::ShellError;
 use crate::release::Recorder;
 use crate::script::Variables;
-use crate::sweep::{Tally, Turns};
+use crate::turns::{Tally, Turns};
 
 /// One step command, over the packages that it covers.
 #[derive(Clone, Copy)]

@@ -3,13 +3,9 @@
 //! A sweep makes no release records, so it takes no release lock and runs no hooks. Its own record says
 //! which packages are done, which is all that resuming it needs.
 
-mod turns;
-
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-
-pub use turns::Turns;
 
 use crate::context::Context;
 use crate::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
@@ -26,6 +22,7 @@ use crate::runs::{self, Guard, Record, Run, RunError, Standing, Stores, SweepJob
 use crate::schedule::Schedule;
 use crate::script::{Exports, OnFailure, Runner, Script};
 use crate::selection::Selection;
+use crate::turns::{OnError, Tally};
 use crate::workspace::{PackageId, Workspace};
 
 /// One run of a script over some packages.
@@ -55,30 +52,6 @@ pub struct Sweep<'a> {
     pub resumes: Option<(Store<'a>, &'a Record)>,
     /// The way to its workers, if it has any.
     pub pool: Option<Pool<'a>>,
-}
-
-/// What a sweep does with the consumers of a package that failed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum OnError {
-    /// Skips them, and theirs.
-    #[default]
-    Skip,
-    /// Runs them.
-    Continue,
-}
-
-/// How many packages of a sweep ended in each way.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[must_use]
-pub struct Tally {
-    /// The script succeeded.
-    pub ran: usize,
-    /// The script failed.
-    pub failed: usize,
-    /// A provider failed or was skipped.
-    pub skipped: usize,
-    /// The script succeeded on a worker, and what it wrote could not be merged.
-    pub unmerged: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -31,9 +31,9 @@ use super::local::{self, to_gix};
 use super::mailbox::GitMailbox;
 use super::program::Git;
 use super::wire::{Objects, unusable};
+use crate::files::failed;
 use crate::owned_folder::{OwnedFolder, remove_all};
 use crate::platform;
-use crate::shell::failed;
 
 /// What keeps git's memory flat, and spares it work on objects that are only passing through.
 const SETTINGS: [(&str, &str); 6] = [

@@ -6,8 +6,7 @@ use std::path::Path;
 use dispat_core::notes::insert_entry;
 use dispat_core::ports::{ChangelogEntry, EntryOutcome, ShellError};
 
-use super::failed;
-use super::scratch::read_at_most;
+use crate::files::{failed, read_at_most};
 use crate::{atomic_file, platform};
 
 const MAX_CHANGELOG_BYTES: usize = 256 << 20;

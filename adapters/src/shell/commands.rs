@@ -17,7 +17,7 @@ use tokio::task::yield_now;
 use tokio::time::timeout;
 
 use super::lines::Lines;
-use super::locked;
+use crate::mutex::locked;
 use crate::platform::{Pipe, Session, Watchdog};
 
 /// The most output that is handled before other work gets its turn.

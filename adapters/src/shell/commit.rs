@@ -15,7 +15,8 @@ use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
 
 use super::scratch::Scratch;
-use super::{failed, status};
+use super::status;
+use crate::files::failed;
 use crate::git::local;
 use crate::git::program::Git;
 use crate::platform;

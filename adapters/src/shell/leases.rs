@@ -14,9 +14,9 @@ use dispat_core::ports::{LeaseOutcome, ShellError};
 use dispat_core::workspace::Repository;
 use sha2::{Digest, Sha256};
 
-use super::locked;
 use crate::git::remote::{Remote, common_dir};
 use crate::lease::{Attempt, Lease};
+use crate::mutex::locked;
 use crate::platform;
 
 #[derive(Debug)]

@@ -5,8 +5,8 @@ use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
 
 use super::commit::as_author;
-use super::failed;
 use super::scratch::Scratch;
+use crate::files::failed;
 use crate::git::local;
 use crate::git::program::Git;
 use crate::platform;

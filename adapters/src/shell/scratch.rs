@@ -1,15 +1,16 @@
 //! Temporary files. They all lie in one folder that only this user can enter, and go with it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::{self};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use dispat_core::ports::{MAX_SCRATCH_BYTES, ShellError};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
-use super::{failed, locked};
+use crate::files::read_at_most;
+use crate::mutex::locked;
 use crate::platform;
 
 #[derive(Debug)]
@@ -66,20 +67,5 @@ impl Scratch {
     fn no_room(&self, error: &io::Error) -> ShellError {
         let parent = self.parent.display();
         ShellError(format!("cannot write in {parent}: {error}; point TMPDIR at a writable folder"))
-    }
-}
-
-/// The content of the regular file that `path` leads to, if there is one. More than `limit` bytes
-/// is an error.
-pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, ShellError> {
-    let mut contents = Vec::new();
-    let read = fs::canonicalize(path)
-        .and_then(|path| platform::open_regular(&path, File::options().read(true)))
-        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut contents));
-    match read {
-        Ok(length) if length <= limit => Ok(Some(contents)),
-        Ok(_) => Err(ShellError(format!("{} is larger than {} MiB", path.display(), limit >> 20))),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(failed("read", path)(error)),
     }
 }

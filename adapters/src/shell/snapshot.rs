@@ -21,8 +21,9 @@ use sha2::{Digest, Sha256};
 
 use self::node::Node;
 use super::status::{self, is_within};
-use super::{failed, locked};
+use crate::files::failed;
 use crate::git::local::off_thread;
+use crate::mutex::locked;
 
 /// How often a revert looks again because it removed a `.gitignore`, which may have hidden more.
 const MAX_SWEEPS: usize = 8;

@@ -7,7 +7,8 @@ use std::path::Path;
 use async_trait::async_trait;
 use dispat_core::ports::{EntryKind, ShellError, Worktree};
 
-use super::{LocalShell, failed};
+use super::LocalShell;
+use crate::files::failed;
 use crate::git::local::off_thread;
 use crate::{atomic_file, platform};
 

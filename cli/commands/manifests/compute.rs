@@ -14,8 +14,9 @@ use crate::arguments::manifests::ComputeArgs;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
 use crate::machine::Machine;
+use crate::process::Process;
 use crate::report;
-use crate::session::{Process, Session, Setup};
+use crate::session::{Session, Setup};
 
 const MAX_ANSWER_BYTES: u64 = 4096;
 

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use dispat_core::code::Code;
 use dispat_core::event::ManifestEvent;
 use dispat_core::glob;
-use dispat_core::manifest::{Declaration, Depth, Document, Folder, Scan};
+use dispat_core::manifest::{Declaration, Document, Folder, Scan};
 use dispat_core::name::RepoPath;
+use dispat_core::workspace::ScanDepth;
 use serde_json::json;
 use tracing::{debug, error, info};
 
@@ -21,7 +22,7 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, 
         return Err(Failure::new("scan failed", error).hint("name a folder, relative to --root"));
     }
     debug!(folder = %folder.root.display(), rootOnly = args.root_only, "scanning");
-    let depth = if args.root_only { Depth::Root } else { Depth::All };
+    let depth = if args.root_only { ScanDepth::Root } else { ScanDepth::All };
     let Scan { documents, faults } = folder.scan(&RepoPath::default(), depth, &|_| false).await;
     for fault in &faults {
         event(ManifestEvent::Unreadable(fault));

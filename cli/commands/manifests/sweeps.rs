@@ -1,11 +1,11 @@
 //! `dispat autoversion`, `autowriter` and `autoreplacer`: edits in the packages that a sweep covers.
 
-use dispat_core::manifest::{Depth, RangePolicy, Replacement};
+use dispat_core::manifest::Replacement;
 use dispat_core::reconcile::{
     Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
 };
-use dispat_core::sweep::Tally;
-use dispat_core::workspace::{PackageId, ReplaceRule, Versioning};
+use dispat_core::turns::Tally;
+use dispat_core::workspace::{PackageId, RangePolicy, ReplaceRule, ScanDepth, Versioning};
 use tracing::{error, info, warn};
 
 use super::{exit, files, say};
@@ -41,7 +41,7 @@ pub(super) async fn auto_version(
 pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Exit, Failure> {
     let writing = Writing {
         edits: args.edits.edits(),
-        depth: args.manifests.map_or(Depth::Root, depth),
+        depth: args.manifests.map_or(ScanDepth::Root, depth),
         local_ranges: args
             .set_local
             .then(|| RangePolicy::parse(args.range.as_deref().unwrap_or_default())),
@@ -131,6 +131,6 @@ async fn sweep(
     Ok(exit(work(sweep).await? || session.process.interrupt.is_raised()))
 }
 
-fn depth(manifests: Manifests) -> Depth {
-    if manifests == Manifests::All { Depth::All } else { Depth::Root }
+fn depth(manifests: Manifests) -> ScanDepth {
+    if manifests == Manifests::All { ScanDepth::All } else { ScanDepth::Root }
 }

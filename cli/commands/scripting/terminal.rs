@@ -12,7 +12,8 @@ use dispat_core::workspace::{Execution, RunSettings};
 use super::working_folder;
 use crate::arguments::scripting::SettingArgs;
 use crate::failure::{Exit, Failure};
-use crate::session::{Process, Session};
+use crate::process::Process;
+use crate::session::Session;
 
 /// A shell, a folder and variables, with dispat's own streams.
 #[derive(Clone)]

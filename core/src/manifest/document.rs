@@ -6,10 +6,11 @@
 use std::fmt;
 
 use super::formats::{self, Format};
-use super::{Declaration, Effect, Link, Manifest, RangePolicy, Role};
+use super::{Declaration, Effect, Link, Manifest, Role};
 use crate::markup::{Encoding, Fault, Result, Slot, fill};
 use crate::version::Version;
 use crate::workspace::DependencyKind;
+use crate::workspace::RangePolicy;
 
 /// A manifest with its text.
 #[derive(Clone)]

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Document, Fault, Replaced, Replacement};
 use crate::name::RepoPath;
 use crate::ports::{EntryKind, Worktree};
+use crate::workspace::ScanDepth;
 
 /// The largest file that is read.
 pub(super) const MAX_BYTES: usize = 16 << 20;
@@ -33,15 +34,6 @@ pub struct Folder<'a> {
     pub root: &'a Path,
 }
 
-/// How far a scan goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    /// The files of the folder itself.
-    Root,
-    /// Those below it too, except in hidden and generated folders.
-    All,
-}
-
 /// The manifests of a folder.
 #[derive(Debug, Default)]
 pub struct Scan {
@@ -53,9 +45,14 @@ pub struct Scan {
 
 impl Folder<'_> {
     /// Reads the manifests in `dir`, staying out of the folders that are `foreign`.
-    pub async fn scan(self, dir: &RepoPath, depth: Depth, foreign: &dyn Fn(&str) -> bool) -> Scan {
+    pub async fn scan(
+        self,
+        dir: &RepoPath,
+        depth: ScanDepth,
+        foreign: &dyn Fn(&str) -> bool,
+    ) -> Scan {
         let enters = |path: &str, name: &str| {
-            depth == Depth::All && !CACHES.contains(&name) && !foreign(path)
+            depth == ScanDepth::All && !CACHES.contains(&name) && !foreign(path)
         };
         let (files, faults) = self.walk(dir, &enters).await;
         let mut scan = Scan { documents: Vec::new(), faults };

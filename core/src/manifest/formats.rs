@@ -14,9 +14,10 @@ mod pubspec;
 mod pyproject;
 mod requirements;
 
-use super::{Declaration, Manifest, RangePolicy};
+use super::{Declaration, Manifest};
 use crate::markup::Result;
 use crate::version::Version;
+use crate::workspace::RangePolicy;
 
 const ALL: &[&dyn Format] = &[
     &npm::Npm,

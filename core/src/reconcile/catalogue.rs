@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::paths;
 use crate::context::Context;
 use crate::event::{Event, ManifestEvent, Place};
-use crate::manifest::{Declaration, Depth, Document, Folder, Role};
+use crate::manifest::{Declaration, Document, Folder, Role};
 use crate::name::{PackageName, RepoPath};
-use crate::workspace::{Package, PackageId, Workspace};
+use crate::workspace::{Package, PackageId, ScanDepth, Workspace};
 
 /// The packages by what manifests call them.
 pub(crate) struct Catalogue {
@@ -54,7 +54,7 @@ impl Catalogue {
     pub(crate) async fn load(
         context: Context<'_>,
         workspace: &Workspace,
-        depth: Depth,
+        depth: ScanDepth,
     ) -> (Self, Vec<Vec<Source>>) {
         let mut catalogue = Self {
             names: BTreeMap::new(),
@@ -93,7 +93,7 @@ impl Catalogue {
         context: Context<'_>,
         workspace: &Workspace,
         id: PackageId,
-        depth: Depth,
+        depth: ScanDepth,
     ) -> Vec<Source> {
         let (package, folder) =
             (&workspace[id], Folder { files: context.shell, root: &workspace.root });

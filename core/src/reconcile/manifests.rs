@@ -5,16 +5,16 @@ use super::catalogue::Need;
 use super::{Index, Reconciler, Source, Turn, names, paths};
 use crate::event::ManifestEvent;
 use crate::glob;
-use crate::manifest::{Depth, Effect, Fault};
+use crate::manifest::{Effect, Fault};
 use crate::version::Version;
-use crate::workspace::{CommitMode, PackageId, Repository};
+use crate::workspace::{CommitMode, PackageId, Repository, ScanDepth};
 
 impl Reconciler<'_> {
     pub(super) async fn reconcile_manifests(
         &self,
         index: &mut Index,
         turn: Turn<'_>,
-        depth: Depth,
+        depth: ScanDepth,
     ) -> Result<(), Fault> {
         let (id, policy) = (turn.planned.id, turn.policy);
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
@@ -53,7 +53,7 @@ impl Reconciler<'_> {
         &self,
         index: &mut Index,
         turn: Turn<'_>,
-        depth: Depth,
+        depth: ScanDepth,
     ) -> Result<(), Fault> {
         let id = turn.planned.id;
         let taken = self.note(id, |notes| notes.in_manifests.clone());

@@ -10,10 +10,10 @@ use semver::VersionReq;
 
 use super::batch::{Batch, Draft};
 use super::{Catalogue, Index, Reconciler, Source, paths};
-use crate::manifest::{Declaration, Depth, Document, Fault};
+use crate::manifest::{Declaration, Document, Fault};
 use crate::plan::Planned;
 use crate::version::Version;
-use crate::workspace::PackageId;
+use crate::workspace::{PackageId, ScanDepth};
 
 #[derive(Default)]
 pub(super) struct Members {
@@ -62,7 +62,8 @@ impl Reconciler<'_> {
         home: &str,
         is_shared: bool,
     ) -> Result<(), Fault> {
-        let mut inner = catalogue.read(self.context, self.workspace, planned.id, Depth::All).await;
+        let mut inner =
+            catalogue.read(self.context, self.workspace, planned.id, ScanDepth::All).await;
         inner.retain(|source| source.home.as_deref() == Some(home));
         let inner = || inner.iter().map(|source| &source.document);
         let own = vec![planned.id];

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use super::{Reconciler, Turn};
 use crate::context::Context;
 use crate::event::{Event, Failure, Place, Step, SweepEvent};
-use crate::manifest::{Depth, Fault, RangePolicy};
+use crate::manifest::Fault;
 use crate::outcome::Stage;
 use crate::plan::{Plan, Planned};
 use crate::script::{Exports, OnFailure, Runner, Script};
-use crate::sweep::{OnError, Tally, Turns};
-use crate::workspace::{AutoVersion, PackageId, ReplaceRule, Workspace};
+use crate::turns::{OnError, Tally, Turns};
+use crate::workspace::{AutoVersion, PackageId, RangePolicy, ReplaceRule, ScanDepth, Workspace};
 
 /// One pass over the files of some packages.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ pub struct Overrides {
     /// `match`, unless this is empty.
     pub matching: Vec<String>,
     /// `manifests: root` or `all`.
-    pub depth: Option<Depth>,
+    pub depth: Option<ScanDepth>,
     /// `manifests: none`.
     pub drops_manifests: bool,
     /// `writeVersion`
@@ -91,7 +91,7 @@ impl ManifestSweep<'_> {
             (&reconciler.index().await.catalogue, ReplaceTotals::default());
         let visit = async |planned: &Planned, place: Place<'_>| {
             let sources =
-                catalogue.read(self.context, self.workspace, planned.id, Depth::Root).await;
+                catalogue.read(self.context, self.workspace, planned.id, ScanDepth::Root).await;
             let needs = sources.iter().flat_map(|source| &source.needs);
             let providers: BTreeSet<_> =
                 needs.filter_map(|it| catalogue.provider(planned.id, it, false)).collect();

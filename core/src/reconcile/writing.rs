@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Catalogue, ManifestSweep, Reconciler, Source, paths};
 use crate::event::{ManifestEvent, Place};
-use crate::manifest::{Depth, Edits, Effect, Fault, LinkEdit, RangeEdit, RangePolicy, Role};
+use crate::manifest::{Edits, Effect, Fault, LinkEdit, RangeEdit, Role};
 use crate::plan::Planned;
-use crate::sweep::Tally;
-use crate::workspace::{PackageId, Versioning};
+use crate::turns::Tally;
+use crate::workspace::{PackageId, RangePolicy, ScanDepth, Versioning};
 
 const VERSION: &str = "{version}";
 
@@ -17,7 +17,7 @@ pub struct Writing {
     /// The edits that were spelt out. `{version}` in one is the version of the package it is about.
     pub edits: Edits,
     /// Which manifests take them.
-    pub depth: Depth,
+    pub depth: ScanDepth,
     /// How to write the range of every dependency that is a package, if at all.
     pub local_ranges: Option<RangePolicy>,
     /// What to do about the links of those dependencies, if anything.

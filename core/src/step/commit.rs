@@ -11,7 +11,7 @@ use crate::ports::{NewTag, RemoteRefs, ShellError};
 use crate::release::{Pusher, commit_message, release_commit};
 use crate::remote::Remote;
 use crate::script::key_of;
-use crate::sweep::{Tally, Turns};
+use crate::turns::{Tally, Turns};
 use crate::workspace::RepositoryId;
 
 /// What is to be done besides committing.

@@ -8,7 +8,7 @@ use crate::forge::{self, ForgeError, ForgeRelease, Target};
 use crate::ports::ShellError;
 use crate::release::Recorder;
 use crate::script::{FORGE_DIRECTIVE, Variables};
-use crate::sweep::Tally;
+use crate::turns::Tally;
 
 /// What is asked of the forge.
 #[derive(Debug, Clone, Copy, Default)]

@@ -1,19 +1,25 @@
 //! `autoVersion`: what a package's release writes into its files.
 
+use std::fmt;
 use std::sync::Arc;
 
-use super::LockRule;
-use std::fmt;
-
-use super::{DependencyKind, Sequence};
-use crate::manifest::{Depth, RangePolicy};
+use super::{DependencyKind, LockRule, RangePolicy, Sequence};
 use crate::name::PackageName;
+
+/// How far a scan goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ScanDepth {
+    /// The files of the folder itself.
+    Root,
+    /// Those below it too, except in hidden and generated folders.
+    All,
+}
 
 /// A package's policy. The default is that of a block that only says `enabled`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AutoVersion {
     /// Which manifests are rewritten, if any.
-    pub manifests: Option<Depth>,
+    pub manifests: Option<ScanDepth>,
     /// The kinds of dependency that are rewritten. Empty is all of them.
     pub kinds: Vec<DependencyKind>,
     /// The providers that are written. Empty is all of them.
@@ -50,7 +56,7 @@ pub struct ReplaceRule {
 impl Default for AutoVersion {
     fn default() -> Self {
         Self {
-            manifests: Some(Depth::Root),
+            manifests: Some(ScanDepth::Root),
             kinds: Vec::new(),
             only: Vec::new(),
             matches_last_part: false,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::lease::Key;
+use crate::key::Key;
 use crate::name::RefName;
 
 /// The `state` object.

@@ -14,8 +14,8 @@ use dispat_core::workspace::Limits;
 use super::job::{Broke, CHUNK_BYTES, Job};
 use super::listing::Allowance;
 use super::local_failure;
+use crate::files::failed;
 use crate::platform;
-use crate::shell::failed;
 
 /// The largest set that is compressed. That is about a second's work; a gibibyte would take longer
 /// to compress than to send.

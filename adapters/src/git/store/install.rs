@@ -12,9 +12,9 @@ use dispat_core::workspace::Limits;
 
 use super::job::{Broke, Job, Running};
 use super::listing;
+use crate::files::failed;
 use crate::owned_folder::OwnedFolder;
 use crate::platform;
-use crate::shell::failed;
 
 pub(super) fn install(
     job: &Job,

@@ -11,10 +11,11 @@ use dispat_core::ports::ShellError;
 use sha2::{Digest as _, Sha256};
 
 use super::Store;
+use crate::files::failed;
 use crate::git::local::off_thread;
 use crate::git::program::Git;
+use crate::mutex::locked;
 use crate::platform::ProcessGroup;
-use crate::shell::{failed, locked};
 
 /// How much is moved between two looks at whether the caller still waits.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;

@@ -26,9 +26,9 @@ use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
 use super::{Store, local_failure};
+use crate::files::failed;
 use crate::git::local::{self, off_thread, to_gix};
 use crate::git::wire::{Date, Objects, unusable};
-use crate::shell::failed;
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;

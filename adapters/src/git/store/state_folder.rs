@@ -26,11 +26,12 @@ use super::job::{self, Job};
 use super::state::{State, paths};
 use super::{Lender, Store, layout, local_failure, plain_git};
 use crate::atomic_file;
+use crate::files::{failed, read_at_most};
 use crate::git::local::{self, off_thread};
 use crate::git::program::Git;
 use crate::lease::{Attempt, Lease};
+use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
-use crate::shell::{failed, locked, read_at_most};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 

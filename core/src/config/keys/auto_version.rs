@@ -4,8 +4,7 @@ use super::dependencies::KINDS;
 use super::scripts::references;
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table, set};
-use crate::manifest::{Depth, RangePolicy};
-use crate::workspace::{AutoVersion, ReplaceRule};
+use crate::workspace::{AutoVersion, RangePolicy, ReplaceRule, ScanDepth};
 
 #[derive(Debug)]
 pub(crate) struct AutoVersionKeys {
@@ -20,7 +19,8 @@ pub(crate) struct AutoVersionKeys {
 
 impl AutoVersionKeys {
     pub(super) fn read(table: &mut Table<'_>) -> Self {
-        let scans = [("root", Some(Depth::Root)), ("all", Some(Depth::All)), ("none", None)];
+        let scans =
+            [("root", Some(ScanDepth::Root)), ("all", Some(ScanDepth::All)), ("none", None)];
         let matches = [("exact", false), ("substring", true)];
         let mut policy = AutoVersion::default();
         set(&mut policy.manifests, table.get("manifests", |field| field.choice(&scans)));

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Format, image};
-use crate::manifest::{Declaration, Manifest, RangePolicy};
+use crate::manifest::{Declaration, Manifest};
 use crate::markup::{Node, Result, yaml};
 use crate::version::Version;
+use crate::workspace::RangePolicy;
 
 pub(super) struct Compose;
 

@@ -1,9 +1,10 @@
 //! `Dockerfile` and `Containerfile`: the images that a build starts from or copies out of.
 
 use super::{Format, image};
-use crate::manifest::{Manifest, RangePolicy};
+use crate::manifest::Manifest;
 use crate::markup::{Quoting, Result, Slot};
 use crate::version::Version;
+use crate::workspace::RangePolicy;
 
 const NAMES: [&str; 2] = ["dockerfile", "containerfile"];
 const PROSE: [&str; 5] = ["md", "markdown", "txt", "rst", "adoc"];

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Format, Linker};
-use crate::manifest::{Declaration, Link, Manifest, RangePolicy, Role};
+use crate::manifest::{Declaration, Link, Manifest, Role};
 use crate::markup::{Fault, Quoting, Result, Slot, json, lines};
 use crate::version::Version;
-use crate::workspace::DependencyKind;
+use crate::workspace::{DependencyKind, RangePolicy};
 
 pub(super) struct GoMod;
 

@@ -2,10 +2,11 @@
 
 use super::cargo::PathTable;
 use super::{Format, Linker, pep508};
-use crate::manifest::{Declaration, Link, Manifest, RangePolicy};
+use crate::manifest::{Declaration, Link, Manifest};
 use crate::markup::{Node, Result, toml};
 use crate::version::Version;
 use crate::workspace::DependencyKind::{Dev, Optional, Runtime};
+use crate::workspace::RangePolicy;
 
 const SOURCES: &[&str] = &["tool", "uv", "sources"];
 

@@ -1,10 +1,11 @@
 //! pip's `requirements.txt` and its relatives.
 
 use super::{Format, pep508};
-use crate::manifest::{Declaration, Manifest, RangePolicy};
+use crate::manifest::{Declaration, Manifest};
 use crate::markup::{Quoting, Result, Slot, lines};
 use crate::version::Version;
 use crate::workspace::DependencyKind::{self, Dev, Runtime};
+use crate::workspace::RangePolicy;
 
 const DEV_WORDS: [&str; 5] = ["dev", "development", "test", "tests", "testing"];
 /// A file of one of these types looks like a name.

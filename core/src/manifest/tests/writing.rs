@@ -3,6 +3,7 @@
 use super::*;
 use crate::version::Version;
 use crate::workspace::DependencyKind::{Dev, Runtime};
+use crate::workspace::RangePolicy;
 
 #[test]
 fn what_has_no_literal_is_skipped() {

@@ -28,7 +28,7 @@ impl RangePolicy {
     }
 
     /// The range for `version`. An ecosystem without `^` and `~` gives the `operator` that it has.
-    pub(super) fn render(&self, version: &Version, operator: Option<&str>) -> String {
+    pub(crate) fn render(&self, version: &Version, operator: Option<&str>) -> String {
         let own = match self {
             Self::Template(text) => return text.replace("{version}", &version.to_string()),
             Self::Caret => "^",

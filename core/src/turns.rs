@@ -1,11 +1,34 @@
-//! Sweeps whose packages go one at a time, because they share files or an index.
+//! How visits to many packages end, and those that go one at a time since they share files or an index.
 
 use std::collections::BTreeSet;
 
-use super::{OnError, Tally};
 use crate::context::Context;
 use crate::event::{Event, Failure, Place, SweepEvent};
 use crate::workspace::{PackageId, Workspace};
+
+/// What a sweep does with the consumers of a package that failed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnError {
+    /// Skips them, and theirs.
+    #[default]
+    Skip,
+    /// Runs them.
+    Continue,
+}
+
+/// How many packages of a sweep ended in each way.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Tally {
+    /// The script succeeded.
+    pub ran: usize,
+    /// The script failed.
+    pub failed: usize,
+    /// A provider failed or was skipped.
+    pub skipped: usize,
+    /// The script succeeded on a worker, and what it wrote could not be merged.
+    pub unmerged: usize,
+}
 
 /// Some packages, each of which gets a turn.
 #[derive(Clone, Copy)]
