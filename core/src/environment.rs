@@ -3,6 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+/// Variables by their full name.
+pub type Variables = BTreeMap<String, String>;
+
+/// The part of a variable's name that stands for `package`.
+pub(crate) fn key_of(package: &impl AsRef<str>) -> String {
+    let spell = |byte: u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte.to_ascii_uppercase()) } else { '_' }
+    };
+    package.as_ref().bytes().map(spell).collect()
+}
+
 /// The variables of the dispat process. They hold tokens, so `Debug` shows names only.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Environment(BTreeMap<String, String>);

@@ -15,12 +15,13 @@ use api::{Api, Draft, Made};
 pub use target::{Target, Unresolved};
 
 use crate::context::Context;
+use crate::environment::Variables;
 use crate::event::{Event, ForgeEvent, Place};
 use crate::name::TagName;
 use crate::notes;
 use crate::object_id::ObjectId;
 use crate::plan::{Planned, ProviderUpdate};
-use crate::script::{Variables, release_variables};
+use crate::script::release_variables;
 use crate::workspace::Workspace;
 
 /// A request that did not have its effect. The text says which, and what the forge answered.

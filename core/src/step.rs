@@ -15,11 +15,11 @@ pub use commit::{CommitOrder, Committed};
 pub use forge::ForgeOrder;
 pub use outer::{Drift, Mismatch, OuterRun};
 
+use crate::environment::Variables;
 use crate::event::{Event, Failure, Step, SweepEvent};
 use crate::plan::Plan;
 use crate::ports::ShellError;
 use crate::release::Recorder;
-use crate::script::Variables;
 use crate::turns::{Tally, Turns};
 
 /// One step command, over the packages that it covers.

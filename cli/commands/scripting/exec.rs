@@ -55,7 +55,7 @@ async fn of_plan(
     session: &Session,
     subject: Level,
     files: &LocalShell,
-) -> Result<script::Variables, Failure> {
+) -> Result<dispat_core::environment::Variables, Failure> {
     let Level::Package(id) = subject else {
         return Err(Failure::new("invalid location", ExecArgs::NEEDS_PACKAGE));
     };

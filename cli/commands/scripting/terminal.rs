@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use dispat_adapters::platform::Foreground;
 use dispat_core::context::Bounds;
+use dispat_core::environment::Variables;
 use dispat_core::interrupt::Interrupt;
 use dispat_core::ports::CommandError;
-use dispat_core::script::Variables;
 use dispat_core::workspace::{Execution, RunSettings};
 
 use super::working_folder;

@@ -4,12 +4,13 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::Coordinator;
+use crate::environment::Variables;
 use crate::event::{Place, Step};
 use crate::interrupt::Interrupt;
 use crate::mail::{Assignment, Frame, Part, Permits, Subject, Work};
 use crate::name::TaskName;
 use crate::plan::Planned;
-use crate::script::{Exports, Variables};
+use crate::script::Exports;
 use crate::workspace::{Awaited, PackageId, RunOnly, Slot, Workspace};
 
 /// A frame that may run on another machine.

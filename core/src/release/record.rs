@@ -9,6 +9,7 @@ use super::footing::Footing;
 use super::progress::Gap;
 use super::settle::Due;
 use crate::context::Context;
+use crate::environment::Variables;
 use crate::event::{Event, LedgerEvent, Place, RecordEvent};
 use crate::name::TagName;
 use crate::notes;
@@ -16,7 +17,7 @@ use crate::object_id::ObjectId;
 use crate::outcome::{Critical, Record};
 use crate::plan::{Planned, ProviderUpdate};
 use crate::ports::{ChangelogEntry, EntryOutcome, NewTag, ShellError};
-use crate::script::{Variables, release_variables};
+use crate::script::release_variables;
 use crate::workspace::{Repository, Workspace};
 
 /// What there is to do about a release tag.

@@ -11,6 +11,7 @@ use super::engine::Engine;
 use super::progress::PackageProgress;
 use super::snapshot::Lane;
 use crate::code::Code;
+use crate::environment::Variables;
 use crate::event::{Event, Failure, Place, Progress, ScriptEvent, Step, TaskEvent};
 use crate::lock::Authorization;
 use crate::mail::{Frame, Work};
@@ -19,7 +20,7 @@ use crate::outcome::{Stage, Status};
 use crate::plan::{Planned, ProviderUpdate};
 use crate::pool::{Job, Remark, no_publication};
 use crate::runs::{Guard, Standing};
-use crate::script::{Exports, OnFailure, Script, ScriptError, Variables};
+use crate::script::{Exports, OnFailure, Script, ScriptError};
 use crate::workspace::{LockRule, Package, PackageId, Slot};
 
 const VERSION: [Slot; 3] = [Slot::BeforeVersion, Slot::Version, Slot::PostVersion];

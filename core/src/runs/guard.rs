@@ -10,12 +10,11 @@ use futures::future::{Either, join, join_all, pending, select};
 
 use super::Run;
 use crate::backoff::Backoff;
-use crate::environment::expand;
+use crate::environment::{Variables, expand, key_of};
 use crate::event::{Event, Place, RunEvent};
 use crate::interrupt::Interrupt;
 use crate::lease::{Acquired, Held, Holder, Key, KeyError, Renewal, Stop};
 use crate::panic::Panic;
-use crate::script::{Variables, key_of};
 use crate::stored::StoreError;
 use crate::workspace::{KeyRule, LockRule};
 

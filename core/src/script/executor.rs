@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Exports, Variables};
+use super::Exports;
 use crate::context::Context;
-use crate::environment::expand;
+use crate::environment::{Variables, expand};
 use crate::event::{Event, Place, ScriptEvent};
 use crate::name::RepoPath;
 use crate::ports::{Command, CommandError, ShellError};

@@ -1,9 +1,8 @@
 //! The values that a script hands to later ones, by writing `NAME=value` to `$DISPAT_OUTPUT`.
 
-use super::Variables;
-use super::listing::{MAX_VALUE_BYTES, key_of};
+use super::listing::MAX_VALUE_BYTES;
 use crate::context::Context;
-use crate::environment::is_variable_name;
+use crate::environment::{Variables, is_variable_name, key_of};
 use crate::event::{Event, Place, ScriptEvent};
 use crate::mail::Export;
 use crate::mask::Mask;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Variables;
+use crate::environment::{Variables, key_of};
 use crate::name::PackageName;
 use crate::outcome::{PackageOutcome, Status};
 use crate::plan::{Plan, Planned, ProviderUpdate};
@@ -23,14 +23,6 @@ pub(super) const MAX_VALUE_BYTES: usize = MAX_FAMILY_BYTES - 1024;
 
 /// The layout of the file.
 const FORMAT: u32 = 1;
-
-/// The part of a variable's name that stands for `package`.
-pub(crate) fn key_of(package: &impl AsRef<str>) -> String {
-    let spell = |byte: u8| {
-        if byte.is_ascii_alphanumeric() { char::from(byte.to_ascii_uppercase()) } else { '_' }
-    };
-    package.as_ref().bytes().map(spell).collect()
-}
 
 /// A package's key with the ends of its variables' names and their values.
 type Member<'k> = (&'k str, Vec<(&'static str, String)>);

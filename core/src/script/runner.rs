@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::listing::Listing;
-use super::{Executor, Exports, OnFailure, Script, ScriptError, Variables, release_variables};
+use super::{Executor, Exports, OnFailure, Script, ScriptError, release_variables};
 use crate::context::Context;
+use crate::environment::Variables;
 use crate::event::{Event, Place, ScriptEvent};
 use crate::outcome::PackageOutcome;
 use crate::plan::{Plan, Planned, ProviderUpdate};

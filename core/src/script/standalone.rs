@@ -1,7 +1,8 @@
 //! What a script is told about a plan when no run stands around it.
 
 use super::listing::Listing;
-use super::{Variables, release_variables};
+use super::release_variables;
+use crate::environment::Variables;
 use crate::plan::{Plan, Planned};
 use crate::workspace::Workspace;
 

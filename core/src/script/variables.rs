@@ -1,13 +1,9 @@
 //! The `DISPAT_*` variables that describe one package's release.
 
-use std::collections::BTreeMap;
-
+use crate::environment::Variables;
 use crate::plan::Planned;
 use crate::version::{Channel, Version, core_of, counter_of};
 use crate::workspace::{PackageId, Workspace};
-
-/// Variables by their full name.
-pub type Variables = BTreeMap<String, String>;
 
 /// The package, its versions and its tag.
 pub fn release_variables(workspace: &Workspace, planned: &Planned) -> Variables {

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::iter::once;
 
 use super::StepSweep;
+use crate::environment::key_of;
 use crate::event::{Event, Place, RecordEvent};
 use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::ports::{NewTag, RemoteRefs, ShellError};
 use crate::release::{Pusher, commit_message, release_commit};
 use crate::remote::Remote;
-use crate::script::key_of;
 use crate::turns::{Tally, Turns};
 use crate::workspace::RepositoryId;
 

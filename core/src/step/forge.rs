@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::StepSweep;
-use crate::environment::Environment;
+use crate::environment::{Environment, Variables};
 use crate::forge::{self, ForgeError, ForgeRelease, Target};
 use crate::ports::ShellError;
 use crate::release::Recorder;
-use crate::script::{FORGE_DIRECTIVE, Variables};
+use crate::script::FORGE_DIRECTIVE;
 use crate::turns::Tally;
 
 /// What is asked of the forge.

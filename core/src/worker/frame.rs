@@ -10,13 +10,14 @@ use futures::FutureExt;
 use super::attempt::Attempt;
 use super::{AUTHORITY, AUTHORITY_VARIABLE, Worker};
 use crate::context::Context;
+use crate::environment::Variables;
 use crate::event::{Event, Place, ScriptEvent, TaskEvent};
 use crate::mail::{Body, Input, Message, Part, Work, parcel};
 use crate::name::{BranchName, RepoPath};
 use crate::object_id::ObjectId;
 use crate::outputs::{Consumed, Flaw, Verified};
 use crate::ports::{Install, ShellError, TransferError};
-use crate::script::{Executor, Exports, OnFailure, Script, ScriptError, Variables};
+use crate::script::{Executor, Exports, OnFailure, Script, ScriptError};
 use crate::workspace::Slot;
 
 /// How much of its output a failed attempt may send back.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use dispat_core::context::Context;
+use dispat_core::environment::Variables;
 use dispat_core::interrupt::Interrupt;
 use dispat_core::lease::Key;
 use dispat_core::lock::Owner;
@@ -11,7 +12,6 @@ use dispat_core::ports::{Command, CommandError};
 use dispat_core::runs::{
     self, Cancelled, Exclusive, Guard, Interference, LockError, Stores, Wanted,
 };
-use dispat_core::script::Variables;
 use dispat_core::workspace::LockRule;
 
 use crate::call::{Exit, Output, Status};
