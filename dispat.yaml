@@ -1,8 +1,8 @@
-# dispat's own release: four crates with one version and one tag.
+# dispat's own release: four crates with one version. Each has its own tag, so that a release which
+# fails half way is finished by the next.
 versionGroups:
   crates: { versioning: fixed }
-tagFormat: "v{version}"
-nonPackageScopes: [release, sim, docs, ci, tests]
+nonPackageScopes: [release, sim, docs, ci, tests, config]
 changelog: { enabled: false }
 flow: { publish: publish, verifyPublish: isPublished }
 autoVersion: { syncLock: lock }
@@ -28,6 +28,7 @@ packages:
   cli:
     path: .
     src: cli
+    tagFormat: "v{version}"
     versionGroup: crates
     dependencies: [core, adapters, http]
     env: { CRATE: dispat }
