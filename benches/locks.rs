@@ -27,7 +27,8 @@ fn main() -> Result<()> {
     if !std::env::args().any(|flag| flag == "--bench") {
         return Ok(());
     }
-    let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
+    // Outside this checkout, whose own configuration dispat would find.
+    let folder = TempDir::new()?;
     let is_met = uncontended(folder.path())?;
     served(folder.path())?;
     if is_met { Ok(()) } else { Err("over the target of 6 pushes and 10 times one".into()) }
