@@ -243,3 +243,23 @@ fn no_secret_reaches_a_mailbox_or_a_script_that_should_not_have_it() {
         run.never_says(value);
     }
 }
+
+#[test]
+fn a_worker_builds_from_the_manifests_that_the_version_stage_has_written() {
+    let manifest = r#"{"name": "ui", "version": "1.0.0", "dependencies": {"core": "^1.0.0"}}"#;
+    let repo = chain()
+        .file("packages/core/package.json", r#"{"name": "core", "version": "1.0.0"}"#)
+        .file("packages/ui/package.json", manifest)
+        .commit("feat(core)^: sort")
+        .stage("build", "mkdir dist; cp package.json dist");
+    let settings = json!({
+        "autoVersion": { "enabled": true }, "buildOutputs": ["dist"], "runOnly": ["worker", "both"],
+    });
+    let mut farm = Farm::new(repo.config(settings));
+    let _worker = farm.start("a");
+    farm.release().succeeds();
+    assert_eq!(
+        farm.read("packages/ui/dist/package.json"),
+        r#"{"name": "ui", "version": "1.0.1", "dependencies": {"core": "^1.1.0"}}"#
+    );
+}
