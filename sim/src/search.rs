@@ -199,7 +199,13 @@ impl<'a> Search<'a> {
 fn ending(world: &crate::world::World) -> u64 {
     let origin = world.origin();
     let depth = |id| origin.tip().lineage().position(|commit| commit.id == id);
-    let messages: Vec<_> = origin.tip().lineage().map(|commit| &commit.message).collect();
+    // A merge's message names its parents, whose ids depend on who made them.
+    let message = |commit: &std::sync::Arc<crate::git::Commit>| {
+        commit.parents().fold(commit.message.clone(), |message, parent| {
+            message.replace(&parent.short(), &format!("{:?}", depth(parent)))
+        })
+    };
+    let messages: Vec<_> = origin.tip().lineage().map(message).collect();
     let tags: Vec<_> = origin.tags().map(|(name, commit)| (name, depth(commit.id))).collect();
     let uploads: BTreeSet<_> =
         world.registry().iter().map(|upload| (&upload.version, depth(upload.source))).collect();
