@@ -58,6 +58,8 @@ catalogue! {
         VerifiedInstall = "verified-install",
         /// A tag on the remote is on the source that was built, or on the release commit over that.
         TagOnSource = "tag-on-source",
+        /// A run moves no tag that another has pushed since it lost its lock.
+        TagStays = "tag-stays",
         /// No run writes `started` for a version that the ledger has held as `published`.
         NeverStartedAgain = "never-started-again",
         /// A run whose lock has been taken over has no `started` entry from then on.

@@ -86,6 +86,8 @@ catalogue! {
         UnfencedTakeover = "unfenced-takeover",
         /// A settled version is tagged on `HEAD`.
         SettledOnHead = "settled-on-head",
+        /// Tags are pushed with force by a run that has not looked at its lock since.
+        ForcedTags = "forced-tags",
         /// A named lock is taken whether or not it has lapsed.
         IgnoredExpiry = "ignored-expiry",
         /// A named lock's ref is deleted when it is free.
@@ -317,7 +319,9 @@ wrap! {
     }
 
     async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
-        match (self.flaw, self.ports.push_records(repository, push).await) {
+        let mut push = push.clone();
+        push.tags.iter_mut().for_each(|tag| tag.force |= self.flaw == Flaw::ForcedTags);
+        match (self.flaw, self.ports.push_records(repository, &push).await) {
             (Flaw::UnansweredPushAsLanded, PushOutcome::Unknown(_)) => {
                 PushOutcome::Landed { overwritten: Vec::new() }
             }

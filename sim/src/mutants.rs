@@ -42,6 +42,7 @@ impl Flaw {
             Self::StartedAfterCommand | Self::FailureForgotten => Invariant::SinglePublication,
             Self::UnfencedTakeover => Invariant::TakeoverFences,
             Self::SettledOnHead => Invariant::TagOnSource,
+            Self::ForcedTags => Invariant::TagStays,
             Self::IgnoredExpiry => Invariant::OneOwner,
             Self::FreeLockDeleted => Invariant::FenceGrows,
             Self::RecordBeforeLease => Invariant::LeaseBeforeRecord,
@@ -72,7 +73,7 @@ impl Flaw {
             Self::SlotFreedByTimeout => {
                 Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
             }
-            Self::TagsBeforeLedger | Self::EmptyLedgerDeleted => {
+            Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
                 Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClearedLock])
             }
             Self::StartedAfterCommand | Self::FailureForgotten => {

@@ -5,12 +5,14 @@
 //! branch that reaches it.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use super::engine::Engine;
 use super::footing::Footing;
 use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent};
 use crate::ledger::Ledger;
+use crate::lock::Locks;
 use crate::name::{BranchName, RefName, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::{Head, Merged, NewTag, PushOutcome, RecordPush, ShellError};
@@ -28,7 +30,7 @@ pub(super) fn merge_message(rules: Rules<'_>, theirs: ObjectId, ours: ObjectId) 
 }
 
 /// Gets records to the remote of one repository, for a release or for a step command.
-pub(crate) struct Pusher<'a, 'l> {
+pub(crate) struct Pusher<'a, 'l, 'k> {
     pub(crate) context: Context<'a>,
     pub(crate) workspace: &'a Workspace,
     pub(crate) id: RepositoryId,
@@ -37,6 +39,8 @@ pub(crate) struct Pusher<'a, 'l> {
     pub(crate) tip: Option<ObjectId>,
     /// The ledger that has the publications of these records.
     pub(crate) ledger: Option<&'a Ledger<'l>>,
+    /// The locks that must still be this run's if it is to move a tag.
+    pub(crate) locks: Option<&'a Locks<'k>>,
 }
 
 impl Engine<'_, '_> {
@@ -59,6 +63,7 @@ impl Engine<'_, '_> {
             remote: footing.remote,
             tip: footing.state.as_ref().and_then(|state| state.tip),
             ledger: footing.ledger.as_ref(),
+            locks: Some(self.locks),
         };
         let landed = pusher.push(branch.clone(), tags).await?;
         let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
@@ -96,7 +101,7 @@ impl Engine<'_, '_> {
     }
 }
 
-impl Pusher<'_, '_> {
+impl Pusher<'_, '_, '_> {
     /// Pushes `branch` and `tags`, and gives the tags that the remote has taken.
     pub(crate) async fn push(
         &self,
@@ -125,6 +130,12 @@ impl Pusher<'_, '_> {
         let (context, repository, remote) =
             (self.context, &self.workspace[self.id], self.remote.name);
         let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
+        // A tag in the way may be that of a run that has had the lock since. Only a read of the lock
+        // that comes after the sight of the tag rules that out, so force is held back until then.
+        let mut forcible = Vec::new();
+        for tag in push.tags.iter_mut().filter(|_| self.locks.is_some()) {
+            forcible.extend(mem::take(&mut tag.force).then(|| tag.name.clone()));
+        }
         while push.branch.is_some() || !push.tags.is_empty() {
             let attempt = context
                 .step(async { Ok(context.shell.push_records(repository, &push).await) })
@@ -135,7 +146,13 @@ impl Pusher<'_, '_> {
                         self.report(RecordEvent::RemoteTagOverwritten(remote, tag));
                     }
                 }
-                (Ok(PushOutcome::TagsExist(kept)), _) if omissions < RETRIES => {
+                (Ok(PushOutcome::TagsExist(mut kept)), _) if omissions < RETRIES => {
+                    if kept.iter().any(|tag| forcible.contains(tag)) && self.has_locks().await {
+                        for tag in push.tags.iter_mut().filter(|tag| kept.contains(&tag.name)) {
+                            tag.force = forcible.contains(&tag.name);
+                        }
+                        kept.retain(|tag| !forcible.contains(tag));
+                    }
                     for tag in &kept {
                         self.report(RecordEvent::RemoteTagKept(remote, tag));
                     }
@@ -170,6 +187,11 @@ impl Pusher<'_, '_> {
             break;
         }
         Ok(names(&push.tags))
+    }
+
+    async fn has_locks(&self) -> bool {
+        let Some(locks) = self.locks else { return false };
+        matches!(self.context.contained(locks.authorize()).await, Ok(Ok(_)))
     }
 
     /// A commit that has both `ours` and the tip that `branch` has on the remote now.

@@ -105,7 +105,7 @@ impl StepSweep<'_> {
         let tip = context.step(context.shell.resolve(repository, &tracking)).await.ok().flatten();
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
-        let pusher = Pusher { context, workspace, id, remote, tip, ledger: None };
+        let pusher = Pusher { context, workspace, id, remote, tip, ledger: None, locks: None };
         let landed = pusher.push(Some((branch, commit)), tags).await?;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())

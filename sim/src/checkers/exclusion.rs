@@ -1,5 +1,6 @@
 //! The lease and the release lock: who has them, and what is done without them.
 
+use dispat_core::name::TagName;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::LeaseOutcome;
 
@@ -32,6 +33,8 @@ struct Run {
     reads: Vec<[bool; Package::MOST]>,
     /// How many of its publish commands are running.
     publishing: usize,
+    /// The tags that others have pushed since its lock was cleared.
+    later_tags: Vec<TagName>,
     fate: Fate,
 }
 
@@ -86,6 +89,7 @@ impl Exclusion {
             Effect::RefChanged(pid, change) if is_lock(&change.name) => {
                 self.lock_changed(setup, *pid, change)
             }
+            Effect::RefChanged(pid, change) => self.tag_changed(setup, *pid, change),
             Effect::LockCleared => {
                 self.clear();
                 Ok(())
@@ -157,6 +161,20 @@ impl Exclusion {
         self.lock = change.new.map(|object| (pid, object));
         self.runs[pid.0].tenure = change.new.map_or(Tenure::None, Tenure::Holds);
         self.check_left_lock(setup)
+    }
+
+    fn tag_changed(&mut self, setup: &Setup, pid: Pid, change: &RefChange) -> Verdict {
+        let Some(tag) = change.name.as_tag() else { return Ok(()) };
+        let is_later = self.runs[pid.0].later_tags.contains(&tag);
+        require!(!is_later, TagStays, "{} has lost its lock, and moves {tag}", setup.name(pid));
+        for (other, run) in setup.pids().zip(&mut self.runs) {
+            if other != pid
+                && matches!((run.tenure, &run.fate), (Tenure::Cleared(_), Fate::Running))
+            {
+                run.later_tags.push(tag.clone());
+            }
+        }
+        Ok(())
     }
 
     fn clear(&mut self) {

@@ -68,6 +68,19 @@ pub(super) const ALL: &[Scenario] = &[
         ..SOUND
     },
     Scenario {
+        name: "cleared-before-push",
+        story: "A run's lock is deleted after it has published, and another tags the version. The first leaves that tag where it is.",
+        setup: || Setup::new(2, 1).with_ledger(Doubt::Verify),
+        cues: &[
+            Cue::on(A, Publish(CORE), Finish),
+            Cue::on(A, Write(Ledger), Finish),
+            Cue::outside(ClearedLock),
+            Cue::on(B, ReturnLease, Finish),
+        ],
+        marks: &[Mark::Settled, Mark::RemoteTagInTheWay, Mark::LockDeleted],
+        ..SOUND
+    },
+    Scenario {
         name: "lost-ledger-answers",
         story: "One write of the ledger loses its answer, and the next is late. Both are read back.",
         cues: &[
