@@ -94,6 +94,17 @@ fn a_run_that_waits_moves_over_nobody_elses_commit_and_no_edit() {
 }
 
 #[test]
+fn a_message_that_names_an_old_release_does_not_make_a_release_commit() {
+    let repo = single().build();
+    repo.dispat(["release"]).succeeds();
+    let behind = repo.clone_as("behind");
+    repo.change("ui", "chore(release): ui@0.1.0");
+    repo.git(["push"]);
+    behind.dispat(["release", "--wait", "1s"]).exits(1).says("is behind");
+    assert_eq!(behind.commit_of("HEAD"), repo.commit_of("HEAD^"));
+}
+
+#[test]
 fn a_wait_covers_the_lease_of_this_machine_and_has_an_end() {
     let (repo, first, other) = publishing(&["release"]);
     other.dispat(["release", "--wait", "300ms"]).exits(1).says("E336");

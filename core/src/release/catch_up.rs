@@ -21,8 +21,8 @@ use crate::workspace::RepositoryId;
 /// More commits than any queue of releases leaves.
 const MOST_COMMITS: usize = 1000;
 
-/// The release tags of the remotes, and their commits.
-type Released<'a> = BTreeSet<(&'a TagName, ObjectId)>;
+/// The release tags of the remotes that are news to the checkouts, and their commits.
+type Released<'a> = Vec<(&'a TagName, ObjectId)>;
 
 impl Release<'_> {
     /// Fetches the release tags that each checkout lacks, and moves `heads` forward where it may. What
@@ -39,8 +39,15 @@ impl Release<'_> {
             states.push((id, context.unless_interrupted(read).await?.map_err(Stop::at(id))?));
         }
         // A checkpoint is vouched for by a tag of its source, and says where that source goes.
-        let released =
-            &states.iter().flat_map(|(_, state)| state.release_tags(workspace)).collect();
+        let mut released = Released::new();
+        if states
+            .iter()
+            .any(|(id, state)| state.tip.is_some_and(|tip| Some(tip) != heads[id.0].commit))
+        {
+            for (id, state) in &states {
+                released.extend(self.news(*id, state).await.map_err(Stop::at(*id))?);
+            }
+        }
         let mut order: Vec<_> = states.iter().collect();
         order.sort_by_key(|(id, _)| workspace.control() != Some(*id));
         for (id, state) in order {
@@ -53,9 +60,27 @@ impl Release<'_> {
             }
             let head = &mut heads[id.0];
             self.fetch_records(*id, state, head).await.map_err(Stop::at(*id))?;
-            self.advance(*id, head, goal, released).await.map_err(Stop::at(*id))?;
+            self.advance(*id, head, goal, &released).await.map_err(Stop::at(*id))?;
         }
         Ok(check_pins(context, workspace).await?)
+    }
+
+    /// The releases that the checkout of `id` has no tag of, or whose commits it does not reach. The
+    /// others are past, and a new commit that names one is not its record.
+    async fn news(self, id: RepositoryId, state: &RemoteState) -> Result<Released<'_>, Refusal> {
+        let (context, repository) = (self.context, &self.workspace[id]);
+        let local = self.local_tags(id).await?;
+        let (known, mut news): (Released<'_>, Released<'_>) =
+            state.release_tags(self.workspace).partition(|(tag, _)| local.contains(*tag));
+        let commits: Vec<_> = known.iter().map(|(_, commit)| *commit).collect();
+        let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
+        news.extend(known.into_iter().zip(reached).filter(|(_, is)| !is).map(|(tag, _)| tag));
+        Ok(news)
+    }
+
+    async fn local_tags(self, id: RepositoryId) -> Result<BTreeSet<TagName>, Refusal> {
+        let tags = self.context.step(self.context.shell.tags(&self.workspace[id])).await?;
+        Ok(tags.into_iter().map(|tag| tag.name).collect())
     }
 
     async fn fetch_records(
@@ -65,8 +90,7 @@ impl Release<'_> {
         head: &Head,
     ) -> Result<(), Refusal> {
         let (context, repository) = (self.context, &self.workspace[id]);
-        let local = context.step(context.shell.tags(repository)).await?;
-        let local: BTreeSet<_> = local.into_iter().map(|tag| tag.name).collect();
+        let local = self.local_tags(id).await?;
         let missing = state.release_tags(self.workspace).filter(|(tag, _)| !local.contains(*tag));
         let moved = state.tip.filter(|tip| Some(*tip) != head.commit);
         let branch = moved.and(repository.commit.target(head.branch.as_ref()));
@@ -110,7 +134,7 @@ impl Release<'_> {
     }
 }
 
-/// Anybody can write a message of that `format`, so a release must vouch for it too.
+/// Anybody can write a message of that `format`, so a new release must vouch for it too.
 fn is_release_commit(commit: &Newer, format: &str, released: &Released<'_>) -> bool {
     let pattern = format.trim().replace("{tags}", "*").replace("{packages}", "*");
     let named = named_tags(&commit.message, format);
