@@ -44,8 +44,15 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     let (remotes, links): (Vec<_>, _) = (remotes.collect(), Links::open(session, Purpose::Sweep)?);
     let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
     let pool = links.as_ref().map(|links| links.pool(run, &mailboxes));
-    let recovery =
-        Recovery { context, workspace, remotes: &remotes, store: stores.shared(), run, told, pool };
+    let recovery = Recovery {
+        context,
+        workspace,
+        remotes: &remotes,
+        stores: stores.stores(),
+        run,
+        told,
+        pool,
+    };
 
     let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error))?;
     let locks = findings.repositories.iter().filter_map(|scene| scene.lock.as_ref());

@@ -111,7 +111,7 @@ async fn cancel(run: &Sighting<'_>, stores: &StateStores, is_json: bool) -> Resu
     let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
         Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
         Cancelled::Buried(freed) => ("closed", freed, "was dead, and its record is closed"),
-        Cancelled::Ended => ("ended", Vec::new(), "had ended already"),
+        Cancelled::Ended(freed) => ("ended", freed, "had ended already"),
     };
     let freed: Vec<_> = freed.iter().map(ToString::to_string).collect();
     answer(

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::digest::Digest;
+use crate::mask::Mask;
 
 /// With what is added to it, the longest key still fits a file name.
 const MAX_BYTES: usize = 200;
@@ -25,6 +26,11 @@ pub enum KeyError {
         "may hold only letters, digits, `.`, `_` and `-`; give it as a list to have others replaced"
     )]
     Unsafe,
+    /// A part has a secret in it. Masked, it would name another lock wherever that secret is not set.
+    #[error(
+        "holds the value of a secret variable, and anybody can read a key; leave that part out, or rename the variable if it is no secret"
+    )]
+    Secret,
 }
 
 fn is_safe(c: char) -> bool {
@@ -45,14 +51,19 @@ impl Key {
     /// Joins the `parts` that are not empty with `-`, and puts `_` for each character that is not safe.
     ///
     /// ```
-    /// # use dispat_core::lease::Key;
-    /// assert_eq!(Key::from_parts(["deploy", "", "@acme/ui"]), Key::literal("deploy-_acme_ui"));
+    /// # use dispat_core::{lease::Key, mask::Mask};
+    /// let key = Key::from_parts(&["deploy", "", "@acme/ui"], &Mask::default());
+    /// assert_eq!(key, Key::literal("deploy-_acme_ui"));
     /// ```
-    pub fn from_parts(parts: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, KeyError> {
-        Self::literal(&Self::join(parts).0)
+    pub fn from_parts(parts: &[impl AsRef<str>], mask: &Mask) -> Result<Self, KeyError> {
+        if parts.iter().any(|part| mask.finds_secret(part.as_ref())) {
+            return Err(KeyError::Secret);
+        }
+        // All that is left to mask is the user of a URL, which goes in the same way everywhere.
+        Self::literal(&Self::join(parts.iter().map(|part| mask.apply(part.as_ref()))).0)
     }
 
-    /// The same, whatever the length.
+    /// The same, whatever the length and the content.
     pub(crate) fn join(parts: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let safe = parts.into_iter().map(|part| part.as_ref().replace(|c| !is_safe(c), "_"));
         Self(safe.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-"))

@@ -7,6 +7,7 @@
 //! - A refused renewal is loss. One that fails says nothing about who holds the lease.
 //! - A named lock keeps its ref when it is free, so its fencing number never starts again.
 
+mod bid;
 mod document;
 mod held;
 mod slot;
@@ -14,6 +15,7 @@ mod slot;
 mod tests;
 
 pub use crate::key::{Key, KeyError};
+pub(crate) use bid::Bid;
 pub use document::{Holder, Lease, Tenure};
 pub use held::{Acquired, Held, Renewal, Stop};
 pub use slot::Slot;

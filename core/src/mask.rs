@@ -76,6 +76,11 @@ impl Mask {
         replace(text, users, "")
     }
 
+    /// Whether `text` has one of the secrets in it.
+    pub(crate) fn finds_secret(&self, text: &str) -> bool {
+        !self.0.read().unwrap_or_else(PoisonError::into_inner).find(text).is_empty()
+    }
+
     fn add(&self, value: &str, shortest: usize) {
         // Output is logged line by line, so a key of several lines is never seen whole.
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_GUESSED);

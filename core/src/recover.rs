@@ -14,6 +14,7 @@ use crate::object_id::ObjectId;
 use crate::pool::{Pool, Remains};
 use crate::ports::RemoteError;
 use crate::remote::{Remote, Written};
+use crate::runs::Stores;
 use crate::stored::StoreError;
 use crate::workspace::Workspace;
 
@@ -27,7 +28,7 @@ pub struct Recovery<'a> {
     /// The remote of each repository of the workspace, in the same order.
     pub remotes: &'a [Remote<'a>],
     /// Where the leases of runs are.
-    pub store: Store<'a>,
+    pub stores: Stores<'a>,
     /// The name that it writes in.
     pub run: &'a RunId,
     /// For some packages, the operator's word on whether the registry has their open versions.
@@ -163,14 +164,14 @@ impl<'a> Recovery<'a> {
 
     /// In a fleet, the run may have started in another repository, and keep its lease there.
     async fn lease_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
-        let members = self.remotes.iter().filter(|_| self.workspace.fleet.is_some());
-        let members = members.map(|remote| Store { remote: *remote, ..self.store });
-        for store in [self.store].into_iter().chain(members) {
-            if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
-                return Ok(Some(tenure));
+        let mut found = self.stores.tenure_of(run).await?;
+        for remote in self.remotes.iter().filter(|_| self.workspace.fleet.is_some()) {
+            if found.is_none() {
+                let store = Store { remote: *remote, ..self.stores.shared };
+                found = store.lease_of(run).inspect().await?.tenure;
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
     async fn scene(self, remote: Remote<'a>) -> Result<Scene<'a>, RecoveryError> {

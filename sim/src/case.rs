@@ -153,8 +153,7 @@ impl Case {
         let wait = self.setup.waits.then_some(errands::WAIT);
         match (role, self.setup.errand(pid)) {
             (Role::Operator, _) => {
-                let recovery =
-                    operator::recover(context, workspace, remotes, stores.shared, pool, &ports);
+                let recovery = operator::recover(context, workspace, remotes, stores, pool, &ports);
                 return Box::pin(recovery).await;
             }
             (_, Errand::Lock) => {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{crashed, entries, kill_at_gate, refusing, single, verified};
+use super::{crashed, entries, forbid, kill_at_gate, refusing, single, verified};
 use crate::support::{GATE, wait_until};
 
 #[test]
@@ -74,4 +74,16 @@ fn no_lock_is_taken_over_from_a_live_run_an_open_publication_or_another_tool() {
     refused("has no run lease");
     repo.origin().hold_lock("host ci-7");
     refused("does not keep the ledger");
+}
+
+#[test]
+fn a_lease_that_is_kept_in_the_checkout_shows_its_run_to_be_alive() {
+    let repo = single().stage("build", GATE).build();
+    forbid(&repo, "refs/dispat/*");
+    let run = repo.command(["release"]).spawn();
+    repo.wait_at_gate();
+    repo.dispat(["lock", "status"]).succeeds().says("alive: its lease lasts");
+    repo.dispat(["recover", "--yes"]).exits(1).says("may be alive");
+    repo.open_gate();
+    run.wait().succeeds();
 }

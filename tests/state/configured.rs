@@ -38,3 +38,16 @@ fn a_lock_guards_a_stage_of_a_release() {
 fn a_lock_guards_a_sweep() {
     conflicts_and_then_runs(guarded("ship").script("ship", FENCE), &["run", "ship"], "ui:run");
 }
+
+#[test]
+fn a_key_with_a_secret_is_refused_since_masking_it_would_name_another_lock() {
+    let lock = json!({ "scripts": ["ship"], "key": ["deploy", "$STAGE"] });
+    let repo = guarded("ship").script("ship", FENCE).config(json!({ "locks": { "deploy": lock } }));
+    let repo = repo.build();
+    let commands = [(repo.command(["run", "ship"]), 1), (lock_run(&repo, "production", FENCE), 2)];
+    for (command, code) in commands {
+        let run = command.env("STAGE", "production").env("SECRETS_ENV", "production").run();
+        run.exits(code).says("holds the value of a secret variable").never_says("production");
+    }
+    assert_eq!(repo.journal(), [""; 0]);
+}

@@ -1,9 +1,12 @@
 //! `dispat lock run`, while its holder lives, stalls and dies.
 
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::SeqCst;
+
 use rustix::process::Signal;
 
 use super::{FENCE, in_folder, lock_run, on_origin, renewals, report};
-use crate::support::git_server::{Fault, GitServer, On};
+use crate::support::git_server::{Fault, GitServer, On, Request};
 use crate::support::{Checkout, GATE, is_alive, wait_until};
 
 const DISPAT: &str = env!("CARGO_BIN_EXE_dispat");
@@ -97,6 +100,40 @@ fn renewals_that_get_503_stop_nothing() {
     assert!(is_alive(command));
     repo.open_gate();
     holder.wait().succeeds().says("a renewal failed");
+}
+
+#[test]
+fn an_acquisition_that_lands_unseen_is_taken_up_by_the_next_try_or_else_given_back() {
+    for (words, code, fences) in [("k --wait 1m", 0, &["1"][..]), ("k", 1, &[])] {
+        let repo = Checkout::empty();
+        let server = GitServer::start(repo.origin().root());
+        repo.git(["remote", "set-url", "origin", &server.url()]);
+        // The answer to the write is lost, and the three tries to read it back fail.
+        let (name, outage) = ("refs/dispat/locks/k", AtomicU8::new(0));
+        server.inject(Fault::DropAnswer, On::writing(name).nth(1));
+        let read_back = move |request: &Request| match outage.load(SeqCst) {
+            0 => outage.fetch_add(request.writes(name).into(), SeqCst) > 0,
+            _ => request.is_read() && outage.fetch_add(1, SeqCst) <= 3,
+        };
+        server.inject(Fault::Status(503), On::requests(read_back));
+        lock_run(&repo, words, FENCE).run().exits(code);
+        assert_eq!(repo.journal(), fences);
+        let lock = on_origin(&repo, "k");
+        assert!(lock["fence"] == 1 && lock["tenure"].is_null(), "{lock}");
+    }
+}
+
+#[test]
+fn cancelling_a_run_that_has_ended_frees_the_lock_that_it_could_not_return() {
+    let repo = Checkout::empty();
+    let refuse = r#"printf '#!/bin/sh\n[ "$1" != refs/dispat/locks/k ]' >"$SANDBOX/origin.git/hooks/update""#;
+    repo.origin().write_script("hooks/update", "true");
+    lock_run(&repo, "k --ttl 4h", refuse).run().succeeds().says("W351");
+    repo.origin().write_script("hooks/update", "true");
+    let run = on_origin(&repo, "k")["tenure"]["holder"]["runId"].as_str().unwrap().to_owned();
+    let cancelled = report(&repo, &format!("runs cancel {run}"));
+    assert_eq!([&cancelled["outcome"], &cancelled["freed"][0]], ["ended", "k"]);
+    assert!(on_origin(&repo, "k")["tenure"].is_null());
 }
 
 #[test]

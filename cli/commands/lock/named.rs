@@ -127,8 +127,8 @@ pub(super) async fn status(
     );
     let mut lease = None;
     if let Some(Holder { run_id, .. }) = &status.holder {
-        match setup.process.unless_interrupted(store.lease_of(run_id).inspect()).await? {
-            Ok(found) => lease = found.tenure,
+        match setup.process.unless_interrupted(stores.stores().tenure_of(run_id)).await? {
+            Ok(found) => lease = found,
             Err(error) => {
                 warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
             }
@@ -167,8 +167,8 @@ fn open(setup: &Setup, parts: &[String], args: &StoreArgs) -> Result<(StateStore
 }
 
 fn key(setup: &Setup, parts: &[String]) -> Result<Key, Failure> {
-    let parts = parts.iter().map(|part| setup.process.mask.apply(part));
-    Key::from_parts(parts).map_err(|error| Failure::usage(format_args!("the key {error}")))
+    Key::from_parts(parts, &setup.process.mask)
+        .map_err(|error| Failure::usage(format_args!("the key {error}")))
 }
 
 #[derive(Serialize)]

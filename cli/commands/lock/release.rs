@@ -69,8 +69,8 @@ async fn inspect(
     })?;
     let mut lease = None;
     if let Some(run) = holder.as_ref().and_then(|holder| holder.lease.as_ref()) {
-        match stores.shared().lease_of(run).inspect().await {
-            Ok(found) => lease = found.tenure,
+        match stores.stores().tenure_of(run).await {
+            Ok(found) => lease = found,
             Err(error) => {
                 warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
             }

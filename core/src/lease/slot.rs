@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::bid::Bid;
 use super::held::{Acquired, Held};
 use super::{Holder, Lease, Tenure};
 use crate::name::{RefName, RunId};
 use crate::object_id::ObjectId;
 use crate::ports::Entry;
 use crate::remote::{Remote, Written};
-use crate::stored::{Moment, StoreError};
+use crate::stored::StoreError;
 
 /// How often a change is made anew because somebody else was faster.
 const ROUNDS: usize = 8;
@@ -54,26 +55,11 @@ impl<'a> Slot<'a> {
         holder: &Holder,
         ttl: Duration,
     ) -> Result<Acquired<'a>, StoreError> {
-        // The lease of a run is nearly always new, and the write finds out if it is not.
-        let mut seen = if self.is_kept { self.look().await? } else { self.seen(None)? };
-        let (clock, started) = (self.remote.clock, self.remote.clock.elapsed());
-        let take = |lease: &Lease| {
-            let tenure = Tenure {
-                holder: holder.clone(),
-                claim: claim.into(),
-                expires_at: Moment::after(clock.now(), ttl),
-                renewals: 0,
-                is_cancelled: false,
-            };
-            let fence = lease.fence.checked_add(1)?;
-            lease.live(clock.now()).is_none().then(|| Lease { fence, ..lease.with(Some(tenure)) })
-        };
-        self.change(&mut seen, take).await?;
-        match seen.lease.tenure.clone() {
-            Some(tenure) if tenure.claim != claim => Ok(Acquired::Busy(tenure)),
-            Some(_) => Ok(Acquired::Taken(Held::new(self.clone(), claim, seen, ttl, started))),
-            None => Err(StoreError::Malformed(self.name.clone(), "its fence cannot grow".into())),
-        }
+        let mut bid = Bid::new(self.clone(), claim.into());
+        let answer = bid.place(holder, ttl).await;
+        // The first error is the one to report. What stays behind lapses.
+        let _ = bid.withdraw().await;
+        answer
     }
 
     /// Takes up the acquisition `claim` again, if it is still the latest. This is for a server, which
@@ -135,11 +121,11 @@ impl<'a> Slot<'a> {
         Err(StoreError::Contended(self.name.clone()))
     }
 
-    async fn look(&self) -> Result<Seen, StoreError> {
+    pub(super) async fn look(&self) -> Result<Seen, StoreError> {
         self.seen(self.remote.read(&self.name).await?)
     }
 
-    fn seen(&self, found: Option<Entry>) -> Result<Seen, StoreError> {
+    pub(super) fn seen(&self, found: Option<Entry>) -> Result<Seen, StoreError> {
         let lease = match &found {
             Some(entry) => Lease::parse(&self.name, &entry.document)?,
             None => Lease { key: self.key.clone(), ..Lease::default() },

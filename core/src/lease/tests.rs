@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::mask::Mask;
 use crate::name::is_valid_ref_name;
 
 #[test]
@@ -22,8 +23,10 @@ fn every_key_has_a_valid_ref_of_its_own_whatever_the_case() {
 fn a_literal_key_is_checked_and_parts_are_made_safe() {
     assert_eq!(Key::literal("a b"), Err(KeyError::Unsafe));
     assert_eq!(Key::literal(&"a".repeat(201)), Err(KeyError::TooLong));
-    assert_eq!(Key::from_parts(["", ""]), Err(KeyError::Empty));
-    assert_eq!(Key::from_parts(["a b", "../é"]).unwrap().as_str(), "a_b-..__");
+    let key = |parts: [&str; 2]| Key::from_parts(&parts, &Mask::default());
+    assert_eq!(key(["", ""]), Err(KeyError::Empty));
+    assert_eq!(key(["a b", "../é"]).unwrap().as_str(), "a_b-..__");
+    assert_eq!(key(["db", "pg://me:pw@host"]).unwrap().as_str(), "db-pg___host");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::backoff::Backoff;
 use crate::environment::{Variables, expand, key_of};
 use crate::event::{Event, Place, RunEvent};
 use crate::interrupt::Interrupt;
-use crate::lease::{Acquired, Held, Holder, Key, KeyError, Renewal, Stop};
+use crate::lease::{Acquired, Bid, Held, Holder, Key, KeyError, Renewal, Stop};
 use crate::panic::Panic;
 use crate::stored::StoreError;
 use crate::workspace::{KeyRule, LockRule};
@@ -129,10 +129,9 @@ impl<'a> Run<'a> {
             let key = match key {
                 KeyRule::Literal(key) => key.clone(),
                 KeyRule::Parts(parts) => {
-                    let parts = parts
-                        .iter()
-                        .map(|part| context.mask.apply(&expand(part, lookup)).into_owned());
-                    Key::from_parts(parts).map_err(|error| LockError::Key(name.clone(), error))?
+                    let parts: Vec<_> = parts.iter().map(|part| expand(part, lookup)).collect();
+                    Key::from_parts(&parts, context.mask)
+                        .map_err(|error| LockError::Key(name.clone(), error))?
                 }
             };
             match wanted.binary_search_by(|other| other.key.cmp(&key)) {
@@ -191,17 +190,30 @@ impl<'a> Run<'a> {
     }
 
     async fn take(&self, place: Place<'_>, lock: &Wanted) -> Result<Held<'a>, LockError> {
+        let mut bid = Bid::new(self.stores.shared.lock(&lock.key), self.claim());
+        let taken = self.bid_until_taken(place, lock, &mut bid).await;
+        if let Err(error) = bid.withdraw().await {
+            self.tell(place, RunEvent::NotReturned(lock.key.as_str(), &error));
+        }
+        taken
+    }
+
+    async fn bid_until_taken(
+        &self,
+        place: Place<'_>,
+        lock: &Wanted,
+        bid: &mut Bid<'a>,
+    ) -> Result<Held<'a>, LockError> {
         let (context, key) = (self.context, &lock.key);
         let mut backoff = Backoff::new(context.clock, &self.owner.run, lock.wait);
-        let slot = self.stores.shared.lock(key);
         loop {
             if context.is_interrupted() {
                 return Err(LockError::Interrupted);
             }
-            let (claim, holder) = (self.claim(), self.owner.holder(&self.id(), context));
+            let holder = self.owner.holder(&self.id(), context);
             let is_own_run =
                 |other: &Holder| self.outer_runs().any(|id| id == other.run_id.as_str());
-            match slot.acquire(&claim, &holder, lock.ttl).await {
+            match bid.place(&holder, lock.ttl).await {
                 Ok(Acquired::Taken(mut held)) => {
                     // If that took long, the lock may be somebody else's before the work starts.
                     if held.is_due()

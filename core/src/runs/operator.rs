@@ -74,15 +74,22 @@ pub enum Cancelled {
     Asked,
     /// It was dead. Its record is closed, and these locks of its own are free.
     Buried(Vec<Key>),
-    /// It had ended already.
-    Ended,
+    /// It had ended already. These locks, which it had failed to return, are free.
+    Ended(Vec<Key>),
 }
 
 /// Stops `run`, whose named locks are in `locks`.
 pub async fn cancel(run: &Sighting<'_>, locks: Store<'_>) -> Result<Cancelled, StoreError> {
     let (store, id) = (run.store, &run.record.id);
     if !matches!(run.record.status, Standing::Running | Standing::Dead) {
-        return Ok(Cancelled::Ended);
+        // With a live lease it is being resumed, and its locks are in use.
+        let is_alive =
+            run.lease.as_ref().is_some_and(|it| !it.has_lapsed(store.remote.clock.now()));
+        return Ok(Cancelled::Ended(if is_alive {
+            Vec::new()
+        } else {
+            locks.free_locks_of(id).await?
+        }));
     }
     // A lapsed lease is marked too, and stays: its holder may only be slow, and a takeover of the
     // release lock needs to see it.
@@ -91,7 +98,7 @@ pub async fn cancel(run: &Sighting<'_>, locks: Store<'_>) -> Result<Cancelled, S
         return Ok(Cancelled::Asked);
     }
     let found = read(store, id).await?.filter(|(_, record)| record.status == Standing::Running);
-    let Some((revision, record)) = found else { return Ok(Cancelled::Ended) };
+    let Some((revision, record)) = found else { return Ok(Cancelled::Ended(Vec::new())) };
     let freed = locks.free_locks_of(id).await?;
     let record = Record { status: Standing::Cancelled, ended_at: Some(Moment(now)), ..record };
     write(store, &record, &mut Some(revision)).await?;

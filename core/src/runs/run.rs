@@ -35,6 +35,18 @@ pub struct Stores<'a> {
     pub local: Option<Store<'a>>,
 }
 
+impl Stores<'_> {
+    /// The lease of `run`, from whichever of them has it.
+    pub async fn tenure_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
+        for store in [self.shared].into_iter().chain(self.local) {
+            if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
+                return Ok(Some(tenure));
+            }
+        }
+        Ok(None)
+    }
+}
+
 /// Why a run did not begin.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RunError {

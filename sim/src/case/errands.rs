@@ -65,7 +65,7 @@ pub(super) async fn cancel(stores: Stores<'_>, run: &str, ports: &Ports) -> Exit
                 ports.emit(Output::Mark(Mark::RunBuried));
                 "the run was dead"
             }
-            Cancelled::Ended => "the run had ended",
+            Cancelled::Ended(_) => "the run had ended",
         })
     };
     ending::<dispat_core::stored::StoreError>(cancelled.await)

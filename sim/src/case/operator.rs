@@ -1,13 +1,13 @@
 //! The person who follows the runbook.
 
 use dispat_core::context::Context;
-use dispat_core::lease::Store;
 use dispat_core::ledger::Entry;
 use dispat_core::name::PackageName;
 use dispat_core::pool::Pool;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::recover::{Finding, Recovery, RecoveryError};
 use dispat_core::remote::Remote;
+use dispat_core::runs::Stores;
 use dispat_core::workspace::Workspace;
 
 use super::errands::{ending, run};
@@ -20,15 +20,15 @@ pub(super) async fn recover(
     context: Context<'_>,
     workspace: &Workspace,
     remotes: &[&dyn RemoteRefs],
-    store: Store<'_>,
+    stores: Stores<'_>,
     pool: Option<Pool<'_>>,
     ports: &Ports,
 ) -> Exit {
     let recovered = async {
         let remotes: &Vec<_> =
-            &remotes.iter().map(|&refs| Remote { refs, ..store.remote }).collect();
+            &remotes.iter().map(|&refs| Remote { refs, ..stores.shared.remote }).collect();
         let run = &"operator".into();
-        let recovery = Recovery { context, workspace, remotes, store, run, told: &[], pool };
+        let recovery = Recovery { context, workspace, remotes, stores, run, told: &[], pool };
         let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
         let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
         for (entry, _) in entries.filter(|(_, it)| *it == Finding::Undecided) {

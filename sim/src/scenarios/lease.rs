@@ -4,7 +4,7 @@ use super::Scenario;
 use crate::call::Kept::{NamedLock, RunLease};
 use crate::call::Topic::{Hook, Read, Whole, Write};
 use crate::cue::Cue;
-use crate::fault::Fault::{ClockAhead, Death, LostWrite, Pause, Refusal};
+use crate::fault::Fault::{ClockAhead, Death, FailedRead, LostAnswer, LostWrite, Pause, Refusal};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
 use crate::setup::{Pid, Setup};
@@ -73,6 +73,19 @@ pub(super) const ALL: &[Scenario] = &[
             Cue::strike(A, Write(NamedLock), Refusal),
         ],
         marks: &[Mark::RenewalFailed],
+        ..SOUND
+    },
+    Scenario {
+        name: "unseen-acquisition",
+        story: "A run takes a lock, and can neither hear nor read that it has. It gives up, and leaves the lock free for the next.",
+        cues: &[
+            Cue::strike(A, Write(NamedLock), LostAnswer),
+            Cue::strike(A, Read(NamedLock), FailedRead),
+            Cue::strike(A, Read(NamedLock), FailedRead),
+            Cue::strike(A, Read(NamedLock), FailedRead),
+            Cue::on(A, Write(NamedLock), Finish),
+            Cue::on(B, Hook, Start),
+        ],
         ..SOUND
     },
     Scenario {
