@@ -78,6 +78,33 @@ fn a_version_from_another_history_is_not_published_again() {
 }
 
 #[test]
+fn nor_is_one_that_may_have_come_from_another_history() {
+    let repo = single().stage("publish", &format!("{UPLOAD}\n{GATE}")).build();
+    repo.commit("docs(ui): never pushed");
+    let mut run = repo.command(["release"]).spawn();
+    repo.wait_at_gate();
+    run.signal(Signal::TERM);
+    run.wait().exits(1);
+    repo.open_gate();
+    let run = repo.clone_as("fresh").dispat(["release"]);
+    run.exits(1)
+        .says("E228")
+        .says("may have been published from a commit that HEAD does not reach");
+    assert_eq!((repo.journal().len(), entries(&repo)), (1, vec!["ui@0.1.0 stopped".into()]));
+}
+
+#[test]
+fn a_publication_is_written_down_before_its_named_lock_is_returned() {
+    let lock = json!({ "scripts": ["publish"], "key": "registry" });
+    let repo = single().config(json!({ "locks": { "registry": lock } })).build();
+    repo.origin().write_script("hooks/update", r#"echo "$1" >>written"#);
+    repo.dispat(["release"]).succeeds();
+    let (written, lock) = (repo.origin().read("written"), "refs/dispat/locks/registry");
+    let written: Vec<_> = written.lines().filter(|name| [LEDGER, lock].contains(name)).collect();
+    assert_eq!(written, [lock, LEDGER, LEDGER, lock, LEDGER]);
+}
+
+#[test]
 fn a_started_entry_fails_its_package_until_its_lease_lapses_and_the_registry_has_answered() {
     let repo = single().package("app").depends("app", &["ui"]).commit("feat(app): menu");
     let repo = crashed(verified(repo), true);

@@ -93,6 +93,11 @@ pub enum Doubt {
         "it was published from a commit that HEAD does not reach; tag it on a commit that HEAD reaches, and push the tag"
     )]
     Elsewhere,
+    /// Nothing says whether it was published, from a commit that is not part of this history.
+    #[error(
+        "it may have been published from a commit that HEAD does not reach; if the registry has it, tag it on a commit that HEAD reaches and push the tag, else run `dispat recover`"
+    )]
+    MaybeElsewhere,
     /// This checkout has its tag on another history.
     #[error(
         "it was published, and this checkout has its tag on a commit that HEAD does not reach; merge that commit, or delete the tag here"

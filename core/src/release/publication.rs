@@ -42,19 +42,20 @@ impl Task<'_, '_> {
             self.hook(Slot::BeforePublish).await?;
             self.publish(authorize(&NodeName::new(&*engine.owner.host)).await?).await
         };
-        let work = self.guarded(
-            &[Slot::BeforePublish, Slot::Publish],
-            self.perform(Work::Publish, here, &authorize),
-        );
+        // Returning a named lock takes a request, and the ledger must not wait for that.
+        let work = self.guarded(&[Slot::BeforePublish, Slot::Publish], async {
+            let remark = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
+            self.note_published(started.get()).await;
+            Ok(remark)
+        });
         let Remark { lost_exports } = match (Box::pin(work).await, started.get()) {
-            (Err(failure), Some(started)) => self.after_failure(started, failure).await?,
+            (Err(failure), Some(started)) => {
+                let remark = self.after_failure(started, failure).await?;
+                self.note_published(Some(started)).await;
+                remark
+            }
             (result, _) => result?,
         };
-        self.progress.end(Status::Published);
-        if let Some(Started { entry, .. }) = started.get() {
-            let forge = self.progress.exports.borrow().forge_assets().is_some();
-            self.enter(Change::Publish(Entry { forge, ..entry.clone() })).await;
-        }
         if let Some(error) = lost_exports {
             let package = Some(self.package.name.clone());
             engine.report_critical(
@@ -68,6 +69,14 @@ impl Task<'_, '_> {
         }
         self.announce().await;
         Ok(())
+    }
+
+    async fn note_published(&self, started: Option<&Started>) {
+        self.progress.end(Status::Published);
+        if let Some(Started { entry, .. }) = started {
+            let forge = self.progress.exports.borrow().forge_assets().is_some();
+            self.enter(Change::Publish(Entry { forge, ..entry.clone() })).await;
+        }
     }
 
     /// Makes every record at once, since consumers in other repositories are waiting for them.

@@ -150,8 +150,11 @@ impl Release<'_> {
                 continue;
             }
             // A tag is written only after its publication, and the planner will go by it.
-            let is_published =
-                if is_tagged_here && is_reached { Ok(true) } else { self.is_published(&due).await };
+            let is_published = if is_tagged_here && is_reached {
+                Ok(true)
+            } else {
+                self.is_published(&due, is_reached).await
+            };
             let doubt = match is_published {
                 Ok(false) => {
                     ledger.defer(Change::Dismiss(due.entry));
@@ -186,19 +189,14 @@ impl Release<'_> {
     async fn is_published(
         self,
         Found { entry, package, version, .. }: &Found,
+        is_reached: bool,
     ) -> Result<bool, Doubt> {
         let Self { context, workspace, .. } = self;
         match entry.state {
             State::Published => return Ok(true),
             State::Started => {
-                let lease = self
-                    .stores
-                    .shared
-                    .lease_of(&entry.run)
-                    .inspect()
-                    .await
-                    .map_err(Doubt::NoLease)?;
-                if let Some(tenure) = lease.live(context.clock.now()) {
+                let tenure = self.stores.tenure_of(&entry.run).await.map_err(Doubt::NoLease)?;
+                if let Some(tenure) = tenure.filter(|it| !it.has_lapsed(context.clock.now())) {
                     return Err(Doubt::Alive(tenure.expires_at));
                 }
             }
@@ -209,6 +207,8 @@ impl Release<'_> {
             Some(Answer::Absent) if entry.state == State::Stopped => Ok(false),
             Some(Answer::Absent) => Err(Doubt::MayArrive),
             Some(Answer::Unknown) => Err(Doubt::Unanswered),
+            // From another history it would not be a second try, but other content under that version.
+            None if !is_reached => Err(Doubt::MaybeElsewhere),
             None if workspace.run.state.on_unknown == OnUnknown::Refuse => Err(Doubt::Refused),
             None => {
                 context.emit(Place::Run, Event::Ledger(LedgerEvent::PublishedAgain(entry)));
