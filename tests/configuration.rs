@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::{Checkout, Monorepo, Outcome};
+use crate::support::{Checkout, Monorepo, Outcome, Sandbox};
 
 fn repo() -> Checkout {
     Monorepo::new()
@@ -53,7 +53,7 @@ fn a_file_saved_on_windows_gives_the_same_plan_in_every_format() {
 #[test]
 fn an_absolute_config_outside_the_repository_leaves_the_root_where_it_is() {
     let repo = repo();
-    let outside = tempfile::tempdir().unwrap();
+    let outside = Sandbox::new();
     let file = outside.path().join("réglages de la CI.json");
     fs::rename(repo.path("dispat.json"), &file).unwrap();
     assert_eq!(

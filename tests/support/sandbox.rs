@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::{env, fs};
 
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use tempfile::TempDir;
 
 use super::Dispat;
@@ -29,6 +30,17 @@ allow = always
 auto = false
 ";
 
+/// Where the sandboxes go. Git makes so many small files that memory is markedly faster than a disk.
+fn parent() -> PathBuf {
+    const MEMORY: &str = "/dev/shm";
+    // That of a container is often tiny, and may run no script.
+    let is_usable = statvfs(MEMORY).is_ok_and(|it| {
+        !it.f_flag.intersects(StatVfsMountFlags::NOEXEC | StatVfsMountFlags::RDONLY)
+            && it.f_bavail.saturating_mul(it.f_frsize) >= 4 << 30
+    });
+    if is_usable && env::var_os("TMPDIR").is_none() { MEMORY.into() } else { env::temp_dir() }
+}
+
 /// One test's share of the disk. It is removed when the last clone of this value is dropped.
 #[derive(Debug, Clone)]
 pub(crate) struct Sandbox {
@@ -38,7 +50,7 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("dispat-test-").tempdir().unwrap();
+        let folder = tempfile::Builder::new().prefix("dispat-test-").tempdir_in(parent()).unwrap();
         let path = folder.path().canonicalize().unwrap();
         for private in ["home", "tmp"] {
             fs::create_dir(path.join(private)).unwrap();
