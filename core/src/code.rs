@@ -97,6 +97,8 @@ codes! {
     E191 => "One version is tagged on two commits",
     E195 => "The next version is not above the newest released one",
     E196 => "The checkout lacks history or release tags",
+    E197 => "A manifest states a higher version than the planned one",
+    E198 => "The planned version lies outside the line that the branch is named for",
     E200 => "The dependencies form a cycle",
     E210 => "A correction names a commit that is unknown or not its ancestor",
     E211 => "A correction does not single out one unit of its target",

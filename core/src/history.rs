@@ -21,7 +21,7 @@
 
 use std::ops::{Index, Range};
 
-use crate::name::{RepoPath, TagName};
+use crate::name::{BranchName, RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::workspace::{Baseline, RepositoryId};
 
@@ -36,6 +36,8 @@ pub struct History {
     pub tags: Vec<Tag>,
     /// Whether the clone was cut off, at some depth or by grafts. Nothing else is read if it was.
     pub is_shallow: bool,
+    /// The branch that is checked out in each repository. A detached `HEAD` has none.
+    pub branches: Vec<Option<BranchName>>,
     /// In a fleet, the share of each repository.
     pub parts: Vec<Part>,
     /// In a fleet, the baselines that are known beforehand. One whose revision names nothing has none.
@@ -116,7 +118,8 @@ impl History {
     pub fn of_fleet(members: Vec<Self>, baselines: Vec<Baseline<Option<ObjectId>>>) -> Self {
         let mut all = Self { baselines, ..Self::default() };
         all.commits.reserve(members.iter().map(|member| member.commits.len()).sum());
-        for Self { mut commits, mut tags, is_shallow, .. } in members {
+        for Self { mut commits, mut tags, is_shallow, branches, .. } in members {
+            all.branches.push(branches.into_iter().next().flatten());
             let (first_commit, first_tag) = (all.commits.len(), all.tags.len());
             let parents = commits.iter_mut().flat_map(|commit| &mut commit.parents);
             for index in parents.chain(tags.iter_mut().map(|tag| &mut tag.commit)) {

@@ -37,6 +37,7 @@ pub use state::*;
 pub use webhook::Webhook;
 
 use crate::name::{GroupName, RepoPath, SpaceName, TagName};
+use crate::version::Channel;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(
@@ -157,6 +158,8 @@ pub struct RunSettings {
     pub hooks: Flow<RunHook>,
     /// Globs of the branches that may release. Empty allows every branch.
     pub allow_branch: Vec<String>,
+    /// `branches`: globs of branches, each with the channel that it releases on.
+    pub branches: Vec<(String, Channel)>,
     /// The root's scripts.
     pub scripts: Scripts,
     /// The root's `env`.
@@ -188,6 +191,7 @@ impl Default for RunSettings {
             budget: Concurrency::default(),
             hooks: Flow::default(),
             allow_branch: Vec::new(),
+            branches: Vec::new(),
             scripts: Scripts::default(),
             env: EnvMap::default(),
             webhooks: Arc::default(),

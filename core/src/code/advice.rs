@@ -19,6 +19,8 @@ impl Code {
             Self::E182 | Self::E185 | Self::E195 => "Nothing is released until a `Release-As` footer names the next version.",
             Self::E191 => "Find out which commit was published. Delete the other tag here and on the remote, or merge the history that has the release.",
             Self::E196 => "Run `git fetch --unshallow --tags`. In GitHub Actions, check out with `fetch-depth: 0`.",
+            Self::E197 => "Tag the commit that the manifest's version was published from, or add the line that the message shows. If that version is still to be released, pin it with `Release-As`.",
+            Self::E198 => "Make the change on a branch of a newer line, or take it back here with `Deletes` or `Edits`.",
             Self::E200 => "Remove one of the edges that the message lists. Development dependencies are the usual cause.",
             Self::E210 | Self::E211 | Self::E212 | Self::E213 => "The correction is ignored. Name an earlier, unreleased commit by its hash, with `#n` for one of several units, and only packages that it has.",
             Self::E215 | Self::E216 => "Add or remove the links with `dispat autowriter` or `dispat writer`, then scan again.",

@@ -172,6 +172,7 @@ impl RootConfig {
             set(&mut run.lock_timeout, table.get("timeout", timeout));
             set(&mut run.takes_over, table.boolean("takeover"));
         });
+        set(&mut run.branches, table.get("branches", versioning::branches));
         table.table("run", |table| {
             set(&mut run.allow_branch, table.texts("allowBranch"));
             let hook = |&hook: &RunHook| Some((hook, table.get(hook.key(), scripts::references)?));

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::name::{GroupName, PackageName, RepoPath};
 use crate::tag_format::{TagFormat, TagPattern};
-use crate::version::Version;
+use crate::version::{Bump, Version};
 
 /// A folder that is versioned and published as one.
 #[derive(Debug, Clone)]
@@ -32,6 +32,12 @@ pub struct Package {
     pub versioning: Versioning,
     /// The version it starts from when no stable tag gives one.
     pub initial: Option<Version>,
+    /// How far bumps are lowered while its version is below 1.0.0.
+    pub below_one: BelowOne,
+    /// What a commit's scope may call it besides its name: its `scopes`, then its manifests' names.
+    pub scopes: Vec<String>,
+    /// What its manifests say about its releases.
+    pub stated: ManifestFacts,
     /// Its release tags.
     pub tags: TagPattern,
     /// The extra tags of each release.
@@ -78,6 +84,9 @@ impl Package {
             providers: Vec::new(),
             versioning: Versioning::Independent,
             initial: None,
+            below_one: BelowOne::default(),
+            scopes: Vec::new(),
+            stated: ManifestFacts::default(),
             aliases: Arc::default(),
             scripts: Scripts::default(),
             own_scripts: BTreeSet::new(),
@@ -101,6 +110,46 @@ impl Package {
         let is_first = |at: &usize| edges[..*at].iter().all(|e| e.provider != edges[*at].provider);
         (0..edges.len()).filter(is_first).map(|at| edges[at].provider)
     }
+}
+
+/// `belowOne`: the bump that each kind of change gives a version below 1.0.0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct BelowOne {
+    /// What takes the place of a major bump.
+    pub breaking: Option<Bump>,
+    /// What takes the place of a minor bump.
+    pub feature: Option<Bump>,
+}
+
+/// What the manifests in a package's own folder say, as they are in the checkout.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ManifestFacts {
+    /// The package's version, if a manifest states or inherits one.
+    pub version: Option<StatedVersion>,
+    /// Whether `discover` has found the package, so that no configuration had to name it.
+    pub is_discovered: bool,
+    /// Whether `discover` has found that its tool would refuse to publish it.
+    pub is_private: bool,
+    /// The dependencies whose ranges it takes from a file of its workspace.
+    pub inherited: Vec<InheritedEntry>,
+}
+
+/// A version as a manifest spells it, which need not be SemVer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatedVersion {
+    /// The manifest that holds it.
+    pub file: RepoPath,
+    /// Its text.
+    pub text: String,
+}
+
+/// An entry of `[workspace.dependencies]` or of a catalog.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InheritedEntry {
+    /// The JSON, TOML or YAML file that holds it.
+    pub file: RepoPath,
+    /// The keys that lead to it from the top of that file.
+    pub keys: Vec<String>,
 }
 
 /// An edge from a consumer to a provider.

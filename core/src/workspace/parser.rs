@@ -12,6 +12,10 @@ pub struct ParserOptions {
     pub separator: String,
     /// The bump of each commit type.
     pub types: BTreeMap<String, Bump>,
+    /// The bump of a commit that is not conventional, or whose type is unknown.
+    pub other_commits: Bump,
+    /// What the scope of a header stands for.
+    pub scopes: ScopeMeaning,
     /// Whether an unknown type is an error.
     pub strict_types: bool,
     /// Whether small slips are read as they were meant.
@@ -46,6 +50,8 @@ impl Default for ParserOptions {
                 .iter()
                 .flat_map(|(names, bump)| words(names).into_iter().map(|name| (name, *bump)))
                 .collect(),
+            other_commits: Bump::None,
+            scopes: ScopeMeaning::Packages,
             strict_types: false,
             lenient: false,
             quiet: false,
@@ -63,6 +69,15 @@ impl Default for ParserOptions {
             issue_trailers: words("Closes Fixes Refs Resolves"),
         }
     }
+}
+
+/// `parser.scopes`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ScopeMeaning {
+    /// A term that names a package chooses it.
+    Packages,
+    /// A scope is a topic, and the changed files choose the packages.
+    Topics,
 }
 
 /// `parser.propagation`.

@@ -37,7 +37,9 @@ impl Loaded {
             let history = History { is_shallow: true, ..History::default() };
             return Ok((Self { dir, place, store, trees: Vec::new() }, history));
         }
-        let head = head.as_ref().map(to_gix).or(store.refs().head().await?.commit);
+        let checked_out = store.refs().head().await?;
+        let head = head.as_ref().map(to_gix).or(checked_out.commit);
+        let branches = vec![checked_out.branch];
         let tags = store.refs().tags().await?;
         off_thread(move || {
             // A monorepo has about as many tags as commits, and each is an object to unpack.
@@ -53,7 +55,8 @@ impl Loaded {
                 let commit = *positions.get(&peeled.id)?;
                 Some(Tag { name: tag.name.as_str().into(), commit, created: peeled.created })
             });
-            let history = History { commits, tags: reached.collect(), ..History::default() };
+            let history =
+                History { commits, tags: reached.collect(), branches, ..History::default() };
             Ok((Self { dir, place, store, trees }, history))
         })
         .await

@@ -20,8 +20,8 @@ use crate::config::root::RootConfig;
 use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
-    AutoVersion, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement, Platform,
-    Relation, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
+    AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, ManifestFacts, Package,
+    Placement, Platform, Relation, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -37,6 +37,8 @@ pub(super) struct Settings<'a> {
     platforms: &'a [Platform],
     flow: BTreeMap<Slot, &'a [Stated]>,
     tag_format: TagFormat,
+    below_one: BelowOne,
+    scopes: &'a [String],
     relation: Relation,
     revert_on_fail: bool,
     weight: Concurrency,
@@ -75,6 +77,9 @@ impl<'a> Settings<'a> {
         self.axis = layer.axis.as_ref().or(self.axis);
         self.auto_version = layer.auto_version.as_ref().or(self.auto_version);
         self.src = layer.src.as_ref().or(self.src);
+        self.below_one.breaking = layer.below_one.breaking.or(self.below_one.breaking);
+        self.below_one.feature = layer.below_one.feature.or(self.below_one.feature);
+        set(&mut self.scopes, layer.scopes.as_deref());
         set(&mut self.aliases, layer.aliases.as_deref());
         set(&mut self.tag_format, layer.tag_format.clone());
         set(&mut self.webhooks, layer.webhooks.clone());
@@ -123,6 +128,9 @@ impl<'a> Settings<'a> {
             versioning: self.versioning(config, space)?,
             initial: (config.initials.get(&key).or_else(|| entry.initials.get(&key)))
                 .map(|(_, version)| version.clone()),
+            below_one: self.below_one,
+            scopes: self.scopes.to_vec(),
+            stated: ManifestFacts::default(),
             tags: self.tag_format.for_package(&found.name),
             aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),

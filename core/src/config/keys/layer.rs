@@ -14,7 +14,7 @@ use super::{paths, scheduling, scripts, versioning, webhooks};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
 use crate::tag_format::TagFormat;
-use crate::workspace::{Concurrency, IgnorePattern, Relation, Sequence, Slot, Webhook};
+use crate::workspace::{BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Webhook};
 
 /// Where a layer is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,7 @@ pub(crate) struct Layer {
     pub(crate) tag_format: Option<TagFormat>,
     pub(crate) aliases: Option<Vec<AliasEntry>>,
     pub(crate) axis: Option<Axis>,
+    pub(crate) below_one: BelowOne,
     pub(crate) relation: Option<Relation>,
     pub(crate) revert_on_fail: Option<bool>,
     pub(crate) auto_version: Option<AutoVersionKeys>,
@@ -61,6 +62,7 @@ pub(crate) struct Layer {
     pub(crate) weight: Option<Concurrency>,
     pub(crate) dependencies: Vec<Declaration>,
     pub(crate) manifest_names: Vec<Stated>,
+    pub(crate) scopes: Option<Vec<String>>,
     /// Its `packages` map, by lower-case name.
     pub(crate) packages: BTreeMap<String, PackageEntry>,
     /// The variables that its keys name as holding a secret.
@@ -96,6 +98,7 @@ impl Layer {
                 Level::Root => table.get("versioning", versioning::root_mode).map(Axis::Mode),
                 _ => versioning::axis(table, level != Level::SpaceFile),
             },
+            below_one: table.table("belowOne", versioning::below_one).unwrap_or_default(),
             relation: table.get("isBuildWaitingPublish", scheduling::relation),
             revert_on_fail: table.boolean("revertOnFail"),
             auto_version: table.table("autoVersion", AutoVersionKeys::read),
@@ -119,6 +122,7 @@ impl Layer {
             |field: &Field<'_>| declarations(&field.labelled(format!("{cited_as}dependencies")));
         layer.dependencies = table.get("dependencies", cited).unwrap_or_default();
         if level.is_package() {
+            layer.scopes = table.texts("scopes");
             layer.manifest_names =
                 table.get("manifestNames", |field| field.list(manifest_name)).unwrap_or_default();
         } else {

@@ -8,7 +8,7 @@ use crate::commit::{
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set};
 use crate::version::Bump;
-use crate::workspace::{DependencyKind, MessageLimits, ParserOptions, Propagation};
+use crate::workspace::{DependencyKind, MessageLimits, ParserOptions, Propagation, ScopeMeaning};
 
 const BUMPS: &[(&str, Bump)] =
     &[("none", Bump::None), ("patch", Bump::Patch), ("minor", Bump::Minor), ("major", Bump::Major)];
@@ -18,6 +18,9 @@ pub(crate) fn read(table: &mut Table<'_>) -> ParserOptions {
     let longest = |field: &Field<'_>| Ok(usize::try_from(field.integer()?).ok());
     set(&mut options.separator, table.get("separator", separator));
     set(&mut options.types, table.get("types", |field| field.named(|_, bump| bump.choice(BUMPS))));
+    set(&mut options.other_commits, table.get("otherCommits", |field| field.choice(BUMPS)));
+    let meanings = [("packages", ScopeMeaning::Packages), ("topics", ScopeMeaning::Topics)];
+    set(&mut options.scopes, table.get("scopes", |field| field.choice(&meanings)));
     set(&mut options.strict_types, table.boolean("strictTypes"));
     set(&mut options.lenient, table.boolean("lenient"));
     set(&mut options.quiet, table.boolean("quiet"));

@@ -1,10 +1,11 @@
-//! `versioning`, `versionGroup`, `versionGroups` and `initials`.
+//! `versioning`, `versionGroup`, `versionGroups`, `initials`, `belowOne` and `branches`.
 
+use crate::commit::parse_channel;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
-use crate::version::Version;
-use crate::workspace::SharedNumbers;
+use crate::version::{Bump, Channel, Version};
+use crate::workspace::{BelowOne, SharedNumbers};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -87,6 +88,23 @@ fn mode(word: &str) -> Option<Mode> {
 fn wanted(word: &str) -> String {
     let names: Vec<_> = MODES.iter().map(|(name, _)| *name).collect();
     format!("(want {}){}", names.join(", "), did_you_mean(word, names.iter().copied()))
+}
+
+pub(super) fn below_one(table: &mut Table<'_>) -> BelowOne {
+    let bumps = [("major", Bump::Major), ("minor", Bump::Minor), ("patch", Bump::Patch)];
+    BelowOne {
+        breaking: table.get("breaking", |field| field.choice(&bumps)),
+        feature: table.get("feature", |field| field.choice(&bumps[1..])),
+    }
+}
+
+/// Branches keep their case, as git's do.
+pub(crate) fn branches(field: &Field<'_>) -> Result<Vec<(String, Channel)>> {
+    let branch = |(glob, channel): (&str, Field<'_>)| {
+        let parsed = parse_channel(&channel.text()?, None);
+        Ok((glob.to_owned(), parsed.map_err(|error| channel.error_in(error))?))
+    };
+    field.members()?.map(branch).collect()
 }
 
 /// An entry of `initials`.

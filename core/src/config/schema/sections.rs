@@ -18,6 +18,7 @@ pub(super) const SECTIONS: &[super::Section] = &[
     ("package", &[PACKAGE, LAYER]),
     ("provider", &[PROVIDER]),
     ("group", &[GROUP]),
+    ("belowOne", &[BELOW_ONE]),
     ("flow", &[FLOW]),
     ("run", &[RUN]),
     ("commit", &[COMMIT]),
@@ -53,6 +54,7 @@ const LAYER: &[Key] = &[
     ("tagFormat", Text, "The form of a release tag, with `{version}` and `{name}`"),
     ("aliasTags", List(&Section("alias")), "Further tags of each release"),
     ("versioning", MODES, "How versions are chosen"),
+    ("belowOne", Section("belowOne"), "Smaller bumps for versions below 1.0.0"),
     ("isBuildWaitingPublish", Either(&[Flag, Section("relation")]), "What consumers wait for before they build"),
     ("revertOnFail", Flag, "Undo what a run has changed in the folder of a package that fails"),
     ("autoVersion", Section("autoVersion"), "Write versions into manifests"),
@@ -79,6 +81,7 @@ const ROOT: &[Key] = &[
     ("spaces", Map(&Section("space")), "Folders of packages"),
     ("versionGroups", Map(&Section("group")), "Versions that are shared across spaces"),
     ("initials", Map(&Text), "The version that a package without a stable tag starts from"),
+    ("branches", Map(&Text), "Globs of the branches that release, each with its channel"),
     ("shell", TEXTS, "The program and the arguments that run each command"),
     ("run", Section("run"), "Hooks of the whole run"),
     ("commit", Section("commit"), "The release commit and the push"),
@@ -115,6 +118,13 @@ const PACKAGE: &[Key] = &[
     ("versionGroup", Text, "The group that it shares a version with"),
     ("dependencies", PROVIDERS, "Its providers"),
     ("manifestNames", TEXTS, "What manifests call it"),
+    ("scopes", TEXTS, "Further names for it in the scope of a commit"),
+];
+
+#[rustfmt::skip]
+const BELOW_ONE: &[Key] = &[
+    ("breaking", Word("major minor patch"), "The bump of a breaking change"),
+    ("feature", Word("minor patch"), "The bump of a feature"),
 ];
 
 #[rustfmt::skip]
@@ -275,6 +285,8 @@ const HEADER: &[Key] = &[
 #[rustfmt::skip]
 const PARSER: &[Key] = &[
     ("types", Map(&Word("none patch minor major")), "The bump of each type"),
+    ("otherCommits", Word("none patch minor major"), "The bump of a commit that has none of those types"),
+    ("scopes", Word("packages topics"), "Whether a scope chooses packages, or leaves that to the changed files"),
     ("strictTypes", Flag, "An unknown type is an error"),
     ("lenient", Flag, "Forgive small slips in a header"),
     ("quiet", Flag, "Hide what the grammar has to say"),
