@@ -7,6 +7,7 @@ mod doctor;
 mod examples;
 mod fleet;
 mod forge;
+mod histories;
 mod init;
 mod layout;
 mod ledger;

@@ -1,0 +1,5 @@
+//! Planning the histories that real repositories have.
+
+mod folders;
+mod messages;
+mod versions;

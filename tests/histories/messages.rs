@@ -1,0 +1,1 @@
+//! Commit messages as forges, bots and git write them.

@@ -1,0 +1,1 @@
+//! Untidy tags, versions below 1.0.0, and branches.
