@@ -19,7 +19,12 @@
 //! assert_eq!(history[history.tags[0].commit].message, b"feat: tabs");
 //! ```
 
+mod inherited;
+
 use std::ops::{Index, Range};
+
+pub(crate) use inherited::inherited_path;
+pub use inherited::{Entries, SharedFile};
 
 use crate::name::{BranchName, RepoPath, TagName};
 use crate::object_id::ObjectId;
@@ -66,7 +71,8 @@ pub struct CommitIndex(pub usize);
 ///
 /// A root commit adds all its files, and a rename counts as both paths. Files outside the workspace
 /// root are left out. So may be files outside every package, and a folder whose files all count for
-/// one package may stand for them.
+/// one package may stand for them. A change to an entry of a [`SharedFile`] adds a path for each
+/// package that inherits the entry.
 pub type ChangedPaths = Vec<RepoPath>;
 
 /// One commit.

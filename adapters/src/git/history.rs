@@ -2,12 +2,14 @@
 //!
 //! One walk reads the commits for all packages. The planner then says which of them need their
 //! changed files, and only their trees are compared. Nothing is kept between runs, and the network
-//! is used only for the trees that a partial clone left on its remote.
+//! is used only for the objects that a partial clone left on its remote.
 
 mod changes;
+mod inherited;
 mod loaded;
 mod outline;
 mod promisor;
+mod reader;
 #[cfg(test)]
 mod tests;
 mod tree;

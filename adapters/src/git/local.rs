@@ -53,10 +53,11 @@ pub enum LocalError {
         /// What is wrong with it.
         cause: String,
     },
-    /// A partial clone lacks trees, and its remote did not give them.
+    /// A partial clone lacks objects, and its remote did not give them.
     #[error(
-        "this partial clone lacks trees that the plan needs, and they could not be fetched from \
-         `{remote}`: {cause}; make the remote reachable, or clone with `--filter=blob:none`"
+        "this partial clone lacks objects that the plan needs, and they could not be fetched from \
+         `{remote}`: {cause}; make the remote reachable, or clone without `--filter`; \
+         `--filter=blob:none` needs the remote only if a package moved or an inherited entry changed"
     )]
     NotFetched {
         /// The remote that promised them.

@@ -1,9 +1,10 @@
 //! Which package a changed file counts for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::set::PackageSet;
 use crate::glob;
+use crate::history::inherited_path;
 use crate::name::RepoPath;
 use crate::workspace::{IgnorePattern, Package, PackageId, RepositoryId, Workspace};
 
@@ -12,16 +13,21 @@ pub(super) struct Folders<'a> {
     owners: BTreeMap<&'a str, PackageId>,
     /// The most segments in a folder of `owners`.
     deepest: usize,
+    /// The paths that stand for a change to an inherited entry.
+    heirs: BTreeMap<RepoPath, PackageId>,
 }
 
 impl<'a> Folders<'a> {
     pub(super) fn new(workspace: &'a Workspace) -> Self {
         let mut owners = BTreeMap::new();
+        let mut heirs = BTreeMap::new();
         for (id, package) in workspace.packages() {
+            let files: BTreeSet<_> = package.stated.inherited.iter().map(|it| &it.file).collect();
+            heirs.extend(files.into_iter().map(|file| (inherited_path(file, package), id)));
             owners.entry(package.scope_dir.as_str()).or_insert(id);
         }
         let deepest = owners.keys().map(|folder| folder.split('/').count()).max().unwrap_or(1);
-        Self { workspace, owners, deepest }
+        Self { workspace, owners, deepest, heirs }
     }
 
     /// The packages that the `paths` of a commit of `repository` count for.
@@ -32,6 +38,9 @@ impl<'a> Folders<'a> {
             repository.is_some_and(|it| it.links.iter().any(|link| link.path == it.local(path)))
         };
         let counts_for = |path: &RepoPath| {
+            if let Some(heir) = self.heirs.get(path) {
+                return Some(*heir);
+            }
             let (id, package) = self.owner(path.as_str()).map(|id| (id, &workspace[id]))?;
             let is_own = package.repository == repository && !is_pin(path);
             (is_own && !ignores(package, path.as_str())).then_some(id)

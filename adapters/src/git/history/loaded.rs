@@ -3,16 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::history::{ChangedPaths, Commit, CommitIndex, History, Tag};
+use dispat_core::history::{ChangedPaths, Commit, CommitIndex, History, SharedFile, Tag};
 use dispat_core::name::RepoPath;
 use dispat_core::workspace::{RepositoryId, Workspace};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
-use super::changes::{self, Changes, Step};
+use super::changes;
 use super::outline::Outline;
 use super::promisor;
+use super::reader::{Reader, Step};
 use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread, to_gix};
+
+/// What is fetched can show that more is missing: a tree names its blobs. This ends that.
+const MAX_FETCHES: usize = 16;
 
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {
@@ -74,20 +78,40 @@ impl Loaded {
             new: Some(tree(commit)),
             old: history[*commit].parents.first().map(tree),
         };
-        let steps: Arc<[Step]> = commits.iter().map(step).collect();
-        let outline = Arc::new(Outline::of(workspace, id, self.place.clone()));
-        let compare = |store: Store| {
-            let (outline, steps) = (Arc::clone(&outline), Arc::clone(&steps));
-            off_thread(move || changes::compare(&store, &outline, &steps))
+        let steps: Vec<Step> = commits.iter().map(step).collect();
+        let outline = Outline::of(workspace, id, self.place.clone());
+        let repository = workspace.repositories.get(id.0).cloned().unwrap_or_default();
+        let locate = |file: SharedFile| {
+            let path = self.place.join(repository.local(&file.path).as_str());
+            (file, path)
         };
+        let shared: Vec<_> = SharedFile::all(workspace, id).into_iter().map(locate).collect();
+        self.fetching(move |reader| changes::compare(reader, &outline, &shared, &steps)).await
+    }
 
-        let Changes { paths, missing } = compare(self.store.clone()).await?;
-        if missing.is_empty() {
-            return Ok(paths);
+    /// Does `work` on another thread. If it misses objects, they are fetched and it is done again.
+    async fn fetching<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut Reader) -> Result<T, LocalError> + Send + Sync + 'static,
+    ) -> Result<T, LocalError> {
+        let (work, mut store, mut fetches) = (Arc::new(work), self.store.clone(), 0);
+        loop {
+            let work = Arc::clone(&work);
+            let (done, mut missing) = off_thread(move || {
+                let mut reader = Reader::new(&store);
+                work(&mut reader).map(|done| (done, reader.missing))
+            })
+            .await?;
+            missing.sort_unstable();
+            missing.dedup();
+            match missing.first() {
+                None => return Ok(done),
+                Some(id) if fetches == MAX_FETCHES => return Err(damaged(*id, "it is missing")),
+                Some(_) => promisor::fetch(&self.store, &self.dir, &missing).await?,
+            }
+            fetches += 1;
+            store = Store::open(&self.dir).await?;
         }
-        promisor::fetch(&self.store, &self.dir, &missing).await?;
-        let Changes { paths, missing } = compare(Store::open(&self.dir).await?).await?;
-        missing.first().map_or(Ok(paths), |tree| Err(damaged(*tree, "it is missing")))
     }
 
     /// The commits of `<start>..HEAD` in this repository, which is `id`, in the order of the history.

@@ -50,6 +50,11 @@ impl Outline {
             let folder = outline.root.join(repository.local(&package.scope_dir).as_str());
             let above = folders_around(folder.as_str()).skip(1);
             outline.above_packages.extend(above.map(str::to_owned));
+            for entry in &package.stated.inherited {
+                let file = outline.root.join(repository.local(&entry.file).as_str());
+                let above = folders_around(file.as_str()).skip(1);
+                outline.above_packages.extend(above.map(str::to_owned));
+            }
             let look = outline.packages.entry(folder.to_string()).or_insert(Look::AtFolder);
             if package.ignore.iter().any(|layer| !layer.patterns.is_empty()) {
                 *look = Look::Inside;

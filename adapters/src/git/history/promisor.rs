@@ -1,4 +1,4 @@
-//! Fetching the trees that a partial clone left on its remote.
+//! Fetching the objects that a partial clone left on its remote.
 //!
 //! `git log` would ask for them one commit at a time. This is the same request, made once for all.
 
@@ -12,11 +12,11 @@ use crate::git::program::Git;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
 
-/// Gets `trees`, with all the trees below them, from the first promisor remote that has them.
-pub(super) async fn fetch(store: &Store, dir: &Path, trees: &[ObjectId]) -> Result<(), LocalError> {
+/// Gets the trees and blobs `ids`, with all trees below them, from the first promisor remote that has them.
+pub(super) async fn fetch(store: &Store, dir: &Path, ids: &[ObjectId]) -> Result<(), LocalError> {
     let mut failure = None;
     for remote in promisors(store) {
-        let wanted: Vec<String> = trees.iter().map(|tree| format!("{tree}\n")).collect();
+        let wanted: Vec<String> = ids.iter().map(|id| format!("{id}\n")).collect();
         let settings = ["fetch.negotiationAlgorithm=noop", "gc.auto=0", "maintenance.auto=false"];
         let fetch = Git::with_config(dir, &settings, "fetch")
             .args(["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"])
@@ -29,7 +29,7 @@ pub(super) async fn fetch(store: &Store, dir: &Path, trees: &[ObjectId]) -> Resu
         };
         failure.get_or_insert(LocalError::NotFetched { remote, cause });
     }
-    let missing = trees.first().map(|tree| damaged(*tree, "it is missing"));
+    let missing = ids.first().map(|id| damaged(*id, "it is missing"));
     failure.or(missing).map_or(Ok(()), Err)
 }
 

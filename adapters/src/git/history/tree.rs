@@ -9,11 +9,13 @@ use gix::bstr::ByteSlice;
 
 /// A name that two versions of a tree disagree on.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Difference<'a> {
-    /// A file, a link or a submodule was added, changed or deleted.
-    File(&'a [u8]),
-    /// A folder, with its tree on each side that has it.
-    Folder { name: &'a [u8], old: Option<&'a gix::oid>, new: Option<&'a gix::oid> },
+pub(super) struct Difference<'a> {
+    pub(super) name: &'a [u8],
+    /// Anything else is a file, a link or a submodule.
+    pub(super) is_folder: bool,
+    /// Its object on each side that has it.
+    pub(super) old: Option<&'a gix::oid>,
+    pub(super) new: Option<&'a gix::oid>,
 }
 
 /// What differs between the trees `old` and `new`, unless one is malformed.
@@ -48,13 +50,28 @@ pub(super) fn differences<'a>(
         old = before.map_or(old, |entry| entry.rest);
         new = after.map_or(new, |entry| entry.rest);
         if before.map(Entry::content) != after.map(Entry::content) {
-            let Entry { name, mode, .. } = before.or(after)?;
-            let id = |side: Option<Entry<'a>>| side.map(|entry| entry.id);
-            found.push(match mode {
-                FOLDER => Difference::Folder { name, old: id(before), new: id(after) },
-                _ => Difference::File(name),
-            });
+            let entry = before.or(after)?;
+            let (old, new) = (before.map(|it| it.id), after.map(|it| it.id));
+            found.push(Difference { name: entry.name, is_folder: entry.is_folder(), old, new });
         }
+    }
+}
+
+/// The entry of `tree` that is called `name`. The others are stepped over undecoded.
+pub(super) fn find<'a>(
+    mut tree: &'a [u8],
+    name: &[u8],
+    hash: gix::hash::Kind,
+) -> Option<Entry<'a>> {
+    let id_len = hash.len_in_bytes();
+    loop {
+        let name_end = tree.find_byte(0)?;
+        if tree[..name_end].ends_with(name)
+            && let Some(entry) = Entry::parse(tree, id_len).filter(|entry| entry.name == name)
+        {
+            return Some(entry);
+        }
+        tree = tree.get(name_end + 1 + id_len..)?;
     }
 }
 
@@ -64,11 +81,11 @@ const KIND_BITS: u32 = 0o170_000;
 const EXECUTABLE_BIT: u32 = 0o100;
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+pub(super) struct Entry<'a> {
     /// Only the bits that git heeds. Old trees have others, such as a file's group permissions.
     mode: u32,
     name: &'a [u8],
-    id: &'a gix::oid,
+    pub(super) id: &'a gix::oid,
     /// The entries after this one.
     rest: &'a [u8],
 }
@@ -84,13 +101,17 @@ impl<'a> Entry<'a> {
         Some(Self { mode: mode & heeded, name: &name[1..], id, rest })
     }
 
+    pub(super) fn is_folder(&self) -> bool {
+        self.mode == FOLDER
+    }
+
     fn content(self) -> (u32, &'a gix::oid) {
         (self.mode, self.id)
     }
 
     /// Git sorts a folder as if its name ended in a slash.
     fn order(&self, other: &Self) -> Ordering {
-        let key = |entry: &Self| entry.name.iter().chain((entry.mode == FOLDER).then_some(&b'/'));
+        let key = |entry: &Self| entry.name.iter().chain(entry.is_folder().then_some(&b'/'));
         key(self).cmp(key(other))
     }
 }
@@ -127,11 +148,23 @@ mod tests {
         entries.iter().flat_map(entry).collect()
     }
 
+    fn differing<'a>(old: &'a [u8], new: &'a [u8]) -> Vec<&'a [u8]> {
+        differences(old, new, Sha1).unwrap().iter().map(|it| it.name).collect()
+    }
+
+    #[test]
+    fn an_entry_is_found_by_its_whole_name() {
+        let tree = tree(&[("100644 a ui", 0), ("100644 gui", 0), ("40000 ui", 3)]);
+        let found = find(&tree, b"ui", Sha1).unwrap();
+        assert_eq!((found.is_folder(), found.id.as_bytes()), (true, &[3; 20][..]));
+        assert!(find(&tree, b"i", Sha1).is_none());
+    }
+
     #[test]
     fn modes_that_git_reads_alike_do_not_differ() {
         let old = tree(&[("100664 a", 1), ("040000 b", 2), ("100644 c", 3)]);
         let new = tree(&[("100644 a", 1), ("40000 b", 2), ("100755 c", 3)]);
-        assert_eq!(differences(&old, &new, Sha1).unwrap(), [Difference::File(b"c")]);
+        assert_eq!(differing(&old, &new), [b"c"]);
     }
 
     #[test]
@@ -142,7 +175,7 @@ mod tests {
             let mut new = old.clone();
             new[changed].1 = 1;
             let (old, new, name) = (tree(&old), tree(&new), &names[changed].as_bytes()[7..]);
-            assert_eq!(differences(&old, &new, Sha1).unwrap(), [Difference::File(name)]);
+            assert_eq!(differing(&old, &new), [name]);
         }
     }
 
