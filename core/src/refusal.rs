@@ -160,8 +160,7 @@ pub enum Unrecordable {
     Format(PackageName, FormatError),
     /// The planned tag is on the branch already, and yet the plan does not build on it.
     #[error(
-        "{0} is already a tag of this branch, so that version has been released; delete the newer \
-         tag of the package that is not a version, which hides it from the plan"
+        "{0} is already a tag of this branch, so that version has been released; run the release again"
     )]
     Released(TagName),
     /// The planned tag is somewhere else, and may not be replaced.

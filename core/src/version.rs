@@ -1,9 +1,12 @@
 //! Versions, the bumps that raise them and the channels they are released on.
 
+mod spelling;
+
 use std::fmt;
 use std::sync::Arc;
 
 pub use semver::Version;
+pub use spelling::Spelling;
 
 /// How far a change raises a version.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -90,6 +93,14 @@ impl fmt::Display for Channel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }
+}
+
+/// The version that a manifest states, in SemVer or in Python's spelling.
+///
+/// `1.4` and `1.4.0.post1` are 1.4.0, and `1.5.0rc1` is 1.5.0-rc.1. A version with an epoch has no
+/// counterpart in SemVer.
+pub fn read_stated(text: &str) -> Option<Version> {
+    Spelling::read(text).filter(|spelling| spelling.epoch == 0).map(|spelling| spelling.version)
 }
 
 /// `X.Y.Z` of `version`, without its prerelease part.

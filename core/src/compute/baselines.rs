@@ -9,7 +9,7 @@ use crate::name::TagName;
 use crate::ports::ShellError;
 use crate::reconcile::Source;
 use crate::selection::Selection;
-use crate::version::Version;
+use crate::version::{Version, read_stated};
 use crate::workspace::{Package, Repository, Versioning, Workspace};
 
 pub(super) async fn suggest(
@@ -29,8 +29,9 @@ pub(super) async fn suggest(
     packages.sort_by_key(|(_, package)| &package.name);
     let suggestions = packages.into_iter().filter_map(|(id, package)| {
         let reason = match &tags[package.repository.0] {
-            Some(tags) => lack(workspace, package, tags)?,
-            None => "the repository has no commits yet".to_owned(),
+            Some(tags) if has_stable_tag(package, tags) => return None,
+            Some(_) => "no release tag yet",
+            None => "the repository has no commits yet",
         };
         let (version, path) = stated(context, package, &sources[id.0])?;
         let line =
@@ -54,25 +55,11 @@ pub(crate) async fn reachable_tags(
     Ok(Some(tags.into_iter().zip(reached).filter(|it| it.1).map(|(tag, _)| tag.name).collect()))
 }
 
-/// Why `tags` give `package` no stable version, if they give none.
-fn lack(workspace: &Workspace, package: &Package, tags: &BTreeSet<TagName>) -> Option<String> {
-    let (pattern, prefix) = (&package.tags, package.tags.prefix());
-    let own = || {
-        tags.range(TagName::new(prefix)..)
-            .map(TagName::as_str)
-            .take_while(|it| it.starts_with(prefix))
-    };
-    if own().filter_map(|tag| pattern.read(tag)).any(|version| version.pre.is_empty()) {
-        return None;
-    }
-    let is_stray = |tag: &&str| {
-        pattern.fits(tag) && workspace.packages.iter().all(|it| it.tags.read(tag).is_none())
-    };
-    Some(
-        own().filter(is_stray).last().map_or("no release tag yet".into(), |tag| {
-            format!("newest tag {tag} is not a version")
-        }),
-    )
+fn has_stable_tag(package: &Package, tags: &BTreeSet<TagName>) -> bool {
+    let prefix = package.tags.prefix();
+    let from_prefix = tags.range(TagName::new(prefix)..).map(TagName::as_str);
+    let own = from_prefix.take_while(|tag| tag.starts_with(prefix));
+    own.filter_map(|tag| package.tags.read(tag)).any(|version| version.pre.is_empty())
 }
 
 /// The one version that the manifests agree on, and the first that states it.
@@ -85,8 +72,7 @@ fn stated<'a>(
     let has_root = versioned().any(|source| source.is_root);
     let mut versions = BTreeMap::new();
     for source in versioned().filter(|source| source.is_root == has_root) {
-        if let Some(version) = source.version.as_deref().and_then(|text| Version::parse(text).ok())
-        {
+        if let Some(version) = source.version.as_deref().and_then(read_stated) {
             versions.entry(version).or_insert(source.document.path());
         }
     }

@@ -23,6 +23,10 @@ pub(super) fn choose(
     entries: &mut [Entry],
     findings: &mut Findings,
 ) {
+    for entry in entries.iter_mut() {
+        let fresh = entry.own.iter().filter(|own| own.is_fresh);
+        entry.fresh_bump = fresh.map(|own| changes[own.change].unit.bump).max().unwrap_or_default();
+    }
     let none = PackageSet::empty(entries.len());
     let mut propagated = Propagated {
         old_channels: by_channel(entries, |entry| &entry.old_channel),

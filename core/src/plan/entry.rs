@@ -1,22 +1,24 @@
 //! One package while it is being planned. Each phase fills in or adjusts its own fields.
 
-use super::tags::Releases;
+use super::tags::{Release, Releases};
 use crate::history::CommitIndex;
 use crate::name::PackageName;
 use crate::object_id::ObjectId;
 use crate::version::{Bump, Channel, Version};
-use crate::workspace::{Package, PackageId, SharedNumbers, Versioning};
+use crate::workspace::{BelowOne, Package, PackageId, SharedNumbers, Versioning};
 
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, from another phase")]
 pub(super) struct Entry {
     pub(super) name: PackageName,
-    /// False under `versioning: none`.
+    /// False under `versioning: none`, and for a private package that has never been released.
     pub(super) is_versioned: bool,
     pub(super) baseline: Option<Version>,
     pub(super) base: Version,
     pub(super) base_is_initial: bool,
+    pub(super) has_stable_tag: bool,
     pub(super) old_channel: Channel,
+    pub(super) below_one: BelowOne,
 
     /// How many `Edits` units discarded something for it.
     pub(super) corrected: usize,
@@ -34,6 +36,8 @@ pub(super) struct Entry {
     /// The packages whose live commits propagate a bump to it, by name.
     pub(super) due_to: Vec<PackageId>,
     pub(super) bump: Bump,
+    /// The highest bump among its own changes that no prerelease has carried.
+    pub(super) fresh_bump: Bump,
     /// Whether some of what bumps it was in no prerelease yet.
     pub(super) has_new_work: bool,
 
@@ -67,14 +71,17 @@ pub(super) struct Pin {
 impl Entry {
     /// A package as its tags leave it.
     pub(super) fn of(package: &Package, releases: &Releases) -> Self {
-        let is_versioned = package.versioning != Versioning::None;
-        let stable = releases.stable().map(|stable| &stable.version);
+        let baseline = releases.baseline().map(|baseline| baseline.version().clone());
+        let is_unreleased = baseline.is_none() && package.initial.is_none();
+        let is_versioned =
+            package.versioning != Versioning::None && !(package.stated.is_private && is_unreleased);
+        let stable = releases.stable().map(Release::version);
         let base = stable.or(package.initial.as_ref().filter(|_| is_versioned));
-        let baseline = releases.baseline().map(|baseline| baseline.version.clone());
-        let base_is_initial = stable.is_none() && base.is_some();
         Self {
             is_versioned,
-            base_is_initial,
+            base_is_initial: stable.is_none() && base.is_some(),
+            has_stable_tag: stable.is_some(),
+            below_one: package.below_one,
             ..Self::new(package.name.clone(), baseline, base.cloned())
         }
     }
@@ -90,7 +97,9 @@ impl Entry {
             baseline,
             base,
             base_is_initial: false,
+            has_stable_tag: false,
             old_channel,
+            below_one: BelowOne::default(),
             corrected: 0,
             suppressed: 0,
             is_held: false,
@@ -99,6 +108,7 @@ impl Entry {
             channel_origin: None,
             due_to: Vec::new(),
             bump: Bump::None,
+            fresh_bump: Bump::None,
             has_new_work: false,
             is_pinned: false,
             rides: None,

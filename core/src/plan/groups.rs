@@ -13,7 +13,7 @@ use super::versions;
 use crate::code::Code;
 use crate::name::{GroupName, PackageName};
 use crate::version::{Channel, Version};
-use crate::workspace::{PackageId, SharedNumbers, Versioning, Workspace};
+use crate::workspace::{BelowOne, PackageId, SharedNumbers, Versioning, Workspace};
 
 #[derive(Debug, Clone, Copy)]
 struct Member {
@@ -41,11 +41,15 @@ pub(super) fn choose_versions(
 ) {
     let mut groups = BTreeMap::new();
     for &id in order {
-        let Versioning::Shared { group: ref name, numbers, is_sparse } = workspace[id].versioning
+        let entry = &mut entries[id.0];
+        let (Versioning::Shared { group: name, numbers, is_sparse }, true) =
+            (&workspace[id].versioning, entry.is_versioned)
         else {
-            choose_alone(&mut entries[id.0], findings);
+            versions::lower_bumps(entry, &entry.previous().clone());
+            choose_alone(entry, findings);
             continue;
         };
+        let (numbers, is_sparse) = (*numbers, *is_sparse);
         let group = groups.entry(workspace.group_of(id)).or_insert(Group {
             name,
             precedence,
@@ -67,6 +71,12 @@ fn choose_alone(entry: &mut Entry, findings: &mut Findings) {
 
 impl Group<'_> {
     fn choose(&self, entries: &mut [Entry], findings: &mut Findings) {
+        let previous = self.members.iter().map(|member| entries[member.id.0].previous());
+        if let Some(current) = previous.max().cloned() {
+            for member in &self.members {
+                versions::lower_bumps(&mut entries[member.id.0], &current);
+            }
+        }
         let (mut whole, channels) = self.stand_in(entries);
         self.report_drift(&whole, entries, findings);
         whole.pin = self.pin(&whole, entries, findings);
@@ -101,9 +111,13 @@ impl Group<'_> {
             members().filter_map(|member| member.baseline.as_ref()).max().cloned(),
             members().map(|member| &member.base).max().cloned(),
         );
+        whole.has_stable_tag = members().any(|member| member.has_stable_tag);
+        let mut rules = members().map(|member| member.below_one);
+        whole.below_one = rules.find(|rule| *rule != BelowOne::default()).unwrap_or_default();
         let mut channels = Vec::new();
         for member in members().filter(|member| !member.is_held) {
             whole.bump = whole.bump.max(member.bump);
+            whole.fresh_bump = whole.fresh_bump.max(member.fresh_bump);
             whole.has_new_work |= member.has_new_work;
             let is_new = member.changes_channel() && member.channel != whole.old_channel;
             if is_new && !channels.contains(&member.channel) {

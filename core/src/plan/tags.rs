@@ -2,51 +2,55 @@
 
 use std::cell::LazyCell;
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::findings::{Findings, Stopped};
 use crate::code::Code;
 use crate::history::{CommitIndex, History, Tag};
 use crate::tag_format::TagPattern;
-use crate::version::Version;
+use crate::version::{Spelling, Version, core_of};
 use crate::workspace::{PackageId, RepositoryId, Versioning, Workspace};
 
 /// A tag that reads as a version.
 #[derive(Debug)]
 pub(super) struct Release<'a> {
-    pub(super) version: Version,
+    pub(super) spelling: Spelling,
     pub(super) tag: &'a Tag,
 }
 
-/// The tags of one package.
+impl Release<'_> {
+    pub(super) fn version(&self) -> &Version {
+        &self.spelling.version
+    }
+}
+
+/// The tags of one package. A tag that holds no version is not among them.
 #[derive(Debug, Default)]
 pub(super) struct Releases<'a> {
     /// Lowest version first.
     readable: Vec<Release<'a>>,
-    /// The newest tag, if it is unreadable. Then no older one says where the package stands.
-    restart: Option<&'a Tag>,
 }
 
 impl<'a> Releases<'a> {
     /// The highest version.
     pub(super) fn baseline(&self) -> Option<&Release<'a>> {
-        self.highest_first().next()
+        self.readable.last()
     }
 
     /// The highest version that is no prerelease.
     pub(super) fn stable(&self) -> Option<&Release<'a>> {
-        self.highest_first().find(|release| release.version.pre.is_empty())
+        self.readable.iter().rfind(|release| release.version().pre.is_empty())
     }
 
     /// The tag that the package's window starts after.
     pub(super) fn window_start(&self) -> Option<&'a Tag> {
-        self.restart.or(self.stable().map(|stable| stable.tag))
+        self.stable().map(|stable| stable.tag)
     }
 
     /// The tag of the highest version, if that is a prerelease.
     pub(super) fn train(&self) -> Option<&'a Tag> {
-        self.baseline().filter(|newest| !newest.version.pre.is_empty()).map(|newest| newest.tag)
+        self.baseline().filter(|newest| !newest.version().pre.is_empty()).map(|newest| newest.tag)
     }
 
     /// The last release made among those whose commit passes `is_wanted`.
@@ -55,14 +59,10 @@ impl<'a> Releases<'a> {
         wanted.max_by(|a, b| by_age(a.tag, b.tag))
     }
 
-    fn highest_first(&self) -> impl Iterator<Item = &Release<'a>> {
-        self.readable.iter().rev().filter(|_| self.restart.is_none())
-    }
-
     /// Two tags that put one version on different commits.
     fn conflict(&self) -> Option<&[Release<'a>; 2]> {
         let is_conflict =
-            |[a, b]: &&[Release; 2]| a.version == b.version && a.tag.commit != b.tag.commit;
+            |[a, b]: &&[Release; 2]| a.spelling == b.spelling && a.tag.commit != b.tag.commit;
         self.readable.array_windows().find(is_conflict)
     }
 }
@@ -89,7 +89,7 @@ pub(super) fn read<'a>(
         let place = |tag: &Tag| format!("`{}` on {}", tag.name, history[tag.commit].id.short());
         let message = format!(
             "version {} is tagged on two commits, as {} and as {}; delete the wrong tag, here and on the remote",
-            a.version,
+            a.version(),
             place(a.tag),
             place(b.tag)
         );
@@ -109,35 +109,35 @@ fn sort_out<'p, 'a>(
     let reversed = |text: &str| text.chars().rev().collect::<String>();
     let by_end = LazyCell::new(|| Affixes::new((0..tags.len()).map(|at| reversed(name(at)))));
 
-    let mut found: BTreeMap<_, (Vec<Release>, Vec<usize>)> =
-        patterns.map(|pattern| (pattern, Default::default())).collect();
-    let mut has_reader = vec![false; tags.len()];
-    for (pattern, (readable, unreadable)) in &mut found {
+    let mut found: BTreeMap<_, Vec<Release>> =
+        patterns.map(|pattern| (pattern, Vec::new())).collect();
+    for (pattern, readable) in &mut found {
         let mut candidates = by_start.starting_with(pattern.prefix());
         if !pattern.suffix().is_empty() {
             let ending = by_end.starting_with(&reversed(pattern.suffix()));
             candidates = std::cmp::min_by_key(candidates, ending, |found| found.len());
         }
-        for &at in candidates {
-            if let Some(version) = pattern.read(name(at)) {
-                has_reader[at] = true;
-                readable.push(Release { version, tag: &tags[at] });
-            } else if pattern.fits(name(at)) {
-                unreadable.push(at);
-            }
-        }
+        let read =
+            |&at: &usize| Some(Release { spelling: pattern.spelling(name(at))?, tag: &tags[at] });
+        readable.extend(candidates.iter().filter_map(read));
+        put_in_order(readable);
     }
+    found
+        .into_iter()
+        .map(|(pattern, readable)| (pattern, Arc::new(Releases { readable })))
+        .collect()
+}
 
-    let settle = |(mut readable, unreadable): (Vec<Release<'a>>, Vec<usize>)| {
-        readable.sort_by(|a, b| a.version.cmp(&b.version));
-        // Under `{name}-{version}`, `ui-kit-1.0.0` has the outline of a tag of `ui`, and is not one.
-        let strays = unreadable.into_iter().filter(|at| !has_reader[*at]).map(|at| &tags[at]);
-        let restart = strays
-            .max_by(|a, b| by_age(a, b))
-            .filter(|stray| readable.iter().all(|release| by_age(release.tag, stray).is_lt()));
-        Arc::new(Releases { readable, restart })
-    };
-    found.into_iter().map(|(pattern, tags)| (pattern, settle(tags))).collect()
+/// SemVer sorts `dev` after `beta`. So Python's `.devN` is dropped where a later prerelease follows it.
+fn put_in_order(releases: &mut Vec<Release>) {
+    if releases.iter().any(|release| release.spelling.is_development()) {
+        let others = releases.iter().filter(|release| !release.spelling.is_development());
+        let early = others.filter(|it| it.version().pre.starts_with(['a', 'b']));
+        let passed: BTreeSet<_> = early.map(|release| core_of(release.version())).collect();
+        releases
+            .retain(|it| !it.spelling.is_development() || !passed.contains(&core_of(it.version())));
+    }
+    releases.sort_by(|a, b| a.spelling.cmp(&b.spelling));
 }
 
 /// Texts in sorted order, where those with a common start stand together.

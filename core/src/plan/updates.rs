@@ -31,11 +31,11 @@ pub(super) fn of(
         entry.graduates().then(|| releases[provider.0].newest(is_behind)).flatten()
     };
     let moved = resting.into_iter().filter(|id| {
-        before_train(*id).is_some_and(|then| then.version != *entries[id.0].final_version())
+        before_train(*id).is_some_and(|then| then.version() != entries[id.0].final_version())
     });
     let update = |provider: PackageId| {
         let now = &entries[provider.0];
-        let old = before_train(provider).map_or(now.previous(), |then| &then.version);
+        let old = before_train(provider).map_or(now.previous(), |then| then.version());
         ProviderUpdate { provider, old: old.clone(), new: now.final_version().clone() }
     };
     due.into_iter().chain(releasing).chain(moved).map(update).collect()

@@ -2,6 +2,7 @@
 //!
 //! The bump raises the last *stable* version, whatever prereleases came since. So the versions of a
 //! train all aim at one goal, a bigger bump moves the goal, and graduating releases the whole train.
+//! Without a stable tag there is nothing to reckon from, and the train's own `X.Y.Z` is the goal.
 
 use semver::Prerelease;
 
@@ -9,22 +10,38 @@ use super::entry::{Entry, Pin};
 use super::findings::Findings;
 use crate::code::Code;
 use crate::version::{Bump, Channel, Version, core_of, counter_of};
+use crate::workspace::BelowOne;
 
 /// No valid version follows. A fatal diagnostic says why.
 #[derive(Debug)]
 pub(super) struct NoVersion;
 
+/// Applies `belowOne`, if `current`, the version of the package or of its group, is below 1.0.0.
+pub(super) fn lower_bumps(entry: &mut Entry, current: &Version) {
+    if current.major > 0 {
+        entry.below_one = BelowOne::default();
+    }
+    let BelowOne { breaking, feature } = entry.below_one;
+    let lower = |bump| match bump {
+        Bump::Major => breaking.unwrap_or(bump),
+        Bump::Minor => feature.unwrap_or(bump),
+        Bump::Patch | Bump::None => bump,
+    };
+    entry.bump = lower(entry.bump);
+    entry.fresh_bump = lower(entry.fresh_bump);
+}
+
 pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), NoVersion> {
     if !entry.is_versioned {
         if let Some(Pin { version, commit, .. }) = &entry.pin {
             let message = format!(
-                "`Release-As: {version}` is ignored, as the package has `versioning: none`; give it another versioning to release it"
+                "`Release-As: {version}` is ignored, as the package has `versioning: none`, or is private and has no release tag; give it another versioning, or an entry in `initials`, to release it"
             );
             findings.add(Code::W238, message).about(&entry.name).at(*commit);
         }
         return Ok(());
     }
-    let goal = entry.bump.raise(&entry.base);
+    let goal = goal(entry);
     if let Some(pin) = &entry.pin {
         let Some((code, objection)) = objection(entry, pin, &goal) else {
             entry.move_to(pin.version.clone());
@@ -52,15 +69,29 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
     Ok(())
 }
 
+/// The stable version that the package's changes add up to.
+fn goal(entry: &Entry) -> Version {
+    let train = entry.baseline.as_ref().filter(|baseline| !baseline.pre.is_empty()).map(core_of);
+    match train {
+        Some(train) if !entry.has_stable_tag && train > entry.base => {
+            train.max(entry.fresh_bump.raise(&entry.base))
+        }
+        _ => entry.bump.raise(&entry.base),
+    }
+}
+
 fn objection(entry: &Entry, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
     let (previous, bump) = (entry.previous(), entry.bump);
     let highest_major = goal.major.saturating_add(1);
+    // Under `belowOne`, going to 1.0.0 is a decision that no commit forces.
+    let may_stay_below_one = entry.below_one != BelowOne::default() && goal.major > 0;
+    let lowest = if may_stay_below_one { &Bump::Minor.raise(&entry.base) } else { goal };
     Some(if pin.is_shared {
         (Code::E154, "its unit covers several packages; pin each in a unit of its own".into())
     } else if pin.version <= *previous {
         (Code::E153, format!("the package is already at {previous}; pin a higher version"))
-    } else if bump != Bump::None && core_of(&pin.version) < *goal {
-        (Code::E156, format!("the commits call for a {bump} bump; pin {goal} or higher"))
+    } else if bump != Bump::None && core_of(&pin.version) < *lowest {
+        (Code::E156, format!("the commits call for a {bump} bump; pin {lowest} or higher"))
     } else if pin.version.major > highest_major {
         (Code::E157, format!("it skips a major version; pin {highest_major}.x at most"))
     } else {
@@ -84,10 +115,11 @@ fn stable(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Versi
 fn prerelease(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
     let next = numbered(entry, goal, findings)?;
     let is_stuck = entry.baseline.as_ref().is_some_and(|baseline| next <= *baseline);
-    if entry.bump != Bump::None || !is_stuck {
+    let patch = Bump::Patch.raise(&entry.base);
+    if entry.bump != Bump::None || !is_stuck || patch < core_of(&next) {
         return Ok(next);
     }
-    let patched = numbered(entry, Bump::Patch.raise(&entry.base), findings)?;
+    let patched = numbered(entry, patch, findings)?;
     let message =
         format!("{next} would sort below {}, so a patch is added: {patched}", entry.previous());
     findings.add(Code::W204, message).about(&entry.name);

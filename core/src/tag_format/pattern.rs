@@ -1,11 +1,11 @@
 //! A tag format with the package's name filled in.
 
-use semver::{BuildMetadata, Prerelease};
+use semver::Prerelease;
 
 use super::FormatError;
 use super::template::Part;
-use crate::name::{LOCK_TAG, PackageName, TagName, is_valid_ref_name};
-use crate::version::{Channel, Version, core_of, counter_of};
+use crate::name::{PackageName, TagName, is_valid_ref_name};
+use crate::version::{Channel, Spelling, Version, core_of, counter_of};
 
 /// The release tags of one package.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,21 +88,24 @@ impl TagPattern {
         }
     }
 
-    /// Whether `tag` has the outline of this package's tags, be there a version inside or not.
-    pub fn fits(&self, tag: &str) -> bool {
-        let kept = self.split.as_ref().map_or("", |split| &split.kept);
-        let stable_inside = self.inside(tag).and_then(|inside| inside.strip_suffix(kept));
-        !tag.starts_with(LOCK_TAG)
-            && (stable_inside.is_some_and(|text| !text.is_empty()) || self.read(tag).is_some())
-    }
-
     /// The version that `tag` records, without build metadata.
     pub fn read(&self, tag: &str) -> Option<Version> {
+        self.spelling(tag).filter(|spelling| spelling.epoch == 0).map(|spelling| spelling.version)
+    }
+
+    /// The version in `tag`, whether the format spells it or Python does.
+    pub(crate) fn spelling(&self, tag: &str) -> Option<Spelling> {
         let inside = self.inside(tag)?;
-        match &self.split {
-            Some(split) => split.read(inside),
-            None => Some(Version { build: BuildMetadata::EMPTY, ..Version::parse(inside).ok()? }),
+        let Some(split) = &self.split else {
+            let semver = Version::parse(inside).ok().map(Spelling::from);
+            return semver.or_else(|| Spelling::of_python_tag(inside));
+        };
+        let python = inside.strip_suffix(&split.kept).and_then(Spelling::of_python_tag);
+        // The format would take `post` for a channel, and put 1.4.0.post1 below 1.4.0.
+        if inside.contains("post") && python.is_some() {
+            return python;
         }
+        split.read(inside).map(Spelling::from).or(python)
     }
 
     fn inside<'a>(&self, tag: &'a str) -> Option<&'a str> {

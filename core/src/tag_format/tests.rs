@@ -30,7 +30,6 @@ fn each_shape_renders_and_reads_back() {
         let pattern = ui(format);
         assert_eq!(pattern.render(&version(text)).as_str(), tag);
         assert_eq!(pattern.read(tag), Some(version(text)), "{tag}");
-        assert!(pattern.fits(tag), "{tag}");
     }
 }
 
@@ -40,11 +39,24 @@ fn build_metadata_is_forgotten() {
 }
 
 #[test]
-fn a_tag_can_fit_without_being_readable() {
-    let pattern = ui("{name}@{version}");
-    assert!(pattern.fits("ui@next") && pattern.read("ui@next").is_none());
-    assert!(!pattern.fits("ui@"));
-    assert!(!ui("{version}").fits("dispat-release-lock"));
+fn a_tag_without_a_whole_version_is_not_read() {
+    for tag in ["v", "vnext", "v2", "v2.1", "v2.1-beta4", "v2024.01.05", "v1.0.0x", "v1!2.0.0"] {
+        assert_eq!(ui("v{version}").read(tag), None, "{tag}");
+    }
+}
+
+#[test]
+fn every_format_reads_the_spellings_of_python() {
+    for format in ["v{version}", "v{version}{channel}{counter}", "v{version}.{channel}{counter}"] {
+        for (tag, text) in [
+            ("v1.5.0rc1", "1.5.0-rc.1"),
+            ("v1.5rc1", "1.5.0-rc.1"),
+            ("v1.5.0.dev3", "1.5.0-dev.3"),
+            ("v1.4.0.post1", "1.4.0"),
+        ] {
+            assert_eq!(ui(format).read(tag), Some(version(text)), "{format} {tag}");
+        }
+    }
 }
 
 #[test]
@@ -114,7 +126,6 @@ proptest! {
         version in versions("([a-c][a-c0-2-]{0,4})?[a-z]"),
     ) {
         let tag = pattern.render(&version);
-        prop_assert!(pattern.fits(tag.as_str()), "{}", tag);
         prop_assert_eq!(pattern.read(tag.as_str()), Some(version), "{}", tag);
     }
 
@@ -134,6 +145,6 @@ proptest! {
     ) {
         prop_assert!(TagFormat::parse(&format).is_err() || format.contains("{version}"), "{format}");
         let tag = format!("{}{inside}", pattern.prefix());
-        prop_assert!(pattern.read(&tag).is_none() || pattern.fits(&tag));
+        prop_assert!(pattern.read(&tag).is_none() || inside.contains('.') || !pattern.suffix().is_empty());
     }
 }

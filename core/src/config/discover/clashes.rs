@@ -45,7 +45,7 @@ pub(super) fn check_aliases(packages: &[Package], settings: &[Settings<'_>]) -> 
             let mut candidates =
                 text.char_indices().filter_map(|(end, _)| by_prefix.get(&text[..end])).flatten();
             if let Some(reader) =
-                candidates.find(|it| it.repository == *repository && it.tags.fits(text))
+                candidates.find(|it| it.repository == *repository && it.tags.read(text).is_some())
             {
                 return Err(alias.stated.error(format_args!(
                     "package {name:?}: alias tag {tag:?} would be read back as a release tag of package {:?}; give the alias a form that no tagFormat has",

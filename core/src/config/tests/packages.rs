@@ -207,9 +207,16 @@ fn a_bad_edge_is_cited_by_its_label() {
 fn an_alias_belongs_to_one_package_and_looks_like_no_release() {
     libs("aliasTags: {format: 'v{major}'}")
         .fails_to_discover(r#"packages "core" and "ui" both write the alias tag "v1""#);
-    for format in ["v{version}", "{version}"] {
-        libs(&format!("packages: {{ui: {{aliasTags: {{format: 'v{{major}}'}}}}, core: {{tagFormat: '{format}'}}}}"))
-            .fails_to_discover(r#"package "ui": alias tag "v1" would be read back as a release tag of package "core""#);
+    let beside = |alias: &str| {
+        libs(&format!(
+            "packages: {{ui: {{aliasTags: {{format: '{alias}'}}}}, core: {{tagFormat: 'v{{version}}'}}}}"
+        ))
+    };
+    beside("v{major}.{minor}.{patch}").fails_to_discover(
+        r#"package "ui": alias tag "v1.4.2" would be read back as a release tag of package "core""#,
+    );
+    for alias in ["v{major}", "v{major}.{minor}", "v{major}.{minor}-{channel}{counter}"] {
+        assert_eq!(beside(alias).package("ui").aliases.len(), 1);
     }
     assert_eq!(
         libs("aliasTags: [{format: '{name}-v{major}'}, {format: '{name}-v{major}.{minor}'}]")

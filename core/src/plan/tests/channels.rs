@@ -138,3 +138,23 @@ fn a_train_graduates_at_the_version_that_all_its_commits_add_up_to() {
         repo.release();
     }
 }
+
+#[test]
+fn a_train_without_a_stable_tag_aims_at_its_own_numbers() {
+    for (train, core) in
+        [("1.0.0-dev.4", "1.0.0"), ("0.3.0-dev.4", "0.3.0"), ("2.1.3-dev.4", "2.1.3")]
+    {
+        for carried in ["docs(ui): a", "feat(ui): a", "feat(ui)!: a"] {
+            let mut repo = Repo::unreleased("ui").with(carried);
+            repo.tag(&format!("ui@{train}"));
+            repo.expect("", "");
+            repo.with("feat(ui): b").expect(&format!("ui@{core}-dev.5"), "");
+            assert_eq!(repo.with("release(ui)%stable: b").releases(), [format!("ui@{core}")]);
+        }
+    }
+}
+
+#[test]
+fn a_first_train_that_is_too_low_for_a_new_change_is_raised() {
+    Repo::tagged("ui", "ui@0.0.1-rc.0").with("feat(ui): a").expect("ui@0.1.0-rc.0", "");
+}

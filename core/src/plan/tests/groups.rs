@@ -2,6 +2,7 @@
 
 use super::Repo;
 use crate::plan::{Reason, State};
+use crate::version::Bump;
 use crate::workspace::SharedNumbers::{self, All, Major, MajorMinor};
 use crate::workspace::Versioning;
 
@@ -120,4 +121,28 @@ fn a_member_left_behind_with_work_of_its_own_moves_the_group_again() {
     let mut repo = level(All).with("feat(ui): a").with("fix(api): b");
     repo.tag("ui@1.1.0");
     repo.expect("api@1.1.1 ui@1.1.1", "W234");
+}
+
+#[test]
+fn below_one_goes_by_the_version_of_the_group() {
+    for (tags, releases) in [("ui@0.3.0", "api@0.4.0 ui@0.4.0"), ("ui@1.3.0", "api@2.0.0 ui@2.0.0")]
+    {
+        let mut repo = pair(All, tags).with("feat(api)!: a");
+        repo.package("api").below_one.breaking = Some(Bump::Minor);
+        repo.expect(releases, "W234");
+    }
+}
+
+#[test]
+fn a_group_with_only_prereleases_graduates_to_their_numbers() {
+    let repo = pair(All, "api@1.0.0-dev.4 ui@1.0.0-dev.4").with("fix(ui)%stable: a");
+    repo.expect("api@1.0.0 ui@1.0.0", "W234");
+}
+
+#[test]
+fn a_private_package_without_tags_takes_no_part_in_its_group() {
+    let mut repo = pair(All, "ui@1.0.0").with("feat(api)!: a");
+    repo.package("api").stated.is_private = true;
+    repo.expect("", "");
+    repo.with("fix(ui): b").expect("ui@1.0.1", "");
 }

@@ -1,11 +1,15 @@
 //! The graph, the tags and the windows: where a plan starts from.
 
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::Repo;
 use crate::history::CommitIndex;
 use crate::plan::State;
 use crate::tag_format::TagFormat;
-use crate::version::Version;
-use crate::workspace::{DependencyKind, Versioning};
+use crate::testing::seeded;
+use crate::version::{Bump, Version};
+use crate::workspace::{BelowOne, DependencyKind, Versioning};
 
 fn set_format(repo: &mut Repo, format: &str) {
     for package in &mut repo.workspace.packages {
@@ -83,26 +87,78 @@ fn one_version_on_two_commits_stops_planning() {
 }
 
 #[test]
-fn an_unreadable_tag_restarts_the_package_only_while_it_is_the_newest() {
+fn a_tag_without_a_version_is_passed_over() {
     let mut repo = Repo::of("ui").with("feat(ui): tabs");
-    repo.tag("ui@nightly");
-    repo.commit("fix(ui): focus");
-    repo.expect("ui@0.0.1", "");
-    repo.tag("ui@1.1.0");
-    repo.with("fix(ui): blur").expect("ui@1.1.1", "");
+    repo.tag("ui@nightly ui@1 ui@1.9");
+    repo.with("fix(ui): focus").expect("ui@1.1.0", "");
 }
 
 #[test]
-fn among_tags_of_one_second_the_highest_name_is_the_newest() {
-    for (stray, release) in [("ui@1.9", "ui@1.10.1"), ("ui@1.11", "ui@0.0.1")] {
-        let mut repo = Repo::tagged("ui", &format!("ui@1.10.0 {stray}"));
-        repo.history.tags.iter_mut().for_each(|tag| tag.created = 7);
-        repo.with("fix(ui): focus").expect(release, "");
-    }
+fn a_prerelease_in_the_spelling_of_python_is_continued() {
+    let train = |tags: &str| {
+        let mut repo = Repo::of("ui").with("feat(ui): tabs");
+        repo.tag(tags);
+        repo
+    };
+    train("ui@1.1.0rc1").expect("", "");
+    train("ui@1.1.0rc1").with("fix(ui): a").expect("ui@1.1.0-rc.2", "");
+    train("ui@1.1.0rc1").with("fix(ui)%stable: a").expect("ui@1.1.0", "");
+    train("ui@1.1.0.dev3").with("fix(ui): a").expect("ui@1.1.0-dev.4", "");
+    train("ui@1.1.0.dev3 ui@1.1.0b1").with("fix(ui): a").expect("ui@1.1.0-beta.2", "");
 }
 
 #[test]
-fn neither_the_lock_nor_another_packages_tag_is_an_unreadable_tag() {
+fn a_post_release_has_released_its_commits() {
+    let mut repo = Repo::of("ui").with("feat(ui): packaging");
+    repo.tag("ui@1.0.0.post1");
+    repo.expect("", "");
+    repo.with("fix(ui): a").expect("ui@1.0.1", "");
+}
+
+#[test]
+fn a_private_package_is_versioned_only_once_it_has_been_released() {
+    let mut repo = Repo::unreleased("site").with("feat(site): a");
+    repo.package("site").stated.is_private = true;
+    assert_eq!(repo.planned("site").state, State::ScriptOnly);
+
+    let mut started = repo.clone();
+    started.package("site").initial = Some(Version::new(2, 0, 0));
+    started.expect("site@2.1.0", "");
+    repo.tag("site@1.0.0");
+    repo.with("fix(site): b").expect("site@1.0.1", "");
+}
+
+#[test]
+fn below_one_lowers_each_bump_once() {
+    let cautious = |tags: &str| {
+        let mut repo = Repo::tagged("core, ui: core", tags);
+        for package in &mut repo.workspace.packages {
+            package.below_one =
+                BelowOne { breaking: Some(Bump::Minor), feature: Some(Bump::Patch) };
+        }
+        repo
+    };
+    let repo = cautious("core@0.3.1 ui@0.2.0");
+    repo.with("feat(core): a").expect("core@0.3.2", "");
+    let breaking = repo.with("feat(core)^inherit!: a");
+    breaking.expect("core@0.4.0 ui@0.3.0", "");
+    assert_eq!(breaking.planned("core").notes[0].bump, Bump::Major);
+    breaking.with("release(core): b\n\nRelease-As: 1.0.0").expect("core@1.0.0 ui@0.3.0", "");
+    cautious("core@0.3.1 ui@1.0.0")
+        .with("feat(core)^inherit!: a")
+        .expect("core@0.4.0 ui@2.0.0", "");
+}
+
+#[test]
+fn a_pin_may_stay_below_one_only_under_below_one() {
+    let mut repo = Repo::tagged("ui", "ui@0.3.1").with("feat(ui)!: a\n\nRelease-As: 0.4.0");
+    repo.expect("ui@1.0.0", "E156");
+    repo.package("ui").below_one.feature = Some(Bump::Patch);
+    repo.expect("ui@0.4.0", "");
+}
+
+#[test]
+fn neither_the_lock_nor_another_packages_tag_is_read() {
     let mut repo = Repo::tagged(
         "dispat, ui, ui-kit",
         "dispat-3.0.0 ui-1.0.0 ui-kit-2.0.0 dispat-release-lock",
@@ -186,4 +242,34 @@ fn a_package_without_versioning_has_no_tags_and_is_never_released() {
 
     repo.with("release(docs): wait\n\nRelease-As: none").expect("", "");
     repo.with("release(docs): go\n\nRelease-As: 3.0.0").expect("", "W238");
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn adding_a_tag_that_holds_no_version_never_changes_a_plan(
+        format in select(&["{name}@{version}", "v{version}", "{name}-{version}-{channel}{counter}"][..]),
+        steps in prop::collection::vec(
+            (select(&["fix(ui): a", "feat(core)^: a", "feat(ui)%beta: a", "fix(*)%stable!: a"][..]), any::<bool>()),
+            1..8,
+        ),
+        inside in r"[0-9]{1,2}(\.[0-9]{1,2})?(\.x|-beta)?|[a-z]{1,7}(-1\.0\.0)?",
+        place: prop::sample::Index,
+    ) {
+        let mut repo = Repo::unreleased("core, ui: core");
+        set_format(&mut repo, format);
+        for (message, is_released) in steps {
+            repo.commit(message);
+            if is_released {
+                repo.release();
+            }
+        }
+        let before = repo.plan();
+        let prefix = repo.package("ui").tags.prefix().to_owned();
+        repo.tag(&format!("{prefix}{inside}"));
+        let commit = CommitIndex(place.index(repo.history.commits.len()));
+        repo.history.tags.last_mut().unwrap().commit = commit;
+        prop_assert_eq!(repo.plan(), before);
+    }
 }
