@@ -20,6 +20,8 @@ mod files;
 mod folder;
 mod keys;
 mod locate;
+pub(crate) mod members;
+mod preset;
 mod root;
 mod schema;
 mod starter;

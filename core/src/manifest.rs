@@ -15,6 +15,7 @@ mod tests;
 pub use document::Document;
 pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
 pub use folder::{Folder, Scan};
+pub(crate) use formats::used_modules;
 pub use replace::{Replaced, Replacement};
 
 pub use crate::markup::Fault;

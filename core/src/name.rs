@@ -142,6 +142,33 @@ impl RepoPath {
         }
     }
 
+    /// The folder that holds it, unless it is the root.
+    pub fn parent(&self) -> Option<Self> {
+        let parent = self.0.rsplit_once('/').map_or("", |(parent, _)| parent);
+        (!self.0.is_empty()).then(|| Self::new(parent))
+    }
+
+    /// This path, then each folder above it up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// `path` as a manifest in this folder means it, unless it is absolute or leaves the root.
+    pub fn resolve(&self, path: &str) -> Option<Self> {
+        if path.starts_with('/') {
+            return None;
+        }
+        let mut segments = Vec::new();
+        for segment in self.0.split('/').chain(path.split(['/', '\\'])) {
+            match segment {
+                "" | "." => {}
+                ".." => drop(segments.pop()?),
+                _ => segments.push(segment),
+            }
+        }
+        Some(Self::new(segments.join("/")))
+    }
+
     /// Where this path is on a machine that has the workspace at `root`.
     pub fn under(&self, root: &std::path::Path) -> std::path::PathBuf {
         if self.0.is_empty() { root.to_owned() } else { root.join(self.as_str()) }

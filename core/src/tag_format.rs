@@ -32,6 +32,9 @@ pub enum FormatError {
     /// A release tag uses a placeholder of aliases.
     #[error("cannot contain {0}, which only an entry of aliasTags may use")]
     AliasOnly(&'static str),
+    /// An alias uses a placeholder of release tags.
+    #[error("cannot contain {0}, which only tagFormat may use")]
+    ReleaseOnly(&'static str),
     /// Git would refuse the tags.
     #[error("gives {0:?}, which git refuses as a tag name")]
     InvalidRef(TagName),
@@ -76,7 +79,16 @@ impl TagFormat {
 
     /// The tags of the package `name`.
     pub fn for_package(&self, name: &PackageName) -> TagPattern {
-        TagPattern::new(self.0.parts(), name)
+        self.for_names(name, name.as_str())
+    }
+
+    /// The same for a package that its manifest calls `manifest_name`.
+    pub fn for_names(&self, name: &PackageName, manifest_name: &str) -> TagPattern {
+        let fill = |part: &Part| match part {
+            Part::ManifestName => Part::Text(manifest_name.to_owned()),
+            other => other.clone(),
+        };
+        TagPattern::new(&self.0.parts().iter().map(fill).collect::<Vec<_>>(), name)
     }
 }
 
@@ -94,6 +106,9 @@ impl AliasFormat {
     /// Checks `text` and proves on sample versions that git takes its tags.
     pub fn parse(text: &str) -> Result<Self, FormatError> {
         let template = Template::parse(text)?;
+        if template.has(&Part::ManifestName) {
+            return Err(FormatError::ReleaseOnly(Part::ManifestName.placeholder()));
+        }
         if ![Part::Version, Part::Major, Part::Minor, Part::Patch]
             .iter()
             .any(|part| template.has(part))

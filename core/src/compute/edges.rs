@@ -34,7 +34,13 @@ pub(super) fn compare(
     let known: BTreeSet<_> =
         edges.iter().filter_map(|(_, edge)| edge.consumer.id.zip(edge.provider.id)).collect();
 
-    let mut new: Vec<_> = detected.iter().filter(|(pair, _)| !known.contains(pair)).collect();
+    // `discover` reads the edges among its packages at every run, so they need no declaring.
+    let is_read = |(consumer, provider): (PackageId, PackageId)| {
+        let has_it = workspace[consumer].distinct_providers().any(|id| id == provider);
+        has_it || [consumer, provider].iter().all(|id| workspace[*id].stated.is_discovered)
+    };
+    let mut new: Vec<_> =
+        detected.iter().filter(|(pair, _)| !known.contains(pair) && !is_read(**pair)).collect();
     new.sort_by_key(|((consumer, provider), _)| {
         (&workspace[*consumer].name, &workspace[*provider].name)
     });

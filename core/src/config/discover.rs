@@ -1,17 +1,20 @@
 //! Finding the packages, and making a [`Workspace`] of them.
 //!
-//! `survey` does all the reading. `ladder` then settles each package's inherited keys, and `graph`,
-//! `clashes`, `outputs` and `owners` check what concerns several packages at once. `doubts` finds
-//! what is only suspect.
+//! `survey` and `listed` find the folders, and `stated` reads their manifests. `ladder` then settles
+//! each package's inherited keys, `graph` and `edges` connect the packages, and `clashes`, `outputs`
+//! and `owners` check what concerns several at once. `doubts` finds what is only suspect.
 
 mod clashes;
 pub(super) mod declared;
 mod doubts;
+mod edges;
 mod graph;
 mod ladder;
+mod listed;
 mod names;
 mod outputs;
 mod owners;
+mod stated;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +31,7 @@ use crate::code::Code;
 use crate::name::{GroupName, RepositoryName, SpaceName};
 use crate::workspace::{Fleet, Package, Space, Workspace};
 use ladder::Settings;
+use stated::Manifests;
 use survey::Survey;
 
 /// A workspace, and what is worth logging about how it was found.
@@ -74,14 +78,14 @@ fn discover_with(
     let mut of_spaces = Vec::new();
     for space in &survey.spaces {
         let settings = of_roots[&space.root.repository].under(space.layers());
-        if !space.is_standalone() && matches!(settings.axis, Some(Axis::Mode(Mode::Shared(_)))) {
+        if !space.is_standalone && matches!(settings.axis, Some(Axis::Mode(Mode::Shared(_)))) {
             groups.insert(space.name.as_str().into());
         }
         workspace.spaces.push(Space {
             name: space.name.clone(),
             paths: space.paths.clone(),
             declared_in: space.root.repository,
-            is_standalone: space.is_standalone(),
+            is_standalone: space.is_standalone,
             scripts: Arc::clone(&settings.scripts),
             own_scripts: space.layers().flat_map(Layer::script_names).collect(),
             env: Arc::clone(&settings.env),
@@ -90,22 +94,29 @@ fn discover_with(
     }
 
     let mut of_packages = Vec::new();
+    let mut manifests = Vec::new();
     for found in &survey.packages {
         let space = &mut workspace.spaces[found.space.0];
-        let settings = of_spaces[found.space.0].under(survey.layers_of(found));
+        let of_package = |error: super::ConfigError| error.of(survey.owner(found));
+        let mut settings = of_spaces[found.space.0].under(survey.layers_of(found));
+        let own = Manifests::read(&survey, found, settings.preset).map_err(of_package)?;
+        settings.fill_in_preset(&survey, found, &own);
         if space.is_standalone {
             space.scripts = Arc::clone(&settings.scripts);
             space.env = Arc::clone(&settings.env);
         }
-        let package = settings
-            .package(files, &survey, found, space)
-            .map_err(|error| error.of(survey.owner(found)))?;
+        let package = settings.package(files, &survey, found, space, &own).map_err(of_package)?;
         groups.extend(package.versioning.group().cloned());
         workspace.packages.push(package);
         of_packages.push(settings);
+        manifests.push(own);
     }
     workspace.groups = groups.into_iter().collect();
+    stated::settle_privacy(&survey, &mut workspace);
+    stated::record_shared_files(&survey, &manifests, &mut workspace);
     let absent = connect(&survey, &mut workspace.packages)?;
+    edges::connect(&mut workspace.packages, &manifests);
+    doubts::refuse_shared_tags(&workspace.packages)?;
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
     outputs::check(config, &workspace.packages, &of_packages)?;

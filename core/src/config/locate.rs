@@ -13,7 +13,7 @@ use super::folder::{CONFIG_NAMES, Folder};
 use super::syntax::{Node, Value, is_absent};
 
 /// The keys besides `spaces` that no package's file has.
-const ROOT_KEYS: [&str; 4] = ["packages", "configs", "polyrepo", "repository"];
+const ROOT_KEYS: [&str; 5] = ["packages", "discover", "configs", "polyrepo", "repository"];
 
 /// The root file, already read. A fault inside it is for [`load`](super::load) to report.
 #[derive(Debug)]

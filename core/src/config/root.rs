@@ -13,6 +13,7 @@ use super::keys::log::{LogFormat, LogLevel};
 use super::keys::versioning::{self, Axis, Mode, Sharing};
 use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts, state};
 use super::locate::Location;
+use super::members::Tool;
 use crate::code::Code;
 use crate::version::Version;
 use crate::workspace::{
@@ -59,6 +60,8 @@ pub struct RootConfig {
     pub(super) parser: ParserOptions,
     pub(super) commit_errors: CommitErrors,
     pub(super) non_package_scopes: Vec<String>,
+    /// The tools of `discover`.
+    pub(super) discover: Vec<(Tool, Stated)>,
     pub(super) layer: Layer,
     /// The names of the scripts of each hook of `run`.
     hooks: Vec<(RunHook, Vec<Stated>)>,
@@ -133,7 +136,13 @@ impl RootConfig {
         // dispat never looks for a newer version of itself, so there is nothing to switch off.
         table.boolean("updateCheck");
 
-        set(&mut config.spaces, table.get("spaces", |field| field.named(SpaceEntry::read)));
+        let tool = |field: &Field<'_>| Ok((field.choice(&Tool::NAMES)?, field.stated()?));
+        set(&mut config.discover, table.get("discover", |field| field.list(tool)));
+        let space = |name: &str, field: &Field<'_>| {
+            let is_tool = |(tool, _): &(Tool, _)| tool.name().eq_ignore_ascii_case(name);
+            SpaceEntry::read(name, field, config.discover.iter().any(is_tool))
+        };
+        set(&mut config.spaces, table.get("spaces", |field| field.named(space)));
         let group = |name: &str, field: &Field<'_>| match name.to_lowercase() {
             name if name.trim().is_empty() => Err(field.error_in("a group needs a name")),
             name if config.spaces.contains_key(&name) => Err(field
@@ -223,11 +232,12 @@ impl RootConfig {
     }
 
     pub(super) fn check_has_packages(&self) -> Result<()> {
-        if !self.spaces.is_empty() || !self.layer.packages.is_empty() || self.fleet.is_fleet() {
+        let declares_some = !self.spaces.is_empty() || !self.layer.packages.is_empty();
+        if declares_some || !self.discover.is_empty() || self.fleet.is_fleet() {
             return Ok(());
         }
         Err(ConfigError::new(format_args!(
-            "at least one space or package is required; add spaces: {{libs: {{path: packages}}}} or the like to {}",
+            "at least one space or package is required; add discover: [npm], spaces: {{libs: {{path: packages}}}} or the like to {}",
             self.files.first().unwrap_or(&self.root).display()
         )))
     }
@@ -276,7 +286,8 @@ impl RootConfig {
 }
 
 impl SpaceEntry {
-    fn read(name: &str, field: &Field<'_>) -> Result<Self> {
+    /// The space of a tool of `discover` needs no path.
+    fn read(name: &str, field: &Field<'_>, is_of_tool: bool) -> Result<Self> {
         let field = field.labelled(format!("space {name:?}: "));
         field.table(|table| {
             let paths = table.get("path", paths::space_folders).unwrap_or_default();
@@ -284,7 +295,7 @@ impl SpaceEntry {
             if name.trim().is_empty() {
                 return Err(field.error_in("a space needs a name"));
             }
-            if paths.is_empty() {
+            if paths.is_empty() && !is_of_tool {
                 return Err(field
                     .error_in("path is required, and names the folder that holds the packages"));
             }

@@ -14,6 +14,8 @@ mod pubspec;
 mod pyproject;
 mod requirements;
 
+pub(crate) use gomod::used_modules;
+
 use super::{Declaration, Manifest};
 use crate::markup::Result;
 use crate::version::Version;

@@ -11,6 +11,11 @@ use super::{Fault, Layout, Member, Node, Quoting, Result, Slot, Value, lines};
 pub(crate) fn parse(text: &str) -> Result<Node> {
     // The parser that knows positions forgives more than npm and Composer do.
     serde_json::from_str::<IgnoredAny>(text).map_err(Fault::new)?;
+    parse_with_comments(text)
+}
+
+/// JSON as the settings of some tools have it, with comments and trailing commas.
+pub(crate) fn parse_with_comments(text: &str) -> Result<Node> {
     let read =
         jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default());
     let top = read.map_err(Fault::new)?.value.ok_or_else(|| Fault::new("the file is empty"))?;

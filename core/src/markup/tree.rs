@@ -44,6 +44,16 @@ pub(crate) struct Member {
 static ABSENT: Node = Node { value: Value::Null, span: 0..0, layout: Layout::Elsewhere };
 
 impl Node {
+    /// What stands for a key or a file that is not there.
+    pub(crate) fn absent() -> &'static Self {
+        &ABSENT
+    }
+
+    /// The items of a list that are text.
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        self.items().iter().filter_map(Self::text).collect()
+    }
+
     pub(crate) fn members(&self) -> &[Member] {
         if let Value::Map(members) = &self.value { members } else { &[] }
     }
@@ -71,6 +81,10 @@ impl Node {
 
     pub(crate) fn is_true(&self) -> bool {
         matches!(self.value, Value::Bool(true))
+    }
+
+    pub(crate) fn is_false(&self) -> bool {
+        matches!(self.value, Value::Bool(false))
     }
 
     pub(crate) fn is_null(&self) -> bool {

@@ -12,8 +12,10 @@ use crate::workspace::{Package, PackageId, ScanDepth, Workspace};
 
 /// The packages by what manifests call them.
 pub(crate) struct Catalogue {
-    /// A name that several packages hold equally is here with none.
-    names: BTreeMap<String, Option<PackageId>>,
+    /// The names of `manifestNames`, which hold in every ecosystem.
+    configured: BTreeMap<String, PackageId>,
+    /// By name, then by ecosystem. A name that several packages hold equally is here with none.
+    names: BTreeMap<String, BTreeMap<&'static str, Option<PackageId>>>,
     packages: BTreeMap<PackageName, PackageId>,
     folders: BTreeMap<RepoPath, PackageId>,
     /// The faults that have been reported. A file is read many times, and complained of once.
@@ -35,6 +37,7 @@ pub(crate) struct Source {
 /// A declaration, with what it inherits filled in.
 pub(crate) struct Need {
     pub(crate) declaration: Declaration,
+    ecosystem: &'static str,
     /// The manifest that holds its range.
     pub(super) file: String,
     /// Where its local path leads, from the root.
@@ -44,7 +47,6 @@ pub(crate) struct Need {
 /// The grounds on which a package holds a name, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    Configured,
     Root,
     Nested,
 }
@@ -57,6 +59,7 @@ impl Catalogue {
         depth: ScanDepth,
     ) -> (Self, Vec<Vec<Source>>) {
         let mut catalogue = Self {
+            configured: BTreeMap::new(),
             names: BTreeMap::new(),
             packages: workspace.packages().map(|(id, it)| (it.name.clone(), id)).collect(),
             folders: workspace.packages().map(|(id, it)| (it.dir.clone(), id)).collect(),
@@ -65,24 +68,23 @@ impl Catalogue {
         let (mut all, mut claims) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for (id, package) in workspace.packages() {
             let sources = catalogue.read(context, workspace, id, depth).await;
-            let configured = package.manifest_names.iter().map(|name| (name, Rank::Configured));
-            let stated =
-                sources.iter().filter(|source| source.is_about(package)).filter_map(|source| {
-                    let rank = if source.is_root { Rank::Root } else { Rank::Nested };
-                    Some((source.document.manifest().name.as_ref()?, rank))
-                });
-            for (name, rank) in configured.chain(stated) {
-                claims.entry(name.clone()).or_default().insert((rank, id));
+            catalogue.configured.extend(package.manifest_names.iter().map(|it| (it.clone(), id)));
+            for Source { document, is_root, .. } in sources.iter().filter(|it| it.is_about(package))
+            {
+                let Some(name) = document.manifest().name.clone() else { continue };
+                let rank = if *is_root { Rank::Root } else { Rank::Nested };
+                claims.entry((name, document.ecosystem())).or_default().insert((rank, id));
             }
             all.push(sources);
         }
-        for (name, mut holders) in claims {
+        for ((name, ecosystem), mut holders) in claims {
             let best = holders.pop_first();
             let is_contested = holders.first().map(|it| it.0) == best.map(|it| it.0);
-            if is_contested {
+            if is_contested && !catalogue.configured.contains_key(&name) {
                 context.emit(Place::Run, Event::Manifest(ManifestEvent::Ambiguous(&name)));
             }
-            catalogue.names.insert(name, best.filter(|_| !is_contested).map(|(_, id)| id));
+            let holder = best.filter(|_| !is_contested).map(|(_, id)| id);
+            catalogue.names.entry(name).or_default().insert(ecosystem, holder);
         }
         (catalogue, all)
     }
@@ -116,9 +118,19 @@ impl Catalogue {
         self.folders.contains_key(folder)
     }
 
-    /// The package that manifests call `name`.
-    pub(super) fn named(&self, name: &str) -> Option<PackageId> {
-        *self.names.get(name)?
+    /// The package that the manifests of `ecosystem` call `name`.
+    pub(super) fn named(&self, ecosystem: &str, name: &str) -> Option<PackageId> {
+        self.configured.get(name).copied().or_else(|| *self.names.get(name)?.get(ecosystem)?)
+    }
+
+    /// The one package that manifests of any ecosystem call `name`.
+    pub(super) fn named_anywhere(&self, name: &str) -> Option<PackageId> {
+        let stated = || {
+            let mut holders = self.names.get(name)?.values();
+            let first = *holders.next()?;
+            first.filter(|_| holders.all(|other| *other == first))
+        };
+        self.configured.get(name).copied().or_else(stated)
     }
 
     /// The package that `need`, which is one of `consumer`'s, stands for.
@@ -131,10 +143,14 @@ impl Catalogue {
         let name = &need.declaration.name;
         let by_path = || self.containing(need.target.as_deref()?);
         let last_resort = || {
-            let is_open = by_last_part && !self.names.contains_key(name);
+            let is_held = self.names.get(name).is_some_and(|by| by.contains_key(need.ecosystem));
+            let is_open = by_last_part && !is_held;
             self.packages.get(paths::last_part(name)).copied().filter(|_| is_open)
         };
-        self.named(name).or_else(by_path).or_else(last_resort).filter(|id| *id != consumer)
+        self.named(need.ecosystem, name)
+            .or_else(by_path)
+            .or_else(last_resort)
+            .filter(|id| *id != consumer)
     }
 
     /// The innermost package that holds `path`.
@@ -161,6 +177,7 @@ impl Source {
                     role: declaration.role,
                     ..stated.clone()
                 },
+                ecosystem: document.ecosystem(),
                 file: holder.path().to_owned(),
                 target: stated
                     .local_path

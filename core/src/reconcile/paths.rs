@@ -1,19 +1,10 @@
 //! Paths below the workspace root, as manifests write them.
 
+use crate::name::RepoPath;
+
 /// `path` as seen from `folder`, unless it is absolute or leaves the root.
 pub(super) fn resolve(folder: &str, path: &str) -> Option<String> {
-    if path.starts_with('/') {
-        return None;
-    }
-    let mut segments = Vec::new();
-    for segment in folder.split('/').chain(path.split(['/', '\\'])) {
-        match segment {
-            "" | "." => {}
-            ".." => drop(segments.pop()?),
-            _ => segments.push(segment),
-        }
-    }
-    Some(segments.join("/"))
+    RepoPath::from(folder).resolve(path).map(|path| path.to_string())
 }
 
 /// The way from `folder` to `path`.

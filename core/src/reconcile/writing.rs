@@ -112,7 +112,7 @@ impl ManifestSweep<'_> {
                     .packages()
                     .find(|(_, it)| it.name.as_str().eq_ignore_ascii_case(name))
             };
-            catalogue.named(name).or_else(|| Some(by_own_name()?.0))
+            catalogue.named_anywhere(name).or_else(|| Some(by_own_name()?.0))
         };
         let is_kept = |name: &str| {
             !self.only_updated || package(name).is_some_and(|id| self.takes_up(reconciler, id))
@@ -170,7 +170,10 @@ impl Deriver<'_> {
         }
         // Go ignores the links of a dependency, so the module that builds must link those too.
         for entry in document.manifest().entries.iter().filter(|it| it.role == Role::Indirect) {
-            let provider = self.catalogue.named(&entry.name).filter(|id| *id != self.planned.id);
+            let provider = self
+                .catalogue
+                .named(document.ecosystem(), &entry.name)
+                .filter(|id| *id != self.planned.id);
             if let Some(provider) = provider.filter(|id| self.sweep.takes_up(self.reconciler, *id))
             {
                 self.link(&mut edits, &entry.name, provider);

@@ -10,6 +10,7 @@ use crate::version::{Channel, Version, core_of, counter_of};
 pub(super) enum Part {
     Text(String),
     Name,
+    ManifestName,
     Version,
     Channel,
     Counter,
@@ -19,8 +20,9 @@ pub(super) enum Part {
 }
 
 impl Part {
-    const PLACEHOLDERS: [Self; 7] = [
+    const PLACEHOLDERS: [Self; 8] = [
         Self::Name,
+        Self::ManifestName,
         Self::Version,
         Self::Channel,
         Self::Counter,
@@ -33,6 +35,7 @@ impl Part {
         match self {
             Self::Text(_) => "",
             Self::Name => "{name}",
+            Self::ManifestName => "{manifestName}",
             Self::Version => "{version}",
             Self::Channel => "{channel}",
             Self::Counter => "{counter}",
@@ -109,7 +112,7 @@ impl Template {
             _ if is_void(part) => String::new(),
             Part::Text(_) if self.0.get(at + 1).is_some_and(is_void) => String::new(),
             Part::Text(text) => text.clone(),
-            Part::Name => name.to_string(),
+            Part::Name | Part::ManifestName => name.to_string(),
             Part::Version if self.has(&Part::Channel) => core_of(version).to_string(),
             Part::Version => version.to_string(),
             Part::Channel => channel.to_string(),

@@ -26,6 +26,12 @@ impl<Place: Ord + Copy> Flow<Place> {
         self.0.get(&place).map_or(&[], |(commands, _)| commands)
     }
 
+    /// Has `commands` run before the others of `place`.
+    pub(crate) fn prepend(&mut self, place: Place, commands: Sequence) {
+        let (sequence, _) = Arc::make_mut(&mut self.0).entry(place).or_default();
+        sequence.splice(..0, commands);
+    }
+
     /// The locks that the scripts of `place` run under.
     pub fn locks(&self, place: Place) -> &[Arc<LockRule>] {
         self.0.get(&place).map_or(&[], |(_, locks)| locks)

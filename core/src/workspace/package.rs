@@ -126,9 +126,9 @@ pub struct BelowOne {
 pub struct ManifestFacts {
     /// The package's version, if a manifest states or inherits one.
     pub version: Option<StatedVersion>,
-    /// Whether `discover` has found the package, so that no configuration had to name it.
+    /// Whether `discover` or `preset` says which tool the package is handled with.
     pub is_discovered: bool,
-    /// Whether `discover` has found that its tool would refuse to publish it.
+    /// Whether that tool would refuse to publish it, and only release tags can show that it has releases.
     pub is_private: bool,
     /// The dependencies whose ranges it takes from a file of its workspace.
     pub inherited: Vec<InheritedEntry>,

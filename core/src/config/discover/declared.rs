@@ -49,7 +49,7 @@ pub(crate) struct End {
 }
 
 /// [`discover`](super::discover) for a configuration whose edges may be stale. They come apart, and
-/// the packages have no providers.
+/// the packages have only the providers that `discover` gives them.
 pub fn discover_declared(files: &dyn Files, config: &RootConfig) -> Result<(Discovered, Declared)> {
     let mut lists = Vec::new();
     let found = discover_with(files, config, |survey, packages| {

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::survey::Survey;
+use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;
 use crate::workspace::{Package, SharedNumbers, Versioning, Workspace};
 
@@ -13,7 +14,7 @@ pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace
     let mut doubts = survey.doubts.clone();
     doubts.extend(linked_paths(files, workspace));
     doubts.extend(shared_folders(&workspace.packages));
-    doubts.extend(shared_tags(&workspace.packages));
+    doubts.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
     doubts.extend(outputs_of_no_script(workspace));
     doubts
 }
@@ -50,8 +51,27 @@ fn shared_folders(packages: &[Package]) -> impl Iterator<Item = String> {
     })
 }
 
-/// One line for each set of tags, however many packages read it.
-fn shared_tags(packages: &[Package]) -> impl Iterator<Item = String> {
+/// Nobody chose the tags of a package that `discover` has only just found, so there it is an error.
+pub(super) fn refuse_shared_tags(packages: &[Package]) -> Result<()> {
+    let is_discovered = |package: &&Package| package.stated.is_discovered;
+    let Some(pair) = sharing_tags(packages).find(|pair| pair.iter().any(is_discovered)) else {
+        return Ok(());
+    };
+    Err(ConfigError::new(format_args!(
+        "{}, give one of them a tagFormat of its own, or give both `versioning: fixed`",
+        describe_shared_tags(pair)
+    )))
+}
+
+fn describe_shared_tags([first, other]: [&Package; 2]) -> String {
+    format!(
+        "packages {:?} and {:?} have the same tags, so each takes the other's releases for its own; put {{name}} in tagFormat",
+        first.name, other.name
+    )
+}
+
+/// One pair for each set of tags, however many packages read it.
+fn sharing_tags(packages: &[Package]) -> impl Iterator<Item = [&Package; 2]> {
     let mut readers = BTreeMap::<_, Vec<&Package>>::new();
     for package in packages.iter().filter(|package| package.versioning != Versioning::None) {
         readers.entry((package.repository, &package.tags)).or_default().push(package);
@@ -59,10 +79,7 @@ fn shared_tags(packages: &[Package]) -> impl Iterator<Item = String> {
     readers.into_values().filter_map(|readers| {
         let (first, others) = readers.split_first()?;
         let other = others.iter().find(|other| !have_one_version(first, other))?;
-        Some(format!(
-            "packages {:?} and {:?} have the same tags, so each takes the other's releases for its own; put {{name}} in tagFormat",
-            first.name, other.name
-        ))
+        Some([*first, *other])
     })
 }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::sync::Arc;
 
+use super::stated::Manifests;
 use super::survey::{FoundPackage, Survey, ignore_layer};
 use crate::config::error::{Result, Stated};
 use crate::config::field::set;
@@ -16,12 +17,14 @@ use crate::config::keys::auto_version::AutoVersionKeys;
 use crate::config::keys::layer::Layer;
 use crate::config::keys::scripts::commands;
 use crate::config::keys::versioning::{Axis, Mode, Sharing};
+use crate::config::members::{Tool, go_tag_format};
+use crate::config::preset::{Preset, PresetChoice};
 use crate::config::root::RootConfig;
 use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
-    AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, ManifestFacts, Package,
-    Placement, Platform, Relation, RunOnly, Scripts, Slot, Space, Versioning, Webhook,
+    AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement,
+    Platform, Relation, RunOnly, Scripts, SharedNumbers, Slot, Space, Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -33,6 +36,9 @@ pub(super) struct Settings<'a> {
     pub(super) aliases: &'a [AliasEntry],
     pub(super) manifest_names: &'a [Stated],
     pub(super) outputs: &'a [Stated],
+    pub(super) preset: Option<PresetChoice>,
+    /// The names of the preset's scripts, for the slots that `flow` leaves to it.
+    preset_flow: Vec<(Slot, String)>,
     run_only: [RunOnly; 2],
     platforms: &'a [Platform],
     flow: BTreeMap<Slot, &'a [Stated]>,
@@ -74,6 +80,7 @@ impl<'a> Settings<'a> {
             self.manifest_names = &layer.manifest_names;
         }
         self.flow.extend(layer.flow.iter().map(|(slot, names)| (*slot, names.as_slice())));
+        self.preset = layer.preset.or(self.preset);
         self.axis = layer.axis.as_ref().or(self.axis);
         self.auto_version = layer.auto_version.as_ref().or(self.auto_version);
         self.src = layer.src.as_ref().or(self.src);
@@ -91,6 +98,45 @@ impl<'a> Settings<'a> {
         set(&mut self.outputs, layer.placement.outputs.as_deref());
     }
 
+    /// Takes from the package's preset whatever no level has set.
+    pub(super) fn fill_in_preset(
+        &mut self,
+        survey: &Survey<'_>,
+        found: &FoundPackage,
+        manifests: &Manifests,
+    ) {
+        let Some((tool, member)) = &manifests.own else { return };
+        let local_dir = survey.root_of(found).local(&found.dir);
+        if *tool == Tool::Go && survey.layers_of(found).all(|layer| layer.tag_format.is_none()) {
+            set(&mut self.tag_format, TagFormat::parse(&go_tag_format(&local_dir, member)).ok());
+        }
+        // What all packages publish with is not meant for a private one. Its own script may be.
+        let publishes = |layer: &Layer| layer.flow.contains_key(&Slot::Publish);
+        let space = &survey.spaces[found.space.0];
+        let of_own_space = space.layers().filter(|_| space.name.as_str() != tool.name());
+        if member.is_private && !survey.layers_of(found).chain(of_own_space).any(publishes) {
+            self.flow.insert(Slot::Publish, &[]);
+            self.flow.insert(Slot::VerifyPublish, &[]);
+        }
+
+        let Some(preset) = manifests.preset() else { return };
+        let scripts = Arc::make_mut(&mut self.scripts);
+        for (slot, (name, commands)) in preset.flow() {
+            // Another way of publishing may well go to another registry than the preset would ask.
+            let is_moot = slot == Slot::VerifyPublish && self.flow.contains_key(&Slot::Publish);
+            if !is_moot && !self.flow.contains_key(&slot) {
+                self.preset_flow.push((slot, name.clone()));
+            }
+            scripts.entry(name).or_insert(commands);
+        }
+        if let Some((name, commands)) = manifests.lock.as_ref().map(|lock| lock.script.clone()) {
+            scripts.entry(name).or_insert(commands);
+        }
+        for (name, value) in preset.env() {
+            Arc::make_mut(&mut self.env).entry(name).or_insert(value);
+        }
+    }
+
     /// The package that has these settings, so far without providers.
     pub(super) fn package(
         &self,
@@ -98,6 +144,7 @@ impl<'a> Settings<'a> {
         survey: &Survey<'_>,
         found: &FoundPackage,
         space: &Space,
+        manifests: &Manifests,
     ) -> Result<Package> {
         let (config, entry) = (survey.root_of(found).config, survey.roots[0].config);
         let repository = survey.composition.owner_of(&found.dir);
@@ -111,6 +158,10 @@ impl<'a> Settings<'a> {
         }
         let own_ignore =
             ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
+        let manifest_name = manifests.main().and_then(|member| member.name_in_tags());
+        let preset_scripts = manifests.preset().into_iter().flat_map(Preset::flow);
+        let preset_scripts = preset_scripts.map(|(_, (name, _))| name);
+        let lock_script = manifests.lock.as_ref().map(|lock| lock.script.0.clone());
         Ok(Package {
             placement: Placement {
                 build: self.run_only[0],
@@ -125,22 +176,31 @@ impl<'a> Settings<'a> {
             scope_dir: self.scope_dir(files, entry, &found.dir)?,
             ignore: found.outer_ignore.iter().cloned().chain(own_ignore).collect(),
             providers: Vec::new(),
-            versioning: self.versioning(config, space)?,
+            versioning: self.versioning(config, space, manifests)?,
             initial: (config.initials.get(&key).or_else(|| entry.initials.get(&key)))
                 .map(|(_, version)| version.clone()),
             below_one: self.below_one,
-            scopes: self.scopes.to_vec(),
-            stated: ManifestFacts::default(),
-            tags: self.tag_format.for_package(&found.name),
+            scopes: self
+                .scopes
+                .iter()
+                .cloned()
+                .chain(manifests.names().map(String::from))
+                .collect(),
+            stated: manifests.facts(),
+            tags: (self.tag_format)
+                .for_names(&found.name, manifest_name.unwrap_or(found.name.as_str())),
             aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
-            own_scripts: survey.layers_of(found).flat_map(Layer::script_names).collect(),
+            own_scripts: (survey.layers_of(found).flat_map(Layer::script_names))
+                .chain(preset_scripts)
+                .chain(lock_script)
+                .collect(),
             flow: self.flow(config, space)?,
             env: Arc::clone(&self.env),
             relation: self.relation,
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
-            auto_version: self.auto_version(survey, config)?,
+            auto_version: self.auto_version(survey, config, manifests)?,
             manifest_names: self.manifest_names.iter().map(|name| name.text.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
             forge,
@@ -169,9 +229,15 @@ impl<'a> Settings<'a> {
         Err(src.error(format_args!("src {:?} {fault}", src.text)))
     }
 
-    fn versioning(&self, config: &RootConfig, space: &Space) -> Result<Versioning> {
+    fn versioning(
+        &self,
+        config: &RootConfig,
+        space: &Space,
+        manifests: &Manifests,
+    ) -> Result<Versioning> {
         let (group, Sharing { numbers, is_sparse }) = match self.axis {
-            None | Some(Axis::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
+            None => return Ok(stated_versioning(manifests)),
+            Some(Axis::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
             Some(Axis::Mode(Mode::None)) => return Ok(Versioning::None),
             Some(Axis::Mode(Mode::Shared(sharing))) => (space.name.as_str().into(), *sharing),
             Some(Axis::Group(name)) => {
@@ -189,15 +255,26 @@ impl<'a> Settings<'a> {
             let locks = config.run.locks_of(names.iter().map(|name| &name.text));
             Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
         };
-        self.flow.iter().map(sequence).collect()
+        let of_preset = |(slot, name): &(Slot, String)| {
+            Ok((*slot, self.scripts[name].clone(), config.run.locks_of([name])))
+        };
+        self.flow.iter().map(sequence).chain(self.preset_flow.iter().map(of_preset)).collect()
     }
 
     fn auto_version(
         &self,
         survey: &Survey<'_>,
         config: &RootConfig,
+        manifests: &Manifests,
     ) -> Result<Option<Arc<AutoVersion>>> {
-        let Some(keys) = self.auto_version.filter(|keys| keys.is_enabled) else { return Ok(None) };
+        let keys = match self.auto_version {
+            Some(keys) if keys.is_enabled => keys,
+            Some(_) => return Ok(None),
+            None => {
+                let policy = manifests.preset().and_then(|preset| preset.auto_version());
+                return Ok(policy.map(|policy| self.with_preset_lock(policy, config, manifests)));
+            }
+        };
         // A name may be that of a package in a repository that takes no part.
         for name in keys.only.iter().filter(|_| survey.composition.excluded.is_empty()) {
             let text = name.text.as_str();
@@ -208,11 +285,37 @@ impl<'a> Settings<'a> {
                 )));
             }
         }
-        Ok(Some(Arc::new(AutoVersion {
+        let policy = AutoVersion {
             only: keys.only.iter().map(|name| name.text.as_str().into()).collect(),
             sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
             sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.text)),
             ..keys.policy.clone()
-        })))
+        };
+        Ok(Some(self.with_preset_lock(policy, config, manifests)))
     }
+
+    /// `policy`, which refreshes the preset's lock file unless it has a `syncLock` of its own.
+    fn with_preset_lock(
+        &self,
+        mut policy: AutoVersion,
+        config: &RootConfig,
+        manifests: &Manifests,
+    ) -> Arc<AutoVersion> {
+        let lock = manifests.lock.as_ref().filter(|lock| !lock.comes_last);
+        if let Some((name, _)) =
+            lock.map(|lock| &lock.script).filter(|_| policy.sync_lock.is_empty())
+        {
+            policy.sync_lock.clone_from(&self.scripts[name]);
+            policy.sync_guards = config.run.locks_of([name]);
+        }
+        Arc::new(policy)
+    }
+}
+
+/// Packages that inherit the one version of their workspace can only be released together.
+fn stated_versioning(manifests: &Manifests) -> Versioning {
+    let Some((tool, member)) = &manifests.own else { return Versioning::Independent };
+    let Some(home) = &member.version_home else { return Versioning::Independent };
+    let group = GroupName::new(RepoPath::from(tool.name()).join(home.as_str()).as_str());
+    Versioning::Shared { group, numbers: SharedNumbers::All, is_sparse: false }
 }

@@ -15,12 +15,14 @@ use crate::config::field;
 use crate::config::files::Files;
 use crate::config::folder::Folder;
 use crate::config::keys::layer::{Layer, Level, PackageEntry};
+use crate::config::members::{Reader, Tool};
 use crate::config::root::{RootConfig, SpaceEntry};
 use crate::name::{PackageName, RepoPath, SpaceName};
 use crate::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
 pub(super) struct Survey<'a> {
     files: &'a dyn Files,
+    pub(super) reader: Reader<'a>,
     pub(super) composition: &'a Composition,
     /// The entry's root file, and then those of the other repositories.
     pub(super) roots: Vec<Root<'a>>,
@@ -38,22 +40,32 @@ pub(super) struct Root<'a> {
     pub(super) config: &'a RootConfig,
     pub(super) repository: RepositoryId,
     /// The folder of the workspace that its paths start from.
-    base: &'a RepoPath,
+    pub(super) base: &'a RepoPath,
+}
+
+impl Root<'_> {
+    /// `path` of the workspace, as the root file would spell it.
+    pub(super) fn local(self, path: &RepoPath) -> RepoPath {
+        self.base.relative(path.as_str()).map_or_else(|| path.clone(), RepoPath::from)
+    }
 }
 
 pub(super) struct FoundSpace<'a> {
     pub(super) root: Root<'a>,
     pub(super) name: SpaceName,
     pub(super) paths: Vec<RepoPath>,
-    /// Its entry in `spaces`, unless it stands in for a standalone package.
-    entry: Option<&'a Layer>,
+    /// Whether it only stands in for a standalone package.
+    pub(super) is_standalone: bool,
+    /// Its entry in `spaces`.
+    pub(super) entry: Option<&'a Layer>,
     /// The files in its folders.
-    files: Vec<Layer>,
+    pub(super) files: Vec<Layer>,
 }
 
-impl FoundSpace<'_> {
-    pub(super) fn is_standalone(&self) -> bool {
-        self.entry.is_none()
+impl<'a> FoundSpace<'a> {
+    pub(super) fn new(root: Root<'a>, name: &str, entry: Option<&'a Layer>) -> Self {
+        let (paths, files) = (Vec::new(), Vec::new());
+        Self { root, name: name.into(), paths, is_standalone: false, entry, files }
     }
 
     /// Its own layers, weakest first.
@@ -66,6 +78,8 @@ pub(super) struct FoundPackage {
     pub(super) name: PackageName,
     pub(super) space: SpaceId,
     pub(super) dir: RepoPath,
+    /// The tool of `discover` that lists its folder.
+    pub(super) listed_by: Option<Tool>,
     /// The ignore layers of the root and the space.
     pub(super) outer_ignore: Vec<Arc<IgnoreLayer>>,
     /// The patterns of its `.dispatignore`.
@@ -89,6 +103,7 @@ impl<'a> Survey<'a> {
         };
         let mut survey = Self {
             files,
+            reader: Reader::new(files, &entry.root),
             composition,
             roots: roots.map(root).collect(),
             spaces: Vec::new(),
@@ -123,7 +138,7 @@ impl<'a> Survey<'a> {
                 self.add_standalone(root, name, entry, path, &ignore)?;
             }
         }
-        Ok(())
+        self.add_listed(root, &ignore)
     }
 
     fn takes_part(&self, root: Root<'_>, path: &Stated) -> bool {
@@ -158,7 +173,7 @@ impl<'a> Survey<'a> {
     /// What messages call `package`.
     pub(super) fn owner(&self, package: &FoundPackage) -> String {
         match &self.spaces[package.space.0] {
-            space if space.is_standalone() => format!("packages[{:?}]", package.name),
+            space if space.is_standalone => format!("packages[{:?}]", package.name),
             space => format!("space {:?}: package {:?}", space.name, package.name),
         }
     }
@@ -171,13 +186,7 @@ impl<'a> Survey<'a> {
         root_ignore: &[Arc<IgnoreLayer>],
     ) -> Result<()> {
         let id = SpaceId(self.spaces.len());
-        let mut space = FoundSpace {
-            root,
-            name: name.into(),
-            paths: Vec::new(),
-            entry: Some(&entry.layer),
-            files: Vec::new(),
-        };
+        let mut space = FoundSpace::new(root, name, Some(&entry.layer));
         let mut folders = Vec::new();
         let paths: Vec<_> = entry.paths.iter().filter(|path| self.takes_part(root, path)).collect();
         if paths.is_empty() {
@@ -285,42 +294,38 @@ impl<'a> Survey<'a> {
         let folder = self.open(root, path).map_err(|error| error.of(&entry.label))?;
         let dir = root.base.join(&path.text);
         let id = SpaceId(self.spaces.len());
-        self.spaces.push(FoundSpace {
-            root,
-            name: name.into(),
-            paths: vec![dir.clone()],
-            entry: None,
-            files: Vec::new(),
-        });
-        self.add_package(name, id, dir, &folder, ignore)
+        let (paths, is_standalone) = (vec![dir.clone()], true);
+        self.spaces.push(FoundSpace { paths, is_standalone, ..FoundSpace::new(root, name, None) });
+        self.add_package(name, id, dir, &folder, ignore)?;
+        Ok(())
     }
 
-    fn add_package(
+    pub(super) fn add_package(
         &mut self,
         name: &str,
         space: SpaceId,
         dir: RepoPath,
         folder: &Folder<'_>,
         ignore: &[Arc<IgnoreLayer>],
-    ) -> Result<()> {
+    ) -> Result<&mut FoundPackage> {
         let root = self.spaces[space.0].root;
         let file = self.read_file(root, folder, Level::PackageFile)?.map(Box::new);
         let name = PackageName::from(name);
         self.names.insert(PackageId(self.packages.len()), name.clone());
         let ignore_file = folder.ignore_patterns()?;
-        self.packages.push(FoundPackage {
+        Ok(self.packages.push_mut(FoundPackage {
             name,
             space,
             dir,
+            listed_by: None,
             outer_ignore: ignore.to_vec(),
             ignore_file,
             file,
-        });
-        Ok(())
+        }))
     }
 
     /// The folder `dir` of the workspace. The files of another repository are not `root`'s to read.
-    fn enter(&self, root: Root<'_>, dir: &RepoPath) -> Result<Folder<'a>> {
+    pub(super) fn enter(&self, root: Root<'_>, dir: &RepoPath) -> Result<Folder<'a>> {
         let is_own = self.composition.owner_of(dir) == root.repository;
         let open = if is_own { Folder::open } else { Folder::open_bare };
         open(self.files, dir.under(&self.roots[0].config.root))

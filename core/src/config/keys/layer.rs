@@ -13,6 +13,8 @@ use super::versioning::Axis;
 use super::{paths, scheduling, scripts, versioning, webhooks};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
+use crate::config::members::Tool;
+use crate::config::preset::PresetChoice;
 use crate::tag_format::TagFormat;
 use crate::workspace::{BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Webhook};
 
@@ -48,6 +50,7 @@ pub(crate) struct Layer {
     pub(crate) tag_format: Option<TagFormat>,
     pub(crate) aliases: Option<Vec<AliasEntry>>,
     pub(crate) axis: Option<Axis>,
+    pub(crate) preset: Option<PresetChoice>,
     pub(crate) below_one: BelowOne,
     pub(crate) relation: Option<Relation>,
     pub(crate) revert_on_fail: Option<bool>,
@@ -98,6 +101,7 @@ impl Layer {
                 Level::Root => table.get("versioning", versioning::root_mode).map(Axis::Mode),
                 _ => versioning::axis(table, level != Level::SpaceFile),
             },
+            preset: table.get("preset", preset),
             below_one: table.table("belowOne", versioning::below_one).unwrap_or_default(),
             relation: table.get("isBuildWaitingPublish", scheduling::relation),
             revert_on_fail: table.boolean("revertOnFail"),
@@ -184,6 +188,11 @@ impl PackageEntry {
 fn tag_format(field: &Field<'_>) -> Result<TagFormat> {
     let text = field.text()?;
     TagFormat::parse(&text).map_err(|error| field.error(format_args!("{text:?} {error}")))
+}
+
+fn preset(field: &Field<'_>) -> Result<PresetChoice> {
+    let tools = Tool::NAMES.map(|(name, tool)| (name, PresetChoice::Tool(tool)));
+    field.choice(&[&tools[..], &[("none", PresetChoice::None)]].concat())
 }
 
 fn manifest_name(field: &Field<'_>) -> Result<Stated> {

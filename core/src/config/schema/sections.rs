@@ -48,10 +48,11 @@ pub(super) const SECTIONS: &[super::Section] = &[
 
 #[rustfmt::skip]
 const LAYER: &[Key] = &[
+    ("preset", Word("npm pnpm yarn bun cargo uv poetry go maven none"), "The tool whose built-in scripts and version rules apply"),
     ("scripts", Map(&TEXTS), "Commands by name"),
     ("flow", Section("flow"), "The scripts of each stage"),
     ("env", Map(&Text), "Variables for scripts"),
-    ("tagFormat", Text, "The form of a release tag, with `{version}` and `{name}`"),
+    ("tagFormat", Text, "The form of a release tag, with `{version}`, and `{name}` or `{manifestName}`"),
     ("aliasTags", List(&Section("alias")), "Further tags of each release"),
     ("versioning", MODES, "How versions are chosen"),
     ("belowOne", Section("belowOne"), "Smaller bumps for versions below 1.0.0"),
@@ -78,6 +79,7 @@ const PARENT: &[Key] = &[
 
 #[rustfmt::skip]
 const ROOT: &[Key] = &[
+    ("discover", List(&Word("npm pnpm yarn bun cargo uv poetry go maven")), "The tools whose manifests say what the packages and their dependencies are"),
     ("spaces", Map(&Section("space")), "Folders of packages"),
     ("versionGroups", Map(&Section("group")), "Versions that are shared across spaces"),
     ("initials", Map(&Text), "The version that a package without a stable tag starts from"),

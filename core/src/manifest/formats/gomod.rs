@@ -97,6 +97,12 @@ impl Linker for GoMod {
     }
 }
 
+/// The folders that a `go.work` uses. It has the syntax of a `go.mod`.
+pub(crate) fn used_modules(text: &str) -> Result<Vec<&str>> {
+    let uses = directives(text)?.into_iter().filter(|directive| directive.verb == "use");
+    Ok(uses.flat_map(|directive| directive.words).map(unquoted).collect())
+}
+
 struct Directive<'a> {
     verb: &'a str,
     /// Slices of the file, with their quotes.

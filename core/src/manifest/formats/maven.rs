@@ -5,7 +5,9 @@ use roxmltree::Node;
 use super::Format;
 use crate::manifest::{Declaration, Manifest, Role};
 use crate::markup::{Result, xml};
+use crate::version::Version;
 use crate::workspace::DependencyKind::{Dev, Optional, Runtime};
+use crate::workspace::RangePolicy;
 
 pub(super) struct Maven;
 
@@ -30,6 +32,13 @@ impl Format for Maven {
             version_slots: xml::child(project, "version").and_then(xml::slot).into_iter().collect(),
             ..Manifest::default()
         };
+        // A module cannot be used without its parent, and may have no version but the parent's.
+        if let Some(parent) = xml::child(project, "parent")
+            && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)
+        {
+            let slot = xml::child(parent, "version").and_then(xml::slot);
+            manifest.entries.push(Declaration::new(Runtime, &name).with_slot(slot));
+        }
         let own = xml::child(project, "dependencies");
         for element in project.descendants().filter(|node| xml::is(*node, "dependency")) {
             let stated = field(element, "groupId");
@@ -50,6 +59,11 @@ impl Format for Maven {
             });
         }
         Ok(manifest)
+    }
+
+    /// Maven has no `^` and no `~`.
+    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
+        policy.render(version, Some(""))
     }
 
     fn keeps_kinds_apart(&self) -> bool {

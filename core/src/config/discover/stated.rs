@@ -1,0 +1,155 @@
+//! What a package takes from its manifests: facts for the planner, and the settings of its preset.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::survey::{FoundPackage, Survey};
+use crate::config::error::{ConfigError, Result};
+use crate::config::keys::layer::Layer;
+use crate::config::members::{Member, Tool};
+use crate::config::preset::{Lock, Preset, PresetChoice};
+use crate::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
+
+/// The manifests in the folder of one package.
+pub(super) struct Manifests {
+    pub(super) all: Vec<Member>,
+    /// The tool that it is handled with, and that tool's manifest.
+    pub(super) own: Option<(Tool, Member)>,
+    /// Its lock file, if it has a preset.
+    pub(super) lock: Option<Lock>,
+    has_preset: bool,
+}
+
+impl Manifests {
+    /// `preset` is what the key of that name says, if any level has it.
+    pub(super) fn read(
+        survey: &Survey<'_>,
+        found: &FoundPackage,
+        preset: Option<PresetChoice>,
+    ) -> Result<Self> {
+        let (reader, dir) = (&survey.reader, &found.dir);
+        let tool = match preset {
+            Some(PresetChoice::Tool(tool)) => Some(tool),
+            Some(PresetChoice::None) | None => found.listed_by,
+        };
+        let read = |tool: Tool| {
+            let member = Member::read(reader, dir, tool.manifest()).map_err(ConfigError::new)?;
+            let (name, file) = (tool.name(), dir.join(tool.manifest()));
+            let absent = || {
+                ConfigError::new(format_args!(
+                    "the preset {name} needs {file}; give the package another preset, or preset: none"
+                ))
+            };
+            Ok((tool, member.ok_or_else(absent)?))
+        };
+        let mut manifests = Self {
+            all: Member::all_in(reader, dir),
+            own: tool.map(read).transpose()?,
+            lock: None,
+            has_preset: preset != Some(PresetChoice::None),
+        };
+        manifests.lock = manifests.preset().and_then(|preset| preset.lock(reader, dir));
+        Ok(manifests)
+    }
+
+    pub(super) fn preset(&self) -> Option<Preset<'_>> {
+        let (tool, member) = self.own.as_ref().filter(|_| self.has_preset)?;
+        Some(Preset { tool: *tool, member })
+    }
+
+    pub(super) fn member(&self) -> Option<&Member> {
+        self.own.as_ref().map(|(_, member)| member)
+    }
+
+    /// The manifest that speaks for the package. A private one beside another is there for tooling.
+    pub(super) fn main(&self) -> Option<&Member> {
+        let named = || self.all.iter().filter(|member| member.name.is_some());
+        self.member().or_else(|| named().find(|it| !it.is_private)).or_else(|| named().next())
+    }
+
+    /// Every name that they give the package.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let spellings = self.all.iter().flat_map(|it| [it.name.as_deref(), it.name_in_tags()]);
+        spellings.flatten().collect::<BTreeSet<_>>().into_iter()
+    }
+
+    pub(super) fn facts(&self) -> ManifestFacts {
+        let inherited = self.all.iter().flat_map(|member| member.inherited.iter().cloned());
+        ManifestFacts {
+            version: self.main().and_then(|member| member.version.clone()),
+            is_discovered: self.own.is_some(),
+            is_private: self.member().is_some_and(|member| member.is_private),
+            inherited: inherited.collect::<BTreeSet<_>>().into_iter().collect(),
+        }
+    }
+}
+
+/// Decides which private packages can have releases. Tags that a public package reads are that
+/// package's, and where nothing is public, tags are all that a release is for.
+pub(super) fn settle_privacy(survey: &Survey<'_>, workspace: &mut Workspace) {
+    let public = workspace.packages.iter();
+    let public = public.filter(|it| !it.stated.is_private && it.versioning != Versioning::None);
+    let public_tags: BTreeSet<_> = public.map(|it| (it.repository, it.tags.clone())).collect();
+    for (package, found) in workspace.packages.iter_mut().zip(&survey.packages) {
+        let is_stated = survey.layers_of(found).any(|layer: &Layer| layer.axis.is_some());
+        if public_tags.is_empty() || is_stated {
+            package.stated.is_private = false;
+        } else if package.stated.is_private
+            && public_tags.contains(&(package.repository, package.tags.clone()))
+        {
+            package.versioning = Versioning::None;
+        }
+    }
+}
+
+/// Has the release commit take the files outside the packages that presets write, and refreshes the
+/// lock files that come last just before it.
+pub(super) fn record_shared_files(
+    survey: &Survey<'_>,
+    manifests: &[Manifests],
+    workspace: &mut Workspace,
+) {
+    let mut included = BTreeSet::new();
+    let mut last_locks = BTreeMap::new();
+    for (package, manifests) in workspace.packages.iter().zip(manifests) {
+        let Some(Preset { tool, member }) = manifests.preset() else { continue };
+        if package.versioning == Versioning::None || package.auto_version.is_none() {
+            continue;
+        }
+        let repository = package.repository;
+        if let Some(lock) = &manifests.lock {
+            included.insert((repository, lock.file.clone()));
+            if lock.comes_last {
+                let commands = package.scripts.get(&lock.script.0).unwrap_or(&lock.script.1);
+                last_locks.entry((repository, lock.file.clone())).or_insert(commands.clone());
+            }
+        }
+        // Cargo keeps the shared version and the ranges of siblings in the workspace's manifest.
+        if tool == Tool::Cargo {
+            let above = package.dir.ancestors().skip(1).map(|dir| dir.join(tool.manifest()));
+            let above = above.filter(|file| *file != member.file && survey.reader.has(file));
+            included.extend(above.last().map(|file| (repository, file)));
+        }
+    }
+    for (id, file) in included {
+        let repository = &mut workspace.repositories[id.0];
+        let file = repository.local(&file);
+        if !repository.commit.include.contains(&file) {
+            repository.commit.include.push(file);
+        }
+    }
+    for ((id, file), commands) in last_locks {
+        let repository = &mut workspace.repositories[id.0];
+        let folder = repository.local(&file).parent().unwrap_or_default();
+        let in_folder = |command: String| match folder.as_str() {
+            "" => command,
+            folder => format!("cd -- '{}' || exit\n{command}", folder.replace('\'', r"'\''")),
+        };
+        let commands = commands.into_iter().map(in_folder).collect();
+        let run = match &mut repository.own_file {
+            Some(own) => &mut Arc::make_mut(own).run,
+            None => &mut workspace.run,
+        };
+        run.hooks.prepend(RunHook::BeforeCommit, commands);
+    }
+}

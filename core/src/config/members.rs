@@ -1,0 +1,219 @@
+//! The packages that a package manager lists, and what their manifests say.
+//!
+//! Each ecosystem has a module that follows its tool's own rules. No tool is run, so a plan needs
+//! none of them installed.
+
+mod cargo;
+mod globs;
+mod go;
+mod maven;
+mod names;
+mod npm;
+mod python;
+mod reader;
+
+use std::collections::BTreeSet;
+
+pub(crate) use globs::Globs;
+pub(crate) use go::tag_format as go_tag_format;
+pub(crate) use names::package_names;
+pub(crate) use reader::Reader;
+
+use crate::manifest::{Declaration, Document};
+use crate::markup::Result;
+use crate::name::RepoPath;
+use crate::workspace::{DependencyKind, InheritedEntry, StatedVersion};
+
+/// A package manager that `discover` and `preset` can name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tool {
+    Cargo,
+    Go,
+    Maven,
+    Uv,
+    Poetry,
+    Npm,
+    Pnpm,
+    Yarn,
+    Bun,
+}
+
+impl Tool {
+    pub(crate) const NAMES: [(&str, Self); 9] = [
+        ("cargo", Self::Cargo),
+        ("go", Self::Go),
+        ("maven", Self::Maven),
+        ("uv", Self::Uv),
+        ("poetry", Self::Poetry),
+        ("npm", Self::Npm),
+        ("pnpm", Self::Pnpm),
+        ("yarn", Self::Yarn),
+        ("bun", Self::Bun),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
+    /// The name of the file that makes a folder one of its packages.
+    pub(crate) fn manifest(self) -> &'static str {
+        match self {
+            Self::Cargo => cargo::MANIFEST,
+            Self::Go => go::MANIFEST,
+            Self::Maven => maven::MANIFEST,
+            Self::Uv | Self::Poetry => python::MANIFEST,
+            Self::Npm | Self::Pnpm | Self::Yarn | Self::Bun => npm::MANIFEST,
+        }
+    }
+
+    /// The tool of each ecosystem that the files in `dir` point to, whether or not it has packages.
+    pub(crate) fn in_use(reader: &Reader<'_>, dir: &RepoPath) -> Result<[Self; 5]> {
+        let (python, npm) = (python::tool(reader, dir)?, npm::tool(reader, dir)?);
+        Ok([Self::Cargo, Self::Go, Self::Maven, python, npm])
+    }
+
+    /// Whether `dir` has the files that this tool starts from.
+    pub(crate) fn starts_in(self, reader: &Reader<'_>, dir: &RepoPath) -> bool {
+        let workspace_file = match self {
+            Self::Go => Some(go::WORKSPACE),
+            Self::Pnpm => Some(npm::PNPM_WORKSPACE),
+            _ => None,
+        };
+        workspace_file.into_iter().chain([self.manifest()]).any(|file| reader.has(&dir.join(file)))
+    }
+
+    /// The folders of its packages below `top`. If it does not start in `top` itself, each folder
+    /// directly inside is tried, as in a repository with a `frontend` and a `backend`.
+    pub(crate) fn folders(self, reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
+        if self == Self::Go || self.starts_in(reader, top) {
+            return self.folders_from(reader, top);
+        }
+        let mut found = BTreeSet::new();
+        for dir in reader.source_folders(top)? {
+            let is_other_tool = self == Self::Poetry && python::tool(reader, &dir)? != self;
+            if self.starts_in(reader, &dir) && !is_other_tool {
+                found.extend(self.folders_from(reader, &dir)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn folders_from(self, reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
+        match self {
+            Self::Cargo => cargo::folders(reader, top),
+            Self::Go => go::folders(reader, top),
+            Self::Maven => maven::folders(reader, top),
+            Self::Uv => python::uv_folders(reader, top),
+            Self::Poetry => python::poetry_folders(reader, top),
+            Self::Npm | Self::Pnpm | Self::Yarn | Self::Bun => npm::folders(reader, top, self),
+        }
+    }
+}
+
+/// What one manifest says about its package, with what it inherits filled in.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Member {
+    pub(crate) file: RepoPath,
+    pub(crate) ecosystem: &'static str,
+    /// The name that others depend on it by.
+    pub(crate) name: Option<String>,
+    pub(crate) version: Option<StatedVersion>,
+    /// The folder of the workspace whose one version it has.
+    pub(crate) version_home: Option<RepoPath>,
+    /// Whether its tool would refuse to publish it.
+    pub(crate) is_private: bool,
+    /// The registry that it names in place of the ecosystem's public one.
+    pub(crate) registry: Option<String>,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) inherited: Vec<InheritedEntry>,
+}
+
+/// A dependency that may be on another package of the repository.
+#[derive(Debug, Clone)]
+pub(crate) struct Need {
+    pub(crate) kind: DependencyKind,
+    pub(crate) name: String,
+    pub(crate) range: String,
+    /// The folder that it is taken from. Without one, the name decides.
+    pub(crate) folder: Option<RepoPath>,
+}
+
+impl Member {
+    /// Reads the manifest `file_name` in `dir`, if there is one.
+    pub(crate) fn read(
+        reader: &Reader<'_>,
+        dir: &RepoPath,
+        file_name: &str,
+    ) -> Result<Option<Self>> {
+        let file = dir.join(file_name);
+        let Some(document) = reader.document(&file)? else { return Ok(None) };
+        let mut member = Self::as_written(dir, file, &document);
+        match file_name {
+            cargo::MANIFEST => cargo::complete(reader, dir, &document, &mut member)?,
+            go::MANIFEST => go::complete(reader, dir, &mut member)?,
+            maven::MANIFEST => maven::complete(reader, dir, &mut member)?,
+            npm::MANIFEST => npm::complete(reader, dir, &mut member)?,
+            python::MANIFEST => python::complete(reader, &mut member)?,
+            _ => {}
+        }
+        Ok(Some(member))
+    }
+
+    /// The manifests in `dir` that can be read, by the name of the file.
+    pub(crate) fn all_in(reader: &Reader<'_>, dir: &RepoPath) -> Vec<Self> {
+        let files = reader.file_names(dir).unwrap_or_default();
+        let manifests = files.iter().filter(|name| Document::recognises(name));
+        manifests.filter_map(|name| Self::read(reader, dir, name).ok().flatten()).collect()
+    }
+
+    /// Whether this is the manifest that `tool` reads.
+    pub(crate) fn is_of(&self, tool: Tool) -> bool {
+        self.file.as_str().rsplit('/').next() == Some(tool.manifest())
+    }
+
+    /// Its name as a tag can hold it. Maven's has a colon, so there it is the artifact's alone.
+    pub(crate) fn name_in_tags(&self) -> Option<&str> {
+        self.name.as_deref()?.rsplit(':').next()
+    }
+
+    fn as_written(dir: &RepoPath, file: RepoPath, document: &Document) -> Self {
+        let manifest = document.manifest();
+        // A Compose file that builds nothing may only name a database.
+        let own = |text: &Option<String>| text.clone().filter(|_| !manifest.is_name_a_guess);
+        Self {
+            ecosystem: document.ecosystem(),
+            name: own(&manifest.name),
+            version: own(&manifest.version).map(|text| StatedVersion { file: file.clone(), text }),
+            needs: manifest.declarations().into_iter().map(|it| Need::of(dir, it)).collect(),
+            file,
+            ..Self::default()
+        }
+    }
+}
+
+impl Need {
+    /// `declaration`, which stands in a manifest in `dir`.
+    fn of(dir: &RepoPath, declaration: &Declaration) -> Self {
+        Self {
+            kind: declaration.kind,
+            name: declaration.name.clone(),
+            range: declaration.range.clone(),
+            folder: declaration.local_path.as_deref().and_then(|path| dir.resolve(path)),
+        }
+    }
+}
+
+/// `starts`, and every folder that `next` leads to from them.
+fn reachable(
+    starts: impl IntoIterator<Item = RepoPath>,
+    next: impl Fn(&RepoPath) -> Result<Vec<RepoPath>>,
+) -> Result<BTreeSet<RepoPath>> {
+    let mut found = BTreeSet::new();
+    let mut unread = Vec::from_iter(starts);
+    while let Some(dir) = unread.pop() {
+        if found.insert(dir.clone()) {
+            unread.extend(next(&dir)?);
+        }
+    }
+    Ok(found)
+}

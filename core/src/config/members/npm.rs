@@ -1,0 +1,137 @@
+//! Workspaces of npm, pnpm, Yarn and Bun.
+
+use std::collections::BTreeSet;
+
+use super::{Globs, Member, Need, Reader, Tool};
+use crate::markup::{Node, Result};
+use crate::name::RepoPath;
+use crate::workspace::InheritedEntry;
+
+pub(super) const MANIFEST: &str = "package.json";
+pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
+
+/// Where catalogs are kept: by pnpm, by Yarn, and in two places by Bun.
+const CATALOG_HOMES: [(&str, &[&str]); 4] =
+    [(PNPM_WORKSPACE, &[]), (".yarnrc.yml", &[]), (MANIFEST, &["workspaces"]), (MANIFEST, &[])];
+
+/// The tool that `packageManager` names, else the one whose files are in `dir`.
+pub(super) fn tool(reader: &Reader<'_>, dir: &RepoPath) -> Result<Tool> {
+    let signs: [(_, &[_]); 4] = [
+        (Tool::Pnpm, &[PNPM_WORKSPACE, "pnpm-lock.yaml"]),
+        (Tool::Yarn, &["yarn.lock", ".yarnrc.yml"]),
+        (Tool::Bun, &["bun.lock", "bun.lockb"]),
+        (Tool::Npm, &[]),
+    ];
+    let top = reader.tree(&dir.join(MANIFEST))?;
+    let stated = top["packageManager"].text().and_then(|text| text.split('@').next());
+    let named = signs.iter().find(|(tool, _)| Some(tool.name()) == stated);
+    let by_files =
+        || signs.iter().find(|(_, files)| files.iter().any(|it| reader.has(&dir.join(it))));
+    Ok(named.or_else(by_files).map_or(Tool::Npm, |(tool, _)| *tool))
+}
+
+/// The members, and the root if it is alone or can be published.
+pub(super) fn folders(
+    reader: &Reader<'_>,
+    top: &RepoPath,
+    tool: Tool,
+) -> Result<BTreeSet<RepoPath>> {
+    let mut found = if tool == Tool::Pnpm {
+        let file = &top.join(PNPM_WORKSPACE);
+        let patterns = reader.tree(file)?;
+        Globs { reader, file, manifest: MANIFEST }.with_negations(&patterns["packages"].texts())?
+    } else {
+        listed_by_manifest(reader, top)?
+    };
+    // Only in Yarn can a member have workspaces of its own.
+    if tool == Tool::Yarn {
+        let nested = |dir: &RepoPath| Ok(Vec::from_iter(listed_by_manifest(reader, dir)?));
+        found = super::reachable(found, nested)?;
+    }
+    found.remove(top);
+    let root = reader.tree(&top.join(MANIFEST))?;
+    let is_public = !is_marked_private(&root) && root["version"].text().is_some();
+    if root["name"].text().is_some() && (is_public || found.is_empty()) {
+        found.insert(top.clone());
+    }
+    Ok(found)
+}
+
+fn listed_by_manifest(reader: &Reader<'_>, dir: &RepoPath) -> Result<BTreeSet<RepoPath>> {
+    let file = &dir.join(MANIFEST);
+    let top = reader.tree(file)?;
+    let listed = &top["workspaces"];
+    let patterns = if listed.is_map() { &listed["packages"] } else { listed }.texts();
+    // A later pattern that a negation matches takes that negation back.
+    let globs = Globs { reader, file, manifest: MANIFEST };
+    let is_taken_back = |at: usize| {
+        let mut later = patterns[at + 1..].iter().filter(|it| !it.starts_with('!'));
+        let negation = patterns[at].strip_prefix('!');
+        negation.is_some_and(|it| later.any(|other| globs.matches(it, &dir.join(other))))
+    };
+    let standing = (0..patterns.len()).filter(|at| !is_taken_back(*at));
+    globs.with_negations(&standing.map(|at| patterns[at]).collect::<Vec<_>>())
+}
+
+pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member) -> Result<()> {
+    let top = reader.tree(&member.file)?;
+    // A root without a version may be meant to get one when it is published, so that fails aloud.
+    let lacks_version = member.version.is_none() && !dir.as_str().is_empty();
+    member.is_private = is_marked_private(&top) || member.name.is_none() || lacks_version;
+    member.registry = top["publishConfig"]["registry"].text().map(String::from);
+    for need in &member.needs {
+        if let Some(catalog) = need.range.strip_prefix("catalog:") {
+            member.inherited.extend(catalog_entry(reader, dir, catalog, &need.name)?);
+        }
+    }
+    member.needs.retain_mut(|need| may_be_sibling(dir, need));
+    Ok(())
+}
+
+/// npm takes any value that JavaScript counts as true.
+fn is_marked_private(top: &Node) -> bool {
+    top["private"].is_true() || top["private"].text().is_some_and(|text| !text.is_empty())
+}
+
+/// Follows the `workspace:` protocol, and rules out aliases, URLs and git repositories.
+fn may_be_sibling(dir: &RepoPath, need: &mut Need) -> bool {
+    match need.range.split_once(':') {
+        _ if need.folder.is_some() => {}
+        Some(("workspace" | "portal", path)) if path.starts_with('.') => {
+            need.folder = dir.resolve(path);
+        }
+        Some(("workspace", alias)) => {
+            if let Some((name, _)) = alias.rsplit_once('@') {
+                name.clone_into(&mut need.name);
+            }
+        }
+        Some(("catalog", _)) => {}
+        Some(_) => return false,
+        None => return !need.range.contains('/'),
+    }
+    true
+}
+
+fn catalog_entry(
+    reader: &Reader<'_>,
+    dir: &RepoPath,
+    catalog: &str,
+    name: &str,
+) -> Result<Option<InheritedEntry>> {
+    let tables: &[&[&str]] = match catalog.trim() {
+        "" | "default" => &[&["catalog"], &["catalogs", "default"]],
+        named => &[&["catalogs", named]],
+    };
+    for folder in dir.ancestors() {
+        for (file_name, outer) in CATALOG_HOMES {
+            let file = folder.join(file_name);
+            let top = reader.tree(&file)?;
+            let mut places = tables.iter().map(|table| [outer, table, &[name]].concat());
+            if let Some(keys) = places.find(|keys| !top.at(keys).is_null()) {
+                let keys = keys.into_iter().map(String::from).collect();
+                return Ok(Some(InheritedEntry { file, keys }));
+            }
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,70 @@
+//! Workspaces of uv, and projects of Poetry.
+
+use std::collections::BTreeSet;
+
+use super::{Globs, Member, Reader, Tool};
+use crate::markup::{Node, Result};
+use crate::name::RepoPath;
+
+pub(super) const MANIFEST: &str = "pyproject.toml";
+
+/// uv builds a project with any backend, so it stands for every tool but Poetry.
+pub(super) fn tool(reader: &Reader<'_>, dir: &RepoPath) -> Result<Tool> {
+    let top = reader.tree(&dir.join(MANIFEST))?;
+    let backend = top["build-system"]["build-backend"].text().unwrap_or_default();
+    let is_uv = reader.has(&dir.join("uv.lock")) || top["tool"]["uv"].is_map();
+    let is_poetry = reader.has(&dir.join("poetry.lock"))
+        || top["tool"]["poetry"].is_map()
+        || backend.starts_with("poetry");
+    Ok(if is_poetry && !is_uv { Tool::Poetry } else { Tool::Uv })
+}
+
+/// The members, and the root if it is alone or is a package.
+pub(super) fn uv_folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
+    let file = &top.join(MANIFEST);
+    let root = reader.tree(file)?;
+    let workspace = &root["tool"]["uv"]["workspace"];
+    let globs = Globs { reader, file, manifest: MANIFEST };
+    let mut found = BTreeSet::new();
+    for dir in globs.with_negations(&workspace["members"].texts())? {
+        let is_excluded = workspace["exclude"].texts().iter().any(|it| globs.matches(it, &dir));
+        if !is_excluded && !reader.tree(&dir.join(MANIFEST))?["tool"]["uv"]["managed"].is_false() {
+            found.insert(dir);
+        }
+    }
+    found.remove(top);
+    // uv does not build a root that has no build system. It only gathers the members.
+    let is_built = root["build-system"].is_map() || root["tool"]["uv"]["package"].is_true();
+    if root["project"].is_map() && (found.is_empty() || is_built && !is_private(&root)) {
+        found.insert(top.clone());
+    }
+    Ok(found)
+}
+
+/// Poetry has no workspaces. These are the project in `top` and all that it depends on by path.
+pub(super) fn poetry_folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
+    let mut found = super::reachable([top.clone()], |dir| {
+        let needs = Member::read(reader, dir, MANIFEST)?.into_iter().flat_map(|it| it.needs);
+        let folders = needs.filter_map(|need| need.folder);
+        Ok(folders.filter(|folder| reader.has(&folder.join(MANIFEST))).collect())
+    })?;
+    let root = Member::read(reader, top, MANIFEST)?;
+    if root.is_none_or(|root| root.name.is_none() || root.is_private && found.len() > 1) {
+        found.remove(top);
+    }
+    Ok(found)
+}
+
+pub(super) fn complete(reader: &Reader<'_>, member: &mut Member) -> Result<()> {
+    member.is_private = member.name.is_none() || is_private(&*reader.tree(&member.file)?);
+    Ok(())
+}
+
+/// `PyPI` rejects every classifier that starts with `Private ::`.
+fn is_private(top: &Node) -> bool {
+    let (uv, poetry) = (&top["tool"]["uv"], &top["tool"]["poetry"]);
+    let classifiers = [top["project"]["classifiers"].texts(), poetry["classifiers"].texts()];
+    uv["package"].is_false()
+        || poetry["package-mode"].is_false()
+        || classifiers.concat().iter().any(|classifier| classifier.starts_with("Private ::"))
+}
