@@ -20,11 +20,19 @@
 //! ```
 
 mod inherited;
+mod moves;
+mod places;
+mod trail;
+mod unreleased;
 
 use std::ops::{Index, Range};
 
 pub(crate) use inherited::inherited_path;
 pub use inherited::{Entries, SharedFile};
+pub use moves::{Blobs, FileChange};
+pub use places::{Places, folders_around};
+pub use trail::{Compared, Edge, Probe, Traced, Trail, Trees};
+pub use unreleased::Unreleased;
 
 use crate::name::{BranchName, RepoPath, TagName};
 use crate::object_id::ObjectId;
@@ -72,7 +80,8 @@ pub struct CommitIndex(pub usize);
 /// A root commit adds all its files, and a rename counts as both paths. Files outside the workspace
 /// root are left out. So may be files outside every package, and a folder whose files all count for
 /// one package may stand for them. A change to an entry of a [`SharedFile`] adds a path for each
-/// package that inherits the entry.
+/// package that inherits the entry. A file of a package that has moved since has the path that it
+/// would have today, which a [`Trail`] finds.
 pub type ChangedPaths = Vec<RepoPath>;
 
 /// One commit.

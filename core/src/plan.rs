@@ -11,6 +11,7 @@
 //! | `boundaries` | In a fleet, how much of the other repositories did that include? |
 //! | `windows` | Which commits has it not? |
 //! | `changes` | What do those commits say, and about which packages? |
+//! | `newcomers` | Which packages came after a commit, so that its wildcards pass them by? |
 //! | `liveness` | Which of them does a `cancel` drop? |
 //! | `corrections`, `reverts` | Which units do later ones replace or undo? |
 //! | `control` | In a fleet, can the directives of the control repository be judged? |
@@ -45,6 +46,7 @@ mod groups;
 mod holds;
 mod liveness;
 mod messages;
+mod newcomers;
 mod outcome;
 mod propagation;
 mod references;

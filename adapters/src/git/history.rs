@@ -1,10 +1,12 @@
 //! Planning from a real repository.
 //!
 //! One walk reads the commits for all packages. The planner then says which of them need their
-//! changed files, and only their trees are compared. Nothing is kept between runs, and the network
+//! changed files, and their trees are compared. Other commits are compared only as far as it takes
+//! to find the packages that have moved or are new. Nothing is kept between runs, and the network
 //! is used only for the objects that a partial clone left on its remote.
 
 mod changes;
+mod folders;
 mod inherited;
 mod loaded;
 mod outline;
@@ -16,13 +18,14 @@ mod tree;
 
 use std::cell::RefCell;
 
-use dispat_core::history::{ChangedPaths, CommitIndex, History, Vantage};
+use dispat_core::history::{CommitIndex, History, Unreleased, Vantage};
 use dispat_core::name::RepoPath;
 use dispat_core::plan::{Addressed, Draft, Plan};
 use dispat_core::workspace::{Baseline, PackageId, RepositoryId, Workspace};
 use futures::future::try_join_all;
 
 use super::local::{LocalError, from_gix};
+use changes::Changes;
 use loaded::Loaded;
 
 /// How many repositories are read at a time. Each takes two threads and their caches.
@@ -55,9 +58,11 @@ pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, Loca
         let pin = objects[id.0].borrow_mut().pin(tree, path);
         pin.map_err(|error| unread.replace(Some(error))).ok().flatten().map(|pin| from_gix(&pin))
     };
-    let draft = Draft::with_pins(workspace, history, &pins);
-    let paths = read.changed_paths(workspace, draft.commits_needing_paths()).await?;
-    let plan = draft.finish(&paths);
+    let mut draft = Draft::with_pins(workspace, history, &pins);
+    let changes =
+        read.changes(workspace, draft.commits_needing_paths(), &draft.unreleased()).await?;
+    draft.note_new_packages(&changes.new_packages);
+    let plan = draft.finish(&changes.paths);
     unread.take().map_or(Ok(plan), Err)
 }
 
@@ -88,8 +93,9 @@ pub async fn addressed_since(
         }
     }
     let addressed = Addressed::new(workspace, &read.history, &range);
-    let paths = read.changed_paths(workspace, addressed.commits_needing_paths()).await?;
-    Ok(addressed.finish(&paths))
+    let range = Unreleased::in_range(&range, read.history.commits.len(), workspace.packages.len());
+    let changes = read.changes(workspace, addressed.commits_needing_paths(), &range).await?;
+    Ok(addressed.finish(&changes.paths))
 }
 
 /// The history of a workspace, and the repositories that it was read from.
@@ -132,20 +138,23 @@ impl Read {
         Ok(Self { history: History::of_fleet(histories, baselines), members })
     }
 
-    /// What each of `commits`, which are in ascending order, changes in the packages.
-    async fn changed_paths(
+    /// What each of `commits`, which are in ascending order, changes in the packages, and which
+    /// packages are new.
+    async fn changes(
         &self,
         workspace: &Workspace,
         commits: &[CommitIndex],
-    ) -> Result<Vec<ChangedPaths>, LocalError> {
-        let (history, mut paths) = (&self.history, Vec::new());
-        for commits in
-            commits.chunk_by(|a, b| history.repository_of(*a) == history.repository_of(*b))
-        {
-            let id = history.repository_of(commits[0]);
-            paths
-                .extend(self.members[id.0].changed_paths((workspace, history), id, commits).await?);
+        unreleased: &Unreleased,
+    ) -> Result<Changes, LocalError> {
+        let (history, mut all) = (&self.history, Changes::default());
+        for (at, member) in self.members.iter().enumerate() {
+            let id = RepositoryId(at);
+            let is_own = |commit: &CommitIndex| history.repository_of(*commit) == id;
+            let own: Vec<_> = commits.iter().copied().filter(is_own).collect();
+            let changes = member.changes((workspace, history), id, &own, unreleased).await?;
+            all.paths.extend(changes.paths);
+            all.new_packages.extend(changes.new_packages);
         }
-        Ok(paths)
+        Ok(all)
     }
 }

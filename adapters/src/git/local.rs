@@ -57,7 +57,7 @@ pub enum LocalError {
     #[error(
         "this partial clone lacks objects that the plan needs, and they could not be fetched from \
          `{remote}`: {cause}; make the remote reachable, or clone without `--filter`; \
-         `--filter=blob:none` needs the remote only if a package moved or an inherited entry changed"
+         `--filter=blob:none` needs it only after a package was moved or deleted, or an inherited entry changed"
     )]
     NotFetched {
         /// The remote that promised them.

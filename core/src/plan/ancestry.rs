@@ -18,10 +18,11 @@ pub(super) struct Ancestry<'a> {
 }
 
 /// For each commit, the marks on it and on its descendants.
+#[derive(Clone)]
 pub(super) struct Reach<T> {
     /// The first one is empty.
-    sets: Vec<Set<T>>,
-    set_of_commit: Vec<usize>,
+    pub(super) sets: Vec<Set<T>>,
+    pub(super) set_of_commit: Vec<usize>,
 }
 
 impl<'a> Ancestry<'a> {

@@ -17,9 +17,9 @@ use super::propagation::Propagation;
 use super::references::References;
 use super::tags::{self, Releases};
 use super::windows::Windows;
-use super::{bumps, channels, corrections, groups, holds, reverts, summary, updates};
+use super::{bumps, channels, corrections, groups, holds, newcomers, reverts, summary, updates};
 use crate::code::Code;
-use crate::history::{ChangedPaths, CommitIndex, History, Pins};
+use crate::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
 use crate::workspace::{PackageId, RepositoryId, Workspace};
 
 /// A plan that lacks only the changed files of some commits.
@@ -60,6 +60,19 @@ impl<'a> Draft<'a> {
     /// The commits whose changed files bear on the plan, in ascending order.
     pub fn commits_needing_paths(&self) -> &[CommitIndex] {
         self.survey.as_ref().map_or(&[], |survey| &survey.messages.needing_paths)
+    }
+
+    /// The commits that each package has yet to release, through which its folder is to be followed.
+    pub fn unreleased(&self) -> Unreleased {
+        let Ok(survey) = &self.survey else { return Unreleased::default() };
+        survey.windows.unreleased(&survey.releases, newcomers::may_be_reached(&survey.messages))
+    }
+
+    /// Takes note of each new package with the last commit before its folder.
+    pub fn note_new_packages(&mut self, new: &[(CommitIndex, PackageId)]) {
+        if let Ok(survey) = &mut self.survey {
+            survey.windows.note_new_packages(&survey.ancestry, new);
+        }
     }
 
     /// Completes the plan.
@@ -127,6 +140,7 @@ impl<'a> Survey<'a> {
             &mut packages.map(|(it, tags)| Entry::of(it, tags)).collect::<Vec<_>>();
 
         let mut changes = Changes::resolve(workspace, history, &messages, paths, findings);
+        newcomers::narrow_wildcards(workspace, &mut changes, &windows);
         if workspace.control().is_some() {
             ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
         }

@@ -68,6 +68,7 @@ impl<'a> Propagation<'a> {
             }
             targets = targets & limit;
         }
+        let targets = targets - self.liveness.windows.not_yet_there(change.commit);
         Some(Route { sources, targets, depth })
     }
 

@@ -91,6 +91,10 @@ impl<T: Numbered> Set<T> {
         !self.0.is_disjoint(&other.0)
     }
 
+    pub(super) fn into_bits(self) -> FixedBitSet {
+        self.0
+    }
+
     /// The members, lowest number first.
     pub(super) fn iter(&self) -> impl Iterator<Item = T> {
         self.0.ones().map(T::from_number)

@@ -10,13 +10,14 @@ use super::ancestry::{Ancestry, Reach};
 use super::boundaries::Boundaries;
 use super::set::PackageSet;
 use super::tags::Releases;
-use crate::history::{CommitIndex, Tag};
+use crate::history::{CommitIndex, Tag, Unreleased};
 use crate::workspace::PackageId;
 
 pub(super) struct Windows {
     packages: usize,
     released: Reach<PackageId>,
     carried: Reach<PackageId>,
+    not_yet_there: Reach<PackageId>,
 }
 
 impl Windows {
@@ -34,7 +35,34 @@ impl Windows {
             packages: releases.len(),
             released: spread(Releases::window_start, &boundaries.released),
             carried: spread(Releases::train, &boundaries.carried),
+            not_yet_there: ancestry.spread(releases.len(), []),
         }
+    }
+
+    /// Takes note of each new package with the last commit before its folder.
+    pub(super) fn note_new_packages(
+        &mut self,
+        ancestry: &Ancestry,
+        new: &[(CommitIndex, PackageId)],
+    ) {
+        self.not_yet_there = ancestry.spread(self.packages, new.iter().copied());
+    }
+
+    /// The packages whose folder came after `commit`.
+    pub(super) fn not_yet_there(&self, commit: CommitIndex) -> &PackageSet {
+        self.not_yet_there.at(commit)
+    }
+
+    /// The windows, for the reader of the repository.
+    pub(super) fn unreleased(
+        &self,
+        releases: &[Arc<Releases>],
+        may_reach_new_packages: bool,
+    ) -> Unreleased {
+        let starts = releases.iter().map(|of| Some(of.window_start()?.commit)).collect();
+        let Reach { sets, set_of_commit } = self.released.clone();
+        let released = sets.into_iter().map(PackageSet::into_bits).collect();
+        Unreleased { starts, released, set_of_commit, may_reach_new_packages }
     }
 
     pub(super) fn package_count(&self) -> usize {

@@ -1,42 +1,131 @@
-//! The paths that commits change.
+//! The paths that commits change, named as the checkout names them.
 
-use dispat_core::history::{ChangedPaths, SharedFile};
+use std::collections::BTreeMap;
+
+use dispat_core::history::{ChangedPaths, CommitIndex, Probe, SharedFile, Traced, Trail};
 use dispat_core::name::RepoPath;
+use dispat_core::workspace::PackageId;
 
+use super::folders::Folders;
 use super::inherited::Versions;
+use super::loaded::TopTrees;
 use super::outline::{Look, Outline};
 use super::reader::{Reader, Step};
 use crate::git::local::LocalError;
 
-/// Compares the two sides of each of `steps`. Each of `shared` comes with its path in the work tree.
-pub(super) fn compare(
-    reader: &mut Reader,
-    outline: &Outline,
-    shared: &[(SharedFile, RepoPath)],
-    steps: &[Step],
-) -> Result<Vec<ChangedPaths>, LocalError> {
-    let mut all = reader.in_parallel(steps, |reader, step| paths(reader, outline, *step))?;
-    for (file, path) in shared {
-        let mut versions = Versions::new(file.clone(), path.clone());
-        for (step, paths) in steps.iter().zip(&mut all) {
-            if paths.contains(&file.path) {
-                paths.extend(versions.changed(reader, *step)?.into_values());
-            }
-        }
-    }
-    Ok(all)
+/// What the trees of some commits say.
+#[derive(Debug, Default)]
+pub(super) struct Changes {
+    /// The paths of each commit.
+    pub(super) paths: Vec<ChangedPaths>,
+    /// Each new package with the last commit before its folder.
+    pub(super) new_packages: Vec<(CommitIndex, PackageId)>,
 }
 
-fn paths(reader: &mut Reader, outline: &Outline, step: Step) -> Result<ChangedPaths, LocalError> {
-    let (mut folders, mut files) = (Vec::new(), Vec::new());
-    let enter = |folder: &str, _| {
-        let look = outline.look(folder);
-        if look == Look::AtFolder {
-            folders.extend(outline.in_workspace(folder));
+/// The commits of one repository that are to be compared with their first parents.
+pub(super) struct Comparison {
+    /// In ascending order, each with its top trees.
+    pub(super) commits: Vec<(CommitIndex, Step)>,
+    pub(super) trees: TopTrees,
+    pub(super) outline: Outline,
+    pub(super) trail: Trail,
+    /// Each with its path from the top of the work tree.
+    pub(super) shared: Vec<(SharedFile, RepoPath)>,
+}
+
+/// All that the first pass reads at one commit.
+#[derive(Default)]
+struct Job<'a> {
+    step: Option<Step>,
+    probes: Vec<&'a Probe>,
+}
+
+impl Comparison {
+    pub(super) fn run(&self, reader: &mut Reader) -> Result<Changes, LocalError> {
+        let (mut paths, followed) = self.assume_no_moves(reader)?;
+        let traced = self.trail.walk(&followed, &mut Folders { reader, trees: &self.trees })?;
+        // This looks for the shared files by today's paths, so it comes before any are replaced.
+        let inherited = self.inherited(reader, &traced, &paths)?;
+
+        let has_moves = |at: &usize| traced.places(self.commits[*at].0).has_moves();
+        let before_moves: Vec<usize> = (0..paths.len()).filter(has_moves).collect();
+        let renamed = reader.in_parallel(&before_moves, |reader, at| {
+            let (commit, step) = self.commits[*at];
+            let (places, files) = (traced.places(commit), reader.files(step)?);
+            Ok(files.iter().flat_map(|file| places.paths_today(&file.path)).collect())
+        })?;
+        for (at, renamed) in before_moves.into_iter().zip(renamed) {
+            paths[at] = renamed;
         }
-        look == Look::Inside
-    };
-    reader.compare(step, enter, |path, _| files.extend(outline.in_workspace(&path)))?;
-    files.append(&mut folders);
-    Ok(files)
+        for (at, path) in inherited {
+            paths[at].push(path);
+        }
+        Ok(Changes { paths, new_packages: traced.new_packages })
+    }
+
+    /// The paths of each commit if no package has moved, and the packages that may have.
+    ///
+    /// One pass finds both, because unpacking an old tree is the costly part of either.
+    fn assume_no_moves(
+        &self,
+        reader: &mut Reader,
+    ) -> Result<(Vec<ChangedPaths>, Vec<PackageId>), LocalError> {
+        let mut jobs: BTreeMap<Option<CommitIndex>, Job> = BTreeMap::new();
+        for (commit, step) in &self.commits {
+            jobs.entry(Some(*commit)).or_default().step = Some(*step);
+        }
+        for probe in self.trail.probes() {
+            jobs.entry(probe.release).or_default().probes.push(probe);
+        }
+        let jobs: Vec<Job> = jobs.into_values().collect();
+        let done = reader.in_parallel(&jobs, |reader, job| {
+            let paths = job.step.map(|step| self.paths(reader, step)).transpose()?;
+            let (mut folders, mut followed) = (Folders { reader, trees: &self.trees }, Vec::new());
+            for probe in &job.probes {
+                if folders.is_in_doubt(probe)? {
+                    followed.push(probe.package);
+                }
+            }
+            Ok((paths, followed))
+        })?;
+        let (paths, followed): (Vec<_>, Vec<_>) = done.into_iter().unzip();
+        Ok((paths.into_iter().flatten().collect(), followed.concat()))
+    }
+
+    fn paths(&self, reader: &mut Reader, step: Step) -> Result<ChangedPaths, LocalError> {
+        let (outline, mut folders, mut files) = (&self.outline, Vec::new(), Vec::new());
+        let enter = |folder: &str, _| {
+            let look = outline.look(folder);
+            if look == Look::AtFolder {
+                folders.extend(outline.in_workspace(folder));
+            }
+            look == Look::Inside
+        };
+        reader.compare(step, enter, |file| files.extend(outline.in_workspace(&file.path)))?;
+        files.append(&mut folders);
+        Ok(files)
+    }
+
+    /// The paths that stand for changed inherited entries, each with its commit's place in `paths`.
+    fn inherited(
+        &self,
+        reader: &mut Reader,
+        traced: &Traced,
+        paths: &[ChangedPaths],
+    ) -> Result<Vec<(usize, RepoPath)>, LocalError> {
+        let mut found = Vec::new();
+        for (file, path) in &self.shared {
+            let mut versions = Versions::new(file.clone(), path.clone());
+            for (at, &(commit, step)) in self.commits.iter().enumerate() {
+                let is_reached = |heir: PackageId| {
+                    self.trail.unreleased().contains(commit, heir) && !traced.lacks(commit, heir)
+                };
+                if paths[at].contains(&file.path) && file.heirs().any(is_reached) {
+                    let changed = versions.changed(reader, step)?.into_iter();
+                    found.extend(changed.filter(|it| is_reached(it.0)).map(|(_, path)| (at, path)));
+                }
+            }
+        }
+        Ok(found)
+    }
 }

@@ -3,20 +3,34 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::history::{ChangedPaths, Commit, CommitIndex, History, SharedFile, Tag};
+use dispat_core::history::{Commit, CommitIndex, History, SharedFile, Tag, Trail, Unreleased};
 use dispat_core::name::RepoPath;
 use dispat_core::workspace::{RepositoryId, Workspace};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
-use super::changes;
+use super::changes::{Changes, Comparison};
 use super::outline::Outline;
 use super::promisor;
 use super::reader::{Reader, Step};
 use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread, to_gix};
 
-/// What is fetched can show that more is missing: a tree names its blobs. This ends that.
-const MAX_FETCHES: usize = 16;
+/// The tree of each commit of one repository, by the commit's position in the whole history.
+pub(super) struct TopTrees {
+    /// Where the repository's `HEAD` stands.
+    head: usize,
+    trees: Vec<ObjectId>,
+}
+
+impl TopTrees {
+    pub(super) fn head(&self) -> ObjectId {
+        self.trees[0]
+    }
+
+    pub(super) fn of(&self, commit: CommitIndex) -> ObjectId {
+        self.trees[commit.0 - self.head]
+    }
+}
 
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {
@@ -66,35 +80,47 @@ impl Loaded {
         .await
     }
 
-    /// What each of `commits` changes in the packages of this repository, which is `id`.
-    pub(super) async fn changed_paths(
+    /// What each of `commits` changes in the packages of this repository, which is `id`, and which of
+    /// those packages are new.
+    pub(super) async fn changes(
         &self,
         (workspace, history): (&Workspace, &History),
         id: RepositoryId,
         commits: &[CommitIndex],
-    ) -> Result<Vec<ChangedPaths>, LocalError> {
-        let tree = |commit: &CommitIndex| self.trees[commit.0 - history.commits_of(id).start];
-        let step = |commit| Step {
-            new: Some(tree(commit)),
-            old: history[*commit].parents.first().map(tree),
+        unreleased: &Unreleased,
+    ) -> Result<Changes, LocalError> {
+        if self.trees.is_empty() || commits.is_empty() && !unreleased.may_reach_new_packages() {
+            return Ok(Changes::default());
+        }
+        let trees = TopTrees { head: history.commits_of(id).start, trees: self.trees.clone() };
+        let with_step = |&commit: &CommitIndex| {
+            let old = history[commit].parents.first().map(|parent| trees.of(*parent));
+            (commit, Step { old, new: Some(trees.of(commit)) })
         };
-        let steps: Vec<Step> = commits.iter().map(step).collect();
-        let outline = Outline::of(workspace, id, self.place.clone());
         let repository = workspace.repositories.get(id.0).cloned().unwrap_or_default();
         let locate = |file: SharedFile| {
             let path = self.place.join(repository.local(&file.path).as_str());
             (file, path)
         };
-        let shared: Vec<_> = SharedFile::all(workspace, id).into_iter().map(locate).collect();
-        self.fetching(move |reader| changes::compare(reader, &outline, &shared, &steps)).await
+        let comparison = Comparison {
+            commits: commits.iter().map(with_step).collect(),
+            trees,
+            outline: Outline::of(workspace, id, self.place.clone()),
+            trail: Trail::new((workspace, history), id, &self.place, unreleased.clone()),
+            shared: SharedFile::all(workspace, id).into_iter().map(locate).collect(),
+        };
+        self.fetching(move |reader| comparison.run(reader)).await
     }
 
     /// Does `work` on another thread. If it misses objects, they are fetched and it is done again.
+    ///
+    /// What is fetched can show that more is missing. This ends, since nothing is asked for twice.
     async fn fetching<T: Send + 'static>(
         &self,
         work: impl Fn(&mut Reader) -> Result<T, LocalError> + Send + Sync + 'static,
     ) -> Result<T, LocalError> {
-        let (work, mut store, mut fetches) = (Arc::new(work), self.store.clone(), 0);
+        let (work, mut store) = (Arc::new(work), self.store.clone());
+        let mut fetched = gix::hashtable::HashSet::default();
         loop {
             let work = Arc::clone(&work);
             let (done, mut missing) = off_thread(move || {
@@ -104,12 +130,13 @@ impl Loaded {
             .await?;
             missing.sort_unstable();
             missing.dedup();
-            match missing.first() {
-                None => return Ok(done),
-                Some(id) if fetches == MAX_FETCHES => return Err(damaged(*id, "it is missing")),
-                Some(_) => promisor::fetch(&self.store, &self.dir, &missing).await?,
+            if missing.is_empty() {
+                return Ok(done);
             }
-            fetches += 1;
+            if let Some(id) = missing.iter().find(|id| !fetched.insert(**id)) {
+                return Err(damaged(*id, "it is missing"));
+            }
+            promisor::fetch(&self.store, &self.dir, &missing).await?;
             store = Store::open(&self.dir).await?;
         }
     }

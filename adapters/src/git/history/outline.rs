@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use dispat_core::history::folders_around;
 use dispat_core::name::RepoPath;
 use dispat_core::workspace::{Repository, RepositoryId, Workspace};
 
@@ -75,11 +76,4 @@ impl Outline {
     pub(super) fn in_workspace(&self, path: &str) -> Option<RepoPath> {
         self.root.relative(path).map(|path| self.base.join(path))
     }
-}
-
-/// `folder`, then each folder above it up to the top.
-fn folders_around(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| {
-        (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |(parent, _)| parent))
-    })
 }

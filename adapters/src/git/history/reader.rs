@@ -24,6 +24,13 @@ pub(super) struct Step {
     pub(super) new: Option<ObjectId>,
 }
 
+/// A file, a link or a submodule that differs between two trees.
+pub(super) struct File {
+    pub(super) path: String,
+    pub(super) step: Step,
+    pub(super) is_submodule: bool,
+}
+
 /// What a tree has at a path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Found {
@@ -83,7 +90,7 @@ impl<'a> Reader<'a> {
         &mut self,
         top: Step,
         mut enter: impl FnMut(&str, Step) -> bool,
-        mut file: impl FnMut(String, Step),
+        mut file: impl FnMut(File),
     ) -> Result<(), LocalError> {
         let mut folders = vec![(String::new(), top, 0)];
         while let Some((folder, step, depth)) = folders.pop() {
@@ -99,16 +106,23 @@ impl<'a> Reader<'a> {
             };
             let found = tree::differences(&old, &new, id.kind())
                 .ok_or_else(|| damaged(id, "this tree or the one before it is malformed"))?;
-            for Difference { name, is_folder, old, new } in found {
+            for Difference { name, is_folder, is_submodule, old, new } in found {
                 let step = Step { old: old.map(Into::into), new: new.map(Into::into) };
                 if is_folder {
                     folders.push((child(&folder, name), step, depth + 1));
                 } else {
-                    file(child(&folder, name), step);
+                    file(File { path: child(&folder, name), step, is_submodule });
                 }
             }
         }
         Ok(())
+    }
+
+    /// Every file that differs between two trees.
+    pub(super) fn files(&mut self, top: Step) -> Result<Vec<File>, LocalError> {
+        let mut files = Vec::new();
+        self.compare(top, |_, _| true, |file| files.push(file))?;
+        Ok(files)
     }
 
     /// What the tree `top` has at `path`.

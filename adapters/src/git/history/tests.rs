@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dispat_core::history::CommitIndex;
+use dispat_core::history::{CommitIndex, Unreleased};
 use dispat_core::name::RepoPath;
 use dispat_core::workspace::{IgnoreLayer, IgnorePattern, Package, Workspace};
 
@@ -28,7 +28,8 @@ fn workspace(root: &std::path::Path, folders: &[&str]) -> Workspace {
 async fn paths(workspace: &Workspace) -> Vec<BTreeSet<String>> {
     let loaded = Read::of(workspace, &<_>::default()).await.unwrap();
     let all: Vec<_> = (0..loaded.history.commits.len()).map(CommitIndex).collect();
-    let paths = loaded.changed_paths(workspace, &all).await.unwrap();
+    let unreleased = Unreleased::in_range(&all, all.len(), workspace.packages.len());
+    let paths = loaded.changes(workspace, &all, &unreleased).await.unwrap().paths;
     paths.iter().map(|paths| paths.iter().map(ToString::to_string).collect()).collect()
 }
 
@@ -160,8 +161,9 @@ async fn a_missing_tree_is_an_error_and_not_an_empty_change() {
     std::fs::remove_file(repo.root().join(format!(".git/objects/{folder}/{file}"))).unwrap();
     let (loaded, history) = Loaded::read(repo.root(), None).await.unwrap();
     let workspace = workspace(repo.root(), &["libs/ui"]);
+    let head = [CommitIndex(0)];
     let error = loaded
-        .changed_paths((&workspace, &history), <_>::default(), &[CommitIndex(0)])
+        .changes((&workspace, &history), <_>::default(), &head, &Unreleased::in_range(&head, 1, 1))
         .await
         .unwrap_err()
         .to_string();

@@ -13,6 +13,8 @@ pub(super) struct Difference<'a> {
     pub(super) name: &'a [u8],
     /// Anything else is a file, a link or a submodule.
     pub(super) is_folder: bool,
+    /// On either side.
+    pub(super) is_submodule: bool,
     /// Its object on each side that has it.
     pub(super) old: Option<&'a gix::oid>,
     pub(super) new: Option<&'a gix::oid>,
@@ -52,7 +54,9 @@ pub(super) fn differences<'a>(
         if before.map(Entry::content) != after.map(Entry::content) {
             let entry = before.or(after)?;
             let (old, new) = (before.map(|it| it.id), after.map(|it| it.id));
-            found.push(Difference { name: entry.name, is_folder: entry.is_folder(), old, new });
+            let is_submodule = before.iter().chain(&after).any(|it| it.mode == SUBMODULE);
+            let (name, is_folder) = (entry.name, entry.is_folder());
+            found.push(Difference { name, is_folder, is_submodule, old, new });
         }
     }
 }
@@ -77,6 +81,7 @@ pub(super) fn find<'a>(
 
 const FOLDER: u32 = 0o040_000;
 const FILE: u32 = 0o100_000;
+const SUBMODULE: u32 = 0o160_000;
 const KIND_BITS: u32 = 0o170_000;
 const EXECUTABLE_BIT: u32 = 0o100;
 

@@ -1,0 +1,114 @@
+//! Reading the trees that tell where the folders of packages were.
+
+use std::rc::Rc;
+
+use dispat_core::history::{Blobs, Compared, Edge, FileChange, Places, Probe, Trees};
+use dispat_core::manifest::Document;
+
+use super::loaded::TopTrees;
+use super::reader::{File, Found, Reader, Step};
+use crate::git::local::{LocalError, from_gix, to_gix};
+
+/// Answers the questions of a trail.
+pub(super) struct Folders<'r, 'a> {
+    pub(super) reader: &'r mut Reader<'a>,
+    pub(super) trees: &'r TopTrees,
+}
+
+impl Folders<'_, '_> {
+    /// Whether the package of `probe` may have moved or appeared since its last release.
+    pub(super) fn is_in_doubt(&mut self, probe: &Probe) -> Result<bool, LocalError> {
+        let now = self.reader.find(self.trees.head(), &probe.folder)?;
+        let then = match probe.release {
+            Some(release) => self.reader.find(self.trees.of(release), &probe.folder)?,
+            None => Found::Nothing,
+        };
+        Ok(match (then, now) {
+            (_, Found::Nothing | Found::Unknown) => false,
+            (Found::Nothing, _) => true,
+            (Found::Folder(old), Found::Folder(new)) => {
+                let step = Step { old: Some(old), new: Some(new) };
+                self.has_changed_manifest(step)? && !self.has_unchanged_folder(step)?
+            }
+            _ => false,
+        })
+    }
+
+    fn has_changed_manifest(&mut self, folder: Step) -> Result<bool, LocalError> {
+        let mut is_changed = false;
+        let file = |file: File| is_changed |= Document::recognises(&file.path);
+        self.reader.compare(folder, |below, _| below.is_empty(), file)?;
+        Ok(is_changed)
+    }
+
+    fn has_unchanged_folder(&mut self, folder: Step) -> Result<bool, LocalError> {
+        let all = self.count_differing_folders(Step { old: None, ..folder })?;
+        Ok(self.count_differing_folders(folder)? < all)
+    }
+
+    /// How many of the folders directly in the new side of `folder` differ from the old side.
+    fn count_differing_folders(&mut self, folder: Step) -> Result<usize, LocalError> {
+        let mut count = 0;
+        let enter = |below: &str, step: Step| {
+            count += usize::from(!below.is_empty() && step.new.is_some());
+            below.is_empty()
+        };
+        self.reader.compare(folder, enter, drop)?;
+        Ok(count)
+    }
+
+    fn step(&self, edge: Edge) -> Step {
+        Step { old: Some(self.trees.of(edge.parent)), new: Some(self.trees.of(edge.child)) }
+    }
+}
+
+impl Trees for Folders<'_, '_> {
+    fn compare_folders(&mut self, edge: Edge, places: &Places) -> Result<Compared, LocalError> {
+        let (mut folders, mut submodules) = (Vec::new(), Vec::new());
+        let enter = |folder: &str, step| {
+            folders.push((places.at(folder), step));
+            places.has_package_below(folder)
+        };
+        let file = |file: File| submodules.push((places.at(&file.path), file.step));
+        self.reader.compare(self.step(edge), enter, file)?;
+
+        let mut compared = Compared::default();
+        for (packages, step) in folders.iter().chain(&submodules) {
+            if step.old.is_none() {
+                compared.added.extend(*packages);
+            } else if step.new.is_none() {
+                compared.deleted.extend(*packages);
+            }
+        }
+        // A folder that became a submodule is on both lists, and has neither come nor gone.
+        let added = compared.added.clone();
+        compared.added.retain(|package| !compared.deleted.contains(package));
+        compared.deleted.retain(|package| !added.contains(package));
+        for (packages, step) in folders {
+            if !packages.is_empty() && step.old.and(step.new).is_some() {
+                compared.has_changed_manifest =
+                    compared.has_changed_manifest || self.has_changed_manifest(step)?;
+            }
+        }
+        Ok(compared)
+    }
+
+    fn compare_files(&mut self, edge: Edge) -> Result<Vec<FileChange>, LocalError> {
+        let change = |File { path, step, is_submodule }| FileChange {
+            path,
+            old: step.old.map(|id| from_gix(&id)),
+            new: step.new.map(|id| from_gix(&id)),
+            is_submodule,
+        };
+        Ok(self.reader.files(self.step(edge))?.into_iter().map(change).collect())
+    }
+}
+
+impl Blobs for Folders<'_, '_> {
+    type Error = LocalError;
+
+    /// A missing blob reads as empty. The reader has noted it, so the walk is done again.
+    fn content(&mut self, id: dispat_core::object_id::ObjectId) -> Result<Vec<u8>, LocalError> {
+        Ok(self.reader.blob(to_gix(&id))?.map(Rc::unwrap_or_clone).unwrap_or_default())
+    }
+}

@@ -1,0 +1,1 @@
+//! Entries of `[workspace.dependencies]` and of catalogs.
