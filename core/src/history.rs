@@ -93,6 +93,8 @@ pub struct Commit {
     pub parents: Vec<CommitIndex>,
     /// Its message: converted to UTF-8 if the commit names another encoding, else as stored.
     pub message: Vec<u8>,
+    /// Whether it changes no file at all against its first parent, in the workspace or outside.
+    pub is_empty: bool,
     /// What it changes, in a history that carries its paths.
     pub paths: ChangedPaths,
 }
@@ -200,8 +202,9 @@ impl History {
     ) -> ObjectId {
         let id = made_up_id(self.commits.len());
         let parents = parents.iter().filter_map(|parent| self.find(*parent)).collect();
+        let is_empty = paths.is_empty();
         let paths = paths.iter().map(|path| RepoPath::new(*path)).collect();
-        self.commits.insert(0, Commit { id, parents, message: message.into(), paths });
+        self.commits.insert(0, Commit { id, parents, message: message.into(), is_empty, paths });
         let parents = self.commits.iter_mut().flat_map(|commit| &mut commit.parents);
         for index in parents.chain(self.tags.iter_mut().map(|tag| &mut tag.commit)) {
             index.0 += 1;

@@ -123,6 +123,7 @@ impl WorkTree {
             id: commit.id,
             parents: commit.parents().filter_map(position).collect(),
             message: commit.message.clone().into_bytes(),
+            is_empty: false,
             paths: Vec::new(),
         });
         let mut history = History { commits: commits.collect(), ..History::default() };

@@ -198,10 +198,14 @@ fn walk(store: &Store, head: Option<ObjectId>) -> Result<Walked, LocalError> {
     }
     let positions: HashMap<_, _> =
         found.iter().enumerate().map(|(at, commit)| (commit.id, CommitIndex(at))).collect();
-    let trees = found.iter().map(|commit| commit.tree).collect();
+    let trees: Vec<_> = found.iter().map(|commit| commit.tree).collect();
     let commits = found.into_iter().map(|commit| Commit {
         id: from_gix(&commit.id),
         parents: commit.parents.iter().map(|parent| positions[parent]).collect(),
+        is_empty: match commit.parents.first() {
+            Some(parent) => trees[positions[parent].0] == commit.tree,
+            None => commit.tree.is_empty_tree(),
+        },
         message: commit.message,
         paths: Vec::new(),
     });

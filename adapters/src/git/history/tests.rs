@@ -83,6 +83,7 @@ async fn commits_and_their_paths_are_those_of_git_log() {
             let ids: Vec<_> =
                 [commit.id].into_iter().chain(parents).map(|id| id.to_string()).collect();
             assert_eq!(lines.next().unwrap().trim_end(), ids.join(" "));
+            assert_eq!(commit.is_empty, paths.is_empty(), "{}", commit.id);
             assert_eq!(paths, lines.map(str::to_owned).collect(), "{}", commit.id);
         }
     }
