@@ -1,11 +1,12 @@
 //! `dispat init`: a first configuration file.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::io::ErrorKind;
 
 use dispat_adapters::atomic_file;
+use dispat_adapters::config_files::DiskFiles;
 use dispat_core::config::{CONFIG_NAMES, Format, starter};
-use dispat_core::detect::detect;
+use dispat_core::detect::{DetectedPackage, detect};
 
 use crate::arguments::InitArgs;
 use crate::failure::{Exit, Failure};
@@ -62,15 +63,34 @@ pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
 async fn detected(process: &Process, format: Format) -> Result<(String, String), Failure> {
     let (machine, workspace, selection) = (Machine::new(process), <_>::default(), <_>::default());
     let events = report::events::logger(&workspace, &selection);
-    let found =
-        process.unless_interrupted(detect(machine.context(&events), &process.folder)).await?;
+    let found = detect(machine.context(&events), &DiskFiles, &process.folder);
+    let found = process.unless_interrupted(found).await?;
     let found =
         found.map_err(|fault| failure(fault).hint("mend that file, or leave --detect out"))?;
-    let rows = found.packages.iter().map(|(name, tool)| [name.clone(), (*tool).to_owned()]);
-    let Some(table) = report::table::columns(["PACKAGE", "TOOL"], rows) else {
-        let cause = "found no npm, pnpm, Cargo, Go or uv package at the top of the repository";
+    let headings = ["PACKAGE", "TOOL", "PUBLISHED", "LAST RELEASE"];
+    let Some(table) = report::table::columns(headings, found.packages.iter().map(row)) else {
+        let cause = "found no npm, pnpm, Yarn, Bun, Cargo, uv, Poetry, Go or Maven package";
         return Err(failure(cause).hint("leave --detect out for a file to fill in"));
     };
-    let next = "Read its scripts and commit it. Then `dispat status` shows the plan, and `dispat doctor` tries the rest.";
-    Ok((found.text(format).map_err(failure)?, format!("\n{table}\n{next}\n")))
+    let mut account = format!("\n{table}\n");
+    if let Some(tool) = found.old_tool {
+        let but = if found.left_over.is_empty() { "." } else { ", except:" };
+        let _ = writeln!(account, "The settings of {tool} were taken over{but}");
+        for what in &found.left_over {
+            let _ = writeln!(account, "  - {}", what.replace(char::is_control, " "));
+        }
+        account.push('\n');
+    }
+    account.push_str("Check which packages are published, and commit the file. Then `dispat status` shows the plan, and `dispat doctor` tries the rest.\n");
+    Ok((found.text(format).map_err(failure)?, account))
+}
+
+fn row(package: &DetectedPackage) -> [String; 4] {
+    let published = match package.tool {
+        _ if package.is_private => "no, private",
+        Some(_) if package.is_released => "yes",
+        _ => "no",
+    };
+    let last = package.last_tag.as_deref().unwrap_or("none");
+    [&package.name, package.tool.unwrap_or("none"), published, last].map(String::from)
 }

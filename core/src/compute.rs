@@ -9,7 +9,6 @@ use std::fmt;
 
 pub use apply::apply;
 pub(crate) use baselines::reachable_tags;
-pub(crate) use edges::detect_edges;
 
 use crate::config::{Declared, Edge};
 use crate::context::Context;

@@ -7,7 +7,7 @@ use crate::config::{Declared, Edge, End};
 use crate::reconcile::{Catalogue, Source};
 use crate::selection::Selection;
 use crate::workspace::DependencyKind::{self, Dev, Optional, Peer, Runtime};
-use crate::workspace::{Dependency, PackageId, Versioning, Workspace};
+use crate::workspace::{PackageId, Versioning, Workspace};
 
 const STRONGEST_FIRST: [DependencyKind; 4] = [Runtime, Peer, Optional, Dev];
 
@@ -63,21 +63,6 @@ pub(super) fn compare(
         edges.iter().filter_map(|(position, edge)| correct(*position, edge, &detected, sources));
     let suggestions = additions.chain(corrections).collect();
     Computed { suggestions, detected: detected.len(), declared: edges.len(), no_history: None }
-}
-
-/// Each consumer with an edge that its manifests have, of the strongest kind.
-pub(crate) fn detect_edges(
-    workspace: &Workspace,
-    catalogue: &Catalogue,
-    sources: &[Vec<Source>],
-) -> Vec<(PackageId, Dependency)> {
-    let edge = |((consumer, provider), kinds)| {
-        Some((consumer, Dependency { provider, kind: strongest(&kinds)?.0 }))
-    };
-    detect(workspace, &Selection::default(), catalogue, sources)
-        .into_iter()
-        .filter_map(edge)
-        .collect()
 }
 
 fn detect(

@@ -61,7 +61,9 @@ impl Preset<'_> {
             (Slot::Publish, "publish", self.publish()),
             (Slot::VerifyPublish, "verify", self.verify()),
         ];
-        stages.into_iter().filter_map(move |(slot, stage, it)| Some((slot, self.script(stage, it?))))
+        stages
+            .into_iter()
+            .filter_map(move |(slot, stage, it)| Some((slot, self.script(stage, it?))))
     }
 
     /// The variables of those scripts, with every `$` kept from expansion.

@@ -1,65 +1,273 @@
 //! The form of the tags that a repository's releases have had so far.
+//!
+//! A package takes the form of its highest release, since any other would have it go backwards.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::members::Member;
-use super::recipes::Tool;
-use crate::name::TagName;
-use crate::version::Version;
+use super::draft::{Candidate, Draft, Start};
+use crate::config::members::{Reader, Tool, go_tag_format};
+use crate::markup::Result;
+use crate::name::{RepoPath, TagName};
+use crate::tag_format::{TagFormat, TagPattern};
+use crate::version::{Version, read_stated};
+
+/// The group of the packages that have always had one version.
+pub(super) const GROUP: &str = "workspace";
+pub(super) const DEFAULT_FORMAT: &str = "{name}@{version}";
 
 /// What commonly stands between a name and its version.
-const JOINTS: [&str; 7] = ["@", "-v", "/v", "@v", "_v", "-", "/"];
+const JOINTS: [&str; 8] = ["@", "-v", "/v", "@v", "_v", "-", "/", "_"];
+/// What commonly stands before a version in a tag that names no package.
+const BARE_PREFIXES: [&str; 8] =
+    ["v", "", "V", "release-", "release/", "release-v", "rel/", "version-"];
 
-pub(super) struct TagForm {
-    /// A `tagFormat`.
-    pub(super) text: String,
-    /// Whether the package has a stable release of this form.
-    pub(super) is_used: bool,
+/// The releases of one package in one form.
+#[derive(Clone)]
+struct Line {
+    format: String,
+    pattern: TagPattern,
+    releases: BTreeMap<Version, TagName>,
 }
 
-/// The form for each of `members`. One without a release follows the others.
-pub(super) fn formats(members: &[Member], tags: &BTreeSet<TagName>) -> Vec<TagForm> {
-    let own: Vec<_> = members.iter().map(|member| most_used(member, named(member), tags)).collect();
-    let chosen = members.iter().zip(&own).filter(|(member, _)| member.tool != Tool::Go);
-    let usual = chosen.filter_map(|(_, own)| own.clone()).find(|it| it.contains("{name}"));
-    let form = |(member, own): (&Member, &Option<String>)| {
-        let bare =
-            || most_used(member, vec!["v".into(), String::new()], tags).filter(|_| usual.is_none());
-        let prefix = match (member.tool, member.line_of_versions()) {
-            // Go finds a version by no other tag.
-            (Tool::Go, "") => "v".into(),
-            (Tool::Go, dir) => format!("{dir}/v"),
-            _ => (own.clone().or_else(bare).or_else(|| usual.clone()))
-                .unwrap_or_else(|| if members.len() == 1 { "v" } else { "{name}@" }.into()),
-        };
-        let is_used = versions(member, &prefix, tags)
-            .any(|it| it.pre.is_empty() && it.major >= member.go_major().unwrap_or_default());
-        TagForm { text: prefix + "{version}", is_used }
-    };
-    members.iter().zip(&own).map(form).collect()
+impl Line {
+    fn of(package: &Candidate, format: &str, tags: &BTreeSet<TagName>) -> Option<Self> {
+        let pattern = pattern(package, format)?;
+        let after = tags.range(TagName::new(pattern.prefix())..);
+        let releases = after
+            .take_while(|tag| tag.as_str().starts_with(pattern.prefix()))
+            .filter_map(|tag| Some((pattern.read(tag.as_str())?, tag.clone())))
+            .collect();
+        Some(Self { format: format.to_owned(), pattern, releases })
+    }
+
+    fn highest(&self) -> Option<&Version> {
+        self.releases.keys().next_back()
+    }
+
+    fn has_version_of(&self, package: &Candidate) -> bool {
+        stated_version(package).is_some_and(|version| self.releases.contains_key(&version))
+    }
+
+    /// Whether the package's manifest has the highest version, or the highest stable one.
+    fn ends_at_version_of(&self, package: &Candidate) -> bool {
+        let stable = self.releases.keys().rfind(|version| version.pre.is_empty());
+        stated_version(package).is_some_and(|it| [self.highest(), stable].contains(&Some(&it)))
+    }
 }
 
-fn named(member: &Member) -> Vec<String> {
-    let names = ["{name}", &member.manifest_name, member.dir.as_str()];
-    let names = names.into_iter().filter(|name| !name.is_empty());
-    names.flat_map(|name| JOINTS.map(|joint| format!("{name}{joint}"))).collect()
-}
-
-/// The first of the `prefixes` that the most tags have.
-fn most_used(member: &Member, prefixes: Vec<String>, tags: &BTreeSet<TagName>) -> Option<String> {
-    let counted =
-        prefixes.into_iter().map(|prefix| (versions(member, &prefix, tags).count(), prefix));
-    counted.rev().filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, it)| it)
-}
-
-fn versions(
-    member: &Member,
-    prefix: &str,
+/// Gives each package its tag format and its first version, and groups those that share their tags.
+pub(super) fn settle(
+    reader: &Reader<'_>,
+    draft: &mut Draft,
     tags: &BTreeSet<TagName>,
-) -> impl Iterator<Item = Version> {
-    let prefix = prefix.replace("{name}", &member.name);
-    let after = tags.range(TagName::new(prefix.as_str())..);
-    after
-        .map_while(move |tag| tag.as_str().strip_prefix(&prefix))
-        .filter_map(|it| Version::parse(it).ok())
+) -> Result<()> {
+    if draft.packages.iter().all(|package| package.tag_format.is_none()) {
+        assign_bare_tags(reader, draft, tags)?;
+    }
+    let lines = own_lines(&draft.packages, tags);
+    let named = lines.iter().flatten().map(|line| line.format.as_str());
+    let usual = most_common(named.filter(|format| names_package(format))).unwrap_or(DEFAULT_FORMAT);
+    let is_alone = draft.packages.len() == 1;
+    let mut taken = BTreeSet::new();
+    for (package, line) in draft.packages.iter_mut().zip(&lines) {
+        let format = match (line, &package.tag_format) {
+            (Some(line), _) => line.format.clone(),
+            (None, _) if package.tool == Some(Tool::Go) => {
+                go_tag_format(&package.dir, &package.member)
+            }
+            (None, Some(of_old_tool)) => of_old_tool.clone(),
+            (None, None) if is_alone => "v{version}".into(),
+            (None, None) => usual.into(),
+        };
+        // Two ecosystems may have one name, and only a group can share its tags.
+        let must_differ = package.group.is_none() && package.is_public();
+        let is_taken = must_differ && !taken.insert(pattern(package, &format));
+        let format = if is_taken { DEFAULT_FORMAT.into() } else { format };
+        let line = Line::of(package, &format, tags);
+        package.last_tag =
+            line.as_ref().and_then(|line| line.releases.values().next_back().cloned());
+        package.start = start(package, line.as_ref());
+        package.tag_format = Some(format);
+    }
+    Ok(())
+}
+
+/// Decides whose the tags are that name no package: the root's, or those of a group.
+fn assign_bare_tags(
+    reader: &Reader<'_>,
+    draft: &mut Draft,
+    tags: &BTreeSet<TagName>,
+) -> Result<()> {
+    let Some(any) = draft.packages.first() else { return Ok(()) };
+    let of_old_tool = draft.whole_repository.clone();
+    let bare = highest(any, of_old_tool.iter().cloned().chain(bare_formats()), tags);
+    let Some(bare) = bare.or_else(|| Line::of(any, of_old_tool.as_ref()?, tags)) else {
+        return Ok(());
+    };
+    let named: Vec<_> =
+        draft.packages.iter().map(|it| highest(it, named_formats(it), tags)).collect();
+    let has_named_tags = named.iter().any(Option::is_some);
+    let packages = &draft.packages;
+    let is_free = |at: &usize| {
+        let is_go_submodule = packages[*at].tool == Some(Tool::Go) && !packages[*at].is_root();
+        let is_ahead = named[*at].as_ref().is_some_and(|own| own.highest() >= bare.highest());
+        packages[*at].is_public() && !is_go_submodule && !is_ahead
+    };
+    let free: Vec<_> = (0..packages.len()).filter(is_free).collect();
+    let has_them = |at: &usize| packages[*at].is_root() || bare.ends_at_version_of(&packages[*at]);
+    let mut owners: Vec<_> = free.iter().copied().filter(has_them).collect();
+    // Where the manifests only have placeholders, nothing tells the packages apart.
+    if owners.is_empty() && !has_named_tags {
+        owners.clone_from(&free);
+    }
+    let homes: Vec<_> =
+        owners.iter().filter_map(|at| packages[*at].member.version_home.clone()).collect();
+    let shares_home = |at: &usize| {
+        packages[*at].member.version_home.as_ref().is_some_and(|it| homes.contains(it))
+    };
+    let heirs: Vec<_> =
+        free.iter().copied().filter(|at| shares_home(at) && !owners.contains(at)).collect();
+    owners.extend(heirs);
+
+    let is_whole = of_old_tool.is_some() || !packages.iter().any(Candidate::is_public);
+    let only_root_has_them = owners.iter().all(|at| packages[*at].is_root());
+    for &at in &owners {
+        draft.packages[at].tag_format = Some(bare.format.clone());
+        if owners.len() > 1 {
+            draft.packages[at].group = Some(GROUP.into());
+            draft.groups.insert(GROUP.into(), "fixed");
+        }
+    }
+    if owners.is_empty() {
+        claim_for_private_root(reader, draft, &bare, is_whole && !has_named_tags)?;
+    }
+    if is_whole && only_root_has_them && !has_named_tags {
+        draft.keep_only_root();
+    }
+    Ok(())
+}
+
+/// No tool lists a private root among the members, but the tags may well be its releases.
+fn claim_for_private_root(
+    reader: &Reader<'_>,
+    draft: &mut Draft,
+    bare: &Line,
+    is_certain: bool,
+) -> Result<()> {
+    let mut with_root = Draft { packages: draft.packages.clone(), ..Draft::default() };
+    let rules = draft.packages.first().map(|package| package.below_one).unwrap_or_default();
+    let root = with_root.package_at(reader, &RepoPath::default(), None)?;
+    if is_certain || root.member.name.is_some() && bare.ends_at_version_of(root) {
+        root.tag_format = Some(bare.format.clone());
+        root.below_one = rules;
+        draft.packages = with_root.packages;
+    }
+    Ok(())
+}
+
+/// For each package, the line that has its highest release.
+fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Line>> {
+    let is_alone = packages.iter().filter(|package| package.is_released).count() == 1;
+    let lines_of = |package: &Candidate| -> Vec<Line> {
+        let of_go = Some(package).filter(|it| it.tool == Some(Tool::Go));
+        let of_go = of_go.map(|it| go_tag_format(&it.dir, &it.member));
+        let mut formats: Vec<_> = of_go.into_iter().chain(package.tag_format.clone()).collect();
+        // Tags that a group shares are only of use if all its members have them.
+        let shares_tags = package.group.is_some() && formats.iter().any(|it| !names_package(it));
+        if !shares_tags {
+            formats.extend(named_formats(package));
+            formats.extend(bare_formats().filter(|_| is_alone && package.is_released));
+        }
+        let lines = formats.iter().filter_map(|format| Line::of(package, format, tags));
+        lines.filter(|line| line.highest().is_some()).collect()
+    };
+    let all: Vec<_> = packages.iter().map(lines_of).collect();
+    let mut proven = BTreeSet::new();
+    for (package, lines) in packages.iter().zip(&all) {
+        let own = lines.iter().filter(|line| line.has_version_of(package));
+        proven.extend(own.map(|line| line.pattern.clone()));
+    }
+    let choose = |(package, lines): (&Candidate, Vec<Line>)| {
+        // Where two packages have one name, a line is that one's whose manifest has a version of it.
+        let may_be_own = |line: &Line| {
+            line.has_version_of(package)
+                || !proven.contains(&line.pattern)
+                || package.tag_format.as_ref() == Some(&line.format)
+        };
+        first_highest(lines.into_iter().filter(may_be_own))
+    };
+    packages.iter().zip(all).map(choose).collect()
+}
+
+fn highest(
+    package: &Candidate,
+    formats: impl Iterator<Item = String>,
+    tags: &BTreeSet<TagName>,
+) -> Option<Line> {
+    first_highest(formats.filter_map(|format| Line::of(package, &format, tags)))
+}
+
+fn first_highest(lines: impl Iterator<Item = Line>) -> Option<Line> {
+    let used = lines.filter(|line| line.highest().is_some());
+    used.reduce(|best, line| if line.highest() > best.highest() { line } else { best })
+}
+
+/// The forms that name `package`. A manifest's name comes first, since it outlasts a move of the folder.
+pub(super) fn named_formats(package: &Candidate) -> impl Iterator<Item = String> {
+    let stated = package.member.name_in_tags().unwrap_or_default();
+    let names = [
+        "{manifestName}",
+        "{name}",
+        stated.rsplit('/').next().unwrap_or(stated),
+        &stated.replace('-', "_"),
+        package.dir.as_str(),
+        package.dir.as_str().rsplit('/').next().unwrap_or_default(),
+    ];
+    let names: Vec<_> = names.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
+    names.into_iter().flat_map(|name| JOINTS.map(|joint| format!("{name}{joint}{{version}}")))
+}
+
+fn bare_formats() -> impl Iterator<Item = String> {
+    BARE_PREFIXES.into_iter().map(|prefix| format!("{prefix}{{version}}"))
+}
+
+/// Whether `format` gives each package tags of its own.
+pub(super) fn names_package(format: &str) -> bool {
+    format.contains("{name}") || format.contains("{manifestName}")
+}
+
+pub(super) fn pattern(package: &Candidate, format: &str) -> Option<TagPattern> {
+    let manifest_name = package.member.name_in_tags().unwrap_or(&package.name);
+    Some(TagFormat::parse(format).ok()?.for_names(&package.name.as_str().into(), manifest_name))
+}
+
+/// The first of the values that occur most often.
+pub(super) fn most_common<T: PartialEq + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
+    let mut counts: Vec<(T, usize)> = Vec::new();
+    for value in values {
+        match counts.iter_mut().find(|(known, _)| *known == value) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((value, 1)),
+        }
+    }
+    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(value, _)| value)
+}
+
+fn stated_version(package: &Candidate) -> Option<Version> {
+    read_stated(&package.member.version.as_ref()?.text)
+}
+
+/// A package with tags starts from those. A private one without any is not released.
+fn start(package: &Candidate, line: Option<&Line>) -> Start {
+    let has_tags = line.is_some_and(|line| line.highest().is_some());
+    let version = match &package.start {
+        _ if has_tags || !package.is_released => None,
+        Start::After(version) => Some(version.clone()),
+        Start::AfterManifest if package.member.is_private => None,
+        // The path of a Go module tells which major version is due, not that any was published.
+        Start::AfterManifest if package.tool == Some(Tool::Go) => None,
+        Start::AfterManifest => stated_version(package).map(|it| crate::version::core_of(&it)),
+        Start::Unstated => None,
+    };
+    version.filter(|it| *it != Version::new(0, 0, 0)).map_or(Start::Unstated, Start::After)
 }

@@ -23,7 +23,7 @@ impl<'a> Survey<'a> {
         let members = listed.iter().map(|(dir, (tool, member))| (root.local(dir), *tool, member));
         let members: Vec<_> = members.collect();
         let names = package_names(
-            members.iter().map(|(dir, tool, member)| (dir, *tool, *member)),
+            members.iter().map(|(dir, tool, member)| (dir, Some(*tool), *member)),
             |name| !self.names.matching(name).is_empty(),
         );
         for ((dir, (tool, _)), name) in listed.into_iter().zip(names) {

@@ -8,33 +8,35 @@ use crate::name::RepoPath;
 /// A name for each member: that of its folder, or its whole path where that is ambiguous or taken.
 /// The package at the root is named after its manifest, since a checkout may be called anything.
 pub(crate) fn package_names<'a>(
-    members: impl Iterator<Item = (&'a RepoPath, Tool, &'a Member)> + Clone,
+    members: impl Iterator<Item = (&'a RepoPath, Option<Tool>, &'a Member)> + Clone,
     is_taken: impl Fn(&str) -> bool,
 ) -> Vec<String> {
     let mut uses = BTreeMap::<String, usize>::new();
     for (dir, tool, member) in members.clone() {
         *uses.entry(short_name(dir, tool, member)).or_default() += 1;
     }
-    let name = |(dir, tool, member): (&RepoPath, Tool, &Member)| {
+    let name = |(dir, tool, member): (&RepoPath, Option<Tool>, &Member)| {
         let short = short_name(dir, tool, member);
         let is_root = dir.as_str().is_empty();
         if (uses[&short] == 1 || is_root) && !is_taken(&short) {
             return short;
         }
         match as_name(dir.as_str()) {
-            long if long == short || is_root => format!("{}-{short}", tool.name()),
+            long if long == short || is_root => {
+                format!("{}-{short}", tool.map_or("other", Tool::name))
+            }
             long => long,
         }
     };
     members.map(name).collect()
 }
 
-fn short_name(dir: &RepoPath, tool: Tool, member: &Member) -> String {
+fn short_name(dir: &RepoPath, tool: Option<Tool>, member: &Member) -> String {
     let path = match dir.as_str() {
         "" => member.name.as_deref().unwrap_or("root"),
         folder => folder,
     };
-    let path = if tool == Tool::Go { go::split_major(path).0 } else { path };
+    let path = if tool == Some(Tool::Go) { go::split_major(path).0 } else { path };
     as_name(path.rsplit(['/', ':']).next().unwrap_or(path))
 }
 

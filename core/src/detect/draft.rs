@@ -1,0 +1,196 @@
+//! The configuration while it is being worked out.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::config::members::{Member, Reader, Tool, package_names};
+use crate::markup::Result;
+use crate::name::{RepoPath, TagName};
+use crate::version::{Bump, Version};
+use crate::workspace::BelowOne;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub(super) packages: Vec<Candidate>,
+    /// Keys of the root file that concern no single package.
+    pub(super) settings: Map<String, Value>,
+    /// The `versioning` of each group.
+    pub(super) groups: BTreeMap<String, &'static str>,
+    /// The tag format of an old tool that has given the whole repository one version.
+    pub(super) whole_repository: Option<String>,
+    pub(super) left_over: Vec<String>,
+}
+
+/// A package, and the settings that it needs.
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub(super) name: String,
+    pub(super) dir: RepoPath,
+    pub(super) tool: Option<Tool>,
+    pub(super) member: Member,
+    /// Whether `discover` finds it. Any other needs an entry with a path.
+    pub(super) is_listed: bool,
+    pub(super) is_released: bool,
+    /// First that of the old tool, if it has one, and in the end the one that is written.
+    pub(super) tag_format: Option<String>,
+    pub(super) last_tag: Option<TagName>,
+    pub(super) group: Option<String>,
+    pub(super) below_one: BelowOne,
+    pub(super) start: Start,
+    /// Further keys of its entry.
+    pub(super) settings: Map<String, Value>,
+}
+
+/// Where a package without a stable tag starts.
+#[derive(Clone, PartialEq)]
+pub(super) enum Start {
+    /// Above its manifest's version, which may have been published.
+    AfterManifest,
+    /// Above this version.
+    After(Version),
+    /// It needs no entry in `initials`.
+    Unstated,
+}
+
+impl Candidate {
+    fn new(dir: RepoPath, tool: Option<Tool>, member: Member, is_listed: bool) -> Self {
+        // Cargo takes 0.y.z to be compatible with all of 0.y.
+        let feature = (tool == Some(Tool::Cargo)).then_some(Bump::Patch);
+        Self {
+            name: String::new(),
+            dir,
+            tool,
+            member,
+            is_listed,
+            is_released: true,
+            tag_format: None,
+            last_tag: None,
+            group: None,
+            below_one: BelowOne { breaking: Some(Bump::Minor), feature },
+            start: Start::AfterManifest,
+            settings: Map::new(),
+        }
+    }
+
+    pub(super) fn is_root(&self) -> bool {
+        self.dir.as_str().is_empty()
+    }
+
+    pub(super) fn is_public(&self) -> bool {
+        self.is_released && !self.member.is_private
+    }
+}
+
+impl Draft {
+    /// The packages of the tools that start at the top, or else in the folders directly below.
+    pub(super) fn find(reader: &Reader<'_>) -> Result<Self> {
+        let top = RepoPath::default();
+        let mut tools = tools_starting_in(reader, &top)?;
+        let mut found = Self::of_tools(reader, &tools)?;
+        if !found.packages.iter().any(Candidate::is_public) {
+            for dir in reader.source_folders(&top)? {
+                let below = tools_starting_in(reader, &dir)?.into_iter();
+                let is_new = |tool: &Tool| tools.iter().all(|it| it.manifest() != tool.manifest());
+                tools.extend(below.filter(is_new).collect::<Vec<_>>());
+            }
+            tools.push(Tool::Go);
+            tools.sort();
+            tools.dedup();
+            found = Self::of_tools(reader, &tools)?;
+        }
+        found.name_packages();
+        Ok(found)
+    }
+
+    fn of_tools(reader: &Reader<'_>, tools: &[Tool]) -> Result<Self> {
+        let mut lists = Vec::new();
+        for &tool in tools {
+            let mut list = Vec::new();
+            for dir in tool.folders(reader, &RepoPath::default())? {
+                let member = Member::read(reader, &dir, tool.manifest())?;
+                list.extend(member.map(|member| Candidate::new(dir, Some(tool), member, true)));
+            }
+            lists.push(list);
+        }
+        // Beside the packages of another tool, a lone `package.json` only installs programs, and a
+        // workspace that is all private only serves the others.
+        let is_tooling = |it: &[Candidate]| matches!(it, [one] if one.is_root() && one.member.ecosystem == "npm");
+        let counts =
+            |list: &[Candidate]| list.iter().any(Candidate::is_public) && !is_tooling(list);
+        if lists.iter().any(|list| counts(list)) {
+            lists.retain(|list| counts(list));
+        }
+        let mut draft = Self::default();
+        for package in lists.into_iter().flatten() {
+            if draft.packages.iter().all(|other| other.dir != package.dir) {
+                draft.packages.push(package);
+            }
+        }
+        Ok(draft)
+    }
+
+    /// The tools for `discover`, in the order that decides whose a shared folder is.
+    pub(super) fn tools(&self) -> Vec<Tool> {
+        let listed = self.packages.iter().filter(|package| package.is_listed);
+        let mut tools: Vec<_> = listed.filter_map(|package| package.tool).collect();
+        tools.dedup();
+        tools
+    }
+
+    /// The package in `dir`, which is added if no tool lists it. `manifest` says which tool's it is.
+    pub(super) fn package_at(
+        &mut self,
+        reader: &Reader<'_>,
+        dir: &RepoPath,
+        manifest: Option<&str>,
+    ) -> Result<&mut Candidate> {
+        if let Some(at) = self.packages.iter().position(|package| package.dir == *dir) {
+            return Ok(&mut self.packages[at]);
+        }
+        let mut tools = tools_starting_in(reader, dir)?;
+        tools.retain(|tool| manifest.is_none_or(|name| name == tool.manifest()));
+        let mut package = Candidate::new(dir.clone(), None, Member::default(), false);
+        for tool in tools {
+            if let Some(member) = Member::read(reader, dir, tool.manifest())? {
+                package = Candidate::new(dir.clone(), Some(tool), member, false);
+                break;
+            }
+        }
+        self.packages.push(package);
+        self.name_packages();
+        let last = self.packages.len() - 1;
+        Ok(&mut self.packages[last])
+    }
+
+    /// Makes the package at the top the only one, so that a change anywhere counts for it.
+    pub(super) fn keep_only_root(&mut self) {
+        if self.packages.len() > 1 {
+            self.packages.retain(Candidate::is_root);
+            self.packages.iter_mut().for_each(|root| root.is_listed = false);
+            self.name_packages();
+        }
+    }
+
+    /// Gives the packages the names that `discover` will, once the entries with a path have theirs.
+    fn name_packages(&mut self) {
+        let (listed, entries): (Vec<_>, Vec<_>) =
+            self.packages.iter().cloned().partition(|package| package.is_listed);
+        let names = |packages: &[Candidate], taken: &[String]| {
+            let members = packages.iter().map(|it| (&it.dir, it.tool, &it.member));
+            package_names(members, |name| taken.iter().any(|other| other == name))
+        };
+        let of_entries = names(&entries, &names(&listed, &[]));
+        let mut of_listed = names(&listed, &of_entries).into_iter();
+        let mut of_entries = of_entries.into_iter();
+        for package in &mut self.packages {
+            let names = if package.is_listed { &mut of_listed } else { &mut of_entries };
+            package.name = names.next().unwrap_or_default();
+        }
+    }
+}
+
+fn tools_starting_in(reader: &Reader<'_>, dir: &RepoPath) -> Result<Vec<Tool>> {
+    let tools = Tool::in_use(reader, dir)?.into_iter();
+    Ok(tools.filter(|tool| tool.starts_in(reader, dir)).collect())
+}

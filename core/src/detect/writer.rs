@@ -1,0 +1,177 @@
+//! The root file for a draft. What most packages have in common is said once, at the top or for the
+//! space of their tool, so that it also holds for the packages that are added later.
+
+use serde_json::{Map, Value, json};
+
+use super::draft::{Candidate, Draft, Start};
+use super::tags::{DEFAULT_FORMAT, most_common, named_formats, names_package, pattern};
+use crate::config::members::{Tool, go_tag_format};
+use crate::version::Bump;
+use crate::workspace::BelowOne;
+
+type Keys = Map<String, Value>;
+
+/// The keys of each level.
+struct Levels<'a> {
+    draft: &'a Draft,
+    root: Keys,
+    spaces: Vec<(Tool, Keys)>,
+    /// In the order of the draft's packages.
+    entries: Vec<Keys>,
+}
+
+pub(super) fn configuration(draft: &Draft) -> Value {
+    let tools = draft.tools();
+    let mut levels = Levels {
+        draft,
+        root: Keys::new(),
+        spaces: tools.iter().map(|tool| (*tool, Keys::new())).collect(),
+        entries: draft.packages.iter().map(location).collect(),
+    };
+    if !tools.is_empty() {
+        levels.root.insert("discover".into(), tools.iter().map(|tool| tool.name()).collect());
+    }
+    levels.write_tag_formats();
+    levels.write_groups();
+    levels.write_below_one();
+
+    let Levels { mut root, spaces, mut entries, .. } = levels;
+    for (package, entry) in draft.packages.iter().zip(&mut entries) {
+        entry.extend(package.settings.clone());
+    }
+    root.extend(draft.settings.clone());
+    let initial = |package: &Candidate| match &package.start {
+        Start::After(version) => Some((package.name.clone(), json!(version.to_string()))),
+        Start::AfterManifest | Start::Unstated => None,
+    };
+    let spaces = spaces.into_iter().map(|(tool, keys)| (tool.name().to_owned(), keys));
+    let entries = draft.packages.iter().map(|package| package.name.clone()).zip(entries);
+    let sections = [
+        ("spaces", not_empty(spaces)),
+        ("packages", not_empty(entries)),
+        ("initials", draft.packages.iter().filter_map(initial).collect()),
+    ];
+    root.extend(not_empty(sections.into_iter().map(|(key, keys)| (key.to_owned(), keys))));
+    root.insert("commit".into(), json!({ "enabled": true, "push": true }));
+    Value::Object(root)
+}
+
+fn not_empty(objects: impl Iterator<Item = (String, Keys)>) -> Keys {
+    let stated = objects.filter(|(_, keys)| !keys.is_empty());
+    stated.map(|(name, keys)| (name, Value::Object(keys))).collect()
+}
+
+/// What a package needs in order to be found, or to be left alone.
+fn location(package: &Candidate) -> Keys {
+    let mut entry = Keys::new();
+    if !package.is_listed {
+        let path = if package.is_root() { "." } else { package.dir.as_str() };
+        entry.insert("path".into(), json!(path));
+        entry.extend(package.tool.map(|tool| ("preset".to_owned(), json!(tool.name()))));
+    }
+    if !package.is_released && (!package.member.is_private || package.last_tag.is_some()) {
+        entry.insert("versioning".into(), json!("none"));
+    }
+    entry
+}
+
+/// Whether it matters which versions and tags the package would get.
+fn has_releases(package: &Candidate) -> bool {
+    package.is_public() || package.is_released && package.last_tag.is_some()
+}
+
+impl<'a> Levels<'a> {
+    fn released(&self) -> impl Iterator<Item = (usize, &'a Candidate)> + Clone + use<'a> {
+        let all = self.draft.packages.iter().enumerate();
+        let has_public = all.clone().any(|(_, package)| package.is_public());
+        all.filter(move |(_, it)| has_releases(it) || it.is_released && !has_public)
+    }
+
+    /// Sets `key` so that each of `packages` ends up with one of the values that it accepts. Each
+    /// comes with the values that an upper level may state for it, and with the one for its entry.
+    fn hoist(&mut self, key: &str, default: &Value, packages: &[(usize, Vec<Value>, Value)]) {
+        let draft = self.draft;
+        let common = |tool: Option<Tool>| {
+            let is_in = |at: &usize| {
+                let package = &draft.packages[*at];
+                tool.is_none() || package.is_listed && package.tool == tool
+            };
+            let members = packages.iter().filter(|(at, ..)| is_in(at));
+            most_common(members.flat_map(|(_, values, _)| values))
+        };
+        let at_root = common(None).unwrap_or(default);
+        if at_root != default {
+            self.root.insert(key.into(), at_root.clone());
+        }
+        for (tool, keys) in &mut self.spaces {
+            if let Some(value) = common(Some(*tool)).filter(|value| *value != at_root) {
+                keys.insert(key.into(), value.clone());
+            }
+        }
+        for (at, accepted, own) in packages {
+            let package = &draft.packages[*at];
+            let is_its =
+                |(tool, _): &&(Tool, Keys)| package.is_listed && package.tool == Some(*tool);
+            let of_space = self.spaces.iter().find(is_its).and_then(|(_, keys)| keys.get(key));
+            if !accepted.contains(of_space.unwrap_or(at_root)) {
+                self.entries[*at].insert(key.into(), own.clone());
+            }
+        }
+    }
+
+    fn write_tag_formats(&mut self) {
+        let mut packages = Vec::new();
+        for (at, package) in self.released() {
+            let format = package.tag_format.clone().unwrap_or_else(|| DEFAULT_FORMAT.into());
+            if package.tool == Some(Tool::Go) {
+                if format != go_tag_format(&package.dir, &package.member) {
+                    self.entries[at].insert("tagFormat".into(), json!(format));
+                }
+                continue;
+            }
+            let own = pattern(package, &format);
+            let spellings = [format.clone()].into_iter().chain(named_formats(package));
+            let mut shared = Vec::new();
+            for spelling in spellings.filter(|it| names_package(it) || package.group.is_some()) {
+                if pattern(package, &spelling) == own && !shared.contains(&json!(spelling)) {
+                    shared.push(json!(spelling));
+                }
+            }
+            packages.push((at, shared, json!(format)));
+        }
+        self.hoist("tagFormat", &json!(DEFAULT_FORMAT), &packages);
+    }
+
+    fn write_below_one(&mut self) {
+        let spell = |BelowOne { breaking, feature }| {
+            let [breaking, feature] = [(breaking, Bump::Major), (feature, Bump::Minor)]
+                .map(|(bump, usual)| bump.unwrap_or(usual).as_str());
+            json!({ "breaking": breaking, "feature": feature })
+        };
+        let rules =
+            self.released().map(|(at, it)| (at, vec![spell(it.below_one)], spell(it.below_one)));
+        self.hoist("belowOne", &spell(BelowOne::default()), &rules.collect::<Vec<_>>());
+        // The root has nothing to override.
+        if let Some(Value::Object(rules)) = self.root.get_mut("belowOne") {
+            rules.retain(|key, bump| spell(BelowOne::default())[key] != *bump);
+        }
+    }
+
+    fn write_groups(&mut self) {
+        let draft = self.draft;
+        let released: Vec<_> = self.released().collect();
+        if let ([_], [(group, mode)]) = (&self.spaces[..], &Vec::from_iter(&draft.groups)[..])
+            && released.iter().all(|(_, it)| it.is_listed && it.group.as_ref() == Some(group))
+        {
+            self.root.insert("versioning".into(), json!(mode));
+            return;
+        }
+        for (at, package) in released {
+            let group = package.group.as_ref().map(|name| ("versionGroup".to_owned(), json!(name)));
+            self.entries[at].extend(group);
+        }
+        let groups =
+            draft.groups.iter().map(|(name, it)| (name.clone(), json!({ "versioning": it })));
+        self.root.extend(not_empty([("versionGroups".to_owned(), groups.collect())].into_iter()));
+    }
+}
