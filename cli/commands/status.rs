@@ -1,7 +1,7 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
 use dispat_adapters::git::local;
-use dispat_core::release::{Objection, Shape, plan_digest, verdict};
+use dispat_core::release::{Objection, Shape, check_refused, plan_digest, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};
@@ -53,5 +53,6 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
         }
         Some(objection) => return Err(report::plan::refusal(&objection)),
     }
+    check_refused(workspace, &plan).map_err(|objection| report::plan::refusal(&objection))?;
     Ok(Exit::Success)
 }

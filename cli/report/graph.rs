@@ -42,6 +42,7 @@ fn caption(planned: &Planned) -> String {
         State::Unchanged => planned.previous().to_string(),
         State::ScriptOnly => "never released".into(),
         State::Held => format!("{} held", planned.next),
+        State::Refused { .. } => format!("{} refused", planned.next),
         State::Withheld { .. } => format!("{} withheld", planned.next),
         State::Deselected => format!("{} not selected", planned.next),
     }

@@ -49,18 +49,20 @@ pub(crate) fn diagnostics(workspace: &Workspace, plan: &Plan) {
     }
 }
 
-/// Logs what `selection` leaves for a later run.
+/// Logs what `selection` or a refusal leaves for a later run.
 pub(crate) fn narrowing(
     workspace: &Workspace,
     plan: &Plan,
     selection: &Selection,
     split: &[SplitGroup],
 ) {
-    if selection.is_everything() || was_abandoned(plan) {
+    if was_abandoned(plan) {
         return;
     }
-    let releasing = log::list(plan.releasing().map(|planned| &workspace[planned.id].name));
-    info!(%selection, releasing, "release narrowed to the selection");
+    if !selection.is_everything() {
+        let releasing = log::list(plan.releasing().map(|planned| &workspace[planned.id].name));
+        info!(%selection, releasing, "release narrowed to the selection");
+    }
     for planned in plan.packages.iter().filter(|planned| selection.contains(planned.id)) {
         let package = &workspace[planned.id];
         if let State::Withheld { waiting_for } = &planned.state {
@@ -70,7 +72,7 @@ pub(crate) fn narrowing(
                 waitingFor = log::list(waiting_for),
                 "selected package cannot be released before its providers, leaving it for the next run"
             );
-        } else if package.versioning == Versioning::None {
+        } else if package.versioning == Versioning::None && !selection.is_everything() {
             info!(package = %package.name, "package has versioning \"none\" and is never released");
         }
     }
@@ -91,11 +93,12 @@ pub(crate) fn packages(workspace: &Workspace, plan: &Plan) {
         return;
     }
     log::batched(|| plan.packages.iter().for_each(|planned| package(workspace, planned)));
-    let Counts { held, deselected, script_only, .. } = Counts::of(plan);
+    let Counts { held, refused, deselected, script_only, .. } = Counts::of(plan);
     info!(
         packages = plan.packages.len(),
         releasing = plan.releasing().count(),
         held,
+        refused = above_zero(refused),
         deselected = above_zero(deselected),
         scriptOnly = above_zero(script_only),
         "release plan ready"
@@ -123,6 +126,7 @@ fn package(workspace: &Workspace, planned: &Planned) {
             return info!(package, space, dependsOn = providers, ownCommits = commits, "{message}");
         }
         (State::Held, _) => "‖ held (Release-As: none)",
+        (State::Refused { .. }, _) => "✗ refused",
         (State::Withheld { waiting_for }, _) => {
             waiting = Some(log::list(waiting_for));
             "⊘ withheld until its providers release"
@@ -155,6 +159,7 @@ fn package(workspace: &Workspace, planned: &Planned) {
 pub(crate) struct Counts {
     pub(crate) unchanged: usize,
     pub(crate) held: usize,
+    pub(crate) refused: usize,
     /// The withheld ones too.
     pub(crate) deselected: usize,
     pub(crate) script_only: usize,
@@ -167,6 +172,7 @@ impl Counts {
             match planned.state {
                 State::Unchanged => counts.unchanged += 1,
                 State::Held => counts.held += 1,
+                State::Refused { .. } => counts.refused += 1,
                 State::Deselected | State::Withheld { .. } => counts.deselected += 1,
                 State::ScriptOnly => counts.script_only += 1,
                 State::Releasing => {}
@@ -221,6 +227,8 @@ pub(crate) fn refusal(objection: &Objection) -> Failure {
         Objection::Fatal(_) => {
             failure.with_reason_field().hint("mend what the reason names, then run again")
         }
+        Objection::Refused(_) => Failure::new("packages refused", objection)
+            .hint("do what the errors E197 and E198 of the plan say, or select other packages"),
         Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
         Objection::CommitErrors(_) => failure.with_reason_field().hint(
             "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \

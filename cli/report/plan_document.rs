@@ -90,11 +90,13 @@ impl<'a> PackageEntry<'a> {
             State::Unchanged => ("unchanged", &[]),
             State::ScriptOnly => ("scriptOnly", &[]),
             State::Held => ("held", &[]),
+            State::Refused { .. } => ("refused", &[]),
             State::Withheld { waiting_for } => ("withheld", waiting_for),
             State::Deselected => ("deselected", &[]),
             State::Releasing => ("releasing", &[]),
         };
         let is_due = !matches!(planned.state, State::Unchanged | State::ScriptOnly);
+        let is_refused = matches!(planned.state, State::Refused { .. });
         Self {
             name: &package.name,
             space: &workspace[package.space].name,
@@ -102,7 +104,7 @@ impl<'a> PackageEntry<'a> {
             state,
             previous_version: planned.previous().to_string(),
             next_version: is_due.then(|| planned.next.to_string()),
-            tag: is_due.then(|| package.tags.render(&planned.next)),
+            tag: (is_due && !is_refused).then(|| package.tags.render(&planned.next)),
             bump: planned.bump.as_str(),
             previous_channel: planned.old_channel.as_str(),
             channel: planned.channel.as_str(),

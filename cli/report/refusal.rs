@@ -107,7 +107,7 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::TagTaken { .. } => {
             "merge the commit of that tag into this branch, or choose another version with Release-As"
         }
-        Refusal::Branch { .. } => "release from a branch that run.allowBranch admits",
+        Refusal::Branch { key, .. } => return format!("release from a branch that {key} admits"),
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"

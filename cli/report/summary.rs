@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use dispat_core::code::Code;
 use dispat_core::outcome::{PackageOutcome, Status, Summary};
 use dispat_core::plan::Plan;
+use dispat_core::release::check_refused;
 use dispat_core::workspace::Workspace;
 use tracing::{error, info, info_span, warn};
 
@@ -18,6 +19,10 @@ pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
             package(workspace, plan, summary, outcome);
         }
         left_behind(workspace, plan, summary);
+        if let Err(objection) = check_refused(workspace, plan) {
+            // The status is the whole run's, which has yet to give back its lock.
+            let _ = super::plan::refusal(&objection).report();
+        }
         totals(plan, summary);
     });
 }
@@ -81,7 +86,7 @@ fn package(workspace: &Workspace, plan: &Plan, summary: &Summary, outcome: &Pack
 }
 
 fn totals(plan: &Plan, summary: &Summary) {
-    let Counts { unchanged, held, deselected, script_only } = Counts::of(plan);
+    let Counts { unchanged, held, refused, deselected, script_only } = Counts::of(plan);
     let [published, failed, skipped, cancelled] = Status::WORDS.map(|word| summary.count(word));
     info!(
         published,
@@ -91,6 +96,7 @@ fn totals(plan: &Plan, summary: &Summary) {
         held,
         unchanged,
         critical = above_zero(summary.criticals.len()),
+        refused = above_zero(refused),
         deselected = above_zero(deselected),
         scriptOnly = above_zero(script_only),
         took = log::took(summary.took),

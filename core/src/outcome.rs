@@ -90,6 +90,8 @@ pub struct PackageOutcome {
 pub struct Summary {
     /// The releasing packages, in plan order.
     pub packages: Vec<PackageOutcome>,
+    /// How many of the selected packages the plan has refused.
+    pub refused: usize,
     /// The providers that were built only for their consumers, and failed.
     pub unprepared: Vec<PackageName>,
     /// The records that are missing.

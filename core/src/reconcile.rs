@@ -30,7 +30,7 @@ use crate::manifest::{Fault, Folder};
 use crate::plan::{Plan, Planned};
 use crate::version::Version;
 use crate::watched::Watched;
-use crate::workspace::{AutoVersion, PackageId, ScanDepth, Versioning, Workspace};
+use crate::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
 
 /// Rewrites the files of the packages of one plan.
 pub(crate) struct Reconciler<'a> {
@@ -171,15 +171,13 @@ impl<'a> Reconciler<'a> {
         MutexGuard::map(slot, |slot| slot.as_mut().expect("the index was just loaded"))
     }
 
-    /// The version that `provider` has once the run is over. One that was never released has none.
+    /// The version that `provider` has once the run is over. There is none unless it is sure to be published.
     fn end_version(&self, provider: PackageId, has_fallen: bool) -> Option<&'a Version> {
         let planned = self.planned[&provider];
         if planned.is_releasing() && !has_fallen {
             return Some(&planned.next);
         }
-        let has_one = planned.baseline.is_some() || planned.base_is_initial;
-        (has_one && self.workspace[provider].versioning != Versioning::None)
-            .then(|| planned.previous())
+        planned.published.as_ref()
     }
 
     /// Whether this run gives `provider` a new version, as far as is known.

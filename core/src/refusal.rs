@@ -95,14 +95,16 @@ pub enum Refusal {
     #[error(transparent)]
     Plan(#[from] Objection),
     /// The branch is not among those that may release.
-    #[error("{} (run.allowBranch: {})", match branch {
+    #[error("{} ({key}: {})", match branch {
         Some(branch) => format!("branch {branch:?} is not allowed to release"),
         None => "HEAD is detached, and only a branch is allowed to release".to_owned(),
     }, allowed.join(", "))]
     Branch {
         /// The branch that is checked out.
         branch: Option<BranchName>,
-        /// The globs of `run.allowBranch`.
+        /// `run.allowBranch` or `branches`.
+        key: &'static str,
+        /// The globs of that key.
         allowed: Vec<String>,
     },
     /// What would be published could not be recorded.
@@ -169,6 +171,12 @@ pub enum Unrecordable {
          settles an earlier run); delete the tag"
     )]
     Elsewhere(TagName),
+    /// Under `branches`, another branch has this tag of the planned version or of its stable release.
+    #[error(
+        "{0} has been released from another branch; merge that branch into this one, or choose a \
+         higher version with Release-As"
+    )]
+    OtherBranch(TagName),
     /// Git cannot keep both tags, since one would be a folder of the other.
     #[error("git cannot create {0} beside the tag {1}; delete that tag or change tagFormat")]
     Nested(TagName, TagName),
@@ -248,6 +256,9 @@ pub enum Objection {
     /// The planner found an error that concerns the whole repository.
     #[error("{}: {}", .0.code, .0.message)]
     Fatal(Diagnostic),
+    /// The planned versions of these packages must not be published. The others may.
+    #[error("the planned version of {} is refused", .0.join(", "))]
+    Refused(Vec<PackageName>),
     /// Under `--require-release`, no package is released.
     #[error("--require-release: no package would be released")]
     NothingToRelease,

@@ -36,7 +36,7 @@ pub use graph::Shape;
 pub use pins::check_pins;
 pub(crate) use push::Pusher;
 pub(crate) use record::Recorder;
-pub use verdict::{Demands, verdict};
+pub use verdict::{Demands, check_refused, verdict};
 
 use crate::context::{Context, Interrupted};
 use crate::event::{Event, Place};
@@ -96,7 +96,10 @@ impl Report {
                 .packages
                 .iter()
                 .any(|package| matches!(package.status, Status::Failed { .. }));
-            !has_failed && summary.unprepared.is_empty() && summary.criticals.is_empty()
+            !has_failed
+                && summary.refused == 0
+                && summary.unprepared.is_empty()
+                && summary.criticals.is_empty()
         };
         self.result.as_ref().is_ok_and(is_whole)
             && self.unreturned.is_empty()

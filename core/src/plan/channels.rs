@@ -1,7 +1,12 @@
 //! Chooses each package's channel: the one its own units ask for, else one that a provider's unit
-//! propagates, else the one it is on. Among units of a kind, the newest wins.
+//! propagates, else the one it is on. Among units of a kind, the newest wins. A branch that
+//! `branches` gives a channel overrules them all.
+
+mod branch;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) use branch::{Branch, stay_unless_due};
 
 use super::changes::{Change, Changes};
 use super::control::Precedence;
@@ -24,8 +29,7 @@ pub(super) fn choose(
     findings: &mut Findings,
 ) {
     for entry in entries.iter_mut() {
-        let fresh = entry.own.iter().filter(|own| own.is_fresh);
-        entry.fresh_bump = fresh.map(|own| changes[own.change].unit.bump).max().unwrap_or_default();
+        entry.weigh_own(changes);
     }
     let none = PackageSet::empty(entries.len());
     let mut propagated = Propagated {
@@ -50,6 +54,9 @@ pub(super) fn choose(
         conflicts.into_iter().filter(|(id, _)| entries[id.0].channel_origin.is_some())
     {
         precedence.conflict(commits, "the channel", &entries[id.0].name, findings);
+    }
+    for entry in entries {
+        branch::follow(entry, findings);
     }
 }
 

@@ -1,10 +1,12 @@
 //! One package while it is being planned. Each phase fills in or adjusts its own fields.
 
-use super::tags::{Release, Releases};
+use super::changes::Changes;
+use super::channels::Branch;
+use super::tags::{LastRelease, Release, Releases, Stated};
 use crate::history::CommitIndex;
-use crate::name::PackageName;
+use crate::name::{PackageName, TagName};
 use crate::object_id::ObjectId;
-use crate::version::{Bump, Channel, Version};
+use crate::version::{Bump, Channel, Version, core_of};
 use crate::workspace::{BelowOne, Package, PackageId, SharedNumbers, Versioning};
 
 #[derive(Debug)]
@@ -19,6 +21,14 @@ pub(super) struct Entry {
     pub(super) has_stable_tag: bool,
     pub(super) old_channel: Channel,
     pub(super) below_one: BelowOne,
+    pub(super) shares_tags: bool,
+    pub(super) last_release: LastRelease,
+    /// Its highest tag, if that has an epoch.
+    pub(super) epoch_tag: Option<TagName>,
+    pub(super) stated: Option<Stated>,
+    /// The version that the manifest of a new package asks for as its first.
+    pub(super) first: Option<Version>,
+    pub(super) branch: Option<Branch>,
 
     /// How many `Edits` units discarded something for it.
     pub(super) corrected: usize,
@@ -33,11 +43,15 @@ pub(super) struct Entry {
     pub(super) channel: Channel,
     /// The provider that `channel` was propagated from.
     pub(super) channel_origin: Option<PackageId>,
+    /// Whether `channel` is the branch's, and no commit asked for it.
+    pub(super) follows_branch: bool,
     /// The packages whose live commits propagate a bump to it, by name.
     pub(super) due_to: Vec<PackageId>,
     pub(super) bump: Bump,
     /// The highest bump among its own changes that no prerelease has carried.
     pub(super) fresh_bump: Bump,
+    /// Whether one of its own changes is a minor bump.
+    pub(super) has_feature: bool,
     /// Whether some of what bumps it was in no prerelease yet.
     pub(super) has_new_work: bool,
 
@@ -46,6 +60,10 @@ pub(super) struct Entry {
     pub(super) is_pinned: bool,
     /// What its group shares, if it is released only to keep up with the group.
     pub(super) rides: Option<SharedNumbers>,
+    /// Whether `next` must not be published.
+    pub(super) is_refused: bool,
+    /// The packages that are kept back, and that it cannot be released without.
+    pub(super) waiting_for: Vec<PackageId>,
 }
 
 /// A change that bumps the package it names.
@@ -77,11 +95,21 @@ impl Entry {
             package.versioning != Versioning::None && !(package.stated.is_private && is_unreleased);
         let stable = releases.stable().map(Release::version);
         let base = stable.or(package.initial.as_ref().filter(|_| is_versioned));
+        let is_new = |stated: &&Stated| {
+            package.stated.is_discovered && is_unreleased && stated.unread.is_none()
+        };
+        let with_epoch = releases.baseline().filter(|baseline| baseline.spelling.epoch > 0);
         Self {
             is_versioned,
             base_is_initial: stable.is_none() && base.is_some(),
             has_stable_tag: stable.is_some(),
             below_one: package.below_one,
+            shares_tags: releases.are_shared,
+            last_release: releases.last.clone(),
+            epoch_tag: with_epoch.map(|release| release.tag.name.clone()),
+            stated: releases.stated.clone(),
+            first: releases.stated.as_ref().filter(is_new).map(Stated::ceiling),
+            branch: releases.branch.clone(),
             ..Self::new(package.name.clone(), baseline, base.cloned())
         }
     }
@@ -100,23 +128,74 @@ impl Entry {
             has_stable_tag: false,
             old_channel,
             below_one: BelowOne::default(),
+            shares_tags: false,
+            last_release: LastRelease::Tagged,
+            epoch_tag: None,
+            stated: None,
+            first: None,
+            branch: None,
             corrected: 0,
             suppressed: 0,
             is_held: false,
             pin: None,
             own: Vec::new(),
             channel_origin: None,
+            follows_branch: false,
             due_to: Vec::new(),
             bump: Bump::None,
             fresh_bump: Bump::None,
+            has_feature: false,
             has_new_work: false,
             is_pinned: false,
             rides: None,
+            is_refused: false,
+            waiting_for: Vec::new(),
         }
     }
 
+    /// The version that its next one has to be above.
     pub(super) fn previous(&self) -> &Version {
         self.baseline.as_ref().unwrap_or(&self.base)
+    }
+
+    /// Its own version before the release, which a tag that it shares may have passed.
+    pub(super) fn own_previous(&self) -> &Version {
+        match &self.last_release {
+            LastRelease::Stated(version) => version,
+            LastRelease::Tagged | LastRelease::Unknown => self.previous(),
+        }
+    }
+
+    /// Whether [`Self::own_previous`] may never have been published, or be below a version that has.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        let is_ahead = |stated: &Stated| {
+            stated.version().pre.is_empty() && *stated.version() > core_of(self.previous())
+        };
+        // The manifest of a package that is released may hold the next version already.
+        let stays = !self.is_releasing() || self.is_refused;
+        self.last_release == LastRelease::Unknown
+            || stays && self.stated.as_ref().is_some_and(is_ahead)
+    }
+
+    /// Whether it took part in the prereleases since its last stable tag.
+    pub(super) fn is_on_train(&self) -> bool {
+        let took_part = match &self.last_release {
+            LastRelease::Tagged => true,
+            LastRelease::Stated(version) => !version.pre.is_empty() || self.bump != Bump::None,
+            LastRelease::Unknown => self.bump != Bump::None,
+        };
+        self.old_channel != Channel::Stable && took_part
+    }
+
+    /// Notes what its highest bump does not tell about its own changes.
+    pub(super) fn weigh_own(&mut self, changes: &Changes) {
+        for own in &self.own {
+            let bump = changes[own.change].unit.bump;
+            self.has_feature |= bump == Bump::Minor;
+            if own.is_fresh {
+                self.fresh_bump = self.fresh_bump.max(bump);
+            }
+        }
     }
 
     pub(super) fn has_fresh_commit(&self) -> bool {
@@ -143,9 +222,14 @@ impl Entry {
         self.is_changed() && self.is_versioned && !self.is_held
     }
 
+    /// Whether it is due, and a refusal keeps it out of the release.
+    pub(super) fn is_kept_back(&self) -> bool {
+        self.is_refused || !self.waiting_for.is_empty()
+    }
+
     /// Its version after the release.
     pub(super) fn final_version(&self) -> &Version {
-        if self.is_releasing() { &self.next } else { self.previous() }
+        if self.is_releasing() { &self.next } else { self.own_previous() }
     }
 
     /// Makes `version` the next one, and follows it to its channel.

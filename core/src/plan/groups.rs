@@ -9,10 +9,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::{Findings, listed};
-use super::versions;
+use super::tags::LastRelease;
+use super::versions::refusals;
+use super::{channels, versions};
 use crate::code::Code;
 use crate::name::{GroupName, PackageName};
-use crate::version::{Channel, Version};
+use crate::version::{Channel, Version, core_of};
 use crate::workspace::{BelowOne, PackageId, SharedNumbers, Versioning, Workspace};
 
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +44,7 @@ pub(super) fn choose_versions(
     let mut groups = BTreeMap::new();
     for &id in order {
         let entry = &mut entries[id.0];
+        channels::stay_unless_due(entry);
         let (Versioning::Shared { group: name, numbers, is_sparse }, true) =
             (&workspace[id].versioning, entry.is_versioned)
         else {
@@ -62,6 +65,7 @@ pub(super) fn choose_versions(
     for group in groups.values() {
         group.choose(entries, findings);
     }
+    refusals::apply(workspace, order, entries, findings);
 }
 
 fn choose_alone(entry: &mut Entry, findings: &mut Findings) {
@@ -125,6 +129,17 @@ impl Group<'_> {
             }
         }
         whole.channel = channels.first().unwrap_or(&whole.old_channel).clone();
+        whole.branch = members().find_map(|member| member.branch.clone());
+        if let Some(branch) = whole.branch.as_ref().filter(|_| whole.is_changed()) {
+            whole.channel = branch.channel.clone();
+        }
+        let stated = members().filter_map(|member| member.stated.as_ref());
+        whole.stated = stated.max_by_key(|stated| stated.version()).cloned();
+        let taking_part =
+            self.members.iter().zip(members()).filter(|(member, entry)| {
+                !entry.is_held && (entry.is_changed() || !member.is_sparse)
+            });
+        whole.first = taking_part.filter_map(|(_, entry)| entry.first.clone()).max();
         (whole, channels)
     }
 
@@ -200,7 +215,11 @@ impl Group<'_> {
                 entry.next = whole.next.clone();
                 continue;
             }
-            if !entry.is_changed() && entry.pin.is_none() {
+            // The stable tag would mark the changes of a member that shares it as released.
+            let graduates_too = whole.graduates()
+                && entry.last_release != LastRelease::Tagged
+                && entry.is_on_train();
+            if !entry.is_changed() && entry.pin.is_none() && !graduates_too {
                 if member.is_sparse {
                     continue;
                 }
@@ -217,11 +236,19 @@ impl Group<'_> {
     fn raise_to(&self, floor: &Version, entries: &mut [Entry], findings: &mut Findings) {
         for member in &self.members {
             let entry = &mut entries[member.id.0];
+            // Under `branches`, no version of another channel is released.
+            let is_on_channel =
+                entry.branch.as_ref().is_none_or(|branch| branch.channel == Channel::of(floor));
             if entry.is_releasing() {
-                if entry.next < *floor && self.numbers != SharedNumbers::All {
-                    entry.move_to(floor.clone());
+                let reached = if is_on_channel { entry.next.clone() } else { core_of(&entry.next) };
+                if reached < *floor
+                    && self.numbers != SharedNumbers::All
+                    && let Ok(version) = versions::on_branch(entry, floor, findings)
+                {
+                    entry.move_to(version);
                 }
-            } else if !entry.is_held
+            } else if is_on_channel
+                && !entry.is_held
                 && !member.is_sparse
                 && entry.baseline.as_ref().is_none_or(|own| own < floor)
             {

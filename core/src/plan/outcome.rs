@@ -23,6 +23,11 @@ impl Plan {
         self.packages.iter().filter(|planned| planned.is_releasing())
     }
 
+    /// The selected packages that are refused, in plan order. A run that has one fails.
+    pub fn refused(&self) -> impl Iterator<Item = &Planned> {
+        self.packages.iter().filter(|it| it.state == State::Refused { is_selected: true })
+    }
+
     /// The first error under which nothing may be released.
     pub fn fatal(&self) -> Option<&Diagnostic> {
         use Code::{E182, E185, E191, E195, E196, E200, E330, E333, E334};
@@ -46,6 +51,11 @@ pub struct Planned {
     pub state: State,
     /// Its highest released version.
     pub baseline: Option<Version>,
+    /// The version that its consumers may require unless this run releases it.
+    ///
+    /// This is [`previous`](Self::previous). There is none if the package has never been released, if
+    /// its manifest is ahead of its tags, or if it shares tags that do not say when it was released.
+    pub published: Option<Version>,
     /// Its highest stable version, else its initial one, else 0.0.0.
     pub base: Version,
     /// Whether `base` is the configured initial version.
@@ -100,6 +110,11 @@ impl Planned {
         self.state == State::Releasing
     }
 
+    /// Whether a run would give it a new version, if nothing were refused or left out.
+    pub fn is_due(&self) -> bool {
+        !matches!(self.state, State::Unchanged | State::ScriptOnly | State::Held)
+    }
+
     /// Its version once this run has succeeded.
     pub fn final_version(&self) -> &Version {
         if self.is_releasing() { &self.next } else { self.previous() }
@@ -111,10 +126,15 @@ impl Planned {
 pub enum State {
     /// Nothing calls for a release.
     Unchanged,
-    /// Its versioning is `none`.
+    /// Its versioning is `none`, or it is private and has never been released.
     ScriptOnly,
     /// `Release-As: none` keeps it back.
     Held,
+    /// Its next version, or that of a member of its group, must not be published.
+    Refused {
+        /// Whether the selection asks for it.
+        is_selected: bool,
+    },
     /// It is selected, but providers that would be released are not.
     Withheld {
         /// Those providers.

@@ -5,7 +5,7 @@ use super::entry::{Entry, Own};
 use super::findings::{Findings, listed};
 use super::outcome::{Note, Planned, ProviderUpdate, Reason, State};
 use crate::code::Code;
-use crate::version::{Bump, Version};
+use crate::version::{Bump, Channel, Version};
 use crate::workspace::PackageId;
 
 pub(super) fn of(
@@ -16,21 +16,26 @@ pub(super) fn of(
     findings: &mut Findings,
 ) -> Planned {
     let entry = &entries[id.0];
-    let (state, reason) = (state(entry), reason(entry, entries));
+    let (state, reason) = (state(entry, entries), reason(entry, entries));
     if let Some((code, message)) = remark(entry, &state, &reason, entries) {
         findings.add(code, message).about(&entry.name);
     }
-    let next = if entry.is_changed() { &entry.next } else { entry.previous() };
+    let previous = entry.own_previous();
+    let baseline = entry.baseline.as_ref().map(|_| previous.clone());
+    let old_channel = baseline.as_ref().map(Channel::of).unwrap_or_default();
+    let next = if entry.is_changed() { &entry.next } else { previous };
+    let is_published = (baseline.is_some() || entry.base_is_initial) && !entry.is_in_doubt();
     Planned {
         id,
         state,
-        baseline: entry.baseline.clone(),
-        base: entry.base.clone(),
+        baseline,
+        published: is_published.then(|| previous.clone()),
+        base: if previous.pre.is_empty() { previous } else { &entry.base }.clone(),
         base_is_initial: entry.base_is_initial,
         next: next.clone(),
         bump: entry.bump,
-        channel: entry.channel.clone(),
-        old_channel: entry.old_channel.clone(),
+        channel: if entry.is_changed() { &entry.channel } else { &old_channel }.clone(),
+        old_channel,
         reason,
         has_fresh_commit: entry.has_fresh_commit(),
         is_pinned: entry.is_pinned,
@@ -42,13 +47,18 @@ pub(super) fn of(
     }
 }
 
-fn state(entry: &Entry) -> State {
+fn state(entry: &Entry, entries: &[Entry]) -> State {
     if !entry.is_changed() {
         State::Unchanged
     } else if !entry.is_versioned {
         State::ScriptOnly
     } else if entry.is_held {
         State::Held
+    } else if entry.is_refused {
+        State::Refused { is_selected: true }
+    } else if entry.is_kept_back() {
+        let waiting_for = entry.waiting_for.iter().map(|id| entries[id.0].name.clone()).collect();
+        State::Withheld { waiting_for }
     } else {
         State::Releasing
     }
@@ -93,7 +103,7 @@ fn remark(
         )),
         (_, Reason::CatchUp) => {
             let origins = entry.due_to.iter().map(|origin| &entries[origin.0]);
-            let origins = listed(origins.map(|it| format!("{}@{}", it.name, it.previous())));
+            let origins = listed(origins.map(|it| format!("{}@{}", it.name, it.own_previous())));
             Some((Code::W193, format!("{next} catches up with {origins}, released without it")))
         }
         (_, Reason::ChannelOnly { .. }) => {

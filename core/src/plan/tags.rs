@@ -1,16 +1,23 @@
 //! Reads from the tags what each package has released.
 
+mod age;
+mod stated;
+
 use std::cell::LazyCell;
-use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use age::by_age;
+use stated::UnreadTags;
+pub(super) use stated::{Stated, UnreadTag};
+
+use super::channels::Branch;
 use super::findings::{Findings, Stopped};
 use crate::code::Code;
 use crate::history::{CommitIndex, History, Tag};
 use crate::tag_format::TagPattern;
 use crate::version::{Spelling, Version, core_of};
-use crate::workspace::{PackageId, RepositoryId, Versioning, Workspace};
+use crate::workspace::{Package, RepositoryId, Versioning, Workspace};
 
 /// A tag that reads as a version.
 #[derive(Debug)]
@@ -25,11 +32,30 @@ impl Release<'_> {
     }
 }
 
-/// The tags of one package. A tag that holds no version is not among them.
+/// Where one package stands. A tag that holds no version is not among its releases.
 #[derive(Debug, Default)]
 pub(super) struct Releases<'a> {
     /// Lowest version first.
-    readable: Vec<Release<'a>>,
+    readable: Arc<[Release<'a>]>,
+    /// Whether other packages read the same tags.
+    pub(super) are_shared: bool,
+    pub(super) last: LastRelease,
+    pub(super) stated: Option<Stated>,
+    pub(super) branch: Option<Branch>,
+}
+
+/// The last version that a package has been published as.
+///
+/// A sparse member of a group is left out of some releases, and tags that it shares do not say of which.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) enum LastRelease {
+    /// That of its highest tag.
+    #[default]
+    Tagged,
+    /// That of the shared tag which its manifest names.
+    Stated(Version),
+    /// Its manifest does not say.
+    Unknown,
 }
 
 impl<'a> Releases<'a> {
@@ -67,51 +93,110 @@ impl<'a> Releases<'a> {
     }
 }
 
-/// The releases of each package. Packages with the same tag pattern share theirs.
+/// The releases of each package.
 pub(super) fn read<'a>(
     workspace: &Workspace,
     history: &'a History,
     findings: &mut Findings,
 ) -> Result<Vec<Arc<Releases<'a>>>, Stopped> {
-    let of_repository = |id| {
-        let own = workspace.packages.iter().filter(|package| package.repository == id);
-        sort_out(own.map(|package| &package.tags), history.tags_of(id))
-    };
-    let by_pattern: Vec<_> =
-        (0..history.parts.len().max(1)).map(RepositoryId).map(of_repository).collect();
-    let releases_of = |id: PackageId| {
-        let package = &workspace[id];
-        if package.versioning == Versioning::None {
-            return Ok(Arc::default());
+    let mut all: Vec<Arc<Releases>> = vec![Arc::default(); workspace.packages.len()];
+    for repository in (0..history.parts.len().max(1)).map(RepositoryId) {
+        let own = workspace.packages().filter(|(_, package)| {
+            package.repository == repository && package.versioning != Versioning::None
+        });
+        let tags = history.tags_of(repository);
+        let series = sort_out(own.clone().map(|(_, package)| package), tags);
+        let unread = LazyCell::new(|| {
+            let read = series.values().flat_map(|series| series.readable.iter());
+            let read: BTreeSet<_> = read.map(|release| &release.tag.name).collect();
+            UnreadTags::new(tags.iter().filter(|tag| !read.contains(&tag.name)))
+        });
+        let branch = Branch::of(workspace, history, repository);
+        for (id, package) in own {
+            let mut releases = series[&package.tags].releases_of(package);
+            check_conflict(package, &releases, history, findings)?;
+            let baseline = releases.baseline().map(|baseline| baseline.version().clone());
+            if let Some(stated) = &mut releases.stated
+                && stated.is_above(&baseline.unwrap_or(Version::new(0, 0, 0)))
+            {
+                stated.unread = unread.holding(stated, package, history);
+            }
+            all[id.0] = Arc::new(Releases { branch: branch.clone(), ..releases });
         }
-        let releases = &by_pattern[package.repository.0][&package.tags];
-        let Some([a, b]) = releases.conflict() else { return Ok(Arc::clone(releases)) };
-        let place = |tag: &Tag| format!("`{}` on {}", tag.name, history[tag.commit].id.short());
-        let message = format!(
-            "version {} is tagged on two commits, as {} and as {}; delete the wrong tag, here and on the remote",
-            a.version(),
-            place(a.tag),
-            place(b.tag)
-        );
-        findings.add(Code::E191, message).about(&package.name);
-        Err(Stopped)
-    };
-    workspace.packages().map(|(id, _)| id).map(releases_of).collect()
+    }
+    Ok(all)
+}
+
+fn check_conflict(
+    package: &Package,
+    releases: &Releases,
+    history: &History,
+    findings: &mut Findings,
+) -> Result<(), Stopped> {
+    let Some([a, b]) = releases.conflict() else { return Ok(()) };
+    let place = |tag: &Tag| format!("`{}` on {}", tag.name, history[tag.commit].id.short());
+    let message = format!(
+        "version {} is tagged on two commits, as {} and as {}; delete the wrong tag, here and on the remote",
+        a.version(),
+        place(a.tag),
+        place(b.tag)
+    );
+    findings.add(Code::E191, message).about(&package.name);
+    Err(Stopped)
+}
+
+/// The tags of one pattern.
+struct Series<'a> {
+    readable: Arc<[Release<'a>]>,
+    readers: usize,
+    /// Whether the manifest of a reader has got as far as the tags. If none has, then releases do not
+    /// commit the manifests, and these say nothing about them.
+    has_current_manifests: bool,
+}
+
+impl<'a> Series<'a> {
+    fn new(readable: Vec<Release<'a>>, readers: &[&Package]) -> Self {
+        let mut stated = readers.iter().filter_map(|package| Stated::of(package));
+        let has_current_manifests = (readable.last())
+            .is_some_and(|highest| stated.any(|stated| stated.version() >= highest.version()));
+        Self { readable: readable.into(), readers: readers.len(), has_current_manifests }
+    }
+
+    fn releases_of(&self, package: &Package) -> Releases<'a> {
+        let (stated, are_shared) = (Stated::of(package), self.readers > 1);
+        let is_sparse = matches!(package.versioning, Versioning::Shared { is_sparse: true, .. });
+        let names_a_release = |stated: &&Stated| {
+            let is_inherited = package.dir.relative(stated.file.as_str()).is_none();
+            let tagged = self.readable.binary_search_by(|it| it.version().cmp(stated.version()));
+            self.has_current_manifests && !is_inherited && tagged.is_ok()
+        };
+        let last = if !is_sparse || !are_shared || self.readable.is_empty() {
+            LastRelease::Tagged
+        } else if let Some(stated) = stated.as_ref().filter(names_a_release) {
+            LastRelease::Stated(stated.version().clone())
+        } else {
+            LastRelease::Unknown
+        };
+        Releases { readable: Arc::clone(&self.readable), are_shared, last, stated, branch: None }
+    }
 }
 
 /// Gives each pattern its tags, looking only at those that start or end as the pattern does.
 fn sort_out<'p, 'a>(
-    patterns: impl Iterator<Item = &'p TagPattern>,
+    packages: impl Iterator<Item = &'p Package>,
     tags: &'a [Tag],
-) -> BTreeMap<&'p TagPattern, Arc<Releases<'a>>> {
+) -> BTreeMap<&'p TagPattern, Series<'a>> {
     let name = |at: usize| tags[at].name.as_str();
     let by_start = Affixes::new((0..tags.len()).map(name));
     let reversed = |text: &str| text.chars().rev().collect::<String>();
     let by_end = LazyCell::new(|| Affixes::new((0..tags.len()).map(|at| reversed(name(at)))));
 
-    let mut found: BTreeMap<_, Vec<Release>> =
-        patterns.map(|pattern| (pattern, Vec::new())).collect();
-    for (pattern, readable) in &mut found {
+    let mut readers = BTreeMap::<_, Vec<_>>::new();
+    for package in packages {
+        readers.entry(&package.tags).or_default().push(package);
+    }
+    let mut series = BTreeMap::new();
+    for (pattern, readers) in readers {
         let mut candidates = by_start.starting_with(pattern.prefix());
         if !pattern.suffix().is_empty() {
             let ending = by_end.starting_with(&reversed(pattern.suffix()));
@@ -119,13 +204,11 @@ fn sort_out<'p, 'a>(
         }
         let read =
             |&at: &usize| Some(Release { spelling: pattern.spelling(name(at))?, tag: &tags[at] });
-        readable.extend(candidates.iter().filter_map(read));
-        put_in_order(readable);
+        let mut readable = candidates.iter().filter_map(read).collect();
+        put_in_order(&mut readable);
+        series.insert(pattern, Series::new(readable, &readers));
     }
-    found
-        .into_iter()
-        .map(|(pattern, readable)| (pattern, Arc::new(Releases { readable })))
-        .collect()
+    series
 }
 
 /// SemVer sorts `dev` after `beta`. So Python's `.devN` is dropped where a later prerelease follows it.
@@ -159,46 +242,5 @@ impl<T: AsRef<str>> Affixes<T> {
         let text = |at: &usize| self.texts[*at].as_ref();
         let rest = &self.sorted[self.sorted.partition_point(|at| text(at) < prefix)..];
         &rest[..rest.partition_point(|at| text(at).starts_with(prefix))]
-    }
-}
-
-fn by_age(a: &Tag, b: &Tag) -> Ordering {
-    a.created.cmp(&b.created).then_with(|| version_sort(a.name.as_ref(), b.name.as_ref()))
-}
-
-/// The order of `git tag --sort=version:refname`: bytewise, but a run of digits is a number, and one
-/// with a leading zero is a fraction.
-fn version_sort(a: &str, b: &str) -> Ordering {
-    let (a, b) = (a.as_bytes(), b.as_bytes());
-    let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
-    let start = a[..shared].iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |at| at + 1);
-    let digits = |text: &[u8]| text[start..].iter().take_while(|b| b.is_ascii_digit()).count();
-    let is_integer = |text: &[u8]| matches!(text.get(start), Some(b'1'..=b'9'));
-    let goes_on = |text: &[u8]| text.get(shared).is_some_and(u8::is_ascii_digit);
-    let by_number = if is_integer(a) && is_integer(b) {
-        digits(a).cmp(&digits(b))
-    } else if start < shared && a[start..shared].iter().all(|digit| *digit == b'0') {
-        goes_on(b).cmp(&goes_on(a))
-    } else {
-        Ordering::Equal
-    };
-    by_number.then_with(|| a.cmp(b))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_sort_as_git_sorts_versions() {
-        let names = [
-            "v000", "v00", "v01", "v010", "v09", "v0", "v1", "v1.2", "v1.2-rc", "v1.10", "v9",
-            "v10", "vx",
-        ];
-        for (at, a) in names.iter().enumerate() {
-            for (other, b) in names.iter().enumerate() {
-                assert_eq!(version_sort(a, b), at.cmp(&other), "{a} {b}");
-            }
-        }
     }
 }

@@ -22,6 +22,7 @@ pub(super) fn of(
     let entry = &entries[consumer.0];
     let (mut due, others): (Vec<_>, Vec<_>) =
         workspace[consumer].distinct_providers().partition(|id| entry.due_to.contains(id));
+    due.retain(|id| entries[id.0].is_releasing() || !entries[id.0].is_in_doubt());
     due.sort_by_key(|id| &entries[id.0].name);
     let (releasing, resting): (Vec<_>, Vec<_>) =
         others.into_iter().partition(|id| entries[id.0].is_releasing());
@@ -30,13 +31,17 @@ pub(super) fn of(
         let is_behind = |commit| windows.released(commit).contains(consumer);
         entry.graduates().then(|| releases[provider.0].newest(is_behind)).flatten()
     };
-    let moved = resting.into_iter().filter(|id| {
-        before_train(*id).is_some_and(|then| then.version() != entries[id.0].final_version())
-    });
+    // A tag that the provider shares may be above every version of its own.
+    let before = |provider: PackageId| {
+        let now = entries[provider.0].own_previous();
+        before_train(provider).map_or(now, |then| then.version().min(now))
+    };
+    let moved = resting
+        .into_iter()
+        .filter(|id| !entries[id.0].is_in_doubt() && before(*id) != entries[id.0].final_version());
     let update = |provider: PackageId| {
-        let now = &entries[provider.0];
-        let old = before_train(provider).map_or(now.previous(), |then| then.version());
-        ProviderUpdate { provider, old: old.clone(), new: now.final_version().clone() }
+        let new = entries[provider.0].final_version().clone();
+        ProviderUpdate { provider, old: before(provider).clone(), new }
     };
     due.into_iter().chain(releasing).chain(moved).map(update).collect()
 }

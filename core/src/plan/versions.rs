@@ -4,6 +4,8 @@
 //! train all aim at one goal, a bigger bump moves the goal, and graduating releases the whole train.
 //! Without a stable tag there is nothing to reckon from, and the train's own `X.Y.Z` is the goal.
 
+pub(super) mod refusals;
+
 use semver::Prerelease;
 
 use super::entry::{Entry, Pin};
@@ -27,7 +29,8 @@ pub(super) fn lower_bumps(entry: &mut Entry, current: &Version) {
         Bump::Minor => feature.unwrap_or(bump),
         Bump::Patch | Bump::None => bump,
     };
-    entry.bump = lower(entry.bump);
+    let of_features = if entry.has_feature { lower(Bump::Minor) } else { Bump::None };
+    entry.bump = lower(entry.bump).max(of_features);
     entry.fresh_bump = lower(entry.fresh_bump);
 }
 
@@ -43,8 +46,9 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
     }
     let goal = goal(entry);
     if let Some(pin) = &entry.pin {
-        let Some((code, objection)) = objection(entry, pin, &goal) else {
-            entry.move_to(pin.version.clone());
+        let pin = Pin { version: on_branch(entry, &pin.version, findings)?, ..pin.clone() };
+        let Some((code, objection)) = objection(entry, &pin, &goal) else {
+            entry.move_to(pin.version);
             entry.is_pinned = true;
             return Ok(());
         };
@@ -54,10 +58,16 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
     if !entry.is_changed() {
         return Ok(());
     }
+    let goal =
+        entry.first.iter().filter(|first| first.pre.is_empty()).cloned().fold(goal, Ord::max);
     entry.next = match &entry.channel {
         Channel::Stable => stable(entry, goal, findings)?,
         Channel::Prerelease(_) => prerelease(entry, goal, findings)?,
     };
+    // A manifest that has been given the first prerelease leads to the same plan again.
+    if let Some(first) = entry.first.as_ref().filter(|first| Channel::of(first) == entry.channel) {
+        entry.next = first.max(&entry.next).clone();
+    }
     if let Some(baseline) = entry.baseline.as_ref().filter(|baseline| entry.next <= **baseline) {
         let message = format!(
             "the next version, {}, is not above the released {baseline}; commit a bigger bump, or pin a higher version with `Release-As`",
@@ -76,13 +86,31 @@ fn goal(entry: &Entry) -> Version {
         Some(train) if !entry.has_stable_tag && train > entry.base => {
             train.max(entry.fresh_bump.raise(&entry.base))
         }
+        // A branch graduates unasked, so it must be able to whatever has raised the train.
+        Some(train) if entry.branch.is_some() => train.max(entry.bump.raise(&entry.base)),
         _ => entry.bump.raise(&entry.base),
+    }
+}
+
+/// The version with the numbers of `version` on the channel of the package's branch, if it has one.
+pub(super) fn on_branch(
+    entry: &Entry,
+    version: &Version,
+    findings: &mut Findings,
+) -> Result<Version, NoVersion> {
+    match entry.branch.as_ref().map(|branch| &branch.channel) {
+        Some(Channel::Stable) => Ok(core_of(version)),
+        Some(channel) if *channel != Channel::of(version) => {
+            numbered(entry, channel, core_of(version), findings)
+        }
+        _ => Ok(version.clone()),
     }
 }
 
 fn objection(entry: &Entry, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
     let (previous, bump) = (entry.previous(), entry.bump);
-    let highest_major = goal.major.saturating_add(1);
+    let stated_major = entry.stated.as_ref().map_or(0, |stated| stated.version().major);
+    let highest_major = goal.major.saturating_add(1).max(stated_major);
     // Under `belowOne`, going to 1.0.0 is a decision that no commit forces.
     let may_stay_below_one = entry.below_one != BelowOne::default() && goal.major > 0;
     let lowest = if may_stay_below_one { &Bump::Minor.raise(&entry.base) } else { goal };
@@ -113,13 +141,15 @@ fn stable(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Versi
 }
 
 fn prerelease(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
-    let next = numbered(entry, goal, findings)?;
-    let is_stuck = entry.baseline.as_ref().is_some_and(|baseline| next <= *baseline);
+    let next = numbered(entry, &entry.channel, goal, findings)?;
+    let is_base_stated = entry.stated.as_ref().is_some_and(|it| *it.version() == entry.base);
+    let is_stuck = entry.baseline.as_ref().is_some_and(|baseline| next <= *baseline)
+        || entry.base_is_initial && is_base_stated && next < entry.base;
     let patch = Bump::Patch.raise(&entry.base);
     if entry.bump != Bump::None || !is_stuck || patch < core_of(&next) {
         return Ok(next);
     }
-    let patched = numbered(entry, patch, findings)?;
+    let patched = numbered(entry, &entry.channel, patch, findings)?;
     let message =
         format!("{next} would sort below {}, so a patch is added: {patched}", entry.previous());
     findings.add(Code::W204, message).about(&entry.name);
@@ -127,9 +157,14 @@ fn prerelease(entry: &Entry, goal: Version, findings: &mut Findings) -> Result<V
 }
 
 /// `core-channel.N`, where `N` counts on from a baseline with the same core and channel.
-fn numbered(entry: &Entry, core: Version, findings: &mut Findings) -> Result<Version, NoVersion> {
-    let channel = &entry.channel;
-    let continues = |baseline: &&Version| core_of(baseline) == core && !entry.changes_channel();
+fn numbered(
+    entry: &Entry,
+    channel: &Channel,
+    core: Version,
+    findings: &mut Findings,
+) -> Result<Version, NoVersion> {
+    let continues =
+        |baseline: &&Version| core_of(baseline) == core && *channel == entry.old_channel;
     let counter = entry.baseline.as_ref().filter(continues).map_or(Some(0), next_counter);
     let pre = counter.and_then(|counter| Prerelease::new(&format!("{channel}.{counter}")).ok());
     let Some(pre) = pre else {

@@ -5,7 +5,7 @@
 
 use super::footing::lacks_branch;
 use super::remote_state::RemoteState;
-use super::{Demands, Release, check_pins, preflight, verdict};
+use super::{Demands, Release, check_pins, check_refused, preflight, verdict};
 use crate::digest::Digest;
 use crate::forge::{self, Target, Unresolved};
 use crate::history::Vantage;
@@ -125,7 +125,10 @@ impl Release<'_> {
             return;
         }
         let Ok(plan) = context.unless_interrupted(plan(&Vantage::default())).await else { return };
-        let judge = |plan: Plan| Ok(verdict(workspace, &plan, &[], Demands::default())?);
+        let judge = |plan: Plan| {
+            verdict(workspace, &plan, &[], Demands::default())?;
+            Ok(check_refused(workspace, &plan)?)
+        };
         let pinned = check_pins(context, workspace).await;
         tell(Check::History, pinned.and(plan.map_err(Refusal::NoPlan)).and_then(judge).into());
 

@@ -152,7 +152,9 @@ impl<'a, 'l> Engine<'a, 'l> {
 
         let took = context.clock.elapsed().saturating_sub(started);
         let unprepared = self.progress.unprepared(self.workspace, self.plan);
-        let summary = Summary { packages, unprepared, criticals: self.criticals.take(), took };
+        let refused = self.plan.refused().count();
+        let summary =
+            Summary { packages, refused, unprepared, criticals: self.criticals.take(), took };
         context.emit(Place::Run, Event::Finished(self.plan, &summary));
         self.pool.inspect(|pool| self.account(pool, &summary));
         summary

@@ -11,6 +11,7 @@ use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
 use crate::ports::Head;
 use crate::refusal::{Refusal, Unrecordable};
+use crate::version::{Version, core_of};
 use crate::workspace::{RepositoryId, Workspace};
 
 /// Whether the run may write in repository `id`. A lone one is checked whatever the plan holds.
@@ -32,13 +33,34 @@ pub(super) fn check_branch(
     id: RepositoryId,
     head: &Head,
 ) -> Result<(), Refusal> {
-    let allowed = &workspace.rules(id).run.allow_branch;
+    let run = workspace.rules(id).run;
     let branch = head.branch.as_ref().or(workspace[id].commit.branch.as_ref());
     let admits = |glob: &String| branch.is_some_and(|branch| glob::matches(glob, branch.as_str()));
-    if allowed.is_empty() || allowed.iter().any(admits) {
-        return Ok(());
+    let listed = run.branches.iter().map(|(glob, _)| glob.clone()).collect();
+    for (key, allowed) in [("run.allowBranch", run.allow_branch.clone()), ("branches", listed)] {
+        if !allowed.is_empty() && !allowed.iter().any(admits) {
+            return Err(Refusal::Branch { branch: branch.cloned(), key, allowed });
+        }
     }
-    Err(Refusal::Branch { branch: branch.cloned(), allowed: allowed.clone() })
+    Ok(())
+}
+
+/// The one of `tags` that says that the version of `planned` has been released, however it is spelt.
+///
+/// Under `branches`, the stable release says so of its prereleases too.
+pub(super) fn taken<'a>(
+    workspace: &Workspace,
+    planned: &Planned,
+    tags: &'a BTreeMap<TagName, ObjectId>,
+) -> Option<(&'a TagName, ObjectId)> {
+    let (package, core) = (&workspace[planned.id], core_of(&planned.next));
+    let has_branches = !workspace.rules(package.repository).run.branches.is_empty();
+    let start = TagName::new(format!("{}{core}", package.tags.prefix()));
+    let mut near =
+        tags.range(start.clone()..).take_while(|(tag, _)| tag.as_str().starts_with(start.as_str()));
+    let is_taken = |version: Version| version == planned.next || has_branches && version == core;
+    near.find(|(tag, _)| package.tags.read(tag.as_str()).is_some_and(is_taken))
+        .map(|(tag, commit)| (tag, *commit))
 }
 
 /// Refuses a plan whose releases in one repository could not be written down.
@@ -73,9 +95,12 @@ pub(super) async fn check_records(
         if let Some(other) = nested_with(&tag, &existing) {
             return Err(Unrecordable::Nested(tag, other.clone()).into());
         }
-        if let Some(&commit) = existing.get(&tag) {
+        if let Some((found, commit)) = taken(workspace, planned, &existing) {
             if context.step(context.shell.head_reaches(repository, &[commit])).await? == [true] {
-                return Err(Unrecordable::Released(tag).into());
+                return Err(Unrecordable::Released(found.clone()).into());
+            }
+            if *found != tag || !workspace.rules(id).run.branches.is_empty() {
+                return Err(Unrecordable::OtherBranch(found.clone()).into());
             }
             if !repository.commit.force || footing.has_records_due() {
                 return Err(Unrecordable::Elsewhere(tag).into());

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::preflight::nested_with;
+use super::preflight::{nested_with, taken};
 use crate::context::Context;
 use crate::name::{RefName, TagName};
 use crate::object_id::ObjectId;
@@ -137,10 +137,11 @@ impl RemoteState {
             plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)
         {
             let tag = workspace[planned.id].tags.render(&planned.next);
-            if let Some(&there) = self.tags.get(&tag) {
+            let exact = self.tags.get(&tag).map(|there| (&tag, *there));
+            if let Some((tag, there)) = exact.or_else(|| taken(workspace, planned, &self.tags)) {
                 return Err(Refusal::TagTaken {
                     remote: workspace[self.repository].commit.remote.clone(),
-                    tag,
+                    tag: tag.clone(),
                     there,
                 });
             }

@@ -231,10 +231,11 @@ async fn replan(
         let commit = together[0].commit();
         vantage.head = Some((id, commit));
         let then = plan(&vantage).await.map_err(Refusal::NoPlan)?;
+        // The manifests are today's, so this plan may refuse a package that its run did not.
         let came_true = |provider| {
             together.iter().any(|found| found.package == provider)
                 || workspace[provider].repository != id
-                || !then.releasing().any(|it| it.id == provider)
+                || !then.packages.iter().any(|it| it.id == provider && it.is_due())
         };
         for Found { entry, package, version, tag, tagged } in together {
             let Some(mut planned) = then.packages.iter().find(|it| it.id == *package).cloned()

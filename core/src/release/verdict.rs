@@ -1,5 +1,6 @@
 //! Whether a plan may be released. `status` and `release` ask the same question.
 
+use crate::code::Code;
 use crate::plan::{Plan, SplitGroup, State};
 use crate::refusal::Objection;
 use crate::workspace::{CommitErrors, Workspace};
@@ -31,11 +32,20 @@ pub fn verdict(
     if let Some(fatal) = plan.fatal() {
         return Err(Objection::Fatal(fatal.clone()));
     }
-    if demands.require_release && plan.releasing().next().is_none() {
+    // A pipeline takes "nothing to release" for good news, which a refused package is not.
+    if demands.require_release && plan.releasing().chain(plan.refused()).next().is_none() {
         return Err(Objection::NothingToRelease);
     }
-    match (workspace.commit_errors, plan.error_count()) {
+    let of_packages =
+        plan.diagnostics.iter().filter(|it| matches!(it.code, Code::E197 | Code::E198));
+    match (workspace.commit_errors, plan.error_count() - of_packages.count()) {
         (CommitErrors::Error, errors @ 1..) => Err(Objection::CommitErrors(errors)),
         _ => Ok(()),
     }
+}
+
+/// The objection to the packages that `plan` refuses. It fails a run, and keeps no other package back.
+pub fn check_refused(workspace: &Workspace, plan: &Plan) -> Result<(), Objection> {
+    let refused: Vec<_> = plan.refused().map(|it| workspace[it.id].name.clone()).collect();
+    if refused.is_empty() { Ok(()) } else { Err(Objection::Refused(refused)) }
 }

@@ -9,7 +9,7 @@ use crate::workspace::{PackageId, Workspace};
 /// The packages that a sweep starts from, before the selection has its say.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Window {
-    /// Those that would be released, and the changed ones whose versioning is `none`.
+    /// Those that are due, refused or not, and the changed ones whose versioning is `none`.
     #[default]
     Pending,
     /// `--since all`: every package.
@@ -21,7 +21,7 @@ pub enum Window {
 impl Window {
     fn holds(&self, planned: &Planned) -> bool {
         match self {
-            Self::Pending => matches!(planned.state, State::Releasing | State::ScriptOnly),
+            Self::Pending => planned.is_due() || planned.state == State::ScriptOnly,
             Self::All => true,
             Self::Addressed(packages) => packages.contains(&planned.id),
         }

@@ -12,13 +12,15 @@ impl Selection {
     pub fn narrow(&self, workspace: &Workspace, plan: &mut Plan) -> Vec<SplitGroup> {
         let mut left_out = BTreeSet::new();
         let mut groups = BTreeMap::new();
-        for planned in plan.packages.iter_mut().filter(|planned| planned.is_releasing()) {
+        for planned in plan.packages.iter_mut().filter(|planned| planned.is_due()) {
             let package = &workspace[planned.id];
             let waiting_for: Vec<_> = (package.distinct_providers())
                 .filter(|provider| left_out.contains(provider))
                 .map(|provider| workspace[provider].name.clone())
                 .collect();
-            if !self.contains(planned.id) {
+            if let State::Refused { is_selected } = &mut planned.state {
+                *is_selected = self.contains(planned.id);
+            } else if !self.contains(planned.id) {
                 planned.state = State::Deselected;
             } else if !waiting_for.is_empty() {
                 planned.state = State::Withheld { waiting_for };

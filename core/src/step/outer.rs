@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::environment::Environment;
 use crate::history::Vantage;
 use crate::name::TagName;
-use crate::plan::{Plan, ProviderUpdate};
+use crate::plan::{Plan, ProviderUpdate, State};
 use crate::version::{Channel, Version};
 use crate::workspace::{PackageId, RepositoryId, Workspace};
 
@@ -127,12 +127,14 @@ impl OuterRun {
     pub fn align(&self, workspace: &Workspace, plan: &mut Plan) -> Result<Vec<Drift>, Mismatch> {
         let package = &workspace[self.package];
         let planned = (plan.packages.iter_mut())
-            .find(|planned| planned.id == self.package && planned.is_releasing())
+            .find(|planned| planned.id == self.package && planned.is_due())
             .ok_or_else(|| Mismatch::NotReleasing(package.name.to_string()))?;
         let tag = package.tags.render(&self.version);
         if tag != self.tag {
             return Err(Mismatch::Tag { planned: tag, run: self.tag.clone() });
         }
+        // The run's scripts may have changed the manifests that a refusal goes by.
+        planned.state = State::Releasing;
         let mut drifts = Vec::new();
         if planned.next != self.version {
             let own = std::mem::replace(&mut planned.next, self.version.clone());

@@ -1,5 +1,7 @@
 //! Prerelease channels and their trains.
 
+mod branches;
+
 use super::Repo;
 use crate::plan::Reason;
 

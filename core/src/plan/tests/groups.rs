@@ -1,5 +1,7 @@
 //! Packages that share part of their version.
 
+mod shared_tags;
+
 use super::Repo;
 use crate::plan::{Reason, State};
 use crate::version::Bump;

@@ -1,5 +1,7 @@
 //! The graph, the tags and the windows: where a plan starts from.
 
+mod manifests;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -150,6 +152,14 @@ fn below_one_lowers_each_bump_once() {
 }
 
 #[test]
+fn a_breaking_change_that_is_lowered_does_not_hide_a_feature() {
+    let mut repo = Repo::tagged("ui", "ui@0.3.1").with("fix(ui)!: a");
+    repo.package("ui").below_one.breaking = Some(Bump::Patch);
+    repo.expect("ui@0.3.2", "");
+    repo.with("feat(ui): b").expect("ui@0.4.0", "");
+}
+
+#[test]
 fn a_pin_may_stay_below_one_only_under_below_one() {
     let mut repo = Repo::tagged("ui", "ui@0.3.1").with("feat(ui)!: a\n\nRelease-As: 0.4.0");
     repo.expect("ui@1.0.0", "E156");
@@ -205,7 +215,7 @@ fn a_parent_listed_before_its_child_is_still_released_with_it() {
 
 #[test]
 fn a_message_is_diagnosed_until_every_package_has_released_it() {
-    let mut repo = Repo::unreleased("api, ui").with("Update things");
+    let mut repo = Repo::unreleased("api, ui").with_files("Update things", &["api/a", "ui/a"]);
     repo.tag("ui@1.0.0");
     repo.expect("", "E101");
     repo.tag("api@1.0.0");
