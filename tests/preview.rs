@@ -67,7 +67,7 @@ fn nothing_pending_is_a_success_that_names_the_selection() {
 
 #[test]
 fn an_error_in_a_commit_does_not_stop_it_but_one_in_the_repository_does() {
-    let strict = || pending().config(json!({ "commitErrors": "error" })).commit("fix(ux): typo");
+    let strict = || pending().config(json!({ "commitErrors": "error" })).commit("cancel(ux): typo");
     strict().build().dispat(["preview"]).succeeds().says("code=E130").says("- tabs");
     assert_snapshot!(strict().depends("ui", &["app"]).build().dispat(["preview"]), @r#"
     --- stdout

@@ -217,7 +217,7 @@ fn a_message_is_read_in_the_encoding_that_its_commit_names() {
     commit("unheard-of", b"feat(caf\xe9)!: unreadable");
     let outcome = status(&repo);
     assert_eq!(releases(&outcome), ["café 0.0.0 -> 0.0.1", "日 0.0.0 -> 0.1.0"]);
-    assert_eq!(outcome.codes(), ["E001"]);
+    assert_eq!(outcome.codes(), ["W131"], "its scope, as read, names no package");
 }
 
 #[test]

@@ -169,9 +169,10 @@ fn an_error_of_the_whole_repository_exits_1_even_under_require_release() {
 
 #[test]
 fn commit_errors_only_warn_of_the_refusal() {
-    let repo = pending().config(json!({ "commitErrors": "error" })).commit("fix(ux): typo").build();
+    let repo =
+        pending().config(json!({ "commitErrors": "error" })).commit("cancel(ux): typo").build();
     let status = repo.command(["status"]).json().run();
-    assert_eq!(status.succeeds().codes(), ["E130", "W131"]);
+    assert_eq!(status.succeeds().codes(), ["E130"]);
     let warning = status.event("a release would be refused");
     assert!(warning["level"] == "warn" && warning["reason"].is_string(), "{warning}");
 }
@@ -187,7 +188,7 @@ fn a_quiet_parser_hides_its_findings_and_still_counts_them() {
 
 #[test]
 fn the_document_has_stdout_to_itself() {
-    let repo = pending().commit("fix(ux): typo").build();
+    let repo = pending().commit("cancel(ux): typo").build();
     assert_snapshot!(repo.dispat(["status", "--json", "-p", "app"]), @r#"
     --- stdout
     {
@@ -259,19 +260,12 @@ fn the_document_has_stdout_to_itself() {
           "message": "the scope names `ux`, which is not a package; did you mean `ui`?",
           "package": null,
           "commit": "[HASH]"
-        },
-        {
-          "code": "W131",
-          "message": "the scope `ux` selects no package, so the unit releases nothing",
-          "package": null,
-          "commit": "[HASH]"
         }
       ]
     }
     --- stderr
     ERR the scope names `ux`, which is not a package; did you mean `ui`? code=E130 commit=[HASH]
-    WRN the scope `ux` selects no package, so the unit releases nothing code=W131 commit=[HASH]
-    INF plan diagnostics errors=1 warnings=1
+    INF plan diagnostics errors=1 warnings=0
     INF release narrowed to the selection releasing=[] selection=app
     WRN selected package cannot be released before its providers, leaving it for the next run code=W230 package=app waitingFor=["ui"]
     --- exit status: 0

@@ -41,34 +41,40 @@
 //!
 //! # Footers
 //!
-//! Footers are the last paragraph, and only that. One that stands higher up is reported.
+//! Footers are the last paragraphs. A breaking change is marked in any paragraph.
 //!
 //! ```
-//! # use dispat_core::{code::Code, commit::parse, workspace::ParserOptions};
-//! let text = b"feat: new ids\n\nBREAKING CHANGE: ids are strings\n\nRefs: #12";
+//! # use dispat_core::{commit::parse, workspace::ParserOptions};
+//! let text = b"feat: new ids\n\nBREAKING CHANGE: ids are strings\n\nConvert the stored ones.";
 //! let message = parse(text, &ParserOptions::default());
-//! assert!(!message.units[0].as_ref().unwrap().is_breaking);
-//! assert_eq!(message.findings[0].code, Code::W156);
+//! assert!(message.units[0].as_ref().unwrap().is_breaking);
 //! ```
 
 mod finding;
 mod footer;
 mod header;
+mod lines;
 mod meaning;
 mod paragraph;
+mod reader;
+mod revert;
 mod scope;
 mod split;
+mod squash;
+mod subject;
 mod unit;
 mod value;
 
 use std::borrow::Cow;
 
 use finding::Report;
-pub use finding::{Finding, is_grammar_code};
-use footer::Footers;
-use header::Header;
+pub use finding::{Finding, is_grammar_code, is_unconventional_code};
+use reader::Reader;
+pub use revert::Revert;
 pub use scope::{Scope, Term};
 pub use split::is_valid_separator;
+pub use subject::Title;
+pub(crate) use subject::split_request_number;
 pub use unit::{Correction, CorrectionKind, Kind, ReleaseAs, Target, Unit};
 pub use value::{
     ValueError, parse_channel, parse_channel_move, parse_depth, parse_propagated_bump,
@@ -94,7 +100,23 @@ impl<'a> Message<'a> {
     }
 }
 
-/// Reads one commit message.
+/// What the text of a message cannot tell about its commit.
+pub struct Origin<'a> {
+    /// Whether the commit has several parents.
+    pub is_merge: bool,
+    /// Whether a header that is not conventional is an error even where the message bumps something.
+    pub must_be_conventional: bool,
+    /// Whether a scope list names a package.
+    pub names_package: &'a dyn Fn(&Scope) -> bool,
+}
+
+impl Origin<'_> {
+    /// A commit with one parent, in a workspace where every scope names a package.
+    pub const PLAIN: Self =
+        Self { is_merge: false, must_be_conventional: false, names_package: &|_| true };
+}
+
+/// Reads the message of a [plain](Origin::PLAIN) commit.
 ///
 /// ```
 /// # use dispat_core::{code::Code, commit, version::Bump, workspace::ParserOptions};
@@ -105,61 +127,22 @@ impl<'a> Message<'a> {
 /// assert_eq!(message.findings[0].code, Code::E120);
 /// ```
 pub fn parse<'a>(message: &'a [u8], options: &ParserOptions) -> Message<'a> {
-    let mut report = Report::default();
-    let Some((pieces, count)) = split::units(message, options, &mut report) else {
-        return Message { units: Vec::new(), findings: report.into_findings() };
+    parse_from(message, options, &Origin::PLAIN)
+}
+
+/// Reads the message of any commit.
+pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origin) -> Message<'a> {
+    let mut reader = Reader { options, origin, report: Report::default() };
+    let mut units = match split::decode(message, options, &mut reader.report) {
+        Some(Cow::Borrowed(text)) => reader.message(text),
+        Some(Cow::Owned(text)) => reader::into_owned(reader.message(&text)),
+        None => Vec::new(),
     };
-
-    let mut units = Vec::with_capacity(count);
-    let mut first_unscoped = None;
-    for (at, piece) in pieces.enumerate() {
-        report.enter(Some(at), count);
-        let mut is_scoped = false;
-        units.push(match piece {
-            Cow::Borrowed(text) => parse_unit(text, options, &mut is_scoped, &mut report),
-            Cow::Owned(text) => {
-                parse_unit(&text, options, &mut is_scoped, &mut report).map(Unit::into_owned)
-            }
-        });
-        if !is_scoped {
-            first_unscoped.get_or_insert(at + 1);
-        }
-    }
-
-    report.enter(None, count);
-    if let Some(number) = first_unscoped.filter(|_| count > 1) {
-        report.add(
-            Code::W132,
-            format!(
-                "unit {number} of {count} has no scope, and the changed files cannot tell units \
-                 apart; name each unit's packages, as in `fix(name): ...`"
-            ),
-        );
-    }
-    let findings = report.into_findings();
+    let findings = reader.report.into_findings();
     if findings.iter().any(|finding| finding.code == Code::E158) {
         units.fill(None);
     }
     Message { units, findings }
-}
-
-/// `is_scoped` is set once the header opens a scope list, however the unit ends.
-fn parse_unit<'a>(
-    text: &'a str,
-    options: &ParserOptions,
-    is_scoped: &mut bool,
-    report: &mut Report,
-) -> Option<Unit<'a>> {
-    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
-    let header = Header::scan(line, options, is_scoped, report)?;
-    if !rest.is_empty() && !rest.starts_with('\n') {
-        report.add(Code::E100, "text follows the header directly; leave the second line blank");
-        return None;
-    }
-    let (body, block) = paragraph::split(rest, report);
-    let footers = Footers::read(block, options, report);
-    let unit = meaning::resolve(header, body, footers, options, report);
-    (!report.unit_has_error()).then_some(unit)
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@
 //! | `windows` | Which commits has it not? |
 //! | `changes` | What do those commits say, and about which packages? |
 //! | `newcomers` | Which packages came after a commit, so that its wildcards pass them by? |
+//! | `merges` | What does the title of a merge add to the commits that it brings? |
 //! | `liveness` | Which of them does a `cancel` drop? |
 //! | `corrections`, `reverts` | Which units do later ones replace or undo? |
 //! | `control` | In a fleet, can the directives of the control repository be judged? |
@@ -45,9 +46,12 @@ mod graph;
 mod groups;
 mod holds;
 mod liveness;
+mod merges;
 mod messages;
+mod names;
 mod newcomers;
 mod outcome;
+mod own_commits;
 mod propagation;
 mod references;
 mod reverts;

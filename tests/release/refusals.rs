@@ -111,9 +111,9 @@ fn a_detached_head_that_must_push_is_refused_before_the_lock() {
 #[test]
 fn errors_in_commits_refuse_only_when_the_configuration_says_so() {
     let repo =
-        build(single().commit("feat(nobody): tabs").config(json!({ "commitErrors": "error" })));
+        build(single().commit("cancel(nobody): tabs").config(json!({ "commitErrors": "error" })));
     assert_says(&refusal(&repo), "reason", "commitErrors");
-    build(single().commit("feat(nobody): tabs")).dispat(["release"]).succeeds().says("E130");
+    build(single().commit("cancel(nobody): tabs")).dispat(["release"]).succeeds().says("E130");
 }
 
 #[test]

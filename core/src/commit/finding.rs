@@ -21,13 +21,29 @@ pub fn is_grammar_code(code: Code) -> bool {
     use Code as C;
     matches!(
         code,
-        C::E001 | C::E002 | C::E100 | C::E101 | C::E102 | C::E103 | C::E104 | C::E110 | C::E111
-            | C::E112 | C::E113 | C::E120 | C::E121 | C::E140 | C::E141 | C::E151 | C::E154
-            | C::E158 | C::E170 | C::E171 | C::E173 | C::E180 | C::E181
-            | C::W001 | C::W101 | C::W110 | C::W112 | C::W120 | C::W121 | C::W132 | C::W133
-            | C::W140 | C::W141 | C::W150 | C::W151 | C::W152 | C::W155 | C::W156 | C::W157
-            | C::W201 | C::W207 | C::W214
+        C::E002 | C::E100 | C::E101 | C::E103 | C::E110 | C::E111 | C::E112 | C::E113 | C::E120
+            | C::E121 | C::E140 | C::E141 | C::E151 | C::E154 | C::E158 | C::E170 | C::E171
+            | C::E173 | C::E180 | C::E181
+            | C::W110 | C::W112 | C::W120 | C::W133 | C::W136 | C::W140 | C::W141 | C::W150
+            | C::W151 | C::W152 | C::W155 | C::W157 | C::W201 | C::W207 | C::W214
     )
+}
+
+/// Whether `code` says that a header is not conventional at all, and not that a part of it is wrong.
+pub fn is_unconventional_code(code: Code) -> bool {
+    matches!(code, Code::E002 | Code::E100 | Code::E101 | Code::E103 | Code::E120 | Code::E121)
+}
+
+/// What is wrong with a line, before it is known whether that is worth a finding.
+pub(super) struct Fault {
+    pub(super) code: Code,
+    pub(super) message: String,
+}
+
+impl Fault {
+    pub(super) fn is_unconventional(&self) -> bool {
+        is_unconventional_code(self.code)
+    }
 }
 
 /// Collects the findings of one message, each under the unit being read.
@@ -40,9 +56,9 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub(super) fn enter(&mut self, unit: Option<usize>, of: usize) {
-        self.unit = unit;
-        self.has_several_units = of > 1;
+    pub(super) fn enter(&mut self, unit: usize, has_several_units: bool) {
+        self.unit = Some(unit);
+        self.has_several_units |= has_several_units;
         self.unit_has_error = false;
     }
 
@@ -53,6 +69,11 @@ impl Report {
         };
         self.unit_has_error |= code.is_error();
         self.findings.push(Finding { code, message, unit: self.unit });
+    }
+
+    /// Adds a finding that voids no unit.
+    pub(super) fn add_to_message(&mut self, code: Code, message: String) {
+        self.findings.push(Finding { code, message, unit: None });
     }
 
     pub(super) fn unit_has_error(&self) -> bool {

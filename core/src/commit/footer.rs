@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use semver::BuildMetadata;
 
 use super::finding::{Quoted, Report};
-use super::paragraph::{Footer, HYPHENATED_KEY, report_miscased};
+use super::paragraph::{Footer, Paragraphs};
 use super::scope::{Scope, is_term_char};
 use super::unit::{Correction, CorrectionKind, ReleaseAs, Target};
 use super::value::{Setting, Settings, ValueError, is_decimal};
@@ -36,10 +36,22 @@ fn known_keys() -> impl Iterator<Item = (&'static str, Key)> {
     ])
 }
 
+fn known_key(footer: &Footer) -> Option<(&'static str, Key)> {
+    let found = known_keys().find(|(name, _)| name.eq_ignore_ascii_case(footer.key))?;
+    // `Reverts #12` points to a pull request, as `Closes #12` does to an issue.
+    let is_link = matches!(found.1, Key::Reverts) && footer.value.contains('#');
+    (!is_link).then_some(found)
+}
+
+/// Whether `footer` asks something of the release.
+pub(super) fn steers(footer: &Footer) -> bool {
+    known_key(footer).is_some()
+}
+
 /// The footers of one unit.
 #[derive(Default)]
 pub(super) struct Footers<'a> {
-    /// Whether any key is one that the grammar reads, whatever its value.
+    /// Whether any key steers the release, whatever its value.
     pub(super) has_known: bool,
     pub(super) is_breaking: bool,
     pub(super) settings: Settings,
@@ -52,31 +64,33 @@ pub(super) struct Footers<'a> {
 
 impl<'a> Footers<'a> {
     pub(super) fn read(
-        block: Vec<Footer<'a>>,
+        paragraphs: Paragraphs<'a>,
+        has_bang: bool,
         options: &ParserOptions,
         report: &mut Report,
     ) -> Self {
-        let mut footers = Self::default();
-        for footer in block {
-            let is_key = |name: &str| name.eq_ignore_ascii_case(footer.key);
-            if options.message_level_trailers.iter().any(|name| is_key(name)) {
+        let mut footers = Self { is_breaking: paragraphs.is_breaking, ..Self::default() };
+        if let Some(key) = paragraphs.miscased.filter(|_| !footers.is_breaking && !has_bang) {
+            let advice = format!("write `{}` in capitals", key.to_ascii_uppercase());
+            report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
+        }
+        for footer in paragraphs.footers {
+            let is_key = |name: &String| name.eq_ignore_ascii_case(footer.key);
+            if options.message_level_trailers.iter().any(is_key) {
                 continue;
             }
             if footer.is_breaking() {
-                (footers.has_known, footers.is_breaking) = (true, true);
                 if footer.value.is_empty() {
                     let advice = "say what breaks and how to migrate";
                     report.add(Code::W157, format!("`{}` has no text; {advice}", footer.key));
                 }
-            } else if is_key(HYPHENATED_KEY) {
-                report_miscased(footer.key, report);
-            } else if let Some((name, key)) = known_keys().find(|(name, _)| is_key(name)) {
+            } else if let Some((name, key)) = known_key(&footer) {
                 footers.has_known = true;
                 if let Err(error) = footers.set(key, footer.value, options) {
                     report.add(error.code, format!("in the footer `{name}`, {error}"));
                 }
-            } else if !options.issue_trailers.iter().any(|name| is_key(name)) {
-                report_unknown(footer.key, report);
+            } else if !options.issue_trailers.iter().any(is_key) {
+                report_misspelt(footer, options, report);
             }
         }
         footers
@@ -112,12 +126,18 @@ impl<'a> Footers<'a> {
     }
 }
 
-fn report_unknown(key: &str, report: &mut Report) {
-    let advice = match suggest::nearest(key, known_keys().map(|(name, _)| name)) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None => "list it in parser.issueTrailers if it is meant for other tools".into(),
-    };
-    report.add(Code::W150, format!("the footer {} is unknown and ignored; {advice}", Quoted(key)));
+/// Most unknown footers are meant for other tools. One is reported only if, under a similar key, it
+/// would be a valid footer of dispat.
+fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report) {
+    let nearest = suggest::nearest(footer.key, known_keys().map(|(name, _)| name));
+    if let Some((name, key)) = known_keys().find(|(name, _)| Some(*name) == nearest)
+        && Footers::default().set(key, footer.value, options).is_ok()
+    {
+        let written = Quoted(footer.key);
+        let message =
+            format!("the footer {written} is unknown and ignored; did you mean `{name}`?");
+        report.add(Code::W150, message);
+    }
 }
 
 fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {
@@ -159,6 +179,6 @@ fn target(text: &str) -> Result<Target, ValueError> {
     }
 }
 
-fn is_sha(text: &str) -> bool {
+pub(super) fn is_sha(text: &str) -> bool {
     (7..=64).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }

@@ -1,12 +1,14 @@
 //! The first line of a unit: `type(scopes)directives!: description`.
 //!
-//! The line is scanned once from the left, and the first error ends the scan.
+//! The line is scanned once from the left, and the first error ends the scan. A slip that has only one
+//! reading, such as a capital or a missing space, is no error.
 
 use std::borrow::Cow;
 
-use super::finding::{Quoted, Report};
-use super::paragraph::BREAKING_KEYS;
-use super::scope::{Scope, is_term_char};
+use super::finding::{Fault, Quoted};
+use super::paragraph::breaking_text;
+use super::scope::Scope;
+use super::subject::{peel_reverts, without_decoration, without_forge_words};
 use super::value::{Setting, Settings};
 use crate::code::Code;
 use crate::workspace::{Depth, ParserOptions};
@@ -14,12 +16,18 @@ use crate::workspace::{Depth, ParserOptions};
 const SHAPE: &str = "`type(scope): description`";
 const VALUE_ENDS: [char; 5] = ['^', '+', '%', '!', ':'];
 
+#[derive(Default)]
 pub(super) struct Header<'a> {
+    /// The line without what a forge or an emoji has put before it.
+    pub(super) line: &'a str,
+    /// In lower case. It is empty if the line is not conventional.
     pub(super) type_name: Cow<'a, str>,
     pub(super) scope: Option<Scope<'a>>,
     pub(super) directives: Directives,
     pub(super) has_bang: bool,
     pub(super) description: &'a str,
+    /// Whether it is `Revert "..."` or `Reapply "..."`.
+    pub(super) is_from_git: bool,
 }
 
 #[derive(Default)]
@@ -35,109 +43,193 @@ impl Directives {
         !self.written.contains(&true)
     }
 
-    /// Holds an explicit `depth` against `^^`, and gives whether the two agree.
-    pub(super) fn check_depth(&self, depth: Option<Depth>, report: &mut Report) -> bool {
-        match (self.caret_depth, depth) {
-            (Some(Depth::All), Some(Depth::All)) => {
-                report.add(Code::W110, "`^^` already reaches every consumer; drop the depth");
-                true
+    /// Holds an explicit `depth` against `^^`.
+    pub(super) fn check_depth(&self, depth: Option<Depth>) -> Option<Fault> {
+        let (code, message) = match (self.caret_depth?, depth?) {
+            (Depth::All, Depth::All) => {
+                (Code::W110, "`^^` already reaches every consumer; drop the depth".into())
             }
-            (Some(Depth::All), Some(Depth::Edges(edges))) => {
-                let advice = "write `^` to give a depth";
-                report.add(Code::E113, format!("`^^` means depth all, not {edges}; {advice}"));
-                false
-            }
-            _ => true,
-        }
+            (Depth::All, Depth::Edges(edges)) => (
+                Code::E113,
+                format!("`^^` means depth all, not {edges}; write `^` to give a depth"),
+            ),
+            (Depth::Edges(_), _) => return None,
+        };
+        Some(Fault { code, message })
     }
 }
 
 impl<'a> Header<'a> {
-    /// `is_scoped` is set once the scan reaches a scope list, even if it then fails.
-    pub(super) fn scan(
-        line: &'a str,
-        options: &ParserOptions,
-        is_scoped: &mut bool,
-        report: &mut Report,
-    ) -> Option<Self> {
-        let mut scanner = Scanner { line, rest: line, options, report };
-        let type_name = scanner.type_name()?;
-        *is_scoped = scanner.eat('(');
-        let scope = if *is_scoped { Some(scanner.scope()?) } else { None };
-        let directives = scanner.directives()?;
-        let has_bang = scanner.eat('!');
-        let description = scanner.description()?;
-        Some(Self { type_name, scope, directives, has_bang, description })
+    pub(super) fn scan(written: &'a str, options: &ParserOptions) -> Result<Self, Fault> {
+        let line = without_decoration(without_forge_words(written));
+        let (reverts, original) = peel_reverts(line);
+        if reverts == 0 {
+            return Scanner { written, rest: line, options }.header();
+        }
+        let rest = without_decoration(without_forge_words(original));
+        let target = Scanner { written, rest, options }.header().ok();
+        let target = target.filter(|target| !matches!(&*target.type_name, "cancel" | "release"));
+        let mut header = Self {
+            line,
+            type_name: "revert".into(),
+            description: line,
+            is_from_git: true,
+            ..Self::default()
+        };
+        if let Some(target) = target {
+            // Reverting a revert makes the original change again.
+            if reverts % 2 == 0 && options.types.contains_key(&*target.type_name) {
+                header.type_name = target.type_name;
+                header.directives = target.directives;
+            }
+            header.has_bang = reverts % 2 == 0 && target.has_bang;
+            header.scope = target.scope;
+        }
+        Ok(header)
     }
+
+    /// Stands in for the header of a message that is not conventional.
+    pub(super) fn other(written: &'a str) -> Self {
+        let line = without_forge_words(written);
+        let breaking = breaking_text(without_decoration(line));
+        let description = breaking.filter(|text| !text.is_empty()).unwrap_or(line);
+        let description = if description.is_empty() { "(no message)" } else { description };
+        Self { line, has_bang: breaking.is_some(), description, ..Self::default() }
+    }
+
+    pub(super) fn is_known(&self, options: &ParserOptions) -> bool {
+        is_known_type(&self.type_name, options)
+    }
+
+    /// Whether a `line` among other text is meant as a header, valid or not.
+    pub(super) fn is_conventional(line: &str, options: &ParserOptions) -> bool {
+        // Most lines are prose, and need no scan.
+        if !line.contains([':', '"']) {
+            return false;
+        }
+        match Header::scan(line, options) {
+            Ok(header) => header.is_known(options) || header.has_bang,
+            Err(fault) => !fault.is_unconventional(),
+        }
+    }
+
+    /// The same for the title of a merge or of a squashed commit. A `cancel` is none, since from
+    /// there it would drop more than its author has seen.
+    pub(super) fn is_title(line: &str, options: &ParserOptions) -> bool {
+        Self::is_conventional(line, options)
+            && !Header::scan(line, options).is_ok_and(|header| header.type_name == "cancel")
+    }
+
+    pub(super) fn is_revert(line: &str, options: &ParserOptions) -> bool {
+        Header::scan(line, options).is_ok_and(|it| it.is_from_git || it.type_name == "revert")
+    }
+
+    /// The scope of a `line` that starts as a header does, however it goes on.
+    pub(super) fn scope_in(line: &'a str) -> Option<Scope<'a>> {
+        let (word, rest) = split_type(without_decoration(line));
+        let (list, _) = split_scope(rest.trim_start_matches(['!', ' ']))?;
+        let is_header = !word.is_empty() && (rest.starts_with('(') || line.contains(':'));
+        Scope::of_header(list).filter(|_| is_header)
+    }
+}
+
+fn is_known_type(name: &str, options: &ParserOptions) -> bool {
+    options.types.contains_key(name) || matches!(name, "cancel" | "release" | "revert")
+}
+
+/// Cuts off a letter and the letters and digits after it.
+fn split_type(line: &str) -> (&str, &str) {
+    if !line.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return ("", line);
+    }
+    line.split_at(line.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(line.len()))
+}
+
+/// Cuts off what the parentheses at the start of `text` hold. `(a)(b)` holds `a)(b`.
+fn split_scope(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('(')?;
+    let mut open = 1_usize;
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' => open += 1,
+            b')' => open -= 1,
+            _ => {}
+        }
+        if open == 0 && !text[at + 1..].starts_with('(') {
+            return Some((&text[..at], &text[at + 1..]));
+        }
+    }
+    None
 }
 
 struct Scanner<'a, 'b> {
-    line: &'a str,
+    written: &'a str,
     rest: &'a str,
     options: &'b ParserOptions,
-    report: &'b mut Report,
 }
 
 impl<'a> Scanner<'a, '_> {
-    fn type_name(&mut self) -> Option<Cow<'a, str>> {
-        if BREAKING_KEYS.iter().any(|key| self.line.starts_with(key)) {
+    fn header(mut self) -> Result<Header<'a>, Fault> {
+        let line = self.rest;
+        let type_name = self.type_name()?;
+        let has_early_bang = self.rest.starts_with("!(") && self.eat('!');
+        let scope = self.scope()?;
+        let directives = self.directives().map_err(|fault| {
+            // `C++: add bindings` is no attempt at a directive.
+            let is_attempt = is_known_type(&type_name, self.options) || scope.is_some();
+            if is_attempt { fault } else { self.unconventional() }
+        })?;
+        let has_bang = self.eat('!') || has_early_bang;
+        let description = self.description()?;
+        Ok(Header { line, type_name, scope, directives, has_bang, description, is_from_git: false })
+    }
+
+    fn type_name(&mut self) -> Result<Cow<'a, str>, Fault> {
+        if self.written.is_empty() {
+            let message = format!("the message is empty; write {SHAPE}");
+            return Err(Fault { code: Code::E002, message });
+        }
+        if breaking_text(self.rest).is_some() {
             return self.fail(Code::E100, "starts with a footer; write a header like `feat!: ...`");
         }
-        let lenient = self.options.lenient;
-        let is_capital = |c: char| c.is_ascii_uppercase();
-        let word = self.take_while(|c| c.is_ascii_lowercase() || lenient && is_capital(c));
-        if self.rest.starts_with(is_capital) {
-            let advice = format!("write {SHAPE} with the type in lower case");
-            return self.fail(Code::E101, &format!("has a capital in its type; {advice}"));
-        }
+        let (word, rest) = split_type(self.rest);
         if word.is_empty() {
             return self.fail(Code::E100, &format!("has no type; write {SHAPE}"));
         }
-        let mut name = Cow::Borrowed(word);
-        if word.contains(is_capital) {
-            name = word.to_ascii_lowercase().into();
-            let message = format!("write the type {} as {}", Quoted(word), Quoted(&name));
-            self.report.add(Code::W101, message);
+        let has_capital = word.contains(|c: char| c.is_ascii_uppercase());
+        let name: Cow<str> =
+            if has_capital { word.to_ascii_lowercase().into() } else { word.into() };
+        self.rest = rest;
+        if is_known_type(&name, self.options) && rest.trim_start().starts_with(['(', ':']) {
+            self.rest = rest.trim_start();
         }
-        if self.rest.starts_with(|c| c != '(' && !VALUE_ENDS.contains(&c)) {
-            let advice = format!("write {SHAPE} with only letters in the type");
-            return self.fail(Code::E101, &format!("does not start with a type; {advice}"));
+        // `Cancel: orders on logout` describes a change, and must not drop pending work.
+        let is_prose = has_capital && name == "cancel" && !self.rest.starts_with('(');
+        if is_prose || self.rest.starts_with(|c| c != '(' && !VALUE_ENDS.contains(&c)) {
+            return Err(self.unconventional());
         }
-        Some(name)
+        Ok(name)
     }
 
-    /// Reads from just after `(` through `)`.
-    fn scope(&mut self) -> Option<Scope<'a>> {
-        let list = self.rest;
+    fn scope(&mut self) -> Result<Option<Scope<'a>>, Fault> {
+        if !self.rest.starts_with('(') {
+            return Ok(None);
+        }
+        let Some((list, rest)) = split_scope(self.rest) else {
+            let complaint = "leaves its scope list open; write `type(a,b): description`";
+            return self.fail(Code::E103, complaint);
+        };
+        self.rest = rest;
+        let scope = Scope::of_header(list);
         let most = self.options.limits.scope_terms_per_unit;
-        for _ in 0..most {
-            let term = self.take_while(is_term_char);
-            match self.rest.chars().next() {
-                None | Some('(' | ':') => {
-                    let complaint = "leaves its scope list open; write `type(a,b): description`";
-                    return self.fail(Code::E103, complaint);
-                }
-                Some(',' | ')') if term.is_empty() => {
-                    let complaint = "has an empty scope; name a package, or drop the `,` or `()`";
-                    return self.fail(Code::E104, complaint);
-                }
-                Some(',') => self.rest = self.rest[1..].trim_start_matches(' '),
-                Some(')') => {
-                    let scope = Scope::new(&list[..list.len() - self.rest.len()]);
-                    self.rest = &self.rest[1..];
-                    return Some(scope);
-                }
-                Some(_) => {
-                    let complaint = "has a space or a control character in a scope; write `(a,b)`";
-                    return self.fail(Code::E102, complaint);
-                }
-            }
+        if scope.as_ref().is_some_and(|scope| scope.terms().count() > most) {
+            let advice = "use a glob, or raise parser.limits.scopeTermsPerUnit";
+            return self.fail(Code::E158, &format!("has more than {most} scopes; {advice}"));
         }
-        let advice = "use a glob, or raise parser.limits.scopeTermsPerUnit";
-        self.fail(Code::E158, &format!("has more than {most} scopes; {advice}"))
+        Ok(scope)
     }
 
-    fn directives(&mut self) -> Option<Directives> {
+    fn directives(&mut self) -> Result<Directives, Fault> {
         let mut found = Directives::default();
         while let Some(mark @ ('^' | '+' | '%')) = self.rest.chars().next() {
             let sigil = self.take_while(|c| c == mark);
@@ -158,45 +250,36 @@ impl<'a> Scanner<'a, '_> {
             let allowed = self.options.allowed_channels.as_deref();
             if !value.is_empty() {
                 let read = found.settings.set(setting, value, allowed);
-                read.map_err(|error| self.report.add(error.code, error.message)).ok()?;
+                read.map_err(|error| Fault { code: error.code, message: error.message })?;
             } else if setting != Setting::Bump {
                 let example = if mark == '+' { "2" } else { "beta" };
                 let complaint = format!("has no value after `{sigil}`; write `{sigil}{example}`");
                 return self.fail(Code::E111, &complaint);
             }
-            if matches!(setting, Setting::Bump | Setting::Depth)
-                && !found.check_depth(found.settings.depth, self.report)
-            {
-                return None;
-            }
         }
-        Some(found)
+        Ok(found)
     }
 
-    fn description(&mut self) -> Option<&'a str> {
+    fn description(&mut self) -> Result<&'a str, Fault> {
         if self.rest.starts_with('(') {
             let complaint = "has a misplaced `(`; write one scope list, right after the type";
             return self.fail(Code::E103, complaint);
         }
+        self.rest = self.rest.trim_start();
         if !self.eat(':') {
             let advice = "write `type(scope): description`, with any `!` just before the colon";
             return self.fail(Code::E120, &format!("lacks a colon where one is due; {advice}"));
         }
-        if self.rest.is_empty() {
-            return self.fail(Code::E121, "has no description; say what changed after the colon");
+        // The colon of `https://example.com` or of `Foo::bar` ends no type.
+        if self.rest.starts_with("//")
+            || self.rest.starts_with(':') && !self.rest[1..].contains(':')
+        {
+            return Err(self.unconventional());
         }
-        match self.take_while(|c| c == ' ').len() {
-            1 => {}
-            0 if self.options.lenient => self.report.add(Code::W121, "put a space after the colon"),
-            _ => return self.fail(Code::E120, "needs exactly one space after the colon"),
+        match self.rest.trim_start() {
+            "" => self.fail(Code::E121, "has no description; say what changed after the colon"),
+            description => Ok(description),
         }
-        let length = self.rest.chars().count();
-        if let Some(most) = self.options.max_description_length.filter(|most| length > *most) {
-            let advice = format!("keep it to {most} and move the rest into the body");
-            self.report
-                .add(Code::W120, format!("the description has {length} characters; {advice}"));
-        }
-        Some(self.rest)
     }
 
     fn eat(&mut self, wanted: char) -> bool {
@@ -210,8 +293,15 @@ impl<'a> Scanner<'a, '_> {
         taken
     }
 
-    fn fail<T>(&mut self, code: Code, complaint: &str) -> Option<T> {
-        self.report.add(code, format!("the header {} {complaint}", Quoted(self.line)));
-        None
+    fn unconventional(&self) -> Fault {
+        self.fault(Code::E101, &format!("does not start with a type; write {SHAPE}"))
+    }
+
+    fn fail<T>(&self, code: Code, complaint: &str) -> Result<T, Fault> {
+        Err(self.fault(code, complaint))
+    }
+
+    fn fault(&self, code: Code, complaint: &str) -> Fault {
+        Fault { code, message: format!("the header {} {complaint}", Quoted(self.written)) }
     }
 }

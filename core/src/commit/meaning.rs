@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use super::finding::{Quoted, Report};
 use super::footer::Footers;
 use super::header::Header;
+use super::revert::Revert;
 use super::scope::Scope;
 use super::unit::{Kind, ReleaseAs, Unit};
 use super::value::{Setting, Settings};
@@ -19,20 +20,28 @@ use crate::workspace::{
 
 const NOWHERE: Depth = Depth::Edges(0);
 
-/// The result counts only if no error was reported.
+/// The result counts only if no error was reported. `other_bump` is that of a type that is not listed.
 pub(super) fn resolve<'a>(
     header: Header<'a>,
-    body: &'a str,
+    body: Cow<'a, str>,
     footers: Footers<'a>,
+    other_bump: Bump,
     options: &ParserOptions,
     report: &mut Report,
 ) -> Unit<'a> {
     let is_breaking = header.has_bang || footers.is_breaking;
-    let (kind, bump) = classify(&header, &footers, options, report);
+    let has_directives = !header.directives.is_empty() || footers.has_known;
+    let is_revert = header.is_from_git || header.type_name == "revert";
+    let (kind, mut bump) = classify(&header, &footers, other_bump, options, report);
+    if is_revert || !footers.reverts.is_empty() && !kind.is_control() {
+        bump = bump.max(revert_bump(options));
+    }
+    check_length(&header, options, report);
 
     let directives = header.directives;
-    if directives.settings.depth.is_none() {
-        directives.check_depth(footers.settings.depth, report);
+    let depth = directives.settings.depth.or(footers.settings.depth);
+    if let Some(fault) = directives.check_depth(depth) {
+        report.add(fault.code, fault.message);
     }
     let implied_channel_depth = directives.settings.channel.as_ref().map(|_| Depth::Edges(1));
     let mut written = merge(directives.settings, footers.settings, options.lenient, report);
@@ -64,9 +73,10 @@ pub(super) fn resolve<'a>(
         kind,
         scope: header.scope,
         is_breaking,
+        has_directives,
         bump,
         description: header.description.into(),
-        body: body.into(),
+        body,
         channel: written.own_channel,
         propagated_bump: match bump_axis.value {
             PropagatedBump::Inherit => bump,
@@ -79,13 +89,39 @@ pub(super) fn resolve<'a>(
         propagate_channel_scope: footers.channel_scope,
         release_as: footers.release_as,
         reverts: footers.reverts,
+        revert: None,
         corrections: footers.corrections,
+    }
+}
+
+/// Records what `unit` undoes. One that would bump nothing has no other purpose, and becomes a revert.
+pub(super) fn add_revert(unit: &mut Unit, revert: Option<Revert>, options: &ParserOptions) {
+    let Some(revert) = revert else { return };
+    let is_other = matches!(&unit.kind, Kind::Change(name) if name.is_empty()) && !unit.is_breaking;
+    if unit.bump == Bump::None || is_other {
+        unit.kind = Kind::Change("revert".into());
+        unit.bump = revert_bump(options);
+    }
+    unit.revert = Some(Box::new(revert));
+}
+
+fn revert_bump(options: &ParserOptions) -> Bump {
+    options.types.get("revert").copied().unwrap_or(Bump::Patch)
+}
+
+fn check_length(header: &Header, options: &ParserOptions, report: &mut Report) {
+    let Some(most) = options.max_description_length else { return };
+    let length = header.description.chars().count();
+    if length > most && !header.type_name.is_empty() && !header.is_from_git {
+        let advice = format!("keep it to {most} and move the rest into the body");
+        report.add(Code::W120, format!("the description has {length} characters; {advice}"));
     }
 }
 
 fn classify<'a>(
     header: &Header<'a>,
     footers: &Footers<'_>,
+    other_bump: Bump,
     options: &ParserOptions,
     report: &mut Report,
 ) -> (Kind<'a>, Bump) {
@@ -101,8 +137,12 @@ fn classify<'a>(
             refuse_if(header.has_bang, Code::E170, "`cancel` cannot be breaking; drop the `!`");
             let message = "`cancel` takes only a scope; move its directives and footers to a \
                            later commit";
-            refuse_if(asks_something, Code::E171, message);
+            refuse_if(asks_something || footers.is_breaking, Code::E171, message);
             (Kind::Cancel, Bump::None)
+        }
+        // Other tools and people call a change `release` too.
+        "release" if is_breaking && !asks_something => {
+            (Kind::Change(Cow::clone(&header.type_name)), Bump::Major)
         }
         "release" => {
             let message =
@@ -112,14 +152,24 @@ fn classify<'a>(
             refuse_if(!footers.corrections.is_empty(), Code::E173, message);
             let message = "this `release` asks for nothing; add a directive such as `%stable` or \
                            a `Release-As` footer";
-            refuse_if(!asks_something, Code::W141, message);
+            // `release: v1.2.3` records a release of another tool.
+            let has_version = header.description.contains(|c: char| c.is_ascii_digit());
+            refuse_if(!asks_something && !has_version, Code::W141, message);
             (Kind::Release, Bump::None)
         }
         name => {
-            let bump = options.types.get(name).copied().unwrap_or_else(|| {
-                report_unknown_type(name, options, report);
-                Bump::None
-            });
+            let bump = match (name, options.types.get(name)) {
+                (_, Some(bump)) => *bump,
+                ("revert", None) => Bump::Patch,
+                ("", None) => other_bump,
+                (_, None) => {
+                    let is_moot = is_breaking || options.other_commits != Bump::None;
+                    if options.strict_types || !is_moot {
+                        report_unknown_type(name, options, report);
+                    }
+                    other_bump
+                }
+            };
             let kind = Kind::Change(Cow::clone(&header.type_name));
             (kind, if is_breaking { Bump::Major } else { bump })
         }

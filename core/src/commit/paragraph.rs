@@ -1,16 +1,30 @@
-//! Where a unit's body ends and its footers begin.
+//! Where a unit's body ends and its footers begin, and whether a line marks it as breaking.
 //!
-//! Only the last paragraph can hold footers, and it does so whole or not at all. A breaking change
-//! that narrowly misses being a footer would ship as a minor one, so each near miss is reported.
+//! The footers are the last paragraphs that hold nothing else. Forges append paragraphs of their own,
+//! so there may be several.
 
 use std::borrow::Cow;
 
 use super::finding::{Quoted, Report};
+use super::footer::steers;
+use super::lines::lines;
 use crate::code::Code;
 
-const SPACED_KEY: &str = "BREAKING CHANGE";
-pub(super) const HYPHENATED_KEY: &str = "BREAKING-CHANGE";
-pub(super) const BREAKING_KEYS: [&str; 2] = [SPACED_KEY, HYPHENATED_KEY];
+const BREAKING_KEYS: [&str; 3] = ["BREAKING CHANGE", "BREAKING-CHANGE", "BREAKING CHANGES"];
+
+/// How the lines start that git and forges add among the footers, though they are none.
+const REMARKS: [&str; 5] = [
+    "(cherry picked from commit ",
+    "See merge request ",
+    "Related work items: ",
+    "[skip ci]",
+    "[ci skip]",
+];
+
+/// The text after the key, if `line` marks a breaking change.
+pub(super) fn breaking_text(line: &str) -> Option<&str> {
+    BREAKING_KEYS.iter().find_map(|key| line.strip_prefix(key)?.strip_prefix(':')).map(str::trim)
+}
 
 /// A footer with its continuation lines joined to its value.
 pub(super) struct Footer<'a> {
@@ -20,21 +34,17 @@ pub(super) struct Footer<'a> {
 
 impl<'a> Footer<'a> {
     fn starting(line: &'a str) -> Option<Self> {
-        let breaking = BREAKING_KEYS.iter().find_map(|key| {
-            let rest = line.strip_prefix(key)?.strip_prefix(':')?;
-            (rest.is_empty() || rest.starts_with(' ')).then_some((*key, rest))
-        });
-        let (key, value) = breaking.or_else(|| {
-            let end = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '-')?;
-            let (key, rest) = line.split_at(end);
-            let value = rest.strip_prefix(": ").or(rest.starts_with(" #").then_some(rest))?;
-            (!key.is_empty()).then_some((key, value))
-        })?;
-        Some(Self { key, value: value.trim().into() })
+        if let Some(text) = breaking_text(line) {
+            return Some(Self { key: BREAKING_KEYS[0], value: text.into() });
+        }
+        let end = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '-')?;
+        let (key, rest) = line.split_at(end);
+        let value = rest.strip_prefix(": ").or(rest.starts_with(" #").then_some(rest))?;
+        (!key.is_empty()).then(|| Self { key, value: value.trim().into() })
     }
 
     pub(super) fn is_breaking(&self) -> bool {
-        BREAKING_KEYS.contains(&self.key)
+        self.key == BREAKING_KEYS[0]
     }
 
     fn extend(&mut self, line: &str) {
@@ -44,54 +54,83 @@ impl<'a> Footer<'a> {
     }
 }
 
-/// Cuts the text below a header into the body and the footers.
-pub(super) fn split<'a>(text: &'a str, report: &mut Report) -> (&'a str, Vec<Footer<'a>>) {
-    let text = text.trim_start_matches('\n');
-    let (above, last) = text.rsplit_once("\n\n").unwrap_or(("", text));
-    let (body, footers) = match footer_block(last, report) {
-        Some(footers) => (above.trim_end_matches('\n'), footers),
-        None => (text, Vec::new()),
-    };
-    for footer in body.lines().filter_map(Footer::starting).filter(Footer::is_breaking) {
-        let advice = "move it to a last paragraph of footers, or put `!` before the header's colon";
-        report.add(Code::W156, format!("`{}` in the body marks nothing; {advice}", footer.key));
-    }
-    (body, footers)
+/// The text below a header.
+#[derive(Default)]
+pub(super) struct Paragraphs<'a> {
+    pub(super) body: &'a str,
+    pub(super) footers: Vec<Footer<'a>>,
+    /// Whether a line of the body or a footer says so.
+    pub(super) is_breaking: bool,
+    /// A key that would mark a breaking change if it were in capitals.
+    pub(super) miscased: Option<&'a str>,
 }
 
-fn footer_block<'a>(paragraph: &'a str, report: &mut Report) -> Option<Vec<Footer<'a>>> {
-    let mut footers: Vec<Footer<'a>> = Vec::new();
-    let mut first_stray = None;
-    for (at, line) in paragraph.lines().enumerate() {
-        match (Footer::starting(line), footers.last_mut()) {
-            (Some(footer), _) => footers.push(footer),
-            (None, Some(open)) if open.is_breaking() || line.starts_with([' ', '\t']) => {
-                open.extend(line);
-            }
-            (None, _) => {
-                first_stray.get_or_insert((at, line));
-                let key = line.split_once(':').map_or("", |(key, _)| key);
-                if key != SPACED_KEY && key.eq_ignore_ascii_case(SPACED_KEY) {
-                    report_miscased(key, report);
+/// What the lines of a paragraph have been so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Paragraph {
+    Empty,
+    Footers,
+    Prose,
+}
+
+impl<'a> Paragraphs<'a> {
+    pub(super) fn read(text: &'a str, report: &mut Report) -> Self {
+        let text = text.trim_start_matches('\n');
+        let mut found = Self::default();
+        let mut paragraph = Paragraph::Empty;
+        let mut body_end = 0;
+        for line in lines(text) {
+            if !line.is_quoted {
+                found.note_breaking(line.text);
+                if line.text.is_empty() || is_rule(line.text) {
+                    paragraph = Paragraph::Empty;
+                    continue;
+                }
+                if paragraph != Paragraph::Prose && found.take_footer(line.text, &mut paragraph) {
+                    continue;
                 }
             }
+            for lost in found.footers.drain(..).filter(steers) {
+                let (key, stray) = (lost.key, Quoted(line.text));
+                let advice = "put the footers below all other text";
+                let message =
+                    format!("`{key}` is read as body, since {stray} follows it; {advice}");
+                report.add(Code::W151, message);
+            }
+            paragraph = Paragraph::Prose;
+            body_end = line.start + line.text.len();
+        }
+        found.body = &text[..body_end];
+        found
+    }
+
+    fn note_breaking(&mut self, line: &'a str) {
+        if breaking_text(line).is_some() {
+            self.is_breaking = true;
+        } else if let Some((key, _)) = line.split_once(':')
+            && BREAKING_KEYS.iter().any(|breaking| breaking.eq_ignore_ascii_case(key))
+        {
+            self.miscased = Some(key);
         }
     }
-    let Some((at, line)) = first_stray else { return Some(footers) };
-    if at > 0 {
-        report.add(
-            Code::W151,
-            format!(
-                "{} is not a footer, so its whole paragraph is read as body; indent the line or \
-                 move it above the footers",
-                Quoted(line)
-            ),
-        );
+
+    /// Tells whether `line` belongs to the footers.
+    fn take_footer(&mut self, line: &'a str, paragraph: &mut Paragraph) -> bool {
+        if let Some(footer) = Footer::starting(line) {
+            self.footers.push(footer);
+            *paragraph = Paragraph::Footers;
+            return true;
+        }
+        let Some(open) = self.footers.last_mut() else { return false };
+        if *paragraph == Paragraph::Footers && (open.is_breaking() || line.starts_with([' ', '\t']))
+        {
+            open.extend(line);
+            return true;
+        }
+        REMARKS.iter().any(|remark| line.starts_with(remark))
     }
-    None
 }
 
-pub(super) fn report_miscased(key: &str, report: &mut Report) {
-    let advice = format!("write `{}` in capitals", key.to_ascii_uppercase());
-    report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
+fn is_rule(line: &str) -> bool {
+    line.len() >= 3 && [b'-', b'_', b'*'].iter().any(|mark| line.bytes().all(|b| b == *mark))
 }

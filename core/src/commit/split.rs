@@ -1,17 +1,18 @@
 //! From the bytes of a message to the clean text of each unit.
 //!
-//! Clean text has LF line ends, no space or tab before one, no blank line at either end and no
-//! escaped separator.
+//! Clean text is UTF-8, and has LF line ends, no space or tab before one, and no blank line at either
+//! end.
 
 use std::borrow::Cow;
 
-use super::finding::Report;
+use super::Origin;
+use super::finding::{Quoted, Report};
+use super::header::Header;
+use super::lines::lines;
 use crate::code::Code;
 use crate::workspace::ParserOptions;
 
 const BLANKS: [char; 2] = [' ', '\t'];
-const LINE_ENDS: [char; 2] = ['\r', '\n'];
-const BLANK_LINES: [char; 4] = [' ', '\t', '\r', '\n'];
 
 /// Whether `text` can be `parser.separator`: three or more visible ASCII characters, of which the
 /// first is not `a-z`, so that no header is mistaken for it.
@@ -21,92 +22,79 @@ pub fn is_valid_separator(text: &str) -> bool {
         && !text.starts_with(|c: char| c.is_ascii_lowercase())
 }
 
-/// The units of `message` and their number, or `None` if the message as a whole is refused.
-pub(super) fn units<'a, 'b>(
+/// The clean text of `message`. `None` if it is too long.
+pub(super) fn decode<'a>(
     message: &'a [u8],
-    options: &'b ParserOptions,
+    options: &ParserOptions,
     report: &mut Report,
-) -> Option<(impl Iterator<Item = Cow<'a, str>> + use<'a, 'b>, usize)> {
-    let text = decode(message, options).map_err(|(code, why)| report.add(code, why)).ok()?;
-    let separator = options.separator.as_str();
-    let (mut count, mut empty) = (0, 0);
-    for piece in pieces(text, separator) {
-        if piece.is_empty() { empty += 1 } else { count += 1 }
-    }
-    let most = options.limits.units_per_message;
-    if count > most {
-        report.add(
-            Code::E158,
-            format!(
-                "the message has {count} units and the limit is {most}; split the commit, or \
-                 raise parser.limits.unitsPerMessage"
-            ),
-        );
-        return None;
-    }
-    for _ in 0..empty {
-        report.add(Code::W001, format!("a unit is empty; remove the `{separator}` beside it"));
-    }
-    let units = pieces(text, separator).filter(|piece| !piece.is_empty());
-    Some((units.map(move |piece| clean(piece, separator)), count))
-}
-
-fn decode<'a>(message: &'a [u8], options: &ParserOptions) -> Result<&'a str, (Code, String)> {
-    let text = str::from_utf8(message).map_err(|error| {
-        let at = error.valid_up_to();
-        let advice = "write it in UTF-8, or set i18n.commitEncoding before committing";
-        (Code::E001, format!("the message is not UTF-8 at byte {at}; {advice}"))
-    })?;
-    let (size, most) = (text.trim_matches('\n').len(), options.limits.message_bytes);
+) -> Option<Cow<'a, str>> {
+    let (size, most) = (message.trim_ascii().len(), options.limits.message_bytes);
     if size > most {
         let advice = "shorten it, or raise parser.limits.messageBytes";
-        return Err((
-            Code::E158,
-            format!("the message has {size} bytes and the limit is {most}; {advice}"),
-        ));
+        let message = format!("the message has {size} bytes and the limit is {most}; {advice}");
+        report.add(Code::E158, message);
+        return None;
     }
-    match text.trim_start_matches('\u{feff}').trim_end_matches(BLANK_LINES) {
-        "" => Err((Code::E002, "the message is empty; write `type(scope): description`".into())),
-        text => Ok(text),
-    }
-}
-
-/// The text between separator lines, less the blank lines around it.
-fn pieces<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> {
-    let mut rest = Some(text);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        // Most messages have no separator, and one search for it is cheaper than visiting each line.
-        let cut = text.match_indices(separator).find_map(|(at, _)| {
-            let (above, below) = (&text[..at], &text[at + separator.len()..]);
-            let is_line = (above.is_empty() || above.ends_with(LINE_ENDS))
-                && below
-                    .trim_start_matches(BLANKS)
-                    .chars()
-                    .next()
-                    .is_none_or(|c| LINE_ENDS.contains(&c));
-            is_line.then_some((above, below))
-        });
-        rest = cut.map(|(_, below)| below);
-        Some(trim_blank_lines(cut.map_or(text, |(above, _)| above)))
+    Some(match String::from_utf8_lossy(message) {
+        Cow::Borrowed(text) => clean(text),
+        Cow::Owned(text) => Cow::Owned(clean(&text).into_owned()),
     })
 }
 
-/// Keeps the indentation of the first line that has text.
-fn trim_blank_lines(text: &str) -> &str {
-    let text = text.trim_end_matches(BLANK_LINES);
-    let lead = &text[..text.len() - text.trim_start_matches(BLANK_LINES).len()];
-    &text[lead.rfind(LINE_ENDS).map_or(0, |at| at + 1)..]
+fn clean(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}').trim_ascii();
+    if !text.contains('\r') && !text.split('\n').any(|line| line.ends_with(BLANKS)) {
+        return Cow::Borrowed(text);
+    }
+    let lines = text.split("\r\n").flat_map(|run| run.split(['\r', '\n']));
+    Cow::Owned(lines.map(|line| line.trim_end_matches(BLANKS)).collect::<Vec<_>>().join("\n"))
 }
 
-fn clean<'a>(piece: &'a str, separator: &str) -> Cow<'a, str> {
-    fn clean_line<'a>(line: &'a str, separator: &str) -> &'a str {
-        let line = line.trim_end_matches(BLANKS);
-        line.strip_prefix('\\').filter(|escaped| *escaped == separator).unwrap_or(line)
+/// The text of the first unit, and that of each further one.
+///
+/// People and bots draw rules with the separator too, so it cuts only above a header that names a
+/// package.
+pub(super) fn units<'a>(
+    text: &'a str,
+    options: &ParserOptions,
+    origin: &Origin,
+    report: &mut Report,
+) -> (&'a str, Vec<&'a str>) {
+    let separator = options.separator.as_str();
+    // Most messages have no separator, and one search for it is cheaper than visiting each line.
+    if !text.contains(separator) {
+        return (text, Vec::new());
     }
-    if !piece.contains('\r') && piece.split('\n').all(|line| clean_line(line, separator) == line) {
-        return Cow::Borrowed(piece);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut rule = None;
+    for line in lines(text).filter(|line| !line.text.is_empty()) {
+        if line.text == separator && !line.is_quoted {
+            rule.get_or_insert(line.start);
+        } else if let Some(end) = rule.take() {
+            if end == 0 {
+                start = line.start;
+            } else if Header::scope_in(line.text).is_some_and(|it| (origin.names_package)(&it)) {
+                pieces.push(text[start..end].trim_end_matches('\n'));
+                start = line.start;
+            } else if Header::is_conventional(line.text, options) {
+                let header = Quoted(line.text);
+                let advice = "name a package in its scope to make it a unit";
+                let message = format!("{header} below `{separator}` is read as text; {advice}");
+                report.add(Code::W136, message);
+            }
+        }
     }
-    let lines = piece.split("\r\n").flat_map(|run| run.split(LINE_ENDS));
-    Cow::Owned(lines.map(|line| clean_line(line, separator)).collect::<Vec<_>>().join("\n"))
+    pieces.push(&text[start..]);
+    (pieces.remove(0), pieces)
+}
+
+/// Takes the backslash off each line that is an escaped separator.
+pub(super) fn unescape<'a>(body: &'a str, separator: &str) -> Cow<'a, str> {
+    let escaped = |line: &'a str| line.strip_prefix('\\').filter(|rest| *rest == separator);
+    if body.split('\n').all(|line| escaped(line).is_none()) {
+        return Cow::Borrowed(body);
+    }
+    let lines = body.split('\n').map(|line| escaped(line).unwrap_or(line));
+    Cow::Owned(lines.collect::<Vec<_>>().join("\n"))
 }

@@ -1,4 +1,5 @@
 mod findings;
+mod forges;
 mod properties;
 mod units;
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::revert::Revert;
 use super::scope::Scope;
 use crate::version::{Bump, Version};
 use crate::workspace::{ChannelMove, Depth, PropagatedChannel};
@@ -13,8 +14,10 @@ pub struct Unit<'a> {
     pub kind: Kind<'a>,
     /// The header's scope list. Without one the changed files decide.
     pub scope: Option<Scope<'a>>,
-    /// Whether `!` or a footer marks it as breaking.
+    /// Whether `!` or a line below the header marks it as breaking.
     pub is_breaking: bool,
+    /// Whether it has a directive, or a footer that steers the release.
+    pub has_directives: bool,
     /// How far it raises its own packages.
     pub bump: Bump,
     /// The header's text after the colon.
@@ -39,11 +42,27 @@ pub struct Unit<'a> {
     pub release_as: Option<ReleaseAs>,
     /// The hashes after `Reverts`, perhaps abbreviated.
     pub reverts: Vec<String>,
+    /// What it undoes by the words of git or of a forge.
+    pub revert: Option<Box<Revert>>,
     /// `Edits` and `Deletes` in written order.
     pub corrections: Vec<Correction>,
 }
 
 impl Unit<'_> {
+    /// Whether it undoes a commit.
+    pub fn is_revert(&self) -> bool {
+        self.revert.is_some() || !self.reverts.is_empty()
+    }
+
+    /// Whether it leaves every plan as it is, whichever packages it is about.
+    pub fn is_idle(&self) -> bool {
+        self.bump == Bump::None
+            && self.kind != Kind::Cancel
+            && self.channel_depth == Depth::Edges(0)
+            && !self.has_directives
+            && !self.is_revert()
+    }
+
     pub(super) fn into_owned(self) -> Unit<'static> {
         Unit {
             kind: match self.kind {
@@ -53,6 +72,7 @@ impl Unit<'_> {
             },
             scope: self.scope.map(Scope::into_owned),
             is_breaking: self.is_breaking,
+            has_directives: self.has_directives,
             bump: self.bump,
             description: self.description.into_owned().into(),
             body: self.body.into_owned().into(),
@@ -65,6 +85,7 @@ impl Unit<'_> {
             propagate_channel_scope: self.propagate_channel_scope.map(Scope::into_owned),
             release_as: self.release_as,
             reverts: self.reverts,
+            revert: self.revert,
             corrections: self.corrections,
         }
     }
@@ -73,7 +94,8 @@ impl Unit<'_> {
 /// The type of a unit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind<'a> {
-    /// A change of this type, such as `feat`, in lower case.
+    /// A change of this type, such as `feat`, in lower case. A message that is not conventional has
+    /// the empty type.
     Change(Cow<'a, str>),
     /// `cancel`: drops the unreleased work of its packages.
     Cancel,

@@ -1,20 +1,24 @@
 //! The valid units of the unreleased commits, each with the packages it is about.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
+use super::entry::Entry;
 use super::findings::Findings;
 use super::folders::Folders;
+use super::merges;
 use super::messages::Messages;
-use super::scopes::{self, Scopes, Selector, Writer};
+use super::scopes::{self, Selector, Writer};
 use super::set::PackageSet;
+use super::windows::Windows;
 use crate::code::Code;
-use crate::commit::{Scope, Unit};
+use crate::commit::{Kind, Message, ReleaseAs, Scope, Unit};
 use crate::history::{ChangedPaths, CommitIndex, History};
 use crate::object_id::ObjectId;
 use crate::version::Bump;
-use crate::workspace::{RepositoryId, Workspace};
+use crate::workspace::{PackageId, RepositoryId};
 
 /// One valid unit.
 pub(super) struct Change<'a> {
@@ -28,13 +32,21 @@ pub(super) struct Change<'a> {
     pub(super) position: usize,
     /// Its packages. A correction takes out those for which it discards the unit.
     pub(super) scope: Arc<PackageSet>,
+    /// The packages that its header names without a glob.
+    pub(super) outright: Arc<PackageSet>,
+    /// Whether its header chooses packages, as opposed to having no scope or only topics.
+    pub(super) is_scoped: bool,
+    /// Whether neither its header nor its files gave it a package.
+    pub(super) found_no_package: bool,
+    /// The packages that its pin may apply to, if its header has a topic too.
+    pub(super) pin_limit: Option<Arc<PackageSet>>,
     /// The packages that its bump may propagate to, if a footer limits them.
     pub(super) bump_limit: Option<Arc<PackageSet>>,
     /// The same for its channel.
     pub(super) channel_limit: Option<Arc<PackageSet>>,
     /// How the notes name each unit that it edits, and for which packages it did.
     pub(super) corrects: Vec<(String, PackageSet)>,
-    /// The packages whose notes leave it out because of a revert.
+    /// The packages whose notes leave it out, because another unit says the same.
     pub(super) suppressed: Option<PackageSet>,
     text: OnceCell<(Arc<str>, Arc<str>)>,
 }
@@ -60,66 +72,76 @@ pub(super) struct Written {
     pub(super) count: usize,
     /// Where the valid ones stand among the changes.
     pub(super) changes: Range<usize>,
-}
-
-/// Whether planning `unit` takes the changed files of its commit.
-pub(super) fn needs_paths(unit: &Unit) -> bool {
-    let footers = [&unit.propagate_scope, &unit.propagate_channel_scope];
-    !takes_scope_of_targets(unit) && scopes::header_needs_paths(unit.scope.as_ref())
-        || footers.into_iter().flatten().any(scopes::names_derived)
-}
-
-fn takes_scope_of_targets(unit: &Unit) -> bool {
-    unit.scope.is_none() && !unit.corrections.is_empty()
+    /// Whether what is wrong with the message is still of use to anyone.
+    is_reported: bool,
 }
 
 impl<'a> Changes<'a> {
     /// Resolves every scope, and reports what is wrong with each message.
     pub(super) fn resolve(
-        workspace: &'a Workspace,
-        history: &History,
         messages: &'a Messages<'a>,
-        paths: &'a [ChangedPaths],
+        paths: &[ChangedPaths],
+        windows: &Windows,
+        entries: &[Entry],
         findings: &mut Findings,
     ) -> Self {
+        let Messages { workspace, history, .. } = *messages;
         let folders = Folders::new(workspace);
-        let mut scopes = Scopes::new(workspace);
+        let versioned = (0..entries.len()).filter(|at| entries[*at].is_versioned).map(PackageId);
+        let versioned = PackageSet::of(entries.len(), versioned);
+        let none = Arc::new(PackageSet::empty(entries.len()));
         let mut list = Vec::with_capacity(messages.parsed.len());
         let mut written = vec![None; history.commits.len()];
-        for (age, (commit, message, paths)) in messages.with_paths(paths).enumerate() {
-            let commit_id = history[commit].id;
-            for finding in &message.findings {
-                findings.add(finding.code, &finding.message).at(commit_id);
-            }
+        for (age, (commit, message)) in messages.parsed.iter().enumerate() {
+            let (commit, start) = (*commit, list.len());
             let repository = history.repository_of(commit);
-            let derived = Arc::new(folders.touched_by(repository, paths));
-            let mut resolver =
-                Resolver { scopes: &mut scopes, repository, derived, commit_id, findings };
-            let start = list.len();
-            for (position, unit) in message.valid_units() {
-                let scope = resolver.header(unit);
-                let bump_limit =
-                    resolver.footer(unit.propagate_scope.as_ref(), unit.bump != Bump::None);
-                let channel_limit = resolver.footer(unit.propagate_channel_scope.as_ref(), true);
-                list.push(Change {
-                    unit,
-                    commit,
-                    commit_id,
-                    repository,
-                    age,
-                    position,
-                    scope,
-                    channel_limit: channel_limit.or_else(|| bump_limit.clone()),
-                    bump_limit,
-                    corrects: Vec::new(),
-                    suppressed: None,
-                    text: OnceCell::new(),
-                });
+            let touched_by = |commit| messages.touched_by(commit, &folders, paths);
+            let derived = merges::own_packages(commit, message, messages, windows, touched_by);
+            let mut resolver = Resolver {
+                messages,
+                commit,
+                age,
+                repository,
+                derived: Arc::new(derived),
+                none: &none,
+                faults: Vec::new(),
+            };
+            list.extend(message.valid_units().map(|(at, unit)| resolver.change(at, unit)));
+
+            let about = list[start..].iter().fold(None, |all: Option<PackageSet>, change| {
+                Some(
+                    all.map_or_else(|| PackageSet::clone(&change.scope), |all| all | &change.scope),
+                )
+            });
+            let about = about.as_ref().unwrap_or(&resolver.derived);
+            let is_reported = if about.is_empty() {
+                // A commit about no package stops mattering with the next release of any.
+                let all = messages.scopes.range(Writer::of_header(repository)) & &versioned;
+                !all.is_empty() && all.is_subset(&windows.pending(commit, &all))
+            } else {
+                windows.pending(commit, about).overlaps(&versioned)
+            };
+            if is_reported {
+                resolver.report(message, findings);
             }
-            written[commit.0] =
-                Some(Written { count: message.units.len(), changes: start..list.len() });
+            let (count, changes) = (message.units.len(), start..list.len());
+            written[commit.0] = Some(Written { count, changes, is_reported });
         }
         Self { list, written }
+    }
+
+    /// Those of `commits` that are pending for no package that they are about and that has versions.
+    pub(super) fn unreported(
+        &self,
+        history: &History,
+        mut commits: BTreeSet<ObjectId>,
+    ) -> BTreeSet<ObjectId> {
+        for (commit, written) in history.commits.iter().zip(&self.written) {
+            if written.as_ref().is_none_or(|written| written.is_reported) {
+                commits.remove(&commit.id);
+            }
+        }
+        commits
     }
 
     pub(super) fn iter(&self) -> std::slice::Iter<'_, Change<'a>> {
@@ -154,46 +176,125 @@ impl IndexMut<usize> for Changes<'_> {
 
 /// Resolves the scope lists of one commit.
 struct Resolver<'r, 'a> {
-    scopes: &'r mut Scopes<'a>,
+    messages: &'a Messages<'a>,
+    commit: CommitIndex,
+    age: usize,
     repository: RepositoryId,
+    /// The packages whose files the commit changes.
     derived: Arc<PackageSet>,
-    commit_id: ObjectId,
-    findings: &'r mut Findings,
+    none: &'r Arc<PackageSet>,
+    faults: Vec<Fault<'a>>,
+}
+
+/// Something to report about a scope. Putting it into words is slow, and mostly not needed.
+enum Fault<'a> {
+    /// A list with terms that name no package. It is strict if every term has to name one.
+    Terms {
+        selector: Arc<Selector>,
+        is_strict: bool,
+    },
+    NoPackage(&'a Unit<'a>),
 }
 
 impl<'a> Resolver<'_, 'a> {
-    fn header(&mut self, unit: &'a Unit) -> Arc<PackageSet> {
-        let Some(scope) = &unit.scope else {
-            if self.derived.is_empty() && !takes_scope_of_targets(unit) {
-                let message = "the unit has no scope and its commit changes no package's files; name a package if it should release one";
-                self.findings.add(Code::W131, message).at(self.commit_id);
-            }
-            return Arc::clone(&self.derived);
+    fn change(&mut self, position: usize, unit: &'a Unit<'a>) -> Change<'a> {
+        let selector = self.messages.scopes.of_header(self.repository, unit);
+        let scope = match &selector {
+            Some(selector) => selector.in_header(unit, &self.derived),
+            None => Arc::clone(&self.derived),
         };
-        let selector = self.scopes.selector(Writer::of_header(self.repository), scope);
-        report(selector, self.commit_id, self.findings);
-        let selected = selector.in_header(&self.derived);
-        if selected.is_empty() && !selector.is_non_package {
-            let scope = scope.as_str().escape_debug();
-            let message =
-                format!("the scope `{scope}` selects no package, so the unit releases nothing");
-            self.findings.add(Code::W131, message).at(self.commit_id);
+        let is_scoped = selector.as_ref().is_some_and(|it| !it.has_only_topics);
+        let is_pin = matches!(unit.release_as, Some(ReleaseAs::Pin(_)));
+        let mut is_explained = !is_scoped && !unit.corrections.is_empty();
+        let mut pin_limit = None;
+        if let Some(selector) = &selector {
+            let is_strict = scopes::steers(unit) || is_pin;
+            is_explained |= selector.is_non_package || is_strict && selector.has_topic;
+            if is_pin && selector.has_topic {
+                pin_limit = Some(selector.without_topics(&self.derived));
+            }
+            if !unit.is_idle() {
+                self.check(selector, is_strict);
+            }
         }
-        selected
+        if scope.is_empty() && !is_explained && self.is_meant_to_release(unit) {
+            self.faults.push(Fault::NoPackage(unit));
+        }
+        let bump_limit = self.footer(unit.propagate_scope.as_ref(), unit.bump != Bump::None);
+        let channel_limit = self.footer(unit.propagate_channel_scope.as_ref(), true);
+        Change {
+            unit,
+            commit: self.commit,
+            commit_id: self.messages.history[self.commit].id,
+            repository: self.repository,
+            age: self.age,
+            position,
+            found_no_package: scope.is_empty(),
+            scope,
+            outright: Arc::clone(selector.as_ref().map_or(self.none, |it| &it.outright)),
+            is_scoped,
+            pin_limit,
+            channel_limit: channel_limit.or_else(|| bump_limit.clone()),
+            bump_limit,
+            corrects: Vec::new(),
+            suppressed: None,
+            text: OnceCell::new(),
+        }
     }
 
-    fn footer(&mut self, scope: Option<&'a Scope>, is_checked: bool) -> Option<Arc<PackageSet>> {
-        let selector =
-            self.scopes.selector(Writer { repository: self.repository, is_footer: true }, scope?);
+    /// A chore or a merge outside the packages is ordinary, even where every type has a bump.
+    fn is_meant_to_release(&self, unit: &Unit) -> bool {
+        let is_marked = match &unit.kind {
+            Kind::Change(name) => unit.is_breaking || matches!(&**name, "feat" | "fix" | "perf"),
+            Kind::Cancel | Kind::Release => false,
+        };
+        let is_merge = self.messages.history[self.commit].parents.len() > 1;
+        unit.has_directives
+            || unit.kind == Kind::Cancel
+            || is_marked && unit.bump != Bump::None && !unit.is_revert() && !is_merge
+    }
+
+    fn footer(&mut self, scope: Option<&Scope>, is_checked: bool) -> Option<Arc<PackageSet>> {
+        let writer = Writer { repository: self.repository, is_footer: true };
+        let selector = self.messages.scopes.selector(writer, scope?);
         if is_checked {
-            report(selector, self.commit_id, self.findings);
+            self.check(&selector, true);
         }
         Some(selector.in_footer(&self.derived))
     }
-}
 
-fn report(selector: &Selector, commit: ObjectId, findings: &mut Findings) {
-    for (code, message) in &selector.faults {
-        findings.add(*code, message).at(commit);
+    fn check(&mut self, selector: &Arc<Selector>, is_strict: bool) {
+        if selector.has_unknown_terms() {
+            self.faults.push(Fault::Terms { selector: Arc::clone(selector), is_strict });
+        }
+    }
+
+    fn report(&self, message: &Message, findings: &mut Findings) {
+        let (commit, scopes) = (&self.messages.history[self.commit], &self.messages.scopes);
+        let mut add = |code: Code, text: &str| {
+            // Git and forges write merges, and nobody can be asked to correct those.
+            let code = if code.is_error() && commit.parents.len() > 1 { Code::W137 } else { code };
+            findings.add(code, text).at(commit.id);
+        };
+        let is_about_none = |(_, unit): (usize, &Unit)| {
+            scopes.of_header(self.repository, unit).is_some_and(|it| it.is_only_non_package)
+        };
+        for finding in &message.findings {
+            if finding.code.is_error() || !message.valid_units().any(is_about_none) {
+                add(finding.code, &finding.message);
+            }
+        }
+        for fault in &self.faults {
+            match fault {
+                Fault::Terms { selector, is_strict } => {
+                    for (code, text) in scopes.faults(selector, *is_strict) {
+                        add(code, &text);
+                    }
+                }
+                Fault::NoPackage(unit) => {
+                    add(Code::W131, &scopes.no_package(self.repository, unit))
+                }
+            }
+        }
     }
 }

@@ -95,7 +95,7 @@ fn resolve<'a>(
     references: &References,
     workspace: &Workspace,
 ) -> Result<(Vec<Aim<'a>>, PackageSet), (Code, String)> {
-    let is_scoped = correction.unit.scope.is_some();
+    let is_scoped = correction.is_scoped;
     let mut aims = Vec::new();
     let mut of_targets = PackageSet::empty(workspace.packages.len());
     for footer in &correction.unit.corrections {

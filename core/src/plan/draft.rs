@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ancestry::Ancestry;
 use super::boundaries::{Boundaries, Linked};
-use super::changes::{self, Changes};
+use super::changes::Changes;
 use super::control::{self, Precedence};
 use super::entry::Entry;
 use super::findings::{Findings, Stopped};
@@ -17,7 +17,9 @@ use super::propagation::Propagation;
 use super::references::References;
 use super::tags::{self, Releases};
 use super::windows::Windows;
-use super::{bumps, channels, corrections, groups, holds, newcomers, reverts, summary, updates};
+use super::{
+    bumps, channels, corrections, groups, holds, merges, newcomers, reverts, summary, updates,
+};
 use crate::code::Code;
 use crate::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
 use crate::workspace::{PackageId, RepositoryId, Workspace};
@@ -127,7 +129,8 @@ impl<'a> Survey<'a> {
             // Its commits are later than those that they pin, and unordered with all others.
             pending.sort_by_key(|commit| history.repository_of(*commit) != control);
         }
-        let messages = Messages::parse(workspace, history, pending, changes::needs_paths);
+        let mut messages = Messages::parse(workspace, history, pending);
+        messages.ask_for_paths_of_plan(&windows);
         Ok(Self { linked, boundaries, graph, releases, ancestry, windows, messages })
     }
 
@@ -139,8 +142,9 @@ impl<'a> Survey<'a> {
         let entries: &mut [Entry] =
             &mut packages.map(|(it, tags)| Entry::of(it, tags)).collect::<Vec<_>>();
 
-        let mut changes = Changes::resolve(workspace, history, &messages, paths, findings);
-        newcomers::narrow_wildcards(workspace, &mut changes, &windows);
+        let mut changes = Changes::resolve(&messages, paths, &windows, entries, findings);
+        newcomers::narrow_wildcards(&mut changes, &windows);
+        merges::list_once(&mut changes, &messages);
         if workspace.control().is_some() {
             ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
         }
@@ -148,7 +152,7 @@ impl<'a> Survey<'a> {
         let liveness = Liveness::new(&ancestry, &windows, &changes);
         if let Some(references) = References::new(&ancestry, &changes) {
             corrections::apply(workspace, &mut changes, &references, &liveness, entries, findings);
-            reverts::apply(&mut changes, &references, &liveness, entries, findings);
+            reverts::apply(&mut changes, &messages, &references, &liveness, entries, findings);
         }
         control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
         holds::apply(&changes, &liveness, precedence, entries, findings);
@@ -163,6 +167,8 @@ impl<'a> Survey<'a> {
             let updates = updates::of(id, workspace, entries, &releases, &windows);
             summary::of(id, entries, &changes, updates, findings)
         };
-        graph.order.iter().map(summarize).collect()
+        let planned = graph.order.iter().map(summarize).collect();
+        findings.tidy(workspace, |commits| changes.unreported(history, commits));
+        planned
     }
 }

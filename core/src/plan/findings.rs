@@ -1,9 +1,18 @@
-//! Collects diagnostics in the order the phases raise them.
+//! Collects diagnostics in the order the phases raise them, and cuts them down to what is worth reading.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::Diagnostic;
 use crate::code::Code;
+use crate::commit::is_unconventional_code;
 use crate::name::PackageName;
 use crate::object_id::ObjectId;
+use crate::workspace::{CommitErrors, Workspace};
+
+/// With more diagnostics about messages than this, those of one kind become one.
+const MOST_LISTED: usize = 5;
+/// How many further commits a summed-up diagnostic names.
+const MOST_NAMED: usize = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Findings(Vec<Diagnostic>);
@@ -18,9 +27,65 @@ impl Findings {
         }))
     }
 
+    /// Drops repeats and what is said of the commits that `unreported` picks, and sums up the rest.
+    pub(super) fn tidy(
+        &mut self,
+        workspace: &Workspace,
+        unreported: impl FnOnce(BTreeSet<ObjectId>) -> BTreeSet<ObjectId>,
+    ) {
+        let unreported = unreported(self.0.iter().filter_map(message_of).collect());
+        let mut seen = BTreeSet::new();
+        self.0.retain(|found| {
+            let Some(commit) = found.commit else { return true };
+            !(message_of(found).is_some() && unreported.contains(&commit))
+                && seen.insert((commit, found.code, found.package.clone(), found.message.clone()))
+        });
+        // Where every error refuses the release, each has to be fixed, and so each is listed.
+        let refuses = workspace.commit_errors == CommitErrors::Error;
+        self.sum_up(|found| !(refuses && found.code.is_error()));
+    }
+
+    /// Keeps the first diagnostic of each kind, which is about the newest commit.
+    fn sum_up(&mut self, may_be_summed: impl Fn(&Diagnostic) -> bool) {
+        let kind_of = |found: &Diagnostic| {
+            let commit = message_of(found).filter(|_| may_be_summed(found))?;
+            Some((if is_unconventional_code(found.code) { Code::E101 } else { found.code }, commit))
+        };
+        if self.0.iter().filter_map(kind_of).count() <= MOST_LISTED {
+            return;
+        }
+        let mut kinds: BTreeMap<Code, (usize, Vec<ObjectId>)> = BTreeMap::new();
+        for found in std::mem::take(&mut self.0) {
+            if let Some((kind, commit)) = kind_of(&found) {
+                let (_, commits) = kinds.entry(kind).or_insert((self.0.len(), Vec::new()));
+                commits.push(commit);
+                if commits.len() > 1 {
+                    continue;
+                }
+            }
+            self.0.push(found);
+        }
+        for (at, mut commits) in kinds.into_values() {
+            commits.dedup();
+            let others = &commits[1..];
+            let named = listed(others.iter().take(MOST_NAMED).map(ObjectId::short));
+            let addition = match others.len() {
+                0 => continue,
+                count @ ..=MOST_NAMED => format!(" (likewise in {count} more: {named})"),
+                count => format!(" (likewise in {count} more: {named}, ...)"),
+            };
+            self.0[at].message.push_str(&addition);
+        }
+    }
+
     pub(super) fn into_vec(self) -> Vec<Diagnostic> {
         self.0
     }
+}
+
+/// The commit whose message `found` is about, unless it is about a package.
+fn message_of(found: &Diagnostic) -> Option<ObjectId> {
+    found.commit.filter(|_| found.package.is_none())
 }
 
 /// The diagnostic just added, to be told what it concerns.

@@ -5,6 +5,7 @@ use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::Findings;
 use super::liveness::Liveness;
+use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::ReleaseAs;
 
@@ -18,7 +19,11 @@ pub(super) fn apply(
     let mut asked: Vec<Vec<(&Change, &ReleaseAs)>> = vec![Vec::new(); entries.len()];
     for change in changes.iter() {
         if let Some(release_as) = &change.unit.release_as {
-            for id in liveness.live(change.commit, &change.scope).iter() {
+            let packages = match &change.pin_limit {
+                Some(limit) => &*change.scope & limit,
+                None => PackageSet::clone(&change.scope),
+            };
+            for id in liveness.live(change.commit, &packages).iter() {
                 asked[id.0].push((change, release_as));
             }
         }

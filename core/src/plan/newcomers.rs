@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use super::changes::Changes;
 use super::messages::Messages;
-use super::set::PackageSet;
 use super::windows::Windows;
 use crate::commit::{Kind, Unit};
-use crate::workspace::{Depth, Workspace};
+use crate::workspace::Depth;
 
 /// Whether any of `messages` could reach a package without naming it or changing its files.
 pub(super) fn may_be_reached(messages: &Messages) -> bool {
@@ -21,7 +20,7 @@ pub(super) fn may_be_reached(messages: &Messages) -> bool {
 }
 
 /// Takes out of each wildcard the packages that came after its commit.
-pub(super) fn narrow_wildcards(workspace: &Workspace, changes: &mut Changes, windows: &Windows) {
+pub(super) fn narrow_wildcards(changes: &mut Changes, windows: &Windows) {
     for at in 0..changes.iter().len() {
         let change = &mut changes[at];
         let later = windows.not_yet_there(change.commit);
@@ -32,16 +31,7 @@ pub(super) fn narrow_wildcards(workspace: &Workspace, changes: &mut Changes, win
         {
             continue;
         }
-        let is_named = |id: &crate::workspace::PackageId| {
-            change
-                .unit
-                .scope
-                .iter()
-                .flat_map(|it| it.terms())
-                .any(|it| it.name == workspace[*id].name.as_str())
-        };
-        let outright = PackageSet::of(workspace.packages.len(), later.iter().filter(is_named));
-        change.scope = Arc::new(&*change.scope - &(later - &outright));
+        change.scope = Arc::new(&*change.scope - &(later - &change.outright));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds the commits that `Edits`, `Deletes` and `Reverts` name by hash.
+//! Finds the commits that `Edits`, `Deletes` and reverts name by hash.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ impl<'a> References<'a> {
     pub(super) fn new(ancestry: &Ancestry<'a>, changes: &Changes) -> Option<Self> {
         let mut marks = BTreeMap::new();
         for change in changes.iter() {
-            if !change.unit.corrections.is_empty() || !change.unit.reverts.is_empty() {
+            if !change.unit.corrections.is_empty() || change.unit.is_revert() {
                 let next = marks.len();
                 marks.entry(change.commit).or_insert(next);
             }

@@ -4,9 +4,12 @@ mod channels;
 mod corrections;
 mod fleets;
 mod groups;
+mod merges;
+mod messages;
 mod pins;
 mod propagation;
 mod properties;
+mod reverts;
 mod scopes;
 mod tags;
 

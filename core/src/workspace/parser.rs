@@ -18,7 +18,7 @@ pub struct ParserOptions {
     pub scopes: ScopeMeaning,
     /// Whether an unknown type is an error.
     pub strict_types: bool,
-    /// Whether small slips are read as they were meant.
+    /// Whether a footer may override a directive of the header.
     pub lenient: bool,
     /// Whether the grammar's diagnostics are left out of the log.
     pub quiet: bool,
@@ -32,7 +32,7 @@ pub struct ParserOptions {
     pub allowed_channels: Option<Vec<String>>,
     /// Footers that are skipped.
     pub message_level_trailers: Vec<String>,
-    /// Footers that are kept without a warning.
+    /// Footers that are never taken for a misspelt one of dispat.
     pub issue_trailers: Vec<String>,
 }
 
@@ -55,7 +55,7 @@ impl Default for ParserOptions {
             strict_types: false,
             lenient: false,
             quiet: false,
-            max_description_length: Some(100),
+            max_description_length: None,
             propagation: Propagation::default(),
             limits: MessageLimits {
                 units_per_message: 64,

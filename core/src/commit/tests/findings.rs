@@ -9,47 +9,36 @@ use crate::workspace::MessageLimits;
 type Examples = &'static [(&'static [u8], &'static str)];
 
 const MESSAGES: Examples = &[
-    (b"fix: caf\xe9", "E001"),
+    (b"fix: caf\xe9", ""),
     (b"", "E002"),
     (b"\xef\xbb\xbf \t\r\n\n", "E002"),
-    (b"---", "W001 W001"),
-    (b"fix(a): x\n---\n\n---\nfix(b): y", "W001"),
-    (b"fix: x\n---", "W001"),
-    (b"fix(a): x\n---\nfix: y", "W132"),
-    (b"fix(a): x\n---\nWIP(b): y", "E101 W132"),
-    (b"fix(a): x\n---\nfix(b", "E103"),
-    (b"fix: x\nmore", "E100"),
-    (b"fix^^+all: x\nmore\n\nOdd: footer", "W110 E100"),
+    (b"---", "E100"),
+    (b"fix(a): x\n---\n\n---\nfix(b): y", ""),
+    (b"fix: x\n---", ""),
+    (b"fix(a): x\n---\nfix: y", "W136"),
+    (b"fix(a): x\n---\nupdated-dependencies:\n- dependency-name: y", ""),
+    (b"fix(a): x\n---\nWIP(b): y", "W140"),
+    (b"fix(a): x\n---\nfix(b) y", "E120"),
+    (b"fix: x\nmore", ""),
 ];
 
 const HEADERS: Examples = &[
-    (b"BREAKING CHANGE: x", "E100"),
-    (b"BREAKING-CHANGE: x", "E100"),
+    (b"BREAKING CHANGE: x", ""),
     (b": x", "E100"),
-    (b" fix: x", "E100"),
     (b"1.2.0", "E100"),
-    (b"Fix: x", "E101"),
-    (b"fIx: x", "E101"),
-    (b"i18n: x", "E101"),
+    (b"i18n: x", "W140"),
     (b"fix the build", "E101"),
-    (b"fix(a b): x", "E102"),
-    (b"fix( a): x", "E102"),
-    (b"fix(a ,b): x", "E102"),
-    (b"fix(a,\tb): x", "E102"),
-    (b"fix(a\x1b): x", "E102"),
+    (b"Merge branch x", "E101"),
+    (b"C++: add bindings", "E101"),
+    (b"https://example.com", "E101"),
+    (b"Cancel: orders on logout", "E101"),
     (b"fix(a,  b): x", ""),
     (b"fix(a: x", "E103"),
-    (b"fix(a(b)): x", "E103"),
-    (b"fix(a)(b): x", "E103"),
-    (b"fix!(a): x", "E103"),
-    (b"fix(): x", "E104"),
-    (b"fix(a,): x", "E104"),
-    (b"fix(a, ,b): x", "E104"),
+    (b"fix!!(a): x", "E120"),
+    (b"fix^(a): x", "E111"),
     (b"fix(a,-a): x", "W133"),
     (b"fix", "E120"),
     (b"fix(a) x", "E120"),
-    (b"fix:x", "E120"),
-    (b"fix:  x", "E120"),
     (b"fix!^: x", "E120"),
     (b"fix!!: x", "E120"),
     (b"fix:", "E121"),
@@ -103,17 +92,21 @@ const DIRECTIVES: Examples = &[
 ];
 
 const FOOTERS: Examples = &[
-    (b"fix: x\n\nTicket: 7", "W150"),
+    (b"fix: x\n\nTicket: 7", ""),
+    (b"fix: x\n\nChanel: rc", "W150"),
+    (b"fix: x\n\nChanges: some words", ""),
+    (b"fix: x\n\nReverts #12", ""),
     (b"fix: x\n\ncloses #7\nSIGNED-OFF-BY: A <a@example.com>", ""),
-    (b"fix: x\n\nTicket: 7\n\nOnly the last paragraph counts.", ""),
-    (b"fix: x\n\nRefs: 7\nand some prose", "W151"),
+    (b"fix: x\n\nRelease-As: none\n\nOnly the last paragraphs count.", "W151"),
+    (b"fix: x\n\nRelease-As: none\nand some prose", "W151"),
+    (b"fix: x\n\nRefs: 7\nand some prose", ""),
     (b"fix: x\n\nSome prose\nTicket: 7", ""),
     (b"fix: x\n\nBreaking-Change: y", "W155"),
     (b"fix: x\n\nBreaking change: y", "W155"),
-    (b"fix: x\n\nRefs: 7\nbreaking change: y", "W155 W151"),
+    (b"fix: x\n\nRefs: 7\nbreaking change: y", "W155"),
     (b"fix: x\n\nBREAKING CHANGE: y\nbreaking change: and z", ""),
-    (b"fix: x\n\nBREAKING CHANGE: y\n\nMore.", "W156"),
-    (b"fix: x\n\nProse\nBREAKING-CHANGE: y", "W156"),
+    (b"fix: x\n\nBREAKING CHANGE: y\n\nMore.", ""),
+    (b"fix: x\n\nProse\nBREAKING-CHANGE: y", ""),
     (b"fix: x\n\nBREAKING CHANGE:", "W157"),
     (b"fix: x\n\nBREAKING CHANGE:\nthe text is below", ""),
     (b"fix: x\n\nPropagate: lots", "E151"),
@@ -141,20 +134,15 @@ const CONTROLS: Examples = &[
     (b"cancel: x\n\nBREAKING CHANGE: y", "E171"),
     (b"cancel%rc>rc!: x", "E170 E171 W207"),
     (b"release%rc!: x", "E141"),
-    (b"release: x\n\nBREAKING CHANGE: y", "E141"),
+    (b"release%rc: x\n\nBREAKING CHANGE: y", "E141"),
+    (b"release!: x", ""),
+    (b"Release(foo): v1.2.3", ""),
     (b"release: x\n\nDeletes: *", "E173"),
     (b"release: x", "W141"),
     (b"release: x\n\nRelease-As: auto", ""),
 ];
 
-const LENIENT: Examples = &[
-    (b"FiX: x", "W101"),
-    (b"Merge branch x", "W101 E101"),
-    (b"fix:x", "W121"),
-    (b"fix:  x", "E120"),
-    (b"fix%rc: x\n\nChannel: beta", "W112"),
-    (b"fix^^+2: x", "E113"),
-];
+const LENIENT: Examples = &[(b"fix%rc: x\n\nChannel: beta", "W112"), (b"fix^^+2: x", "E113")];
 
 const STRICT: Examples = &[
     (b"faet: x", "E140"),
@@ -167,8 +155,8 @@ const STRICT: Examples = &[
     (b"fix: four", "W120"),
     (b"fix(a,b): x", ""),
     (b"fix(a,b,c): x", "E158"),
-    (b"fix(a): x\n---\nfix(a): y\n---", "W001"),
-    (b"a\n---\nb\n---\nc\n---", "E158"),
+    (b"fix(a): x\n---\nfix(a): y\n---", ""),
+    (b"a\n---\nb(b)\n---\nc(c)\n---", "E158"),
     (b"\nfix: x\n\n12345678901234567890123456789012\n\n", ""),
     (b"fix: x\n\n123456789012345678901234567890123", "E158"),
 ];
@@ -206,7 +194,7 @@ fn directives_must_be_well_formed_agree_and_have_an_effect() {
 }
 
 #[test]
-fn footers_are_the_last_paragraph_and_near_misses_are_reported() {
+fn footers_are_the_last_paragraphs_and_near_misses_are_reported() {
     check(FOOTERS, &default());
 }
 
@@ -216,7 +204,7 @@ fn control_types_take_only_what_they_can_act_on() {
 }
 
 #[test]
-fn leniency_forgives_only_what_has_one_reading() {
+fn leniency_lets_a_footer_override_the_header() {
     check(LENIENT, &lenient());
 }
 
@@ -242,12 +230,12 @@ fn too_many_scopes_void_the_other_units_too() {
 #[test]
 fn configured_trailers_replace_the_usual_ones() {
     let options = ParserOptions {
-        issue_trailers: vec!["Ticket".into()],
+        issue_trailers: vec!["Edit".into()],
         message_level_trailers: vec!["Channel".into()],
         ..default()
     };
-    assert_eq!(codes("cancel: x\n\nticket: 7\nChannel: #releases", &options), "");
-    assert_eq!(codes("fix: x\n\nRefs: 7\nCc: all", &options), "W150 W150");
+    assert_eq!(codes("cancel: x\n\nedit: *\nChannel: #releases", &options), "");
+    assert_eq!(codes("fix: x\n\nDelete: *", &options), "W150");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn the_type_gives_the_bump_unless_the_unit_is_breaking() {
         ("fix: x\n\nBREAKING CHANGE: y", Bump::Major),
         ("fix: x\n\nRefs: 7\nBREAKING-CHANGE:", Bump::Major),
         ("fix: x\n\nbreaking-change: y", Bump::Patch),
-        ("fix: x\n\nBREAKING CHANGE: y\n\nProse.", Bump::Patch),
+        ("fix: x\n\nBREAKING CHANGE: y\n\nProse.", Bump::Major),
     ] {
         assert_eq!(unit(text).bump, bump, "{text:?}");
     }
@@ -45,14 +45,14 @@ fn configured_types_replace_all_but_the_control_types() {
 }
 
 #[test]
-fn leniency_reads_a_slip_as_it_was_meant() {
+fn under_leniency_the_footer_wins() {
     let slipped = unit_under("FEAT%rc:tabs\n\nChannel: beta", &lenient());
     assert_eq!(slipped, unit("feat%beta: tabs"));
 }
 
 #[test]
 fn an_invalid_unit_keeps_its_position_and_an_empty_one_has_none() {
-    let text = "---\nfix(a): one\n---\nnot valid\n---\n\n---\nfix(c): three";
+    let text = "---\nfix(a): one\n---\nfix(b) invalid\n---\n\n---\nfix(c): three";
     assert_eq!(descriptions(text, &default()), [(0, "one".into()), (2, "three".into())]);
 }
 
@@ -149,7 +149,8 @@ fn what_is_not_written_comes_from_the_configuration() {
         ..Propagation::default()
     };
     let options = ParserOptions { propagation, ..default() };
-    assert_eq!(unit_under("feat: x", &options), unit("feat^^minor%%rc++2: x"));
+    let written = Unit { has_directives: false, ..unit("feat^^minor%%rc++2: x") };
+    assert_eq!(unit_under("feat: x", &options), written);
     assert_eq!(unit_under("feat^: x", &options), unit("feat^minor%%rc++2: x"));
     assert_eq!(codes("feat: x\n\nPropagate: major", &options), "");
 }

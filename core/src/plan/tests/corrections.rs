@@ -82,7 +82,7 @@ fn a_discarded_unit_takes_its_directives_with_it() {
 #[test]
 fn a_target_is_one_valid_ordinary_unit() {
     let mut repo = Repo::of("ui");
-    let sha = repo.commit("bad(ui) a\n---\nfeat(ui): b\n---\nrelease(ui)%stable>stable: c").short();
+    let sha = repo.commit("fix(ui) a\n---\nfeat(ui): b\n---\nrelease(ui)%stable>stable: c").short();
     let edit = |target: &str| repo.with(&format!("fix(ui): d\n\nEdits: {sha}{target}"));
     edit("#2").expect("ui@1.0.1", "E120 W207");
     assert_eq!(edit("#2").planned("ui").notes[0].corrects, [format!("{sha}#2")]);
@@ -152,23 +152,6 @@ fn a_star_discards_every_earlier_change_but_no_control_unit() {
     repo.with("fix(api): a\n---\nchore(api): b\n\nDeletes: *")
         .expect("api@1.0.1 ui@1.1.0-beta.0", "");
     Repo::of("ui").with("chore: a\n\nDeletes: *").expect("", "W209");
-}
-
-#[test]
-fn an_unreleased_revert_hides_both_notes_and_keeps_the_bump() {
-    let (mut repo, sha) = with_feature();
-    repo.tag("api@1.1.0");
-    let repo = repo.with("fix(ui): focus").with(&format!("revert(*): untab\n\nReverts: {sha}"));
-    repo.expect("api@1.1.1 ui@1.1.0", "W212");
-    assert_eq!([repo.notes("api"), repo.notes("ui")], [["untab"], ["focus"]]);
-    assert_eq!([repo.planned("api").suppressed, repo.planned("ui").suppressed], [0, 2]);
-}
-
-#[test]
-fn a_revert_of_an_unknown_commit_is_an_ordinary_change() {
-    let repo = Repo::of("ui").with("revert(ui): untab\n\nReverts: 0000000");
-    repo.expect("ui@1.0.1", "W213");
-    assert_eq!(repo.notes("ui"), ["untab"]);
 }
 
 #[test]

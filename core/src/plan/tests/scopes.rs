@@ -40,16 +40,15 @@ fn a_scope_is_its_includes_minus_its_excludes() {
 
 #[test]
 fn a_term_that_selects_nothing_is_reported_and_the_others_apply() {
-    three().with("fix(ui, apo): a").expect("ui@1.0.1", "E130");
     three().with("fix(ui, -apo): a").expect("ui@1.0.1", "W130");
     three().with("fix(ui, web*): a").expect("ui@1.0.1", "W134");
-    three().with("fix(UI): a").expect("", "E130 W131");
-    assert!(three().with("fix(apo): a").message("E130").ends_with("did you mean `api`?"));
+    assert!(three().with("fix(apo): a").message("W131").ends_with("did you mean `api`?"));
 }
 
 #[test]
 fn a_unit_about_no_package_is_reported_unless_it_says_so() {
-    three().with_files("docs: a", &["README.md"]).expect("", "W131");
+    three().with_files("fix: a", &["README.md"]).expect("", "W131");
+    three().with_files("docs: a", &["README.md"]).expect("", "");
     three().with("fix(release): a").expect("", "");
 }
 
@@ -109,14 +108,16 @@ fn a_draft_asks_only_for_the_paths_that_bear_on_the_plan() {
     let mut released = Repo::unreleased("api, ui").with("fix: released by all");
     released.tag("api@1.0.0 ui@1.0.0");
     for (message, needs_paths) in [
-        ("docs: a", true),
+        ("fix: a", true),
+        ("fix(deps): a", true),
+        ("chore(deps): a", false),
         ("fix(-ui): a", true),
         ("fix(ui, .): a", true),
         ("fix(ui)^: a\n\nPropagate-Scope: -.", true),
         ("fix(ui): a", false),
         ("fix(ui)^: a\n\nPropagate-Scope: -api", false),
         ("fix: a\n\nDeletes: *", false),
-        ("Merge branch 'main'", false),
+        ("Update things", true),
     ] {
         let Repo { workspace, history } = &released.with(message);
         let expected = if needs_paths { &[CommitIndex(0)][..] } else { &[] };
