@@ -251,7 +251,7 @@ pub(crate) struct InitArgs {
     /// One of json (the default), yaml and toml
     #[arg(long, value_name = "format", default_value = "json")]
     pub(crate) format: String,
-    /// Describe the npm, pnpm, Cargo, Go or uv packages that are here
+    /// Configure the workspaces that are here, from their manifests, tags and release tool
     #[arg(long)]
     pub(crate) detect: bool,
 }

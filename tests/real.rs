@@ -4,6 +4,7 @@
 
 mod detect;
 mod gitea;
+mod members;
 mod npm;
 mod pipelines;
 mod ssh;
@@ -62,6 +63,16 @@ fn output(command: &mut Command) -> String {
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
     assert!(output.status.success(), "{command:?}:\n{stdout}{stderr}");
     stdout.trim().to_owned()
+}
+
+/// Has `yarn` hand over to the later Yarn in `repo`.
+fn use_berry(repo: &Checkout) {
+    let program =
+        output(repo.sandbox().command("sh").args(["-c", "realpath $(command -v yarn-berry)"]));
+    repo.write(
+        ".yarnrc.yml",
+        format!("yarnPath: {program}\nnodeLinker: node-modules\nenableTelemetry: false\n"),
+    );
 }
 
 /// Starts the worker `w1` on the mailbox at `endpoint`.

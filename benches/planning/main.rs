@@ -42,7 +42,7 @@ const SMALL_STATUS: Case = Case {
 };
 const LARGE_STATUS: Case = Case { name: "large", shape: LARGE, max_ratio: 0.5, ..SMALL_STATUS };
 
-const CASES: [Case; 5] = [
+const CASES: [Case; 6] = [
     SMALL_STATUS,
     Case {
         name: "small, empty release",
@@ -53,6 +53,7 @@ const CASES: [Case; 5] = [
     },
     LARGE_STATUS,
     Case { name: "large, `ignore`", args: "status --config ignoring.yaml", ..LARGE_STATUS },
+    Case { name: "large, `discover`", args: "status --config discovering.yaml", ..LARGE_STATUS },
     Case { name: "large, repacked", packing: Packing::Repacked, ..LARGE_STATUS },
 ];
 

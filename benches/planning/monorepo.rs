@@ -68,8 +68,16 @@ impl Package {
         (format!("packages/{}/{path}", self.name), content)
     }
 
-    fn manifest(&self) -> File {
-        let manifest = serde_json::json!({ "name": self.name, "version": self.version() });
+    fn manifest(&self, all: &[Self]) -> File {
+        let providers = self.providers.iter().map(|at| (all[*at].name.as_str(), "^1.0.0"));
+        let manifest = serde_json::json!({
+            "name": self.name,
+            "version": self.version(),
+            "type": "module",
+            "main": "src/lib.js",
+            "scripts": { "build": "tsc", "test": "node --test" },
+            "dependencies": providers.chain([("left-pad", "^1.3.0")]).collect::<BTreeMap<_, _>>(),
+        });
         self.file("package.json", format!("{manifest:#}\n"))
     }
 
@@ -105,11 +113,14 @@ impl<W: Write> Author<W> {
             if !providers.is_empty() {
                 let _ = writeln!(config, "  {}: [{}]", package.name, providers.join(", "));
             }
-            files.push(package.manifest());
+            files.push(package.manifest(&self.packages));
             files.extend(SOURCES.map(|path| package.source(path, 0)));
         }
         files.push(("ignoring.yaml".into(), format!("ignore: ['*.md']\n{config}")));
         files.push(("dispat.yaml".into(), config));
+        files.push(("discovering.yaml".into(), "discover: [npm]\n".into()));
+        files.push(("package.json".into(), r#"{"workspaces": ["packages/*"]}"#.into()));
+        files.push(("package-lock.json".into(), "{}".into()));
         self.head = self.commit("chore: start", &files, &[])?;
         (0..self.packages.len()).try_for_each(|package| self.tag(package))
     }
@@ -175,7 +186,7 @@ impl<W: Write> Author<W> {
                 (package.minor, package.patch + 1)
             };
             let _ = write!(message, "\n{}@{}", package.name, package.version());
-            files.push(package.manifest());
+            files.push(self.packages[*at].manifest(&self.packages));
         }
         self.head = self.commit(&message, &files, &[self.head])?;
         due.into_keys().try_for_each(|package| self.tag(package))

@@ -1,4 +1,4 @@
-//! `dispat init --detect`. `real::detect` runs the scripts that it writes with their own tools.
+//! `dispat init --detect`. `real::detect` runs the presets that it chooses with their own tools.
 
 use serde_json::{Value, json};
 
@@ -57,12 +57,102 @@ pub(crate) const NPM: &[(&str, &str)] = &[
 #[test]
 fn an_npm_workspace_keeps_its_tags_and_gets_edges_without_a_cycle() {
     let (config, tags) = detect(&repository(NPM, &["@acme/core@1.2.0"]));
-    assert_eq!(tags, ["@acme/core@1.2.1", "ui@0.3.1"]);
-    assert_eq!(config["initials"], json!({ "ui": "0.3.0" }));
-    assert_eq!(config["packages"]["ui"]["dependencies"], json!(["core"]));
-    assert_eq!(config["packages"]["core"]["dependencies"], Value::Null);
-    assert_eq!(config["packages"]["site"]["versioning"], "none");
-    assert_eq!(config["flow"]["verifyPublish"], "npm-verify");
+    assert_eq!(tags, ["@acme/core@1.2.1", "@acme/ui@0.3.1"]);
+    let expected = json!({
+        "discover": ["npm"],
+        "tagFormat": "{manifestName}@{version}",
+        "belowOne": { "breaking": "minor" },
+        "initials": { "ui": "0.3.0" },
+        "commit": { "enabled": true, "push": true },
+    });
+    assert_eq!(config, expected);
+}
+
+/// The tags that a release would make.
+pub(crate) fn planned(repo: &Checkout) -> Vec<String> {
+    let plan: Value =
+        serde_json::from_str(&repo.dispat(["status", "--json"]).succeeds().stdout).unwrap();
+    let due = plan["packages"].as_array().unwrap().iter().filter(|it| it["state"] == "releasing");
+    due.map(|it| format!("{} {}", it["name"].as_str().unwrap(), it["tag"].as_str().unwrap()))
+        .collect()
+}
+
+/// Commits a change to `file`.
+pub(super) fn edit(repo: &Checkout, file: &str, message: &str) {
+    repo.write(file, message);
+    repo.commit(message);
+}
+
+/// Runs `init --detect`, commits the file, and gives what was printed.
+pub(super) fn init(repo: &Checkout) -> String {
+    let said = repo.dispat(["init", "--detect"]).succeeds().stdout.clone();
+    repo.commit("chore(release): configure");
+    said
+}
+
+#[test]
+fn a_new_package_and_its_edge_need_no_edit() {
+    let repo = repository(NPM, &["core@1.2.0", "ui@0.3.0"]);
+    init(&repo);
+    let icons = r#"{"name": "icons", "version": "1.0.0", "dependencies": {"@acme/ui": "^0.3.0"}}"#;
+    repo.write("packages/icons/package.json", icons);
+    edit(&repo, "packages/ui/index.js", "feat: add icons");
+    assert_eq!(planned(&repo), ["ui ui@0.4.0", "icons icons@1.0.0"]);
+}
+
+#[test]
+fn the_form_of_the_highest_release_is_taken() {
+    let core = ("packages/core/package.json", r#"{"name": "core", "version": "2.0.0"}"#);
+    let ui = ("packages/ui/package.json", r#"{"name": "ui", "version": "2.0.0"}"#);
+    for (tags, expected) in [
+        (&["core-v1.0.0", "core-v1.1.0", "core@2.0.0"][..], &["core core@2.0.1"][..]),
+        (&["v1.0.0", "v1.5.0", "core@2.0.0", "ui@2.0.0"], &["core core@2.0.1"]),
+        (&["core@1.0.0", "ui@1.0.0", "v2.0.0"], &["core v2.0.1", "ui v2.0.1"]),
+    ] {
+        let repo = repository(&[NPM[0], core, ui], tags);
+        init(&repo);
+        edit(&repo, "packages/core/index.js", "fix: round totals");
+        assert_eq!(planned(&repo), expected, "{tags:?}");
+    }
+}
+
+#[test]
+fn tags_without_a_name_belong_to_the_root_and_not_to_its_libraries() {
+    let root = r#"{"name": "tool", "version": "5.0.0", "workspaces": ["libs/*"]}"#;
+    let files = [
+        ("package.json", root),
+        ("libs/a/package.json", r#"{"name": "a", "version": "1.0.0"}"#),
+        ("libs/app/package.json", r#"{"name": "app", "version": "0.7.0", "private": true}"#),
+        ("libs/demo/package.json", r#"{"name": "demo", "version": "5.0.0", "private": true}"#),
+    ];
+    let repo = repository(&files, &["v1.0.0", "v5.0.0", "app/v0.7.0"]);
+    init(&repo);
+    repo.commit("fix(*): everything");
+    assert_eq!(planned(&repo), ["a a/v1.0.1", "app app/v0.7.1", "tool v5.0.1"]);
+}
+
+#[test]
+fn a_private_repository_with_one_line_of_tags_is_one_package() {
+    let root = r#"{"name": "shop", "version": "3.0.0", "private": true, "workspaces": ["apps/*"]}"#;
+    let web = r#"{"name": "web", "version": "0.0.0", "private": true}"#;
+    let repo = repository(&[("package.json", root), ("apps/web/package.json", web)], &["v3.0.0"]);
+    init(&repo);
+    edit(&repo, "apps/web/index.js", "feat(cart): add coupons");
+    assert_eq!(planned(&repo), ["shop v3.1.0"]);
+}
+
+#[test]
+fn one_name_in_two_ecosystems_keeps_two_lines_of_tags() {
+    let files = [
+        NPM[0],
+        ("packages/kit/package.json", r#"{"name": "kit", "version": "3.0.0"}"#),
+        ("Cargo.toml", "[workspace]\nmembers = ['crates/*']"),
+        ("crates/kit/Cargo.toml", "[package]\nname = 'kit'\nversion = '0.2.0'"),
+    ];
+    let repo = repository(&files, &["kit@3.0.0", "kit-v0.2.0"]);
+    init(&repo);
+    repo.commit("feat(*): everything");
+    assert_eq!(planned(&repo), ["crates-kit kit-v0.2.1", "packages-kit kit@3.1.0"]);
 }
 
 pub(crate) const CARGO: &[(&str, &str)] = &[
@@ -88,8 +178,8 @@ pub(crate) const CARGO: &[(&str, &str)] = &[
 fn a_cargo_workspace_with_one_version_becomes_a_group() {
     let (config, tags) = detect(&repository(CARGO, &["v0.3.0", "v0.4.0"]));
     assert_eq!(tags, ["v0.4.1", "v0.4.1"]);
-    assert_eq!(config["packages"]["cli"]["versionGroup"], "workspace");
-    assert_eq!(config["commit"]["include"], json!(["Cargo.toml"]));
+    assert_eq!([&config["discover"], &config["versioning"]], [&json!(["cargo"]), &json!("fixed")]);
+    assert_eq!(config["belowOne"], json!({ "breaking": "minor", "feature": "patch" }));
 }
 
 pub(crate) const GO: &[(&str, &str)] = &[
@@ -124,7 +214,7 @@ pub(crate) const UV: &[(&str, &str)] = &[
 fn several_workspaces_in_one_repository_each_keep_their_ways() {
     let pnpm = [
         ("pnpm-workspace.yaml", "packages: ['js/*']"),
-        ("js/core/package.json", r#"{"name": "core"}"#),
+        ("js/core/package.json", r#"{"name": "core", "version": "0.0.0"}"#),
     ];
     let repo = repository(&[GO, UV, &pnpm].concat(), &["lib/v1.0.0", "app-v1.0.0"]);
     let (config, tags) = detect(&repo);
@@ -132,8 +222,7 @@ fn several_workspaces_in_one_repository_each_keep_their_ways() {
         tags,
         ["js-core-v0.0.1", "lib/v1.0.1", "svc/api/v0.0.1", "py-core-v2.0.1", "app-v1.0.1"]
     );
-    assert_eq!(config["packages"]["api"]["flow"], json!({ "build": "go-build" }));
-    assert_eq!(config["packages"]["js-core"]["flow"]["publish"], "pnpm-publish");
+    assert_eq!(config["discover"], json!(["go", "uv", "pnpm"]));
 }
 
 #[test]
@@ -183,9 +272,8 @@ fn a_go_module_is_tagged_under_its_major_version() {
         ("b/v2/go.mod", "module example.invalid/m/b/v2\n"),
         ("c/go.mod", "module example.invalid/m/c/v3\n"),
     ];
-    let (config, tags) = detect(&repository(&files, &["b/v2.3.0"]));
-    assert_eq!(tags, ["b/v2.3.1", "c/v3.0.1"]);
-    assert_eq!(config["packages"]["b"]["versioning"], "none");
+    let (_, tags) = detect(&repository(&files, &["b/v2.3.0"]));
+    assert_eq!(tags, ["b/v2.3.1", "c/v3.0.0"]);
 }
 
 #[test]

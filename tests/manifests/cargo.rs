@@ -82,6 +82,8 @@ fn a_workspace_with_inherited_versions_resolves_at_every_build_and_after_its_rel
 fn crates_that_inherit_one_version_are_not_released_under_two() {
     let repo = workspace()
         .stage("publish", UPLOAD)
+        .tag("core@0.1.0")
+        .tag("app@0.1.0")
         .commit("feat(core): sort")
         .commit("fix(app): start")
         .build();

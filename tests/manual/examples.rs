@@ -10,7 +10,9 @@ use crate::support::Sandbox;
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|page| page.is_file()).chain([root.join("README.md")]);
+    let pages = docs
+        .filter(|page| page.is_file())
+        .chain(["README.md", "CHANGELOG.md"].map(|it| root.join(it)));
     pages.map(|page| (page.clone(), fs::read_to_string(page).unwrap()))
 }
 
@@ -91,6 +93,7 @@ fn every_configuration_has_only_keys_and_values_that_exist() {
         let lacks = [
             "at least one space or package",
             "does not exist",
+            "lists no package",
             "is not checked out",
             "no link leads",
             "lies in no submodule",

@@ -1,4 +1,4 @@
-//! The scripts that `init --detect` writes for Go, uv and Cargo, run by those tools.
+//! The presets for Go, uv, Poetry and Cargo, run by those tools.
 
 use crate::init::detect::{CARGO, GO, UV, repository};
 use crate::support::Checkout;
@@ -42,11 +42,32 @@ fn a_uv_workspace_is_built_and_uploaded() {
 #[test]
 #[ignore = "compiles"]
 fn a_cargo_workspace_is_built_at_its_new_version() {
-    let repo = configured(CARGO, &["v0.4.0"], "feat(base): more");
+    let repo = configured(CARGO, &["v0.4.0"], "feat(base)!: more");
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
     let path = format!("{}:{}", toolchain.display(), std::env::var("PATH").unwrap());
     repo.dispat(["autoversion"]).succeeds();
     let build =
         repo.command(["run", "cargo-build"]).env("PATH", path).env("CARGO_NET_OFFLINE", "true");
     build.run().succeeds().says("acme v0.5.0");
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_poetry_project_is_built_and_uploaded() {
+    let manifest = "[tool.poetry]\nname = 'tool'\nversion = '1.0.0'\n\
+                    [build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'";
+    let files = [("pyproject.toml", manifest), ("tool/__init__.py", ""), (".gitignore", "dist")];
+    let (index, repo) =
+        (WebServer::start(|_| OK), configured(&files, &["v1.0.0"], "feat(tool): more"));
+    // Poetry takes another registry only from its command line.
+    let publish = "poetry publish --no-interaction --repository ours";
+    let mut config: serde_json::Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
+    config["scripts"] = serde_json::json!({ "poetry-publish": publish });
+    repo.write("dispat.json", config.to_string());
+    repo.commit("chore: name the registry");
+    repo.push();
+    let release = repo.command(["release"]).env("POETRY_REPOSITORIES_OURS_URL", index.url());
+    let release = release.env("PYPI_URL", index.url()).env("POETRY_KEYRING_ENABLED", "false");
+    release.run().succeeds().says("tool-1.1.0.tar.gz");
+    assert_eq!(index.calls().iter().filter(|call| call.starts_with("POST")).count(), 2);
 }

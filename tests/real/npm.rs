@@ -1,15 +1,15 @@
-//! Verdaccio, npm and pnpm, with the configuration that `init --detect` writes.
+//! Verdaccio, npm, pnpm, Yarn and Bun, with the configuration that `init --detect` writes.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Server, free_port, output};
+use super::{Server, free_port, output, use_berry};
 use crate::init::detect::repository;
 use crate::support::Checkout;
 
 const PACKAGES: &[(&str, &str)] = &[
-    (".gitignore", "node_modules"),
+    (".gitignore", "node_modules\n.yarn"),
     ("packages/core/package.json", r#"{"name": "@acme/core", "version": "1.0.0"}"#),
     ("packages/core/index.js", "exports.version = require('./package.json').version"),
     (
@@ -18,7 +18,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ),
 ];
 
-/// A registry without an upstream, which every npm of the sandbox uses.
+/// A registry without an upstream, which every package manager of the sandbox uses.
 fn registry(repo: &Checkout) -> Server {
     let (sandbox, port) = (repo.sandbox(), free_port());
     let config =
@@ -29,6 +29,16 @@ fn registry(repo: &Checkout) -> Server {
          audit=false\nfund=false\nupdate-notifier=false\nfetch-retries=0\n"
     );
     fs::write(sandbox.home().join(".npmrc"), npmrc).unwrap();
+    let url = format!("http://127.0.0.1:{port}");
+    fs::write(
+        sandbox.home().join(".yarnrc"),
+        format!("registry \"{url}\"\ndisable-self-update-check true\n"),
+    )
+    .unwrap();
+    let berry = format!(
+        "npmRegistryServer: {url}\nnpmAuthToken: none\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n"
+    );
+    fs::write(sandbox.home().join(".yarnrc.yml"), berry).unwrap();
     let listen = ["--config", "verdaccio.yaml", "--listen", &format!("127.0.0.1:{port}")];
     Server::start(sandbox, sandbox.command("verdaccio").args(listen), port)
 }
@@ -36,18 +46,32 @@ fn registry(repo: &Checkout) -> Server {
 fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     let repo = repository(&[PACKAGES, files].concat(), &["core@1.0.0", "app@1.0.0"]);
     let (sandbox, server) = (repo.sandbox(), registry(&repo));
+    let is_berry = files.iter().any(|(path, _)| *path == BERRY.0);
+    if is_berry {
+        use_berry(&repo);
+    }
     output(sandbox.command(tool).arg("install").current_dir(repo.root()));
-    repo.dispat(["init", "--detect"]).succeeds();
-    // Each upload arrives, and its command fails all the same. Only the registry can tell.
-    let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
-    let publish = &mut config["scripts"][format!("{tool}-publish")];
-    *publish = format!("{} && false", publish.as_str().unwrap()).into();
-    repo.write("dispat.json", config.to_string());
+    repo.dispat(["init", "--detect"]).succeeds().says(tool);
+    let asks_registry = matches!(tool, "npm" | "pnpm");
+    if asks_registry {
+        // Each upload arrives, and its command fails all the same. Only the registry can tell.
+        let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
+        config["scripts"] = json!({ "fail": "false" });
+        config["flow"] = json!({
+            "publish": [format!("{tool}-publish"), "fail"],
+            "verifyPublish": format!("{tool}-verify"),
+        });
+        repo.write("dispat.json", config.to_string());
+    }
     repo.commit("feat(core)^!: a new interface");
     repo.push();
     repo.dispat(["release"]).succeeds();
     assert_eq!(repo.git(["status", "--porcelain"]), "");
-    let frozen = if tool == "npm" { &["ci"][..] } else { &["install", "--frozen-lockfile"] };
+    let frozen = match tool {
+        "npm" => &["ci"][..],
+        _ if is_berry => &["install", "--immutable"],
+        _ => &["install", "--frozen-lockfile"],
+    };
     output(sandbox.command(tool).args(frozen).current_dir(repo.root()));
 
     let home = repo.shared("user");
@@ -56,6 +80,9 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     let ran = output(sandbox.command("node").arg("node_modules/@acme/app").current_dir(&home));
     assert_eq!(ran, "1.0.1 2.0.0");
 
+    if !asks_registry {
+        return;
+    }
     let verify = format!("{tool}-verify");
     let ask = || {
         repo.command(["exec", &verify, "--for=pkg:core", "--fallback"])
@@ -83,5 +110,22 @@ fn a_pnpm_workspace_is_published_and_installs() {
         let app = json!({ "name": "@acme/app", "version": "1.0.0", "dependencies": { "@acme/core": range } });
         let root = ("pnpm-workspace.yaml", "packages: ['packages/*']");
         releases_and_installs("pnpm", &[root, ("packages/app/package.json", &app.to_string())]);
+    }
+}
+
+const BERRY: (&str, &str) = (".yarnrc.yml", "");
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn yarn_and_bun_workspaces_are_published_and_install() {
+    let root = r#"{"name": "top", "private": true, "workspaces": ["packages/*"]}"#;
+    for (tool, range, marker) in [
+        ("yarn", "^1.0.0", None),
+        ("yarn", "workspace:^", Some(BERRY)),
+        ("bun", "workspace:*", None),
+    ] {
+        let app = json!({ "name": "@acme/app", "version": "1.0.0", "dependencies": { "@acme/core": range } });
+        let files = [("package.json", root), ("packages/app/package.json", &app.to_string())];
+        releases_and_installs(tool, &[&files[..], marker.as_slice()].concat());
     }
 }

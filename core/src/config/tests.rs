@@ -1,6 +1,7 @@
 //! Configurations on a file system in memory.
 
 mod amending;
+mod discovery;
 mod doubts;
 mod env_files;
 mod execution;
@@ -10,6 +11,7 @@ mod ladder;
 mod limits;
 mod locating;
 mod packages;
+mod presets;
 mod properties;
 mod references;
 mod spellings;

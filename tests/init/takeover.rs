@@ -1,0 +1,206 @@
+//! `dispat init --detect` in a repository that another release tool has served so far.
+
+use serde_json::{Value, json};
+
+use super::detect::{edit, init, planned, repository};
+use crate::support::Checkout;
+
+/// `ui` depends on `core`, and `cli` on nothing.
+const WORKSPACE: &[(&str, &str)] = &[
+    ("package.json", r#"{"private": true, "workspaces": ["packages/*"]}"#),
+    ("packages/cli/package.json", r#"{"name": "@acme/cli", "version": "0.4.0"}"#),
+    ("packages/core/package.json", r#"{"name": "@acme/core", "version": "0.4.0"}"#),
+    (
+        "packages/ui/package.json",
+        r#"{"name": "@acme/ui", "version": "0.4.0", "dependencies": {"@acme/core": "^0.4.0"}}"#,
+    ),
+];
+
+fn workspace(files: &[(&str, &str)], tags: &[&str]) -> Checkout {
+    repository(&[WORKSPACE, files].concat(), tags)
+}
+
+fn config(repo: &Checkout) -> Value {
+    serde_json::from_str(&repo.read("dispat.json")).unwrap()
+}
+
+#[test]
+fn lerna_with_one_version_releases_what_changed_and_its_dependents() {
+    let lerna = r#"{
+        // Lerna allows comments.
+        "version": "0.4.0",
+        "ignoreChanges": ["**/__tests__/**", "**/*.md", "{a,b}/**"],
+        "command": {"version": {"conventionalCommits": true, "allowBranch": "main", "exact": true}},
+    }"#;
+    let repo = workspace(&[("lerna.json", lerna)], &["v0.4.0"]);
+    let said = init(&repo);
+    assert!(said.contains("lerna.json: exact") && said.contains("{a,b}/**"), "{said}");
+    assert_eq!(config(&repo)["run"], json!({ "allowBranch": ["main"] }));
+    edit(&repo, "packages/cli/src/__tests__/a.js", "test: cover flags");
+    edit(&repo, "packages/cli/README.md", "Explain flags");
+    assert_eq!(planned(&repo), [""; 0]);
+    edit(&repo, "packages/core/index.js", "refactor(cli): tidy up");
+    assert_eq!(planned(&repo), ["core v0.4.1", "ui v0.4.1"]);
+    edit(&repo, "packages/core/index.js", "feat!: drop callbacks");
+    assert_eq!(planned(&repo), ["core v0.5.0", "ui v0.5.0"]);
+}
+
+#[test]
+fn lerna_with_independent_versions_lists_its_own_packages() {
+    let lerna = r#"{"version": "independent", "packages": ["packages/c*", "plugins/*"]}"#;
+    let plugin = ("plugins/a/package.json", r#"{"name": "plugin-a", "version": "2.0.0"}"#);
+    let repo = workspace(
+        &[("lerna.json", lerna), plugin],
+        &["@acme/cli@0.4.0", "@acme/core@0.4.0", "plugin-a@2.0.0"],
+    );
+    assert!(init(&repo).contains("versions were chosen by hand"));
+    repo.write("plugins/a/index.js", "");
+    repo.write("packages/ui/index.js", "");
+    edit(&repo, "packages/core/index.js", "fix: round totals");
+    assert_eq!(planned(&repo), ["a plugin-a@2.0.1", "core @acme/core@0.4.1"]);
+}
+
+#[test]
+fn release_please_gives_packages_components_and_rules() {
+    let settings = json!({
+        "plugins": ["node-workspace", "sentence-case"],
+        "bump-minor-pre-major": true,
+        "changelog-sections": [
+            { "type": "feat" }, { "type": "deps" }, { "type": "perf", "hidden": true },
+        ],
+        "packages": {
+            "packages/core": { "exclude-paths": ["packages/core/docs"], "extra-files": ["a.js"] },
+            "packages/ui": { "component": "widgets", "tag-separator": "/", "bump-minor-pre-major": false },
+            "chart": { "release-type": "helm", "package-name": "chart", "include-v-in-tag": false },
+        },
+    });
+    let files = [
+        ("release-please-config.json", &*settings.to_string()),
+        (".release-please-manifest.json", r#"{"chart": "3.1.0"}"#),
+        ("chart/Chart.yaml", ""),
+    ];
+    let repo = workspace(&files, &["core-v0.4.0", "widgets/v0.4.0"]);
+    let said = init(&repo);
+    for left in ["extra-files", "the plugin sentence-case", "No preset fits chart"] {
+        assert!(said.contains(left), "{said}");
+    }
+    edit(&repo, "packages/cli/index.js", "feat: it is not listed");
+    edit(&repo, "packages/core/docs/a.md", "feat: it is excluded");
+    edit(&repo, "packages/core/index.js", "perf: it is hidden");
+    assert_eq!(planned(&repo), [""; 0]);
+    edit(&repo, "chart/values.yaml", "deps: take a newer image");
+    edit(&repo, "packages/core/index.js", "feat!: drop callbacks");
+    assert_eq!(planned(&repo), ["chart chart-3.1.1", "core core-v0.5.0", "ui widgets/v0.4.1"]);
+    edit(&repo, "packages/ui/index.js", "feat!: drop themes");
+    assert_eq!(planned(&repo)[2], "ui widgets/v1.0.0");
+}
+
+#[test]
+fn release_please_links_versions_or_releases_the_whole_repository() {
+    let linked = json!({
+        "plugins": [{ "type": "linked-versions", "groupName": "sdk", "components": ["cli", "core"] }],
+        "packages": { "packages/cli": {}, "packages/core": {}, "packages/ui": {} },
+    });
+    let whole = json!({ "packages": { ".": { "release-type": "simple" } } });
+    for (settings, tags, expected) in [
+        (
+            linked,
+            &["cli-v0.4.0", "core-v0.4.0", "ui-v0.4.0"][..],
+            &["cli cli-v0.4.1", "core core-v0.4.1"][..],
+        ),
+        (whole, &["v0.4.0"], &["cli v0.4.1", "core v0.4.1", "ui v0.4.1"]),
+    ] {
+        let repo = workspace(&[("release-please-config.json", &settings.to_string())], tags);
+        init(&repo);
+        edit(&repo, "packages/core/index.js", "fix: round totals");
+        assert_eq!(planned(&repo), expected);
+    }
+}
+
+#[test]
+fn release_plz_releases_every_change_by_the_rules_of_cargo() {
+    let settings = "[[package]]\nname = 'b'\nfeatures_always_increment_minor = true\n\
+                    git_tag_name = 'b/{{ version }}'\n[[package]]\nname = 'c'\nrelease = false";
+    let manifest =
+        |name: &str, rest: &str| format!("[package]\nname = '{name}'\nversion = '0.3.0'\n{rest}");
+    let files = [
+        ("release-plz.toml", settings),
+        ("Cargo.toml", "[workspace]\nmembers = ['a', 'b', 'c']"),
+        ("a/Cargo.toml", &manifest("a", "")),
+        ("b/Cargo.toml", &manifest("b", "[dependencies]\na = { path = '../a', version = '0.3' }")),
+        ("c/Cargo.toml", &manifest("c", "")),
+    ];
+    let repo = repository(&files, &["a-v0.3.0", "b/0.3.0", "c-v0.3.0"]);
+    init(&repo);
+    edit(&repo, "c/lib.rs", "fix: it is not released");
+    edit(&repo, "a/lib.rs", "Tidy up");
+    assert_eq!(planned(&repo), ["a a-v0.3.1", "b b/0.3.1"]);
+    repo.write("b/lib.rs", "");
+    edit(&repo, "a/lib.rs", "feat: add paging");
+    assert_eq!(planned(&repo), ["a a-v0.3.1", "b b/0.4.0"]);
+}
+
+#[test]
+fn semantic_release_gives_branches_tags_and_rules() {
+    let settings = "tagFormat: 'rel-${version}'\n\
+        branches: ['+([0-9])?(.{+([0-9]),x}).x', main, {name: preview, prerelease: rc}]\n\
+        plugins:\n\
+        - ['@semantic-release/commit-analyzer', {releaseRules: [{type: docs, release: patch}, {scope: a, release: false}]}]\n\
+        - '@semantic-release/npm'\n\
+        - '@semantic-release/exec'";
+    let manifest = ("package.json", r#"{"name": "widget", "version": "0.0.0-development"}"#);
+    let repo = repository(&[manifest, (".releaserc", settings)], &["rel-0.9.0"]);
+    let said = init(&repo);
+    assert!(
+        said.contains("plugin @semantic-release/exec") && said.contains("releaseRules"),
+        "{said}"
+    );
+    assert_eq!(
+        config(&repo)["branches"],
+        json!({ "*.x": "stable", "main": "stable", "preview": "rc" })
+    );
+    edit(&repo, "README.md", "docs: explain flags");
+    assert_eq!(planned(&repo), ["widget rel-0.9.1"]);
+    repo.git(["checkout", "-b", "preview"]);
+    edit(&repo, "index.js", "feat(api)!: drop callbacks");
+    assert_eq!(planned(&repo), ["widget rel-1.0.0-rc.0"]);
+}
+
+#[test]
+fn a_configuration_that_is_a_program_is_named_and_not_run() {
+    let manifest = ("package.json", r#"{"name": "widget", "version": "1.0.0"}"#);
+    let program = ("release.config.js", "require('fs').writeFileSync('ran', '')");
+    let repo = repository(&[manifest, program], &["v1.0.0"]);
+    assert!(init(&repo).contains("release.config.js: all of it"));
+    assert_eq!(config(&repo)["branches"]["beta"], "beta");
+    assert!(!repo.path("ran").exists());
+}
+
+#[test]
+fn python_semantic_release_gives_branches_tags_and_rules() {
+    let manifest = "[project]\nname = 'tool'\nversion = '0.2.0'\n\
+        [tool.semantic_release]\ntag_format = '{version}'\nmajor_on_zero = false\nassets = []\n\
+        commit_parser_options = { patch_tags = ['fix', 'build'] }\n\
+        [tool.semantic_release.branches.main]\nmatch = '^(main|trunk)$'\n\
+        [tool.semantic_release.branches.features]\nmatch = 'feat/.+'\nprerelease = true";
+    let repo = repository(&[("pyproject.toml", manifest)], &["0.2.0"]);
+    assert!(init(&repo).contains("pyproject.toml: assets"));
+    assert_eq!(
+        config(&repo)["branches"],
+        json!({ "main": "stable", "trunk": "stable", "feat/*": "rc" })
+    );
+    edit(&repo, "tool.py", "build: take a newer backend");
+    assert_eq!(planned(&repo), ["tool 0.2.1"]);
+    edit(&repo, "tool.py", "feat!: drop callbacks");
+    assert_eq!(planned(&repo), ["tool 0.3.0"]);
+}
+
+#[test]
+fn settings_that_cannot_be_read_are_named_and_nothing_is_written() {
+    for file in ["lerna.json", "release-please-config.json", "release-plz.toml", ".releaserc.json"]
+    {
+        let repo = workspace(&[(file, "{\"a\": [")], &[]);
+        repo.dispat(["init", "--detect"]).exits(1).says(file);
+        assert!(!repo.path("dispat.json").exists());
+    }
+}
