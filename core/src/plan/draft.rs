@@ -168,7 +168,7 @@ impl<'a> Survey<'a> {
             summary::of(id, entries, &changes, updates, findings)
         };
         let planned = graph.order.iter().map(summarize).collect();
-        findings.tidy(workspace, |commits| changes.unreported(history, commits));
+        findings.tidy(workspace, entries, |commits| changes.unreported(history, commits));
         planned
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::entry::Entry;
 use super::outcome::Diagnostic;
 use crate::code::Code;
 use crate::commit::is_unconventional_code;
@@ -27,17 +28,28 @@ impl Findings {
         }))
     }
 
-    /// Drops repeats and what is said of the commits that `unreported` picks, and sums up the rest.
+    /// Drops repeats, and what is said of the commits that `unreported` picks or of their effect on a
+    /// package without versions. Sums up the rest.
     pub(super) fn tidy(
         &mut self,
         workspace: &Workspace,
+        entries: &[Entry],
         unreported: impl FnOnce(BTreeSet<ObjectId>) -> BTreeSet<ObjectId>,
     ) {
         let unreported = unreported(self.0.iter().filter_map(message_of).collect());
+        let unversioned: BTreeSet<_> =
+            entries.iter().filter(|it| !it.is_versioned).map(|it| &it.name).collect();
         let mut seen = BTreeSet::new();
         self.0.retain(|found| {
             let Some(commit) = found.commit else { return true };
-            !(message_of(found).is_some() && unreported.contains(&commit))
+            let is_moot = match &found.package {
+                // W238 is the one that says so.
+                Some(name) => {
+                    unversioned.contains(name) && !found.code.is_error() && found.code != Code::W238
+                }
+                None => unreported.contains(&commit),
+            };
+            !is_moot
                 && seen.insert((commit, found.code, found.package.clone(), found.message.clone()))
         });
         // Where every error refuses the release, each has to be fixed, and so each is listed.

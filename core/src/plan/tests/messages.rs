@@ -134,6 +134,7 @@ fn a_message_is_reported_while_a_package_that_it_is_about_can_release_it() {
     let mut repo = Repo::unreleased("api, new, private");
     repo.package("private").versioning = Versioning::None;
     repo.with_files("Oops", &["private/a"]).expect("", "");
+    repo.with("release(private): a\n\nRelease-As: auto").expect("", "");
     for paths in [&["api/a", "private/a"][..], &["README.md"]] {
         let mut repo = repo.with_files("Oops", paths).with("fix(api)^+2^: a");
         repo.expect("", "E110 E120");
