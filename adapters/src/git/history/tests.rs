@@ -170,3 +170,45 @@ async fn a_missing_tree_is_an_error_and_not_an_empty_change() {
         .to_string();
     assert!(error.contains(&tree) && error.contains("git fsck"), "{error}");
 }
+
+/// Packages move at random among a few folders, and each commit that edits one must be found to.
+#[tokio::test]
+async fn every_edit_is_traced_to_its_package_through_random_moves() {
+    const FILES: [&str; 2] = ["package.json", "src/index.js"];
+    for seed in 0..8 {
+        let (repo, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(seed));
+        // The first three are the folders of the packages, and the others are vacant.
+        let mut folders = ["a", "b", "libs/a", "libs/b", "libs/deep/c"];
+        let mut revisions = [0; 3];
+        let (mut stream, mut edited) = (Vec::new(), Vec::new());
+        for time in 0..60 {
+            let package = rng.usize(..3);
+            let is_move = time == 0 || rng.u8(..3) == 0;
+            if is_move {
+                folders.swap(package, rng.usize(..5));
+            }
+            revisions[package] += usize::from(!is_move || rng.bool());
+            edited.push((!is_move).then_some(package));
+            stream.push(format!("commit refs/heads/main\ncommitter T <t> {time} +0000"));
+            stream.push("data 0\ndeleteall".to_owned());
+            for (at, revision) in revisions.iter().enumerate() {
+                let contents = [format!(r#"{{"name": "p{at}"}}"#), format!("p{at} r{revision}")];
+                for (file, content) in FILES.iter().zip(contents) {
+                    stream.push(format!(
+                        "M 644 inline {}/{file}\ndata <<.\n{content}\n.",
+                        folders[at]
+                    ));
+                }
+            }
+        }
+        repo.feed("fast-import --quiet", (stream.join("\n") + "\n").as_bytes());
+
+        let found = paths(&workspace(repo.root(), &folders[..3])).await;
+        for (paths, package) in found.iter().rev().zip(edited) {
+            let Some(package) = package else { continue };
+            let is_inside =
+                |path: &String| RepoPath::new(folders[package]).relative(path).is_some();
+            assert!(paths.len() == 1 && paths.iter().all(is_inside), "seed {seed}: {paths:?}");
+        }
+    }
+}
