@@ -72,8 +72,11 @@ impl<'a> Draft<'a> {
 
     /// Takes note of each new package with the last commit before its folder.
     pub fn note_new_packages(&mut self, new: &[(CommitIndex, PackageId)]) {
-        if let Ok(survey) = &mut self.survey {
-            survey.windows.note_new_packages(&survey.ancestry, new);
+        let Ok(Survey { linked, ancestry, windows, .. }) = &mut self.survey else { return };
+        windows.note_new_packages(ancestry, new);
+        if linked.workspace.control().is_some() && !new.is_empty() {
+            let everywhere = newcomers::across_repositories(linked, windows, new);
+            windows.note_new_packages(ancestry, &everywhere);
         }
     }
 

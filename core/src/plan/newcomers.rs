@@ -4,19 +4,55 @@
 //! prerelease train was not written with it in mind, so it reaches the package only if it names it.
 //! Wildcards are narrowed here, and `propagation` leaves the package out of its targets.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::boundaries::Linked;
 use super::changes::Changes;
 use super::messages::Messages;
 use super::windows::Windows;
-use crate::commit::{Kind, Unit};
-use crate::workspace::Depth;
+use crate::commit::{Kind, Scope, Unit};
+use crate::history::CommitIndex;
+use crate::workspace::{Depth, PackageId, RepositoryId};
 
 /// Whether any of `messages` could reach a package without naming it or changing its files.
 pub(super) fn may_be_reached(messages: &Messages) -> bool {
     let propagates = |unit: &Unit| unit.bump_depth.max(unit.channel_depth) != Depth::Edges(0);
     let mut units = messages.parsed.iter().flat_map(|(_, message)| message.valid_units());
     units.any(|(_, unit)| has_wildcard(unit) || propagates(unit))
+}
+
+/// Adds to each of the `new` packages of a fleet the last commits before it in the other repositories.
+///
+/// Only a control repository puts those in order: they are its last commit that has no folder of the
+/// package yet, and what that commit pins. `windows` knows of the package's own repository already.
+pub(super) fn across_repositories(
+    linked: &Linked,
+    windows: &Windows,
+    new: &[(CommitIndex, PackageId)],
+) -> Vec<(CommitIndex, PackageId)> {
+    let Linked { workspace, history, .. } = *linked;
+    let mut all = new.to_vec();
+    let Some(control) = workspace.control() else { return all };
+    let head = history.commits_of(control).next().map(CommitIndex);
+    let first_parent = |commit: &CommitIndex| history[*commit].parents.first().copied();
+    let main_line: Vec<_> = std::iter::successors(head, first_parent).collect();
+    let seen_from = |commit: CommitIndex, repository: RepositoryId| {
+        if repository == control {
+            return Some(commit);
+        }
+        linked.find(repository, linked.pin(commit, repository)?)
+    };
+    for package in new.iter().map(|(_, package)| *package).collect::<BTreeSet<_>>() {
+        let own = workspace[package].repository;
+        let has_folder = |commit: &CommitIndex| {
+            seen_from(*commit, own).is_some_and(|it| !windows.not_yet_there(it).contains(package))
+        };
+        let Some(&before) = main_line.get(main_line.partition_point(has_folder)) else { continue };
+        let others = workspace.repositories().filter(|(other, _)| *other != own);
+        all.extend(others.filter_map(|(other, _)| Some((seen_from(before, other)?, package))));
+    }
+    all
 }
 
 /// Takes out of each wildcard the packages that came after its commit.
@@ -36,6 +72,6 @@ pub(super) fn narrow_wildcards(changes: &mut Changes, windows: &Windows) {
 }
 
 fn has_wildcard(unit: &Unit) -> bool {
-    let mut terms = unit.scope.iter().flat_map(|scope| scope.terms());
+    let mut terms = unit.scope.iter().flat_map(Scope::terms);
     terms.any(|term| !term.is_exclude && term.name.contains('*'))
 }

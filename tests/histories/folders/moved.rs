@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Map, Value, json};
 
 use super::{due, git, let_time_pass, merge, partial_clone};
+use crate::fleet::Fleet;
 use crate::support::Checkout;
 
 /// Says where the packages are, as `name=folder`.
@@ -245,4 +246,17 @@ fn since_selects_a_package_for_a_change_in_its_former_folder() {
     repo.write("dispat.json", config.to_string());
     let run = repo.dispat(["run", "greet", "--since", "HEAD~2"]);
     run.succeeds().says("hello from core").never_says("hello from ui");
+}
+
+#[test]
+fn a_package_may_move_within_its_repository_of_a_fleet() {
+    let fleet = Fleet::with(json!({}), json!({}));
+    fleet.web.change("shop", "feat!: a new cart");
+    git(&fleet.web, "mv packages apps");
+    fleet
+        .web
+        .write("dispat.json", fleet.web.read("dispat.json").replace("\"packages\"", "\"apps\""));
+    fleet.web.commit("chore(release): move");
+    fleet.commit("build: move the pins");
+    assert_eq!(due(&fleet), "core 0.1.0, shop 1.0.0");
 }

@@ -1,6 +1,9 @@
 //! Wildcards and propagation do not reach a package from before its folder.
 
+use serde_json::{Value, json};
+
 use super::{due, git, let_time_pass, merge};
+use crate::fleet::Fleet;
 use crate::support::{Checkout, Monorepo};
 
 /// `core` is released, and `icons`, which is yet to come, will depend on it.
@@ -101,4 +104,21 @@ fn a_package_is_new_though_a_tag_of_its_name_is_older() {
     let repo = monorepo().tag("icons@1.0.0").commit("feat(*): all").build();
     add_icons(&repo);
     assert_eq!(due(&repo), "core 1.1.0, icons 1.0.1");
+}
+
+#[test]
+fn in_a_fleet_the_pins_say_which_commits_of_other_repositories_are_earlier() {
+    let fleet = Fleet::with(json!({}), json!({}));
+    fleet.sdk.commit("feat(core)^major!: too early");
+    fleet.commit("feat(*)!: too early as well");
+    add_icons(&fleet.web);
+    let mut config: Value = serde_json::from_str(&fleet.read("dispat.json")).unwrap();
+    config["dependencies"]["icons"] = json!(["core"]);
+    fleet.write("dispat.json", config.to_string());
+    fleet.commit("build: move the pins");
+    assert_eq!(due(&fleet), "core 1.0.0, icons 0.0.1, shop 1.0.0");
+
+    fleet.sdk.commit("feat(core)^minor: later");
+    fleet.commit("build: move the pins");
+    assert_eq!(due(&fleet), "core 1.0.0, icons 0.1.0, shop 1.0.0");
 }
