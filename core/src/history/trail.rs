@@ -116,6 +116,11 @@ impl Trail {
         Self { head: commits.start, parents, unreleased, today: Arc::new(today), own, probes }
     }
 
+    /// Where the packages are in the checkout.
+    pub fn today(&self) -> &Places {
+        &self.today
+    }
+
     /// The packages to look at first.
     pub fn probes(&self) -> &[Probe] {
         &self.probes
@@ -229,6 +234,9 @@ impl<'a> Walk<'a> {
         let Trail { head, unreleased, own, .. } = self.trail;
         if commit.0 - head < RECENT {
             return unreleased.contains_for_any(commit, own);
+        }
+        if !unreleased.contains_for_any(commit, &self.followed) {
+            return false;
         }
         let mut followed = self.followed.clone();
         followed.difference_with(&(&self.never_released & &layout.absent));

@@ -260,3 +260,20 @@ fn a_package_may_move_within_its_repository_of_a_fleet() {
     fleet.commit("build: move the pins");
     assert_eq!(due(&fleet), "core 0.1.0, shop 1.0.0");
 }
+
+#[test]
+fn a_package_that_is_a_submodule_may_move() {
+    let repo = Checkout::empty();
+    let pin = |folder: &str, digit: &str, message: &str| {
+        fs::create_dir_all(repo.path(folder)).unwrap();
+        configure(&repo, &format!("core={folder}"));
+        git(&repo, &format!("update-index --add --cacheinfo 160000,{},{folder}", digit.repeat(40)));
+        repo.commit(message);
+    };
+    pin("old/core", "1", "feat: start");
+    repo.tag("core@1.0.0");
+    pin("old/core", "2", "feat: streams");
+    fs::remove_dir_all(repo.path("old")).unwrap();
+    pin("new/core", "3", "chore(release): move");
+    assert_eq!(due(&repo), "core 1.1.0");
+}

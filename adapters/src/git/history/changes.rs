@@ -78,11 +78,14 @@ impl Comparison {
             jobs.entry(probe.release).or_default().probes.push(probe);
         }
         let jobs: Vec<Job> = jobs.into_values().collect();
+        let at_head = Folders { reader, trees: &self.trees }.at_head(self.trail.today())?;
         let done = reader.in_parallel(&jobs, |reader, job| {
             let paths = job.step.map(|step| self.paths(reader, step)).transpose()?;
             let (mut folders, mut followed) = (Folders { reader, trees: &self.trees }, Vec::new());
             for probe in &job.probes {
-                if folders.is_in_doubt(probe)? {
+                if let Some(now) = at_head.get(&probe.package)
+                    && folders.is_in_doubt(probe, *now)?
+                {
                     followed.push(probe.package);
                 }
             }

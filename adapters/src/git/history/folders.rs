@@ -1,9 +1,11 @@
 //! Reading the trees that tell where the folders of packages were.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use dispat_core::history::{Blobs, Compared, Edge, FileChange, Places, Probe, Trees};
 use dispat_core::manifest::Document;
+use dispat_core::workspace::PackageId;
 
 use super::loaded::TopTrees;
 use super::reader::{File, Found, Reader, Step};
@@ -15,16 +17,38 @@ pub(super) struct Folders<'r, 'a> {
     pub(super) trees: &'r TopTrees,
 }
 
+/// The folder of some packages in two commits.
+struct PackageFolder<'a> {
+    packages: &'a [PackageId],
+    step: Step,
+    /// Or a link. Either way, there is no tree to look into.
+    is_submodule: bool,
+}
+
 impl Folders<'_, '_> {
-    /// Whether the package of `probe` may have moved or appeared since its last release.
-    pub(super) fn is_in_doubt(&mut self, probe: &Probe) -> Result<bool, LocalError> {
-        let now = self.reader.find(self.trees.head(), &probe.folder)?;
+    /// What `HEAD` has at the folder of each package. A folder that is not committed is left out.
+    pub(super) fn at_head(
+        &mut self,
+        places: &Places,
+    ) -> Result<BTreeMap<PackageId, Found>, LocalError> {
+        let whole = Step { old: None, new: Some(self.trees.head()) };
+        let mut found = BTreeMap::new();
+        for PackageFolder { packages, step, is_submodule } in self.differing(whole, places)? {
+            let Some(id) = step.new else { continue };
+            let entry = if is_submodule { Found::File(id) } else { Found::Folder(id) };
+            found.extend(packages.iter().map(|package| (*package, entry)));
+        }
+        Ok(found)
+    }
+
+    /// Whether the package of `probe`, whose folder holds `now`, may have moved or appeared since its
+    /// last release.
+    pub(super) fn is_in_doubt(&mut self, probe: &Probe, now: Found) -> Result<bool, LocalError> {
         let then = match probe.release {
             Some(release) => self.reader.find(self.trees.of(release), &probe.folder)?,
             None => Found::Nothing,
         };
         Ok(match (then, now) {
-            (_, Found::Nothing | Found::Unknown) => false,
             (Found::Nothing, _) => true,
             (Found::Folder(old), Found::Folder(new)) => {
                 let step = Step { old: Some(old), new: Some(new) };
@@ -32,6 +56,24 @@ impl Folders<'_, '_> {
             }
             _ => false,
         })
+    }
+
+    /// The folders of packages that differ between two top trees.
+    fn differing<'p>(
+        &mut self,
+        top: Step,
+        places: &'p Places,
+    ) -> Result<Vec<PackageFolder<'p>>, LocalError> {
+        let (mut folders, mut submodules) = (Vec::new(), Vec::new());
+        let enter = |folder: &str, step| {
+            folders.push(PackageFolder { packages: places.at(folder), step, is_submodule: false });
+            places.has_package_below(folder)
+        };
+        let file = |File { path, step, .. }| {
+            submodules.push(PackageFolder { packages: places.at(&path), step, is_submodule: true });
+        };
+        self.reader.compare(top, enter, file)?;
+        Ok(folders.into_iter().chain(submodules).filter(|it| !it.packages.is_empty()).collect())
     }
 
     fn has_changed_manifest(&mut self, folder: Step) -> Result<bool, LocalError> {
@@ -64,32 +106,22 @@ impl Folders<'_, '_> {
 
 impl Trees for Folders<'_, '_> {
     fn compare_folders(&mut self, edge: Edge, places: &Places) -> Result<Compared, LocalError> {
-        let (mut folders, mut submodules) = (Vec::new(), Vec::new());
-        let enter = |folder: &str, step| {
-            folders.push((places.at(folder), step));
-            places.has_package_below(folder)
-        };
-        let file = |file: File| submodules.push((places.at(&file.path), file.step));
-        self.reader.compare(self.step(edge), enter, file)?;
-
         let mut compared = Compared::default();
-        for (packages, step) in folders.iter().chain(&submodules) {
+        for PackageFolder { packages, step, is_submodule } in
+            self.differing(self.step(edge), places)?
+        {
             if step.old.is_none() {
-                compared.added.extend(*packages);
+                compared.added.extend(packages);
             } else if step.new.is_none() {
-                compared.deleted.extend(*packages);
+                compared.deleted.extend(packages);
+            } else if !is_submodule && !compared.has_changed_manifest {
+                compared.has_changed_manifest = self.has_changed_manifest(step)?;
             }
         }
         // A folder that became a submodule is on both lists, and has neither come nor gone.
         let added = compared.added.clone();
         compared.added.retain(|package| !compared.deleted.contains(package));
         compared.deleted.retain(|package| !added.contains(package));
-        for (packages, step) in folders {
-            if !packages.is_empty() && step.old.and(step.new).is_some() {
-                compared.has_changed_manifest =
-                    compared.has_changed_manifest || self.has_changed_manifest(step)?;
-            }
-        }
         Ok(compared)
     }
 
