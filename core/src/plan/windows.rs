@@ -61,8 +61,8 @@ impl Windows {
     ) -> Unreleased {
         let starts = releases.iter().map(|of| Some(of.window_start()?.commit)).collect();
         let Reach { sets, set_of_commit } = self.released.clone();
-        let released = sets.into_iter().map(PackageSet::into_bits).collect();
-        Unreleased { starts, released, set_of_commit, may_reach_new_packages }
+        let sets = sets.into_iter().map(PackageSet::into_bits).collect();
+        Unreleased { starts, released: sets, set_of_commit, may_reach_new_packages }
     }
 
     pub(super) fn package_count(&self) -> usize {
