@@ -1,6 +1,10 @@
 //! Channels that `branches` sets.
 
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use super::Repo;
+use crate::testing::seeded;
 use crate::version::Channel;
 use crate::workspace::{SharedNumbers, Versioning};
 
@@ -113,4 +117,44 @@ fn a_group_releases_no_stable_version_from_a_prerelease_branch() {
     fixed.release();
     fixed.expect("", "");
     assert_eq!(fixed.on("main").releases(), ["api@1.1.0", "ui@1.1.0"]);
+}
+
+fn versioning() -> impl Strategy<Value = Versioning> {
+    let numbers = select(vec![SharedNumbers::All, SharedNumbers::MajorMinor, SharedNumbers::Major]);
+    let shared = (numbers, any::<bool>()).prop_map(|(numbers, is_sparse)| Versioning::Shared {
+        group: "suite".into(),
+        numbers,
+        is_sparse,
+    });
+    prop_oneof![Just(Versioning::Independent), shared]
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_branch_releases_only_on_its_channel_and_only_once(
+        versioning in versioning(),
+        steps in prop::collection::vec(
+            (
+                select(&["fix(core): a", "feat(core)^: a", "feat(ui)!: a", "fix(tool): a", "docs(ui): a"][..]),
+                select(&[("main", "stable"), ("beta", "beta")][..]),
+            ),
+            1..8,
+        ),
+    ) {
+        let mut repo = Repo::of("core, ui: core, tool");
+        repo.workspace.packages.iter_mut().for_each(|it| it.versioning = versioning.clone());
+        for (message, (branch, channel)) in steps {
+            repo = repo.with(message).on(branch);
+            let plan = repo.plan();
+            prop_assert_eq!(plan.fatal(), None);
+            for planned in plan.releasing() {
+                prop_assert_eq!(Channel::of(&planned.next), Channel::named(channel));
+                prop_assert!(planned.next > *planned.previous());
+            }
+            repo.release();
+            prop_assert_eq!(repo.releases(), [""; 0]);
+        }
+    }
 }
