@@ -153,7 +153,7 @@ codes! {
     W160 => "Several propagated channels compete, and the newest wins",
     W170 => "A `cancel` unit discards nothing",
     W185 => "The package is already on the stable channel",
-    W186 => "Several channels are set on one package, and the newest wins",
+    W186 => "Several channels are set on one package, and the branch's or the newest wins",
     W192 => "The version in a manifest was neither the previous nor the new one",
     W193 => "The package catches up with a provider that was released earlier",
     W194 => "The package was skipped because a provider failed or was skipped",

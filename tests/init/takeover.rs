@@ -182,7 +182,8 @@ fn python_semantic_release_gives_branches_tags_and_rules() {
         [tool.semantic_release]\ntag_format = '{version}'\nmajor_on_zero = false\nassets = []\n\
         commit_parser_options = { patch_tags = ['fix', 'build'] }\n\
         [tool.semantic_release.branches.main]\nmatch = '^(main|trunk)$'\n\
-        [tool.semantic_release.branches.features]\nmatch = 'feat/.+'\nprerelease = true";
+        [tool.semantic_release.branches.features]\nmatch = 'feat/.+'\nprerelease = true\n\
+        [tool.semantic_release.branches.others]\nmatch = '.*'\nprerelease = true";
     let repo = repository(&[("pyproject.toml", manifest)], &["0.2.0"]);
     assert!(init(&repo).contains("pyproject.toml: assets"));
     assert_eq!(

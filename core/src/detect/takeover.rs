@@ -96,7 +96,10 @@ impl Draft {
     }
 
     fn add_branch(&mut self, file: &str, glob: &str, channel: &str) {
-        if parse_channel(channel, None).is_ok() {
+        // The old tool's pipeline ran on some branches only. dispat would publish from any.
+        if glob.chars().all(|c| c == '*') {
+            self.leave(file, "the rule for all other branches; list those that should release");
+        } else if parse_channel(channel, None).is_ok() {
             self.settings.entry("branches").or_insert(json!({}))[glob] = json!(channel);
         } else {
             self.leave(file, format_args!("the branch {glob}, as {channel:?} cannot be a channel"));

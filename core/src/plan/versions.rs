@@ -165,7 +165,10 @@ fn numbered(
 ) -> Result<Version, NoVersion> {
     let continues =
         |baseline: &&Version| core_of(baseline) == core && *channel == entry.old_channel;
-    let counter = entry.baseline.as_ref().filter(continues).map_or(Some(0), next_counter);
+    // A package that has only had versions such as `0.3.0-alpha` never had a counter to lose.
+    let is_counted = |baseline: &&Version| entry.has_stable_tag || counter_of(baseline).is_some();
+    let last = entry.baseline.as_ref().filter(continues).filter(is_counted);
+    let counter = last.map_or(Some(0), next_counter);
     let pre = counter.and_then(|counter| Prerelease::new(&format!("{channel}.{counter}")).ok());
     let Some(pre) = pre else {
         let message = format!(

@@ -7,7 +7,7 @@ use crate::event::{ManifestEvent, Place};
 use crate::manifest::{Edits, Effect, Fault, LinkEdit, RangeEdit, Role};
 use crate::plan::Planned;
 use crate::turns::Tally;
-use crate::workspace::{PackageId, RangePolicy, ScanDepth, Versioning};
+use crate::workspace::{Package, PackageId, RangePolicy, ScanDepth, Versioning};
 
 const VERSION: &str = "{version}";
 
@@ -124,9 +124,9 @@ impl ManifestSweep<'_> {
             let fault =
                 |cause| Fault::new(format_args!("--set {name:?} asks for {VERSION}, and {cause}"));
             let id = package(name).ok_or_else(|| fault("names no package in this workspace"))?;
-            if self.workspace[id].versioning == Versioning::None {
+            if !is_versioned(&self.workspace[id], reconciler.planned[&id]) {
                 return Err(fault(
-                    "names a package with versioning \"none\", which never carries a version",
+                    "names a package with versioning \"none\", or a private one without a release, which carries no version",
                 ));
             }
             *range = range.replace(VERSION, &reconciler.planned[&id].final_version().to_string());
@@ -184,7 +184,7 @@ impl Deriver<'_> {
 
     fn own_version(&self, template: &str) -> Option<String> {
         let package = &self.sweep.workspace[self.planned.id];
-        let has_none = template.contains(VERSION) && package.versioning == Versioning::None;
+        let has_none = template.contains(VERSION) && !is_versioned(package, self.planned);
         (self.source.is_root && self.source.is_about(package) && !has_none)
             .then(|| template.replace(VERSION, &self.planned.final_version().to_string()))
     }
@@ -209,4 +209,10 @@ impl Deriver<'_> {
         };
         edits.links.push(LinkEdit { name: name.to_owned(), path });
     }
+}
+
+/// Whether `{version}` can stand for a version of `package`.
+fn is_versioned(package: &Package, planned: &Planned) -> bool {
+    let has_release = planned.baseline.is_some() || planned.base_is_initial;
+    package.versioning != Versioning::None && (has_release || !package.stated.is_private)
 }

@@ -82,6 +82,11 @@ fn a_version_that_cannot_follow_the_baseline_is_fatal() {
 }
 
 #[test]
+fn prereleases_without_a_counter_start_one_if_there_is_no_stable_release() {
+    Repo::tagged("ui", "ui@0.0.5-alpha").with("fix(ui): a").expect("ui@0.0.5-alpha.0", "");
+}
+
+#[test]
 fn a_channel_travels_with_a_depth_and_a_scope_of_its_own() {
     let repo = chain().with("fix(core)^%beta++2: a");
     repo.expect("core@1.0.1-beta.0 ui@1.0.1-beta.0 app@1.0.1-beta.0", "W202 W204");
