@@ -1,6 +1,7 @@
 //! `dispat init`.
 
 pub(crate) mod detect;
+mod tags;
 mod takeover;
 
 use insta::assert_snapshot;

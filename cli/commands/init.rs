@@ -73,6 +73,12 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
         return Err(failure(cause).hint("leave --detect out for a file to fill in"));
     };
     let mut account = format!("\n{table}\n");
+    for (folder, tool) in &found.passed_over {
+        let _ = writeln!(
+            account,
+            "{folder} has no release tag and was left out; add {tool} to `discover` to release it."
+        );
+    }
     if let Some(tool) = found.old_tool {
         let but = if found.left_over.is_empty() { "." } else { ", except:" };
         let _ = writeln!(account, "The settings of {tool} were taken over{but}");
@@ -86,10 +92,10 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
 }
 
 fn row(package: &DetectedPackage) -> [String; 4] {
-    let published = match package.tool {
-        _ if package.is_private => "no, private",
-        Some(_) if package.is_released => "yes",
-        _ => "no",
+    let published = match (package.is_published, package.is_private) {
+        (true, _) => "yes",
+        (false, true) => "no, private",
+        (false, false) => "no",
     };
     let last = package.last_tag.as_deref().unwrap_or("none");
     [&package.name, package.tool.unwrap_or("none"), published, last].map(String::from)

@@ -27,6 +27,8 @@ pub struct Detected {
     config: Value,
     /// The packages that were found.
     pub packages: Vec<DetectedPackage>,
+    /// The folders of packages that have never had a release and are in no workspace, with their tools.
+    pub passed_over: Vec<(String, &'static str)>,
     /// The release tool whose settings were taken over.
     pub old_tool: Option<&'static str>,
     /// What could not be taken over, a sentence each.
@@ -42,8 +44,8 @@ pub struct DetectedPackage {
     pub tool: Option<&'static str>,
     /// Whether its tool would refuse to publish it.
     pub is_private: bool,
-    /// Whether it may get releases at all.
-    pub is_released: bool,
+    /// Whether a release uploads it.
+    pub is_published: bool,
     /// The tag of its highest release.
     pub last_tag: Option<String>,
 }
@@ -69,20 +71,24 @@ pub async fn detect(
     let repository = Repository { root: root.to_owned(), ..Repository::default() };
     let known = reachable_tags(context, &repository).await?.unwrap_or_default();
     let reader = Reader::new(files, root);
-    let mut draft = Draft::find(&reader)?;
+    let mut draft = Draft::find(&reader, &known)?;
     let old_tool = takeover::apply(&reader, &mut draft)?;
     tags::settle(&reader, &mut draft, &known)?;
     let row = |package: &draft::Candidate| DetectedPackage {
         name: package.name.clone(),
         tool: package.tool.map(crate::config::members::Tool::name),
         is_private: package.member.is_private,
-        is_released: package.is_released,
+        is_published: draft.publishes(package),
         last_tag: package.last_tag.as_ref().map(ToString::to_string),
     };
     Ok(Detected {
         config: writer::configuration(&draft),
         packages: draft.packages.iter().map(row).collect(),
         old_tool,
+        passed_over: (draft.passed_over.iter())
+            .filter(|(dir, _)| draft.packages.iter().all(|package| package.dir != *dir))
+            .map(|(dir, tool)| (dir.to_string(), tool.name()))
+            .collect(),
         left_over: draft.left_over,
     })
 }

@@ -205,3 +205,94 @@ fn settings_that_cannot_be_read_are_named_and_nothing_is_written() {
         assert!(!repo.path("dispat.json").exists());
     }
 }
+
+/// The packages that the table of `init` shows as published.
+fn uploaded(said: &str) -> Vec<&str> {
+    let rows = said.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    rows.filter(|row| row.get(2) == Some(&"yes")).map(|row| row[0]).collect()
+}
+
+#[test]
+fn nothing_is_uploaded_that_the_old_tool_did_not_upload() {
+    let widget = ("package.json", r#"{"name": "widget", "version": "1.0.0"}"#);
+    let python = "[project]\nname = 'tool'\nversion = '1.0.0'\n";
+    let yaml = "branches:\n- main\n- name: beta\n  prerelease: true\n\
+                plugins:\n- - '@semantic-release/npm'\n  - npmPublish: false";
+    let no_pypi = format!("{python}[tool.semantic_release]\nupload_to_pypi = false");
+    for files in [
+        &[widget, (".releaserc.yml", yaml)][..],
+        &[widget, (".releaserc.json", r#"{"npmPublish": false}"#)],
+        &[("pyproject.toml", python), (".releaserc.json", "{}")],
+        &[("pyproject.toml", &no_pypi)],
+    ] {
+        let repo = repository(files, &["v1.0.0"]);
+        assert_eq!(uploaded(&init(&repo)), [""; 0], "{files:?}");
+        assert_eq!(config(&repo)["flow"], json!({ "publish": [] }));
+        assert!(config(&repo)["branches"]["beta"].as_str().is_none_or(|channel| channel == "beta"));
+    }
+
+    let root = r#"{"name": "app", "version": "1.0.0", "workspaces": ["example"], "release": {}}"#;
+    let example = ("example/package.json", r#"{"name": "example", "version": "1.0.0"}"#);
+    assert_eq!(
+        uploaded(&init(&repository(&[("package.json", root), example], &["v1.0.0"]))),
+        ["app"]
+    );
+
+    let own = ("packages/cli/.releaserc.json", r#"{"npmPublish": false}"#);
+    assert_eq!(uploaded(&init(&workspace(&[own], &["cli-v0.4.0"]))), ["core", "ui"]);
+}
+
+#[test]
+fn the_defaults_of_release_plz_hold_for_crates_that_come_later() {
+    let manifest = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.3.0'");
+    for key in ["publish", "release"] {
+        let settings = format!("[workspace]\n{key} = false\n[[package]]\nname = 'a'\n{key} = true");
+        let files = [
+            ("release-plz.toml", &*settings),
+            ("Cargo.toml", "[workspace]\nmembers = ['crates/*']"),
+            ("crates/a/Cargo.toml", &manifest("a")),
+            ("crates/b/Cargo.toml", &manifest("b")),
+        ];
+        let repo = repository(&files, &["a-v0.3.0", "b-v0.3.0"]);
+        assert_eq!(uploaded(&init(&repo)), ["a"]);
+        repo.write("crates/later/Cargo.toml", manifest("later"));
+        edit(&repo, "crates/a/lib.rs", "fix: round totals");
+        repo.push();
+        repo.write_script(
+            "../bin/cargo",
+            r#"[ "$1" != publish ] || echo "uploading $DISPAT_PACKAGE""#,
+        );
+        let path = format!("{}:{}", repo.path("../bin").display(), std::env::var("PATH").unwrap());
+        let run = repo.command(["release"]).env("PATH", path).run();
+        run.succeeds().says("uploading a").never_says("uploading later");
+    }
+}
+
+#[test]
+fn release_please_with_a_private_root_releases_that_alone() {
+    let files = [
+        (
+            "package.json",
+            r#"{"name": "app", "version": "1.0.0", "private": true, "workspaces": ["a"]}"#,
+        ),
+        ("a/package.json", r#"{"name": "a", "version": "0.0.0", "private": true}"#),
+        (
+            "release-please-config.json",
+            r#"{"include-component-in-tag": false, "packages": {".": {}}}"#,
+        ),
+    ];
+    let repo = repository(&files, &["v1.0.0"]);
+    init(&repo);
+    edit(&repo, "a/index.js", "feat: add paging");
+    assert_eq!(planned(&repo), ["app v1.1.0"]);
+}
+
+#[test]
+fn a_release_without_its_tag_is_pointed_out() {
+    let files = [
+        ("go.mod", "module example.invalid/m"),
+        ("release-please-config.json", r#"{"packages": {".": {"release-type": "go"}}}"#),
+        (".release-please-manifest.json", r#"{".": "1.5.0"}"#),
+    ];
+    assert!(init(&repository(&files, &["v1.2.0"])).contains("git tag v1.5.0"));
+}

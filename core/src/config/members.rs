@@ -82,13 +82,16 @@ impl Tool {
         workspace_file.into_iter().chain([self.manifest()]).any(|file| reader.has(&dir.join(file)))
     }
 
-    /// The folders of its packages below `top`. If it does not start in `top` itself, each folder
+    /// The folders of its packages below `top`. If it has none from there, each folder
     /// directly inside is tried, as in a repository with a `frontend` and a `backend`.
     pub(crate) fn folders(self, reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
-        if self == Self::Go || self.starts_in(reader, top) {
-            return self.folders_from(reader, top);
-        }
         let mut found = BTreeSet::new();
+        if self == Self::Go || self.starts_in(reader, top) {
+            found = self.folders_from(reader, top)?;
+        }
+        if self == Self::Go || !found.is_empty() {
+            return Ok(found);
+        }
         for dir in reader.source_folders(top)? {
             let is_other_tool = self == Self::Poetry && python::tool(reader, &dir)? != self;
             if self.starts_in(reader, &dir) && !is_other_tool {
@@ -153,7 +156,7 @@ impl Member {
             go::MANIFEST => go::complete(reader, dir, &mut member)?,
             maven::MANIFEST => maven::complete(reader, dir, &mut member)?,
             npm::MANIFEST => npm::complete(reader, dir, &mut member)?,
-            python::MANIFEST => python::complete(reader, &mut member)?,
+            python::MANIFEST => python::complete(reader, dir, &mut member)?,
             _ => {}
         }
         Ok(Some(member))

@@ -1,8 +1,10 @@
 //! The configuration while it is being worked out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+use super::tags::has_release;
 
 use crate::config::members::{Member, Reader, Tool, package_names};
 use crate::markup::Result;
@@ -19,6 +21,12 @@ pub(super) struct Draft {
     pub(super) groups: BTreeMap<String, &'static str>,
     /// The tag format of an old tool that has given the whole repository one version.
     pub(super) whole_repository: Option<String>,
+    /// Whether that tool has published the package at the top and no other.
+    pub(super) publishes_only_root: bool,
+    /// Keys for the space of a tool, which also hold for the packages that are added later.
+    pub(super) spaces: BTreeMap<Tool, Map<String, Value>>,
+    /// The packages that were found and not taken, each with its tool.
+    pub(super) passed_over: Vec<(RepoPath, Tool)>,
     pub(super) left_over: Vec<String>,
 }
 
@@ -83,51 +91,65 @@ impl Candidate {
 }
 
 impl Draft {
-    /// The packages of the tools that start at the top, or else in the folders directly below.
-    pub(super) fn find(reader: &Reader<'_>) -> Result<Self> {
+    /// The packages of the tools that start at the top. Those in the folders directly below are taken
+    /// if the top has nothing to publish, or if they have had releases.
+    pub(super) fn find(reader: &Reader<'_>, tags: &BTreeSet<TagName>) -> Result<Self> {
         let top = RepoPath::default();
-        let mut tools = tools_starting_in(reader, &top)?;
-        let mut found = Self::of_tools(reader, &tools)?;
-        if !found.packages.iter().any(Candidate::is_public) {
-            for dir in reader.source_folders(&top)? {
-                let below = tools_starting_in(reader, &dir)?.into_iter();
-                let is_new = |tool: &Tool| tools.iter().all(|it| it.manifest() != tool.manifest());
-                tools.extend(below.filter(is_new).collect::<Vec<_>>());
-            }
-            tools.push(Tool::Go);
-            tools.sort();
-            tools.dedup();
-            found = Self::of_tools(reader, &tools)?;
-        }
-        found.name_packages();
-        Ok(found)
-    }
+        let at_top = tools_starting_in(reader, &top)?.into_iter();
+        let mut lists = at_top.map(|tool| listed_by(reader, tool)).collect::<Result<Vec<_>>>()?;
+        lists.retain(|list| !list.is_empty());
+        let has_public = lists.iter().flatten().any(Candidate::is_public);
 
-    fn of_tools(reader: &Reader<'_>, tools: &[Tool]) -> Result<Self> {
-        let mut lists = Vec::new();
-        for &tool in tools {
-            let mut list = Vec::new();
-            for dir in tool.folders(reader, &RepoPath::default())? {
-                let member = Member::read(reader, &dir, tool.manifest())?;
-                list.extend(member.map(|member| Candidate::new(dir, Some(tool), member, true)));
-            }
-            lists.push(list);
-        }
-        // Beside the packages of another tool, a lone `package.json` only installs programs, and a
-        // workspace that is all private only serves the others.
-        let is_tooling = |it: &[Candidate]| matches!(it, [one] if one.is_root() && one.member.ecosystem == "npm");
-        let counts =
-            |list: &[Candidate]| list.iter().any(Candidate::is_public) && !is_tooling(list);
-        if lists.iter().any(|list| counts(list)) {
-            lists.retain(|list| counts(list));
+        let mut below = BTreeSet::from([Tool::Go]);
+        for dir in reader.source_folders(&top)? {
+            // These folders may hold anything, samples of broken manifests too.
+            below.extend(tools_starting_in(reader, &dir).unwrap_or_default());
         }
         let mut draft = Self::default();
+        for tool in below {
+            let is_known = |it: &Candidate| it.member.is_of(tool);
+            if lists.iter().flatten().any(is_known) {
+                continue;
+            }
+            let list = match listed_by(reader, tool) {
+                Err(_) if has_public => continue,
+                list => list?,
+            };
+            if !has_public || list.iter().any(|package| has_release(package, tags)) {
+                lists.push(list);
+            } else {
+                let public = list.into_iter().filter(Candidate::is_public);
+                draft.passed_over.extend(public.map(|package| (package.dir, tool)));
+            }
+        }
+
+        if lists.iter().any(|list| is_published(list)) {
+            let is_released =
+                |list: &[Candidate]| list.iter().any(|it| !it.is_root() && has_release(it, tags));
+            lists.retain(|list| is_published(list) || is_released(list));
+        }
         for package in lists.into_iter().flatten() {
             if draft.packages.iter().all(|other| other.dir != package.dir) {
                 draft.packages.push(package);
             }
         }
+        draft.name_packages();
         Ok(draft)
+    }
+
+    /// Whether some package lies below the top.
+    pub(super) fn has_members(&self) -> bool {
+        self.packages.iter().any(|package| !package.is_root())
+    }
+
+    /// Whether a release uploads `package`.
+    pub(super) fn publishes(&self, package: &Candidate) -> bool {
+        let space =
+            package.tool.and_then(|tool| self.spaces.get(&tool)).filter(|_| package.is_listed);
+        let mut levels =
+            [Some(&package.settings), space, Some(&self.settings)].into_iter().flatten();
+        let stated = levels.find_map(|keys| keys.get("flow")?.get("publish"));
+        package.is_public() && package.tool.is_some() && stated != Some(&json!([]))
     }
 
     /// The tools for `discover`, in the order that decides whose a shared folder is.
@@ -188,6 +210,23 @@ impl Draft {
             package.name = names.next().unwrap_or_default();
         }
     }
+}
+
+fn listed_by(reader: &Reader<'_>, tool: Tool) -> Result<Vec<Candidate>> {
+    let mut list = Vec::new();
+    for dir in tool.folders(reader, &RepoPath::default())? {
+        let Some(member) = Member::read(reader, &dir, tool.manifest())? else { continue };
+        let name = package_names([(&dir, Some(tool), &member)].into_iter(), |_| false).concat();
+        list.push(Candidate { name, ..Candidate::new(dir, Some(tool), member, true) });
+    }
+    Ok(list)
+}
+
+/// Beside the packages of another tool, a lone `package.json` only installs programs, and a workspace
+/// that is all private only serves the others.
+fn is_published(list: &[Candidate]) -> bool {
+    let is_tooling = matches!(list, [one] if one.is_root() && one.member.ecosystem == "npm");
+    list.iter().any(Candidate::is_public) && !is_tooling
 }
 
 fn tools_starting_in(reader: &Reader<'_>, dir: &RepoPath) -> Result<Vec<Tool>> {

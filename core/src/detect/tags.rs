@@ -64,7 +64,8 @@ pub(super) fn settle(
     if draft.packages.iter().all(|package| package.tag_format.is_none()) {
         assign_bare_tags(reader, draft, tags)?;
     }
-    let lines = own_lines(&draft.packages, tags);
+    let mut lines = own_lines(&draft.packages, tags);
+    share_with_heirs(draft, &mut lines);
     let named = lines.iter().flatten().map(|line| line.format.as_str());
     let usual = most_common(named.filter(|format| names_package(format))).unwrap_or(DEFAULT_FORMAT);
     let is_alone = draft.packages.len() == 1;
@@ -86,10 +87,55 @@ pub(super) fn settle(
         let line = Line::of(package, &format, tags);
         package.last_tag =
             line.as_ref().and_then(|line| line.releases.values().next_back().cloned());
+        if let (Start::After(released), Some(line)) = (&package.start, &line)
+            && line.highest().is_some_and(|highest| highest < released)
+        {
+            let tag = line.pattern.render(released);
+            draft.left_over.push(format!(
+                "{} is said to be at {released}, which no tag holds; run `git tag {tag} <commit>` before you release",
+                package.name
+            ));
+        }
         package.start = start(package, line.as_ref());
         package.tag_format = Some(format);
     }
     Ok(())
+}
+
+/// Whether some tag names `package` with a version.
+pub(super) fn has_release(package: &Candidate, tags: &BTreeSet<TagName>) -> bool {
+    highest(package, go_format(package).into_iter().chain(named_formats(package)), tags).is_some()
+}
+
+fn go_format(package: &Candidate) -> Option<String> {
+    (package.tool == Some(Tool::Go)).then(|| go_tag_format(&package.dir, &package.member))
+}
+
+/// Where packages inherit one version and only one of them has tags, those are the tags of all, as
+/// with `parent-1.2.0` of a Maven build.
+fn share_with_heirs(draft: &mut Draft, lines: &mut [Option<Line>]) {
+    let mut heirs = BTreeMap::<_, Vec<usize>>::new();
+    for (at, package) in draft.packages.iter().enumerate() {
+        if package.tag_format.is_none() && package.is_public() {
+            heirs.entry(package.member.version_home.clone()).or_default().push(at);
+        }
+    }
+    heirs.remove(&None);
+    for members in heirs.into_values().filter(|members| members.len() > 1) {
+        let tagged: Vec<_> = members.iter().filter_map(|at| lines[*at].clone()).collect();
+        let [line] = &tagged[..] else { continue };
+        let format = format!("{}{{version}}", line.pattern.prefix());
+        let group = if draft.groups.is_empty() {
+            GROUP.into()
+        } else {
+            format!("{GROUP}-{}", draft.groups.len() + 1)
+        };
+        for at in members {
+            lines[at] = Some(Line { format: format.clone(), ..line.clone() });
+            draft.packages[at].group = Some(group.clone());
+        }
+        draft.groups.insert(group, "fixed");
+    }
 }
 
 /// Decides whose the tags are that name no package: the root's, or those of a group.
@@ -100,7 +146,9 @@ fn assign_bare_tags(
 ) -> Result<()> {
     let Some(any) = draft.packages.first() else { return Ok(()) };
     let of_old_tool = draft.whole_repository.clone();
-    let bare = highest(any, of_old_tool.iter().cloned().chain(bare_formats()), tags);
+    let formats = of_old_tool.iter().cloned().chain(bare_formats());
+    let lines = formats.filter_map(|format| Line::of(any, &format, tags)).collect();
+    let bare = first_highest(without_dates(lines, &draft.packages).into_iter());
     let Some(bare) = bare.or_else(|| Line::of(any, of_old_tool.as_ref()?, tags)) else {
         return Ok(());
     };
@@ -114,10 +162,18 @@ fn assign_bare_tags(
         packages[*at].is_public() && !is_go_submodule && !is_ahead
     };
     let free: Vec<_> = (0..packages.len()).filter(is_free).collect();
-    let has_them = |at: &usize| packages[*at].is_root() || bare.ends_at_version_of(&packages[*at]);
+    let is_alone = draft.publishes_only_root && free.iter().any(|at| packages[*at].is_root());
+    let has_them = |at: &usize| {
+        packages[*at].is_root() || !is_alone && bare.ends_at_version_of(&packages[*at])
+    };
     let mut owners: Vec<_> = free.iter().copied().filter(has_them).collect();
-    // Where the manifests only have placeholders, nothing tells the packages apart.
-    if owners.is_empty() && !has_named_tags {
+    // Manifests that only have placeholders, or all lag alike, do not tell the packages apart.
+    let root = private_root(reader, draft)?;
+    let is_of_root = root.member.name.is_some() && bare.ends_at_version_of(&root);
+    let stated = free.iter().filter_map(|at| stated_version(&packages[*at]));
+    let real: BTreeSet<_> =
+        stated.filter(|it| it.pre.is_empty() && *it != Version::new(0, 0, 0)).collect();
+    if owners.is_empty() && !has_named_tags && (real.is_empty() || real.len() == 1 && !is_of_root) {
         owners.clone_from(&free);
     }
     let homes: Vec<_> =
@@ -138,8 +194,11 @@ fn assign_bare_tags(
             draft.groups.insert(GROUP.into(), "fixed");
         }
     }
-    if owners.is_empty() {
-        claim_for_private_root(reader, draft, &bare, is_whole && !has_named_tags)?;
+    if owners.is_empty() && (is_of_root || is_whole && !has_named_tags) {
+        let below_one = draft.packages[0].below_one;
+        let root = draft.package_at(reader, &root.dir, None)?;
+        root.tag_format = Some(bare.format.clone());
+        root.below_one = below_one;
     }
     if is_whole && only_root_has_them && !has_named_tags {
         draft.keep_only_root();
@@ -148,29 +207,26 @@ fn assign_bare_tags(
 }
 
 /// No tool lists a private root among the members, but the tags may well be its releases.
-fn claim_for_private_root(
-    reader: &Reader<'_>,
-    draft: &mut Draft,
-    bare: &Line,
-    is_certain: bool,
-) -> Result<()> {
-    let mut with_root = Draft { packages: draft.packages.clone(), ..Draft::default() };
-    let rules = draft.packages.first().map(|package| package.below_one).unwrap_or_default();
-    let root = with_root.package_at(reader, &RepoPath::default(), None)?;
-    if is_certain || root.member.name.is_some() && bare.ends_at_version_of(root) {
-        root.tag_format = Some(bare.format.clone());
-        root.below_one = rules;
-        draft.packages = with_root.packages;
+fn private_root(reader: &Reader<'_>, draft: &Draft) -> Result<Candidate> {
+    let mut scratch = Draft { packages: draft.packages.clone(), ..Draft::default() };
+    Ok(scratch.package_at(reader, &RepoPath::default(), None)?.clone())
+}
+
+/// Leaves out tags such as `2024.10.3`, which mark deployments, if a manifest agrees with other tags.
+fn without_dates(mut lines: Vec<Line>, packages: &[Candidate]) -> Vec<Line> {
+    let is_date = |line: &Line| line.highest().is_some_and(|version| version.major >= 1000);
+    let agrees = |line: &Line| packages.iter().any(|package| line.ends_at_version_of(package));
+    if lines.iter().any(is_date) && lines.iter().any(|line| !is_date(line) && agrees(line)) {
+        lines.retain(|line| !is_date(line) || agrees(line));
     }
-    Ok(())
+    lines
 }
 
 /// For each package, the line that has its highest release.
 fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Line>> {
     let is_alone = packages.iter().filter(|package| package.is_released).count() == 1;
     let lines_of = |package: &Candidate| -> Vec<Line> {
-        let of_go = Some(package).filter(|it| it.tool == Some(Tool::Go));
-        let of_go = of_go.map(|it| go_tag_format(&it.dir, &it.member));
+        let of_go = go_format(package);
         let mut formats: Vec<_> = of_go.into_iter().chain(package.tag_format.clone()).collect();
         // Tags that a group shares are only of use if all its members have them.
         let shares_tags = package.group.is_some() && formats.iter().any(|it| !names_package(it));
@@ -179,7 +235,7 @@ fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Lin
             formats.extend(bare_formats().filter(|_| is_alone && package.is_released));
         }
         let lines = formats.iter().filter_map(|format| Line::of(package, format, tags));
-        lines.filter(|line| line.highest().is_some()).collect()
+        without_dates(lines.filter(|line| line.highest().is_some()).collect(), packages)
     };
     let all: Vec<_> = packages.iter().map(lines_of).collect();
     let mut proven = BTreeSet::new();
@@ -260,12 +316,16 @@ fn stated_version(package: &Candidate) -> Option<Version> {
 /// A package with tags starts from those. A private one without any is not released.
 fn start(package: &Candidate, line: Option<&Line>) -> Start {
     let has_tags = line.is_some_and(|line| line.highest().is_some());
+    let is_snapshot =
+        package.member.version.as_ref().is_some_and(|it| it.text.ends_with("-SNAPSHOT"));
     let version = match &package.start {
         _ if has_tags || !package.is_released => None,
         Start::After(version) => Some(version.clone()),
         Start::AfterManifest if package.member.is_private => None,
         // The path of a Go module tells which major version is due, not that any was published.
         Start::AfterManifest if package.tool == Some(Tool::Go) => None,
+        // Maven's word for a version that is still to be released.
+        Start::AfterManifest if is_snapshot => None,
         Start::AfterManifest => stated_version(package).map(|it| crate::version::core_of(&it)),
         Start::Unstated => None,
     };

@@ -59,6 +59,11 @@ fn read_json(reader: &Reader<'_>, path: &RepoPath) -> Result<Option<Node>> {
     reader.text(path)?.map(parse).transpose()
 }
 
+/// The `flow` of packages that are tagged and not uploaded.
+fn no_upload() -> Value {
+    json!({ "publish": [] })
+}
+
 /// A list of texts, or one that stands for such a list.
 fn one_or_more(node: &Node) -> Vec<&str> {
     node.text().map_or_else(|| node.texts(), |text| vec![text])
@@ -89,6 +94,15 @@ impl Draft {
     /// Whatever depends on a released package gets a patch, by a dependency of any kind.
     fn release_dependents(&mut self) {
         self.set_parser("propagation", json!({ "depth": "all", "kinds": "*" }));
+    }
+
+    /// Has every release only tag, since the old tool has uploaded nothing.
+    fn publish_nothing(&mut self, file: &str) {
+        self.settings.insert("flow".into(), no_upload());
+        self.leave(
+            file,
+            "it uploads nothing, so flow.publish is empty; remove that to have dispat publish",
+        );
     }
 
     fn set_below_one(&mut self, rules: BelowOne) {

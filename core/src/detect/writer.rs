@@ -1,6 +1,8 @@
 //! The root file for a draft. What most packages have in common is said once, at the top or for the
 //! space of their tool, so that it also holds for the packages that are added later.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::draft::{Candidate, Draft, Start};
@@ -25,14 +27,17 @@ pub(super) fn configuration(draft: &Draft) -> Value {
     let mut levels = Levels {
         draft,
         root: Keys::new(),
-        spaces: tools.iter().map(|tool| (*tool, Keys::new())).collect(),
-        entries: draft.packages.iter().map(location).collect(),
+        spaces: tools
+            .iter()
+            .map(|it| (*it, draft.spaces.get(it).cloned().unwrap_or_default()))
+            .collect(),
+        entries: draft.packages.iter().map(|package| location(draft, package)).collect(),
     };
     if !tools.is_empty() {
         levels.root.insert("discover".into(), tools.iter().map(|tool| tool.name()).collect());
     }
-    levels.write_tag_formats();
-    levels.write_groups();
+    let group_of_tool = levels.write_groups();
+    levels.write_tag_formats(&group_of_tool);
     levels.write_below_one();
 
     let Levels { mut root, spaces, mut entries, .. } = levels;
@@ -62,14 +67,16 @@ fn not_empty(objects: impl Iterator<Item = (String, Keys)>) -> Keys {
 }
 
 /// What a package needs in order to be found, or to be left alone.
-fn location(package: &Candidate) -> Keys {
+fn location(draft: &Draft, package: &Candidate) -> Keys {
     let mut entry = Keys::new();
     if !package.is_listed {
         let path = if package.is_root() { "." } else { package.dir.as_str() };
         entry.insert("path".into(), json!(path));
         entry.extend(package.tool.map(|tool| ("preset".to_owned(), json!(tool.name()))));
     }
-    if !package.is_released && (!package.member.is_private || package.last_tag.is_some()) {
+    let has_public = draft.packages.iter().any(Candidate::is_public);
+    let stays_out = package.member.is_private && package.last_tag.is_none() && has_public;
+    if !package.is_released && !stays_out {
         entry.insert("versioning".into(), json!("none"));
     }
     entry
@@ -104,7 +111,9 @@ impl<'a> Levels<'a> {
             self.root.insert(key.into(), at_root.clone());
         }
         for (tool, keys) in &mut self.spaces {
-            if let Some(value) = common(Some(*tool)).filter(|value| *value != at_root) {
+            let has_some = packages.iter().any(|(at, ..)| draft.packages[*at].tool == Some(*tool));
+            let value = common(Some(*tool)).unwrap_or(default);
+            if has_some && value != at_root {
                 keys.insert(key.into(), value.clone());
             }
         }
@@ -119,7 +128,8 @@ impl<'a> Levels<'a> {
         }
     }
 
-    fn write_tag_formats(&mut self) {
+    /// Tags that a group shares are stated only for a space whose new packages join that group.
+    fn write_tag_formats(&mut self, group_of_tool: &BTreeMap<Tool, &String>) {
         let mut packages = Vec::new();
         for (at, package) in self.released() {
             let format = package.tag_format.clone().unwrap_or_else(|| DEFAULT_FORMAT.into());
@@ -131,8 +141,11 @@ impl<'a> Levels<'a> {
             }
             let own = pattern(package, &format);
             let spellings = [format.clone()].into_iter().chain(named_formats(package));
+            let of_space = package.tool.and_then(|tool| group_of_tool.get(&tool)).copied();
+            let is_of_space =
+                package.is_listed && of_space.is_some() && of_space == package.group.as_ref();
             let mut shared = Vec::new();
-            for spelling in spellings.filter(|it| names_package(it) || package.group.is_some()) {
+            for spelling in spellings.filter(|it| names_package(it) || is_of_space) {
                 if pattern(package, &spelling) == own && !shared.contains(&json!(spelling)) {
                     shared.push(json!(spelling));
                 }
@@ -157,21 +170,42 @@ impl<'a> Levels<'a> {
         }
     }
 
-    fn write_groups(&mut self) {
+    /// Gives a space the group that most of its packages are in, and says which those are.
+    fn write_groups(&mut self) -> BTreeMap<Tool, &'a String> {
         let draft = self.draft;
         let released: Vec<_> = self.released().collect();
-        if let ([_], [(group, mode)]) = (&self.spaces[..], &Vec::from_iter(&draft.groups)[..])
-            && released.iter().all(|(_, it)| it.is_listed && it.group.as_ref() == Some(group))
-        {
-            self.root.insert("versioning".into(), json!(mode));
-            return;
+        let mut group_of_tool = BTreeMap::new();
+        for (tool, keys) in &self.spaces {
+            let members = released.iter().filter(|(_, it)| it.is_listed && it.tool == Some(*tool));
+            let group = most_common(members.map(|(_, package)| package.group.as_ref())).flatten();
+            group_of_tool
+                .extend(group.filter(|_| !keys.contains_key("versioning")).map(|it| (*tool, it)));
         }
-        for (at, package) in released {
-            let group = package.group.as_ref().map(|name| ("versionGroup".to_owned(), json!(name)));
-            self.entries[at].extend(group);
+        let is_in_space_group = |package: &Candidate| {
+            let of_space = package.tool.and_then(|tool| group_of_tool.get(&tool)).copied();
+            of_space.filter(|_| package.is_listed) == package.group.as_ref()
+        };
+        let is_simple = self.spaces.len() == 1
+            && draft.groups.len() == 1
+            && released.iter().all(|(_, it)| it.group.is_some() && is_in_space_group(it));
+        if is_simple {
+            self.root.extend(draft.groups.values().map(|mode| ("versioning".into(), json!(mode))));
+            return group_of_tool;
+        }
+        for (tool, keys) in &mut self.spaces {
+            keys.extend(
+                group_of_tool.get(tool).map(|name| ("versionGroup".to_owned(), json!(name))),
+            );
+        }
+        for (at, package) in released.into_iter().filter(|(_, it)| !is_in_space_group(it)) {
+            match &package.group {
+                Some(name) => self.entries[at].insert("versionGroup".into(), json!(name)),
+                None => self.entries[at].insert("versioning".into(), json!("independent")),
+            };
         }
         let groups =
             draft.groups.iter().map(|(name, it)| (name.clone(), json!({ "versioning": it })));
         self.root.extend(not_empty([("versionGroups".to_owned(), groups.collect())].into_iter()));
+        group_of_tool
     }
 }

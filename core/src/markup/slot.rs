@@ -55,6 +55,11 @@ impl Slot {
         })
     }
 
+    /// Whether it is a YAML scalar without quotes, which may stand for a flag.
+    pub(super) fn is_plain_yaml(&self) -> bool {
+        self.quoting == Quoting::YamlPlain
+    }
+
     fn spell(&self, value: &str) -> String {
         let markup = || value.replace('&', "&amp;").replace('<', "&lt;");
         match self.quoting {

@@ -79,12 +79,22 @@ impl Node {
         if let Value::Text(_, slot) = &self.value { slot.as_ref() } else { None }
     }
 
+    pub(crate) fn flag(&self) -> Option<bool> {
+        match &self.value {
+            Value::Bool(flag) => Some(*flag),
+            Value::Text(text, Some(slot)) if slot.is_plain_yaml() => {
+                text.to_lowercase().parse().ok()
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_true(&self) -> bool {
-        matches!(self.value, Value::Bool(true))
+        self.flag() == Some(true)
     }
 
     pub(crate) fn is_false(&self) -> bool {
-        matches!(self.value, Value::Bool(false))
+        self.flag() == Some(false)
     }
 
     pub(crate) fn is_null(&self) -> bool {

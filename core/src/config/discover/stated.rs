@@ -78,7 +78,11 @@ impl Manifests {
         ManifestFacts {
             version: self.main().and_then(|member| member.version.clone()),
             is_discovered: self.own.is_some(),
-            is_private: self.member().is_some_and(|member| member.is_private),
+            is_private: self.own.as_ref().is_some_and(|(tool, member)| {
+                // A module names its parent's version, so it cannot stay behind when that moves.
+                let follows_parent = *tool == Tool::Maven && member.version_home.is_some();
+                member.is_private && !follows_parent
+            }),
             inherited: inherited.collect::<BTreeSet<_>>().into_iter().collect(),
         }
     }
@@ -113,10 +117,15 @@ pub(super) fn record_shared_files(
     let mut last_locks = BTreeMap::new();
     for (package, manifests) in workspace.packages.iter().zip(manifests) {
         let Some(Preset { tool, member }) = manifests.preset() else { continue };
-        if package.versioning == Versioning::None || package.auto_version.is_none() {
+        let repository = package.repository;
+        // A crate's requirements move with its siblings, even if it is not released itself.
+        let is_unreleased = package.versioning == Versioning::None;
+        if tool == Tool::Cargo && (is_unreleased || member.is_private) && !member.needs.is_empty() {
+            included.insert((repository, member.file.clone()));
+        }
+        if is_unreleased || package.auto_version.is_none() {
             continue;
         }
-        let repository = package.repository;
         if let Some(lock) = &manifests.lock {
             included.insert((repository, lock.file.clone()));
             if lock.comes_last {

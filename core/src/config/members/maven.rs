@@ -9,6 +9,8 @@ use crate::markup::{Result, xml};
 use crate::name::RepoPath;
 
 pub(super) const MANIFEST: &str = "pom.xml";
+/// How many properties may stand for one another in a row.
+const MOST_REFERENCES: usize = 8;
 
 /// The project in `top` and its modules at every depth. Those of profiles are left out, as they are
 /// from a plain `mvn`. A parent is a package too, since its children cannot be used without it.
@@ -28,14 +30,28 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
     if with_project(reader, dir, shares_version)? == Some(true) {
         member.version_home = dir.ancestors().filter(|it| reader.has(&it.join(MANIFEST))).last();
     }
-    // A module inherits the setting from the nearest project above that has it.
+    let mut skip = inherited(reader, dir, deploy_skip)?.unwrap_or("${maven.deploy.skip}".into());
+    for _ in 0..MOST_REFERENCES {
+        let Some(name) = skip.strip_prefix("${").and_then(|it| it.strip_suffix('}')) else { break };
+        let property = |project: Node<'_, '_>| xml::text(at(project, &["properties", name])?);
+        skip = inherited(reader, dir, property)?.unwrap_or_default();
+    }
+    member.is_private = matches!(skip.as_str(), "true" | "releases");
+    Ok(())
+}
+
+/// What `read` finds in the project in `dir`, or else in the nearest project above.
+fn inherited(
+    reader: &Reader<'_>,
+    dir: &RepoPath,
+    read: impl Fn(Node<'_, '_>) -> Option<String>,
+) -> Result<Option<String>> {
     for folder in dir.ancestors() {
-        if let Some(is_skipped) = with_project(reader, &folder, skips_deploy)?.flatten() {
-            member.is_private = is_skipped;
-            break;
+        if let Some(found) = with_project(reader, &folder, &read)?.flatten() {
+            return Ok(Some(found));
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 fn with_project<T>(
@@ -55,15 +71,18 @@ fn modules(project: Node<'_, '_>) -> Vec<String> {
     lists.flat_map(|list| list.children().filter(Node::is_element)).filter_map(xml::text).collect()
 }
 
-/// What the deploy plugin's `skip` or its property says, if either is set.
-fn skips_deploy(project: Node<'_, '_>) -> Option<bool> {
-    let at = |from, path: &[&str]| path.iter().try_fold(from, |node, name| xml::child(node, name));
+/// The `skip` that the deploy plugin is configured with.
+fn deploy_skip(project: Node<'_, '_>) -> Option<String> {
     let is_deploy = |plugin: &Node<'_, '_>| {
         let artifact = xml::child(*plugin, "artifactId").and_then(xml::text);
         artifact.as_deref() == Some("maven-deploy-plugin")
     };
-    let plugin = at(project, &["build", "plugins"]).and_then(|it| it.children().find(is_deploy));
-    let setting = plugin.and_then(|plugin| at(plugin, &["configuration", "skip"]));
-    let stated = setting.or_else(|| at(project, &["properties", "maven.deploy.skip"]))?;
-    Some(matches!(xml::text(stated)?.as_str(), "true" | "releases"))
+    let lists = [&["build", "plugins"][..], &["build", "pluginManagement", "plugins"]];
+    let plugins =
+        lists.into_iter().filter_map(|path| at(project, path)?.children().find(is_deploy));
+    plugins.filter_map(|plugin| at(plugin, &["configuration", "skip"])).find_map(xml::text)
+}
+
+fn at<'a, 'i>(from: Node<'a, 'i>, path: &[&str]) -> Option<Node<'a, 'i>> {
+    path.iter().try_fold(from, |node, name| xml::child(node, name))
 }

@@ -11,14 +11,20 @@ pub(crate) fn package_names<'a>(
     members: impl Iterator<Item = (&'a RepoPath, Option<Tool>, &'a Member)> + Clone,
     is_taken: impl Fn(&str) -> bool,
 ) -> Vec<String> {
-    let mut uses = BTreeMap::<String, usize>::new();
+    let mut uses = BTreeMap::<_, usize>::new();
     for (dir, tool, member) in members.clone() {
-        *uses.entry(short_name(dir, tool, member)).or_default() += 1;
+        *uses.entry((short_name(dir, tool, member), member.is_private)).or_default() += 1;
     }
+    let root = members.clone().find(|(dir, ..)| dir.as_str().is_empty());
+    let of_root = root.map(|(dir, tool, member)| short_name(dir, tool, member));
     let name = |(dir, tool, member): (&RepoPath, Option<Tool>, &Member)| {
         let short = short_name(dir, tool, member);
         let is_root = dir.as_str().is_empty();
-        if (uses[&short] == 1 || is_root) && !is_taken(&short) {
+        // A private package yields, so that adding one renames nothing that has been published.
+        let count = |is_private| uses.get(&(short.clone(), is_private)).copied().unwrap_or(0);
+        let claims = count(false) + if member.is_private { count(true) } else { 0 };
+        let is_only = claims == 1 && of_root.as_ref() != Some(&short);
+        if (is_only || is_root) && !is_taken(&short) {
             return short;
         }
         match as_name(dir.as_str()) {

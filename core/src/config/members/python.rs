@@ -33,9 +33,9 @@ pub(super) fn uv_folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet
         }
     }
     found.remove(top);
-    // uv does not build a root that has no build system. It only gathers the members.
-    let is_built = root["build-system"].is_map() || root["tool"]["uv"]["package"].is_true();
-    if root["project"].is_map() && (found.is_empty() || is_built && !is_private(&root)) {
+
+    if root["project"].is_map() && (found.is_empty() || is_built_by_uv(&root) && !is_private(&root))
+    {
         found.insert(top.clone());
     }
     Ok(found)
@@ -55,12 +55,19 @@ pub(super) fn poetry_folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTre
     Ok(found)
 }
 
-pub(super) fn complete(reader: &Reader<'_>, member: &mut Member) -> Result<()> {
-    member.is_private = member.name.is_none() || is_private(&*reader.tree(&member.file)?);
+pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member) -> Result<()> {
+    let top = reader.tree(&member.file)?;
+    // Other tools take a project without a build system to mean setuptools.
+    let is_application = !is_built_by_uv(&top) && reader.nearest(dir, "uv.lock").is_some();
+    member.is_private = member.name.is_none() || is_application || is_private(&top);
     Ok(())
 }
 
-/// `PyPI` rejects every classifier that starts with `Private ::`.
+fn is_built_by_uv(top: &Node) -> bool {
+    top["build-system"].is_map() || top["tool"]["uv"]["package"].is_true()
+}
+
+/// PyPI rejects every classifier that starts with `Private ::`.
 fn is_private(top: &Node) -> bool {
     let (uv, poetry) = (&top["tool"]["uv"], &top["tool"]["poetry"]);
     let classifiers = [top["project"]["classifiers"].texts(), poetry["classifiers"].texts()];

@@ -1,7 +1,7 @@
 //! `discover`: which packages there are, what they depend on, and which are private.
 
 use super::*;
-use crate::workspace::{DependencyKind, Versioning};
+use crate::workspace::{DependencyKind, Slot, Versioning};
 
 pub(super) fn tree(yaml: &str, files: &[(&str, &str)]) -> Tree {
     let start = Tree::default().with("dispat.yaml", yaml);
@@ -170,7 +170,7 @@ fn go_modules_are_found_without_a_workspace_and_keep_the_tags_of_go() {
         ],
     );
     assert_eq!(folders_of(&repo), ". db db/v3 examples");
-    assert_eq!((&*private(&repo), &*edges(&repo)), ("go-db examples", "m>db-v3"));
+    assert_eq!((&*private(&repo), &*edges(&repo)), ("go-db examples", "m>db"));
     assert_eq!(listed(&repo, |it| Some(it.tags.prefix().into())), "v db/v db/v examples/v");
 }
 
@@ -204,7 +204,8 @@ fn maven_modules_follow_their_parent() {
         )
     };
     let top = "<project><groupId>g</groupId><artifactId>top</artifactId><version>1.0.0</version><modules><module>api</module><module>it/pom.xml</module></modules></project>";
-    let skip = "<properties><maven.deploy.skip>true</maven.deploy.skip></properties>";
+    let skip =
+        "<properties><maven.deploy.skip>${off}</maven.deploy.skip><off>true</off></properties>";
     let repo = tree(
         "discover: maven",
         &[
@@ -213,7 +214,9 @@ fn maven_modules_follow_their_parent() {
             ("it/pom.xml", &module("it", skip)),
         ],
     );
-    assert_eq!([private(&repo), edges(&repo)], ["it", "api>top it>top"]);
+    assert_eq!([private(&repo), edges(&repo)], ["", "api>top it>top"]);
+    let publishes = |it: &Package| !it.flow.commands(Slot::Publish).is_empty();
+    assert_eq!(listed(&repo, |it| publishes(it).then(|| it.name.to_string())), "top api");
     assert_eq!(
         listed(&repo, |it| it.versioning.group().map(ToString::to_string)),
         "maven maven maven"
@@ -264,6 +267,23 @@ fn entries_rename_refine_and_hide_what_is_found() {
     assert_eq!(edges(&repo), "ui>cli ui>engine");
     assert_eq!(repo.package("ui").scopes, ["widgets", "@acme/ui"]);
     assert!(repo.package("engine").scripts.contains_key("npm-publish"));
+}
+
+#[test]
+fn a_private_package_yields_a_name_to_a_public_one() {
+    let repo = tree("discover: npm", &[("package.json", r#"{"workspaces": ["*/*"]}"#)]);
+    let repo = npm(npm(repo, "libs/docs", "docs", ""), "apps/docs", "site", r#", "private": true"#);
+    assert_eq!(listed(&repo, |it| Some(it.name.to_string())), "apps-docs docs");
+}
+
+#[test]
+fn an_application_of_uv_is_private() {
+    let project = |rest: &str| format!("[project]\nname = 'app'\n{rest}");
+    for (rest, publishes) in [("", false), ("[build-system]\nrequires = []", true)] {
+        let package = tree("discover: uv", &[("uv.lock", ""), ("pyproject.toml", &project(rest))])
+            .package("app");
+        assert_eq!(!package.flow.commands(Slot::Publish).is_empty(), publishes);
+    }
 }
 
 #[test]

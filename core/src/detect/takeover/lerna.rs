@@ -45,6 +45,11 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
             package.group = is_fixed.then(|| GROUP.into());
         }
     }
+    let npm = || draft.packages.iter().filter(|it| it.member.ecosystem == "npm" && !it.is_root());
+    if npm().any(|it| !it.is_listed || !it.is_released && !it.member.is_private) {
+        let what = "the patterns of packages; a new package is released if the package manager lists it and it is not private";
+        draft.leave(FILE, what);
+    }
     draft.release_every_change();
     draft.release_dependents();
 
@@ -63,7 +68,11 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         draft.settings.insert("run".into(), json!({ "allowBranch": branches }));
     }
     if let Some(registry) = option("registry").text() {
-        draft.settings.insert("env".into(), json!({ "npm_config_registry": registry }));
+        let mut env = json!({ "npm_config_registry": registry });
+        if draft.tools().contains(&Tool::Yarn) {
+            env["YARN_NPM_PUBLISH_REGISTRY"] = json!(registry);
+        }
+        draft.settings.insert("env".into(), env);
     }
     if !option("conventionalCommits").is_true() {
         draft.leave(FILE, "versions were chosen by hand, and now follow from the commit messages");

@@ -8,7 +8,7 @@ use crate::version::Bump;
 use crate::workspace::BelowOne;
 
 const TAKEN: &str = "tag_format major_on_zero allow_zero_version branches branch commit_parser \
-    commit_parser_options version_toml build_command";
+    commit_parser_options version_toml build_command upload_to_pypi upload_to_repository";
 
 /// In a monorepo each package has a table of its own.
 pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
@@ -26,7 +26,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         let format = table["tag_format"].text().unwrap_or("v{version}").to_owned();
         let breaking = table["major_on_zero"].is_false().then_some(Bump::Minor);
         let below_one = BelowOne { breaking, feature: None };
-        if dir.as_str().is_empty() && draft.packages.len() > 1 {
+        if dir.as_str().is_empty() && draft.has_members() {
             draft.whole_repository = Some(format);
             draft.set_below_one(below_one);
         } else {
@@ -38,6 +38,9 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         if !is_in_use {
             add_branches(draft, file.as_str(), table);
             add_types(draft, file.as_str(), table);
+            if table["upload_to_pypi"].is_false() || table["upload_to_repository"].is_false() {
+                draft.publish_nothing(file.as_str());
+            }
         }
         draft.leave_keys(file.as_str(), [table], TAKEN);
         is_in_use = true;

@@ -85,7 +85,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     let versions = find(reader, "manifest.json")?.map(|(_, versions)| versions);
     let (file, versions) = (file.as_str(), versions.as_ref().unwrap_or(Node::absent()));
     let entries = top["packages"].members();
-    let is_whole = matches!(entries, [only] if only.key == ".") && draft.packages.len() > 1;
+    let is_whole = matches!(entries, [only] if only.key == ".") && draft.has_members();
     draft.packages.iter_mut().for_each(|package| package.is_released = is_whole);
 
     let mut types = Vec::new();

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::no_upload;
 use crate::config::members::{Reader, Tool};
 use crate::detect::draft::{Draft, Start};
 use crate::markup::{Node, Result};
@@ -24,6 +25,14 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     let file = FILES.into_iter().find(has).unwrap_or(FILES[0]);
     let top = reader.tree(&file.into())?;
     let (workspace, entries) = (&top["workspace"], top["package"].items());
+    let uploads_by_default = !workspace["publish"].is_false() && !workspace["git_only"].is_true();
+    let space = draft.spaces.entry(Tool::Cargo).or_default();
+    if !uploads_by_default {
+        space.insert("flow".into(), no_upload());
+    }
+    if workspace["release"].is_false() {
+        space.insert("versioning".into(), json!("none"));
+    }
     let crates = draft.packages.iter_mut().filter(|package| package.tool == Some(Tool::Cargo));
     let mut crates: Vec<_> = crates.collect();
     let is_alone = crates.iter().filter(|package| package.is_public()).count() == 1;
@@ -51,8 +60,20 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
             package.group = Some(format!("{group}-versions"));
             draft.groups.insert(format!("{group}-versions"), "fixedSparse");
         }
-        if package.is_public() && (setting("publish").is_false() || setting("git_only").is_true()) {
-            package.settings.insert("flow".into(), json!({ "publish": [] }));
+        let uploads = !setting("publish").is_false() && !setting("git_only").is_true();
+        if package.is_public() && uploads != uploads_by_default {
+            let mut flow = no_upload();
+            if uploads {
+                flow["publish"] = json!("cargo-publish");
+                if package.member.registry.is_none() {
+                    flow["verifyPublish"] = json!("cargo-verify");
+                }
+            }
+            package.settings.insert("flow".into(), flow);
+        }
+        if package.is_public() && workspace["release"].is_false() && package.group.is_none() {
+            let mode = if package.member.version_home.is_some() { "fixed" } else { "independent" };
+            package.settings.insert("versioning".into(), json!(mode));
         }
         if package.is_public() && setting("changelog_update").is_false() {
             package.settings.insert("changelog".into(), json!({ "enabled": false }));

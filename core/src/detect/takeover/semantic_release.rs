@@ -1,11 +1,8 @@
 //! The data files of semantic-release: `.releaserc` in JSON or YAML, or `release` in `package.json`.
 
-use std::rc::Rc;
-
-use serde_json::json;
-
-use crate::config::members::Reader;
-use crate::detect::draft::Draft;
+use super::no_upload;
+use crate::config::members::{Reader, Tool};
+use crate::detect::draft::{Candidate, Draft};
 use crate::markup::{Node, Result, json, yaml};
 use crate::name::RepoPath;
 use crate::version::Bump;
@@ -28,82 +25,133 @@ const PLACEHOLDERS: [&str; 3] =
     ["0.0.0-development", "0.0.0-semantically-released", "0.0.0-semantic-release"];
 /// Its default for the branches of older lines, such as `1.x` and `1.2.x`.
 const MAINTENANCE: &str = "+([0-9])?(.{+([0-9]),x}).x";
+const SCOPE: &str = "@semantic-release/";
 /// The plugins whose work dispat does anyway.
 const COVERED: [&str; 6] =
     ["commit-analyzer", "release-notes-generator", "npm", "github", "changelog", "git"];
 
+/// The settings of one folder.
+struct Settings {
+    file: RepoPath,
+    top: Node,
+}
+
+impl Settings {
+    /// Each plugin's name and options.
+    fn plugins(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.top["plugins"].items().iter().map(|plugin| {
+            let (name, options) = match plugin.items() {
+                [name, options, ..] => (name, options),
+                [name] => (name, Node::absent()),
+                [] if plugin.is_map() => (&plugin["path"], plugin),
+                [] => (plugin, Node::absent()),
+            };
+            (name.text().unwrap_or_default(), options)
+        })
+    }
+
+    /// An option of one of the tool's own plugins, which may also stand at the top.
+    fn option(&self, plugin: &str, key: &str) -> &Node {
+        let options = self.plugins().filter(|(name, _)| name.strip_prefix(SCOPE) == Some(plugin));
+        options.map(|(_, options)| &options[key]).find(|it| !it.is_null()).unwrap_or(&self.top[key])
+    }
+
+    /// Without a list of plugins, that for npm is among them.
+    fn publishes_with_npm(&self) -> bool {
+        let has_plugin = self.top["plugins"].is_null()
+            || self.plugins().any(|(name, _)| name.strip_prefix(SCOPE) == Some("npm"));
+        has_plugin && !self.option("npm", "npmPublish").is_false()
+    }
+
+    fn leave_rest(&self, draft: &mut Draft, taken: &str) {
+        let file = self.file.as_str();
+        for (name, options) in self.plugins() {
+            match name.strip_prefix(SCOPE).filter(|it| COVERED.contains(it)) {
+                Some("npm") => draft.leave_keys(file, [options], "npmPublish path"),
+                Some(_) => {}
+                None => draft.leave(file, format_args!("the plugin {name}")),
+            }
+        }
+        draft.leave_keys(file, [&self.top], &format!("plugins npmPublish {taken}"));
+    }
+}
+
 pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
-    let Some((file, top)) = find(reader, draft)? else { return Ok(false) };
+    let mut of_members = Vec::new();
+    for at in
+        (0..draft.packages.len()).filter(|at| !draft.packages[*at].is_root()).collect::<Vec<_>>()
+    {
+        let dir = draft.packages[at].dir.clone();
+        of_members.extend(find(reader, draft, &dir)?.map(|settings| (at, settings)));
+    }
+    let of_root = find(reader, draft, &RepoPath::default())?;
+    let defaults = Settings { file: "package.json".into(), top: Node::absent().clone() };
+    let general = match (&of_root, of_members.first()) {
+        (Some(settings), _) | (None, Some((_, settings))) => settings,
+        (None, None) if is_installed(reader)? => &defaults,
+        (None, None) => return Ok(false),
+    };
     if draft.packages.is_empty() {
         draft.package_at(reader, &RepoPath::default(), None)?;
     }
-    let format = top["tagFormat"].text().unwrap_or("v${version}");
-    draft.whole_repository = Some(format.replace("${version}", "{version}"));
+    let file = general.file.as_str();
     draft.set_below_one(BelowOne::default());
-    add_branches(draft, file, &top["branches"]);
-
-    let mut rules = &top["releaseRules"];
-    let mut preset = &top["preset"];
-    let mut publishes = top["plugins"].is_null();
-    for plugin in top["plugins"].items() {
-        let (name, options) = match plugin.items() {
-            [name, options, ..] => (name, options),
-            [name] => (name, Node::absent()),
-            [] if plugin.is_map() => (&plugin["path"], plugin),
-            [] => (plugin, Node::absent()),
-        };
-        let name = name.text().unwrap_or_default();
-        match name.strip_prefix("@semantic-release/").filter(|it| COVERED.contains(it)) {
-            Some("commit-analyzer") => {
-                rules = Some(&options["releaseRules"]).filter(|it| !it.is_null()).unwrap_or(rules);
-                preset = Some(&options["preset"]).filter(|it| !it.is_null()).unwrap_or(preset);
-            }
-            Some("npm") => {
-                publishes = !options["npmPublish"].is_false();
-                draft.leave_keys(file, [options], "npmPublish path");
-            }
-            Some(_) => {}
-            None => draft.leave(file, format_args!("the plugin {name}")),
-        }
-    }
-    let has_npm_packages = draft.packages.iter().all(|package| package.member.ecosystem == "npm");
-    let is_known = top["extends"].is_null() && !top["plugins"].items().is_empty();
-    if has_npm_packages && is_known && !publishes {
-        draft.settings.insert("flow".into(), json!({ "publish": [] }));
-        draft.leave(file, "it does not publish with npm, so flow.publish is empty");
-    }
-    if let Some(name) = preset.text().filter(|it| !matches!(*it, "angular" | "conventionalcommits"))
-    {
+    add_branches(draft, file, &general.top["branches"]);
+    add_rules(draft, file, general.option("commit-analyzer", "releaseRules"));
+    let preset = general.option("commit-analyzer", "preset").text();
+    if let Some(name) = preset.filter(|it| !matches!(*it, "angular" | "conventionalcommits")) {
         draft.leave(file, format_args!("the preset {name}; dispat reads conventional commits"));
     }
-    add_rules(draft, file, rules);
-    draft.leave_keys(file, [&*top], "tagFormat branches plugins preset releaseRules");
+    general.leave_rest(draft, "tagFormat branches preset releaseRules");
+
+    if of_members.is_empty() {
+        let format = general.top["tagFormat"].text().unwrap_or("v${version}");
+        draft.whole_repository = Some(format.replace("${version}", "{version}"));
+        draft.publishes_only_root = true;
+        // A Go module has no upload to leave out.
+        let is_left_out = |it: &Candidate| {
+            let is_uploaded = it.member.ecosystem == "npm" && general.publishes_with_npm();
+            it.is_public() && !is_uploaded && it.tool.is_some_and(|tool| tool != Tool::Go)
+        };
+        if draft.packages.iter().any(is_left_out) {
+            draft.publish_nothing(file);
+        }
+    }
+    for (at, settings) in &of_members {
+        if !settings.publishes_with_npm() {
+            draft.packages[*at].settings.insert("flow".into(), no_upload());
+        }
+        if settings.file != general.file {
+            settings.leave_rest(draft, "");
+        }
+    }
     Ok(true)
 }
 
-/// The settings, which may be none at all, with the name of their file.
-fn find(reader: &Reader<'_>, draft: &mut Draft) -> Result<Option<(&'static str, Rc<Node>)>> {
+/// The settings in `dir`. Those of a file that is a program are taken to be the defaults.
+fn find(reader: &Reader<'_>, draft: &mut Draft, dir: &RepoPath) -> Result<Option<Settings>> {
+    let file = dir.join("package.json");
+    let stated = &reader.tree(&file)?["release"];
+    if stated.is_map() {
+        return Ok(Some(Settings { file, top: stated.clone() }));
+    }
+    for file in DATA_FILES.map(|name| dir.join(name)) {
+        let Some(text) = reader.text(&file)? else { continue };
+        let is_json = text.trim_start().starts_with('{');
+        let top = if is_json { json::parse_with_comments(&text) } else { yaml::parse(&text) };
+        return Ok(Some(Settings { top: top.map_err(|fault| fault.of(&file))?, file }));
+    }
+    let mut programs = PROGRAM_FILES.into_iter().map(|name| dir.join(name));
+    let Some(file) = programs.find(|file| reader.has(file)) else { return Ok(None) };
+    draft.leave(file.as_str(), "all of it, since it is a program; the tool's defaults were taken");
+    Ok(Some(Settings { file, top: Node::absent().clone() }))
+}
+
+/// The tool needs no settings.
+fn is_installed(reader: &Reader<'_>) -> Result<bool> {
     let manifest = reader.tree(&"package.json".into())?;
-    if manifest["release"].is_map() {
-        return Ok(Some(("package.json", Rc::new(manifest["release"].clone()))));
-    }
-    for file in DATA_FILES {
-        let Some(text) = reader.text(&file.into())? else { continue };
-        let parse = if text.trim_start().starts_with('{') {
-            json::parse_with_comments
-        } else {
-            yaml::parse
-        };
-        return Ok(Some((file, Rc::new(parse(&text).map_err(|fault| fault.of(file))?))));
-    }
-    let program = PROGRAM_FILES.into_iter().find(|file| reader.has(&RepoPath::from(*file)));
-    if let Some(file) = program {
-        draft.leave(file, "all of it, since it is a program; the tool's defaults were taken");
-    }
-    let is_in_use = program.is_some()
-        || !manifest["devDependencies"]["semantic-release"].is_null()
-        || manifest["version"].text().is_some_and(|version| PLACEHOLDERS.contains(&version));
-    Ok(is_in_use.then(|| ("package.json", Rc::new(Node::absent().clone()))))
+    Ok(!manifest["devDependencies"]["semantic-release"].is_null()
+        || manifest["version"].text().is_some_and(|version| PLACEHOLDERS.contains(&version)))
 }
 
 /// Its second release branch, `next`, publishes stable versions under another dist-tag. Here that is a
@@ -125,9 +173,10 @@ fn add_branches(draft: &mut Draft, file: &str, stated: &Node) {
         let Some(name) = branch.text().or(branch["name"].text()) else { continue };
         let is_maintenance = name.rsplit('.').next() == Some("x") || !branch["range"].is_null();
         let glob = if name == MAINTENANCE { "*.x" } else { name };
-        let channel = match branch["prerelease"].text() {
+        let prerelease = &branch["prerelease"];
+        let channel = match prerelease.text().filter(|_| prerelease.flag().is_none()) {
             Some(identifier) => identifier,
-            None if branch["prerelease"].is_true() => name,
+            None if prerelease.is_true() => name,
             None if is_maintenance => "stable",
             None if !has_release_branch || matches!(name, "main" | "master") => {
                 has_release_branch = true;
