@@ -145,3 +145,17 @@ fn signing_is_honoured() {
         assert!(repo.git(["cat-file", "-p", object]).contains("sealed"), "{object}");
     }
 }
+
+#[test]
+fn a_shared_tag_is_named_once_and_each_package_gets_its_aliases() {
+    let shared = json!({
+        "versioning": "fixed",
+        "tagFormat": "v{version}",
+        "aliasTags": [{ "format": "{name}-{major}" }],
+    });
+    let repo = Monorepo::new().package("api").package("ui").pushing().config(shared);
+    let repo = repo.tag("v1.0.0").commit("fix(api, ui): a").build();
+    repo.dispat(["release"]).succeeds().never_says("W223");
+    assert_eq!(repo.git(["log", "-1", "--format=%s"]), "chore(release): v1.0.1");
+    assert_eq!(repo.origin().tags(), ["api-1", "ui-1", "v1.0.0", "v1.0.1"]);
+}

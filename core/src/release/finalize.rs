@@ -187,7 +187,10 @@ pub(crate) fn commit_message(
     format: &str,
     releases: impl Iterator<Item = (TagName, PackageName)>,
 ) -> String {
-    let (tags, packages): (Vec<_>, Vec<_>) = releases.unzip();
+    let (mut tags, packages): (Vec<_>, Vec<_>) = releases.unzip();
+    // Packages that share a version may share its tag.
+    let mut seen = BTreeSet::new();
+    tags.retain(|tag| seen.insert(tag.clone()));
     // Split first, so that a name is never searched for a placeholder.
     let packages = packages.join(", ");
     let pieces: Vec<_> =

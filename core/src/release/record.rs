@@ -214,11 +214,13 @@ impl Recorder<'_> {
             }
             Err(error) => return Err((Record::Tag(name), error)),
         };
-        self.report(if is_new {
-            RecordEvent::Tagged(&name, release.commit)
-        } else {
-            RecordEvent::TagExists(&name)
-        });
+        // Of the packages that share a tag, the first one has written it.
+        let is_by_sibling = !is_new && self.shares_tags();
+        if is_new {
+            self.report(RecordEvent::Tagged(&name, release.commit));
+        } else if !is_by_sibling {
+            self.report(RecordEvent::TagExists(&name));
+        }
 
         let mut written = vec![release.clone()];
         for alias in package.aliases.iter().filter(|alias| alias.channels.admits(&planned.channel))
@@ -229,8 +231,13 @@ impl Recorder<'_> {
                 // What a step has written along with the tag still has to be pushed with it.
                 let name = tag.name.to_ref();
                 let found = context.step(context.shell.resolve(repository, name.as_str())).await;
-                written.extend((found.ok().flatten() == Some(tag.commit)).then_some(tag));
-                continue;
+                if found.ok().flatten() == Some(tag.commit) {
+                    written.push(tag);
+                    continue;
+                }
+                if !is_by_sibling {
+                    continue;
+                }
             }
             match context.step(context.shell.tag(repository, &tag)).await {
                 Ok(()) => {
@@ -241,6 +248,13 @@ impl Recorder<'_> {
             }
         }
         Ok(written)
+    }
+
+    fn shares_tags(&self) -> bool {
+        let own = &self.workspace[self.planned.id];
+        self.workspace.packages().any(|(id, other)| {
+            id != self.planned.id && (other.repository, &other.tags) == (own.repository, &own.tags)
+        })
     }
 
     async fn write_release_tag(
