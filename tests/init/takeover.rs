@@ -204,6 +204,8 @@ fn settings_that_cannot_be_read_are_named_and_nothing_is_written() {
         repo.dispat(["init", "--detect"]).exits(1).says(file);
         assert!(!repo.path("dispat.json").exists());
     }
+    let misspelt = workspace(&[("lerna.json", r#"{"version": "Independent"}"#)], &[]);
+    misspelt.dispat(["init", "--detect"]).exits(1).says("lerna.json: version must be");
 }
 
 /// The packages that the table of `init` shows as published.

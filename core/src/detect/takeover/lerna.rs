@@ -8,8 +8,9 @@ use super::{one_or_more, read_json};
 use crate::config::members::{Globs, Reader, Tool};
 use crate::detect::draft::Draft;
 use crate::detect::tags::GROUP;
-use crate::markup::{Node, Result};
+use crate::markup::{Fault, Node, Result};
 use crate::name::RepoPath;
+use crate::version::Version;
 
 const FILE: &str = "lerna.json";
 const TAKEN: &str = "version packages command ignoreChanges tagVersionPrefix tagVersionSeparator \
@@ -25,7 +26,13 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     for dir in &folders {
         draft.package_at(reader, dir, Some(Tool::Npm.manifest()))?;
     }
-    let is_fixed = top["version"].text() != Some("independent");
+    let is_fixed = match top["version"].text() {
+        Some("independent") => false,
+        Some(text) if Version::parse(text).is_err() => {
+            return Err(Fault::new("version must be \"independent\" or a version").of(FILE));
+        }
+        _ => true,
+    };
     let tag_format = if is_fixed {
         let is_forced =
             option("forcePublish").is_true() || option("forcePublish").text() == Some("*");
