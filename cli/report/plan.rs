@@ -224,11 +224,14 @@ pub(crate) fn refusal(objection: &Objection) -> Failure {
         Objection::Strict { .. } => {
             failure.hint("select the packages that are left behind as well, or leave out --strict")
         }
+        Objection::SharedTag { .. } => failure
+            .hint("select all packages that share the tag, and the providers that they wait for"),
         Objection::Fatal(_) => {
             failure.with_reason_field().hint("mend what the reason names, then run again")
         }
-        Objection::Refused(_) => Failure::new("packages refused", objection)
-            .hint("do what the errors E197 and E198 of the plan say, or select other packages"),
+        Objection::Refused(_) => Failure::new("packages refused", objection).hint(
+            "do what the errors E197, E198 and E199 of the plan say, or select other packages",
+        ),
         Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
         Objection::CommitErrors(_) => failure.with_reason_field().hint(
             "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \

@@ -57,9 +57,8 @@ pub(crate) fn mismatch(mismatch: Mismatch) -> Failure {
 
 pub(crate) fn drift(workspace: &Workspace, package: PackageId, drift: &Drift) {
     let listed = |updates: &[ProviderUpdate]| {
-        let update = |it: &ProviderUpdate| {
-            format!("{} {} -> {}", workspace[it.provider].name, it.old, it.new)
-        };
+        let update =
+            |it: &ProviderUpdate| format!("{} {}", workspace[it.provider].name, it.versions());
         updates.iter().map(update).collect::<Vec<_>>().join(", ")
     };
     let (planned, run) = match drift {

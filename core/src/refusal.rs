@@ -253,6 +253,17 @@ pub enum Objection {
         /// The groups that are released in part.
         split: Vec<GroupName>,
     },
+    /// The selection releases some of the due packages that share a tag, and not all.
+    #[error(
+        "the selection leaves out {}, whose changes the shared tag {tag} would mark as released",
+        left_behind.join(", ")
+    )]
+    SharedTag {
+        /// The tag.
+        tag: TagName,
+        /// The packages that are left out.
+        left_behind: Vec<PackageName>,
+    },
     /// The planner found an error that concerns the whole repository.
     #[error("{}: {}", .0.code, .0.message)]
     Fatal(Diagnostic),

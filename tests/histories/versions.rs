@@ -136,3 +136,25 @@ fn a_sparse_group_with_one_tag_publishes_only_what_changed() {
     assert_eq!(repo.journal(), ["core 1.2.0 v1.2.1", "log 1.0.0 v1.3.0", "core 1.2.1 v1.3.0"]);
     assert!(repo.read("packages/core/CHANGELOG.md").contains("1.0.0 -> 1.3.0"));
 }
+
+#[test]
+fn neither_a_selection_nor_a_hold_splits_a_shared_tag() {
+    let repo = npm(npm(publishing(), "log", "1.0.0", &[]), "core", "1.0.0", &[]);
+    let repo = repo
+        .config(json!({ "tagFormat": "v{version}", "versioning": "fixedSparse" }))
+        .stage("publish", r#"echo $DISPAT_PACKAGE $DISPAT_TAG >>"$SANDBOX/journal""#)
+        .tag("v1.0.0")
+        .commit("feat(log)!: a")
+        .commit("fix(core): b")
+        .build();
+    for command in ["status", "release"] {
+        repo.dispat([command, "--package", "core"]).exits(1).says("the selection leaves out log");
+    }
+    repo.commit("release(log): wait\n\nRelease-As: none");
+    repo.dispat(["release"]).exits(1).says("E199");
+    assert_eq!(repo.tags(), ["v1.0.0"]);
+
+    repo.commit("release(log): go\n\nRelease-As: auto");
+    repo.dispat(["release"]).succeeds();
+    assert_eq!(repo.journal(), ["core v2.0.0", "log v2.0.0"]);
+}

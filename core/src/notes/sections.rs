@@ -16,9 +16,9 @@ pub(super) fn render(
         let notes = planned.notes.iter().filter(|note| note.bump == bump);
         notes.map(|note| item(note, &workspace[planned.id].tags)).collect()
     };
-    let dependencies = updates.iter().map(|ProviderUpdate { provider, old, new }| {
-        format!("- {}: {old} -> {new}", workspace[*provider].name)
-    });
+    let dependencies = updates
+        .iter()
+        .map(|update| format!("- {}: {}", workspace[update.provider].name, update.versions()));
     let sections = [
         (&format.breaking_title, changes(Bump::Major)),
         (&format.features_title, changes(Bump::Minor)),

@@ -16,6 +16,7 @@ use super::outcome::{Plan, Planned};
 use super::propagation::Propagation;
 use super::references::References;
 use super::tags::{self, Releases};
+use super::versions::refusals;
 use super::windows::Windows;
 use super::{
     bumps, channels, corrections, groups, holds, merges, newcomers, reverts, summary, updates,
@@ -165,6 +166,7 @@ impl<'a> Survey<'a> {
         bumps::take_propagated(&changes, &mut propagation, entries, findings);
         liveness.report_idle_cancels(&ancestry, &changes, findings);
         groups::choose_versions(workspace, &graph.order, precedence, entries, findings);
+        refusals::apply(workspace, history, &graph.order, entries, findings);
 
         let summarize = |&id: &PackageId| {
             let updates = updates::of(id, workspace, entries, &releases, &windows);

@@ -2,7 +2,7 @@
 
 use super::changes::Changes;
 use super::channels::Branch;
-use super::tags::{LastRelease, Release, Releases, Stated};
+use super::tags::{LastRelease, PaddedTag, Release, Releases, Stated};
 use crate::history::CommitIndex;
 use crate::name::{PackageName, TagName};
 use crate::object_id::ObjectId;
@@ -25,6 +25,7 @@ pub(super) struct Entry {
     pub(super) last_release: LastRelease,
     /// Its highest tag, if that has an epoch.
     pub(super) epoch_tag: Option<TagName>,
+    pub(super) padded: Option<PaddedTag>,
     pub(super) stated: Option<Stated>,
     /// The version that the manifest of a new package asks for as its first.
     pub(super) first: Option<Version>,
@@ -56,8 +57,8 @@ pub(super) struct Entry {
     pub(super) has_new_work: bool,
 
     pub(super) next: Version,
-    /// Whether an accepted pin set `next`.
-    pub(super) is_pinned: bool,
+    /// The commit of the accepted pin that set `next`.
+    pub(super) pinned_at: Option<CommitIndex>,
     /// What its group shares, if it is released only to keep up with the group.
     pub(super) rides: Option<SharedNumbers>,
     /// Whether `next` must not be published.
@@ -107,6 +108,7 @@ impl Entry {
             shares_tags: releases.are_shared,
             last_release: releases.last.clone(),
             epoch_tag: with_epoch.map(|release| release.tag.name.clone()),
+            padded: releases.padded.clone(),
             stated: releases.stated.clone(),
             first: releases.stated.as_ref().filter(is_new).map(Stated::ceiling),
             branch: releases.branch.clone(),
@@ -131,6 +133,7 @@ impl Entry {
             shares_tags: false,
             last_release: LastRelease::Tagged,
             epoch_tag: None,
+            padded: None,
             stated: None,
             first: None,
             branch: None,
@@ -146,7 +149,7 @@ impl Entry {
             fresh_bump: Bump::None,
             has_feature: false,
             has_new_work: false,
-            is_pinned: false,
+            pinned_at: None,
             rides: None,
             is_refused: false,
             waiting_for: Vec::new(),
@@ -170,11 +173,13 @@ impl Entry {
     pub(super) fn is_in_doubt(&self) -> bool {
         let is_ahead = |stated: &Stated| {
             stated.version().pre.is_empty() && *stated.version() > core_of(self.previous())
+                || stated.unread.is_some() && stated.version() > self.previous()
         };
+        let is_passed = self.padded.as_ref().is_some_and(|it| it.version > *self.previous());
         // The manifest of a package that is released may hold the next version already.
         let stays = !self.is_releasing() || self.is_refused;
         self.last_release == LastRelease::Unknown
-            || stays && self.stated.as_ref().is_some_and(is_ahead)
+            || stays && (is_passed || self.stated.as_ref().is_some_and(is_ahead))
     }
 
     /// Whether it took part in the prereleases since its last stable tag.
@@ -211,10 +216,14 @@ impl Entry {
         self.changes_channel() && self.channel == Channel::Stable
     }
 
+    pub(super) fn is_pinned(&self) -> bool {
+        self.pinned_at.is_some()
+    }
+
     pub(super) fn is_changed(&self) -> bool {
         self.bump != Bump::None && self.has_new_work
             || self.changes_channel()
-            || self.is_pinned
+            || self.is_pinned()
             || self.rides.is_some()
     }
 

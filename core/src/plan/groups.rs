@@ -10,7 +10,6 @@ use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::{Findings, listed};
 use super::tags::LastRelease;
-use super::versions::refusals;
 use super::{channels, versions};
 use crate::code::Code;
 use crate::name::{GroupName, PackageName};
@@ -65,7 +64,6 @@ pub(super) fn choose_versions(
     for group in groups.values() {
         group.choose(entries, findings);
     }
-    refusals::apply(workspace, order, entries, findings);
 }
 
 fn choose_alone(entry: &mut Entry, findings: &mut Findings) {
@@ -228,7 +226,7 @@ impl Group<'_> {
             entry.move_to(whole.next.clone());
             entry.bump = whole.bump;
             entry.has_new_work |= whole.has_new_work;
-            entry.is_pinned |= whole.is_pinned;
+            entry.pinned_at = whole.pinned_at.or(entry.pinned_at);
         }
     }
 

@@ -186,10 +186,19 @@ pub struct Note {
 pub struct ProviderUpdate {
     /// The provider.
     pub provider: PackageId,
-    /// The version the consumer had.
-    pub old: Version,
+    /// The version the consumer had, unless the provider shares tags that do not say.
+    pub old: Option<Version>,
     /// The version it gets.
     pub new: Version,
+}
+
+impl ProviderUpdate {
+    /// `<old> -> <new>`, or only the new version if the old one is not known.
+    pub fn versions(&self) -> String {
+        self.old
+            .as_ref()
+            .map_or_else(|| self.new.to_string(), |old| format!("{old} -> {}", self.new))
+    }
 }
 
 /// A finding of the planner.

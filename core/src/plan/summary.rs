@@ -4,6 +4,7 @@ use super::changes::Changes;
 use super::entry::{Entry, Own};
 use super::findings::{Findings, listed};
 use super::outcome::{Note, Planned, ProviderUpdate, Reason, State};
+use super::tags::LastRelease;
 use crate::code::Code;
 use crate::version::{Bump, Channel, Version};
 use crate::workspace::PackageId;
@@ -38,7 +39,7 @@ pub(super) fn of(
         old_channel,
         reason,
         has_fresh_commit: entry.has_fresh_commit(),
-        is_pinned: entry.is_pinned,
+        is_pinned: entry.is_pinned(),
         due_to: entry.due_to.iter().map(|origin| entries[origin.0].name.clone()).collect(),
         notes: notes(id, &entry.own, next, changes),
         corrected: entry.corrected,
@@ -67,7 +68,7 @@ fn state(entry: &Entry, entries: &[Entry]) -> State {
 fn reason(entry: &Entry, entries: &[Entry]) -> Reason {
     let is_due = !entry.due_to.is_empty() && !entry.has_fresh_commit();
     let is_late = || !entry.due_to.iter().any(|origin| entries[origin.0].is_releasing());
-    let only_moves = entry.changes_channel() && entry.bump == Bump::None && !entry.is_pinned;
+    let only_moves = entry.changes_channel() && entry.bump == Bump::None && !entry.is_pinned();
     if let Some(numbers) = entry.rides {
         Reason::Ride(numbers)
     } else if entry.is_releasing() && is_due && is_late() {
@@ -79,7 +80,7 @@ fn reason(entry: &Entry, entries: &[Entry]) -> Reason {
         Reason::Propagated
     } else if entry.is_changed() && !entry.own.is_empty() {
         Reason::Direct
-    } else if entry.is_pinned {
+    } else if entry.is_pinned() {
         Reason::Pinned
     } else {
         Reason::Unchanged
@@ -103,7 +104,10 @@ fn remark(
         )),
         (_, Reason::CatchUp) => {
             let origins = entry.due_to.iter().map(|origin| &entries[origin.0]);
-            let origins = listed(origins.map(|it| format!("{}@{}", it.name, it.own_previous())));
+            let origins = listed(origins.map(|it| match it.last_release {
+                LastRelease::Unknown => it.name.to_string(),
+                _ => format!("{}@{}", it.name, it.own_previous()),
+            }));
             Some((Code::W193, format!("{next} catches up with {origins}, released without it")))
         }
         (_, Reason::ChannelOnly { .. }) => {

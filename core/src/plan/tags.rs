@@ -1,13 +1,16 @@
 //! Reads from the tags what each package has released.
 
 mod age;
+mod padded;
 mod stated;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub(super) use age::ancestors;
 use age::by_age;
+pub(super) use padded::PaddedTag;
 use stated::UnreadTags;
 pub(super) use stated::{Stated, UnreadTag};
 
@@ -41,6 +44,7 @@ pub(super) struct Releases<'a> {
     pub(super) are_shared: bool,
     pub(super) last: LastRelease,
     pub(super) stated: Option<Stated>,
+    pub(super) padded: Option<PaddedTag>,
     pub(super) branch: Option<Branch>,
 }
 
@@ -105,7 +109,7 @@ pub(super) fn read<'a>(
             package.repository == repository && package.versioning != Versioning::None
         });
         let tags = history.tags_of(repository);
-        let series = sort_out(own.clone().map(|(_, package)| package), tags);
+        let series = sort_out(own.clone().map(|(_, package)| package), tags, history);
         let unread = LazyCell::new(|| {
             let read = series.values().flat_map(|series| series.readable.iter());
             let read: BTreeSet<_> = read.map(|release| &release.tag.name).collect();
@@ -117,7 +121,7 @@ pub(super) fn read<'a>(
             check_conflict(package, &releases, history, findings)?;
             let baseline = releases.baseline().map(|baseline| baseline.version().clone());
             if let Some(stated) = &mut releases.stated
-                && stated.is_above(&baseline.unwrap_or(Version::new(0, 0, 0)))
+                && stated.spelling > baseline.unwrap_or(Version::new(0, 0, 0)).into()
             {
                 stated.unread = unread.holding(stated, package, history);
             }
@@ -148,6 +152,7 @@ fn check_conflict(
 /// The tags of one pattern.
 struct Series<'a> {
     readable: Arc<[Release<'a>]>,
+    padded: Option<PaddedTag>,
     readers: usize,
     /// Whether the manifest of a reader has got as far as the tags. If none has, then releases do not
     /// commit the manifests, and these say nothing about them.
@@ -155,11 +160,11 @@ struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    fn new(readable: Vec<Release<'a>>, readers: &[&Package]) -> Self {
+    fn new(readable: Vec<Release<'a>>, padded: Option<PaddedTag>, readers: &[&Package]) -> Self {
         let mut stated = readers.iter().filter_map(|package| Stated::of(package));
         let has_current_manifests = (readable.last())
             .is_some_and(|highest| stated.any(|stated| stated.version() >= highest.version()));
-        Self { readable: readable.into(), readers: readers.len(), has_current_manifests }
+        Self { readable: readable.into(), padded, readers: readers.len(), has_current_manifests }
     }
 
     fn releases_of(&self, package: &Package) -> Releases<'a> {
@@ -177,7 +182,14 @@ impl<'a> Series<'a> {
         } else {
             LastRelease::Unknown
         };
-        Releases { readable: Arc::clone(&self.readable), are_shared, last, stated, branch: None }
+        Releases {
+            readable: Arc::clone(&self.readable),
+            are_shared,
+            last,
+            stated,
+            padded: self.padded.clone(),
+            branch: None,
+        }
     }
 }
 
@@ -185,6 +197,7 @@ impl<'a> Series<'a> {
 fn sort_out<'p, 'a>(
     packages: impl Iterator<Item = &'p Package>,
     tags: &'a [Tag],
+    history: &History,
 ) -> BTreeMap<&'p TagPattern, Series<'a>> {
     let name = |at: usize| tags[at].name.as_str();
     let by_start = Affixes::new((0..tags.len()).map(name));
@@ -206,7 +219,12 @@ fn sort_out<'p, 'a>(
             |&at: &usize| Some(Release { spelling: pattern.spelling(name(at))?, tag: &tags[at] });
         let mut readable = candidates.iter().filter_map(read).collect();
         put_in_order(&mut readable);
-        series.insert(pattern, Series::new(readable, &readers));
+        let read_padded = |&at: &usize| {
+            Some(Release { spelling: pattern.padded_spelling(name(at))?, tag: &tags[at] })
+        };
+        let padded = candidates.iter().filter_map(read_padded);
+        let padded = PaddedTag::in_doubt(padded, readable.last(), &readers, history);
+        series.insert(pattern, Series::new(readable, padded, &readers));
     }
     series
 }

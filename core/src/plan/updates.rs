@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 use super::outcome::ProviderUpdate;
-use super::tags::Releases;
+use super::tags::{LastRelease, Releases};
 use super::windows::Windows;
 use crate::workspace::{PackageId, Workspace};
 
@@ -31,17 +31,22 @@ pub(super) fn of(
         let is_behind = |commit| windows.released(commit).contains(consumer);
         entry.graduates().then(|| releases[provider.0].newest(is_behind)).flatten()
     };
-    // A tag that the provider shares may be above every version of its own.
+    // Of the tags that a sparse provider shares, only the one in its manifest is surely its version.
     let before = |provider: PackageId| {
         let now = entries[provider.0].own_previous();
-        before_train(provider).map_or(now, |then| then.version().min(now))
+        let then = before_train(provider).map_or(now, |then| then.version().min(now));
+        match &entries[provider.0].last_release {
+            LastRelease::Tagged => Some(then),
+            LastRelease::Stated(stated) => (then == stated).then_some(then),
+            LastRelease::Unknown => None,
+        }
     };
-    let moved = resting
-        .into_iter()
-        .filter(|id| !entries[id.0].is_in_doubt() && before(*id) != entries[id.0].final_version());
+    let moved = resting.into_iter().filter(|id| {
+        !entries[id.0].is_in_doubt() && before(*id) != Some(entries[id.0].final_version())
+    });
     let update = |provider: PackageId| {
         let new = entries[provider.0].final_version().clone();
-        ProviderUpdate { provider, old: before(provider).clone(), new }
+        ProviderUpdate { provider, old: before(provider).cloned(), new }
     };
     due.into_iter().chain(releasing).chain(moved).map(update).collect()
 }

@@ -49,7 +49,7 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
         let pin = Pin { version: on_branch(entry, &pin.version, findings)?, ..pin.clone() };
         let Some((code, objection)) = objection(entry, &pin, &goal) else {
             entry.move_to(pin.version);
-            entry.is_pinned = true;
+            entry.pinned_at = Some(pin.at);
             return Ok(());
         };
         let message = format!("`Release-As: {}` is ignored: {objection}", pin.version);

@@ -1,7 +1,9 @@
 //! Whether a plan may be released. `status` and `release` ask the same question.
 
+use std::collections::BTreeMap;
+
 use crate::code::Code;
-use crate::plan::{Plan, SplitGroup, State};
+use crate::plan::{Plan, Planned, SplitGroup, State};
 use crate::refusal::Objection;
 use crate::workspace::{CommitErrors, Workspace};
 
@@ -21,6 +23,9 @@ pub fn verdict(
     groups: &[SplitGroup],
     demands: Demands,
 ) -> Result<(), Objection> {
+    if plan.fatal().is_none() {
+        check_shared_tags(workspace, plan)?;
+    }
     let withheld: Vec<_> = (plan.packages.iter())
         .filter(|planned| matches!(planned.state, State::Withheld { .. }))
         .map(|planned| workspace[planned.id].name.clone())
@@ -36,11 +41,29 @@ pub fn verdict(
     if demands.require_release && plan.releasing().chain(plan.refused()).next().is_none() {
         return Err(Objection::NothingToRelease);
     }
-    let of_packages =
-        plan.diagnostics.iter().filter(|it| matches!(it.code, Code::E197 | Code::E198));
+    let of_packages = plan
+        .diagnostics
+        .iter()
+        .filter(|it| matches!(it.code, Code::E197 | Code::E198 | Code::E199));
     match (workspace.commit_errors, plan.error_count() - of_packages.count()) {
         (CommitErrors::Error, errors @ 1..) => Err(Objection::CommitErrors(errors)),
         _ => Ok(()),
+    }
+}
+
+/// Packages that share a tag go together, since it marks the changes of all of them as released.
+fn check_shared_tags(workspace: &Workspace, plan: &Plan) -> Result<(), Objection> {
+    let tags_of = |it: &Planned| (workspace[it.id].repository, &workspace[it.id].tags);
+    let mut staying = BTreeMap::<_, Vec<_>>::new();
+    for planned in plan.packages.iter().filter(|it| it.is_due() && !it.is_releasing()) {
+        staying.entry(tags_of(planned)).or_default().push(workspace[planned.id].name.clone());
+    }
+    match plan.releasing().find_map(|it| Some((it, staying.remove(&tags_of(it))?))) {
+        Some((going, left_behind)) => Err(Objection::SharedTag {
+            tag: workspace[going.id].tags.render(&going.next),
+            left_behind,
+        }),
+        None => Ok(()),
     }
 }
 

@@ -82,7 +82,7 @@ impl<'a> Listing<'a> {
             let values = vec![
                 ("NAME", provider.name.to_string()),
                 ("SPACE", self.workspace[provider.space].name.to_string()),
-                ("OLD_VERSION", update.old.to_string()),
+                ("OLD_VERSION", update.old.as_ref().map(ToString::to_string).unwrap_or_default()),
                 ("NEW_VERSION", update.new.to_string()),
                 ("CHANNEL", Channel::of(&update.new).to_string()),
             ];
@@ -97,8 +97,8 @@ impl<'a> Listing<'a> {
             let lines = notes.map(|note| note.description.replace('\0', "\u{fffd}"));
             variables.insert(format!("DISPAT_{name}"), self.join(lines, "\n"));
         }
-        let moves = (updates.iter()).map(|ProviderUpdate { provider, old, new }| {
-            format!("{}: {old} -> {new}", self.workspace[*provider].name)
+        let moves = (updates.iter()).map(|update| {
+            format!("{}: {}", self.workspace[update.provider].name, update.versions())
         });
         variables.insert("DISPAT_DEPENDENCIES".into(), self.join(moves, "\n"));
         variables

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Selection;
 use crate::plan::{Plan, SplitGroup, State};
-use crate::workspace::Workspace;
+use crate::workspace::{Package, Workspace};
 
 impl Selection {
     /// Takes out of the release what is not selected, and what would otherwise be published against
     /// a version of a provider that does not exist yet. Gives the groups that this splits, by name.
+    ///
+    /// A group that is split within a shared tag is not among them. Its rest could never catch up, so
+    /// the [verdict](crate::release::verdict) refuses the release.
     pub fn narrow(&self, workspace: &Workspace, plan: &mut Plan) -> Vec<SplitGroup> {
         let mut left_out = BTreeSet::new();
         let mut groups = BTreeMap::new();
@@ -31,16 +34,23 @@ impl Selection {
 
             if let Some(group) = workspace.group_of(planned.id) {
                 let (going, staying): &mut (Vec<_>, Vec<_>) = groups.entry(group).or_default();
-                if planned.is_releasing() { going } else { staying }.push(package.name.clone());
+                if planned.is_releasing() { going } else { staying }.push(package);
             }
         }
+        let names = |packages: Vec<&Package>| packages.iter().map(|it| it.name.clone()).collect();
         (groups.into_iter())
             .filter(|(_, (going, staying))| !going.is_empty() && !staying.is_empty())
+            .filter(|(_, (going, staying))| !share_a_tag(going, staying))
             .map(|((group, _), (releasing, left_behind))| SplitGroup {
                 group: group.clone(),
-                releasing,
-                left_behind,
+                releasing: names(releasing),
+                left_behind: names(left_behind),
             })
             .collect()
     }
+}
+
+fn share_a_tag(some: &[&Package], others: &[&Package]) -> bool {
+    let tags: BTreeSet<_> = some.iter().map(|it| (it.repository, &it.tags)).collect();
+    others.iter().any(|it| tags.contains(&(it.repository, &it.tags)))
 }

@@ -91,9 +91,11 @@ impl OuterRun {
         let keys = |listing: &str| environment.get(listing).map(str::split_whitespace);
 
         let update = |key: &str| {
+            let old = format!("DISPAT_UPDATED_{key}_OLD_VERSION");
+            let is_known = environment.get(&old) != Some("");
             Ok(ProviderUpdate {
                 provider: package(format!("DISPAT_UPDATED_{key}_NAME"))?,
-                old: version(format!("DISPAT_UPDATED_{key}_OLD_VERSION"))?,
+                old: is_known.then(|| version(old)).transpose()?,
                 new: version(format!("DISPAT_UPDATED_{key}_NEW_VERSION"))?,
             })
         };

@@ -80,10 +80,20 @@ fn the_version_of_the_run_holds_with_its_channel() {
 #[test]
 fn the_updates_of_the_run_replace_the_planned_ones() {
     let (planned, drifts) = follow(&CORE_UPDATED).unwrap();
-    let update =
-        ProviderUpdate { provider: PackageId(0), old: version("1.0.0"), new: version("1.1.0") };
+    let update = ProviderUpdate {
+        provider: PackageId(0),
+        old: Some(version("1.0.0")),
+        new: version("1.1.0"),
+    };
     assert_eq!(drifts, [Drift::Updates { planned: Vec::new(), run: vec![update.clone()] }]);
     assert_eq!(planned.updates, [update]);
+}
+
+#[test]
+fn an_empty_old_version_of_a_provider_is_an_unknown_one() {
+    let variables = CORE_UPDATED
+        .map(|(name, value)| (name, if name.ends_with("_OLD_VERSION") { "" } else { value }));
+    assert_eq!(follow(&variables).unwrap().0.updates[0].versions(), "1.1.0");
 }
 
 #[test]
@@ -97,7 +107,8 @@ fn each_mismatch_is_named() {
         assert_eq!(follow(&[(variable, value)]).unwrap_err().to_string(), error);
     }
     for (variable, _) in &CORE_UPDATED[1..] {
-        let error = follow(&[&CORE_UPDATED[..], &[(*variable, "")]].concat()).unwrap_err();
+        let wrong = if variable.ends_with("_OLD_VERSION") { "soon" } else { "" };
+        let error = follow(&[&CORE_UPDATED[..], &[(*variable, wrong)]].concat()).unwrap_err();
         assert!(error.to_string().contains(variable), "{error}");
     }
 }

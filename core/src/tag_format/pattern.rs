@@ -102,10 +102,19 @@ impl TagPattern {
         };
         let python = inside.strip_suffix(&split.kept).and_then(Spelling::of_python_tag);
         // The format would take `post` for a channel, and put 1.4.0.post1 below 1.4.0.
-        if inside.contains("post") && python.is_some() {
+        // The same goes for Maven's 1.4.0.Final.
+        let is_stable = |it: &Spelling| it.version.pre.is_empty();
+        let is_maven = inside.contains(|c: char| c.is_ascii_uppercase());
+        if python.as_ref().is_some_and(|it| inside.contains("post") || is_maven && is_stable(it)) {
             return python;
         }
         split.read(inside).map(Spelling::from).or(python)
+    }
+
+    /// The version that `tag` would record, but for a leading zero in one of its numbers.
+    pub(crate) fn padded_spelling(&self, tag: &str) -> Option<Spelling> {
+        let kept = self.split.as_ref().map_or("", |split| &split.kept);
+        Spelling::of_padded_tag(self.inside(tag)?.strip_suffix(kept)?)
     }
 
     fn inside<'a>(&self, tag: &'a str) -> Option<&'a str> {

@@ -1,20 +1,27 @@
-//! Versions as tags and manifests spell them: in SemVer, or as Python does (PEP 440).
+//! Versions as tags and manifests spell them: in SemVer, as Python does (PEP 440), or with Maven's
+//! qualifiers.
 
 use semver::{BuildMetadata, Prerelease};
 
 use super::Version;
 
-/// Python's words for a prerelease, each before those that it starts with, and their channels.
-const CHANNELS: [(&str, &str); 8] = [
+/// Python's and Maven's words for a prerelease, each before those that it starts with, and their channels.
+const CHANNELS: [(&str, &str); 11] = [
     ("alpha", "alpha"),
     ("a", "alpha"),
     ("beta", "beta"),
     ("b", "beta"),
+    ("milestone", "milestone"),
+    ("m", "milestone"),
     ("rc", "rc"),
+    ("cr", "rc"),
     ("c", "rc"),
     ("preview", "rc"),
     ("pre", "rc"),
 ];
+
+/// Maven's words for a stable version.
+const STABLE: [&str; 3] = [".final", ".release", ".ga"];
 
 /// A version, with the parts of its spelling that SemVer has no place for.
 ///
@@ -48,18 +55,22 @@ impl Spelling {
 
     /// Reads the version in a tag that does not spell it in SemVer.
     ///
-    /// This is stricter than Python, since `v2.1` is usually a tag that moves and `2024.01.05` a date.
+    /// This is stricter than Python, since `v2.1` is usually a tag that moves and `2024.01.05` may be a
+    /// date.
     pub(crate) fn of_python_tag(text: &str) -> Option<Self> {
-        let release = text.split_once('!').map_or(text, |(_, release)| release);
-        let end = release.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(release.len());
-        let numbers: Vec<_> = release[..end].trim_end_matches('.').split('.').collect();
-        let has_mark = release[end..].starts_with(|c: char| c.is_ascii_alphabetic());
+        let (numbers, rest) = split_numbers(text);
+        let has_mark = rest.starts_with(|c: char| c.is_ascii_alphabetic());
         let is_complete = numbers.len() >= 3 || numbers.len() == 2 && has_mark;
-        let is_padded = numbers.iter().any(|number| number.len() > 1 && number.starts_with('0'));
-        if !is_complete || is_padded || Version::parse(text).is_ok() {
+        if !is_complete || is_padded(&numbers) || Version::parse(text).is_ok() {
             return None;
         }
         Self::python(text)
+    }
+
+    /// Reads a tag of three or more numbers that only a leading zero keeps from being a version.
+    pub(crate) fn of_padded_tag(text: &str) -> Option<Self> {
+        let (numbers, _) = split_numbers(text);
+        (numbers.len() >= 3 && is_padded(&numbers)).then(|| Self::python(text))?
     }
 
     /// Whether it comes after [`version`](Self::version), as a post-release does.
@@ -75,6 +86,7 @@ impl Spelling {
     fn python(text: &str) -> Option<Self> {
         let text = text.to_ascii_lowercase();
         let public = text.split_once('+').map_or(&*text, |(public, _)| public);
+        let public = STABLE.iter().find_map(|word| public.strip_suffix(word)).unwrap_or(public);
         let (epoch, release) = public.split_once('!').unwrap_or(("0", public));
         let mut rest = Rest(release);
         let mut numbers = vec![rest.number()?];
@@ -82,7 +94,7 @@ impl Spelling {
             numbers.push(number);
         }
         let pre = CHANNELS.iter().find_map(|(word, channel)| Some((*channel, rest.mark(word)?)));
-        let post = ["post", "rev", "r"].iter().find_map(|word| rest.mark(word));
+        let post = ["post", "rev", "r", "sp"].iter().find_map(|word| rest.mark(word));
         let dev = rest.mark("dev");
         if !rest.0.is_empty() {
             return None;
@@ -106,6 +118,17 @@ impl Spelling {
         };
         Some(Self { epoch: epoch.parse().ok()?, version, further, post, stage })
     }
+}
+
+/// The dotted numbers that `text` starts with after its epoch, and what follows them.
+fn split_numbers(text: &str) -> (Vec<&str>, &str) {
+    let release = text.split_once('!').map_or(text, |(_, release)| release);
+    let end = release.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(release.len());
+    (release[..end].trim_end_matches('.').split('.').collect(), &release[end..])
+}
+
+fn is_padded(numbers: &[&str]) -> bool {
+    numbers.iter().any(|number| number.len() > 1 && number.starts_with('0'))
 }
 
 impl From<Version> for Spelling {

@@ -1,8 +1,22 @@
-//! Which of two tags was made later.
+//! Which tags and commits came before others.
 
 use std::cmp::Ordering;
 
-use crate::history::Tag;
+use crate::history::{CommitIndex, History, Tag};
+
+/// Tells whether a commit is `tip` or one of its ancestors. Making it walks the history.
+pub(in crate::plan) fn ancestors(
+    history: &History,
+    tip: CommitIndex,
+) -> impl Fn(CommitIndex) -> bool {
+    let (mut is_reached, mut open) = (vec![false; history.commits.len()], vec![tip]);
+    while let Some(commit) = open.pop() {
+        if !std::mem::replace(&mut is_reached[commit.0], true) {
+            open.extend(history[commit].parents.iter().copied());
+        }
+    }
+    move |commit| is_reached[commit.0]
+}
 
 pub(super) fn by_age(a: &Tag, b: &Tag) -> Ordering {
     a.created.cmp(&b.created).then_with(|| version_sort(a.name.as_ref(), b.name.as_ref()))

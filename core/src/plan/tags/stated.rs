@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::history::{History, Tag};
+use crate::history::{CommitIndex, History, Tag};
 use crate::name::{RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::tag_format::TagFormat;
-use crate::version::{Spelling, Version};
+use crate::version::{Spelling, Version, core_of};
 use crate::workspace::Package;
 
 /// A manifest's version that could be read.
@@ -24,8 +24,16 @@ pub(in crate::plan) struct Stated {
 pub(in crate::plan) struct UnreadTag {
     pub(in crate::plan) name: TagName,
     pub(in crate::plan) commit: ObjectId,
+    pub(in crate::plan) at: CommitIndex,
     /// The `tagFormat` that would read it.
     pub(in crate::plan) format: Option<String>,
+}
+
+impl UnreadTag {
+    pub(super) fn new(tag: &Tag, history: &History) -> Self {
+        let (name, at) = (tag.name.clone(), tag.commit);
+        Self { name, commit: history[at].id, at, format: None }
+    }
 }
 
 impl Stated {
@@ -54,15 +62,21 @@ impl Stated {
     }
 }
 
-/// The tags of one repository that no package reads, by the stable version in them.
-pub(super) struct UnreadTags<'a>(BTreeMap<&'a str, Vec<&'a Tag>>);
+/// The tags of one repository that no package reads, by the [`key`] of each version in them.
+///
+/// Each comes with the part of its name that spells the version.
+pub(super) struct UnreadTags<'a>(BTreeMap<String, Vec<(&'a Tag, &'a str)>>);
 
 impl<'a> UnreadTags<'a> {
     pub(super) fn new(tags: impl Iterator<Item = &'a Tag>) -> Self {
         let mut by_version = BTreeMap::<_, Vec<_>>::new();
         for tag in tags {
-            if let Some(version) = stable_version_in(tag.name.as_str()) {
-                by_version.entry(version).or_default().push(tag);
+            let name = tag.name.as_str();
+            for text in stable_version_in(name).into_iter().chain(prereleases_in(name)) {
+                // `v2.1` moves, and is a release only for a manifest that spells its version so.
+                let spelling = Spelling::read(text).filter(|_| !is_two_numbers(text));
+                let key = spelling.map_or_else(|| text.to_owned(), |it| key(&it.version));
+                by_version.entry(key).or_default().push((tag, text));
             }
         }
         Self(by_version)
@@ -75,19 +89,40 @@ impl<'a> UnreadTags<'a> {
         package: &Package,
         history: &History,
     ) -> Option<UnreadTag> {
-        let in_semver = stated.version().to_string();
-        let (text, tags) = (self.0.get_key_value(stated.text.as_str()))
-            .or_else(|| self.0.get_key_value(in_semver.as_str()))?;
-        let tag = tags.iter().min_by_key(|tag| {
+        let tags = self.0.get(&stated.text).or_else(|| self.0.get(&key(stated.version())))?;
+        let (tag, text) = tags.iter().min_by_key(|(tag, _)| {
             let name = tag.name.as_str();
             (!name.contains(package.name.as_str()), name.len(), name)
         })?;
         let format = tag.name.as_str().replacen(text, "{version}", 1);
         let reads_it = TagFormat::parse(&format)
             .is_ok_and(|it| it.for_package(&package.name).read(tag.name.as_str()).is_some());
-        let commit = history[tag.commit].id;
-        Some(UnreadTag { name: tag.name.clone(), commit, format: reads_it.then_some(format) })
+        Some(UnreadTag { format: reads_it.then_some(format), ..UnreadTag::new(tag, history) })
     }
+}
+
+/// The same text for `1.2.0-beta.4` and `1.2.0-beta4`, which a `tagFormat` may make of it.
+fn key(version: &Version) -> String {
+    format!("{}-{}", core_of(version), version.pre.replace(['.', '-'], ""))
+}
+
+fn is_two_numbers(text: &str) -> bool {
+    text.split_once('.').is_some_and(|(_, minor)| minor.bytes().all(|it| it.is_ascii_digit()))
+}
+
+/// The parts of `tag` that may spell a prerelease. A name may follow one, so there can be several.
+fn prereleases_in(tag: &str) -> impl Iterator<Item = &str> {
+    const MOST_PLACES: usize = 8;
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let digits = tag.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
+    let starts = digits.filter(move |at| !tag[..*at].ends_with(is_numeric)).map(|at| &tag[at..]);
+    let dotted =
+        starts.filter(move |rest| rest.chars().take_while(|c| is_numeric(*c)).any(|c| c == '.'));
+    let parts = dotted.take(MOST_PLACES).flat_map(|rest| {
+        let ends = rest.match_indices(['-', '/', '_', '@']).map(|(at, _)| &rest[..at]);
+        ends.take(MOST_PLACES).chain([rest])
+    });
+    parts.filter(|text| Spelling::read(text).is_some_and(|it| !it.version.pre.is_empty()))
 }
 
 /// The last run of dotted numbers in `tag`, unless a prerelease follows it.
@@ -97,5 +132,9 @@ fn stable_version_in(tag: &str) -> Option<&str> {
     let (_, rest) = tag.rsplit_once(version)?;
     let ends_there = rest.is_empty() || rest.starts_with(['/', '_', '@', '+']);
     let has_name_after = rest.starts_with('-') && !rest.ends_with(|c: char| c.is_ascii_digit());
-    (ends_there || has_name_after || rest.starts_with(".post")).then_some(version)
+    let is_stable = || {
+        let whole = &tag[tag.len() - rest.len() - version.len()..];
+        Spelling::read(whole).is_some_and(|it| it.version.pre.is_empty())
+    };
+    (ends_there || has_name_after || is_stable()).then_some(version)
 }

@@ -11,7 +11,11 @@ fn chain() -> Repo {
 
 fn updates(repo: &Repo, name: &str) -> String {
     let updates = repo.planned(name).updates.into_iter();
-    spaced(updates.map(|it| format!("{}:{}>{}", repo.workspace[it.provider].name, it.old, it.new)))
+    spaced(
+        updates.map(|it| {
+            format!("{}:{}>{}", repo.workspace[it.provider].name, it.old.unwrap(), it.new)
+        }),
+    )
 }
 
 #[test]

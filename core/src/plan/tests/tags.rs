@@ -110,6 +110,24 @@ fn a_prerelease_in_the_spelling_of_python_is_continued() {
 }
 
 #[test]
+fn the_qualifiers_of_maven_are_understood() {
+    for (qualifiers, next) in [
+        ("Final", "5.3.1"),
+        ("RELEASE", "5.3.1"),
+        ("CR1 GA", "5.3.1"),
+        ("Final SP1", "5.3.1"),
+        ("Beta1", "5.3.0-beta.2"),
+        ("Beta1 M1", "5.3.0-milestone.2"),
+        ("M3 RC1", "5.3.0-rc.2"),
+        ("CR1", "5.3.0-rc.2"),
+    ] {
+        let mut repo = Repo::unreleased("ui").with("feat(ui): a").stating("ui", "5.3.1-SNAPSHOT");
+        qualifiers.split(' ').for_each(|qualifier| repo.tag(&format!("ui@5.3.0.{qualifier}")));
+        repo.with("fix(ui): b").expect(&format!("ui@{next}"), "");
+    }
+}
+
+#[test]
 fn a_post_release_has_released_its_commits() {
     let mut repo = Repo::of("ui").with("feat(ui): packaging");
     repo.tag("ui@1.0.0.post1");

@@ -4,16 +4,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use semver::Prerelease;
+
 use crate::code::Code;
+use crate::history::History;
 use crate::plan::entry::Entry;
-use crate::plan::findings::Findings;
-use crate::plan::tags::{Stated, UnreadTag};
+use crate::plan::findings::{Findings, listed};
+use crate::plan::tags::{PaddedTag, Stated, UnreadTag, ancestors};
 use crate::sweep::quote;
-use crate::version::{Channel, core_of};
+use crate::version::{Bump, Channel, Version, core_of};
 use crate::workspace::{Package, PackageId, SharedNumbers, Versioning, Workspace};
 
 pub(in crate::plan) fn apply(
     workspace: &Workspace,
+    history: &History,
     order: &[PackageId],
     entries: &mut [Entry],
     findings: &mut Findings,
@@ -21,9 +25,10 @@ pub(in crate::plan) fn apply(
     let due: Vec<_> = order.iter().copied().filter(|id| entries[id.0].is_releasing()).collect();
     let mut refused: Vec<_> = due
         .iter()
-        .filter_map(|id| Some((*id, objection(&workspace[*id], &entries[id.0])?)))
+        .filter_map(|id| Some((*id, objection(&workspace[*id], &entries[id.0], history)?)))
         .collect();
-    if refused.is_empty() {
+    let held_back = held_back(workspace, &due, entries, findings);
+    if refused.is_empty() && held_back.is_empty() {
         return;
     }
     // The highest manifest of a fixed group is the one that settles it for all members.
@@ -39,11 +44,46 @@ pub(in crate::plan) fn apply(
         }
         entries[id.0].is_refused = true;
     }
+    for id in held_back {
+        refused_groups.extend(workspace.group_of(id));
+        entries[id.0].is_refused = true;
+    }
     for id in &due {
         let group = workspace.group_of(*id);
         entries[id.0].is_refused |= group.is_some_and(|group| refused_groups.contains(&group));
     }
     withhold(workspace, &due, entries);
+}
+
+/// The due packages whose tag would mark the changes of a held package as released.
+fn held_back(
+    workspace: &Workspace,
+    due: &[PackageId],
+    entries: &[Entry],
+    findings: &mut Findings,
+) -> BTreeSet<PackageId> {
+    let mut sharing = BTreeMap::<_, Vec<_>>::new();
+    for &id in due.iter().filter(|id| entries[id.0].shares_tags) {
+        sharing.entry((workspace[id].repository, &workspace[id].tags)).or_default().push(id);
+    }
+    let mut held_back = BTreeSet::new();
+    for ((_, package), entry) in workspace.packages().zip(entries) {
+        let others = sharing.get(&(package.repository, &package.tags));
+        let Some(others) = others.filter(|_| entry.is_held && entry.is_versioned) else { continue };
+        let next = &entries[others[0].0].next;
+        // A stable tag also ends the wait for what the prereleases have carried.
+        if entry.is_changed() || entry.bump != Bump::None && next.pre.is_empty() {
+            let message = format!(
+                "the package is held, and the tag `{}` of {} would mark its changes as released, so none of them is released. To release them all, run `git commit --allow-empty -m {} -m 'Release-As: auto'`. To release the others alone, revert the held changes",
+                package.tags.render(next),
+                listed(others.iter().map(|id| &workspace[*id].name)),
+                quote(&format!("release({}): lift the hold", package.name))
+            );
+            findings.add(Code::E199, message).about(&package.name);
+            held_back.extend(others);
+        }
+    }
+    held_back
 }
 
 /// A package also waits with those that share its tags, since a tag would mark their changes released.
@@ -73,7 +113,7 @@ fn withhold(workspace: &Workspace, due: &[PackageId], entries: &mut [Entry]) {
     }
 }
 
-fn objection(package: &Package, entry: &Entry) -> Option<(Code, String)> {
+fn objection(package: &Package, entry: &Entry, history: &History) -> Option<(Code, String)> {
     let next = &entry.next;
     if let Some(tag) = &entry.epoch_tag {
         let message = format!(
@@ -81,8 +121,21 @@ fn objection(package: &Package, entry: &Entry) -> Option<(Code, String)> {
         );
         return Some((Code::E195, message));
     }
-    if let Some(stated) = entry.stated.as_ref().filter(|stated| is_too_low(entry, stated)) {
+    if let Some(stated) = entry.stated.as_ref().filter(|stated| is_too_low(entry, stated, history))
+    {
         return Some((Code::E197, describe(package, entry, stated)));
+    }
+    let is_open = |padded: &&PaddedTag| {
+        padded.version > *entry.previous() && !is_pinned_after(entry, &padded.tag, history)
+    };
+    if let Some(PaddedTag { tag, version }) = entry.padded.as_ref().filter(is_open) {
+        let message = format!(
+            "the tag `{}` has a leading zero, so the planned {next} does not build on it. If it is this package's release, {}. If it is not, {}",
+            tag.name,
+            how_to_tag(package, version, tag),
+            how_to_pin(package, next)
+        );
+        return Some((Code::E197, message));
     }
     let line = entry.branch.as_ref()?.line.as_ref().filter(|line| !line.contains(next))?;
     let message = format!(
@@ -91,22 +144,35 @@ fn objection(package: &Package, entry: &Entry) -> Option<(Code, String)> {
     Some((Code::E198, message))
 }
 
-fn is_too_low(entry: &Entry, stated: &Stated) -> bool {
+/// Whether a pin overrules `tag`. One that the tag reaches may be the very pin that led to it.
+fn is_pinned_after(entry: &Entry, tag: &UnreadTag, history: &History) -> bool {
+    entry.pinned_at.is_some_and(|pin| !ancestors(history, tag.at)(pin))
+}
+
+fn is_too_low(entry: &Entry, stated: &Stated, history: &History) -> bool {
     if stated.spelling.epoch > 0 {
         return true;
     }
-    // A manifest may hold the goal of a train that is known to lead there.
     let goal = core_of(&entry.next);
+    if let Some(tag) = &stated.unread {
+        return if is_pinned_after(entry, tag, history) {
+            stated.spelling > goal.into()
+        } else {
+            *stated.version() >= entry.next
+        };
+    }
+    // A manifest may hold the goal of a train that is known to lead there.
     let is_under_way = entry.baseline.as_ref().is_some_and(|baseline| core_of(baseline) == goal);
-    let is_goal_open = (is_under_way || entry.first.is_some()) && stated.unread.is_none();
-    stated.is_above(if is_goal_open || entry.is_pinned { &goal } else { &entry.next })
+    let is_goal_open = is_under_way || entry.first.is_some() || entry.is_pinned();
+    stated.is_above(if is_goal_open { &goal } else { &entry.next })
 }
 
 /// The fault, what settles it if the version has been published, and what settles it if not.
 fn describe(package: &Package, entry: &Entry, stated: &Stated) -> String {
     let (name, version) = (package.name.as_str(), stated.version());
+    let relation = if stated.spelling > entry.next.clone().into() { "above" } else { "also" };
     let fault = format!(
-        "{} states {}, which is above the planned {}",
+        "{} states {}, which is {relation} the planned {}",
         stated.file, stated.text, entry.next
     );
     if stated.spelling.epoch > 0 {
@@ -117,15 +183,11 @@ fn describe(package: &Package, entry: &Entry, stated: &Stated) -> String {
     let tag = package.tags.render(version);
     let tag = quote(tag.as_str());
     let if_published = match &stated.unread {
-        Some(UnreadTag { name: unread, commit, format }) => {
-            let or_format =
-                format.as_ref().map(|it| format!(", or give the package `tagFormat: {it:?}`"));
-            format!(
-                "No package reads the tag `{unread}`. If that is this package's release, run `git tag {tag} {}` and push the tag{}",
-                commit.short(),
-                or_format.unwrap_or_default()
-            )
-        }
+        Some(unread) => format!(
+            "No package reads the tag `{}`. If that is this package's release, {}",
+            unread.name,
+            how_to_tag(package, version, unread)
+        ),
         None if entry.has_stable_tag || package.versioning != Versioning::Independent => format!(
             "If that version is published, run `git tag {tag} <commit>` for the commit that it was built from, and push the tag"
         ),
@@ -133,13 +195,30 @@ fn describe(package: &Package, entry: &Entry, stated: &Stated) -> String {
             "If that version is published, put `initials: {{{name:?}: \"{version}\"}}` in the root configuration"
         ),
     };
-    let pin = match &entry.channel {
-        Channel::Stable => stated.ceiling().to_string(),
-        Channel::Prerelease(channel) => format!("{}-{channel}.0", stated.ceiling()),
+    let mut pin = stated.ceiling();
+    if pin.pre.is_empty() && entry.channel != Channel::Stable {
+        pin.pre = Prerelease::new(&format!("{}.0", entry.channel)).unwrap_or_default();
+    }
+    let if_not = if stated.unread.is_some() {
+        "If the tag is another package's, and this one is still to be released"
+    } else {
+        "If it is still to be released"
     };
-    let header = format!("release({name}): {pin}");
+    format!("{fault}. {if_published}. {if_not}, {}", how_to_pin(package, &pin))
+}
+
+fn how_to_tag(package: &Package, version: &Version, unread: &UnreadTag) -> String {
+    let or_format =
+        unread.format.as_ref().map(|it| format!(", or give the package `tagFormat: {it:?}`"));
     format!(
-        "{fault}. {if_published}. If it is still to be released, run `git commit --allow-empty -m {} -m 'Release-As: {pin}'`",
-        quote(&header)
+        "run `git tag {} {}` and push the tag{}",
+        quote(package.tags.render(version).as_str()),
+        unread.commit.short(),
+        or_format.unwrap_or_default()
     )
+}
+
+fn how_to_pin(package: &Package, version: &Version) -> String {
+    let header = format!("release({}): {version}", package.name);
+    format!("run `git commit --allow-empty -m {} -m 'Release-As: {version}'`", quote(&header))
 }

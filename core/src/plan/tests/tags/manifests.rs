@@ -177,3 +177,73 @@ fn the_train_of_a_new_package_leads_to_its_manifests_version() {
     repo.with("fix(ui): b").expect("ui@1.0.0-beta.1", "");
     repo.with("fix(ui)%stable: b").expect("ui@1.0.0", "");
 }
+
+/// `ui` was called `web` when `change` was released as `version`.
+fn renamed(change: &str, tag: &str, version: &str) -> Repo {
+    let mut repo = new_package(version).with(change);
+    repo.tag(tag);
+    repo.with("fix(ui): b")
+}
+
+#[test]
+fn a_version_in_an_unread_tag_is_neither_repeated_nor_undercut() {
+    for (change, tag, version, next) in [
+        ("feat(ui)%beta: a", "web@1.1.0-beta.0", "1.1.0-beta.0", "1.1.0-beta.1"),
+        ("feat(ui)%beta: a", "web@0.1.0-beta.0", "0.1.0-beta.0", "0.1.0-beta.1"),
+        ("fix(ui): a", "web2/v1.0.0-beta4", "1.0.0-beta.4", "1.0.0-beta.5"),
+        ("fix(ui): a", "1.0.0-rc.1-web", "1.0.0rc1", "1.0.0-rc.2"),
+        ("feat(ui): a", "web@0.1.0", "0.1.0", "0.1.1"),
+        ("feat(ui): a", "web-5.3.0.Final", "5.3.0.Final", "5.3.1"),
+        ("feat(ui): a\n\nRelease-As: 1.0.0", "web@1.0.0", "1.0.0", "1.0.1"),
+    ] {
+        let mut repo = renamed(change, tag, version);
+        repo.expect("", "E197");
+        let message = repo.message("E197");
+        assert!(message.contains(&format!("No package reads the tag `{tag}`")), "{message}");
+        let offered = message.split("`git tag ").nth(1).unwrap().split(' ').next().unwrap();
+        repo.history.tags[0].name = offered.into();
+        repo.expect(&format!("ui@{next}"), "");
+    }
+}
+
+#[test]
+fn a_pin_settles_that_an_unread_tag_is_another_packages() {
+    for version in ["0.0.1", "1.0.0", "1.0.0-beta.4"] {
+        let repo = renamed("chore(release): a", &format!("gone@{version}"), version);
+        assert!(repo.message("E197").contains("If the tag is another package's"));
+        repo.with_offered_pin().expect(&format!("ui@{version}"), "");
+    }
+}
+
+#[test]
+fn a_tag_with_a_leading_zero_is_refused_by_name_until_it_is_settled() {
+    for earlier in ["", "ui@23.10.0"] {
+        let mut repo = Repo::tagged("ui", earlier).with("fix(ui): a");
+        repo.tag("ui@24.04.0 ui@24.04.1");
+        let mut repo = repo.with("fix(ui): b");
+        repo.expect("", "E197");
+        let message = repo.message("E197");
+        assert!(message.contains("`ui@24.04.1`") && message.contains("`git tag ui@24.4.1 "));
+
+        let mut pinned = repo.with_offered_pin();
+        let line = if earlier.is_empty() { "ui@0.0" } else { "ui@23.10" };
+        pinned.expect(&format!("{line}.1"), "");
+        pinned.release();
+        pinned.commit("fix(ui): c");
+        pinned.tag("ui@24.05.0");
+        pinned.expect(&format!("{line}.2"), "");
+
+        repo.tag("ui@24.4.1");
+        repo.with("fix(ui): c").expect("ui@24.4.2", "");
+    }
+}
+
+#[test]
+fn a_date_beside_releases_that_the_manifest_keeps_to_is_passed_over() {
+    let mut repo = Repo::of("ui").with("fix(ui): a");
+    repo.tag("ui@2024.01.05");
+    for stated in ["1.0.0", "1.0.1-SNAPSHOT"] {
+        repo.stating("ui", stated).expect("ui@1.0.1", "");
+    }
+    repo.stating("ui", "0.0.0-development").expect("", "E197");
+}
