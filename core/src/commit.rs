@@ -1,7 +1,7 @@
 //! The commit grammar: Conventional Commits, with several units to a message and directives that
 //! say how a change travels to consumers.
 //!
-//! Parsing never fails. What is wrong with a message comes back as findings, and an error voids only
+//! Parsing never fails. What is wrong with a message comes back as findings, and an error voids at most
 //! the unit it is in. Nothing here knows the packages or the history, so scopes and hashes stay text.
 //!
 //! A plan parses every pending message, so a unit borrows from its message unless the text had to be

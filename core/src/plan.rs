@@ -15,6 +15,7 @@
 //! | `merges` | What does the title of a merge add to the commits that it brings? |
 //! | `liveness` | Which of them does a `cancel` drop? |
 //! | `corrections`, `reverts` | Which units do later ones replace or undo? |
+//! | `cleared` | Which errors in messages have later commits dealt with? |
 //! | `control` | In a fleet, can the directives of the control repository be judged? |
 //! | `holds` | Which packages are held or pinned? |
 //! | `channels` | Which channel does each package go to? |
@@ -36,6 +37,7 @@ mod boundaries;
 mod bumps;
 mod changes;
 mod channels;
+mod cleared;
 mod control;
 mod corrections;
 mod draft;

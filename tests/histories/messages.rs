@@ -83,3 +83,17 @@ fn an_empty_commit_is_for_the_package_at_the_root_but_one_outside_the_workspace_
     repo.commit("fix: publish again");
     repo.command(["status"]).in_dir("tool").run().succeeds().says("1.0.0 -> 1.0.1");
 }
+
+#[test]
+fn a_new_package_does_not_take_the_earlier_commits_that_had_its_name_as_a_topic() {
+    let repo = released().change("ui", "feat(auth)!: use tokens").build();
+    repo.commit("fix(auth): plan the package");
+    repo.write("packages/auth/main.txt", "new");
+    repo.commit("feat(auth): add the package");
+
+    assert_plans_quietly(&repo, &["auth 0.0.0 -> 0.1.0", "ui 1.0.0 -> 2.0.0"]);
+    let preview = repo.dispat(["preview"]);
+    let notes = &preview.succeeds().stdout;
+    assert_eq!(notes.matches("use tokens").count(), 1);
+    assert_eq!(notes.matches("plan the package").count(), 1);
+}

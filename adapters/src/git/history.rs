@@ -59,9 +59,13 @@ pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, Loca
         pin.map_err(|error| unread.replace(Some(error))).ok().flatten().map(|pin| from_gix(&pin))
     };
     let mut draft = Draft::with_pins(workspace, history, &pins);
-    let changes =
-        read.changes(workspace, draft.commits_needing_paths(), &draft.unreleased()).await?;
+    let unreleased = draft.unreleased();
+    let mut changes = read.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
     draft.note_new_packages(&changes.new_packages);
+    if draft.commits_needing_paths().len() > changes.paths.len() {
+        // Some commits name a package from before it was there, and so their files count.
+        changes = read.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
+    }
     let plan = draft.finish(&changes.paths);
     unread.take().map_or(Ok(plan), Err)
 }

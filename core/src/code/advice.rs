@@ -7,17 +7,18 @@ impl Code {
     #[rustfmt::skip]
     pub fn advice(self) -> &'static str {
         match self {
-            Self::E002 | Self::E100 | Self::E101 | Self::E103 | Self::E120 | Self::E121 => "Write `type(scope): description`, and state the change again in a new commit if this one is pushed. `parser.otherCommits` gives all such commits a bump.",
-            Self::E110 | Self::E111 | Self::E112 | Self::E113 | Self::E151 => "The unit releases nothing. State each directive once, with a value that the message lists, in a new commit.",
+            Self::E002 | Self::E100 | Self::E101 | Self::E103 | Self::E120 | Self::E121 => "Write `type(scope): description`. If the commit is pushed, state the change again in a new one with the footer `Edits: <hash>`, which clears the error. So do `Deletes: <hash>`, `git revert` and a `cancel` of its packages. `parser.otherCommits` gives all such commits a bump, but `commitErrors: error` still refuses them.",
+            Self::E110 | Self::E111 | Self::E112 | Self::E113 => "The unit releases nothing, unless the message says that it counts. State each directive once, with a value that the message lists, in a new commit. `Edits: <hash>` there clears the error.",
+            Self::E151 => "The message says if the change counts without the footer. State both again in a new commit, where `Edits: <hash>` clears the error.",
             Self::E130 | Self::W130 | Self::W134 => "Correct the name, or list it in `nonPackageScopes` if it is meant to select nothing.",
             Self::E140 | Self::W140 => "Use a known type, or give this one a bump in `parser.types` or `parser.otherCommits`.",
             Self::E141 | Self::E170 | Self::E171 | Self::E173 => "A `release` or `cancel` unit only steers. Put the change itself in a unit of its own.",
             Self::E153 | Self::E156 | Self::E157 => "The pin is ignored. Commit another `Release-As` with a version that the message allows.",
             Self::E154 => "The pin is ignored. Pin each package in a unit of its own; for a versioning group, pin one member.",
-            Self::E158 => "State the change in a smaller commit, or raise that limit.",
+            Self::E158 => "Raise that limit, or state the change in a smaller commit with the footer `Edits: <hash>`, which clears the error.",
             Self::E180 | Self::E181 => "Use `stable`, or a name of small letters, digits and dashes that `parser.allowedChannels` admits.",
             Self::E182 | Self::E185 | Self::E195 => "Nothing is released until a `Release-As` footer names the next version.",
-            Self::E191 => "Find out which commit was published. Delete the other tag here and on the remote, or merge the history that has the release.",
+            Self::E191 => "If another branch has released that version, merge that branch, or pin a higher version here with `Release-As`. Delete a tag, here and on the remote, only if it was never published.",
             Self::E196 => "Run `git fetch --unshallow --tags`. In GitHub Actions, check out with `fetch-depth: 0`.",
             Self::E197 => "Tag the commit that this version was published from, or add the line that the message shows. If that version is still to be released, pin it with `Release-As`.",
             Self::E198 => "Make the change on a branch of a newer line, or take it back here with `Deletes` or `Edits`.",

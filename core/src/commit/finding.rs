@@ -11,7 +11,8 @@ pub struct Finding {
     pub code: Code,
     /// What is wrong and what to write instead. It names the unit when the message has several.
     pub message: String,
-    /// The position of the unit it is about, from 0. `None` is the message as a whole.
+    /// The position of the unit it is about, from 0. `None` is the message as a whole, or an error
+    /// that voids no unit.
     pub unit: Option<usize>,
 }
 
@@ -63,12 +64,22 @@ impl Report {
     }
 
     pub(super) fn add(&mut self, code: Code, message: impl Into<String>) {
-        let message = match self.unit {
-            Some(at) if self.has_several_units => format!("unit {}: {}", at + 1, message.into()),
-            _ => message.into(),
-        };
+        let message = self.with_unit_number(message.into());
         self.unit_has_error |= code.is_error();
         self.findings.push(Finding { code, message, unit: self.unit });
+    }
+
+    /// Adds an error that costs the unit one footer, and leaves it valid.
+    pub(super) fn add_dropped_footer(&mut self, code: Code, message: &str) {
+        let message = self.with_unit_number(format!("{message}; the change counts without it"));
+        self.add_to_message(code, message);
+    }
+
+    fn with_unit_number(&self, message: String) -> String {
+        match self.unit {
+            Some(at) if self.has_several_units => format!("unit {}: {message}", at + 1),
+            _ => message,
+        }
     }
 
     /// Adds a finding that voids no unit.

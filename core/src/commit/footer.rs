@@ -1,10 +1,13 @@
 //! What each footer says. A bad value is reported and sets nothing.
+//!
+//! A breaking change always counts. Were it void, the next fix would ship it under too low a version.
 
 use std::borrow::Cow;
 
 use semver::BuildMetadata;
 
 use super::finding::{Quoted, Report};
+use super::header::Header;
 use super::paragraph::{Footer, Paragraphs};
 use super::scope::{Scope, is_term_char};
 use super::unit::{Correction, CorrectionKind, ReleaseAs, Target};
@@ -23,6 +26,18 @@ enum Key {
     ReleaseAs,
     Reverts,
     Correction(CorrectionKind),
+}
+
+impl Key {
+    /// Whether a bad `value` voids a change that is not breaking, as one after `^`, `%` or `%%` does.
+    fn voids_change(self, value: &str) -> bool {
+        match self {
+            Self::Setting(Setting::Bump | Setting::OwnChannel | Setting::Channel) => true,
+            // A word may have been meant as a hold.
+            Self::ReleaseAs => !value.contains(|c: char| c.is_ascii_digit()),
+            _ => false,
+        }
+    }
 }
 
 fn known_keys() -> impl Iterator<Item = (&'static str, Key)> {
@@ -51,7 +66,7 @@ pub(super) fn steers(footer: &Footer) -> bool {
 /// The footers of one unit.
 #[derive(Default)]
 pub(super) struct Footers<'a> {
-    /// Whether any key steers the release, whatever its value.
+    /// Whether any footer that was not dropped steers the release.
     pub(super) has_known: bool,
     pub(super) is_breaking: bool,
     pub(super) settings: Settings,
@@ -65,12 +80,13 @@ pub(super) struct Footers<'a> {
 impl<'a> Footers<'a> {
     pub(super) fn read(
         paragraphs: Paragraphs<'a>,
-        has_bang: bool,
+        header: &Header,
         options: &ParserOptions,
         report: &mut Report,
     ) -> Self {
         let mut footers = Self { is_breaking: paragraphs.is_breaking, ..Self::default() };
-        if let Some(key) = paragraphs.miscased.filter(|_| !footers.is_breaking && !has_bang) {
+        let is_breaking = footers.is_breaking || header.has_bang;
+        if let Some(key) = paragraphs.miscased.filter(|_| !is_breaking) {
             let advice = format!("write `{}` in capitals", key.to_ascii_uppercase());
             report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
         }
@@ -85,10 +101,17 @@ impl<'a> Footers<'a> {
                     report.add(Code::W157, format!("`{}` has no text; {advice}", footer.key));
                 }
             } else if let Some((name, key)) = known_key(&footer) {
-                footers.has_known = true;
+                let voids_change = !is_breaking && key.voids_change(&footer.value);
                 if let Err(error) = footers.set(key, footer.value, options) {
-                    report.add(error.code, format!("in the footer `{name}`, {error}"));
+                    let message = format!("in the footer `{name}`, {error}");
+                    let is_change = !matches!(&*header.type_name, "release" | "cancel");
+                    if error.code.is_error() && is_change && !voids_change {
+                        report.add_dropped_footer(error.code, &message);
+                        continue;
+                    }
+                    report.add(error.code, message);
                 }
+                footers.has_known = true;
             } else if !options.issue_trailers.iter().any(is_key) {
                 report_misspelt(footer, options, report);
             }
@@ -150,13 +173,12 @@ fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {
 }
 
 fn release_as(text: &str) -> Result<ReleaseAs, ValueError> {
-    match (text, Version::parse(text)) {
+    match (text, Version::parse(text.strip_prefix(['v', 'V']).unwrap_or(text))) {
         ("none", _) => Ok(ReleaseAs::Hold),
         ("auto", _) => Ok(ReleaseAs::Auto),
         (_, Ok(version)) => Ok(ReleaseAs::Pin(Version { build: BuildMetadata::EMPTY, ..version })),
         (_, Err(_)) => {
-            let complaint =
-                "is not a version; write one like `2.1.0` without `v`, `none` or `auto`";
+            let complaint = "is not a version; write one like `2.1.0`, `none` or `auto`";
             Err(ValueError::new(Code::E151, text, complaint))
         }
     }

@@ -30,6 +30,8 @@ struct Quotes {
     /// The marks of fences that were never closed. Looking again would take quadratic time.
     unclosed: Vec<char>,
     details: usize,
+    /// Whether a `<details>` was never closed, for the same reason.
+    has_unclosed_details: bool,
 }
 
 impl Quotes {
@@ -54,13 +56,39 @@ impl Quotes {
             let line = line.to_ascii_lowercase();
             let is_markup = self.details > 0 || line.starts_with('<') || line.contains("<summary");
             if is_markup {
-                let open = self.details + line.matches("<details").count();
-                self.details = open.saturating_sub(line.matches("</details").count());
+                let (open, left_open) = count_details(self.details, &line);
+                if self.details == 0 && left_open > 0 && self.is_stray(&line, left_open, below) {
+                    return false;
+                }
+                self.details = left_open;
                 return open > 0;
             }
         }
         line.starts_with('>')
     }
+
+    /// Whether the `open` tags of `line` are never closed and have no `<summary>`.
+    ///
+    /// With a summary they are a quote all the same, because bots cut long release notes short.
+    fn is_stray(&mut self, line: &str, mut open: usize, below: &str) -> bool {
+        let below = below.lines().map(|line| line.trim_start().to_ascii_lowercase());
+        let mut below = below.filter(|line| !line.is_empty()).peekable();
+        if line.contains("<summary") || below.peek().is_some_and(|it| it.starts_with("<summary")) {
+            return false;
+        }
+        let closes_all = |line: String| {
+            open = count_details(open, &line).1;
+            open == 0
+        };
+        self.has_unclosed_details = self.has_unclosed_details || !below.any(closes_all);
+        self.has_unclosed_details
+    }
+}
+
+/// How many `<details>` are open within a lowercase `line`, and how many after it.
+fn count_details(before: usize, line: &str) -> (usize, usize) {
+    let within = before + line.matches("<details").count();
+    (within, within.saturating_sub(line.matches("</details").count()))
 }
 
 #[derive(Clone, Copy)]

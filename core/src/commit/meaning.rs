@@ -24,7 +24,7 @@ const NOWHERE: Depth = Depth::Edges(0);
 pub(super) fn resolve<'a>(
     header: Header<'a>,
     body: Cow<'a, str>,
-    footers: Footers<'a>,
+    mut footers: Footers<'a>,
     other_bump: Bump,
     options: &ParserOptions,
     report: &mut Report,
@@ -66,7 +66,7 @@ pub(super) fn resolve<'a>(
         check_transition(propagated, report);
     }
     if let Some(scope) = &header.scope {
-        check_scope(scope, footers.release_as.as_ref(), report);
+        check_scope(scope, is_breaking && !kind.is_control(), &mut footers.release_as, report);
     }
 
     Unit {
@@ -271,7 +271,12 @@ fn check_transition(ChannelMove { from, to }: &ChannelMove, report: &mut Report)
     }
 }
 
-fn check_scope(scope: &Scope<'_>, release_as: Option<&ReleaseAs>, report: &mut Report) {
+fn check_scope(
+    scope: &Scope<'_>,
+    is_breaking_change: bool,
+    release_as: &mut Option<ReleaseAs>,
+    report: &mut Report,
+) {
     for name in scope.excludes().filter(|name| scope.includes().any(|other| other == *name)) {
         let advice = "the exclusion wins, so drop one of the two";
         report.add(Code::W133, format!("{} is included and excluded; {advice}", Quoted(name)));
@@ -280,6 +285,12 @@ fn check_scope(scope: &Scope<'_>, release_as: Option<&ReleaseAs>, report: &mut R
         && (scope.includes().count() > 1 || scope.includes().any(|name| name == "*"))
     {
         let advice = "write one unit for each package";
-        report.add(Code::E154, format!("{version} is pinned on several packages; {advice}"));
+        let message = format!("{version} is pinned on several packages; {advice}");
+        if is_breaking_change {
+            report.add_dropped_footer(Code::E154, &message);
+        } else {
+            report.add(Code::E154, message);
+        }
+        *release_as = None;
     }
 }

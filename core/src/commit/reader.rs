@@ -150,7 +150,7 @@ impl Reader<'_> {
         };
         let paragraphs = Paragraphs::read(below, report);
         let body = split::unescape(paragraphs.body, &options.separator);
-        let footers = Footers::read(paragraphs, header.has_bang, options, report);
+        let footers = Footers::read(paragraphs, &header, options, report);
         let other_bump = if origin.is_merge { Bump::None } else { options.other_commits };
         let mut unit = meaning::resolve(header, body, footers, other_bump, options, report);
         if matches!(unit.kind, Kind::Change(_)) {

@@ -13,7 +13,7 @@ pub struct Unreleased {
     /// Sets of packages that have released a commit. Many commits share one.
     pub(crate) released: Vec<FixedBitSet>,
     pub(crate) set_of_commit: Vec<usize>,
-    /// Whether one of the commits has a wildcard or propagates, so that new packages must be known.
+    /// Whether one of the commits has a wildcard, propagates or names a package that may be new.
     pub(crate) may_reach_new_packages: bool,
 }
 

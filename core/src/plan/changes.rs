@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use super::entry::Entry;
 use super::findings::Findings;
 use super::folders::Folders;
 use super::merges;
@@ -14,11 +13,11 @@ use super::scopes::{self, Selector, Writer};
 use super::set::PackageSet;
 use super::windows::Windows;
 use crate::code::Code;
-use crate::commit::{Kind, Message, ReleaseAs, Scope, Unit};
+use crate::commit::{Kind, Message, ReleaseAs, Scope, Target, Unit};
 use crate::history::{ChangedPaths, CommitIndex, History};
 use crate::object_id::ObjectId;
 use crate::version::Bump;
-use crate::workspace::{PackageId, RepositoryId};
+use crate::workspace::RepositoryId;
 
 /// One valid unit.
 pub(super) struct Change<'a> {
@@ -38,7 +37,7 @@ pub(super) struct Change<'a> {
     pub(super) is_scoped: bool,
     /// Whether neither its header nor its files gave it a package.
     pub(super) found_no_package: bool,
-    /// The packages that its pin may apply to, if its header has a topic too.
+    /// The packages that its pin may apply to, if its files add others.
     pub(super) pin_limit: Option<Arc<PackageSet>>,
     /// The packages that its bump may propagate to, if a footer limits them.
     pub(super) bump_limit: Option<Arc<PackageSet>>,
@@ -72,8 +71,9 @@ pub(super) struct Written {
     pub(super) count: usize,
     /// Where the valid ones stand among the changes.
     pub(super) changes: Range<usize>,
-    /// Whether what is wrong with the message is still of use to anyone.
-    is_reported: bool,
+    /// Set while what is wrong with the message is of use to anyone: the packages that the commit is
+    /// about and that have yet to release it. It may be about none.
+    pub(super) reported_for: Option<Arc<PackageSet>>,
 }
 
 impl<'a> Changes<'a> {
@@ -82,14 +82,12 @@ impl<'a> Changes<'a> {
         messages: &'a Messages<'a>,
         paths: &[ChangedPaths],
         windows: &Windows,
-        entries: &[Entry],
+        versioned: &PackageSet,
         findings: &mut Findings,
     ) -> Self {
         let Messages { workspace, history, .. } = *messages;
         let folders = Folders::new(workspace);
-        let versioned = (0..entries.len()).filter(|at| entries[*at].is_versioned).map(PackageId);
-        let versioned = PackageSet::of(entries.len(), versioned);
-        let none = Arc::new(PackageSet::empty(entries.len()));
+        let none = Arc::new(PackageSet::empty(windows.package_count()));
         let mut list = Vec::with_capacity(messages.parsed.len());
         let mut written = vec![None; history.commits.len()];
         for (age, (commit, message)) in messages.parsed.iter().enumerate() {
@@ -103,6 +101,8 @@ impl<'a> Changes<'a> {
                 age,
                 repository,
                 derived: Arc::new(derived),
+                later: windows.not_yet_there(commit),
+                versioned,
                 none: &none,
                 faults: Vec::new(),
             };
@@ -114,18 +114,20 @@ impl<'a> Changes<'a> {
                 )
             });
             let about = about.as_ref().unwrap_or(&resolver.derived);
+            let pending = windows.pending(commit, about);
             let is_reported = if about.is_empty() {
                 // A commit about no package stops mattering with the next release of any.
-                let all = messages.scopes.range(Writer::of_header(repository)) & &versioned;
+                let all = messages.scopes.range(Writer::of_header(repository)) & versioned;
                 !all.is_empty() && all.is_subset(&windows.pending(commit, &all))
             } else {
-                windows.pending(commit, about).overlaps(&versioned)
+                pending.overlaps(versioned)
             };
             if is_reported {
                 resolver.report(message, findings);
             }
             let (count, changes) = (message.units.len(), start..list.len());
-            written[commit.0] = Some(Written { count, changes, is_reported });
+            let reported_for = is_reported.then(|| Arc::new(pending & versioned));
+            written[commit.0] = Some(Written { count, changes, reported_for });
         }
         Self { list, written }
     }
@@ -137,7 +139,7 @@ impl<'a> Changes<'a> {
         mut commits: BTreeSet<ObjectId>,
     ) -> BTreeSet<ObjectId> {
         for (commit, written) in history.commits.iter().zip(&self.written) {
-            if written.as_ref().is_none_or(|written| written.is_reported) {
+            if written.as_ref().is_none_or(|written| written.reported_for.is_some()) {
                 commits.remove(&commit.id);
             }
         }
@@ -182,6 +184,9 @@ struct Resolver<'r, 'a> {
     repository: RepositoryId,
     /// The packages whose files the commit changes.
     derived: Arc<PackageSet>,
+    /// The packages whose folder came after the commit.
+    later: &'r PackageSet,
+    versioned: &'r PackageSet,
     none: &'r Arc<PackageSet>,
     faults: Vec<Fault<'a>>,
 }
@@ -199,11 +204,11 @@ enum Fault<'a> {
 impl<'a> Resolver<'_, 'a> {
     fn change(&mut self, position: usize, unit: &'a Unit<'a>) -> Change<'a> {
         let selector = self.messages.scopes.of_header(self.repository, unit);
-        let scope = match &selector {
+        let mut scope = match &selector {
             Some(selector) => selector.in_header(unit, &self.derived),
             None => Arc::clone(&self.derived),
         };
-        let is_scoped = selector.as_ref().is_some_and(|it| !it.has_only_topics);
+        let mut is_scoped = selector.as_ref().is_some_and(|it| !it.has_only_topics);
         let is_pin = matches!(unit.release_as, Some(ReleaseAs::Pin(_)));
         let mut is_explained = !is_scoped && !unit.corrections.is_empty();
         let mut pin_limit = None;
@@ -212,6 +217,13 @@ impl<'a> Resolver<'_, 'a> {
             is_explained |= selector.is_non_package || is_strict && selector.has_topic;
             if is_pin && selector.has_topic {
                 pin_limit = Some(selector.without_topics(&self.derived));
+            }
+            if selector.falls_back_on_files(unit, self.later, self.versioned) {
+                // As under any topic, a correction takes the scope of its target.
+                let has_target = unit.corrections.iter().any(|it| it.target != Target::All);
+                is_scoped &= !(has_target && scope.is_subset(self.later));
+                pin_limit = pin_limit.or_else(|| is_pin.then(|| Arc::clone(&scope)));
+                scope = selector.with_files(&self.derived, self.later);
             }
             if !unit.is_idle() {
                 self.check(selector, is_strict);

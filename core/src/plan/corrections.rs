@@ -3,7 +3,7 @@
 //! Corrections are resolved oldest first, because one without a scope takes that of its target, which
 //! may be a correction too. They are applied newest first, so that correcting a correction voids it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::changes::{Change, Changes};
@@ -15,6 +15,8 @@ use super::scopes::Writer;
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::{CorrectionKind, Target, Unit};
+use crate::history::CommitIndex;
+use crate::version::Bump;
 use crate::workspace::Workspace;
 
 /// What one footer points at.
@@ -23,13 +25,16 @@ enum Aim<'a> {
     All,
     /// The change at this place.
     Change(usize),
-    /// The commit with this hash is released by every package, or the unit is invalid.
+    /// An invalid unit of this commit, which is still reported.
+    Invalid(CommitIndex),
+    /// The commit with this hash is released by every package, or the unit is invalid and not reported.
     Absent(&'a str),
 }
 
 /// For some changes, by place, the packages for which they are discarded.
 type Discarded = BTreeMap<usize, PackageSet>;
 
+/// Returns the commits whose errors a correction answers.
 pub(super) fn apply(
     workspace: &Workspace,
     changes: &mut Changes,
@@ -37,7 +42,7 @@ pub(super) fn apply(
     liveness: &Liveness,
     entries: &mut [Entry],
     findings: &mut Findings,
-) {
+) -> BTreeSet<CommitIndex> {
     let is_correction = |(_, change): &(usize, &Change)| !change.unit.corrections.is_empty();
     let places: Vec<usize> =
         changes.latest_first().filter(is_correction).map(|(at, _)| at).collect();
@@ -55,6 +60,9 @@ pub(super) fn apply(
         };
         changes[at].scope = Arc::new(scope);
     }
+
+    let aims = resolved.iter().flat_map(|(_, aims)| aims);
+    let answered = aims.filter_map(|aim| answered_by(aim, changes)).collect();
 
     let mut discarded = Discarded::new();
     for (at, aims) in resolved.into_iter().rev() {
@@ -81,6 +89,19 @@ pub(super) fn apply(
     }
     for (at, packages) in discarded {
         changes[at].scope = Arc::new(&*changes[at].scope - &packages);
+    }
+    answered
+}
+
+/// Correcting a valid unit does not answer for an invalid one beside it.
+fn answered_by(aim: &Aim, changes: &Changes) -> Option<CommitIndex> {
+    match *aim {
+        Aim::Invalid(commit) => Some(commit),
+        Aim::Change(at) => {
+            let written = changes.written_in(changes[at].commit)?;
+            (written.changes.len() == written.count).then_some(changes[at].commit)
+        }
+        Aim::All | Aim::Absent(_) => None,
     }
 }
 
@@ -113,6 +134,12 @@ fn resolve<'a>(
             }
             of_targets |= &changes[target].scope;
         }
+        if let Aim::Invalid(commit) = aim
+            && let Some(written) = changes.written_in(commit).filter(|it| it.changes.is_empty())
+            && let Some(packages) = &written.reported_for
+        {
+            of_targets |= packages;
+        }
         aims.push(aim);
     }
     let scope = if is_scoped {
@@ -139,7 +166,8 @@ fn find<'a>(
         return Err((Code::E210, message));
     };
     let Some(mut written) = changes.written_in(commit) else { return Ok(Aim::Absent(sha)) };
-    let count = written.count;
+    // A message that could not be read at all is one invalid unit.
+    let count = written.count.max(1);
     let Some(number) = number.or((count == 1).then_some(1)).filter(|number| *number <= count)
     else {
         let message = format!("{sha} has {count} unit(s); name one of them, as in `{sha}#1`");
@@ -153,6 +181,7 @@ fn find<'a>(
             Err((Code::E212, message))
         }
         Some(at) => Ok(Aim::Change(at)),
+        None if written.reported_for.is_some() => Ok(Aim::Invalid(commit)),
         None => Ok(Aim::Absent(sha)),
     }
 }
@@ -176,7 +205,9 @@ impl Correction<'_, '_> {
     fn apply(&mut self, at: usize, aims: &[Aim]) -> Vec<(String, PackageSet)> {
         let mut corrects = Vec::new();
         let mut packages = PackageSet::clone(&self.change.scope);
-        if packages.is_empty() {
+        let only_clears_errors = self.change.unit.bump == Bump::None
+            && aims.iter().all(|aim| matches!(aim, Aim::Invalid(_)));
+        if packages.is_empty() && !only_clears_errors {
             self.report(Code::W209, "the correction applies to no package: its target is released, invalid or about none");
         }
         if let Some(void) = self.earlier.get(&at) {
@@ -193,6 +224,7 @@ impl Correction<'_, '_> {
                 Aim::Change(target) => {
                     (self.label(target), self.discard(target, &packages, is_edit))
                 }
+                Aim::Invalid(_) => continue,
                 Aim::Absent(sha) => {
                     self.report(
                         Code::W209,

@@ -1,6 +1,6 @@
 //! Runs the phases in order, with a pause where the changed files are needed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::ancestry::Ancestry;
@@ -15,11 +15,14 @@ use super::messages::Messages;
 use super::outcome::{Plan, Planned};
 use super::propagation::Propagation;
 use super::references::References;
+use super::reverts::Reverts;
+use super::set::PackageSet;
 use super::tags::{self, Releases};
 use super::versions::refusals;
 use super::windows::Windows;
 use super::{
-    bumps, channels, corrections, groups, holds, merges, newcomers, reverts, summary, updates,
+    bumps, channels, cleared, corrections, groups, holds, merges, newcomers, reverts, summary,
+    updates,
 };
 use crate::code::Code;
 use crate::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
@@ -68,16 +71,27 @@ impl<'a> Draft<'a> {
     /// The commits that each package has yet to release, through which its folder is to be followed.
     pub fn unreleased(&self) -> Unreleased {
         let Ok(survey) = &self.survey else { return Unreleased::default() };
-        survey.windows.unreleased(&survey.releases, newcomers::may_be_reached(&survey.messages))
+        survey.windows.unreleased(
+            &survey.releases,
+            newcomers::may_be_reached(&survey.messages, &survey.entries),
+        )
     }
 
     /// Takes note of each new package with the last commit before its folder.
+    ///
+    /// This may add to [`Self::commits_needing_paths`] the earlier commits that name such a package.
     pub fn note_new_packages(&mut self, new: &[(CommitIndex, PackageId)]) {
-        let Ok(Survey { linked, ancestry, windows, .. }) = &mut self.survey else { return };
+        let Ok(Survey { linked, ancestry, windows, messages, versioned, .. }) = &mut self.survey
+        else {
+            return;
+        };
         windows.note_new_packages(ancestry, new);
         if linked.workspace.control().is_some() && !new.is_empty() {
             let everywhere = newcomers::across_repositories(linked, windows, new);
             windows.note_new_packages(ancestry, &everywhere);
+        }
+        if !new.is_empty() {
+            messages.ask_for_paths_of_plan(windows, versioned);
         }
     }
 
@@ -102,6 +116,9 @@ struct Survey<'a> {
     ancestry: Ancestry<'a>,
     windows: Windows,
     messages: Messages<'a>,
+    entries: Vec<Entry>,
+    /// The packages that can have a release.
+    versioned: PackageSet,
 }
 
 impl<'a> Survey<'a> {
@@ -134,30 +151,65 @@ impl<'a> Survey<'a> {
             pending.sort_by_key(|commit| history.repository_of(*commit) != control);
         }
         let mut messages = Messages::parse(workspace, history, pending);
-        messages.ask_for_paths_of_plan(&windows);
-        Ok(Self { linked, boundaries, graph, releases, ancestry, windows, messages })
+        let packages = workspace.packages.iter().zip(&releases);
+        let entries: Vec<_> = packages.map(|(it, tags)| Entry::of(it, tags)).collect();
+        let versioned = (0..entries.len()).filter(|at| entries[*at].is_versioned).map(PackageId);
+        let versioned = PackageSet::of(entries.len(), versioned);
+        messages.ask_for_paths_of_plan(&windows, &versioned);
+        Ok(Self {
+            linked,
+            boundaries,
+            graph,
+            releases,
+            ancestry,
+            windows,
+            messages,
+            entries,
+            versioned,
+        })
     }
 
     fn decide(self, paths: &[ChangedPaths], findings: &mut Findings) -> Vec<Planned> {
-        let Self { linked, mut boundaries, mut graph, releases, mut ancestry, windows, messages } =
-            self;
+        let Self {
+            linked,
+            mut boundaries,
+            mut graph,
+            releases,
+            mut ancestry,
+            windows,
+            messages,
+            mut entries,
+            versioned,
+        } = self;
         let Linked { workspace, history, .. } = linked;
-        let packages = workspace.packages.iter().zip(&releases);
-        let entries: &mut [Entry] =
-            &mut packages.map(|(it, tags)| Entry::of(it, tags)).collect::<Vec<_>>();
+        let entries = entries.as_mut_slice();
 
-        let mut changes = Changes::resolve(&messages, paths, &windows, entries, findings);
+        let mut changes = Changes::resolve(&messages, paths, &windows, &versioned, findings);
         newcomers::narrow_wildcards(&mut changes, &windows);
-        merges::list_once(&mut changes, &messages);
         if workspace.control().is_some() {
             ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
         }
         let precedence = &Precedence::new(&ancestry);
         let liveness = Liveness::new(&ancestry, &windows, &changes);
-        if let Some(references) = References::new(&ancestry, &changes) {
-            corrections::apply(workspace, &mut changes, &references, &liveness, entries, findings);
-            reverts::apply(&mut changes, &messages, &references, &liveness, entries, findings);
+        let references = References::new(&ancestry, &changes);
+        let reverts =
+            references.as_ref().map(|it| Reverts::find(&changes, &messages, it, findings));
+        let reverts = reverts.unwrap_or_default();
+        merges::list_once(&mut changes, &messages, &reverts);
+        let mut answered = BTreeSet::new();
+        if let Some(references) = &references {
+            answered = corrections::apply(
+                workspace,
+                &mut changes,
+                references,
+                &liveness,
+                entries,
+                findings,
+            );
+            reverts::apply(&reverts, &mut changes, &messages, &liveness, entries);
+            answered.extend(reverts.reverted());
         }
+        cleared::apply(history, &changes, &liveness, &answered, findings);
         control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
         holds::apply(&changes, &liveness, precedence, entries, findings);
         bumps::take_own(&changes, &liveness, entries);

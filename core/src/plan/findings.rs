@@ -28,6 +28,18 @@ impl Findings {
         }))
     }
 
+    /// The commits whose messages have one of some codes.
+    pub(super) fn commits_with(&self, is_wanted: impl Fn(Code) -> bool) -> BTreeSet<ObjectId> {
+        self.0.iter().filter(|found| is_wanted(found.code)).filter_map(message_of).collect()
+    }
+
+    /// Drops the errors in the messages of `commits`.
+    pub(super) fn clear_errors(&mut self, commits: &BTreeSet<ObjectId>) {
+        let is_cleared =
+            |found: &Diagnostic| message_of(found).is_some_and(|it| commits.contains(&it));
+        self.0.retain(|found| !(found.code.is_error() && is_cleared(found)));
+    }
+
     /// Drops repeats, and what is said of the commits that `unreported` picks or of their effect on a
     /// package without versions. Sums up the rest.
     pub(super) fn tidy(

@@ -48,6 +48,11 @@ impl<'a> Liveness<'a> {
         self.covered.at(commit).contains(package)
     }
 
+    /// The packages for which a cancel covers `commit`. This gives no credit either.
+    pub(super) fn covered(&self, commit: CommitIndex) -> &PackageSet {
+        self.covered.at(commit)
+    }
+
     /// Credits each dropped commit to the newest cancel that covers it, and reports the cancels that
     /// are left without credit.
     pub(super) fn report_idle_cancels(

@@ -3,12 +3,14 @@
 //! Against its first parent, a merge changes all that the other side has changed. That is the work of
 //! the branch when a pull request lands, but old work when the main line is merged into a branch.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::changes::{Change, Changes};
 use super::messages::Messages;
+use super::reverts::Reverts;
 use super::set::PackageSet;
 use super::windows::Windows;
 use crate::commit::{Message, split_request_number};
@@ -142,7 +144,9 @@ pub(super) fn own_packages(
 }
 
 /// Makes one entry of a merge's title and the commit of its branch that has the same description.
-pub(super) fn list_once(changes: &mut Changes, messages: &Messages) {
+///
+/// A commit that was reverted within the branch cannot stand for the title, which came after that.
+pub(super) fn list_once(changes: &mut Changes, messages: &Messages, reverts: &Reverts) {
     let is_change = |change: &Change| !change.unit.kind.is_control() && !change.unit.is_idle();
     let is_title = |change: &Change| messages.history[change.commit].parents.len() > 1;
     let words = |change: &Change| split_request_number(&change.unit.description).0.to_lowercase();
@@ -161,9 +165,13 @@ pub(super) fn list_once(changes: &mut Changes, messages: &Messages) {
             if side.is_empty() {
                 continue;
             }
+            let reverted = OnceCell::new();
             let earlier = alike[..place].iter().rev().skip_while(|(at, _)| *at == side.end);
             for &(_, twin) in earlier.take_while(|(at, _)| side.contains(at)).take(MOST_TWINS) {
-                join(changes, title, twin);
+                let reverted = reverted.get_or_init(|| reverts.reverted_within(side, merges));
+                if !reverted.contains(&changes[twin].commit) {
+                    join(changes, title, twin);
+                }
             }
         }
     }

@@ -78,7 +78,7 @@ impl<'a> Messages<'a> {
     }
 
     /// Asks for the files that bear on the plan or on its diagnostics.
-    pub(super) fn ask_for_paths_of_plan(&mut self, windows: &Windows) {
+    pub(super) fn ask_for_paths_of_plan(&mut self, windows: &Windows, versioned: &PackageSet) {
         // A correction takes the packages of its target, even of one that does nothing.
         let mut units = self.parsed.iter().flat_map(|(_, message)| message.valid_units());
         let has_corrections = units.any(|(_, unit)| !unit.corrections.is_empty());
@@ -86,9 +86,14 @@ impl<'a> Messages<'a> {
         for (commit, message) in &self.parsed {
             let repository = self.history.repository_of(*commit);
             let has_findings = !message.findings.is_empty();
+            let falls_back_on_files = |unit: &Unit| {
+                let later = windows.not_yet_there(*commit);
+                let selector = self.scopes.of_header(repository, unit);
+                selector.is_some_and(|it| it.falls_back_on_files(unit, later, versioned))
+            };
             let needs_paths = |(_, unit): (usize, &Unit)| {
                 (has_corrections || has_findings || !unit.is_idle())
-                    && self.unit_needs_paths(repository, unit)
+                    && (self.unit_needs_paths(repository, unit) || falls_back_on_files(unit))
             };
             let is_void = has_findings && message.valid_units().next().is_none();
             if is_void || message.valid_units().any(needs_paths) {

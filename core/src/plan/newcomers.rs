@@ -1,25 +1,37 @@
 //! Keeps the commits from before a package's folder away from it.
 //!
 //! A package without a release has the whole history in its window. An old `feat(*)!` or an old
-//! prerelease train was not written with it in mind, so it reaches the package only if it names it.
-//! Wildcards are narrowed here, and `propagation` leaves the package out of its targets.
+//! prerelease train was not written with it in mind, so it reaches the package only if it names it
+//! and changes no other package. Wildcards are narrowed here, `scopes` reads such a name as a topic,
+//! and `propagation` leaves the package out of its targets.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::boundaries::Linked;
 use super::changes::Changes;
+use super::entry::Entry;
 use super::messages::Messages;
+use super::set::PackageSet;
 use super::windows::Windows;
 use crate::commit::{Kind, Scope, Unit};
 use crate::history::CommitIndex;
 use crate::workspace::{Depth, PackageId, RepositoryId};
 
-/// Whether any of `messages` could reach a package without naming it or changing its files.
-pub(super) fn may_be_reached(messages: &Messages) -> bool {
+/// Whether any of `messages` could reach a new package without changing its files.
+pub(super) fn may_be_reached(messages: &Messages, entries: &[Entry]) -> bool {
+    // A tag that packages share may be older than the folder of one.
+    let may_be_new = |at: &usize| !entries[*at].has_stable_tag || entries[*at].shares_tags;
+    let new = PackageSet::of(entries.len(), (0..entries.len()).filter(may_be_new).map(PackageId));
     let propagates = |unit: &Unit| unit.bump_depth.max(unit.channel_depth) != Depth::Edges(0);
-    let mut units = messages.parsed.iter().flat_map(|(_, message)| message.valid_units());
-    units.any(|(_, unit)| has_wildcard(unit) || propagates(unit))
+    messages.parsed.iter().any(|(commit, message)| {
+        let names_new = |unit: &Unit| {
+            let selector = messages.scopes.of_header(messages.history.repository_of(*commit), unit);
+            !unit.is_idle() && selector.is_some_and(|it| it.outright.overlaps(&new))
+        };
+        let mut units = message.valid_units();
+        units.any(|(_, unit)| has_wildcard(unit) || propagates(unit) || names_new(unit))
+    })
 }
 
 /// Adds to each of the `new` packages of a fleet the last commits before it in the other repositories.

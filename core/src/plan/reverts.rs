@@ -6,13 +6,15 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::changes::{Change, Changes};
 use super::entry::Entry;
 use super::findings::Findings;
 use super::liveness::Liveness;
+use super::merges::Merges;
 use super::messages::Messages;
 use super::references::References;
 use super::set::PackageSet;
@@ -52,51 +54,121 @@ fn titles(commit: &Commit) -> impl Iterator<Item = (Title, Option<u64>)> {
     lines.map(|line| Title::read(&String::from_utf8_lossy(line)))
 }
 
+/// A revert with the commits that it names.
+struct Found {
+    /// Its place among the changes.
+    at: usize,
+    commit: CommitIndex,
+    /// With all that a merge among them brought.
+    targets: Vec<CommitIndex>,
+    are_all_found: bool,
+}
+
+/// The reverts among the changes, in the order they landed.
+#[derive(Default)]
+pub(super) struct Reverts(Vec<Found>);
+
+impl Reverts {
+    pub(super) fn find(
+        changes: &Changes,
+        messages: &Messages,
+        references: &References,
+        findings: &mut Findings,
+    ) -> Self {
+        let finder = Finder { messages, references, titles: OnceCell::new() };
+        let mut found = Vec::new();
+        for (at, change) in changes.iter().enumerate().filter(|(_, it)| it.unit.is_revert()) {
+            let (named, are_all_found) = finder.targets(change, findings);
+            let with_branch = |it| messages.merges().brought_by(it).iter().copied().chain([it]);
+            let targets = named.into_iter().flat_map(with_branch).collect();
+            found.push(Found { at, commit: change.commit, targets, are_all_found });
+        }
+        found.sort_by_key(|it| (messages.merges().position(it.commit), Reverse(it.at)));
+        Self(found)
+    }
+
+    /// The commits that stay reverted by the reverts that landed at these `positions`.
+    pub(super) fn reverted_within(
+        &self,
+        positions: &Range<usize>,
+        merges: &Merges,
+    ) -> BTreeSet<CommitIndex> {
+        let from = |position| self.0.partition_point(|it| merges.position(it.commit) < position);
+        still_reverted(&self.0[from(positions.start)..from(positions.end)])
+    }
+
+    /// The commits that stay reverted in the end.
+    pub(super) fn reverted(&self) -> BTreeSet<CommitIndex> {
+        still_reverted(&self.0)
+    }
+
+    /// For each revert, by place, the packages for which it undoes its targets.
+    ///
+    /// Files do not show which packages the scope of a target has chosen. So a revert has those too,
+    /// unless its author has named packages.
+    fn packages(&self, changes: &Changes) -> BTreeMap<usize, PackageSet> {
+        let mut all = BTreeMap::new();
+        for Found { at, targets, .. } in &self.0 {
+            let Change { unit, scope, is_scoped, found_no_package, .. } = &changes[*at];
+            let has_git_header = unit.revert.as_ref().is_some_and(|it| it.has_git_header);
+            let follows_targets = (has_git_header || !is_scoped) && !scope.is_empty();
+            let mut packages = PackageSet::clone(scope);
+            let written = targets.iter().filter_map(|target| changes.written_in(*target));
+            for target in written.flat_map(|written| written.changes) {
+                let of_revert = all.get(&target);
+                let is_beyond_files = changes[target].is_scoped || of_revert.is_some();
+                if *found_no_package || follows_targets && is_beyond_files {
+                    packages |= of_revert.unwrap_or(&*changes[target].scope);
+                }
+            }
+            all.insert(*at, packages);
+        }
+        all
+    }
+}
+
+fn still_reverted(reverts: &[Found]) -> BTreeSet<CommitIndex> {
+    let mut reverted = BTreeSet::new();
+    for revert in reverts.iter().rev() {
+        if !reverted.contains(&revert.commit) {
+            reverted.extend(&revert.targets);
+        }
+    }
+    reverted
+}
+
 pub(super) fn apply(
+    reverts: &Reverts,
     changes: &mut Changes,
     messages: &Messages,
-    references: &References,
     liveness: &Liveness,
     entries: &mut [Entry],
-    findings: &mut Findings,
 ) {
-    let is_revert = |at: &usize| changes[*at].unit.is_revert();
-    let mut reverts: Vec<usize> = (0..changes.iter().len()).filter(is_revert).collect();
-    reverts.sort_by_key(|at| Reverse(messages.merges().position(changes[*at].commit)));
-    let judge =
-        Judge { messages, references, liveness, titles: OnceCell::new(), tags: OnceCell::new() };
+    let judge = Judge { messages, liveness, tags: OnceCell::new() };
+    let packages_of = reverts.packages(changes);
     // For each revert that is itself reverted, the packages for which it is.
     let mut undone: BTreeMap<usize, PackageSet> = BTreeMap::new();
-    for at in reverts {
-        let Change { unit, commit, found_no_package, .. } = changes[at];
-        let (targets, are_all_found) = judge.targets(&changes[at], findings);
-        let mut packages = PackageSet::clone(&changes[at].scope);
-        if found_no_package {
-            let written = targets.iter().filter_map(|target| changes.written_in(*target));
-            let units = written.flat_map(|written| written.changes);
-            packages = units.fold(packages, |all, at| all | &changes[at].scope);
-        }
+    for &Found { at, commit, ref targets, are_all_found } in reverts.0.iter().rev() {
+        let unit = changes[at].unit;
+        let mut packages = packages_of[&at].clone();
         if let Some(undone) = undone.get(&at) {
             packages = packages - undone;
         }
 
         // The packages for which nothing that it undoes is out.
         let mut settled = packages.clone();
-        for &target in &targets {
-            let brought = messages.merges().brought_by(target).iter().copied();
-            for target in brought.chain([target]) {
-                let unreleased = judge.never_released_apart(target, commit, &packages);
-                settled = settled & &unreleased;
-                for reverted in changes.written_in(target).into_iter().flat_map(|it| it.changes) {
-                    let Unit { kind, corrections, .. } = changes[reverted].unit;
-                    if !corrections.is_empty() {
-                        // It has taken the place of its own target, which would be lost with it.
-                        settled = settled - &changes[reverted].scope;
-                    } else if !kind.is_control() {
-                        take_out(&mut changes[reverted], &unreleased, liveness, entries);
-                        let all = undone.entry(reverted).or_insert_with(|| unreleased.clone());
-                        *all |= &unreleased;
-                    }
+        for &target in targets {
+            let unreleased = judge.never_released_apart(target, commit, &packages);
+            settled = settled & &unreleased;
+            for reverted in changes.written_in(target).into_iter().flat_map(|it| it.changes) {
+                let Unit { kind, corrections, .. } = changes[reverted].unit;
+                if !corrections.is_empty() {
+                    // It has taken the place of its own target, which would be lost with it.
+                    settled = settled - &changes[reverted].scope;
+                } else if !kind.is_control() {
+                    take_out(&mut changes[reverted], &unreleased, liveness, entries);
+                    let all = undone.entry(reverted).or_insert_with(|| unreleased.clone());
+                    *all |= &unreleased;
                 }
             }
         }
@@ -135,17 +207,14 @@ fn take_out(
 /// The commits that have a title, each with the number of its pull request.
 type Titles = BTreeMap<Title, Vec<(CommitIndex, Option<u64>)>>;
 
-/// Finds the targets of reverts, and tells what has been released of them.
-struct Judge<'j> {
-    messages: &'j Messages<'j>,
-    references: &'j References<'j>,
-    liveness: &'j Liveness<'j>,
+/// Finds the targets of reverts.
+struct Finder<'f> {
+    messages: &'f Messages<'f>,
+    references: &'f References<'f>,
     titles: OnceCell<Titles>,
-    /// Each with the position of its commit, in that order.
-    tags: OnceCell<Vec<(usize, &'j Tag)>>,
 }
 
-impl Judge<'_> {
+impl Finder<'_> {
     /// The commits that `change` reverts, and whether those are all that it names.
     fn targets(&self, change: &Change, findings: &mut Findings) -> (Vec<CommitIndex>, bool) {
         let Change { unit, commit, commit_id, .. } = *change;
@@ -194,7 +263,17 @@ impl Judge<'_> {
         let candidates = index.get(title)?.iter().filter(fits).map(|(commit, _)| *commit);
         candidates.max_by_key(|commit| self.messages.merges().position(*commit))
     }
+}
 
+/// Tells what has been released of the targets.
+struct Judge<'j> {
+    messages: &'j Messages<'j>,
+    liveness: &'j Liveness<'j>,
+    /// Each with the position of its commit, in that order.
+    tags: OnceCell<Vec<(usize, &'j Tag)>>,
+}
+
+impl Judge<'_> {
     /// Those of `packages` that have no release with `target` and without `revert`.
     ///
     /// A release that carried both must not bring them back: not into the version that its prerelease

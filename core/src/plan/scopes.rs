@@ -270,6 +270,33 @@ impl Selector {
         if self.has_include { selected } else { Arc::new(derived & &selected) }
     }
 
+    /// Whether the names in the header of a change cannot be what it is about, so that its files count.
+    ///
+    /// A name was a topic if its package came `later` than the commit. And packages that are not
+    /// `versioned` must not swallow a change to those that are.
+    pub(super) fn falls_back_on_files(
+        &self,
+        unit: &Unit,
+        later: &PackageSet,
+        versioned: &PackageSet,
+    ) -> bool {
+        let named = || self.ambiguous.iter().chain([&*self.named]);
+        let names_only_unversioned = || {
+            self.has_include
+                && !named().any(|it| it.overlaps(versioned))
+                && named().any(|it| !it.is_empty())
+        };
+        !unit.kind.is_control()
+            && (self.outright.overlaps(later)
+                || unit.corrections.is_empty() && names_only_unversioned())
+    }
+
+    /// What a header that [falls back on its files](Self::falls_back_on_files) selects.
+    pub(super) fn with_files(&self, derived: &PackageSet, later: &PackageSet) -> Arc<PackageSet> {
+        let selected = self.select(derived, true, true);
+        if derived.is_subset(later) { selected } else { Arc::new(&*selected - later) }
+    }
+
     /// What the list selects in a footer, where excludes alone start from all packages.
     pub(super) fn in_footer(&self, derived: &PackageSet) -> Arc<PackageSet> {
         self.select(derived, false, true)

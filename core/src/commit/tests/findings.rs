@@ -112,7 +112,7 @@ const FOOTERS: Examples = &[
     (b"fix: x\n\nPropagate: lots", "E151"),
     (b"fix: x\n\nPropagate-Channel-Depth: far", "E151"),
     (b"fix: x\n\nPropagate-Scope: a,,b", "E151"),
-    (b"fix: x\n\nRelease-As: v1.0.0", "E151"),
+    (b"fix: x\n\nRelease-As: v1.0.0", ""),
     (b"fix: x\n\nRelease-As: 1.0", "E151"),
     (b"fix: x\n\nEdits: abc123", "E151"),
     (b"fix: x\n\nEdits: abc1234#0", "E151"),

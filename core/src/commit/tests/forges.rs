@@ -67,6 +67,10 @@ fn a_breaking_change_is_marked_in_any_paragraph_outside_quotes() {
         ("```\nnever closed\n\nBREAKING CHANGE: y", true),
         ("<details>\n<details open></details>\n\nBREAKING CHANGE: y\n</details>", false),
         ("<details><summary>Cut short</summary>\n\nBREAKING CHANGE: y", false),
+        ("<details>\n\n<summary>Cut short</summary>\n\nBREAKING CHANGE: y", false),
+        ("<details> is now the root.\n\nBREAKING CHANGE: y", true),
+        ("<details>\n\nBREAKING CHANGE: y\n\n<details><summary>Log</summary></details>", true),
+        ("<details> is gone.\n<details>\n<summary>Theirs</summary>\nBREAKING CHANGE: y", false),
         ("<DETAILS>\ntheirs</DETAILS>\nBREAKING CHANGE: y", true),
         ("Style the <details> element.\n\nBREAKING CHANGE: y", true),
     ] {
@@ -96,7 +100,7 @@ fn footers_may_fill_several_last_paragraphs() {
                 ---------\n\nCo-authored-by: A";
     assert_eq!(unit(text), unit("fix: x\n\nBody.\n\nChannel: rc"));
     assert_eq!(unit("fix: x\n\nChannel: rc\n\n\\---").channel, None);
-    assert_eq!(unit("fix: x\n\n<details>\n\nChannel: rc").channel, None);
+    assert_eq!(unit("fix: x\n\n<details><summary>\n\nChannel: rc").channel, None);
 }
 
 #[test]

@@ -80,13 +80,13 @@ fn a_discarded_unit_takes_its_directives_with_it() {
 }
 
 #[test]
-fn a_target_is_one_valid_ordinary_unit() {
+fn a_target_is_one_ordinary_unit() {
     let mut repo = Repo::of("ui");
     let sha = repo.commit("fix(ui) a\n---\nfeat(ui): b\n---\nrelease(ui)%stable>stable: c").short();
     let edit = |target: &str| repo.with(&format!("fix(ui): d\n\nEdits: {sha}{target}"));
     edit("#2").expect("ui@1.0.1", "E120 W207");
     assert_eq!(edit("#2").planned("ui").notes[0].corrects, [format!("{sha}#2")]);
-    edit("#1").expect("ui@1.1.0", "E120 W207 W209");
+    edit("#1").expect("ui@1.1.0", "W207");
     edit("#3").expect("ui@1.1.0", "E120 E212 W207");
     edit("#4").expect("ui@1.1.0", "E120 E211 W207");
     edit("").expect("ui@1.1.0", "E120 E211 W207");

@@ -156,3 +156,65 @@ fn diagnostics_that_repeat_are_summed_up_unless_each_refuses_the_release() {
     repo.workspace.commit_errors = CommitErrors::Error;
     assert_eq!((repo.plan().error_count(), repo.plan().diagnostics.len()), (30, 32));
 }
+
+#[test]
+fn a_change_counts_without_its_bad_footer() {
+    for (message, releases, codes) in [
+        ("feat(ui): a\n\nRelease-As: v2.0.0", "ui@2.0.0", ""),
+        ("feat(ui)!: a\n\nRelease-As: 2.0", "ui@2.0.0", "E151"),
+        ("feat(ui): a\n\nDeletes: the old cache folder", "ui@1.1.0", "E151"),
+        ("feat(ui): a\n\nEdits: the docs\nRelease-As: 2.0.0", "ui@2.0.0", "E151"),
+        ("feat(api, ui)!: a\n\nRelease-As: 2.5.0", "api@2.0.0 ui@2.0.0", "E154"),
+        ("feat(ui): a\n\nRelease-As: 2.0", "ui@1.1.0", "E151"),
+        ("feat(ui): a\n\nRelease-As: never", "", "E151"),
+        ("fix(ui): a\n\nPropagate: huge\nBREAKING CHANGE: b", "ui@2.0.0", "E151"),
+        ("fix(ui): a\n\nPropagate: huge", "", "E151"),
+        ("feat(ui): a\n\nChannel: Beta", "", "E181"),
+        ("release(ui): a\n\nRelease-As: 2.0.0\nPropagate-Depth: far", "", "E151"),
+    ] {
+        two().with(message).expect(releases, codes);
+    }
+}
+
+#[test]
+fn a_later_commit_that_deals_with_a_faulty_one_clears_its_error() {
+    for faulty in ["oops", "", "fix(ui)^huge: a"] {
+        let mut repo = two();
+        repo.workspace.commit_errors = CommitErrors::Error;
+        let sha = repo.history.commit(faulty, &["ui/a"]);
+        for (message, releases) in [
+            (format!("fix(ui): a\n\nEdits: {sha}"), "ui@1.0.1"),
+            (format!("fix: a\n\nEdits: {sha}"), "ui@1.0.1"),
+            (format!("chore: a\n\nDeletes: {sha}"), ""),
+            (format!("Revert \"oops\"\n\nThis reverts commit {sha}."), ""),
+            ("cancel(ui): a".into(), ""),
+        ] {
+            repo.with(&message).expect(releases, "");
+        }
+        for unrelated in ["fix(ui): a", "cancel(api): a"] {
+            assert_eq!(repo.with(unrelated).plan().error_count(), 1, "{faulty} | {unrelated}");
+        }
+    }
+}
+
+#[test]
+fn an_error_stays_until_all_of_it_is_dealt_with() {
+    let both = two().with_files("oops", &["api/a", "ui/a"]).with("cancel(ui): a");
+    assert_eq!(both.plan().error_count(), 1);
+    assert_eq!(both.with("cancel(api): a").plan().error_count(), 0);
+
+    let mut long = two();
+    long.workspace.parser.limits.scope_terms_per_unit = 1;
+    let sha = long.history.commit("fix(api, ui): a", &["ui/a"]);
+    assert_eq!(long.with("cancel(ui): a").plan().error_count(), 1);
+    long.with(&format!("fix(*): a\n\nEdits: {sha}")).expect("api@1.0.1 ui@1.0.1", "");
+
+    let slip = two().with("fix(ui): a").with("cancel(ui, iu): a");
+    slip.expect("", "E130");
+    assert_eq!(slip.with("cancel(ui): a").plan().error_count(), 0);
+
+    let mut repo = two();
+    let sha = repo.commit("fix(ui): a\n---\nfix(api) b");
+    repo.with(&format!("chore: a\n\nDeletes: {sha}#1")).expect("", "E120");
+    repo.with(&format!("chore: a\n\nDeletes: {sha}#2")).expect("ui@1.0.1", "");
+}

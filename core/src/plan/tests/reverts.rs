@@ -2,6 +2,7 @@
 
 use super::Repo;
 use crate::object_id::ObjectId;
+use crate::workspace::ScopeMeaning;
 
 impl Repo {
     fn change(&mut self, message: &str) -> ObjectId {
@@ -129,4 +130,35 @@ fn a_pair_that_vanished_stays_gone_after_a_release() {
         repo.release();
         repo.with("fix(ui): b").expect(releases, "");
     }
+}
+
+#[test]
+fn a_revert_within_a_branch_leaves_the_title_of_its_merge() {
+    let (title, revert) = ("Merge pull request #7 from a/b\n\nfeat: tabs", "Revert \"feat: tabs\"");
+    for branch in
+        [["feat: tabs", revert, "chore: again"], ["feat: tabs", revert, "Reapply \"feat: tabs\""]]
+    {
+        let mut repo = Repo::of("ui");
+        let merge = repo.merge(title, &branch);
+        repo.expect("ui@1.1.0", "");
+        assert_eq!(repo.notes("ui"), ["tabs"]);
+        repo.revert("Revert \"Merge x\"", merge);
+        repo.expect("", "");
+    }
+}
+
+#[test]
+fn a_pending_target_vanishes_also_for_the_packages_that_only_its_scope_chose() {
+    let mut repo = Repo::of("log, ui");
+    repo.workspace.parser.scopes = ScopeMeaning::Topics;
+    let sha = repo.change("feat(ui, log)^: a");
+    let revert = repo.revert("Revert \"feat(ui, log)^: a\"", sha);
+    repo.expect("", "");
+    repo.revert("Reapply \"feat(ui, log)^: a\"", revert);
+    repo.expect("log@1.1.0 ui@1.1.0", "");
+
+    let mut repo = Repo::of("log, ui");
+    let merge = repo.merge("Merge branch 'a'", &["feat(log): a"]);
+    repo.revert("Revert \"Merge branch 'a'\"", merge);
+    repo.expect("", "");
 }

@@ -137,3 +137,24 @@ fn a_range_addresses_the_packages_of_its_valid_units_released_or_not() {
     assert_eq!(addressed.commits_needing_paths(), [CommitIndex(0)]);
     assert_eq!(addressed.finish(&[vec!["ui/a".into()]]), [repo.id("api"), repo.id("ui")]);
 }
+
+#[test]
+fn a_scope_of_packages_that_have_no_releases_leaves_the_change_to_its_files() {
+    let mut repo = Repo::tagged("api, docs, ui", "api@1.0.0 ui@1.0.0");
+    repo.package("docs").stated.is_private = true;
+    for (message, releases) in [
+        ("fix(docs): a", "api@1.0.1"),
+        ("fix(doc*): a", "api@1.0.1"),
+        ("fix(docs, ui): a", "ui@1.0.1"),
+        ("fix(docs, -api): a", ""),
+        ("fix(docs): a\n\nRelease-As: 2.0.0", "api@1.0.1"),
+        ("release(docs)%beta: a", ""),
+    ] {
+        assert_eq!(
+            repo.with_files(message, &["api/a"]).releases().join(" "),
+            releases,
+            "{message}"
+        );
+    }
+    repo.with_files("fix(docs): a", &["docs/a"]).expect("", "");
+}
