@@ -15,6 +15,7 @@
 //! | `merges` | What does the title of a merge add to the commits that it brings? |
 //! | `liveness` | Which of them does a `cancel` drop? |
 //! | `corrections`, `reverts` | Which units do later ones replace or undo? |
+//! | `picks` | Which of them are released already, as a cherry-pick? |
 //! | `cleared` | Which errors in messages have later commits dealt with? |
 //! | `control` | In a fleet, can the directives of the control repository be judged? |
 //! | `holds` | Which packages are held or pinned? |
@@ -54,6 +55,7 @@ mod names;
 mod newcomers;
 mod outcome;
 mod own_commits;
+mod picks;
 mod propagation;
 mod references;
 mod reverts;

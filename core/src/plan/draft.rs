@@ -21,8 +21,8 @@ use super::tags::{self, Releases};
 use super::versions::refusals;
 use super::windows::Windows;
 use super::{
-    bumps, channels, cleared, corrections, groups, holds, merges, newcomers, reverts, summary,
-    updates,
+    bumps, channels, cleared, corrections, groups, holds, merges, newcomers, picks, reverts,
+    summary, updates,
 };
 use crate::code::Code;
 use crate::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
@@ -151,6 +151,7 @@ impl<'a> Survey<'a> {
             pending.sort_by_key(|commit| history.repository_of(*commit) != control);
         }
         let mut messages = Messages::parse(workspace, history, pending);
+        messages.picks = picks::find(&ancestry, &windows);
         let packages = workspace.packages.iter().zip(&releases);
         let entries: Vec<_> = packages.map(|(it, tags)| Entry::of(it, tags)).collect();
         let versioned = (0..entries.len()).filter(|at| entries[*at].is_versioned).map(PackageId);
@@ -209,6 +210,7 @@ impl<'a> Survey<'a> {
             reverts::apply(&reverts, &mut changes, &messages, &liveness, entries);
             answered.extend(reverts.reverted());
         }
+        picks::apply(&mut changes, &messages, paths, &windows);
         cleared::apply(history, &changes, &liveness, &answered, findings);
         control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
         holds::apply(&changes, &liveness, precedence, entries, findings);

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::folders::Folders;
 use super::merges::{self, Merges};
+use super::picks::Pick;
 use super::scopes::{Scopes, Writer};
 use super::set::PackageSet;
 use super::windows::Windows;
@@ -20,6 +21,8 @@ pub(super) struct Messages<'a> {
     pub(super) parsed: Vec<(CommitIndex, Message<'a>)>,
     /// Ascending.
     pub(super) needing_paths: Vec<CommitIndex>,
+    /// The cherry-picks that bear on the plan.
+    pub(super) picks: Vec<Pick>,
     merges: OnceCell<Merges>,
 }
 
@@ -35,6 +38,7 @@ impl<'a> Messages<'a> {
             scopes: Scopes::new(workspace),
             parsed: Vec::new(),
             needing_paths: Vec::new(),
+            picks: Vec::new(),
             merges: OnceCell::new(),
         };
         let mut parsed: Vec<_> = commits.into_iter().map(|at| (at, messages.read(at))).collect();
@@ -82,7 +86,7 @@ impl<'a> Messages<'a> {
         // A correction takes the packages of its target, even of one that does nothing.
         let mut units = self.parsed.iter().flat_map(|(_, message)| message.valid_units());
         let has_corrections = units.any(|(_, unit)| !unit.corrections.is_empty());
-        let mut needing = Vec::new();
+        let mut needing: Vec<_> = self.picks.iter().map(|pick| pick.released).collect();
         for (commit, message) in &self.parsed {
             let repository = self.history.repository_of(*commit);
             let has_findings = !message.findings.is_empty();

@@ -88,3 +88,43 @@ fn a_back_merge_does_not_release_again_what_the_other_side_has_released() {
         repo.expect(releases, "");
     }
 }
+
+/// Picks `fix(api, ui): a` from a branch as `header` with only `paths`, and releases `api` and `ui`.
+fn picked(header: &str, paths: &[&str]) -> (Repo, ObjectId) {
+    let mut repo = Repo::of("api, ui");
+    let main = repo.head();
+    let original = repo.history.commit("fix(api, ui): a\n", &["api/a", "ui/a"]);
+    let copy = format!("{header}\n\n(cherry picked from commit {original})\n");
+    repo.history.commit_on(&[main], copy, paths);
+    repo.tag("api@1.0.1 ui@1.0.1");
+    (repo, original)
+}
+
+#[test]
+fn a_change_that_was_released_as_a_cherry_pick_is_not_released_again() {
+    for (header, paths, releases) in [
+        ("fix(api, ui): a", &["api/a", "ui/a"][..], ""),
+        ("fix(api, ui): a", &["api/a"], "ui@1.0.2"),
+        ("fix(api, ui): a part of it", &["api/a", "ui/a"], "api@1.0.2 ui@1.0.2"),
+    ] {
+        let (mut repo, original) = picked(header, paths);
+        repo.history.commit_on(&[repo.head(), original], "Merge branch 'dev'", &[]);
+        repo.expect(releases, "");
+    }
+}
+
+#[test]
+fn a_cherry_pick_of_what_was_undone_is_released_again() {
+    let (mut repo, original) = picked("fix(api, ui): a", &["api/a", "ui/a"]);
+    repo.history.commit("Revert \"fix(api, ui): a\"", &["api/a", "ui/a"]);
+    repo.release();
+    repo.history.commit_on(&[repo.head(), original], "Merge branch 'dev'", &["api/a", "ui/a"]);
+    repo.expect("api@1.0.3 ui@1.0.3", "");
+
+    let mut repo = Repo::of("ui");
+    let original = repo.history.commit("fix: a", &["ui/a"]);
+    repo.history.commit("fix: take it back by hand", &["ui/a"]);
+    repo.release();
+    let copy = format!("fix: a\n\n(cherry picked from commit {original})");
+    repo.with_files(&copy, &["ui/a"]).expect("ui@1.0.2", "");
+}
