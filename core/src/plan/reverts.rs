@@ -55,7 +55,7 @@ fn titles(commit: &Commit) -> impl Iterator<Item = (Title, Option<u64>)> {
 }
 
 /// A revert with the commits that it names.
-struct Found {
+struct Resolved {
     /// Its place among the changes.
     at: usize,
     commit: CommitIndex,
@@ -66,7 +66,7 @@ struct Found {
 
 /// The reverts among the changes, in the order they landed.
 #[derive(Default)]
-pub(super) struct Reverts(Vec<Found>);
+pub(super) struct Reverts(Vec<Resolved>);
 
 impl Reverts {
     pub(super) fn find(
@@ -81,7 +81,7 @@ impl Reverts {
             let (named, are_all_found) = finder.targets(change, findings);
             let with_branch = |it| messages.merges().brought_by(it).iter().copied().chain([it]);
             let targets = named.into_iter().flat_map(with_branch).collect();
-            found.push(Found { at, commit: change.commit, targets, are_all_found });
+            found.push(Resolved { at, commit: change.commit, targets, are_all_found });
         }
         found.sort_by_key(|it| (messages.merges().position(it.commit), Reverse(it.at)));
         Self(found)
@@ -108,7 +108,7 @@ impl Reverts {
     /// unless its author has named packages.
     fn packages(&self, changes: &Changes) -> BTreeMap<usize, PackageSet> {
         let mut all = BTreeMap::new();
-        for Found { at, targets, .. } in &self.0 {
+        for Resolved { at, targets, .. } in &self.0 {
             let Change { unit, scope, is_scoped, found_no_package, .. } = &changes[*at];
             let has_git_header = unit.revert.as_ref().is_some_and(|it| it.has_git_header);
             let follows_targets = (has_git_header || !is_scoped) && !scope.is_empty();
@@ -127,7 +127,7 @@ impl Reverts {
     }
 }
 
-fn still_reverted(reverts: &[Found]) -> BTreeSet<CommitIndex> {
+fn still_reverted(reverts: &[Resolved]) -> BTreeSet<CommitIndex> {
     let mut reverted = BTreeSet::new();
     for revert in reverts.iter().rev() {
         if !reverted.contains(&revert.commit) {
@@ -148,7 +148,7 @@ pub(super) fn apply(
     let packages_of = reverts.packages(changes);
     // For each revert that is itself reverted, the packages for which it is.
     let mut undone: BTreeMap<usize, PackageSet> = BTreeMap::new();
-    for &Found { at, commit, ref targets, are_all_found } in reverts.0.iter().rev() {
+    for &Resolved { at, commit, ref targets, are_all_found } in reverts.0.iter().rev() {
         let unit = changes[at].unit;
         let mut packages = packages_of[&at].clone();
         if let Some(undone) = undone.get(&at) {
