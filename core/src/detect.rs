@@ -71,7 +71,7 @@ pub async fn detect(
     let repository = Repository { root: root.to_owned(), ..Repository::default() };
     let known = reachable_tags(context, &repository).await?.unwrap_or_default();
     let reader = Reader::new(files, root);
-    let mut draft = Draft::find(&reader, &known)?;
+    let mut draft = Draft::find(&reader, &|package| tags::has_release(package, &known))?;
     let old_tool = takeover::apply(&reader, &mut draft)?;
     tags::settle(&reader, &mut draft, &known)?;
     let row = |package: &draft::Candidate| DetectedPackage {

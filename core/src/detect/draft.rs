@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use super::tags::has_release;
-
 use crate::config::members::{Member, Reader, Tool, package_names};
 use crate::markup::Result;
 use crate::name::{RepoPath, TagName};
@@ -93,7 +91,10 @@ impl Candidate {
 impl Draft {
     /// The packages of the tools that start at the top. Those in the folders directly below are taken
     /// if the top has nothing to publish, or if they have had releases.
-    pub(super) fn find(reader: &Reader<'_>, tags: &BTreeSet<TagName>) -> Result<Self> {
+    pub(super) fn find(
+        reader: &Reader<'_>,
+        has_release: &dyn Fn(&Candidate) -> bool,
+    ) -> Result<Self> {
         let top = RepoPath::default();
         let at_top = tools_starting_in(reader, &top)?.into_iter();
         let mut lists = at_top.map(|tool| listed_by(reader, tool)).collect::<Result<Vec<_>>>()?;
@@ -115,7 +116,7 @@ impl Draft {
                 Err(_) if has_public => continue,
                 list => list?,
             };
-            if !has_public || list.iter().any(|package| has_release(package, tags)) {
+            if !has_public || list.iter().any(has_release) {
                 lists.push(list);
             } else {
                 let public = list.into_iter().filter(Candidate::is_public);
@@ -125,7 +126,7 @@ impl Draft {
 
         if lists.iter().any(|list| is_published(list)) {
             let is_released =
-                |list: &[Candidate]| list.iter().any(|it| !it.is_root() && has_release(it, tags));
+                |list: &[Candidate]| list.iter().any(|it| !it.is_root() && has_release(it));
             lists.retain(|list| is_published(list) || is_released(list));
         }
         for package in lists.into_iter().flatten() {
