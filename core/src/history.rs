@@ -30,7 +30,7 @@ use std::ops::{Index, Range};
 pub(crate) use inherited::inherited_path;
 pub use inherited::{Entries, SharedFile};
 pub use moves::{Blobs, FileChange};
-pub use places::{Places, folders_around};
+pub use places::Places;
 pub use trail::{Compared, Edge, Probe, Traced, Trail, Trees};
 pub use unreleased::Unreleased;
 

@@ -22,6 +22,15 @@ use crate::ports::ShellError;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
+/// Parses JSON or TOML if the extension of `path` says so, and else YAML.
+pub(crate) fn parse_by_extension(path: &str, text: &str) -> Result<Node> {
+    match path.rsplit('.').next() {
+        Some("json") => json::parse(text),
+        Some("toml") => toml::parse(text),
+        _ => yaml::parse(text),
+    }
+}
+
 /// A file cannot be read, or cannot take an edit. The text says which and why.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]

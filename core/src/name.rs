@@ -144,8 +144,7 @@ impl RepoPath {
 
     /// The folder that holds it, unless it is the root.
     pub fn parent(&self) -> Option<Self> {
-        let parent = self.0.rsplit_once('/').map_or("", |(parent, _)| parent);
-        (!self.0.is_empty()).then(|| Self::new(parent))
+        folders_around(self.as_str()).nth(1).map(Self::new)
     }
 
     /// This path, then each folder above it up to the root.
@@ -173,6 +172,18 @@ impl RepoPath {
     pub fn under(&self, root: &std::path::Path) -> std::path::PathBuf {
         if self.0.is_empty() { root.to_owned() } else { root.join(self.as_str()) }
     }
+}
+
+/// `folder`, then each folder above it up to the top.
+pub fn folders_around(folder: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder), |folder| {
+        (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |(parent, _)| parent))
+    })
+}
+
+/// What follows the last `/` of `path`.
+pub(crate) fn last_segment(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether git takes `name` for a tag or a branch.

@@ -56,10 +56,7 @@ pub(crate) async fn reachable_tags(
 }
 
 fn has_stable_tag(package: &Package, tags: &BTreeSet<TagName>) -> bool {
-    let prefix = package.tags.prefix();
-    let from_prefix = tags.range(TagName::new(prefix)..).map(TagName::as_str);
-    let own = from_prefix.take_while(|tag| tag.starts_with(prefix));
-    own.filter_map(|tag| package.tags.read(tag)).any(|version| version.pre.is_empty())
+    package.tags.releases_in(tags).any(|(version, _)| version.pre.is_empty())
 }
 
 /// The one version that the manifests agree on, and the first that states it.

@@ -6,10 +6,7 @@ use super::{Change, Computed, Position, Suggestion};
 use crate::config::{Declared, Edge, End};
 use crate::reconcile::{Catalogue, Source};
 use crate::selection::Selection;
-use crate::workspace::DependencyKind::{self, Dev, Optional, Peer, Runtime};
-use crate::workspace::{PackageId, Versioning, Workspace};
-
-const STRONGEST_FIRST: [DependencyKind; 4] = [Runtime, Peer, Optional, Dev];
+use crate::workspace::{DependencyKind, PackageId, Versioning, Workspace};
 
 /// For a consumer and a provider, where a manifest first declares each kind.
 type Detected = BTreeMap<(PackageId, PackageId), BTreeMap<DependencyKind, String>>;
@@ -104,7 +101,7 @@ fn detect(
 }
 
 fn strongest(kinds: &BTreeMap<DependencyKind, String>) -> Option<(DependencyKind, &String)> {
-    STRONGEST_FIRST.into_iter().find_map(|kind| Some((kind, kinds.get(&kind)?)))
+    DependencyKind::STRONGEST_FIRST.into_iter().find_map(|kind| Some((kind, kinds.get(&kind)?)))
 }
 
 /// What is wrong with a declared edge, if anything is.
@@ -115,7 +112,7 @@ fn correct(
     sources: &[Vec<Source>],
 ) -> Option<Suggestion> {
     let (consumer, provider) = (&edge.consumer.name, &edge.provider.name);
-    let old = edge.kind.as_deref().unwrap_or(Runtime.as_str());
+    let old = edge.kind.as_deref().unwrap_or(DependencyKind::Runtime.as_str());
     let label = if position.0 == 0 { String::new() } else { format!("  [{}]", edge.label) };
     let reason = match (edge.consumer.id, edge.provider.id) {
         (_, None) if edge.is_external => return None,

@@ -21,7 +21,7 @@ pub(crate) use reader::Reader;
 
 use crate::manifest::{Declaration, Document};
 use crate::markup::Result;
-use crate::name::RepoPath;
+use crate::name::{RepoPath, last_segment};
 use crate::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 /// A package manager that `discover` and `preset` can name.
@@ -171,7 +171,7 @@ impl Member {
 
     /// Whether this is the manifest that `tool` reads.
     pub(crate) fn is_of(&self, tool: Tool) -> bool {
-        self.file.as_str().rsplit('/').next() == Some(tool.manifest())
+        last_segment(self.file.as_str()) == tool.manifest()
     }
 
     /// Its name as a tag can hold it. Maven's has a colon, so there it is the artifact's alone.

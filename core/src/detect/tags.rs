@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draft::{Candidate, Draft, Start};
 use crate::config::members::{Reader, Tool, go_tag_format};
 use crate::markup::Result;
-use crate::name::{RepoPath, TagName};
+use crate::name::{RepoPath, TagName, last_segment};
 use crate::tag_format::{TagFormat, TagPattern};
 use crate::version::{Version, read_stated};
 
@@ -32,11 +32,8 @@ struct Line {
 impl Line {
     fn of(package: &Candidate, format: &str, tags: &BTreeSet<TagName>) -> Option<Self> {
         let pattern = pattern(package, format)?;
-        let after = tags.range(TagName::new(pattern.prefix())..);
-        let releases = after
-            .take_while(|tag| tag.as_str().starts_with(pattern.prefix()))
-            .filter_map(|tag| Some((pattern.read(tag.as_str())?, tag.clone())))
-            .collect();
+        let releases =
+            pattern.releases_in(tags).map(|(version, tag)| (version, tag.clone())).collect();
         Some(Self { format: format.to_owned(), pattern, releases })
     }
 
@@ -274,10 +271,10 @@ pub(super) fn named_formats(package: &Candidate) -> impl Iterator<Item = String>
     let names = [
         "{manifestName}",
         "{name}",
-        stated.rsplit('/').next().unwrap_or(stated),
+        last_segment(stated),
         &stated.replace('-', "_"),
         package.dir.as_str(),
-        package.dir.as_str().rsplit('/').next().unwrap_or_default(),
+        last_segment(package.dir.as_str()),
     ];
     let names: Vec<_> = names.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
     names.into_iter().flat_map(|name| JOINTS.map(|joint| format!("{name}{joint}{{version}}")))

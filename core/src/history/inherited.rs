@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use crate::markup::{Encoding, Node, Value, json, toml, yaml};
+use crate::markup::{Encoding, Node, Value, parse_by_extension};
 use crate::name::RepoPath;
 use crate::workspace::{Package, PackageId, RepositoryId, Workspace};
 
@@ -62,11 +62,7 @@ impl SharedFile {
     /// Reads one version of the file. A version that does not parse has no entries.
     pub fn read(&mut self, content: &[u8]) -> Entries {
         let text = Encoding::decode(content).map(|(_, text)| text).unwrap_or_default();
-        let top = match self.path.as_str().rsplit('.').next() {
-            Some("toml") => toml::parse(&text),
-            Some("json") => json::parse(&text),
-            _ => yaml::parse(&text),
-        };
+        let top = parse_by_extension(self.path.as_str(), &text);
         let mut numbers = Vec::new();
         for keys in self.entries.keys() {
             let entry = top.as_ref().map(|top| keys.iter().fold(top, |node, key| &node[key]));

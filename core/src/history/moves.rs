@@ -11,9 +11,9 @@ mod likeness;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Places, folders_around};
+use super::Places;
 use crate::manifest::Document;
-use crate::name::RepoPath;
+use crate::name::{RepoPath, folders_around};
 use crate::object_id::ObjectId;
 use crate::workspace::PackageId;
 use files::{Files, Pair, Source};

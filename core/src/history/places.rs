@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::name::RepoPath;
+use crate::name::{RepoPath, folders_around};
 use crate::workspace::{PackageId, Repository, RepositoryId, Workspace};
 
 /// The folder of each package at one commit.
@@ -121,11 +121,4 @@ impl Places {
 
 fn innermost<'a>(folders: &'a ByFolder, path: &str) -> Option<(&'a RepoPath, &'a Vec<PackageId>)> {
     folders_around(path).find_map(|folder| folders.get_key_value(folder))
-}
-
-/// `folder`, then each folder above it up to the top.
-pub fn folders_around(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |folder| {
-        (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |(parent, _)| parent))
-    })
 }

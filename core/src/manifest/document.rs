@@ -8,6 +8,7 @@ use std::fmt;
 use super::formats::{self, Format};
 use super::{Declaration, Effect, Link, Manifest, Role};
 use crate::markup::{Encoding, Fault, Result, Slot, fill};
+use crate::name::last_segment;
 use crate::version::Version;
 use crate::workspace::DependencyKind;
 use crate::workspace::RangePolicy;
@@ -27,7 +28,7 @@ pub struct Document {
 impl Document {
     /// Whether a file at `path` would be a manifest.
     pub fn recognises(path: &str) -> bool {
-        formats::of(file_name(path)).is_some()
+        formats::of(last_segment(path)).is_some()
     }
 
     /// Reads `bytes` in the format that the name of the file calls for.
@@ -42,12 +43,12 @@ impl Document {
     pub fn parse(path: &str, bytes: &[u8]) -> Result<Self> {
         let format = Self::format_of(path)?;
         let (encoding, text) = Encoding::decode(bytes).map_err(|fault| fault.of(path))?;
-        let manifest = format.read(file_name(path), &text).map_err(|fault| fault.of(path))?;
+        let manifest = format.read(last_segment(path), &text).map_err(|fault| fault.of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 
     pub(super) fn format_of(path: &str) -> Result<&'static dyn Format> {
-        formats::of(file_name(path))
+        formats::of(last_segment(path))
             .ok_or_else(|| Fault::new("no writer for this manifest").of(path))
     }
 
@@ -102,7 +103,7 @@ impl Document {
     pub(super) fn workspace_paths(&self) -> Vec<String> {
         let folders =
             self.folder().rmatch_indices('/').map(|(at, _)| &self.path[..=at]).chain([""]);
-        let paths = folders.map(|folder| [folder, file_name(&self.path)].concat());
+        let paths = folders.map(|folder| [folder, last_segment(&self.path)].concat());
         paths.filter(|path| self.format.has_workspaces() && *path != self.path).collect()
     }
 
@@ -226,7 +227,7 @@ impl Document {
         value: &str,
         is_right: impl Fn(&Manifest) -> bool,
     ) -> Result<()> {
-        let cause = match self.format.read(file_name(&self.path), &text) {
+        let cause = match self.format.read(last_segment(&self.path), &text) {
             Ok(manifest) if is_right(&manifest) && !value.contains(char::is_control) => {
                 (self.text, self.manifest, self.is_changed) = (text, manifest, true);
                 return Ok(());
@@ -249,8 +250,4 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     [("${", "}"), ("$(", ")"), ("$", "$")]
         .iter()
         .any(|(open, close)| value.strip_prefix(open).is_some_and(|rest| rest.ends_with(close)))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

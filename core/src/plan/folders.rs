@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::set::PackageSet;
 use crate::glob;
 use crate::history::inherited_path;
-use crate::name::RepoPath;
+use crate::name::{RepoPath, folders_around};
 use crate::workspace::{IgnorePattern, Package, PackageId, RepositoryId, Workspace};
 
 pub(super) struct Folders<'a> {
@@ -51,14 +51,8 @@ impl<'a> Folders<'a> {
     /// The package with the longest folder around `path`. A submodule's path is the folder itself.
     fn owner(&self, path: &str) -> Option<PackageId> {
         let too_deep = path.match_indices('/').nth(self.deepest - 1);
-        let mut folder = too_deep.map_or(path, |(end, _)| &path[..end]);
-        loop {
-            let owner = self.owners.get(folder).copied();
-            if owner.is_some() || folder.is_empty() {
-                return owner;
-            }
-            folder = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
-        }
+        let deepest = too_deep.map_or(path, |(end, _)| &path[..end]);
+        folders_around(deepest).find_map(|folder| self.owners.get(folder).copied())
     }
 }
 

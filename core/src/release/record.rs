@@ -252,9 +252,9 @@ impl Recorder<'_> {
 
     fn shares_tags(&self) -> bool {
         let own = &self.workspace[self.planned.id];
-        self.workspace.packages().any(|(id, other)| {
-            id != self.planned.id && (other.repository, &other.tags) == (own.repository, &own.tags)
-        })
+        self.workspace
+            .packages()
+            .any(|(id, other)| id != self.planned.id && other.tag_series() == own.tag_series())
     }
 
     async fn write_release_tag(

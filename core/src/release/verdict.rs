@@ -53,7 +53,7 @@ pub fn verdict(
 
 /// Packages that share a tag go together, since it marks the changes of all of them as released.
 fn check_shared_tags(workspace: &Workspace, plan: &Plan) -> Result<(), Objection> {
-    let tags_of = |it: &Planned| (workspace[it.id].repository, &workspace[it.id].tags);
+    let tags_of = |it: &Planned| workspace[it.id].tag_series();
     let mut staying = BTreeMap::<_, Vec<_>>::new();
     for planned in plan.packages.iter().filter(|it| it.is_due() && !it.is_releasing()) {
         staying.entry(tags_of(planned)).or_default().push(workspace[planned.id].name.clone());

@@ -51,6 +51,6 @@ impl Selection {
 }
 
 fn share_a_tag(some: &[&Package], others: &[&Package]) -> bool {
-    let tags: BTreeSet<_> = some.iter().map(|it| (it.repository, &it.tags)).collect();
-    others.iter().any(|it| tags.contains(&(it.repository, &it.tags)))
+    let tags: BTreeSet<_> = some.iter().map(|it| it.tag_series()).collect();
+    others.iter().any(|it| tags.contains(&it.tag_series()))
 }

@@ -1,5 +1,7 @@
 //! A tag format with the package's name filled in.
 
+use std::collections::BTreeSet;
+
 use semver::Prerelease;
 
 use super::FormatError;
@@ -91,6 +93,16 @@ impl TagPattern {
     /// The version that `tag` records, without build metadata.
     pub fn read(&self, tag: &str) -> Option<Version> {
         self.spelling(tag).filter(|spelling| spelling.epoch == 0).map(|spelling| spelling.version)
+    }
+
+    /// Those of `tags` that record a version, each with that version.
+    pub(crate) fn releases_in<'a>(
+        &self,
+        tags: &'a BTreeSet<TagName>,
+    ) -> impl Iterator<Item = (Version, &'a TagName)> {
+        let from_prefix = tags.range(TagName::new(self.prefix())..);
+        let near = from_prefix.take_while(|tag| tag.as_str().starts_with(self.prefix()));
+        near.filter_map(|tag| Some((self.read(tag.as_str())?, tag)))
     }
 
     /// The version in `tag`, whether the format spells it or Python does.

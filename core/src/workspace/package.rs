@@ -104,6 +104,11 @@ impl Package {
         }
     }
 
+    /// Where its tags are and what they look like. Packages that agree in this share their tags.
+    pub(crate) fn tag_series(&self) -> (RepositoryId, &TagPattern) {
+        (self.repository, &self.tags)
+    }
+
     /// Its providers as declared, each once whatever the kinds.
     pub fn distinct_providers(&self) -> impl Iterator<Item = PackageId> {
         let edges = &self.providers;
@@ -173,6 +178,12 @@ pub enum DependencyKind {
     Peer,
     /// `optionalDependencies`
     Optional,
+}
+
+impl DependencyKind {
+    /// All kinds, by how much a consumer needs the provider.
+    pub(crate) const STRONGEST_FIRST: [Self; 4] =
+        [Self::Runtime, Self::Peer, Self::Optional, Self::Dev];
 }
 
 /// How a package's version is chosen.

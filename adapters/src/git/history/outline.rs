@@ -6,8 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dispat_core::history::folders_around;
-use dispat_core::name::RepoPath;
+use dispat_core::name::{RepoPath, folders_around};
 use dispat_core::workspace::{Repository, RepositoryId, Workspace};
 
 /// What to do with a folder that has changed.

@@ -74,7 +74,7 @@ fn describe_shared_tags([first, other]: [&Package; 2]) -> String {
 fn sharing_tags(packages: &[Package]) -> impl Iterator<Item = [&Package; 2]> {
     let mut readers = BTreeMap::<_, Vec<&Package>>::new();
     for package in packages.iter().filter(|package| package.versioning != Versioning::None) {
-        readers.entry((package.repository, &package.tags)).or_default().push(package);
+        readers.entry(package.tag_series()).or_default().push(package);
     }
     readers.into_values().filter_map(|readers| {
         let (first, others) = readers.split_first()?;

@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::stated::Manifests;
 use crate::config::members::{Member, Need};
 use crate::name::RepoPath;
-use crate::workspace::DependencyKind::{self, Dev, Optional, Peer, Runtime};
-use crate::workspace::{Dependency, Package, PackageId, Versioning};
-
-const STRONGEST_FIRST: [DependencyKind; 4] = [Runtime, Peer, Optional, Dev];
+use crate::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
 
 /// Adds them to those that the configuration declares. Package managers allow cycles and a release
 /// order does not, so an edge that would close one is left out, the weakest kind first.
 pub(super) fn connect(packages: &mut [Package], manifests: &[Manifests]) {
     let mut edges = Providers::new(packages, manifests).edges();
-    edges.sort_by_key(|(_, edge)| STRONGEST_FIRST.iter().position(|kind| *kind == edge.kind));
+    edges.sort_by_key(|(_, edge)| {
+        DependencyKind::STRONGEST_FIRST.iter().position(|kind| *kind == edge.kind)
+    });
     let leads_to_cycle = leading_to_cycles(packages, &edges);
     for (consumer, edge) in edges {
         let is_known = packages[consumer.0].providers.iter().any(|it| it.provider == edge.provider);

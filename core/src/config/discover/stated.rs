@@ -8,6 +8,7 @@ use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};
 use crate::config::preset::{Lock, Preset, PresetChoice};
+use crate::sweep::quote;
 use crate::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
 
 /// The manifests in the folder of one package.
@@ -152,7 +153,7 @@ pub(super) fn record_shared_files(
         let folder = repository.local(&file).parent().unwrap_or_default();
         let in_folder = |command: String| match folder.as_str() {
             "" => command,
-            folder => format!("cd -- '{}' || exit\n{command}", folder.replace('\'', r"'\''")),
+            folder => format!("cd -- {} || exit\n{command}", quote(folder)),
         };
         let commands = commands.into_iter().map(in_folder).collect();
         let run = match &mut repository.own_file {

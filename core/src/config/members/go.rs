@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Member, Reader};
 use crate::manifest::used_modules;
 use crate::markup::Result;
-use crate::name::RepoPath;
+use crate::name::{RepoPath, last_segment};
 use crate::workspace::StatedVersion;
 
 pub(super) const MANIFEST: &str = "go.mod";
@@ -47,7 +47,7 @@ pub(crate) fn tag_format(dir: &RepoPath, module: &Member) -> String {
 
 /// `dir`, without its last part if that only repeats the module's major version.
 fn line_of_versions(dir: &RepoPath, major: Option<u64>) -> RepoPath {
-    let last = dir.as_str().rsplit('/').next().and_then(major_of);
+    let last = major_of(last_segment(dir.as_str()));
     dir.parent().filter(|_| last.is_some() && last == major).unwrap_or_else(|| dir.clone())
 }
 

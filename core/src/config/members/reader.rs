@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use crate::config::files::{Entry, Files, MAX_BYTES};
 use crate::manifest::Document;
-use crate::markup::{Encoding, Fault, Node, Result, json, toml, yaml};
+use crate::markup::{Encoding, Fault, Node, Result, parse_by_extension};
 use crate::name::RepoPath;
 
 /// Folders that hold other people's packages, or samples of packages, and are never searched.
@@ -65,14 +65,9 @@ impl<'a> Reader<'a> {
 
     /// The JSON, TOML or YAML file at `path`. One that is not there reads as a null.
     pub(crate) fn tree(&self, path: &RepoPath) -> Result<Rc<Node>> {
-        let parse = match path.as_str().rsplit('.').next() {
-            Some("json") => json::parse,
-            Some("toml") => toml::parse,
-            _ => yaml::parse,
-        };
-        let tree = cached(&self.trees, path, || {
-            self.text(path)?.map(|text| parse(&text).map_err(|fault| fault.of(path))).transpose()
-        })?;
+        let parse =
+            |text: String| parse_by_extension(path.as_str(), &text).map_err(|fault| fault.of(path));
+        let tree = cached(&self.trees, path, || self.text(path)?.map(parse).transpose())?;
         Ok(tree.unwrap_or_else(|| Rc::new(Node::absent().clone())))
     }
 

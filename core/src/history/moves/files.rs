@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 use super::FileChange;
-use crate::history::folders_around;
 use crate::manifest::Document;
+use crate::name::{folders_around, last_segment};
 use crate::object_id::ObjectId;
 
 /// A name or a content that more files share, as a licence does, points to no one folder.
@@ -59,9 +59,9 @@ impl<'a> Files<'a> {
             let Some(old) = old.filter(|old| Some(*old) != *new) else { continue };
             files.gone_by_id.entry(old).or_default().push(path);
             if new.is_none() {
-                files.deleted_by_name.entry(last_name(path)).or_default().push(path);
+                files.deleted_by_name.entry(last_segment(path)).or_default().push(path);
                 for folder in folders_around(path) {
-                    files.shrunk_by_name.entry(last_name(folder)).or_default().insert(folder);
+                    files.shrunk_by_name.entry(last_segment(folder)).or_default().insert(folder);
                 }
             }
         }
@@ -80,7 +80,7 @@ impl<'a> Files<'a> {
         let mut votes: BTreeMap<&str, usize> = BTreeMap::new();
         for (inside, change) in &arrived {
             let same_content = change.new.and_then(|id| self.gone_by_id.get(&id));
-            let same_name = self.deleted_by_name.get(last_name(inside));
+            let same_name = self.deleted_by_name.get(last_segment(inside));
             let telling = [same_content, same_name].into_iter().flatten();
             for path in telling.filter(|paths| paths.len() <= MAX_SHARING).flatten() {
                 if let Some(source) = folder_of(path, inside) {
@@ -88,7 +88,7 @@ impl<'a> Files<'a> {
                 }
             }
         }
-        let namesakes = self.shrunk_by_name.get(last_name(folder)).into_iter().flatten();
+        let namesakes = self.shrunk_by_name.get(last_segment(folder)).into_iter().flatten();
         for namesake in namesakes.take(MAX_SHARING) {
             *votes.entry(namesake).or_default() += 1;
         }
@@ -135,10 +135,6 @@ impl<'a> Files<'a> {
         }
         source
     }
-}
-
-fn last_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The folder that has `path` at the path `inside`.

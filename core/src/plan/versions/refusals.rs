@@ -64,11 +64,11 @@ fn held_back(
 ) -> BTreeSet<PackageId> {
     let mut sharing = BTreeMap::<_, Vec<_>>::new();
     for &id in due.iter().filter(|id| entries[id.0].shares_tags) {
-        sharing.entry((workspace[id].repository, &workspace[id].tags)).or_default().push(id);
+        sharing.entry(workspace[id].tag_series()).or_default().push(id);
     }
     let mut held_back = BTreeSet::new();
     for ((_, package), entry) in workspace.packages().zip(entries) {
-        let others = sharing.get(&(package.repository, &package.tags));
+        let others = sharing.get(&package.tag_series());
         let Some(others) = others.filter(|_| entry.is_held && entry.is_versioned) else { continue };
         let next = &entries[others[0].0].next;
         // A stable tag also ends the wait for what the prereleases have carried.
@@ -88,7 +88,7 @@ fn held_back(
 
 /// A package also waits with those that share its tags, since a tag would mark their changes released.
 fn withhold(workspace: &Workspace, due: &[PackageId], entries: &mut [Entry]) {
-    let tags_of = |id: PackageId| (workspace[id].repository, &workspace[id].tags);
+    let tags_of = |id: PackageId| workspace[id].tag_series();
     let mut waiting_tags = BTreeMap::new();
     // A pass is repeated only if it has found the tags of further packages waiting.
     for _ in 0..=due.len() {
