@@ -6,6 +6,7 @@
 
 mod admission;
 mod catch_up;
+mod commit;
 mod digest;
 mod doctor;
 mod engine;
@@ -27,10 +28,10 @@ mod verdict;
 
 use std::time::Duration;
 
+pub(crate) use commit::{commit_message, release_commit};
 pub use digest::plan_digest;
 pub use doctor::{Ailment, Check, Finding, Note};
 use engine::Engine;
-pub(crate) use finalize::{commit_message, release_commit};
 use footing::Footing;
 pub use graph::Shape;
 pub use pins::check_pins;

@@ -7,8 +7,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::commit::commit_message;
 use super::engine::Engine;
-use super::finalize::{Batch, commit_message};
+use super::finalize::Batch;
 use super::footing::{Footing, lacks_branch};
 use super::snapshot::Lane;
 use crate::code::Code;
