@@ -34,6 +34,26 @@ fn a_sound_repository_passes_and_is_left_as_it_was() {
 }
 
 #[test]
+fn a_server_that_takes_new_refs_and_refuses_their_updates_fails_the_check_of_the_ledger() {
+    let repo = ready().build();
+    repo.origin().write_script("hooks/update", "case $2:$3 in 0000*|*:0000*) ;; *) exit 1; esac");
+    repo.dispat(["doctor"])
+        .exits(1)
+        .says("FAIL  ledger on origin: cannot update")
+        .says("force-push");
+    assert_eq!(repo.origin().git(["for-each-ref", "refs/dispat"]), "");
+}
+
+#[test]
+fn the_real_ledger_is_read() {
+    let repo = ready().stage("publish", "false").build();
+    repo.dispat(["release"]).exits(1);
+    repo.dispat(["doctor"]).succeeds().says("the ledger has ui 0.1.0 as stopped");
+    repo.origin().git(["update-ref", "refs/dispat/ledger", "main"]);
+    repo.dispat(["doctor"]).exits(1).says("FAIL  ledger on origin");
+}
+
+#[test]
 fn every_failure_has_its_fix_and_stops_no_other_check() {
     let forge = WebServer::start(|_| Reply::Json(401, json!({})));
     let github = json!({ "owner": "acme", "repo": "shop", "apiUrl": forge.url() });
@@ -80,7 +100,7 @@ fn a_code_is_explained_without_a_configuration() {
         .run()
         .succeeds()
         .says("E336: A lock")
-        .says("dispat lock status");
+        .says("dispat recover");
     sandbox.dispat(["explain", "E999"]).run().exits(2).says("there is no code");
 }
 

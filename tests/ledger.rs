@@ -2,8 +2,11 @@
 
 mod crash;
 mod moving;
+mod outcomes;
 mod recover;
+mod recovered_tags;
 mod settling;
+mod shared_tags;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -23,6 +26,10 @@ fn verified(repo: Monorepo) -> Monorepo {
 
 fn refusing(repo: Monorepo) -> Monorepo {
     repo.config(json!({ "state": { "onUnknown": "refuse" } }))
+}
+
+fn republishing(repo: Monorepo) -> Monorepo {
+    repo.config(json!({ "state": { "onUnknown": "publish" } }))
 }
 
 /// Kills a release in its publish command, which has reached the registry or has not.

@@ -3,6 +3,7 @@
 mod failures;
 mod interrupts;
 mod order;
+mod order_of_versions;
 mod pushing;
 mod records;
 mod refusals;

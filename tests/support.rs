@@ -20,5 +20,5 @@ pub(crate) use dispat::{Dispat, Running};
 pub(crate) use monorepo::Monorepo;
 pub(crate) use outcome::Outcome;
 pub(crate) use sandbox::Sandbox;
-pub(crate) use scripts::{GATE, NOTE, UPLOAD, VERIFY, is_alive, only_in};
+pub(crate) use scripts::{GATE, NOTE, UPLOAD, UPLOAD_VERSION, VERIFY, is_alive, only_in};
 pub(crate) use wait::{wait_for, wait_until};

@@ -1,5 +1,6 @@
 //! Git: gix reads and writes local objects, and the `git` program does what only it can.
 
+pub(crate) mod descendants;
 pub mod history;
 pub mod local;
 pub mod mailbox;

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use dispat_core::environment::Environment;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::name::{RefName, RepoPath};
+use dispat_core::name::{BranchName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
@@ -31,7 +31,7 @@ use self::leases::RepositoryLeases;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
-use crate::git::{local, push};
+use crate::git::{descendants, local, push};
 use crate::platform;
 
 /// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.
@@ -124,6 +124,23 @@ impl Checkout for LocalShell {
         Ok(local::head_reaches(&repository.root, commits).await?)
     }
 
+    async fn follow_head(
+        &self,
+        repository: &Repository,
+        commits: &[ObjectId],
+    ) -> Result<Vec<bool>, ShellError> {
+        Ok(descendants::follow_head(&repository.root, commits).await?)
+    }
+
+    async fn changed_files(
+        &self,
+        repository: &Repository,
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        upstream::changed_files(repository, old, new).await
+    }
+
     async fn snapshot(
         &self,
         repository: &Repository,
@@ -184,6 +201,13 @@ impl Records for LocalShell {
 impl Upstream for LocalShell {
     async fn fetch(&self, repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
         upstream::fetch(repository, refs).await
+    }
+
+    async fn default_branch(
+        &self,
+        repository: &Repository,
+    ) -> Result<Option<BranchName>, ShellError> {
+        push::default_branch(repository).await.map_err(|error| ShellError(error.to_string()))
     }
 
     async fn commits_between(

@@ -74,7 +74,9 @@ fn advice(note: &Note) -> Option<&'static str> {
         Note::Unlocked => Some("remove unsafeDisableLock and DISPAT_UNSAFE_DISABLE_LOCK"),
         Note::Held(_) => Some("`dispat lock status` says whether that run is alive"),
         Note::NoLedger => Some("leave the lock, state.ledger and commit.verify on"),
-        Note::Unverifiable(_) => Some("add flow.verifyPublish, or set state.onUnknown to refuse"),
+        Note::Unverifiable(_) => Some("add flow.verifyPublish, which asks the registry"),
+        Note::Republishing(_) => Some("add flow.verifyPublish, or take state.onUnknown out"),
+        Note::Unsettled(_) => Some("`dispat recover` shows whether a release can settle it"),
         Note::BranchLeft(_) => Some(report::pool::LEFT_BRANCHES_REMEDY),
         Note::NoForge(_) => None,
     }
@@ -85,7 +87,7 @@ fn diagnosis(check: Check<'_>, ailment: &Ailment) -> (String, Option<String>) {
     let fix = match (ailment, check) {
         (Ailment::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
         (Ailment::NotReturned(name, _), Check::Lock(it) | Check::Ledger(it)) => format!(
-            "let these credentials delete refs too, then run `git push {} --delete {name}`",
+            "let these credentials delete refs too, under the forge's rules for tags as well, then run `git push {} --delete {name}`",
             quote(it.commit.remote.as_str())
         ),
         (Ailment::NotTaken(..), Check::Lock(_)) => {
@@ -93,6 +95,9 @@ fn diagnosis(check: Check<'_>, ailment: &Ailment) -> (String, Option<String>) {
         }
         (Ailment::NotTaken(..), Check::Ledger(_)) => {
             "let these credentials write there, or choose a state.refPrefix that the server takes".into()
+        }
+        (Ailment::NotUpdated(..), _) => {
+            "let these credentials force-push refs below state.refPrefix, since no update of them is a fast-forward".into()
         }
         (Ailment::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
         _ => crate::stores::STORE_REMEDY.into(),

@@ -16,6 +16,9 @@ use super::events::located;
 use super::pool::RECOVERY;
 use crate::log;
 
+const RECOVER: &str = "another release may hold it; `dispat recover` shows whether that run is alive, and \
+    `dispat recover --yes` clears up after a dead one";
+
 pub(super) fn event(place: Place<'_>, event: Event<'_>) {
     let tag = LOCK_TAG;
     match event {
@@ -121,31 +124,37 @@ fn remedy(Fault { remote, kind, stranded }: &Fault) -> String {
         }
         FaultKind::Retained => return format!("in this order: {RECOVERY}"),
         FaultKind::NotReturned(_) => "what was published stays published".into(),
+        FaultKind::Undeletable(_) => format!("{}; what was published stays published", exempt()),
     };
     match stranded {
         Some(own) => format!(
-            "{advice}; this run's own lock may be left on the remote, and `dispat lock break --id {}` \
-             removes that lock and no other",
+            "{advice}; this run's own lock may be left on the remote: `dispat recover --yes` clears up \
+             after it, and `dispat lock break --id {}` removes that lock and no other",
             own.id
         ),
         None => advice,
     }
 }
 
+/// What to do about a rule of the forge that forbids deleting the lock.
+pub(crate) fn exempt() -> String {
+    format!(
+        "exempt {LOCK_TAG} from the forge's rules for protected tags, or let these credentials bypass them"
+    )
+}
+
 /// What to do about somebody else's lock.
 pub(crate) fn held(remote: &RemoteName, holder: Option<&Holder>) -> String {
     if let Some(run) = holder.and_then(|holder| holder.distributed_run.as_ref()) {
         return format!(
-            "another release may hold it; the workers of run {run} can outlive it, so make sure that none \
-             is still publishing and check the registries before you delete the tag; `dispat recover` \
-             goes through that"
+            "{RECOVER}; the workers of run {run} can outlive it, so first make sure that none is still \
+             publishing"
         );
     }
     let id = holder.map_or_else(|| "<the id that `dispat lock status` shows>".into(), Holder::id);
     format!(
-        "another release may hold it; if you are sure nothing else is releasing, delete the tag on the \
-         remote (git push {} --delete {LOCK_TAG}) and run again; `dispat lock break --id {id}` deletes \
-         that lock and no other, and `dispat recover` settles what its run was publishing too",
+        "{RECOVER}; to remove only the lock, run `dispat lock break --id {id}`, or delete the tag on the \
+         remote (git push {} --delete {LOCK_TAG})",
         quote(remote.as_str())
     )
 }

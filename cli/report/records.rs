@@ -24,6 +24,9 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
         RecordEvent::TagExists(tag) => {
             warn!(code = Code::W223.as_str(), %tag, "tag already exists at the release commit, skipped")
         }
+        RecordEvent::AliasKept(tag, version) => {
+            info!(%tag, %version, "the alias stays with a higher version");
+        }
         RecordEvent::AliasFailed(tag, error) => {
             warn!(error, code = Code::W232.as_str(), %tag, "alias tag failed")
         }
@@ -83,7 +86,8 @@ pub(super) fn message(record: &Record) -> &'static str {
             "release recording failed"
         }
         Record::Forge { is_deferred: true } => "github release failed",
-        Record::Commit => "release commit failed",
+        Record::SharedTag { .. } => "a shared tag lacks packages",
+        Record::Commit | Record::CommitAndTags(_) => "release commit failed",
         Record::Checkpoint { .. } => "checkpoint failed",
         Record::Push { .. } => "push failed",
     }
@@ -97,6 +101,12 @@ fn remedy(record: &Record) -> String {
             quote(tag.as_str())
         ),
         Record::MisplacedTag(_) => "the version is published and the tag was not moved; decide which commit is right".into(),
+        Record::SharedTag { is_held: true, .. } => "mend the cause and release again, which publishes only the missing \
+             packages and then writes the tag".into(),
+        Record::SharedTag { is_held: false, .. } => "without the ledger the tag could not wait for them: publish \
+             them by hand from the tagged commit, or let them skip this version".into(),
+        Record::CommitAndTags(_) => "the versions are published, and the ledger has them: mend the cause, then \
+             release again, which commits and tags them and publishes nothing twice".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),

@@ -108,6 +108,9 @@ fn remedy(refusal: &Refusal) -> String {
             "merge the commit of that tag into this branch, or choose another version with Release-As"
         }
         Refusal::Branch { key, .. } => return format!("release from a branch that {key} admits"),
+        Refusal::StableFromBranch(..) => {
+            "merge this branch and release from there, or list it in run.allowBranch"
+        }
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"

@@ -61,13 +61,6 @@ pub(super) fn ledger(event: LedgerEvent<'_>) {
     let code = Code::W352.as_str();
     match event {
         LedgerEvent::Written(remote, sequence) => debug!(%remote, sequence, "ledger written"),
-        LedgerEvent::Off(remote, error) => warn!(
-            error,
-            code = Code::W350.as_str(),
-            %remote,
-            remedy = "let this job push refs below state.refPrefix, or set state.ledger to false",
-            "the remote refuses the ledger: a crash before the tags are pushed can publish a version twice"
-        ),
         LedgerEvent::NotWritten(remote, error) => {
             warn!(%error, code = Code::W351.as_str(), %remote, "could not write the ledger")
         }
@@ -87,11 +80,25 @@ pub(super) fn ledger(event: LedgerEvent<'_>) {
             package = %entry.package,
             version = entry.version,
             run = %entry.run,
-            remedy = "add flow.verifyPublish, or set state.onUnknown to refuse",
+            remedy = "add flow.verifyPublish, or take state.onUnknown out",
             "an earlier run may have published this version, which counts as still owed"
         ),
-        LedgerEvent::Unsettled(entry, doubt) => {
-            warn!(code, reason = format!("{entry}, and {doubt}"), "a ledger entry stays unsettled")
+        LedgerEvent::Retried(entry) => {
+            info!(run = %entry.run, "trying again what an earlier run failed to publish");
         }
+        LedgerEvent::Adopted(entry) => warn!(
+            code = Code::W353.as_str(),
+            tag = %entry.tag,
+            "the publish command failed, but the registry has the version now, so it counts as published"
+        ),
+        LedgerEvent::Unsettled(entry, doubt) => {
+            warn!(code, reason = doubt.explain(entry), "a ledger entry stays unsettled");
+        }
+        LedgerEvent::Missed(tag, packages) => warn!(
+            code,
+            %tag,
+            packages = crate::log::list(packages),
+            "the shared tag was written without these packages, so they skip its version"
+        ),
     }
 }

@@ -219,6 +219,8 @@ pub enum RecordEvent<'a> {
     Tagged(&'a TagName, ObjectId),
     /// This tag was already on the right commit.
     TagExists(&'a TagName),
+    /// This alias stays where it is, since it stands for this higher version.
+    AliasKept(&'a TagName, &'a Version),
     /// This alias could not be written, for this reason.
     AliasFailed(&'a TagName, &'a str),
     /// This path of `commit.include` does not exist.

@@ -6,19 +6,28 @@
 //! 1. The ledger is read before the remote's tags. An entry that has gone then has its tag there.
 //! 2. `started` lands before a publish command or a `go`, by compare-and-swap on what was read. A run
 //!    that is not alone fails here, whatever it believes of its lock.
-//! 3. An entry is removed only when its version is known not to be in the registry, or the user has
-//!    not asked for that knowledge.
+//! 3. An entry without a tag is removed only when its version is known not to be in the registry, or
+//!    under `onUnknown: publish`. One whose command has reported a failure may be replaced, by a try
+//!    from the same files.
 //! 4. After another run's write, `published` is still written, and anything else only over this run's
 //!    own `started`.
 //! 5. `published` goes only when its tag is on the remote. The ref is never deleted and the sequence
 //!    never repeats, so a revision that was read once cannot come back.
+//! 6. A tag that packages share is written only once all of them are `published`.
 
 mod book;
+mod doubt;
+mod source;
+mod unfinished;
 mod verify;
 mod writer;
 
-pub(crate) use book::Change;
-pub use book::{Book, Doubt, Entry, State};
+pub(crate) use book::{Attempt, Change};
+pub use book::{Book, Entry, State};
+pub use doubt::Doubt;
+pub(crate) use source::has_changed;
+pub use unfinished::Unfinished;
+pub(crate) use unfinished::missing_from;
 pub use verify::Answer;
 pub(crate) use verify::verify;
 pub(crate) use writer::{Ledger, Unwritten};

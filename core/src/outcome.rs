@@ -125,6 +125,13 @@ pub enum Record {
     Tag(TagName),
     /// This release tag, which is on another commit of the branch.
     MisplacedTag(TagName),
+    /// This tag lacks packages that share it.
+    SharedTag {
+        /// The tag.
+        tag: TagName,
+        /// Whether it is left for the run that publishes them. That takes the ledger.
+        is_held: bool,
+    },
     /// The changelog entry.
     Changelog,
     /// The release on the forge, or one of its assets.
@@ -136,6 +143,8 @@ pub enum Record {
     Exports,
     /// The release commit.
     Commit,
+    /// The release commit, without which these tags are left to the next run.
+    CommitAndTags(Vec<TagName>),
     /// The commit in the control repository that pins this revision, or its push.
     Checkpoint {
         /// The submodule.
@@ -163,7 +172,8 @@ impl Record {
             Self::Tag(_) => Code::E220,
             Self::MisplacedTag(_) => Code::E221,
             Self::Changelog | Self::Forge { .. } | Self::Exports => Code::E222,
-            Self::Commit => Code::E223,
+            Self::SharedTag { .. } => Code::E354,
+            Self::Commit | Self::CommitAndTags(_) => Code::E223,
             Self::Push { .. } => Code::E224,
             Self::Checkpoint { .. } => Code::E335,
         }

@@ -48,6 +48,7 @@ mod folders;
 mod graph;
 mod groups;
 mod holds;
+mod later;
 mod liveness;
 mod merges;
 mod messages;
@@ -71,6 +72,7 @@ mod windows;
 
 pub use addressed::Addressed;
 pub use draft::Draft;
+pub use later::HigherRelease;
 pub use outcome::*;
 
 use crate::history::{CommitIndex, History};

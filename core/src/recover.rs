@@ -1,22 +1,23 @@
 //! `dispat recover`: clearing up after runs that have died, on the word of a person.
 //!
 //! The order matters. Each publication is settled first, since that is what the branches and the lock
-//! are evidence of. The lock goes last, so that no release starts beside a recovery that fails half way.
+//! are evidence of. The lock goes after those, so that no release starts beside a recovery that fails
+//! half way. The records and leases of the dead runs stop nothing, and are closed at the end.
 
 use std::collections::BTreeSet;
 
 use crate::context::Context;
 use crate::lease::{Store, Tenure};
-use crate::ledger::{self, Answer, Book, Change, Entry, State};
+use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, State, Unfinished};
 use crate::lock::{self, BreakError, Holder};
 use crate::name::{BranchName, PackageName, RefName, RemoteName, RunId};
 use crate::object_id::ObjectId;
 use crate::pool::{Pool, Remains};
 use crate::ports::RemoteError;
 use crate::remote::{Remote, Written};
-use crate::runs::Stores;
+use crate::runs::{self, Job, Standing, Stores};
 use crate::stored::StoreError;
-use crate::workspace::Workspace;
+use crate::workspace::{OnUnknown, Workspace};
 
 /// One run of `dispat recover`.
 #[derive(Clone, Copy)]
@@ -33,6 +34,8 @@ pub struct Recovery<'a> {
     pub run: &'a RunId,
     /// For some packages, the operator's word on whether the registry has their open versions.
     pub told: &'a [(PackageName, bool)],
+    /// The packages that a shared tag is no longer to wait for.
+    pub left_out: &'a [PackageName],
     /// The way to the mailboxes, if any are known.
     pub pool: Option<Pool<'a>>,
 }
@@ -41,7 +44,7 @@ pub struct Recovery<'a> {
 pub struct Findings<'a> {
     /// That in each repository.
     pub repositories: Vec<Scene<'a>>,
-    /// The runs that a lock or an open entry names, with the lease of each that has one.
+    /// The runs that a lock or an open entry names, and the dead releases whose records are open, with the lease of each that has one.
     pub runs: Vec<(RunId, Option<Tenure>)>,
     remains: Remains<'a>,
 }
@@ -54,11 +57,13 @@ pub struct Scene<'a> {
     pub lock: Option<Holder>,
     /// The entries of its ledger without a tag, and what is known of each.
     pub entries: Vec<(Entry, Finding)>,
+    /// The shared tags that wait for packages.
+    pub unfinished: Vec<Unfinished>,
     ledger: (Option<ObjectId>, Book),
 }
 
 /// Whether the registry has the version of an entry.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Finding {
     /// The ledger says so already, and the next release records it.
     Recorded,
@@ -66,11 +71,31 @@ pub enum Finding {
     Published(Witness),
     /// It has not.
     Owed(Witness),
+    /// Its command has reported a failure, and the next release tries the same files again.
+    Failed,
     /// Nobody has said.
     Undecided,
+    /// The registry has the version, which for this reason does not settle it.
+    Doubtful(Doubt),
 }
 
-/// Who says so.
+impl Finding {
+    /// Whether the registry has the version, if that is known.
+    pub fn is_published(&self) -> Option<bool> {
+        match self {
+            Self::Recorded | Self::Published(_) => Some(true),
+            Self::Owed(_) => Some(false),
+            Self::Failed | Self::Undecided | Self::Doubtful(_) => None,
+        }
+    }
+
+    /// Whether a release deals with the entry as it is.
+    pub fn needs_nothing(&self) -> bool {
+        matches!(self, Self::Recorded | Self::Failed)
+    }
+}
+
+/// Who says that the registry has a version, or lacks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Witness {
     /// `--published` or `--not-published`
@@ -88,12 +113,15 @@ pub enum RecoveryError {
     /// The operator has spoken of a package that the ledger has no open entry for.
     #[error("the ledger has no open publication of {0:?}")]
     NotOpen(PackageName),
+    /// The operator leaves out a package that no shared tag waits for.
+    #[error("no shared tag waits for {0:?}")]
+    NotAwaited(PackageName),
     /// A run still has its lease.
     #[error("run {0} may be alive: its lease lasts until {until}", until = .1.expires_at)]
     Alive(RunId, Box<Tenure>),
     /// Nothing says whether this was published.
-    #[error("{0}, and nothing says whether the registry has it")]
-    Undecided(Box<Entry>),
+    #[error("{0}, and {1}")]
+    Undecided(Box<Entry>, Doubt),
     /// Somebody has written to the ledger of this remote since it was read.
     #[error("the ledger of {0} has just changed, so a run is still at work")]
     Overtaken(RemoteName),
@@ -138,10 +166,11 @@ impl<'a> Recovery<'a> {
             let scene = self.scene(*remote).await?;
             let holders =
                 scene.lock.iter().flat_map(|lock| [&lock.lease, &lock.distributed_run]).flatten();
-            let open = scene.entries.iter().filter(|(_, finding)| *finding != Finding::Recorded);
+            let open = scene.entries.iter().filter(|(_, finding)| !finding.needs_nothing());
             named.extend(holders.chain(open.map(|(entry, _)| &entry.run)).cloned());
             repositories.push(scene);
         }
+        named.extend(self.dead_releases().await?);
         let (named, mut runs) = (Vec::from_iter(named), Vec::new());
         for run in &named {
             runs.push((run.clone(), self.lease_of(run).await?));
@@ -159,7 +188,21 @@ impl<'a> Recovery<'a> {
         if let Some((name, _)) = self.told.iter().find(|(name, _)| !is_open(name)) {
             return Err(RecoveryError::NotOpen(name.clone()));
         }
+        let unfinished = || findings.repositories.iter().flat_map(|scene| &scene.unfinished);
+        let is_awaited = |name: &PackageName| unfinished().any(|it| it.missing.contains(name));
+        if let Some(name) = self.left_out.iter().find(|name| !is_awaited(name)) {
+            return Err(RecoveryError::NotAwaited(name.clone()));
+        }
         Ok(findings)
+    }
+
+    /// The releases whose records say that they run, although their leases have lapsed.
+    async fn dead_releases(self) -> Result<Vec<RunId>, StoreError> {
+        let (all, _) = runs::list(self.stores.shared).await?;
+        let dead = all.into_iter().map(|run| run.record).filter(|record| {
+            record.status == Standing::Dead && matches!(record.job, Job::Release { .. })
+        });
+        Ok(dead.map(|record| record.id).collect())
     }
 
     /// In a fleet, the run may have started in another repository, and keep its lease there.
@@ -186,7 +229,11 @@ impl<'a> Recovery<'a> {
                 entries.push((entry.clone(), self.finding(entry).await));
             }
         }
-        Ok(Scene { remote, lock, entries, ledger })
+        let published = entries.iter().filter(|(_, finding)| finding.is_published() == Some(true));
+        let published: Vec<_> = published.map(|(entry, _)| entry).collect();
+        let unfinished =
+            Unfinished::find(self.context, self.workspace, &ledger.1, &published).await;
+        Ok(Scene { remote, lock, entries, unfinished, ledger })
     }
 
     async fn finding(self, entry: &Entry) -> Finding {
@@ -199,9 +246,17 @@ impl<'a> Recovery<'a> {
             None => {}
         }
         let Some((id, version)) = entry.locate(self.workspace) else { return Finding::Undecided };
-        match ledger::verify(self.context, self.workspace, id, &version).await {
-            Some(Answer::Present) => Finding::Published(Witness::Registry),
+        let Self { context, workspace, .. } = self;
+        let may_retry = entry.has_failed && workspace.run.state.on_unknown != OnUnknown::Refuse;
+        match ledger::verify(context, workspace, id, &version).await {
+            Some(Answer::Present) => Doubt::of_presence(&workspace[id], entry)
+                .map_or(Finding::Published(Witness::Registry), Finding::Doubtful),
             Some(Answer::Absent) => Finding::Owed(Witness::Registry),
+            None if may_retry
+                && !ledger::has_changed(context, workspace, &[id], entry.commit).await =>
+            {
+                Finding::Failed
+            }
             Some(Answer::Unknown) | None => Finding::Undecided,
         }
     }
@@ -213,8 +268,15 @@ impl<'a> Recovery<'a> {
             let lease = lease.clone().filter(|lease| !lease.has_lapsed(now))?;
             Some(RecoveryError::Alive(run.clone(), lease.into()))
         });
-        let undecided = findings.entries().find(|(_, finding)| *finding == Finding::Undecided);
-        alive.or_else(|| Some(RecoveryError::Undecided(undecided?.0.clone().into())))
+        let undecided = findings.entries().find_map(|(entry, finding)| {
+            let doubt = match finding {
+                Finding::Undecided => Doubt::Unverifiable,
+                Finding::Doubtful(doubt) => doubt.clone(),
+                _ => return None,
+            };
+            Some(RecoveryError::Undecided(entry.clone().into(), doubt))
+        });
+        alive.or(undecided)
     }
 
     /// Acts on `findings`. The caller vouches that their runs, and all that those started, have stopped.
@@ -235,20 +297,42 @@ impl<'a> Recovery<'a> {
                 lock::delete(remote, holder.clone().into()).await?;
             }
         }
+        for (run, _) in &findings.runs {
+            self.close(run).await?;
+        }
+        Ok(())
+    }
+
+    /// Closes the record of a dead run, and frees its named locks and its lease.
+    async fn close(self, run: &RunId) -> Result<(), StoreError> {
+        let Stores { shared, local } = self.stores;
+        let of_fleet = self.remotes.iter().filter(|_| self.workspace.fleet.is_some());
+        let of_fleet = of_fleet.map(|remote| Store { remote: *remote, ..shared });
+        for store in [shared].into_iter().chain(local).chain(of_fleet) {
+            if let Some(found) = runs::find(Stores { shared: store, local: None }, run).await? {
+                runs::cancel(&found, shared).await?;
+            }
+            // It has no lease there if this gives none, and no other run has one of that name.
+            let _ = store.lease_of(run).free_from(run).await?;
+        }
         Ok(())
     }
 
     async fn settle(
         self,
-        Scene { remote, entries, ledger: (revision, book), .. }: &Scene<'_>,
+        Scene { remote, entries, unfinished, ledger: (revision, book), .. }: &Scene<'_>,
     ) -> Result<(), RecoveryError> {
         let change = |entry: &Entry| match entries.iter().find(|(open, _)| open == entry) {
             None => Some(Change::Retire(entry.clone())),
             Some((_, Finding::Published(_))) => Some(Change::Publish(entry.clone())),
             Some((_, Finding::Owed(_))) => Some(Change::Dismiss(entry.clone())),
-            Some((_, Finding::Recorded | Finding::Undecided)) => None,
+            Some(_) => None,
         };
-        let changes: Vec<_> = book.entries.iter().filter_map(change).collect();
+        let mut changes: Vec<_> = book.entries.iter().filter_map(change).collect();
+        for Unfinished { tag, missing, .. } in unfinished {
+            let left_out = missing.iter().filter(|package| self.left_out.contains(package));
+            changes.extend(left_out.map(|it| Change::LeaveOut(tag.clone(), it.clone())));
+        }
         if changes.is_empty() {
             return Ok(());
         }

@@ -107,6 +107,11 @@ pub enum Refusal {
         /// The globs of that key.
         allowed: Vec<String>,
     },
+    /// No setting names the branches that may release, and this one would release this stable version.
+    #[error(
+        "{1} is a stable version, and branch {0:?} is not the remote's default branch, main, master, release/* or a line such as 1.x"
+    )]
+    StableFromBranch(BranchName, TagName),
     /// What would be published could not be recorded.
     #[error(transparent)]
     Unrecordable(#[from] Unrecordable),

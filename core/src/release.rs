@@ -5,6 +5,7 @@
 //! recorded and the lock is given back.
 
 mod admission;
+mod branch;
 mod catch_up;
 mod commit;
 mod digest;
@@ -14,6 +15,7 @@ mod finalize;
 mod footing;
 mod forge;
 mod graph;
+mod later;
 mod pins;
 mod preflight;
 mod progress;
@@ -22,6 +24,8 @@ mod push;
 mod record;
 mod remote_state;
 mod settle;
+mod settlement;
+mod shared_tags;
 mod snapshot;
 mod task;
 mod verdict;
@@ -35,8 +39,9 @@ use engine::Engine;
 use footing::Footing;
 pub use graph::Shape;
 pub use pins::check_pins;
-pub(crate) use push::Pusher;
-pub(crate) use record::Recorder;
+pub(crate) use push::{Manner, Pusher};
+pub(crate) use record::{MayReplace, Recorder};
+use remote_state::RemoteState;
 pub use verdict::{Demands, check_refused, verdict};
 
 use crate::context::{Context, Interrupted};
@@ -222,6 +227,18 @@ impl<'a> Release<'a> {
             footing.settlement.assume(workspace, &mut vantage);
         }
         let mut plan = plan(&vantage).await.map_err(Refusal::NoPlan)?;
+        for footing in footings {
+            let given_way = Box::pin(self.give_way_to_later(footing, &mut plan));
+            given_way.await.map_err(Stop::at(footing.id))?;
+        }
+        // A checkout is bound to be behind the later release that has left it nothing to do.
+        let is_superseded = plan.has_given_way()
+            && plan.releasing().next().is_none()
+            && !footings.iter().any(Footing::has_records_due);
+        for footing in footings.iter().filter(|_| !is_superseded) {
+            let mut states = footing.state.iter();
+            states.try_for_each(RemoteState::check_level).map_err(Stop::at(footing.id))?;
+        }
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));
         // Finishing an earlier run's release is a release.
@@ -231,9 +248,9 @@ impl<'a> Release<'a> {
         let is_recording =
             |footing: &&Footing<'_>| preflight::records_in(workspace, &plan, footings, footing.id);
         for footing in footings.iter().filter(is_recording) {
-            preflight::check_branch(workspace, footing.id, &footing.head)
-                .map_err(Stop::at(footing.id))?;
-            if let Some(state) = &footing.state {
+            let checked = Box::pin(self.check_branch(footing.id, &footing.head, &plan));
+            checked.await.map_err(Stop::at(footing.id))?;
+            if let Some(state) = footing.state.as_ref().filter(|_| !is_superseded) {
                 state.check_plan(workspace, &plan).map_err(Stop::at(footing.id))?;
             }
         }
@@ -242,7 +259,7 @@ impl<'a> Release<'a> {
             checked.await.map_err(Stop::at(footing.id))?;
         }
         for footing in footings {
-            footing.settlement.warn_of_others(context, &plan);
+            footing.settlement.warn_of_others(context, workspace, &plan);
         }
         crate::forge::verify_all(context, workspace).await?;
         Ok(plan)

@@ -81,6 +81,8 @@ pub(crate) struct Publication {
     pub(crate) needs: Vec<TagName>,
     /// The commit that a worker has it from. A run publishes from its own clone.
     pub(crate) source: Option<ObjectId>,
+    /// Where the package lies among the files of the process.
+    pub(crate) folder: RepoPath,
 }
 
 /// Something that dispat does on its own machine.
@@ -94,6 +96,8 @@ pub(crate) enum Step {
     Resolve(String),
     Tags,
     Reaches(Vec<ObjectId>),
+    Follow(Vec<ObjectId>),
+    ChangedFiles(ObjectId, ObjectId),
     Between(ObjectId, ObjectId),
     Merge([ObjectId; 2], String),
     FastForward(ObjectId),
@@ -139,6 +143,7 @@ pub(crate) enum Reply {
     Resolved(Option<ObjectId>),
     Tags(Vec<LocalTag>),
     Reached(Vec<bool>),
+    Files(Vec<RepoPath>),
     History(WorkTree),
     Path(PathBuf),
     Contents(Arc<[u8]>),

@@ -75,7 +75,7 @@ impl Case {
     /// The repositories of `pid`, in the order in which it locks them.
     fn members(&self, pid: Pid) -> Vec<usize> {
         let mut members: Vec<_> = self.setup.members(pid).collect();
-        if self.flaw == Some(Flaw::OwnOrder) && pid == Pid::B {
+        if pid == Pid::B && (self.setup.has_opposite_orders || self.flaw == Some(Flaw::OwnOrder)) {
             members.reverse();
         }
         members
@@ -225,8 +225,12 @@ fn exit(report: &Report) -> Exit {
             for critical in &summary.criticals {
                 parts.push(format!("{} ({})", critical.record.code(), critical.error));
                 match &critical.record {
-                    Record::Tag(tag) | Record::MisplacedTag(tag) => unrecorded.push(tag.clone()),
-                    Record::Push { tags, .. } => unrecorded.extend_from_slice(tags),
+                    Record::Tag(tag)
+                    | Record::MisplacedTag(tag)
+                    | Record::SharedTag { tag, .. } => unrecorded.push(tag.clone()),
+                    Record::Push { tags, .. } | Record::CommitAndTags(tags) => {
+                        unrecorded.extend_from_slice(tags)
+                    }
                     _ => {}
                 }
             }

@@ -8,6 +8,7 @@ mod exclusion;
 mod leases;
 mod ledger;
 mod pool;
+mod promise;
 mod publication;
 mod recovery;
 
@@ -32,12 +33,16 @@ catalogue! {
         OwnershipRead = "ownership-read",
         /// No two runs publish at once, unless an operator has cleared the lock of one.
         OnePublisher = "one-publisher",
-        /// No two runs each want a lock that the other has.
+        /// No two runs that name their repositories in one order each want a lock that the other has.
         NoDeadlock = "no-deadlock",
+        /// A run holds no lock while it waits for one.
+        WaitsWithoutLocks = "waits-without-locks",
         /// Providers are published before their consumers.
         ProvidersFirst = "providers-first",
         /// No tag exists without its publication.
         TagFollowsPublication = "tag-follows-publication",
+        /// A tag that packages share has the version of each, unless a person has left one out.
+        TagCoversMembers = "tag-covers-members",
         /// A run starts the publication of a version at most once.
         OneAttempt = "one-attempt",
         /// No run publishes a version whose tag the remote had when the run took the lock.
@@ -74,6 +79,10 @@ catalogue! {
         RefusedStops = "refused-stops",
         /// No version reaches the registry twice. It takes the ledger, and `verifyPublish` or `onUnknown: refuse`.
         SinglePublication = "single-publication",
+        /// No publication is started again while its outcome is unknown.
+        NoRetryInDoubt = "no-retry-in-doubt",
+        /// No version is published from two different sources.
+        OneSource = "one-source",
     }
 }
 
@@ -122,6 +131,7 @@ pub(crate) struct Checkers {
     publication: publication::Publications,
     pool: Shared<pool::Pool>,
     ledger: ledger::Ledger,
+    promise: promise::Promise,
     leases: leases::Leases,
 }
 
@@ -136,6 +146,7 @@ impl Checkers {
             publication: publication::Publications::new(setup),
             pool: Shared::default(),
             ledger: ledger::Ledger::default(),
+            promise: promise::Promise::default(),
             leases: leases::Leases::default(),
         }
     }
@@ -149,6 +160,9 @@ impl Checkers {
             return recovery::observe(scene, effect);
         }
         self.ledger.observe(scene, effect)?;
+        if setup.keeps_the_promise() {
+            self.promise.observe(scene, effect)?;
+        }
         if setup.pool.is_some() {
             if let Effect::Asked(pid, request) = effect
                 && let Some(package) = self.pool.authorizes(request)

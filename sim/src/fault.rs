@@ -19,6 +19,8 @@ catalogue! {
         Silence = "silence",
         /// A command does not start, or fails before or after it has changed the registry.
         FailedCommand = "failed-command",
+        /// A publish command is killed, before or after it has changed the registry, and its run goes on.
+        KilledCommand = "killed-command",
         /// A step on the run's own machine fails.
         FailedStep = "failed-step",
         /// A port call panics. A write may have landed, and may yet.

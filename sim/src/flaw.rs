@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use dispat_core::history::{History, Vantage};
 use dispat_core::interrupt::Interrupt;
 use dispat_core::lock::lock_ref;
-use dispat_core::name::{RefName, RepoPath};
+use dispat_core::name::{BranchName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Clock, Command, CommandError, Commands, Committed, Entry,
@@ -100,6 +100,16 @@ catalogue! {
         CleanupStops = "cleanup-stops",
         /// One run locks the repositories of a fleet in an order of its own.
         OwnOrder = "own-order",
+        /// A run that waits keeps the locks that it has until it has asked for the next.
+        KeptWhileWaiting = "kept-while-waiting",
+        /// A publish command that is killed is taken to have reported a failure.
+        KillAsFailure = "kill-as-failure",
+        /// A write of the ledger that policy refuses is taken not to be needed.
+        RefusedLedgerSkipped = "refused-ledger-skipped",
+        /// No file is ever found to have changed between two attempts.
+        ChangeOverlooked = "change-overlooked",
+        /// The ledger does not say which packages a shared tag waits for.
+        MembersForgotten = "members-forgotten",
     }
 }
 
@@ -121,6 +131,8 @@ struct Memory {
     early_listing: Option<Vec<Listed>>,
     /// A write that was answered as landed, and has yet to be made.
     put_off: Option<Swap>,
+    /// How many of its claims have found a lock held.
+    refusals: usize,
 }
 
 impl Flawed {
@@ -158,7 +170,12 @@ impl Flawed {
         if self.flaw == Flaw::CleanupStops && has_given_up {
             return WriteOutcome::Landed;
         }
+        if self.flaw == Flaw::KeptWhileWaiting && !is_claim && self.memory().refusals == 1 {
+            return WriteOutcome::Landed;
+        }
         let outcome = self.ports.swap(std::slice::from_ref(&swap)).await.remove(0);
+        self.memory().refusals +=
+            usize::from(is_claim && outcome == WriteOutcome::Rejected(Rejection::Stale));
         if !is_claim && outcome != WriteOutcome::Landed {
             self.memory().unreturned.get_or_insert(swap.name);
         }
@@ -285,6 +302,7 @@ wrap! {
         match (self.flaw, run().await) {
             (Flaw::IgnoredExitStatus, Err(CommandError::Status(_))) => Ok(()),
             (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) if command.dir.ends_with("core") => Ok(()),
+            (Flaw::KillAsFailure, Err(CommandError::Signal(_))) => Err(CommandError::Status(1)),
             (Flaw::RetriedCommand | Flaw::ReusedGo, Err(_)) => run().await,
             (_, result) => result,
         }
@@ -299,7 +317,18 @@ wrap! {
         async fn tags(repository: &Repository) -> Result<Vec<LocalTag>, ShellError>;
         async fn head_reaches(repository: &Repository, commits: &[ObjectId]) -> Result<Vec<bool>, ShellError>;
         async fn snapshot(repository: &Repository, folder: &RepoPath, except: &[RepoPath]) -> Result<Snapshot, ShellError>;
+        async fn follow_head(repository: &Repository, commits: &[ObjectId]) -> Result<Vec<bool>, ShellError>;
         async fn revert(repository: &Repository, snapshot: &Snapshot) -> Result<(), ShellError>;
+    }
+
+    async fn changed_files(
+        &self,
+        repository: &Repository,
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        let changed = self.ports.changed_files(repository, old, new).await?;
+        Ok(if self.flaw == Flaw::ChangeOverlooked { Vec::new() } else { changed })
     }
 }
 
@@ -333,6 +362,7 @@ wrap! {
 wrap! {
     Upstream {
         async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), ShellError>;
+        async fn default_branch(repository: &Repository) -> Result<Option<BranchName>, ShellError>;
         async fn commits_between(repository: &Repository, range: (ObjectId, ObjectId), limit: usize) -> Result<Vec<Newer>, ShellError>;
         async fn merge(repository: &Repository, parents: [ObjectId; 2], message: &str) -> Result<Merged, ShellError>;
         async fn fast_forward(repository: &Repository, commit: ObjectId) -> Result<bool, ShellError>;

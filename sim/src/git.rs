@@ -23,8 +23,8 @@ pub(crate) type Files = Shared<BTreeMap<RepoPath, Arc<[u8]>>>;
 pub(crate) struct Commit {
     pub(crate) id: ObjectId,
     pub(crate) parent: Option<Arc<Commit>>,
-    /// The release commit that it merges, whose parent is on the line.
-    pub(crate) merged: Option<Arc<Commit>>,
+    /// The release commits that it merges, the newest first. The parent of the last is on the line.
+    pub(crate) merged: Vec<Arc<Commit>>,
     pub(crate) message: String,
     pub(crate) files: Files,
     /// What its author meant by it, for a checker that does not trust the planner.
@@ -38,7 +38,7 @@ impl Commit {
         Arc::new(Self {
             id,
             parent: None,
-            merged: None,
+            merged: Vec::new(),
             message,
             files: Files::default(),
             change: None,
@@ -48,11 +48,20 @@ impl Commit {
     /// A commit on top of this one. Two authors never make the same, as their timestamps differ.
     pub(crate) fn child(self: &Arc<Self>, author: &str, message: String, files: Files) -> Self {
         let id = object_id(&(self.id, author, &message, &files));
-        Self { id, parent: Some(Arc::clone(self)), merged: None, message, files, change: None }
+        Self {
+            id,
+            parent: Some(Arc::clone(self)),
+            merged: Vec::new(),
+            message,
+            files,
+            change: None,
+        }
     }
 
     pub(crate) fn changed(self: &Arc<Self>, change: Change) -> Arc<Self> {
-        let child = self.child("developer", change.message(), self.files.clone());
+        let mut files = self.files.clone();
+        files.edit().insert(change.package.source_file(), self.id.to_string().as_bytes().into());
+        let child = self.child("developer", change.message(), files);
         Arc::new(Self { change: Some(change), ..child })
     }
 
@@ -63,7 +72,7 @@ impl Commit {
     }
 
     pub(crate) fn parents(&self) -> impl Iterator<Item = ObjectId> {
-        self.parent.iter().chain(&self.merged).map(|parent| parent.id)
+        self.parent.iter().chain(self.merged.first()).map(|parent| parent.id)
     }
 
     /// The merge of `ours` into this commit, unless both have changed a file, which is then named.
@@ -73,7 +82,10 @@ impl Commit {
         author: &str,
         message: String,
     ) -> Result<Self, RepoPath> {
-        let (mut files, base) = (self.files.clone(), ours.parent.as_ref().unwrap_or(ours));
+        let merged: Vec<_> =
+            ours.lineage().take_while(|it| !self.reaches(it.id)).cloned().collect();
+        let base = merged.last().and_then(|oldest| oldest.parent.as_ref()).unwrap_or(ours);
+        let mut files = self.files.clone();
         for (file, contents) in
             ours.files.iter().filter(|(file, new)| base.files.get(*file) != Some(new))
         {
@@ -85,7 +97,7 @@ impl Commit {
                 return Err(file.clone());
             }
         }
-        Ok(Self { merged: Some(Arc::clone(ours)), ..self.child(author, message, files) })
+        Ok(Self { merged, ..self.child(author, message, files) })
     }
 
     pub(crate) fn reaches(self: &Arc<Self>, id: ObjectId) -> bool {
@@ -103,6 +115,8 @@ impl Hash for Commit {
 #[derive(Debug, Clone, Hash)]
 pub(crate) struct WorkTree {
     pub(crate) head: Arc<Commit>,
+    /// The commit of the remote that it stands on. Only its own release commits come after that.
+    pub(crate) source: ObjectId,
     pub(crate) tags: Shared<BTreeMap<TagName, Arc<Commit>>>,
     pub(crate) files: Files,
     /// Commits that it has fetched or merged, and that no ref names.
@@ -204,6 +218,7 @@ impl Origin {
         let head = Arc::clone(&self.tip);
         WorkTree {
             files: head.files.clone(),
+            source: head.id,
             head,
             tags: Shared::new(tags.collect()),
             loose: Vec::new(),

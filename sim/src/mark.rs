@@ -77,8 +77,18 @@ catalogue! {
         LedgerOvertaken = "ledger-overtaken",
         /// A write of the ledger failed.
         LedgerUnwritten = "ledger-unwritten",
-        /// A run went on without the ledger that policy had refused.
-        LedgerOff = "ledger-off",
+        /// A publication whose command had reported a failure was tried again.
+        Retried = "retried",
+        /// A shared tag was left for the run that would publish the rest of its packages.
+        SharedTagHeld = "shared-tag-held",
+        /// The rest could not be published, because the source had changed.
+        SharedTagStuck = "shared-tag-stuck",
+        /// The operator let a package skip the version of a shared tag.
+        MemberLeftOut = "member-left-out",
+        /// A package was not due, because a later commit had been released.
+        GaveWay = "gave-way",
+        /// A run gave back the locks that it had, and waited.
+        Waited = "waited",
         /// Recovery needed the operator to look in the registry.
         OperatorAsked = "operator-asked",
         /// A run took over the lock of one whose lease had lapsed.
@@ -169,7 +179,16 @@ impl Mark {
             Event::Ledger(LedgerEvent::PublishedAgain(_)) => Some(Self::PublishedAgain),
             Event::Ledger(LedgerEvent::Verified(_, Answer::Present)) => Some(Self::FoundInRegistry),
             Event::Ledger(LedgerEvent::NotWritten(..)) => Some(Self::LedgerUnwritten),
-            Event::Ledger(LedgerEvent::Off(..)) => Some(Self::LedgerOff),
+            Event::Ledger(LedgerEvent::Retried(_)) => Some(Self::Retried),
+            Event::Task(TaskEvent::Failed(Step::Ledger(Code::E354), _)) => {
+                Some(Self::SharedTagStuck)
+            }
+            Event::Record(RecordEvent::Failed(it)) if it.record.code() == Code::E354 => {
+                Some(Self::SharedTagHeld)
+            }
+            Event::Planned(plan, _) if plan.diagnostics.iter().any(|it| it.code == Code::W346) => {
+                Some(Self::GaveWay)
+            }
             Event::Run(RunEvent::LockLost(_)) => Some(Self::NamedLockLost),
             Event::Run(RunEvent::NotRenewed(..)) => Some(Self::RenewalFailed),
             Event::Run(RunEvent::KeptHere(..)) => Some(Self::RunKeptHere),
@@ -203,6 +222,7 @@ impl Mark {
                 FaultKind::Overtaken => Self::LedgerOvertaken,
                 _ => Self::LockUnconfirmed,
             },
+            lock::Event::Waiting(_) => Self::Waited,
             lock::Event::TakingOver(..) => Self::TakenOver,
             lock::Event::NotReturned(fault) if *fault.kind == FaultKind::Retained => {
                 Self::LockRetained

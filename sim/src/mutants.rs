@@ -48,6 +48,10 @@ impl Flaw {
             Self::RecordBeforeLease => Invariant::LeaseBeforeRecord,
             Self::RefusalAsFailure => Invariant::RefusedStops,
             Self::OwnOrder => Invariant::NoDeadlock,
+            Self::KeptWhileWaiting => Invariant::WaitsWithoutLocks,
+            Self::KillAsFailure | Self::RefusedLedgerSkipped => Invariant::NoRetryInDoubt,
+            Self::ChangeOverlooked => Invariant::OneSource,
+            Self::MembersForgotten => Invariant::TagCoversMembers,
         }
     }
 
@@ -92,6 +96,11 @@ impl Flaw {
             Self::FreeLockDeleted | Self::RecordBeforeLease => Setup::locking(1),
             Self::CleanupStops => Setup::of_fleets(&[0..2, 1..2]).only(&[Fault::LostWrite]),
             Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).only(&[]),
+            Self::KeptWhileWaiting => Setup::of_crossed_fleets().only(&[]),
+            Self::KillAsFailure | Self::RefusedLedgerSkipped | Self::ChangeOverlooked => {
+                Setup::new(1, 1).with_ledger(Doubt::Default)
+            }
+            Self::MembersForgotten => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
             _ => Setup::new(1, 1),
         };
         if setup.pool.is_some() {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dispat_core::name::{RepoPath, TagName};
+use dispat_core::tag_format::TagFormat;
 use dispat_core::workspace::{
     self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, KeyRule,
-    LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence, Slot,
-    Space, Workspace,
+    LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence,
+    SharedNumbers, Slot, Space, Versioning, Workspace,
 };
 
 /// What a build leaves in its package's folder, in a pool.
@@ -34,9 +35,14 @@ impl Package {
         NAMES.iter().position(|known| *known == name).map(Self)
     }
 
-    /// The tag of the version that is out before the first run starts.
+    /// The version that is out before the first run starts.
     pub(crate) fn first_release(self) -> TagName {
         TagName::new(format!("{self}@1.0.0"))
+    }
+
+    /// The file that each change of the package rewrites.
+    pub(crate) fn source_file(self) -> RepoPath {
+        RepoPath::new(format!("packages/{self}/source"))
     }
 }
 
@@ -75,6 +81,8 @@ pub(crate) struct Project {
     pub(crate) has_hooks: bool,
     /// Whether the builds run under a named lock.
     pub(crate) guards_builds: bool,
+    /// Whether the packages are one fixed group, whose tags are `v<version>`.
+    pub(crate) shares_tag: bool,
     pub(crate) doubt: Doubt,
 }
 
@@ -82,6 +90,8 @@ pub(crate) struct Project {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Doubt {
     /// Nothing.
+    Default,
+    /// `state.onUnknown: publish`
     PublishAgain,
     /// `flow.verifyPublish`
     Verify,
@@ -99,13 +109,18 @@ impl Project {
                 .map(|package| package.0.checked_sub(1).map(Package).into_iter().collect())
                 .collect(),
             changes: changes.collect(),
-            commit: CommitSettings { mode: CommitMode::CommitAndPush, ..CommitSettings::default() },
+            commit: CommitSettings {
+                mode: CommitMode::CommitAndPush,
+                replaces_remote_releases: true,
+                ..CommitSettings::default()
+            },
             slots: 2,
             relation: Relation::default(),
             reverts_on_fail: false,
             has_hooks: false,
             guards_builds: false,
-            doubt: Doubt::PublishAgain,
+            shares_tag: false,
+            doubt: Doubt::Default,
         }
     }
 
@@ -128,6 +143,24 @@ impl Project {
         self.packages().filter(move |&package| {
             package == change.package || change.propagates && self.consumes(package, change.package)
         })
+    }
+
+    /// The tag of `version`, which is spelt `<package>@<version>`.
+    pub(crate) fn tag_of(&self, version: &TagName) -> TagName {
+        match version.as_str().split_once('@') {
+            Some((_, numbers)) if self.shares_tag => TagName::new(format!("v{numbers}")),
+            _ => version.clone(),
+        }
+    }
+
+    /// The versions that `tag` says are released.
+    pub(crate) fn versions_under(&self, tag: &TagName) -> Vec<TagName> {
+        match tag.as_str().strip_prefix('v') {
+            Some(numbers) if self.shares_tag => {
+                self.packages().map(|it| TagName::new(format!("{it}@{numbers}"))).collect()
+            }
+            _ => vec![tag.clone()],
+        }
     }
 
     pub(crate) fn pushes_records(&self) -> bool {
@@ -153,8 +186,13 @@ impl Project {
         };
         workspace.run.budget = Concurrency { build: self.slots, publish: self.slots };
         workspace.run.hooks = self.hooks([RunHook::BeforeAll, RunHook::BeforePush]).collect();
-        if self.doubt == Doubt::Refuse {
-            workspace.run.state.on_unknown = OnUnknown::Refuse;
+        match self.doubt {
+            Doubt::Refuse => workspace.run.state.on_unknown = OnUnknown::Refuse,
+            Doubt::PublishAgain => workspace.run.state.on_unknown = OnUnknown::Publish,
+            Doubt::Default | Doubt::Verify => {}
+        }
+        if self.shares_tag {
+            workspace.packages.iter_mut().for_each(join_the_group);
         }
         workspace
     }
@@ -212,6 +250,13 @@ impl Project {
             )
         }
     }
+}
+
+fn join_the_group(package: &mut workspace::Package) {
+    let Ok(format) = TagFormat::parse("v{version}") else { unreachable!("that is a format") };
+    package.tags = format.for_package(&package.name);
+    package.versioning =
+        Versioning::Shared { group: "all".into(), numbers: SharedNumbers::All, is_sparse: false };
 }
 
 fn build_lock() -> LockRule {

@@ -5,6 +5,7 @@ mod lease;
 mod ledger;
 mod lock;
 mod pool;
+mod promise;
 
 use crate::case::Case;
 use crate::checkers::Invariant;
@@ -40,7 +41,7 @@ pub struct Showing {
 impl Scenario {
     /// All of them, in the order of the tour.
     pub fn all() -> Vec<Self> {
-        [lock::ALL, ledger::ALL, lease::ALL, fleet::ALL, pool::ALL].concat()
+        [lock::ALL, ledger::ALL, promise::ALL, lease::ALL, fleet::ALL, pool::ALL].concat()
     }
 
     /// Its world.

@@ -46,6 +46,28 @@ impl Scope {
             setup: || Setup { waits: true, ..overlapping_fleets() },
         },
         Self {
+            name: "fleets-crossed",
+            faults: 1,
+            setup: || Setup::of_crossed_fleets().without(Fault::Panic).without(Fault::MovedBranch),
+        },
+        Self {
+            name: "defaults",
+            faults: 2,
+            setup: || Setup::new(2, 2).with_ledger(Doubt::Default).without(Fault::Panic),
+        },
+        Self {
+            name: "defaults-panics",
+            faults: 2,
+            setup: || Setup::new(2, 1).with_ledger(Doubt::Default),
+        },
+        Self {
+            name: "shared-tag",
+            faults: 2,
+            setup: || {
+                Setup::new(2, 2).with_ledger(Doubt::Default).sharing_a_tag().without(Fault::Panic)
+            },
+        },
+        Self {
             name: "ledger",
             faults: 2,
             setup: || Setup::new(2, 2).with_ledger(Doubt::Verify).without(Fault::Panic),
@@ -56,7 +78,7 @@ impl Scope {
             setup: || Setup::new(2, 1).with_ledger(Doubt::Refuse).without(Fault::Panic),
         },
         Self {
-            name: "ledger-bare",
+            name: "ledger-publish",
             faults: 2,
             setup: || Setup::new(2, 1).with_ledger(Doubt::PublishAgain),
         },
@@ -93,6 +115,11 @@ impl Scope {
             name: "worker-ledger",
             faults: 1,
             setup: || Setup::new(1, 1).with_ledger(Doubt::Verify).delegating(1, false, true),
+        },
+        Self {
+            name: "worker-defaults",
+            faults: 1,
+            setup: || Setup::new(1, 1).with_ledger(Doubt::Default).delegating(1, false, true),
         },
         Self {
             name: "worker-publish",

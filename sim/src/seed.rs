@@ -85,12 +85,18 @@ impl Seed {
 }
 
 fn with_state(setup: Setup, rng: &mut Rng) -> Setup {
-    let doubt = [Doubt::Verify, Doubt::Verify, Doubt::Refuse, Doubt::PublishAgain][rng.usize(..4)];
+    let doubt = match rng.u8(..8) {
+        0..3 => Doubt::Default,
+        3..6 => Doubt::Verify,
+        6 => Doubt::Refuse,
+        _ => Doubt::PublishAgain,
+    };
     let mut setup =
         Setup { waits: rng.u8(..3) == 0, takes_over: rng.u8(..3) == 0, ..setup.with_ledger(doubt) };
     if rng.u8(..3) == 0 {
         (setup.keeping, setup.project.guards_builds) = (Keeping::Everything, rng.u8(..4) == 0);
     }
+    setup.project.shares_tag = rng.u8(..4) == 0;
     setup.project.commit.tags_per_push =
         NonZeroUsize::new(rng.usize(..8)).filter(|size| size.get() < 3);
     setup
@@ -102,7 +108,7 @@ fn in_fleets(setup: Setup, rng: &mut Rng) -> Setup {
     let fleets: Vec<_> = setup.machines.iter().map(|_| members()).collect();
     let project = Project { doubt: setup.project.doubt, ..Setup::of_fleets(&fleets).project };
     // A takeover asks the entry's store for the holder's lease, and is checked without fleets.
-    Setup { project, fleets, takes_over: false, ..setup }
+    Setup { project, fleets, has_opposite_orders: rng.bool(), takes_over: false, ..setup }
 }
 
 fn project(rng: &mut Rng) -> Project {
@@ -123,13 +129,19 @@ fn project(rng: &mut Rng) -> Project {
     Project {
         providers,
         changes,
-        commit: CommitSettings { mode, force: rng.bool(), ..CommitSettings::default() },
+        commit: CommitSettings {
+            mode,
+            force: rng.bool(),
+            replaces_remote_releases: rng.bool(),
+            ..CommitSettings::default()
+        },
         slots: rng.usize(1..=3),
         relation: Relation { build_awaits, is_blocking: rng.bool() },
         reverts_on_fail: rng.u8(..4) == 0,
         has_hooks: rng.u8(..4) == 0,
         guards_builds: false,
-        doubt: Doubt::PublishAgain,
+        shares_tag: false,
+        doubt: Doubt::Default,
     }
 }
 

@@ -117,6 +117,8 @@ pub(crate) struct Setup {
     pub(crate) pool: Option<Pool>,
     /// In a fleet each package has a repository, and each run has those that are listed for it.
     pub(crate) fleets: Vec<Range<usize>>,
+    /// Whether the second run names its repositories in the opposite order.
+    pub(crate) has_opposite_orders: bool,
     pub(crate) faults: Vec<Fault>,
     /// The call before which things go one way only, and nothing but a clock is wrong.
     pub(crate) opening: Option<Topic>,
@@ -139,6 +141,7 @@ impl Setup {
             takes_over: false,
             pool: None,
             fleets: Vec::new(),
+            has_opposite_orders: false,
             faults: Fault::ALL.to_vec(),
             opening: None,
             grain: Grain::Effects,
@@ -154,6 +157,23 @@ impl Setup {
         let mut project = Project::apart(size);
         project.commit.mode = CommitMode::PushTags;
         Self { project, fleets: fleets.into(), ..Self::new(fleets.len(), size) }
+    }
+
+    /// Two fleets of the same two repositories, which name them in opposite orders and both wait.
+    pub(crate) fn of_crossed_fleets() -> Self {
+        let fleets = Self::of_fleets(&[0..2, 0..2]).due_only(Package::UI);
+        Self { has_opposite_orders: true, waits: true, ..fleets }
+    }
+
+    /// Makes the packages one fixed group with one tag.
+    pub(crate) fn sharing_a_tag(mut self) -> Self {
+        self.project.shares_tag = true;
+        self
+    }
+
+    /// Whether nothing in the configuration gives up what dispat promises by default.
+    pub(crate) fn keeps_the_promise(&self) -> bool {
+        self.keeping != Keeping::Lock && self.project.doubt != Doubt::PublishAgain
     }
 
     /// Leaves only `package` to release. Every repository is still locked and checked.
@@ -173,11 +193,12 @@ impl Setup {
 
     /// Keeps the ledger, with this way of settling what is in `doubt`.
     pub(crate) fn with_ledger(self, doubt: Doubt) -> Self {
-        let project = Project { doubt, ..self.project };
+        let mut project = Project { doubt, ..self.project };
+        project.commit.replaces_remote_releases &= doubt != Doubt::Default;
         Self {
             project,
             keeping: Keeping::Ledger,
-            demands_single_publication: doubt != Doubt::PublishAgain,
+            demands_single_publication: matches!(doubt, Doubt::Verify | Doubt::Refuse),
             ..self
         }
     }
@@ -310,8 +331,11 @@ impl fmt::Display for Setup {
             (self.releases() && self.keeping != Keeping::Lock, "a ledger"),
             (self.releases() && self.project.doubt == Doubt::Verify, "verifyPublish"),
             (self.releases() && self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
+            (self.releases() && self.project.doubt == Doubt::PublishAgain, "onUnknown: publish"),
+            (self.releases() && self.project.shares_tag, "a shared tag"),
             (self.releases() && self.takes_over, "takeover"),
             (!self.fleets.is_empty(), "a repository for each"),
+            (self.has_opposite_orders, "opposite orders"),
             (self.waits, "--wait"),
             (self.errands[1] == Errand::Cancel, "a cancellation"),
         ];

@@ -74,6 +74,7 @@ fn tell_move(beat: &Beat) -> Option<Line> {
             Fault::LateWrite => format!("{it} is reported as failed, and is still on its way"),
             Fault::Refusal => format!("{it} is refused by policy"),
             Fault::FailedRead | Fault::FailedCommand | Fault::FailedStep => format!("{it} fails"),
+            Fault::KilledCommand => format!("{it} is killed"),
             Fault::Silence => format!("{it} gets no answer"),
             Fault::Panic => format!("{it} panics"),
             Fault::Death => "is killed".into(),

@@ -12,6 +12,7 @@ mod process;
 mod turn;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use dispat_core::name::TagName;
@@ -48,6 +49,8 @@ pub(crate) struct Upload {
     pub(crate) package: Package,
     /// The commit that it was built from.
     pub(crate) source: ObjectId,
+    /// The package's source file in that commit.
+    pub(crate) content: Option<Arc<[u8]>>,
 }
 
 /// Nothing is kept of a process that has ended, so executions that differ only there meet again.
@@ -66,9 +69,11 @@ impl World {
             version: package.first_release(),
             package,
             source: root.id,
+            content: None,
         };
         let registry = project.packages().map(upload).collect();
-        let mut origin = Origin::new(root, project.packages().map(Package::first_release));
+        let tags = project.packages().map(|package| project.tag_of(&package.first_release()));
+        let mut origin = Origin::new(root, tags);
         project.changes.iter().for_each(|change| origin.merge(*change));
         Self {
             now: Duration::ZERO,

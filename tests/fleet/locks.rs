@@ -38,6 +38,20 @@ fn locks_go_back_in_reverse_and_past_one_that_fails() {
 }
 
 #[test]
+fn a_fleet_that_waits_for_one_lock_gives_back_the_others() {
+    let fleet = Fleet::new();
+    fleet.sdk.origin().hold_lock("attempt theirs");
+    let waiting = fleet.command(["release", "--wait", "2m", "--log-level=debug"]).spawn();
+    wait_until("the run waits", || waiting.stdout().contains("waiting for another release"));
+    let log = waiting.stdout();
+    let (before, _) = log.split_once("waiting for another release").unwrap();
+    assert!(before.contains("release lock returned"), "{log}");
+    fleet.sdk.origin().git(["tag", "--delete", "dispat-release-lock"]);
+    waiting.wait().succeeds();
+    assert_eq!((fleet.locks(), fleet.journal().len()), ([false; 3], 2));
+}
+
+#[test]
 fn one_warning_names_every_repository_without_a_lock() {
     let run = Fleet::with(json!({ "unsafeDisableLock": true }), json!({}))
         .command(["release"])

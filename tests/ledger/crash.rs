@@ -2,10 +2,10 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{entries, headings, verified};
-use crate::support::{Checkout, Monorepo, Outcome, UPLOAD};
+use crate::support::{Checkout, Monorepo, Outcome, UPLOAD_VERSION};
 
 const PACKAGES: [&str; 3] = ["core", "ui", "app"];
 
@@ -16,20 +16,36 @@ const BOUNDARY: &str = r#"boundary() {
     [ "$(wc -l <"$SANDBOX/boundaries")" != "$CRASH_AT" ] || kill -s KILL $PPID $$
 }"#;
 
-fn monorepo() -> Checkout {
+const MOVE_ON: &str = "chore(release): move the branch on";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setting {
+    Default,
+    Verified,
+    /// One tag for all packages, and no `verifyPublish`.
+    SharedTag,
+}
+
+fn monorepo(setting: Setting) -> Checkout {
     let around = |stage: &str, work: &str| {
         format!(
             "{BOUNDARY}\nboundary \"before {stage} $DISPAT_PACKAGE\"\n{work}\nboundary \"after {stage} $DISPAT_PACKAGE\""
         )
     };
-    let upload = format!(r#"git rev-parse HEAD >"$SANDBOX/source-$DISPAT_PACKAGE"; {UPLOAD}"#);
+    let upload =
+        format!(r#"git rev-parse HEAD >"$SANDBOX/source-$DISPAT_PACKAGE"; {UPLOAD_VERSION}"#);
     let repo = Monorepo::new().packages(PACKAGES).depends("app", &["ui"]).depends("ui", &["core"]);
     let repo =
         repo.commit("feat(core,ui,app): start").pushing().config(json!({ "concurrency": 1 }));
-    let repo = verified(
-        repo.stage("build", &around("build", ":")).stage("publish", &around("publish", &upload)),
-    )
-    .build();
+    let repo =
+        repo.stage("build", &around("build", ":")).stage("publish", &around("publish", &upload));
+    let shared =
+        json!({ "tagFormat": "v{version}", "spaces": { "libs": { "versioning": "fixed" } } });
+    let repo = match setting {
+        Setting::Default => repo.build(),
+        Setting::Verified => verified(repo).build(),
+        Setting::SharedTag => repo.config(shared).build(),
+    };
     let git = format!(
         r#"{BOUNDARY}
         PATH=${{PATH#*:}}
@@ -49,29 +65,49 @@ fn boundaries(repo: &Checkout) -> Vec<String> {
     std::fs::read_to_string(repo.shared("boundaries")).unwrap().lines().map(String::from).collect()
 }
 
+/// Does what the runbook says: looks in the registry for what `recover` cannot tell, and says so.
+fn recover(repo: &Checkout) {
+    let survey = repo.dispat(["recover", "--json"]);
+    let survey: Value = serde_json::from_str(&survey.succeeds().stdout).unwrap();
+    let mut line = vec!["recover", "--yes"];
+    for entry in survey["repositories"][0]["entries"].as_array().unwrap() {
+        if entry["inRegistry"].is_null() {
+            let package = entry["package"].as_str().unwrap();
+            let is_there = repo.journal().contains(&format!("{package}@0.1.0"));
+            line.extend([if is_there { "--published" } else { "--not-published" }, package]);
+        }
+    }
+    repo.dispat(line).succeeds();
+}
+
 /// Kills a release at its `nth` boundary, follows the runbook, and checks what has come of it.
-fn survive(nth: usize) {
-    let repo = monorepo();
+fn survive(setting: Setting, nth: usize) {
+    let repo = monorepo(setting);
     assert_eq!(release(&repo, nth).status.signal(), Some(9));
     let at = format!("boundary {nth}, {}", boundaries(&repo)[nth - 1]);
 
     let fresh = repo.clone_as("fresh");
-    fresh.commit("chore(release): move the branch on");
+    fresh.commit(MOVE_ON);
     fresh.git(["push"]);
     repo.origin().lapse_leases();
-    fresh.dispat(["recover", "--yes"]).succeeds();
+    if setting == Setting::Verified {
+        fresh.dispat(["recover", "--yes"]).succeeds();
+    } else {
+        recover(&fresh);
+    }
     fresh.dispat(["release"]).succeeds();
 
     assert_eq!(repo.journal(), PACKAGES.map(|package| format!("{package}@0.1.0")), "{at}");
     for package in PACKAGES {
-        let (tag, origin) = (format!("{package}@0.1.0"), repo.origin());
+        let is_shared = setting == Setting::SharedTag;
+        let tag = if is_shared { "v0.1.0".into() } else { format!("{package}@0.1.0") };
+        let origin = repo.origin();
         let source = std::fs::read_to_string(repo.shared(&format!("source-{package}"))).unwrap();
         let added = origin.git(["log", "--format=%s", &format!("{}..{tag}", source.trim())]);
-        assert!(
-            added.is_empty()
-                || added.starts_with("chore(release): core@0.1.0") && !added.contains('\n'),
-            "{at}: {added}"
-        );
+        // The rest of a shared tag is published from a later commit with the same files.
+        let added: Vec<_> = added.lines().filter(|it| !(is_shared && *it == MOVE_ON)).collect();
+        let is_its_release = |it: &&str| it.starts_with("chore(release): ") && it.contains(&tag);
+        assert!(added.len() <= 1 && added.iter().all(is_its_release), "{at}: {added:?}");
         origin.git(["merge-base", "--is-ancestor", source.trim(), &tag]);
         origin.git(["merge-base", "--is-ancestor", &tag, "main"]);
         assert_eq!(headings(&repo, package), [tag], "{at}");
@@ -79,12 +115,28 @@ fn survive(nth: usize) {
     assert_eq!((entries(&repo), repo.origin().lock()), (Vec::new(), None), "{at}");
 }
 
-#[test]
-#[ignore = "slow: forty releases, each killed and recovered"]
-fn every_version_is_published_once_wherever_a_release_is_killed() {
-    let repo = monorepo();
+fn survive_everywhere(setting: Setting) {
+    let repo = monorepo(setting);
     release(&repo, usize::MAX).succeeds();
     // Two for each of six scripts and fourteen pushes, seven of them the ledger's.
     assert_eq!(boundaries(&repo).len(), 40);
-    (1..=40).for_each(survive);
+    (1..=40).for_each(|nth| survive(setting, nth));
+}
+
+#[test]
+#[ignore = "slow: forty releases, each killed and recovered"]
+fn every_version_is_published_once_wherever_a_release_is_killed() {
+    survive_everywhere(Setting::Verified);
+}
+
+#[test]
+#[ignore = "slow: forty releases, each killed and recovered"]
+fn so_it_is_without_verify_publish() {
+    survive_everywhere(Setting::Default);
+}
+
+#[test]
+#[ignore = "slow: forty releases, each killed and recovered"]
+fn so_it_is_under_a_shared_tag() {
+    survive_everywhere(Setting::SharedTag);
 }

@@ -80,9 +80,9 @@ fn two_merges_a_moment_apart_both_ship() {
 
 #[test]
 fn a_run_that_waits_moves_over_nobody_elses_commit_and_no_edit() {
-    let repo = single().build();
+    let repo = single().package("app").commit("feat(app): menu").build();
     let [edited, behind] = ["edited", "behind"].map(|name| repo.clone_as(name));
-    repo.dispat(["release"]).succeeds();
+    repo.dispat(["release", "--package", "ui"]).succeeds();
     edited.write("packages/ui/source.txt", "in progress");
     edited.dispat(["release", "--wait", "1s"]).exits(1).says("is behind");
 

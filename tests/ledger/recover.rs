@@ -45,6 +45,37 @@ fn recover_asks_the_registry_and_needs_no_lock_to_be_there() {
 }
 
 #[test]
+fn recover_closes_the_record_and_the_lease_of_a_dead_run_with_or_without_its_lock() {
+    for has_lock in [true, false] {
+        let repo = single().stage("build", GATE).build();
+        kill_at_gate(&repo);
+        if !has_lock {
+            repo.git(["push", "origin", "--delete", "dispat-release-lock"]);
+        }
+        repo.origin().lapse_leases();
+        repo.dispat(["runs", "list"]).succeeds().says(" dead ");
+        repo.dispat(["recover", "--yes"]).succeeds().says("recovered");
+        repo.dispat(["runs", "list"]).succeeds().says("cancelled").never_says(" dead ");
+        assert_eq!(repo.origin().git(["for-each-ref", "refs/dispat/leases"]), "");
+    }
+}
+
+#[test]
+fn a_lock_in_the_way_names_recover_first_and_a_rule_that_keeps_it_there() {
+    let repo = single().build();
+    let keeps_tags =
+        r#"case $1:$3 in refs/tags/*:0000*) echo "tag is protected" >&2; exit 1; esac"#;
+    repo.origin().write_script("hooks/update", keeps_tags);
+    let rule = "a rule of the remote forbids deleting the tag";
+    repo.dispat(["release"]).exits(1).says("E336").says(rule).says("exempt dispat-release-lock");
+    repo.dispat(["recover", "--yes"]).exits(1).says(rule).says("exempt dispat-release-lock");
+
+    let refused = repo.command(["release"]).json().run();
+    let remedy = refused.events_with("code", "E336")[0]["remedy"].to_string();
+    assert_eq!(remedy.split('`').nth(1), Some("dispat recover"), "{remedy}");
+}
+
+#[test]
 fn a_script_called_recover_still_runs() {
     let repo = single().script("recover", "echo from the script").build();
     repo.dispat(["recover"]).succeeds().says("from the script");
@@ -79,7 +110,7 @@ fn no_lock_is_taken_over_from_a_live_run_an_open_publication_or_another_tool() {
 #[test]
 fn a_lease_that_is_kept_in_the_checkout_shows_its_run_to_be_alive() {
     let repo = single().stage("build", GATE).build();
-    forbid(&repo, "refs/dispat/*");
+    forbid(&repo, "refs/dispat/leases/*");
     let run = repo.command(["release"]).spawn();
     repo.wait_at_gate();
     repo.dispat(["lock", "status"]).succeeds().says("alive: its lease lasts");

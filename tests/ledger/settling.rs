@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{LEDGER, crashed, entries, forbid, headings, refusing, single, verified};
+use super::{LEDGER, crashed, entries, forbid, headings, refusing, republishing, single, verified};
 use crate::support::{GATE, UPLOAD, only_in};
 
 #[test]
@@ -120,10 +120,11 @@ fn a_started_entry_fails_its_package_until_its_lease_lapses_and_the_registry_has
 }
 
 #[test]
-fn a_started_entry_that_nothing_vouches_for_is_published_again_only_by_default() {
+fn a_started_entry_that_nothing_vouches_for_is_published_again_only_if_that_is_asked_for() {
     for (repo, refusal) in [
-        (single(), None),
-        (refusing(single()), Some("look there, then run `dispat recover`")),
+        (republishing(single()), None),
+        (single(), Some("look in the registry, then run `dispat recover")),
+        (refusing(single()), Some("look in the registry, then run `dispat recover")),
         (verified(single()), Some("its publisher may still be running")),
         (single().stage("verifyPublish", "exit 2"), Some("verifyPublish cannot tell")),
     ] {
@@ -143,7 +144,8 @@ fn a_started_entry_that_nothing_vouches_for_is_published_again_only_by_default()
 fn a_failed_publication_is_forgotten_only_if_nothing_asks_for_more() {
     let failing = || single().stage("publish", "false");
     for (repo, left) in [
-        (failing(), &[][..]),
+        (republishing(failing()), &[][..]),
+        (failing(), &["ui@0.1.0 stopped"]),
         (verified(failing()), &[]),
         (refusing(failing()), &["ui@0.1.0 stopped"]),
         (failing().stage("verifyPublish", "exit 2"), &["ui@0.1.0 stopped"]),
@@ -190,10 +192,16 @@ fn a_run_whose_lock_is_deleted_under_it_shares_no_version_with_the_next() {
 }
 
 #[test]
-fn a_remote_that_refuses_the_ledger_is_a_warning_unless_it_is_counted_on() {
-    let repo = single().build();
+fn a_remote_that_refuses_the_ledger_gets_a_release_only_if_the_ledger_is_switched_off() {
+    for repo in [single(), republishing(single()), verified(single())] {
+        let repo = repo.build();
+        forbid(&repo, "refs/dispat/*");
+        repo.dispat(["release"]).exits(1).says("E352").says("state.ledger");
+        assert_eq!(repo.journal(), [""; 0]);
+    }
+    let repo = single().config(json!({ "state": { "ledger": false } })).build();
     forbid(&repo, "refs/dispat/*");
-    repo.dispat(["release"]).succeeds().says("W350").says("the remote refuses the ledger");
+    repo.dispat(["release"]).succeeds().says("W350");
 
     let repo = refusing(single()).build();
     forbid(&repo, "refs/dispat/*");

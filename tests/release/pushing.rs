@@ -76,16 +76,16 @@ fn a_protected_branch_is_quoted_and_takes_its_tags_down_with_it() {
 }
 
 #[test]
-fn a_tag_that_the_remote_gains_meanwhile_is_replaced_only_under_force() {
-    for (force, warning) in
-        [(true, "and was overwritten"), (false, "tag already exists on the remote, skipped")]
+fn a_tag_that_the_remote_gains_meanwhile_is_replaced_only_if_force_is_written_out() {
+    for (force, status, words) in
+        [(Some(true), 0, "and was overwritten"), (Some(false), 1, "E221"), (None, 1, "E221")]
     {
         let repo = (single().pushing().config(json!({ "commit": { "force": force } })))
             .stage("publish", r#"git -C "$SANDBOX/origin.git" tag $DISPAT_TAG main"#)
             .build();
-        repo.dispat(["release"]).succeeds().says(warning);
+        repo.dispat(["release"]).exits(status).says(words);
         assert_eq!(repo.origin().commit_of("main"), repo.commit_of("HEAD"));
-        assert_eq!(repo.origin().commit_of("ui@0.1.0") == repo.commit_of("HEAD"), force);
+        assert_eq!(repo.origin().commit_of("ui@0.1.0") == repo.commit_of("HEAD"), status == 0);
     }
 }
 

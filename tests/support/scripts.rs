@@ -13,6 +13,9 @@ pub(crate) const NOTE: &str = r#"echo $DISPAT_PACKAGE $DISPAT_STAGE >>"$SANDBOX/
 /// Writes the version in the journal, which then stands for a registry.
 pub(crate) const UPLOAD: &str = r#"echo $DISPAT_TAG >>"$SANDBOX/journal""#;
 
+/// The same for packages that share their tags.
+pub(crate) const UPLOAD_VERSION: &str = r#"echo $DISPAT_SEMVER_TAG >>"$SANDBOX/journal""#;
+
 /// Asks that registry for the version.
 pub(crate) const VERIFY: &str =
     r#"touch "$SANDBOX/journal"; grep -qxF "$DISPAT_TAG" "$SANDBOX/journal""#;

@@ -24,6 +24,7 @@ use dispat_core::plan::{Addressed, Draft, Plan};
 use dispat_core::workspace::{Baseline, PackageId, RepositoryId, Workspace};
 use futures::future::try_join_all;
 
+use super::descendants::follow_head;
 use super::local::{LocalError, from_gix};
 use changes::Changes;
 use loaded::Loaded;
@@ -66,7 +67,17 @@ pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, Loca
         // Some commits name a package from before it was there, and so their files count.
         changes = read.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
     }
-    let plan = draft.finish(&changes.paths);
+    let mut plan = draft.finish(&changes.paths);
+    // An earlier commit is planned only to see what its run saw.
+    for (id, repository) in workspace.repositories().filter(|_| vantage.head.is_none()) {
+        let higher = plan.higher_releases(workspace, id, &read.members[id.0].other_tags);
+        let commits: Vec<_> = higher.iter().map(|release| release.commit).collect();
+        let follows = follow_head(&repository.root, &commits).await?;
+        plan.give_way_to(
+            workspace,
+            higher.iter().zip(follows).filter_map(|(it, is)| is.then_some(it)),
+        );
+    }
     unread.take().map_or(Ok(plan), Err)
 }
 

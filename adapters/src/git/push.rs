@@ -8,7 +8,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Output;
 
-use dispat_core::name::{RefName, RemoteName, TagName};
+use dispat_core::name::{BranchName, RefName, RemoteName, TagName};
 use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
 use dispat_core::workspace::Repository;
 
@@ -60,6 +60,21 @@ pub(crate) async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(
         Output { status, .. } if status.success() => Ok(()),
         Output { stderr, .. } => Err(failure(&String::from_utf8_lossy(&stderr))),
     }
+}
+
+/// The branch that `HEAD` names where the records are pushed to.
+pub(crate) async fn default_branch(
+    repository: &Repository,
+) -> Result<Option<BranchName>, RemoteError> {
+    let git = Destination::new(repository)?.stand_in.git("ls-remote");
+    let output = git.args(["--symref", STAND_IN, "HEAD"]).output().await.map_err(unusable)?;
+    if !output.status.success() {
+        return Err(failure(&String::from_utf8_lossy(&output.stderr)));
+    }
+    let listing = String::from_utf8_lossy(&output.stdout);
+    let branch =
+        listing.lines().find_map(|it| it.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+    Ok(branch.map(BranchName::new))
 }
 
 /// One ref to push.

@@ -1,6 +1,6 @@
 //! Fetching, merging and fast-forwarding, through the `git` program.
 
-use dispat_core::name::RefName;
+use dispat_core::name::{RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Merged, Newer, ShellError};
 use dispat_core::workspace::Repository;
@@ -30,6 +30,17 @@ pub(super) async fn commits_between(
         Ok(Newer { id: parents.remove(0), parents, message: message.trim_end().into() })
     };
     String::from_utf8_lossy(&listing).split('\0').skip(1).map(commit).collect()
+}
+
+pub(super) async fn changed_files(
+    repository: &Repository,
+    old: ObjectId,
+    new: ObjectId,
+) -> Result<Vec<RepoPath>, ShellError> {
+    let options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+    let git = Git::new(&repository.root, "diff-tree").args(options);
+    let listing = git.args([old.to_string(), new.to_string(), "--".into()]).run().await?;
+    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(RepoPath::new).collect())
 }
 
 pub(super) async fn merge(

@@ -108,7 +108,9 @@ fn named(repository: &Repository, cause: &dyn std::fmt::Display) -> String {
 }
 
 fn not_broken(repository: &Repository, error: &BreakError) -> Failure {
+    let exempt = crate::report::lock::exempt();
     let hint = match error {
+        BreakError::Forbidden(_) => &exempt,
         BreakError::Unreadable(_) | BreakError::NoLedger(_) | BreakError::NotDeleted(_) => {
             "check the network and the credentials, then try again"
         }

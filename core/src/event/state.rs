@@ -2,7 +2,7 @@
 
 use crate::lease::{Holder, Key, Stop};
 use crate::ledger::{Answer, Doubt, Entry};
-use crate::name::{RemoteName, RunId};
+use crate::name::{PackageName, RemoteName, RunId, TagName};
 use crate::runs::LockError;
 use crate::stored::StoreError;
 
@@ -38,8 +38,6 @@ pub enum RunEvent<'a> {
 pub enum LedgerEvent<'a> {
     /// This remote has the ledger of this sequence number.
     Written(&'a RemoteName, u64),
-    /// This remote refuses the ledger, in these words, so the run goes on without.
-    Off(&'a RemoteName, &'a str),
     /// The ledger of this remote lacks the end of a publication.
     NotWritten(&'a RemoteName, &'a StoreError),
     /// `verifyPublish` was asked about this version.
@@ -48,6 +46,12 @@ pub enum LedgerEvent<'a> {
     Settled(&'a Entry),
     /// An earlier run may have published this, and nothing can tell.
     PublishedAgain(&'a Entry),
-    /// This stays in the ledger, and does not concern a package of this run.
+    /// An earlier run's publish command has failed, and this run tries the same files again.
+    Retried(&'a Entry),
+    /// The publish command of this has failed, and the registry has the version all the same.
+    Adopted(&'a Entry),
+    /// This stays in the ledger, for a later run or a person to settle.
     Unsettled(&'a Entry, &'a Doubt),
+    /// Somebody has written this shared tag, although these of its packages were not published.
+    Missed(&'a TagName, &'a [PackageName]),
 }

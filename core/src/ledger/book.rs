@@ -1,6 +1,6 @@
 //! The ledger as a value, and the changes that it takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::name::{NodeName, PackageName, RefName, RepositoryName, RunId, TagName};
 use crate::object_id::ObjectId;
 use crate::remote::Remote;
-use crate::stored::{self, Moment, StoreError};
+use crate::stored::{self, StoreError};
 use crate::version::Version;
 use crate::workspace::{PackageId, Workspace};
 
@@ -23,6 +23,9 @@ pub struct Book {
     pub writer: RunId,
     /// The publications without a tag on the remote, the oldest first.
     pub entries: Vec<Entry>,
+    /// For each tag of those that several packages are due, the packages that it waits for.
+    #[serde(rename = "sharedTags", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub shared_tags: BTreeMap<TagName, BTreeSet<PackageName>>,
 }
 
 /// One publication.
@@ -42,6 +45,12 @@ pub struct Entry {
     pub node: NodeName,
     /// How far it has got.
     pub state: State,
+    /// Whether it is `stopped` because a publish command has itself reported a failure.
+    #[serde(rename = "failed", default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_failed: bool,
+    /// Whether it was started without the registry having said that it lacks the version.
+    #[serde(rename = "unchecked", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unchecked: bool,
     /// Whether its scripts have asked for a forge release.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forge: bool,
@@ -62,65 +71,32 @@ pub enum State {
     Published,
 }
 
-/// Why an entry cannot be settled. Each text ends in what to do.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Doubt {
-    /// Its run's lease lasts until then.
-    #[error(
-        "that run may still be publishing it: its lease ends at {0} unless it is renewed; release again after that"
-    )]
-    Alive(Moment),
-    /// Its run's lease could not be read.
-    #[error(
-        "that run may still be publishing it, and its lease cannot be read ({0}); release again"
-    )]
-    NoLease(StoreError),
-    /// The registry lacks it, and its commands were never seen to end.
-    #[error(
-        "the registry does not have it yet, and its publisher may still be running; once that has stopped, run `dispat recover`"
-    )]
-    MayArrive,
-    /// `verifyPublish` gave no answer.
-    #[error(
-        "verifyPublish cannot tell whether the registry has it; release again once it can, or run `dispat recover`"
-    )]
-    Unanswered,
-    /// There is no `verifyPublish`, and `state.onUnknown` is `refuse`.
-    #[error("nothing can tell whether the registry has it; look there, then run `dispat recover`")]
-    Refused,
-    /// It was published from a commit that is not part of this history.
-    #[error(
-        "it was published from a commit that HEAD does not reach; tag it on a commit that HEAD reaches, and push the tag"
-    )]
-    Elsewhere,
-    /// Nothing says whether it was published, from a commit that is not part of this history.
-    #[error(
-        "it may have been published from a commit that HEAD does not reach; if the registry has it, tag it on a commit that HEAD reaches and push the tag, else run `dispat recover`"
-    )]
-    MaybeElsewhere,
-    /// This checkout has its tag on another history.
-    #[error(
-        "it was published, and this checkout has its tag on a commit that HEAD does not reach; merge that commit, or delete the tag here"
-    )]
-    TaggedElsewhere,
-    /// The workspace has no such package, or cannot read the version.
-    #[error("the configuration has no such package; push its tag to take it out of the ledger")]
-    Foreign,
+/// One try at a publication.
+#[derive(Debug, Clone)]
+pub(crate) struct Attempt {
+    pub(crate) entry: Entry,
+    /// The failed try at the same version that it takes the place of.
+    pub(crate) retried: Option<Entry>,
+    /// All packages that are due the entry's tag, if that is more than one.
+    pub(crate) members: BTreeSet<PackageName>,
 }
 
 /// One change of the ledger. Each names an entry by its package and version.
 #[derive(Debug, Clone)]
 pub(crate) enum Change {
     /// Its commands are about to run. It replaces an entry that was found to be owed.
-    Start(Entry),
+    Start(Attempt),
     Publish(Entry),
-    /// These two are made only over the same run's `started`.
+    /// Its commands never ran. This and the next two are made only over the same run's `started`.
+    Withdraw(Attempt),
     Stop(Entry),
     Forget(Entry),
     /// Its tag is on the remote.
     Retire(Entry),
     /// Another run's entry was found to be owed. It goes only if it is as it was found.
     Dismiss(Entry),
+    /// The shared tag no longer waits for this package.
+    LeaveOut(TagName, PackageName),
 }
 
 impl Book {
@@ -161,31 +137,67 @@ impl Book {
         writer: &RunId,
         changes: impl IntoIterator<Item = &'c Change>,
     ) -> Self {
-        let (sequence, entries) = (self.sequence.wrapping_add(1), self.entries.clone());
-        let mut next = Self { sequence, writer: writer.clone(), entries };
+        let sequence = self.sequence.wrapping_add(1);
+        let mut next = Self { sequence, writer: writer.clone(), ..self.clone() };
         changes.into_iter().for_each(|change| next.apply(change));
+        let tags: BTreeSet<_> = next.entries.iter().map(|entry| &entry.tag).collect();
+        next.shared_tags.retain(|tag, _| tags.contains(tag));
         next
     }
 
+    /// Whether both say the same of every publication, whoever wrote them.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        self.entries == other.entries && self.shared_tags == other.shared_tags
+    }
+
     fn apply(&mut self, change: &Change) {
-        use Change::{Dismiss, Forget, Publish, Retire, Start, Stop};
-        let (Start(new) | Publish(new) | Stop(new) | Forget(new) | Retire(new) | Dismiss(new)) =
-            change;
-        let at = self.entries.iter().position(|old| old.is_of(new));
-        let old = at.map(|at| &self.entries[at]);
-        let is_own_start = old.is_some_and(|old| old.state == State::Started && old.run == new.run);
-        let state = match change {
-            Retire(_) => None,
-            _ if old.is_some_and(|old| old.state == State::Published) => return,
-            Start(_) => Some(State::Started),
-            Publish(_) => Some(State::Published),
-            Stop(_) if is_own_start => Some(State::Stopped),
-            Forget(_) if is_own_start => None,
-            Dismiss(_) if old == Some(new) => None,
-            Stop(_) | Forget(_) | Dismiss(_) => return,
-        };
-        at.map(|at| self.entries.remove(at));
-        self.entries.extend(state.map(|state| Entry { state, ..new.clone() }));
+        let in_state = |state, entry: &Entry| Some(Entry { state, ..entry.clone() });
+        match change {
+            Change::Start(Attempt { entry, members, .. }) if !self.has_published(entry) => {
+                self.replace(entry, in_state(State::Started, entry));
+                if !members.is_empty() {
+                    self.shared_tags.insert(entry.tag.clone(), members.clone());
+                }
+            }
+            Change::Publish(entry) if !self.has_published(entry) => {
+                let entry = Entry { has_failed: false, is_unchecked: false, ..entry.clone() };
+                self.replace(&entry, in_state(State::Published, &entry));
+            }
+            Change::Withdraw(Attempt { entry, retried, .. }) if self.has_started(entry) => {
+                self.replace(entry, retried.clone());
+            }
+            Change::Stop(entry) if self.has_started(entry) => {
+                self.replace(entry, in_state(State::Stopped, entry));
+            }
+            Change::Forget(entry) if self.has_started(entry) => self.replace(entry, None),
+            Change::Dismiss(entry) if self.find(entry) == Some(entry) => self.replace(entry, None),
+            Change::Retire(entry) => self.replace(entry, None),
+            Change::LeaveOut(tag, package) => {
+                if let Some(members) = self.shared_tags.get_mut(tag) {
+                    members.remove(package);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn find(&self, entry: &Entry) -> Option<&Entry> {
+        self.entries.iter().find(|found| found.is_of(entry))
+    }
+
+    /// Whether it holds the version of `entry` as published, by any run.
+    pub(super) fn has_published(&self, entry: &Entry) -> bool {
+        self.find(entry).is_some_and(|found| found.state == State::Published)
+    }
+
+    /// Whether it holds the version of `entry` as started, by that entry's run.
+    fn has_started(&self, entry: &Entry) -> bool {
+        self.find(entry).is_some_and(|it| it.state == State::Started && it.run == entry.run)
+    }
+
+    fn replace(&mut self, old: &Entry, new: Option<Entry>) {
+        self.entries.retain(|entry| !entry.is_of(old));
+        self.entries.extend(new);
     }
 }
 
@@ -244,11 +256,18 @@ mod tests {
         assert_eq!(book().render(), DOCUMENT);
     }
 
+    fn own() -> Entry {
+        book().entries.remove(0)
+    }
+
+    fn attempt(entry: Entry) -> Attempt {
+        Attempt { entry, retried: None, members: BTreeSet::new() }
+    }
+
     #[test]
     fn only_a_tag_ends_published_and_only_its_run_ends_started() {
         use Change::{Dismiss, Forget, Publish, Retire, Start, Stop};
         use State::{Published, Started, Stopped};
-        let own = || book().entries.remove(0);
         let other = || Entry { run: "b".into(), ..own() };
         let after = |changes: &[Change]| {
             book().after(&"b".into(), changes).entries.pop().map(|it| it.state)
@@ -257,8 +276,28 @@ mod tests {
         assert_eq!(after(&[Forget(own())]), None);
         assert_eq!(after(&[Stop(other()), Forget(other()), Dismiss(other())]), Some(Started));
         assert_eq!(after(&[Stop(own()), Forget(own()), Dismiss(own())]), Some(Stopped));
-        assert_eq!(after(&[Publish(other()), Start(own()), Forget(own())]), Some(Published));
+        let again = [Publish(other()), Start(attempt(own())), Forget(own())];
+        assert_eq!(after(&again), Some(Published));
         assert_eq!(after(&[Forget(own()), Publish(other())]), Some(Published));
         assert_eq!(after(&[Publish(own()), Retire(other())]), None);
+    }
+
+    #[test]
+    fn a_retry_that_never_starts_puts_the_failed_try_back() {
+        let failed = Entry { state: State::Stopped, has_failed: true, ..own() };
+        let retry = Attempt {
+            retried: Some(failed.clone()),
+            ..attempt(Entry { run: "b".into(), ..own() })
+        };
+        let changes = [Change::Start(retry.clone()), Change::Withdraw(retry)];
+        assert_eq!(book().after(&"b".into(), &changes).entries, [failed]);
+    }
+
+    #[test]
+    fn the_members_of_a_shared_tag_are_kept_as_long_as_an_entry_has_that_tag() {
+        let start = Attempt { members: ["ui".into(), "app".into()].into(), ..attempt(own()) };
+        let started = book().after(&"a".into(), &[Change::Start(start)]);
+        assert!(started.render().ends_with("\"sharedTags\":{\"ui@1.0.0\":[\"app\",\"ui\"]}}\n"));
+        assert!(started.after(&"a".into(), &[Change::Retire(own())]).shared_tags.is_empty());
     }
 }

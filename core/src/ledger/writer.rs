@@ -4,14 +4,14 @@ use std::cell::{Cell, RefCell};
 
 use futures::lock::Mutex;
 
-use super::{Book, Change, Entry, State};
+use super::{Attempt, Book, Change, Entry};
 use crate::context::Context;
 use crate::event::{Event, LedgerEvent, Place};
 use crate::name::{RefName, RunId, TagName};
 use crate::object_id::ObjectId;
 use crate::remote::{Remote, Written};
 use crate::stored::StoreError;
-use crate::workspace::{OnUnknown, StateSettings};
+use crate::workspace::StateSettings;
 
 /// How often a write is made anew over one of another run's.
 const ROUNDS: usize = 8;
@@ -23,7 +23,9 @@ pub(crate) enum Unwritten {
     Overtaken,
     #[error("the ledger has that version as published")]
     Published,
-    #[error("cannot write the ledger: {0}")]
+    #[error(
+        "cannot write the ledger: {0}; nothing is published without it, unless state.ledger is false"
+    )]
     Failed(StoreError),
     #[error("the write of the ledger was cut short")]
     CutShort,
@@ -42,19 +44,9 @@ pub(crate) struct Ledger<'a> {
     due: RefCell<Vec<Change>>,
     /// The `started` entries of the latest write that has failed, and why it has.
     refused: RefCell<Vec<(Entry, Unwritten)>>,
-    standing: Cell<Standing>,
+    is_overtaken: Cell<bool>,
     /// Whether a write has had no answer, and nothing has landed since that would keep it out.
     is_in_doubt: Cell<bool>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    /// Nothing has been sent, so a refusal by policy means that this server takes no ledger.
-    Untried,
-    Required,
-    /// Another run has written.
-    Overtaken,
-    Off,
 }
 
 impl<'a> Ledger<'a> {
@@ -67,33 +59,41 @@ impl<'a> Ledger<'a> {
     ) -> Result<Self, StoreError> {
         let name = settings.ledger_ref();
         let known = Book::read(&remote, &name).await?.into();
-        let standing = Cell::new(match settings.on_unknown {
-            OnUnknown::Publish => Standing::Untried,
-            OnUnknown::Refuse => Standing::Required,
-        });
-        let (turn, due, refused, is_in_doubt) = Default::default();
-        Ok(Self { context, remote, name, run, turn, known, due, refused, standing, is_in_doubt })
+        let (turn, due, refused, is_overtaken, is_in_doubt) = Default::default();
+        Ok(Self {
+            context,
+            remote,
+            name,
+            run,
+            turn,
+            known,
+            due,
+            refused,
+            is_overtaken,
+            is_in_doubt,
+        })
     }
 
-    pub(crate) fn entries(&self) -> Vec<Entry> {
-        self.known.borrow().1.entries.clone()
+    /// The ledger as it was last read or written.
+    pub(crate) fn book(&self) -> Book {
+        self.known.borrow().1.clone()
     }
 
     /// Whether another run has been seen to write. This one must then start nothing more.
     pub(crate) fn is_overtaken(&self) -> bool {
-        self.standing.get() == Standing::Overtaken
+        self.is_overtaken.get()
     }
 
     /// Whether the remote has every publication that this run has written.
     pub(crate) fn is_whole(&self) -> bool {
         let is_publication =
             |change: &Change| matches!(change, Change::Publish(entry) if entry.run == *self.run);
-        self.standing.get() != Standing::Off && !self.due.borrow().iter().any(is_publication)
+        !self.due.borrow().iter().any(is_publication)
     }
 
     /// Has the next write take out the publications whose tags are among `pushed`.
     pub(crate) fn retire(&self, pushed: &[TagName]) {
-        let mut entries = self.entries();
+        let mut entries = self.known.borrow().1.entries.clone();
         entries.extend(self.due.borrow().iter().filter_map(|change| match change {
             Change::Publish(entry) => Some(entry.clone()),
             _ => None,
@@ -108,16 +108,19 @@ impl<'a> Ledger<'a> {
     }
 
     /// Writes `started`. Only success allows the publication.
-    pub(crate) async fn start(&self, entry: &Entry) -> Result<(), Unwritten> {
-        self.defer(Change::Start(entry.clone()));
+    pub(crate) async fn start(&self, attempt: &Attempt) -> Result<(), Unwritten> {
+        let entry = &attempt.entry;
+        self.defer(Change::Start(attempt.clone()));
         self.flush().await;
         if let Some((_, why)) = self.refused.borrow().iter().find(|(refused, _)| refused == entry) {
             return Err(why.clone());
         }
-        match self.known.borrow().1.entries.iter().find(|found| found.is_of(entry)) {
-            _ if self.is_overtaken() => Err(Unwritten::Overtaken),
-            Some(found) if found.state == State::Published => Err(Unwritten::Published),
-            _ => Ok(()),
+        if self.is_overtaken() {
+            Err(Unwritten::Overtaken)
+        } else if self.known.borrow().1.has_published(entry) {
+            Err(Unwritten::Published)
+        } else {
+            Ok(())
         }
     }
 
@@ -131,27 +134,22 @@ impl<'a> Ledger<'a> {
     pub(crate) async fn flush(&self) {
         let _turn = self.turn.lock().await;
         let changes = self.due.take();
-        if changes.is_empty() || self.standing.get() == Standing::Off {
+        if changes.is_empty() {
             return;
         }
         let why = match self.context.contained(self.push(&changes)).await {
             Ok(Ok(())) => return,
-            Ok(Err(StoreError::Forbidden(words))) if self.standing.get() == Standing::Untried => {
-                self.standing.set(Standing::Off);
-                return self.emit(LedgerEvent::Off(self.remote.name, &words));
-            }
             Ok(Err(error)) => {
                 self.emit(LedgerEvent::NotWritten(self.remote.name, &error));
                 Unwritten::Failed(error)
             }
             Err(_) => Unwritten::CutShort,
         };
-        self.require();
         // A start that has failed never happens. Should it have landed, the next write takes it back.
         let again = changes.into_iter().map(|change| match change {
-            Change::Start(entry) => {
-                self.refused.borrow_mut().push((entry.clone(), why.clone()));
-                Change::Forget(entry)
+            Change::Start(attempt) => {
+                self.refused.borrow_mut().push((attempt.entry.clone(), why.clone()));
+                Change::Withdraw(attempt)
             }
             other => other,
         });
@@ -165,19 +163,18 @@ impl<'a> Ledger<'a> {
             let next = if self.is_overtaken() {
                 // One of these may have landed just before the other run's write.
                 let withdrawn = changes.iter().map(|change| match change {
-                    Change::Start(entry) => Change::Forget(entry.clone()),
+                    Change::Start(attempt) => Change::Withdraw(attempt.clone()),
                     other => other.clone(),
                 });
                 book.after(self.run, &withdrawn.collect::<Vec<_>>())
             } else {
                 book.after(self.run, changes)
             };
-            if next.entries == book.entries && !self.is_in_doubt.get() {
+            if next.agrees_with(&book) && !self.is_in_doubt.get() {
                 return Ok(());
             }
             self.is_in_doubt.set(true);
             let written = self.remote.put(&self.name, revision, Some(&next.render())).await?;
-            self.require();
             let known = match written {
                 Written::Landed(revision) => (revision, next.clone()),
                 Written::Overtaken { found, .. } => Book::of(&self.name, found)?,
@@ -185,7 +182,7 @@ impl<'a> Ledger<'a> {
             self.is_in_doubt.set(false);
             // A run never writes over another's without knowing, so its own late write is no news.
             if known.1.writer != *self.run {
-                self.standing.set(Standing::Overtaken);
+                self.is_overtaken.set(true);
             }
             let has_landed = known.1 == next;
             self.known.replace(known);
@@ -195,12 +192,6 @@ impl<'a> Ledger<'a> {
             }
         }
         Err(StoreError::Contended(self.name.clone()))
-    }
-
-    fn require(&self) {
-        if self.standing.get() == Standing::Untried {
-            self.standing.set(Standing::Required);
-        }
     }
 
     fn emit(&self, event: LedgerEvent<'_>) {

@@ -81,8 +81,9 @@ impl<'a> Claim<'a> {
     pub(super) async fn give_back(&self) -> Result<Known, Fault> {
         let failure = match self.delete().await {
             WriteOutcome::Landed => return Ok(Known::ByAnswer),
-            WriteOutcome::Rejected(rejection) => rejection.to_string(),
-            WriteOutcome::Unknown(error) => error.to_string(),
+            WriteOutcome::Rejected(Rejection::Policy(words)) => FaultKind::Undeletable(words),
+            WriteOutcome::Rejected(rejection) => FaultKind::NotReturned(rejection.to_string()),
+            WriteOutcome::Unknown(error) => FaultKind::NotReturned(error.to_string()),
         };
         if !self.has_landed {
             // A read could not show that it never will.
@@ -93,7 +94,7 @@ impl<'a> Claim<'a> {
             Ok(Some(other)) if !self.is_own(&other) => {
                 Err(self.fault(FaultKind::Lost(Some(Holder::of(&other))), false))
             }
-            Ok(Some(_)) | Err(_) => Err(self.not_returned(failure)),
+            Ok(Some(_)) | Err(_) => Err(self.fault(failure, true)),
         }
     }
 

@@ -65,6 +65,9 @@ pub enum FaultKind {
     /// The lock could not be deleted.
     #[error("{0}")]
     NotReturned(String),
+    /// The server will not let this run delete the lock, in these words.
+    #[error("a rule of the remote forbids deleting the tag: {0}")]
+    Undeletable(String),
     /// The lock is left on purpose.
     #[error("the lock is retained, because a worker may still be publishing")]
     Retained,

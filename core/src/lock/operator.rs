@@ -4,7 +4,7 @@ use super::holder::FORMAT;
 use super::{Holder, lock_ref};
 use crate::ledger::Book;
 use crate::name::RunId;
-use crate::ports::{RemoteError, Swap, WriteOutcome};
+use crate::ports::{Rejection, RemoteError, Swap, WriteOutcome};
 use crate::remote::Remote;
 use crate::stored::StoreError;
 
@@ -43,6 +43,9 @@ pub enum BreakError {
     /// The delete failed, and the lock is or may be still there.
     #[error("the lock was not deleted: {0}")]
     NotDeleted(String),
+    /// The server will not let the lock be deleted, in these words.
+    #[error("a rule of the remote forbids deleting the tag: {0}")]
+    Forbidden(String),
 }
 
 /// Deletes the lock whose attempt or object is `id`, and no other.
@@ -69,13 +72,14 @@ pub(crate) async fn delete(remote: &Remote<'_>, holder: Box<Holder>) -> Result<B
     }
     let failure = match remote.swap(Swap::delete(lock_ref(), holder.object)).await {
         WriteOutcome::Landed => return Ok(Broken::Deleted(holder)),
-        WriteOutcome::Rejected(rejection) => rejection.to_string(),
-        WriteOutcome::Unknown(error) => error.to_string(),
+        WriteOutcome::Rejected(Rejection::Policy(words)) => BreakError::Forbidden(words),
+        WriteOutcome::Rejected(rejection) => BreakError::NotDeleted(rejection.to_string()),
+        WriteOutcome::Unknown(error) => BreakError::NotDeleted(error.to_string()),
     };
     match inspect(remote).await {
         Ok(now) if now.as_ref().is_none_or(|now| now.object != holder.object) => {
             Ok(Broken::Deleted(holder))
         }
-        _ => Err(BreakError::NotDeleted(failure)),
+        _ => Err(failure),
     }
 }

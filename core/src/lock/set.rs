@@ -1,7 +1,6 @@
 //! The leases and locks of one run, over all of its repositories.
 //!
-//! They are taken in the order of the repositories' names and returned in reverse, so that two runs
-//! with repositories in common cannot each hold what the other needs.
+//! They are taken in the order of the repositories' names and returned in reverse.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -90,6 +89,7 @@ pub(crate) struct Locks<'a> {
     emit: &'a Listener<'a>,
     leased: RefCell<Vec<&'a Repository>>,
     claimed: RefCell<Vec<(&'a Repository, Claim<'a>)>>,
+    unreturned: RefCell<Vec<Fault>>,
     loss: OnceCell<Fault>,
     lost: Interrupt,
     /// When the last successful read for an assignment was started.
@@ -104,6 +104,7 @@ impl<'a> Locks<'a> {
             emit,
             leased: RefCell::default(),
             claimed: RefCell::default(),
+            unreturned: RefCell::default(),
             loss: OnceCell::new(),
             lost: Interrupt::default(),
             confirmed: futures::lock::Mutex::default(),
@@ -233,9 +234,9 @@ impl<'a> Locks<'a> {
         self.loss().map_or_else(|| Ok(Authorization::new()), Err)
     }
 
-    /// Gives back the locks. One that fails does not strand the others.
+    /// Gives back the locks, and says which of those that the run has ever had could not be returned.
+    /// One that fails does not strand the others.
     pub(crate) async fn give_back(&self) -> Vec<Fault> {
-        let mut faults = Vec::new();
         for (repository, claim) in self.claimed.take().into_iter().rev() {
             let returned = match self.publishers_into(repository).get() {
                 0 => contained(claim.give_back()).await,
@@ -250,14 +251,14 @@ impl<'a> Locks<'a> {
                 }
                 Err(fault) => {
                     (self.emit)(Some(repository), Event::NotReturned(&fault));
-                    faults.push(fault);
+                    self.unreturned.borrow_mut().push(fault);
                 }
             }
         }
-        faults
+        self.unreturned.borrow().clone()
     }
 
-    /// Lets other runs on this machine in. It is the last thing that a run does.
+    /// Lets other runs on this machine in.
     pub(crate) async fn return_leases(&self) {
         for repository in self.leased.take().into_iter().rev() {
             // The end of the process frees it in any case.

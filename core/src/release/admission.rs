@@ -13,6 +13,9 @@ use crate::workspace::{OnUnknown, Repository};
 
 impl<'a> Release<'a> {
     /// Takes the leases and then the locks, and gives what each repository has checked out.
+    ///
+    /// A run that waits holds nothing meanwhile. Two fleets may name the same repositories in opposite
+    /// orders, and would otherwise each keep what the other waits for.
     pub(super) async fn admit(
         self,
         locks: &Locks<'a>,
@@ -23,6 +26,27 @@ impl<'a> Release<'a> {
         let is_nested = context.environment.get("DISPAT_WORKSPACE_FILE").is_some();
         let limit = self.wait.filter(|_| !is_nested).unwrap_or_default();
         let mut backoff = Backoff::new(context.clock, &self.owner.run, limit);
+        let mut is_first = true;
+        loop {
+            let (fault, id) = match self.enter(locks, remotes).await {
+                Err(Stop(Refusal::Lock(fault), Some(id))) => (fault, id),
+                other => return other,
+            };
+            // With a claim of its own in doubt, the run could come to wait for itself.
+            let may_wait = fault.kind.is_busy() && fault.stranded.is_none() && !backoff.is_over();
+            if !may_wait || !locks.give_back().await.is_empty() {
+                return Err(Stop(fault.into(), Some(id)));
+            }
+            locks.return_leases().await;
+            if std::mem::take(&mut is_first) {
+                self.tell(&workspace[id], lock::Event::Waiting(&fault));
+            }
+            context.unless_interrupted(backoff.pause()).await?;
+        }
+    }
+
+    async fn enter(self, locks: &Locks<'a>, remotes: &[Remote<'a>]) -> Result<Vec<Head>, Stop> {
+        let Self { context, workspace, .. } = self;
         for (id, repository) in workspace.repositories() {
             let checked = context.shell.check_prerequisites(repository).await;
             checked.map_err(Refusal::Prerequisites).map_err(Stop::at(id))?;
@@ -31,8 +55,7 @@ impl<'a> Release<'a> {
             {
                 return Err(Stop(Refusal::NoLedger, Some(id)));
             }
-            let lease = async || locks.lease(repository).await;
-            self.patiently(repository, &mut backoff, lease).await.map_err(Stop::at(id))?;
+            locks.lease(repository).await.map_err(Stop::at(id))?;
         }
         let mut heads = Vec::new();
         for (id, repository) in workspace.repositories() {
@@ -49,8 +72,7 @@ impl<'a> Release<'a> {
                 return Err(Refusal::Interrupted.into());
             }
             if self.is_locked(repository) {
-                let lock = async || self.lock(locks, repository, *remote).await;
-                self.patiently(repository, &mut backoff, lock).await.map_err(Stop::at(id))?;
+                self.lock(locks, repository, *remote).await.map_err(Stop::at(id))?;
             }
         }
         locks.warn_of_bypass(&workspace.repositories, context.environment);
@@ -71,26 +93,6 @@ impl<'a> Release<'a> {
         let state = &self.workspace.run.state;
         (state.keeps_ledger && repository.commit.verify && self.is_locked(repository))
             .then(|| state.ledger_ref())
-    }
-
-    async fn patiently(
-        self,
-        repository: &Repository,
-        backoff: &mut Backoff<'_>,
-        attempt: impl AsyncFn() -> Result<(), Fault>,
-    ) -> Result<(), Refusal> {
-        let mut is_first = true;
-        loop {
-            let Err(fault) = attempt().await else { return Ok(()) };
-            // With a claim of its own in doubt, the run could come to wait for itself.
-            if !fault.kind.is_busy() || fault.stranded.is_some() || backoff.is_over() {
-                return Err(fault.into());
-            }
-            if std::mem::take(&mut is_first) {
-                self.tell(repository, lock::Event::Waiting(&fault));
-            }
-            self.context.unless_interrupted(backoff.pause()).await?;
-        }
     }
 
     async fn lock(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::Footing;
-use super::settle::Due;
+use super::settlement::Due;
 use crate::checkpoint::inclusion;
 use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent};

@@ -5,10 +5,11 @@
 
 use super::footing::lacks_branch;
 use super::remote_state::RemoteState;
-use super::{Demands, Release, check_pins, check_refused, preflight, verdict};
+use super::{Demands, Release, check_pins, check_refused, verdict};
 use crate::digest::Digest;
 use crate::forge::{self, Target, Unresolved};
 use crate::history::Vantage;
+use crate::ledger::{Book, Entry, State};
 use crate::lock::{self, Holder, lock_ref};
 use crate::name::{BranchName, NodeName, RefName, RemoteName};
 use crate::plan::Plan;
@@ -34,7 +35,7 @@ pub enum Check<'a> {
     Lock(&'a Repository),
     /// The remote has nothing that the checkout lacks.
     Freshness(&'a Repository),
-    /// The remote takes a ref beside the ledger.
+    /// The ledger can be read, and the remote lets a ref beside it be created and replaced.
     Ledger(&'a Repository),
     /// A publication that is cut short can be settled without being repeated.
     Settling,
@@ -71,9 +72,15 @@ pub enum Note {
     /// There is no ledger.
     #[error("no ledger is kept, so a crash can lead to a version being published again")]
     NoLedger,
+    /// The ledger has this publication, and has yet to learn how it has ended.
+    #[error("{0}")]
+    Unsettled(Box<Entry>),
     /// This many packages publish with nothing to settle an open publication by.
-    #[error("{0} package(s) would publish a version again if its publish command was cut short")]
+    #[error("{0} package(s) would wait for `dispat recover` if a publish command was cut short")]
     Unverifiable(usize),
+    /// The same under `onUnknown: publish`.
+    #[error("{0} package(s) would publish a version again if its publish command was cut short")]
+    Republishing(usize),
     /// No releases are made on a forge.
     #[error("no forge releases are made: {0}")]
     NoForge(Unresolved),
@@ -91,6 +98,9 @@ pub enum Ailment {
     /// The scratch ref of this name was not taken.
     #[error("cannot create {0}: {1}")]
     NotTaken(RefName, StoreError),
+    /// It was taken, and could not be replaced.
+    #[error("cannot update {0}: {1}")]
+    NotUpdated(RefName, StoreError),
     /// It was taken, and is still there.
     #[error("cannot delete {0} again: {1}")]
     NotReturned(RefName, StoreError),
@@ -125,16 +135,18 @@ impl Release<'_> {
             return;
         }
         let Ok(plan) = context.unless_interrupted(plan(&Vantage::default())).await else { return };
-        let judge = |plan: Plan| {
-            verdict(workspace, &plan, &[], Demands::default())?;
-            Ok(check_refused(workspace, &plan)?)
+        let judge = |plan: &Plan| {
+            verdict(workspace, plan, &[], Demands::default())?;
+            Ok(check_refused(workspace, plan)?)
         };
         let pinned = check_pins(context, workspace).await;
-        tell(Check::History, pinned.and(plan.map_err(Refusal::NoPlan)).and_then(judge).into());
+        let judged = plan.as_ref().map_err(|why| Refusal::NoPlan(why.clone())).and_then(judge);
+        tell(Check::History, pinned.and(judged).into());
+        let plan = plan.unwrap_or_default();
 
         let remotes = self.timed_remotes();
         for (((id, _), remote), head) in workspace.repositories().zip(&remotes).zip(&heads) {
-            self.examine_checkout(id, head, tell).await;
+            self.examine_checkout(id, head, &plan, tell).await;
             self.examine_remote(id, remote, head, tell).await;
         }
         tell(Check::Settling, self.settling());
@@ -143,7 +155,7 @@ impl Release<'_> {
             let scratch = store.name("doctor/", self.owner.run.as_str());
             tell(
                 Check::Store(store.remote.name),
-                take_and_return(&store.remote, scratch).await.into(),
+                try_out(&store.remote, scratch, Writes::Twice).await.into(),
             );
         }
         let _ = context.unless_interrupted(self.examine_forges(tell)).await;
@@ -156,7 +168,7 @@ impl Release<'_> {
         Ok(context.step(context.shell.head(repository)).await?)
     }
 
-    async fn examine_checkout(self, id: RepositoryId, head: &Head, tell: Tell<'_>) {
+    async fn examine_checkout(self, id: RepositoryId, head: &Head, plan: &Plan, tell: Tell<'_>) {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
         // Nothing is recorded in a source without packages.
@@ -167,7 +179,7 @@ impl Release<'_> {
         let branch = if lacks_branch(repository, head) {
             Err(Refusal::NoBranchToPush)
         } else {
-            preflight::check_branch(workspace, id, head)
+            self.check_branch(id, head, plan).await
         };
         tell(Check::Branch(repository), branch.into());
         let recording = context.step(context.shell.check_recording(repository, &[])).await;
@@ -190,7 +202,7 @@ impl Release<'_> {
         }
         if !self.is_locked(repository) {
             tell(Check::Lock(repository), Finding::Noted(Note::Unlocked));
-        } else if let Err(ailment) = take_and_return(remote, beside(lock_ref())).await {
+        } else if let Err(ailment) = try_out(remote, beside(lock_ref()), Writes::Once).await {
             let is_unreachable = matches!(ailment, Ailment::NotTaken(_, StoreError::Remote(_)));
             tell(Check::Lock(repository), Finding::Failed(ailment));
             // The other checks would wait as long, and say the same.
@@ -204,10 +216,13 @@ impl Release<'_> {
         }
         if self.is_compared(repository) {
             let compared = RemoteState::compare(context, workspace, id, remote, head).await;
-            tell(Check::Freshness(repository), compared.map(drop).into());
+            tell(
+                Check::Freshness(repository),
+                compared.and_then(|state| state.check_level()).into(),
+            );
         }
         let ledger = match self.ledger_of(repository) {
-            Some(ledger) => take_and_return(remote, beside(ledger)).await.into(),
+            Some(ledger) => examine_ledger(remote, &ledger, beside(ledger.clone())).await,
             None if workspace.run.state.on_unknown == OnUnknown::Refuse => {
                 Err(Refusal::NoLedger).into()
             }
@@ -224,10 +239,11 @@ impl Release<'_> {
                 && !has(Slot::VerifyPublish)
         });
         match unverifiable.count() {
-            count @ 1.. if self.workspace.run.state.on_unknown != OnUnknown::Refuse => {
-                Finding::Noted(Note::Unverifiable(count))
+            0 => Finding::Sound,
+            count if self.workspace.run.state.on_unknown == OnUnknown::Publish => {
+                Finding::Noted(Note::Republishing(count))
             }
-            _ => Finding::Sound,
+            count => Finding::Noted(Note::Unverifiable(count)),
         }
     }
 
@@ -282,16 +298,38 @@ impl Release<'_> {
     }
 }
 
-/// Creates the ref `name`, which no other run has, and deletes it. An interrupt does not stop this.
-async fn take_and_return(remote: &Remote<'_>, name: RefName) -> Result<(), Ailment> {
-    let landed = |written| match written {
+async fn examine_ledger(remote: &Remote<'_>, ledger: &RefName, scratch: RefName) -> Finding {
+    let book = match Book::read(remote, ledger).await {
+        Ok((_, book)) => book,
+        Err(error) => return Err(Refusal::unread_ledger(remote.name, error)).into(),
+    };
+    if let Err(ailment) = try_out(remote, scratch, Writes::Twice).await {
+        return Finding::Failed(ailment);
+    }
+    let open = book.entries.into_iter().find(|entry| entry.state != State::Published);
+    open.map_or(Finding::Sound, |entry| Finding::Noted(Note::Unsettled(entry.into())))
+}
+
+/// How often a scratch ref is written. A server may take a new ref, and refuse to have it replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Writes {
+    Once,
+    Twice,
+}
+
+/// Writes the ref `name`, which no other run has, and deletes it. An interrupt does not stop this.
+async fn try_out(remote: &Remote<'_>, name: RefName, writes: Writes) -> Result<(), Ailment> {
+    let put = async |expected, document| match remote.put(&name, expected, document).await? {
         Written::Landed(revision) => Ok(revision),
         Written::Overtaken { .. } => Err(StoreError::Contended(name.clone())),
     };
-    let taken =
-        remote.put(&name, None, Some("A test by dispat doctor. It is safe to delete.\n")).await;
-    let revision =
-        taken.and_then(landed).map_err(|error| Ailment::NotTaken(name.clone(), error))?;
-    let returned = remote.put(&name, revision, None).await.and_then(landed);
+    let taken = put(None, Some("A test by dispat doctor. It is safe to delete.\n")).await;
+    let revision = taken.map_err(|error| Ailment::NotTaken(name.clone(), error))?;
+    let updated = match writes {
+        Writes::Once => Ok(revision),
+        Writes::Twice => put(revision, Some("A second test by dispat doctor. Delete it.\n")).await,
+    };
+    let returned = put(updated.clone().unwrap_or(revision), None).await;
+    updated.map_err(|error| Ailment::NotUpdated(name.clone(), error))?;
     returned.map(drop).map_err(|error| Ailment::NotReturned(name, error))
 }

@@ -8,6 +8,7 @@ use futures::lock::Mutex;
 use super::finalize::Batch;
 use super::footing::Footing;
 use super::progress::Progress;
+use super::shared_tags::SharedTags;
 use super::task::Task;
 use super::{Release, Stop, graph};
 use crate::context::Context;
@@ -37,6 +38,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) runner: Runner<'a>,
     pub(super) reconciler: Reconciler<'a>,
     pub(super) progress: Progress,
+    pub(super) shared_tags: SharedTags<'a>,
     /// For each space, how its login went.
     logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
     criticals: RefCell<Vec<Critical>>,
@@ -64,6 +66,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             runner: Runner::new(context, workspace, plan),
             reconciler: Reconciler::new(context, workspace, plan),
             progress: Progress::new(workspace),
+            shared_tags: SharedTags::of(workspace, plan),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
             criticals: RefCell::default(),
             tags: RefCell::default(),
@@ -138,8 +141,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             if self.workspace.fleet.is_none() {
                 let published =
                     self.plan.releasing().filter(|it| self.progress[it.id].is_published());
-                let batch =
-                    Batch { published: published.collect(), settled: &footing.settlement.due };
+                let batch = Batch { published: published.collect(), settled: &[] };
                 let _ = context.contained(self.finalize(footing, &batch)).await;
             }
             // An empty release writes nothing, not even to tidy up.
@@ -149,6 +151,8 @@ impl<'a, 'l> Engine<'a, 'l> {
                 ledger.flush().await;
             }
         }
+
+        self.report_shared_tags();
 
         let took = context.clock.elapsed().saturating_sub(started);
         let unprepared = self.progress.unprepared(self.workspace, self.plan);

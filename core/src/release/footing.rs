@@ -2,7 +2,7 @@
 
 use super::Release;
 use super::remote_state::RemoteState;
-use super::settle::Settlement;
+use super::settlement::Settlement;
 use super::snapshot::Snapshot;
 use crate::history::Vantage;
 use crate::ledger::Ledger;

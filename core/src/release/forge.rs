@@ -1,7 +1,7 @@
 //! The forge release of a package that this run has published, or settles.
 
 use super::engine::Engine;
-use super::settle::Due;
+use super::settlement::Due;
 use crate::event::Place;
 use crate::forge::{ForgeError, ForgeRelease, Target};
 use crate::object_id::ObjectId;

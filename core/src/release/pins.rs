@@ -11,6 +11,7 @@ use super::commit::commit_message;
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::{Footing, lacks_branch};
+use super::push::Manner;
 use super::snapshot::Lane;
 use crate::code::Code;
 use crate::context::Context;
@@ -219,7 +220,7 @@ impl Engine<'_, '_> {
         self.notify(RunHook::AfterCommit, id).await;
         self.notify(RunHook::PostCommit, id).await;
         if repository.commit.mode == CommitMode::CommitAndPush {
-            self.push(footing, Vec::new()).await?;
+            self.push(footing, Vec::new(), Manner::Atomic).await?;
         }
         Ok(())
     }

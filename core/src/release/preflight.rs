@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::footing::Footing;
 use crate::context::Context;
-use crate::glob;
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
-use crate::ports::Head;
 use crate::refusal::{Refusal, Unrecordable};
 use crate::version::{Version, core_of};
 use crate::workspace::{RepositoryId, Workspace};
@@ -25,24 +23,6 @@ pub(super) fn records_in(
     let mut owners = plan.releasing().map(|it| workspace[it.id].repository).chain(settling);
     let checkpoints = workspace.control() == Some(id) && workspace[id].commit.mode.commits();
     workspace.fleet.is_none() || owners.any(|owner| owner == id || checkpoints)
-}
-
-/// A detached checkout stands for `commit.branch`.
-pub(super) fn check_branch(
-    workspace: &Workspace,
-    id: RepositoryId,
-    head: &Head,
-) -> Result<(), Refusal> {
-    let run = workspace.rules(id).run;
-    let branch = head.branch.as_ref().or(workspace[id].commit.branch.as_ref());
-    let admits = |glob: &String| branch.is_some_and(|branch| glob::matches(glob, branch.as_str()));
-    let listed = run.branches.iter().map(|(glob, _)| glob.clone()).collect();
-    for (key, allowed) in [("run.allowBranch", run.allow_branch.clone()), ("branches", listed)] {
-        if !allowed.is_empty() && !allowed.iter().any(admits) {
-            return Err(Refusal::Branch { branch: branch.cloned(), key, allowed });
-        }
-    }
-    Ok(())
 }
 
 /// The one of `tags` that says that the version of `planned` has been released, however it is spelt.

@@ -23,6 +23,8 @@ pub(super) struct PackageProgress {
     status: OnceCell<Status>,
     /// Whether its fall stops every package downstream, whatever reasons those have of their own.
     pub(super) blocks_all: Cell<bool>,
+    /// Whether it is published and has its changelog entry, so that only its tags are left.
+    pub(super) is_recorded: Cell<bool>,
     /// How much is missing of its records, in a fleet.
     pub(super) gap: Cell<Gap>,
     /// What its scripts have exported so far.

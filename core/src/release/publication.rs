@@ -7,11 +7,12 @@ use std::time::Duration;
 use futures::future::{Either, select};
 
 use super::finalize::Batch;
+use super::settlement::Failed;
 use super::task::Task;
 use crate::code::Code;
 use crate::context::Interrupted;
-use crate::event::{Failure, Step};
-use crate::ledger::{self, Answer, Change, Entry, Ledger, State, Unwritten};
+use crate::event::{Event, Failure, LedgerEvent, Step};
+use crate::ledger::{self, Answer, Attempt, Change, Doubt, Entry, Ledger, State, Unwritten};
 use crate::lock::{Authorization, Commands, Course};
 use crate::mail::Work;
 use crate::name::NodeName;
@@ -19,6 +20,7 @@ use crate::outcome::{Critical, Record, Status};
 use crate::pool::Remark;
 use crate::ports::ShellError;
 use crate::script::ScriptError;
+use crate::sweep::quote;
 use crate::workspace::{OnUnknown, Slot};
 
 /// How long the records of one package of a fleet may take once the run is interrupted.
@@ -26,18 +28,25 @@ const LAST_RECORDS: Duration = Duration::from_mins(5);
 
 /// A publication that has been allowed, and what has become of that.
 struct Started {
-    entry: Entry,
+    attempt: Attempt,
     course: Course,
 }
 
 impl Task<'_, '_> {
     pub(super) async fn publish_and_record(&self) -> Result<(), Failure> {
         let engine = self.engine;
+        if let Some(entry) = self.footing().settlement.published(engine.workspace, self.planned) {
+            self.tell(LedgerEvent::Settled(entry));
+            self.progress.end(Status::Published);
+            Box::pin(self.record()).await;
+            return Ok(());
+        }
+        let was_absent = self.check_registry().await?;
         let login =
             engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
         self.progress.exports.borrow_mut().merge(&login);
         let started = OnceCell::new();
-        let authorize = async |node: &NodeName| self.authorize(node, &started).await;
+        let authorize = async |node: &NodeName| self.authorize(node, was_absent, &started).await;
         let here = async {
             self.hook(Slot::BeforePublish).await?;
             self.publish(authorize(&NodeName::new(&*engine.owner.host)).await?).await
@@ -63,33 +72,70 @@ impl Task<'_, '_> {
                 Critical { record: Record::Exports, package, error },
             );
         }
-        match engine.workspace.fleet {
-            None => self.record().await,
-            Some(_) => Box::pin(self.record_in_fleet()).await,
-        }
+        Box::pin(self.record()).await;
         self.announce().await;
         Ok(())
     }
 
+    /// Refuses a version that the registry has already, and says whether it is known to lack it.
+    async fn check_registry(&self) -> Result<bool, Failure> {
+        if self.package.flow.commands(Slot::Publish).is_empty() {
+            return Ok(false);
+        }
+        match self.verify().await {
+            Some(Answer::Present) => {
+                let (version, tag) =
+                    (&self.planned.next, self.package.tags.render(&self.planned.next));
+                let error = format!(
+                    "the registry already has {version}, and no run is known to have published it; run \
+                     `git tag -a {} <commit>` for the commit that it was built from and push the tag, or \
+                     pin a higher version with Release-As",
+                    quote(tag.as_str())
+                );
+                Err(Failure { step: Step::Ledger(Code::E353), error })
+            }
+            answer => Ok(answer == Some(Answer::Absent)),
+        }
+    }
+
+    async fn verify(&self) -> Option<Answer> {
+        let (context, workspace) = (self.engine.context, self.engine.workspace);
+        ledger::verify(context, workspace, self.planned.id, &self.planned.next).await
+    }
+
     async fn note_published(&self, started: Option<&Started>) {
         self.progress.end(Status::Published);
-        if let Some(Started { entry, .. }) = started {
-            let forge = self.progress.exports.borrow().forge_assets().is_some();
-            self.enter(Change::Publish(Entry { forge, ..entry.clone() })).await;
+        let Some((ledger, started)) = self.ledger().zip(started) else { return };
+        // The versions that it has failed at before can no longer be planned.
+        for failed in self.failed_before().filter(|failed| failed.is_reached) {
+            ledger.defer(Change::Dismiss(failed.entry.clone()));
+        }
+        let forge = self.progress.exports.borrow().forge_assets().is_some();
+        self.enter(Change::Publish(Entry { forge, ..started.attempt.entry.clone() })).await;
+    }
+
+    fn failed_before(&self) -> impl Iterator<Item = &Failed> {
+        self.footing().settlement.failed.iter().filter(|it| it.entry.package == self.package.name)
+    }
+
+    /// An interrupt does not stop this.
+    async fn record(&self) {
+        if self.engine.workspace.fleet.is_some() {
+            Box::pin(self.record_in_fleet()).await;
+        } else {
+            self.record_here().await;
         }
     }
 
     /// Makes every record at once, since consumers in other repositories are waiting for them.
     async fn record_in_fleet(&self) {
         let (engine, id) = (self.engine, self.package.repository);
-        let (footing, batch) =
-            (&engine.footings[id.0], Batch { published: vec![self.planned], settled: &[] });
         // A gap from before belongs to a version that was settled, and must not stop these records.
         self.progress.gap.take();
         self.progress.blocks_all.take();
         let records = async {
-            self.record().await;
-            engine.finalize(footing, &batch).await;
+            let published = self.record_here().await;
+            engine.finalize(self.footing(), &Batch { published, settled: &[] }).await;
         };
         let deadline = async {
             engine.context.interrupt.raised().await;
@@ -98,7 +144,12 @@ impl Task<'_, '_> {
         if let Either::Right(_) = select(pin!(records), pin!(deadline)).await {
             let tag = Record::Tag(self.package.tags.render(&self.planned.next));
             let error = ShellError(format!("gave up {LAST_RECORDS:?} after the interrupt"));
-            engine.report_gap(id, &batch, tag, error);
+            engine.report_gap(
+                id,
+                &Batch { published: vec![self.planned], settled: &[] },
+                tag,
+                error,
+            );
         }
         self.lane.take();
     }
@@ -107,9 +158,10 @@ impl Task<'_, '_> {
     async fn authorize(
         &self,
         node: &NodeName,
+        was_absent: bool,
         started: &OnceCell<Started>,
     ) -> Result<Authorization, Failure> {
-        let (engine, footing) = (self.engine, &self.engine.footings[self.package.repository.0]);
+        let (engine, footing) = (self.engine, self.footing());
         // A pin that names no commit would leave the publication without a tag.
         let pin = engine.pinned_commit(self.planned).await;
         pin.map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
@@ -135,11 +187,17 @@ impl Task<'_, '_> {
             run: engine.owner.run.clone(),
             node: node.clone(),
             state: State::Started,
+            has_failed: false,
+            is_unchecked: !was_absent,
             forge: self.progress.exports.borrow().forge_assets().is_some(),
             includes: engine.included_by(self.planned.id),
         };
+        let retried =
+            self.failed_before().map(|it| &it.entry).find(|failed| failed.is_of(&entry)).cloned();
+        retried.iter().for_each(|failed| self.tell(LedgerEvent::Retried(failed)));
+        let attempt = Attempt { entry, retried, members: engine.names_under_tag(self.planned) };
         if let Some(ledger) = self.ledger() {
-            let written = ledger.start(&entry).await;
+            let written = ledger.start(&attempt).await;
             self.give_way_if_overtaken(ledger);
             written.map_err(|why| match why {
                 Unwritten::Overtaken => refused(&why),
@@ -149,7 +207,7 @@ impl Task<'_, '_> {
                 }
             })?;
         }
-        started.get_or_init(|| Started { entry, course: leave.course() });
+        started.get_or_init(|| Started { attempt, course: leave.course() });
         // The write took time, in which either may have come about.
         match engine.locks.loss() {
             Some(fault) => Err(refused(fault)),
@@ -172,25 +230,47 @@ impl Task<'_, '_> {
     /// the version after all.
     async fn after_failure(
         &self,
-        Started { entry, course }: &Started,
+        Started { attempt, course }: &Started,
         failure: Failure,
     ) -> Result<Remark, Failure> {
-        let (context, workspace) = (self.engine.context, self.engine.workspace);
         if course.commands() == Commands::Unstarted {
-            self.enter(Change::Forget(entry.clone())).await;
+            self.enter(Change::Withdraw(attempt.clone())).await;
             return Err(failure);
         }
-        let answer = ledger::verify(context, workspace, self.planned.id, &self.planned.next).await;
-        let was_cut_short = context.is_interrupted() || failure.step != Step::Script;
-        let is_owed = match answer {
-            Some(Answer::Present) => return Ok(Remark::default()),
-            Some(answer) => answer == Answer::Absent,
-            None => workspace.run.state.on_unknown == OnUnknown::Publish && !was_cut_short,
+        let answer = self.verify().await;
+        let was_reported = failure.step == Step::Script && !self.is_stopped();
+        let policy = self.engine.workspace.run.state.on_unknown;
+        let stopped = Entry { state: State::Stopped, ..attempt.entry.clone() };
+        let (change, doubt) = match answer {
+            Some(Answer::Present) => match Doubt::of_presence(self.package, &stopped) {
+                None => {
+                    self.tell(LedgerEvent::Adopted(&stopped));
+                    return Ok(Remark::default());
+                }
+                doubt => (Change::Stop(stopped.clone()), doubt),
+            },
+            Some(Answer::Absent) => (Change::Forget(stopped.clone()), None),
+            Some(Answer::Unknown) => (Change::Stop(stopped.clone()), Some(Doubt::Unanswered)),
+            None => match policy {
+                OnUnknown::Publish if was_reported => (Change::Forget(stopped.clone()), None),
+                OnUnknown::Publish => (Change::Stop(stopped.clone()), None),
+                OnUnknown::RetryFailed if was_reported => {
+                    (Change::Stop(Entry { has_failed: true, ..stopped.clone() }), None)
+                }
+                _ => (Change::Stop(stopped.clone()), Some(Doubt::Unverifiable)),
+            },
         };
         if course.commands() == Commands::Ended {
-            self.enter(if is_owed { Change::Forget } else { Change::Stop }(entry.clone())).await;
+            self.enter(change).await;
+            if let Some(doubt) = doubt.filter(|_| self.ledger().is_some()) {
+                self.tell(LedgerEvent::Unsettled(&stopped, &doubt));
+            }
         }
         Err(failure)
+    }
+
+    fn tell(&self, event: LedgerEvent<'_>) {
+        self.engine.context.emit(self.place(), Event::Ledger(event));
     }
 
     async fn enter(&self, change: Change) {
@@ -207,6 +287,6 @@ impl Task<'_, '_> {
     }
 
     fn ledger(&self) -> Option<&Ledger<'_>> {
-        self.engine.footings[self.package.repository.0].ledger.as_ref()
+        self.footing().ledger.as_ref()
     }
 }

@@ -4,7 +4,7 @@
 //! never rebased under them, so it is still pending for the next run. No tag is pushed before the
 //! branch that reaches it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 
 use super::engine::Engine;
@@ -43,15 +43,47 @@ pub(crate) struct Pusher<'a, 'l, 'k> {
     pub(crate) locks: Option<&'a Locks<'k>>,
 }
 
+/// What becomes of a push that the server refuses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    /// It fails.
+    Atomic,
+    /// The branch and then each tag are offered alone.
+    ApartIfRefused,
+}
+
+/// What has become of the tags of a push whose branch has landed.
+#[derive(Default)]
+pub(crate) struct Pushed {
+    pub(crate) landed: Vec<TagName>,
+    /// Those that the remote has on other commits, and keeps there.
+    pub(crate) displaced: Vec<TagName>,
+    /// Those that the server has refused, each with its words.
+    pub(crate) refused: Vec<(TagName, ShellError)>,
+}
+
+enum Landing {
+    /// These tags went with it.
+    Landed(Vec<TagName>),
+    Refused(String),
+}
+
 impl Engine<'_, '_> {
     /// Pushes `tags` and the branch, if that is pushed, between the hooks.
     pub(super) async fn push(
         &self,
         footing: &Footing<'_>,
-        tags: Vec<NewTag>,
-    ) -> Result<(), ShellError> {
+        mut tags: Vec<NewTag>,
+        manner: Manner,
+    ) -> Result<Pushed, ShellError> {
         let (id, repository) = (footing.id, &self.workspace[footing.id]);
         self.notify(RunHook::BeforePush, id).await;
+        for tag in &mut tags {
+            // Others may have built on a release tag as soon as it was there, as Go's proxy does.
+            let is_release = self.workspace.released_by(id, &tag.name).is_some();
+            tag.force &= self.locks.loss().is_none()
+                && (!is_release || repository.commit.replaces_remote_releases);
+        }
         let branch = match repository.commit.mode {
             CommitMode::CommitAndPush => self.branch_to_push(footing).await?,
             _ => None,
@@ -65,14 +97,17 @@ impl Engine<'_, '_> {
             ledger: footing.ledger.as_ref(),
             locks: Some(self.locks),
         };
-        let landed = pusher.push(branch.clone(), tags).await?;
+        let pushed = pusher.push(branch.clone(), tags, manner).await?;
         let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
-        self.report(Place::Repository(repository), event(&repository.commit.remote, &landed));
+        self.report(
+            Place::Repository(repository),
+            event(&repository.commit.remote, &pushed.landed),
+        );
         if let Some((snapshot, (_, commit))) = footing.snapshot.as_ref().zip(branch) {
             snapshot.pushed.set(Some(commit));
         }
         self.notify(RunHook::AfterPush, id).await;
-        Ok(())
+        Ok(pushed)
     }
 
     /// None is needed by a detached checkout that has no new commit.
@@ -102,12 +137,13 @@ impl Engine<'_, '_> {
 }
 
 impl Pusher<'_, '_, '_> {
-    /// Pushes `branch` and `tags`, and gives the tags that the remote has taken.
+    /// Pushes `branch` and `tags`.
     pub(crate) async fn push(
         &self,
         branch: Option<(BranchName, ObjectId)>,
         tags: Vec<NewTag>,
-    ) -> Result<Vec<TagName>, ShellError> {
+        manner: Manner,
+    ) -> Result<Pushed, ShellError> {
         let mut pushes = vec![RecordPush { branch, tags: Vec::new() }];
         match self.workspace[self.id].commit.tags_per_push {
             Some(size) => pushes.extend(
@@ -115,18 +151,36 @@ impl Pusher<'_, '_, '_> {
             ),
             None => pushes[0].tags = tags,
         }
-        let mut landed = Vec::new();
-        for push in pushes {
+        let mut pushes = VecDeque::from(pushes);
+        let mut pushed = Pushed::default();
+        while let Some(push) = pushes.pop_front() {
             let offered = names(&push.tags);
-            landed.extend(self.land(push).await?);
-            // Those that it has left out, the remote has already.
-            self.ledger.iter().for_each(|ledger| ledger.retire(&offered));
+            let words = match self.land(push.clone()).await? {
+                Landing::Landed(landed) => {
+                    // Those that it has left out, the remote has already.
+                    self.ledger.iter().for_each(|ledger| ledger.retire(&offered));
+                    pushed.displaced.extend(offered.into_iter().filter(|it| !landed.contains(it)));
+                    pushed.landed.extend(landed);
+                    continue;
+                }
+                Landing::Refused(words) => ShellError(words),
+            };
+            match (manner, push.branch, &offered[..]) {
+                (Manner::Atomic, ..) | (_, _, []) => return Err(words),
+                (_, None, [tag]) => pushed.refused.push((tag.clone(), words)),
+                (_, branch, _) => {
+                    for tag in push.tags.into_iter().rev() {
+                        pushes.push_front(RecordPush { branch: None, tags: vec![tag] });
+                    }
+                    pushes.push_front(RecordPush { branch, tags: Vec::new() });
+                }
+            }
         }
-        Ok(landed)
+        Ok(pushed)
     }
 
-    /// Makes `push` until it lands, and gives the tags that went with it.
-    async fn land(&self, mut push: RecordPush) -> Result<Vec<TagName>, ShellError> {
+    /// Makes `push` until it lands or is refused.
+    async fn land(&self, mut push: RecordPush) -> Result<Landing, ShellError> {
         let (context, repository, remote) =
             (self.context, &self.workspace[self.id], self.remote.name);
         let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
@@ -178,7 +232,7 @@ impl Pusher<'_, '_, '_> {
                 (Ok(PushOutcome::BranchMoved), _) => {
                     return Err(ShellError(format!("the branch keeps moving on {remote}")));
                 }
-                (Ok(PushOutcome::Refused(words)), _) => return Err(ShellError(words)),
+                (Ok(PushOutcome::Refused(words)), _) => return Ok(Landing::Refused(words)),
                 (Ok(PushOutcome::Unknown(error)), _) => {
                     self.read_back(&push, error.to_string()).await?
                 }
@@ -186,7 +240,7 @@ impl Pusher<'_, '_, '_> {
             }
             break;
         }
-        Ok(names(&push.tags))
+        Ok(Landing::Landed(names(&push.tags)))
     }
 
     async fn has_locks(&self) -> bool {

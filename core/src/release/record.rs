@@ -3,11 +3,13 @@
 //! In a release none of this can fail the package. A record that cannot be made is reported, and the
 //! next is tried.
 
+use std::collections::BTreeSet;
+
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::Footing;
 use super::progress::Gap;
-use super::settle::Due;
+use super::settlement::Due;
 use crate::context::Context;
 use crate::environment::Variables;
 use crate::event::{Event, LedgerEvent, Place, RecordEvent};
@@ -18,6 +20,7 @@ use crate::outcome::{Critical, Record};
 use crate::plan::{Planned, ProviderUpdate};
 use crate::ports::{ChangelogEntry, EntryOutcome, NewTag, ShellError};
 use crate::script::release_variables;
+use crate::version::{Channel, Version};
 use crate::workspace::{Repository, Workspace};
 
 /// What there is to do about a release tag.
@@ -26,6 +29,13 @@ enum Tagging {
     AlreadyThere,
     /// The branch has it on this other commit. History is read from it, so it stays put.
     Misplaced(ObjectId),
+}
+
+/// Which of its tags may replace one of the same name, where the configuration says so.
+#[derive(Clone, Copy)]
+pub(crate) struct MayReplace {
+    pub(crate) release_tag: bool,
+    pub(crate) aliases: bool,
 }
 
 /// Makes the local records of one version, for a release or for a step command.
@@ -39,27 +49,19 @@ pub(crate) struct Recorder<'a> {
 impl Engine<'_, '_> {
     /// Makes the records that earlier runs have left undone.
     pub(super) async fn record_settled(&self, footing: &Footing<'_>) {
-        for Due { entry, tag, commit, is_tagged_here, planned } in &footing.settlement.due {
+        for Due { entry, is_tagged_here, planned, .. } in &footing.settlement.due {
             let place = Place::Package(&entry.package);
             self.context.emit(place, Event::Ledger(LedgerEvent::Settled(entry)));
-            if *is_tagged_here {
-                let tag = NewTag {
-                    name: tag.clone(),
-                    commit: *commit,
-                    message: String::new(),
-                    force: false,
-                };
-                self.tags.borrow_mut().push((footing.id, tag));
-            } else {
-                // The tag comes last, since it tells a later run in this checkout that all is done.
+            if !is_tagged_here {
                 self.write_changelog(place, planned, &planned.updates).await;
-                self.write_tags(place, planned, Some(*commit)).await;
             }
         }
-        if self.workspace.fleet.is_some() {
-            let batch = Batch { published: Vec::new(), settled: &footing.settlement.due };
-            Box::pin(self.finalize(footing, &batch)).await;
+        // The tags come last, since they tell a later run in this checkout that all is done.
+        for Due { entry, commit, planned, .. } in &footing.settlement.due {
+            self.write_tags(Place::Package(&entry.package), planned, Some(*commit)).await;
         }
+        let batch = Batch { published: Vec::new(), settled: &footing.settlement.due };
+        Box::pin(self.finalize(footing, &batch)).await;
     }
 
     pub(super) async fn write_changelog(
@@ -83,8 +85,17 @@ impl Engine<'_, '_> {
     ) {
         let package = &self.workspace[planned.id];
         let (name, recorder) = (package.tags.render(&planned.next), self.recorder(place, planned));
+        let footing = &self.footings[package.repository.0];
+        // A tag in the way may be that of a run which has had the lock since, or whose work this settles.
+        let has_lock = self.locks.loss().is_none();
+        let may_replace = MayReplace {
+            release_tag: has_lock && !self.footings.iter().any(Footing::has_records_due),
+            aliases: has_lock,
+        };
+        let elsewhere: Vec<_> =
+            footing.state.iter().flat_map(|it| it.unknown_tags.keys()).collect();
         let written = match self.pinned_commit(planned).await {
-            Ok(pin) => recorder.write_tags(name, pin.or(commit), &|it| self.may_replace(it)).await,
+            Ok(pin) => recorder.write_tags(name, pin.or(commit), may_replace, &elsewhere).await,
             Err(error) => Err((Record::Tag(name), error)),
         };
         match written {
@@ -121,12 +132,6 @@ impl Engine<'_, '_> {
             .borrow()
             .pin(&self.workspace[planned.id].name)
             .map(String::from)
-    }
-
-    /// A run that has lost its lock, or settles another's publication, only adds tags: one that is in
-    /// the way may be that other run's.
-    pub(super) fn may_replace(&self, force: bool) -> bool {
-        force && self.locks.loss().is_none() && !self.footings.iter().any(Footing::has_records_due)
     }
 
     /// In a fleet, keeps the consumers of `planned` from building on a release that lacks `record`.
@@ -195,12 +200,13 @@ impl Recorder<'_> {
     }
 
     /// Writes the release tag `name` and then the aliases, on `commit` or else on `HEAD`, and gives
-    /// those that are in place. `may_replace` has the last word on each `force`.
+    /// those that are in place. The remote has the release tags `elsewhere` besides the checkout's.
     pub(crate) async fn write_tags(
         &self,
         name: TagName,
         commit: Option<ObjectId>,
-        may_replace: &dyn Fn(bool) -> bool,
+        may_replace: MayReplace,
+        elsewhere: &[&TagName],
     ) -> Result<Vec<NewTag>, (Record, ShellError)> {
         let Self { context, planned, .. } = *self;
         let (package, repository) = (&self.workspace[planned.id], self.repository());
@@ -223,10 +229,26 @@ impl Recorder<'_> {
         }
 
         let mut written = vec![release.clone()];
+        let higher = self.higher_versions(elsewhere).await;
         for alias in package.aliases.iter().filter(|alias| alias.channels.admits(&planned.channel))
         {
             let name = alias.format.render(&package.name, &planned.next);
-            let tag = NewTag { name, force: may_replace(alias.force), ..release.clone() };
+            let has_it = |version: &&Version| {
+                alias.channels.admits(&Channel::of(version))
+                    && alias.format.render(&package.name, version) == name
+            };
+            match higher.as_ref().map(|higher| higher.iter().rfind(has_it)) {
+                Ok(None) => {}
+                Ok(Some(version)) => {
+                    self.report(RecordEvent::AliasKept(&name, version));
+                    continue;
+                }
+                Err(error) => {
+                    self.report(RecordEvent::AliasFailed(&name, &error.0));
+                    continue;
+                }
+            }
+            let tag = NewTag { name, force: may_replace.aliases && alias.force, ..release.clone() };
             if !is_new {
                 // What a step has written along with the tag still has to be pushed with it.
                 let name = tag.name.to_ref();
@@ -250,6 +272,21 @@ impl Recorder<'_> {
         Ok(written)
     }
 
+    /// The package's releases above this one, on any branch. No alias of theirs may move back to it.
+    async fn higher_versions(
+        &self,
+        elsewhere: &[&TagName],
+    ) -> Result<BTreeSet<Version>, ShellError> {
+        let package = &self.workspace[self.planned.id];
+        if package.aliases.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let local = self.context.step(self.context.shell.tags(self.repository())).await?;
+        let tags = local.iter().map(|tag| &tag.name).chain(elsewhere.iter().copied());
+        let versions = tags.filter_map(|tag| package.tags.read(tag.as_str()));
+        Ok(versions.filter(|version| *version > self.planned.next).collect())
+    }
+
     fn shares_tags(&self) -> bool {
         let own = &self.workspace[self.planned.id];
         self.workspace
@@ -261,14 +298,14 @@ impl Recorder<'_> {
         &self,
         name: &TagName,
         commit: Option<ObjectId>,
-        may_replace: &dyn Fn(bool) -> bool,
+        may_replace: MayReplace,
     ) -> Result<(NewTag, Tagging), ShellError> {
         let (context, repository) = (self.context, self.repository());
         let commit = match commit {
             Some(commit) => commit,
             None => self.head().await?,
         };
-        let force = may_replace(repository.commit.force);
+        let force = may_replace.release_tag && repository.commit.force;
         let tag = NewTag { name: name.clone(), commit, message: format!("release {name}"), force };
         let tagging = context.step(self.tagging(&tag)).await?;
         if let Tagging::Write = tagging {

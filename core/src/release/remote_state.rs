@@ -22,12 +22,16 @@ pub(super) struct RemoteState {
     /// The branch that the release commit is to be pushed to, if there is one.
     pub(super) tip: Option<ObjectId>,
     tags: BTreeMap<TagName, ObjectId>,
+    /// The release tags that the checkout lacks. None is on a commit that `HEAD` reaches.
+    pub(super) unknown_tags: BTreeMap<TagName, ObjectId>,
+    /// Set if the branch that is checked out has commits there that the checkout lacks.
+    behind: Option<Refusal>,
     /// What keeps a commit from being pushed to `commit.branch`. It matters only if there will be one.
     obstacle: Option<Refusal>,
 }
 
 impl RemoteState {
-    /// Reads the remote once, and refuses a checkout that is behind it.
+    /// Reads the remote once, and refuses a checkout whose tags disagree with it.
     pub(super) async fn compare(
         context: Context<'_>,
         workspace: &Workspace,
@@ -46,17 +50,25 @@ impl RemoteState {
             {
                 let behind = Refusal::Behind(name(), branch.clone());
                 if head.branch.as_ref() == Some(branch) {
-                    return Err(behind);
+                    state.behind = Some(behind);
+                } else {
+                    state.obstacle = Some(behind);
                 }
-                state.obstacle = Some(behind);
             }
             (Some(branch), None) if repository.commit.branch.is_some() => {
                 state.obstacle = Some(Refusal::NoSuchBranch(name(), branch.clone()));
             }
             _ => {}
         }
-        state.check_tags(context, workspace).await?;
+        let unknown = state.check_tags(context, workspace).await;
+        // Pulling mends both.
+        state.unknown_tags = unknown.map_err(|refusal| state.behind.clone().unwrap_or(refusal))?;
         Ok(state)
+    }
+
+    /// Refuses a checkout that is behind the remote.
+    pub(super) fn check_level(&self) -> Result<(), Refusal> {
+        self.behind.clone().map_or(Ok(()), Err)
     }
 
     pub(super) async fn read(
@@ -79,7 +91,14 @@ impl RemoteState {
             .iter()
             .filter_map(|listed| Some((listed.name.as_tag()?, listed.target)))
             .collect();
-        Ok(Self { repository: id, tip: tip.map(|tip| tip.target), tags, obstacle: None })
+        Ok(Self {
+            repository: id,
+            tip: tip.map(|tip| tip.target),
+            tags,
+            unknown_tags: BTreeMap::new(),
+            behind: None,
+            obstacle: None,
+        })
     }
 
     pub(super) fn has(&self, tag: &TagName) -> bool {
@@ -97,12 +116,17 @@ impl RemoteState {
             .map(|(tag, at)| (tag, *at))
     }
 
-    async fn check_tags(&self, context: Context<'_>, workspace: &Workspace) -> Result<(), Refusal> {
+    /// Gives the release tags that the checkout lacks and does not need.
+    async fn check_tags(
+        &self,
+        context: Context<'_>,
+        workspace: &Workspace,
+    ) -> Result<BTreeMap<TagName, ObjectId>, Refusal> {
         let repository = &workspace[self.repository];
         let remote = repository.commit.remote.clone();
         let local = context.step(context.shell.tags(repository)).await?;
         let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
-        let (mut absent, mut commits) = (Vec::new(), Vec::new());
+        let mut absent = BTreeMap::new();
         for (tag, &there) in &self.tags {
             match local.get(tag) {
                 Some(&here) if here == there => {}
@@ -110,23 +134,21 @@ impl RemoteState {
                 Some(&here) => {
                     return Err(Refusal::TagDiffers { remote, tag: tag.clone(), here, there });
                 }
-                None => {
-                    absent.push(tag.clone());
-                    commits.push(there);
-                }
+                None => drop(absent.insert(tag.clone(), there)),
             }
         }
         if absent.is_empty() {
-            return Ok(());
+            return Ok(absent);
         }
-        // A tag of another branch has no bearing on this plan, and a CI checkout rarely has them all.
+        // The plan does not build on a tag of another branch, and a CI checkout rarely has them all.
+        let commits: Vec<_> = absent.values().copied().collect();
         let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
         let tags: Vec<_> = absent
-            .into_iter()
+            .keys()
             .zip(reached)
-            .filter_map(|(tag, is_reached)| is_reached.then_some(tag))
+            .filter_map(|(tag, is_reached)| is_reached.then(|| tag.clone()))
             .collect();
-        if tags.is_empty() { Ok(()) } else { Err(Refusal::MissingTags { remote, tags }) }
+        if tags.is_empty() { Ok(absent) } else { Err(Refusal::MissingTags { remote, tags }) }
     }
 
     /// Refuses a plan that would release a version which the remote has a record of, or could not take

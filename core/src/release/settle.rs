@@ -1,41 +1,22 @@
-//! What the entries that earlier runs have left in the ledger mean for this one.
+//! Settling the entries that earlier runs have left in the ledger.
 //!
 //! Nothing is written here. The plan is made as if the missing tags existed, and the engine writes
 //! them once nothing can refuse the run any more.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Release;
 use super::remote_state::RemoteState;
-use crate::context::Context;
+use super::settlement::{Due, Failed, Open, Settlement};
 use crate::event::{Event, LedgerEvent, Place};
 use crate::history::Vantage;
-use crate::ledger::{self, Answer, Change, Doubt, Entry, Ledger, State};
+use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, Ledger, State, Unfinished};
 use crate::name::TagName;
 use crate::object_id::ObjectId;
-use crate::plan::{self, Plan, Planned};
+use crate::plan::{self, Plan};
 use crate::refusal::Refusal;
 use crate::version::{Channel, Version};
-use crate::workspace::{Baseline, OnUnknown, PackageId, RepositoryId, Workspace};
-
-#[derive(Default)]
-pub(super) struct Settlement {
-    /// The publications that this run has records to make of, the oldest first.
-    pub(super) due: Vec<Due>,
-    open: Vec<Open>,
-}
-
-/// A version that is in the registry, and not tagged on the remote.
-pub(super) struct Due {
-    pub(super) entry: Entry,
-    pub(super) tag: TagName,
-    /// The commit that its tag is on or goes on.
-    pub(super) commit: ObjectId,
-    /// Whether this checkout has the tag, and so the changelog entry too.
-    pub(super) is_tagged_here: bool,
-    /// Its release, as it was planned then.
-    pub(super) planned: Planned,
-}
+use crate::workspace::{OnUnknown, PackageId, RepositoryId, Workspace};
 
 /// An entry of one of the workspace's packages.
 struct Found {
@@ -53,53 +34,14 @@ impl Found {
     }
 }
 
-/// An entry that keeps a package from being published.
-struct Open {
-    entry: Entry,
-    package: Option<PackageId>,
-    doubt: Doubt,
-    /// Whether it is of this history. Otherwise it concerns its own version alone.
-    is_reached: bool,
-}
-
-impl Settlement {
-    /// Has `vantage` show the records that are due.
-    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage) {
-        self.due.iter().for_each(|due| due.assume(workspace, vantage, !due.is_tagged_here));
-    }
-
-    /// Why `planned` may not be released, if an entry stands in its way.
-    pub(super) fn objection(&self, planned: &Planned) -> Option<String> {
-        let open = self.open.iter().find(|open| open.stops(planned))?;
-        Some(format!("{}, and {}", open.entry, open.doubt))
-    }
-
-    /// Reports the entries that stay, and stop nothing in `plan`.
-    pub(super) fn warn_of_others(&self, context: Context<'_>, plan: &Plan) {
-        for open in self.open.iter().filter(|open| !plan.releasing().any(|it| open.stops(it))) {
-            context
-                .emit(Place::Run, Event::Ledger(LedgerEvent::Unsettled(&open.entry, &open.doubt)));
-        }
-    }
-}
-
-impl Due {
-    fn assume(&self, workspace: &Workspace, vantage: &mut Vantage, with_tag: bool) {
-        let consumer = self.planned.id;
-        let tag = (workspace[consumer].repository, self.tag.clone(), self.commit);
-        vantage.tags.extend(with_tag.then_some(tag));
-        vantage.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
-            let revision = Some(*self.entry.includes.get(&other.name)?);
-            Some(Baseline { consumer, tag: self.tag.clone(), repository, revision })
-        }));
-    }
-}
-
-impl Open {
-    fn stops(&self, planned: &Planned) -> bool {
-        self.package == Some(planned.id)
-            && (self.is_reached || self.entry.version == planned.next.to_string())
-    }
+/// What has become of a publication.
+enum Outcome {
+    Published,
+    /// The registry lacks it, or the user does not ask to know.
+    Owed,
+    /// Its command reported a failure, and the package still has the same files.
+    Failed,
+    Unknown(Doubt),
 }
 
 impl Release<'_> {
@@ -111,110 +53,170 @@ impl Release<'_> {
         plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
     ) -> Result<Settlement, Refusal> {
         let Self { context, workspace, .. } = self;
-        let (repository, mut settlement) = (&workspace[id], Settlement::default());
+        let (repository, book) = (&workspace[id], ledger.book());
+        let mut settlement = Settlement::default();
         let (tagged, entries): (Vec<_>, Vec<_>) =
-            ledger.entries().into_iter().partition(|it| remote.has(&it.tag));
+            book.entries.iter().cloned().partition(|it| remote.has(&it.tag));
+        self.warn_of_missed(&book, &tagged);
         for entry in tagged {
             ledger.defer(Change::Retire(entry));
         }
         if entries.is_empty() {
             return Ok(settlement);
         }
-        let local = context.step(context.shell.tags(repository)).await?;
+        let found = self.locate(id, entries, &mut settlement).await?;
+        let commits: Vec<_> = found.iter().map(Found::commit).collect();
+        let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
+
+        let mut published = Vec::new();
+        let mut tagged_here = Vec::new();
+        for (found, is_reached) in found.into_iter().zip(reached) {
+            if remote.has(&found.tag) {
+                ledger.defer(Change::Retire(found.entry));
+                continue;
+            }
+            let is_tagged_here = found.tagged.is_some();
+            // A tag is written only after its publication, and the planner will go by it.
+            let outcome = if is_tagged_here && is_reached {
+                tagged_here.push(found.entry.clone());
+                Outcome::Published
+            } else {
+                self.outcome_of(&found, is_reached).await
+            };
+            let doubt = match outcome {
+                Outcome::Owed => {
+                    ledger.defer(Change::Dismiss(found.entry));
+                    continue;
+                }
+                Outcome::Failed => {
+                    settlement.failed.push(Failed { entry: found.entry, is_reached });
+                    continue;
+                }
+                Outcome::Published if is_reached => {
+                    ledger.defer(Change::Publish(found.entry.clone()));
+                    if !is_tagged_here || repository.commit.mode.pushes() {
+                        published.push(found);
+                    }
+                    continue;
+                }
+                Outcome::Published if is_tagged_here => Doubt::TaggedElsewhere,
+                Outcome::Published => Doubt::Elsewhere,
+                Outcome::Unknown(doubt) => doubt,
+            };
+            // Planning past a tag that cannot be written would count its commits again.
+            let is_reached = is_reached || doubt == Doubt::TaggedElsewhere;
+            let Found { entry, package, .. } = found;
+            settlement.open.push(Open { entry, package: Some(package), doubt, is_reached });
+        }
+        self.warn_of_missed(&book, &tagged_here);
+
+        let untagged = published.iter().filter(|found| found.tagged.is_none());
+        let untagged: Vec<_> = untagged.map(|found| &found.entry).collect();
+        settlement.unfinished = Unfinished::find(context, workspace, &book, &untagged).await;
+        published.retain(|found| settlement.unfinished.iter().all(|it| it.tag != found.entry.tag));
+        gather_by_tag(&mut published);
+        settlement.due =
+            context.unless_interrupted(replan(workspace, id, &published, plan)).await??;
+        Ok(settlement)
+    }
+
+    /// Finds the package of each of `entries`. One that has none stays open.
+    async fn locate(
+        self,
+        id: RepositoryId,
+        entries: Vec<Entry>,
+        settlement: &mut Settlement,
+    ) -> Result<Vec<Found>, Refusal> {
+        let Self { context, workspace, .. } = self;
+        let local = context.step(context.shell.tags(&workspace[id])).await?;
         let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
         let mut found = Vec::new();
         for entry in entries {
             let own =
                 entry.locate(workspace).filter(|(package, _)| workspace[*package].repository == id);
             let Some((package, version)) = own else {
-                settlement.open.push(Open {
-                    entry,
-                    package: None,
-                    doubt: Doubt::Foreign,
-                    is_reached: false,
-                });
+                let doubt = Doubt::Foreign;
+                settlement.open.push(Open { entry, package: None, doubt, is_reached: false });
                 continue;
             };
             // The format may have changed since, and the planner reads only today's.
             let tag = workspace[package].tags.render(&version);
             found.push(Found { entry, package, version, tagged: local.get(&tag).copied(), tag });
         }
-        let (commits, mut published): (Vec<_>, _) =
-            (found.iter().map(Found::commit).collect(), Vec::new());
-        let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
-
-        for (due, is_reached) in found.into_iter().zip(reached) {
-            let is_tagged_here = due.tagged.is_some();
-            if remote.has(&due.tag) {
-                ledger.defer(Change::Retire(due.entry));
-                continue;
-            }
-            // A tag is written only after its publication, and the planner will go by it.
-            let is_published = if is_tagged_here && is_reached {
-                Ok(true)
-            } else {
-                self.is_published(&due, is_reached).await
-            };
-            let doubt = match is_published {
-                Ok(false) => {
-                    ledger.defer(Change::Dismiss(due.entry));
-                    continue;
-                }
-                Ok(true) if is_reached => {
-                    ledger.defer(Change::Publish(due.entry.clone()));
-                    if !is_tagged_here || repository.commit.mode.pushes() {
-                        published.push(due);
-                    }
-                    continue;
-                }
-                Ok(true) if is_tagged_here => Doubt::TaggedElsewhere,
-                Ok(true) => Doubt::Elsewhere,
-                Err(doubt) => doubt,
-            };
-            // Planning past a tag that cannot be written would count its commits again.
-            let is_reached = is_reached || doubt == Doubt::TaggedElsewhere;
-            settlement.open.push(Open {
-                entry: due.entry,
-                package: Some(due.package),
-                doubt,
-                is_reached,
-            });
-        }
-        settlement.due =
-            context.unless_interrupted(replan(workspace, id, &published, plan)).await??;
-        Ok(settlement)
+        Ok(found)
     }
 
-    /// Whether the registry has the version of an entry. If not, it is owed.
-    async fn is_published(
-        self,
-        Found { entry, package, version, .. }: &Found,
-        is_reached: bool,
-    ) -> Result<bool, Doubt> {
-        let Self { context, workspace, .. } = self;
-        match entry.state {
-            State::Published => return Ok(true),
-            State::Started => {
-                let tenure = self.stores.tenure_of(&entry.run).await.map_err(Doubt::NoLease)?;
-                if let Some(tenure) = tenure.filter(|it| !it.has_lapsed(context.clock.now())) {
-                    return Err(Doubt::Alive(tenure.expires_at));
-                }
+    /// Reports the shared tags of `tagged` that somebody has written before all their packages were out.
+    fn warn_of_missed(self, book: &Book, tagged: &[Entry]) {
+        for tag in tagged.iter().map(|entry| &entry.tag).collect::<BTreeSet<_>>() {
+            let published =
+                tagged.iter().filter(|it| it.tag == *tag && it.state == State::Published);
+            let published: Vec<_> = published.cloned().collect();
+            let missing = ledger::missing_from(self.workspace, book, tag, &published);
+            if !missing.is_empty() {
+                self.context.emit(Place::Run, Event::Ledger(LedgerEvent::Missed(tag, &missing)));
             }
-            State::Stopped => {}
+        }
+    }
+
+    async fn outcome_of(self, found: &Found, is_reached: bool) -> Outcome {
+        let Self { context, workspace, .. } = self;
+        let Found { entry, package, version, .. } = found;
+        if entry.state == State::Published {
+            return Outcome::Published;
+        }
+        if entry.state == State::Started {
+            match self.stores.tenure_of(&entry.run).await {
+                Err(error) => return Outcome::Unknown(Doubt::NoLease(error)),
+                Ok(Some(lease)) if !lease.has_lapsed(context.clock.now()) => {
+                    return Outcome::Unknown(Doubt::Alive(lease.expires_at));
+                }
+                Ok(_) => {}
+            }
         }
         match ledger::verify(context, workspace, *package, version).await {
-            Some(Answer::Present) => Ok(true),
-            Some(Answer::Absent) if entry.state == State::Stopped => Ok(false),
-            Some(Answer::Absent) => Err(Doubt::MayArrive),
-            Some(Answer::Unknown) => Err(Doubt::Unanswered),
-            // From another history it would not be a second try, but other content under that version.
-            None if !is_reached => Err(Doubt::MaybeElsewhere),
-            None if workspace.run.state.on_unknown == OnUnknown::Refuse => Err(Doubt::Refused),
-            None => {
-                context.emit(Place::Run, Event::Ledger(LedgerEvent::PublishedAgain(entry)));
-                Ok(false)
+            Some(Answer::Present) => {
+                let doubt = Doubt::of_presence(&workspace[*package], entry);
+                doubt.map_or(Outcome::Published, Outcome::Unknown)
             }
+            Some(Answer::Absent) if entry.state == State::Stopped => Outcome::Owed,
+            Some(Answer::Absent) => Outcome::Unknown(Doubt::MayArrive),
+            Some(Answer::Unknown) => Outcome::Unknown(Doubt::Unanswered),
+            None => self.outcome_without_registry(found, is_reached).await,
         }
+    }
+
+    async fn outcome_without_registry(self, found: &Found, is_reached: bool) -> Outcome {
+        let Self { context, workspace, .. } = self;
+        let Found { entry, package, .. } = found;
+        let policy = workspace.run.state.on_unknown;
+        let may_retry = entry.has_failed && policy != OnUnknown::Refuse;
+        if may_retry && !ledger::has_changed(context, workspace, &[*package], entry.commit).await {
+            return Outcome::Failed;
+        }
+        if !is_reached {
+            // From another history it would not be a second try, but other content under that version.
+            Outcome::Unknown(Doubt::MaybeElsewhere)
+        } else if policy == OnUnknown::Publish {
+            context.emit(Place::Run, Event::Ledger(LedgerEvent::PublishedAgain(entry)));
+            Outcome::Owed
+        } else if may_retry {
+            Outcome::Unknown(Doubt::Changed)
+        } else {
+            Outcome::Unknown(Doubt::Unverifiable)
+        }
+    }
+}
+
+/// Puts the packages of a shared tag together, at the commit of the last. Several runs may have
+/// published them, each from a commit with the same files.
+fn gather_by_tag(published: &mut [Found]) {
+    let places =
+        published.iter().enumerate().map(|(at, it)| (it.tag.clone(), (at, it.entry.commit)));
+    let last: BTreeMap<_, _> = places.collect();
+    published.sort_by_key(|found| last[&found.tag].0);
+    for found in published {
+        found.entry.commit = last[&found.tag].1;
     }
 }
 

@@ -109,6 +109,8 @@ impl Engine<'_, '_> {
         let is_ours = |tag: &TagName| {
             own().any(|planned| workspace[planned.id].tags.render(&planned.next) == *tag)
                 || footing.settlement.due.iter().any(|due| due.tag == *tag)
+                // The run has fetched some of these, to see whether they are of later commits.
+                || footing.state.as_ref().is_some_and(|it| it.unknown_tags.contains_key(tag))
         };
         let mut differing = now
             .keys()

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use futures::{FutureExt, TryFutureExt};
 
 use super::engine::Engine;
+use super::footing::Footing;
 use super::progress::PackageProgress;
 use super::snapshot::Lane;
 use crate::code::Code;
@@ -119,11 +120,8 @@ impl<'a, 'l> Task<'a, 'l> {
         if let Some(fault) = self.engine.locks.loss() {
             return Err(Failure::new(Step::Authorization, fault));
         }
-        let settlement = &self.engine.footings[self.package.repository.0].settlement;
-        if let Some(error) =
-            settlement.objection(self.planned).filter(|_| self.planned.is_releasing())
-        {
-            return Err(Failure { step: Step::Ledger(Code::E228), error });
+        if self.planned.is_releasing() {
+            self.footing().settlement.check(self.engine.workspace, self.planned)?;
         }
         if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;
@@ -246,24 +244,35 @@ impl<'a, 'l> Task<'a, 'l> {
         self.perform(work, here.map_ok(|()| Remark::default()), no_publication).await.map(drop)
     }
 
-    /// An interrupt does not stop this.
-    pub(super) async fn record(&self) {
+    /// What the run has found in the package's repository.
+    pub(super) fn footing(&self) -> &'a Footing<'l> {
+        &self.engine.footings[self.package.repository.0]
+    }
+
+    /// Makes the records that need no commit, and gives the packages whose tags are due with this one.
+    pub(super) async fn record_here(&self) -> Vec<&'a Planned> {
         let engine = self.engine;
         engine.write_changelog(self.place(), self.planned, &self.updates).await;
         let tag = self.package.tags.render(&self.planned.next);
         let (id, mode) =
             (self.package.repository, engine.workspace[self.package.repository].commit.mode);
+        let ready = engine.ready_for_tags(self.planned);
         if mode.tags_the_commit() {
             self.emit(TaskEvent::PublishedUntagged(&tag));
         } else {
-            if !engine.defers_forge(id) {
-                engine.release_on_forge(self.place(), self.planned, None).await;
-            }
             // A tag that is pushed alone must not bring along a commit that a script has made.
-            let source = engine.footings[id.0].head.commit.filter(|_| mode.pushes());
-            engine.write_tags(self.place(), self.planned, source).await;
+            let source = self.footing().head.commit.filter(|_| mode.pushes());
+            for planned in &ready {
+                let package = &engine.workspace[planned.id].name;
+                let place = Place::Task { package, stage: self.stage, version: &planned.next };
+                if !engine.defers_forge(id) {
+                    engine.release_on_forge(place, planned, None).await;
+                }
+                engine.write_tags(place, planned, source).await;
+            }
             self.emit(TaskEvent::Published(&tag));
         }
+        ready
     }
 
     pub(super) async fn announce(&self) {
@@ -280,7 +289,8 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn fail(&self, Failure { step, error }: Failure) {
         self.lane.take();
-        let blocks_all = matches!(step, Step::Pool(_) | Step::Ledger(Code::E228));
+        let blocks_all =
+            matches!(step, Step::Pool(_) | Step::Ledger(Code::E228 | Code::E353 | Code::E354));
         self.progress.blocks_all.set(blocks_all || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
         if self.engine.context.is_interrupted() && step != Step::Pool(Code::E228) {

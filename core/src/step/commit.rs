@@ -9,7 +9,7 @@ use crate::event::{Event, Place, RecordEvent};
 use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::ports::{NewTag, RemoteRefs, ShellError};
-use crate::release::{Pusher, commit_message, release_commit};
+use crate::release::{Manner, MayReplace, Pusher, commit_message, release_commit};
 use crate::remote::Remote;
 use crate::turns::{Tally, Turns};
 use crate::workspace::RepositoryId;
@@ -59,7 +59,9 @@ impl StepSweep<'_> {
             release_commit(context, place, repository, paths, &message).await?;
             let head = recorder.head().await?;
             if order.tags {
-                match recorder.write_tags(name, Some(head), &|it| it && order.may_force).await {
+                let may_replace =
+                    MayReplace { release_tag: order.may_force, aliases: order.may_force };
+                match recorder.write_tags(name, Some(head), may_replace, &[]).await {
                     Ok(new) => tags.extend(new.into_iter().map(|it| (package.repository, it))),
                     Err((tag, error)) => report(place, tag, Some(package.name.clone()), error),
                 }
@@ -106,7 +108,7 @@ impl StepSweep<'_> {
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
         let pusher = Pusher { context, workspace, id, remote, tip, ledger: None, locks: None };
-        let landed = pusher.push(Some((branch, commit)), tags).await?;
+        let landed = pusher.push(Some((branch, commit)), tags, Manner::Atomic).await?.landed;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())
     }

@@ -59,6 +59,8 @@ pub struct CommitSettings {
     pub verify: bool,
     /// Whether a tag of the same name may be replaced.
     pub force: bool,
+    /// Whether that goes for a release tag on the remote too. It does only if `force` is written out.
+    pub replaces_remote_releases: bool,
     /// The author's name, in place of git's `user.name`.
     pub name: Option<String>,
     /// The author's address, in place of git's `user.email`.
@@ -78,6 +80,7 @@ impl Default for CommitSettings {
             branch: None,
             verify: true,
             force: true,
+            replaces_remote_releases: false,
             name: None,
             email: None,
             include: Vec::new(),

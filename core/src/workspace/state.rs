@@ -69,8 +69,10 @@ impl StoreLocation {
 /// `state.onUnknown`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum OnUnknown {
-    /// Without a `verifyPublish` script it is published again, with a warning.
+    /// It is published again only if its command reported a failure, and its files are unchanged.
     #[default]
+    RetryFailed,
+    /// Without a `verifyPublish` script it is published again, with a warning.
     Publish,
     /// A person decides.
     Refuse,

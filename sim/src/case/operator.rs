@@ -28,10 +28,13 @@ pub(super) async fn recover(
         let remotes: &Vec<_> =
             &remotes.iter().map(|&refs| Remote { refs, ..stores.shared.remote }).collect();
         let run = &"operator".into();
-        let recovery = Recovery { context, workspace, remotes, stores, run, told: &[], pool };
+        let recovery =
+            Recovery { context, workspace, remotes, stores, run, told: &[], left_out: &[], pool };
         let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
         let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
-        for (entry, _) in entries.filter(|(_, it)| *it == Finding::Undecided) {
+        let is_open =
+            |finding: &Finding| matches!(finding, Finding::Undecided | Finding::Doubtful(_));
+        for (entry, _) in entries.filter(|(_, finding)| is_open(finding)) {
             told.push(look_up(context, entry).await);
         }
         let recovery = Recovery { told: &told, ..recovery };
@@ -39,7 +42,13 @@ pub(super) async fn recover(
             ports.emit(Output::Mark(Mark::OperatorAsked));
             findings = recovery.survey().await?;
         }
-        recovery.carry_out(&findings).await?;
+        let unfinished = findings.repositories.iter().flat_map(|scene| &scene.unfinished);
+        let stuck = unfinished.filter(|release| release.has_changed);
+        let left_out: &Vec<_> = &stuck.flat_map(|release| release.missing.clone()).collect();
+        if !left_out.is_empty() {
+            ports.emit(Output::Mark(Mark::MemberLeftOut));
+        }
+        Recovery { left_out, ..recovery }.carry_out(&findings).await?;
         let is_locked = findings.repositories.iter().any(|scene| scene.lock.is_some());
         if is_locked {
             ports.emit(Output::Mark(Mark::LockBroken));
@@ -51,11 +60,11 @@ pub(super) async fn recover(
 
 async fn look_up(
     context: Context<'_>,
-    Entry { package, tag, commit, .. }: &Entry,
+    Entry { package, version, commit, .. }: &Entry,
 ) -> (PackageName, bool) {
     let env = [
         ("DISPAT_PACKAGE".into(), package.to_string()),
-        ("DISPAT_SEMVER_TAG".into(), tag.to_string()),
+        ("DISPAT_SEMVER_TAG".into(), format!("{package}@{version}")),
     ]
     .into();
     (

@@ -2,10 +2,12 @@
 //!
 //! Every wait is bounded, so a deadlock would end in two refusals and pass for mere contention.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use dispat_core::ports::{Rejection, WriteOutcome};
 
 use super::{Verdict, require};
-use crate::call::{Topic, is_lock};
+use crate::call::{Reply, Topic, is_lock};
 use crate::effect::Effect;
 use crate::ports::Member;
 use crate::setup::{Pid, Setup};
@@ -16,6 +18,8 @@ pub(super) struct Waits {
     holders: BTreeMap<usize, Pid>,
     /// The lock that each run has asked for, and has yet to get.
     wanted: BTreeMap<Pid, usize>,
+    /// The runs that have found a lock held, and have not asked for one since.
+    refused: BTreeSet<Pid>,
 }
 
 impl Waits {
@@ -23,6 +27,18 @@ impl Waits {
         match effect {
             Effect::Asked(pid, request) if request.topic() == Topic::PushLock => {
                 self.wanted.extend(request.lock().map(|lock| (*pid, Member::of(lock))));
+                require!(
+                    !self.refused.remove(pid) || self.holders.values().all(|it| it != pid),
+                    WaitsWithoutLocks,
+                    "{} has waited for one lock while it held another",
+                    setup.name(*pid)
+                );
+            }
+            Effect::Answered(pid, request, Reply::Swapped(outcomes))
+                if request.topic() == Topic::PushLock
+                    && *outcomes == [WriteOutcome::Rejected(Rejection::Stale)] =>
+            {
+                self.refused.insert(*pid);
             }
             Effect::RefChanged(pid, change) if is_lock(&change.name) => {
                 let member = Member::of(&change.name);
@@ -31,8 +47,15 @@ impl Waits {
                 self.wanted.retain(|run, wanted| (run, *wanted) != (pid, member));
             }
             Effect::LockCleared => self.holders.clear(),
-            Effect::Exited(pid, _) | Effect::Died(pid) => drop(self.wanted.remove(pid)),
+            Effect::Exited(pid, _) | Effect::Died(pid) => {
+                self.wanted.remove(pid);
+                self.refused.remove(pid);
+            }
             _ => return Ok(()),
+        }
+        // Fleets of different orders can meet head on. What frees them is that neither waits so.
+        if setup.has_opposite_orders {
+            return Ok(());
         }
         let blocker =
             |pid: &Pid| self.holders.get(self.wanted.get(pid)?).filter(|it| *it != pid).copied();

@@ -1,6 +1,6 @@
 //! The promise of the ledger.
 
-use dispat_core::ledger::{Book, State};
+use dispat_core::ledger::{Book, Entry, State};
 use dispat_core::name::{RunId, TagName};
 
 use super::{Scene, Verdict, require};
@@ -80,7 +80,7 @@ impl Memory {
             .unwrap_or_default();
         let member = Member::of(&change.name);
         let started: Vec<_> =
-            book.started().map(|entry| (member, entry.tag.clone(), entry.run.clone())).collect();
+            book.started().map(|entry| (member, version_of(entry), entry.run.clone())).collect();
         for (_, version, _) in started.iter().filter(|entry| !self.started.contains(entry)) {
             let is_new = !self.published.contains(version);
             require!(
@@ -94,10 +94,14 @@ impl Memory {
         self.started.extend(started);
         self.started.sort();
         for entry in book.entries.into_iter().filter(|entry| entry.state == State::Published) {
-            insert(&mut self.published, entry.tag);
+            insert(&mut self.published, version_of(&entry));
         }
         Ok(())
     }
+}
+
+fn version_of(entry: &Entry) -> TagName {
+    TagName::new(format!("{}@{}", entry.package, entry.version))
 }
 
 /// Keeps `all` sorted, so that the order of arrival makes no new state. Says whether `new` is new.

@@ -7,8 +7,9 @@ use crate::call::{Exit, Publication, Reply, Status, is_lock};
 use crate::effect::Effect;
 use crate::git::Origin;
 use crate::project::Package;
-use crate::setup::{Pid, Setup};
+use crate::setup::{Pid, Role, Setup};
 use crate::shared::Shared;
+use crate::world::World;
 
 #[derive(Clone, Hash)]
 pub(super) struct Publications {
@@ -60,7 +61,9 @@ impl Publications {
             }
             Effect::Tagged(pid, tag) => {
                 check_tag(scene, *pid, tag)?;
-                self.advance(*pid, tag, Stage::Tagged);
+                for version in setup.project.versions_under(tag) {
+                    self.advance(*pid, &version, Stage::Tagged);
+                }
             }
             Effect::CommandStarted(pid, request) => {
                 if let Some(publication) = request.publication() {
@@ -100,23 +103,48 @@ impl Publications {
 
 fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
     let name = setup.name(pid);
+    let (published, missing): (Vec<_>, Vec<_>) =
+        setup.project.versions_under(tag).into_iter().partition(|it| world.has_published(it));
     require!(
-        world.has_published(tag),
+        !published.is_empty(),
         TagFollowsPublication,
         "{name} tags {tag}, which is not in the registry"
     );
+    // The operator leaves a package out only if a later commit has changed the source.
+    let is_left_out = setup.role(pid) == Role::Rerun && has_changed_since(world, &published);
+    require!(
+        missing.is_empty() || is_left_out,
+        TagCoversMembers,
+        "{name} tags {tag} without {}",
+        missing.join(" and ")
+    );
     Ok(())
+}
+
+fn has_changed_since(world: &World, versions: &[TagName]) -> bool {
+    let uploads = world.registry().iter().filter(|it| versions.contains(&it.version));
+    let sources: Vec<_> = uploads.map(|it| it.source).collect();
+    let mut later = world.origin().tip().lineage().take_while(|it| !sources.contains(&it.id));
+    later.any(|commit| commit.change.is_some())
 }
 
 fn check_place(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
     let Some((_, commit)) = world.origin().tags().find(|(name, _)| name == tag) else {
         return Ok(());
     };
-    let below =
-        commit.parent.as_ref().filter(|_| commit.change.is_none() && commit.merged.is_none());
-    let is_source = |id| commit.id == id || below.is_some_and(|below| below.id == id);
-    let is_placed =
-        world.registry().iter().any(|upload| upload.version == *tag && is_source(upload.source));
+    // A run makes one release commit for what it settles, and another for its own versions.
+    let under_release_commits = std::iter::successors(Some(commit), |commit| {
+        commit.parent.as_ref().filter(|_| commit.change.is_none() && commit.merged.is_empty())
+    });
+    let sources: Vec<_> = under_release_commits.map(|commit| commit.id).collect();
+    let versions = setup.project.versions_under(tag);
+    let uploads = || world.registry().iter().filter(|it| versions.contains(&it.version));
+    let has_its_files = |version: &TagName| {
+        let mut own = uploads().filter(|it| it.version == *version);
+        own.any(|it| it.content.as_ref() == commit.files.get(&it.package.source_file()))
+    };
+    let is_placed = uploads().any(|it| sources.contains(&it.source))
+        && uploads().all(|it| has_its_files(&it.version));
     require!(
         is_placed,
         TagOnSource,
@@ -135,7 +163,7 @@ impl Run {
     ) -> Verdict {
         let (name, &Publication { package, ref version, ref needs, .. }) =
             (setup.name(pid), publication);
-        let is_new = !self.tagged_before.contains(version);
+        let is_new = !self.tagged_before.contains(&setup.project.tag_of(version));
         require!(
             is_new,
             TaggedStaysPublished,
@@ -165,14 +193,16 @@ impl Run {
 
     fn check_records(&self, setup: &Setup, origin: &Origin, pid: Pid, exit: &Exit) -> Verdict {
         for Attempt { version, stage, .. } in &self.attempts {
+            let tag = setup.project.tag_of(version);
             let is_recorded = match stage {
                 Stage::Running | Stage::Ended => continue,
                 Stage::Succeeded => false,
                 Stage::Tagged => {
-                    !setup.project.pushes_records() || origin.revision(&version.to_ref()).is_some()
+                    !setup.project.pushes_records() || origin.revision(&tag.to_ref()).is_some()
                 }
             };
-            let is_reported = exit.status == Status::Failure && exit.unrecorded.contains(version);
+            let is_named = exit.unrecorded.contains(version) || exit.unrecorded.contains(&tag);
+            let is_reported = exit.status == Status::Failure && is_named;
             let name = setup.name(pid);
             require!(
                 is_recorded || is_reported,

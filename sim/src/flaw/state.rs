@@ -18,6 +18,10 @@ impl Flawed {
             book.entries.retain(|entry| entry.state != State::Stopped);
             return self.ports.stage(name, &book.render()).await;
         }
+        if let (Flaw::MembersForgotten, Ok(mut book)) = (self.flaw, Book::parse(name, document)) {
+            book.shared_tags.clear();
+            return self.ports.stage(name, &book.render()).await;
+        }
         self.ports.stage(name, document).await
     }
 
@@ -75,6 +79,9 @@ impl Flawed {
             Some(_) if self.flaw == Flaw::RefusalAsFailure => {
                 self.memory().has_write_failed = true;
                 WriteOutcome::Unknown(no_answer())
+            }
+            Some(_) if (self.flaw, kind) == (Flaw::RefusedLedgerSkipped, Kept::Ledger) => {
+                WriteOutcome::Landed
             }
             failure => failure.unwrap_or(WriteOutcome::Landed),
         }

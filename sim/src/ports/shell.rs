@@ -9,7 +9,7 @@ use std::pin::pin;
 
 use async_trait::async_trait;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::name::{RefName, RepoPath, TagName};
+use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
@@ -21,6 +21,7 @@ use futures::future::{Either, select};
 
 use super::{Ports, ask, folder};
 use crate::call::{self, Job, Publication, Reply, Request, Step, Writing};
+use crate::git::BRANCH;
 use crate::mail::Content;
 use crate::project::{OUTPUT, Package};
 
@@ -51,6 +52,7 @@ fn interpret<'a>(
                 package: package?,
                 version: variable("DISPAT_SEMVER_TAG")?.into(),
                 source,
+                folder: folder(command.dir),
                 needs: needs.collect::<Option<_>>()?,
             }))
         }
@@ -147,6 +149,23 @@ impl Checkout for Ports {
         step!(self, Step::Reaches(commits.into()), Reply::Reached(reached) => reached)
     }
 
+    async fn follow_head(
+        &self,
+        _: &Repository,
+        commits: &[ObjectId],
+    ) -> Result<Vec<bool>, ShellError> {
+        step!(self, Step::Follow(commits.into()), Reply::Reached(follow) => follow)
+    }
+
+    async fn changed_files(
+        &self,
+        _: &Repository,
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        step!(self, Step::ChangedFiles(old, new), Reply::Files(files) => files)
+    }
+
     async fn snapshot(
         &self,
         _: &Repository,
@@ -202,6 +221,12 @@ impl Records for Ports {
 impl Upstream for Ports {
     async fn fetch(&self, _: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
         ask!(self, Request::Download(refs.into()), Reply::Done => ()).map_err(ShellError)
+    }
+
+    async fn default_branch(&self, _: &Repository) -> Result<Option<BranchName>, ShellError> {
+        let branch = BranchName::new(BRANCH);
+        ask!(self, Request::Read(branch.to_ref()), Reply::Entry(found) => found.map(|_| branch))
+            .map_err(ShellError)
     }
 
     async fn commits_between(

@@ -226,7 +226,7 @@ impl Sources for Ports {
             Some(previous) if previous.tree.as_ref().is_some_and(|it| it.id == tree.id) => {
                 previous.id
             }
-            previous => self.keep(&Object::state(tree, previous, clone.head.id)),
+            previous => self.keep(&Object::state(tree, previous, clone.source)),
         })
     }
 

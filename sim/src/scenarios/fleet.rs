@@ -22,6 +22,19 @@ pub(super) const ALL: &[Scenario] = &[
         marks: &[Mark::LockHeld],
     },
     Scenario {
+        name: "crossed-fleets",
+        story: "Two fleets lock two repositories in opposite orders, and each gets one. The run that waits gives its own back.",
+        refutes: None,
+        setup: Setup::of_crossed_fleets,
+        cues: &[
+            Cue::on(A, PushLock, Finish),
+            Cue::on(B, PushLock, Finish),
+            Cue::on(A, ReturnLease, Finish),
+            Cue::on(B, Publish(Package::UI), Finish),
+        ],
+        marks: &[Mark::Waited],
+    },
+    Scenario {
         name: "fleet-cleanup",
         story: "One lock of a fleet cannot be returned. The run says so, and returns the others.",
         refutes: None,

@@ -2,11 +2,10 @@
 
 use super::process::{Call, Phase, Process};
 use super::{Life, World};
-use crate::call::{Job, Kept, Request, Topic};
+use crate::call::{Job, Request, Topic};
 use crate::fault::Fault;
 use crate::intruder;
 use crate::moves::{Action, Event, Move, Subject};
-use crate::project::Doubt;
 use crate::setup::{Pid, Role, Setup, Timing};
 use crate::shared::fingerprint;
 
@@ -164,7 +163,7 @@ impl World {
                 offer(&[Fault::Pause]);
             }
             for (at, call) in process.calls.iter().enumerate() {
-                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults(setup));
+                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
                 if setup.role(pid) == Role::Worker && matches!(call.phase, Phase::Running) {
                     menu.offer_faults(Some(pid), call.topic, Subject::Call(at), &[Fault::Silence]);
                 }
@@ -257,19 +256,18 @@ impl Call {
         }
     }
 
-    fn faults(&self, setup: &Setup) -> &'static [Fault] {
+    fn faults(&self) -> &'static [Fault] {
         use Fault::{
-            FailedCommand, FailedRead, FailedStep, LateWrite, LostAnswer, LostWrite, Panic,
-            Refusal, Silence,
+            FailedCommand, FailedRead, FailedStep, KilledCommand, LateWrite, LostAnswer, LostWrite,
+            Panic, Refusal, Silence,
         };
         let request = &*self.request;
         match (&self.phase, self.topic) {
             (Phase::Silent | Phase::Due(_) | Phase::Parked | Phase::Hung, _) => &[],
-            _ if matches!(request, Request::Run(_)) => &[FailedCommand, Panic],
-            // A run goes on without a ledger that policy refuses, and says that the promise is off.
-            (Phase::Sent, Topic::Write(Kept::Ledger)) if setup.project.doubt == Doubt::Verify => {
-                &[LostWrite, LateWrite, Silence, Panic]
+            (Phase::Running | Phase::Published, Topic::Publish(_)) => {
+                &[FailedCommand, KilledCommand, Panic]
             }
+            _ if matches!(request, Request::Run(_)) => &[FailedCommand, Panic],
             (Phase::Sent, _) if request.is_write() => {
                 &[LostWrite, LateWrite, Refusal, Silence, Panic]
             }

@@ -1,6 +1,6 @@
 //! The files of one process, and the steps that work on them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -54,6 +54,14 @@ impl Disk {
             Step::Reaches(commits) => {
                 Reply::Reached(commits.iter().map(|id| clone.head.reaches(*id)).collect())
             }
+            Step::Follow(commits) => {
+                let follows = |id: &ObjectId| {
+                    *id != clone.head.id
+                        && clone.find(*id).is_some_and(|it| it.reaches(clone.head.id))
+                };
+                Reply::Reached(commits.iter().map(follows).collect())
+            }
+            Step::ChangedFiles(old, new) => self.changed_files(*old, *new),
             Step::Between(base, tip) => self.between(*base, *tip),
             Step::Merge(parents, message) => self.merge(*parents, message, author),
             Step::FastForward(commit) => {
@@ -61,6 +69,7 @@ impl Disk {
                 let Some(tip) = tip else { return Reply::Failed("that is no fast-forward") };
                 let is_clean = *clone.files == *clone.head.files;
                 if is_clean {
+                    self.clone.source = tip.id;
                     (self.clone.files, self.clone.head) = (tip.files.clone(), tip);
                 }
                 Reply::Reached(vec![is_clean])
@@ -104,6 +113,15 @@ impl Disk {
                 Reply::Done
             }
         }
+    }
+
+    fn changed_files(&self, old: ObjectId, new: ObjectId) -> Reply {
+        let Some((old, new)) = self.clone.find(old).zip(self.clone.find(new)) else {
+            return Reply::Failed("there is no such commit");
+        };
+        let files: BTreeSet<_> = old.files.keys().chain(new.files.keys()).collect();
+        let changed = files.into_iter().filter(|file| old.files.get(*file) != new.files.get(*file));
+        Reply::Files(changed.cloned().collect())
     }
 
     fn between(&self, base: ObjectId, tip: ObjectId) -> Reply {

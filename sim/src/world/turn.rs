@@ -218,11 +218,10 @@ impl Turn<'_> {
             (Request::Run(Job::Publish(publication)), Some(clone)) => {
                 let (version, package) = (publication.version.clone(), publication.package);
                 self.effects.push(Effect::Published(pid, version.clone()));
-                self.world.registry.edit().insert(Upload {
-                    version,
-                    package,
-                    source: publication.source.unwrap_or(clone.head.id),
-                });
+                let source = publication.source.unwrap_or(clone.source);
+                let folder = publication.folder.join("source");
+                let content = clone.files.get(&folder).cloned();
+                self.world.registry.edit().insert(Upload { version, package, source, content });
                 return Phase::Published;
             }
             _ => unreachable!("{request:?} does not leave its machine"),
@@ -328,6 +327,7 @@ impl Turn<'_> {
                 Reply::Exited(Err(CommandError::Status(2)))
             }
             (Fault::FailedCommand, _) => Reply::Exited(Err(CommandError::Status(1))),
+            (Fault::KilledCommand, _) => Reply::Exited(Err(CommandError::Signal("killed".into()))),
             (Fault::FailedStep, _) => Reply::Failed("the disk failed"),
             _ => Reply::Failed("the connection broke"),
         };

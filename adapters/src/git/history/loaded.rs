@@ -1,10 +1,11 @@
 //! One repository, as it was read for its [`History`].
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dispat_core::history::{Commit, CommitIndex, History, SharedFile, Tag, Trail, Unreleased};
-use dispat_core::name::RepoPath;
+use dispat_core::name::{RepoPath, TagName};
 use dispat_core::workspace::{RepositoryId, Workspace};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
@@ -40,6 +41,8 @@ pub(super) struct Loaded {
     pub(super) store: Store,
     /// The tree of each commit.
     pub(super) trees: Vec<ObjectId>,
+    /// The tags that lead to other commits.
+    pub(super) other_tags: BTreeMap<TagName, dispat_core::object_id::ObjectId>,
 }
 
 impl Loaded {
@@ -53,7 +56,8 @@ impl Loaded {
         let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
         if store.is_cut_off() {
             let history = History { is_shallow: true, ..History::default() };
-            return Ok((Self { dir, place, store, trees: Vec::new() }, history));
+            let (trees, other_tags) = Default::default();
+            return Ok((Self { dir, place, store, trees, other_tags }, history));
         }
         let checked_out = store.refs().head().await?;
         let head = head.as_ref().map(to_gix).or(checked_out.commit);
@@ -69,13 +73,18 @@ impl Loaded {
                 (walk(&store, head), joined(peeled))
             });
             let Walked { commits, trees, positions } = walked?;
-            let reached = tags.into_iter().zip(peeled?).filter_map(|(tag, peeled)| {
-                let commit = *positions.get(&peeled.id)?;
-                Some(Tag { name: tag.name.as_str().into(), commit, created: peeled.created })
-            });
-            let history =
-                History { commits, tags: reached.collect(), branches, ..History::default() };
-            Ok((Self { dir, place, store, trees }, history))
+            let mut history = History { commits, branches, ..History::default() };
+            let mut other_tags = BTreeMap::new();
+            for (tag, peeled) in tags.into_iter().zip(peeled?) {
+                let name = tag.name.as_str().into();
+                match positions.get(&peeled.id) {
+                    Some(&commit) => {
+                        history.tags.push(Tag { name, commit, created: peeled.created })
+                    }
+                    None => drop(other_tags.insert(name, from_gix(&peeled.id))),
+                }
+            }
+            Ok((Self { dir, place, store, trees, other_tags }, history))
         })
         .await
     }

@@ -42,7 +42,9 @@ pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
     set(&mut commit.message_format, table.text("messageFormat"));
     set(&mut commit.remote, table.get("remote", remote));
     set(&mut commit.verify, table.boolean("verify"));
-    set(&mut commit.force, table.boolean("force"));
+    if let Some(force) = table.boolean("force") {
+        (commit.force, commit.replaces_remote_releases) = (force, force);
+    }
     set(&mut commit.include, table.get("include", |field| field.list(repository_path)));
     commit
 }

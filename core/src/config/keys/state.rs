@@ -14,7 +14,11 @@ use crate::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, StoreLocatio
 pub(crate) fn read(field: &Field<'_>) -> Result<StateSettings> {
     let store =
         |field: &Field<'_>| StoreLocation::parse(&field.text()?).map_err(|why| field.error(why));
-    let reactions = [("publish", OnUnknown::Publish), ("refuse", OnUnknown::Refuse)];
+    let reactions = [
+        ("retryFailed", OnUnknown::RetryFailed),
+        ("publish", OnUnknown::Publish),
+        ("refuse", OnUnknown::Refuse),
+    ];
     field.table(|table| {
         let mut state =
             StateSettings { store: table.get("store", store), ..StateSettings::default() };

@@ -329,7 +329,7 @@ const STATE: &[Key] = &[
     ("refPrefix", Text, "The folder of refs that dispat keeps"),
     ("leaseTtl", Text, "How long after its last heartbeat a run counts as dead"),
     ("ledger", Flag, "Keep the publication ledger"),
-    ("onUnknown", Word("publish refuse"), "What to do about a version that may have been published"),
+    ("onUnknown", Word("retryFailed publish refuse"), "What to do about a version that may have been published"),
 ];
 
 #[rustfmt::skip]

@@ -97,6 +97,7 @@ fn push_counts_only_with_commit_enabled() {
             remote: "up".into(),
             verify: false,
             force: false,
+            replaces_remote_releases: false,
             name: Some("Bot".into()),
             email: Some("b@x".into()),
             include: vec!["b".into()],

@@ -96,9 +96,7 @@ impl Site<'_> {
     async fn strangers(self) -> Checked {
         let Self { shell, repository } = self;
         let head = self.head().await?;
-        let inverted: Vec<_> = head.as_bytes().iter().map(|byte| !byte).collect();
-        let stranger =
-            ObjectId::from_bytes(&inverted).map_err(|error| Breach(error.to_string()))?;
+        let stranger = stranger_to(head)?;
         same("a hash", &shell.resolve(repository, &head.to_string()).await?, &Some(head))?;
         for revision in ["refs/tags/contract-absent", "--all", &stranger.to_string()] {
             same(revision, &shell.resolve(repository, revision).await?, &None)?;
@@ -193,4 +191,10 @@ fn folder(name: &str) -> RepoPath {
 
 fn tag(name: &TagName, commit: ObjectId, force: bool) -> NewTag {
     NewTag { name: name.clone(), commit, message: format!("release {name}"), force }
+}
+
+/// A hash of the same kind as `known`, which names nothing.
+pub(super) fn stranger_to(known: ObjectId) -> Checked<ObjectId> {
+    let inverted: Vec<_> = known.as_bytes().iter().map(|byte| !byte).collect();
+    ObjectId::from_bytes(&inverted).map_err(|error| Breach(error.to_string()))
 }

@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 
-use super::records::Site;
+use super::records::{Site, stranger_to};
 use crate::contract::{Breach, Checked, Violation, enforce, ensure, same};
 use crate::name::{RefName, TagName};
 use crate::object_id::ObjectId;
@@ -28,6 +28,16 @@ async fn fetching(on: Site<'_>, rival: Site<'_>) -> Checked {
     same("HEAD", &on.head().await?, &base)?;
     let tag = shell.resolve(repository, tag_of("fetched", "1.1").to_ref().as_str()).await?;
     same("the tag", &tag, &Some(second))?;
+
+    let stranger = stranger_to(base)?;
+    let follow = shell.follow_head(repository, &[first, second, base, stranger]).await?;
+    same("the commits on top of HEAD", &follow, &vec![true, true, false, false])?;
+    let changed = shell.changed_files(repository, base, second).await?;
+    same("the changed files", &changed, &vec!["contract/fetched/CHANGELOG.md".into()])?;
+    let unknown = shell.changed_files(repository, stranger, base).await;
+    ensure(unknown.is_err(), "it compared a commit that is not here")?;
+    let branch = shell.head(repository).await?.branch;
+    same("the default branch", &shell.default_branch(repository).await?, &branch)?;
 
     let newer = |id, parent| Newer {
         id,

@@ -33,6 +33,21 @@ pub trait Checkout: Send + Sync {
         commits: &[ObjectId],
     ) -> Result<Vec<bool>, ShellError>;
 
+    /// For each of `commits`, whether `HEAD` is one of its ancestors. One that is not here has none.
+    async fn follow_head(
+        &self,
+        repository: &Repository,
+        commits: &[ObjectId],
+    ) -> Result<Vec<bool>, ShellError>;
+
+    /// The files that differ between two commits.
+    async fn changed_files(
+        &self,
+        repository: &Repository,
+        old: ObjectId,
+        new: ObjectId,
+    ) -> Result<Vec<RepoPath>, ShellError>;
+
     /// Remembers the files of `folder` that git does not ignore, edits and untracked ones included.
     /// The folders in `except` lie inside it and belong to others.
     async fn snapshot(

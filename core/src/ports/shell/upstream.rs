@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::name::RefName;
+use crate::name::{BranchName, RefName};
 use crate::object_id::ObjectId;
 use crate::workspace::Repository;
 
@@ -13,6 +13,12 @@ pub trait Upstream: Send + Sync {
     /// Downloads the history of the remote's `refs`. A tag among them is created here too, and none
     /// is moved. No branch changes.
     async fn fetch(&self, repository: &Repository, refs: &[RefName]) -> Result<(), ShellError>;
+
+    /// The branch that the remote's `HEAD` names, if it names one.
+    async fn default_branch(
+        &self,
+        repository: &Repository,
+    ) -> Result<Option<BranchName>, ShellError>;
 
     /// The commits that `tip` reaches and `base` does not, up to `limit` of them.
     async fn commits_between(

@@ -1,0 +1,67 @@
+//! Whether packages still have the files that an earlier run was publishing.
+
+use crate::checkpoint::named_tags;
+use crate::context::Context;
+use crate::glob;
+use crate::name::RepoPath;
+use crate::object_id::ObjectId;
+use crate::ports::ShellError;
+use crate::workspace::{PackageId, RepositoryId, Workspace};
+
+/// How many later commits are searched for the earlier run's release commits.
+const MOST_COMMITS: usize = 1000;
+
+/// Whether `HEAD` has other files in any of `packages` than the commit `built` has. They all lie in
+/// one repository. What cannot be compared counts as changed.
+///
+/// The release commits directly on top of `built` are no change: they hold what its run had written
+/// by the time that it published.
+pub(crate) async fn has_changed(
+    context: Context<'_>,
+    workspace: &Workspace,
+    packages: &[PackageId],
+    built: ObjectId,
+) -> bool {
+    let Some(id) = packages.first().map(|first| workspace[*first].repository) else { return false };
+    let (shell, repository) = (context.shell, &workspace[id]);
+    let compare = async {
+        let head = shell.head(repository).await?.commit;
+        let Some(head) = head.filter(|head| *head != built) else { return Ok(false) };
+        let later = shell.commits_between(repository, (built, head), MOST_COMMITS).await?;
+        let mut base = built;
+        while let Some(release) = later
+            .iter()
+            .find(|it| it.parents == [base] && is_release_message(workspace, id, &it.message))
+        {
+            base = release.id;
+        }
+        let changed = shell.changed_files(repository, base, head).await?;
+        let is_theirs = |file| owners(workspace, id, file).any(|owner| packages.contains(&owner));
+        Ok::<_, ShellError>(changed.iter().any(is_theirs))
+    };
+    context.step(compare).await.unwrap_or(true)
+}
+
+/// The packages of the innermost package folder around `file`.
+fn owners(
+    workspace: &Workspace,
+    id: RepositoryId,
+    file: &RepoPath,
+) -> impl Iterator<Item = PackageId> + use<> {
+    let file = workspace[id].path.join(file.as_str());
+    let around = workspace.packages().filter(|(_, package)| {
+        package.repository == id && package.dir.relative(file.as_str()).is_some()
+    });
+    let around: Vec<_> = around.map(|(id, package)| (id, package.dir.as_str().len())).collect();
+    let innermost = around.iter().map(|(_, length)| *length).max();
+    around.into_iter().filter(move |(_, length)| Some(*length) == innermost).map(|(id, _)| id)
+}
+
+fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
+    let format = workspace[id].commit.message_format.trim();
+    if format.contains("{tags}") {
+        let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();
+        return named_tags(message, format).iter().any(is_release_tag);
+    }
+    format != "{packages}" && glob::matches(&format.replace("{packages}", "*"), message.trim())
+}

@@ -1,0 +1,117 @@
+//! What the entries that earlier runs have left in the ledger mean for this one.
+
+use crate::code::Code;
+use crate::context::Context;
+use crate::event::{Event, Failure, LedgerEvent, Place, Step};
+use crate::history::Vantage;
+use crate::ledger::{Doubt, Entry, Unfinished};
+use crate::name::TagName;
+use crate::object_id::ObjectId;
+use crate::plan::{Plan, Planned};
+use crate::workspace::{Baseline, PackageId, Workspace};
+
+#[derive(Default)]
+pub(super) struct Settlement {
+    /// The publications that this run has records to make of, the oldest first.
+    pub(super) due: Vec<Due>,
+    pub(super) open: Vec<Open>,
+    /// The publications whose commands have failed, and whose files are as they were then.
+    pub(super) failed: Vec<Failed>,
+    pub(super) unfinished: Vec<Unfinished>,
+}
+
+/// A version that is in the registry, and not tagged on the remote.
+pub(super) struct Due {
+    pub(super) entry: Entry,
+    pub(super) tag: TagName,
+    /// The commit that its tag is on or goes on.
+    pub(super) commit: ObjectId,
+    /// Whether this checkout has the tag, and so the changelog entry too.
+    pub(super) is_tagged_here: bool,
+    /// Its release, as it was planned then.
+    pub(super) planned: Planned,
+}
+
+/// A publication that may be tried again.
+pub(super) struct Failed {
+    pub(super) entry: Entry,
+    /// Whether it is of this history. Otherwise another branch may yet plan its version.
+    pub(super) is_reached: bool,
+}
+
+/// An entry that keeps a package from being published, and those that share its tags.
+pub(super) struct Open {
+    pub(super) entry: Entry,
+    pub(super) package: Option<PackageId>,
+    pub(super) doubt: Doubt,
+    /// Whether it is of this history. Otherwise it concerns its own version alone.
+    pub(super) is_reached: bool,
+}
+
+impl Settlement {
+    /// Has `vantage` show the records that are due.
+    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage) {
+        self.due.iter().for_each(|due| due.assume(workspace, vantage, !due.is_tagged_here));
+    }
+
+    /// Fails if an entry stands in the way of `planned`.
+    pub(super) fn check(&self, workspace: &Workspace, planned: &Planned) -> Result<(), Failure> {
+        if let Some(open) = self.open.iter().find(|open| open.stops(workspace, planned)) {
+            return Err(Failure::new(Step::Ledger(Code::E228), &open.doubt.explain(&open.entry)));
+        }
+        let tags = &workspace[planned.id].tags;
+        let stops = |release: &&Unfinished| {
+            let version = tags.read(release.tag.as_str());
+            version.is_some_and(|version| release.has_changed || version != planned.next)
+        };
+        match self.unfinished.iter().find(stops) {
+            Some(release) => Err(Failure::new(Step::Ledger(Code::E354), &release.explain())),
+            None => Ok(()),
+        }
+    }
+
+    /// The entry of `planned`, if an earlier run has published it and this one finishes its tag.
+    pub(super) fn published(&self, workspace: &Workspace, planned: &Planned) -> Option<&Entry> {
+        let (name, version) = (&workspace[planned.id].name, planned.next.to_string());
+        let mut entries = self.unfinished.iter().flat_map(|release| &release.published);
+        entries.find(|entry| entry.package == *name && entry.version == version)
+    }
+
+    /// The versions that were or may have been published from commits that `HEAD` does not reach.
+    pub(super) fn of_other_commits(&self) -> impl Iterator<Item = (TagName, ObjectId)> {
+        let others = self.open.iter().filter(|open| !open.is_reached && !open.entry.has_failed);
+        others.map(|open| (open.entry.tag.clone(), open.entry.commit))
+    }
+
+    /// Reports the entries that stay, and stop nothing in `plan`.
+    pub(super) fn warn_of_others(&self, context: Context<'_>, workspace: &Workspace, plan: &Plan) {
+        for open in &self.open {
+            if !plan.releasing().any(|planned| open.stops(workspace, planned)) {
+                let event = LedgerEvent::Unsettled(&open.entry, &open.doubt);
+                context.emit(Place::Run, Event::Ledger(event));
+            }
+        }
+    }
+}
+
+impl Due {
+    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage, with_tag: bool) {
+        let consumer = self.planned.id;
+        let tag = (workspace[consumer].repository, self.tag.clone(), self.commit);
+        if with_tag && !vantage.tags.contains(&tag) {
+            vantage.tags.push(tag);
+        }
+        vantage.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
+            let revision = Some(*self.entry.includes.get(&other.name)?);
+            Some(Baseline { consumer, tag: self.tag.clone(), repository, revision })
+        }));
+    }
+}
+
+impl Open {
+    fn stops(&self, workspace: &Workspace, planned: &Planned) -> bool {
+        let series = workspace[planned.id].tag_series();
+        self.package.is_some_and(|package| workspace[package].tag_series() == series)
+            && (self.is_reached || self.entry.version == planned.next.to_string())
+    }
+}
