@@ -33,7 +33,7 @@ impl Exit {
             Err(CommandError::Status(code)) => {
                 u8::try_from(*code).map_or(Self::Failure, Self::Script)
             }
-            Err(CommandError::Signal(_) | CommandError::NotStarted(_)) => Self::Failure,
+            Err(_) => Self::Failure,
         }
     }
 }

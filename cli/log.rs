@@ -2,8 +2,9 @@
 //!
 //! The log is fed by `tracing`: an event becomes one line with its own fields and those of the spans
 //! around it. Whatever leaves through this module has been masked and cannot drive a terminal, and a
-//! log that nobody reads any more never stops the work.
+//! reader that is slow or gone holds up nothing but scripts.
 
+mod actions;
 mod collect;
 mod json;
 mod output;
@@ -12,23 +13,36 @@ mod record;
 mod text;
 
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use dispat_adapters::platform;
+use dispat_adapters::shell::Backlog;
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::environment::Environment;
 use dispat_core::mask::Mask;
 use dispat_core::name::NodeName;
 use dispat_core::workspace::Role;
 use indicatif::{ProgressBar, ProgressDrawTarget};
+use jiff::Timestamp;
 use serde::Serialize;
+use tokio::sync::watch;
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
 
-use output::Output;
+pub(crate) use actions::{add_mask, pass_on};
 pub(crate) use output::Stream;
+use output::{OUTPUT, Worth};
 use record::Record;
+use text::Source;
+
+/// How long the log may take to catch up before another program writes to its streams.
+const MOMENT: Duration = Duration::from_secs(1);
+
+/// How often the wait for the reader looks for a signal, and how long it goes on after one.
+const SIGNAL_POLL: Duration = Duration::from_millis(50);
+const LAST_LINES: Duration = Duration::from_secs(3);
 
 struct Log {
     level: Level,
@@ -39,14 +53,17 @@ struct Log {
     /// The role and the name of this node, once it is known to be one.
     node: Option<(&'static str, NodeName)>,
     mask: Mask,
-    output: Output,
-    /// What stands below the log, and makes way for each line.
-    footer: Option<ProgressBar>,
+    /// The streams that lead to a terminal.
+    terminals: Vec<Stream>,
+    /// Whether a runner of GitHub Actions reads the streams.
+    has_runner: bool,
 }
 
 /// There is one log because there is one pair of standard streams.
 fn log() -> MutexGuard<'static, Log> {
     static LOG: LazyLock<Mutex<Log>> = LazyLock::new(|| {
+        let stdout = io::stdout().is_terminal().then_some(Stream::Stdout);
+        let stderr = io::stderr().is_terminal().then_some(Stream::Stderr);
         Mutex::new(Log {
             level: Level::INFO,
             format: LogFormat::default(),
@@ -55,15 +72,16 @@ fn log() -> MutexGuard<'static, Log> {
             can_redraw: false,
             node: None,
             mask: Mask::default(),
-            output: Output::new(),
-            footer: None,
+            terminals: stdout.into_iter().chain(stderr).collect(),
+            has_runner: false,
         })
     });
     LOG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts the log, pretty and at `info` on stdout. It hides whatever `mask` knows or learns later.
-pub(crate) fn install(mask: &Mask) {
+pub(crate) fn install(mask: &Mask, environment: &Environment) {
+    log().has_runner = environment.get("GITHUB_ACTIONS") == Some("true");
     log().mask = mask.clone();
     // It fails only when there is a subscriber already, and then that one is this.
     let _ = tracing::subscriber::set_global_default(
@@ -78,7 +96,7 @@ fn mask_panics(mask: Mask) {
         let trace = Some(Backtrace::capture()).filter(|t| t.status() == BacktraceStatus::Captured);
         let report =
             format!("dispat {panic}\n{}", trace.map(|t| t.to_string()).unwrap_or_default());
-        let _ = io::stderr().write_all(text::paragraphs(&report, &mask).as_bytes());
+        OUTPUT.send(Stream::Stderr, Worth::Log, &text::paragraphs(&mask.apply(&report), &mask));
     }));
 }
 
@@ -123,24 +141,24 @@ pub(crate) fn set_stream(stream: Stream) {
 }
 
 /// Keeps `footer` below the log, if a person is reading that on a terminal. Says whether one is.
-pub(crate) fn show_footer(footer: &ProgressBar) -> bool {
-    let mut log = log();
+pub(crate) fn show_footer(footer: &ProgressBar, frame: Duration) -> bool {
+    let log = log();
     let is_watched = log.format == LogFormat::Pretty
         && log.stream == Stream::Stdout
         && log.can_redraw
-        && log.output.is_terminal(Stream::Stdout);
+        && log.is_terminal();
     if is_watched {
         footer.set_draw_target(ProgressDrawTarget::stdout());
-        log.footer = Some(footer.clone());
+        footer.enable_steady_tick(frame);
+        OUTPUT.set_footer(Some(footer.clone()));
     }
     is_watched
 }
 
-/// Takes the footer off the screen.
-pub(crate) fn hide_footer() {
-    if let Some(footer) = log().footer.take() {
-        footer.finish_and_clear();
-    }
+/// Takes the footer off the screen, and puts `text` in its place.
+pub(crate) fn replace_footer(text: &str) {
+    OUTPUT.set_footer(None);
+    OUTPUT.send(Stream::Stdout, Worth::Log, &text::paragraphs(text, &log().mask));
 }
 
 /// Runs `lines`, writing what it logs in a few large pieces rather than line by line.
@@ -148,12 +166,47 @@ pub(crate) fn batched<T>(lines: impl FnOnce() -> T) -> T {
     struct Batch;
     impl Drop for Batch {
         fn drop(&mut self) {
-            log().above_footer(Output::end_batch);
+            OUTPUT.end_batch();
         }
     }
-    log().output.begin_batch();
+    OUTPUT.begin_batch();
     let _batch = Batch;
     lines()
+}
+
+/// How far the reader has fallen behind, for whoever runs scripts.
+pub(crate) fn backlog() -> watch::Receiver<Backlog> {
+    OUTPUT.backlog()
+}
+
+/// Lets the log catch up before a command writes to the same streams. A stalled reader costs a moment.
+pub(crate) async fn make_way() {
+    let _ = tokio::task::spawn_blocking(|| OUTPUT.drain(MOMENT)).await;
+}
+
+/// Waits until the reader has everything, or for a few seconds once a signal has come. It fails if the
+/// result of the command has not been written.
+pub(crate) fn finish() -> io::Result<()> {
+    let is_drained = loop {
+        if OUTPUT.drain(SIGNAL_POLL) {
+            log().report_dropped();
+            if OUTPUT.drain(Duration::ZERO) {
+                break true;
+            }
+        } else if platform::was_signalled() {
+            break OUTPUT.drain(LAST_LINES);
+        }
+    };
+    if !is_drained && OUTPUT.has_unwritten_result() {
+        return Err(io::Error::other("a signal came before the reader had all of it"));
+    }
+    OUTPUT.take_failure().map_or(Ok(()), Err)
+}
+
+/// A line of a script's output, masked more strictly than dispat's own messages are.
+pub(crate) fn script_line(line: &str) -> String {
+    let mask = log().mask.clone();
+    text::masked(line, &mask, Source::Foreign).into_owned()
 }
 
 /// A field that is a list of texts: `info!(tags = log::list(&tags), "pushed")`.
@@ -171,23 +224,42 @@ pub(crate) fn took(duration: Duration) -> f64 {
 
 /// Writes `text` as it is laid out, whatever the level and format of the log.
 ///
-/// A reader that has gone away is no error: it has read all that it wanted.
+/// It does not wait for the reader, so its error is that of an earlier text. [`finish`] gives the last.
 pub(crate) fn print(stream: Stream, text: &str) -> io::Result<()> {
-    let mut log = log();
-    let text = text::paragraphs(text, &log.mask);
-    log.output.print(stream, &text)
+    send_result(stream, &text::paragraphs(text, &log().mask))
 }
 
 /// Writes one JSON document to stdout.
 pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
     let document = serde_json::to_value(document)?;
-    let mut log = log();
-    let text = json::document(document, &log.mask);
-    log.output.print(Stream::Stdout, &text)
+    send_result(Stream::Stdout, &json::document(document, &log().mask))
+}
+
+fn send_result(stream: Stream, text: &str) -> io::Result<()> {
+    OUTPUT.take_failure().map_or(Ok(()), Err)?;
+    OUTPUT.send(stream, Worth::Result, text);
+    Ok(())
 }
 
 impl Log {
-    fn write(&mut self, mut record: Record) {
+    fn write(&self, record: Record) {
+        self.report_dropped();
+        self.send(record);
+    }
+
+    fn report_dropped(&self) {
+        let lines = OUTPUT.take_dropped();
+        if lines > 0 {
+            self.send(Record {
+                time: Timestamp::now(),
+                level: Level::WARN,
+                message: "log lines were dropped while nobody read them".into(),
+                fields: vec![("lines", lines.into())],
+            });
+        }
+    }
+
+    fn send(&self, mut record: Record) {
         record.add_category(self.node.is_some());
         if let Some((role, name)) = &self.node {
             record.fields.extend([("role", (*role).into()), ("node", name.as_str().into())]);
@@ -195,18 +267,13 @@ impl Log {
         let line = match self.format {
             LogFormat::Json => json::line(record, &self.mask),
             LogFormat::Pretty => {
-                let has_colour = self.wants_colour && self.output.is_terminal(self.stream);
-                pretty::line(record, &self.mask, has_colour)
+                pretty::line(record, &self.mask, self.wants_colour && self.is_terminal())
             }
         };
-        let stream = self.stream;
-        self.above_footer(|output| output.log(stream, &line));
+        OUTPUT.send(self.stream, Worth::Log, &line);
     }
 
-    fn above_footer(&mut self, write: impl FnOnce(&mut Output)) {
-        match &self.footer {
-            Some(footer) => footer.suspend(|| write(&mut self.output)),
-            None => write(&mut self.output),
-        }
+    fn is_terminal(&self) -> bool {
+        self.terminals.contains(&self.stream)
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Machine<'a> {
     pub(crate) fn new(process: &'a Process) -> Self {
         Self {
             process,
-            shell: LocalShell::new(&process.environment),
+            shell: LocalShell::new(&process.environment).paced_by(crate::log::backlog()),
             clock: SystemClock::default(),
         }
     }

@@ -54,7 +54,12 @@ impl Process {
     /// The same for a command that can do without: where there is no root file, every default holds.
     pub(crate) fn set_up_or_default(self, global: &Global) -> Result<Setup, Failure> {
         if global.config.is_some() || self.locate(global).is_ok() {
-            return self.set_up(global);
+            let setup = self.set_up(global)?;
+            // Keys and records hold the names of packages. The command works without them all the same.
+            if let Ok(found) = config::discover(&DiskFiles, &setup.config) {
+                setup.process.mask.admit_workspace(&found.workspace);
+            }
+            return Ok(setup);
         }
         let config = RootConfig::without_file(self.folder.clone(), &overrides(global))
             .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
@@ -129,6 +134,7 @@ impl Setup {
         let found = config::discover(&DiskFiles, &self.config)
             .map_err(|error| misconfigured("package discovery failed", &error))?;
         self.process.hide(&found.workspace.run.secret_variables);
+        self.process.mask.admit_workspace(&found.workspace);
         narration::discovery(&found);
         Ok(Session { process: self.process, workspace: found.workspace })
     }

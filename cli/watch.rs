@@ -18,7 +18,7 @@ use timeline::Timeline;
 use tracing::warn;
 
 use crate::failure::Failure;
-use crate::log::{self, Stream};
+use crate::log;
 use crate::session::Session;
 
 pub(crate) struct Watch<'a> {
@@ -49,16 +49,14 @@ impl<'a> Watch<'a> {
 
     /// `report` is that of a release. A sweep has none.
     pub(crate) fn finish(mut self, report: Option<&Report>) {
-        log::hide_footer();
         let (process, mut timeline) = (&self.session.process, locked(&self.timeline));
         timeline.close();
-        if self.is_live
-            && let Some(table) = live::closing_table(&timeline)
-        {
-            let _ = log::print(Stream::Stdout, &format!("\n{table}"));
+        if self.is_live {
+            let table = live::closing_table(&timeline).map(|table| format!("\n{table}"));
+            log::replace_footer(&table.unwrap_or_default());
         }
         let trace =
-            |file: &mut File| file.write_all(process.mask.apply(&trace::of(&timeline)).as_bytes());
+            |file: &mut File| file.write_all(trace::of(&timeline, &process.mask).as_bytes());
         if let Some(Err(error)) = self.trace.as_mut().map(trace) {
             warn!(%error, "cannot write the trace");
         }

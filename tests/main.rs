@@ -1,6 +1,7 @@
 //! Tests that drive the real `dispat`, and the contract suites on the real adapters.
 #![cfg(test)]
 
+mod actions;
 mod configuration;
 mod contract;
 mod doctor;
@@ -8,6 +9,7 @@ mod examples;
 mod fleet;
 mod forge;
 mod histories;
+mod ignore;
 mod init;
 mod layout;
 mod ledger;
@@ -23,10 +25,12 @@ mod repositories;
 mod run;
 mod scripting;
 mod shell;
+mod stalls;
 mod state;
 mod status;
 mod steps;
 mod support;
+mod timeouts;
 mod usage;
 mod watch;
 mod webhooks;

@@ -8,6 +8,7 @@ mod outputs;
 mod placement;
 mod publishing;
 mod refusals;
+mod scripts;
 mod serving;
 mod sweeps;
 mod webhooks;

@@ -20,6 +20,6 @@ pub use foreground::Foreground;
 pub use machine::{host_name, host_platform, processors, random_id, target_name};
 pub(crate) use process_group::ProcessGroup;
 pub(crate) use session::{Pipe, Session};
-pub use signals::raise_on_signals;
+pub use signals::{raise_on_signals, was_signalled};
 pub use variables::{environment, set_variables};
 pub(crate) use watchdog::Watchdog;

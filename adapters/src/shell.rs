@@ -5,6 +5,7 @@ mod commands;
 mod commit;
 mod leases;
 mod lines;
+mod pipes;
 mod readiness;
 mod scratch;
 mod snapshot;
@@ -28,6 +29,8 @@ use dispat_core::workspace::Repository;
 
 use self::commands::Runner;
 use self::leases::RepositoryLeases;
+pub use self::pipes::Backlog;
+use self::pipes::Pace;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
@@ -60,6 +63,13 @@ impl LocalShell {
             leases: RepositoryLeases::new(environment),
             recording: tokio::sync::Mutex::default(),
         }
+    }
+
+    /// Holds commands back while the reader of their output has a `backlog`.
+    #[must_use]
+    pub fn paced_by(mut self, backlog: tokio::sync::watch::Receiver<Backlog>) -> Self {
+        self.runner.pace = Pace(Some(backlog));
+        self
     }
 }
 

@@ -9,7 +9,10 @@ use crate::report;
 use crate::session::Session;
 
 pub(super) async fn run(session: &Session, args: &PreviewArgs) -> Result<Exit, Failure> {
-    let (workspace, environment) = (&session.workspace, &session.process.environment);
+    let (workspace, process) = (&session.workspace, &session.process);
+    let variables = process.environment.iter();
+    let environment =
+        &variables.map(|(name, value)| (name, process.mask.in_template(name, value))).collect();
     let selection = session.select(&args.selection)?;
     let plan = session.plan().await?;
     report::plan::diagnostics(workspace, &plan);

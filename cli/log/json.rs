@@ -7,7 +7,7 @@ use dispat_core::mask::Mask;
 use serde_json::{Map, Value};
 
 use super::record::Record;
-use super::text;
+use super::text::{self, Source};
 
 pub(super) fn line(record: Record, mask: &Mask) -> String {
     let Record { time, level, message, fields } = record;
@@ -15,27 +15,31 @@ pub(super) fn line(record: Record, mask: &Mask) -> String {
     object.insert("level".into(), level.as_str().to_ascii_lowercase().into());
     object.insert("time".into(), format!("{time:.0}").into());
     for (name, mut value) in [("message", message.into())].into_iter().chain(fields) {
-        hide_secrets(&mut value, mask);
+        hide_secrets(&mut value, mask, Source::of_field(name));
         object.entry(name).or_insert(value);
     }
     finished(serde_json::to_string(&object))
 }
 
 pub(super) fn document(mut document: Value, mask: &Mask) -> String {
-    hide_secrets(&mut document, mask);
+    hide_secrets(&mut document, mask, Source::Own);
     finished(serde_json::to_string_pretty(&document))
 }
 
 /// Masking comes before encoding, which would disguise a secret that holds a quote or a backslash.
-fn hide_secrets(value: &mut Value, mask: &Mask) {
+fn hide_secrets(value: &mut Value, mask: &Mask, source: Source) {
     match value {
         Value::String(raw) => {
-            if let Cow::Owned(clean) = text::masked(raw, mask) {
+            if let Cow::Owned(clean) = text::masked(raw, mask, source) {
                 *raw = clean;
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, mask)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| hide_secrets(field, mask)),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_secrets(item, mask, source)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                hide_secrets(field, mask, Source::of_field(name));
+            }
+        }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
@@ -43,6 +47,8 @@ fn hide_secrets(value: &mut Value, mask: &Mask) {
 /// JSON need only escape the first 32 characters, but a terminal obeys some others too.
 fn finished(json: serde_json::Result<String>) -> String {
     let json = json.expect("a JSON value can be written to a string");
+    // A runner of GitHub Actions would obey `##[name]` even inside a string.
+    let json = if json.contains("##[") { json.replace("##[", r"#\u0023[") } else { json };
     let must_escape = |c: char| c != '\n' && text::is_unsafe(c);
     if !json.contains(must_escape) {
         return json + "\n";

@@ -9,8 +9,9 @@ use dispat_core::mask::Mask;
 use serde_json::Value;
 use tracing::Level;
 
+use super::actions;
 use super::record::Record;
-use super::text;
+use super::text::{self, Source};
 
 /// Fields that hold sentences and commands to copy. Each gets a line of its own, in this order.
 const ADVICE: [&str; 2] = ["state", "remedy"];
@@ -22,22 +23,22 @@ pub(super) fn line(record: Record, mask: &Mask, has_colour: bool) -> String {
     let (word, colour) = label(level);
     let colour = paint(colour.on_default());
 
-    let (time, message) = (time.strftime("%H:%M:%S"), text::line(&message, mask));
+    let (time, message) = (time.strftime("%H:%M:%S"), text::line(&message, mask, Source::Own));
     let mut out = format!("{faint}{time}{faint:#} {colour}{word}{colour:#} {message}");
     let advice_rank = |name| ADVICE.iter().position(|advice| *advice == name);
     fields.sort_by_key(|&(name, _)| (advice_rank(name), name != "error", name));
     for (name, value) in &fields {
         let _ = match value {
             Value::String(advice) if ADVICE.contains(name) => {
-                write!(out, "\n    {key}{name}:{key:#} {}", text::line(advice, mask))
+                write!(out, "\n    {key}{name}:{key:#} {}", text::line(advice, mask, Source::Own))
             }
             Value::Number(took) if *name == "took" => {
                 write!(out, " {key}took={key:#}{}", duration(took.as_f64().unwrap_or_default()))
             }
-            _ => write!(out, " {key}{name}={key:#}{}", shown(value, mask)),
+            _ => write!(out, " {key}{name}={key:#}{}", shown(value, mask, Source::of_field(name))),
         };
     }
-    out + "\n"
+    actions::defused(&out) + "\n"
 }
 
 fn label(level: Level) -> (&'static str, AnsiColor) {
@@ -50,21 +51,21 @@ fn label(level: Level) -> (&'static str, AnsiColor) {
     }
 }
 
-fn shown(value: &Value, mask: &Mask) -> String {
+fn shown(value: &Value, mask: &Mask, source: Source) -> String {
     match value {
         Value::String(raw) => {
-            let text = text::line(raw, mask);
+            let text = text::line(raw, mask, source);
             let is_word = !text.contains(|c: char| c.is_whitespace() || "\"'`".contains(c));
             if is_word && !text.is_empty() { text } else { quoted(&text) }
         }
         Value::Array(items) => {
             let item = |item: &Value| match item {
-                Value::String(raw) => quoted(&text::line(raw, mask)),
-                other => shown(other, mask),
+                Value::String(raw) => quoted(&text::line(raw, mask, source)),
+                other => shown(other, mask, source),
             };
             format!("[{}]", items.iter().map(item).collect::<Vec<_>>().join(","))
         }
-        other => text::line(&other.to_string(), mask),
+        other => text::line(&other.to_string(), mask, source),
     }
 }
 
@@ -141,7 +142,10 @@ mod tests {
         let (fields, mask) = ([("a", json!(1))], Mask::default());
         let coloured = line(Record::sample("m", &fields), &mask, true);
         assert!(coloured.contains("\x1b[32mINF\x1b[0m"), "{coloured:?}");
-        assert_eq!(text::line(coloured.trim_end(), &mask), plain("m", &fields).trim_end());
+        assert_eq!(
+            text::line(coloured.trim_end(), &mask, Source::Own),
+            plain("m", &fields).trim_end()
+        );
     }
 
     #[test]

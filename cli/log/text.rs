@@ -4,17 +4,41 @@ use std::borrow::Cow;
 
 use dispat_core::mask::Mask;
 
+use super::actions;
+
 /// Whether `c` can move the cursor, start an escape sequence or reorder what is around it.
 pub(super) fn is_unsafe(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (c.is_control() && c != '\t')
 }
 
+/// Where a text comes from, which decides what becomes of a secret that is also a public word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    /// dispat has made it from names, versions and paths, so the word stays.
+    Own,
+    /// It may quote a script or another program, so the word is masked.
+    Foreign,
+}
+
+impl Source {
+    pub(super) fn of_field(name: &str) -> Self {
+        if ["error", "command"].contains(&name) { Self::Foreign } else { Self::Own }
+    }
+
+    fn apply<'t>(self, text: &'t str, mask: &Mask) -> Cow<'t, str> {
+        match self {
+            Self::Own => mask.apply_to_record(text),
+            Self::Foreign => mask.apply(text),
+        }
+    }
+}
+
 /// `text` without secrets, not even one that colour codes cut in pieces.
-pub(super) fn masked<'t>(text: &'t str, mask: &Mask) -> Cow<'t, str> {
-    let text = mask.apply(text);
+pub(super) fn masked<'t>(text: &'t str, mask: &Mask, source: Source) -> Cow<'t, str> {
+    let text = source.apply(text, mask);
     if let Cow::Owned(plain) = without_colours(&text)
-        && let Cow::Owned(clean) = mask.apply(&plain)
+        && let Cow::Owned(clean) = source.apply(&plain, mask)
     {
         return clean.into();
     }
@@ -22,13 +46,14 @@ pub(super) fn masked<'t>(text: &'t str, mask: &Mask) -> Cow<'t, str> {
 }
 
 /// `text` masked and on one line, with its control characters spelt out.
-pub(super) fn line(text: &str, mask: &Mask) -> String {
-    escaped(&without_colours(&masked(text, mask)), is_unsafe)
+pub(super) fn line(text: &str, mask: &Mask, source: Source) -> String {
+    escaped(&without_colours(&masked(text, mask, source)), is_unsafe)
 }
 
-/// As [`line()`], but the line ends stay.
+/// dispat's own `text` likewise, but the line ends stay, and no line is a workflow command.
 pub(super) fn paragraphs(text: &str, mask: &Mask) -> String {
-    escaped(&masked(text, mask).replace("\r\n", "\n"), |c| c != '\n' && is_unsafe(c))
+    let text = masked(text, mask, Source::Own).replace("\r\n", "\n");
+    actions::defused(&escaped(&text, |c| c != '\n' && is_unsafe(c)))
 }
 
 fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> String {
@@ -65,19 +90,22 @@ mod tests {
 
     #[test]
     fn nothing_in_a_line_can_drive_the_terminal() {
-        let shown = line("a\r\nb\x1b[2J\x1b]0;t\x07\u{9b}\u{202e}\té", &mask());
+        let shown = line("a\r\nb\x1b[2J\x1b]0;t\x07\u{9b}\u{202e}\té", &mask(), Source::Foreign);
         assert_eq!(shown, "a\\r\\nb\\u{1b}[2J\\u{1b}]0;t\\u{7}\\u{9b}\\u{202e}\té");
     }
 
     #[test]
     fn colours_are_dropped_from_a_line() {
-        assert_eq!(line("\x1b[1;32mok\x1b[m done", &mask()), "ok done");
+        assert_eq!(line("\x1b[1;32mok\x1b[m done", &mask(), Source::Foreign), "ok done");
     }
 
     #[test]
     fn colours_do_not_hide_a_secret_from_the_mask() {
-        assert_eq!(masked("sent \x1b[31mnpm_\x1b[0m4f9a1c77", &mask()), "sent ***");
-        assert_eq!(masked("\x1b[31mred", &mask()), "\x1b[31mred");
+        assert_eq!(
+            masked("sent \x1b[31mnpm_\x1b[0m4f9a1c77", &mask(), Source::Foreign),
+            "sent ***"
+        );
+        assert_eq!(masked("\x1b[31mred", &mask(), Source::Foreign), "\x1b[31mred");
     }
 
     #[test]

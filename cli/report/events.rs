@@ -9,6 +9,7 @@ use dispat_core::workspace::Workspace;
 use tracing::{Span, error, info, info_span, trace, warn};
 
 use super::{lock, manifests, plan, pool, records, refusal, runs, summary, worker};
+use crate::log;
 
 /// A receiver that only logs.
 pub(crate) fn logger(
@@ -81,8 +82,13 @@ pub(crate) fn below(path: &RepoPath, remedy: String) -> String {
 fn script(event: ScriptEvent<'_>) {
     match event {
         ScriptEvent::Command(command) => trace!(command, "running command"),
-        ScriptEvent::Output(Stream::Stdout, line) => info!("{line}"),
-        ScriptEvent::Output(Stream::Stderr, line) => warn!("{line}"),
+        ScriptEvent::Output(stream, line) => output(stream, line),
+        ScriptEvent::Directive(stream, line) => {
+            if !log::pass_on(line) {
+                output(stream, line);
+            }
+        }
+        ScriptEvent::Secret(secret) => log::add_mask(secret),
         ScriptEvent::Tolerated { stage, error } => {
             warn!(error, "{stage} script failed (not fatal)")
         }
@@ -103,6 +109,14 @@ fn script(event: ScriptEvent<'_>) {
     }
 }
 
+/// Logs a line that a script has printed.
+pub(super) fn output(stream: Stream, line: &str) {
+    match stream {
+        Stream::Stdout => info!("{}", log::script_line(line)),
+        Stream::Stderr => warn!("{}", log::script_line(line)),
+    }
+}
+
 fn task(place: Place<'_>, event: TaskEvent<'_>) {
     let stage = match place {
         Place::Task { stage, .. } => stage.as_str(),
@@ -112,7 +126,9 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
     match event {
         TaskEvent::Started(stage) => info!("{stage} started"),
         TaskEvent::Succeeded => info!("{stage} succeeded"),
-        TaskEvent::Failed(Step::Script, error) => error!(error, "{stage} script failed"),
+        TaskEvent::Failed(Step::Script | Step::CutShort, error) => {
+            error!(error, "{stage} script failed")
+        }
         TaskEvent::Failed(Step::Hook(hook), error) => error!(error, "{} hook failed", hook.key()),
         TaskEvent::Failed(Step::Manifests, error) => error!(error, "auto-versioning failed"),
         TaskEvent::Failed(Step::Login, error) => error!(error, "login failed"),

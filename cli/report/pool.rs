@@ -41,7 +41,7 @@ pub(super) fn event(event: PoolEvent<'_>) {
         PoolEvent::Dropped(_, reason) => {
             warn!(%reason, code = Code::E229.as_str(), "worker dropped from the pool")
         }
-        PoolEvent::Log(_, line) => warn!("{line}"),
+        PoolEvent::Log(_, line) => warn!("{}", log::script_line(line)),
         PoolEvent::StrayWrites(_, count) => warn!(
             strayWrites = count,
             code = leftover,

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 
+use dispat_core::mask::Mask;
 use dispat_core::release::Report;
 use serde_json::{Value, json};
 
@@ -22,11 +23,7 @@ pub(super) fn tell(process: &Process, timeline: &Timeline, report: &Report) -> i
     }
     let append = |variable, text: &str| {
         let Some(path) = environment.non_empty(variable) else { return Ok(()) };
-        OpenOptions::new()
-            .append(true)
-            .create(true)
-            .open(path)?
-            .write_all(mask.apply(text).as_bytes())
+        OpenOptions::new().append(true).create(true).open(path)?.write_all(text.as_bytes())
     };
     let published = timeline.results.iter().filter(|outcome| outcome.is_published);
     let packages: Vec<_> = published
@@ -34,15 +31,16 @@ pub(super) fn tell(process: &Process, timeline: &Timeline, report: &Report) -> i
         .collect();
     let outputs =
         format!("released={}\npackages={}\n", !packages.is_empty(), Value::Array(packages));
-    let summary = summary(&timeline.results, report, |text| escape(&mask.apply(text)));
+    let summary = summary(&timeline.results, report, mask);
     append("GITHUB_OUTPUT", &outputs).and(append("GITHUB_STEP_SUMMARY", &summary))
 }
 
-fn summary(results: &[Outcome], report: &Report, text: impl Fn(&str) -> String) -> String {
+fn summary(results: &[Outcome], report: &Report, mask: &Mask) -> String {
+    let error = |text: &str| escape(&mask.apply(text));
     let mut page = String::from("### dispat release\n\n");
     match &report.result {
         Err(refusal) => {
-            let _ = writeln!(page, "Nothing was released: {}", text(&refusal.to_string()));
+            let _ = writeln!(page, "Nothing was released: {}", error(&refusal.to_string()));
         }
         Ok(_) if results.is_empty() => page += "Nothing was due.\n",
         Ok(_) => page += "| Package | Version | Result | Time |\n|---|---|---|--:|\n",
@@ -51,8 +49,8 @@ fn summary(results: &[Outcome], report: &Report, text: impl Fn(&str) -> String) 
         let _ = writeln!(
             page,
             "| {} | {version} | {} | {} |",
-            text(package),
-            text(status),
+            escape(package),
+            escape(status),
             seconds(*took)
         );
     }
@@ -60,7 +58,7 @@ fn summary(results: &[Outcome], report: &Report, text: impl Fn(&str) -> String) 
         report.result.iter().flat_map(|summary| &summary.criticals).map(|it| it.error.clone());
     for fault in criticals.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
     {
-        let _ = writeln!(page, "\n**Needs attention:** {}", text(&fault));
+        let _ = writeln!(page, "\n**Needs attention:** {}", error(&fault));
     }
     page
 }

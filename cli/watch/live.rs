@@ -21,15 +21,11 @@ const HERE: &str = "here";
 /// Starts the view, and says whether anybody sees it.
 pub(super) fn show(timeline: Arc<Mutex<Timeline>>, mask: Mask) -> bool {
     let draw = move |_: &ProgressState, screen: &mut dyn Write| {
-        let _ = screen.write_str(&mask.apply(frame(&locked(&timeline)).trim_end()));
+        let _ = screen.write_str(&mask.apply_to_record(frame(&locked(&timeline)).trim_end()));
     };
     let Ok(style) = ProgressStyle::with_template("{tasks}") else { return false };
     let view = ProgressBar::hidden().with_style(style.with_key("tasks", draw));
-    let is_seen = log::show_footer(&view);
-    if is_seen {
-        view.enable_steady_tick(FRAME);
-    }
-    is_seen
+    log::show_footer(&view, FRAME)
 }
 
 fn frame(timeline: &Timeline) -> String {

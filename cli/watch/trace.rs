@@ -6,11 +6,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use dispat_core::mask::Mask;
 use serde_json::json;
 
 use super::timeline::Timeline;
 
-pub(super) fn of(timeline: &Timeline) -> String {
+pub(super) fn of(timeline: &Timeline, mask: &Mask) -> String {
     // For each node its number, and when each of its threads is free again.
     let (mut nodes, mut events) = (BTreeMap::<_, (usize, Vec<Duration>)>::new(), Vec::new());
     for task in &timeline.tasks {
@@ -21,7 +22,7 @@ pub(super) fn of(timeline: &Timeline) -> String {
         threads[tid] = end;
         let span = |name: &str, category: &str, start: Duration, end: Duration| {
             let (ts, dur) = (start.as_micros(), end.as_micros().saturating_sub(start.as_micros()));
-            json!({ "name": name, "cat": category, "ph": "X", "ts": ts, "dur": dur, "pid": pid, "tid": tid })
+            json!({ "name": mask.apply_to_record(name), "cat": category, "ph": "X", "ts": ts, "dur": dur, "pid": pid, "tid": tid })
         };
         events.push(span(&task.name, "task", start, end));
         let ends = task.phases.iter().skip(1).map(|phase| phase.start).chain([end]);

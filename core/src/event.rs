@@ -108,6 +108,10 @@ pub enum ScriptEvent<'a> {
     Command(&'a str),
     /// A command printed a line.
     Output(Stream, &'a str),
+    /// A command printed a line that opens or closes a group of the job's log, or makes an annotation.
+    Directive(Stream, &'a str),
+    /// A command asked with `::add-mask::` to have this value masked. It is for no log or record.
+    Secret(&'a str),
     /// A command whose failure stops nothing has failed.
     Tolerated {
         /// Its stage or hook.
@@ -158,8 +162,10 @@ pub enum TaskEvent<'a> {
 /// A step that a task depends on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
-    /// The task's own commands.
+    /// The task's own commands. Publish commands fail with this only if one of them reported failure.
     Script,
+    /// The publish commands, which ended without such a report: they timed out, or were killed or stopped.
+    CutShort,
     /// A hook around them.
     Hook(Slot),
     /// Rewriting the package's manifests.

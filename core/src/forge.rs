@@ -110,13 +110,14 @@ impl ForgeRelease<'_> {
         let variables = release_variables(workspace, planned);
         let lookup = |name: &str| {
             let own = variables.get(name).or_else(|| self.outputs.get(name));
-            own.map(String::as_str).or_else(|| context.environment.get(name))
+            let value = own.map(String::as_str).or_else(|| context.environment.get(name))?;
+            Some(context.mask.in_template(name, value))
         };
         let (name, body) = notes::forge_text(workspace, planned, updates, self.commit, &lookup);
         Draft {
             tag_name: tag,
-            name: context.mask.apply(&name).into_owned(),
-            body: context.mask.apply(&body).into_owned(),
+            name: context.mask.apply_to_record(&name).into_owned(),
+            body: context.mask.apply_to_record(&body).into_owned(),
             prerelease: !planned.next.pre.is_empty(),
             target_commitish: self.commitish.map(String::from),
         }

@@ -1,4 +1,4 @@
-//! The one glob syntax of dispat: `*` is any text, `/` included, and nothing else is special.
+//! The globs of names, branches and ranges: `*` is any text, `/` included, and nothing else is special.
 
 /// Whether `pattern` matches the whole of `text`.
 pub fn matches(pattern: &str, text: &str) -> bool {

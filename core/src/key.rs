@@ -1,8 +1,10 @@
 //! The name of a lock, and the ref that it is kept under.
 
+use std::cell::Cell;
 use std::fmt;
 
 use crate::digest::Digest;
+use crate::environment::expand;
 use crate::mask::Mask;
 
 /// With what is added to it, the longest key still fits a file name.
@@ -60,7 +62,27 @@ impl Key {
             return Err(KeyError::Secret);
         }
         // All that is left to mask is the user of a URL, which goes in the same way everywhere.
-        Self::literal(&Self::join(parts.iter().map(|part| mask.apply(part.as_ref()))).0)
+        Self::literal(&Self::join(parts.iter().map(|part| mask.apply_to_record(part.as_ref()))).0)
+    }
+
+    /// The same for parts in which `$NAME` stands for what `lookup` gives.
+    pub(crate) fn from_templates<'v>(
+        parts: &[String],
+        lookup: impl Fn(&str) -> Option<&'v str>,
+        mask: &Mask,
+    ) -> Result<Self, KeyError> {
+        // A password that is an ordinary word can be told only by the name of its variable.
+        let names_secret = Cell::new(false);
+        let lookup = |name: &str| {
+            let value = lookup(name)?;
+            names_secret.set(names_secret.get() || mask.is_secret_by_name(name, value));
+            Some(value)
+        };
+        let parts: Vec<_> = parts.iter().map(|part| expand(part, lookup)).collect();
+        if names_secret.get() {
+            return Err(KeyError::Secret);
+        }
+        Self::from_parts(&parts, mask)
     }
 
     /// The same, whatever the length and the content.

@@ -1,24 +1,26 @@
 //! Keeping secrets out of whatever dispat writes: logs, errors, changelogs and locks.
+//!
+//! Scripts' output and errors lose every value that may be a secret. Records lose only those that are
+//! not public anyway: with `POSTGRES_PASSWORD=postgres`, the tag `postgres-client@1.0.0` stays whole.
+
+mod finder;
+mod guess;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use aho_corasick::AhoCorasick;
-
-use crate::environment::Environment;
+use crate::environment::{Environment, key_of};
+use crate::version::Version;
+use crate::workspace::Workspace;
+use finder::Finder;
 
 /// What stands in for a secret.
-const MASKED: &str = "***";
-
-/// A variable with one of these in its name is taken to hold a secret.
-const TELLING_WORDS: [&str; 3] = ["TOKEN", "SECRET", "PASSWORD"];
-
-/// dispat's own variables that have a package in their name, such as `design-tokens`.
-const ABOUT_PACKAGES: [&str; 4] =
-    ["DISPAT_WORKSPACE_", "DISPAT_UPDATED_", "DISPAT_RESULT_", "DISPAT_OUTPUT_SOURCE_"];
+pub(crate) const MASKED: &str = "***";
 
 /// The shortest value that is masked on the strength of its name. `TOKEN_TTL=3600` is no secret.
 const SHORTEST_GUESSED: usize = 8;
@@ -37,60 +39,148 @@ const SHORTEST_DECLARED: usize = 4;
 #[derive(Clone, Default)]
 pub struct Mask(Arc<RwLock<Secrets>>);
 
+/// What it means to come across a value in some text.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    /// The secret has leaked.
+    Private,
+    /// Probably nothing: the value is an ordinary word.
+    Word,
+    /// Nothing: the value is part of a name that the repository shows to everybody.
+    Name,
+}
+
 #[derive(Default)]
 struct Secrets {
-    values: BTreeSet<String>,
-    /// Finds all of `values` in one pass. Without it they are searched for one by one.
-    matcher: Option<AhoCorasick>,
+    values: BTreeMap<String, Kind>,
+    finders: BTreeMap<Kind, Finder>,
+    names: BTreeSet<String>,
+    /// All of `names`, each followed by a NUL, so that one search covers them.
+    joined_names: String,
+    /// The exports that name a package's commit, such as `PACKAGE_DESIGN_TOKENS`.
+    pins: BTreeSet<String>,
 }
 
 impl Mask {
     /// Masks the variables of `environment` that are named like secrets.
     pub fn new(environment: &Environment) -> Self {
         let mask = Self::default();
+        if let Some(package) = environment.get("DISPAT_PACKAGE") {
+            mask.admit_package(package, "");
+        }
         environment.iter().for_each(|(name, value)| mask.learn(name, value));
         mask
     }
 
     /// Masks `value` from now on, if `name` is that of a secret.
     pub fn learn(&self, name: &str, value: &str) {
-        let name = name.to_ascii_uppercase();
-        if TELLING_WORDS.iter().any(|word| name.contains(word))
-            && !ABOUT_PACKAGES.iter().any(|prefix| name.starts_with(prefix))
-        {
+        if self.is_named_as_secret(name, value) {
             self.add(value, SHORTEST_GUESSED);
         }
     }
 
-    /// Masks `value` from now on, because the configuration says that it is a secret.
+    /// Masks `value` from now on, because the configuration or a script says that it is a secret.
     pub fn hide(&self, value: &str) {
         self.add(value, SHORTEST_DECLARED);
     }
 
-    /// `text` without secrets, and without the user information of any URL in it.
+    /// Takes note that the names, folders and tags of `workspace` are public.
+    pub fn admit_workspace(&self, workspace: &Workspace) {
+        let mut secrets = self.write();
+        let mut names = vec![workspace.root.display().to_string()];
+        names.extend(workspace.repositories.iter().map(|it| it.name.to_string()));
+        names.extend(workspace.spaces.iter().map(|it| it.name.to_string()));
+        names.extend(workspace.groups.iter().map(ToString::to_string));
+        for package in &workspace.packages {
+            secrets.pins.insert(pin_of(package.name.as_str()));
+            let tag = package.tags.render(&Version::new(0, 0, 0));
+            names.extend([package.name.to_string(), package.dir.to_string(), tag.to_string()]);
+            names.extend(package.scopes.iter().chain(&package.manifest_names).cloned());
+        }
+        secrets.admit(names);
+    }
+
+    /// The same for one package, on a machine that has no workspace.
+    pub(crate) fn admit_package(&self, name: &str, dir: &str) {
+        let mut secrets = self.write();
+        secrets.pins.insert(pin_of(name));
+        secrets.admit(vec![name.to_owned(), dir.to_owned()]);
+    }
+
+    /// A script's output or an error, without secrets and without the user information of any URL.
     pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.blot(text, &[Kind::Private, Kind::Word, Kind::Name])
+    }
+
+    /// The same for a record or a field, where a value that is also a public word stays.
+    pub fn apply_to_record<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.blot(text, &[Kind::Private])
+    }
+
+    /// Whether `text` has a secret in it that is not also a public word.
+    pub fn finds_secret(&self, text: &str) -> bool {
+        !self.read().find(text, Kind::Private).is_empty()
+    }
+
+    /// Whether a record or a mailbox must not get the variable `name` with this `value`.
+    pub(crate) fn is_secret_variable(&self, name: &str, value: &str) -> bool {
+        self.apply_to_record(value) != value || self.passes_on_word(name, value)
+    }
+
+    /// What a template gets for the variable `name`. Once a password that is an ordinary word stands in
+    /// the text, [`Self::apply_to_record`] can no longer tell it from the words around it.
+    pub fn in_template<'v>(&self, name: &str, value: &'v str) -> &'v str {
+        if self.passes_on_word(name, value) { MASKED } else { value }
+    }
+
+    /// Whether the variable is a secret by its name, or has a word that is one on its own: as in
+    /// `password=swordfish`, but not as in `dist/swordfish.tgz`.
+    fn passes_on_word(&self, name: &str, value: &str) -> bool {
+        if self.is_secret_by_name(name, value) {
+            return true;
+        }
+        let joins = |c: char| c.is_alphanumeric() || "/._-@".contains(c);
+        let stands_alone = |span: &Range<usize>| {
+            !value[..span.start].ends_with(joins) && !value[span.end..].starts_with(joins)
+        };
+        self.read().find(value, Kind::Word).iter().any(stands_alone)
+    }
+
+    /// Whether the variable is named like a secret, and its value is masked.
+    pub(crate) fn is_secret_by_name(&self, name: &str, value: &str) -> bool {
+        self.is_named_as_secret(name, value) && self.read().values.contains_key(value.trim())
+    }
+
+    fn is_named_as_secret(&self, name: &str, value: &str) -> bool {
+        let export = name.strip_prefix("DISPAT_OUTPUT_").unwrap_or(name);
+        guess::is_secret(name, value) && !self.read().pins.contains(export)
+    }
+
+    fn blot<'t>(&self, text: &'t str, kinds: &[Kind]) -> Cow<'t, str> {
         // Secrets go first: one may hold an `@` or a `/`, and cutting the URL would leave its rest.
-        let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner).find(text);
-        let text = replace(text.into(), secrets, MASKED);
+        let spans = kinds.iter().flat_map(|kind| self.read().find(text, *kind)).collect();
+        let text = replace(text.into(), spans, MASKED);
         let users = user_information(&text);
         replace(text, users, "")
     }
 
-    /// Whether `text` has one of the secrets in it.
-    pub(crate) fn finds_secret(&self, text: &str) -> bool {
-        !self.0.read().unwrap_or_else(PoisonError::into_inner).find(text).is_empty()
-    }
-
     fn add(&self, value: &str, shortest: usize) {
+        let whole = value.trim();
+        if whole.chars().count() < shortest {
+            return;
+        }
         // Output is logged line by line, so a key of several lines is never seen whole.
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_GUESSED);
-        let whole = Some(value.trim()).filter(|whole| whole.chars().count() >= shortest);
-        let Some(whole) = whole else { return };
-        let mut secrets = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if secrets.values.insert(whole.to_owned()) {
-            secrets.values.extend(lines.map(String::from));
-            secrets.matcher = AhoCorasick::new(&secrets.values).ok();
-        }
+        let mut secrets = self.write();
+        lines.chain([whole]).for_each(|part| secrets.insert(part));
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Secrets> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Secrets> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -101,30 +191,70 @@ impl fmt::Debug for Mask {
 }
 
 impl Secrets {
-    /// Where `text` has secrets. They may overlap, and each must go whole.
-    fn find(&self, text: &str) -> Vec<Range<usize>> {
-        if let Some(matcher) = &self.matcher {
-            return matcher.find_overlapping_iter(text).map(|found| found.range()).collect();
-        }
-        let found = self.values.iter().flat_map(|value| text.match_indices(value.as_str()));
-        found.map(|(start, value)| start..start + value.len()).collect()
+    fn find(&self, text: &str, kind: Kind) -> Vec<Range<usize>> {
+        self.finders.get(&kind).map(|finder| finder.find(text)).unwrap_or_default()
     }
+
+    fn insert(&mut self, value: &str) {
+        if self.values.contains_key(value) {
+            return;
+        }
+        let kind = if self.joined_names.contains(value) {
+            Kind::Name
+        } else if guess::is_common_word(value) {
+            Kind::Word
+        } else {
+            Kind::Private
+        };
+        self.values.insert(value.to_owned(), kind);
+        self.finders.entry(kind).or_default().add(value);
+    }
+
+    fn admit(&mut self, names: Vec<String>) {
+        let mut added = String::new();
+        for name in names {
+            if !self.names.contains(&name) {
+                added.extend([&name, "\0"]);
+                self.names.insert(name);
+            }
+        }
+        self.joined_names += &added;
+        if self.values.iter().any(|(value, kind)| *kind != Kind::Name && added.contains(value)) {
+            self.finders.clear();
+            for value in std::mem::take(&mut self.values).keys() {
+                self.insert(value);
+            }
+        }
+    }
+}
+
+fn pin_of(package: &str) -> String {
+    format!("PACKAGE_{}", key_of(&package))
 }
 
 /// Where `text` has the `user:password@` of a URL.
 fn user_information(text: &str) -> Vec<Range<usize>> {
     let ends_url = |c: char| c.is_whitespace() || matches!(c, '"' | '<' | '>');
-    let spans = text.match_indices("://").filter_map(|(at, separator)| {
+    let mut spans = Vec::new();
+    // Many URLs may share one word. Its end and its last `@` are looked for only once.
+    let mut word_end = 0;
+    let mut last_at = None;
+    for (at, separator) in text.match_indices("://") {
         let start = at + separator.len();
-        let url = text[start..].split(ends_url).next()?;
-        let authority = url.split('/').next()?;
+        if start > word_end {
+            word_end = text[start..].find(ends_url).map_or(text.len(), |length| start + length);
+            last_at = text[start..word_end].rfind('@').map(|at| start + at);
+        }
+        let url = &text[start..word_end];
+        let authority = url.split_once('/').map_or(url, |(authority, _)| authority);
         // A colon that starts no port starts a password, in which a slash was left unescaped.
         let is_cut_short = authority.rsplit_once(':').is_some_and(|(_, after)| {
             !after.bytes().all(|byte| byte.is_ascii_digit()) && !after.contains(['@', ']'])
         });
-        Some(start..start + if is_cut_short { url } else { authority }.rfind('@')? + 1)
-    });
-    spans.collect()
+        let end = if is_cut_short { last_at } else { authority.rfind('@').map(|at| start + at) };
+        spans.extend(end.filter(|end| *end >= start).map(|end| start..end + 1));
+    }
+    spans
 }
 
 /// Puts `filler` in place of each run of overlapping `spans`.
@@ -132,7 +262,8 @@ fn replace<'t>(text: Cow<'t, str>, mut spans: Vec<Range<usize>>, filler: &str) -
     if spans.is_empty() {
         return text;
     }
-    spans.sort_unstable_by_key(|span| span.start);
+    // The spans come as a few sorted runs, which this sort only has to merge.
+    spans.sort_by_key(|span| span.start);
     let (mut out, mut done) = (String::with_capacity(text.len()), 0);
     for span in spans {
         if span.start >= done {
@@ -141,61 +272,4 @@ fn replace<'t>(text: Cow<'t, str>, mut spans: Vec<Range<usize>>, filler: &str) -
         done = done.max(span.end);
     }
     (out + &text[done..]).into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn mask(variables: &[(&str, &str)]) -> Mask {
-        Mask::new(&variables.iter().copied().collect())
-    }
-
-    #[test]
-    fn a_name_makes_a_secret_of_a_long_enough_value() {
-        let mask = mask(&[
-            ("db_password", "correct-horse"),
-            ("TOKEN_TTL", "3600000"),
-            ("REGISTRY", "registry.example"),
-            ("DISPAT_WORKSPACE_DESIGN_TOKENS_NAME", "design-tokens"),
-        ]);
-        let text = "correct-horse 3600000 registry.example design-tokens";
-        assert_eq!(mask.apply(text), "*** 3600000 registry.example design-tokens");
-    }
-
-    #[test]
-    fn a_declared_secret_may_be_shorter_and_clones_learn_of_it() {
-        let (mask, text) = (Mask::default(), "hunter2 is on");
-        let clone = mask.clone();
-        mask.hide("hunter2");
-        mask.hide("on");
-        assert_eq!(clone.apply(text), "*** is on");
-    }
-
-    #[test]
-    fn secrets_that_overlap_leave_nothing_of_either() {
-        let mask =
-            mask(&[("A_TOKEN", "aaaa-bbbb"), ("B_TOKEN", "bbbb-cccc"), ("C_TOKEN", "a-bbbb-c")]);
-        assert_eq!(mask.apply("<aaaa-bbbb-cccc> <aaaa-bbbb>"), "<***> <***>");
-    }
-
-    #[test]
-    fn each_line_of_a_key_is_a_secret() {
-        let mask = mask(&[("SIGNING_SECRET", "{\r\n  bGluZSBvbmU=\r\n  bGluZSB0d28=\r\n}\n")]);
-        assert_eq!(mask.apply("{ bGluZSB0d28= }"), "{ *** }");
-    }
-
-    #[test]
-    fn urls_lose_their_user_information_and_nothing_else() {
-        let mask = mask(&[("GIT_PASSWORD", "p@ss/word")]);
-        for (text, clean) in [
-            ("'https://me:p@w@host/a@b' ssh://git@host:22", "'https://host/a@b' ssh://host:22"),
-            ("https://me:p@ss/word@host/a", "https://host/a"),
-            ("https://me:s3/cret@host/a", "https://host/a"),
-            ("https://host:8443/@acme/ui", "https://host:8443/@acme/ui"),
-            ("https://host/@acme/ui me@example.com", "https://host/@acme/ui me@example.com"),
-        ] {
-            assert_eq!(mask.apply(text), clean);
-        }
-    }
 }

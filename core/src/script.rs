@@ -1,5 +1,6 @@
 //! The users' scripts: what they are told, how they are run and what they hand back.
 
+mod directive;
 mod executor;
 mod exports;
 mod listing;
@@ -7,6 +8,7 @@ mod runner;
 mod standalone;
 mod variables;
 
+pub use directive::Directive;
 pub use executor::NOT_INHERITED;
 pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::{Exports, FORGE_DIRECTIVE};

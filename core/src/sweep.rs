@@ -120,7 +120,7 @@ impl<'a> Sweep<'a> {
             return Ok(run.resume(store, &record.id).await?);
         }
         let has_secret =
-            self.arguments.iter().any(|word| context.mask.apply(word) != word.as_str());
+            self.arguments.iter().any(|word| context.mask.is_secret_variable("", word));
         let job = runs::Job::Sweep(SweepJob {
             script: self.script.into(),
             arguments: (!has_secret).then(|| self.arguments.into()),
@@ -281,6 +281,7 @@ impl<'a> Sweep<'a> {
                 place,
                 dir: &package.dir,
                 env: &package.env,
+                timeout: package.timeout,
                 variables: variables(&exports.borrow()),
                 exporter: Some(package.name.as_str()),
             };

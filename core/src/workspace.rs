@@ -7,6 +7,7 @@ mod auto_version;
 mod execution;
 mod fleet;
 mod flow;
+mod ignore;
 mod link;
 mod package;
 mod parser;
@@ -26,7 +27,8 @@ pub use auto_version::*;
 pub use execution::*;
 pub use fleet::{Baseline, Fleet, Gitlink, OwnFile};
 pub(crate) use fleet::{Hop, Rules};
-pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot};
+pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot, Timeout};
+pub use ignore::{IgnoreLayer, IgnorePattern};
 pub use link::*;
 pub use package::*;
 pub use parser::*;
@@ -135,6 +137,8 @@ pub struct Space {
     pub own_scripts: BTreeSet<String>,
     /// The root's `env` under its own.
     pub env: EnvMap,
+    /// How long a command of its login may run.
+    pub timeout: Timeout,
 }
 
 /// What an error in a commit does to a release.
@@ -164,6 +168,8 @@ pub struct RunSettings {
     pub scripts: Scripts,
     /// The root's `env`.
     pub env: EnvMap,
+    /// How long a command of a run-level hook may run.
+    pub timeout: Timeout,
     /// The root's `webhooks`.
     pub webhooks: Arc<[Webhook]>,
     /// The variables that the configuration names as holding a secret.
@@ -194,6 +200,7 @@ impl Default for RunSettings {
             branches: Vec::new(),
             scripts: Scripts::default(),
             env: EnvMap::default(),
+            timeout: Timeout::default(),
             webhooks: Arc::default(),
             secret_variables: Vec::new(),
             transport: Transport::default(),

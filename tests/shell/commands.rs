@@ -11,6 +11,7 @@ use dispat_adapters::shell::LocalShell;
 use dispat_core::environment::Environment;
 use dispat_core::interrupt::Interrupt;
 use dispat_core::ports::{Command, CommandError, Commands};
+use dispat_core::workspace::Timeout;
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use super::{Twin, hermetic, line_in};
@@ -57,7 +58,15 @@ impl Script {
 
     fn command(&self) -> Command<'_> {
         let Self { shell, text, env, unset, grace, .. } = self;
-        Command { shell, text, dir: Path::new("."), env, unset, grace: *grace }
+        Command {
+            shell,
+            text,
+            dir: Path::new("."),
+            env,
+            unset,
+            grace: *grace,
+            timeout: Timeout::default(),
+        }
     }
 }
 

@@ -44,10 +44,23 @@ fn a_key_with_a_secret_is_refused_since_masking_it_would_name_another_lock() {
     let lock = json!({ "scripts": ["ship"], "key": ["deploy", "$STAGE"] });
     let repo = guarded("ship").script("ship", FENCE).config(json!({ "locks": { "deploy": lock } }));
     let repo = repo.build();
-    let commands = [(repo.command(["run", "ship"]), 1), (lock_run(&repo, "production", FENCE), 2)];
+    let commands = [(repo.command(["run", "ship"]), 1), (lock_run(&repo, "k3y-4f9a", FENCE), 2)];
     for (command, code) in commands {
-        let run = command.env("STAGE", "production").env("SECRETS_ENV", "production").run();
-        run.exits(code).says("holds the value of a secret variable").never_says("production");
+        let run = command.env("STAGE", "k3y-4f9a").env("DEPLOY_TOKEN", "k3y-4f9a").run();
+        run.exits(code).says("holds the value of a secret variable").never_says("k3y-4f9a");
     }
     assert_eq!(repo.journal(), [""; 0]);
+}
+
+#[test]
+fn a_key_may_hold_a_word_that_is_also_a_password_but_not_the_variable_of_that_password() {
+    let ship = |part: &str| {
+        let lock = json!({ "scripts": ["ship"], "key": ["deploy", part] });
+        let repo = guarded("ship").script("ship", FENCE);
+        let repo = repo.config(json!({ "locks": { "deploy": lock } })).build();
+        let run = repo.command(["run", "ship", "--log-level", "debug"]).env("STAGE", "production");
+        run.env("DB_PASSWORD", "production").run()
+    };
+    ship("$STAGE").succeeds().says("deploy-production");
+    ship("$DB_PASSWORD").exits(1).says("holds the value of a secret variable");
 }

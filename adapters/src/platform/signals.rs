@@ -1,10 +1,18 @@
 //! The signals that ask dispat to stop.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io, thread};
 
 use dispat_core::interrupt::Interrupt;
 use futures::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
+
+static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
+
+/// Whether one of the signals of [`raise_on_signals`] has come.
+pub fn was_signalled() -> bool {
+    WAS_SIGNALLED.load(Ordering::Relaxed)
+}
 
 /// Makes SIGINT, SIGTERM and SIGHUP raise `interrupt`, from the moment this returns.
 ///
@@ -23,6 +31,7 @@ pub fn raise_on_signals(interrupt: Interrupt) -> io::Result<()> {
     };
     thread::Builder::new().name("signals".into()).spawn(move || {
         runtime.block_on(select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))));
+        WAS_SIGNALLED.store(true, Ordering::Relaxed);
         interrupt.raise();
     })?;
     Ok(())

@@ -5,23 +5,18 @@
 
 use std::future::pending;
 use std::io;
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dispat_core::interrupt::Interrupt;
-use dispat_core::ports::{Command, CommandError, Output, Stream};
-use futures::future::{FutureExt, join, maybe_done};
+use dispat_core::ports::{Command, CommandError, Output};
+use futures::future::FutureExt;
 use tokio::sync::watch;
-use tokio::task::yield_now;
 use tokio::time::timeout;
 
-use super::lines::Lines;
+use super::pipes::{Backlog, CHUNK_BYTES, Pace, Pipes};
 use crate::mutex::locked;
 use crate::platform::{Pipe, Session, Watchdog};
-
-/// The most output that is handled before other work gets its turn.
-const CHUNK_BYTES: usize = 8 * 1024;
 
 /// The first pause and the longest between two looks at a finished command's session.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -29,6 +24,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
 pub(super) struct Runner {
+    pub(super) pace: Pace,
     watchdog: Mutex<Option<Arc<Watchdog>>>,
     /// For each finished command that may still have processes: its `stop`, and a channel that
     /// closes when they are gone.
@@ -42,23 +38,28 @@ impl Runner {
         output: &Output<'_>,
         stop: &Interrupt,
     ) -> Result<(), CommandError> {
-        if stop.is_raised() {
-            return Err(CommandError::NotStarted("interrupted before it started".into()));
+        tokio::select! {
+            biased;
+            () = stop.raised() => {
+                return Err(CommandError::NotStarted("interrupted before it started".into()));
+            }
+            () = self.pace.until_below(Backlog::Full) => {}
         }
         let (mut session, stdout, stderr) = self
             .watchdog()
             .and_then(|watchdog| Session::start(command, watchdog))
             .map_err(|error| CommandError::NotStarted(error.to_string()))?;
-        let mut stdout = Reader::new(stdout, |line: &str| output(Stream::Stdout, line));
-        let mut stderr = Reader::new(stderr, |line: &str| output(Stream::Stderr, line));
+        let mut pipes = Pipes::new(stdout, stderr, output, &self.pace);
+        let end = supervise(&mut session, &mut pipes, command, stop).await;
+        let pipes = pipes.finish().await;
 
-        let reading = join(stdout.read(usize::MAX), stderr.read(usize::MAX)).map(drop);
-        let stopped = supervise(&mut session, reading, command.grace, stop).await;
-        let (stdout, stderr) = join(stdout.finish(), stderr.finish()).await;
-
-        let outcome = session.outcome();
-        if !stopped {
-            self.linger(Leftover { session, stop: stop.clone() }, [stdout, stderr], command.grace);
+        let outcome = match end {
+            // Whatever it exits with when it is told to end, it has not done its work.
+            End::TimedOut => Some(Err(CommandError::TimedOut(command.timeout))),
+            End::Exited | End::Stopped => session.outcome(),
+        };
+        if end == End::Exited {
+            self.linger(Leftover { session, stop: stop.clone() }, pipes, command.grace);
         }
         if stop.is_raised() {
             self.await_stopped().await;
@@ -100,26 +101,41 @@ impl Runner {
     }
 }
 
-/// Drives `reading` until the command has exited and its pipes have closed or had their grace, or
-/// until a stop has ended the whole session. Tells whether it was stopped.
+/// Why a command is no longer waited for.
+#[derive(PartialEq, Eq)]
+enum End {
+    /// It has exited, and its pipes have closed or had their grace.
+    Exited,
+    /// A stop has ended its whole session.
+    Stopped,
+    /// Its timeout has.
+    TimedOut,
+}
+
 async fn supervise(
     session: &mut Session,
-    reading: impl Future<Output = ()>,
-    grace: Duration,
+    pipes: &mut Pipes<'_>,
+    command: &Command<'_>,
     stop: &Interrupt,
-) -> bool {
-    let mut reading = pin!(maybe_done(reading));
+) -> End {
     let unhindered = async {
-        alongside(session.exit(), reading.as_mut()).await;
-        let _ = timeout(grace, reading.as_mut()).await;
+        let running = alongside(session.exit(), pipes.read(Backlog::Long));
+        if timeout(command.timeout.0, running).await.is_err() {
+            return End::TimedOut;
+        }
+        // Its result must be recorded, so its last lines do not wait for a slow reader of the log.
+        let _ = timeout(command.grace, pipes.read(Backlog::Full)).await;
+        End::Exited
     };
-    tokio::select! {
+    let end = tokio::select! {
         biased;
-        () = stop.raised() => {}
-        () = unhindered => return false,
+        () = stop.raised() => End::Stopped,
+        end = unhindered => end,
+    };
+    if end != End::Exited {
+        alongside(session.stop(command.grace), pipes.read(Backlog::Full)).await;
     }
-    alongside(session.stop(grace), reading).await;
-    true
+    end
 }
 
 /// Waits for `work`, and lets `background` get as far as it can meanwhile.
@@ -128,41 +144,6 @@ async fn alongside(work: impl Future<Output = ()>, background: impl Future<Outpu
         biased;
         () = work => {}
         () = background.then(|()| pending()) => {}
-    }
-}
-
-/// One pipe on its way into lines.
-struct Reader<F> {
-    /// Until its last writer has gone.
-    pipe: Option<Pipe>,
-    lines: Lines<F>,
-}
-
-impl<F: FnMut(&str)> Reader<F> {
-    fn new(pipe: Pipe, report: F) -> Self {
-        Self { pipe: Some(pipe), lines: Lines::new(report) }
-    }
-
-    /// Reads until the pipe closes or at least `bytes` have come. Dropping the future loses nothing.
-    async fn read(&mut self, mut bytes: usize) {
-        let mut chunk = vec![0; CHUNK_BYTES];
-        while let Some(pipe) = self.pipe.as_mut().filter(|_| bytes > 0) {
-            match pipe.read(&mut chunk).await {
-                0 => self.pipe = None,
-                length => {
-                    self.lines.push(&chunk[..length]);
-                    bytes = bytes.saturating_sub(length);
-                    yield_now().await;
-                }
-            }
-        }
-    }
-
-    /// Reports all that has been written by now, and gives the pipe if it may still be open.
-    async fn finish(mut self) -> Option<Pipe> {
-        self.read(self.pipe.as_ref().map_or(0, Pipe::unread)).await;
-        self.lines.end_line();
-        self.pipe
     }
 }
 

@@ -50,6 +50,7 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
         settings.execution.iter().flat_map(Execution::secret_variables).cloned().collect();
     let command = async |Guard { stop, variables }: &Guard| {
         let (dir, grace) = (&setup.process.folder, context.bounds.grace);
+        crate::log::make_way().await;
         Foreground { argv: &args.command, dir, env: variables, unset: &unset, grace }
             .run(stop)
             .await

@@ -68,6 +68,7 @@ impl<'a> Terminal<'a> {
     async fn run_one(&self, text: &str, stop: &Interrupt) -> Exit {
         let Self { shell, dir, env, unset, .. } = self;
         let argv = &[shell, &[text.to_owned()][..]].concat();
+        crate::log::make_way().await;
         match (Foreground { argv, dir, env, unset, grace: Bounds::default().grace }).run(stop).await
         {
             Err(CommandError::NotStarted(why)) if !stop.is_raised() => {

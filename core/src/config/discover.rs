@@ -89,6 +89,7 @@ fn discover_with(
             scripts: Arc::clone(&settings.scripts),
             own_scripts: space.layers().flat_map(Layer::script_names).collect(),
             env: Arc::clone(&settings.env),
+            timeout: settings.timeout,
         });
         of_spaces.push(settings);
     }
@@ -104,6 +105,7 @@ fn discover_with(
         if space.is_standalone {
             space.scripts = Arc::clone(&settings.scripts);
             space.env = Arc::clone(&settings.env);
+            space.timeout = settings.timeout;
         }
         let package = settings.package(files, &survey, found, space, &own).map_err(of_package)?;
         groups.extend(package.versioning.group().cloned());

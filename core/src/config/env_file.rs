@@ -122,7 +122,7 @@ fn split_name(text: &str) -> Option<(&str, &str)> {
     fn plain(text: &str) -> Option<(&str, &str)> {
         let end = text.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '.'))?;
         let rest = text[end..].trim_start_matches(BLANKS).strip_prefix(['=', ':'])?;
-        (end > 0).then(|| (&text[..end], rest.trim_start_matches(BLANKS)))
+        (end > 0).then(|| (&text[..end], rest))
     }
     plain(text).or_else(|| plain(text.strip_prefix("export")?.trim_start_matches(BLANKS)))
 }
@@ -130,13 +130,18 @@ fn split_name(text: &str) -> Option<(&str, &str)> {
 /// The value at the start of `text`, with `$$` for each literal `$`, and the lines after it.
 fn split_value(text: &str) -> Result<(String, &str), &'static str> {
     const UNCLOSED: &str = "opens a quote that is never closed";
-    let (value, after) = if let Some(inside) = text.strip_prefix('\'') {
+    let start = text.trim_start_matches(BLANKS);
+    let (value, after) = if let Some(inside) = start.strip_prefix('\'') {
         let (value, after) = inside.split_once('\'').ok_or(UNCLOSED)?;
         (value.replace('$', "$$"), after)
-    } else if let Some(inside) = text.strip_prefix('"') {
+    } else if let Some(inside) = start.strip_prefix('"') {
         split_double_quoted(inside).ok_or(UNCLOSED)?
     } else {
-        let (value, after) = text.split_at(text.find(['#', '\n']).unwrap_or(text.len()));
+        // As in a shell, only a `#` that starts a word starts a comment.
+        let line = split_line(text).0;
+        let mut marks = line.match_indices('#').map(|(at, _)| at);
+        let comment = marks.find(|at| line[..*at].ends_with(BLANKS));
+        let (value, after) = text.split_at(comment.unwrap_or(line.len()));
         (value.trim().to_owned(), after)
     };
     match split_line(after) {

@@ -162,9 +162,10 @@ impl Field<'_> {
     pub(super) fn wants(&self, wanted: &str) -> ConfigError {
         let found = match self.value() {
             Value::Null => "null".into(),
-            Value::Bool(value) => value.to_string(),
-            Value::Integer(value) => format!("the number {value}"),
-            Value::Float(value) => format!("the number {value:?}"),
+            Value::Bool(_, written) => written.clone(),
+            Value::Integer(_, written) | Value::Float(_, written) => {
+                format!("the number {written}")
+            }
             Value::Text(text) if text.len() <= 32 => format!("the text {text:?}"),
             Value::Text(_) => "text".into(),
             other => other.kind().into(),
@@ -175,11 +176,9 @@ impl Field<'_> {
     pub(super) fn text(&self) -> Result<String> {
         match self.value() {
             Value::Text(text) if text.contains('\0') => Err(self.error("must not contain a NUL character")),
-            Value::Text(text) => Ok(text.clone()),
+            Value::Text(text) | Value::Integer(_, text) | Value::Float(_, text) => Ok(text.clone()),
             Value::Null => Ok(String::new()),
-            Value::Bool(value) => Ok(u8::from(*value).to_string()),
-            Value::Integer(value) => Ok(value.to_string()),
-            Value::Float(value) => Ok(value.to_string()),
+            Value::Bool(value, _) => Ok(u8::from(*value).to_string()),
             Value::List(_) => Err(self.wants("text")),
             Value::Object(_) => Err(self.error(
                 "wants text, not an object; in YAML, put quotes around text that holds \": \" or starts with a brace",
@@ -198,9 +197,9 @@ impl Field<'_> {
 
     pub(super) fn boolean(&self) -> Result<bool> {
         match self.value() {
-            Value::Bool(value) => Ok(*value),
-            Value::Integer(value) => Ok(*value != 0),
-            Value::Float(value) => Ok(*value != 0.0),
+            Value::Bool(value, _) => Ok(*value),
+            Value::Integer(value, _) => Ok(*value != 0),
+            Value::Float(value, _) => Ok(*value != 0.0),
             Value::Text(text) if ["1", "t", "T", "true", "TRUE", "True"].contains(&&**text) => {
                 Ok(true)
             }
@@ -213,13 +212,13 @@ impl Field<'_> {
 
     pub(super) fn integer(&self) -> Result<i64> {
         let number = match self.value() {
-            Value::Integer(value) => Some(*value),
-            Value::Bool(value) => Some(i64::from(*value)),
+            Value::Integer(value, _) => Some(*value),
+            Value::Bool(value, _) => Some(i64::from(*value)),
             #[expect(
                 clippy::cast_possible_truncation,
                 reason = "a fraction is meant to be cut off"
             )]
-            Value::Float(value) if value.is_finite() => Some(*value as i64),
+            Value::Float(value, _) if value.is_finite() => Some(*value as i64),
             Value::Text(text) => text.trim().parse().ok(),
             _ => None,
         };

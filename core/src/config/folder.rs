@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use super::error::{ConfigError, Result};
 use super::files::{Entry, Files, read_text};
-use super::keys::paths::ignore_pattern;
 use crate::glob;
 use crate::workspace::IgnorePattern;
 
@@ -78,7 +77,7 @@ impl<'a> Folder<'a> {
                     at + 1
                 ))
             };
-            ignore_pattern(line).map_err(fail).transpose()
+            IgnorePattern::parse(line).map_err(fail).transpose()
         };
         self.text(NAME)?.lines().enumerate().filter_map(pattern).collect()
     }

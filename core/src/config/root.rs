@@ -172,6 +172,7 @@ impl RootConfig {
         let Self { run, layer, hooks, .. } = self;
         run.scripts = Arc::new(layer.scripts.clone());
         run.env = Arc::new(layer.env.clone());
+        set(&mut run.timeout, layer.timeout);
         set(&mut run.webhooks, layer.webhooks.clone());
         set(&mut run.shell, table.get("shell", shell).filter(|shell| !shell.is_empty()));
         let transports =

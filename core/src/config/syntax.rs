@@ -5,8 +5,10 @@
 //! with a visitor that fails at that number.
 
 mod fault;
+mod spelling;
+mod yaml;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -16,12 +18,11 @@ use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqA
 
 use super::files::{MAX_BYTES, line_at};
 use fault::Fault;
+use yaml::{merge, only_document, start_of_many_brackets};
 
 pub(super) const MAX_DEPTH: usize = 128;
 pub(super) const TOO_DEEP: &str = "the nesting reaches the limit of 128 levels";
 pub(super) const TOO_LARGE: &str = "the configuration expands past the limit of 16 MiB";
-
-const MANY_DOCUMENTS: &str = "the file holds more than one document; remove the --- above the text";
 
 /// What a node counts for besides its text, so that very many small ones reach the limit too.
 const NODE_BYTES: usize = 8;
@@ -73,9 +74,10 @@ pub(super) struct Node {
 #[derive(Debug, Clone)]
 pub(super) enum Value {
     Null,
-    Bool(bool),
-    Integer(i64),
-    Float(f64),
+    /// A flag or a number comes with its spelling, which is what counts where text is wanted.
+    Bool(bool, String),
+    Integer(i64, String),
+    Float(f64, String),
     Text(String),
     List(Vec<Node>),
     Object(Object),
@@ -158,28 +160,10 @@ pub(super) fn parse(path: &Path, format: Format, text: String) -> Result<(Node, 
     }
     let source = Arc::new(Source { path: path.to_owned(), format, text });
     let reading = Reading::new(&source, None);
-    match reading.run() {
+    match reading.run_with_spellings() {
         Ok(node) => Ok((node, reading.size.get())),
         Err(fault) => Err(fault.explain(&source)),
     }
-}
-
-/// The text up to a little past the place where brackets, quoted or not, first pile up.
-///
-/// The YAML scanner reads a whole file before the visitor can refuse it, and takes the square of
-/// the depth to do so. Trying this start alone first keeps the refusal quick.
-fn start_of_many_brackets(text: &str) -> Option<&str> {
-    const SCANNER_LOOKAHEAD: usize = 2048;
-    let mut depth = 0_usize;
-    let at = text.bytes().position(|byte| {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth > 2 * MAX_DEPTH
-    })?;
-    Some(&text[..text.ceil_char_boundary(at + SCANNER_LOOKAHEAD)])
 }
 
 /// One pass over a file.
@@ -189,11 +173,24 @@ struct Reading<'a> {
     stop: Option<usize>,
     count: Cell<usize>,
     size: Cell<usize>,
+    /// The numbers and flags whose spelling is still to be read, by the number of their node.
+    unspelt: RefCell<BTreeMap<usize, Value>>,
 }
 
 impl<'a> Reading<'a> {
     fn new(source: &'a Arc<Source>, stop: Option<usize>) -> Self {
-        Self { source, stop, count: Cell::new(0), size: Cell::new(0) }
+        Self { source, stop, count: Cell::new(0), size: Cell::new(0), unspelt: RefCell::default() }
+    }
+
+    /// A parser gives a value's type or its text, but not both, so numbers take a second pass.
+    fn run_with_spellings(&self) -> Result<Node, Fault> {
+        let node = self.run()?;
+        if self.unspelt.borrow().is_empty() {
+            return Ok(node);
+        }
+        self.count.set(0);
+        self.size.set(0);
+        self.run()
     }
 
     fn run(&self) -> Result<Node, Fault> {
@@ -236,38 +233,6 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Reads the first YAML document. Empty ones may follow, since people close a file with `---`.
-fn only_document(seed: NodeSeed<'_>, text: &str) -> Result<Node, serde_yaml::Error> {
-    let mut documents = serde_yaml::Deserializer::from_str(text);
-    let node =
-        documents.next().map_or_else(|| seed.visit_unit(), |first| seed.deserialize(first))?;
-    documents.try_for_each(|later| later.deserialize_any(Nothing))?;
-    Ok(node)
-}
-
-/// Accepts only an empty document.
-struct Nothing;
-
-impl<'de> Visitor<'de> for Nothing {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the end of the file")
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_str<E: de::Error>(self, _: &str) -> Result<(), E> {
-        Err(E::custom(MANY_DOCUMENTS))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<(), A::Error> {
-        Err(de::Error::custom(MANY_DOCUMENTS))
-    }
-}
-
 #[derive(Clone, Copy)]
 struct NodeSeed<'a> {
     reading: &'a Reading<'a>,
@@ -278,6 +243,12 @@ impl NodeSeed<'_> {
     fn scalar<E: de::Error>(self, value: Value) -> Result<Node, E> {
         let length = if let Value::Text(text) = &value { text.len() } else { 0 };
         Ok(Node { origin: self.reading.step(length)?, value })
+    }
+
+    /// A number or a flag, whose spelling the next pass will fill in.
+    fn unspelt<E: de::Error>(self, value: Value) -> Result<Node, E> {
+        self.reading.unspelt.borrow_mut().insert(self.reading.count.get(), value.clone());
+        self.scalar(value)
     }
 
     fn descend<E: de::Error>(self) -> Result<(Origin, Self), E> {
@@ -292,7 +263,17 @@ impl<'de> DeserializeSeed<'de> for NodeSeed<'_> {
     type Value = Node;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node, D::Error> {
-        from.deserialize_any(self)
+        let known = self.reading.unspelt.borrow_mut().remove(&self.reading.count.get());
+        let Some(value) = known else { return from.deserialize_any(self) };
+        let written = spelling::read(self.reading.source, from)?;
+        let origin = self.reading.step(written.len())?;
+        let value = match value {
+            Value::Bool(flag, _) => Value::Bool(flag, written),
+            Value::Integer(number, _) => Value::Integer(number, written),
+            Value::Float(number, _) => Value::Float(number, written),
+            _ => Value::Text(written),
+        };
+        Ok(Node { value, origin })
     }
 }
 
@@ -312,11 +293,11 @@ impl<'de> Visitor<'de> for NodeSeed<'_> {
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
-        self.scalar(Value::Bool(value))
+        self.unspelt(Value::Bool(value, String::new()))
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<Node, E> {
-        self.scalar(Value::Integer(value))
+        self.unspelt(Value::Integer(value, String::new()))
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Node, E> {
@@ -324,17 +305,18 @@ impl<'de> Visitor<'de> for NodeSeed<'_> {
     }
 
     fn visit_i128<E: de::Error>(self, value: i128) -> Result<Node, E> {
-        self.scalar(
-            value.try_into().map_or_else(|_| Value::Text(value.to_string()), Value::Integer),
-        )
+        match value.try_into() {
+            Ok(value) => self.visit_i64(value),
+            Err(_) => self.unspelt(Value::Text(String::new())),
+        }
     }
 
-    fn visit_u128<E: de::Error>(self, value: u128) -> Result<Node, E> {
-        self.scalar(Value::Text(value.to_string()))
+    fn visit_u128<E: de::Error>(self, _: u128) -> Result<Node, E> {
+        self.unspelt(Value::Text(String::new()))
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Node, E> {
-        self.scalar(Value::Float(value))
+        self.unspelt(Value::Float(value, String::new()))
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
@@ -371,20 +353,6 @@ impl<'de> Visitor<'de> for NodeSeed<'_> {
             merge(&mut members, merged.value)?;
         }
         Ok(Node { value: Value::Object(members), origin })
-    }
-}
-
-/// YAML's `<<`: an object's own keys win, then those of the earlier source.
-fn merge<E: de::Error>(members: &mut Object, source: Value) -> Result<(), E> {
-    match source {
-        Value::Object(source) => {
-            for (key, node) in source {
-                members.entry(key).or_insert(node);
-            }
-            Ok(())
-        }
-        Value::List(sources) => sources.into_iter().try_for_each(|node| merge(members, node.value)),
-        _ => Err(E::custom("<< wants an object or a list of objects")),
     }
 }
 

@@ -37,6 +37,7 @@ pub(crate) async fn verify(
         place,
         dir: &package.dir,
         env: &package.env,
+        timeout: package.timeout,
         variables: version_variables(workspace, id, version),
         exporter: None,
     };

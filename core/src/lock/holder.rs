@@ -37,7 +37,7 @@ impl Owner {
 
     /// What the leases that it takes for `run` say of it.
     pub(crate) fn holder(&self, run: &RunId, context: Context<'_>) -> lease::Holder {
-        let ambient = |text: &str| one_line(&context.mask.apply(text));
+        let ambient = |text: &str| one_line(&context.mask.apply_to_record(text));
         lease::Holder {
             actor: actor(context.environment).map_or_else(|| self.host.clone(), ambient),
             run_id: run.clone(),
@@ -54,7 +54,7 @@ impl Owner {
         environment: &Environment,
         mask: &Mask,
     ) -> String {
-        let ambient = |text: &str| mask.apply(text).into_owned();
+        let ambient = |text: &str| mask.apply_to_record(text).into_owned();
         let lines = [
             ("host", Some(self.host.clone())),
             ("pid", Some(self.pid.to_string())),

@@ -41,6 +41,8 @@ pub struct Assignment {
     pub permits: Permits,
     /// How long it may take from its claim.
     pub deadline_seconds: u64,
+    /// How long each command may run. An orchestrator that does not say leaves it at the default.
+    pub timeout_millis: Option<u64>,
     /// How long the node may go without a word.
     pub silence_seconds: u64,
     /// How long moving its files may take, either way.

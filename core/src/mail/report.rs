@@ -67,6 +67,10 @@ pub struct Failure {
     /// Whether the stage's own commands had been started.
     #[serde(default)]
     pub command_started: bool,
+    /// Whether a command has itself said that it failed, and was not cut short. Where a node leaves
+    /// this out, it cannot be assumed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub command_reported: bool,
     /// The end of its output likewise, if the assignment asked for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
@@ -131,4 +135,16 @@ pub struct Probed {
     pub git_version: String,
     /// The most that it accepts.
     pub limits: Limits,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exit_status_alone_does_not_say_that_the_command_reported_failure() {
+        let older = r#"{"status":"failed","failedPart":"commands","exit":1,"commandStarted":true}"#;
+        let report: Report = serde_json::from_str(older).unwrap();
+        assert!(!report.failure.unwrap().command_reported);
+    }
 }

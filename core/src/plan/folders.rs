@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::set::PackageSet;
-use crate::glob;
 use crate::history::inherited_path;
 use crate::name::{RepoPath, folders_around};
-use crate::workspace::{IgnorePattern, Package, PackageId, RepositoryId, Workspace};
+use crate::workspace::{PackageId, RepositoryId, Workspace};
 
 pub(super) struct Folders<'a> {
     workspace: &'a Workspace,
@@ -43,7 +42,7 @@ impl<'a> Folders<'a> {
             }
             let (id, package) = self.owner(path.as_str()).map(|id| (id, &workspace[id]))?;
             let is_own = package.repository == repository && !is_pin(path);
-            (is_own && !ignores(package, path.as_str())).then_some(id)
+            (is_own && !package.ignores(path.as_str())).then_some(id)
         };
         PackageSet::of(workspace.packages.len(), paths.iter().filter_map(counts_for))
     }
@@ -54,26 +53,4 @@ impl<'a> Folders<'a> {
         let deepest = too_deep.map_or(path, |(end, _)| &path[..end]);
         folders_around(deepest).find_map(|folder| self.owners.get(folder).copied())
     }
-}
-
-/// The last pattern that matches decides.
-fn ignores(package: &Package, path: &str) -> bool {
-    let decisive = package.ignore.iter().rev().find_map(|layer| {
-        let path = layer.base.relative(path)?;
-        layer.patterns.iter().rfind(|pattern| matches(pattern, path))
-    });
-    decisive.is_some_and(|pattern| !pattern.reincludes)
-}
-
-fn matches(pattern: &IgnorePattern, path: &str) -> bool {
-    let globs = |text: &str| glob::matches(&pattern.glob, text);
-    if globs(path) {
-        return true;
-    }
-    if pattern.glob.contains('/') {
-        let below = path.strip_prefix(&pattern.glob);
-        return pattern.is_folder && below.is_some_and(|rest| rest.starts_with('/'));
-    }
-    let mut segments = path.rsplit('/');
-    segments.next().is_some_and(globs) || pattern.is_folder && segments.any(globs)
 }

@@ -7,7 +7,7 @@ use super::Coordinator;
 use crate::environment::Variables;
 use crate::event::{Place, Step};
 use crate::interrupt::Interrupt;
-use crate::mail::{Assignment, Frame, Part, Permits, Subject, Work};
+use crate::mail::{Assignment, Failure, Frame, Part, Permits, Subject, Work};
 use crate::name::TaskName;
 use crate::plan::Planned;
 use crate::script::Exports;
@@ -66,9 +66,10 @@ impl Job<'_> {
         inputs
     }
 
-    /// What the engine calls `part`, if that is one of the frame's.
-    pub(super) fn step(&self, part: Part) -> Option<Step> {
-        match (part, self.work) {
+    /// What the engine calls the part in which `failure` came about, if that is one of the frame's.
+    pub(super) fn step(&self, failure: &Failure) -> Option<Step> {
+        match (failure.failed_part, self.work) {
+            (Part::Commands, Work::Publish) if !failure.command_reported => Some(Step::CutShort),
             (Part::Before, Work::Publish) => Some(Step::Hook(Slot::BeforePublish)),
             (Part::Before, _) => Some(Step::Hook(Slot::BeforeBuild)),
             (Part::Commands, _) => Some(Step::Script),
@@ -95,7 +96,7 @@ impl Coordinator<'_> {
             env: job
                 .variables
                 .iter()
-                .map(|(name, value)| format!("{name}={}", mask.apply(value)))
+                .map(|(name, value)| format!("{name}={}", mask.apply_to_record(value)))
                 .collect(),
             static_env: package.env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             secret_names: workspace.run.secret_variables.clone(),
@@ -115,6 +116,7 @@ impl Coordinator<'_> {
             },
             permits: Permits { publish: job.work == Work::Publish, native_refs: false },
             deadline_seconds: settings.timeouts.task.as_secs(),
+            timeout_millis: u64::try_from(package.timeout.0.as_millis()).ok(),
             silence_seconds: settings.timeouts.silence.as_secs(),
             transfer_seconds: settings.transfer.timeout.as_secs(),
             return_logs: settings.return_logs,

@@ -267,7 +267,7 @@ impl Coordinator<'_> {
             Part::Deadline if job.work == Work::Publish && *command_started => {
                 Step::Pool(Code::E228)
             }
-            part => job.step(*part).unwrap_or(Step::Pool(Code::E229)),
+            _ => job.step(reported).unwrap_or(Step::Pool(Code::E229)),
         };
         Failure { step, ..blame(header, error) }
     }

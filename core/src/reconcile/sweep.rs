@@ -153,6 +153,7 @@ impl ManifestSweep<'_> {
                 place,
                 dir: &package.dir,
                 env: &package.env,
+                timeout: package.timeout,
                 variables: runner.package_variables(planned, &planned.updates, &Exports::default()),
                 exporter: Some(package.name.as_str()),
             };

@@ -203,6 +203,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             place,
             dir,
             env: &settings.env,
+            timeout: settings.timeout,
             variables,
             exporter: None,
         };
@@ -231,6 +232,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             place,
             dir: space.paths.first().unwrap_or(&package.dir),
             env: &space.env,
+            timeout: space.timeout,
             variables,
             exporter: Some(space.name.as_str()),
         };

@@ -222,7 +222,10 @@ impl Task<'_, '_> {
             Ok(()) => Ok(Remark::default()),
             // The registry has the version all the same. Called a failure, it would be published again.
             Err(ScriptError::Exports(error)) => Ok(Remark { lost_exports: Some(error) }),
-            Err(error) => Err(Failure::new(Step::Script, &error)),
+            Err(error) if error.is_reported() && !self.is_stopped() => {
+                Err(Failure::new(Step::Script, &error))
+            }
+            Err(error) => Err(Failure::new(Step::CutShort, &error)),
         }
     }
 

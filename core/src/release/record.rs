@@ -190,11 +190,12 @@ impl Recorder<'_> {
         let mut variables = release_variables(self.workspace, planned);
         variables.extend(outputs);
         let lookup = |name: &str| {
-            variables.get(name).map(String::as_str).or_else(|| context.environment.get(name))
+            let value = variables.get(name).map(String::as_str);
+            Some(context.mask.in_template(name, value.or_else(|| context.environment.get(name))?))
         };
         let entry =
             notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
-        let masked = |text: &str| context.mask.apply(text).into_owned();
+        let masked = |text: &str| context.mask.apply_to_record(text).into_owned();
         let file = self.repository().local(&entry.file);
         ChangelogEntry { file, title: masked(&entry.title), text: masked(&entry.text), ..entry }
     }

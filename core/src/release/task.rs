@@ -390,7 +390,7 @@ impl<'a, 'l> Task<'a, 'l> {
         if commands.is_empty() {
             return Ok(());
         }
-        let (runner, Package { name, dir, env, .. }) = (&self.engine.runner, self.package);
+        let (runner, Package { name, dir, env, timeout, .. }) = (&self.engine.runner, self.package);
         let (mut variables, guard) = (self.variables(), self.guard.borrow().clone());
         variables.extend(
             extra
@@ -400,7 +400,17 @@ impl<'a, 'l> Task<'a, 'l> {
         let (place, exporter) = (self.place(), Some(name.as_str()));
         let (exports, result) = runner
             .run(
-                Script { commands, stage, on_failure, place, dir, env, variables, exporter },
+                Script {
+                    commands,
+                    stage,
+                    on_failure,
+                    place,
+                    dir,
+                    env,
+                    timeout: *timeout,
+                    variables,
+                    exporter,
+                },
                 guard.as_ref(),
             )
             .await;

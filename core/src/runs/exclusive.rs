@@ -47,7 +47,7 @@ impl Exclusive<'_> {
         let run = Run::new(context, stores, owner, self.lease_ttl.min(lock.ttl));
         let job = Job::Lock {
             key: lock.key.to_string(),
-            program: context.mask.apply(self.program).into(),
+            program: context.mask.apply_to_record(self.program).into(),
         };
         let work = context.contained(async {
             run.begin(job, true).await?;

@@ -10,7 +10,7 @@ use futures::future::{Either, join, join_all, pending, select};
 
 use super::Run;
 use crate::backoff::Backoff;
-use crate::environment::{Variables, expand, key_of};
+use crate::environment::{Variables, key_of};
 use crate::event::{Event, Place, RunEvent};
 use crate::interrupt::Interrupt;
 use crate::lease::{Acquired, Bid, Held, Holder, Key, KeyError, Renewal, Stop};
@@ -128,11 +128,8 @@ impl<'a> Run<'a> {
         for LockRule { name, key, ttl, wait, on_conflict, .. } in rules.iter().map(|rule| &**rule) {
             let key = match key {
                 KeyRule::Literal(key) => key.clone(),
-                KeyRule::Parts(parts) => {
-                    let parts: Vec<_> = parts.iter().map(|part| expand(part, lookup)).collect();
-                    Key::from_parts(&parts, context.mask)
-                        .map_err(|error| LockError::Key(name.clone(), error))?
-                }
+                KeyRule::Parts(parts) => Key::from_templates(parts, lookup, context.mask)
+                    .map_err(|error| LockError::Key(name.clone(), error))?,
             };
             match wanted.binary_search_by(|other| other.key.cmp(&key)) {
                 Ok(at) => wanted[at].names.push(name.clone()),

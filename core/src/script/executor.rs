@@ -3,12 +3,16 @@
 use std::path::Path;
 
 use super::Exports;
+use super::directive::{Directive, without_stray_secret};
 use crate::context::Context;
 use crate::environment::{Variables, expand};
 use crate::event::{Event, Place, ScriptEvent};
 use crate::name::RepoPath;
-use crate::ports::{Command, CommandError, ShellError};
-use crate::workspace::{EnvMap, Execution, Workspace};
+use crate::ports::{Command, CommandError, ShellError, Stream};
+use crate::workspace::{EnvMap, Execution, Timeout, Workspace};
+
+/// The variables that hold what commits say, one description a line.
+const COMMIT_TEXT: [&str; 3] = ["DISPAT_BREAKING_CHANGES", "DISPAT_FEATURES", "DISPAT_FIXES"];
 
 /// Variables that mean something by being absent, so they must not leak in from an outer run.
 pub const NOT_INHERITED: [&str; 3] = ["DISPAT_BASELINE", "DISPAT_COUNTER", "DISPAT_OLD_COUNTER"];
@@ -23,6 +27,8 @@ pub(crate) struct Script<'a> {
     pub(crate) dir: &'a RepoPath,
     /// The configured variables.
     pub(crate) env: &'a EnvMap,
+    /// How long each command may run.
+    pub(crate) timeout: Timeout,
     /// The computed variables, which win over the configured ones.
     pub(crate) variables: Variables,
     /// The package or space that its exports are credited to. Without one it cannot export.
@@ -51,6 +57,14 @@ pub(crate) enum ScriptError {
     Lock(String),
     #[error("interrupted")]
     Interrupted,
+}
+
+impl ScriptError {
+    /// Whether a command has run to its own end and said that it failed. One that dispat has stopped
+    /// may exit with any status, so the caller has to rule that out.
+    pub(crate) fn is_reported(&self) -> bool {
+        matches!(self, Self::Command(error) if error.is_reported())
+    }
 }
 
 /// Runs scripts in one checkout. It knows nothing of a plan, and neither does a worker.
@@ -125,7 +139,7 @@ impl<'a> Executor<'a> {
     /// Runs `script` without a listing to read or a file to export to.
     pub(crate) async fn run_commands(&self, mut script: Script<'_>) -> Result<(), ScriptError> {
         script.variables.insert("DISPAT_STAGE".into(), script.stage.into());
-        let Script { commands, stage, on_failure, place, .. } = script;
+        let Script { commands, stage, on_failure, place, timeout, .. } = script;
         let context = self.context;
         let dir = script.dir.under(self.root);
         let env = self.layer(script.env, script.variables);
@@ -134,9 +148,7 @@ impl<'a> Executor<'a> {
             .filter(|name| !env.contains_key(*name))
             .map(String::from)
             .collect();
-        let output = |stream, line: &str| {
-            context.emit(place, Event::Script(ScriptEvent::Output(stream, line)));
-        };
+        let output = |stream, line: &str| self.report_line(place, &env, stream, line);
         for text in commands {
             if context.is_interrupted() {
                 return Err(ScriptError::Interrupted);
@@ -149,6 +161,7 @@ impl<'a> Executor<'a> {
                 env: &env,
                 unset: &unset,
                 grace: context.bounds.grace,
+                timeout,
             };
             match (context.shell.run(&command, &output, context.interrupt).await, on_failure) {
                 (Err(error), OnFailure::Warn) => self.tolerate(place, stage, &error.into()),
@@ -156,6 +169,28 @@ impl<'a> Executor<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Reports one line of the output of a command that has the variables `env`.
+    fn report_line(&self, place: Place<'_>, env: &Variables, stream: Stream, line: &str) {
+        let emit = |event: ScriptEvent<'_>| self.context.emit(place, Event::Script(event));
+        // `echo "$DISPAT_FIXES"` must not let the author of a commit give orders to the runner.
+        let is_from_commit = || {
+            let mut descriptions = COMMIT_TEXT.iter().filter_map(|name| env.get(*name));
+            descriptions.any(|text| {
+                text.lines().any(|it| it.split_whitespace().eq(line.split_whitespace()))
+            })
+        };
+        let Some(directive) = Directive::parse(line).filter(|_| !is_from_commit()) else {
+            return emit(ScriptEvent::Output(stream, &without_stray_secret(line)));
+        };
+        let Some(secrets) = directive.secrets() else {
+            return emit(ScriptEvent::Directive(stream, &without_stray_secret(line)));
+        };
+        for secret in secrets.iter().filter(|secret| !secret.trim().is_empty()) {
+            self.context.mask.hide(secret);
+            emit(ScriptEvent::Secret(secret));
+        }
     }
 
     /// Expands the configured variables and puts the computed ones over them.

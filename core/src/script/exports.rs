@@ -123,7 +123,7 @@ impl Exports {
 }
 
 fn holds_secret(export: &Export, mask: &Mask) -> bool {
-    mask.apply(&export.value) != export.value.as_str()
+    mask.is_secret_variable(&export.name, &export.value)
 }
 
 fn parse_line(line: &[u8]) -> Result<(&str, &str), &'static str> {

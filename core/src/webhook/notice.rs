@@ -97,10 +97,12 @@ impl Notice {
             .with("timestamp", format!("{now:.0}"));
         stamped.fields.extend(self.fields);
         // Before any escaping, which would change how a secret is spelt.
-        for value in stamped.fields.values_mut() {
-            if let Value::String(text) = value {
-                *text = sender.mask.apply(text).into_owned();
-            }
+        for (name, value) in &mut stamped.fields {
+            let Value::String(text) = value else { continue };
+            *text = match name.as_str() {
+                "error" | "message" => sender.mask.apply(text).into_owned(),
+                _ => sender.mask.apply_to_record(text).into_owned(),
+            };
         }
         stamped.with("role", role).with("node", node)
     }

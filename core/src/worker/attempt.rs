@@ -87,7 +87,9 @@ impl<'n, 'a> Attempt<'n, 'a> {
                     failure =
                         self.failure(&format_args!("stopped after {limit:?} (timeouts.task)"));
                 }
-                failure.log = if assignment.return_logs { self.tail.take() } else { Vec::new() };
+                if assignment.return_logs {
+                    failure.log = self.tail.take(worker.context.mask);
+                }
                 report.failure = Some(failure);
             }
         }
@@ -122,6 +124,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
             });
             return Ok(());
         }
+        self.admit_names();
         let consumed =
             line.attend(self.stock()).await.map_err(|error| self.untransferred(&error))?;
         let ran = self.run_frame(line, report).await;
@@ -160,7 +163,9 @@ impl<'n, 'a> Attempt<'n, 'a> {
                     report.failure = Some(self.failure(&error))
                 }
                 Err(error @ ScriptError::Command(CommandError::Status(status))) => {
-                    return Err(Failure { exit: Some(status), ..self.failure(&error) });
+                    let command_reported = error.is_reported() && !self.stop.is_raised();
+                    let exit = Some(status);
+                    return Err(Failure { exit, command_reported, ..self.failure(&error) });
                 }
                 Err(error) => return Err(self.failure(&error)),
             }
@@ -300,6 +305,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
             exit: None,
             error: self.node.worker.context.mask.apply(&error.to_string()).into_owned(),
             command_started: self.has_started.get(),
+            command_reported: false,
             log: Vec::new(),
         }
     }

@@ -13,12 +13,13 @@ use crate::context::Context;
 use crate::environment::Variables;
 use crate::event::{Event, Place, ScriptEvent, TaskEvent};
 use crate::mail::{Body, Input, Message, Part, Work, parcel};
+use crate::mask::Mask;
 use crate::name::{BranchName, RepoPath};
 use crate::object_id::ObjectId;
 use crate::outputs::{Consumed, Flaw, Verified};
 use crate::ports::{Install, ShellError, TransferError};
 use crate::script::{Executor, Exports, OnFailure, Script, ScriptError};
-use crate::workspace::Slot;
+use crate::workspace::{Slot, Timeout};
 
 /// How much of its output a failed attempt may send back.
 const LOG_LINES: usize = 200;
@@ -40,12 +41,24 @@ impl Tail {
         lines.push_back(line.chars().take(LOG_LINE_CHARS).collect());
     }
 
-    pub(super) fn take(&self) -> Vec<String> {
-        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)).into()
+    /// The lines are masked again, since a script may name a secret only after it has printed it.
+    pub(super) fn take(&self, mask: &Mask) -> Vec<String> {
+        let lines = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        lines.iter().map(|line| mask.apply(line).into_owned()).collect()
     }
 }
 
 impl Attempt<'_, '_> {
+    /// Tells the mask what the workspace's packages are called, which only the assignment says.
+    pub(super) fn admit_names(&self) {
+        let listing: serde_json::Value =
+            serde_json::from_str(&self.assignment.workspace).unwrap_or_default();
+        for package in listing["packages"].as_array().into_iter().flatten() {
+            let text = |key: &str| package[key].as_str().unwrap_or_default();
+            self.node.worker.context.mask.admit_package(text("name"), text("path"));
+        }
+    }
+
     /// Makes the checkout, and installs every input in it.
     pub(super) async fn stock(&self) -> Result<Vec<Consumed>, TransferError> {
         let (worker, assignment) = (self.node.worker, &self.assignment);
@@ -133,7 +146,9 @@ impl Attempt<'_, '_> {
         };
         let (outer, mask, tail) = (worker.context.events, worker.context.mask, &self.tail);
         let events = |place: Place<'_>, event: Event<'_>| {
-            if let Event::Script(ScriptEvent::Output(_, line)) = event {
+            if let Event::Script(ScriptEvent::Output(_, line) | ScriptEvent::Directive(_, line)) =
+                event
+            {
                 tail.push(&mask.apply(line));
             }
             outer(place, event);
@@ -156,6 +171,8 @@ impl Attempt<'_, '_> {
             place: self.place(),
             dir: &assignment.package.dir,
             env: &Arc::new(pairs(&assignment.static_env)),
+            timeout: (assignment.timeout_millis)
+                .map_or_else(Timeout::default, |millis| Timeout(Duration::from_millis(millis))),
             variables: self.variables(),
             exporter: Some(assignment.package.name.as_str()),
         };

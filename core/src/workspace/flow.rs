@@ -1,7 +1,11 @@
 //! Scripts, and the places in a release where they run.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::SignedDuration;
 
 use super::LockRule;
 
@@ -110,5 +114,21 @@ places! {
         PostCommit = "postCommit",
         BeforePush = "beforePush",
         AfterPush = "afterPush",
+    }
+}
+
+/// `timeout`: how long one command may run before it is ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Timeout(pub Duration);
+
+impl Default for Timeout {
+    fn default() -> Self {
+        Self(Duration::from_hours(6))
+    }
+}
+
+impl fmt::Display for Timeout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Alias, AutoVersion, Changelog, EnvMap, Flow, Forge, PackageId, Placement, RepositoryId,
-    Scripts, SpaceId, Webhook,
+    Alias, AutoVersion, Changelog, EnvMap, Flow, Forge, IgnoreLayer, PackageId, Placement,
+    RepositoryId, Scripts, SpaceId, Timeout, Webhook,
 };
 use crate::name::{GroupName, PackageName, RepoPath};
 use crate::tag_format::{TagFormat, TagPattern};
@@ -50,6 +50,8 @@ pub struct Package {
     pub flow: Flow,
     /// The variables of its scripts.
     pub env: EnvMap,
+    /// How long one command of its scripts may run.
+    pub timeout: Timeout,
     /// What its consumers wait for.
     pub relation: Relation,
     /// Whether a failure undoes what the run changed in its folder.
@@ -92,6 +94,7 @@ impl Package {
             own_scripts: BTreeSet::new(),
             flow: Flow::default(),
             env: EnvMap::default(),
+            timeout: Timeout::default(),
             relation: Relation::default(),
             revert_on_fail: false,
             weight: Concurrency::default(),
@@ -253,24 +256,4 @@ pub enum Awaited {
     Build,
     /// The provider's publish has ended.
     Publish,
-}
-
-/// The ignore patterns of one level.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct IgnoreLayer {
-    /// The folder that the patterns are relative to.
-    pub base: RepoPath,
-    /// The patterns. The last one that matches decides.
-    pub patterns: Vec<IgnorePattern>,
-}
-
-/// One ignore pattern, with its marks taken off.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct IgnorePattern {
-    /// The glob that is left.
-    pub glob: String,
-    /// Whether it started with `!`.
-    pub reincludes: bool,
-    /// Whether it ended in `/`.
-    pub is_folder: bool,
 }

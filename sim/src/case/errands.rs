@@ -13,6 +13,7 @@ use dispat_core::runs::{
     self, Cancelled, Exclusive, Guard, Interference, LockError, Stores, Wanted,
 };
 use dispat_core::workspace::LockRule;
+use dispat_core::workspace::Timeout;
 
 use crate::call::{Exit, Output, Status};
 use crate::mark::Mark;
@@ -84,6 +85,7 @@ pub(super) async fn run(
         env,
         unset: &[],
         grace: context.bounds.grace,
+        timeout: Timeout::default(),
     };
     context.shell.run(&command, &|_, _| {}, stop).await
 }

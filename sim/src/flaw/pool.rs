@@ -50,6 +50,7 @@ impl Mailbox for Flawed {
                     failed_part: Part::Deadline,
                     reason: None,
                     exit: None,
+                    command_reported: false,
                     error: String::new(),
                     command_started: true,
                     log: Vec::new(),

@@ -15,8 +15,10 @@ use crate::git::local::testing::Scratch;
 fn workspace(root: &std::path::Path, folders: &[&str]) -> Workspace {
     let package = |folder: &&str| {
         let mut package = Package::new("any".into(), folder.trim_end_matches('*').into());
-        let layer =
-            IgnoreLayer { base: RepoPath::default(), patterns: vec![IgnorePattern::default()] };
+        let layer = IgnoreLayer {
+            base: RepoPath::default(),
+            patterns: Vec::from_iter(IgnorePattern::parse("*.md").unwrap()),
+        };
         package.ignore.extend(folder.ends_with('*').then(|| Arc::new(layer)));
         package
     };

@@ -24,7 +24,7 @@ use crate::name::{GroupName, RepoPath};
 use crate::tag_format::TagFormat;
 use crate::workspace::{
     AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement,
-    Platform, Relation, RunOnly, Scripts, SharedNumbers, Slot, Space, Versioning, Webhook,
+    Platform, Relation, RunOnly, Scripts, SharedNumbers, Slot, Space, Timeout, Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -32,6 +32,7 @@ use crate::workspace::{
 pub(super) struct Settings<'a> {
     pub(super) scripts: Scripts,
     pub(super) env: EnvMap,
+    pub(super) timeout: Timeout,
     pub(super) axis: Option<&'a Axis>,
     pub(super) aliases: &'a [AliasEntry],
     pub(super) manifest_names: &'a [Stated],
@@ -90,6 +91,7 @@ impl<'a> Settings<'a> {
         set(&mut self.aliases, layer.aliases.as_deref());
         set(&mut self.tag_format, layer.tag_format.clone());
         set(&mut self.webhooks, layer.webhooks.clone());
+        set(&mut self.timeout, layer.timeout);
         set(&mut self.relation, layer.relation);
         set(&mut self.revert_on_fail, layer.revert_on_fail);
         set(&mut self.weight, layer.weight);
@@ -197,6 +199,7 @@ impl<'a> Settings<'a> {
                 .collect(),
             flow: self.flow(config, space)?,
             env: Arc::clone(&self.env),
+            timeout: self.timeout,
             relation: self.relation,
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,

@@ -79,8 +79,8 @@ fn provider_object(item: &Field<'_>) -> Result<Provider> {
         let field = field.labelled(format!("{}: {key}", item.label()));
         match (key.to_lowercase().as_str(), field.value()) {
             (_, Value::Null) => {}
-            ("keep", Value::Bool(stated)) => provider.keep = *stated,
-            ("external", Value::Bool(stated)) => provider.is_external = *stated,
+            ("keep", Value::Bool(stated, _)) => provider.keep = *stated,
+            ("external", Value::Bool(stated, _)) => provider.is_external = *stated,
             ("provider", Value::Text(name)) => provider.name.clone_from(name),
             ("kind", Value::Text(name)) => {
                 provider.kind = Some(name.clone()).filter(|name| !name.is_empty());

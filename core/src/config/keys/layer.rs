@@ -16,7 +16,9 @@ use crate::config::field::{Field, Table};
 use crate::config::members::Tool;
 use crate::config::preset::PresetChoice;
 use crate::tag_format::TagFormat;
-use crate::workspace::{BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Webhook};
+use crate::workspace::{
+    BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Timeout, Webhook,
+};
 
 /// Where a layer is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +49,7 @@ pub(crate) struct Layer {
     /// Names of scripts.
     pub(crate) flow: BTreeMap<Slot, Vec<Stated>>,
     pub(crate) env: BTreeMap<String, String>,
+    pub(crate) timeout: Option<Timeout>,
     pub(crate) tag_format: Option<TagFormat>,
     pub(crate) aliases: Option<Vec<AliasEntry>>,
     pub(crate) axis: Option<Axis>,
@@ -95,6 +98,7 @@ impl Layer {
                 .table("flow", |table| scripts::flow(table, level.is_package()))
                 .unwrap_or_default(),
             env: table.get("env", scripts::env).unwrap_or_default(),
+            timeout: table.get("timeout", scripts::timeout),
             tag_format: table.get("tagFormat", tag_format),
             aliases: table.get("aliasTags", |field| field.items(AliasEntry::read)),
             axis: match level {

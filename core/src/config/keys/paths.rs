@@ -89,28 +89,7 @@ pub(super) fn src(field: &Field<'_>) -> Result<Stated> {
 }
 
 pub(super) fn ignore(field: &Field<'_>) -> Result<Vec<IgnorePattern>> {
-    let patterns =
-        field.list(|item| ignore_pattern(&item.text()?).map_err(|fault| item.error_in(fault)))?;
+    let patterns = field
+        .list(|item| IgnorePattern::parse(&item.text()?).map_err(|fault| item.error_in(fault)))?;
     Ok(patterns.into_iter().flatten().collect())
-}
-
-/// The pattern that a line holds, unless it is blank or a comment.
-pub(crate) fn ignore_pattern(line: &str) -> Result<Option<IgnorePattern>, String> {
-    let line = line.trim();
-    if line.is_empty() || line.starts_with('#') {
-        return Ok(None);
-    }
-    let (reincludes, rest) = match line.strip_prefix('!') {
-        Some("") => return Err("pattern \"!\" re-includes nothing".into()),
-        Some(rest) => (true, rest),
-        None => {
-            (false, line.strip_prefix('\\').filter(|rest| rest.starts_with('!')).unwrap_or(line))
-        }
-    };
-    let is_folder = rest.ends_with('/');
-    let glob = rest.strip_prefix("./").unwrap_or(rest).trim_matches('/');
-    if glob.is_empty() {
-        return Err(format!("pattern {line:?} names nothing"));
-    }
-    Ok(Some(IgnorePattern { glob: glob.to_owned(), reincludes, is_folder }))
 }

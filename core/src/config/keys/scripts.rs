@@ -1,11 +1,11 @@
-//! `scripts`, `flow` and `env`.
+//! `scripts`, `flow`, `env` and `timeout`.
 
 use std::collections::BTreeMap;
 
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
-use crate::workspace::{Sequence, Slot};
+use crate::workspace::{Sequence, Slot, Timeout};
 
 pub(super) fn scripts(field: &Field<'_>) -> Result<BTreeMap<String, Sequence>> {
     field.named(|name, script| match script.value() {
@@ -23,7 +23,7 @@ fn command(field: &Field<'_>) -> Result<String> {
 
 /// Text, in which an unquoted `true` stays that word.
 fn verbatim(field: &Field<'_>) -> Result<String> {
-    if let Value::Bool(flag) = field.value() { Ok(flag.to_string()) } else { field.text() }
+    if let Value::Bool(_, word) = field.value() { Ok(word.clone()) } else { field.text() }
 }
 
 pub(super) fn flow(table: &mut Table<'_>, is_of_package: bool) -> BTreeMap<Slot, Vec<Stated>> {
@@ -71,6 +71,14 @@ pub(crate) fn commands(
         commands.extend_from_slice(script);
     }
     Ok(commands)
+}
+
+pub(super) fn timeout(field: &Field<'_>) -> Result<Timeout> {
+    let length = super::state::length(field)?;
+    if length.is_zero() {
+        return Err(field.error("must be longer than 0; for no practical limit, write 365d"));
+    }
+    Ok(Timeout(length))
 }
 
 pub(super) fn env(field: &Field<'_>) -> Result<BTreeMap<String, String>> {

@@ -110,7 +110,7 @@ pub(crate) fn branches(field: &Field<'_>) -> Result<Vec<(String, Channel)>> {
 /// An entry of `initials`.
 pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
     let fault = match field.value() {
-        Value::Integer(_) | Value::Float(_) => {
+        Value::Integer(..) | Value::Float(..) => {
             ": it was read as a number; write all three parts in quotes, as in \"1.10.0\"".into()
         }
         Value::Text(text) => match Version::parse(text) {

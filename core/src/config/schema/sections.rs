@@ -52,6 +52,7 @@ const LAYER: &[Key] = &[
     ("scripts", Map(&TEXTS), "Commands by name"),
     ("flow", Section("flow"), "The scripts of each stage"),
     ("env", Map(&Text), "Variables for scripts"),
+    ("timeout", Text, "How long one command of a script may run, such as `30m`"),
     ("tagFormat", Text, "The form of a release tag, with `{version}`, and `{name}` or `{manifestName}`"),
     ("aliasTags", List(&Section("alias")), "Further tags of each release"),
     ("versioning", MODES, "How versions are chosen"),

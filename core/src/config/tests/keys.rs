@@ -49,7 +49,7 @@ fn env_takes_any_scalar_and_keeps_the_case_of_its_keys() {
             .package("ui")
             .env;
     let pairs: Vec<_> = env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    assert_eq!(pairs, ["Flag=true", "N=", "RATIO=1.5", "a.b=$HOME"]);
+    assert_eq!(pairs, ["Flag=true", "N=", "RATIO=1.50", "a.b=$HOME"]);
 }
 
 #[test]
@@ -277,6 +277,8 @@ const BAD_KEYS: &[(&str, &str)] = &[
     ("env: {A: \"\\0\"}", "must not contain a NUL character"),
     ("env: TOKEN=secret", "env wants an object, not a single value"),
     ("execution: {wokers: []}", "execution has invalid keys: wokers"),
+    ("timeout: 30", "needs a unit"),
+    ("timeout: 0s", "timeout must be longer than 0"),
     ("ignore: ['!']", "re-includes nothing"),
     ("ignore: ['./']", "names nothing"),
     ("initials: {core: 1.10}", r#"initials["core"]: invalid version: it was read as a number"#),

@@ -168,6 +168,21 @@ fn a_version_group_names_a_group_or_a_space_that_is_one() {
 }
 
 #[test]
+fn the_nearest_timeout_holds_and_the_default_is_six_hours() {
+    let timeouts = |text: &str| {
+        let workspace = repo(text).workspace();
+        let packages = workspace.packages.iter().map(|package| package.timeout);
+        let all = [workspace.run.timeout, workspace.spaces[0].timeout].into_iter().chain(packages);
+        all.map(|timeout| timeout.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(timeouts("spaces: {libs: {path: libs}}"), ["6h"; 4]);
+    assert_eq!(timeouts("timeout: 90s\nspaces: {libs: {path: libs}}"), ["1m 30s"; 4]);
+    let nested =
+        "timeout: 1h\nspaces: {libs: {path: libs, timeout: 2h}}\npackages: {ui: {timeout: 3h}}";
+    assert_eq!(timeouts(nested), ["1h", "2h", "2h", "3h"]);
+}
+
+#[test]
 fn ignore_forms_a_layer_for_each_base_with_keys_before_the_file() {
     let ui = repo("ignore: '*.md, ./docs/'\nspaces: {libs: {path: libs, ignore: [s]}}\npackages: {ui: {ignore: [p], src: src}}")
         .with(".dispatignore", "# comment\n\n !/README.md \n")
@@ -175,26 +190,16 @@ fn ignore_forms_a_layer_for_each_base_with_keys_before_the_file() {
         .with("libs/ui/dispat.yaml", "ignore: [k]")
         .with("libs/ui/.dispatignore", "\\!odd")
         .package("ui");
-    let pattern = |pattern: &IgnorePattern| {
-        format!(
-            "{}{}{}",
-            if pattern.reincludes { "keep " } else { "" },
-            pattern.glob,
-            if pattern.is_folder { " folder" } else { "" }
-        )
+    let layer = |base: &str, patterns: &str| {
+        let patterns = patterns.split(' ').map(|it| IgnorePattern::parse(it).unwrap().unwrap());
+        std::sync::Arc::new(IgnoreLayer { base: base.into(), patterns: patterns.collect() })
     };
-    let layer = |layer: &IgnoreLayer| {
-        format!(
-            "{}: {}",
-            layer.base,
-            layer.patterns.iter().map(pattern).collect::<Vec<_>>().join(", ")
-        )
-    };
-    let layers: Vec<_> = ui.ignore.iter().map(|each| layer(each)).collect();
-    assert_eq!(
-        layers,
-        [": *.md, docs folder, keep README.md", "libs: s, f", "libs/ui: p, k, !odd"]
-    );
+    let layers = [
+        layer("", "*.md /docs/ !/README.md"),
+        layer("libs", "s f"),
+        layer("libs/ui", r"p k \!odd"),
+    ];
+    assert_eq!(ui.ignore, layers);
     assert_eq!(ui.scope_dir.as_str(), "libs/ui/src");
     libs("")
         .with("libs/.dispatignore", "a\n!")

@@ -96,7 +96,8 @@ fn lists_of_patterns_are_decoded_as_configurations_are() {
         .with("libs/.dispatexclude", utf16("\u{feff}ui\r\n", u16::to_le_bytes))
         .with(".dispatignore", "\u{feff}docs/\r\n");
     let packages = tree.workspace().packages;
-    assert_eq!((packages.len(), packages[0].ignore[0].patterns[0].glob.as_str()), (1, "docs"));
+    let docs = crate::workspace::IgnorePattern::parse("docs/").unwrap();
+    assert_eq!((packages.len(), packages[0].ignore[0].patterns.first()), (1, docs.as_ref()));
 }
 
 #[test]
@@ -179,6 +180,36 @@ fn yaml_merges_give_way_to_own_keys_and_keys_stay_as_written() {
     let pairs: Vec<_> =
         tree.workspace().run.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
     assert_eq!(pairs, ["1.10=x", "A=a", "B=b", "C=own", "null=y"]);
+}
+
+#[test]
+fn a_number_that_is_taken_as_text_stays_as_written() {
+    let huge = "123456789012345678901234567890";
+    let shared = ["3.10", "1e3", "1.0", "-0", "1E+2", "7", "true", huge];
+    let yaml = ["0x10", "010", "0o7", "+1", ".5", "1_000", "True", ".inf"];
+    let toml = ["0x10", "0o7", "+1", "1_000", "inf"];
+    for (file, template, own) in [
+        (
+            "dispat.yaml",
+            "spaces: {libs: {path: libs}}\ncustom: &n N\nenv: {V: *n}\nshell: [sh, N]",
+            &yaml[..],
+        ),
+        (
+            "dispat.json",
+            r#"{"spaces": {"libs": {"path": "libs"}}, "env": {"V": N }, "shell": ["sh", N]}"#,
+            &[],
+        ),
+        ("dispat.toml", "shell = ['sh', N]\nspaces.libs.path = 'libs'\n[env]\nV = N # why", &toml),
+    ] {
+        for number in shared.iter().chain(own).filter(|it| file != "dispat.toml" || **it != huge) {
+            let run = folders().with(file, template.replace('N', number)).workspace().run;
+            assert_eq!(run.env["V"], *number, "{file}");
+            assert!(
+                run.shell[1] == *number || number.eq_ignore_ascii_case("true"),
+                "{file} {number}"
+            );
+        }
+    }
 }
 
 #[test]

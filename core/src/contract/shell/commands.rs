@@ -10,6 +10,7 @@ use futures::FutureExt;
 use crate::contract::{Checked, Violation, enforce, ensure, same};
 use crate::interrupt::Interrupt;
 use crate::ports::{Command, CommandError, Commands, MAX_SCRATCH_BYTES, Stream};
+use crate::workspace::Timeout;
 
 /// What a check needs a command to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,6 +108,7 @@ impl Machine<'_> {
             env: &BTreeMap::from([("CONTRACT_TEXT".to_owned(), text.to_owned())]),
             unset: &[],
             grace: Duration::from_secs(1),
+            timeout: Timeout::default(),
         };
         let lines = Mutex::new(Vec::new());
         let output = |stream, line: &str| {

@@ -105,15 +105,5 @@ fn folders(reader: &Reader<'_>, draft: &Draft, top: &Node) -> Result<BTreeSet<Re
 
 /// A minimatch pattern as one of `ignore`, if it can be said there.
 fn ignore_pattern(pattern: &str) -> Option<String> {
-    if pattern.contains(['{', '[', '?', '(', '!']) {
-        return None;
-    }
-    let anywhere = pattern.strip_prefix("**/");
-    let rest = anywhere.unwrap_or(pattern);
-    let folder = rest.strip_suffix("/**").or_else(|| rest.strip_suffix("/**/*"));
-    Some(match (anywhere, folder) {
-        (Some(_), Some(name)) if !name.contains('/') => format!("{name}/"),
-        (Some(name), None) if !name.contains('/') => name.to_owned(),
-        _ => pattern.replace("**/*", "*").replace("**", "*"),
-    })
+    (!pattern.contains(['{', '(', '!'])).then(|| pattern.to_owned())
 }

@@ -12,11 +12,7 @@ fn three() -> Repo {
 }
 
 fn layer(base: &str, patterns: &str) -> Arc<IgnoreLayer> {
-    let pattern = |text: &str| IgnorePattern {
-        glob: text.trim_matches(['!', '/']).into(),
-        reincludes: text.starts_with('!'),
-        is_folder: text.ends_with('/'),
-    };
+    let pattern = |text| IgnorePattern::parse(text).unwrap().unwrap();
     Arc::new(IgnoreLayer {
         base: base.into(),
         patterns: patterns.split(' ').map(pattern).collect(),
@@ -85,7 +81,7 @@ fn an_ignored_file_counts_for_no_package_but_a_written_scope_still_does() {
 #[test]
 fn the_last_ignore_pattern_that_matches_decides() {
     for (root, own, path, is_ignored) in [
-        ("-", "docs", "docs/a.md", false),
+        ("-", "docs", "docs/a.md", true),
         ("-", "docs", "src/docs", true),
         ("-", "docs/", "src/docs/a.md", true),
         ("-", "docs/*", "docs/deep/a.md", true),

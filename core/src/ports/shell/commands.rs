@@ -8,6 +8,7 @@ use async_trait::async_trait;
 
 use super::ShellError;
 use crate::interrupt::Interrupt;
+use crate::workspace::Timeout;
 
 /// Processes, and the files through which dispat talks to them.
 #[async_trait]
@@ -16,8 +17,8 @@ pub trait Commands: Send + Sync {
     ///
     /// `output` gets each line that is not empty, without its line end and cut at
     /// [`MAX_LINE_BYTES`]. Once `stop` is raised the group is asked to end, and killed after the
-    /// grace period; the call then returns only when the whole group is gone. A command whose
-    /// future is dropped is killed.
+    /// grace period; the call then returns only when the whole group is gone. The same happens
+    /// at the command's timeout. A command whose future is dropped is killed.
     async fn run(
         &self,
         command: &Command<'_>,
@@ -62,6 +63,8 @@ pub struct Command<'a> {
     pub unset: &'a [String],
     /// How long it has to end once asked to, and how long the pipes are read after it has exited.
     pub grace: Duration,
+    /// How long it may run.
+    pub timeout: Timeout,
 }
 
 /// One of the two outputs of a process.
@@ -85,4 +88,34 @@ pub enum CommandError {
     /// It never started.
     #[error("{0}")]
     NotStarted(String),
+    /// It was ended because it had run for this long.
+    #[error("timed out after {0}; if it needs longer, raise the key `timeout`")]
+    TimedOut(Timeout),
+}
+
+impl CommandError {
+    /// Whether the command itself has said that it failed.
+    ///
+    /// A shell exits with 128 plus the signal when its child is killed, and `timeout` with 124. Neither
+    /// knows how far the child had come. A negative status is one that could not be read.
+    pub fn is_reported(&self) -> bool {
+        matches!(self, Self::Status(1..=123 | 125..=128 | 193..))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_status_of_the_commands_own_is_a_report() {
+        for status in [1, 123, 125, 127, 128, 193, 255] {
+            assert!(CommandError::Status(status).is_reported(), "{status}");
+        }
+        let others =
+            [CommandError::Signal("killed".into()), CommandError::TimedOut(Timeout::default())];
+        for error in [-1, 124, 129, 137, 192].map(CommandError::Status).into_iter().chain(others) {
+            assert!(!error.is_reported(), "{error}");
+        }
+    }
 }

@@ -1,0 +1,64 @@
+//! The workflow commands of GitHub Actions: passing on those of scripts, and forming none by accident.
+//!
+//! The runner reads both streams. It obeys `::name::` at the start of a line, after any blanks, and
+//! `##[name]` anywhere in a line.
+
+use dispat_core::config::LogFormat;
+use dispat_core::script::Directive;
+
+use super::output::{OUTPUT, Worth};
+use super::text::{self, Source};
+use super::{Stream, log};
+
+/// Has the runner mask `secret` too, if there is a runner.
+///
+/// It goes to stderr, which still leads to the runner when the log is piped or kept in a file.
+pub(crate) fn add_mask(secret: &str) {
+    if log().has_runner {
+        OUTPUT.send(Stream::Stderr, Worth::Log, &Directive::masking(secret));
+    }
+}
+
+/// Gives the runner a script's group or annotation. Says whether that takes the place of logging `line`.
+pub(crate) fn pass_on(line: &str) -> bool {
+    let log = log();
+    let line = text::line(line, &log.mask, Source::Foreign);
+    let Some(directive) = Directive::parse(&line).filter(|_| log.has_runner) else { return false };
+    // An escape may have hidden a secret from the first pass.
+    let message = directive.message();
+    let command = directive.with_message(&text::masked(&message, &log.mask, Source::Foreign));
+    // A JSON log stays one object a line.
+    let is_pretty = log.format == LogFormat::Pretty;
+    let stream = if is_pretty { log.stream } else { Stream::Stderr };
+    OUTPUT.send(stream, Worth::Log, &command.replace("##[", r"##\["));
+    is_pretty
+}
+
+/// `text` with a backslash in whatever a runner would obey. Markdown shows both the same.
+///
+/// It does not depend on `GITHUB_ACTIONS`, which a container inside a job may not have been given.
+pub(super) fn defused(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        if content.strip_prefix("::").is_some_and(|rest| rest.contains("::")) {
+            out.extend([&line[..line.len() - content.len()], "\\", content]);
+        } else {
+            out.push_str(line);
+        }
+    }
+    out.replace("##[", r"##\[")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_runner_would_obey_is_changed() {
+        let text = "::error::a\n \u{a0}::x y::\na ###[group]b\nstd::fs::read\n::1\n## [1.0.0]";
+        let safe =
+            "\\::error::a\n \u{a0}\\::x y::\na ###\\[group]b\nstd::fs::read\n::1\n## [1.0.0]";
+        assert_eq!(defused(text), safe);
+    }
+}
