@@ -1,6 +1,6 @@
 //! The examples of the manual do what it says.
 
-mod pipelines;
+pub(crate) mod pipelines;
 
 use std::path::{Path, PathBuf};
 

@@ -6,6 +6,7 @@ mod detect;
 mod gitea;
 mod members;
 mod npm;
+mod oldest_git;
 mod pipelines;
 mod ssh;
 

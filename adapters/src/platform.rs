@@ -12,8 +12,8 @@ mod variables;
 mod watchdog;
 
 pub(crate) use files::{
-    NULL_DEVICE, check_writable, mode, open_regular, path_from_bytes, permissions, symlink,
-    temporary_folder,
+    NULL_DEVICE, PATH_LIST_SEPARATOR, check_writable, mode, open_regular, path_from_bytes,
+    permissions, symlink, temporary_folder,
 };
 pub use files::{find_program, state_folder, worker_state_folder};
 pub use foreground::Foreground;

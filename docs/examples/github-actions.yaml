@@ -74,7 +74,8 @@ jobs:
           git config --global user.email 'github-actions[bot]@users.noreply.github.com'
       - name: Release
         id: release
-        run: dispat release --wait 10m --worker "worker-1=$MAILBOX" --worker "worker-2=$MAILBOX"
+        # A cancelled job signals only the step's own process, which `exec` makes dispat.
+        run: exec dispat release --wait 10m --worker "worker-1=$MAILBOX" --worker "worker-2=$MAILBOX"
         env:
           GITHUB_TOKEN: ${{ github.token }}
           MAILBOX_TOKEN: ${{ secrets.MAILBOX_TOKEN }}

@@ -12,7 +12,11 @@ workflow:
 default:
   image: $DISPAT_IMAGE
   before_script:
-    - git config --global credential.helper '!f() { echo username=x; echo "password=$GIT_TOKEN"; }; f'
+    # The checkout belongs to root, and the image runs as another user.
+    - git config --global --add safe.directory "$CI_PROJECT_DIR"
+    # The empty helper cancels one that the runner may have set for the job's own token.
+    - git config --global --replace-all credential.helper ''
+    - git config --global --add credential.helper '!f() { echo username=x; echo "password=$GIT_TOKEN"; }; f'
 
 worker:
   parallel: 2
@@ -31,8 +35,11 @@ release:
     GIT_DEPTH: "0"
     GIT_STRATEGY: clone
   script:
-    # The runner's checkout is detached, and its token cannot push.
+    # The runner's checkout is detached.
     - git switch --force-create "$CI_COMMIT_BRANCH"
+    # The job's own token cannot push. The runner adds it to every URL of this host through an included
+    # file of `insteadOf` rules. Older runners have no such file, and write it into the remote's URL.
+    - git config --unset-all include.path 'gitlab-runner' || true
     - git remote set-url origin "$CI_PROJECT_URL.git"
     - git config user.name "$GITLAB_USER_NAME" && git config user.email "$GITLAB_USER_EMAIL"
     - dispat release --wait 10m --worker "$CI_PIPELINE_ID-1=$MAILBOX" --worker "$CI_PIPELINE_ID-2=$MAILBOX"

@@ -12,7 +12,7 @@ fn group(versioning: &str, commit: &Value) -> Checkout {
     let settings = json!({
         "tagFormat": "v{version}",
         "commit": commit,
-        "spaces": { "libs": { "versioning": versioning, "autoVersion": {} } },
+        "spaces": { "libs": { "versioning": versioning, "autoVersion": { "enabled": true } } },
     });
     Monorepo::new()
         .file("packages/core/package.json", &manifest("core"))

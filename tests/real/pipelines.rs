@@ -4,12 +4,27 @@ use std::fs;
 
 use super::{Server, free_port, output};
 use crate::examples::example;
+use crate::examples::pipelines::{JobToken, Project};
 use crate::support::{Sandbox, wait_until};
 
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn actionlint_accepts_the_workflow() {
     output(Sandbox::new().command("actionlint").arg(example("github-actions.yaml")));
+}
+
+/// Git can be told to assume another owner, but dispat's own reader sees only a real one.
+#[test]
+#[ignore = "needs root, to give files to another user"]
+fn the_gitlab_pipeline_releases_from_a_checkout_of_another_user() {
+    if !rustix::process::geteuid().is_root() {
+        return;
+    }
+    let project = Project::on_gitlab(JobToken::InUrl);
+    let repo = &project.repo;
+    output(repo.sandbox().command("chown").args(["-R", "65534"]).arg(repo.root()));
+    assert!(!repo.git_command().arg("status").output().unwrap().status.success());
+    project.runs_the_gitlab_pipeline("");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! always an error, never an empty answer.
 
 mod delta;
+mod folders;
 mod object;
 mod packs;
 mod recent;
@@ -23,6 +24,7 @@ use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::HashSet;
 
+pub(crate) use folders::{Databases, object_folders};
 pub(crate) use store::{Objects, Store, damaged};
 pub(crate) use walk::Walk;
 
@@ -86,11 +88,13 @@ impl From<LocalError> for ShellError {
 /// Opens the repository that holds `dir`, with all of the user's configuration: system, global,
 /// included and from the environment. It starts no process.
 ///
-/// Objects and configuration can be read through the result in every repository. Refs cannot: gix
-/// finds none in a reftable. Read them with the other functions of this module.
+/// The configuration can be read through the result in every repository. Refs and objects cannot: gix
+/// finds no ref in a reftable, and no object in a folder that only the environment names. Read them
+/// with the other items of this module.
 pub fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
     use gix::discover::upwards::Options;
 
+    folders::add_usual_folder(dir);
     let search = Options { match_ceiling_dir_or_error: false, ..Options::default() };
     gix::discover_opts(dir, search.apply_environment(), gix::open::Options::default()).map_err(
         |cause| {

@@ -66,6 +66,7 @@ struct Shared {
 struct Lender {
     root: PathBuf,
     git_dir: PathBuf,
+    object_folders: Vec<PathBuf>,
     format: Format,
 }
 
@@ -74,7 +75,8 @@ impl Lender {
         let repository = local::open(root)?;
         let real = |path: &Path| path.canonicalize().map_err(failed("find", path));
         let git_dir = real(repository.common_dir())?;
-        Ok(Self { root: real(root)?, git_dir, format: repository.object_hash() })
+        let object_folders = local::object_folders(&repository);
+        Ok(Self { root: real(root)?, git_dir, object_folders, format: repository.object_hash() })
     }
 }
 
@@ -105,7 +107,7 @@ impl Store {
                 root.display()
             )));
         }
-        layout::add_lender(dir, &other.git_dir).map_err(failed("write in", dir))
+        layout::add_lender(dir, &other.object_folders).map_err(failed("write in", dir))
     }
 
     fn at(dir: PathBuf, lender: Option<Lender>, temporary: Option<OwnedFolder>) -> Self {
@@ -123,7 +125,7 @@ impl Store {
     fn start_afresh(&self, format: Format) -> Result<(), ShellError> {
         let Shared { dir, lender, is_suspect, .. } = &*self.0;
         let format = lender.as_ref().map_or(format, |lender| lender.format);
-        let borrowed = lender.as_ref().map(|lender| lender.git_dir.as_path());
+        let borrowed = lender.as_ref().map(|lender| &lender.object_folders[..]);
         remove_all(dir)
             .and_then(|()| layout::create_store(dir, format, borrowed))
             .map_err(failed("make the store", dir))?;

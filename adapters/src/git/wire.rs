@@ -110,7 +110,7 @@ impl Endpoint {
     pub(super) fn objects(&self) -> Result<Objects, RemoteError> {
         match &self.store {
             Some(store) => store.objects(),
-            None => local::open(&self.root).map(Objects::new).map_err(unusable),
+            None => local::open(&self.root).map(Objects::of_checkout).map_err(unusable),
         }
     }
 
@@ -125,7 +125,7 @@ impl Endpoint {
             return Ok(Link { objects, wire: Box::new(wire) });
         }
         let (repository, remote) = locate(&self.root, &self.remote)?;
-        let objects = Objects::new(repository.clone());
+        let objects = Objects::of_checkout(repository.clone());
         let in_process = match self.transport {
             Transport::Auto => !executable::is_installed(),
             Transport::Git => false,

@@ -16,6 +16,9 @@ const DEFAULT_PATH: &str = "/usr/bin:/bin";
 /// The file that is empty and takes any write.
 pub(crate) const NULL_DEVICE: &str = "/dev/null";
 
+/// What stands between the entries of `PATH`.
+pub(crate) const PATH_LIST_SEPARATOR: u8 = b':';
+
 /// The user's folder for dispat's state: `dispat` in `$XDG_STATE_HOME`, else in `~/.local/state`.
 /// It may not exist yet.
 pub fn state_folder(environment: &Environment) -> Option<PathBuf> {

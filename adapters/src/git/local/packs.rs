@@ -6,6 +6,7 @@
 //!
 //! It reports no errors. What it cannot read is left to gix, which reads it or says what is wrong.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use gix::objs::Kind;
@@ -27,15 +28,14 @@ const MAX_OBJECT_BYTES: usize = 64 << 20;
 pub(super) struct Packs(Vec<Bundle>);
 
 impl Packs {
-    pub(super) fn open(objects: &gix::odb::Store) -> Self {
-        let alternates = objects.alternate_db_paths().unwrap_or_default();
-        let mut packs: Vec<Bundle> = std::iter::once(objects.path().to_owned())
-            .chain(alternates)
+    pub(super) fn open(folders: &[PathBuf], hash: gix::hash::Kind) -> Self {
+        let mut packs: Vec<Bundle> = folders
+            .iter()
             .filter_map(|folder| folder.join("pack").read_dir().ok())
             .flatten()
             .filter_map(|file| Some(file.ok()?.path()))
             .filter(|path| path.extension().is_some_and(|extension| extension == "idx"))
-            .filter_map(|index| Bundle::at(index, objects.object_hash()).ok())
+            .filter_map(|index| Bundle::at(index, hash).ok())
             .collect();
         packs.sort_by_key(|pack| std::cmp::Reverse(pack.index.num_objects()));
         Self(packs)
@@ -132,7 +132,7 @@ mod tests {
             {
                 repo.git(repack);
                 let store = super::super::open(repo.root()).unwrap().into_sync().objects;
-                let packs = Packs::open(&store);
+                let packs = Packs::open(&[store.path().to_owned()], store.object_hash());
                 let (mut reader, bundle) = (packs.reader(), &packs.0[0]);
                 let mut deltas = 0;
                 for entry in bundle.index.iter() {

@@ -15,7 +15,7 @@ use gix::objs::{Find, Kind, TreeRef};
 use super::object::{Commit, Object, Tag};
 use super::packs::{PackReader, Packs};
 use super::refs::{Ref, Refs};
-use super::{LocalError, open};
+use super::{Databases, LocalError, object_folders, open};
 
 /// How many replacements of a replacement git follows.
 const MAX_REPLACE_DEPTH: usize = 5;
@@ -27,7 +27,7 @@ const MAX_TAG_DEPTH: usize = 64;
 pub(crate) struct Store(Arc<Shared>);
 
 struct Shared {
-    repository: gix::ThreadSafeRepository,
+    databases: Databases,
     packs: Packs,
     refs: Refs,
     replacements: HashMap<ObjectId, ObjectId>,
@@ -46,19 +46,19 @@ pub(crate) struct Peeled {
 impl Store {
     /// Opens the repository that holds `dir`.
     pub(crate) async fn open(dir: &Path) -> Result<Self, LocalError> {
-        let (repository, refs, grafts, is_replacing) = {
+        let (packs, databases, refs, grafts, is_replacing) = {
             let local = open(dir)?;
             let (refs, grafts) = (Refs::of(&local, dir), grafts(&local)?);
             let is_replacing =
                 local.config_snapshot().boolean("core.useReplaceRefs").unwrap_or(true);
-            (local.into_sync(), refs, grafts, is_replacing)
+            let packs = Packs::open(&object_folders(&local), local.object_hash());
+            (packs, Databases::of_checkout(local), refs, grafts, is_replacing)
         };
         // gix would apply replacements itself, but only those in files, and only one level deep.
         let replaced = if is_replacing { refs.list("refs/replace/").await? } else { Vec::new() };
         let replacement = |by: Ref| Some((by.name.parse().ok()?, by.id));
         let replacements = replaced.into_iter().filter_map(replacement).collect();
-        let packs = Packs::open(&repository.objects);
-        Ok(Self(Arc::new(Shared { repository, packs, refs, replacements, grafts })))
+        Ok(Self(Arc::new(Shared { databases, packs, refs, replacements, grafts })))
     }
 
     pub(crate) fn refs(&self) -> &Refs {
@@ -72,20 +72,24 @@ impl Store {
 
     /// The repository, for its layout and its configuration.
     pub(crate) fn repository(&self) -> gix::Repository {
-        self.0.repository.to_thread_local()
+        self.0.databases.own()
     }
 
     /// A reader for one thread.
     pub(crate) fn objects(&self) -> Objects<'_> {
-        let mut database = self.repository().objects.into_inner();
-        database.ignore_replacements = true;
-        Objects { store: &self.0, packed: self.0.packs.reader(), database }
+        let handle = |view: &gix::ThreadSafeRepository| {
+            let mut database = view.to_thread_local().objects.into_inner();
+            database.ignore_replacements = true;
+            database
+        };
+        let databases = self.0.databases.all().iter().map(handle).collect();
+        Objects { store: &self.0, packed: self.0.packs.reader(), databases }
     }
 
     /// The commit that `revision` names, if it names one.
     pub(crate) async fn resolve(&self, revision: &str) -> Result<Option<ObjectId>, LocalError> {
         let named = match revision.parse::<ObjectId>() {
-            Ok(id) if id.kind() == self.0.repository.objects.object_hash() => Some(id),
+            Ok(id) if id.kind() == self.repository().object_hash() => Some(id),
             _ => self.refs().resolve(revision).await?,
         };
         let Some(id) = named else { return Ok(None) };
@@ -98,7 +102,7 @@ impl Store {
 pub(crate) struct Objects<'a> {
     store: &'a Shared,
     packed: PackReader<'a>,
-    database: gix::odb::Handle,
+    databases: Vec<gix::odb::Handle>,
 }
 
 impl Objects<'_> {
@@ -113,9 +117,13 @@ impl Objects<'_> {
             return Ok(Some(object));
         }
         let mut data = Vec::new();
-        let found = self.database.try_find(&stored, &mut data);
-        let kind = found.map_err(|cause| damaged(stored, cause))?.map(|object| object.kind);
-        Ok(kind.map(|kind| Object { kind, data: Rc::new(data) }))
+        for database in &self.databases {
+            let found = database.try_find(&stored, &mut data);
+            if let Some(object) = found.map_err(|cause| damaged(stored, cause))? {
+                return Ok(Some(Object { kind: object.kind, data: Rc::new(data) }));
+            }
+        }
+        Ok(None)
     }
 
     /// The commit that `tree` pins at `path`, if it has a submodule there.

@@ -1,6 +1,6 @@
 //! The files of an empty repository. Writing them costs no process, and takes no template's hooks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dispat_core::object_id::ObjectId;
@@ -8,8 +8,12 @@ use gix::hash::Kind as Format;
 
 use crate::git::local::to_gix;
 
-/// Makes a bare repository that may borrow the objects of the git directory `lender`.
-pub(super) fn create_store(dir: &Path, format: Format, lender: Option<&Path>) -> io::Result<()> {
+/// Makes a bare repository that may borrow the objects in the folders of a `lender`.
+pub(super) fn create_store(
+    dir: &Path,
+    format: Format,
+    lender: Option<&[PathBuf]>,
+) -> io::Result<()> {
     create(dir, format, "[core]\n\tbare = true\n", "ref: refs/heads/main", lender)
 }
 
@@ -17,7 +21,7 @@ pub(super) fn create_store(dir: &Path, format: Format, lender: Option<&Path>) ->
 pub(super) fn create_checkout(dir: &Path, head: ObjectId, store: &Path) -> io::Result<()> {
     // A task's `git commit` must not start a collection that outlives the folder.
     let config = "[core]\n\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
-    create(dir, to_gix(&head).kind(), config, &head.to_string(), Some(store))
+    create(dir, to_gix(&head).kind(), config, &head.to_string(), Some(&[store.join("objects")]))
 }
 
 fn create(
@@ -25,7 +29,7 @@ fn create(
     format: Format,
     config: &str,
     head: &str,
-    lender: Option<&Path>,
+    lender: Option<&[PathBuf]>,
 ) -> io::Result<()> {
     for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags"] {
         fs::create_dir_all(dir.join(folder))?;
@@ -44,18 +48,18 @@ fn create(
 
 const ALTERNATES: &str = "objects/info/alternates";
 
-fn alternates(lender: &Path) -> Vec<u8> {
-    [lender.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat()
+fn alternates(lender: &[PathBuf]) -> Vec<u8> {
+    lender.iter().flat_map(|it| [it.as_os_str().as_encoded_bytes(), b"\n"].concat()).collect()
 }
 
-/// Lets the store at `dir` borrow from one more git directory.
-pub(super) fn add_lender(dir: &Path, lender: &Path) -> io::Result<()> {
+/// Lets the store at `dir` borrow from one more repository.
+pub(super) fn add_lender(dir: &Path, lender: &[PathBuf]) -> io::Result<()> {
     let file = dir.join(ALTERNATES);
     fs::write(&file, [fs::read(&file)?, alternates(lender)].concat())
 }
 
 /// Whether the store at `dir` has its folders, and borrows from `lender` alone.
-pub(super) fn is_intact(dir: &Path, lender: Option<&Path>) -> bool {
+pub(super) fn is_intact(dir: &Path, lender: Option<&[PathBuf]>) -> bool {
     ["objects/pack", "refs"].iter().all(|folder| dir.join(folder).is_dir())
         && fs::read(dir.join(ALTERNATES)).ok() == lender.map(alternates)
 }

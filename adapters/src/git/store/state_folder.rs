@@ -232,7 +232,7 @@ fn tend(store: &Store) -> Result<(), ShellError> {
     let is_fit = format.is_some()
         && lender.is_none_or(|lender| Some(lender.format) == format)
         && !store.0.is_suspect.load(Ordering::Relaxed)
-        && layout::is_intact(dir, lender.map(|lender| lender.git_dir.as_path()))
+        && layout::is_intact(dir, lender.map(|lender| &lender.object_folders[..]))
         && is_modest(&dir.join("objects"));
     if is_fit { Ok(()) } else { store.start_afresh(format.unwrap_or(Format::Sha1)) }
 }

@@ -88,7 +88,7 @@ impl Executable {
     pub(super) fn new(repository: &gix::Repository, remote: &Remote) -> Self {
         Self {
             remote: StandIn::new(repository, remote),
-            objects: Objects::new(repository.clone()),
+            objects: Objects::of_checkout(repository.clone()),
             is_http: remote.is_http(),
         }
     }

@@ -9,7 +9,7 @@ mod settings;
 mod subtransport;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 
@@ -25,6 +25,7 @@ use self::http::Client;
 use self::settings::Settings;
 use super::verdict::{judge, quote};
 use super::{Advertised, Common, Update, Wire, unusable};
+use crate::git::local::object_folders;
 use crate::git::remote::Remote;
 use crate::platform;
 
@@ -33,6 +34,7 @@ const SAID_BYTES: usize = 64 << 10;
 
 pub(super) struct Libgit2 {
     git_dir: PathBuf,
+    object_folders: Vec<PathBuf>,
     settings: Settings,
 }
 
@@ -46,7 +48,8 @@ impl Libgit2 {
         }
         let config = repository.config_snapshot();
         let settings = Settings::new(config.plumbing(), &platform::environment(), remote)?;
-        Ok(Self { git_dir: repository.git_dir().to_owned(), settings })
+        let object_folders = object_folders(repository);
+        Ok(Self { git_dir: repository.git_dir().to_owned(), object_folders, settings })
     }
 
     /// Connects, and does `work` with what the server advertised. Dropping the future hangs up.
@@ -58,9 +61,9 @@ impl Libgit2 {
     ) -> Result<T, RemoteError> {
         let client = Arc::new(Client::new(&self.settings)?);
         let _hang_up = client.hang_up_on_drop();
-        let git_dir = self.git_dir.clone();
+        let (git_dir, object_folders) = (self.git_dir.clone(), self.object_folders.clone());
         let conversation = move || {
-            let repository = git2::Repository::open(git_dir).map_err(|error| {
+            let repository = open(&git_dir, &object_folders).map_err(|error| {
                 needs_git(format_args!("cannot open this repository: {}", error.message()))
             })?;
             let result =
@@ -88,6 +91,14 @@ impl Libgit2 {
         let crashed = |_| Err(RemoteError::Unreachable("libgit2 ended without an answer".into()));
         receiver.await.unwrap_or_else(crashed)
     }
+}
+
+fn open(git_dir: &Path, object_folders: &[PathBuf]) -> Result<git2::Repository, git2::Error> {
+    let repository = git2::Repository::open(git_dir)?;
+    for folder in object_folders.iter().filter_map(|folder| folder.to_str()) {
+        repository.odb()?.add_disk_alternate(folder)?;
+    }
+    Ok(repository)
 }
 
 #[async_trait]

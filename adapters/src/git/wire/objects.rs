@@ -6,7 +6,7 @@ use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};
 
-use crate::git::local::{from_gix, to_gix};
+use crate::git::local::{Databases, from_gix, to_gix};
 
 /// Nobody's identity, so that none need be configured.
 const AUTHOR: &str = "dispat <dispat@localhost>";
@@ -35,7 +35,7 @@ impl Date {
 
 /// The object database of one repository.
 #[derive(Clone)]
-pub(in crate::git) struct Objects(gix::ThreadSafeRepository);
+pub(in crate::git) struct Objects(Databases);
 
 /// An entry of a tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,7 +54,11 @@ pub(in crate::git) struct Commit {
 
 impl Objects {
     pub(in crate::git) fn new(repository: gix::Repository) -> Self {
-        Self(repository.into_sync())
+        Self(Databases::of_store(repository))
+    }
+
+    pub(in crate::git) fn of_checkout(repository: gix::Repository) -> Self {
+        Self(Databases::of_checkout(repository))
     }
 
     pub(in crate::git) fn write_file(&self, name: &str, bytes: &[u8]) -> Result<Item, RemoteError> {
@@ -102,14 +106,14 @@ impl Objects {
 
     /// When `commit` was made.
     pub(in crate::git) fn date_of(&self, commit: ObjectId) -> Result<Date, RemoteError> {
-        let repository = self.0.to_thread_local();
+        let repository = self.0.holding(to_gix(&commit));
         let commit = repository.find_commit(to_gix(&commit)).map_err(damaged)?;
         Ok(Date(commit.time().map_or(0, |time| time.seconds.clamp(0, Date::LATEST.0))))
     }
 
     /// Writes an object unless it is there.
     pub(in crate::git) fn keep(&self, kind: Kind, bytes: &[u8]) -> Result<(), RemoteError> {
-        let repository = self.0.to_thread_local();
+        let repository = self.0.own();
         let id = gix::objs::compute_hash(repository.object_hash(), kind, bytes).map_err(damaged)?;
         if repository.has_object(id) { Ok(()) } else { self.write(kind, bytes).map(drop) }
     }
@@ -128,12 +132,12 @@ impl Objects {
     }
 
     fn write(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId, RemoteError> {
-        Ok(from_gix(&self.0.to_thread_local().objects.write_buf(kind, bytes).map_err(damaged)?))
+        Ok(from_gix(&self.0.own().objects.write_buf(kind, bytes).map_err(damaged)?))
     }
 
     /// The kind and size of `id`, if the repository has it. The object is not loaded.
     pub(in crate::git) fn header(&self, id: ObjectId) -> Result<Option<(Kind, u64)>, RemoteError> {
-        let repository = self.0.to_thread_local();
+        let repository = self.0.holding(to_gix(&id));
         if to_gix(&id).kind() != repository.object_hash() {
             return Ok(None);
         }
@@ -161,7 +165,7 @@ impl Objects {
         if found != kind || size > limit as u64 {
             return Ok(None);
         }
-        let repository = self.0.to_thread_local();
+        let repository = self.0.holding(to_gix(&id));
         Ok(Some(repository.find_object(to_gix(&id)).map_err(damaged)?.detach().data))
     }
 
