@@ -188,7 +188,7 @@ fn a_quiet_parser_hides_its_findings_and_still_counts_them() {
 
 #[test]
 fn the_document_has_stdout_to_itself() {
-    let repo = pending().commit("cancel(ux): typo").build();
+    let repo = pending().commit("cancel(dosc): typo").build();
     assert_snapshot!(repo.dispat(["status", "--json", "-p", "app"]), @r#"
     --- stdout
     {
@@ -257,14 +257,14 @@ fn the_document_has_stdout_to_itself() {
       "diagnostics": [
         {
           "code": "E130",
-          "message": "the scope names `ux`, which is not a package; did you mean `ui`?",
+          "message": "the scope names `dosc`, which is not a package; did you mean `docs`?",
           "package": null,
           "commit": "[HASH]"
         }
       ]
     }
     --- stderr
-    ERR the scope names `ux`, which is not a package; did you mean `ui`? code=E130 commit=[HASH]
+    ERR the scope names `dosc`, which is not a package; did you mean `docs`? code=E130 commit=[HASH]
     INF plan diagnostics errors=1 warnings=0
     INF release narrowed to the selection releasing=[] selection=app
     WRN selected package cannot be released before its providers, leaving it for the next run code=W230 package=app waitingFor=["ui"]

@@ -12,9 +12,8 @@ use super::scan::{Flag, Line};
 use super::{Arguments, Command, commands_of, flags_of, grammar, help};
 use crate::failure::Failure;
 
-/// The flags that every command accepts, and ignores unless they are its own, so that a pipeline can
-/// pass one set to all. The list is closed: any other flag is an error where it is not read, because
-/// `dispat --json` must not publish.
+/// The flags that a command accepts, and ignores unless they are its own, so that a pipeline can pass
+/// one set to all. The list is closed: any other flag is an error where it is not read.
 const TOLERATED: &[&str] = &[
     "package",
     "space",
@@ -89,6 +88,19 @@ const TOLERATED: &[&str] = &[
     "token-env",
     "target",
 ];
+
+/// Whether the command at `path` ignores `flag`, which is not its own.
+///
+/// A publication cannot be undone, so a release never goes ahead with a flag that may have been meant
+/// to limit it. Nor does any command act when it was told to check or to ask first.
+fn is_tolerated(path: &str, flag: &str) -> bool {
+    let may_ignore = match path {
+        "release" | "runs resume" => false,
+        "status" | "preview" => true,
+        _ => !matches!(flag, "check" | "interactive"),
+    };
+    may_ignore && TOLERATED.contains(&flag)
+}
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
 const YIELDING: [&str; 5] = ["recover", "doctor", "explain", "schema", "completions"];
@@ -194,7 +206,7 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
             ordered.push(joined);
         } else if is_of(command) {
             own.push(joined);
-        } else if !TOLERATED.contains(&name.as_str()) && !command.has_subcommands() {
+        } else if !is_tolerated(&path, &name) && !command.has_subcommands() {
             return Err(usage(&path, format!("dispat {path} does not take --{name}")));
         }
     }

@@ -79,6 +79,15 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
             "{folder} has no release tag and was left out; add {tool} to `discover` to release it."
         );
     }
+    for DetectedPackage { name, tool, other_manifests, .. } in &found.packages {
+        for file in other_manifests {
+            let tool = tool.unwrap_or_default();
+            let _ = writeln!(
+                account,
+                "{name} is handled with {tool}, which does not upload {file}; add a script to the package's `flow.publish` to upload that too."
+            );
+        }
+    }
     if let Some(tool) = found.old_tool {
         let but = if found.left_over.is_empty() { "." } else { ", except:" };
         let _ = writeln!(account, "The settings of {tool} were taken over{but}");

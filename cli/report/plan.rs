@@ -229,9 +229,8 @@ pub(crate) fn refusal(objection: &Objection) -> Failure {
         Objection::Fatal(_) => {
             failure.with_reason_field().hint("mend what the reason names, then run again")
         }
-        Objection::Refused(_) => Failure::new("packages refused", objection).hint(
-            "do what the errors E197, E198 and E199 of the plan say, or select other packages",
-        ),
+        Objection::Refused(_) => Failure::new("packages refused", objection)
+            .hint("do what the errors of the plan say about them, or select other packages"),
         Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
         Objection::CommitErrors(_) => failure.with_reason_field().hint(
             "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \

@@ -57,6 +57,7 @@ mod lines;
 mod meaning;
 mod paragraph;
 mod reader;
+mod request;
 mod revert;
 mod scope;
 mod split;
@@ -70,6 +71,7 @@ use std::borrow::Cow;
 use finding::Report;
 pub use finding::{Finding, is_grammar_code, is_unconventional_code};
 use reader::Reader;
+pub use request::{Request, Unheeded};
 pub use revert::Revert;
 pub use scope::{Scope, Term};
 pub use split::is_valid_separator;
@@ -91,6 +93,8 @@ pub struct Message<'a> {
     pub units: Vec<Option<Unit<'a>>>,
     /// What is wrong with the message or any of its units.
     pub findings: Vec<Finding>,
+    /// What it plainly asks of a release, and its faults keep from counting.
+    pub unheeded: Vec<Unheeded>,
 }
 
 impl<'a> Message<'a> {
@@ -138,11 +142,31 @@ pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origi
         Some(Cow::Owned(text)) => reader::into_owned(reader.message(&text)),
         None => Vec::new(),
     };
-    let findings = reader.report.into_findings();
+    let (findings, mut unheeded) = reader.report.finish();
     if findings.iter().any(|finding| finding.code == Code::E158) {
         units.fill(None);
+        unheeded = requests_of_unread(message, options, origin);
     }
-    Message { units, findings }
+    for request in &mut unheeded {
+        // The subject of a squash is no unit if its list says all.
+        request.unit = request.unit.filter(|position| *position < units.len());
+    }
+    Message { units, findings, unheeded }
+}
+
+/// What a message over the limits asks for, as far as its size allows it to be read.
+fn requests_of_unread(message: &[u8], options: &ParserOptions, origin: &Origin) -> Vec<Unheeded> {
+    let start = &message[..message.len().min(options.limits.message_bytes)];
+    let text = String::from_utf8_lossy(start);
+    let text = split::clean(&text);
+    let (first, further) = split::units(&text, options, origin, &mut Report::default());
+    let of_piece = |piece: &str| {
+        let (line, below) = reader::first_line(piece);
+        let mut report = Report::default();
+        request::note_void(line, below, &mut report);
+        report.finish().1
+    };
+    [first].into_iter().chain(further).flat_map(of_piece).collect()
 }
 
 #[cfg(test)]

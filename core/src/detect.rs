@@ -48,6 +48,8 @@ pub struct DetectedPackage {
     pub is_published: bool,
     /// The tag of its highest release.
     pub last_tag: Option<String>,
+    /// The manifests in its folder that another tool would publish, and its own does not.
+    pub other_manifests: Vec<String>,
 }
 
 impl Detected {
@@ -74,7 +76,11 @@ pub async fn detect(
     let mut draft = Draft::find(&reader, &|package| tags::has_release(package, &known))?;
     let old_tool = takeover::apply(&reader, &mut draft)?;
     tags::settle(&reader, &mut draft, &known)?;
+    let leaves_upload = |it: &draft::Candidate| it.is_public() && !draft.publishes(it);
+    draft.has_tag_workflows =
+        draft.packages.iter().any(leaves_upload) && reader.has(&".github/workflows".into());
     let row = |package: &draft::Candidate| DetectedPackage {
+        other_manifests: package.other_manifests(&reader),
         name: package.name.clone(),
         tool: package.tool.map(crate::config::members::Tool::name),
         is_private: package.member.is_private,

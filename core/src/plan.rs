@@ -18,6 +18,7 @@
 //! | `picks` | Which of them are released already, as a cherry-pick? |
 //! | `cleared` | Which errors in messages have later commits dealt with? |
 //! | `control` | In a fleet, can the directives of the control repository be judged? |
+//! | `unheeded` | What have faulty messages asked for in vain? |
 //! | `holds` | Which packages are held or pinned? |
 //! | `channels` | Which channel does each package go to? |
 //! | `bumps` | How far do its own and its providers' commits raise it? |
@@ -48,6 +49,7 @@ mod folders;
 mod graph;
 mod groups;
 mod holds;
+mod landings;
 mod later;
 mod liveness;
 mod merges;
@@ -66,6 +68,7 @@ mod summary;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod unheeded;
 mod updates;
 mod versions;
 mod windows;

@@ -91,6 +91,18 @@ pub(super) fn init(repo: &Checkout) -> String {
 }
 
 #[test]
+fn a_second_manifest_that_would_not_be_uploaded_is_named() {
+    let project =
+        "[project]\nname = 'kit'\nversion = '1.0.0'\n[build-system]\nrequires = ['maturin']";
+    for (pyproject, is_named) in [(project, true), ("[tool.ruff]\nline-length = 100", false)] {
+        let cargo = ("Cargo.toml", "[package]\nname = 'kit'\nversion = '1.0.0'");
+        let said = init(&repository(&[cargo, ("pyproject.toml", pyproject)], &["v1.0.0"]));
+        let line = "kit is handled with cargo, which does not upload pyproject.toml";
+        assert_eq!(said.contains(line), is_named, "{said}");
+    }
+}
+
+#[test]
 fn a_new_package_and_its_edge_need_no_edit() {
     let repo = repository(NPM, &["core@1.2.0", "ui@0.3.0"]);
     init(&repo);

@@ -96,6 +96,27 @@ fn release_please_gives_packages_components_and_rules() {
 }
 
 #[test]
+fn release_please_has_published_nothing_and_its_tags_may_start_workflows() {
+    let settings = ("release-please-config.json", r#"{"packages": {"packages/core": {}}}"#);
+    let workflow = (".github/workflows/publish.yml", "on: {push: {tags: ['*']}}");
+    for (files, tags_per_push) in
+        [(&[settings][..], json!(null)), (&[settings, workflow], json!(3))]
+    {
+        let repo = workspace(files, &["core-v0.4.0"]);
+        let said = init(&repo);
+        assert!(
+            said.contains("remove that to have dispat publish") && !said.contains(" yes "),
+            "{said}"
+        );
+        assert_eq!(config(&repo)["flow"], json!({ "publish": [] }));
+        assert_eq!(config(&repo)["commit"]["tagsPerPush"], tags_per_push);
+    }
+    let publishing = workspace(&[workflow], &["core@0.4.0"]);
+    init(&publishing);
+    assert_eq!(config(&publishing)["commit"], json!({ "enabled": true, "push": true }));
+}
+
+#[test]
 fn release_please_links_versions_or_releases_the_whole_repository() {
     let linked = json!({
         "plugins": [{ "type": "linked-versions", "groupName": "sdk", "components": ["cli", "core"] }],

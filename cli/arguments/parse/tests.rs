@@ -94,7 +94,26 @@ fn what_follows_two_dashes_is_forwarded_untouched() {
 
 #[test]
 fn the_shared_flags_of_other_commands_are_ignored() {
-    assert!(release("--since HEAD --on-error x --github --strict").strict);
+    let status = arguments_of("status --since HEAD --on-error x --github --check --strict");
+    assert!(matches!(status.command, Command::Status(args) if args.plan.strict));
+    assert_eq!(run("lint --strict --github").script, "lint");
+}
+
+#[test]
+fn a_release_ignores_no_flag_and_nothing_acts_when_told_to_check() {
+    for (line, path, flag) in [
+        ("--check", "release", "check"),
+        ("release --interactive", "release", "interactive"),
+        ("release --changelog", "release", "changelog"),
+        ("--since HEAD", "release", "since"),
+        ("--push=false", "release", "push"),
+        ("runs resume 7 --since HEAD", "runs resume", "since"),
+        ("github --check", "github", "check"),
+        ("deploy --interactive", "run", "interactive"),
+    ] {
+        let error = format!("dispat {path} does not take --{flag}");
+        assert_eq!(request_of(line).unwrap_err(), usage(path, error), "{line}");
+    }
 }
 
 #[test]

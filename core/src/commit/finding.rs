@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use super::request::{Request, Unheeded};
+use super::scope::Scope;
 use crate::code::Code;
 
 /// A fault or an oddity in a commit message.
@@ -51,6 +53,7 @@ impl Fault {
 #[derive(Default)]
 pub(super) struct Report {
     findings: Vec<Finding>,
+    unheeded: Vec<Unheeded>,
     unit: Option<usize>,
     has_several_units: bool,
     unit_has_error: bool,
@@ -91,8 +94,42 @@ impl Report {
         self.unit_has_error
     }
 
-    pub(super) fn into_findings(self) -> Vec<Finding> {
-        self.findings
+    /// Notes requests that the unit being read makes in vain.
+    pub(super) fn add_unheeded(
+        &mut self,
+        requests: impl IntoIterator<Item = Request>,
+        is_control: bool,
+    ) {
+        for request in requests {
+            let unheeded = Unheeded { request, unit: self.unit, scope: None, is_control };
+            if !self
+                .unheeded
+                .iter()
+                .rev()
+                .take_while(|it| it.unit == self.unit)
+                .any(|it| *it == unheeded)
+            {
+                self.unheeded.push(unheeded);
+            }
+        }
+    }
+
+    /// The same for a unit whose header is void. All that it asks for goes by that header's `scope`.
+    pub(super) fn set_unheeded(
+        &mut self,
+        requests: impl IntoIterator<Item = Request>,
+        scope: Option<&Scope<'static>>,
+        is_control: bool,
+    ) {
+        self.add_unheeded(requests, is_control);
+        for unheeded in self.unheeded.iter_mut().rev().take_while(|it| it.unit == self.unit) {
+            unheeded.scope = scope.cloned();
+            unheeded.is_control = is_control;
+        }
+    }
+
+    pub(super) fn finish(self) -> (Vec<Finding>, Vec<Unheeded>) {
+        (self.findings, self.unheeded)
     }
 }
 

@@ -9,12 +9,13 @@ use semver::BuildMetadata;
 use super::finding::{Quoted, Report};
 use super::header::Header;
 use super::paragraph::{Footer, Paragraphs};
+use super::request::Request;
 use super::scope::{Scope, is_term_char};
 use super::unit::{Correction, CorrectionKind, ReleaseAs, Target};
-use super::value::{Setting, Settings, ValueError, is_decimal};
+use super::value::{Setting, Settings, ValueError, is_decimal, parse_channel_move};
 use crate::code::Code;
 use crate::suggest;
-use crate::version::Version;
+use crate::version::{Bump, Channel, Version};
 use crate::workspace::ParserOptions;
 
 /// A key that the grammar reads, the breaking keys aside.
@@ -63,6 +64,35 @@ pub(super) fn steers(footer: &Footer) -> bool {
     known_key(footer).is_some()
 }
 
+/// Whether `key` is `Release-As`, or a slip of the hand for it. `Releases` is a word of its own.
+pub(super) fn resembles_release_as(key: &str) -> bool {
+    key.starts_with(['R', 'r'])
+        && !key.eq_ignore_ascii_case("Releases")
+        && suggest::nearest(key, ["Release-As"]).is_some()
+}
+
+pub(super) fn has_release_as_value(footer: &Footer) -> bool {
+    release_as(&footer.value).is_ok()
+}
+
+/// What a release would ignore without `footer`, which may be misspelt or have a bad value.
+pub(super) fn request(footer: &Footer) -> Option<Request> {
+    if resembles_release_as(footer.key) {
+        return match &*footer.value {
+            "auto" => None,
+            value => Some(
+                Bump::parse(value)
+                    .filter(|it| *it != Bump::None)
+                    .map_or(Request::ReleaseAs, Request::Bump),
+            ),
+        };
+    }
+    // Two slips away are everyday words, such as `Changes`.
+    let key = footer.key.to_ascii_lowercase();
+    let is_channel = key == "propagate-channel" || strsim::osa_distance(&key, "channel") <= 1;
+    is_channel.then_some(Request::Channel)
+}
+
 /// The footers of one unit.
 #[derive(Default)]
 pub(super) struct Footers<'a> {
@@ -86,6 +116,13 @@ impl<'a> Footers<'a> {
     ) -> Self {
         let mut footers = Self { is_breaking: paragraphs.is_breaking, ..Self::default() };
         let is_breaking = footers.is_breaking || header.has_bang;
+        let is_change = !matches!(&*header.type_name, "release" | "cancel");
+        let mut unheeded = Vec::new();
+        if paragraphs.seems_breaking && is_change && !is_breaking {
+            unheeded.push(Request::Bump(Bump::Major));
+        }
+        let is_meant = |it: &&Footer| !it.is_channel() || asks_for_prerelease(it, options);
+        unheeded.extend(paragraphs.stranded.iter().filter(is_meant).filter_map(request));
         if let Some(key) = paragraphs.miscased.filter(|_| !is_breaking) {
             let advice = format!("write `{}` in capitals", key.to_ascii_uppercase());
             report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
@@ -102,9 +139,10 @@ impl<'a> Footers<'a> {
                 }
             } else if let Some((name, key)) = known_key(&footer) {
                 let voids_change = !is_breaking && key.voids_change(&footer.value);
+                let request = request(&footer);
                 if let Err(error) = footers.set(key, footer.value, options) {
+                    unheeded.extend(request);
                     let message = format!("in the footer `{name}`, {error}");
-                    let is_change = !matches!(&*header.type_name, "release" | "cancel");
                     if error.code.is_error() && is_change && !voids_change {
                         report.add_dropped_footer(error.code, &message);
                         continue;
@@ -113,9 +151,13 @@ impl<'a> Footers<'a> {
                 }
                 footers.has_known = true;
             } else if !options.issue_trailers.iter().any(is_key) {
-                report_misspelt(footer, options, report);
+                let request = request(&footer);
+                if report_misspelt(footer, options, report) {
+                    unheeded.extend(request);
+                }
             }
         }
+        report.add_unheeded(unheeded, !is_change);
         footers
     }
 
@@ -149,9 +191,15 @@ impl<'a> Footers<'a> {
     }
 }
 
+fn asks_for_prerelease(footer: &Footer, options: &ParserOptions) -> bool {
+    let channel = parse_channel_move(&footer.value, options.allowed_channels.as_deref());
+    channel.is_ok_and(|it| it.to != Channel::Stable)
+        && !options.message_level_trailers.iter().any(|it| it.eq_ignore_ascii_case(footer.key))
+}
+
 /// Most unknown footers are meant for other tools. One is reported only if, under a similar key, it
-/// would be a valid footer of dispat.
-fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report) {
+/// would be a valid footer of dispat. Tells whether it was.
+fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report) -> bool {
     let nearest = suggest::nearest(footer.key, known_keys().map(|(name, _)| name));
     if let Some((name, key)) = known_keys().find(|(name, _)| Some(*name) == nearest)
         && Footers::default().set(key, footer.value, options).is_ok()
@@ -160,7 +208,9 @@ fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report)
         let message =
             format!("the footer {written} is unknown and ignored; did you mean `{name}`?");
         report.add(Code::W150, message);
+        return true;
     }
+    false
 }
 
 fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {

@@ -133,6 +133,38 @@ impl<'a> Header<'a> {
     }
 }
 
+/// What can still be read of a line that was meant as a header, whatever is wrong with it.
+#[derive(Default)]
+pub(super) struct Remains<'a> {
+    /// In lower case.
+    pub(super) type_name: String,
+    pub(super) scope: Option<Scope<'a>>,
+    pub(super) has_bang: bool,
+    pub(super) has_channel: bool,
+}
+
+impl<'a> Remains<'a> {
+    /// `None` for prose, where neither a scope nor a colon follows the first word.
+    pub(super) fn of(written: &'a str) -> Option<Self> {
+        let (word, rest) = split_type(without_decoration(without_forge_words(written)));
+        let (list, after) = split_scope(rest.trim_start_matches(['!', ' '])).unwrap_or(("", rest));
+        let end = after.find(|c: char| c == ':' || c.is_whitespace()).unwrap_or(after.len());
+        let (marks, tail) = after.split_at(end);
+        let has_scope = !list.is_empty() && !rest.starts_with(' ');
+        let is_prose = word == "Cancel" && list.is_empty();
+        (!word.is_empty() && !is_prose && (has_scope || tail.starts_with(':'))).then(|| Self {
+            type_name: word.to_ascii_lowercase(),
+            scope: Scope::of_header(list),
+            has_bang: marks.contains('!') || rest.starts_with('!'),
+            has_channel: marks.contains('%'),
+        })
+    }
+
+    pub(super) fn is_known(&self, options: &ParserOptions) -> bool {
+        is_known_type(&self.type_name, options)
+    }
+}
+
 fn is_known_type(name: &str, options: &ParserOptions) -> bool {
     options.types.contains_key(name) || matches!(name, "cancel" | "release" | "revert")
 }

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use super::finding::{Quoted, Report};
 use super::footer::Footers;
 use super::header::Header;
+use super::request::Request;
 use super::revert::Revert;
 use super::scope::Scope;
 use super::unit::{Kind, ReleaseAs, Unit};
@@ -288,6 +289,7 @@ fn check_scope(
         let message = format!("{version} is pinned on several packages; {advice}");
         if is_breaking_change {
             report.add_dropped_footer(Code::E154, &message);
+            report.add_unheeded([Request::ReleaseAs], false);
         } else {
             report.add(Code::E154, message);
         }

@@ -1,12 +1,12 @@
 //! Where a unit's body ends and its footers begin, and whether a line marks it as breaking.
 //!
 //! The footers are the last paragraphs that hold nothing else. Forges append paragraphs of their own,
-//! so there may be several.
+//! so there may be several. `Release-As` counts in any paragraph, as it does for release-please.
 
 use std::borrow::Cow;
 
 use super::finding::{Quoted, Report};
-use super::footer::steers;
+use super::footer::{has_release_as_value, resembles_release_as, steers};
 use super::lines::lines;
 use crate::code::Code;
 
@@ -20,6 +20,10 @@ const REMARKS: [&str; 5] = [
     "[skip ci]",
     "[ci skip]",
 ];
+
+/// How the answer starts where a template asks for breaking changes, and there are none.
+const DENIALS: [&str; 11] =
+    ["no", "none", "nope", "not", "nothing", "n", "na", "nil", "null", "false", "0"];
 
 /// The text after the key, if `line` marks a breaking change.
 pub(super) fn breaking_text(line: &str) -> Option<&str> {
@@ -43,6 +47,18 @@ impl<'a> Footer<'a> {
         (!key.is_empty()).then(|| Self { key, value: value.trim().into() })
     }
 
+    /// `Release-As` or a slip for it, with one word. More words make it a sentence about the footer.
+    fn release_as(line: &'a str) -> Option<Self> {
+        let (key, value) = line.split_once(':')?;
+        let (key, value) = (key.trim_end(), value.trim());
+        let is_word = !value.is_empty() && !value.contains(char::is_whitespace);
+        (is_word && resembles_release_as(key)).then(|| Self { key, value: value.into() })
+    }
+
+    pub(super) fn is_channel(&self) -> bool {
+        self.key.eq_ignore_ascii_case("Channel")
+    }
+
     pub(super) fn is_breaking(&self) -> bool {
         self.key == BREAKING_KEYS[0]
     }
@@ -63,6 +79,10 @@ pub(super) struct Paragraphs<'a> {
     pub(super) is_breaking: bool,
     /// A key that would mark a breaking change if it were in capitals.
     pub(super) miscased: Option<&'a str>,
+    /// Whether such a key starts a sentence that says what breaks.
+    pub(super) seems_breaking: bool,
+    /// The `Channel` and `Release-As` lines that would be footers, but for the text beside them.
+    pub(super) stranded: Vec<Footer<'a>>,
 }
 
 /// What the lines of a paragraph have been so far.
@@ -79,9 +99,11 @@ impl<'a> Paragraphs<'a> {
         let mut found = Self::default();
         let mut paragraph = Paragraph::Empty;
         let mut body_end = 0;
+        let mut in_body = Vec::new();
         for line in lines(text) {
+            let below = &text[line.start + line.text.len()..];
             if !line.is_quoted {
-                found.note_breaking(line.text);
+                found.note_breaking(line.text, below, paragraph);
                 if line.text.is_empty() || is_rule(line.text) {
                     paragraph = Paragraph::Empty;
                     continue;
@@ -90,27 +112,55 @@ impl<'a> Paragraphs<'a> {
                     continue;
                 }
             }
-            for lost in found.footers.drain(..).filter(steers) {
-                let (key, stray) = (lost.key, Quoted(line.text));
-                let advice = "put the footers below all other text";
-                let message =
-                    format!("`{key}` is read as body, since {stray} follows it; {advice}");
-                report.add(Code::W151, message);
+            for lost in std::mem::take(&mut found.footers) {
+                if resembles_release_as(lost.key) && !lost.value.contains([' ', '#']) {
+                    in_body.push(lost);
+                } else if steers(&lost) {
+                    found.strand(lost, &format!("{} follows it", Quoted(line.text)), report);
+                }
+            }
+            if !line.is_quoted {
+                in_body.extend(Footer::release_as(line.text));
+                let last = Footer::starting(line.text).filter(|_| below.is_empty());
+                if let Some(lost) = last.filter(Footer::is_channel) {
+                    found.strand(lost, "no blank line stands above it", report);
+                }
             }
             paragraph = Paragraph::Prose;
             body_end = line.start + line.text.len();
         }
+        // In the body, a bad value must not void the change.
+        let (valid, faulty): (Vec<_>, _) = in_body.into_iter().partition(has_release_as_value);
+        for footer in faulty.into_iter().filter(steers) {
+            found.strand(footer, "it holds no version and stands among other text", report);
+        }
+        found.footers.splice(..0, valid);
         found.body = &text[..body_end];
         found
     }
 
-    fn note_breaking(&mut self, line: &'a str) {
+    fn strand(&mut self, footer: Footer<'a>, cause: &str, report: &mut Report) {
+        let advice = "put the footers in a paragraph below all other text";
+        let message = format!("`{}` is read as body, since {cause}; {advice}", footer.key);
+        report.add(Code::W151, message);
+        if footer.is_channel()
+            || !footer.value.contains([' ', '#']) && resembles_release_as(footer.key)
+        {
+            self.stranded.push(footer);
+        }
+    }
+
+    fn note_breaking(&mut self, line: &'a str, below: &str, paragraph: Paragraph) {
         if breaking_text(line).is_some() {
             self.is_breaking = true;
-        } else if let Some((key, _)) = line.split_once(':')
+        } else if let Some((key, text)) = line.split_once(':')
             && BREAKING_KEYS.iter().any(|breaking| breaking.eq_ignore_ascii_case(key))
         {
             self.miscased = Some(key);
+            // A wrapped sentence may go on with these words: "this is not a / breaking change: ...".
+            let starts_sentence = paragraph != Paragraph::Prose || key.starts_with('B');
+            let text = if text.is_empty() { below.trim_start().lines().next() } else { Some(text) };
+            self.seems_breaking |= starts_sentence && text.is_some_and(says_what_breaks);
         }
     }
 
@@ -129,6 +179,15 @@ impl<'a> Paragraphs<'a> {
         }
         REMARKS.iter().any(|remark| line.starts_with(remark))
     }
+}
+
+/// Whether `text` is neither a denial, nor a part of a template that nobody has filled in.
+fn says_what_breaks(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let first_word = text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
+    first_word.is_some_and(|word| !DENIALS.contains(&word))
+        && !text.trim_start().starts_with('#')
+        && !["no breaking", "[ ]", "[x] no", "<!--", "yes/no"].iter().any(|it| text.contains(it))
 }
 
 fn is_rule(line: &str) -> bool {

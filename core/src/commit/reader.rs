@@ -2,13 +2,13 @@
 
 use super::finding::{Fault, Report};
 use super::footer::Footers;
-use super::header::Header;
+use super::header::{Header, Remains};
 use super::lines::lines;
 use super::paragraph::Paragraphs;
 use super::revert::Revert;
 use super::squash::{self, Item};
 use super::unit::{Kind, Unit};
-use super::{Origin, meaning, split};
+use super::{Origin, meaning, request, split};
 use crate::code::Code;
 use crate::version::Bump;
 use crate::workspace::ParserOptions;
@@ -60,6 +60,7 @@ impl Reader<'_> {
             Err(fault) if fault.is_unconventional() => (Header::other(line), Some(fault)),
             Err(Fault { code, message }) => {
                 self.report.add(code, message);
+                request::note_void(line, below, &mut self.report);
                 return vec![None];
             }
         };
@@ -76,7 +77,11 @@ impl Reader<'_> {
 
         // The subject stands for whatever the list leaves unsaid.
         self.report.enter(units.len(), !units.is_empty());
-        match self.unit(header, own_text) {
+        let own = self.unit(header, own_text);
+        if fault.is_some() && Remains::of(line).is_some_and(|it| it.is_known(self.options)) {
+            request::note_void(line, own_text, &mut self.report);
+        }
+        match own {
             Some(own) if own.bump <= listed && !own.has_directives && !counts_anyway => {}
             own => units.push(own),
         }
@@ -136,9 +141,14 @@ impl Reader<'_> {
 
     fn conventional<'a>(&mut self, text: &'a str) -> Option<Unit<'a>> {
         let (line, below) = first_line(text);
-        let header = Header::scan(line, self.options);
-        let header = header.map_err(|fault| self.report.add(fault.code, fault.message)).ok()?;
-        self.unit(header, below)
+        match Header::scan(line, self.options) {
+            Ok(header) => self.unit(header, below),
+            Err(Fault { code, message }) => {
+                self.report.add(code, message);
+                request::note_void(line, below, &mut self.report);
+                None
+            }
+        }
     }
 
     fn unit<'a>(&mut self, header: Header<'a>, below: &'a str) -> Option<Unit<'a>> {
@@ -152,14 +162,19 @@ impl Reader<'_> {
         let body = split::unescape(paragraphs.body, &options.separator);
         let footers = Footers::read(paragraphs, &header, options, report);
         let other_bump = if origin.is_merge { Bump::None } else { options.other_commits };
+        let line = header.line;
         let mut unit = meaning::resolve(header, body, footers, other_bump, options, report);
         if matches!(unit.kind, Kind::Change(_)) {
             meaning::add_revert(&mut unit, revert, options);
         }
-        (!report.unit_has_error()).then_some(unit)
+        if report.unit_has_error() {
+            request::note_void(line, below, report);
+            return None;
+        }
+        Some(unit)
     }
 }
 
-fn first_line(text: &str) -> (&str, &str) {
+pub(super) fn first_line(text: &str) -> (&str, &str) {
     text.split_once('\n').unwrap_or((text, ""))
 }

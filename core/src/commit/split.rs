@@ -41,7 +41,7 @@ pub(super) fn decode<'a>(
     })
 }
 
-fn clean(text: &str) -> Cow<'_, str> {
+pub(super) fn clean(text: &str) -> Cow<'_, str> {
     let text = text.trim_start_matches('\u{feff}').trim_ascii();
     if !text.contains('\r') && !text.split('\n').any(|line| line.ends_with(BLANKS)) {
         return Cow::Borrowed(text);

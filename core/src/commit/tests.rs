@@ -21,7 +21,7 @@ fn codes(text: impl AsRef<[u8]>, options: &ParserOptions) -> String {
 
 #[track_caller]
 fn unit_under<'a>(text: &'a str, options: &ParserOptions) -> Unit<'a> {
-    let Message { units, findings } = parse(text.as_bytes(), options);
+    let Message { units, findings, .. } = parse(text.as_bytes(), options);
     match &units[..] {
         [Some(unit)] => unit.clone(),
         _ => panic!("{text:?} is not one valid unit: {findings:?}"),

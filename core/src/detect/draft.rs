@@ -21,6 +21,8 @@ pub(super) struct Draft {
     pub(super) whole_repository: Option<String>,
     /// Whether that tool has published the package at the top and no other.
     pub(super) publishes_only_root: bool,
+    /// Whether the upload of some package is left to GitHub's workflows, which its tag has to start.
+    pub(super) has_tag_workflows: bool,
     /// Keys for the space of a tool, which also hold for the packages that are added later.
     pub(super) spaces: BTreeMap<Tool, Map<String, Value>>,
     /// The packages that were found and not taken, each with its tool.
@@ -81,6 +83,17 @@ impl Candidate {
 
     pub(super) fn is_root(&self) -> bool {
         self.dir.as_str().is_empty()
+    }
+
+    /// The manifests in its folder that another tool would publish.
+    pub(super) fn other_manifests(&self, reader: &Reader<'_>) -> Vec<String> {
+        let is_other = |it: &Member| {
+            self.tool.is_some_and(|own| !it.is_of(own))
+                && Tool::NAMES.iter().any(|(_, tool)| it.is_of(*tool))
+        };
+        let others = Member::all_in(reader, &self.dir).into_iter().filter(is_other);
+        let public = others.filter(|it| self.is_released && it.name.is_some() && !it.is_private);
+        public.map(|it| it.file.to_string()).collect()
     }
 
     pub(super) fn is_public(&self) -> bool {

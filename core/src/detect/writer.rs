@@ -57,7 +57,12 @@ pub(super) fn configuration(draft: &Draft) -> Value {
         ("initials", draft.packages.iter().filter_map(initial).collect()),
     ];
     root.extend(not_empty(sections.into_iter().map(|(key, keys)| (key.to_owned(), keys))));
-    root.insert("commit".into(), json!({ "enabled": true, "push": true }));
+    let mut commit = json!({ "enabled": true, "push": true });
+    if draft.has_tag_workflows {
+        // GitHub starts no workflow for a push of more tags.
+        commit["tagsPerPush"] = json!(3);
+    }
+    root.insert("commit".into(), commit);
     Value::Object(root)
 }
 

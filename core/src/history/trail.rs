@@ -4,7 +4,8 @@
 //! it. Comparing every commit with its parents would take too long in a long history, so only these
 //! are compared:
 //!
-//! - the newest [`RECENT`] commits, and
+//! - the newest [`RECENT`] commits,
+//! - the commits after one that names a package whose folder it lacks, and
 //! - the unreleased commits of the *followed* packages: those that had no release yet, and those whose
 //!   folder at their last release was absent or held something else.
 
@@ -59,6 +60,8 @@ pub struct Probe {
     pub folder: RepoPath,
     /// Its last stable release.
     pub release: Option<CommitIndex>,
+    /// The earliest commit that names it, and that only other packages have yet to release.
+    pub first_named: Option<CommitIndex>,
 }
 
 /// What is needed to follow the packages of one repository. It borrows nothing, so that another
@@ -107,7 +110,9 @@ impl Trail {
                 // All commits stay unreleased for a package that is never released.
                 if workspace[package].versioning != Versioning::None {
                     let release = unreleased.starts[package.0];
-                    probes.push(Probe { package, folder: folder.clone(), release });
+                    let first_named =
+                        unreleased.first_named[package.0].filter(|it| commits.contains(&it.0));
+                    probes.push(Probe { package, folder: folder.clone(), release, first_named });
                 }
             }
         }
@@ -132,12 +137,14 @@ impl Trail {
     }
 
     /// Finds where the packages were. `followed` are those that their [`Probe`] has left in doubt.
+    /// Those that are `named_early` have no folder at [`Probe::first_named`].
     pub fn walk<T: Trees>(
         &self,
         followed: &[PackageId],
+        named_early: &[PackageId],
         trees: &mut T,
     ) -> Result<Traced, T::Error> {
-        let mut walk = Walk::new(self, followed);
+        let mut walk = Walk::new(self, followed, named_early);
         let mut children = vec![0_usize; self.parents.len()];
         for parent in self.parents.iter().flatten() {
             children[parent.0 - self.head] += 1;
@@ -172,6 +179,7 @@ impl Traced {
 struct Walk<'a> {
     trail: &'a Trail,
     followed: FixedBitSet,
+    named_early: &'a [PackageId],
     /// The followed packages without a release. Their trail ends where their folder does.
     never_released: FixedBitSet,
     /// The layout of `HEAD`, which also stands for a commit that the walk has not reached.
@@ -183,7 +191,7 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(trail: &'a Trail, packages: &[PackageId]) -> Self {
+    fn new(trail: &'a Trail, packages: &[PackageId], named_early: &'a [PackageId]) -> Self {
         let none = FixedBitSet::with_capacity(trail.own.len());
         let (mut followed, mut never_released) = (none.clone(), none.clone());
         for package in packages {
@@ -194,6 +202,7 @@ impl<'a> Walk<'a> {
         Self {
             trail,
             followed,
+            named_early,
             never_released,
             layouts: vec![Arc::clone(&today); trail.parents.len()],
             today,
@@ -235,6 +244,13 @@ impl<'a> Walk<'a> {
         if commit.0 - head < RECENT {
             return unreleased.contains_for_any(commit, own);
         }
+        let may_appear = |package: &PackageId| {
+            !layout.absent.contains(package.0)
+                && unreleased.first_named[package.0].is_some_and(|named| commit <= named)
+        };
+        if self.named_early.iter().any(may_appear) {
+            return true;
+        }
         if !unreleased.contains_for_any(commit, &self.followed) {
             return false;
         }
@@ -259,14 +275,14 @@ impl<'a> Walk<'a> {
         if compared.added.is_empty() && !compared.has_changed_manifest {
             return Ok(Vec::new());
         }
-        let files = trees.compare_files(edge)?;
-        let arrivals = Arrivals {
-            places: &layout.places,
-            added: &compared.added,
-            is_absent: &|package| layout.absent.contains(package.0),
-            is_released: &|package| self.trail.unreleased.starts[package.0].is_some(),
-        };
-        let moves = arrivals.moves(&files, trees)?;
+        let mut moves = self.moves(edge, &compared.added, layout, trees)?;
+        for &package in &compared.added {
+            if !moves.contains_key(&package)
+                && let Some(folder) = self.moved_in_steps(package, edge, layout, trees)?
+            {
+                moves.insert(package, Some(folder));
+            }
+        }
         let added = compared.added.iter().filter(|package| !moves.contains_key(package));
         let displaced = moves.iter().filter(|(_, from)| from.is_none()).map(|(package, _)| package);
         let mut appeared: Vec<PackageId> = added.chain(displaced).copied().collect();
@@ -281,10 +297,58 @@ impl<'a> Walk<'a> {
         Ok(appeared)
     }
 
+    /// The former folder of each package that has moved along `edge`, whose child has `layout`.
+    fn moves<T: Trees>(
+        &self,
+        edge: Edge,
+        added: &[PackageId],
+        layout: &Layout,
+        trees: &mut T,
+    ) -> Result<BTreeMap<PackageId, Option<RepoPath>>, T::Error> {
+        let files = trees.compare_files(edge)?;
+        let arrivals = Arrivals {
+            places: &layout.places,
+            added,
+            is_absent: &|package| layout.absent.contains(package.0),
+            is_released: &|package| self.trail.unreleased.starts[package.0].is_some(),
+        };
+        arrivals.moves(&files, trees)
+    }
+
+    /// Where a released package was whose folder `edge` adds, if another commit removes the old one.
+    ///
+    /// That commit is later if the package was copied first, and earlier if it was removed first.
+    fn moved_in_steps<T: Trees>(
+        &self,
+        package: PackageId,
+        edge: Edge,
+        layout: &Layout,
+        trees: &mut T,
+    ) -> Result<Option<RepoPath>, T::Error> {
+        let Trail { head, unreleased, .. } = self.trail;
+        let Some(release) = unreleased.starts[package.0] else { return Ok(None) };
+        if !self.followed.contains(package.0) || !unreleased.contains(edge.child, package) {
+            return Ok(None);
+        }
+        let until_today = (Edge { child: CommitIndex(*head), ..edge }, &*self.today);
+        let since_release = (Edge { parent: release, ..edge }, layout);
+        for (span, later) in [until_today, since_release] {
+            let folder = self.moves(span, &[package], later, trees)?.remove(&package).flatten();
+            if let Some(folder) = folder.filter(|it| layout.places.at(it.as_str()).is_empty()) {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
+    }
+
     fn finish(self) -> Traced {
-        let Self { trail, followed, layouts, mut appearances, .. } = self;
+        let Self { trail, followed, named_early, layouts, mut appearances, .. } = self;
         // A package that was there at its last release is not new, whatever happened to it since.
-        appearances.retain(|(_, package)| {
+        appearances.retain(|(before, package)| {
+            if named_early.contains(package) && !trail.unreleased.contains(*before, *package) {
+                // It was new once, which still matters to the commits that other packages have pending.
+                return true;
+            }
             trail.unreleased.starts[package.0].is_none_or(|release| {
                 let Layout { places, absent } = &*layouts[release.0 - trail.head];
                 let is_known = followed.contains(package.0) || places.moved().contains_key(package);

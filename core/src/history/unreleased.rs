@@ -15,6 +15,8 @@ pub struct Unreleased {
     pub(crate) set_of_commit: Vec<usize>,
     /// Whether one of the commits has a wildcard, propagates or names a package that may be new.
     pub(crate) may_reach_new_packages: bool,
+    /// For each package, the earliest commit that names it and that only others have yet to release.
+    pub(crate) first_named: Vec<Option<CommitIndex>>,
 }
 
 impl Unreleased {
@@ -28,12 +30,23 @@ impl Unreleased {
             set_of_commit[commit.0] = 1;
         }
         let starts = vec![None; packages];
-        Self { starts, released: vec![all, none], set_of_commit, may_reach_new_packages: false }
+        Self {
+            first_named: vec![None; packages],
+            starts,
+            released: vec![all, none],
+            set_of_commit,
+            may_reach_new_packages: false,
+        }
     }
 
     /// Whether the plan depends on when the folder of each package appeared.
     pub fn may_reach_new_packages(&self) -> bool {
         self.may_reach_new_packages
+    }
+
+    /// Whether a commit names a package that has released it, and that may be younger than the commit.
+    pub fn names_released_packages(&self) -> bool {
+        self.first_named.iter().any(Option::is_some)
     }
 
     /// Whether `commit` is unreleased for `package`.

@@ -13,16 +13,21 @@ use super::liveness::Liveness;
 use super::propagation::{Axis, Propagation, Route, by_channel};
 use super::set::PackageSet;
 use crate::code::Code;
+use crate::commit::Kind;
 use crate::version::{Bump, Channel};
 use crate::workspace::PackageId;
 
 pub(super) fn take_own(changes: &Changes, liveness: &Liveness, entries: &mut [Entry]) {
     for (at, Change { unit, commit, scope, .. }) in changes.iter().enumerate() {
+        if unit.kind == Kind::Cancel || !unit.corrections.is_empty() {
+            let carried = liveness.windows.carried(*commit) - liveness.windows.released(*commit);
+            carried.iter().for_each(|id| entries[id.0].has_carried_correction = true);
+        }
         if unit.bump == Bump::None || scope.is_subset(liveness.windows.released(*commit)) {
             continue;
         }
         let live = liveness.live(*commit, scope);
-        for id in (liveness.windows.shipped(*commit, scope) | &live).iter() {
+        for id in (liveness.shipped(*commit, scope) | &live).iter() {
             let (entry, is_fresh) = (&mut entries[id.0], live.contains(id));
             entry.own.push(Own { change: at, is_fresh });
             entry.bump = entry.bump.max(unit.bump);
@@ -60,7 +65,7 @@ pub(super) fn take_propagated(
         }
         let live = live - &apart;
         note_origins(&route, &live, propagation.graph, &mut due);
-        let taking = propagation.liveness.windows.shipped(change.commit, &route.targets) | &live;
+        let taking = propagation.liveness.shipped(change.commit, &route.targets) | &live;
         takers.entry(bump).and_modify(|all| *all |= &taking).or_insert(taking);
     }
 

@@ -11,6 +11,7 @@ use super::merges;
 use super::messages::Messages;
 use super::scopes::{self, Selector, Writer};
 use super::set::PackageSet;
+use super::unheeded::{self, Lost};
 use super::windows::Windows;
 use crate::code::Code;
 use crate::commit::{Kind, Message, ReleaseAs, Scope, Target, Unit};
@@ -51,6 +52,14 @@ pub(super) struct Change<'a> {
 }
 
 impl Change<'_> {
+    /// The packages that its `Release-As` applies to.
+    pub(super) fn release_as_scope(&self) -> PackageSet {
+        match &self.pin_limit {
+            Some(limit) => &*self.scope & limit,
+            None => PackageSet::clone(&self.scope),
+        }
+    }
+
     /// Its description and body, in one copy for the notes of all its packages.
     pub(super) fn text(&self) -> &(Arc<str>, Arc<str>) {
         self.text.get_or_init(|| (Arc::from(&*self.unit.description), Arc::from(&*self.unit.body)))
@@ -62,6 +71,8 @@ pub(super) struct Changes<'a> {
     list: Vec<Change<'a>>,
     /// For each commit of the history. One that every package has released has none.
     written: Vec<Option<Written>>,
+    /// What the commits ask for, and no change carries.
+    pub(super) lost: Vec<Lost>,
 }
 
 /// The units of one commit.
@@ -90,6 +101,7 @@ impl<'a> Changes<'a> {
         let none = Arc::new(PackageSet::empty(windows.package_count()));
         let mut list = Vec::with_capacity(messages.parsed.len());
         let mut written = vec![None; history.commits.len()];
+        let mut in_vain = Vec::new();
         for (age, (commit, message)) in messages.parsed.iter().enumerate() {
             let (commit, start) = (*commit, list.len());
             let repository = history.repository_of(commit);
@@ -113,7 +125,12 @@ impl<'a> Changes<'a> {
                     all.map_or_else(|| PackageSet::clone(&change.scope), |all| all | &change.scope),
                 )
             });
-            let about = about.as_ref().unwrap_or(&resolver.derived);
+            let finder =
+                unheeded::Finder { messages, windows, versioned, derived: &resolver.derived };
+            let asked = finder.find((commit, age), message, &list[start..]);
+            let about = about.unwrap_or_else(|| PackageSet::clone(&resolver.derived));
+            let about = &asked.iter().fold(about, |all, it| all | &it.packages);
+            in_vain.extend(asked);
             let pending = windows.pending(commit, about);
             let is_reported = if about.is_empty() {
                 // A commit about no package stops mattering with the next release of any.
@@ -129,7 +146,15 @@ impl<'a> Changes<'a> {
             let reported_for = is_reported.then(|| Arc::new(pending & versioned));
             written[commit.0] = Some(Written { count, changes, reported_for });
         }
-        Self { list, written }
+        Self { list, written, lost: in_vain }
+    }
+
+    /// How `Edits` and `Deletes` name the unit at `position` of `commit`.
+    pub(super) fn label(&self, commit: CommitIndex, id: ObjectId, position: usize) -> String {
+        match &self.written[commit.0] {
+            Some(written) if written.count > 1 => format!("{}#{}", id.short(), position + 1),
+            _ => id.short(),
+        }
     }
 
     /// Those of `commits` that are pending for no package that they are about and that has versions.

@@ -13,6 +13,7 @@ use super::liveness::Liveness;
 use super::references::References;
 use super::scopes::Writer;
 use super::set::PackageSet;
+use super::unheeded;
 use crate::code::Code;
 use crate::commit::{CorrectionKind, Target, Unit};
 use crate::history::CommitIndex;
@@ -25,8 +26,8 @@ enum Aim<'a> {
     All,
     /// The change at this place.
     Change(usize),
-    /// An invalid unit of this commit, which is still reported.
-    Invalid(CommitIndex),
+    /// The unit at this position of this commit, which is invalid or steers in vain, and still reported.
+    Invalid(CommitIndex, usize),
     /// The commit with this hash is released by every package, or the unit is invalid and not reported.
     Absent(&'a str),
 }
@@ -50,11 +51,14 @@ pub(super) fn apply(
     for &at in places.iter().rev() {
         let scope = match resolve(&changes[at], changes, references, workspace) {
             Ok((aims, scope)) => {
+                withdraw_requests(changes, references, changes[at].commit, &aims, &scope);
                 resolved.push((at, aims));
                 scope
             }
             Err((code, message)) => {
                 findings.add(code, message).at(changes[at].commit_id);
+                let lost = unheeded::of_change(&changes[at], &changes[at].scope);
+                changes.lost.extend(lost);
                 PackageSet::empty(entries.len())
             }
         };
@@ -82,7 +86,8 @@ pub(super) fn apply(
             add(&mut discarded, target, packages);
         }
         let none = PackageSet::empty(entries.len());
-        for id in corrects.iter().fold(none, |all, (_, packages)| all | packages).iter() {
+        let corrected = corrects.iter().fold(none, |all, (_, packages)| all | packages);
+        for id in liveness.windows.pending(change.commit, &corrected).iter() {
             entries[id.0].corrected += 1;
         }
         changes[at].corrects = corrects;
@@ -93,10 +98,42 @@ pub(super) fn apply(
     answered
 }
 
+/// Drops what the targets of the correction in `commit` have asked for in vain.
+fn withdraw_requests(
+    changes: &mut Changes,
+    references: &References,
+    commit: CommitIndex,
+    aims: &[Aim],
+    scope: &PackageSet,
+) {
+    for aim in aims {
+        let (target, position) = match *aim {
+            Aim::Change(at) => (changes[at].commit, changes[at].position),
+            Aim::Invalid(target, position) => (target, position),
+            Aim::Absent(_) => continue,
+            Aim::All => {
+                for lost in changes.lost.iter_mut().filter(|it| !it.is_control) {
+                    if references.precedes(lost.commit, commit) {
+                        lost.packages = &lost.packages - scope;
+                    }
+                }
+                continue;
+            }
+        };
+        changes.lost.retain(|lost| !lost.is_in(target, position));
+    }
+}
+
+/// The packages for which the change at `at` has asked something in vain.
+fn lost_packages<'c>(changes: &'c Changes, at: usize) -> impl Iterator<Item = &'c PackageSet> {
+    let Change { commit, position, .. } = changes[at];
+    changes.lost.iter().filter(move |lost| lost.is_in(commit, position)).map(|lost| &lost.packages)
+}
+
 /// Correcting a valid unit does not answer for an invalid one beside it.
 fn answered_by(aim: &Aim, changes: &Changes) -> Option<CommitIndex> {
     match *aim {
-        Aim::Invalid(commit) => Some(commit),
+        Aim::Invalid(commit, _) => Some(commit),
         Aim::Change(at) => {
             let written = changes.written_in(changes[at].commit)?;
             (written.changes.len() == written.count).then_some(changes[at].commit)
@@ -126,15 +163,17 @@ fn resolve<'a>(
         };
         let aim = find(sha, *number, correction, changes, references)?;
         if let Aim::Change(target) = aim {
-            if is_scoped && !correction.scope.is_subset(&changes[target].scope) {
+            let own = PackageSet::clone(&changes[target].scope);
+            let meant = lost_packages(changes, target).fold(own, |all, it| all | it);
+            if is_scoped && !correction.scope.is_subset(&meant) {
                 let message = format!(
                     "the correction names a package that {sha} does not; narrow its scope, or leave the scope out"
                 );
                 return Err((Code::E213, message));
             }
-            of_targets |= &changes[target].scope;
+            of_targets |= &meant;
         }
-        if let Aim::Invalid(commit) = aim
+        if let Aim::Invalid(commit, _) = aim
             && let Some(written) = changes.written_in(commit).filter(|it| it.changes.is_empty())
             && let Some(packages) = &written.reported_for
         {
@@ -175,13 +214,16 @@ fn find<'a>(
     };
     match written.changes.find(|at| changes[*at].position + 1 == number) {
         Some(at) if changes[at].unit.kind.is_control() => {
+            if lost_packages(changes, at).any(|packages| !packages.is_empty()) {
+                return Ok(Aim::Invalid(commit, number - 1));
+            }
             let message = format!(
                 "the target in {sha} is a `cancel` or `release` unit, which cannot be corrected; commit a newer one instead"
             );
             Err((Code::E212, message))
         }
         Some(at) => Ok(Aim::Change(at)),
-        None if written.reported_for.is_some() => Ok(Aim::Invalid(commit)),
+        None if written.reported_for.is_some() => Ok(Aim::Invalid(commit, number - 1)),
         None => Ok(Aim::Absent(sha)),
     }
 }
@@ -206,7 +248,7 @@ impl Correction<'_, '_> {
         let mut corrects = Vec::new();
         let mut packages = PackageSet::clone(&self.change.scope);
         let only_clears_errors = self.change.unit.bump == Bump::None
-            && aims.iter().all(|aim| matches!(aim, Aim::Invalid(_)));
+            && aims.iter().all(|aim| matches!(aim, Aim::Invalid(..)));
         if packages.is_empty() && !only_clears_errors {
             self.report(Code::W209, "the correction applies to no package: its target is released, invalid or about none");
         }
@@ -224,7 +266,7 @@ impl Correction<'_, '_> {
                 Aim::Change(target) => {
                     (self.label(target), self.discard(target, &packages, is_edit))
                 }
-                Aim::Invalid(_) => continue,
+                Aim::Invalid(..) => continue,
                 Aim::Absent(sha) => {
                     self.report(
                         Code::W209,
@@ -243,7 +285,7 @@ impl Correction<'_, '_> {
     fn discard(&mut self, at: usize, packages: &PackageSet, is_edit: bool) -> PackageSet {
         let (target, label) = (&self.changes[at], self.label(at));
         let shared = packages & &target.scope;
-        let live = self.liveness.live(target.commit, &shared);
+        let live = self.liveness.undone_by_correction(target.commit, self.change.commit, &shared);
         let message = format!("{label} is released or cancelled, so there is nothing to discard");
         self.report_each(&(shared - &live), Code::W209, &message);
         if let Some(taken) = self.earlier.get(&at) {
@@ -267,7 +309,9 @@ impl Correction<'_, '_> {
                 && target.scope.overlaps(packages)
                 && self.references.precedes(target.commit, self.change.commit)
             {
-                let live = self.liveness.live(target.commit, &(packages & &target.scope));
+                let shared = packages & &target.scope;
+                let live =
+                    self.liveness.undone_by_correction(target.commit, self.change.commit, &shared);
                 discarded |= &self.take(at, live);
             }
         }
@@ -289,10 +333,7 @@ impl Correction<'_, '_> {
 
     fn label(&self, at: usize) -> String {
         let Change { commit, commit_id, position, .. } = self.changes[at];
-        match self.changes.written_in(commit) {
-            Some(written) if written.count > 1 => format!("{}#{}", commit_id.short(), position + 1),
-            _ => commit_id.short(),
-        }
+        self.changes.label(commit, commit_id, position)
     }
 
     fn report(&mut self, code: Code, message: &str) {
@@ -300,7 +341,7 @@ impl Correction<'_, '_> {
     }
 
     fn report_each(&mut self, packages: &PackageSet, code: Code, message: &str) {
-        for id in packages.iter() {
+        for id in self.liveness.windows.pending(self.change.commit, packages).iter() {
             let name = &self.entries[id.0].name;
             self.findings.add(code, message).about(name).at(self.change.commit_id);
         }

@@ -22,7 +22,7 @@ use super::versions::refusals;
 use super::windows::Windows;
 use super::{
     bumps, channels, cleared, corrections, groups, holds, merges, newcomers, picks, reverts,
-    summary, updates,
+    summary, unheeded, updates,
 };
 use crate::code::Code;
 use crate::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
@@ -74,6 +74,7 @@ impl<'a> Draft<'a> {
         survey.windows.unreleased(
             &survey.releases,
             newcomers::may_be_reached(&survey.messages, &survey.entries),
+            newcomers::first_named(&survey.messages, &survey.windows, &survey.versioned),
         )
     }
 
@@ -191,7 +192,7 @@ impl<'a> Survey<'a> {
             ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
         }
         let precedence = &Precedence::new(&ancestry);
-        let liveness = Liveness::new(&ancestry, &windows, &changes);
+        let liveness = Liveness::new(&ancestry, &windows, &changes, &messages);
         let references = References::new(&ancestry, &changes);
         let reverts =
             references.as_ref().map(|it| Reverts::find(&changes, &messages, it, findings));
@@ -207,12 +208,13 @@ impl<'a> Survey<'a> {
                 entries,
                 findings,
             );
-            reverts::apply(&reverts, &mut changes, &messages, &liveness, entries);
+            reverts::apply(&reverts, &mut changes, &liveness, entries);
             answered.extend(reverts.reverted());
         }
         picks::apply(&mut changes, &messages, paths, &windows);
         cleared::apply(history, &changes, &liveness, &answered, findings);
         control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
+        unheeded::apply(&changes, &liveness, &reverts.reverted(), entries);
         holds::apply(&changes, &liveness, precedence, entries, findings);
         bumps::take_own(&changes, &liveness, entries);
         let mut propagation = Propagation::new(&mut graph, &liveness, entries);

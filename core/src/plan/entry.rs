@@ -3,6 +3,7 @@
 use super::changes::Changes;
 use super::channels::Branch;
 use super::tags::{LastRelease, PaddedTag, Release, Releases, Stated};
+use super::unheeded::Open;
 use crate::history::CommitIndex;
 use crate::name::{PackageName, TagName};
 use crate::object_id::ObjectId;
@@ -38,6 +39,12 @@ pub(super) struct Entry {
     pub(super) is_held: bool,
     /// The version that `Release-As` asks for. It may yet be rejected.
     pub(super) pin: Option<Pin>,
+    /// That pin, if it was rejected, with the version that it would have given.
+    pub(super) rejected_pin: Option<Pin>,
+    /// What pending commits have asked for in vain, newest first.
+    pub(super) open_requests: Vec<Open>,
+    /// Whether its prereleases have carried a cancel or a correction.
+    pub(super) has_carried_correction: bool,
 
     /// The changes that bump it directly, newest first.
     pub(super) own: Vec<Own>,
@@ -141,6 +148,9 @@ impl Entry {
             suppressed: 0,
             is_held: false,
             pin: None,
+            rejected_pin: None,
+            open_requests: Vec::new(),
+            has_carried_correction: false,
             own: Vec::new(),
             channel_origin: None,
             follows_branch: false,
@@ -200,6 +210,15 @@ impl Entry {
             if own.is_fresh {
                 self.fresh_bump = self.fresh_bump.max(bump);
             }
+        }
+    }
+
+    /// What `belowOne` makes of `bump`.
+    pub(super) fn lowered(&self, bump: Bump) -> Bump {
+        match bump {
+            Bump::Major => self.below_one.breaking.unwrap_or(bump),
+            Bump::Minor => self.below_one.feature.unwrap_or(bump),
+            Bump::Patch | Bump::None => bump,
         }
     }
 

@@ -33,6 +33,11 @@ impl Findings {
         self.0.iter().filter(|found| is_wanted(found.code)).filter_map(message_of).collect()
     }
 
+    /// Whether an error is about `commit`.
+    pub(super) fn has_error_at(&self, commit: ObjectId) -> bool {
+        self.0.iter().any(|found| found.commit == Some(commit) && found.code.is_error())
+    }
+
     /// Drops the errors in the messages of `commits`.
     pub(super) fn clear_errors(&mut self, commits: &BTreeSet<ObjectId>) {
         let is_cleared =

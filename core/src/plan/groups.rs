@@ -114,6 +114,7 @@ impl Group<'_> {
             members().map(|member| &member.base).max().cloned(),
         );
         whole.has_stable_tag = members().any(|member| member.has_stable_tag);
+        whole.has_carried_correction = members().any(|member| member.has_carried_correction);
         let mut rules = members().map(|member| member.below_one);
         whole.below_one = rules.find(|rule| *rule != BelowOne::default()).unwrap_or_default();
         let mut channels = Vec::new();
@@ -222,6 +223,10 @@ impl Group<'_> {
                     continue;
                 }
                 self.ride(entry, &whole.next, findings);
+            }
+            // Only another member's pin may overrule this one's.
+            if !whole.is_pinned() {
+                entry.rejected_pin = entry.pin.clone();
             }
             entry.move_to(whole.next.clone());
             entry.bump = whole.bump;

@@ -5,7 +5,6 @@ use super::control::Precedence;
 use super::entry::{Entry, Pin};
 use super::findings::Findings;
 use super::liveness::Liveness;
-use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::ReleaseAs;
 
@@ -19,11 +18,7 @@ pub(super) fn apply(
     let mut asked: Vec<Vec<(&Change, &ReleaseAs)>> = vec![Vec::new(); entries.len()];
     for change in changes.iter() {
         if let Some(release_as) = &change.unit.release_as {
-            let packages = match &change.pin_limit {
-                Some(limit) => &*change.scope & limit,
-                None => PackageSet::clone(&change.scope),
-            };
-            for id in liveness.live(change.commit, &packages).iter() {
+            for id in liveness.live(change.commit, &change.release_as_scope()).iter() {
                 asked[id.0].push((change, release_as));
             }
         }
@@ -58,9 +53,9 @@ pub(super) fn apply(
                     is_shared: newest.scope.len() > 1,
                 });
             }
-            ReleaseAs::Auto if older.iter().any(|(_, older)| **older == ReleaseAs::Hold) => {}
+            ReleaseAs::Auto if older.iter().any(|(_, older)| **older != ReleaseAs::Auto) => {}
             ReleaseAs::Auto => {
-                let message = "`Release-As: auto` finds no `Release-As: none` to lift";
+                let message = "`Release-As: auto` finds no hold or pin to lift";
                 findings.add(Code::W158, message).about(&entry.name).at(newest.commit_id);
             }
         }

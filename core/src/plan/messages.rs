@@ -100,7 +100,7 @@ impl<'a> Messages<'a> {
                     && (self.unit_needs_paths(repository, unit) || falls_back_on_files(unit))
             };
             let is_void = has_findings && message.valid_units().next().is_none();
-            if is_void || message.valid_units().any(needs_paths) {
+            if is_void || !message.unheeded.is_empty() || message.valid_units().any(needs_paths) {
                 needing.push(*commit);
                 needing.extend(merges::witnesses(*commit, message, self, windows));
             }
@@ -111,6 +111,11 @@ impl<'a> Messages<'a> {
     }
 
     fn unit_needs_paths(&self, repository: RepositoryId, unit: &Unit) -> bool {
+        // If its scope or its target is wrong, the files say which packages its requests were for.
+        let has_requests = unit.requests().next().is_some();
+        if has_requests && self.scopes.of_header(repository, unit).is_none_or(|it| it.has_topic) {
+            return true;
+        }
         let takes_scope_of_targets = unit.scope.is_none() && !unit.corrections.is_empty();
         let footer_needs_paths = |scope: &Scope| {
             let writer = Writer { repository, is_footer: true };

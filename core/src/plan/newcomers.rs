@@ -34,6 +34,35 @@ pub(super) fn may_be_reached(messages: &Messages, entries: &[Entry]) -> bool {
     })
 }
 
+/// For each package, the earliest commit that names it, that it has released and that others have not.
+///
+/// If the package came after that commit, the name was a topic, and the others have yet to take the change.
+pub(super) fn first_named(
+    messages: &Messages,
+    windows: &Windows,
+    versioned: &PackageSet,
+) -> Vec<Option<CommitIndex>> {
+    let mut first: Vec<Option<CommitIndex>> = vec![None; windows.package_count()];
+    for (commit, message) in &messages.parsed {
+        let released = windows.released(*commit);
+        if versioned.is_subset(released) {
+            continue;
+        }
+        let units = message.valid_units().map(|(_, unit)| unit);
+        for unit in units.filter(|unit| !unit.is_idle() && !unit.kind.is_control()) {
+            let selector = messages.scopes.of_header(messages.history.repository_of(*commit), unit);
+            let named = selector.iter().flat_map(|it| it.outright.iter());
+            for id in named.filter(|id| released.contains(*id)) {
+                let position = |commit| messages.merges().position(commit);
+                if first[id.0].is_none_or(|known| position(*commit) < position(known)) {
+                    first[id.0] = Some(*commit);
+                }
+            }
+        }
+    }
+    first
+}
+
 /// Adds to each of the `new` packages of a fleet the last commits before it in the other repositories.
 ///
 /// Only a control repository puts those in order: they are its last commit that has no folder of the

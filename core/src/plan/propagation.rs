@@ -73,11 +73,11 @@ impl<'a> Propagation<'a> {
     }
 
     /// A package that has released the commit stays a source: that is how a consumer that was left
-    /// out of a release catches up.
+    /// out of a release catches up. One that had cancelled it has not released it.
     fn sources(&self, change: &Change) -> PackageSet {
         let pending = self.liveness.windows.pending(change.commit, &change.scope);
         let going_out = self.liveness.live(change.commit, &pending) - &self.held;
-        (&*change.scope - &pending) | &going_out
+        self.liveness.without_cancelled(change.commit, &*change.scope - &pending) | &going_out
     }
 }
 

@@ -20,7 +20,7 @@ use super::references::References;
 use super::set::PackageSet;
 use crate::code::Code;
 use crate::commit::{Kind, Message, Revert, Title, Unit};
-use crate::history::{Commit, CommitIndex, Tag};
+use crate::history::{Commit, CommitIndex};
 use crate::version::Bump;
 
 /// Finding the original of a reapplied change looks through the whole history.
@@ -140,11 +140,9 @@ fn still_reverted(reverts: &[Resolved]) -> BTreeSet<CommitIndex> {
 pub(super) fn apply(
     reverts: &Reverts,
     changes: &mut Changes,
-    messages: &Messages,
     liveness: &Liveness,
     entries: &mut [Entry],
 ) {
-    let judge = Judge { messages, liveness, tags: OnceCell::new() };
     let packages_of = reverts.packages(changes);
     // For each revert that is itself reverted, the packages for which it is.
     let mut undone: BTreeMap<usize, PackageSet> = BTreeMap::new();
@@ -158,7 +156,7 @@ pub(super) fn apply(
         // The packages for which nothing that it undoes is out.
         let mut settled = packages.clone();
         for &target in targets {
-            let unreleased = judge.never_released_apart(target, commit, &packages);
+            let unreleased = liveness.undone_by_revert(target, commit, &packages);
             settled = settled & &unreleased;
             for reverted in changes.written_in(target).into_iter().flat_map(|it| it.changes) {
                 let Unit { kind, corrections, .. } = changes[reverted].unit;
@@ -262,50 +260,5 @@ impl Finder<'_> {
         };
         let candidates = index.get(title)?.iter().filter(fits).map(|(commit, _)| *commit);
         candidates.max_by_key(|commit| self.messages.merges().position(*commit))
-    }
-}
-
-/// Tells what has been released of the targets.
-struct Judge<'j> {
-    messages: &'j Messages<'j>,
-    liveness: &'j Liveness<'j>,
-    /// Each with the position of its commit, in that order.
-    tags: OnceCell<Vec<(usize, &'j Tag)>>,
-}
-
-impl Judge<'_> {
-    /// Those of `packages` that have no release with `target` and without `revert`.
-    ///
-    /// A release that carried both must not bring them back: not into the version that its prerelease
-    /// graduates to, and not into the plan of a consumer.
-    fn never_released_apart(
-        &self,
-        target: CommitIndex,
-        revert: CommitIndex,
-        packages: &PackageSet,
-    ) -> PackageSet {
-        let Messages { workspace, history, .. } = self.messages;
-        let mut together = self.liveness.live(target, packages);
-        let out = packages - &self.liveness.windows.pending(revert, packages);
-        if out.is_empty() {
-            return together;
-        }
-        let merges = self.messages.merges();
-        let tags = self.tags.get_or_init(|| {
-            let mut tags: Vec<_> =
-                history.tags.iter().map(|tag| (merges.position(tag.commit), tag)).collect();
-            tags.sort_by_key(|(position, _)| *position);
-            tags
-        });
-        let from =
-            |commit| tags.partition_point(|(position, _)| *position < merges.position(commit));
-        let between = tags.get(from(target)..from(revert)).unwrap_or_default();
-        for id in out.iter() {
-            if !between.iter().any(|(_, tag)| workspace[id].tags.read(tag.name.as_str()).is_some())
-            {
-                together.insert(id);
-            }
-        }
-        together
     }
 }

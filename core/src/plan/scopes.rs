@@ -238,6 +238,13 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// The packages whose names the topics of `selector` may be slips for.
+    pub(super) fn probably_meant(&self, selector: &Selector) -> PackageSet {
+        let nearest = |topic: &String| suggest::nearest(topic, self.names.all());
+        let names = selector.topics.iter().filter_map(nearest);
+        PackageSet::of(self.workspace.packages.len(), names.filter_map(|it| self.names.package(it)))
+    }
+
     fn suggest(&self, name: &str) -> Option<String> {
         self.suggestions_left.set(self.suggestions_left.get().checked_sub(1)?);
         suggest::nearest(name, self.names.all()).map(|nearest| format!("did you mean `{nearest}`?"))
@@ -300,6 +307,19 @@ impl Selector {
     /// What the list selects in a footer, where excludes alone start from all packages.
     pub(super) fn in_footer(&self, derived: &PackageSet) -> Arc<PackageSet> {
         self.select(derived, false, true)
+    }
+
+    /// What the list would select in a header that is void. Its files count unless it names a package
+    /// that can have a release.
+    pub(super) fn in_void_header(
+        &self,
+        derived: &PackageSet,
+        versioned: &PackageSet,
+    ) -> PackageSet {
+        let adds_derived =
+            self.has_topic || !self.is_non_package && !self.named.overlaps(versioned);
+        let selected = self.select(derived, adds_derived, true);
+        if self.has_include { Arc::unwrap_or_clone(selected) } else { derived & &selected }
     }
 
     /// What a header selects by its other terms.

@@ -9,6 +9,7 @@ mod messages;
 mod pins;
 mod propagation;
 mod properties;
+mod requests;
 mod reverts;
 mod scopes;
 mod tags;
@@ -113,6 +114,13 @@ impl Repo {
     /// The message of the first diagnostic with `code`.
     fn message(&self, code: &str) -> String {
         self.plan().diagnostics.into_iter().find(|it| it.code.as_str() == code).unwrap().message
+    }
+
+    /// A copy with the commit that the `git commit` in the message of `code` makes.
+    fn following(&self, code: &str) -> Self {
+        let message = self.message(code);
+        let paragraphs = message.split(" -m '").skip(1).filter_map(|it| it.split('\'').next());
+        self.with(&paragraphs.collect::<Vec<_>>().join("\n\n"))
     }
 
     /// Asserts the tags that the plan would make, and its distinct codes in sorted order.

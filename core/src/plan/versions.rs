@@ -23,15 +23,9 @@ pub(super) fn lower_bumps(entry: &mut Entry, current: &Version) {
     if current.major > 0 {
         entry.below_one = BelowOne::default();
     }
-    let BelowOne { breaking, feature } = entry.below_one;
-    let lower = |bump| match bump {
-        Bump::Major => breaking.unwrap_or(bump),
-        Bump::Minor => feature.unwrap_or(bump),
-        Bump::Patch | Bump::None => bump,
-    };
-    let of_features = if entry.has_feature { lower(Bump::Minor) } else { Bump::None };
-    entry.bump = lower(entry.bump).max(of_features);
-    entry.fresh_bump = lower(entry.fresh_bump);
+    let of_features = if entry.has_feature { entry.lowered(Bump::Minor) } else { Bump::None };
+    entry.bump = entry.lowered(entry.bump).max(of_features);
+    entry.fresh_bump = entry.lowered(entry.fresh_bump);
 }
 
 pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), NoVersion> {
@@ -52,8 +46,9 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
             entry.pinned_at = Some(pin.at);
             return Ok(());
         };
-        let message = format!("`Release-As: {}` is ignored: {objection}", pin.version);
+        let message = format!("`Release-As: {}` cannot be followed: {objection}", pin.version);
         findings.add(code, message).about(&entry.name).at(pin.commit);
+        entry.rejected_pin = Some(pin);
     }
     if !entry.is_changed() {
         return Ok(());
@@ -87,7 +82,10 @@ fn goal(entry: &Entry) -> Version {
             train.max(entry.fresh_bump.raise(&entry.base))
         }
         // A branch graduates unasked, so it must be able to whatever has raised the train.
-        Some(train) if entry.branch.is_some() => train.max(entry.bump.raise(&entry.base)),
+        // Nor can a correction lower numbers that a prerelease has used.
+        Some(train) if entry.branch.is_some() || entry.has_carried_correction => {
+            train.max(entry.bump.raise(&entry.base))
+        }
         _ => entry.bump.raise(&entry.base),
     }
 }

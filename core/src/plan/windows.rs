@@ -58,11 +58,12 @@ impl Windows {
         &self,
         releases: &[Arc<Releases>],
         may_reach_new_packages: bool,
+        first_named: Vec<Option<CommitIndex>>,
     ) -> Unreleased {
         let starts = releases.iter().map(|of| Some(of.window_start()?.commit)).collect();
         let Reach { sets, set_of_commit } = self.released.clone();
         let sets = sets.into_iter().map(PackageSet::into_bits).collect();
-        Unreleased { starts, released: sets, set_of_commit, may_reach_new_packages }
+        Unreleased { starts, released: sets, set_of_commit, may_reach_new_packages, first_named }
     }
 
     pub(super) fn package_count(&self) -> usize {

@@ -41,10 +41,9 @@ pub fn verdict(
     if demands.require_release && plan.releasing().chain(plan.refused()).next().is_none() {
         return Err(Objection::NothingToRelease);
     }
-    let of_packages = plan
-        .diagnostics
-        .iter()
-        .filter(|it| matches!(it.code, Code::E197 | Code::E198 | Code::E199));
+    let of_packages = plan.diagnostics.iter().filter(|it| {
+        matches!(it.code, Code::E197 | Code::E198 | Code::E199 | Code::E201 | Code::E202)
+    });
     match (workspace.commit_errors, plan.error_count() - of_packages.count()) {
         (CommitErrors::Error, errors @ 1..) => Err(Objection::CommitErrors(errors)),
         _ => Ok(()),

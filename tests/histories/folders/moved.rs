@@ -185,6 +185,33 @@ fn a_new_package_in_a_vacated_folder_takes_no_old_commits() {
 }
 
 #[test]
+fn a_move_may_take_two_commits_in_either_order() {
+    for copies_first in [true, false] {
+        let repo = released("a=x b=z");
+        edit(&repo, "x/index.js", "feat: tabs");
+        let add = || {
+            create(&repo, "a", "y");
+            configure(&repo, "a=y b=z");
+            repo.commit("chore(release): add the new folder");
+        };
+        let remove = || {
+            git(&repo, "rm -r x");
+            repo.commit("chore(release): remove the old folder");
+        };
+        if copies_first {
+            add();
+            remove();
+        } else {
+            remove();
+            add();
+        }
+        assert_eq!(due(&repo), "a 1.1.0");
+        let_time_pass(&repo);
+        assert_eq!(due(&repo), "a 1.1.0");
+    }
+}
+
+#[test]
 fn a_copy_is_no_move() {
     let repo = released("a=x");
     edit(&repo, "x/index.js", "feat!: for a");

@@ -122,3 +122,30 @@ fn in_a_fleet_the_pins_say_which_commits_of_other_repositories_are_earlier() {
     fleet.commit("build: move the pins");
     assert_eq!(due(&fleet), "core 1.0.0, icons 0.1.0, shop 1.0.0");
 }
+
+#[test]
+fn a_name_stays_a_topic_after_the_later_package_is_released() {
+    for is_long_ago in [false, true] {
+        let repo = monorepo().build();
+        repo.write("packages/core/icons.txt", "icons");
+        repo.commit("feat(icons): draw icons in the core");
+        add_icons(&repo);
+        repo.tag("icons@0.0.1");
+        if is_long_ago {
+            let_time_pass(&repo);
+        }
+        assert_eq!(due(&repo), "core 1.1.0");
+    }
+}
+
+#[test]
+fn a_name_is_no_topic_because_its_package_has_moved_since() {
+    let repo = monorepo().file("drafts/icons/icons.txt", "icons").build();
+    repo.write("packages/core/icons.txt", "icons");
+    repo.commit("feat(icons): more sizes");
+    git(&repo, "mv drafts/icons packages/icons");
+    repo.commit("fix(icons): move");
+    repo.tag("icons@0.1.0");
+    let_time_pass(&repo);
+    assert_eq!(due(&repo), "");
+}

@@ -10,7 +10,7 @@ use super::folders::Folders;
 use super::inherited::Versions;
 use super::loaded::TopTrees;
 use super::outline::{Look, Outline};
-use super::reader::{Reader, Step};
+use super::reader::{Found, Reader, Step};
 use crate::git::local::LocalError;
 
 /// What the trees of some commits say.
@@ -42,8 +42,14 @@ struct Job<'a> {
 
 impl Comparison {
     pub(super) fn run(&self, reader: &mut Reader) -> Result<Changes, LocalError> {
+        let named_early = self.named_early(reader)?;
+        let may_reach_new_packages = self.trail.unreleased().may_reach_new_packages();
+        if self.commits.is_empty() && named_early.is_empty() && !may_reach_new_packages {
+            return Ok(Changes::default());
+        }
         let (mut paths, followed) = self.assume_no_moves(reader)?;
-        let traced = self.trail.walk(&followed, &mut Folders { reader, trees: &self.trees })?;
+        let mut folders = Folders { reader, trees: &self.trees };
+        let traced = self.trail.walk(&followed, &named_early, &mut folders)?;
         // This looks for the shared files by today's paths, so it comes before any are replaced.
         let inherited = self.inherited(reader, &traced, &paths)?;
 
@@ -61,6 +67,19 @@ impl Comparison {
             paths[at].push(path);
         }
         Ok(Changes { paths, new_packages: traced.new_packages })
+    }
+
+    /// The packages that a commit names which does not have their folder.
+    fn named_early(&self, reader: &mut Reader) -> Result<Vec<PackageId>, LocalError> {
+        let mut packages = Vec::new();
+        for probe in self.trail.probes() {
+            if let Some(commit) = probe.first_named
+                && matches!(reader.find(self.trees.of(commit), &probe.folder)?, Found::Nothing)
+            {
+                packages.push(probe.package);
+            }
+        }
+        Ok(packages)
     }
 
     /// The paths of each commit if no package has moved, and the packages that may have.

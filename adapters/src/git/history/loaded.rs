@@ -98,7 +98,9 @@ impl Loaded {
         commits: &[CommitIndex],
         unreleased: &Unreleased,
     ) -> Result<Changes, LocalError> {
-        if self.trees.is_empty() || commits.is_empty() && !unreleased.may_reach_new_packages() {
+        let needs_folders =
+            unreleased.may_reach_new_packages() || unreleased.names_released_packages();
+        if self.trees.is_empty() || commits.is_empty() && !needs_folders {
             return Ok(Changes::default());
         }
         let trees = TopTrees { head: history.commits_of(id).start, trees: self.trees.clone() };

@@ -88,7 +88,7 @@ fn a_breaking_change_needs_no_conventional_header_and_no_valid_encoding() {
         b"Release: 2.0\n\nBREAKING CHANGE: y",
     ] {
         for origin in [Origin::PLAIN, MERGE] {
-            let Message { units, findings } = parse_from(text, &default(), &origin);
+            let Message { units, findings, .. } = parse_from(text, &default(), &origin);
             assert_eq!((units[0].as_ref().unwrap().bump, findings), (Bump::Major, Vec::new()));
         }
     }

@@ -34,7 +34,7 @@ fn messages() -> impl Strategy<Value = String> {
 }
 
 fn check_consistency(text: &[u8], lenient: bool) {
-    let Message { units, findings } = parse(text, &ParserOptions { lenient, ..default() });
+    let Message { units, findings, .. } = parse(text, &ParserOptions { lenient, ..default() });
     assert!(!units.is_empty() || !findings.is_empty(), "a message vanished without a word");
     for (at, unit) in units.iter().enumerate() {
         let has_error = findings.iter().any(|it| it.unit == Some(at) && it.code.is_error());

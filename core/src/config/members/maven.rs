@@ -12,12 +12,12 @@ pub(super) const MANIFEST: &str = "pom.xml";
 /// How many properties may stand for one another in a row.
 const MOST_REFERENCES: usize = 8;
 
-/// The project in `top` and its modules at every depth. Those of profiles are left out, as they are
-/// from a plain `mvn`. A parent is a package too, since its children cannot be used without it.
+/// The project in `top` and its modules at every depth, as a plain `mvn` lists them. A parent is a
+/// package too, since its children cannot be used without it.
 pub(super) fn folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
     super::reachable([top.clone()], |dir| {
-        let paths = with_project(reader, dir, modules)?.unwrap_or_default();
-        let folders = paths.iter().filter_map(|it| dir.resolve(it.trim_end_matches(MANIFEST)));
+        let all = |project: Node<'_, '_>| [modules(project, dir), profile_modules(project, dir)];
+        let folders = with_project(reader, dir, all)?.into_iter().flatten().flatten();
         Ok(folders.filter(|folder| reader.has(&folder.join(MANIFEST))).collect())
     })
 }
@@ -25,7 +25,9 @@ pub(super) fn folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<Re
 pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member) -> Result<()> {
     let shares_version = |project: Node<'_, '_>| {
         let own = xml::child(project, "version").and_then(xml::text);
-        own.is_none_or(|text| text.contains("${")) || !modules(project).is_empty()
+        own.is_none_or(|text| text.contains("${"))
+            || !modules(project, dir).is_empty()
+            || !profile_modules(project, dir).is_empty()
     };
     if with_project(reader, dir, shares_version)? == Some(true) {
         member.version_home = dir.ancestors().filter(|it| reader.has(&it.join(MANIFEST))).last();
@@ -36,8 +38,23 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
         let property = |project: Node<'_, '_>| xml::text(at(project, &["properties", name])?);
         skip = inherited(reader, dir, property)?.unwrap_or_default();
     }
-    member.is_private = matches!(skip.as_str(), "true" | "releases");
+    member.is_private = matches!(skip.as_str(), "true" | "releases") || is_of_profile(reader, dir)?;
     Ok(())
+}
+
+/// Whether only a profile brings in the module in `dir`. Releases often switch such a profile off, to
+/// keep examples and tests out of the registry.
+fn is_of_profile(reader: &Reader<'_>, dir: &RepoPath) -> Result<bool> {
+    let leads_here = |folders: Vec<RepoPath>| dir.ancestors().any(|it| folders.contains(&it));
+    for above in dir.ancestors().filter(|it| it != dir) {
+        let only_by_profile = |project: Node<'_, '_>| {
+            leads_here(profile_modules(project, &above)) && !leads_here(modules(project, &above))
+        };
+        if with_project(reader, &above, only_by_profile)? == Some(true) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// What `read` finds in the project in `dir`, or else in the nearest project above.
@@ -65,10 +82,24 @@ fn with_project<T>(
     Ok(Some(read(document.root_element())))
 }
 
-/// Maven 4 calls them subprojects.
-fn modules(project: Node<'_, '_>) -> Vec<String> {
-    let lists = ["modules", "subprojects"].into_iter().filter_map(|name| xml::child(project, name));
-    lists.flat_map(|list| list.children().filter(Node::is_element)).filter_map(xml::text).collect()
+/// The folders that a project or a profile in `dir` lists. Maven 4 calls them subprojects.
+fn modules(parent: Node<'_, '_>, dir: &RepoPath) -> Vec<RepoPath> {
+    let lists = ["modules", "subprojects"].into_iter().filter_map(|name| xml::child(parent, name));
+    let paths =
+        lists.flat_map(|list| list.children().filter(Node::is_element)).filter_map(xml::text);
+    paths.filter_map(|path| dir.resolve(path.trim_end_matches(MANIFEST))).collect()
+}
+
+/// The modules below `dir` of the profiles that are active unless somebody switches them off.
+fn profile_modules(project: Node<'_, '_>, dir: &RepoPath) -> Vec<RepoPath> {
+    let is_active = |profile: &Node<'_, '_>| {
+        let text = |path: &[&str]| at(*profile, path).and_then(xml::text).unwrap_or_default();
+        text(&["activation", "activeByDefault"]) == "true"
+            || text(&["activation", "property", "name"]).starts_with('!')
+    };
+    let profiles = xml::child(project, "profiles").into_iter().flat_map(|it| it.children());
+    let folders = profiles.filter(is_active).flat_map(|profile| modules(profile, dir));
+    folders.filter(|folder| folder.ancestors().any(|it| it == *dir)).collect()
 }
 
 /// The `skip` that the deploy plugin is configured with.

@@ -224,6 +224,42 @@ fn maven_modules_follow_their_parent() {
 }
 
 #[test]
+fn maven_modules_of_an_active_profile_follow_their_parent_and_are_not_published() {
+    let pom = |name: &str| {
+        format!(
+            "<project><parent><groupId>g</groupId><artifactId>top</artifactId><version>1.0.0</version></parent><artifactId>{name}</artifactId></project>"
+        )
+    };
+    let profile = |activation: &str, name: &str| {
+        format!(
+            "<profile><activation>{activation}</activation><modules><module>api</module><module>{name}</module></modules></profile>"
+        )
+    };
+    let profiles = [
+        profile("<activeByDefault>true</activeByDefault>", "demo"),
+        profile("<property><name>!quick</name></property>", "it"),
+        profile("<property><name>native</name></property>", "native"),
+    ];
+    let top = format!(
+        "<project><groupId>g</groupId><artifactId>top</artifactId><version>1.0.0</version><modules><module>api</module></modules><profiles>{}</profiles></project>",
+        profiles.concat()
+    );
+    let repo = tree(
+        "discover: maven",
+        &[
+            ("pom.xml", &top),
+            ("api/pom.xml", &pom("api")),
+            ("demo/pom.xml", &pom("demo")),
+            ("it/pom.xml", &pom("it")),
+            ("native/pom.xml", &pom("native")),
+        ],
+    );
+    assert_eq!([private(&repo), edges(&repo)], ["", "api>top demo>top it>top"]);
+    let publishes = |it: &Package| !it.flow.commands(Slot::Publish).is_empty();
+    assert_eq!(listed(&repo, |it| publishes(it).then(|| it.name.to_string())), "top api");
+}
+
+#[test]
 fn one_name_in_two_ecosystems_is_two_packages() {
     let files = [
         ("package.json", r#"{"workspaces": ["js/*"]}"#),

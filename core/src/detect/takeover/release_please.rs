@@ -130,6 +130,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     for plugin in top["plugins"].items() {
         apply_plugin(draft, file, plugin, &components);
     }
+    draft.publish_nothing(file);
     draft.leave_keys(file, entries.iter().map(|entry| &entry.node).chain([&top]), TAKEN);
     Ok(true)
 }

@@ -154,22 +154,81 @@ fn a_star_discards_every_earlier_change_but_no_control_unit() {
     Repo::of("ui").with("chore: a\n\nDeletes: *").expect("", "W209");
 }
 
+/// The ways to take the commit `sha` of `scope` back.
+fn retractions(scope: &str, sha: &str) -> [String; 4] {
+    [
+        format!("cancel({scope}): no"),
+        format!("fix: smaller\n\nEdits: {sha}"),
+        format!("chore: no\n\nDeletes: {sha}"),
+        format!("chore({scope}): no\n\nDeletes: *"),
+    ]
+}
+
 #[test]
-fn a_cancel_stops_shielding_consumers_once_its_own_packages_release() {
-    for (scope, releases, codes) in [("core", "ui@1.0.1", "W193"), ("core, ui", "", "")] {
-        let repo = Repo::of("core, ui: core").with("feat(core)^: a");
-        let mut repo = repo.with(&format!("cancel({scope}): no")).with("fix(core): b");
+fn a_discarded_unit_does_not_propagate_after_the_next_release_of_its_package() {
+    let mut start = Repo::of("core, ui: core");
+    let sha = start.commit("feat(core)^%%beta: a").short();
+    for retraction in retractions("core", &sha) {
+        let mut repo = start.with(&retraction).with("fix(core): b");
         repo.expect("core@1.0.1", "");
         repo.release();
-        repo.expect(releases, codes);
+        repo.expect("", "");
     }
 }
 
 #[test]
-fn a_discarded_bump_returns_to_the_train_once_a_prerelease_has_carried_it() {
+fn a_consumer_still_catches_up_with_a_unit_that_was_released_before_it_was_discarded() {
+    let mut start = Repo::of("core, ui: core");
+    let sha = start.commit("feat(core)^: a").short();
+    start.tag("core@1.1.0");
+    for retraction in retractions("core", &sha) {
+        let mut repo = start.with(&retraction).with("fix(core): b");
+        repo.tag("core@1.1.1");
+        assert_eq!(repo.releases(), ["ui@1.0.1"], "{retraction}");
+    }
+}
+
+#[test]
+fn a_discarded_bump_stays_out_of_the_train() {
+    let mut start = Repo::of("ui");
+    let sha = start.commit("feat(ui)!: a").short();
+    for retraction in retractions("ui", &sha) {
+        let mut repo = start.with(&retraction).with("fix(ui)%beta: b");
+        repo.expect("ui@1.0.1-beta.0", "");
+        repo.release();
+        repo.with("fix(ui): c").expect("ui@1.0.1-beta.1", "");
+        let graduating = repo.with("release(ui)%stable: ship");
+        graduating.expect("ui@1.0.1", "");
+        assert!(!graduating.notes("ui").contains(&"a".into()));
+    }
+}
+
+#[test]
+fn a_bump_that_a_consumer_has_cancelled_stays_out_of_its_train() {
+    let repo = Repo::of("core, ui: core").with("feat(core)^major: a").with("cancel(ui): no");
+    let mut repo = repo.with("fix(ui)%beta: b");
+    repo.release();
+    repo.with("release(ui)%stable: ship").expect("ui@1.0.1", "");
+}
+
+#[test]
+fn a_train_keeps_a_bump_that_a_prerelease_has_published() {
+    let mut start = Repo::of("ui");
+    let sha = start.commit("feat(ui)%beta!: a").short();
+    start.release();
+    for retraction in retractions("ui", &sha) {
+        let mut repo = start.with(&retraction).with("fix(ui): b");
+        repo.release();
+        let graduating = repo.with("release(ui)%stable: ship");
+        assert_eq!(graduating.releases(), ["ui@2.0.0"]);
+        assert!(graduating.notes("ui").contains(&"a".into()));
+    }
+}
+
+#[test]
+fn a_train_keeps_numbers_that_its_remaining_commits_do_not_call_for() {
     let mut repo =
         Repo::of("ui").with("feat(ui): a").with("cancel(ui): no").with("fix(ui)%beta: b");
-    repo.expect("ui@1.0.1-beta.0", "");
-    repo.release();
-    repo.with("fix(ui): c").expect("ui@1.1.0-beta.0", "");
+    repo.tag("ui@1.1.0-beta.0");
+    repo.with("fix(ui): c").expect("ui@1.1.0-beta.1", "");
 }

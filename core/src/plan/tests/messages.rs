@@ -62,11 +62,16 @@ fn the_files_decide_between_packages_that_share_an_alias() {
 fn steering_never_falls_on_packages_that_its_scope_does_not_name() {
     let repo = two().with("feat(api): a");
     let steered = |message| repo.with_files(message, &["api/a"]);
-    steered("cancel(iu): no").expect("api@1.1.0", "E130");
-    steered("release(iu)%beta: try").expect("api@1.1.0", "E130");
-    steered("release(iu): pin\n\nRelease-As: 2.0.0").expect("api@1.1.0", "E130");
+    for message in
+        ["cancel(iu): no", "release(iu)%beta: try", "release(iu): pin\n\nRelease-As: 2.0.0"]
+    {
+        repo.with(message).expect("api@1.1.0", "E130");
+        // With files of `api`, it may have been meant for that.
+        steered(message).expect("", "E130 E201");
+        assert_eq!(steered(message).planned("api").next.to_string(), "1.1.0");
+    }
     steered("release(iu): v2.0.0").expect("api@1.1.0", "");
-    two().with_files("fix(iu): a\n\nRelease-As: 2.0.0", &["api/a"]).expect("api@1.0.1", "E130");
+    two().with_files("fix(iu): a\n\nRelease-As: 2.0.0", &["api/a"]).expect("", "E130 E201");
 }
 
 #[test]
@@ -161,11 +166,11 @@ fn diagnostics_that_repeat_are_summed_up_unless_each_refuses_the_release() {
 fn a_change_counts_without_its_bad_footer() {
     for (message, releases, codes) in [
         ("feat(ui): a\n\nRelease-As: v2.0.0", "ui@2.0.0", ""),
-        ("feat(ui)!: a\n\nRelease-As: 2.0", "ui@2.0.0", "E151"),
+        ("feat(ui)!: a\n\nPropagate-Depth: far", "ui@2.0.0", "E151"),
         ("feat(ui): a\n\nDeletes: the old cache folder", "ui@1.1.0", "E151"),
         ("feat(ui): a\n\nEdits: the docs\nRelease-As: 2.0.0", "ui@2.0.0", "E151"),
-        ("feat(api, ui)!: a\n\nRelease-As: 2.5.0", "api@2.0.0 ui@2.0.0", "E154"),
-        ("feat(ui): a\n\nRelease-As: 2.0", "ui@1.1.0", "E151"),
+        ("feat(api, ui)!: a\n\nRelease-As: 2.5.0", "", "E154 E201"),
+        ("feat(ui): a\n\nRelease-As: 2.0", "", "E151 E201"),
         ("feat(ui): a\n\nRelease-As: never", "", "E151"),
         ("fix(ui): a\n\nPropagate: huge\nBREAKING CHANGE: b", "ui@2.0.0", "E151"),
         ("fix(ui): a\n\nPropagate: huge", "", "E151"),

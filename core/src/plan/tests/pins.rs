@@ -3,6 +3,7 @@
 use super::Repo;
 use crate::plan::{Reason, State};
 use crate::version::Channel;
+use crate::workspace::{SharedNumbers, Versioning};
 
 fn release_as(scope: &str, value: &str) -> String {
     format!("release({scope}): decide\n\nRelease-As: {value}")
@@ -28,9 +29,10 @@ fn a_hold_on_an_unchanged_package_is_silent() {
 }
 
 #[test]
-fn auto_without_a_hold_is_reported_and_still_lifts_a_pin() {
+fn auto_lifts_a_pin_and_is_reported_where_there_is_nothing_to_lift() {
+    with_feature().with(&release_as("ui", "auto")).expect("ui@1.1.0", "W158");
     let pinned = with_feature().with(&release_as("ui", "1.5.0"));
-    pinned.with(&release_as("ui", "auto")).expect("ui@1.1.0", "W153 W158");
+    pinned.with(&release_as("ui", "auto")).expect("ui@1.1.0", "W153");
 }
 
 #[test]
@@ -50,14 +52,58 @@ fn a_pin_needs_no_change_sets_the_channel_and_is_spent_by_its_release() {
 }
 
 #[test]
-fn a_rejected_pin_leaves_the_computed_version() {
+fn a_rejected_pin_refuses_its_package_until_it_is_lifted_or_replaced() {
     for (scope, version, code) in [
         ("*i", "2.0.0", "E154"),
-        ("ui", "1.0.0", "E153"),
+        ("ui", "1.0.0-beta.0", "E153"),
         ("ui", "1.0.9", "E156"),
-        ("ui", "3.0.0", "E157"),
+        ("ui", "3.0.0-beta.0", "E157"),
     ] {
-        with_feature().with(&release_as(scope, version)).expect("ui@1.1.0", code);
+        let repo = with_feature().with(&release_as(scope, version));
+        repo.expect("", &format!("{code} E202"));
+        assert_eq!(repo.following("E202").releases(), ["ui@1.1.0"]);
+        assert_eq!(repo.with(&release_as("ui", "2.0.0")).releases(), ["ui@2.0.0"]);
+    }
+}
+
+#[test]
+fn a_rejected_pin_refuses_nothing_if_its_version_is_out_or_planned() {
+    with_feature().with(&release_as("ui", "1.0.0")).expect("ui@1.1.0", "E153");
+    with_feature().with(&release_as("*i", "1.1.0")).expect("ui@1.1.0", "E154");
+    let mut repo = Repo::tagged("ui", "ui@0.9.0").with("chore(ui): a");
+    repo.tag("ui@1.0.0");
+    repo.with("fix(ui): b\n\nRelease-As: 0.9.0").expect("ui@1.0.1", "E153");
+
+    let mut repo = Repo::unreleased("ui").with("fix(ui): long ago\n\nRelease-As: 1.0.0");
+    repo.package("ui").initial = "2.0.0".parse().ok();
+    repo.expect("ui@2.0.1", "E153");
+}
+
+#[test]
+fn a_pin_that_its_group_cannot_follow_refuses_the_group() {
+    for (numbers, version) in [(SharedNumbers::All, "5.0.0"), (SharedNumbers::Major, "1.5.0")] {
+        let mut repo = Repo::of("api, ui").with("feat(api)!: a").with(&release_as("ui", version));
+        for package in &mut repo.workspace.packages {
+            package.versioning =
+                Versioning::Shared { group: "suite".into(), numbers, is_sparse: false };
+        }
+        assert_eq!(repo.plan().refused().count(), 2);
+        assert_eq!(repo.following("E202").releases(), ["api@2.0.0", "ui@2.0.0"]);
+    }
+}
+
+#[test]
+fn release_as_counts_in_any_paragraph_but_not_in_a_quote_or_a_sentence() {
+    for body in [
+        "Release-As: none\n\nWe ship it next week.",
+        "Release-As: none\nWe ship it next week.",
+        "We ship it next week.\nRelease-As: none",
+        "Release-As:none",
+    ] {
+        Repo::of("ui").with(&format!("feat(ui): tabs\n\n{body}")).expect("", "W154");
+    }
+    for body in ["> Release-As: none", "You can write\nRelease-As: none to hold a package."] {
+        Repo::of("ui").with(&format!("feat(ui): tabs\n\n{body}")).expect("ui@1.1.0", "");
     }
 }
 

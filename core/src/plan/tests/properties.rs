@@ -26,14 +26,14 @@ const PROPAGATING: Units = &[
     "feat(S)^^%beta%%beta++all: x",
     "release(S)%stable%%*>stable++all: x",
 ];
-/// Once its provider has released, a consumer no longer sees that a unit was taken back, nor the
-/// channel that the provider had. So with propagation, these three may take a second run.
 const REWRITING: Units = &[
     "cancel(S): x",
     "fix: x\n\nEdits: H",
     "chore(S): x\n\nDeletes: *",
     "revert(S): x\n\nReverts: H",
 ];
+/// Once its provider has released, a consumer no longer sees the channel that the provider had. So
+/// with propagation, these two may take a second run.
 const PINS: Units =
     &["release(S): x\n\nRelease-As: 2.1.0", "release(S): x\n\nRelease-As: 1.3.0-rc.0"];
 const INHERITING: Units = &["fix(S)^++1: x"];
@@ -191,7 +191,12 @@ proptest! {
         selection.narrow(&repo.workspace, &mut narrowed);
         for (before, after) in whole.packages.iter().zip(narrowed.packages) {
             let is_left_out = matches!(after.state, State::Deselected | State::Withheld { .. });
-            let state = if is_left_out { State::Releasing } else { after.state.clone() };
+            let state = match after.state {
+                State::Refused { .. } => State::Refused { is_selected: true },
+                _ if is_left_out && matches!(before.state, State::Withheld { .. }) => before.state.clone(),
+                _ if is_left_out => State::Releasing,
+                _ => after.state.clone(),
+            };
             prop_assert_eq!(before, &Planned { state, ..after });
         }
     }

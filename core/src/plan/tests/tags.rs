@@ -180,7 +180,7 @@ fn a_breaking_change_that_is_lowered_does_not_hide_a_feature() {
 #[test]
 fn a_pin_may_stay_below_one_only_under_below_one() {
     let mut repo = Repo::tagged("ui", "ui@0.3.1").with("feat(ui)!: a\n\nRelease-As: 0.4.0");
-    repo.expect("ui@1.0.0", "E156");
+    repo.expect("", "E156 E202");
     repo.package("ui").below_one.feature = Some(Bump::Patch);
     repo.expect("ui@0.4.0", "");
 }

@@ -8,12 +8,13 @@ use semver::Prerelease;
 
 use crate::code::Code;
 use crate::history::History;
+use crate::object_id::ObjectId;
 use crate::plan::entry::Entry;
 use crate::plan::findings::{Findings, listed};
 use crate::plan::tags::{PaddedTag, Stated, UnreadTag, ancestors};
 use crate::sweep::quote;
 use crate::version::{Bump, Channel, Version, core_of};
-use crate::workspace::{Package, PackageId, SharedNumbers, Versioning, Workspace};
+use crate::workspace::{CommitErrors, Package, PackageId, SharedNumbers, Versioning, Workspace};
 
 pub(in crate::plan) fn apply(
     workspace: &Workspace,
@@ -27,8 +28,19 @@ pub(in crate::plan) fn apply(
         .iter()
         .filter_map(|id| Some((*id, objection(&workspace[*id], &entries[id.0], history)?)))
         .collect();
-    let held_back = held_back(workspace, &due, entries, findings);
-    if refused.is_empty() && held_back.is_empty() {
+    let mut kept_back = held_back(workspace, &due, entries, findings);
+    let ignoring = due
+        .iter()
+        .filter_map(|id| Some((*id, ignored_request(&workspace[*id], &entries[id.0], history)?)));
+    // Where an error refuses the whole release, nothing is left to refuse.
+    let refuses_all =
+        |commit| workspace.commit_errors == CommitErrors::Error && findings.has_error_at(commit);
+    let ignoring: Vec<_> = ignoring.filter(|(_, (_, commit, _))| !refuses_all(*commit)).collect();
+    for (id, (code, commit, message)) in ignoring {
+        findings.add(code, message).about(&entries[id.0].name).at(commit);
+        kept_back.insert(id);
+    }
+    if refused.is_empty() && kept_back.is_empty() {
         return;
     }
     // The highest manifest of a fixed group is the one that settles it for all members.
@@ -44,7 +56,7 @@ pub(in crate::plan) fn apply(
         }
         entries[id.0].is_refused = true;
     }
-    for id in held_back {
+    for id in kept_back {
         refused_groups.extend(workspace.group_of(id));
         entries[id.0].is_refused = true;
     }
@@ -111,6 +123,47 @@ fn withhold(workspace: &Workspace, due: &[PackageId], entries: &mut [Entry]) {
             break;
         }
     }
+}
+
+/// A pending commit that has asked for something else than the planned version, and what settles it.
+fn ignored_request(
+    package: &Package,
+    entry: &Entry,
+    history: &History,
+) -> Option<(Code, ObjectId, String)> {
+    let next = &entry.next;
+    if let Some(open) = entry.open_requests.iter().find(|open| open.is_ignored_by(entry)) {
+        let (what, target) = (open.what(), &open.target);
+        let advice = if open.is_control {
+            format!(
+                "Commit that again as it was meant. To release without it, run `git commit --allow-empty -m 'chore: withdraw a request' -m 'Deletes: {target}'`"
+            )
+        } else {
+            format!(
+                "State the change again as it was meant, in an empty commit with the footer `Edits: {target}`"
+            )
+        };
+        let message = format!(
+            "the commit asks for {what}, and a fault in its message keeps that from counting, so {next} is not released. {advice}"
+        );
+        return Some((Code::E201, open.commit, message));
+    }
+    let is_out = |version: &Version| {
+        version == entry.previous()
+            || entry.base_is_initial && *version <= entry.base
+            || history
+                .tags
+                .iter()
+                .any(|it| package.tags.read(it.name.as_str()).as_ref() == Some(version))
+    };
+    let pin =
+        entry.rejected_pin.as_ref().filter(|pin| pin.version != *next && !is_out(&pin.version))?;
+    let message = format!(
+        "the commit pins {}, which the package cannot take, and {next} is not released in its place. Pin another version, or lift the pin with `git commit --allow-empty -m {} -m 'Release-As: auto'`",
+        pin.version,
+        quote(&format!("release({}): lift the pin", package.name))
+    );
+    Some((Code::E202, pin.commit, message))
 }
 
 fn objection(package: &Package, entry: &Entry, history: &History) -> Option<(Code, String)> {
