@@ -147,6 +147,12 @@ pub(crate) struct SweepArgs {
 pub(crate) struct ReleaseArgs {
     #[command(flatten)]
     pub(crate) plan: PlanArgs,
+    /// Release packages whose tracked files have uncommitted edits
+    #[arg(long)]
+    pub(crate) allow_dirty: bool,
+    /// Whether the command line names no command.
+    #[arg(skip)]
+    pub(crate) is_implied: bool,
     /// Wait this long for another release to end, then take up its records
     #[arg(long, value_name = "duration", value_parser = duration::parse)]
     pub(crate) wait: Option<Duration>,

@@ -38,6 +38,7 @@ impl<'a> Machine<'a> {
             interrupt,
             environment,
             mask,
+            env_files: &self.process.env_paths,
             processors: platform::processors(),
             bounds: Bounds::default(),
         }

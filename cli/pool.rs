@@ -53,6 +53,7 @@ impl<'a> Links<'a> {
         }
         let store =
             Store::temporary(&entry.root).map_err(|error| Failure::new("cannot start", error))?;
+        store.set_up(session.process.private(), &entry.commit);
         for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
             store.borrow_from(&other.root).map_err(unfit)?;
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use dispat_adapters::config_files::DiskFiles;
-use dispat_adapters::platform;
+use dispat_adapters::{Private, platform};
 use dispat_core::config::env_file::{self, EnvFiles};
 use dispat_core::environment::Environment;
 use dispat_core::interrupt::Interrupt;
@@ -14,6 +14,9 @@ use futures::future::{Either, select};
 use crate::arguments::Global;
 use crate::failure::Failure;
 use crate::log;
+
+/// Tells a step command which environment files the run that called it has read.
+const ENV_PATHS_VARIABLE: &str = "DISPAT_INTERNAL_ENV_FILES";
 
 /// This process, once the environment files have joined it.
 #[derive(Debug)]
@@ -26,6 +29,8 @@ pub(crate) struct Process {
     pub(crate) folder: PathBuf,
     /// Kept until the configuration has said how to log it.
     pub(crate) env_files: EnvFiles,
+    /// The real paths of those files, and of the ones that any dispat above this process has read.
+    pub(crate) env_paths: Vec<PathBuf>,
 }
 
 impl Process {
@@ -36,12 +41,24 @@ impl Process {
                 .hint("it may have been deleted; change to a folder that exists")
                 .on_stderr()
         })?;
-        let env_files = add_env_files(&current, &global.env_files, &mask)
+        let (env_files, env_paths) = add_env_files(&current, &global.env_files, &mask)
             .map_err(|error| Failure::new("cannot read an environment file", error).on_stderr())?;
         let environment = platform::environment();
         log::choose_colour(&environment);
         let folder = current.join(&global.root).components().collect();
-        Ok(Self { environment, mask, interrupt: Interrupt::default(), folder, env_files })
+        Ok(Self {
+            environment,
+            mask,
+            interrupt: Interrupt::default(),
+            folder,
+            env_files,
+            env_paths,
+        })
+    }
+
+    /// What this process must not send to a mailbox.
+    pub(crate) fn private(&self) -> Private {
+        Private { mask: self.mask.clone(), env_files: self.env_paths.clone() }
     }
 
     /// Masks the values of the variables that the configuration says are secret.
@@ -81,9 +98,16 @@ fn add_env_files(
     current: &Path,
     named: &[PathBuf],
     mask: &Mask,
-) -> Result<EnvFiles, Box<dyn std::error::Error>> {
+) -> Result<(EnvFiles, Vec<PathBuf>), Box<dyn std::error::Error>> {
     let read = env_file::read(&DiskFiles, current, named, &platform::environment())?;
     read.added.iter().for_each(|(name, value)| mask.learn(name, value));
     platform::set_variables(read.added.iter())?;
-    Ok(read)
+    let inherited = std::env::var(ENV_PATHS_VARIABLE).unwrap_or_default();
+    let mut paths: Vec<PathBuf> = serde_json::from_str(&inherited).unwrap_or_default();
+    paths.extend(read.files.iter().filter_map(|file| current.join(file).canonicalize().ok()));
+    if !read.files.is_empty() {
+        let texts: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        platform::set_variables([(ENV_PATHS_VARIABLE, serde_json::to_string(&texts)?)])?;
+    }
+    Ok((read, paths))
 }

@@ -13,7 +13,7 @@ use dispat_core::name::RemoteName;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
-use dispat_core::workspace::{RunSettings, StoreLocation, Workspace};
+use dispat_core::workspace::{CommitSettings, RunSettings, StoreLocation, Workspace};
 use dispat_http::HttpRefs;
 
 use crate::arguments::state::StoreArgs;
@@ -57,7 +57,7 @@ impl StateStores {
         Setup { process, config }: &Setup,
         args: &StoreArgs,
     ) -> Result<Self, Failure> {
-        Self::open(process, (&config.root, &config.commit.remote), &config.run, args)
+        Self::open(process, (&config.root, &config.commit), &config.run, args)
     }
 
     pub(crate) fn of_session(
@@ -65,15 +65,16 @@ impl StateStores {
         args: &StoreArgs,
     ) -> Result<Self, Failure> {
         let entry = workspace.entry();
-        Self::open(process, (&entry.root, &entry.commit.remote), &workspace.run, args)
+        Self::open(process, (&entry.root, &entry.commit), &workspace.run, args)
     }
 
     fn open(
         process: &Process,
-        (root, remote): (&Path, &RemoteName),
+        (root, commit): (&Path, &CommitSettings),
         settings: &RunSettings,
         args: &StoreArgs,
     ) -> Result<Self, Failure> {
+        let remote = &commit.remote;
         let folder = |path: &Path| Opened {
             name: RemoteName::new(path.display().to_string()),
             refs: Box::new(FolderRefs::new(path)),
@@ -84,7 +85,7 @@ impl StateStores {
         };
         let on_remote = || Opened {
             name: remote.clone(),
-            refs: Box::new(GitRefs::new(root, remote, settings.transport)),
+            refs: Box::new(GitRefs::new(root, remote, settings.transport).writing_as(commit)),
             backing: Backing::Git,
         };
         let by_variable =
@@ -144,7 +145,10 @@ impl StateStores {
 pub(crate) fn release_remotes(workspace: &Workspace) -> Vec<GitRefs> {
     let repositories = workspace.repositories.iter();
     repositories
-        .map(|it| GitRefs::new(&it.root, &it.commit.remote, workspace.run.transport))
+        .map(|it| {
+            GitRefs::new(&it.root, &it.commit.remote, workspace.run.transport)
+                .writing_as(&it.commit)
+        })
         .collect()
 }
 

@@ -18,6 +18,7 @@ fn a_sound_repository_passes_and_is_left_as_it_was() {
     --- stdout
     ok    git and the work tree
     ok    history and plan
+    ok    uncommitted edits
     ok    branch
     ok    identity and signing
     ok    lock on origin

@@ -2,6 +2,7 @@
 
 mod failures;
 mod fleets;
+mod identity;
 mod locks;
 mod messages;
 mod outputs;
@@ -9,6 +10,7 @@ mod placement;
 mod publishing;
 mod refusals;
 mod scripts;
+mod secrets;
 mod serving;
 mod sweeps;
 mod webhooks;

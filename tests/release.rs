@@ -1,5 +1,8 @@
 //! `dispat release`, from its first check to its last record. The locks have tests of their own.
 
+mod confirmation;
+mod contents;
+mod edits;
 mod failures;
 mod interrupts;
 mod order;

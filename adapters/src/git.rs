@@ -8,5 +8,6 @@ pub mod program;
 pub mod push;
 pub mod refs;
 pub mod remote;
+pub(crate) mod staging;
 pub(crate) mod store;
 mod wire;

@@ -11,7 +11,8 @@ pub mod lease;
 mod mutex;
 mod owned_folder;
 pub mod platform;
+mod secrets;
 pub mod shell;
 pub mod webhooks;
 
-pub use git::store::{StateError, StateFolder, Store, lacks_history};
+pub use git::store::{Private, StateError, StateFolder, Store, lacks_history};

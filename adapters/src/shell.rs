@@ -1,15 +1,17 @@
 //! The [`Shell`](dispat_core::ports::Shell) port on this machine: real processes, files and git.
 
 mod changelog;
+mod changes;
 mod commands;
 mod commit;
 mod leases;
 mod lines;
 mod pipes;
+mod provenance;
 mod readiness;
 mod scratch;
 mod snapshot;
-mod status;
+pub(crate) mod status;
 mod upstream;
 mod worktree;
 
@@ -21,7 +23,7 @@ use dispat_core::interrupt::Interrupt;
 use dispat_core::name::{BranchName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
+    ChangelogEntry, Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head,
     LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
     Records, ShellError, Snapshot, Submodules, Upstream,
 };
@@ -31,6 +33,7 @@ use self::commands::Runner;
 use self::leases::RepositoryLeases;
 pub use self::pipes::Backlog;
 use self::pipes::Pace;
+use self::provenance::PendingWrite;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
@@ -49,6 +52,8 @@ pub struct LocalShell {
     leases: RepositoryLeases,
     /// Git gives up on a file that another git has locked, so records are written in turn.
     recording: tokio::sync::Mutex<()>,
+    /// The note of a file is read and written again, so notes take turns too.
+    noting: tokio::sync::Mutex<()>,
 }
 
 impl LocalShell {
@@ -62,6 +67,7 @@ impl LocalShell {
             snapshots: Snapshots::default(),
             leases: RepositoryLeases::new(environment),
             recording: tokio::sync::Mutex::default(),
+            noting: tokio::sync::Mutex::default(),
         }
     }
 
@@ -70,6 +76,24 @@ impl LocalShell {
     pub fn paced_by(mut self, backlog: tokio::sync::watch::Receiver<Backlog>) -> Self {
         self.runner.pace = Pace(Some(backlog));
         self
+    }
+
+    /// Runs `write` on another thread, and has the checkout remember what it does to `file`.
+    async fn write_noted<T: Send + 'static>(
+        &self,
+        file: &Path,
+        write: impl FnOnce(&Path) -> T + Send + 'static,
+    ) -> T {
+        let _turn = self.noting.lock().await;
+        let (pending, file) = (PendingWrite::begin(file).await, file.to_owned());
+        local::off_thread(move || {
+            let written = write(&file);
+            if let Some(pending) = pending {
+                pending.end();
+            }
+            written
+        })
+        .await
     }
 }
 
@@ -184,17 +208,17 @@ impl Records for LocalShell {
         // Several packages may share one changelog.
         let _turn = self.recording.lock().await;
         let (file, entry) = (entry.file.under(&repository.root), entry.clone());
-        local::off_thread(move || changelog::write(&file, &entry)).await
+        self.write_noted(&file, move |file| changelog::write(file, &entry)).await
     }
 
     async fn commit(
         &self,
         repository: &Repository,
-        paths: &[RepoPath],
+        files: &[CommitFile],
         message: &str,
-    ) -> Result<Committed, ShellError> {
+    ) -> Result<Option<ObjectId>, ShellError> {
         let _turn = self.recording.lock().await;
-        commit::commit(repository, paths, message, &self.scratch).await
+        commit::commit(repository, files, message, &self.scratch).await
     }
 
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {

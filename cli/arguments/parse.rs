@@ -169,18 +169,25 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
         }
         _ => None,
     };
-    match word {
-        None => line.words.push("release".into()),
-        Some(word) if otherwise.is_some() || grammar.find_subcommand(&word).is_none() => {
-            line.words.insert(0, "run".into());
-        }
-        Some(_) => {}
+    let Some(word) = word else { return implied_release(grammar, line) };
+    if otherwise.is_some() || grammar.find_subcommand(&word).is_none() {
+        line.words.insert(0, "run".into());
     }
     match (arguments(grammar, line), otherwise) {
         (Ok(arguments), None) => Ok(Request::Command(arguments)),
         (Ok(arguments), Some(otherwise)) => Ok(Request::ScriptOr(arguments, Err(otherwise))),
         (Err(failure), otherwise) => Err(otherwise.unwrap_or(failure)),
     }
+}
+
+/// A line without a command asks for a release.
+fn implied_release(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> {
+    line.words.push("release".into());
+    let mut arguments = arguments(grammar, line)?;
+    if let Command::Release(release) = &mut arguments.command {
+        release.is_implied = true;
+    }
+    Ok(Request::Command(arguments))
 }
 
 /// The deepest command that `words` start with. A word that is no command is a script for `run`.

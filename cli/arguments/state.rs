@@ -109,6 +109,9 @@ pub(crate) struct OneRunArgs {
 pub(crate) struct ResumeArgs {
     #[command(flatten)]
     pub(crate) which: OneRunArgs,
+    /// Release packages whose tracked files have uncommitted edits
+    #[arg(long)]
+    pub(crate) allow_dirty: bool,
     /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
     pub(crate) workers: Vec<String>,

@@ -56,6 +56,7 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
     match check {
         Check::Git(it) => ("git and the work tree".into(), Some(it)),
         Check::History => ("history and plan".into(), None),
+        Check::Edits => ("uncommitted edits".into(), None),
         Check::Branch(it) => ("branch".into(), Some(it)),
         Check::Recording(it) => ("identity and signing".into(), Some(it)),
         Check::Lock(it) => (format!("lock on {}", it.commit.remote), Some(it)),

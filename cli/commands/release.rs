@@ -1,5 +1,7 @@
 //! `dispat release`: the release protocol on the real machine and its remotes.
 
+mod confirmation;
+
 use dispat_adapters::git::{history, local};
 use dispat_core::event::{Event, Place, Sink};
 use dispat_core::history::Vantage;
@@ -8,7 +10,7 @@ use dispat_core::plan::Plan;
 use dispat_core::pool::Purpose;
 use dispat_core::ports::RemoteRefs;
 use dispat_core::refusal::{Objection, Refusal};
-use dispat_core::release::{Demands, Release, Report};
+use dispat_core::release::{Consent, Demands, Release, Report};
 use dispat_core::selection::Selection;
 use dispat_core::workspace::Workspace;
 use tracing::info;
@@ -29,6 +31,13 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     announce(session, &args.plan);
     let selection = &session.select(&args.plan.selection)?;
     let wiring = Wiring::new(session, &args.store)?;
+    let mut shown = None;
+    if args.is_implied
+        && let Some(screen) = confirmation::screen(&session.process.environment)
+    {
+        shown = Some(confirmation::ask(session, selection, args.plan.demands(), screen).await?);
+    }
+    let consent = Consent { allows_edits: args.allow_dirty, shown: shown.as_ref() };
     let (watch, webhooks) = (Watch::start(session, args.trace.as_deref())?, Webhooks::new(session));
     let events = |place: Place<'_>, event: Event<'_>| {
         watch.hear(place, event);
@@ -36,7 +45,9 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
         webhooks.hear(place, event);
     };
     let release = async |release: Release<'_>| {
-        Release { wait: args.wait, ..release }.run(async |it| plan(session, it).await).await
+        Release { wait: args.wait, consent, ..release }
+            .run(async |it| plan(session, it).await)
+            .await
     };
     let ended = Box::pin(wiring.with(selection, args.plan.demands(), &events, release)).await;
     watch.finish(Some(&ended));
@@ -87,6 +98,7 @@ impl<'a> Wiring<'a> {
             owner,
             selection,
             demands,
+            consent: Consent::default(),
             wait: None,
             pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
         };

@@ -136,6 +136,7 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
         // The release lock keeps it apart from every other release, and the ledger knows what is left.
         Job::Release { selected } => {
             let mut release = ReleaseArgs { store: common.store.clone(), ..ReleaseArgs::default() };
+            release.allow_dirty = args.allow_dirty;
             release.plan.selection.packages = selected.iter().map(ToString::to_string).collect();
             super::release::run(session, &release).await?
         }

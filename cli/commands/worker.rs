@@ -46,6 +46,7 @@ pub(super) async fn run(
         .await
         .map_err(|error| unfit(error).hint("run the worker with git on PATH"))?;
     let folder = StateFolder::open(&state_dir, name, &endpoint, checkout).map_err(unfit)?;
+    folder.store().set_up(process.private(), &config.commit);
 
     let machine = Machine::new(process);
     // A worker has no packages, and sends no event that would name one by its position.

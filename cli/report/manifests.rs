@@ -64,11 +64,6 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
                 "replace rule matched nothing"
             )
         }
-        ManifestEvent::Uncommitted(file) => warn!(
-            file,
-            remedy = "add it, and the lock file beside it, to commit.include",
-            "a rewritten manifest lies outside the release commit"
-        ),
         ManifestEvent::LocksInSync => debug!("syncLock: no file changed, skipping scripts"),
         // The closing line of the command reports an output that cannot be written.
         ManifestEvent::Edited(path, written) => drop(edited(path, written)),

@@ -2,14 +2,18 @@
 
 use dispat_core::code::Code;
 use dispat_core::event::{Place, RecordEvent};
-use dispat_core::name::PackageName;
+use dispat_core::name::{PackageName, RepoPath};
 use dispat_core::outcome::{Critical, Record};
+use dispat_core::ports::Withheld;
 use dispat_core::sweep::quote;
 use dispat_core::workspace::Workspace;
 use tracing::{debug, error, info, warn};
 
 use super::events::located;
 use crate::log;
+
+/// How many files one line of the log names.
+const MAX_NAMED_FILES: usize = 20;
 
 pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<'_>) {
     match event {
@@ -33,6 +37,12 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
         RecordEvent::IncludeMissing(path) => {
             warn!(code = Code::W227.as_str(), %path, "commit.include path does not exist, not staged")
         }
+        RecordEvent::LeftOut(files) => left_out(files, "files were left out of the release commit"),
+        RecordEvent::UntrackedNotSent(files) => {
+            left_out(files, "untracked files are not sent to the workers");
+        }
+        RecordEvent::NotCommitted(file) => withheld(file, "a file is withheld from the commit"),
+        RecordEvent::NotSent(file) => withheld(file, "a file is withheld from the mailbox"),
         RecordEvent::Committed(message) => info!(commitMessage = message, "created release commit"),
         RecordEvent::Pinned(message) => info!(commitMessage = message, "committed pins"),
         RecordEvent::RemoteTagKept(remote, tag) => {
@@ -58,6 +68,21 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
         }
         RecordEvent::Failed(critical) => failure(workspace, place, critical),
     }
+}
+
+fn left_out(files: &[RepoPath], message: &str) {
+    let (named, others) = files.split_at(files.len().min(MAX_NAMED_FILES));
+    warn!(
+        code = Code::W344.as_str(),
+        files = log::list(named),
+        more = (!others.is_empty()).then_some(others.len()),
+        remedy = "commit them, list them in commit.include, or add them to .gitignore",
+        "{message}"
+    );
+}
+
+fn withheld(Withheld { file, reason }: &Withheld, message: &str) {
+    warn!(code = Code::W345.as_str(), %file, %reason, "{message}");
 }
 
 fn failure(workspace: &Workspace, place: Place<'_>, critical: &Critical) {

@@ -55,6 +55,7 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::MissingTags { .. } => Some(Code::E196),
         Refusal::TagDiffers { .. } | Refusal::TagTaken { .. } => Some(Code::E191),
         Refusal::Unrecordable(_) => Some(Code::E340),
+        Refusal::Edits(_) => Some(Code::E341),
         Refusal::Run(_) | Refusal::OtherCommit(_) => Some(Code::E351),
         Refusal::UnreadLedger(..) | Refusal::NoLedger => Some(Code::E352),
         _ => None,
@@ -114,6 +115,10 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"
+        }
+        Refusal::Edits(_) => "commit or stash them, or publish them with --allow-dirty",
+        Refusal::NotAsShown => {
+            "run dispat again to see the new plan; `dispat release` releases without asking"
         }
         Refusal::BeforeAll(_) => "the hook's output above says why",
         Refusal::Lock(_)

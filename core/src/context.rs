@@ -2,6 +2,7 @@
 
 use std::future::Future;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -12,8 +13,10 @@ use crate::environment::Environment;
 use crate::event::{Event, Place, Progress, Sink};
 use crate::interrupt::Interrupt;
 use crate::mask::Mask;
+use crate::name::RepoPath;
 use crate::panic::{Panic, contained};
 use crate::ports::{Clock, Shell, ShellError, within};
+use crate::workspace::Repository;
 
 /// The machine that a run is on, and the ways in and out of it.
 #[derive(Clone, Copy)]
@@ -30,6 +33,8 @@ pub struct Context<'a> {
     pub environment: &'a Environment,
     /// The secrets known so far. The run adds those that it comes across.
     pub mask: &'a Mask,
+    /// The environment files that the process has read, by their real paths.
+    pub env_files: &'a [PathBuf],
     /// What a budget of 0 stands for.
     pub processors: usize,
     /// How long things may take.
@@ -70,6 +75,10 @@ impl Context<'_> {
 
     pub(crate) fn is_interrupted(&self) -> bool {
         self.interrupt.is_raised()
+    }
+
+    pub(crate) fn is_env_file(&self, repository: &Repository, file: &RepoPath) -> bool {
+        self.env_files.contains(&file.under(&repository.root))
     }
 
     /// The slots of a budget configured as `slots`.

@@ -21,7 +21,7 @@ use crate::object_id::ObjectId;
 use crate::outcome::{Critical, Stage, Summary};
 use crate::panic::Panic;
 use crate::plan::{Plan, SplitGroup};
-use crate::ports::Stream;
+use crate::ports::{Stream, Withheld};
 use crate::refusal::Refusal;
 use crate::version::{Channel, Version};
 use crate::workspace::{Repository, RunHook, Slot};
@@ -231,6 +231,15 @@ pub enum RecordEvent<'a> {
     AliasFailed(&'a TagName, &'a str),
     /// This path of `commit.include` does not exist.
     IncludeMissing(&'a RepoPath),
+    /// These files of the released packages are untracked or were edited before the run, and stay
+    /// out of the release commit.
+    LeftOut(&'a [RepoPath]),
+    /// This file stays out of the release commit.
+    NotCommitted(&'a Withheld),
+    /// These untracked files are not sent to the workers.
+    UntrackedNotSent(&'a [RepoPath]),
+    /// This file is not sent to the workers.
+    NotSent(&'a Withheld),
     /// The release commit was made, with this message.
     Committed(&'a str),
     /// A commit has moved pins, with this message.

@@ -35,6 +35,7 @@ pub mod notes;
 pub mod object_id;
 pub mod outcome;
 pub mod outputs;
+mod owners;
 pub mod panic;
 pub mod plan;
 pub mod pool;

@@ -14,6 +14,7 @@ mod tests;
 
 pub use document::Document;
 pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
+pub(crate) use folder::MAX_BYTES;
 pub use folder::{Folder, Scan};
 pub(crate) use formats::used_modules;
 pub use replace::{Replaced, Replacement};

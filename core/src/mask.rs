@@ -164,6 +164,11 @@ impl Mask {
         replace(text, users, "")
     }
 
+    /// The secrets that `text` has in it, without those that are public words too.
+    pub fn secrets_in<'t>(&self, text: &'t str) -> BTreeSet<&'t str> {
+        self.read().find(text, Kind::Private).into_iter().map(|span| &text[span]).collect()
+    }
+
     fn add(&self, value: &str, shortest: usize) {
         let whole = value.trim();
         if whole.chars().count() < shortest {

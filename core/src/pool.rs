@@ -18,6 +18,7 @@ mod remains;
 mod sets;
 mod states;
 mod task;
+mod untracked;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ pub(crate) use remains::Remains;
 use sets::Sets;
 use states::States;
 pub(crate) use task::{Remark, no_publication};
+use untracked::Untracked;
 
 use crate::context::Context;
 use crate::digest::Digest;
@@ -85,6 +87,7 @@ pub(crate) struct Coordinator<'a> {
     links: Vec<Link>,
     nodes: Nodes,
     states: States,
+    untracked: Untracked,
     sets: Sets,
     branches: Branches,
     outcomes: RefCell<BTreeMap<(PackageId, Work), TaskOutcome>>,
@@ -136,6 +139,7 @@ impl<'a> Coordinator<'a> {
             links: links.collect::<Result<_, Unfit>>()?,
             nodes: Nodes::new(settings.concurrency, pool.machine.platform.clone()),
             states: States::default(),
+            untracked: Untracked::default(),
             sets: Sets::default(),
             branches: Branches::default(),
             outcomes: RefCell::default(),

@@ -9,6 +9,7 @@ mod manifests;
 mod members;
 mod paths;
 mod rules;
+mod shared;
 mod sweep;
 #[cfg(test)]
 mod tests;

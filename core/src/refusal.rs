@@ -112,6 +112,12 @@ pub enum Refusal {
         "{1} is a stable version, and branch {0:?} is not the remote's default branch, main, master, release/* or a line such as 1.x"
     )]
     StableFromBranch(BranchName, TagName),
+    /// Due packages have uncommitted edits.
+    #[error("{0}")]
+    Edits(crate::release::Uncommitted),
+    /// The plan is not the one that the user has confirmed.
+    #[error("the checkout or the plan has changed since the plan was shown")]
+    NotAsShown,
     /// What would be published could not be recorded.
     #[error(transparent)]
     Unrecordable(#[from] Unrecordable),
@@ -194,10 +200,8 @@ pub enum Unrecordable {
          their tagFormat, or release them as one package"
     )]
     Shared(TagName),
-    /// A file has changes that the release would commit or undo.
-    #[error(
-        "{0} has local changes, which the release would commit or revert; commit or stash them"
-    )]
+    /// A file of a fleet's `commit.include` has uncommitted edits.
+    #[error("{0} has local changes, which the release would commit; commit or stash them")]
     LocalChanges(RepoPath),
     /// Git is not set up to commit or tag, or a changelog cannot be written.
     #[error(transparent)]

@@ -8,8 +8,11 @@ mod admission;
 mod branch;
 mod catch_up;
 mod commit;
+mod consent;
+mod contents;
 mod digest;
 mod doctor;
+mod edits;
 mod engine;
 mod finalize;
 mod footing;
@@ -32,9 +35,13 @@ mod verdict;
 
 use std::time::Duration;
 
-pub(crate) use commit::{commit_message, release_commit};
+pub(crate) use commit::{changelog_of, commit_message};
+pub use consent::{Consent, Shown};
+pub(crate) use contents::ReleaseCommit;
 pub use digest::plan_digest;
 pub use doctor::{Ailment, Check, Finding, Note};
+use edits::Edits;
+pub use edits::Uncommitted;
 use engine::Engine;
 use footing::Footing;
 pub use graph::Shape;
@@ -76,6 +83,8 @@ pub struct Release<'a> {
     pub selection: &'a Selection,
     /// What it asks of the plan.
     pub demands: Demands,
+    /// What its user has agreed to.
+    pub consent: Consent<'a>,
     /// How long it waits for another release to end. With this, it takes up that one's records too.
     pub wait: Option<Duration>,
     /// The way to its workers, if it has any.
@@ -171,6 +180,7 @@ impl<'a> Release<'a> {
         let remotes = self.timed_remotes();
         pool::check(workspace, context.environment, Purpose::Release)?;
         let mut heads = self.admit(locks, &remotes).await?;
+        self.consent.check_heads(&heads)?;
         if self.wait.is_some() {
             Box::pin(self.catch_up(&remotes, &mut heads)).await?;
         }
@@ -180,6 +190,14 @@ impl<'a> Release<'a> {
             footings.push(footing.await.map_err(Stop::at(id))?);
         }
         let plan = context.unless_interrupted(self.decide(&footings, plan)).await??;
+        self.consent.check_plan(&plan)?;
+        let settling: Vec<_> =
+            footings.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
+        let edits = Box::pin(Edits::find(context, workspace, &plan, &settling)).await?;
+        if !self.consent.allows_edits {
+            edits.check(workspace)?;
+        }
+        edits.remember(context, workspace).await?;
         if plan.releasing().next().is_some() || footings.iter().any(Footing::has_records_due) {
             let selected = plan.releasing().filter(|_| !self.selection.is_everything());
             let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
@@ -188,7 +206,7 @@ impl<'a> Release<'a> {
             run.begin(Job::Release { selected }, concerns_others).await?;
         }
 
-        let engine = Engine::new(self, &plan, locks, run, &footings);
+        let engine = Engine::new(self, &plan, locks, run, &footings, &edits);
         engine.check_snapshots().await?;
         let Some(pool) = self.pool else {
             let releasing = plan.releasing().map(|planned| &workspace[planned.id]);

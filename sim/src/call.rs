@@ -11,9 +11,8 @@ use dispat_core::mail::Work;
 use dispat_core::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, CommandError, Committed, Entry, EntryOutcome, Head, LeaseOutcome, Listed,
-    LocalTag, Merged, NewTag, Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip,
-    WriteOutcome,
+    ChangelogEntry, CommandError, Entry, EntryOutcome, Head, LeaseOutcome, Listed, LocalTag,
+    Merged, NewTag, Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
 };
 
 use crate::git::WorkTree;
@@ -149,7 +148,7 @@ pub(crate) enum Reply {
     Contents(Arc<[u8]>),
     Snapshot(Snapshot),
     Changelog(EntryOutcome),
-    Committed(Committed),
+    Committed(Option<ObjectId>),
 }
 
 /// What a request is about, in the words of a scenario.

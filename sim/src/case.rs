@@ -22,7 +22,7 @@ use dispat_core::plan::plan;
 use dispat_core::pool::Pool;
 use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell};
 use dispat_core::refusal::Refusal;
-use dispat_core::release::{Demands, Release, Report};
+use dispat_core::release::{Consent, Demands, Release, Report};
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
 use dispat_core::selection::Selection;
@@ -116,6 +116,7 @@ impl Case {
             interrupt: &ports.interrupt,
             environment: &Environment::from_iter(secret),
             mask: &Mask::default(),
+            env_files: &[],
             processors: 1,
             bounds: Bounds::default(),
         };
@@ -173,6 +174,7 @@ impl Case {
             owner: &owner,
             selection: &Selection::default(),
             demands: Demands::default(),
+            consent: Consent::default(),
             pool,
         };
         let plan = async |vantage: &Vantage| {

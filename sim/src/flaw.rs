@@ -11,13 +11,14 @@ use async_trait::async_trait;
 use dispat_core::history::{History, Vantage};
 use dispat_core::interrupt::Interrupt;
 use dispat_core::lock::lock_ref;
-use dispat_core::name::{BranchName, RefName, RepoPath};
+use dispat_core::mask::Mask;
+use dispat_core::name::{BranchName, PackageName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Checkout, Clock, Command, CommandError, Commands, Committed, Entry,
-    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
-    PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot,
-    Submodules, Swap, Timestamp, Upstream, WriteOutcome,
+    Change, ChangelogEntry, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile,
+    Entry, EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer,
+    Output, Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs,
+    ShellError, Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
 };
 use dispat_core::workspace::{Repository, Workspace};
 
@@ -336,7 +337,7 @@ wrap! {
     Records {
         async fn check_recording(repository: &Repository, changelogs: &[RepoPath]) -> Result<(), ShellError>;
         async fn write_changelog(repository: &Repository, entry: &ChangelogEntry) -> Result<EntryOutcome, ShellError>;
-        async fn commit(repository: &Repository, paths: &[RepoPath], message: &str) -> Result<Committed, ShellError>;
+        async fn commit(repository: &Repository, files: &[CommitFile], message: &str) -> Result<Option<ObjectId>, ShellError>;
     }
 
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
@@ -356,6 +357,18 @@ wrap! {
             }
             (_, outcome) => outcome,
         }
+    }
+}
+
+wrap! {
+    Changes {
+        async fn changes(repository: &Repository) -> Result<Vec<Change>, ShellError>;
+        async fn remember(repository: &Repository, files: &[(RepoPath, Provenance)]) -> Result<(), ShellError>;
+        async fn forget_unchanged(repository: &Repository) -> Result<(), ShellError>;
+        async fn claim(file: &Path, package: &PackageName);
+        async fn committed_content(repository: &Repository, file: &RepoPath, limit: usize) -> Result<Option<Vec<u8>>, ShellError>;
+        async fn adding_secrets(repository: &Repository, files: &[RepoPath], mask: &Mask) -> Result<Vec<RepoPath>, ShellError>;
+        async fn real_path(repository: &Repository, path: &RepoPath) -> Option<RepoPath>;
     }
 }
 

@@ -1,5 +1,6 @@
 //! The ports of a simulated process. Each call becomes a request, and parks until the world answers.
 
+mod changes;
 mod http;
 mod link;
 mod member;

@@ -52,7 +52,8 @@ impl Pool {
     }
 
     async fn capture(&self, after: Lineage) -> ObjectId {
-        self.store.capture_state(&self.repository, after).await.unwrap()
+        let untracked = ["new/file", "untracked/file", "link"].map(Into::into);
+        self.store.capture_state(&self.repository, &untracked, after).await.unwrap().commit
     }
 
     async fn send(&self, commit: ObjectId, from: &Store, to: &Store) {

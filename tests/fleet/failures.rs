@@ -113,7 +113,13 @@ fn what_could_not_be_recorded_is_not_published() {
     assert_eq!(fleet.journal(), ["core@0.1.0"]);
 
     fleet.web.write("packages/shop/notes", "mine");
-    fleet.dispat(["release"]).exits(1).says("src/web/packages/shop/notes has local changes");
+    fleet.web.git(["add", "packages/shop/notes"]);
+    fleet.dispat(["release"]).exits(1).says("E341").says("src/web/packages/shop/notes");
+
+    let including = Fleet::with(json!({}), json!({ "commit": { "include": ["lock"] } }));
+    including.web.write("lock", "mine");
+    including.web.git(["add", "lock"]);
+    including.dispat(["release"]).exits(1).says("src/web/lock has local changes");
 
     let elsewhere = Fleet::with(json!({}), json!({ "commit": { "branch": "stable" } }));
     elsewhere.dispat(["release"]).exits(1).says("E337").says("no such branch");

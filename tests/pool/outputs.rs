@@ -172,12 +172,13 @@ fn a_task_sees_the_work_tree_as_it_is_and_its_stray_writes_stay_behind() {
         .stage("build", build);
     let mut farm = Farm::new(repo);
     farm.write("packages/ui/kept", "edited\n");
-    farm.write("packages/ui/new", "untracked\n");
+    farm.write("packages/ui/new", "added\n");
+    farm.git(["add", "--intent-to-add", "packages/ui/new"]);
     std::fs::remove_file(farm.path("packages/ui/gone")).unwrap();
     let _a = farm.start("a");
-    let run = farm.release();
+    let run = farm.orchestrate(&["release", "--allow-dirty"]).run();
     assert_eq!(run.succeeds().events_with("code", "W244")[0]["strayWrites"], 1);
-    assert_eq!(farm.journal(), ["edited", "untracked"]);
+    assert_eq!(farm.journal(), ["edited", "added"]);
     assert_eq!(farm.read("packages/ui/kept"), "edited\n");
 }
 

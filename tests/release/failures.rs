@@ -91,7 +91,9 @@ fn a_revert_undoes_what_the_run_changed_and_none_of_the_users_work() {
         .build();
     repo.write("packages/ui/source.txt", "an edit\n");
     repo.write("packages/ui/draft.txt", "a draft\n");
-    repo.dispat(["release"]).exits(1).says("reverted local changes in package folder");
+    repo.dispat(["release", "--allow-dirty"])
+        .exits(1)
+        .says("reverted local changes in package folder");
     assert_snapshot!(repo.git(["status", "--short", "--ignored", "--branch"]), @"
     ## main...origin/main
      M packages/ui/source.txt

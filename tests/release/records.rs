@@ -59,7 +59,7 @@ fn the_release_commit_holds_the_published_folders_and_the_includes_alone() {
     let repo = (committing(chain())
         .commit("fix(core)^^: keep the order")
         .config(json!({ "commit": commit })))
-    .stage("build", "touch built ../../lockfile")
+    .stage("build", "echo built >source.txt; touch ../../lockfile")
     .stage("publish", &only_in("app", "false"))
     .build();
     repo.write("unrelated.txt", "staged by the user");
@@ -71,12 +71,12 @@ fn the_release_commit_holds_the_published_folders_and_the_includes_alone() {
 
     lockfile
     packages/core/CHANGELOG.md
-    packages/core/built
+    packages/core/source.txt
     packages/ui/CHANGELOG.md
-    packages/ui/built
+    packages/ui/source.txt
     ");
     assert_eq!(repo.git(["tag", "--points-at", "HEAD"]), "core@1.0.1\nui@1.0.1");
-    assert_eq!(repo.git(["status", "--short"]), "A  unrelated.txt\n?? packages/app/built");
+    assert_eq!(repo.git(["status", "--short"]), " M packages/app/source.txt\nA  unrelated.txt");
 }
 
 #[test]

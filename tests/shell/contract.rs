@@ -29,6 +29,7 @@ fn records_and_reverts_keep_the_contract_in_every_format() {
             let repo = Repo::init(&sandbox, format.trim_matches('-'), &[format]);
             repo.git(["commit", "--allow-empty", "--message", "first"]);
             contract::records(&shell, &repository(&repo)).await.unwrap();
+            contract::changes(&shell, &repository(&repo)).await.unwrap();
             contract::reverts(&shell, &repository(&repo)).await.unwrap();
             contract::submodules(&shell, &repository(&repo)).await.unwrap();
         }

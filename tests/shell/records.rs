@@ -6,7 +6,9 @@ use std::os::unix::fs::symlink;
 use dispat_adapters::shell::LocalShell;
 use dispat_core::environment::Environment;
 use dispat_core::name::RepoPath;
-use dispat_core::ports::{ChangelogEntry, Checkout as _, Commands, NewTag, Records, ShellError};
+use dispat_core::ports::{
+    ChangelogEntry, Changes, Checkout as _, Commands, NewTag, Records, ShellError,
+};
 use dispat_core::workspace::{CommitMode, Repository};
 use futures::future::try_join_all;
 
@@ -40,9 +42,9 @@ fn entry(file: &str, tag: &str) -> ChangelogEntry {
 
 /// Commits `paths`, and lists what the new commit changes.
 async fn commit(shell: &LocalShell, repo: &Repo, paths: &[&str]) -> Vec<String> {
-    let paths: Vec<_> = paths.iter().copied().map(RepoPath::from).collect();
+    let paths: Vec<_> = paths.iter().map(|path| RepoPath::from(*path).into()).collect();
     let committed = shell.commit(&repository(repo), &paths, "chore: release").await.unwrap();
-    let Some(commit) = committed.commit.map(|id| id.to_string()) else { return Vec::new() };
+    let Some(commit) = committed.map(|id| id.to_string()) else { return Vec::new() };
     let changes = repo.git(["show", "--format=", "--name-status", "--no-renames", &commit]);
     changes.lines().map(|line| line.replace('\t', " ")).collect()
 }
@@ -79,10 +81,15 @@ fn what_the_user_has_staged_stays_staged_and_out_of_the_commit() {
         fs::remove_file(repo.path("packages/ui/source.txt")).unwrap();
         repo.write("packages/ui/source.txt/now a folder", "");
         repo.write("packages/ui/build.log", "");
+        let files = [
+            "packages/ui/source.txt",
+            "packages/ui/source.txt/now a folder",
+            "packages/ui/build.log",
+        ];
         let expected = ["D packages/ui/source.txt", "A packages/ui/source.txt/now a folder"];
-        assert_eq!(commit(&shell, &repo, &["packages/ui"]).await, expected);
+        assert_eq!(commit(&shell, &repo, &files).await, expected);
         assert_eq!(repo.git(["status", "--porcelain"]), before);
-        assert!(commit(&shell, &repo, &["packages/ui"]).await.is_empty());
+        assert!(commit(&shell, &repo, &files).await.is_empty());
     });
 }
 
@@ -94,7 +101,8 @@ fn paths_are_neither_patterns_nor_options_and_may_lead_through_links() {
             repo.write(file, "");
         }
         symlink("real", repo.path("link")).unwrap();
-        let changes = commit(&shell, &repo, &["*", "-a", ":(top)", "link/lock", "logs"]).await;
+        let lock = shell.real_path(&repository(&repo), &"link/lock".into()).await.unwrap();
+        let changes = commit(&shell, &repo, &["*", "-a", ":(top)", lock.as_str(), "logs"]).await;
         assert_eq!(changes, ["A *", "A -a", "A :(top)", "A real/lock"]);
     });
 }
@@ -108,7 +116,9 @@ fn a_package_at_the_root_commits_no_scratch_file_and_no_stray_repository() {
         shell.create_scratch_file(b"TOKEN=secret").await.unwrap();
         repo.git(["clone", ".", "vendored"]);
         repo.write("CHANGELOG.md", "");
-        assert_eq!(commit(&shell, &repo, &[""]).await, ["A CHANGELOG.md"]);
+        let changes = shell.changes(&repository(&repo)).await.unwrap();
+        let files: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+        assert_eq!(commit(&shell, &repo, &files).await, ["A CHANGELOG.md"]);
     });
 }
 
@@ -125,7 +135,14 @@ fn hooks_filters_and_the_configured_identity_apply() {
         repository.commit.name = Some("Release = Bot".into());
         repository.commit.email = Some("bot@example.invalid".into());
 
-        shell.commit(&repository, &["packages/ui".into()], "--x $(y)\n\n#1\n").await.unwrap();
+        shell
+            .commit(
+                &repository,
+                &[RepoPath::from("packages/ui/source.txt").into()],
+                "--x $(y)\n\n#1\n",
+            )
+            .await
+            .unwrap();
         shell.tag(&repository, &tag_at_head(&repo, "ui@1.0.0")).await.unwrap();
         assert_eq!(repo.git(["show", "HEAD:packages/ui/source.txt"]), "QUIET");
         assert_eq!(
@@ -143,13 +160,15 @@ fn a_hook_that_refuses_is_quoted_and_one_that_lingers_holds_nothing_up() {
         let repo = monorepo();
         repo.write("packages/ui/new", "");
         repo.write_script(".git/hooks/pre-commit", "echo not on a Friday; exit 1");
-        let refused = shell.commit(&repository(&repo), &["packages/ui".into()], "release").await;
+        let refused = shell
+            .commit(&repository(&repo), &[RepoPath::from("packages/ui/new").into()], "release")
+            .await;
         assert_says(refused, "not on a Friday");
 
         let linger =
             "for _ in $(seq 600); do [ -d \"$PWD\" ] || exit; sleep 0.1; done; touch ended";
         repo.write_script(".git/hooks/pre-commit", &format!("({linger}) &"));
-        assert_eq!(commit(&shell, &repo, &["packages/ui"]).await, ["A packages/ui/new"]);
+        assert_eq!(commit(&shell, &repo, &["packages/ui/new"]).await, ["A packages/ui/new"]);
         assert!(!repo.path("ended").exists());
     });
 }

@@ -35,7 +35,7 @@ fn a_release_finds_all_three_records_made_by_its_own_scripts() {
 fn packages_that_publish_side_by_side_commit_in_turn_and_the_run_pushes_their_aliases() {
     // Each waits for the other, and the hook keeps the first commit open while the second starts.
     let steps = format!(
-        r#"echo built >out; touch "$SANDBOX/$DISPAT_PACKAGE"
+        r#"echo built >source.txt; touch "$SANDBOX/$DISPAT_PACKAGE"
         until [ -e "$SANDBOX/a" -a -e "$SANDBOX/b" ] || [ ! -d "$SANDBOX" ]; do sleep 0.02; done
         {DISPAT} changelog && {DISPAT} commit --tag"#
     );
@@ -47,7 +47,7 @@ fn packages_that_publish_side_by_side_commit_in_turn_and_the_run_pushes_their_al
     assert_eq!(repo.origin().tags(), ["a-v0", "a@0.1.0", "b-v0", "b@0.1.0"]);
     for name in ["a", "b"] {
         let files = repo.git(["show", "--format=", "--name-only", &format!("{name}-v0^{{}}")]);
-        assert_eq!(files, format!("packages/{name}/CHANGELOG.md\npackages/{name}/out"));
+        assert_eq!(files, format!("packages/{name}/CHANGELOG.md\npackages/{name}/source.txt"));
     }
 }
 

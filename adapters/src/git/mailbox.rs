@@ -116,7 +116,10 @@ impl Mailbox for GitMailbox {
         let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
         let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
         top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
-        objects.write_commit(objects.write_tree(&top)?, *parent, name, Date::LATEST)
+        let answered = parent.filter(|_| self.0.store().is_some_and(Store::answers_as_sender));
+        let sender = answered.and_then(|commit| objects.identity_of(commit, FRAME_BYTES));
+        let by = sender.map_or_else(|| self.0.identity(), Ok)?;
+        objects.write_commit(objects.write_tree(&top)?, *parent, name, (&by, Date::LATEST))
     }
 
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {

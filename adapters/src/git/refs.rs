@@ -12,11 +12,13 @@ use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
-use dispat_core::workspace::Transport;
+use dispat_core::workspace::{CommitSettings, Transport};
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use super::wire::{Common, Date, Endpoint, Objects, Update, check_name, failed, unusable};
+use super::wire::{
+    Common, Date, Endpoint, Identity, Objects, Update, check_name, failed, unusable,
+};
 
 const FILE: &str = "document";
 
@@ -35,12 +37,18 @@ impl GitRefs {
     pub fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
         Self(Endpoint::new(root, remote, transport))
     }
+
+    /// The same, with the name and address of `commit` in place of git's `user.name` and `user.email`.
+    #[must_use]
+    pub fn writing_as(self, commit: &CommitSettings) -> Self {
+        Self(self.0.writing_as(commit))
+    }
 }
 
 #[async_trait]
 impl RemoteRefs for GitRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
-        let revision = store(&self.0.open()?.objects, name, document)?;
+        let revision = store(&self.0.open()?.objects, &self.0.identity()?, name, document)?;
         Ok(Entry { revision, document: document.into() })
     }
 
@@ -70,7 +78,8 @@ impl RemoteRefs for GitRefs {
     async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
         match self.0.open() {
             Ok(link) => {
-                link.push(swaps.iter().map(|swap| prepare(&link.objects, swap)).collect()).await
+                let prepare = |swap| prepare(&link.objects, &self.0.identity()?, swap);
+                link.push(swaps.iter().map(prepare).collect()).await
             }
             Err(error) => vec![failed(error); swaps.len()],
         }
@@ -78,17 +87,22 @@ impl RemoteRefs for GitRefs {
 }
 
 /// Stores the document of `swap` again, since nothing has kept its objects from being pruned.
-fn prepare(objects: &Objects, swap: &Swap) -> Result<Update, RemoteError> {
+fn prepare(objects: &Objects, by: &Identity, swap: &Swap) -> Result<Update, RemoteError> {
     let name = swap.name.clone();
     if let Some(new) = &swap.new
-        && store(objects, &name, &new.document)? != new.revision
+        && store(objects, by, &name, &new.document)? != new.revision
     {
         return Err(unusable(format_args!("{} was not staged for {name}", new.revision)));
     }
     Ok(Update { name, expected: swap.expected, new: swap.new.as_ref().map(|new| new.revision) })
 }
 
-fn store(objects: &Objects, name: &RefName, document: &str) -> Result<ObjectId, RemoteError> {
+fn store(
+    objects: &Objects,
+    by: &Identity,
+    name: &RefName,
+    document: &str,
+) -> Result<ObjectId, RemoteError> {
     check_name(name)?;
     if document.len() > MAX_DOCUMENT_BYTES {
         return Err(unusable(format_args!(
@@ -96,14 +110,15 @@ fn store(objects: &Objects, name: &RefName, document: &str) -> Result<ObjectId, 
             document.len()
         )));
     }
-    let commit =
-        |files: &[_], date| objects.write_commit(objects.write_tree(files)?, None, "dispat", date);
+    let commit = |files: &[_], date| {
+        objects.write_commit(objects.write_tree(files)?, None, "dispat", (by, date))
+    };
     let Some(tag) = name.as_tag() else {
         return commit(&[objects.write_file(FILE, document.as_bytes())?], Date::LATEST);
     };
     // Clones keep the tags that they have fetched, and one from the future would stay their newest.
     let date = Date::mentioned_in(document);
-    objects.write_tag(tag.as_str(), commit(&[], date)?, document, date)
+    objects.write_tag(tag.as_str(), commit(&[], date)?, document, (by, date))
 }
 
 fn entry(objects: &Objects, revision: ObjectId) -> Result<Entry, RemoteError> {

@@ -13,25 +13,28 @@ mod layout;
 mod listing;
 mod state;
 mod state_folder;
+mod withholding;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use dispat_core::name::RemoteName;
 use dispat_core::object_id::ObjectId;
 use dispat_core::outputs::{Listed, Verified};
 use dispat_core::ports::{Captured, Install, Outputs, RemoteError, ShellError, TransferError};
-use dispat_core::workspace::Limits;
+use dispat_core::workspace::{CommitSettings, Limits};
 use gix::hash::Kind as Format;
 
 pub use self::state_folder::{StateError, StateFolder, lacks_history};
+pub use self::withholding::Private;
 use super::local::{self, to_gix};
 use super::mailbox::GitMailbox;
 use super::program::Git;
-use super::wire::{Objects, unusable};
+use super::wire::{Identity, Objects, Writer, unusable};
 use crate::files::failed;
+use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
 use crate::platform;
 
@@ -58,7 +61,10 @@ struct Shared {
     lender: Option<Lender>,
     /// Whether git has failed to read or fill it.
     is_suspect: AtomicBool,
-    _temporary: Option<OwnedFolder>,
+    private: Mutex<Private>,
+    writer: Mutex<Writer>,
+    /// An orchestrator's store goes with this folder. A worker's has none.
+    temporary: Option<OwnedFolder>,
 }
 
 /// The checkout that a store belongs to.
@@ -112,7 +118,28 @@ impl Store {
 
     fn at(dir: PathBuf, lender: Option<Lender>, temporary: Option<OwnedFolder>) -> Self {
         let is_suspect = AtomicBool::new(false);
-        Self(Arc::new(Shared { dir, lender, is_suspect, _temporary: temporary }))
+        let (private, writer) = (Mutex::default(), Mutex::default());
+        Self(Arc::new(Shared { dir, lender, is_suspect, private, writer, temporary }))
+    }
+
+    /// Says what the node must not send, and in whose name it writes. Mailboxes come after this.
+    pub fn set_up(&self, private: Private, commit: &CommitSettings) {
+        *locked(&self.0.private) = private;
+        *locked(&self.0.writer) = Writer::new(commit);
+    }
+
+    fn private(&self) -> Private {
+        locked(&self.0.private).clone()
+    }
+
+    pub(super) fn identity(&self) -> Result<Identity, RemoteError> {
+        locked(&self.0.writer).identity(|| self.open_home())
+    }
+
+    /// Whether the node answers a message in the name of its sender. A worker does, unless its own
+    /// configuration gives it an address.
+    pub(super) fn answers_as_sender(&self) -> bool {
+        self.0.temporary.is_none() && !locked(&self.0.writer).is_stated()
     }
 
     /// The mailbox at `endpoint`: a URL, a path, or the name of a remote of the store's checkout.

@@ -5,6 +5,7 @@
 //! pruned, so a call checks for the objects of an earlier one before it relies on them.
 
 pub(super) mod executable;
+mod identity;
 mod libgit2;
 mod objects;
 pub(super) mod verdict;
@@ -16,9 +17,10 @@ use async_trait::async_trait;
 use dispat_core::name::{RefName, RemoteName, is_valid_ref_name};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
-use dispat_core::workspace::Transport;
+use dispat_core::workspace::{CommitSettings, Transport};
 
 use self::executable::Executable;
+pub(super) use self::identity::{Identity, Writer};
 use self::libgit2::Libgit2;
 pub(super) use self::objects::{Date, Item, Objects};
 use super::local;
@@ -84,12 +86,26 @@ pub(super) struct Endpoint {
     /// Where the objects are, if not in the repository.
     store: Option<Store>,
     is_bulk: bool,
+    writer: Writer,
 }
 
 impl Endpoint {
     pub(super) fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
         let (root, remote) = (root.to_owned(), remote.clone());
-        Self { root, remote, transport, store: None, is_bulk: false }
+        Self { root, remote, transport, store: None, is_bulk: false, writer: Writer::default() }
+    }
+
+    /// The same, writing in the name that `commit` gives.
+    pub(super) fn writing_as(self, commit: &CommitSettings) -> Self {
+        Self { writer: Writer::new(commit), ..self }
+    }
+
+    /// Whose name goes on the objects that are written for this remote.
+    pub(super) fn identity(&self) -> Result<Identity, RemoteError> {
+        match &self.store {
+            Some(store) => store.identity(),
+            None => self.writer.identity(|| local::open(&self.root).map_err(unusable)),
+        }
     }
 
     /// A remote that exchanges objects with `store`. Only the `git` program can fill one.

@@ -6,19 +6,19 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use dispat_core::name::{RepoPath, is_valid_ref_name};
 use dispat_core::object_id::ObjectId;
-use dispat_core::ports::{Committed, NewTag, ShellError};
+use dispat_core::ports::{CommitFile, NewTag, ShellError};
 use dispat_core::workspace::Repository;
-use gix::bstr::ByteSlice;
 
 use super::scratch::Scratch;
 use super::status;
 use crate::files::failed;
 use crate::git::local;
 use crate::git::program::Git;
+use crate::git::staging::{self, Staged, Version};
 use crate::platform;
 
 /// The message is the input, and a line that starts with `#` is no comment.
@@ -49,19 +49,35 @@ pub(super) async fn tag(repository: &Repository, tag: &NewTag) -> Result<(), She
 
 pub(super) async fn commit(
     repository: &Repository,
-    paths: &[RepoPath],
+    files: &[CommitFile],
     message: &str,
     scratch: &Scratch,
-) -> Result<Committed, ShellError> {
-    let root = &repository.root;
-    let (present, missing): (Vec<_>, _) =
-        paths.iter().cloned().partition(|path| path.under(root).symlink_metadata().is_ok());
-    let selection = Selection::new(root, &present)?;
-    stage(root, &selection).await?;
-    Ok(Committed {
-        commit: commit_staged(repository, &selection, message, scratch).await?,
-        missing,
-    })
+) -> Result<Option<ObjectId>, ShellError> {
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let (root, selection) = (&repository.root, Selection::of(files.iter().map(|it| &it.path)));
+    let mut unstaged = status::unstaged(root).await?;
+    unstaged.retain(|file| selection.has(file));
+    staging::stage(Git::new(root, "update-index"), &unstaged).await?;
+    for CommitFile { path, content } in files {
+        if let Some(content) = content {
+            stage_content(root, path, content).await?;
+        }
+    }
+    commit_staged(repository, &selection, message, scratch).await
+}
+
+/// Gives a staged `file` other content in the index, as git's filters would store it.
+async fn stage_content(root: &Path, file: &RepoPath, content: &[u8]) -> Result<(), ShellError> {
+    let staged = staging::staged(Git::new(root, "diff")).await?;
+    let Some(change) = staged.iter().find(|it| it.path == file.as_str().as_bytes()) else {
+        return Ok(());
+    };
+    let git = Git::new(root, "hash-object").args(["-w", "--stdin", &format!("--path={file}")]);
+    let id = String::from_utf8_lossy(&git.input(content).run().await?).trim().to_owned();
+    let version = Version { id, ..change.new.clone() };
+    Ok(staging::put(Git::new(root, "update-index"), [(&change.path[..], &version)]).await?)
 }
 
 pub(super) async fn commit_pins(
@@ -74,7 +90,7 @@ pub(super) async fn commit_pins(
         pins.iter().map(|(path, pin)| format!("160000 {pin}\t{path}\0")).collect();
     let git = Git::new(&repository.root, "update-index").args(["-z", "--index-info"]);
     git.input(entries.concat()).run().await?;
-    let selection = Selection(pins.iter().map(|(path, _)| path.as_str().into()).collect());
+    let selection = Selection::of(pins.iter().map(|(path, _)| path));
     commit_staged(repository, &selection, message, scratch).await
 }
 
@@ -86,11 +102,9 @@ async fn commit_staged(
     scratch: &Scratch,
 ) -> Result<Option<ObjectId>, ShellError> {
     let root = &repository.root;
-    let options = ["--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"];
-    let staged = Git::new(root, "diff").args(options).args(["--ignore-submodules=none"]);
-    let staged = staged.run().await?;
+    let staged = staging::staged(Git::new(root, "diff")).await?;
     let (own, others): (Vec<_>, Vec<_>) =
-        changes(&staged).partition(|change| selection.has(change.path));
+        staged.into_iter().partition(|change| selection.has(&change.path));
     if own.is_empty() {
         return Ok(None);
     }
@@ -109,65 +123,29 @@ async fn commit_staged(
     Ok(local::head(root).await?.commit)
 }
 
-/// The paths that a commit may hold, relative to the root.
-struct Selection(BTreeSet<PathBuf>);
+/// The files that a commit may hold.
+struct Selection(BTreeSet<RepoPath>);
 
 impl Selection {
-    /// Git knows a file that is reached through a link by its real place, so both spellings count.
-    fn new(root: &Path, paths: &[RepoPath]) -> Result<Self, ShellError> {
-        let root = root.canonicalize().map_err(failed("read", root))?;
-        let real = |path: &RepoPath| {
-            Some(path.under(&root).canonicalize().ok()?.strip_prefix(&root).ok()?.to_owned())
-        };
-        let spelt = paths.iter().map(|path| PathBuf::from(path.as_str()));
-        Ok(Self(spelt.chain(paths.iter().filter_map(real)).collect()))
+    fn of<'p>(files: impl Iterator<Item = &'p RepoPath>) -> Self {
+        Self(files.cloned().collect())
     }
 
     fn has(&self, path: &[u8]) -> bool {
-        status::is_within(platform::path_from_bytes(path), &self.0)
+        self.0.contains(&*String::from_utf8_lossy(path))
     }
-}
-
-/// Does what `git add` would, which matches every file against every path and fails on a path that
-/// has no files.
-async fn stage(root: &Path, selection: &Selection) -> Result<(), ShellError> {
-    let mut files = status::unstaged(root).await?;
-    files.retain(|file| selection.has(file));
-    if !files.is_empty() {
-        let options = ["--add", "--remove", "--replace", "-z", "--stdin"];
-        let list = [files.join(&0), vec![0]].concat();
-        Git::new(root, "update-index").args(options).input(list).run().await?;
-    }
-    Ok(())
-}
-
-/// A path at which the index differs from `HEAD`, and what `HEAD` has there: zeros for nothing.
-struct Change<'a> {
-    path: &'a [u8],
-    old_mode: &'a [u8],
-    old_id: &'a [u8],
-}
-
-/// Reads `:<old mode> <new mode> <old id> <new id> <letter>` and a path, each ended by NUL.
-fn changes(listing: &[u8]) -> impl Iterator<Item = Change<'_>> {
-    let mut parts = listing.split(|byte| *byte == 0);
-    std::iter::from_fn(move || {
-        let mut fields = parts.next()?.strip_prefix(b":")?.split_str(" ");
-        Some(Change { old_mode: fields.next()?, old_id: fields.nth(1)?, path: parts.next()? })
-    })
 }
 
 /// Writes an index in which `changes` are not staged. In the user's own they stay so.
 async fn copy_index_without(
     root: &Path,
-    changes: &[Change<'_>],
+    changes: &[Staged],
     copy: &Path,
 ) -> Result<(), ShellError> {
     // Not `index_path`, which follows a `GIT_INDEX_FILE` that the git program is not given.
     let index = local::open(root)?.git_dir().join("index");
     fs::copy(&index, copy).map_err(failed("copy", &index))?;
-    let undo = changes.iter().flat_map(|it| [it.old_mode, b" ", it.old_id, b"\t", it.path, b"\0"]);
     let git = Git::new(root, "update-index").env("GIT_INDEX_FILE", copy);
-    git.args(["-z", "--index-info"]).input(undo.collect::<Vec<_>>().concat()).run().await?;
-    Ok(())
+    let undo: Vec<_> = changes.iter().map(|it| (&it.path[..], &it.old)).collect();
+    Ok(staging::put(git, undo).await?)
 }

@@ -1,13 +1,62 @@
 //! What git says of the files in a work tree. Asking changes nothing, not even the index's cache.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dispat_core::name::RepoPath;
+use dispat_core::object_id::ObjectId;
 use dispat_core::ports::ShellError;
+use gix::bstr::ByteSlice;
 
 use crate::git::program::Git;
 use crate::platform;
+
+/// A file that differs from `HEAD`.
+#[derive(Default)]
+pub(crate) struct Difference {
+    /// Its path from the root.
+    pub(crate) path: PathBuf,
+    /// Whether `HEAD` or the index has it.
+    pub(crate) is_tracked: bool,
+    /// Whether the work tree has it otherwise than the index.
+    pub(crate) is_unstaged: bool,
+    /// What `HEAD` has there.
+    pub(crate) committed: Option<ObjectId>,
+}
+
+impl Difference {
+    pub(crate) fn name(&self) -> RepoPath {
+        RepoPath::new(self.path.to_string_lossy())
+    }
+}
+
+/// The files that differ from `HEAD` or are new, each once. A submodule counts if it has moved, and
+/// a repository that lies in the work tree without being a submodule never does.
+pub(crate) async fn differences(root: &Path) -> Result<Vec<Difference>, ShellError> {
+    let listing = status(root).args(["--porcelain=v2", "--ignore-submodules=dirty"]).run().await?;
+    let mut files = BTreeMap::<&[u8], Difference>::new();
+    for entry in listing.split(|byte| *byte == 0).filter(|entry| !entry.ends_with(b"/")) {
+        // The number of fields, and which of them is the object of `HEAD`.
+        let (count, committed) = match entry.first() {
+            Some(b'1') => (9, Some(6)),
+            Some(b'u') => (11, Some(8)),
+            Some(b'?') => (2, None),
+            _ => continue,
+        };
+        let fields: Vec<_> = entry.splitn_str(count, " ").collect();
+        let Some(path) = fields.get(count - 1) else { continue };
+        // A file that was only taken out of the index is listed twice.
+        let file = files.entry(path).or_default();
+        platform::path_from_bytes(path).clone_into(&mut file.path);
+        file.is_unstaged |= committed.is_none() || !fields[1].ends_with(b".");
+        if let Some(id) = committed.map(|at| fields[at]) {
+            file.is_tracked = true;
+            let id = Some(id).filter(|id| id.iter().any(|digit| *digit != b'0'));
+            file.committed = id.and_then(|id| id.to_str().ok()?.parse().ok());
+        }
+    }
+    Ok(files.into_values().collect())
+}
 
 /// The files that differ from the index or are new to it, relative to `root`, as git spells them. A
 /// repository that lies in the work tree without being a submodule is not one of them.

@@ -25,8 +25,8 @@ impl Worktree for LocalShell {
     }
 
     async fn replace_file(&self, file: &Path, contents: &[u8]) -> Result<(), ShellError> {
-        let (path, contents) = (file.to_owned(), contents.to_vec());
-        off_thread(move || atomic_file::replace(&path, &contents))
+        let contents = contents.to_vec();
+        self.write_noted(file, move |file| atomic_file::replace(file, &contents))
             .await
             .map_err(failed("write", file))
     }

@@ -31,7 +31,7 @@ async fn on_remote<T>(
     work: impl AsyncFnOnce(Remote<'_>) -> T,
 ) -> T {
     let (name, clock) = (&commit.remote, &SystemClock::default());
-    let refs = &GitRefs::new(root, name, config.run.transport);
+    let refs = &GitRefs::new(root, name, config.run.transport).writing_as(commit);
     work(Remote { name, refs, clock, timeout: config.run.lock_timeout }).await
 }
 

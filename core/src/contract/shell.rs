@@ -4,6 +4,7 @@
 //! tags, commits and a folder `contract` behind. Give each a repository made for the purpose: one
 //! commit on a branch, an identity to record under, and nothing that fails.
 
+mod changes;
 mod commands;
 mod records;
 mod submodules;
@@ -12,6 +13,7 @@ mod worktree;
 
 use futures::FutureExt;
 
+pub use self::changes::changes;
 pub use self::commands::{Behaviour, Machine, commands, scratch_files};
 pub use self::records::{pushes, records, reverts};
 pub use self::submodules::submodules;

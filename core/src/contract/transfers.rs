@@ -134,13 +134,14 @@ impl Pair<'_> {
 
     async fn state(self, previous: Option<ObjectId>) -> Checked<ObjectId> {
         let after = Lineage { previous, history: None };
-        Ok(self.sources.capture_state(self.repository, after).await?)
+        let untracked = ["states/new", "bench/a", "bench/ab", "bench/c"].map(path);
+        Ok(self.sources.capture_state(self.repository, &untracked, after).await?.commit)
     }
 
-    async fn commit(self, name: &str) -> Checked<ObjectId> {
-        let (records, paths) = (self.orchestrator.records, [path(name)]);
-        let made = records.commit(self.repository, &paths, "chore: contract").await?;
-        made.commit.ok_or_else(|| Breach("a state left nothing to commit".into()))
+    async fn commit(self, names: &[&str]) -> Checked<ObjectId> {
+        let files: Vec<_> = names.iter().map(|name| path(name).into()).collect();
+        let made = self.orchestrator.records.commit(self.repository, &files, "chore: contract");
+        made.await?.ok_or_else(|| Breach("a state left nothing to commit".into()))
     }
 
     /// `N` checkouts on the worker of what the orchestrator has now.
@@ -156,7 +157,8 @@ impl Pair<'_> {
 
     async fn states(self) -> Checked {
         let first = self.state(None).await?;
-        same("capturing again", &self.state(Some(first)).await?, &first)?;
+        self.write("states/private", "1").await?;
+        same("an untracked file that is not named", &self.state(Some(first)).await?, &first)?;
         self.write("states/new", "1").await?;
         let second = self.state(Some(first)).await?;
         ensure(second != first, "an untracked file made no difference")?;
@@ -165,12 +167,12 @@ impl Pair<'_> {
 
     async fn behind(self) -> Checked {
         self.write("behind/seen", "1").await?;
-        let planned = self.commit("behind").await?;
+        let planned = self.commit(&["behind/seen"]).await?;
         self.write("behind/seen", "2").await?;
         self.write("uncommitted", "1").await?;
         let state = self.state(None).await?;
         self.write("behind/unseen", "1").await?;
-        let head = self.commit("behind").await?;
+        let head = self.commit(&["behind/seen", "behind/unseen"]).await?;
         let changed = self.sources.changed_behind(self.repository, state, planned, head).await?;
         same("comparing", &changed, &vec![path("behind/unseen")])
     }

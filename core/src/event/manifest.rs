@@ -40,8 +40,6 @@ pub enum ManifestEvent<'a> {
     Unordered(Moved<'a>),
     /// The files that these globs select hold neither side of the rule that looks for this text.
     IdleRule(&'a [String], &'a str),
-    /// This file, relative to the root, has changed and will not be in the release commit.
-    Uncommitted(&'a str),
     /// Nothing has changed that a lock file would have to follow.
     LocksInSync,
     /// A sweep has made these edits to this manifest, relative to the root.

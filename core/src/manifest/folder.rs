@@ -8,7 +8,7 @@ use crate::ports::{EntryKind, Worktree};
 use crate::workspace::ScanDepth;
 
 /// The largest file that is read.
-pub(super) const MAX_BYTES: usize = 16 << 20;
+pub(crate) const MAX_BYTES: usize = 16 << 20;
 /// A file is binary if it has a NUL this early.
 const SNIFFED_BYTES: usize = 8 << 10;
 

@@ -89,7 +89,8 @@ impl Coordinator<'_> {
         for (_, probed) in self.context.unless_interrupted(self.probe_all()).await? {
             probed?;
         }
-        Ok(self.check_platforms(packages.iter().copied())?)
+        self.check_platforms(packages.iter().copied())?;
+        Ok(self.note_untracked().await?)
     }
 
     /// Asks every worker at once. Those that answer well join the pool.

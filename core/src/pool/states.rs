@@ -9,7 +9,7 @@ use crate::event::{Failure, Step};
 use crate::mail::{State, Work};
 use crate::name::{BranchName, RepoPath};
 use crate::object_id::ObjectId;
-use crate::ports::{Lineage, ShellError};
+use crate::ports::{Lineage, ShellError, Withheld};
 use crate::watched::Watched;
 use crate::workspace::{PackageId, RepositoryId};
 
@@ -65,7 +65,7 @@ impl Coordinator<'_> {
         let (latest, repository) = (&self.states.latest, &self.workspace[id]);
         let history = self.heads[id.0].commit.filter(|_| self.settings.transfer.with_history);
         let after = Lineage { previous: latest.borrow().get(&id).copied(), history };
-        let capture = || self.context.step(self.pool.sources.capture_state(repository, after));
+        let capture = || self.context.step(Box::pin(self.store_state(id, after)));
         // A build that runs here may have removed a file between its being listed and read.
         let snapshot = match capture().await {
             Ok(state) => state,
@@ -76,6 +76,24 @@ impl Coordinator<'_> {
         latest.borrow_mut().insert(id, snapshot);
         let (name, path) = (repository.name.clone(), repository.path.clone());
         Ok(State { name, path, snapshot, branch: BranchName::default() })
+    }
+
+    async fn store_state(&self, id: RepositoryId, after: Lineage) -> Result<ObjectId, ShellError> {
+        let repository = &self.workspace[id];
+        let changes = self.context.shell.changes(repository).await?;
+        let untracked = self.untracked_to_send(id, &changes).await?;
+        let state = self.pool.sources.capture_state(repository, &untracked, after).await?;
+        for Withheld { file, reason } in &state.withheld {
+            self.report_withheld(id, file, *reason);
+            // A package that is built without it would have the old version.
+            if changes.iter().any(|it| it.path == *file && it.writing().is_some()) {
+                return Err(ShellError(format!(
+                    "the workers need the versions in {file}, which cannot be sent because \
+                     {reason}; take the secret out of it"
+                )));
+            }
+        }
+        Ok(state.commit)
     }
 
     /// Refuses to publish a package if a commit has changed what it was built from.

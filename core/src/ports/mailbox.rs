@@ -51,7 +51,7 @@ pub trait Mailbox: Send + Sync {
     /// Puts the commit of `envelope` into this node's store, without asking the mailbox.
     ///
     /// A writer that knows its commit beforehand can recognise a write whose answer was lost. Equal
-    /// envelopes give the same commit on every node, and different ones never do.
+    /// envelopes give the same commit under one identity, and different ones never do.
     async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError>;
 
     /// Makes each change whose branch is where it expects. The outcomes are in the order of `moves`,

@@ -1,5 +1,6 @@
 //! This machine: the users' commands, and the steps that dispat performs itself.
 
+mod changes;
 mod checkout;
 mod commands;
 mod http;
@@ -11,6 +12,7 @@ mod upstream;
 mod workbench;
 mod worktree;
 
+pub use changes::*;
 pub use checkout::*;
 pub use commands::*;
 pub use http::*;
@@ -25,12 +27,12 @@ pub use worktree::*;
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
 /// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
 pub trait Shell:
-    Commands + Checkout + Records + Upstream + Submodules + Leases + Http + Worktree
+    Commands + Checkout + Changes + Records + Upstream + Submodules + Leases + Http + Worktree
 {
 }
 
-impl<T: Commands + Checkout + Records + Upstream + Submodules + Leases + Http + Worktree> Shell
-    for T
+impl<T> Shell for T where
+    T: Commands + Checkout + Changes + Records + Upstream + Submodules + Leases + Http + Worktree
 {
 }
 

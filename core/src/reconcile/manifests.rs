@@ -7,7 +7,7 @@ use crate::event::ManifestEvent;
 use crate::glob;
 use crate::manifest::{Effect, Fault};
 use crate::version::Version;
-use crate::workspace::{CommitMode, PackageId, Repository, ScanDepth};
+use crate::workspace::{PackageId, ScanDepth};
 
 impl Reconciler<'_> {
     pub(super) async fn reconcile_manifests(
@@ -39,11 +39,14 @@ impl Reconciler<'_> {
         }
         self.store(&batch, index, turn).await?;
         // Another member may have written what this one inherits.
-        let mut paths = sources
+        let paths = sources
             .iter()
             .flat_map(|it| it.home.as_deref().into_iter().chain([it.document.path()]));
-        if paths.any(|path| index.members.rewritten.contains(path)) {
-            self.mark_unsynced(id);
+        for path in paths {
+            if index.members.rewritten.contains(path) {
+                self.mark_unsynced(id);
+            }
+            self.claim(id, path).await;
         }
         Ok(())
     }
@@ -148,25 +151,10 @@ impl Reconciler<'_> {
             self.mark_unsynced(turn.planned.id);
             let manifest = &self.shown(turn, path);
             self.emit(turn.place, ManifestEvent::Reconciled { manifest, ranges, version_written });
-            if index.members.rewritten.insert(path.to_owned())
-                && self.is_left_out(index, turn, path)
-            {
-                self.emit(turn.place, ManifestEvent::Uncommitted(path));
-            }
+            index.members.rewritten.insert(path.to_owned());
+            self.claim(turn.planned.id, path).await;
         }
         Ok(())
-    }
-
-    /// Whether there will be a release commit that does not hold `path`.
-    fn is_left_out(&self, index: &Index, turn: Turn<'_>, path: &str) -> bool {
-        let Repository { commit, path: base, .. } =
-            &self.workspace[self.workspace[turn.planned.id].repository];
-        commit.mode != CommitMode::TagOnly
-            && index
-                .catalogue
-                .containing(path)
-                .is_none_or(|owner| !self.planned[&owner].is_releasing())
-            && commit.include.iter().all(|it| base.join(it.as_str()).relative(path).is_none())
     }
 
     /// `path` as the package of `turn` sees it.

@@ -148,6 +148,7 @@ impl Reconciler<'_> {
             }
             if occurrences > 0 {
                 self.folder().write(path.as_str(), &bytes).await?;
+                self.claim(id, path.as_str()).await;
                 self.mark_unsynced(id);
                 self.emit(place, ManifestEvent::Replaced(file, occurrences));
                 changed.push(occurrences);

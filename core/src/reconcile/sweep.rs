@@ -133,14 +133,14 @@ impl ManifestSweep<'_> {
         };
         let mut tally = turns.take(stage, turn).await;
         if self.syncs_locks {
-            let failed = self.sync_locks(&unsynced).await;
+            let failed = self.sync_locks(reconciler, &unsynced).await;
             (tally.ran, tally.failed) = (tally.ran - failed, tally.failed + failed);
         }
         tally
     }
 
     /// Runs `syncLock` in `packages`, and counts those where it fails.
-    async fn sync_locks(self, packages: &[&Planned]) -> usize {
+    async fn sync_locks(self, reconciler: &Reconciler<'_>, packages: &[&Planned]) -> usize {
         let (runner, mut failed) = (Runner::new(self.context, self.workspace, self.plan), 0);
         for planned in packages.iter().take_while(|_| !self.context.is_interrupted()) {
             let (package, stage) = (&self.workspace[planned.id], Stage::SyncLock.as_str());
@@ -157,7 +157,11 @@ impl ManifestSweep<'_> {
                 variables: runner.package_variables(planned, &planned.updates, &Exports::default()),
                 exporter: Some(package.name.as_str()),
             };
-            if let (_, Err(error)) = runner.run(script, None).await {
+            if policy.sync_lock.is_empty() {
+                continue;
+            }
+            let sync = Box::pin(runner.run(script, None));
+            if let (_, Err(error)) = reconciler.noting_locks(planned.id, sync).await {
                 self.context.emit(
                     place,
                     Event::Sweep(SweepEvent::Failed(Step::Script, &error.to_string())),

@@ -80,6 +80,7 @@ impl ManifestSweep<'_> {
                 reconciler.folder().store(document).await?;
                 reconciler.emit(place, ManifestEvent::Edited(document.path(), written));
                 if written.is_change() {
+                    reconciler.claim(planned.id, document.path()).await;
                     reconciler.mark_unsynced(planned.id);
                 }
                 totals.applied += written.count(Effect::Applied);

@@ -1,18 +1,18 @@
-//! The release commit: which files it holds, and what its message says.
+//! The release commit: which packages it is for, and what its message says.
 
 use std::collections::BTreeSet;
 
+use super::contents::ReleaseCommit;
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::Footing;
 use super::settlement::Due;
 use crate::checkpoint::inclusion;
-use crate::context::Context;
-use crate::event::{Event, Place, RecordEvent};
+use crate::event::Place;
 use crate::name::{PackageName, RepoPath, TagName};
-use crate::object_id::ObjectId;
+use crate::plan::Planned;
 use crate::ports::ShellError;
-use crate::workspace::{Repository, RepositoryId};
+use crate::workspace::{Package, RepositoryId, Workspace};
 
 impl Engine<'_, '_> {
     pub(super) async fn commit(
@@ -25,29 +25,27 @@ impl Engine<'_, '_> {
         if footing.snapshot.is_some() && published.iter().any(|it| self.pin(it).is_some()) {
             return Ok(());
         }
-        let folders = published.iter().map(|planned| self.workspace[planned.id].dir.clone());
-        let paths: Vec<_> = folders.chain(self.settled_paths(batch)).collect();
-        let (place, message) =
-            (Place::Repository(repository), self.commit_message(footing.id, batch));
-        let commit = release_commit(self.context, place, repository, &paths, &message).await?;
+        let is_due = |id| self.plan.releasing().any(|planned| planned.id == id);
+        // The folder of a settled package may hold what a later version has left as it failed.
+        let settled = batch.settled.iter().map(|due| due.planned.id).filter(|id| !is_due(*id));
+        let unpublished = self.plan.releasing().map(|planned| planned.id);
+        let commit = ReleaseCommit {
+            context: self.context,
+            workspace: self.workspace,
+            reconciler: &self.reconciler,
+            place: Place::Repository(repository),
+            repository: footing.id,
+            packages: published.iter().map(|planned| planned.id).chain(settled).collect(),
+            changelogs: (batch.versions())
+                .filter_map(|(planned, _)| changelog_of(self.workspace, planned))
+                .collect(),
+            unpublished: unpublished.filter(|id| !self.progress[*id].is_published()).collect(),
+            is_in_release: true,
+        };
+        let message = self.commit_message(footing.id, batch);
+        let commit = self.context.step(Box::pin(commit.make(&message))).await?;
         footing.snapshot.iter().for_each(|snapshot| snapshot.advance(commit));
         Ok(())
-    }
-
-    /// What is committed of the packages that earlier runs have published.
-    fn settled_paths(&self, batch: &Batch<'_>) -> Vec<RepoPath> {
-        let paths = batch.settled.iter().map(|due| {
-            let package = &self.workspace[due.planned.id];
-            // Its folder may then hold what a later version has left as it failed.
-            let is_released_again =
-                self.plan.releasing().any(|planned| planned.id == due.planned.id);
-            if is_released_again {
-                package.dir.join(&package.changelog.file)
-            } else {
-                package.dir.clone()
-            }
-        });
-        paths.collect()
     }
 
     /// The message that names `batch` in repository `id`.
@@ -74,25 +72,11 @@ impl Engine<'_, '_> {
     }
 }
 
-/// Commits what has changed in `paths` and in those of `commit.include`, if anything has.
-pub(crate) async fn release_commit(
-    context: Context<'_>,
-    place: Place<'_>,
-    repository: &Repository,
-    paths: &[RepoPath],
-    message: &str,
-) -> Result<Option<ObjectId>, ShellError> {
-    let include = &repository.commit.include;
-    let paths: Vec<_> =
-        paths.iter().map(|it| repository.local(it)).chain(include.clone()).collect();
-    let committed = context.step(context.shell.commit(repository, &paths, message)).await?;
-    for path in committed.missing.iter().filter(|path| include.contains(path)) {
-        context.emit(place, Event::Record(RecordEvent::IncludeMissing(path)));
-    }
-    if committed.commit.is_some() {
-        context.emit(place, Event::Record(RecordEvent::Committed(message)));
-    }
-    Ok(committed.commit)
+/// The changelog that takes an entry for `planned`, if one does.
+pub(crate) fn changelog_of(workspace: &Workspace, planned: &Planned) -> Option<RepoPath> {
+    let Package { dir, changelog, .. } = &workspace[planned.id];
+    let has_entry = changelog.enabled && changelog.format.channels.admits(&planned.channel);
+    has_entry.then(|| dir.join(&changelog.file))
 }
 
 /// Fills `format` with the tags and the packages of `releases`.

@@ -3,6 +3,7 @@
 //! It runs the release's own checks, and goes on where a release would stop. It runs no script and
 //! takes no lock. Its only writes are scratch refs and probes, which it deletes again.
 
+use super::edits::Edits;
 use super::footing::lacks_branch;
 use super::remote_state::RemoteState;
 use super::{Demands, Release, check_pins, check_refused, verdict};
@@ -27,6 +28,8 @@ pub enum Check<'a> {
     Git(&'a Repository),
     /// The history is whole, and gives a plan.
     History,
+    /// No due package has uncommitted edits.
+    Edits,
     /// What is checked out may release.
     Branch(&'a Repository),
     /// Git can make the commit and the tags: it has an identity, and can sign if it must.
@@ -142,6 +145,11 @@ impl Release<'_> {
         let pinned = check_pins(context, workspace).await;
         let judged = plan.as_ref().map_err(|why| Refusal::NoPlan(why.clone())).and_then(judge);
         tell(Check::History, pinned.and(judged).into());
+        if let Ok(plan) = &plan {
+            let edits = Box::pin(Edits::find(context, workspace, plan, &[])).await;
+            let checked = edits.map_err(Refusal::from).and_then(|edits| edits.check(workspace));
+            tell(Check::Edits, checked.into());
+        }
         let plan = plan.unwrap_or_default();
 
         let remotes = self.timed_remotes();

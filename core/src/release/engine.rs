@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::lock::Mutex;
 
+use super::edits::Edits;
 use super::finalize::Batch;
 use super::footing::Footing;
 use super::progress::Progress;
@@ -34,6 +35,8 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) owner: &'a Owner,
     /// What the run has found in each repository.
     pub(super) footings: &'a [Footing<'l>],
+    /// The uncommitted edits that the run has started with.
+    pub(super) edits: &'a Edits,
     pub(super) pool: Option<&'a Coordinator<'l>>,
     pub(super) runner: Runner<'a>,
     pub(super) reconciler: Reconciler<'a>,
@@ -53,6 +56,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         locks: &'a Locks<'l>,
         run: &'a Run<'l>,
         footings: &'a [Footing<'l>],
+        edits: &'a Edits,
     ) -> Self {
         Self {
             context,
@@ -62,6 +66,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             run,
             owner,
             footings,
+            edits,
             pool: None,
             runner: Runner::new(context, workspace, plan),
             reconciler: Reconciler::new(context, workspace, plan),
@@ -93,6 +98,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             Ok(()) => Ok(self.release(started).await),
         };
         self.runner.remove_listing_file().await;
+        Box::pin(self.edits.remember_leftovers(self.context, self.workspace)).await;
         result
     }
 

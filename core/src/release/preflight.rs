@@ -53,9 +53,7 @@ pub(super) async fn check_records(
     let (id, repository) = (footing.id, &workspace[footing.id]);
     let releasing: Vec<_> =
         plan.releasing().filter(|planned| workspace[planned.id].repository == id).collect();
-    if workspace.fleet.is_some() {
-        Box::pin(check_clean(context, workspace, id, &releasing)).await?;
-    } else if releasing.is_empty() && !footing.has_records_due() {
+    if workspace.fleet.is_none() && releasing.is_empty() && !footing.has_records_due() {
         return Ok(());
     }
     let existing = context.step(context.shell.tags(repository)).await?;
@@ -92,25 +90,6 @@ pub(super) async fn check_records(
     }
     let setup = context.step(context.shell.check_recording(repository, &changelogs)).await;
     setup.map_err(|error| Unrecordable::Setup(error).into())
-}
-
-/// What a fleet commits is pinned by others at once, so it holds nothing but the run's own work.
-async fn check_clean(
-    context: Context<'_>,
-    workspace: &Workspace,
-    id: RepositoryId,
-    releasing: &[&Planned],
-) -> Result<(), Refusal> {
-    let (repository, commits) = (&workspace[id], workspace[id].commit.mode.commits());
-    let packages = releasing.iter().map(|planned| &workspace[planned.id]);
-    let folders =
-        packages.filter(|it| commits || it.revert_on_fail).map(|it| repository.local(&it.dir));
-    let included = repository.commit.include.iter().filter(|_| commits && !releasing.is_empty());
-    let paths: Vec<_> = folders.chain(included.cloned()).collect();
-    let changed = context.step(context.shell.local_changes(repository, &paths)).await?;
-    changed.first().map_or(Ok(()), |file| {
-        Err(Unrecordable::LocalChanges(repository.path.join(file.as_str())).into())
-    })
 }
 
 /// A tag that is a folder of `tag`, or has `tag` for a folder.

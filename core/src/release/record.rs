@@ -176,7 +176,9 @@ impl Recorder<'_> {
         }
         let write = async {
             let entry = self.changelog_entry(updates, outputs);
-            context.shell.write_changelog(self.repository(), &entry).await
+            let outcome = context.shell.write_changelog(self.repository(), &entry).await?;
+            context.shell.claim(&entry.file.under(&self.repository().root), &package.name).await;
+            Ok(outcome)
         };
         self.report(match context.step(write).await? {
             EntryOutcome::Written => RecordEvent::ChangelogWritten(&tag),

@@ -9,7 +9,8 @@ use crate::event::{Event, Place, RecordEvent};
 use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::ports::{NewTag, RemoteRefs, ShellError};
-use crate::release::{Manner, MayReplace, Pusher, commit_message, release_commit};
+use crate::reconcile::Reconciler;
+use crate::release::{Manner, MayReplace, Pusher, ReleaseCommit, changelog_of, commit_message};
 use crate::remote::Remote;
 use crate::turns::{Tally, Turns};
 use crate::workspace::RepositoryId;
@@ -49,14 +50,30 @@ impl StepSweep<'_> {
             context.emit(place, Event::Record(RecordEvent::Failed(&critical)));
             criticals += 1;
         };
+        let reconciler = &Reconciler::new(context, workspace, self.plan);
+        let mut unpublished: BTreeSet<_> = self.plan.releasing().map(|it| it.id).collect();
         let tally = self.each("commit", async |recorder| {
             let (package, repository) = (&workspace[recorder.planned.id], recorder.repository());
             let name = order.tag_name.cloned();
             let name = name.unwrap_or_else(|| package.tags.render(&recorder.planned.next));
             let release = once((name.clone(), package.name.clone()));
             let message = commit_message(&repository.commit.message_format, release);
-            let (place, paths) = (recorder.place, std::slice::from_ref(&package.dir));
-            release_commit(context, place, repository, paths, &message).await?;
+            let (id, place) = (recorder.planned.id, recorder.place);
+            // A provider is published before the package that builds on it.
+            let providers = workspace.providers_of(id, |_| true);
+            unpublished.retain(|other| *other != id && !providers.contains(other));
+            let commit = ReleaseCommit {
+                context,
+                workspace,
+                reconciler,
+                place,
+                repository: package.repository,
+                packages: BTreeSet::from([id]),
+                changelogs: Vec::from_iter(changelog_of(workspace, recorder.planned)),
+                unpublished: unpublished.clone(),
+                is_in_release: context.environment.non_empty("DISPAT_TAG").is_some(),
+            };
+            context.step(Box::pin(commit.make(&message))).await?;
             let head = recorder.head().await?;
             if order.tags {
                 let may_replace =

@@ -12,7 +12,7 @@ use dispat_core::interrupt::Interrupt;
 use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Checkout, Command, CommandError, Commands, Committed, EntryOutcome, Head,
+    ChangelogEntry, Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head,
     LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
     Records, RemoteError, ShellError, Snapshot, Stream, Upstream,
 };
@@ -201,10 +201,11 @@ impl Records for Ports {
     async fn commit(
         &self,
         _: &Repository,
-        paths: &[RepoPath],
+        files: &[CommitFile],
         message: &str,
-    ) -> Result<Committed, ShellError> {
-        step!(self, Step::Commit(paths.into(), message.into()), Reply::Committed(made) => made)
+    ) -> Result<Option<ObjectId>, ShellError> {
+        let paths = files.iter().map(|file| file.path.clone()).collect();
+        step!(self, Step::Commit(paths, message.into()), Reply::Committed(made) => made)
     }
 
     async fn tag(&self, _: &Repository, tag: &NewTag) -> Result<(), ShellError> {

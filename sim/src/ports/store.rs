@@ -12,9 +12,9 @@ use dispat_core::name::{BranchName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::outputs::{EntryKind, File, Flaw, Listed, Mode, Verified};
 use dispat_core::ports::{
-    Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed,
-    Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError, Workbench, WriteOutcome,
-    is_message_name,
+    Captured, CapturedState, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES,
+    Mailbox, Malformed, Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError,
+    Workbench, WriteOutcome, is_message_name,
 };
 use dispat_core::workspace::{Limits, Repository};
 
@@ -22,7 +22,6 @@ use super::{Ports, ask, folder};
 use crate::call::{Reply, Request, Step, Writing};
 use crate::git::{Files, WorkTree};
 use crate::mail::{Content, Object, Posting};
-use crate::project::is_ignored;
 
 #[derive(Default)]
 pub(super) struct Store {
@@ -216,18 +215,26 @@ impl Outputs for Ports {
 
 #[async_trait]
 impl Sources for Ports {
-    async fn capture_state(&self, _: &Repository, after: Lineage) -> Result<ObjectId, ShellError> {
+    async fn capture_state(
+        &self,
+        _: &Repository,
+        untracked: &[RepoPath],
+        after: Lineage,
+    ) -> Result<CapturedState, ShellError> {
         let clone = self.work_tree().await?;
         let mut files = clone.files.clone();
-        files.edit().retain(|path, _| !is_ignored(path));
+        files
+            .edit()
+            .retain(|path, _| clone.head.files.contains_key(path) || untracked.contains(path));
         let (tree, previous) =
             (Object::tree(files), after.previous.and_then(|id| self.stored(id).ok()));
-        Ok(match previous {
+        let commit = match previous {
             Some(previous) if previous.tree.as_ref().is_some_and(|it| it.id == tree.id) => {
                 previous.id
             }
             previous => self.keep(&Object::state(tree, previous, clone.source)),
-        })
+        };
+        Ok(CapturedState { commit, withheld: Vec::new() })
     }
 
     async fn changed_behind(

@@ -12,7 +12,7 @@ use crate::git::WorkTree;
 use crate::project::is_ignored;
 
 impl Ports {
-    async fn clone_now(&self) -> Result<WorkTree, ShellError> {
+    pub(super) async fn clone_now(&self) -> Result<WorkTree, ShellError> {
         ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
             .map_err(ShellError)
     }
@@ -40,8 +40,8 @@ impl Submodules for Ports {
         let added =
             pins.iter().map(|(path, pin)| (path.clone(), pin.to_string().as_bytes().into()));
         self.write(Writing { removed: Vec::new(), added: added.collect() }).await?;
-        let paths: Vec<_> = pins.iter().map(|(path, _)| path.clone()).collect();
-        Ok(self.commit(repository, &paths, message).await?.commit)
+        let files: Vec<_> = pins.iter().map(|(path, _)| path.clone().into()).collect();
+        self.commit(repository, &files, message).await
     }
 
     async fn local_changes(

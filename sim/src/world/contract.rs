@@ -89,6 +89,7 @@ fn commands_keep_their_contract() {
 fn clones_keep_their_contracts() {
     let repository = &Repository::default();
     keeps(0, async |[ports, ..]| shell::records(ports, repository).await);
+    keeps(0, async |[ports, ..]| shell::changes(ports, repository).await);
     keeps(0, async |[ports, ..]| shell::reverts(ports, repository).await);
     keeps(0, async |[ports, ..]| shell::submodules(ports, repository).await);
     keeps(0, async |[a, b, _]| shell::pushes([(a, repository), (b, repository)]).await);

@@ -8,8 +8,8 @@ use dispat_core::name::{RefName, RepoPath};
 use dispat_core::notes::insert_entry;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Committed, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag,
-    Newer, Snapshot,
+    ChangelogEntry, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer,
+    Snapshot,
 };
 
 use crate::call::{CallId, Reply, Step, Writing};
@@ -169,19 +169,15 @@ impl Disk {
         EntryOutcome::Written
     }
 
-    fn commit(&mut self, paths: &[RepoPath], message: &str, author: &str) -> Committed {
+    fn commit(&mut self, paths: &[RepoPath], message: &str, author: &str) -> Option<ObjectId> {
         let WorkTree { head, files, .. } = &mut self.clone;
-        let is_missing = |path: &&RepoPath| !files.keys().any(|file| is_below(file, path));
-        let missing = paths.iter().filter(is_missing).cloned().collect();
         let mut tree = head.files.clone();
-        copy(files, &mut tree, |file| {
-            !is_ignored(file) && paths.iter().any(|path| is_below(file, path))
-        });
+        copy(files, &mut tree, |file| !is_ignored(file) && paths.contains(file));
         if *tree == *head.files {
-            return Committed { commit: None, missing };
+            return None;
         }
         *head = Arc::new(head.child(author, message.into(), tree));
-        Committed { commit: Some(head.id), missing }
+        Some(head.id)
     }
 
     fn tag(&mut self, tag: &NewTag) -> Reply {

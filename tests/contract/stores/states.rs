@@ -25,7 +25,7 @@ fn a_state_is_the_work_tree_and_costs_the_repository_nothing() {
         commit(&repo);
         repo.write("tracked", "staged\n");
         repo.git(["add", "tracked"]);
-        for file in ["tracked", "new/file", "dist/ignored"] {
+        for file in ["tracked", "new/file", "new/private", "dist/ignored"] {
             repo.write(file, "two\n");
         }
         fs::remove_file(repo.path("removed")).unwrap();
@@ -127,7 +127,7 @@ fn a_shallow_clone_sends_a_state_but_no_history() {
         let (pool, history) = (Pool::beside(&repo), repo.commit_of("HEAD").parse().ok());
         pool.deliver(pool.capture(Lineage::default()).await).await;
         let refused =
-            pool.store.capture_state(&pool.repository, Lineage { previous: None, history });
+            pool.store.capture_state(&pool.repository, &[], Lineage { previous: None, history });
         assert!(refused.await.unwrap_err().0.contains("git fetch --unshallow"));
     });
 }

@@ -14,8 +14,10 @@ use dispat_core::workspace::Limits;
 use super::job::{Broke, CHUNK_BYTES, Job};
 use super::listing::Allowance;
 use super::local_failure;
+use super::withholding::{check_not_added, check_not_env_file};
 use crate::files::failed;
 use crate::platform;
+use crate::secrets::Search;
 
 /// The largest set that is compressed. That is about a second's work; a gibibyte would take longer
 /// to compress than to send.
@@ -41,6 +43,10 @@ pub(super) fn capture(
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     if entries.windows(2).any(|pair| pair[0].path == pair[1].path) {
         return Err(Flaw::DuplicatePath.into());
+    }
+    let env_files = job.store.private().env_files;
+    if let Ok(real_dir) = dir.canonicalize() {
+        entries.iter().try_for_each(|it| check_not_env_file(&env_files, &real_dir, &it.path))?;
     }
     let tree = if entries.is_empty() {
         job.store.objects().and_then(|objects| objects.write_tree(&[])).map_err(local_failure)?
@@ -123,7 +129,7 @@ fn describe(dir: &Path, path: String, found: &Metadata) -> Result<File, Transfer
     Ok(File { path, kind, mode, size, sha256: Digest::of(&target), target })
 }
 
-/// Stores `entries` and fills in their hashes.
+/// Stores `entries` and fills in their hashes. If one has had a secret added, no tree is given out.
 fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, ShellError> {
     let is_small = entries.iter().map(|file| file.size).sum::<u64>() <= MAX_COMPRESSED_BYTES;
     let git = job.store.git("fast-import").args(["--quiet", "--done", "--depth=0"]);
@@ -135,13 +141,19 @@ fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, Shell
     let mut stream = BufWriter::with_capacity(CHUNK_BYTES, stdin);
     let begin = format!("commit {BRANCH}\ncommitter dispat <dispat@localhost> 0 +0000\ndata 0\n");
     stream.write_all(begin.as_bytes()).map_err(|error| git.failure(error))?;
+    let (mask, mut suspects) = (job.store.private().mask, Vec::new());
     for file in entries {
         job.proceed()?;
         let path = dir.join(&file.path);
-        file.sha256 = send(job, &path, file, &mut stream).map_err(|broke| match broke {
+        let mut searched = Searched { stream: &mut stream, search: Search::new(&mask) };
+        file.sha256 = send(job, &path, file, &mut searched).map_err(|broke| match broke {
             Broke::Reading(error) => failed("capture", &path)(error),
             Broke::Writing(error) => git.failure(error),
         })?;
+        let found = searched.search.finish();
+        if !found.is_empty() {
+            suspects.push((file.path.clone(), found));
+        }
     }
     let mut answer = String::new();
     write!(stream, "ls \"\"\n\nreset {BRANCH}\n\ndone\n")
@@ -150,11 +162,34 @@ fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, Shell
         .map_err(|error| git.failure(error))?;
     drop(stream);
     git.finish()?;
+    suspects.iter().try_for_each(|(path, found)| check_not_added(job, dir, path, found))?;
     let tree = answer.split_ascii_whitespace().nth(2).and_then(|id| id.parse().ok());
     tree.ok_or_else(|| ShellError("git fast-import named no tree".into()))
 }
 
-fn send(job: &Job, path: &Path, file: &File, stream: &mut impl Write) -> Result<Digest, Broke> {
+/// The stream to git, with a search for secrets in the content that passes.
+struct Searched<'a, W> {
+    stream: W,
+    search: Search<'a>,
+}
+
+impl<W: Write> Write for Searched<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.write_all(bytes)?;
+        self.search.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}
+
+fn send(
+    job: &Job,
+    path: &Path,
+    file: &File,
+    stream: &mut Searched<'_, impl Write>,
+) -> Result<Digest, Broke> {
     let mode = match (file.kind, file.mode) {
         (EntryKind::Symlink, _) => "120000",
         (_, Mode::Executable) => "100755",
@@ -162,7 +197,8 @@ fn send(job: &Job, path: &Path, file: &File, stream: &mut impl Write) -> Result<
     };
     // A path that has been checked holds no backslash.
     let quoted = file.path.replace('"', "\\\"").replace('\n', "\\n");
-    write!(stream, "M {mode} inline \"{quoted}\"\ndata {}\n", file.size).map_err(Broke::Writing)?;
+    write!(stream.stream, "M {mode} inline \"{quoted}\"\ndata {}\n", file.size)
+        .map_err(Broke::Writing)?;
     if file.kind == EntryKind::Symlink {
         return job.copy(file.target.as_bytes(), stream, file.size);
     }

@@ -20,15 +20,21 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use dispat_core::name::{LOCK_TAG, RefName, RepoPath, is_valid_ref_name};
 use dispat_core::object_id::ObjectId;
-use dispat_core::ports::{Lineage, RemoteError, ShellError, Sources};
+use dispat_core::ports::{
+    CapturedState, Lineage, RemoteError, Secrecy, ShellError, Sources, Withheld,
+};
 use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
-use super::{Store, local_failure};
+use super::withholding::adding_secrets;
+use super::{Store, job, local_failure};
 use crate::files::failed;
 use crate::git::local::{self, off_thread, to_gix};
+use crate::git::program::Git;
+use crate::git::staging;
 use crate::git::wire::{Date, Objects, unusable};
+use crate::shell::status;
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;
@@ -80,17 +86,18 @@ impl Sources for Store {
     async fn capture_state(
         &self,
         repository: &Repository,
+        untracked: &[RepoPath],
         after: Lineage,
-    ) -> Result<ObjectId, ShellError> {
+    ) -> Result<CapturedState, ShellError> {
         let root = &repository.root;
-        let tree = self.write_work_tree(root).await?;
+        let (tree, withheld) = self.write_work_tree(root, untracked).await?;
         let objects = self.objects().map_err(local_failure)?;
         let previous = after.previous.map(|id| State::read(&objects, id));
         let previous = previous.transpose().map_err(local_failure)?;
         if let Some((id, state)) = after.previous.zip(previous.as_ref())
             && state.tree == tree
         {
-            return Ok(id);
+            return Ok(CapturedState { commit: id, withheld });
         }
         let inherited = previous.and_then(|state| state.history);
         let new_history = after.history.filter(|history| inherited != Some(*history));
@@ -100,14 +107,15 @@ impl Sources for Store {
             None => None,
         };
         let head = local::head(root).await?.commit;
+        let by = self.identity().map_err(local_failure)?;
         let write = move || {
             let headers = history.map(|(commit, tags)| spell_history(&objects, commit, &tags));
             // Builds stamp their products with the date of the commit that they are made from.
             let date = head.map_or(Ok(Date::LATEST), |head| objects.date_of(head))?;
             let headers = headers.transpose()?.unwrap_or_default();
-            objects.write_commit_with(tree, &parents, &headers, SUBJECT, date)
+            objects.write_commit_with(tree, &parents, &headers, SUBJECT, (&by, date))
         };
-        off_thread(write).await.map_err(local_failure)
+        Ok(CapturedState { commit: off_thread(write).await.map_err(local_failure)?, withheld })
     }
 
     async fn changed_behind(
@@ -135,9 +143,13 @@ pub(super) fn paths(listing: &[u8]) -> impl Iterator<Item = RepoPath> {
 }
 
 impl Store {
-    /// Stages everything in a copy of the index. The copy knows which files need no reading, and
-    /// which are tracked although they are ignored or left out of a sparse checkout.
-    async fn write_work_tree(&self, root: &Path) -> Result<ObjectId, ShellError> {
+    /// Stages the changes in a copy of the index, and gives its tree with the files that were withheld.
+    /// The copy knows which files are tracked although they are ignored or left out of a sparse checkout.
+    async fn write_work_tree(
+        &self,
+        root: &Path,
+        untracked: &[RepoPath],
+    ) -> Result<(ObjectId, Vec<Withheld>), ShellError> {
         let (real, dir) = (local::open(root)?.git_dir().join("index"), self.0.dir.clone());
         let scratch = off_thread(move || {
             let scratch = tempfile::tempdir_in(&dir).map_err(failed("write in", &dir))?;
@@ -152,10 +164,48 @@ impl Store {
             let off = ["core.splitIndex", "core.safecrlf", "core.sparseCheckout"];
             off.into_iter().fold(git, |git, key| git.setting(key, "false"))
         };
-        git("add").args(["--all", "--no-ignore-errors", "--no-warn-embedded-repo"]).run().await?;
-        let tree = git("write-tree").run().await?;
-        let tree = tree.to_str_lossy().trim().parse();
-        tree.map_err(|_| ShellError("git write-tree named no tree".into()))
+        let untracked: BTreeSet<_> = untracked.iter().collect();
+        let mut files = status::differences(root).await?;
+        files.retain(|file| {
+            file.is_unstaged && (file.is_tracked || untracked.contains(&file.name()))
+        });
+        let files: Vec<_> =
+            files.into_iter().map(|it| it.path.into_os_string().into_encoded_bytes()).collect();
+        staging::stage(git("update-index"), &files).await?;
+
+        let (staged, checkout) = (staging::staged(git("diff")).await?, root.to_owned());
+        let tainted = job::run(self, move |job| adding_secrets(job, &checkout, staged)).await?;
+        let undo: Vec<_> = tainted.iter().map(|it| (&it.path[..], &it.old)).collect();
+        staging::put(git("update-index"), undo).await?;
+        let mut withheld = self.unstage_env_files(root, &git).await?;
+        withheld.extend(tainted.iter().map(|change| Withheld {
+            file: RepoPath::new(change.path.to_str_lossy()),
+            reason: Secrecy::AddedSecret,
+        }));
+
+        let tree = git("write-tree").run().await?.to_str_lossy().trim().parse();
+        Ok((tree.map_err(|_| ShellError("git write-tree named no tree".into()))?, withheld))
+    }
+
+    /// Takes the environment files out of the index of `git`, and gives those that were in it.
+    async fn unstage_env_files(
+        &self,
+        root: &Path,
+        git: &(dyn Fn(&'static str) -> Git + Sync),
+    ) -> Result<Vec<Withheld>, ShellError> {
+        let (env_files, real) = (self.private().env_files, root.canonicalize());
+        let real = real.map_err(failed("find", root))?;
+        let inside: Vec<_> =
+            env_files.iter().filter_map(|it| it.strip_prefix(&real).ok()).collect();
+        if inside.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = git("ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "--"]);
+        let listing = list.args(inside).run().await?;
+        let withheld = paths(&listing).map(|file| Withheld { file, reason: Secrecy::EnvFile });
+        let withheld = withheld.collect();
+        git("update-index").args(["--force-remove", "-z", "--stdin"]).input(listing).run().await?;
+        Ok(withheld)
     }
 
     /// The tags of `commit` and its ancestors, as lines of an id and a name.

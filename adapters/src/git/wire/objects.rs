@@ -1,4 +1,4 @@
-//! The objects that travel on a wire, written so that equal contents give equal ids on any machine.
+//! The objects that travel on a wire, written so that equal contents under one identity give equal ids.
 
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{RemoteError, Timestamp};
@@ -6,10 +6,8 @@ use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};
 
+use super::Identity;
 use crate::git::local::{Databases, from_gix, to_gix};
-
-/// Nobody's identity, so that none need be configured.
-const AUTHOR: &str = "dispat <dispat@localhost>";
 
 /// The time on a commit, in Unix seconds. It never comes from a clock, which would change the id.
 ///
@@ -28,8 +26,8 @@ impl Date {
         Self(time.map_or(0, |time| time.as_second().clamp(0, Self::LATEST.0)))
     }
 
-    fn signature(self) -> String {
-        format!("{AUTHOR} {} +0000", self.0)
+    fn signature(self, person: &str) -> String {
+        format!("{person} {} +0000", self.0)
     }
 }
 
@@ -83,9 +81,9 @@ impl Objects {
         tree: ObjectId,
         parent: Option<ObjectId>,
         subject: &str,
-        date: Date,
+        signed: (&Identity, Date),
     ) -> Result<ObjectId, RemoteError> {
-        self.write_commit_with(tree, parent.as_slice(), "", subject, date)
+        self.write_commit_with(tree, parent.as_slice(), "", subject, signed)
     }
 
     /// Writes a commit with more `headers`, each of which ends in a line break.
@@ -95,13 +93,19 @@ impl Objects {
         parents: &[ObjectId],
         headers: &str,
         subject: &str,
-        date: Date,
+        (by, date): (&Identity, Date),
     ) -> Result<ObjectId, RemoteError> {
         let parents: Vec<_> = parents.iter().map(|id| format!("parent {id}\n")).collect();
-        let (parents, by) = (parents.concat(), date.signature());
-        let text =
-            format!("tree {tree}\n{parents}author {by}\ncommitter {by}\n{headers}\n{subject}\n");
+        let (author, committer) = (date.signature(&by.author), date.signature(&by.committer));
+        let people = format!("author {author}\ncommitter {committer}\n");
+        let text = format!("tree {tree}\n{}{people}{headers}\n{subject}\n", parents.concat());
         self.write(Kind::Commit, text.as_bytes())
+    }
+
+    /// Who made `commit`, if it is of at most `limit` bytes and they had an address.
+    pub(in crate::git) fn identity_of(&self, commit: ObjectId, limit: usize) -> Option<Identity> {
+        let bytes = self.read(commit, Kind::Commit, limit).ok()??;
+        Identity::of(&gix::objs::CommitRef::from_bytes(&bytes, to_gix(&commit).kind()).ok()?)
     }
 
     /// When `commit` was made.
@@ -124,9 +128,9 @@ impl Objects {
         name: &str,
         commit: ObjectId,
         message: &str,
-        date: Date,
+        (by, date): (&Identity, Date),
     ) -> Result<ObjectId, RemoteError> {
-        let by = date.signature();
+        let by = date.signature(&by.committer);
         let text = format!("object {commit}\ntype commit\ntag {name}\ntagger {by}\n\n{message}");
         self.write(Kind::Tag, text.as_bytes())
     }

@@ -8,7 +8,7 @@ use crate::contract::{Breach, Checked, Violation, enforce, ensure, same};
 use crate::name::{RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::EntryOutcome::{self, AlreadyThere, Written};
-use crate::ports::{ChangelogEntry, Committed, LocalTag, NewTag, PushOutcome, RecordPush, Shell};
+use crate::ports::{ChangelogEntry, LocalTag, NewTag, PushOutcome, RecordPush, Shell};
 use crate::workspace::Repository;
 
 /// Checks changelogs, commits and tags.
@@ -53,7 +53,7 @@ impl Site<'_> {
         shell.check_prerequisites(repository).await?;
         shell.check_recording(repository, &[folder("checked").join("CHANGELOG.md")]).await?;
         same("a look", &(shell.head(repository).await?, shell.tags(repository).await?), &before)?;
-        same("a commit", &self.commit("checked").await?.commit, &None)
+        same("a commit", &self.commit("checked").await?, &None)
     }
 
     async fn entries(self) -> Checked {
@@ -72,9 +72,9 @@ impl Site<'_> {
         let reached = shell.head_reaches(repository, &[before, commit]).await?;
         same("reaching it and its parent", &reached, &vec![true, true])?;
 
-        let again = shell.commit(repository, &[folder("ui"), folder("absent")], "again").await?;
-        same("a repeat", &again, &Committed { commit: None, missing: vec![folder("absent")] })?;
-        ensure(self.commit("ui-kit").await?.commit.is_some(), "a neighbour was committed as well")
+        let files = [changelog("ui"), changelog("absent"), folder("ui-kit")].map(Into::into);
+        same("a repeat, and a folder", &shell.commit(repository, &files, "again").await?, &None)?;
+        ensure(self.commit("ui-kit").await?.is_some(), "a neighbour was committed as well")
     }
 
     async fn tags(self) -> Checked {
@@ -166,7 +166,7 @@ impl Site<'_> {
 
     pub(super) async fn write(self, name: &str, version: &str) -> Checked<EntryOutcome> {
         let entry = ChangelogEntry {
-            file: folder(name).join("CHANGELOG.md"),
+            file: changelog(name),
             title: "# Changelog\n".into(),
             tag: version.into(),
             text: format!("## {version} (2031-03-07)\n\nNo changes.\n"),
@@ -174,15 +174,22 @@ impl Site<'_> {
         Ok(self.shell.write_changelog(self.repository, &entry).await?)
     }
 
-    pub(super) async fn commit(self, name: &str) -> Checked<Committed> {
-        Ok(self.shell.commit(self.repository, &[folder(name)], "chore(release): contract").await?)
+    pub(super) async fn commit(self, name: &str) -> Checked<Option<ObjectId>> {
+        Ok(self
+            .shell
+            .commit(self.repository, &[changelog(name).into()], "chore(release): contract")
+            .await?)
     }
 
     /// Commits a new entry.
     pub(super) async fn change(self, name: &str, version: &str) -> Checked<ObjectId> {
         same("an entry", &self.write(name, version).await?, &Written)?;
-        self.commit(name).await?.commit.ok_or_else(|| Breach("a change made no commit".into()))
+        self.commit(name).await?.ok_or_else(|| Breach("a change made no commit".into()))
     }
+}
+
+pub(super) fn changelog(name: &str) -> RepoPath {
+    folder(name).join("CHANGELOG.md")
 }
 
 fn folder(name: &str) -> RepoPath {

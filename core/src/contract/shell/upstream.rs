@@ -67,7 +67,7 @@ async fn forwarding(on: Site<'_>, rival: Site<'_>) -> Checked {
 
 async fn merging(on: Site<'_>, rival: Site<'_>) -> Checked {
     let Site { shell, repository } = on;
-    let ours = on.commit("fetched").await?.commit;
+    let ours = on.commit("fetched").await?;
     let ours = ours.ok_or_else(|| Breach("the edit made no commit".into()))?;
     let theirs = rival.head().await?;
     ensure(shell.fast_forward(repository, theirs).await.is_err(), "it left a commit behind")?;

@@ -27,13 +27,14 @@ pub trait Records: Send + Sync {
         entry: &ChangelogEntry,
     ) -> Result<EntryOutcome, ShellError>;
 
-    /// Commits the changes below `paths` and no others, whatever else is staged.
+    /// Commits the changes of `files` and no others, whatever else is staged. It gives the commit, and
+    /// makes none if nothing has changed.
     async fn commit(
         &self,
         repository: &Repository,
-        paths: &[RepoPath],
+        files: &[CommitFile],
         message: &str,
-    ) -> Result<Committed, ShellError>;
+    ) -> Result<Option<ObjectId>, ShellError>;
 
     /// Writes an annotated tag.
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError>;
@@ -66,13 +67,19 @@ pub enum EntryOutcome {
     AlreadyThere,
 }
 
-/// The result of committing.
+/// A file to commit, or whose deletion is to be committed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Committed {
-    /// The new commit. There is none when nothing had changed.
-    pub commit: Option<ObjectId>,
-    /// The paths that do not exist.
-    pub missing: Vec<RepoPath>,
+pub struct CommitFile {
+    /// Its path as git knows it. It is no folder, and no link is followed.
+    pub path: RepoPath,
+    /// What to commit in place of its content. The work tree stays as it is.
+    pub content: Option<Vec<u8>>,
+}
+
+impl From<RepoPath> for CommitFile {
+    fn from(path: RepoPath) -> Self {
+        Self { path, content: None }
+    }
 }
 
 /// A tag to write.

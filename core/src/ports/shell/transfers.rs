@@ -4,7 +4,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 
-use super::ShellError;
+use super::{ShellError, Withheld};
 use crate::name::RepoPath;
 use crate::object_id::ObjectId;
 use crate::outputs::{File, Flaw, Listed, Verified};
@@ -18,6 +18,8 @@ use crate::workspace::{Limits, Repository};
 pub trait Outputs: Send + Sync {
     /// Stores what is at `roots` below `dir`, ignored files too, without following any link. A root
     /// may be a file or a folder, and an absent one is noted. It stops as soon as a limit is passed.
+    ///
+    /// It fails if a file is an environment file of the node, or has had one of its secrets added.
     async fn capture(
         &self,
         dir: &Path,
@@ -37,13 +39,17 @@ pub trait Outputs: Send + Sync {
 /// What an orchestrator does with its checkout. The index, `HEAD` and all refs stay as they are.
 #[async_trait]
 pub trait Sources: Send + Sync {
-    /// Stores the work tree as a commit: edits, deletions, and untracked files that git does not
-    /// ignore. If that is the tree of `after.previous`, it gives that commit.
+    /// Stores the work tree as a commit: the tracked files with their edits and deletions, and the
+    /// `untracked` files that are named. If that is the tree of `after.previous`, it gives that commit.
+    ///
+    /// The node's environment files are left out. A file to which one of its secrets has been added
+    /// is stored as `HEAD` has it.
     async fn capture_state(
         &self,
         repository: &Repository,
+        untracked: &[RepoPath],
         after: Lineage,
-    ) -> Result<ObjectId, ShellError>;
+    ) -> Result<CapturedState, ShellError>;
 
     /// The files that commits have changed between `planned` and `head`, less those that `head` has
     /// as `state` had them.
@@ -63,6 +69,15 @@ pub struct Lineage {
     pub previous: Option<ObjectId>,
     /// A commit of the repository whose history and tags go with the state.
     pub history: Option<ObjectId>,
+}
+
+/// A work tree that has been put into the store.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct CapturedState {
+    /// The commit that holds it.
+    pub commit: ObjectId,
+    /// The files that it does not have as the work tree does.
+    pub withheld: Vec<Withheld>,
 }
 
 /// Files that have been put into the store.

@@ -105,7 +105,8 @@ impl Task<'_, '_> {
         syncing.until(|running| (*running < cap).then_some(())).await;
         let _slot = syncing.hold(|running| *running += 1, |running| *running -= 1);
         self.emit_start(stage, &policy.sync_lock);
-        let result = self.script(stage, &policy.sync_lock, OnFailure::Stop, &[]).await;
+        let sync = Box::pin(self.script(stage, &policy.sync_lock, OnFailure::Stop, &[]));
+        let result = Box::pin(engine.reconciler.noting_locks(self.planned.id, sync)).await;
         result.map_err(|error| Failure::new(Step::Script, &error))
     }
 

@@ -1,0 +1,73 @@
+//! The uncommitted files of a simulated clone. Nobody edits one, so they are all dispat's, and none
+//! holds a secret.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use async_trait::async_trait;
+use dispat_core::mask::Mask;
+use dispat_core::name::{PackageName, RepoPath};
+use dispat_core::ports::{Change, Changes, Provenance, ShellError, Writing};
+use dispat_core::workspace::Repository;
+
+use super::Ports;
+use crate::git::WorkTree;
+use crate::project::is_ignored;
+
+#[async_trait]
+impl Changes for Ports {
+    async fn changes(&self, _: &Repository) -> Result<Vec<Change>, ShellError> {
+        let WorkTree { head, files, .. } = self.clone_now().await?;
+        let paths: BTreeSet<_> = files.keys().chain(head.files.keys()).collect();
+        let changed = (paths.into_iter())
+            .filter(|file| !is_ignored(file) && files.get(*file) != head.files.get(*file));
+        let describe = |file: &RepoPath| Change {
+            path: file.clone(),
+            is_tracked: head.files.contains_key(file),
+            content: None,
+            provenance: Some(Provenance {
+                writing: Some(Writing::Direct),
+                ..Provenance::default()
+            }),
+            is_as_remembered: true,
+        };
+        Ok(changed.map(describe).collect())
+    }
+
+    async fn remember(
+        &self,
+        _: &Repository,
+        _: &[(RepoPath, Provenance)],
+    ) -> Result<(), ShellError> {
+        Ok(())
+    }
+
+    async fn forget_unchanged(&self, _: &Repository) -> Result<(), ShellError> {
+        Ok(())
+    }
+
+    async fn claim(&self, _: &Path, _: &PackageName) {}
+
+    async fn committed_content(
+        &self,
+        _: &Repository,
+        file: &RepoPath,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>, ShellError> {
+        let head = self.clone_now().await?.head;
+        Ok(head.files.get(file).filter(|it| it.len() <= limit).map(|it| it.to_vec()))
+    }
+
+    async fn adding_secrets(
+        &self,
+        _: &Repository,
+        _: &[RepoPath],
+        _: &Mask,
+    ) -> Result<Vec<RepoPath>, ShellError> {
+        Ok(Vec::new())
+    }
+
+    async fn real_path(&self, _: &Repository, path: &RepoPath) -> Option<RepoPath> {
+        Some(path.clone())
+    }
+}
