@@ -81,7 +81,8 @@ pub fn expand<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>) -> Strin
     out + rest
 }
 
-fn name_length(text: &str) -> usize {
+/// The length of the variable's name at the start of `text`.
+pub(crate) fn name_length(text: &str) -> usize {
     if text.starts_with(|c: char| c.is_ascii_digit()) {
         return 0;
     }

@@ -79,6 +79,20 @@ fn a_reported_failure_counts_as_unknown_once_the_package_has_changed() {
 }
 
 #[test]
+fn an_uncommitted_edit_is_other_files_too_before_the_failure_or_after() {
+    for is_edited_first in [true, false] {
+        let repo = flaky().build();
+        let edit =
+            |is_due: bool| repo.write("packages/ui/source.txt", if is_due { "edit" } else { "" });
+        edit(is_edited_first);
+        repo.command(["release", "--allow-dirty"]).env("FAIL", "exit 1").run().exits(1);
+        edit(!is_edited_first);
+        repo.dispat(["release", "--allow-dirty"]).exits(1).says("E228");
+        assert_eq!(repo.journal(), ["ui@0.1.0"]);
+    }
+}
+
+#[test]
 fn a_failure_is_remembered_through_runs_that_do_not_get_as_far() {
     let repo =
         flaky().package("app").commit("feat(app): menu").stage("build", "[ -z \"$BROKEN\" ]");

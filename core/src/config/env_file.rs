@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Result};
 use super::files::{Files, MAX_BYTES, line_at, read_text};
-use crate::environment::{Environment, expand};
+use crate::environment::{Environment, expand, name_length};
 
 /// What the environment files add to the process.
 #[derive(Debug, Default)]
@@ -97,8 +97,11 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
         }
         let (name, after) = split_name(rest).ok_or_else(|| fail("is not NAME=value"))?;
         let (template, after) = split_value(after).map_err(fail)?;
+        let lookup =
+            |name: &str| variables.get(name).map(String::as_str).or_else(|| process.get(name));
+        let template = keep_unset_inside_words(&template, |name| lookup(name).is_some());
         let value = expand(&template, |name| {
-            let value = variables.get(name).map(String::as_str).or_else(|| process.get(name))?;
+            let value = lookup(name)?;
             expanded.set(expanded.get() + value.len());
             (expanded.get() <= MAX_BYTES).then_some(value)
         });
@@ -109,6 +112,18 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
         rest = after.trim_start();
     }
     Ok(variables.into_iter().collect())
+}
+
+/// Escapes the `$` of `pa$word`. In the middle of a word, a name that is not set is part of a password.
+fn keep_unset_inside_words(template: &str, is_set: impl Fn(&str) -> bool) -> String {
+    let mut pieces = template.split('$');
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let name = &piece[..name_length(piece)];
+        let is_text = out.ends_with(char::is_alphanumeric) && !name.is_empty() && !is_set(name);
+        out.extend([if is_text { "$$" } else { "$" }, piece]);
+    }
+    out
 }
 
 const BLANKS: [char; 2] = [' ', '\t'];

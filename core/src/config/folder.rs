@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use super::error::{ConfigError, Result};
 use super::files::{Entry, Files, read_text};
-use crate::glob;
 use crate::workspace::IgnorePattern;
 
 /// The names of a folder's configuration file. The first one there counts.
@@ -15,7 +14,7 @@ pub(super) struct Folder<'a> {
     files: &'a dyn Files,
     pub(super) path: PathBuf,
     pub(super) entries: Vec<Entry>,
-    exclusions: Vec<String>,
+    exclusions: Vec<IgnorePattern>,
 }
 
 impl<'a> Folder<'a> {
@@ -30,10 +29,16 @@ impl<'a> Folder<'a> {
         entries: Vec<Entry>,
     ) -> Result<Self> {
         let mut folder = Self { files, path, entries, exclusions: Vec::new() };
-        let text = folder.text(".dispatexclude")?;
-        let patterns =
-            text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        folder.exclusions = patterns.map(String::from).collect();
+        folder.exclusions = folder.patterns(".dispatexclude", |line| {
+            let pattern = IgnorePattern::parse(line)?;
+            if pattern.as_ref().is_some_and(IgnorePattern::has_folders) {
+                return Err(format!(
+                    "{:?} names something in another folder; write its name in a .dispatexclude beside it",
+                    line.trim()
+                ));
+            }
+            Ok(pattern)
+        })?;
         Ok(folder)
     }
 
@@ -47,17 +52,9 @@ impl<'a> Folder<'a> {
 
     /// Whether the folder's `.dispatexclude` hides `name`.
     pub(super) fn excludes(&self, name: &str) -> bool {
-        self.exclusions.iter().any(|pattern| glob::matches(pattern, name))
-    }
-
-    /// What is wrong with each line of `.dispatexclude` that is written as for `.gitignore`.
-    pub(super) fn idle_exclusions(&self) -> impl Iterator<Item = String> {
-        self.exclusions.iter().filter(|pattern| pattern.contains('/')).map(|pattern| {
-            format!(
-                "{}: {pattern:?} excludes nothing; write the bare name of a folder beside the file, without a slash",
-                self.path.join(".dispatexclude").display()
-            )
-        })
+        let is_folder = || !self.has_file(name);
+        !self.exclusions.is_empty()
+            && IgnorePattern::decide(&self.exclusions, name, is_folder()) == Some(true)
     }
 
     pub(super) fn config_file(&self) -> Option<PathBuf> {
@@ -68,18 +65,23 @@ impl<'a> Folder<'a> {
 
     /// The patterns of the folder's `.dispatignore`.
     pub(super) fn ignore_patterns(&self) -> Result<Vec<IgnorePattern>> {
-        const NAME: &str = ".dispatignore";
+        self.patterns(".dispatignore", IgnorePattern::parse)
+    }
+
+    /// The patterns that `parse` finds in the lines of the file `name`.
+    fn patterns(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<Option<IgnorePattern>, String>,
+    ) -> Result<Vec<IgnorePattern>> {
         let pattern = |(at, line): (usize, &str)| {
+            let file = self.path.join(name);
             let fail = |fault| {
-                ConfigError::new(format_args!(
-                    "{}: {fault} (line {})",
-                    self.path.join(NAME).display(),
-                    at + 1
-                ))
+                ConfigError::new(format_args!("{}: {fault} (line {})", file.display(), at + 1))
             };
-            IgnorePattern::parse(line).map_err(fail).transpose()
+            parse(line).map_err(fail).transpose()
         };
-        self.text(NAME)?.lines().enumerate().filter_map(pattern).collect()
+        self.text(name)?.lines().enumerate().filter_map(pattern).collect()
     }
 
     fn has_file(&self, name: &str) -> bool {

@@ -3,8 +3,8 @@
 use crate::checkpoint::named_tags;
 use crate::context::Context;
 use crate::glob;
-use crate::name::RepoPath;
 use crate::object_id::ObjectId;
+use crate::owners::Owners;
 use crate::ports::ShellError;
 use crate::workspace::{PackageId, RepositoryId, Workspace};
 
@@ -36,25 +36,12 @@ pub(crate) async fn has_changed(
             base = release.id;
         }
         let changed = shell.changed_files(repository, base, head).await?;
-        let is_theirs = |file| owners(workspace, id, file).any(|owner| packages.contains(&owner));
+        let owners =
+            Owners::following_links(context, workspace, id, packages.iter().copied()).await;
+        let is_theirs = |file| owners.of(file).iter().any(|owner| packages.contains(owner));
         Ok::<_, ShellError>(changed.iter().any(is_theirs))
     };
     context.step(compare).await.unwrap_or(true)
-}
-
-/// The packages of the innermost package folder around `file`.
-fn owners(
-    workspace: &Workspace,
-    id: RepositoryId,
-    file: &RepoPath,
-) -> impl Iterator<Item = PackageId> + use<> {
-    let file = workspace[id].path.join(file.as_str());
-    let around = workspace.packages().filter(|(_, package)| {
-        package.repository == id && package.dir.relative(file.as_str()).is_some()
-    });
-    let around: Vec<_> = around.map(|(id, package)| (id, package.dir.as_str().len())).collect();
-    let innermost = around.iter().map(|(_, length)| *length).max();
-    around.into_iter().filter(move |(_, length)| Some(*length) == innermost).map(|(id, _)| id)
 }
 
 fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {

@@ -75,15 +75,15 @@ impl Edits {
         Ok(edits)
     }
 
-    /// The due packages that have edits, whether or not the release may go ahead with them.
-    pub(super) fn packages(&self) -> impl Iterator<Item = PackageId> {
-        self.of_packages.keys().copied()
+    /// Whether `package` is due and has edits, which `--allow-dirty` lets the release go ahead with.
+    pub(super) fn concern(&self, package: PackageId) -> bool {
+        self.of_packages.contains_key(&package)
     }
 
     /// Refuses a release that would publish or commit an edit.
     pub(super) fn check(&self, workspace: &Workspace) -> Result<(), Refusal> {
         if !self.of_packages.is_empty() {
-            let packages = self.packages().map(|id| workspace[id].name.clone()).collect();
+            let packages = self.of_packages.keys().map(|id| workspace[*id].name.clone()).collect();
             let mut files: Vec<_> = self.of_packages.values().flatten().cloned().collect();
             files.sort();
             files.dedup();

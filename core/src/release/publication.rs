@@ -257,7 +257,10 @@ impl Task<'_, '_> {
             None => match policy {
                 OnUnknown::Publish if was_reported => (Change::Forget(stopped.clone()), None),
                 OnUnknown::Publish => (Change::Stop(stopped.clone()), None),
-                OnUnknown::RetryFailed if was_reported => {
+                // No commit says which files an edited package had.
+                OnUnknown::RetryFailed
+                    if was_reported && !self.engine.edits.concern(self.planned.id) =>
+                {
                     (Change::Stop(Entry { has_failed: true, ..stopped.clone() }), None)
                 }
                 _ => (Change::Stop(stopped.clone()), Some(Doubt::Unverifiable)),

@@ -1,5 +1,6 @@
 //! What the entries that earlier runs have left in the ledger mean for this one.
 
+use super::edits::Edits;
 use crate::code::Code;
 use crate::context::Context;
 use crate::event::{Event, Failure, LedgerEvent, Place, Step};
@@ -8,7 +9,7 @@ use crate::ledger::{Doubt, Entry, Unfinished};
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
-use crate::workspace::{Baseline, PackageId, Workspace};
+use crate::workspace::{Baseline, Package, PackageId, Workspace};
 
 #[derive(Default)]
 pub(super) struct Settlement {
@@ -55,14 +56,31 @@ impl Settlement {
     }
 
     /// Fails if an entry stands in the way of `planned`.
-    pub(super) fn check(&self, workspace: &Workspace, planned: &Planned) -> Result<(), Failure> {
+    pub(super) fn check(
+        &self,
+        workspace: &Workspace,
+        planned: &Planned,
+        edits: &Edits,
+    ) -> Result<(), Failure> {
         if let Some(open) = self.open.iter().find(|open| open.stops(workspace, planned)) {
             return Err(Failure::new(Step::Ledger(Code::E228), &open.doubt.explain(&open.entry)));
         }
-        let tags = &workspace[planned.id].tags;
+        let Package { name, tags, .. } = &workspace[planned.id];
+        let mut failed = self.failed.iter().filter(|it| it.entry.package == *name);
+        let failed =
+            failed.find(|it| it.is_reached || it.entry.version == planned.next.to_string());
+        if let Some(Failed { entry, .. }) = failed.filter(|_| edits.concern(planned.id)) {
+            return Err(Failure::new(Step::Ledger(Code::E228), &Doubt::Changed.explain(entry)));
+        }
+        let is_edited = || {
+            let series = workspace[planned.id].tag_series();
+            workspace.packages().any(|(id, it)| it.tag_series() == series && edits.concern(id))
+        };
         let stops = |release: &&Unfinished| {
             let version = tags.read(release.tag.as_str());
-            version.is_some_and(|version| release.has_changed || version != planned.next)
+            version.is_some_and(|version| {
+                release.has_changed || version != planned.next || is_edited()
+            })
         };
         match self.unfinished.iter().find(stops) {
             Some(release) => Err(Failure::new(Step::Ledger(Code::E354), &release.explain())),

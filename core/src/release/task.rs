@@ -121,7 +121,8 @@ impl<'a, 'l> Task<'a, 'l> {
             return Err(Failure::new(Step::Authorization, fault));
         }
         if self.planned.is_releasing() {
-            self.footing().settlement.check(self.engine.workspace, self.planned)?;
+            let Engine { workspace, edits, .. } = self.engine;
+            self.footing().settlement.check(workspace, self.planned, edits)?;
         }
         if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;

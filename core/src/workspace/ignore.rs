@@ -43,6 +43,27 @@ impl IgnorePattern {
             _ => Err(format!("pattern {text:?} names nothing")),
         }
     }
+
+    /// Whether it can match only below the folder that it is relative to.
+    pub(crate) fn has_folders(&self) -> bool {
+        let glob = &self.0.text[..];
+        glob.strip_prefix(b"**/").unwrap_or(glob).contains(&b'/')
+    }
+
+    /// Whether the last of `patterns` that matches `path` leaves it out, if any does match.
+    pub(crate) fn decide(patterns: &[Self], path: &str, is_folder: bool) -> Option<bool> {
+        let name_start = path.rfind('/').map(|slash| slash + 1);
+        let Self(decisive) = patterns.iter().rfind(|Self(pattern)| {
+            pattern.matches_repo_relative_path(
+                path.into(),
+                name_start,
+                Some(is_folder),
+                Case::Sensitive,
+                wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
+            )
+        })?;
+        Some(!decisive.is_negative())
+    }
 }
 
 impl Package {
@@ -52,30 +73,14 @@ impl Package {
         if self.ignore.is_empty() {
             return false;
         }
+        let excludes = |path: &str, is_folder| {
+            let decided = self.ignore.iter().rev().find_map(|layer| {
+                let path = layer.base.relative(path).filter(|path| !path.is_empty())?;
+                IgnorePattern::decide(&layer.patterns, path, is_folder)
+            });
+            decided == Some(true)
+        };
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        self.excludes(path, Entry::File) || folders.any(|it| self.excludes(it, Entry::Folder))
+        excludes(path, false) || folders.any(|folder| excludes(folder, true))
     }
-
-    fn excludes(&self, path: &str, entry: Entry) -> bool {
-        let decisive = self.ignore.iter().rev().find_map(|layer| {
-            let path = layer.base.relative(path).filter(|path| !path.is_empty())?;
-            let name_start = path.rfind('/').map(|slash| slash + 1);
-            layer.patterns.iter().rfind(|IgnorePattern(pattern)| {
-                pattern.matches_repo_relative_path(
-                    path.into(),
-                    name_start,
-                    Some(entry == Entry::Folder),
-                    Case::Sensitive,
-                    wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
-                )
-            })
-        });
-        decisive.is_some_and(|IgnorePattern(pattern)| !pattern.is_negative())
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Entry {
-    File,
-    Folder,
 }

@@ -198,7 +198,6 @@ impl<'a> Survey<'a> {
                 self.open(root, path).map_err(|error| error.of(format_args!("space {name:?}")))?;
             space.files.extend(self.read_file(root, &folder, Level::SpaceFile)?);
             space.paths.push(dir.clone());
-            self.doubts.extend(folder.idle_exclusions());
             folders.push((dir, folder));
         }
         self.spaces.push(space);

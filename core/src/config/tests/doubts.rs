@@ -7,12 +7,14 @@ fn doubts(tree: &Tree) -> String {
 }
 
 #[test]
-fn an_exclusion_with_a_slash_is_named() {
-    let tree = libs("").with("libs/.dispatexclude", "# old/\ncore\nui/\n");
-    assert_eq!(tree.workspace().packages.len(), 1);
-    assert_eq!(
-        doubts(&tree),
-        r#"/repo/libs/.dispatexclude: "ui/" excludes nothing; write the bare name of a folder beside the file, without a slash"#
+fn an_exclusion_means_what_it_does_to_git_and_may_not_name_another_folder() {
+    for line in ["ui", "ui/", "/ui", "/ui/", "./ui", "**/ui", "u?", "[tu]i", "*\n!core"] {
+        let workspace = libs("").with("libs/.dispatexclude", line).workspace();
+        let names: Vec<_> = workspace.packages.iter().map(|it| it.name.as_str()).collect();
+        assert_eq!(names, ["core"], "{line}");
+    }
+    libs("").with("libs/.dispatexclude", "# old/x\nlibs/ui").fails_to_discover(
+        r#""libs/ui" names something in another folder; write its name in a .dispatexclude beside it (line 2)"#,
     );
 }
 

@@ -12,6 +12,8 @@ fn values_are_quoted_and_expanded_as_in_a_shell() {
         ("  export V = two words  # why", "two words"),
         ("V: a=b:c", "a=b:c"),
         ("V=pa#ss", "pa#ss"),
+        ("V=pa$word", "pa$word"),
+        ("V=a${NONE}b$HOME-$NONE$$c", "ab/home-$c"),
         ("V=#fff#\t# why", "#fff#"),
         ("V= # nothing", ""),
         ("V=\nW=next", ""),
