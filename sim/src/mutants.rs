@@ -39,7 +39,7 @@ impl Flaw {
             Self::UnlockWithoutAck => Invariant::UnfencedKeepsLock,
             Self::SlotFreedByTimeout => Invariant::WithinCapacity,
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted => Invariant::NeverStartedAgain,
-            Self::StartedAfterCommand | Self::FailureForgotten => Invariant::SinglePublication,
+            Self::FailureForgotten => Invariant::SinglePublication,
             Self::UnfencedTakeover => Invariant::TakeoverFences,
             Self::SettledOnHead => Invariant::TagOnSource,
             Self::ForcedTags => Invariant::TagStays,
@@ -49,7 +49,9 @@ impl Flaw {
             Self::RefusalAsFailure => Invariant::RefusedStops,
             Self::OwnOrder => Invariant::NoDeadlock,
             Self::KeptWhileWaiting => Invariant::WaitsWithoutLocks,
-            Self::KillAsFailure | Self::RefusedLedgerSkipped => Invariant::NoRetryInDoubt,
+            Self::StartedAfterCommand | Self::KillAsFailure | Self::RefusedLedgerSkipped => {
+                Invariant::NoRetryInDoubt
+            }
             Self::ChangeOverlooked => Invariant::OneSource,
             Self::MembersForgotten => Invariant::TagCoversMembers,
         }
@@ -80,9 +82,12 @@ impl Flaw {
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
                 Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClearedLock])
             }
-            Self::StartedAfterCommand | Self::FailureForgotten => {
-                Setup::new(1, 1).with_ledger(Doubt::Refuse)
+            Self::FailureForgotten => {
+                Setup::new(1, 1).with_ledger(Doubt::Refuse).only(&[Fault::FailedCommand])
             }
+            Self::ChangeOverlooked => Setup::new(2, 1)
+                .with_ledger(Doubt::Default)
+                .only(&[Fault::FailedCommand, Fault::MovedBranch]),
             Self::UnfencedTakeover => Setup {
                 takes_over: true,
                 ..Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClockAhead])
@@ -97,7 +102,7 @@ impl Flaw {
             Self::CleanupStops => Setup::of_fleets(&[0..2, 1..2]).only(&[Fault::LostWrite]),
             Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).only(&[]),
             Self::KeptWhileWaiting => Setup::of_crossed_fleets().only(&[]),
-            Self::KillAsFailure | Self::RefusedLedgerSkipped | Self::ChangeOverlooked => {
+            Self::StartedAfterCommand | Self::KillAsFailure | Self::RefusedLedgerSkipped => {
                 Setup::new(1, 1).with_ledger(Doubt::Default)
             }
             Self::MembersForgotten => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
