@@ -128,9 +128,6 @@ pub(crate) struct RecoverArgs {
     /// The registry does not have the open version of this package; may be repeated
     #[arg(long, value_name = "package", value_delimiter = ',')]
     pub(crate) not_published: Vec<String>,
-    /// Let this package skip the version of a shared tag that waits for it; may be repeated
-    #[arg(long, value_name = "package", value_delimiter = ',')]
-    pub(crate) leave_out: Vec<String>,
     /// Look in this worker's mailbox too, as the run did; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
     pub(crate) workers: Vec<String>,

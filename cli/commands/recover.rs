@@ -1,7 +1,7 @@
 //! `dispat recover`: saying what dead releases have left, and with `--yes` clearing it up.
 
 use dispat_core::code::Code;
-use dispat_core::ledger::{Entry, Unfinished};
+use dispat_core::ledger::Entry;
 use dispat_core::lock::{BreakError, Holder};
 use dispat_core::name::PackageName;
 use dispat_core::pool::Purpose;
@@ -30,7 +30,6 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     let (workspace, told, run) = (&session.workspace, &told(args)?, &new_run_id()?);
     let (stores, machine) =
         (StateStores::of_session(session, &args.common.store)?, Machine::new(&session.process));
-    let left_out: &Vec<_> = &args.leave_out.iter().map(|name| name.as_str().into()).collect();
     let selection = Selection::default();
     let events = report::events::logger(workspace, &selection);
     let (context, refs) = (machine.context(&events), release_remotes(workspace));
@@ -50,7 +49,6 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
         stores: stores.stores(),
         run,
         told,
-        left_out,
         pool,
     };
 
@@ -72,7 +70,7 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     let printed = answer(
         args.common.json,
         &document(workspace, &findings, is_done, objection.as_ref()),
-        || account(recovery, &findings) + &conclusion(&findings, args, objection.as_ref()),
+        || account(workspace, &findings) + &conclusion(&findings, args.yes, objection.as_ref()),
     );
     objection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
 }
@@ -95,7 +93,7 @@ fn failure(error: &RecoveryError) -> Failure {
         RecoveryError::Alive(..) | RecoveryError::Undecided(..) | RecoveryError::NotOpen(_) => {
             Code::E228
         }
-        RecoveryError::NotAwaited(_) => Code::E354,
+
         RecoveryError::Branches(_) => Code::E229,
         RecoveryError::Lock(_) => Code::E336,
         _ => Code::E352,
@@ -115,7 +113,7 @@ fn remedy(error: &RecoveryError) -> String {
             let package = quote(entry.package.as_str());
             format!("look in the registry, then add --published {package} or --not-published {package}")
         }
-        RecoveryError::NotOpen(_) | RecoveryError::NotAwaited(_) => "`dispat recover` without flags shows the open ones".into(),
+        RecoveryError::NotOpen(_)  => "`dispat recover` without flags shows the open ones".into(),
         _ => "check the network and the credentials, then run `dispat recover` again; what it has done stays done".into(),
     }
 }
@@ -128,7 +126,7 @@ fn is_clean(findings: &Findings<'_>) -> bool {
 }
 
 /// What has happened, and what each part calls for.
-fn account(Recovery { workspace, left_out, .. }: Recovery<'_>, findings: &Findings<'_>) -> String {
+fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
     let mut rows = Vec::new();
     for (run, lease) in &findings.runs {
         let lease = lease.as_ref().map(|it| (it.expires_at, !it.has_lapsed(Timestamp::now())));
@@ -138,18 +136,6 @@ fn account(Recovery { workspace, left_out, .. }: Recovery<'_>, findings: &Findin
         let (known, step) = verdict(finding);
         let found = format!("{} on {}; {known}", entry.state.as_str(), entry.node);
         rows.push([format!("{} {}", entry.package, entry.version), found, step.into()]);
-    }
-    for release in findings.repositories.iter().flat_map(|scene| &scene.unfinished) {
-        for package in &release.missing {
-            let step = if left_out.contains(package) {
-                "leave it out"
-            } else if release.has_changed {
-                "undecided: the files have changed"
-            } else {
-                "none: the next release publishes it"
-            };
-            rows.push([release.tag.to_string(), format!("waits for {package}"), step.into()]);
-        }
     }
     rows.extend(
         findings
@@ -182,7 +168,9 @@ fn verdict(finding: &Finding) -> (&'static str, &'static str) {
             ("you say that the registry lacks it", "leave to the next release")
         }
         Finding::Owed(Witness::Registry) => ("the registry lacks it", "leave to the next release"),
-        Finding::Failed => ("its publish command failed", "none: the next release tries again"),
+        Finding::Failed => {
+            ("its publish command failed", "none: the next release tries again, or says why not")
+        }
         Finding::Doubtful(_) => ("the registry has it, which does not settle it", "undecided"),
         Finding::Undecided => ("nothing says whether the registry has it", "undecided"),
     }
@@ -190,29 +178,21 @@ fn verdict(finding: &Finding) -> (&'static str, &'static str) {
 
 fn conclusion(
     findings: &Findings<'_>,
-    args: &RecoverArgs,
+    is_meant: bool,
     objection: Option<&RecoveryError>,
 ) -> String {
-    let is_left_out = |name: &PackageName| args.leave_out.iter().any(|it| it == name.as_str());
-    let mut unfinished = findings.repositories.iter().flat_map(|scene| &scene.unfinished);
-    let stuck = unfinished.find(|it| it.has_changed && !it.missing.iter().all(is_left_out));
-    let last = match (objection, args.yes) {
-        (None, _) if is_clean(findings) && args.leave_out.is_empty() => {
-            stuck.is_none().then(|| "there is nothing to recover".into())
+    let text = match (objection, is_meant) {
+        (None, _) if is_clean(findings) => "there is nothing to recover".into(),
+        (None, true) => "recovered; release again".into(),
+        (None, false) => {
+            "nothing was changed; once you know that these runs and their publishers have stopped, add --yes".into()
         }
-        (None, true) => Some("recovered; release again".into()),
-        (None, false) => Some(
-            "nothing was changed; once you know that these runs and their publishers have stopped, add --yes"
-                .into(),
-        ),
-        (Some(error), false) => Some(format!(
-            "nothing was changed, and --yes would be refused: {error}; {}",
-            remedy(error)
-        )),
-        (Some(_), true) => None,
+        (Some(error), false) => {
+            format!("nothing was changed, and --yes would be refused: {error}; {}", remedy(error))
+        }
+        (Some(_), true) => return String::new(),
     };
-    let lines = stuck.map(Unfinished::explain).into_iter().chain(last);
-    lines.map(|line| table::plain(&line) + "\n").collect()
+    table::plain(&text) + "\n"
 }
 
 fn document(
@@ -227,9 +207,8 @@ fn document(
         entry
     };
     let repositories = findings.repositories.iter().zip(&workspace.repositories);
-    let repositories = repositories.map(|(Scene { remote, lock, entries, unfinished, .. }, repository)| {
-        let shared = unfinished.iter().map(|it| json!({ "tag": it.tag, "missing": it.missing, "changed": it.has_changed }));
-        json!({ "sharedTags": shared.collect::<Vec<_>>(), "repository": repository.identity(), "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
+    let repositories = repositories.map(|(Scene { remote, lock, entries, .. }, repository)| {
+        json!({  "repository": repository.identity(), "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
     });
     let runs = findings.runs.iter().map(|(run, lease)| {
         let alive = lease.as_ref().map(|lease| !lease.has_lapsed(Timestamp::now()));

@@ -129,7 +129,7 @@ fn remedy(record: &Record) -> String {
         Record::SharedTag { is_held: true, .. } => "mend the cause and release again, which publishes only the missing \
              packages and then writes the tag".into(),
         Record::SharedTag { is_held: false, .. } => "without the ledger the tag could not wait for them: publish \
-             them by hand from the tagged commit, or let them skip this version".into(),
+             them by hand from the tagged commit, or commit a `fix` for them, which may be empty, so that the next version has them".into(),
         Record::CommitAndTags(_) => "the versions are published, and the ledger has them: mend the cause, then \
              release again, which commits and tags them and publishes nothing twice".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),

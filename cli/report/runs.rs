@@ -94,11 +94,5 @@ pub(super) fn ledger(event: LedgerEvent<'_>) {
         LedgerEvent::Unsettled(entry, doubt) => {
             warn!(code, reason = doubt.explain(entry), "a ledger entry stays unsettled");
         }
-        LedgerEvent::Missed(tag, packages) => warn!(
-            code,
-            %tag,
-            packages = crate::log::list(packages),
-            "the shared tag was written without these packages, so they skip its version"
-        ),
     }
 }

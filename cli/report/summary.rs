@@ -1,7 +1,5 @@
 //! The closing lines of a release: one for each package, and the totals.
 
-use std::collections::BTreeSet;
-
 use dispat_core::code::Code;
 use dispat_core::outcome::{PackageOutcome, Status, Summary};
 use dispat_core::plan::Plan;
@@ -18,34 +16,13 @@ pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
         for outcome in &summary.packages {
             package(workspace, plan, summary, outcome);
         }
-        left_behind(workspace, plan, summary);
+
         if let Err(objection) = check_refused(workspace, plan) {
             // The status is the whole run's, which has yet to give back its lock.
             let _ = super::plan::refusal(&objection).report();
         }
         totals(plan, summary);
     });
-}
-
-/// Names the packages that the next run will take for released, since they share a tag with one that is.
-fn left_behind(workspace: &Workspace, plan: &Plan, summary: &Summary) {
-    let tag_of = |outcome: &PackageOutcome| {
-        let planned = &plan.packages[outcome.position];
-        let package = &workspace[planned.id];
-        (package.repository, package.tags.render(&planned.next))
-    };
-    let (published, others): (Vec<_>, Vec<_>) =
-        summary.packages.iter().partition(|it| matches!(it.status, Status::Published));
-    let written: BTreeSet<_> = published.into_iter().map(tag_of).collect();
-    for outcome in others.into_iter().filter(|it| written.contains(&tag_of(it))) {
-        let package = &workspace[plan.packages[outcome.position].id].name;
-        error!(
-            %package,
-            tag = %tag_of(outcome).1,
-            remedy = format!("commit a `fix({package}): ...`, which may be empty, and the next version has all packages"),
-            "not published, and yet its tag is written for another package; no later run makes up for it"
-        );
-    }
 }
 
 fn package(workspace: &Workspace, plan: &Plan, summary: &Summary, outcome: &PackageOutcome) {

@@ -18,16 +18,15 @@
 mod book;
 mod doubt;
 mod source;
-mod unfinished;
+
 mod verify;
 mod writer;
 
 pub(crate) use book::{Attempt, Change};
 pub use book::{Book, Entry, State};
 pub use doubt::Doubt;
-pub(crate) use source::has_changed;
-pub use unfinished::Unfinished;
-pub(crate) use unfinished::missing_from;
+pub(crate) use source::{has_changed, is_release_message};
+
 pub use verify::Answer;
 pub(crate) use verify::verify;
 pub(crate) use writer::{Ledger, Unwritten};

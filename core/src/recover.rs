@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use crate::context::Context;
 use crate::lease::{Store, Tenure};
-use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, State, Unfinished};
+use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, State};
 use crate::lock::{self, BreakError, Holder};
 use crate::name::{BranchName, PackageName, RefName, RemoteName, RunId};
 use crate::object_id::ObjectId;
@@ -34,8 +34,6 @@ pub struct Recovery<'a> {
     pub run: &'a RunId,
     /// For some packages, the operator's word on whether the registry has their open versions.
     pub told: &'a [(PackageName, bool)],
-    /// The packages that a shared tag is no longer to wait for.
-    pub left_out: &'a [PackageName],
     /// The way to the mailboxes, if any are known.
     pub pool: Option<Pool<'a>>,
 }
@@ -57,8 +55,6 @@ pub struct Scene<'a> {
     pub lock: Option<Holder>,
     /// The entries of its ledger without a tag, and what is known of each.
     pub entries: Vec<(Entry, Finding)>,
-    /// The shared tags that wait for packages.
-    pub unfinished: Vec<Unfinished>,
     ledger: (Option<ObjectId>, Book),
 }
 
@@ -71,7 +67,7 @@ pub enum Finding {
     Published(Witness),
     /// It has not.
     Owed(Witness),
-    /// Its command has reported a failure, and the next release tries the same files again.
+    /// Its command has reported a failure, and the package still has the same files.
     Failed,
     /// Nobody has said.
     Undecided,
@@ -113,9 +109,6 @@ pub enum RecoveryError {
     /// The operator has spoken of a package that the ledger has no open entry for.
     #[error("the ledger has no open publication of {0:?}")]
     NotOpen(PackageName),
-    /// The operator leaves out a package that no shared tag waits for.
-    #[error("no shared tag waits for {0:?}")]
-    NotAwaited(PackageName),
     /// A run still has its lease.
     #[error("run {0} may be alive: its lease lasts until {until}", until = .1.expires_at)]
     Alive(RunId, Box<Tenure>),
@@ -188,11 +181,6 @@ impl<'a> Recovery<'a> {
         if let Some((name, _)) = self.told.iter().find(|(name, _)| !is_open(name)) {
             return Err(RecoveryError::NotOpen(name.clone()));
         }
-        let unfinished = || findings.repositories.iter().flat_map(|scene| &scene.unfinished);
-        let is_awaited = |name: &PackageName| unfinished().any(|it| it.missing.contains(name));
-        if let Some(name) = self.left_out.iter().find(|name| !is_awaited(name)) {
-            return Err(RecoveryError::NotAwaited(name.clone()));
-        }
         Ok(findings)
     }
 
@@ -229,11 +217,7 @@ impl<'a> Recovery<'a> {
                 entries.push((entry.clone(), self.finding(entry).await));
             }
         }
-        let published = entries.iter().filter(|(_, finding)| finding.is_published() == Some(true));
-        let published: Vec<_> = published.map(|(entry, _)| entry).collect();
-        let unfinished =
-            Unfinished::find(self.context, self.workspace, &ledger.1, &published).await;
-        Ok(Scene { remote, lock, entries, unfinished, ledger })
+        Ok(Scene { remote, lock, entries, ledger })
     }
 
     async fn finding(self, entry: &Entry) -> Finding {
@@ -320,7 +304,7 @@ impl<'a> Recovery<'a> {
 
     async fn settle(
         self,
-        Scene { remote, entries, unfinished, ledger: (revision, book), .. }: &Scene<'_>,
+        Scene { remote, entries, ledger: (revision, book), .. }: &Scene<'_>,
     ) -> Result<(), RecoveryError> {
         let change = |entry: &Entry| match entries.iter().find(|(open, _)| open == entry) {
             None => Some(Change::Retire(entry.clone())),
@@ -328,11 +312,7 @@ impl<'a> Recovery<'a> {
             Some((_, Finding::Owed(_))) => Some(Change::Dismiss(entry.clone())),
             Some(_) => None,
         };
-        let mut changes: Vec<_> = book.entries.iter().filter_map(change).collect();
-        for Unfinished { tag, missing, .. } in unfinished {
-            let left_out = missing.iter().filter(|package| self.left_out.contains(package));
-            changes.extend(left_out.map(|it| Change::LeaveOut(tag.clone(), it.clone())));
-        }
+        let changes: Vec<_> = book.entries.iter().filter_map(change).collect();
         if changes.is_empty() {
             return Ok(());
         }

@@ -31,6 +31,7 @@ mod settlement;
 mod shared_tags;
 mod snapshot;
 mod task;
+mod unfinished;
 mod verdict;
 
 use std::time::Duration;
@@ -56,7 +57,7 @@ use crate::event::{Event, Place};
 use crate::history::Vantage;
 use crate::lock::{self, Locks, Owner};
 use crate::outcome::{Status, Summary};
-use crate::plan::Plan;
+use crate::plan::{Plan, Planned};
 use crate::pool::{self, Coordinator, Pool, Purpose};
 use crate::ports::RemoteRefs;
 pub use crate::refusal::Objection;
@@ -251,7 +252,7 @@ impl<'a> Release<'a> {
         }
         // A checkout is bound to be behind the later release that has left it nothing to do.
         let is_superseded = plan.has_given_way()
-            && plan.releasing().next().is_none()
+            && !plan.packages.iter().any(Planned::is_due)
             && !footings.iter().any(Footing::has_records_due);
         for footing in footings.iter().filter(|_| !is_superseded) {
             let mut states = footing.state.iter();

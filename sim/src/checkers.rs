@@ -41,7 +41,7 @@ catalogue! {
         ProvidersFirst = "providers-first",
         /// No tag exists without its publication.
         TagFollowsPublication = "tag-follows-publication",
-        /// A tag that packages share has the version of each, unless a person has left one out.
+        /// A tag that packages share has the version of each of them in the registry.
         TagCoversMembers = "tag-covers-members",
         /// A run starts the publication of a version at most once.
         OneAttempt = "one-attempt",

@@ -109,8 +109,8 @@ catalogue! {
         RefusedLedgerSkipped = "refused-ledger-skipped",
         /// No file is ever found to have changed between two attempts.
         ChangeOverlooked = "change-overlooked",
-        /// The ledger does not say which packages a shared tag waits for.
-        MembersForgotten = "members-forgotten",
+        /// A shared tag is written as soon as the first of its packages is recorded.
+        TagAtFirstMember = "tag-at-first-member",
     }
 }
 
@@ -336,8 +336,22 @@ wrap! {
 wrap! {
     Records {
         async fn check_recording(repository: &Repository, changelogs: &[RepoPath]) -> Result<(), ShellError>;
-        async fn write_changelog(repository: &Repository, entry: &ChangelogEntry) -> Result<EntryOutcome, ShellError>;
+
         async fn commit(repository: &Repository, files: &[CommitFile], message: &str) -> Result<Option<ObjectId>, ShellError>;
+    }
+
+    async fn write_changelog(
+        &self,
+        repository: &Repository,
+        entry: &ChangelogEntry,
+    ) -> Result<EntryOutcome, ShellError> {
+        if self.flaw == Flaw::TagAtFirstMember
+            && let Some(commit) = self.ports.head(repository).await?.commit
+        {
+            let tag = NewTag { name: entry.tag.clone(), commit, message: String::new(), force: true };
+            self.ports.tag(repository, &tag).await?;
+        }
+        self.ports.write_changelog(repository, entry).await
     }
 
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {

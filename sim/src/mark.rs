@@ -83,8 +83,8 @@ catalogue! {
         SharedTagHeld = "shared-tag-held",
         /// The rest could not be published, because the source had changed.
         SharedTagStuck = "shared-tag-stuck",
-        /// The operator let a package skip the version of a shared tag.
-        MemberLeftOut = "member-left-out",
+        /// The operator pinned a higher version than that of such a tag.
+        VersionGivenUp = "version-given-up",
         /// A package was not due, because a later commit had been released.
         GaveWay = "gave-way",
         /// A run gave back the locks that it had, and waited.

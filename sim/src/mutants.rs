@@ -53,7 +53,7 @@ impl Flaw {
                 Invariant::NoRetryInDoubt
             }
             Self::ChangeOverlooked => Invariant::OneSource,
-            Self::MembersForgotten => Invariant::TagCoversMembers,
+            Self::TagAtFirstMember => Invariant::TagCoversMembers,
         }
     }
 
@@ -105,7 +105,7 @@ impl Flaw {
             Self::StartedAfterCommand | Self::KillAsFailure | Self::RefusedLedgerSkipped => {
                 Setup::new(1, 1).with_ledger(Doubt::Default)
             }
-            Self::MembersForgotten => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
+            Self::TagAtFirstMember => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
             _ => Setup::new(1, 1),
         };
         if setup.pool.is_some() {

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{entries, single, verified};
-use crate::support::{Checkout, GATE, Monorepo, UPLOAD};
+use crate::support::{Checkout, GATE, Monorepo, UPLOAD, only_in};
 
 /// Uploads, and then fails for as long as `$FAIL` is set.
 fn flaky() -> Monorepo {
@@ -90,6 +90,18 @@ fn an_uncommitted_edit_is_other_files_too_before_the_failure_or_after() {
         repo.dispat(["release", "--allow-dirty"]).exits(1).says("E228");
         assert_eq!(repo.journal(), ["ui@0.1.0"]);
     }
+}
+
+#[test]
+fn a_failed_version_is_not_tried_again_with_another_version_of_its_provider() {
+    let publish = format!("{UPLOAD}\n{}", only_in("app", r#"eval "$FAIL""#));
+    let repo = single().package("app").depends("app", &["ui"]).commit("feat(app): menu");
+    let repo = repo.stage("publish", &publish).build();
+    fail_with(&repo, "exit 1");
+    fail_with(&repo, "exit 1");
+    repo.change("ui", "feat(ui)^!: another interface");
+    repo.dispat(["release"]).exits(1).says("E228").says("other versions of its providers");
+    assert_eq!(repo.journal(), ["ui@0.1.0", "app@0.1.0", "app@0.1.0", "ui@1.0.0"]);
 }
 
 #[test]

@@ -72,49 +72,85 @@ fn a_commit_outside_the_packages_keeps_the_release_open() {
     }
 }
 
-#[test]
-fn changed_files_are_refused_until_they_are_reverted_or_the_package_is_left_out() {
-    for changed in ["core", "ui"] {
-        let repo = half_released("fixed", &pushing());
-        let source = repo.commit_of("HEAD~");
-        let fresh = repo.clone_as("fresh");
-        fresh.change(changed, "fix: something else");
-        let way_out = "dispat recover --yes --leave-out ui";
-        fresh.dispat(["release"]).exits(1);
-        if changed == "ui" {
-            // Its own failed upload is in doubt too, now.
-            fresh.dispat(["recover", "--yes", "--not-published", "ui"]).succeeds().says(way_out);
-        }
-        fresh.dispat(["release"]).exits(1).says("E354").says(way_out);
-        fresh
-            .dispat(["recover", "--yes", "--leave-out", "core"])
-            .exits(1)
-            .says("no shared tag waits");
-        fresh.dispat(["recover", "--yes", "--leave-out", "ui"]).succeeds();
-        fresh.dispat(["release"]).succeeds();
-        assert_eq!(repo.journal(), ["core@1.0.1", "core@1.0.2", "ui@1.0.2"]);
-        assert_eq!((repo.origin().commit_of("v1.0.1"), entries(&repo)), (source, Vec::new()));
-    }
+/// Commits the pin that the refusal in `log` advises.
+fn follow_advice(repo: &Checkout, log: &str, pin: &str) {
+    let header = format!("release(core): {pin}");
+    let advice = format!("git commit --allow-empty -m '{header}' -m 'Release-As: {pin}'");
+    assert!(log.contains(&advice), "{log}");
+    repo.commit(&format!("{header}\n\nRelease-As: {pin}"));
+}
 
+#[test]
+fn a_release_that_has_changed_is_refused_until_a_higher_version_is_pinned() {
+    type Change = fn(&Checkout);
+    let cases: [(Change, _, _); 3] = [
+        (
+            |it| it.change("core", "chore(core): tidy"),
+            "files of its packages have changed",
+            "1.0.2",
+        ),
+        (
+            |it| it.commit("fix(core): by a lock file"),
+            "a package that is already published",
+            "1.0.2",
+        ),
+        (|it| it.commit("feat(ui): tabs"), "later commits call for 1.1.0", "1.1.0"),
+    ];
+    for (change, cause, pin) in cases {
+        for versioning in ["fixed", "fixedSparse"] {
+            let repo = half_released(versioning, &pushing());
+            let fresh = repo.clone_as("fresh");
+            change(&fresh);
+            let refused = fresh.command(["release"]).json().run();
+            refused.exits(1).says("E354").says(cause);
+            follow_advice(&fresh, &refused.stdout, pin);
+            fresh.dispat(["release"]).succeeds();
+            let uploads = ["core@1.0.1".into(), format!("core@{pin}"), format!("ui@{pin}")];
+            assert_eq!(repo.journal(), uploads);
+            assert_eq!(repo.origin().tags(), ["v1.0.0".into(), format!("v{pin}")]);
+
+            fresh.change("ui", "fix(ui): later");
+            fresh.dispat(["release"]).succeeds().never_says("W352");
+        }
+    }
+}
+
+#[test]
+fn no_other_branch_publishes_a_version_that_was_given_up() {
+    let repo = half_released("fixed", &pushing()).clone_as("fresh");
+    repo.commit("release(core): 1.0.2\n\nRelease-As: 1.0.2");
+    repo.dispat(["release"]).succeeds();
+    let backport = repo.clone_as("backport");
+    backport.git(["switch", "--create", "1.0.x", "v1.0.0"]);
+    backport.change("core", "fix(core): an old bug");
+    backport.dispat(["release"]).exits(1).says("E228");
+    assert_eq!(repo.journal().len(), 3);
+}
+
+#[test]
+fn a_change_that_is_reverted_lets_the_release_be_finished() {
     let repo = half_released("fixed", &pushing());
     let fresh = repo.clone_as("fresh");
     fresh.change("core", "fix(core): something else");
+    fresh.dispat(["release"]).exits(1).says("E354");
     fresh.git(["revert", "--no-edit", "HEAD"]);
     fresh.dispat(["release"]).succeeds();
     assert_eq!(repo.journal(), ["core@1.0.1", "ui@1.0.1"]);
 }
 
 #[test]
-fn a_package_that_misses_a_version_is_named_however_the_tag_came_about() {
-    let repo = half_released("fixed", &pushing());
-    repo.tag("v1.0.1");
-    repo.push();
-    repo.dispat(["release"]).succeeds().says("they skip its version").says("ui");
-
+fn without_the_ledger_a_package_that_misses_the_version_is_named() {
     let repo = group("fixed", &pushing());
     let config = repo.read("dispat.json").replacen('{', r#"{"state": {"ledger": false},"#, 1);
     repo.write("dispat.json", config);
     repo.commit("chore: go without the ledger");
     let run = repo.command(["release"]).env("OUTAGE", "yes").run();
     run.exits(1).says("E354").says("v1.0.1 was written without ui");
+}
+
+#[test]
+fn where_only_tags_are_pushed_a_second_run_in_one_checkout_tags_the_remote_branch() {
+    let repo = half_released("fixed", &json!({ "enabled": true, "push": "tags" }));
+    repo.dispat(["release"]).succeeds();
+    assert_eq!(repo.origin().commit_of("v1.0.1"), repo.origin().commit_of("main"));
 }

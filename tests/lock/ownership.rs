@@ -15,7 +15,7 @@ fn a_held_lock_refuses_before_any_planning_whatever_is_forced() {
     --- stdout
     INF release started root=[ROOT]
     ERR unable to create the release lock tag error="the lock is held by another release (host ci-7, pid [PID], since [TIME], attempt dispat-release-lock-attempt-9d2c)" code=E336 remote=origin tag=dispat-release-lock
-        remedy: another release may hold it; if you are sure nothing else is releasing, delete the tag on the remote (git push origin --delete dispat-release-lock) and run again; `dispat lock break --id dispat-release-lock-attempt-9d2c` deletes that lock and no other, and `dispat recover` settles what its run was publishing too
+        remedy: another release may hold it; `dispat recover` shows whether that run is alive, and `dispat recover --yes` clears up after a dead one; to remove only the lock, run `dispat lock break --id dispat-release-lock-attempt-9d2c`, or delete the tag on the remote (git push origin --delete dispat-release-lock)
     --- exit status: 1
     "#);
     assert_eq!(repo.origin().lock(), Some(other));

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::{chain, single, statuses};
-use crate::support::{Monorepo, NOTE, UPLOAD, only_in};
+use crate::support::{Monorepo, NOTE, UPLOAD, UPLOAD_VERSION, only_in};
 
 #[test]
 fn a_failure_skips_its_consumers_spares_the_rest_and_is_mended_by_the_next_run() {
@@ -134,13 +134,14 @@ fn a_shell_that_cannot_start_fails_the_package_by_name() {
 }
 
 #[test]
-fn a_package_that_a_shared_tag_passes_over_is_named_and_ships_with_its_next_commit() {
+fn a_shared_tag_waits_for_a_package_whose_build_has_failed() {
     let build = only_in("ui", r#"[ -e "$SANDBOX/mended" ]"#);
     let shared = json!({ "versioning": "fixed", "tagFormat": "v{version}" });
     let repo = Monorepo::new().package("core").package("ui").config(shared).stage("build", &build);
-    let repo = repo.stage("publish", UPLOAD).commit("feat(core): start").build();
-    repo.dispat(["release"]).exits(1).says("no later run makes up for it").says("`fix(ui): ...`");
+    let repo = repo.stage("publish", UPLOAD_VERSION).commit("feat(core): start").build();
+    repo.dispat(["release"]).exits(1).says("v0.1.0 waits for ui");
     std::fs::write(repo.shared("mended"), "").unwrap();
     repo.commit("fix(ui): release it");
-    repo.dispat(["release"]).succeeds().never_says("no later run").says("published=2");
+    repo.dispat(["release"]).succeeds();
+    assert_eq!(repo.journal(), ["core@0.1.0", "ui@0.1.0"]);
 }

@@ -55,7 +55,7 @@ impl Code {
             Self::E351 => "Check the address and the credentials of the store. `dispat runs show <id>` tells the state of a run.",
             Self::E352 => "Check that the credentials may create and force-push refs below `refs/dispat/`, or choose another `state.refPrefix`. A ledger of a newer format needs a newer dispat; never delete it.",
             Self::E353 => "Tag the commit that this version was published from, and push the tag. Or pin a higher version with `Release-As`.",
-            Self::E354 => "Release again, which publishes the rest at that version. If their files have changed since, revert the changes, or go on without them with `dispat recover --yes --leave-out <package>`.",
+            Self::E354 => "Release again, which publishes the rest at that version. If the packages have changed since, take the changes back, or give that version up by pinning a higher one with `Release-As`.",
             Self::W110 | Self::W120 | Self::W133 | Self::W141 | Self::W152 | Self::W201 | Self::W207 => "Nothing has to be done. The message says how the commit was read.",
             Self::W150 => "State the footer again in a new commit, or list its key in `parser.issueTrailers` if it is meant for another tool.",
             Self::W112 => "The footer applies. Next time state the value in one place.",

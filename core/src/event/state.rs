@@ -2,7 +2,7 @@
 
 use crate::lease::{Holder, Key, Stop};
 use crate::ledger::{Answer, Doubt, Entry};
-use crate::name::{PackageName, RemoteName, RunId, TagName};
+use crate::name::{RemoteName, RunId};
 use crate::runs::LockError;
 use crate::stored::StoreError;
 
@@ -52,6 +52,4 @@ pub enum LedgerEvent<'a> {
     Adopted(&'a Entry),
     /// This stays in the ledger, for a later run or a person to settle.
     Unsettled(&'a Entry, &'a Doubt),
-    /// Somebody has written this shared tag, although these of its packages were not published.
-    Missed(&'a TagName, &'a [PackageName]),
 }

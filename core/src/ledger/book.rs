@@ -1,6 +1,6 @@
 //! The ledger as a value, and the changes that it takes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -23,9 +23,6 @@ pub struct Book {
     pub writer: RunId,
     /// The publications without a tag on the remote, the oldest first.
     pub entries: Vec<Entry>,
-    /// For each tag of those that several packages are due, the packages that it waits for.
-    #[serde(rename = "sharedTags", default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub shared_tags: BTreeMap<TagName, BTreeSet<PackageName>>,
 }
 
 /// One publication.
@@ -48,6 +45,9 @@ pub struct Entry {
     /// Whether it is `stopped` because a publish command has itself reported a failure.
     #[serde(rename = "failed", default, skip_serializing_if = "std::ops::Not::not")]
     pub has_failed: bool,
+    /// If so, the version of each provider that it was built with.
+    #[serde(rename = "builtWith", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub built_with: BTreeMap<PackageName, String>,
     /// Whether it was started without the registry having said that it lacks the version.
     #[serde(rename = "unchecked", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unchecked: bool,
@@ -77,8 +77,6 @@ pub(crate) struct Attempt {
     pub(crate) entry: Entry,
     /// The failed try at the same version that it takes the place of.
     pub(crate) retried: Option<Entry>,
-    /// All packages that are due the entry's tag, if that is more than one.
-    pub(crate) members: BTreeSet<PackageName>,
 }
 
 /// One change of the ledger. Each names an entry by its package and version.
@@ -95,8 +93,6 @@ pub(crate) enum Change {
     Retire(Entry),
     /// Another run's entry was found to be owed. It goes only if it is as it was found.
     Dismiss(Entry),
-    /// The shared tag no longer waits for this package.
-    LeaveOut(TagName, PackageName),
 }
 
 impl Book {
@@ -140,27 +136,22 @@ impl Book {
         let sequence = self.sequence.wrapping_add(1);
         let mut next = Self { sequence, writer: writer.clone(), ..self.clone() };
         changes.into_iter().for_each(|change| next.apply(change));
-        let tags: BTreeSet<_> = next.entries.iter().map(|entry| &entry.tag).collect();
-        next.shared_tags.retain(|tag, _| tags.contains(tag));
         next
-    }
-
-    /// Whether both say the same of every publication, whoever wrote them.
-    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
-        self.entries == other.entries && self.shared_tags == other.shared_tags
     }
 
     fn apply(&mut self, change: &Change) {
         let in_state = |state, entry: &Entry| Some(Entry { state, ..entry.clone() });
         match change {
-            Change::Start(Attempt { entry, members, .. }) if !self.has_published(entry) => {
+            Change::Start(Attempt { entry, .. }) if !self.has_published(entry) => {
                 self.replace(entry, in_state(State::Started, entry));
-                if !members.is_empty() {
-                    self.shared_tags.insert(entry.tag.clone(), members.clone());
-                }
             }
             Change::Publish(entry) if !self.has_published(entry) => {
-                let entry = Entry { has_failed: false, is_unchecked: false, ..entry.clone() };
+                let entry = Entry {
+                    has_failed: false,
+                    built_with: BTreeMap::new(),
+                    is_unchecked: false,
+                    ..entry.clone()
+                };
                 self.replace(&entry, in_state(State::Published, &entry));
             }
             Change::Withdraw(Attempt { entry, retried, .. }) if self.has_started(entry) => {
@@ -172,11 +163,6 @@ impl Book {
             Change::Forget(entry) if self.has_started(entry) => self.replace(entry, None),
             Change::Dismiss(entry) if self.find(entry) == Some(entry) => self.replace(entry, None),
             Change::Retire(entry) => self.replace(entry, None),
-            Change::LeaveOut(tag, package) => {
-                if let Some(members) = self.shared_tags.get_mut(tag) {
-                    members.remove(package);
-                }
-            }
             _ => {}
         }
     }
@@ -261,7 +247,7 @@ mod tests {
     }
 
     fn attempt(entry: Entry) -> Attempt {
-        Attempt { entry, retried: None, members: BTreeSet::new() }
+        Attempt { entry, retried: None }
     }
 
     #[test]
@@ -291,13 +277,5 @@ mod tests {
         };
         let changes = [Change::Start(retry.clone()), Change::Withdraw(retry)];
         assert_eq!(book().after(&"b".into(), &changes).entries, [failed]);
-    }
-
-    #[test]
-    fn the_members_of_a_shared_tag_are_kept_as_long_as_an_entry_has_that_tag() {
-        let start = Attempt { members: ["ui".into(), "app".into()].into(), ..attempt(own()) };
-        let started = book().after(&"a".into(), &[Change::Start(start)]);
-        assert!(started.render().ends_with("\"sharedTags\":{\"ui@1.0.0\":[\"app\",\"ui\"]}}\n"));
-        assert!(started.after(&"a".into(), &[Change::Retire(own())]).shared_tags.is_empty());
     }
 }

@@ -28,6 +28,11 @@ pub enum Doubt {
         "its publish command may have uploaded it before it failed, and the package's files have changed since"
     )]
     Changed,
+    /// The same, where a retry would build on other versions of its providers.
+    #[error(
+        "its publish command may have uploaded it before it failed, and it would now be built with other versions of its providers"
+    )]
+    OtherProviders,
     /// The registry has it, which shows only that one of several commands has done its work.
     #[error("the registry has it, but not all of its publish commands were seen to succeed")]
     Partial,
@@ -64,7 +69,8 @@ impl Doubt {
         let published = format!("`dispat recover --yes --published {package}`");
         let unpublished = format!("`dispat recover --yes --not-published {package}`");
         let decide = format!("run {published} if it is there, or {unpublished} if it is not");
-        let tag_it = "tag it on a commit that HEAD reaches, and push the tag";
+        let tag_it = "release from a branch that has that commit; only if none has it any more, tag it on a \
+            commit that HEAD reaches and push the tag, or pin a higher version with Release-As";
         let remedy = match self {
             Self::Alive(_) => "release again after that".into(),
             Self::NoLease(_) => "release again".into(),
@@ -72,7 +78,9 @@ impl Doubt {
             Self::Unanswered => {
                 format!("release again once it can, or look in the registry and {decide}")
             }
-            Self::Unverifiable | Self::Changed => format!("look in the registry, then {decide}"),
+            Self::Unverifiable | Self::Changed | Self::OtherProviders => {
+                format!("look in the registry, then {decide}")
+            }
             Self::Partial => format!(
                 "do the rest by hand and run {published}, or take the version out of the registry and run {unpublished}"
             ),
@@ -81,7 +89,7 @@ impl Doubt {
             ),
             Self::Elsewhere => tag_it.into(),
             Self::MaybeElsewhere => {
-                format!("if the registry has it, {tag_it}; otherwise run {unpublished}")
+                format!("if the registry lacks it, run {unpublished}; otherwise {tag_it}")
             }
             Self::TaggedElsewhere => "merge that commit, or delete the tag here".into(),
             Self::Foreign => "push its tag to take it out of the ledger".into(),

@@ -44,7 +44,8 @@ pub(crate) async fn has_changed(
     context.step(compare).await.unwrap_or(true)
 }
 
-fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
+/// Whether dispat would give this message to a release commit in repository `id`.
+pub(crate) fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
     let format = workspace[id].commit.message_format.trim();
     if format.contains("{tags}") {
         let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();

@@ -74,9 +74,8 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// The ledger as it was last read or written.
-    pub(crate) fn book(&self) -> Book {
-        self.known.borrow().1.clone()
+    pub(crate) fn entries(&self) -> Vec<Entry> {
+        self.known.borrow().1.entries.clone()
     }
 
     /// Whether another run has been seen to write. This one must then start nothing more.
@@ -93,7 +92,7 @@ impl<'a> Ledger<'a> {
 
     /// Has the next write take out the publications whose tags are among `pushed`.
     pub(crate) fn retire(&self, pushed: &[TagName]) {
-        let mut entries = self.known.borrow().1.entries.clone();
+        let mut entries = self.entries();
         entries.extend(self.due.borrow().iter().filter_map(|change| match change {
             Change::Publish(entry) => Some(entry.clone()),
             _ => None,
@@ -170,7 +169,7 @@ impl<'a> Ledger<'a> {
             } else {
                 book.after(self.run, changes)
             };
-            if next.agrees_with(&book) && !self.is_in_doubt.get() {
+            if next.entries == book.entries && !self.is_in_doubt.get() {
                 return Ok(());
             }
             self.is_in_doubt.set(true);

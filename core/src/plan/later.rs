@@ -74,7 +74,7 @@ impl Plan {
                 self.diagnostics.push(Diagnostic {
                     code: Code::W346,
                     message: format!(
-                        "{tag} has been released from a later commit and holds these changes, so {} is not due",
+                        "the release {tag} stands on a later commit and holds these changes, so {} is not due",
                         planned.next
                     ),
                     package: Some(workspace[planned.id].name.clone()),

@@ -5,9 +5,10 @@ use super::remote_state::RemoteState;
 use super::settlement::Settlement;
 use super::snapshot::Snapshot;
 use crate::history::Vantage;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, is_release_message};
+use crate::object_id::ObjectId;
 use crate::plan::Plan;
-use crate::ports::Head;
+use crate::ports::{Head, ShellError};
 use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::workspace::{CommitMode, Repository, RepositoryId};
@@ -17,6 +18,9 @@ pub(super) struct Footing<'a> {
     pub(super) remote: Remote<'a>,
     /// What the plan is made from.
     pub(super) head: Head,
+    /// The commit that its publications are from. Where only tags are pushed, that is the one below any
+    /// release commits, which never reach the remote's branch.
+    pub(super) source: Option<ObjectId>,
     /// The remote, if it was compared with the checkout.
     pub(super) state: Option<RemoteState>,
     pub(super) ledger: Option<Ledger<'a>>,
@@ -71,6 +75,24 @@ impl<'a> Release<'a> {
             Some((ledger, state)) => self.settle(id, ledger, state, plan).await?,
             None => Settlement::default(),
         };
-        Ok(Footing { id, remote, head, state, ledger, settlement, snapshot })
+        let source = context.step(self.source_of(id, &head)).await?;
+        Ok(Footing { id, remote, head, source, state, ledger, settlement, snapshot })
+    }
+
+    async fn source_of(
+        self,
+        id: RepositoryId,
+        head: &Head,
+    ) -> Result<Option<ObjectId>, ShellError> {
+        let (shell, repository) = (self.context.shell, &self.workspace[id]);
+        let Some(mut source) = head.commit else { return Ok(None) };
+        while repository.commit.mode == CommitMode::CommitAndPushTags
+            && let Some(parent) = shell.resolve(repository, &format!("{source}^")).await?
+            && let [commit] = &shell.commits_between(repository, (parent, source), 2).await?[..]
+            && is_release_message(self.workspace, id, &commit.message)
+        {
+            source = parent;
+        }
+        Ok(Some(source))
     }
 }

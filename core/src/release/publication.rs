@@ -1,11 +1,13 @@
 //! The publish task: the last checks, the point of no return, and what the ledger says of each.
 
 use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 use std::time::Duration;
 
 use futures::future::{Either, select};
 
+use super::engine::Engine;
 use super::finalize::Batch;
 use super::settlement::Failed;
 use super::task::Task;
@@ -15,8 +17,9 @@ use crate::event::{Event, Failure, LedgerEvent, Step};
 use crate::ledger::{self, Answer, Attempt, Change, Doubt, Entry, Ledger, State, Unwritten};
 use crate::lock::{Authorization, Commands, Course};
 use crate::mail::Work;
-use crate::name::NodeName;
+use crate::name::{NodeName, PackageName};
 use crate::outcome::{Critical, Record, Status};
+use crate::plan::Planned;
 use crate::pool::Remark;
 use crate::ports::ShellError;
 use crate::script::ScriptError;
@@ -35,12 +38,13 @@ struct Started {
 impl Task<'_, '_> {
     pub(super) async fn publish_and_record(&self) -> Result<(), Failure> {
         let engine = self.engine;
-        if let Some(entry) = self.footing().settlement.published(engine.workspace, self.planned) {
+        if let Some(entry) = self.footing().settlement.published(self.planned) {
             self.tell(LedgerEvent::Settled(entry));
             self.progress.end(Status::Published);
             Box::pin(self.record()).await;
             return Ok(());
         }
+        self.check_retry()?;
         let was_absent = self.check_registry().await?;
         let login =
             engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
@@ -75,6 +79,33 @@ impl Task<'_, '_> {
         Box::pin(self.record()).await;
         self.announce().await;
         Ok(())
+    }
+
+    /// Refuses to try a failed version again with other providers, whose versions it may state or hold.
+    fn check_retry(&self) -> Result<(), Failure> {
+        match self.retried().filter(|failed| failed.built_with != self.provider_versions()) {
+            Some(failed) => {
+                Err(Failure::new(Step::Ledger(Code::E228), &Doubt::OtherProviders.explain(failed)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The earlier try at this very version, if one has failed.
+    fn retried(&self) -> Option<&Entry> {
+        let mut entries = self.failed_before().map(|failed| &failed.entry);
+        entries.find(|entry| entry.version == self.planned.next.to_string())
+    }
+
+    /// The version that each provider has by now. Their publications have ended.
+    fn provider_versions(&self) -> BTreeMap<PackageName, String> {
+        let Engine { workspace, plan, progress, .. } = self.engine;
+        let providers: BTreeSet<_> = self.package.distinct_providers().collect();
+        let version = |it: &Planned| {
+            let version = if progress[it.id].is_published() { &it.next } else { it.previous() };
+            (workspace[it.id].name.clone(), version.to_string())
+        };
+        plan.packages.iter().filter(|it| providers.contains(&it.id)).map(version).collect()
     }
 
     /// Refuses a version that the registry has already, and says whether it is known to lack it.
@@ -181,21 +212,20 @@ impl Task<'_, '_> {
             version: self.planned.next.to_string(),
             tag: self.package.tags.render(&self.planned.next),
             commit: footing
-                .head
-                .commit
+                .source
                 .ok_or_else(|| refused(&"the repository has no commit to tag"))?,
             run: engine.owner.run.clone(),
             node: node.clone(),
             state: State::Started,
             has_failed: false,
+            built_with: BTreeMap::new(),
             is_unchecked: !was_absent,
             forge: self.progress.exports.borrow().forge_assets().is_some(),
             includes: engine.included_by(self.planned.id),
         };
-        let retried =
-            self.failed_before().map(|it| &it.entry).find(|failed| failed.is_of(&entry)).cloned();
+        let retried = self.retried().cloned();
         retried.iter().for_each(|failed| self.tell(LedgerEvent::Retried(failed)));
-        let attempt = Attempt { entry, retried, members: engine.names_under_tag(self.planned) };
+        let attempt = Attempt { entry, retried };
         if let Some(ledger) = self.ledger() {
             let written = ledger.start(&attempt).await;
             self.give_way_if_overtaken(ledger);
@@ -261,7 +291,8 @@ impl Task<'_, '_> {
                 OnUnknown::RetryFailed
                     if was_reported && !self.engine.edits.concern(self.planned.id) =>
                 {
-                    (Change::Stop(Entry { has_failed: true, ..stopped.clone() }), None)
+                    let built_with = self.provider_versions();
+                    (Change::Stop(Entry { has_failed: true, built_with, ..stopped.clone() }), None)
                 }
                 _ => (Change::Stop(stopped.clone()), Some(Doubt::Unverifiable)),
             },

@@ -3,20 +3,21 @@
 //! Nothing is written here. The plan is made as if the missing tags existed, and the engine writes
 //! them once nothing can refuse the run any more.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Release;
 use super::remote_state::RemoteState;
 use super::settlement::{Due, Failed, Open, Settlement};
+use super::unfinished::Unfinished;
 use crate::event::{Event, LedgerEvent, Place};
 use crate::history::Vantage;
-use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, Ledger, State, Unfinished};
+use crate::ledger::{self, Answer, Change, Doubt, Entry, Ledger, State};
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{self, Plan};
 use crate::refusal::Refusal;
 use crate::version::{Channel, Version};
-use crate::workspace::{OnUnknown, PackageId, RepositoryId, Workspace};
+use crate::workspace::{OnUnknown, PackageId, RepositoryId};
 
 /// An entry of one of the workspace's packages.
 struct Found {
@@ -31,6 +32,33 @@ struct Found {
 impl Found {
     fn commit(&self) -> ObjectId {
         self.tagged.unwrap_or(self.entry.commit)
+    }
+
+    /// The release that its run has made, going by the plan of its commit.
+    fn as_planned(
+        &self,
+        then: &Plan,
+        came_true: impl Fn(PackageId) -> bool,
+    ) -> Result<Due, Refusal> {
+        let Self { entry, package, version, tag, tagged } = self;
+        let Some(mut planned) = then.packages.iter().find(|it| it.id == *package).cloned() else {
+            let (commit, cause) =
+                (self.commit().short(), then.fatal().map_or("", |it| &it.message));
+            return Err(Refusal::NoPlan(format!(
+                "cannot plan commit {commit} to record {tag}: {cause}"
+            )));
+        };
+        planned.updates.retain(|update| came_true(update.provider));
+        planned.state = plan::State::Releasing;
+        planned.channel = Channel::of(version);
+        planned.next = version.clone();
+        Ok(Due {
+            entry: entry.clone(),
+            tag: tag.clone(),
+            commit: self.commit(),
+            is_tagged_here: tagged.is_some(),
+            planned,
+        })
     }
 }
 
@@ -53,11 +81,11 @@ impl Release<'_> {
         plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
     ) -> Result<Settlement, Refusal> {
         let Self { context, workspace, .. } = self;
-        let (repository, book) = (&workspace[id], ledger.book());
+        let repository = &workspace[id];
         let mut settlement = Settlement::default();
         let (tagged, entries): (Vec<_>, Vec<_>) =
-            book.entries.iter().cloned().partition(|it| remote.has(&it.tag));
-        self.warn_of_missed(&book, &tagged);
+            ledger.entries().into_iter().partition(|it| remote.has(&it.tag));
+
         for entry in tagged {
             ledger.defer(Change::Retire(entry));
         }
@@ -69,7 +97,7 @@ impl Release<'_> {
         let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
 
         let mut published = Vec::new();
-        let mut tagged_here = Vec::new();
+
         for (found, is_reached) in found.into_iter().zip(reached) {
             if remote.has(&found.tag) {
                 ledger.defer(Change::Retire(found.entry));
@@ -78,7 +106,6 @@ impl Release<'_> {
             let is_tagged_here = found.tagged.is_some();
             // A tag is written only after its publication, and the planner will go by it.
             let outcome = if is_tagged_here && is_reached {
-                tagged_here.push(found.entry.clone());
                 Outcome::Published
             } else {
                 self.outcome_of(&found, is_reached).await
@@ -108,15 +135,8 @@ impl Release<'_> {
             let Found { entry, package, .. } = found;
             settlement.open.push(Open { entry, package: Some(package), doubt, is_reached });
         }
-        self.warn_of_missed(&book, &tagged_here);
-
-        let untagged = published.iter().filter(|found| found.tagged.is_none());
-        let untagged: Vec<_> = untagged.map(|found| &found.entry).collect();
-        settlement.unfinished = Unfinished::find(context, workspace, &book, &untagged).await;
-        published.retain(|found| settlement.unfinished.iter().all(|it| it.tag != found.entry.tag));
         gather_by_tag(&mut published);
-        settlement.due =
-            context.unless_interrupted(replan(workspace, id, &published, plan)).await??;
+        context.unless_interrupted(self.replan(id, &published, plan, &mut settlement)).await??;
         Ok(settlement)
     }
 
@@ -144,19 +164,6 @@ impl Release<'_> {
             found.push(Found { entry, package, version, tagged: local.get(&tag).copied(), tag });
         }
         Ok(found)
-    }
-
-    /// Reports the shared tags of `tagged` that somebody has written before all their packages were out.
-    fn warn_of_missed(self, book: &Book, tagged: &[Entry]) {
-        for tag in tagged.iter().map(|entry| &entry.tag).collect::<BTreeSet<_>>() {
-            let published =
-                tagged.iter().filter(|it| it.tag == *tag && it.state == State::Published);
-            let published: Vec<_> = published.cloned().collect();
-            let missing = ledger::missing_from(self.workspace, book, tag, &published);
-            if !missing.is_empty() {
-                self.context.emit(Place::Run, Event::Ledger(LedgerEvent::Missed(tag, &missing)));
-            }
-        }
     }
 
     async fn outcome_of(self, found: &Found, is_reached: bool) -> Outcome {
@@ -206,6 +213,58 @@ impl Release<'_> {
             Outcome::Unknown(Doubt::Unverifiable)
         }
     }
+
+    /// Plans as the runs did that have `published`, to find their notes and the packages that their
+    /// tags are for.
+    async fn replan(
+        self,
+        id: RepositoryId,
+        published: &[Found],
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+        settlement: &mut Settlement,
+    ) -> Result<(), Refusal> {
+        let Self { context, workspace, .. } = self;
+        let hidden = published.iter().map(|found| (id, found.tag.clone())).collect();
+        let mut vantage = Vantage { hidden, ..Vantage::default() };
+        for together in published.chunk_by(|a, b| a.commit() == b.commit()) {
+            let commit = together[0].commit();
+            vantage.head = Some((id, commit));
+            let then = plan(&vantage).await.map_err(Refusal::NoPlan)?;
+            // The manifests are today's, so this plan may refuse a package that its run did not.
+            let came_true = |provider| {
+                together.iter().any(|found| found.package == provider)
+                    || workspace[provider].repository != id
+                    || !then.packages.iter().any(|it| it.id == provider && it.is_due())
+            };
+            for of_tag in together.chunk_by(|a, b| a.tag == b.tag) {
+                let due = of_tag.iter().map(|found| found.as_planned(&then, came_true));
+                let due = due.collect::<Result<Vec<_>, _>>()?;
+                let members = self.members(&then, of_tag[0].package);
+                let missing =
+                    members.iter().filter(|it| of_tag.iter().all(|own| own.package != **it));
+                let missing: Vec<_> = missing.map(|it| workspace[*it].name.clone()).collect();
+                if missing.is_empty() || of_tag[0].tagged.is_some() {
+                    due.iter().for_each(|due| due.assume(workspace, &mut vantage, true));
+                    settlement.due.extend(due);
+                } else {
+                    let has_changed =
+                        ledger::has_changed(context, workspace, &members, commit).await;
+                    settlement.unfinished.push(Unfinished { published: due, missing, has_changed });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The packages that `plan` gives the same tag as `package`.
+    fn members(self, plan: &Plan, package: PackageId) -> Vec<PackageId> {
+        let series = self.workspace[package].tag_series();
+        let version = plan.packages.iter().find(|it| it.id == package).map(|it| &it.next);
+        let members = plan.packages.iter().filter(|it| {
+            it.is_due() && Some(&it.next) == version && self.workspace[it.id].tag_series() == series
+        });
+        members.map(|member| member.id).collect()
+    }
 }
 
 /// Puts the packages of a shared tag together, at the commit of the last. Several runs may have
@@ -218,48 +277,4 @@ fn gather_by_tag(published: &mut [Found]) {
     for found in published {
         found.entry.commit = last[&found.tag].1;
     }
-}
-
-/// Finds the notes of what has been `published`, by planning as its runs did.
-async fn replan(
-    workspace: &Workspace,
-    id: RepositoryId,
-    published: &[Found],
-    plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-) -> Result<Vec<Due>, Refusal> {
-    let hidden = published.iter().map(|found| (id, found.tag.clone())).collect();
-    let (mut vantage, mut due) = (Vantage { hidden, ..Vantage::default() }, Vec::new());
-    for together in published.chunk_by(|a, b| a.commit() == b.commit()) {
-        let commit = together[0].commit();
-        vantage.head = Some((id, commit));
-        let then = plan(&vantage).await.map_err(Refusal::NoPlan)?;
-        // The manifests are today's, so this plan may refuse a package that its run did not.
-        let came_true = |provider| {
-            together.iter().any(|found| found.package == provider)
-                || workspace[provider].repository != id
-                || !then.packages.iter().any(|it| it.id == provider && it.is_due())
-        };
-        for Found { entry, package, version, tag, tagged } in together {
-            let Some(mut planned) = then.packages.iter().find(|it| it.id == *package).cloned()
-            else {
-                let cause = then.fatal().map_or("", |fatal| &fatal.message);
-                return Err(Refusal::NoPlan(format!(
-                    "cannot plan commit {} to record {tag}: {cause}",
-                    commit.short()
-                )));
-            };
-            planned.updates.retain(|update| came_true(update.provider));
-            (planned.state, planned.channel) = (plan::State::Releasing, Channel::of(version));
-            planned.next = version.clone();
-            let found = due.push_mut(Due {
-                entry: entry.clone(),
-                tag: tag.clone(),
-                commit,
-                is_tagged_here: tagged.is_some(),
-                planned,
-            });
-            found.assume(workspace, &mut vantage, true);
-        }
-    }
-    Ok(due)
 }

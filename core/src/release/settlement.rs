@@ -1,15 +1,16 @@
 //! What the entries that earlier runs have left in the ledger mean for this one.
 
 use super::edits::Edits;
+use super::unfinished::Unfinished;
 use crate::code::Code;
 use crate::context::Context;
 use crate::event::{Event, Failure, LedgerEvent, Place, Step};
 use crate::history::Vantage;
-use crate::ledger::{Doubt, Entry, Unfinished};
+use crate::ledger::{Doubt, Entry};
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
-use crate::workspace::{Baseline, Package, PackageId, Workspace};
+use crate::workspace::{Baseline, PackageId, Workspace};
 
 #[derive(Default)]
 pub(super) struct Settlement {
@@ -59,40 +60,29 @@ impl Settlement {
     pub(super) fn check(
         &self,
         workspace: &Workspace,
+        plan: &Plan,
         planned: &Planned,
         edits: &Edits,
     ) -> Result<(), Failure> {
         if let Some(open) = self.open.iter().find(|open| open.stops(workspace, planned)) {
             return Err(Failure::new(Step::Ledger(Code::E228), &open.doubt.explain(&open.entry)));
         }
-        let Package { name, tags, .. } = &workspace[planned.id];
+        let name = &workspace[planned.id].name;
         let mut failed = self.failed.iter().filter(|it| it.entry.package == *name);
         let failed =
             failed.find(|it| it.is_reached || it.entry.version == planned.next.to_string());
         if let Some(Failed { entry, .. }) = failed.filter(|_| edits.concern(planned.id)) {
             return Err(Failure::new(Step::Ledger(Code::E228), &Doubt::Changed.explain(entry)));
         }
-        let is_edited = || {
-            let series = workspace[planned.id].tag_series();
-            workspace.packages().any(|(id, it)| it.tag_series() == series && edits.concern(id))
-        };
-        let stops = |release: &&Unfinished| {
-            let version = tags.read(release.tag.as_str());
-            version.is_some_and(|version| {
-                release.has_changed || version != planned.next || is_edited()
-            })
-        };
-        match self.unfinished.iter().find(stops) {
-            Some(release) => Err(Failure::new(Step::Ledger(Code::E354), &release.explain())),
+        match self.unfinished.iter().find_map(|it| it.objection(workspace, plan, planned, edits)) {
+            Some(error) => Err(Failure { step: Step::Ledger(Code::E354), error }),
             None => Ok(()),
         }
     }
 
     /// The entry of `planned`, if an earlier run has published it and this one finishes its tag.
-    pub(super) fn published(&self, workspace: &Workspace, planned: &Planned) -> Option<&Entry> {
-        let (name, version) = (&workspace[planned.id].name, planned.next.to_string());
-        let mut entries = self.unfinished.iter().flat_map(|release| &release.published);
-        entries.find(|entry| entry.package == *name && entry.version == version)
+    pub(super) fn published(&self, planned: &Planned) -> Option<&Entry> {
+        self.unfinished.iter().find_map(|release| release.entry_of(planned))
     }
 
     /// The versions that were or may have been published from commits that `HEAD` does not reach.

@@ -1,10 +1,10 @@
 //! Tags that several packages of a run are due. With the ledger, such a tag waits for the last of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::engine::Engine;
 use crate::event::Place;
-use crate::name::{PackageName, TagName};
+use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::plan::{Plan, Planned};
 use crate::workspace::{RepositoryId, Workspace};
@@ -35,10 +35,6 @@ impl<'a> Engine<'a, '_> {
         let tag = tag_of(self.workspace, planned);
         let has_ledger = self.footings[tag.0.0].ledger.is_some();
         self.shared_tags.0.get(&tag).filter(|_| has_ledger).map_or(&[], Vec::as_slice)
-    }
-
-    pub(super) fn names_under_tag(&self, planned: &Planned) -> BTreeSet<PackageName> {
-        self.awaited(planned).iter().map(|it| self.workspace[it.id].name.clone()).collect()
     }
 
     /// Whether all that the tag of `planned` waits for are published.

@@ -121,8 +121,8 @@ impl<'a, 'l> Task<'a, 'l> {
             return Err(Failure::new(Step::Authorization, fault));
         }
         if self.planned.is_releasing() {
-            let Engine { workspace, edits, .. } = self.engine;
-            self.footing().settlement.check(workspace, self.planned, edits)?;
+            let Engine { workspace, plan, edits, .. } = self.engine;
+            self.footing().settlement.check(workspace, plan, self.planned, edits)?;
         }
         if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;
@@ -262,7 +262,7 @@ impl<'a, 'l> Task<'a, 'l> {
             self.emit(TaskEvent::PublishedUntagged(&tag));
         } else {
             // A tag that is pushed alone must not bring along a commit that a script has made.
-            let source = self.footing().head.commit.filter(|_| mode.pushes());
+            let source = self.footing().source.filter(|_| mode.pushes());
             for planned in &ready {
                 let package = &engine.workspace[planned.id].name;
                 let place = Place::Task { package, stage: self.stage, version: &planned.next };

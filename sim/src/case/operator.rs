@@ -4,10 +4,11 @@ use dispat_core::context::Context;
 use dispat_core::ledger::Entry;
 use dispat_core::name::PackageName;
 use dispat_core::pool::Pool;
-use dispat_core::ports::RemoteRefs;
-use dispat_core::recover::{Finding, Recovery, RecoveryError};
+use dispat_core::ports::{ChangelogEntry, CommitFile, RecordPush, RemoteRefs};
+use dispat_core::recover::{Recovery, RecoveryError};
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
+use dispat_core::version::Version;
 use dispat_core::workspace::Workspace;
 
 use super::errands::{ending, run};
@@ -28,13 +29,11 @@ pub(super) async fn recover(
         let remotes: &Vec<_> =
             &remotes.iter().map(|&refs| Remote { refs, ..stores.shared.remote }).collect();
         let run = &"operator".into();
-        let recovery =
-            Recovery { context, workspace, remotes, stores, run, told: &[], left_out: &[], pool };
+        let recovery = Recovery { context, workspace, remotes, stores, run, told: &[], pool };
         let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
         let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
-        let is_open =
-            |finding: &Finding| matches!(finding, Finding::Undecided | Finding::Doubtful(_));
-        for (entry, _) in entries.filter(|(_, finding)| is_open(finding)) {
+
+        for (entry, _) in entries.filter(|(_, finding)| finding.is_published().is_none()) {
             told.push(look_up(context, entry).await);
         }
         let recovery = Recovery { told: &told, ..recovery };
@@ -42,13 +41,11 @@ pub(super) async fn recover(
             ports.emit(Output::Mark(Mark::OperatorAsked));
             findings = recovery.survey().await?;
         }
-        let unfinished = findings.repositories.iter().flat_map(|scene| &scene.unfinished);
-        let stuck = unfinished.filter(|release| release.has_changed);
-        let left_out: &Vec<_> = &stuck.flat_map(|release| release.missing.clone()).collect();
-        if !left_out.is_empty() {
-            ports.emit(Output::Mark(Mark::MemberLeftOut));
-        }
-        Recovery { left_out, ..recovery }.carry_out(&findings).await?;
+        recovery.carry_out(&findings).await?;
+        let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
+        let published = entries.filter(|(_, finding)| finding.is_published() == Some(true));
+        give_up_stuck_release(context, workspace, published.map(|(it, _)| it).collect(), ports)
+            .await;
         let is_locked = findings.repositories.iter().any(|scene| scene.lock.is_some());
         if is_locked {
             ports.emit(Output::Mark(Mark::LockBroken));
@@ -56,6 +53,42 @@ pub(super) async fn recover(
         Ok(if is_locked { "the lock is cleared" } else { "no lock to clear" })
     };
     ending::<RecoveryError>(recovered.await)
+}
+
+/// Pins a higher version if a shared tag lacks packages, and somebody has pushed a change since. That is
+/// what the refusal of such a release advises.
+async fn give_up_stuck_release(
+    context: Context<'_>,
+    workspace: &Workspace,
+    published: Vec<&Entry>,
+    ports: &Ports,
+) -> Option<()> {
+    let (shell, repository, last) = (context.shell, workspace.entry(), published.last()?);
+    let of_its_tag = published.iter().filter(|entry| entry.tag == last.tag).count();
+    let members = workspace.packages.iter().filter(|it| it.tags.read(last.tag.as_str()).is_some());
+    if of_its_tag == members.count() {
+        return None;
+    }
+    let head = shell.head(repository).await.ok()?;
+    let later = shell.commits_between(repository, (last.commit, head.commit?), usize::MAX).await;
+    later.ok()?.iter().find(|commit| commit.message.starts_with("feat"))?;
+
+    ports.emit(Output::Mark(Mark::VersionGivenUp));
+    // This git makes no empty commits.
+    let note = ChangelogEntry {
+        file: "notes".into(),
+        title: String::new(),
+        tag: last.tag.clone(),
+        text: "given up".into(),
+    };
+    let _ = shell.write_changelog(repository, &note).await;
+    let pin = Version::new(1, last.version.parse::<Version>().ok()?.minor + 1, 0);
+    let message = format!("release({}): {pin}\n\nRelease-As: {pin}", last.package);
+    let files = [CommitFile { path: note.file, content: None }];
+    let commit = shell.commit(repository, &files, &message).await.ok()??;
+    let push = RecordPush { branch: Some((head.branch?, commit)), tags: Vec::new() };
+    let _ = shell.push_records(repository, &push).await;
+    Some(())
 }
 
 async fn look_up(

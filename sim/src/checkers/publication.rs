@@ -7,9 +7,8 @@ use crate::call::{Exit, Publication, Reply, Status, is_lock};
 use crate::effect::Effect;
 use crate::git::Origin;
 use crate::project::Package;
-use crate::setup::{Pid, Role, Setup};
+use crate::setup::{Pid, Setup};
 use crate::shared::Shared;
-use crate::world::World;
 
 #[derive(Clone, Hash)]
 pub(super) struct Publications {
@@ -110,22 +109,13 @@ fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verd
         TagFollowsPublication,
         "{name} tags {tag}, which is not in the registry"
     );
-    // The operator leaves a package out only if a later commit has changed the source.
-    let is_left_out = setup.role(pid) == Role::Rerun && has_changed_since(world, &published);
     require!(
-        missing.is_empty() || is_left_out,
+        missing.is_empty(),
         TagCoversMembers,
         "{name} tags {tag} without {}",
         missing.join(" and ")
     );
     Ok(())
-}
-
-fn has_changed_since(world: &World, versions: &[TagName]) -> bool {
-    let uploads = world.registry().iter().filter(|it| versions.contains(&it.version));
-    let sources: Vec<_> = uploads.map(|it| it.source).collect();
-    let mut later = world.origin().tip().lineage().take_while(|it| !sources.contains(&it.id));
-    later.any(|commit| commit.change.is_some())
 }
 
 fn check_place(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {

@@ -18,10 +18,6 @@ impl Flawed {
             book.entries.retain(|entry| entry.state != State::Stopped);
             return self.ports.stage(name, &book.render()).await;
         }
-        if let (Flaw::MembersForgotten, Ok(mut book)) = (self.flaw, Book::parse(name, document)) {
-            book.shared_tags.clear();
-            return self.ports.stage(name, &book.render()).await;
-        }
         self.ports.stage(name, document).await
     }
 

@@ -83,14 +83,14 @@ pub(super) const ALL: &[Scenario] = &[
     },
     Scenario {
         name: "shared-tag-changed",
-        story: "The same, and the source changes in between. The next run refuses, until a person leaves that package out.",
+        story: "The same, and the source changes in between. The next run refuses, until a person pins a higher version.",
         setup: sharing_a_tag,
         cues: &[
             Cue::strike(A, Build(UI), FailedCommand),
             Cue::on(A, ReturnLease, Finish),
             Cue::outside(MovedBranch),
         ],
-        marks: &[Mark::SharedTagStuck, Mark::MemberLeftOut],
+        marks: &[Mark::SharedTagStuck, Mark::VersionGivenUp],
         ..BY_DEFAULT
     },
     Scenario {

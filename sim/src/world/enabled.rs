@@ -202,6 +202,8 @@ impl World {
     /// soon as there is mail. A listing only tells it what to read, and that read may come at any time.
     pub(crate) fn process_in_private(&self, setup: &Setup) -> Option<Pid> {
         let is_private = |pid: Pid, call: &Call| match call.phase {
+            // A question to the registry is answered only as it ends.
+            Phase::Sent if call.topic == Topic::Verify => true,
             _ if matches!(call.topic, Topic::Publish(_) | Topic::Verify) => false,
             _ if matches!(call.topic, Topic::TakeLease | Topic::ReturnLease) => {
                 !setup.shares_machine(pid)
