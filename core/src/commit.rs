@@ -50,6 +50,7 @@
 //! assert!(message.units[0].as_ref().unwrap().is_breaking);
 //! ```
 
+mod denial;
 mod finding;
 mod footer;
 mod header;
@@ -71,6 +72,7 @@ use std::borrow::Cow;
 use finding::Report;
 pub use finding::{Finding, is_grammar_code, is_unconventional_code};
 use reader::Reader;
+pub(crate) use request::quote_line;
 pub use request::{Request, Unheeded};
 pub use revert::Revert;
 pub use scope::{Scope, Term};

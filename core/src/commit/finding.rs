@@ -94,22 +94,17 @@ impl Report {
         self.unit_has_error
     }
 
-    /// Notes requests that the unit being read makes in vain.
+    /// Notes requests that the unit being read makes in vain, each with the line that makes it.
     pub(super) fn add_unheeded(
         &mut self,
-        requests: impl IntoIterator<Item = Request>,
+        requests: impl IntoIterator<Item = (Request, String)>,
         is_control: bool,
     ) {
-        for request in requests {
-            let unheeded = Unheeded { request, unit: self.unit, scope: None, is_control };
-            if !self
-                .unheeded
-                .iter()
-                .rev()
-                .take_while(|it| it.unit == self.unit)
-                .any(|it| *it == unheeded)
-            {
-                self.unheeded.push(unheeded);
+        let unit = self.unit;
+        for (request, line) in requests {
+            let mut of_unit = self.unheeded.iter().rev().take_while(|it| it.unit == unit);
+            if !of_unit.any(|it| it.request == request) {
+                self.unheeded.push(Unheeded { request, line, unit, scope: None, is_control });
             }
         }
     }
@@ -117,7 +112,7 @@ impl Report {
     /// The same for a unit whose header is void. All that it asks for goes by that header's `scope`.
     pub(super) fn set_unheeded(
         &mut self,
-        requests: impl IntoIterator<Item = Request>,
+        requests: impl IntoIterator<Item = (Request, String)>,
         scope: Option<&Scope<'static>>,
         is_control: bool,
     ) {

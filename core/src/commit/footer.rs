@@ -56,7 +56,8 @@ fn known_key(footer: &Footer) -> Option<(&'static str, Key)> {
     let found = known_keys().find(|(name, _)| name.eq_ignore_ascii_case(footer.key))?;
     // `Reverts #12` points to a pull request, as `Closes #12` does to an issue.
     let is_link = matches!(found.1, Key::Reverts) && footer.value.contains('#');
-    (!is_link).then_some(found)
+    let is_elsewhere = matches!(found.1, Key::Setting(Setting::OwnChannel)) && !footer.is_channel();
+    (!is_link && !is_elsewhere).then_some(found)
 }
 
 /// Whether `footer` asks something of the release.
@@ -64,11 +65,22 @@ pub(super) fn steers(footer: &Footer) -> bool {
     known_key(footer).is_some()
 }
 
-/// Whether `key` is `Release-As`, or a slip of the hand for it. `Releases` is a word of its own.
+/// Whether `key` is `Release-As`, or a slip of the hand for it. `Release-Note` is neither.
 pub(super) fn resembles_release_as(key: &str) -> bool {
-    key.starts_with(['R', 'r'])
-        && !key.eq_ignore_ascii_case("Releases")
-        && suggest::nearest(key, ["Release-As"]).is_some()
+    const OTHER_KEYS: [&str; 3] = ["releases", "releaseat", "releaseos"];
+    if !key.starts_with(['R', 'r']) {
+        return false;
+    }
+    let letters = key.to_ascii_lowercase().replace(['-', '_', ' '], "");
+    let has_slip_in_release =
+        letters.strip_suffix("as").is_some_and(|it| suggest::nearest(it, ["release"]).is_some());
+    has_slip_in_release
+        || strsim::osa_distance(&letters, "releaseas") <= 1 && !OTHER_KEYS.contains(&&*letters)
+}
+
+/// Whether `value` is a chat room, a link or a mailbox, which other tools call a channel too.
+pub(super) fn is_address(value: &str) -> bool {
+    value.starts_with('#') || value.contains("://") || value.find('@').is_some_and(|at| at > 0)
 }
 
 pub(super) fn has_release_as_value(footer: &Footer) -> bool {
@@ -76,7 +88,12 @@ pub(super) fn has_release_as_value(footer: &Footer) -> bool {
 }
 
 /// What a release would ignore without `footer`, which may be misspelt or have a bad value.
-pub(super) fn request(footer: &Footer) -> Option<Request> {
+/// It comes with the footer's text.
+pub(super) fn request(footer: &Footer) -> Option<(Request, String)> {
+    Some((kind_of_request(footer)?, format!("{}: {}", footer.key, footer.value)))
+}
+
+fn kind_of_request(footer: &Footer) -> Option<Request> {
     if resembles_release_as(footer.key) {
         return match &*footer.value {
             "auto" => None,
@@ -90,7 +107,7 @@ pub(super) fn request(footer: &Footer) -> Option<Request> {
     // Two slips away are everyday words, such as `Changes`.
     let key = footer.key.to_ascii_lowercase();
     let is_channel = key == "propagate-channel" || strsim::osa_distance(&key, "channel") <= 1;
-    is_channel.then_some(Request::Channel)
+    (is_channel && !is_address(&footer.value)).then_some(Request::Channel)
 }
 
 /// The footers of one unit.
@@ -118,13 +135,13 @@ impl<'a> Footers<'a> {
         let is_breaking = footers.is_breaking || header.has_bang;
         let is_change = !matches!(&*header.type_name, "release" | "cancel");
         let mut unheeded = Vec::new();
-        if paragraphs.seems_breaking && is_change && !is_breaking {
-            unheeded.push(Request::Bump(Bump::Major));
+        if let Some(line) = paragraphs.breaking_line.filter(|_| is_change && !is_breaking) {
+            unheeded.push((Request::Bump(Bump::Major), line.to_owned()));
         }
         let is_meant = |it: &&Footer| !it.is_channel() || asks_for_prerelease(it, options);
         unheeded.extend(paragraphs.stranded.iter().filter(is_meant).filter_map(request));
         if let Some(key) = paragraphs.miscased.filter(|_| !is_breaking) {
-            let advice = format!("write `{}` in capitals", key.to_ascii_uppercase());
+            let advice = format!("start the line with `{}:` in capitals", key.to_ascii_uppercase());
             report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
         }
         for footer in paragraphs.footers {
@@ -202,6 +219,7 @@ fn asks_for_prerelease(footer: &Footer, options: &ParserOptions) -> bool {
 fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report) -> bool {
     let nearest = suggest::nearest(footer.key, known_keys().map(|(name, _)| name));
     if let Some((name, key)) = known_keys().find(|(name, _)| Some(*name) == nearest)
+        && (!matches!(key, Key::ReleaseAs) || resembles_release_as(footer.key))
         && Footers::default().set(key, footer.value, options).is_ok()
     {
         let written = Quoted(footer.key);

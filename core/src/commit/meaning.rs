@@ -289,7 +289,7 @@ fn check_scope(
         let message = format!("{version} is pinned on several packages; {advice}");
         if is_breaking_change {
             report.add_dropped_footer(Code::E154, &message);
-            report.add_unheeded([Request::ReleaseAs], false);
+            report.add_unheeded([(Request::ReleaseAs, format!("Release-As: {version}"))], false);
         } else {
             report.add(Code::E154, message);
         }

@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 
+use super::denial::says_what_breaks;
 use super::finding::{Quoted, Report};
-use super::footer::{has_release_as_value, resembles_release_as, steers};
+use super::footer::{has_release_as_value, is_address, resembles_release_as, steers};
 use super::lines::lines;
 use crate::code::Code;
 
@@ -20,10 +21,6 @@ const REMARKS: [&str; 5] = [
     "[skip ci]",
     "[ci skip]",
 ];
-
-/// How the answer starts where a template asks for breaking changes, and there are none.
-const DENIALS: [&str; 11] =
-    ["no", "none", "nope", "not", "nothing", "n", "na", "nil", "null", "false", "0"];
 
 /// The text after the key, if `line` marks a breaking change.
 pub(super) fn breaking_text(line: &str) -> Option<&str> {
@@ -56,7 +53,7 @@ impl<'a> Footer<'a> {
     }
 
     pub(super) fn is_channel(&self) -> bool {
-        self.key.eq_ignore_ascii_case("Channel")
+        self.key.eq_ignore_ascii_case("Channel") && !is_address(&self.value)
     }
 
     pub(super) fn is_breaking(&self) -> bool {
@@ -77,10 +74,10 @@ pub(super) struct Paragraphs<'a> {
     pub(super) footers: Vec<Footer<'a>>,
     /// Whether a line of the body or a footer says so.
     pub(super) is_breaking: bool,
-    /// A key that would mark a breaking change if it were in capitals.
+    /// A key that would mark a breaking change if it were in capitals and started its line.
     pub(super) miscased: Option<&'a str>,
-    /// Whether such a key starts a sentence that says what breaks.
-    pub(super) seems_breaking: bool,
+    /// A line in which such a key starts a sentence that says what breaks.
+    pub(super) breaking_line: Option<&'a str>,
     /// The `Channel` and `Release-As` lines that would be footers, but for the text beside them.
     pub(super) stranded: Vec<Footer<'a>>,
 }
@@ -153,14 +150,18 @@ impl<'a> Paragraphs<'a> {
     fn note_breaking(&mut self, line: &'a str, below: &str, paragraph: Paragraph) {
         if breaking_text(line).is_some() {
             self.is_breaking = true;
-        } else if let Some((key, text)) = line.split_once(':')
-            && BREAKING_KEYS.iter().any(|breaking| breaking.eq_ignore_ascii_case(key))
-        {
-            self.miscased = Some(key);
+        } else if let Some((key, text)) = loose_breaking(line) {
+            let is_plain = line.starts_with(key);
             // A wrapped sentence may go on with these words: "this is not a / breaking change: ...".
-            let starts_sentence = paragraph != Paragraph::Prose || key.starts_with('B');
+            let starts_sentence = paragraph != Paragraph::Prose || !line.starts_with('b');
             let text = if text.is_empty() { below.trim_start().lines().next() } else { Some(text) };
-            self.seems_breaking |= starts_sentence && text.is_some_and(says_what_breaks);
+            let seems_breaking = starts_sentence && text.is_some_and(says_what_breaks);
+            if seems_breaking {
+                self.breaking_line = Some(line);
+            }
+            if is_plain || seems_breaking {
+                self.miscased = Some(key);
+            }
         }
     }
 
@@ -181,13 +182,15 @@ impl<'a> Paragraphs<'a> {
     }
 }
 
-/// Whether `text` is neither a denial, nor a part of a template that nobody has filled in.
-fn says_what_breaks(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let first_word = text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
-    first_word.is_some_and(|word| !DENIALS.contains(&word))
-        && !text.trim_start().starts_with('#')
-        && !["no breaking", "[ ]", "[x] no", "<!--", "yes/no"].iter().any(|it| text.contains(it))
+/// The key and the text of a line that has a breaking key in any case, perhaps in Markdown: in bold, as
+/// an item of a list or as a heading.
+fn loose_breaking(line: &str) -> Option<(&str, &str)> {
+    const MARKS: [char; 5] = ['*', '_', '#', '-', ' '];
+    let is_title = line.starts_with(['#', '_']) || line.starts_with("**");
+    let (key, text) = line.split_once(':').or(is_title.then_some((line, "")))?;
+    let key = key.trim_matches(MARKS);
+    let is_breaking = BREAKING_KEYS.iter().any(|breaking| breaking.eq_ignore_ascii_case(key));
+    (is_breaking && !line.starts_with(' ')).then(|| (key, text.trim_matches(['*', '_', ' '])))
 }
 
 fn is_rule(line: &str) -> bool {

@@ -3,7 +3,7 @@
 //! The files of such a commit ship with the next release all the same. The planner refuses that
 //! release unless it does what was asked.
 
-use super::finding::Report;
+use super::finding::{Quoted, Report};
 use super::footer;
 use super::header::Remains;
 use super::paragraph::Paragraphs;
@@ -29,6 +29,8 @@ pub enum Request {
 pub struct Unheeded {
     /// What was asked for.
     pub request: Request,
+    /// The line that asks.
+    pub line: String,
     /// The position of the unit that asks, from 0. `None` is the message as a whole.
     pub unit: Option<usize>,
     /// The scope of a header that is void. Without one, the request is for the packages of its unit.
@@ -51,19 +53,27 @@ impl Unit<'_> {
     }
 }
 
+/// The line of `message` that ends in `text`, fit for a diagnostic. Without one, `text` itself.
+pub(crate) fn quote_line(message: &[u8], text: &str) -> String {
+    let message = String::from_utf8_lossy(message);
+    let line = message.lines().map(str::trim).find(|line| line.ends_with(text));
+    Quoted(line.unwrap_or(text)).to_string()
+}
+
 /// Notes what the void unit with the header `line` and the text `below` asks for.
 pub(super) fn note_void(line: &str, below: &str, report: &mut Report) {
     let header = Remains::of(line).unwrap_or_default();
     let paragraphs = Paragraphs::read(below, &mut Report::default());
     let is_cancel = header.type_name == "cancel";
-    let is_breaking = header.has_bang || paragraphs.is_breaking || paragraphs.seems_breaking;
+    let is_breaking = header.has_bang || paragraphs.is_breaking;
+    let breaking_line = if is_breaking { Some(line) } else { paragraphs.breaking_line };
     let of_header = [
-        is_cancel.then_some(Request::Cancel),
-        header.has_channel.then_some(Request::Channel),
-        (is_breaking && !is_cancel).then_some(Request::Bump(Bump::Major)),
+        is_cancel.then_some((Request::Cancel, line)),
+        header.has_channel.then_some((Request::Channel, line)),
+        breaking_line.filter(|_| !is_cancel).map(|line| (Request::Bump(Bump::Major), line)),
     ];
-    let of_footers = paragraphs.footers.iter().filter_map(footer::request);
-    let requests = of_header.into_iter().flatten().chain(of_footers);
+    let of_header = of_header.into_iter().flatten().map(|(request, line)| (request, line.into()));
+    let requests = of_header.chain(paragraphs.footers.iter().filter_map(footer::request));
     let is_control = is_cancel || header.type_name == "release";
     report.set_unheeded(requests, header.scope.map(Scope::into_owned).as_ref(), is_control);
 }

@@ -99,7 +99,7 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
         let (template, after) = split_value(after).map_err(fail)?;
         let lookup =
             |name: &str| variables.get(name).map(String::as_str).or_else(|| process.get(name));
-        let template = keep_unset_inside_words(&template, |name| lookup(name).is_some());
+        let template = escape_text_dollars(&template, |name| lookup(name).is_some());
         let value = expand(&template, |name| {
             let value = lookup(name)?;
             expanded.set(expanded.get() + value.len());
@@ -114,16 +114,22 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
     Ok(variables.into_iter().collect())
 }
 
-/// Escapes the `$` of `pa$word`. In the middle of a word, a name that is not set is part of a password.
-fn keep_unset_inside_words(template: &str, is_set: impl Fn(&str) -> bool) -> String {
-    let mut pieces = template.split('$');
-    let mut out = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let name = &piece[..name_length(piece)];
-        let is_text = out.ends_with(char::is_alphanumeric) && !name.is_empty() && !is_set(name);
-        out.extend([if is_text { "$$" } else { "$" }, piece]);
+/// Escapes each `$` that is part of a password, as in `pa$word` or `$ecret`.
+///
+/// A bare name that is not set counts as a variable only if it is in capitals and starts a word.
+fn escape_text_dollars(template: &str, is_set: impl Fn(&str) -> bool) -> String {
+    let mut out = String::with_capacity(template.len());
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once('$') {
+        let name = &after[..name_length(after)];
+        let looks_like_variable =
+            !name.contains(char::is_lowercase) && !before.ends_with(char::is_alphanumeric);
+        let is_text = !name.is_empty() && !is_set(name) && !looks_like_variable;
+        let after_escape = after.strip_prefix('$');
+        out.extend([before, if is_text || after_escape.is_some() { "$$" } else { "$" }]);
+        rest = after_escape.unwrap_or(after);
     }
-    out
+    out + rest
 }
 
 const BLANKS: [char; 2] = [' ', '\t'];

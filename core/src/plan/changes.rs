@@ -18,7 +18,7 @@ use crate::commit::{Kind, Message, ReleaseAs, Scope, Target, Unit};
 use crate::history::{ChangedPaths, CommitIndex, History};
 use crate::object_id::ObjectId;
 use crate::version::Bump;
-use crate::workspace::RepositoryId;
+use crate::workspace::{PackageId, RepositoryId, SharedNumbers, Versioning};
 
 /// One valid unit.
 pub(super) struct Change<'a> {
@@ -38,6 +38,8 @@ pub(super) struct Change<'a> {
     pub(super) is_scoped: bool,
     /// Whether neither its header nor its files gave it a package.
     pub(super) found_no_package: bool,
+    /// Whether it names no package, and pins the one fixed group that there is.
+    pub(super) pins_group: bool,
     /// The packages that its pin may apply to, if its files add others.
     pub(super) pin_limit: Option<Arc<PackageSet>>,
     /// The packages that its bump may propagate to, if a footer limits them.
@@ -52,6 +54,13 @@ pub(super) struct Change<'a> {
 }
 
 impl Change<'_> {
+    /// Whether it has a hold or a pin, and no package to put it on.
+    pub(super) fn is_stray(&self) -> bool {
+        self.found_no_package
+            && self.unit.corrections.is_empty()
+            && matches!(self.unit.release_as, Some(ReleaseAs::Hold | ReleaseAs::Pin(_)))
+    }
+
     /// The packages that its `Release-As` applies to.
     pub(super) fn release_as_scope(&self) -> PackageSet {
         match &self.pin_limit {
@@ -237,7 +246,11 @@ impl<'a> Resolver<'_, 'a> {
         let is_pin = matches!(unit.release_as, Some(ReleaseAs::Pin(_)));
         let mut is_explained = !is_scoped && !unit.corrections.is_empty();
         let mut pin_limit = None;
-        if let Some(selector) = &selector {
+        let mut pins_group = false;
+        if let Some(packages) = self.implied_by_pin(unit, selector.as_deref()) {
+            pins_group = packages.len() > 1;
+            scope = Arc::new(packages);
+        } else if let Some(selector) = &selector {
             let is_strict = scopes::steers(unit) || is_pin;
             is_explained |= selector.is_non_package || is_strict && selector.has_topic;
             if is_pin && selector.has_topic {
@@ -270,6 +283,7 @@ impl<'a> Resolver<'_, 'a> {
             scope,
             outright: Arc::clone(selector.as_ref().map_or(self.none, |it| &it.outright)),
             is_scoped,
+            pins_group,
             pin_limit,
             channel_limit: channel_limit.or_else(|| bump_limit.clone()),
             bump_limit,
@@ -277,6 +291,35 @@ impl<'a> Resolver<'_, 'a> {
             suppressed: None,
             text: OnceCell::new(),
         }
+    }
+
+    /// The packages of a pin that names none, where there is only one version that it can mean.
+    ///
+    /// release-please writes the branch as the scope. Any other topic may be a package that is gone.
+    fn implied_by_pin(&self, unit: &Unit, selector: Option<&Selector>) -> Option<PackageSet> {
+        let Messages { workspace, history, scopes, .. } = self.messages;
+        let names_branch = selector.is_some_and(|it| it.has_only_topics)
+            && unit.scope.as_ref().is_some_and(|it| matches!(it.as_str(), "main" | "master"));
+        let names_nothing = selector.is_none() && self.derived.is_empty();
+        if !matches!(unit.release_as, Some(ReleaseAs::Pin(_)))
+            || !(names_branch || names_nothing)
+            || !unit.corrections.is_empty()
+            || history[self.commit].parents.len() > 1
+        {
+            return None;
+        }
+        let all = (scopes.range(Writer::of_header(self.repository)) & self.versioned) - self.later;
+        let group = workspace.group_of(all.iter().next()?);
+        let is_fixed = |id: PackageId| {
+            let versioning = &workspace[id].versioning;
+            workspace.group_of(id) == group
+                && matches!(
+                    versioning,
+                    Versioning::Shared { numbers: SharedNumbers::All, is_sparse: false, .. }
+                )
+        };
+        let has_one_version = all.len() == 1 || all.iter().all(is_fixed);
+        (has_one_version && self.derived.is_subset(&all)).then_some(all)
     }
 
     /// A chore or a merge outside the packages is ordinary, even where every type has a bump.

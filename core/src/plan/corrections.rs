@@ -165,7 +165,7 @@ fn resolve<'a>(
         if let Aim::Change(target) = aim {
             let own = PackageSet::clone(&changes[target].scope);
             let meant = lost_packages(changes, target).fold(own, |all, it| all | it);
-            if is_scoped && !correction.scope.is_subset(&meant) {
+            if is_scoped && !correction.scope.is_subset(&meant) && !changes[target].is_stray() {
                 let message = format!(
                     "the correction names a package that {sha} does not; narrow its scope, or leave the scope out"
                 );
@@ -214,7 +214,7 @@ fn find<'a>(
     };
     match written.changes.find(|at| changes[*at].position + 1 == number) {
         Some(at) if changes[at].unit.kind.is_control() => {
-            if lost_packages(changes, at).any(|packages| !packages.is_empty()) {
+            if changes[at].is_stray() || lost_packages(changes, at).any(|it| !it.is_empty()) {
                 return Ok(Aim::Invalid(commit, number - 1));
             }
             let message = format!(

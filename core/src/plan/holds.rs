@@ -7,6 +7,7 @@ use super::findings::Findings;
 use super::liveness::Liveness;
 use crate::code::Code;
 use crate::commit::ReleaseAs;
+use crate::workspace::PackageId;
 
 pub(super) fn apply(
     changes: &Changes,
@@ -18,12 +19,24 @@ pub(super) fn apply(
     let mut asked: Vec<Vec<(&Change, &ReleaseAs)>> = vec![Vec::new(); entries.len()];
     for change in changes.iter() {
         if let Some(release_as) = &change.unit.release_as {
-            for id in liveness.live(change.commit, &change.release_as_scope()).iter() {
+            let packages = liveness.live(change.commit, &change.release_as_scope());
+            let is_decided =
+                |id: PackageId| asked[id.0].iter().any(|(_, newer)| **newer != ReleaseAs::Hold);
+            // A newer pin or `auto` for any member replaces the pin of a group.
+            let is_replaced = change.pins_group && packages.iter().any(is_decided);
+            let ids: Vec<_> =
+                packages.iter().filter(|id| !is_replaced || is_decided(*id)).collect();
+            for id in ids {
                 asked[id.0].push((change, release_as));
             }
         }
     }
-    for (entry, asked) in entries.iter_mut().zip(asked) {
+    for (entry, mut asked) in entries.iter_mut().zip(asked) {
+        // The pin of a group lifts no member's hold.
+        let own = asked.iter().find(|(change, _)| !change.pins_group);
+        if own.is_some_and(|(_, release_as)| **release_as == ReleaseAs::Hold) {
+            asked.retain(|(change, _)| !change.pins_group);
+        }
         let Some(((newest, release_as), older)) = asked.split_first() else { continue };
         let is_rival = |(other, asked): &&(&Change, &ReleaseAs)| {
             asked != release_as && !precedence.orders(newest.commit, other.commit)
@@ -50,7 +63,7 @@ pub(super) fn apply(
                     commit: newest.commit_id,
                     at: newest.commit,
                     age: newest.age,
-                    is_shared: newest.scope.len() > 1,
+                    is_shared: newest.scope.len() > 1 && !newest.pins_group,
                 });
             }
             ReleaseAs::Auto if older.iter().any(|(_, older)| **older != ReleaseAs::Auto) => {}

@@ -4,6 +4,7 @@
 //! commit decides the same thing. `versions::refusals` refuses the packages for which one is left.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::changes::{Change, Changes};
 use super::entry::Entry;
@@ -12,16 +13,22 @@ use super::messages::Messages;
 use super::scopes::{self, Writer};
 use super::set::PackageSet;
 use super::windows::Windows;
-use crate::commit::{Message, ReleaseAs, Request, Unheeded};
-use crate::history::CommitIndex;
+use crate::commit::{Message, ReleaseAs, Request, Unheeded, Unit, quote_line};
+use crate::history::{CommitIndex, History};
+use crate::name::PackageName;
 use crate::object_id::ObjectId;
-use crate::version::Bump;
+use crate::sweep::quote;
+use crate::version::{Bump, Version};
 use crate::workspace::ScopeMeaning;
 
 /// A request that no valid unit carries, with the packages that it was meant for.
 #[derive(Clone)]
 pub(super) struct Lost {
     pub(super) request: Request,
+    /// The line that asks, or the end of it.
+    line: Arc<str>,
+    /// The version, if it is a pin that selects no package.
+    stray_pin: Option<Version>,
     pub(super) commit: CommitIndex,
     pub(super) commit_id: ObjectId,
     /// How many unreleased commits are newer than its own.
@@ -41,8 +48,14 @@ impl Lost {
 
 /// What `change` asks for, as lost for `packages`.
 pub(super) fn of_change(change: &Change, packages: &PackageSet) -> Vec<Lost> {
+    let stray_pin = match &change.unit.release_as {
+        Some(ReleaseAs::Pin(version)) if change.is_stray() => Some(version),
+        _ => None,
+    };
     let lost = |request| Lost {
         request,
+        line: line_of(change.unit, request).into(),
+        stray_pin: stray_pin.cloned(),
         commit: change.commit,
         commit_id: change.commit_id,
         age: change.age,
@@ -51,6 +64,15 @@ pub(super) fn of_change(change: &Change, packages: &PackageSet) -> Vec<Lost> {
         packages: packages.clone(),
     };
     change.unit.requests().map(lost).collect()
+}
+
+/// How the line ends in which the valid `unit` makes `request`.
+fn line_of(unit: &Unit, request: Request) -> String {
+    match (request, &unit.release_as) {
+        (Request::ReleaseAs, Some(ReleaseAs::Pin(version))) => format!("Release-As: {version}"),
+        (Request::ReleaseAs, _) => "Release-As: none".to_owned(),
+        _ => unit.description.to_string(),
+    }
 }
 
 /// Finds the lost requests of one commit.
@@ -75,6 +97,8 @@ impl Finder<'_> {
         }
         let of_grammar = message.unheeded.iter().map(|unheeded| Lost {
             request: unheeded.request,
+            line: unheeded.line.as_str().into(),
+            stray_pin: None,
             commit,
             commit_id: self.messages.history[commit].id,
             age,
@@ -125,11 +149,7 @@ impl Finder<'_> {
             Some(selector) => scopes.probably_meant(selector) | self.derived,
             None => PackageSet::empty(self.windows.package_count()),
         };
-        let is_about_none = meant.is_empty()
-            && change.scope.is_empty()
-            && unit.corrections.is_empty()
-            && !selector.is_some_and(|it| it.is_non_package);
-        if is_about_none && unit.release_as == Some(ReleaseAs::Hold) {
+        if meant.is_empty() && change.is_stray() && !selector.is_some_and(|it| it.is_non_package) {
             // It may be meant for any package, until one of them has had a release in spite of it.
             let all = scopes.range(Writer::of_header(repository)) & self.versioned;
             if all.is_subset(&self.windows.pending(commit, &all)) {
@@ -147,6 +167,9 @@ impl Finder<'_> {
 #[derive(Debug, Clone)]
 pub(super) struct Open {
     pub(super) request: Request,
+    line: Arc<str>,
+    stray_pin: Option<Version>,
+    at: CommitIndex,
     pub(super) commit: ObjectId,
     /// How `Edits` and `Deletes` name its unit.
     pub(super) target: String,
@@ -174,7 +197,16 @@ pub(super) fn apply(
             }
         }
         let target = changes.label(commit, commit_id, lost.position.unwrap_or(0));
-        let open = Open { request, commit: commit_id, target, age, is_control };
+        let open = Open {
+            request,
+            line: Arc::clone(&lost.line),
+            stray_pin: lost.stray_pin.clone(),
+            at: commit,
+            commit: commit_id,
+            target,
+            age,
+            is_control,
+        };
         for id in packages.iter() {
             entries[id.0].open_requests.push(open.clone());
         }
@@ -197,8 +229,38 @@ impl Open {
         }
     }
 
+    /// Why `next` of `package` is not released, and what settles it.
+    pub(super) fn explain(
+        &self,
+        package: &PackageName,
+        next: &Version,
+        history: &History,
+    ) -> String {
+        let line = quote_line(&history[self.at].message, &self.line);
+        let target = &self.target;
+        if let Some(version) = &self.stray_pin {
+            let header = quote(&format!("chore({package}): pin the version")).to_string();
+            return format!(
+                "the commit has {line} and selects no package, so {next} is not released. If the pin is for {package}, run `git commit --allow-empty -m {header} -m 'Release-As: {version}' -m 'Edits: {target}'`. To release without the pin, run that without `Release-As`"
+            );
+        }
+        let advice = if self.is_control {
+            format!(
+                "Commit that again as it was meant. To release without it, run `git commit --allow-empty -m 'chore: withdraw a request' -m 'Deletes: {target}'`"
+            )
+        } else {
+            format!(
+                "State the change again as it was meant, in an empty commit with the footer `Edits: {target}`. To release without the request, leave it out of that commit"
+            )
+        };
+        format!(
+            "the commit asks for {} in {line}, and a fault in its message keeps that from counting, so {next} is not released. {advice}",
+            self.what()
+        )
+    }
+
     /// The request in words, after "asks for".
-    pub(super) fn what(&self) -> &'static str {
+    fn what(&self) -> &'static str {
         match self.request {
             Request::ReleaseAs => "a hold or a pin",
             Request::Cancel => "pending work to be discarded",

@@ -236,7 +236,7 @@ fn configured_trailers_replace_the_usual_ones() {
         message_level_trailers: vec!["Channel".into()],
         ..default()
     };
-    assert_eq!(codes("cancel: x\n\nedit: *\nChannel: #releases", &options), "");
+    assert_eq!(codes("cancel: x\n\nedit: *\nChannel: releases", &options), "");
     assert_eq!(codes("fix: x\n\nDelete: *", &options), "W150");
 }
 

@@ -4,7 +4,7 @@ use super::Repo;
 use crate::plan::State;
 use crate::release::{Demands, verdict};
 use crate::version::Bump;
-use crate::workspace::CommitErrors;
+use crate::workspace::{CommitErrors, SharedNumbers, Versioning};
 
 /// `core` and `ui` have a fix each, before a commit with `message` in the files of `core`.
 fn after(message: &str) -> Repo {
@@ -47,6 +47,17 @@ fn a_faulty_change_refuses_its_package_until_it_is_stated_again() {
         "feat(core): b\n\nRelease as: none\n\nWait.",
         "feat(deps): b\n\nRelease-As: 2.0.0",
         "fix(core): b\n\nBreaking change: ids are strings",
+        "fix(core): b\n\nBreaking change: no longer accepts numbers",
+        "fix(core): b\n\nBreaking change: None is no longer accepted",
+        "fix(core): b\n\nBreaking change: null is expected",
+        "fix(core): b\n\nBreaking change: not backwards compatible",
+        "fix(core): b\n\nBreaking changes: none, except that ids are strings",
+        "fix(core): b\n\nBreaking changes: <!-- list them --> ids are strings",
+        "fix(core): b\n\n**Breaking change:** ids are strings",
+        "fix(core): b\n\n**BREAKING CHANGE**: ids are strings",
+        "fix(core): b\n\nNotes:\n- breaking change: ids are strings",
+        "fix(core): b\n\n## Breaking changes\n\nIds are strings.",
+        "feat(core): b\n\nRelease-Ass: none",
         "Use strings\n\nBreaking changes:\n- ids are no longer numbers",
         "feat(core)!: b\n\nEdits: 0000000",
         "feat!: b\n\nEdits: 0000000",
@@ -135,6 +146,13 @@ fn ordinary_slips_and_prose_refuse_nothing() {
         "fix(core): b\n\nBreaking change: no",
         "fix(core): b\n\nBreaking changes:\n\nNone.",
         "fix(core): b\n\nBreaking changes: N/A",
+        "fix(core): b\n\nBreaking changes: fully backwards compatible",
+        "fix(core): b\n\nBreaking changes: No, this is backward-compatible.",
+        "fix(core): b\n\nBreaking changes: This PR has no breaking changes",
+        "fix(core): b\n\nBreaking change: not really",
+        "fix(core): b\n\nBreaking changes: <!-- list them here -->",
+        "fix(core): b\n\n**Breaking changes:** none",
+        "fix(core): b\n\n## Breaking changes\n\n## Tests\n\nAll pass.",
         "fix(core): b\n\nBreaking change:\n- [ ] yes\n- [x] no",
         "fix(core): b\n\nThis is not a\nbreaking change: the old name still works",
         "fix(core): b\n\n> Breaking change: in another project",
@@ -144,6 +162,94 @@ fn ordinary_slips_and_prose_refuse_nothing() {
         "fix(core): b\n\nRelease-As: patch\n\nIt is small.",
     ] {
         assert_eq!(after(message).releases(), ["core@1.0.1", "ui@1.0.1"], "{message}");
+    }
+}
+
+#[test]
+fn the_trailers_of_other_tools_ask_for_nothing() {
+    for trailer in [
+        "Release-Note: none",
+        "Release note: none",
+        "Release-Date: 2027.1.1",
+        "Release-At: 2027.1.1",
+        "Release-Tag: v1.2.0",
+        "Channel: #ops-alerts",
+        "Channel: https://chat.example.org/ops",
+    ] {
+        Repo::of("core").with(&format!("fix(core): b\n\n{trailer}")).expect("core@1.0.1", "");
+        let void = after(&format!("fix(core)^huge: b\n\n{trailer}"));
+        assert_eq!(void.releases(), ["core@1.0.1", "ui@1.0.1"], "{trailer}");
+    }
+}
+
+#[test]
+fn a_refusal_quotes_the_line_and_says_how_to_release_without_it() {
+    for line in ["Relase-As: none", "Channel: Beta", "**Breaking change:** ids are strings"] {
+        let repo = after(&format!("fix(core): b\n\n{line}"));
+        let message = repo.message("E201");
+        assert!(message.contains(&format!("`{line}`")), "{message}");
+        assert!(message.contains("To release without"), "{message}");
+        assert_eq!(edited(&repo, "fix(core): b").releases(), ["core@1.0.1", "ui@1.0.1"]);
+    }
+    for header in ["feat(core)%Beta: b", "release(cor)%beta: try"] {
+        assert!(after(header).message("E201").contains(&format!("`{header}`")), "{header}");
+    }
+}
+
+const STRAY_PINS: [&str; 3] = [
+    "chore: release 2.0.0\n\nRelease-As: 2.0.0",
+    "chore(main): release 2.0.0\n\nRelease-As: 2.0.0",
+    "release: 2.0.0\n\nRelease-As: 2.0.0",
+];
+
+fn fixed_group(is_sparse: bool) -> Repo {
+    let mut repo = Repo::of("core, ui").with("fix(core): a");
+    for package in &mut repo.workspace.packages {
+        let numbers = SharedNumbers::All;
+        package.versioning = Versioning::Shared { group: "suite".into(), numbers, is_sparse };
+    }
+    repo
+}
+
+#[test]
+fn a_pin_on_no_package_is_for_the_only_package_or_fixed_group() {
+    for pin in STRAY_PINS {
+        let mut repo = Repo::of("core, docs").with("fix(core): a").with(pin);
+        repo.package("docs").versioning = Versioning::None;
+        repo.expect("core@2.0.0", "");
+        fixed_group(false).with(pin).expect("core@2.0.0 ui@2.0.0", "");
+        assert!(fixed_group(true).with(pin).releases().is_empty(), "{pin}");
+    }
+    let repo = Repo::of("core").with("fix(core): a");
+    repo.with("chore(legacy): b\n\nRelease-As: 2.0.0").expect("", "E130 E201");
+    repo.with("chore(release): b\n\nRelease-As: 2.0.0").expect("core@1.0.1", "");
+}
+
+#[test]
+fn the_pin_of_a_group_lifts_no_hold_and_is_lifted_through_any_member() {
+    let held = fixed_group(false).with("fix(ui): b\n\nRelease-As: none").with(STRAY_PINS[0]);
+    assert_eq!(held.planned("ui").state, State::Held);
+    let rejected = fixed_group(false).with("chore: b\n\nRelease-As: 9.0.0");
+    assert!(rejected.releases().is_empty());
+    assert_eq!(rejected.following("E202").releases(), ["core@1.0.1", "ui@1.0.1"]);
+}
+
+#[test]
+fn a_pin_on_none_of_several_packages_refuses_them_until_one_is_named() {
+    for pin in STRAY_PINS {
+        let repo = Repo::of("core, ui").with("fix(*): a").with(pin);
+        assert_eq!(repo.plan().refused().count(), 2, "{pin}");
+        let named = repo.following("E201");
+        assert_eq!(named.releases(), ["core@2.0.0", "ui@1.0.1"], "{pin}");
+        assert!(!named.plan().diagnostics.iter().any(|it| it.code.is_error()), "{pin}");
+        for (first, second) in [("ui@1.0.1", "core@2.0.0"), ("core@2.0.0", "ui@1.0.1")] {
+            let mut half = named.clone();
+            half.tag(first);
+            half.expect(second, "");
+        }
+        let sha = repo.history.commits[0].id;
+        let dropped = repo.with(&format!("chore(core): pin the version\n\nEdits: {sha}"));
+        assert_eq!(dropped.releases(), ["core@1.0.1", "ui@1.0.1"], "{pin}");
     }
 }
 

@@ -133,19 +133,7 @@ fn ignored_request(
 ) -> Option<(Code, ObjectId, String)> {
     let next = &entry.next;
     if let Some(open) = entry.open_requests.iter().find(|open| open.is_ignored_by(entry)) {
-        let (what, target) = (open.what(), &open.target);
-        let advice = if open.is_control {
-            format!(
-                "Commit that again as it was meant. To release without it, run `git commit --allow-empty -m 'chore: withdraw a request' -m 'Deletes: {target}'`"
-            )
-        } else {
-            format!(
-                "State the change again as it was meant, in an empty commit with the footer `Edits: {target}`"
-            )
-        };
-        let message = format!(
-            "the commit asks for {what}, and a fault in its message keeps that from counting, so {next} is not released. {advice}"
-        );
+        let message = open.explain(&package.name, next, history);
         return Some((Code::E201, open.commit, message));
     }
     let is_out = |version: &Version| {
