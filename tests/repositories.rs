@@ -82,11 +82,12 @@ fn a_linked_worktree_plans_its_own_head() {
 }
 
 #[test]
-fn a_detached_head_ignores_the_commits_and_tags_ahead_of_it() {
+fn a_detached_head_ignores_the_commits_ahead_of_it_until_they_are_released() {
     let repo = monorepo();
-    repo.tag("ui@1.1.0");
     repo.git(["checkout", "--detach", "HEAD~"]);
     assert_eq!(releases(&status(&repo)), ["ui 1.0.0 -> 1.1.0"]);
+    repo.git(["tag", "ui@1.1.0", "main"]);
+    assert_eq!(releases(&status(&repo)), [""; 0]);
 }
 
 #[test]

@@ -68,6 +68,7 @@ impl Change {
 
 /// The packages, what is unreleased in them, and the configuration.
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(crate) struct Project {
     /// The providers of each package. They come before it.
     pub(crate) providers: Vec<Vec<Package>>,

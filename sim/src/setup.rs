@@ -103,6 +103,7 @@ pub(crate) struct Wakeups {
 
 /// The givens of an execution.
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(crate) struct Setup {
     pub(crate) project: Project,
     /// The machine of each run. Each has a clone of its own, and those on one machine share a lease.

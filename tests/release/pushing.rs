@@ -93,7 +93,8 @@ fn a_tag_that_the_remote_gains_meanwhile_is_replaced_only_if_force_is_written_ou
 fn a_run_that_has_lost_its_lock_since_it_published_moves_no_tag() {
     let meanwhile =
         r#"cd "$SANDBOX/origin.git"; git tag -d dispat-release-lock; git tag $DISPAT_TAG main"#;
-    let repo = single().pushing().stage("postPublish", meanwhile).build();
+    let forcing = json!({ "commit": { "force": true } });
+    let repo = single().pushing().config(forcing).stage("postPublish", meanwhile).build();
     let source = repo.commit_of("HEAD");
     repo.dispat(["release"]).says("E336").says("tag already exists on the remote, skipped");
     assert_eq!(repo.origin().commit_of("ui@0.1.0"), source);

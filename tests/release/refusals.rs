@@ -82,6 +82,7 @@ fn a_planned_version_that_another_branch_has_released_is_refused() {
     other.commit("fix(ui): focus");
     other.tag("ui@0.1.0");
     other.push();
+    repo.commit("fix(ui): something else");
     let refused = refusal(&repo);
     assert_eq!(refused["code"], "E191");
     assert_says(&refused, "error", "origin already has ui@0.1.0");

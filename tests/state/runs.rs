@@ -111,6 +111,7 @@ fn a_release_is_recorded_locally_where_the_remote_refuses_the_refs() {
         .commit("feat(ui): tabs")
         .stage("publish", UPLOAD)
         .pushing()
+        .config(json!({ "state": { "ledger": false } }))
         .build();
     repo.origin()
         .write_script("hooks/update", "case $1 in refs/dispat/*) echo not here; exit 1; esac");

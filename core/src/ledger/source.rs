@@ -15,7 +15,7 @@ const MOST_COMMITS: usize = 1000;
 /// one repository. What cannot be compared counts as changed.
 ///
 /// The release commits directly on top of `built` are no change: they hold what its run had written
-/// by the time that it published.
+/// by the time that it published. Neither is a changelog, which is written only afterwards.
 pub(crate) async fn has_changed(
     context: Context<'_>,
     workspace: &Workspace,
@@ -38,7 +38,12 @@ pub(crate) async fn has_changed(
         let changed = shell.changed_files(repository, base, head).await?;
         let owners =
             Owners::following_links(context, workspace, id, packages.iter().copied()).await;
-        let is_theirs = |file| owners.of(file).iter().any(|owner| packages.contains(owner));
+        let changelog = |id: &PackageId| {
+            let package = &workspace[*id];
+            repository.local(&package.dir).join(&package.changelog.file)
+        };
+        let is_theirs =
+            |file| owners.of(file).iter().any(|it| packages.contains(it) && changelog(it) != *file);
         Ok::<_, ShellError>(changed.iter().any(is_theirs))
     };
     context.step(compare).await.unwrap_or(true)

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::event::{Event, LedgerEvent, Place};
-use crate::ports::{CommandError, within};
+use crate::ports::CommandError;
 use crate::script::{Executor, OnFailure, Script, ScriptError, version_variables};
 use crate::version::Version;
 use crate::workspace::{PackageId, Slot, Workspace};
@@ -37,17 +37,17 @@ pub(crate) async fn verify(
         place,
         dir: &package.dir,
         env: &package.env,
-        timeout: package.timeout,
+        timeout: package.timeout.min(context.bounds.step),
         variables: version_variables(workspace, id, version),
         exporter: None,
     };
     let executor = Executor::of(context, workspace, &package.dir);
-    let asked = within(context.clock, context.bounds.step, executor.run_commands(script));
-    let answer = match context.contained(asked).await {
+
+    let answer = match context.contained(executor.run_commands(script)).await {
         // A script that is stopped may exit with any status.
         _ if context.is_interrupted() => Answer::Unknown,
-        Ok(Some(Ok(()))) => Answer::Present,
-        Ok(Some(Err(ScriptError::Command(CommandError::Status(1))))) => Answer::Absent,
+        Ok(Ok(())) => Answer::Present,
+        Ok(Err(ScriptError::Command(CommandError::Status(1)))) => Answer::Absent,
         _ => Answer::Unknown,
     };
     context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));

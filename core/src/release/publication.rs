@@ -224,7 +224,9 @@ impl Task<'_, '_> {
             includes: engine.included_by(self.planned.id),
         };
         let retried = self.retried().cloned();
-        retried.iter().for_each(|failed| self.tell(LedgerEvent::Retried(failed)));
+        if let Some(failed) = &retried {
+            self.tell(LedgerEvent::Retried(failed));
+        }
         let attempt = Attempt { entry, retried };
         if let Some(ledger) = self.ledger() {
             let written = ledger.start(&attempt).await;

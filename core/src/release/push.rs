@@ -88,7 +88,7 @@ impl Engine<'_, '_> {
             CommitMode::CommitAndPush => self.branch_to_push(footing).await?,
             _ => None,
         };
-        let pusher = Pusher {
+        let to_remote = Pusher {
             context: self.context,
             workspace: self.workspace,
             id,
@@ -97,7 +97,7 @@ impl Engine<'_, '_> {
             ledger: footing.ledger.as_ref(),
             locks: Some(self.locks),
         };
-        let pushed = pusher.push(branch.clone(), tags, manner).await?;
+        let pushed = to_remote.push(branch.clone(), tags, manner).await?;
         let event = if branch.is_some() { RecordEvent::Pushed } else { RecordEvent::PushedTags };
         self.report(
             Place::Repository(repository),
@@ -144,16 +144,16 @@ impl Pusher<'_, '_, '_> {
         tags: Vec<NewTag>,
         manner: Manner,
     ) -> Result<Pushed, ShellError> {
-        let mut pushes = vec![RecordPush { branch, tags: Vec::new() }];
+        let mut queue = vec![RecordPush { branch, tags: Vec::new() }];
         match self.workspace[self.id].commit.tags_per_push {
-            Some(size) => pushes.extend(
+            Some(size) => queue.extend(
                 tags.chunks(size.get()).map(|tags| RecordPush { branch: None, tags: tags.into() }),
             ),
-            None => pushes[0].tags = tags,
+            None => queue[0].tags = tags,
         }
-        let mut pushes = VecDeque::from(pushes);
+        let mut queue = VecDeque::from(queue);
         let mut pushed = Pushed::default();
-        while let Some(push) = pushes.pop_front() {
+        while let Some(push) = queue.pop_front() {
             let offered = names(&push.tags);
             let words = match self.land(push.clone()).await? {
                 Landing::Landed(landed) => {
@@ -170,9 +170,9 @@ impl Pusher<'_, '_, '_> {
                 (_, None, [tag]) => pushed.refused.push((tag.clone(), words)),
                 (_, branch, _) => {
                     for tag in push.tags.into_iter().rev() {
-                        pushes.push_front(RecordPush { branch: None, tags: vec![tag] });
+                        queue.push_front(RecordPush { branch: None, tags: vec![tag] });
                     }
-                    pushes.push_front(RecordPush { branch, tags: Vec::new() });
+                    queue.push_front(RecordPush { branch, tags: Vec::new() });
                 }
             }
         }

@@ -146,7 +146,8 @@ impl RemoteState {
         let tags: Vec<_> = absent
             .keys()
             .zip(reached)
-            .filter_map(|(tag, is_reached)| is_reached.then(|| tag.clone()))
+            .filter_map(|(tag, is_reached)| is_reached.then_some(tag))
+            .cloned()
             .collect();
         if tags.is_empty() { Ok(absent) } else { Err(Refusal::MissingTags { remote, tags }) }
     }

@@ -244,8 +244,9 @@ impl Release<'_> {
                     members.iter().filter(|it| of_tag.iter().all(|own| own.package != **it));
                 let missing: Vec<_> = missing.map(|it| workspace[*it].name.clone()).collect();
                 if missing.is_empty() || of_tag[0].tagged.is_some() {
-                    due.iter().for_each(|due| due.assume(workspace, &mut vantage, true));
-                    settlement.due.extend(due);
+                    for due in due {
+                        settlement.due.push_mut(due).assume(workspace, &mut vantage, true);
+                    }
                 } else {
                     let has_changed =
                         ledger::has_changed(context, workspace, &members, commit).await;
