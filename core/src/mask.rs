@@ -72,10 +72,23 @@ impl Mask {
         mask
     }
 
-    /// Masks `value` from now on, if `name` is that of a secret.
+    /// Masks `value` from now on, if `name` is that of a secret, and the password of any URL in it.
     pub fn learn(&self, name: &str, value: &str) {
         if self.is_named_as_secret(name, value) {
             self.add(value, SHORTEST_GUESSED);
+        }
+        for span in user_information(value) {
+            let (login, host) = (&value[span.start..span.end - 1], &value[span.end..]);
+            match guess::password_of(login, host) {
+                Some(password) if password.len() >= SHORTEST_GUESSED => {
+                    self.add(password, SHORTEST_GUESSED);
+                }
+                // On its own, so short a password would be found where it is none.
+                Some(password) if !guess::is_common_word(password) => {
+                    self.add(login, SHORTEST_GUESSED);
+                }
+                _ => {}
+            }
         }
     }
 
@@ -109,12 +122,12 @@ impl Mask {
 
     /// A script's output or an error, without secrets and without the user information of any URL.
     pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.blot(text, &[Kind::Private, Kind::Word, Kind::Name])
+        self.blot(text, &[Kind::Private, Kind::Word, Kind::Name], &[])
     }
 
-    /// The same for a record or a field, where a value that is also a public word stays.
+    /// The same for a record or a field, where a public word stays, and so does the user `git`.
     pub fn apply_to_record<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.blot(text, &[Kind::Private])
+        self.blot(text, &[Kind::Private], &["git@"])
     }
 
     /// Whether `text` has a secret in it that is not also a public word.
@@ -156,11 +169,12 @@ impl Mask {
         guess::is_secret(name, value) && !self.read().pins.contains(export)
     }
 
-    fn blot<'t>(&self, text: &'t str, kinds: &[Kind]) -> Cow<'t, str> {
+    fn blot<'t>(&self, text: &'t str, kinds: &[Kind], public_users: &[&str]) -> Cow<'t, str> {
         // Secrets go first: one may hold an `@` or a `/`, and cutting the URL would leave its rest.
         let spans = kinds.iter().flat_map(|kind| self.read().find(text, *kind)).collect();
         let text = replace(text.into(), spans, MASKED);
-        let users = user_information(&text);
+        let mut users = user_information(&text);
+        users.retain(|span| !public_users.contains(&&text[span.clone()]));
         replace(text, users, "")
     }
 

@@ -12,6 +12,9 @@ const TELLING_ENDS: [&str; 2] = ["PAT", "AUTH"];
 /// The last words of names that say where a secret is kept.
 const PLACES: [&str; 6] = ["FILE", "PATH", "DIR", "DIRECTORY", "FOLDER", "SOCK"];
 
+/// The last words of names that say what a secret is called. The id of a key is half a credential.
+const LABELS: [&str; 3] = ["NAME", "NAMES", "NAMESPACE"];
+
 /// dispat's own variables that have a package in their name, such as `design-tokens`.
 const ABOUT_PACKAGES: [&str; 4] =
     ["DISPAT_WORKSPACE_", "DISPAT_UPDATED_", "DISPAT_RESULT_", "DISPAT_OUTPUT_SOURCE_"];
@@ -19,8 +22,12 @@ const ABOUT_PACKAGES: [&str; 4] =
 /// Tokens with dots in them, such as JWTs, are longer than this.
 const LONGEST_RELATIVE_PATH: usize = 80;
 
-/// Generated passwords that consist of letters alone have 16 or more.
-const LONGEST_WORD: usize = 15;
+/// Room for a user name and the longest of tokens.
+const LONGEST_LOGIN: usize = 16 << 10;
+
+/// Enough for `minioadmin`. Generated passwords that consist of letters alone are longer.
+const LONGEST_WORD: usize = 10;
+const LONGEST_NUMBER: usize = 15;
 const MOST_CONSONANTS_IN_A_ROW: usize = 4;
 
 /// Whether the variable `name` is taken to hold a secret.
@@ -30,10 +37,20 @@ pub(super) fn is_secret(name: &str, value: &str) -> bool {
     if ABOUT_PACKAGES.iter().any(|prefix| name.starts_with(prefix)) {
         return false;
     }
-    if PLACES.contains(&last_word) && is_path(value) {
+    if LABELS.contains(&last_word) || PLACES.contains(&last_word) && is_path(value) {
         return false;
     }
     TELLING_ENDS.contains(&last_word) || TELLING_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// The password in what a URL has before its `@`, unless that is a placeholder or the tag of an image.
+pub(super) fn password_of<'l>(login: &'l str, host: &str) -> Option<&'l str> {
+    if login.len() > LONGEST_LOGIN || host.starts_with("sha256:") {
+        return None;
+    }
+    let (_, password) = login.split_once(':')?;
+    let is_placeholder = ["${", "$(", "{{"].iter().any(|start| password.starts_with(start));
+    (!is_placeholder && !password.is_empty()).then_some(password)
 }
 
 /// People also put a file's contents in a variable that is named for the file.
@@ -44,10 +61,10 @@ fn is_path(value: &str) -> bool {
     is_plain && (is_rooted || is_relative)
 }
 
-/// Whether `value` may well stand in a file by chance: it is one word that can be pronounced, a version
-/// or a round number.
+/// Whether `value` may well stand in a file by chance: it is one short word that can be pronounced, a
+/// version or a round number.
 pub(super) fn is_common_word(value: &str) -> bool {
-    if value.len() > LONGEST_WORD {
+    if value.len() > LONGEST_NUMBER {
         return false;
     }
     if value.bytes().all(|byte| byte.is_ascii_digit()) {
@@ -59,5 +76,7 @@ pub(super) fn is_common_word(value: &str) -> bool {
     let is_in_one_case = value.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
         || value.bytes().all(|byte| byte.is_ascii_uppercase());
     let mut consonants = value.split(|c: char| "aeiouy".contains(c.to_ascii_lowercase()));
-    is_in_one_case && consonants.all(|run| run.len() <= MOST_CONSONANTS_IN_A_ROW)
+    value.len() <= LONGEST_WORD
+        && is_in_one_case
+        && consonants.all(|run| run.len() <= MOST_CONSONANTS_IN_A_ROW)
 }

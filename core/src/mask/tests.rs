@@ -52,6 +52,29 @@ fn urls_lose_their_user_information_and_nothing_else() {
 }
 
 #[test]
+fn a_record_keeps_the_user_git_and_no_other() {
+    let text = "ssh://git@host/a https://git:pw@host/b https://4f9a1c77@host/c";
+    assert_eq!(mask(&[]).apply_to_record(text), "ssh://git@host/a https://host/b https://host/c");
+}
+
+#[test]
+fn the_password_of_a_url_is_a_secret_under_any_name() {
+    for (value, text, is_secret) in [
+        ("postgres://bob:Dbpw8273kd@db/x", "password=Dbpw8273kd", true),
+        ("redis://a,redis://:Dbpw/8273@kd@b", "Dbpw/8273@kd", true),
+        ("postgres://bob:s3cr3t@db/x", "URL=postgres://bob:s3cr3t@db/x", true),
+        ("postgres://admin:1234@db/x", "port 1234", false),
+        ("postgres://bob:postgres@db/x", "postgres://bob:postgres@db/x", false),
+        ("postgres://root:root@db/x", "chown root:root", false),
+        ("postgres://bob:${DB_PASSWORD}@db/x", "${DB_PASSWORD}", false),
+        ("docker://node:20-bookworm@sha256:4f9a", "node:20-bookworm", false),
+        ("https://release-bot@host:8443/a", "release-bot", false),
+    ] {
+        assert_eq!(mask(&[("URL", value)]).finds_secret(text), is_secret, "{value}");
+    }
+}
+
+#[test]
 fn the_names_of_secrets() {
     let is_masked = |name| mask(&[(name, "4f9a-1c77")]).apply("4f9a-1c77") == "***";
     let secret = "NUGET_API_KEY AWS_ACCESS_KEY_ID GPG_PRIVATE_KEY gpg_passphrase GH_PAT npm_config__auth AUTH";
@@ -59,6 +82,9 @@ fn the_names_of_secrets() {
         assert!(is_masked(name), "{name}");
     }
     for name in "PATH GOPATH COMPAT SSH_AUTH_SOCK GIT_AUTHOR_NAME MY_PATH CACHE_KEY".split(' ') {
+        assert!(!is_masked(name), "{name}");
+    }
+    for name in ["SECRET_NAME", "token_names", "SECRETS_NAMESPACE"] {
         assert!(!is_masked(name), "{name}");
     }
 }
@@ -82,7 +108,9 @@ fn a_common_word_is_masked_in_output_and_stays_in_records() {
         assert_eq!(mask.apply_to_record(&text), text);
         assert!(!mask.finds_secret(&text), "{word}");
     }
-    for secret in ["hunter22", "correct-horse", "xkqzvtbw", "aBoDeFiG", "abodefigukalemop"] {
+    for secret in
+        ["hunter22", "correct-horse", "xkqzvtbw", "aBoDeFiG", "xkqazuvbetromwi", "abodefiguka"]
+    {
         let (mask, text) = (mask(&[("DB_PASSWORD", secret)]), format!("uses {secret}"));
         assert_eq!(mask.apply_to_record(&text), "uses ***");
         assert!(mask.finds_secret(&text), "{secret}");
