@@ -116,7 +116,9 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"
         }
-        Refusal::Edits(_) => "commit or stash them, or publish them with --allow-dirty",
+        Refusal::Edits(_) => {
+            "commit or stash them, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
+        }
         Refusal::NotAsShown => {
             "run dispat again to see the new plan; `dispat release` releases without asking"
         }

@@ -94,6 +94,15 @@ fn the_version_that_a_killed_run_has_left_is_no_edit() {
 }
 
 #[test]
+fn what_a_script_has_changed_outside_a_release_is_an_edit_until_it_is_restored() {
+    let repo = single().script("generate", "echo made >source.txt").build();
+    repo.dispat(["run", "generate"]).succeeds();
+    repo.dispat(["release"]).exits(1).says("E341").says("git restore");
+    repo.git(["restore", "."]);
+    repo.dispat(["release"]).succeeds();
+}
+
+#[test]
 fn what_a_command_writes_is_no_edit_and_hides_none() {
     let commands: [&[&str]; 3] = [
         &["autoversion"],

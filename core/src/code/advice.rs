@@ -50,7 +50,7 @@ impl Code {
             Self::E338 => "Links must form a tree. Remove one link of the cycle at both ends.",
             Self::E339 => "Give each peer a `repository` of its own, and name the submodules that link to it the same.",
             Self::E340 => "Mend what the message names, and release again. `dispat doctor` checks identity and signing.",
-            Self::E341 => "Commit or stash the edits. `dispat release --allow-dirty` publishes them, although the tag will not have them.",
+            Self::E341 => "Commit or stash the edits, or `git restore` what a killed release or `dispat run` has left. `dispat release --allow-dirty` publishes them, although the tag will not have them.",
             Self::E350 => "`dispat lock status <key>` shows the holder. Give the lock a `wait`, or a longer `ttl` if it was lost.",
             Self::E351 => "Check the address and the credentials of the store. `dispat runs show <id>` tells the state of a run.",
             Self::E352 => "Check that the credentials may create and force-push refs below `refs/dispat/`, or choose another `state.refPrefix`. A ledger of a newer format needs a newer dispat; never delete it.",
