@@ -12,6 +12,7 @@ mod readiness;
 mod scratch;
 mod snapshot;
 pub(crate) mod status;
+mod suspects;
 mod upstream;
 mod worktree;
 

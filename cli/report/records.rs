@@ -38,8 +38,17 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
             warn!(code = Code::W227.as_str(), %path, "commit.include path does not exist, not staged")
         }
         RecordEvent::LeftOut(files) => left_out(files, "files were left out of the release commit"),
+        RecordEvent::ChangelogIgnored(file) => warn!(
+            code = Code::W344.as_str(),
+            %file,
+            remedy = "add it with `git add --force`, or take it out of .gitignore",
+            "a changelog that git ignores was left out of the release commit"
+        ),
         RecordEvent::UntrackedNotSent(files) => {
             left_out(files, "untracked files are not sent to the workers");
+        }
+        RecordEvent::LeftoversNotSent(files) => {
+            left_out(files, "what an earlier run has left is not sent to the workers");
         }
         RecordEvent::NotCommitted(file) => withheld(file, "a file is withheld from the commit"),
         RecordEvent::NotSent(file) => withheld(file, "a file is withheld from the mailbox"),
@@ -76,7 +85,8 @@ fn left_out(files: &[RepoPath], message: &str) {
         code = Code::W344.as_str(),
         files = log::list(named),
         more = (!others.is_empty()).then_some(others.len()),
-        remedy = "commit them, list them in commit.include, or add them to .gitignore",
+        remedy =
+            "commit them or list them in commit.include; otherwise `git restore` or ignore them",
         "{message}"
     );
 }

@@ -231,9 +231,13 @@ pub enum RecordEvent<'a> {
     AliasFailed(&'a TagName, &'a str),
     /// This path of `commit.include` does not exist.
     IncludeMissing(&'a RepoPath),
-    /// These files of the released packages are untracked or were edited before the run, and stay
-    /// out of the release commit.
+    /// These files stay out of the release commit, although they lie in a released package or the
+    /// run has changed them.
     LeftOut(&'a [RepoPath]),
+    /// This changelog stays out of the release commit, because git ignores it.
+    ChangelogIgnored(&'a RepoPath),
+    /// What the scripts of an earlier run have left in these files is not sent to the workers.
+    LeftoversNotSent(&'a [RepoPath]),
     /// This file stays out of the release commit.
     NotCommitted(&'a Withheld),
     /// These untracked files are not sent to the workers.

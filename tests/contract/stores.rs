@@ -53,7 +53,7 @@ impl Pool {
 
     async fn capture(&self, after: Lineage) -> ObjectId {
         let untracked = ["new/file", "untracked/file", "link"].map(Into::into);
-        self.store.capture_state(&self.repository, &untracked, after).await.unwrap().commit
+        self.store.capture_state(&self.repository, &untracked, &[], after).await.unwrap().commit
     }
 
     async fn send(&self, commit: ObjectId, from: &Store, to: &Store) {

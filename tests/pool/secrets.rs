@@ -83,6 +83,26 @@ fn a_tracked_environment_file_is_not_sent_and_a_file_that_an_earlier_run_made_is
 }
 
 #[test]
+fn neither_the_secrets_nor_the_leftovers_of_an_earlier_run_are_sent() {
+    let spread = r#"echo "$NPM_TOKEN" | tee -a source.txt >>made.txt; test -e "$SANDBOX/mended" && exit
+        echo stale | tee old.txt staged.txt >new.txt; git add staged.txt"#;
+    let build = r#"test -e "$SANDBOX/mended" && echo $(ls && cat old.txt) >>"$SANDBOX/journal""#;
+    let repo = on_worker(single().stage("beforeAll", spread).stage("build", build));
+    let mut farm = Farm::new(repo.file("packages/ui/old.txt", "committed"));
+    let _worker = farm.start("a");
+    farm.orchestrate(&["release"]).env("NPM_TOKEN", KNOWN).run().exits(1);
+    farm.write("../mended", "");
+    let run = farm.release();
+    let withheld = lines(run.succeeds(), "a file is withheld from the mailbox", &["file"]);
+    assert_eq!(withheld, ["packages/ui/made.txt", "packages/ui/source.txt"]);
+    let left = ["packages/ui/new.txt", "packages/ui/old.txt", "packages/ui/staged.txt"];
+    let event = run.event("what an earlier run has left is not sent to the workers");
+    assert_eq!(event["files"], json!(left));
+    assert_eq!(farm.journal(), ["old.txt source.txt committed"]);
+    assert_no_secret(&farm.mailbox);
+}
+
+#[test]
 fn outputs_with_a_secret_fail_their_task_on_either_node() {
     let build = r#"mkdir dist; echo fine >dist/a.js; echo "$NPM_TOKEN" >dist/b.js"#;
     for node in ["worker", "orchestrator"] {

@@ -50,7 +50,11 @@ fn it_holds_what_the_run_changed_and_names_the_untracked_files_that_it_leaves_ou
 
     let run = repo.command(["release"]).json().run();
     let files = &run.succeeds().event("files were left out of the release commit")["files"];
-    assert_eq!(*files, json!(["packages/ui/.npmrc", "packages/ui/made.txt"]));
+    let outside = ["README.md", "packages/ui/inner/source.txt"];
+    assert_eq!(
+        *files,
+        json!([outside[0], "packages/ui/.npmrc", outside[1], "packages/ui/made.txt"])
+    );
     let expected = [
         "A packages/ui/CHANGELOG.md",
         "A packages/ui/added.txt",
@@ -72,6 +76,65 @@ fn an_untracked_file_stays_out_although_a_rule_has_rewritten_it() {
     repo.dispat(["release"]).succeeds().says("W344");
     assert_eq!(repo.read("packages/ui/private.txt"), "v0.1.0");
     assert_eq!(committed(&repo), ["A packages/ui/CHANGELOG.md", "M packages/ui/version.txt"]);
+}
+
+#[test]
+fn what_a_failed_run_has_left_stays_out_unless_it_is_written_again_or_is_the_version() {
+    let build = r#"echo same >again.txt; test -e "$SANDBOX/mended" && exit
+        echo broken >source.txt; rm kept.txt; sed -i s/0.0.0/0.1.0/ package.json; exit 1"#;
+    let repo = (single().pushing().stage("build", build))
+        .file("packages/ui/package.json", r#"{ "name": "ui", "version": "0.0.0" }"#)
+        .file("packages/ui/again.txt", "")
+        .file("packages/ui/kept.txt", "")
+        .build();
+    repo.dispat(["release"]).exits(1);
+    repo.write("../mended", "");
+    let run = repo.command(["release"]).json().run();
+    let files = &run.succeeds().event("files were left out of the release commit")["files"];
+    assert_eq!(*files, json!(["packages/ui/kept.txt", "packages/ui/source.txt"]));
+    let expected =
+        ["A packages/ui/CHANGELOG.md", "M packages/ui/again.txt", "M packages/ui/package.json"];
+    assert_eq!(committed(&repo), expected);
+}
+
+#[test]
+fn a_file_that_has_held_a_secret_stays_out_until_it_is_restored_or_committed() {
+    let build = r#"echo "token=$NPM_TOKEN" >>source.txt; test -e "$SANDBOX/mended""#;
+    let file = "packages/ui/source.txt";
+    for git in [&["restore", file][..], &["commit", "--message", "chore: mine", file]] {
+        let repo = single().pushing().stage("build", build).build();
+        repo.command(["release"]).env("NPM_TOKEN", "npm_4f9a1c77").run().exits(1);
+        repo.write("../mended", "");
+        repo.dispat(["release"]).succeeds().says("W345").says("found in it earlier");
+        assert_eq!(committed(&repo), ["A packages/ui/CHANGELOG.md"]);
+
+        repo.git(git);
+        repo.git(["commit", "--allow-empty", "--message", "fix(ui): more"]);
+        repo.dispat(["release"]).succeeds().never_says("W345");
+        assert_eq!(committed(&repo), ["M packages/ui/CHANGELOG.md", "M packages/ui/source.txt"]);
+    }
+}
+
+#[test]
+fn a_changelog_that_git_ignores_is_named() {
+    let repo = single().pushing().file(".gitignore", "*.md\n").build();
+    let run = repo.command(["release"]).json().run();
+    let event =
+        run.succeeds().event("a changelog that git ignores was left out of the release commit");
+    assert_eq!(event["file"], "packages/ui/CHANGELOG.md");
+}
+
+#[test]
+fn an_edit_of_the_root_lock_file_is_pushed_only_if_it_is_included() {
+    for (include, is_pushed) in [("b.lock", false), ("Cargo.lock", true)] {
+        let repo = crates().config(json!({ "commit": { "include": [include] } })).build();
+        repo.write("Cargo.lock", "mine\n");
+        let run = repo.dispat(["release"]);
+        assert_eq!(repo.origin().git(["show", "main:Cargo.lock"]).contains("mine"), is_pushed);
+        if !is_pushed {
+            run.succeeds().says("W344").says("Cargo.lock");
+        }
+    }
 }
 
 #[test]

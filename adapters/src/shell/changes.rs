@@ -11,7 +11,8 @@ use dispat_core::name::{PackageName, RepoPath};
 use dispat_core::ports::{Change, Changes, Provenance, ShellError};
 use dispat_core::workspace::Repository;
 
-use super::provenance::{self, Note, Notes, content_of};
+use super::provenance::{self, Note, Notes, content_of, time_of};
+use super::suspects::Suspects;
 use super::{LocalShell, status};
 use crate::files::failed;
 use crate::git::local::{self, off_thread};
@@ -22,16 +23,21 @@ use crate::secrets::Found;
 impl Changes for LocalShell {
     async fn changes(&self, repository: &Repository) -> Result<Vec<Change>, ShellError> {
         let root = repository.root.clone();
+        let suspects = Suspects::read(&root)?;
         let (notes, files) = (Notes::of(&root)?, status::differences(&root).await?);
+        suspects.keep_only(&files);
         let describe = move |file: status::Difference| {
             let note = notes.read(&file.path).filter(|note| note.base == file.committed);
             let is_of_interest = file.is_tracked || note.is_some();
             let content = is_of_interest.then(|| content_of(&root.join(&file.path)));
+            let matching = note.as_ref().filter(|note| Some(note.content) == content);
             Change {
                 path: file.name(),
                 is_tracked: file.is_tracked,
                 content,
-                is_as_remembered: note.as_ref().is_some_and(|note| Some(note.content) == content),
+                is_as_remembered: matching.is_some(),
+                is_untouched: matching.is_some_and(|it| it.time == time_of(&root.join(&file.path))),
+                has_held_secret: suspects.has(&file),
                 provenance: note.map(|note| note.provenance),
             }
         };
@@ -52,8 +58,9 @@ impl Changes for LocalShell {
         off_thread(move || {
             for file in files {
                 let Some(provenance) = given.remove(&file.name()) else { continue };
-                let content = content_of(&root.join(&file.path));
-                notes.write(&file.path, &Note { base: file.committed, content, provenance })?;
+                let path = root.join(&file.path);
+                let (base, content, time) = (file.committed, content_of(&path), time_of(&path));
+                notes.write(&file.path, &Note { base, content, time, provenance })?;
             }
             Ok(())
         })
@@ -99,15 +106,18 @@ impl Changes for LocalShell {
         let mut files = status::differences(&root).await?;
         files.retain(|file| wanted.contains(&file.name()));
         off_thread(move || {
-            let mut adding = Vec::new();
-            for file in &files {
+            let suspects = Suspects::read(&root)?;
+            let search = |file: &status::Difference| {
                 let path = root.join(&file.path);
                 let found = secrets_of(&path, &mask).map_err(failed("read", &path))?;
-                if !found.is_empty() && found.adds_to(&committed_secrets(&root, file, &mask)?) {
-                    adding.push(file.name());
+                if found.is_empty() || !found.adds_to(&committed_secrets(&root, file, &mask)?) {
+                    return Ok(None);
                 }
-            }
-            Ok(adding)
+                suspects.mark(file).map(|()| Some(file.name()))
+            };
+            // A file that cannot be read must not keep the others from being marked.
+            let searched: Vec<_> = files.iter().map(search).collect();
+            searched.into_iter().filter_map(Result::transpose).collect()
         })
         .await
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use dispat_core::digest::Digest;
 use dispat_core::name::PackageName;
@@ -31,6 +32,8 @@ pub(super) struct Note {
     pub(super) base: Option<ObjectId>,
     /// The content that the provenance was given for.
     pub(super) content: Digest,
+    /// When that content was written. It shows that a script has written the same again.
+    pub(super) time: Option<Duration>,
     pub(super) provenance: Provenance,
 }
 
@@ -105,6 +108,11 @@ pub(super) fn content_of(path: &Path) -> Digest {
         Ok(()) => <[u8; 32]>::from(hash.finalize()).into(),
         Err(_) => Digest::of(""),
     }
+}
+
+/// When `path` was last written, if it is there.
+pub(super) fn time_of(path: &Path) -> Option<Duration> {
+    path.symlink_metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()
 }
 
 /// A file of `HEAD`.
@@ -200,7 +208,8 @@ impl PendingWrite {
             None => Provenance { author: Author::Unknown, ..Provenance::default() },
         };
         provenance.writing = Some(Writing::Direct);
-        Self { place, note: Note { base, content, provenance } }
+        provenance.is_leftover = false;
+        Self { place, note: Note { base, content, time: None, provenance } }
     }
 
     /// Notes the write, if it has changed the file.

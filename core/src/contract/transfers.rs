@@ -135,7 +135,7 @@ impl Pair<'_> {
     async fn state(self, previous: Option<ObjectId>) -> Checked<ObjectId> {
         let after = Lineage { previous, history: None };
         let untracked = ["states/new", "bench/a", "bench/ab", "bench/c"].map(path);
-        Ok(self.sources.capture_state(self.repository, &untracked, after).await?.commit)
+        Ok(self.sources.capture_state(self.repository, &untracked, &[], after).await?.commit)
     }
 
     async fn commit(self, names: &[&str]) -> Checked<ObjectId> {

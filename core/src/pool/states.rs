@@ -9,7 +9,7 @@ use crate::event::{Failure, Step};
 use crate::mail::{State, Work};
 use crate::name::{BranchName, RepoPath};
 use crate::object_id::ObjectId;
-use crate::ports::{Lineage, ShellError, Withheld};
+use crate::ports::{Lineage, Secrecy, ShellError, Withheld};
 use crate::watched::Watched;
 use crate::workspace::{PackageId, RepositoryId};
 
@@ -82,14 +82,22 @@ impl Coordinator<'_> {
         let repository = &self.workspace[id];
         let changes = self.context.shell.changes(repository).await?;
         let untracked = self.untracked_to_send(id, &changes).await?;
-        let state = self.pool.sources.capture_state(repository, &untracked, after).await?;
-        for Withheld { file, reason } in &state.withheld {
+        let kept = self.kept_back(id, &changes);
+        let state = self.pool.sources.capture_state(repository, &untracked, &kept, after).await?;
+        // This has the checkout remember them, for a run that does not know their secrets.
+        let found: Vec<_> = state.withheld.iter().map(|it| it.file.clone()).collect();
+        self.context.shell.adding_secrets(repository, &found, self.context.mask).await?;
+        let earlier = (changes.iter().filter(|it| it.has_held_secret))
+            .map(|it| Withheld { file: it.path.clone(), reason: Secrecy::EarlierSecret });
+        for Withheld { file, reason } in
+            &state.withheld.into_iter().chain(earlier).collect::<Vec<_>>()
+        {
             self.report_withheld(id, file, *reason);
             // A package that is built without it would have the old version.
             if changes.iter().any(|it| it.path == *file && it.writing().is_some()) {
                 return Err(ShellError(format!(
                     "the workers need the versions in {file}, which cannot be sent because \
-                     {reason}; take the secret out of it"
+                     {reason}; `git restore` it, and keep secrets out of it"
                 )));
             }
         }

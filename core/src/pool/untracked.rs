@@ -43,14 +43,12 @@ impl Coordinator<'_> {
         let (mut sent, mut kept, mut made) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes.iter().filter(|it| !it.is_tracked) {
             let file = &change.path;
-            let include = &repository.commit.include;
-            let is_included = include.iter().any(|path| path.relative(file.as_str()).is_some());
             let is_users =
                 self.untracked.of_user.borrow().get(&id).is_none_or(|it| it.contains(file));
             let is_hidden = owners.within(file).split('/').any(|name| name.starts_with('.'));
             if self.context.is_env_file(repository, file) {
                 self.report_withheld(id, file, Secrecy::EnvFile);
-            } else if is_included || change.is_written() {
+            } else if change.is_included(repository) || change.is_written() {
                 sent.push(file.clone());
             } else if is_users || is_hidden {
                 kept.extend(self.not_yet_named(id, file));
@@ -67,6 +65,24 @@ impl Coordinator<'_> {
         // The next run in this checkout finds them there before its scripts have made them again.
         self.context.shell.remember(repository, &made).await?;
         Ok(sent)
+    }
+
+    /// The files among `changes` that a task gets as `HEAD` has them, because of what has happened
+    /// to them earlier. The log names the leftovers.
+    pub(super) fn kept_back(&self, id: RepositoryId, changes: &[Change]) -> Vec<RepoPath> {
+        let (mut kept, mut named) = (Vec::new(), Vec::new());
+        for change in changes {
+            if change.has_held_secret {
+                kept.push(change.path.clone());
+            } else if change.is_stale() && !change.is_included(&self.workspace[id]) {
+                kept.push(change.path.clone());
+                named.extend(self.not_yet_named(id, &change.path));
+            }
+        }
+        if !named.is_empty() {
+            self.context.emit(Place::Run, Event::Record(RecordEvent::LeftoversNotSent(&named)));
+        }
+        kept
     }
 
     pub(super) fn report_withheld(&self, id: RepositoryId, file: &RepoPath, reason: Secrecy) {

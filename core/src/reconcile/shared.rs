@@ -60,6 +60,7 @@ impl Reconciler<'_> {
                 Some(_) => Author::Unknown,
             };
             provenance.writing.get_or_insert(Writing::LockSync);
+            provenance.is_leftover = false;
             provenance.packages.insert(package.name.clone());
             locks.push((change.path, provenance));
         }

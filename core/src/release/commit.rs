@@ -35,7 +35,8 @@ impl Engine<'_, '_> {
             reconciler: &self.reconciler,
             place: Place::Repository(repository),
             repository: footing.id,
-            packages: published.iter().map(|planned| planned.id).chain(settled).collect(),
+            packages: published.iter().map(|planned| planned.id).chain(settled.clone()).collect(),
+            settled: settled.collect(),
             changelogs: (batch.versions())
                 .filter_map(|(planned, _)| changelog_of(self.workspace, planned))
                 .collect(),

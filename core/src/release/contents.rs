@@ -1,7 +1,7 @@
 //! Which files a release commit holds.
 //!
-//! It holds what dispat has written for its packages, the tracked files that have changed in their
-//! folders, and `commit.include`. A file with a secret stays out, whichever of these it is.
+//! It holds what dispat has written for its packages, the tracked files that the run has changed in
+//! their folders, and `commit.include`. A file with a secret stays out, whichever of these it is.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +10,12 @@ use crate::event::{Event, Place, RecordEvent};
 use crate::name::RepoPath;
 use crate::object_id::ObjectId;
 use crate::owners::Owners;
-use crate::ports::{Author, Change, CommitFile, Secrecy, ShellError, Withheld};
+use crate::ports::{Author, Change, CommitFile, Secrecy, ShellError, Withheld, Writing};
 use crate::reconcile::Reconciler;
 use crate::workspace::{PackageId, Repository, RepositoryId, Workspace};
+
+/// The largest changelog that is looked for in `HEAD`.
+const MAX_CHANGELOG_BYTES: usize = 256 << 20;
 
 /// A release commit that is about to be made.
 pub(crate) struct ReleaseCommit<'a> {
@@ -23,6 +26,8 @@ pub(crate) struct ReleaseCommit<'a> {
     pub(crate) repository: RepositoryId,
     /// The packages whose files it holds.
     pub(crate) packages: BTreeSet<PackageId>,
+    /// Those of them that an earlier run has published, so that what it has left belongs here.
+    pub(crate) settled: BTreeSet<PackageId>,
     /// The changelogs that have the entries of its versions, from the root of the workspace.
     pub(crate) changelogs: Vec<RepoPath>,
     /// The due packages that are not published, and whose planned versions it must not state.
@@ -35,7 +40,7 @@ pub(crate) struct ReleaseCommit<'a> {
 #[derive(PartialEq, Eq)]
 enum Fate {
     Taken,
-    /// It lies in one of the packages, so the user may expect it in the commit.
+    /// It lies in one of the packages or the run has changed it, so the user may expect it there.
     LeftOut,
     Unrelated,
 }
@@ -45,6 +50,12 @@ struct Places {
     owners: Owners,
     changelogs: BTreeSet<RepoPath>,
     included: Vec<RepoPath>,
+}
+
+impl Places {
+    fn lies_in(&self, change: &Change, packages: &BTreeSet<PackageId>) -> bool {
+        self.owners.of(&change.path).iter().any(|owner| packages.contains(owner))
+    }
 }
 
 impl ReleaseCommit<'_> {
@@ -67,10 +78,14 @@ impl ReleaseCommit<'_> {
         if !left_out.is_empty() {
             self.report(RecordEvent::LeftOut(&left_out));
         }
+        self.report_ignored(&places.changelogs, &changes).await?;
         let paths: Vec<_> = taken.iter().map(|change| change.path.clone()).collect();
         for file in shell.adding_secrets(repository, &paths, self.context.mask).await? {
             self.withhold(&file, Secrecy::AddedSecret);
             taken.retain(|change| change.path != file);
+        }
+        for change in taken.extract_if(.., |change| change.has_held_secret) {
+            self.withhold(&change.path, Secrecy::EarlierSecret);
         }
 
         let (mut files, mut taken_in_part) = (Vec::new(), Vec::new());
@@ -109,20 +124,45 @@ impl ReleaseCommit<'_> {
         Places { owners, changelogs, included }
     }
 
+    /// Names the changelogs that git neither has nor lists as new.
+    async fn report_ignored(
+        &self,
+        changelogs: &BTreeSet<RepoPath>,
+        changes: &[Change],
+    ) -> Result<(), ShellError> {
+        let (shell, repository) = (self.context.shell, self.repository());
+        let changed: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
+        for file in changelogs.iter().filter(|file| !changed.contains(file)) {
+            if shell.committed_content(repository, file, MAX_CHANGELOG_BYTES).await?.is_none() {
+                self.report(RecordEvent::ChangelogIgnored(&repository.path.join(file.as_str())));
+            }
+        }
+        Ok(())
+    }
+
     fn fate(&self, change: &Change, places: &Places) -> Fate {
         let is_for = |packages: &BTreeSet<PackageId>| {
             change
                 .packages()
                 .any(|name| packages.iter().any(|id| self.workspace[*id].name == *name))
         };
-        if places.changelogs.contains(&change.path) || change.is_written() && is_for(&self.packages)
-        {
-            return Fate::Taken;
-        }
+        let lies_in = |packages| places.lies_in(change, packages);
         let is_included =
             places.included.iter().any(|path| path.relative(change.path.as_str()).is_some());
-        if self.is_own(change, places) {
-            let is_changed_by_run = change.is_tracked && !self.is_untouched_edit(change);
+        if places.changelogs.contains(&change.path) {
+            return Fate::Taken;
+        }
+        if change.is_written() && is_for(&self.packages) {
+            // Outside the due packages, no `--allow-dirty` has had to let an edit through.
+            let is_edited_lock =
+                self.is_edit(change) && change.writing() == Some(Writing::LockSync);
+            let is_unasked = is_edited_lock && !is_included && !lies_in(&self.packages);
+            return if is_unasked { Fate::LeftOut } else { Fate::Taken };
+        }
+        let is_untouched_edit = self.is_edit(change) && change.is_as_remembered;
+        if lies_in(&self.packages) {
+            let is_stale = self.is_in_release && change.is_stale() && !lies_in(&self.settled);
+            let is_changed_by_run = change.is_tracked && !is_untouched_edit && !is_stale;
             let is_taken = is_included || change.is_written() || is_changed_by_run;
             return if is_taken { Fate::Taken } else { Fate::LeftOut };
         }
@@ -134,18 +174,19 @@ impl ReleaseCommit<'_> {
             && change.is_written()
             && change.packages().next().is_none()
             && places.owners.of(&change.path).is_empty();
-        if is_included || is_for_all { Fate::Taken } else { Fate::Unrelated }
+        if is_included || is_for_all {
+            return Fate::Taken;
+        }
+        let is_for_another_commit = lies_in(&self.unpublished)
+            || change.packages().next().is_some()
+            || self.repository().links.iter().any(|link| link.path == change.path);
+        let is_of_scripts = self.is_in_release && change.is_tracked && !is_untouched_edit;
+        if is_of_scripts && !is_for_another_commit { Fate::LeftOut } else { Fate::Unrelated }
     }
 
-    fn is_own(&self, change: &Change, places: &Places) -> bool {
-        places.owners.of(&change.path).iter().any(|owner| self.packages.contains(owner))
-    }
-
-    /// Whether the file was edited before the release, and has not changed since.
-    fn is_untouched_edit(&self, change: &Change) -> bool {
-        self.is_in_release
-            && change.is_as_remembered
-            && change.provenance.as_ref().is_some_and(|it| it.author == Author::User)
+    /// Whether the file was edited before the release.
+    fn is_edit(&self, change: &Change) -> bool {
+        self.is_in_release && change.provenance.as_ref().is_some_and(|it| it.author == Author::User)
     }
 
     /// The content to commit in place of a manifest that also states unpublished versions.
@@ -157,7 +198,7 @@ impl ReleaseCommit<'_> {
         if self.unpublished.is_empty() || change.writing().is_none() {
             return Ok(None);
         }
-        let (repository, is_own) = (self.repository(), self.is_own(change, places));
+        let (repository, is_own) = (self.repository(), places.lies_in(change, &self.packages));
         self.reconciler.without(&self.unpublished, repository, &change.path, is_own).await
     }
 

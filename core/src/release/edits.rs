@@ -1,7 +1,8 @@
 //! Uncommitted edits, which would be published although no tag names them.
 //!
 //! What dispat's commands and the scripts of earlier releases have left in a checkout is no edit,
-//! so a release can be run again there. The checkout remembers those files by their content.
+//! so a release can be run again there. The checkout remembers those files by their content. What
+//! only the scripts have left is no part of a later release, unless that writes it again.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -109,13 +110,19 @@ impl Edits {
         Ok(())
     }
 
-    /// Has the checkouts remember what the run has left uncommitted. If that fails, the next release
-    /// takes those files for edits and says so.
+    /// Has the checkouts remember what the run has left uncommitted, and which of it holds a secret.
+    /// If that fails, the next release takes those files for edits and says so.
     pub(super) async fn remember_leftovers(&self, context: Context<'_>, workspace: &Workspace) {
         for (id, _) in &self.findings {
             let repository = &workspace[*id];
             let remember = async {
                 let changes = context.shell.changes(repository).await?;
+                let could_leave = |it: &&Change| {
+                    it.is_tracked || it.provenance.is_some() || it.is_included(repository)
+                };
+                let files: Vec<_> =
+                    changes.iter().filter(could_leave).map(|it| it.path.clone()).collect();
+                context.shell.adding_secrets(repository, &files, context.mask).await?;
                 let left: Vec<_> = changes.into_iter().filter_map(as_leftover).collect();
                 context.shell.remember(repository, &left).await
             };
@@ -134,45 +141,49 @@ impl Edits {
         let mut changes = context.shell.changes(repository).await?;
         // A fleet has checks of its own for the pins.
         let is_pin = |file: &RepoPath| repository.links.iter().any(|link| link.path == *file);
-        changes.retain(|it| it.is_tracked && !it.is_dispats() && !is_pin(&it.path));
+        changes.retain(|it| !is_pin(&it.path));
+        changes.retain(|it| if it.is_dispats() { it.writing().is_none() } else { it.is_tracked });
         let planned: BTreeMap<_, _> = plan.packages.iter().map(|it| (it.id, it)).collect();
         let due = plan.releasing().map(|it| it.id).filter(|it| workspace[*it].repository == id);
         let owners = Owners::following_links(context, workspace, id, due).await;
 
         let mut findings = Vec::new();
-        for Change { path, provenance, .. } in changes {
+        for change in changes {
+            let (is_of_scripts, is_included) =
+                (change.is_dispats(), change.is_included(repository));
+            let Change { path, provenance, .. } = change;
             let owners: Vec<_> =
                 owners.of(&path).iter().filter_map(|it| planned.get(it).copied()).collect();
             let mut author = Author::Dispat;
-            if !only_states_version(context, repository, &path, &owners).await? {
+            let says_more = !only_states_version(context, repository, &path, &owners).await?;
+            if says_more && !is_of_scripts {
                 author = Author::User;
                 let file = repository.path.join(path.as_str());
                 for owner in owners.iter().filter(|it| it.is_releasing()) {
                     self.of_packages.entry(owner.id).or_default().push(file.clone());
                 }
-                if workspace.fleet.is_some() && is_included(repository, &path) {
+                if workspace.fleet.is_some() && repository.commit.mode.commits() && is_included {
                     self.included.get_or_insert(file);
                 }
             }
-            findings.push((path, Provenance { author, ..provenance.unwrap_or_default() }));
+            let is_leftover = says_more && is_of_scripts;
+            let provenance = Provenance { author, is_leftover, ..provenance.unwrap_or_default() };
+            findings.push((path, provenance));
         }
         self.findings.push((id, findings));
         Ok(())
     }
 }
 
-fn is_included(Repository { commit, .. }: &Repository, file: &RepoPath) -> bool {
-    commit.mode.commits() && commit.include.iter().any(|it| it.relative(file.as_str()).is_some())
-}
-
-/// The provenance of a file that the run has changed. Every edit was marked when the run started.
+/// The provenance of a file that the run has changed, or had found left over. Every edit was marked
+/// when the run started.
 fn as_leftover(change: Change) -> Option<(RepoPath, Provenance)> {
-    if !change.is_tracked || change.is_dispats() {
+    let is_changed = change.is_tracked && !change.is_dispats();
+    let provenance = change.provenance.unwrap_or_default();
+    if provenance.author == Author::User || !(is_changed || provenance.is_leftover) {
         return None;
     }
-    let provenance = change.provenance.unwrap_or_default();
-    (provenance.author != Author::User)
-        .then_some((change.path, Provenance { author: Author::Dispat, ..provenance }))
+    Some((change.path, Provenance { author: Author::Dispat, is_leftover: false, ..provenance }))
 }
 
 /// Whether `file` is a manifest or a lock file whose only change is the version of one of `owners`.

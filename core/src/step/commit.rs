@@ -71,6 +71,7 @@ impl StepSweep<'_> {
                 packages: BTreeSet::from([id]),
                 changelogs: Vec::from_iter(changelog_of(workspace, recorder.planned)),
                 unpublished: unpublished.clone(),
+                settled: BTreeSet::new(),
                 is_in_release: context.environment.non_empty("DISPAT_TAG").is_some(),
             };
             context.step(Box::pin(commit.make(&message))).await?;

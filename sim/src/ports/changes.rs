@@ -30,6 +30,8 @@ impl Changes for Ports {
                 ..Provenance::default()
             }),
             is_as_remembered: true,
+            is_untouched: true,
+            has_held_secret: false,
         };
         Ok(changed.map(describe).collect())
     }

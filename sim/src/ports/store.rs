@@ -219,6 +219,7 @@ impl Sources for Ports {
         &self,
         _: &Repository,
         untracked: &[RepoPath],
+        kept_back: &[RepoPath],
         after: Lineage,
     ) -> Result<CapturedState, ShellError> {
         let clone = self.work_tree().await?;
@@ -226,6 +227,12 @@ impl Sources for Ports {
         files
             .edit()
             .retain(|path, _| clone.head.files.contains_key(path) || untracked.contains(path));
+        for path in kept_back {
+            match clone.head.files.get(path) {
+                Some(content) => files.edit().insert(path.clone(), content.clone()),
+                None => files.edit().remove(path),
+            };
+        }
         let (tree, previous) =
             (Object::tree(files), after.previous.and_then(|id| self.stored(id).ok()));
         let commit = match previous {

@@ -126,8 +126,12 @@ fn a_shallow_clone_sends_a_state_but_no_history() {
         let repo = clone(&["--depth=1"]);
         let (pool, history) = (Pool::beside(&repo), repo.commit_of("HEAD").parse().ok());
         pool.deliver(pool.capture(Lineage::default()).await).await;
-        let refused =
-            pool.store.capture_state(&pool.repository, &[], Lineage { previous: None, history });
+        let refused = pool.store.capture_state(
+            &pool.repository,
+            &[],
+            &[],
+            Lineage { previous: None, history },
+        );
         assert!(refused.await.unwrap_err().0.contains("git fetch --unshallow"));
     });
 }

@@ -87,10 +87,11 @@ impl Sources for Store {
         &self,
         repository: &Repository,
         untracked: &[RepoPath],
+        kept_back: &[RepoPath],
         after: Lineage,
     ) -> Result<CapturedState, ShellError> {
         let root = &repository.root;
-        let (tree, withheld) = self.write_work_tree(root, untracked).await?;
+        let (tree, withheld) = self.write_work_tree(root, untracked, kept_back).await?;
         let objects = self.objects().map_err(local_failure)?;
         let previous = after.previous.map(|id| State::read(&objects, id));
         let previous = previous.transpose().map_err(local_failure)?;
@@ -149,6 +150,7 @@ impl Store {
         &self,
         root: &Path,
         untracked: &[RepoPath],
+        kept_back: &[RepoPath],
     ) -> Result<(ObjectId, Vec<Withheld>), ShellError> {
         let (real, dir) = (local::open(root)?.git_dir().join("index"), self.0.dir.clone());
         let scratch = off_thread(move || {
@@ -165,7 +167,9 @@ impl Store {
             off.into_iter().fold(git, |git, key| git.setting(key, "false"))
         };
         let untracked: BTreeSet<_> = untracked.iter().collect();
+        let kept_back: BTreeSet<_> = kept_back.iter().map(RepoPath::as_str).collect();
         let mut files = status::differences(root).await?;
+        files.retain(|file| !kept_back.contains(file.name().as_str()));
         files.retain(|file| {
             file.is_unstaged && (file.is_tracked || untracked.contains(&file.name()))
         });
@@ -174,8 +178,10 @@ impl Store {
         staging::stage(git("update-index"), &files).await?;
 
         let (staged, checkout) = (staging::staged(git("diff")).await?, root.to_owned());
+        let (kept, staged): (Vec<_>, Vec<_>) =
+            staged.into_iter().partition(|it| kept_back.contains(&*it.path.to_str_lossy()));
         let tainted = job::run(self, move |job| adding_secrets(job, &checkout, staged)).await?;
-        let undo: Vec<_> = tainted.iter().map(|it| (&it.path[..], &it.old)).collect();
+        let undo: Vec<_> = tainted.iter().chain(&kept).map(|it| (&it.path[..], &it.old)).collect();
         staging::put(git("update-index"), undo).await?;
         let mut withheld = self.unstage_env_files(root, &git).await?;
         withheld.extend(tainted.iter().map(|change| Withheld {

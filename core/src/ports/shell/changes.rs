@@ -45,6 +45,7 @@ pub trait Changes: Send + Sync {
     ) -> Result<Option<Vec<u8>>, ShellError>;
 
     /// Those of the changed `files` that hold a secret of `mask` which their version in `HEAD` lacks.
+    /// The checkout remembers them, as [`Change::has_held_secret`].
     async fn adding_secrets(
         &self,
         repository: &Repository,
@@ -69,6 +70,10 @@ pub struct Change {
     pub provenance: Option<Provenance>,
     /// Whether it still has the content that the provenance was given for.
     pub is_as_remembered: bool,
+    /// Whether it has not even been written again with that content.
+    pub is_untouched: bool,
+    /// Whether a secret was found in it, and it has been neither committed nor restored since.
+    pub has_held_secret: bool,
 }
 
 /// How the uncommitted content of a file came about.
@@ -81,6 +86,9 @@ pub struct Provenance {
     pub writing: Option<Writing>,
     /// The packages that it was written for.
     pub packages: BTreeSet<PackageName>,
+    /// Whether the release that is running found it as the scripts of an earlier run had left it.
+    #[serde(default)]
+    pub is_leftover: bool,
 }
 
 /// Who has made a file differ from `HEAD`.
@@ -124,6 +132,9 @@ pub enum Secrecy {
     /// A secret has been added to it.
     #[error("it holds a secret that is not committed")]
     AddedSecret,
+    /// A secret was found in it, which this run need not know.
+    #[error("a secret was found in it earlier, and it has not been restored or committed since")]
+    EarlierSecret,
 }
 
 impl Change {
@@ -131,6 +142,16 @@ impl Change {
     pub fn is_dispats(&self) -> bool {
         self.is_as_remembered
             && self.provenance.as_ref().is_some_and(|it| it.author == Author::Dispat)
+    }
+
+    /// Whether the scripts of an earlier run have left the file, and this release has not written it.
+    pub fn is_stale(&self) -> bool {
+        self.is_untouched && self.provenance.as_ref().is_some_and(|it| it.is_leftover)
+    }
+
+    /// Whether `commit.include` of `repository` lists the file.
+    pub fn is_included(&self, repository: &Repository) -> bool {
+        repository.commit.include.iter().any(|it| it.relative(self.path.as_str()).is_some())
     }
 
     /// How dispat has had the file written, if it has.

@@ -43,11 +43,12 @@ pub trait Sources: Send + Sync {
     /// `untracked` files that are named. If that is the tree of `after.previous`, it gives that commit.
     ///
     /// The node's environment files are left out. A file to which one of its secrets has been added
-    /// is stored as `HEAD` has it.
+    /// is stored as `HEAD` has it, and so are those that are `kept_back`.
     async fn capture_state(
         &self,
         repository: &Repository,
         untracked: &[RepoPath],
+        kept_back: &[RepoPath],
         after: Lineage,
     ) -> Result<CapturedState, ShellError>;
 
