@@ -116,6 +116,15 @@ fn a_file_that_has_held_a_secret_stays_out_until_it_is_restored_or_committed() {
 }
 
 #[test]
+fn nobody_is_told_to_commit_a_leftover_that_has_held_a_secret() {
+    let build = r#"test -z "$NPM_TOKEN" || { echo "$NPM_TOKEN" >source.txt; exit 1; }"#;
+    let repo = single().pushing().stage("build", build).build();
+    repo.command(["release"]).env("NPM_TOKEN", "npm_4f9a1c77").run().exits(1);
+    repo.dispat(["release"]).succeeds().says("W345").never_says("W344");
+    assert_eq!(committed(&repo), ["A packages/ui/CHANGELOG.md"]);
+}
+
+#[test]
 fn a_changelog_that_git_ignores_is_named() {
     let repo = single().pushing().file(".gitignore", "*.md\n").build();
     let run = repo.command(["release"]).json().run();

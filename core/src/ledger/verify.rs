@@ -5,7 +5,7 @@ use crate::event::{Event, LedgerEvent, Place};
 use crate::ports::CommandError;
 use crate::script::{Executor, OnFailure, Script, ScriptError, version_variables};
 use crate::version::Version;
-use crate::workspace::{PackageId, Slot, Workspace};
+use crate::workspace::{PackageId, Slot, Timeout, Workspace};
 
 /// What a registry says of a version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub(crate) async fn verify(
         place,
         dir: &package.dir,
         env: &package.env,
-        timeout: package.timeout.min(context.bounds.step),
+        timeout: Timeout(package.timeout.0.min(context.bounds.step)),
         variables: version_variables(workspace, id, version),
         exporter: None,
     };

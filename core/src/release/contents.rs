@@ -72,6 +72,10 @@ impl ReleaseCommit<'_> {
                     self.withhold(&change.path, Secrecy::EnvFile);
                 }
                 Fate::Taken => taken.push(change),
+                // The remedy for a file that is merely left out is to commit it.
+                Fate::LeftOut if change.has_held_secret => {
+                    self.withhold(&change.path, Secrecy::EarlierSecret);
+                }
                 Fate::LeftOut => left_out.push(repository.path.join(change.path.as_str())),
             }
         }

@@ -59,6 +59,7 @@ pub trait Changes: Send + Sync {
 
 /// A file that differs from `HEAD`. It may have been deleted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate finding about the file")]
 pub struct Change {
     /// The file.
     pub path: RepoPath,
