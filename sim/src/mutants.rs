@@ -80,7 +80,7 @@ impl Flaw {
                 Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
             }
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
-                Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClearedLock])
+                Setup::new(2, 1).with_ledger(Doubt::Default).only(&[Fault::ClearedLock])
             }
             Self::FailureForgotten => {
                 Setup::new(1, 1).with_ledger(Doubt::Refuse).only(&[Fault::FailedCommand])
@@ -102,7 +102,10 @@ impl Flaw {
             Self::CleanupStops => Setup::of_fleets(&[0..2, 1..2]).only(&[Fault::LostWrite]),
             Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).only(&[]),
             Self::KeptWhileWaiting => Setup::of_crossed_fleets().only(&[]),
-            Self::StartedAfterCommand | Self::KillAsFailure | Self::RefusedLedgerSkipped => {
+            Self::KillAsFailure => {
+                Setup::new(2, 1).with_ledger(Doubt::Default).only(&[Fault::KilledCommand])
+            }
+            Self::StartedAfterCommand | Self::RefusedLedgerSkipped => {
                 Setup::new(1, 1).with_ledger(Doubt::Default)
             }
             Self::TagAtFirstMember => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
