@@ -49,7 +49,7 @@ pub use graph::Shape;
 pub use pins::check_pins;
 pub(crate) use push::{Manner, Pusher};
 pub(crate) use record::{MayReplace, Recorder};
-use remote_state::RemoteState;
+
 pub use verdict::{Demands, check_refused, verdict};
 
 use crate::context::{Context, Interrupted};
@@ -255,8 +255,12 @@ impl<'a> Release<'a> {
             && !plan.packages.iter().any(Planned::is_due)
             && !footings.iter().any(Footing::has_records_due);
         for footing in footings.iter().filter(|_| !is_superseded) {
-            let mut states = footing.state.iter();
-            states.try_for_each(RemoteState::check_level).map_err(Stop::at(footing.id))?;
+            let Some(state) = &footing.state else { continue };
+            state.check_level().map_err(Stop::at(footing.id))?;
+            // A fleet whose pin is behind a release would otherwise withhold its consumers for good.
+            if plan.has_given_way() {
+                state.check_target().map_err(Stop::at(footing.id))?;
+            }
         }
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));

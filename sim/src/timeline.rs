@@ -117,7 +117,10 @@ fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
             let entries = Book::parse(name, document).ok()?.entries;
             entries
                 .iter()
-                .map(|entry| format!("{} {} by {}", entry.tag, entry.state.as_str(), entry.run))
+                .map(|entry| {
+                    let (package, version) = (&entry.package, &entry.version);
+                    format!("{package}@{version} {} by {}", entry.state.as_str(), entry.run)
+                })
                 .collect()
         }
         Kept::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],

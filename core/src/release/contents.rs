@@ -135,8 +135,8 @@ impl ReleaseCommit<'_> {
         changes: &[Change],
     ) -> Result<(), ShellError> {
         let (shell, repository) = (self.context.shell, self.repository());
-        let changed: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
-        for file in changelogs.iter().filter(|file| !changed.contains(file)) {
+        let listed: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
+        for file in changelogs.iter().filter(|file| !listed.contains(file)) {
             if shell.committed_content(repository, file, MAX_CHANGELOG_BYTES).await?.is_none() {
                 self.report(RecordEvent::ChangelogIgnored(&repository.path.join(file.as_str())));
             }

@@ -71,6 +71,11 @@ impl RemoteState {
         self.behind.clone().map_or(Ok(()), Err)
     }
 
+    /// Refuses a checkout from which no commit could be pushed to `commit.branch`.
+    pub(super) fn check_target(&self) -> Result<(), Refusal> {
+        self.obstacle.clone().map_or(Ok(()), Err)
+    }
+
     pub(super) async fn read(
         workspace: &Workspace,
         id: RepositoryId,
@@ -155,7 +160,7 @@ impl RemoteState {
     /// Refuses a plan that would release a version which the remote has a record of, or could not take
     /// one of.
     pub(super) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
-        self.obstacle.clone().map_or(Ok(()), Err)?;
+        self.check_target()?;
         for planned in
             plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)
         {
