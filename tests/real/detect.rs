@@ -2,7 +2,7 @@
 
 use crate::init::detect::{CARGO, GO, UV, repository};
 use crate::support::Checkout;
-use crate::support::web::{OK, WebServer};
+use crate::support::web::{OK, Reply, WebServer};
 
 fn configured(files: &[(&str, &str)], tags: &[&str], change: &str) -> Checkout {
     let repo = repository(files, tags);
@@ -10,6 +10,13 @@ fn configured(files: &[(&str, &str)], tags: &[&str], change: &str) -> Checkout {
     repo.commit(change);
     repo.push();
     repo
+}
+
+/// A package index that has no version, and takes every upload.
+fn empty_index() -> WebServer {
+    WebServer::start(|request| {
+        if request.method == "GET" { Reply::Json(404, serde_json::Value::Null) } else { OK }
+    })
 }
 
 #[test]
@@ -24,7 +31,7 @@ fn go_modules_are_built_and_tagged_as_go_expects() {
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn a_uv_workspace_is_built_and_uploaded() {
-    let (index, repo) = (WebServer::start(|_| OK), configured(UV, &[], "feat(core)^: more"));
+    let (index, repo) = (empty_index(), configured(UV, &[], "feat(core)^: more"));
     let settings = [
         ("UV_PUBLISH_URL", &*index.url()),
         ("PYPI_URL", &index.url()),
@@ -57,8 +64,7 @@ fn a_poetry_project_is_built_and_uploaded() {
     let manifest = "[tool.poetry]\nname = 'tool'\nversion = '1.0.0'\n\
                     [build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'";
     let files = [("pyproject.toml", manifest), ("tool/__init__.py", ""), (".gitignore", "dist")];
-    let (index, repo) =
-        (WebServer::start(|_| OK), configured(&files, &["v1.0.0"], "feat(tool): more"));
+    let (index, repo) = (empty_index(), configured(&files, &["v1.0.0"], "feat(tool): more"));
     // Poetry takes another registry only from its command line.
     let publish = "poetry publish --no-interaction --repository ours";
     let mut config: serde_json::Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();

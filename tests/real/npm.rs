@@ -56,9 +56,11 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     if asks_registry {
         // Each upload arrives, and its command fails all the same. Only the registry can tell.
         let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
-        config["scripts"] = json!({ "fail": "false" });
+        let upload = format!(r#"exec {tool}-publish --for="pkg:$DISPAT_PACKAGE" --fallback"#);
+        let publish = format!("'{}' {upload} && false", env!("CARGO_BIN_EXE_dispat"));
+        config["scripts"] = json!({ "upload-and-fail": publish });
         config["flow"] = json!({
-            "publish": [format!("{tool}-publish"), "fail"],
+            "publish": "upload-and-fail",
             "verifyPublish": format!("{tool}-verify"),
         });
         repo.write("dispat.json", config.to_string());
