@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{SECRET, Server, free_port, output, worker};
-use crate::support::{Checkout, Monorepo, Sandbox, UPLOAD};
+use crate::support::{Checkout, Monorepo, Running, Sandbox, UPLOAD, wait_until};
 
 struct Gitea {
     sandbox: Sandbox,
@@ -100,16 +100,26 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
     let monorepo = monorepo
         .stage("build", "mkdir dist; echo $DISPAT_TAG on $DISPAT_EXECUTION_NODE >dist/ui.txt");
     let repo = monorepo.stage("publish", &publish).commit("feat(ui): tabs").build_in(repo);
-    let _worker = worker(&repo, &mailbox);
-    let dispat = |repo: &Checkout, command| {
+    let start = |repo: &Checkout, command| {
         let command =
             repo.command([command]).env(SECRET.0, SECRET.1).env("GITHUB_TOKEN", &gitea.token);
-        let run = command.env("SSL_CERT_FILE", repo.shared("gitea/cert.pem")).run();
+        command.env("SSL_CERT_FILE", repo.shared("gitea/cert.pem")).spawn()
+    };
+    let finish = |running: Running| {
+        let run = running.wait();
         run.never_says(&gitea.token).never_says("W350").never_says("W244");
         run
     };
-    // The first branch of an empty repository becomes its default one, and stays.
-    dispat(&repo, "doctor").succeeds().says("ok    worker w1").says("default branch");
+    let dispat = |repo: &Checkout, command| finish(start(repo, command));
+    // The first branch of an empty repository becomes its default one, and stays. Gitea sees to that
+    // some time after the push, so the probe is answered only then.
+    let doctor = start(&repo, "doctor");
+    wait_until("the mailbox has a default branch", || {
+        let default = &gitea.api("repos/acme/mailbox", None)["default_branch"];
+        default.as_str().is_some_and(|branch| branch.starts_with("dispat-worker-"))
+    });
+    let _worker = worker(&repo, &mailbox);
+    finish(doctor).succeeds().says("ok    worker w1").says("default branch");
     let first_branch = repo.git(["ls-remote", "--heads", &mailbox]);
     dispat(&repo, "doctor").succeeds().says("ok    forge").never_says("default branch");
     dispat(&repo, "release").succeeds();
