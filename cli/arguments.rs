@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use dispat_core::release::Demands;
 use dispat_core::selection::Terms;
+use dispat_core::verdict::Demands;
 use dispat_core::{duration, turns};
 
 pub(crate) use parse::{Parsed, Request, parse};

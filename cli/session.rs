@@ -57,7 +57,7 @@ impl Process {
             let setup = self.set_up(global)?;
             // Keys and records hold the names of packages. The command works without them all the same.
             if let Ok(found) = config::discover(&DiskFiles, &setup.config) {
-                setup.process.mask.admit_workspace(&found.workspace);
+                found.workspace.declare_public_names(&setup.process.mask);
             }
             return Ok(setup);
         }
@@ -134,7 +134,7 @@ impl Setup {
         let found = config::discover(&DiskFiles, &self.config)
             .map_err(|error| misconfigured("package discovery failed", &error))?;
         self.process.hide(&found.workspace.run.secret_variables);
-        self.process.mask.admit_workspace(&found.workspace);
+        found.workspace.declare_public_names(&self.process.mask);
         narration::discovery(&found);
         Ok(Session { process: self.process, workspace: found.workspace })
     }

@@ -24,11 +24,11 @@ use dispat_core::interrupt::Interrupt;
 use dispat_core::name::{BranchName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head,
-    LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
-    Records, ShellError, Snapshot, Submodules, Upstream,
+    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
+    Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, ShellError,
+    Snapshot, Submodules, Upstream,
 };
-use dispat_core::workspace::Repository;
+use dispat_core::workspace::{ChangelogEntry, Repository};
 
 use self::commands::Runner;
 use self::leases::RepositoryLeases;

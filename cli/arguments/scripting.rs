@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use clap::{Args, Subcommand, ValueEnum};
 use dispat_core::condition::Condition;
-use dispat_core::webhook::is_event_word;
+use dispat_core::workspace::webhook::is_event_word;
 
 use super::SelectionArgs;
 

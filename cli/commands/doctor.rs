@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 
-use dispat_core::release::{Ailment, Check, Demands, Finding, Note};
+use dispat_core::quote::quote;
+use dispat_core::release::{Ailment, Check, Finding, Note};
 use dispat_core::selection::Selection;
-use dispat_core::sweep::quote;
+use dispat_core::verdict::Demands;
 use dispat_core::workspace::Repository;
 
 use super::release::{Wiring, plan};

@@ -9,9 +9,10 @@ use dispat_core::lock::{Owner, lock_ref};
 use dispat_core::plan::Plan;
 use dispat_core::pool::Purpose;
 use dispat_core::ports::RemoteRefs;
-use dispat_core::refusal::{Objection, Refusal};
-use dispat_core::release::{Consent, Demands, Release, Report};
+use dispat_core::refusal::Refusal;
+use dispat_core::release::{Consent, Release, Report};
 use dispat_core::selection::Selection;
+use dispat_core::verdict::{Demands, Objection};
 use dispat_core::workspace::Workspace;
 use tracing::info;
 

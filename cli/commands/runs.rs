@@ -1,10 +1,11 @@
 //! `dispat runs`: what runs there are and were, stopping one, and going on with one.
 
 use dispat_core::code::Code;
+use dispat_core::lease::RunError;
 use dispat_core::name::{PackageName, RemoteName, RunId};
 use dispat_core::pool::Purpose;
 use dispat_core::ports::Timestamp;
-use dispat_core::runs::{self, Cancelled, Job, Record, RunError, Sighting, Standing, SweepJob};
+use dispat_core::runs::{self, Cancelled, Job, Record, Sighting, Standing, SweepJob};
 use dispat_core::selection::Selection;
 use dispat_core::stored::Moment;
 use dispat_core::suggest::nearest;

@@ -1,7 +1,9 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
 use dispat_adapters::git::local;
-use dispat_core::release::{Objection, Shape, check_refused, plan_digest, verdict};
+use dispat_core::plan_digest::plan_digest;
+use dispat_core::release::Shape;
+use dispat_core::verdict::{Objection, check_refused, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};
@@ -36,7 +38,13 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
                     .map_err(|error| Failure::new("planning failed", error))?,
             );
         }
-        let digest = plan_digest(workspace, &heads, &plan, &selection, args.plan.demands());
+        let digest = plan_digest(
+            workspace,
+            heads.iter().map(|head| head.commit),
+            &plan,
+            &selection,
+            args.plan.demands(),
+        );
         tracing::info!(planDigest = %digest, "plan fixed");
         let Shape { widest, longest_chain } = Shape::of(workspace, &plan);
         let chain = log::list(longest_chain.iter().map(|id| &workspace[*id].name));

@@ -2,7 +2,7 @@
 
 use dispat_core::code::Code;
 use dispat_core::event::ForgeEvent;
-use dispat_core::forge::Unresolved;
+use dispat_core::outcome::Unresolved;
 use tracing::{debug, info, warn};
 
 pub(super) fn event(event: ForgeEvent<'_>) {

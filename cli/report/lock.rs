@@ -9,7 +9,7 @@ use dispat_core::code::Code;
 use dispat_core::event::Place;
 use dispat_core::lock::{Event, Fault, FaultKind, Holder};
 use dispat_core::name::{LOCK_TAG, RemoteName};
-use dispat_core::sweep::quote;
+use dispat_core::quote::quote;
 use tracing::{debug, error, info, warn};
 
 use super::events::located;

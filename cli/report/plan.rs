@@ -6,8 +6,8 @@ use dispat_core::code::Code;
 use dispat_core::commit::is_grammar_code;
 use dispat_core::name::PackageName;
 use dispat_core::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
-use dispat_core::release::Objection;
 use dispat_core::selection::Selection;
+use dispat_core::verdict::Objection;
 use dispat_core::workspace::{Versioning, Workspace};
 use tracing::{error, info, warn};
 

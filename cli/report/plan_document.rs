@@ -5,7 +5,7 @@
 
 use dispat_core::name::{GroupName, PackageName, RepoPath, SpaceName, TagName};
 use dispat_core::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
-use dispat_core::release::Objection;
+use dispat_core::verdict::Objection;
 use dispat_core::workspace::Workspace;
 use serde::Serialize;
 

@@ -5,7 +5,7 @@ use dispat_core::event::{Place, RecordEvent};
 use dispat_core::name::{PackageName, RepoPath};
 use dispat_core::outcome::{Critical, Record};
 use dispat_core::ports::Withheld;
-use dispat_core::sweep::quote;
+use dispat_core::quote::quote;
 use dispat_core::workspace::Workspace;
 use tracing::{debug, error, info, warn};
 

@@ -2,9 +2,9 @@
 
 use dispat_core::code::Code;
 use dispat_core::event::Place;
+use dispat_core::lease::RunError;
+use dispat_core::quote::quote;
 use dispat_core::refusal::{OffPin, Refusal};
-use dispat_core::runs::RunError;
-use dispat_core::sweep::quote;
 
 use super::events::located;
 use super::{lock, plan};

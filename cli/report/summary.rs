@@ -3,7 +3,7 @@
 use dispat_core::code::Code;
 use dispat_core::outcome::{PackageOutcome, Status, Summary};
 use dispat_core::plan::Plan;
-use dispat_core::release::check_refused;
+use dispat_core::verdict::check_refused;
 use dispat_core::workspace::Workspace;
 use tracing::{error, info, info_span, warn};
 

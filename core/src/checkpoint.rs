@@ -5,7 +5,7 @@
 
 use crate::glob;
 use crate::name::{PackageName, RepositoryName, TagName};
-use crate::workspace::CommitSettings;
+use crate::workspace::{CommitSettings, RepositoryId, Workspace};
 
 /// The words of `message` that stand where its form has the tags. A message of another form has none.
 ///
@@ -51,4 +51,14 @@ mod tests {
         assert!(!names("chore(release): a@1.0.0-rc.1", "ship {tags}", "a@1.0.0"));
         assert!(!names("build: move to a@1.0.0", "ship {tags}", "a@1.0.0"));
     }
+}
+
+/// Whether dispat would give this message to a release commit in repository `id`.
+pub(crate) fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
+    let format = workspace[id].commit.message_format.trim();
+    if format.contains("{tags}") {
+        let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();
+        return named_tags(message, format).iter().any(is_release_tag);
+    }
+    format != "{packages}" && glob::matches(&format.replace("{packages}", "*"), message.trim())
 }

@@ -102,10 +102,13 @@ impl Context<'_> {
         &self,
         work: impl Future<Output = T>,
     ) -> impl Future<Output = Result<T, Panic>> {
-        contained(work).inspect_err(|panic| {
-            self.interrupt.raise();
-            self.emit(Place::Run, Event::Panicked(panic));
-        })
+        contained(work).inspect_err(|panic| self.report_panic(panic))
+    }
+
+    /// Reports `panic`, and winds the run down.
+    pub(crate) fn report_panic(&self, panic: &Panic) {
+        self.interrupt.raise();
+        self.emit(Place::Run, Event::Panicked(panic));
     }
 
     /// Runs a step on this machine, which then ends in a value whatever it does.

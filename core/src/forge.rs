@@ -12,7 +12,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use api::{Api, Draft, Made};
-pub use target::{Target, Unresolved};
+pub use target::Target;
 
 use crate::context::Context;
 use crate::environment::Variables;
@@ -20,14 +20,10 @@ use crate::event::{Event, ForgeEvent, Place};
 use crate::name::TagName;
 use crate::notes;
 use crate::object_id::ObjectId;
+use crate::outcome::ForgeError;
 use crate::plan::{Planned, ProviderUpdate};
-use crate::script::release_variables;
+use crate::variables::release_variables;
 use crate::workspace::Workspace;
-
-/// A request that did not have its effect. The text says which, and what the forge answered.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ForgeError(pub String);
 
 /// Checks each repository that a package would be released in, before anything is published.
 /// Settings that lack a repository or a token are reported once, and are no error.

@@ -19,19 +19,14 @@
 //! assert_eq!(history[history.tags[0].commit].message, b"feat: tabs");
 //! ```
 
-mod inherited;
-mod moves;
 mod places;
-mod trail;
+
 mod unreleased;
 
 use std::ops::{Index, Range};
 
-pub(crate) use inherited::inherited_path;
-pub use inherited::{Entries, SharedFile};
-pub use moves::{Blobs, FileChange};
 pub use places::Places;
-pub use trail::{Compared, Edge, Probe, Traced, Trail, Trees};
+
 pub use unreleased::Unreleased;
 
 use crate::name::{BranchName, RepoPath, TagName};

@@ -9,14 +9,16 @@
 
 mod bid;
 mod document;
+mod error;
 mod held;
 mod slot;
 #[cfg(test)]
 mod tests;
 
-pub use crate::key::{Key, KeyError};
+use crate::key::Key;
 pub(crate) use bid::Bid;
 pub use document::{Holder, Lease, Tenure};
+pub use error::{LockError, RunError};
 pub use held::{Acquired, Held, Renewal, Stop};
 pub use slot::Slot;
 

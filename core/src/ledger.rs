@@ -17,16 +17,11 @@
 
 mod book;
 mod doubt;
-mod source;
 
-mod verify;
 mod writer;
 
 pub(crate) use book::{Attempt, Change};
 pub use book::{Book, Entry, State};
-pub use doubt::Doubt;
-pub(crate) use source::{has_changed, is_release_message};
+pub use doubt::{Answer, Doubt};
 
-pub use verify::Answer;
-pub(crate) use verify::verify;
-pub(crate) use writer::{Ledger, Unwritten};
+pub(crate) use writer::{Event, Ledger, Unwritten};

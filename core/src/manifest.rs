@@ -1,12 +1,11 @@
 //! The files in which packages state their names, versions and dependencies.
 //!
 //! A format (`formats`) only reads: it says what a file declares and at which bytes. [`Document`]
-//! does the writing for all of them, and reads each result back before it accepts it. [`Folder`]
-//! finds and stores documents through the [`Worktree`](crate::ports::Worktree) port.
+//! does the writing for all of them, and reads each result back before it accepts it.
 
 mod document;
 mod edits;
-mod folder;
+
 mod formats;
 mod replace;
 #[cfg(test)]
@@ -14,14 +13,16 @@ mod tests;
 
 pub use document::Document;
 pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
-pub(crate) use folder::MAX_BYTES;
-pub use folder::{Folder, Scan};
+
 pub(crate) use formats::used_modules;
 pub use replace::{Replaced, Replacement};
 
 pub use crate::markup::Fault;
 use crate::markup::{Node, Slot};
 use crate::workspace::DependencyKind;
+
+/// The largest file that is read.
+pub(crate) const MAX_BYTES: usize = 16 << 20;
 
 /// What a file states.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

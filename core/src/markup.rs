@@ -18,8 +18,6 @@ pub(crate) use encoding::Encoding;
 pub(crate) use slot::{Quoting, Slot, fill};
 pub(crate) use tree::{Layout, Member, Node, Value};
 
-use crate::ports::ShellError;
-
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// Parses JSON or TOML if the extension of `path` says so, and else YAML.
@@ -50,11 +48,5 @@ impl Fault {
     /// This fault as one of `file`.
     pub(crate) fn of(self, file: impl Display) -> Self {
         Self(format!("{file}: {self}"))
-    }
-}
-
-impl From<ShellError> for Fault {
-    fn from(ShellError(message): ShellError) -> Self {
-        Self(message)
     }
 }

@@ -15,8 +15,7 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::environment::{Environment, key_of};
-use crate::version::Version;
-use crate::workspace::Workspace;
+
 use finder::Finder;
 
 /// What stands in for a secret.
@@ -97,27 +96,16 @@ impl Mask {
         self.add(value, SHORTEST_DECLARED);
     }
 
-    /// Takes note that the names, folders and tags of `workspace` are public.
-    pub fn admit_workspace(&self, workspace: &Workspace) {
+    /// Takes note that `names` are public, and that `packages` may have their commits exported.
+    pub(crate) fn admit<'p>(&self, packages: impl Iterator<Item = &'p str>, names: Vec<String>) {
         let mut secrets = self.write();
-        let mut names = vec![workspace.root.display().to_string()];
-        names.extend(workspace.repositories.iter().map(|it| it.name.to_string()));
-        names.extend(workspace.spaces.iter().map(|it| it.name.to_string()));
-        names.extend(workspace.groups.iter().map(ToString::to_string));
-        for package in &workspace.packages {
-            secrets.pins.insert(pin_of(package.name.as_str()));
-            let tag = package.tags.render(&Version::new(0, 0, 0));
-            names.extend([package.name.to_string(), package.dir.to_string(), tag.to_string()]);
-            names.extend(package.scopes.iter().chain(&package.manifest_names).cloned());
-        }
+        secrets.pins.extend(packages.map(pin_of));
         secrets.admit(names);
     }
 
     /// The same for one package, on a machine that has no workspace.
     pub(crate) fn admit_package(&self, name: &str, dir: &str) {
-        let mut secrets = self.write();
-        secrets.pins.insert(pin_of(name));
-        secrets.admit(vec![name.to_owned(), dir.to_owned()]);
+        self.admit([name].into_iter(), vec![name.to_owned(), dir.to_owned()]);
     }
 
     /// A script's output or an error, without secrets and without the user information of any URL.

@@ -16,8 +16,8 @@ pub use preview::{Shown, preview};
 use crate::environment::expand;
 use crate::glob;
 use crate::plan::{Planned, ProviderUpdate};
-use crate::ports::{ChangelogEntry, Timestamp};
-use crate::workspace::{LineRule, NotesFormat, Workspace};
+use crate::workspace::{ChangelogEntry, LineRule, NotesFormat, Workspace};
+use jiff::Timestamp;
 
 /// The changelog entry for the release of `planned` at the time `date`.
 ///

@@ -179,3 +179,19 @@ impl Record {
         }
     }
 }
+
+/// A request to a forge that did not have its effect. The text says which, and what the forge answered.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ForgeError(pub String);
+
+/// Why the settings name no repository on a forge.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Unresolved {
+    /// Neither they nor `$GITHUB_REPOSITORY` say whose repository, or which.
+    #[error("no repository configured")]
+    Repository,
+    /// This variable is unset or empty.
+    #[error("no token found in ${0}")]
+    Token(String),
+}

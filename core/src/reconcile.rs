@@ -5,6 +5,7 @@
 
 mod batch;
 mod catalogue;
+mod folder;
 mod manifests;
 mod members;
 mod paths;
@@ -21,13 +22,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::lock::{MappedMutexGuard, Mutex, MutexGuard};
 
 pub(crate) use catalogue::{Catalogue, Source};
+pub use folder::{Folder, Scan};
 use members::Members;
 pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
 use crate::context::Context;
 use crate::event::{Event, ManifestEvent, Moved, Place};
-use crate::manifest::{Fault, Folder};
+use crate::manifest::Fault;
+
 use crate::plan::{Plan, Planned};
 use crate::version::Version;
 use crate::watched::Watched;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use crate::context::Context;
 use crate::lease::{Store, Tenure};
-use crate::ledger::{self, Answer, Book, Change, Doubt, Entry, State};
+use crate::ledger::{Answer, Book, Change, Doubt, Entry, State};
 use crate::lock::{self, BreakError, Holder};
 use crate::name::{BranchName, PackageName, RefName, RemoteName, RunId};
 use crate::object_id::ObjectId;
@@ -17,6 +17,7 @@ use crate::ports::RemoteError;
 use crate::remote::{Remote, Written};
 use crate::runs::{self, Job, Standing, Stores};
 use crate::stored::StoreError;
+use crate::verify;
 use crate::workspace::{OnUnknown, Workspace};
 
 /// One run of `dispat recover`.
@@ -232,12 +233,12 @@ impl<'a> Recovery<'a> {
         let Some((id, version)) = entry.locate(self.workspace) else { return Finding::Undecided };
         let Self { context, workspace, .. } = self;
         let may_retry = entry.has_failed && workspace.run.state.on_unknown != OnUnknown::Refuse;
-        match ledger::verify(context, workspace, id, &version).await {
+        match verify::ask_registry(context, workspace, id, &version).await {
             Some(Answer::Present) => Doubt::of_presence(&workspace[id], entry)
                 .map_or(Finding::Published(Witness::Registry), Finding::Doubtful),
             Some(Answer::Absent) => Finding::Owed(Witness::Registry),
             None if may_retry
-                && !ledger::has_changed(context, workspace, &[id], entry.commit).await =>
+                && !verify::has_changed(context, workspace, &[id], entry.commit).await =>
             {
                 Finding::Failed
             }

@@ -1,15 +1,16 @@
 //! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
 
 use crate::code::Code;
+use crate::lease::RunError;
 use crate::lock;
-use crate::name::{BranchName, GroupName, NodeName, PackageName, RemoteName, RepoPath, TagName};
+use crate::name::{BranchName, NodeName, PackageName, RemoteName, RepoPath, TagName};
 use crate::object_id::ObjectId;
+use crate::outcome::ForgeError;
 use crate::panic::Panic;
-use crate::plan::Diagnostic;
 use crate::ports::{RemoteError, ShellError};
-use crate::runs::RunError;
 use crate::stored::StoreError;
 use crate::tag_format::FormatError;
+use crate::verdict::Objection;
 
 /// What stopped a release before its first task.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -59,7 +60,7 @@ pub enum Refusal {
     #[error("the checkout is behind {0}/{1}; pull before releasing")]
     Behind(RemoteName, BranchName),
     /// The remote has release tags on this history that the checkout lacks.
-    #[error("{remote} has release tags that this checkout lacks: {}", some_of(tags))]
+    #[error("{remote} has release tags that this checkout lacks: {}", first_few(tags, 5))]
     MissingTags {
         /// The remote.
         remote: RemoteName,
@@ -114,7 +115,7 @@ pub enum Refusal {
     StableFromBranch(BranchName, TagName),
     /// Due packages have uncommitted edits.
     #[error("{0}")]
-    Edits(crate::release::Uncommitted),
+    Edits(Uncommitted),
     /// The plan is not the one that the user has confirmed.
     #[error("the checkout or the plan has changed since the plan was shown")]
     NotAsShown,
@@ -126,7 +127,7 @@ pub enum Refusal {
     Pool(#[from] Unfit),
     /// A repository that releases would be made in cannot be reached with its token.
     #[error(transparent)]
-    Forge(#[from] crate::forge::ForgeError),
+    Forge(#[from] ForgeError),
     /// `run.beforeAll` failed.
     #[error("{0}")]
     BeforeAll(String),
@@ -251,55 +252,25 @@ impl Unfit {
     }
 }
 
-/// Why a plan may not be released.
+/// The edits that a release is refused for.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Objection {
-    /// Under `--strict`, the selection cannot be released as it stands.
-    #[error("--strict: the selection {}", describe_gaps(withheld, split))]
-    Strict {
-        /// The selected packages that wait for providers.
-        withheld: Vec<PackageName>,
-        /// The groups that are released in part.
-        split: Vec<GroupName>,
-    },
-    /// The selection releases some of the due packages that share a tag, and not all.
-    #[error(
-        "the selection leaves out {}, whose changes the shared tag {tag} would mark as released",
-        left_behind.join(", ")
-    )]
-    SharedTag {
-        /// The tag.
-        tag: TagName,
-        /// The packages that are left out.
-        left_behind: Vec<PackageName>,
-    },
-    /// The planner found an error that concerns the whole repository.
-    #[error("{}: {}", .0.code, .0.message)]
-    Fatal(Diagnostic),
-    /// The planned versions of these packages must not be published. The others may.
-    #[error("the planned version of {} is refused", .0.join(", "))]
-    Refused(Vec<PackageName>),
-    /// Under `--require-release`, no package is released.
-    #[error("--require-release: no package would be released")]
-    NothingToRelease,
-    /// Under `commitErrors: error`, the plan has this many errors.
-    #[error("the plan has {0} error(s) and commitErrors is \"error\"")]
-    CommitErrors(usize),
+#[error(
+    "the release of {} would hold uncommitted edits: {}",
+    first_few(packages, 10),
+    first_few(files, 10)
+)]
+pub struct Uncommitted {
+    /// The due packages that have some.
+    pub packages: Vec<PackageName>,
+    /// The files, from the root of the workspace.
+    pub files: Vec<RepoPath>,
 }
 
-fn describe_gaps(withheld: &[PackageName], split: &[GroupName]) -> String {
-    let withheld = (!withheld.is_empty()).then(|| format!("withholds {}", withheld.join(", ")));
-    let split =
-        (!split.is_empty()).then(|| format!("splits the versioning group {}", split.join(", ")));
-    withheld.into_iter().chain(split).collect::<Vec<_>>().join(" and ")
-}
-
-/// The first few of what may be thousands.
-fn some_of(tags: &[TagName]) -> String {
-    match tags.split_at_checked(5) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => tags.join(", "),
+/// The first `count` of what may be thousands.
+fn first_few(names: &[impl AsRef<str>], count: usize) -> String {
+    let first: Vec<_> = names.iter().take(count).map(AsRef::as_ref).collect();
+    match names.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
     }
 }

@@ -9,8 +9,7 @@ mod branch;
 mod catch_up;
 mod commit;
 mod consent;
-mod contents;
-mod digest;
+
 mod doctor;
 mod edits;
 mod engine;
@@ -32,25 +31,18 @@ mod shared_tags;
 mod snapshot;
 mod task;
 mod unfinished;
-mod verdict;
 
 use std::time::Duration;
 
-pub(crate) use commit::{changelog_of, commit_message};
 pub use consent::{Consent, Shown};
-pub(crate) use contents::ReleaseCommit;
-pub use digest::plan_digest;
+
 pub use doctor::{Ailment, Check, Finding, Note};
 use edits::Edits;
-pub use edits::Uncommitted;
+
 use engine::Engine;
 use footing::Footing;
 pub use graph::Shape;
 pub use pins::check_pins;
-pub(crate) use push::{Manner, Pusher};
-pub(crate) use record::{MayReplace, Recorder};
-
-pub use verdict::{Demands, check_refused, verdict};
 
 use crate::context::{Context, Interrupted};
 use crate::event::{Event, Place};
@@ -58,9 +50,11 @@ use crate::history::Vantage;
 use crate::lock::{self, Locks, Owner};
 use crate::outcome::{Status, Summary};
 use crate::plan::{Plan, Planned};
+use crate::plan_digest::plan_digest;
 use crate::pool::{self, Coordinator, Pool, Purpose};
 use crate::ports::RemoteRefs;
-pub use crate::refusal::Objection;
+use crate::verdict::{Demands, verdict};
+
 use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::runs::{Job, Run, Standing, Stores};
@@ -215,7 +209,13 @@ impl<'a> Release<'a> {
             return engine.run(started).await;
         };
         let heads: Vec<_> = footings.iter().map(|footing| footing.head.clone()).collect();
-        let digest = plan_digest(workspace, &heads, &plan, self.selection, self.demands);
+        let digest = plan_digest(
+            workspace,
+            heads.iter().map(|head| head.commit),
+            &plan,
+            self.selection,
+            self.demands,
+        );
         let pool = Coordinator::new(context, workspace, pool, Some(locks), heads, digest)?;
         let result = context.contained(engine.run_on(&pool, started)).await;
         let _ = context.contained(pool.close()).await;

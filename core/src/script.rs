@@ -6,7 +6,6 @@ mod exports;
 mod listing;
 mod runner;
 mod standalone;
-mod variables;
 
 pub use directive::Directive;
 pub use executor::NOT_INHERITED;
@@ -14,5 +13,3 @@ pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::{Exports, FORGE_DIRECTIVE};
 pub(crate) use runner::Runner;
 pub use standalone::describe;
-pub use variables::release_variables;
-pub(crate) use variables::version_variables;

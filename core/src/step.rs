@@ -19,7 +19,7 @@ use crate::environment::Variables;
 use crate::event::{Event, Failure, Step, SweepEvent};
 use crate::plan::Plan;
 use crate::ports::ShellError;
-use crate::release::Recorder;
+use crate::records::Recorder;
 use crate::turns::{Tally, Turns};
 
 /// One step command, over the packages that it covers.

@@ -3,26 +3,27 @@
 //! A sweep makes no release records, so it takes no release lock and runs no hooks. Its own record says
 //! which packages are done, which is all that resuming it needs.
 
-use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
 use crate::context::Context;
 use crate::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
-use crate::lease::Store;
+use crate::lease::{RunError, Store};
 use crate::lock::Owner;
 use crate::mail::{Frame, Work};
 use crate::name::PackageName;
 use crate::plan::{Plan, Planned};
+use crate::plan_digest::plan_digest;
 use crate::pool::{self, Coordinator, Job, Pool, Purpose, Remark, no_publication};
 use crate::ports::Head;
+use crate::quote::quote;
 use crate::refusal::Refusal;
-use crate::release::{Demands, plan_digest};
-use crate::runs::{self, Guard, Record, Run, RunError, Standing, Stores, SweepJob, TaskRecord};
+use crate::runs::{self, Guard, Record, Run, Standing, Stores, SweepJob, TaskRecord};
 use crate::schedule::Schedule;
 use crate::script::{Exports, OnFailure, Runner, Script};
 use crate::selection::Selection;
 use crate::turns::{OnError, Tally};
+use crate::verdict::Demands;
 use crate::workspace::{PackageId, Workspace};
 
 /// One run of a script over some packages.
@@ -90,7 +91,13 @@ impl<'a> Sweep<'a> {
             let done =
                 if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
             let Some(pool) = self.pool else { return Ok(self.visit_all(&run, &done, None).await) };
-            let digest = plan_digest(workspace, &heads, plan, self.selection, Demands::default());
+            let digest = plan_digest(
+                workspace,
+                heads.iter().map(|head| head.commit),
+                plan,
+                self.selection,
+                Demands::default(),
+            );
             let pool = Coordinator::new(context, workspace, pool, None, heads.clone(), digest)?;
             let visits = async {
                 pool.preflight(&takers).await?;
@@ -338,16 +345,6 @@ pub fn with_arguments(commands: &[String], arguments: &[String]) -> Vec<String> 
         last.extend(arguments.iter().flat_map(|argument| [" ".into(), quote(argument)]));
     }
     commands
-}
-
-/// Spells `word` so that a POSIX shell reads it as one word, and as nothing but text.
-pub fn quote(word: &str) -> Cow<'_, str> {
-    let is_special = |c: char| c.is_whitespace() || r#"|&;<>()$`\"'*?[]#~!{}"#.contains(c);
-    if word.is_empty() || word.contains(is_special) {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
-    } else {
-        word.into()
-    }
 }
 
 #[cfg(test)]

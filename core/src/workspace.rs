@@ -15,7 +15,7 @@ mod range;
 mod records;
 mod repository;
 mod state;
-mod webhook;
+pub mod webhook;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -38,8 +38,9 @@ pub use repository::*;
 pub use state::*;
 pub use webhook::Webhook;
 
+use crate::mask::Mask;
 use crate::name::{GroupName, RepoPath, SpaceName, TagName};
-use crate::version::Channel;
+use crate::version::{Channel, Version};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(
@@ -92,6 +93,20 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Tells `mask` that the names, folders and tags of this workspace are public.
+    pub fn declare_public_names(&self, mask: &Mask) {
+        let mut names = vec![self.root.display().to_string()];
+        names.extend(self.repositories.iter().map(|it| it.name.to_string()));
+        names.extend(self.spaces.iter().map(|it| it.name.to_string()));
+        names.extend(self.groups.iter().map(ToString::to_string));
+        for package in &self.packages {
+            let tag = package.tags.render(&Version::new(0, 0, 0));
+            names.extend([package.name.to_string(), package.dir.to_string(), tag.to_string()]);
+            names.extend(package.scopes.iter().chain(&package.manifest_names).cloned());
+        }
+        mask.admit(self.packages.iter().map(|package| package.name.as_str()), names);
+    }
+
     /// The packages with their ids, in the order they were discovered.
     pub fn packages(&self) -> impl ExactSizeIterator<Item = (PackageId, &Package)> + Clone {
         self.packages.iter().enumerate().map(|(at, package)| (PackageId(at), package))

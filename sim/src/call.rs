@@ -11,9 +11,10 @@ use dispat_core::mail::Work;
 use dispat_core::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, CommandError, Entry, EntryOutcome, Head, LeaseOutcome, Listed, LocalTag,
-    Merged, NewTag, Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
+    CommandError, Entry, EntryOutcome, Head, LeaseOutcome, Listed, LocalTag, Merged, NewTag, Newer,
+    PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
 };
+use dispat_core::workspace::ChangelogEntry;
 
 use crate::git::WorkTree;
 use crate::mail::{Object, Posting, Word};

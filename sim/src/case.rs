@@ -22,10 +22,11 @@ use dispat_core::plan::plan;
 use dispat_core::pool::Pool;
 use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell};
 use dispat_core::refusal::Refusal;
-use dispat_core::release::{Consent, Demands, Release, Report};
+use dispat_core::release::{Consent, Release, Report};
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
 use dispat_core::selection::Selection;
+use dispat_core::verdict::Demands;
 use dispat_core::workspace::Workspace;
 use futures::FutureExt;
 

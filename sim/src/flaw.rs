@@ -15,12 +15,12 @@ use dispat_core::mask::Mask;
 use dispat_core::name::{BranchName, PackageName, RefName, RepoPath};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    Change, ChangelogEntry, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile,
-    Entry, EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer,
-    Output, Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs,
-    ShellError, Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
+    Change, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile, Entry,
+    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
+    Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError,
+    Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
 };
-use dispat_core::workspace::{Repository, Workspace};
+use dispat_core::workspace::{ChangelogEntry, Repository, Workspace};
 
 use crate::call::Kept;
 use crate::catalogue::catalogue;

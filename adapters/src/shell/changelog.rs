@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use dispat_core::notes::insert_entry;
-use dispat_core::ports::{ChangelogEntry, EntryOutcome, ShellError};
+use dispat_core::ports::{EntryOutcome, ShellError};
+use dispat_core::workspace::ChangelogEntry;
 
 use crate::files::{failed, read_at_most};
 use crate::{atomic_file, platform};

@@ -2,13 +2,14 @@
 
 use dispat_adapters::platform::Foreground;
 use dispat_core::code::Code;
-use dispat_core::lease::{Holder, Key, Lease};
+use dispat_core::key::Key;
+use dispat_core::lease::{Holder, Lease, LockError};
 use dispat_core::name::{RemoteName, RunId};
 use dispat_core::ports::{CommandError, Timestamp};
-use dispat_core::runs::{Exclusive, Guard, Interference, LockError, Wanted};
+use dispat_core::quote::quote;
+use dispat_core::runs::{Exclusive, Guard, Interference, Wanted};
 use dispat_core::selection::Selection;
 use dispat_core::stored::Moment;
-use dispat_core::sweep::quote;
 use dispat_core::workspace::{Execution, LockRule, Workspace};
 use jiff::SignedDuration;
 use serde::Serialize;

@@ -16,7 +16,7 @@ use std::time::Duration;
 use dispat_core::code::Code;
 use dispat_core::digest::Digest;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::lease::Key;
+use dispat_core::key::Key;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use hyper::server::conn::http1;

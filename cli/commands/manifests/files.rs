@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use dispat_core::manifest::{Edits, Effect, Fault, Folder, Replacement, Written};
+use dispat_core::manifest::{Edits, Effect, Fault, Replacement, Written};
+use dispat_core::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
 

@@ -4,8 +4,9 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use dispat_adapters::git::local;
 use dispat_core::environment::Environment;
-use dispat_core::release::{Demands, Shown, verdict};
+use dispat_core::release::Shown;
 use dispat_core::selection::Selection;
+use dispat_core::verdict::{Demands, verdict};
 
 use crate::failure::Failure;
 use crate::log::{self, Stream};

@@ -14,10 +14,10 @@ use crate::name::{BranchName, RepoPath};
 use crate::object_id::ObjectId;
 use crate::outputs::{Flaw, Manifest, Origin, Verified};
 use crate::ports::{
-    Captured, ChangelogEntry, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs,
-    Records, Sources, TransferError, Workbench,
+    Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs, Records, Sources,
+    TransferError, Workbench,
 };
-use crate::workspace::{Limits, Platform, Repository};
+use crate::workspace::{ChangelogEntry, Limits, Platform, Repository};
 
 /// The ports that every node has.
 #[derive(Clone, Copy)]

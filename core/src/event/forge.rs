@@ -1,7 +1,7 @@
 //! What is reported about releases on a forge.
 
-use crate::forge::Unresolved;
 use crate::name::TagName;
+use crate::outcome::Unresolved;
 use crate::version::Channel;
 
 /// One dealing with a forge.

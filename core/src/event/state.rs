@@ -1,9 +1,9 @@
 //! What happens to the state that outlives a run.
 
-use crate::lease::{Holder, Key, Stop};
+use crate::key::Key;
+use crate::lease::{Holder, LockError, Stop};
 use crate::ledger::{Answer, Doubt, Entry};
 use crate::name::{RemoteName, RunId};
-use crate::runs::LockError;
 use crate::stored::StoreError;
 
 /// The course of a run's lease, its record and its named locks.

@@ -4,6 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_e
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::environment::Environment;
+use crate::outcome::Unresolved;
 use crate::workspace::Forge;
 
 /// Everything but the characters that mean themselves in any part of a URL.
@@ -24,17 +25,6 @@ pub(super) enum Dialect {
     GitHub,
     /// Gitea and Forgejo, whose API is always at `/api/v1`. GitHub Enterprise has `/api/v3`.
     Gitea,
-}
-
-/// Why settings name no [`Target`].
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Unresolved {
-    /// Neither they nor `$GITHUB_REPOSITORY` say whose repository, or which.
-    #[error("no repository configured")]
-    Repository,
-    /// This variable is unset or empty.
-    #[error("no token found in ${0}")]
-    Token(String),
 }
 
 impl Target {

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::environment::Environment;
+use crate::outcome::Unresolved;
 use crate::ports::{Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};
 use crate::workspace::Forge;
 

@@ -42,7 +42,7 @@ type ByFolder = BTreeMap<RepoPath, Vec<PackageId>>;
 
 impl Places {
     /// The packages of the repository `id` as they are checked out. Its root lies at `root`.
-    pub(super) fn today(workspace: &Workspace, id: RepositoryId, root: &RepoPath) -> Self {
+    pub(crate) fn today(workspace: &Workspace, id: RepositoryId, root: &RepoPath) -> Self {
         let alone = Repository::default();
         let repository = workspace.repositories.get(id.0).unwrap_or(&alone);
         let mut homes = Homes { packages: BTreeMap::new(), by_scope: ByFolder::new() };
@@ -59,7 +59,7 @@ impl Places {
     }
 
     /// The same packages, with these `moves` made as well.
-    pub(super) fn with(&self, moves: BTreeMap<PackageId, Option<RepoPath>>) -> Self {
+    pub(crate) fn with(&self, moves: BTreeMap<PackageId, Option<RepoPath>>) -> Self {
         let mut all = self.moved.clone();
         all.extend(moves);
         Self::new(Arc::clone(&self.homes), all)
@@ -76,12 +76,12 @@ impl Places {
         Self { homes, moved, by_folder, by_scope }
     }
 
-    pub(super) fn moved(&self) -> &BTreeMap<PackageId, Option<RepoPath>> {
+    pub(crate) fn moved(&self) -> &BTreeMap<PackageId, Option<RepoPath>> {
         &self.moved
     }
 
     /// Each folder with the packages that it is the folder of.
-    pub(super) fn folders(&self) -> impl Iterator<Item = (&RepoPath, &[PackageId])> {
+    pub(crate) fn folders(&self) -> impl Iterator<Item = (&RepoPath, &[PackageId])> {
         self.by_folder.iter().map(|(folder, packages)| (folder, &packages[..]))
     }
 

@@ -54,7 +54,7 @@ impl Unreleased {
         !self.released[self.set_of_commit[commit.0]].contains(package.0)
     }
 
-    pub(super) fn contains_for_any(&self, commit: CommitIndex, packages: &FixedBitSet) -> bool {
+    pub(crate) fn contains_for_any(&self, commit: CommitIndex, packages: &FixedBitSet) -> bool {
         !packages.is_subset(&self.released[self.set_of_commit[commit.0]])
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::key::KeyError;
 use crate::mask::Mask;
 use crate::name::is_valid_ref_name;
 

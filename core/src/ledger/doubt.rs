@@ -1,9 +1,20 @@
 //! Why an entry of the ledger cannot be settled, and what to do about it.
 
 use super::Entry;
+use crate::quote::quote;
 use crate::stored::{Moment, StoreError};
-use crate::sweep::quote;
 use crate::workspace::{Package, Slot};
+
+/// What a registry says of a version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// It has it.
+    Present,
+    /// It does not.
+    Absent,
+    /// The script could not tell.
+    Unknown,
+}
 
 /// Why an entry cannot be settled.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

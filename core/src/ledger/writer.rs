@@ -5,10 +5,9 @@ use std::cell::{Cell, RefCell};
 use futures::lock::Mutex;
 
 use super::{Attempt, Book, Change, Entry};
-use crate::context::Context;
-use crate::event::{Event, LedgerEvent, Place};
-use crate::name::{RefName, RunId, TagName};
+use crate::name::{RefName, RemoteName, RunId, TagName};
 use crate::object_id::ObjectId;
+use crate::panic::{Panic, contained};
 use crate::remote::{Remote, Written};
 use crate::stored::StoreError;
 use crate::workspace::StateSettings;
@@ -31,8 +30,19 @@ pub(crate) enum Unwritten {
     CutShort,
 }
 
+/// What a ledger reports of its writes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Event<'a> {
+    /// This remote has the ledger of this sequence number.
+    Written(&'a RemoteName, u64),
+    /// The ledger of this remote lacks the end of a publication.
+    NotWritten(&'a RemoteName, &'a StoreError),
+    /// A bug has cut a write short.
+    Panicked(&'a Panic),
+}
+
 pub(crate) struct Ledger<'a> {
-    context: Context<'a>,
+    listener: Box<dyn Fn(Event<'_>) + 'a>,
     remote: Remote<'a>,
     name: RefName,
     run: &'a RunId,
@@ -52,7 +62,7 @@ pub(crate) struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     /// Reads the ledger of `remote` for `run`.
     pub(crate) async fn open(
-        context: Context<'a>,
+        listener: impl Fn(Event<'_>) + 'a,
         remote: Remote<'a>,
         settings: &StateSettings,
         run: &'a RunId,
@@ -61,7 +71,7 @@ impl<'a> Ledger<'a> {
         let known = Book::read(&remote, &name).await?.into();
         let (turn, due, refused, is_overtaken, is_in_doubt) = Default::default();
         Ok(Self {
-            context,
+            listener: Box::new(listener),
             remote,
             name,
             run,
@@ -136,13 +146,16 @@ impl<'a> Ledger<'a> {
         if changes.is_empty() {
             return;
         }
-        let why = match self.context.contained(self.push(&changes)).await {
+        let why = match contained(self.push(&changes)).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => {
-                self.emit(LedgerEvent::NotWritten(self.remote.name, &error));
+                (self.listener)(Event::NotWritten(self.remote.name, &error));
                 Unwritten::Failed(error)
             }
-            Err(_) => Unwritten::CutShort,
+            Err(panic) => {
+                (self.listener)(Event::Panicked(&panic));
+                Unwritten::CutShort
+            }
         };
         // A start that has failed never happens. Should it have landed, the next write takes it back.
         let again = changes.into_iter().map(|change| match change {
@@ -186,14 +199,10 @@ impl<'a> Ledger<'a> {
             let has_landed = known.1 == next;
             self.known.replace(known);
             if has_landed {
-                self.emit(LedgerEvent::Written(self.remote.name, next.sequence));
+                (self.listener)(Event::Written(self.remote.name, next.sequence));
                 return Ok(());
             }
         }
         Err(StoreError::Contended(self.name.clone()))
-    }
-
-    fn emit(&self, event: LedgerEvent<'_>) {
-        self.context.emit(Place::Run, Event::Ledger(event));
     }
 }

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use crate::context::Context;
 use crate::environment::Environment;
 use crate::lease;
 use crate::mask::Mask;
@@ -36,13 +35,19 @@ impl Owner {
     }
 
     /// What the leases that it takes for `run` say of it.
-    pub(crate) fn holder(&self, run: &RunId, context: Context<'_>) -> lease::Holder {
-        let ambient = |text: &str| one_line(&context.mask.apply_to_record(text));
+    pub(crate) fn holder(
+        &self,
+        run: &RunId,
+        now: Timestamp,
+        environment: &Environment,
+        mask: &Mask,
+    ) -> lease::Holder {
+        let ambient = |text: &str| one_line(&mask.apply_to_record(text));
         lease::Holder {
-            actor: actor(context.environment).map_or_else(|| self.host.clone(), ambient),
+            actor: actor(environment).map_or_else(|| self.host.clone(), ambient),
             run_id: run.clone(),
-            since: Moment(context.clock.now()).to_string(),
-            run_url: job_url(context.environment).as_deref().map(ambient),
+            since: Moment(now).to_string(),
+            run_url: job_url(environment).as_deref().map(ambient),
         }
     }
 

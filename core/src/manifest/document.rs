@@ -47,7 +47,12 @@ impl Document {
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 
-    pub(super) fn format_of(path: &str) -> Result<&'static dyn Format> {
+    /// Refuses a `path` whose name is that of no known manifest.
+    pub(crate) fn check_name(path: &str) -> Result<()> {
+        Self::format_of(path).map(drop)
+    }
+
+    fn format_of(path: &str) -> Result<&'static dyn Format> {
         formats::of(last_segment(path))
             .ok_or_else(|| Fault::new("no writer for this manifest").of(path))
     }
@@ -100,7 +105,7 @@ impl Document {
     }
 
     /// Where the manifest of its workspace may be, nearest first.
-    pub(super) fn workspace_paths(&self) -> Vec<String> {
+    pub(crate) fn workspace_paths(&self) -> Vec<String> {
         let folders =
             self.folder().rmatch_indices('/').map(|(at, _)| &self.path[..=at]).chain([""]);
         let paths = folders.map(|folder| [folder, last_segment(&self.path)].concat());

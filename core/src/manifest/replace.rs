@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::folder::MAX_BYTES;
+use super::MAX_BYTES;
 use super::{Effect, Fault};
 
 /// Text to find, and text to put in its place.

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use crate::name::TagName;
-use crate::ports::ChangelogEntry;
+use crate::workspace::ChangelogEntry;
 
 const BOM: &str = "\u{feff}";
 

@@ -3,8 +3,8 @@
 use super::Notes;
 use crate::environment::Environment;
 use crate::plan::{Plan, Planned, State};
-use crate::script::release_variables;
 use crate::selection::Selection;
+use crate::variables::release_variables;
 use crate::workspace::{NotesFormat, Workspace};
 
 /// The records that a preview was asked for. With neither it shows the notes in the changelog's

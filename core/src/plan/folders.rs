@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::set::PackageSet;
-use crate::history::inherited_path;
 use crate::name::{RepoPath, folders_around};
+use crate::trail::inherited_path;
 use crate::workspace::{PackageId, RepositoryId, Workspace};
 
 pub(super) struct Folders<'a> {

@@ -17,7 +17,7 @@ use crate::commit::{Message, ReleaseAs, Request, Unheeded, Unit, quote_line};
 use crate::history::{CommitIndex, History};
 use crate::name::PackageName;
 use crate::object_id::ObjectId;
-use crate::sweep::quote;
+use crate::quote::quote;
 use crate::version::{Bump, Version};
 use crate::workspace::ScopeMeaning;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Source;
-use crate::manifest::{Document, Fault, Folder};
+use super::folder::Folder;
+use crate::manifest::{Document, Fault};
 
 pub(super) struct Batch<'a> {
     folder: Folder<'a>,

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::folder::Folder;
 use super::paths;
 use crate::context::Context;
 use crate::event::{Event, ManifestEvent, Place};
-use crate::manifest::{Declaration, Document, Folder, Role};
+use crate::manifest::{Declaration, Document, Role};
 use crate::name::{PackageName, RepoPath};
 use crate::workspace::{Package, PackageId, ScanDepth, Workspace};
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Reconciler, names};
-use crate::manifest::{Document, Fault, MAX_BYTES};
+use crate::manifest::MAX_BYTES;
+use crate::manifest::{Document, Fault};
 use crate::name::RepoPath;
 use crate::owners::Owners;
 use crate::ports::{Author, Change, ShellError, Writing};

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeSet;
 
-use super::push::merge_message;
 use super::remote_state::RemoteState;
 use super::{Release, Stop, check_pins};
 use crate::checkpoint::named_tags;
@@ -14,6 +13,7 @@ use crate::glob;
 use crate::name::{BranchName, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::{Head, Newer};
+use crate::records::merge_message;
 use crate::refusal::Refusal;
 use crate::remote::Remote;
 use crate::workspace::RepositoryId;

@@ -1,18 +1,15 @@
 //! The release commit: which packages it is for, and what its message says.
 
-use std::collections::BTreeSet;
-
-use super::contents::ReleaseCommit;
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::Footing;
 use super::settlement::Due;
 use crate::checkpoint::inclusion;
 use crate::event::Place;
-use crate::name::{PackageName, RepoPath, TagName};
-use crate::plan::Planned;
+use crate::records::{ReleaseCommit, changelog_of, commit_message};
+
 use crate::ports::ShellError;
-use crate::workspace::{Package, RepositoryId, Workspace};
+use crate::workspace::RepositoryId;
 
 impl Engine<'_, '_> {
     pub(super) async fn commit(
@@ -71,27 +68,4 @@ impl Engine<'_, '_> {
             lines => format!("{message}\n\n{lines}"),
         }
     }
-}
-
-/// The changelog that takes an entry for `planned`, if one does.
-pub(crate) fn changelog_of(workspace: &Workspace, planned: &Planned) -> Option<RepoPath> {
-    let Package { dir, changelog, .. } = &workspace[planned.id];
-    let has_entry = changelog.enabled && changelog.format.channels.admits(&planned.channel);
-    has_entry.then(|| dir.join(&changelog.file))
-}
-
-/// Fills `format` with the tags and the packages of `releases`.
-pub(crate) fn commit_message(
-    format: &str,
-    releases: impl Iterator<Item = (TagName, PackageName)>,
-) -> String {
-    let (mut tags, packages): (Vec<_>, Vec<_>) = releases.unzip();
-    // Packages that share a version may share its tag.
-    let mut seen = BTreeSet::new();
-    tags.retain(|tag| seen.insert(tag.clone()));
-    // Split first, so that a name is never searched for a placeholder.
-    let packages = packages.join(", ");
-    let pieces: Vec<_> =
-        format.split("{tags}").map(|piece| piece.replace("{packages}", &packages)).collect();
-    pieces.join(&tags.join(", "))
 }

@@ -6,19 +6,21 @@
 use super::edits::Edits;
 use super::footing::lacks_branch;
 use super::remote_state::RemoteState;
-use super::{Demands, Release, check_pins, check_refused, verdict};
+use super::{Release, check_pins};
 use crate::digest::Digest;
-use crate::forge::{self, Target, Unresolved};
+use crate::forge::{self, Target};
 use crate::history::Vantage;
 use crate::ledger::{Book, Entry, State};
 use crate::lock::{self, Holder, lock_ref};
 use crate::name::{BranchName, NodeName, RefName, RemoteName};
+use crate::outcome::Unresolved;
 use crate::plan::Plan;
 use crate::pool::{self, Coordinator, Purpose};
 use crate::ports::Head;
 use crate::refusal::{Refusal, Unfit, Unrecordable};
 use crate::remote::{Remote, Written};
 use crate::stored::StoreError;
+use crate::verdict::{Demands, check_refused, verdict};
 use crate::workspace::{OnUnknown, Repository, RepositoryId, Slot, Versioning};
 
 /// Something that a release needs.

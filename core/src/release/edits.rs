@@ -5,22 +5,19 @@
 //! only the scripts have left is no part of a later release, unless that writes it again.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use crate::context::Context;
 use crate::manifest::Document;
-use crate::name::{PackageName, RepoPath, last_segment};
+use crate::name::{RepoPath, last_segment};
 use crate::owners::Owners;
 use crate::plan::{Plan, Planned};
 use crate::ports::{Author, Change, Provenance, ShellError};
-use crate::refusal::{Refusal, Unrecordable};
+use crate::refusal::{Refusal, Uncommitted, Unrecordable};
 use crate::version::Version;
 use crate::workspace::{PackageId, Repository, RepositoryId, Workspace};
 
 /// The largest manifest or lock file that is compared with its committed version.
 const MAX_COMPARED_BYTES: usize = 16 << 20;
-/// How many files a refusal names.
-const MAX_NAMED: usize = 10;
 
 /// The tracked files of a workspace that somebody has edited and not committed.
 #[derive(Debug, Default)]
@@ -31,30 +28,6 @@ pub(super) struct Edits {
     included: Option<RepoPath>,
     /// What each repository is to remember of the changes that it did not know.
     findings: Vec<(RepositoryId, Vec<(RepoPath, Provenance)>)>,
-}
-
-/// The edits that a release is refused for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Uncommitted {
-    /// The due packages that have some.
-    pub packages: Vec<PackageName>,
-    /// The files, from the root of the workspace.
-    pub files: Vec<RepoPath>,
-}
-
-impl fmt::Display for Uncommitted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (packages, files) = (first_few(&self.packages), first_few(&self.files));
-        write!(f, "the release of {packages} would hold uncommitted edits: {files}")
-    }
-}
-
-fn first_few(names: &[impl AsRef<str>]) -> String {
-    let first: Vec<_> = names.iter().take(MAX_NAMED).map(AsRef::as_ref).collect();
-    match names.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
-    }
 }
 
 impl Edits {

@@ -10,7 +10,6 @@ use std::collections::BTreeSet;
 use super::engine::Engine;
 use super::footing::Footing;
 use super::progress::Gap;
-use super::push::{Manner, Pushed};
 use super::settlement::Due;
 use crate::event::Place;
 use crate::ledger::Ledger;
@@ -18,6 +17,7 @@ use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::plan::Planned;
 use crate::ports::{NewTag, ShellError};
+use crate::records::{Manner, Pushed};
 use crate::workspace::{CommitMode, RepositoryId, RunHook};
 
 /// The versions of one repository that are recorded together.

@@ -4,8 +4,11 @@ use super::Release;
 use super::remote_state::RemoteState;
 use super::settlement::Settlement;
 use super::snapshot::Snapshot;
+use crate::checkpoint::is_release_message;
+use crate::context::Context;
+use crate::event::{Event, LedgerEvent, Place};
 use crate::history::Vantage;
-use crate::ledger::{Ledger, is_release_message};
+use crate::ledger::{self, Ledger};
 use crate::object_id::ObjectId;
 use crate::plan::Plan;
 use crate::ports::{Head, ShellError};
@@ -60,8 +63,13 @@ impl<'a> Release<'a> {
         let read = async {
             let mut ledger = None;
             if self.ledger_of(repository).is_some() {
-                let opened =
-                    Ledger::open(context, remote, &workspace.run.state, &self.owner.run).await;
+                let opened = Ledger::open(
+                    move |event| report(context, event),
+                    remote,
+                    &workspace.run.state,
+                    &self.owner.run,
+                )
+                .await;
                 ledger = Some(opened.map_err(|error| Refusal::unread_ledger(remote.name, error))?);
             }
             let mut state = None;
@@ -95,4 +103,13 @@ impl<'a> Release<'a> {
         }
         Ok(Some(source))
     }
+}
+
+fn report(context: Context<'_>, event: ledger::Event<'_>) {
+    let event = match event {
+        ledger::Event::Written(remote, sequence) => LedgerEvent::Written(remote, sequence),
+        ledger::Event::NotWritten(remote, error) => LedgerEvent::NotWritten(remote, error),
+        ledger::Event::Panicked(panic) => return context.report_panic(panic),
+    };
+    context.emit(Place::Run, Event::Ledger(event));
 }

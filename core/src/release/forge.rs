@@ -3,9 +3,9 @@
 use super::engine::Engine;
 use super::settlement::Due;
 use crate::event::Place;
-use crate::forge::{ForgeError, ForgeRelease, Target};
+use crate::forge::{ForgeRelease, Target};
 use crate::object_id::ObjectId;
-use crate::outcome::{Critical, Record};
+use crate::outcome::{Critical, ForgeError, Record};
 use crate::plan::Planned;
 use crate::ports::ShellError;
 use crate::script::Exports;

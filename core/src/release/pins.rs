@@ -7,11 +7,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::commit::commit_message;
 use super::engine::Engine;
 use super::finalize::Batch;
 use super::footing::{Footing, lacks_branch};
-use super::push::Manner;
 use super::snapshot::Lane;
 use crate::code::Code;
 use crate::context::Context;
@@ -21,6 +19,8 @@ use crate::object_id::ObjectId;
 use crate::outcome::Record;
 use crate::plan::Planned;
 use crate::ports::{MAILBOX_PREFIX, ShellError};
+use crate::records::Manner;
+use crate::records::commit_message;
 use crate::refusal::{OffPin, Refusal};
 use crate::workspace::{CommitMode, Hop, PackageId, RepositoryId, RunHook, Workspace};
 

@@ -14,7 +14,7 @@ use super::task::Task;
 use crate::code::Code;
 use crate::context::Interrupted;
 use crate::event::{Event, Failure, LedgerEvent, Step};
-use crate::ledger::{self, Answer, Attempt, Change, Doubt, Entry, Ledger, State, Unwritten};
+use crate::ledger::{Answer, Attempt, Change, Doubt, Entry, Ledger, State, Unwritten};
 use crate::lock::{Authorization, Commands, Course};
 use crate::mail::Work;
 use crate::name::{NodeName, PackageName};
@@ -22,8 +22,9 @@ use crate::outcome::{Critical, Record, Status};
 use crate::plan::Planned;
 use crate::pool::Remark;
 use crate::ports::ShellError;
+use crate::quote::quote;
 use crate::script::ScriptError;
-use crate::sweep::quote;
+use crate::verify;
 use crate::workspace::{OnUnknown, Slot};
 
 /// How long the records of one package of a fleet may take once the run is interrupted.
@@ -131,7 +132,7 @@ impl Task<'_, '_> {
 
     async fn verify(&self) -> Option<Answer> {
         let (context, workspace) = (self.engine.context, self.engine.workspace);
-        ledger::verify(context, workspace, self.planned.id, &self.planned.next).await
+        verify::ask_registry(context, workspace, self.planned.id, &self.planned.next).await
     }
 
     async fn note_published(&self, started: Option<&Started>) {

@@ -11,11 +11,12 @@ use super::settlement::{Due, Failed, Open, Settlement};
 use super::unfinished::Unfinished;
 use crate::event::{Event, LedgerEvent, Place};
 use crate::history::Vantage;
-use crate::ledger::{self, Answer, Change, Doubt, Entry, Ledger, State};
+use crate::ledger::{Answer, Change, Doubt, Entry, Ledger, State};
 use crate::name::TagName;
 use crate::object_id::ObjectId;
 use crate::plan::{self, Plan};
 use crate::refusal::Refusal;
+use crate::verify;
 use crate::version::{Channel, Version};
 use crate::workspace::{OnUnknown, PackageId, RepositoryId};
 
@@ -181,7 +182,7 @@ impl Release<'_> {
                 Ok(_) => {}
             }
         }
-        match ledger::verify(context, workspace, *package, version).await {
+        match verify::ask_registry(context, workspace, *package, version).await {
             Some(Answer::Present) => {
                 let doubt = Doubt::of_presence(&workspace[*package], entry);
                 doubt.map_or(Outcome::Published, Outcome::Unknown)
@@ -198,7 +199,7 @@ impl Release<'_> {
         let Found { entry, package, .. } = found;
         let policy = workspace.run.state.on_unknown;
         let may_retry = entry.has_failed && policy != OnUnknown::Refuse;
-        if may_retry && !ledger::has_changed(context, workspace, &[*package], entry.commit).await {
+        if may_retry && !verify::has_changed(context, workspace, &[*package], entry.commit).await {
             return Outcome::Failed;
         }
         if !is_reached {
@@ -249,7 +250,7 @@ impl Release<'_> {
                     }
                 } else {
                     let has_changed =
-                        ledger::has_changed(context, workspace, &members, commit).await;
+                        verify::has_changed(context, workspace, &members, commit).await;
                     settlement.unfinished.push(Unfinished { published: due, missing, has_changed });
                 }
             }

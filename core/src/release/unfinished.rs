@@ -12,7 +12,7 @@ use super::settlement::Due;
 use crate::ledger::Entry;
 use crate::name::PackageName;
 use crate::plan::{Plan, Planned};
-use crate::sweep::quote;
+use crate::quote::quote;
 use crate::version::{Bump, Channel, Version, counter_of};
 use crate::workspace::Workspace;
 

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Guard, Job, LockError, Run, RunError, Standing, Stores, Wanted};
+use super::{Guard, Job, Run, Standing, Stores, Wanted};
 use crate::context::Context;
 use crate::event::Place;
+use crate::lease::{LockError, RunError};
 use crate::lock::Owner;
 use crate::ports::CommandError;
 

@@ -13,9 +13,8 @@ use crate::backoff::Backoff;
 use crate::environment::{Variables, key_of};
 use crate::event::{Event, Place, RunEvent};
 use crate::interrupt::Interrupt;
-use crate::lease::{Acquired, Bid, Held, Holder, Key, KeyError, Renewal, Stop};
-use crate::panic::Panic;
-use crate::stored::StoreError;
+use crate::key::Key;
+use crate::lease::{Acquired, Bid, Held, Holder, LockError, Renewal, Stop};
 use crate::workspace::{KeyRule, LockRule};
 
 /// Tells a command which run it is part of.
@@ -46,29 +45,6 @@ pub struct Guard {
     pub stop: Interrupt,
     /// The fencing numbers, for its commands.
     pub variables: Variables,
-}
-
-/// Why work under named locks did not start, or was stopped.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum LockError {
-    /// Somebody else has a lock. This is the text for the user.
-    #[error("{0}")]
-    Conflict(String),
-    /// The store has refused a renewal.
-    #[error("lost the lock {0}: {1}")]
-    Lost(Key, Stop),
-    /// The store did not answer, or not with a lock.
-    #[error("cannot take the lock {0}: {1}")]
-    Store(Key, StoreError),
-    /// The parts of this entry of `locks` make no key.
-    #[error("the key of the lock {0:?} {1}")]
-    Key(String, KeyError),
-    /// The run was asked to stop.
-    #[error("interrupted")]
-    Interrupted,
-    /// A bug stopped the work.
-    #[error(transparent)]
-    Panicked(#[from] Panic),
 }
 
 impl Wanted {
@@ -207,7 +183,7 @@ impl<'a> Run<'a> {
             if context.is_interrupted() {
                 return Err(LockError::Interrupted);
             }
-            let holder = self.owner.holder(&self.id(), context);
+            let holder = self.holder(&self.id());
             let is_own_run =
                 |other: &Holder| self.outer_runs().any(|id| id == other.run_id.as_str());
             match bid.place(&holder, lock.ttl).await {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Record, Standing, Stores};
-use crate::lease::{Key, Lease, Store, Tenure};
+use crate::key::Key;
+use crate::lease::{Lease, Store, Tenure};
 use crate::name::{RefName, RunId};
 use crate::object_id::ObjectId;
 use crate::ports::{Entry, Swap};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::lease::{Key, Store};
+use crate::key::Key;
+use crate::lease::Store;
 use crate::mail::Export;
 use crate::name::{PackageName, RefName, RunId};
 use crate::object_id::ObjectId;

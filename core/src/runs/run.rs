@@ -15,10 +15,11 @@ use super::{Job, Record, Standing, TaskRecord, operator};
 use crate::context::Context;
 use crate::event::{Event, Place, RunEvent};
 use crate::interrupt::Interrupt;
-use crate::lease::{Acquired, Held, Key, Renewal, Store, Tenure};
+use crate::key::Key;
+use crate::lease::{Acquired, Held, Holder, Renewal, RunError, Store, Tenure};
 use crate::lock::Owner;
 use crate::mail::Export;
-use crate::name::{RemoteName, RunId};
+use crate::name::RunId;
 use crate::object_id::ObjectId;
 use crate::stored::{Moment, StoreError};
 use crate::watched::Watched;
@@ -45,20 +46,6 @@ impl Stores<'_> {
         }
         Ok(None)
     }
-}
-
-/// Why a run did not begin.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum RunError {
-    /// The store did not give it its lease, or its record.
-    #[error("cannot use the state store {0}: {1}")]
-    Store(RemoteName, StoreError),
-    /// The run that it was to resume is alive.
-    #[error("the run is still held by {}, until {} unless it renews its lease", .0.holder, .0.expires_at)]
-    Alive(Box<Tenure>),
-    /// The run that it was to resume has no record any more.
-    #[error("there is no run {0}")]
-    Unknown(RunId),
 }
 
 pub(crate) struct Run<'a> {
@@ -106,6 +93,12 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// What the leases that this process takes for the run `id` say of it.
+    pub(super) fn holder(&self, id: &RunId) -> Holder {
+        let Context { clock, environment, mask, .. } = self.context;
+        self.owner.holder(id, clock.now(), environment, mask)
+    }
+
     /// Takes the lease, and then writes the record. They stay on this machine unless the run
     /// `concerns_others`, or a store was chosen.
     pub(crate) async fn begin(&self, job: Job, concerns_others: bool) -> Result<(), RunError> {
@@ -121,7 +114,7 @@ impl<'a> Run<'a> {
             taken = self.take_lease(store, id).await;
         }
         taken?;
-        let holder = self.owner.holder(id, self.context);
+        let holder = self.holder(id);
         let record = Record {
             id: id.clone(),
             status: Standing::Running,
@@ -165,7 +158,7 @@ impl<'a> Run<'a> {
     }
 
     async fn take_lease(&self, store: Store<'a>, id: &RunId) -> Result<(), RunError> {
-        let holder = self.owner.holder(id, self.context);
+        let holder = self.holder(id);
         match store.lease_of(id).acquire(&self.claim(), &holder, self.ttl).await {
             Ok(Acquired::Taken(lease)) => {
                 *self.lease.lock().await = Some(lease);

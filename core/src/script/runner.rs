@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::listing::Listing;
-use super::{Executor, Exports, OnFailure, Script, ScriptError, release_variables};
+use super::{Executor, Exports, OnFailure, Script, ScriptError};
 use crate::context::Context;
 use crate::environment::Variables;
 use crate::event::{Event, Place, ScriptEvent};
@@ -13,6 +13,7 @@ use crate::outcome::PackageOutcome;
 use crate::plan::{Plan, Planned, ProviderUpdate};
 use crate::ports::ShellError;
 use crate::runs::{Guard, Run};
+use crate::variables::release_variables;
 use crate::workspace::{LockRule, Workspace};
 
 /// Runs the scripts of one plan.

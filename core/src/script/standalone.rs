@@ -1,9 +1,9 @@
 //! What a script is told about a plan when no run stands around it.
 
 use super::listing::Listing;
-use super::release_variables;
 use crate::environment::Variables;
 use crate::plan::{Plan, Planned};
+use crate::variables::release_variables;
 use crate::workspace::Workspace;
 
 /// The variables that describe `planned`, and the contents of the file that lists the workspace.

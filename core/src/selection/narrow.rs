@@ -11,7 +11,7 @@ impl Selection {
     /// a version of a provider that does not exist yet. Gives the groups that this splits, by name.
     ///
     /// A group that is split within a shared tag is not among them. Its rest could never catch up, so
-    /// the [verdict](crate::release::verdict) refuses the release.
+    /// the [verdict](crate::verdict::verdict) refuses the release.
     pub fn narrow(&self, workspace: &Workspace, plan: &mut Plan) -> Vec<SplitGroup> {
         let mut left_out = BTreeSet::new();
         let mut groups = BTreeMap::new();

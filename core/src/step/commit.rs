@@ -10,7 +10,7 @@ use crate::name::TagName;
 use crate::outcome::{Critical, Record};
 use crate::ports::{NewTag, RemoteRefs, ShellError};
 use crate::reconcile::Reconciler;
-use crate::release::{Manner, MayReplace, Pusher, ReleaseCommit, changelog_of, commit_message};
+use crate::records::{Manner, MayReplace, Pusher, ReleaseCommit, changelog_of, commit_message};
 use crate::remote::Remote;
 use crate::turns::{Tally, Turns};
 use crate::workspace::RepositoryId;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::StepSweep;
 use crate::environment::{Environment, Variables};
-use crate::forge::{self, ForgeError, ForgeRelease, Target};
+use crate::forge::{self, ForgeRelease, Target};
+use crate::outcome::ForgeError;
 use crate::ports::ShellError;
-use crate::release::Recorder;
+use crate::records::Recorder;
 use crate::script::FORGE_DIRECTIVE;
 use crate::turns::Tally;
 

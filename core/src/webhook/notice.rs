@@ -2,38 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use crate::environment::{Environment, is_variable_name};
+use crate::environment::Environment;
 use crate::mask::Mask;
 use crate::name::NodeName;
 use crate::ports::Timestamp;
+use crate::workspace::webhook::pieces;
 use crate::workspace::{PackageId, Role};
-
-/// The fields that a `format` can insert: all but the list `packages`.
-pub(crate) const FIELDS: [&str; 23] = [
-    "event",
-    "timestamp",
-    "package",
-    "version",
-    "previousVersion",
-    "channel",
-    "role",
-    "node",
-    "worker",
-    "root",
-    "status",
-    "published",
-    "failed",
-    "skipped",
-    "cancelled",
-    "stage",
-    "tag",
-    "failedStage",
-    "error",
-    "code",
-    "blockedBy",
-    "message",
-    "progress",
-];
 
 /// Something that has happened.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -122,18 +96,4 @@ impl Notice {
         });
         filled.collect()
     }
-}
-
-/// The first `{name}` of `format` that no payload has.
-pub(crate) fn unknown_field(format: &str) -> Option<&str> {
-    pieces(format).filter_map(|(_, name)| name).find(|name| !FIELDS.contains(name))
-}
-
-/// Each run of text with the `{name}` that follows it. Other braces are text, as JSON needs them to be.
-fn pieces(format: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
-    format.split_inclusive('}').map(|piece| {
-        let field = piece.strip_suffix('}').and_then(|open| open.rsplit_once('{'));
-        (field.filter(|(_, name)| is_variable_name(name)))
-            .map_or((piece, None), |(text, name)| (text, Some(name)))
-    })
 }

@@ -5,6 +5,7 @@ use crate::environment::Environment;
 use crate::mask::Mask;
 use crate::ports::{BodyPart, HttpRequest, Timestamp};
 use crate::workspace::Webhook;
+use crate::workspace::webhook::unknown_field;
 
 fn hook() -> Webhook {
     Webhook {

@@ -1,5 +1,6 @@
 //! How a package's releases are written down: changelog, forge and alias tags.
 
+use crate::name::{RepoPath, TagName};
 use crate::tag_format::AliasFormat;
 use crate::version::Channel;
 
@@ -141,4 +142,17 @@ pub struct Alias {
     pub channels: ChannelFilter,
     /// Whether it may replace a tag of the same name.
     pub force: bool,
+}
+
+/// One release's addition to a changelog.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ChangelogEntry {
+    /// The changelog.
+    pub file: RepoPath,
+    /// The lines that a new file starts with.
+    pub title: String,
+    /// The release, by which an entry that is already there is recognised.
+    pub tag: TagName,
+    /// The entry, from its heading on.
+    pub text: String,
 }

@@ -6,14 +6,12 @@ use std::time::Duration;
 use dispat_core::context::Context;
 use dispat_core::environment::Variables;
 use dispat_core::interrupt::Interrupt;
-use dispat_core::lease::Key;
+use dispat_core::key::Key;
+use dispat_core::lease::LockError;
 use dispat_core::lock::Owner;
 use dispat_core::ports::{Command, CommandError};
-use dispat_core::runs::{
-    self, Cancelled, Exclusive, Guard, Interference, LockError, Stores, Wanted,
-};
-use dispat_core::workspace::LockRule;
-use dispat_core::workspace::Timeout;
+use dispat_core::runs::{self, Cancelled, Exclusive, Guard, Interference, Stores, Wanted};
+use dispat_core::workspace::{LockRule, Timeout};
 
 use crate::call::{Exit, Output, Status};
 use crate::mark::Mark;

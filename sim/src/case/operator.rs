@@ -4,12 +4,12 @@ use dispat_core::context::Context;
 use dispat_core::ledger::Entry;
 use dispat_core::name::PackageName;
 use dispat_core::pool::Pool;
-use dispat_core::ports::{ChangelogEntry, CommitFile, RecordPush, RemoteRefs};
+use dispat_core::ports::{CommitFile, RecordPush, RemoteRefs};
 use dispat_core::recover::{Recovery, RecoveryError};
 use dispat_core::remote::Remote;
 use dispat_core::runs::Stores;
 use dispat_core::version::Version;
-use dispat_core::workspace::Workspace;
+use dispat_core::workspace::{ChangelogEntry, Workspace};
 
 use super::errands::{ending, run};
 use crate::call::{Exit, Output};

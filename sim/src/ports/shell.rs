@@ -12,11 +12,11 @@ use dispat_core::interrupt::Interrupt;
 use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head,
-    LeaseOutcome, Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush,
-    Records, RemoteError, ShellError, Snapshot, Stream, Upstream,
+    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
+    Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, RemoteError,
+    ShellError, Snapshot, Stream, Upstream,
 };
-use dispat_core::workspace::Repository;
+use dispat_core::workspace::{ChangelogEntry, Repository};
 use futures::future::{Either, select};
 
 use super::{Ports, ask, folder};

@@ -8,9 +8,9 @@ use dispat_core::name::{RefName, RepoPath};
 use dispat_core::notes::insert_entry;
 use dispat_core::object_id::ObjectId;
 use dispat_core::ports::{
-    ChangelogEntry, EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer,
-    Snapshot,
+    EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer, Snapshot,
 };
+use dispat_core::workspace::ChangelogEntry;
 
 use crate::call::{CallId, Reply, Step, Writing};
 use crate::git::{BRANCH, Files, WorkTree};

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::history::{ChangedPaths, CommitIndex, Probe, SharedFile, Traced, Trail};
+use dispat_core::history::{ChangedPaths, CommitIndex};
 use dispat_core::name::RepoPath;
+use dispat_core::trail::{Probe, SharedFile, Traced, Trail};
 use dispat_core::workspace::PackageId;
 
 use super::folders::Folders;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use dispat_core::history::{Blobs, Compared, Edge, FileChange, Places, Probe, Trees};
+use dispat_core::history::Places;
 use dispat_core::manifest::Document;
+use dispat_core::trail::{Blobs, Compared, Edge, FileChange, Probe, Trees};
 use dispat_core::workspace::PackageId;
 
 use super::loaded::TopTrees;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::history::{Entries, SharedFile};
 use dispat_core::name::RepoPath;
+use dispat_core::trail::{Entries, SharedFile};
 use dispat_core::workspace::PackageId;
 use gix::ObjectId;
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::history::{Commit, CommitIndex, History, SharedFile, Tag, Trail, Unreleased};
+use dispat_core::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::name::{RepoPath, TagName};
+use dispat_core::trail::{SharedFile, Trail};
 use dispat_core::workspace::{RepositoryId, Workspace};
 use gix::ObjectId;
 use gix::hashtable::HashMap;

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use dispat_adapters::platform::random_id;
 use dispat_core::digest::Digest;
-use dispat_core::lease::{Acquired, Holder, Key, Renewal, Slot, Store};
+use dispat_core::key::Key;
+use dispat_core::lease::{Acquired, Holder, Renewal, Slot, Store};
 use dispat_core::workspace::LockRule;
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};

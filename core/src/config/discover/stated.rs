@@ -8,7 +8,7 @@ use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};
 use crate::config::preset::{Lock, Preset, PresetChoice};
-use crate::sweep::quote;
+use crate::quote::quote;
 use crate::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
 
 /// The manifests in the folder of one package.

@@ -7,7 +7,7 @@ use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table, set};
 use crate::config::syntax::Value;
 use crate::duration;
-use crate::lease::Key;
+use crate::key::Key;
 use crate::name::{RefName, is_valid_ref_name};
 use crate::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, StoreLocation};
 

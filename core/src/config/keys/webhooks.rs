@@ -8,8 +8,8 @@ use super::records::{host_of, web_address};
 use crate::condition::Condition;
 use crate::config::error::{Result, did_you_mean};
 use crate::config::field::Field;
-use crate::webhook::{EVENTS, FIELDS, is_pattern, unknown_field};
 use crate::workspace::Webhook;
+use crate::workspace::webhook::{EVENTS, FIELDS, is_pattern, unknown_field};
 
 const METHODS: [&str; 3] = ["POST", "PUT", "PATCH"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

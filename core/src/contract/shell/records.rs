@@ -8,8 +8,8 @@ use crate::contract::{Breach, Checked, Violation, enforce, ensure, same};
 use crate::name::{RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::EntryOutcome::{self, AlreadyThere, Written};
-use crate::ports::{ChangelogEntry, LocalTag, NewTag, PushOutcome, RecordPush, Shell};
-use crate::workspace::Repository;
+use crate::ports::{LocalTag, NewTag, PushOutcome, RecordPush, Shell};
+use crate::workspace::{ChangelogEntry, Repository};
 
 /// Checks changelogs, commits and tags.
 pub async fn records(shell: &dyn Shell, repository: &Repository) -> Result<(), Violation> {

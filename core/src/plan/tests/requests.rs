@@ -2,7 +2,7 @@
 
 use super::Repo;
 use crate::plan::State;
-use crate::release::{Demands, verdict};
+use crate::verdict::{Demands, verdict};
 use crate::version::Bump;
 use crate::workspace::{CommitErrors, SharedNumbers, Versioning};
 

@@ -12,7 +12,7 @@ use crate::object_id::ObjectId;
 use crate::plan::entry::Entry;
 use crate::plan::findings::{Findings, listed};
 use crate::plan::tags::{PaddedTag, Stated, UnreadTag, ancestors};
-use crate::sweep::quote;
+use crate::quote::quote;
 use crate::version::{Bump, Channel, Version, core_of};
 use crate::workspace::{CommitErrors, Package, PackageId, SharedNumbers, Versioning, Workspace};
 

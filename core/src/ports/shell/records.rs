@@ -6,7 +6,7 @@ use super::ShellError;
 use crate::name::{BranchName, RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::ports::RemoteError;
-use crate::workspace::Repository;
+use crate::workspace::{ChangelogEntry, Repository};
 
 /// Changelogs, commits and tags. They are the user's own, so git's hooks, signing and filters apply,
 /// but nothing opens an editor or asks a question. Paths start from the root of the repository.
@@ -42,19 +42,6 @@ pub trait Records: Send + Sync {
     /// Pushes a branch and tags, all or nothing where the server can. Elsewhere the tags follow only
     /// once the branch has landed. The branch is never forced.
     async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome;
-}
-
-/// One release's addition to a changelog.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct ChangelogEntry {
-    /// The changelog.
-    pub file: RepoPath,
-    /// The lines that a new file starts with.
-    pub title: String,
-    /// The release, by which an entry that is already there is recognised.
-    pub tag: TagName,
-    /// The entry, from its heading on.
-    pub text: String,
 }
 
 /// What was done with a changelog entry.

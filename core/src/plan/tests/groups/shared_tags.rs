@@ -2,9 +2,9 @@
 
 use super::{All, Repo, sharing};
 use crate::plan::State;
-use crate::release::{Demands, verdict};
 use crate::selection::{Selection, Terms};
 use crate::tag_format::TagFormat;
+use crate::verdict::{Demands, verdict};
 use crate::version::Version;
 use crate::workspace::{CommitErrors, PackageId};
 

@@ -2,8 +2,8 @@
 
 use super::{Repo, set_format};
 use crate::plan::State;
-use crate::release::{Demands, check_refused, verdict};
 use crate::selection::{Selection, Terms};
+use crate::verdict::{Demands, check_refused, verdict};
 use crate::version::Version;
 use crate::workspace::{CommitErrors, SharedNumbers, StatedVersion, Versioning};
 

@@ -5,20 +5,20 @@
 
 use serde_json::{Value, json};
 
-use super::Demands;
 use crate::digest::Digest;
+use crate::object_id::ObjectId;
 use crate::plan::{Plan, Planned};
-use crate::ports::Head;
 use crate::selection::Selection;
+use crate::verdict::Demands;
 use crate::workspace::Workspace;
 
 /// It changes with the layout below, which nothing reads back.
 const SCHEMA: &str = "dispat-plan/1";
 
-/// The digest of `plan`, which was made from `heads` and narrowed by `selection`.
+/// The digest of `plan`, which was made from the commits `heads` and narrowed by `selection`.
 pub fn plan_digest(
     workspace: &Workspace,
-    heads: &[Head],
+    heads: impl IntoIterator<Item = Option<ObjectId>>,
     plan: &Plan,
     selection: &Selection,
     demands: Demands,
@@ -26,7 +26,7 @@ pub fn plan_digest(
     let repositories: Vec<_> = (workspace.repositories.iter().zip(heads))
         .map(|(repository, head)| {
             let own = repository.own_file.as_ref().map(|own| spelt(&(&own.parser, &own.run.hooks)));
-            json!([repository.name, head.commit, own])
+            json!([repository.name, head, own])
         })
         .collect();
     let diagnostics: Vec<_> = (plan.diagnostics.iter())

@@ -9,13 +9,20 @@
 //! - the unreleased commits of the *followed* packages: those that had no release yet, and those whose
 //!   folder at their last release was absent or held something else.
 
+mod inherited;
+mod moves;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::moves::{Arrivals, Blobs, FileChange};
-use super::{CommitIndex, History, Places, Unreleased};
+pub(crate) use inherited::inherited_path;
+pub use inherited::{Entries, SharedFile};
+use moves::Arrivals;
+pub use moves::{Blobs, FileChange};
+
+use crate::history::{CommitIndex, History, Places, Unreleased};
 use crate::name::RepoPath;
 use crate::workspace::{PackageId, RepositoryId, Versioning, Workspace};
 

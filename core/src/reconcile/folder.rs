@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use super::{Document, Fault, Replaced, Replacement};
+use crate::manifest::{Document, Fault, MAX_BYTES, Replaced, Replacement};
 use crate::name::RepoPath;
-use crate::ports::{EntryKind, Worktree};
+use crate::ports::{EntryKind, ShellError, Worktree};
 use crate::workspace::ScanDepth;
 
-/// The largest file that is read.
-pub(crate) const MAX_BYTES: usize = 16 << 20;
 /// A file is binary if it has a NUL this early.
 const SNIFFED_BYTES: usize = 8 << 10;
 
@@ -105,7 +103,7 @@ impl Folder<'_> {
 
     /// Reads one manifest.
     pub async fn open(self, path: &str) -> Result<Document, Fault> {
-        Document::format_of(path)?;
+        Document::check_name(path)?;
         let bytes = self.read(path).await?;
         if bytes.len() > MAX_BYTES {
             return Err(Fault::new("the file is larger than the limit of 16 MiB").of(path));
@@ -166,5 +164,11 @@ impl Folder<'_> {
 
     async fn read(self, path: &str) -> Result<Vec<u8>, Fault> {
         Ok(self.files.read_file(&self.root.join(path), MAX_BYTES + 1).await?)
+    }
+}
+
+impl From<ShellError> for Fault {
+    fn from(ShellError(message): ShellError) -> Self {
+        Self::new(message)
     }
 }

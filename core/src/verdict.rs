@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::code::Code;
-use crate::plan::{Plan, Planned, SplitGroup, State};
-use crate::refusal::Objection;
+use crate::name::{GroupName, PackageName, TagName};
+use crate::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
 use crate::workspace::{CommitErrors, Workspace};
 
 /// What the command line asks of a plan.
@@ -70,4 +70,47 @@ fn check_shared_tags(workspace: &Workspace, plan: &Plan) -> Result<(), Objection
 pub fn check_refused(workspace: &Workspace, plan: &Plan) -> Result<(), Objection> {
     let refused: Vec<_> = plan.refused().map(|it| workspace[it.id].name.clone()).collect();
     if refused.is_empty() { Ok(()) } else { Err(Objection::Refused(refused)) }
+}
+
+/// Why a plan may not be released.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Objection {
+    /// Under `--strict`, the selection cannot be released as it stands.
+    #[error("--strict: the selection {}", describe_gaps(withheld, split))]
+    Strict {
+        /// The selected packages that wait for providers.
+        withheld: Vec<PackageName>,
+        /// The groups that are released in part.
+        split: Vec<GroupName>,
+    },
+    /// The selection releases some of the due packages that share a tag, and not all.
+    #[error(
+        "the selection leaves out {}, whose changes the shared tag {tag} would mark as released",
+        left_behind.join(", ")
+    )]
+    SharedTag {
+        /// The tag.
+        tag: TagName,
+        /// The packages that are left out.
+        left_behind: Vec<PackageName>,
+    },
+    /// The planner found an error that concerns the whole repository.
+    #[error("{}: {}", .0.code, .0.message)]
+    Fatal(Diagnostic),
+    /// The planned versions of these packages must not be published. The others may.
+    #[error("the planned version of {} is refused", .0.join(", "))]
+    Refused(Vec<PackageName>),
+    /// Under `--require-release`, no package is released.
+    #[error("--require-release: no package would be released")]
+    NothingToRelease,
+    /// Under `commitErrors: error`, the plan has this many errors.
+    #[error("the plan has {0} error(s) and commitErrors is \"error\"")]
+    CommitErrors(usize),
+}
+
+fn describe_gaps(withheld: &[PackageName], split: &[GroupName]) -> String {
+    let withheld = (!withheld.is_empty()).then(|| format!("withholds {}", withheld.join(", ")));
+    let split =
+        (!split.is_empty()).then(|| format!("splits the versioning group {}", split.join(", ")));
+    withheld.into_iter().chain(split).collect::<Vec<_>>().join(" and ")
 }

@@ -1,27 +1,23 @@
-//! Asking the registry, through the user's `verifyPublish` script.
+//! What can be found out about a publication in doubt: whether the registry has it, by the user's
+//! `verifyPublish` script, and whether its files have changed since.
+
+mod source;
+
+pub(crate) use source::has_changed;
 
 use crate::context::Context;
 use crate::event::{Event, LedgerEvent, Place};
+use crate::ledger::Answer;
 use crate::ports::CommandError;
-use crate::script::{Executor, OnFailure, Script, ScriptError, version_variables};
+use crate::script::{Executor, OnFailure, Script, ScriptError};
+use crate::variables::version_variables;
 use crate::version::Version;
 use crate::workspace::{PackageId, Slot, Timeout, Workspace};
-
-/// What a registry says of a version.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
-    /// It has it.
-    Present,
-    /// It does not.
-    Absent,
-    /// The script could not tell.
-    Unknown,
-}
 
 /// Whether the registry has `version` of `id`. There is no answer if the package has no such script.
 ///
 /// The script is told the same whoever asks, and recovery asks without a plan.
-pub(crate) async fn verify(
+pub(crate) async fn ask_registry(
     context: Context<'_>,
     workspace: &Workspace,
     id: PackageId,

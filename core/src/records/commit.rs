@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 
 use crate::context::Context;
 use crate::event::{Event, Place, RecordEvent};
-use crate::name::RepoPath;
+use crate::name::{PackageName, RepoPath, TagName};
 use crate::object_id::ObjectId;
 use crate::owners::Owners;
+use crate::plan::Planned;
 use crate::ports::{Author, Change, CommitFile, Secrecy, ShellError, Withheld, Writing};
 use crate::reconcile::Reconciler;
-use crate::workspace::{PackageId, Repository, RepositoryId, Workspace};
+use crate::workspace::{Package, PackageId, Repository, RepositoryId, Workspace};
 
 /// The largest changelog that is looked for in `HEAD`.
 const MAX_CHANGELOG_BYTES: usize = 256 << 20;
@@ -218,4 +219,27 @@ impl ReleaseCommit<'_> {
     fn report(&self, event: RecordEvent<'_>) {
         self.context.emit(self.place, Event::Record(event));
     }
+}
+
+/// The changelog that takes an entry for `planned`, if one does.
+pub(crate) fn changelog_of(workspace: &Workspace, planned: &Planned) -> Option<RepoPath> {
+    let Package { dir, changelog, .. } = &workspace[planned.id];
+    let has_entry = changelog.enabled && changelog.format.channels.admits(&planned.channel);
+    has_entry.then(|| dir.join(&changelog.file))
+}
+
+/// Fills `format` with the tags and the packages of `releases`.
+pub(crate) fn commit_message(
+    format: &str,
+    releases: impl Iterator<Item = (TagName, PackageName)>,
+) -> String {
+    let (mut tags, packages): (Vec<_>, Vec<_>) = releases.unzip();
+    // Packages that share a version may share its tag.
+    let mut seen = BTreeSet::new();
+    tags.retain(|tag| seen.insert(tag.clone()));
+    // Split first, so that a name is never searched for a placeholder.
+    let packages = packages.join(", ");
+    let pieces: Vec<_> =
+        format.split("{tags}").map(|piece| piece.replace("{packages}", &packages)).collect();
+    pieces.join(&tags.join(", "))
 }

@@ -1,12 +1,12 @@
 //! Whether packages still have the files that an earlier run was publishing.
 
-use crate::checkpoint::named_tags;
+use crate::checkpoint::is_release_message;
 use crate::context::Context;
-use crate::glob;
+
 use crate::object_id::ObjectId;
 use crate::owners::Owners;
 use crate::ports::ShellError;
-use crate::workspace::{PackageId, RepositoryId, Workspace};
+use crate::workspace::{PackageId, Workspace};
 
 /// How many later commits are searched for the earlier run's release commits.
 const MOST_COMMITS: usize = 1000;
@@ -47,14 +47,4 @@ pub(crate) async fn has_changed(
         Ok::<_, ShellError>(changed.iter().any(is_theirs))
     };
     context.step(compare).await.unwrap_or(true)
-}
-
-/// Whether dispat would give this message to a release commit in repository `id`.
-pub(crate) fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
-    let format = workspace[id].commit.message_format.trim();
-    if format.contains("{tags}") {
-        let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();
-        return named_tags(message, format).iter().any(is_release_tag);
-    }
-    format != "{packages}" && glob::matches(&format.replace("{packages}", "*"), message.trim())
 }

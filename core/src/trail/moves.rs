@@ -11,7 +11,7 @@ mod likeness;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Places;
+use crate::history::Places;
 use crate::manifest::Document;
 use crate::name::{RepoPath, folders_around};
 use crate::object_id::ObjectId;
