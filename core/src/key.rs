@@ -11,7 +11,7 @@ use crate::mask::Mask;
 const MAX_BYTES: usize = 200;
 
 /// One to 200 of the characters `A-Za-z0-9._-`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Key(String);
 
 /// Why a text is no key.

@@ -13,7 +13,7 @@ use crate::verdict::Demands;
 use crate::workspace::Workspace;
 
 /// It changes with the layout below, which nothing reads back.
-const SCHEMA: &str = "dispat-plan/1";
+const SCHEMA: &str = "dispat-plan/2";
 
 /// The digest of `plan`, which was made from the commits `heads` and narrowed by `selection`.
 pub fn plan_digest(
@@ -25,7 +25,7 @@ pub fn plan_digest(
 ) -> Digest {
     let repositories: Vec<_> = (workspace.repositories.iter().zip(heads))
         .map(|(repository, head)| {
-            let own = repository.own_file.as_ref().map(|own| spelt(&(&own.parser, &own.run.hooks)));
+            let own = repository.own_file.as_ref().map(|own| (&own.parser, &own.run.hooks));
             json!([repository.name, head, own])
         })
         .collect();
@@ -34,7 +34,7 @@ pub fn plan_digest(
         .collect();
     let packages: Vec<_> =
         plan.packages.iter().map(|planned| package(workspace, planned)).collect();
-    let settings = spelt(&(&workspace.parser, &workspace.run.hooks, demands));
+    let settings = (&workspace.parser, &workspace.run.hooks, demands);
     let document =
         json!([SCHEMA, repositories, settings, selection.to_string(), diagnostics, packages]);
     Digest::of(document.to_string())
@@ -43,20 +43,14 @@ pub fn plan_digest(
 fn package(workspace: &Workspace, planned: &Planned) -> Value {
     let package = &workspace[planned.id];
     let edges: Vec<_> = (package.providers.iter())
-        .map(|edge| json!([workspace[edge.provider].name, spelt(&edge.kind)]))
+        .map(|edge| json!([workspace[edge.provider].name, edge.kind]))
         .collect();
     json!([
         [package.name, workspace[package.repository].name, workspace[package.space].name],
         [package.dir, package.scope_dir, edges],
-        spelt(&(&package.versioning, &package.tags, &package.aliases, &package.auto_version)),
-        spelt(&(&package.flow, &package.scripts, &package.env)),
+        [package.versioning, package.tags, package.aliases, package.auto_version],
+        [package.flow, package.scripts, package.env],
         [package.placement.outputs, package.placement.platforms],
-        spelt(planned),
+        planned,
     ])
-}
-
-/// These types hold only ordered collections and relative paths, so equal values are spelt alike. A
-/// field that is added to one of them counts without anybody having to remember it here.
-fn spelt(value: &impl std::fmt::Debug) -> String {
-    format!("{value:?}")
 }

@@ -99,7 +99,7 @@ impl Default for TagFormat {
 }
 
 /// The format of an extra tag such as `v{major}`. It is written and never read.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct AliasFormat(Template);
 
 impl AliasFormat {

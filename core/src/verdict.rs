@@ -8,7 +8,7 @@ use crate::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
 use crate::workspace::{CommitErrors, Workspace};
 
 /// What the command line asks of a plan.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Demands {
     /// The selection must neither withhold a package nor split a group.
     pub strict: bool,

@@ -9,7 +9,7 @@ pub use semver::Version;
 pub use spelling::Spelling;
 
 /// How far a change raises a version.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub enum Bump {
     /// Not at all.
     #[default]
@@ -57,7 +57,7 @@ impl fmt::Display for Bump {
 }
 
 /// A line of releases: the stable one, or prereleases that share their first identifier.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub enum Channel {
     /// Versions without a prerelease part.
     #[default]

@@ -45,7 +45,7 @@ use crate::version::{Channel, Version};
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub struct $id(pub usize);
 
         impl Index<$id> for Workspace {

@@ -43,7 +43,7 @@ impl Plan {
 }
 
 /// One package in a plan.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Planned {
     /// The package.
     pub id: PackageId,
@@ -122,7 +122,7 @@ impl Planned {
 }
 
 /// What a run does with a package. All but the first have changed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum State {
     /// Nothing calls for a release.
     Unchanged,
@@ -147,7 +147,7 @@ pub enum State {
 }
 
 /// The foremost cause of a change.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum Reason {
     /// Its group moved, and shares these numbers.
     Ride(SharedNumbers),
@@ -169,7 +169,7 @@ pub enum Reason {
 }
 
 /// One unit of a commit, as release notes show it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Note {
     /// The section it belongs in.
     pub bump: Bump,
@@ -182,7 +182,7 @@ pub struct Note {
 }
 
 /// A provider's move from one version to another.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct ProviderUpdate {
     /// The provider.
     pub provider: PackageId,

@@ -10,7 +10,7 @@ use crate::name::{PackageName, TagName, is_valid_ref_name};
 use crate::version::{Channel, Spelling, Version, core_of, counter_of};
 
 /// The release tags of one package.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct TagPattern {
     prefix: String,
     split: Option<Split>,
@@ -18,7 +18,7 @@ pub struct TagPattern {
 }
 
 /// The text around the placeholders of `{version}<kept><lead>{channel}<joint>{counter}`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 struct Split {
     /// Stays in a stable tag.
     kept: String,

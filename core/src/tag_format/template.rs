@@ -6,7 +6,7 @@ use super::FormatError;
 use crate::name::PackageName;
 use crate::version::{Channel, Version, core_of, counter_of};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub(super) enum Part {
     Text(String),
     Name,
@@ -46,7 +46,7 @@ impl Part {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub(super) struct Template(Arc<[Part]>);
 
 impl Template {

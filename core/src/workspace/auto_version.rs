@@ -7,7 +7,7 @@ use super::{DependencyKind, LockRule, RangePolicy, Sequence};
 use crate::name::PackageName;
 
 /// How far a scan goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum ScanDepth {
     /// The files of the folder itself.
     Root,
@@ -16,7 +16,7 @@ pub enum ScanDepth {
 }
 
 /// A package's policy. The default is that of a block that only says `enabled`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct AutoVersion {
     /// Which manifests are rewritten, if any.
     pub manifests: Option<ScanDepth>,
@@ -43,7 +43,7 @@ pub struct AutoVersion {
 }
 
 /// Text to replace in some files. `find` and `write` may hold placeholders.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct ReplaceRule {
     /// Globs of paths, relative to the package.
     pub files: Vec<String>,

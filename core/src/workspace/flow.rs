@@ -19,7 +19,7 @@ pub type Scripts = Arc<BTreeMap<String, Sequence>>;
 pub type EnvMap = Arc<BTreeMap<String, String>>;
 
 /// The commands bound to each place, and the locks that guard them.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, Guarded>>);
 
 type Guarded = (Sequence, Vec<Arc<LockRule>>);
@@ -64,7 +64,7 @@ impl<Place: Ord> FromIterator<(Place, Sequence)> for Flow<Place> {
 macro_rules! places {
     ($(#[$doc:meta])* $name:ident { $($place:ident = $key:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub enum $name {
             $(#[doc = concat!("`", $key, "`")] $place,)*
         }

@@ -170,7 +170,7 @@ pub struct Dependency {
 }
 
 /// The kinds of edge. All of them order a release; the parser's options say which carry bumps.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub enum DependencyKind {
     /// `dependencies`
     #[default]
@@ -190,7 +190,7 @@ impl DependencyKind {
 }
 
 /// How a package's version is chosen.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum Versioning {
     /// From its own commits and its providers.
     Independent,
@@ -218,7 +218,7 @@ impl Versioning {
 }
 
 /// The leading numbers of a version that a group shares.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub enum SharedNumbers {
     /// `X`
     Major,

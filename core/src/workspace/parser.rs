@@ -6,7 +6,7 @@ use super::DependencyKind;
 use crate::version::{Bump, Channel};
 
 /// The `parser` object.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct ParserOptions {
     /// The line between two units of a message.
     pub separator: String,
@@ -72,7 +72,7 @@ impl Default for ParserOptions {
 }
 
 /// `parser.scopes`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum ScopeMeaning {
     /// A term that names a package chooses it.
     Packages,
@@ -81,7 +81,7 @@ pub enum ScopeMeaning {
 }
 
 /// `parser.propagation`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Propagation {
     /// The bump that consumers take.
     pub bump: PropagatedBump,
@@ -108,7 +108,7 @@ impl Default for Propagation {
 }
 
 /// The bump that a unit hands to consumers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum PropagatedBump {
     /// The unit's own.
     Inherit,
@@ -117,7 +117,7 @@ pub enum PropagatedBump {
 }
 
 /// The channel that a unit hands to consumers.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum PropagatedChannel {
     /// That of the unit's own packages.
     Inherit,
@@ -128,7 +128,7 @@ pub enum PropagatedChannel {
 }
 
 /// A channel to go to, perhaps only from another.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct ChannelMove {
     /// The left side of `from>to`.
     pub from: Option<ChannelSource>,
@@ -137,7 +137,7 @@ pub struct ChannelMove {
 }
 
 /// The packages that a transition applies to.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum ChannelSource {
     /// Those on any prerelease channel.
     AnyPrerelease,
@@ -146,7 +146,7 @@ pub enum ChannelSource {
 }
 
 /// How far a unit reaches along the graph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub enum Depth {
     /// At most this many edges.
     Edges(u16),
@@ -155,7 +155,7 @@ pub enum Depth {
 }
 
 /// `parser.limits`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub struct MessageLimits {
     /// The most units in a message.
     pub units_per_message: usize,

@@ -3,7 +3,7 @@
 use crate::version::Version;
 
 /// How a provider's version is written in its consumers' manifests.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub enum RangePolicy {
     /// `^1.2.3`
     #[default]

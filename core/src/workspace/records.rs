@@ -119,7 +119,7 @@ pub struct LineRule {
 }
 
 /// Channel names in any case, where `*` is any prerelease. No names admit every channel.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub struct ChannelFilter(pub Vec<String>);
 
 impl ChannelFilter {
@@ -134,7 +134,7 @@ impl ChannelFilter {
 }
 
 /// An entry of `aliasTags`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Alias {
     /// Its name.
     pub format: AliasFormat,

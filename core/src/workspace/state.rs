@@ -79,7 +79,7 @@ pub enum OnUnknown {
 }
 
 /// One entry of `locks`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct LockRule {
     /// Its name.
     pub name: String,
@@ -108,7 +108,7 @@ impl LockRule {
 }
 
 /// How the key of a lock is found.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub enum KeyRule {
     /// It is this.
     Literal(Key),
