@@ -13,9 +13,10 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use dispat_core::selection::Terms;
-use dispat_core::verdict::Demands;
-use dispat_core::{duration, turns};
+use dispat_core::base::duration;
+use dispat_core::planning::selection::Terms;
+use dispat_core::planning::verdict::Demands;
+use dispat_core::runtime::turns;
 
 pub(crate) use parse::{Parsed, Request, parse};
 use state::{LockCommand, RecoverArgs, RunsCommand, StoreArgs};

@@ -3,9 +3,9 @@
 //! This guards against a build script that starts a second release by mistake. It is no sandbox: a
 //! script can unset a variable.
 
-use dispat_core::code::Code;
-use dispat_core::environment::Environment;
-use dispat_core::worker::{AUTHORITY, AUTHORITY_VARIABLE};
+use dispat_core::base::code::Code;
+use dispat_core::base::environment::Environment;
+use dispat_core::services::worker::{AUTHORITY, AUTHORITY_VARIABLE};
 
 use crate::failure::Failure;
 

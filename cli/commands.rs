@@ -16,8 +16,8 @@ mod steps;
 mod worker;
 
 use dispat_adapters::platform;
+use dispat_core::base::mask::Mask;
 use dispat_core::config;
-use dispat_core::mask::Mask;
 use serde::Serialize;
 
 use crate::arguments::state::RunsCommand;

@@ -19,11 +19,11 @@ use std::time::Duration;
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::Backlog;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::mask::Mask;
+use dispat_core::base::name::NodeName;
 use dispat_core::config::{LogFormat, LogLevel};
-use dispat_core::environment::Environment;
-use dispat_core::mask::Mask;
-use dispat_core::name::NodeName;
-use dispat_core::workspace::Role;
+use dispat_core::model::workspace::Role;
 use indicatif::{ProgressBar, ProgressDrawTarget};
 use jiff::Timestamp;
 use serde::Serialize;

@@ -3,11 +3,11 @@
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::context::{Bounds, Context};
-use dispat_core::event::Sink;
-use dispat_core::lock::Owner;
-use dispat_core::name::{NodeName, RunId};
-use dispat_core::workspace::Execution;
+use dispat_core::base::name::{NodeName, RunId};
+use dispat_core::model::workspace::Execution;
+use dispat_core::protocols::lock::Owner;
+use dispat_core::runtime::context::{Bounds, Context};
+use dispat_core::runtime::event::Sink;
 
 use crate::failure::Failure;
 use crate::process::Process;

@@ -18,9 +18,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;
 
 use dispat_adapters::platform;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::mask::Mask;
 use dispat_core::config::LogFormat;
-use dispat_core::environment::Environment;
-use dispat_core::mask::Mask;
 
 use crate::arguments::Parsed;
 use crate::failure::{Exit, Failure};

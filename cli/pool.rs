@@ -5,12 +5,12 @@ use std::path::Path;
 use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::remote::Remote;
 use dispat_adapters::{Store, platform};
-use dispat_core::code::Code;
-use dispat_core::mail::Machine;
-use dispat_core::name::{NodeName, RemoteName, RunId};
-use dispat_core::pool::{self, Pool, Purpose};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{NodeName, RemoteName, RunId};
+use dispat_core::model::workspace::{Execution, check_push_url};
 use dispat_core::ports::Mailbox;
-use dispat_core::workspace::{Execution, check_push_url};
+use dispat_core::protocols::mail::Machine;
+use dispat_core::services::pool::{self, Pool, Purpose};
 
 use crate::failure::Failure;
 use crate::machine::node_name;

@@ -5,10 +5,10 @@ use std::pin::pin;
 
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::{Private, platform};
+use dispat_core::base::environment::Environment;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::mask::Mask;
 use dispat_core::config::env_file::{self, EnvFiles};
-use dispat_core::environment::Environment;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::mask::Mask;
 use futures::future::{Either, select};
 
 use crate::arguments::Global;

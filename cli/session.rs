@@ -9,14 +9,14 @@ use std::path::Path;
 
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::git::history;
-use dispat_core::code::Code;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::RepoPath;
+use dispat_core::commands::release::check_pins;
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
-use dispat_core::history::Vantage;
-use dispat_core::name::RepoPath;
-use dispat_core::plan::Plan;
-use dispat_core::release::check_pins;
-use dispat_core::selection::Selection;
-use dispat_core::workspace::{Repository, Workspace};
+use dispat_core::model::history::Vantage;
+use dispat_core::model::workspace::{Repository, Workspace};
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::selection::Selection;
 
 use crate::arguments::{Global, SelectionArgs};
 use crate::failure::Failure;

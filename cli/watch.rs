@@ -12,8 +12,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use dispat_core::event::{Event, Place};
-use dispat_core::release::Report;
+use dispat_core::commands::release::Report;
+use dispat_core::runtime::event::{Event, Place};
 use timeline::Timeline;
 use tracing::warn;
 

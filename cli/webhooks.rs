@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use dispat_adapters::platform;
 use dispat_adapters::webhooks::Queue;
-use dispat_core::code::Code;
-use dispat_core::environment::Environment;
-use dispat_core::event::{Event, Place};
-use dispat_core::name::NodeName;
-use dispat_core::release::Report;
-use dispat_core::webhook::{Endpoint, Herald, Notice, Sender};
-use dispat_core::workspace::{Role, RunSettings, Webhook, Workspace};
+use dispat_core::base::code::Code;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::name::NodeName;
+use dispat_core::commands::release::Report;
+use dispat_core::model::workspace::{Role, RunSettings, Webhook, Workspace};
+use dispat_core::runtime::event::{Event, Place};
+use dispat_core::services::webhook::{Endpoint, Herald, Notice, Sender};
 use jiff::Timestamp;
 use tracing::{debug, warn};
 

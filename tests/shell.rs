@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::workspace::Repository;
+use dispat_core::model::workspace::Repository;
 
 use crate::support::{Repo, Sandbox, wait_for};
 

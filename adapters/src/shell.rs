@@ -19,16 +19,16 @@ mod worktree;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use dispat_core::environment::Environment;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::name::{BranchName, RefName, RepoPath};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::name::{BranchName, RefName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
     Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
     Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, ShellError,
     Snapshot, Submodules, Upstream,
 };
-use dispat_core::workspace::{ChangelogEntry, Repository};
 
 use self::commands::Runner;
 use self::leases::RepositoryLeases;

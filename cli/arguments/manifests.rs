@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand, ValueEnum};
-use dispat_core::manifest::{Edits, LinkEdit, RangeEdit, Replacement};
-use dispat_core::workspace::DependencyKind;
+use dispat_core::formats::manifest::{Edits, LinkEdit, RangeEdit, Replacement};
+use dispat_core::model::workspace::DependencyKind;
 
 use super::{SelectionArgs, SweepArgs};
 

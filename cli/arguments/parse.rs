@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 
 use clap::FromArgMatches;
-use dispat_core::workspace::LinkError;
+use dispat_core::model::workspace::LinkError;
 
 use super::scan::{Flag, Line};
 use super::{Arguments, Command, commands_of, flags_of, grammar, help};

@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 
 use clap::Arg;
-use dispat_core::suggest::nearest;
+use dispat_core::base::suggest::nearest;
 
 use super::{commands_of, flags_of, is_switch};
 

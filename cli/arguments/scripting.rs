@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::{Args, Subcommand, ValueEnum};
-use dispat_core::condition::Condition;
-use dispat_core::workspace::webhook::is_event_word;
+use dispat_core::model::condition::Condition;
+use dispat_core::model::workspace::webhook::is_event_word;
 
 use super::SelectionArgs;
 

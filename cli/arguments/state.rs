@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use dispat_core::duration;
-use dispat_core::workspace::{LockRule, StoreLocation};
+use dispat_core::base::duration;
+use dispat_core::model::workspace::{LockRule, StoreLocation};
 
 #[derive(Debug, Default, Clone, Args)]
 pub(crate) struct StoreArgs {

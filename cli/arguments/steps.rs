@@ -1,9 +1,9 @@
 //! The commands that make one record of a release now.
 
 use clap::{Args, Subcommand};
+use dispat_core::base::name::{RemoteName, RepoPath, TagName, is_valid_ref_name};
 use dispat_core::config;
-use dispat_core::lock::lock_ref;
-use dispat_core::name::{RemoteName, RepoPath, TagName, is_valid_ref_name};
+use dispat_core::protocols::lock::lock_ref;
 
 use super::SweepArgs;
 use super::manifests::non_empty;

@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use dispat_core::quote::quote;
-use dispat_core::release::{Ailment, Check, Finding, Note};
-use dispat_core::selection::Selection;
-use dispat_core::verdict::Demands;
-use dispat_core::workspace::Repository;
+use dispat_core::base::quote::quote;
+use dispat_core::commands::release::{Ailment, Check, Finding, Note};
+use dispat_core::model::workspace::Repository;
+use dispat_core::planning::selection::Selection;
+use dispat_core::planning::verdict::Demands;
 
 use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
@@ -23,7 +23,7 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit, Fa
         // A stream that fails here fails for the last line too.
         let _ = log::print(Stream::Stdout, &line(check, &finding));
     };
-    let examine = async |release: dispat_core::release::Release<'_>| {
+    let examine = async |release: dispat_core::commands::release::Release<'_>| {
         release.examine(async |vantage| plan(session, vantage).await, &tell).await;
     };
     wiring.with(selection, Demands::default(), &|_, _| {}, examine).await;

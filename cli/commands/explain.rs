@@ -1,6 +1,6 @@
 //! `dispat explain`: what a code means.
 
-use dispat_core::code::Code;
+use dispat_core::base::code::Code;
 
 use crate::failure::{Exit, Failure};
 use crate::log::Stream;

@@ -5,8 +5,8 @@ use std::io::ErrorKind;
 
 use dispat_adapters::atomic_file;
 use dispat_adapters::config_files::DiskFiles;
+use dispat_core::commands::setup::detect::{DetectedPackage, detect};
 use dispat_core::config::{CONFIG_NAMES, Format, starter};
-use dispat_core::detect::{DetectedPackage, detect};
 
 use crate::arguments::InitArgs;
 use crate::failure::{Exit, Failure};

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use dispat_adapters::shell::LocalShell;
 use dispat_core::config::{LogFormat, LogLevel};
-use dispat_core::reconcile::Folder;
+use dispat_core::services::reconcile::Folder;
 
 use crate::arguments::Global;
 use crate::arguments::manifests::ManifestCommand;

@@ -1,6 +1,6 @@
 //! `dispat preview`: the notes that the next release would write.
 
-use dispat_core::notes::{Shown, preview};
+use dispat_core::planning::notes::{Shown, preview};
 
 use crate::arguments::PreviewArgs;
 use crate::failure::{Exit, Failure};

@@ -1,16 +1,16 @@
 //! `dispat recover`: saying what dead releases have left, and with `--yes` clearing it up.
 
-use dispat_core::code::Code;
-use dispat_core::ledger::Entry;
-use dispat_core::lock::{BreakError, Holder};
-use dispat_core::name::PackageName;
-use dispat_core::pool::Purpose;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::PackageName;
+use dispat_core::base::quote::quote;
+use dispat_core::commands::recover::{Finding, Findings, Recovery, RecoveryError, Scene, Witness};
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Timestamp;
-use dispat_core::quote::quote;
-use dispat_core::recover::{Finding, Findings, Recovery, RecoveryError, Scene, Witness};
-use dispat_core::remote::Remote;
-use dispat_core::selection::Selection;
-use dispat_core::workspace::Workspace;
+use dispat_core::protocols::ledger::Entry;
+use dispat_core::protocols::lock::{BreakError, Holder};
+use dispat_core::protocols::remote::Remote;
+use dispat_core::services::pool::Purpose;
 use serde_json::{Value, json};
 use tracing::warn;
 

@@ -3,17 +3,17 @@
 mod confirmation;
 
 use dispat_adapters::git::{history, local};
-use dispat_core::event::{Event, Place, Sink};
-use dispat_core::history::Vantage;
-use dispat_core::lock::{Owner, lock_ref};
-use dispat_core::plan::Plan;
-use dispat_core::pool::Purpose;
+use dispat_core::commands::release::{Consent, Release, Report};
+use dispat_core::model::history::Vantage;
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::selection::Selection;
+use dispat_core::planning::verdict::{Demands, Objection};
 use dispat_core::ports::RemoteRefs;
-use dispat_core::refusal::Refusal;
-use dispat_core::release::{Consent, Release, Report};
-use dispat_core::selection::Selection;
-use dispat_core::verdict::{Demands, Objection};
-use dispat_core::workspace::Workspace;
+use dispat_core::protocols::lock::{Owner, lock_ref};
+use dispat_core::runtime::event::{Event, Place, Sink};
+use dispat_core::runtime::refusal::Refusal;
+use dispat_core::services::pool::Purpose;
 use tracing::info;
 
 use crate::arguments::state::StoreArgs;

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use dispat_adapters::git::history;
-use dispat_core::event::{Event, Place};
-use dispat_core::lease::Store;
-use dispat_core::plan::Plan;
-use dispat_core::pool::Purpose;
-use dispat_core::runs::Record;
-use dispat_core::selection::{Cover, Selection, Window};
-use dispat_core::suggest::nearest;
-use dispat_core::sweep::Sweep;
-use dispat_core::turns::{self, Tally};
-use dispat_core::workspace::{PackageId, Workspace};
+use dispat_core::base::suggest::nearest;
+use dispat_core::commands::sweep::Sweep;
+use dispat_core::model::workspace::{PackageId, Workspace};
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::selection::{Cover, Selection, Window};
+use dispat_core::protocols::lease::Store;
+use dispat_core::runtime::event::{Event, Place};
+use dispat_core::runtime::runs::Record;
+use dispat_core::runtime::turns::{self, Tally};
+use dispat_core::services::pool::Purpose;
 use tracing::info;
 
 use crate::arguments::{RunArgs, SweepArgs, command_words};

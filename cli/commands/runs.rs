@@ -1,15 +1,15 @@
 //! `dispat runs`: what runs there are and were, stopping one, and going on with one.
 
-use dispat_core::code::Code;
-use dispat_core::lease::RunError;
-use dispat_core::name::{PackageName, RemoteName, RunId};
-use dispat_core::pool::Purpose;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{PackageName, RemoteName, RunId};
+use dispat_core::base::suggest::nearest;
+use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Timestamp;
-use dispat_core::runs::{self, Cancelled, Job, Record, Sighting, Standing, SweepJob};
-use dispat_core::selection::Selection;
-use dispat_core::stored::Moment;
-use dispat_core::suggest::nearest;
-use dispat_core::turns::OnError;
+use dispat_core::protocols::lease::RunError;
+use dispat_core::protocols::stored::Moment;
+use dispat_core::runtime::runs::{self, Cancelled, Job, Record, Sighting, Standing, SweepJob};
+use dispat_core::runtime::turns::OnError;
+use dispat_core::services::pool::Purpose;
 use serde::Serialize;
 use serde_json::json;
 use tracing::warn;

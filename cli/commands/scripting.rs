@@ -11,7 +11,7 @@ mod trigger;
 
 use std::path::PathBuf;
 
-use dispat_core::selection::Level;
+use dispat_core::planning::selection::Level;
 use tracing::info;
 
 use crate::arguments::Global;

@@ -1,9 +1,9 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
 use dispat_adapters::git::local;
-use dispat_core::plan_digest::plan_digest;
-use dispat_core::release::Shape;
-use dispat_core::verdict::{Objection, check_refused, verdict};
+use dispat_core::commands::release::Shape;
+use dispat_core::planning::plan_digest::plan_digest;
+use dispat_core::planning::verdict::{Objection, check_refused, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};

@@ -7,11 +7,11 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 
 use dispat_adapters::git::local;
-use dispat_core::event::{Event, Place};
-use dispat_core::plan::Plan;
-use dispat_core::selection::{Selection, Terms};
-use dispat_core::step::{ForgeOrder, OuterRun, StepSweep};
-use dispat_core::turns::{Tally, Turns};
+use dispat_core::commands::step::{ForgeOrder, OuterRun, StepSweep};
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::selection::{Selection, Terms};
+use dispat_core::runtime::event::{Event, Place};
+use dispat_core::runtime::turns::{Tally, Turns};
 use tracing::info;
 
 use super::run::covered;

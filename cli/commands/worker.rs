@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
-use dispat_core::mail::Secret;
-use dispat_core::refusal::Unfit;
-use dispat_core::selection::Selection;
-use dispat_core::worker::{Stopped, Worker};
-use dispat_core::workspace::{Execution, Role, Workspace};
+use dispat_core::model::workspace::{Execution, Role, Workspace};
+use dispat_core::planning::selection::Selection;
+use dispat_core::protocols::mail::Secret;
+use dispat_core::runtime::refusal::Unfit;
+use dispat_core::services::worker::{Stopped, Worker};
 use tracing::info;
 
 use crate::arguments::WorkerArgs;

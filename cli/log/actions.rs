@@ -4,7 +4,7 @@
 //! `##[name]` anywhere in a line.
 
 use dispat_core::config::LogFormat;
-use dispat_core::script::Directive;
+use dispat_core::runtime::script::Directive;
 
 use super::output::{OUTPUT, Worth};
 use super::text::{self, Source};

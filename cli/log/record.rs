@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
-use dispat_core::code::Code;
+use dispat_core::base::code::Code;
 use jiff::Timestamp;
 use serde_json::Value;
 use tracing::Level;

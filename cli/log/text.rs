@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dispat_core::mask::Mask;
+use dispat_core::base::mask::Mask;
 
 use super::actions;
 

@@ -1,11 +1,11 @@
 //! The events of a release or a sweep, as lines of the log. Pipelines match on these messages.
 
-use dispat_core::code::Code;
-use dispat_core::event::{Event, Place, ScriptEvent, Step, SweepEvent, TaskEvent};
-use dispat_core::name::RepoPath;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Stream;
-use dispat_core::selection::Selection;
-use dispat_core::workspace::Workspace;
+use dispat_core::runtime::event::{Event, Place, ScriptEvent, Step, SweepEvent, TaskEvent};
 use tracing::{Span, error, info, info_span, trace, warn};
 
 use super::{lock, manifests, plan, pool, records, refusal, runs, summary, worker};

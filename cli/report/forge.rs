@@ -1,8 +1,8 @@
 //! Releases on the forge, as lines of the log.
 
-use dispat_core::code::Code;
-use dispat_core::event::ForgeEvent;
-use dispat_core::outcome::Unresolved;
+use dispat_core::base::code::Code;
+use dispat_core::model::outcome::Unresolved;
+use dispat_core::runtime::event::ForgeEvent;
 use tracing::{debug, info, warn};
 
 pub(super) fn event(event: ForgeEvent<'_>) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use dispat_core::plan::{Plan, Planned, State};
-use dispat_core::workspace::{PackageId, Workspace};
+use dispat_core::model::workspace::{PackageId, Workspace};
+use dispat_core::planning::plan::{Plan, Planned, State};
 
 use super::plan::version_move;
 use super::table::plain;

@@ -5,11 +5,11 @@
 
 use std::path::Path;
 
-use dispat_core::code::Code;
-use dispat_core::event::Place;
-use dispat_core::lock::{Event, Fault, FaultKind, Holder};
-use dispat_core::name::{LOCK_TAG, RemoteName};
-use dispat_core::quote::quote;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{LOCK_TAG, RemoteName};
+use dispat_core::base::quote::quote;
+use dispat_core::protocols::lock::{Event, Fault, FaultKind, Holder};
+use dispat_core::runtime::event::Place;
 use tracing::{debug, error, info, warn};
 
 use super::events::located;

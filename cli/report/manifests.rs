@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use dispat_core::code::Code;
-use dispat_core::event::{ManifestEvent, Moved};
-use dispat_core::manifest::{Effect, Written};
+use dispat_core::base::code::Code;
+use dispat_core::formats::manifest::{Effect, Written};
+use dispat_core::runtime::event::{ManifestEvent, Moved};
 use serde_json::{Map, Value, json};
 use tracing::{debug, info, warn};
 

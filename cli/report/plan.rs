@@ -2,13 +2,13 @@
 
 use std::fmt::Display;
 
-use dispat_core::code::Code;
-use dispat_core::commit::is_grammar_code;
-use dispat_core::name::PackageName;
-use dispat_core::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
-use dispat_core::selection::Selection;
-use dispat_core::verdict::Objection;
-use dispat_core::workspace::{Versioning, Workspace};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::PackageName;
+use dispat_core::formats::commit::is_grammar_code;
+use dispat_core::model::workspace::{Versioning, Workspace};
+use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
+use dispat_core::planning::selection::Selection;
+use dispat_core::planning::verdict::Objection;
 use tracing::{error, info, warn};
 
 use crate::failure::{Exit, Failure};

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dispat_adapters::git::program;
-use dispat_core::code::Code;
-use dispat_core::event::{Account, Computation, PoolEvent, TaskOutcome};
-use dispat_core::mail::{Header, Probed, Work};
-use dispat_core::name::NodeName;
-use dispat_core::outputs::{Conflict, Manifest};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::NodeName;
+use dispat_core::model::outputs::{Conflict, Manifest};
 use dispat_core::ports::TransferError;
+use dispat_core::protocols::mail::{Header, Probed, Work};
+use dispat_core::runtime::event::{Account, Computation, PoolEvent, TaskOutcome};
 use tracing::span::EnteredSpan;
 use tracing::{debug, error, info, info_span, warn};
 

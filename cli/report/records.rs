@@ -1,12 +1,12 @@
 //! What was written down after a publication, and how to make up for what was not.
 
-use dispat_core::code::Code;
-use dispat_core::event::{Place, RecordEvent};
-use dispat_core::name::{PackageName, RepoPath};
-use dispat_core::outcome::{Critical, Record};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{PackageName, RepoPath};
+use dispat_core::base::quote::quote;
+use dispat_core::model::outcome::{Critical, Record};
+use dispat_core::model::workspace::Workspace;
 use dispat_core::ports::Withheld;
-use dispat_core::quote::quote;
-use dispat_core::workspace::Workspace;
+use dispat_core::runtime::event::{Place, RecordEvent};
 use tracing::{debug, error, info, warn};
 
 use super::events::located;

@@ -1,10 +1,10 @@
 //! Why a release did not start, and what mends it.
 
-use dispat_core::code::Code;
-use dispat_core::event::Place;
-use dispat_core::lease::RunError;
-use dispat_core::quote::quote;
-use dispat_core::refusal::{OffPin, Refusal};
+use dispat_core::base::code::Code;
+use dispat_core::base::quote::quote;
+use dispat_core::protocols::lease::RunError;
+use dispat_core::runtime::event::Place;
+use dispat_core::runtime::refusal::{OffPin, Refusal};
 
 use super::events::located;
 use super::{lock, plan};

@@ -1,10 +1,10 @@
 //! A run's lease, its record, its named locks and its ledger, as lines of the log.
 
-use dispat_core::code::Code;
-use dispat_core::event::{LedgerEvent, RunEvent};
-use dispat_core::lease::Stop;
-use dispat_core::ledger::Answer;
-use dispat_core::stored::Moment;
+use dispat_core::base::code::Code;
+use dispat_core::protocols::lease::Stop;
+use dispat_core::protocols::ledger::Answer;
+use dispat_core::protocols::stored::Moment;
+use dispat_core::runtime::event::{LedgerEvent, RunEvent};
 use tracing::{debug, error, info, warn};
 
 pub(crate) const LOCK_REMEDY: &str = "`dispat lock list` shows who holds it; wait for that run, or stop it with `dispat runs cancel`";

@@ -1,13 +1,13 @@
 //! What the step commands say, where that is not what a release would.
 
-use dispat_core::code::Code;
-use dispat_core::event::{Event, Place, RecordEvent};
-use dispat_core::name::TagName;
-use dispat_core::outcome::{Critical, Record};
-use dispat_core::plan::ProviderUpdate;
-use dispat_core::selection::Selection;
-use dispat_core::step::{Drift, Mismatch};
-use dispat_core::workspace::{PackageId, Workspace};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::TagName;
+use dispat_core::commands::step::{Drift, Mismatch};
+use dispat_core::model::outcome::{Critical, Record};
+use dispat_core::model::workspace::{PackageId, Workspace};
+use dispat_core::planning::plan::ProviderUpdate;
+use dispat_core::planning::selection::Selection;
+use dispat_core::runtime::event::{Event, Place, RecordEvent};
 use tracing::{error, info, warn};
 
 use super::{events, records};

@@ -1,10 +1,10 @@
 //! The closing lines of a release: one for each package, and the totals.
 
-use dispat_core::code::Code;
-use dispat_core::outcome::{PackageOutcome, Status, Summary};
-use dispat_core::plan::Plan;
-use dispat_core::verdict::check_refused;
-use dispat_core::workspace::Workspace;
+use dispat_core::base::code::Code;
+use dispat_core::model::outcome::{PackageOutcome, Status, Summary};
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::verdict::check_refused;
 use tracing::{error, info, info_span, warn};
 
 use super::plan::{Counts, above_zero, channel_move, version_move};

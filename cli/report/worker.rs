@@ -1,9 +1,9 @@
 //! What a worker says about its mailbox. Nothing of a message that it refuses is quoted.
 
-use dispat_core::code::Code;
-use dispat_core::event::WorkerEvent;
-use dispat_core::mail::{Ended, Header, Part, Report};
-use dispat_core::outputs::Flaw;
+use dispat_core::base::code::Code;
+use dispat_core::model::outputs::Flaw;
+use dispat_core::protocols::mail::{Ended, Header, Part, Report};
+use dispat_core::runtime::event::WorkerEvent;
 use tracing::span::EnteredSpan;
 use tracing::{error, info, info_span, warn};
 

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use dispat_core::code::Code;
+use dispat_core::base::code::Code;
+use dispat_core::base::suggest::nearest;
 use dispat_core::config::env_file::EnvFiles;
 use dispat_core::config::{Discovered, Location, RootConfig};
-use dispat_core::suggest::nearest;
-use dispat_core::workspace::{SharedNumbers, Versioning};
+use dispat_core::model::workspace::{SharedNumbers, Versioning};
 use tracing::{debug, info, trace, warn};
 
 use crate::log;

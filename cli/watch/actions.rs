@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 
-use dispat_core::mask::Mask;
-use dispat_core::release::Report;
+use dispat_core::base::mask::Mask;
+use dispat_core::commands::release::Report;
 use serde_json::{Value, json};
 
 use super::live::seconds;

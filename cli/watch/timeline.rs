@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use dispat_core::event::{Event, LedgerEvent, Load, Place, Progress, RunEvent};
-use dispat_core::lock;
-use dispat_core::name::NodeName;
-use dispat_core::outcome::{Status, Summary};
-use dispat_core::plan::Plan;
-use dispat_core::workspace::Workspace;
+use dispat_core::base::name::NodeName;
+use dispat_core::model::outcome::{Status, Summary};
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::plan::Plan;
+use dispat_core::protocols::lock;
+use dispat_core::runtime::event::{Event, LedgerEvent, Load, Place, Progress, RunEvent};
 use indicatif::HumanBytes;
 
 /// The task that waits for the release lock.

@@ -1,4 +1,4 @@
-//! From configuration files to a [`Workspace`](crate::workspace::Workspace), in three steps.
+//! From configuration files to a [`Workspace`](crate::model::workspace::Workspace), in three steps.
 //!
 //! 1. [`locate()`] finds the root file and reads it, with every `$ref` replaced.
 //! 2. [`load`] checks all that the root file decides alone.

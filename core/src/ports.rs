@@ -5,6 +5,7 @@
 //! A write that was dropped may still have landed, or land later.
 
 mod clock;
+pub mod contract;
 mod mailbox;
 mod remote_refs;
 mod shell;

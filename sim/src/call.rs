@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::mail::Work;
-use dispat_core::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::ports::{
     CommandError, Entry, EntryOutcome, Head, LeaseOutcome, Listed, LocalTag, Merged, NewTag, Newer,
     PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
 };
-use dispat_core::workspace::ChangelogEntry;
+use dispat_core::protocols::mail::Work;
 
 use crate::git::WorkTree;
 use crate::mail::{Object, Posting, Word};

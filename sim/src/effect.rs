@@ -1,7 +1,7 @@
 //! The world's record of what happened. Checkers judge it and timelines tell it.
 
-use dispat_core::name::TagName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::TagName;
+use dispat_core::base::object_id::ObjectId;
 
 use crate::call::{Exit, Reply, Request};
 use crate::git::RefChange;

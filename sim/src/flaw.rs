@@ -8,19 +8,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::history::{History, Vantage};
-use dispat_core::interrupt::Interrupt;
-use dispat_core::lock::lock_ref;
-use dispat_core::mask::Mask;
-use dispat_core::name::{BranchName, PackageName, RefName, RepoPath};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::mask::Mask;
+use dispat_core::base::name::{BranchName, PackageName, RefName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::history::{History, Vantage};
+use dispat_core::model::workspace::{ChangelogEntry, Repository, Workspace};
 use dispat_core::ports::{
     Change, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile, Entry,
     EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
     Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError,
     Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
 };
-use dispat_core::workspace::{ChangelogEntry, Repository, Workspace};
+use dispat_core::protocols::lock::lock_ref;
 
 use crate::call::Kept;
 use crate::catalogue::catalogue;

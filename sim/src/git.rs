@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use dispat_core::history::{self, CommitIndex, History, Vantage};
-use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::history::{self, CommitIndex, History, Vantage};
+use dispat_core::model::workspace::RepositoryId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
-use dispat_core::workspace::RepositoryId;
 
 use crate::call::is_lock;
 use crate::project::Change;

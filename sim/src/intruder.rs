@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dispat_core::mail::{Ack, Body, Ended, Message, Part, Report, Secret, Work};
-use dispat_core::outputs::{Manifest, Origin, Source};
+use dispat_core::model::outputs::{Manifest, Origin, Source};
+use dispat_core::model::workspace::Platform;
 use dispat_core::ports::{Envelope, Timestamp};
-use dispat_core::workspace::Platform;
+use dispat_core::protocols::mail::{Ack, Body, Ended, Message, Part, Report, Secret, Work};
 
 use crate::git::Files;
 use crate::mail::{Content, Object, Word};

@@ -5,10 +5,10 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use dispat_core::mail::{Body, Message, Work};
-use dispat_core::name::BranchName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::BranchName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Envelope, Rejection, Tip, WriteOutcome};
+use dispat_core::protocols::mail::{Body, Message, Work};
 
 use crate::git::Files;
 use crate::shared::object_id;

@@ -1,13 +1,13 @@
 //! The rare branches of the protocols. A search that does not reach one proves nothing about it.
 
-use dispat_core::code::Code;
-use dispat_core::event::{
+use dispat_core::base::code::Code;
+use dispat_core::protocols::ledger::Answer;
+use dispat_core::protocols::lock::{self, FaultKind};
+use dispat_core::protocols::mail::{Part, Rejected};
+use dispat_core::runtime::event::{
     Event, LedgerEvent, PoolEvent, RecordEvent, RunEvent, Step, TaskEvent, WorkerEvent,
 };
-use dispat_core::ledger::Answer;
-use dispat_core::lock::{self, FaultKind};
-use dispat_core::mail::{Part, Rejected};
-use dispat_core::refusal::Refusal;
+use dispat_core::runtime::refusal::Refusal;
 
 use crate::catalogue::catalogue;
 use crate::family::Family;

@@ -1,6 +1,6 @@
 //! Planted bugs, and the search that has to find each. They show that the checkers can fail.
 
-use dispat_core::workspace::CommitMode;
+use dispat_core::model::workspace::CommitMode;
 
 use crate::case::Case;
 use crate::checkers::Invariant;

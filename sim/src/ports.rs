@@ -14,13 +14,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::history::{History, Vantage};
-use dispat_core::name::{RefName, RepoPath};
+use dispat_core::base::name::{RefName, RepoPath};
+use dispat_core::model::history::{History, Vantage};
+use dispat_core::model::workspace::{RepositoryId, Workspace};
 use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
     WriteOutcome,
 };
-use dispat_core::workspace::{RepositoryId, Workspace};
 pub(crate) use link::Ports;
 pub(crate) use member::Member;
 pub(crate) use private::Private;

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::name::{RepoPath, TagName};
-use dispat_core::tag_format::TagFormat;
-use dispat_core::workspace::{
+use dispat_core::base::name::{RepoPath, TagName};
+use dispat_core::model::tag_format::TagFormat;
+use dispat_core::model::workspace::{
     self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, KeyRule,
     LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence,
     SharedNumbers, Slot, Space, Versioning, Workspace,

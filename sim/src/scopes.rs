@@ -1,6 +1,6 @@
 //! The worlds that `check` searches to the end, and how many faults it allows in each.
 
-use dispat_core::mail::Work;
+use dispat_core::protocols::mail::Work;
 
 use crate::call::Topic;
 use crate::case::Case;

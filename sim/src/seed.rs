@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroUsize;
 
-use dispat_core::workspace::{Awaited, CommitMode, CommitSettings, Relation, RunOnly};
+use dispat_core::model::workspace::{Awaited, CommitMode, CommitSettings, Relation, RunOnly};
 use fastrand::Rng;
 
 use crate::call::Topic;

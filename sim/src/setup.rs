@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use dispat_core::workspace::{CommitMode, RunOnly};
+use dispat_core::model::workspace::{CommitMode, RunOnly};
 
 use crate::call::Topic;
 use crate::fault::Fault;

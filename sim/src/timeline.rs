@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use dispat_core::lease::{Lease, Tenure};
-use dispat_core::ledger::Book;
-use dispat_core::mail::Work;
-use dispat_core::name::RefName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::RefName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Entry, LeaseOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
-use dispat_core::runs::Record;
+use dispat_core::protocols::lease::{Lease, Tenure};
+use dispat_core::protocols::ledger::Book;
+use dispat_core::protocols::mail::Work;
+use dispat_core::runtime::runs::Record;
 
 use crate::call::{Job, Kept, Reply, Request, Status, Step, Topic, is_lock};
 use crate::effect::Effect;

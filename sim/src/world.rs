@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::name::TagName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::TagName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::Timestamp;
 use process::{Process, Stray};
 pub(crate) use turn::Turn;

@@ -1,8 +1,8 @@
 //! Bookkeeping works from every kind of checkout, and neither heeds nor changes the user's habits.
 
 use dispat_adapters::git::refs::GitRefs;
+use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{RemoteError, RemoteRefs, Swap, WriteOutcome};
-use dispat_core::workspace::Transport;
 
 use super::site::{LOCK, create, on, round_trip};
 use crate::support::Repo;

@@ -4,8 +4,8 @@ use std::env;
 use std::path::Path;
 
 use dispat_adapters::git::refs::GitRefs;
+use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Rejection, RemoteError, RemoteRefs, WriteOutcome};
-use dispat_core::workspace::Transport;
 
 use super::site::{LOCK, Site, block_on, create, on, passes, round_trip, this_test};
 use crate::support::Repo;

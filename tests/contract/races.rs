@@ -7,10 +7,10 @@ use std::process::{Child, ChildStdout, Stdio};
 use std::sync::Arc;
 
 use dispat_adapters::git::refs::GitRefs;
+use dispat_core::base::name::RefName;
 use dispat_core::contract::remote_refs;
-use dispat_core::name::RefName;
+use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
-use dispat_core::workspace::Transport;
 
 use super::site::{LOCK, Site, block_on, create, on, this_test};
 use crate::support::git_server::{Fault, On};

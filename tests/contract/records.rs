@@ -1,8 +1,8 @@
 //! The push of a release's commit and tags: no tag arrives without its branch.
 
 use dispat_adapters::git::push::push_records;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{NewTag, PushOutcome, RecordPush};
-use dispat_core::workspace::Repository;
 
 use super::site::{Site, on};
 use crate::support::git_server::{Fault, On};

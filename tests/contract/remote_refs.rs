@@ -1,7 +1,7 @@
 //! `RemoteRefs` on git, when nothing is in its way.
 
+use dispat_core::base::name::RefName;
 use dispat_core::contract::remote_refs;
-use dispat_core::name::RefName;
 use dispat_core::ports::{RemoteError, RemoteRefs, Swap, WriteOutcome};
 
 use super::site::{LOCK, create, on, round_trip};

@@ -4,9 +4,9 @@ use std::process::Command;
 use std::{env, thread};
 
 use dispat_adapters::git::refs::GitRefs;
-use dispat_core::name::RefName;
+use dispat_core::base::name::RefName;
+use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Entry, RemoteRefs, Swap, WriteOutcome};
-use dispat_core::workspace::Transport;
 
 use crate::support::git_server::GitServer;
 use crate::support::{Checkout, Repo, Sandbox};

@@ -14,13 +14,13 @@ use std::path::{Path, PathBuf};
 
 use dispat_adapters::shell::LocalShell;
 use dispat_adapters::{StateFolder, Store, platform};
+use dispat_core::base::name::BranchName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::contract::transfers::{self, Node, Pair, origin};
-use dispat_core::name::BranchName;
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::{Manifest, Verified};
+use dispat_core::model::outputs::{Manifest, Verified};
+use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{Lineage, Mailbox, Move, Outputs, Sources, TransferError};
 use dispat_core::ports::{Workbench, WriteOutcome};
-use dispat_core::workspace::{Limits, Repository};
 
 use super::site::{Site, isolated, on};
 use crate::support::{Repo, Sandbox};

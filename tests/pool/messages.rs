@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use dispat_core::digest::Digest;
-use dispat_core::mail::{Assignment, Body, Header, Message, PROTOCOL, Permits, Secret, Work};
+use dispat_core::base::digest::Digest;
 use dispat_core::ports::{Envelope, Timestamp};
+use dispat_core::protocols::mail::{
+    Assignment, Body, Header, Message, PROTOCOL, Permits, Secret, Work,
+};
 use rustix::process::Signal;
 use serde_json::json;
 

@@ -8,10 +8,10 @@ use std::{env, fs};
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::environment::Environment;
-use dispat_core::interrupt::Interrupt;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::model::workspace::Timeout;
 use dispat_core::ports::{Command, CommandError, Commands};
-use dispat_core::workspace::Timeout;
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use super::{Twin, hermetic, line_in};

@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::environment::Environment;
+use dispat_core::base::environment::Environment;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Checkout, LeaseOutcome, Leases, Timestamp};
-use dispat_core::workspace::Repository;
 
 use super::{Twin, hermetic, line_in, repository};
 use crate::support::{Monorepo, Repo, Sandbox};

@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use dispat_adapters::shell::LocalShell;
-use dispat_core::environment::Environment;
-use dispat_core::name::RepoPath;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::workspace::{ChangelogEntry, CommitMode, Repository};
 use dispat_core::ports::{Changes, Checkout as _, Commands, NewTag, Records, ShellError};
-use dispat_core::workspace::{ChangelogEntry, CommitMode, Repository};
 use futures::future::try_join_all;
 
 use super::{hermetic, repository};

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use dispat_core::digest::Digest;
-use dispat_core::mail::{Body, Header, Message, PROTOCOL, Secret, Work};
+use dispat_core::base::digest::Digest;
 use dispat_core::ports::Timestamp;
+use dispat_core::protocols::mail::{Body, Header, Message, PROTOCOL, Secret, Work};
 use serde_json::{Value, json};
 
 use super::{Fixture, Leases, assert_shows};

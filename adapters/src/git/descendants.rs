@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::object_id::ObjectId;
 use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;
 

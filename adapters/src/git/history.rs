@@ -18,10 +18,10 @@ mod tree;
 
 use std::cell::RefCell;
 
-use dispat_core::history::{CommitIndex, History, Unreleased, Vantage};
-use dispat_core::name::RepoPath;
-use dispat_core::plan::{Addressed, Draft, Plan};
-use dispat_core::workspace::{Baseline, PackageId, RepositoryId, Workspace};
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::history::{CommitIndex, History, Unreleased, Vantage};
+use dispat_core::model::workspace::{Baseline, PackageId, RepositoryId, Workspace};
+use dispat_core::planning::plan::{Addressed, Draft, Plan};
 use futures::future::try_join_all;
 
 use super::descendants::follow_head;

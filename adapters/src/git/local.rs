@@ -19,8 +19,8 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
-use dispat_core::name::RepoPath;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::RepoPath;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::HashSet;
 

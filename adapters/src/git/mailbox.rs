@@ -7,13 +7,13 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::name::{BranchName, RefName, RemoteName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{BranchName, RefName, RemoteName};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{
     Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, RemoteError, Tip,
     WriteOutcome, is_message_name,
 };
-use dispat_core::workspace::Transport;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 

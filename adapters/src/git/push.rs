@@ -8,9 +8,9 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Output;
 
-use dispat_core::name::{BranchName, RefName, RemoteName, TagName};
+use dispat_core::base::name::{BranchName, RefName, RemoteName, TagName};
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
-use dispat_core::workspace::Repository;
 
 use super::program::{Git, GitError};
 use super::wire::executable::report::{PushReport, Status, failure};

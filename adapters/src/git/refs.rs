@@ -7,12 +7,12 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::name::{RefName, RemoteName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{RefName, RemoteName};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
-use dispat_core::workspace::{CommitSettings, Transport};
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 

@@ -20,11 +20,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use dispat_core::name::RemoteName;
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::{Listed, Verified};
+use dispat_core::base::name::RemoteName;
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::{Listed, Verified};
+use dispat_core::model::workspace::{CommitSettings, Limits};
 use dispat_core::ports::{Captured, Install, Outputs, RemoteError, ShellError, TransferError};
-use dispat_core::workspace::{CommitSettings, Limits};
 use gix::hash::Kind as Format;
 
 pub use self::state_folder::{StateError, StateFolder, lacks_history};

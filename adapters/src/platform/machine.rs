@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 use std::io;
 
-use dispat_core::workspace::Platform;
+use dispat_core::model::workspace::Platform;
 
 /// The name of this machine, for people to read.
 pub fn host_name() -> String {

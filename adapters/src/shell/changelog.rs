@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use dispat_core::notes::insert_entry;
+use dispat_core::model::workspace::ChangelogEntry;
+use dispat_core::planning::notes::insert_entry;
 use dispat_core::ports::{EntryOutcome, ShellError};
-use dispat_core::workspace::ChangelogEntry;
 
 use crate::files::{failed, read_at_most};
 use crate::{atomic_file, platform};

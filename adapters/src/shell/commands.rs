@@ -8,7 +8,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dispat_core::interrupt::Interrupt;
+use dispat_core::base::interrupt::Interrupt;
 use dispat_core::ports::{Command, CommandError, Output};
 use futures::future::FutureExt;
 use tokio::sync::watch;

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use dispat_core::name::{RepoPath, is_valid_ref_name};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{RepoPath, is_valid_ref_name};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{CommitFile, NewTag, ShellError};
-use dispat_core::workspace::Repository;
 
 use super::scratch::Scratch;
 use super::status;

@@ -8,10 +8,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use dispat_core::environment::Environment;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::environment::Environment;
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{LeaseOutcome, ShellError};
-use dispat_core::workspace::Repository;
 use sha2::{Digest, Sha256};
 
 use crate::git::remote::{Remote, common_dir};

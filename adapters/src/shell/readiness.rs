@@ -1,7 +1,7 @@
 //! Finding out, before anything is published, what would make git refuse the commit or a tag.
 
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::ShellError;
-use dispat_core::workspace::Repository;
 use gix::bstr::ByteSlice;
 
 use super::commit::as_author;

@@ -1,9 +1,9 @@
 //! Fetching, merging and fast-forwarding, through the `git` program.
 
-use dispat_core::name::{RefName, RepoPath};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{RefName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Merged, Newer, ShellError};
-use dispat_core::workspace::Repository;
 
 use super::commit::as_author;
 use super::status;

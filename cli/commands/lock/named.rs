@@ -1,16 +1,16 @@
 //! Holding a named lock around a command, looking at those that are held, and breaking one.
 
 use dispat_adapters::platform::Foreground;
-use dispat_core::code::Code;
-use dispat_core::key::Key;
-use dispat_core::lease::{Holder, Lease, LockError};
-use dispat_core::name::{RemoteName, RunId};
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{RemoteName, RunId};
+use dispat_core::base::quote::quote;
+use dispat_core::model::key::Key;
+use dispat_core::model::workspace::{Execution, LockRule, Workspace};
+use dispat_core::planning::selection::Selection;
 use dispat_core::ports::{CommandError, Timestamp};
-use dispat_core::quote::quote;
-use dispat_core::runs::{Exclusive, Guard, Interference, Wanted};
-use dispat_core::selection::Selection;
-use dispat_core::stored::Moment;
-use dispat_core::workspace::{Execution, LockRule, Workspace};
+use dispat_core::protocols::lease::{Holder, Lease, LockError};
+use dispat_core::protocols::stored::Moment;
+use dispat_core::runtime::runs::{Exclusive, Guard, Interference, Wanted};
 use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::json;

@@ -2,15 +2,15 @@
 
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::git::refs::GitRefs;
-use dispat_core::code::Code;
-use dispat_core::lease::Tenure;
-use dispat_core::lock::{self, BreakError, Broken, Holder};
-use dispat_core::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RepoPath, RunId};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::code::Code;
+use dispat_core::base::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RepoPath, RunId};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::Timestamp;
-use dispat_core::remote::Remote;
-use dispat_core::stored::Moment;
-use dispat_core::workspace::Repository;
+use dispat_core::protocols::lease::Tenure;
+use dispat_core::protocols::lock::{self, BreakError, Broken, Holder};
+use dispat_core::protocols::remote::Remote;
+use dispat_core::protocols::stored::Moment;
 use jiff::SignedDuration;
 use serde::Serialize;
 use tracing::{info, warn};

@@ -13,10 +13,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
 
-use dispat_core::code::Code;
-use dispat_core::digest::Digest;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::key::Key;
+use dispat_core::base::code::Code;
+use dispat_core::base::digest::Digest;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::model::key::Key;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use hyper::server::conn::http1;

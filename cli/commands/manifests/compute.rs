@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dispat_adapters::atomic_file;
 use dispat_adapters::config_files::DiskFiles;
-use dispat_core::compute::{self, Computed, Suggestion};
+use dispat_core::commands::setup::compute::{self, Computed, Suggestion};
 use dispat_core::config::{self, Amended, Declared};
 use tracing::warn;
 

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use dispat_core::manifest::{Edits, Effect, Fault, Replacement, Written};
-use dispat_core::reconcile::Folder;
+use dispat_core::formats::manifest::{Edits, Effect, Fault, Replacement, Written};
+use dispat_core::services::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
 

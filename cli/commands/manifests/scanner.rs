@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use dispat_core::code::Code;
-use dispat_core::event::ManifestEvent;
-use dispat_core::glob;
-use dispat_core::manifest::{Declaration, Document};
-use dispat_core::name::RepoPath;
-use dispat_core::reconcile::{Folder, Scan};
-use dispat_core::workspace::ScanDepth;
+use dispat_core::base::code::Code;
+use dispat_core::base::glob;
+use dispat_core::base::name::RepoPath;
+use dispat_core::formats::manifest::{Declaration, Document};
+use dispat_core::model::workspace::ScanDepth;
+use dispat_core::runtime::event::ManifestEvent;
+use dispat_core::services::reconcile::{Folder, Scan};
 use serde_json::json;
 use tracing::{debug, error, info};
 

@@ -1,11 +1,11 @@
 //! `dispat autoversion`, `autowriter` and `autoreplacer`: edits in the packages that a sweep covers.
 
-use dispat_core::manifest::Replacement;
-use dispat_core::reconcile::{
+use dispat_core::formats::manifest::Replacement;
+use dispat_core::model::workspace::{PackageId, RangePolicy, ReplaceRule, ScanDepth, Versioning};
+use dispat_core::runtime::turns::Tally;
+use dispat_core::services::reconcile::{
     Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
 };
-use dispat_core::turns::Tally;
-use dispat_core::workspace::{PackageId, RangePolicy, ReplaceRule, ScanDepth, Versioning};
 use tracing::{error, info, warn};
 
 use super::{exit, files, say};

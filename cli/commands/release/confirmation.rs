@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use dispat_adapters::git::local;
-use dispat_core::environment::Environment;
-use dispat_core::release::Shown;
-use dispat_core::selection::Selection;
-use dispat_core::verdict::{Demands, verdict};
+use dispat_core::base::environment::Environment;
+use dispat_core::commands::release::Shown;
+use dispat_core::planning::selection::Selection;
+use dispat_core::planning::verdict::{Demands, verdict};
 
 use crate::failure::Failure;
 use crate::log::{self, Stream};

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use dispat_core::selection::Selection;
+use dispat_core::planning::selection::Selection;
 use tracing::info;
 
 use super::Scope;

@@ -1,9 +1,9 @@
 //! `dispat for`: shell text for each item of a list, one item at a time.
 
-use dispat_core::glob::matches_any_case;
-use dispat_core::name::RepoPath;
-use dispat_core::selection::{Selection, Terms};
-use dispat_core::workspace::{PackageId, Space, Workspace};
+use dispat_core::base::glob::matches_any_case;
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::workspace::{PackageId, Space, Workspace};
+use dispat_core::planning::selection::{Selection, Terms};
 
 use super::Scope;
 use super::terminal::Terminal;

@@ -1,11 +1,11 @@
 //! `dispat exec`: one configured script, once.
 
 use dispat_adapters::shell::LocalShell;
-use dispat_core::environment::expand;
+use dispat_core::base::environment::expand;
+use dispat_core::commands::sweep::with_arguments;
+use dispat_core::planning::selection::Level;
 use dispat_core::ports::Commands;
-use dispat_core::script::{self, NOT_INHERITED};
-use dispat_core::selection::Level;
-use dispat_core::sweep::with_arguments;
+use dispat_core::runtime::script::{self, NOT_INHERITED};
 
 use super::level;
 use super::terminal::Terminal;
@@ -55,7 +55,7 @@ async fn of_plan(
     session: &Session,
     subject: Level,
     files: &LocalShell,
-) -> Result<dispat_core::environment::Variables, Failure> {
+) -> Result<dispat_core::base::environment::Variables, Failure> {
     let Level::Package(id) = subject else {
         return Err(Failure::new("invalid location", ExecArgs::NEEDS_PACKAGE));
     };

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use dispat_adapters::platform::Foreground;
-use dispat_core::context::Bounds;
-use dispat_core::environment::Variables;
-use dispat_core::interrupt::Interrupt;
+use dispat_core::base::environment::Variables;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::model::workspace::{Execution, RunSettings};
 use dispat_core::ports::CommandError;
-use dispat_core::workspace::{Execution, RunSettings};
+use dispat_core::runtime::context::Bounds;
 
 use super::working_folder;
 use crate::arguments::scripting::SettingArgs;

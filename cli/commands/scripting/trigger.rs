@@ -1,7 +1,7 @@
 //! `dispat trigger`: a script's own word to the webhooks.
 
-use dispat_core::selection::Level;
-use dispat_core::webhook::Notice;
+use dispat_core::planning::selection::Level;
+use dispat_core::services::webhook::Notice;
 use tracing::warn;
 
 use crate::arguments::scripting::TriggerArgs;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use dispat_adapters::git::remote::common_dir;
 use dispat_adapters::lease::{Attempt, Lease};
+use dispat_core::commands::step::{CommitOrder, Committed, StepSweep};
 use dispat_core::ports::{RemoteRefs, ShellError};
-use dispat_core::step::{CommitOrder, Committed, StepSweep};
 
 use super::OUTPUT_VARIABLE;
 use crate::arguments::steps::CommitArgs;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dispat_core::workspace::{Changelog, CommitSettings, Forge, LineRule};
+use dispat_core::model::workspace::{Changelog, CommitSettings, Forge, LineRule};
 
 use crate::arguments::steps::{ChangelogArgs, CommitArgs, GithubArgs, StepCommand};
 use crate::session::Session;

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::files::{Files, MAX_BYTES, resolve};
 use super::syntax::Format;
-use crate::markup::{Encoding, Fault, Member, Node, Result, json, toml, yaml};
+use crate::formats::markup::{Encoding, Fault, Member, Node, Result, json, toml, yaml};
 
 /// More `$ref`s than a configuration that loads can have on the way to a key.
 const MAX_HOPS: usize = 64;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Result};
 use super::files::{Files, MAX_BYTES, line_at, read_text};
-use crate::environment::{Environment, expand, name_length};
+use crate::base::environment::{Environment, expand, name_length};
 
 /// What the environment files add to the process.
 #[derive(Debug, Default)]

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use super::syntax::Origin;
-use crate::code::Code;
-use crate::suggest::nearest;
+use crate::base::code::Code;
+use crate::base::suggest::nearest;
 
 pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;
 

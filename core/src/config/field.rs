@@ -13,7 +13,7 @@ use std::fmt::Display;
 use super::document::Document;
 use super::error::{ConfigError, Result, Stated, did_you_mean};
 use super::syntax::{Node, Object, Origin, Value, is_absent};
-use crate::code::Code;
+use crate::base::code::Code;
 
 /// Finding a key's line takes a pass over its file, so only this many unknown keys get theirs.
 const MOST_LINES: usize = 8;

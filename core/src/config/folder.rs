@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::error::{ConfigError, Result};
 use super::files::{Entry, Files, read_text};
-use crate::workspace::IgnorePattern;
+use crate::model::workspace::IgnorePattern;
 
 /// The names of a folder's configuration file. The first one there counts.
 pub const CONFIG_NAMES: [&str; 4] = ["dispat.json", "dispat.yaml", "dispat.yml", "dispat.toml"];

@@ -19,10 +19,10 @@ pub(crate) use go::tag_format as go_tag_format;
 pub(crate) use names::package_names;
 pub(crate) use reader::Reader;
 
-use crate::manifest::{Declaration, Document};
-use crate::markup::Result;
-use crate::name::{RepoPath, last_segment};
-use crate::workspace::{DependencyKind, InheritedEntry, StatedVersion};
+use crate::base::name::{RepoPath, last_segment};
+use crate::formats::manifest::{Declaration, Document};
+use crate::formats::markup::Result;
+use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 /// A package manager that `discover` and `preset` can name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,8 +6,8 @@
 //! A look-up says "absent" only on the registry's own word. Any other failure exits 2.
 
 use super::members::{Member, Reader, Tool};
-use crate::name::RepoPath;
-use crate::workspace::{AutoVersion, RangePolicy, Sequence, Slot};
+use crate::base::name::RepoPath;
+use crate::model::workspace::{AutoVersion, RangePolicy, Sequence, Slot};
 
 /// Its cache is empty, since npm answers from a stale one when the registry is out of reach.
 const NPM_VERIFY: &str = r#"cache=$(mktemp -d) || exit 2

@@ -14,9 +14,9 @@ use super::keys::versioning::{self, Axis, Mode, Sharing};
 use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts, state};
 use super::locate::Location;
 use super::members::Tool;
-use crate::code::Code;
-use crate::version::Version;
-use crate::workspace::{
+use crate::base::code::Code;
+use crate::base::version::Version;
+use crate::model::workspace::{
     CommitErrors, CommitSettings, Execution, ParserOptions, RunHook, RunSettings, Transport,
 };
 

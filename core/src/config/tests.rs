@@ -22,7 +22,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::workspace::{Package, Workspace};
+use crate::model::workspace::{Package, Workspace};
 
 const ROOT: &str = "/repo";
 const LIBS: &str = "spaces: {libs: {path: libs}}";

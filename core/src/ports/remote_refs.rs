@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
-use crate::name::RefName;
-use crate::object_id::ObjectId;
+use crate::base::name::RefName;
+use crate::base::object_id::ObjectId;
 
 /// A store of refs that every run of a repository can reach.
 #[async_trait]

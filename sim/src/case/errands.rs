@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dispat_core::context::Context;
-use dispat_core::environment::Variables;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::key::Key;
-use dispat_core::lease::LockError;
-use dispat_core::lock::Owner;
+use dispat_core::base::environment::Variables;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::model::key::Key;
+use dispat_core::model::workspace::{LockRule, Timeout};
 use dispat_core::ports::{Command, CommandError};
-use dispat_core::runs::{self, Cancelled, Exclusive, Guard, Interference, Stores, Wanted};
-use dispat_core::workspace::{LockRule, Timeout};
+use dispat_core::protocols::lease::LockError;
+use dispat_core::protocols::lock::Owner;
+use dispat_core::runtime::context::Context;
+use dispat_core::runtime::runs::{self, Cancelled, Exclusive, Guard, Interference, Stores, Wanted};
 
 use crate::call::{Exit, Output, Status};
 use crate::mark::Mark;
@@ -67,7 +67,7 @@ pub(super) async fn cancel(stores: Stores<'_>, run: &str, ports: &Ports) -> Exit
             Cancelled::Ended(_) => "the run had ended",
         })
     };
-    ending::<dispat_core::stored::StoreError>(cancelled.await)
+    ending::<dispat_core::protocols::stored::StoreError>(cancelled.await)
 }
 
 pub(super) async fn run(

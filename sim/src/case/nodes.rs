@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use dispat_core::context::Context;
-use dispat_core::mail::{Machine, Secret};
-use dispat_core::name::NodeName;
+use dispat_core::base::name::NodeName;
+use dispat_core::model::workspace::{Execution, Placement, Slot, Timeouts, WorkerLink, Workspace};
 use dispat_core::ports::Mailbox;
-use dispat_core::worker::Worker;
-use dispat_core::workspace::{Execution, Placement, Slot, Timeouts, WorkerLink, Workspace};
+use dispat_core::protocols::mail::{Machine, Secret};
+use dispat_core::runtime::context::Context;
+use dispat_core::services::worker::Worker;
 
 use crate::call::{Exit, Status};
 use crate::mail::SECRET;

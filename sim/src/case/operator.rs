@@ -1,15 +1,15 @@
 //! The person who follows the runbook.
 
-use dispat_core::context::Context;
-use dispat_core::ledger::Entry;
-use dispat_core::name::PackageName;
-use dispat_core::pool::Pool;
+use dispat_core::base::name::PackageName;
+use dispat_core::base::version::Version;
+use dispat_core::commands::recover::{Recovery, RecoveryError};
+use dispat_core::model::workspace::{ChangelogEntry, Workspace};
 use dispat_core::ports::{CommitFile, RecordPush, RemoteRefs};
-use dispat_core::recover::{Recovery, RecoveryError};
-use dispat_core::remote::Remote;
-use dispat_core::runs::Stores;
-use dispat_core::version::Version;
-use dispat_core::workspace::{ChangelogEntry, Workspace};
+use dispat_core::protocols::ledger::Entry;
+use dispat_core::protocols::remote::Remote;
+use dispat_core::runtime::context::Context;
+use dispat_core::runtime::runs::Stores;
+use dispat_core::services::pool::Pool;
 
 use super::errands::{ending, run};
 use crate::call::{Exit, Output};

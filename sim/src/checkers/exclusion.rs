@@ -1,7 +1,7 @@
 //! The lease and the release lock: who has them, and what is done without them.
 
-use dispat_core::name::TagName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::TagName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::LeaseOutcome;
 
 use super::{Scene, Verdict, require};

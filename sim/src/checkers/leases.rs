@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dispat_core::lease::Lease;
-use dispat_core::name::{RefName, RunId};
+use dispat_core::base::name::{RefName, RunId};
 use dispat_core::ports::{Entry, Swap};
-use dispat_core::runs::{Record, Standing};
+use dispat_core::protocols::lease::Lease;
+use dispat_core::runtime::runs::{Record, Standing};
 
 use super::{Scene, Verdict, require};
 use crate::call::{Kept, Reply, Request};

@@ -1,7 +1,7 @@
 //! The promise of the ledger.
 
-use dispat_core::ledger::{Book, Entry, State};
-use dispat_core::name::{RunId, TagName};
+use dispat_core::base::name::{RunId, TagName};
+use dispat_core::protocols::ledger::{Book, Entry, State};
 
 use super::{Scene, Verdict, require};
 use crate::call::{Kept, is_lock};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dispat_core::mail::{Body, Work};
-use dispat_core::name::{BranchName, NodeName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{BranchName, NodeName};
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::WriteOutcome;
+use dispat_core::protocols::mail::{Body, Work};
 
 use super::{Scene, Verdict, require};
 use crate::call::{Reply, Request, Step, Topic};

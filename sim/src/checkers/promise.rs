@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::name::TagName;
+use dispat_core::base::name::TagName;
 use dispat_core::ports::CommandError;
 
 use super::{Scene, Verdict, require};

@@ -1,10 +1,10 @@
 //! The planted bugs of orchestrators and workers.
 
 use async_trait::async_trait;
-use dispat_core::mail::{Ack, Body, Failure, Message, Part, Report, Secret, Work};
-use dispat_core::name::BranchName;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::BranchName;
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Envelope, Mailbox, Malformed, Move, RemoteError, Tip, WriteOutcome};
+use dispat_core::protocols::mail::{Ack, Body, Failure, Message, Part, Report, Secret, Work};
 
 use super::{Flaw, Flawed};
 use crate::mail::{SECRET, Word};

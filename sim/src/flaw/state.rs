@@ -1,9 +1,9 @@
 //! The planted bugs of the ledger, the leases and the records.
 
-use dispat_core::lease::Lease;
-use dispat_core::ledger::{Book, State};
-use dispat_core::name::RefName;
+use dispat_core::base::name::RefName;
 use dispat_core::ports::{Entry, RemoteError, RemoteRefs, Swap, WriteOutcome};
+use dispat_core::protocols::lease::Lease;
+use dispat_core::protocols::ledger::{Book, State};
 
 use super::{Flaw, Flawed};
 use crate::call::Kept;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::mask::Mask;
-use dispat_core::name::{PackageName, RepoPath};
+use dispat_core::base::mask::Mask;
+use dispat_core::base::name::{PackageName, RepoPath};
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Change, Changes, Provenance, ShellError, Writing};
-use dispat_core::workspace::Repository;
 
 use super::Ports;
 use crate::git::WorkTree;

@@ -5,7 +5,7 @@ use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
-use dispat_core::interrupt::Interrupt;
+use dispat_core::base::interrupt::Interrupt;
 
 use super::store::Store;
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use async_trait::async_trait;
-use dispat_core::interrupt::Interrupt;
-use dispat_core::name::{BranchName, RefName, RepoPath, TagName};
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
     Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
     Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, RemoteError,
     ShellError, Snapshot, Stream, Upstream,
 };
-use dispat_core::workspace::{ChangelogEntry, Repository};
 use futures::future::{Either, select};
 
 use super::{Ports, ask, folder};

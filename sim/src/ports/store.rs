@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use dispat_core::digest::Digest;
-use dispat_core::name::{BranchName, RepoPath};
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::{EntryKind, File, Flaw, Listed, Mode, Verified};
+use dispat_core::base::digest::Digest;
+use dispat_core::base::name::{BranchName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::{EntryKind, File, Flaw, Listed, Mode, Verified};
+use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{
     Captured, CapturedState, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES,
     Mailbox, Malformed, Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError,
     Workbench, WriteOutcome, is_message_name,
 };
-use dispat_core::workspace::{Limits, Repository};
 
 use super::{Ports, ask, folder};
 use crate::call::{Reply, Request, Step, Writing};

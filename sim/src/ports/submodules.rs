@@ -1,10 +1,10 @@
 //! Pins, as files that hold a hash.
 
 use async_trait::async_trait;
-use dispat_core::name::RepoPath;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::RepoPath;
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Records, ShellError, Submodules};
-use dispat_core::workspace::Repository;
 
 use super::{Ports, ask};
 use crate::call::{Reply, Request, Step, Writing};

@@ -1,6 +1,6 @@
 //! The scenarios of a run with workers.
 
-use dispat_core::mail::Work;
+use dispat_core::protocols::mail::Work;
 
 use super::Scenario;
 use crate::call::Topic::{self, Build, Publish, Whole};

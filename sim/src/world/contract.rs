@@ -6,11 +6,11 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::contract::shell::{Behaviour, Machine};
 use dispat_core::contract::{Violation, clock, mailbox, remote_refs, shell, transfers};
-use dispat_core::object_id::ObjectId;
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Mailbox, Stream};
-use dispat_core::workspace::Repository;
 use fastrand::Rng;
 
 use super::{Turn, World};

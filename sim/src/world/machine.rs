@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dispat_core::name::{RefName, RepoPath};
-use dispat_core::notes::insert_entry;
-use dispat_core::object_id::ObjectId;
+use dispat_core::base::name::{RefName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::workspace::ChangelogEntry;
+use dispat_core::planning::notes::insert_entry;
 use dispat_core::ports::{
     EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer, Snapshot,
 };
-use dispat_core::workspace::ChangelogEntry;
 
 use crate::call::{CallId, Reply, Step, Writing};
 use crate::git::{BRANCH, Files, WorkTree};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dispat_core::name::RemoteName;
+use dispat_core::base::name::RemoteName;
 use dispat_core::ports::{CommandError, LeaseOutcome, PushOutcome, Rejection, Swap, WriteOutcome};
 
 use super::machine::Disk;

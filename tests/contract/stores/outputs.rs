@@ -8,10 +8,10 @@ use std::path::Path;
 use std::pin::pin;
 
 use dispat_adapters::Store;
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::Flaw;
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::Flaw;
+use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};
-use dispat_core::workspace::Limits;
 
 use super::{contents, isolated, project, set_of};
 use crate::support::{Repo, wait_until};

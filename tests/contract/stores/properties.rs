@@ -5,11 +5,11 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use dispat_adapters::Store;
+use dispat_core::base::digest::Digest;
 use dispat_core::contract::transfers::origin;
-use dispat_core::digest::Digest;
-use dispat_core::outputs::{EntryKind, Manifest, Verified};
+use dispat_core::model::outputs::{EntryKind, Manifest, Verified};
+use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};
-use dispat_core::workspace::Limits;
 use fastrand::Rng;
 
 use super::{contents, isolated, project};
@@ -80,7 +80,7 @@ fn an_installation_stays_inside_its_roots_and_a_failed_one_changes_nothing() {
                 manifest = falsify(rng, manifest);
             }
             // The tree is taken to agree, so that the installation is the only guard that is left.
-            let listed = manifest.entries.iter().map(|file| dispat_core::outputs::Listed {
+            let listed = manifest.entries.iter().map(|file| dispat_core::model::outputs::Listed {
                 path: file.path.clone(),
                 kind: file.kind,
                 mode: file.mode,

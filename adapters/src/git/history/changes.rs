@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::history::{ChangedPaths, CommitIndex};
-use dispat_core::name::RepoPath;
-use dispat_core::trail::{Probe, SharedFile, Traced, Trail};
-use dispat_core::workspace::PackageId;
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::history::{ChangedPaths, CommitIndex};
+use dispat_core::model::workspace::PackageId;
+use dispat_core::planning::trail::{Probe, SharedFile, Traced, Trail};
 
 use super::folders::Folders;
 use super::inherited::Versions;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use dispat_core::history::Places;
-use dispat_core::manifest::Document;
-use dispat_core::trail::{Blobs, Compared, Edge, FileChange, Probe, Trees};
-use dispat_core::workspace::PackageId;
+use dispat_core::formats::manifest::Document;
+use dispat_core::model::history::Places;
+use dispat_core::model::workspace::PackageId;
+use dispat_core::planning::trail::{Blobs, Compared, Edge, FileChange, Probe, Trees};
 
 use super::loaded::TopTrees;
 use super::reader::{File, Found, Reader, Step};
@@ -141,7 +141,10 @@ impl Blobs for Folders<'_, '_> {
     type Error = LocalError;
 
     /// A missing blob reads as empty. The reader has noted it, so the walk is done again.
-    fn content(&mut self, id: dispat_core::object_id::ObjectId) -> Result<Vec<u8>, LocalError> {
+    fn content(
+        &mut self,
+        id: dispat_core::base::object_id::ObjectId,
+    ) -> Result<Vec<u8>, LocalError> {
         Ok(self.reader.blob(to_gix(&id))?.map(Rc::unwrap_or_clone).unwrap_or_default())
     }
 }

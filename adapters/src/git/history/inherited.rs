@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::name::RepoPath;
-use dispat_core::trail::{Entries, SharedFile};
-use dispat_core::workspace::PackageId;
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::workspace::PackageId;
+use dispat_core::planning::trail::{Entries, SharedFile};
 use gix::ObjectId;
 
 use super::reader::{Found, Reader, Step};

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::history::{Commit, CommitIndex, History, Tag, Unreleased};
-use dispat_core::name::{RepoPath, TagName};
-use dispat_core::trail::{SharedFile, Trail};
-use dispat_core::workspace::{RepositoryId, Workspace};
+use dispat_core::base::name::{RepoPath, TagName};
+use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
+use dispat_core::model::workspace::{RepositoryId, Workspace};
+use dispat_core::planning::trail::{SharedFile, Trail};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
@@ -43,7 +43,7 @@ pub(super) struct Loaded {
     /// The tree of each commit.
     pub(super) trees: Vec<ObjectId>,
     /// The tags that lead to other commits.
-    pub(super) other_tags: BTreeMap<TagName, dispat_core::object_id::ObjectId>,
+    pub(super) other_tags: BTreeMap<TagName, dispat_core::base::object_id::ObjectId>,
 }
 
 impl Loaded {
@@ -51,7 +51,7 @@ impl Loaded {
     /// tags on them.
     pub(super) async fn read(
         dir: &Path,
-        head: Option<dispat_core::object_id::ObjectId>,
+        head: Option<dispat_core::base::object_id::ObjectId>,
     ) -> Result<(Self, History), LocalError> {
         let store = Store::open(dir).await?;
         let (place, dir) = (place_of(&store, dir)?, dir.to_owned());

@@ -6,8 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dispat_core::name::{RepoPath, folders_around};
-use dispat_core::workspace::{Repository, RepositoryId, Workspace};
+use dispat_core::base::name::{RepoPath, folders_around};
+use dispat_core::model::workspace::{Repository, RepositoryId, Workspace};
 
 /// What to do with a folder that has changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

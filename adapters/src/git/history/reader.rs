@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dispat_core::name::RepoPath;
+use dispat_core::base::name::RepoPath;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;

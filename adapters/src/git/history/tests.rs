@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dispat_core::history::{CommitIndex, Unreleased};
-use dispat_core::name::RepoPath;
-use dispat_core::workspace::{IgnoreLayer, IgnorePattern, Package, Workspace};
+use dispat_core::base::name::RepoPath;
+use dispat_core::model::history::{CommitIndex, Unreleased};
+use dispat_core::model::workspace::{IgnoreLayer, IgnorePattern, Package, Workspace};
 
 use super::Read;
 use super::loaded::Loaded;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dispat_core::name::RepoPath;
+use dispat_core::base::name::RepoPath;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;

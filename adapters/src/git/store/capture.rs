@@ -5,11 +5,11 @@ use std::fs::{self, Metadata};
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 
-use dispat_core::digest::Digest;
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::{EntryKind, File, Flaw, Mode, check_path};
+use dispat_core::base::digest::Digest;
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::{EntryKind, File, Flaw, Mode, check_path};
+use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Captured, ShellError, TransferError};
-use dispat_core::workspace::Limits;
 
 use super::job::{Broke, CHUNK_BYTES, Job};
 use super::listing::Allowance;

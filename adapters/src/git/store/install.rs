@@ -6,9 +6,9 @@ use std::fs;
 use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use dispat_core::outputs::{EntryKind, File, Flaw, Manifest, Mode};
+use dispat_core::model::outputs::{EntryKind, File, Flaw, Manifest, Mode};
+use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, ShellError, TransferError};
-use dispat_core::workspace::Limits;
 
 use super::job::{Broke, Job, Running};
 use super::listing;

@@ -3,10 +3,10 @@
 
 use std::io::{BufRead, Read};
 
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::{EntryKind, Flaw, Listed, Mode};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::{EntryKind, Flaw, Listed, Mode};
+use dispat_core::model::workspace::Limits;
 use dispat_core::ports::TransferError;
-use dispat_core::workspace::Limits;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 

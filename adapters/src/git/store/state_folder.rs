@@ -14,10 +14,10 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
-use dispat_core::digest::Digest;
-use dispat_core::name::{NodeName, RepoPath};
-use dispat_core::object_id::ObjectId;
-use dispat_core::outputs::check_path;
+use dispat_core::base::digest::Digest;
+use dispat_core::base::name::{NodeName, RepoPath};
+use dispat_core::base::object_id::ObjectId;
+use dispat_core::model::outputs::check_path;
 use dispat_core::ports::{LeaseHolder, ShellError, Workbench};
 use gix::hash::Kind as Format;
 

@@ -6,7 +6,7 @@
 use std::env;
 use std::sync::{Arc, OnceLock};
 
-use dispat_core::workspace::CommitSettings;
+use dispat_core::model::workspace::CommitSettings;
 
 const FALLBACK_NAME: &str = "dispat";
 const FALLBACK_EMAIL: &str = "dispat@localhost";

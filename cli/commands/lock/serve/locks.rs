@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use dispat_adapters::platform::random_id;
-use dispat_core::digest::Digest;
-use dispat_core::key::Key;
-use dispat_core::lease::{Acquired, Holder, Renewal, Slot, Store};
-use dispat_core::workspace::LockRule;
+use dispat_core::base::digest::Digest;
+use dispat_core::model::key::Key;
+use dispat_core::model::workspace::LockRule;
+use dispat_core::protocols::lease::{Acquired, Holder, Renewal, Slot, Store};
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
 use serde::Deserialize;

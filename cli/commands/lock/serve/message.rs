@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use dispat_core::code::Code;
+use dispat_core::base::code::Code;
 use dispat_core::ports::RemoteError;
-use dispat_core::stored::StoreError;
+use dispat_core::protocols::stored::StoreError;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue};

@@ -1,7 +1,7 @@
 //! Who may ask, and which route answers.
 
-use dispat_core::digest::Digest;
-use dispat_core::lease::Store;
+use dispat_core::base::digest::Digest;
+use dispat_core::protocols::lease::Store;
 use dispat_http::{PROTOCOL, STORE_HEADER};
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};

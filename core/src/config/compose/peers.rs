@@ -4,12 +4,12 @@
 //! an empty folder, so the work trees nest as the links do.
 
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
-use crate::code::Code;
+use crate::base::code::Code;
+use crate::base::name::RepoPath;
 use crate::config::error::{ConfigError, Result, Stated};
 use crate::config::files::Files;
 use crate::config::locate::config_file;
 use crate::config::root::RootConfig;
-use crate::name::RepoPath;
 
 pub(super) fn find(
     files: &dyn Files,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
-use crate::code::Code;
+use crate::base::code::Code;
 use crate::config::error::{ConfigError, Result};
 use crate::config::files::{Files, resolve};
 use crate::config::keys::fleet::CONTROL;

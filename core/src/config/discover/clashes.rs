@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::ladder::Settings;
+use crate::base::version::Version;
 use crate::config::error::Result;
-use crate::version::Version;
-use crate::workspace::Package;
+use crate::model::workspace::Package;
 
 pub(super) fn check_manifest_names(packages: &[Package], settings: &[Settings<'_>]) -> Result<()> {
     let mut owners = BTreeMap::new();

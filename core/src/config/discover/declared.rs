@@ -3,14 +3,14 @@
 use super::graph::{self, Owner};
 use super::survey::Survey;
 use super::{Discovered, discover_with};
+use crate::base::version::Version;
 use crate::config::amend::Home;
 use crate::config::error::Result;
 use crate::config::files::Files;
 use crate::config::keys::dependencies::Declaration;
 use crate::config::keys::layer::Layer;
 use crate::config::root::RootConfig;
-use crate::version::Version;
-use crate::workspace::{DependencyKind, Package, PackageId, SpaceId, Versioning};
+use crate::model::workspace::{DependencyKind, Package, PackageId, SpaceId, Versioning};
 
 /// What a configuration says about dependencies and first versions.
 #[derive(Debug)]

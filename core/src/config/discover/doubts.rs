@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::survey::Survey;
 use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;
-use crate::workspace::{Package, SharedNumbers, Versioning, Workspace};
+use crate::model::workspace::{Package, SharedNumbers, Versioning, Workspace};
 
 pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace) -> Vec<String> {
     let mut doubts = survey.doubts.clone();

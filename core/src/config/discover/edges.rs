@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::stated::Manifests;
+use crate::base::name::RepoPath;
 use crate::config::members::{Member, Need};
-use crate::name::RepoPath;
-use crate::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
+use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
 
 /// Adds them to those that the configuration declares. Package managers allow cycles and a release
 /// order does not, so an edge that would close one is left out, the weakest kind first.

@@ -8,7 +8,9 @@ use crate::config::error::{Result, Stated};
 use crate::config::field::choose;
 use crate::config::keys::dependencies::{Declaration, KINDS};
 use crate::config::keys::layer::Layer;
-use crate::workspace::{Dependency, DependencyKind, Package, PackageId, SpaceId, Versioning};
+use crate::model::workspace::{
+    Dependency, DependencyKind, Package, PackageId, SpaceId, Versioning,
+};
 
 /// Whose declaration it is.
 #[derive(Clone, Copy)]

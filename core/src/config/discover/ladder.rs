@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::stated::Manifests;
 use super::survey::{FoundPackage, Survey, ignore_layer};
+use crate::base::name::{GroupName, RepoPath};
 use crate::config::error::{Result, Stated};
 use crate::config::field::set;
 use crate::config::files::Files;
@@ -20,9 +21,8 @@ use crate::config::keys::versioning::{Axis, Mode, Sharing};
 use crate::config::members::{Tool, go_tag_format};
 use crate::config::preset::{Preset, PresetChoice};
 use crate::config::root::RootConfig;
-use crate::name::{GroupName, RepoPath};
-use crate::tag_format::TagFormat;
-use crate::workspace::{
+use crate::model::tag_format::TagFormat;
+use crate::model::workspace::{
     AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement,
     Platform, Relation, RunOnly, Scripts, SharedNumbers, Slot, Space, Timeout, Versioning, Webhook,
 };

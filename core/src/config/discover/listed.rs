@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::survey::{FoundSpace, Root, Survey};
+use crate::base::name::RepoPath;
 use crate::config::error::{ConfigError, Result};
 use crate::config::folder::Folder;
 use crate::config::members::{Member, Tool, package_names};
-use crate::name::RepoPath;
-use crate::workspace::{IgnoreLayer, SpaceId};
+use crate::model::workspace::{IgnoreLayer, SpaceId};
 
 impl<'a> Survey<'a> {
     pub(super) fn add_listed(&mut self, root: Root<'a>, ignore: &[Arc<IgnoreLayer>]) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::name::PackageName;
 use crate::config::error::did_you_mean;
-use crate::name::PackageName;
-use crate::workspace::PackageId;
+use crate::model::workspace::PackageId;
 
 #[derive(Default)]
 pub(super) struct Names(BTreeMap<String, Vec<(PackageId, PackageName)>>);

@@ -1,11 +1,11 @@
 //! Output roots that would destroy something when they are installed.
 
 use super::ladder::Settings;
-use crate::code::Code;
+use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
 use crate::config::keys::placement::Claims;
 use crate::config::root::RootConfig;
-use crate::workspace::Package;
+use crate::model::workspace::Package;
 
 pub(super) fn check(
     config: &RootConfig,

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::graph::find;
 use super::survey::Survey;
-use crate::code::Code;
+use crate::base::code::Code;
+use crate::base::name::RepoPath;
 use crate::config::error::{ConfigError, Result, did_you_mean};
 use crate::config::files::{Files, resolve};
 use crate::config::keys::fleet::BaselineKeys;
-use crate::name::RepoPath;
-use crate::workspace::{Baseline, RepositoryId, Workspace};
+use crate::model::workspace::{Baseline, RepositoryId, Workspace};
 
 /// Proves that whatever is built, written or committed for a package lies in its repository.
 pub(super) fn check(files: &dyn Files, workspace: &Workspace) -> Result<()> {

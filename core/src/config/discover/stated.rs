@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::survey::{FoundPackage, Survey};
+use crate::base::quote::quote;
 use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};
 use crate::config::preset::{Lock, Preset, PresetChoice};
-use crate::quote::quote;
-use crate::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
+use crate::model::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
 
 /// The manifests in the folder of one package.
 pub(super) struct Manifests {

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::names::{Names, spellings};
-use crate::code::Code;
+use crate::base::code::Code;
+use crate::base::name::{PackageName, RepoPath, SpaceName};
 use crate::config::compose::Composition;
 use crate::config::document::Document;
 use crate::config::error::{ConfigError, Result, Stated, did_you_mean};
@@ -17,8 +18,7 @@ use crate::config::folder::Folder;
 use crate::config::keys::layer::{Layer, Level, PackageEntry};
 use crate::config::members::{Reader, Tool};
 use crate::config::root::{RootConfig, SpaceEntry};
-use crate::name::{PackageName, RepoPath, SpaceName};
-use crate::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
+use crate::model::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
 pub(super) struct Survey<'a> {
     files: &'a dyn Files,

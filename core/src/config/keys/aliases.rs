@@ -3,8 +3,8 @@
 use super::records::channels;
 use crate::config::error::{Result, Stated};
 use crate::config::field::Field;
-use crate::tag_format::AliasFormat;
-use crate::workspace::{Alias, ChannelFilter};
+use crate::model::tag_format::AliasFormat;
+use crate::model::workspace::{Alias, ChannelFilter};
 
 #[derive(Debug, Clone)]
 pub(crate) struct AliasEntry {

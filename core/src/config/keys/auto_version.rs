@@ -4,7 +4,7 @@ use super::dependencies::KINDS;
 use super::scripts::references;
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table, set};
-use crate::workspace::{AutoVersion, RangePolicy, ReplaceRule, ScanDepth};
+use crate::model::workspace::{AutoVersion, RangePolicy, ReplaceRule, ScanDepth};
 
 #[derive(Debug)]
 pub(crate) struct AutoVersionKeys {

@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 
 use super::paths::repository_path;
-use crate::code::Code;
+use crate::base::code::Code;
+use crate::base::name::{BranchName, RemoteName, is_valid_ref_name};
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set};
 use crate::config::syntax::Value;
-use crate::name::{BranchName, RemoteName, is_valid_ref_name};
-use crate::workspace::{CommitMode, CommitSettings};
+use crate::model::workspace::{CommitMode, CommitSettings};
 
 enum Push {
     Nothing,

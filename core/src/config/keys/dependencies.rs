@@ -3,7 +3,7 @@
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::Field;
 use crate::config::syntax::Value;
-use crate::workspace::DependencyKind;
+use crate::model::workspace::DependencyKind;
 
 pub(crate) const KINDS: &[(&str, DependencyKind)] = &[
     ("dependencies", DependencyKind::Runtime),

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use crate::base::environment::is_variable_name;
+use crate::base::name::NodeName;
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set};
-use crate::environment::is_variable_name;
-use crate::name::NodeName;
-use crate::workspace::{
+use crate::model::workspace::{
     Execution, LinkError, Role, Timeouts, Transfer, WorkerLink, check_endpoint, check_node_name,
 };
 

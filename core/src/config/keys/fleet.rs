@@ -1,10 +1,10 @@
 //! The keys of a fleet, as they are written. `compose` finds the repositories that they mean.
 
 use super::{commit, paths};
-use crate::code::Code;
+use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
-use crate::workspace::CommitSettings;
+use crate::model::workspace::CommitSettings;
 
 /// The name of the repository whose submodules the others are.
 pub(crate) const CONTROL: &str = "control";

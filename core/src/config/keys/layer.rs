@@ -15,8 +15,8 @@ use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
 use crate::config::members::Tool;
 use crate::config::preset::PresetChoice;
-use crate::tag_format::TagFormat;
-use crate::workspace::{
+use crate::model::tag_format::TagFormat;
+use crate::model::workspace::{
     BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Timeout, Webhook,
 };
 

@@ -1,14 +1,16 @@
 //! `parser`.
 
 use super::dependencies::KINDS;
-use crate::commit::{
+use crate::base::version::Bump;
+use crate::config::error::Result;
+use crate::config::field::{Field, Table, set};
+use crate::formats::commit::{
     ValueError, is_valid_separator, parse_channel, parse_depth, parse_propagated_bump,
     parse_propagated_channel,
 };
-use crate::config::error::Result;
-use crate::config::field::{Field, Table, set};
-use crate::version::Bump;
-use crate::workspace::{DependencyKind, MessageLimits, ParserOptions, Propagation, ScopeMeaning};
+use crate::model::workspace::{
+    DependencyKind, MessageLimits, ParserOptions, Propagation, ScopeMeaning,
+};
 
 const BUMPS: &[(&str, Bump)] =
     &[("none", Bump::None), ("patch", Bump::Patch), ("minor", Bump::Minor), ("major", Bump::Major)];

@@ -2,11 +2,11 @@
 //!
 //! A path leaves this module clean: relative, with `/` between its parts and no `.` or `..`.
 
+use crate::base::name::RepoPath;
 use crate::config::error::{Result, Stated};
 use crate::config::field::Field;
 use crate::config::syntax::Value;
-use crate::name::RepoPath;
-use crate::workspace::IgnorePattern;
+use crate::model::workspace::IgnorePattern;
 
 pub(super) enum Stray {
     Absolute,

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::paths::{Stray, clean};
-use crate::code::Code;
+use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
-use crate::outputs::{Flaw, check_path};
-use crate::workspace::{Platform, RunOnly};
+use crate::model::outputs::{Flaw, check_path};
+use crate::model::workspace::{Platform, RunOnly};
 
 /// What other tools call the systems and processors of Go.
 const GO_SPELLINGS: [(&str, &str); 7] = [

@@ -3,7 +3,7 @@
 use crate::config::error::Result;
 use crate::config::field::{Field, Table, set, text};
 use crate::config::syntax::Value;
-use crate::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
+use crate::model::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
 
 #[derive(Debug)]
 pub(crate) struct ChangelogKeys {

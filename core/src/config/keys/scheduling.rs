@@ -3,7 +3,7 @@
 use crate::config::error::Result;
 use crate::config::field::Field;
 use crate::config::syntax::Value;
-use crate::workspace::{Awaited, Concurrency, Relation};
+use crate::model::workspace::{Awaited, Concurrency, Relation};
 
 /// `None` for an empty list, which states nothing.
 pub(crate) fn concurrency(field: &Field<'_>) -> Result<Option<Concurrency>> {

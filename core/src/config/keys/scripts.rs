@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
-use crate::workspace::{Sequence, Slot, Timeout};
+use crate::model::workspace::{Sequence, Slot, Timeout};
 
 pub(super) fn scripts(field: &Field<'_>) -> Result<BTreeMap<String, Sequence>> {
     field.named(|name, script| match script.value() {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::scripts::references;
+use crate::base::duration;
+use crate::base::name::{RefName, is_valid_ref_name};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table, set};
 use crate::config::syntax::Value;
-use crate::duration;
-use crate::key::Key;
-use crate::name::{RefName, is_valid_ref_name};
-use crate::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, StoreLocation};
+use crate::model::key::Key;
+use crate::model::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, StoreLocation};
 
 pub(crate) fn read(field: &Field<'_>) -> Result<StateSettings> {
     let store =

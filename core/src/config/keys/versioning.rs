@@ -1,11 +1,11 @@
 //! `versioning`, `versionGroup`, `versionGroups`, `initials`, `belowOne` and `branches`.
 
-use crate::commit::parse_channel;
+use crate::base::version::{Bump, Channel, Version};
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
-use crate::version::{Bump, Channel, Version};
-use crate::workspace::{BelowOne, SharedNumbers};
+use crate::formats::commit::parse_channel;
+use crate::model::workspace::{BelowOne, SharedNumbers};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Mode {

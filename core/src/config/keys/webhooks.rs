@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::records::{host_of, web_address};
-use crate::condition::Condition;
 use crate::config::error::{Result, did_you_mean};
 use crate::config::field::Field;
-use crate::workspace::Webhook;
-use crate::workspace::webhook::{EVENTS, FIELDS, is_pattern, unknown_field};
+use crate::model::condition::Condition;
+use crate::model::workspace::Webhook;
+use crate::model::workspace::webhook::{EVENTS, FIELDS, is_pattern, unknown_field};
 
 const METHODS: [&str; 3] = ["POST", "PUT", "PATCH"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Need, Reader};
-use crate::manifest::{Declaration, Document, Role};
-use crate::markup::{Node, Result};
-use crate::name::RepoPath;
-use crate::workspace::{DependencyKind, InheritedEntry, StatedVersion};
+use crate::base::name::RepoPath;
+use crate::formats::manifest::{Declaration, Document, Role};
+use crate::formats::markup::{Node, Result};
+use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 pub(super) const MANIFEST: &str = "Cargo.toml";
 

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use fast_glob::glob_match;
 
 use super::Reader;
-use crate::markup::{Fault, Result};
-use crate::name::RepoPath;
+use crate::base::name::RepoPath;
+use crate::formats::markup::{Fault, Result};
 
 /// How many folders one `**` can stand for.
 const DEEPEST: usize = 32;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Member, Reader};
-use crate::manifest::used_modules;
-use crate::markup::Result;
-use crate::name::{RepoPath, last_segment};
-use crate::workspace::StatedVersion;
+use crate::base::name::{RepoPath, last_segment};
+use crate::formats::manifest::used_modules;
+use crate::formats::markup::Result;
+use crate::model::workspace::StatedVersion;
 
 pub(super) const MANIFEST: &str = "go.mod";
 pub(super) const WORKSPACE: &str = "go.work";

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use roxmltree::Node;
 
 use super::{Member, Reader};
-use crate::markup::{Result, xml};
-use crate::name::RepoPath;
+use crate::base::name::RepoPath;
+use crate::formats::markup::{Result, xml};
 
 pub(super) const MANIFEST: &str = "pom.xml";
 /// How many properties may stand for one another in a row.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Need, Reader, Tool};
-use crate::markup::{Node, Result};
-use crate::name::RepoPath;
-use crate::workspace::InheritedEntry;
+use crate::base::name::RepoPath;
+use crate::formats::markup::{Node, Result};
+use crate::model::workspace::InheritedEntry;
 
 pub(super) const MANIFEST: &str = "package.json";
 pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Reader, Tool};
-use crate::markup::{Node, Result};
-use crate::name::RepoPath;
+use crate::base::name::RepoPath;
+use crate::formats::markup::{Node, Result};
 
 pub(super) const MANIFEST: &str = "pyproject.toml";
 

@@ -6,10 +6,10 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::base::name::RepoPath;
 use crate::config::files::{Entry, Files, MAX_BYTES};
-use crate::manifest::Document;
-use crate::markup::{Encoding, Fault, Node, Result, parse_by_extension};
-use crate::name::RepoPath;
+use crate::formats::manifest::Document;
+use crate::formats::markup::{Encoding, Fault, Node, Result, parse_by_extension};
 
 /// Folders that hold other people's packages, or samples of packages, and are never searched.
 const NOT_SOURCES: [&str; 6] =

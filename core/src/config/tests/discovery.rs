@@ -1,7 +1,7 @@
 //! `discover`: which packages there are, what they depend on, and which are private.
 
 use super::*;
-use crate::workspace::{DependencyKind, Slot, Versioning};
+use crate::model::workspace::{DependencyKind, Slot, Versioning};
 
 pub(super) fn tree(yaml: &str, files: &[(&str, &str)]) -> Tree {
     let start = Tree::default().with("dispat.yaml", yaml);

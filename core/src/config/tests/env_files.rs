@@ -1,5 +1,5 @@
 use super::*;
-use crate::environment::Environment;
+use crate::base::environment::Environment;
 
 fn process() -> Environment {
     Environment::from_iter([("HOME", "/home"), ("EMPTY", "")])

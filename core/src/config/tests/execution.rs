@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::*;
-use crate::code::Code;
-use crate::workspace::{Execution, Limits, Role, RunOnly, Timeouts, Transfer, WorkerLink};
+use crate::base::code::Code;
+use crate::model::workspace::{Execution, Limits, Role, RunOnly, Timeouts, Transfer, WorkerLink};
 
 /// Checks that `tree` is refused with E225 and `text`.
 #[track_caller]

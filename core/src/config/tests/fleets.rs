@@ -1,7 +1,7 @@
 //! Composing a workspace of several repositories.
 
 use super::*;
-use crate::code::Code::{self, E330, E331, E332, E338, E339, W330, W332, W333};
+use crate::base::code::Code::{self, E330, E331, E332, E338, E339, W330, W332, W333};
 
 /// A control repository with the sources `sdk` and `web`, of which the second has a root file.
 fn control(yaml: &str) -> Tree {
@@ -56,7 +56,7 @@ fn sources_are_declared_by_the_control_file_or_by_their_own() {
     assert_eq!(names(remotes), ["control hub", "sdk hub", "web origin"]);
     assert_eq!(workspace.packages[1].providers.len(), 1);
     let [core, shop] =
-        [0, 1].map(|at| workspace.group_of(crate::workspace::PackageId(at)).unwrap());
+        [0, 1].map(|at| workspace.group_of(crate::model::workspace::PackageId(at)).unwrap());
     assert!(core.0 == shop.0 && core != shop);
 }
 

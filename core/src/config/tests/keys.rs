@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::*;
-use crate::version::{Bump, Channel, Version};
-use crate::workspace::*;
+use crate::base::version::{Bump, Channel, Version};
+use crate::model::workspace::*;
 
 #[test]
 fn the_keys_of_a_run_are_read() {

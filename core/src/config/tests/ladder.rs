@@ -1,5 +1,5 @@
 use super::*;
-use crate::workspace::*;
+use crate::model::workspace::*;
 
 /// Each level from the weakest up to `top` sets `LEVEL`, and a variable of its own.
 fn ladder(top: usize) -> Tree {

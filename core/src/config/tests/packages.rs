@@ -1,5 +1,5 @@
 use super::*;
-use crate::workspace::DependencyKind;
+use crate::model::workspace::DependencyKind;
 
 const TWO_SPACES: &str = "spaces: {libs: {path: libs}, Apps: {path: apps}}";
 

@@ -2,7 +2,7 @@
 
 use super::discovery::{npm, tree};
 use super::*;
-use crate::workspace::{RunHook, Slot, Versioning};
+use crate::model::workspace::{RunHook, Slot, Versioning};
 
 fn workspace_with(yaml: &str) -> Tree {
     let files = [("package.json", r#"{"workspaces": ["p/*"]}"#), ("package-lock.json", "{}")];

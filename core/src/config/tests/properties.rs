@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::spellings::{SAMPLES, saved};
 use super::*;
-use crate::environment::Environment;
+use crate::base::environment::Environment;
 use crate::testing::seeded;
 
 #[rustfmt::skip]

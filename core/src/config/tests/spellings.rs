@@ -96,7 +96,7 @@ fn lists_of_patterns_are_decoded_as_configurations_are() {
         .with("libs/.dispatexclude", utf16("\u{feff}ui\r\n", u16::to_le_bytes))
         .with(".dispatignore", "\u{feff}docs/\r\n");
     let packages = tree.workspace().packages;
-    let docs = crate::workspace::IgnorePattern::parse("docs/").unwrap();
+    let docs = crate::model::workspace::IgnorePattern::parse("docs/").unwrap();
     assert_eq!((packages.len(), packages[0].ignore[0].patterns.first()), (1, docs.as_ref()));
 }
 

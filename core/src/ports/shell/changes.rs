@@ -11,10 +11,10 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::ShellError;
-use crate::digest::Digest;
-use crate::mask::Mask;
-use crate::name::{PackageName, RepoPath};
-use crate::workspace::Repository;
+use crate::base::digest::Digest;
+use crate::base::mask::Mask;
+use crate::base::name::{PackageName, RepoPath};
+use crate::model::workspace::Repository;
 
 /// The work tree, compared with `HEAD`. Paths start from the root of the repository.
 #[async_trait]

@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::name::{BranchName, RepoPath, TagName};
-use crate::object_id::ObjectId;
-use crate::workspace::Repository;
+use crate::base::name::{BranchName, RepoPath, TagName};
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Repository;
 
 /// The local repository. None of these steps touches the network.
 #[async_trait]

@@ -7,8 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::interrupt::Interrupt;
-use crate::workspace::Timeout;
+use crate::base::interrupt::Interrupt;
+use crate::model::workspace::Timeout;
 
 /// Processes, and the files through which dispat talks to them.
 #[async_trait]

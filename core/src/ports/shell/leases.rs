@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 
 use super::ShellError;
+use crate::model::workspace::Repository;
 use crate::ports::Timestamp;
-use crate::workspace::Repository;
 
 /// Locks that the operating system frees when their process ends.
 #[async_trait]

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::name::{BranchName, RepoPath, TagName};
-use crate::object_id::ObjectId;
+use crate::base::name::{BranchName, RepoPath, TagName};
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::{ChangelogEntry, Repository};
 use crate::ports::RemoteError;
-use crate::workspace::{ChangelogEntry, Repository};
 
 /// Changelogs, commits and tags. They are the user's own, so git's hooks, signing and filters apply,
 /// but nothing opens an editor or asks a question. Paths start from the root of the repository.

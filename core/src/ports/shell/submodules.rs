@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::name::RepoPath;
-use crate::object_id::ObjectId;
-use crate::workspace::Repository;
+use crate::base::name::RepoPath;
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Repository;
 
 /// Pins: the commits that a repository records for its submodules.
 #[async_trait]

@@ -5,10 +5,10 @@ use std::path::Path;
 use async_trait::async_trait;
 
 use super::{ShellError, Withheld};
-use crate::name::RepoPath;
-use crate::object_id::ObjectId;
-use crate::outputs::{File, Flaw, Listed, Verified};
-use crate::workspace::{Limits, Repository};
+use crate::base::name::RepoPath;
+use crate::base::object_id::ObjectId;
+use crate::model::outputs::{File, Flaw, Listed, Verified};
+use crate::model::workspace::{Limits, Repository};
 
 /// What every node of a pool does with outputs.
 ///

@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::name::{BranchName, RefName};
-use crate::object_id::ObjectId;
-use crate::workspace::Repository;
+use crate::base::name::{BranchName, RefName};
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Repository;
 
 /// The commits of a repository's remote, and what can be made of them here.
 #[async_trait]

@@ -1,0 +1,296 @@
+//! A release, from the lock to its return.
+//!
+//! The order is what makes it safe. Nothing is read for the plan before the lock is held, nothing is
+//! published unless the plan can be recorded, and whatever happens in between, what was published is
+//! recorded and the lock is given back.
+
+mod admission;
+mod branch;
+mod catch_up;
+mod commit;
+mod consent;
+
+mod doctor;
+mod edits;
+mod engine;
+mod finalize;
+mod footing;
+mod forge;
+mod graph;
+mod later;
+mod pins;
+mod preflight;
+mod progress;
+mod publication;
+mod push;
+mod record;
+mod remote_state;
+mod settle;
+mod settlement;
+mod shared_tags;
+mod snapshot;
+mod task;
+mod unfinished;
+
+use std::time::Duration;
+
+pub use consent::{Consent, Shown};
+
+pub use doctor::{Ailment, Check, Finding, Note};
+use edits::Edits;
+
+use engine::Engine;
+use footing::Footing;
+pub use graph::Shape;
+pub use pins::check_pins;
+
+use crate::model::history::Vantage;
+use crate::model::outcome::{Status, Summary};
+use crate::planning::plan::{Plan, Planned};
+use crate::planning::plan_digest::plan_digest;
+use crate::planning::verdict::{Demands, verdict};
+use crate::ports::RemoteRefs;
+use crate::protocols::lock::{self, Locks, Owner};
+use crate::runtime::context::{Context, Interrupted};
+use crate::runtime::event::{Event, Place};
+use crate::services::pool::{self, Coordinator, Pool, Purpose};
+
+use crate::model::workspace::{Repository, RepositoryId, Workspace};
+use crate::planning::selection::Selection;
+use crate::protocols::remote::Remote;
+use crate::runtime::refusal::Refusal;
+use crate::runtime::runs::{Job, Run, Standing, Stores};
+
+/// One run of `dispat release`.
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    /// The machine that it runs on.
+    pub context: Context<'a>,
+    /// What it releases.
+    pub workspace: &'a Workspace,
+    /// The remote of each repository of the workspace, in the same order.
+    pub remotes: &'a [&'a dyn RemoteRefs],
+    /// Where its lease, its record and its named locks are kept.
+    pub stores: Stores<'a>,
+    /// The name that it takes the locks in.
+    pub owner: &'a Owner,
+    /// The packages that it may release.
+    pub selection: &'a Selection,
+    /// What it asks of the plan.
+    pub demands: Demands,
+    /// What its user has agreed to.
+    pub consent: Consent<'a>,
+    /// How long it waits for another release to end. With this, it takes up that one's records too.
+    pub wait: Option<Duration>,
+    /// The way to its workers, if it has any.
+    pub pool: Option<Pool<'a>>,
+}
+
+/// How a release ended. Every part of it has also been sent as an event.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Report {
+    /// What became of the packages, or why none was started.
+    pub result: Result<Summary, Refusal>,
+    /// The locks that could not be given back.
+    pub unreturned: Vec<lock::Fault>,
+    /// Whether a signal or a bug cut the run short.
+    pub was_interrupted: bool,
+}
+
+impl Report {
+    /// Whether nothing failed, every record was made and every lock was given back.
+    pub fn is_success(&self) -> bool {
+        let is_whole = |summary: &Summary| {
+            let has_failed = summary
+                .packages
+                .iter()
+                .any(|package| matches!(package.status, Status::Failed { .. }));
+            !has_failed
+                && summary.refused == 0
+                && summary.unprepared.is_empty()
+                && summary.criticals.is_empty()
+        };
+        self.result.as_ref().is_ok_and(is_whole)
+            && self.unreturned.is_empty()
+            && !self.was_interrupted
+    }
+}
+
+/// A refusal, and the repository that it is about if it is about one.
+struct Stop(Refusal, Option<RepositoryId>);
+
+impl Stop {
+    fn at<E: Into<Refusal>>(repository: RepositoryId) -> impl Fn(E) -> Self {
+        move |cause| Self(cause.into(), Some(repository))
+    }
+}
+
+impl<E: Into<Refusal>> From<E> for Stop {
+    fn from(cause: E) -> Self {
+        Self(cause.into(), None)
+    }
+}
+
+impl<'a> Release<'a> {
+    /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
+    /// only under the lock.
+    pub async fn run(self, plan: impl AsyncFn(&Vantage) -> Result<Plan, String>) -> Report {
+        let context = self.context;
+        let on_lock = |repository: Option<&Repository>, event: lock::Event<'_>| {
+            context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
+        };
+        let locks = Locks::new(context.shell, &on_lock);
+        let run = Run::new(context, self.stores, self.owner, self.workspace.run.state.lease_ttl);
+        // The lease outlasts the lock, so a lock whose lease has lapsed is that of a dead run.
+        let report = run.alongside(async {
+            let result = context
+                .contained(self.lock_and_release(&locks, &run, &plan))
+                .await
+                .unwrap_or_else(|panic| Err(panic.into()));
+            let result = result.map_err(|Stop(refusal, repository)| {
+                let place =
+                    repository.map_or(Place::Run, |id| Place::Repository(&self.workspace[id]));
+                context.emit(place, Event::Refused(&refusal));
+                refusal
+            });
+            let _ = context.contained(context.shell.await_stopped()).await;
+            let unreturned = locks.give_back().await;
+            Report { result, unreturned, was_interrupted: context.is_interrupted() }
+        });
+        let report = report.await;
+        run.finish(Standing::of_end(report.is_success(), report.was_interrupted)).await;
+        locks.return_leases().await;
+        report
+    }
+
+    async fn lock_and_release(
+        self,
+        locks: &'a Locks<'a>,
+        run: &Run<'a>,
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+    ) -> Result<Summary, Stop> {
+        let Self { context, workspace, .. } = self;
+        let started = context.clock.elapsed();
+        let remotes = self.timed_remotes();
+        pool::check(workspace, context.environment, Purpose::Release)?;
+        let mut heads = self.admit(locks, &remotes).await?;
+        self.consent.check_heads(&heads)?;
+        if self.wait.is_some() {
+            Box::pin(self.catch_up(&remotes, &mut heads)).await?;
+        }
+        let mut footings = Vec::new();
+        for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
+            let footing = Box::pin(self.find_footing(id, remote, head, plan));
+            footings.push(footing.await.map_err(Stop::at(id))?);
+        }
+        let plan = context.unless_interrupted(self.decide(&footings, plan)).await??;
+        self.consent.check_plan(&plan)?;
+        let settling: Vec<_> =
+            footings.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
+        let edits = Box::pin(Edits::find(context, workspace, &plan, &settling)).await?;
+        if !self.consent.allows_edits {
+            edits.check(workspace)?;
+        }
+        edits.remember(context, workspace).await?;
+        if plan.releasing().next().is_some() || footings.iter().any(Footing::has_records_due) {
+            let selected = plan.releasing().filter(|_| !self.selection.is_everything());
+            let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
+            let concerns_others =
+                workspace.repositories.iter().any(|it| locks.covers(it) && it.commit.verify);
+            run.begin(Job::Release { selected }, concerns_others).await?;
+        }
+
+        let engine = Engine::new(self, &plan, locks, run, &footings, &edits);
+        engine.check_snapshots().await?;
+        let Some(pool) = self.pool else {
+            let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
+            pool::check_without_workers(releasing, Purpose::Release)?;
+            return engine.run(started).await;
+        };
+        let heads: Vec<_> = footings.iter().map(|footing| footing.head.clone()).collect();
+        let digest = plan_digest(
+            workspace,
+            heads.iter().map(|head| head.commit),
+            &plan,
+            self.selection,
+            self.demands,
+        );
+        let pool = Coordinator::new(context, workspace, pool, Some(locks), heads, digest)?;
+        let result = context.contained(engine.run_on(&pool, started)).await;
+        let _ = context.contained(pool.close()).await;
+        result?
+    }
+
+    fn timed_remotes(self) -> Vec<Remote<'a>> {
+        let Self { context, workspace, .. } = self;
+        (workspace.repositories.iter().zip(self.remotes))
+            .map(|(repository, &refs)| Remote {
+                name: &repository.commit.remote,
+                refs,
+                clock: context.clock,
+                timeout: workspace.run.lock_timeout,
+            })
+            .collect()
+    }
+
+    /// Works out what to release, and whether to. It changes nothing.
+    async fn decide(
+        self,
+        footings: &[Footing<'a>],
+        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+    ) -> Result<Plan, Stop> {
+        let Self { context, workspace, mut demands, .. } = self;
+        let mut vantage = Vantage::default();
+        for footing in footings {
+            footing.settlement.assume(workspace, &mut vantage);
+        }
+        let mut plan = plan(&vantage).await.map_err(Refusal::NoPlan)?;
+        for footing in footings {
+            let given_way = Box::pin(self.give_way_to_later(footing, &mut plan));
+            given_way.await.map_err(Stop::at(footing.id))?;
+        }
+        // A checkout is bound to be behind the later release that has left it nothing to do.
+        let is_superseded = plan.has_given_way()
+            && !plan.packages.iter().any(Planned::is_due)
+            && !footings.iter().any(Footing::has_records_due);
+        for footing in footings.iter().filter(|_| !is_superseded) {
+            let Some(state) = &footing.state else { continue };
+            state.check_level().map_err(Stop::at(footing.id))?;
+            // A fleet whose pin is behind a release would otherwise withhold its consumers for good.
+            if plan.has_given_way() {
+                state.check_target().map_err(Stop::at(footing.id))?;
+            }
+        }
+        let split = self.selection.narrow(workspace, &mut plan);
+        context.emit(Place::Run, Event::Planned(&plan, &split));
+        // Finishing an earlier run's release is a release.
+        demands.require_release &= !footings.iter().any(Footing::has_records_due);
+        verdict(workspace, &plan, &split, demands)?;
+
+        let is_recording =
+            |footing: &&Footing<'_>| preflight::records_in(workspace, &plan, footings, footing.id);
+        for footing in footings.iter().filter(is_recording) {
+            let checked = Box::pin(self.check_branch(footing.id, &footing.head, &plan));
+            checked.await.map_err(Stop::at(footing.id))?;
+            if let Some(state) = footing.state.as_ref().filter(|_| !is_superseded) {
+                state.check_plan(workspace, &plan).map_err(Stop::at(footing.id))?;
+            }
+        }
+        for footing in footings.iter().filter(is_recording) {
+            let checked = preflight::check_records(context, workspace, &plan, footing);
+            checked.await.map_err(Stop::at(footing.id))?;
+        }
+        for footing in footings {
+            footing.settlement.warn_of_others(context, workspace, &plan);
+        }
+        crate::services::forge::verify_all(context, workspace).await?;
+        Ok(plan)
+    }
+}
+
+impl From<Interrupted> for Refusal {
+    fn from(Interrupted: Interrupted) -> Self {
+        Self::Interrupted
+    }
+}

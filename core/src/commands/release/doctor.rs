@@ -1,0 +1,345 @@
+//! `dispat doctor`: each thing that a release needs, tried without releasing.
+//!
+//! It runs the release's own checks, and goes on where a release would stop. It runs no script and
+//! takes no lock. Its only writes are scratch refs and probes, which it deletes again.
+
+use super::edits::Edits;
+use super::footing::lacks_branch;
+use super::remote_state::RemoteState;
+use super::{Release, check_pins};
+use crate::base::digest::Digest;
+use crate::base::name::{BranchName, NodeName, RefName, RemoteName};
+use crate::model::history::Vantage;
+use crate::model::outcome::Unresolved;
+use crate::model::workspace::{OnUnknown, Repository, RepositoryId, Slot, Versioning};
+use crate::planning::plan::Plan;
+use crate::planning::verdict::{Demands, check_refused, verdict};
+use crate::ports::Head;
+use crate::protocols::ledger::{Book, Entry, State};
+use crate::protocols::lock::{self, Holder, lock_ref};
+use crate::protocols::remote::{Remote, Written};
+use crate::protocols::stored::StoreError;
+use crate::runtime::refusal::{Refusal, Unfit, Unrecordable};
+use crate::services::forge::{self, Target};
+use crate::services::pool::{self, Coordinator, Purpose};
+
+/// Something that a release needs.
+#[derive(Debug, Clone, Copy)]
+pub enum Check<'a> {
+    /// Git is installed, and this is a work tree.
+    Git(&'a Repository),
+    /// The history is whole, and gives a plan.
+    History,
+    /// No due package has uncommitted edits.
+    Edits,
+    /// What is checked out may release.
+    Branch(&'a Repository),
+    /// Git can make the commit and the tags: it has an identity, and can sign if it must.
+    Recording(&'a Repository),
+    /// The remote takes a tag beside the lock, and gives it up again.
+    Lock(&'a Repository),
+    /// The remote has nothing that the checkout lacks.
+    Freshness(&'a Repository),
+    /// The ledger can be read, and the remote lets a ref beside it be created and replaced.
+    Ledger(&'a Repository),
+    /// A publication that is cut short can be settled without being repeated.
+    Settling,
+    /// This store takes a ref beside the leases.
+    Store(&'a RemoteName),
+    /// A token opens the repository on the forge.
+    Forge,
+    /// The work can be placed as the configuration says.
+    Pool,
+    /// This worker answers a probe.
+    Worker(&'a NodeName),
+}
+
+/// What a check has found.
+#[derive(Debug, Clone)]
+pub enum Finding {
+    /// Nothing is wrong.
+    Sound,
+    /// A release can go ahead, and its user should know this.
+    Noted(Note),
+    /// A release would fail, or be less safe than its configuration says.
+    Failed(Ailment),
+}
+
+/// Something that stops no release.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Note {
+    /// The lock is switched off.
+    #[error("the release lock is switched off")]
+    Unlocked,
+    /// Somebody has the real lock.
+    #[error("a release holds the lock ({0})")]
+    Held(Box<Holder>),
+    /// There is no ledger.
+    #[error("no ledger is kept, so a crash can lead to a version being published again")]
+    NoLedger,
+    /// The ledger has this publication, and has yet to learn how it has ended.
+    #[error("{0}")]
+    Unsettled(Box<Entry>),
+    /// This many packages publish with nothing to settle an open publication by.
+    #[error("{0} package(s) would wait for `dispat recover` if a publish command was cut short")]
+    Unverifiable(usize),
+    /// The same under `onUnknown: publish`.
+    #[error("{0} package(s) would publish a version again if its publish command was cut short")]
+    Republishing(usize),
+    /// No releases are made on a forge.
+    #[error("no forge releases are made: {0}")]
+    NoForge(Unresolved),
+    /// The mailbox has kept the branch of a probe.
+    #[error("cannot delete {0} from its mailbox")]
+    BranchLeft(BranchName),
+}
+
+/// Something that has to be mended.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Ailment {
+    /// A release would be refused.
+    #[error(transparent)]
+    Refusal(#[from] Refusal),
+    /// The scratch ref of this name was not taken.
+    #[error("cannot create {0}: {1}")]
+    NotTaken(RefName, StoreError),
+    /// It was taken, and could not be replaced.
+    #[error("cannot update {0}: {1}")]
+    NotUpdated(RefName, StoreError),
+    /// It was taken, and is still there.
+    #[error("cannot delete {0} again: {1}")]
+    NotReturned(RefName, StoreError),
+    /// The configuration names a repository on a forge, and its token is not set.
+    #[error(transparent)]
+    NoToken(Unresolved),
+}
+
+impl<E: Into<Ailment>> From<Result<(), E>> for Finding {
+    fn from(result: Result<(), E>) -> Self {
+        result.map_or_else(|error| Self::Failed(error.into()), |()| Self::Sound)
+    }
+}
+
+type Tell<'t> = &'t dyn Fn(Check<'_>, Finding);
+
+impl Release<'_> {
+    /// Makes every check that what has failed before it leaves possible, and tells each as it ends.
+    pub async fn examine(
+        self,
+        plan: impl AsyncFn(&Vantage) -> Result<Plan, String>,
+        tell: &dyn Fn(Check<'_>, Finding),
+    ) {
+        let Self { context, workspace, .. } = self;
+        let mut heads = Vec::new();
+        for repository in &workspace.repositories {
+            let head = self.checked_out(repository).await;
+            tell(Check::Git(repository), head.clone().map(drop).into());
+            heads.extend(head.ok());
+        }
+        if heads.len() < workspace.repositories.len() {
+            return;
+        }
+        let Ok(plan) = context.unless_interrupted(plan(&Vantage::default())).await else { return };
+        let judge = |plan: &Plan| {
+            verdict(workspace, plan, &[], Demands::default())?;
+            Ok(check_refused(workspace, plan)?)
+        };
+        let pinned = check_pins(context, workspace).await;
+        let judged = plan.as_ref().map_err(|why| Refusal::NoPlan(why.clone())).and_then(judge);
+        tell(Check::History, pinned.and(judged).into());
+        if let Ok(plan) = &plan {
+            let edits = Box::pin(Edits::find(context, workspace, plan, &[])).await;
+            let checked = edits.map_err(Refusal::from).and_then(|edits| edits.check(workspace));
+            tell(Check::Edits, checked.into());
+        }
+        let plan = plan.unwrap_or_default();
+
+        let remotes = self.timed_remotes();
+        for (((id, _), remote), head) in workspace.repositories().zip(&remotes).zip(&heads) {
+            self.examine_checkout(id, head, &plan, tell).await;
+            self.examine_remote(id, remote, head, tell).await;
+        }
+        tell(Check::Settling, self.settling());
+        let store = self.stores.shared;
+        if !context.is_interrupted() {
+            let scratch = store.name("doctor/", self.owner.run.as_str());
+            tell(
+                Check::Store(store.remote.name),
+                try_out(&store.remote, scratch, Writes::Twice).await.into(),
+            );
+        }
+        let _ = context.unless_interrupted(self.examine_forges(tell)).await;
+        self.examine_pool(heads, tell).await;
+    }
+
+    async fn checked_out(self, repository: &Repository) -> Result<Head, Refusal> {
+        let context = self.context;
+        context.shell.check_prerequisites(repository).await.map_err(Refusal::Prerequisites)?;
+        Ok(context.step(context.shell.head(repository)).await?)
+    }
+
+    async fn examine_checkout(self, id: RepositoryId, head: &Head, plan: &Plan, tell: Tell<'_>) {
+        let Self { context, workspace, .. } = self;
+        let repository = &workspace[id];
+        // Nothing is recorded in a source without packages.
+        let has_packages = workspace.packages.iter().any(|package| package.repository == id);
+        if !has_packages && workspace.control() != Some(id) {
+            return;
+        }
+        let branch = if lacks_branch(repository, head) {
+            Err(Refusal::NoBranchToPush)
+        } else {
+            self.check_branch(id, head, plan).await
+        };
+        tell(Check::Branch(repository), branch.into());
+        let recording = context.step(context.shell.check_recording(repository, &[])).await;
+        let recording = recording.map_err(|error| Refusal::from(Unrecordable::Setup(error)));
+        tell(Check::Recording(repository), recording.into());
+    }
+
+    async fn examine_remote(
+        self,
+        id: RepositoryId,
+        remote: &Remote<'_>,
+        head: &Head,
+        tell: Tell<'_>,
+    ) {
+        let Self { context, workspace, owner, .. } = self;
+        let repository = &workspace[id];
+        let beside = |real: RefName| RefName::new(format!("{real}-doctor-{}", owner.run));
+        if context.is_interrupted() {
+            return;
+        }
+        if !self.is_locked(repository) {
+            tell(Check::Lock(repository), Finding::Noted(Note::Unlocked));
+        } else if let Err(ailment) = try_out(remote, beside(lock_ref()), Writes::Once).await {
+            let is_unreachable = matches!(ailment, Ailment::NotTaken(_, StoreError::Remote(_)));
+            tell(Check::Lock(repository), Finding::Failed(ailment));
+            // The other checks would wait as long, and say the same.
+            if is_unreachable {
+                return;
+            }
+        } else {
+            let holder = lock::inspect(remote).await.ok().flatten();
+            let note = holder.map(Box::new).map(Note::Held);
+            tell(Check::Lock(repository), note.map_or(Finding::Sound, Finding::Noted));
+        }
+        if self.is_compared(repository) {
+            let compared = RemoteState::compare(context, workspace, id, remote, head).await;
+            tell(
+                Check::Freshness(repository),
+                compared.and_then(|state| state.check_level()).into(),
+            );
+        }
+        let ledger = match self.ledger_of(repository) {
+            Some(ledger) => examine_ledger(remote, &ledger, beside(ledger.clone())).await,
+            None if workspace.run.state.on_unknown == OnUnknown::Refuse => {
+                Err(Refusal::NoLedger).into()
+            }
+            None => Finding::Noted(Note::NoLedger),
+        };
+        tell(Check::Ledger(repository), ledger);
+    }
+
+    fn settling(self) -> Finding {
+        let unverifiable = self.workspace.packages.iter().filter(|package| {
+            let has = |slot| !package.flow.commands(slot).is_empty();
+            package.versioning != Versioning::None
+                && has(Slot::Publish)
+                && !has(Slot::VerifyPublish)
+        });
+        match unverifiable.count() {
+            0 => Finding::Sound,
+            count if self.workspace.run.state.on_unknown == OnUnknown::Publish => {
+                Finding::Noted(Note::Republishing(count))
+            }
+            count => Finding::Noted(Note::Unverifiable(count)),
+        }
+    }
+
+    async fn examine_forges(self, tell: Tell<'_>) {
+        let mut seen = Vec::new();
+        for package in self.workspace.packages.iter().filter(|package| package.forge.enabled) {
+            let target = Target::resolve(&package.forge, self.context.environment);
+            if seen.contains(&target) {
+                continue;
+            }
+            let finding = match &target {
+                Ok(target) => {
+                    forge::verify(self.context, target).await.map_err(Refusal::from).into()
+                }
+                Err(why @ Unresolved::Token(_)) if package.forge.repo.is_some() => {
+                    Finding::Failed(Ailment::NoToken(why.clone()))
+                }
+                Err(why) => Finding::Noted(Note::NoForge(why.clone())),
+            };
+            tell(Check::Forge, finding);
+            seen.push(target);
+        }
+    }
+
+    async fn examine_pool(self, heads: Vec<Head>, tell: Tell<'_>) {
+        let Self { context, workspace, owner, .. } = self;
+        let unfit = |unfit: Unfit| tell(Check::Pool, Err(Refusal::from(unfit)).into());
+        let packages = workspace.packages.iter();
+        let Some(pool) = self.pool.filter(|_| !context.is_interrupted()) else {
+            if self.pool.is_none() {
+                pool::check_without_workers(packages, Purpose::Release).unwrap_or_else(unfit);
+            }
+            return;
+        };
+        let no_plan = Digest::of(format!("doctor={}\n", owner.run));
+        let pool = match Coordinator::new(context, workspace, pool, None, heads, no_plan) {
+            Ok(pool) => pool,
+            Err(error) => return unfit(error),
+        };
+        if let Ok(probes) = context.unless_interrupted(pool.probe_all()).await {
+            let is_whole = probes.iter().all(|(_, probed)| probed.is_ok());
+            for (worker, probed) in probes {
+                tell(Check::Worker(worker), probed.map_err(Refusal::from).into());
+            }
+            if is_whole {
+                tell(Check::Pool, pool.check_platforms(packages).map_err(Refusal::from).into());
+            }
+        }
+        for branch in pool.close().await {
+            tell(Check::Pool, Finding::Noted(Note::BranchLeft(branch)));
+        }
+    }
+}
+
+async fn examine_ledger(remote: &Remote<'_>, ledger: &RefName, scratch: RefName) -> Finding {
+    let book = match Book::read(remote, ledger).await {
+        Ok((_, book)) => book,
+        Err(error) => return Err(Refusal::unread_ledger(remote.name, error)).into(),
+    };
+    if let Err(ailment) = try_out(remote, scratch, Writes::Twice).await {
+        return Finding::Failed(ailment);
+    }
+    let open = book.entries.into_iter().find(|entry| entry.state != State::Published);
+    open.map_or(Finding::Sound, |entry| Finding::Noted(Note::Unsettled(entry.into())))
+}
+
+/// How often a scratch ref is written. A server may take a new ref, and refuse to have it replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Writes {
+    Once,
+    Twice,
+}
+
+/// Writes the ref `name`, which no other run has, and deletes it. An interrupt does not stop this.
+async fn try_out(remote: &Remote<'_>, name: RefName, writes: Writes) -> Result<(), Ailment> {
+    let put = async |expected, document| match remote.put(&name, expected, document).await? {
+        Written::Landed(revision) => Ok(revision),
+        Written::Overtaken { .. } => Err(StoreError::Contended(name.clone())),
+    };
+    let taken = put(None, Some("A test by dispat doctor. It is safe to delete.\n")).await;
+    let revision = taken.map_err(|error| Ailment::NotTaken(name.clone(), error))?;
+    let updated = match writes {
+        Writes::Once => Ok(revision),
+        Writes::Twice => put(revision, Some("A second test by dispat doctor. Delete it.\n")).await,
+    };
+    let returned = put(updated.clone().unwrap_or(revision), None).await;
+    updated.map_err(|error| Ailment::NotUpdated(name.clone(), error))?;
+    returned.map(drop).map_err(|error| Ailment::NotReturned(name, error))
+}

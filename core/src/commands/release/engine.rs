@@ -1,0 +1,258 @@
+//! Carrying out a plan: the run-level hooks, the task graph and the closing records.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use futures::lock::Mutex;
+
+use super::edits::Edits;
+use super::finalize::Batch;
+use super::footing::Footing;
+use super::progress::Progress;
+use super::shared_tags::SharedTags;
+use super::task::Task;
+use super::{Release, Stop, graph};
+use crate::model::outcome::{Critical, Status, Summary};
+use crate::model::workspace::{Concurrency, Package, RepositoryId, RunHook, Slot, Workspace};
+use crate::planning::plan::Plan;
+use crate::ports::NewTag;
+use crate::protocols::lock::{Locks, Owner};
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, Place, RecordEvent, TaskEvent};
+use crate::runtime::refusal::Refusal;
+use crate::runtime::runs::Run;
+use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
+use crate::services::pool::Coordinator;
+use crate::services::reconcile::Reconciler;
+
+/// The state of a release that has been decided on. Its tasks run concurrently on one thread.
+pub(super) struct Engine<'a, 'l> {
+    pub(super) context: Context<'a>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) plan: &'a Plan,
+    pub(super) locks: &'a Locks<'l>,
+    pub(super) run: &'a Run<'l>,
+    pub(super) owner: &'a Owner,
+    /// What the run has found in each repository.
+    pub(super) footings: &'a [Footing<'l>],
+    /// The uncommitted edits that the run has started with.
+    pub(super) edits: &'a Edits,
+    pub(super) pool: Option<&'a Coordinator<'l>>,
+    pub(super) runner: Runner<'a>,
+    pub(super) reconciler: Reconciler<'a>,
+    pub(super) progress: Progress,
+    pub(super) shared_tags: SharedTags<'a>,
+    /// For each space, how its login went.
+    logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
+    criticals: RefCell<Vec<Critical>>,
+    /// The tags that are in place and have yet to be pushed.
+    pub(super) tags: RefCell<Vec<(RepositoryId, NewTag)>>,
+}
+
+impl<'a, 'l> Engine<'a, 'l> {
+    pub(super) fn new(
+        Release { context, workspace, owner, .. }: Release<'a>,
+        plan: &'a Plan,
+        locks: &'a Locks<'l>,
+        run: &'a Run<'l>,
+        footings: &'a [Footing<'l>],
+        edits: &'a Edits,
+    ) -> Self {
+        Self {
+            context,
+            workspace,
+            plan,
+            locks,
+            run,
+            owner,
+            footings,
+            edits,
+            pool: None,
+            runner: Runner::new(context, workspace, plan),
+            reconciler: Reconciler::new(context, workspace, plan),
+            progress: Progress::new(workspace),
+            shared_tags: SharedTags::of(workspace, plan),
+            logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
+            criticals: RefCell::default(),
+            tags: RefCell::default(),
+        }
+    }
+
+    /// Runs the release on `pool`, if that can carry it.
+    pub(super) async fn run_on(
+        mut self,
+        pool: &'a Coordinator<'l>,
+        started: Duration,
+    ) -> Result<Summary, Stop> {
+        let (workspace, plan) = (self.workspace, self.plan);
+        let built = plan.releasing().chain(graph::prepared(workspace, plan));
+        pool.preflight(&built.map(|planned| &workspace[planned.id]).collect::<Vec<_>>()).await?;
+        self.pool = Some(pool);
+        self.run(started).await
+    }
+
+    pub(super) async fn run(self, started: Duration) -> Result<Summary, Stop> {
+        let result = match self.before_all().await {
+            _ if self.context.is_interrupted() => Err(Refusal::Interrupted.into()),
+            Err(stop) => Err(stop),
+            Ok(()) => Ok(self.release(started).await),
+        };
+        self.runner.remove_listing_file().await;
+        Box::pin(self.edits.remember_leftovers(self.context, self.workspace)).await;
+        result
+    }
+
+    async fn before_all(&self) -> Result<(), Stop> {
+        for id in self.configured() {
+            let ran = self.hook(RunHook::BeforeAll, id).await;
+            ran.map_err(|error| Stop(Refusal::BeforeAll(error.to_string()), Some(id)))?;
+        }
+        self.check_snapshots().await
+    }
+
+    /// The repositories that have a root file, the entry first.
+    fn configured(&self) -> impl Iterator<Item = RepositoryId> {
+        let others = self.workspace.repositories().filter(|(_, it)| it.own_file.is_some());
+        [self.workspace.entry_id()].into_iter().chain(others.map(|(id, _)| id))
+    }
+
+    /// From here on something may be published, so each part runs whatever became of the last.
+    async fn release(&self, started: Duration) -> Summary {
+        let context = self.context;
+        context.emit(Place::Run, Event::Started(self.plan));
+        for footing in self.footings {
+            let _ = context.contained(self.record_settled(footing)).await;
+        }
+        let Concurrency { build, publish } = self.workspace.run.budget;
+        let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
+        let tasks = graph::schedule(slots, self.workspace, self.plan, self.pool.is_some()).drive(
+            context.interrupt,
+            async |(planned, stage), rank| {
+                let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
+                Task::new(self, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+            },
+        );
+        let _ = context.contained(tasks).await;
+
+        let packages = self.progress.outcomes(self.plan);
+        let _ = context.contained(self.runner.conclude(&packages)).await;
+        for id in self.configured() {
+            self.notify(RunHook::PostAll, id).await;
+        }
+        if context.is_interrupted() {
+            context.emit(Place::Run, Event::Interrupted);
+        }
+        for footing in self.footings {
+            // A fleet has recorded each package as it went.
+            if self.workspace.fleet.is_none() {
+                let published =
+                    self.plan.releasing().filter(|it| self.progress[it.id].is_published());
+                let batch = Batch { published: published.collect(), settled: &[] };
+                let _ = context.contained(self.finalize(footing, &batch)).await;
+            }
+            // An empty release writes nothing, not even to tidy up.
+            if let Some(ledger) = &footing.ledger
+                && (!packages.is_empty() || footing.has_records_due())
+            {
+                ledger.flush().await;
+            }
+        }
+
+        self.report_shared_tags();
+
+        let took = context.clock.elapsed().saturating_sub(started);
+        let unprepared = self.progress.unprepared(self.workspace, self.plan);
+        let refused = self.plan.refused().count();
+        let summary =
+            Summary { packages, refused, unprepared, criticals: self.criticals.take(), took };
+        context.emit(Place::Run, Event::Finished(self.plan, &summary));
+        self.pool.inspect(|pool| self.account(pool, &summary));
+        summary
+    }
+
+    fn account(&self, pool: &Coordinator<'_>, summary: &Summary) {
+        let name = |position: usize| &self.workspace[self.plan.packages[position].id].name;
+        let blocked = summary.packages.iter().filter_map(|package| match &package.status {
+            Status::Skipped { blocked_by } => {
+                Some((name(package.position).clone(), blocked_by.clone()))
+            }
+            _ => None,
+        });
+        pool.account(self.plan, blocked.collect(), |id| {
+            let concerns = |critical: &Critical| {
+                critical.package.as_ref().is_none_or(|name| *name == self.workspace[id].name)
+            };
+            self.progress[id].is_published().then(|| !summary.criticals.iter().any(concerns))
+        });
+    }
+
+    /// Runs a hook whose failure stops nothing.
+    pub(super) async fn notify(&self, hook: RunHook, repository: RepositoryId) {
+        let _ = self.context.contained(self.hook(hook, repository)).await;
+    }
+
+    async fn hook(&self, hook: RunHook, id: RepositoryId) -> Result<(), ScriptError> {
+        let (repository, settings) = (&self.workspace[id], self.workspace.rules(id).run);
+        let commands = settings.hooks.commands(hook);
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let (on_failure, variables) = match hook {
+            RunHook::BeforeAll => (OnFailure::Stop, self.runner.workspace_variables()),
+            _ => (OnFailure::Warn, self.runner.outcome_variables()),
+        };
+        let (stage, place, dir) = (hook.key(), Place::Hook(hook, repository), &repository.path);
+        let script = Script {
+            commands,
+            stage,
+            on_failure,
+            place,
+            dir,
+            env: &settings.env,
+            timeout: settings.timeout,
+            variables,
+            exporter: None,
+        };
+        self.runner.run_under(script, self.run, settings.hooks.locks(hook)).await.1
+    }
+
+    /// Logs in to the space of `package`, or waits for the task that got there first.
+    pub(super) async fn login(&self, package: &Package) -> Result<Exports, ScriptError> {
+        let commands = package.flow.commands(Slot::Login);
+        if commands.is_empty() {
+            return Ok(Exports::default());
+        }
+        let mut known = self.logins[package.space.0].lock().await;
+        if let Some(result) = &*known {
+            return result.clone();
+        }
+        let space = &self.workspace[package.space];
+        let (stage, place) = (Slot::Login.key(), Place::Login(&space.name));
+        let mut variables = self.runner.workspace_variables();
+        variables.insert("DISPAT_SPACE".into(), space.name.to_string());
+        self.context.emit(place, Event::Task(TaskEvent::Started(stage)));
+        let script = Script {
+            commands,
+            stage,
+            on_failure: OnFailure::Stop,
+            place,
+            dir: space.paths.first().unwrap_or(&package.dir),
+            env: &space.env,
+            timeout: space.timeout,
+            variables,
+            exporter: Some(space.name.as_str()),
+        };
+        let (exports, result) =
+            self.runner.run_under(script, self.run, package.flow.locks(Slot::Login)).await;
+        known.insert(result.map(|()| exports)).clone()
+    }
+
+    pub(super) fn report(&self, place: Place<'_>, event: RecordEvent<'_>) {
+        self.context.emit(place, Event::Record(event));
+    }
+
+    pub(super) fn report_critical(&self, place: Place<'_>, critical: Critical) {
+        self.report(place, RecordEvent::Failed(&critical));
+        self.criticals.borrow_mut().push(critical);
+    }
+}

@@ -1,0 +1,87 @@
+//! First versions, for the packages that have a version in their manifests and none in the tags.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Change, Suggestion};
+use crate::base::name::TagName;
+use crate::base::version::{Version, read_stated};
+use crate::model::workspace::{Package, Repository, Versioning, Workspace};
+use crate::planning::selection::Selection;
+use crate::ports::ShellError;
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, ManifestEvent, Place};
+use crate::services::reconcile::Source;
+
+pub(super) async fn suggest(
+    context: Context<'_>,
+    workspace: &Workspace,
+    selection: &Selection,
+    sources: &[Vec<Source>],
+) -> Result<Vec<Suggestion>, ShellError> {
+    let mut tags = Vec::new();
+    for repository in &workspace.repositories {
+        tags.push(reachable_tags(context, repository).await?);
+    }
+    let mut packages: Vec<_> =
+        workspace.packages().filter(|(id, _)| selection.contains(*id)).collect();
+    packages
+        .retain(|(_, package)| package.initial.is_none() && package.versioning != Versioning::None);
+    packages.sort_by_key(|(_, package)| &package.name);
+    let suggestions = packages.into_iter().filter_map(|(id, package)| {
+        let reason = match &tags[package.repository.0] {
+            Some(tags) if has_stable_tag(package, tags) => return None,
+            Some(_) => "no release tag yet",
+            None => "the repository has no commits yet",
+        };
+        let (version, path) = stated(context, package, &sources[id.0])?;
+        let line =
+            format!("+ initial {} {version}  {path} declares {version}; {reason}", package.name);
+        Some(Suggestion { change: Change::Initial(package.name.to_string(), version), line })
+    });
+    Ok(suggestions.collect())
+}
+
+/// The tags that a plan would see, unless there is no commit.
+pub(crate) async fn reachable_tags(
+    context: Context<'_>,
+    repository: &Repository,
+) -> Result<Option<BTreeSet<TagName>>, ShellError> {
+    if context.step(context.shell.head(repository)).await?.commit.is_none() {
+        return Ok(None);
+    }
+    let tags = context.step(context.shell.tags(repository)).await?;
+    let targets: Vec<_> = tags.iter().map(|tag| tag.target).collect();
+    let reached = context.step(context.shell.head_reaches(repository, &targets)).await?;
+    Ok(Some(tags.into_iter().zip(reached).filter(|it| it.1).map(|(tag, _)| tag.name).collect()))
+}
+
+fn has_stable_tag(package: &Package, tags: &BTreeSet<TagName>) -> bool {
+    package.tags.releases_in(tags).any(|(version, _)| version.pre.is_empty())
+}
+
+/// The one version that the manifests agree on, and the first that states it.
+fn stated<'a>(
+    context: Context<'_>,
+    package: &Package,
+    sources: &'a [Source],
+) -> Option<(Version, &'a str)> {
+    let versioned = || sources.iter().filter(|it| it.version.is_some() && it.is_about(package));
+    let has_root = versioned().any(|source| source.is_root);
+    let mut versions = BTreeMap::new();
+    for source in versioned().filter(|source| source.is_root == has_root) {
+        if let Some(version) = source.version.as_deref().and_then(read_stated) {
+            versions.entry(version).or_insert(source.document.path());
+        }
+    }
+    if versions.len() > 1 {
+        let versions: Vec<_> = versions.keys().map(Version::to_string).collect();
+        context.emit(
+            Place::Package(&package.name),
+            Event::Manifest(ManifestEvent::Disagreement(&versions)),
+        );
+        return None;
+    }
+    versions
+        .pop_first()
+        .filter(|(version, _)| version.pre.is_empty() && *version != Version::new(0, 0, 0))
+}

@@ -1,0 +1,5 @@
+//! Readers of the text that users write: commit messages, manifests and the markup below them.
+
+pub mod commit;
+pub mod manifest;
+pub(crate) mod markup;

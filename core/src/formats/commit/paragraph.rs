@@ -1,0 +1,198 @@
+//! Where a unit's body ends and its footers begin, and whether a line marks it as breaking.
+//!
+//! The footers are the last paragraphs that hold nothing else. Forges append paragraphs of their own,
+//! so there may be several. `Release-As` counts in any paragraph, as it does for release-please.
+
+use std::borrow::Cow;
+
+use super::denial::says_what_breaks;
+use super::finding::{Quoted, Report};
+use super::footer::{has_release_as_value, is_address, resembles_release_as, steers};
+use super::lines::lines;
+use crate::base::code::Code;
+
+const BREAKING_KEYS: [&str; 3] = ["BREAKING CHANGE", "BREAKING-CHANGE", "BREAKING CHANGES"];
+
+/// How the lines start that git and forges add among the footers, though they are none.
+const REMARKS: [&str; 5] = [
+    "(cherry picked from commit ",
+    "See merge request ",
+    "Related work items: ",
+    "[skip ci]",
+    "[ci skip]",
+];
+
+/// The text after the key, if `line` marks a breaking change.
+pub(super) fn breaking_text(line: &str) -> Option<&str> {
+    BREAKING_KEYS.iter().find_map(|key| line.strip_prefix(key)?.strip_prefix(':')).map(str::trim)
+}
+
+/// A footer with its continuation lines joined to its value.
+pub(super) struct Footer<'a> {
+    pub(super) key: &'a str,
+    pub(super) value: Cow<'a, str>,
+}
+
+impl<'a> Footer<'a> {
+    fn starting(line: &'a str) -> Option<Self> {
+        if let Some(text) = breaking_text(line) {
+            return Some(Self { key: BREAKING_KEYS[0], value: text.into() });
+        }
+        let end = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '-')?;
+        let (key, rest) = line.split_at(end);
+        let value = rest.strip_prefix(": ").or(rest.starts_with(" #").then_some(rest))?;
+        (!key.is_empty()).then(|| Self { key, value: value.trim().into() })
+    }
+
+    /// `Release-As` or a slip for it, with one word. More words make it a sentence about the footer.
+    fn release_as(line: &'a str) -> Option<Self> {
+        let (key, value) = line.split_once(':')?;
+        let (key, value) = (key.trim_end(), value.trim());
+        let is_word = !value.is_empty() && !value.contains(char::is_whitespace);
+        (is_word && resembles_release_as(key)).then(|| Self { key, value: value.into() })
+    }
+
+    pub(super) fn is_channel(&self) -> bool {
+        self.key.eq_ignore_ascii_case("Channel") && !is_address(&self.value)
+    }
+
+    pub(super) fn is_breaking(&self) -> bool {
+        self.key == BREAKING_KEYS[0]
+    }
+
+    fn extend(&mut self, line: &str) {
+        let value = self.value.to_mut();
+        value.push(' ');
+        value.push_str(line.trim());
+    }
+}
+
+/// The text below a header.
+#[derive(Default)]
+pub(super) struct Paragraphs<'a> {
+    pub(super) body: &'a str,
+    pub(super) footers: Vec<Footer<'a>>,
+    /// Whether a line of the body or a footer says so.
+    pub(super) is_breaking: bool,
+    /// A key that would mark a breaking change if it were in capitals and started its line.
+    pub(super) miscased: Option<&'a str>,
+    /// A line in which such a key starts a sentence that says what breaks.
+    pub(super) breaking_line: Option<&'a str>,
+    /// The `Channel` and `Release-As` lines that would be footers, but for the text beside them.
+    pub(super) stranded: Vec<Footer<'a>>,
+}
+
+/// What the lines of a paragraph have been so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Paragraph {
+    Empty,
+    Footers,
+    Prose,
+}
+
+impl<'a> Paragraphs<'a> {
+    pub(super) fn read(text: &'a str, report: &mut Report) -> Self {
+        let text = text.trim_start_matches('\n');
+        let mut found = Self::default();
+        let mut paragraph = Paragraph::Empty;
+        let mut body_end = 0;
+        let mut in_body = Vec::new();
+        for line in lines(text) {
+            let below = &text[line.start + line.text.len()..];
+            if !line.is_quoted {
+                found.note_breaking(line.text, below, paragraph);
+                if line.text.is_empty() || is_rule(line.text) {
+                    paragraph = Paragraph::Empty;
+                    continue;
+                }
+                if paragraph != Paragraph::Prose && found.take_footer(line.text, &mut paragraph) {
+                    continue;
+                }
+            }
+            for lost in std::mem::take(&mut found.footers) {
+                if resembles_release_as(lost.key) && !lost.value.contains([' ', '#']) {
+                    in_body.push(lost);
+                } else if steers(&lost) {
+                    found.strand(lost, &format!("{} follows it", Quoted(line.text)), report);
+                }
+            }
+            if !line.is_quoted {
+                in_body.extend(Footer::release_as(line.text));
+                let last = Footer::starting(line.text).filter(|_| below.is_empty());
+                if let Some(lost) = last.filter(Footer::is_channel) {
+                    found.strand(lost, "no blank line stands above it", report);
+                }
+            }
+            paragraph = Paragraph::Prose;
+            body_end = line.start + line.text.len();
+        }
+        // In the body, a bad value must not void the change.
+        let (valid, faulty): (Vec<_>, _) = in_body.into_iter().partition(has_release_as_value);
+        for footer in faulty.into_iter().filter(steers) {
+            found.strand(footer, "it holds no version and stands among other text", report);
+        }
+        found.footers.splice(..0, valid);
+        found.body = &text[..body_end];
+        found
+    }
+
+    fn strand(&mut self, footer: Footer<'a>, cause: &str, report: &mut Report) {
+        let advice = "put the footers in a paragraph below all other text";
+        let message = format!("`{}` is read as body, since {cause}; {advice}", footer.key);
+        report.add(Code::W151, message);
+        if footer.is_channel()
+            || !footer.value.contains([' ', '#']) && resembles_release_as(footer.key)
+        {
+            self.stranded.push(footer);
+        }
+    }
+
+    fn note_breaking(&mut self, line: &'a str, below: &str, paragraph: Paragraph) {
+        if breaking_text(line).is_some() {
+            self.is_breaking = true;
+        } else if let Some((key, text)) = loose_breaking(line) {
+            let is_plain = line.starts_with(key);
+            // A wrapped sentence may go on with these words: "this is not a / breaking change: ...".
+            let starts_sentence = paragraph != Paragraph::Prose || !line.starts_with('b');
+            let text = if text.is_empty() { below.trim_start().lines().next() } else { Some(text) };
+            let seems_breaking = starts_sentence && text.is_some_and(says_what_breaks);
+            if seems_breaking {
+                self.breaking_line = Some(line);
+            }
+            if is_plain || seems_breaking {
+                self.miscased = Some(key);
+            }
+        }
+    }
+
+    /// Tells whether `line` belongs to the footers.
+    fn take_footer(&mut self, line: &'a str, paragraph: &mut Paragraph) -> bool {
+        if let Some(footer) = Footer::starting(line) {
+            self.footers.push(footer);
+            *paragraph = Paragraph::Footers;
+            return true;
+        }
+        let Some(open) = self.footers.last_mut() else { return false };
+        if *paragraph == Paragraph::Footers && (open.is_breaking() || line.starts_with([' ', '\t']))
+        {
+            open.extend(line);
+            return true;
+        }
+        REMARKS.iter().any(|remark| line.starts_with(remark))
+    }
+}
+
+/// The key and the text of a line that has a breaking key in any case, perhaps in Markdown: in bold, as
+/// an item of a list or as a heading.
+fn loose_breaking(line: &str) -> Option<(&str, &str)> {
+    const MARKS: [char; 5] = ['*', '_', '#', '-', ' '];
+    let is_title = line.starts_with(['#', '_']) || line.starts_with("**");
+    let (key, text) = line.split_once(':').or(is_title.then_some((line, "")))?;
+    let key = key.trim_matches(MARKS);
+    let is_breaking = BREAKING_KEYS.iter().any(|breaking| breaking.eq_ignore_ascii_case(key));
+    (is_breaking && !line.starts_with(' ')).then(|| (key, text.trim_matches(['*', '_', ' '])))
+}
+
+fn is_rule(line: &str) -> bool {
+    line.len() >= 3 && [b'-', b'_', b'*'].iter().any(|mark| line.bytes().all(|b| b == *mark))
+}

@@ -1,0 +1,180 @@
+//! Finds the units of a message, whoever wrote it: a person, git or a forge.
+
+use super::finding::{Fault, Report};
+use super::footer::Footers;
+use super::header::{Header, Remains};
+use super::lines::lines;
+use super::paragraph::Paragraphs;
+use super::revert::Revert;
+use super::squash::{self, Item};
+use super::unit::{Kind, Unit};
+use super::{Origin, meaning, request, split};
+use crate::base::code::Code;
+use crate::base::version::Bump;
+use crate::model::workspace::ParserOptions;
+
+pub(super) struct Reader<'r> {
+    pub(super) options: &'r ParserOptions,
+    pub(super) origin: &'r Origin<'r>,
+    pub(super) report: Report,
+}
+
+/// The units in written order. An invalid one is `None`.
+type Units<'a> = Vec<Option<Unit<'a>>>;
+
+pub(super) fn into_owned(units: Units<'_>) -> Units<'static> {
+    units.into_iter().map(|unit| unit.map(Unit::into_owned)).collect()
+}
+
+impl Reader<'_> {
+    pub(super) fn message<'a>(&mut self, text: &'a str) -> Units<'a> {
+        let (first, further) = split::units(text, self.options, self.origin, &mut self.report);
+        let (count, most) = (1 + further.len(), self.options.limits.units_per_message);
+        if count > most {
+            let advice = "split the commit, or raise parser.limits.unitsPerMessage";
+            let message =
+                format!("the message has {count} units and the limit is {most}; {advice}");
+            self.report.add(Code::E158, message);
+            return Vec::new();
+        }
+        self.report.enter(0, count > 1);
+        let mut units = self.first_piece(first);
+        for piece in further {
+            self.report.enter(units.len(), true);
+            units.push(self.conventional(piece));
+        }
+        units
+    }
+
+    /// The text above the first separator, which need not be conventional.
+    fn first_piece<'a>(&mut self, text: &'a str) -> Units<'a> {
+        if self.origin.is_merge {
+            return vec![self.merge(text)];
+        }
+        let (line, below) = first_line(text);
+        let (header, fault) = match Header::scan(line, self.options) {
+            Ok(header) if header.is_known(self.options) && !header.is_from_git => {
+                return vec![self.unit(header, below)];
+            }
+            Ok(header) => (header, None),
+            Err(fault) if fault.is_unconventional() => (Header::other(line), Some(fault)),
+            Err(Fault { code, message }) => {
+                self.report.add(code, message);
+                request::note_void(line, below, &mut self.report);
+                return vec![None];
+            }
+        };
+
+        let (above, mut items) = squash::split(below, self.options);
+        if header.is_from_git {
+            // A squashed revert lists itself again, and that entry has the hash.
+            items.retain(|item| !Header::is_revert(first_line(&item.text).0, self.options));
+        }
+        let own_text = if header.is_from_git { below } else { above };
+        let counts_anyway = header.is_from_git || fault.is_none() && items.is_empty();
+        let mut units = self.listed(&items);
+        let listed = units.iter().flatten().map(|unit| unit.bump).max().unwrap_or(Bump::None);
+
+        // The subject stands for whatever the list leaves unsaid.
+        self.report.enter(units.len(), !units.is_empty());
+        let own = self.unit(header, own_text);
+        if fault.is_some() && Remains::of(line).is_some_and(|it| it.is_known(self.options)) {
+            request::note_void(line, own_text, &mut self.report);
+        }
+        match own {
+            Some(own) if own.bump <= listed && !own.has_directives && !counts_anyway => {}
+            own => units.push(own),
+        }
+        match fault {
+            Some(Fault { code, message }) if units.is_empty() => {
+                self.report.add(code, message);
+                units.push(None);
+            }
+            Some(Fault { code, message }) if self.origin.must_be_conventional => {
+                self.report.add_to_message(code, message);
+            }
+            _ => {}
+        }
+        units
+    }
+
+    /// A merge lists no commits: those that it brings are in the history themselves.
+    fn merge<'a>(&mut self, text: &'a str) -> Option<Unit<'a>> {
+        let mut said = lines(text).filter(|line| !line.text.is_empty()).take(2);
+        if let Some(title) =
+            said.find(|it| !it.is_quoted && Header::is_title(it.text, self.options))
+        {
+            let mut unit = self.conventional(&text[title.start..])?;
+            if Header::other(first_line(text).0).has_bang && !unit.kind.is_control() {
+                unit.is_breaking = true;
+                unit.bump = Bump::Major;
+            }
+            return Some(unit);
+        }
+        let (line, below) = first_line(text);
+        let header = Header::scan(line, self.options).ok();
+        let header = header.filter(|header| header.type_name == "cancel");
+        let unit = self.unit(header.unwrap_or_else(|| Header::other(line)), below);
+        unit.filter(|unit| unit.bump != Bump::None || unit.has_directives || unit.kind.is_control())
+    }
+
+    fn listed(&mut self, items: &[Item]) -> Units<'static> {
+        let mut units: Units = Vec::new();
+        for item in items {
+            self.report.enter(units.len(), true);
+            let (line, below) = first_line(item.text.trim_end());
+            let unit = match Header::scan(line, self.options) {
+                Err(fault) if fault.is_unconventional() => self.unit(Header::other(line), below),
+                _ => self.conventional(item.text.trim_end()),
+            };
+            let unit = unit.map(|unit| {
+                let body = item.own_part(&unit.body).to_owned().into();
+                Unit { body, ..unit }.into_owned()
+            });
+            // People repeat a subject while they work on one thing.
+            if unit.is_none() || units.last() != Some(&unit) {
+                units.push(unit);
+            }
+        }
+        units
+    }
+
+    fn conventional<'a>(&mut self, text: &'a str) -> Option<Unit<'a>> {
+        let (line, below) = first_line(text);
+        match Header::scan(line, self.options) {
+            Ok(header) => self.unit(header, below),
+            Err(Fault { code, message }) => {
+                self.report.add(code, message);
+                request::note_void(line, below, &mut self.report);
+                None
+            }
+        }
+    }
+
+    fn unit<'a>(&mut self, header: Header<'a>, below: &'a str) -> Option<Unit<'a>> {
+        let Self { options, origin, report } = self;
+        let revert = if header.is_from_git || header.type_name == "revert" {
+            Some(Revert::of_header(header.line, header.description, below))
+        } else {
+            Revert::of_body(below)
+        };
+        let paragraphs = Paragraphs::read(below, report);
+        let body = split::unescape(paragraphs.body, &options.separator);
+        let footers = Footers::read(paragraphs, &header, options, report);
+        let other_bump = if origin.is_merge { Bump::None } else { options.other_commits };
+        let line = header.line;
+        let mut unit = meaning::resolve(header, body, footers, other_bump, options, report);
+        if matches!(unit.kind, Kind::Change(_)) {
+            meaning::add_revert(&mut unit, revert, options);
+        }
+        if report.unit_has_error() {
+            request::note_void(line, below, report);
+            return None;
+        }
+        Some(unit)
+    }
+}
+
+pub(super) fn first_line(text: &str) -> (&str, &str) {
+    text.split_once('\n').unwrap_or((text, ""))
+}

@@ -1,0 +1,258 @@
+//! One manifest file, and the edits that it takes.
+//!
+//! An edit is kept only if the new text parses and says what was asked for. So no value can break
+//! out of its place, whatever it holds, and an edit that fails leaves the document as it was.
+
+use std::fmt;
+
+use super::formats::{self, Format};
+use super::{Declaration, Effect, Link, Manifest, Role};
+use crate::base::name::last_segment;
+use crate::base::version::Version;
+use crate::formats::markup::{Encoding, Fault, Result, Slot, fill};
+use crate::model::workspace::DependencyKind;
+use crate::model::workspace::RangePolicy;
+
+/// A manifest with its text.
+#[derive(Clone)]
+pub struct Document {
+    /// What its faults call it. It ends in the name of the file.
+    path: String,
+    format: &'static dyn Format,
+    encoding: Encoding,
+    text: String,
+    manifest: Manifest,
+    is_changed: bool,
+}
+
+impl Document {
+    /// Whether a file at `path` would be a manifest.
+    pub fn recognises(path: &str) -> bool {
+        formats::of(last_segment(path)).is_some()
+    }
+
+    /// Reads `bytes` in the format that the name of the file calls for.
+    ///
+    /// ```
+    /// # use dispat_core::formats::manifest::Document;
+    /// let mut document = Document::parse("ui/package.json", br#"{ "version" : "1.4.2" }"#)?;
+    /// document.set_version("1.5.0")?;
+    /// assert_eq!(document.bytes(), br#"{ "version" : "1.5.0" }"#);
+    /// # Ok::<(), dispat_core::formats::manifest::Fault>(())
+    /// ```
+    pub fn parse(path: &str, bytes: &[u8]) -> Result<Self> {
+        let format = Self::format_of(path)?;
+        let (encoding, text) = Encoding::decode(bytes).map_err(|fault| fault.of(path))?;
+        let manifest = format.read(last_segment(path), &text).map_err(|fault| fault.of(path))?;
+        Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
+    }
+
+    /// Refuses a `path` whose name is that of no known manifest.
+    pub(crate) fn check_name(path: &str) -> Result<()> {
+        Self::format_of(path).map(drop)
+    }
+
+    fn format_of(path: &str) -> Result<&'static dyn Format> {
+        formats::of(last_segment(path))
+            .ok_or_else(|| Fault::new("no writer for this manifest").of(path))
+    }
+
+    /// Its path, as it was given.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The folder that holds it.
+    pub fn folder(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    /// The family of tools that it is for, such as `python`.
+    pub fn ecosystem(&self) -> &'static str {
+        self.format.id().0
+    }
+
+    /// Its format, such as `pyproject`.
+    pub fn format(&self) -> &'static str {
+        self.format.id().1
+    }
+
+    /// What it states now.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Whether an edit has been applied.
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    /// The file as it is now, in its own encoding.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.encoding.encode(&self.text)
+    }
+
+    pub(crate) fn range(&self, policy: &RangePolicy, version: &Version) -> String {
+        self.format.range(policy, version)
+    }
+
+    pub(crate) fn is_edge(&self, declaration: &Declaration) -> bool {
+        declaration.role != Role::Shared && self.format.is_edge(declaration)
+    }
+
+    pub(crate) fn is_same_name(&self, one: &str, other: &str) -> bool {
+        self.format.canonical(one) == self.format.canonical(other)
+    }
+
+    /// Where the manifest of its workspace may be, nearest first.
+    pub(crate) fn workspace_paths(&self) -> Vec<String> {
+        let folders =
+            self.folder().rmatch_indices('/').map(|(at, _)| &self.path[..=at]).chain([""]);
+        let paths = folders.map(|folder| [folder, last_segment(&self.path)].concat());
+        paths.filter(|path| self.format.has_workspaces() && *path != self.path).collect()
+    }
+
+    /// Sets its own version. Where the format has a build number, that stays unless `version` has one.
+    pub fn set_version(&mut self, version: &str) -> Result<Effect> {
+        if let Some((version, build)) = version.split_once('+')
+            && self.format.set_build(&self.text, build).is_some()
+        {
+            let effect = self.set_version(version)?;
+            return Ok(if self.set_build(build)? { Effect::Applied } else { effect });
+        }
+        self.write(version, |manifest| manifest.version_slots.iter().collect())
+    }
+
+    /// Sets the version that the members of this workspace inherit.
+    pub(crate) fn set_shared_version(&mut self, version: &str) -> Result<Effect> {
+        self.write(version, |manifest| manifest.shared_version.iter().collect())
+    }
+
+    /// Sets the range of each declaration of `name` under `kind`.
+    pub fn set_range(&mut self, kind: DependencyKind, name: &str, range: &str) -> Result<Effect> {
+        let format = self.format;
+        let name = format.canonical(name);
+        self.set_ranges(range, |entry| {
+            (entry.kind == kind || !format.keeps_kinds_apart())
+                && format.canonical(&entry.name) == name
+        })
+    }
+
+    /// Sets the range of the entries that are `chosen` now.
+    pub(crate) fn set_ranges(
+        &mut self,
+        range: &str,
+        chosen: impl Fn(&Declaration) -> bool,
+    ) -> Result<Effect> {
+        let entries = self.manifest.entries.iter().enumerate();
+        let chosen: Vec<_> = entries
+            .filter(|(_, entry)| chosen(entry))
+            .map(|(at, it)| (at, it.name.clone()))
+            .collect();
+        if chosen.is_empty() {
+            return Ok(Effect::Missing);
+        }
+        self.write(range, |manifest| {
+            let same = |(at, name): &(usize, String)| {
+                manifest.entries.get(*at).filter(|it| it.name == *name)
+            };
+            chosen.iter().filter_map(same).filter_map(|entry| entry.slot.as_ref()).collect()
+        })
+    }
+
+    /// Sets the build number, and says whether that changed anything.
+    pub fn set_build(&mut self, build: &str) -> Result<bool> {
+        let Some(text) = self.format.set_build(&self.text, build) else {
+            let cause = format!("the {} format has no build number", self.format());
+            return Err(Fault::new(cause).of(&self.path));
+        };
+        let text = text.map_err(|fault| fault.of(&self.path))?;
+        let is_new = text != self.text;
+        if is_new {
+            self.accept(text, build, |manifest| manifest.build.as_deref() == Some(build))?;
+        }
+        Ok(is_new)
+    }
+
+    /// Redirects `name` to the folder `path`.
+    pub fn link(&mut self, name: &str, path: &str) -> Result<Effect> {
+        let format = self.format;
+        let Some(linker) = format.linker() else { return Ok(Effect::Skipped) };
+        let is_named = |link: &&Link| format.canonical(&link.name) == format.canonical(name);
+        let slots: Vec<_> = self.manifest.links.iter().filter(is_named).collect();
+        let text = if slots.is_empty() {
+            linker.add(&self.text, name, path).map_err(|fault| fault.of(&self.path))?
+        } else if slots.iter().all(|link| link.path == path) {
+            return Ok(Effect::Unchanged);
+        } else {
+            let slots: Option<Vec<_>> = slots.iter().map(|link| link.slot.as_ref()).collect();
+            slots.map(|slots| fill(&self.text, slots, path))
+        };
+        let Some(text) = text else { return Ok(Effect::Skipped) };
+        self.accept(text, path, |manifest| {
+            manifest.links.iter().find(is_named).is_some_and(|link| link.path == path)
+        })?;
+        Ok(Effect::Applied)
+    }
+
+    /// Removes every link of `name`.
+    pub fn unlink(&mut self, name: &str) -> Result<Effect> {
+        let Some(linker) = self.format.linker() else { return Ok(Effect::Skipped) };
+        let mut effect = Effect::Missing;
+        while let Some(link) =
+            self.manifest.links.iter().find(|it| self.is_same_name(&it.name, name))
+        {
+            let text =
+                linker.remove(&self.text, &link.name).map_err(|fault| fault.of(&self.path))?;
+            let left = self.manifest.links.len() - 1;
+            self.accept(text, name, |manifest| manifest.links.len() == left)?;
+            effect = Effect::Applied;
+        }
+        Ok(effect)
+    }
+
+    fn write(&mut self, value: &str, slots: impl Fn(&Manifest) -> Vec<&Slot>) -> Result<Effect> {
+        let (stale, right): (Vec<_>, Vec<_>) = (slots(&self.manifest).into_iter())
+            .filter(|slot| slot.text == value || !is_placeholder(&slot.text))
+            .partition(|slot| slot.text != value);
+        if stale.is_empty() {
+            return Ok(if right.is_empty() { Effect::Skipped } else { Effect::Unchanged });
+        }
+        self.format.check(value).map_err(|fault| fault.of(&self.path))?;
+        let count = stale.len() + right.len();
+        self.accept(fill(&self.text, stale, value), value, |manifest| {
+            slots(manifest).iter().filter(|it| it.text == value).count() == count
+        })?;
+        Ok(Effect::Applied)
+    }
+
+    fn accept(
+        &mut self,
+        text: String,
+        value: &str,
+        is_right: impl Fn(&Manifest) -> bool,
+    ) -> Result<()> {
+        let cause = match self.format.read(last_segment(&self.path), &text) {
+            Ok(manifest) if is_right(&manifest) && !value.contains(char::is_control) => {
+                (self.text, self.manifest, self.is_changed) = (text, manifest, true);
+                return Ok(());
+            }
+            Ok(_) => "it would be read as something else".to_owned(),
+            Err(fault) => format!("the result would not parse ({fault})"),
+        };
+        Err(Fault::new(format_args!("refusing to write {value:?}: {cause}")).of(&self.path))
+    }
+}
+
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Document").field(&self.path).field(&self.manifest).finish()
+    }
+}
+
+/// Whether `value` names a property that a build fills in, which a literal must not replace.
+pub(super) fn is_placeholder(value: &str) -> bool {
+    [("${", "}"), ("$(", ")"), ("$", "$")]
+        .iter()
+        .any(|(open, close)| value.strip_prefix(open).is_some_and(|rest| rest.ends_with(close)))
+}

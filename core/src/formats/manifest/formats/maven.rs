@@ -1,0 +1,81 @@
+//! `pom.xml`
+
+use roxmltree::Node;
+
+use super::Format;
+use crate::base::version::Version;
+use crate::formats::manifest::{Declaration, Manifest, Role};
+use crate::formats::markup::{Result, xml};
+use crate::model::workspace::DependencyKind::{Dev, Optional, Runtime};
+use crate::model::workspace::RangePolicy;
+
+pub(super) struct Maven;
+
+impl Format for Maven {
+    fn id(&self) -> (&'static str, &'static str) {
+        ("maven", "maven")
+    }
+
+    fn recognises(&self, file_name: &str) -> bool {
+        file_name == "pom.xml"
+    }
+
+    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
+        let document = xml::parse(text, "project")?;
+        let project = document.root_element();
+        let inherited =
+            |name| field(project, name).or_else(|| field(xml::child(project, "parent")?, name));
+        let group = inherited("groupId");
+        let mut manifest = Manifest {
+            name: coordinates(group.as_deref(), project),
+            version: inherited("version"),
+            version_slots: xml::child(project, "version").and_then(xml::slot).into_iter().collect(),
+            ..Manifest::default()
+        };
+        // A module cannot be used without its parent, and may have no version but the parent's.
+        if let Some(parent) = xml::child(project, "parent")
+            && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)
+        {
+            let slot = xml::child(parent, "version").and_then(xml::slot);
+            manifest.entries.push(Declaration::new(Runtime, &name).with_slot(slot));
+        }
+        let own = xml::child(project, "dependencies");
+        for element in project.descendants().filter(|node| xml::is(*node, "dependency")) {
+            let stated = field(element, "groupId");
+            let group =
+                if stated.as_deref() == Some("${project.groupId}") { &group } else { &stated };
+            let Some(name) = coordinates(group.as_deref(), element) else { continue };
+            let kind =
+                match (field(element, "scope").as_deref(), field(element, "optional").as_deref()) {
+                    (Some("test"), _) => Dev,
+                    (_, Some("true")) => Optional,
+                    _ => Runtime,
+                };
+            manifest.entries.push(Declaration {
+                range: field(element, "version").unwrap_or_default(),
+                slot: xml::child(element, "version").and_then(xml::slot),
+                role: if element.parent() == own { Role::Own } else { Role::Managed },
+                ..Declaration::new(kind, &name)
+            });
+        }
+        Ok(manifest)
+    }
+
+    /// Maven has no `^` and no `~`.
+    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
+        policy.render(version, Some(""))
+    }
+
+    fn keeps_kinds_apart(&self) -> bool {
+        false
+    }
+}
+
+fn field(parent: Node<'_, '_>, name: &str) -> Option<String> {
+    xml::child(parent, name).and_then(xml::text)
+}
+
+fn coordinates(group: Option<&str>, element: Node<'_, '_>) -> Option<String> {
+    let artifact = field(element, "artifactId")?;
+    Some(group.map_or_else(|| artifact.clone(), |group| format!("{group}:{artifact}")))
+}

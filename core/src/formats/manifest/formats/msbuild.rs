@@ -1,0 +1,61 @@
+//! The project files of .NET.
+
+use roxmltree::Node;
+
+use super::Format;
+use crate::formats::manifest::document::is_placeholder;
+use crate::formats::manifest::{Declaration, Manifest};
+use crate::formats::markup::{Result, xml};
+use crate::model::workspace::DependencyKind::Runtime;
+
+pub(super) struct MsBuild;
+
+impl Format for MsBuild {
+    fn id(&self) -> (&'static str, &'static str) {
+        ("nuget", "msbuild-project")
+    }
+
+    fn recognises(&self, file_name: &str) -> bool {
+        matches!(file_name.rsplit_once('.'), Some((_, "csproj" | "fsproj" | "vbproj")))
+    }
+
+    fn read(&self, file_name: &str, text: &str) -> Result<Manifest> {
+        let document = xml::parse(text, "Project")?;
+        let all = |group: &'static str, name: &'static str| {
+            let is_in_group =
+                move |node: &Node<'_, '_>| node.parent().is_some_and(|it| xml::is(it, group));
+            document.descendants().filter(move |node| xml::is(*node, name)).filter(is_in_group)
+        };
+        let property = |name| all("PropertyGroup", name).find_map(xml::text);
+        let literal = |name| property(name).filter(|text| !text.contains("$("));
+        let mut versions = all("PropertyGroup", "Version").filter_map(xml::slot);
+        let mut manifest = Manifest {
+            name: (literal("PackageId").or_else(|| literal("AssemblyName")))
+                .or_else(|| Some(stem(file_name).to_owned())),
+            version: property("Version"),
+            version_slots: versions.find(|slot| !is_placeholder(&slot.text)).into_iter().collect(),
+            ..Manifest::default()
+        };
+        for element in all("ItemGroup", "PackageReference") {
+            let Some(name) = element.attribute("Include") else { continue };
+            let slot = xml::attribute_slot(element, "Version")
+                .or_else(|| xml::child(element, "Version").and_then(xml::slot));
+            manifest.entries.push(Declaration::new(Runtime, name).with_slot(slot));
+        }
+        for path in all("ItemGroup", "ProjectReference").filter_map(|it| it.attribute("Include")) {
+            let path = path.replace('\\', "/");
+            let entry = Declaration::new(Runtime, stem(&path));
+            manifest.entries.push(Declaration { local_path: Some(path), ..entry });
+        }
+        Ok(manifest)
+    }
+
+    fn canonical(&self, name: &str) -> String {
+        name.to_lowercase()
+    }
+}
+
+fn stem(path: &str) -> &str {
+    let file_name = path.rsplit('/').next().unwrap_or(path);
+    file_name.rsplit_once('.').map_or(file_name, |(stem, _)| stem)
+}

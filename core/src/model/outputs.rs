@@ -1,0 +1,106 @@
+//! What a task leaves behind, on its way to another machine.
+//!
+//! The files travel as a tree, and a signed [`Manifest`] says what that tree must hold. Installing
+//! takes a [`Verified`] set, and only checking a manifest against its tree makes one.
+
+mod flaw;
+mod manifest;
+mod paths;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+pub use flaw::Flaw;
+pub use manifest::{Consumed, EntryKind, File, Listed, Manifest, Mode, Origin, Source};
+pub use paths::{MAX_LINK_BYTES, check_path};
+
+use crate::base::digest::Digest;
+use crate::base::name::TaskName;
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Limits;
+
+/// A manifest that is whole, stays inside its roots and agrees with its tree.
+///
+/// The content of the files is not checked yet. That is done as they are written, in the same pass.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Verified(Manifest);
+
+impl Verified {
+    /// Checks `manifest`, which came with `tree`, whose files are `listed`.
+    pub fn new(
+        manifest: Manifest,
+        tree: ObjectId,
+        listed: &[Listed],
+        limits: &Limits,
+    ) -> Result<Self, Flaw> {
+        manifest.check(limits)?;
+        if manifest.output_tree != tree {
+            return Err(Flaw::OutputIdentity);
+        }
+        let mut unclaimed = BTreeMap::new();
+        for found in listed {
+            if unclaimed.insert(found.path.as_str(), found).is_some() {
+                return Err(Flaw::DuplicatePath);
+            }
+        }
+        for file in &manifest.entries {
+            let found = unclaimed.remove(file.path.as_str()).ok_or(Flaw::TreeMissing)?;
+            Flaw::TreeType.unless(found.kind == file.kind)?;
+            Flaw::TreeMode.unless(found.mode == file.mode)?;
+            Flaw::TreeSize.unless(found.size == file.size)?;
+        }
+        Flaw::TreeExtra.unless(unclaimed.is_empty())?;
+        Ok(Self(manifest))
+    }
+
+    /// What the set holds.
+    pub fn manifest(&self) -> &Manifest {
+        &self.0
+    }
+}
+
+/// Two tasks of one sweep that disagree about a path.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conflict {
+    /// The path.
+    pub path: String,
+    /// The tasks.
+    pub tasks: [TaskName; 2],
+}
+
+/// Where `sets` cannot all be merged into one folder. Each set that takes part in a disagreement is
+/// named at least once, and at most one conflict is given for each pair.
+pub fn conflicts<'a>(sets: impl IntoIterator<Item = &'a Verified>) -> Vec<Conflict> {
+    /// A folder has no content, and so differs from any file of its name.
+    type Content = Option<(EntryKind, Digest)>;
+    let mut claims: BTreeMap<&str, Vec<(&TaskName, Content)>> = BTreeMap::new();
+    for Verified(manifest) in sets {
+        for file in &manifest.entries {
+            let folders = paths::folders_of(&file.path).map(|folder| (folder, None));
+            for (path, content) in
+                folders.chain([(file.path.as_str(), Some((file.kind, file.sha256)))])
+            {
+                let (claim, known) =
+                    ((&manifest.origin.task, content), claims.entry(path).or_default());
+                if known.last() != Some(&claim) {
+                    known.push(claim);
+                }
+            }
+        }
+    }
+    let mut found = BTreeMap::new();
+    for (path, claims) in
+        claims.iter().filter(|(_, claims)| claims.iter().any(|claim| claim.1 != claims[0].1))
+    {
+        for (task, content) in claims {
+            if let Some((rival, _)) = claims.iter().find(|(_, other)| other != content) {
+                found.entry([*task.min(rival), *task.max(rival)]).or_insert(*path);
+            }
+        }
+    }
+    found
+        .into_iter()
+        .map(|(tasks, path)| Conflict { path: path.to_owned(), tasks: tasks.map(Clone::clone) })
+        .collect()
+}

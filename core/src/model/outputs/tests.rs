@@ -1,0 +1,197 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::ports::contract::transfers::origin;
+use crate::testing::seeded;
+
+fn tree() -> ObjectId {
+    [1; 32].into()
+}
+
+fn file(path: &str, content: &str) -> File {
+    let (kind, mode, size) = (EntryKind::File, Mode::Plain, content.len() as u64);
+    File { path: path.into(), kind, mode, size, sha256: Digest::of(content), target: String::new() }
+}
+
+fn link(path: &str, target: &str) -> File {
+    File { kind: EntryKind::Symlink, target: target.into(), ..file(path, target) }
+}
+
+fn manifest(entries: &[File]) -> Manifest {
+    Manifest::new(origin(&["dist", "out/bin"]), tree(), entries.to_vec())
+}
+
+fn listing(manifest: &Manifest) -> Vec<Listed> {
+    let listed = |File { path, kind, mode, size, .. }| Listed { path, kind, mode, size };
+    manifest.entries.iter().cloned().map(listed).collect()
+}
+
+/// Checks `manifest` against a tree that agrees with it.
+fn verify(manifest: Manifest) -> Result<Verified, Flaw> {
+    let listed = listing(&manifest);
+    Verified::new(manifest, tree(), &listed, &Limits::default())
+}
+
+fn sample() -> Manifest {
+    manifest(&[file("out/bin", "x"), file("dist/a", "yz"), link("dist/b/c", "./../a")])
+}
+
+/// A flaw, and what brings it about.
+type Fault<T> = (Flaw, fn(&mut T));
+
+#[test]
+fn a_sound_manifest_keeps_its_digest_through_json() {
+    let json = serde_json::to_string(&sample()).unwrap();
+    assert_eq!(verify(serde_json::from_str(&json).unwrap()).unwrap().manifest(), &sample());
+    for (known, unknown, flaw) in
+        [("0644", "4755", Flaw::Mode), ("symlink", "fifo", Flaw::EntryType)]
+    {
+        let json = json.replace(&format!("{known:?}"), &format!("{unknown:?}"));
+        assert_eq!(verify(serde_json::from_str::<Manifest>(&json).unwrap().sealed()), Err(flaw));
+    }
+}
+
+#[test]
+fn each_entry_that_could_leave_its_root_is_refused() {
+    for (entry, flaw) in [
+        (file("/dist/x", ""), Flaw::PathAbsolute),
+        (file("dist/../x", ""), Flaw::PathEscape),
+        (file("dist//x", ""), Flaw::PathComponent),
+        (file("dist/./x", ""), Flaw::PathComponent),
+        (file("dist/.Git. /x", ""), Flaw::PathGitFolder),
+        (file("dist/GIT~1", ""), Flaw::PathGitFolder),
+        (file("dist/x\\y", ""), Flaw::PathBackslash),
+        (file("dist/x:y", ""), Flaw::PathColon),
+        (file("dist/x\0", ""), Flaw::PathNul),
+        (file("distant", ""), Flaw::PathOutsideRoot),
+        (file("dist/a/b", ""), Flaw::DuplicatePath),
+        (file("dist/A/c", ""), Flaw::DuplicatePath),
+        (file("dist/a/b/c", ""), Flaw::StagedComponent),
+        (link("dist/a", "."), Flaw::StagedComponent),
+        (link("dist/x", ""), Flaw::LinkTargetEmpty),
+        (link("dist/x", "/y"), Flaw::LinkAbsolute),
+        (link("dist/x", ".."), Flaw::LinkEscape),
+        (link("dist/x", "a/.."), Flaw::LinkEscape),
+        (link("dist/x", &"y".repeat(MAX_LINK_BYTES + 1)), Flaw::LinkEscape),
+        (link("out/bin", "y"), Flaw::LinkEscape),
+        (File { target: "z".into(), ..link("dist/x", "y") }, Flaw::ContentDigest),
+    ] {
+        assert_eq!(
+            verify(manifest(&[file("dist/a/b", ""), entry.clone()])),
+            Err(flaw),
+            "{entry:?}"
+        );
+    }
+}
+
+#[test]
+fn a_manifest_that_contradicts_itself_is_refused() {
+    let faults: [Fault<Manifest>; 6] = [
+        (Flaw::OutputProtocol, |manifest| manifest.protocol += 1),
+        (Flaw::OutputIdentity, |manifest| manifest.output_tree = [2; 32].into()),
+        (Flaw::TreeTotals, |manifest| manifest.bytes += 1),
+        (Flaw::PathUnsorted, |manifest| manifest.entries.reverse()),
+        (Flaw::PathEscape, |manifest| manifest.origin.roots.push("..".into())),
+        (Flaw::DuplicatePath, |manifest| manifest.origin.roots.push("out".into())),
+    ];
+    for (flaw, alter) in faults {
+        let mut manifest = sample();
+        alter(&mut manifest);
+        assert_eq!(verify(manifest.sealed()), Err(flaw));
+    }
+    let mut unsealed = sample();
+    unsealed.origin.attempt += 1;
+    assert_eq!(verify(unsealed), Err(Flaw::ManifestDigest));
+}
+
+#[test]
+fn a_tree_that_differs_from_its_manifest_is_refused() {
+    let faults: [Fault<Vec<Listed>>; 6] = [
+        (Flaw::TreeMissing, |tree| tree.truncate(1)),
+        (Flaw::TreeExtra, |tree| tree.push(Listed { path: "x".into(), ..tree[0].clone() })),
+        (Flaw::DuplicatePath, |tree| tree.push(tree[0].clone())),
+        (Flaw::TreeType, |tree| tree[0].kind = EntryKind::Symlink),
+        (Flaw::TreeMode, |tree| tree[0].mode = Mode::Executable),
+        (Flaw::TreeSize, |tree| tree[0].size += 1),
+    ];
+    for (flaw, alter) in faults {
+        let mut listed = listing(&sample());
+        alter(&mut listed);
+        assert_eq!(Verified::new(sample(), tree(), &listed, &Limits::default()), Err(flaw));
+    }
+}
+
+#[test]
+fn a_set_may_reach_each_limit_but_not_pass_it() {
+    let length = serde_json::to_vec(&sample()).unwrap().len();
+    let exact = Limits { max_files: 3, max_bytes: 9, max_manifest_bytes: length };
+    for (limits, verdict) in [
+        (exact, Ok(())),
+        (Limits { max_files: 2, ..exact }, Err(Flaw::TooManyFiles)),
+        (Limits { max_bytes: 8, ..exact }, Err(Flaw::TooManyBytes)),
+        (Limits { max_manifest_bytes: length - 1, ..exact }, Err(Flaw::ManifestOversize)),
+    ] {
+        assert_eq!(sample().check(&limits), verdict);
+    }
+    let huge = |path| File { size: u64::MAX / 2 + 1, ..file(path, "") };
+    assert_eq!(verify(manifest(&[huge("dist/a"), huge("dist/b")])), Err(Flaw::TooManyBytes));
+}
+
+#[test]
+fn tasks_conflict_only_where_they_differ() {
+    let between = |entries: &[File]| {
+        let set = |(task, entry): (usize, &File)| {
+            let origin = Origin { task: TaskName::new(task.to_string()), ..origin(&["dist"]) };
+            verify(Manifest::new(origin, tree(), vec![entry.clone()])).unwrap()
+        };
+        let sets: Vec<_> = entries.iter().enumerate().map(set).collect();
+        let show = |Conflict { path, tasks: [a, b] }| format!("{path} {a} {b}");
+        conflicts(&sets).into_iter().map(show).collect::<Vec<_>>()
+    };
+    let same = || file("dist/a", "x");
+    assert!(between(&[same(), same(), file("dist/b", "y")]).is_empty());
+    assert_eq!(between(&[same(), same(), file("dist/a", "y")]), ["dist/a 0 2", "dist/a 1 2"]);
+    assert_eq!(between(&[same(), link("dist/a", "x")]), ["dist/a 0 1"]);
+    assert_eq!(between(&[same(), file("dist/a/b", "x")]), ["dist/a 0 1"]);
+}
+
+/// Where a file system would take `path`, following the links of `entries`. `None` is above the top.
+fn resolve(entries: &[File], path: &str) -> Option<Vec<String>> {
+    let mut ahead: Vec<_> = path.rsplit('/').collect();
+    let mut place: Vec<String> = Vec::new();
+    // A loop of links is given up where it is.
+    for _ in 0..200 {
+        match ahead.pop() {
+            None => break,
+            Some("" | ".") => {}
+            Some("..") => drop(place.pop()?),
+            Some(name) => {
+                place.push(name.into());
+                let is_here =
+                    |file: &&File| file.kind == EntryKind::Symlink && file.path == place.join("/");
+                if let Some(link) = entries.iter().find(is_here) {
+                    place.pop();
+                    ahead.extend(link.target.rsplit('/'));
+                }
+            }
+        }
+    }
+    Some(place)
+}
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn nothing_in_a_verified_set_leads_out_of_its_root(
+        links in prop::collection::vec(("dist(/[ab]|/[ab]|/\\.\\.){1,3}", "([ab.]|\\.\\.)(/[ab.]|/\\.\\.){0,2}"), 1..4),
+    ) {
+        let entries: Vec<_> = links.iter().map(|(path, target)| link(path, target)).collect();
+        if verify(manifest(&entries)).is_ok() {
+            for entry in &entries {
+                let place = resolve(&entries, &entry.path).unwrap_or_default();
+                prop_assert_eq!(place.first().map(String::as_str), Some("dist"));
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! `autoVersion`: what a package's release writes into its files.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{DependencyKind, LockRule, RangePolicy, Sequence};
+use crate::base::name::PackageName;
+
+/// How far a scan goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub enum ScanDepth {
+    /// The files of the folder itself.
+    Root,
+    /// Those below it too, except in hidden and generated folders.
+    All,
+}
+
+/// A package's policy. The default is that of a block that only says `enabled`.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct AutoVersion {
+    /// Which manifests are rewritten, if any.
+    pub manifests: Option<ScanDepth>,
+    /// The kinds of dependency that are rewritten. Empty is all of them.
+    pub kinds: Vec<DependencyKind>,
+    /// The providers that are written. Empty is all of them.
+    pub only: Vec<PackageName>,
+    /// Whether a name that is otherwise unknown stands for the package that its last part names.
+    pub matches_last_part: bool,
+    /// Globs, one of which a range must match in order to be rewritten. Empty admits every range.
+    pub matching: Vec<String>,
+    /// How a provider's version is written.
+    pub range: RangePolicy,
+    /// Whether the package's own version is written.
+    pub writes_version: bool,
+    /// The rules for files of other formats.
+    pub rules: Vec<ReplaceRule>,
+    /// The commands that bring lock files up to date.
+    pub sync_lock: Sequence,
+    /// The named locks that those run under in a release.
+    pub sync_guards: Vec<Arc<LockRule>>,
+    /// How many packages may run them at once. 0 stands for 1.
+    pub sync_lock_concurrency: usize,
+}
+
+/// Text to replace in some files. `find` and `write` may hold placeholders.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct ReplaceRule {
+    /// Globs of paths, relative to the package.
+    pub files: Vec<String>,
+    /// What is looked for.
+    pub find: String,
+    /// What is written.
+    pub write: String,
+}
+
+impl Default for AutoVersion {
+    fn default() -> Self {
+        Self {
+            manifests: Some(ScanDepth::Root),
+            kinds: Vec::new(),
+            only: Vec::new(),
+            matches_last_part: false,
+            matching: Vec::new(),
+            range: RangePolicy::default(),
+            writes_version: true,
+            rules: Vec::new(),
+            sync_lock: Sequence::new(),
+            sync_guards: Vec::new(),
+            sync_lock_concurrency: 0,
+        }
+    }
+}
+
+impl AutoVersion {
+    /// Whether the policy rewrites manifests or has replace rules.
+    pub fn rewrites_files(&self) -> bool {
+        self.manifests.is_some() || !self.rules.is_empty()
+    }
+}
+
+impl DependencyKind {
+    /// Every kind, in the order of listings.
+    pub const ALL: [Self; 4] = [Self::Runtime, Self::Dev, Self::Peer, Self::Optional];
+
+    /// The kind that `word` names.
+    pub fn parse(word: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.as_str() == word)
+    }
+
+    /// Its name in configurations, which is npm's.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Runtime => "dependencies",
+            Self::Dev => "devDependencies",
+            Self::Peer => "peerDependencies",
+            Self::Optional => "optionalDependencies",
+        }
+    }
+}
+
+impl fmt::Display for DependencyKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

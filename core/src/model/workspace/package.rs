@@ -1,0 +1,259 @@
+//! One package with every inherited setting filled in.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{
+    Alias, AutoVersion, Changelog, EnvMap, Flow, Forge, IgnoreLayer, PackageId, Placement,
+    RepositoryId, Scripts, SpaceId, Timeout, Webhook,
+};
+use crate::base::name::{GroupName, PackageName, RepoPath};
+use crate::base::version::{Bump, Version};
+use crate::model::tag_format::{TagFormat, TagPattern};
+
+/// A folder that is versioned and published as one.
+#[derive(Debug, Clone)]
+pub struct Package {
+    /// Its name, unique in the workspace.
+    pub name: PackageName,
+    /// Its space.
+    pub space: SpaceId,
+    /// The repository that holds its commits and tags.
+    pub repository: RepositoryId,
+    /// Its folder.
+    pub dir: RepoPath,
+    /// The folder whose changes count as the package's: `dir`, or its `src`.
+    pub scope_dir: RepoPath,
+    /// Which changes do not count: the layers of the root, the space and the package.
+    pub ignore: Vec<Arc<IgnoreLayer>>,
+    /// Its providers as declared, each pair of provider and kind once.
+    pub providers: Vec<Dependency>,
+    /// How its version is chosen.
+    pub versioning: Versioning,
+    /// The version it starts from when no stable tag gives one.
+    pub initial: Option<Version>,
+    /// How far bumps are lowered while its version is below 1.0.0.
+    pub below_one: BelowOne,
+    /// What a commit's scope may call it besides its name: its `scopes`, then its manifests' names.
+    pub scopes: Vec<String>,
+    /// What its manifests say about its releases.
+    pub stated: ManifestFacts,
+    /// Its release tags.
+    pub tags: TagPattern,
+    /// The extra tags of each release.
+    pub aliases: Arc<[Alias]>,
+    /// The scripts that `dispat run` can name.
+    pub scripts: Scripts,
+    /// The names of those that it does not inherit.
+    pub own_scripts: BTreeSet<String>,
+    /// The commands of each stage and hook. The login is its space's.
+    pub flow: Flow,
+    /// The variables of its scripts.
+    pub env: EnvMap,
+    /// How long one command of its scripts may run.
+    pub timeout: Timeout,
+    /// What its consumers wait for.
+    pub relation: Relation,
+    /// Whether a failure undoes what the run changed in its folder.
+    pub revert_on_fail: bool,
+    /// The slots that one of its tasks takes. 0 stands for 1.
+    pub weight: Concurrency,
+    /// Where its stages may run.
+    pub placement: Placement,
+    /// `autoVersion`, when it is on.
+    pub auto_version: Option<Arc<AutoVersion>>,
+    /// The names that it answers to in manifests, before those that its own manifests state.
+    pub manifest_names: Vec<String>,
+    /// Its changelog.
+    pub changelog: Arc<Changelog>,
+    /// Its releases on the forge.
+    pub forge: Arc<Forge>,
+    /// Who hears of its stages and its end.
+    pub webhooks: Arc<[Webhook]>,
+}
+
+impl Package {
+    /// A package at `dir` with every default.
+    pub fn new(name: PackageName, dir: RepoPath) -> Self {
+        Self {
+            tags: TagFormat::default().for_package(&name),
+            name,
+            space: SpaceId::default(),
+            repository: RepositoryId::default(),
+            scope_dir: dir.clone(),
+            dir,
+            ignore: Vec::new(),
+            providers: Vec::new(),
+            versioning: Versioning::Independent,
+            initial: None,
+            below_one: BelowOne::default(),
+            scopes: Vec::new(),
+            stated: ManifestFacts::default(),
+            aliases: Arc::default(),
+            scripts: Scripts::default(),
+            own_scripts: BTreeSet::new(),
+            flow: Flow::default(),
+            env: EnvMap::default(),
+            timeout: Timeout::default(),
+            relation: Relation::default(),
+            revert_on_fail: false,
+            weight: Concurrency::default(),
+            placement: Placement::default(),
+            auto_version: None,
+            manifest_names: Vec::new(),
+            changelog: Arc::default(),
+            forge: Arc::default(),
+            webhooks: Arc::default(),
+        }
+    }
+
+    /// Where its tags are and what they look like. Packages that agree in this share their tags.
+    pub(crate) fn tag_series(&self) -> (RepositoryId, &TagPattern) {
+        (self.repository, &self.tags)
+    }
+
+    /// Its providers as declared, each once whatever the kinds.
+    pub fn distinct_providers(&self) -> impl Iterator<Item = PackageId> {
+        let edges = &self.providers;
+        let is_first = |at: &usize| edges[..*at].iter().all(|e| e.provider != edges[*at].provider);
+        (0..edges.len()).filter(is_first).map(|at| edges[at].provider)
+    }
+}
+
+/// `belowOne`: the bump that each kind of change gives a version below 1.0.0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct BelowOne {
+    /// What takes the place of a major bump.
+    pub breaking: Option<Bump>,
+    /// What takes the place of a minor bump.
+    pub feature: Option<Bump>,
+}
+
+/// What the manifests in a package's own folder say, as they are in the checkout.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ManifestFacts {
+    /// The package's version, if a manifest states or inherits one.
+    pub version: Option<StatedVersion>,
+    /// Whether `discover` or `preset` says which tool the package is handled with.
+    pub is_discovered: bool,
+    /// Whether that tool would refuse to publish it, and only release tags can show that it has releases.
+    pub is_private: bool,
+    /// The dependencies whose ranges it takes from a file of its workspace.
+    pub inherited: Vec<InheritedEntry>,
+}
+
+/// A version as a manifest spells it, which need not be SemVer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatedVersion {
+    /// The manifest that holds it.
+    pub file: RepoPath,
+    /// Its text.
+    pub text: String,
+}
+
+/// An entry of `[workspace.dependencies]` or of a catalog.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InheritedEntry {
+    /// The JSON, TOML or YAML file that holds it.
+    pub file: RepoPath,
+    /// The keys that lead to it from the top of that file.
+    pub keys: Vec<String>,
+}
+
+/// An edge from a consumer to a provider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dependency {
+    /// The package depended on.
+    pub provider: PackageId,
+    /// How it is depended on.
+    pub kind: DependencyKind,
+}
+
+/// The kinds of edge. All of them order a release; the parser's options say which carry bumps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum DependencyKind {
+    /// `dependencies`
+    #[default]
+    Runtime,
+    /// `devDependencies`
+    Dev,
+    /// `peerDependencies`
+    Peer,
+    /// `optionalDependencies`
+    Optional,
+}
+
+impl DependencyKind {
+    /// All kinds, by how much a consumer needs the provider.
+    pub(crate) const STRONGEST_FIRST: [Self; 4] =
+        [Self::Runtime, Self::Peer, Self::Optional, Self::Dev];
+}
+
+/// How a package's version is chosen.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub enum Versioning {
+    /// From its own commits and its providers.
+    Independent,
+    /// It has scripts, and is never released.
+    None,
+    /// Together with a group.
+    Shared {
+        /// The group.
+        group: GroupName,
+        /// The numbers that the members have in common.
+        numbers: SharedNumbers,
+        /// Whether the package stays behind when the group moves without a change of its own.
+        is_sparse: bool,
+    },
+}
+
+impl Versioning {
+    /// The group, if the version is shared.
+    pub fn group(&self) -> Option<&GroupName> {
+        match self {
+            Self::Shared { group, .. } => Some(group),
+            Self::Independent | Self::None => None,
+        }
+    }
+}
+
+/// The leading numbers of a version that a group shares.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum SharedNumbers {
+    /// `X`
+    Major,
+    /// `X.Y`
+    MajorMinor,
+    /// The whole version.
+    All,
+}
+
+/// A number of slots for each of the two stages that share them out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Concurrency {
+    /// For version and build tasks, and sweeps.
+    pub build: usize,
+    /// For publish tasks.
+    pub publish: usize,
+}
+
+/// What a provider asks of its consumers. Their publish always waits for its publish.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Relation {
+    /// What a consumer's first task waits for.
+    pub build_awaits: Awaited,
+    /// Whether its failure skips even the consumers that have other reasons to be released.
+    pub is_blocking: bool,
+}
+
+/// How far a provider must be before a consumer starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Awaited {
+    /// The consumer does not wait.
+    Nothing,
+    /// The provider's build has ended.
+    #[default]
+    Build,
+    /// The provider's publish has ended.
+    Publish,
+}

@@ -1,0 +1,158 @@
+//! How a package's releases are written down: changelog, forge and alias tags.
+
+use crate::base::name::{RepoPath, TagName};
+use crate::base::version::Channel;
+use crate::model::tag_format::AliasFormat;
+
+/// The `changelog` object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Changelog {
+    /// Whether one is kept.
+    pub enabled: bool,
+    /// The file, relative to the package's folder.
+    pub file: String,
+    /// The lines at the top of the file.
+    pub file_title: Vec<LineRule>,
+    /// The form of an entry.
+    pub format: NotesFormat,
+}
+
+impl Default for Changelog {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            file: "CHANGELOG.md".into(),
+            file_title: vec![LineRule { lines: vec!["# Changelog".into()], ..LineRule::default() }],
+            format: NotesFormat::default(),
+        }
+    }
+}
+
+/// The `github` object.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Forge {
+    /// Whether releases are made there.
+    pub enabled: bool,
+    /// Whether a package gets one without a script asking for it.
+    pub all_packages: bool,
+    /// Whose repository it is, unless `$GITHUB_REPOSITORY` is to say.
+    pub owner: Option<String>,
+    /// The repository's name, likewise.
+    pub repo: Option<String>,
+    /// Whether the package lies in another repository than the one that this variable names.
+    pub is_foreign: bool,
+    /// The root of the API.
+    pub api_url: String,
+    /// The variable that holds the token.
+    pub token_env: String,
+    /// The form of a release's text.
+    pub format: NotesFormat,
+}
+
+impl Default for Forge {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            all_packages: false,
+            owner: None,
+            repo: None,
+            is_foreign: false,
+            api_url: "https://api.github.com".into(),
+            token_env: "GITHUB_TOKEN".into(),
+            format: NotesFormat::default(),
+        }
+    }
+}
+
+/// The form of release notes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NotesFormat {
+    /// The heading of major changes.
+    pub breaking_title: String,
+    /// The heading of minor changes.
+    pub features_title: String,
+    /// The heading of patches.
+    pub fixes_title: String,
+    /// The heading of provider updates.
+    pub dependencies_title: String,
+    /// The date of an entry, as a Go reference-time layout.
+    pub date_format: String,
+    /// A name for the release. Empty gives none.
+    pub release_name: String,
+    /// Lines before the sections.
+    pub header: Vec<LineRule>,
+    /// Lines after the sections.
+    pub footer: Vec<LineRule>,
+    /// The releases that get this record.
+    pub channels: ChannelFilter,
+}
+
+impl Default for NotesFormat {
+    fn default() -> Self {
+        Self {
+            breaking_title: "Breaking Changes".into(),
+            features_title: "Features".into(),
+            fixes_title: "Fixes".into(),
+            dependencies_title: "Dependencies".into(),
+            date_format: "2006-01-02".into(),
+            release_name: String::new(),
+            header: Vec::new(),
+            footer: Vec::new(),
+            channels: ChannelFilter::default(),
+        }
+    }
+}
+
+/// Lines that are written when every filter matches. An empty filter matches everything.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LineRule {
+    /// The lines, with `$NAME` not yet expanded.
+    pub lines: Vec<String>,
+    /// Globs of package names.
+    pub packages: Vec<String>,
+    /// Globs of space names.
+    pub spaces: Vec<String>,
+    /// Globs of group names.
+    pub groups: Vec<String>,
+    /// Channels.
+    pub channels: ChannelFilter,
+}
+
+/// Channel names in any case, where `*` is any prerelease. No names admit every channel.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+pub struct ChannelFilter(pub Vec<String>);
+
+impl ChannelFilter {
+    /// Whether a release on `channel` passes.
+    pub fn admits(&self, channel: &Channel) -> bool {
+        let names = |name: &String| match name.as_str() {
+            "*" => *channel != Channel::Stable,
+            name => name.eq_ignore_ascii_case(channel.as_str()),
+        };
+        self.0.is_empty() || self.0.iter().any(names)
+    }
+}
+
+/// An entry of `aliasTags`.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct Alias {
+    /// Its name.
+    pub format: AliasFormat,
+    /// The releases that write it.
+    pub channels: ChannelFilter,
+    /// Whether it may replace a tag of the same name.
+    pub force: bool,
+}
+
+/// One release's addition to a changelog.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ChangelogEntry {
+    /// The changelog.
+    pub file: RepoPath,
+    /// The lines that a new file starts with.
+    pub title: String,
+    /// The release, by which an entry that is already there is recognised.
+    pub tag: TagName,
+    /// The entry, from its heading on.
+    pub text: String,
+}

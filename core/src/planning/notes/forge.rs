@@ -1,0 +1,100 @@
+//! The name and the text of a release on a forge.
+
+use std::cmp::Reverse;
+
+use super::{Notes, blocks, sections};
+use crate::base::environment::expand;
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Workspace;
+use crate::planning::plan::{Planned, ProviderUpdate};
+
+/// GitHub refuses a longer text.
+const MAX_CHARS: usize = 125_000;
+
+/// The name of the release of `planned`, and its text, which names `commit` if there is one.
+///
+/// A text that is too long loses its last items, and says where they are.
+pub(crate) fn forge_text<'a>(
+    workspace: &'a Workspace,
+    planned: &'a Planned,
+    updates: &'a [ProviderUpdate],
+    commit: Option<ObjectId>,
+    lookup: &'a dyn Fn(&str) -> Option<&'a str>,
+) -> (String, String) {
+    let package = &workspace[planned.id];
+    let (format, tag) = (&package.forge.format, package.tags.render(&planned.next));
+    let notes = Notes { workspace, planned, updates, lookup };
+    let (header, footer) = (notes.lines(&format.header), notes.lines(&format.footer));
+    let origin = commit.map(|commit| format!("### Release\n\n- commit: {commit}\n- tag: {tag}\n"));
+    let around = |middle: String| {
+        blocks([header.clone(), middle, origin.clone().unwrap_or_default(), footer.clone()])
+    };
+    let fits = |text: &str| text.chars().count() <= MAX_CHARS;
+
+    let mut text = around(sections::render(workspace, planned, updates, format));
+    if !fits(&text) {
+        let counts: Vec<_> = (1..planned.notes.len() + updates.len()).collect();
+        let kept = counts.partition_point(|count| fits(&around(first_items(&notes, *count))));
+        // The configured lines may be too long by themselves.
+        text = around(first_items(&notes, kept)).chars().take(MAX_CHARS).collect();
+    }
+    let name = expand(&format.release_name, lookup);
+    (if name.is_empty() { tag.to_string() } else { name }, text)
+}
+
+/// The sections up to item number `count`, and a pointer to the others.
+fn first_items(notes: &Notes<'_>, count: usize) -> String {
+    let Notes { workspace, planned, updates, .. } = *notes;
+    let package = &workspace[planned.id];
+    let mut shortened = planned.clone();
+    shortened.notes.sort_by_key(|note| Reverse(note.bump));
+    shortened.notes.truncate(count);
+    let updates = &updates[..count - shortened.notes.len()];
+    let kept = (count > 0)
+        .then(|| sections::render(workspace, &shortened, updates, &package.forge.format));
+
+    let changelog = &package.changelog;
+    let source = if changelog.enabled && changelog.format.channels.admits(&planned.channel) {
+        format!("`{}`", package.dir.join(&changelog.file))
+    } else {
+        "the commit history".into()
+    };
+    let pointer = format!("These notes are too long to show in full. The rest is in {source}.\n");
+    blocks([kept.unwrap_or_default(), pointer])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::history::History;
+    use crate::model::workspace::{Package, Space};
+    use crate::planning::plan::plan;
+
+    fn text_of(messages: impl IntoIterator<Item = String>) -> String {
+        let packages = vec![Package::new("ui".into(), "libs/ui".into())];
+        let workspace =
+            Workspace { packages, spaces: vec![Space::default()], ..Workspace::default() };
+        let mut history = History::default();
+        for message in messages {
+            history.commit(message.as_str(), &[]);
+        }
+        let commit = "1".repeat(40).parse().ok();
+        forge_text(&workspace, &plan(&workspace, &history).packages[0], &[], commit, &|_| None).1
+    }
+
+    #[test]
+    fn long_notes_end_at_a_whole_item_and_keep_the_weightiest() {
+        let body = "é".repeat(10_000);
+        let fixes = (0..20).map(|number| format!("fix(ui): number {number}\n\n{body}"));
+        let text = text_of(["feat(ui)!: oldest".to_owned()].into_iter().chain(fixes));
+        assert!(text.starts_with("### Breaking Changes\n\n- oldest\n"));
+        assert_eq!([text.matches("- number").count(), text.matches(&body).count()], [12, 12]);
+        assert!(text.contains("The rest is in `libs/ui/CHANGELOG.md`.\n\n### Release\n"));
+    }
+
+    #[test]
+    fn one_item_that_is_too_long_leaves_the_pointer() {
+        let text = text_of([format!("fix(ui): a\n\n{}", "x".repeat(MAX_CHARS))]);
+        assert!(text.starts_with("These notes are too long"), "{}", &text[..80]);
+    }
+}

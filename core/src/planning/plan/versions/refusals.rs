@@ -1,0 +1,267 @@
+//! Refuses the versions that must not be published, and withholds the packages that would need them.
+//!
+//! A refusal changes no version, so the rest of the plan is the same before and after it is settled.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use semver::Prerelease;
+
+use crate::base::code::Code;
+use crate::base::object_id::ObjectId;
+use crate::base::quote::quote;
+use crate::base::version::{Bump, Channel, Version, core_of};
+use crate::model::history::History;
+use crate::model::workspace::{
+    CommitErrors, Package, PackageId, SharedNumbers, Versioning, Workspace,
+};
+use crate::planning::plan::entry::Entry;
+use crate::planning::plan::findings::{Findings, listed};
+use crate::planning::plan::tags::{PaddedTag, Stated, UnreadTag, ancestors};
+
+pub(in crate::planning::plan) fn apply(
+    workspace: &Workspace,
+    history: &History,
+    order: &[PackageId],
+    entries: &mut [Entry],
+    findings: &mut Findings,
+) {
+    let due: Vec<_> = order.iter().copied().filter(|id| entries[id.0].is_releasing()).collect();
+    let mut refused: Vec<_> = due
+        .iter()
+        .filter_map(|id| Some((*id, objection(&workspace[*id], &entries[id.0], history)?)))
+        .collect();
+    let mut kept_back = held_back(workspace, &due, entries, findings);
+    let ignoring = due
+        .iter()
+        .filter_map(|id| Some((*id, ignored_request(&workspace[*id], &entries[id.0], history)?)));
+    // Where an error refuses the whole release, nothing is left to refuse.
+    let refuses_all =
+        |commit| workspace.commit_errors == CommitErrors::Error && findings.has_error_at(commit);
+    let ignoring: Vec<_> = ignoring.filter(|(_, (_, commit, _))| !refuses_all(*commit)).collect();
+    for (id, (code, commit, message)) in ignoring {
+        findings.add(code, message).about(&entries[id.0].name).at(commit);
+        kept_back.insert(id);
+    }
+    if refused.is_empty() && kept_back.is_empty() {
+        return;
+    }
+    // The highest manifest of a fixed group is the one that settles it for all members.
+    let stated = |id: PackageId| entries[id.0].stated.as_ref().map(|stated| &stated.spelling);
+    refused.sort_by(|(a, _), (b, _)| stated(*b).cmp(&stated(*a)));
+    let mut refused_groups = BTreeSet::new();
+    for (id, (code, message)) in refused {
+        let is_first = workspace.group_of(id).is_none_or(|group| refused_groups.insert(group));
+        let versioning = &workspace[id].versioning;
+        if is_first || !matches!(versioning, Versioning::Shared { numbers: SharedNumbers::All, .. })
+        {
+            findings.add(code, message).about(&workspace[id].name);
+        }
+        entries[id.0].is_refused = true;
+    }
+    for id in kept_back {
+        refused_groups.extend(workspace.group_of(id));
+        entries[id.0].is_refused = true;
+    }
+    for id in &due {
+        let group = workspace.group_of(*id);
+        entries[id.0].is_refused |= group.is_some_and(|group| refused_groups.contains(&group));
+    }
+    withhold(workspace, &due, entries);
+}
+
+/// The due packages whose tag would mark the changes of a held package as released.
+fn held_back(
+    workspace: &Workspace,
+    due: &[PackageId],
+    entries: &[Entry],
+    findings: &mut Findings,
+) -> BTreeSet<PackageId> {
+    let mut sharing = BTreeMap::<_, Vec<_>>::new();
+    for &id in due.iter().filter(|id| entries[id.0].shares_tags) {
+        sharing.entry(workspace[id].tag_series()).or_default().push(id);
+    }
+    let mut held_back = BTreeSet::new();
+    for ((_, package), entry) in workspace.packages().zip(entries) {
+        let others = sharing.get(&package.tag_series());
+        let Some(others) = others.filter(|_| entry.is_held && entry.is_versioned) else { continue };
+        let next = &entries[others[0].0].next;
+        // A stable tag also ends the wait for what the prereleases have carried.
+        if entry.is_changed() || entry.bump != Bump::None && next.pre.is_empty() {
+            let message = format!(
+                "the package is held, and the tag `{}` of {} would mark its changes as released, so none of them is released. To release them all, run `git commit --allow-empty -m {} -m 'Release-As: auto'`. To release the others alone, revert the held changes",
+                package.tags.render(next),
+                listed(others.iter().map(|id| &workspace[*id].name)),
+                quote(&format!("release({}): lift the hold", package.name))
+            );
+            findings.add(Code::E199, message).about(&package.name);
+            held_back.extend(others);
+        }
+    }
+    held_back
+}
+
+/// A package also waits with those that share its tags, since a tag would mark their changes released.
+fn withhold(workspace: &Workspace, due: &[PackageId], entries: &mut [Entry]) {
+    let tags_of = |id: PackageId| workspace[id].tag_series();
+    let mut waiting_tags = BTreeMap::new();
+    // A pass is repeated only if it has found the tags of further packages waiting.
+    for _ in 0..=due.len() {
+        let before = waiting_tags.len();
+        for &id in due {
+            if !entries[id.0].is_kept_back() {
+                let providers = workspace[id].distinct_providers();
+                let mut awaited: Vec<_> =
+                    providers.filter(|it| entries[it.0].is_kept_back()).collect();
+                if awaited.is_empty() {
+                    awaited.extend(waiting_tags.get(&tags_of(id)));
+                }
+                entries[id.0].waiting_for = awaited;
+            }
+            if entries[id.0].is_kept_back() && entries[id.0].shares_tags {
+                waiting_tags.entry(tags_of(id)).or_insert(id);
+            }
+        }
+        if waiting_tags.len() == before {
+            break;
+        }
+    }
+}
+
+/// A pending commit that has asked for something else than the planned version, and what settles it.
+fn ignored_request(
+    package: &Package,
+    entry: &Entry,
+    history: &History,
+) -> Option<(Code, ObjectId, String)> {
+    let next = &entry.next;
+    if let Some(open) = entry.open_requests.iter().find(|open| open.is_ignored_by(entry)) {
+        let message = open.explain(&package.name, next, history);
+        return Some((Code::E201, open.commit, message));
+    }
+    let is_out = |version: &Version| {
+        version == entry.previous()
+            || entry.base_is_initial && *version <= entry.base
+            || history
+                .tags
+                .iter()
+                .any(|it| package.tags.read(it.name.as_str()).as_ref() == Some(version))
+    };
+    let pin =
+        entry.rejected_pin.as_ref().filter(|pin| pin.version != *next && !is_out(&pin.version))?;
+    let message = format!(
+        "the commit pins {}, which the package cannot take, and {next} is not released in its place. Pin another version, or lift the pin with `git commit --allow-empty -m {} -m 'Release-As: auto'`",
+        pin.version,
+        quote(&format!("release({}): lift the pin", package.name))
+    );
+    Some((Code::E202, pin.commit, message))
+}
+
+fn objection(package: &Package, entry: &Entry, history: &History) -> Option<(Code, String)> {
+    let next = &entry.next;
+    if let Some(tag) = &entry.epoch_tag {
+        let message = format!(
+            "the tag `{tag}` has an epoch, which puts it above {next} and every other version that dispat can write; release the package by hand, and give it `versioning: none`"
+        );
+        return Some((Code::E195, message));
+    }
+    if let Some(stated) = entry.stated.as_ref().filter(|stated| is_too_low(entry, stated, history))
+    {
+        return Some((Code::E197, describe(package, entry, stated)));
+    }
+    let is_open = |padded: &&PaddedTag| {
+        padded.version > *entry.previous() && !is_pinned_after(entry, &padded.tag, history)
+    };
+    if let Some(PaddedTag { tag, version }) = entry.padded.as_ref().filter(is_open) {
+        let message = format!(
+            "the tag `{}` has a leading zero, so the planned {next} does not build on it. If it is this package's release, {}. If it is not, {}",
+            tag.name,
+            how_to_tag(package, version, tag),
+            how_to_pin(package, next)
+        );
+        return Some((Code::E197, message));
+    }
+    let line = entry.branch.as_ref()?.line.as_ref().filter(|line| !line.contains(next))?;
+    let message = format!(
+        "{next} lies outside {line}; make the change on a branch of its own line, or take it back here with `Deletes` or `Edits`"
+    );
+    Some((Code::E198, message))
+}
+
+/// Whether a pin overrules `tag`. One that the tag reaches may be the very pin that led to it.
+fn is_pinned_after(entry: &Entry, tag: &UnreadTag, history: &History) -> bool {
+    entry.pinned_at.is_some_and(|pin| !ancestors(history, tag.at)(pin))
+}
+
+fn is_too_low(entry: &Entry, stated: &Stated, history: &History) -> bool {
+    if stated.spelling.epoch > 0 {
+        return true;
+    }
+    let goal = core_of(&entry.next);
+    if let Some(tag) = &stated.unread {
+        return if is_pinned_after(entry, tag, history) {
+            stated.spelling > goal.into()
+        } else {
+            *stated.version() >= entry.next
+        };
+    }
+    // A manifest may hold the goal of a train that is known to lead there.
+    let is_under_way = entry.baseline.as_ref().is_some_and(|baseline| core_of(baseline) == goal);
+    let is_goal_open = is_under_way || entry.first.is_some() || entry.is_pinned();
+    stated.is_above(if is_goal_open { &goal } else { &entry.next })
+}
+
+/// The fault, what settles it if the version has been published, and what settles it if not.
+fn describe(package: &Package, entry: &Entry, stated: &Stated) -> String {
+    let (name, version) = (package.name.as_str(), stated.version());
+    let relation = if stated.spelling > entry.next.clone().into() { "above" } else { "also" };
+    let fault = format!(
+        "{} states {}, which is {relation} the planned {}",
+        stated.file, stated.text, entry.next
+    );
+    if stated.spelling.epoch > 0 {
+        return format!(
+            "{fault} and every other version without an epoch; release the package by hand, and give it `versioning: none`"
+        );
+    }
+    let tag = package.tags.render(version);
+    let tag = quote(tag.as_str());
+    let if_published = match &stated.unread {
+        Some(unread) => format!(
+            "No package reads the tag `{}`. If that is this package's release, {}",
+            unread.name,
+            how_to_tag(package, version, unread)
+        ),
+        None if entry.has_stable_tag || package.versioning != Versioning::Independent => format!(
+            "If that version is published, run `git tag {tag} <commit>` for the commit that it was built from, and push the tag"
+        ),
+        None => format!(
+            "If that version is published, put `initials: {{{name:?}: \"{version}\"}}` in the root configuration"
+        ),
+    };
+    let mut pin = stated.ceiling();
+    if pin.pre.is_empty() && entry.channel != Channel::Stable {
+        pin.pre = Prerelease::new(&format!("{}.0", entry.channel)).unwrap_or_default();
+    }
+    let if_not = if stated.unread.is_some() {
+        "If the tag is another package's, and this one is still to be released"
+    } else {
+        "If it is still to be released"
+    };
+    format!("{fault}. {if_published}. {if_not}, {}", how_to_pin(package, &pin))
+}
+
+fn how_to_tag(package: &Package, version: &Version, unread: &UnreadTag) -> String {
+    let or_format =
+        unread.format.as_ref().map(|it| format!(", or give the package `tagFormat: {it:?}`"));
+    format!(
+        "run `git tag {} {}` and push the tag{}",
+        quote(package.tags.render(version).as_str()),
+        unread.commit.short(),
+        or_format.unwrap_or_default()
+    )
+}
+
+fn how_to_pin(package: &Package, version: &Version) -> String {
+    let header = format!("release({}): {version}", package.name);
+    format!("run `git commit --allow-empty -m {} -m 'Release-As: {version}'`", quote(&header))
+}

@@ -1,0 +1,49 @@
+//! The `DISPAT_*` variables that describe one package's release.
+
+use crate::base::environment::Variables;
+use crate::base::version::{Channel, Version, core_of, counter_of};
+use crate::model::workspace::{PackageId, Workspace};
+use crate::planning::plan::Planned;
+
+/// The package, its versions and its tag.
+pub fn release_variables(workspace: &Workspace, planned: &Planned) -> Variables {
+    let previous = planned.previous();
+    let mut variables = version_variables(workspace, planned.id, &planned.next);
+    variables.extend(present([
+        ("DISPAT_OLD_VERSION", Some(previous.to_string())),
+        ("DISPAT_STABLE_BASELINE", Some(planned.base.to_string())),
+        ("DISPAT_BUMP", Some(planned.bump.to_string())),
+        ("DISPAT_CHANNEL", Some(planned.channel.to_string())),
+        ("DISPAT_OLD_CHANNEL", Some(planned.old_channel.to_string())),
+        ("DISPAT_BASELINE", planned.baseline.as_ref().map(ToString::to_string)),
+        ("DISPAT_OLD_COUNTER", counter_of(previous).map(String::from)),
+    ]));
+    variables
+}
+
+/// What can be said of one version of a package without a plan.
+pub(crate) fn version_variables(workspace: &Workspace, id: PackageId, next: &Version) -> Variables {
+    let package = &workspace[id];
+    let always = [
+        ("DISPAT_PACKAGE", package.name.as_str().into()),
+        ("DISPAT_SPACE", workspace[package.space].name.as_str().into()),
+        ("DISPAT_NEW_VERSION", next.to_string()),
+        ("DISPAT_VERSION", core_of(next).to_string()),
+        ("DISPAT_MAJOR", next.major.to_string()),
+        ("DISPAT_MINOR", next.minor.to_string()),
+        ("DISPAT_PATCH", next.patch.to_string()),
+        ("DISPAT_CHANNEL", Channel::of(next).to_string()),
+        ("DISPAT_IS_PRERELEASE", (!next.pre.is_empty()).to_string()),
+        ("DISPAT_TAG", package.tags.render(next).to_string()),
+        ("DISPAT_TAG_VERSION", package.tags.version_text(next)),
+        ("DISPAT_SEMVER_TAG", format!("{}@{next}", package.name)),
+    ];
+    let counter = present([("DISPAT_COUNTER", counter_of(next).map(String::from))]);
+    always.into_iter().map(|(name, value)| (name.into(), value)).chain(counter).collect()
+}
+
+fn present<const N: usize>(
+    all: [(&str, Option<String>); N],
+) -> impl Iterator<Item = (String, String)> {
+    all.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))
+}

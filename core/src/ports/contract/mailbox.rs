@@ -1,0 +1,256 @@
+//! The rules of [`Mailbox`].
+//!
+//! The checks write branches named `dispat-worker-contract-*`, and leave some there. Give them a
+//! mailbox made for the purpose, on which nothing fails.
+
+#[cfg(test)]
+mod tests;
+
+use futures::FutureExt;
+use futures::future::join_all;
+
+use super::{Checked, LANDED, STALE, Violation, enforce, ensure, same, sole_winner};
+use crate::base::name::BranchName;
+use crate::base::object_id::ObjectId;
+use crate::ports::{
+    Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, Tip, WriteOutcome,
+};
+
+const LIMIT: usize = 1 << 20;
+
+/// A machine with an object store of its own, seen from outside the port.
+pub trait Node: Sync {
+    /// Its access to the mailbox.
+    fn mailbox(&self) -> &dyn Mailbox;
+
+    /// Stores a tree with one file that holds `content`, and a parentless commit of that tree.
+    fn capture(&self, content: &str) -> Captured;
+
+    /// Whether the store has `tree` with all its files.
+    fn has(&self, tree: ObjectId) -> bool;
+}
+
+/// What [`Node::capture`] stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Captured {
+    /// The commit.
+    pub commit: ObjectId,
+    /// Its tree.
+    pub tree: ObjectId,
+}
+
+/// Checks two nodes that share a mailbox and nothing else, one call at a time.
+pub async fn check(sender: &dyn Node, receiver: &dyn Node) -> Result<(), Violation> {
+    let on = Nodes { sender, receiver };
+    enforce([
+        ("a commit names one envelope and needs no mailbox", on.staging().boxed()),
+        ("a chain arrives as it was sent, with its outputs", on.chains().boxed()),
+        ("a state travels, and what was fetched can be passed on", on.states().boxed()),
+        ("a body beyond the limit is refused", on.limits().boxed()),
+        ("a move needs the expected tip", on.leases().boxed()),
+        ("each move of a call has its own outcome", on.batch().boxed()),
+        ("a listing matches a prefix and transfers nothing", on.listings().boxed()),
+        ("other branches are out of reach", on.confinement().boxed()),
+    ])
+    .await
+}
+
+/// Lets all `mailboxes` answer one message at the same time, and checks that one answer lands. It
+/// may be run again and again on the same mailbox.
+pub async fn race(mailboxes: &[&dyn Mailbox]) -> Result<(), Violation> {
+    enforce([("of rival answers exactly one lands", races(mailboxes).boxed())]).await
+}
+
+async fn races(mailboxes: &[&dyn Mailbox]) -> Checked {
+    let Some(&first) = mailboxes.first() else { return ensure(false, "there is no rival") };
+    let branch = branch("race");
+    let assignment = post(first, &branch, &envelope(None, "assignment", "race")).await?;
+    let mut claims = Vec::new();
+    for (at, mailbox) in mailboxes.iter().enumerate() {
+        mailbox.fetch(&branch, &[]).await?;
+        claims.push(mailbox.stage(&envelope(Some(assignment), "claim", &at.to_string())).await?);
+    }
+    let writes = mailboxes
+        .iter()
+        .zip(&claims)
+        .map(|(mailbox, &claim)| swap(*mailbox, Move::advance(branch.clone(), assignment, claim)));
+    let outcomes = join_all(writes).await.into_iter().collect::<Checked<Vec<_>>>()?;
+    let won = claims[sole_winner(&outcomes)?];
+    same("a fetch after the race", &first.fetch(&branch, &[]).await?, &Some(won))?;
+    same("a deletion", &swap(first, Move::delete(branch, won)).await?, &LANDED)
+}
+
+fn branch(rest: &str) -> BranchName {
+    BranchName::new(format!("{MAILBOX_PREFIX}contract-{rest}"))
+}
+
+fn envelope(parent: Option<ObjectId>, name: &str, body: &str) -> Envelope {
+    let (body, signature) = (body.as_bytes().into(), b"signed"[..].into());
+    Envelope { parent, name: name.into(), body, signature, outputs: None }
+}
+
+async fn swap(mailbox: &dyn Mailbox, one: Move) -> Checked<WriteOutcome> {
+    let mut outcomes = mailbox.swap(&[one]).await;
+    same("counting the outcomes of one move", &outcomes.len(), &1)?;
+    Ok(outcomes.remove(0))
+}
+
+/// Appends `envelope` to a `branch` that is at its parent.
+async fn post(
+    mailbox: &dyn Mailbox,
+    branch: &BranchName,
+    envelope: &Envelope,
+) -> Checked<ObjectId> {
+    let commit = mailbox.stage(envelope).await?;
+    let append = Move { branch: branch.clone(), expected: envelope.parent, new: Some(commit) };
+    same(&format!("posting to {branch}"), &swap(mailbox, append).await?, &LANDED)?;
+    Ok(commit)
+}
+
+#[derive(Clone, Copy)]
+struct Nodes<'a> {
+    sender: &'a dyn Node,
+    receiver: &'a dyn Node,
+}
+
+impl<'a> Nodes<'a> {
+    fn mailboxes(self) -> (&'a dyn Mailbox, &'a dyn Mailbox) {
+        (self.sender.mailbox(), self.receiver.mailbox())
+    }
+
+    async fn is_at(self, branch: &BranchName, commit: Option<ObjectId>) -> Checked {
+        let found = self.receiver.mailbox().fetch(branch, &[]).await?;
+        same(&format!("fetching {branch}"), &found, &commit)
+    }
+
+    async fn staging(self) -> Checked {
+        let (sender, receiver) = self.mailboxes();
+        let plain = envelope(None, "go", "staged");
+        let commit = sender.stage(&plain).await?;
+        ensure(receiver.open(commit, LIMIT).await.is_err(), "another node could open it")?;
+        same("staging on another node", &receiver.stage(&plain).await?, &commit)?;
+        for other in [
+            envelope(Some(commit), "go", "staged"),
+            envelope(None, "cancel", "staged"),
+            envelope(None, "go", "staged\n"),
+            Envelope { signature: b"other"[..].into(), ..plain.clone() },
+            Envelope { outputs: Some(self.sender.capture("staged").tree), ..plain.clone() },
+        ] {
+            ensure(sender.stage(&other).await? != commit, format!("{other:?} has its commit"))?;
+        }
+        let elsewhere = self.receiver.capture("never sent");
+        for unfit in [
+            envelope(None, "../go", ""),
+            envelope(Some(elsewhere.commit), "go", ""),
+            Envelope { outputs: Some(elsewhere.tree), ..plain.clone() },
+            Envelope { signature: vec![0; MAX_SIGNATURE_BYTES + 1].into(), ..plain },
+        ] {
+            ensure(sender.stage(&unfit).await.is_err(), format!("{unfit:?} was staged"))?;
+        }
+        Ok(())
+    }
+
+    async fn chains(self) -> Checked {
+        let ((orchestrator, worker), branch) = (self.mailboxes(), branch("chain"));
+        let body = b"\r\n\0\xff no line end "[..].into();
+        let assignment = Envelope { body, ..envelope(None, "assignment", "") };
+        let first = post(orchestrator, &branch, &assignment).await?;
+        self.is_at(&branch, Some(first)).await?;
+        same("opening the assignment", &worker.open(first, LIMIT).await?, &Ok(assignment))?;
+
+        let claim = envelope(Some(first), "claim", "");
+        let second = post(worker, &branch, &claim).await?;
+        let tree = self.receiver.capture("built").tree;
+        let result = Envelope { outputs: Some(tree), ..envelope(Some(second), "result", "done") };
+        let third = post(worker, &branch, &result).await?;
+        same("fetching the result", &orchestrator.fetch(&branch, &[first]).await?, &Some(third))?;
+        same("opening the result", &orchestrator.open(third, LIMIT).await?, &Ok(result))?;
+        same("opening its parent", &orchestrator.open(second, LIMIT).await?, &Ok(claim))?;
+        ensure(self.sender.has(tree), "the outputs did not arrive")
+    }
+
+    async fn states(self) -> Checked {
+        let ((sender, receiver), branch) = (self.mailboxes(), branch("state"));
+        let Captured { commit, tree } = self.sender.capture("source");
+        same("sending it", &swap(sender, Move::create(branch.clone(), commit)).await?, &LANDED)?;
+        // What a caller believes that it has is only a hint.
+        same("fetching it", &receiver.fetch(&branch, &[commit]).await?, &Some(commit))?;
+        ensure(self.receiver.has(tree), "its files did not arrive")?;
+        same("opening it", &receiver.open(commit, LIMIT).await?, &Err(Malformed::Unreadable))?;
+        let relay = Move::create(self::branch("relay"), commit);
+        same("passing it on", &swap(receiver, relay).await?, &LANDED)
+    }
+
+    async fn limits(self) -> Checked {
+        let mailbox = self.sender.mailbox();
+        let message = envelope(None, "go", "12345");
+        let commit = mailbox.stage(&message).await?;
+        same("a limit of its size", &mailbox.open(commit, 5).await?, &Ok(message))?;
+        same("a lower limit", &mailbox.open(commit, 4).await?, &Err(Malformed::Oversize))
+    }
+
+    async fn leases(self) -> Checked {
+        let ((orchestrator, worker), branch) = (self.mailboxes(), branch("lease"));
+        let assignment = envelope(None, "assignment", "lease");
+        let first = post(orchestrator, &branch, &assignment).await?;
+        post(orchestrator, &branch, &assignment).await?;
+        self.is_at(&branch, Some(first)).await?;
+        let claim = post(worker, &branch, &envelope(Some(first), "claim", "")).await?;
+
+        let cancel = orchestrator.stage(&envelope(Some(first), "cancel", "")).await?;
+        let late = Move::advance(branch.clone(), first, cancel);
+        for one in
+            [&late, &Move::create(branch.clone(), cancel), &Move::delete(branch.clone(), first)]
+        {
+            same(&format!("{one:?}"), &swap(orchestrator, one.clone()).await?, &STALE)?;
+        }
+        self.is_at(&branch, Some(claim)).await?;
+
+        let revoke = Move::delete(branch.clone(), claim);
+        same("a deletion", &swap(orchestrator, revoke.clone()).await?, &LANDED)?;
+        same("a second deletion", &swap(orchestrator, revoke).await?, &STALE)?;
+        same("answering on a deleted branch", &swap(orchestrator, late).await?, &STALE)?;
+        self.is_at(&branch, None).await
+    }
+
+    async fn batch(self) -> Checked {
+        let mailbox = self.sender.mailbox();
+        same("a call without moves", &mailbox.swap(&[]).await, &Vec::new())?;
+        let [taken, lost, free] = ["batch-z", "batch-m", "batch-a"].map(branch);
+        post(mailbox, &taken, &envelope(None, "assignment", "kept")).await?;
+        let commit = mailbox.stage(&envelope(None, "assignment", "new")).await?;
+        let moves = [
+            Move::create(taken, commit),
+            Move::create(lost.clone(), self.receiver.capture("not the sender's").commit),
+            Move::create(free.clone(), commit),
+        ];
+        let outcomes = mailbox.swap(&moves).await;
+        let is_right = matches!(&outcomes[..], [STALE, missing, LANDED] if *missing != LANDED);
+        ensure(is_right, format!("the outcomes were {outcomes:?}"))?;
+        self.is_at(&lost, None).await?;
+        self.is_at(&free, Some(commit)).await
+    }
+
+    async fn listings(self) -> Checked {
+        let (sender, receiver) = self.mailboxes();
+        let Captured { commit, tree } = self.sender.capture("listed");
+        let tips =
+            ["list-a-1", "list-a-2", "list-b"].map(|name| Tip { branch: branch(name), commit });
+        let moves = tips.iter().rev().map(|tip| Move::create(tip.branch.clone(), commit));
+        same("creating", &sender.swap(&moves.collect::<Vec<_>>()).await, &vec![LANDED; 3])?;
+        for (prefix, expected) in [("list-", &tips[..]), ("list-a", &tips[..2]), ("list-*", &[])] {
+            let listed = receiver.list(branch(prefix).as_str()).await?;
+            same(&format!("listing {prefix}"), &&listed[..], &expected)?;
+        }
+        ensure(!self.receiver.has(tree), "a listing brought files")?;
+        self.is_at(&branch("list-a"), None).await
+    }
+
+    async fn confinement(self) -> Checked {
+        let mailbox = self.sender.mailbox();
+        let commit = self.sender.capture("stray").commit;
+        let outcome = swap(mailbox, Move::create("contract".into(), commit)).await?;
+        ensure(outcome != LANDED, "a branch outside the mailbox was written")?;
+        ensure(mailbox.fetch(&"contract".into(), &[]).await.is_err(), "one could be fetched")
+    }
+}

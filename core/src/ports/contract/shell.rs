@@ -1,0 +1,89 @@
+//! The rules of [`Shell`](crate::ports::Shell), one check for each thing that it does.
+//!
+//! The checks change files through the port alone, so a shell needs no disk to pass them. They leave
+//! tags, commits and a folder `contract` behind. Give each a repository made for the purpose: one
+//! commit on a branch, an identity to record under, and nothing that fails.
+
+mod changes;
+mod commands;
+mod records;
+mod submodules;
+mod upstream;
+mod worktree;
+
+use futures::FutureExt;
+
+pub use self::changes::changes;
+pub use self::commands::{Behaviour, Machine, commands, scratch_files};
+pub use self::records::{pushes, records, reverts};
+pub use self::submodules::submodules;
+pub use self::upstream::upstream;
+pub use self::worktree::worktree;
+use super::{Breach, Checked, Violation, enforce, ensure, same};
+use crate::model::workspace::Repository;
+use crate::ports::{LeaseOutcome, Leases, ShellError};
+
+impl From<ShellError> for Breach {
+    fn from(error: ShellError) -> Self {
+        Self(format!("a step failed: {error}"))
+    }
+}
+
+/// Checks the shells of two processes on one machine. `clones` are two clones of one repository, and
+/// `other` is another repository.
+pub async fn leases(
+    shells: [&dyn Leases; 2],
+    clones: [&Repository; 2],
+    other: &Repository,
+) -> Result<(), Violation> {
+    enforce([
+        ("a lease has one holder until it is returned", excludes(shells, [clones[0]; 2]).boxed()),
+        ("clones of a repository share a lease", excludes(shells, clones).boxed()),
+        ("different repositories do not contend", coexist(shells, [clones[0], other]).boxed()),
+    ])
+    .await
+}
+
+async fn excludes([holder, rival]: [&dyn Leases; 2], [own, clone]: [&Repository; 2]) -> Checked {
+    same("taking a free lease", &holder.take_lease(own).await?, &LeaseOutcome::Taken)?;
+    ensure(rival.take_lease(clone).await? != LeaseOutcome::Taken, "a rival took it too")?;
+    rival.return_lease(clone).await;
+    ensure(rival.take_lease(clone).await? != LeaseOutcome::Taken, "a rival could return it")?;
+    holder.return_lease(own).await;
+    same("taking a returned lease", &rival.take_lease(clone).await?, &LeaseOutcome::Taken)?;
+    rival.return_lease(clone).await;
+    Ok(())
+}
+
+async fn coexist([first, second]: [&dyn Leases; 2], [one, other]: [&Repository; 2]) -> Checked {
+    let outcomes = [first.take_lease(one).await?, second.take_lease(other).await?];
+    first.return_lease(one).await;
+    second.return_lease(other).await;
+    same("taking both", &outcomes, &[LeaseOutcome::Taken, LeaseOutcome::Taken])
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use futures::executor::block_on;
+
+    use super::*;
+
+    struct Generous;
+
+    #[async_trait]
+    impl Leases for Generous {
+        async fn take_lease(&self, _: &Repository) -> Result<LeaseOutcome, ShellError> {
+            Ok(LeaseOutcome::Taken)
+        }
+
+        async fn return_lease(&self, _: &Repository) {}
+    }
+
+    #[test]
+    fn a_lease_that_everybody_gets_breaks_the_contract() {
+        let repository = &Repository::default();
+        let checked = block_on(leases([&Generous, &Generous], [repository; 2], repository));
+        assert_eq!(checked.unwrap_err().detail, "a rival took it too");
+    }
+}

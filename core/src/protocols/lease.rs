@@ -1,0 +1,76 @@
+//! A claim on a key that lasts for as long as it is renewed. Named locks and run leases are both this.
+//!
+//! - One ref holds the lease, and every change is a compare-and-swap. Of rivals for a free or lapsed
+//!   lease, exactly one gets it.
+//! - The holder writes when its claim lapses, and a taker holds that against its own clock. A wrong
+//!   clock can take a lease early. The holder's next renewal is then refused.
+//! - A refused renewal is loss. One that fails says nothing about who holds the lease.
+//! - A named lock keeps its ref when it is free, so its fencing number never starts again.
+
+mod bid;
+mod document;
+mod error;
+mod held;
+mod slot;
+#[cfg(test)]
+mod tests;
+
+use crate::model::key::Key;
+pub(crate) use bid::Bid;
+pub use document::{Holder, Lease, Tenure};
+pub use error::{LockError, RunError};
+pub use held::{Acquired, Held, Renewal, Stop};
+pub use slot::Slot;
+
+use crate::base::name::{RefName, RunId};
+use crate::protocols::remote::Remote;
+use crate::protocols::stored::StoreError;
+
+/// Where the leases and the records of runs are kept.
+#[derive(Clone, Copy)]
+pub struct Store<'a> {
+    /// Its refs.
+    pub remote: Remote<'a>,
+    /// What the names of all of them start with. It ends in `/`.
+    pub prefix: &'a str,
+}
+
+impl<'a> Store<'a> {
+    const LOCKS: &'static str = "locks/";
+    pub(crate) const LEASES: &'static str = "leases/";
+
+    /// The named lock `key`.
+    pub fn lock(self, key: &Key) -> Slot<'a> {
+        Slot::new(self.remote, self.name(Self::LOCKS, &key.segment()), key.to_string(), true)
+    }
+
+    /// The lease that shows `run` to be alive.
+    pub fn lease_of(self, run: &RunId) -> Slot<'a> {
+        let key = Key::join(["dispat-run", run.as_str()]);
+        Slot::new(self.remote, self.name(Self::LEASES, &key.segment()), key.to_string(), false)
+    }
+
+    /// Every named lock that has ever been taken.
+    pub async fn locks(self) -> Result<Vec<Result<Lease, StoreError>>, StoreError> {
+        let all = self.remote.read_all(&[self.name(Self::LOCKS, "").as_str()]).await?;
+        Ok(all.iter().map(|(name, entry)| Lease::parse(name, &entry.document)).collect())
+    }
+
+    /// Frees every named lock that `run` holds, and gives their keys.
+    pub(crate) async fn free_locks_of(self, run: &RunId) -> Result<Vec<Key>, StoreError> {
+        let mut freed = Vec::new();
+        for lease in self.locks().await?.into_iter().flatten() {
+            if lease.tenure.is_some_and(|tenure| tenure.holder.run_id == *run)
+                && let Ok(key) = Key::literal(&lease.key)
+                && self.lock(&key).free_from(run).await?.is_ok()
+            {
+                freed.push(key);
+            }
+        }
+        Ok(freed)
+    }
+
+    pub(crate) fn name(self, folder: &str, segment: &str) -> RefName {
+        RefName::new(format!("{}{folder}{segment}", self.prefix))
+    }
+}

@@ -1,0 +1,268 @@
+//! The leases and locks of one run, over all of its repositories.
+//!
+//! They are taken in the order of the repositories' names and returned in reverse.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::authorization::Publishers;
+use super::claim::{Claim, Known};
+use super::{Authorization, Fault, FaultKind, Holder, Owner, Publisher};
+use crate::base::digest::Digest;
+use crate::base::environment::Environment;
+use crate::base::interrupt::Interrupt;
+use crate::base::name::{RemoteName, RepositoryName};
+use crate::base::object_id::ObjectId;
+use crate::base::panic::contained;
+use crate::model::workspace::Repository;
+use crate::ports::{Clock, LeaseOutcome, Leases};
+use crate::protocols::remote::Remote;
+
+/// How long one read of the locks vouches for new assignments. A publication always has its own.
+const RECENTLY: Duration = Duration::from_secs(5);
+
+/// The settings that switch the release lock off. Either is enough.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bypass {
+    /// The key in the root configuration file.
+    Configuration,
+    /// The environment variable.
+    Environment,
+}
+
+impl Bypass {
+    /// The name of the setting.
+    pub fn setting(self) -> &'static str {
+        match self {
+            Self::Configuration => "unsafeDisableLock",
+            Self::Environment => "DISPAT_UNSAFE_DISABLE_LOCK",
+        }
+    }
+
+    /// Those in force for `repository`. Only a value that plainly says so switches the lock off.
+    pub(crate) fn in_force(repository: &Repository, environment: &Environment) -> Vec<Self> {
+        let by_variable = matches!(
+            environment.get(Self::Environment.setting()),
+            Some("true" | "True" | "TRUE" | "1")
+        );
+        let settings = [
+            (Self::Configuration, repository.unsafe_disable_lock),
+            (Self::Environment, by_variable),
+        ];
+        settings.into_iter().filter_map(|(bypass, is_set)| is_set.then_some(bypass)).collect()
+    }
+}
+
+/// What happens to a run's locks.
+#[derive(Debug, Clone, Copy)]
+pub enum Event<'a> {
+    /// These repositories are released without a lock, because of these settings.
+    Bypassed(&'a [&'a Repository], &'a [Bypass]),
+    /// This is in the way, and the run waits for it to go.
+    Waiting(&'a Fault),
+    /// The lock of this holder, whose run has died, is about to be replaced.
+    TakingOver(&'a RemoteName, &'a Holder),
+    /// The lock may not be taken over, for this reason.
+    NoTakeover(&'a RemoteName, &'a str),
+    /// The claim reported a failure, and the remote has it all the same.
+    ClaimReadBack(&'a RemoteName),
+    /// The lock is this run's.
+    Acquired(&'a RemoteName),
+    /// `commit.verify` is off, so the lock will not be read before a publication.
+    Unverified(&'a RemoteName),
+    /// The lock could not be confirmed, and nothing more will be published.
+    Lost(&'a Fault),
+    /// The delete reported a failure, and the lock is gone all the same.
+    ReturnReadBack(&'a RemoteName),
+    /// The lock has been given back.
+    Returned(&'a RemoteName),
+    /// The lock could not be given back, or was no longer this run's.
+    NotReturned(&'a Fault),
+}
+
+/// Hears each event, with the repository that it concerns if it concerns one.
+type Listener<'a> = dyn Fn(Option<&Repository>, Event<'_>) + 'a;
+
+pub(crate) struct Locks<'a> {
+    leases: &'a dyn Leases,
+    emit: &'a Listener<'a>,
+    leased: RefCell<Vec<&'a Repository>>,
+    claimed: RefCell<Vec<(&'a Repository, Claim<'a>)>>,
+    unreturned: RefCell<Vec<Fault>>,
+    loss: OnceCell<Fault>,
+    lost: Interrupt,
+    /// When the last successful read for an assignment was started.
+    confirmed: futures::lock::Mutex<Option<Duration>>,
+    publishers: RefCell<BTreeMap<RepositoryName, Publishers>>,
+}
+
+impl<'a> Locks<'a> {
+    pub(crate) fn new(leases: &'a dyn Leases, emit: &'a Listener<'a>) -> Self {
+        Self {
+            leases,
+            emit,
+            leased: RefCell::default(),
+            claimed: RefCell::default(),
+            unreturned: RefCell::default(),
+            loss: OnceCell::new(),
+            lost: Interrupt::default(),
+            confirmed: futures::lock::Mutex::default(),
+            publishers: RefCell::default(),
+        }
+    }
+
+    /// Keeps other runs on this machine out, whether or not the lock is bypassed.
+    pub(crate) async fn lease(&self, repository: &'a Repository) -> Result<(), Fault> {
+        let kind = match self.leases.take_lease(repository).await {
+            Ok(LeaseOutcome::Taken) => {
+                self.leased.borrow_mut().push(repository);
+                return Ok(());
+            }
+            Ok(LeaseOutcome::Held(holder)) => FaultKind::ActiveHere(holder),
+            Err(error) => FaultKind::NoLease(error),
+        };
+        Err(Fault::new(&repository.commit.remote, kind))
+    }
+
+    /// Says once which of `repositories` go without a lock.
+    pub(crate) fn warn_of_bypass(&self, repositories: &[Repository], environment: &Environment) {
+        let in_force = |repository| Bypass::in_force(repository, environment);
+        let bypassed: Vec<_> = repositories.iter().filter(|it| !in_force(it).is_empty()).collect();
+        if let Some(settings) = bypassed.iter().copied().map(in_force).max_by_key(Vec::len) {
+            (self.emit)(None, Event::Bypassed(&bypassed, &settings));
+        }
+    }
+
+    /// Keeps every other run out of `repository`, with a lock that says `message`. It replaces the
+    /// lock `over`, and no other.
+    pub(crate) async fn lock(
+        &self,
+        repository: &'a Repository,
+        remote: Remote<'a>,
+        (owner, message): (&Owner, &str),
+        over: Option<ObjectId>,
+    ) -> Result<(), Fault> {
+        let mut claim = Claim::stage(remote, owner.attempt(), message).await?;
+        // Noted before it is sent, so that it is given back even if sending it panics.
+        self.claimed.borrow_mut().push((repository, claim.clone()));
+        let taken = claim.take(over).await;
+        self.claimed.borrow_mut().pop();
+        let known = taken?;
+        claim.has_landed = true;
+        self.claimed.borrow_mut().push((repository, claim.clone()));
+        if known == Known::ByReadingBack {
+            (self.emit)(Some(repository), Event::ClaimReadBack(claim.remote.name));
+        }
+        (self.emit)(Some(repository), Event::Acquired(claim.remote.name));
+        if !repository.commit.verify {
+            (self.emit)(Some(repository), Event::Unverified(claim.remote.name));
+        }
+        Ok(())
+    }
+
+    /// Whether this run took the lock of `repository`.
+    pub(crate) fn covers(&self, repository: &Repository) -> bool {
+        self.claimed.borrow().iter().any(|(locked, _)| locked.name == repository.name)
+    }
+
+    /// Why this run may publish nothing more, once that is so.
+    pub(crate) fn loss(&self) -> Option<&Fault> {
+        self.loss.get()
+    }
+
+    /// Ends when there is a [loss](Self::loss).
+    pub(crate) async fn lost(&self) {
+        self.lost.raised().await;
+    }
+
+    /// What tells this tenure of the locks from every other.
+    pub(crate) fn generation(&self) -> Digest {
+        let claimed = self.claimed.borrow();
+        let line = |(repository, claim): &(&Repository, Claim<'_>)| {
+            format!("{}={}\n", repository.name, claim.object())
+        };
+        let mut lines: Vec<_> = claimed.iter().map(line).collect();
+        lines.sort();
+        Digest::of(lines.concat())
+    }
+
+    /// Reads the locks unless that has just been done. It is enough for work that can be thrown away.
+    pub(crate) async fn confirm_recently(&self, clock: &dyn Clock) -> Result<(), &Fault> {
+        let mut confirmed = self.confirmed.lock().await;
+        let now = clock.elapsed();
+        if confirmed.is_none_or(|at| now.saturating_sub(at) > RECENTLY) {
+            drop(self.authorize().await?);
+            *confirmed = Some(now);
+        }
+        self.loss().map_or(Ok(()), Err)
+    }
+
+    /// Hands `leave` to another machine.
+    pub(crate) fn delegate(&self, leave: Authorization, repository: &Repository) -> Publisher {
+        Publisher::new(leave, self.publishers_into(repository))
+    }
+
+    fn publishers_into(&self, repository: &Repository) -> Publishers {
+        self.publishers.borrow_mut().entry(repository.name.clone()).or_default().clone()
+    }
+
+    /// Notes that another run has written to the ledger of `repository`. It is as good as a lost lock.
+    pub(crate) fn give_way(&self, repository: &Repository) {
+        self.lose(repository, Fault::new(&repository.commit.remote, FaultKind::Overtaken));
+    }
+
+    fn lose(&self, repository: &Repository, fault: Fault) {
+        if self.loss().is_none() {
+            (self.emit)(Some(repository), Event::Lost(self.loss.get_or_init(|| fault)));
+            self.lost.raise();
+        }
+    }
+
+    /// Reads every lock from its remote. One failure refuses this publication and all later ones.
+    pub(crate) async fn authorize(&self) -> Result<Authorization, &Fault> {
+        let claimed = self.claimed.borrow().clone();
+        for (repository, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify)
+        {
+            if self.loss().is_none()
+                && let Err(fault) = claim.confirm().await
+            {
+                self.lose(repository, fault);
+            }
+        }
+        // Asked last: another publication may have found a loss while this one was reading.
+        self.loss().map_or_else(|| Ok(Authorization::new()), Err)
+    }
+
+    /// Gives back the locks, and says which of those that the run has ever had could not be returned.
+    /// One that fails does not strand the others.
+    pub(crate) async fn give_back(&self) -> Vec<Fault> {
+        for (repository, claim) in self.claimed.take().into_iter().rev() {
+            let returned = match self.publishers_into(repository).get() {
+                0 => contained(claim.give_back()).await,
+                _ => Ok(Err(claim.retained())),
+            };
+            match returned.unwrap_or_else(|panic| Err(claim.not_returned(panic.to_string()))) {
+                Ok(Known::ByAnswer) => {
+                    (self.emit)(Some(repository), Event::Returned(claim.remote.name))
+                }
+                Ok(Known::ByReadingBack) => {
+                    (self.emit)(Some(repository), Event::ReturnReadBack(claim.remote.name))
+                }
+                Err(fault) => {
+                    (self.emit)(Some(repository), Event::NotReturned(&fault));
+                    self.unreturned.borrow_mut().push(fault);
+                }
+            }
+        }
+        self.unreturned.borrow().clone()
+    }
+
+    /// Lets other runs on this machine in.
+    pub(crate) async fn return_leases(&self) {
+        for repository in self.leased.take().into_iter().rev() {
+            // The end of the process frees it in any case.
+            let _ = contained(self.leases.return_lease(repository)).await;
+        }
+    }
+}

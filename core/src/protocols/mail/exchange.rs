@@ -1,0 +1,197 @@
+//! One side's view of one attempt's branch.
+//!
+//! A write that reports a failure is read back, and then offered again as the same commit. So however
+//! many copies of it are in flight, it lands at most once. Dropping a future of this module is safe
+//! at any point: a write that lands unseen is found by the next read, like anybody else's.
+
+use std::time::Duration;
+
+use super::chain::Chain;
+use super::post::WRITES;
+use super::{Body, Header, Message, Post, Rejected, Secret, Step, Trouble};
+use crate::base::object_id::ObjectId;
+use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
+
+/// The most messages that one read believes. Beats are the only ones that repeat.
+const MAX_UNREAD: usize = 4096;
+
+pub(crate) struct Exchange<'a, 'p> {
+    post: &'p Post<'a>,
+    secret: &'p Secret,
+    max_bytes: usize,
+    chain: Chain,
+}
+
+impl<'a, 'p> Exchange<'a, 'p> {
+    /// The exchange that `assignment`, the message of `commit`, opens.
+    pub(crate) fn new(
+        post: &'p Post<'a>,
+        secret: &'p Secret,
+        max_bytes: usize,
+        commit: ObjectId,
+        assignment: Message,
+    ) -> Self {
+        Self { post, secret, max_bytes, chain: Chain::new(commit, assignment) }
+    }
+
+    /// Makes the commit of `assignment`. Nothing is sent yet.
+    pub(crate) async fn draft(
+        post: &'p Post<'a>,
+        secret: &'p Secret,
+        max_bytes: usize,
+        assignment: Message,
+    ) -> Result<Self, Trouble> {
+        let envelope = assignment.seal(secret, None, None);
+        if envelope.body.len() > max_bytes {
+            return Err(Trouble::Oversize(envelope.body.len()));
+        }
+        Ok(Self::new(post, secret, max_bytes, post.mailbox().stage(&envelope).await?, assignment))
+    }
+
+    pub(crate) fn header(&self) -> &Header {
+        self.chain.header()
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        self.chain.steps()
+    }
+
+    pub(crate) fn last(&self) -> &Step {
+        self.chain.last()
+    }
+
+    /// Whether the branch has a `go`.
+    pub(crate) fn is_authorized(&self) -> bool {
+        self.chain.is_authorized()
+    }
+
+    /// Creates the branch with the assignment.
+    pub(crate) async fn send(&mut self) -> Result<(), Trouble> {
+        let create = Move::create(self.header().branch.clone(), self.chain.first().commit);
+        self.write(&create, Post::REQUEST).await.map(drop)
+    }
+
+    /// Adds the message that `body` makes of the last commit, after whatever has landed meanwhile
+    /// that it may follow. It gives up after `patience`.
+    pub(crate) async fn say(
+        &mut self,
+        body: impl Fn(ObjectId) -> Body,
+        outputs: Option<ObjectId>,
+        patience: Duration,
+    ) -> Result<(), Trouble> {
+        for _ in 0..WRITES {
+            let parent = self.last().commit;
+            let message = Message {
+                header: self.header().clone(),
+                issued_at: self.post.clock().now(),
+                assignment: Some(self.chain.first().commit),
+                body: body(parent),
+            };
+            if !self.chain.admits(&message.body) {
+                break;
+            }
+            let envelope = message.seal(self.secret, Some(parent), outputs);
+            if envelope.body.len() > self.max_bytes {
+                return Err(Trouble::Oversize(envelope.body.len()));
+            }
+            let commit = self.post.mailbox().stage(&envelope).await?;
+            let advance = Move::advance(self.header().branch.clone(), parent, commit);
+            match self.write(&advance, patience).await {
+                Ok(Known::ByAnswer) => {
+                    return self
+                        .chain
+                        .push(commit, message, outputs)
+                        .map_err(|why| Trouble::Rejected(commit, why));
+                }
+                Ok(Known::ByReadingBack) => return Ok(()),
+                Err(Trouble::Overtaken) => {}
+                Err(trouble) => return Err(trouble),
+            }
+        }
+        Err(Trouble::Overtaken)
+    }
+
+    /// Deletes the branch, unless something has been added to it.
+    pub(crate) async fn delete(&mut self) -> Result<(), Trouble> {
+        let delete = Move::delete(self.header().branch.clone(), self.last().commit);
+        match self.write(&delete, Post::REQUEST).await {
+            Ok(_) | Err(Trouble::Gone) => Ok(()),
+            Err(trouble) => Err(trouble),
+        }
+    }
+
+    /// Makes `change`, which creates the branch or starts from the last step.
+    async fn write(&mut self, change: &Move, patience: Duration) -> Result<Known, Trouble> {
+        let clock = self.post.clock();
+        let deadline = clock.elapsed().saturating_add(patience);
+        let (mut tries, mut may_land) = (0, None);
+        loop {
+            tries += 1;
+            let failure = match self.post.swap(change.clone(), patience).await {
+                WriteOutcome::Landed => return Ok(Known::ByAnswer),
+                // It says nothing of an earlier copy that went unanswered.
+                WriteOutcome::Rejected(Rejection::Policy(words)) => {
+                    return Err(may_land.map_or(Trouble::Refused(words), Trouble::Unreachable));
+                }
+                WriteOutcome::Rejected(stale) => RemoteError::Unreachable(stale.to_string()),
+                WriteOutcome::Unknown(error) => may_land.insert(error).clone(),
+            };
+            match self.refresh(patience).await {
+                Ok(()) if self.steps().iter().any(|step| Some(step.commit) == change.new) => {
+                    return Ok(Known::ByReadingBack);
+                }
+                Ok(()) if Some(self.last().commit) != change.expected => {
+                    return Err(Trouble::Overtaken);
+                }
+                Err(Trouble::Gone) if change.expected.is_none() => {}
+                Ok(()) | Err(Trouble::Unreachable(_)) => {}
+                Err(trouble) => return Err(trouble),
+            }
+            if tries == WRITES || clock.elapsed() >= deadline {
+                return Err(failure.into());
+            }
+            self.post.back_off(tries).await;
+        }
+    }
+
+    /// Ends when a listing shows the branch anywhere but at the last step. It reads nothing.
+    pub(crate) async fn moved(&self) {
+        let (branch, known) = (&self.header().branch, self.last().commit);
+        while !self.post.next().await.is_ok_and(|tips| tips.get(branch) != Some(&known)) {}
+    }
+
+    /// Reads the branch afresh, and believes what has been added to it if it can.
+    pub(crate) async fn refresh(&mut self, limit: Duration) -> Result<(), Trouble> {
+        let (Header { node, branch, .. }, known) = (self.header().clone(), self.last().commit);
+        let tip = self.post.fetch(&branch, &[known], limit).await?.ok_or(Trouble::Gone)?;
+        let (mut unread, mut commit) = (Vec::new(), tip);
+        while commit != known {
+            let rejected = move |why| Trouble::Rejected(commit, why);
+            let envelope = self
+                .post
+                .mailbox()
+                .open(commit, self.max_bytes)
+                .await?
+                .map_err(|why| rejected(why.into()))?;
+            let message =
+                Message::open(&envelope, self.secret, &node, &branch, self.post.clock().now())
+                    .map_err(rejected)?;
+            unread.push((commit, message, envelope.outputs));
+            // A branch that does not lead back to what is known has been rewritten.
+            commit = envelope
+                .parent
+                .filter(|_| unread.len() < MAX_UNREAD)
+                .ok_or(Trouble::Rejected(tip, Rejected::Chain))?;
+        }
+        unread.into_iter().rev().try_for_each(|(commit, message, outputs)| {
+            self.chain.push(commit, message, outputs).map_err(|why| Trouble::Rejected(commit, why))
+        })
+    }
+}
+
+/// How a write is known to have landed.
+enum Known {
+    ByAnswer,
+    /// It is in the chain already, perhaps with an answer after it.
+    ByReadingBack,
+}

@@ -1,0 +1,75 @@
+//! Outputs at the two ends of their journey. Every node takes the same steps, the orchestrator too.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Assignment, Header, Work};
+use crate::base::object_id::ObjectId;
+use crate::model::outputs::{Consumed, Flaw, Manifest, Origin, Source, Verified};
+use crate::model::workspace::{Limits, Platform};
+use crate::ports::{Clock, Outputs, ShellError, TransferError, within};
+
+/// What the outputs of an attempt must say about themselves.
+pub(crate) fn origin(
+    header: &Header,
+    assignment: &Assignment,
+    platform: &Platform,
+    inputs: Vec<Consumed>,
+) -> Origin {
+    let sources = assignment.repositories.iter();
+    Origin {
+        run: header.run.clone(),
+        plan_digest: header.plan_digest,
+        task: header.task.clone(),
+        attempt: header.attempt,
+        generation: header.generation,
+        node: header.node.clone(),
+        package: assignment.package.name.clone(),
+        version: assignment.package.version.clone(),
+        repositories: sources
+            .map(|state| Source { name: state.name.clone(), snapshot: state.snapshot })
+            .collect(),
+        platform: platform.clone(),
+        roots: assignment.outputs.clone(),
+        inputs,
+    }
+}
+
+/// Stores what `work` has left below `dir`, and holds it to the rules that its receiver will.
+pub(crate) async fn pack(
+    store: &dyn Outputs,
+    dir: &Path,
+    work: Work,
+    origin: Origin,
+    limits: &Limits,
+) -> Result<Verified, TransferError> {
+    let captured = store.capture(dir, &origin.roots, limits).await?;
+    // A swept script may have nothing to write for a package.
+    Flaw::RootAbsent.unless(!captured.lacks_root || work == Work::Run)?;
+    let tree = captured.tree;
+    unpack(store, Manifest::new(origin, tree, captured.entries), Some(tree), limits).await
+}
+
+/// Checks `manifest` against the `tree` that came with it.
+pub(crate) async fn unpack(
+    store: &dyn Outputs,
+    manifest: Manifest,
+    tree: Option<ObjectId>,
+    limits: &Limits,
+) -> Result<Verified, TransferError> {
+    let tree = tree.ok_or(Flaw::BytesMissing)?;
+    // Said first, so that nothing is read of a tree that the signature does not cover.
+    Flaw::OutputIdentity.unless(tree == manifest.output_tree)?;
+    Ok(Verified::new(manifest, tree, &store.list(tree, limits).await?, limits)?)
+}
+
+/// Runs `transfer` for `limit` at most.
+pub(crate) async fn bounded<T>(
+    clock: &dyn Clock,
+    limit: Duration,
+    transfer: impl Future<Output = Result<T, TransferError>>,
+) -> Result<T, TransferError> {
+    let overdue =
+        || ShellError(format!("gave up after {limit:?}; raise execution.transfer.timeout"));
+    within(clock, limit, Box::pin(transfer)).await.ok_or_else(overdue)?
+}

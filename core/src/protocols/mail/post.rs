@@ -1,0 +1,213 @@
+//! Looking into one mailbox on behalf of everybody in a process who waits for mail there.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, WeakShared, select};
+
+use super::Rejected;
+use crate::base::name::BranchName;
+use crate::base::object_id::ObjectId;
+use crate::base::watched::Watched;
+use crate::ports::{Clock, Mailbox, Move, Rejection, RemoteError, WriteOutcome, within};
+use crate::protocols::remote::no_answer;
+
+/// How often a write is tried, unless its time runs out first. With the pauses between them, that
+/// many outlast half a minute's outage.
+pub(super) const WRITES: u32 = 9;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// A pause is this fraction of the time since anything happened, so that the delay in noticing the
+/// end of a task stays small beside the task.
+const PAUSES_PER_QUIET: u32 = 32;
+
+/// Why a branch cannot be read or added to.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Trouble {
+    #[error("the branch has been deleted from the mailbox")]
+    Gone,
+    #[error("the branch holds a message that is not authentic ({1})")]
+    Rejected(ObjectId, Rejected),
+    #[error("the other side has spoken first")]
+    Overtaken,
+    #[error("the mailbox refused the push: {0}")]
+    Refused(String),
+    #[error("the message has {0} bytes, which is more than transfer.maxManifestBytes allows")]
+    Oversize(usize),
+    /// A write that ends in this may have landed, and may yet.
+    #[error("the mailbox is unreachable: {0}")]
+    Unreachable(#[from] RemoteError),
+}
+
+/// Where each branch was in one listing.
+pub(crate) type Tips = Rc<BTreeMap<BranchName, ObjectId>>;
+
+type Round<'a> = LocalBoxFuture<'a, Result<Tips, RemoteError>>;
+
+/// One mailbox, with a deadline on every request and one listing for all who wait.
+pub(crate) struct Post<'a> {
+    poller: Rc<Poller<'a>>,
+    /// The listing that is under way. Whoever waits for it drives it, and it ends with the last.
+    round: RefCell<Option<WeakShared<Round<'a>>>>,
+}
+
+struct Poller<'a> {
+    mailbox: &'a dyn Mailbox,
+    clock: &'a dyn Clock,
+    prefix: String,
+    latest: RefCell<Option<Tips>>,
+    /// When something last changed.
+    stirred: Watched<Duration>,
+    round_trip: Cell<Duration>,
+    failures: Cell<u32>,
+}
+
+impl<'a> Post<'a> {
+    /// The bound on a request that moves no files.
+    pub(crate) const REQUEST: Duration = Duration::from_secs(30);
+
+    /// Watches the branches whose names start with `prefix`.
+    pub(crate) fn new(mailbox: &'a dyn Mailbox, clock: &'a dyn Clock, prefix: String) -> Self {
+        let (latest, round_trip, failures) = Default::default();
+        let stirred = Watched::new(clock.elapsed());
+        let poller =
+            Rc::new(Poller { mailbox, clock, prefix, latest, stirred, round_trip, failures });
+        Self { poller, round: RefCell::default() }
+    }
+
+    pub(crate) fn mailbox(&self) -> &'a dyn Mailbox {
+        self.poller.mailbox
+    }
+
+    pub(crate) fn clock(&self) -> &'a dyn Clock {
+        self.poller.clock
+    }
+
+    /// A listing that starts now.
+    pub(crate) async fn list(&self) -> Result<Tips, RemoteError> {
+        self.poller.list().await
+    }
+
+    /// The next listing. It may have been started before this call.
+    pub(crate) async fn next(&self) -> Result<Tips, RemoteError> {
+        let current = self.round.borrow().as_ref().and_then(WeakShared::upgrade);
+        let round = current.filter(|round| round.peek().is_none()).unwrap_or_else(|| {
+            let poller = Rc::clone(&self.poller);
+            async move { poller.pause_and_list().await }.boxed_local().shared()
+        });
+        self.round.replace(round.downgrade());
+        round.await
+    }
+
+    /// Brings the commits of `branch` into the store, and gives its tip.
+    pub(crate) async fn fetch(
+        &self,
+        branch: &BranchName,
+        known: &[ObjectId],
+        limit: Duration,
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        within(self.clock(), limit, self.mailbox().fetch(branch, known))
+            .await
+            .unwrap_or_else(|| Err(no_answer(limit)))
+    }
+
+    /// Makes `moves` in one request.
+    pub(crate) async fn swap_all(&self, moves: &[Move], limit: Duration) -> Vec<WriteOutcome> {
+        let mut outcomes =
+            within(self.clock(), limit, self.mailbox().swap(moves)).await.unwrap_or_default();
+        outcomes.resize(moves.len(), WriteOutcome::Unknown(no_answer(limit)));
+        // An answer is likely to come soon.
+        self.poller.stir();
+        outcomes
+    }
+
+    pub(crate) async fn swap(&self, change: Move, limit: Duration) -> WriteOutcome {
+        self.swap_all(&[change], limit).await.swap_remove(0)
+    }
+
+    /// Puts `commit` on the new `branch`, for another node to fetch. Only this process knows the
+    /// name, so a push without an answer is simply made again.
+    pub(crate) async fn offer(
+        &self,
+        branch: &BranchName,
+        commit: ObjectId,
+        limit: Duration,
+    ) -> Result<(), Trouble> {
+        let deadline = self.clock().elapsed().saturating_add(limit);
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            match self.swap(Move::create(branch.clone(), commit), limit).await {
+                WriteOutcome::Landed => return Ok(()),
+                WriteOutcome::Rejected(Rejection::Policy(words)) => {
+                    return Err(Trouble::Refused(words));
+                }
+                WriteOutcome::Rejected(_) if tries == WRITES => return Err(Trouble::Overtaken),
+                WriteOutcome::Unknown(error)
+                    if tries == WRITES || self.clock().elapsed() >= deadline =>
+                {
+                    return Err(error.into());
+                }
+                _ => self.back_off(tries).await,
+            }
+        }
+    }
+
+    /// Waits before a request is made again, the longer the more `failures` there have been.
+    pub(crate) async fn back_off(&self, failures: u32) {
+        self.clock().sleep(backed_off(failures)).await;
+    }
+}
+
+impl Poller<'_> {
+    async fn pause_and_list(&self) -> Result<Tips, RemoteError> {
+        if self.latest.borrow().is_some() || self.failures.get() > 0 {
+            self.pause().await;
+        }
+        self.list().await
+    }
+
+    async fn list(&self) -> Result<Tips, RemoteError> {
+        let started = self.clock.elapsed();
+        let listed = within(self.clock, Post::REQUEST, self.mailbox.list(&self.prefix)).await;
+        let listed = listed.unwrap_or_else(|| Err(no_answer(Post::REQUEST)));
+        let listed =
+            listed.inspect_err(|_| self.failures.set(self.failures.get().saturating_add(1)))?;
+        self.failures.set(0);
+        self.round_trip.set(self.clock.elapsed().saturating_sub(started));
+        let tips: Tips = Rc::new(listed.into_iter().map(|tip| (tip.branch, tip.commit)).collect());
+        if self.latest.replace(Some(Rc::clone(&tips))).as_ref() != Some(&tips) {
+            self.stir();
+        }
+        Ok(tips)
+    }
+
+    async fn pause(&self) {
+        let stirred = self.stirred.read(|at| *at);
+        let quiet = self.clock.elapsed().saturating_sub(stirred);
+        // Never more than half of the time is spent asking.
+        let shortest = self.round_trip.get().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let pause = (quiet / PAUSES_PER_QUIET)
+            .max(backed_off(self.failures.get()))
+            .clamp(shortest, LONGEST_PAUSE);
+        let cut_short = async {
+            self.stirred.until(|at| (*at != stirred).then_some(())).await;
+            self.clock.pause(shortest).await;
+        };
+        select(self.clock.pause(pause), pin!(cut_short)).await;
+    }
+
+    fn stir(&self) {
+        self.stirred.update(|at| *at = self.clock.elapsed());
+    }
+}
+
+fn backed_off(failures: u32) -> Duration {
+    SHORTEST_PAUSE.saturating_mul(4_u32.saturating_pow(failures)).min(LONGEST_PAUSE)
+}

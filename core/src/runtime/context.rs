@@ -1,0 +1,125 @@
+//! What a run is handed in place of asking the operating system.
+
+use std::future::Future;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::TryFutureExt;
+use futures::future::{Either, select};
+
+use crate::base::environment::Environment;
+use crate::base::interrupt::Interrupt;
+use crate::base::mask::Mask;
+use crate::base::name::RepoPath;
+use crate::base::panic::{Panic, contained};
+use crate::model::workspace::Repository;
+use crate::ports::{Clock, Shell, ShellError, within};
+use crate::runtime::event::{Event, Place, Progress, Sink};
+
+/// The machine that a run is on, and the ways in and out of it.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// Commands, files and the local repositories.
+    pub shell: &'a dyn Shell,
+    /// Time.
+    pub clock: &'a dyn Clock,
+    /// Where events go.
+    pub events: &'a Sink<'a>,
+    /// Raised to wind the run down.
+    pub interrupt: &'a Interrupt,
+    /// The variables of the process.
+    pub environment: &'a Environment,
+    /// The secrets known so far. The run adds those that it comes across.
+    pub mask: &'a Mask,
+    /// The environment files that the process has read, by their real paths.
+    pub env_files: &'a [PathBuf],
+    /// What a budget of 0 stands for.
+    pub processors: usize,
+    /// How long things may take.
+    pub bounds: Bounds,
+}
+
+/// The deadlines of work on this machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Bounds {
+    /// How long a command has to end once asked to.
+    pub grace: Duration,
+    /// The bound on a step that runs the user's git hooks or signing program. It is generous,
+    /// because a record that is cut short is worse than a slow one.
+    pub step: Duration,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { grace: Duration::from_secs(5), step: Duration::from_mins(30) }
+    }
+}
+
+/// The run was asked to stop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Interrupted;
+
+impl Context<'_> {
+    /// Reports `event`. A receiver that panics winds the run down, and does not derail it.
+    pub(crate) fn emit(&self, place: Place<'_>, event: Event<'_>) {
+        if catch_unwind(AssertUnwindSafe(|| (self.events)(place, event))).is_err() {
+            self.interrupt.raise();
+        }
+    }
+
+    pub(crate) fn progress(&self, place: Place<'_>, progress: Progress<'_>) {
+        self.emit(place, Event::Progress(progress));
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupt.is_raised()
+    }
+
+    pub(crate) fn is_env_file(&self, repository: &Repository, file: &RepoPath) -> bool {
+        self.env_files.contains(&file.under(&repository.root))
+    }
+
+    /// The slots of a budget configured as `slots`.
+    pub(crate) fn slots(&self, slots: usize) -> usize {
+        if slots == 0 { self.processors } else { slots }
+    }
+
+    /// Runs `work`, or drops it at an interrupt. It is for work that changes nothing.
+    pub(crate) async fn unless_interrupted<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Interrupted> {
+        match select(self.interrupt.raised(), pin!(work)).await {
+            Either::Left(_) => Err(Interrupted),
+            Either::Right((result, _)) => Ok(result),
+        }
+    }
+
+    /// Runs `work`. If it panics, the rest of the run winds down as after an interrupt.
+    pub(crate) fn contained<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> impl Future<Output = Result<T, Panic>> {
+        contained(work).inspect_err(|panic| self.report_panic(panic))
+    }
+
+    /// Reports `panic`, and winds the run down.
+    pub(crate) fn report_panic(&self, panic: &Panic) {
+        self.interrupt.raise();
+        self.emit(Place::Run, Event::Panicked(panic));
+    }
+
+    /// Runs a step on this machine, which then ends in a value whatever it does.
+    pub(crate) async fn step<T>(
+        &self,
+        step: impl Future<Output = Result<T, ShellError>>,
+    ) -> Result<T, ShellError> {
+        match self.contained(within(self.clock, self.bounds.step, step)).await {
+            Ok(Some(result)) => result,
+            Ok(None) => Err(ShellError(format!("gave up after {:?}", self.bounds.step))),
+            Err(panic) => Err(ShellError(panic.to_string())),
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Work under named locks.
+
+use std::cell::OnceCell;
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{Either, join, join_all, pending, select};
+
+use super::Run;
+use crate::base::environment::{Variables, key_of};
+use crate::base::interrupt::Interrupt;
+use crate::model::key::Key;
+use crate::model::workspace::{KeyRule, LockRule};
+use crate::protocols::backoff::Backoff;
+use crate::protocols::lease::{Acquired, Bid, Held, Holder, LockError, Renewal, Stop};
+use crate::runtime::event::{Event, Place, RunEvent};
+
+/// Tells a command which run it is part of.
+const RUN_VARIABLE: &str = "DISPAT_RUN_ID";
+/// The runs that that one is part of in turn, with spaces between them.
+const OUTER_VARIABLE: &str = "DISPAT_OUTER_RUN_IDS";
+const FENCE_VARIABLE: &str = "DISPAT_LOCK_FENCE";
+
+/// A named lock that some work needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Wanted {
+    /// The lock.
+    pub key: Key,
+    /// How long it outlasts a holder that has died.
+    pub ttl: Duration,
+    /// How long to wait for it.
+    pub wait: Duration,
+    /// What to say when somebody else has it, with `{key}`, `{actor}`, `{runId}`, `{since}` and `{runUrl}`.
+    pub on_conflict: Option<String>,
+    /// The entries of `locks` that ask for it.
+    pub names: Vec<String>,
+}
+
+/// What work under named locks is handed.
+#[derive(Debug, Clone)]
+pub struct Guard {
+    /// Raised when the run is interrupted or one of the locks is lost.
+    pub stop: Interrupt,
+    /// The fencing numbers, for its commands.
+    pub variables: Variables,
+}
+
+impl Wanted {
+    fn conflict(&self, holder: &Holder) -> LockError {
+        let Some(text) = &self.on_conflict else {
+            return LockError::Conflict(format!("the lock {} is held by {holder}", self.key));
+        };
+        let values = [
+            ("key}", self.key.as_str()),
+            ("actor}", &holder.actor),
+            ("runId}", holder.run_id.as_str()),
+            ("since}", &holder.since),
+            ("runUrl}", holder.run_url.as_deref().unwrap_or_default()),
+        ];
+        // Piece by piece, so that what a holder says is never searched for a placeholder.
+        let fill = |piece: &str| {
+            let filled = values
+                .iter()
+                .find_map(|(name, value)| Some(format!("{value}{}", piece.strip_prefix(name)?)));
+            filled.unwrap_or_else(|| format!("{{{piece}"))
+        };
+        let mut pieces = text.split('{');
+        let text: String =
+            pieces.next().map(String::from).into_iter().chain(pieces.map(fill)).collect();
+        LockError::Conflict(text.trim_end().into())
+    }
+}
+
+impl<'a> Run<'a> {
+    /// Runs `work` under the locks that `rules` ask for, which are most often none.
+    pub(crate) async fn under<T>(
+        &self,
+        place: Place<'_>,
+        rules: &[Arc<LockRule>],
+        variables: impl FnOnce() -> Variables,
+        work: impl AsyncFnOnce(Option<&Guard>) -> T,
+    ) -> Result<(T, Option<LockError>), LockError> {
+        if rules.is_empty() {
+            return Ok((work(None).await, None));
+        }
+        let wanted = self.wanted(rules, &variables())?;
+        Box::pin(self.guarded(place, &wanted, async move |guard| work(Some(guard)).await)).await
+    }
+
+    /// The locks that `rules` ask for, where a script has these `variables`. They are in the order of
+    /// their keys, so that two runs cannot each wait for what the other has.
+    fn wanted(
+        &self,
+        rules: &[Arc<LockRule>],
+        variables: &Variables,
+    ) -> Result<Vec<Wanted>, LockError> {
+        let context = self.context;
+        let lookup = |name: &str| {
+            variables.get(name).map(String::as_str).or_else(|| context.environment.get(name))
+        };
+        let mut wanted = Vec::<Wanted>::new();
+        for LockRule { name, key, ttl, wait, on_conflict, .. } in rules.iter().map(|rule| &**rule) {
+            let key = match key {
+                KeyRule::Literal(key) => key.clone(),
+                KeyRule::Parts(parts) => Key::from_templates(parts, lookup, context.mask)
+                    .map_err(|error| LockError::Key(name.clone(), error))?,
+            };
+            match wanted.binary_search_by(|other| other.key.cmp(&key)) {
+                Ok(at) => wanted[at].names.push(name.clone()),
+                Err(at) => {
+                    let (on_conflict, names) = (on_conflict.clone(), vec![name.clone()]);
+                    wanted.insert(at, Wanted { key, ttl: *ttl, wait: *wait, on_conflict, names });
+                }
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// Runs `work` under the locks that it wants, and returns them on every way out. Beside its
+    /// result is the loss of one, if there was any.
+    pub(super) async fn guarded<T>(
+        &self,
+        place: Place<'_>,
+        wanted: &[Wanted],
+        work: impl AsyncFnOnce(&Guard) -> T,
+    ) -> Result<(T, Option<LockError>), LockError> {
+        let (context, keys) = (self.context, || wanted.iter().map(|lock| &lock.key));
+        // The tasks of one run take turns, where they would otherwise conflict with each other.
+        let free = self.turns.until(|taken| keys().all(|key| !taken.contains(key)).then_some(()));
+        context.unless_interrupted(free).await.map_err(|_| LockError::Interrupted)?;
+        let _turn = self.turns.hold(
+            |taken| taken.extend(keys().cloned()),
+            |taken| taken.retain(|key| keys().all(|own| own != key)),
+        );
+
+        let (mut held, loss) = (Vec::new(), OnceCell::new());
+        let result = context.contained(async {
+            for lock in wanted {
+                let next = self
+                    .keeping(place, &mut held, &loss, &Interrupt::default(), self.take(place, lock))
+                    .await?;
+                held.push((&lock.key, next));
+            }
+            if let Some(loss) = loss.get() {
+                return Err(LockError::clone(loss));
+            }
+            let guard =
+                Guard { stop: Interrupt::default(), variables: self.variables(wanted, &held) };
+            Ok(self.keeping(place, &mut held, &loss, &guard.stop, work(&guard)).await)
+        });
+        let result = result.await;
+        for (key, lock) in held.into_iter().rev() {
+            match context.contained(lock.release()).await {
+                Ok(Ok(Ok(()))) => self.tell(place, RunEvent::Unlocked(key)),
+                Ok(Ok(Err(stop))) => self.lose(place, &loss, key, stop),
+                Ok(Err(error)) => self.tell(place, RunEvent::NotReturned(key.as_str(), &error)),
+                Err(_) => {}
+            }
+        }
+        Ok((result??, loss.into_inner()))
+    }
+
+    async fn take(&self, place: Place<'_>, lock: &Wanted) -> Result<Held<'a>, LockError> {
+        let mut bid = Bid::new(self.stores.shared.lock(&lock.key), self.claim());
+        let taken = self.bid_until_taken(place, lock, &mut bid).await;
+        if let Err(error) = bid.withdraw().await {
+            self.tell(place, RunEvent::NotReturned(lock.key.as_str(), &error));
+        }
+        taken
+    }
+
+    async fn bid_until_taken(
+        &self,
+        place: Place<'_>,
+        lock: &Wanted,
+        bid: &mut Bid<'a>,
+    ) -> Result<Held<'a>, LockError> {
+        let (context, key) = (self.context, &lock.key);
+        let mut backoff = Backoff::new(context.clock, &self.owner.run, lock.wait);
+        loop {
+            if context.is_interrupted() {
+                return Err(LockError::Interrupted);
+            }
+            let holder = self.holder(&self.id());
+            let is_own_run =
+                |other: &Holder| self.outer_runs().any(|id| id == other.run_id.as_str());
+            match bid.place(&holder, lock.ttl).await {
+                Ok(Acquired::Taken(mut held)) => {
+                    // If that took long, the lock may be somebody else's before the work starts.
+                    if held.is_due()
+                        && let Renewal::Refused(stop) = held.renew().await
+                    {
+                        return Err(LockError::Lost(key.clone(), stop));
+                    }
+                    self.tell(place, RunEvent::Locked(key, held.fence()));
+                    return Ok(held);
+                }
+                // The run that this command is part of waits for it, and will not let go.
+                Ok(Acquired::Busy(other)) if backoff.is_over() || is_own_run(&other.holder) => {
+                    return Err(lock.conflict(&other.holder));
+                }
+                Ok(Acquired::Busy(other)) if !backoff.has_paused() => {
+                    self.tell(place, RunEvent::Waiting(key, &other.holder));
+                }
+                Err(error) if backoff.is_over() || !error.may_pass() => {
+                    return Err(LockError::Store(key.clone(), error));
+                }
+                Ok(Acquired::Busy(_)) | Err(_) => {}
+            }
+            let _ = context.unless_interrupted(backoff.pause()).await;
+        }
+    }
+
+    /// Runs `work` to its end, renews `held` meanwhile, and raises `stop` when it should end early.
+    async fn keeping<T>(
+        &self,
+        place: Place<'_>,
+        held: &mut [(&Key, Held<'a>)],
+        loss: &OnceCell<LockError>,
+        stop: &Interrupt,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let keep = async |(key, lock): &mut (&Key, Held<'a>)| {
+            loop {
+                match self.context.contained(lock.beat()).await {
+                    Ok(Renewal::Renewed) => {}
+                    Ok(Renewal::Failed(error)) => {
+                        self.tell(place, RunEvent::NotRenewed(key.as_str(), &error))
+                    }
+                    Ok(Renewal::Refused(why)) => break self.lose(place, loss, key, why),
+                    Err(_) => break,
+                }
+            }
+            stop.raise();
+        };
+        let watch = async {
+            let interrupted = async {
+                self.context.interrupt.raised().await;
+                stop.raise();
+            };
+            join(interrupted, join_all(held.iter_mut().map(&keep))).await;
+            pending::<Infallible>().await
+        };
+        match select(pin!(watch), Box::pin(work)).await {
+            Either::Right((result, _)) => result,
+        }
+    }
+
+    fn lose(&self, place: Place<'_>, loss: &OnceCell<LockError>, key: &Key, why: Stop) {
+        if loss.get().is_none() {
+            self.tell(
+                place,
+                RunEvent::LockLost(loss.get_or_init(|| LockError::Lost(key.clone(), why))),
+            );
+        }
+    }
+
+    fn variables(&self, wanted: &[Wanted], held: &[(&Key, Held<'_>)]) -> Variables {
+        let mut variables = Variables::from([(RUN_VARIABLE.into(), self.id().to_string())]);
+        let outer: Vec<_> = self.outer_runs().collect();
+        variables.extend((!outer.is_empty()).then(|| (OUTER_VARIABLE.into(), outer.join(" "))));
+        for (lock, (_, held)) in wanted.iter().zip(held) {
+            let named = lock.names.iter().map(|name| format!("{FENCE_VARIABLE}_{}", key_of(name)));
+            for name in named.chain([FENCE_VARIABLE.into()]) {
+                variables.entry(name).or_insert_with(|| held.fence().to_string());
+            }
+        }
+        variables
+    }
+
+    /// The runs whose commands this process is part of, from the innermost.
+    fn outer_runs(&self) -> impl Iterator<Item = &str> {
+        let lists = [RUN_VARIABLE, OUTER_VARIABLE].map(|name| self.context.environment.get(name));
+        lists.into_iter().flatten().flat_map(str::split_whitespace)
+    }
+
+    fn tell(&self, place: Place<'_>, event: RunEvent<'_>) {
+        self.context.emit(place, Event::Run(event));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_holder_says_stays_text_in_the_conflict() {
+        let wanted = Wanted {
+            key: Key::literal("api").unwrap(),
+            ttl: Duration::ZERO,
+            wait: Duration::ZERO,
+            on_conflict: Some("key} {key}: {actor} {{runId}} {other} {runUrl}".into()),
+            names: Vec::new(),
+        };
+        let holder = Holder { actor: "{key}".into(), run_id: "1f".into(), ..Holder::default() };
+        assert_eq!(wanted.conflict(&holder).to_string(), "key} api: {key} {1f} {other}");
+    }
+}

@@ -1,0 +1,284 @@
+//! A run from the inside: its lease, its heartbeat and its record.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::future::{Either, join, pending, select};
+use futures::lock::Mutex;
+
+use super::{Job, Record, Standing, TaskRecord, operator};
+use crate::base::interrupt::Interrupt;
+use crate::base::name::RunId;
+use crate::base::object_id::ObjectId;
+use crate::base::watched::Watched;
+use crate::model::key::Key;
+use crate::protocols::lease::{Acquired, Held, Holder, Renewal, RunError, Store, Tenure};
+use crate::protocols::lock::Owner;
+use crate::protocols::mail::Export;
+use crate::protocols::stored::{Moment, StoreError};
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, Place, RunEvent};
+
+/// The most characters of an error that are recorded.
+const MAX_ERROR: usize = 1000;
+
+/// The stores that a run may keep its state in.
+#[derive(Clone, Copy)]
+pub struct Stores<'a> {
+    /// The one that `state.store` names, or else the default. Named locks are always here.
+    pub shared: Store<'a>,
+    /// The one on this machine, for runs that concern no other. There is none if `shared` was chosen.
+    pub local: Option<Store<'a>>,
+}
+
+impl Stores<'_> {
+    /// The lease of `run`, from whichever of them has it.
+    pub async fn tenure_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
+        for store in [self.shared].into_iter().chain(self.local) {
+            if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
+                return Ok(Some(tenure));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub(crate) struct Run<'a> {
+    pub(super) context: Context<'a>,
+    pub(super) stores: Stores<'a>,
+    pub(super) owner: &'a Owner,
+    ttl: Duration,
+    /// Its store and its record, once it has its lease.
+    begun: OnceCell<(Store<'a>, RefCell<Record>)>,
+    has_lease: Interrupt,
+    /// Whether a renewal of its lease has been refused.
+    has_stopped: Cell<bool>,
+    lease: Mutex<Option<Held<'a>>>,
+    /// The revision of the record in the store. Whoever has the lock is writing it.
+    saved: Mutex<Option<ObjectId>>,
+    is_dirty: Cell<bool>,
+    /// The named locks that its tasks have, or are asking for.
+    pub(super) turns: Watched<BTreeSet<Key>>,
+    claims: Cell<u32>,
+}
+
+impl<'a> Run<'a> {
+    /// A run that has not begun, and has written nothing.
+    pub(crate) fn new(
+        context: Context<'a>,
+        stores: Stores<'a>,
+        owner: &'a Owner,
+        ttl: Duration,
+    ) -> Self {
+        let (begun, has_lease, has_stopped, lease, saved, is_dirty, turns, claims) =
+            Default::default();
+        Self {
+            context,
+            stores,
+            owner,
+            ttl,
+            begun,
+            has_lease,
+            has_stopped,
+            lease,
+            saved,
+            is_dirty,
+            turns,
+            claims,
+        }
+    }
+
+    /// What the leases that this process takes for the run `id` say of it.
+    pub(super) fn holder(&self, id: &RunId) -> Holder {
+        let Context { clock, environment, mask, .. } = self.context;
+        self.owner.holder(id, clock.now(), environment, mask)
+    }
+
+    /// Takes the lease, and then writes the record. They stay on this machine unless the run
+    /// `concerns_others`, or a store was chosen.
+    pub(crate) async fn begin(&self, job: Job, concerns_others: bool) -> Result<(), RunError> {
+        let Stores { shared, local } = self.stores;
+        let (id, mut store) =
+            (&self.owner.run, local.filter(|_| !concerns_others).unwrap_or(shared));
+        let mut taken = self.take_lease(store, id).await;
+        if let (Err(RunError::Store(name, StoreError::Forbidden(words))), Some(local)) =
+            (&taken, local)
+        {
+            self.emit(RunEvent::KeptHere(name, words));
+            store = local;
+            taken = self.take_lease(store, id).await;
+        }
+        taken?;
+        let holder = self.holder(id);
+        let record = Record {
+            id: id.clone(),
+            status: Standing::Running,
+            job,
+            actor: holder.actor,
+            url: holder.run_url,
+            host: self.owner.host.clone(),
+            pid: self.owner.pid,
+            attempt: 1,
+            started_at: Moment(self.context.clock.now()),
+            ended_at: None,
+            tasks: BTreeMap::new(),
+        };
+        self.open(store, record).await;
+        Ok(())
+    }
+
+    /// Takes over the run `id` of `store`, and gives the tasks that it has done.
+    pub(crate) async fn resume(
+        &self,
+        store: Store<'a>,
+        id: &RunId,
+    ) -> Result<BTreeMap<String, TaskRecord>, RunError> {
+        self.take_lease(store, id).await?;
+        // Only now is the record sure to be final.
+        let failed = |error| RunError::Store(store.remote.name.clone(), error);
+        let found = operator::read(store, id).await.map_err(failed)?;
+        let (revision, mut record) = found.ok_or_else(|| RunError::Unknown(id.clone()))?;
+        if record.status == Standing::Running {
+            // Its locks would stand in its own way for as long as their TTLs.
+            if let Err(error) = self.stores.shared.free_locks_of(id).await {
+                self.emit(RunEvent::NotReturned("the locks of its last attempt", &error));
+            }
+        }
+        record.tasks.retain(|_, task| task.status == Standing::Succeeded);
+        let (done, host, pid) = (record.tasks.clone(), self.owner.host.clone(), self.owner.pid);
+        let (status, attempt) = (Standing::Running, record.attempt.saturating_add(1));
+        *self.saved.lock().await = Some(revision);
+        self.open(store, Record { status, attempt, host, pid, ended_at: None, ..record }).await;
+        Ok(done)
+    }
+
+    async fn take_lease(&self, store: Store<'a>, id: &RunId) -> Result<(), RunError> {
+        let holder = self.holder(id);
+        match store.lease_of(id).acquire(&self.claim(), &holder, self.ttl).await {
+            Ok(Acquired::Taken(lease)) => {
+                *self.lease.lock().await = Some(lease);
+                self.has_lease.raise();
+            }
+            Ok(Acquired::Busy(tenure)) => return Err(RunError::Alive(tenure.into())),
+            Err(error) => return Err(RunError::Store(store.remote.name.clone(), error)),
+        }
+        Ok(())
+    }
+
+    async fn open(&self, store: Store<'a>, record: Record) {
+        self.emit(RunEvent::Begun(&record.id, store.remote.name));
+        self.begun.get_or_init(|| (store, record.into()));
+        self.is_dirty.set(true);
+        self.save().await;
+    }
+
+    /// The id that its record and its locks go by.
+    pub(crate) fn id(&self) -> RunId {
+        self.begun.get().map_or_else(|| self.owner.run.clone(), |(_, it)| it.borrow().id.clone())
+    }
+
+    /// A name for one acquisition.
+    pub(super) fn claim(&self) -> String {
+        self.claims.update(|claims| claims + 1);
+        format!("{}/{}", self.owner.run, self.claims.get())
+    }
+
+    /// Runs `work`, and keeps the lease alive from when the run has one.
+    pub(crate) async fn alongside<T>(&self, work: impl Future<Output = T>) -> T {
+        let heartbeat = async {
+            self.has_lease.raised().await;
+            let _ = self.context.contained(self.beat()).await;
+            pending::<Infallible>().await
+        };
+        // The heartbeat goes first, so that work which is ready too sees what that has learnt.
+        match select(pin!(heartbeat), Box::pin(work)).await {
+            Either::Right((result, _)) => result,
+        }
+    }
+
+    async fn beat(&self) {
+        let mut lease = self.lease.lock().await;
+        let Some(lease) = lease.as_mut() else { return };
+        let (mut beats, saves) = mpsc::channel(0);
+        let renew = async move {
+            while !self.has_stopped.get() {
+                // If one write is waiting already, that takes the changes along.
+                let _ = beats.try_send(());
+                match lease.beat().await {
+                    Renewal::Renewed => {}
+                    Renewal::Failed(error) => {
+                        self.emit(RunEvent::NotRenewed("the run's lease", &error))
+                    }
+                    Renewal::Refused(stop) => {
+                        self.emit(RunEvent::Stopped(&stop));
+                        self.has_stopped.set(true);
+                        self.context.interrupt.raise();
+                    }
+                }
+            }
+        };
+        // The record is written beside the renewals, so that a slow write delays none of them.
+        join(renew, saves.for_each(|()| self.save())).await;
+    }
+
+    /// Notes how a task has ended. The next write of the record takes it along.
+    pub(crate) fn note(
+        &self,
+        task: String,
+        status: Standing,
+        error: Option<&str>,
+        exports: Vec<Export>,
+    ) {
+        let Some((_, record)) = self.begun.get() else { return };
+        let error =
+            error.map(|text| self.context.mask.apply(text).chars().take(MAX_ERROR).collect());
+        record.borrow_mut().tasks.insert(task, TaskRecord { status, error, exports });
+        self.is_dirty.set(true);
+    }
+
+    /// Writes the record if it has changed. Callers that meet here share one write.
+    pub(crate) async fn save(&self) {
+        let Some((store, record)) = self.begun.get() else { return };
+        let mut saved = self.saved.lock().await;
+        if !self.is_dirty.replace(false) {
+            return;
+        }
+        let record = record.borrow().clone();
+        if let Ok(Err(error)) =
+            self.context.contained(operator::write(*store, &record, &mut saved)).await
+        {
+            self.is_dirty.set(true);
+            self.emit(RunEvent::NotRecorded(&error));
+        }
+    }
+
+    /// Closes the record, and then returns the lease. An interrupt does not stop this.
+    pub(crate) async fn finish(&self, status: Standing) {
+        let mut store = None;
+        if let Some((kept_in, record)) = self.begun.get() {
+            let mut record = record.borrow_mut();
+            (record.status, record.ended_at) = (status, Some(Moment(self.context.clock.now())));
+            self.is_dirty.set(true);
+            store = Some(*kept_in);
+        }
+        let id = self.id();
+        let outdated =
+            async { self.context.contained(operator::outdated(store?, &id)).await.ok()?.ok() };
+        let ((), outdated) = join(self.save(), outdated).await;
+        let Some(lease) = self.lease.lock().await.take() else { return };
+        // What this does not prune, the next run does.
+        let release = lease.release_with(outdated.unwrap_or_default());
+        if let Ok(Err(error)) = self.context.contained(release).await {
+            self.emit(RunEvent::NotReturned("the run's lease", &error));
+        }
+    }
+
+    pub(super) fn emit(&self, event: RunEvent<'_>) {
+        self.context.emit(Place::Run, Event::Run(event));
+    }
+}

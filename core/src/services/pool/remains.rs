@@ -1,0 +1,88 @@
+//! The branches that runs which have died have left in the mailboxes.
+
+use std::collections::BTreeMap;
+
+use super::branches::delete_once;
+use super::{Pool, preflight};
+use crate::base::name::{BranchName, RunId};
+use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
+use crate::protocols::mail::{Message, Post, Secret, branch};
+use crate::runtime::context::Context;
+
+/// More branches than any run makes. Their names are found by counting.
+const MOST_BRANCHES: usize = 50_000;
+
+#[derive(Default)]
+pub(crate) struct Remains<'a> {
+    /// For each mailbox, the deletions of the branches that are provably the runs' own.
+    deletions: Vec<(Post<'a>, Vec<Move>)>,
+    /// The branches that have a name of the runs', and a tip that they did not sign.
+    pub(crate) suspect: Vec<BranchName>,
+}
+
+impl<'a> Remains<'a> {
+    pub(crate) async fn find(
+        context: Context<'a>,
+        pool: Pool<'a>,
+        runs: &[RunId],
+    ) -> Result<Self, RemoteError> {
+        let secret = |link| preflight::secret(pool.settings, link, context.environment).ok();
+        let secrets: Vec<Secret> = pool.settings.workers.iter().filter_map(secret).collect();
+        let (transfer, mut remains) = (pool.settings.transfer, Self::default());
+        for mailbox in pool.mailboxes {
+            let post = Post::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
+            let (tips, mut deletions) = (post.list().await?, Vec::new());
+            for (name, run) in named_by(tips.keys(), runs) {
+                if branch::is_cargo(name) {
+                    // It orders nothing, and only that run could have thought of the name.
+                    deletions.push(Move::delete(name.clone(), tips[name]));
+                    continue;
+                }
+                let Some(tip) = post.fetch(name, &[], transfer.timeout).await? else { continue };
+                let limit = transfer.limits.max_manifest_bytes;
+                let envelope = mailbox.open(tip, limit.saturating_mul(2)).await?;
+                if envelope.is_ok_and(|it| {
+                    secrets.iter().any(|secret| Message::is_of(&it, secret, run, name))
+                }) {
+                    deletions.push(Move::delete(name.clone(), tip));
+                } else {
+                    remains.suspect.push(name.clone());
+                }
+            }
+            remains.deletions.push((post, deletions));
+        }
+        Ok(remains)
+    }
+
+    pub(crate) fn branches(&self) -> Vec<BranchName> {
+        self.deletions.iter().flat_map(|(_, moves)| moves).map(|it| it.branch.clone()).collect()
+    }
+
+    /// Deletes each branch that is still where it was found, and gives the others.
+    pub(crate) async fn delete(&self) -> Vec<BranchName> {
+        let mut left = Vec::new();
+        for (post, deletions) in &self.deletions {
+            left.extend(delete_once(post, deletions).await);
+        }
+        left
+    }
+}
+
+/// Those of `branches` that one of `runs` has named.
+fn named_by<'b>(
+    branches: impl Iterator<Item = &'b BranchName>,
+    runs: &'b [RunId],
+) -> Vec<(&'b BranchName, &'b RunId)> {
+    let ending = |name: &'b BranchName| Some((name.as_str().rsplit_once('-')?.1, name));
+    let (mut unknown, mut found): (BTreeMap<_, _>, _) =
+        (branches.filter_map(ending).collect(), Vec::new());
+    for (number, run) in
+        (1..=MOST_BRANCHES).flat_map(|number| runs.iter().map(move |run| (number, run)))
+    {
+        if unknown.is_empty() {
+            break;
+        }
+        found.extend(unknown.remove(branch::ending(run, number).as_str()).map(|name| (name, run)));
+    }
+    found
+}

@@ -1,0 +1,237 @@
+//! Bringing a package's files in line with a plan: `autoVersion`, in a release or in a sweep.
+//!
+//! Packages take turns, because several may write the manifest of one workspace. Each turn reads the
+//! files anew, since scripts change them too, and prepares all its edits before it stores the first.
+
+mod batch;
+mod catalogue;
+mod folder;
+mod manifests;
+mod members;
+mod paths;
+mod rules;
+mod shared;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod writing;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::lock::{MappedMutexGuard, Mutex, MutexGuard};
+
+pub(crate) use catalogue::{Catalogue, Source};
+pub use folder::{Folder, Scan};
+use members::Members;
+pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
+pub use writing::{Linking, WriteTotals, Writing};
+
+use crate::formats::manifest::Fault;
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, ManifestEvent, Moved, Place};
+
+use crate::base::version::Version;
+use crate::base::watched::Watched;
+use crate::model::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
+use crate::planning::plan::{Plan, Planned};
+
+/// Rewrites the files of the packages of one plan.
+pub(crate) struct Reconciler<'a> {
+    context: Context<'a>,
+    workspace: &'a Workspace,
+    planned: BTreeMap<PackageId, &'a Planned>,
+    /// Loaded by the first turn, so that a run without one reads no manifest.
+    index: Mutex<Option<Index>>,
+    notes: RefCell<BTreeMap<PackageId, Notes>>,
+    /// How many packages are bringing their lock files up to date.
+    pub(crate) syncing: Watched<usize>,
+}
+
+/// What the root manifests of all packages said when the first turn began.
+struct Index {
+    catalogue: Catalogue,
+    members: Members,
+}
+
+/// What a package's turns have left to remember.
+#[derive(Default)]
+struct Notes {
+    /// Whether its lock files are behind.
+    is_unsynced: bool,
+    /// The providers whose planned version its manifests were given.
+    in_manifests: BTreeSet<PackageId>,
+    /// Those whose planned version a rule has written.
+    in_rules: BTreeSet<PackageId>,
+}
+
+/// One package's turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'t> {
+    pub(crate) planned: &'t Planned,
+    pub(crate) policy: &'t AutoVersion,
+    pub(crate) place: Place<'t>,
+    /// Whether a package has failed or been skipped, so that its planned version will never exist.
+    pub(crate) has_fallen: &'t dyn Fn(PackageId) -> bool,
+    /// Whether the providers that are not being released are left as they are.
+    pub(crate) only_updated: bool,
+}
+
+impl<'a> Reconciler<'a> {
+    pub(crate) fn new(context: Context<'a>, workspace: &'a Workspace, plan: &'a Plan) -> Self {
+        Self {
+            context,
+            workspace,
+            planned: plan.packages.iter().map(|planned| (planned.id, planned)).collect(),
+            index: Mutex::default(),
+            notes: RefCell::default(),
+            syncing: Watched::default(),
+        }
+    }
+
+    /// Writes the package's version and those of its providers.
+    pub(crate) async fn reconcile(&self, turn: Turn<'_>) -> Result<(), Fault> {
+        if !turn.policy.rewrites_files() {
+            self.mark_unsynced(turn.planned.id);
+            return Ok(());
+        }
+        let mut index = self.index().await;
+        if let Some(depth) = turn.policy.manifests {
+            self.reconcile_manifests(&mut index, turn, depth).await?;
+        }
+        self.apply_rules(turn).await
+    }
+
+    /// Whether the package's files were given the version of a provider that has fallen since.
+    pub(crate) fn is_outdated(&self, turn: Turn<'_>) -> bool {
+        let notes = self.notes.borrow();
+        notes.get(&turn.planned.id).is_some_and(|notes| {
+            notes.in_manifests.iter().chain(&notes.in_rules).any(|id| (turn.has_fallen)(*id))
+        })
+    }
+
+    /// Puts the last published version wherever [`Self::reconcile`] put that of a fallen provider.
+    pub(crate) async fn retreat(&self, turn: Turn<'_>) -> Result<(), Fault> {
+        let mut index = self.index().await;
+        if let Some(depth) = turn.policy.manifests {
+            self.retreat_manifests(&mut index, turn, depth).await?;
+        }
+        self.retreat_rules(turn).await
+    }
+
+    /// A fallen provider whose planned version the package's files name. The manifests are read
+    /// whoever wrote them, since a script may have.
+    pub(crate) async fn unpublished_provider(
+        &self,
+        id: PackageId,
+        has_fallen: &dyn Fn(PackageId) -> bool,
+    ) -> Option<PackageId> {
+        let package = &self.workspace[id];
+        let mut fallen: BTreeSet<_> = package.distinct_providers().collect();
+        if let Some(notes) = self.notes.borrow().get(&id) {
+            if let Some(provider) = notes.in_rules.iter().find(|provider| has_fallen(**provider)) {
+                return Some(*provider);
+            }
+            fallen.extend(&notes.in_manifests);
+        }
+        fallen.retain(|provider| has_fallen(*provider) && self.planned[provider].is_releasing());
+        if fallen.is_empty() {
+            return None;
+        }
+        let policy = package.auto_version.as_deref();
+        let depth = policy.and_then(|policy| policy.manifests).unwrap_or(ScanDepth::Root);
+        let by_last_part = policy.is_some_and(|policy| policy.matches_last_part);
+        let index = self.index().await;
+        let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
+        sources.iter().flat_map(|source| &source.needs).find_map(|need| {
+            let provider = index.catalogue.provider(id, need, by_last_part)?;
+            let is_named = names(&need.declaration.range, &self.planned[&provider].next);
+            (fallen.contains(&provider) && is_named).then_some(provider)
+        })
+    }
+
+    /// Notes that something has changed which the package's lock files must follow.
+    pub(crate) fn mark_unsynced(&self, id: PackageId) {
+        self.note(id, |notes| notes.is_unsynced = true);
+    }
+
+    /// Whether the package's lock files are behind. The caller is to bring them up to date.
+    pub(crate) fn take_unsynced(&self, id: PackageId) -> bool {
+        self.note(id, |notes| std::mem::take(&mut notes.is_unsynced))
+    }
+
+    fn note<T>(&self, id: PackageId, change: impl FnOnce(&mut Notes) -> T) -> T {
+        change(self.notes.borrow_mut().entry(id).or_default())
+    }
+
+    /// Waits for the turn, which lasts as long as the guard.
+    async fn index(&self) -> MappedMutexGuard<'_, Option<Index>, Index> {
+        let mut slot = self.index.lock().await;
+        if slot.is_none() {
+            let (catalogue, sources) =
+                Catalogue::load(self.context, self.workspace, ScanDepth::Root).await;
+            *slot = Some(Index { members: Members::of(&catalogue, &sources), catalogue });
+        }
+        MutexGuard::map(slot, |slot| slot.as_mut().expect("the index was just loaded"))
+    }
+
+    /// The version that `provider` has once the run is over. There is none unless it is sure to be published.
+    fn end_version(&self, provider: PackageId, has_fallen: bool) -> Option<&'a Version> {
+        let planned = self.planned[&provider];
+        if planned.is_releasing() && !has_fallen {
+            return Some(&planned.next);
+        }
+        planned.published.as_ref()
+    }
+
+    /// Whether this run gives `provider` a new version, as far as is known.
+    fn is_updated(&self, turn: Turn<'_>, provider: PackageId) -> bool {
+        self.planned[&provider].is_releasing() && !(turn.has_fallen)(provider)
+    }
+
+    /// The version that `turn` writes for `provider`, if it writes one.
+    fn version_for(&self, turn: Turn<'_>, provider: PackageId) -> Option<&'a Version> {
+        let only = &turn.policy.only;
+        let is_wanted = (only.is_empty() || only.contains(&self.workspace[provider].name))
+            && (!turn.only_updated || self.is_updated(turn, provider));
+        self.end_version(provider, (turn.has_fallen)(provider)).filter(|_| is_wanted)
+    }
+
+    /// Says what is unusual about a reference that now names `version` of `provider`.
+    fn remark(
+        &self,
+        turn: Turn<'_>,
+        provider: PackageId,
+        version: &Version,
+        range: Option<(&str, &str)>,
+    ) {
+        let moved = Moved { provider: &self.workspace[provider].name, version, range };
+        if !self.is_updated(turn, provider) {
+            self.emit(turn.place, ManifestEvent::CaughtUp(moved));
+        } else if self.workspace[turn.planned.id].providers.iter().all(|it| it.provider != provider)
+        {
+            self.emit(turn.place, ManifestEvent::Unordered(moved));
+        }
+        if turn.planned.next.pre.is_empty() && !version.pre.is_empty() {
+            self.emit(turn.place, ManifestEvent::OntoPrerelease(moved));
+        }
+    }
+
+    fn folder(&self) -> Folder<'a> {
+        Folder { files: self.context.shell, root: &self.workspace.root }
+    }
+
+    fn emit(&self, place: Place<'_>, event: ManifestEvent<'_>) {
+        self.context.emit(place, Event::Manifest(event));
+    }
+}
+
+/// Whether `range` spells out `version`, and not just a version that starts or ends like it.
+fn names(range: &str, version: &Version) -> bool {
+    let version = version.to_string();
+    range.match_indices(&version).any(|(at, _)| {
+        !range[..at].ends_with(|c: char| c.is_ascii_digit() || c == '.')
+            && !range[at + version.len()..]
+                .starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
+    })
+}

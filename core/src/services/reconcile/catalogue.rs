@@ -1,0 +1,224 @@
+//! Which package a declaration in a manifest means.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::folder::Folder;
+use super::paths;
+use crate::base::name::{PackageName, RepoPath};
+use crate::formats::manifest::{Declaration, Document, Role};
+use crate::model::workspace::{Package, PackageId, ScanDepth, Workspace};
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, ManifestEvent, Place};
+
+/// The packages by what manifests call them.
+pub(crate) struct Catalogue {
+    /// The names of `manifestNames`, which hold in every ecosystem.
+    configured: BTreeMap<String, PackageId>,
+    /// By name, then by ecosystem. A name that several packages hold equally is here with none.
+    names: BTreeMap<String, BTreeMap<&'static str, Option<PackageId>>>,
+    packages: BTreeMap<PackageName, PackageId>,
+    folders: BTreeMap<RepoPath, PackageId>,
+    /// The faults that have been reported. A file is read many times, and complained of once.
+    reported: RefCell<BTreeSet<String>>,
+}
+
+/// A manifest of a package.
+pub(crate) struct Source {
+    pub(crate) document: Document,
+    /// Whether it lies in the package's folder itself.
+    pub(crate) is_root: bool,
+    /// Its version, or the one that it inherits.
+    pub(crate) version: Option<String>,
+    /// The path of the manifest of its workspace, which may be its own.
+    pub(super) home: Option<String>,
+    pub(crate) needs: Vec<Need>,
+}
+
+/// A declaration, with what it inherits filled in.
+pub(crate) struct Need {
+    pub(crate) declaration: Declaration,
+    ecosystem: &'static str,
+    /// The manifest that holds its range.
+    pub(super) file: String,
+    /// Where its local path leads, from the root.
+    pub(super) target: Option<String>,
+}
+
+/// The grounds on which a package holds a name, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Root,
+    Nested,
+}
+
+impl Catalogue {
+    /// Reads the manifests of every package, and gives them too, by package.
+    pub(crate) async fn load(
+        context: Context<'_>,
+        workspace: &Workspace,
+        depth: ScanDepth,
+    ) -> (Self, Vec<Vec<Source>>) {
+        let mut catalogue = Self {
+            configured: BTreeMap::new(),
+            names: BTreeMap::new(),
+            packages: workspace.packages().map(|(id, it)| (it.name.clone(), id)).collect(),
+            folders: workspace.packages().map(|(id, it)| (it.dir.clone(), id)).collect(),
+            reported: RefCell::default(),
+        };
+        let (mut all, mut claims) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        for (id, package) in workspace.packages() {
+            let sources = catalogue.read(context, workspace, id, depth).await;
+            catalogue.configured.extend(package.manifest_names.iter().map(|it| (it.clone(), id)));
+            for Source { document, is_root, .. } in sources.iter().filter(|it| it.is_about(package))
+            {
+                let Some(name) = document.manifest().name.clone() else { continue };
+                let rank = if *is_root { Rank::Root } else { Rank::Nested };
+                claims.entry((name, document.ecosystem())).or_default().insert((rank, id));
+            }
+            all.push(sources);
+        }
+        for ((name, ecosystem), mut holders) in claims {
+            let best = holders.pop_first();
+            let is_contested = holders.first().map(|it| it.0) == best.map(|it| it.0);
+            if is_contested && !catalogue.configured.contains_key(&name) {
+                context.emit(Place::Run, Event::Manifest(ManifestEvent::Ambiguous(&name)));
+            }
+            let holder = best.filter(|_| !is_contested).map(|(_, id)| id);
+            catalogue.names.entry(name).or_default().insert(ecosystem, holder);
+        }
+        (catalogue, all)
+    }
+
+    /// The manifests of one package as they are now. Those of a package inside it are not its own.
+    pub(crate) async fn read(
+        &self,
+        context: Context<'_>,
+        workspace: &Workspace,
+        id: PackageId,
+        depth: ScanDepth,
+    ) -> Vec<Source> {
+        let (package, folder) =
+            (&workspace[id], Folder { files: context.shell, root: &workspace.root });
+        let scan = folder.scan(&package.dir, depth, &|path| self.is_package(path)).await;
+        for fault in &scan.faults {
+            if self.reported.borrow_mut().insert(fault.to_string()) {
+                let event = Event::Manifest(ManifestEvent::Unreadable(fault));
+                context.emit(Place::Package(&package.name), event);
+            }
+        }
+        let mut sources = Vec::new();
+        for document in scan.documents {
+            let home = folder.workspace_of(&document).await;
+            sources.push(Source::new(document, home.as_ref(), package));
+        }
+        sources
+    }
+
+    pub(super) fn is_package(&self, folder: &str) -> bool {
+        self.folders.contains_key(folder)
+    }
+
+    /// The package that the manifests of `ecosystem` call `name`.
+    pub(super) fn named(&self, ecosystem: &str, name: &str) -> Option<PackageId> {
+        self.configured.get(name).copied().or_else(|| *self.names.get(name)?.get(ecosystem)?)
+    }
+
+    /// The one package that manifests of any ecosystem call `name`.
+    pub(super) fn named_anywhere(&self, name: &str) -> Option<PackageId> {
+        let stated = || {
+            let mut holders = self.names.get(name)?.values();
+            let first = *holders.next()?;
+            first.filter(|_| holders.all(|other| *other == first))
+        };
+        self.configured.get(name).copied().or_else(stated)
+    }
+
+    /// The package that `need`, which is one of `consumer`'s, stands for.
+    pub(crate) fn provider(
+        &self,
+        consumer: PackageId,
+        need: &Need,
+        by_last_part: bool,
+    ) -> Option<PackageId> {
+        let name = &need.declaration.name;
+        let by_path = || self.containing(need.target.as_deref()?);
+        let last_resort = || {
+            let is_held = self.names.get(name).is_some_and(|by| by.contains_key(need.ecosystem));
+            let is_open = by_last_part && !is_held;
+            self.packages.get(paths::last_part(name)).copied().filter(|_| is_open)
+        };
+        self.named(need.ecosystem, name)
+            .or_else(by_path)
+            .or_else(last_resort)
+            .filter(|id| *id != consumer)
+    }
+
+    /// The innermost package that holds `path`.
+    pub(super) fn containing(&self, path: &str) -> Option<PackageId> {
+        let above = path.rmatch_indices('/').map(|(at, _)| &path[..at]);
+        [path].into_iter().chain(above).chain([""]).find_map(|it| self.folders.get(it)).copied()
+    }
+}
+
+impl Source {
+    fn new(document: Document, outer: Option<&Document>, package: &Package) -> Self {
+        let manifest = document.manifest();
+        let home = outer.or(manifest.is_workspace.then_some(&document));
+        let need = |declaration: &Declaration| {
+            let inherited = home.filter(|_| declaration.role == Role::Inherited).and_then(|home| {
+                let is_it =
+                    |it: &&Declaration| it.role == Role::Shared && it.key == declaration.key;
+                Some((home, home.manifest().entries.iter().find(is_it)?))
+            });
+            let (holder, stated) = inherited.unwrap_or((&document, declaration));
+            Need {
+                declaration: Declaration {
+                    kind: declaration.kind,
+                    role: declaration.role,
+                    ..stated.clone()
+                },
+                ecosystem: document.ecosystem(),
+                file: holder.path().to_owned(),
+                target: stated
+                    .local_path
+                    .as_deref()
+                    .and_then(|it| paths::resolve(holder.folder(), it)),
+            }
+        };
+        let inherited = outer.filter(|_| manifest.inherits_version);
+        let inherited = inherited.and_then(|home| home.manifest().shared_version.as_ref());
+        Self {
+            is_root: document.folder() == package.dir.as_str(),
+            version: manifest.version.clone().or(inherited.map(|slot| slot.text.clone())),
+            home: home.map(|home| home.path().to_owned()),
+            needs: manifest.declarations().into_iter().map(need).collect(),
+            document,
+        }
+    }
+
+    /// Whether its name and version are the package's. A Compose file that builds nothing may only
+    /// start a database, whose tag is not the package's to write.
+    pub(crate) fn is_about(&self, package: &Package) -> bool {
+        let manifest = self.document.manifest();
+        !manifest.is_name_a_guess
+            || manifest.name.as_ref().is_some_and(|name| {
+                package.manifest_names.contains(name)
+                    || paths::last_part(name)
+                        .eq_ignore_ascii_case(paths::last_part(package.name.as_str()))
+            })
+    }
+}
+
+impl Need {
+    /// Whether `entry`, of the manifest that holds its range, is where that range stands.
+    pub(super) fn is_at(&self, entry: &Declaration) -> bool {
+        let own = &self.declaration;
+        entry.name == own.name
+            && match (own.role, entry.role) {
+                (Role::Inherited, role) => role == Role::Shared && entry.key == own.key,
+                (_, Role::Managed) => true,
+                (role, other) => (role, own.kind, &own.range) == (other, entry.kind, &entry.range),
+            }
+    }
+}

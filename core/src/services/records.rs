@@ -1,0 +1,42 @@
+//! What git keeps of a release: changelog entries, the release commit, tags, and the push of them all.
+//!
+//! A release and the step commands make their records with this same code.
+
+mod changelog;
+mod commit;
+mod push;
+mod tag;
+
+pub(crate) use commit::{ReleaseCommit, changelog_of, commit_message};
+pub(crate) use push::{Manner, Pushed, Pusher, merge_message};
+pub(crate) use tag::MayReplace;
+
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::{Repository, Workspace};
+use crate::planning::plan::Planned;
+use crate::ports::ShellError;
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, Place, RecordEvent};
+
+/// Makes the local records of one version, for a release or for a step command.
+pub(crate) struct Recorder<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) place: Place<'a>,
+    pub(crate) planned: &'a Planned,
+}
+
+impl Recorder<'_> {
+    pub(crate) async fn head(&self) -> Result<ObjectId, ShellError> {
+        let head = self.context.step(self.context.shell.head(self.repository())).await?;
+        head.commit.ok_or_else(|| ShellError("the repository has no commit to tag".into()))
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.workspace[self.workspace[self.planned.id].repository]
+    }
+
+    fn report(&self, event: RecordEvent<'_>) {
+        self.context.emit(self.place, Event::Record(event));
+    }
+}

@@ -1,0 +1,154 @@
+//! The release tag of a published version, and its aliases.
+
+use std::collections::BTreeSet;
+
+use super::Recorder;
+use crate::base::name::TagName;
+use crate::base::object_id::ObjectId;
+use crate::base::version::{Channel, Version};
+use crate::model::outcome::Record;
+use crate::ports::{NewTag, ShellError};
+use crate::runtime::event::RecordEvent;
+
+/// What there is to do about a release tag.
+enum Tagging {
+    Write,
+    AlreadyThere,
+    /// The branch has it on this other commit. History is read from it, so it stays put.
+    Misplaced(ObjectId),
+}
+
+/// Which of its tags may replace one of the same name, where the configuration says so.
+#[derive(Clone, Copy)]
+pub(crate) struct MayReplace {
+    pub(crate) release_tag: bool,
+    pub(crate) aliases: bool,
+}
+
+impl Recorder<'_> {
+    /// Writes the release tag `name` and then the aliases, on `commit` or else on `HEAD`, and gives
+    /// those that are in place. The remote has the release tags `elsewhere` besides the checkout's.
+    pub(crate) async fn write_tags(
+        &self,
+        name: TagName,
+        commit: Option<ObjectId>,
+        may_replace: MayReplace,
+        elsewhere: &[&TagName],
+    ) -> Result<Vec<NewTag>, (Record, ShellError)> {
+        let Self { context, planned, .. } = *self;
+        let (package, repository) = (&self.workspace[planned.id], self.repository());
+        let (release, is_new) = match self.write_release_tag(&name, commit, may_replace).await {
+            Ok((tag, Tagging::Write)) => (tag, true),
+            Ok((tag, Tagging::AlreadyThere)) => (tag, false),
+            Ok((tag, Tagging::Misplaced(other))) => {
+                let error =
+                    format!("{name} is on commit {}, not on {}", other.short(), tag.commit.short());
+                return Err((Record::MisplacedTag(name), ShellError(error)));
+            }
+            Err(error) => return Err((Record::Tag(name), error)),
+        };
+        // Of the packages that share a tag, the first one has written it.
+        let is_by_sibling = !is_new && self.shares_tags();
+        if is_new {
+            self.report(RecordEvent::Tagged(&name, release.commit));
+        } else if !is_by_sibling {
+            self.report(RecordEvent::TagExists(&name));
+        }
+
+        let mut written = vec![release.clone()];
+        let higher = self.higher_versions(elsewhere).await;
+        for alias in package.aliases.iter().filter(|alias| alias.channels.admits(&planned.channel))
+        {
+            let name = alias.format.render(&package.name, &planned.next);
+            let has_it = |version: &&Version| {
+                alias.channels.admits(&Channel::of(version))
+                    && alias.format.render(&package.name, version) == name
+            };
+            match higher.as_ref().map(|higher| higher.iter().rfind(has_it)) {
+                Ok(None) => {}
+                Ok(Some(version)) => {
+                    self.report(RecordEvent::AliasKept(&name, version));
+                    continue;
+                }
+                Err(error) => {
+                    self.report(RecordEvent::AliasFailed(&name, &error.0));
+                    continue;
+                }
+            }
+            let tag = NewTag { name, force: may_replace.aliases && alias.force, ..release.clone() };
+            if !is_new {
+                // What a step has written along with the tag still has to be pushed with it.
+                let name = tag.name.to_ref();
+                let found = context.step(context.shell.resolve(repository, name.as_str())).await;
+                if found.ok().flatten() == Some(tag.commit) {
+                    written.push(tag);
+                    continue;
+                }
+                if !is_by_sibling {
+                    continue;
+                }
+            }
+            match context.step(context.shell.tag(repository, &tag)).await {
+                Ok(()) => {
+                    self.report(RecordEvent::Tagged(&tag.name, tag.commit));
+                    written.push(tag);
+                }
+                Err(error) => self.report(RecordEvent::AliasFailed(&tag.name, &error.0)),
+            }
+        }
+        Ok(written)
+    }
+
+    /// The package's releases above this one, on any branch. No alias of theirs may move back to it.
+    async fn higher_versions(
+        &self,
+        elsewhere: &[&TagName],
+    ) -> Result<BTreeSet<Version>, ShellError> {
+        let package = &self.workspace[self.planned.id];
+        if package.aliases.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let local = self.context.step(self.context.shell.tags(self.repository())).await?;
+        let tags = local.iter().map(|tag| &tag.name).chain(elsewhere.iter().copied());
+        let versions = tags.filter_map(|tag| package.tags.read(tag.as_str()));
+        Ok(versions.filter(|version| *version > self.planned.next).collect())
+    }
+
+    fn shares_tags(&self) -> bool {
+        let own = &self.workspace[self.planned.id];
+        self.workspace
+            .packages()
+            .any(|(id, other)| id != self.planned.id && other.tag_series() == own.tag_series())
+    }
+
+    async fn write_release_tag(
+        &self,
+        name: &TagName,
+        commit: Option<ObjectId>,
+        may_replace: MayReplace,
+    ) -> Result<(NewTag, Tagging), ShellError> {
+        let (context, repository) = (self.context, self.repository());
+        let commit = match commit {
+            Some(commit) => commit,
+            None => self.head().await?,
+        };
+        let force = may_replace.release_tag && repository.commit.force;
+        let tag = NewTag { name: name.clone(), commit, message: format!("release {name}"), force };
+        let tagging = context.step(self.tagging(&tag)).await?;
+        if let Tagging::Write = tagging {
+            context.step(context.shell.tag(repository, &tag)).await?;
+        }
+        Ok((tag, tagging))
+    }
+
+    async fn tagging(&self, tag: &NewTag) -> Result<Tagging, ShellError> {
+        let (shell, repository) = (self.context.shell, self.repository());
+        Ok(match shell.resolve(repository, tag.name.to_ref().as_str()).await? {
+            Some(commit) if commit == tag.commit => Tagging::AlreadyThere,
+            Some(commit) if shell.head_reaches(repository, &[commit]).await? == [true] => {
+                Tagging::Misplaced(commit)
+            }
+            _ => Tagging::Write,
+        })
+    }
+}

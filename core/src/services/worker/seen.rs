@@ -1,0 +1,75 @@
+//! The attempts that a node has taken. A signed assignment stays valid for a day, and this is what
+//! keeps a copy of one from being run again, across restarts too.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use futures::lock::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::ports::{ShellError, Timestamp, Workbench};
+use crate::protocols::mail::{Header, Message};
+
+const FORMAT: u32 = 1;
+
+pub(super) struct Seen {
+    record: RefCell<Record>,
+    /// Without it an older record could replace a newer one.
+    writing: Mutex<()>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    /// The time, in RFC 3339, from which each attempt is remembered for a day.
+    #[serde(default)]
+    seen: BTreeMap<String, String>,
+}
+
+impl Seen {
+    pub(super) async fn load(workbench: &dyn Workbench) -> Result<Self, ShellError> {
+        let record = match workbench.read_record().await?.as_deref().map(serde_json::from_str) {
+            None => Record { format: FORMAT, seen: BTreeMap::new() },
+            Some(Ok(record @ Record { format: FORMAT, .. })) => record,
+            Some(Ok(Record { format, .. })) => {
+                return Err(ShellError(format!(
+                    "seen.json has format {format}, and this dispat reads {FORMAT}; upgrade dispat"
+                )));
+            }
+            Some(Err(error)) => {
+                return Err(ShellError(format!(
+                    "seen.json is damaged ({error}); delete it once the mailbox holds no old assignments"
+                )));
+            }
+        };
+        Ok(Self { record: RefCell::new(record), writing: Mutex::default() })
+    }
+
+    pub(super) fn has(&self, header: &Header) -> bool {
+        self.record.borrow().seen.contains_key(&key(header))
+    }
+
+    /// Remembers an attempt for as long as its assignment, which was `issued` then, is valid.
+    pub(super) async fn add(
+        &self,
+        workbench: &dyn Workbench,
+        header: &Header,
+        issued: Timestamp,
+        now: Timestamp,
+    ) -> Result<(), ShellError> {
+        let is_live = |since: &str| {
+            since.parse().is_ok_and(|since: Timestamp| {
+                now.duration_since(since).as_secs() <= Message::VALIDITY.as_secs().cast_signed()
+            })
+        };
+        self.record.borrow_mut().seen.retain(|_, since| is_live(since));
+        self.record.borrow_mut().seen.insert(key(header), issued.max(now).to_string());
+        let _writing = self.writing.lock().await;
+        let text = serde_json::to_string(&*self.record.borrow()).unwrap_or_default();
+        workbench.write_record(&text).await
+    }
+}
+
+fn key(Header { run, task, attempt, .. }: &Header) -> String {
+    format!("{run} {task} {attempt}")
+}
