@@ -15,7 +15,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use dispat_core::base::duration;
 use dispat_core::planning::selection::Terms;
-use dispat_core::planning::verdict::Demands;
+use dispat_core::planning::verdict::PlanRequirements;
 use dispat_core::runtime::turns;
 
 pub(crate) use parse::{Parsed, Request, parse};
@@ -280,8 +280,8 @@ impl SweepArgs {
 }
 
 impl PlanArgs {
-    pub(crate) fn demands(&self) -> Demands {
-        Demands { strict: self.strict, require_release: self.require_release }
+    pub(crate) fn requirements(&self) -> PlanRequirements {
+        PlanRequirements { strict: self.strict, require_release: self.require_release }
     }
 }
 

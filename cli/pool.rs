@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::remote::Remote;
-use dispat_adapters::{Store, platform};
+use dispat_adapters::{ObjectStore, platform};
 use dispat_core::base::code::Code;
 use dispat_core::base::name::{NodeName, RemoteName, RunId};
 use dispat_core::model::workspace::{Execution, check_push_url};
@@ -22,7 +22,7 @@ pub(crate) struct Links<'a> {
     settings: &'a Execution,
     name: NodeName,
     machine: Machine,
-    store: Store,
+    store: ObjectStore,
     mailboxes: Vec<GitMailbox>,
     routes: Vec<usize>,
 }
@@ -51,8 +51,8 @@ impl<'a> Links<'a> {
                 },
             ));
         }
-        let store =
-            Store::temporary(&entry.root).map_err(|error| Failure::new("cannot start", error))?;
+        let store = ObjectStore::temporary(&entry.root)
+            .map_err(|error| Failure::new("cannot start", error))?;
         store.set_up(session.process.private(), &entry.commit);
         for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
             store.borrow_from(&other.root).map_err(unfit)?;

@@ -13,7 +13,7 @@ use dispat_core::base::code::Code;
 use dispat_core::base::name::RepoPath;
 use dispat_core::commands::release::check_pins;
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
-use dispat_core::model::history::Vantage;
+use dispat_core::model::history::HistoryView;
 use dispat_core::model::workspace::{Repository, Workspace};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::Selection;
@@ -149,11 +149,11 @@ impl Session {
 
     /// Plans the whole repository.
     pub(crate) async fn plan(&self) -> Result<Plan, Failure> {
-        self.plan_from(&Vantage::default()).await
+        self.plan_from(&HistoryView::default()).await
     }
 
-    /// The same, as it is seen from `vantage`.
-    pub(crate) async fn plan_from(&self, vantage: &Vantage) -> Result<Plan, Failure> {
+    /// The same, as it is seen from `view`.
+    pub(crate) async fn plan_from(&self, view: &HistoryView) -> Result<Plan, Failure> {
         if dispat_adapters::lacks_history(&self.workspace.root) {
             return Err(Failure::new(
                 "planning failed",
@@ -170,7 +170,7 @@ impl Session {
             let checked = check_pins(machine.context(&|_, _| {}), &self.workspace).await;
             checked.map_err(|refusal| report::refusal::failure(&refusal))?;
         }
-        let plan = history::plan(&self.workspace, vantage);
+        let plan = history::plan(&self.workspace, view);
         let plan = self.process.unless_interrupted(plan).await?;
         plan.map_err(|error| Failure::new("planning failed", error))
     }

@@ -11,9 +11,9 @@ use dispat_core::base::code::Code;
 use dispat_core::base::name::RemoteName;
 use dispat_core::model::workspace::{CommitSettings, RunSettings, StoreLocation, Workspace};
 use dispat_core::ports::RemoteRefs;
-use dispat_core::protocols::lease::Store;
+use dispat_core::protocols::lease::StateStore;
 use dispat_core::protocols::remote::Remote;
-use dispat_core::runtime::runs::Stores;
+use dispat_core::runtime::runs::RunStores;
 use dispat_http::HttpRefs;
 
 use crate::arguments::state::StoreArgs;
@@ -114,12 +114,15 @@ impl StateStores {
     }
 
     /// What the core is handed.
-    pub(crate) fn stores(&self) -> Stores<'_> {
-        Stores { shared: self.shared(), local: self.local.as_ref().map(|local| self.store(local)) }
+    pub(crate) fn stores(&self) -> RunStores<'_> {
+        RunStores {
+            shared: self.shared(),
+            local: self.local.as_ref().map(|local| self.store(local)),
+        }
     }
 
     /// The store of the named locks.
-    pub(crate) fn shared(&self) -> Store<'_> {
+    pub(crate) fn shared(&self) -> StateStore<'_> {
         self.store(&self.shared)
     }
 
@@ -129,12 +132,12 @@ impl StateStores {
     }
 
     /// Each store once.
-    pub(crate) fn all(&self) -> impl Iterator<Item = Store<'_>> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = StateStore<'_>> {
         self.stores().local.filter(|_| !self.lacks_remote).into_iter().chain([self.shared()])
     }
 
-    fn store<'a>(&'a self, Opened { name, refs, .. }: &'a Opened) -> Store<'a> {
-        Store {
+    fn store<'a>(&'a self, Opened { name, refs, .. }: &'a Opened) -> StateStore<'a> {
+        StateStore {
             remote: Remote { name, refs: &**refs, clock: &self.clock, timeout: self.timeout },
             prefix: &self.prefix,
         }

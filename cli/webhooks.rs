@@ -12,7 +12,7 @@ use dispat_core::base::name::NodeName;
 use dispat_core::commands::release::Report;
 use dispat_core::model::workspace::{Role, RunSettings, Webhook, Workspace};
 use dispat_core::runtime::event::{Event, Place};
-use dispat_core::services::webhook::{Endpoint, Herald, Notice, Sender};
+use dispat_core::services::webhook::{Endpoint, Sender, WebhookEvent, WebhookNotifier};
 use jiff::Timestamp;
 use tracing::{debug, warn};
 
@@ -46,7 +46,7 @@ impl<'a> Outbox<'a> {
     }
 
     /// Queues `notice` for those of `hooks` that take it.
-    pub(crate) fn send(&mut self, hooks: &'a [Webhook], notice: Notice) {
+    pub(crate) fn send(&mut self, hooks: &'a [Webhook], notice: WebhookEvent) {
         if hooks.is_empty() {
             return;
         }
@@ -89,19 +89,19 @@ fn report_loss(webhook: &str, event: &str, error: &str) {
 /// The webhooks of a release, fed from its events.
 pub(crate) struct Webhooks<'a> {
     workspace: &'a Workspace,
-    state: Mutex<(Herald<'a>, Outbox<'a>)>,
+    state: Mutex<(WebhookNotifier<'a>, Outbox<'a>)>,
 }
 
 impl<'a> Webhooks<'a> {
     pub(crate) fn new(Session { process, workspace }: &'a Session) -> Self {
-        let state = (Herald::new(workspace), Outbox::new(process, &workspace.run));
+        let state = (WebhookNotifier::new(workspace), Outbox::new(process, &workspace.run));
         Self { workspace, state: Mutex::new(state) }
     }
 
     pub(crate) fn hear(&self, place: Place<'_>, event: Event<'_>) {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let (herald, outbox) = &mut *state;
-        for notice in herald.hear(place, event) {
+        let (notifier, outbox) = &mut *state;
+        for notice in notifier.hear(place, event) {
             let root = &self.workspace.run.webhooks;
             outbox.send(notice.package.map_or(root, |id| &self.workspace[id].webhooks), notice);
         }
@@ -109,8 +109,9 @@ impl<'a> Webhooks<'a> {
 
     /// Says how the release has ended, and drains. Having a `report` shows that the locks are back.
     pub(crate) fn finish(self, report: &Report) {
-        let (herald, mut outbox) = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if let Some(notice) = herald.finish(report.is_success(), report.was_interrupted) {
+        let (notifier, mut outbox) =
+            self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let Some(notice) = notifier.finish(report.is_success(), report.was_interrupted) {
             outbox.send(&self.workspace.run.webhooks, notice);
         }
         outbox.drain();

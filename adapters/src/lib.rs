@@ -7,7 +7,7 @@ mod files;
 pub mod folder;
 pub mod git;
 mod http;
-pub mod lease;
+pub mod local_lock;
 mod mutex;
 mod owned_folder;
 pub mod platform;
@@ -15,4 +15,4 @@ mod secrets;
 pub mod shell;
 pub mod webhooks;
 
-pub use git::store::{Private, StateError, StateFolder, Store, lacks_history};
+pub use git::store::{ObjectStore, Private, StateError, StateFolder, lacks_history};

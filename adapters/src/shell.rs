@@ -4,8 +4,8 @@ mod changelog;
 mod changes;
 mod commands;
 mod commit;
-mod leases;
 mod lines;
+mod local_locks;
 mod pipes;
 mod provenance;
 mod readiness;
@@ -25,13 +25,13 @@ use dispat_core::base::name::{BranchName, RefName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
-    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
-    Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, ShellError,
-    Snapshot, Submodules, Upstream,
+    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LocalLockOutcome,
+    LocalLocks, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records,
+    ShellError, Snapshot, Submodules, Upstream,
 };
 
 use self::commands::Runner;
-use self::leases::RepositoryLeases;
+use self::local_locks::RepositoryLeases;
 pub use self::pipes::Backlog;
 use self::pipes::Pace;
 use self::provenance::PendingWrite;
@@ -303,8 +303,8 @@ impl Submodules for LocalShell {
 }
 
 #[async_trait]
-impl Leases for LocalShell {
-    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+impl LocalLocks for LocalShell {
+    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         self.leases.take(repository)
     }
 

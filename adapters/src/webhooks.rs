@@ -94,12 +94,13 @@ impl Shared {
     fn deliver(&self, request: &HttpRequest) -> Result<(), String> {
         let mut pauses = PAUSES.into_iter();
         loop {
-            let (cause, may_pass) = match self.client.send(request).map(|answer| answer.status) {
+            let (cause, is_transient) = match self.client.send(request).map(|answer| answer.status)
+            {
                 Ok(200..300) => return Ok(()),
                 Ok(status) => (format!("HTTP {status}"), status == 429 || status >= 500),
                 Err(error) => (error.0, true),
             };
-            let is_wanted = may_pass && !locked(&self.pending).is_empty();
+            let is_wanted = is_transient && !locked(&self.pending).is_empty();
             thread::sleep(pauses.next().filter(|_| is_wanted).ok_or(cause)?);
         }
     }

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use dispat_core::base::quote::quote;
-use dispat_core::commands::release::{Ailment, Check, Finding, Note};
+use dispat_core::commands::release::{Check, DoctorProblem, Finding, Note};
 use dispat_core::model::workspace::Repository;
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::Demands;
+use dispat_core::planning::verdict::PlanRequirements;
 
 use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
@@ -24,9 +24,9 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit, Fa
         let _ = log::print(Stream::Stdout, &line(check, &finding));
     };
     let examine = async |release: dispat_core::commands::release::Release<'_>| {
-        release.examine(async |vantage| plan(session, vantage).await, &tell).await;
+        release.examine(async |view| plan(session, view).await, &tell).await;
     };
-    wiring.with(selection, Demands::default(), &|_, _| {}, examine).await;
+    wiring.with(selection, PlanRequirements::default(), &|_, _| {}, examine).await;
     let (exit, verdict) = match failures.get() {
         _ if session.process.interrupt.is_raised() => (Exit::Failure, "interrupted".into()),
         0 => (Exit::Success, "ready to release".into()),
@@ -42,8 +42,8 @@ fn line(check: Check<'_>, finding: &Finding) -> String {
     let (word, cause, fix) = match finding {
         Finding::Sound => return format!("ok    {subject}\n"),
         Finding::Noted(note) => ("note", note.to_string(), advice(note).map(String::from)),
-        Finding::Failed(ailment) => {
-            let (cause, fix) = diagnosis(check, ailment);
+        Finding::Failed(problem) => {
+            let (cause, fix) = diagnosis(check, problem);
             ("FAIL", cause, fix)
         }
     };
@@ -85,24 +85,24 @@ fn advice(note: &Note) -> Option<&'static str> {
 }
 
 /// The cause, and the fix unless the cause says it.
-fn diagnosis(check: Check<'_>, ailment: &Ailment) -> (String, Option<String>) {
-    let fix = match (ailment, check) {
-        (Ailment::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
-        (Ailment::NotReturned(name, _), Check::Lock(it) | Check::Ledger(it)) => format!(
+fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<String>) {
+    let fix = match (problem, check) {
+        (DoctorProblem::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
+        (DoctorProblem::NotReturned(name, _), Check::Lock(it) | Check::Ledger(it)) => format!(
             "let these credentials delete refs too, under the forge's rules for tags as well, then run `git push {} --delete {name}`",
             quote(it.commit.remote.as_str())
         ),
-        (Ailment::NotTaken(..), Check::Lock(_)) => {
+        (DoctorProblem::NotTaken(..), Check::Lock(_)) => {
             "give the checkout a remote that it can reach, with credentials that may create and delete tags".into()
         }
-        (Ailment::NotTaken(..), Check::Ledger(_)) => {
+        (DoctorProblem::NotTaken(..), Check::Ledger(_)) => {
             "let these credentials write there, or choose a state.refPrefix that the server takes".into()
         }
-        (Ailment::NotUpdated(..), _) => {
+        (DoctorProblem::NotUpdated(..), _) => {
             "let these credentials force-push refs below state.refPrefix, since no update of them is a fast-forward".into()
         }
-        (Ailment::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
+        (DoctorProblem::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
         _ => crate::stores::STORE_REMEDY.into(),
     };
-    (ailment.to_string(), Some(fix))
+    (problem.to_string(), Some(fix))
 }

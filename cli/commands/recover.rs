@@ -3,7 +3,9 @@
 use dispat_core::base::code::Code;
 use dispat_core::base::name::PackageName;
 use dispat_core::base::quote::quote;
-use dispat_core::commands::recover::{Finding, Findings, Recovery, RecoveryError, Scene, Witness};
+use dispat_core::commands::recover::{
+    Evidence, Finding, Findings, Recovery, RecoveryError, RemoteFindings,
+};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Timestamp;
@@ -61,18 +63,18 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
         let remedy = "find out who pushed its tip, then delete it by hand";
         warn!(%branch, code = Code::W244.as_str(), remedy, "a branch of the run is not authentic, and stays");
     }
-    let objection = if args.yes {
+    let rejection = if args.yes {
         recovery.carry_out(&findings).await.err()
     } else {
-        recovery.objection(&findings)
+        recovery.rejection(&findings)
     };
-    let is_done = args.yes && objection.is_none();
+    let is_done = args.yes && rejection.is_none();
     let printed = answer(
         args.common.json,
-        &document(workspace, &findings, is_done, objection.as_ref()),
-        || account(workspace, &findings) + &conclusion(&findings, args.yes, objection.as_ref()),
+        &document(workspace, &findings, is_done, rejection.as_ref()),
+        || account(workspace, &findings) + &conclusion(&findings, args.yes, rejection.as_ref()),
     );
-    objection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
+    rejection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
 }
 
 fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>, Failure> {
@@ -119,7 +121,7 @@ fn remedy(error: &RecoveryError) -> String {
 }
 
 fn is_clean(findings: &Findings<'_>) -> bool {
-    let is_clean = |scene: &Scene<'_>| {
+    let is_clean = |scene: &RemoteFindings<'_>| {
         scene.lock.is_none() && scene.entries.iter().all(|(_, it)| it.needs_nothing())
     };
     findings.runs.is_empty() && findings.repositories.iter().all(is_clean)
@@ -143,7 +145,7 @@ fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
             .iter()
             .map(|branch| [branch.to_string(), "left in its mailbox".into(), "delete".into()]),
     );
-    for (Scene { remote, lock, .. }, repository) in
+    for (RemoteFindings { remote, lock, .. }, repository) in
         findings.repositories.iter().zip(&workspace.repositories)
     {
         let of = repository.identity().map(|name| format!(" of {name}")).unwrap_or_default();
@@ -160,14 +162,14 @@ fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
 fn verdict(finding: &Finding) -> (&'static str, &'static str) {
     match finding {
         Finding::Recorded => ("its tag is not on the remote", "none: the next release tags it"),
-        Finding::Published(Witness::Operator) => {
+        Finding::Published(Evidence::Operator) => {
             ("you say that the registry has it", "mark as published")
         }
-        Finding::Published(Witness::Registry) => ("the registry has it", "mark as published"),
-        Finding::Owed(Witness::Operator) => {
+        Finding::Published(Evidence::Registry) => ("the registry has it", "mark as published"),
+        Finding::Owed(Evidence::Operator) => {
             ("you say that the registry lacks it", "leave to the next release")
         }
-        Finding::Owed(Witness::Registry) => ("the registry lacks it", "leave to the next release"),
+        Finding::Owed(Evidence::Registry) => ("the registry lacks it", "leave to the next release"),
         Finding::Failed => {
             ("its publish command failed", "none: the next release tries again, or says why not")
         }
@@ -179,9 +181,9 @@ fn verdict(finding: &Finding) -> (&'static str, &'static str) {
 fn conclusion(
     findings: &Findings<'_>,
     is_meant: bool,
-    objection: Option<&RecoveryError>,
+    rejection: Option<&RecoveryError>,
 ) -> String {
-    let text = match (objection, is_meant) {
+    let text = match (rejection, is_meant) {
         (None, _) if is_clean(findings) => "there is nothing to recover".into(),
         (None, true) => "recovered; release again".into(),
         (None, false) => {
@@ -199,7 +201,7 @@ fn document(
     workspace: &Workspace,
     findings: &Findings<'_>,
     is_done: bool,
-    objection: Option<&RecoveryError>,
+    rejection: Option<&RecoveryError>,
 ) -> Value {
     let entry = |(entry, finding): &(Entry, Finding)| {
         let mut entry = json!(entry);
@@ -207,7 +209,7 @@ fn document(
         entry
     };
     let repositories = findings.repositories.iter().zip(&workspace.repositories);
-    let repositories = repositories.map(|(Scene { remote, lock, entries, .. }, repository)| {
+    let repositories = repositories.map(|(RemoteFindings { remote, lock, entries, .. }, repository)| {
         json!({  "repository": repository.identity(), "remote": remote.name, "lock": lock.as_ref().map(Holder::id), "entries": entries.iter().map(entry).collect::<Vec<_>>() })
     });
     let runs = findings.runs.iter().map(|(run, lease)| {
@@ -217,7 +219,7 @@ fn document(
     json!({
         "format": FORMAT,
         "recovered": is_done,
-        "objection": objection.map(ToString::to_string),
+        "objection": rejection.map(ToString::to_string),
         "runs": runs.collect::<Vec<_>>(),
         "repositories": repositories.collect::<Vec<_>>(),
         "branches": findings.branches(),

@@ -4,11 +4,11 @@ mod confirmation;
 
 use dispat_adapters::git::{history, local};
 use dispat_core::commands::release::{Consent, Release, Report};
-use dispat_core::model::history::Vantage;
+use dispat_core::model::history::HistoryView;
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::{Demands, Objection};
+use dispat_core::planning::verdict::{PlanRejected, PlanRequirements};
 use dispat_core::ports::RemoteRefs;
 use dispat_core::protocols::lock::{Owner, lock_ref};
 use dispat_core::runtime::event::{Event, Place, Sink};
@@ -36,7 +36,8 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     if args.is_implied
         && let Some(screen) = confirmation::screen(&session.process.environment)
     {
-        shown = Some(confirmation::ask(session, selection, args.plan.demands(), screen).await?);
+        shown =
+            Some(confirmation::ask(session, selection, args.plan.requirements(), screen).await?);
     }
     let consent = Consent { allows_edits: args.allow_dirty, shown: shown.as_ref() };
     let (watch, webhooks) = (Watch::start(session, args.trace.as_deref())?, Webhooks::new(session));
@@ -50,7 +51,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
             .run(async |it| plan(session, it).await)
             .await
     };
-    let ended = Box::pin(wiring.with(selection, args.plan.demands(), &events, release)).await;
+    let ended = Box::pin(wiring.with(selection, args.plan.requirements(), &events, release)).await;
     watch.finish(Some(&ended));
     webhooks.finish(&ended);
     if ended.result.is_ok() {
@@ -59,8 +60,8 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     Ok(exit_of(&ended))
 }
 
-pub(super) async fn plan(session: &Session, vantage: &Vantage) -> Result<Plan, String> {
-    history::plan(&session.workspace, vantage).await.map_err(|error| error.to_string())
+pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, String> {
+    history::plan(&session.workspace, view).await.map_err(|error| error.to_string())
 }
 
 /// The adapters of a release. Making them asks nothing of any remote.
@@ -83,7 +84,7 @@ impl<'a> Wiring<'a> {
     pub(super) async fn with<T>(
         &self,
         selection: &Selection,
-        demands: Demands,
+        requirements: PlanRequirements,
         events: &Sink<'_>,
         work: impl AsyncFnOnce(Release<'_>) -> T,
     ) -> T {
@@ -98,7 +99,7 @@ impl<'a> Wiring<'a> {
             stores: stores.stores(),
             owner,
             selection,
-            demands,
+            requirements,
             consent: Consent::default(),
             wait: None,
             pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
@@ -133,7 +134,7 @@ fn announce(session: &Session, PlanArgs { selection, strict, require_release, ..
 fn exit_of(report: &Report) -> Exit {
     match &report.result {
         // A pipeline takes this status for "all is well", which a lock left behind is not.
-        Err(Refusal::Plan(Objection::NothingToRelease)) if report.unreturned.is_empty() => {
+        Err(Refusal::Plan(PlanRejected::NothingToRelease)) if report.unreturned.is_empty() => {
             Exit::NothingToRelease
         }
         _ if report.is_success() => Exit::Success,

@@ -8,7 +8,7 @@ use dispat_core::commands::sweep::Sweep;
 use dispat_core::model::workspace::{PackageId, Workspace};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::{Cover, Selection, Window};
-use dispat_core::protocols::lease::Store;
+use dispat_core::protocols::lease::StateStore;
 use dispat_core::runtime::event::{Event, Place};
 use dispat_core::runtime::runs::Record;
 use dispat_core::runtime::turns::{self, Tally};
@@ -56,7 +56,7 @@ pub(super) struct Order<'a> {
     pub(super) on_error: turns::OnError,
     pub(super) trace: Option<&'a Path>,
     pub(super) selection: &'a Selection,
-    pub(super) resumes: Option<(Store<'a>, &'a Record)>,
+    pub(super) resumes: Option<(StateStore<'a>, &'a Record)>,
 }
 
 pub(super) async fn sound_plan(session: &Session) -> Result<Plan, Failure> {

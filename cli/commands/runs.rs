@@ -7,7 +7,7 @@ use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Timestamp;
 use dispat_core::protocols::lease::RunError;
 use dispat_core::protocols::stored::Moment;
-use dispat_core::runtime::runs::{self, Cancelled, Job, Record, Sighting, Standing, SweepJob};
+use dispat_core::runtime::runs::{self, Cancelled, Job, Record, RunInfo, RunStatus, SweepJob};
 use dispat_core::runtime::turns::OnError;
 use dispat_core::services::pool::Purpose;
 use serde::Serialize;
@@ -48,7 +48,7 @@ pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit, Failure>
     })
 }
 
-async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<Sighting<'a>>, Failure> {
+async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<RunInfo<'a>>, Failure> {
     let mut all = Vec::new();
     for store in stores.all() {
         let (found, unreadable) =
@@ -66,7 +66,7 @@ async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<
     let all = all(process, stores).await?;
     let shown: Vec<_> = all.iter().map(Shown::new).collect();
     answer(is_json, &json!({ "format": FORMAT, "runs": shown }), || {
-        let row = |Sighting { record, store, .. }: &Sighting<'_>| {
+        let row = |RunInfo { record, store, .. }: &RunInfo<'_>| {
             let Record { id, status, job, actor, started_at, .. } = record;
             [
                 id.to_string(),
@@ -89,7 +89,7 @@ async fn find<'a>(
     process: &Process,
     stores: &'a StateStores,
     id: &str,
-) -> Result<Sighting<'a>, Failure> {
+) -> Result<RunInfo<'a>, Failure> {
     let id = RunId::new(id);
     if let Some(run) =
         process.unless_interrupted(runs::find(stores.stores(), &id)).await?.map_err(unusable)?
@@ -107,7 +107,7 @@ async fn find<'a>(
     Err(Failure::new("unknown run", RunError::Unknown(id)).code(Code::E351).hint(hint))
 }
 
-async fn cancel(run: &Sighting<'_>, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
+async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
     let id = &run.record.id;
     let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
         Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
@@ -146,10 +146,10 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
         }
     };
     if common.json {
-        let status = Standing::as_str(if exit == Exit::Success {
-            Standing::Succeeded
+        let status = RunStatus::as_str(if exit == Exit::Success {
+            RunStatus::Succeeded
         } else {
-            Standing::Failed
+            RunStatus::Failed
         });
         log::print_json(&json!({ "format": FORMAT, "id": run.record.id, "status": status }))
             .map_err(Failure::unwritten)?;
@@ -160,7 +160,7 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
 async fn resume_sweep(
     session: &Session,
     stores: &StateStores,
-    run: &Sighting<'_>,
+    run: &RunInfo<'_>,
     job: &SweepJob,
 ) -> Result<Exit, Failure> {
     let arguments = job
@@ -211,7 +211,7 @@ struct Shown<'a> {
 }
 
 impl<'a> Shown<'a> {
-    fn new(Sighting { store, record, lease }: &'a Sighting<'_>) -> Self {
+    fn new(RunInfo { store, record, lease }: &'a RunInfo<'_>) -> Self {
         let (lease_expires_at, cancel_requested) =
             lease.as_ref().map_or((None, false), |it| (Some(it.expires_at), it.is_cancelled));
         Self { record, store: store.remote.name, lease_expires_at, cancel_requested }
@@ -226,10 +226,10 @@ fn command_of(job: &Job) -> String {
     }
 }
 
-fn describe(Sighting { store, record, lease }: &Sighting<'_>) -> String {
-    let is_open = matches!(record.status, Standing::Running | Standing::Dead);
+fn describe(RunInfo { store, record, lease }: &RunInfo<'_>) -> String {
+    let is_open = matches!(record.status, RunStatus::Running | RunStatus::Dead);
     let is_cancelled = is_open && lease.as_ref().is_some_and(|lease| lease.is_cancelled);
-    let lease = lease.as_ref().map(|lease| (lease.expires_at, record.status == Standing::Running));
+    let lease = lease.as_ref().map(|lease| (lease.expires_at, record.status == RunStatus::Running));
     let facts = table::facts([
         (
             "status",

@@ -3,7 +3,7 @@
 use dispat_adapters::git::local;
 use dispat_core::commands::release::Shape;
 use dispat_core::planning::plan_digest::plan_digest;
-use dispat_core::planning::verdict::{Objection, check_refused, verdict};
+use dispat_core::planning::verdict::{PlanRejected, check_refused, verdict};
 
 use crate::arguments::StatusArgs;
 use crate::failure::{Exit, Failure};
@@ -16,12 +16,12 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
     let selection = session.select(&args.plan.selection)?;
     let mut plan = session.plan().await?;
     let split = selection.narrow(workspace, &mut plan);
-    let objection = verdict(workspace, &plan, &split, args.plan.demands()).err();
+    let rejection = verdict(workspace, &plan, &split, args.plan.requirements()).err();
 
     if args.json {
         report::plan::diagnostics(workspace, &plan);
         report::plan::narrowing(workspace, &plan, &selection, &split);
-        let document = PlanDocument::new(workspace, &plan, &split, objection.as_ref());
+        let document = PlanDocument::new(workspace, &plan, &split, rejection.as_ref());
         log::print_json(&document).map_err(Failure::unwritten)?;
     } else {
         report::plan::whole(workspace, &plan, &selection, &split);
@@ -43,7 +43,7 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
             heads.iter().map(|head| head.commit),
             &plan,
             &selection,
-            args.plan.demands(),
+            args.plan.requirements(),
         );
         tracing::info!(planDigest = %digest, "plan fixed");
         let Shape { widest, longest_chain } = Shape::of(workspace, &plan);
@@ -54,13 +54,13 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
             "builds that can run at once, and those that cannot"
         );
     }
-    match objection {
+    match rejection {
         None => {}
-        Some(reason @ Objection::CommitErrors(_)) => {
+        Some(reason @ PlanRejected::CommitErrors(_)) => {
             tracing::warn!(%reason, "a release would be refused");
         }
-        Some(objection) => return Err(report::plan::refusal(&objection)),
+        Some(rejection) => return Err(report::plan::refusal(&rejection)),
     }
-    check_refused(workspace, &plan).map_err(|objection| report::plan::refusal(&objection))?;
+    check_refused(workspace, &plan).map_err(|rejection| report::plan::refusal(&rejection))?;
     Ok(Exit::Success)
 }

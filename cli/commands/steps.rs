@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 
 use dispat_adapters::git::local;
-use dispat_core::commands::step::{ForgeOrder, OuterRun, StepSweep};
+use dispat_core::commands::step::{ForgeOptions, OuterRun, StepSweep};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::{Selection, Terms};
 use dispat_core::runtime::event::{Event, Place};
@@ -46,12 +46,12 @@ async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit, Failure
     };
     let context = machine.context(&events);
     let turns = Turns { context, workspace, covered, on_error: args.on_error() };
-    let (sweep, mut criticals) = (StepSweep { turns, plan }, 0);
+    let (sweep, mut record_failures) = (StepSweep { turns, plan }, 0);
     let (stage, record, tally) = match command {
         StepCommand::Changelog(_) => ("changelog", "changelog", sweep.changelog().await),
         StepCommand::Commit(args) => {
             let committed = commit::run(session, sweep, args).await?;
-            criticals = committed.criticals;
+            record_failures = committed.record_failures;
             ("commit", "commit", committed.tally)
         }
         StepCommand::Github(args) => {
@@ -60,7 +60,7 @@ async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit, Failure
     };
     let Tally { ran, failed, skipped, .. } = tally;
     info!(stage, ran, failed, skipped, "{record} finished");
-    let has_failed = failed + criticals > 0 || process.interrupt.is_raised();
+    let has_failed = failed + record_failures > 0 || process.interrupt.is_raised();
     Ok(if has_failed { Exit::Failure } else { Exit::Success })
 }
 
@@ -81,7 +81,7 @@ fn select(
 async fn plan(session: &Session, outer: Option<&OuterRun>) -> Result<Plan, Failure> {
     let Some(run) = outer else { return session.plan().await };
     let workspace = &session.workspace;
-    let mut plan = session.plan_from(&run.vantage(workspace)).await?;
+    let mut plan = session.plan_from(&run.view(workspace)).await?;
     // An unsound plan releases nothing, and its own errors say why.
     if report::plan::require_sound(&plan).is_ok() {
         for drift in run.align(workspace, &mut plan).map_err(report::steps::mismatch)? {
@@ -116,5 +116,5 @@ async fn forge(
         }
     }
     let exported = &String::from_utf8_lossy(&exported);
-    Ok(sweep.forge(ForgeOrder { exported, commitish: args.target.as_deref() }).await)
+    Ok(sweep.forge(ForgeOptions { exported, commitish: args.target.as_deref() }).await)
 }

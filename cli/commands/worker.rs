@@ -7,7 +7,7 @@ use dispat_adapters::{StateFolder, platform};
 use dispat_core::model::workspace::{Execution, Role, Workspace};
 use dispat_core::planning::selection::Selection;
 use dispat_core::protocols::mail::Secret;
-use dispat_core::runtime::refusal::Unfit;
+use dispat_core::runtime::refusal::PoolConfigError;
 use dispat_core::services::worker::{Stopped, Worker};
 use tracing::info;
 
@@ -32,7 +32,7 @@ pub(super) async fn run(
     let secret = process
         .environment
         .non_empty(variable)
-        .ok_or_else(|| unfit(Unfit::NoSecret(variable.clone())))?;
+        .ok_or_else(|| unfit(PoolConfigError::NoSecret(variable.clone())))?;
     let (endpoint, checkout) = match &settings.endpoint {
         Some(endpoint) => (endpoint.clone(), None),
         None => (push_url(&config.root, &config.commit.remote)?, Some(config.root.as_path())),
@@ -62,7 +62,7 @@ pub(super) async fn run(
         git_version: &git_version,
         mailbox: &folder.store().mailbox(&endpoint),
         outputs: folder.store(),
-        workbench: &folder,
+        state_dir: &folder,
         idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),
     };
     info!(endpoint, concurrency = settings.concurrency, stateDir = %state_dir.display(), "worker started");

@@ -1,7 +1,7 @@
 //! Releases on the forge, as lines of the log.
 
 use dispat_core::base::code::Code;
-use dispat_core::model::outcome::Unresolved;
+use dispat_core::model::outcome::ForgeUnconfigured;
 use dispat_core::runtime::event::ForgeEvent;
 use tracing::{debug, info, warn};
 
@@ -9,10 +9,10 @@ pub(super) fn event(event: ForgeEvent<'_>) {
     match event {
         ForgeEvent::Disabled(why) => {
             let remedy = match why {
-                Unresolved::Repository => {
+                ForgeUnconfigured::Repository => {
                     "set github.owner and github.repo, or set github.enabled to false"
                 }
-                Unresolved::Token(_) => {
+                ForgeUnconfigured::Token(_) => {
                     "put a token in that variable, or set github.enabled to false"
                 }
             };

@@ -8,7 +8,7 @@ use std::path::Path;
 use dispat_core::base::code::Code;
 use dispat_core::base::name::{LOCK_TAG, RemoteName};
 use dispat_core::base::quote::quote;
-use dispat_core::protocols::lock::{Event, Fault, FaultKind, Holder};
+use dispat_core::protocols::lock::{Event, Holder, LockError, LockErrorKind};
 use dispat_core::runtime::event::Place;
 use tracing::{debug, error, info, warn};
 
@@ -55,7 +55,7 @@ pub(super) fn event(place: Place<'_>, event: Event<'_>) {
             debug!(tag, %remote, "the lock delete reported a failure, but the lock is gone")
         }
         Event::Returned(remote) => debug!(tag, %remote, "release lock returned"),
-        Event::NotReturned(left) if *left.kind == FaultKind::Retained => {
+        Event::NotReturned(left) if *left.kind == LockErrorKind::Retained => {
             fault(place, "release lock retained", left)
         }
         Event::NotReturned(left) => {
@@ -75,11 +75,11 @@ pub(crate) fn local_copy(root: &Path) {
     );
 }
 
-pub(super) fn fault(place: Place<'_>, message: &str, fault: &Fault) {
+pub(super) fn fault(place: Place<'_>, message: &str, fault: &LockError) {
     let stranded = fault.stranded.as_ref();
     error!(
         error = %fault,
-        code = if *fault.kind == FaultKind::Retained { Code::E228 } else { Code::E336 }.as_str(),
+        code = if *fault.kind == LockErrorKind::Retained { Code::E228 } else { Code::E336 }.as_str(),
         tag = LOCK_TAG,
         remote = %fault.remote,
         attempt = stranded.map(|attempt| attempt.id.as_str()),
@@ -89,42 +89,44 @@ pub(super) fn fault(place: Place<'_>, message: &str, fault: &Fault) {
     );
 }
 
-fn remedy(Fault { remote, kind, stranded }: &Fault) -> String {
+fn remedy(LockError { remote, kind, stranded }: &LockError) -> String {
     let advice = match &**kind {
-        FaultKind::ActiveHere(_) => {
+        LockErrorKind::ActiveHere(_) => {
             "nothing was released; wait for that run to end, then run again".into()
         }
-        FaultKind::NoLease(_) => {
+        LockErrorKind::NoLease(_) => {
             "nothing was released; set DISPAT_STATE_DIR to a folder that dispat may write in".into()
         }
-        FaultKind::Held(holder) => held(remote, holder.as_ref()),
-        FaultKind::JustReturned => {
+        LockErrorKind::Held(holder) => held(remote, holder.as_ref()),
+        LockErrorKind::JustReturned => {
             "nothing was released; pull what that run has released, then run again".into()
         }
-        FaultKind::Forbidden(_) => format!(
+        LockErrorKind::Forbidden(_) => format!(
             "nothing was released; give this job credentials that may create and delete the tag \
              {LOCK_TAG} (contents: write on GitHub Actions)"
         ),
-        FaultKind::Unreachable(_) => {
+        LockErrorKind::Unreachable(_) => {
             "nothing was released; check the remote's address and the network, then run again"
                 .into()
         }
-        FaultKind::Unusable(_) => {
+        LockErrorKind::Unusable(_) => {
             "nothing was released; the lock needs a remote that this checkout can push to, \
              and a repository that has none can set unsafeDisableLock"
                 .into()
         }
-        FaultKind::Lost(_) | FaultKind::Overtaken => {
+        LockErrorKind::Lost(_) | LockErrorKind::Overtaken => {
             "whatever lock the remote has now is not this run's, so do not delete it: let its run \
              finish, check what this run published, and run again"
                 .into()
         }
-        FaultKind::Unconfirmed(_) => {
+        LockErrorKind::Unconfirmed(_) => {
             "check the network and what this run published, then run again".into()
         }
-        FaultKind::Retained => return format!("in this order: {RECOVERY}"),
-        FaultKind::NotReturned(_) => "what was published stays published".into(),
-        FaultKind::Undeletable(_) => format!("{}; what was published stays published", exempt()),
+        LockErrorKind::Retained => return format!("in this order: {RECOVERY}"),
+        LockErrorKind::NotReturned(_) => "what was published stays published".into(),
+        LockErrorKind::Undeletable(_) => {
+            format!("{}; what was published stays published", exempt())
+        }
     };
     match stranded {
         Some(own) => format!(

@@ -8,7 +8,7 @@ use dispat_core::formats::commit::is_grammar_code;
 use dispat_core::model::workspace::{Versioning, Workspace};
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::Objection;
+use dispat_core::planning::verdict::PlanRejected;
 use tracing::{error, info, warn};
 
 use crate::failure::{Exit, Failure};
@@ -218,21 +218,21 @@ pub(super) fn reason(planned: &Planned) -> String {
 }
 
 /// How a command ends that may not release its plan.
-pub(crate) fn refusal(objection: &Objection) -> Failure {
-    let failure = Failure::new("refusing to release", objection);
-    match objection {
-        Objection::Strict { .. } => {
+pub(crate) fn refusal(rejection: &PlanRejected) -> Failure {
+    let failure = Failure::new("refusing to release", rejection);
+    match rejection {
+        PlanRejected::Strict { .. } => {
             failure.hint("select the packages that are left behind as well, or leave out --strict")
         }
-        Objection::SharedTag { .. } => failure
+        PlanRejected::SharedTag { .. } => failure
             .hint("select all packages that share the tag, and the providers that they wait for"),
-        Objection::Fatal(_) => {
+        PlanRejected::Fatal(_) => {
             failure.with_reason_field().hint("mend what the reason names, then run again")
         }
-        Objection::Refused(_) => Failure::new("packages refused", objection)
+        PlanRejected::Refused(_) => Failure::new("packages refused", rejection)
             .hint("do what the errors of the plan say about them, or select other packages"),
-        Objection::NothingToRelease => failure.exit(Exit::NothingToRelease),
-        Objection::CommitErrors(_) => failure.with_reason_field().hint(
+        PlanRejected::NothingToRelease => failure.exit(Exit::NothingToRelease),
+        PlanRejected::CommitErrors(_) => failure.with_reason_field().hint(
             "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \
              to release without the commits that they concern",
         ),

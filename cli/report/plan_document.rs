@@ -6,7 +6,7 @@
 use dispat_core::base::name::{GroupName, PackageName, RepoPath, SpaceName, TagName};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
-use dispat_core::planning::verdict::Objection;
+use dispat_core::planning::verdict::PlanRejected;
 use serde::Serialize;
 
 const FORMAT: u32 = 1;
@@ -62,7 +62,7 @@ impl<'a> PlanDocument<'a> {
         workspace: &'a Workspace,
         plan: &'a Plan,
         split: &'a [SplitGroup],
-        objection: Option<&Objection>,
+        rejection: Option<&PlanRejected>,
     ) -> Self {
         let split_entry = |SplitGroup { group, releasing, left_behind }: &'a SplitGroup| {
             SplitEntry { group, releasing, left_behind }
@@ -75,7 +75,7 @@ impl<'a> PlanDocument<'a> {
         };
         Self {
             format: FORMAT,
-            refusal: objection.map(Objection::to_string),
+            refusal: rejection.map(PlanRejected::to_string),
             packages: plan.packages.iter().map(|p| PackageEntry::new(workspace, p)).collect(),
             split_groups: split.iter().map(split_entry).collect(),
             diagnostics: plan.diagnostics.iter().map(diagnostic_entry).collect(),

@@ -6,10 +6,10 @@ use std::time::Duration;
 use dispat_adapters::git::program;
 use dispat_core::base::code::Code;
 use dispat_core::base::name::NodeName;
-use dispat_core::model::outputs::{Conflict, Manifest};
+use dispat_core::model::outputs::{Conflict, OutputIndex};
 use dispat_core::ports::TransferError;
 use dispat_core::protocols::mail::{Header, Probed, Work};
-use dispat_core::runtime::event::{Account, Computation, PoolEvent, TaskOutcome};
+use dispat_core::runtime::event::{Computation, PoolEvent, PoolSummary, TaskOutcome};
 use tracing::span::EnteredSpan;
 use tracing::{debug, error, info, info_span, warn};
 
@@ -48,7 +48,7 @@ pub(super) fn event(event: PoolEvent<'_>) {
             remedy = "declare what other stages need in buildOutputs, or keep the stage here with runOnly",
             "the task changed tracked files outside its outputs, and those changes are lost"
         ),
-        PoolEvent::Admitted(Manifest { origin, files, bytes, .. }) => {
+        PoolEvent::Admitted(OutputIndex { origin, files, bytes, .. }) => {
             info!(run = %origin.run, task = %origin.task, worker = %origin.node, package = %origin.package, files, bytes, "outputs admitted");
         }
         PoolEvent::Refused(run, task, worker, flaw) => {
@@ -120,7 +120,7 @@ fn about(Header { run, task, node, attempt, .. }: &Header) -> EnteredSpan {
     info_span!("attempt", %run, %task, worker = %node, attempt).entered()
 }
 
-fn summary(Account { run, tasks, blocked, wall }: &Account) {
+fn summary(PoolSummary { run, tasks, blocked, wall }: &PoolSummary) {
     let _run = info_span!("run", %run).entered();
     tasks.iter().for_each(outcome);
     for (package, provider) in blocked {

@@ -3,7 +3,7 @@
 use dispat_core::base::code::Code;
 use dispat_core::base::name::{PackageName, RepoPath};
 use dispat_core::base::quote::quote;
-use dispat_core::model::outcome::{Critical, Record};
+use dispat_core::model::outcome::{Record, RecordFailure};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::ports::Withheld;
 use dispat_core::runtime::event::{Place, RecordEvent};
@@ -75,7 +75,7 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
         RecordEvent::CaughtUp(commit) => {
             info!(commit = commit.short(), "fast-forwarded over the records of other releases")
         }
-        RecordEvent::Failed(critical) => failure(workspace, place, critical),
+        RecordEvent::Failed(failure) => log_failure(workspace, place, failure),
     }
 }
 
@@ -95,8 +95,8 @@ fn withheld(Withheld { file, reason }: &Withheld, message: &str) {
     warn!(code = Code::W345.as_str(), %file, %reason, "{message}");
 }
 
-fn failure(workspace: &Workspace, place: Place<'_>, critical: &Critical) {
-    let Critical { record, error, package } = critical;
+fn log_failure(workspace: &Workspace, place: Place<'_>, failure: &RecordFailure) {
+    let RecordFailure { record, error, package } = failure;
     let remote =
         if let Record::Push { remote, .. } = record { Some(remote.as_str()) } else { None };
     let code = if workspace.fleet.is_some() { Code::E335 } else { record.code() }.as_str();

@@ -24,7 +24,7 @@ pub(crate) fn failure(refusal: &Refusal) -> Failure {
 
 fn failure_at(place: Place<'_>, refusal: &Refusal) -> Failure {
     let failure = match refusal {
-        Refusal::Plan(objection) => plan::refusal(objection),
+        Refusal::Plan(rejection) => plan::refusal(rejection),
         // Its text says what to do.
         Refusal::Pool(unfit) => Failure::new("refusing to start", unfit).code(unfit.code()),
         _ => {

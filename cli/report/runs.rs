@@ -1,8 +1,8 @@
 //! A run's lease, its record, its named locks and its ledger, as lines of the log.
 
 use dispat_core::base::code::Code;
-use dispat_core::protocols::lease::Stop;
-use dispat_core::protocols::ledger::Answer;
+use dispat_core::protocols::lease::LeaseLoss;
+use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::event::{LedgerEvent, RunEvent};
 use tracing::{debug, error, info, warn};
@@ -41,7 +41,7 @@ pub(super) fn event(event: RunEvent<'_>) {
         RunEvent::NotReturned(lease, error) => {
             warn!(%error, code, lease, "a lease could not be returned, and is left to lapse")
         }
-        RunEvent::Stopped(Stop::Cancelled) => warn!("the run was cancelled, stopping"),
+        RunEvent::Stopped(LeaseLoss::Cancelled) => warn!("the run was cancelled, stopping"),
         RunEvent::Stopped(error) => {
             error!(%error, code = Code::E351.as_str(), "run lease lost, stopping")
         }
@@ -66,9 +66,9 @@ pub(super) fn ledger(event: LedgerEvent<'_>) {
         }
         LedgerEvent::Verified(version, answer) => {
             let answer = match answer {
-                Answer::Present => "present",
-                Answer::Absent => "absent",
-                Answer::Unknown => "unknown",
+                RegistryAnswer::Present => "present",
+                RegistryAnswer::Absent => "absent",
+                RegistryAnswer::Unknown => "unknown",
             };
             info!(version, answer, "asked the registry");
         }

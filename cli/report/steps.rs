@@ -3,7 +3,7 @@
 use dispat_core::base::code::Code;
 use dispat_core::base::name::TagName;
 use dispat_core::commands::step::{Drift, Mismatch};
-use dispat_core::model::outcome::{Critical, Record};
+use dispat_core::model::outcome::{Record, RecordFailure};
 use dispat_core::model::workspace::{PackageId, Workspace};
 use dispat_core::planning::plan::ProviderUpdate;
 use dispat_core::planning::selection::Selection;
@@ -30,15 +30,15 @@ pub(crate) fn log(
         Event::Record(RecordEvent::Pushed(remote, tags)) => {
             info!(%remote, tags = log::list(tags), "pushed");
         }
-        Event::Record(RecordEvent::Failed(critical)) => {
-            events::span_of(place).in_scope(|| failure(critical));
+        Event::Record(RecordEvent::Failed(failure)) => {
+            events::span_of(place).in_scope(|| log_failure(failure));
         }
         _ => events::log(workspace, selection, place, event),
     }
 }
 
 /// The remedies of a release start from a publication, of which a step knows nothing.
-fn failure(Critical { record, error, .. }: &Critical) {
+fn log_failure(RecordFailure { record, error, .. }: &RecordFailure) {
     let (remote, remedy) = match record {
         Record::Push { remote, .. } => (
             Some(remote.as_str()),

@@ -17,9 +17,9 @@ pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
             package(workspace, plan, summary, outcome);
         }
 
-        if let Err(objection) = check_refused(workspace, plan) {
+        if let Err(rejection) = check_refused(workspace, plan) {
             // The status is the whole run's, which has yet to give back its lock.
-            let _ = super::plan::refusal(&objection).report();
+            let _ = super::plan::refusal(&rejection).report();
         }
         totals(plan, summary);
     });
@@ -40,11 +40,9 @@ fn package(workspace: &Workspace, plan: &Plan, summary: &Summary, outcome: &Pack
     match &outcome.status {
         Status::Published => {
             let tag = package.tags.render(&planned.next);
-            let missing: Vec<_> = (summary.criticals.iter())
-                .filter(|critical| critical.package.as_ref() == Some(&package.name))
-                .map(|critical| {
-                    format!("{}: {}", records::message(&critical.record), critical.error)
-                })
+            let missing: Vec<_> = (summary.record_failures.iter())
+                .filter(|failure| failure.package.as_ref() == Some(&package.name))
+                .map(|failure| format!("{}: {}", records::message(&failure.record), failure.error))
                 .collect();
             if missing.is_empty() {
                 info!(%tag, "summary");
@@ -72,7 +70,7 @@ fn totals(plan: &Plan, summary: &Summary) {
         cancelled,
         held,
         unchanged,
-        critical = above_zero(summary.criticals.len()),
+        critical = above_zero(summary.record_failures.len()),
         refused = above_zero(refused),
         deselected = above_zero(deselected),
         scriptOnly = above_zero(script_only),

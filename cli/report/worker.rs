@@ -1,7 +1,7 @@
 //! What a worker says about its mailbox. Nothing of a message that it refuses is quoted.
 
 use dispat_core::base::code::Code;
-use dispat_core::model::outputs::Flaw;
+use dispat_core::model::outputs::InvalidOutputs;
 use dispat_core::protocols::mail::{Ended, Header, Part, Report};
 use dispat_core::runtime::event::WorkerEvent;
 use tracing::span::EnteredSpan;
@@ -24,7 +24,7 @@ pub(super) fn event(event: WorkerEvent<'_>) {
             let error = report.failure.as_ref().map(|failure| &failure.error);
             let reason = report.failure.as_ref().and_then(|failure| match failure.failed_part {
                 Part::Authorization => Some("authorization"),
-                _ => failure.reason.map(Flaw::word),
+                _ => failure.reason.map(InvalidOutputs::word),
             });
             info!(%commit, status = status(report), reason, strayWrites = report.stray_writes, error, "task finished");
         }

@@ -39,7 +39,7 @@ pub(super) fn configuration(location: &Location, config: &RootConfig) {
 }
 
 pub(super) fn discovery(found: &Discovered) {
-    let Discovered { workspace, files, excluded, unmatched_initials, doubts, .. } = found;
+    let Discovered { workspace, files, excluded, unmatched_initials, lints, .. } = found;
     log::batched(|| {
         fleet(found);
         files_read(files);
@@ -63,7 +63,7 @@ pub(super) fn discovery(found: &Discovered) {
             let nearest = nearest(package, names);
             warn!(package, nearest, "initials entry matches no discovered package, ignoring");
         }
-        for reason in doubts {
+        for reason in lints {
             warn!(reason, "a setting is probably a mistake");
         }
     });

@@ -54,9 +54,13 @@ fn summary(results: &[Outcome], report: &Report, mask: &Mask) -> String {
             seconds(*took)
         );
     }
-    let criticals =
-        report.result.iter().flat_map(|summary| &summary.criticals).map(|it| it.error.clone());
-    for fault in criticals.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
+    let record_failures = report
+        .result
+        .iter()
+        .flat_map(|summary| &summary.record_failures)
+        .map(|it| it.error.clone());
+    for fault in
+        record_failures.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
     {
         let _ = writeln!(page, "\n**Needs attention:** {}", error(&fault));
     }

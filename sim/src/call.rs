@@ -11,8 +11,8 @@ use dispat_core::base::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPat
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::ports::{
-    CommandError, Entry, EntryOutcome, Head, LeaseOutcome, Listed, LocalTag, Merged, NewTag, Newer,
-    PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
+    CommandError, Entry, EntryOutcome, Head, Listed, LocalLockOutcome, LocalTag, Merged, NewTag,
+    Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
 };
 use dispat_core::protocols::mail::Work;
 
@@ -138,7 +138,7 @@ pub(crate) enum Reply {
     Tips(Vec<Tip>),
     Fetched(Option<Arc<Object>>),
     Exited(Result<(), CommandError>),
-    Lease(LeaseOutcome),
+    Lease(LocalLockOutcome),
     Head(Head),
     Resolved(Option<ObjectId>),
     Tags(Vec<LocalTag>),

@@ -1,8 +1,8 @@
 //! What the simulated processes run: the release, the worker and the operator's commands, as they ship.
 
-mod errands;
 mod nodes;
 mod operator;
+mod workloads;
 
 use std::rc::Rc;
 use std::sync::Mutex;
@@ -12,21 +12,21 @@ use dispat_core::base::environment::Environment;
 use dispat_core::base::mask::Mask;
 use dispat_core::base::name::{NodeName, RunId, TagName};
 use dispat_core::commands::release::{Consent, Release, Report};
-use dispat_core::model::history::Vantage;
+use dispat_core::model::history::HistoryView;
 use dispat_core::model::outcome::{Record, Status as PackageStatus};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::plan;
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::Demands;
+use dispat_core::planning::verdict::PlanRequirements;
 use dispat_core::ports::{Clock, Mailbox, RemoteRefs, Shell};
-use dispat_core::protocols::lease::Store;
-use dispat_core::protocols::lock::{self, FaultKind, Owner};
+use dispat_core::protocols::lease::StateStore;
+use dispat_core::protocols::lock::{self, LockErrorKind, Owner};
 use dispat_core::protocols::mail::Machine;
 use dispat_core::protocols::remote::Remote;
 use dispat_core::runtime::context::{Bounds, Context};
 use dispat_core::runtime::event::{Event, Place};
 use dispat_core::runtime::refusal::Refusal;
-use dispat_core::runtime::runs::Stores;
+use dispat_core::runtime::runs::RunStores;
 use dispat_core::services::pool::Pool;
 use futures::FutureExt;
 
@@ -37,7 +37,7 @@ use crate::mail::SECRET;
 use crate::mark::Mark;
 use crate::ports::{Member, Ports, Private};
 use crate::project::Project;
-use crate::setup::{Errand, Keeping, Pid, Role, Setup};
+use crate::setup::{Keeping, Pid, Role, Setup, Workload};
 
 /// All that an execution depends on besides the scheduler's choices.
 #[derive(Debug, Clone)]
@@ -143,28 +143,28 @@ impl Case {
         let store = |refs| {
             let (name, timeout) = (&workspace.entry().commit.remote, workspace.run.lock_timeout);
             let remote = Remote { name, refs, clock: wrapped, timeout };
-            Store { remote, prefix: &workspace.run.state.ref_prefix }
+            StateStore { remote, prefix: &workspace.run.state.ref_prefix }
         };
-        let stores = Stores { shared: store(&shared), local: Some(store(&local)) };
+        let stores = RunStores { shared: store(&shared), local: Some(store(&local)) };
         let member = |number| Member { remote: wrapped, number };
         let members: Vec<_> = self.members(pid).into_iter().map(member).collect();
         let remotes: &[&dyn RemoteRefs] = &match &workspace.fleet {
             Some(_) => members.iter().map(|member| member as _).collect(),
             None => vec![wrapped as _],
         };
-        let wait = self.setup.waits.then_some(errands::WAIT);
-        match (role, self.setup.errand(pid)) {
+        let wait = self.setup.waits.then_some(workloads::WAIT);
+        match (role, self.setup.workload(pid)) {
             (Role::Operator, _) => {
                 let recovery = operator::recover(context, workspace, remotes, stores, pool, &ports);
                 return Box::pin(recovery).await;
             }
-            (_, Errand::Lock) => {
-                return Box::pin(errands::lock(context, stores, &owner, wait, &ports)).await;
+            (_, Workload::Lock) => {
+                return Box::pin(workloads::lock(context, stores, &owner, wait, &ports)).await;
             }
-            (_, Errand::Cancel) => {
-                return Box::pin(errands::cancel(stores, self.setup.name(Pid::A), &ports)).await;
+            (_, Workload::Cancel) => {
+                return Box::pin(workloads::cancel(stores, self.setup.name(Pid::A), &ports)).await;
             }
-            (_, Errand::Release) => {}
+            (_, Workload::Release) => {}
         }
         let release = Release {
             context,
@@ -174,14 +174,14 @@ impl Case {
             wait,
             owner: &owner,
             selection: &Selection::default(),
-            demands: Demands::default(),
+            requirements: PlanRequirements::default(),
             consent: Consent::default(),
             pool,
         };
-        let plan = async |vantage: &Vantage| {
+        let plan = async |view: &HistoryView| {
             let history = match &flawed {
-                Some(flawed) => flawed.load_history(workspace, vantage).await,
-                None => ports.load_history(workspace, vantage).await,
+                Some(flawed) => flawed.load_history(workspace, view).await,
+                None => ports.load_history(workspace, view).await,
             };
             Ok(plan(workspace, &history?))
         };
@@ -225,9 +225,9 @@ fn exit(report: &Report) -> Exit {
                     .filter(|(count, _)| *count > 0)
                     .map(|(count, word)| format!("{count} {word}")),
             );
-            for critical in &summary.criticals {
-                parts.push(format!("{} ({})", critical.record.code(), critical.error));
-                match &critical.record {
+            for failure in &summary.record_failures {
+                parts.push(format!("{} ({})", failure.record.code(), failure.error));
+                match &failure.record {
                     Record::Tag(tag)
                     | Record::MisplacedTag(tag)
                     | Record::SharedTag { tag, .. } => unrecorded.push(tag.clone()),
@@ -243,7 +243,7 @@ fn exit(report: &Report) -> Exit {
     parts.extend(faults.iter().map(|fault| {
         format!(
             "{} ({})",
-            if *fault.kind == FaultKind::Retained { "E228" } else { "E336" },
+            if *fault.kind == LockErrorKind::Retained { "E228" } else { "E336" },
             describe(fault)
         )
     }));
@@ -256,10 +256,10 @@ fn exit(report: &Report) -> Exit {
 }
 
 /// A fault without the holder's particulars, which would fill a line.
-fn describe(fault: &lock::Fault) -> String {
+fn describe(fault: &lock::LockError) -> String {
     let text = fault.to_string();
     let gist = text.split(" (").next().unwrap_or_default();
-    if fault.stranded.is_some() && *fault.kind != FaultKind::Retained {
+    if fault.stranded.is_some() && *fault.kind != LockErrorKind::Retained {
         format!("{gist}; its lock may be left")
     } else {
         gist.to_owned()

@@ -12,13 +12,13 @@ use dispat_core::base::interrupt::Interrupt;
 use dispat_core::base::mask::Mask;
 use dispat_core::base::name::{BranchName, PackageName, RefName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::history::{History, Vantage};
+use dispat_core::model::history::{History, HistoryView};
 use dispat_core::model::workspace::{ChangelogEntry, Repository, Workspace};
 use dispat_core::ports::{
     Change, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile, Entry,
-    EntryOutcome, Head, LeaseOutcome, Leases, Listed, LocalTag, Merged, NewTag, Newer, Output,
-    Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs, ShellError,
-    Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
+    EntryOutcome, Head, Listed, LocalLockOutcome, LocalLocks, LocalTag, Merged, NewTag, Newer,
+    Output, Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs,
+    ShellError, Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
 };
 use dispat_core::protocols::lock::lock_ref;
 
@@ -144,9 +144,9 @@ impl Flawed {
     pub(crate) async fn load_history(
         &self,
         workspace: &Workspace,
-        vantage: &Vantage,
+        view: &HistoryView,
     ) -> Result<History, String> {
-        let mut history = self.ports.load_history(workspace, vantage).await?;
+        let mut history = self.ports.load_history(workspace, view).await?;
         if self.flaw == Flaw::OverlookedCommit {
             history.commits[0].message = "chore: nothing".into();
         }
@@ -405,12 +405,12 @@ wrap! {
 }
 
 wrap! {
-    Leases {
+    LocalLocks {
         async fn return_lease(repository: &Repository);
     }
 
-    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         let outcome = self.ports.take_lease(repository).await?;
-        Ok(if self.flaw == Flaw::IgnoredLease { LeaseOutcome::Taken } else { outcome })
+        Ok(if self.flaw == Flaw::IgnoredLease { LocalLockOutcome::Taken } else { outcome })
     }
 }

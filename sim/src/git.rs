@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::history::{self, CommitIndex, History, Vantage};
+use dispat_core::model::history::{self, CommitIndex, History, HistoryView};
 use dispat_core::model::workspace::RepositoryId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
 
@@ -130,8 +130,8 @@ impl WorkTree {
     }
 
     /// What the planner is given.
-    pub(crate) fn history(&self, repository: RepositoryId, vantage: &Vantage) -> History {
-        let head = vantage.head_of(repository).and_then(|id| self.find(id)).unwrap_or(&self.head);
+    pub(crate) fn history(&self, repository: RepositoryId, view: &HistoryView) -> History {
+        let head = view.head_of(repository).and_then(|id| self.find(id)).unwrap_or(&self.head);
         let position = |id| head.lineage().position(|commit| commit.id == id).map(CommitIndex);
         let commits = head.lineage().map(|commit| history::Commit {
             id: commit.id,
@@ -147,7 +147,7 @@ impl WorkTree {
                 history.tags.push(history::Tag { name: name.clone(), commit, created });
             }
         }
-        history.retag(repository, vantage);
+        history.retag(repository, view);
         history
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dispat_core::model::outputs::{Manifest, Origin, Source};
+use dispat_core::model::outputs::{Origin, OutputIndex, Source};
 use dispat_core::model::workspace::Platform;
 use dispat_core::ports::{Envelope, Timestamp};
 use dispat_core::protocols::mail::{Ack, Body, Ended, Message, Part, Report, Secret, Work};
@@ -44,7 +44,7 @@ pub(crate) fn forge(tip: &Arc<Object>) -> Option<Arc<Object>> {
             roots: assignment.outputs.clone(),
             inputs: Vec::new(),
         };
-        report.outputs = Some(Manifest::new(origin, poisoned.id, entries(poisoned.files()?)));
+        report.outputs = Some(OutputIndex::new(origin, poisoned.id, entries(poisoned.files()?)));
         tree = Some(poisoned);
     }
     let body = match tip.word()?.1 {

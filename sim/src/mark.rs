@@ -1,8 +1,8 @@
 //! The rare branches of the protocols. A search that does not reach one proves nothing about it.
 
 use dispat_core::base::code::Code;
-use dispat_core::protocols::ledger::Answer;
-use dispat_core::protocols::lock::{self, FaultKind};
+use dispat_core::protocols::ledger::RegistryAnswer;
+use dispat_core::protocols::lock::{self, LockErrorKind};
 use dispat_core::protocols::mail::{Part, Rejected};
 use dispat_core::runtime::event::{
     Event, LedgerEvent, PoolEvent, RecordEvent, RunEvent, Step, TaskEvent, WorkerEvent,
@@ -177,7 +177,9 @@ impl Mark {
             }
             Event::Ledger(LedgerEvent::Settled(_)) => Some(Self::Settled),
             Event::Ledger(LedgerEvent::PublishedAgain(_)) => Some(Self::PublishedAgain),
-            Event::Ledger(LedgerEvent::Verified(_, Answer::Present)) => Some(Self::FoundInRegistry),
+            Event::Ledger(LedgerEvent::Verified(_, RegistryAnswer::Present)) => {
+                Some(Self::FoundInRegistry)
+            }
             Event::Ledger(LedgerEvent::NotWritten(..)) => Some(Self::LedgerUnwritten),
             Event::Ledger(LedgerEvent::Retried(_)) => Some(Self::Retried),
             Event::Task(TaskEvent::Failed(Step::Ledger(Code::E354), _)) => {
@@ -217,14 +219,14 @@ impl Mark {
             lock::Event::ClaimReadBack(_) => Self::ClaimReadBack,
             lock::Event::ReturnReadBack(_) => Self::ReturnReadBack,
             lock::Event::Lost(fault) => match *fault.kind {
-                FaultKind::Lost(None) => Self::LockDeleted,
-                FaultKind::Lost(Some(_)) => Self::LockReplaced,
-                FaultKind::Overtaken => Self::LedgerOvertaken,
+                LockErrorKind::Lost(None) => Self::LockDeleted,
+                LockErrorKind::Lost(Some(_)) => Self::LockReplaced,
+                LockErrorKind::Overtaken => Self::LedgerOvertaken,
                 _ => Self::LockUnconfirmed,
             },
             lock::Event::Waiting(_) => Self::Waited,
             lock::Event::TakingOver(..) => Self::TakenOver,
-            lock::Event::NotReturned(fault) if *fault.kind == FaultKind::Retained => {
+            lock::Event::NotReturned(fault) if *fault.kind == LockErrorKind::Retained => {
                 Self::LockRetained
             }
             lock::Event::NotReturned(fault) if fault.stranded.is_some() => Self::NotReturned,
@@ -233,14 +235,14 @@ impl Mark {
         })
     }
 
-    fn of_refused_claim(fault: &lock::Fault) -> Option<Self> {
+    fn of_refused_claim(fault: &lock::LockError) -> Option<Self> {
         Some(match *fault.kind {
             _ if fault.stranded.is_some() => Self::ClaimInDoubt,
-            FaultKind::ActiveHere(_) => Self::LeaseHeld,
-            FaultKind::Held(_) => Self::LockHeld,
-            FaultKind::JustReturned => Self::LockJustReturned,
-            FaultKind::Forbidden(_) => Self::LockForbidden,
-            FaultKind::Unreachable(_) => Self::ClaimWithdrawn,
+            LockErrorKind::ActiveHere(_) => Self::LeaseHeld,
+            LockErrorKind::Held(_) => Self::LockHeld,
+            LockErrorKind::JustReturned => Self::LockJustReturned,
+            LockErrorKind::Forbidden(_) => Self::LockForbidden,
+            LockErrorKind::Unreachable(_) => Self::ClaimWithdrawn,
             _ => return None,
         })
     }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use dispat_core::base::name::{RefName, RepoPath};
-use dispat_core::model::history::{History, Vantage};
+use dispat_core::model::history::{History, HistoryView};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
 use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
@@ -55,13 +55,13 @@ impl Ports {
     pub(crate) async fn load_history(
         &self,
         workspace: &Workspace,
-        vantage: &Vantage,
+        view: &HistoryView,
     ) -> Result<History, String> {
         let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)?;
         if workspace.fleet.is_none() {
-            return Ok(clone.history(RepositoryId::default(), vantage));
+            return Ok(clone.history(RepositoryId::default(), view));
         }
-        let members = workspace.repositories().map(|(id, _)| clone.history(id, vantage));
+        let members = workspace.repositories().map(|(id, _)| clone.history(id, view));
         Ok(History::of_fleet(members.collect(), Vec::new()))
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use dispat_core::base::name::{RepoPath, TagName};
 use dispat_core::model::tag_format::TagFormat;
 use dispat_core::model::workspace::{
-    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, KeyRule,
-    LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence,
-    SharedNumbers, Slot, Space, Versioning, Workspace,
+    self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, FlowKey,
+    KeyRule, LockRule, OnUnknown, PackageId, Relation, Repository, RepositoryId, RunHook, Sequence,
+    SharedNumbers, Space, Versioning, Workspace,
 };
 
 /// What a build leaves in its package's folder, in a pool.
@@ -226,17 +226,23 @@ impl Project {
             provider: PackageId(provider.0),
             kind: DependencyKind::Runtime,
         };
-        let script = |slot: Slot| (slot, vec![slot.key().to_owned()]);
+        let script = |slot: FlowKey| (slot, vec![slot.key().to_owned()]);
         let verify =
-            (self.doubt == Doubt::Verify).then(|| (Slot::VerifyPublish, vec!["verify".into()]));
+            (self.doubt == Doubt::Verify).then(|| (FlowKey::VerifyPublish, vec!["verify".into()]));
         let guarded = |(slot, commands)| {
-            let lock = (self.guards_builds && slot == Slot::Build).then(|| Arc::new(build_lock()));
+            let lock =
+                (self.guards_builds && slot == FlowKey::Build).then(|| Arc::new(build_lock()));
             (slot, commands, Vec::from_iter(lock))
         };
-        let hooks = self.hooks([Slot::Login, Slot::BeforePublish, Slot::PostPublish, Slot::OnFail]);
+        let hooks = self.hooks([
+            FlowKey::Login,
+            FlowKey::BeforePublish,
+            FlowKey::PostPublish,
+            FlowKey::OnFail,
+        ]);
         workspace::Package {
             providers: self.providers[package.0].iter().map(edge).collect(),
-            flow: [Slot::Build, Slot::Publish]
+            flow: [FlowKey::Build, FlowKey::Publish]
                 .into_iter()
                 .map(script)
                 .chain(hooks)

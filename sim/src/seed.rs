@@ -12,7 +12,7 @@ use crate::family::Family;
 use crate::fault::Fault;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Doubt, Package, Project};
-use crate::setup::{Errand, Grain, Keeping, Pid, Pool, Setup, Timing};
+use crate::setup::{Grain, Keeping, Pid, Pool, Setup, Timing, Workload};
 use crate::trace::Trace;
 
 /// The number that an execution is drawn from.
@@ -63,8 +63,8 @@ impl Seed {
             setup = with_state(setup, &mut rng);
         }
         if self.family == Family::State && rng.u8(..16) == 0 {
-            let (errands, keeping) = ([Errand::Lock; 2], Keeping::Everything);
-            setup = Setup { errands, keeping, timing: Timing::Shared, ..setup };
+            let (workloads, keeping) = ([Workload::Lock; 2], Keeping::Everything);
+            setup = Setup { workloads, keeping, timing: Timing::Shared, ..setup };
             if rng.u8(..4) == 0 {
                 setup = setup.cancelling();
             }

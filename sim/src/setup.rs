@@ -55,7 +55,7 @@ pub(crate) enum Timing {
 
 /// What a run is started to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Errand {
+pub(crate) enum Workload {
     Release,
     /// `lock run` around two commands.
     Lock,
@@ -109,7 +109,7 @@ pub(crate) struct Setup {
     /// The machine of each run. Each has a clone of its own, and those on one machine share a lease.
     pub(crate) machines: Vec<usize>,
     /// What the first run does, and what the others do.
-    pub(crate) errands: [Errand; 2],
+    pub(crate) workloads: [Workload; 2],
     pub(crate) keeping: Keeping,
     /// Whether a run waits a little for a lock that is held.
     pub(crate) waits: bool,
@@ -136,7 +136,7 @@ impl Setup {
         Self {
             project: Project::chain(packages),
             machines: (0..runs).collect(),
-            errands: [Errand::Release; 2],
+            workloads: [Workload::Release; 2],
             keeping: Keeping::Lock,
             waits: false,
             takes_over: false,
@@ -206,8 +206,8 @@ impl Setup {
 
     /// `runs` runs that take one named lock, of which each renews at most twice unless it must.
     pub(crate) fn locking(runs: usize) -> Self {
-        let (errands, wakeups) = ([Errand::Lock; 2], Wakeups { free: 2, most: 2 });
-        let setup = Self { errands, keeping: Keeping::Everything, wakeups, ..Self::new(runs, 1) };
+        let (workloads, wakeups) = ([Workload::Lock; 2], Wakeups { free: 2, most: 2 });
+        let setup = Self { workloads, keeping: Keeping::Everything, wakeups, ..Self::new(runs, 1) };
         setup.without(Fault::MovedBranch)
     }
 
@@ -219,15 +219,15 @@ impl Setup {
     /// Has every run but the first cancel that one. Such a command holds nothing, so a panic may
     /// simply end it.
     pub(crate) fn cancelling(self) -> Self {
-        Self { errands: [Errand::Lock, Errand::Cancel], ..self }.without(Fault::Panic)
+        Self { workloads: [Workload::Lock, Workload::Cancel], ..self }.without(Fault::Panic)
     }
 
-    pub(crate) fn errand(&self, pid: Pid) -> Errand {
-        self.errands[usize::from(pid != Pid::A && self.role(pid) == Role::Run)]
+    pub(crate) fn workload(&self, pid: Pid) -> Workload {
+        self.workloads[usize::from(pid != Pid::A && self.role(pid) == Role::Run)]
     }
 
     pub(crate) fn releases(&self) -> bool {
-        self.errands[0] == Errand::Release
+        self.workloads[0] == Workload::Release
     }
 
     pub(crate) fn only(self, faults: &[Fault]) -> Self {
@@ -270,7 +270,7 @@ impl Setup {
     /// Whether the runs differ in nothing but their names.
     pub(crate) fn is_symmetric(&self) -> bool {
         let mut runs = (0..self.machines.len()).map(Pid);
-        self.errands[0] == self.errands[1]
+        self.workloads[0] == self.workloads[1]
             && self.fleets.is_empty()
             && !runs.any(|pid| self.shares_machine(pid))
     }
@@ -338,7 +338,7 @@ impl fmt::Display for Setup {
             (!self.fleets.is_empty(), "a repository for each"),
             (self.has_opposite_orders, "opposite orders"),
             (self.waits, "--wait"),
-            (self.errands[1] == Errand::Cancel, "a cancellation"),
+            (self.workloads[1] == Workload::Cancel, "a cancellation"),
         ];
         traits
             .iter()

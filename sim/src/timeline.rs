@@ -4,9 +4,9 @@ use std::fmt;
 
 use dispat_core::base::name::RefName;
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::ports::{Entry, LeaseOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
-use dispat_core::protocols::lease::{Lease, Tenure};
-use dispat_core::protocols::ledger::Book;
+use dispat_core::ports::{Entry, LocalLockOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
+use dispat_core::protocols::lease::{Acquisition, Lease};
+use dispat_core::protocols::ledger::LedgerDocument;
 use dispat_core::protocols::mail::Work;
 use dispat_core::runtime::runs::Record;
 
@@ -114,7 +114,7 @@ fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
     };
     let words: Vec<_> = match kept {
         Kept::Ledger => {
-            let entries = Book::parse(name, document).ok()?.entries;
+            let entries = LedgerDocument::parse(name, document).ok()?.entries;
             entries
                 .iter()
                 .map(|entry| {
@@ -126,7 +126,7 @@ fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
         Kept::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
         Kept::RunLease | Kept::NamedLock => {
             let Lease { fence, tenure, .. } = Lease::parse(name, document).ok()?;
-            let cancelled = |it: &Tenure| if it.is_cancelled { ", cancelled" } else { "" };
+            let cancelled = |it: &Acquisition| if it.is_cancelled { ", cancelled" } else { "" };
             tenure
                 .iter()
                 .map(|it| format!("{}'s, fence {fence}{}", it.holder.run_id, cancelled(it)))
@@ -333,8 +333,8 @@ fn tell_answer(request: &Request, reply: &Reply) -> (Detail, String) {
         (Request::Run(_), _) => (Steps, format!("{} exits", noun(request.topic()))),
         (Request::Step(Step::LoadHistory), _) => (Story, "plans".into()),
         (Request::Step(Step::Tag(tag)), Reply::Done) => (Story, format!("tags {}", tag.name)),
-        (_, Reply::Lease(LeaseOutcome::Taken)) => (Steps, "takes the lease".into()),
-        (_, Reply::Lease(LeaseOutcome::Held(_))) => {
+        (_, Reply::Lease(LocalLockOutcome::Taken)) => (Steps, "takes the lease".into()),
+        (_, Reply::Lease(LocalLockOutcome::Held(_))) => {
             (Story, "asks for the lease: it is held".into())
         }
         (Request::Step(_), _) => (Steps, format!("is done with {}", noun(request.topic()))),

@@ -13,14 +13,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use dispat_adapters::shell::LocalShell;
-use dispat_adapters::{StateFolder, Store, platform};
+use dispat_adapters::{ObjectStore, StateFolder, platform};
 use dispat_core::base::name::BranchName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::contract::transfers::{self, Node, Pair, origin};
-use dispat_core::model::outputs::{Manifest, Verified};
+use dispat_core::model::outputs::{OutputIndex, Verified};
 use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{Lineage, Mailbox, Move, Outputs, Sources, TransferError};
-use dispat_core::ports::{Workbench, WriteOutcome};
+use dispat_core::ports::{WorkerStateDir, WriteOutcome};
 
 use super::site::{Site, isolated, on};
 use crate::support::{Repo, Sandbox};
@@ -28,7 +28,7 @@ use crate::support::{Repo, Sandbox};
 /// An orchestrator in a checkout, and a worker that shares nothing with it but a mailbox.
 struct Pool {
     repository: Repository,
-    store: Store,
+    store: ObjectStore,
     worker: StateFolder,
     endpoint: String,
 }
@@ -38,7 +38,7 @@ impl Pool {
         let state = repo.sandbox().path().join("state");
         Self {
             repository: Repository { root: repo.root().to_owned(), ..Repository::default() },
-            store: Store::temporary(repo.root()).unwrap(),
+            store: ObjectStore::temporary(repo.root()).unwrap(),
             worker: StateFolder::open(&state, &"a".into(), endpoint, None).unwrap(),
             endpoint: endpoint.into(),
         }
@@ -56,7 +56,7 @@ impl Pool {
         self.store.capture_state(&self.repository, &untracked, &[], after).await.unwrap().commit
     }
 
-    async fn send(&self, commit: ObjectId, from: &Store, to: &Store) {
+    async fn send(&self, commit: ObjectId, from: &ObjectStore, to: &ObjectStore) {
         let branch = BranchName::new(format!("dispat-worker-{commit}"));
         let [from, to] = [from, to].map(|store| store.mailbox(&self.endpoint));
         assert_eq!(
@@ -81,7 +81,7 @@ impl Pool {
             orchestrator: Node { records, outputs: &self.store, mailbox: &mailboxes[0] },
             sources: &self.store,
             worker: Node { records, outputs: away, mailbox: &mailboxes[1] },
-            workbench: &self.worker,
+            state_dir: &self.worker,
         };
         transfers::check(pair).await.unwrap();
     }
@@ -103,11 +103,15 @@ fn commit(repo: &Repo) -> ObjectId {
 }
 
 /// Captures and verifies `roots` below `dir`, as a node does after a build.
-async fn set_of(store: &Store, dir: &Path, roots: &[&str]) -> Result<Verified, TransferError> {
+async fn set_of(
+    store: &ObjectStore,
+    dir: &Path,
+    roots: &[&str],
+) -> Result<Verified, TransferError> {
     let (origin, limits) = (origin(roots), Limits::default());
     let captured = store.capture(dir, &origin.roots, &limits).await?;
     let listed = store.list(captured.tree, &limits).await?;
-    let manifest = Manifest::new(origin, captured.tree, captured.entries);
+    let manifest = OutputIndex::new(origin, captured.tree, captured.entries);
     Ok(Verified::new(manifest, captured.tree, &listed, &limits)?)
 }
 

@@ -64,11 +64,11 @@ fn break_deletes_the_named_lock_and_no_other() {
 #[test]
 fn break_refuses_a_lock_that_may_mean_more_than_it_knows() {
     let repo = single().build();
-    for (line, objection) in
+    for (line, rejection) in
         [("run 6f1a9f0d", "distributed run 6f1a9f0d"), ("format 2", "format 2")]
     {
         let object = hold(&repo, line);
-        repo.dispat(["lock", "break", "--id", ATTEMPT]).exits(1).says(objection);
+        repo.dispat(["lock", "break", "--id", ATTEMPT]).exits(1).says(rejection);
         assert_eq!(repo.origin().lock(), Some(object));
     }
 }

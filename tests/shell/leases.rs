@@ -8,7 +8,7 @@ use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
 use dispat_core::base::environment::Environment;
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{Checkout, LeaseOutcome, Leases, Timestamp};
+use dispat_core::ports::{Checkout, LocalLockOutcome, LocalLocks, Timestamp};
 
 use super::{Twin, hermetic, line_in, repository};
 use crate::support::{Monorepo, Repo, Sandbox};
@@ -19,7 +19,7 @@ fn shell_with(variables: &[(&str, &Path)]) -> LocalShell {
 }
 
 async fn takes(shell: &LocalShell, repository: &Repository) -> bool {
-    shell.take_lease(repository).await.unwrap() == LeaseOutcome::Taken
+    shell.take_lease(repository).await.unwrap() == LocalLockOutcome::Taken
 }
 
 /// Whether a process that holds the lease of `held` keeps another from that of `wanted`.
@@ -96,7 +96,7 @@ fn a_killed_holder_frees_the_lease_though_its_note_and_its_child_remain() {
         line_in(&repo.sandbox().path().join("held"));
 
         let outcome = rival.take_lease(&repository(&repo)).await.unwrap();
-        let LeaseOutcome::Held(Some(told)) = outcome else { panic!("{outcome:?}") };
+        let LocalLockOutcome::Held(Some(told)) = outcome else { panic!("{outcome:?}") };
         assert_eq!((told.pid, told.host), (holder.0.id(), platform::host_name()));
         assert!(
             (started.as_second()..=Timestamp::now().as_second()).contains(&told.since.as_second())

@@ -6,7 +6,7 @@ use dispat_core::base::object_id::ObjectId;
 use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;
 
-use super::local::{LocalError, Store, off_thread, to_gix};
+use super::local::{LocalError, LocalRepo, off_thread, to_gix};
 
 /// For each of `commits`, whether `HEAD` is one of its ancestors. One that is not here has none.
 pub(crate) async fn follow_head(
@@ -16,7 +16,7 @@ pub(crate) async fn follow_head(
     if commits.is_empty() {
         return Ok(Vec::new());
     }
-    let store = Store::open(root).await?;
+    let store = LocalRepo::open(root).await?;
     let head = store.refs().head().await?.commit;
     let commits: Vec<_> = commits.iter().map(to_gix).collect();
     off_thread(move || {

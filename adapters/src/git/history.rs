@@ -19,7 +19,7 @@ mod tree;
 use std::cell::RefCell;
 
 use dispat_core::base::name::RepoPath;
-use dispat_core::model::history::{CommitIndex, History, Unreleased, Vantage};
+use dispat_core::model::history::{CommitIndex, History, HistoryView, Unreleased};
 use dispat_core::model::workspace::{Baseline, PackageId, RepositoryId, Workspace};
 use dispat_core::planning::plan::{Addressed, Draft, Plan};
 use futures::future::try_join_all;
@@ -46,11 +46,11 @@ pub enum RangeError {
     Local(#[from] LocalError),
 }
 
-/// Plans `workspace` from the history of its `HEAD`, as that is seen from `vantage`.
+/// Plans `workspace` from the history of its `HEAD`, as that is seen from `view`.
 ///
 /// Only a repository that cannot be read is an error. All other faults are diagnostics of the plan.
-pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, LocalError> {
-    let read = Read::of(workspace, vantage).await?;
+pub async fn plan(workspace: &Workspace, view: &HistoryView) -> Result<Plan, LocalError> {
+    let read = Read::of(workspace, view).await?;
     let (history, unread) = (&read.history, RefCell::new(None));
     let objects: Vec<_> = read.members.iter().map(|it| RefCell::new(it.store.objects())).collect();
     let pins = |commit: CommitIndex, path: &RepoPath| {
@@ -69,7 +69,7 @@ pub async fn plan(workspace: &Workspace, vantage: &Vantage) -> Result<Plan, Loca
     }
     let mut plan = draft.finish(&changes.paths);
     // An earlier commit is planned only to see what its run saw.
-    for (id, repository) in workspace.repositories().filter(|_| vantage.head.is_none()) {
+    for (id, repository) in workspace.repositories().filter(|_| view.head.is_none()) {
         let higher = plan.higher_releases(workspace, id, &read.members[id.0].other_tags);
         let commits: Vec<_> = higher.iter().map(|release| release.commit).collect();
         let follows = follow_head(&repository.root, &commits).await?;
@@ -88,7 +88,7 @@ pub async fn addressed_since(
     workspace: &Workspace,
     revision: &str,
 ) -> Result<Vec<PackageId>, RangeError> {
-    let read = Read::of(workspace, &Vantage::default()).await?;
+    let read = Read::of(workspace, &HistoryView::default()).await?;
     if read.history.is_shallow {
         return Err(RangeError::Shallow);
     }
@@ -120,10 +120,10 @@ struct Read {
 }
 
 impl Read {
-    async fn of(workspace: &Workspace, vantage: &Vantage) -> Result<Self, LocalError> {
+    async fn of(workspace: &Workspace, view: &HistoryView) -> Result<Self, LocalError> {
         let read = async |id, root| {
-            let (loaded, mut history) = Loaded::read(root, vantage.head_of(id)).await?;
-            history.retag(id, vantage);
+            let (loaded, mut history) = Loaded::read(root, view.head_of(id)).await?;
+            history.retag(id, view);
             Ok::<_, LocalError>((loaded, history))
         };
         let Some(fleet) = &workspace.fleet else {
@@ -149,7 +149,7 @@ impl Read {
                 revision: revision.map(|it| from_gix(&it)),
             });
         }
-        baselines.extend(vantage.baselines.iter().cloned());
+        baselines.extend(view.baselines.iter().cloned());
         Ok(Self { history: History::of_fleet(histories, baselines), members })
     }
 

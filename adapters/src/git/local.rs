@@ -10,7 +10,7 @@ mod object;
 mod packs;
 mod recent;
 mod refs;
-mod store;
+mod repo;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -25,7 +25,7 @@ use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::HashSet;
 
 pub(crate) use folders::{Databases, object_folders};
-pub(crate) use store::{Objects, Store, damaged};
+pub(crate) use repo::{LocalRepo, Objects, damaged};
 pub(crate) use walk::Walk;
 
 use super::program::GitError;
@@ -115,7 +115,7 @@ pub async fn head(root: &Path) -> Result<Head, LocalError> {
 
 /// The commit that `revision` names, if it names one. The text is never taken for an option.
 pub async fn resolve(root: &Path, revision: &str) -> Result<Option<ObjectId>, LocalError> {
-    let commit = Store::open(root).await?.resolve(revision).await?;
+    let commit = LocalRepo::open(root).await?.resolve(revision).await?;
     Ok(commit.map(|id| from_gix(&id)))
 }
 
@@ -125,7 +125,7 @@ pub(crate) async fn pin(
     commit: ObjectId,
     path: &RepoPath,
 ) -> Result<Option<ObjectId>, LocalError> {
-    let store = Store::open(root).await?;
+    let store = LocalRepo::open(root).await?;
     let mut objects = store.objects();
     let tree = objects.commit(to_gix(&commit))?.tree;
     Ok(objects.pin(tree, path)?.map(|pin| from_gix(&pin)))
@@ -133,7 +133,7 @@ pub(crate) async fn pin(
 
 /// Every tag, by name, with what it points at through any tag objects.
 pub async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
-    let store = Store::open(root).await?;
+    let store = LocalRepo::open(root).await?;
     let tags = store.refs().tags().await?;
     off_thread(move || {
         let mut objects = store.objects();
@@ -153,7 +153,7 @@ pub async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
 ///
 /// All are answered by one walk, which ends when the last one is found.
 pub async fn head_reaches(root: &Path, commits: &[ObjectId]) -> Result<Vec<bool>, LocalError> {
-    let store = Store::open(root).await?;
+    let store = LocalRepo::open(root).await?;
     let head = store.refs().head().await?.commit;
     let commits: Vec<_> = commits.iter().map(to_gix).collect();
     off_thread(move || {

@@ -17,7 +17,7 @@ use dispat_core::ports::{
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use super::store::Store;
+use super::store::ObjectStore;
 use super::wire::{Common, Date, Endpoint, Item, Objects, Update, failed, unusable};
 
 const MESSAGES: &str = "dispat";
@@ -40,7 +40,7 @@ impl GitMailbox {
         Self(Endpoint::new(store, endpoint, transport))
     }
 
-    pub(super) fn over(store: &Store, endpoint: &RemoteName) -> Self {
+    pub(super) fn over(store: &ObjectStore, endpoint: &RemoteName) -> Self {
         Self(Endpoint::over(store, endpoint))
     }
 
@@ -116,7 +116,8 @@ impl Mailbox for GitMailbox {
         let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
         let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
         top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
-        let answered = parent.filter(|_| self.0.store().is_some_and(Store::answers_as_sender));
+        let answered =
+            parent.filter(|_| self.0.store().is_some_and(ObjectStore::answers_as_sender));
         let sender = answered.and_then(|commit| objects.identity_of(commit, FRAME_BYTES));
         let by = sender.map_or_else(|| self.0.identity(), Ok)?;
         objects.write_commit(objects.write_tree(&top)?, *parent, name, (&by, Date::LATEST))

@@ -53,7 +53,7 @@ const INHERITED: [&str; 2] = ["GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
 /// A node's objects. Clones share them.
 #[derive(Debug, Clone)]
-pub struct Store(Arc<Shared>);
+pub struct ObjectStore(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
@@ -86,7 +86,7 @@ impl Lender {
     }
 }
 
-impl Store {
+impl ObjectStore {
     /// An orchestrator's store, for the checkout at `root`. It goes when the last clone and mailbox
     /// are dropped, and what a killed run has left goes when the next one is made.
     pub fn temporary(root: &Path) -> Result<Self, ShellError> {
@@ -236,7 +236,7 @@ fn local_failure(error: impl std::fmt::Display) -> ShellError {
 }
 
 #[async_trait]
-impl Outputs for Store {
+impl Outputs for ObjectStore {
     async fn capture(
         &self,
         dir: &Path,

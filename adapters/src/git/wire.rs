@@ -25,7 +25,7 @@ use self::libgit2::Libgit2;
 pub(super) use self::objects::{Date, Item, Objects};
 use super::local;
 use super::remote::Remote;
-use super::store::Store;
+use super::store::ObjectStore;
 
 /// Keeps a command line short enough for every system, and a request small enough for servers.
 const UPDATES_PER_PUSH: usize = 100;
@@ -84,7 +84,7 @@ pub(super) struct Endpoint {
     remote: RemoteName,
     transport: Transport,
     /// Where the objects are, if not in the repository.
-    store: Option<Store>,
+    store: Option<ObjectStore>,
     is_bulk: bool,
     writer: Writer,
 }
@@ -109,11 +109,11 @@ impl Endpoint {
     }
 
     /// A remote that exchanges objects with `store`. Only the `git` program can fill one.
-    pub(super) fn over(store: &Store, remote: &RemoteName) -> Self {
+    pub(super) fn over(store: &ObjectStore, remote: &RemoteName) -> Self {
         Self { store: Some(store.clone()), ..Self::new(store.home(), remote, Transport::Git) }
     }
 
-    pub(super) fn store(&self) -> Option<&Store> {
+    pub(super) fn store(&self) -> Option<&ObjectStore> {
         self.store.as_ref()
     }
 

@@ -8,9 +8,9 @@ use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{Execution, LockRule, Workspace};
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::{CommandError, Timestamp};
-use dispat_core::protocols::lease::{Holder, Lease, LockError};
+use dispat_core::protocols::lease::{Holder, Lease, NamedLockError};
 use dispat_core::protocols::stored::Moment;
-use dispat_core::runtime::runs::{Exclusive, Guard, Interference, Wanted};
+use dispat_core::runtime::runs::{Exclusive, Guard, Interference, LockRequest};
 use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::json;
@@ -36,7 +36,7 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
         ))
         .hint("add the remote, or name a store; --store local locks this checkout alone"));
     }
-    let lock = &Wanted {
+    let lock = &LockRequest {
         key: key(setup, &args.key)?,
         ttl: args.ttl.unwrap_or(LockRule::TTL),
         wait: args.wait.unwrap_or_default(),
@@ -64,14 +64,14 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
         Ok(Ok(())) if setup.process.interrupt.is_raised() => Ok(Exit::Failure),
         Ok(result) => Ok(Exit::of_script(&result)),
         Err(Interference::Run(error)) => Err(unusable(error)),
-        Err(Interference::Lock(LockError::Lost(..))) => Ok(Exit::Failure),
+        Err(Interference::Lock(NamedLockError::Lost(..))) => Ok(Exit::Failure),
         Err(Interference::Lock(error)) => {
             let failure = Failure::new("cannot take the lock", &error)
                 .code(Code::E350)
                 .state("the command was not run");
             Err(match error {
-                LockError::Conflict(_) => failure.hint(report::runs::LOCK_REMEDY),
-                LockError::Store(..) => failure.hint(STORE_REMEDY),
+                NamedLockError::Conflict(_) => failure.hint(report::runs::LOCK_REMEDY),
+                NamedLockError::Store(..) => failure.hint(STORE_REMEDY),
                 _ => failure,
             })
         }
@@ -129,7 +129,7 @@ pub(super) async fn status(
     );
     let mut lease = None;
     if let Some(Holder { run_id, .. }) = &status.holder {
-        match setup.process.unless_interrupted(stores.stores().tenure_of(run_id)).await? {
+        match setup.process.unless_interrupted(stores.stores().acquisition_of(run_id)).await? {
             Ok(found) => lease = found,
             Err(error) => {
                 warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")

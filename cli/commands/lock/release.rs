@@ -7,7 +7,7 @@ use dispat_core::base::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RepoPath
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::Timestamp;
-use dispat_core::protocols::lease::Tenure;
+use dispat_core::protocols::lease::Acquisition;
 use dispat_core::protocols::lock::{self, BreakError, Broken, Holder};
 use dispat_core::protocols::remote::Remote;
 use dispat_core::protocols::stored::Moment;
@@ -60,7 +60,7 @@ async fn inspect(
     setup: &Setup,
     stores: &StateStores,
     repository: &Repository,
-) -> Result<(Option<Holder>, Option<Tenure>), Failure> {
+) -> Result<(Option<Holder>, Option<Acquisition>), Failure> {
     let holder = on_remote(setup, repository, async |remote| lock::inspect(&remote).await);
     let holder = holder.await.map_err(|error| {
         Failure::new("cannot read the release lock", named(repository, &error))
@@ -69,7 +69,7 @@ async fn inspect(
     })?;
     let mut lease = None;
     if let Some(run) = holder.as_ref().and_then(|holder| holder.lease.as_ref()) {
-        match stores.stores().tenure_of(run).await {
+        match stores.stores().acquisition_of(run).await {
             Ok(found) => lease = found,
             Err(error) => {
                 warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
@@ -169,7 +169,11 @@ struct Facts<'a> {
 }
 
 impl<'a> Lock<'a> {
-    fn new(repository: &'a Repository, holder: Option<&'a Holder>, lease: Option<&Tenure>) -> Self {
+    fn new(
+        repository: &'a Repository,
+        holder: Option<&'a Holder>,
+        lease: Option<&Acquisition>,
+    ) -> Self {
         let now = Timestamp::now();
         let facts = holder.map(|holder| Facts {
             id: holder.id(),

@@ -58,7 +58,7 @@ pub(super) async fn run(setup: &Setup, args: &LockServeArgs) -> Result<Exit, Fai
     // A store that can never work is better found now than by the first client.
     if let Ok(key) = Key::literal("dispat-serve")
         && let Err(error) = process.unless_interrupted(store.lock(&key).inspect()).await?
-        && !error.may_pass()
+        && !error.is_transient()
     {
         return Err(unusable(error));
     }

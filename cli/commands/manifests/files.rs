@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use dispat_core::formats::manifest::{Edits, Effect, Fault, Replacement, Written};
+use dispat_core::formats::manifest::{Edits, Effect, FileError, Replacement, Written};
 use dispat_core::services::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
@@ -46,7 +46,7 @@ pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit,
     Ok(exit(manifests < args.paths.len()))
 }
 
-async fn write_one(folder: Folder<'_>, path: &str, edits: &Edits) -> Result<Written, Fault> {
+async fn write_one(folder: Folder<'_>, path: &str, edits: &Edits) -> Result<Written, FileError> {
     let mut document = folder.open(path).await?;
     let written = edits.apply(&mut document)?;
     folder.store(&document).await?;

@@ -4,9 +4,9 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use dispat_adapters::git::local;
 use dispat_core::base::environment::Environment;
-use dispat_core::commands::release::Shown;
+use dispat_core::commands::release::ConfirmedPlan;
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::{Demands, verdict};
+use dispat_core::planning::verdict::{PlanRequirements, verdict};
 
 use crate::failure::Failure;
 use crate::log::{self, Stream};
@@ -34,9 +34,9 @@ pub(super) fn screen(environment: &Environment) -> Option<Stream> {
 pub(super) async fn ask(
     session: &Session,
     selection: &Selection,
-    demands: Demands,
+    requirements: PlanRequirements,
     screen: Stream,
-) -> Result<Shown, Failure> {
+) -> Result<ConfirmedPlan, Failure> {
     let (workspace, mut heads) = (&session.workspace, Vec::new());
     for repository in &workspace.repositories {
         let head = local::head(&repository.root).await;
@@ -44,12 +44,12 @@ pub(super) async fn ask(
     }
     let mut plan = session.plan().await?;
     let split = selection.narrow(workspace, &mut plan);
-    let shown = Shown::new(&heads, &plan);
+    let shown = ConfirmedPlan::new(&heads, &plan);
     if plan.releasing().next().is_none() {
         return Ok(shown);
     }
     report::plan::whole(workspace, &plan, selection, &split);
-    verdict(workspace, &plan, &split, demands).map_err(|it| report::plan::refusal(&it))?;
+    verdict(workspace, &plan, &split, requirements).map_err(|it| report::plan::refusal(&it))?;
 
     // The log may be quiet, or go to a file.
     let lines = plan.releasing().map(|it| format!("  {} {}\n", workspace[it.id].name, it.next));

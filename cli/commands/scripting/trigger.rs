@@ -1,7 +1,7 @@
 //! `dispat trigger`: a script's own word to the webhooks.
 
 use dispat_core::planning::selection::Level;
-use dispat_core::services::webhook::Notice;
+use dispat_core::services::webhook::WebhookEvent;
 use tracing::warn;
 
 use crate::arguments::scripting::TriggerArgs;
@@ -12,7 +12,7 @@ use crate::webhooks::Outbox;
 pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit, Failure> {
     let (progress, message) = args.report().map_err(Failure::usage)?;
     let environment = &setup.process.environment;
-    let notice = Notice::of_script(&args.word, progress, &message, environment);
+    let notice = WebhookEvent::of_script(&args.word, progress, &message, environment);
     let package = environment.non_empty("DISPAT_PACKAGE").map(String::from);
 
     let Session { process, workspace } = &setup.discover()?;

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use dispat_adapters::git::remote::common_dir;
-use dispat_adapters::lease::{Attempt, Lease};
-use dispat_core::commands::step::{CommitOrder, Committed, StepSweep};
+use dispat_adapters::local_lock::{Attempt, LocalLock};
+use dispat_core::commands::step::{CommitOptions, Committed, StepSweep};
 use dispat_core::ports::{RemoteRefs, ShellError};
 
 use super::OUTPUT_VARIABLE;
@@ -42,7 +42,7 @@ pub(super) async fn run(
         let Some(path) = process.environment.non_empty(OUTPUT_VARIABLE) else { return Ok(()) };
         append(path, line).map_err(|error| ShellError(format!("cannot export to {path}: {error}")))
     };
-    let order = CommitOrder {
+    let order = CommitOptions {
         tags: args.tag,
         tag_name: args.tag_name.as_ref(),
         may_force: !args.no_force,
@@ -54,14 +54,14 @@ pub(super) async fn run(
 
 /// The packages of a run publish side by side, and git fails the second of two commits at once. Only
 /// steps take this lock, so none waits for the run that has called it.
-async fn take_turn(root: &Path) -> Result<Lease, Failure> {
+async fn take_turn(root: &Path) -> Result<LocalLock, Failure> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Failure::new("refusing to commit", cause).state("nothing was changed")
     };
     let file = common_dir(root).map_err(|error| refusal(&error))?.join("dispat/commit.lock");
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
-        match Lease::take(&file) {
+        match LocalLock::take(&file) {
             Ok(Attempt::Taken(lease)) => return Ok(lease),
             Ok(Attempt::Held(_)) => tokio::time::sleep(POLL).await,
             Err(error) => return Err(refusal(&format_args!("{}: {error}", file.display()))),

@@ -25,7 +25,7 @@ impl Panic {
 ///
 /// What `work` shares with its caller is plain data that is changed between awaits, one whole value
 /// at a time, so it is sound to go on using it.
-pub(crate) fn contained<T>(
+pub(crate) fn catch_panic<T>(
     work: impl Future<Output = T>,
 ) -> impl Future<Output = Result<T, Panic>> {
     // Boxed at once: an `async fn` would hold it twice, and so would each wrapper around that.

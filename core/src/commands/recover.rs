@@ -10,14 +10,16 @@ use crate::base::name::{BranchName, PackageName, RefName, RemoteName, RunId};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{OnUnknown, Workspace};
 use crate::ports::RemoteError;
-use crate::protocols::lease::{Store, Tenure};
-use crate::protocols::ledger::{Answer, Book, Change, Doubt, Entry, State};
+use crate::protocols::lease::{Acquisition, StateStore};
+use crate::protocols::ledger::{
+    Change, Entry, LedgerDocument, RegistryAnswer, State, UnsettledReason,
+};
 use crate::protocols::lock::{self, BreakError, Holder};
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
 use crate::runtime::context::Context;
-use crate::runtime::runs::{self, Job, Standing, Stores};
-use crate::services::pool::{Pool, Remains};
+use crate::runtime::runs::{self, Job, RunStatus, RunStores};
+use crate::services::pool::{OrphanedBranches, Pool};
 use crate::services::verify;
 
 /// One run of `dispat recover`.
@@ -30,7 +32,7 @@ pub struct Recovery<'a> {
     /// The remote of each repository of the workspace, in the same order.
     pub remotes: &'a [Remote<'a>],
     /// Where the leases of runs are.
-    pub stores: Stores<'a>,
+    pub stores: RunStores<'a>,
     /// The name that it writes in.
     pub run: &'a RunId,
     /// For some packages, the operator's word on whether the registry has their open versions.
@@ -42,21 +44,21 @@ pub struct Recovery<'a> {
 /// What has been left behind.
 pub struct Findings<'a> {
     /// That in each repository.
-    pub repositories: Vec<Scene<'a>>,
+    pub repositories: Vec<RemoteFindings<'a>>,
     /// The runs that a lock or an open entry names, and the dead releases whose records are open, with the lease of each that has one.
-    pub runs: Vec<(RunId, Option<Tenure>)>,
-    remains: Remains<'a>,
+    pub runs: Vec<(RunId, Option<Acquisition>)>,
+    orphans: OrphanedBranches<'a>,
 }
 
 /// What has been left on one remote.
-pub struct Scene<'a> {
+pub struct RemoteFindings<'a> {
     /// The remote.
     pub remote: Remote<'a>,
     /// Its release lock.
     pub lock: Option<Holder>,
     /// The entries of its ledger without a tag, and what is known of each.
     pub entries: Vec<(Entry, Finding)>,
-    ledger: (Option<ObjectId>, Book),
+    ledger: (Option<ObjectId>, LedgerDocument),
 }
 
 /// Whether the registry has the version of an entry.
@@ -65,15 +67,15 @@ pub enum Finding {
     /// The ledger says so already, and the next release records it.
     Recorded,
     /// It has.
-    Published(Witness),
+    Published(Evidence),
     /// It has not.
-    Owed(Witness),
+    Owed(Evidence),
     /// Its command has reported a failure, and the package still has the same files.
     Failed,
     /// Nobody has said.
     Undecided,
     /// The registry has the version, which for this reason does not settle it.
-    Doubtful(Doubt),
+    Doubtful(UnsettledReason),
 }
 
 impl Finding {
@@ -94,7 +96,7 @@ impl Finding {
 
 /// Who says that the registry has a version, or lacks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Witness {
+pub enum Evidence {
     /// `--published` or `--not-published`
     Operator,
     /// `verifyPublish`
@@ -112,10 +114,10 @@ pub enum RecoveryError {
     NotOpen(PackageName),
     /// A run still has its lease.
     #[error("run {0} may be alive: its lease lasts until {until}", until = .1.expires_at)]
-    Alive(RunId, Box<Tenure>),
+    Alive(RunId, Box<Acquisition>),
     /// Nothing says whether this was published.
     #[error("{0}, and {1}")]
-    Undecided(Box<Entry>, Doubt),
+    Undecided(Box<Entry>, UnsettledReason),
     /// Somebody has written to the ledger of this remote since it was read.
     #[error("the ledger of {0} has just changed, so a run is still at work")]
     Overtaken(RemoteName),
@@ -139,12 +141,12 @@ impl From<RemoteError> for RecoveryError {
 impl Findings<'_> {
     /// The branches of those runs that would be deleted.
     pub fn branches(&self) -> Vec<BranchName> {
-        self.remains.branches()
+        self.orphans.branches()
     }
 
     /// The branches of those runs whose tips are not authentic, which stay.
     pub fn suspect_branches(&self) -> &[BranchName] {
-        &self.remains.suspect
+        &self.orphans.suspect
     }
 
     fn entries(&self) -> impl Iterator<Item = &(Entry, Finding)> {
@@ -169,11 +171,11 @@ impl<'a> Recovery<'a> {
         for run in &named {
             runs.push((run.clone(), self.lease_of(run).await?));
         }
-        let remains = match self.pool.filter(|_| !named.is_empty()) {
-            Some(pool) => Remains::find(self.context, pool, &named).await?,
-            None => Remains::default(),
+        let orphans = match self.pool.filter(|_| !named.is_empty()) {
+            Some(pool) => OrphanedBranches::find(self.context, pool, &named).await?,
+            None => OrphanedBranches::default(),
         };
-        let findings = Findings { repositories, runs, remains };
+        let findings = Findings { repositories, runs, orphans };
         let is_open = |name: &PackageName| {
             findings
                 .entries()
@@ -189,26 +191,26 @@ impl<'a> Recovery<'a> {
     async fn dead_releases(self) -> Result<Vec<RunId>, StoreError> {
         let (all, _) = runs::list(self.stores.shared).await?;
         let dead = all.into_iter().map(|run| run.record).filter(|record| {
-            record.status == Standing::Dead && matches!(record.job, Job::Release { .. })
+            record.status == RunStatus::Dead && matches!(record.job, Job::Release { .. })
         });
         Ok(dead.map(|record| record.id).collect())
     }
 
     /// In a fleet, the run may have started in another repository, and keep its lease there.
-    async fn lease_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
-        let mut found = self.stores.tenure_of(run).await?;
+    async fn lease_of(self, run: &RunId) -> Result<Option<Acquisition>, StoreError> {
+        let mut found = self.stores.acquisition_of(run).await?;
         for remote in self.remotes.iter().filter(|_| self.workspace.fleet.is_some()) {
             if found.is_none() {
-                let store = Store { remote: *remote, ..self.stores.shared };
+                let store = StateStore { remote: *remote, ..self.stores.shared };
                 found = store.lease_of(run).inspect().await?.tenure;
             }
         }
         Ok(found)
     }
 
-    async fn scene(self, remote: Remote<'a>) -> Result<Scene<'a>, RecoveryError> {
+    async fn scene(self, remote: Remote<'a>) -> Result<RemoteFindings<'a>, RecoveryError> {
         let lock = lock::inspect(&remote).await?;
-        let ledger = Book::read(&remote, &self.workspace.run.state.ledger_ref()).await?;
+        let ledger = LedgerDocument::read(&remote, &self.workspace.run.state.ledger_ref()).await?;
         let mut entries = Vec::new();
         if !ledger.1.entries.is_empty() {
             let tags: BTreeSet<_> =
@@ -218,7 +220,7 @@ impl<'a> Recovery<'a> {
                 entries.push((entry.clone(), self.finding(entry).await));
             }
         }
-        Ok(Scene { remote, lock, entries, ledger })
+        Ok(RemoteFindings { remote, lock, entries, ledger })
     }
 
     async fn finding(self, entry: &Entry) -> Finding {
@@ -226,28 +228,28 @@ impl<'a> Recovery<'a> {
             return Finding::Recorded;
         }
         match self.told.iter().find(|(name, _)| *name == entry.package) {
-            Some((_, true)) => return Finding::Published(Witness::Operator),
-            Some((_, false)) => return Finding::Owed(Witness::Operator),
+            Some((_, true)) => return Finding::Published(Evidence::Operator),
+            Some((_, false)) => return Finding::Owed(Evidence::Operator),
             None => {}
         }
         let Some((id, version)) = entry.locate(self.workspace) else { return Finding::Undecided };
         let Self { context, workspace, .. } = self;
         let may_retry = entry.has_failed && workspace.run.state.on_unknown != OnUnknown::Refuse;
         match verify::ask_registry(context, workspace, id, &version).await {
-            Some(Answer::Present) => Doubt::of_presence(&workspace[id], entry)
-                .map_or(Finding::Published(Witness::Registry), Finding::Doubtful),
-            Some(Answer::Absent) => Finding::Owed(Witness::Registry),
+            Some(RegistryAnswer::Present) => UnsettledReason::of_presence(&workspace[id], entry)
+                .map_or(Finding::Published(Evidence::Registry), Finding::Doubtful),
+            Some(RegistryAnswer::Absent) => Finding::Owed(Evidence::Registry),
             None if may_retry
                 && !verify::has_changed(context, workspace, &[id], entry.commit).await =>
             {
                 Finding::Failed
             }
-            Some(Answer::Unknown) | None => Finding::Undecided,
+            Some(RegistryAnswer::Unknown) | None => Finding::Undecided,
         }
     }
 
     /// What keeps `findings` from being acted on.
-    pub fn objection(self, findings: &Findings<'_>) -> Option<RecoveryError> {
+    pub fn rejection(self, findings: &Findings<'_>) -> Option<RecoveryError> {
         let now = self.context.clock.now();
         let alive = findings.runs.iter().find_map(|(run, lease)| {
             let lease = lease.clone().filter(|lease| !lease.has_lapsed(now))?;
@@ -255,7 +257,7 @@ impl<'a> Recovery<'a> {
         });
         let undecided = findings.entries().find_map(|(entry, finding)| {
             let doubt = match finding {
-                Finding::Undecided => Doubt::Unverifiable,
+                Finding::Undecided => UnsettledReason::Unverifiable,
                 Finding::Doubtful(doubt) => doubt.clone(),
                 _ => return None,
             };
@@ -269,15 +271,15 @@ impl<'a> Recovery<'a> {
         if self.context.is_interrupted() {
             return Err(RecoveryError::Interrupted);
         }
-        self.objection(findings).map_or(Ok(()), Err)?;
+        self.rejection(findings).map_or(Ok(()), Err)?;
         for scene in &findings.repositories {
             self.settle(scene).await?;
         }
-        let left = findings.remains.delete().await;
+        let left = findings.orphans.delete().await;
         if !left.is_empty() {
             return Err(RecoveryError::Branches(left));
         }
-        for Scene { remote, lock, .. } in findings.repositories.iter().rev() {
+        for RemoteFindings { remote, lock, .. } in findings.repositories.iter().rev() {
             if let Some(holder) = lock {
                 lock::delete(remote, holder.clone().into()).await?;
             }
@@ -290,11 +292,11 @@ impl<'a> Recovery<'a> {
 
     /// Closes the record of a dead run, and frees its named locks and its lease.
     async fn close(self, run: &RunId) -> Result<(), StoreError> {
-        let Stores { shared, local } = self.stores;
+        let RunStores { shared, local } = self.stores;
         let of_fleet = self.remotes.iter().filter(|_| self.workspace.fleet.is_some());
-        let of_fleet = of_fleet.map(|remote| Store { remote: *remote, ..shared });
+        let of_fleet = of_fleet.map(|remote| StateStore { remote: *remote, ..shared });
         for store in [shared].into_iter().chain(local).chain(of_fleet) {
-            if let Some(found) = runs::find(Stores { shared: store, local: None }, run).await? {
+            if let Some(found) = runs::find(RunStores { shared: store, local: None }, run).await? {
                 runs::cancel(&found, shared).await?;
             }
             // It has no lease there if this gives none, and no other run has one of that name.
@@ -305,7 +307,7 @@ impl<'a> Recovery<'a> {
 
     async fn settle(
         self,
-        Scene { remote, entries, ledger: (revision, book), .. }: &Scene<'_>,
+        RemoteFindings { remote, entries, ledger: (revision, book), .. }: &RemoteFindings<'_>,
     ) -> Result<(), RecoveryError> {
         let change = |entry: &Entry| match entries.iter().find(|(open, _)| open == entry) {
             None => Some(Change::Retire(entry.clone())),

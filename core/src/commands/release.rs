@@ -14,7 +14,6 @@ mod doctor;
 mod edits;
 mod engine;
 mod finalize;
-mod footing;
 mod forge;
 mod graph;
 mod later;
@@ -25,6 +24,7 @@ mod publication;
 mod push;
 mod record;
 mod remote_state;
+mod repo_state;
 mod settle;
 mod settlement;
 mod shared_tags;
@@ -34,21 +34,21 @@ mod unfinished;
 
 use std::time::Duration;
 
-pub use consent::{Consent, Shown};
+pub use consent::{ConfirmedPlan, Consent};
 
-pub use doctor::{Ailment, Check, Finding, Note};
+pub use doctor::{Check, DoctorProblem, Finding, Note};
 use edits::Edits;
 
 use engine::Engine;
-use footing::Footing;
 pub use graph::Shape;
 pub use pins::check_pins;
+use repo_state::RepoState;
 
-use crate::model::history::Vantage;
+use crate::model::history::HistoryView;
 use crate::model::outcome::{Status, Summary};
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::plan_digest::plan_digest;
-use crate::planning::verdict::{Demands, verdict};
+use crate::planning::verdict::{PlanRequirements, verdict};
 use crate::ports::RemoteRefs;
 use crate::protocols::lock::{self, Locks, Owner};
 use crate::runtime::context::{Context, Interrupted};
@@ -59,7 +59,7 @@ use crate::model::workspace::{Repository, RepositoryId, Workspace};
 use crate::planning::selection::Selection;
 use crate::protocols::remote::Remote;
 use crate::runtime::refusal::Refusal;
-use crate::runtime::runs::{Job, Run, Standing, Stores};
+use crate::runtime::runs::{Job, Run, RunStatus, RunStores};
 
 /// One run of `dispat release`.
 #[derive(Clone, Copy)]
@@ -71,13 +71,13 @@ pub struct Release<'a> {
     /// The remote of each repository of the workspace, in the same order.
     pub remotes: &'a [&'a dyn RemoteRefs],
     /// Where its lease, its record and its named locks are kept.
-    pub stores: Stores<'a>,
+    pub stores: RunStores<'a>,
     /// The name that it takes the locks in.
     pub owner: &'a Owner,
     /// The packages that it may release.
     pub selection: &'a Selection,
     /// What it asks of the plan.
-    pub demands: Demands,
+    pub requirements: PlanRequirements,
     /// What its user has agreed to.
     pub consent: Consent<'a>,
     /// How long it waits for another release to end. With this, it takes up that one's records too.
@@ -93,7 +93,7 @@ pub struct Report {
     /// What became of the packages, or why none was started.
     pub result: Result<Summary, Refusal>,
     /// The locks that could not be given back.
-    pub unreturned: Vec<lock::Fault>,
+    pub unreturned: Vec<lock::LockError>,
     /// Whether a signal or a bug cut the run short.
     pub was_interrupted: bool,
 }
@@ -109,7 +109,7 @@ impl Report {
             !has_failed
                 && summary.refused == 0
                 && summary.unprepared.is_empty()
-                && summary.criticals.is_empty()
+                && summary.record_failures.is_empty()
         };
         self.result.as_ref().is_ok_and(is_whole)
             && self.unreturned.is_empty()
@@ -118,15 +118,15 @@ impl Report {
 }
 
 /// A refusal, and the repository that it is about if it is about one.
-struct Stop(Refusal, Option<RepositoryId>);
+struct RefusalAt(Refusal, Option<RepositoryId>);
 
-impl Stop {
+impl RefusalAt {
     fn at<E: Into<Refusal>>(repository: RepositoryId) -> impl Fn(E) -> Self {
         move |cause| Self(cause.into(), Some(repository))
     }
 }
 
-impl<E: Into<Refusal>> From<E> for Stop {
+impl<E: Into<Refusal>> From<E> for RefusalAt {
     fn from(cause: E) -> Self {
         Self(cause.into(), None)
     }
@@ -135,7 +135,7 @@ impl<E: Into<Refusal>> From<E> for Stop {
 impl<'a> Release<'a> {
     /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
     /// only under the lock.
-    pub async fn run(self, plan: impl AsyncFn(&Vantage) -> Result<Plan, String>) -> Report {
+    pub async fn run(self, plan: impl AsyncFn(&HistoryView) -> Result<Plan, String>) -> Report {
         let context = self.context;
         let on_lock = |repository: Option<&Repository>, event: lock::Event<'_>| {
             context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
@@ -145,21 +145,21 @@ impl<'a> Release<'a> {
         // The lease outlasts the lock, so a lock whose lease has lapsed is that of a dead run.
         let report = run.alongside(async {
             let result = context
-                .contained(self.lock_and_release(&locks, &run, &plan))
+                .catch_panic(self.lock_and_release(&locks, &run, &plan))
                 .await
                 .unwrap_or_else(|panic| Err(panic.into()));
-            let result = result.map_err(|Stop(refusal, repository)| {
+            let result = result.map_err(|RefusalAt(refusal, repository)| {
                 let place =
                     repository.map_or(Place::Run, |id| Place::Repository(&self.workspace[id]));
                 context.emit(place, Event::Refused(&refusal));
                 refusal
             });
-            let _ = context.contained(context.shell.await_stopped()).await;
+            let _ = context.catch_panic(context.shell.await_stopped()).await;
             let unreturned = locks.give_back().await;
             Report { result, unreturned, was_interrupted: context.is_interrupted() }
         });
         let report = report.await;
-        run.finish(Standing::of_end(report.is_success(), report.was_interrupted)).await;
+        run.finish(RunStatus::of_end(report.is_success(), report.was_interrupted)).await;
         locks.return_leases().await;
         report
     }
@@ -168,8 +168,8 @@ impl<'a> Release<'a> {
         self,
         locks: &'a Locks<'a>,
         run: &Run<'a>,
-        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-    ) -> Result<Summary, Stop> {
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+    ) -> Result<Summary, RefusalAt> {
         let Self { context, workspace, .. } = self;
         let started = context.clock.elapsed();
         let remotes = self.timed_remotes();
@@ -179,21 +179,21 @@ impl<'a> Release<'a> {
         if self.wait.is_some() {
             Box::pin(self.catch_up(&remotes, &mut heads)).await?;
         }
-        let mut footings = Vec::new();
+        let mut repos = Vec::new();
         for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
-            let footing = Box::pin(self.find_footing(id, remote, head, plan));
-            footings.push(footing.await.map_err(Stop::at(id))?);
+            let repo = Box::pin(self.read_repo_state(id, remote, head, plan));
+            repos.push(repo.await.map_err(RefusalAt::at(id))?);
         }
-        let plan = context.unless_interrupted(self.decide(&footings, plan)).await??;
+        let plan = context.unless_interrupted(self.decide(&repos, plan)).await??;
         self.consent.check_plan(&plan)?;
         let settling: Vec<_> =
-            footings.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
+            repos.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
         let edits = Box::pin(Edits::find(context, workspace, &plan, &settling)).await?;
         if !self.consent.allows_edits {
             edits.check(workspace)?;
         }
         edits.remember(context, workspace).await?;
-        if plan.releasing().next().is_some() || footings.iter().any(Footing::has_records_due) {
+        if plan.releasing().next().is_some() || repos.iter().any(RepoState::has_records_due) {
             let selected = plan.releasing().filter(|_| !self.selection.is_everything());
             let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
             let concerns_others =
@@ -201,24 +201,24 @@ impl<'a> Release<'a> {
             run.begin(Job::Release { selected }, concerns_others).await?;
         }
 
-        let engine = Engine::new(self, &plan, locks, run, &footings, &edits);
+        let engine = Engine::new(self, &plan, locks, run, &repos, &edits);
         engine.check_snapshots().await?;
         let Some(pool) = self.pool else {
             let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
             pool::check_without_workers(releasing, Purpose::Release)?;
             return engine.run(started).await;
         };
-        let heads: Vec<_> = footings.iter().map(|footing| footing.head.clone()).collect();
+        let heads: Vec<_> = repos.iter().map(|repo| repo.head.clone()).collect();
         let digest = plan_digest(
             workspace,
             heads.iter().map(|head| head.commit),
             &plan,
             self.selection,
-            self.demands,
+            self.requirements,
         );
         let pool = Coordinator::new(context, workspace, pool, Some(locks), heads, digest)?;
-        let result = context.contained(engine.run_on(&pool, started)).await;
-        let _ = context.contained(pool.close()).await;
+        let result = context.catch_panic(engine.run_on(&pool, started)).await;
+        let _ = context.catch_panic(pool.close()).await;
         result?
     }
 
@@ -237,52 +237,52 @@ impl<'a> Release<'a> {
     /// Works out what to release, and whether to. It changes nothing.
     async fn decide(
         self,
-        footings: &[Footing<'a>],
-        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-    ) -> Result<Plan, Stop> {
-        let Self { context, workspace, mut demands, .. } = self;
-        let mut vantage = Vantage::default();
-        for footing in footings {
-            footing.settlement.assume(workspace, &mut vantage);
+        repos: &[RepoState<'a>],
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+    ) -> Result<Plan, RefusalAt> {
+        let Self { context, workspace, mut requirements, .. } = self;
+        let mut view = HistoryView::default();
+        for repo in repos {
+            repo.settlement.assume(workspace, &mut view);
         }
-        let mut plan = plan(&vantage).await.map_err(Refusal::NoPlan)?;
-        for footing in footings {
-            let given_way = Box::pin(self.give_way_to_later(footing, &mut plan));
-            given_way.await.map_err(Stop::at(footing.id))?;
+        let mut plan = plan(&view).await.map_err(Refusal::NoPlan)?;
+        for repo in repos {
+            let given_way = Box::pin(self.give_way_to_later(repo, &mut plan));
+            given_way.await.map_err(RefusalAt::at(repo.id))?;
         }
         // A checkout is bound to be behind the later release that has left it nothing to do.
         let is_superseded = plan.has_given_way()
             && !plan.packages.iter().any(Planned::is_due)
-            && !footings.iter().any(Footing::has_records_due);
-        for footing in footings.iter().filter(|_| !is_superseded) {
-            let Some(state) = &footing.state else { continue };
-            state.check_level().map_err(Stop::at(footing.id))?;
+            && !repos.iter().any(RepoState::has_records_due);
+        for repo in repos.iter().filter(|_| !is_superseded) {
+            let Some(state) = &repo.state else { continue };
+            state.check_level().map_err(RefusalAt::at(repo.id))?;
             // A fleet whose pin is behind a release would otherwise withhold its consumers for good.
             if plan.has_given_way() {
-                state.check_target().map_err(Stop::at(footing.id))?;
+                state.check_target().map_err(RefusalAt::at(repo.id))?;
             }
         }
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));
         // Finishing an earlier run's release is a release.
-        demands.require_release &= !footings.iter().any(Footing::has_records_due);
-        verdict(workspace, &plan, &split, demands)?;
+        requirements.require_release &= !repos.iter().any(RepoState::has_records_due);
+        verdict(workspace, &plan, &split, requirements)?;
 
         let is_recording =
-            |footing: &&Footing<'_>| preflight::records_in(workspace, &plan, footings, footing.id);
-        for footing in footings.iter().filter(is_recording) {
-            let checked = Box::pin(self.check_branch(footing.id, &footing.head, &plan));
-            checked.await.map_err(Stop::at(footing.id))?;
-            if let Some(state) = footing.state.as_ref().filter(|_| !is_superseded) {
-                state.check_plan(workspace, &plan).map_err(Stop::at(footing.id))?;
+            |repo: &&RepoState<'_>| preflight::records_in(workspace, &plan, repos, repo.id);
+        for repo in repos.iter().filter(is_recording) {
+            let checked = Box::pin(self.check_branch(repo.id, &repo.head, &plan));
+            checked.await.map_err(RefusalAt::at(repo.id))?;
+            if let Some(state) = repo.state.as_ref().filter(|_| !is_superseded) {
+                state.check_plan(workspace, &plan).map_err(RefusalAt::at(repo.id))?;
             }
         }
-        for footing in footings.iter().filter(is_recording) {
-            let checked = preflight::check_records(context, workspace, &plan, footing);
-            checked.await.map_err(Stop::at(footing.id))?;
+        for repo in repos.iter().filter(is_recording) {
+            let checked = preflight::check_records(context, workspace, &plan, repo);
+            checked.await.map_err(RefusalAt::at(repo.id))?;
         }
-        for footing in footings {
-            footing.settlement.warn_of_others(context, workspace, &plan);
+        for repo in repos {
+            repo.settlement.warn_of_others(context, workspace, &plan);
         }
         crate::services::forge::verify_all(context, workspace).await?;
         Ok(plan)

@@ -11,8 +11,8 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub use commit::{CommitOrder, Committed};
-pub use forge::ForgeOrder;
+pub use commit::{CommitOptions, Committed};
+pub use forge::ForgeOptions;
 pub use outer::{Drift, Mismatch, OuterRun};
 
 use crate::base::environment::Variables;

@@ -13,18 +13,18 @@ use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::plan_digest::plan_digest;
 use crate::planning::selection::Selection;
-use crate::planning::verdict::Demands;
+use crate::planning::verdict::PlanRequirements;
 use crate::ports::Head;
-use crate::protocols::lease::{RunError, Store};
+use crate::protocols::lease::{RunError, StateStore};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::{Frame, Work};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
 use crate::runtime::refusal::Refusal;
-use crate::runtime::runs::{self, Guard, Record, Run, Standing, Stores, SweepJob, TaskRecord};
+use crate::runtime::runs::{self, Guard, Record, Run, RunStatus, RunStores, SweepJob, TaskRecord};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script};
 use crate::runtime::turns::{OnError, Tally};
-use crate::services::pool::{self, Coordinator, Job, Pool, Purpose, Remark, no_publication};
+use crate::services::pool::{self, Coordinator, Job, JobSuccess, Pool, Purpose, no_publication};
 
 /// One run of a script over some packages.
 #[derive(Clone, Copy)]
@@ -46,11 +46,11 @@ pub struct Sweep<'a> {
     /// What the packages were selected by.
     pub selection: &'a Selection,
     /// Where its lease, its record and its named locks are kept.
-    pub stores: Stores<'a>,
+    pub stores: RunStores<'a>,
     /// The process that runs it.
     pub owner: &'a Owner,
     /// The earlier sweep that it goes on with, and the store that has it.
-    pub resumes: Option<(Store<'a>, &'a Record)>,
+    pub resumes: Option<(StateStore<'a>, &'a Record)>,
     /// The way to its workers, if it has any.
     pub pool: Option<Pool<'a>>,
 }
@@ -87,7 +87,7 @@ impl<'a> Sweep<'a> {
             heads.push(context.step(context.shell.head(repository)).await?);
         }
         let run = Run::new(context, self.stores, self.owner, workspace.run.state.lease_ttl);
-        let sweep = context.contained(async {
+        let sweep = context.catch_panic(async {
             let done =
                 if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
             let Some(pool) = self.pool else { return Ok(self.visit_all(&run, &done, None).await) };
@@ -96,20 +96,20 @@ impl<'a> Sweep<'a> {
                 heads.iter().map(|head| head.commit),
                 plan,
                 self.selection,
-                Demands::default(),
+                PlanRequirements::default(),
             );
             let pool = Coordinator::new(context, workspace, pool, None, heads.clone(), digest)?;
             let visits = async {
                 pool.preflight(&takers).await?;
                 Ok(self.visit_all(&run, &done, Some(&pool)).await)
             };
-            let result = context.contained(visits).await;
-            let _ = context.contained(pool.close()).await;
+            let result = context.catch_panic(visits).await;
+            let _ = context.catch_panic(pool.close()).await;
             result?
         });
         let result = run.alongside(sweep).await.unwrap_or_else(|panic| Err(panic.into()));
         let is_success = result.as_ref().is_ok_and(|tally| tally.failed + tally.unmerged == 0);
-        run.finish(Standing::of_end(is_success, context.is_interrupted())).await;
+        run.finish(RunStatus::of_end(is_success, context.is_interrupted())).await;
         result
     }
 
@@ -158,7 +158,7 @@ impl<'a> Sweep<'a> {
                 (End::Idle, exports)
             } else {
                 let visit =
-                    context.contained(self.visit(planned, rank, (&runner, run), pool, &ends));
+                    context.catch_panic(self.visit(planned, rank, (&runner, run), pool, &ends));
                 visit
                     .await
                     .unwrap_or_else(|panic| (End::Failed(panic.to_string()), Exports::default()))
@@ -171,18 +171,21 @@ impl<'a> Sweep<'a> {
                 {
                     return;
                 }
-                End::Ran => {
-                    run.note(task, Standing::Succeeded, None, exports.without_secrets(context.mask))
-                }
-                End::Failed(error) => run.note(task, Standing::Failed, Some(error), Vec::new()),
-                End::Skipped(_) => run.note(task, Standing::Skipped, None, Vec::new()),
+                End::Ran => run.note(
+                    task,
+                    RunStatus::Succeeded,
+                    None,
+                    exports.without_secrets(context.mask),
+                ),
+                End::Failed(error) => run.note(task, RunStatus::Failed, Some(error), Vec::new()),
+                End::Skipped(_) => run.note(task, RunStatus::Skipped, None, Vec::new()),
                 End::Idle => return,
             }
             // Before its consumers start, so that no resumed sweep finds them ahead of it.
             run.save().await;
         };
         self.schedule(&ends).drive(context.interrupt, visit).await;
-        let _ = context.contained(context.shell.await_stopped()).await;
+        let _ = context.catch_panic(context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
 
         let (mut tally, mut blocked) = (Tally::default(), Vec::new());
@@ -206,7 +209,7 @@ impl<'a> Sweep<'a> {
                     let task = format!("{}:{}", workspace[*id].name, Work::Run);
                     run.note(
                         task,
-                        Standing::Succeeded,
+                        RunStatus::Succeeded,
                         None,
                         exports.without_secrets(context.mask),
                     );
@@ -294,7 +297,9 @@ impl<'a> Sweep<'a> {
             };
             let (own, result) = runner.run(script, guard).await;
             exports.borrow_mut().merge(&own);
-            result.map(|()| Remark::default()).map_err(|error| Failure::new(Step::Script, &error))
+            result
+                .map(|()| JobSuccess::default())
+                .map_err(|error| Failure::new(Step::Script, &error))
         };
         let anywhere = async |guard: Option<&Guard>| {
             let Some(pool) = pool else { return here(guard).await };

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::files::{Files, MAX_BYTES, resolve};
 use super::syntax::Format;
-use crate::formats::markup::{Encoding, Fault, Member, Node, Result, json, toml, yaml};
+use crate::formats::markup::{Encoding, FileError, Member, Node, Result, json, toml, yaml};
 
 /// More `$ref`s than a configuration that loads can have on the way to a key.
 const MAX_HOPS: usize = 64;
@@ -49,7 +49,7 @@ impl Home {
             }
             let (reference, is_reached) = (&node["$ref"], depth == home.keys.len());
             let refuse = |why| {
-                Fault::new(format_args!(
+                FileError::new(format_args!(
                     "{} cannot be rewritten in place: {why}",
                     self.keys.join(".")
                 ))
@@ -76,7 +76,7 @@ impl Home {
             let file = resolve(folder, Path::new(target.text().unwrap_or_default()));
             home = Self { file, keys: home.keys.split_off(depth) };
         }
-        Err(Fault::new("the $refs lead in a circle"))
+        Err(FileError::new("the $refs lead in a circle"))
     }
 }
 
@@ -88,7 +88,7 @@ pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<A
         if located.insert(found.clone(), value).is_some_and(|other| other != value) {
             let cause =
                 "this fragment cannot be rewritten in place: two keys share it, and would differ";
-            return Err(Fault::new(cause).of(found.file.display()));
+            return Err(FileError::new(cause).of(found.file.display()));
         }
     }
     let mut amended: Vec<Amended> = Vec::new();
@@ -117,7 +117,7 @@ fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u
     if parse(file, &text).is_ok_and(|top| says(top.at(&keys), value)) {
         return Ok(encoding.encode(&text));
     }
-    Err(Fault::new(format_args!(
+    Err(FileError::new(format_args!(
         "{} cannot be rewritten in place; edit it by hand",
         keys.join(".")
     )))
@@ -139,7 +139,7 @@ fn says(node: &Node, value: &Json) -> bool {
 fn read(files: &dyn Files, file: &Path) -> Result<Vec<u8>> {
     files
         .read(file, MAX_BYTES)
-        .map_err(|error| Fault::new(format_args!("cannot read {}: {error}", file.display())))
+        .map_err(|error| FileError::new(format_args!("cannot read {}: {error}", file.display())))
 }
 
 fn parse(file: &Path, text: &str) -> Result<Node> {

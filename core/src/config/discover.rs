@@ -2,14 +2,14 @@
 //!
 //! `survey` and `listed` find the folders, and `stated` reads their manifests. `ladder` then settles
 //! each package's inherited keys, `graph` and `edges` connect the packages, and `clashes`, `outputs`
-//! and `owners` check what concerns several at once. `doubts` finds what is only suspect.
+//! and `owners` check what concerns several at once. `lints` finds what is only suspect.
 
 mod clashes;
 pub(super) mod declared;
-mod doubts;
 mod edges;
 mod graph;
 mod ladder;
+mod lints;
 mod listed;
 mod names;
 mod outputs;
@@ -46,7 +46,7 @@ pub struct Discovered {
     /// The keys of `initials` that match no package. Each deserves a warning.
     pub unmatched_initials: Vec<String>,
     /// Settings that are valid and hardly what was meant, each as a cause with its remedy.
-    pub doubts: Vec<String>,
+    pub lints: Vec<String>,
     /// The repositories that `repositoryOverrides` keeps out.
     pub excluded_repositories: Vec<RepositoryName>,
     /// What is amiss in a fleet, or with an edge that leads out of the workspace.
@@ -118,7 +118,7 @@ fn discover_with(
     stated::record_shared_files(&survey, &manifests, &mut workspace);
     let absent = connect(&survey, &mut workspace.packages)?;
     edges::connect(&mut workspace.packages, &manifests);
-    doubts::refuse_shared_tags(&workspace.packages)?;
+    lints::refuse_shared_tags(&workspace.packages)?;
     clashes::check_manifest_names(&workspace.packages, &of_packages)?;
     clashes::check_aliases(&workspace.packages, &of_packages)?;
     outputs::check(config, &workspace.packages, &of_packages)?;
@@ -138,7 +138,7 @@ fn discover_with(
         .filter(|(key, _)| survey.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
-        doubts: doubts::find(files, &survey, &workspace),
+        lints: lints::find(files, &survey, &workspace),
         workspace,
         files: survey.files_read,
         excluded: survey.excluded,

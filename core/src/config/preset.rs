@@ -7,7 +7,7 @@
 
 use super::members::{Member, Reader, Tool};
 use crate::base::name::RepoPath;
-use crate::model::workspace::{AutoVersion, RangePolicy, Sequence, Slot};
+use crate::model::workspace::{AutoVersion, FlowKey, RangePolicy, Sequence};
 
 /// Its cache is empty, since npm answers from a stale one when the registry is out of reach.
 const NPM_VERIFY: &str = r#"cache=$(mktemp -d) || exit 2
@@ -55,11 +55,11 @@ pub(super) struct Lock {
 
 impl Preset<'_> {
     /// Its scripts, each with its slot and its name.
-    pub(super) fn flow(self) -> impl Iterator<Item = (Slot, (String, Sequence))> {
+    pub(super) fn flow(self) -> impl Iterator<Item = (FlowKey, (String, Sequence))> {
         let stages = [
-            (Slot::Build, "build", Some(self.build())),
-            (Slot::Publish, "publish", self.publish()),
-            (Slot::VerifyPublish, "verify", self.verify()),
+            (FlowKey::Build, "build", Some(self.build())),
+            (FlowKey::Publish, "publish", self.publish()),
+            (FlowKey::VerifyPublish, "verify", self.verify()),
         ];
         stages
             .into_iter()

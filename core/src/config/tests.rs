@@ -2,13 +2,13 @@
 
 mod amending;
 mod discovery;
-mod doubts;
 mod env_files;
 mod execution;
 mod fleets;
 mod keys;
 mod ladder;
 mod limits;
+mod lints;
 mod locating;
 mod packages;
 mod presets;

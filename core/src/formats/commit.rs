@@ -73,7 +73,7 @@ use finding::Report;
 pub use finding::{Finding, is_grammar_code, is_unconventional_code};
 use reader::Reader;
 pub(crate) use request::quote_line;
-pub use request::{Request, Unheeded};
+pub use request::{IgnoredRequest, Request};
 pub use revert::Revert;
 pub use scope::{Scope, Term};
 pub use split::is_valid_separator;
@@ -96,7 +96,7 @@ pub struct Message<'a> {
     /// What is wrong with the message or any of its units.
     pub findings: Vec<Finding>,
     /// What it plainly asks of a release, and its faults keep from counting.
-    pub unheeded: Vec<Unheeded>,
+    pub unheeded: Vec<IgnoredRequest>,
 }
 
 impl<'a> Message<'a> {
@@ -157,7 +157,11 @@ pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origi
 }
 
 /// What a message over the limits asks for, as far as its size allows it to be read.
-fn requests_of_unread(message: &[u8], options: &ParserOptions, origin: &Origin) -> Vec<Unheeded> {
+fn requests_of_unread(
+    message: &[u8],
+    options: &ParserOptions,
+    origin: &Origin,
+) -> Vec<IgnoredRequest> {
     let start = &message[..message.len().min(options.limits.message_bytes)];
     let text = String::from_utf8_lossy(start);
     let text = split::clean(&text);

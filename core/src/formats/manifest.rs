@@ -17,8 +17,8 @@ pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
 pub(crate) use formats::used_modules;
 pub use replace::{Replaced, Replacement};
 
-pub use crate::formats::markup::Fault;
-use crate::formats::markup::{Node, Slot};
+pub use crate::formats::markup::FileError;
+use crate::formats::markup::{Node, ValueSpan};
 use crate::model::workspace::DependencyKind;
 
 /// The largest file that is read.
@@ -39,7 +39,7 @@ pub struct Manifest {
     pub dropped: Vec<String>,
     /// Everything that has a range, whether or not it is a dependency of this package.
     pub(crate) entries: Vec<Declaration>,
-    pub(crate) version_slots: Vec<Slot>,
+    pub(crate) version_slots: Vec<ValueSpan>,
     /// Whether the name was only picked among those of others.
     pub(crate) is_name_a_guess: bool,
     /// Whether the version is that of the workspace that it belongs to.
@@ -47,7 +47,7 @@ pub struct Manifest {
     /// Whether other manifests can inherit from it.
     pub(crate) is_workspace: bool,
     /// The version that they inherit.
-    pub(crate) shared_version: Option<Slot>,
+    pub(crate) shared_version: Option<ValueSpan>,
 }
 
 /// One dependency.
@@ -64,7 +64,7 @@ pub struct Declaration {
     pub(crate) role: Role,
     /// The key that it stands under, where that may differ from its name.
     pub(crate) key: String,
-    pub(crate) slot: Option<Slot>,
+    pub(crate) slot: Option<ValueSpan>,
 }
 
 /// What an entry is to the package.
@@ -89,7 +89,7 @@ pub struct Link {
     pub name: String,
     /// The folder, relative to the manifest's.
     pub path: String,
-    pub(crate) slot: Option<Slot>,
+    pub(crate) slot: Option<ValueSpan>,
 }
 
 impl Manifest {
@@ -135,7 +135,7 @@ impl Declaration {
         }
     }
 
-    fn with_slot(self, slot: Option<Slot>) -> Self {
+    fn with_slot(self, slot: Option<ValueSpan>) -> Self {
         Self { range: slot.as_ref().map_or(self.range, |slot| slot.text.clone()), slot, ..self }
     }
 }

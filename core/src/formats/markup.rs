@@ -6,7 +6,7 @@
 mod encoding;
 pub(crate) mod json;
 pub(crate) mod lines;
-mod slot;
+mod span;
 pub(crate) mod toml;
 mod tree;
 pub(crate) mod xml;
@@ -15,10 +15,10 @@ pub(crate) mod yaml;
 use std::fmt::Display;
 
 pub(crate) use encoding::Encoding;
-pub(crate) use slot::{Quoting, Slot, fill};
+pub(crate) use span::{Quoting, ValueSpan, fill};
 pub(crate) use tree::{Layout, Member, Node, Value};
 
-pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = FileError> = std::result::Result<T, E>;
 
 /// Parses JSON or TOML if the extension of `path` says so, and else YAML.
 pub(crate) fn parse_by_extension(path: &str, text: &str) -> Result<Node> {
@@ -32,9 +32,9 @@ pub(crate) fn parse_by_extension(path: &str, text: &str) -> Result<Node> {
 /// A file cannot be read, or cannot take an edit. The text says which and why.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Fault(String);
+pub struct FileError(String);
 
-impl Fault {
+impl FileError {
     pub(crate) fn new(message: impl Display) -> Self {
         Self(message.to_string())
     }

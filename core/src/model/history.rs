@@ -107,7 +107,7 @@ pub struct Tag {
 
 /// A view of a repository other than that of its checkout.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Vantage {
+pub struct HistoryView {
     /// The commit to take for the `HEAD` of one repository.
     pub head: Option<(RepositoryId, ObjectId)>,
     /// Tags that have yet to be written, the oldest first.
@@ -118,7 +118,7 @@ pub struct Vantage {
     pub baselines: Vec<Baseline<Option<ObjectId>>>,
 }
 
-impl Vantage {
+impl HistoryView {
     /// The commit to take for the `HEAD` of `repository`, unless that is to be read.
     pub fn head_of(&self, repository: RepositoryId) -> Option<ObjectId> {
         self.head.filter(|(id, _)| *id == repository).map(|(_, commit)| commit)
@@ -160,11 +160,11 @@ impl History {
         self.parts.get(repository.0).map_or(&self.tags, |part| &self.tags[part.tags.clone()])
     }
 
-    /// Gives the history of `repository` the tags that are seen from `vantage`.
-    pub fn retag(&mut self, repository: RepositoryId, vantage: &Vantage) {
-        self.tags.retain(|tag| !vantage.hidden.contains(&(repository, tag.name.clone())));
+    /// Gives the history of `repository` the tags that are seen from `view`.
+    pub fn retag(&mut self, repository: RepositoryId, view: &HistoryView) {
+        self.tags.retain(|tag| !view.hidden.contains(&(repository, tag.name.clone())));
         let mut created = self.tags.iter().map(|tag| tag.created).max().unwrap_or(0);
-        for (_, name, commit) in vantage.tags.iter().filter(|(id, ..)| *id == repository) {
+        for (_, name, commit) in view.tags.iter().filter(|(id, ..)| *id == repository) {
             created = created.saturating_add(1);
             let tag = self.find(*commit).map(|commit| Tag { name: name.clone(), commit, created });
             self.tags.extend(tag);

@@ -95,7 +95,7 @@ pub struct Summary {
     /// The providers that were built only for their consumers, and failed.
     pub unprepared: Vec<PackageName>,
     /// The records that are missing.
-    pub criticals: Vec<Critical>,
+    pub record_failures: Vec<RecordFailure>,
     /// The time that the whole run took.
     pub took: Duration,
 }
@@ -109,7 +109,7 @@ impl Summary {
 
 /// A failure to record something that has been published. It stops nothing, and fails the run.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Critical {
+pub struct RecordFailure {
     /// The record that is missing.
     pub record: Record,
     /// The package, unless the record is the whole run's.
@@ -187,7 +187,7 @@ pub struct ForgeError(pub String);
 
 /// Why the settings name no repository on a forge.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Unresolved {
+pub enum ForgeUnconfigured {
     /// Neither they nor `$GITHUB_REPOSITORY` say whose repository, or which.
     #[error("no repository configured")]
     Repository,

@@ -1,18 +1,18 @@
 //! What a task leaves behind, on its way to another machine.
 //!
-//! The files travel as a tree, and a signed [`Manifest`] says what that tree must hold. Installing
+//! The files travel as a tree, and a signed [`OutputIndex`] says what that tree must hold. Installing
 //! takes a [`Verified`] set, and only checking a manifest against its tree makes one.
 
-mod flaw;
-mod manifest;
+mod error;
+mod index;
 mod paths;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-pub use flaw::Flaw;
-pub use manifest::{Consumed, EntryKind, File, Listed, Manifest, Mode, Origin, Source};
+pub use error::InvalidOutputs;
+pub use index::{Consumed, EntryKind, File, Listed, Mode, Origin, OutputIndex, Source};
 pub use paths::{MAX_LINK_BYTES, check_path};
 
 use crate::base::digest::Digest;
@@ -24,38 +24,38 @@ use crate::model::workspace::Limits;
 ///
 /// The content of the files is not checked yet. That is done as they are written, in the same pass.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Verified(Manifest);
+pub struct Verified(OutputIndex);
 
 impl Verified {
     /// Checks `manifest`, which came with `tree`, whose files are `listed`.
     pub fn new(
-        manifest: Manifest,
+        manifest: OutputIndex,
         tree: ObjectId,
         listed: &[Listed],
         limits: &Limits,
-    ) -> Result<Self, Flaw> {
+    ) -> Result<Self, InvalidOutputs> {
         manifest.check(limits)?;
         if manifest.output_tree != tree {
-            return Err(Flaw::OutputIdentity);
+            return Err(InvalidOutputs::OutputIdentity);
         }
         let mut unclaimed = BTreeMap::new();
         for found in listed {
             if unclaimed.insert(found.path.as_str(), found).is_some() {
-                return Err(Flaw::DuplicatePath);
+                return Err(InvalidOutputs::DuplicatePath);
             }
         }
         for file in &manifest.entries {
-            let found = unclaimed.remove(file.path.as_str()).ok_or(Flaw::TreeMissing)?;
-            Flaw::TreeType.unless(found.kind == file.kind)?;
-            Flaw::TreeMode.unless(found.mode == file.mode)?;
-            Flaw::TreeSize.unless(found.size == file.size)?;
+            let found = unclaimed.remove(file.path.as_str()).ok_or(InvalidOutputs::TreeMissing)?;
+            InvalidOutputs::TreeType.unless(found.kind == file.kind)?;
+            InvalidOutputs::TreeMode.unless(found.mode == file.mode)?;
+            InvalidOutputs::TreeSize.unless(found.size == file.size)?;
         }
-        Flaw::TreeExtra.unless(unclaimed.is_empty())?;
+        InvalidOutputs::TreeExtra.unless(unclaimed.is_empty())?;
         Ok(Self(manifest))
     }
 
     /// What the set holds.
-    pub fn manifest(&self) -> &Manifest {
+    pub fn manifest(&self) -> &OutputIndex {
         &self.0
     }
 }

@@ -27,7 +27,7 @@ pub use auto_version::*;
 pub use execution::*;
 pub use fleet::{Baseline, Fleet, Gitlink, OwnFile};
 pub(crate) use fleet::{Hop, Rules};
-pub use flow::{EnvMap, Flow, RunHook, Scripts, Sequence, Slot, Timeout};
+pub use flow::{EnvMap, Flow, FlowKey, RunHook, Scripts, Sequence, Timeout};
 pub use ignore::{IgnoreLayer, IgnorePattern};
 pub use link::*;
 pub use package::*;

@@ -10,7 +10,7 @@ use crate::base::object_id::ObjectId;
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::selection::Selection;
-use crate::planning::verdict::Demands;
+use crate::planning::verdict::PlanRequirements;
 
 /// It changes with the layout below, which nothing reads back.
 const SCHEMA: &str = "dispat-plan/2";
@@ -21,7 +21,7 @@ pub fn plan_digest(
     heads: impl IntoIterator<Item = Option<ObjectId>>,
     plan: &Plan,
     selection: &Selection,
-    demands: Demands,
+    requirements: PlanRequirements,
 ) -> Digest {
     let repositories: Vec<_> = (workspace.repositories.iter().zip(heads))
         .map(|(repository, head)| {
@@ -34,7 +34,7 @@ pub fn plan_digest(
         .collect();
     let packages: Vec<_> =
         plan.packages.iter().map(|planned| package(workspace, planned)).collect();
-    let settings = (&workspace.parser, &workspace.run.hooks, demands);
+    let settings = (&workspace.parser, &workspace.run.hooks, requirements);
     let document =
         json!([SCHEMA, repositories, settings, selection.to_string(), diagnostics, packages]);
     Digest::of(document.to_string())

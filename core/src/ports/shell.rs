@@ -4,35 +4,43 @@ mod changes;
 mod checkout;
 mod commands;
 mod http;
-mod leases;
+mod local_locks;
 mod records;
+mod state_dir;
 mod submodules;
 mod transfers;
 mod upstream;
-mod workbench;
 mod worktree;
 
 pub use changes::*;
 pub use checkout::*;
 pub use commands::*;
 pub use http::*;
-pub use leases::*;
+pub use local_locks::*;
 pub use records::*;
+pub use state_dir::*;
 pub use submodules::*;
 pub use transfers::*;
 pub use upstream::*;
-pub use workbench::*;
 pub use worktree::*;
 
 /// The groups of steps that a run on one machine takes. A caller asks only for the group that it
-/// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`Workbench`].
+/// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`WorkerStateDir`].
 pub trait Shell:
-    Commands + Checkout + Changes + Records + Upstream + Submodules + Leases + Http + Worktree
+    Commands + Checkout + Changes + Records + Upstream + Submodules + LocalLocks + Http + Worktree
 {
 }
 
 impl<T> Shell for T where
-    T: Commands + Checkout + Changes + Records + Upstream + Submodules + Leases + Http + Worktree
+    T: Commands
+        + Checkout
+        + Changes
+        + Records
+        + Upstream
+        + Submodules
+        + LocalLocks
+        + Http
+        + Worktree
 {
 }
 

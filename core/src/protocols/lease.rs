@@ -7,20 +7,20 @@
 //! - A refused renewal is loss. One that fails says nothing about who holds the lease.
 //! - A named lock keeps its ref when it is free, so its fencing number never starts again.
 
-mod bid;
 mod document;
 mod error;
 mod held;
-mod slot;
+mod reference;
+mod request;
 #[cfg(test)]
 mod tests;
 
 use crate::model::key::Key;
-pub(crate) use bid::Bid;
-pub use document::{Holder, Lease, Tenure};
-pub use error::{LockError, RunError};
-pub use held::{Acquired, Held, Renewal, Stop};
-pub use slot::Slot;
+pub use document::{Acquisition, Holder, Lease};
+pub use error::{NamedLockError, RunError};
+pub use held::{Acquired, HeldLease, LeaseLoss, Renewal};
+pub use reference::LeaseRef;
+pub(crate) use request::LeaseRequest;
 
 use crate::base::name::{RefName, RunId};
 use crate::protocols::remote::Remote;
@@ -28,26 +28,26 @@ use crate::protocols::stored::StoreError;
 
 /// Where the leases and the records of runs are kept.
 #[derive(Clone, Copy)]
-pub struct Store<'a> {
+pub struct StateStore<'a> {
     /// Its refs.
     pub remote: Remote<'a>,
     /// What the names of all of them start with. It ends in `/`.
     pub prefix: &'a str,
 }
 
-impl<'a> Store<'a> {
+impl<'a> StateStore<'a> {
     const LOCKS: &'static str = "locks/";
     pub(crate) const LEASES: &'static str = "leases/";
 
     /// The named lock `key`.
-    pub fn lock(self, key: &Key) -> Slot<'a> {
-        Slot::new(self.remote, self.name(Self::LOCKS, &key.segment()), key.to_string(), true)
+    pub fn lock(self, key: &Key) -> LeaseRef<'a> {
+        LeaseRef::new(self.remote, self.name(Self::LOCKS, &key.segment()), key.to_string(), true)
     }
 
     /// The lease that shows `run` to be alive.
-    pub fn lease_of(self, run: &RunId) -> Slot<'a> {
+    pub fn lease_of(self, run: &RunId) -> LeaseRef<'a> {
         let key = Key::join(["dispat-run", run.as_str()]);
-        Slot::new(self.remote, self.name(Self::LEASES, &key.segment()), key.to_string(), false)
+        LeaseRef::new(self.remote, self.name(Self::LEASES, &key.segment()), key.to_string(), false)
     }
 
     /// Every named lock that has ever been taken.

@@ -15,13 +15,13 @@
 //!    never repeats, so a revision that was read once cannot come back.
 //! 6. A tag that packages share is written only once all of them are `published`.
 
-mod book;
-mod doubt;
+mod document;
+mod unsettled;
 
 mod writer;
 
-pub(crate) use book::{Attempt, Change};
-pub use book::{Book, Entry, State};
-pub use doubt::{Answer, Doubt};
+pub(crate) use document::{Attempt, Change};
+pub use document::{Entry, LedgerDocument, State};
+pub use unsettled::{RegistryAnswer, UnsettledReason};
 
-pub(crate) use writer::{Event, Ledger, Unwritten};
+pub(crate) use writer::{Event, Ledger, StartRefused};

@@ -8,7 +8,7 @@
 
 mod authorization;
 mod claim;
-mod fault;
+mod error;
 mod holder;
 mod operator;
 mod set;
@@ -16,8 +16,8 @@ pub(crate) mod takeover;
 
 use std::sync::LazyLock;
 
-pub(crate) use authorization::{Authorization, Commands, Course, Publisher};
-pub use fault::{Attempt, Fault, FaultKind};
+pub(crate) use authorization::{Authorization, Commands, PublishProgress, Publisher};
+pub use error::{Attempt, LockError, LockErrorKind};
 pub use holder::{Holder, Owner};
 pub(crate) use operator::delete;
 pub use operator::{BreakError, Broken, break_lock, inspect};

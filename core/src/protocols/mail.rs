@@ -12,17 +12,17 @@
 mod assignment;
 pub(crate) mod branch;
 mod chain;
+mod client;
 mod exchange;
 mod message;
 pub(crate) mod parcel;
-mod post;
 mod report;
 mod secret;
 
 pub use assignment::{Assignment, Export, Frame, Input, Permits, State, Subject};
 pub(crate) use chain::Step;
+pub(crate) use client::{MailboxClient, MailboxError, Tips};
 pub(crate) use exchange::Exchange;
 pub use message::{Body, Header, Message, PROTOCOL, Rejected, Work};
-pub(crate) use post::{Post, Tips, Trouble};
 pub use report::{Ack, Ended, Failure, Machine, Part, Probed, Report};
 pub use secret::Secret;

@@ -35,7 +35,7 @@ pub enum StoreError {
 
 impl StoreError {
     /// Whether another try may fare better.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::Remote(RemoteError::Unreachable(_)) | Self::Changed(_) | Self::Contended(_)

@@ -13,7 +13,7 @@ use crate::base::environment::Environment;
 use crate::base::interrupt::Interrupt;
 use crate::base::mask::Mask;
 use crate::base::name::RepoPath;
-use crate::base::panic::{Panic, contained};
+use crate::base::panic::{Panic, catch_panic};
 use crate::model::workspace::Repository;
 use crate::ports::{Clock, Shell, ShellError, within};
 use crate::runtime::event::{Event, Place, Progress, Sink};
@@ -98,11 +98,11 @@ impl Context<'_> {
     }
 
     /// Runs `work`. If it panics, the rest of the run winds down as after an interrupt.
-    pub(crate) fn contained<T>(
+    pub(crate) fn catch_panic<T>(
         &self,
         work: impl Future<Output = T>,
     ) -> impl Future<Output = Result<T, Panic>> {
-        contained(work).inspect_err(|panic| self.report_panic(panic))
+        catch_panic(work).inspect_err(|panic| self.report_panic(panic))
     }
 
     /// Reports `panic`, and winds the run down.
@@ -116,7 +116,7 @@ impl Context<'_> {
         &self,
         step: impl Future<Output = Result<T, ShellError>>,
     ) -> Result<T, ShellError> {
-        match self.contained(within(self.clock, self.bounds.step, step)).await {
+        match self.catch_panic(within(self.clock, self.bounds.step, step)).await {
             Ok(Some(result)) => result,
             Ok(None) => Err(ShellError(format!("gave up after {:?}", self.bounds.step))),
             Err(panic) => Err(ShellError(panic.to_string())),

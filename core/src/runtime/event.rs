@@ -19,8 +19,8 @@ use crate::base::name::{PackageName, RemoteName, RepoPath, SpaceName, TagName};
 use crate::base::object_id::ObjectId;
 use crate::base::panic::Panic;
 use crate::base::version::{Channel, Version};
-use crate::model::outcome::{Critical, Stage, Summary};
-use crate::model::workspace::{Repository, RunHook, Slot};
+use crate::model::outcome::{RecordFailure, Stage, Summary};
+use crate::model::workspace::{FlowKey, Repository, RunHook};
 use crate::planning::plan::{Plan, SplitGroup};
 use crate::ports::{Stream, Withheld};
 use crate::protocols::lock;
@@ -167,7 +167,7 @@ pub enum Step {
     /// The publish commands, which ended without such a report: they timed out, or were killed or stopped.
     CutShort,
     /// A hook around them.
-    Hook(Slot),
+    Hook(FlowKey),
     /// Rewriting the package's manifests.
     Manifests,
     /// The login of the space.
@@ -263,5 +263,5 @@ pub enum RecordEvent<'a> {
     /// The remote has these tags, without a branch.
     PushedTags(&'a RemoteName, &'a [TagName]),
     /// A record could not be made.
-    Failed(&'a Critical),
+    Failed(&'a RecordFailure),
 }

@@ -6,7 +6,7 @@ use crate::base::object_id::ObjectId;
 use crate::base::panic::Panic;
 use crate::model::outcome::ForgeError;
 use crate::model::tag_format::FormatError;
-use crate::planning::verdict::Objection;
+use crate::planning::verdict::PlanRejected;
 use crate::ports::{RemoteError, ShellError};
 use crate::protocols::lease::RunError;
 use crate::protocols::lock;
@@ -20,7 +20,7 @@ pub enum Refusal {
     Prerequisites(ShellError),
     /// The lease or the lock could not be taken.
     #[error(transparent)]
-    Lock(#[from] lock::Fault),
+    Lock(#[from] lock::LockError),
     /// The local repository could not be read.
     #[error(transparent)]
     Unreadable(#[from] ShellError),
@@ -94,7 +94,7 @@ pub enum Refusal {
     NoPlan(String),
     /// The plan may not be released.
     #[error(transparent)]
-    Plan(#[from] Objection),
+    Plan(#[from] PlanRejected),
     /// The branch is not among those that may release.
     #[error("{} ({key}: {})", match branch {
         Some(branch) => format!("branch {branch:?} is not allowed to release"),
@@ -121,10 +121,10 @@ pub enum Refusal {
     NotAsShown,
     /// What would be published could not be recorded.
     #[error(transparent)]
-    Unrecordable(#[from] Unrecordable),
+    Unrecordable(#[from] CannotRecord),
     /// This node may not start the run, or its pool cannot carry it.
     #[error(transparent)]
-    Pool(#[from] Unfit),
+    Pool(#[from] PoolConfigError),
     /// A repository that releases would be made in cannot be reached with its token.
     #[error(transparent)]
     Forge(#[from] ForgeError),
@@ -168,7 +168,7 @@ fn short(commit: Option<ObjectId>) -> String {
 
 /// What would keep a publication from being recorded.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unrecordable {
+pub enum CannotRecord {
     /// The tag format does not suit the package's name or its version.
     #[error("the tagFormat of package {0:?} {1}; change the format")]
     Format(PackageName, FormatError),
@@ -211,7 +211,7 @@ pub enum Unrecordable {
 
 /// Why the work cannot be spread as the configuration says.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unfit {
+pub enum PoolConfigError {
     /// The node may not start a run.
     #[error(
         "execution.role is worker, and a worker starts no run of its own; run this on the orchestrator"
@@ -245,7 +245,7 @@ pub enum Unfit {
     Preflight(NodeName, String),
 }
 
-impl Unfit {
+impl PoolConfigError {
     /// The code that it is reported under.
     pub fn code(&self) -> Code {
         if *self == Self::Worker { Code::E226 } else { Code::E225 }

@@ -13,8 +13,8 @@ mod record;
 mod run;
 
 pub use exclusive::{Exclusive, Interference};
-pub use guard::{Guard, Wanted};
-pub use operator::{Cancelled, Sighting, cancel, find, list};
-pub use record::{Job, Record, Standing, SweepJob, TaskRecord};
+pub use guard::{Guard, LockRequest};
+pub use operator::{Cancelled, RunInfo, cancel, find, list};
+pub use record::{Job, Record, RunStatus, SweepJob, TaskRecord};
 pub(crate) use run::Run;
-pub use run::Stores;
+pub use run::RunStores;

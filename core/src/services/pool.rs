@@ -9,14 +9,14 @@
 
 mod attempt;
 mod branches;
-mod conduct;
 mod job;
 mod nodes;
+mod orphans;
 mod preflight;
 mod publication;
-mod remains;
 mod sets;
 mod states;
+mod supervise;
 mod task;
 mod untracked;
 
@@ -29,12 +29,12 @@ use branches::Branches;
 use futures::future::{Either, pending, select};
 pub(crate) use job::{Job, inputs_of};
 use nodes::Nodes;
+pub(crate) use orphans::OrphanedBranches;
 pub(crate) use preflight::check_without_workers;
 pub use preflight::{Purpose, check};
-pub(crate) use remains::Remains;
 use sets::Sets;
 use states::States;
-pub(crate) use task::{Remark, no_publication};
+pub(crate) use task::{JobSuccess, no_publication};
 use untracked::Untracked;
 
 use crate::base::digest::Digest;
@@ -44,10 +44,10 @@ use crate::model::workspace::{Execution, PackageId, Workspace};
 use crate::planning::plan::Plan;
 use crate::ports::{Head, MAILBOX_PREFIX, Mailbox, Outputs, Sources};
 use crate::protocols::lock::Locks;
-use crate::protocols::mail::{Machine, Post, Secret, Work};
+use crate::protocols::mail::{Machine, MailboxClient, Secret, Work};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Account, Event, Failure, Place, PoolEvent, Step, TaskOutcome};
-use crate::runtime::refusal::Unfit;
+use crate::runtime::event::{Event, Failure, Place, PoolEvent, PoolSummary, Step, TaskOutcome};
+use crate::runtime::refusal::PoolConfigError;
 use crate::runtime::script::ScriptError;
 
 /// What a run needs in order to use its workers.
@@ -83,7 +83,7 @@ pub(crate) struct Coordinator<'a> {
     plan_digest: Digest,
     generation: Digest,
     started: Duration,
-    posts: Vec<Post<'a>>,
+    posts: Vec<MailboxClient<'a>>,
     links: Vec<Link>,
     nodes: Nodes,
     states: States,
@@ -99,11 +99,11 @@ struct LinkId(usize);
 
 /// A position among the mailboxes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct PostId(usize);
+struct MailboxId(usize);
 
 struct Link {
     name: NodeName,
-    post: PostId,
+    post: MailboxId,
     secret: Secret,
 }
 
@@ -116,14 +116,15 @@ impl<'a> Coordinator<'a> {
         locks: Option<&'a Locks<'a>>,
         heads: Vec<Head>,
         plan_digest: Digest,
-    ) -> Result<Self, Unfit> {
+    ) -> Result<Self, PoolConfigError> {
         let settings = pool.settings;
         let links = settings.workers.iter().zip(pool.routes).map(|(link, &post)| {
             let secret = preflight::secret(settings, link, context.environment)?;
-            Ok(Link { name: link.name.clone(), post: PostId(post), secret })
+            Ok(Link { name: link.name.clone(), post: MailboxId(post), secret })
         });
-        let post =
-            |mailbox: &&'a dyn Mailbox| Post::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
+        let post = |mailbox: &&'a dyn Mailbox| {
+            MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into())
+        };
         let coordinator = Self {
             context,
             workspace,
@@ -136,7 +137,7 @@ impl<'a> Coordinator<'a> {
                 .map_or_else(|| Digest::of(format!("sweep={}\n", pool.run)), Locks::generation),
             started: context.clock.elapsed(),
             posts: pool.mailboxes.iter().map(post).collect(),
-            links: links.collect::<Result<_, Unfit>>()?,
+            links: links.collect::<Result<_, PoolConfigError>>()?,
             nodes: Nodes::new(settings.concurrency, pool.machine.platform.clone()),
             states: States::default(),
             untracked: Untracked::default(),
@@ -163,7 +164,8 @@ impl<'a> Coordinator<'a> {
             ..outcome.clone()
         });
         let wall = self.context.clock.elapsed().saturating_sub(self.started);
-        let account = Account { run: self.pool.run.clone(), tasks: tasks.collect(), blocked, wall };
+        let account =
+            PoolSummary { run: self.pool.run.clone(), tasks: tasks.collect(), blocked, wall };
         self.emit(Place::Run, PoolEvent::Accounted(&account));
     }
 

@@ -27,7 +27,7 @@ use members::Members;
 pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
-use crate::formats::manifest::Fault;
+use crate::formats::manifest::FileError;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ManifestEvent, Moved, Place};
 
@@ -90,7 +90,7 @@ impl<'a> Reconciler<'a> {
     }
 
     /// Writes the package's version and those of its providers.
-    pub(crate) async fn reconcile(&self, turn: Turn<'_>) -> Result<(), Fault> {
+    pub(crate) async fn reconcile(&self, turn: Turn<'_>) -> Result<(), FileError> {
         if !turn.policy.rewrites_files() {
             self.mark_unsynced(turn.planned.id);
             return Ok(());
@@ -111,7 +111,7 @@ impl<'a> Reconciler<'a> {
     }
 
     /// Puts the last published version wherever [`Self::reconcile`] put that of a fallen provider.
-    pub(crate) async fn retreat(&self, turn: Turn<'_>) -> Result<(), Fault> {
+    pub(crate) async fn retreat(&self, turn: Turn<'_>) -> Result<(), FileError> {
         let mut index = self.index().await;
         if let Some(depth) = turn.policy.manifests {
             self.retreat_manifests(&mut index, turn, depth).await?;

@@ -8,7 +8,7 @@ mod push;
 mod tag;
 
 pub(crate) use commit::{ReleaseCommit, changelog_of, commit_message};
-pub(crate) use push::{Manner, Pushed, Pusher, merge_message};
+pub(crate) use push::{PushMode, Pushed, Pusher, merge_message};
 pub(crate) use tag::MayReplace;
 
 use crate::base::object_id::ObjectId;

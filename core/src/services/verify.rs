@@ -6,10 +6,10 @@ mod source;
 pub(crate) use source::has_changed;
 
 use crate::base::version::Version;
-use crate::model::workspace::{PackageId, Slot, Timeout, Workspace};
+use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};
 use crate::planning::variables::version_variables;
 use crate::ports::CommandError;
-use crate::protocols::ledger::Answer;
+use crate::protocols::ledger::RegistryAnswer;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, LedgerEvent, Place};
 use crate::runtime::script::{Executor, OnFailure, Script, ScriptError};
@@ -22,9 +22,10 @@ pub(crate) async fn ask_registry(
     workspace: &Workspace,
     id: PackageId,
     version: &Version,
-) -> Option<Answer> {
-    let (package, stage) = (&workspace[id], Slot::VerifyPublish.key());
-    let commands = Some(package.flow.commands(Slot::VerifyPublish)).filter(|it| !it.is_empty())?;
+) -> Option<RegistryAnswer> {
+    let (package, stage) = (&workspace[id], FlowKey::VerifyPublish.key());
+    let commands =
+        Some(package.flow.commands(FlowKey::VerifyPublish)).filter(|it| !it.is_empty())?;
     let place = Place::Sweep { package: &package.name, stage };
     let script = Script {
         commands,
@@ -39,12 +40,12 @@ pub(crate) async fn ask_registry(
     };
     let executor = Executor::of(context, workspace, &package.dir);
 
-    let answer = match context.contained(executor.run_commands(script)).await {
+    let answer = match context.catch_panic(executor.run_commands(script)).await {
         // A script that is stopped may exit with any status.
-        _ if context.is_interrupted() => Answer::Unknown,
-        Ok(Ok(())) => Answer::Present,
-        Ok(Err(ScriptError::Command(CommandError::Status(1)))) => Answer::Absent,
-        _ => Answer::Unknown,
+        _ if context.is_interrupted() => RegistryAnswer::Unknown,
+        Ok(Ok(())) => RegistryAnswer::Present,
+        Ok(Err(ScriptError::Command(CommandError::Status(1)))) => RegistryAnswer::Absent,
+        _ => RegistryAnswer::Unknown,
     };
     context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
     Some(answer)

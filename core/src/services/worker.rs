@@ -25,8 +25,8 @@ use crate::base::name::{BranchName, NodeName, RunId};
 use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
 use crate::model::workspace::Execution;
-use crate::ports::{Mailbox, Outputs, RemoteError, ShellError, Workbench};
-use crate::protocols::mail::{Machine, Post, Secret, Tips, branch};
+use crate::ports::{Mailbox, Outputs, RemoteError, ShellError, WorkerStateDir};
+use crate::protocols::mail::{Machine, MailboxClient, Secret, Tips, branch};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, WorkerEvent};
 
@@ -62,7 +62,7 @@ pub struct Worker<'a> {
     /// Its store.
     pub outputs: &'a dyn Outputs,
     /// Its state folder.
-    pub workbench: &'a dyn Workbench,
+    pub state_dir: &'a dyn WorkerStateDir,
     /// How long it serves without work.
     pub idle_timeout: Option<Duration>,
 }
@@ -79,7 +79,7 @@ pub enum Stopped {
 /// What the attempts of one worker share.
 struct Node<'a> {
     worker: Worker<'a>,
-    post: Post<'a>,
+    post: MailboxClient<'a>,
     seen: Seen,
     slots: Watched<Slots>,
     /// Taken for the first look at a branch, so that a full mailbox starts one git at a time.
@@ -102,8 +102,8 @@ impl Worker<'_> {
         let clock = self.context.clock;
         let node = Node {
             worker: self,
-            post: Post::new(self.mailbox, clock, branch::prefix(self.name)),
-            seen: Seen::load(self.workbench).await?,
+            post: MailboxClient::new(self.mailbox, clock, branch::prefix(self.name)),
+            seen: Seen::load(self.state_dir).await?,
             slots: Watched::default(),
             door: Mutex::default(),
             held: RefCell::default(),
@@ -165,7 +165,7 @@ impl Node<'_> {
                     let (branch, tip) = (branch.clone(), *tip);
                     visits.push(async move {
                         // A bug ends the node in good order, and its other tasks first.
-                        let visit = self.worker.context.contained(self.visit(&branch)).await;
+                        let visit = self.worker.context.catch_panic(self.visit(&branch)).await;
                         (branch, visit.unwrap_or(Some(tip)))
                     });
                 }
@@ -183,7 +183,7 @@ impl Node<'_> {
 
     async fn tend_store(&self) {
         self.held.take();
-        if let Err(error) = self.worker.context.step(self.worker.workbench.tend_store()).await {
+        if let Err(error) = self.worker.context.step(self.worker.state_dir.tend_store()).await {
             self.emit(WorkerEvent::Untended(&error.0));
         }
     }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use dispat_core::base::name::NodeName;
-use dispat_core::model::workspace::{Execution, Placement, Slot, Timeouts, WorkerLink, Workspace};
+use dispat_core::model::workspace::{
+    Execution, FlowKey, Placement, Timeouts, WorkerLink, Workspace,
+};
 use dispat_core::ports::Mailbox;
 use dispat_core::protocols::mail::{Machine, Secret};
 use dispat_core::runtime::context::Context;
@@ -28,16 +30,16 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
         ..Execution::default()
     });
     let slots = [
-        Slot::Build,
-        Slot::Publish,
-        Slot::BeforePublish,
-        Slot::VerifyPublish,
-        Slot::PostPublish,
-        Slot::OnFail,
+        FlowKey::Build,
+        FlowKey::Publish,
+        FlowKey::BeforePublish,
+        FlowKey::VerifyPublish,
+        FlowKey::PostPublish,
+        FlowKey::OnFail,
     ];
     for package in &mut workspace.packages {
         let kept = slots.map(|slot| {
-            let commands = if slot == Slot::Build {
+            let commands = if slot == FlowKey::Build {
                 vec!["build dist".into()]
             } else {
                 package.flow.commands(slot).to_vec()
@@ -69,7 +71,7 @@ pub(super) async fn serve(
         git_version: "",
         mailbox,
         outputs: ports,
-        workbench: ports,
+        state_dir: ports,
         idle_timeout: None,
     };
     match worker.serve().await {

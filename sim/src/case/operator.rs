@@ -8,10 +8,10 @@ use dispat_core::ports::{CommitFile, RecordPush, RemoteRefs};
 use dispat_core::protocols::ledger::Entry;
 use dispat_core::protocols::remote::Remote;
 use dispat_core::runtime::context::Context;
-use dispat_core::runtime::runs::Stores;
+use dispat_core::runtime::runs::RunStores;
 use dispat_core::services::pool::Pool;
 
-use super::errands::{ending, run};
+use super::workloads::{ending, run};
 use crate::call::{Exit, Output};
 use crate::mark::Mark;
 use crate::ports::Ports;
@@ -21,7 +21,7 @@ pub(super) async fn recover(
     context: Context<'_>,
     workspace: &Workspace,
     remotes: &[&dyn RemoteRefs],
-    stores: Stores<'_>,
+    stores: RunStores<'_>,
     pool: Option<Pool<'_>>,
     ports: &Ports,
 ) -> Exit {

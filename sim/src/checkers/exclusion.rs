@@ -2,7 +2,7 @@
 
 use dispat_core::base::name::TagName;
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::ports::LeaseOutcome;
+use dispat_core::ports::LocalLockOutcome;
 
 use super::{Scene, Verdict, require};
 use crate::call::{Reply, Request, Status, Topic, is_lock};
@@ -245,7 +245,7 @@ impl Exclusion {
 impl Run {
     fn answered(&mut self, request: &Request, reply: &Reply) {
         match (request.topic(), reply) {
-            (Topic::TakeLease, Reply::Lease(LeaseOutcome::Taken)) => self.has_lease = true,
+            (Topic::TakeLease, Reply::Lease(LocalLockOutcome::Taken)) => self.has_lease = true,
             (Topic::ReturnLease, _) => self.has_lease = false,
             // The read that follows a doubtful claim vouches for no publication.
             (Topic::Plan, _) => self.reads.clear(),

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use dispat_core::base::name::{RefName, RunId};
 use dispat_core::ports::{Entry, Swap};
 use dispat_core::protocols::lease::Lease;
-use dispat_core::runtime::runs::{Record, Standing};
+use dispat_core::runtime::runs::{Record, RunStatus};
 
 use super::{Scene, Verdict, require};
 use crate::call::{Kept, Reply, Request};
 use crate::effect::Effect;
-use crate::setup::{Errand, Pid};
+use crate::setup::{Pid, Workload};
 use crate::shared::Shared;
 
 #[derive(Clone, Default, Hash)]
@@ -97,7 +97,7 @@ impl Leases {
             self.0.edit().held.remove(&(pid, swap.name.clone()));
         }
         if swap.expected == old.as_ref().map(|old| old.revision)
-            && setup.errand(pid) != Errand::Cancel
+            && setup.workload(pid) != Workload::Cancel
             && let Some(live) = lease(&swap.name, old.as_ref()).live(world.clock_of(pid))
         {
             let owner = live.holder.run_id.as_str();
@@ -115,7 +115,7 @@ impl Leases {
         if Kept::of(name) == Some(Kept::Record) {
             let record = entry.and_then(|entry| Record::parse(name, &entry.document).ok());
             let is_early = record.is_some_and(|it| {
-                it.status == Standing::Running && !self.0.leased.contains(&it.id)
+                it.status == RunStatus::Running && !self.0.leased.contains(&it.id)
             });
             require!(
                 !is_early,

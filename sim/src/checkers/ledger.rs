@@ -1,7 +1,7 @@
 //! The promise of the ledger.
 
 use dispat_core::base::name::{RunId, TagName};
-use dispat_core::protocols::ledger::{Book, Entry, State};
+use dispat_core::protocols::ledger::{Entry, LedgerDocument, State};
 
 use super::{Scene, Verdict, require};
 use crate::call::{Kept, is_lock};
@@ -76,7 +76,7 @@ impl Memory {
     ) -> Verdict {
         let document = world.origin().read(&change.name).map(|entry| entry.document);
         let book = document
-            .and_then(|document| Book::parse(&change.name, &document).ok())
+            .and_then(|document| LedgerDocument::parse(&change.name, &document).ok())
             .unwrap_or_default();
         let member = Member::of(&change.name);
         let started: Vec<_> =

@@ -3,7 +3,7 @@
 use dispat_core::base::name::RefName;
 use dispat_core::ports::{Entry, RemoteError, RemoteRefs, Swap, WriteOutcome};
 use dispat_core::protocols::lease::Lease;
-use dispat_core::protocols::ledger::{Book, State};
+use dispat_core::protocols::ledger::{LedgerDocument, State};
 
 use super::{Flaw, Flawed};
 use crate::call::Kept;
@@ -14,7 +14,9 @@ impl Flawed {
         name: &RefName,
         document: &str,
     ) -> Result<Entry, RemoteError> {
-        if let (Flaw::FailureForgotten, Ok(mut book)) = (self.flaw, Book::parse(name, document)) {
+        if let (Flaw::FailureForgotten, Ok(mut book)) =
+            (self.flaw, LedgerDocument::parse(name, document))
+        {
             book.entries.retain(|entry| entry.state != State::Stopped);
             return self.ports.stage(name, &book.render()).await;
         }
@@ -44,7 +46,8 @@ impl Flawed {
 
     pub(super) async fn swap_kept(&self, kind: Kept, mut swap: Swap) -> WriteOutcome {
         let document = swap.new.as_ref().map_or("", |new| &new.document);
-        let (book, lease) = (Book::parse(&swap.name, document), Lease::parse(&swap.name, document));
+        let (book, lease) =
+            (LedgerDocument::parse(&swap.name, document), Lease::parse(&swap.name, document));
         let is_put_off = match (self.flaw, kind) {
             (Flaw::UnfencedTakeover, Kept::Ledger) if !self.memory().has_lock => {
                 return WriteOutcome::Landed;

@@ -13,9 +13,9 @@ use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
-    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LeaseOutcome,
-    Leases, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records, RemoteError,
-    ShellError, Snapshot, Stream, Upstream,
+    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LocalLockOutcome,
+    LocalLocks, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records,
+    RemoteError, ShellError, Snapshot, Stream, Upstream,
 };
 use futures::future::{Either, select};
 
@@ -254,8 +254,8 @@ impl Upstream for Ports {
 }
 
 #[async_trait]
-impl Leases for Ports {
-    async fn take_lease(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+impl LocalLocks for Ports {
+    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         step!(self, Step::TakeLease(repository.commit.remote.clone()), Reply::Lease(outcome) => outcome)
     }
 

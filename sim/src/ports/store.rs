@@ -10,12 +10,12 @@ use async_trait::async_trait;
 use dispat_core::base::digest::Digest;
 use dispat_core::base::name::{BranchName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::outputs::{EntryKind, File, Flaw, Listed, Mode, Verified};
+use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Listed, Mode, Verified};
 use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{
     Captured, CapturedState, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES,
     Mailbox, Malformed, Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError,
-    Workbench, WriteOutcome, is_message_name,
+    WorkerStateDir, WriteOutcome, is_message_name,
 };
 
 use super::{Ports, ask, folder};
@@ -89,11 +89,11 @@ pub(crate) fn entries(files: &Files) -> Vec<File> {
     files.iter().map(entry).collect()
 }
 
-fn within(limits: &Limits, files: &Files) -> Result<Vec<File>, Flaw> {
+fn within(limits: &Limits, files: &Files) -> Result<Vec<File>, InvalidOutputs> {
     match entries(files) {
-        entries if entries.len() > limits.max_files => Err(Flaw::TooManyFiles),
+        entries if entries.len() > limits.max_files => Err(InvalidOutputs::TooManyFiles),
         entries if entries.iter().map(|file| file.size).sum::<u64>() > limits.max_bytes => {
-            Err(Flaw::TooManyBytes)
+            Err(InvalidOutputs::TooManyBytes)
         }
         entries => Ok(entries),
     }
@@ -201,7 +201,7 @@ impl Outputs for Ports {
         let (manifest, dir) = (set.manifest(), folder(dir));
         let files = self.files_of(manifest.output_tree)?;
         if entries(&files) != manifest.entries {
-            return Err(Flaw::ContentDigest.into());
+            return Err(InvalidOutputs::ContentDigest.into());
         }
         let replaced = manifest.origin.roots.iter().filter(|_| how == Install::Replace);
         Ok(self
@@ -263,7 +263,7 @@ impl Sources for Ports {
 }
 
 #[async_trait]
-impl Workbench for Ports {
+impl WorkerStateDir for Ports {
     async fn read_record(&self) -> Result<Option<String>, ShellError> {
         Ok(self.with_store(|store| store.record.clone()))
     }

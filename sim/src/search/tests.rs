@@ -86,7 +86,7 @@ fn explore(runs: usize, work: impl AsyncFn(Pid, &Ports) + 'static) -> Result<(),
         }
         let work = Rc::clone(&work);
         async move {
-            let _ = dispat_core::ports::Leases::take_lease(&ports, &<_>::default()).await;
+            let _ = dispat_core::ports::LocalLocks::take_lease(&ports, &<_>::default()).await;
             work(pid, &ports).await;
             Exit::default()
         }

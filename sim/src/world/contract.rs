@@ -140,7 +140,7 @@ fn stores_keep_their_contracts() {
             orchestrator,
             sources: a,
             worker,
-            workbench: b,
+            state_dir: b,
         })
         .await
     });

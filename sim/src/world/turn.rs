@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use dispat_core::base::name::RemoteName;
-use dispat_core::ports::{CommandError, LeaseOutcome, PushOutcome, Rejection, Swap, WriteOutcome};
+use dispat_core::ports::{
+    CommandError, LocalLockOutcome, PushOutcome, Rejection, Swap, WriteOutcome,
+};
 
 use super::machine::Disk;
 use super::process::{Call, Phase, Process, Stray};
@@ -289,17 +291,17 @@ impl Turn<'_> {
         Reply::Done
     }
 
-    fn take_lease(&mut self, pid: Pid, name: &RemoteName) -> LeaseOutcome {
+    fn take_lease(&mut self, pid: Pid, name: &RemoteName) -> LocalLockOutcome {
         let is_here = |other| self.setup.machine(other) == self.setup.machine(pid);
         if self
             .world
             .processes()
             .any(|(other, process)| is_here(other) && process.leases.contains(name))
         {
-            return LeaseOutcome::Held(None);
+            return LocalLockOutcome::Held(None);
         }
         self.world.process_mut(pid).leases.push(name.clone());
-        LeaseOutcome::Taken
+        LocalLockOutcome::Taken
     }
 
     fn fail(&mut self, pid: Pid, at: usize, fault: Fault) {

@@ -7,9 +7,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::pin::pin;
 
-use dispat_adapters::Store;
+use dispat_adapters::ObjectStore;
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::outputs::Flaw;
+use dispat_core::model::outputs::InvalidOutputs;
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};
 
@@ -35,7 +35,7 @@ fn bytes_names_modes_and_links_arrive_as_they_were() {
         let chmod =
             |mode| fs::set_permissions(repo.path("from/dist/run"), Permissions::from_mode(mode));
         chmod(0o4700).unwrap();
-        let store = Store::temporary(repo.root()).unwrap();
+        let store = ObjectStore::temporary(repo.root()).unwrap();
         let set =
             set_of(&store, &repo.path("from"), &["dist", "out/app.bin", "hollow"]).await.unwrap();
 
@@ -58,19 +58,19 @@ fn each_shape_that_cannot_travel_is_refused_with_its_word() {
     fn become_link(folder: &Path) {
         fs::remove_dir_all(folder).and_then(|()| symlink(".", folder)).unwrap();
     }
-    let shapes: [(Flaw, Change); 12] = [
-        (Flaw::Gitlink, |dist| fs::create_dir_all(dist.join("clone/.git")).unwrap()),
-        (Flaw::PathGitFolder, |dist| file(dist, b".GIT")),
-        (Flaw::PathBackslash, |dist| file(dist, b"a\\b")),
-        (Flaw::PathColon, |dist| file(dist, b"a:b")),
-        (Flaw::PathComponent, |dist| file(dist, b"\xff")),
-        (Flaw::DuplicatePath, |dist| file(dist, b"FILE")),
-        (Flaw::LinkAbsolute, |dist| link(dist, "/absent")),
-        (Flaw::LinkEscape, |dist| link(dist, "../beside")),
-        (Flaw::LinkEscape, |dist| link(dist, "other/..")),
-        (Flaw::LinkEscape, become_link),
-        (Flaw::LinkEscape, |dist| become_link(dist.parent().unwrap())),
-        (Flaw::EntryType, |dist| {
+    let shapes: [(InvalidOutputs, Change); 12] = [
+        (InvalidOutputs::Gitlink, |dist| fs::create_dir_all(dist.join("clone/.git")).unwrap()),
+        (InvalidOutputs::PathGitFolder, |dist| file(dist, b".GIT")),
+        (InvalidOutputs::PathBackslash, |dist| file(dist, b"a\\b")),
+        (InvalidOutputs::PathColon, |dist| file(dist, b"a:b")),
+        (InvalidOutputs::PathComponent, |dist| file(dist, b"\xff")),
+        (InvalidOutputs::DuplicatePath, |dist| file(dist, b"FILE")),
+        (InvalidOutputs::LinkAbsolute, |dist| link(dist, "/absent")),
+        (InvalidOutputs::LinkEscape, |dist| link(dist, "../beside")),
+        (InvalidOutputs::LinkEscape, |dist| link(dist, "other/..")),
+        (InvalidOutputs::LinkEscape, become_link),
+        (InvalidOutputs::LinkEscape, |dist| become_link(dist.parent().unwrap())),
+        (InvalidOutputs::EntryType, |dist| {
             assert!(
                 std::process::Command::new("mkfifo")
                     .arg(dist.join("pipe"))
@@ -82,7 +82,7 @@ fn each_shape_that_cannot_travel_is_refused_with_its_word() {
     ];
     isolated(async {
         let repo = project(&[]);
-        let store = Store::temporary(repo.root()).unwrap();
+        let store = ObjectStore::temporary(repo.root()).unwrap();
         for (at, (flaw, make)) in shapes.into_iter().enumerate() {
             let dir = repo.path(&at.to_string());
             repo.write(&format!("{at}/out/dist/file"), "");
@@ -90,9 +90,9 @@ fn each_shape_that_cannot_travel_is_refused_with_its_word() {
             assert_eq!(set_of(&store, &dir, &["out/dist"]).await, Err(flaw.into()), "{at}");
         }
         for (roots, flaw) in [
-            (&["../project"][..], Flaw::PathEscape),
-            (&["/absent"], Flaw::PathAbsolute),
-            (&["tracked", "tracked"], Flaw::DuplicatePath),
+            (&["../project"][..], InvalidOutputs::PathEscape),
+            (&["/absent"], InvalidOutputs::PathAbsolute),
+            (&["tracked", "tracked"], InvalidOutputs::DuplicatePath),
         ] {
             assert_eq!(set_of(&store, repo.root(), roots).await, Err(flaw.into()));
         }
@@ -112,7 +112,7 @@ fn tree(repo: &Repo, entries: &[(&str, &[u8], ObjectId)]) -> ObjectId {
 fn a_tree_that_no_capture_makes_is_refused_within_the_limits() {
     isolated(async {
         let repo = &project(&[]);
-        let store = Store::temporary(repo.root()).unwrap();
+        let store = ObjectStore::temporary(repo.root()).unwrap();
         let blob = repo.git(["rev-parse", "HEAD:tracked"]).parse().unwrap();
         let absent = "1".repeat(40).parse().unwrap();
         let doubled = |seed| {
@@ -121,16 +121,16 @@ fn a_tree_that_no_capture_makes_is_refused_within_the_limits() {
         };
         let long = tree(repo, &[("100644", &vec![b'n'; 30_000], blob)]);
         for (id, flaw) in [
-            (absent, Flaw::BytesMissing),
-            (blob, Flaw::BytesMissing),
-            (tree(repo, &[("100644", b"a", absent)]), Flaw::BytesMissing),
-            (tree(repo, &[("40000", b"a", absent)]), Flaw::BytesMissing),
-            (tree(repo, &[("160000", b"a", absent)]), Flaw::Gitlink),
-            (tree(repo, &[("100644", b"\xff", blob)]), Flaw::PathComponent),
-            (tree(repo, &[("100644", &vec![b'n'; 70_000], blob)]), Flaw::PathComponent),
-            (doubled(tree(repo, &[("100644", b"a", blob)])), Flaw::TooManyFiles),
-            (doubled(long), Flaw::ManifestOversize),
-            (doubled(tree(repo, &[])), Flaw::TreeExtra),
+            (absent, InvalidOutputs::BytesMissing),
+            (blob, InvalidOutputs::BytesMissing),
+            (tree(repo, &[("100644", b"a", absent)]), InvalidOutputs::BytesMissing),
+            (tree(repo, &[("40000", b"a", absent)]), InvalidOutputs::BytesMissing),
+            (tree(repo, &[("160000", b"a", absent)]), InvalidOutputs::Gitlink),
+            (tree(repo, &[("100644", b"\xff", blob)]), InvalidOutputs::PathComponent),
+            (tree(repo, &[("100644", &vec![b'n'; 70_000], blob)]), InvalidOutputs::PathComponent),
+            (doubled(tree(repo, &[("100644", b"a", blob)])), InvalidOutputs::TooManyFiles),
+            (doubled(long), InvalidOutputs::ManifestOversize),
+            (doubled(tree(repo, &[])), InvalidOutputs::TreeExtra),
         ] {
             assert_eq!(store.list(id, &Limits::default()).await, Err(flaw.into()), "{flaw:?}");
         }
@@ -150,14 +150,17 @@ fn what_is_in_the_way_fails_a_set_and_puts_back_what_had_moved() {
         for file in ["a/file", "a/new/file", "z/dist/file"] {
             repo.write(&format!("from/{file}"), "new");
         }
-        let store = Store::temporary(repo.root()).unwrap();
+        let store = ObjectStore::temporary(repo.root()).unwrap();
         let set = set_of(&store, &repo.path("from"), &["a", "z/dist"]).await.unwrap();
         for (at, (how, obstruct)) in obstacles.into_iter().enumerate() {
             let to = repo.path(&at.to_string());
             repo.write(&format!("{at}/a/file"), "old");
             obstruct(&to);
             let before = contents(repo.root());
-            assert_eq!(store.install(&to, &set, how).await, Err(Flaw::DestinationComponent.into()));
+            assert_eq!(
+                store.install(&to, &set, how).await,
+                Err(InvalidOutputs::DestinationComponent.into())
+            );
             assert!(contents(repo.root()) == before, "{at}");
         }
     });
@@ -169,7 +172,7 @@ fn an_installation_that_is_dropped_stops_and_clears_up() {
         let repo = project(&[]);
         repo.write("from/dist/file", "new");
         repo.write("to/dist/file", "old");
-        let (store, to) = (Store::temporary(repo.root()).unwrap(), repo.path("to"));
+        let (store, to) = (ObjectStore::temporary(repo.root()).unwrap(), repo.path("to"));
         let set = set_of(&store, &repo.path("from"), &["dist"]).await.unwrap();
         let before = contents(&to);
         // Git waits for good on this file of its configuration, which only it reads.

@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use dispat_adapters::Store;
+use dispat_adapters::ObjectStore;
 use dispat_core::base::digest::Digest;
 use dispat_core::contract::transfers::origin;
-use dispat_core::model::outputs::{EntryKind, Manifest, Verified};
+use dispat_core::model::outputs::{EntryKind, OutputIndex, Verified};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};
 use fastrand::Rng;
@@ -43,7 +43,7 @@ fn scatter(rng: &mut Rng, dir: &Path, targets: &[&str]) {
 }
 
 /// Changes one thing that `manifest` says, and signs the lie.
-fn falsify(rng: &mut Rng, mut manifest: Manifest) -> Manifest {
+fn falsify(rng: &mut Rng, mut manifest: OutputIndex) -> OutputIndex {
     let at = rng.usize(..manifest.entries.len().max(1));
     match (manifest.entries.get_mut(at), rng.u8(..5)) {
         (Some(file), 0) => file.path = pick(rng, &LIES).into(),
@@ -56,14 +56,14 @@ fn falsify(rng: &mut Rng, mut manifest: Manifest) -> Manifest {
         (Some(file), 3) => file.kind = EntryKind::File,
         _ => manifest.origin.roots.push(pick(rng, &LIES).into()),
     }
-    Manifest::new(manifest.origin, manifest.output_tree, manifest.entries)
+    OutputIndex::new(manifest.origin, manifest.output_tree, manifest.entries)
 }
 
 #[test]
 fn an_installation_stays_inside_its_roots_and_a_failed_one_changes_nothing() {
     isolated(async {
         let (repo, limits) = (project(&[]), Limits::default());
-        let store = Store::temporary(repo.root()).unwrap();
+        let store = ObjectStore::temporary(repo.root()).unwrap();
         let (mut installed, mut failed) = (0, 0);
         for seed in 0..CASES {
             let (rng, site) = (&mut Rng::with_seed(seed), repo.path(&seed.to_string()));
@@ -75,7 +75,7 @@ fn an_installation_stays_inside_its_roots_and_a_failed_one_changes_nothing() {
             else {
                 continue;
             };
-            let mut manifest = Manifest::new(origin, captured.tree, captured.entries);
+            let mut manifest = OutputIndex::new(origin, captured.tree, captured.entries);
             if rng.bool() {
                 manifest = falsify(rng, manifest);
             }

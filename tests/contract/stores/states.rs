@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use dispat_adapters::{StateFolder, Store, lacks_history};
+use dispat_adapters::{ObjectStore, StateFolder, lacks_history};
 use dispat_core::ports::{Lineage, Sources};
 
 use super::{Pool, commit, contents, isolated, project};
@@ -86,7 +86,7 @@ fn a_linked_work_tree_is_captured_as_it_is() {
         repo.write("../linked/tracked", "linked\n");
         let mut pool = Pool::beside(&repo);
         pool.repository.root = repo.sandbox().path().join("linked");
-        pool.store = Store::temporary(&pool.repository.root).unwrap();
+        pool.store = ObjectStore::temporary(&pool.repository.root).unwrap();
         let checkout = pool.deliver(pool.capture(Lineage::default()).await).await;
         assert_eq!(fs::read_to_string(checkout.join("tracked")).unwrap(), "linked\n");
     });
@@ -158,7 +158,7 @@ fn the_store_of_a_killed_run_goes_with_the_next() {
         let repo = project(&[]);
         let before = contents(repo.root());
         repo.write(".git/dispat-store-0123456789ab/store.git/HEAD", "");
-        drop(Store::temporary(repo.root()).unwrap());
+        drop(ObjectStore::temporary(repo.root()).unwrap());
         assert!(contents(repo.root()) == before);
     });
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dispat_adapters::git::program;
 use dispat_adapters::{StateError, StateFolder};
-use dispat_core::ports::{Lineage, Mailbox, Workbench};
+use dispat_core::ports::{Lineage, Mailbox, WorkerStateDir};
 
 use super::{Pool, contents, isolated, project};
 use crate::support::Sandbox;

@@ -15,7 +15,9 @@ use super::changes::{Changes, Comparison};
 use super::outline::Outline;
 use super::promisor;
 use super::reader::{Reader, Step};
-use crate::git::local::{LocalError, Store, Walk, damaged, from_gix, joined, off_thread, to_gix};
+use crate::git::local::{
+    LocalError, LocalRepo, Walk, damaged, from_gix, joined, off_thread, to_gix,
+};
 
 /// The tree of each commit of one repository, by the commit's position in the whole history.
 pub(super) struct TopTrees {
@@ -39,7 +41,7 @@ pub(super) struct Loaded {
     dir: PathBuf,
     /// Where `dir` lies in the work tree.
     place: RepoPath,
-    pub(super) store: Store,
+    pub(super) store: LocalRepo,
     /// The tree of each commit.
     pub(super) trees: Vec<ObjectId>,
     /// The tags that lead to other commits.
@@ -53,7 +55,7 @@ impl Loaded {
         dir: &Path,
         head: Option<dispat_core::base::object_id::ObjectId>,
     ) -> Result<(Self, History), LocalError> {
-        let store = Store::open(dir).await?;
+        let store = LocalRepo::open(dir).await?;
         let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
         if store.is_cut_off() {
             let history = History { is_shallow: true, ..History::default() };
@@ -149,7 +151,7 @@ impl Loaded {
                 return Err(damaged(*id, "it is missing"));
             }
             promisor::fetch(&self.store, &self.dir, &missing).await?;
-            store = Store::open(&self.dir).await?;
+            store = LocalRepo::open(&self.dir).await?;
         }
     }
 
@@ -185,7 +187,7 @@ impl Loaded {
 }
 
 /// The path of `folder` from the top of the work tree.
-fn place_of(store: &Store, folder: &Path) -> Result<RepoPath, LocalError> {
+fn place_of(store: &LocalRepo, folder: &Path) -> Result<RepoPath, LocalError> {
     let real = |path: &Path| {
         path.canonicalize()
             .map_err(|cause| LocalError::unreadable(path.display().to_string(), cause))
@@ -203,7 +205,7 @@ struct Walked {
     positions: HashMap<ObjectId, CommitIndex>,
 }
 
-fn walk(store: &Store, head: Option<ObjectId>) -> Result<Walked, LocalError> {
+fn walk(store: &LocalRepo, head: Option<ObjectId>) -> Result<Walked, LocalError> {
     let (mut walk, mut found) = (Walk::new(store, head)?, Vec::new());
     while let Some(commit) = walk.next_commit()? {
         found.push(commit);

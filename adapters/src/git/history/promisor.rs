@@ -7,13 +7,17 @@ use std::time::Duration;
 
 use gix::ObjectId;
 
-use crate::git::local::{LocalError, Store, damaged};
+use crate::git::local::{LocalError, LocalRepo, damaged};
 use crate::git::program::Git;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Gets the trees and blobs `ids`, with all trees below them, from the first promisor remote that has them.
-pub(super) async fn fetch(store: &Store, dir: &Path, ids: &[ObjectId]) -> Result<(), LocalError> {
+pub(super) async fn fetch(
+    store: &LocalRepo,
+    dir: &Path,
+    ids: &[ObjectId],
+) -> Result<(), LocalError> {
     let mut failure = None;
     for remote in promisors(store) {
         let wanted: Vec<String> = ids.iter().map(|id| format!("{id}\n")).collect();
@@ -34,7 +38,7 @@ pub(super) async fn fetch(store: &Store, dir: &Path, ids: &[ObjectId]) -> Result
 }
 
 /// The remotes that have promised to supply missing objects, in the order that git asks them.
-fn promisors(store: &Store) -> Vec<String> {
+fn promisors(store: &LocalRepo) -> Vec<String> {
     let repository = store.repository();
     let config = repository.config_snapshot();
     let promises =

@@ -8,7 +8,7 @@ use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
 use super::tree::{self, Difference};
-use crate::git::local::{LocalError, Objects, Store, damaged, joined};
+use crate::git::local::{LocalError, LocalRepo, Objects, damaged, joined};
 
 /// Each thread has a cache of its own, so this bounds the memory.
 const MAX_THREADS: usize = 4;
@@ -44,14 +44,14 @@ pub(super) enum Found {
 
 /// Reads on one thread. An object that is missing is noted, so that all can be fetched at once.
 pub(super) struct Reader<'a> {
-    store: &'a Store,
+    store: &'a LocalRepo,
     objects: Objects<'a>,
     /// While this is not empty, every answer may be incomplete.
     pub(super) missing: Vec<ObjectId>,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(store: &'a Store) -> Self {
+    pub(super) fn new(store: &'a LocalRepo) -> Self {
         Self { store, objects: store.objects(), missing: Vec::new() }
     }
 

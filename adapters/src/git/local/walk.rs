@@ -12,7 +12,7 @@ use gix::hashtable::HashSet;
 
 use super::LocalError;
 use super::object::Commit;
-use super::store::{Objects, Store};
+use super::repo::{LocalRepo, Objects};
 
 /// A walk from one commit through all its ancestors.
 pub(crate) struct Walk<'a> {
@@ -23,7 +23,7 @@ pub(crate) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// Starts at `tip`. Without one, the walk is empty.
-    pub(crate) fn new(store: &'a Store, tip: Option<ObjectId>) -> Result<Self, LocalError> {
+    pub(crate) fn new(store: &'a LocalRepo, tip: Option<ObjectId>) -> Result<Self, LocalError> {
         let mut walk =
             Self { objects: store.objects(), met: HashSet::default(), queue: BTreeMap::new() };
         if let Some(tip) = tip {

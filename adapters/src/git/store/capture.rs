@@ -7,7 +7,7 @@ use std::path::Path;
 
 use dispat_core::base::digest::Digest;
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::outputs::{EntryKind, File, Flaw, Mode, check_path};
+use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, check_path};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Captured, ShellError, TransferError};
 
@@ -42,7 +42,7 @@ pub(super) fn capture(
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     if entries.windows(2).any(|pair| pair[0].path == pair[1].path) {
-        return Err(Flaw::DuplicatePath.into());
+        return Err(InvalidOutputs::DuplicatePath.into());
     }
     let env_files = job.store.private().env_files;
     if let Ok(real_dir) = dir.canonicalize() {
@@ -61,7 +61,7 @@ fn find_root(dir: &Path, root: &str) -> Result<Option<Metadata>, TransferError> 
     let (mut path, mut found) = (dir.to_owned(), None);
     for part in root.split('/') {
         if found.as_ref().is_some_and(Metadata::is_symlink) {
-            return Err(Flaw::LinkEscape.into());
+            return Err(InvalidOutputs::LinkEscape.into());
         }
         path.push(part);
         found = match path.symlink_metadata() {
@@ -101,9 +101,10 @@ fn survey(
         let place = dir.join(&folder);
         for entry in fs::read_dir(&place).map_err(failed("read", &place))? {
             let entry = entry.map_err(failed("read", &place))?;
-            let name = entry.file_name().into_string().map_err(|_| Flaw::PathComponent)?;
+            let name =
+                entry.file_name().into_string().map_err(|_| InvalidOutputs::PathComponent)?;
             if name == ".git" {
-                return Err(Flaw::Gitlink.into());
+                return Err(InvalidOutputs::Gitlink.into());
             }
             check_path(&name)?;
             let found = entry.metadata().map_err(failed("read", &entry.path()))?;
@@ -117,14 +118,14 @@ fn describe(dir: &Path, path: String, found: &Metadata) -> Result<File, Transfer
     let (kind, mode, size, target) = if found.is_symlink() {
         let link = dir.join(&path);
         let target = fs::read_link(&link).map_err(failed("read", &link))?.into_os_string();
-        let target = target.into_string().map_err(|_| Flaw::PathComponent)?;
+        let target = target.into_string().map_err(|_| InvalidOutputs::PathComponent)?;
         (EntryKind::Symlink, Mode::Plain, target.len() as u64, target)
     } else if found.is_file() {
         // As in git, the owner's right to run it is all that is kept. The rest is the umask's doing.
         let mode = if platform::mode(found) & 0o100 == 0 { Mode::Plain } else { Mode::Executable };
         (EntryKind::File, mode, found.len(), String::new())
     } else {
-        return Err(Flaw::EntryType.into());
+        return Err(InvalidOutputs::EntryType.into());
     };
     Ok(File { path, kind, mode, size, sha256: Digest::of(&target), target })
 }

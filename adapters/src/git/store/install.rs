@@ -6,7 +6,7 @@ use std::fs;
 use std::io::{self, BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use dispat_core::model::outputs::{EntryKind, File, Flaw, Manifest, Mode};
+use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, OutputIndex};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, ShellError, TransferError};
 
@@ -19,7 +19,7 @@ use crate::platform;
 pub(super) fn install(
     job: &Job,
     dir: &Path,
-    set: &Manifest,
+    set: &OutputIndex,
     how: Install,
 ) -> Result<(), TransferError> {
     let moved: Vec<&str> = match how {
@@ -65,7 +65,7 @@ struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    fn fill(&mut self, job: &Job, set: &'a Manifest) -> Result<(), TransferError> {
+    fn fill(&mut self, job: &Job, set: &'a OutputIndex) -> Result<(), TransferError> {
         if set.entries.is_empty() {
             return Ok(());
         }
@@ -76,7 +76,8 @@ impl<'a> Stage<'a> {
         let request = |file: &File| blobs.get(&file.path).map(|id| format!("{id}\n"));
         let requests: Option<String> = set.entries.iter().map(request).collect();
         let git = job.store.git("cat-file").args(["--batch", "--buffer"]);
-        let mut git = job.start(git, Some(requests.ok_or(Flaw::TreeMissing)?.as_bytes()))?;
+        let mut git =
+            job.start(git, Some(requests.ok_or(InvalidOutputs::TreeMissing)?.as_bytes()))?;
         for file in &set.entries {
             job.proceed()?;
             if let Some((folder, _)) = file.path.rsplit_once('/') {
@@ -104,10 +105,10 @@ fn receive(job: &Job, git: &mut Running, file: &File, path: &Path) -> Result<(),
     git.stdout.read_line(&mut header).map_err(|error| git.failure(error))?;
     match header.split_ascii_whitespace().collect::<Vec<_>>()[..] {
         [_, "blob", size] if size.parse() == Ok(file.size) => {}
-        [_, "blob", _] => return Err(Flaw::TreeSize.into()),
-        [_, _, _] => return Err(Flaw::TreeType.into()),
+        [_, "blob", _] => return Err(InvalidOutputs::TreeSize.into()),
+        [_, _, _] => return Err(InvalidOutputs::TreeType.into()),
         [] => return Err(git.failure("it ended early").into()),
-        _ => return Err(Flaw::BytesMissing.into()),
+        _ => return Err(InvalidOutputs::BytesMissing.into()),
     }
     let copied = if file.kind == EntryKind::Symlink {
         platform::symlink(Path::new(&file.target), path).map_err(not_staged(path))?;
@@ -126,14 +127,14 @@ fn receive(job: &Job, git: &mut Running, file: &File, path: &Path) -> Result<(),
     git.stdout.read_exact(&mut [0]).map_err(|error| git.failure(error))?;
     if digest != file.sha256 {
         job.store.suspect();
-        return Err(Flaw::ContentDigest.into());
+        return Err(InvalidOutputs::ContentDigest.into());
     }
     Ok(())
 }
 
 fn not_staged(path: &Path) -> impl Fn(io::Error) -> TransferError {
     move |error| match error.kind() {
-        ErrorKind::AlreadyExists => Flaw::StagedComponent.into(),
+        ErrorKind::AlreadyExists => InvalidOutputs::StagedComponent.into(),
         _ => failed("write", path)(error).into(),
     }
 }
@@ -159,7 +160,7 @@ impl Journal {
                 Ok(()) => self.0.push(Step::Made(folder)),
                 Err(error) => match folder.symlink_metadata() {
                     Ok(found) if found.is_dir() => {}
-                    Ok(_) => return Err(Flaw::DestinationComponent.into()),
+                    Ok(_) => return Err(InvalidOutputs::DestinationComponent.into()),
                     Err(_) => return Err(failed("make", &folder)(error).into()),
                 },
             }
@@ -177,7 +178,7 @@ impl Journal {
     ) -> Result<(), TransferError> {
         match place.symlink_metadata() {
             Ok(found) if found.is_dir() && how == Install::Merge => {
-                return Err(Flaw::DestinationComponent.into());
+                return Err(InvalidOutputs::DestinationComponent.into());
             }
             Ok(_) => self.rename(place, aside).map_err(failed("replace", place))?,
             Err(error) if error.kind() == ErrorKind::NotFound => {}

@@ -10,7 +10,7 @@ use dispat_core::base::digest::Digest;
 use dispat_core::ports::ShellError;
 use sha2::{Digest as _, Sha256};
 
-use super::Store;
+use super::ObjectStore;
 use crate::files::failed;
 use crate::git::local::off_thread;
 use crate::git::program::Git;
@@ -25,14 +25,14 @@ const MAX_SAID_BYTES: u64 = 2048;
 
 /// What the work is given. It runs one git at a time.
 pub(super) struct Job {
-    pub(super) store: Store,
+    pub(super) store: ObjectStore,
     is_abandoned: AtomicBool,
     group: Mutex<Option<ProcessGroup>>,
 }
 
 /// Does `work` on another thread. Dropping the future kills its git and fails its next step.
 pub(super) async fn run<T: Send + 'static>(
-    store: &Store,
+    store: &ObjectStore,
     work: impl FnOnce(&Job) -> T + Send + 'static,
 ) -> T {
     struct Waiting(Arc<Job>);

@@ -4,7 +4,7 @@
 use std::io::{BufRead, Read};
 
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::outputs::{EntryKind, Flaw, Listed, Mode};
+use dispat_core::model::outputs::{EntryKind, InvalidOutputs, Listed, Mode};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::TransferError;
 use gix::bstr::ByteSlice;
@@ -22,14 +22,14 @@ pub(super) struct Allowance(pub(super) Limits);
 
 impl Allowance {
     /// Takes one file off it. A manifest is longer than the paths in it.
-    pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), Flaw> {
+    pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), InvalidOutputs> {
         let Limits { max_files, max_bytes, max_manifest_bytes } = self.0;
         self.0 = Limits {
-            max_files: max_files.checked_sub(1).ok_or(Flaw::TooManyFiles)?,
-            max_bytes: max_bytes.checked_sub(size).ok_or(Flaw::TooManyBytes)?,
+            max_files: max_files.checked_sub(1).ok_or(InvalidOutputs::TooManyFiles)?,
+            max_bytes: max_bytes.checked_sub(size).ok_or(InvalidOutputs::TooManyBytes)?,
             max_manifest_bytes: max_manifest_bytes
                 .checked_sub(path.len())
-                .ok_or(Flaw::ManifestOversize)?,
+                .ok_or(InvalidOutputs::ManifestOversize)?,
         };
         Ok(())
     }
@@ -46,7 +46,7 @@ pub(super) fn list(
     }
     let has_tree = job.store.objects().and_then(|objects| objects.has(tree, Kind::Tree));
     if !has_tree.map_err(local_failure)? {
-        return Err(Flaw::BytesMissing.into());
+        return Err(InvalidOutputs::BytesMissing.into());
     }
     let git = job.store.git("ls-tree").args(["-r", "-t", "--long", "-z", &tree.to_string()]);
     let mut git = job.start(git, Some(b""))?;
@@ -59,14 +59,14 @@ pub(super) fn list(
         let length = read.map_err(|error| git.failure(error))?;
         let Some(record) = record.strip_suffix(b"\0") else {
             if length as u64 == MAX_RECORD_BYTES {
-                return Err(Flaw::PathComponent.into());
+                return Err(InvalidOutputs::PathComponent.into());
             }
             break;
         };
-        let (fields, path) = record.split_once_str("\t").ok_or(Flaw::EntryType)?;
-        let path = str::from_utf8(path).map_err(|_| Flaw::PathComponent)?;
+        let (fields, path) = record.split_once_str("\t").ok_or(InvalidOutputs::EntryType)?;
+        let path = str::from_utf8(path).map_err(|_| InvalidOutputs::PathComponent)?;
         if entered.take().is_some_and(|folder| !path.starts_with(&folder)) {
-            return Err(Flaw::TreeExtra.into());
+            return Err(InvalidOutputs::TreeExtra.into());
         }
         match parse(&fields.to_str_lossy(), path)? {
             Some((listed, blob)) => {
@@ -78,23 +78,25 @@ pub(super) fn list(
     }
     job.proceed()?;
     // Git names the paths that it could not read, and refused content is never logged.
-    git.finish().map_err(|_| Flaw::BytesMissing)?;
-    if entered.is_some() { Err(Flaw::TreeExtra.into()) } else { Ok(found) }
+    git.finish().map_err(|_| InvalidOutputs::BytesMissing)?;
+    if entered.is_some() { Err(InvalidOutputs::TreeExtra.into()) } else { Ok(found) }
 }
 
 /// The entry with these `fields`, unless it is a folder.
-fn parse(fields: &str, path: &str) -> Result<Option<(Listed, ObjectId)>, Flaw> {
+fn parse(fields: &str, path: &str) -> Result<Option<(Listed, ObjectId)>, InvalidOutputs> {
     let fields: Vec<_> = fields.split_ascii_whitespace().collect();
-    let [mode, _, blob, size] = fields[..] else { return Err(Flaw::EntryType) };
+    let [mode, _, blob, size] = fields[..] else { return Err(InvalidOutputs::EntryType) };
     let (kind, mode) = match mode {
         "040000" => return Ok(None),
         "100644" => (EntryKind::File, Mode::Plain),
         "100755" => (EntryKind::File, Mode::Executable),
         "120000" => (EntryKind::Symlink, Mode::Plain),
-        "160000" => return Err(Flaw::Gitlink),
-        _ => return Err(Flaw::Mode),
+        "160000" => return Err(InvalidOutputs::Gitlink),
+        _ => return Err(InvalidOutputs::Mode),
     };
     // Git gives no size for a blob that it lacks.
-    let (Ok(size), Ok(blob)) = (size.parse(), blob.parse()) else { return Err(Flaw::BytesMissing) };
+    let (Ok(size), Ok(blob)) = (size.parse(), blob.parse()) else {
+        return Err(InvalidOutputs::BytesMissing);
+    };
     Ok(Some((Listed { path: path.to_owned(), kind, mode, size }, blob)))
 }

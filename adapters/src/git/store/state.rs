@@ -28,7 +28,7 @@ use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
 use super::withholding::adding_secrets;
-use super::{Store, job, local_failure};
+use super::{ObjectStore, job, local_failure};
 use crate::files::failed;
 use crate::git::local::{self, off_thread, to_gix};
 use crate::git::program::Git;
@@ -82,7 +82,7 @@ fn values<'a>(headers: &'a str, header: &'a str) -> impl Iterator<Item = &'a str
 }
 
 #[async_trait]
-impl Sources for Store {
+impl Sources for ObjectStore {
     async fn capture_state(
         &self,
         repository: &Repository,
@@ -143,7 +143,7 @@ pub(super) fn paths(listing: &[u8]) -> impl Iterator<Item = RepoPath> {
     paths.map(|path| RepoPath::new(&*path.to_str_lossy()))
 }
 
-impl Store {
+impl ObjectStore {
     /// Stages the changes in a copy of the index, and gives its tree with the files that were withheld.
     /// The copy knows which files are tracked although they are ignored or left out of a sparse checkout.
     async fn write_work_tree(
@@ -216,7 +216,7 @@ impl Store {
 
     /// The tags of `commit` and its ancestors, as lines of an id and a name.
     async fn tags_behind(&self, root: &Path, commit: ObjectId) -> Result<String, ShellError> {
-        if local::Store::open(root).await?.is_cut_off() {
+        if local::LocalRepo::open(root).await?.is_cut_off() {
             return Err(ShellError(
                 "execution.transfer.history is `full`, but this clone lacks part of its history; \
                  run `git fetch --unshallow --tags`"

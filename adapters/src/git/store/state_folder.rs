@@ -18,18 +18,18 @@ use dispat_core::base::digest::Digest;
 use dispat_core::base::name::{NodeName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::outputs::check_path;
-use dispat_core::ports::{LeaseHolder, ShellError, Workbench};
+use dispat_core::ports::{LocalLockHolder, ShellError, WorkerStateDir};
 use gix::hash::Kind as Format;
 
 use super::install::Journal;
 use super::job::{self, Job};
 use super::state::{State, paths};
-use super::{Lender, Store, layout, local_failure, plain_git};
+use super::{Lender, ObjectStore, layout, local_failure, plain_git};
 use crate::atomic_file;
 use crate::files::{failed, read_at_most};
 use crate::git::local::{self, off_thread};
 use crate::git::program::Git;
-use crate::lease::{Attempt, Lease};
+use crate::local_lock::{Attempt, LocalLock};
 use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
 
@@ -47,9 +47,9 @@ const NO_HISTORY: &str = "dispat-no-history";
 #[derive(Debug)]
 pub struct StateFolder {
     dir: PathBuf,
-    store: Store,
+    store: ObjectStore,
     checkouts: Mutex<BTreeMap<PathBuf, Checkout>>,
-    _lease: Lease,
+    _lease: LocalLock,
 }
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ pub enum StateError {
         /// The folder.
         dir: PathBuf,
         /// Who has it, if they have said.
-        holder: Option<LeaseHolder>,
+        holder: Option<LocalLockHolder>,
     },
     /// It cannot be made or written.
     #[error(transparent)]
@@ -101,7 +101,7 @@ impl StateFolder {
             ShellError(format!("{}; choose another --state-dir", failed("make", &dir)(error)))
         })?;
         let lock = dir.join("worker.lock");
-        let lease = match Lease::take(&lock).map_err(failed("lock", &lock))? {
+        let lease = match LocalLock::take(&lock).map_err(failed("lock", &lock))? {
             Attempt::Taken(lease) => lease,
             Attempt::Held(holder) => return Err(StateError::Occupied { dir, holder }),
         };
@@ -112,13 +112,13 @@ impl StateFolder {
         }
         fs::create_dir_all(&tasks).map_err(failed("make", &tasks))?;
         let cache = dir.join(format!("cache/{:.16}.git", Digest::of(endpoint).to_string()));
-        let store = Store::at(cache, checkout.map(Lender::at).transpose()?, None);
+        let store = ObjectStore::at(cache, checkout.map(Lender::at).transpose()?, None);
         tend(&store)?;
         Ok(Self { dir, store, checkouts: Mutex::default(), _lease: lease })
     }
 
     /// Its store.
-    pub fn store(&self) -> &Store {
+    pub fn store(&self) -> &ObjectStore {
         &self.store
     }
 
@@ -129,7 +129,7 @@ impl StateFolder {
 }
 
 #[async_trait]
-impl Workbench for StateFolder {
+impl WorkerStateDir for StateFolder {
     async fn read_record(&self) -> Result<Option<String>, ShellError> {
         let file = self.dir.join("seen.json");
         let record = off_thread(move || read_at_most(&file, MAX_RECORD_BYTES)).await?;
@@ -226,7 +226,7 @@ fn git_in_checkout(root: &Path, subcommand: &'static str) -> Git {
 }
 
 /// Everything in a store can be fetched again, so the cure for any ill is to empty it.
-fn tend(store: &Store) -> Result<(), ShellError> {
+fn tend(store: &ObjectStore) -> Result<(), ShellError> {
     let (dir, lender) = (&store.0.dir, store.0.lender.as_ref());
     let format = store.open().map(|repository| repository.object_hash()).ok();
     let is_fit = format.is_some()

@@ -16,7 +16,7 @@ use self::report::{PushReport, Status};
 use super::{Advertised, Common, Objects, Update, Wire, hex_or_empty, unusable};
 use crate::git::program::Git;
 use crate::git::remote::Remote;
-use crate::git::store::Store;
+use crate::git::store::ObjectStore;
 use crate::platform;
 
 /// The name of the remote that a [`StandIn`] defines.
@@ -43,7 +43,7 @@ pub(super) fn is_installed() -> bool {
 pub(in crate::git) struct StandIn {
     root: PathBuf,
     settings: Vec<(String, String)>,
-    store: Option<Store>,
+    store: Option<ObjectStore>,
 }
 
 impl StandIn {
@@ -95,7 +95,7 @@ impl Executable {
 
     /// The wire between `store`, which has these `objects`, and a `remote` of its `home`.
     pub(super) fn over(
-        store: &Store,
+        store: &ObjectStore,
         objects: Objects,
         home: &gix::Repository,
         remote: &Remote,

@@ -9,7 +9,7 @@ use dispat_adapters::platform::random_id;
 use dispat_core::base::digest::Digest;
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::LockRule;
-use dispat_core::protocols::lease::{Acquired, Holder, Renewal, Slot, Store};
+use dispat_core::protocols::lease::{Acquired, Holder, LeaseRef, Renewal, StateStore};
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
 use serde::Deserialize;
@@ -39,7 +39,7 @@ struct Release {
 }
 
 pub(super) async fn answer(
-    store: Store<'_>,
+    store: StateStore<'_>,
     key: &str,
     request: Request<Incoming>,
 ) -> Result<Answer, Refusal> {
@@ -54,7 +54,10 @@ pub(super) async fn answer(
     }
 }
 
-async fn acquire(slot: &Slot<'_>, Acquire { holder, ttl_ms }: Acquire) -> Result<Answer, Refusal> {
+async fn acquire(
+    slot: &LeaseRef<'_>,
+    Acquire { holder, ttl_ms }: Acquire,
+) -> Result<Answer, Refusal> {
     let token = random_id().map_err(Refusal::unavailable)?;
     match slot.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
         Acquired::Taken(held) => {
@@ -64,7 +67,7 @@ async fn acquire(slot: &Slot<'_>, Acquire { holder, ttl_ms }: Acquire) -> Result
     }
 }
 
-async fn renew(slot: &Slot<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
+async fn renew(slot: &LeaseRef<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
     let status = match slot.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
         Ok(mut held) => match held.renew().await {
             Renewal::Renewed => StatusCode::NO_CONTENT,
@@ -77,7 +80,7 @@ async fn renew(slot: &Slot<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer
     Ok(empty(status))
 }
 
-async fn release(slot: &Slot<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
+async fn release(slot: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
     match slot.reclaim(&claim(&token), LockRule::TTL).await? {
         // Whether it is returned or lost, the lock is no longer this token's.
         Ok(held) => drop(held.release().await?),

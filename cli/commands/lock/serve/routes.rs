@@ -1,7 +1,7 @@
 //! Who may ask, and which route answers.
 
 use dispat_core::base::digest::Digest;
-use dispat_core::protocols::lease::Store;
+use dispat_core::protocols::lease::StateStore;
 use dispat_http::{PROTOCOL, STORE_HEADER};
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
@@ -13,7 +13,7 @@ use super::message::{Answer, Refusal, text};
 use super::{locks, refs};
 
 pub(super) struct Routes<'a> {
-    pub(super) store: Store<'a>,
+    pub(super) store: StateStore<'a>,
     /// What the name of every ref that is served starts with.
     pub(super) scope: &'a str,
     /// The digest of the token that every request needs, if there is one.

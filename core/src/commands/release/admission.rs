@@ -1,12 +1,12 @@
 //! Getting in: the lease and the lock of each repository, waited for or taken over where that is allowed.
 
-use super::footing::lacks_branch;
-use super::{Release, Stop, check_pins};
+use super::repo_state::lacks_branch;
+use super::{RefusalAt, Release, check_pins};
 use crate::base::name::RefName;
 use crate::model::workspace::{OnUnknown, Repository};
 use crate::ports::Head;
 use crate::protocols::backoff::Backoff;
-use crate::protocols::lock::{self, Bypass, Fault, FaultKind, Locks, takeover};
+use crate::protocols::lock::{self, Bypass, LockError, LockErrorKind, Locks, takeover};
 use crate::protocols::remote::Remote;
 use crate::runtime::event::{Event, Place};
 use crate::runtime::refusal::Refusal;
@@ -20,7 +20,7 @@ impl<'a> Release<'a> {
         self,
         locks: &Locks<'a>,
         remotes: &[Remote<'a>],
-    ) -> Result<Vec<Head>, Stop> {
+    ) -> Result<Vec<Head>, RefusalAt> {
         let Self { context, workspace, .. } = self;
         // A script of a release would wait for the very run that waits for it.
         let is_nested = context.environment.get("DISPAT_WORKSPACE_FILE").is_some();
@@ -29,13 +29,13 @@ impl<'a> Release<'a> {
         let mut is_first = true;
         loop {
             let (fault, id) = match self.enter(locks, remotes).await {
-                Err(Stop(Refusal::Lock(fault), Some(id))) => (fault, id),
+                Err(RefusalAt(Refusal::Lock(fault), Some(id))) => (fault, id),
                 other => return other,
             };
             // With a claim of its own in doubt, the run could come to wait for itself.
             let may_wait = fault.kind.is_busy() && fault.stranded.is_none() && !backoff.is_over();
             if !may_wait || !locks.give_back().await.is_empty() {
-                return Err(Stop(fault.into(), Some(id)));
+                return Err(RefusalAt(fault.into(), Some(id)));
             }
             locks.return_leases().await;
             if std::mem::take(&mut is_first) {
@@ -45,21 +45,26 @@ impl<'a> Release<'a> {
         }
     }
 
-    async fn enter(self, locks: &Locks<'a>, remotes: &[Remote<'a>]) -> Result<Vec<Head>, Stop> {
+    async fn enter(
+        self,
+        locks: &Locks<'a>,
+        remotes: &[Remote<'a>],
+    ) -> Result<Vec<Head>, RefusalAt> {
         let Self { context, workspace, .. } = self;
         for (id, repository) in workspace.repositories() {
             let checked = context.shell.check_prerequisites(repository).await;
-            checked.map_err(Refusal::Prerequisites).map_err(Stop::at(id))?;
+            checked.map_err(Refusal::Prerequisites).map_err(RefusalAt::at(id))?;
             if workspace.run.state.on_unknown == OnUnknown::Refuse
                 && self.ledger_of(repository).is_none()
             {
-                return Err(Stop(Refusal::NoLedger, Some(id)));
+                return Err(RefusalAt(Refusal::NoLedger, Some(id)));
             }
-            locks.lease(repository).await.map_err(Stop::at(id))?;
+            locks.lease(repository).await.map_err(RefusalAt::at(id))?;
         }
         let mut heads = Vec::new();
         for (id, repository) in workspace.repositories() {
-            let head = context.step(context.shell.head(repository)).await.map_err(Stop::at(id))?;
+            let head =
+                context.step(context.shell.head(repository)).await.map_err(RefusalAt::at(id))?;
             // In a fleet that is for each package to find out, since most repositories push nothing.
             if workspace.fleet.is_none() && lacks_branch(repository, &head) {
                 return Err(Refusal::NoBranchToPush.into());
@@ -72,7 +77,7 @@ impl<'a> Release<'a> {
                 return Err(Refusal::Interrupted.into());
             }
             if self.is_locked(repository) {
-                self.lock(locks, repository, *remote).await.map_err(Stop::at(id))?;
+                self.lock(locks, repository, *remote).await.map_err(RefusalAt::at(id))?;
             }
         }
         locks.warn_of_bypass(&workspace.repositories, context.environment);
@@ -100,7 +105,7 @@ impl<'a> Release<'a> {
         locks: &Locks<'a>,
         repository: &'a Repository,
         remote: Remote<'a>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), LockError> {
         let (Self { context, owner, .. }, ledger) = (self, self.ledger_of(repository));
         let message =
             owner.message(context.clock.now(), ledger.as_ref(), context.environment, context.mask);
@@ -108,7 +113,7 @@ impl<'a> Release<'a> {
             return Ok(());
         };
         let may_take_over = self.workspace.run.takes_over && fault.stranded.is_none();
-        let (FaultKind::Held(Some(holder)), Some(ledger), true) =
+        let (LockErrorKind::Held(Some(holder)), Some(ledger), true) =
             (&*fault.kind, &ledger, may_take_over)
         else {
             return Err(fault);

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::remote_state::RemoteState;
-use super::{Release, Stop, check_pins};
+use super::{RefusalAt, Release, check_pins};
 use crate::base::glob;
 use crate::base::name::{BranchName, TagName};
 use crate::base::object_id::ObjectId;
@@ -31,12 +31,12 @@ impl Release<'_> {
         self,
         remotes: &[Remote<'_>],
         heads: &mut [Head],
-    ) -> Result<(), Stop> {
+    ) -> Result<(), RefusalAt> {
         let Self { context, workspace, .. } = self;
         let mut states = Vec::new();
         for (id, _) in workspace.repositories().filter(|(_, it)| self.is_compared(it)) {
             let read = RemoteState::read(workspace, id, &remotes[id.0], &heads[id.0]);
-            states.push((id, context.unless_interrupted(read).await?.map_err(Stop::at(id))?));
+            states.push((id, context.unless_interrupted(read).await?.map_err(RefusalAt::at(id))?));
         }
         // A checkpoint is vouched for by a tag of its source, and says where that source goes.
         let mut released = Released::new();
@@ -45,7 +45,7 @@ impl Release<'_> {
             .any(|(id, state)| state.tip.is_some_and(|tip| Some(tip) != heads[id.0].commit))
         {
             for (id, state) in &states {
-                released.extend(self.news(*id, state).await.map_err(Stop::at(*id))?);
+                released.extend(self.news(*id, state).await.map_err(RefusalAt::at(*id))?);
             }
         }
         let mut order: Vec<_> = states.iter().collect();
@@ -59,8 +59,8 @@ impl Release<'_> {
                 goal = context.step(pin).await?;
             }
             let head = &mut heads[id.0];
-            self.fetch_records(*id, state, head).await.map_err(Stop::at(*id))?;
-            self.advance(*id, head, goal, &released).await.map_err(Stop::at(*id))?;
+            self.fetch_records(*id, state, head).await.map_err(RefusalAt::at(*id))?;
+            self.advance(*id, head, goal, &released).await.map_err(RefusalAt::at(*id))?;
         }
         Ok(check_pins(context, workspace).await?)
     }

@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::finalize::Batch;
-use super::footing::Footing;
+use super::repo_state::RepoState;
 use super::settlement::Due;
 use crate::model::checkpoint::inclusion;
 use crate::runtime::event::Place;
@@ -14,12 +14,12 @@ use crate::ports::ShellError;
 impl Engine<'_, '_> {
     pub(super) async fn commit(
         &self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         batch: &Batch<'_>,
     ) -> Result<(), ShellError> {
-        let (repository, published) = (&self.workspace[footing.id], &batch.published);
+        let (repository, published) = (&self.workspace[repo.id], &batch.published);
         // What a script has committed is what others will pin.
-        if footing.snapshot.is_some() && published.iter().any(|it| self.pin(it).is_some()) {
+        if repo.snapshot.is_some() && published.iter().any(|it| self.pin(it).is_some()) {
             return Ok(());
         }
         let is_due = |id| self.plan.releasing().any(|planned| planned.id == id);
@@ -31,7 +31,7 @@ impl Engine<'_, '_> {
             workspace: self.workspace,
             reconciler: &self.reconciler,
             place: Place::Repository(repository),
-            repository: footing.id,
+            repository: repo.id,
             packages: published.iter().map(|planned| planned.id).chain(settled.clone()).collect(),
             settled: settled.collect(),
             changelogs: (batch.versions())
@@ -40,9 +40,9 @@ impl Engine<'_, '_> {
             unpublished: unpublished.filter(|id| !self.progress[*id].is_published()).collect(),
             is_in_release: true,
         };
-        let message = self.commit_message(footing.id, batch);
+        let message = self.commit_message(repo.id, batch);
         let commit = self.context.step(Box::pin(commit.make(&message))).await?;
-        footing.snapshot.iter().for_each(|snapshot| snapshot.advance(commit));
+        repo.snapshot.iter().for_each(|snapshot| snapshot.advance(commit));
         Ok(())
     }
 

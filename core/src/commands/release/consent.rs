@@ -13,17 +13,17 @@ pub struct Consent<'a> {
     /// Whether packages with uncommitted edits may be released.
     pub allows_edits: bool,
     /// The plan that was confirmed before the lock was taken, if the person was asked.
-    pub shown: Option<&'a Shown>,
+    pub shown: Option<&'a ConfirmedPlan>,
 }
 
 /// A plan that somebody has seen.
 #[derive(Debug, Clone)]
-pub struct Shown {
+pub struct ConfirmedPlan {
     commits: Vec<Option<ObjectId>>,
     versions: Vec<(PackageId, Version)>,
 }
 
-impl Shown {
+impl ConfirmedPlan {
     /// `plan`, as it was made from the `heads` of all repositories.
     pub fn new(heads: &[Head], plan: &Plan) -> Self {
         Self {

@@ -4,22 +4,22 @@
 //! takes no lock. Its only writes are scratch refs and probes, which it deletes again.
 
 use super::edits::Edits;
-use super::footing::lacks_branch;
 use super::remote_state::RemoteState;
+use super::repo_state::lacks_branch;
 use super::{Release, check_pins};
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, NodeName, RefName, RemoteName};
-use crate::model::history::Vantage;
-use crate::model::outcome::Unresolved;
-use crate::model::workspace::{OnUnknown, Repository, RepositoryId, Slot, Versioning};
+use crate::model::history::HistoryView;
+use crate::model::outcome::ForgeUnconfigured;
+use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, Versioning};
 use crate::planning::plan::Plan;
-use crate::planning::verdict::{Demands, check_refused, verdict};
+use crate::planning::verdict::{PlanRequirements, check_refused, verdict};
 use crate::ports::Head;
-use crate::protocols::ledger::{Book, Entry, State};
+use crate::protocols::ledger::{Entry, LedgerDocument, State};
 use crate::protocols::lock::{self, Holder, lock_ref};
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
-use crate::runtime::refusal::{Refusal, Unfit, Unrecordable};
+use crate::runtime::refusal::{CannotRecord, PoolConfigError, Refusal};
 use crate::services::forge::{self, Target};
 use crate::services::pool::{self, Coordinator, Purpose};
 
@@ -62,7 +62,7 @@ pub enum Finding {
     /// A release can go ahead, and its user should know this.
     Noted(Note),
     /// A release would fail, or be less safe than its configuration says.
-    Failed(Ailment),
+    Failed(DoctorProblem),
 }
 
 /// Something that stops no release.
@@ -88,7 +88,7 @@ pub enum Note {
     Republishing(usize),
     /// No releases are made on a forge.
     #[error("no forge releases are made: {0}")]
-    NoForge(Unresolved),
+    NoForge(ForgeUnconfigured),
     /// The mailbox has kept the branch of a probe.
     #[error("cannot delete {0} from its mailbox")]
     BranchLeft(BranchName),
@@ -96,7 +96,7 @@ pub enum Note {
 
 /// Something that has to be mended.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Ailment {
+pub enum DoctorProblem {
     /// A release would be refused.
     #[error(transparent)]
     Refusal(#[from] Refusal),
@@ -111,10 +111,10 @@ pub enum Ailment {
     NotReturned(RefName, StoreError),
     /// The configuration names a repository on a forge, and its token is not set.
     #[error(transparent)]
-    NoToken(Unresolved),
+    NoToken(ForgeUnconfigured),
 }
 
-impl<E: Into<Ailment>> From<Result<(), E>> for Finding {
+impl<E: Into<DoctorProblem>> From<Result<(), E>> for Finding {
     fn from(result: Result<(), E>) -> Self {
         result.map_or_else(|error| Self::Failed(error.into()), |()| Self::Sound)
     }
@@ -126,7 +126,7 @@ impl Release<'_> {
     /// Makes every check that what has failed before it leaves possible, and tells each as it ends.
     pub async fn examine(
         self,
-        plan: impl AsyncFn(&Vantage) -> Result<Plan, String>,
+        plan: impl AsyncFn(&HistoryView) -> Result<Plan, String>,
         tell: &dyn Fn(Check<'_>, Finding),
     ) {
         let Self { context, workspace, .. } = self;
@@ -139,9 +139,11 @@ impl Release<'_> {
         if heads.len() < workspace.repositories.len() {
             return;
         }
-        let Ok(plan) = context.unless_interrupted(plan(&Vantage::default())).await else { return };
+        let Ok(plan) = context.unless_interrupted(plan(&HistoryView::default())).await else {
+            return;
+        };
         let judge = |plan: &Plan| {
-            verdict(workspace, plan, &[], Demands::default())?;
+            verdict(workspace, plan, &[], PlanRequirements::default())?;
             Ok(check_refused(workspace, plan)?)
         };
         let pinned = check_pins(context, workspace).await;
@@ -193,7 +195,7 @@ impl Release<'_> {
         };
         tell(Check::Branch(repository), branch.into());
         let recording = context.step(context.shell.check_recording(repository, &[])).await;
-        let recording = recording.map_err(|error| Refusal::from(Unrecordable::Setup(error)));
+        let recording = recording.map_err(|error| Refusal::from(CannotRecord::Setup(error)));
         tell(Check::Recording(repository), recording.into());
     }
 
@@ -212,9 +214,10 @@ impl Release<'_> {
         }
         if !self.is_locked(repository) {
             tell(Check::Lock(repository), Finding::Noted(Note::Unlocked));
-        } else if let Err(ailment) = try_out(remote, beside(lock_ref()), Writes::Once).await {
-            let is_unreachable = matches!(ailment, Ailment::NotTaken(_, StoreError::Remote(_)));
-            tell(Check::Lock(repository), Finding::Failed(ailment));
+        } else if let Err(problem) = try_out(remote, beside(lock_ref()), Writes::Once).await {
+            let is_unreachable =
+                matches!(problem, DoctorProblem::NotTaken(_, StoreError::Remote(_)));
+            tell(Check::Lock(repository), Finding::Failed(problem));
             // The other checks would wait as long, and say the same.
             if is_unreachable {
                 return;
@@ -245,8 +248,8 @@ impl Release<'_> {
         let unverifiable = self.workspace.packages.iter().filter(|package| {
             let has = |slot| !package.flow.commands(slot).is_empty();
             package.versioning != Versioning::None
-                && has(Slot::Publish)
-                && !has(Slot::VerifyPublish)
+                && has(FlowKey::Publish)
+                && !has(FlowKey::VerifyPublish)
         });
         match unverifiable.count() {
             0 => Finding::Sound,
@@ -268,8 +271,8 @@ impl Release<'_> {
                 Ok(target) => {
                     forge::verify(self.context, target).await.map_err(Refusal::from).into()
                 }
-                Err(why @ Unresolved::Token(_)) if package.forge.repo.is_some() => {
-                    Finding::Failed(Ailment::NoToken(why.clone()))
+                Err(why @ ForgeUnconfigured::Token(_)) if package.forge.repo.is_some() => {
+                    Finding::Failed(DoctorProblem::NoToken(why.clone()))
                 }
                 Err(why) => Finding::Noted(Note::NoForge(why.clone())),
             };
@@ -280,7 +283,7 @@ impl Release<'_> {
 
     async fn examine_pool(self, heads: Vec<Head>, tell: Tell<'_>) {
         let Self { context, workspace, owner, .. } = self;
-        let unfit = |unfit: Unfit| tell(Check::Pool, Err(Refusal::from(unfit)).into());
+        let unfit = |unfit: PoolConfigError| tell(Check::Pool, Err(Refusal::from(unfit)).into());
         let packages = workspace.packages.iter();
         let Some(pool) = self.pool.filter(|_| !context.is_interrupted()) else {
             if self.pool.is_none() {
@@ -309,12 +312,12 @@ impl Release<'_> {
 }
 
 async fn examine_ledger(remote: &Remote<'_>, ledger: &RefName, scratch: RefName) -> Finding {
-    let book = match Book::read(remote, ledger).await {
+    let book = match LedgerDocument::read(remote, ledger).await {
         Ok((_, book)) => book,
         Err(error) => return Err(Refusal::unread_ledger(remote.name, error)).into(),
     };
-    if let Err(ailment) = try_out(remote, scratch, Writes::Twice).await {
-        return Finding::Failed(ailment);
+    if let Err(problem) = try_out(remote, scratch, Writes::Twice).await {
+        return Finding::Failed(problem);
     }
     let open = book.entries.into_iter().find(|entry| entry.state != State::Published);
     open.map_or(Finding::Sound, |entry| Finding::Noted(Note::Unsettled(entry.into())))
@@ -328,18 +331,18 @@ enum Writes {
 }
 
 /// Writes the ref `name`, which no other run has, and deletes it. An interrupt does not stop this.
-async fn try_out(remote: &Remote<'_>, name: RefName, writes: Writes) -> Result<(), Ailment> {
+async fn try_out(remote: &Remote<'_>, name: RefName, writes: Writes) -> Result<(), DoctorProblem> {
     let put = async |expected, document| match remote.put(&name, expected, document).await? {
         Written::Landed(revision) => Ok(revision),
         Written::Overtaken { .. } => Err(StoreError::Contended(name.clone())),
     };
     let taken = put(None, Some("A test by dispat doctor. It is safe to delete.\n")).await;
-    let revision = taken.map_err(|error| Ailment::NotTaken(name.clone(), error))?;
+    let revision = taken.map_err(|error| DoctorProblem::NotTaken(name.clone(), error))?;
     let updated = match writes {
         Writes::Once => Ok(revision),
         Writes::Twice => put(revision, Some("A second test by dispat doctor. Delete it.\n")).await,
     };
     let returned = put(updated.clone().unwrap_or(revision), None).await;
-    updated.map_err(|error| Ailment::NotUpdated(name.clone(), error))?;
-    returned.map(drop).map_err(|error| Ailment::NotReturned(name, error))
+    updated.map_err(|error| DoctorProblem::NotUpdated(name.clone(), error))?;
+    returned.map(drop).map_err(|error| DoctorProblem::NotReturned(name, error))
 }

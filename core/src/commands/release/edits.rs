@@ -14,7 +14,7 @@ use crate::planning::plan::{Plan, Planned};
 use crate::ports::{Author, Change, Provenance, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::owners::Owners;
-use crate::runtime::refusal::{Refusal, Uncommitted, Unrecordable};
+use crate::runtime::refusal::{CannotRecord, Refusal, Uncommitted};
 
 /// The largest manifest or lock file that is compared with its committed version.
 const MAX_COMPARED_BYTES: usize = 16 << 20;
@@ -64,7 +64,7 @@ impl Edits {
             return Err(Refusal::Edits(Uncommitted { packages, files }));
         }
         match &self.included {
-            Some(file) => Err(Unrecordable::LocalChanges(file.clone()).into()),
+            Some(file) => Err(CannotRecord::LocalChanges(file.clone()).into()),
             None => Ok(()),
         }
     }

@@ -7,13 +7,13 @@ use futures::lock::Mutex;
 
 use super::edits::Edits;
 use super::finalize::Batch;
-use super::footing::Footing;
 use super::progress::Progress;
+use super::repo_state::RepoState;
 use super::shared_tags::SharedTags;
 use super::task::Task;
-use super::{Release, Stop, graph};
-use crate::model::outcome::{Critical, Status, Summary};
-use crate::model::workspace::{Concurrency, Package, RepositoryId, RunHook, Slot, Workspace};
+use super::{RefusalAt, Release, graph};
+use crate::model::outcome::{RecordFailure, Status, Summary};
+use crate::model::workspace::{Concurrency, FlowKey, Package, RepositoryId, RunHook, Workspace};
 use crate::planning::plan::Plan;
 use crate::ports::NewTag;
 use crate::protocols::lock::{Locks, Owner};
@@ -34,7 +34,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) run: &'a Run<'l>,
     pub(super) owner: &'a Owner,
     /// What the run has found in each repository.
-    pub(super) footings: &'a [Footing<'l>],
+    pub(super) repos: &'a [RepoState<'l>],
     /// The uncommitted edits that the run has started with.
     pub(super) edits: &'a Edits,
     pub(super) pool: Option<&'a Coordinator<'l>>,
@@ -44,7 +44,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) shared_tags: SharedTags<'a>,
     /// For each space, how its login went.
     logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
-    criticals: RefCell<Vec<Critical>>,
+    record_failures: RefCell<Vec<RecordFailure>>,
     /// The tags that are in place and have yet to be pushed.
     pub(super) tags: RefCell<Vec<(RepositoryId, NewTag)>>,
 }
@@ -55,7 +55,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         plan: &'a Plan,
         locks: &'a Locks<'l>,
         run: &'a Run<'l>,
-        footings: &'a [Footing<'l>],
+        repos: &'a [RepoState<'l>],
         edits: &'a Edits,
     ) -> Self {
         Self {
@@ -65,7 +65,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             locks,
             run,
             owner,
-            footings,
+            repos,
             edits,
             pool: None,
             runner: Runner::new(context, workspace, plan),
@@ -73,7 +73,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             progress: Progress::new(workspace),
             shared_tags: SharedTags::of(workspace, plan),
             logins: workspace.spaces.iter().map(|_| Mutex::default()).collect(),
-            criticals: RefCell::default(),
+            record_failures: RefCell::default(),
             tags: RefCell::default(),
         }
     }
@@ -83,7 +83,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         mut self,
         pool: &'a Coordinator<'l>,
         started: Duration,
-    ) -> Result<Summary, Stop> {
+    ) -> Result<Summary, RefusalAt> {
         let (workspace, plan) = (self.workspace, self.plan);
         let built = plan.releasing().chain(graph::prepared(workspace, plan));
         pool.preflight(&built.map(|planned| &workspace[planned.id]).collect::<Vec<_>>()).await?;
@@ -91,7 +91,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         self.run(started).await
     }
 
-    pub(super) async fn run(self, started: Duration) -> Result<Summary, Stop> {
+    pub(super) async fn run(self, started: Duration) -> Result<Summary, RefusalAt> {
         let result = match self.before_all().await {
             _ if self.context.is_interrupted() => Err(Refusal::Interrupted.into()),
             Err(stop) => Err(stop),
@@ -102,10 +102,10 @@ impl<'a, 'l> Engine<'a, 'l> {
         result
     }
 
-    async fn before_all(&self) -> Result<(), Stop> {
+    async fn before_all(&self) -> Result<(), RefusalAt> {
         for id in self.configured() {
             let ran = self.hook(RunHook::BeforeAll, id).await;
-            ran.map_err(|error| Stop(Refusal::BeforeAll(error.to_string()), Some(id)))?;
+            ran.map_err(|error| RefusalAt(Refusal::BeforeAll(error.to_string()), Some(id)))?;
         }
         self.check_snapshots().await
     }
@@ -120,8 +120,8 @@ impl<'a, 'l> Engine<'a, 'l> {
     async fn release(&self, started: Duration) -> Summary {
         let context = self.context;
         context.emit(Place::Run, Event::Started(self.plan));
-        for footing in self.footings {
-            let _ = context.contained(self.record_settled(footing)).await;
+        for repo in self.repos {
+            let _ = context.catch_panic(self.record_settled(repo)).await;
         }
         let Concurrency { build, publish } = self.workspace.run.budget;
         let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
@@ -132,27 +132,27 @@ impl<'a, 'l> Engine<'a, 'l> {
                 Task::new(self, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
             },
         );
-        let _ = context.contained(tasks).await;
+        let _ = context.catch_panic(tasks).await;
 
         let packages = self.progress.outcomes(self.plan);
-        let _ = context.contained(self.runner.conclude(&packages)).await;
+        let _ = context.catch_panic(self.runner.conclude(&packages)).await;
         for id in self.configured() {
             self.notify(RunHook::PostAll, id).await;
         }
         if context.is_interrupted() {
             context.emit(Place::Run, Event::Interrupted);
         }
-        for footing in self.footings {
+        for repo in self.repos {
             // A fleet has recorded each package as it went.
             if self.workspace.fleet.is_none() {
                 let published =
                     self.plan.releasing().filter(|it| self.progress[it.id].is_published());
                 let batch = Batch { published: published.collect(), settled: &[] };
-                let _ = context.contained(self.finalize(footing, &batch)).await;
+                let _ = context.catch_panic(self.finalize(repo, &batch)).await;
             }
             // An empty release writes nothing, not even to tidy up.
-            if let Some(ledger) = &footing.ledger
-                && (!packages.is_empty() || footing.has_records_due())
+            if let Some(ledger) = &repo.ledger
+                && (!packages.is_empty() || repo.has_records_due())
             {
                 ledger.flush().await;
             }
@@ -163,8 +163,13 @@ impl<'a, 'l> Engine<'a, 'l> {
         let took = context.clock.elapsed().saturating_sub(started);
         let unprepared = self.progress.unprepared(self.workspace, self.plan);
         let refused = self.plan.refused().count();
-        let summary =
-            Summary { packages, refused, unprepared, criticals: self.criticals.take(), took };
+        let summary = Summary {
+            packages,
+            refused,
+            unprepared,
+            record_failures: self.record_failures.take(),
+            took,
+        };
         context.emit(Place::Run, Event::Finished(self.plan, &summary));
         self.pool.inspect(|pool| self.account(pool, &summary));
         summary
@@ -179,16 +184,16 @@ impl<'a, 'l> Engine<'a, 'l> {
             _ => None,
         });
         pool.account(self.plan, blocked.collect(), |id| {
-            let concerns = |critical: &Critical| {
-                critical.package.as_ref().is_none_or(|name| *name == self.workspace[id].name)
+            let concerns = |failure: &RecordFailure| {
+                failure.package.as_ref().is_none_or(|name| *name == self.workspace[id].name)
             };
-            self.progress[id].is_published().then(|| !summary.criticals.iter().any(concerns))
+            self.progress[id].is_published().then(|| !summary.record_failures.iter().any(concerns))
         });
     }
 
     /// Runs a hook whose failure stops nothing.
     pub(super) async fn notify(&self, hook: RunHook, repository: RepositoryId) {
-        let _ = self.context.contained(self.hook(hook, repository)).await;
+        let _ = self.context.catch_panic(self.hook(hook, repository)).await;
     }
 
     async fn hook(&self, hook: RunHook, id: RepositoryId) -> Result<(), ScriptError> {
@@ -218,7 +223,7 @@ impl<'a, 'l> Engine<'a, 'l> {
 
     /// Logs in to the space of `package`, or waits for the task that got there first.
     pub(super) async fn login(&self, package: &Package) -> Result<Exports, ScriptError> {
-        let commands = package.flow.commands(Slot::Login);
+        let commands = package.flow.commands(FlowKey::Login);
         if commands.is_empty() {
             return Ok(Exports::default());
         }
@@ -227,7 +232,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             return result.clone();
         }
         let space = &self.workspace[package.space];
-        let (stage, place) = (Slot::Login.key(), Place::Login(&space.name));
+        let (stage, place) = (FlowKey::Login.key(), Place::Login(&space.name));
         let mut variables = self.runner.workspace_variables();
         variables.insert("DISPAT_SPACE".into(), space.name.to_string());
         self.context.emit(place, Event::Task(TaskEvent::Started(stage)));
@@ -243,7 +248,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             exporter: Some(space.name.as_str()),
         };
         let (exports, result) =
-            self.runner.run_under(script, self.run, package.flow.locks(Slot::Login)).await;
+            self.runner.run_under(script, self.run, package.flow.locks(FlowKey::Login)).await;
         known.insert(result.map(|()| exports)).clone()
     }
 
@@ -251,8 +256,8 @@ impl<'a, 'l> Engine<'a, 'l> {
         self.context.emit(place, Event::Record(event));
     }
 
-    pub(super) fn report_critical(&self, place: Place<'_>, critical: Critical) {
-        self.report(place, RecordEvent::Failed(&critical));
-        self.criticals.borrow_mut().push(critical);
+    pub(super) fn report_record_failure(&self, place: Place<'_>, failure: RecordFailure) {
+        self.report(place, RecordEvent::Failed(&failure));
+        self.record_failures.borrow_mut().push(failure);
     }
 }

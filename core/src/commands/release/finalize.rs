@@ -8,17 +8,17 @@
 use std::collections::BTreeSet;
 
 use super::engine::Engine;
-use super::footing::Footing;
 use super::progress::Gap;
+use super::repo_state::RepoState;
 use super::settlement::Due;
 use crate::base::name::TagName;
-use crate::model::outcome::{Critical, Record};
+use crate::model::outcome::{Record, RecordFailure};
 use crate::model::workspace::{CommitMode, RepositoryId, RunHook};
 use crate::planning::plan::Planned;
 use crate::ports::{NewTag, ShellError};
 use crate::protocols::ledger::Ledger;
 use crate::runtime::event::Place;
-use crate::services::records::{Manner, Pushed};
+use crate::services::records::{PushMode, Pushed};
 
 /// The versions of one repository that are recorded together.
 pub(super) struct Batch<'a> {
@@ -36,8 +36,8 @@ impl Batch<'_> {
 }
 
 impl Engine<'_, '_> {
-    pub(super) async fn finalize(&self, footing: &Footing<'_>, batch: &Batch<'_>) {
-        let (id, settings) = (footing.id, &self.workspace[footing.id].commit);
+    pub(super) async fn finalize(&self, repo: &RepoState<'_>, batch: &Batch<'_>) {
+        let (id, settings) = (repo.id, &self.workspace[repo.id].commit);
         if batch.versions().next().is_none() {
             return;
         }
@@ -45,10 +45,10 @@ impl Engine<'_, '_> {
         let gap = || batch.versions().map(|(it, _)| self.progress[it.id].gap.get()).max();
         if settings.mode.commits() {
             self.notify(RunHook::BeforeCommit, id).await;
-            match self.commit(footing, batch).await {
+            match self.commit(repo, batch).await {
                 Ok(()) => self.notify(RunHook::AfterCommit, id).await,
                 // A pushed tag would take the version out of the ledger, and no run would commit it.
-                Err(error) if settings.mode == CommitMode::CommitAndPush && is_whole(footing) => {
+                Err(error) if settings.mode == CommitMode::CommitAndPush && is_whole(repo) => {
                     self.take_tags(id);
                     let tag = |(it, _): (&Planned, _)| self.workspace[it.id].tags.render(&it.next);
                     let record = Record::CommitAndTags(batch.versions().map(tag).collect());
@@ -66,10 +66,10 @@ impl Engine<'_, '_> {
         }
         let mut unpushed = Vec::new();
         if settings.mode.pushes() && gap() != Some(Gap::Tag) {
-            unpushed = self.push_tags(footing, batch).await;
+            unpushed = self.push_tags(repo, batch).await;
         }
         if self.workspace.control().is_some() && gap() == Some(Gap::None) {
-            Box::pin(self.checkpoint(footing, batch)).await;
+            Box::pin(self.checkpoint(repo, batch)).await;
         }
         for (planned, due) in batch.versions() {
             // A forge would make the tag that it lacks.
@@ -86,28 +86,29 @@ impl Engine<'_, '_> {
 
     /// Pushes the tags that are owed to the remote and the branch under them, and gives the tags that
     /// have not arrived.
-    async fn push_tags(&self, footing: &Footing<'_>, batch: &Batch<'_>) -> Vec<TagName> {
-        let (id, tags) = (footing.id, self.take_tags(footing.id));
+    async fn push_tags(&self, repo: &RepoState<'_>, batch: &Batch<'_>) -> Vec<TagName> {
+        let (id, tags) = (repo.id, self.take_tags(repo.id));
         // The server may refuse the tag of an old commit for good, and that must hold back no other.
-        let manner = if batch.settled.is_empty() { Manner::Atomic } else { Manner::ApartIfRefused };
+        let mode =
+            if batch.settled.is_empty() { PushMode::Atomic } else { PushMode::ApartIfRefused };
         let names = tags.iter().map(|tag| tag.name.clone()).collect();
-        let (unpushed, error) = match self.push(footing, tags.clone(), manner).await {
+        let (unpushed, error) = match self.push(repo, tags.clone(), mode).await {
             Ok(Pushed { refused, displaced, .. }) => {
-                self.report_displaced(footing, batch, &displaced);
+                self.report_displaced(repo, batch, &displaced);
                 let (unpushed, errors): (Vec<_>, Vec<_>) = refused.into_iter().unzip();
                 let Some(error) = errors.into_iter().next() else { return unpushed };
                 (unpushed, error)
             }
             Err(error) => (names, error),
         };
-        if manner == Manner::Atomic {
+        if mode == PushMode::Atomic {
             // In a fleet, the next package of this repository takes them along.
             self.tags.borrow_mut().extend(tags.into_iter().map(|tag| (id, tag)));
         }
         let record = Record::Push {
             remote: self.workspace[id].commit.remote.clone(),
             tags: unpushed.clone(),
-            is_in_ledger: is_whole(footing),
+            is_in_ledger: is_whole(repo),
         };
         self.report_gap(id, batch, record, error);
         unpushed
@@ -126,7 +127,7 @@ impl Engine<'_, '_> {
     }
 
     /// Reports the release tags of `batch` that the remote has on other commits.
-    fn report_displaced(&self, footing: &Footing<'_>, batch: &Batch<'_>, displaced: &[TagName]) {
+    fn report_displaced(&self, repo: &RepoState<'_>, batch: &Batch<'_>, displaced: &[TagName]) {
         // The run that has had the lock since has recorded these versions, and this one fails anyway.
         if self.locks.loss().is_some() {
             return;
@@ -135,11 +136,11 @@ impl Engine<'_, '_> {
             let package = &self.workspace[planned.id];
             let tag = package.tags.render(&planned.next);
             if displaced.contains(&tag) {
-                let remote = footing.remote.name;
+                let remote = repo.remote.name;
                 let error = format!("somebody has pushed {tag} to {remote} during the release");
                 let (record, name) = (Record::MisplacedTag(tag), Some(package.name.clone()));
-                let critical = Critical { record, package: name, error };
-                self.report_critical(Place::Package(&package.name), critical);
+                let failure = RecordFailure { record, package: name, error };
+                self.report_record_failure(Place::Package(&package.name), failure);
             }
         }
     }
@@ -156,11 +157,11 @@ impl Engine<'_, '_> {
         let package = batch.published.first().filter(|_| self.workspace.fleet.is_some());
         let package = package.map(|planned| self.workspace[planned.id].name.clone());
         let place = Place::Repository(&self.workspace[id]);
-        self.report_critical(place, Critical { record, package, error });
+        self.report_record_failure(place, RecordFailure { record, package, error });
     }
 }
 
-/// Whether the ledger of `footing` has all that this run has published there.
-fn is_whole(footing: &Footing<'_>) -> bool {
-    footing.ledger.as_ref().is_some_and(Ledger::is_whole)
+/// Whether the ledger of `repo` has all that this run has published there.
+fn is_whole(repo: &RepoState<'_>) -> bool {
+    repo.ledger.as_ref().is_some_and(Ledger::is_whole)
 }

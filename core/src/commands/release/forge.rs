@@ -3,7 +3,7 @@
 use super::engine::Engine;
 use super::settlement::Due;
 use crate::base::object_id::ObjectId;
-use crate::model::outcome::{Critical, ForgeError, Record};
+use crate::model::outcome::{ForgeError, Record, RecordFailure};
 use crate::model::workspace::{CommitMode, RepositoryId};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;
@@ -29,7 +29,8 @@ impl Engine<'_, '_> {
             return;
         }
         // A panic here must not cost the package its tag.
-        let errors = match context.contained(Box::pin(self.try_forge(place, planned, due))).await {
+        let errors = match context.catch_panic(Box::pin(self.try_forge(place, planned, due))).await
+        {
             Ok(Ok(errors)) => errors,
             Ok(Err(error)) => vec![ForgeError(error.0)],
             Err(panic) => vec![ForgeError(panic.to_string())],
@@ -37,7 +38,7 @@ impl Engine<'_, '_> {
         let is_deferred = self.defers_forge(package.repository);
         for ForgeError(error) in errors {
             let (record, package) = (Record::Forge { is_deferred }, Some(package.name.clone()));
-            self.report_critical(place, Critical { record, package, error });
+            self.report_record_failure(place, RecordFailure { record, package, error });
         }
     }
 

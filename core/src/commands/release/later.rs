@@ -6,34 +6,34 @@
 use std::collections::BTreeMap;
 
 use super::Release;
-use super::footing::Footing;
+use super::repo_state::RepoState;
 use crate::base::name::RefName;
 use crate::planning::plan::{HigherRelease, Plan};
 use crate::runtime::refusal::Refusal;
 
 impl Release<'_> {
-    /// Takes out of `plan` the packages of `footing` that have been released from a later commit.
+    /// Takes out of `plan` the packages of `repo` that have been released from a later commit.
     pub(super) async fn give_way_to_later(
         self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         plan: &mut Plan,
     ) -> Result<(), Refusal> {
         let Self { context, workspace, .. } = self;
-        let repository = &workspace[footing.id];
-        let Some(state) = &footing.state else { return Ok(()) };
-        let untagged: BTreeMap<_, _> = footing.settlement.of_other_commits().collect();
-        let tagged = plan.higher_releases(workspace, footing.id, &state.unknown_tags);
-        let untagged = plan.higher_releases(workspace, footing.id, &untagged);
+        let repository = &workspace[repo.id];
+        let Some(state) = &repo.state else { return Ok(()) };
+        let untagged: BTreeMap<_, _> = repo.settlement.of_other_commits().collect();
+        let tagged = plan.higher_releases(workspace, repo.id, &state.unknown_tags);
+        let untagged = plan.higher_releases(workspace, repo.id, &untagged);
 
         let mut refs: Vec<_> = tagged.iter().map(|release| release.tag.to_ref()).collect();
         if !untagged.is_empty() {
-            refs.extend(self.own_branch(footing).await?);
+            refs.extend(self.own_branch(repo).await?);
         }
         refs.sort();
         refs.dedup();
         if !refs.is_empty() {
             let fetched = context.step(context.shell.fetch(repository, &refs)).await;
-            fetched.map_err(|error| Refusal::NotFetched(footing.remote.name.clone(), error))?;
+            fetched.map_err(|error| Refusal::NotFetched(repo.remote.name.clone(), error))?;
         }
 
         let higher: Vec<HigherRelease> = tagged.into_iter().chain(untagged).collect();
@@ -48,16 +48,16 @@ impl Release<'_> {
     }
 
     /// The branch of the remote that later commits would be on, if it has one.
-    async fn own_branch(self, footing: &Footing<'_>) -> Result<Option<RefName>, Refusal> {
-        let repository = &self.workspace[footing.id];
-        let branch = match footing.head.branch.as_ref().or(repository.commit.branch.as_ref()) {
+    async fn own_branch(self, repo: &RepoState<'_>) -> Result<Option<RefName>, Refusal> {
+        let repository = &self.workspace[repo.id];
+        let branch = match repo.head.branch.as_ref().or(repository.commit.branch.as_ref()) {
             Some(branch) => Some(branch.clone()),
-            None => self.default_branch(footing.id).await?,
+            None => self.default_branch(repo.id).await?,
         };
         let Some(name) = branch.map(|branch| branch.to_ref()) else { return Ok(None) };
-        let listed = footing.remote.list(&[name.as_str()]).await;
+        let listed = repo.remote.list(&[name.as_str()]).await;
         let listed =
-            listed.map_err(|error| Refusal::Unverified(footing.remote.name.clone(), error))?;
+            listed.map_err(|error| Refusal::Unverified(repo.remote.name.clone(), error))?;
         Ok(listed.iter().any(|it| it.name == name).then_some(name))
     }
 }

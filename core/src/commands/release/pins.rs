@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::engine::Engine;
 use super::finalize::Batch;
-use super::footing::{Footing, lacks_branch};
+use super::repo_state::{RepoState, lacks_branch};
 use super::snapshot::Lane;
 use crate::base::code::Code;
 use crate::base::name::{RefName, RepoPath, RepositoryName};
@@ -21,7 +21,7 @@ use crate::ports::{MAILBOX_PREFIX, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Failure, Place, RecordEvent, Step};
 use crate::runtime::refusal::{OffPin, Refusal};
-use crate::services::records::Manner;
+use crate::services::records::PushMode;
 use crate::services::records::commit_message;
 
 /// How many branches of a remote are searched for a commit.
@@ -89,7 +89,7 @@ impl Engine<'_, '_> {
     pub(super) fn included_by(&self, id: PackageId) -> BTreeMap<RepositoryName, ObjectId> {
         let others = self.workspace.fleet.iter().flat_map(|_| self.read_by(id));
         let planned = |it: RepositoryId| {
-            Some((self.workspace[it].name.clone(), self.footings[it.0].head.commit?))
+            Some((self.workspace[it].name.clone(), self.repos[it.0].head.commit?))
         };
         others.filter_map(planned).collect()
     }
@@ -97,7 +97,7 @@ impl Engine<'_, '_> {
     async fn check_branches(&self, planned: &Planned) -> Result<(), ShellError> {
         let (workspace, package) = (self.workspace, &self.workspace[planned.id]);
         let (owner, repository) = (package.repository, &workspace[package.repository]);
-        let is_stuck = |id: &RepositoryId| lacks_branch(&workspace[*id], &self.footings[id.0].head);
+        let is_stuck = |id: &RepositoryId| lacks_branch(&workspace[*id], &self.repos[id.0].head);
         let Some(stuck) = [owner].into_iter().chain(workspace.control()).find(is_stuck) else {
             return Ok(());
         };
@@ -137,17 +137,17 @@ impl Engine<'_, '_> {
         }
         let batch = Batch { published: vec![planned], settled: &[] };
         for ((_, id), hops) in stops {
-            let (footing, pins) =
-                (&self.footings[id.0], self.moved_pins(id, hops).await.map_err(&unproven)?);
+            let (repo, pins) =
+                (&self.repos[id.0], self.moved_pins(id, hops).await.map_err(&unproven)?);
             if pins.is_empty() {
                 continue;
             }
-            if lacks_branch(&workspace[id], &footing.head) {
+            if lacks_branch(&workspace[id], &repo.head) {
                 return Err(failure(Code::E337)(self.no_branch(id)));
             }
             let _lane = self.lane(id).await.map_err(&unproven)?;
-            self.check_snapshot(footing).await.map_err(failure(Code::E330))?;
-            self.commit_pins(footing, &pins, &self.commit_message(id, &batch))
+            self.check_snapshot(repo).await.map_err(failure(Code::E330))?;
+            self.commit_pins(repo, &pins, &self.commit_message(id, &batch))
                 .await
                 .map_err(&unproven)?;
         }
@@ -166,7 +166,7 @@ impl Engine<'_, '_> {
             let Some(head) = self.head_of(to) else { continue };
             if self.pinned(id, path).await? != Some(head) {
                 if self.workspace[id].commit.mode == CommitMode::CommitAndPush {
-                    self.check_pushed(&self.footings[to.0], head).await?;
+                    self.check_pushed(&self.repos[to.0], head).await?;
                 }
                 pins.push((path.clone(), head));
             }
@@ -174,18 +174,18 @@ impl Engine<'_, '_> {
         Ok(pins)
     }
 
-    /// Pins in the control repository what `batch` has left in the source of `footing`.
-    pub(super) async fn checkpoint(&self, footing: &Footing<'_>, batch: &Batch<'_>) {
+    /// Pins in the control repository what `batch` has left in the source of `repo`.
+    pub(super) async fn checkpoint(&self, repo: &RepoState<'_>, batch: &Batch<'_>) {
         let (workspace, id) = (self.workspace, self.workspace.entry_id());
-        let (control, path) = (&self.footings[id.0], &workspace[footing.id].path);
+        let (control, path) = (&self.repos[id.0], &workspace[repo.id].path);
         // A settled tag is on the source that was built, and its changelog entry comes after that.
         let exported = match batch.published.first() {
             Some(planned) => self.pinned_commit(planned).await.ok().flatten(),
             None => None,
         };
-        let revision = exported.or(self.head_of(footing.id));
+        let revision = exported.or(self.head_of(repo.id));
         let Some((revision, snapshot)) = revision.zip(control.snapshot.as_ref()) else { return };
-        if footing.id == id || !workspace[id].commit.mode.commits() {
+        if repo.id == id || !workspace[id].commit.mode.commits() {
             return;
         }
         let message = self.commit_message(id, batch);
@@ -196,37 +196,37 @@ impl Engine<'_, '_> {
             }
             self.check_snapshot(control).await?;
             if workspace[id].commit.mode == CommitMode::CommitAndPush {
-                self.check_tagged(footing, batch, revision).await?;
+                self.check_tagged(repo, batch, revision).await?;
             }
             self.commit_pins(control, &[(path.clone(), revision)], &message).await
         };
         if let Err(error) = made.await {
             let record = Record::Checkpoint { path: path.clone(), revision, message };
-            self.report_gap(footing.id, batch, record, error);
+            self.report_gap(repo.id, batch, record, error);
         }
     }
 
     async fn commit_pins(
         &self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         pins: &[(RepoPath, ObjectId)],
         message: &str,
     ) -> Result<(), ShellError> {
-        let (context, id, repository) = (self.context, footing.id, &self.workspace[footing.id]);
+        let (context, id, repository) = (self.context, repo.id, &self.workspace[repo.id]);
         self.notify(RunHook::BeforeCommit, id).await;
         let commit = context.step(context.shell.commit_pins(repository, pins, message)).await?;
-        footing.snapshot.iter().for_each(|snapshot| snapshot.advance(commit));
+        repo.snapshot.iter().for_each(|snapshot| snapshot.advance(commit));
         self.report(Place::Repository(repository), RecordEvent::Pinned(message));
         self.notify(RunHook::AfterCommit, id).await;
         self.notify(RunHook::PostCommit, id).await;
         if repository.commit.mode == CommitMode::CommitAndPush {
-            self.push(footing, Vec::new(), Manner::Atomic).await?;
+            self.push(repo, Vec::new(), PushMode::Atomic).await?;
         }
         Ok(())
     }
 
     fn head_of(&self, id: RepositoryId) -> Option<ObjectId> {
-        self.footings[id.0].snapshot.as_ref()?.head.get()
+        self.repos[id.0].snapshot.as_ref()?.head.get()
     }
 
     async fn pinned(
@@ -238,40 +238,40 @@ impl Engine<'_, '_> {
         self.context.step(self.context.shell.pin(&self.workspace[id], head, path)).await
     }
 
-    /// Fails unless the remote of `footing` has `revision`: under the tag, if this run has published it.
+    /// Fails unless the remote of `repo` has `revision`: under the tag, if this run has published it.
     async fn check_tagged(
         &self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         batch: &Batch<'_>,
         revision: ObjectId,
     ) -> Result<(), ShellError> {
         let Some(planned) = batch.published.first() else {
-            return self.check_pushed(footing, revision).await;
+            return self.check_pushed(repo, revision).await;
         };
         let tag = self.workspace[planned.id].tags.render(&planned.next);
-        let listed = self.list(footing, tag.to_ref().as_str()).await?;
+        let listed = self.list(repo, tag.to_ref().as_str()).await?;
         if listed.contains(&(tag.to_ref(), revision)) {
             return Ok(());
         }
-        let name = &self.workspace[footing.id].name;
+        let name = &self.workspace[repo.id].name;
         Err(ShellError(format!("the remote of {name} does not have {tag} on that revision")))
     }
 
-    /// Fails unless a branch on the remote of `footing` has `revision`.
+    /// Fails unless a branch on the remote of `repo` has `revision`.
     async fn check_pushed(
         &self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         revision: ObjectId,
     ) -> Result<(), ShellError> {
-        let (context, repository) = (self.context, &self.workspace[footing.id]);
-        if footing.snapshot.as_ref().is_some_and(|it| it.pushed.get() == Some(revision)) {
+        let (context, repository) = (self.context, &self.workspace[repo.id]);
+        if repo.snapshot.as_ref().is_some_and(|it| it.pushed.get() == Some(revision)) {
             return Ok(());
         }
-        let mut branches = self.list(footing, RefName::BRANCHES).await?;
+        let mut branches = self.list(repo, RefName::BRANCHES).await?;
         if branches.iter().any(|(_, tip)| *tip == revision) {
             return Ok(());
         }
-        let likely = repository.commit.branch.as_ref().or(footing.head.branch.as_ref());
+        let likely = repository.commit.branch.as_ref().or(repo.head.branch.as_ref());
         branches.retain(|(name, _)| {
             !name.as_str().starts_with(&format!("{}{MAILBOX_PREFIX}", RefName::BRANCHES))
         });
@@ -291,13 +291,12 @@ impl Engine<'_, '_> {
 
     async fn list(
         &self,
-        footing: &Footing<'_>,
+        repo: &RepoState<'_>,
         prefix: &str,
     ) -> Result<Vec<(RefName, ObjectId)>, ShellError> {
-        let name = &self.workspace[footing.id].name;
+        let name = &self.workspace[repo.id].name;
         let unread = |error| ShellError(format!("the remote of {name} cannot be read: {error}"));
-        let listed =
-            self.context.step(async { footing.remote.list(&[prefix]).await.map_err(unread) });
+        let listed = self.context.step(async { repo.remote.list(&[prefix]).await.map_err(unread) });
         Ok(listed.await?.into_iter().map(|it| (it.name, it.target)).collect())
     }
 }

@@ -3,23 +3,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::footing::Footing;
+use super::repo_state::RepoState;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::base::version::{Version, core_of};
 use crate::model::workspace::{RepositoryId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::runtime::context::Context;
-use crate::runtime::refusal::{Refusal, Unrecordable};
+use crate::runtime::refusal::{CannotRecord, Refusal};
 
 /// Whether the run may write in repository `id`. A lone one is checked whatever the plan holds.
 pub(super) fn records_in(
     workspace: &Workspace,
     plan: &Plan,
-    footings: &[Footing<'_>],
+    repos: &[RepoState<'_>],
     id: RepositoryId,
 ) -> bool {
-    let settling = footings.iter().filter(|it| it.has_records_due()).map(|it| it.id);
+    let settling = repos.iter().filter(|it| it.has_records_due()).map(|it| it.id);
     let mut owners = plan.releasing().map(|it| workspace[it.id].repository).chain(settling);
     let checkpoints = workspace.control() == Some(id) && workspace[id].commit.mode.commits();
     workspace.fleet.is_none() || owners.any(|owner| owner == id || checkpoints)
@@ -48,12 +48,12 @@ pub(super) async fn check_records(
     context: Context<'_>,
     workspace: &Workspace,
     plan: &Plan,
-    footing: &Footing<'_>,
+    repo: &RepoState<'_>,
 ) -> Result<(), Refusal> {
-    let (id, repository) = (footing.id, &workspace[footing.id]);
+    let (id, repository) = (repo.id, &workspace[repo.id]);
     let releasing: Vec<_> =
         plan.releasing().filter(|planned| workspace[planned.id].repository == id).collect();
-    if workspace.fleet.is_none() && releasing.is_empty() && !footing.has_records_due() {
+    if workspace.fleet.is_none() && releasing.is_empty() && !repo.has_records_due() {
         return Ok(());
     }
     let existing = context.step(context.shell.tags(repository)).await?;
@@ -65,23 +65,23 @@ pub(super) async fn check_records(
         package
             .tags
             .check(&planned.next)
-            .map_err(|error| Unrecordable::Format(package.name.clone(), error))?;
+            .map_err(|error| CannotRecord::Format(package.name.clone(), error))?;
         let tag = package.tags.render(&planned.next);
         if commits_each && !planned_tags.insert(tag.clone()) {
-            return Err(Unrecordable::Shared(tag).into());
+            return Err(CannotRecord::Shared(tag).into());
         }
         if let Some(other) = nested_with(&tag, &existing) {
-            return Err(Unrecordable::Nested(tag, other.clone()).into());
+            return Err(CannotRecord::Nested(tag, other.clone()).into());
         }
         if let Some((found, commit)) = taken(workspace, planned, &existing) {
             if context.step(context.shell.head_reaches(repository, &[commit])).await? == [true] {
-                return Err(Unrecordable::Released(found.clone()).into());
+                return Err(CannotRecord::Released(found.clone()).into());
             }
             if *found != tag || !workspace.rules(id).run.branches.is_empty() {
-                return Err(Unrecordable::OtherBranch(found.clone()).into());
+                return Err(CannotRecord::OtherBranch(found.clone()).into());
             }
-            if !repository.commit.force || footing.has_records_due() {
-                return Err(Unrecordable::Elsewhere(tag).into());
+            if !repository.commit.force || repo.has_records_due() {
+                return Err(CannotRecord::Elsewhere(tag).into());
             }
         }
         if package.changelog.enabled && package.changelog.format.channels.admits(&planned.channel) {
@@ -89,7 +89,7 @@ pub(super) async fn check_records(
         }
     }
     let setup = context.step(context.shell.check_recording(repository, &changelogs)).await;
-    setup.map_err(|error| Unrecordable::Setup(error).into())
+    setup.map_err(|error| CannotRecord::Setup(error).into())
 }
 
 /// A tag that is a folder of `tag`, or has `tag` for a folder.

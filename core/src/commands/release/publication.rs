@@ -14,17 +14,19 @@ use super::task::Task;
 use crate::base::code::Code;
 use crate::base::name::{NodeName, PackageName};
 use crate::base::quote::quote;
-use crate::model::outcome::{Critical, Record, Status};
-use crate::model::workspace::{OnUnknown, Slot};
+use crate::model::outcome::{Record, RecordFailure, Status};
+use crate::model::workspace::{FlowKey, OnUnknown};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;
-use crate::protocols::ledger::{Answer, Attempt, Change, Doubt, Entry, Ledger, State, Unwritten};
-use crate::protocols::lock::{Authorization, Commands, Course};
+use crate::protocols::ledger::{
+    Attempt, Change, Entry, Ledger, RegistryAnswer, StartRefused, State, UnsettledReason,
+};
+use crate::protocols::lock::{Authorization, Commands, PublishProgress};
 use crate::protocols::mail::Work;
 use crate::runtime::context::Interrupted;
 use crate::runtime::event::{Event, Failure, LedgerEvent, Step};
 use crate::runtime::script::ScriptError;
-use crate::services::pool::Remark;
+use crate::services::pool::JobSuccess;
 use crate::services::verify;
 
 /// How long the records of one package of a fleet may take once the run is interrupted.
@@ -33,13 +35,13 @@ const LAST_RECORDS: Duration = Duration::from_mins(5);
 /// A publication that has been allowed, and what has become of that.
 struct Started {
     attempt: Attempt,
-    course: Course,
+    course: PublishProgress,
 }
 
 impl Task<'_, '_> {
     pub(super) async fn publish_and_record(&self) -> Result<(), Failure> {
         let engine = self.engine;
-        if let Some(entry) = self.footing().settlement.published(self.planned) {
+        if let Some(entry) = self.repo().settlement.published(self.planned) {
             self.tell(LedgerEvent::Settled(entry));
             self.progress.end(Status::Published);
             Box::pin(self.record()).await;
@@ -53,16 +55,16 @@ impl Task<'_, '_> {
         let started = OnceCell::new();
         let authorize = async |node: &NodeName| self.authorize(node, was_absent, &started).await;
         let here = async {
-            self.hook(Slot::BeforePublish).await?;
+            self.hook(FlowKey::BeforePublish).await?;
             self.publish(authorize(&NodeName::new(&*engine.owner.host)).await?).await
         };
         // Returning a named lock takes a request, and the ledger must not wait for that.
-        let work = self.guarded(&[Slot::BeforePublish, Slot::Publish], async {
+        let work = self.guarded(&[FlowKey::BeforePublish, FlowKey::Publish], async {
             let remark = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
             self.note_published(started.get()).await;
             Ok(remark)
         });
-        let Remark { lost_exports } = match (Box::pin(work).await, started.get()) {
+        let JobSuccess { lost_exports } = match (Box::pin(work).await, started.get()) {
             (Err(failure), Some(started)) => {
                 let remark = self.after_failure(started, failure).await?;
                 self.note_published(Some(started)).await;
@@ -72,9 +74,9 @@ impl Task<'_, '_> {
         };
         if let Some(error) = lost_exports {
             let package = Some(self.package.name.clone());
-            engine.report_critical(
+            engine.report_record_failure(
                 self.place(),
-                Critical { record: Record::Exports, package, error },
+                RecordFailure { record: Record::Exports, package, error },
             );
         }
         Box::pin(self.record()).await;
@@ -85,9 +87,10 @@ impl Task<'_, '_> {
     /// Refuses to try a failed version again with other providers, whose versions it may state or hold.
     fn check_retry(&self) -> Result<(), Failure> {
         match self.retried().filter(|failed| failed.built_with != self.provider_versions()) {
-            Some(failed) => {
-                Err(Failure::new(Step::Ledger(Code::E228), &Doubt::OtherProviders.explain(failed)))
-            }
+            Some(failed) => Err(Failure::new(
+                Step::Ledger(Code::E228),
+                &UnsettledReason::OtherProviders.explain(failed),
+            )),
             None => Ok(()),
         }
     }
@@ -111,11 +114,11 @@ impl Task<'_, '_> {
 
     /// Refuses a version that the registry has already, and says whether it is known to lack it.
     async fn check_registry(&self) -> Result<bool, Failure> {
-        if self.package.flow.commands(Slot::Publish).is_empty() {
+        if self.package.flow.commands(FlowKey::Publish).is_empty() {
             return Ok(false);
         }
         match self.verify().await {
-            Some(Answer::Present) => {
+            Some(RegistryAnswer::Present) => {
                 let (version, tag) =
                     (&self.planned.next, self.package.tags.render(&self.planned.next));
                 let error = format!(
@@ -126,11 +129,11 @@ impl Task<'_, '_> {
                 );
                 Err(Failure { step: Step::Ledger(Code::E353), error })
             }
-            answer => Ok(answer == Some(Answer::Absent)),
+            answer => Ok(answer == Some(RegistryAnswer::Absent)),
         }
     }
 
-    async fn verify(&self) -> Option<Answer> {
+    async fn verify(&self) -> Option<RegistryAnswer> {
         let (context, workspace) = (self.engine.context, self.engine.workspace);
         verify::ask_registry(context, workspace, self.planned.id, &self.planned.next).await
     }
@@ -147,7 +150,7 @@ impl Task<'_, '_> {
     }
 
     fn failed_before(&self) -> impl Iterator<Item = &Failed> {
-        self.footing().settlement.failed.iter().filter(|it| it.entry.package == self.package.name)
+        self.repo().settlement.failed.iter().filter(|it| it.entry.package == self.package.name)
     }
 
     /// An interrupt does not stop this.
@@ -167,7 +170,7 @@ impl Task<'_, '_> {
         self.progress.blocks_all.take();
         let records = async {
             let published = self.record_here().await;
-            engine.finalize(self.footing(), &Batch { published, settled: &[] }).await;
+            engine.finalize(self.repo(), &Batch { published, settled: &[] }).await;
         };
         let deadline = async {
             engine.context.interrupt.raised().await;
@@ -193,10 +196,10 @@ impl Task<'_, '_> {
         was_absent: bool,
         started: &OnceCell<Started>,
     ) -> Result<Authorization, Failure> {
-        let (engine, footing) = (self.engine, self.footing());
+        let (engine, repo) = (self.engine, self.repo());
         // A pin that names no commit would leave the publication without a tag.
         let pin = engine.pinned_commit(self.planned).await;
-        pin.map_err(|error| Failure::new(Step::Hook(Slot::BeforePublish), &error))?;
+        pin.map_err(|error| Failure::new(Step::Hook(FlowKey::BeforePublish), &error))?;
         if let Some(pool) = engine.pool {
             pool.check_unchanged(self.planned.id).await?;
         }
@@ -212,9 +215,7 @@ impl Task<'_, '_> {
             package: self.package.name.clone(),
             version: self.planned.next.to_string(),
             tag: self.package.tags.render(&self.planned.next),
-            commit: footing
-                .source
-                .ok_or_else(|| refused(&"the repository has no commit to tag"))?,
+            commit: repo.source.ok_or_else(|| refused(&"the repository has no commit to tag"))?,
             run: engine.owner.run.clone(),
             node: node.clone(),
             state: State::Started,
@@ -233,9 +234,9 @@ impl Task<'_, '_> {
             let written = ledger.start(&attempt).await;
             self.give_way_if_overtaken(ledger);
             written.map_err(|why| match why {
-                Unwritten::Overtaken => refused(&why),
-                Unwritten::Published => Failure::new(Step::Ledger(Code::E228), &why),
-                Unwritten::Failed(_) | Unwritten::CutShort => {
+                StartRefused::Overtaken => refused(&why),
+                StartRefused::Published => Failure::new(Step::Ledger(Code::E228), &why),
+                StartRefused::Failed(_) | StartRefused::CutShort => {
                     Failure::new(Step::Ledger(Code::E352), &why)
                 }
             })?;
@@ -250,11 +251,11 @@ impl Task<'_, '_> {
     }
 
     /// The point of no return.
-    async fn publish(&self, leave: Authorization) -> Result<Remark, Failure> {
-        match leave.spend(self.own_commands(self.package.flow.commands(Slot::Publish))).await {
-            Ok(()) => Ok(Remark::default()),
+    async fn publish(&self, leave: Authorization) -> Result<JobSuccess, Failure> {
+        match leave.spend(self.own_commands(self.package.flow.commands(FlowKey::Publish))).await {
+            Ok(()) => Ok(JobSuccess::default()),
             // The registry has the version all the same. Called a failure, it would be published again.
-            Err(ScriptError::Exports(error)) => Ok(Remark { lost_exports: Some(error) }),
+            Err(ScriptError::Exports(error)) => Ok(JobSuccess { lost_exports: Some(error) }),
             Err(error) if error.is_reported() && !self.is_stopped() => {
                 Err(Failure::new(Step::Script, &error))
             }
@@ -268,7 +269,7 @@ impl Task<'_, '_> {
         &self,
         Started { attempt, course }: &Started,
         failure: Failure,
-    ) -> Result<Remark, Failure> {
+    ) -> Result<JobSuccess, Failure> {
         if course.commands() == Commands::Unstarted {
             self.enter(Change::Withdraw(attempt.clone())).await;
             return Err(failure);
@@ -278,15 +279,19 @@ impl Task<'_, '_> {
         let policy = self.engine.workspace.run.state.on_unknown;
         let stopped = Entry { state: State::Stopped, ..attempt.entry.clone() };
         let (change, doubt) = match answer {
-            Some(Answer::Present) => match Doubt::of_presence(self.package, &stopped) {
-                None => {
-                    self.tell(LedgerEvent::Adopted(&stopped));
-                    return Ok(Remark::default());
+            Some(RegistryAnswer::Present) => {
+                match UnsettledReason::of_presence(self.package, &stopped) {
+                    None => {
+                        self.tell(LedgerEvent::Adopted(&stopped));
+                        return Ok(JobSuccess::default());
+                    }
+                    doubt => (Change::Stop(stopped.clone()), doubt),
                 }
-                doubt => (Change::Stop(stopped.clone()), doubt),
-            },
-            Some(Answer::Absent) => (Change::Forget(stopped.clone()), None),
-            Some(Answer::Unknown) => (Change::Stop(stopped.clone()), Some(Doubt::Unanswered)),
+            }
+            Some(RegistryAnswer::Absent) => (Change::Forget(stopped.clone()), None),
+            Some(RegistryAnswer::Unknown) => {
+                (Change::Stop(stopped.clone()), Some(UnsettledReason::Unanswered))
+            }
             None => match policy {
                 OnUnknown::Publish if was_reported => (Change::Forget(stopped.clone()), None),
                 OnUnknown::Publish => (Change::Stop(stopped.clone()), None),
@@ -297,7 +302,7 @@ impl Task<'_, '_> {
                     let built_with = self.provider_versions();
                     (Change::Stop(Entry { has_failed: true, built_with, ..stopped.clone() }), None)
                 }
-                _ => (Change::Stop(stopped.clone()), Some(Doubt::Unverifiable)),
+                _ => (Change::Stop(stopped.clone()), Some(UnsettledReason::Unverifiable)),
             },
         };
         if course.commands() == Commands::Ended {
@@ -327,6 +332,6 @@ impl Task<'_, '_> {
     }
 
     fn ledger(&self) -> Option<&Ledger<'_>> {
-        self.footing().ledger.as_ref()
+        self.repo().ledger.as_ref()
     }
 }

@@ -5,11 +5,11 @@
 
 use super::engine::Engine;
 use super::finalize::Batch;
-use super::footing::Footing;
 use super::progress::Gap;
+use super::repo_state::RepoState;
 use super::settlement::Due;
 use crate::base::object_id::ObjectId;
-use crate::model::outcome::{Critical, Record};
+use crate::model::outcome::{Record, RecordFailure};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::ports::ShellError;
 use crate::runtime::event::{Event, LedgerEvent, Place};
@@ -17,8 +17,8 @@ use crate::services::records::{MayReplace, Recorder};
 
 impl Engine<'_, '_> {
     /// Makes the records that earlier runs have left undone.
-    pub(super) async fn record_settled(&self, footing: &Footing<'_>) {
-        for Due { entry, is_tagged_here, planned, .. } in &footing.settlement.due {
+    pub(super) async fn record_settled(&self, repo: &RepoState<'_>) {
+        for Due { entry, is_tagged_here, planned, .. } in &repo.settlement.due {
             let place = Place::Package(&entry.package);
             self.context.emit(place, Event::Ledger(LedgerEvent::Settled(entry)));
             if !is_tagged_here {
@@ -26,11 +26,11 @@ impl Engine<'_, '_> {
             }
         }
         // The tags come last, since they tell a later run in this checkout that all is done.
-        for Due { entry, commit, planned, .. } in &footing.settlement.due {
+        for Due { entry, commit, planned, .. } in &repo.settlement.due {
             self.write_tags(Place::Package(&entry.package), planned, Some(*commit)).await;
         }
-        let batch = Batch { published: Vec::new(), settled: &footing.settlement.due };
-        Box::pin(self.finalize(footing, &batch)).await;
+        let batch = Batch { published: Vec::new(), settled: &repo.settlement.due };
+        Box::pin(self.finalize(repo, &batch)).await;
     }
 
     pub(super) async fn write_changelog(
@@ -54,15 +54,14 @@ impl Engine<'_, '_> {
     ) {
         let package = &self.workspace[planned.id];
         let (name, recorder) = (package.tags.render(&planned.next), self.recorder(place, planned));
-        let footing = &self.footings[package.repository.0];
+        let repo = &self.repos[package.repository.0];
         // A tag in the way may be that of a run which has had the lock since, or whose work this settles.
         let has_lock = self.locks.loss().is_none();
         let may_replace = MayReplace {
-            release_tag: has_lock && !self.footings.iter().any(Footing::has_records_due),
+            release_tag: has_lock && !self.repos.iter().any(RepoState::has_records_due),
             aliases: has_lock,
         };
-        let elsewhere: Vec<_> =
-            footing.state.iter().flat_map(|it| it.unknown_tags.keys()).collect();
+        let elsewhere: Vec<_> = repo.state.iter().flat_map(|it| it.unknown_tags.keys()).collect();
         let written = match self.pinned_commit(planned).await {
             Ok(pin) => recorder.write_tags(name, pin.or(commit), may_replace, &elsewhere).await,
             Err(error) => Err((Record::Tag(name), error)),
@@ -122,6 +121,6 @@ impl Engine<'_, '_> {
     ) {
         self.note_gap(planned, &record);
         let package = Some(self.workspace[planned.id].name.clone());
-        self.report_critical(place, Critical { record, package, error });
+        self.report_record_failure(place, RecordFailure { record, package, error });
     }
 }

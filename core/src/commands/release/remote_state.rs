@@ -14,7 +14,7 @@ use crate::planning::plan::Plan;
 use crate::ports::Head;
 use crate::protocols::remote::Remote;
 use crate::runtime::context::Context;
-use crate::runtime::refusal::{Refusal, Unrecordable};
+use crate::runtime::refusal::{CannotRecord, Refusal};
 
 /// A remote as it was once the lock was held.
 pub(super) struct RemoteState {
@@ -175,7 +175,7 @@ impl RemoteState {
             }
             if let Some(other) = nested_with(&tag, &self.tags) {
                 let remote = workspace[self.repository].commit.remote.clone();
-                return Err(Unrecordable::NestedOnRemote(remote, tag, other.clone()).into());
+                return Err(CannotRecord::NestedOnRemote(remote, tag, other.clone()).into());
             }
         }
         Ok(())

@@ -12,10 +12,10 @@ use super::unfinished::Unfinished;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::base::version::{Channel, Version};
-use crate::model::history::Vantage;
+use crate::model::history::HistoryView;
 use crate::model::workspace::{OnUnknown, PackageId, RepositoryId};
 use crate::planning::plan::{self, Plan};
-use crate::protocols::ledger::{Answer, Change, Doubt, Entry, Ledger, State};
+use crate::protocols::ledger::{Change, Entry, Ledger, RegistryAnswer, State, UnsettledReason};
 use crate::runtime::event::{Event, LedgerEvent, Place};
 use crate::runtime::refusal::Refusal;
 use crate::services::verify;
@@ -70,7 +70,7 @@ enum Outcome {
     Owed,
     /// Its command reported a failure, and the package still has the same files.
     Failed,
-    Unknown(Doubt),
+    Unknown(UnsettledReason),
 }
 
 impl Release<'_> {
@@ -79,7 +79,7 @@ impl Release<'_> {
         id: RepositoryId,
         ledger: &Ledger<'_>,
         remote: &RemoteState,
-        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
     ) -> Result<Settlement, Refusal> {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
@@ -127,12 +127,12 @@ impl Release<'_> {
                     }
                     continue;
                 }
-                Outcome::Published if is_tagged_here => Doubt::TaggedElsewhere,
-                Outcome::Published => Doubt::Elsewhere,
+                Outcome::Published if is_tagged_here => UnsettledReason::TaggedElsewhere,
+                Outcome::Published => UnsettledReason::Elsewhere,
                 Outcome::Unknown(doubt) => doubt,
             };
             // Planning past a tag that cannot be written would count its commits again.
-            let is_reached = is_reached || doubt == Doubt::TaggedElsewhere;
+            let is_reached = is_reached || doubt == UnsettledReason::TaggedElsewhere;
             let Found { entry, package, .. } = found;
             settlement.open.push(Open { entry, package: Some(package), doubt, is_reached });
         }
@@ -156,7 +156,7 @@ impl Release<'_> {
             let own =
                 entry.locate(workspace).filter(|(package, _)| workspace[*package].repository == id);
             let Some((package, version)) = own else {
-                let doubt = Doubt::Foreign;
+                let doubt = UnsettledReason::Foreign;
                 settlement.open.push(Open { entry, package: None, doubt, is_reached: false });
                 continue;
             };
@@ -174,22 +174,22 @@ impl Release<'_> {
             return Outcome::Published;
         }
         if entry.state == State::Started {
-            match self.stores.tenure_of(&entry.run).await {
-                Err(error) => return Outcome::Unknown(Doubt::NoLease(error)),
+            match self.stores.acquisition_of(&entry.run).await {
+                Err(error) => return Outcome::Unknown(UnsettledReason::NoLease(error)),
                 Ok(Some(lease)) if !lease.has_lapsed(context.clock.now()) => {
-                    return Outcome::Unknown(Doubt::Alive(lease.expires_at));
+                    return Outcome::Unknown(UnsettledReason::Alive(lease.expires_at));
                 }
                 Ok(_) => {}
             }
         }
         match verify::ask_registry(context, workspace, *package, version).await {
-            Some(Answer::Present) => {
-                let doubt = Doubt::of_presence(&workspace[*package], entry);
+            Some(RegistryAnswer::Present) => {
+                let doubt = UnsettledReason::of_presence(&workspace[*package], entry);
                 doubt.map_or(Outcome::Published, Outcome::Unknown)
             }
-            Some(Answer::Absent) if entry.state == State::Stopped => Outcome::Owed,
-            Some(Answer::Absent) => Outcome::Unknown(Doubt::MayArrive),
-            Some(Answer::Unknown) => Outcome::Unknown(Doubt::Unanswered),
+            Some(RegistryAnswer::Absent) if entry.state == State::Stopped => Outcome::Owed,
+            Some(RegistryAnswer::Absent) => Outcome::Unknown(UnsettledReason::MayArrive),
+            Some(RegistryAnswer::Unknown) => Outcome::Unknown(UnsettledReason::Unanswered),
             None => self.outcome_without_registry(found, is_reached).await,
         }
     }
@@ -204,14 +204,14 @@ impl Release<'_> {
         }
         if !is_reached {
             // From another history it would not be a second try, but other content under that version.
-            Outcome::Unknown(Doubt::MaybeElsewhere)
+            Outcome::Unknown(UnsettledReason::MaybeElsewhere)
         } else if policy == OnUnknown::Publish {
             context.emit(Place::Run, Event::Ledger(LedgerEvent::PublishedAgain(entry)));
             Outcome::Owed
         } else if may_retry {
-            Outcome::Unknown(Doubt::Changed)
+            Outcome::Unknown(UnsettledReason::Changed)
         } else {
-            Outcome::Unknown(Doubt::Unverifiable)
+            Outcome::Unknown(UnsettledReason::Unverifiable)
         }
     }
 
@@ -221,16 +221,16 @@ impl Release<'_> {
         self,
         id: RepositoryId,
         published: &[Found],
-        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
         settlement: &mut Settlement,
     ) -> Result<(), Refusal> {
         let Self { context, workspace, .. } = self;
         let hidden = published.iter().map(|found| (id, found.tag.clone())).collect();
-        let mut vantage = Vantage { hidden, ..Vantage::default() };
+        let mut view = HistoryView { hidden, ..HistoryView::default() };
         for together in published.chunk_by(|a, b| a.commit() == b.commit()) {
             let commit = together[0].commit();
-            vantage.head = Some((id, commit));
-            let then = plan(&vantage).await.map_err(Refusal::NoPlan)?;
+            view.head = Some((id, commit));
+            let then = plan(&view).await.map_err(Refusal::NoPlan)?;
             // The manifests are today's, so this plan may refuse a package that its run did not.
             let came_true = |provider| {
                 together.iter().any(|found| found.package == provider)
@@ -246,7 +246,7 @@ impl Release<'_> {
                 let missing: Vec<_> = missing.map(|it| workspace[*it].name.clone()).collect();
                 if missing.is_empty() || of_tag[0].tagged.is_some() {
                     for due in due {
-                        settlement.due.push_mut(due).assume(workspace, &mut vantage, true);
+                        settlement.due.push_mut(due).assume(workspace, &mut view, true);
                     }
                 } else {
                     let has_changed =

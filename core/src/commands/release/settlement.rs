@@ -5,10 +5,10 @@ use super::unfinished::Unfinished;
 use crate::base::code::Code;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
-use crate::model::history::Vantage;
+use crate::model::history::HistoryView;
 use crate::model::workspace::{Baseline, PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
-use crate::protocols::ledger::{Doubt, Entry};
+use crate::protocols::ledger::{Entry, UnsettledReason};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, LedgerEvent, Place, Step};
 
@@ -45,15 +45,15 @@ pub(super) struct Failed {
 pub(super) struct Open {
     pub(super) entry: Entry,
     pub(super) package: Option<PackageId>,
-    pub(super) doubt: Doubt,
+    pub(super) doubt: UnsettledReason,
     /// Whether it is of this history. Otherwise it concerns its own version alone.
     pub(super) is_reached: bool,
 }
 
 impl Settlement {
-    /// Has `vantage` show the records that are due.
-    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage) {
-        self.due.iter().for_each(|due| due.assume(workspace, vantage, !due.is_tagged_here));
+    /// Has `view` show the records that are due.
+    pub(super) fn assume(&self, workspace: &Workspace, view: &mut HistoryView) {
+        self.due.iter().for_each(|due| due.assume(workspace, view, !due.is_tagged_here));
     }
 
     /// Fails if an entry stands in the way of `planned`.
@@ -72,9 +72,12 @@ impl Settlement {
         let failed =
             failed.find(|it| it.is_reached || it.entry.version == planned.next.to_string());
         if let Some(Failed { entry, .. }) = failed.filter(|_| edits.concern(planned.id)) {
-            return Err(Failure::new(Step::Ledger(Code::E228), &Doubt::Changed.explain(entry)));
+            return Err(Failure::new(
+                Step::Ledger(Code::E228),
+                &UnsettledReason::Changed.explain(entry),
+            ));
         }
-        match self.unfinished.iter().find_map(|it| it.objection(workspace, plan, planned, edits)) {
+        match self.unfinished.iter().find_map(|it| it.rejection(workspace, plan, planned, edits)) {
             Some(error) => Err(Failure { step: Step::Ledger(Code::E354), error }),
             None => Ok(()),
         }
@@ -103,13 +106,13 @@ impl Settlement {
 }
 
 impl Due {
-    pub(super) fn assume(&self, workspace: &Workspace, vantage: &mut Vantage, with_tag: bool) {
+    pub(super) fn assume(&self, workspace: &Workspace, view: &mut HistoryView, with_tag: bool) {
         let consumer = self.planned.id;
         let tag = (workspace[consumer].repository, self.tag.clone(), self.commit);
-        if with_tag && !vantage.tags.contains(&tag) {
-            vantage.tags.push(tag);
+        if with_tag && !view.tags.contains(&tag) {
+            view.tags.push(tag);
         }
-        vantage.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
+        view.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
             let revision = Some(*self.entry.includes.get(&other.name)?);
             Some(Baseline { consumer, tag: self.tag.clone(), repository, revision })
         }));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::engine::Engine;
 use crate::base::name::TagName;
-use crate::model::outcome::{Critical, Record};
+use crate::model::outcome::{Record, RecordFailure};
 use crate::model::workspace::{RepositoryId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::runtime::event::Place;
@@ -33,7 +33,7 @@ impl<'a> Engine<'a, '_> {
     /// the only record of a publication, and waits for none.
     fn awaited(&self, planned: &Planned) -> &[&'a Planned] {
         let tag = tag_of(self.workspace, planned);
-        let has_ledger = self.footings[tag.0.0].ledger.is_some();
+        let has_ledger = self.repos[tag.0.0].ledger.is_some();
         self.shared_tags.0.get(&tag).filter(|_| has_ledger).map_or(&[], Vec::as_slice)
     }
 
@@ -65,12 +65,12 @@ impl<'a> Engine<'a, '_> {
             if missing.is_empty() || missing.len() == members.len() {
                 continue;
             }
-            let is_held = self.footings[id.0].ledger.is_some();
+            let is_held = self.repos[id.0].ledger.is_some();
             let fate = if is_held { "waits for" } else { "was written without" };
             let error = format!("{tag} {fate} {}", missing.join(", "));
             let record = Record::SharedTag { tag: tag.clone(), is_held };
             let place = Place::Repository(&self.workspace[*id]);
-            self.report_critical(place, Critical { record, package: None, error });
+            self.report_record_failure(place, RecordFailure { record, package: None, error });
         }
     }
 }

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use futures::lock::{Mutex, OwnedMutexGuard};
 
-use super::Stop;
+use super::RefusalAt;
 use super::engine::Engine;
-use super::footing::Footing;
+use super::repo_state::RepoState;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{PackageId, RepositoryId};
@@ -51,10 +51,11 @@ fn by_name(tags: Vec<LocalTag>) -> BTreeMap<TagName, ObjectId> {
 
 impl Engine<'_, '_> {
     /// Refuses to start if any repository has changed.
-    pub(super) async fn check_snapshots(&self) -> Result<(), Stop> {
-        for footing in self.footings.iter().filter(|footing| footing.snapshot.is_some()) {
-            let checked = Box::pin(self.check_snapshot(footing)).await;
-            checked.map_err(|ShellError(change)| Stop(Refusal::Moved(change), Some(footing.id)))?;
+    pub(super) async fn check_snapshots(&self) -> Result<(), RefusalAt> {
+        for repo in self.repos.iter().filter(|repo| repo.snapshot.is_some()) {
+            let checked = Box::pin(self.check_snapshot(repo)).await;
+            checked
+                .map_err(|ShellError(change)| RefusalAt(Refusal::Moved(change), Some(repo.id)))?;
         }
         Ok(())
     }
@@ -64,11 +65,11 @@ impl Engine<'_, '_> {
         let workspace = self.workspace;
         let owners = workspace.bearing_on(id).into_iter().map(|it| workspace[it].repository);
         for repository in owners.chain(workspace.control()).collect::<BTreeSet<_>>() {
-            let footing = &self.footings[repository.0];
+            let repo = &self.repos[repository.0];
             // Another package may be between its commit and the word of it.
-            if self.check_snapshot(footing).await.is_err() {
+            if self.check_snapshot(repo).await.is_err() {
                 let _lane = self.lane(repository).await?;
-                self.check_snapshot(footing).await?;
+                self.check_snapshot(repo).await?;
             }
         }
         Ok(())
@@ -76,7 +77,7 @@ impl Engine<'_, '_> {
 
     /// Waits until nothing else is being recorded in `repository`.
     pub(super) async fn lane(&self, repository: RepositoryId) -> Result<Option<Lane>, ShellError> {
-        let Some(snapshot) = &self.footings[repository.0].snapshot else { return Ok(None) };
+        let Some(snapshot) = &self.repos[repository.0].snapshot else { return Ok(None) };
         let (context, name) = (self.context, &self.workspace[repository].name);
         let lane =
             within(context.clock, context.bounds.step, Arc::clone(&snapshot.lane).lock_owned());
@@ -86,17 +87,17 @@ impl Engine<'_, '_> {
     }
 
     /// The error says what has changed.
-    pub(super) async fn check_snapshot(&self, footing: &Footing<'_>) -> Result<(), ShellError> {
+    pub(super) async fn check_snapshot(&self, repo: &RepoState<'_>) -> Result<(), ShellError> {
         let (context, workspace, repository) =
-            (self.context, self.workspace, &self.workspace[footing.id]);
-        let Some(snapshot) = &footing.snapshot else { return Ok(()) };
+            (self.context, self.workspace, &self.workspace[repo.id]);
+        let Some(snapshot) = &repo.snapshot else { return Ok(()) };
         let changed = |what: String| {
             Err(ShellError(format!(
                 "{what} in repository {} since it was planned",
                 repository.name
             )))
         };
-        let own = || self.plan.releasing().filter(|it| workspace[it.id].repository == footing.id);
+        let own = || self.plan.releasing().filter(|it| workspace[it.id].repository == repo.id);
         let head = context.step(context.shell.head(repository)).await?.commit;
         let spelt = head.map(|head| head.to_string());
         if own().any(|planned| self.pin(planned).is_some_and(|pin| Some(pin) == spelt)) {
@@ -108,16 +109,16 @@ impl Engine<'_, '_> {
         let now = by_name(context.step(context.shell.tags(repository)).await?);
         let is_ours = |tag: &TagName| {
             own().any(|planned| workspace[planned.id].tags.render(&planned.next) == *tag)
-                || footing.settlement.due.iter().any(|due| due.tag == *tag)
+                || repo.settlement.due.iter().any(|due| due.tag == *tag)
                 // The run has fetched some of these, to see whether they are of later commits.
-                || footing.state.as_ref().is_some_and(|it| it.unknown_tags.contains_key(tag))
+                || repo.state.as_ref().is_some_and(|it| it.unknown_tags.contains_key(tag))
         };
         let mut differing = now
             .keys()
             .chain(snapshot.tags.keys())
             .filter(|tag| now.get(*tag) != snapshot.tags.get(*tag));
         differing
-            .find(|tag| !is_ours(tag) && workspace.released_by(footing.id, tag).is_some())
+            .find(|tag| !is_ours(tag) && workspace.released_by(repo.id, tag).is_some())
             .map_or(Ok(()), |tag| changed(format!("the tag {tag} has been written or deleted")))
     }
 }

@@ -8,24 +8,24 @@ use std::sync::Arc;
 use futures::{FutureExt, TryFutureExt};
 
 use super::engine::Engine;
-use super::footing::Footing;
 use super::progress::PackageProgress;
+use super::repo_state::RepoState;
 use super::snapshot::Lane;
 use crate::base::code::Code;
 use crate::base::environment::Variables;
 use crate::base::name::NodeName;
 use crate::model::outcome::{Stage, Status};
-use crate::model::workspace::{LockRule, Package, PackageId, Slot};
+use crate::model::workspace::{FlowKey, LockRule, Package, PackageId};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{Frame, Work};
 use crate::runtime::event::{Event, Failure, Place, Progress, ScriptEvent, Step, TaskEvent};
-use crate::runtime::runs::{Guard, Standing};
+use crate::runtime::runs::{Guard, RunStatus};
 use crate::runtime::script::{Exports, OnFailure, Script, ScriptError};
-use crate::services::pool::{Job, Remark, no_publication};
+use crate::services::pool::{Job, JobSuccess, no_publication};
 
-const VERSION: [Slot; 3] = [Slot::BeforeVersion, Slot::Version, Slot::PostVersion];
-const BUILD: [Slot; 3] = [Slot::BeforeBuild, Slot::Build, Slot::PostBuild];
+const VERSION: [FlowKey; 3] = [FlowKey::BeforeVersion, FlowKey::Version, FlowKey::PostVersion];
+const BUILD: [FlowKey; 3] = [FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild];
 
 pub(super) struct Task<'a, 'l> {
     pub(super) engine: &'a Engine<'a, 'l>,
@@ -79,7 +79,7 @@ impl<'a, 'l> Task<'a, 'l> {
                 self.fail(failure).await;
             }
         };
-        if let Err(panic) = context.contained(turn).await {
+        if let Err(panic) = context.catch_panic(turn).await {
             self.progress.end(Status::Failed { stage: self.stage, error: panic.to_string() });
         }
         self.progress.stop(context.clock.elapsed());
@@ -90,10 +90,10 @@ impl<'a, 'l> Task<'a, 'l> {
     /// Puts its end in the run's record.
     fn note(&self) {
         let (status, error) = match self.progress.status() {
-            None | Some(Status::Published) => (Standing::Succeeded, None),
-            Some(Status::Failed { error, .. }) => (Standing::Failed, Some(error.as_str())),
-            Some(Status::Skipped { .. }) => (Standing::Skipped, None),
-            Some(Status::Cancelled) => (Standing::Cancelled, None),
+            None | Some(Status::Published) => (RunStatus::Succeeded, None),
+            Some(Status::Failed { error, .. }) => (RunStatus::Failed, Some(error.as_str())),
+            Some(Status::Skipped { .. }) => (RunStatus::Skipped, None),
+            Some(Status::Cancelled) => (RunStatus::Cancelled, None),
         };
         self.engine.run.note(
             format!("{}:{}", self.package.name, self.stage),
@@ -122,11 +122,11 @@ impl<'a, 'l> Task<'a, 'l> {
         }
         if self.planned.is_releasing() {
             let Engine { workspace, plan, edits, .. } = self.engine;
-            self.footing().settlement.check(workspace, plan, self.planned, edits)?;
+            self.repo().settlement.check(workspace, plan, self.planned, edits)?;
         }
         if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
             self.take_snapshot().await;
-            self.guarded(&[Slot::BeforeAll], self.hook(Slot::BeforeAll)).await?;
+            self.guarded(&[FlowKey::BeforeAll], self.hook(FlowKey::BeforeAll)).await?;
         }
         match self.stage {
             Stage::Version => self.guarded(&VERSION, self.writing(self.take_up_versions())).await?,
@@ -144,12 +144,12 @@ impl<'a, 'l> Task<'a, 'l> {
     /// Runs `work` under the named locks of the scripts of `slots`, wherever those run.
     pub(super) async fn guarded<T>(
         &self,
-        slots: &[Slot],
+        slots: &[FlowKey],
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let rules: Vec<_> =
             slots.iter().flat_map(|slot| self.package.flow.locks(*slot)).cloned().collect();
-        self.under(&rules, slots.contains(&Slot::Publish), work).await
+        self.under(&rules, slots.contains(&FlowKey::Publish), work).await
     }
 
     async fn under<T>(
@@ -189,7 +189,7 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// A stage's commands between their two hooks.
-    async fn frame(&self, before: Slot, own: Slot, after: Slot) -> Result<(), Failure> {
+    async fn frame(&self, before: FlowKey, own: FlowKey, after: FlowKey) -> Result<(), Failure> {
         self.hook(before).await?;
         self.own_commands(self.package.flow.commands(own))
             .await
@@ -201,23 +201,23 @@ impl<'a, 'l> Task<'a, 'l> {
     pub(super) async fn perform(
         &self,
         work: Work,
-        here: impl Future<Output = Result<Remark, Failure>>,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
-    ) -> Result<Remark, Failure> {
+    ) -> Result<JobSuccess, Failure> {
         let Some(pool) = self.engine.pool else { return here.await };
         let (runner, commands) =
             (&self.engine.runner, |slot| self.package.flow.commands(slot).to_vec());
         let frame = match work {
             // `postPublish` observes the run, so it stays here.
             Work::Publish => Frame {
-                before: commands(Slot::BeforePublish),
-                commands: commands(Slot::Publish),
+                before: commands(FlowKey::BeforePublish),
+                commands: commands(FlowKey::Publish),
                 after: Vec::new(),
             },
             _ => Frame {
-                before: commands(Slot::BeforeBuild),
-                commands: commands(Slot::Build),
-                after: commands(Slot::PostBuild),
+                before: commands(FlowKey::BeforeBuild),
+                commands: commands(FlowKey::Build),
+                after: commands(FlowKey::PostBuild),
             },
         };
         let guard = self.guard.borrow().clone();
@@ -241,13 +241,13 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn build(&self) -> Result<(), Failure> {
         let work = if self.planned.is_releasing() { Work::Build } else { Work::Prepare };
-        let here = self.frame(Slot::BeforeBuild, Slot::Build, Slot::PostBuild);
-        self.perform(work, here.map_ok(|()| Remark::default()), no_publication).await.map(drop)
+        let here = self.frame(FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild);
+        self.perform(work, here.map_ok(|()| JobSuccess::default()), no_publication).await.map(drop)
     }
 
     /// What the run has found in the package's repository.
-    pub(super) fn footing(&self) -> &'a Footing<'l> {
-        &self.engine.footings[self.package.repository.0]
+    pub(super) fn repo(&self) -> &'a RepoState<'l> {
+        &self.engine.repos[self.package.repository.0]
     }
 
     /// Makes the records that need no commit, and gives the packages whose tags are due with this one.
@@ -262,7 +262,7 @@ impl<'a, 'l> Task<'a, 'l> {
             self.emit(TaskEvent::PublishedUntagged(&tag));
         } else {
             // A tag that is pushed alone must not bring along a commit that a script has made.
-            let source = self.footing().source.filter(|_| mode.pushes());
+            let source = self.repo().source.filter(|_| mode.pushes());
             for planned in &ready {
                 let package = &engine.workspace[planned.id].name;
                 let place = Place::Task { package, stage: self.stage, version: &planned.next };
@@ -277,12 +277,17 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     pub(super) async fn announce(&self) {
-        for slot in [Slot::PostPublish, Slot::BeforeAnnounce, Slot::Announce, Slot::PostAnnounce] {
-            if slot == Slot::Announce {
+        for slot in [
+            FlowKey::PostPublish,
+            FlowKey::BeforeAnnounce,
+            FlowKey::Announce,
+            FlowKey::PostAnnounce,
+        ] {
+            if slot == FlowKey::Announce {
                 self.emit_start(slot.key(), self.package.flow.commands(slot));
             }
             self.notify(slot, &[]).await;
-            if slot == Slot::Announce && !self.engine.context.is_interrupted() {
+            if slot == FlowKey::Announce && !self.engine.context.is_interrupted() {
                 self.emit(TaskEvent::Announced);
             }
         }
@@ -303,7 +308,7 @@ impl<'a, 'l> Task<'a, 'l> {
         }
         self.revert().await;
         self.notify(
-            Slot::OnFail,
+            FlowKey::OnFail,
             &[("DISPAT_FAILED_STAGE", self.stage.as_str()), ("DISPAT_ERROR", &error)],
         )
         .await;
@@ -317,7 +322,7 @@ impl<'a, 'l> Task<'a, 'l> {
         self.progress.end(Status::Skipped { blocked_by: blocked_by.clone() });
         self.emit(TaskEvent::Skipped(blocked_by));
         self.revert().await;
-        self.notify(Slot::OnSkip, &[("DISPAT_BLOCKED_BY", blocked_by.as_str())]).await;
+        self.notify(FlowKey::OnSkip, &[("DISPAT_BLOCKED_BY", blocked_by.as_str())]).await;
     }
 
     async fn take_snapshot(&self) {
@@ -359,14 +364,14 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// A hook that the task depends on.
-    pub(super) async fn hook(&self, slot: Slot) -> Result<(), Failure> {
+    pub(super) async fn hook(&self, slot: FlowKey) -> Result<(), Failure> {
         let result =
             self.script(slot.key(), self.package.flow.commands(slot), OnFailure::Stop, &[]).await;
         result.map_err(|error| Failure::new(Step::Hook(slot), &error))
     }
 
     /// A hook of the package's release whose failure stops nothing. A preparation has none.
-    async fn notify(&self, slot: Slot, extra: &[(&str, &str)]) {
+    async fn notify(&self, slot: FlowKey, extra: &[(&str, &str)]) {
         if !self.planned.is_releasing() {
             return;
         }

@@ -33,7 +33,7 @@ impl Unfinished {
     }
 
     /// Why `planned` may not be released while this tag waits, and what to do.
-    pub(super) fn objection(
+    pub(super) fn rejection(
         &self,
         workspace: &Workspace,
         plan: &Plan,

@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::commands::setup::compute::reachable_tags;
 use crate::config::members::Reader;
 use crate::config::{Files, Format};
-use crate::formats::manifest::Fault;
+use crate::formats::manifest::FileError;
 use crate::model::workspace::Repository;
 use crate::runtime::context::Context;
 
@@ -54,8 +54,8 @@ pub struct DetectedPackage {
 
 impl Detected {
     /// The content of the file.
-    pub fn text(&self, format: Format) -> Result<String, Fault> {
-        let unwritten = |error: &dyn std::fmt::Display| Fault::new(error.to_string());
+    pub fn text(&self, format: Format) -> Result<String, FileError> {
+        let unwritten = |error: &dyn std::fmt::Display| FileError::new(error.to_string());
         match format {
             Format::Json => Ok(format!("{:#}\n", self.config)),
             Format::Yaml => serde_yaml::to_string(&self.config).map_err(|error| unwritten(&error)),
@@ -69,7 +69,7 @@ pub async fn detect(
     context: Context<'_>,
     files: &dyn Files,
     root: &Path,
-) -> Result<Detected, Fault> {
+) -> Result<Detected, FileError> {
     let repository = Repository { root: root.to_owned(), ..Repository::default() };
     let known = reachable_tags(context, &repository).await?.unwrap_or_default();
     let reader = Reader::new(files, root);

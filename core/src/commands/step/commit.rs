@@ -6,7 +6,7 @@ use std::iter::once;
 use super::StepSweep;
 use crate::base::environment::key_of;
 use crate::base::name::TagName;
-use crate::model::outcome::{Critical, Record};
+use crate::model::outcome::{Record, RecordFailure};
 use crate::model::workspace::RepositoryId;
 use crate::ports::{NewTag, RemoteRefs, ShellError};
 use crate::protocols::remote::Remote;
@@ -14,12 +14,12 @@ use crate::runtime::event::{Event, Place, RecordEvent};
 use crate::runtime::turns::{Tally, Turns};
 use crate::services::reconcile::Reconciler;
 use crate::services::records::{
-    Manner, MayReplace, Pusher, ReleaseCommit, changelog_of, commit_message,
+    MayReplace, PushMode, Pusher, ReleaseCommit, changelog_of, commit_message,
 };
 
 /// What is to be done besides committing.
 #[derive(Clone, Copy)]
-pub struct CommitOrder<'a> {
+pub struct CommitOptions<'a> {
     /// Whether the release tag and the aliases are written.
     pub tags: bool,
     /// The name of the release tag, in place of the one that its format gives.
@@ -39,18 +39,18 @@ pub struct Committed {
     /// What became of the packages.
     pub tally: Tally,
     /// How many tags and pushes have failed. None of them fails a package.
-    pub criticals: usize,
+    pub record_failures: usize,
 }
 
 impl StepSweep<'_> {
     /// Commits each package, and does the rest of `order`.
-    pub async fn commit(self, order: CommitOrder<'_>) -> Committed {
+    pub async fn commit(self, order: CommitOptions<'_>) -> Committed {
         let Turns { context, workspace, .. } = self.turns;
-        let (mut visited, mut tags, mut criticals) = (BTreeSet::new(), Vec::new(), 0);
+        let (mut visited, mut tags, mut record_failures) = (BTreeSet::new(), Vec::new(), 0);
         let mut report = |place: Place<'_>, record, package, ShellError(error)| {
-            let critical = Critical { record, package, error };
-            context.emit(place, Event::Record(RecordEvent::Failed(&critical)));
-            criticals += 1;
+            let failure = RecordFailure { record, package, error };
+            context.emit(place, Event::Record(RecordEvent::Failed(&failure)));
+            record_failures += 1;
         };
         let reconciler = &Reconciler::new(context, workspace, self.plan);
         let mut unpublished: BTreeSet<_> = self.plan.releasing().map(|it| it.id).collect();
@@ -104,7 +104,7 @@ impl StepSweep<'_> {
                 report(Place::Run, record, None, error);
             }
         }
-        Committed { tally, criticals }
+        Committed { tally, record_failures }
     }
 
     async fn push(
@@ -128,7 +128,7 @@ impl StepSweep<'_> {
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
         let pusher = Pusher { context, workspace, id, remote, tip, ledger: None, locks: None };
-        let landed = pusher.push(Some((branch, commit)), tags, Manner::Atomic).await?.landed;
+        let landed = pusher.push(Some((branch, commit)), tags, PushMode::Atomic).await?.landed;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())
     }

@@ -13,14 +13,14 @@ use crate::services::records::Recorder;
 
 /// What is asked of the forge.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct ForgeOrder<'a> {
+pub struct ForgeOptions<'a> {
     /// What the script that calls the step has written to `$DISPAT_OUTPUT` so far.
     pub exported: &'a str,
     /// Where the forge puts a tag that it does not have yet.
     pub commitish: Option<&'a str>,
 }
 
-impl ForgeOrder<'_> {
+impl ForgeOptions<'_> {
     /// The files of the release of `package`, if one has been asked for.
     pub(super) fn assets(&self, environment: &Environment, package: &str) -> Option<String> {
         if environment.non_empty("DISPAT_PACKAGE").is_some_and(|asker| asker != package) {
@@ -36,7 +36,7 @@ impl ForgeOrder<'_> {
 
 impl StepSweep<'_> {
     /// Makes the releases. Unlike a run, it fails a package that has no repository or no token.
-    pub async fn forge(self, order: ForgeOrder<'_>) -> Tally {
+    pub async fn forge(self, order: ForgeOptions<'_>) -> Tally {
         let mut verified: Vec<(Target, Result<(), ForgeError>)> = Vec::new();
         self.each("github", async |&Recorder { context, workspace, place, planned }| {
             let package = &workspace[planned.id];

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::base::environment::Environment;
 use crate::base::name::TagName;
 use crate::base::version::{Channel, Version};
-use crate::model::history::Vantage;
+use crate::model::history::HistoryView;
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::planning::plan::{Plan, ProviderUpdate, State};
 
@@ -119,10 +119,10 @@ impl OuterRun {
     }
 
     /// The repository without the tags of this run, which is how the run saw it.
-    pub fn vantage(&self, workspace: &Workspace) -> Vantage {
+    pub fn view(&self, workspace: &Workspace) -> HistoryView {
         let own = (workspace[self.package].repository, self.tag.clone());
         let hidden = self.others.iter().cloned().chain([own]).collect();
-        Vantage { hidden, ..Vantage::default() }
+        HistoryView { hidden, ..HistoryView::default() }
     }
 
     /// Makes `plan` say of the package what the run does, and gives what that has changed.

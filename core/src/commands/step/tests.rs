@@ -30,7 +30,7 @@ fn follow(variables: &[(&str, &str)]) -> Result<(Planned, Vec<Drift>), Mismatch>
     let (run, mut history) = (read(variables)?.unwrap(), History::default());
     history.commit("feat(ui): tabs", &[]);
     history.tag(run.tag.clone());
-    history.retag(<_>::default(), &run.vantage(&workspace()));
+    history.retag(<_>::default(), &run.view(&workspace()));
     let mut plan = plan(&workspace(), &history);
     let drifts = run.align(&workspace(), &mut plan)?;
     Ok((plan.releasing().next().unwrap().clone(), drifts))
@@ -58,8 +58,8 @@ fn only_the_tags_that_the_run_writes_are_hidden() {
             ("DISPAT_WORKSPACE_CORE_VERSION", "1.1.0"),
             ("DISPAT_WORKSPACE_CORE_RELEASING", is_releasing),
         ]);
-        let vantage = run.unwrap().unwrap().vantage(&workspace());
-        assert!(vantage.hidden.iter().map(|(_, tag)| tag.as_str()).eq(hidden.iter().copied()));
+        let view = run.unwrap().unwrap().view(&workspace());
+        assert!(view.hidden.iter().map(|(_, tag)| tag.as_str()).eq(hidden.iter().copied()));
     }
 }
 
@@ -117,7 +117,7 @@ fn each_mismatch_is_named() {
 fn the_last_line_of_the_file_asks_before_the_environment_and_for_its_own_package() {
     let assets = |exported, variables: &[(&str, &str)]| {
         let environment: Environment = variables.iter().copied().collect();
-        ForgeOrder { exported, commitish: None }.assets(&environment, "ui")
+        ForgeOptions { exported, commitish: None }.assets(&environment, "ui")
     };
     let asks = ("DISPAT_EXPORT_GITHUB", "/env");
     let file = "DISPAT_EXPORT_GITHUB=/old\nDISPAT_EXPORT_GITHUB=/b /a /b\r\nX=1\n";

@@ -23,8 +23,9 @@ use crate::config::preset::{Preset, PresetChoice};
 use crate::config::root::RootConfig;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{
-    AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, Forge, Package, Placement,
-    Platform, Relation, RunOnly, Scripts, SharedNumbers, Slot, Space, Timeout, Versioning, Webhook,
+    AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, FlowKey, Forge, Package,
+    Placement, Platform, Relation, RunOnly, Scripts, SharedNumbers, Space, Timeout, Versioning,
+    Webhook,
 };
 
 /// The keys that hold at some level.
@@ -39,10 +40,10 @@ pub(super) struct Settings<'a> {
     pub(super) outputs: &'a [Stated],
     pub(super) preset: Option<PresetChoice>,
     /// The names of the preset's scripts, for the slots that `flow` leaves to it.
-    preset_flow: Vec<(Slot, String)>,
+    preset_flow: Vec<(FlowKey, String)>,
     run_only: [RunOnly; 2],
     platforms: &'a [Platform],
-    flow: BTreeMap<Slot, &'a [Stated]>,
+    flow: BTreeMap<FlowKey, &'a [Stated]>,
     tag_format: TagFormat,
     below_one: BelowOne,
     scopes: &'a [String],
@@ -113,19 +114,20 @@ impl<'a> Settings<'a> {
             set(&mut self.tag_format, TagFormat::parse(&go_tag_format(&local_dir, member)).ok());
         }
         // What all packages publish with is not meant for a private one. Its own script may be.
-        let publishes = |layer: &Layer| layer.flow.contains_key(&Slot::Publish);
+        let publishes = |layer: &Layer| layer.flow.contains_key(&FlowKey::Publish);
         let space = &survey.spaces[found.space.0];
         let of_own_space = space.layers().filter(|_| space.name.as_str() != tool.name());
         if member.is_private && !survey.layers_of(found).chain(of_own_space).any(publishes) {
-            self.flow.insert(Slot::Publish, &[]);
-            self.flow.insert(Slot::VerifyPublish, &[]);
+            self.flow.insert(FlowKey::Publish, &[]);
+            self.flow.insert(FlowKey::VerifyPublish, &[]);
         }
 
         let Some(preset) = manifests.preset() else { return };
         let scripts = Arc::make_mut(&mut self.scripts);
         for (slot, (name, commands)) in preset.flow() {
             // Another way of publishing may well go to another registry than the preset would ask.
-            let is_moot = slot == Slot::VerifyPublish && self.flow.contains_key(&Slot::Publish);
+            let is_moot =
+                slot == FlowKey::VerifyPublish && self.flow.contains_key(&FlowKey::Publish);
             if !is_moot && !self.flow.contains_key(&slot) {
                 self.preset_flow.push((slot, name.clone()));
             }
@@ -251,14 +253,14 @@ impl<'a> Settings<'a> {
     }
 
     fn flow(&self, config: &RootConfig, space: &Space) -> Result<Flow> {
-        let sequence = |(&slot, names): (&Slot, &&[Stated])| {
+        let sequence = |(&slot, names): (&FlowKey, &&[Stated])| {
             let from = |scripts: &Scripts| commands("flow", slot.key(), names, scripts);
             // The login runs once for the space, so it should not depend on who publishes first.
-            let shared = if slot == Slot::Login { from(&space.scripts).ok() } else { None };
+            let shared = if slot == FlowKey::Login { from(&space.scripts).ok() } else { None };
             let locks = config.run.locks_of(names.iter().map(|name| &name.text));
             Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
         };
-        let of_preset = |(slot, name): &(Slot, String)| {
+        let of_preset = |(slot, name): &(FlowKey, String)| {
             Ok((*slot, self.scripts[name].clone(), config.run.locks_of([name])))
         };
         self.flow.iter().map(sequence).chain(self.preset_flow.iter().map(of_preset)).collect()

@@ -31,7 +31,7 @@ pub(super) struct Survey<'a> {
     pub(super) names: Names,
     pub(super) excluded: Vec<(SpaceName, String)>,
     pub(super) files_read: Vec<PathBuf>,
-    pub(super) doubts: Vec<String>,
+    pub(super) lints: Vec<String>,
 }
 
 /// A root file.
@@ -111,7 +111,7 @@ impl<'a> Survey<'a> {
             names: Names::default(),
             excluded: Vec::new(),
             files_read: composition.imports.iter().flat_map(|it| it.1.files.clone()).collect(),
-            doubts: Vec::new(),
+            lints: Vec::new(),
         };
         for root in survey.roots.clone() {
             survey.add_root(root)?;

@@ -17,7 +17,7 @@ use crate::config::members::Tool;
 use crate::config::preset::PresetChoice;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{
-    BelowOne, Concurrency, IgnorePattern, Relation, Sequence, Slot, Timeout, Webhook,
+    BelowOne, Concurrency, FlowKey, IgnorePattern, Relation, Sequence, Timeout, Webhook,
 };
 
 /// Where a layer is written.
@@ -47,7 +47,7 @@ pub(crate) struct Layer {
     pub(crate) file: Option<PathBuf>,
     pub(crate) scripts: BTreeMap<String, Sequence>,
     /// Names of scripts.
-    pub(crate) flow: BTreeMap<Slot, Vec<Stated>>,
+    pub(crate) flow: BTreeMap<FlowKey, Vec<Stated>>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) timeout: Option<Timeout>,
     pub(crate) tag_format: Option<TagFormat>,

@@ -6,7 +6,7 @@ use super::paths::{Stray, clean};
 use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
-use crate::model::outputs::{Flaw, check_path};
+use crate::model::outputs::{InvalidOutputs, check_path};
 use crate::model::workspace::{Platform, RunOnly};
 
 /// What other tools call the systems and processors of Go.
@@ -104,7 +104,7 @@ fn root(field: &Field<'_>) -> Result<Stated> {
         }
         Ok(path) => check_path(&path).map(|()| field.place(path)).map_err(refuse),
         Err(Stray::Absolute) => Err(field.error(format_args!("{text:?} must be relative"))),
-        Err(Stray::Escaping) => Err(refuse(Flaw::PathEscape)),
+        Err(Stray::Escaping) => Err(refuse(InvalidOutputs::PathEscape)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::config::error::{Result, Stated, did_you_mean};
 use crate::config::field::{Field, Table};
 use crate::config::syntax::Value;
-use crate::model::workspace::{Sequence, Slot, Timeout};
+use crate::model::workspace::{FlowKey, Sequence, Timeout};
 
 pub(super) fn scripts(field: &Field<'_>) -> Result<BTreeMap<String, Sequence>> {
     field.named(|name, script| match script.value() {
@@ -26,14 +26,14 @@ fn verbatim(field: &Field<'_>) -> Result<String> {
     if let Value::Bool(_, word) = field.value() { Ok(word.clone()) } else { field.text() }
 }
 
-pub(super) fn flow(table: &mut Table<'_>, is_of_package: bool) -> BTreeMap<Slot, Vec<Stated>> {
+pub(super) fn flow(table: &mut Table<'_>, is_of_package: bool) -> BTreeMap<FlowKey, Vec<Stated>> {
     if is_of_package {
         table.refuse(
             "login",
             "flow.login cannot be overridden per package, because it runs once for a space",
         );
     }
-    Slot::ALL
+    FlowKey::ALL
         .iter()
         .filter_map(|&slot| Some((slot, table.get_any(slot.key(), references)?)))
         .collect()

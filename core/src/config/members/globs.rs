@@ -9,7 +9,7 @@ use fast_glob::glob_match;
 
 use super::Reader;
 use crate::base::name::RepoPath;
-use crate::formats::markup::{Fault, Result};
+use crate::formats::markup::{FileError, Result};
 
 /// How many folders one `**` can stand for.
 const DEEPEST: usize = 32;
@@ -92,7 +92,7 @@ impl Globs<'_> {
             }
             Ok(()) => return Ok(()),
         };
-        Err(Fault::new(format_args!("the pattern {pattern:?} is not understood: {cause}"))
+        Err(FileError::new(format_args!("the pattern {pattern:?} is not understood: {cause}"))
             .of(self.file))
     }
 }

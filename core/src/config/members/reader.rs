@@ -9,7 +9,7 @@ use std::rc::Rc;
 use crate::base::name::RepoPath;
 use crate::config::files::{Entry, Files, MAX_BYTES};
 use crate::formats::manifest::Document;
-use crate::formats::markup::{Encoding, Fault, Node, Result, parse_by_extension};
+use crate::formats::markup::{Encoding, FileError, Node, Result, parse_by_extension};
 
 /// Folders that hold other people's packages, or samples of packages, and are never searched.
 const NOT_SOURCES: [&str; 6] =
@@ -80,11 +80,11 @@ impl<'a> Reader<'a> {
     fn bytes(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {
         match self.files.read(&path.under(self.root), MAX_BYTES + 1) {
             Ok(bytes) if bytes.len() > MAX_BYTES => {
-                Err(Fault::new("the file is larger than the limit of 16 MiB").of(path))
+                Err(FileError::new("the file is larger than the limit of 16 MiB").of(path))
             }
             Ok(bytes) => Ok(Some(bytes)),
             Err(error) if is_absent(&error) => Ok(None),
-            Err(error) => Err(Fault::new(error).of(path)),
+            Err(error) => Err(FileError::new(error).of(path)),
         }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
         let entries = match self.files.list(&dir.under(self.root)) {
             Ok(entries) => entries,
             Err(error) if is_absent(&error) => Vec::new(),
-            Err(error) => return Err(Fault::new(error).of(dir)),
+            Err(error) => return Err(FileError::new(error).of(dir)),
         };
         let wanted = entries.into_iter().filter(is_wanted);
         let mut names: Vec<_> = wanted.filter_map(|entry| entry.name.into_string().ok()).collect();

@@ -1,7 +1,7 @@
 //! `discover`: which packages there are, what they depend on, and which are private.
 
 use super::*;
-use crate::model::workspace::{DependencyKind, Slot, Versioning};
+use crate::model::workspace::{DependencyKind, FlowKey, Versioning};
 
 pub(super) fn tree(yaml: &str, files: &[(&str, &str)]) -> Tree {
     let start = Tree::default().with("dispat.yaml", yaml);
@@ -215,7 +215,7 @@ fn maven_modules_follow_their_parent() {
         ],
     );
     assert_eq!([private(&repo), edges(&repo)], ["", "api>top it>top"]);
-    let publishes = |it: &Package| !it.flow.commands(Slot::Publish).is_empty();
+    let publishes = |it: &Package| !it.flow.commands(FlowKey::Publish).is_empty();
     assert_eq!(listed(&repo, |it| publishes(it).then(|| it.name.to_string())), "top api");
     assert_eq!(
         listed(&repo, |it| it.versioning.group().map(ToString::to_string)),
@@ -255,7 +255,7 @@ fn maven_modules_of_an_active_profile_follow_their_parent_and_are_not_published(
         ],
     );
     assert_eq!([private(&repo), edges(&repo)], ["", "api>top demo>top it>top"]);
-    let publishes = |it: &Package| !it.flow.commands(Slot::Publish).is_empty();
+    let publishes = |it: &Package| !it.flow.commands(FlowKey::Publish).is_empty();
     assert_eq!(listed(&repo, |it| publishes(it).then(|| it.name.to_string())), "top api");
 }
 
@@ -318,7 +318,7 @@ fn an_application_of_uv_is_private() {
     for (rest, publishes) in [("", false), ("[build-system]\nrequires = []", true)] {
         let package = tree("discover: uv", &[("uv.lock", ""), ("pyproject.toml", &project(rest))])
             .package("app");
-        assert_eq!(!package.flow.commands(Slot::Publish).is_empty(), publishes);
+        assert_eq!(!package.flow.commands(FlowKey::Publish).is_empty(), publishes);
     }
 }
 

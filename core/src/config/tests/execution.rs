@@ -171,7 +171,7 @@ fn no_output_root_takes_in_a_package_or_another_root() {
     let tree = sweeping("coverage/, libs/ui/reports");
     let found = tree.discover().unwrap();
     assert_eq!(found.workspace.run.sweep_outputs["test"], ["coverage", "libs/ui/reports"]);
-    assert!(found.doubts[0].contains("runOutputs names \"test\""), "{:?}", found.doubts);
+    assert!(found.lints[0].contains("runOutputs names \"test\""), "{:?}", found.lints);
     let defined = tree.with("libs/ui/dispat.yaml", "scripts: {test: check}");
-    assert!(defined.discover().unwrap().doubts.is_empty());
+    assert!(defined.discover().unwrap().lints.is_empty());
 }

@@ -179,8 +179,8 @@ fn a_lock_guards_every_slot_that_names_one_of_its_scripts() {
          state: {store: ../state, refPrefix: refs/ci, onUnknown: refuse}\ncommit: {push: tags}",
     );
     let Workspace { packages, run, repositories, .. } = tree.workspace();
-    assert_eq!(packages[0].flow.locks(Slot::Build), []);
-    assert_eq!(packages[0].flow.locks(Slot::Announce), run.locks);
+    assert_eq!(packages[0].flow.locks(FlowKey::Build), []);
+    assert_eq!(packages[0].flow.locks(FlowKey::Announce), run.locks);
     assert_eq!(run.hooks.locks(RunHook::PostAll)[0].ttl, Duration::from_hours(4));
     assert_eq!(run.state.ledger_ref().as_str(), "refs/ci/ledger");
     assert_eq!(run.state.store, Some(StoreLocation::Folder("../state".into())));

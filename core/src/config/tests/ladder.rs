@@ -44,9 +44,9 @@ fn flow_merges_by_slot_and_resolves_in_each_package() {
          packages: {ui: {scripts: {BUILD: vite}, flow: {onFail: []}}}",
     );
     let [core, ui] = ["core", "ui"].map(|name| tree.package(name).flow);
-    assert_eq!(core.commands(Slot::Publish), ["a", "b", "make"]);
-    assert_eq!(ui.commands(Slot::Publish), ["a", "b", "vite"]);
-    assert_eq!((core.commands(Slot::OnFail).len(), ui.commands(Slot::OnFail).len()), (2, 0));
+    assert_eq!(core.commands(FlowKey::Publish), ["a", "b", "make"]);
+    assert_eq!(ui.commands(FlowKey::Publish), ["a", "b", "vite"]);
+    assert_eq!((core.commands(FlowKey::OnFail).len(), ui.commands(FlowKey::OnFail).len()), (2, 0));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_package_cannot_change_the_login_of_its_space() {
     let tree = libs(
         "scripts: {auth: shared}\nflow: {login: auth}\npackages: {ui: {scripts: {auth: own}}}",
     );
-    assert_eq!(tree.package("ui").flow.commands(Slot::Login), ["shared"]);
+    assert_eq!(tree.package("ui").flow.commands(FlowKey::Login), ["shared"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::discovery::{npm, tree};
 use super::*;
-use crate::model::workspace::{RunHook, Slot, Versioning};
+use crate::model::workspace::{FlowKey, RunHook, Versioning};
 
 fn workspace_with(yaml: &str) -> Tree {
     let files = [("package.json", r#"{"workspaces": ["p/*"]}"#), ("package-lock.json", "{}")];
@@ -14,7 +14,7 @@ fn workspace_with(yaml: &str) -> Tree {
 fn stages(tree: &Tree, name: &str) -> [String; 3] {
     let flow = tree.package(name).flow;
     let first_word = |slot| flow.commands(slot).concat().split([' ', '=']).next().map(String::from);
-    [Slot::Build, Slot::Publish, Slot::VerifyPublish].map(|slot| first_word(slot).unwrap())
+    [FlowKey::Build, FlowKey::Publish, FlowKey::VerifyPublish].map(|slot| first_word(slot).unwrap())
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::request::{Request, Unheeded};
+use super::request::{IgnoredRequest, Request};
 use super::scope::Scope;
 use crate::base::code::Code;
 
@@ -53,7 +53,7 @@ impl Fault {
 #[derive(Default)]
 pub(super) struct Report {
     findings: Vec<Finding>,
-    unheeded: Vec<Unheeded>,
+    unheeded: Vec<IgnoredRequest>,
     unit: Option<usize>,
     has_several_units: bool,
     unit_has_error: bool,
@@ -104,7 +104,7 @@ impl Report {
         for (request, line) in requests {
             let mut of_unit = self.unheeded.iter().rev().take_while(|it| it.unit == unit);
             if !of_unit.any(|it| it.request == request) {
-                self.unheeded.push(Unheeded { request, line, unit, scope: None, is_control });
+                self.unheeded.push(IgnoredRequest { request, line, unit, scope: None, is_control });
             }
         }
     }
@@ -123,7 +123,7 @@ impl Report {
         }
     }
 
-    pub(super) fn finish(self) -> (Vec<Finding>, Vec<Unheeded>) {
+    pub(super) fn finish(self) -> (Vec<Finding>, Vec<IgnoredRequest>) {
         (self.findings, self.unheeded)
     }
 }

@@ -135,7 +135,7 @@ impl<'a> Header<'a> {
 
 /// What can still be read of a line that was meant as a header, whatever is wrong with it.
 #[derive(Default)]
-pub(super) struct Remains<'a> {
+pub(super) struct PartialHeader<'a> {
     /// In lower case.
     pub(super) type_name: String,
     pub(super) scope: Option<Scope<'a>>,
@@ -143,7 +143,7 @@ pub(super) struct Remains<'a> {
     pub(super) has_channel: bool,
 }
 
-impl<'a> Remains<'a> {
+impl<'a> PartialHeader<'a> {
     /// `None` for prose, where neither a scope nor a colon follows the first word.
     pub(super) fn of(written: &'a str) -> Option<Self> {
         let (word, rest) = split_type(without_decoration(without_forge_words(written)));

@@ -2,7 +2,7 @@
 
 use super::finding::{Fault, Report};
 use super::footer::Footers;
-use super::header::{Header, Remains};
+use super::header::{Header, PartialHeader};
 use super::lines::lines;
 use super::paragraph::Paragraphs;
 use super::revert::Revert;
@@ -78,7 +78,7 @@ impl Reader<'_> {
         // The subject stands for whatever the list leaves unsaid.
         self.report.enter(units.len(), !units.is_empty());
         let own = self.unit(header, own_text);
-        if fault.is_some() && Remains::of(line).is_some_and(|it| it.is_known(self.options)) {
+        if fault.is_some() && PartialHeader::of(line).is_some_and(|it| it.is_known(self.options)) {
             request::note_void(line, own_text, &mut self.report);
         }
         match own {

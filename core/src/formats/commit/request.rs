@@ -5,7 +5,7 @@
 
 use super::finding::{Quoted, Report};
 use super::footer;
-use super::header::Remains;
+use super::header::PartialHeader;
 use super::paragraph::Paragraphs;
 use super::scope::Scope;
 use super::unit::{Kind, ReleaseAs, Unit};
@@ -26,7 +26,7 @@ pub enum Request {
 
 /// A request that the units of its message do not carry.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unheeded {
+pub struct IgnoredRequest {
     /// What was asked for.
     pub request: Request,
     /// The line that asks.
@@ -62,7 +62,7 @@ pub(crate) fn quote_line(message: &[u8], text: &str) -> String {
 
 /// Notes what the void unit with the header `line` and the text `below` asks for.
 pub(super) fn note_void(line: &str, below: &str, report: &mut Report) {
-    let header = Remains::of(line).unwrap_or_default();
+    let header = PartialHeader::of(line).unwrap_or_default();
     let paragraphs = Paragraphs::read(below, &mut Report::default());
     let is_cancel = header.type_name == "cancel";
     let is_breaking = header.has_bang || paragraphs.is_breaking;

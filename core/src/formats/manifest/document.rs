@@ -9,7 +9,7 @@ use super::formats::{self, Format};
 use super::{Declaration, Effect, Link, Manifest, Role};
 use crate::base::name::last_segment;
 use crate::base::version::Version;
-use crate::formats::markup::{Encoding, Fault, Result, Slot, fill};
+use crate::formats::markup::{Encoding, FileError, Result, ValueSpan, fill};
 use crate::model::workspace::DependencyKind;
 use crate::model::workspace::RangePolicy;
 
@@ -38,7 +38,7 @@ impl Document {
     /// let mut document = Document::parse("ui/package.json", br#"{ "version" : "1.4.2" }"#)?;
     /// document.set_version("1.5.0")?;
     /// assert_eq!(document.bytes(), br#"{ "version" : "1.5.0" }"#);
-    /// # Ok::<(), dispat_core::formats::manifest::Fault>(())
+    /// # Ok::<(), dispat_core::formats::manifest::FileError>(())
     /// ```
     pub fn parse(path: &str, bytes: &[u8]) -> Result<Self> {
         let format = Self::format_of(path)?;
@@ -54,7 +54,7 @@ impl Document {
 
     fn format_of(path: &str) -> Result<&'static dyn Format> {
         formats::of(last_segment(path))
-            .ok_or_else(|| Fault::new("no writer for this manifest").of(path))
+            .ok_or_else(|| FileError::new("no writer for this manifest").of(path))
     }
 
     /// Its path, as it was given.
@@ -164,7 +164,7 @@ impl Document {
     pub fn set_build(&mut self, build: &str) -> Result<bool> {
         let Some(text) = self.format.set_build(&self.text, build) else {
             let cause = format!("the {} format has no build number", self.format());
-            return Err(Fault::new(cause).of(&self.path));
+            return Err(FileError::new(cause).of(&self.path));
         };
         let text = text.map_err(|fault| fault.of(&self.path))?;
         let is_new = text != self.text;
@@ -211,7 +211,11 @@ impl Document {
         Ok(effect)
     }
 
-    fn write(&mut self, value: &str, slots: impl Fn(&Manifest) -> Vec<&Slot>) -> Result<Effect> {
+    fn write(
+        &mut self,
+        value: &str,
+        slots: impl Fn(&Manifest) -> Vec<&ValueSpan>,
+    ) -> Result<Effect> {
         let (stale, right): (Vec<_>, Vec<_>) = (slots(&self.manifest).into_iter())
             .filter(|slot| slot.text == value || !is_placeholder(&slot.text))
             .partition(|slot| slot.text != value);
@@ -240,7 +244,7 @@ impl Document {
             Ok(_) => "it would be read as something else".to_owned(),
             Err(fault) => format!("the result would not parse ({fault})"),
         };
-        Err(Fault::new(format_args!("refusing to write {value:?}: {cause}")).of(&self.path))
+        Err(FileError::new(format_args!("refusing to write {value:?}: {cause}")).of(&self.path))
     }
 }
 

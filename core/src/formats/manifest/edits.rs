@@ -1,6 +1,6 @@
 //! Several edits to one manifest, and what came of each.
 
-use super::{Document, Fault};
+use super::{Document, FileError};
 use crate::model::workspace::DependencyKind;
 
 /// What an edit did.
@@ -71,7 +71,7 @@ impl Edits {
     }
 
     /// Applies them. After a fault the document is not to be stored.
-    pub fn apply(&self, document: &mut Document) -> Result<Written, Fault> {
+    pub fn apply(&self, document: &mut Document) -> Result<Written, FileError> {
         let mut written = Written::default();
         if let Some(version) = &self.version {
             written.version = document.set_version(version)? == Effect::Applied;

@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::MAX_BYTES;
-use super::{Effect, Fault};
+use super::{Effect, FileError};
 
 /// Text to find, and text to put in its place.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub struct Replaced {
 
 impl Replacement {
     /// Replaces every occurrence in `bytes`.
-    pub(crate) fn apply(&self, bytes: &mut Vec<u8>) -> Result<Replaced, Fault> {
+    pub(crate) fn apply(&self, bytes: &mut Vec<u8>) -> Result<Replaced, FileError> {
         let idle = |effect| Ok(Replaced { effect, occurrences: 0 });
         if self.find.is_empty() || memmem::find(bytes, self.find.as_bytes()).is_none() {
             return idle(Effect::Missing);
@@ -39,7 +39,7 @@ impl Replacement {
             result.extend_from_slice(self.write.as_bytes());
             (done, occurrences) = (at + self.find.len(), occurrences + 1);
             if result.len() > MAX_BYTES {
-                return Err(Fault::new("the replacements would grow the file past 16 MiB"));
+                return Err(FileError::new("the replacements would grow the file past 16 MiB"));
             }
         }
         result.extend_from_slice(&bytes[done..]);

@@ -1,6 +1,6 @@
 //! Bytes as text, and the same text as the same bytes again.
 
-use super::{Fault, Result};
+use super::{FileError, Result};
 
 /// How a file spells its text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ impl Encoding {
         match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
             Some(offset) => {
                 let cause = format!("this is not {} text; save the file as UTF-8", scheme.name());
-                Err(Fault::at(&text, offset, cause))
+                Err(FileError::at(&text, offset, cause))
             }
             None => Ok((Self { scheme, has_mark: mark > 0 }, text.into_owned())),
         }

@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::{Fault, Layout, Member, Node, Quoting, Result, Slot, Value, lines};
+use super::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan, lines};
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
     // The parser that knows positions forgives more than npm and Composer do.
-    serde_json::from_str::<IgnoredAny>(text).map_err(Fault::new)?;
+    serde_json::from_str::<IgnoredAny>(text).map_err(FileError::new)?;
     parse_with_comments(text)
 }
 
@@ -18,7 +18,8 @@ pub(crate) fn parse(text: &str) -> Result<Node> {
 pub(crate) fn parse_with_comments(text: &str) -> Result<Node> {
     let read =
         jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default());
-    let top = read.map_err(Fault::new)?.value.ok_or_else(|| Fault::new("the file is empty"))?;
+    let top =
+        read.map_err(FileError::new)?.value.ok_or_else(|| FileError::new("the file is empty"))?;
     Ok(node(text, &top))
 }
 
@@ -30,7 +31,7 @@ fn node(text: &str, read: &ast::Value<'_>) -> Node {
         ast::Value::NumberLit(_) => Value::Other,
         ast::Value::StringLit(literal) => {
             let inner = span.start + 1..span.end - 1;
-            let slot = Slot::new(text, inner, &literal.value, Quoting::Backslashes);
+            let slot = ValueSpan::new(text, inner, &literal.value, Quoting::Backslashes);
             Value::Text(literal.value.to_string(), Some(slot))
         }
         ast::Value::Array(array) => {
@@ -72,7 +73,7 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &serde_json::Value) -> Resul
         let nest = |inner, key: &&str| serde_json::json!({ *key: inner });
         let value = keys[depth + 1..].iter().rev().fold(value.clone(), nest);
         if !object.is_map() {
-            return Err(Fault::at(text, object.span.start, "this must be an object"));
+            return Err(FileError::at(text, object.span.start, "this must be an object"));
         }
         return Ok(insert(text, object, key, &value, unit));
     }

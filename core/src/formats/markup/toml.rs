@@ -3,15 +3,15 @@
 use serde_json::Value as Json;
 use toml_edit::{Document, DocumentMut, Item, TableLike, TomlError};
 
-use super::{Fault, Layout, Member, Node, Quoting, Result, Slot, Value, json, lines};
+use super::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan, json, lines};
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
     let document = Document::parse(text).map_err(|error| fault(text, &error))?;
     Ok(table(text, document.as_table()))
 }
 
-fn fault(text: &str, error: &TomlError) -> Fault {
-    Fault::at(text, error.span().map_or(0, |span| span.start), error.message())
+fn fault(text: &str, error: &TomlError) -> FileError {
+    FileError::at(text, error.span().map_or(0, |span| span.start), error.message())
 }
 
 fn members(text: &str, table: &dyn TableLike) -> Vec<Member> {
@@ -53,7 +53,7 @@ fn value(text: &str, read: &toml_edit::Value) -> Node {
             let inner = span.start + quotes..span.end - quotes;
             Value::Text(
                 string.value().clone(),
-                Some(Slot::new(text, inner, string.value(), quoting)),
+                Some(ValueSpan::new(text, inner, string.value(), quoting)),
             )
         }
         toml_edit::Value::Boolean(boolean) => Value::Bool(*boolean.value()),
@@ -98,9 +98,9 @@ pub(crate) fn remove_line(text: &str, keys: &[&str], key: &str) -> Result<String
     Ok(rest)
 }
 
-fn needs_header(keys: &[&str]) -> Fault {
+fn needs_header(keys: &[&str]) -> FileError {
     let name = keys.join(".");
-    Fault::new(format_args!("{name} is an inline table; write it under a [{name}] header"))
+    FileError::new(format_args!("{name} is an inline table; write it under a [{name}] header"))
 }
 
 /// Gives the key at the end of `keys` this value. What is already right keeps its comments.
@@ -109,7 +109,8 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
     let mut item = document.as_item_mut();
     for key in keys {
         let table = item.as_table_like_mut();
-        let table = table.ok_or_else(|| Fault::new(format_args!("{key} must be in a table")))?;
+        let table =
+            table.ok_or_else(|| FileError::new(format_args!("{key} must be in a table")))?;
         if !table.contains_key(key) {
             table.insert(key, toml_edit::table());
         }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, Range};
 
-use super::{Fault, Result, Slot};
+use super::{FileError, Result, ValueSpan};
 
 /// A value and its bytes. Indexing by a key that it lacks gives a null, so look-ups chain.
 #[derive(Debug, Clone)]
@@ -18,7 +18,7 @@ pub(crate) enum Value {
     Bool(bool),
     /// A number or a date of JSON or TOML. YAML's are text.
     Other,
-    Text(String, Option<Slot>),
+    Text(String, Option<ValueSpan>),
     List(Vec<Node>),
     Map(Vec<Member>),
 }
@@ -75,7 +75,7 @@ impl Node {
         if let Value::Text(text, _) = &self.value { Some(text) } else { None }
     }
 
-    pub(crate) fn slot(&self) -> Option<&Slot> {
+    pub(crate) fn slot(&self) -> Option<&ValueSpan> {
         if let Value::Text(_, slot) = &self.value { slot.as_ref() } else { None }
     }
 
@@ -110,7 +110,7 @@ impl Node {
         if self.is_map() || self.is_null() {
             return Ok(self);
         }
-        Err(Fault::new("the top level must be an object"))
+        Err(FileError::new("the top level must be an object"))
     }
 }
 

@@ -2,13 +2,13 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Fault, Quoting, Result, Slot};
+use super::{FileError, Quoting, Result, ValueSpan};
 
 /// The document in `text`, whose root element must be called `root`.
 pub(crate) fn parse<'a>(text: &'a str, root: &str) -> Result<Document<'a>> {
-    let document = Document::parse(text).map_err(Fault::new)?;
+    let document = Document::parse(text).map_err(FileError::new)?;
     if document.root_element().tag_name().name() != root {
-        return Err(Fault::new(format_args!("the root element must be <{root}>")));
+        return Err(FileError::new(format_args!("the root element must be <{root}>")));
     }
     Ok(document)
 }
@@ -28,17 +28,17 @@ pub(crate) fn text(element: Node<'_, '_>) -> Option<String> {
 }
 
 /// The slot of [`text`], if that is one run of characters.
-pub(crate) fn slot(element: Node<'_, '_>) -> Option<Slot> {
+pub(crate) fn slot(element: Node<'_, '_>) -> Option<ValueSpan> {
     let (source, value) = (element.document().input_text(), text(element)?);
     let is_whole =
         |node: &Node<'_, '_>| node.is_text() && node.text().map(str::trim) == Some(&value);
     let start = element.children().find(is_whole)?.range().start;
     let (raw, after) = source[start..].split_once('<')?;
     let span = super::lines::span_of(source, raw.trim());
-    (!after.starts_with("![")).then(|| Slot::new(source, span, &value, Quoting::XmlText))
+    (!after.starts_with("![")).then(|| ValueSpan::new(source, span, &value, Quoting::XmlText))
 }
 
-pub(crate) fn attribute_slot(element: Node<'_, '_>, name: &str) -> Option<Slot> {
+pub(crate) fn attribute_slot(element: Node<'_, '_>, name: &str) -> Option<ValueSpan> {
     let (source, attribute) = (element.document().input_text(), element.attribute_node(name)?);
-    Some(Slot::new(source, attribute.range_value(), attribute.value(), Quoting::XmlAttribute))
+    Some(ValueSpan::new(source, attribute.range_value(), attribute.value(), Quoting::XmlAttribute))
 }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 pub(crate) use reader::parse;
 
-use super::{Fault, Layout, Node, Result, lines};
+use super::{FileError, Layout, Node, Result, lines};
 
 /// `text` as a scalar, in quotes if it would be read as anything else, between brackets too.
 pub(crate) fn string(text: &str) -> String {
@@ -36,7 +36,7 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
         member.is_some_and(|member| member.node.layout == Layout::Elsewhere)
     };
     if (0..keys.len()).any(is_shared) {
-        return Err(Fault::new(format_args!(
+        return Err(FileError::new(format_args!(
             "{} comes from a YAML alias and cannot be rewritten in place; write it out",
             keys.join(".")
         )));
@@ -63,7 +63,9 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
         (_, None) if parent.is_map() && parent.members().is_empty() => {
             lines::splice(text, parent.span.clone(), &flow(&entry))
         }
-        (_, None) => return Err(Fault::at(text, parent.span.start, "this must be a plain map")),
+        (_, None) => {
+            return Err(FileError::at(text, parent.span.start, "this must be a plain map"));
+        }
     })
 }
 

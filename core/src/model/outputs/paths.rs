@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{EntryKind, File, Flaw, Mode};
+use super::{EntryKind, File, InvalidOutputs, Mode};
 use crate::base::digest::Digest;
 use crate::base::name::RepoPath;
 
@@ -10,20 +10,20 @@ use crate::base::name::RepoPath;
 pub const MAX_LINK_BYTES: usize = 8192;
 
 /// Whether `path` means the same place below a folder on every system.
-pub fn check_path(path: &str) -> Result<(), Flaw> {
-    Flaw::PathAbsolute.unless(!path.starts_with('/'))?;
+pub fn check_path(path: &str) -> Result<(), InvalidOutputs> {
+    InvalidOutputs::PathAbsolute.unless(!path.starts_with('/'))?;
     check_characters(path)?;
     path.split('/').try_for_each(|part| match part {
-        ".." => Err(Flaw::PathEscape),
-        "" | "." => Err(Flaw::PathComponent),
-        part => Flaw::PathGitFolder.unless(!is_git_folder(part)),
+        ".." => Err(InvalidOutputs::PathEscape),
+        "" | "." => Err(InvalidOutputs::PathComponent),
+        part => InvalidOutputs::PathGitFolder.unless(!is_git_folder(part)),
     })
 }
 
-fn check_characters(text: &str) -> Result<(), Flaw> {
-    Flaw::PathNul.unless(!text.contains('\0'))?;
-    Flaw::PathBackslash.unless(!text.contains('\\'))?;
-    Flaw::PathColon.unless(!text.contains(':'))
+fn check_characters(text: &str) -> Result<(), InvalidOutputs> {
+    InvalidOutputs::PathNul.unless(!text.contains('\0'))?;
+    InvalidOutputs::PathBackslash.unless(!text.contains('\\'))?;
+    InvalidOutputs::PathColon.unless(!text.contains(':'))
 }
 
 /// Some file systems ignore case and trailing dots, and know a folder by a short name too.
@@ -37,7 +37,7 @@ pub(super) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
 
-pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), Flaw> {
+pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), InvalidOutputs> {
     roots.iter().try_for_each(|root| check_path(root))?;
     let roots: Vec<_> = roots.iter().map(|root| RepoPath::new(root.as_str())).collect();
     let lies_in_another = |(at, root): (usize, &RepoPath)| {
@@ -46,38 +46,40 @@ pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), Fl
             .enumerate()
             .any(|(other, outer)| other != at && outer.relative(root.as_str()).is_some())
     };
-    Flaw::DuplicatePath.unless(!roots.iter().enumerate().any(lies_in_another))?;
+    InvalidOutputs::DuplicatePath.unless(!roots.iter().enumerate().any(lies_in_another))?;
 
     // Each name in lower case, with its spelling and whether it is a folder.
     let mut names = BTreeMap::new();
     for file in entries {
         check_path(&file.path)?;
-        let inside =
-            roots.iter().find_map(|root| root.relative(&file.path)).ok_or(Flaw::PathOutsideRoot)?;
-        Flaw::Mode.unless(file.mode != Mode::Other)?;
+        let inside = roots
+            .iter()
+            .find_map(|root| root.relative(&file.path))
+            .ok_or(InvalidOutputs::PathOutsideRoot)?;
+        InvalidOutputs::Mode.unless(file.mode != Mode::Other)?;
         match file.kind {
             EntryKind::File => {}
             EntryKind::Symlink => check_link(inside, file)?,
-            EntryKind::Other => return Err(Flaw::EntryType),
+            EntryKind::Other => return Err(InvalidOutputs::EntryType),
         }
         for (path, is_folder) in
             folders_of(&file.path).map(|folder| (folder, true)).chain([(file.path.as_str(), false)])
         {
             if let Some((known, was_folder)) = names.insert(path.to_lowercase(), (path, is_folder))
             {
-                Flaw::StagedComponent.unless(was_folder == is_folder)?;
-                Flaw::DuplicatePath.unless(is_folder && known == path)?;
+                InvalidOutputs::StagedComponent.unless(was_folder == is_folder)?;
+                InvalidOutputs::DuplicatePath.unless(is_folder && known == path)?;
             }
         }
     }
-    Flaw::PathUnsorted.unless(entries.is_sorted_by_key(|file| &file.path))
+    InvalidOutputs::PathUnsorted.unless(entries.is_sorted_by_key(|file| &file.path))
 }
 
 /// `inside` is the path of the link below its root.
-fn check_link(inside: &str, link: &File) -> Result<(), Flaw> {
+fn check_link(inside: &str, link: &File) -> Result<(), InvalidOutputs> {
     let target = link.target.as_str();
-    Flaw::LinkTargetEmpty.unless(!target.is_empty())?;
-    Flaw::LinkAbsolute.unless(!target.starts_with('/'))?;
+    InvalidOutputs::LinkTargetEmpty.unless(!target.is_empty())?;
+    InvalidOutputs::LinkAbsolute.unless(!target.starts_with('/'))?;
     check_characters(target)?;
     // A `..` after a name is refused, because that name may be another link: with `a -> .`, the
     // target `a/..` is outside. Leading ones climb real folders, and names only ever lead inward.
@@ -86,7 +88,7 @@ fn check_link(inside: &str, link: &File) -> Result<(), Flaw> {
     let stays = !inside.is_empty()
         && climbs <= folders_of(inside).count()
         && parts.skip(climbs).all(|part| part != "..");
-    Flaw::LinkEscape.unless(stays && target.len() <= MAX_LINK_BYTES)?;
-    Flaw::ContentDigest
+    InvalidOutputs::LinkEscape.unless(stays && target.len() <= MAX_LINK_BYTES)?;
+    InvalidOutputs::ContentDigest
         .unless(link.sha256 == Digest::of(target) && link.size == target.len() as u64)
 }

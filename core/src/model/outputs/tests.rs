@@ -17,64 +17,64 @@ fn link(path: &str, target: &str) -> File {
     File { kind: EntryKind::Symlink, target: target.into(), ..file(path, target) }
 }
 
-fn manifest(entries: &[File]) -> Manifest {
-    Manifest::new(origin(&["dist", "out/bin"]), tree(), entries.to_vec())
+fn manifest(entries: &[File]) -> OutputIndex {
+    OutputIndex::new(origin(&["dist", "out/bin"]), tree(), entries.to_vec())
 }
 
-fn listing(manifest: &Manifest) -> Vec<Listed> {
+fn listing(manifest: &OutputIndex) -> Vec<Listed> {
     let listed = |File { path, kind, mode, size, .. }| Listed { path, kind, mode, size };
     manifest.entries.iter().cloned().map(listed).collect()
 }
 
 /// Checks `manifest` against a tree that agrees with it.
-fn verify(manifest: Manifest) -> Result<Verified, Flaw> {
+fn verify(manifest: OutputIndex) -> Result<Verified, InvalidOutputs> {
     let listed = listing(&manifest);
     Verified::new(manifest, tree(), &listed, &Limits::default())
 }
 
-fn sample() -> Manifest {
+fn sample() -> OutputIndex {
     manifest(&[file("out/bin", "x"), file("dist/a", "yz"), link("dist/b/c", "./../a")])
 }
 
 /// A flaw, and what brings it about.
-type Fault<T> = (Flaw, fn(&mut T));
+type Fault<T> = (InvalidOutputs, fn(&mut T));
 
 #[test]
 fn a_sound_manifest_keeps_its_digest_through_json() {
     let json = serde_json::to_string(&sample()).unwrap();
     assert_eq!(verify(serde_json::from_str(&json).unwrap()).unwrap().manifest(), &sample());
     for (known, unknown, flaw) in
-        [("0644", "4755", Flaw::Mode), ("symlink", "fifo", Flaw::EntryType)]
+        [("0644", "4755", InvalidOutputs::Mode), ("symlink", "fifo", InvalidOutputs::EntryType)]
     {
         let json = json.replace(&format!("{known:?}"), &format!("{unknown:?}"));
-        assert_eq!(verify(serde_json::from_str::<Manifest>(&json).unwrap().sealed()), Err(flaw));
+        assert_eq!(verify(serde_json::from_str::<OutputIndex>(&json).unwrap().sealed()), Err(flaw));
     }
 }
 
 #[test]
 fn each_entry_that_could_leave_its_root_is_refused() {
     for (entry, flaw) in [
-        (file("/dist/x", ""), Flaw::PathAbsolute),
-        (file("dist/../x", ""), Flaw::PathEscape),
-        (file("dist//x", ""), Flaw::PathComponent),
-        (file("dist/./x", ""), Flaw::PathComponent),
-        (file("dist/.Git. /x", ""), Flaw::PathGitFolder),
-        (file("dist/GIT~1", ""), Flaw::PathGitFolder),
-        (file("dist/x\\y", ""), Flaw::PathBackslash),
-        (file("dist/x:y", ""), Flaw::PathColon),
-        (file("dist/x\0", ""), Flaw::PathNul),
-        (file("distant", ""), Flaw::PathOutsideRoot),
-        (file("dist/a/b", ""), Flaw::DuplicatePath),
-        (file("dist/A/c", ""), Flaw::DuplicatePath),
-        (file("dist/a/b/c", ""), Flaw::StagedComponent),
-        (link("dist/a", "."), Flaw::StagedComponent),
-        (link("dist/x", ""), Flaw::LinkTargetEmpty),
-        (link("dist/x", "/y"), Flaw::LinkAbsolute),
-        (link("dist/x", ".."), Flaw::LinkEscape),
-        (link("dist/x", "a/.."), Flaw::LinkEscape),
-        (link("dist/x", &"y".repeat(MAX_LINK_BYTES + 1)), Flaw::LinkEscape),
-        (link("out/bin", "y"), Flaw::LinkEscape),
-        (File { target: "z".into(), ..link("dist/x", "y") }, Flaw::ContentDigest),
+        (file("/dist/x", ""), InvalidOutputs::PathAbsolute),
+        (file("dist/../x", ""), InvalidOutputs::PathEscape),
+        (file("dist//x", ""), InvalidOutputs::PathComponent),
+        (file("dist/./x", ""), InvalidOutputs::PathComponent),
+        (file("dist/.Git. /x", ""), InvalidOutputs::PathGitFolder),
+        (file("dist/GIT~1", ""), InvalidOutputs::PathGitFolder),
+        (file("dist/x\\y", ""), InvalidOutputs::PathBackslash),
+        (file("dist/x:y", ""), InvalidOutputs::PathColon),
+        (file("dist/x\0", ""), InvalidOutputs::PathNul),
+        (file("distant", ""), InvalidOutputs::PathOutsideRoot),
+        (file("dist/a/b", ""), InvalidOutputs::DuplicatePath),
+        (file("dist/A/c", ""), InvalidOutputs::DuplicatePath),
+        (file("dist/a/b/c", ""), InvalidOutputs::StagedComponent),
+        (link("dist/a", "."), InvalidOutputs::StagedComponent),
+        (link("dist/x", ""), InvalidOutputs::LinkTargetEmpty),
+        (link("dist/x", "/y"), InvalidOutputs::LinkAbsolute),
+        (link("dist/x", ".."), InvalidOutputs::LinkEscape),
+        (link("dist/x", "a/.."), InvalidOutputs::LinkEscape),
+        (link("dist/x", &"y".repeat(MAX_LINK_BYTES + 1)), InvalidOutputs::LinkEscape),
+        (link("out/bin", "y"), InvalidOutputs::LinkEscape),
+        (File { target: "z".into(), ..link("dist/x", "y") }, InvalidOutputs::ContentDigest),
     ] {
         assert_eq!(
             verify(manifest(&[file("dist/a/b", ""), entry.clone()])),
@@ -86,13 +86,13 @@ fn each_entry_that_could_leave_its_root_is_refused() {
 
 #[test]
 fn a_manifest_that_contradicts_itself_is_refused() {
-    let faults: [Fault<Manifest>; 6] = [
-        (Flaw::OutputProtocol, |manifest| manifest.protocol += 1),
-        (Flaw::OutputIdentity, |manifest| manifest.output_tree = [2; 32].into()),
-        (Flaw::TreeTotals, |manifest| manifest.bytes += 1),
-        (Flaw::PathUnsorted, |manifest| manifest.entries.reverse()),
-        (Flaw::PathEscape, |manifest| manifest.origin.roots.push("..".into())),
-        (Flaw::DuplicatePath, |manifest| manifest.origin.roots.push("out".into())),
+    let faults: [Fault<OutputIndex>; 6] = [
+        (InvalidOutputs::OutputProtocol, |manifest| manifest.protocol += 1),
+        (InvalidOutputs::OutputIdentity, |manifest| manifest.output_tree = [2; 32].into()),
+        (InvalidOutputs::TreeTotals, |manifest| manifest.bytes += 1),
+        (InvalidOutputs::PathUnsorted, |manifest| manifest.entries.reverse()),
+        (InvalidOutputs::PathEscape, |manifest| manifest.origin.roots.push("..".into())),
+        (InvalidOutputs::DuplicatePath, |manifest| manifest.origin.roots.push("out".into())),
     ];
     for (flaw, alter) in faults {
         let mut manifest = sample();
@@ -101,18 +101,20 @@ fn a_manifest_that_contradicts_itself_is_refused() {
     }
     let mut unsealed = sample();
     unsealed.origin.attempt += 1;
-    assert_eq!(verify(unsealed), Err(Flaw::ManifestDigest));
+    assert_eq!(verify(unsealed), Err(InvalidOutputs::ManifestDigest));
 }
 
 #[test]
 fn a_tree_that_differs_from_its_manifest_is_refused() {
     let faults: [Fault<Vec<Listed>>; 6] = [
-        (Flaw::TreeMissing, |tree| tree.truncate(1)),
-        (Flaw::TreeExtra, |tree| tree.push(Listed { path: "x".into(), ..tree[0].clone() })),
-        (Flaw::DuplicatePath, |tree| tree.push(tree[0].clone())),
-        (Flaw::TreeType, |tree| tree[0].kind = EntryKind::Symlink),
-        (Flaw::TreeMode, |tree| tree[0].mode = Mode::Executable),
-        (Flaw::TreeSize, |tree| tree[0].size += 1),
+        (InvalidOutputs::TreeMissing, |tree| tree.truncate(1)),
+        (InvalidOutputs::TreeExtra, |tree| {
+            tree.push(Listed { path: "x".into(), ..tree[0].clone() })
+        }),
+        (InvalidOutputs::DuplicatePath, |tree| tree.push(tree[0].clone())),
+        (InvalidOutputs::TreeType, |tree| tree[0].kind = EntryKind::Symlink),
+        (InvalidOutputs::TreeMode, |tree| tree[0].mode = Mode::Executable),
+        (InvalidOutputs::TreeSize, |tree| tree[0].size += 1),
     ];
     for (flaw, alter) in faults {
         let mut listed = listing(&sample());
@@ -127,14 +129,17 @@ fn a_set_may_reach_each_limit_but_not_pass_it() {
     let exact = Limits { max_files: 3, max_bytes: 9, max_manifest_bytes: length };
     for (limits, verdict) in [
         (exact, Ok(())),
-        (Limits { max_files: 2, ..exact }, Err(Flaw::TooManyFiles)),
-        (Limits { max_bytes: 8, ..exact }, Err(Flaw::TooManyBytes)),
-        (Limits { max_manifest_bytes: length - 1, ..exact }, Err(Flaw::ManifestOversize)),
+        (Limits { max_files: 2, ..exact }, Err(InvalidOutputs::TooManyFiles)),
+        (Limits { max_bytes: 8, ..exact }, Err(InvalidOutputs::TooManyBytes)),
+        (Limits { max_manifest_bytes: length - 1, ..exact }, Err(InvalidOutputs::ManifestOversize)),
     ] {
         assert_eq!(sample().check(&limits), verdict);
     }
     let huge = |path| File { size: u64::MAX / 2 + 1, ..file(path, "") };
-    assert_eq!(verify(manifest(&[huge("dist/a"), huge("dist/b")])), Err(Flaw::TooManyBytes));
+    assert_eq!(
+        verify(manifest(&[huge("dist/a"), huge("dist/b")])),
+        Err(InvalidOutputs::TooManyBytes)
+    );
 }
 
 #[test]
@@ -142,7 +147,7 @@ fn tasks_conflict_only_where_they_differ() {
     let between = |entries: &[File]| {
         let set = |(task, entry): (usize, &File)| {
             let origin = Origin { task: TaskName::new(task.to_string()), ..origin(&["dist"]) };
-            verify(Manifest::new(origin, tree(), vec![entry.clone()])).unwrap()
+            verify(OutputIndex::new(origin, tree(), vec![entry.clone()])).unwrap()
         };
         let sets: Vec<_> = entries.iter().enumerate().map(set).collect();
         let show = |Conflict { path, tasks: [a, b] }| format!("{path} {a} {b}");

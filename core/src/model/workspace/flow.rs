@@ -20,7 +20,7 @@ pub type EnvMap = Arc<BTreeMap<String, String>>;
 
 /// The commands bound to each place, and the locks that guard them.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-pub struct Flow<Place = Slot>(Arc<BTreeMap<Place, Guarded>>);
+pub struct Flow<Place = FlowKey>(Arc<BTreeMap<Place, Guarded>>);
 
 type Guarded = (Sequence, Vec<Arc<LockRule>>);
 
@@ -83,7 +83,7 @@ macro_rules! places {
 
 places! {
     /// A key of `flow`.
-    Slot {
+    FlowKey {
         BeforeAll = "beforeAll",
         BeforeVersion = "beforeVersion",
         Version = "version",

@@ -17,7 +17,7 @@ use crate::base::name::PackageName;
 use crate::base::object_id::ObjectId;
 use crate::base::quote::quote;
 use crate::base::version::{Bump, Version};
-use crate::formats::commit::{Message, ReleaseAs, Request, Unheeded, Unit, quote_line};
+use crate::formats::commit::{IgnoredRequest, Message, ReleaseAs, Request, Unit, quote_line};
 use crate::model::history::{CommitIndex, History};
 use crate::model::workspace::ScopeMeaning;
 
@@ -109,7 +109,8 @@ impl Finder<'_> {
         let mut lost: Vec<_> = of_grammar.collect();
         for change in changes {
             // A void header may still have told which packages its footers were for.
-            let is_placed = |it: &Unheeded| it.unit == Some(change.position) && it.scope.is_some();
+            let is_placed =
+                |it: &IgnoredRequest| it.unit == Some(change.position) && it.scope.is_some();
             if !message.unheeded.iter().any(is_placed) {
                 lost.extend(self.misdirected(change));
             }
@@ -120,7 +121,12 @@ impl Finder<'_> {
         lost
     }
 
-    fn packages(&self, commit: CommitIndex, unheeded: &Unheeded, changes: &[Change]) -> PackageSet {
+    fn packages(
+        &self,
+        commit: CommitIndex,
+        unheeded: &IgnoredRequest,
+        changes: &[Change],
+    ) -> PackageSet {
         let Some(scope) = &unheeded.scope else {
             let own = changes.iter().find(|change| Some(change.position) == unheeded.unit);
             return own.map_or(self.derived, |change| &change.scope).clone();

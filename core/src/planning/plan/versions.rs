@@ -41,12 +41,12 @@ pub(super) fn choose(entry: &mut Entry, findings: &mut Findings) -> Result<(), N
     let goal = goal(entry);
     if let Some(pin) = &entry.pin {
         let pin = Pin { version: on_branch(entry, &pin.version, findings)?, ..pin.clone() };
-        let Some((code, objection)) = objection(entry, &pin, &goal) else {
+        let Some((code, rejection)) = rejection(entry, &pin, &goal) else {
             entry.move_to(pin.version);
             entry.pinned_at = Some(pin.at);
             return Ok(());
         };
-        let message = format!("`Release-As: {}` cannot be followed: {objection}", pin.version);
+        let message = format!("`Release-As: {}` cannot be followed: {rejection}", pin.version);
         findings.add(code, message).about(&entry.name).at(pin.commit);
         entry.rejected_pin = Some(pin);
     }
@@ -105,7 +105,7 @@ pub(super) fn on_branch(
     }
 }
 
-fn objection(entry: &Entry, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
+fn rejection(entry: &Entry, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
     let (previous, bump) = (entry.previous(), entry.bump);
     let stated_major = entry.stated.as_ref().map_or(0, |stated| stated.version().major);
     let highest_major = goal.major.saturating_add(1).max(stated_major);

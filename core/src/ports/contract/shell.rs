@@ -21,7 +21,7 @@ pub use self::upstream::upstream;
 pub use self::worktree::worktree;
 use super::{Breach, Checked, Violation, enforce, ensure, same};
 use crate::model::workspace::Repository;
-use crate::ports::{LeaseOutcome, Leases, ShellError};
+use crate::ports::{LocalLockOutcome, LocalLocks, ShellError};
 
 impl From<ShellError> for Breach {
     fn from(error: ShellError) -> Self {
@@ -32,7 +32,7 @@ impl From<ShellError> for Breach {
 /// Checks the shells of two processes on one machine. `clones` are two clones of one repository, and
 /// `other` is another repository.
 pub async fn leases(
-    shells: [&dyn Leases; 2],
+    shells: [&dyn LocalLocks; 2],
     clones: [&Repository; 2],
     other: &Repository,
 ) -> Result<(), Violation> {
@@ -44,22 +44,25 @@ pub async fn leases(
     .await
 }
 
-async fn excludes([holder, rival]: [&dyn Leases; 2], [own, clone]: [&Repository; 2]) -> Checked {
-    same("taking a free lease", &holder.take_lease(own).await?, &LeaseOutcome::Taken)?;
-    ensure(rival.take_lease(clone).await? != LeaseOutcome::Taken, "a rival took it too")?;
+async fn excludes(
+    [holder, rival]: [&dyn LocalLocks; 2],
+    [own, clone]: [&Repository; 2],
+) -> Checked {
+    same("taking a free lease", &holder.take_lease(own).await?, &LocalLockOutcome::Taken)?;
+    ensure(rival.take_lease(clone).await? != LocalLockOutcome::Taken, "a rival took it too")?;
     rival.return_lease(clone).await;
-    ensure(rival.take_lease(clone).await? != LeaseOutcome::Taken, "a rival could return it")?;
+    ensure(rival.take_lease(clone).await? != LocalLockOutcome::Taken, "a rival could return it")?;
     holder.return_lease(own).await;
-    same("taking a returned lease", &rival.take_lease(clone).await?, &LeaseOutcome::Taken)?;
+    same("taking a returned lease", &rival.take_lease(clone).await?, &LocalLockOutcome::Taken)?;
     rival.return_lease(clone).await;
     Ok(())
 }
 
-async fn coexist([first, second]: [&dyn Leases; 2], [one, other]: [&Repository; 2]) -> Checked {
+async fn coexist([first, second]: [&dyn LocalLocks; 2], [one, other]: [&Repository; 2]) -> Checked {
     let outcomes = [first.take_lease(one).await?, second.take_lease(other).await?];
     first.return_lease(one).await;
     second.return_lease(other).await;
-    same("taking both", &outcomes, &[LeaseOutcome::Taken, LeaseOutcome::Taken])
+    same("taking both", &outcomes, &[LocalLockOutcome::Taken, LocalLockOutcome::Taken])
 }
 
 #[cfg(test)]
@@ -72,9 +75,9 @@ mod tests {
     struct Generous;
 
     #[async_trait]
-    impl Leases for Generous {
-        async fn take_lease(&self, _: &Repository) -> Result<LeaseOutcome, ShellError> {
-            Ok(LeaseOutcome::Taken)
+    impl LocalLocks for Generous {
+        async fn take_lease(&self, _: &Repository) -> Result<LocalLockOutcome, ShellError> {
+            Ok(LocalLockOutcome::Taken)
         }
 
         async fn return_lease(&self, _: &Repository) {}

@@ -1,4 +1,4 @@
-//! The rules of [`Sources`], [`Outputs`] and [`Workbench`], between two nodes and their mailbox.
+//! The rules of [`Sources`], [`Outputs`] and [`WorkerStateDir`], between two nodes and their mailbox.
 //!
 //! A file is changed by adding a changelog entry, and read by capturing it, so the nodes need no disk.
 //! The checks leave commits, a folder `contract` and branches of the mailbox behind. Give them a
@@ -12,11 +12,11 @@ use super::{Breach, Checked, LANDED, Violation, enforce, ensure, same};
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, RepoPath};
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Flaw, Manifest, Origin, Verified};
+use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified};
 use crate::model::workspace::{ChangelogEntry, Limits, Platform, Repository};
 use crate::ports::{
     Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs, Records, Sources,
-    TransferError, Workbench,
+    TransferError, WorkerStateDir,
 };
 
 /// The ports that every node has.
@@ -42,7 +42,7 @@ pub struct Pair<'a> {
     /// The worker.
     pub worker: Node<'a>,
     /// Its state folder, which is new.
-    pub workbench: &'a dyn Workbench,
+    pub state_dir: &'a dyn WorkerStateDir,
 }
 
 /// Checks all three ports. Run it once on a pair.
@@ -117,7 +117,7 @@ impl Node<'_> {
 
     async fn verify(self, name: &str, captured: Captured) -> Checked<Verified> {
         let (Captured { tree, entries, .. }, limits) = (captured, Limits::default());
-        let manifest = Manifest::new(origin(&[path(name).as_str()]), tree, entries);
+        let manifest = OutputIndex::new(origin(&[path(name).as_str()]), tree, entries);
         let listed = self.outputs.list(tree, &limits).await?;
         Ok(Verified::new(manifest, tree, &listed, &limits).map_err(TransferError::from)?)
     }
@@ -150,7 +150,7 @@ impl Pair<'_> {
         self.orchestrator.send(state, self.worker).await?;
         let mut checkouts = [const { PathBuf::new() }; N];
         for checkout in &mut checkouts {
-            *checkout = self.workbench.check_out(&[(RepoPath::new(""), state)]).await?;
+            *checkout = self.state_dir.check_out(&[(RepoPath::new(""), state)]).await?;
         }
         Ok(checkouts)
     }
@@ -178,11 +178,11 @@ impl Pair<'_> {
     }
 
     async fn record(self) -> Checked {
-        same("reading no record", &self.workbench.read_record().await?, &None)?;
+        same("reading no record", &self.state_dir.read_record().await?, &None)?;
         for record in ["a long record", "short"] {
-            self.workbench.write_record(record).await?;
-            self.workbench.tend_store().await?;
-            same("reading", &self.workbench.read_record().await?.as_deref(), &Some(record))?;
+            self.state_dir.write_record(record).await?;
+            self.state_dir.tend_store().await?;
+            same("reading", &self.state_dir.read_record().await?.as_deref(), &Some(record))?;
         }
         Ok(())
     }
@@ -195,15 +195,15 @@ impl Pair<'_> {
         for name in ["bench/a", "bench/ab", "bench/untracked"] {
             self.worker.write(&used, name, "2").await?;
         }
-        let count = |checkout, except| self.workbench.count_changes(checkout, except);
+        let count = |checkout, except| self.state_dir.count_changes(checkout, except);
         let except = [path("bench/a")];
         let counts =
             [count(&used, &[]).await?, count(&used, &except).await?, count(&other, &[]).await?];
         same("counting", &counts, &[2, 1, 0])?;
-        self.workbench.remove(&used).await;
+        self.state_dir.remove(&used).await;
         ensure(self.worker.capture(&used, "bench").await?.lacks_root, "a checkout stayed")?;
         same("reading", &self.worker.capture(&other, "bench").await?, &self.read("bench").await?)?;
-        self.workbench.remove(&other).await;
+        self.state_dir.remove(&other).await;
         Ok(())
     }
 
@@ -219,8 +219,8 @@ impl Pair<'_> {
         same("capturing", &(captured.tree, captured.lacks_root), &(all.tree, true))?;
         same("listing", &outputs.list(all.tree, &exact).await?.len(), &2)?;
         for (limits, flaw) in [
-            (Limits { max_files: 1, ..exact }, Flaw::TooManyFiles),
-            (Limits { max_bytes: max_bytes - 1, ..exact }, Flaw::TooManyBytes),
+            (Limits { max_files: 1, ..exact }, InvalidOutputs::TooManyFiles),
+            (Limits { max_bytes: max_bytes - 1, ..exact }, InvalidOutputs::TooManyBytes),
         ] {
             same("capturing", &outputs.capture(root, &roots, &limits).await, &Err(flaw.into()))?;
             same("listing", &outputs.list(all.tree, &limits).await, &Err(flaw.into()))?;
@@ -234,7 +234,7 @@ impl Pair<'_> {
             self.worker.write(&checkout, name, "2").await?;
         }
         let built = self.worker.capture(&checkout, "dist").await?;
-        self.workbench.remove(&checkout).await;
+        self.state_dir.remove(&checkout).await;
         let (name, outputs) = ("result".into(), Some(built.tree));
         let (body, signature) = (b"{}"[..].into(), b"0"[..].into());
         let result = Envelope { parent: None, name, body, signature, outputs };
@@ -262,7 +262,7 @@ impl Pair<'_> {
         let before = self.read("").await?;
         for how in [Install::Replace, Install::Merge] {
             let installed = self.orchestrator.outputs.install(&self.repository.root, &set, how);
-            same("installing", &installed.await, &Err(Flaw::ContentDigest.into()))?;
+            same("installing", &installed.await, &Err(InvalidOutputs::ContentDigest.into()))?;
             same("reading afterwards", &self.read("").await?, &before)?;
         }
         Ok(())

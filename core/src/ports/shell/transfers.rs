@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::{ShellError, Withheld};
 use crate::base::name::RepoPath;
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{File, Flaw, Listed, Verified};
+use crate::model::outputs::{File, InvalidOutputs, Listed, Verified};
 use crate::model::workspace::{Limits, Repository};
 
 /// What every node of a pool does with outputs.
@@ -106,7 +106,7 @@ pub enum Install {
 pub enum TransferError {
     /// The set breaks a rule.
     #[error(transparent)]
-    Refused(#[from] Flaw),
+    Refused(#[from] InvalidOutputs),
     /// This machine could not do it.
     #[error(transparent)]
     Failed(#[from] ShellError),

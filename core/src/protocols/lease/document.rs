@@ -18,13 +18,13 @@ pub struct Lease {
     /// How often it has been acquired.
     pub fence: u64,
     /// The latest acquisition, unless it has been returned.
-    pub tenure: Option<Tenure>,
+    pub tenure: Option<Acquisition>,
 }
 
 /// One acquisition.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tenure {
+pub struct Acquisition {
     /// Who made it.
     pub holder: Holder,
     /// What tells it from every other. Knowing it proves nothing.
@@ -64,20 +64,20 @@ impl Lease {
     }
 
     /// The tenure that has not lapsed at `now`.
-    pub fn live(&self, now: Timestamp) -> Option<&Tenure> {
+    pub fn live(&self, now: Timestamp) -> Option<&Acquisition> {
         self.tenure.as_ref().filter(|tenure| !tenure.has_lapsed(now))
     }
 
-    pub(super) fn tenure_of(&self, claim: &str) -> Option<&Tenure> {
+    pub(super) fn acquisition_of(&self, claim: &str) -> Option<&Acquisition> {
         self.tenure.as_ref().filter(|tenure| tenure.claim == claim)
     }
 
-    pub(super) fn with(&self, tenure: Option<Tenure>) -> Self {
+    pub(super) fn with(&self, tenure: Option<Acquisition>) -> Self {
         Self { key: self.key.clone(), fence: self.fence, tenure }
     }
 }
 
-impl Tenure {
+impl Acquisition {
     /// Whether anybody may take it over at `now`.
     pub fn has_lapsed(&self, now: Timestamp) -> bool {
         self.expires_at.0 <= now

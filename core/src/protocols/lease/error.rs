@@ -1,6 +1,6 @@
 //! Why a run did not get its lease, or one of its named locks.
 
-use super::{Stop, Tenure};
+use super::{Acquisition, LeaseLoss};
 use crate::base::name::{RemoteName, RunId};
 use crate::base::panic::Panic;
 use crate::model::key::{Key, KeyError};
@@ -14,7 +14,7 @@ pub enum RunError {
     Store(RemoteName, StoreError),
     /// The run that it was to resume is alive.
     #[error("the run is still held by {}, until {} unless it renews its lease", .0.holder, .0.expires_at)]
-    Alive(Box<Tenure>),
+    Alive(Box<Acquisition>),
     /// The run that it was to resume has no record any more.
     #[error("there is no run {0}")]
     Unknown(RunId),
@@ -22,13 +22,13 @@ pub enum RunError {
 
 /// Why work under named locks did not start, or was stopped.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum LockError {
+pub enum NamedLockError {
     /// Somebody else has a lock. This is the text for the user.
     #[error("{0}")]
     Conflict(String),
     /// The store has refused a renewal.
     #[error("lost the lock {0}: {1}")]
-    Lost(Key, Stop),
+    Lost(Key, LeaseLoss),
     /// The store did not answer, or not with a lock.
     #[error("cannot take the lock {0}: {1}")]
     Store(Key, StoreError),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::slot::{Seen, Slot};
-use super::{Holder, Lease, Tenure};
+use super::reference::{LeaseRef, LeaseSnapshot};
+use super::{Acquisition, Holder, Lease};
 use crate::ports::{Swap, WriteOutcome};
 use crate::protocols::stored::{Moment, StoreError};
 
@@ -12,18 +12,18 @@ use crate::protocols::stored::{Moment, StoreError};
 #[expect(clippy::large_enum_variant, reason = "it is matched where it is made")]
 pub enum Acquired<'a> {
     /// This process has it.
-    Taken(Held<'a>),
+    Taken(HeldLease<'a>),
     /// Somebody else has, and it has not lapsed.
-    Busy(Tenure),
+    Busy(Acquisition),
 }
 
 /// A lease that this process has acquired. Unless it is released, it lapses.
 #[must_use]
-pub struct Held<'a> {
-    slot: Slot<'a>,
+pub struct HeldLease<'a> {
+    slot: LeaseRef<'a>,
     claim: String,
     fence: u64,
-    seen: Seen,
+    seen: LeaseSnapshot,
     ttl: Duration,
     /// When the next renewal is due, on the clock that never goes back.
     due: Duration,
@@ -36,14 +36,14 @@ pub enum Renewal {
     /// The lease lasts for another TTL.
     Renewed,
     /// The store said no.
-    Refused(Stop),
+    Refused(LeaseLoss),
     /// The store did not say who holds the lease.
     Failed(StoreError),
 }
 
 /// Why a holder must stop.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Stop {
+pub enum LeaseLoss {
     /// Somebody has asked it to. The lease is still its own.
     #[error("it was cancelled")]
     Cancelled,
@@ -52,12 +52,12 @@ pub enum Stop {
     Lost(Option<Holder>),
 }
 
-impl<'a> Held<'a> {
+impl<'a> HeldLease<'a> {
     /// `since` is no later than the moment from which the TTL counts.
     pub(super) fn new(
-        slot: Slot<'a>,
+        slot: LeaseRef<'a>,
         claim: &str,
-        seen: Seen,
+        seen: LeaseSnapshot,
         ttl: Duration,
         since: Duration,
     ) -> Self {
@@ -80,10 +80,10 @@ impl<'a> Held<'a> {
         let (clock, ttl, claim) = (self.slot.remote.clock, self.ttl, &self.claim);
         let (started, was_in_doubt) = (clock.elapsed(), self.seen.is_in_doubt);
         let extend = |lease: &Lease| {
-            let own = lease.tenure_of(claim).filter(|own| !own.is_cancelled)?.clone();
+            let own = lease.acquisition_of(claim).filter(|own| !own.is_cancelled)?.clone();
             let (expires_at, renewals) =
                 (Moment::after(clock.now(), ttl), own.renewals.wrapping_add(1));
-            Some(lease.with(Some(Tenure { expires_at, renewals, ..own })))
+            Some(lease.with(Some(Acquisition { expires_at, renewals, ..own })))
         };
         match self.slot.change(&mut self.seen, extend).await {
             Ok(true) => {
@@ -92,9 +92,9 @@ impl<'a> Held<'a> {
             }
             Ok(false) => Renewal::Refused(self.stop()),
             // Otherwise the change that it ran into may be a late renewal of its own.
-            Err(StoreError::Changed(_)) if !was_in_doubt => Renewal::Refused(Stop::Lost(None)),
+            Err(StoreError::Changed(_)) if !was_in_doubt => Renewal::Refused(LeaseLoss::Lost(None)),
             Err(StoreError::Newer(..) | StoreError::Malformed(..)) => {
-                Renewal::Refused(Stop::Lost(None))
+                Renewal::Refused(LeaseLoss::Lost(None))
             }
             Err(error) => {
                 // Soon enough for a few more tries before it lapses.
@@ -112,10 +112,10 @@ impl<'a> Held<'a> {
     }
 
     /// Gives the lease back. If it turns out to be lost, whoever has it keeps it.
-    pub async fn release(mut self) -> Result<Result<(), Stop>, StoreError> {
+    pub async fn release(mut self) -> Result<Result<(), LeaseLoss>, StoreError> {
         let claim = &self.claim;
-        let free = |lease: &Lease| lease.tenure_of(claim).map(|_| lease.with(None));
-        let is_own = self.seen.lease.tenure_of(claim).is_some();
+        let free = |lease: &Lease| lease.acquisition_of(claim).map(|_| lease.with(None));
+        let is_own = self.seen.lease.acquisition_of(claim).is_some();
         // A release without an answer may have landed just before somebody else's acquisition.
         let is_returned =
             self.slot.change(&mut self.seen, free).await? || is_own && self.seen.is_in_doubt;
@@ -126,9 +126,10 @@ impl<'a> Held<'a> {
     pub(crate) async fn release_with(
         self,
         mut others: Vec<Swap>,
-    ) -> Result<Result<(), Stop>, StoreError> {
+    ) -> Result<Result<(), LeaseLoss>, StoreError> {
         if !others.is_empty() {
-            let is_own = !self.slot.is_kept && self.seen.lease.tenure_of(&self.claim).is_some();
+            let is_own =
+                !self.slot.is_kept && self.seen.lease.acquisition_of(&self.claim).is_some();
             let own = self.seen.revision.filter(|_| is_own);
             others.extend(own.map(|revision| Swap::delete(self.slot.name().clone(), revision)));
             let last = self.slot.remote.swap_all(&others).await.pop();
@@ -139,10 +140,10 @@ impl<'a> Held<'a> {
         self.release().await
     }
 
-    fn stop(&self) -> Stop {
+    fn stop(&self) -> LeaseLoss {
         match &self.seen.lease.tenure {
-            Some(own) if own.claim == self.claim => Stop::Cancelled,
-            other => Stop::Lost(other.as_ref().map(|tenure| tenure.holder.clone())),
+            Some(own) if own.claim == self.claim => LeaseLoss::Cancelled,
+            other => LeaseLoss::Lost(other.as_ref().map(|tenure| tenure.holder.clone())),
         }
     }
 }

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 
 use futures::lock::Mutex;
 
-use super::{Attempt, Book, Change, Entry};
+use super::{Attempt, Change, Entry, LedgerDocument};
 use crate::base::name::{RefName, RemoteName, RunId, TagName};
 use crate::base::object_id::ObjectId;
-use crate::base::panic::{Panic, contained};
+use crate::base::panic::{Panic, catch_panic};
 use crate::model::workspace::StateSettings;
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
@@ -17,7 +17,7 @@ const ROUNDS: usize = 8;
 
 /// Why a publication may not start.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Unwritten {
+pub(crate) enum StartRefused {
     #[error("another run has written to the ledger")]
     Overtaken,
     #[error("the ledger has that version as published")]
@@ -49,11 +49,11 @@ pub(crate) struct Ledger<'a> {
     /// Whoever has this lock is writing.
     turn: Mutex<()>,
     /// The ledger as it was last read or written.
-    known: RefCell<(Option<ObjectId>, Book)>,
+    known: RefCell<(Option<ObjectId>, LedgerDocument)>,
     /// The changes that the next write makes.
     due: RefCell<Vec<Change>>,
     /// The `started` entries of the latest write that has failed, and why it has.
-    refused: RefCell<Vec<(Entry, Unwritten)>>,
+    refused: RefCell<Vec<(Entry, StartRefused)>>,
     is_overtaken: Cell<bool>,
     /// Whether a write has had no answer, and nothing has landed since that would keep it out.
     is_in_doubt: Cell<bool>,
@@ -68,7 +68,7 @@ impl<'a> Ledger<'a> {
         run: &'a RunId,
     ) -> Result<Self, StoreError> {
         let name = settings.ledger_ref();
-        let known = Book::read(&remote, &name).await?.into();
+        let known = LedgerDocument::read(&remote, &name).await?.into();
         let (turn, due, refused, is_overtaken, is_in_doubt) = Default::default();
         Ok(Self {
             listener: Box::new(listener),
@@ -117,7 +117,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Writes `started`. Only success allows the publication.
-    pub(crate) async fn start(&self, attempt: &Attempt) -> Result<(), Unwritten> {
+    pub(crate) async fn start(&self, attempt: &Attempt) -> Result<(), StartRefused> {
         let entry = &attempt.entry;
         self.defer(Change::Start(attempt.clone()));
         self.flush().await;
@@ -125,9 +125,9 @@ impl<'a> Ledger<'a> {
             return Err(why.clone());
         }
         if self.is_overtaken() {
-            Err(Unwritten::Overtaken)
+            Err(StartRefused::Overtaken)
         } else if self.known.borrow().1.has_published(entry) {
-            Err(Unwritten::Published)
+            Err(StartRefused::Published)
         } else {
             Ok(())
         }
@@ -146,15 +146,15 @@ impl<'a> Ledger<'a> {
         if changes.is_empty() {
             return;
         }
-        let why = match contained(self.push(&changes)).await {
+        let why = match catch_panic(self.push(&changes)).await {
             Ok(Ok(())) => return,
             Ok(Err(error)) => {
                 (self.listener)(Event::NotWritten(self.remote.name, &error));
-                Unwritten::Failed(error)
+                StartRefused::Failed(error)
             }
             Err(panic) => {
                 (self.listener)(Event::Panicked(&panic));
-                Unwritten::CutShort
+                StartRefused::CutShort
             }
         };
         // A start that has failed never happens. Should it have landed, the next write takes it back.
@@ -189,7 +189,7 @@ impl<'a> Ledger<'a> {
             let written = self.remote.put(&self.name, revision, Some(&next.render())).await?;
             let known = match written {
                 Written::Landed(revision) => (revision, next.clone()),
-                Written::Overtaken { found, .. } => Book::of(&self.name, found)?,
+                Written::Overtaken { found, .. } => LedgerDocument::of(&self.name, found)?,
             };
             self.is_in_doubt.set(false);
             // A run never writes over another's without knowing, so its own late write is no news.

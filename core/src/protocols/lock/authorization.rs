@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 /// Leave to start one publication.
 #[must_use]
-pub(crate) struct Authorization(Course);
+pub(crate) struct Authorization(PublishProgress);
 
 /// How many publications into one repository may be running on other machines. Clones share it.
 pub(super) type Publishers = Rc<Cell<usize>>;
 
 /// What is known of the commands that an [`Authorization`] allows. Clones share it.
 #[derive(Clone, Default)]
-pub(crate) struct Course(Rc<Cell<Commands>>);
+pub(crate) struct PublishProgress(Rc<Cell<Commands>>);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Commands {
@@ -24,7 +24,7 @@ pub(crate) enum Commands {
     Ended,
 }
 
-impl Course {
+impl PublishProgress {
     pub(crate) fn commands(&self) -> Commands {
         self.0.get()
     }
@@ -32,10 +32,10 @@ impl Course {
 
 impl Authorization {
     pub(super) fn new() -> Self {
-        Self(Course::default())
+        Self(PublishProgress::default())
     }
 
-    pub(crate) fn course(&self) -> Course {
+    pub(crate) fn course(&self) -> PublishProgress {
         self.0.clone()
     }
 
@@ -52,7 +52,7 @@ impl Authorization {
 /// is not returned, so a run that loses track of it in any way keeps that lock.
 #[must_use]
 pub(crate) struct Publisher {
-    course: Course,
+    course: PublishProgress,
     publishers: Publishers,
 }
 

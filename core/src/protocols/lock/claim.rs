@@ -3,7 +3,7 @@
 //! No step here listens to an interrupt. Each is bounded, and one that stopped half way would leave
 //! a lock that nobody knows about.
 
-use super::{Attempt, Fault, FaultKind, Holder, lock_ref};
+use super::{Attempt, Holder, LockError, LockErrorKind, lock_ref};
 use crate::base::name::AttemptId;
 use crate::base::object_id::ObjectId;
 use crate::ports::{Entry, Rejection, RemoteError, Swap, WriteOutcome};
@@ -34,33 +34,33 @@ impl<'a> Claim<'a> {
         remote: Remote<'a>,
         attempt: AttemptId,
         message: &str,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, LockError> {
         match remote.refs.stage(&lock_ref(), message).await {
             Ok(lock) => Ok(Self { remote, attempt, lock, has_landed: false }),
-            Err(error) => Err(Fault::new(remote.name, error.into())),
+            Err(error) => Err(LockError::new(remote.name, error.into())),
         }
     }
 
     /// Offers the object under the lock's name, which must be free or hold `over`.
-    pub(super) async fn take(&self, over: Option<ObjectId>) -> Result<Known, Fault> {
+    pub(super) async fn take(&self, over: Option<ObjectId>) -> Result<Known, LockError> {
         let offer = Swap { name: lock_ref(), expected: over, new: Some(self.lock.clone()) };
         let (failure, may_land) = match self.remote.swap(offer).await {
             WriteOutcome::Landed => return Ok(Known::ByAnswer),
             WriteOutcome::Unknown(RemoteError::Unusable(why)) => {
-                return Err(self.fault(FaultKind::Unusable(why), false));
+                return Err(self.fault(LockErrorKind::Unusable(why), false));
             }
             WriteOutcome::Unknown(error) => (error.into(), true),
             WriteOutcome::Rejected(Rejection::Policy(words)) => {
-                (FaultKind::Forbidden(words), false)
+                (LockErrorKind::Forbidden(words), false)
             }
-            WriteOutcome::Rejected(Rejection::Stale) => (FaultKind::Held(None), false),
+            WriteOutcome::Rejected(Rejection::Stale) => (LockErrorKind::Held(None), false),
         };
         let kind = match self.remote.read(&lock_ref()).await {
             Ok(Some(found)) if self.is_own(&found) => return Ok(Known::ByReadingBack),
             Ok(Some(other)) => {
-                return Err(self.fault(FaultKind::Held(Some(Holder::of(&other))), may_land));
+                return Err(self.fault(LockErrorKind::Held(Some(Holder::of(&other))), may_land));
             }
-            Ok(None) if failure == FaultKind::Held(None) => FaultKind::JustReturned,
+            Ok(None) if failure == LockErrorKind::Held(None) => LockErrorKind::JustReturned,
             Ok(None) | Err(_) => failure,
         };
         // The push may have landed unseen, or since the read. The lease confines the delete to it.
@@ -69,21 +69,23 @@ impl<'a> Claim<'a> {
     }
 
     /// Reads the lock afresh, and succeeds only if it is this one.
-    pub(super) async fn confirm(&self) -> Result<(), Fault> {
+    pub(super) async fn confirm(&self) -> Result<(), LockError> {
         match self.remote.read(&lock_ref()).await {
             Ok(Some(found)) if self.is_own(&found) => Ok(()),
-            Ok(other) => Err(self.fault(FaultKind::Lost(other.as_ref().map(Holder::of)), false)),
-            Err(error) => Err(self.fault(FaultKind::Unconfirmed(error), false)),
+            Ok(other) => {
+                Err(self.fault(LockErrorKind::Lost(other.as_ref().map(Holder::of)), false))
+            }
+            Err(error) => Err(self.fault(LockErrorKind::Unconfirmed(error), false)),
         }
     }
 
     /// Deletes the lock if it is this one, in at most two requests.
-    pub(super) async fn give_back(&self) -> Result<Known, Fault> {
+    pub(super) async fn give_back(&self) -> Result<Known, LockError> {
         let failure = match self.delete().await {
             WriteOutcome::Landed => return Ok(Known::ByAnswer),
-            WriteOutcome::Rejected(Rejection::Policy(words)) => FaultKind::Undeletable(words),
-            WriteOutcome::Rejected(rejection) => FaultKind::NotReturned(rejection.to_string()),
-            WriteOutcome::Unknown(error) => FaultKind::NotReturned(error.to_string()),
+            WriteOutcome::Rejected(Rejection::Policy(words)) => LockErrorKind::Undeletable(words),
+            WriteOutcome::Rejected(rejection) => LockErrorKind::NotReturned(rejection.to_string()),
+            WriteOutcome::Unknown(error) => LockErrorKind::NotReturned(error.to_string()),
         };
         if !self.has_landed {
             // A read could not show that it never will.
@@ -92,18 +94,18 @@ impl<'a> Claim<'a> {
         match self.remote.read_once(&lock_ref()).await {
             Ok(None) => Ok(Known::ByReadingBack),
             Ok(Some(other)) if !self.is_own(&other) => {
-                Err(self.fault(FaultKind::Lost(Some(Holder::of(&other))), false))
+                Err(self.fault(LockErrorKind::Lost(Some(Holder::of(&other))), false))
             }
             Ok(Some(_)) | Err(_) => Err(self.fault(failure, true)),
         }
     }
 
-    pub(super) fn not_returned(&self, why: String) -> Fault {
-        self.fault(FaultKind::NotReturned(why), true)
+    pub(super) fn not_returned(&self, why: String) -> LockError {
+        self.fault(LockErrorKind::NotReturned(why), true)
     }
 
-    pub(super) fn retained(&self) -> Fault {
-        self.fault(FaultKind::Retained, true)
+    pub(super) fn retained(&self) -> LockError {
+        self.fault(LockErrorKind::Retained, true)
     }
 
     pub(super) fn object(&self) -> ObjectId {
@@ -118,8 +120,8 @@ impl<'a> Claim<'a> {
         found.revision == self.lock.revision
     }
 
-    fn fault(&self, kind: FaultKind, is_stranded: bool) -> Fault {
+    fn fault(&self, kind: LockErrorKind, is_stranded: bool) -> LockError {
         let attempt = || Attempt { id: self.attempt.clone(), object: self.lock.revision };
-        Fault { stranded: is_stranded.then(attempt), ..Fault::new(self.remote.name, kind) }
+        LockError { stranded: is_stranded.then(attempt), ..LockError::new(self.remote.name, kind) }
     }
 }

@@ -4,7 +4,7 @@ use super::holder::FORMAT;
 use super::{Holder, lock_ref};
 use crate::base::name::RunId;
 use crate::ports::{Rejection, RemoteError, Swap, WriteOutcome};
-use crate::protocols::ledger::Book;
+use crate::protocols::ledger::LedgerDocument;
 use crate::protocols::remote::Remote;
 use crate::protocols::stored::StoreError;
 
@@ -57,7 +57,7 @@ pub async fn break_lock(remote: &Remote<'_>, id: &str) -> Result<Broken, BreakEr
     if let Some(run) = &holder.distributed_run {
         // Without a ledger, nothing shows that no worker has a `go`.
         let ledger = holder.ledger.as_ref().ok_or_else(|| BreakError::Retained(run.clone()))?;
-        let (_, book) = Book::read(remote, ledger).await.map_err(BreakError::NoLedger)?;
+        let (_, book) = LedgerDocument::read(remote, ledger).await.map_err(BreakError::NoLedger)?;
         if book.started().next().is_some() {
             return Err(BreakError::Retained(run.clone()));
         }

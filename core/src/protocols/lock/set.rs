@@ -8,15 +8,15 @@ use std::time::Duration;
 
 use super::authorization::Publishers;
 use super::claim::{Claim, Known};
-use super::{Authorization, Fault, FaultKind, Holder, Owner, Publisher};
+use super::{Authorization, Holder, LockError, LockErrorKind, Owner, Publisher};
 use crate::base::digest::Digest;
 use crate::base::environment::Environment;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::{RemoteName, RepositoryName};
 use crate::base::object_id::ObjectId;
-use crate::base::panic::contained;
+use crate::base::panic::catch_panic;
 use crate::model::workspace::Repository;
-use crate::ports::{Clock, LeaseOutcome, Leases};
+use crate::ports::{Clock, LocalLockOutcome, LocalLocks};
 use crate::protocols::remote::Remote;
 
 /// How long one read of the locks vouches for new assignments. A publication always has its own.
@@ -60,7 +60,7 @@ pub enum Event<'a> {
     /// These repositories are released without a lock, because of these settings.
     Bypassed(&'a [&'a Repository], &'a [Bypass]),
     /// This is in the way, and the run waits for it to go.
-    Waiting(&'a Fault),
+    Waiting(&'a LockError),
     /// The lock of this holder, whose run has died, is about to be replaced.
     TakingOver(&'a RemoteName, &'a Holder),
     /// The lock may not be taken over, for this reason.
@@ -72,25 +72,25 @@ pub enum Event<'a> {
     /// `commit.verify` is off, so the lock will not be read before a publication.
     Unverified(&'a RemoteName),
     /// The lock could not be confirmed, and nothing more will be published.
-    Lost(&'a Fault),
+    Lost(&'a LockError),
     /// The delete reported a failure, and the lock is gone all the same.
     ReturnReadBack(&'a RemoteName),
     /// The lock has been given back.
     Returned(&'a RemoteName),
     /// The lock could not be given back, or was no longer this run's.
-    NotReturned(&'a Fault),
+    NotReturned(&'a LockError),
 }
 
 /// Hears each event, with the repository that it concerns if it concerns one.
 type Listener<'a> = dyn Fn(Option<&Repository>, Event<'_>) + 'a;
 
 pub(crate) struct Locks<'a> {
-    leases: &'a dyn Leases,
+    leases: &'a dyn LocalLocks,
     emit: &'a Listener<'a>,
     leased: RefCell<Vec<&'a Repository>>,
     claimed: RefCell<Vec<(&'a Repository, Claim<'a>)>>,
-    unreturned: RefCell<Vec<Fault>>,
-    loss: OnceCell<Fault>,
+    unreturned: RefCell<Vec<LockError>>,
+    loss: OnceCell<LockError>,
     lost: Interrupt,
     /// When the last successful read for an assignment was started.
     confirmed: futures::lock::Mutex<Option<Duration>>,
@@ -98,7 +98,7 @@ pub(crate) struct Locks<'a> {
 }
 
 impl<'a> Locks<'a> {
-    pub(crate) fn new(leases: &'a dyn Leases, emit: &'a Listener<'a>) -> Self {
+    pub(crate) fn new(leases: &'a dyn LocalLocks, emit: &'a Listener<'a>) -> Self {
         Self {
             leases,
             emit,
@@ -113,16 +113,16 @@ impl<'a> Locks<'a> {
     }
 
     /// Keeps other runs on this machine out, whether or not the lock is bypassed.
-    pub(crate) async fn lease(&self, repository: &'a Repository) -> Result<(), Fault> {
+    pub(crate) async fn lease(&self, repository: &'a Repository) -> Result<(), LockError> {
         let kind = match self.leases.take_lease(repository).await {
-            Ok(LeaseOutcome::Taken) => {
+            Ok(LocalLockOutcome::Taken) => {
                 self.leased.borrow_mut().push(repository);
                 return Ok(());
             }
-            Ok(LeaseOutcome::Held(holder)) => FaultKind::ActiveHere(holder),
-            Err(error) => FaultKind::NoLease(error),
+            Ok(LocalLockOutcome::Held(holder)) => LockErrorKind::ActiveHere(holder),
+            Err(error) => LockErrorKind::NoLease(error),
         };
-        Err(Fault::new(&repository.commit.remote, kind))
+        Err(LockError::new(&repository.commit.remote, kind))
     }
 
     /// Says once which of `repositories` go without a lock.
@@ -142,7 +142,7 @@ impl<'a> Locks<'a> {
         remote: Remote<'a>,
         (owner, message): (&Owner, &str),
         over: Option<ObjectId>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), LockError> {
         let mut claim = Claim::stage(remote, owner.attempt(), message).await?;
         // Noted before it is sent, so that it is given back even if sending it panics.
         self.claimed.borrow_mut().push((repository, claim.clone()));
@@ -167,7 +167,7 @@ impl<'a> Locks<'a> {
     }
 
     /// Why this run may publish nothing more, once that is so.
-    pub(crate) fn loss(&self) -> Option<&Fault> {
+    pub(crate) fn loss(&self) -> Option<&LockError> {
         self.loss.get()
     }
 
@@ -188,7 +188,7 @@ impl<'a> Locks<'a> {
     }
 
     /// Reads the locks unless that has just been done. It is enough for work that can be thrown away.
-    pub(crate) async fn confirm_recently(&self, clock: &dyn Clock) -> Result<(), &Fault> {
+    pub(crate) async fn confirm_recently(&self, clock: &dyn Clock) -> Result<(), &LockError> {
         let mut confirmed = self.confirmed.lock().await;
         let now = clock.elapsed();
         if confirmed.is_none_or(|at| now.saturating_sub(at) > RECENTLY) {
@@ -209,10 +209,10 @@ impl<'a> Locks<'a> {
 
     /// Notes that another run has written to the ledger of `repository`. It is as good as a lost lock.
     pub(crate) fn give_way(&self, repository: &Repository) {
-        self.lose(repository, Fault::new(&repository.commit.remote, FaultKind::Overtaken));
+        self.lose(repository, LockError::new(&repository.commit.remote, LockErrorKind::Overtaken));
     }
 
-    fn lose(&self, repository: &Repository, fault: Fault) {
+    fn lose(&self, repository: &Repository, fault: LockError) {
         if self.loss().is_none() {
             (self.emit)(Some(repository), Event::Lost(self.loss.get_or_init(|| fault)));
             self.lost.raise();
@@ -220,7 +220,7 @@ impl<'a> Locks<'a> {
     }
 
     /// Reads every lock from its remote. One failure refuses this publication and all later ones.
-    pub(crate) async fn authorize(&self) -> Result<Authorization, &Fault> {
+    pub(crate) async fn authorize(&self) -> Result<Authorization, &LockError> {
         let claimed = self.claimed.borrow().clone();
         for (repository, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify)
         {
@@ -236,10 +236,10 @@ impl<'a> Locks<'a> {
 
     /// Gives back the locks, and says which of those that the run has ever had could not be returned.
     /// One that fails does not strand the others.
-    pub(crate) async fn give_back(&self) -> Vec<Fault> {
+    pub(crate) async fn give_back(&self) -> Vec<LockError> {
         for (repository, claim) in self.claimed.take().into_iter().rev() {
             let returned = match self.publishers_into(repository).get() {
-                0 => contained(claim.give_back()).await,
+                0 => catch_panic(claim.give_back()).await,
                 _ => Ok(Err(claim.retained())),
             };
             match returned.unwrap_or_else(|panic| Err(claim.not_returned(panic.to_string()))) {
@@ -262,7 +262,7 @@ impl<'a> Locks<'a> {
     pub(crate) async fn return_leases(&self) {
         for repository in self.leased.take().into_iter().rev() {
             // The end of the process frees it in any case.
-            let _ = contained(self.leases.return_lease(repository)).await;
+            let _ = catch_panic(self.leases.return_lease(repository)).await;
         }
     }
 }

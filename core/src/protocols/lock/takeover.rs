@@ -5,14 +5,14 @@
 
 use super::Holder;
 use crate::base::name::{RefName, RunId};
-use crate::protocols::lease::Store;
-use crate::protocols::ledger::Book;
+use crate::protocols::lease::StateStore;
+use crate::protocols::ledger::LedgerDocument;
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::{Moment, StoreError};
 
 /// Why a lock stays its holder's.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Obstacle {
+pub(crate) enum TakeoverRefused {
     #[error("its holder does not keep the ledger {0}, or is a newer version of dispat")]
     NoLedger(RefName),
     #[error("its holder has no run lease, so nothing shows that it has died")]
@@ -30,25 +30,26 @@ pub(crate) enum Obstacle {
 /// Advances the `ledger` of `remote` in the name of `run`, if `holder` may be taken for dead.
 pub(crate) async fn fence(
     remote: &Remote<'_>,
-    store: Store<'_>,
+    store: StateStore<'_>,
     ledger: &RefName,
     holder: &Holder,
     run: &RunId,
-) -> Result<(), Obstacle> {
+) -> Result<(), TakeoverRefused> {
     if holder.ledger.as_ref() != Some(ledger) || holder.newer_format().is_some() {
-        return Err(Obstacle::NoLedger(ledger.clone()));
+        return Err(TakeoverRefused::NoLedger(ledger.clone()));
     }
-    let lease = store.lease_of(holder.lease.as_ref().ok_or(Obstacle::NoLease)?).inspect().await?;
-    let lease = lease.tenure.ok_or(Obstacle::NoLease)?;
+    let lease =
+        store.lease_of(holder.lease.as_ref().ok_or(TakeoverRefused::NoLease)?).inspect().await?;
+    let lease = lease.tenure.ok_or(TakeoverRefused::NoLease)?;
     if !lease.has_lapsed(remote.clock.now()) {
-        return Err(Obstacle::Alive(lease.expires_at));
+        return Err(TakeoverRefused::Alive(lease.expires_at));
     }
-    let (revision, book) = Book::read(remote, ledger).await?;
+    let (revision, book) = LedgerDocument::read(remote, ledger).await?;
     if let Some(entry) = book.started().next() {
-        return Err(Obstacle::Started(entry.tag.to_string()));
+        return Err(TakeoverRefused::Started(entry.tag.to_string()));
     }
     match remote.put(ledger, revision, Some(&book.after(run, []).render())).await? {
         Written::Landed(_) => Ok(()),
-        Written::Overtaken { .. } => Err(Obstacle::Overtaken),
+        Written::Overtaken { .. } => Err(TakeoverRefused::Overtaken),
     }
 }

@@ -17,8 +17,8 @@ use crate::base::name::{RemoteName, RepositoryName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::Repository;
 use crate::ports::{
-    Clock, Entry, LeaseOutcome, Leases, Listed, Rejection, RemoteError, RemoteRefs, ShellError,
-    Swap, Timestamp, WriteOutcome,
+    Clock, Entry, Listed, LocalLockOutcome, LocalLocks, Rejection, RemoteError, RemoteRefs,
+    ShellError, Swap, Timestamp, WriteOutcome,
 };
 use crate::protocols::remote::Remote;
 
@@ -66,9 +66,9 @@ impl Clock for Machine {
 }
 
 #[async_trait]
-impl Leases for Machine {
-    async fn take_lease(&self, _: &Repository) -> Result<LeaseOutcome, ShellError> {
-        Ok(LeaseOutcome::Taken)
+impl LocalLocks for Machine {
+    async fn take_lease(&self, _: &Repository) -> Result<LocalLockOutcome, ShellError> {
+        Ok(LocalLockOutcome::Taken)
     }
 
     async fn return_lease(&self, _: &Repository) {}
@@ -138,8 +138,8 @@ fn remote<'a>(name: &'a RemoteName, refs: &'a MockStore) -> Remote<'a> {
 /// Runs `step` on a claim, and reduces a fault to its kind and whether it strands the lock.
 fn with_claim<T>(
     calls: impl IntoIterator<Item = Call>,
-    step: impl AsyncFnOnce(&Claim<'_>) -> Result<T, Fault>,
-) -> Result<T, (FaultKind, bool)> {
+    step: impl AsyncFnOnce(&Claim<'_>) -> Result<T, LockError>,
+) -> Result<T, (LockErrorKind, bool)> {
     let (name, store) = ("origin".into(), store(calls));
     let result = block_on(async {
         step(&Claim::stage(remote(&name, &store), "mine".into(), "").await?).await
@@ -147,11 +147,11 @@ fn with_claim<T>(
     result.map_err(|fault| (*fault.kind, fault.stranded.is_some()))
 }
 
-fn take(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool)> {
+fn take(calls: impl IntoIterator<Item = Call>) -> Result<Known, (LockErrorKind, bool)> {
     with_claim(calls, async |claim| claim.take(None).await)
 }
 
-fn give_back(calls: impl IntoIterator<Item = Call>) -> Result<Known, (FaultKind, bool)> {
+fn give_back(calls: impl IntoIterator<Item = Call>) -> Result<Known, (LockErrorKind, bool)> {
     with_claim(calls, async |claim| {
         let mut claim = claim.clone();
         claim.has_landed = true;
@@ -175,14 +175,14 @@ fn a_claim_that_reads_back_as_its_own_has_landed_whatever_was_answered() {
 
 #[test]
 fn another_lock_is_named_and_left_alone() {
-    let held = FaultKind::Held(Some(Holder::of(&other())));
+    let held = LockErrorKind::Held(Some(Holder::of(&other())));
     assert_eq!(take([Create(STALE), Read(Some(other()))]), Err((held.clone(), false)));
     assert_eq!(take([Create(lost()), Read(Some(other()))]), Err((held, true)));
 }
 
 #[test]
 fn a_claim_of_unknown_fate_is_withdrawn_under_a_lease_and_named_unless_that_worked() {
-    let unreachable = || FaultKind::Unreachable("reset".into());
+    let unreachable = || LockErrorKind::Unreachable("reset".into());
     assert_eq!(
         take([Create(lost()), Read(None), Delete(own(), STALE)]),
         Err((unreachable(), true))
@@ -200,21 +200,21 @@ fn a_claim_of_unknown_fate_is_withdrawn_under_a_lease_and_named_unless_that_work
 #[test]
 fn a_refusal_by_policy_is_not_called_held() {
     let no = || WriteOutcome::Rejected(Rejection::Policy("read-only token".into()));
-    let forbidden = FaultKind::Forbidden("read-only token".into());
+    let forbidden = LockErrorKind::Forbidden("read-only token".into());
     assert_eq!(take([Create(no()), Read(None), Delete(own(), no())]), Err((forbidden, false)));
     assert_eq!(
         take([Create(STALE), Read(None), Delete(own(), STALE)]),
-        Err((FaultKind::JustReturned, false))
+        Err((LockErrorKind::JustReturned, false))
     );
 }
 
 #[test]
 fn a_failed_delete_is_read_back_once() {
-    let left = || Err((FaultKind::NotReturned("reset".into()), true));
+    let left = || Err((LockErrorKind::NotReturned("reset".into()), true));
     assert_eq!(give_back([Delete(own(), lost()), Read(None)]), Ok(Known::ByReadingBack));
     assert_eq!(give_back([Delete(own(), lost()), Read(Some(own()))]), left());
     assert_eq!(give_back([Delete(own(), lost()), FailedRead]), left());
-    let replaced = FaultKind::Lost(Some(Holder::of(&other())));
+    let replaced = LockErrorKind::Lost(Some(Holder::of(&other())));
     assert_eq!(give_back([Delete(own(), STALE), Read(Some(other()))]), Err((replaced, false)));
 }
 
@@ -223,7 +223,7 @@ fn a_claim_that_was_cut_short_is_in_doubt_unless_its_delete_lands() {
     let give_back =
         |outcome| with_claim([Delete(own(), outcome)], async |claim| claim.give_back().await);
     assert_eq!(give_back(Landed), Ok(Known::ByAnswer));
-    assert!(matches!(give_back(STALE), Err((FaultKind::NotReturned(_), true))));
+    assert!(matches!(give_back(STALE), Err((LockErrorKind::NotReturned(_), true))));
 }
 
 #[test]

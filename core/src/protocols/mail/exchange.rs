@@ -7,8 +7,8 @@
 use std::time::Duration;
 
 use super::chain::Chain;
-use super::post::WRITES;
-use super::{Body, Header, Message, Post, Rejected, Secret, Step, Trouble};
+use super::client::WRITES;
+use super::{Body, Header, MailboxClient, MailboxError, Message, Rejected, Secret, Step};
 use crate::base::object_id::ObjectId;
 use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
 
@@ -16,7 +16,7 @@ use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
 const MAX_UNREAD: usize = 4096;
 
 pub(crate) struct Exchange<'a, 'p> {
-    post: &'p Post<'a>,
+    post: &'p MailboxClient<'a>,
     secret: &'p Secret,
     max_bytes: usize,
     chain: Chain,
@@ -25,7 +25,7 @@ pub(crate) struct Exchange<'a, 'p> {
 impl<'a, 'p> Exchange<'a, 'p> {
     /// The exchange that `assignment`, the message of `commit`, opens.
     pub(crate) fn new(
-        post: &'p Post<'a>,
+        post: &'p MailboxClient<'a>,
         secret: &'p Secret,
         max_bytes: usize,
         commit: ObjectId,
@@ -36,14 +36,14 @@ impl<'a, 'p> Exchange<'a, 'p> {
 
     /// Makes the commit of `assignment`. Nothing is sent yet.
     pub(crate) async fn draft(
-        post: &'p Post<'a>,
+        post: &'p MailboxClient<'a>,
         secret: &'p Secret,
         max_bytes: usize,
         assignment: Message,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, MailboxError> {
         let envelope = assignment.seal(secret, None, None);
         if envelope.body.len() > max_bytes {
-            return Err(Trouble::Oversize(envelope.body.len()));
+            return Err(MailboxError::Oversize(envelope.body.len()));
         }
         Ok(Self::new(post, secret, max_bytes, post.mailbox().stage(&envelope).await?, assignment))
     }
@@ -66,9 +66,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
     }
 
     /// Creates the branch with the assignment.
-    pub(crate) async fn send(&mut self) -> Result<(), Trouble> {
+    pub(crate) async fn send(&mut self) -> Result<(), MailboxError> {
         let create = Move::create(self.header().branch.clone(), self.chain.first().commit);
-        self.write(&create, Post::REQUEST).await.map(drop)
+        self.write(&create, MailboxClient::REQUEST).await.map(drop)
     }
 
     /// Adds the message that `body` makes of the last commit, after whatever has landed meanwhile
@@ -78,7 +78,7 @@ impl<'a, 'p> Exchange<'a, 'p> {
         body: impl Fn(ObjectId) -> Body,
         outputs: Option<ObjectId>,
         patience: Duration,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), MailboxError> {
         for _ in 0..WRITES {
             let parent = self.last().commit;
             let message = Message {
@@ -92,7 +92,7 @@ impl<'a, 'p> Exchange<'a, 'p> {
             }
             let envelope = message.seal(self.secret, Some(parent), outputs);
             if envelope.body.len() > self.max_bytes {
-                return Err(Trouble::Oversize(envelope.body.len()));
+                return Err(MailboxError::Oversize(envelope.body.len()));
             }
             let commit = self.post.mailbox().stage(&envelope).await?;
             let advance = Move::advance(self.header().branch.clone(), parent, commit);
@@ -101,27 +101,27 @@ impl<'a, 'p> Exchange<'a, 'p> {
                     return self
                         .chain
                         .push(commit, message, outputs)
-                        .map_err(|why| Trouble::Rejected(commit, why));
+                        .map_err(|why| MailboxError::Rejected(commit, why));
                 }
                 Ok(Known::ByReadingBack) => return Ok(()),
-                Err(Trouble::Overtaken) => {}
-                Err(trouble) => return Err(trouble),
+                Err(MailboxError::Overtaken) => {}
+                Err(error) => return Err(error),
             }
         }
-        Err(Trouble::Overtaken)
+        Err(MailboxError::Overtaken)
     }
 
     /// Deletes the branch, unless something has been added to it.
-    pub(crate) async fn delete(&mut self) -> Result<(), Trouble> {
+    pub(crate) async fn delete(&mut self) -> Result<(), MailboxError> {
         let delete = Move::delete(self.header().branch.clone(), self.last().commit);
-        match self.write(&delete, Post::REQUEST).await {
-            Ok(_) | Err(Trouble::Gone) => Ok(()),
-            Err(trouble) => Err(trouble),
+        match self.write(&delete, MailboxClient::REQUEST).await {
+            Ok(_) | Err(MailboxError::Gone) => Ok(()),
+            Err(error) => Err(error),
         }
     }
 
     /// Makes `change`, which creates the branch or starts from the last step.
-    async fn write(&mut self, change: &Move, patience: Duration) -> Result<Known, Trouble> {
+    async fn write(&mut self, change: &Move, patience: Duration) -> Result<Known, MailboxError> {
         let clock = self.post.clock();
         let deadline = clock.elapsed().saturating_add(patience);
         let (mut tries, mut may_land) = (0, None);
@@ -131,7 +131,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
                 WriteOutcome::Landed => return Ok(Known::ByAnswer),
                 // It says nothing of an earlier copy that went unanswered.
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
-                    return Err(may_land.map_or(Trouble::Refused(words), Trouble::Unreachable));
+                    return Err(
+                        may_land.map_or(MailboxError::Refused(words), MailboxError::Unreachable)
+                    );
                 }
                 WriteOutcome::Rejected(stale) => RemoteError::Unreachable(stale.to_string()),
                 WriteOutcome::Unknown(error) => may_land.insert(error).clone(),
@@ -141,11 +143,11 @@ impl<'a, 'p> Exchange<'a, 'p> {
                     return Ok(Known::ByReadingBack);
                 }
                 Ok(()) if Some(self.last().commit) != change.expected => {
-                    return Err(Trouble::Overtaken);
+                    return Err(MailboxError::Overtaken);
                 }
-                Err(Trouble::Gone) if change.expected.is_none() => {}
-                Ok(()) | Err(Trouble::Unreachable(_)) => {}
-                Err(trouble) => return Err(trouble),
+                Err(MailboxError::Gone) if change.expected.is_none() => {}
+                Ok(()) | Err(MailboxError::Unreachable(_)) => {}
+                Err(error) => return Err(error),
             }
             if tries == WRITES || clock.elapsed() >= deadline {
                 return Err(failure.into());
@@ -161,12 +163,12 @@ impl<'a, 'p> Exchange<'a, 'p> {
     }
 
     /// Reads the branch afresh, and believes what has been added to it if it can.
-    pub(crate) async fn refresh(&mut self, limit: Duration) -> Result<(), Trouble> {
+    pub(crate) async fn refresh(&mut self, limit: Duration) -> Result<(), MailboxError> {
         let (Header { node, branch, .. }, known) = (self.header().clone(), self.last().commit);
-        let tip = self.post.fetch(&branch, &[known], limit).await?.ok_or(Trouble::Gone)?;
+        let tip = self.post.fetch(&branch, &[known], limit).await?.ok_or(MailboxError::Gone)?;
         let (mut unread, mut commit) = (Vec::new(), tip);
         while commit != known {
-            let rejected = move |why| Trouble::Rejected(commit, why);
+            let rejected = move |why| MailboxError::Rejected(commit, why);
             let envelope = self
                 .post
                 .mailbox()
@@ -181,10 +183,12 @@ impl<'a, 'p> Exchange<'a, 'p> {
             commit = envelope
                 .parent
                 .filter(|_| unread.len() < MAX_UNREAD)
-                .ok_or(Trouble::Rejected(tip, Rejected::Chain))?;
+                .ok_or(MailboxError::Rejected(tip, Rejected::Chain))?;
         }
         unread.into_iter().rev().try_for_each(|(commit, message, outputs)| {
-            self.chain.push(commit, message, outputs).map_err(|why| Trouble::Rejected(commit, why))
+            self.chain
+                .push(commit, message, outputs)
+                .map_err(|why| MailboxError::Rejected(commit, why))
         })
     }
 }

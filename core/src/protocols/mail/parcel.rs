@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Assignment, Header, Work};
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Consumed, Flaw, Manifest, Origin, Source, Verified};
+use crate::model::outputs::{Consumed, InvalidOutputs, Origin, OutputIndex, Source, Verified};
 use crate::model::workspace::{Limits, Platform};
 use crate::ports::{Clock, Outputs, ShellError, TransferError, within};
 
@@ -45,21 +45,21 @@ pub(crate) async fn pack(
 ) -> Result<Verified, TransferError> {
     let captured = store.capture(dir, &origin.roots, limits).await?;
     // A swept script may have nothing to write for a package.
-    Flaw::RootAbsent.unless(!captured.lacks_root || work == Work::Run)?;
+    InvalidOutputs::RootAbsent.unless(!captured.lacks_root || work == Work::Run)?;
     let tree = captured.tree;
-    unpack(store, Manifest::new(origin, tree, captured.entries), Some(tree), limits).await
+    unpack(store, OutputIndex::new(origin, tree, captured.entries), Some(tree), limits).await
 }
 
 /// Checks `manifest` against the `tree` that came with it.
 pub(crate) async fn unpack(
     store: &dyn Outputs,
-    manifest: Manifest,
+    manifest: OutputIndex,
     tree: Option<ObjectId>,
     limits: &Limits,
 ) -> Result<Verified, TransferError> {
-    let tree = tree.ok_or(Flaw::BytesMissing)?;
+    let tree = tree.ok_or(InvalidOutputs::BytesMissing)?;
     // Said first, so that nothing is read of a tree that the signature does not cover.
-    Flaw::OutputIdentity.unless(tree == manifest.output_tree)?;
+    InvalidOutputs::OutputIdentity.unless(tree == manifest.output_tree)?;
     Ok(Verified::new(manifest, tree, &store.list(tree, limits).await?, limits)?)
 }
 

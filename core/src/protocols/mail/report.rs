@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Export;
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Flaw, Manifest};
+use crate::model::outputs::{InvalidOutputs, OutputIndex};
 use crate::model::workspace::{Limits, Platform};
 
 /// How an attempt ended.
@@ -27,7 +27,7 @@ pub struct Report {
     pub withheld: Vec<String>,
     /// What the tree beside this message holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outputs: Option<Manifest>,
+    pub outputs: Option<OutputIndex>,
     /// How many tracked files it changed outside its outputs.
     #[serde(default)]
     pub stray_writes: usize,
@@ -57,7 +57,7 @@ pub struct Failure {
     pub failed_part: Part,
     /// The rule that its inputs or outputs broke.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<Flaw>,
+    pub reason: Option<InvalidOutputs>,
     /// The status that a command exited with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit: Option<i32>,

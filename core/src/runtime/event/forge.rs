@@ -2,13 +2,13 @@
 
 use crate::base::name::TagName;
 use crate::base::version::Channel;
-use crate::model::outcome::Unresolved;
+use crate::model::outcome::ForgeUnconfigured;
 
 /// One dealing with a forge.
 #[derive(Debug, Clone, Copy)]
 pub enum ForgeEvent<'a> {
     /// The run goes on without releases there.
-    Disabled(&'a Unresolved),
+    Disabled(&'a ForgeUnconfigured),
     /// The request of this method to this address ended so.
     Called(&'a str, &'a str, &'a str),
     /// The forge takes no releases on this channel.

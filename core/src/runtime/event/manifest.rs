@@ -2,14 +2,14 @@
 
 use crate::base::name::PackageName;
 use crate::base::version::Version;
-use crate::formats::manifest::{Fault, Written};
+use crate::formats::manifest::{FileError, Written};
 
 /// Something was found in a package's files, or written to them. Paths are relative to the package
 /// unless a variant says otherwise.
 #[derive(Debug, Clone, Copy)]
 pub enum ManifestEvent<'a> {
     /// A file is passed over, because of this.
-    Unreadable(&'a Fault),
+    Unreadable(&'a FileError),
     /// Several packages answer to this name, so it stands for none.
     Ambiguous(&'a str),
     /// A manifest has been rewritten.

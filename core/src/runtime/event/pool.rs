@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, NodeName, PackageName, RunId, TaskName};
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Conflict, Flaw, Manifest};
+use crate::model::outputs::{Conflict, InvalidOutputs, OutputIndex};
 use crate::ports::TransferError;
 use crate::protocols::mail::{Header, Probed, Rejected, Work};
 
@@ -27,23 +27,23 @@ pub enum PoolEvent<'a> {
     /// This commit on an attempt's branch is not believed.
     Rejected(&'a Header, ObjectId, Rejected),
     /// A worker gets no more work from this run.
-    Dropped(&'a Header, Dismissal),
+    Dropped(&'a Header, WorkerRemoval),
     /// A line from the end of a failed attempt's output.
     Log(&'a Header, &'a str),
     /// An attempt has changed this many tracked files outside its outputs.
     StrayWrites(&'a Header, usize),
     /// A set of outputs has passed its checks.
-    Admitted(&'a Manifest),
+    Admitted(&'a OutputIndex),
     /// The outputs of this task on this node have not.
-    Refused(&'a RunId, &'a TaskName, &'a NodeName, Flaw),
+    Refused(&'a RunId, &'a TaskName, &'a NodeName, InvalidOutputs),
     /// Two tasks of a sweep disagree, so the outputs of neither are merged.
     Conflict(&'a Conflict),
     /// A set of a sweep could not be merged.
-    NotMerged(&'a Manifest, &'a TransferError),
+    NotMerged(&'a OutputIndex, &'a TransferError),
     /// The sweep was interrupted, so these many sets are not merged.
     MergeSkipped(usize),
     /// Every task has ended.
-    Accounted(&'a Account),
+    Accounted(&'a PoolSummary),
     /// This branch stays, because it is all that is known of an effect or a forgery.
     Kept(&'a BranchName),
     /// These branches could not be deleted.
@@ -52,7 +52,7 @@ pub enum PoolEvent<'a> {
 
 /// Why a worker has left the pool. Its slots go with it, since their work may still be running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Dismissal {
+pub enum WorkerRemoval {
     /// It fell silent, or had no answer when its time was up.
     #[error("task-deadline")]
     TaskDeadline,
@@ -66,7 +66,7 @@ pub enum Dismissal {
 
 /// What happened where.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Account {
+pub struct PoolSummary {
     /// The run.
     pub run: RunId,
     /// The tasks, in plan order.

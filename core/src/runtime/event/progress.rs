@@ -1,7 +1,7 @@
 //! How far a task has come. These events are for those who watch a run; the log has no line for them.
 
 use crate::base::name::NodeName;
-use crate::model::outputs::Manifest;
+use crate::model::outputs::OutputIndex;
 
 /// One turn in the course of a task. Each lasts until the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,8 +33,8 @@ pub struct Load {
     pub bytes: u64,
 }
 
-impl<'m> FromIterator<&'m Manifest> for Load {
-    fn from_iter<I: IntoIterator<Item = &'m Manifest>>(sets: I) -> Self {
+impl<'m> FromIterator<&'m OutputIndex> for Load {
+    fn from_iter<I: IntoIterator<Item = &'m OutputIndex>>(sets: I) -> Self {
         sets.into_iter().fold(Self::default(), |load, set| Self {
             files: load.files.saturating_add(set.files),
             bytes: load.bytes.saturating_add(set.bytes),

@@ -2,8 +2,8 @@
 
 use crate::base::name::{RemoteName, RunId};
 use crate::model::key::Key;
-use crate::protocols::lease::{Holder, LockError, Stop};
-use crate::protocols::ledger::{Answer, Doubt, Entry};
+use crate::protocols::lease::{Holder, LeaseLoss, NamedLockError};
+use crate::protocols::ledger::{Entry, RegistryAnswer, UnsettledReason};
 use crate::protocols::stored::StoreError;
 
 /// The course of a run's lease, its record and its named locks.
@@ -22,13 +22,13 @@ pub enum RunEvent<'a> {
     /// This lease or lock is left to lapse.
     NotReturned(&'a str, &'a StoreError),
     /// A renewal of the run's lease was refused, and the run winds down.
-    Stopped(&'a Stop),
+    Stopped(&'a LeaseLoss),
     /// Somebody has this lock, and the run waits for it.
     Waiting(&'a Key, &'a Holder),
     /// The run has this lock, with this fencing number.
     Locked(&'a Key, u64),
     /// The run has lost a lock.
-    LockLost(&'a LockError),
+    LockLost(&'a NamedLockError),
     /// The run has returned this lock.
     Unlocked(&'a Key),
 }
@@ -41,7 +41,7 @@ pub enum LedgerEvent<'a> {
     /// The ledger of this remote lacks the end of a publication.
     NotWritten(&'a RemoteName, &'a StoreError),
     /// `verifyPublish` was asked about this version.
-    Verified(&'a str, Answer),
+    Verified(&'a str, RegistryAnswer),
     /// An earlier run has published this, and this one records it.
     Settled(&'a Entry),
     /// An earlier run may have published this, and nothing can tell.
@@ -51,5 +51,5 @@ pub enum LedgerEvent<'a> {
     /// The publish command of this has failed, and the registry has the version all the same.
     Adopted(&'a Entry),
     /// This stays in the ledger, for a later run or a person to settle.
-    Unsettled(&'a Entry, &'a Doubt),
+    Unsettled(&'a Entry, &'a UnsettledReason),
 }

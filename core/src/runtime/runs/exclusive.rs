@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Guard, Job, Run, Standing, Stores, Wanted};
+use super::{Guard, Job, LockRequest, Run, RunStatus, RunStores};
 use crate::ports::CommandError;
-use crate::protocols::lease::{LockError, RunError};
+use crate::protocols::lease::{NamedLockError, RunError};
 use crate::protocols::lock::Owner;
 use crate::runtime::context::Context;
 use crate::runtime::event::Place;
@@ -15,11 +15,11 @@ pub struct Exclusive<'a> {
     /// The machine that it runs on.
     pub context: Context<'a>,
     /// Where the lock and the run are kept.
-    pub stores: Stores<'a>,
+    pub stores: RunStores<'a>,
     /// Who takes the lock.
     pub owner: &'a Owner,
     /// The lock.
-    pub lock: &'a Wanted,
+    pub lock: &'a LockRequest,
     /// `state.leaseTtl`
     pub lease_ttl: Duration,
     /// The name of the command, for the record.
@@ -34,7 +34,7 @@ pub enum Interference {
     Run(#[from] RunError),
     /// The lock was not taken, or was lost.
     #[error(transparent)]
-    Lock(#[from] LockError),
+    Lock(#[from] NamedLockError),
 }
 
 impl Exclusive<'_> {
@@ -50,21 +50,23 @@ impl Exclusive<'_> {
             key: lock.key.to_string(),
             program: context.mask.apply_to_record(self.program).into(),
         };
-        let work = context.contained(async {
+        let work = context.catch_panic(async {
             run.begin(job, true).await?;
             match run.guarded(Place::Run, std::slice::from_ref(lock), command).await? {
                 (_, Some(loss)) => Err(Interference::Lock(loss)),
                 (result, None) => Ok(result),
             }
         });
-        let result =
-            run.alongside(work).await.unwrap_or_else(|panic| Err(LockError::from(panic).into()));
+        let result = run
+            .alongside(work)
+            .await
+            .unwrap_or_else(|panic| Err(NamedLockError::from(panic).into()));
         let error = match &result {
             Ok(Ok(())) => None,
             Ok(Err(error)) => Some(error.to_string()),
             Err(error) => Some(error.to_string()),
         };
-        let status = Standing::of_end(error.is_none(), context.is_interrupted());
+        let status = RunStatus::of_end(error.is_none(), context.is_interrupted());
         run.note(lock.key.to_string(), status, error.as_deref(), Vec::new());
         run.finish(status).await;
         result

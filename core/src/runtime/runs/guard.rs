@@ -14,7 +14,9 @@ use crate::base::interrupt::Interrupt;
 use crate::model::key::Key;
 use crate::model::workspace::{KeyRule, LockRule};
 use crate::protocols::backoff::Backoff;
-use crate::protocols::lease::{Acquired, Bid, Held, Holder, LockError, Renewal, Stop};
+use crate::protocols::lease::{
+    Acquired, HeldLease, Holder, LeaseLoss, LeaseRequest, NamedLockError, Renewal,
+};
 use crate::runtime::event::{Event, Place, RunEvent};
 
 /// Tells a command which run it is part of.
@@ -25,7 +27,7 @@ const FENCE_VARIABLE: &str = "DISPAT_LOCK_FENCE";
 
 /// A named lock that some work needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Wanted {
+pub struct LockRequest {
     /// The lock.
     pub key: Key,
     /// How long it outlasts a holder that has died.
@@ -47,10 +49,10 @@ pub struct Guard {
     pub variables: Variables,
 }
 
-impl Wanted {
-    fn conflict(&self, holder: &Holder) -> LockError {
+impl LockRequest {
+    fn conflict(&self, holder: &Holder) -> NamedLockError {
         let Some(text) = &self.on_conflict else {
-            return LockError::Conflict(format!("the lock {} is held by {holder}", self.key));
+            return NamedLockError::Conflict(format!("the lock {} is held by {holder}", self.key));
         };
         let values = [
             ("key}", self.key.as_str()),
@@ -69,7 +71,7 @@ impl Wanted {
         let mut pieces = text.split('{');
         let text: String =
             pieces.next().map(String::from).into_iter().chain(pieces.map(fill)).collect();
-        LockError::Conflict(text.trim_end().into())
+        NamedLockError::Conflict(text.trim_end().into())
     }
 }
 
@@ -81,7 +83,7 @@ impl<'a> Run<'a> {
         rules: &[Arc<LockRule>],
         variables: impl FnOnce() -> Variables,
         work: impl AsyncFnOnce(Option<&Guard>) -> T,
-    ) -> Result<(T, Option<LockError>), LockError> {
+    ) -> Result<(T, Option<NamedLockError>), NamedLockError> {
         if rules.is_empty() {
             return Ok((work(None).await, None));
         }
@@ -95,23 +97,26 @@ impl<'a> Run<'a> {
         &self,
         rules: &[Arc<LockRule>],
         variables: &Variables,
-    ) -> Result<Vec<Wanted>, LockError> {
+    ) -> Result<Vec<LockRequest>, NamedLockError> {
         let context = self.context;
         let lookup = |name: &str| {
             variables.get(name).map(String::as_str).or_else(|| context.environment.get(name))
         };
-        let mut wanted = Vec::<Wanted>::new();
+        let mut wanted = Vec::<LockRequest>::new();
         for LockRule { name, key, ttl, wait, on_conflict, .. } in rules.iter().map(|rule| &**rule) {
             let key = match key {
                 KeyRule::Literal(key) => key.clone(),
                 KeyRule::Parts(parts) => Key::from_templates(parts, lookup, context.mask)
-                    .map_err(|error| LockError::Key(name.clone(), error))?,
+                    .map_err(|error| NamedLockError::Key(name.clone(), error))?,
             };
             match wanted.binary_search_by(|other| other.key.cmp(&key)) {
                 Ok(at) => wanted[at].names.push(name.clone()),
                 Err(at) => {
                     let (on_conflict, names) = (on_conflict.clone(), vec![name.clone()]);
-                    wanted.insert(at, Wanted { key, ttl: *ttl, wait: *wait, on_conflict, names });
+                    wanted.insert(
+                        at,
+                        LockRequest { key, ttl: *ttl, wait: *wait, on_conflict, names },
+                    );
                 }
             }
         }
@@ -123,20 +128,20 @@ impl<'a> Run<'a> {
     pub(super) async fn guarded<T>(
         &self,
         place: Place<'_>,
-        wanted: &[Wanted],
+        wanted: &[LockRequest],
         work: impl AsyncFnOnce(&Guard) -> T,
-    ) -> Result<(T, Option<LockError>), LockError> {
+    ) -> Result<(T, Option<NamedLockError>), NamedLockError> {
         let (context, keys) = (self.context, || wanted.iter().map(|lock| &lock.key));
         // The tasks of one run take turns, where they would otherwise conflict with each other.
         let free = self.turns.until(|taken| keys().all(|key| !taken.contains(key)).then_some(()));
-        context.unless_interrupted(free).await.map_err(|_| LockError::Interrupted)?;
+        context.unless_interrupted(free).await.map_err(|_| NamedLockError::Interrupted)?;
         let _turn = self.turns.hold(
             |taken| taken.extend(keys().cloned()),
             |taken| taken.retain(|key| keys().all(|own| own != key)),
         );
 
         let (mut held, loss) = (Vec::new(), OnceCell::new());
-        let result = context.contained(async {
+        let result = context.catch_panic(async {
             for lock in wanted {
                 let next = self
                     .keeping(place, &mut held, &loss, &Interrupt::default(), self.take(place, lock))
@@ -144,7 +149,7 @@ impl<'a> Run<'a> {
                 held.push((&lock.key, next));
             }
             if let Some(loss) = loss.get() {
-                return Err(LockError::clone(loss));
+                return Err(NamedLockError::clone(loss));
             }
             let guard =
                 Guard { stop: Interrupt::default(), variables: self.variables(wanted, &held) };
@@ -152,7 +157,7 @@ impl<'a> Run<'a> {
         });
         let result = result.await;
         for (key, lock) in held.into_iter().rev() {
-            match context.contained(lock.release()).await {
+            match context.catch_panic(lock.release()).await {
                 Ok(Ok(Ok(()))) => self.tell(place, RunEvent::Unlocked(key)),
                 Ok(Ok(Err(stop))) => self.lose(place, &loss, key, stop),
                 Ok(Err(error)) => self.tell(place, RunEvent::NotReturned(key.as_str(), &error)),
@@ -162,8 +167,12 @@ impl<'a> Run<'a> {
         Ok((result??, loss.into_inner()))
     }
 
-    async fn take(&self, place: Place<'_>, lock: &Wanted) -> Result<Held<'a>, LockError> {
-        let mut bid = Bid::new(self.stores.shared.lock(&lock.key), self.claim());
+    async fn take(
+        &self,
+        place: Place<'_>,
+        lock: &LockRequest,
+    ) -> Result<HeldLease<'a>, NamedLockError> {
+        let mut bid = LeaseRequest::new(self.stores.shared.lock(&lock.key), self.claim());
         let taken = self.bid_until_taken(place, lock, &mut bid).await;
         if let Err(error) = bid.withdraw().await {
             self.tell(place, RunEvent::NotReturned(lock.key.as_str(), &error));
@@ -174,14 +183,14 @@ impl<'a> Run<'a> {
     async fn bid_until_taken(
         &self,
         place: Place<'_>,
-        lock: &Wanted,
-        bid: &mut Bid<'a>,
-    ) -> Result<Held<'a>, LockError> {
+        lock: &LockRequest,
+        bid: &mut LeaseRequest<'a>,
+    ) -> Result<HeldLease<'a>, NamedLockError> {
         let (context, key) = (self.context, &lock.key);
         let mut backoff = Backoff::new(context.clock, &self.owner.run, lock.wait);
         loop {
             if context.is_interrupted() {
-                return Err(LockError::Interrupted);
+                return Err(NamedLockError::Interrupted);
             }
             let holder = self.holder(&self.id());
             let is_own_run =
@@ -192,7 +201,7 @@ impl<'a> Run<'a> {
                     if held.is_due()
                         && let Renewal::Refused(stop) = held.renew().await
                     {
-                        return Err(LockError::Lost(key.clone(), stop));
+                        return Err(NamedLockError::Lost(key.clone(), stop));
                     }
                     self.tell(place, RunEvent::Locked(key, held.fence()));
                     return Ok(held);
@@ -204,8 +213,8 @@ impl<'a> Run<'a> {
                 Ok(Acquired::Busy(other)) if !backoff.has_paused() => {
                     self.tell(place, RunEvent::Waiting(key, &other.holder));
                 }
-                Err(error) if backoff.is_over() || !error.may_pass() => {
-                    return Err(LockError::Store(key.clone(), error));
+                Err(error) if backoff.is_over() || !error.is_transient() => {
+                    return Err(NamedLockError::Store(key.clone(), error));
                 }
                 Ok(Acquired::Busy(_)) | Err(_) => {}
             }
@@ -217,14 +226,14 @@ impl<'a> Run<'a> {
     async fn keeping<T>(
         &self,
         place: Place<'_>,
-        held: &mut [(&Key, Held<'a>)],
-        loss: &OnceCell<LockError>,
+        held: &mut [(&Key, HeldLease<'a>)],
+        loss: &OnceCell<NamedLockError>,
         stop: &Interrupt,
         work: impl Future<Output = T>,
     ) -> T {
-        let keep = async |(key, lock): &mut (&Key, Held<'a>)| {
+        let keep = async |(key, lock): &mut (&Key, HeldLease<'a>)| {
             loop {
-                match self.context.contained(lock.beat()).await {
+                match self.context.catch_panic(lock.beat()).await {
                     Ok(Renewal::Renewed) => {}
                     Ok(Renewal::Failed(error)) => {
                         self.tell(place, RunEvent::NotRenewed(key.as_str(), &error))
@@ -248,16 +257,16 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn lose(&self, place: Place<'_>, loss: &OnceCell<LockError>, key: &Key, why: Stop) {
+    fn lose(&self, place: Place<'_>, loss: &OnceCell<NamedLockError>, key: &Key, why: LeaseLoss) {
         if loss.get().is_none() {
             self.tell(
                 place,
-                RunEvent::LockLost(loss.get_or_init(|| LockError::Lost(key.clone(), why))),
+                RunEvent::LockLost(loss.get_or_init(|| NamedLockError::Lost(key.clone(), why))),
             );
         }
     }
 
-    fn variables(&self, wanted: &[Wanted], held: &[(&Key, Held<'_>)]) -> Variables {
+    fn variables(&self, wanted: &[LockRequest], held: &[(&Key, HeldLease<'_>)]) -> Variables {
         let mut variables = Variables::from([(RUN_VARIABLE.into(), self.id().to_string())]);
         let outer: Vec<_> = self.outer_runs().collect();
         variables.extend((!outer.is_empty()).then(|| (OUTER_VARIABLE.into(), outer.join(" "))));
@@ -287,7 +296,7 @@ mod tests {
 
     #[test]
     fn what_a_holder_says_stays_text_in_the_conflict() {
-        let wanted = Wanted {
+        let wanted = LockRequest {
             key: Key::literal("api").unwrap(),
             ttl: Duration::ZERO,
             wait: Duration::ZERO,

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Record, Standing, Stores};
+use super::{Record, RunStatus, RunStores};
 use crate::base::name::{RefName, RunId};
 use crate::base::object_id::ObjectId;
 use crate::model::key::Key;
 use crate::ports::{Entry, Swap};
-use crate::protocols::lease::{Lease, Store, Tenure};
+use crate::protocols::lease::{Acquisition, Lease, StateStore};
 use crate::protocols::remote::Written;
 use crate::protocols::stored::{Moment, StoreError};
 
@@ -18,34 +18,36 @@ const ROUNDS: usize = 3;
 
 /// A run as it is now.
 #[derive(Clone)]
-pub struct Sighting<'a> {
+pub struct RunInfo<'a> {
     /// Where it is kept.
-    pub store: Store<'a>,
+    pub store: StateStore<'a>,
     /// Its record, which says `dead` where the store's says `running` without a live lease.
     pub record: Record,
     /// Its lease, unless that has been returned.
-    pub lease: Option<Tenure>,
+    pub lease: Option<Acquisition>,
 }
 
-impl<'a> Sighting<'a> {
-    fn new(store: Store<'a>, mut record: Record, lease: Option<Tenure>) -> Self {
+impl<'a> RunInfo<'a> {
+    fn new(store: StateStore<'a>, mut record: Record, lease: Option<Acquisition>) -> Self {
         let is_alive = lease.as_ref().is_some_and(|it| !it.has_lapsed(store.remote.clock.now()));
-        if record.status == Standing::Running && !is_alive {
-            record.status = Standing::Dead;
+        if record.status == RunStatus::Running && !is_alive {
+            record.status = RunStatus::Dead;
         }
         Self { store, record, lease }
     }
 }
 
 /// The runs of `store`, the newest first, and what is wrong with those that cannot be read.
-pub async fn list(store: Store<'_>) -> Result<(Vec<Sighting<'_>>, Vec<StoreError>), StoreError> {
+pub async fn list(
+    store: StateStore<'_>,
+) -> Result<(Vec<RunInfo<'_>>, Vec<StoreError>), StoreError> {
     let (contents, mut runs, mut errors) = (Contents::read(store).await?, Vec::new(), Vec::new());
     for (name, entry) in contents.records() {
         match Record::parse(name, &entry.document) {
             Ok(record) => {
                 let lease = contents.lease_of(&record.id);
                 let lease = lease.and_then(|(name, it)| Lease::parse(name, &it.document).ok());
-                runs.push(Sighting::new(store, record, lease.and_then(|lease| lease.tenure)));
+                runs.push(RunInfo::new(store, record, lease.and_then(|lease| lease.tenure)));
             }
             Err(error) => errors.push(error),
         }
@@ -55,15 +57,18 @@ pub async fn list(store: Store<'_>) -> Result<(Vec<Sighting<'_>>, Vec<StoreError
 }
 
 /// The run `id`, from whichever of `stores` has it.
-pub async fn find<'a>(stores: Stores<'a>, id: &RunId) -> Result<Option<Sighting<'a>>, StoreError> {
+pub async fn find<'a>(
+    stores: RunStores<'a>,
+    id: &RunId,
+) -> Result<Option<RunInfo<'a>>, StoreError> {
     for store in stores.local.into_iter().chain([stores.shared]) {
         // In this order, a run that ends in between is not taken for dead.
         let mut lease = store.lease_of(id).inspect().await?.tenure;
         let Some((_, record)) = read(store, id).await? else { continue };
-        if lease.is_none() && record.status == Standing::Running {
+        if lease.is_none() && record.status == RunStatus::Running {
             lease = store.lease_of(id).inspect().await?.tenure;
         }
-        return Ok(Some(Sighting::new(store, record, lease)));
+        return Ok(Some(RunInfo::new(store, record, lease)));
     }
     Ok(None)
 }
@@ -80,9 +85,9 @@ pub enum Cancelled {
 }
 
 /// Stops `run`, whose named locks are in `locks`.
-pub async fn cancel(run: &Sighting<'_>, locks: Store<'_>) -> Result<Cancelled, StoreError> {
+pub async fn cancel(run: &RunInfo<'_>, locks: StateStore<'_>) -> Result<Cancelled, StoreError> {
     let (store, id) = (run.store, &run.record.id);
-    if !matches!(run.record.status, Standing::Running | Standing::Dead) {
+    if !matches!(run.record.status, RunStatus::Running | RunStatus::Dead) {
         // With a live lease it is being resumed, and its locks are in use.
         let is_alive =
             run.lease.as_ref().is_some_and(|it| !it.has_lapsed(store.remote.clock.now()));
@@ -98,16 +103,16 @@ pub async fn cancel(run: &Sighting<'_>, locks: Store<'_>) -> Result<Cancelled, S
     if lease.is_some_and(|lease| !lease.has_lapsed(now)) {
         return Ok(Cancelled::Asked);
     }
-    let found = read(store, id).await?.filter(|(_, record)| record.status == Standing::Running);
+    let found = read(store, id).await?.filter(|(_, record)| record.status == RunStatus::Running);
     let Some((revision, record)) = found else { return Ok(Cancelled::Ended(Vec::new())) };
     let freed = locks.free_locks_of(id).await?;
-    let record = Record { status: Standing::Cancelled, ended_at: Some(Moment(now)), ..record };
+    let record = Record { status: RunStatus::Cancelled, ended_at: Some(Moment(now)), ..record };
     write(store, &record, &mut Some(revision)).await?;
     Ok(Cancelled::Buried(freed))
 }
 
 pub(super) async fn read(
-    store: Store<'_>,
+    store: StateStore<'_>,
     id: &RunId,
 ) -> Result<Option<(ObjectId, Record)>, StoreError> {
     let name = Record::name(store, id);
@@ -117,7 +122,7 @@ pub(super) async fn read(
 
 /// Writes `record` over the revision `saved`, or any other that is not a later attempt's.
 pub(super) async fn write(
-    store: Store<'_>,
+    store: StateStore<'_>,
     record: &Record,
     saved: &mut Option<ObjectId>,
 ) -> Result<(), StoreError> {
@@ -141,7 +146,10 @@ pub(super) async fn write(
 }
 
 /// The deletions that leave the newest finished runs, of which `newest` is about to be one.
-pub(super) async fn outdated(store: Store<'_>, newest: &RunId) -> Result<Vec<Swap>, StoreError> {
+pub(super) async fn outdated(
+    store: StateStore<'_>,
+    newest: &RunId,
+) -> Result<Vec<Swap>, StoreError> {
     let contents = Contents::read(store).await?;
     let finished = contents.records().filter_map(|(name, entry)| {
         let record = Record::parse(name, &entry.document).ok().filter(|it| it.id != *newest)?;
@@ -156,13 +164,13 @@ pub(super) async fn outdated(store: Store<'_>, newest: &RunId) -> Result<Vec<Swa
 
 /// The records and the run leases of a store, from one request.
 struct Contents<'a> {
-    store: Store<'a>,
+    store: StateStore<'a>,
     refs: BTreeMap<RefName, Entry>,
 }
 
 impl<'a> Contents<'a> {
-    async fn read(store: Store<'a>) -> Result<Self, StoreError> {
-        let folders = [Record::FOLDER, Store::LEASES].map(|folder| store.name(folder, ""));
+    async fn read(store: StateStore<'a>) -> Result<Self, StoreError> {
+        let folders = [Record::FOLDER, StateStore::LEASES].map(|folder| store.name(folder, ""));
         let refs = store.remote.read_all(&folders.each_ref().map(RefName::as_str)).await?;
         Ok(Self { store, refs: refs.into_iter().collect() })
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::name::{PackageName, RefName, RunId};
 use crate::base::object_id::ObjectId;
 use crate::model::key::Key;
-use crate::protocols::lease::Store;
+use crate::protocols::lease::StateStore;
 use crate::protocols::mail::Export;
 use crate::protocols::stored::{self, Moment, StoreError};
 
@@ -20,7 +20,7 @@ pub struct Record {
     /// Its id.
     pub id: RunId,
     /// How it stands.
-    pub status: Standing,
+    pub status: RunStatus,
     /// What it is for.
     #[serde(flatten)]
     pub job: Job,
@@ -45,7 +45,7 @@ pub struct Record {
 /// How a run or a task stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum RunStatus {
     /// It has not ended.
     Running,
     /// Its record says `running`, and its lease has lapsed. This is shown, and never stored.
@@ -100,7 +100,7 @@ pub struct SweepJob {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskRecord {
     /// In a word.
-    pub status: Standing,
+    pub status: RunStatus,
     /// What went wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -119,14 +119,14 @@ impl Record {
         stored::render(FORMAT, self)
     }
 
-    pub(super) fn name(store: Store<'_>, run: &RunId) -> RefName {
+    pub(super) fn name(store: StateStore<'_>, run: &RunId) -> RefName {
         store.name(Self::FOLDER, &Key::join([run]).segment())
     }
 
     pub(super) const FOLDER: &str = "runs/";
 }
 
-impl Standing {
+impl RunStatus {
     /// The word that records and listings know it by.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -11,13 +11,15 @@ use futures::channel::mpsc;
 use futures::future::{Either, join, pending, select};
 use futures::lock::Mutex;
 
-use super::{Job, Record, Standing, TaskRecord, operator};
+use super::{Job, Record, RunStatus, TaskRecord, operator};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::RunId;
 use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
 use crate::model::key::Key;
-use crate::protocols::lease::{Acquired, Held, Holder, Renewal, RunError, Store, Tenure};
+use crate::protocols::lease::{
+    Acquired, Acquisition, HeldLease, Holder, Renewal, RunError, StateStore,
+};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::Export;
 use crate::protocols::stored::{Moment, StoreError};
@@ -29,16 +31,16 @@ const MAX_ERROR: usize = 1000;
 
 /// The stores that a run may keep its state in.
 #[derive(Clone, Copy)]
-pub struct Stores<'a> {
+pub struct RunStores<'a> {
     /// The one that `state.store` names, or else the default. Named locks are always here.
-    pub shared: Store<'a>,
+    pub shared: StateStore<'a>,
     /// The one on this machine, for runs that concern no other. There is none if `shared` was chosen.
-    pub local: Option<Store<'a>>,
+    pub local: Option<StateStore<'a>>,
 }
 
-impl Stores<'_> {
+impl RunStores<'_> {
     /// The lease of `run`, from whichever of them has it.
-    pub async fn tenure_of(self, run: &RunId) -> Result<Option<Tenure>, StoreError> {
+    pub async fn acquisition_of(self, run: &RunId) -> Result<Option<Acquisition>, StoreError> {
         for store in [self.shared].into_iter().chain(self.local) {
             if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
                 return Ok(Some(tenure));
@@ -50,15 +52,15 @@ impl Stores<'_> {
 
 pub(crate) struct Run<'a> {
     pub(super) context: Context<'a>,
-    pub(super) stores: Stores<'a>,
+    pub(super) stores: RunStores<'a>,
     pub(super) owner: &'a Owner,
     ttl: Duration,
     /// Its store and its record, once it has its lease.
-    begun: OnceCell<(Store<'a>, RefCell<Record>)>,
+    begun: OnceCell<(StateStore<'a>, RefCell<Record>)>,
     has_lease: Interrupt,
     /// Whether a renewal of its lease has been refused.
     has_stopped: Cell<bool>,
-    lease: Mutex<Option<Held<'a>>>,
+    lease: Mutex<Option<HeldLease<'a>>>,
     /// The revision of the record in the store. Whoever has the lock is writing it.
     saved: Mutex<Option<ObjectId>>,
     is_dirty: Cell<bool>,
@@ -71,7 +73,7 @@ impl<'a> Run<'a> {
     /// A run that has not begun, and has written nothing.
     pub(crate) fn new(
         context: Context<'a>,
-        stores: Stores<'a>,
+        stores: RunStores<'a>,
         owner: &'a Owner,
         ttl: Duration,
     ) -> Self {
@@ -102,7 +104,7 @@ impl<'a> Run<'a> {
     /// Takes the lease, and then writes the record. They stay on this machine unless the run
     /// `concerns_others`, or a store was chosen.
     pub(crate) async fn begin(&self, job: Job, concerns_others: bool) -> Result<(), RunError> {
-        let Stores { shared, local } = self.stores;
+        let RunStores { shared, local } = self.stores;
         let (id, mut store) =
             (&self.owner.run, local.filter(|_| !concerns_others).unwrap_or(shared));
         let mut taken = self.take_lease(store, id).await;
@@ -117,7 +119,7 @@ impl<'a> Run<'a> {
         let holder = self.holder(id);
         let record = Record {
             id: id.clone(),
-            status: Standing::Running,
+            status: RunStatus::Running,
             job,
             actor: holder.actor,
             url: holder.run_url,
@@ -135,7 +137,7 @@ impl<'a> Run<'a> {
     /// Takes over the run `id` of `store`, and gives the tasks that it has done.
     pub(crate) async fn resume(
         &self,
-        store: Store<'a>,
+        store: StateStore<'a>,
         id: &RunId,
     ) -> Result<BTreeMap<String, TaskRecord>, RunError> {
         self.take_lease(store, id).await?;
@@ -143,21 +145,21 @@ impl<'a> Run<'a> {
         let failed = |error| RunError::Store(store.remote.name.clone(), error);
         let found = operator::read(store, id).await.map_err(failed)?;
         let (revision, mut record) = found.ok_or_else(|| RunError::Unknown(id.clone()))?;
-        if record.status == Standing::Running {
+        if record.status == RunStatus::Running {
             // Its locks would stand in its own way for as long as their TTLs.
             if let Err(error) = self.stores.shared.free_locks_of(id).await {
                 self.emit(RunEvent::NotReturned("the locks of its last attempt", &error));
             }
         }
-        record.tasks.retain(|_, task| task.status == Standing::Succeeded);
+        record.tasks.retain(|_, task| task.status == RunStatus::Succeeded);
         let (done, host, pid) = (record.tasks.clone(), self.owner.host.clone(), self.owner.pid);
-        let (status, attempt) = (Standing::Running, record.attempt.saturating_add(1));
+        let (status, attempt) = (RunStatus::Running, record.attempt.saturating_add(1));
         *self.saved.lock().await = Some(revision);
         self.open(store, Record { status, attempt, host, pid, ended_at: None, ..record }).await;
         Ok(done)
     }
 
-    async fn take_lease(&self, store: Store<'a>, id: &RunId) -> Result<(), RunError> {
+    async fn take_lease(&self, store: StateStore<'a>, id: &RunId) -> Result<(), RunError> {
         let holder = self.holder(id);
         match store.lease_of(id).acquire(&self.claim(), &holder, self.ttl).await {
             Ok(Acquired::Taken(lease)) => {
@@ -170,7 +172,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    async fn open(&self, store: Store<'a>, record: Record) {
+    async fn open(&self, store: StateStore<'a>, record: Record) {
         self.emit(RunEvent::Begun(&record.id, store.remote.name));
         self.begun.get_or_init(|| (store, record.into()));
         self.is_dirty.set(true);
@@ -192,7 +194,7 @@ impl<'a> Run<'a> {
     pub(crate) async fn alongside<T>(&self, work: impl Future<Output = T>) -> T {
         let heartbeat = async {
             self.has_lease.raised().await;
-            let _ = self.context.contained(self.beat()).await;
+            let _ = self.context.catch_panic(self.beat()).await;
             pending::<Infallible>().await
         };
         // The heartbeat goes first, so that work which is ready too sees what that has learnt.
@@ -230,7 +232,7 @@ impl<'a> Run<'a> {
     pub(crate) fn note(
         &self,
         task: String,
-        status: Standing,
+        status: RunStatus,
         error: Option<&str>,
         exports: Vec<Export>,
     ) {
@@ -250,7 +252,7 @@ impl<'a> Run<'a> {
         }
         let record = record.borrow().clone();
         if let Ok(Err(error)) =
-            self.context.contained(operator::write(*store, &record, &mut saved)).await
+            self.context.catch_panic(operator::write(*store, &record, &mut saved)).await
         {
             self.is_dirty.set(true);
             self.emit(RunEvent::NotRecorded(&error));
@@ -258,7 +260,7 @@ impl<'a> Run<'a> {
     }
 
     /// Closes the record, and then returns the lease. An interrupt does not stop this.
-    pub(crate) async fn finish(&self, status: Standing) {
+    pub(crate) async fn finish(&self, status: RunStatus) {
         let mut store = None;
         if let Some((kept_in, record)) = self.begun.get() {
             let mut record = record.borrow_mut();
@@ -268,12 +270,12 @@ impl<'a> Run<'a> {
         }
         let id = self.id();
         let outdated =
-            async { self.context.contained(operator::outdated(store?, &id)).await.ok()?.ok() };
+            async { self.context.catch_panic(operator::outdated(store?, &id)).await.ok()?.ok() };
         let ((), outdated) = join(self.save(), outdated).await;
         let Some(lease) = self.lease.lock().await.take() else { return };
         // What this does not prune, the next run does.
         let release = lease.release_with(outdated.unwrap_or_default());
-        if let Ok(Err(error)) = self.context.contained(release).await {
+        if let Ok(Err(error)) = self.context.catch_panic(release).await {
             self.emit(RunEvent::NotReturned("the run's lease", &error));
         }
     }

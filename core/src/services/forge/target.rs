@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_e
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::base::environment::Environment;
-use crate::model::outcome::Unresolved;
+use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::Forge;
 
 /// Everything but the characters that mean themselves in any part of a URL.
@@ -29,19 +29,19 @@ pub(super) enum Dialect {
 
 impl Target {
     /// The target of `settings`, with what they leave open taken from `environment`.
-    pub fn resolve(settings: &Forge, environment: &Environment) -> Result<Self, Unresolved> {
+    pub fn resolve(settings: &Forge, environment: &Environment) -> Result<Self, ForgeUnconfigured> {
         let (owner, repo) =
             environment.get("GITHUB_REPOSITORY").and_then(|both| both.split_once('/')).unzip();
         let repo = repo.filter(|_| !settings.is_foreign);
         let named = |stated: &Option<String>, inherited: Option<&str>| {
             let name = stated.as_deref().or(inherited).filter(|name| !name.is_empty());
-            name.map(|name| escape(name).to_string()).ok_or(Unresolved::Repository)
+            name.map(|name| escape(name).to_string()).ok_or(ForgeUnconfigured::Repository)
         };
         let (owner, repo) = (named(&settings.owner, owner)?, named(&settings.repo, repo)?);
         // A token that was read from a file often ends in a newline, which no header can hold.
         let token = (environment.get(&settings.token_env).map(str::trim))
             .filter(|token| !token.is_empty())
-            .ok_or_else(|| Unresolved::Token(settings.token_env.clone()))?;
+            .ok_or_else(|| ForgeUnconfigured::Token(settings.token_env.clone()))?;
         let api = settings.api_url.trim_end_matches('/');
         Ok(Self {
             url: format!("{api}/repos/{owner}/{repo}"),

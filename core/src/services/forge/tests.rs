@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::base::environment::Environment;
-use crate::model::outcome::Unresolved;
+use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::Forge;
 use crate::ports::{Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};
 
@@ -78,7 +78,7 @@ impl Clock for Stage {
     }
 }
 
-fn target(api_url: &str, variables: &[(&str, &str)]) -> Result<Target, Unresolved> {
+fn target(api_url: &str, variables: &[(&str, &str)]) -> Result<Target, ForgeUnconfigured> {
     let settings = Forge { api_url: api_url.into(), repo: Some("r".into()), ..Forge::default() };
     Target::resolve(&settings, &variables.iter().copied().collect::<Environment>())
 }
@@ -113,8 +113,8 @@ fn play(paths: &str, turns: Vec<Turn>) -> String {
 #[test]
 fn a_target_needs_a_repository_and_then_a_token() {
     let (owner, token) = (("GITHUB_REPOSITORY", "o?/x"), ("GITHUB_TOKEN", "t\n"));
-    assert_eq!(target("http://a", &[token]), Err(Unresolved::Repository));
-    assert_eq!(target("http://a", &[owner]), Err(Unresolved::Token("GITHUB_TOKEN".into())));
+    assert_eq!(target("http://a", &[token]), Err(ForgeUnconfigured::Repository));
+    assert_eq!(target("http://a", &[owner]), Err(ForgeUnconfigured::Token("GITHUB_TOKEN".into())));
     assert_eq!(target("http://a", &[owner, token]).unwrap().url, "http://a/repos/o%3F/r");
 }
 

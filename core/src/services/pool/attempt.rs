@@ -6,9 +6,10 @@ use super::{Coordinator, LinkId};
 use crate::base::name::{NodeName, TaskName};
 use crate::ports::within;
 use crate::protocols::mail::{
-    Ack, Assignment, Body, Exchange, Header, Message, PROTOCOL, Post, Report, Step, Trouble, Work,
+    Ack, Assignment, Body, Exchange, Header, MailboxClient, MailboxError, Message, PROTOCOL,
+    Report, Step, Work,
 };
-use crate::runtime::event::{Dismissal, Place, PoolEvent, Progress};
+use crate::runtime::event::{Place, PoolEvent, Progress, WorkerRemoval};
 
 pub(super) struct Attempt<'c, 'a> {
     pub(super) pool: &'c Coordinator<'a>,
@@ -33,7 +34,7 @@ pub(super) enum Heard {
     Nobody,
     /// The worker has fallen silent, or is past its deadline.
     Nothing,
-    Trouble(Trouble),
+    Trouble(MailboxError),
 }
 
 /// What came of taking an attempt back.
@@ -44,7 +45,7 @@ pub(super) enum Withdrawal {
     Cancelled,
     /// Its result was there first.
     Overtaken,
-    Failed(Trouble),
+    Failed(MailboxError),
 }
 
 impl<'a> Coordinator<'a> {
@@ -76,7 +77,7 @@ impl<'a> Coordinator<'a> {
         id: LinkId,
         header: &Header,
         assignment: &Assignment,
-    ) -> Result<Attempt<'c, 'a>, Trouble> {
+    ) -> Result<Attempt<'c, 'a>, MailboxError> {
         let (link, transfer) = (&self.links[id.0], &self.settings.transfer);
         let message = Message {
             header: header.clone(),
@@ -98,7 +99,7 @@ impl<'a> Coordinator<'a> {
             exchange,
             patience: Duration::from_secs(assignment.deadline_seconds),
             read_limit: if assignment.outputs.is_empty() {
-                Post::REQUEST
+                MailboxClient::REQUEST
             } else {
                 transfer.timeout
             },
@@ -109,7 +110,7 @@ impl<'a> Coordinator<'a> {
     }
 
     /// Gives the worker of `header` no more work.
-    pub(super) fn dismiss(&self, link: LinkId, header: &Header, why: Dismissal) {
+    pub(super) fn dismiss(&self, link: LinkId, header: &Header, why: WorkerRemoval) {
         if self.nodes.remove(link) {
             self.emit(Place::Run, PoolEvent::Dropped(header, why));
         }
@@ -127,7 +128,7 @@ impl Attempt<'_, '_> {
         if let Body::Result(report) = &last.body { Some((last, report)) } else { None }
     }
 
-    pub(super) async fn send(&mut self) -> Result<(), Trouble> {
+    pub(super) async fn send(&mut self) -> Result<(), MailboxError> {
         self.pool.branches.own(self.pool.links[self.link.0].post, &self.header().branch);
         let sent = self.exchange.send().await;
         self.sent = self.pool.context.clock.elapsed();
@@ -156,8 +157,8 @@ impl Attempt<'_, '_> {
             looked = Some(clock.elapsed());
             let read = self.exchange.refresh(self.read_limit).await;
             match self.checked(read) {
-                Ok(()) | Err(Trouble::Unreachable(_)) => {}
-                Err(trouble) => return Heard::Trouble(trouble),
+                Ok(()) | Err(MailboxError::Unreachable(_)) => {}
+                Err(error) => return Heard::Trouble(error),
             }
         }
     }
@@ -186,28 +187,28 @@ impl Attempt<'_, '_> {
     }
 
     /// Takes back an assignment that has not been claimed. It is `Overtaken` if it has.
-    pub(super) async fn revoke(&mut self) -> Result<(), Trouble> {
+    pub(super) async fn revoke(&mut self) -> Result<(), MailboxError> {
         let deleted = self.exchange.delete().await;
         match self.checked(deleted) {
             // A mailbox that forbids deletions still takes a cancel, which no claim can follow.
-            Err(Trouble::Refused(_)) => self.cancel().await,
+            Err(MailboxError::Refused(_)) => self.cancel().await,
             deleted => deleted,
         }
     }
 
     pub(super) async fn withdraw(&mut self) -> Withdrawal {
-        let mut written = Err(Trouble::Overtaken);
+        let mut written = Err(MailboxError::Overtaken);
         if self.exchange.steps().len() == 1 {
             written = self.revoke().await;
         }
-        if written == Err(Trouble::Overtaken) {
+        if written == Err(MailboxError::Overtaken) {
             written = self.cancel().await;
         }
         match written {
             _ if self.result().is_some() => Withdrawal::Overtaken,
             Ok(()) if self.was_claimed() => Withdrawal::Cancelled,
             Ok(()) => Withdrawal::Revoked,
-            Err(trouble) => Withdrawal::Failed(trouble),
+            Err(error) => Withdrawal::Failed(error),
         }
     }
 
@@ -215,9 +216,10 @@ impl Attempt<'_, '_> {
         self.exchange.steps().iter().any(|step| matches!(step.body, Body::Claim { .. }))
     }
 
-    async fn cancel(&mut self) -> Result<(), Trouble> {
+    async fn cancel(&mut self) -> Result<(), MailboxError> {
         let is_cancel = |step: &&Step| matches!(step.body, Body::Cancel { .. });
-        let said = self.exchange.say(|tip| Body::Cancel { tip }, None, Post::REQUEST).await;
+        let said =
+            self.exchange.say(|tip| Body::Cancel { tip }, None, MailboxClient::REQUEST).await;
         let said = self.checked(said);
         // One that was given up on may have landed since.
         let Some(cancel) = self.exchange.steps().iter().find(is_cancel) else { return said };
@@ -237,19 +239,19 @@ impl Attempt<'_, '_> {
             }
             within(clock, due.saturating_sub(clock.elapsed()), self.exchange.moved()).await;
             is_last_look = clock.elapsed() >= due;
-            let read = self.exchange.refresh(Post::REQUEST).await;
+            let read = self.exchange.refresh(MailboxClient::REQUEST).await;
             is_last_look |=
-                matches!(self.checked(read), Err(Trouble::Gone | Trouble::Rejected(..)));
+                matches!(self.checked(read), Err(MailboxError::Gone | MailboxError::Rejected(..)));
         }
     }
 
-    pub(super) fn dismiss(&self, why: Dismissal) {
+    pub(super) fn dismiss(&self, why: WorkerRemoval) {
         self.pool.dismiss(self.link, self.header(), why);
     }
 
     /// Reports a forgery, and keeps its branch for whoever looks into it.
-    pub(super) fn checked(&self, result: Result<(), Trouble>) -> Result<(), Trouble> {
-        if let Err(Trouble::Rejected(commit, why)) = result {
+    pub(super) fn checked(&self, result: Result<(), MailboxError>) -> Result<(), MailboxError> {
+        if let Err(MailboxError::Rejected(commit, why)) = result {
             self.pool.emit(self.place, PoolEvent::Rejected(self.header(), commit, why));
             self.pool.branches.keep(&self.header().branch, true);
         }

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use futures::future::join_all;
 use futures::lock::Mutex;
 
-use super::{Coordinator, PostId};
+use super::{Coordinator, MailboxId};
 use crate::base::name::BranchName;
 use crate::base::object_id::ObjectId;
 use crate::ports::{Move, WriteOutcome};
-use crate::protocols::mail::{Post, Trouble, branch};
+use crate::protocols::mail::{MailboxClient, MailboxError, branch};
 use crate::runtime::event::{Place, PoolEvent};
 
 /// How often the branches are listed and deleted. A late message can spoil one round.
@@ -23,16 +23,16 @@ const BATCH: usize = 200;
 pub(super) struct Branches {
     named: Cell<usize>,
     /// Each is noted before its first push, which may land unseen.
-    owned: RefCell<BTreeMap<BranchName, PostId>>,
+    owned: RefCell<BTreeMap<BranchName, MailboxId>>,
     kept: RefCell<BTreeSet<BranchName>>,
-    carriers: RefCell<BTreeMap<(PostId, ObjectId), Carrier>>,
+    carriers: RefCell<BTreeMap<(MailboxId, ObjectId), Carrier>>,
 }
 
 /// The branch that carries a commit, once there is one. Whoever has the lock is making it.
 type Carrier = Rc<Mutex<Option<BranchName>>>;
 
 impl Branches {
-    pub(super) fn own(&self, post: PostId, branch: &BranchName) {
+    pub(super) fn own(&self, post: MailboxId, branch: &BranchName) {
         self.owned.borrow_mut().insert(branch.clone(), post);
     }
 
@@ -47,7 +47,7 @@ impl Branches {
     }
 
     /// Notes that `branch` has brought `commit`.
-    pub(super) fn note_carrier(&self, post: PostId, commit: ObjectId, branch: &BranchName) {
+    pub(super) fn note_carrier(&self, post: MailboxId, commit: ObjectId, branch: &BranchName) {
         self.carriers
             .borrow_mut()
             .insert((post, commit), Rc::new(Mutex::new(Some(branch.clone()))));
@@ -63,10 +63,10 @@ impl Coordinator<'_> {
     /// A branch of `post` that carries `commit`. If there is none, one of `kind` is made.
     pub(super) async fn ship(
         &self,
-        post: PostId,
+        post: MailboxId,
         commit: ObjectId,
         kind: &str,
-    ) -> Result<BranchName, Trouble> {
+    ) -> Result<BranchName, MailboxError> {
         let carrier =
             Rc::clone(self.branches.carriers.borrow_mut().entry((post, commit)).or_default());
         let mut carrier = carrier.lock().await;
@@ -86,7 +86,7 @@ impl Coordinator<'_> {
         let sweeps = self.posts.iter().enumerate().map(|(at, post)| {
             let here = owned
                 .iter()
-                .filter(|(branch, post)| **post == PostId(at) && !kept.contains(*branch));
+                .filter(|(branch, post)| **post == MailboxId(at) && !kept.contains(*branch));
             delete(post, here.map(|(branch, _)| branch.clone()).collect())
         });
         let left = join_all(sweeps).await.concat();
@@ -101,7 +101,7 @@ impl Coordinator<'_> {
 }
 
 /// Gives those of `branches` that may still be there.
-async fn delete(post: &Post<'_>, mut branches: Vec<BranchName>) -> Vec<BranchName> {
+async fn delete(post: &MailboxClient<'_>, mut branches: Vec<BranchName>) -> Vec<BranchName> {
     for _ in 0..ROUNDS {
         if branches.is_empty() {
             break;
@@ -115,10 +115,10 @@ async fn delete(post: &Post<'_>, mut branches: Vec<BranchName>) -> Vec<BranchNam
 }
 
 /// Gives the branches of those `deletions` that are not known to have landed.
-pub(super) async fn delete_once(post: &Post<'_>, deletions: &[Move]) -> Vec<BranchName> {
+pub(super) async fn delete_once(post: &MailboxClient<'_>, deletions: &[Move]) -> Vec<BranchName> {
     let mut left = Vec::new();
     for batch in deletions.chunks(BATCH) {
-        let outcomes = batch.iter().zip(post.swap_all(batch, Post::REQUEST).await);
+        let outcomes = batch.iter().zip(post.swap_all(batch, MailboxClient::REQUEST).await);
         let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
         left.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
     }

@@ -7,7 +7,7 @@ use super::Coordinator;
 use crate::base::environment::Variables;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::TaskName;
-use crate::model::workspace::{Awaited, PackageId, RunOnly, Slot, Workspace};
+use crate::model::workspace::{Awaited, FlowKey, PackageId, RunOnly, Workspace};
 use crate::planning::plan::Planned;
 use crate::protocols::mail::{Assignment, Failure, Frame, Part, Permits, Subject, Work};
 use crate::runtime::event::{Place, Step};
@@ -70,10 +70,10 @@ impl Job<'_> {
     pub(super) fn step(&self, failure: &Failure) -> Option<Step> {
         match (failure.failed_part, self.work) {
             (Part::Commands, Work::Publish) if !failure.command_reported => Some(Step::CutShort),
-            (Part::Before, Work::Publish) => Some(Step::Hook(Slot::BeforePublish)),
-            (Part::Before, _) => Some(Step::Hook(Slot::BeforeBuild)),
+            (Part::Before, Work::Publish) => Some(Step::Hook(FlowKey::BeforePublish)),
+            (Part::Before, _) => Some(Step::Hook(FlowKey::BeforeBuild)),
             (Part::Commands, _) => Some(Step::Script),
-            (Part::After, _) => Some(Step::Hook(Slot::PostBuild)),
+            (Part::After, _) => Some(Step::Hook(FlowKey::PostBuild)),
             _ => None,
         }
     }

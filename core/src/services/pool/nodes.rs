@@ -14,7 +14,7 @@ pub(super) struct Nodes(Watched<Table>);
 
 /// What a job asks of a node.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Wish {
+pub(super) struct PlacementRequest {
     pub(super) run_only: RunOnly,
     pub(super) platforms: Vec<Platform>,
     pub(super) rank: usize,
@@ -39,7 +39,7 @@ type Turn = (Reverse<usize>, usize);
 #[derive(Default)]
 struct Table {
     nodes: BTreeMap<NodeId, Node>,
-    waiting: BTreeMap<Turn, Wish>,
+    waiting: BTreeMap<Turn, PlacementRequest>,
     granted: BTreeMap<Turn, NodeId>,
     tickets: usize,
 }
@@ -80,12 +80,12 @@ impl Nodes {
     }
 
     /// Whether some node suits `wish`, however busy.
-    pub(super) fn can_serve(&self, wish: &Wish) -> bool {
+    pub(super) fn can_serve(&self, wish: &PlacementRequest) -> bool {
         self.0.read(|table| table.suiting(wish).next().is_some())
     }
 
     /// Waits for a slot. There is none once every node that suits `wish` has left the pool.
-    pub(super) async fn place(&self, wish: &Wish) -> Option<Slot<'_>> {
+    pub(super) async fn place(&self, wish: &PlacementRequest) -> Option<Slot<'_>> {
         let turn = self.change(|table| {
             table.tickets += 1;
             let turn = (Reverse(wish.rank), table.tickets);
@@ -127,7 +127,10 @@ impl Table {
     }
 
     /// The nodes that could take `wish` now, each after what speaks against it.
-    fn with_room(&self, wish: &Wish) -> impl Iterator<Item = (impl Ord + use<>, NodeId)> {
+    fn with_room(
+        &self,
+        wish: &PlacementRequest,
+    ) -> impl Iterator<Item = (impl Ord + use<>, NodeId)> {
         self.suiting(wish).filter_map(|(id, node)| {
             let busy = self.granted.values().filter(|granted| **granted == id).count();
             (busy < node.capacity).then(|| {
@@ -138,7 +141,7 @@ impl Table {
         })
     }
 
-    fn suiting(&self, wish: &Wish) -> impl Iterator<Item = (NodeId, &Node)> {
+    fn suiting(&self, wish: &PlacementRequest) -> impl Iterator<Item = (NodeId, &Node)> {
         self.nodes.iter().map(|(id, node)| (*id, node)).filter(|(id, node)| {
             let is_allowed = match wish.run_only {
                 RunOnly::Both => true,
@@ -168,13 +171,13 @@ mod tests {
         nodes
     }
 
-    fn take<'n>(nodes: &'n Nodes, wish: &Wish) -> Slot<'n> {
+    fn take<'n>(nodes: &'n Nodes, wish: &PlacementRequest) -> Slot<'n> {
         nodes.place(wish).now_or_never().flatten().unwrap()
     }
 
     #[test]
     fn the_least_loaded_worker_comes_first_and_the_orchestrator_last() {
-        let (nodes, wish) = (pool(2), Wish::default());
+        let (nodes, wish) = (pool(2), PlacementRequest::default());
         let slots = [(); 5].map(|()| take(&nodes, &wish));
         assert_eq!(slots.each_ref().map(|slot| slot.node), [A, B, A, B, None]);
         assert!(nodes.place(&wish).now_or_never().is_none());
@@ -184,17 +187,20 @@ mod tests {
     fn a_node_that_holds_the_inputs_is_preferred_unless_it_left_the_job_unclaimed() {
         let (nodes, inputs) = (pool(1), BTreeSet::from([PackageId(3)]));
         nodes.note_held(B, inputs.iter().copied());
-        let wish = Wish { inputs, ..Wish::default() };
+        let wish = PlacementRequest { inputs, ..PlacementRequest::default() };
         assert_eq!(take(&nodes, &wish).node, B);
-        assert_eq!(take(&nodes, &Wish { shunned: [B].into(), ..wish.clone() }).node, A);
-        assert_eq!(take(&nodes, &Wish { shunned: [A, B].into(), ..wish }).node, None);
+        assert_eq!(take(&nodes, &PlacementRequest { shunned: [B].into(), ..wish.clone() }).node, A);
+        assert_eq!(take(&nodes, &PlacementRequest { shunned: [A, B].into(), ..wish }).node, None);
     }
 
     #[test]
     fn the_longest_chain_gets_the_next_slot() {
         let nodes = pool(1);
-        let [short, long] =
-            [1, 2].map(|rank| Wish { run_only: RunOnly::Orchestrator, rank, ..Wish::default() });
+        let [short, long] = [1, 2].map(|rank| PlacementRequest {
+            run_only: RunOnly::Orchestrator,
+            rank,
+            ..PlacementRequest::default()
+        });
         let busy = take(&nodes, &short);
         let (mut first, mut second) = (pin!(nodes.place(&short)), pin!(nodes.place(&long)));
         assert!(
@@ -207,7 +213,10 @@ mod tests {
 
     #[test]
     fn the_slot_of_a_dropped_node_is_not_reused() {
-        let (nodes, wish) = (pool(1), Wish { run_only: RunOnly::Worker, ..Wish::default() });
+        let (nodes, wish) = (
+            pool(1),
+            PlacementRequest { run_only: RunOnly::Worker, ..PlacementRequest::default() },
+        );
         let [on_a, _on_b] = [(); 2].map(|()| take(&nodes, &wish));
         let mut waiting = pin!(nodes.place(&wish));
         assert!(nodes.remove(LinkId(0)));

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 
 use super::attempt::Heard;
-use super::nodes::Wish;
+use super::nodes::PlacementRequest;
 use super::{Coordinator, Link, LinkId};
 use crate::base::environment::Environment;
 use crate::base::name::NodeName;
@@ -12,7 +12,7 @@ use crate::ports::within;
 use crate::protocols::lock::{Bypass, Locks};
 use crate::protocols::mail::{Assignment, PROTOCOL, Probed, Secret, Work};
 use crate::runtime::event::{Place, PoolEvent};
-use crate::runtime::refusal::{Refusal, Unfit};
+use crate::runtime::refusal::{PoolConfigError, Refusal};
 
 /// What a run is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,18 +28,18 @@ pub fn check(
     workspace: &Workspace,
     environment: &Environment,
     purpose: Purpose,
-) -> Result<(), Unfit> {
+) -> Result<(), PoolConfigError> {
     let Some(settings) = &workspace.run.execution else { return Ok(()) };
     if settings.role == Role::Worker && purpose == Purpose::Release {
-        return Err(Unfit::Worker);
+        return Err(PoolConfigError::Worker);
     }
     for link in &settings.workers {
         for repository in &workspace.repositories {
             if let Some(bypass) = Bypass::in_force(repository, environment).first() {
-                return Err(Unfit::Bypass(bypass.setting()));
+                return Err(PoolConfigError::Bypass(bypass.setting()));
             }
             if purpose == Purpose::Release && !repository.commit.verify {
-                return Err(Unfit::Unverified);
+                return Err(PoolConfigError::Unverified);
             }
         }
         secret(settings, link, environment)?;
@@ -51,25 +51,30 @@ pub(super) fn secret(
     settings: &Execution,
     link: &WorkerLink,
     environment: &Environment,
-) -> Result<Secret, Unfit> {
+) -> Result<Secret, PoolConfigError> {
     let name = link
         .secret_env
         .as_deref()
         .or(settings.secret_env.as_deref())
         .unwrap_or("execution.secretEnv");
-    environment.non_empty(name).map(Secret::new).ok_or_else(|| Unfit::NoSecret(name.into()))
+    environment
+        .non_empty(name)
+        .map(Secret::new)
+        .ok_or_else(|| PoolConfigError::NoSecret(name.into()))
 }
 
 /// Refuses those of `packages` that must leave a machine which has nowhere to send them.
 pub(crate) fn check_without_workers<'p>(
     mut packages: impl Iterator<Item = &'p Package>,
     purpose: Purpose,
-) -> Result<(), Unfit> {
+) -> Result<(), PoolConfigError> {
     let must_leave = |Package { placement, .. }: &&Package| {
         placement.build == RunOnly::Worker
             || purpose == Purpose::Release && placement.publish == RunOnly::Worker
     };
-    packages.find(must_leave).map_or(Ok(()), |package| Err(Unfit::NoWorkers(package.name.clone())))
+    packages
+        .find(must_leave)
+        .map_or(Ok(()), |package| Err(PoolConfigError::NoWorkers(package.name.clone())))
 }
 
 impl Coordinator<'_> {
@@ -94,9 +99,14 @@ impl Coordinator<'_> {
     }
 
     /// Asks every worker at once. Those that answer well join the pool.
-    pub(crate) async fn probe_all(&self) -> Vec<(&NodeName, Result<(), Unfit>)> {
+    pub(crate) async fn probe_all(&self) -> Vec<(&NodeName, Result<(), PoolConfigError>)> {
         join_all(self.links.iter().enumerate().map(async |(at, Link { name, .. })| {
-            (name, self.probe(LinkId(at)).await.map_err(|why| Unfit::Preflight(name.clone(), why)))
+            (
+                name,
+                self.probe(LinkId(at))
+                    .await
+                    .map_err(|why| PoolConfigError::Preflight(name.clone(), why)),
+            )
         }))
         .await
     }
@@ -105,16 +115,16 @@ impl Coordinator<'_> {
     pub(crate) fn check_platforms<'p>(
         &self,
         packages: impl Iterator<Item = &'p Package>,
-    ) -> Result<(), Unfit> {
+    ) -> Result<(), PoolConfigError> {
         for Package { name, placement, .. } in packages {
-            let wish = Wish {
+            let wish = PlacementRequest {
                 run_only: placement.build,
                 platforms: placement.platforms.clone(),
-                ..Wish::default()
+                ..PlacementRequest::default()
             };
             if !self.nodes.can_serve(&wish) {
                 let wanted: Vec<_> = wish.platforms.iter().map(ToString::to_string).collect();
-                return Err(Unfit::NoPlatform(name.clone(), wanted.join(" or ")));
+                return Err(PoolConfigError::NoPlatform(name.clone(), wanted.join(" or ")));
             }
         }
         Ok(())
@@ -132,12 +142,12 @@ impl Coordinator<'_> {
         let mut attempt = self
             .draft(Place::Run, link, &header, &assignment)
             .await
-            .map_err(|trouble| trouble.to_string())?;
-        attempt.send().await.map_err(|trouble| trouble.to_string())?;
-        if let Some(Heard::Trouble(trouble)) =
+            .map_err(|error| error.to_string())?;
+        attempt.send().await.map_err(|error| error.to_string())?;
+        if let Some(Heard::Trouble(error)) =
             within(self.context.clock, timeouts.preflight, attempt.follow()).await
         {
-            return Err(trouble.to_string());
+            return Err(error.to_string());
         }
         let Some((_, report)) = attempt.result() else {
             return Err(format!(

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use super::Job;
 use super::attempt::{Attempt, Heard, Withdrawal};
-use super::conduct::{SILENCE, blame};
+use super::supervise::{SILENCE, blame};
 use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::protocols::lock::{Authorization, Publisher};
-use crate::protocols::mail::{Body, Post, Trouble};
+use crate::protocols::mail::{Body, MailboxClient, MailboxError};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Dismissal, Failure, PoolEvent, Step};
+use crate::runtime::event::{Failure, PoolEvent, Step, WorkerRemoval};
 
 /// How long a `go` is good for. The worker holds it against its own clock.
 const VALIDITY: Duration = Duration::from_mins(2);
@@ -40,22 +40,24 @@ impl Attempt<'_, '_> {
             }
         };
         pool.branches.keep(&self.header().branch, true);
-        let ended = pool.context.contained(self.authorize(job, publisher)).await;
+        let ended = pool.context.catch_panic(self.authorize(job, publisher)).await;
         ended.unwrap_or_else(|panic| Err(Failure::new(Step::Pool(Code::E228), &panic)))
     }
 
     async fn authorize(&mut self, job: &Job<'_>, publisher: Publisher) -> Result<(), Failure> {
         let pool = self.pool;
         let not_after = pool.context.clock.now().saturating_add(VALIDITY).unwrap_or_default();
-        let said =
-            self.exchange.say(|ready| Body::Go { ready, not_after }, None, Post::REQUEST).await;
+        let said = self
+            .exchange
+            .say(|ready| Body::Go { ready, not_after }, None, MailboxClient::REQUEST)
+            .await;
         let why = match self.checked(said) {
-            Err(trouble @ (Trouble::Refused(_) | Trouble::Oversize(_))) => {
+            Err(error @ (MailboxError::Refused(_) | MailboxError::Oversize(_))) => {
                 self.release(publisher, false);
-                return self.call_off(blame(self.header(), &trouble)).await;
+                return self.call_off(blame(self.header(), &error)).await;
             }
             Ok(()) => self.await_result(job).await,
-            Err(trouble) => blame(self.header(), &trouble),
+            Err(error) => blame(self.header(), &error),
         };
         self.fence(publisher, why).await
     }
@@ -71,7 +73,7 @@ impl Attempt<'_, '_> {
         }
         let context = Context { interrupt: job.stop, ..pool.context };
         match context.unless_interrupted(self.follow()).await {
-            Ok(Heard::Trouble(trouble)) => blame(self.header(), &trouble),
+            Ok(Heard::Trouble(error)) => blame(self.header(), &error),
             Ok(_) => blame(self.header(), &SILENCE),
             Err(_) => pool.halt(),
         }
@@ -86,14 +88,14 @@ impl Attempt<'_, '_> {
         if let Some(had_started) = reported.or(ack.as_ref().map(|ack| ack.command_started)) {
             self.release(publisher, had_started);
         } else {
-            self.dismiss(Dismissal::CancelUnacknowledged);
+            self.dismiss(WorkerRemoval::CancelUnacknowledged);
         }
         let doubt = match (ack, withdrawal) {
             _ if self.result().is_some() => return Ok(()),
             (Some(ack), _) if !ack.command_started => return Err(why),
             (Some(_), _) => "the publish commands had started when they were withdrawn".into(),
-            (None, Withdrawal::Failed(trouble)) => {
-                format!("the worker may be publishing, and cannot be told to stop: {trouble}")
+            (None, Withdrawal::Failed(error)) => {
+                format!("the worker may be publishing, and cannot be told to stop: {error}")
             }
             (None, _) => {
                 "the worker may be publishing, and has not acknowledged the withdrawal".into()

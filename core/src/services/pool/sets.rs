@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Coordinator, Job, PostId};
+use super::{Coordinator, Job, MailboxId};
 use crate::base::code::Code;
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Flaw, Manifest, Origin, Verified, conflicts};
+use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified, conflicts};
 use crate::model::workspace::{PackageId, Platform};
 use crate::ports::{Install, ShellError, TransferError};
 use crate::protocols::mail::{
-    self, Assignment, Body, Ended, Header, Input, Message, Report, Secret, Trouble, Work, parcel,
+    self, Assignment, Body, Ended, Header, Input, MailboxError, Message, Report, Secret, Work,
+    parcel,
 };
 use crate::runtime::event::{Failure, Place, PoolEvent, Step};
 
@@ -27,7 +28,7 @@ pub(super) struct Set {
 }
 
 impl Set {
-    pub(super) fn manifest(&self) -> &Manifest {
+    pub(super) fn manifest(&self) -> &OutputIndex {
         self.verified.manifest()
     }
 }
@@ -61,10 +62,14 @@ impl Coordinator<'_> {
     }
 
     /// Makes `inputs` available in `post`, so that no worker is told of a mailbox but its own.
-    pub(super) async fn relay(&self, post: PostId, inputs: &Inputs) -> Result<Vec<Input>, Trouble> {
+    pub(super) async fn relay(
+        &self,
+        post: MailboxId,
+        inputs: &Inputs,
+    ) -> Result<Vec<Input>, MailboxError> {
         let mut relayed = Vec::new();
         for (id, set) in inputs {
-            let Manifest { origin, manifest_digest, .. } = set.manifest();
+            let OutputIndex { origin, manifest_digest, .. } = set.manifest();
             relayed.push(Input {
                 task: origin.task.clone(),
                 package: origin.package.clone(),
@@ -83,12 +88,12 @@ impl Coordinator<'_> {
         &self,
         order: Order<'_>,
         result: &mail::Step,
-        manifest: Option<&Manifest>,
+        manifest: Option<&OutputIndex>,
     ) -> Result<(), Failure> {
         let admit = async {
-            let manifest = manifest.ok_or(Flaw::BytesMissing)?;
-            Flaw::Platform.unless(manifest.origin.platform == *order.platform)?;
-            Flaw::OutputIdentity.unless(manifest.origin == order.origin())?;
+            let manifest = manifest.ok_or(InvalidOutputs::BytesMissing)?;
+            InvalidOutputs::Platform.unless(manifest.origin.platform == *order.platform)?;
+            InvalidOutputs::OutputIdentity.unless(manifest.origin == order.origin())?;
             let limits = &self.settings.transfer.limits;
             let verified = self
                 .bounded(parcel::unpack(
@@ -130,7 +135,8 @@ impl Coordinator<'_> {
             };
             // Its readers go by the digest in their assignment, so this signature vouches for nothing.
             let envelope = result.seal(&Secret::new(""), None, Some(manifest.output_tree));
-            Flaw::ManifestOversize.unless(envelope.body.len() <= limits.max_manifest_bytes)?;
+            InvalidOutputs::ManifestOversize
+                .unless(envelope.body.len() <= limits.max_manifest_bytes)?;
             // Every mailbox stages into the same store.
             let staged = self.posts[0].mailbox().stage(&envelope).await;
             Ok(Set { verified, commit: staged.map_err(|error| ShellError(error.to_string()))? })

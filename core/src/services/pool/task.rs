@@ -4,18 +4,18 @@ use std::future::{Ready, ready};
 use std::time::Duration;
 
 use super::attempt::Attempt;
-use super::conduct::{Miss, blame};
-use super::nodes::{Slot, Wish};
+use super::nodes::{PlacementRequest, Slot};
 use super::sets::Order;
+use super::supervise::{AttemptError, blame};
 use super::{Coordinator, Job, LinkId};
 use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::model::workspace::RunOnly;
 use crate::ports::{ShellError, TransferError};
 use crate::protocols::lock::Authorization;
-use crate::protocols::mail::{self, Assignment, Ended, Header, Part, Trouble, Work};
+use crate::protocols::mail::{self, Assignment, Ended, Header, MailboxError, Part, Work};
 use crate::runtime::event::{
-    Computation, Dismissal, Event, Failure, PoolEvent, Progress, ScriptEvent, Step, TaskOutcome,
+    Computation, Event, Failure, PoolEvent, Progress, ScriptEvent, Step, TaskOutcome, WorkerRemoval,
 };
 
 /// How often a job is offered before it fails for want of a taker.
@@ -23,7 +23,7 @@ const PLACEMENTS: u32 = 3;
 
 /// What a job that has succeeded has to add.
 #[derive(Default)]
-pub(crate) struct Remark {
+pub(crate) struct JobSuccess {
     /// Why the exports of its publish commands are lost.
     pub(crate) lost_exports: Option<String>,
 }
@@ -39,9 +39,9 @@ impl Coordinator<'_> {
     pub(crate) async fn perform(
         &self,
         job: &Job<'_>,
-        here: impl Future<Output = Result<Remark, Failure>>,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
-    ) -> Result<Remark, Failure> {
+    ) -> Result<JobSuccess, Failure> {
         let (clock, exports) = (self.context.clock, job.exports.borrow().clone());
         let started = clock.elapsed();
         let result = Box::pin(self.place_and_run(job, here, &authorize)).await;
@@ -85,9 +85,9 @@ impl Coordinator<'_> {
     async fn place_and_run(
         &self,
         job: &Job<'_>,
-        here: impl Future<Output = Result<Remark, Failure>>,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
-    ) -> Result<Remark, Failure> {
+    ) -> Result<JobSuccess, Failure> {
         let run_only = job.run_only(self.workspace);
         // A publication that stays here takes no slot.
         if job.work == Work::Publish && run_only != RunOnly::Worker {
@@ -96,7 +96,13 @@ impl Coordinator<'_> {
         }
         let assignment = self.describe(job);
         let (platforms, inputs) = (assignment.platforms.clone(), job.inputs(self.workspace));
-        let mut wish = Wish { run_only, platforms, rank: job.rank, inputs, ..Wish::default() };
+        let mut wish = PlacementRequest {
+            run_only,
+            platforms,
+            rank: job.rank,
+            inputs,
+            ..PlacementRequest::default()
+        };
         let retries = if job.work == Work::Publish { 0 } else { self.settings.retries };
         let (mut untaken, mut lost, mut failed) = (0, 0, None);
         loop {
@@ -119,13 +125,17 @@ impl Coordinator<'_> {
             };
             match self.delegate(job, (link, slot), &header, assignment.clone(), authorize).await {
                 Ok(remark) => return Ok(remark),
-                Err(Miss::Untaken(failure)) if untaken + 1 < PLACEMENTS => {
+                Err(AttemptError::Untaken(failure)) if untaken + 1 < PLACEMENTS => {
                     (untaken, failed) = (untaken + 1, Some(failure))
                 }
-                Err(Miss::Lost(failure)) if lost < retries => {
+                Err(AttemptError::Lost(failure)) if lost < retries => {
                     (lost, failed) = (lost + 1, Some(failure))
                 }
-                Err(Miss::Untaken(failure) | Miss::Lost(failure) | Miss::Final(failure)) => {
+                Err(
+                    AttemptError::Untaken(failure)
+                    | AttemptError::Lost(failure)
+                    | AttemptError::Final(failure),
+                ) => {
                     return Err(failure);
                 }
             }
@@ -138,8 +148,8 @@ impl Coordinator<'_> {
         job: &Job<'_>,
         header: &Header,
         mut assignment: Assignment,
-        here: impl Future<Output = Result<Remark, Failure>>,
-    ) -> Result<Remark, Failure> {
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+    ) -> Result<JobSuccess, Failure> {
         self.note(job, |outcome| outcome.queued = self.context.clock.elapsed());
         self.context.progress(job.place, Progress::Working);
         // A sweep's task writes straight into the checkout.
@@ -164,7 +174,7 @@ impl Coordinator<'_> {
         header: &Header,
         mut assignment: Assignment,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
-    ) -> Result<Remark, Miss> {
+    ) -> Result<JobSuccess, AttemptError> {
         let (post, inputs) = (self.links[link.0].post, &self.inputs(job));
         let load = inputs.iter().map(|(_, set)| set.manifest()).collect();
         self.context.progress(job.place, Progress::Sending(&header.node, load));
@@ -177,23 +187,23 @@ impl Coordinator<'_> {
             assignment.exports = job.exports.borrow().to_send(self.context, job.place);
             self.draft(job.place, link, header, &assignment).await
         };
-        let unsent = |trouble: Trouble| {
-            if let Trouble::Oversize(_) = trouble {
-                return Miss::Final(Failure::new(Step::Pool(Code::E227), &trouble));
+        let unsent = |error: MailboxError| {
+            if let MailboxError::Oversize(_) = error {
+                return AttemptError::Final(Failure::new(Step::Pool(Code::E227), &error));
             }
-            self.dismiss(link, header, Dismissal::Transport);
-            Miss::Untaken(blame(header, &trouble))
+            self.dismiss(link, header, WorkerRemoval::Transport);
+            AttemptError::Untaken(blame(header, &error))
         };
         let mut attempt = self.unless_stopped(job.stop, stock).await?.map_err(unsent)?;
         self.confirm_ownership().await?;
         let Some(platform) = &self.nodes.platform(Some(link)) else {
-            return Err(Miss::Untaken(blame(header, &"it has left the pool")));
+            return Err(AttemptError::Untaken(blame(header, &"it has left the pool")));
         };
         let conducted = match attempt.send().await {
-            Ok(()) => attempt.conduct(job, authorize).await,
-            Err(trouble @ Trouble::Refused(_)) => Err(unsent(trouble)),
+            Ok(()) => attempt.supervise(job, authorize).await,
+            Err(error @ MailboxError::Refused(_)) => Err(unsent(error)),
             // It may have landed, and be running.
-            Err(trouble) => attempt.give_up(Dismissal::Transport, &trouble).await,
+            Err(error) => attempt.give_up(WorkerRemoval::Transport, &error).await,
         };
         if let Some(claimed) = attempt.claimed {
             self.note(job, |outcome| outcome.queued = claimed);
@@ -219,7 +229,7 @@ impl Coordinator<'_> {
         &self,
         order: Order<'_>,
         attempt: &Attempt<'_, '_>,
-    ) -> Result<Remark, Failure> {
+    ) -> Result<JobSuccess, Failure> {
         let Order { job, header, .. } = order;
         let Some((step, report)) = attempt.result() else { return Err(self.halt()) };
         job.exports.borrow_mut().receive(self.context, &report.exports);
@@ -241,7 +251,7 @@ impl Coordinator<'_> {
                     self.context.progress(job.place, Progress::Installing(load));
                     self.admit(order, step, report.outputs.as_ref()).await?;
                 }
-                Ok(Remark { lost_exports: flaw.as_ref().map(|flaw| flaw.error.clone()) })
+                Ok(JobSuccess { lost_exports: flaw.as_ref().map(|flaw| flaw.error.clone()) })
             }
             (_, Some(reported)) => Err(self.explain(job, header, reported)),
             (_, None) => Err(blame(header, &"it failed, and gave no reason")),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Source;
 use super::folder::Folder;
-use crate::formats::manifest::{Document, Fault};
+use crate::formats::manifest::{Document, FileError};
 
 pub(super) struct Batch<'a> {
     folder: Folder<'a>,
@@ -25,7 +25,7 @@ impl<'a> Batch<'a> {
     }
 
     /// The manifest at `path`, which is read if it is not here yet.
-    pub(super) async fn draft(&mut self, path: &str) -> Result<&mut Draft, Fault> {
+    pub(super) async fn draft(&mut self, path: &str) -> Result<&mut Draft, FileError> {
         if !self.drafts.contains_key(path) {
             self.drafts.insert(path.to_owned(), Draft::new(self.folder.open(path).await?));
         }

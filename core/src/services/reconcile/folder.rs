@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::base::name::RepoPath;
-use crate::formats::manifest::{Document, Fault, MAX_BYTES, Replaced, Replacement};
+use crate::formats::manifest::{Document, FileError, MAX_BYTES, Replaced, Replacement};
 use crate::model::workspace::ScanDepth;
 use crate::ports::{EntryKind, ShellError, Worktree};
 
@@ -38,7 +38,7 @@ pub struct Scan {
     /// Those that parse, by path.
     pub documents: Vec<Document>,
     /// What is wrong with the others, and with folders that cannot be read.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<FileError>,
 }
 
 impl Folder<'_> {
@@ -68,7 +68,7 @@ impl Folder<'_> {
         self,
         dir: &RepoPath,
         foreign: &dyn Fn(&str) -> bool,
-    ) -> (Vec<RepoPath>, Vec<Fault>) {
+    ) -> (Vec<RepoPath>, Vec<FileError>) {
         let (files, faults) = self.walk(dir, &|path, _| !foreign(path)).await;
         let regular = files.into_iter().filter(|(_, kind)| *kind == EntryKind::File);
         (regular.map(|(path, _)| path).collect(), faults)
@@ -79,7 +79,7 @@ impl Folder<'_> {
         self,
         dir: &RepoPath,
         enters: &dyn Fn(&str, &str) -> bool,
-    ) -> (Vec<(RepoPath, EntryKind)>, Vec<Fault>) {
+    ) -> (Vec<(RepoPath, EntryKind)>, Vec<FileError>) {
         let (mut files, mut faults, mut pending) = (Vec::new(), Vec::new(), vec![dir.clone()]);
         while let Some(dir) = pending.pop() {
             let listed = self.files.list_folder(&dir.under(self.root)).await;
@@ -102,11 +102,11 @@ impl Folder<'_> {
     }
 
     /// Reads one manifest.
-    pub async fn open(self, path: &str) -> Result<Document, Fault> {
+    pub async fn open(self, path: &str) -> Result<Document, FileError> {
         Document::check_name(path)?;
         let bytes = self.read(path).await?;
         if bytes.len() > MAX_BYTES {
-            return Err(Fault::new("the file is larger than the limit of 16 MiB").of(path));
+            return Err(FileError::new("the file is larger than the limit of 16 MiB").of(path));
         }
         Document::parse(path, &bytes)
     }
@@ -127,7 +127,7 @@ impl Folder<'_> {
     }
 
     /// Writes `document` if it has changed.
-    pub async fn store(self, document: &Document) -> Result<(), Fault> {
+    pub async fn store(self, document: &Document) -> Result<(), FileError> {
         if document.is_changed() {
             self.write(document.path(), &document.bytes()).await?;
         }
@@ -139,8 +139,8 @@ impl Folder<'_> {
         self,
         path: &str,
         replacements: &[Replacement],
-    ) -> Result<Vec<Replaced>, Fault> {
-        let unfit = || Fault::new("the file is binary, or larger than 16 MiB").of(path);
+    ) -> Result<Vec<Replaced>, FileError> {
+        let unfit = || FileError::new("the file is binary, or larger than 16 MiB").of(path);
         let mut bytes = self.read_text(path).await?.ok_or_else(unfit)?;
         let results: Result<Vec<_>, _> =
             replacements.iter().map(|pair| pair.apply(&mut bytes)).collect();
@@ -152,22 +152,22 @@ impl Folder<'_> {
     }
 
     /// The content of a file, unless it is binary or too large.
-    pub(crate) async fn read_text(self, path: &str) -> Result<Option<Vec<u8>>, Fault> {
+    pub(crate) async fn read_text(self, path: &str) -> Result<Option<Vec<u8>>, FileError> {
         let bytes = self.read(path).await?;
         let is_binary = bytes.iter().take(SNIFFED_BYTES).any(|byte| *byte == 0);
         Ok((!is_binary && bytes.len() <= MAX_BYTES).then_some(bytes))
     }
 
-    pub(crate) async fn write(self, path: &str, bytes: &[u8]) -> Result<(), Fault> {
+    pub(crate) async fn write(self, path: &str, bytes: &[u8]) -> Result<(), FileError> {
         Ok(self.files.replace_file(&self.root.join(path), bytes).await?)
     }
 
-    async fn read(self, path: &str) -> Result<Vec<u8>, Fault> {
+    async fn read(self, path: &str) -> Result<Vec<u8>, FileError> {
         Ok(self.files.read_file(&self.root.join(path), MAX_BYTES + 1).await?)
     }
 }
 
-impl From<ShellError> for Fault {
+impl From<ShellError> for FileError {
     fn from(ShellError(message): ShellError) -> Self {
         Self::new(message)
     }

@@ -5,7 +5,7 @@ use super::catalogue::Need;
 use super::{Index, Reconciler, Source, Turn, names, paths};
 use crate::base::glob;
 use crate::base::version::Version;
-use crate::formats::manifest::{Effect, Fault};
+use crate::formats::manifest::{Effect, FileError};
 use crate::model::workspace::{PackageId, ScanDepth};
 use crate::runtime::event::ManifestEvent;
 
@@ -15,7 +15,7 @@ impl Reconciler<'_> {
         index: &mut Index,
         turn: Turn<'_>,
         depth: ScanDepth,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let (id, policy) = (turn.planned.id, turn.policy);
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
         let mut batch = Batch::new(self.folder(), &sources);
@@ -57,7 +57,7 @@ impl Reconciler<'_> {
         index: &mut Index,
         turn: Turn<'_>,
         depth: ScanDepth,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let id = turn.planned.id;
         let taken = self.note(id, |notes| notes.in_manifests.clone());
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
@@ -83,7 +83,7 @@ impl Reconciler<'_> {
         need: &Need,
         provider: PackageId,
         version: &Version,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let draft = batch.draft(&need.file).await?;
         let range = draft.document.range(&turn.policy.range, version);
         if draft.document.set_ranges(&range, |entry| need.is_at(entry))? == Effect::Applied {
@@ -100,7 +100,7 @@ impl Reconciler<'_> {
         index: &Index,
         turn: Turn<'_>,
         source: &Source,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let (planned, path) = (turn.planned, source.document.path());
         let (baseline, next) = (planned.previous(), planned.next.to_string());
         let drifted =
@@ -117,7 +117,7 @@ impl Reconciler<'_> {
             None if inherits => {
                 let cause =
                     "it inherits its version, and no readable workspace manifest lies above it";
-                return Err(Fault::new(cause).of(path));
+                return Err(FileError::new(cause).of(path));
             }
             _ => batch.draft(path).await?,
         };
@@ -143,7 +143,7 @@ impl Reconciler<'_> {
         batch: &Batch<'_>,
         index: &mut Index,
         turn: Turn<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         for draft in batch.changed() {
             let (path, ranges, version_written) =
                 (draft.document.path(), draft.ranges, draft.version_written);

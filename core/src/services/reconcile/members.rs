@@ -11,7 +11,7 @@ use semver::VersionReq;
 use super::batch::{Batch, Draft};
 use super::{Catalogue, Index, Reconciler, Source, paths};
 use crate::base::version::Version;
-use crate::formats::manifest::{Declaration, Document, Fault};
+use crate::formats::manifest::{Declaration, Document, FileError};
 use crate::model::workspace::{PackageId, ScanDepth};
 use crate::planning::plan::Planned;
 
@@ -61,7 +61,7 @@ impl Reconciler<'_> {
         planned: &Planned,
         home: &str,
         is_shared: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let mut inner =
             catalogue.read(self.context, self.workspace, planned.id, ScanDepth::All).await;
         inner.retain(|source| source.home.as_deref() == Some(home));
@@ -95,7 +95,7 @@ impl Reconciler<'_> {
         members: &Members,
         planned: &Planned,
         home: &str,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let heirs = members.heirs.get(home).into_iter().flatten().map(|id| self.planned[id]);
         let Some(other) = heirs.filter(|it| it.is_releasing()).find(|it| it.next != planned.next)
         else {
@@ -103,7 +103,7 @@ impl Reconciler<'_> {
         };
         let [one, other] =
             [planned, other].map(|it| format!("{} {}", self.workspace[it.id].name, it.next));
-        Err(Fault::new(format_args!(
+        Err(FileError::new(format_args!(
             "{one} and {other} both inherit this version; give them `versioning: fixed`, or versions of their own"
         ))
         .of(home))
@@ -115,7 +115,7 @@ fn raise_requirements(
     draft: &mut Draft,
     folders: &BTreeSet<&str>,
     version: &Version,
-) -> Result<(), Fault> {
+) -> Result<(), FileError> {
     let folder = draft.document.folder().to_owned();
     let is_behind = |entry: &Declaration| {
         let target = entry.local_path.as_deref().and_then(|it| paths::resolve(&folder, it));

@@ -3,7 +3,7 @@
 use super::{Reconciler, Turn};
 use crate::base::glob;
 use crate::base::version::Version;
-use crate::formats::manifest::{Effect, Fault, Replacement};
+use crate::formats::manifest::{Effect, FileError, Replacement};
 use crate::model::workspace::{PackageId, ReplaceRule};
 use crate::planning::plan::Planned;
 use crate::runtime::event::{ManifestEvent, Place};
@@ -24,7 +24,7 @@ pub(super) struct Expanded<'r> {
 }
 
 impl Reconciler<'_> {
-    pub(super) async fn apply_rules(&self, turn: Turn<'_>) -> Result<(), Fault> {
+    pub(super) async fn apply_rules(&self, turn: Turn<'_>) -> Result<(), FileError> {
         let id = turn.planned.id;
         let providers = self.workspace[id].distinct_providers();
         let providers: Vec<_> =
@@ -48,7 +48,7 @@ impl Reconciler<'_> {
     }
 
     /// Finds what the rules wrote for a fallen provider, and writes what they would have written now.
-    pub(super) async fn retreat_rules(&self, turn: Turn<'_>) -> Result<(), Fault> {
+    pub(super) async fn retreat_rules(&self, turn: Turn<'_>) -> Result<(), FileError> {
         let id = turn.planned.id;
         for provider in self.note(id, |notes| notes.in_rules.clone()) {
             let Some(version) =
@@ -119,7 +119,7 @@ impl Reconciler<'_> {
         id: PackageId,
         rules: &mut [Expanded<'_>],
         foreign: &dyn Fn(&str) -> bool,
-    ) -> Result<Vec<usize>, Fault> {
+    ) -> Result<Vec<usize>, FileError> {
         let (dir, mut changed) = (&self.workspace[id].dir, Vec::new());
         if rules.is_empty() {
             return Ok(changed);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Reconciler, names};
 use crate::base::name::RepoPath;
 use crate::formats::manifest::MAX_BYTES;
-use crate::formats::manifest::{Document, Fault};
+use crate::formats::manifest::{Document, FileError};
 use crate::model::workspace::{PackageId, Repository};
 use crate::ports::{Author, Change, ShellError, Writing};
 use crate::runtime::owners::Owners;
@@ -99,7 +99,7 @@ impl Reconciler<'_> {
         packages: &BTreeSet<PackageId>,
         document: &mut Document,
         committed: &Document,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), FileError> {
         let (index, ecosystem) = (self.index().await, document.ecosystem());
         let is_unpublished = |name: &str, text: &str| {
             let package = index.catalogue.named(ecosystem, name);

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::{Reconciler, Turn};
-use crate::formats::manifest::Fault;
+use crate::formats::manifest::FileError;
 use crate::model::outcome::Stage;
 use crate::model::workspace::{
     AutoVersion, PackageId, RangePolicy, ReplaceRule, ScanDepth, Workspace,
@@ -122,7 +122,7 @@ impl ManifestSweep<'_> {
         self,
         reconciler: &Reconciler<'_>,
         stage: &str,
-        mut visit: impl AsyncFnMut(&Planned, Place<'_>) -> Result<bool, Fault>,
+        mut visit: impl AsyncFnMut(&Planned, Place<'_>) -> Result<bool, FileError>,
     ) -> Tally {
         let Self { context, workspace, covered, on_error, .. } = self;
         let (turns, mut unsynced) = (Turns { context, workspace, covered, on_error }, Vec::new());
@@ -171,7 +171,7 @@ impl ManifestSweep<'_> {
                 failed += 1;
             }
         }
-        let _ = self.context.contained(self.context.shell.await_stopped()).await;
+        let _ = self.context.catch_panic(self.context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
         failed
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Catalogue, ManifestSweep, Reconciler, Source, paths};
-use crate::formats::manifest::{Edits, Effect, Fault, LinkEdit, RangeEdit, Role};
+use crate::formats::manifest::{Edits, Effect, FileError, LinkEdit, RangeEdit, Role};
 use crate::model::workspace::{Package, PackageId, RangePolicy, ScanDepth, Versioning};
 use crate::planning::plan::Planned;
 use crate::runtime::event::{ManifestEvent, Place};
@@ -51,7 +51,7 @@ pub struct WriteTotals {
 impl ManifestSweep<'_> {
     /// Writes in every covered package. It gives nothing if no edit is left to make, and a fault, before
     /// anything is written, if a version is asked for that does not exist.
-    pub async fn write(self, writing: &Writing) -> Result<Option<WriteTotals>, Fault> {
+    pub async fn write(self, writing: &Writing) -> Result<Option<WriteTotals>, FileError> {
         let reconciler = &Reconciler::new(self.context, self.workspace, self.plan);
         let catalogue = &reconciler.index().await.catalogue;
         let stated = &self.settle(reconciler, catalogue, &writing.edits)?;
@@ -106,7 +106,7 @@ impl ManifestSweep<'_> {
         reconciler: &Reconciler<'_>,
         catalogue: &Catalogue,
         edits: &Edits,
-    ) -> Result<Edits, Fault> {
+    ) -> Result<Edits, FileError> {
         let package = |name: &str| {
             let by_own_name = || {
                 self.workspace
@@ -122,8 +122,9 @@ impl ManifestSweep<'_> {
         for RangeEdit { name, range, .. } in
             settled.ranges.iter_mut().filter(|it| it.range.contains(VERSION))
         {
-            let fault =
-                |cause| Fault::new(format_args!("--set {name:?} asks for {VERSION}, and {cause}"));
+            let fault = |cause| {
+                FileError::new(format_args!("--set {name:?} asks for {VERSION}, and {cause}"))
+            };
             let id = package(name).ok_or_else(|| fault("names no package in this workspace"))?;
             if !is_versioned(&self.workspace[id], reconciler.planned[&id]) {
                 return Err(fault(

@@ -43,7 +43,7 @@ pub(crate) struct Pusher<'a, 'l, 'k> {
 
 /// What becomes of a push that the server refuses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Manner {
+pub(crate) enum PushMode {
     /// It fails.
     Atomic,
     /// The branch and then each tag are offered alone.
@@ -72,7 +72,7 @@ impl Pusher<'_, '_, '_> {
         &self,
         branch: Option<(BranchName, ObjectId)>,
         tags: Vec<NewTag>,
-        manner: Manner,
+        mode: PushMode,
     ) -> Result<Pushed, ShellError> {
         let mut queue = vec![RecordPush { branch, tags: Vec::new() }];
         match self.workspace[self.id].commit.tags_per_push {
@@ -95,8 +95,8 @@ impl Pusher<'_, '_, '_> {
                 }
                 Landing::Refused(words) => ShellError(words),
             };
-            match (manner, push.branch, &offered[..]) {
-                (Manner::Atomic, ..) | (_, _, []) => return Err(words),
+            match (mode, push.branch, &offered[..]) {
+                (PushMode::Atomic, ..) | (_, _, []) => return Err(words),
                 (_, None, [tag]) => pushed.refused.push((tag.clone(), words)),
                 (_, branch, _) => {
                     for tag in push.tags.into_iter().rev() {
@@ -175,7 +175,7 @@ impl Pusher<'_, '_, '_> {
 
     async fn has_locks(&self) -> bool {
         let Some(locks) = self.locks else { return false };
-        matches!(self.context.contained(locks.authorize()).await, Ok(Ok(_)))
+        matches!(self.context.catch_panic(locks.authorize()).await, Ok(Ok(_)))
     }
 
     /// A commit that has both `ours` and the tip that `branch` has on the remote now.
@@ -184,7 +184,7 @@ impl Pusher<'_, '_, '_> {
             (self.context, self.context.shell, &self.workspace[self.id]);
         let name = branch.to_ref();
         let unread = |why: &dyn std::fmt::Display| ShellError(format!("it cannot be read: {why}"));
-        let listed = context.contained(self.remote.list(&[name.as_str()])).await;
+        let listed = context.catch_panic(self.remote.list(&[name.as_str()])).await;
         let listed = listed.map_err(|panic| unread(&panic))?.map_err(|error| unread(&error))?;
         let Some(theirs) = listed.into_iter().find(|it| it.name == name).map(|it| it.target) else {
             return Err(ShellError("it has been deleted".into()));
@@ -223,7 +223,7 @@ impl Pusher<'_, '_, '_> {
         let branch = push.branch.as_ref().map(|(branch, commit)| (branch.to_ref(), *commit));
         let prefixes: Vec<_> =
             branch.iter().map(|(name, _)| name.as_str()).chain([RefName::TAGS]).collect();
-        let Ok(Ok(listed)) = self.context.contained(self.remote.list(&prefixes)).await else {
+        let Ok(Ok(listed)) = self.context.catch_panic(self.remote.list(&prefixes)).await else {
             return Err(ShellError(format!(
                 "{failure}; the remote could not be read, so the push may have landed"
             )));

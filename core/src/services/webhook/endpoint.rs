@@ -4,7 +4,7 @@ use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
-use super::Notice;
+use super::WebhookEvent;
 use crate::base::digest::Digest;
 use crate::base::environment::{Environment, expand};
 use crate::base::glob;
@@ -58,13 +58,13 @@ impl Endpoint {
     }
 
     /// Whether it subscribes to `notice`.
-    pub fn takes(&self, notice: &Notice) -> bool {
+    pub fn takes(&self, notice: &WebhookEvent) -> bool {
         let patterns = &self.hook.events;
         patterns.is_empty() || patterns.iter().any(|pattern| glob::matches(pattern, &notice.event))
     }
 
     /// The request of one delivery, whose id is `delivery` however often it is tried.
-    pub fn request(&self, notice: &Notice, delivery: &str) -> HttpRequest {
+    pub fn request(&self, notice: &WebhookEvent, delivery: &str) -> HttpRequest {
         let body = notice.body(self.hook.format.as_deref());
         let signature = self.key.as_ref().map(|key| (SIGNATURE, sign(key, &body)));
         let own = [(EVENT, notice.event.clone()), (DELIVERY, delivery.to_owned())];

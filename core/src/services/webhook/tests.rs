@@ -27,9 +27,9 @@ fn environment() -> Environment {
         .collect()
 }
 
-fn notice(message: &str) -> Notice {
+fn notice(message: &str) -> WebhookEvent {
     let sender = Sender { node: None, mask: Mask::new(&environment()) };
-    Notice::of_script("progress", Some(0), message, &environment())
+    WebhookEvent::of_script("progress", Some(0), message, &environment())
         .stamped(&sender, Timestamp::UNIX_EPOCH)
 }
 

@@ -11,11 +11,11 @@ use super::line::{Halt, Line};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::RepoPath;
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Flaw, Manifest};
+use crate::model::outputs::{InvalidOutputs, OutputIndex};
 use crate::ports::{CommandError, Timestamp, TransferError};
 use crate::protocols::mail::{
-    Ack, Assignment, Body, Ended, Exchange, Failure, Header, PROTOCOL, Part, Post, Probed, Report,
-    Trouble, Work,
+    Ack, Assignment, Body, Ended, Exchange, Failure, Header, MailboxClient, MailboxError, PROTOCOL,
+    Part, Probed, Report, Work,
 };
 use crate::runtime::event::{Place, WorkerEvent};
 use crate::runtime::script::{Exports, ScriptError};
@@ -95,7 +95,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
         }
         if self.stop.is_raised() {
             // The last word says that nothing of the attempt is running.
-            let _ = worker.context.contained(worker.context.shell.await_stopped()).await;
+            let _ = worker.context.catch_panic(worker.context.shell.await_stopped()).await;
         }
         report.exports = self.exports.borrow().to_send(worker.context, self.place());
         report.withheld =
@@ -112,7 +112,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
     ) -> Result<(), Failure> {
         let worker = self.node.worker;
         let remember =
-            self.node.seen.add(worker.workbench, &self.header, issued, worker.context.clock.now());
+            self.node.seen.add(worker.state_dir, &self.header, issued, worker.context.clock.now());
         worker.context.step(remember).await.map_err(|error| self.failure(&error))?;
         if self.header.kind == Work::Probe {
             report.report = Some(Probed {
@@ -186,15 +186,15 @@ impl<'n, 'a> Attempt<'n, 'a> {
                 .say(
                     |claim| Body::Ready { claim, hook_exports: hook_exports.clone() },
                     None,
-                    Post::REQUEST,
+                    MailboxClient::REQUEST,
                 )
                 .await?;
             line.await_answer(AUTHORIZATION_WAIT).await?;
             // A withdrawal may have followed the `go`, and this process may have stood still since.
             if line.exchange.is_authorized() {
-                line.exchange.refresh(Post::REQUEST).await?;
+                line.exchange.refresh(MailboxClient::REQUEST).await?;
             }
-            Ok::<_, Trouble>(())
+            Ok::<_, MailboxError>(())
         };
         let error = match (ask.await, &line.exchange.last().body) {
             (Ok(()), Body::Go { not_after, .. }) if context.clock.now() <= *not_after => {
@@ -204,7 +204,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
                 "the authorization had lapsed; see that the clocks of both nodes are right".into()
             }
             (Ok(()), _) => "the publication was not authorized".into(),
-            (Err(trouble), _) => format!("the authorization could not be confirmed: {trouble}"),
+            (Err(error), _) => format!("the authorization could not be confirmed: {error}"),
         };
         Err(Failure { failed_part: Part::Authorization, ..self.failure(&error) })
     }
@@ -219,22 +219,22 @@ impl<'n, 'a> Attempt<'n, 'a> {
                 _ if line.is_withdrawn() => {
                     let (phase, command_started) = (self.part.get(), self.has_started.get());
                     let ack = |cancel| Body::Ack(Ack { cancel, phase, command_started });
-                    line.exchange.say(ack, None, Post::REQUEST).await
+                    line.exchange.say(ack, None, MailboxClient::REQUEST).await
                 }
-                Some(Halt::Severed(trouble)) => Err(trouble.clone()),
+                Some(Halt::Severed(error)) => Err(error.clone()),
                 _ => self.send(line, &report).await,
             };
             match &said {
-                Err(Trouble::Overtaken) if line.is_withdrawn() && clock.elapsed() < until => {}
-                Err(Trouble::Unreachable(_)) if clock.elapsed() < until => {
+                Err(MailboxError::Overtaken) if line.is_withdrawn() && clock.elapsed() < until => {}
+                Err(MailboxError::Unreachable(_)) if clock.elapsed() < until => {
                     self.node.post.back_off(1).await
                 }
-                Err(trouble) if !line.is_withdrawn() && self.lighten(&mut report, trouble) => {}
+                Err(error) if !line.is_withdrawn() && self.lighten(&mut report, error) => {}
                 _ => break said,
             }
         };
         let last = line.exchange.last();
-        match (&last.body, said.err().map(|trouble| trouble.to_string())) {
+        match (&last.body, said.err().map(|error| error.to_string())) {
             (Body::Ack(_), _) => {
                 self.node.emit(WorkerEvent::Acknowledged(&self.header, last.commit))
             }
@@ -250,9 +250,9 @@ impl<'n, 'a> Attempt<'n, 'a> {
         }
     }
 
-    async fn send(&self, line: &mut Line<'a, '_>, report: &Report) -> Result<(), Trouble> {
-        let (mut tree, mut patience) = (None, Post::REQUEST);
-        if let Some(Manifest { output_tree, bytes, .. }) = &report.outputs {
+    async fn send(&self, line: &mut Line<'a, '_>, report: &Report) -> Result<(), MailboxError> {
+        let (mut tree, mut patience) = (None, MailboxClient::REQUEST);
+        if let Some(OutputIndex { output_tree, bytes, .. }) = &report.outputs {
             (tree, patience) = (Some(*output_tree), self.transfer_limit());
             if *bytes > QUICKLY_SENT {
                 line.beat(true).await?;
@@ -262,16 +262,18 @@ impl<'n, 'a> Attempt<'n, 'a> {
     }
 
     /// Takes out of `report` what may have kept it from the mailbox, and says whether there was any.
-    fn lighten(&self, report: &mut Report, trouble: &Trouble) -> bool {
+    fn lighten(&self, report: &mut Report, error: &MailboxError) -> bool {
         let before = report.clone();
-        match (trouble, report.outputs.is_some()) {
-            (Trouble::Oversize(_), true) => self.fail_outputs(report, Flaw::ManifestOversize),
-            (Trouble::Refused(_) | Trouble::Unreachable(_), true) => {
-                self.fail_outputs(report, Flaw::TransferRefused)
+        match (error, report.outputs.is_some()) {
+            (MailboxError::Oversize(_), true) => {
+                self.fail_outputs(report, InvalidOutputs::ManifestOversize)
             }
-            (Trouble::Oversize(_), false) => {
+            (MailboxError::Refused(_) | MailboxError::Unreachable(_), true) => {
+                self.fail_outputs(report, InvalidOutputs::TransferRefused)
+            }
+            (MailboxError::Oversize(_), false) => {
                 report.exports.clear();
-                report.failure.get_or_insert_with(|| self.failure(trouble)).log.clear();
+                report.failure.get_or_insert_with(|| self.failure(error)).log.clear();
                 // A publication has happened, whatever becomes of its exports.
                 if self.header.kind != Work::Publish {
                     report.status = Ended::Failed;
@@ -282,7 +284,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
         *report != before
     }
 
-    fn fail_outputs(&self, report: &mut Report, flaw: Flaw) {
+    fn fail_outputs(&self, report: &mut Report, flaw: InvalidOutputs) {
         (report.status, report.outputs) = (Ended::Failed, None);
         report.failure = Some(self.untransferred(&flaw.into()));
     }

@@ -13,8 +13,8 @@ use crate::base::environment::Variables;
 use crate::base::mask::Mask;
 use crate::base::name::{BranchName, RepoPath};
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{Consumed, Flaw, Verified};
-use crate::model::workspace::{Slot, Timeout};
+use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
+use crate::model::workspace::{FlowKey, Timeout};
 use crate::ports::{Install, ShellError, TransferError};
 use crate::protocols::mail::{Body, Input, Message, Part, Work, parcel};
 use crate::runtime::context::Context;
@@ -62,7 +62,7 @@ impl Attempt<'_, '_> {
     /// Makes the checkout, and installs every input in it.
     pub(super) async fn stock(&self) -> Result<Vec<Consumed>, TransferError> {
         let (worker, assignment) = (self.node.worker, &self.assignment);
-        Flaw::Platform.unless(worker.machine.platform.suits(&assignment.platforms))?;
+        InvalidOutputs::Platform.unless(worker.machine.platform.suits(&assignment.platforms))?;
         for state in &assignment.repositories {
             self.transfer(self.fetch(&state.branch, state.snapshot)).await?;
         }
@@ -72,7 +72,7 @@ impl Attempt<'_, '_> {
             .map(|state| (state.path.clone(), state.snapshot))
             .collect();
         // Never dropped half way, which would leave a folder that nothing removes.
-        let checkout = worker.context.step(worker.workbench.check_out(&states)).await?;
+        let checkout = worker.context.step(worker.state_dir.check_out(&states)).await?;
         let checkout = self.checkout.get_or_init(|| checkout);
         let mut consumed = Vec::new();
         for input in &assignment.inputs {
@@ -85,13 +85,13 @@ impl Attempt<'_, '_> {
         let (worker, limits) = (self.node.worker, &self.node.worker.settings.transfer.limits);
         self.fetch(&input.branch, input.commit).await?;
         let envelope = worker.mailbox.open(input.commit, limits.max_manifest_bytes).await;
-        let envelope = envelope.ok().and_then(Result::ok).ok_or(Flaw::BytesMissing)?;
+        let envelope = envelope.ok().and_then(Result::ok).ok_or(InvalidOutputs::BytesMissing)?;
         // Another link's secret may have signed it. The digest in this node's assignment vouches for it.
         let Ok(Message { body: Body::Result(report), .. }) = Message::parse(&envelope) else {
-            return Err(Flaw::BytesMissing.into());
+            return Err(InvalidOutputs::BytesMissing.into());
         };
-        let manifest = report.outputs.ok_or(Flaw::BytesMissing)?;
-        Flaw::ManifestDigest.unless(manifest.manifest_digest == input.manifest_digest)?;
+        let manifest = report.outputs.ok_or(InvalidOutputs::BytesMissing)?;
+        InvalidOutputs::ManifestDigest.unless(manifest.manifest_digest == input.manifest_digest)?;
         let set = parcel::unpack(worker.outputs, manifest, envelope.outputs, limits).await?;
         worker.outputs.install(&input.path.under(checkout), &set, Install::Replace).await?;
         let roots = set.manifest().origin.roots.iter().map(|root| input.path.join(root));
@@ -111,7 +111,7 @@ impl Attempt<'_, '_> {
         loop {
             match post.fetch(branch, &known, self.transfer_limit()).await {
                 Ok(Some(tip)) if tip == commit => break,
-                Ok(_) => return Err(Flaw::BytesMissing.into()),
+                Ok(_) => return Err(InvalidOutputs::BytesMissing.into()),
                 Err(error) if post.clock().elapsed() >= until => {
                     return Err(ShellError(error.to_string()).into());
                 }
@@ -135,10 +135,12 @@ impl Attempt<'_, '_> {
     pub(super) async fn script(&self, part: Part) -> Result<(), ScriptError> {
         let (worker, assignment, kind) = (self.node.worker, &self.assignment, self.header.kind);
         let (commands, stage) = match (part, kind) {
-            (Part::Before, Work::Publish) => (&assignment.frame.before, Slot::BeforePublish.key()),
-            (Part::Before, _) => (&assignment.frame.before, Slot::BeforeBuild.key()),
-            (Part::After, _) => (&assignment.frame.after, Slot::PostBuild.key()),
-            (_, Work::Prepare) => (&assignment.frame.commands, Slot::Build.key()),
+            (Part::Before, Work::Publish) => {
+                (&assignment.frame.before, FlowKey::BeforePublish.key())
+            }
+            (Part::Before, _) => (&assignment.frame.before, FlowKey::BeforeBuild.key()),
+            (Part::After, _) => (&assignment.frame.after, FlowKey::PostBuild.key()),
+            (_, Work::Prepare) => (&assignment.frame.commands, FlowKey::Build.key()),
             _ => (&assignment.frame.commands, self.stage.as_str()),
         };
         let Some(root) = self.checkout.get().filter(|_| !commands.is_empty()) else {
@@ -245,16 +247,16 @@ impl Attempt<'_, '_> {
         let mut declared = self.installed.take();
         declared.extend(self.assignment.outputs.iter().map(|root| home.join(root)));
         // It is only a warning, and not worth failing a task that has done its work.
-        worker.context.step(worker.workbench.count_changes(checkout, &declared)).await.unwrap_or(0)
+        worker.context.step(worker.state_dir.count_changes(checkout, &declared)).await.unwrap_or(0)
     }
 
     pub(super) async fn clean_up(&self) {
-        let Worker { context, workbench, .. } = self.node.worker;
+        let Worker { context, state_dir, .. } = self.node.worker;
         if let Some(file) = self.listing.get() {
             let _ = context.step(context.shell.take_scratch_file(file)).await;
         }
         if let Some(checkout) = self.checkout.get() {
-            let _ = context.step(workbench.remove(checkout).map(Ok)).await;
+            let _ = context.step(state_dir.remove(checkout).map(Ok)).await;
         }
     }
 

@@ -10,7 +10,9 @@ use super::attempt::Attempt;
 use crate::base::name::BranchName;
 use crate::base::object_id::ObjectId;
 use crate::ports::{RemoteError, Timestamp};
-use crate::protocols::mail::{Assignment, Body, Exchange, Message, Post, Rejected, Trouble, Work};
+use crate::protocols::mail::{
+    Assignment, Body, Exchange, MailboxClient, MailboxError, Message, Rejected, Work,
+};
 use crate::runtime::event::WorkerEvent;
 
 /// The tip at which a branch needs nothing more. Without one, the next listing brings it up again.
@@ -63,17 +65,19 @@ impl<'a> Node<'a> {
 
         let claimant = self.worker.instance;
         match exchange
-            .say(|_| Body::Claim { claimant: claimant.clone() }, None, Post::REQUEST)
+            .say(|_| Body::Claim { claimant: claimant.clone() }, None, MailboxClient::REQUEST)
             .await
         {
             Ok(()) => {
                 self.emit(WorkerEvent::Claimed(exchange.header(), exchange.steps()[1].commit))
             }
-            Err(Trouble::Gone | Trouble::Overtaken | Trouble::Rejected(..)) => return None,
-            Err(trouble) => {
-                self.emit(WorkerEvent::Unreachable(&trouble.to_string()));
+            Err(MailboxError::Gone | MailboxError::Overtaken | MailboxError::Rejected(..)) => {
+                return None;
+            }
+            Err(error) => {
+                self.emit(WorkerEvent::Unreachable(&error.to_string()));
                 // A refusal would only be repeated.
-                return matches!(trouble, Trouble::Refused(_) | Trouble::Oversize(_))
+                return matches!(error, MailboxError::Refused(_) | MailboxError::Oversize(_))
                     .then_some(commit);
             }
         }
@@ -89,7 +93,7 @@ impl<'a> Node<'a> {
     async fn look_at(&self, branch: &BranchName) -> Result<Result<Offer, Visit>, RemoteError> {
         let worker = self.worker;
         let _door = self.door.lock().await;
-        let Some(commit) = self.post.fetch(branch, &[], Post::REQUEST).await? else {
+        let Some(commit) = self.post.fetch(branch, &[], MailboxClient::REQUEST).await? else {
             return Ok(Err(None));
         };
         let envelope =

@@ -7,7 +7,7 @@ use futures::future::{Either, pending, select};
 
 use crate::base::interrupt::Interrupt;
 use crate::ports::{Clock, within};
-use crate::protocols::mail::{Body, Exchange, Post, Trouble};
+use crate::protocols::mail::{Body, Exchange, MailboxClient, MailboxError};
 
 /// How many beats in a row may be lost, plus one, before the orchestrator gives the node up.
 const BEATS_PER_SILENCE: u32 = 4;
@@ -30,7 +30,7 @@ pub(super) enum Halt {
     Withdrawn,
     Deadline,
     /// Its branch is gone or forged, so nothing can be said on it.
-    Severed(Trouble),
+    Severed(MailboxError),
 }
 
 impl<'a, 'n> Line<'a, 'n> {
@@ -76,32 +76,35 @@ impl<'a, 'n> Line<'a, 'n> {
         while !self.is_withdrawn() {
             let left = self.next_beat.saturating_sub(self.clock.elapsed());
             let result = if within(self.clock, left, self.exchange.moved()).await.is_some() {
-                self.exchange.refresh(Post::REQUEST).await
+                self.exchange.refresh(MailboxClient::REQUEST).await
             } else {
                 self.beat(false).await
             };
-            if let Err(trouble @ (Trouble::Gone | Trouble::Rejected(..))) = result {
-                return Halt::Severed(trouble);
+            if let Err(error @ (MailboxError::Gone | MailboxError::Rejected(..))) = result {
+                return Halt::Severed(error);
             }
         }
         Halt::Withdrawn
     }
 
-    pub(super) async fn beat(&mut self, sending: bool) -> Result<(), Trouble> {
-        let said = self.exchange.say(|tip| Body::Beat { tip, sending }, None, Post::REQUEST).await;
+    pub(super) async fn beat(&mut self, sending: bool) -> Result<(), MailboxError> {
+        let said = self
+            .exchange
+            .say(|tip| Body::Beat { tip, sending }, None, MailboxClient::REQUEST)
+            .await;
         self.next_beat = self.clock.elapsed().saturating_add(self.between_beats);
         said
     }
 
     /// Waits for `limit` at most until the `ready` at the end of the chain has an answer.
-    pub(super) async fn await_answer(&mut self, limit: Duration) -> Result<(), Trouble> {
+    pub(super) async fn await_answer(&mut self, limit: Duration) -> Result<(), MailboxError> {
         let limit = limit.min(self.deadline.saturating_sub(self.clock.elapsed()));
         let wait = async {
             while let Body::Ready { .. } = self.exchange.last().body {
                 self.exchange.moved().await;
-                match self.exchange.refresh(Post::REQUEST).await {
-                    Ok(()) | Err(Trouble::Unreachable(_)) => {}
-                    Err(trouble) => return Err(trouble),
+                match self.exchange.refresh(MailboxClient::REQUEST).await {
+                    Ok(()) | Err(MailboxError::Unreachable(_)) => {}
+                    Err(error) => return Err(error),
                 }
             }
             Ok(())

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use futures::lock::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::ports::{ShellError, Timestamp, Workbench};
+use crate::ports::{ShellError, Timestamp, WorkerStateDir};
 use crate::protocols::mail::{Header, Message};
 
 const FORMAT: u32 = 1;
@@ -27,8 +27,8 @@ struct Record {
 }
 
 impl Seen {
-    pub(super) async fn load(workbench: &dyn Workbench) -> Result<Self, ShellError> {
-        let record = match workbench.read_record().await?.as_deref().map(serde_json::from_str) {
+    pub(super) async fn load(state_dir: &dyn WorkerStateDir) -> Result<Self, ShellError> {
+        let record = match state_dir.read_record().await?.as_deref().map(serde_json::from_str) {
             None => Record { format: FORMAT, seen: BTreeMap::new() },
             Some(Ok(record @ Record { format: FORMAT, .. })) => record,
             Some(Ok(Record { format, .. })) => {
@@ -52,7 +52,7 @@ impl Seen {
     /// Remembers an attempt for as long as its assignment, which was `issued` then, is valid.
     pub(super) async fn add(
         &self,
-        workbench: &dyn Workbench,
+        state_dir: &dyn WorkerStateDir,
         header: &Header,
         issued: Timestamp,
         now: Timestamp,
@@ -66,7 +66,7 @@ impl Seen {
         self.record.borrow_mut().seen.insert(key(header), issued.max(now).to_string());
         let _writing = self.writing.lock().await;
         let text = serde_json::to_string(&*self.record.borrow()).unwrap_or_default();
-        workbench.write_record(&text).await
+        state_dir.write_record(&text).await
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Task;
 use crate::model::outcome::Stage;
-use crate::model::workspace::{PackageId, Slot};
+use crate::model::workspace::{FlowKey, PackageId};
 use crate::runtime::event::{Event, Failure, ManifestEvent, Step, TaskEvent};
 use crate::runtime::script::OnFailure;
 use crate::services::reconcile::Turn;
@@ -18,14 +18,14 @@ impl Task<'_, '_> {
             self.emit(TaskEvent::NoLiveUpdates);
             return self.reconcile().await;
         }
-        self.hook(Slot::BeforeVersion).await?;
+        self.hook(FlowKey::BeforeVersion).await?;
         self.reconcile().await?;
-        let commands = self.package.flow.commands(Slot::Version);
+        let commands = self.package.flow.commands(FlowKey::Version);
         if !commands.is_empty() {
             self.engine.reconciler.mark_unsynced(self.planned.id);
         }
         self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))?;
-        self.hook(Slot::PostVersion).await
+        self.hook(FlowKey::PostVersion).await
     }
 
     /// Takes back, before the build, the versions of providers that have fallen since they were written.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Change, Suggestion};
 use crate::config::{self, Amended, Declared, Edge, Files};
-use crate::formats::manifest::Fault;
+use crate::formats::manifest::FileError;
 use crate::model::workspace::DependencyKind;
 
 /// Prepares every file that `accepted` changes, or none.
@@ -14,7 +14,7 @@ pub fn apply(
     files: &dyn Files,
     declared: &Declared,
     accepted: &[&Suggestion],
-) -> Result<Vec<Amended>, Fault> {
+) -> Result<Vec<Amended>, FileError> {
     // A removed edge leaves a gap, so that the positions of the others hold.
     let mut lists: BTreeMap<usize, Vec<Option<Edge>>> = BTreeMap::new();
     let mut initials = BTreeMap::new();

@@ -3,7 +3,7 @@
 use super::{Format, image};
 use crate::base::version::Version;
 use crate::formats::manifest::Manifest;
-use crate::formats::markup::{Quoting, Result, Slot};
+use crate::formats::markup::{Quoting, Result, ValueSpan};
 use crate::model::workspace::RangePolicy;
 
 const NAMES: [&str; 2] = ["dockerfile", "containerfile"];
@@ -45,7 +45,7 @@ impl Format for Dockerfile {
                 let is_stage = reference.bytes().all(|byte| byte.is_ascii_digit())
                     || stages.iter().any(|stage| stage.eq_ignore_ascii_case(reference));
                 if !is_stage {
-                    let slot = Slot::of_slice(text, reference, Quoting::None);
+                    let slot = ValueSpan::of_slice(text, reference, Quoting::None);
                     manifest.entries.push(image::declaration(reference, Some(&slot)));
                 }
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Format, Linker};
 use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
-use crate::formats::markup::{Fault, Quoting, Result, Slot, json, lines};
+use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, json, lines};
 use crate::model::workspace::{DependencyKind, RangePolicy};
 
 pub(super) struct GoMod;
@@ -40,7 +40,7 @@ impl Format for GoMod {
                 ("replace", [_, .., "=>", _, _]) => {}
                 (verb @ ("module" | "require" | "replace"), _) => {
                     let cause = format!("this {verb} has too few or too many words");
-                    return Err(Fault::at(text, directive.span.start, cause));
+                    return Err(FileError::at(text, directive.span.start, cause));
                 }
                 _ => {}
             }
@@ -61,7 +61,7 @@ impl Format for GoMod {
         if value.strip_prefix('v').is_some_and(|rest| Version::parse(rest).is_ok()) {
             return Ok(());
         }
-        Err(Fault::new(format_args!(
+        Err(FileError::new(format_args!(
             "refusing to write {value:?} as a Go version, which is like v1.2.3"
         )))
     }
@@ -77,7 +77,9 @@ impl Linker for GoMod {
             return Ok(None);
         }
         if !matches!(path.split(['/', '\\']).next(), Some("" | "." | "..")) && !path.contains(':') {
-            return Err(Fault::new(format_args!("Go takes {path:?} for a module; write ./{path}")));
+            return Err(FileError::new(format_args!(
+                "Go takes {path:?} for a module; write ./{path}"
+            )));
         }
         let path = if path.contains(' ') { json::string(path) } else { path.to_owned() };
         Ok(Some(lines::append_block(text, &format!("replace {name} => {path}"))))
@@ -124,7 +126,7 @@ fn directives(text: &str) -> Result<Vec<Directive<'_>>> {
     let mut open = None;
     for line in text.lines() {
         let span = lines::span_of(text, line);
-        let fail = |cause| Fault::at(text, span.start, cause);
+        let fail = |cause| FileError::at(text, span.start, cause);
         let (words, comment) = words(line).ok_or_else(|| fail("a quote is not closed"))?;
         let (verb, words) = match (open, words.as_slice()) {
             (_, []) | (None, [_, "(", ")"]) => continue,
@@ -145,7 +147,9 @@ fn directives(text: &str) -> Result<Vec<Directive<'_>>> {
         };
         found.push(Directive { verb, words, comment, span, block: None });
     }
-    open.map_or(Ok(found), |(_, start, _)| Err(Fault::at(text, start, "this block is not closed")))
+    open.map_or(Ok(found), |(_, start, _)| {
+        Err(FileError::at(text, start, "this block is not closed"))
+    })
 }
 
 /// The words of `line`, and its comment.
@@ -170,7 +174,7 @@ fn unquoted(word: &str) -> &str {
     word.trim_matches(['"', '`'])
 }
 
-fn slot(text: &str, word: &str) -> Slot {
+fn slot(text: &str, word: &str) -> ValueSpan {
     let quoting = if word.starts_with(['"', '`']) { Quoting::None } else { Quoting::Word };
-    Slot::of_slice(text, unquoted(word), quoting)
+    ValueSpan::of_slice(text, unquoted(word), quoting)
 }

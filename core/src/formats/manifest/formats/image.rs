@@ -1,12 +1,12 @@
 //! References to container images: `repository:tag@digest`.
 
 use crate::formats::manifest::Declaration;
-use crate::formats::markup::{Fault, Result, Slot};
+use crate::formats::markup::{FileError, Result, ValueSpan};
 use crate::model::workspace::DependencyKind;
 
 /// The dependency on the image `reference`. A tag beside a digest or a variable has no slot, since
 /// changing it would not change the image, or not to a known one.
-pub(super) fn declaration(reference: &str, slot: Option<&Slot>) -> Declaration {
+pub(super) fn declaration(reference: &str, slot: Option<&ValueSpan>) -> Declaration {
     let tagged = reference.split('@').next().unwrap_or_default();
     let last_segment = tagged.rfind('/').map_or(0, |at| at + 1);
     // The colon of `${NAME:-default}` starts no tag.
@@ -31,7 +31,7 @@ pub(super) fn check_tag(tag: &str) -> Result<()> {
     {
         return Ok(());
     }
-    Err(Fault::new(format_args!(
+    Err(FileError::new(format_args!(
         "refusing to write {tag:?} as a Docker tag, which holds only letters, digits, _, . and -"
     )))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::formats::manifest::Declaration;
-use crate::formats::markup::{Slot, lines};
+use crate::formats::markup::{ValueSpan, lines};
 use crate::model::workspace::DependencyKind;
 
 /// The spelling of PEP 503: lower case, with one `-` for each run of `-`, `_` and `.`.
@@ -16,7 +16,7 @@ pub(super) fn canonical(name: &str) -> String {
 pub(super) fn declaration(
     kind: DependencyKind,
     line: &str,
-    slot: Option<&Slot>,
+    slot: Option<&ValueSpan>,
 ) -> Option<Declaration> {
     let (name, span) = split(line)?;
     let range = &line[span.clone()];

@@ -2,7 +2,7 @@
 
 use super::{Format, Linker};
 use crate::formats::manifest::{Declaration, Link, Manifest};
-use crate::formats::markup::{Fault, Layout, Result, fill, lines, yaml};
+use crate::formats::markup::{FileError, Layout, Result, fill, lines, yaml};
 use crate::model::workspace::DependencyKind::{Dev, Runtime};
 
 const OVERRIDES: &str = "dependency_overrides";
@@ -75,9 +75,9 @@ impl Linker for Pubspec {
         match (overrides.node.members().len(), overrides.node.layout) {
             (1, _) if is_in_place => Ok(lines::remove(text, overrides.span())),
             (_, Layout::Block) if is_in_place => Ok(lines::remove(text, link.span())),
-            _ => {
-                Err(Fault::new(format_args!("write each entry of {OVERRIDES} on lines of its own")))
-            }
+            _ => Err(FileError::new(format_args!(
+                "write each entry of {OVERRIDES} on lines of its own"
+            ))),
         }
     }
 }

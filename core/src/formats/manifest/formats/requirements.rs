@@ -3,7 +3,7 @@
 use super::{Format, pep508};
 use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Manifest};
-use crate::formats::markup::{Quoting, Result, Slot, lines};
+use crate::formats::markup::{Quoting, Result, ValueSpan, lines};
 use crate::model::workspace::DependencyKind::{self, Dev, Runtime};
 use crate::model::workspace::RangePolicy;
 
@@ -36,7 +36,7 @@ impl Format for Requirements {
                 continue;
             }
             let line = before_word(line, "--");
-            let slot = Slot::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
+            let slot = ValueSpan::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
             let is_name =
                 |entry: &Declaration| !ARCHIVES.iter().any(|end| entry.name.ends_with(end));
             manifest.entries.extend(pep508::declaration(kind, line, Some(&slot)).filter(is_name));

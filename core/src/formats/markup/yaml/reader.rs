@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
 
-use crate::formats::markup::{Fault, Layout, Member, Node, Quoting, Result, Slot, Value};
+use crate::formats::markup::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan};
 
 const MAX_DEPTH: usize = 128;
 /// What anchors and aliases may copy in all, in bytes of text plus [`NODE_WEIGHT`] for each node.
@@ -56,9 +56,9 @@ impl<'a> Reader<'a> {
                 Ok((event, self.offset(start)..self.offset(end)))
             }
             Some(Err(error)) => {
-                Err(Fault::at(self.text, self.offset(*error.marker()), error.info()))
+                Err(FileError::at(self.text, self.offset(*error.marker()), error.info()))
             }
-            None => Err(Fault::new("the file ends too early")),
+            None => Err(FileError::new("the file ends too early")),
         }
     }
 
@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, event: Event<'a>, span: Range<usize>, depth: usize) -> Result<Node> {
         if depth > MAX_DEPTH {
-            return Err(Fault::at(
+            return Err(FileError::at(
                 self.text,
                 span.start,
                 "the nesting passes the limit of 128 levels",
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
                 (Node { value, span, layout: Layout::Elsewhere }, 0)
             }
             _ => {
-                return Err(Fault::at(
+                return Err(FileError::at(
                     self.text,
                     span.start,
                     "an alias lies inside its own anchor",
@@ -115,14 +115,14 @@ impl<'a> Reader<'a> {
     fn copy(&mut self, weight: usize) -> Result<()> {
         self.copied += weight;
         if self.copied > MAX_COPIED {
-            return Err(Fault::new("the aliases expand past the limit of 16 MiB"));
+            return Err(FileError::new("the aliases expand past the limit of 16 MiB"));
         }
         Ok(())
     }
 
     fn scalar(&self, read: &str, style: ScalarStyle, span: Range<usize>) -> Node {
         let (start, rest) = (span.start, &self.text[span.start..]);
-        let slot = |span, quoting| Some(Slot::new(self.text, span, read, quoting));
+        let slot = |span, quoting| Some(ValueSpan::new(self.text, span, read, quoting));
         let (length, slot) = match style {
             ScalarStyle::Plain if matches!(read, "" | "~" | "null") => {
                 let length = if rest.starts_with(read) { read.len() } else { 0 };

@@ -4,7 +4,7 @@ use super::Repo;
 use crate::base::version::Bump;
 use crate::model::workspace::{CommitErrors, SharedNumbers, Versioning};
 use crate::planning::plan::State;
-use crate::planning::verdict::{Demands, verdict};
+use crate::planning::verdict::{PlanRequirements, verdict};
 
 /// `core` and `ui` have a fix each, before a commit with `message` in the files of `core`.
 fn after(message: &str) -> Repo {
@@ -120,7 +120,7 @@ fn where_errors_refuse_the_whole_release_only_a_warning_refuses_a_package() {
         repo.workspace.commit_errors = CommitErrors::Error;
         let plan = repo.plan();
         assert_eq!(plan.refused().count(), refused);
-        let whole = verdict(&repo.workspace, &plan, &[], Demands::default());
+        let whole = verdict(&repo.workspace, &plan, &[], PlanRequirements::default());
         assert_eq!(whole.is_err(), refused == 0);
     }
 }

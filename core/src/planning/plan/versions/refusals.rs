@@ -28,7 +28,7 @@ pub(in crate::planning::plan) fn apply(
     let due: Vec<_> = order.iter().copied().filter(|id| entries[id.0].is_releasing()).collect();
     let mut refused: Vec<_> = due
         .iter()
-        .filter_map(|id| Some((*id, objection(&workspace[*id], &entries[id.0], history)?)))
+        .filter_map(|id| Some((*id, rejection(&workspace[*id], &entries[id.0], history)?)))
         .collect();
     let mut kept_back = held_back(workspace, &due, entries, findings);
     let ignoring = due
@@ -156,7 +156,7 @@ fn ignored_request(
     Some((Code::E202, pin.commit, message))
 }
 
-fn objection(package: &Package, entry: &Entry, history: &History) -> Option<(Code, String)> {
+fn rejection(package: &Package, entry: &Entry, history: &History) -> Option<(Code, String)> {
     let next = &entry.next;
     if let Some(tag) = &entry.epoch_tag {
         let message = format!(

@@ -10,7 +10,7 @@ use crate::base::version::Version;
 use crate::commands::setup::detect::draft::Draft;
 use crate::commands::setup::detect::tags::GROUP;
 use crate::config::members::{Globs, Reader, Tool};
-use crate::formats::markup::{Fault, Node, Result};
+use crate::formats::markup::{FileError, Node, Result};
 
 const FILE: &str = "lerna.json";
 const TAKEN: &str = "version packages command ignoreChanges tagVersionPrefix tagVersionSeparator \
@@ -29,7 +29,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     let is_fixed = match top["version"].text() {
         Some("independent") => false,
         Some(text) if Version::parse(text).is_err() => {
-            return Err(Fault::new("version must be \"independent\" or a version").of(FILE));
+            return Err(FileError::new("version must be \"independent\" or a version").of(FILE));
         }
         _ => true,
     };

@@ -6,7 +6,7 @@ use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{CommitErrors, PackageId};
 use crate::planning::plan::State;
 use crate::planning::selection::{Selection, Terms};
-use crate::planning::verdict::{Demands, verdict};
+use crate::planning::verdict::{PlanRequirements, verdict};
 
 /// `log` was last published as 1.0.0, and the others as 1.2.0.
 fn suite() -> Repo {
@@ -78,7 +78,10 @@ fn a_held_member_with_changes_holds_back_all_that_share_its_tag() {
         repo.expect("", "E199 W154");
         assert_eq!(repo.planned("core").state, State::Refused { is_selected: true });
         assert!(repo.message("E199").contains("the tag `v1.2.1` of log, core"));
-        assert_eq!(verdict(&repo.workspace, &repo.plan(), &[], Demands::default()), Ok(()));
+        assert_eq!(
+            verdict(&repo.workspace, &repo.plan(), &[], PlanRequirements::default()),
+            Ok(())
+        );
         repo.with("release(ui): go\n\nRelease-As: auto").expect("v2.0.0 v2.0.0 v2.0.0", "W153");
     }
 }
@@ -108,7 +111,7 @@ fn a_selection_takes_all_due_packages_of_a_tag_or_none() {
         let selection =
             Selection::resolve(workspace, &Terms { packages, ..Terms::default() }, &"".into());
         assert_eq!(selection.unwrap().narrow(workspace, &mut plan), []);
-        verdict(workspace, &plan, &[], Demands::default()).map_err(|it| it.to_string())
+        verdict(workspace, &plan, &[], PlanRequirements::default()).map_err(|it| it.to_string())
     };
     assert_eq!(
         judge(&["log"]).unwrap_err(),

@@ -5,7 +5,7 @@ use crate::base::version::Version;
 use crate::model::workspace::{CommitErrors, SharedNumbers, StatedVersion, Versioning};
 use crate::planning::plan::State;
 use crate::planning::selection::{Selection, Terms};
-use crate::planning::verdict::{Demands, check_refused, verdict};
+use crate::planning::verdict::{PlanRequirements, check_refused, verdict};
 
 const REFUSED: State = State::Refused { is_selected: true };
 
@@ -150,8 +150,9 @@ fn a_refusal_fails_only_the_runs_that_select_it() {
         let terms = Terms { packages: vec![name.into()], ..Terms::default() };
         let (workspace, mut plan) = (&repo.workspace, repo.plan());
         Selection::resolve(workspace, &terms, &"".into()).unwrap().narrow(workspace, &mut plan);
-        let demands = Demands { require_release: true, ..Demands::default() };
-        assert_eq!(verdict(workspace, &plan, &[], demands), Ok(()));
+        let requirements =
+            PlanRequirements { require_release: true, ..PlanRequirements::default() };
+        assert_eq!(verdict(workspace, &plan, &[], requirements), Ok(()));
         assert_eq!(check_refused(workspace, &plan).is_ok(), is_sound);
     }
 }

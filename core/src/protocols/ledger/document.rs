@@ -16,7 +16,7 @@ const FORMAT: u32 = 1;
 
 /// What the ledger's ref holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Book {
+pub struct LedgerDocument {
     /// One more with each write.
     pub sequence: u64,
     /// The run that made the latest write. Two runs therefore never write the same document.
@@ -95,7 +95,7 @@ pub(crate) enum Change {
     Dismiss(Entry),
 }
 
-impl Book {
+impl LedgerDocument {
     /// Reads the document of the ref `name`.
     pub fn parse(name: &RefName, document: &str) -> Result<Self, StoreError> {
         stored::parse(name, document, FORMAT)
@@ -233,8 +233,8 @@ mod tests {
         "\n"
     );
 
-    fn book() -> Book {
-        Book::parse(&"refs/x".into(), DOCUMENT).unwrap()
+    fn book() -> LedgerDocument {
+        LedgerDocument::parse(&"refs/x".into(), DOCUMENT).unwrap()
     }
 
     #[test]

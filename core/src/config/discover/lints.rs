@@ -11,12 +11,12 @@ use crate::config::files::Files;
 use crate::model::workspace::{Package, SharedNumbers, Versioning, Workspace};
 
 pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace) -> Vec<String> {
-    let mut doubts = survey.doubts.clone();
-    doubts.extend(linked_paths(files, workspace));
-    doubts.extend(shared_folders(&workspace.packages));
-    doubts.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
-    doubts.extend(outputs_of_no_script(workspace));
-    doubts
+    let mut lints = survey.lints.clone();
+    lints.extend(linked_paths(files, workspace));
+    lints.extend(shared_folders(&workspace.packages));
+    lints.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
+    lints.extend(outputs_of_no_script(workspace));
+    lints
 }
 
 fn outputs_of_no_script(workspace: &Workspace) -> impl Iterator<Item = String> {

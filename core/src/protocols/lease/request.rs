@@ -5,21 +5,21 @@
 
 use std::time::Duration;
 
-use super::held::{Acquired, Held};
-use super::slot::Slot;
-use super::{Holder, Lease, Tenure};
+use super::held::{Acquired, HeldLease};
+use super::reference::LeaseRef;
+use super::{Acquisition, Holder, Lease};
 use crate::protocols::stored::{Moment, StoreError};
 
-pub(crate) struct Bid<'a> {
-    slot: Slot<'a>,
+pub(crate) struct LeaseRequest<'a> {
+    slot: LeaseRef<'a>,
     claim: String,
     /// Whether the store may have the claim, although no try has said so.
     is_in_doubt: bool,
 }
 
-impl<'a> Bid<'a> {
+impl<'a> LeaseRequest<'a> {
     /// No other acquisition may have `claim`.
-    pub(crate) fn new(slot: Slot<'a>, claim: String) -> Self {
+    pub(crate) fn new(slot: LeaseRef<'a>, claim: String) -> Self {
         Self { slot, claim, is_in_doubt: false }
     }
 
@@ -35,13 +35,14 @@ impl<'a> Bid<'a> {
         let (clock, started) = (slot.remote.clock, slot.remote.clock.elapsed());
         let take = |lease: &Lease| {
             let expires_at = Moment::after(clock.now(), ttl);
-            if let Some(own) = lease.tenure_of(claim) {
+            if let Some(own) = lease.acquisition_of(claim) {
                 // Its TTL has been running since that try.
                 let renewals = own.renewals.wrapping_add(1);
-                return Some(lease.with(Some(Tenure { expires_at, renewals, ..own.clone() })));
+                return Some(lease.with(Some(Acquisition { expires_at, renewals, ..own.clone() })));
             }
             let (holder, claim) = (holder.clone(), claim.clone());
-            let tenure = Tenure { holder, claim, expires_at, renewals: 0, is_cancelled: false };
+            let tenure =
+                Acquisition { holder, claim, expires_at, renewals: 0, is_cancelled: false };
             let fence = lease.fence.checked_add(1)?;
             lease.live(clock.now()).is_none().then(|| Lease { fence, ..lease.with(Some(tenure)) })
         };
@@ -52,7 +53,7 @@ impl<'a> Bid<'a> {
         self.is_in_doubt = false;
         match seen.lease.tenure.clone() {
             Some(tenure) if tenure.claim != *claim => Ok(Acquired::Busy(tenure)),
-            Some(_) => Ok(Acquired::Taken(Held::new(slot.clone(), claim, seen, ttl, started))),
+            Some(_) => Ok(Acquired::Taken(HeldLease::new(slot.clone(), claim, seen, ttl, started))),
             None => Err(StoreError::Malformed(slot.name().clone(), "its fence cannot grow".into())),
         }
     }
@@ -60,7 +61,7 @@ impl<'a> Bid<'a> {
     /// Frees the lease if a try that failed has taken it after all.
     pub(crate) async fn withdraw(self) -> Result<(), StoreError> {
         if self.is_in_doubt {
-            let free = |lease: &Lease| lease.tenure_of(&self.claim).map(|_| lease.with(None));
+            let free = |lease: &Lease| lease.acquisition_of(&self.claim).map(|_| lease.with(None));
             self.slot.change(&mut self.slot.look().await?, free).await?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use dispat_core::ports::{LeaseHolder, Timestamp};
+use dispat_core::ports::{LocalLockHolder, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::platform;
@@ -20,16 +20,16 @@ const MAX_NOTE_BYTES: u64 = 1024;
 
 /// A lease that this process holds until it drops the value.
 #[derive(Debug)]
-pub struct Lease(File);
+pub struct LocalLock(File);
 
 /// The answer to a request for a lease.
 #[derive(Debug)]
 #[must_use]
 pub enum Attempt {
     /// It was free.
-    Taken(Lease),
+    Taken(LocalLock),
     /// Somebody has it, and may have said who.
-    Held(Option<LeaseHolder>),
+    Held(Option<LocalLockHolder>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +40,7 @@ struct Note {
     since: String,
 }
 
-impl Lease {
+impl LocalLock {
     /// Takes the lease on `path` if it is free, making the file and its folders. It never waits.
     pub fn take(path: &Path) -> io::Result<Attempt> {
         let file = open(path)?;
@@ -56,7 +56,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for LocalLock {
     fn drop(&mut self) {
         let _ = self.0.set_len(0);
         // Closing is not enough: a child that another thread is just starting shares the lock.
@@ -88,12 +88,12 @@ fn write_note(mut file: &File) -> io::Result<()> {
     file.write_all(format!("{}\n", serde_json::to_string(&note)?).as_bytes())
 }
 
-fn read_note(file: &File) -> Option<LeaseHolder> {
+fn read_note(file: &File) -> Option<LocalLockHolder> {
     let mut text = Vec::new();
     file.take(MAX_NOTE_BYTES).read_to_end(&mut text).ok()?;
     let Note { format, host, pid, since } = serde_json::from_slice(&text).ok()?;
     let since = since.parse().ok()?;
-    (format == FORMAT && !host.contains(char::is_control)).then_some(LeaseHolder {
+    (format == FORMAT && !host.contains(char::is_control)).then_some(LocalLockHolder {
         host,
         pid,
         since,
@@ -106,8 +106,8 @@ mod tests {
 
     use super::*;
 
-    fn take(path: &Path) -> Result<Lease, Option<LeaseHolder>> {
-        match Lease::take(path).unwrap() {
+    fn take(path: &Path) -> Result<LocalLock, Option<LocalLockHolder>> {
+        match LocalLock::take(path).unwrap() {
             Attempt::Taken(lease) => Ok(lease),
             Attempt::Held(holder) => Err(holder),
         }
@@ -168,7 +168,7 @@ mod tests {
         let (path, other) = (dir.path().join("lease"), dir.path().join("other"));
         fs::write(&other, "kept").unwrap();
         platform::symlink(&other, &path).unwrap();
-        assert!(Lease::take(&path).is_err());
+        assert!(LocalLock::take(&path).is_err());
         assert_eq!(fs::read_to_string(other).unwrap(), "kept");
     }
 }

@@ -6,7 +6,7 @@ use super::settlement::Settlement;
 use super::snapshot::Snapshot;
 use crate::base::object_id::ObjectId;
 use crate::model::checkpoint::is_release_message;
-use crate::model::history::Vantage;
+use crate::model::history::HistoryView;
 use crate::model::workspace::{CommitMode, Repository, RepositoryId};
 use crate::planning::plan::Plan;
 use crate::ports::{Head, ShellError};
@@ -16,7 +16,7 @@ use crate::runtime::context::Context;
 use crate::runtime::event::{Event, LedgerEvent, Place};
 use crate::runtime::refusal::Refusal;
 
-pub(super) struct Footing<'a> {
+pub(super) struct RepoState<'a> {
     pub(super) id: RepositoryId,
     pub(super) remote: Remote<'a>,
     /// What the plan is made from.
@@ -37,7 +37,7 @@ pub(super) fn lacks_branch(Repository { commit, .. }: &Repository, head: &Head) 
     commit.mode == CommitMode::CommitAndPush && commit.target(head.branch.as_ref()).is_none()
 }
 
-impl Footing<'_> {
+impl RepoState<'_> {
     /// Whether earlier runs have left records for this one to make.
     pub(super) fn has_records_due(&self) -> bool {
         !self.settlement.due.is_empty()
@@ -46,13 +46,13 @@ impl Footing<'_> {
 
 impl<'a> Release<'a> {
     /// Reads the ledger, then the remote's tags, and settles the one against the other.
-    pub(super) async fn find_footing(
+    pub(super) async fn read_repo_state(
         self,
         id: RepositoryId,
         remote: Remote<'a>,
         head: Head,
-        plan: &impl AsyncFn(&Vantage) -> Result<Plan, String>,
-    ) -> Result<Footing<'a>, Refusal> {
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+    ) -> Result<RepoState<'a>, Refusal> {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
         let mut snapshot = None;
@@ -84,7 +84,7 @@ impl<'a> Release<'a> {
             None => Settlement::default(),
         };
         let source = context.step(self.source_of(id, &head)).await?;
-        Ok(Footing { id, remote, head, source, state, ledger, settlement, snapshot })
+        Ok(RepoState { id, remote, head, source, state, ledger, settlement, snapshot })
     }
 
     async fn source_of(

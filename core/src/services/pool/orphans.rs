@@ -6,21 +6,21 @@ use super::branches::delete_once;
 use super::{Pool, preflight};
 use crate::base::name::{BranchName, RunId};
 use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
-use crate::protocols::mail::{Message, Post, Secret, branch};
+use crate::protocols::mail::{MailboxClient, Message, Secret, branch};
 use crate::runtime::context::Context;
 
 /// More branches than any run makes. Their names are found by counting.
 const MOST_BRANCHES: usize = 50_000;
 
 #[derive(Default)]
-pub(crate) struct Remains<'a> {
+pub(crate) struct OrphanedBranches<'a> {
     /// For each mailbox, the deletions of the branches that are provably the runs' own.
-    deletions: Vec<(Post<'a>, Vec<Move>)>,
+    deletions: Vec<(MailboxClient<'a>, Vec<Move>)>,
     /// The branches that have a name of the runs', and a tip that they did not sign.
     pub(crate) suspect: Vec<BranchName>,
 }
 
-impl<'a> Remains<'a> {
+impl<'a> OrphanedBranches<'a> {
     pub(crate) async fn find(
         context: Context<'a>,
         pool: Pool<'a>,
@@ -28,9 +28,9 @@ impl<'a> Remains<'a> {
     ) -> Result<Self, RemoteError> {
         let secret = |link| preflight::secret(pool.settings, link, context.environment).ok();
         let secrets: Vec<Secret> = pool.settings.workers.iter().filter_map(secret).collect();
-        let (transfer, mut remains) = (pool.settings.transfer, Self::default());
+        let (transfer, mut orphans) = (pool.settings.transfer, Self::default());
         for mailbox in pool.mailboxes {
-            let post = Post::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
+            let post = MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
             let (tips, mut deletions) = (post.list().await?, Vec::new());
             for (name, run) in named_by(tips.keys(), runs) {
                 if branch::is_cargo(name) {
@@ -46,12 +46,12 @@ impl<'a> Remains<'a> {
                 }) {
                     deletions.push(Move::delete(name.clone(), tip));
                 } else {
-                    remains.suspect.push(name.clone());
+                    orphans.suspect.push(name.clone());
                 }
             }
-            remains.deletions.push((post, deletions));
+            orphans.deletions.push((post, deletions));
         }
-        Ok(remains)
+        Ok(orphans)
     }
 
     pub(crate) fn branches(&self) -> Vec<BranchName> {

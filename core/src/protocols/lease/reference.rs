@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::bid::Bid;
-use super::held::{Acquired, Held};
-use super::{Holder, Lease, Tenure};
+use super::held::{Acquired, HeldLease};
+use super::request::LeaseRequest;
+use super::{Acquisition, Holder, Lease};
 use crate::base::name::{RefName, RunId};
 use crate::base::object_id::ObjectId;
 use crate::ports::Entry;
@@ -16,7 +16,7 @@ const ROUNDS: usize = 8;
 
 /// The place of one lease in a store.
 #[derive(Clone)]
-pub struct Slot<'a> {
+pub struct LeaseRef<'a> {
     pub(super) remote: Remote<'a>,
     name: RefName,
     key: String,
@@ -26,14 +26,14 @@ pub struct Slot<'a> {
 
 /// What a slot held when it was last heard of.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct LeaseSnapshot {
     pub(super) revision: Option<ObjectId>,
     pub(super) lease: Lease,
     /// Whether the latest write of this process has an unknown fate.
     pub(super) is_in_doubt: bool,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> LeaseRef<'a> {
     pub(super) fn new(remote: Remote<'a>, name: RefName, key: String, is_kept: bool) -> Self {
         Self { remote, name, key, is_kept }
     }
@@ -55,7 +55,7 @@ impl<'a> Slot<'a> {
         holder: &Holder,
         ttl: Duration,
     ) -> Result<Acquired<'a>, StoreError> {
-        let mut bid = Bid::new(self.clone(), claim.into());
+        let mut bid = LeaseRequest::new(self.clone(), claim.into());
         let answer = bid.place(holder, ttl).await;
         // The first error is the one to report. What stays behind lapses.
         let _ = bid.withdraw().await;
@@ -68,16 +68,21 @@ impl<'a> Slot<'a> {
         &self,
         claim: &str,
         ttl: Duration,
-    ) -> Result<Result<Held<'a>, Lease>, StoreError> {
+    ) -> Result<Result<HeldLease<'a>, Lease>, StoreError> {
         let seen = self.look().await?;
-        Ok(match seen.lease.tenure_of(claim) {
-            Some(_) => Ok(Held::new(self.clone(), claim, seen, ttl, self.remote.clock.elapsed())),
+        Ok(match seen.lease.acquisition_of(claim) {
+            Some(_) => {
+                Ok(HeldLease::new(self.clone(), claim, seen, ttl, self.remote.clock.elapsed()))
+            }
             None => Err(seen.lease),
         })
     }
 
     /// Frees the lease if `run` has it. Otherwise it gives the tenure that is there instead, if any.
-    pub async fn free_from(&self, run: &RunId) -> Result<Result<(), Option<Tenure>>, StoreError> {
+    pub async fn free_from(
+        &self,
+        run: &RunId,
+    ) -> Result<Result<(), Option<Acquisition>>, StoreError> {
         let mut seen = self.look().await?;
         let free = |lease: &Lease| {
             (lease.tenure.as_ref()?.holder.run_id == *run).then(|| lease.with(None))
@@ -86,11 +91,11 @@ impl<'a> Slot<'a> {
     }
 
     /// Has the holder's next renewal tell it to stop, and gives its tenure.
-    pub(crate) async fn cancel(&self) -> Result<Option<Tenure>, StoreError> {
+    pub(crate) async fn cancel(&self) -> Result<Option<Acquisition>, StoreError> {
         let mut seen = self.look().await?;
         let mark = |lease: &Lease| {
             let tenure = lease.tenure.clone().filter(|tenure| !tenure.is_cancelled)?;
-            Some(lease.with(Some(Tenure { is_cancelled: true, ..tenure })))
+            Some(lease.with(Some(Acquisition { is_cancelled: true, ..tenure })))
         };
         self.change(&mut seen, mark).await?;
         Ok(seen.lease.tenure)
@@ -100,7 +105,7 @@ impl<'a> Slot<'a> {
     /// Says whether it wrote, or `next` had nothing to write.
     pub(super) async fn change(
         &self,
-        seen: &mut Seen,
+        seen: &mut LeaseSnapshot,
         next: impl Fn(&Lease) -> Option<Lease>,
     ) -> Result<bool, StoreError> {
         for _ in 0..ROUNDS {
@@ -110,26 +115,26 @@ impl<'a> Slot<'a> {
             seen.is_in_doubt = true;
             match self.remote.put(&self.name, seen.revision, document.as_deref()).await? {
                 Written::Landed(revision) => {
-                    *seen = Seen { revision, lease, is_in_doubt: false };
+                    *seen = LeaseSnapshot { revision, lease, is_in_doubt: false };
                     return Ok(true);
                 }
                 Written::Overtaken { found, may_have_landed } => {
-                    *seen = Seen { is_in_doubt: may_have_landed, ..self.seen(found)? };
+                    *seen = LeaseSnapshot { is_in_doubt: may_have_landed, ..self.seen(found)? };
                 }
             }
         }
         Err(StoreError::Contended(self.name.clone()))
     }
 
-    pub(super) async fn look(&self) -> Result<Seen, StoreError> {
+    pub(super) async fn look(&self) -> Result<LeaseSnapshot, StoreError> {
         self.seen(self.remote.read(&self.name).await?)
     }
 
-    pub(super) fn seen(&self, found: Option<Entry>) -> Result<Seen, StoreError> {
+    pub(super) fn seen(&self, found: Option<Entry>) -> Result<LeaseSnapshot, StoreError> {
         let lease = match &found {
             Some(entry) => Lease::parse(&self.name, &entry.document)?,
             None => Lease { key: self.key.clone(), ..Lease::default() },
         };
-        Ok(Seen { revision: found.map(|entry| entry.revision), lease, is_in_doubt: false })
+        Ok(LeaseSnapshot { revision: found.map(|entry| entry.revision), lease, is_in_doubt: false })
     }
 }

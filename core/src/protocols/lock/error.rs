@@ -3,16 +3,16 @@
 use super::Holder;
 use crate::base::name::{AttemptId, RemoteName};
 use crate::base::object_id::ObjectId;
-use crate::ports::{LeaseHolder, RemoteError, ShellError};
+use crate::ports::{LocalLockHolder, RemoteError, ShellError};
 
 /// A lock could not be taken, confirmed or returned.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{kind}")]
-pub struct Fault {
+pub struct LockError {
     /// The remote that has the lock.
     pub remote: RemoteName,
     /// What happened.
-    pub kind: Box<FaultKind>,
+    pub kind: Box<LockErrorKind>,
     /// This run's own lock, if it is or may come to be on the remote with nobody to return it.
     pub stranded: Option<Attempt>,
 }
@@ -28,10 +28,10 @@ pub struct Attempt {
 
 /// What went wrong with a lock.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum FaultKind {
+pub enum LockErrorKind {
     /// A live process on this machine has the repository's lease.
     #[error("release run already active{}", .0.as_ref().map(describe_lease).unwrap_or_default())]
-    ActiveHere(Option<LeaseHolder>),
+    ActiveHere(Option<LocalLockHolder>),
     /// The lease could not be asked for.
     #[error("cannot take the repository lease: {0}")]
     NoLease(ShellError),
@@ -73,20 +73,20 @@ pub enum FaultKind {
     Retained,
 }
 
-impl Fault {
-    pub(super) fn new(remote: &RemoteName, kind: FaultKind) -> Self {
+impl LockError {
+    pub(super) fn new(remote: &RemoteName, kind: LockErrorKind) -> Self {
         Self { remote: remote.clone(), kind: Box::new(kind), stranded: None }
     }
 }
 
-impl FaultKind {
+impl LockErrorKind {
     /// Whether it is only that another run got there first.
     pub(crate) fn is_busy(&self) -> bool {
         matches!(self, Self::ActiveHere(_) | Self::Held(_) | Self::JustReturned)
     }
 }
 
-impl From<RemoteError> for FaultKind {
+impl From<RemoteError> for LockErrorKind {
     fn from(error: RemoteError) -> Self {
         match error {
             RemoteError::Unreachable(text) => Self::Unreachable(text),
@@ -96,6 +96,6 @@ impl From<RemoteError> for FaultKind {
     }
 }
 
-fn describe_lease(LeaseHolder { host, pid, since }: &LeaseHolder) -> String {
+fn describe_lease(LocalLockHolder { host, pid, since }: &LocalLockHolder) -> String {
     format!(" (host {host}, pid {pid}, since {since:.0})")
 }

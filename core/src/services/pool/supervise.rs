@@ -8,14 +8,14 @@ use super::attempt::{Attempt, Heard, Withdrawal};
 use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::protocols::lock::Authorization;
-use crate::protocols::mail::{Header, Trouble};
-use crate::runtime::event::{Dismissal, Failure, PoolEvent, Step};
+use crate::protocols::mail::{Header, MailboxError};
+use crate::runtime::event::{Failure, PoolEvent, Step, WorkerRemoval};
 
 /// How much longer than a command's grace an interrupted run waits for an `ack`.
 const MOMENT: Duration = Duration::from_secs(2);
 
 /// Why an attempt gave no result.
-pub(super) enum Miss {
+pub(super) enum AttemptError {
     /// Nothing of it ran, so it may be placed again.
     Untaken(Failure),
     /// Its worker was lost with it.
@@ -23,7 +23,7 @@ pub(super) enum Miss {
     Final(Failure),
 }
 
-impl From<Failure> for Miss {
+impl From<Failure> for AttemptError {
     fn from(failure: Failure) -> Self {
         Self::Final(failure)
     }
@@ -31,11 +31,11 @@ impl From<Failure> for Miss {
 
 impl Attempt<'_, '_> {
     /// Sees an attempt that has been sent to its end. It ends well only with a result.
-    pub(super) async fn conduct(
+    pub(super) async fn supervise(
         &mut self,
         job: &Job<'_>,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
-    ) -> Result<(), Miss> {
+    ) -> Result<(), AttemptError> {
         let pool = self.pool;
         loop {
             return match pool.unless_stopped(job.stop, self.follow()).await {
@@ -43,24 +43,28 @@ impl Attempt<'_, '_> {
                 Ok(Heard::Ready) => Ok(Box::pin(self.publish(job, authorize)).await?),
                 Ok(Heard::Nobody) => match self.revoke().await {
                     Ok(()) if self.was_claimed() => {
-                        self.give_up(Dismissal::Transport, &"it claimed the task too late").await
+                        self.give_up(WorkerRemoval::Transport, &"it claimed the task too late")
+                            .await
                     }
                     Ok(()) => {
                         pool.emit(self.place, PoolEvent::Revoked(self.header()));
                         let error = "nobody claimed the task within timeouts.task; see that the worker runs and has room";
-                        Err(Miss::Untaken(blame(self.header(), &error)))
+                        Err(AttemptError::Untaken(blame(self.header(), &error)))
                     }
-                    Err(Trouble::Overtaken) => continue,
-                    Err(trouble) => self.give_up(Dismissal::Transport, &trouble).await,
+                    Err(MailboxError::Overtaken) => continue,
+                    Err(error) => self.give_up(WorkerRemoval::Transport, &error).await,
                 },
-                Ok(Heard::Nothing) => self.give_up(Dismissal::TaskDeadline, &SILENCE).await,
-                Ok(Heard::Trouble(trouble)) => {
-                    self.dismiss(Dismissal::Transport);
-                    let code =
-                        if let Trouble::Rejected(..) = trouble { Code::E226 } else { Code::E229 };
-                    Err(Miss::Lost(Failure {
+                Ok(Heard::Nothing) => self.give_up(WorkerRemoval::TaskDeadline, &SILENCE).await,
+                Ok(Heard::Trouble(error)) => {
+                    self.dismiss(WorkerRemoval::Transport);
+                    let code = if let MailboxError::Rejected(..) = error {
+                        Code::E226
+                    } else {
+                        Code::E229
+                    };
+                    Err(AttemptError::Lost(Failure {
                         step: Step::Pool(code),
-                        ..blame(self.header(), &trouble)
+                        ..blame(self.header(), &error)
                     }))
                 }
                 Err(halt) => Ok(self.call_off(halt).await?),
@@ -71,13 +75,13 @@ impl Attempt<'_, '_> {
     /// Fences the attempt of a worker that is lost, so that a late result is refused.
     pub(super) async fn give_up(
         &mut self,
-        why: Dismissal,
+        why: WorkerRemoval,
         error: &dyn Display,
-    ) -> Result<(), Miss> {
+    ) -> Result<(), AttemptError> {
         let miss = match self.withdraw().await {
             Withdrawal::Overtaken => return Ok(()),
-            Withdrawal::Revoked => Miss::Untaken,
-            Withdrawal::Cancelled | Withdrawal::Failed(_) => Miss::Lost,
+            Withdrawal::Revoked => AttemptError::Untaken,
+            Withdrawal::Cancelled | Withdrawal::Failed(_) => AttemptError::Lost,
         };
         self.dismiss(why);
         Err(miss(blame(self.header(), error)))
@@ -94,8 +98,8 @@ impl Attempt<'_, '_> {
             Withdrawal::Overtaken => return Ok(()),
             Withdrawal::Revoked => {}
             Withdrawal::Cancelled if self.await_end(limit).await.is_some() => {}
-            Withdrawal::Cancelled => self.dismiss(Dismissal::CancelUnacknowledged),
-            Withdrawal::Failed(_) => self.dismiss(Dismissal::Transport),
+            Withdrawal::Cancelled => self.dismiss(WorkerRemoval::CancelUnacknowledged),
+            Withdrawal::Failed(_) => self.dismiss(WorkerRemoval::Transport),
         }
         Err(why)
     }

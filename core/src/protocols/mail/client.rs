@@ -29,7 +29,7 @@ const PAUSES_PER_QUIET: u32 = 32;
 
 /// Why a branch cannot be read or added to.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Trouble {
+pub(crate) enum MailboxError {
     #[error("the branch has been deleted from the mailbox")]
     Gone,
     #[error("the branch holds a message that is not authentic ({1})")]
@@ -51,7 +51,7 @@ pub(crate) type Tips = Rc<BTreeMap<BranchName, ObjectId>>;
 type Round<'a> = LocalBoxFuture<'a, Result<Tips, RemoteError>>;
 
 /// One mailbox, with a deadline on every request and one listing for all who wait.
-pub(crate) struct Post<'a> {
+pub(crate) struct MailboxClient<'a> {
     poller: Rc<Poller<'a>>,
     /// The listing that is under way. Whoever waits for it drives it, and it ends with the last.
     round: RefCell<Option<WeakShared<Round<'a>>>>,
@@ -68,7 +68,7 @@ struct Poller<'a> {
     failures: Cell<u32>,
 }
 
-impl<'a> Post<'a> {
+impl<'a> MailboxClient<'a> {
     /// The bound on a request that moves no files.
     pub(crate) const REQUEST: Duration = Duration::from_secs(30);
 
@@ -138,7 +138,7 @@ impl<'a> Post<'a> {
         branch: &BranchName,
         commit: ObjectId,
         limit: Duration,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), MailboxError> {
         let deadline = self.clock().elapsed().saturating_add(limit);
         let mut tries = 0;
         loop {
@@ -146,9 +146,11 @@ impl<'a> Post<'a> {
             match self.swap(Move::create(branch.clone(), commit), limit).await {
                 WriteOutcome::Landed => return Ok(()),
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
-                    return Err(Trouble::Refused(words));
+                    return Err(MailboxError::Refused(words));
                 }
-                WriteOutcome::Rejected(_) if tries == WRITES => return Err(Trouble::Overtaken),
+                WriteOutcome::Rejected(_) if tries == WRITES => {
+                    return Err(MailboxError::Overtaken);
+                }
                 WriteOutcome::Unknown(error)
                     if tries == WRITES || self.clock().elapsed() >= deadline =>
                 {
@@ -175,8 +177,9 @@ impl Poller<'_> {
 
     async fn list(&self) -> Result<Tips, RemoteError> {
         let started = self.clock.elapsed();
-        let listed = within(self.clock, Post::REQUEST, self.mailbox.list(&self.prefix)).await;
-        let listed = listed.unwrap_or_else(|| Err(no_answer(Post::REQUEST)));
+        let listed =
+            within(self.clock, MailboxClient::REQUEST, self.mailbox.list(&self.prefix)).await;
+        let listed = listed.unwrap_or_else(|| Err(no_answer(MailboxClient::REQUEST)));
         let listed =
             listed.inspect_err(|_| self.failures.set(self.failures.get().saturating_add(1)))?;
         self.failures.set(0);

@@ -7,25 +7,25 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Notice;
+use super::WebhookEvent;
 use crate::base::code::Code;
 use crate::base::name::{NodeName, PackageName};
 use crate::base::version::Channel;
 use crate::model::outcome::{Stage, Status};
-use crate::model::workspace::{PackageId, Slot, Workspace};
+use crate::model::workspace::{FlowKey, PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::runtime::event::{Event, Place, PoolEvent, ScriptEvent, TaskEvent};
 
 /// Follows one release.
-pub struct Herald<'a> {
+pub struct WebhookNotifier<'a> {
     workspace: &'a Workspace,
     /// The releasing packages in plan order, from the moment that the release has started.
-    packages: Option<Vec<Course>>,
+    packages: Option<Vec<PackageProgress>>,
     positions: BTreeMap<PackageName, usize>,
 }
 
 /// How far one package has come.
-struct Course {
+struct PackageProgress {
     id: PackageId,
     /// Its name, version and previous version.
     identity: [(&'static str, String); 3],
@@ -40,14 +40,14 @@ struct Course {
     end: Option<&'static str>,
 }
 
-impl<'a> Herald<'a> {
+impl<'a> WebhookNotifier<'a> {
     /// A herald for a release of `workspace` that has yet to start.
     pub fn new(workspace: &'a Workspace) -> Self {
         Self { workspace, packages: None, positions: BTreeMap::new() }
     }
 
     /// The notices that `event` gives rise to.
-    pub fn hear(&mut self, place: Place<'_>, event: Event<'_>) -> Vec<Notice> {
+    pub fn hear(&mut self, place: Place<'_>, event: Event<'_>) -> Vec<WebhookEvent> {
         let workspace = self.workspace;
         match (place, event) {
             (_, Event::Started(plan)) => vec![self.start(plan)],
@@ -69,7 +69,7 @@ impl<'a> Herald<'a> {
 
     /// `release.finished`, unless the release was refused before it started. It is for after the locks
     /// have been given back, so that `is_success` can take them into account.
-    pub fn finish(&self, is_success: bool, was_interrupted: bool) -> Option<Notice> {
+    pub fn finish(&self, is_success: bool, was_interrupted: bool) -> Option<WebhookEvent> {
         let packages = self.packages.as_ref()?;
         let status = match (was_interrupted, is_success) {
             (true, _) => "interrupted",
@@ -83,16 +83,17 @@ impl<'a> Herald<'a> {
         }))
     }
 
-    fn start(&mut self, plan: &Plan) -> Notice {
+    fn start(&mut self, plan: &Plan) -> WebhookEvent {
         let workspace = self.workspace;
         let names = plan.releasing().map(|planned| workspace[planned.id].name.clone());
         self.positions = names.zip(0..).collect();
-        self.packages = Some(plan.releasing().map(|it| Course::new(workspace, it)).collect());
+        self.packages =
+            Some(plan.releasing().map(|it| PackageProgress::new(workspace, it)).collect());
         self.about_release("release.started")
     }
 
-    fn about_release(&self, event: &str) -> Notice {
-        let entry = |course: &Course| -> Value {
+    fn about_release(&self, event: &str) -> WebhookEvent {
+        let entry = |course: &PackageProgress| -> Value {
             let end = course.end.map(|word| ("status", word.to_owned()));
             course
                 .identity
@@ -102,17 +103,17 @@ impl<'a> Herald<'a> {
                 .map(|(key, text)| (key, json!(text)))
                 .collect()
         };
-        Notice::new(event, None)
+        WebhookEvent::new(event, None)
             .with("root", self.workspace.root.to_string_lossy())
             .with("packages", self.packages.iter().flatten().map(entry).collect::<Value>())
     }
 
-    fn course(&mut self, name: &PackageName) -> Option<&mut Course> {
+    fn course(&mut self, name: &PackageName) -> Option<&mut PackageProgress> {
         self.packages.as_mut()?.get_mut(*self.positions.get(name)?)
     }
 }
 
-impl Course {
+impl PackageProgress {
     fn new(workspace: &Workspace, planned: &Planned) -> Self {
         let package = &workspace[planned.id];
         Self {
@@ -132,8 +133,8 @@ impl Course {
     }
 
     /// `may_move` says that `stage` may yet be handed to a worker, after hooks that run here.
-    fn hear(&mut self, stage: Stage, may_move: bool, event: Event<'_>) -> Vec<Notice> {
-        let announce = Slot::Announce.key();
+    fn hear(&mut self, stage: Stage, may_move: bool, event: Event<'_>) -> Vec<WebhookEvent> {
+        let announce = FlowKey::Announce.key();
         let notices = match event {
             Event::Pool(PoolEvent::Assigned(header)) => vec![self.begin(stage, Some(&header.node))],
             Event::Script(ScriptEvent::Command(_)) if !may_move => vec![self.begin(stage, None)],
@@ -183,13 +184,13 @@ impl Course {
     }
 
     /// `stage.started`, unless it has been said, or these are the hooks of a package that has ended.
-    fn begin(&mut self, stage: Stage, worker: Option<&NodeName>) -> Option<Notice> {
+    fn begin(&mut self, stage: Stage, worker: Option<&NodeName>) -> Option<WebhookEvent> {
         self.worker = worker.cloned().or(self.worker.take());
         let is_new = self.end.is_none() && self.stage.replace(stage) != Some(stage);
         is_new.then(|| self.about_stage("started", stage.as_str()))
     }
 
-    fn end(&mut self, status: &Status) -> Option<Notice> {
+    fn end(&mut self, status: &Status) -> Option<WebhookEvent> {
         if self.end.is_some() {
             return None;
         }
@@ -207,13 +208,13 @@ impl Course {
         })
     }
 
-    fn about_stage(&self, what: &str, stage: &str) -> Notice {
+    fn about_stage(&self, what: &str, stage: &str) -> WebhookEvent {
         self.about(format!("stage.{what}")).with("stage", stage)
     }
 
-    fn about(&self, event: String) -> Notice {
+    fn about(&self, event: String) -> WebhookEvent {
         (self.identity.iter())
-            .fold(Notice::new(event, Some(self.id)), |notice, (key, text)| {
+            .fold(WebhookEvent::new(event, Some(self.id)), |notice, (key, text)| {
                 notice.with(key, text.as_str())
             })
             .with("channel", self.channel.as_deref())

@@ -10,7 +10,7 @@ use crate::base::object_id::ObjectId;
 
 /// Where a worker keeps its memory and makes its checkouts. One process has it at a time.
 #[async_trait]
-pub trait Workbench: Send + Sync {
+pub trait WorkerStateDir: Send + Sync {
     /// The record of the work that was taken, if there is one.
     async fn read_record(&self) -> Result<Option<String>, ShellError>;
 

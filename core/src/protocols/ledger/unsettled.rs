@@ -2,12 +2,12 @@
 
 use super::Entry;
 use crate::base::quote::quote;
-use crate::model::workspace::{Package, Slot};
+use crate::model::workspace::{FlowKey, Package};
 use crate::protocols::stored::{Moment, StoreError};
 
 /// What a registry says of a version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
+pub enum RegistryAnswer {
     /// It has it.
     Present,
     /// It does not.
@@ -18,7 +18,7 @@ pub enum Answer {
 
 /// Why an entry cannot be settled.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Doubt {
+pub enum UnsettledReason {
     /// Its run's lease lasts until then.
     #[error("that run may still be publishing it: its lease ends at {0} unless it is renewed")]
     Alive(Moment),
@@ -64,10 +64,10 @@ pub enum Doubt {
     Foreign,
 }
 
-impl Doubt {
+impl UnsettledReason {
     /// Why finding the version of `entry` in the registry does not show that it has been published.
     pub(crate) fn of_presence(package: &Package, entry: &Entry) -> Option<Self> {
-        if package.flow.commands(Slot::Publish).len() > 1 {
+        if package.flow.commands(FlowKey::Publish).len() > 1 {
             Some(Self::Partial)
         } else {
             entry.is_unchecked.then_some(Self::Unchecked)

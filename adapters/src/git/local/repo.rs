@@ -24,7 +24,7 @@ const MAX_TAG_DEPTH: usize = 64;
 
 /// An open repository. Clones share it, and each thread reads through [`Objects`] of its own.
 #[derive(Clone)]
-pub(crate) struct Store(Arc<Shared>);
+pub(crate) struct LocalRepo(Arc<Shared>);
 
 struct Shared {
     databases: Databases,
@@ -43,7 +43,7 @@ pub(crate) struct Peeled {
     pub(crate) created: i64,
 }
 
-impl Store {
+impl LocalRepo {
     /// Opens the repository that holds `dir`.
     pub(crate) async fn open(dir: &Path) -> Result<Self, LocalError> {
         let (packs, databases, refs, grafts, is_replacing) = {

@@ -11,11 +11,11 @@ use std::sync::Mutex;
 use dispat_core::base::environment::Environment;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{LeaseOutcome, ShellError};
+use dispat_core::ports::{LocalLockOutcome, ShellError};
 use sha2::{Digest, Sha256};
 
 use crate::git::remote::{Remote, common_dir};
-use crate::lease::{Attempt, Lease};
+use crate::local_lock::{Attempt, LocalLock};
 use crate::mutex::locked;
 use crate::platform;
 
@@ -25,7 +25,7 @@ pub(super) struct RepositoryLeases {
     chosen_folder: Option<PathBuf>,
     user_folder: Option<PathBuf>,
     /// By the root of the repository.
-    held: Mutex<BTreeMap<PathBuf, Lease>>,
+    held: Mutex<BTreeMap<PathBuf, LocalLock>>,
 }
 
 impl RepositoryLeases {
@@ -37,7 +37,7 @@ impl RepositoryLeases {
         }
     }
 
-    pub(super) fn take(&self, repository: &Repository) -> Result<LeaseOutcome, ShellError> {
+    pub(super) fn take(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         let root = &repository.root;
         let git_dir = common_dir(root).map_err(|error| ShellError(error.to_string()))?;
         let key = match Remote::resolve(root, &repository.commit.remote) {
@@ -48,9 +48,9 @@ impl RepositoryLeases {
         Ok(match self.attempt(&key, &git_dir)? {
             Attempt::Taken(lease) => {
                 locked(&self.held).insert(root.clone(), lease);
-                LeaseOutcome::Taken
+                LocalLockOutcome::Taken
             }
-            Attempt::Held(holder) => LeaseOutcome::Held(holder),
+            Attempt::Held(holder) => LocalLockOutcome::Held(holder),
         })
     }
 
@@ -63,7 +63,7 @@ impl RepositoryLeases {
         let take_in = |folder: &Path| {
             let file = folder.join("leases").join(&name);
             tracing::debug!(file = %file.display(), "taking the repository lease");
-            Lease::take(&file).map_err(|error| unusable(&file, &error))
+            LocalLock::take(&file).map_err(|error| unusable(&file, &error))
         };
         let in_git_dir = || take_in(&git_dir.join("dispat"));
         match (&self.chosen_folder, &self.user_folder) {

@@ -7,11 +7,11 @@ macro_rules! flaws {
         /// What is wrong with a set of outputs.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[non_exhaustive]
-        pub enum Flaw {
+        pub enum InvalidOutputs {
             $(#[doc = $meaning] #[serde(rename = $word)] $flaw,)*
         }
 
-        impl Flaw {
+        impl InvalidOutputs {
             /// Every flaw.
             pub const ALL: &[Self] = &[$(Self::$flaw,)*];
 
@@ -67,16 +67,16 @@ flaws! {
     DestinationComponent = "destination-component" => "a link, a file or a folder is in the way at the destination",
 }
 
-impl Flaw {
+impl InvalidOutputs {
     pub(crate) fn unless(self, is_sound: bool) -> Result<(), Self> {
         if is_sound { Ok(()) } else { Err(self) }
     }
 }
 
-impl fmt::Display for Flaw {
+impl fmt::Display for InvalidOutputs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.meaning(), self.word())
     }
 }
 
-impl std::error::Error for Flaw {}
+impl std::error::Error for InvalidOutputs {}

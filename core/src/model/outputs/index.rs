@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Flaw, paths};
+use super::{InvalidOutputs, paths};
 use crate::base::digest::Digest;
 use crate::base::name::{NodeName, PackageName, RepositoryName, RunId, TaskName};
 use crate::base::object_id::ObjectId;
@@ -14,7 +14,7 @@ const PROTOCOL: u32 = 1;
 /// Everything in one set of outputs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Manifest {
+pub struct OutputIndex {
     /// Its layout.
     pub protocol: u32,
     /// Where the set came from.
@@ -142,7 +142,7 @@ pub enum Mode {
     Other,
 }
 
-impl Manifest {
+impl OutputIndex {
     /// Describes `entries`, which `tree` holds.
     pub fn new(origin: Origin, tree: ObjectId, mut entries: Vec<File>) -> Self {
         entries.sort_by(|a, b| a.path.cmp(&b.path));
@@ -168,14 +168,15 @@ impl Manifest {
     }
 
     /// Everything that can be said against the manifest without its tree.
-    pub(crate) fn check(&self, limits: &Limits) -> Result<(), Flaw> {
-        Flaw::OutputProtocol.unless(self.protocol == PROTOCOL)?;
-        Flaw::TooManyFiles.unless(self.entries.len() <= limits.max_files)?;
-        Flaw::TooManyBytes.unless(total(&self.entries) <= limits.max_bytes)?;
-        Flaw::ManifestOversize.unless(self.to_json().len() <= limits.max_manifest_bytes)?;
-        Flaw::ManifestDigest
+    pub(crate) fn check(&self, limits: &Limits) -> Result<(), InvalidOutputs> {
+        InvalidOutputs::OutputProtocol.unless(self.protocol == PROTOCOL)?;
+        InvalidOutputs::TooManyFiles.unless(self.entries.len() <= limits.max_files)?;
+        InvalidOutputs::TooManyBytes.unless(total(&self.entries) <= limits.max_bytes)?;
+        InvalidOutputs::ManifestOversize
+            .unless(self.to_json().len() <= limits.max_manifest_bytes)?;
+        InvalidOutputs::ManifestDigest
             .unless(self.clone().sealed().manifest_digest == self.manifest_digest)?;
-        Flaw::TreeTotals
+        InvalidOutputs::TreeTotals
             .unless((self.files, self.bytes) == (self.entries.len(), total(&self.entries)))?;
         paths::check_entries(&self.origin.roots, &self.entries)
     }

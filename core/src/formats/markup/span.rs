@@ -6,7 +6,7 @@ use super::{json, lines, yaml};
 
 /// A value that can be overwritten.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Slot {
+pub(crate) struct ValueSpan {
     /// What it says now.
     pub(crate) text: String,
     /// Its bytes, without any quotes.
@@ -32,7 +32,7 @@ pub(crate) enum Quoting {
     Word,
 }
 
-impl Slot {
+impl ValueSpan {
     pub(crate) fn new(source: &str, span: Range<usize>, text: &str, quoting: Quoting) -> Self {
         let pairs = source.as_bytes()[span.clone()].iter().zip(text.as_bytes());
         let verbatim = pairs.take_while(|(raw, read)| raw == read).count();
@@ -80,7 +80,7 @@ impl Slot {
 /// `source` with `value` in each of `slots`. Aliases may name one slot several times.
 pub(crate) fn fill<'a>(
     source: &str,
-    slots: impl IntoIterator<Item = &'a Slot>,
+    slots: impl IntoIterator<Item = &'a ValueSpan>,
     value: &str,
 ) -> String {
     let mut slots: Vec<_> = slots.into_iter().collect();

@@ -11,7 +11,7 @@ use crate::ports::Timestamp;
 
 /// Something that has happened.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Notice {
+pub struct WebhookEvent {
     /// The package whose webhooks hear of it. Without one, the root's do.
     pub package: Option<PackageId>,
     pub(super) event: String,
@@ -27,7 +27,7 @@ pub struct Sender {
     pub mask: Mask,
 }
 
-impl Notice {
+impl WebhookEvent {
     pub(super) fn new(event: impl Into<String>, package: Option<PackageId>) -> Self {
         Self { package, event: event.into(), fields: Map::new() }
     }

@@ -8,10 +8,12 @@ use dispat_core::base::interrupt::Interrupt;
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{LockRule, Timeout};
 use dispat_core::ports::{Command, CommandError};
-use dispat_core::protocols::lease::LockError;
+use dispat_core::protocols::lease::NamedLockError;
 use dispat_core::protocols::lock::Owner;
 use dispat_core::runtime::context::Context;
-use dispat_core::runtime::runs::{self, Cancelled, Exclusive, Guard, Interference, Stores, Wanted};
+use dispat_core::runtime::runs::{
+    self, Cancelled, Exclusive, Guard, Interference, LockRequest, RunStores,
+};
 
 use crate::call::{Exit, Output, Status};
 use crate::mark::Mark;
@@ -23,13 +25,13 @@ pub(super) const WAIT: Duration = Duration::from_millis(250);
 /// `dispat lock run deploy`, around a script of two commands.
 pub(super) async fn lock(
     context: Context<'_>,
-    stores: Stores<'_>,
+    stores: RunStores<'_>,
     owner: &Owner,
     wait: Option<Duration>,
     ports: &Ports,
 ) -> Exit {
     let Ok(key) = Key::literal("deploy") else { unreachable!("that is a key") };
-    let lock = &Wanted {
+    let lock = &LockRequest {
         key,
         ttl: LockRule::TTL,
         wait: wait.unwrap_or_default(),
@@ -43,7 +45,7 @@ pub(super) async fn lock(
     let exclusive =
         Exclusive { context, stores, owner, lock, lease_ttl: LockRule::TTL, program: "deploy" };
     let result = exclusive.run(script).await;
-    if let Err(Interference::Lock(LockError::Conflict(_))) = result {
+    if let Err(Interference::Lock(NamedLockError::Conflict(_))) = result {
         ports.emit(Output::Mark(Mark::NamedLockHeld));
     }
     let result = result
@@ -53,7 +55,7 @@ pub(super) async fn lock(
 }
 
 /// `dispat runs cancel`.
-pub(super) async fn cancel(stores: Stores<'_>, run: &str, ports: &Ports) -> Exit {
+pub(super) async fn cancel(stores: RunStores<'_>, run: &str, ports: &Ports) -> Exit {
     let cancelled = async {
         let Some(run) = runs::find(stores, &run.into()).await? else {
             return Ok("there is no such run");

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn doubts(tree: &Tree) -> String {
-    tree.discover().unwrap().doubts.join("\n")
+fn lints(tree: &Tree) -> String {
+    tree.discover().unwrap().lints.join("\n")
 }
 
 #[test]
@@ -20,15 +20,15 @@ fn an_exclusion_means_what_it_does_to_git_and_may_not_name_another_folder() {
 
 #[test]
 fn two_packages_in_one_folder_need_a_src() {
-    let twins = doubts(&libs("packages: {twin: {path: libs/core}}"));
+    let twins = lints(&libs("packages: {twin: {path: libs/core}}"));
     assert!(twins.starts_with(r#"packages "core" and "twin" have the same folder"#), "{twins}");
-    assert_eq!(doubts(&libs("packages: {twin: {path: libs/core, src: src}}")), "");
-    assert_eq!(doubts(&libs("packages: {all: {path: .}}")), "");
+    assert_eq!(lints(&libs("packages: {twin: {path: libs/core, src: src}}")), "");
+    assert_eq!(lints(&libs("packages: {all: {path: .}}")), "");
 }
 
 #[test]
 fn only_packages_with_one_version_share_their_tags() {
-    let under = |keys: &str| doubts(&libs(&format!("tagFormat: v{{version}}\n{keys}")));
+    let under = |keys: &str| lints(&libs(&format!("tagFormat: v{{version}}\n{keys}")));
     for keys in ["", "versioning: fixedMajor"] {
         assert!(
             under(keys).starts_with(r#"packages "core" and "ui" have the same tags"#),
