@@ -10,7 +10,7 @@ use dispat_core::base::name::{NodeName, RemoteName, RunId};
 use dispat_core::model::workspace::{Execution, check_push_url};
 use dispat_core::ports::Mailbox;
 use dispat_core::protocols::mail::Machine;
-use dispat_core::services::pool::{self, Pool, Purpose};
+use dispat_core::services::pool::{self, Purpose, Workers};
 
 use crate::failure::Failure;
 use crate::machine::node_name;
@@ -73,9 +73,13 @@ impl<'a> Links<'a> {
     }
 
     /// What the core is handed. `mailboxes` are [these](Self::mailboxes).
-    pub(crate) fn pool(&'a self, run: &'a RunId, mailboxes: &'a [&'a dyn Mailbox]) -> Pool<'a> {
+    pub(crate) fn workers(
+        &'a self,
+        run: &'a RunId,
+        mailboxes: &'a [&'a dyn Mailbox],
+    ) -> Workers<'a> {
         let Self { settings, name, machine, store, routes, .. } = self;
-        Pool { settings, run, name, machine, mailboxes, routes, outputs: store, sources: store }
+        Workers { settings, run, name, machine, mailboxes, routes, outputs: store, sources: store }
     }
 }
 

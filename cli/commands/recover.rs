@@ -43,7 +43,7 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     });
     let (remotes, links): (Vec<_>, _) = (remotes.collect(), Links::open(session, Purpose::Sweep)?);
     let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
-    let pool = links.as_ref().map(|links| links.pool(run, &mailboxes));
+    let workers = links.as_ref().map(|links| links.workers(run, &mailboxes));
     let recovery = Recovery {
         context,
         workspace,
@@ -51,12 +51,13 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
         stores: stores.stores(),
         run,
         told,
-        pool,
+        workers,
     };
 
     let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error))?;
     let locks = findings.repositories.iter().filter_map(|scene| scene.lock.as_ref());
-    for run in locks.filter_map(|lock| lock.distributed_run.as_ref()).filter(|_| pool.is_none()) {
+    for run in locks.filter_map(|lock| lock.distributed_run.as_ref()).filter(|_| workers.is_none())
+    {
         warn!(%run, code = Code::W244.as_str(), remedy = "name them with --worker, as the run did", "the run had workers, and no mailbox of theirs is known");
     }
     for branch in findings.suspect_branches() {

@@ -102,7 +102,7 @@ impl<'a> Wiring<'a> {
             requirements,
             consent: Consent::default(),
             wait: None,
-            pool: links.as_ref().map(|links| links.pool(&owner.run, &mailboxes)),
+            workers: links.as_ref().map(|links| links.workers(&owner.run, &mailboxes)),
         };
         work(release).await
     }

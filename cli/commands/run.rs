@@ -92,7 +92,7 @@ pub(super) async fn carry_out(
         stores: stores.stores(),
         owner,
         resumes,
-        pool: links.map(|links| links.pool(&owner.run, &mailboxes)),
+        workers: links.map(|links| links.workers(&owner.run, &mailboxes)),
     };
     let ended = sweep.run().await;
     watch.finish(None);

@@ -27,7 +27,7 @@ use dispat_core::runtime::context::{Bounds, Context};
 use dispat_core::runtime::event::{Event, Place};
 use dispat_core::runtime::refusal::Refusal;
 use dispat_core::runtime::runs::RunStores;
-use dispat_core::services::pool::Pool;
+use dispat_core::services::pool::Workers;
 use futures::FutureExt;
 
 use crate::call::{Exit, Kept, Output, Status};
@@ -127,7 +127,7 @@ impl Case {
                 .await;
         }
         let (mailboxes, routes): (&[&dyn Mailbox], _) = (&[wrapped], &[0; 3]);
-        let pool = |settings| Pool {
+        let workers = |settings| Workers {
             settings,
             run: &owner.run,
             name,
@@ -137,7 +137,7 @@ impl Case {
             outputs: &ports,
             sources: &ports,
         };
-        let pool = workspace.run.execution.as_ref().map(pool);
+        let workers = workspace.run.execution.as_ref().map(workers);
         let [shared, local] = [self.setup.keeping, Keeping::Lock]
             .map(|keeping| Private::new(wrapped, private(keeping)));
         let store = |refs| {
@@ -155,7 +155,8 @@ impl Case {
         let wait = self.setup.waits.then_some(workloads::WAIT);
         match (role, self.setup.workload(pid)) {
             (Role::Operator, _) => {
-                let recovery = operator::recover(context, workspace, remotes, stores, pool, &ports);
+                let recovery =
+                    operator::recover(context, workspace, remotes, stores, workers, &ports);
                 return Box::pin(recovery).await;
             }
             (_, Workload::Lock) => {
@@ -176,7 +177,7 @@ impl Case {
             selection: &Selection::default(),
             requirements: PlanRequirements::default(),
             consent: Consent::default(),
-            pool,
+            workers,
         };
         let plan = async |view: &HistoryView| {
             let history = match &flawed {

@@ -19,7 +19,7 @@ use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
 use crate::runtime::context::Context;
 use crate::runtime::runs::{self, Job, RunStatus, RunStores};
-use crate::services::pool::{OrphanedBranches, Pool};
+use crate::services::pool::{OrphanedBranches, Workers};
 use crate::services::verify;
 
 /// One run of `dispat recover`.
@@ -38,7 +38,7 @@ pub struct Recovery<'a> {
     /// For some packages, the operator's word on whether the registry has their open versions.
     pub told: &'a [(PackageName, bool)],
     /// The way to the mailboxes, if any are known.
-    pub pool: Option<Pool<'a>>,
+    pub workers: Option<Workers<'a>>,
 }
 
 /// What has been left behind.
@@ -171,8 +171,8 @@ impl<'a> Recovery<'a> {
         for run in &named {
             runs.push((run.clone(), self.lease_of(run).await?));
         }
-        let orphans = match self.pool.filter(|_| !named.is_empty()) {
-            Some(pool) => OrphanedBranches::find(self.context, pool, &named).await?,
+        let orphans = match self.workers.filter(|_| !named.is_empty()) {
+            Some(workers) => OrphanedBranches::find(self.context, workers, &named).await?,
             None => OrphanedBranches::default(),
         };
         let findings = Findings { repositories, runs, orphans };

@@ -47,13 +47,13 @@ use repo_state::RepoState;
 use crate::model::history::HistoryView;
 use crate::model::outcome::{Status, Summary};
 use crate::planning::plan::{Plan, Planned};
-use crate::planning::plan_digest::plan_digest;
+
 use crate::planning::verdict::{PlanRequirements, verdict};
 use crate::ports::RemoteRefs;
 use crate::protocols::lock::{self, Locks, Owner};
 use crate::runtime::context::{Context, Interrupted};
 use crate::runtime::event::{Event, Place};
-use crate::services::pool::{self, Coordinator, Pool, Purpose};
+use crate::services::pool::{self, FixedPlan, Pool, Purpose, Workers};
 
 use crate::model::workspace::{Repository, RepositoryId, Workspace};
 use crate::planning::selection::Selection;
@@ -83,7 +83,7 @@ pub struct Release<'a> {
     /// How long it waits for another release to end. With this, it takes up that one's records too.
     pub wait: Option<Duration>,
     /// The way to its workers, if it has any.
-    pub pool: Option<Pool<'a>>,
+    pub workers: Option<Workers<'a>>,
 }
 
 /// How a release ended. Every part of it has also been sent as an event.
@@ -201,23 +201,13 @@ impl<'a> Release<'a> {
             run.begin(Job::Release { selected }, concerns_others).await?;
         }
 
-        let engine = Engine::new(self, &plan, locks, run, &repos, &edits);
+        let heads = repos.iter().map(|repo| repo.head.clone()).collect();
+        let Self { selection, requirements, workers, .. } = self;
+        let fixed = FixedPlan { plan: &plan, selection, requirements, heads };
+        let pool = Pool::new(context, workspace, workers, Some(locks), fixed)?;
+        let engine = Engine::new(self, &plan, locks, run, &repos, &edits, &pool);
         engine.check_snapshots().await?;
-        let Some(pool) = self.pool else {
-            let releasing = plan.releasing().map(|planned| &workspace[planned.id]);
-            pool::check_without_workers(releasing, Purpose::Release)?;
-            return engine.run(started).await;
-        };
-        let heads: Vec<_> = repos.iter().map(|repo| repo.head.clone()).collect();
-        let digest = plan_digest(
-            workspace,
-            heads.iter().map(|head| head.commit),
-            &plan,
-            self.selection,
-            self.requirements,
-        );
-        let pool = Coordinator::new(context, workspace, pool, Some(locks), heads, digest)?;
-        let result = context.catch_panic(engine.run_on(&pool, started)).await;
+        let result = context.catch_panic(engine.run(started)).await;
         let _ = context.catch_panic(pool.close()).await;
         result?
     }

@@ -11,20 +11,22 @@ use crate::base::quote::quote;
 use crate::base::schedule::Schedule;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
-use crate::planning::plan_digest::plan_digest;
+
 use crate::planning::selection::Selection;
 use crate::planning::verdict::PlanRequirements;
 use crate::ports::Head;
 use crate::protocols::lease::{RunError, StateStore};
 use crate::protocols::lock::Owner;
-use crate::protocols::mail::{Frame, Work};
+use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
 use crate::runtime::refusal::Refusal;
 use crate::runtime::runs::{self, Guard, Record, Run, RunStatus, RunStores, SweepJob, TaskRecord};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script};
 use crate::runtime::turns::{OnError, Tally};
-use crate::services::pool::{self, Coordinator, Job, JobSuccess, Pool, Purpose, no_publication};
+use crate::services::pool::{
+    self, FixedPlan, Job, JobSuccess, Pool, Purpose, Workers, no_publication,
+};
 
 /// One run of a script over some packages.
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ pub struct Sweep<'a> {
     /// The earlier sweep that it goes on with, and the store that has it.
     pub resumes: Option<(StateStore<'a>, &'a Record)>,
     /// The way to its workers, if it has any.
-    pub pool: Option<Pool<'a>>,
+    pub workers: Option<Workers<'a>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,7 +81,8 @@ impl<'a> Sweep<'a> {
         let covered = self.covered.iter().map(|id| &workspace[*id]);
         let takers: Vec<_> =
             covered.filter(|package| package.scripts.contains_key(self.script)).collect();
-        if self.pool.is_none() {
+        // The preflight would say the same, but only after the run has written its record.
+        if self.workers.is_none() {
             pool::check_without_workers(takers.iter().copied(), Purpose::Sweep)?;
         }
         let mut heads = Vec::new();
@@ -90,18 +93,13 @@ impl<'a> Sweep<'a> {
         let sweep = context.catch_panic(async {
             let done =
                 if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
-            let Some(pool) = self.pool else { return Ok(self.visit_all(&run, &done, None).await) };
-            let digest = plan_digest(
-                workspace,
-                heads.iter().map(|head| head.commit),
-                plan,
-                self.selection,
-                PlanRequirements::default(),
-            );
-            let pool = Coordinator::new(context, workspace, pool, None, heads.clone(), digest)?;
+            let Self { selection, workers, .. } = self;
+            let requirements = PlanRequirements::default();
+            let fixed = FixedPlan { plan, selection, requirements, heads };
+            let pool = Pool::new(context, workspace, workers, None, fixed)?;
             let visits = async {
-                pool.preflight(&takers).await?;
-                Ok(self.visit_all(&run, &done, Some(&pool)).await)
+                pool.preflight(&takers, Purpose::Sweep).await?;
+                Ok(self.visit_all(&run, &done, &pool).await)
             };
             let result = context.catch_panic(visits).await;
             let _ = context.catch_panic(pool.close()).await;
@@ -146,10 +144,13 @@ impl<'a> Sweep<'a> {
         Ok(Done::new())
     }
 
-    async fn visit_all(&self, run: &Run<'a>, done: &Done, pool: Option<&Coordinator<'a>>) -> Tally {
+    async fn visit_all(&self, run: &Run<'a>, done: &Done, pool: &Pool<'a>) -> Tally {
         let Self { context, workspace, plan, .. } = *self;
         let runner = Runner::new(context, workspace, plan);
         let ends: Ends = self.covered.iter().map(|id| (*id, OnceCell::new())).collect();
+        // What a task writes on a worker reaches the checkout only when the whole sweep ends.
+        let awaits_merge =
+            pool.is_distributed() && workspace.run.sweep_outputs.contains_key(self.script);
         let visit = async |planned: &Planned, rank| {
             let task = format!("{}:{}", workspace[planned.id].name, Work::Run);
             let ended = if let Some(earlier) = done.get(&task) {
@@ -165,12 +166,7 @@ impl<'a> Sweep<'a> {
             };
             let (end, exports) = ends[&planned.id].get_or_init(|| ended);
             match end {
-                // What it wrote on a worker reaches the checkout only when the whole sweep ends.
-                End::Ran
-                    if pool.is_some() && workspace.run.sweep_outputs.contains_key(self.script) =>
-                {
-                    return;
-                }
+                End::Ran if awaits_merge => return,
                 End::Ran => run.note(
                     task,
                     RunStatus::Succeeded,
@@ -184,7 +180,7 @@ impl<'a> Sweep<'a> {
             // Before its consumers start, so that no resumed sweep finds them ahead of it.
             run.save().await;
         };
-        self.schedule(&ends).drive(context.interrupt, visit).await;
+        self.schedule(&ends, pool).drive(context.interrupt, visit).await;
         let _ = context.catch_panic(context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
 
@@ -200,27 +196,21 @@ impl<'a> Sweep<'a> {
             }
         }
         tally.skipped = blocked.len();
-        if let Some(pool) = pool {
-            tally.unmerged = pool.merge().await;
-            for (id, end) in
-                ends.iter().filter(|_| tally.unmerged == 0 && !context.is_interrupted())
-            {
+        tally.unmerged = pool.merge().await;
+        if awaits_merge && tally.unmerged == 0 && !context.is_interrupted() {
+            for (id, end) in &ends {
                 if let Some((End::Ran, exports)) = end.get() {
                     let task = format!("{}:{}", workspace[*id].name, Work::Run);
-                    run.note(
-                        task,
-                        RunStatus::Succeeded,
-                        None,
-                        exports.without_secrets(context.mask),
-                    );
+                    let exports = exports.without_secrets(context.mask);
+                    run.note(task, RunStatus::Succeeded, None, exports);
                 }
             }
-            pool.account(plan, blocked, |_| None);
         }
+        pool.account(plan, blocked, |_| None);
         tally
     }
 
-    fn schedule(&self, covered: &Ends) -> Schedule<&Planned> {
+    fn schedule(&self, covered: &Ends, pool: &Pool<'_>) -> Schedule<&Planned> {
         let workspace = self.workspace;
         let mut packages: Vec<_> =
             self.plan.packages.iter().filter(|planned| covered.contains_key(&planned.id)).collect();
@@ -240,7 +230,7 @@ impl<'a> Sweep<'a> {
                 schedule.order(first, task);
             }
         }
-        if self.pool.is_some() {
+        if pool.is_distributed() {
             schedule.rank_by_chain();
         }
         schedule
@@ -251,7 +241,7 @@ impl<'a> Sweep<'a> {
         planned: &Planned,
         rank: usize,
         (runner, run): (&Runner<'_>, &Run<'a>),
-        pool: Option<&Coordinator<'a>>,
+        pool: &Pool<'a>,
         ends: &Ends,
     ) -> (End, Exports) {
         let Self { context, workspace, .. } = *self;
@@ -302,22 +292,23 @@ impl<'a> Sweep<'a> {
                 .map_err(|error| Failure::new(Step::Script, &error))
         };
         let anywhere = async |guard: Option<&Guard>| {
-            let Some(pool) = pool else { return here(guard).await };
-            let mut variables = variables(&Exports::default());
-            variables.extend(guard.iter().flat_map(|guard| guard.variables.clone()));
-            let job = Job {
-                work: Work::Run,
-                planned,
-                place,
-                rank,
-                frame: Frame { commands: commands.clone(), ..Frame::default() },
-                script: self.script,
-                variables,
-                listing: runner.listing(),
-                stop: guard.map_or(context.interrupt, |guard| &guard.stop),
-                exports: &exports,
+            let job = || {
+                let mut variables = variables(&Exports::default());
+                variables.extend(guard.iter().flat_map(|guard| guard.variables.clone()));
+                Job {
+                    work: Work::Run,
+                    planned,
+                    place,
+                    rank,
+                    stage: StageCommands { commands: commands.clone(), ..StageCommands::default() },
+                    script: self.script,
+                    variables,
+                    listing: runner.listing(),
+                    stop: guard.map_or(context.interrupt, |guard| &guard.stop),
+                    exports: &exports,
+                }
             };
-            pool.perform(&job, here(guard), no_publication).await
+            pool.perform(job, here(guard), no_publication).await
         };
         let rules = workspace.run.locks_of([self.script]);
         let result = match run.under(place, &rules, || variables(&exports.borrow()), anywhere).await

@@ -19,7 +19,7 @@ pub(crate) mod parcel;
 mod report;
 mod secret;
 
-pub use assignment::{Assignment, Export, Frame, Input, Permits, State, Subject};
+pub use assignment::{Assignment, Export, Input, Permits, StageCommands, State, Subject};
 pub(crate) use chain::Step;
 pub(crate) use client::{MailboxClient, MailboxError, Tips};
 pub(crate) use exchange::Exchange;

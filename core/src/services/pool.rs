@@ -7,6 +7,7 @@
 //! - A slot is reused only on evidence that its work has ended. Without that, its node is dropped.
 //! - A publication that may be running keeps the release lock.
 
+mod any;
 mod attempt;
 mod branches;
 mod job;
@@ -25,6 +26,7 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
+pub(crate) use any::{FixedPlan, Pool};
 use branches::Branches;
 use futures::future::{Either, pending, select};
 pub(crate) use job::{Job, inputs_of};
@@ -52,7 +54,7 @@ use crate::runtime::script::ScriptError;
 
 /// What a run needs in order to use its workers.
 #[derive(Clone, Copy)]
-pub struct Pool<'a> {
+pub struct Workers<'a> {
     /// The workspace's `execution`, which lists them.
     pub settings: &'a Execution,
     /// The run.
@@ -76,7 +78,7 @@ pub(crate) struct Coordinator<'a> {
     context: Context<'a>,
     workspace: &'a Workspace,
     settings: &'a Execution,
-    pool: Pool<'a>,
+    pool: Workers<'a>,
     /// A sweep has none.
     locks: Option<&'a Locks<'a>>,
     heads: Vec<Head>,
@@ -112,7 +114,7 @@ impl<'a> Coordinator<'a> {
     pub(crate) fn new(
         context: Context<'a>,
         workspace: &'a Workspace,
-        pool: Pool<'a>,
+        pool: Workers<'a>,
         locks: Option<&'a Locks<'a>>,
         heads: Vec<Head>,
         plan_digest: Digest,
@@ -125,7 +127,7 @@ impl<'a> Coordinator<'a> {
         let post = |mailbox: &&'a dyn Mailbox| {
             MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into())
         };
-        let coordinator = Self {
+        Ok(Self {
             context,
             workspace,
             settings,
@@ -144,9 +146,7 @@ impl<'a> Coordinator<'a> {
             sets: Sets::default(),
             branches: Branches::default(),
             outcomes: RefCell::default(),
-        };
-        coordinator.emit(Place::Run, PoolEvent::PlanFixed(pool.run, plan_digest));
-        Ok(coordinator)
+        })
     }
 
     /// Reports every task. `is_recorded` has an answer for each package that was published.

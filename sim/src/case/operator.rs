@@ -9,7 +9,7 @@ use dispat_core::protocols::ledger::Entry;
 use dispat_core::protocols::remote::Remote;
 use dispat_core::runtime::context::Context;
 use dispat_core::runtime::runs::RunStores;
-use dispat_core::services::pool::Pool;
+use dispat_core::services::pool::Workers;
 
 use super::workloads::{ending, run};
 use crate::call::{Exit, Output};
@@ -22,14 +22,14 @@ pub(super) async fn recover(
     workspace: &Workspace,
     remotes: &[&dyn RemoteRefs],
     stores: RunStores<'_>,
-    pool: Option<Pool<'_>>,
+    workers: Option<Workers<'_>>,
     ports: &Ports,
 ) -> Exit {
     let recovered = async {
         let remotes: &Vec<_> =
             &remotes.iter().map(|&refs| Remote { refs, ..stores.shared.remote }).collect();
         let run = &"operator".into();
-        let recovery = Recovery { context, workspace, remotes, stores, run, told: &[], pool };
+        let recovery = Recovery { context, workspace, remotes, stores, run, told: &[], workers };
         let (mut findings, mut told) = (recovery.survey().await?, Vec::new());
         let entries = findings.repositories.iter().flat_map(|scene| &scene.entries);
 

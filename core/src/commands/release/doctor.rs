@@ -285,14 +285,14 @@ impl Release<'_> {
         let Self { context, workspace, owner, .. } = self;
         let unfit = |unfit: PoolConfigError| tell(Check::Pool, Err(Refusal::from(unfit)).into());
         let packages = workspace.packages.iter();
-        let Some(pool) = self.pool.filter(|_| !context.is_interrupted()) else {
-            if self.pool.is_none() {
+        let Some(workers) = self.workers.filter(|_| !context.is_interrupted()) else {
+            if self.workers.is_none() {
                 pool::check_without_workers(packages, Purpose::Release).unwrap_or_else(unfit);
             }
             return;
         };
         let no_plan = Digest::of(format!("doctor={}\n", owner.run));
-        let pool = match Coordinator::new(context, workspace, pool, None, heads, no_plan) {
+        let pool = match Coordinator::new(context, workspace, workers, None, heads, no_plan) {
             Ok(pool) => pool,
             Err(error) => return unfit(error),
         };

@@ -22,7 +22,7 @@ use crate::runtime::event::{Event, Place, RecordEvent, TaskEvent};
 use crate::runtime::refusal::Refusal;
 use crate::runtime::runs::Run;
 use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
-use crate::services::pool::Coordinator;
+use crate::services::pool::{Pool, Purpose};
 use crate::services::reconcile::Reconciler;
 
 /// The state of a release that has been decided on. Its tasks run concurrently on one thread.
@@ -37,7 +37,7 @@ pub(super) struct Engine<'a, 'l> {
     pub(super) repos: &'a [RepoState<'l>],
     /// The uncommitted edits that the run has started with.
     pub(super) edits: &'a Edits,
-    pub(super) pool: Option<&'a Coordinator<'l>>,
+    pub(super) pool: &'a Pool<'l>,
     pub(super) runner: Runner<'a>,
     pub(super) reconciler: Reconciler<'a>,
     pub(super) progress: Progress,
@@ -57,6 +57,7 @@ impl<'a, 'l> Engine<'a, 'l> {
         run: &'a Run<'l>,
         repos: &'a [RepoState<'l>],
         edits: &'a Edits,
+        pool: &'a Pool<'l>,
     ) -> Self {
         Self {
             context,
@@ -67,7 +68,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             owner,
             repos,
             edits,
-            pool: None,
+            pool,
             runner: Runner::new(context, workspace, plan),
             reconciler: Reconciler::new(context, workspace, plan),
             progress: Progress::new(workspace),
@@ -78,20 +79,14 @@ impl<'a, 'l> Engine<'a, 'l> {
         }
     }
 
-    /// Runs the release on `pool`, if that can carry it.
-    pub(super) async fn run_on(
-        mut self,
-        pool: &'a Coordinator<'l>,
-        started: Duration,
-    ) -> Result<Summary, RefusalAt> {
-        let (workspace, plan) = (self.workspace, self.plan);
-        let built = plan.releasing().chain(graph::prepared(workspace, plan));
-        pool.preflight(&built.map(|planned| &workspace[planned.id]).collect::<Vec<_>>()).await?;
-        self.pool = Some(pool);
-        self.run(started).await
-    }
-
+    /// Runs the release, if the pool can carry it.
     pub(super) async fn run(self, started: Duration) -> Result<Summary, RefusalAt> {
+        let (workspace, plan) = (self.workspace, self.plan);
+        let mut built: Vec<_> = plan.releasing().map(|planned| &workspace[planned.id]).collect();
+        if self.pool.is_distributed() {
+            built.extend(graph::prepared(workspace, plan).map(|planned| &workspace[planned.id]));
+        }
+        self.pool.preflight(&built, Purpose::Release).await?;
         let result = match self.before_all().await {
             _ if self.context.is_interrupted() => Err(Refusal::Interrupted.into()),
             Err(stop) => Err(stop),
@@ -125,13 +120,12 @@ impl<'a, 'l> Engine<'a, 'l> {
         }
         let Concurrency { build, publish } = self.workspace.run.budget;
         let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
-        let tasks = graph::schedule(slots, self.workspace, self.plan, self.pool.is_some()).drive(
-            context.interrupt,
-            async |(planned, stage), rank| {
-                let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
-                Task::new(self, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
-            },
-        );
+        let schedule =
+            graph::schedule(slots, self.workspace, self.plan, self.pool.is_distributed());
+        let tasks = schedule.drive(context.interrupt, async |(planned, stage), rank| {
+            let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
+            Task::new(self, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+        });
         let _ = context.catch_panic(tasks).await;
 
         let packages = self.progress.outcomes(self.plan);
@@ -171,11 +165,11 @@ impl<'a, 'l> Engine<'a, 'l> {
             took,
         };
         context.emit(Place::Run, Event::Finished(self.plan, &summary));
-        self.pool.inspect(|pool| self.account(pool, &summary));
+        self.account(&summary);
         summary
     }
 
-    fn account(&self, pool: &Coordinator<'_>, summary: &Summary) {
+    fn account(&self, summary: &Summary) {
         let name = |position: usize| &self.workspace[self.plan.packages[position].id].name;
         let blocked = summary.packages.iter().filter_map(|package| match &package.status {
             Status::Skipped { blocked_by } => {
@@ -183,7 +177,7 @@ impl<'a, 'l> Engine<'a, 'l> {
             }
             _ => None,
         });
-        pool.account(self.plan, blocked.collect(), |id| {
+        self.pool.account(self.plan, blocked.collect(), |id| {
             let concerns = |failure: &RecordFailure| {
                 failure.package.as_ref().is_none_or(|name| *name == self.workspace[id].name)
             };

@@ -200,9 +200,7 @@ impl Task<'_, '_> {
         // A pin that names no commit would leave the publication without a tag.
         let pin = engine.pinned_commit(self.planned).await;
         pin.map_err(|error| Failure::new(Step::Hook(FlowKey::BeforePublish), &error))?;
-        if let Some(pool) = engine.pool {
-            pool.check_unchanged(self.planned.id).await?;
-        }
+        engine.pool.check_unchanged(self.planned.id).await?;
         if engine.workspace.fleet.is_some() {
             self.lane.set(Box::pin(engine.clear_for(self.planned)).await?);
         }

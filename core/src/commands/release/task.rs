@@ -18,7 +18,7 @@ use crate::model::outcome::{Stage, Status};
 use crate::model::workspace::{FlowKey, LockRule, Package, PackageId};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::protocols::lock::Authorization;
-use crate::protocols::mail::{Frame, Work};
+use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::event::{Event, Failure, Place, Progress, ScriptEvent, Step, TaskEvent};
 use crate::runtime::runs::{Guard, RunStatus};
 use crate::runtime::script::{Exports, OnFailure, Script, ScriptError};
@@ -106,7 +106,8 @@ impl<'a, 'l> Task<'a, 'l> {
     /// The provider that this task cannot go on without.
     fn blocker(&self) -> Option<PackageId> {
         let Engine { progress, workspace, pool, .. } = self.engine;
-        let lost_input = || pool.and_then(|_| progress.lost_input(workspace, self.planned));
+        let lost_input =
+            || pool.is_distributed().then(|| progress.lost_input(workspace, self.planned))?;
         // A preparation releases nothing, so it needs no reason to go on.
         self.planned
             .is_releasing()
@@ -197,46 +198,49 @@ impl<'a, 'l> Task<'a, 'l> {
         self.hook(after).await
     }
 
-    /// Has `work` done wherever the pool places it. Without a pool, `here` does it.
+    /// Has `work` done wherever the pool places it. `here` does it on this machine.
     pub(super) async fn perform(
         &self,
         work: Work,
         here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<JobSuccess, Failure> {
-        let Some(pool) = self.engine.pool else { return here.await };
+        let guard = self.guard.borrow().clone();
+        self.engine.pool.perform(|| self.job(work, guard.as_ref()), here, authorize).await
+    }
+
+    /// What another machine needs in order to do `work`.
+    fn job<'j>(&'j self, work: Work, guard: Option<&'j Guard>) -> Job<'j> {
         let (runner, commands) =
             (&self.engine.runner, |slot| self.package.flow.commands(slot).to_vec());
-        let frame = match work {
+        let stage = match work {
             // `postPublish` observes the run, so it stays here.
-            Work::Publish => Frame {
+            Work::Publish => StageCommands {
                 before: commands(FlowKey::BeforePublish),
                 commands: commands(FlowKey::Publish),
                 after: Vec::new(),
             },
-            _ => Frame {
+            _ => StageCommands {
                 before: commands(FlowKey::BeforeBuild),
                 commands: commands(FlowKey::Build),
                 after: commands(FlowKey::PostBuild),
             },
         };
-        let guard = self.guard.borrow().clone();
         let mut variables =
             runner.package_variables(self.planned, &self.updates, &Exports::default());
         variables.extend(guard.iter().flat_map(|guard| guard.variables.clone()));
-        let job = Job {
+        Job {
             work,
             planned: self.planned,
             place: self.place(),
             rank: self.rank,
-            frame,
+            stage,
             script: "",
             variables,
-            stop: guard.as_ref().map_or(self.engine.context.interrupt, |guard| &guard.stop),
+            stop: guard.map_or(self.engine.context.interrupt, |guard| &guard.stop),
             listing: runner.listing(),
             exports: &self.progress.exports,
-        };
-        Box::pin(pool.perform(&job, here, authorize)).await
+        }
     }
 
     async fn build(&self) -> Result<(), Failure> {

@@ -16,7 +16,7 @@ pub struct Assignment {
     /// The package.
     pub package: Subject,
     /// The commands.
-    pub frame: Frame,
+    pub frame: StageCommands,
     /// The script, in a sweep.
     pub script: String,
     /// The computed variables, as `NAME=value`.
@@ -83,7 +83,7 @@ pub struct Subject {
 /// A stage's commands between their hooks. They run on one node, since each sees the others' files.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Frame {
+pub struct StageCommands {
     /// The hook before.
     pub before: Vec<String>,
     /// The stage's own commands.

@@ -9,7 +9,7 @@ use crate::base::interrupt::Interrupt;
 use crate::base::name::TaskName;
 use crate::model::workspace::{Awaited, FlowKey, PackageId, RunOnly, Workspace};
 use crate::planning::plan::Planned;
-use crate::protocols::mail::{Assignment, Failure, Frame, Part, Permits, Subject, Work};
+use crate::protocols::mail::{Assignment, Failure, Part, Permits, StageCommands, Subject, Work};
 use crate::runtime::event::{Place, Step};
 use crate::runtime::script::Exports;
 
@@ -20,7 +20,7 @@ pub(crate) struct Job<'j> {
     pub(crate) place: Place<'j>,
     /// Of the jobs that wait for a node, one of a higher rank gets it first.
     pub(crate) rank: usize,
-    pub(crate) frame: Frame,
+    pub(crate) stage: StageCommands,
     /// The script, in a sweep.
     pub(crate) script: &'j str,
     /// The computed variables, without the exports.
@@ -91,7 +91,7 @@ impl Coordinator<'_> {
                 repository: workspace[package.repository].name.clone(),
                 dir: package.dir.clone(),
             },
-            frame: job.frame.clone(),
+            frame: job.stage.clone(),
             script: job.script.into(),
             env: job
                 .variables

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::branches::delete_once;
-use super::{Pool, preflight};
+use super::{Workers, preflight};
 use crate::base::name::{BranchName, RunId};
 use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
 use crate::protocols::mail::{MailboxClient, Message, Secret, branch};
@@ -23,7 +23,7 @@ pub(crate) struct OrphanedBranches<'a> {
 impl<'a> OrphanedBranches<'a> {
     pub(crate) async fn find(
         context: Context<'a>,
-        pool: Pool<'a>,
+        pool: Workers<'a>,
         runs: &[RunId],
     ) -> Result<Self, RemoteError> {
         let secret = |link| preflight::secret(pool.settings, link, context.environment).ok();

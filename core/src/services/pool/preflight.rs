@@ -81,6 +81,7 @@ impl Coordinator<'_> {
     /// Asks every worker what it can do, and checks that each of `packages` has a node to build on.
     /// With no package there is nothing to ask for.
     pub(crate) async fn preflight(&self, packages: &[&Package]) -> Result<(), Refusal> {
+        self.emit(Place::Run, PoolEvent::PlanFixed(self.pool.run, self.plan_digest));
         if packages.is_empty() {
             return Ok(());
         }

@@ -56,11 +56,7 @@ impl Task<'_, '_> {
         &self,
         work: impl Future<Output = Result<(), Failure>>,
     ) -> Result<(), Failure> {
-        let work = Box::pin(work);
-        match self.engine.pool {
-            Some(pool) => pool.writing(work).await,
-            None => work.await,
-        }
+        self.engine.pool.writing(Box::pin(work)).await
     }
 
     /// A fallen provider whose unpublished version the package has been built against.

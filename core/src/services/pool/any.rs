@@ -1,0 +1,122 @@
+//! The pool that every run has. A run without workers is a pool of one.
+
+use futures::FutureExt;
+
+use super::{Coordinator, Job, JobSuccess, Purpose, Workers, check_without_workers};
+use crate::base::name::{NodeName, PackageName};
+use crate::model::workspace::{Package, PackageId, Workspace};
+use crate::planning::plan::Plan;
+use crate::planning::plan_digest::plan_digest;
+use crate::planning::selection::Selection;
+use crate::planning::verdict::PlanRequirements;
+use crate::ports::Head;
+use crate::protocols::lock::{Authorization, Locks};
+use crate::runtime::context::Context;
+use crate::runtime::event::Failure;
+use crate::runtime::refusal::{PoolConfigError, Refusal};
+
+/// The machines that do the jobs of one run: this one, and its workers if it has any.
+///
+/// Without workers, a job runs in the checkout at once, and the pool calls no port and sends no event.
+pub(crate) struct Pool<'a> {
+    coordinator: Option<Box<Coordinator<'a>>>,
+}
+
+/// The plan of a run and what it was made from. Every message to a worker carries its digest.
+pub(crate) struct FixedPlan<'p> {
+    pub(crate) plan: &'p Plan,
+    pub(crate) selection: &'p Selection,
+    pub(crate) requirements: PlanRequirements,
+    /// The `HEAD` of each repository, in the workspace's order.
+    pub(crate) heads: Vec<Head>,
+}
+
+impl<'a> Pool<'a> {
+    /// Touches no mailbox yet. A sweep has no `locks`.
+    pub(crate) fn new(
+        context: Context<'a>,
+        workspace: &'a Workspace,
+        workers: Option<Workers<'a>>,
+        locks: Option<&'a Locks<'a>>,
+        FixedPlan { plan, selection, requirements, heads }: FixedPlan<'_>,
+    ) -> Result<Self, PoolConfigError> {
+        let Some(workers) = workers else { return Ok(Self { coordinator: None }) };
+        let commits = heads.iter().map(|head| head.commit);
+        let digest = plan_digest(workspace, commits, plan, selection, requirements);
+        let coordinator = Coordinator::new(context, workspace, workers, locks, heads, digest)?;
+        Ok(Self { coordinator: Some(Box::new(coordinator)) })
+    }
+
+    /// Whether a job may leave this machine. If so, a build has only the outputs that this run has
+    /// built, and not those that lie in the checkout.
+    pub(crate) fn is_distributed(&self) -> bool {
+        self.coordinator.is_some()
+    }
+
+    /// Refuses the run unless each of `packages` has a node to run on.
+    pub(crate) async fn preflight(
+        &self,
+        packages: &[&Package],
+        purpose: Purpose,
+    ) -> Result<(), Refusal> {
+        match &self.coordinator {
+            Some(coordinator) => Box::pin(coordinator.preflight(packages)).await,
+            None => Ok(check_without_workers(packages.iter().copied(), purpose)?),
+        }
+    }
+
+    /// Has a job done on some node. `here` does it on this one, `job` describes it if there are
+    /// workers, and `authorize` is asked when a worker is ready to publish.
+    ///
+    /// It is no `async fn`, whose future would hold `here` twice.
+    pub(crate) fn perform<'j>(
+        &self,
+        job: impl FnOnce() -> Job<'j>,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+        authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
+    ) -> impl Future<Output = Result<JobSuccess, Failure>> {
+        let Some(coordinator) = &self.coordinator else { return here.left_future() };
+        let job = job();
+        Box::pin(async move { coordinator.perform(&job, here, authorize).await }).right_future()
+    }
+
+    /// Runs `work`, which writes to the work tree, while no snapshot of that is being taken.
+    pub(crate) async fn writing<T>(&self, work: impl Future<Output = T>) -> T {
+        match &self.coordinator {
+            Some(coordinator) => coordinator.writing(work).await,
+            None => work.await,
+        }
+    }
+
+    /// Refuses to publish a package if a commit has changed the snapshot that it was built from.
+    pub(crate) async fn check_unchanged(&self, package: PackageId) -> Result<(), Failure> {
+        let Some(coordinator) = &self.coordinator else { return Ok(()) };
+        coordinator.check_unchanged(package).await
+    }
+
+    /// Merges what a sweep has written on workers into the checkout. Returns the number of tasks
+    /// whose outputs could not be merged.
+    pub(crate) async fn merge(&self) -> usize {
+        let Some(coordinator) = &self.coordinator else { return 0 };
+        coordinator.merge().await
+    }
+
+    /// Reports where each task ran. `is_recorded` has an answer for each package that was published.
+    pub(crate) fn account(
+        &self,
+        plan: &Plan,
+        blocked: Vec<(PackageName, PackageName)>,
+        is_recorded: impl Fn(PackageId) -> Option<bool>,
+    ) {
+        if let Some(coordinator) = &self.coordinator {
+            coordinator.account(plan, blocked, is_recorded);
+        }
+    }
+
+    /// Deletes the run's branches from the mailboxes. An interrupt does not stop this.
+    pub(crate) async fn close(&self) {
+        if let Some(coordinator) = &self.coordinator {
+            coordinator.close().await;
+        }
+    }
+}
