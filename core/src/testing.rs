@@ -1,5 +1,7 @@
 //! What the unit tests share.
 
+pub(crate) mod ports;
+
 use proptest::test_runner::{Config, RngSeed};
 
 /// The same `cases` on every run, with no file left behind.

@@ -125,9 +125,9 @@ fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
         }
         Kept::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
         Kept::RunLease | Kept::NamedLock => {
-            let Lease { fence, tenure, .. } = Lease::parse(name, document).ok()?;
+            let Lease { fence, acquisition, .. } = Lease::parse(name, document).ok()?;
             let cancelled = |it: &Acquisition| if it.is_cancelled { ", cancelled" } else { "" };
-            tenure
+            acquisition
                 .iter()
                 .map(|it| format!("{}'s, fence {fence}{}", it.holder.run_id, cancelled(it)))
                 .collect()

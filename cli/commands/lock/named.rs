@@ -8,7 +8,7 @@ use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{Execution, LockRule, Workspace};
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::{CommandError, Timestamp};
-use dispat_core::protocols::lease::{Holder, Lease, NamedLockError};
+use dispat_core::protocols::lease::{Freeing, Holder, Lease, NamedLockError};
 use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::runs::{Exclusive, Guard, Interference, LockRequest};
 use jiff::SignedDuration;
@@ -83,7 +83,7 @@ pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failu
     let (store, mut locks) = (stores.shared(), Vec::new());
     for lease in setup.process.unless_interrupted(store.locks()).await?.map_err(unusable)? {
         match lease {
-            Ok(lease) => locks.extend(lease.tenure.is_some().then(|| Status::new(lease))),
+            Ok(lease) => locks.extend(lease.acquisition.is_some().then(|| Status::new(lease))),
             Err(error) => warn!(%error, code = Code::W351.as_str(), "cannot read a lock"),
         }
     }
@@ -149,13 +149,11 @@ pub(super) async fn status(
 pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit, Failure> {
     let (stores, key) = open(setup, &args.key, &args.store)?;
     match stores.shared().lock(&key).free_from(&RunId::new(&*args.id)).await.map_err(unusable)? {
-        Ok(()) => info!(%key, run = args.id, "named lock freed"),
-        Err(None) => info!(%key, "the lock is free"),
-        Err(Some(other)) => {
-            let failure = Failure::new(
-                "cannot break the lock",
-                format_args!("{key} is held by {}", other.holder),
-            );
+        Freeing::Freed => info!(%key, run = args.id, "named lock freed"),
+        Freeing::AlreadyFree => info!(%key, "the lock is free"),
+        Freeing::HeldBy(holder) => {
+            let failure =
+                Failure::new("cannot break the lock", format_args!("{key} is held by {holder}"));
             return Err(failure
                 .code(Code::E350)
                 .hint("that run may be alive; `dispat runs show` says"));
@@ -187,8 +185,10 @@ struct Status {
 impl Status {
     fn new(lease: Lease) -> Self {
         let held = lease.live(Timestamp::now()).is_some();
-        let (holder, expires_at) =
-            lease.tenure.map(|tenure| (tenure.holder, tenure.expires_at)).unzip();
+        let (holder, expires_at) = lease
+            .acquisition
+            .map(|acquisition| (acquisition.holder, acquisition.expires_at))
+            .unzip();
         Self { key: lease.key, held, fence: lease.fence, holder, expires_at }
     }
 

@@ -202,7 +202,7 @@ impl<'a> Recovery<'a> {
         for remote in self.remotes.iter().filter(|_| self.workspace.fleet.is_some()) {
             if found.is_none() {
                 let store = StateStore { remote: *remote, ..self.stores.shared };
-                found = store.lease_of(run).inspect().await?.tenure;
+                found = store.lease_of(run).inspect().await?.acquisition;
             }
         }
         Ok(found)

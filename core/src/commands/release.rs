@@ -54,12 +54,12 @@ use crate::protocols::lock::{self, Locks, Owner};
 use crate::runtime::context::{Context, Interrupted};
 use crate::runtime::event::{Event, Place};
 use crate::services::pool::{self, FixedPlan, Pool, Purpose, Workers};
+use crate::runtime::runs::{Job, Run, RunStatus, RunStores, Visibility};
 
 use crate::model::workspace::{Repository, RepositoryId, Workspace};
 use crate::planning::selection::Selection;
 use crate::protocols::remote::Remote;
 use crate::runtime::refusal::Refusal;
-use crate::runtime::runs::{Job, Run, RunStatus, RunStores};
 
 /// One run of `dispat release`.
 #[derive(Clone, Copy)]
@@ -198,7 +198,8 @@ impl<'a> Release<'a> {
             let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
             let concerns_others =
                 workspace.repositories.iter().any(|it| locks.covers(it) && it.commit.verify);
-            run.begin(Job::Release { selected }, concerns_others).await?;
+            let visibility = if concerns_others { Visibility::Shared } else { Visibility::Local };
+            run.begin(Job::Release { selected }, visibility).await?;
         }
 
         let heads = repos.iter().map(|repo| repo.head.clone()).collect();

@@ -21,7 +21,9 @@ use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
 use crate::runtime::refusal::Refusal;
-use crate::runtime::runs::{self, Guard, Record, Run, RunStatus, RunStores, SweepJob, TaskRecord};
+use crate::runtime::runs::{
+    self, Guard, Record, Run, RunStatus, RunStores, SweepJob, TaskRecord, Visibility,
+};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script};
 use crate::runtime::turns::{OnError, Tally};
 use crate::services::pool::{
@@ -134,7 +136,8 @@ impl<'a> Sweep<'a> {
             packages: self.covered.iter().map(|id| workspace[*id].name.clone()).collect(),
         });
         let takes_locks = !workspace.run.locks_of([self.script]).is_empty();
-        match run.begin(job, takes_locks).await {
+        let visibility = if takes_locks { Visibility::Shared } else { Visibility::Local };
+        match run.begin(job, visibility).await {
             // Nobody has asked for a record, and a checkout may well be read-only.
             Err(RunError::Store(_, error)) if !takes_locks && self.stores.local.is_some() => {
                 context.emit(Place::Run, Event::Run(RunEvent::Unrecorded(&error)));

@@ -15,14 +15,15 @@ mod request;
 #[cfg(test)]
 mod tests;
 
-use crate::model::key::Key;
 pub use document::{Acquisition, Holder, Lease};
 pub use error::{NamedLockError, RunError};
-pub use held::{Acquired, HeldLease, LeaseLoss, Renewal};
-pub use reference::LeaseRef;
+pub use held::{Acquired, HeldLease, LeaseLoss, Reclaimed, Renewal, Returned};
+use reference::Retention;
+pub use reference::{Freeing, LeaseRef};
 pub(crate) use request::LeaseRequest;
 
 use crate::base::name::{RefName, RunId};
+use crate::model::key::Key;
 use crate::protocols::remote::Remote;
 use crate::protocols::stored::StoreError;
 
@@ -41,13 +42,15 @@ impl<'a> StateStore<'a> {
 
     /// The named lock `key`.
     pub fn lock(self, key: &Key) -> LeaseRef<'a> {
-        LeaseRef::new(self.remote, self.name(Self::LOCKS, &key.segment()), key.to_string(), true)
+        let name = self.name(Self::LOCKS, &key.segment());
+        LeaseRef::new(self.remote, name, key.to_string(), Retention::Keep)
     }
 
     /// The lease that shows `run` to be alive.
     pub fn lease_of(self, run: &RunId) -> LeaseRef<'a> {
         let key = Key::join(["dispat-run", run.as_str()]);
-        LeaseRef::new(self.remote, self.name(Self::LEASES, &key.segment()), key.to_string(), false)
+        let name = self.name(Self::LEASES, &key.segment());
+        LeaseRef::new(self.remote, name, key.to_string(), Retention::Delete)
     }
 
     /// Every named lock that has ever been taken.
@@ -60,9 +63,9 @@ impl<'a> StateStore<'a> {
     pub(crate) async fn free_locks_of(self, run: &RunId) -> Result<Vec<Key>, StoreError> {
         let mut freed = Vec::new();
         for lease in self.locks().await?.into_iter().flatten() {
-            if lease.tenure.is_some_and(|tenure| tenure.holder.run_id == *run)
+            if lease.acquisition.is_some_and(|acquisition| acquisition.holder.run_id == *run)
                 && let Ok(key) = Key::literal(&lease.key)
-                && self.lock(&key).free_from(run).await?.is_ok()
+                && self.lock(&key).free_from(run).await? == Freeing::Freed
             {
                 freed.push(key);
             }

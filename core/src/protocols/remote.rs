@@ -8,12 +8,11 @@ use crate::base::object_id::ObjectId;
 use crate::ports::{
     Clock, Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome, within,
 };
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::stored::StoreError;
 
-/// How many times a read is tried before the remote counts as unreachable.
-const READS: u32 = 3;
-/// How many times a write is sent that neither lands nor is overtaken.
-const WRITES: u32 = 3;
+/// How many times a read is tried, or a write sent that neither lands nor is overtaken.
+const TRIES: u32 = 3;
 
 /// What a write has come to, once that is known.
 #[must_use]
@@ -61,8 +60,10 @@ impl Remote<'_> {
             Some(document) => Some(self.refs.stage(name, document).await?),
             None => None,
         };
-        let (revision, mut unanswered) = (new.as_ref().map(|new| new.revision), None);
-        for tries in 1..=WRITES {
+        let revision = new.as_ref().map(|new| new.revision);
+        let mut unanswered = None;
+        let mut backoff = self.backoff(self.timeout / 150);
+        loop {
             match self.swap(Swap { name: name.clone(), expected, new: new.clone() }).await {
                 WriteOutcome::Landed => return Ok(Written::Landed(revision)),
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
@@ -81,8 +82,8 @@ impl Remote<'_> {
                 held if held != expected => {
                     return Ok(Written::Overtaken { found, may_have_landed: unanswered.is_some() });
                 }
-                _ if tries < WRITES => self.clock.sleep(self.timeout / 150 * tries).await,
-                _ => {}
+                _ if backoff.is_over() => break,
+                _ => backoff.pause().await,
             }
         }
         Err(unanswered.map_or_else(|| StoreError::Contended(name.clone()), StoreError::Remote))
@@ -132,16 +133,24 @@ impl Remote<'_> {
     where
         F: Future<Output = Result<T, RemoteError>>,
     {
-        for failures in 1..READS {
+        // One second and then two, under the default timeout.
+        let mut backoff = self.backoff(self.timeout / 15);
+        loop {
             match request().await {
-                Err(RemoteError::Unreachable(_) | RemoteError::Forbidden(_)) => {
-                    // One second and then two, under the default timeout.
-                    self.clock.sleep(self.timeout / 15 * failures).await;
+                Err(RemoteError::Unreachable(_) | RemoteError::Forbidden(_))
+                    if !backoff.is_over() =>
+                {
+                    backoff.pause().await;
                 }
                 answer => return answer,
             }
         }
-        request().await
+    }
+
+    fn backoff(&self, first_pause: Duration) -> Backoff<'_> {
+        let policy =
+            RetryPolicy { tries: TRIES, first_pause, factor: 2, longest_pause: self.timeout };
+        Backoff::new(self.clock, policy)
     }
 }
 

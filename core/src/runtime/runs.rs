@@ -11,10 +11,12 @@ mod guard;
 mod operator;
 mod record;
 mod run;
+mod stores;
 
 pub use exclusive::{Exclusive, Interference};
 pub use guard::{Guard, LockRequest};
 pub use operator::{Cancelled, RunInfo, cancel, find, list};
 pub use record::{Job, Record, RunStatus, SweepJob, TaskRecord};
 pub(crate) use run::Run;
-pub use run::RunStores;
+pub use stores::RunStores;
+pub(crate) use stores::Visibility;

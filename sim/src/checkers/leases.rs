@@ -71,8 +71,8 @@ impl Leases {
                     && self.0.held.contains_key(&key)
                 {
                     let is_own = |entry: Option<&Entry>| {
-                        let tenure = lease(name, entry).tenure;
-                        tenure.is_some_and(|it| {
+                        let acquisition = lease(name, entry).acquisition;
+                        acquisition.is_some_and(|it| {
                             it.holder.run_id.as_str() == setup.name(*pid) && !it.is_cancelled
                         })
                     };
@@ -93,7 +93,7 @@ impl Leases {
     /// A write is judged as it is sent, since that is when its sender has looked at its clock.
     fn offered(&mut self, Scene { setup, world }: Scene<'_>, pid: Pid, swap: &Swap) -> Verdict {
         let (name, old) = (setup.name(pid), world.origin().read(&swap.name));
-        if lease(&swap.name, swap.new.as_ref()).tenure.is_none() {
+        if lease(&swap.name, swap.new.as_ref()).acquisition.is_none() {
             self.0.edit().held.remove(&(pid, swap.name.clone()));
         }
         if swap.expected == old.as_ref().map(|old| old.revision)
@@ -124,22 +124,23 @@ impl Leases {
             );
             return Ok(());
         }
-        let Lease { fence, tenure: Some(tenure), .. } = lease(name, entry.as_ref()) else {
+        let Lease { fence, acquisition: Some(acquisition), .. } = lease(name, entry.as_ref())
+        else {
             return Ok(());
         };
         let memory = self.0.edit();
-        if tenure.renewals == 0
-            && tenure.holder.run_id.as_str() == writer
+        if acquisition.renewals == 0
+            && acquisition.holder.run_id.as_str() == writer
             && world.alive().any(|it| it == pid)
         {
             memory.held.insert((pid, name.clone()), false);
         }
         if Kept::of(name) == Some(Kept::RunLease) {
-            memory.leased.insert(tenure.holder.run_id);
+            memory.leased.insert(acquisition.holder.run_id);
         } else if let Some((last, claim)) =
-            memory.fences.insert(name.clone(), (fence, tenure.claim.clone()))
+            memory.fences.insert(name.clone(), (fence, acquisition.claim.clone()))
         {
-            let grows = fence > last || fence == last && claim == tenure.claim;
+            let grows = fence > last || fence == last && claim == acquisition.claim;
             require!(grows, FenceGrows, "{writer} gets the fencing number {fence} after {last}");
         }
         Ok(())

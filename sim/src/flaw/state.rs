@@ -63,7 +63,8 @@ impl Flawed {
             return WriteOutcome::Landed;
         }
         if self.flaw == Flaw::EmptyLedgerDeleted && book.is_ok_and(|book| book.entries.is_empty())
-            || self.flaw == Flaw::FreeLockDeleted && lease.is_ok_and(|lease| lease.tenure.is_none())
+            || self.flaw == Flaw::FreeLockDeleted
+                && lease.is_ok_and(|lease| lease.acquisition.is_none())
         {
             swap.new = None;
         }

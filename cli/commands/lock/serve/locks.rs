@@ -9,7 +9,7 @@ use dispat_adapters::platform::random_id;
 use dispat_core::base::digest::Digest;
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::LockRule;
-use dispat_core::protocols::lease::{Acquired, Holder, LeaseRef, Renewal, StateStore};
+use dispat_core::protocols::lease::{Acquired, Holder, LeaseRef, Reclaimed, Renewal, StateStore};
 use hyper::body::Incoming;
 use hyper::{Method, Request, StatusCode};
 use serde::Deserialize;
@@ -45,21 +45,21 @@ pub(super) async fn answer(
 ) -> Result<Answer, Refusal> {
     let key = Key::literal(&decode(key)?)
         .map_err(|_| Refusal::bad("a key is 1 to 200 letters, digits, `.`, `_` and `-`"))?;
-    let (slot, (head, body)) = (&store.lock(&key), request.into_parts());
+    let (lock, (head, body)) = (&store.lock(&key), request.into_parts());
     match head.method {
-        Method::POST => acquire(slot, parse(body).await?).await,
-        Method::PUT => renew(slot, parse(body).await?).await,
-        Method::DELETE => release(slot, parse(body).await?).await,
+        Method::POST => acquire(lock, parse(body).await?).await,
+        Method::PUT => renew(lock, parse(body).await?).await,
+        Method::DELETE => release(lock, parse(body).await?).await,
         _ => Err(Refusal::method("POST, PUT and DELETE")),
     }
 }
 
 async fn acquire(
-    slot: &LeaseRef<'_>,
+    lock: &LeaseRef<'_>,
     Acquire { holder, ttl_ms }: Acquire,
 ) -> Result<Answer, Refusal> {
     let token = random_id().map_err(Refusal::unavailable)?;
-    match slot.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
+    match lock.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
         Acquired::Taken(held) => {
             json(StatusCode::CREATED, &serde_json::json!({ "token": token, "fence": held.fence() }))
         }
@@ -67,25 +67,25 @@ async fn acquire(
     }
 }
 
-async fn renew(slot: &LeaseRef<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
-    let status = match slot.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
-        Ok(mut held) => match held.renew().await {
+async fn renew(lock: &LeaseRef<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
+    let status = match lock.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
+        Reclaimed::Held(mut held) => match held.renew().await {
             Renewal::Renewed => StatusCode::NO_CONTENT,
             Renewal::Refused(_) => StatusCode::CONFLICT,
             Renewal::Failed(error) => return Err(error.into()),
         },
-        Err(lease) if lease.tenure.is_some() => StatusCode::CONFLICT,
-        Err(_) => StatusCode::NOT_FOUND,
+        Reclaimed::Superseded => StatusCode::CONFLICT,
+        Reclaimed::Free => StatusCode::NOT_FOUND,
     };
     Ok(empty(status))
 }
 
-async fn release(slot: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
-    match slot.reclaim(&claim(&token), LockRule::TTL).await? {
+async fn release(lock: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
+    match lock.reclaim(&claim(&token), LockRule::TTL).await? {
         // Whether it is returned or lost, the lock is no longer this token's.
-        Ok(held) => drop(held.release().await?),
-        Err(lease) if lease.tenure.is_some() => {}
-        Err(_) => return Ok(empty(StatusCode::NOT_FOUND)),
+        Reclaimed::Held(held) => drop(held.release().await?),
+        Reclaimed::Superseded => {}
+        Reclaimed::Free => return Ok(empty(StatusCode::NOT_FOUND)),
     }
     Ok(empty(StatusCode::NO_CONTENT))
 }

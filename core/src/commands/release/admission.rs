@@ -5,7 +5,7 @@ use super::{RefusalAt, Release, check_pins};
 use crate::base::name::RefName;
 use crate::model::workspace::{OnUnknown, Repository};
 use crate::ports::Head;
-use crate::protocols::backoff::Backoff;
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::lock::{self, Bypass, LockError, LockErrorKind, Locks, takeover};
 use crate::protocols::remote::Remote;
 use crate::runtime::event::{Event, Place};
@@ -25,7 +25,9 @@ impl<'a> Release<'a> {
         // A script of a release would wait for the very run that waits for it.
         let is_nested = context.environment.get("DISPAT_WORKSPACE_FILE").is_some();
         let limit = self.wait.filter(|_| !is_nested).unwrap_or_default();
-        let mut backoff = Backoff::new(context.clock, &self.owner.run, limit);
+        let mut backoff = Backoff::new(context.clock, RetryPolicy::LOCK_WAIT)
+            .within(limit)
+            .with_jitter(&self.owner.run);
         let mut is_first = true;
         loop {
             let (fault, id) = match self.enter(locks, remotes).await {

@@ -18,7 +18,8 @@ pub struct Lease {
     /// How often it has been acquired.
     pub fence: u64,
     /// The latest acquisition, unless it has been returned.
-    pub tenure: Option<Acquisition>,
+    #[serde(rename = "tenure")]
+    pub acquisition: Option<Acquisition>,
 }
 
 /// One acquisition.
@@ -63,17 +64,17 @@ impl Lease {
         stored::render(FORMAT, self)
     }
 
-    /// The tenure that has not lapsed at `now`.
+    /// The acquisition that has not lapsed at `now`.
     pub fn live(&self, now: Timestamp) -> Option<&Acquisition> {
-        self.tenure.as_ref().filter(|tenure| !tenure.has_lapsed(now))
+        self.acquisition.as_ref().filter(|acquisition| !acquisition.has_lapsed(now))
     }
 
     pub(super) fn acquisition_of(&self, claim: &str) -> Option<&Acquisition> {
-        self.tenure.as_ref().filter(|tenure| tenure.claim == claim)
+        self.acquisition.as_ref().filter(|acquisition| acquisition.claim == claim)
     }
 
-    pub(super) fn with(&self, tenure: Option<Acquisition>) -> Self {
-        Self { key: self.key.clone(), fence: self.fence, tenure }
+    pub(super) fn with(&self, acquisition: Option<Acquisition>) -> Self {
+        Self { key: self.key.clone(), fence: self.fence, acquisition }
     }
 }
 

@@ -1,9 +1,5 @@
 //! The ref of one lease, and what anybody may do with it.
 
-use std::time::Duration;
-
-use super::held::{Acquired, HeldLease};
-use super::request::LeaseRequest;
 use super::{Acquisition, Holder, Lease};
 use crate::base::name::{RefName, RunId};
 use crate::base::object_id::ObjectId;
@@ -20,11 +16,30 @@ pub struct LeaseRef<'a> {
     pub(super) remote: Remote<'a>,
     name: RefName,
     key: String,
-    /// Whether the ref stays when the lease is returned.
-    pub(super) is_kept: bool,
+    pub(super) retention: Retention,
 }
 
-/// What a slot held when it was last heard of.
+/// What becomes of the ref when its lease is returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retention {
+    /// It stays, so that its fencing number never starts again.
+    Keep,
+    Delete,
+}
+
+/// The outcome of freeing a lease on behalf of a run that cannot return it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub enum Freeing {
+    /// The run had the lease, and it is free now.
+    Freed,
+    /// Nobody had it.
+    AlreadyFree,
+    /// Another run has it, and keeps it.
+    HeldBy(Holder),
+}
+
+/// What the ref held when this process last read or wrote it.
 #[derive(Default)]
 pub(super) struct LeaseSnapshot {
     pub(super) revision: Option<ObjectId>,
@@ -34,8 +49,13 @@ pub(super) struct LeaseSnapshot {
 }
 
 impl<'a> LeaseRef<'a> {
-    pub(super) fn new(remote: Remote<'a>, name: RefName, key: String, is_kept: bool) -> Self {
-        Self { remote, name, key, is_kept }
+    pub(super) fn new(
+        remote: Remote<'a>,
+        name: RefName,
+        key: String,
+        retention: Retention,
+    ) -> Self {
+        Self { remote, name, key, retention }
     }
 
     /// Its ref.
@@ -43,94 +63,70 @@ impl<'a> LeaseRef<'a> {
         &self.name
     }
 
-    /// The lease as it is now. One that was never taken has no tenure.
+    /// The lease as it is now. One that was never taken has no acquisition.
     pub async fn inspect(&self) -> Result<Lease, StoreError> {
-        Ok(self.look().await?.lease)
+        Ok(self.read().await?.lease)
     }
 
-    /// Takes the lease for `ttl` if it is free or has lapsed. No other acquisition may have `claim`.
-    pub async fn acquire(
-        &self,
-        claim: &str,
-        holder: &Holder,
-        ttl: Duration,
-    ) -> Result<Acquired<'a>, StoreError> {
-        let mut bid = LeaseRequest::new(self.clone(), claim.into());
-        let answer = bid.place(holder, ttl).await;
-        // The first error is the one to report. What stays behind lapses.
-        let _ = bid.withdraw().await;
-        answer
-    }
-
-    /// Takes up the acquisition `claim` again, if it is still the latest. This is for a server, which
-    /// remembers nothing between requests.
-    pub async fn reclaim(
-        &self,
-        claim: &str,
-        ttl: Duration,
-    ) -> Result<Result<HeldLease<'a>, Lease>, StoreError> {
-        let seen = self.look().await?;
-        Ok(match seen.lease.acquisition_of(claim) {
-            Some(_) => {
-                Ok(HeldLease::new(self.clone(), claim, seen, ttl, self.remote.clock.elapsed()))
-            }
-            None => Err(seen.lease),
-        })
-    }
-
-    /// Frees the lease if `run` has it. Otherwise it gives the tenure that is there instead, if any.
-    pub async fn free_from(
-        &self,
-        run: &RunId,
-    ) -> Result<Result<(), Option<Acquisition>>, StoreError> {
-        let mut seen = self.look().await?;
+    /// Frees the lease if `run` has it.
+    pub async fn free_from(&self, run: &RunId) -> Result<Freeing, StoreError> {
+        let mut snapshot = self.read().await?;
         let free = |lease: &Lease| {
-            (lease.tenure.as_ref()?.holder.run_id == *run).then(|| lease.with(None))
+            (lease.acquisition.as_ref()?.holder.run_id == *run).then(|| lease.with(None))
         };
-        Ok(if self.change(&mut seen, free).await? { Ok(()) } else { Err(seen.lease.tenure) })
+        if self.change(&mut snapshot, free).await? {
+            return Ok(Freeing::Freed);
+        }
+        Ok(snapshot
+            .lease
+            .acquisition
+            .map_or(Freeing::AlreadyFree, |other| Freeing::HeldBy(other.holder)))
     }
 
-    /// Has the holder's next renewal tell it to stop, and gives its tenure.
+    /// Has the holder's next renewal tell it to stop, and gives its acquisition.
     pub(crate) async fn cancel(&self) -> Result<Option<Acquisition>, StoreError> {
-        let mut seen = self.look().await?;
+        let mut snapshot = self.read().await?;
         let mark = |lease: &Lease| {
-            let tenure = lease.tenure.clone().filter(|tenure| !tenure.is_cancelled)?;
-            Some(lease.with(Some(Acquisition { is_cancelled: true, ..tenure })))
+            let acquisition =
+                lease.acquisition.clone().filter(|acquisition| !acquisition.is_cancelled)?;
+            Some(lease.with(Some(Acquisition { is_cancelled: true, ..acquisition })))
         };
-        self.change(&mut seen, mark).await?;
-        Ok(seen.lease.tenure)
+        self.change(&mut snapshot, mark).await?;
+        Ok(snapshot.lease.acquisition)
     }
 
     /// Writes what `next` makes of the lease, and asks it again whenever somebody else was faster.
     /// Says whether it wrote, or `next` had nothing to write.
     pub(super) async fn change(
         &self,
-        seen: &mut LeaseSnapshot,
+        snapshot: &mut LeaseSnapshot,
         next: impl Fn(&Lease) -> Option<Lease>,
     ) -> Result<bool, StoreError> {
         for _ in 0..ROUNDS {
-            let Some(lease) = next(&seen.lease) else { return Ok(false) };
-            let document = (self.is_kept || lease.tenure.is_some()).then(|| lease.render());
+            let Some(lease) = next(&snapshot.lease) else { return Ok(false) };
+            let keeps_ref = self.retention == Retention::Keep || lease.acquisition.is_some();
+            let document = keeps_ref.then(|| lease.render());
             // Set first, because this future may be dropped while the write is on its way.
-            seen.is_in_doubt = true;
-            match self.remote.put(&self.name, seen.revision, document.as_deref()).await? {
+            snapshot.is_in_doubt = true;
+            match self.remote.put(&self.name, snapshot.revision, document.as_deref()).await? {
                 Written::Landed(revision) => {
-                    *seen = LeaseSnapshot { revision, lease, is_in_doubt: false };
+                    *snapshot = LeaseSnapshot { revision, lease, is_in_doubt: false };
                     return Ok(true);
                 }
                 Written::Overtaken { found, may_have_landed } => {
-                    *seen = LeaseSnapshot { is_in_doubt: may_have_landed, ..self.seen(found)? };
+                    *snapshot =
+                        LeaseSnapshot { is_in_doubt: may_have_landed, ..self.snapshot_of(found)? };
                 }
             }
         }
         Err(StoreError::Contended(self.name.clone()))
     }
 
-    pub(super) async fn look(&self) -> Result<LeaseSnapshot, StoreError> {
-        self.seen(self.remote.read(&self.name).await?)
+    pub(super) async fn read(&self) -> Result<LeaseSnapshot, StoreError> {
+        self.snapshot_of(self.remote.read(&self.name).await?)
     }
 
-    pub(super) fn seen(&self, found: Option<Entry>) -> Result<LeaseSnapshot, StoreError> {
+    pub(super) fn snapshot_of(&self, found: Option<Entry>) -> Result<LeaseSnapshot, StoreError> {
         let lease = match &found {
             Some(entry) => Lease::parse(&self.name, &entry.document)?,
             None => Lease { key: self.key.clone(), ..Lease::default() },

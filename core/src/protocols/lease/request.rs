@@ -6,12 +6,28 @@
 use std::time::Duration;
 
 use super::held::{Acquired, HeldLease};
-use super::reference::LeaseRef;
+use super::reference::{LeaseRef, Retention};
 use super::{Acquisition, Holder, Lease};
 use crate::protocols::stored::{Moment, StoreError};
 
+impl<'a> LeaseRef<'a> {
+    /// Takes the lease for `ttl` if it is free or has lapsed. No other acquisition may have `claim`.
+    pub async fn acquire(
+        &self,
+        claim: &str,
+        holder: &Holder,
+        ttl: Duration,
+    ) -> Result<Acquired<'a>, StoreError> {
+        let mut request = LeaseRequest::new(self.clone(), claim.into());
+        let answer = request.try_acquire(holder, ttl).await;
+        // The first error is the one to report. What stays behind lapses.
+        let _ = request.withdraw().await;
+        answer
+    }
+}
+
 pub(crate) struct LeaseRequest<'a> {
-    slot: LeaseRef<'a>,
+    lease_ref: LeaseRef<'a>,
     claim: String,
     /// Whether the store may have the claim, although no try has said so.
     is_in_doubt: bool,
@@ -19,20 +35,24 @@ pub(crate) struct LeaseRequest<'a> {
 
 impl<'a> LeaseRequest<'a> {
     /// No other acquisition may have `claim`.
-    pub(crate) fn new(slot: LeaseRef<'a>, claim: String) -> Self {
-        Self { slot, claim, is_in_doubt: false }
+    pub(crate) fn new(lease_ref: LeaseRef<'a>, claim: String) -> Self {
+        Self { lease_ref, claim, is_in_doubt: false }
     }
 
     /// Takes the lease for `ttl` if it is free, has lapsed, or has this claim from an earlier try.
-    pub(crate) async fn place(
+    pub(crate) async fn try_acquire(
         &mut self,
         holder: &Holder,
         ttl: Duration,
     ) -> Result<Acquired<'a>, StoreError> {
-        let (slot, claim) = (&self.slot, &self.claim);
+        let (lease_ref, claim) = (&self.lease_ref, &self.claim);
         // The lease of a run is nearly always new, and the write finds out if it is not.
-        let mut seen = if slot.is_kept { slot.look().await? } else { slot.seen(None)? };
-        let (clock, started) = (slot.remote.clock, slot.remote.clock.elapsed());
+        let mut snapshot = match lease_ref.retention {
+            Retention::Keep => lease_ref.read().await?,
+            Retention::Delete => lease_ref.snapshot_of(None)?,
+        };
+        let clock = lease_ref.remote.clock;
+        let started = clock.elapsed();
         let take = |lease: &Lease| {
             let expires_at = Moment::after(clock.now(), ttl);
             if let Some(own) = lease.acquisition_of(claim) {
@@ -41,20 +61,31 @@ impl<'a> LeaseRequest<'a> {
                 return Some(lease.with(Some(Acquisition { expires_at, renewals, ..own.clone() })));
             }
             let (holder, claim) = (holder.clone(), claim.clone());
-            let tenure =
+            let acquisition =
                 Acquisition { holder, claim, expires_at, renewals: 0, is_cancelled: false };
             let fence = lease.fence.checked_add(1)?;
-            lease.live(clock.now()).is_none().then(|| Lease { fence, ..lease.with(Some(tenure)) })
+            lease
+                .live(clock.now())
+                .is_none()
+                .then(|| Lease { fence, ..lease.with(Some(acquisition)) })
         };
-        if let Err(error) = slot.change(&mut seen, take).await {
+        if let Err(error) = lease_ref.change(&mut snapshot, take).await {
             self.is_in_doubt |= matches!(error, StoreError::Remote(_) | StoreError::Changed(_));
             return Err(error);
         }
         self.is_in_doubt = false;
-        match seen.lease.tenure.clone() {
-            Some(tenure) if tenure.claim != *claim => Ok(Acquired::Busy(tenure)),
-            Some(_) => Ok(Acquired::Taken(HeldLease::new(slot.clone(), claim, seen, ttl, started))),
-            None => Err(StoreError::Malformed(slot.name().clone(), "its fence cannot grow".into())),
+        match snapshot.lease.acquisition.clone() {
+            Some(acquisition) if acquisition.claim != *claim => Ok(Acquired::Busy(acquisition)),
+            Some(_) => Ok(Acquired::Taken(HeldLease::new(
+                lease_ref.clone(),
+                claim,
+                snapshot,
+                ttl,
+                started,
+            ))),
+            None => {
+                Err(StoreError::Malformed(lease_ref.name().clone(), "its fence cannot grow".into()))
+            }
         }
     }
 
@@ -62,7 +93,7 @@ impl<'a> LeaseRequest<'a> {
     pub(crate) async fn withdraw(self) -> Result<(), StoreError> {
         if self.is_in_doubt {
             let free = |lease: &Lease| lease.acquisition_of(&self.claim).map(|_| lease.with(None));
-            self.slot.change(&mut self.slot.look().await?, free).await?;
+            self.lease_ref.change(&mut self.lease_ref.read().await?, free).await?;
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub(crate) async fn fence(
     }
     let lease =
         store.lease_of(holder.lease.as_ref().ok_or(TakeoverRefused::NoLease)?).inspect().await?;
-    let lease = lease.tenure.ok_or(TakeoverRefused::NoLease)?;
+    let lease = lease.acquisition.ok_or(TakeoverRefused::NoLease)?;
     if !lease.has_lapsed(remote.clock.now()) {
         return Err(TakeoverRefused::Alive(lease.expires_at));
     }

@@ -14,11 +14,8 @@ use crate::base::name::BranchName;
 use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
 use crate::ports::{Clock, Mailbox, Move, Rejection, RemoteError, WriteOutcome, within};
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::remote::no_answer;
-
-/// How often a write is tried, unless its time runs out first. With the pauses between them, that
-/// many outlast half a minute's outage.
-pub(super) const WRITES: u32 = 9;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -139,31 +136,27 @@ impl<'a> MailboxClient<'a> {
         commit: ObjectId,
         limit: Duration,
     ) -> Result<(), MailboxError> {
-        let deadline = self.clock().elapsed().saturating_add(limit);
-        let mut tries = 0;
+        let mut backoff = self.backoff(limit);
         loop {
-            tries += 1;
             match self.swap(Move::create(branch.clone(), commit), limit).await {
                 WriteOutcome::Landed => return Ok(()),
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
                     return Err(MailboxError::Refused(words));
                 }
-                WriteOutcome::Rejected(_) if tries == WRITES => {
+                WriteOutcome::Rejected(_) if backoff.is_over() => {
                     return Err(MailboxError::Overtaken);
                 }
-                WriteOutcome::Unknown(error)
-                    if tries == WRITES || self.clock().elapsed() >= deadline =>
-                {
+                WriteOutcome::Unknown(error) if backoff.is_over() => {
                     return Err(error.into());
                 }
-                _ => self.back_off(tries).await,
+                _ => backoff.pause().await,
             }
         }
     }
 
-    /// Waits before a request is made again, the longer the more `failures` there have been.
-    pub(crate) async fn back_off(&self, failures: u32) {
-        self.clock().sleep(backed_off(failures)).await;
+    /// The tries of one write, which take at most `limit`.
+    pub(super) fn backoff(&self, limit: Duration) -> Backoff<'a> {
+        Backoff::new(self.clock(), RetryPolicy::MAILBOX).within(limit)
     }
 }
 
@@ -197,7 +190,7 @@ impl Poller<'_> {
         // Never more than half of the time is spent asking.
         let shortest = self.round_trip.get().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let pause = (quiet / PAUSES_PER_QUIET)
-            .max(backed_off(self.failures.get()))
+            .max(RetryPolicy::MAILBOX.pause_after(self.failures.get()))
             .clamp(shortest, LONGEST_PAUSE);
         let cut_short = async {
             self.stirred.until(|at| (*at != stirred).then_some(())).await;
@@ -209,8 +202,4 @@ impl Poller<'_> {
     fn stir(&self) {
         self.stirred.update(|at| *at = self.clock.elapsed());
     }
-}
-
-fn backed_off(failures: u32) -> Duration {
-    SHORTEST_PAUSE.saturating_mul(4_u32.saturating_pow(failures)).min(LONGEST_PAUSE)
 }

@@ -7,7 +7,8 @@
 use std::time::Duration;
 
 use super::chain::Chain;
-use super::client::WRITES;
+use crate::protocols::backoff::RetryPolicy;
+
 use super::{Body, Header, MailboxClient, MailboxError, Message, Rejected, Secret, Step};
 use crate::base::object_id::ObjectId;
 use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
@@ -79,7 +80,7 @@ impl<'a, 'p> Exchange<'a, 'p> {
         outputs: Option<ObjectId>,
         patience: Duration,
     ) -> Result<(), MailboxError> {
-        for _ in 0..WRITES {
+        for _ in 0..RetryPolicy::MAILBOX.tries {
             let parent = self.last().commit;
             let message = Message {
                 header: self.header().clone(),
@@ -122,11 +123,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
 
     /// Makes `change`, which creates the branch or starts from the last step.
     async fn write(&mut self, change: &Move, patience: Duration) -> Result<Known, MailboxError> {
-        let clock = self.post.clock();
-        let deadline = clock.elapsed().saturating_add(patience);
-        let (mut tries, mut may_land) = (0, None);
+        let mut backoff = self.post.backoff(patience);
+        let mut may_land = None;
         loop {
-            tries += 1;
             let failure = match self.post.swap(change.clone(), patience).await {
                 WriteOutcome::Landed => return Ok(Known::ByAnswer),
                 // It says nothing of an earlier copy that went unanswered.
@@ -149,10 +148,10 @@ impl<'a, 'p> Exchange<'a, 'p> {
                 Ok(()) | Err(MailboxError::Unreachable(_)) => {}
                 Err(error) => return Err(error),
             }
-            if tries == WRITES || clock.elapsed() >= deadline {
+            if backoff.is_over() {
                 return Err(failure.into());
             }
-            self.post.back_off(tries).await;
+            backoff.pause().await;
         }
     }
 

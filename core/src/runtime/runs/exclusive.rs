@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Guard, Job, LockRequest, Run, RunStatus, RunStores};
+use super::{Guard, Job, LockRequest, Run, RunStatus, RunStores, Visibility};
 use crate::ports::CommandError;
 use crate::protocols::lease::{NamedLockError, RunError};
 use crate::protocols::lock::Owner;
@@ -51,7 +51,7 @@ impl Exclusive<'_> {
             program: context.mask.apply_to_record(self.program).into(),
         };
         let work = context.catch_panic(async {
-            run.begin(job, true).await?;
+            run.begin(job, Visibility::Shared).await?;
             match run.guarded(Place::Run, std::slice::from_ref(lock), command).await? {
                 (_, Some(loss)) => Err(Interference::Lock(loss)),
                 (result, None) => Ok(result),

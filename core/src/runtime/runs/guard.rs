@@ -13,9 +13,9 @@ use crate::base::environment::{Variables, key_of};
 use crate::base::interrupt::Interrupt;
 use crate::model::key::Key;
 use crate::model::workspace::{KeyRule, LockRule};
-use crate::protocols::backoff::Backoff;
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::lease::{
-    Acquired, HeldLease, Holder, LeaseLoss, LeaseRequest, NamedLockError, Renewal,
+    Acquired, HeldLease, Holder, LeaseLoss, LeaseRequest, NamedLockError, Renewal, Returned,
 };
 use crate::runtime::event::{Event, Place, RunEvent};
 
@@ -87,13 +87,13 @@ impl<'a> Run<'a> {
         if rules.is_empty() {
             return Ok((work(None).await, None));
         }
-        let wanted = self.wanted(rules, &variables())?;
+        let wanted = self.lock_requests(rules, &variables())?;
         Box::pin(self.guarded(place, &wanted, async move |guard| work(Some(guard)).await)).await
     }
 
     /// The locks that `rules` ask for, where a script has these `variables`. They are in the order of
     /// their keys, so that two runs cannot each wait for what the other has.
-    fn wanted(
+    fn lock_requests(
         &self,
         rules: &[Arc<LockRule>],
         variables: &Variables,
@@ -144,7 +144,13 @@ impl<'a> Run<'a> {
         let result = context.catch_panic(async {
             for lock in wanted {
                 let next = self
-                    .keeping(place, &mut held, &loss, &Interrupt::default(), self.take(place, lock))
+                    .renewing(
+                        place,
+                        &mut held,
+                        &loss,
+                        &Interrupt::default(),
+                        self.take(place, lock),
+                    )
                     .await?;
                 held.push((&lock.key, next));
             }
@@ -153,14 +159,14 @@ impl<'a> Run<'a> {
             }
             let guard =
                 Guard { stop: Interrupt::default(), variables: self.variables(wanted, &held) };
-            Ok(self.keeping(place, &mut held, &loss, &guard.stop, work(&guard)).await)
+            Ok(self.renewing(place, &mut held, &loss, &guard.stop, work(&guard)).await)
         });
         let result = result.await;
         for (key, lock) in held.into_iter().rev() {
             match context.catch_panic(lock.release()).await {
-                Ok(Ok(Ok(()))) => self.tell(place, RunEvent::Unlocked(key)),
-                Ok(Ok(Err(stop))) => self.lose(place, &loss, key, stop),
-                Ok(Err(error)) => self.tell(place, RunEvent::NotReturned(key.as_str(), &error)),
+                Ok(Ok(Returned::Freed)) => self.emit_at(place, RunEvent::Unlocked(key)),
+                Ok(Ok(Returned::Lost(why))) => self.note_loss(place, &loss, key, why),
+                Ok(Err(error)) => self.emit_at(place, RunEvent::NotReturned(key.as_str(), &error)),
                 Err(_) => {}
             }
         }
@@ -172,22 +178,24 @@ impl<'a> Run<'a> {
         place: Place<'_>,
         lock: &LockRequest,
     ) -> Result<HeldLease<'a>, NamedLockError> {
-        let mut bid = LeaseRequest::new(self.stores.shared.lock(&lock.key), self.claim());
-        let taken = self.bid_until_taken(place, lock, &mut bid).await;
-        if let Err(error) = bid.withdraw().await {
-            self.tell(place, RunEvent::NotReturned(lock.key.as_str(), &error));
+        let mut request = LeaseRequest::new(self.stores.shared.lock(&lock.key), self.claim());
+        let taken = self.request_until_taken(place, lock, &mut request).await;
+        if let Err(error) = request.withdraw().await {
+            self.emit_at(place, RunEvent::NotReturned(lock.key.as_str(), &error));
         }
         taken
     }
 
-    async fn bid_until_taken(
+    async fn request_until_taken(
         &self,
         place: Place<'_>,
         lock: &LockRequest,
-        bid: &mut LeaseRequest<'a>,
+        request: &mut LeaseRequest<'a>,
     ) -> Result<HeldLease<'a>, NamedLockError> {
         let (context, key) = (self.context, &lock.key);
-        let mut backoff = Backoff::new(context.clock, &self.owner.run, lock.wait);
+        let mut backoff = Backoff::new(context.clock, RetryPolicy::LOCK_WAIT)
+            .within(lock.wait)
+            .with_jitter(&self.owner.run);
         loop {
             if context.is_interrupted() {
                 return Err(NamedLockError::Interrupted);
@@ -195,7 +203,7 @@ impl<'a> Run<'a> {
             let holder = self.holder(&self.id());
             let is_own_run =
                 |other: &Holder| self.outer_runs().any(|id| id == other.run_id.as_str());
-            match bid.place(&holder, lock.ttl).await {
+            match request.try_acquire(&holder, lock.ttl).await {
                 Ok(Acquired::Taken(mut held)) => {
                     // If that took long, the lock may be somebody else's before the work starts.
                     if held.is_due()
@@ -203,7 +211,7 @@ impl<'a> Run<'a> {
                     {
                         return Err(NamedLockError::Lost(key.clone(), stop));
                     }
-                    self.tell(place, RunEvent::Locked(key, held.fence()));
+                    self.emit_at(place, RunEvent::Locked(key, held.fence()));
                     return Ok(held);
                 }
                 // The run that this command is part of waits for it, and will not let go.
@@ -211,7 +219,7 @@ impl<'a> Run<'a> {
                     return Err(lock.conflict(&other.holder));
                 }
                 Ok(Acquired::Busy(other)) if !backoff.has_paused() => {
-                    self.tell(place, RunEvent::Waiting(key, &other.holder));
+                    self.emit_at(place, RunEvent::Waiting(key, &other.holder));
                 }
                 Err(error) if backoff.is_over() || !error.is_transient() => {
                     return Err(NamedLockError::Store(key.clone(), error));
@@ -223,7 +231,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs `work` to its end, renews `held` meanwhile, and raises `stop` when it should end early.
-    async fn keeping<T>(
+    async fn renewing<T>(
         &self,
         place: Place<'_>,
         held: &mut [(&Key, HeldLease<'a>)],
@@ -233,12 +241,12 @@ impl<'a> Run<'a> {
     ) -> T {
         let keep = async |(key, lock): &mut (&Key, HeldLease<'a>)| {
             loop {
-                match self.context.catch_panic(lock.beat()).await {
+                match self.context.catch_panic(lock.renew_when_due()).await {
                     Ok(Renewal::Renewed) => {}
                     Ok(Renewal::Failed(error)) => {
-                        self.tell(place, RunEvent::NotRenewed(key.as_str(), &error))
+                        self.emit_at(place, RunEvent::NotRenewed(key.as_str(), &error))
                     }
-                    Ok(Renewal::Refused(why)) => break self.lose(place, loss, key, why),
+                    Ok(Renewal::Refused(why)) => break self.note_loss(place, loss, key, why),
                     Err(_) => break,
                 }
             }
@@ -257,9 +265,15 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn lose(&self, place: Place<'_>, loss: &OnceCell<NamedLockError>, key: &Key, why: LeaseLoss) {
+    fn note_loss(
+        &self,
+        place: Place<'_>,
+        loss: &OnceCell<NamedLockError>,
+        key: &Key,
+        why: LeaseLoss,
+    ) {
         if loss.get().is_none() {
-            self.tell(
+            self.emit_at(
                 place,
                 RunEvent::LockLost(loss.get_or_init(|| NamedLockError::Lost(key.clone(), why))),
             );
@@ -285,7 +299,7 @@ impl<'a> Run<'a> {
         lists.into_iter().flatten().flat_map(str::split_whitespace)
     }
 
-    fn tell(&self, place: Place<'_>, event: RunEvent<'_>) {
+    fn emit_at(&self, place: Place<'_>, event: RunEvent<'_>) {
         self.context.emit(place, Event::Run(event));
     }
 }

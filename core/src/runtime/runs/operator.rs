@@ -1,4 +1,4 @@
-//! The records of a store from the outside: finding them, cancelling a run, and keeping them few.
+//! The records of a store from the outside: finding them, cancelling a run, and renewing them few.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +47,7 @@ pub async fn list(
             Ok(record) => {
                 let lease = contents.lease_of(&record.id);
                 let lease = lease.and_then(|(name, it)| Lease::parse(name, &it.document).ok());
-                runs.push(RunInfo::new(store, record, lease.and_then(|lease| lease.tenure)));
+                runs.push(RunInfo::new(store, record, lease.and_then(|lease| lease.acquisition)));
             }
             Err(error) => errors.push(error),
         }
@@ -63,10 +63,10 @@ pub async fn find<'a>(
 ) -> Result<Option<RunInfo<'a>>, StoreError> {
     for store in stores.local.into_iter().chain([stores.shared]) {
         // In this order, a run that ends in between is not taken for dead.
-        let mut lease = store.lease_of(id).inspect().await?.tenure;
+        let mut lease = store.lease_of(id).inspect().await?.acquisition;
         let Some((_, record)) = read(store, id).await? else { continue };
         if lease.is_none() && record.status == RunStatus::Running {
-            lease = store.lease_of(id).inspect().await?.tenure;
+            lease = store.lease_of(id).inspect().await?.acquisition;
         }
         return Ok(Some(RunInfo::new(store, record, lease)));
     }

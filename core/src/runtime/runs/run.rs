@@ -11,15 +11,13 @@ use futures::channel::mpsc;
 use futures::future::{Either, join, pending, select};
 use futures::lock::Mutex;
 
-use super::{Job, Record, RunStatus, TaskRecord, operator};
+use super::{Job, Record, RunStatus, RunStores, TaskRecord, Visibility, operator};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::RunId;
 use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
 use crate::model::key::Key;
-use crate::protocols::lease::{
-    Acquired, Acquisition, HeldLease, Holder, Renewal, RunError, StateStore,
-};
+use crate::protocols::lease::{Acquired, HeldLease, Holder, Renewal, RunError, StateStore};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::Export;
 use crate::protocols::stored::{Moment, StoreError};
@@ -28,27 +26,6 @@ use crate::runtime::event::{Event, Place, RunEvent};
 
 /// The most characters of an error that are recorded.
 const MAX_ERROR: usize = 1000;
-
-/// The stores that a run may keep its state in.
-#[derive(Clone, Copy)]
-pub struct RunStores<'a> {
-    /// The one that `state.store` names, or else the default. Named locks are always here.
-    pub shared: StateStore<'a>,
-    /// The one on this machine, for runs that concern no other. There is none if `shared` was chosen.
-    pub local: Option<StateStore<'a>>,
-}
-
-impl RunStores<'_> {
-    /// The lease of `run`, from whichever of them has it.
-    pub async fn acquisition_of(self, run: &RunId) -> Result<Option<Acquisition>, StoreError> {
-        for store in [self.shared].into_iter().chain(self.local) {
-            if let Some(tenure) = store.lease_of(run).inspect().await?.tenure {
-                return Ok(Some(tenure));
-            }
-        }
-        Ok(None)
-    }
-}
 
 pub(crate) struct Run<'a> {
     pub(super) context: Context<'a>,
@@ -101,12 +78,14 @@ impl<'a> Run<'a> {
         self.owner.holder(id, clock.now(), environment, mask)
     }
 
-    /// Takes the lease, and then writes the record. They stay on this machine unless the run
-    /// `concerns_others`, or a store was chosen.
-    pub(crate) async fn begin(&self, job: Job, concerns_others: bool) -> Result<(), RunError> {
+    /// Takes the lease, and then writes the record.
+    pub(crate) async fn begin(&self, job: Job, visibility: Visibility) -> Result<(), RunError> {
         let RunStores { shared, local } = self.stores;
-        let (id, mut store) =
-            (&self.owner.run, local.filter(|_| !concerns_others).unwrap_or(shared));
+        let id = &self.owner.run;
+        let mut store = match visibility {
+            Visibility::Shared => shared,
+            Visibility::Local => local.unwrap_or(shared),
+        };
         let mut taken = self.take_lease(store, id).await;
         if let (Err(RunError::Store(name, StoreError::Forbidden(words))), Some(local)) =
             (&taken, local)
@@ -166,7 +145,7 @@ impl<'a> Run<'a> {
                 *self.lease.lock().await = Some(lease);
                 self.has_lease.raise();
             }
-            Ok(Acquired::Busy(tenure)) => return Err(RunError::Alive(tenure.into())),
+            Ok(Acquired::Busy(acquisition)) => return Err(RunError::Alive(acquisition.into())),
             Err(error) => return Err(RunError::Store(store.remote.name.clone(), error)),
         }
         Ok(())
@@ -194,7 +173,7 @@ impl<'a> Run<'a> {
     pub(crate) async fn alongside<T>(&self, work: impl Future<Output = T>) -> T {
         let heartbeat = async {
             self.has_lease.raised().await;
-            let _ = self.context.catch_panic(self.beat()).await;
+            let _ = self.context.catch_panic(self.heartbeat()).await;
             pending::<Infallible>().await
         };
         // The heartbeat goes first, so that work which is ready too sees what that has learnt.
@@ -203,7 +182,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn beat(&self) {
+    async fn heartbeat(&self) {
         let mut lease = self.lease.lock().await;
         let Some(lease) = lease.as_mut() else { return };
         let (mut beats, saves) = mpsc::channel(0);
@@ -211,7 +190,7 @@ impl<'a> Run<'a> {
             while !self.has_stopped.get() {
                 // If one write is waiting already, that takes the changes along.
                 let _ = beats.try_send(());
-                match lease.beat().await {
+                match lease.renew_when_due().await {
                     Renewal::Renewed => {}
                     Renewal::Failed(error) => {
                         self.emit(RunEvent::NotRenewed("the run's lease", &error))

@@ -12,16 +12,11 @@ use super::ForgeError;
 use super::target::{Target, escape};
 use crate::base::name::TagName;
 use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, within};
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::runtime::event::ForgeEvent;
 
 /// The bound on a request that carries no file.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
-
-/// The least pause before each further try of a read.
-const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
-
-/// The most that a `Retry-After` is obeyed for. The release lock is held meanwhile.
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// How much of a forge's explanation is quoted.
 const EXPLANATION_CHARS: usize = 300;
@@ -112,15 +107,15 @@ impl Api<'_> {
     }
 
     async fn read(&self, request: &HttpRequest) -> Reply {
-        for pause in PAUSES {
-            let asked = match self.send(request, TIMEOUT).await {
-                Ok(answer) if !is_passing(&answer) => return Ok(answer),
-                Ok(answer) => answer.retry_after,
-                Err(_) => None,
-            };
-            self.clock.sleep(asked.unwrap_or_default().clamp(pause, LONGEST_PAUSE)).await;
+        let mut backoff = Backoff::new(self.clock, RetryPolicy::HTTP);
+        loop {
+            let reply = self.send(request, TIMEOUT).await;
+            if reply.as_ref().is_ok_and(|answer| !is_transient(answer)) || backoff.is_over() {
+                return reply;
+            }
+            let asked = reply.ok().and_then(|answer| answer.retry_after);
+            backoff.pause_at_least(asked.unwrap_or_default()).await;
         }
-        self.send(request, TIMEOUT).await
     }
 
     pub(super) async fn send(&self, request: &HttpRequest, limit: Duration) -> Reply {
@@ -135,7 +130,7 @@ impl Api<'_> {
 }
 
 /// Whether the same request may fare better later. GitHub's secondary rate limit is a 403.
-fn is_passing(answer: &HttpAnswer) -> bool {
+fn is_transient(answer: &HttpAnswer) -> bool {
     matches!((answer.status, answer.retry_after), (429 | 500 | 502..=504, _) | (403, Some(_)))
 }
 

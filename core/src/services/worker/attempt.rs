@@ -13,6 +13,7 @@ use crate::base::name::RepoPath;
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::{InvalidOutputs, OutputIndex};
 use crate::ports::{CommandError, Timestamp, TransferError};
+use crate::protocols::backoff::RetryPolicy;
 use crate::protocols::mail::{
     Ack, Assignment, Body, Ended, Exchange, Failure, Header, MailboxClient, MailboxError, PROTOCOL,
     Part, Probed, Report, Work,
@@ -227,7 +228,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
             match &said {
                 Err(MailboxError::Overtaken) if line.is_withdrawn() && clock.elapsed() < until => {}
                 Err(MailboxError::Unreachable(_)) if clock.elapsed() < until => {
-                    self.node.post.back_off(1).await
+                    clock.sleep(RetryPolicy::MAILBOX.first_pause).await
                 }
                 Err(error) if !line.is_withdrawn() && self.lighten(&mut report, error) => {}
                 _ => break said,

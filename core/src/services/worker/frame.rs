@@ -16,6 +16,7 @@ use crate::base::object_id::ObjectId;
 use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
 use crate::model::workspace::{FlowKey, Timeout};
 use crate::ports::{Install, ShellError, TransferError};
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::mail::{Body, Input, Message, Part, Work, parcel};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent, TaskEvent};
@@ -107,17 +108,17 @@ impl Attempt<'_, '_> {
             return Ok(());
         }
         let known: Vec<_> = held.borrow().iter().rev().take(MAX_KNOWN).copied().collect();
-        let (until, mut failures) = (post.clock().elapsed().saturating_add(self.silence()), 0);
+        let policy = RetryPolicy { tries: u32::MAX, ..RetryPolicy::MAILBOX };
+        let mut backoff = Backoff::new(post.clock(), policy).within(self.silence());
         loop {
             match post.fetch(branch, &known, self.transfer_limit()).await {
                 Ok(Some(tip)) if tip == commit => break,
                 Ok(_) => return Err(InvalidOutputs::BytesMissing.into()),
-                Err(error) if post.clock().elapsed() >= until => {
+                Err(error) if backoff.is_over() => {
                     return Err(ShellError(error.to_string()).into());
                 }
-                Err(_) => failures += 1,
+                Err(_) => backoff.pause().await,
             }
-            post.back_off(failures).await;
         }
         self.note_held(commit);
         Ok(())
