@@ -57,7 +57,8 @@ impl<'a> Links<'a> {
         for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
             store.borrow_from(&other.root).map_err(unfit)?;
         }
-        let mailboxes = endpoints.iter().map(|endpoint| store.mailbox(endpoint)).collect();
+        let mailboxes =
+            endpoints.iter().map(|endpoint| GitMailbox::over(&store, endpoint)).collect();
         Ok(Some(Self {
             settings,
             name: node_name(settings),

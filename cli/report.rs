@@ -10,6 +10,7 @@ mod plan_document;
 pub(crate) mod pool;
 mod records;
 pub(crate) mod refusal;
+pub(crate) mod remedy;
 pub(crate) mod runs;
 pub(crate) mod steps;
 mod summary;

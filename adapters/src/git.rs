@@ -2,12 +2,15 @@
 
 pub(crate) mod descendants;
 pub mod history;
+mod identity;
 pub mod local;
 pub mod mailbox;
+mod objects;
 pub mod program;
 pub mod push;
 pub mod refs;
 pub mod remote;
 pub(crate) mod staging;
+pub(crate) mod status;
 pub(crate) mod store;
 mod wire;

@@ -11,7 +11,7 @@ mod provenance;
 mod readiness;
 mod scratch;
 mod snapshot;
-pub(crate) mod status;
+
 mod suspects;
 mod upstream;
 mod worktree;
@@ -38,7 +38,7 @@ use self::provenance::PendingWrite;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
-use crate::git::{descendants, local, push};
+use crate::git::{descendants, local, push, status};
 use crate::platform;
 
 /// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.

@@ -48,7 +48,7 @@ fn line(check: Check<'_>, finding: &Finding) -> String {
         }
     };
     let fix =
-        fix.map(|fix| report::events::below(&repository.cloned().unwrap_or_default().path, fix));
+        fix.map(|fix| report::remedy::below(&repository.cloned().unwrap_or_default().path, fix));
     let fix = fix.map(|fix| format!("      fix: {}\n", table::plain(&fix))).unwrap_or_default();
     format!("{word}  {subject}: {}\n{fix}", table::plain(&cause))
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
 use dispat_core::model::workspace::{Execution, Role, Workspace};
@@ -60,7 +61,7 @@ pub(super) async fn run(
         secret: &Secret::new(secret),
         machine: &this_machine(),
         git_version: &git_version,
-        mailbox: &folder.store().mailbox(&endpoint),
+        mailbox: &GitMailbox::over(folder.store(), &endpoint),
         outputs: folder.store(),
         state_dir: &folder,
         idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),

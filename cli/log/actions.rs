@@ -33,32 +33,3 @@ pub(crate) fn pass_on(line: &str) -> bool {
     OUTPUT.send(stream, Worth::Log, &command.replace("##[", r"##\["));
     is_pretty
 }
-
-/// `text` with a backslash in whatever a runner would obey. Markdown shows both the same.
-///
-/// It does not depend on `GITHUB_ACTIONS`, which a container inside a job may not have been given.
-pub(super) fn defused(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
-        let content = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        if content.strip_prefix("::").is_some_and(|rest| rest.contains("::")) {
-            out.extend([&line[..line.len() - content.len()], "\\", content]);
-        } else {
-            out.push_str(line);
-        }
-    }
-    out.replace("##[", r"##\[")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_a_runner_would_obey_is_changed() {
-        let text = "::error::a\n \u{a0}::x y::\na ###[group]b\nstd::fs::read\n::1\n## [1.0.0]";
-        let safe =
-            "\\::error::a\n \u{a0}\\::x y::\na ###\\[group]b\nstd::fs::read\n::1\n## [1.0.0]";
-        assert_eq!(defused(text), safe);
-    }
-}

@@ -9,7 +9,6 @@ use dispat_core::base::mask::Mask;
 use serde_json::Value;
 use tracing::Level;
 
-use super::actions;
 use super::record::Record;
 use super::text::{self, Source};
 
@@ -38,7 +37,7 @@ pub(super) fn line(record: Record, mask: &Mask, has_colour: bool) -> String {
             _ => write!(out, " {key}{name}={key:#}{}", shown(value, mask, Source::of_field(name))),
         };
     }
-    actions::defused(&out) + "\n"
+    text::defused(&out) + "\n"
 }
 
 fn label(level: Level) -> (&'static str, AnsiColor) {

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use dispat_core::base::mask::Mask;
 
-use super::actions;
-
 /// Whether `c` can move the cursor, start an escape sequence or reorder what is around it.
 pub(super) fn is_unsafe(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -53,7 +51,23 @@ pub(super) fn line(text: &str, mask: &Mask, source: Source) -> String {
 /// dispat's own `text` likewise, but the line ends stay, and no line is a workflow command.
 pub(super) fn paragraphs(text: &str, mask: &Mask) -> String {
     let text = masked(text, mask, Source::Own).replace("\r\n", "\n");
-    actions::defused(&escaped(&text, |c| c != '\n' && is_unsafe(c)))
+    defused(&escaped(&text, |c| c != '\n' && is_unsafe(c)))
+}
+
+/// `text` with a backslash in whatever a runner of GitHub Actions would obey. Markdown shows both the same.
+///
+/// It does not depend on `GITHUB_ACTIONS`, which a container inside a job may not have been given.
+pub(super) fn defused(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        if content.strip_prefix("::").is_some_and(|rest| rest.contains("::")) {
+            out.extend([&line[..line.len() - content.len()], "\\", content]);
+        } else {
+            out.push_str(line);
+        }
+    }
+    out.replace("##[", r"##\[")
 }
 
 fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> String {
@@ -106,6 +120,14 @@ mod tests {
             "sent ***"
         );
         assert_eq!(masked("\x1b[31mred", &mask(), Source::Foreign), "\x1b[31mred");
+    }
+
+    #[test]
+    fn only_what_a_runner_would_obey_is_changed() {
+        let text = "::error::a\n \u{a0}::x y::\na ###[group]b\nstd::fs::read\n::1\n## [1.0.0]";
+        let safe =
+            "\\::error::a\n \u{a0}\\::x y::\na ###\\[group]b\nstd::fs::read\n::1\n## [1.0.0]";
+        assert_eq!(defused(text), safe);
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! The events of a release or a sweep, as lines of the log. Pipelines match on these messages.
 
 use dispat_core::base::code::Code;
-use dispat_core::base::name::RepoPath;
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Stream;
@@ -64,19 +63,6 @@ pub(super) fn span_of(place: Place<'_>) -> Span {
         Place::Task { package, stage, version } => info_span!("task", %package, %stage, %version),
         Place::Sweep { package, stage } => info_span!("sweep", %package, stage),
     }
-}
-
-/// `remedy`, for somebody who stands at the root: its git commands are for the repository of `place`.
-pub(super) fn located(place: Place<'_>, remedy: String) -> String {
-    match place {
-        Place::Repository(repository) => below(&repository.path, remedy),
-        _ => remedy,
-    }
-}
-
-/// The same for the repository at `path`.
-pub(crate) fn below(path: &RepoPath, remedy: String) -> String {
-    if path.as_str().is_empty() { remedy } else { format!("in {path}: {remedy}") }
 }
 
 fn script(event: ScriptEvent<'_>) {

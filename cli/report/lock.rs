@@ -12,8 +12,8 @@ use dispat_core::protocols::lock::{Event, Holder, LockError, LockErrorKind};
 use dispat_core::runtime::event::Place;
 use tracing::{debug, error, info, warn};
 
-use super::events::located;
 use super::pool::RECOVERY;
+use super::remedy::located;
 use crate::log;
 
 const RECOVER: &str = "another release may hold it; `dispat recover` shows whether that run is alive, and \

@@ -9,7 +9,7 @@ use dispat_core::ports::Withheld;
 use dispat_core::runtime::event::{Place, RecordEvent};
 use tracing::{debug, error, info, warn};
 
-use super::events::located;
+use super::remedy::located;
 use crate::log;
 
 /// How many files one line of the log names.

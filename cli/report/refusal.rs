@@ -6,7 +6,7 @@ use dispat_core::protocols::lease::RunError;
 use dispat_core::runtime::event::Place;
 use dispat_core::runtime::refusal::{OffPin, Refusal};
 
-use super::events::located;
+use super::remedy::located;
 use super::{lock, plan};
 use crate::failure::Failure;
 

@@ -12,6 +12,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::shell::LocalShell;
 use dispat_adapters::{ObjectStore, StateFolder, platform};
 use dispat_core::base::name::BranchName;
@@ -19,8 +20,9 @@ use dispat_core::base::object_id::ObjectId;
 use dispat_core::contract::transfers::{self, Node, Pair, origin};
 use dispat_core::model::outputs::{OutputIndex, Verified};
 use dispat_core::model::workspace::{Limits, Repository};
-use dispat_core::ports::{Lineage, Mailbox, Move, Outputs, Sources, TransferError};
-use dispat_core::ports::{WorkerStateDir, WriteOutcome};
+use dispat_core::ports::{
+    Lineage, Mailbox, Move, Outputs, Sources, TransferError, WorkerStateDir, WriteOutcome,
+};
 
 use super::site::{Site, isolated, on};
 use crate::support::{Repo, Sandbox};
@@ -58,7 +60,7 @@ impl Pool {
 
     async fn send(&self, commit: ObjectId, from: &ObjectStore, to: &ObjectStore) {
         let branch = BranchName::new(format!("dispat-worker-{commit}"));
-        let [from, to] = [from, to].map(|store| store.mailbox(&self.endpoint));
+        let [from, to] = [from, to].map(|store| GitMailbox::over(store, &self.endpoint));
         assert_eq!(
             from.swap(&[Move::create(branch.clone(), commit)]).await,
             [WriteOutcome::Landed]
@@ -75,7 +77,7 @@ impl Pool {
 
     async fn keeps_the_contract(&self) {
         let (records, away) = (&LocalShell::new(&platform::environment()), self.worker.store());
-        let mailboxes = [&self.store, away].map(|store| store.mailbox(&self.endpoint));
+        let mailboxes = [&self.store, away].map(|store| GitMailbox::over(store, &self.endpoint));
         let pair = Pair {
             repository: &self.repository,
             orchestrator: Node { records, outputs: &self.store, mailbox: &mailboxes[0] },
@@ -164,7 +166,12 @@ fn the_credentials_of_a_checkout_reach_its_remote_from_either_role() {
             commit(repo);
         }
         let mut pool = Pool::new(&site.checkout, &site.url());
-        assert!(pool.worker.store().mailbox(&site.url()).list("dispat-worker-").await.is_err());
+        assert!(
+            GitMailbox::over(pool.worker.store(), &site.url())
+                .list("dispat-worker-")
+                .await
+                .is_err()
+        );
         let state = other.path("../state");
         pool.worker =
             StateFolder::open(&state, &"b".into(), &site.url(), Some(other.root())).unwrap();

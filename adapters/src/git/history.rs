@@ -14,6 +14,7 @@ mod promisor;
 mod reader;
 #[cfg(test)]
 mod tests;
+mod top_trees;
 mod tree;
 
 use std::cell::RefCell;

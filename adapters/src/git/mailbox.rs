@@ -17,8 +17,9 @@ use dispat_core::ports::{
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
+use super::objects::{Date, Item, Objects, unusable};
 use super::store::ObjectStore;
-use super::wire::{Common, Date, Endpoint, Item, Objects, Update, failed, unusable};
+use super::wire::{Common, Endpoint, Update, failed};
 
 const MESSAGES: &str = "dispat";
 const OUTPUTS: &str = "outputs";
@@ -40,8 +41,9 @@ impl GitMailbox {
         Self(Endpoint::new(store, endpoint, transport))
     }
 
-    pub(super) fn over(store: &ObjectStore, endpoint: &RemoteName) -> Self {
-        Self(Endpoint::over(store, endpoint))
+    /// The same for a node of a pool, which sends from `store` and fetches into it.
+    pub fn over(store: &ObjectStore, endpoint: &str) -> Self {
+        Self(Endpoint::over(store, &RemoteName::new(endpoint)))
     }
 
     fn carries_outputs(&self, moves: &[Move]) -> bool {

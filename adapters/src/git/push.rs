@@ -12,10 +12,11 @@ use dispat_core::base::name::{BranchName, RefName, RemoteName, TagName};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
 
+use super::objects::unusable;
 use super::program::{Git, GitError};
 use super::wire::executable::report::{PushReport, Status, failure};
 use super::wire::executable::{STAND_IN, StandIn};
-use super::wire::{check_name, locate, unusable};
+use super::wire::{check_name, locate};
 
 /// Pushes the branch and tags of `push` to the repository's remote: at once where the server can,
 /// and elsewhere the tags only after the branch has landed.

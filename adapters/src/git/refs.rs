@@ -16,9 +16,9 @@ use dispat_core::ports::{
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
-use super::wire::{
-    Common, Date, Endpoint, Identity, Objects, Update, check_name, failed, unusable,
-};
+use super::identity::Identity;
+use super::objects::{Date, Objects, unusable};
+use super::wire::{Common, Endpoint, Update, check_name, failed};
 
 const FILE: &str = "document";
 

@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use dispat_core::base::name::RemoteName;
+
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::outputs::{Listed, Verified};
 use dispat_core::model::workspace::{CommitSettings, Limits};
@@ -30,9 +30,10 @@ use gix::hash::Kind as Format;
 pub use self::state_folder::{StateError, StateFolder, lacks_history};
 pub use self::withholding::Private;
 use super::local::{self, to_gix};
-use super::mailbox::GitMailbox;
+
+use super::identity::{Identity, Writer};
+use super::objects::{Objects, unusable};
 use super::program::Git;
-use super::wire::{Identity, Objects, Writer, unusable};
 use crate::files::failed;
 use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
@@ -140,12 +141,6 @@ impl ObjectStore {
     /// configuration gives it an address.
     pub(super) fn answers_as_sender(&self) -> bool {
         self.0.temporary.is_none() && !locked(&self.0.writer).is_stated()
-    }
-
-    /// The mailbox at `endpoint`: a URL, a path, or the name of a remote of the store's checkout.
-    /// Nothing is looked at yet.
-    pub fn mailbox(&self, endpoint: &str) -> GitMailbox {
-        GitMailbox::over(self, &RemoteName::new(endpoint))
     }
 
     /// Empties the store. One with a checkout takes the format of that, in place of `format`.

@@ -5,9 +5,9 @@
 //! pruned, so a call checks for the objects of an earlier one before it relies on them.
 
 pub(super) mod executable;
-mod identity;
+
 mod libgit2;
-mod objects;
+
 pub(super) mod verdict;
 
 use std::collections::BTreeMap;
@@ -20,10 +20,12 @@ use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
 
 use self::executable::Executable;
-pub(super) use self::identity::{Identity, Writer};
+
 use self::libgit2::Libgit2;
-pub(super) use self::objects::{Date, Item, Objects};
+
+use super::identity::{Identity, Writer};
 use super::local;
+use super::objects::{Objects, unusable};
 use super::remote::Remote;
 use super::store::ObjectStore;
 
@@ -258,8 +260,4 @@ pub(super) fn check_name(name: &RefName) -> Result<(), RemoteError> {
         return Ok(());
     }
     Err(unusable(format_args!("git does not allow a ref named {name:?}; choose another name")))
-}
-
-pub(super) fn unusable(reason: impl std::fmt::Display) -> RemoteError {
-    RemoteError::Unusable(reason.to_string())
 }

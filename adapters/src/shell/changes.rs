@@ -11,11 +11,12 @@ use dispat_core::base::name::{PackageName, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Change, Changes, Provenance, ShellError};
 
+use super::LocalShell;
 use super::provenance::{self, Note, Notes, content_of, time_of};
 use super::suspects::Suspects;
-use super::{LocalShell, status};
 use crate::files::failed;
 use crate::git::local::{self, off_thread};
+use crate::git::status;
 use crate::platform;
 use crate::secrets::Found;
 

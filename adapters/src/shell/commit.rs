@@ -14,11 +14,11 @@ use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{CommitFile, NewTag, ShellError};
 
 use super::scratch::Scratch;
-use super::status;
 use crate::files::failed;
 use crate::git::local;
 use crate::git::program::Git;
 use crate::git::staging::{self, Staged, Version};
+use crate::git::status;
 use crate::platform;
 
 /// The message is the input, and a line that starts with `#` is no comment.

@@ -20,9 +20,9 @@ use dispat_core::ports::{ShellError, Snapshot};
 use sha2::{Digest, Sha256};
 
 use self::node::Node;
-use super::status::{self, is_within};
 use crate::files::failed;
 use crate::git::local::off_thread;
+use crate::git::status::{self, is_within};
 use crate::mutex::locked;
 
 /// How often a revert looks again because it removed a `.gitignore`, which may have hidden more.

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use dispat_core::base::digest::Digest;
 use dispat_core::ports::ShellError;
 
-use super::status::Difference;
 use crate::files::failed;
 use crate::git::local;
+use crate::git::status::Difference;
 
 /// The marks of one work tree, as they were when it was read.
 pub(super) struct Suspects {

@@ -6,9 +6,9 @@ use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Merged, Newer, ShellError};
 
 use super::commit::as_author;
-use super::status;
 use crate::git::local;
 use crate::git::program::Git;
+use crate::git::status;
 
 /// How many conflicting files are named.
 const NAMED: usize = 10;

@@ -220,7 +220,7 @@ impl<'a> Lock<'a> {
             ("id", Some(facts.id.clone())),
         ];
         let advice = report::lock::held(self.remote, holder);
-        let advice = report::events::below(self.path, advice);
+        let advice = report::remedy::below(self.path, advice);
         format!(
             "the release lock{of} on {} is held\n{}\n{advice}\n",
             self.remote,

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::time::Instant;
 
+use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_core::ports::{Envelope, Install, Mailbox, Outputs};
 
 use super::{Pool, isolated, project, set_of};
@@ -31,7 +32,7 @@ async fn carry(files: usize, bytes: usize) {
     let captured = start.elapsed();
     let (name, outputs) = ("result".into(), Some(set.manifest().output_tree));
     let result = Envelope { parent: None, name, body: [].into(), signature: [].into(), outputs };
-    let commit = worker.mailbox(&pool.endpoint).stage(&result).await.unwrap();
+    let commit = GitMailbox::over(worker, &pool.endpoint).stage(&result).await.unwrap();
     pool.send(commit, worker, &pool.store).await;
     let arrived = start.elapsed();
     pool.store.install(repo.root(), &set, Install::Replace).await.unwrap();

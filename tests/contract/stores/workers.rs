@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateError, StateFolder};
 use dispat_core::ports::{Lineage, Mailbox, WorkerStateDir};
@@ -104,8 +105,10 @@ fn a_damaged_store_is_mended_and_a_sound_one_is_kept() {
             damage(&cache[0]);
             assert!(pool.worker.check_out(&states).await.is_err());
             pool.worker.tend_store().await.unwrap();
-            let (mailbox, branch) =
-                (pool.worker.store().mailbox(&pool.endpoint), format!("dispat-worker-{state}"));
+            let (mailbox, branch) = (
+                GitMailbox::over(pool.worker.store(), &pool.endpoint),
+                format!("dispat-worker-{state}"),
+            );
             assert_eq!(mailbox.fetch(&branch.as_str().into(), &[]).await, Ok(Some(state)));
             pool.worker.check_out(&states).await.unwrap();
         }

@@ -9,9 +9,9 @@ use dispat_core::planning::trail::{Probe, SharedFile, Traced, Trail};
 
 use super::folders::Folders;
 use super::inherited::Versions;
-use super::loaded::TopTrees;
 use super::outline::{Look, Outline};
 use super::reader::{Found, Reader, Step};
+use super::top_trees::TopTrees;
 use crate::git::local::LocalError;
 
 /// What the trees of some commits say.

@@ -8,8 +8,8 @@ use dispat_core::model::history::Places;
 use dispat_core::model::workspace::PackageId;
 use dispat_core::planning::trail::{Blobs, Compared, Edge, FileChange, Probe, Trees};
 
-use super::loaded::TopTrees;
 use super::reader::{File, Found, Reader, Step};
+use super::top_trees::TopTrees;
 use crate::git::local::{LocalError, from_gix, to_gix};
 
 /// Answers the questions of a trail.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::top_trees::TopTrees;
 use dispat_core::base::name::{RepoPath, TagName};
 use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
@@ -18,23 +19,6 @@ use super::reader::{Reader, Step};
 use crate::git::local::{
     LocalError, LocalRepo, Walk, damaged, from_gix, joined, off_thread, to_gix,
 };
-
-/// The tree of each commit of one repository, by the commit's position in the whole history.
-pub(super) struct TopTrees {
-    /// Where the repository's `HEAD` stands.
-    head: usize,
-    trees: Vec<ObjectId>,
-}
-
-impl TopTrees {
-    pub(super) fn head(&self) -> ObjectId {
-        self.trees[0]
-    }
-
-    pub(super) fn of(&self, commit: CommitIndex) -> ObjectId {
-        self.trees[commit.0 - self.head]
-    }
-}
 
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {

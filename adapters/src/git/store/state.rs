@@ -31,10 +31,10 @@ use super::withholding::adding_secrets;
 use super::{ObjectStore, job, local_failure};
 use crate::files::failed;
 use crate::git::local::{self, off_thread, to_gix};
+use crate::git::objects::{Date, Objects, unusable};
 use crate::git::program::Git;
 use crate::git::staging;
-use crate::git::wire::{Date, Objects, unusable};
-use crate::shell::status;
+use crate::git::status;
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;

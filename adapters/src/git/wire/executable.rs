@@ -13,7 +13,8 @@ use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use gix::objs::Kind;
 
 use self::report::{PushReport, Status};
-use super::{Advertised, Common, Objects, Update, Wire, hex_or_empty, unusable};
+use super::{Advertised, Common, Update, Wire, hex_or_empty};
+use crate::git::objects::{Objects, unusable};
 use crate::git::program::Git;
 use crate::git::remote::Remote;
 use crate::git::store::ObjectStore;

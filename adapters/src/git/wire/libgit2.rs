@@ -24,8 +24,9 @@ use self::advertisement::View;
 use self::http::Client;
 use self::settings::Settings;
 use super::verdict::{judge, quote};
-use super::{Advertised, Common, Update, Wire, unusable};
+use super::{Advertised, Common, Update, Wire};
 use crate::git::local::object_folders;
+use crate::git::objects::unusable;
 use crate::git::remote::Remote;
 use crate::platform;
 

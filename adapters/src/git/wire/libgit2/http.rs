@@ -11,7 +11,7 @@ use ureq::{Agent, Body, BodyReader, RequestBuilder, SendBody};
 
 use super::needs_git;
 use super::settings::Settings;
-use crate::git::wire::unusable;
+use crate::git::objects::unusable;
 use crate::git::wire::verdict::quote;
 
 /// Some forges serve the protocol only to agents whose name starts like git's.

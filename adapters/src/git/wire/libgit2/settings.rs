@@ -12,8 +12,8 @@ use ureq::http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use ureq::{Proxy, ProxyProtocol};
 
 use super::needs_git;
+use crate::git::objects::unusable;
 use crate::git::remote::Remote;
-use crate::git::wire::unusable;
 
 /// It has no `Debug`, because headers and proxies hold credentials.
 #[derive(Clone)]

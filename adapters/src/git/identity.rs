@@ -13,7 +13,7 @@ const FALLBACK_EMAIL: &str = "dispat@localhost";
 
 /// An author and a committer, each as `name <address>`. The committer is the tagger too.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::git) struct Identity {
+pub(super) struct Identity {
     pub(super) author: String,
     pub(super) committer: String,
 }
@@ -21,24 +21,24 @@ pub(in crate::git) struct Identity {
 /// The identity of one writer. It is fixed at its first use, because an object that is written
 /// twice must get the same id, whatever a script does to git's configuration in between.
 #[derive(Debug, Clone, Default)]
-pub(in crate::git) struct Writer {
+pub(super) struct Writer {
     name: Option<String>,
     email: Option<String>,
     identity: Arc<OnceLock<Identity>>,
 }
 
 impl Writer {
-    pub(in crate::git) fn new(settings: &CommitSettings) -> Self {
+    pub(super) fn new(settings: &CommitSettings) -> Self {
         Self { name: settings.name.clone(), email: settings.email.clone(), ..Self::default() }
     }
 
     /// Whether dispat's own configuration gives the address.
-    pub(in crate::git) fn is_stated(&self) -> bool {
+    pub(super) fn is_stated(&self) -> bool {
         self.email.is_some()
     }
 
     /// Its identity. `open` gives the repository whose configuration counts.
-    pub(in crate::git) fn identity<E>(
+    pub(super) fn identity<E>(
         &self,
         open: impl FnOnce() -> Result<gix::Repository, E>,
     ) -> Result<Identity, E> {

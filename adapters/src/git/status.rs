@@ -60,20 +60,20 @@ pub(crate) async fn differences(root: &Path) -> Result<Vec<Difference>, ShellErr
 
 /// The files that differ from the index or are new to it, relative to `root`, as git spells them. A
 /// repository that lies in the work tree without being a submodule is not one of them.
-pub(super) async fn unstaged(root: &Path) -> Result<Vec<Vec<u8>>, ShellError> {
+pub(crate) async fn unstaged(root: &Path) -> Result<Vec<Vec<u8>>, ShellError> {
     let listing = status(root).args(["--ignore-submodules=dirty"]).run().await?;
     let files = entries(&listing).filter(|(state, path)| state[1] != b' ' && !path.ends_with(b"/"));
     Ok(files.map(|(_, path)| path.to_owned()).collect())
 }
 
 /// Whether a tracked file differs from `HEAD`, in the index or in the work tree.
-pub(super) async fn has_edits(root: &Path) -> Result<bool, ShellError> {
+pub(crate) async fn has_edits(root: &Path) -> Result<bool, ShellError> {
     let git = status(root).args(["--untracked-files=no", "--ignore-submodules=all"]);
     Ok(!git.run().await?.is_empty())
 }
 
 /// The files below `paths` that differ from `HEAD` or are new, outside submodules.
-pub(super) async fn changes(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>, ShellError> {
+pub(crate) async fn changes(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>, ShellError> {
     let listing = status(root).args(["--ignore-submodules=all"]).run().await?;
     let files = entries(&listing).map(|(_, path)| RepoPath::new(String::from_utf8_lossy(path)));
     Ok(files
@@ -83,7 +83,7 @@ pub(super) async fn changes(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoP
 
 /// What git ignores in `folder`. A folder that is ignored whole stands for its content. All paths
 /// are absolute and lead through no link.
-pub(super) async fn ignored(folder: &Path) -> Result<BTreeSet<PathBuf>, ShellError> {
+pub(crate) async fn ignored(folder: &Path) -> Result<BTreeSet<PathBuf>, ShellError> {
     let options = ["--ignore-submodules=all", "--ignored=matching", "--", "."];
     let listing = status(folder).args(options).run().await?;
     let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
@@ -92,7 +92,7 @@ pub(super) async fn ignored(folder: &Path) -> Result<BTreeSet<PathBuf>, ShellErr
 }
 
 /// Whether `path` is one of `paths` or lies below one.
-pub(super) fn is_within(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
+pub(crate) fn is_within(path: &Path, paths: &BTreeSet<PathBuf>) -> bool {
     path.ancestors().any(|above| paths.contains(above))
 }
 

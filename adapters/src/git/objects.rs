@@ -6,7 +6,7 @@ use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};
 
-use super::Identity;
+use super::identity::Identity;
 use crate::git::local::{Databases, from_gix, to_gix};
 
 /// The time on a commit, in Unix seconds. It never comes from a clock, which would change the id.
@@ -14,14 +14,14 @@ use crate::git::local::{Databases, from_gix, to_gix};
 /// Git walks commits newest first, so to transfer one that is older than the project, both sides
 /// would walk all of the project's history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::git) struct Date(i64);
+pub(super) struct Date(i64);
 
 impl Date {
     /// Later than any real commit: a day in 2096.
-    pub(in crate::git) const LATEST: Self = Self(4_000_000_000);
+    pub(super) const LATEST: Self = Self(4_000_000_000);
 
     /// The first word of `text` that is an RFC 3339 time, else the earliest date.
-    pub(in crate::git) fn mentioned_in(text: &str) -> Self {
+    pub(super) fn mentioned_in(text: &str) -> Self {
         let time = text.split_whitespace().find_map(|word| word.parse::<Timestamp>().ok());
         Self(time.map_or(0, |time| time.as_second().clamp(0, Self::LATEST.0)))
     }
@@ -33,37 +33,37 @@ impl Date {
 
 /// The object database of one repository.
 #[derive(Clone)]
-pub(in crate::git) struct Objects(Databases);
+pub(super) struct Objects(Databases);
 
 /// An entry of a tree.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::git) struct Item {
-    pub(in crate::git) name: String,
-    pub(in crate::git) kind: EntryKind,
-    pub(in crate::git) id: ObjectId,
+pub(super) struct Item {
+    pub(super) name: String,
+    pub(super) kind: EntryKind,
+    pub(super) id: ObjectId,
 }
 
 /// The links of a commit.
 #[derive(Debug)]
-pub(in crate::git) struct Commit {
-    pub(in crate::git) tree: ObjectId,
-    pub(in crate::git) parents: Vec<ObjectId>,
+pub(super) struct Commit {
+    pub(super) tree: ObjectId,
+    pub(super) parents: Vec<ObjectId>,
 }
 
 impl Objects {
-    pub(in crate::git) fn new(repository: gix::Repository) -> Self {
+    pub(super) fn new(repository: gix::Repository) -> Self {
         Self(Databases::of_store(repository))
     }
 
-    pub(in crate::git) fn of_checkout(repository: gix::Repository) -> Self {
+    pub(super) fn of_checkout(repository: gix::Repository) -> Self {
         Self(Databases::of_checkout(repository))
     }
 
-    pub(in crate::git) fn write_file(&self, name: &str, bytes: &[u8]) -> Result<Item, RemoteError> {
+    pub(super) fn write_file(&self, name: &str, bytes: &[u8]) -> Result<Item, RemoteError> {
         Ok(Item { name: name.into(), kind: EntryKind::Blob, id: self.write(Kind::Blob, bytes)? })
     }
 
-    pub(in crate::git) fn write_tree(&self, items: &[Item]) -> Result<ObjectId, RemoteError> {
+    pub(super) fn write_tree(&self, items: &[Item]) -> Result<ObjectId, RemoteError> {
         let entry = |item: &Item| gix::objs::tree::Entry {
             mode: item.kind.into(),
             filename: item.name.as_str().into(),
@@ -76,7 +76,7 @@ impl Objects {
         self.write(Kind::Tree, &bytes)
     }
 
-    pub(in crate::git) fn write_commit(
+    pub(super) fn write_commit(
         &self,
         tree: ObjectId,
         parent: Option<ObjectId>,
@@ -87,7 +87,7 @@ impl Objects {
     }
 
     /// Writes a commit with more `headers`, each of which ends in a line break.
-    pub(in crate::git) fn write_commit_with(
+    pub(super) fn write_commit_with(
         &self,
         tree: ObjectId,
         parents: &[ObjectId],
@@ -103,27 +103,27 @@ impl Objects {
     }
 
     /// Who made `commit`, if it is of at most `limit` bytes and they had an address.
-    pub(in crate::git) fn identity_of(&self, commit: ObjectId, limit: usize) -> Option<Identity> {
+    pub(super) fn identity_of(&self, commit: ObjectId, limit: usize) -> Option<Identity> {
         let bytes = self.read(commit, Kind::Commit, limit).ok()??;
         Identity::of(&gix::objs::CommitRef::from_bytes(&bytes, to_gix(&commit).kind()).ok()?)
     }
 
     /// When `commit` was made.
-    pub(in crate::git) fn date_of(&self, commit: ObjectId) -> Result<Date, RemoteError> {
+    pub(super) fn date_of(&self, commit: ObjectId) -> Result<Date, RemoteError> {
         let repository = self.0.holding(to_gix(&commit));
         let commit = repository.find_commit(to_gix(&commit)).map_err(damaged)?;
         Ok(Date(commit.time().map_or(0, |time| time.seconds.clamp(0, Date::LATEST.0))))
     }
 
     /// Writes an object unless it is there.
-    pub(in crate::git) fn keep(&self, kind: Kind, bytes: &[u8]) -> Result<(), RemoteError> {
+    pub(super) fn keep(&self, kind: Kind, bytes: &[u8]) -> Result<(), RemoteError> {
         let repository = self.0.own();
         let id = gix::objs::compute_hash(repository.object_hash(), kind, bytes).map_err(damaged)?;
         if repository.has_object(id) { Ok(()) } else { self.write(kind, bytes).map(drop) }
     }
 
     /// Writes an annotated tag whose message is exactly `message`.
-    pub(in crate::git) fn write_tag(
+    pub(super) fn write_tag(
         &self,
         name: &str,
         commit: ObjectId,
@@ -140,7 +140,7 @@ impl Objects {
     }
 
     /// The kind and size of `id`, if the repository has it. The object is not loaded.
-    pub(in crate::git) fn header(&self, id: ObjectId) -> Result<Option<(Kind, u64)>, RemoteError> {
+    pub(super) fn header(&self, id: ObjectId) -> Result<Option<(Kind, u64)>, RemoteError> {
         let repository = self.0.holding(to_gix(&id));
         if to_gix(&id).kind() != repository.object_hash() {
             return Ok(None);
@@ -150,12 +150,12 @@ impl Objects {
     }
 
     /// Whether the repository has `id`, and it is of this `kind`.
-    pub(in crate::git) fn has(&self, id: ObjectId, kind: Kind) -> Result<bool, RemoteError> {
+    pub(super) fn has(&self, id: ObjectId, kind: Kind) -> Result<bool, RemoteError> {
         Ok(self.header(id)?.is_some_and(|(found, _)| found == kind))
     }
 
     /// The bytes of `id`, unless it is of another kind or larger than `limit`.
-    pub(in crate::git) fn read(
+    pub(super) fn read(
         &self,
         id: ObjectId,
         kind: Kind,
@@ -174,7 +174,7 @@ impl Objects {
     }
 
     /// The message of `id`, if it is an annotated tag of at most `limit` bytes.
-    pub(in crate::git) fn read_tag(
+    pub(super) fn read_tag(
         &self,
         id: ObjectId,
         limit: usize,
@@ -185,7 +185,7 @@ impl Objects {
     }
 
     /// The links of `id`, if it is a well-formed commit of at most `limit` bytes.
-    pub(in crate::git) fn read_commit(
+    pub(super) fn read_commit(
         &self,
         id: ObjectId,
         limit: usize,
@@ -198,7 +198,7 @@ impl Objects {
     }
 
     /// The entries of `id`, if it is a well-formed tree of at most `limit` bytes.
-    pub(in crate::git) fn read_tree(
+    pub(super) fn read_tree(
         &self,
         id: ObjectId,
         limit: usize,
@@ -220,4 +220,9 @@ fn damaged(error: impl std::fmt::Display) -> RemoteError {
         "cannot use the objects of this repository: {error:#}; check that its git directory is \
          writable and that the disk has room"
     ))
+}
+
+/// A failure at this end, which no further try can overcome.
+pub(super) fn unusable(reason: impl std::fmt::Display) -> RemoteError {
+    RemoteError::Unusable(reason.to_string())
 }
