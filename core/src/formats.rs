@@ -3,3 +3,4 @@
 pub mod commit;
 pub mod manifest;
 pub(crate) mod markup;
+pub mod text;

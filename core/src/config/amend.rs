@@ -7,7 +7,8 @@ use serde_json::Value as Json;
 
 use super::files::{Files, MAX_BYTES, resolve};
 use super::syntax::Format;
-use crate::formats::markup::{Encoding, FileError, Member, Node, Result, json, toml, yaml};
+use crate::formats::markup::{FileError, Member, Node, Result, json, toml, yaml};
+use crate::formats::text::{Decoded, decode};
 
 /// More `$ref`s than a configuration that loads can have on the way to a key.
 const MAX_HOPS: usize = 64;
@@ -41,7 +42,7 @@ impl Home {
     fn locate(&self, files: &dyn Files) -> Result<Self> {
         let mut home = self.clone();
         for _ in 0..MAX_HOPS {
-            let top = parse(&home.file, &Encoding::decode(&read(files, &home.file)?)?.1)?;
+            let top = parse(&home.file, &decode(&read(files, &home.file)?)?.text)?;
             let (mut node, mut depth) = (&top, 0);
             while let Some(member) = home.keys.get(depth).and_then(|key| member(node, key)) {
                 home.keys[depth].clone_from(&member.key);
@@ -107,7 +108,7 @@ pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<A
 }
 
 fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u8>> {
-    let (encoding, text) = Encoding::decode(bytes)?;
+    let Decoded { text, encoding } = decode(bytes)?;
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
     let text = match Format::of(file) {
         Some(Format::Yaml) => yaml::set(&text, &keys, value)?,

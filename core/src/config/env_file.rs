@@ -7,8 +7,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Result};
-use super::files::{Files, MAX_BYTES, line_at, read_text};
+use super::files::{Files, MAX_BYTES, read_text};
 use crate::base::environment::{Environment, expand, name_length};
+use crate::formats::text::line_at;
 
 /// What the environment files add to the process.
 #[derive(Debug, Default)]

@@ -1,10 +1,10 @@
-//! What the configuration needs of a file system, and the one place where bytes become text.
+//! What the configuration needs of a file system.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8};
+use crate::formats::text::decode;
 
 /// The most bytes in a file, and in what a configuration expands to.
 pub(super) const MAX_BYTES: usize = 16 << 20;
@@ -42,22 +42,8 @@ pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
     if bytes.len() > MAX_BYTES {
         return Err(io::Error::other("the file is larger than the limit of 16 MiB"));
     }
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
-    let (text, is_malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    let is_foreign = |c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
-    match text.find(is_foreign) {
-        Some(offset) => Err(io::Error::other(format!(
-            "line {} is not {} text; save the file as UTF-8",
-            line_at(&text, offset),
-            encoding.name()
-        ))),
-        None => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-    }
-}
-
-/// The number of the line that holds the byte at `offset`, from 1.
-pub(super) fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    let text = decode(&bytes).map_err(io::Error::other)?.text;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// `path` as seen from `folder`, with `.` and `..` worked out.

@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 
-use super::files::{MAX_BYTES, line_at};
+use super::files::MAX_BYTES;
+use crate::formats::text::line_at;
 use fault::Fault;
 use yaml::{merge, only_document, start_of_many_brackets};
 

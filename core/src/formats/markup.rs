@@ -3,7 +3,6 @@
 //! The parsers only read. A write splices bytes into the text that they read, and is never a
 //! document printed anew.
 
-mod encoding;
 pub(crate) mod json;
 pub(crate) mod lines;
 mod span;
@@ -14,7 +13,7 @@ pub(crate) mod yaml;
 
 use std::fmt::Display;
 
-pub(crate) use encoding::Encoding;
+use super::text::{DecodeError, line_at};
 pub(crate) use span::{Quoting, ValueSpan, fill};
 pub(crate) use tree::{Layout, Member, Node, Value};
 
@@ -41,12 +40,17 @@ impl FileError {
 
     /// A fault at byte `offset` of `text`. The line is never quoted, since it could hold a secret.
     pub(crate) fn at(text: &str, offset: usize, message: impl Display) -> Self {
-        let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        Self(format!("line {line}: {message}"))
+        Self(format!("line {}: {message}", line_at(text, offset)))
     }
 
     /// This fault as one of `file`.
     pub(crate) fn of(self, file: impl Display) -> Self {
         Self(format!("{file}: {self}"))
+    }
+}
+
+impl From<DecodeError> for FileError {
+    fn from(error: DecodeError) -> Self {
+        Self::new(error)
     }
 }

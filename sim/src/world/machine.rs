@@ -164,8 +164,9 @@ impl Disk {
 
     fn write_changelog(&mut self, entry: &ChangelogEntry) -> EntryOutcome {
         let old = self.clone.files.get(&entry.file).map_or(&[][..], |old| old);
+        let old = str::from_utf8(old).expect("the simulator writes only UTF-8");
         let Some(new) = insert_entry(old, entry) else { return EntryOutcome::AlreadyThere };
-        self.clone.files.edit().insert(entry.file.clone(), new.into());
+        self.clone.files.edit().insert(entry.file.clone(), new.into_bytes().into());
         EntryOutcome::Written
     }
 

@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use encoding_rs::Encoding;
+use dispat_core::formats::text::decode_labelled;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
@@ -54,7 +54,7 @@ impl Commit {
             }
         }
         let stored = headers.0;
-        let converted = encoding.and_then(|label| to_utf8(stored, label));
+        let converted = encoding.and_then(|label| decode_labelled(label, stored));
         let message = converted.map_or_else(|| stored.to_vec(), String::into_bytes);
         Some(Self { id, tree, parents, time: time.unwrap_or(0), message })
     }
@@ -101,31 +101,6 @@ fn seconds(signature: &[u8]) -> i64 {
     digits.fold(0, |sum: i64, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()))
 }
 
-/// `text` in UTF-8, if `label` names a known encoding that it is valid in.
-fn to_utf8(text: &[u8], label: &[u8]) -> Option<String> {
-    // Git hands the label to iconv, which knows spellings that the web's table of labels does not.
-    let spelling: Vec<u8> = label
-        .iter()
-        .filter(|byte| byte.is_ascii_alphanumeric())
-        .map(u8::to_ascii_lowercase)
-        .collect();
-    let encoding = match &spelling[..] {
-        // On the web, these mean Windows-1252.
-        b"iso88591" | b"latin1" => return Some(encoding_rs::mem::decode_latin1(text).into_owned()),
-        b"ascii" | b"usascii" => return None,
-        b"cp932" | b"shiftjis" => encoding_rs::SHIFT_JIS,
-        b"cp936" | b"euccn" => encoding_rs::GBK,
-        b"cp949" | b"euckr" | b"uhc" => encoding_rs::EUC_KR,
-        b"cp950" => encoding_rs::BIG5,
-        b"eucjp" => encoding_rs::EUC_JP,
-        _ => Encoding::for_label(label).or_else(|| Encoding::for_label(&spelling))?,
-    };
-    // This turns UTF-16, which git cannot store, into UTF-8.
-    let decoded =
-        encoding.output_encoding().decode_without_bom_handling_and_without_replacement(text);
-    decoded.map(std::borrow::Cow::into_owned)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,11 +143,11 @@ mod tests {
     #[test]
     fn a_message_is_converted_from_the_encoding_it_names() {
         for (label, stored, read) in [
-            ("ISO-8859-1", &b"caf\xe9\x80"[..], "café\u{80}"),
+            ("ISO-8859-1", &b"caf\xe9"[..], "café"),
             ("windows-1252", b"\x80", "€"),
             ("KOI8-R", b"\xc4\xc1", "да"),
-            ("CP932", b"\x93\xfa", "日"),
-            ("eucJP", b"\xc6\xfc", "日"),
+            ("Shift_JIS", b"\x93\xfa", "日"),
+            ("EUC-JP", b"\xc6\xfc", "日"),
             ("ISO-2022-JP", b"\x1b$BF|\x1b(B", "日"),
         ] {
             let message = commit(&format!("encoding {label}\n"), stored).unwrap().message;

@@ -9,7 +9,8 @@ use std::rc::Rc;
 use crate::base::name::RepoPath;
 use crate::config::files::{Entry, Files, MAX_BYTES};
 use crate::formats::manifest::Document;
-use crate::formats::markup::{Encoding, FileError, Node, Result, parse_by_extension};
+use crate::formats::markup::{FileError, Node, Result, parse_by_extension};
+use crate::formats::text::decode;
 
 /// Folders that hold other people's packages, or samples of packages, and are never searched.
 const NOT_SOURCES: [&str; 6] =
@@ -73,8 +74,8 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn text(&self, path: &RepoPath) -> Result<Option<String>> {
         let Some(bytes) = self.bytes(path)? else { return Ok(None) };
-        let (_, text) = Encoding::decode(&bytes).map_err(|fault| fault.of(path))?;
-        Ok(Some(text))
+        let decoded = decode(&bytes).map_err(|error| FileError::new(error).of(path))?;
+        Ok(Some(decoded.text))
     }
 
     fn bytes(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {

@@ -9,9 +9,9 @@ use super::formats::{self, Format};
 use super::{Declaration, Effect, Link, Manifest, Role};
 use crate::base::name::last_segment;
 use crate::base::version::Version;
-use crate::formats::markup::{Encoding, FileError, Result, ValueSpan, fill};
-use crate::model::workspace::DependencyKind;
-use crate::model::workspace::RangePolicy;
+use crate::formats::markup::{FileError, Result, ValueSpan, fill};
+use crate::formats::text::{Decoded, Encoding, decode};
+use crate::model::workspace::{DependencyKind, RangePolicy};
 
 /// A manifest with its text.
 #[derive(Clone)]
@@ -42,7 +42,8 @@ impl Document {
     /// ```
     pub fn parse(path: &str, bytes: &[u8]) -> Result<Self> {
         let format = Self::format_of(path)?;
-        let (encoding, text) = Encoding::decode(bytes).map_err(|fault| fault.of(path))?;
+        let Decoded { text, encoding } =
+            decode(bytes).map_err(|error| FileError::new(error).of(path))?;
         let manifest = format.read(last_segment(path), &text).map_err(|fault| fault.of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }

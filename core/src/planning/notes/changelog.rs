@@ -1,14 +1,11 @@
 //! Adding an entry to a changelog that people and other tools have written in too.
 //!
 //! The entry goes above the newest release and below whatever introduces the file. Only blank lines at
-//! that spot are touched; the rest keeps its bytes, even those that are not UTF-8.
-
-use std::borrow::Cow;
+//! that spot are touched; the rest stays as it is.
 
 use crate::base::name::TagName;
+use crate::formats::markup::lines;
 use crate::model::workspace::ChangelogEntry;
-
-const BOM: &str = "\u{feff}";
 
 /// How the heading of the entry for `tag` starts. The date and a `)` follow.
 pub(super) fn heading_start(tag: &TagName) -> String {
@@ -27,70 +24,42 @@ pub(super) fn heading_start(tag: &TagName) -> String {
 ///     tag: "ui@1.1.0".into(),
 ///     text: "## ui@1.1.0 (2031-03-07)\n\nNew.\n".into(),
 /// };
-/// let new = insert_entry(b"# History\n\n## 1.0.0\n", &entry).unwrap();
-/// assert_eq!(new, b"# History\n\n## ui@1.1.0 (2031-03-07)\n\nNew.\n\n## 1.0.0\n");
+/// let new = insert_entry("# History\n\n## 1.0.0\n", &entry).unwrap();
+/// assert_eq!(new, "# History\n\n## ui@1.1.0 (2031-03-07)\n\nNew.\n\n## 1.0.0\n");
 /// assert_eq!(insert_entry(&new, &entry), None);
 /// ```
-pub fn insert_entry(old: &[u8], entry: &ChangelogEntry) -> Option<Vec<u8>> {
-    let Some((text, to_bytes)) = from_utf16(old) else { return insert(old, entry) };
-    let new = insert(text.as_bytes(), entry)?;
-    Some(String::from_utf8_lossy(&new).encode_utf16().flat_map(to_bytes).collect())
-}
-
-type ByteOrder = fn(u16) -> [u8; 2];
-
-/// Reads a file that a BOM marks as UTF-16, which is what Windows PowerShell writes.
-fn from_utf16(bytes: &[u8]) -> Option<(String, ByteOrder)> {
-    let (pairs, []) = bytes.as_chunks::<2>() else { return None };
-    let (read, write): (fn([u8; 2]) -> u16, ByteOrder) = match pairs.first()? {
-        [0xff, 0xfe] => (u16::from_le_bytes, u16::to_le_bytes),
-        [0xfe, 0xff] => (u16::from_be_bytes, u16::to_be_bytes),
-        _ => return None,
-    };
-    let text = char::decode_utf16(pairs.iter().copied().map(read)).collect::<Result<_, _>>();
-    Some((text.ok()?, write))
-}
-
-fn insert(old: &[u8], entry: &ChangelogEntry) -> Option<Vec<u8>> {
-    let (bom, old) = old.split_at(if old.starts_with(BOM.as_bytes()) { BOM.len() } else { 0 });
+pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
     let heading = heading_start(&entry.tag);
-    if lines(old).any(|line| line.starts_with(heading.as_bytes())) {
+    if old.lines().any(|line| line.starts_with(&heading)) {
         return None;
     }
-    let is_crlf = lines(old).next().is_some_and(|line| line.ends_with(b"\r\n"));
-    let newline = if is_crlf { "\r\n" } else { "\n" };
+    let newline = lines::ending(old);
     let with_line_ends = |text: &str| text.replace("\r\n", "\n").replace('\n', newline);
 
     // The configured title may have headings of its own, so it is never searched.
     let title = with_line_ends(&entry.title);
-    let below_title = old.strip_prefix(title.as_bytes()).unwrap_or(old);
+    let below_title = old.strip_prefix(&title).unwrap_or(old);
     let (introduction, releases) = below_title.split_at(start_of_releases(below_title));
 
-    let mut new = bom.to_vec();
+    let mut new = String::new();
     if !introduction.trim_ascii().is_empty() {
-        let top = &old[..old.len() - releases.len()];
-        let end = top.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |at| at + 1);
-        new.extend([&top[..end], newline.as_bytes(), newline.as_bytes()].concat());
+        let top = old[..old.len() - releases.len()].trim_end_matches(['\r', '\n']);
+        new.extend([top, newline, newline]);
     } else if !title.is_empty() {
-        new.extend([title.as_str(), newline].concat().bytes());
+        new.extend([&title, newline]);
     }
-    new.extend(with_line_ends(&entry.text).bytes());
+    new.push_str(&with_line_ends(&entry.text));
     if !releases.is_empty() {
-        new.extend(newline.bytes());
-        new.extend(releases);
+        new.extend([newline, releases]);
     }
     Some(new)
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split_inclusive(|byte| *byte == b'\n')
-}
-
 /// The offset of the first line that opens a release. Failing that, of the first `##` heading that
 /// could be one; failing that, of the end.
-fn start_of_releases(text: &[u8]) -> usize {
-    let all: Vec<Cow<'_, str>> = lines(text).map(String::from_utf8_lossy).collect();
-    let offset = |line: usize| lines(text).take(line).map(<[u8]>::len).sum();
+fn start_of_releases(text: &str) -> usize {
+    let all: Vec<_> = text.split_inclusive('\n').collect();
+    let offset = |line: usize| lines::span_of(text, all[line]).start;
     let mut first_section = None;
     let mut at = 0;
     while let Some(line) = all.get(at) {
@@ -107,7 +76,7 @@ fn start_of_releases(text: &[u8]) -> usize {
 }
 
 /// How many of the lines `below` lie in a code block or a comment that `line` opens and they close.
-fn quoted_lines(line: &str, below: &[Cow<'_, str>]) -> usize {
+fn quoted_lines(line: &str, below: &[&str]) -> usize {
     let line = line.trim_start();
     let marks = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
     let close = marks.into_iter().find_map(|(open, close)| {

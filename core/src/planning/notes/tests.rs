@@ -229,8 +229,8 @@ fn what_a_commit_says_stays_text() {
 #[test]
 fn a_commit_cannot_pass_for_the_entry_of_a_later_release() {
     let mut repo = Repo::with(&["fix(ui): focus\n\n## Details (brief)\n## ui@1.1.0 (soon)"]);
-    let file = insert_entry(b"", &repo.entry()).unwrap();
-    assert!(file.ends_with(b"\n## Details (brief)\n\\## ui@1.1.0 (soon)\n"));
+    let file = insert_entry("", &repo.entry()).unwrap();
+    assert!(file.ends_with("\n## Details (brief)\n\\## ui@1.1.0 (soon)\n"));
 
     repo.history.tag("ui@1.0.1");
     repo.history.commit("feat(ui): tabs", &[]);

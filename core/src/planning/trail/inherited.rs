@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use crate::base::name::RepoPath;
-use crate::formats::markup::{Encoding, Node, Value, parse_by_extension};
+use crate::formats::markup::{Node, Value, parse_by_extension};
+use crate::formats::text::decode;
 use crate::model::workspace::{Package, PackageId, RepositoryId, Workspace};
 
 /// A file that packages inherit entries from.
@@ -61,7 +62,7 @@ impl SharedFile {
 
     /// Reads one version of the file. A version that does not parse has no entries.
     pub fn read(&mut self, content: &[u8]) -> Entries {
-        let text = Encoding::decode(content).map(|(_, text)| text).unwrap_or_default();
+        let text = decode(content).map(|decoded| decoded.text).unwrap_or_default();
         let top = parse_by_extension(self.path.as_str(), &text);
         let mut numbers = Vec::new();
         for keys in self.entries.keys() {

@@ -141,7 +141,7 @@ fn a_file_that_does_not_parse_is_named_with_its_line() {
         ("pubspec.yaml", "a: 1\nb: [", "line "),
         ("pubspec.yaml", &"- ".repeat(10_000), "limit"),
         ("pubspec.yaml", &format!("a0: &a0 x\n{}", bomb.concat()), "limit of 16 MiB"),
-        ("Dockerfile", "FROM a\n\0", "line 2: this is not UTF-8 text"),
+        ("Dockerfile", "FROM a\n\0", "line 2 is not UTF-8 text"),
     ] {
         let fault = Document::parse(path, text.as_bytes()).unwrap_err().to_string();
         assert!(fault.starts_with(&format!("{path}: ")) && fault.contains(cause), "{fault}");

@@ -64,15 +64,10 @@ fn a_pubspec_keeps_its_build_number_and_gets_quotes_where_needed() {
 }
 
 #[test]
-fn a_pom_keeps_the_code_page_that_it_declares() {
-    let pom = |version: &[u8]| {
-        let head =
-            b"<?xml version='1.0' encoding='ISO-8859-1'?><project><name>\xe9</name><version>";
-        [head, version, b"</version></project>"].concat()
-    };
-    let mut document = Document::parse("pom.xml", &pom(b"1")).unwrap();
-    document.set_version("2").unwrap();
-    assert_eq!(document.bytes(), pom(b"2"));
+fn a_manifest_in_a_code_page_is_refused_and_not_rewritten() {
+    let pom = b"<?xml version='1.0' encoding='ISO-8859-1'?>\n<project><name>\xe9</name></project>";
+    let error = Document::parse("pom.xml", pom).unwrap_err().to_string();
+    assert_eq!(error, "pom.xml: line 2 is not UTF-8 text; save the file as UTF-8");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn entry() -> ChangelogEntry {
 }
 
 fn added(old: &str, entry: &ChangelogEntry) -> String {
-    String::from_utf8(insert_entry(old.as_bytes(), entry).unwrap()).unwrap()
+    insert_entry(old, entry).unwrap()
 }
 
 #[test]
@@ -79,9 +79,8 @@ fn headings_in_the_configured_title_are_no_releases() {
 
 #[test]
 fn only_the_heading_of_the_same_tag_counts_as_its_entry() {
-    for old in ["## ui@2.0.0 (then)", "\u{feff}## ui@2.0.0 (then)", "# Log\r\n## ui@2.0.0 (x)\r\n"]
-    {
-        assert_eq!(insert_entry(old.as_bytes(), &entry()), None, "{old:?}");
+    for old in ["## ui@2.0.0 (then)", "# Log\r\n## ui@2.0.0 (x)\r\n"] {
+        assert_eq!(insert_entry(old, &entry()), None, "{old:?}");
     }
     for old in ["## ui@2.0.0-rc.1 (then)", "## gui@2.0.0 (then)", "see ## ui@2.0.0 (then)"] {
         assert!(added(old, &entry()).contains(ENTRY), "{old:?}");
@@ -89,26 +88,10 @@ fn only_the_heading_of_the_same_tag_counts_as_its_entry() {
 }
 
 #[test]
-fn line_ends_and_a_bom_are_kept() {
-    let new = added("\u{feff}# Changelog\r\n\r\n## 1.0.0\r\nmixed\n", &entry());
+fn line_ends_are_kept() {
+    let new = added("# Changelog\r\n\r\n## 1.0.0\r\nmixed\n", &entry());
     let entry = ENTRY.replace('\n', "\r\n");
-    assert_eq!(new, format!("\u{feff}# Changelog\r\n\r\n{entry}\r\n## 1.0.0\r\nmixed\n"));
-}
-
-#[test]
-fn bytes_that_are_not_utf8_are_kept() {
-    let new = insert_entry(b"# Journal \xe9\n\n## 1.0.0 \xff", &entry()).unwrap();
-    assert_eq!(new, [b"# Journal \xe9\n\n", ENTRY.as_bytes(), b"\n## 1.0.0 \xff"].concat());
-}
-
-#[test]
-fn a_utf16_file_stays_utf16() {
-    for order in [u16::to_le_bytes, u16::to_be_bytes] {
-        let encoded = |text: &str| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
-        let new = insert_entry(&encoded("\u{feff}# Été\n\n## 1.0.0\n"), &entry()).unwrap();
-        assert_eq!(new, encoded(&format!("\u{feff}# Été\n\n{ENTRY}\n## 1.0.0\n")));
-        assert_eq!(insert_entry(&new, &entry()), None);
-    }
+    assert_eq!(new, format!("# Changelog\r\n\r\n{entry}\r\n## 1.0.0\r\nmixed\n"));
 }
 
 proptest! {
@@ -124,6 +107,6 @@ proptest! {
             prop_assert!(kept.any(|other| other == line), "{:?} is gone from {:?}", line, new);
         }
         prop_assert!(new.replace('\r', "").contains(ENTRY));
-        prop_assert_eq!(insert_entry(new.as_bytes(), &entry()), None);
+        prop_assert_eq!(insert_entry(&new, &entry()), None);
     }
 }
