@@ -10,6 +10,7 @@ pub mod mask;
 pub mod name;
 pub mod object_id;
 pub mod panic;
+pub(crate) mod path;
 pub mod quote;
 pub(crate) mod schedule;
 pub mod suggest;

@@ -157,15 +157,8 @@ impl RepoPath {
         if path.starts_with('/') {
             return None;
         }
-        let mut segments = Vec::new();
-        for segment in self.0.split('/').chain(path.split(['/', '\\'])) {
-            match segment {
-                "" | "." => {}
-                ".." => drop(segments.pop()?),
-                _ => segments.push(segment),
-            }
-        }
-        Some(Self::new(segments.join("/")))
+        let joined = self.join(&path.replace('\\', "/"));
+        super::path::clean(joined.as_str()).ok().map(Self::new)
     }
 
     /// Where this path is on a machine that has the workspace at `root`.

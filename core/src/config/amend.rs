@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
-use super::files::{Files, MAX_BYTES, resolve};
+use super::files::{Files, MAX_BYTES};
 use super::syntax::Format;
+use crate::base::path::resolve;
 use crate::formats::markup::{FileError, Member, Node, Result, json, toml, yaml};
 use crate::formats::text::{Decoded, decode};
 

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::error::{ConfigError, Result};
 use super::files::{self, Files, MAX_BYTES};
 use super::syntax::{self, Format, MAX_DEPTH, Node, Object, Origin, TOO_DEEP, TOO_LARGE, Value};
+use crate::base::path::resolve;
 
 const MAX_FILES_DEEP: usize = 32;
 
@@ -220,7 +221,7 @@ impl Reader<'_> {
     ) -> Result<Value> {
         let fail =
             |cause: &str| place.error(&reference.origin, format_args!("$ref {target:?}: {cause}"));
-        let path = files::resolve(place.path.parent().unwrap_or(place.path), Path::new(target));
+        let path = resolve(place.path.parent().unwrap_or(place.path), Path::new(target));
         let (node, identity) = self.parse(&path).map_err(|error| fail(error.message()))?;
         if matches!(node.value, Value::Null) {
             return Err(fail("the file is empty"));

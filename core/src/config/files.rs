@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::formats::text::decode;
 
@@ -44,17 +44,4 @@ pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
     }
     let text = decode(&bytes).map_err(io::Error::other)?.text;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// `path` as seen from `folder`, with `.` and `..` worked out.
-pub(super) fn resolve(folder: &Path, path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in folder.join(path).components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(resolved.pop()),
-            _ => resolved.push(component),
-        }
-    }
-    resolved
 }

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::document::Document;
 use super::error::{ConfigError, Result};
-use super::files::{Entry, Files, resolve};
+use super::files::{Entry, Files};
 use super::folder::{CONFIG_NAMES, Folder};
 use super::syntax::{Node, Value, is_absent};
+use crate::base::path::resolve;
 
 /// The keys besides `spaces` that no package's file has.
 const ROOT_KEYS: [&str; 5] = ["packages", "discover", "configs", "polyrepo", "repository"];

@@ -22,6 +22,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::*;
+use crate::base::path::resolve;
 use crate::model::workspace::{Package, Workspace};
 
 const ROOT: &str = "/repo";
@@ -127,7 +128,7 @@ impl Files for Tree {
     }
 
     fn canonical(&self, path: &Path) -> io::Result<PathBuf> {
-        let path = files::resolve(Path::new("/"), path);
+        let path = resolve(Path::new("/"), path);
         self.is_folder(&path).map(|_| path)
     }
 

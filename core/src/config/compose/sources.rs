@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
 use crate::base::code::Code;
+use crate::base::path::resolve;
 use crate::config::error::{ConfigError, Result};
-use crate::config::files::{Files, resolve};
+use crate::config::files::Files;
 use crate::config::keys::fleet::CONTROL;
 use crate::config::root::RootConfig;
 

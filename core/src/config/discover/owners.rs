@@ -7,8 +7,9 @@ use super::graph::find;
 use super::survey::Survey;
 use crate::base::code::Code;
 use crate::base::name::RepoPath;
+use crate::base::path::resolve;
 use crate::config::error::{ConfigError, Result, did_you_mean};
-use crate::config::files::{Files, resolve};
+use crate::config::files::Files;
 use crate::config::keys::fleet::BaselineKeys;
 use crate::model::workspace::{Baseline, RepositoryId, Workspace};
 

@@ -3,30 +3,11 @@
 //! A path leaves this module clean: relative, with `/` between its parts and no `.` or `..`.
 
 use crate::base::name::RepoPath;
+use crate::base::path::{OutsideFolder, clean};
 use crate::config::error::{Result, Stated};
 use crate::config::field::Field;
 use crate::config::syntax::Value;
 use crate::model::workspace::IgnorePattern;
-
-pub(super) enum Stray {
-    Absolute,
-    Escaping,
-}
-
-pub(super) fn clean(path: &str) -> Result<String, Stray> {
-    if path.starts_with('/') {
-        return Err(Stray::Absolute);
-    }
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop().ok_or(Stray::Escaping)?),
-            _ => parts.push(part),
-        }
-    }
-    Ok(parts.join("/"))
-}
 
 /// A path below the root, or the root itself.
 pub(super) fn folder(field: &Field<'_>) -> Result<Stated> {
@@ -43,8 +24,8 @@ pub fn path_below_root(text: &str) -> Result<RepoPath, &'static str> {
     match clean(text) {
         _ if text.trim().is_empty() => Err("must not be empty"),
         Ok(path) => Ok(RepoPath::new(path)),
-        Err(Stray::Absolute) => Err("must be a repository-relative path"),
-        Err(Stray::Escaping) => Err("escapes the repository root"),
+        Err(OutsideFolder::Absolute) => Err("must be a repository-relative path"),
+        Err(OutsideFolder::Escaping) => Err("escapes the repository root"),
     }
 }
 
@@ -82,8 +63,8 @@ pub(super) fn src(field: &Field<'_>) -> Result<Stated> {
     let fault = match clean(&text) {
         Ok(path) if path.is_empty() => "is the package folder itself; leave src out",
         Ok(path) => return Ok(field.place(path)),
-        Err(Stray::Absolute) => "must be a path relative to the package folder",
-        Err(Stray::Escaping) => "leaves the package folder",
+        Err(OutsideFolder::Absolute) => "must be a path relative to the package folder",
+        Err(OutsideFolder::Escaping) => "leaves the package folder",
     };
     Err(field.error(format_args!("{text:?} {fault}")))
 }

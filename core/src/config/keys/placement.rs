@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::paths::{Stray, clean};
 use crate::base::code::Code;
+use crate::base::path::{OutsideFolder, clean};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
 use crate::model::outputs::{InvalidOutputs, check_path};
@@ -103,8 +103,8 @@ fn root(field: &Field<'_>) -> Result<Stated> {
             Err(field.error("is the whole folder; name what is written inside it"))
         }
         Ok(path) => check_path(&path).map(|()| field.place(path)).map_err(refuse),
-        Err(Stray::Absolute) => Err(field.error(format_args!("{text:?} must be relative"))),
-        Err(Stray::Escaping) => Err(refuse(InvalidOutputs::PathEscape)),
+        Err(OutsideFolder::Absolute) => Err(field.error(format_args!("{text:?} must be relative"))),
+        Err(OutsideFolder::Escaping) => Err(refuse(InvalidOutputs::PathEscape)),
     }
 }
 
