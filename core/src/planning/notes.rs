@@ -35,7 +35,7 @@ pub fn changelog_entry<'a>(
     let heading = changelog::heading_start(&tag);
     let date = date::format(date, &settings.format.date_format);
     ChangelogEntry {
-        file: package.dir.join(&settings.file),
+        file: package.changelog_path(),
         title: notes.lines(&settings.file_title),
         text: format!("{heading}{date})\n\n{}", notes.body(&settings.format)),
         tag,

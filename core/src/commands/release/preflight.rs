@@ -85,7 +85,7 @@ pub(super) async fn check_records(
             }
         }
         if package.changelog.enabled && package.changelog.format.channels.admits(&planned.channel) {
-            changelogs.push(repository.local(&package.dir).join(&package.changelog.file));
+            changelogs.push(repository.local(&package.changelog_path()));
         }
     }
     let setup = context.step(context.shell.check_recording(repository, &changelogs)).await;

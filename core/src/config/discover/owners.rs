@@ -34,7 +34,7 @@ pub(super) fn check(files: &dyn Files, workspace: &Workspace) -> Result<()> {
             if workspace.control() == Some(declarer) { package.repository } else { declarer };
         check(owner, &format_args!("package {name:?}"), &package.dir)?;
         check(owner, &format_args!("the src of package {name:?}"), &package.scope_dir)?;
-        let changelog = package.dir.join(&package.changelog.file);
+        let changelog = package.changelog_path();
         check(owner, &format_args!("the changelog of package {name:?}"), &changelog)?;
     }
     for (id, repository) in workspace.repositories() {

@@ -107,6 +107,11 @@ impl Package {
         }
     }
 
+    /// The file that its changelog is, or would be, kept in.
+    pub(crate) fn changelog_path(&self) -> RepoPath {
+        self.dir.join(&self.changelog.file)
+    }
+
     /// Where its tags are and what they look like. Packages that agree in this share their tags.
     pub(crate) fn tag_series(&self) -> (RepositoryId, &TagPattern) {
         (self.repository, &self.tags)

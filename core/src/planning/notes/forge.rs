@@ -55,7 +55,7 @@ fn first_items(notes: &Notes<'_>, count: usize) -> String {
 
     let changelog = &package.changelog;
     let source = if changelog.enabled && changelog.format.channels.admits(&planned.channel) {
-        format!("`{}`", package.dir.join(&changelog.file))
+        format!("`{}`", package.changelog_path())
     } else {
         "the commit history".into()
     };

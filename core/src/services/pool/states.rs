@@ -136,7 +136,7 @@ impl Coordinator<'_> {
     fn first_relevant<'p>(&self, id: PackageId, paths: &'p [RepoPath]) -> Option<&'p RepoPath> {
         let relevant: Vec<_> = (self.workspace.bearing_on(id).into_iter())
             .map(|id| &self.workspace[id])
-            .map(|package| (&package.dir, package.dir.join(&package.changelog.file)))
+            .map(|package| (&package.dir, package.changelog_path()))
             .collect();
         paths.iter().find(|path| {
             relevant.iter().any(|(dir, _)| dir.relative(path.as_str()).is_some())

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::base::name::{PackageName, RepoPath, TagName};
 use crate::base::object_id::ObjectId;
-use crate::model::workspace::{Package, PackageId, Repository, RepositoryId, Workspace};
+use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 use crate::planning::plan::Planned;
 use crate::ports::{Author, Change, CommitFile, Secrecy, ShellError, Withheld, Writing};
 use crate::runtime::context::Context;
@@ -223,9 +223,10 @@ impl ReleaseCommit<'_> {
 
 /// The changelog that takes an entry for `planned`, if one does.
 pub(crate) fn changelog_of(workspace: &Workspace, planned: &Planned) -> Option<RepoPath> {
-    let Package { dir, changelog, .. } = &workspace[planned.id];
+    let package = &workspace[planned.id];
+    let changelog = &package.changelog;
     let has_entry = changelog.enabled && changelog.format.channels.admits(&planned.channel);
-    has_entry.then(|| dir.join(&changelog.file))
+    has_entry.then(|| package.changelog_path())
 }
 
 /// Fills `format` with the tags and the packages of `releases`.

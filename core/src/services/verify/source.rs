@@ -38,10 +38,7 @@ pub(crate) async fn has_changed(
         let changed = shell.changed_files(repository, base, head).await?;
         let owners =
             Owners::following_links(context, workspace, id, packages.iter().copied()).await;
-        let changelog = |id: &PackageId| {
-            let package = &workspace[*id];
-            repository.local(&package.dir).join(&package.changelog.file)
-        };
+        let changelog = |id: &PackageId| repository.local(&workspace[*id].changelog_path());
         let is_theirs =
             |file| owners.of(file).iter().any(|it| packages.contains(it) && changelog(it) != *file);
         Ok::<_, ShellError>(changed.iter().any(is_theirs))
