@@ -43,7 +43,8 @@ pub use locate::{Location, locate};
 pub use root::{Overrides, RootConfig, load};
 pub use schema::{json_schema, key_tables};
 pub use starter::starter;
-pub use syntax::Format;
+
+pub use crate::formats::markup::Format;
 
 #[cfg(test)]
 mod tests;

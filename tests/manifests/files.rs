@@ -82,7 +82,7 @@ fn the_writer_keeps_a_link_and_leaves_a_broken_manifest_alone() {
     let edits = "--set-version 2.0.0 --set @acme/core=>=2 --set devDependencies:g:a=1";
     assert_snapshot!(run(&sandbox, &format!("writer bad/package.json a.txt package.json {edits}")), @r#"
     --- stdout
-    ERR manifest edit failed error="bad/package.json: key must be a string at line 1 column 17" path=bad/package.json
+    ERR manifest edit failed error="bad/package.json: trailing comma at line 1 column 17" path=bad/package.json
     ERR manifest edit failed error="a.txt: no writer for this manifest" path=a.txt
     package.json
       version written

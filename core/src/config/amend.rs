@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use super::files::{Files, MAX_BYTES};
-use super::syntax::Format;
 use crate::base::path::resolve;
-use crate::formats::markup::{FileError, Member, Node, Result, json, toml, yaml};
+use crate::formats::markup::{FileError, Format, Member, Node, Result};
 use crate::formats::text::{Decoded, decode};
 
 /// More `$ref`s than a configuration that loads can have on the way to a key.
@@ -43,7 +42,8 @@ impl Home {
     fn locate(&self, files: &dyn Files) -> Result<Self> {
         let mut home = self.clone();
         for _ in 0..MAX_HOPS {
-            let top = parse(&home.file, &decode(&read(files, &home.file)?)?.text)?;
+            let text = decode(&read(files, &home.file)?)?.text;
+            let top = Format::of_or_yaml(&home.file).read(&text)?;
             let (mut node, mut depth) = (&top, 0);
             while let Some(member) = home.keys.get(depth).and_then(|key| member(node, key)) {
                 home.keys[depth].clone_from(&member.key);
@@ -111,12 +111,9 @@ pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<A
 fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u8>> {
     let Decoded { text, encoding } = decode(bytes)?;
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-    let text = match Format::of(file) {
-        Some(Format::Yaml) => yaml::set(&text, &keys, value)?,
-        Some(Format::Toml) => toml::set(&text, &keys, value)?,
-        Some(Format::Json) | None => json::set(&text, &keys, value)?,
-    };
-    if parse(file, &text).is_ok_and(|top| says(top.at(&keys), value)) {
+    let format = Format::of_or_yaml(file);
+    let text = format.set(&text, &keys, value)?;
+    if format.read(&text).is_ok_and(|top| says(top.at(&keys), value)) {
         return Ok(encoding.encode(&text));
     }
     Err(FileError::new(format_args!(
@@ -142,14 +139,6 @@ fn read(files: &dyn Files, file: &Path) -> Result<Vec<u8>> {
     files
         .read(file, MAX_BYTES)
         .map_err(|error| FileError::new(format_args!("cannot read {}: {error}", file.display())))
-}
-
-fn parse(file: &Path, text: &str) -> Result<Node> {
-    match Format::of(file) {
-        Some(Format::Yaml) => yaml::parse(text),
-        Some(Format::Toml) => toml::parse(text),
-        Some(Format::Json) | None => json::parse(text),
-    }
 }
 
 fn member<'a>(node: &'a Node, key: &str) -> Option<&'a Member> {

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Result};
 use super::files::{self, Files, MAX_BYTES};
-use super::syntax::{self, Format, MAX_DEPTH, Node, Object, Origin, TOO_DEEP, TOO_LARGE, Value};
+use super::syntax::{self, Node, Object, Origin, Value};
 use crate::base::path::resolve;
+use crate::formats::markup::{Format, MAX_DEPTH, TOO_DEEP};
 
 const MAX_FILES_DEEP: usize = 32;
 
@@ -112,7 +113,7 @@ impl Reader<'_> {
         let parsed = &self.parsed[path];
         self.size += parsed.size;
         if self.size > MAX_BYTES {
-            return Err(ConfigError::new(TOO_LARGE));
+            return Err(ConfigError::new("the configuration expands past the limit of 16 MiB"));
         }
         Ok((parsed.node.clone(), parsed.identity.clone()))
     }

@@ -1,6 +1,6 @@
 //! What `dispat init` writes.
 
-use super::syntax::Format;
+use crate::formats::markup::Format;
 
 /// A first configuration in `format`: one space in `packages`, with scripts that only echo.
 pub fn starter(format: Format) -> &'static str {

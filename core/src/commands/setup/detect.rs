@@ -55,12 +55,7 @@ pub struct DetectedPackage {
 impl Detected {
     /// The content of the file.
     pub fn text(&self, format: Format) -> Result<String, FileError> {
-        let unwritten = |error: &dyn std::fmt::Display| FileError::new(error.to_string());
-        match format {
-            Format::Json => Ok(format!("{:#}\n", self.config)),
-            Format::Yaml => serde_yaml::to_string(&self.config).map_err(|error| unwritten(&error)),
-            Format::Toml => toml::to_string(&self.config).map_err(|error| unwritten(&error)),
-        }
+        format.write(&self.config)
     }
 }
 

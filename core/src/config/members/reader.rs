@@ -9,7 +9,7 @@ use std::rc::Rc;
 use crate::base::name::RepoPath;
 use crate::config::files::{Entry, Files, MAX_BYTES};
 use crate::formats::manifest::Document;
-use crate::formats::markup::{FileError, Node, Result, parse_by_extension};
+use crate::formats::markup::{FileError, Format, Node, Result};
 use crate::formats::text::decode;
 
 /// Folders that hold other people's packages, or samples of packages, and are never searched.
@@ -66,8 +66,8 @@ impl<'a> Reader<'a> {
 
     /// The JSON, TOML or YAML file at `path`. One that is not there reads as a null.
     pub(crate) fn tree(&self, path: &RepoPath) -> Result<Rc<Node>> {
-        let parse =
-            |text: String| parse_by_extension(path.as_str(), &text).map_err(|fault| fault.of(path));
+        let format = Format::of_or_yaml(path.as_str());
+        let parse = |text: String| format.read(&text).map_err(|fault| fault.of(path));
         let tree = cached(&self.trees, path, || self.text(path)?.map(parse).transpose())?;
         Ok(tree.unwrap_or_else(|| Rc::new(Node::absent().clone())))
     }

@@ -41,7 +41,7 @@ fn nesting_adds_up_across_files() {
 
 #[test]
 fn an_alias_inside_its_own_anchor_is_refused() {
-    libs("custom: &a [*a]").fails_to_load("limit of 128 levels");
+    libs("custom: &a [*a]").fails_to_load("line 1: an alias lies inside its own anchor");
 }
 
 #[test]

@@ -6,11 +6,17 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan, lines};
+use super::{
+    FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan, double_quoted, lines,
+};
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
     // The parser that knows positions forgives more than npm and Composer do.
-    serde_json::from_str::<IgnoredAny>(text).map_err(FileError::new)?;
+    if let Err(vague) = serde_json::from_str::<IgnoredAny>(text) {
+        // Only a full read has words for a trailing comma.
+        let error = serde_json::from_str::<serde_json::Value>(text).err().unwrap_or(vague);
+        return Err(FileError { message: error.to_string(), line: Some(error.line()) });
+    }
     parse_with_comments(text)
 }
 
@@ -47,11 +53,6 @@ fn node(text: &str, read: &ast::Value<'_>) -> Node {
         }
     };
     Node { value, span, layout: Layout::Inline }
-}
-
-/// `text` in double quotes, as TOML, YAML and Go read it too.
-pub(crate) fn string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }
 
 /// Gives the key at the end of `keys` this value, and adds the objects that lead to it.
@@ -99,7 +100,7 @@ fn insert(
     let unit = unit.filter(|_| gap.contains('\n'));
     let value = render(value, unit, lines::indent_at(text, last.key_span.start));
     let end = last.node.span.end;
-    lines::splice(text, end..end, &format!(",{gap}{}{colon}{value}", string(key)))
+    lines::splice(text, end..end, &format!(",{gap}{}{colon}{value}", double_quoted(key)))
 }
 
 fn render(value: &serde_json::Value, unit: Option<&str>, indent: &str) -> String {

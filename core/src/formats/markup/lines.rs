@@ -1,5 +1,6 @@
 //! Adding and removing whole lines in a file's own line ends. Each removal undoes its addition.
 
+use std::iter::zip;
 use std::ops::Range;
 
 /// Where `part`, a slice of `text`, lies in it.
@@ -22,6 +23,18 @@ pub(crate) fn indent_at(text: &str, offset: usize) -> &str {
 /// `text` with `new` in place of `span`. The lines of `new` end in `\n`.
 pub(crate) fn splice(text: &str, span: Range<usize>, new: &str) -> String {
     [&text[..span.start], &new.replace('\n', ending(text)), &text[span.end..]].concat()
+}
+
+/// `text` with the lines of `new`. Those that are the same at the top and at the bottom keep their ends.
+pub(super) fn patch(text: &str, new: &str) -> String {
+    let old: Vec<_> = text.split_inclusive('\n').collect();
+    let new: Vec<_> = new.split_inclusive('\n').collect();
+    let is_same = |(old, new): &(&&str, &&str)| without_ending(old) == without_ending(new);
+    // A last line without an end needs one before another can follow it.
+    let top = zip(&old, &new).take_while(|pair| is_same(pair) && pair.0.ends_with('\n')).count();
+    let bottom = zip(old[top..].iter().rev(), new[top..].iter().rev()).take_while(is_same).count();
+    let span = old[..top].concat().len()..old[..old.len() - bottom].concat().len();
+    splice(text, span, &new[top..new.len() - bottom].concat().replace("\r\n", "\n"))
 }
 
 /// Adds `lines` below the line of `offset`.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{json, lines, yaml};
+use super::lines;
+use super::scalar::{double_quoted, yaml_string};
 
 /// A value that can be overwritten.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,22 +56,22 @@ impl ValueSpan {
         })
     }
 
-    /// Whether it is a YAML scalar without quotes, which may stand for a flag.
-    pub(super) fn is_plain_yaml(&self) -> bool {
+    /// Whether it is a YAML scalar without quotes, which may stand for a flag or a number.
+    pub(crate) fn is_plain_yaml(&self) -> bool {
         self.quoting == Quoting::YamlPlain
     }
 
     fn spell(&self, value: &str) -> String {
         let markup = || value.replace('&', "&amp;").replace('<', "&lt;");
         match self.quoting {
-            Quoting::Word if value.contains(' ') => json::string(value),
+            Quoting::Word if value.contains(' ') => double_quoted(value),
             Quoting::None | Quoting::Word => value.to_owned(),
             Quoting::Backslashes => {
-                let quoted = json::string(value);
+                let quoted = double_quoted(value);
                 quoted[1..quoted.len() - 1].to_owned()
             }
             Quoting::YamlSingle => value.replace('\'', "''"),
-            Quoting::YamlPlain => yaml::string(value),
+            Quoting::YamlPlain => yaml_string(value),
             Quoting::XmlText => markup(),
             Quoting::XmlAttribute => markup().replace('"', "&quot;").replace('\'', "&apos;"),
         }

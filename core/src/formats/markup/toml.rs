@@ -1,49 +1,56 @@
 //! TOML: reading it, adding and removing the lines of a table, and merging a value into it.
 
 use serde_json::Value as Json;
-use toml_edit::{Document, DocumentMut, Item, TableLike, TomlError};
+use toml_edit::{Document, DocumentMut, Item, Key, TableLike, TomlError};
 
-use super::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan, json, lines};
+use super::{
+    FileError, Layout, MAX_DEPTH, Member, Node, Quoting, Result, TOO_DEEP, Value, ValueSpan,
+    double_quoted, lines,
+};
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
-    let document = Document::parse(text).map_err(|error| fault(text, &error))?;
-    Ok(table(text, document.as_table()))
+    let document = Document::parse(text).map_err(|error| syntax_error(text, &error))?;
+    table(text, document.as_table(), 0)
 }
 
-fn fault(text: &str, error: &TomlError) -> FileError {
-    FileError::at(text, error.span().map_or(0, |span| span.start), error.message())
+fn syntax_error(text: &str, error: &TomlError) -> FileError {
+    FileError::at(text, error.span().map_or(0, |span| span.start), error.message().trim_end())
 }
 
-fn members(text: &str, table: &dyn TableLike) -> Vec<Member> {
-    let member = |(key, item): (&str, &Item)| {
+fn members(text: &str, parent: &dyn TableLike, depth: usize) -> Result<Vec<Member>> {
+    let mut members = Vec::new();
+    for (key, item) in parent.iter() {
+        let key_span = parent.key(key).and_then(Key::span).unwrap_or_default();
+        if depth > MAX_DEPTH {
+            return Err(FileError::at(text, key_span.start, TOO_DEEP));
+        }
         let node = match item {
-            Item::Value(inner) => value(text, inner),
-            Item::Table(inner) => self::table(text, inner),
-            Item::ArrayOfTables(tables) => Node {
-                value: Value::List(tables.iter().map(|inner| self::table(text, inner)).collect()),
-                span: tables.span().unwrap_or_default(),
-                layout: Layout::Block,
-            },
-            Item::None => return None,
+            Item::Value(inner) => value(text, inner, depth + 1)?,
+            Item::Table(inner) => table(text, inner, depth + 1)?,
+            Item::ArrayOfTables(tables) => {
+                let items = tables.iter().map(|inner| table(text, inner, depth + 1));
+                let value = Value::List(items.collect::<Result<_>>()?);
+                Node { value, span: tables.span().unwrap_or_default(), layout: Layout::Block }
+            }
+            Item::None => continue,
         };
-        let key_span = table.key(key)?.span().unwrap_or_default();
-        Some(Member { key: key.to_owned(), key_span, node })
-    };
-    table.iter().filter_map(member).collect()
+        members.push(Member { key: key.to_owned(), key_span, node });
+    }
+    Ok(members)
 }
 
 /// The span of a table ends with its last own line. Those of its sub-tables may lie anywhere.
-fn table(text: &str, table: &toml_edit::Table) -> Node {
-    let members = members(text, table);
+fn table(text: &str, table: &toml_edit::Table, depth: usize) -> Result<Node> {
+    let members = members(text, table, depth)?;
     let has_header = !table.is_implicit() && !table.is_dotted();
     let header = table.span().filter(|_| has_header).unwrap_or_default();
     let own = members.iter().filter(|member| member.node.layout != Layout::Block);
     let end = own.map(|member| member.node.span.end).fold(header.start, usize::max);
     let layout = if has_header { Layout::Block } else { Layout::Elsewhere };
-    Node { value: Value::Map(members), span: header.start..end, layout }
+    Ok(Node { value: Value::Map(members), span: header.start..end, layout })
 }
 
-fn value(text: &str, read: &toml_edit::Value) -> Node {
+fn value(text: &str, read: &toml_edit::Value, depth: usize) -> Result<Node> {
     let span = read.span().unwrap_or_default();
     let value = match read {
         toml_edit::Value::String(string) => {
@@ -51,19 +58,18 @@ fn value(text: &str, read: &toml_edit::Value) -> Node {
             let quotes = if raw.starts_with("\"\"\"") || raw.starts_with("'''") { 3 } else { 1 };
             let quoting = if raw.starts_with('"') { Quoting::Backslashes } else { Quoting::None };
             let inner = span.start + quotes..span.end - quotes;
-            Value::Text(
-                string.value().clone(),
-                Some(ValueSpan::new(text, inner, string.value(), quoting)),
-            )
+            let inner = ValueSpan::new(text, inner, string.value(), quoting);
+            Value::Text(string.value().clone(), Some(inner))
         }
         toml_edit::Value::Boolean(boolean) => Value::Bool(*boolean.value()),
         toml_edit::Value::Array(array) => {
-            Value::List(array.iter().map(|item| value(text, item)).collect())
+            let items = array.iter().map(|item| value(text, item, depth + 1));
+            Value::List(items.collect::<Result<_>>()?)
         }
-        toml_edit::Value::InlineTable(table) => Value::Map(members(text, table)),
+        toml_edit::Value::InlineTable(table) => Value::Map(members(text, table, depth)?),
         _ => Value::Other,
     };
-    Node { value, span, layout: Layout::Inline }
+    Ok(Node { value, span, layout: Layout::Inline })
 }
 
 /// Adds `key = value` to the table at `keys`, which is appended if it has no header yet.
@@ -71,7 +77,7 @@ pub(crate) fn add_line(text: &str, keys: &[&str], key: &str, value: &str) -> Res
     let top = parse(text)?;
     let table = top.at(keys);
     let is_bare = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    let line = format!("{} = {value}", if is_bare { key.to_owned() } else { json::string(key) });
+    let line = format!("{} = {value}", if is_bare { key.to_owned() } else { double_quoted(key) });
     Ok(match table.layout {
         Layout::Block => lines::insert_below(text, table.span.end, &line),
         Layout::Elsewhere => lines::append_block(text, &format!("[{}]\n{line}", keys.join("."))),
@@ -105,7 +111,7 @@ fn needs_header(keys: &[&str]) -> FileError {
 
 /// Gives the key at the end of `keys` this value. What is already right keeps its comments.
 pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
-    let mut document: DocumentMut = text.parse().map_err(|error| fault(text, &error))?;
+    let mut document: DocumentMut = text.parse().map_err(|error| syntax_error(text, &error))?;
     let mut item = document.as_item_mut();
     for key in keys {
         let table = item.as_table_like_mut();
@@ -117,7 +123,7 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
         item = table.get_mut(key).expect("the key is there, or was just added");
     }
     merge(item, value);
-    Ok(document.to_string().replace("\r\n", "\n").replace('\n', lines::ending(text)))
+    Ok(lines::patch(text, &document.to_string()))
 }
 
 fn merge(item: &mut Item, wanted: &Json) {

@@ -2,7 +2,11 @@
 
 use std::ops::{Index, Range};
 
-use super::{FileError, Result, ValueSpan};
+use super::{FileError, Result, Scalar, ValueSpan};
+
+/// The most levels of lists and maps. It keeps every walk of a tree within the stack.
+pub(crate) const MAX_DEPTH: usize = 128;
+pub(crate) const TOO_DEEP: &str = "the nesting reaches the limit of 128 levels";
 
 /// A value and its bytes. Indexing by a key that it lacks gives a null, so look-ups chain.
 #[derive(Debug, Clone)]
@@ -82,9 +86,10 @@ impl Node {
     pub(crate) fn flag(&self) -> Option<bool> {
         match &self.value {
             Value::Bool(flag) => Some(*flag),
-            Value::Text(text, Some(slot)) if slot.is_plain_yaml() => {
-                text.to_lowercase().parse().ok()
-            }
+            Value::Text(text, Some(slot)) if slot.is_plain_yaml() => match Scalar::of(text) {
+                Scalar::Bool(flag) => Some(flag),
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -103,6 +108,12 @@ impl Node {
 
     pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
+    }
+
+    /// How many levels of values lie below it.
+    pub(super) fn height(&self) -> usize {
+        let children = self.items().iter().chain(self.members().iter().map(|it| &it.node));
+        children.map(|child| 1 + child.height()).max().unwrap_or(0)
     }
 
     /// This node, if it is a map or an empty document.

@@ -1,22 +1,17 @@
-//! YAML: spelling values, and putting one in the style of its surroundings.
+//! YAML: writing a value in the style of its surroundings.
 
 mod reader;
 
 use serde_json::Value as Json;
 
-pub(crate) use reader::parse;
+pub(crate) use reader::{parse, parse_strictly};
 
+use super::scalar::yaml_string;
 use super::{FileError, Layout, Node, Result, lines};
 
-/// `text` as a scalar, in quotes if it would be read as anything else, between brackets too.
-pub(crate) fn string(text: &str) -> String {
-    let read = serde_yaml::from_str::<serde_yaml::Value>(text);
-    if !text.contains([',', '[', ']', '{', '}'])
-        && read.is_ok_and(|read| read.as_str() == Some(text))
-    {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', "''"))
+/// A new file that holds `value`.
+pub(super) fn document(value: &Json) -> String {
+    block(value, "  ", "") + "\n"
 }
 
 /// Gives the key at the end of `keys` this value, and adds the maps that lead to it.
@@ -58,7 +53,7 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
         }
         (_, Some(own)) => {
             let end = own.span().end;
-            lines::splice(text, end..end, &format!(", {}: {}", string(last), flow(value)))
+            lines::splice(text, end..end, &format!(", {}: {}", yaml_string(last), flow(value)))
         }
         (_, None) if parent.is_map() && parent.members().is_empty() => {
             lines::splice(text, parent.span.clone(), &flow(&entry))
@@ -81,12 +76,13 @@ fn indent_unit<'a>(text: &'a str, top: &Node) -> &'a str {
 
 fn flow(value: &Json) -> String {
     match value {
-        Json::String(text) => string(text),
+        Json::String(text) => yaml_string(text),
         Json::Array(items) => {
             format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", "))
         }
         Json::Object(members) => {
-            let pair = |(key, value): (&String, _)| format!("{}: {}", string(key), flow(value));
+            let pair =
+                |(key, value): (&String, _)| format!("{}: {}", yaml_string(key), flow(value));
             format!("{{{}}}", members.iter().map(pair).collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),
@@ -113,7 +109,9 @@ fn block(value: &Json, unit: &str, indent: &str) -> String {
             .map(|item| format!("{indent}- {}", item.trim_start()))
             .collect(),
         Json::Object(members) if has_lines(value) => (members.iter())
-            .map(|(key, value)| format!("{indent}{}:{}", string(key), below(value, unit, indent)))
+            .map(|(key, value)| {
+                format!("{indent}{}:{}", yaml_string(key), below(value, unit, indent))
+            })
             .collect(),
         _ => vec![flow(value)],
     };

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use crate::base::name::RepoPath;
-use crate::formats::markup::{Node, Value, parse_by_extension};
+use crate::formats::markup::{Format, Node, Value};
 use crate::formats::text::decode;
 use crate::model::workspace::{Package, PackageId, RepositoryId, Workspace};
 
@@ -63,7 +63,7 @@ impl SharedFile {
     /// Reads one version of the file. A version that does not parse has no entries.
     pub fn read(&mut self, content: &[u8]) -> Entries {
         let text = decode(content).map(|decoded| decoded.text).unwrap_or_default();
-        let top = parse_by_extension(self.path.as_str(), &text);
+        let top = Format::of_or_yaml(self.path.as_str()).read(&text);
         let mut numbers = Vec::new();
         for keys in self.entries.keys() {
             let entry = top.as_ref().map(|top| keys.iter().fold(top, |node, key| &node[key]));

@@ -2,7 +2,7 @@
 
 use super::{Format, Linker};
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
-use crate::formats::markup::{Member, Result, json, toml};
+use crate::formats::markup::{Member, Result, double_quoted, toml};
 use crate::model::workspace::DependencyKind::{self, Dev, Runtime};
 
 const TABLES: [(&str, DependencyKind); 3] =
@@ -77,7 +77,7 @@ impl Linker for PathTable {
         if toml::parse(text)?.at(self.0).member(name).is_some() {
             return Ok(None);
         }
-        toml::add_line(text, self.0, name, &format!("{{ path = {} }}", json::string(path)))
+        toml::add_line(text, self.0, name, &format!("{{ path = {} }}", double_quoted(path)))
             .map(Some)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Format, Linker};
 use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
-use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, json, lines};
+use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, double_quoted, lines};
 use crate::model::workspace::{DependencyKind, RangePolicy};
 
 pub(super) struct GoMod;
@@ -81,7 +81,7 @@ impl Linker for GoMod {
                 "Go takes {path:?} for a module; write ./{path}"
             )));
         }
-        let path = if path.contains(' ') { json::string(path) } else { path.to_owned() };
+        let path = if path.contains(' ') { double_quoted(path) } else { path.to_owned() };
         Ok(Some(lines::append_block(text, &format!("replace {name} => {path}"))))
     }
 

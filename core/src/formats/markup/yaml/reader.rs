@@ -2,45 +2,32 @@
 //!
 //! An alias is a copy of its anchor's node, so a write through it lands at the anchor.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput};
 
-use crate::formats::markup::{FileError, Layout, Member, Node, Quoting, Result, Value, ValueSpan};
+use crate::formats::markup::{
+    FileError, Layout, MAX_DEPTH, Member, Node, Quoting, Result, Scalar, TOO_DEEP, Value, ValueSpan,
+};
 
-const MAX_DEPTH: usize = 128;
 /// What anchors and aliases may copy in all, in bytes of text plus [`NODE_WEIGHT`] for each node.
 const MAX_COPIED: usize = 16 << 20;
-const NODE_WEIGHT: usize = 128;
+const NODE_WEIGHT: usize = 8;
 
+/// Reads the file of another tool, which may have tags and further documents for that tool.
 pub(crate) fn parse(text: &str) -> Result<Node> {
-    let breaks =
-        text.match_indices(['\r', '\n']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
-    let mut reader = Reader {
-        text,
-        line_starts: [0].into_iter().chain(breaks.map(|(at, _)| at + 1)).collect(),
-        is_ascii: text.is_ascii(),
-        events: Parser::new_from_str(text),
-        anchors: BTreeMap::new(),
-        weight: 0,
-        copied: 0,
-    };
-    let mut first = None;
-    loop {
-        match reader.next()? {
-            (Event::StreamEnd, _) => break,
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-            (event, span) => drop(first.get_or_insert(reader.node(event, span, 0)?)),
-        }
-    }
-    Ok(first.unwrap_or(Node { value: Value::Null, span: 0..0, layout: Layout::Inline }))
+    Reader::new(text).first_document()
+}
+
+/// Refuses what [`parse`] passes over: tags, repeated keys, a bad `<<` and a second document.
+pub(crate) fn parse_strictly(text: &str) -> Result<Node> {
+    Reader { is_strict: true, ..Reader::new(text) }.first_document()
 }
 
 struct Reader<'a> {
     text: &'a str,
-    line_starts: Vec<usize>,
-    is_ascii: bool,
+    is_strict: bool,
     events: Parser<'a, StrInput<'a>>,
     /// Each with its weight.
     anchors: BTreeMap<usize, (Node, usize)>,
@@ -50,117 +37,165 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Self {
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        let events = Parser::new_from_str_with_options(text, options);
+        Self { text, is_strict: false, events, anchors: BTreeMap::new(), weight: 0, copied: 0 }
+    }
+
+    fn first_document(mut self) -> Result<Node> {
+        let mut first = None;
+        loop {
+            let (event, span) = self.next()?;
+            if matches!(event, Event::StreamEnd { .. }) {
+                return Ok(
+                    first.unwrap_or(Node { layout: Layout::Inline, ..Node::absent().clone() })
+                );
+            }
+            if event.is_node() {
+                let node = self.node(&event, span, 0)?;
+                // An empty document may follow, since people close a file with `---`.
+                if self.is_strict && first.is_some() && !node.is_null() {
+                    let message =
+                        "the file holds more than one document; remove the --- above the text";
+                    return Err(self.error(node.span.start, message));
+                }
+                first.get_or_insert(node);
+            }
+        }
+    }
+
+    fn error(&self, offset: usize, message: &str) -> FileError {
+        FileError::at(self.text, offset, message)
+    }
+
     fn next(&mut self) -> Result<(Event<'a>, Range<usize>)> {
-        match self.events.next() {
-            Some(Ok((event, Span { start, end, .. }))) => {
-                Ok((event, self.offset(start)..self.offset(end)))
+        let next = self.events.next().ok_or_else(|| FileError::new("the file ends too early"))?;
+        let (event, span) = next.map_err(|error| {
+            let offset = error.marker().byte_offset().unwrap_or_default();
+            match error.kind() {
+                ErrorKind::RecursionLimitExceeded => self.error(offset, TOO_DEEP),
+                _ => self.error(offset, &error.info()),
             }
-            Some(Err(error)) => {
-                Err(FileError::at(self.text, self.offset(*error.marker()), error.info()))
-            }
-            None => Err(FileError::new("the file ends too early")),
+        })?;
+        if self.is_strict && event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
+            let offset = span.tag_start.and_then(|marker| marker.byte_offset()).unwrap_or_default();
+            return Err(
+                self.error(offset, "YAML reads a leading ! as a tag; put quotes around the text")
+            );
         }
+        Ok((event, span.byte_range().unwrap_or_default()))
     }
 
-    /// The parser counts characters.
-    fn offset(&self, marker: Marker) -> usize {
-        let text = self.text;
-        let start =
-            self.line_starts.get(marker.line().saturating_sub(1)).map_or(text.len(), |at| *at);
-        if self.is_ascii {
-            return text.len().min(start + marker.col());
-        }
-        text[start..].char_indices().nth(marker.col()).map_or(text.len(), |(at, _)| start + at)
-    }
-
-    fn node(&mut self, event: Event<'a>, span: Range<usize>, depth: usize) -> Result<Node> {
+    fn node(&mut self, event: &Event<'a>, span: Range<usize>, depth: usize) -> Result<Node> {
         if depth > MAX_DEPTH {
-            return Err(FileError::at(
-                self.text,
-                span.start,
-                "the nesting passes the limit of 128 levels",
-            ));
+            return Err(self.error(span.start, TOO_DEEP));
         }
         let before = self.weight;
         self.weight += NODE_WEIGHT;
-        let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, _) => {
-                self.weight += text.len();
-                (self.scalar(&text, style, span), anchor)
+        let node = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                self.weight += value.len();
+                let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let bare = if is_text { Quoting::None } else { Quoting::YamlPlain };
+                let quoting = match style {
+                    ScalarStyle::Plain { .. } => Some(bare),
+                    ScalarStyle::SingleQuoted { .. } => Some(Quoting::YamlSingle),
+                    ScalarStyle::DoubleQuoted { .. } => Some(Quoting::Backslashes),
+                    _ => None,
+                };
+                self.scalar(value, quoting, span)
             }
-            Event::SequenceStart(anchor, _) => (self.collection(span.start, depth, false)?, anchor),
-            Event::MappingStart(anchor, _) => (self.collection(span.start, depth, true)?, anchor),
-            Event::Alias(anchor) if self.anchors.contains_key(&anchor) => {
-                let weight = self.anchors[&anchor].1;
-                self.copy(weight)?;
-                self.weight += weight;
-                let value = self.anchors[&anchor].0.value.clone();
-                (Node { value, span, layout: Layout::Elsewhere }, 0)
-            }
-            _ => {
-                return Err(FileError::at(
-                    self.text,
-                    span.start,
-                    "an alias lies inside its own anchor",
-                ));
-            }
+            Event::SequenceStart { .. } => self.list(span.start, depth)?,
+            Event::MappingStart { .. } => self.map(span.start, depth)?,
+            _ => self.alias(event.alias_id().unwrap_or_default(), span, depth)?,
         };
-        if anchor != 0 {
-            self.copy(self.weight - before)?;
+        if let Some(anchor) = event.anchor_id() {
+            self.count_copy(self.weight - before)?;
             self.anchors.insert(anchor, (node.clone(), self.weight - before));
         }
         Ok(node)
     }
 
-    fn copy(&mut self, weight: usize) -> Result<()> {
+    fn alias(&mut self, anchor: usize, span: Range<usize>, depth: usize) -> Result<Node> {
+        let Some(&(_, weight)) = self.anchors.get(&anchor) else {
+            return Err(self.error(span.start, "an alias lies inside its own anchor"));
+        };
+        self.count_copy(weight)?;
+        self.weight += weight;
+        let (node, _) = &self.anchors[&anchor];
+        if depth + node.height() > MAX_DEPTH {
+            return Err(self.error(span.start, TOO_DEEP));
+        }
+        Ok(Node { value: node.value.clone(), span, layout: Layout::Elsewhere })
+    }
+
+    fn count_copy(&mut self, weight: usize) -> Result<()> {
         self.copied += weight;
         if self.copied > MAX_COPIED {
-            return Err(FileError::new("the aliases expand past the limit of 16 MiB"));
+            return Err(FileError::new(
+                "the file expands past the limit of 16 MiB through its aliases",
+            ));
         }
         Ok(())
     }
 
-    fn scalar(&self, read: &str, style: ScalarStyle, span: Range<usize>) -> Node {
-        let (start, rest) = (span.start, &self.text[span.start..]);
-        let slot = |span, quoting| Some(ValueSpan::new(self.text, span, read, quoting));
-        let (length, slot) = match style {
-            ScalarStyle::Plain if matches!(read, "" | "~" | "null") => {
-                let length = if rest.starts_with(read) { read.len() } else { 0 };
-                return Node {
-                    value: Value::Null,
-                    span: start..start + length,
-                    layout: Layout::Inline,
-                };
-            }
-            ScalarStyle::Plain if rest.starts_with(read) => {
-                (read.len(), slot(start..start + read.len(), Quoting::YamlPlain))
-            }
-            ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => {
-                let is_single = style == ScalarStyle::SingleQuoted;
-                let quoting = if is_single { Quoting::YamlSingle } else { Quoting::Backslashes };
-                quoted_length(rest).map_or((0, None), |length| {
-                    (length, slot(start + 1..start + length - 1, quoting))
-                })
-            }
-            _ => (self.text.get(span).map_or(0, |raw| raw.trim_end().len()), None),
-        };
-        let value = Value::Text(read.to_owned(), slot);
-        Node { value, span: start..start + length, layout: Layout::Inline }
+    /// A block scalar has no `quoting`. Neither it nor a folded plain one can be overwritten.
+    fn scalar(&self, read: &str, quoting: Option<Quoting>, span: Range<usize>) -> Node {
+        let raw = self.text.get(span.clone()).unwrap_or_default().trim_end();
+        let mut span = span.start..span.start + raw.len();
+        if quoting == Some(Quoting::YamlPlain) && Scalar::of(read) == Scalar::Null {
+            span.end = if raw == read { span.end } else { span.start };
+            return Node { value: Value::Null, span, layout: Layout::Inline };
+        }
+        let inner = quoting.and_then(|quoting| {
+            let inner = match quoting {
+                Quoting::YamlSingle | Quoting::Backslashes => span.start + 1..span.end - 1,
+                _ if raw == read => span.clone(),
+                _ => return None,
+            };
+            Some(ValueSpan::new(self.text, inner, read, quoting))
+        });
+        Node { value: Value::Text(read.to_owned(), inner), span, layout: Layout::Inline }
     }
 
-    fn collection(&mut self, start: usize, depth: usize, is_map: bool) -> Result<Node> {
-        let is_flow = self.text[start..].starts_with(if is_map { '{' } else { '[' });
-        let (mut nodes, mut end) = (Vec::new(), start);
+    fn list(&mut self, start: usize, depth: usize) -> Result<Node> {
+        let layout = self.layout(start, '[');
+        let (items, end) = self.children(start, layout, depth)?;
+        Ok(Node { value: Value::List(items), span: start..end, layout })
+    }
+
+    fn map(&mut self, start: usize, depth: usize) -> Result<Node> {
+        let layout = self.layout(start, '{');
+        let (nodes, end) = self.children(start, layout, depth)?;
+        let first_key = nodes.first().filter(|_| layout == Layout::Block);
+        let start = first_key.map_or(start, |key| key.span.start);
+        Ok(Node { value: Value::Map(self.members(nodes)?), span: start..end.max(start), layout })
+    }
+
+    fn layout(&self, start: usize, bracket: char) -> Layout {
+        if self.text[start..].starts_with(bracket) { Layout::Inline } else { Layout::Block }
+    }
+
+    /// The nodes up to the end of the open list or map, and the offset of that end.
+    fn children(
+        &mut self,
+        start: usize,
+        layout: Layout,
+        depth: usize,
+    ) -> Result<(Vec<Node>, usize)> {
+        let mut nodes = Vec::new();
+        let mut end = start;
         loop {
             let (event, span) = self.next()?;
-            if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
-                if is_flow {
+            if !event.is_node() {
+                if layout == Layout::Inline {
                     let closing = self.text[span.start..].find(['}', ']']);
                     end = closing.map_or(end, |at| span.start + at + 1);
                 }
-                break;
+                return Ok((nodes, end.max(start)));
             }
-            let mut node = self.node(event, span, depth + 1)?;
+            let mut node = self.node(&event, span, depth + 1)?;
             if node.span.is_empty() {
                 // The parser puts a value that is left out at the next token, which may be lines away.
                 let rest = &self.text[end..];
@@ -170,45 +205,41 @@ impl<'a> Reader<'a> {
             end = node.span.end;
             nodes.push(node);
         }
-        let start =
-            nodes.first().filter(|_| is_map && !is_flow).map_or(start, |key| key.span.start);
-        let value = if is_map { Value::Map(members(nodes)) } else { Value::List(nodes) };
-        let layout = if is_flow { Layout::Inline } else { Layout::Block };
-        Ok(Node { value, span: start..end.max(start), layout })
     }
-}
 
-/// Pairs up keys and values. Merged members go first, so that a look-up finds the map's own.
-fn members(nodes: Vec<Node>) -> Vec<Member> {
-    let (mut nodes, mut merged, mut own) = (nodes.into_iter(), Vec::new(), Vec::new());
-    while let (Some(key), Some(node)) = (nodes.next(), nodes.next()) {
-        if key.text() == Some("<<") {
-            let sources = node.items().iter().rev().chain([&node]);
-            merged.extend(sources.flat_map(Node::members).cloned());
-        } else {
-            own.push(Member {
-                key: key.text().unwrap_or_default().into(),
-                key_span: key.span,
-                node,
-            });
+    /// Pairs up keys and values. Merged members go first, so that a look-up finds the map's own.
+    fn members(&self, nodes: Vec<Node>) -> Result<Vec<Member>> {
+        let mut nodes = nodes.into_iter();
+        let mut seen = BTreeSet::new();
+        let mut merged = Vec::new();
+        let mut own = Vec::new();
+        while let (Some(key), Some(node)) = (nodes.next(), nodes.next()) {
+            let name = key.text().unwrap_or(&self.text[key.span.clone()]).to_owned();
+            let sources = if node.is_map() { std::slice::from_ref(&node) } else { node.items() };
+            if self.is_strict {
+                let refuse = |message: &str| Err(self.error(key.span.start, message));
+                if matches!(key.value, Value::List(_) | Value::Map(_)) {
+                    return refuse(
+                        "a key must be text; put quotes around text that starts with a brace",
+                    );
+                }
+                if !seen.insert(name.clone()) {
+                    return refuse(&format!("the key {name:?} is repeated"));
+                }
+                if name == "<<" && (sources.is_empty() || !sources.iter().all(Node::is_map)) {
+                    return refuse("<< wants an object or a list of objects");
+                }
+            }
+            if name == "<<" {
+                merged.extend(sources.iter().rev().flat_map(Node::members).cloned());
+            } else {
+                own.push(Member { key: name, key_span: key.span, node });
+            }
         }
-    }
-    for member in &mut merged {
-        member.node.layout = Layout::Elsewhere;
-    }
-    merged.append(&mut own);
-    merged
-}
-
-/// The length of the quoted scalar that `text` starts with, quotes included.
-fn quoted_length(text: &str) -> Option<usize> {
-    let bytes = text.as_bytes();
-    let (quote, mut at) = (*bytes.first().filter(|first| b"'\"".contains(first))?, 1);
-    loop {
-        match (quote, *bytes.get(at)?, bytes.get(at + 1)) {
-            (b'"', b'\\', _) | (b'\'', b'\'', Some(b'\'')) => at += 2,
-            (_, byte, _) if byte == quote => return Some(at + 1),
-            _ => at += 1,
+        for member in &mut merged {
+            member.node.layout = Layout::Elsewhere;
         }
+        merged.append(&mut own);
+        Ok(merged)
     }
 }

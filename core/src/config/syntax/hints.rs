@@ -1,0 +1,92 @@
+//! A parser's error in the user's terms, for the mistakes that people make most.
+
+use crate::formats::markup::{FileError, Format, TOO_DEEP};
+
+/// The message of `error` in `source`, with what probably caused it.
+pub(super) fn explain(error: &FileError, format: Format, source: &str) -> String {
+    let message = error.to_string();
+    if ["recursion limit", "recursion depth", "nesting depth"].iter().any(|it| message.contains(it))
+    {
+        let limit = match format {
+            Format::Toml => "the nesting reaches the limit of 80 levels in one key or value",
+            Format::Json | Format::Yaml => TOO_DEEP,
+        };
+        return error.line.map_or_else(|| limit.into(), |line| format!("line {line}: {limit}"));
+    }
+    // The parser may stumble on any line of a conflict, or on one after it.
+    if let Some(at) = source.lines().position(|line| line.starts_with("<<<<<<< ")) {
+        return format!("resolve the merge conflict that starts at line {}", at + 1);
+    }
+    let remedy = error.line.map_or("", |line| remedy(&message, format, source, line));
+    message + remedy
+}
+
+fn remedy(message: &str, format: Format, source: &str, line: usize) -> &'static str {
+    let text = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let content = text.trim_start_matches([' ', '\t']);
+    let has_comment =
+        |mark: &str| content.starts_with(mark) || content.contains(&format!(" {mark}"));
+    match format {
+        _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.starts_with(mark)) => {
+            "; resolve the merge conflict"
+        }
+        _ if content.starts_with("```") => "; remove the Markdown code fence",
+        _ if text.contains(['“', '”', '‘', '’']) => {
+            "; use plain quotes, not typographic ones"
+        }
+        // In YAML the parser stumbles only on a later line.
+        _ if source.lines().take(line).any(has_stray_space) => {
+            "; replace the no-break spaces on this line or above with plain ones"
+        }
+        Format::Json if ["//", "/*", "#"].into_iter().any(has_comment) => {
+            "; JSON has no comments, but YAML and TOML do"
+        }
+        Format::Json if ["NaN", "Infinity"].iter().any(|word| content.contains(word)) => {
+            "; JSON has no NaN or Infinity"
+        }
+        Format::Json if content.starts_with('\'') => "; JSON strings take double quotes",
+        Format::Json if message.contains("invalid escape") => "; JSON writes a backslash as two",
+        Format::Toml if message.contains("invalid float") => {
+            "; put quotes around a version or other text"
+        }
+        Format::Yaml if text[..text.len() - content.len()].contains('\t') => {
+            "; indent YAML with spaces, not tabs"
+        }
+        Format::Yaml if starts_with_a_bracket(content) => {
+            "; put quotes around text that starts with { or ["
+        }
+        Format::Yaml if message.contains("mapping values") && content.matches(": ").count() > 1 => {
+            "; put quotes around text that holds \": \""
+        }
+        Format::Yaml
+            if ["unknown anchor", "anchor or alias", "unexpected character"]
+                .iter()
+                .any(|it| message.contains(it)) =>
+        {
+            "; put quotes around text that starts with *, @, % or `"
+        }
+        _ => "",
+    }
+}
+
+/// Whether a no-break space stands where the syntax wants a plain one.
+fn has_stray_space(line: &str) -> bool {
+    let marks = [":\u{a0}", "-\u{a0}", "=\u{a0}", "\u{a0}=", ",\u{a0}"];
+    line.trim_start_matches(' ').starts_with('\u{a0}')
+        || marks.iter().any(|mark| line.contains(mark))
+}
+
+/// Whether the value on a line goes on after a bracketed start, as `{name}/v{version}` does.
+fn starts_with_a_bracket(line: &str) -> bool {
+    let line = line.trim_start_matches(['-', ' ']);
+    let value = line.split_once(": ").map_or(line, |(_, value)| value.trim_start());
+    let closing = match value.chars().next() {
+        Some('{') => '}',
+        Some('[') => ']',
+        _ => return false,
+    };
+    value.split_once(closing).is_some_and(|(inside, after)| {
+        let after = after.trim_start();
+        !inside.contains([':', ',']) && !after.is_empty() && !after.starts_with(['#', ','])
+    })
+}
