@@ -1,4 +1,7 @@
+use std::cell::Cell;
+
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
 
 use super::*;
 use crate::ports::contract::transfers::origin;
@@ -184,19 +187,32 @@ fn resolve(entries: &[File], path: &str) -> Option<Vec<String>> {
     Some(place)
 }
 
-proptest! {
-    #![proptest_config(seeded(3000))]
-
-    #[test]
-    fn nothing_in_a_verified_set_leads_out_of_its_root(
-        links in prop::collection::vec(("dist(/[ab]|/[ab]|/\\.\\.){1,3}", "([ab.]|\\.\\.)(/[ab.]|/\\.\\.){0,2}"), 1..4),
-    ) {
+#[test]
+fn nothing_in_a_verified_set_leads_out_of_its_root() {
+    let links =
+        prop::collection::vec(("dist(/[ab]){1,2}", "([ab.]|\\.\\.)(/[ab.]|/\\.\\.){0,2}"), 1..4);
+    // The cases that put the rule to the test.
+    let escaping = Cell::new(0);
+    let verified_and_climbing = Cell::new(0);
+    let outcome = TestRunner::new(seeded(3000)).run(&links, |links| {
         let entries: Vec<_> = links.iter().map(|(path, target)| link(path, target)).collect();
-        if verify(manifest(&entries)).is_ok() {
-            for entry in &entries {
-                let place = resolve(&entries, &entry.path).unwrap_or_default();
-                prop_assert_eq!(place.first().map(String::as_str), Some("dist"));
-            }
+        let stays = |entry: &File| {
+            resolve(&entries, &entry.path).is_some_and(|place| place.starts_with(&["dist".into()]))
+        };
+        let verdict = verify(manifest(&entries));
+        if !entries.iter().all(stays) {
+            prop_assert!(verdict.is_err(), "a link leads out of a verified set");
+            escaping
+                .update(|count| count + usize::from(verdict == Err(InvalidOutputs::LinkEscape)));
+        } else if verdict.is_ok() && entries.iter().any(|link| link.target.contains("..")) {
+            verified_and_climbing.update(|count| count + 1);
         }
-    }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(escaping.get() >= 500, "only {escaping:?} sets were refused for a link that escapes");
+    assert!(
+        verified_and_climbing.get() >= 50,
+        "only {verified_and_climbing:?} verified sets have a `..`"
+    );
 }
