@@ -53,6 +53,7 @@
 mod denial;
 mod finding;
 mod footer;
+mod footer_values;
 mod header;
 mod lines;
 mod meaning;
@@ -70,9 +71,9 @@ mod value;
 use std::borrow::Cow;
 
 use finding::Report;
+pub(crate) use finding::quote_line;
 pub use finding::{Finding, is_grammar_code, is_unconventional_code};
 use reader::Reader;
-pub(crate) use request::quote_line;
 pub use request::{IgnoredRequest, Request};
 pub use revert::Revert;
 pub use scope::{Scope, Term};
@@ -169,7 +170,7 @@ fn requests_of_unread(
     let of_piece = |piece: &str| {
         let (line, below) = reader::first_line(piece);
         let mut report = Report::default();
-        request::note_void(line, below, &mut report);
+        reader::note_void(line, below, &mut report);
         report.finish().1
     };
     [first].into_iter().chain(further).flat_map(of_piece).collect()

@@ -5,14 +5,13 @@
 
 mod document;
 mod edits;
-
 mod formats;
 mod replace;
 #[cfg(test)]
 mod tests;
 
-pub use document::Document;
-pub use edits::{Edits, Effect, LinkEdit, RangeEdit, Written};
+pub use document::{Document, Effect};
+pub use edits::{Edits, LinkEdit, RangeEdit, Written};
 
 pub(crate) use formats::used_modules;
 pub use replace::{Replaced, Replacement};

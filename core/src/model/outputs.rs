@@ -3,6 +3,7 @@
 //! The files travel as a tree, and a signed [`OutputIndex`] says what that tree must hold. Installing
 //! takes a [`Verified`] set, and only checking a manifest against its tree makes one.
 
+mod entry;
 mod error;
 mod index;
 mod paths;
@@ -11,8 +12,9 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use entry::{EntryKind, File, Listed, Mode};
 pub use error::InvalidOutputs;
-pub use index::{Consumed, EntryKind, File, Listed, Mode, Origin, OutputIndex, Source};
+pub use index::{Consumed, Origin, OutputIndex, Source};
 pub use paths::{MAX_LINK_BYTES, check_path};
 
 use crate::base::digest::Digest;

@@ -4,6 +4,7 @@
 //! become its commands.
 
 mod auto_version;
+mod dependency;
 mod execution;
 mod fleet;
 mod flow;
@@ -24,8 +25,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use auto_version::*;
+pub use dependency::{Dependency, DependencyKind};
 pub use execution::*;
-pub use fleet::{Baseline, Fleet, Gitlink, OwnFile};
+pub use fleet::{Baseline, Fleet};
 pub(crate) use fleet::{Hop, Rules};
 pub use flow::{EnvMap, Flow, FlowKey, RunHook, Scripts, Sequence, Timeout};
 pub use ignore::{IgnoreLayer, IgnorePattern};

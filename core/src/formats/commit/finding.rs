@@ -142,3 +142,10 @@ impl fmt::Display for Quoted<'_> {
         f.write_str(if chars.next().is_some() { "...`" } else { "`" })
     }
 }
+
+/// The line of `message` that ends in `text`, fit for a diagnostic. Without one, `text` itself.
+pub(crate) fn quote_line(message: &[u8], text: &str) -> String {
+    let message = String::from_utf8_lossy(message);
+    let line = message.lines().map(str::trim).find(|line| line.ends_with(text));
+    Quoted(line.unwrap_or(text)).to_string()
+}

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::finding::{Fault, Quoted};
-use super::paragraph::breaking_text;
+use super::footer::breaking_text;
 use super::scope::Scope;
 use super::subject::{peel_reverts, without_decoration, without_forge_words};
 use super::value::{Setting, Settings};

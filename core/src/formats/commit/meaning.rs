@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::finding::{Quoted, Report};
-use super::footer::Footers;
+use super::footer_values::Footers;
 use super::header::Header;
 use super::request::Request;
 use super::revert::Revert;

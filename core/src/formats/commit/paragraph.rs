@@ -3,15 +3,13 @@
 //! The footers are the last paragraphs that hold nothing else. Forges append paragraphs of their own,
 //! so there may be several. `Release-As` counts in any paragraph, as it does for release-please.
 
-use std::borrow::Cow;
-
 use super::denial::says_what_breaks;
 use super::finding::{Quoted, Report};
-use super::footer::{has_release_as_value, is_address, resembles_release_as, steers};
+use super::footer::{
+    BREAKING_KEYS, Footer, breaking_text, has_release_as_value, resembles_release_as, steers,
+};
 use super::lines::lines;
 use crate::base::code::Code;
-
-const BREAKING_KEYS: [&str; 3] = ["BREAKING CHANGE", "BREAKING-CHANGE", "BREAKING CHANGES"];
 
 /// How the lines start that git and forges add among the footers, though they are none.
 const REMARKS: [&str; 5] = [
@@ -21,51 +19,6 @@ const REMARKS: [&str; 5] = [
     "[skip ci]",
     "[ci skip]",
 ];
-
-/// The text after the key, if `line` marks a breaking change.
-pub(super) fn breaking_text(line: &str) -> Option<&str> {
-    BREAKING_KEYS.iter().find_map(|key| line.strip_prefix(key)?.strip_prefix(':')).map(str::trim)
-}
-
-/// A footer with its continuation lines joined to its value.
-pub(super) struct Footer<'a> {
-    pub(super) key: &'a str,
-    pub(super) value: Cow<'a, str>,
-}
-
-impl<'a> Footer<'a> {
-    fn starting(line: &'a str) -> Option<Self> {
-        if let Some(text) = breaking_text(line) {
-            return Some(Self { key: BREAKING_KEYS[0], value: text.into() });
-        }
-        let end = line.find(|c: char| !c.is_ascii_alphanumeric() && c != '-')?;
-        let (key, rest) = line.split_at(end);
-        let value = rest.strip_prefix(": ").or(rest.starts_with(" #").then_some(rest))?;
-        (!key.is_empty()).then(|| Self { key, value: value.trim().into() })
-    }
-
-    /// `Release-As` or a slip for it, with one word. More words make it a sentence about the footer.
-    fn release_as(line: &'a str) -> Option<Self> {
-        let (key, value) = line.split_once(':')?;
-        let (key, value) = (key.trim_end(), value.trim());
-        let is_word = !value.is_empty() && !value.contains(char::is_whitespace);
-        (is_word && resembles_release_as(key)).then(|| Self { key, value: value.into() })
-    }
-
-    pub(super) fn is_channel(&self) -> bool {
-        self.key.eq_ignore_ascii_case("Channel") && !is_address(&self.value)
-    }
-
-    pub(super) fn is_breaking(&self) -> bool {
-        self.key == BREAKING_KEYS[0]
-    }
-
-    fn extend(&mut self, line: &str) {
-        let value = self.value.to_mut();
-        value.push(' ');
-        value.push_str(line.trim());
-    }
-}
 
 /// The text below a header.
 #[derive(Default)]

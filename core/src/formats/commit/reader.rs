@@ -1,14 +1,16 @@
 //! Finds the units of a message, whoever wrote it: a person, git or a forge.
 
 use super::finding::{Fault, Report};
-use super::footer::Footers;
+use super::footer_values::Footers;
 use super::header::{Header, PartialHeader};
 use super::lines::lines;
 use super::paragraph::Paragraphs;
+use super::request::Request;
 use super::revert::Revert;
+use super::scope::Scope;
 use super::squash::{self, Item};
 use super::unit::{Kind, Unit};
-use super::{Origin, meaning, request, split};
+use super::{Origin, footer, meaning, split};
 use crate::base::code::Code;
 use crate::base::version::Bump;
 use crate::model::workspace::ParserOptions;
@@ -60,7 +62,7 @@ impl Reader<'_> {
             Err(fault) if fault.is_unconventional() => (Header::other(line), Some(fault)),
             Err(Fault { code, message }) => {
                 self.report.add(code, message);
-                request::note_void(line, below, &mut self.report);
+                note_void(line, below, &mut self.report);
                 return vec![None];
             }
         };
@@ -79,7 +81,7 @@ impl Reader<'_> {
         self.report.enter(units.len(), !units.is_empty());
         let own = self.unit(header, own_text);
         if fault.is_some() && PartialHeader::of(line).is_some_and(|it| it.is_known(self.options)) {
-            request::note_void(line, own_text, &mut self.report);
+            note_void(line, own_text, &mut self.report);
         }
         match own {
             Some(own) if own.bump <= listed && !own.has_directives && !counts_anyway => {}
@@ -145,7 +147,7 @@ impl Reader<'_> {
             Ok(header) => self.unit(header, below),
             Err(Fault { code, message }) => {
                 self.report.add(code, message);
-                request::note_void(line, below, &mut self.report);
+                note_void(line, below, &mut self.report);
                 None
             }
         }
@@ -168,7 +170,7 @@ impl Reader<'_> {
             meaning::add_revert(&mut unit, revert, options);
         }
         if report.unit_has_error() {
-            request::note_void(line, below, report);
+            note_void(line, below, report);
             return None;
         }
         Some(unit)
@@ -177,4 +179,22 @@ impl Reader<'_> {
 
 pub(super) fn first_line(text: &str) -> (&str, &str) {
     text.split_once('\n').unwrap_or((text, ""))
+}
+
+/// Notes what the void unit with the header `line` and the text `below` asks for.
+pub(super) fn note_void(line: &str, below: &str, report: &mut Report) {
+    let header = PartialHeader::of(line).unwrap_or_default();
+    let paragraphs = Paragraphs::read(below, &mut Report::default());
+    let is_cancel = header.type_name == "cancel";
+    let is_breaking = header.has_bang || paragraphs.is_breaking;
+    let breaking_line = if is_breaking { Some(line) } else { paragraphs.breaking_line };
+    let of_header = [
+        is_cancel.then_some((Request::Cancel, line)),
+        header.has_channel.then_some((Request::Channel, line)),
+        breaking_line.filter(|_| !is_cancel).map(|line| (Request::Bump(Bump::Major), line)),
+    ];
+    let of_header = of_header.into_iter().flatten().map(|(request, line)| (request, line.into()));
+    let requests = of_header.chain(paragraphs.footers.iter().filter_map(footer::request));
+    let is_control = is_cancel || header.type_name == "release";
+    report.set_unheeded(requests, header.scope.map(Scope::into_owned).as_ref(), is_control);
 }

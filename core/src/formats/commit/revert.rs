@@ -1,8 +1,8 @@
 //! How a revert names what it undoes, apart from the `Reverts` footer.
 
-use super::footer::is_sha;
 use super::lines::lines;
 use super::subject::{self, Title};
+use super::value::is_sha;
 
 /// What a unit says that it undoes, in the words of git or of a forge.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -34,7 +34,7 @@ pub(super) fn split<'a>(body: &'a str, options: &ParserOptions) -> (&'a str, Vec
         let is_trailer = bullet.is_empty()
             && !is_first_line
             && subject.starts_with(|c: char| c.is_ascii_uppercase());
-        let is_breaking = !bullet.is_empty() && super::paragraph::breaking_text(subject).is_some();
+        let is_breaking = !bullet.is_empty() && super::footer::breaking_text(subject).is_some();
         is_first_line &= text.is_empty();
         if !line.is_quoted && !is_trailer && (is_breaking || Header::is_title(subject, options)) {
             if items.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::request::Request;
 use super::revert::Revert;
 use super::scope::Scope;
 use crate::base::version::{Bump, Version};
@@ -61,6 +62,18 @@ impl Unit<'_> {
             && self.channel_depth == Depth::Edges(0)
             && !self.has_directives
             && !self.is_revert()
+    }
+
+    /// What would be ignored if the unit were.
+    pub fn requests(&self) -> impl Iterator<Item = Request> + use<> {
+        let holds_or_pins = self.release_as.as_ref().is_some_and(|it| *it != ReleaseAs::Auto);
+        let requests = [
+            holds_or_pins.then_some(Request::ReleaseAs),
+            (self.kind == Kind::Cancel).then_some(Request::Cancel),
+            self.channel.is_some().then_some(Request::Channel),
+            self.is_breaking.then_some(Request::Bump(Bump::Major)),
+        ];
+        requests.into_iter().flatten()
     }
 
     pub(super) fn into_owned(self) -> Unit<'static> {

@@ -184,3 +184,7 @@ impl Settings {
         Ok(())
     }
 }
+
+pub(super) fn is_sha(text: &str) -> bool {
+    (7..=64).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}

@@ -5,13 +5,26 @@
 
 use std::fmt;
 
-use super::formats::{self, Format};
-use super::{Declaration, Effect, Link, Manifest, Role};
+use super::formats::{self, Format, is_placeholder};
+use super::{Declaration, Link, Manifest, Role};
 use crate::base::name::last_segment;
 use crate::base::version::Version;
 use crate::formats::markup::{FileError, Result, ValueSpan, fill};
 use crate::formats::text::{Decoded, Encoding, decode};
 use crate::model::workspace::{DependencyKind, RangePolicy};
+
+/// What an edit did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// It changed the file.
+    Applied,
+    /// Its target has no literal to overwrite.
+    Skipped,
+    /// The file does not have its target.
+    Missing,
+    /// The file was already right.
+    Unchanged,
+}
 
 /// A manifest with its text.
 #[derive(Clone)]
@@ -253,11 +266,4 @@ impl fmt::Debug for Document {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Document").field(&self.path).field(&self.manifest).finish()
     }
-}
-
-/// Whether `value` names a property that a build fills in, which a literal must not replace.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    [("${", "}"), ("$(", ")"), ("$", "$")]
-        .iter()
-        .any(|(open, close)| value.strip_prefix(open).is_some_and(|rest| rest.ends_with(close)))
 }

@@ -1,20 +1,7 @@
 //! Several edits to one manifest, and what came of each.
 
-use super::{Document, FileError};
+use super::{Document, Effect, FileError};
 use crate::model::workspace::DependencyKind;
-
-/// What an edit did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    /// It changed the file.
-    Applied,
-    /// Its target has no literal to overwrite.
-    Skipped,
-    /// The file does not have its target.
-    Missing,
-    /// The file was already right.
-    Unchanged,
-}
 
 /// The edits of one command. They are applied in the order of the fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -100,3 +100,10 @@ pub(super) trait Linker {
     /// `text` without the link of `name`, spelt as [`Format::read`] gave it.
     fn remove(&self, text: &str, name: &str) -> Result<String>;
 }
+
+/// Whether `value` names a property that a build fills in, which a literal must not replace.
+pub(super) fn is_placeholder(value: &str) -> bool {
+    [("${", "}"), ("$(", ")"), ("$", "$")]
+        .iter()
+        .any(|(open, close)| value.strip_prefix(open).is_some_and(|rest| rest.ends_with(close)))
+}

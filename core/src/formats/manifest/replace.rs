@@ -2,8 +2,7 @@
 
 use memchr::memmem;
 
-use super::MAX_BYTES;
-use super::{Effect, FileError};
+use super::{Effect, FileError, MAX_BYTES};
 
 /// Text to find, and text to put in its place.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::{
-    Dependency, PackageId, ParserOptions, Repository, RepositoryId, RunSettings, Workspace,
+    Dependency, Gitlink, OwnFile, PackageId, ParserOptions, Repository, RepositoryId, RunSettings,
+    Workspace,
 };
 use crate::base::name::{GroupName, RepoPath, TagName};
 
@@ -29,26 +30,6 @@ pub struct Baseline<Revision> {
     pub repository: RepositoryId,
     /// The last of its commits that the release took into account.
     pub revision: Revision,
-}
-
-/// A submodule.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Gitlink {
-    /// Where it is in the repository that has it.
-    pub path: RepoPath,
-    /// The member of the fleet that it pins, if it pins one.
-    pub to: Option<RepositoryId>,
-}
-
-/// What a root file other than the entry's decides for its repository.
-#[derive(Debug, Clone)]
-pub struct OwnFile {
-    /// How its commits are read.
-    pub parser: ParserOptions,
-    /// Its `nonPackageScopes`.
-    pub non_package_scopes: Vec<String>,
-    /// Its shell, hooks, variables and allowed branches. The rest is the entry's business.
-    pub run: RunSettings,
 }
 
 /// The settings that hold in one repository: those of its own file, or else the entry's.

@@ -3,7 +3,6 @@
 use gix_glob::pattern::Case;
 use gix_glob::{Pattern, wildmatch};
 
-use super::Package;
 use crate::base::name::RepoPath;
 
 /// The ignore patterns of one level.
@@ -63,24 +62,5 @@ impl IgnorePattern {
             )
         })?;
         Some(!decisive.is_negative())
-    }
-}
-
-impl Package {
-    /// Whether a change to the file at `path` does not count. As in git, nothing inside an ignored
-    /// folder can be made to count again.
-    pub(crate) fn ignores(&self, path: &str) -> bool {
-        if self.ignore.is_empty() {
-            return false;
-        }
-        let excludes = |path: &str, is_folder| {
-            let decided = self.ignore.iter().rev().find_map(|layer| {
-                let path = layer.base.relative(path).filter(|path| !path.is_empty())?;
-                IgnorePattern::decide(&layer.patterns, path, is_folder)
-            });
-            decided == Some(true)
-        };
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        excludes(path, false) || folders.any(|folder| excludes(folder, true))
     }
 }

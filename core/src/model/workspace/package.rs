@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Alias, AutoVersion, Changelog, EnvMap, Flow, Forge, IgnoreLayer, PackageId, Placement,
-    RepositoryId, Scripts, SpaceId, Timeout, Webhook,
+    Alias, AutoVersion, Changelog, Dependency, EnvMap, Flow, Forge, IgnoreLayer, IgnorePattern,
+    PackageId, Placement, RepositoryId, Scripts, SpaceId, Timeout, Webhook,
 };
 use crate::base::name::{GroupName, PackageName, RepoPath};
 use crate::base::version::{Bump, Version};
@@ -112,6 +112,23 @@ impl Package {
         self.dir.join(&self.changelog.file)
     }
 
+    /// Whether a change to the file at `path` does not count. As in git, nothing inside an ignored
+    /// folder can be made to count again.
+    pub(crate) fn ignores(&self, path: &str) -> bool {
+        if self.ignore.is_empty() {
+            return false;
+        }
+        let excludes = |path: &str, is_folder| {
+            let decided = self.ignore.iter().rev().find_map(|layer| {
+                let path = layer.base.relative(path).filter(|path| !path.is_empty())?;
+                IgnorePattern::decide(&layer.patterns, path, is_folder)
+            });
+            decided == Some(true)
+        };
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        excludes(path, false) || folders.any(|folder| excludes(folder, true))
+    }
+
     /// Where its tags are and what they look like. Packages that agree in this share their tags.
     pub(crate) fn tag_series(&self) -> (RepositoryId, &TagPattern) {
         (self.repository, &self.tags)
@@ -163,35 +180,6 @@ pub struct InheritedEntry {
     pub file: RepoPath,
     /// The keys that lead to it from the top of that file.
     pub keys: Vec<String>,
-}
-
-/// An edge from a consumer to a provider.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Dependency {
-    /// The package depended on.
-    pub provider: PackageId,
-    /// How it is depended on.
-    pub kind: DependencyKind,
-}
-
-/// The kinds of edge. All of them order a release; the parser's options say which carry bumps.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub enum DependencyKind {
-    /// `dependencies`
-    #[default]
-    Runtime,
-    /// `devDependencies`
-    Dev,
-    /// `peerDependencies`
-    Peer,
-    /// `optionalDependencies`
-    Optional,
-}
-
-impl DependencyKind {
-    /// All kinds, by how much a consumer needs the provider.
-    pub(crate) const STRONGEST_FIRST: [Self; 4] =
-        [Self::Runtime, Self::Peer, Self::Optional, Self::Dev];
 }
 
 /// How a package's version is chosen.

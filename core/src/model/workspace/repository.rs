@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Gitlink, OwnFile, RepositoryId};
+use super::{ParserOptions, RepositoryId, RunSettings};
 use crate::base::name::{BranchName, RemoteName, RepoPath, RepositoryName};
 
 /// One repository of a workspace.
@@ -42,6 +42,26 @@ impl Repository {
     pub fn identity(&self) -> Option<&str> {
         Some(self.name.as_str()).filter(|name| !name.is_empty())
     }
+}
+
+/// A submodule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Gitlink {
+    /// Where it is in the repository that has it.
+    pub path: RepoPath,
+    /// The member of the fleet that it pins, if it pins one.
+    pub to: Option<RepositoryId>,
+}
+
+/// What a root file other than the entry's decides for its repository.
+#[derive(Debug, Clone)]
+pub struct OwnFile {
+    /// How its commits are read.
+    pub parser: ParserOptions,
+    /// Its `nonPackageScopes`.
+    pub non_package_scopes: Vec<String>,
+    /// Its shell, hooks, variables and allowed branches. The rest is the entry's business.
+    pub run: RunSettings,
 }
 
 /// The `commit` object.

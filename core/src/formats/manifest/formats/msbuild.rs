@@ -2,8 +2,7 @@
 
 use roxmltree::Node;
 
-use super::Format;
-use crate::formats::manifest::document::is_placeholder;
+use super::{Format, is_placeholder};
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Result, xml};
 use crate::model::workspace::DependencyKind::Runtime;
