@@ -86,7 +86,7 @@ impl Home {
 pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<Amended>> {
     let mut located = BTreeMap::new();
     for (home, value) in values {
-        let found = home.locate(files).map_err(|fault| fault.of(home.file.display()))?;
+        let found = home.locate(files).map_err(|error| error.of(home.file.display()))?;
         if located.insert(found.clone(), value).is_some_and(|other| other != value) {
             let cause =
                 "this fragment cannot be rewritten in place: two keys share it, and would differ";
@@ -102,7 +102,7 @@ pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<A
             Amended { path: file.clone(), after: before.clone(), before }
         };
         draft.after =
-            set(&file, &draft.after, &keys, value).map_err(|fault| fault.of(file.display()))?;
+            set(&file, &draft.after, &keys, value).map_err(|error| error.of(file.display()))?;
         amended.push(draft);
     }
     Ok(amended)
@@ -113,7 +113,7 @@ fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u
     let keys: Vec<_> = keys.iter().map(String::as_str).collect();
     let format = Format::of_or_yaml(file);
     let text = format.set(&text, &keys, value)?;
-    if format.read(&text).is_ok_and(|top| says(top.at(&keys), value)) {
+    if format.read(&text).is_ok_and(|top| holds(top.at(&keys), value)) {
         return Ok(encoding.encode(&text));
     }
     Err(FileError::new(format_args!(
@@ -123,13 +123,15 @@ fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u
 }
 
 /// Whether `node` holds `value`, whatever the order of its lists.
-fn says(node: &Node, value: &Json) -> bool {
+fn holds(node: &Node, value: &Json) -> bool {
     match value {
         Json::Object(members) => {
             node.members().len() == members.len()
-                && members.iter().all(|(key, it)| says(&node[key.as_str()], it))
+                && members.iter().all(|(key, it)| holds(&node[key.as_str()], it))
         }
-        Json::Array(items) => items.iter().all(|item| node.items().iter().any(|it| says(it, item))),
+        Json::Array(items) => {
+            items.iter().all(|item| node.items().iter().any(|it| holds(it, item)))
+        }
         Json::String(text) => node.text() == Some(text),
         _ => !node.is_null(),
     }

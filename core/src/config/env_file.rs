@@ -24,10 +24,10 @@ pub struct EnvFiles {
 
 /// A line that cannot be read.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} {fault}")]
+#[error("line {line} {error}")]
 pub struct SyntaxError {
     line: usize,
-    fault: &'static str,
+    error: &'static str,
 }
 
 /// Reads the `named` files, later ones winning, or with none named the `.env` of `current_dir`.
@@ -91,7 +91,7 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
     let mut rest = text.trim_start();
     while !rest.is_empty() {
         let offset = text.len() - rest.len();
-        let fail = |fault| SyntaxError { line: line_at(text, offset), fault };
+        let fail = |error| SyntaxError { line: line_at(text, offset), error };
         if rest.starts_with('#') {
             rest = split_line(rest).1.trim_start();
             continue;

@@ -16,7 +16,7 @@ use crate::base::path::resolve;
 /// The keys besides `spaces` that no package's file has.
 const ROOT_KEYS: [&str; 5] = ["packages", "discover", "configs", "polyrepo", "repository"];
 
-/// The root file, already read. A fault inside it is for [`load`](super::load) to report.
+/// The root file, already read. An error inside it is for [`load`](super::load) to report.
 #[derive(Debug)]
 pub struct Location {
     /// The file.

@@ -96,7 +96,7 @@ pub struct Message<'a> {
     pub units: Vec<Option<Unit<'a>>>,
     /// What is wrong with the message or any of its units.
     pub findings: Vec<Finding>,
-    /// What it plainly asks of a release, and its faults keep from counting.
+    /// What it plainly asks of a release, and its errors keep from counting.
     pub unheeded: Vec<IgnoredRequest>,
 }
 
@@ -145,16 +145,16 @@ pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origi
         Some(Cow::Owned(text)) => reader::into_owned(reader.message(&text)),
         None => Vec::new(),
     };
-    let (findings, mut unheeded) = reader.report.finish();
+    let (findings, mut ignored) = reader.report.finish();
     if findings.iter().any(|finding| finding.code == Code::E158) {
         units.fill(None);
-        unheeded = requests_of_unread(message, options, origin);
+        ignored = requests_of_unread(message, options, origin);
     }
-    for request in &mut unheeded {
+    for request in &mut ignored {
         // The subject of a squash is no unit if its list says all.
         request.unit = request.unit.filter(|position| *position < units.len());
     }
-    Message { units, findings, unheeded }
+    Message { units, findings, unheeded: ignored }
 }
 
 /// What a message over the limits asks for, as far as its size allows it to be read.
@@ -170,7 +170,7 @@ fn requests_of_unread(
     let of_piece = |piece: &str| {
         let (line, below) = reader::first_line(piece);
         let mut report = Report::default();
-        reader::note_void(line, below, &mut report);
+        reader::report_void_unit(line, below, &mut report);
         report.finish().1
     };
     [first].into_iter().chain(further).flat_map(of_piece).collect()

@@ -38,7 +38,7 @@ pub struct Manifest {
     pub dropped: Vec<String>,
     /// Everything that has a range, whether or not it is a dependency of this package.
     pub(crate) entries: Vec<Declaration>,
-    pub(crate) version_slots: Vec<ValueSpan>,
+    pub(crate) version_spans: Vec<ValueSpan>,
     /// Whether the name was only picked among those of others.
     pub(crate) is_name_a_guess: bool,
     /// Whether the version is that of the workspace that it belongs to.
@@ -63,7 +63,7 @@ pub struct Declaration {
     pub(crate) role: Role,
     /// The key that it stands under, where that may differ from its name.
     pub(crate) key: String,
-    pub(crate) slot: Option<ValueSpan>,
+    pub(crate) span: Option<ValueSpan>,
 }
 
 /// What an entry is to the package.
@@ -88,7 +88,7 @@ pub struct Link {
     pub name: String,
     /// The folder, relative to the manifest's.
     pub path: String,
-    pub(crate) slot: Option<ValueSpan>,
+    pub(crate) span: Option<ValueSpan>,
 }
 
 impl Manifest {
@@ -111,7 +111,7 @@ impl Manifest {
         Self {
             name: stated(name),
             version: stated(version),
-            version_slots: version.slot().into_iter().cloned().collect(),
+            version_spans: version.value_span().into_iter().cloned().collect(),
             ..Self::default()
         }
     }
@@ -129,13 +129,13 @@ impl Declaration {
         Self {
             range: range.text().unwrap_or_default().to_owned(),
             local_path: node["path"].text().map(str::to_owned),
-            slot: range.slot().cloned(),
+            span: range.value_span().cloned(),
             ..Self::new(kind, name)
         }
     }
 
-    fn with_slot(self, slot: Option<ValueSpan>) -> Self {
-        Self { range: slot.as_ref().map_or(self.range, |slot| slot.text.clone()), slot, ..self }
+    fn with_span(self, span: Option<ValueSpan>) -> Self {
+        Self { range: span.as_ref().map_or(self.range, |span| span.text.clone()), span, ..self }
     }
 }
 
@@ -147,7 +147,7 @@ impl Link {
             Some(Self {
                 name: member.key.clone(),
                 path: path.text()?.into(),
-                slot: path.slot().cloned(),
+                span: path.value_span().cloned(),
             })
         })
     }

@@ -15,7 +15,7 @@ pub(super) const WORKSPACE: &str = "go.work";
 pub(super) fn folders(reader: &Reader<'_>, top: &RepoPath) -> Result<BTreeSet<RepoPath>> {
     let file = top.join(WORKSPACE);
     let mut found = if let Some(text) = reader.text(&file)? {
-        let used = used_modules(&text).map_err(|fault| fault.of(&file))?;
+        let used = used_modules(&text).map_err(|error| error.of(&file))?;
         used.into_iter().filter_map(|path| top.resolve(path)).collect()
     } else {
         super::reachable([top.clone()], |dir| reader.source_folders(dir))?

@@ -78,7 +78,7 @@ fn with_project<T>(
 ) -> Result<Option<T>> {
     let file = dir.join(MANIFEST);
     let Some(text) = reader.text(&file)? else { return Ok(None) };
-    let document = xml::parse(&text, "project").map_err(|fault| fault.of(&file))?;
+    let document = xml::parse(&text, "project").map_err(|error| error.of(&file))?;
     Ok(Some(read(document.root_element())))
 }
 

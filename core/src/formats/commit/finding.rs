@@ -6,7 +6,7 @@ use super::request::{IgnoredRequest, Request};
 use super::scope::Scope;
 use crate::base::code::Code;
 
-/// A fault or an oddity in a commit message.
+/// An error or an oddity in a commit message.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     /// Its code.
@@ -38,12 +38,12 @@ pub fn is_unconventional_code(code: Code) -> bool {
 }
 
 /// What is wrong with a line, before it is known whether that is worth a finding.
-pub(super) struct Fault {
+pub(super) struct HeaderError {
     pub(super) code: Code,
     pub(super) message: String,
 }
 
-impl Fault {
+impl HeaderError {
     pub(super) fn is_unconventional(&self) -> bool {
         is_unconventional_code(self.code)
     }
@@ -53,7 +53,7 @@ impl Fault {
 #[derive(Default)]
 pub(super) struct Report {
     findings: Vec<Finding>,
-    unheeded: Vec<IgnoredRequest>,
+    ignored: Vec<IgnoredRequest>,
     unit: Option<usize>,
     has_several_units: bool,
     unit_has_error: bool,
@@ -94,37 +94,37 @@ impl Report {
         self.unit_has_error
     }
 
-    /// Notes requests that the unit being read makes in vain, each with the line that makes it.
-    pub(super) fn add_unheeded(
+    /// Notes requests that the unit being read makes without effect, each with the line that makes it.
+    pub(super) fn add_ignored(
         &mut self,
         requests: impl IntoIterator<Item = (Request, String)>,
         is_control: bool,
     ) {
         let unit = self.unit;
         for (request, line) in requests {
-            let mut of_unit = self.unheeded.iter().rev().take_while(|it| it.unit == unit);
+            let mut of_unit = self.ignored.iter().rev().take_while(|it| it.unit == unit);
             if !of_unit.any(|it| it.request == request) {
-                self.unheeded.push(IgnoredRequest { request, line, unit, scope: None, is_control });
+                self.ignored.push(IgnoredRequest { request, line, unit, scope: None, is_control });
             }
         }
     }
 
     /// The same for a unit whose header is void. All that it asks for goes by that header's `scope`.
-    pub(super) fn set_unheeded(
+    pub(super) fn add_ignored_by_void_unit(
         &mut self,
         requests: impl IntoIterator<Item = (Request, String)>,
         scope: Option<&Scope<'static>>,
         is_control: bool,
     ) {
-        self.add_unheeded(requests, is_control);
-        for unheeded in self.unheeded.iter_mut().rev().take_while(|it| it.unit == self.unit) {
-            unheeded.scope = scope.cloned();
-            unheeded.is_control = is_control;
+        self.add_ignored(requests, is_control);
+        for ignored in self.ignored.iter_mut().rev().take_while(|it| it.unit == self.unit) {
+            ignored.scope = scope.cloned();
+            ignored.is_control = is_control;
         }
     }
 
     pub(super) fn finish(self) -> (Vec<Finding>, Vec<IgnoredRequest>) {
-        (self.findings, self.unheeded)
+        (self.findings, self.ignored)
     }
 }
 

@@ -36,7 +36,7 @@ impl<'a> Footer<'a> {
         (!key.is_empty()).then(|| Self { key, value: value.trim().into() })
     }
 
-    /// `Release-As` or a slip for it, with one word. More words make it a sentence about the footer.
+    /// `Release-As` or a typo for it, with one word. More words make it a sentence about the footer.
     pub(super) fn release_as(line: &'a str) -> Option<Self> {
         let (key, value) = line.split_once(':')?;
         let (key, value) = (key.trim_end(), value.trim());
@@ -102,20 +102,20 @@ pub(super) fn known_key(footer: &Footer) -> Option<(&'static str, Key)> {
 }
 
 /// Whether `footer` asks something of the release.
-pub(super) fn steers(footer: &Footer) -> bool {
+pub(super) fn is_known(footer: &Footer) -> bool {
     known_key(footer).is_some()
 }
 
-/// Whether `key` is `Release-As`, or a slip of the hand for it. `Release-Note` is neither.
+/// Whether `key` is `Release-As`, or a typo for it. `Release-Note` is neither.
 pub(super) fn resembles_release_as(key: &str) -> bool {
     const OTHER_KEYS: [&str; 3] = ["releases", "releaseat", "releaseos"];
     if !key.starts_with(['R', 'r']) {
         return false;
     }
     let letters = key.to_ascii_lowercase().replace(['-', '_', ' '], "");
-    let has_slip_in_release =
+    let has_typo_in_release =
         letters.strip_suffix("as").is_some_and(|it| suggest::nearest(it, ["release"]).is_some());
-    has_slip_in_release
+    has_typo_in_release
         || strsim::osa_distance(&letters, "releaseas") <= 1 && !OTHER_KEYS.contains(&&*letters)
 }
 
@@ -145,7 +145,7 @@ fn kind_of_request(footer: &Footer) -> Option<Request> {
             ),
         };
     }
-    // Two slips away are everyday words, such as `Changes`.
+    // Two typos away are everyday words, such as `Changes`.
     let key = footer.key.to_ascii_lowercase();
     let is_channel = key == "propagate-channel" || strsim::osa_distance(&key, "channel") <= 1;
     (is_channel && !is_address(&footer.value)).then_some(Request::Channel)
@@ -157,8 +157,8 @@ pub(super) fn release_as(text: &str) -> Result<ReleaseAs, ValueError> {
         ("auto", _) => Ok(ReleaseAs::Auto),
         (_, Ok(version)) => Ok(ReleaseAs::Pin(Version { build: BuildMetadata::EMPTY, ..version })),
         (_, Err(_)) => {
-            let complaint = "is not a version; write one like `2.1.0`, `none` or `auto`";
-            Err(ValueError::new(Code::E151, text, complaint))
+            let problem = "is not a version; write one like `2.1.0`, `none` or `auto`";
+            Err(ValueError::new(Code::E151, text, problem))
         }
     }
 }

@@ -43,12 +43,12 @@ impl<'a> Footers<'a> {
         let mut footers = Self { is_breaking: paragraphs.is_breaking, ..Self::default() };
         let is_breaking = footers.is_breaking || header.has_bang;
         let is_change = !matches!(&*header.type_name, "release" | "cancel");
-        let mut unheeded = Vec::new();
+        let mut ignored = Vec::new();
         if let Some(line) = paragraphs.breaking_line.filter(|_| is_change && !is_breaking) {
-            unheeded.push((Request::Bump(Bump::Major), line.to_owned()));
+            ignored.push((Request::Bump(Bump::Major), line.to_owned()));
         }
         let is_meant = |it: &&Footer| !it.is_channel() || asks_for_prerelease(it, options);
-        unheeded.extend(paragraphs.stranded.iter().filter(is_meant).filter_map(request));
+        ignored.extend(paragraphs.misplaced.iter().filter(is_meant).filter_map(request));
         if let Some(key) = paragraphs.miscased.filter(|_| !is_breaking) {
             let advice = format!("start the line with `{}:` in capitals", key.to_ascii_uppercase());
             report.add(Code::W155, format!("`{key}` does not mark a breaking change; {advice}"));
@@ -67,7 +67,7 @@ impl<'a> Footers<'a> {
                 let voids_change = !is_breaking && key.voids_change(&footer.value);
                 let request = request(&footer);
                 if let Err(error) = footers.set(key, footer.value, options) {
-                    unheeded.extend(request);
+                    ignored.extend(request);
                     let message = format!("in the footer `{name}`, {error}");
                     if error.code.is_error() && is_change && !voids_change {
                         report.add_dropped_footer(error.code, &message);
@@ -79,11 +79,11 @@ impl<'a> Footers<'a> {
             } else if !options.issue_trailers.iter().any(is_key) {
                 let request = request(&footer);
                 if report_misspelt(footer, options, report) {
-                    unheeded.extend(request);
+                    ignored.extend(request);
                 }
             }
         }
-        report.add_unheeded(unheeded, !is_change);
+        report.add_ignored(ignored, !is_change);
         footers
     }
 
@@ -106,8 +106,8 @@ impl<'a> Footers<'a> {
             Key::ReleaseAs => self.release_as = Some(release_as(&value)?),
             Key::Reverts if is_sha(&value) => self.reverts.push(value.into_owned()),
             Key::Reverts => {
-                let complaint = "is ignored; write a commit hash of 7 to 64 lowercase hex digits";
-                return Err(ValueError::new(Code::W214, &value, complaint));
+                let problem = "is ignored; write a commit hash of 7 to 64 lowercase hex digits";
+                return Err(ValueError::new(Code::W214, &value, problem));
             }
             Key::Correction(kind) => {
                 self.corrections.push(Correction { kind, target: target(&value)? });
@@ -145,8 +145,8 @@ fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {
     if list.split(',').map(str::trim).all(is_term) {
         return Ok(Scope::new(list));
     }
-    let complaint = "is not a scope list; write names or globs with commas between, as in `a, b-*`";
-    Err(ValueError::new(Code::E151, &list, complaint))
+    let problem = "is not a scope list; write names or globs with commas between, as in `a, b-*`";
+    Err(ValueError::new(Code::E151, &list, problem))
 }
 
 fn target(text: &str) -> Result<Target, ValueError> {
@@ -159,9 +159,9 @@ fn target(text: &str) -> Result<Target, ValueError> {
             commit(sha, Some(number.parse().unwrap_or(usize::MAX)))
         }
         _ => {
-            let complaint = "is not a target; write a hash of 7 to 64 lowercase hex digits, \
+            let problem = "is not a target; write a hash of 7 to 64 lowercase hex digits, \
                              `hash#2` for its second unit, or `*`";
-            Err(ValueError::new(Code::E151, text, complaint))
+            Err(ValueError::new(Code::E151, text, problem))
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::finding::{Fault, Quoted};
+use super::finding::{HeaderError, Quoted};
 use super::footer::breaking_text;
 use super::scope::Scope;
 use super::subject::{peel_reverts, without_decoration, without_forge_words};
@@ -44,7 +44,7 @@ impl Directives {
     }
 
     /// Holds an explicit `depth` against `^^`.
-    pub(super) fn check_depth(&self, depth: Option<Depth>) -> Option<Fault> {
+    pub(super) fn check_depth(&self, depth: Option<Depth>) -> Option<HeaderError> {
         let (code, message) = match (self.caret_depth?, depth?) {
             (Depth::All, Depth::All) => {
                 (Code::W110, "`^^` already reaches every consumer; drop the depth".into())
@@ -55,12 +55,12 @@ impl Directives {
             ),
             (Depth::Edges(_), _) => return None,
         };
-        Some(Fault { code, message })
+        Some(HeaderError { code, message })
     }
 }
 
 impl<'a> Header<'a> {
-    pub(super) fn scan(written: &'a str, options: &ParserOptions) -> Result<Self, Fault> {
+    pub(super) fn scan(written: &'a str, options: &ParserOptions) -> Result<Self, HeaderError> {
         let line = without_decoration(without_forge_words(written));
         let (reverts, original) = peel_reverts(line);
         if reverts == 0 {
@@ -109,7 +109,7 @@ impl<'a> Header<'a> {
         }
         match Header::scan(line, options) {
             Ok(header) => header.is_known(options) || header.has_bang,
-            Err(fault) => !fault.is_unconventional(),
+            Err(error) => !error.is_unconventional(),
         }
     }
 
@@ -201,25 +201,25 @@ struct Scanner<'a, 'b> {
 }
 
 impl<'a> Scanner<'a, '_> {
-    fn header(mut self) -> Result<Header<'a>, Fault> {
+    fn header(mut self) -> Result<Header<'a>, HeaderError> {
         let line = self.rest;
         let type_name = self.type_name()?;
         let has_early_bang = self.rest.starts_with("!(") && self.eat('!');
         let scope = self.scope()?;
-        let directives = self.directives().map_err(|fault| {
+        let directives = self.directives().map_err(|error| {
             // `C++: add bindings` is no attempt at a directive.
             let is_attempt = is_known_type(&type_name, self.options) || scope.is_some();
-            if is_attempt { fault } else { self.unconventional() }
+            if is_attempt { error } else { self.unconventional() }
         })?;
         let has_bang = self.eat('!') || has_early_bang;
         let description = self.description()?;
         Ok(Header { line, type_name, scope, directives, has_bang, description, is_from_git: false })
     }
 
-    fn type_name(&mut self) -> Result<Cow<'a, str>, Fault> {
+    fn type_name(&mut self) -> Result<Cow<'a, str>, HeaderError> {
         if self.written.is_empty() {
             let message = format!("the message is empty; write {SHAPE}");
-            return Err(Fault { code: Code::E002, message });
+            return Err(HeaderError { code: Code::E002, message });
         }
         if breaking_text(self.rest).is_some() {
             return self.fail(Code::E100, "starts with a footer; write a header like `feat!: ...`");
@@ -243,13 +243,13 @@ impl<'a> Scanner<'a, '_> {
         Ok(name)
     }
 
-    fn scope(&mut self) -> Result<Option<Scope<'a>>, Fault> {
+    fn scope(&mut self) -> Result<Option<Scope<'a>>, HeaderError> {
         if !self.rest.starts_with('(') {
             return Ok(None);
         }
         let Some((list, rest)) = split_scope(self.rest) else {
-            let complaint = "leaves its scope list open; write `type(a,b): description`";
-            return self.fail(Code::E103, complaint);
+            let problem = "leaves its scope list open; write `type(a,b): description`";
+            return self.fail(Code::E103, problem);
         };
         self.rest = rest;
         let scope = Scope::of_header(list);
@@ -261,7 +261,7 @@ impl<'a> Scanner<'a, '_> {
         Ok(scope)
     }
 
-    fn directives(&mut self) -> Result<Directives, Fault> {
+    fn directives(&mut self) -> Result<Directives, HeaderError> {
         let mut found = Directives::default();
         while let Some(mark @ ('^' | '+' | '%')) = self.rest.chars().next() {
             let sigil = self.take_while(|c| c == mark);
@@ -270,8 +270,8 @@ impl<'a> Scanner<'a, '_> {
                 _ => Setting::ALL.into_iter().find(|setting| setting.sigil() == sigil),
             };
             let Some(setting) = setting.filter(|setting| !found.written[*setting as usize]) else {
-                let complaint = format!("repeats `{mark}`; write each directive once");
-                return self.fail(Code::E110, &complaint);
+                let problem = format!("repeats `{mark}`; write each directive once");
+                return self.fail(Code::E110, &problem);
             };
             found.written[setting as usize] = true;
             if setting == Setting::Bump {
@@ -282,20 +282,20 @@ impl<'a> Scanner<'a, '_> {
             let allowed = self.options.allowed_channels.as_deref();
             if !value.is_empty() {
                 let read = found.settings.set(setting, value, allowed);
-                read.map_err(|error| Fault { code: error.code, message: error.message })?;
+                read.map_err(|error| HeaderError { code: error.code, message: error.message })?;
             } else if setting != Setting::Bump {
                 let example = if mark == '+' { "2" } else { "beta" };
-                let complaint = format!("has no value after `{sigil}`; write `{sigil}{example}`");
-                return self.fail(Code::E111, &complaint);
+                let problem = format!("has no value after `{sigil}`; write `{sigil}{example}`");
+                return self.fail(Code::E111, &problem);
             }
         }
         Ok(found)
     }
 
-    fn description(&mut self) -> Result<&'a str, Fault> {
+    fn description(&mut self) -> Result<&'a str, HeaderError> {
         if self.rest.starts_with('(') {
-            let complaint = "has a misplaced `(`; write one scope list, right after the type";
-            return self.fail(Code::E103, complaint);
+            let problem = "has a misplaced `(`; write one scope list, right after the type";
+            return self.fail(Code::E103, problem);
         }
         self.rest = self.rest.trim_start();
         if !self.eat(':') {
@@ -325,15 +325,15 @@ impl<'a> Scanner<'a, '_> {
         taken
     }
 
-    fn unconventional(&self) -> Fault {
-        self.fault(Code::E101, &format!("does not start with a type; write {SHAPE}"))
+    fn unconventional(&self) -> HeaderError {
+        self.error(Code::E101, &format!("does not start with a type; write {SHAPE}"))
     }
 
-    fn fail<T>(&self, code: Code, complaint: &str) -> Result<T, Fault> {
-        Err(self.fault(code, complaint))
+    fn fail<T>(&self, code: Code, problem: &str) -> Result<T, HeaderError> {
+        Err(self.error(code, problem))
     }
 
-    fn fault(&self, code: Code, complaint: &str) -> Fault {
-        Fault { code, message: format!("the header {} {complaint}", Quoted(self.written)) }
+    fn error(&self, code: Code, problem: &str) -> HeaderError {
+        HeaderError { code, message: format!("the header {} {problem}", Quoted(self.written)) }
     }
 }

@@ -1,6 +1,6 @@
 //! What a header and its footers mean together.
 //!
-//! Every check runs even after one has failed, so that an author sees all the faults at once.
+//! Every check runs even after one has failed, so that an author sees all the errors at once.
 
 use std::borrow::Cow;
 
@@ -41,8 +41,8 @@ pub(super) fn resolve<'a>(
 
     let directives = header.directives;
     let depth = directives.settings.depth.or(footers.settings.depth);
-    if let Some(fault) = directives.check_depth(depth) {
-        report.add(fault.code, fault.message);
+    if let Some(error) = directives.check_depth(depth) {
+        report.add(error.code, error.message);
     }
     let implied_channel_depth = directives.settings.channel.as_ref().map(|_| Depth::Edges(1));
     let mut written = merge(directives.settings, footers.settings, options.lenient, report);
@@ -289,7 +289,7 @@ fn check_scope(
         let message = format!("{version} is pinned on several packages; {advice}");
         if is_breaking_change {
             report.add_dropped_footer(Code::E154, &message);
-            report.add_unheeded([(Request::ReleaseAs, format!("Release-As: {version}"))], false);
+            report.add_ignored([(Request::ReleaseAs, format!("Release-As: {version}"))], false);
         } else {
             report.add(Code::E154, message);
         }

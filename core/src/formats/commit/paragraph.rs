@@ -6,13 +6,13 @@
 use super::denial::says_what_breaks;
 use super::finding::{Quoted, Report};
 use super::footer::{
-    BREAKING_KEYS, Footer, breaking_text, has_release_as_value, resembles_release_as, steers,
+    BREAKING_KEYS, Footer, breaking_text, has_release_as_value, is_known, resembles_release_as,
 };
 use super::lines::lines;
 use crate::base::code::Code;
 
 /// How the lines start that git and forges add among the footers, though they are none.
-const REMARKS: [&str; 5] = [
+const APPENDED_LINES: [&str; 5] = [
     "(cherry picked from commit ",
     "See merge request ",
     "Related work items: ",
@@ -32,7 +32,7 @@ pub(super) struct Paragraphs<'a> {
     /// A line in which such a key starts a sentence that says what breaks.
     pub(super) breaking_line: Option<&'a str>,
     /// The `Channel` and `Release-As` lines that would be footers, but for the text beside them.
-    pub(super) stranded: Vec<Footer<'a>>,
+    pub(super) misplaced: Vec<Footer<'a>>,
 }
 
 /// What the lines of a paragraph have been so far.
@@ -65,15 +65,19 @@ impl<'a> Paragraphs<'a> {
             for lost in std::mem::take(&mut found.footers) {
                 if resembles_release_as(lost.key) && !lost.value.contains([' ', '#']) {
                     in_body.push(lost);
-                } else if steers(&lost) {
-                    found.strand(lost, &format!("{} follows it", Quoted(line.text)), report);
+                } else if is_known(&lost) {
+                    found.report_misplaced(
+                        lost,
+                        &format!("{} follows it", Quoted(line.text)),
+                        report,
+                    );
                 }
             }
             if !line.is_quoted {
                 in_body.extend(Footer::release_as(line.text));
                 let last = Footer::starting(line.text).filter(|_| below.is_empty());
                 if let Some(lost) = last.filter(Footer::is_channel) {
-                    found.strand(lost, "no blank line stands above it", report);
+                    found.report_misplaced(lost, "no blank line stands above it", report);
                 }
             }
             paragraph = Paragraph::Prose;
@@ -81,22 +85,26 @@ impl<'a> Paragraphs<'a> {
         }
         // In the body, a bad value must not void the change.
         let (valid, faulty): (Vec<_>, _) = in_body.into_iter().partition(has_release_as_value);
-        for footer in faulty.into_iter().filter(steers) {
-            found.strand(footer, "it holds no version and stands among other text", report);
+        for footer in faulty.into_iter().filter(is_known) {
+            found.report_misplaced(
+                footer,
+                "it holds no version and stands among other text",
+                report,
+            );
         }
         found.footers.splice(..0, valid);
         found.body = &text[..body_end];
         found
     }
 
-    fn strand(&mut self, footer: Footer<'a>, cause: &str, report: &mut Report) {
+    fn report_misplaced(&mut self, footer: Footer<'a>, cause: &str, report: &mut Report) {
         let advice = "put the footers in a paragraph below all other text";
         let message = format!("`{}` is read as body, since {cause}; {advice}", footer.key);
         report.add(Code::W151, message);
         if footer.is_channel()
             || !footer.value.contains([' ', '#']) && resembles_release_as(footer.key)
         {
-            self.stranded.push(footer);
+            self.misplaced.push(footer);
         }
     }
 
@@ -131,7 +139,7 @@ impl<'a> Paragraphs<'a> {
             open.extend(line);
             return true;
         }
-        REMARKS.iter().any(|remark| line.starts_with(remark))
+        APPENDED_LINES.iter().any(|remark| line.starts_with(remark))
     }
 }
 

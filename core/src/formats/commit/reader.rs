@@ -1,6 +1,6 @@
 //! Finds the units of a message, whoever wrote it: a person, git or a forge.
 
-use super::finding::{Fault, Report};
+use super::finding::{HeaderError, Report};
 use super::footer_values::Footers;
 use super::header::{Header, PartialHeader};
 use super::lines::lines;
@@ -54,15 +54,15 @@ impl Reader<'_> {
             return vec![self.merge(text)];
         }
         let (line, below) = first_line(text);
-        let (header, fault) = match Header::scan(line, self.options) {
+        let (header, error) = match Header::scan(line, self.options) {
             Ok(header) if header.is_known(self.options) && !header.is_from_git => {
                 return vec![self.unit(header, below)];
             }
             Ok(header) => (header, None),
-            Err(fault) if fault.is_unconventional() => (Header::other(line), Some(fault)),
-            Err(Fault { code, message }) => {
+            Err(error) if error.is_unconventional() => (Header::other(line), Some(error)),
+            Err(HeaderError { code, message }) => {
                 self.report.add(code, message);
-                note_void(line, below, &mut self.report);
+                report_void_unit(line, below, &mut self.report);
                 return vec![None];
             }
         };
@@ -73,26 +73,26 @@ impl Reader<'_> {
             items.retain(|item| !Header::is_revert(first_line(&item.text).0, self.options));
         }
         let own_text = if header.is_from_git { below } else { above };
-        let counts_anyway = header.is_from_git || fault.is_none() && items.is_empty();
+        let counts_anyway = header.is_from_git || error.is_none() && items.is_empty();
         let mut units = self.listed(&items);
         let listed = units.iter().flatten().map(|unit| unit.bump).max().unwrap_or(Bump::None);
 
         // The subject stands for whatever the list leaves unsaid.
         self.report.enter(units.len(), !units.is_empty());
         let own = self.unit(header, own_text);
-        if fault.is_some() && PartialHeader::of(line).is_some_and(|it| it.is_known(self.options)) {
-            note_void(line, own_text, &mut self.report);
+        if error.is_some() && PartialHeader::of(line).is_some_and(|it| it.is_known(self.options)) {
+            report_void_unit(line, own_text, &mut self.report);
         }
         match own {
             Some(own) if own.bump <= listed && !own.has_directives && !counts_anyway => {}
             own => units.push(own),
         }
-        match fault {
-            Some(Fault { code, message }) if units.is_empty() => {
+        match error {
+            Some(HeaderError { code, message }) if units.is_empty() => {
                 self.report.add(code, message);
                 units.push(None);
             }
-            Some(Fault { code, message }) if self.origin.must_be_conventional => {
+            Some(HeaderError { code, message }) if self.origin.must_be_conventional => {
                 self.report.add_to_message(code, message);
             }
             _ => {}
@@ -102,9 +102,9 @@ impl Reader<'_> {
 
     /// A merge lists no commits: those that it brings are in the history themselves.
     fn merge<'a>(&mut self, text: &'a str) -> Option<Unit<'a>> {
-        let mut said = lines(text).filter(|line| !line.text.is_empty()).take(2);
+        let mut first_lines = lines(text).filter(|line| !line.text.is_empty()).take(2);
         if let Some(title) =
-            said.find(|it| !it.is_quoted && Header::is_title(it.text, self.options))
+            first_lines.find(|it| !it.is_quoted && Header::is_title(it.text, self.options))
         {
             let mut unit = self.conventional(&text[title.start..])?;
             if Header::other(first_line(text).0).has_bang && !unit.kind.is_control() {
@@ -126,7 +126,7 @@ impl Reader<'_> {
             self.report.enter(units.len(), true);
             let (line, below) = first_line(item.text.trim_end());
             let unit = match Header::scan(line, self.options) {
-                Err(fault) if fault.is_unconventional() => self.unit(Header::other(line), below),
+                Err(error) if error.is_unconventional() => self.unit(Header::other(line), below),
                 _ => self.conventional(item.text.trim_end()),
             };
             let unit = unit.map(|unit| {
@@ -145,9 +145,9 @@ impl Reader<'_> {
         let (line, below) = first_line(text);
         match Header::scan(line, self.options) {
             Ok(header) => self.unit(header, below),
-            Err(Fault { code, message }) => {
+            Err(HeaderError { code, message }) => {
                 self.report.add(code, message);
-                note_void(line, below, &mut self.report);
+                report_void_unit(line, below, &mut self.report);
                 None
             }
         }
@@ -170,7 +170,7 @@ impl Reader<'_> {
             meaning::add_revert(&mut unit, revert, options);
         }
         if report.unit_has_error() {
-            note_void(line, below, report);
+            report_void_unit(line, below, report);
             return None;
         }
         Some(unit)
@@ -182,7 +182,7 @@ pub(super) fn first_line(text: &str) -> (&str, &str) {
 }
 
 /// Notes what the void unit with the header `line` and the text `below` asks for.
-pub(super) fn note_void(line: &str, below: &str, report: &mut Report) {
+pub(super) fn report_void_unit(line: &str, below: &str, report: &mut Report) {
     let header = PartialHeader::of(line).unwrap_or_default();
     let paragraphs = Paragraphs::read(below, &mut Report::default());
     let is_cancel = header.type_name == "cancel";
@@ -196,5 +196,9 @@ pub(super) fn note_void(line: &str, below: &str, report: &mut Report) {
     let of_header = of_header.into_iter().flatten().map(|(request, line)| (request, line.into()));
     let requests = of_header.chain(paragraphs.footers.iter().filter_map(footer::request));
     let is_control = is_cancel || header.type_name == "release";
-    report.set_unheeded(requests, header.scope.map(Scope::into_owned).as_ref(), is_control);
+    report.add_ignored_by_void_unit(
+        requests,
+        header.scope.map(Scope::into_owned).as_ref(),
+        is_control,
+    );
 }

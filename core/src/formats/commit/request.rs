@@ -1,4 +1,4 @@
-//! What an author has plainly asked of a release, in a message whose faults keep it from counting.
+//! What an author has plainly asked of a release, in a message whose errors keep it from counting.
 //!
 //! The files of such a commit ship with the next release all the same. The planner refuses that
 //! release unless it does what was asked.

@@ -22,11 +22,11 @@ impl Revert {
     pub(super) fn of_header(line: &str, description: &str, below: &str) -> Self {
         let (title, _) = Title::read(line);
         let quoted = subject::quoted_by_revert(description).map(|(_, quoted)| quoted);
-        let said = || lines(below).filter(|line| !line.is_quoted).map(|line| line.text);
+        let unquoted = || lines(below).filter(|line| !line.is_quoted).map(|line| line.text);
         Self {
-            hashes: said().filter_map(hash_in).map(|(hash, _)| hash.to_owned()).collect(),
+            hashes: unquoted().filter_map(hash_in).map(|(hash, _)| hash.to_owned()).collect(),
             title: title.reverts.checked_sub(1).map(|reverts| Title { reverts, ..title }),
-            request: said()
+            request: unquoted()
                 .find_map(request_in)
                 .or_else(|| subject::split_request_number(quoted?).1),
             has_git_header: quoted.is_some(),

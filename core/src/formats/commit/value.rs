@@ -22,8 +22,8 @@ pub struct ValueError {
 }
 
 impl ValueError {
-    pub(super) fn new(code: Code, text: &str, complaint: &str) -> Self {
-        Self { code, message: format!("{} {complaint}", Quoted(text)) }
+    pub(super) fn new(code: Code, text: &str, problem: &str) -> Self {
+        Self { code, message: format!("{} {problem}", Quoted(text)) }
     }
 }
 
@@ -33,8 +33,8 @@ pub fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, ValueError> {
         return Ok(PropagatedBump::Inherit);
     }
     Bump::parse(text).map(PropagatedBump::Fixed).ok_or_else(|| {
-        let complaint = "is not a bump; write `none`, `patch`, `minor`, `major` or `inherit`";
-        ValueError::new(Code::E111, text, complaint)
+        let problem = "is not a bump; write `none`, `patch`, `minor`, `major` or `inherit`";
+        ValueError::new(Code::E111, text, problem)
     })
 }
 
@@ -47,9 +47,9 @@ pub fn parse_depth(text: &str) -> Result<Depth, ValueError> {
             Ok(text.parse().ok().filter(|edges| *edges <= DEEPEST).map_or(Depth::All, Depth::Edges))
         }
         _ => {
-            let complaint =
+            let problem =
                 "is not a depth; write `direct`, `all`, `*` or a number without leading zeros";
-            Err(ValueError::new(Code::E111, text, complaint))
+            Err(ValueError::new(Code::E111, text, problem))
         }
     }
 }
@@ -75,8 +75,8 @@ pub fn parse_channel_move(
         return Ok(ChannelMove { from: None, to: parse_channel(text, allowed)? });
     };
     if from.is_empty() || to.is_empty() || to.contains('>') {
-        let complaint = "is not a transition; write two channels, as in `beta>stable`";
-        return Err(ValueError::new(Code::E111, text, complaint));
+        let problem = "is not a transition; write two channels, as in `beta>stable`";
+        return Err(ValueError::new(Code::E111, text, problem));
     }
     let from = match from {
         "*" => ChannelSource::AnyPrerelease,
@@ -87,7 +87,7 @@ pub fn parse_channel_move(
 
 /// Reads `stable` or the name of a prerelease channel, which must be in `allowed` if that is given.
 pub fn parse_channel(text: &str, allowed: Option<&[String]>) -> Result<Channel, ValueError> {
-    let refuse = |code, complaint: &str| Err(ValueError::new(code, text, complaint));
+    let refuse = |code, problem: &str| Err(ValueError::new(code, text, problem));
     match (text, allowed) {
         ("stable", _) => Ok(Channel::Stable),
         ("" | "*" | "inherit" | "none", _) => {

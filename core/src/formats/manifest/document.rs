@@ -29,7 +29,7 @@ pub enum Effect {
 /// A manifest with its text.
 #[derive(Clone)]
 pub struct Document {
-    /// What its faults call it. It ends in the name of the file.
+    /// What its errors call it. It ends in the name of the file.
     path: String,
     format: &'static dyn Format,
     encoding: Encoding,
@@ -57,7 +57,7 @@ impl Document {
         let format = Self::format_of(path)?;
         let Decoded { text, encoding } =
             decode(bytes).map_err(|error| FileError::new(error).of(path))?;
-        let manifest = format.read(last_segment(path), &text).map_err(|fault| fault.of(path))?;
+        let manifest = format.read(last_segment(path), &text).map_err(|error| error.of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 
@@ -134,7 +134,7 @@ impl Document {
             let effect = self.set_version(version)?;
             return Ok(if self.set_build(build)? { Effect::Applied } else { effect });
         }
-        self.write(version, |manifest| manifest.version_slots.iter().collect())
+        self.write(version, |manifest| manifest.version_spans.iter().collect())
     }
 
     /// Sets the version that the members of this workspace inherit.
@@ -170,7 +170,7 @@ impl Document {
             let same = |(at, name): &(usize, String)| {
                 manifest.entries.get(*at).filter(|it| it.name == *name)
             };
-            chosen.iter().filter_map(same).filter_map(|entry| entry.slot.as_ref()).collect()
+            chosen.iter().filter_map(same).filter_map(|entry| entry.span.as_ref()).collect()
         })
     }
 
@@ -180,7 +180,7 @@ impl Document {
             let cause = format!("the {} format has no build number", self.format());
             return Err(FileError::new(cause).of(&self.path));
         };
-        let text = text.map_err(|fault| fault.of(&self.path))?;
+        let text = text.map_err(|error| error.of(&self.path))?;
         let is_new = text != self.text;
         if is_new {
             self.accept(text, build, |manifest| manifest.build.as_deref() == Some(build))?;
@@ -193,14 +193,14 @@ impl Document {
         let format = self.format;
         let Some(linker) = format.linker() else { return Ok(Effect::Skipped) };
         let is_named = |link: &&Link| format.canonical(&link.name) == format.canonical(name);
-        let slots: Vec<_> = self.manifest.links.iter().filter(is_named).collect();
-        let text = if slots.is_empty() {
-            linker.add(&self.text, name, path).map_err(|fault| fault.of(&self.path))?
-        } else if slots.iter().all(|link| link.path == path) {
+        let spans: Vec<_> = self.manifest.links.iter().filter(is_named).collect();
+        let text = if spans.is_empty() {
+            linker.add(&self.text, name, path).map_err(|error| error.of(&self.path))?
+        } else if spans.iter().all(|link| link.path == path) {
             return Ok(Effect::Unchanged);
         } else {
-            let slots: Option<Vec<_>> = slots.iter().map(|link| link.slot.as_ref()).collect();
-            slots.map(|slots| fill(&self.text, slots, path))
+            let spans: Option<Vec<_>> = spans.iter().map(|link| link.span.as_ref()).collect();
+            spans.map(|spans| fill(&self.text, spans, path))
         };
         let Some(text) = text else { return Ok(Effect::Skipped) };
         self.accept(text, path, |manifest| {
@@ -217,7 +217,7 @@ impl Document {
             self.manifest.links.iter().find(|it| self.is_same_name(&it.name, name))
         {
             let text =
-                linker.remove(&self.text, &link.name).map_err(|fault| fault.of(&self.path))?;
+                linker.remove(&self.text, &link.name).map_err(|error| error.of(&self.path))?;
             let left = self.manifest.links.len() - 1;
             self.accept(text, name, |manifest| manifest.links.len() == left)?;
             effect = Effect::Applied;
@@ -228,18 +228,18 @@ impl Document {
     fn write(
         &mut self,
         value: &str,
-        slots: impl Fn(&Manifest) -> Vec<&ValueSpan>,
+        spans: impl Fn(&Manifest) -> Vec<&ValueSpan>,
     ) -> Result<Effect> {
-        let (stale, right): (Vec<_>, Vec<_>) = (slots(&self.manifest).into_iter())
-            .filter(|slot| slot.text == value || !is_placeholder(&slot.text))
-            .partition(|slot| slot.text != value);
+        let (stale, right): (Vec<_>, Vec<_>) = (spans(&self.manifest).into_iter())
+            .filter(|span| span.text == value || !is_placeholder(&span.text))
+            .partition(|span| span.text != value);
         if stale.is_empty() {
             return Ok(if right.is_empty() { Effect::Skipped } else { Effect::Unchanged });
         }
-        self.format.check(value).map_err(|fault| fault.of(&self.path))?;
+        self.format.check(value).map_err(|error| error.of(&self.path))?;
         let count = stale.len() + right.len();
         self.accept(fill(&self.text, stale, value), value, |manifest| {
-            slots(manifest).iter().filter(|it| it.text == value).count() == count
+            spans(manifest).iter().filter(|it| it.text == value).count() == count
         })?;
         Ok(Effect::Applied)
     }
@@ -256,7 +256,7 @@ impl Document {
                 return Ok(());
             }
             Ok(_) => "it would be read as something else".to_owned(),
-            Err(fault) => format!("the result would not parse ({fault})"),
+            Err(error) => format!("the result would not parse ({error})"),
         };
         Err(FileError::new(format_args!("refusing to write {value:?}: {cause}")).of(&self.path))
     }

@@ -57,7 +57,7 @@ impl Edits {
         *self == Self::default()
     }
 
-    /// Applies them. After a fault the document is not to be stored.
+    /// Applies them. After an error the document is not to be stored.
     pub fn apply(&self, document: &mut Document) -> Result<Written, FileError> {
         let mut written = Written::default();
         if let Some(version) = &self.version {

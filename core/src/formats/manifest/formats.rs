@@ -47,7 +47,7 @@ pub(super) trait Format: Sync {
 
     fn recognises(&self, file_name: &str) -> bool;
 
-    /// What `text` states, with a slot for each value that can be overwritten.
+    /// What `text` states, with a span for each value that can be overwritten.
     fn read(&self, file_name: &str, text: &str) -> Result<Manifest>;
 
     /// The range that asks for `version`.

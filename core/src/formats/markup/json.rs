@@ -37,8 +37,8 @@ fn node(text: &str, read: &ast::Value<'_>) -> Node {
         ast::Value::NumberLit(_) => Value::Other,
         ast::Value::StringLit(literal) => {
             let inner = span.start + 1..span.end - 1;
-            let slot = ValueSpan::new(text, inner, &literal.value, Quoting::Backslashes);
-            Value::Text(literal.value.to_string(), Some(slot))
+            let inner = ValueSpan::new(text, inner, &literal.value, Quoting::Backslashes);
+            Value::Text(literal.value.to_string(), Some(inner))
         }
         ast::Value::Array(array) => {
             Value::List(array.elements.iter().map(|item| node(text, item)).collect())

@@ -17,7 +17,7 @@ pub(crate) struct ValueSpan {
     verbatim: usize,
 }
 
-/// What surrounds a slot, and so what must be escaped in it.
+/// What surrounds a value, and so what must be escaped in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Quoting {
     /// Nothing can be escaped.
@@ -40,12 +40,12 @@ impl ValueSpan {
         Self { text: text.to_owned(), span, quoting, verbatim }
     }
 
-    /// The slot of `word`, which is a slice of `source`.
+    /// The span of `word`, which is a slice of `source`.
     pub(crate) fn of_slice(source: &str, word: &str, quoting: Quoting) -> Self {
         Self::new(source, lines::span_of(source, word), word, quoting)
     }
 
-    /// The slot of `text[range]`, unless an escape before its end hides where that lies.
+    /// The span of `text[range]`, unless an escape before its end hides where that lies.
     pub(crate) fn part(&self, range: Range<usize>) -> Option<Self> {
         let quoting = if self.quoting == Quoting::YamlPlain { Quoting::None } else { self.quoting };
         (range.end <= self.verbatim).then(|| Self {
@@ -78,18 +78,18 @@ impl ValueSpan {
     }
 }
 
-/// `source` with `value` in each of `slots`. Aliases may name one slot several times.
+/// `source` with `value` in each of `targets`. Aliases may name one span several times.
 pub(crate) fn fill<'a>(
     source: &str,
-    slots: impl IntoIterator<Item = &'a ValueSpan>,
+    targets: impl IntoIterator<Item = &'a ValueSpan>,
     value: &str,
 ) -> String {
-    let mut slots: Vec<_> = slots.into_iter().collect();
-    slots.sort_by_key(|slot| slot.span.start);
-    slots.dedup_by_key(|slot| slot.span.start);
+    let mut targets: Vec<_> = targets.into_iter().collect();
+    targets.sort_by_key(|target| target.span.start);
+    targets.dedup_by_key(|target| target.span.start);
     let mut filled = source.to_owned();
-    for slot in slots.into_iter().rev() {
-        filled.replace_range(slot.span.clone(), &slot.spell(value));
+    for target in targets.into_iter().rev() {
+        filled.replace_range(target.span.clone(), &target.spell(value));
     }
     filled
 }

@@ -79,14 +79,14 @@ impl Node {
         if let Value::Text(text, _) = &self.value { Some(text) } else { None }
     }
 
-    pub(crate) fn slot(&self) -> Option<&ValueSpan> {
-        if let Value::Text(_, slot) = &self.value { slot.as_ref() } else { None }
+    pub(crate) fn value_span(&self) -> Option<&ValueSpan> {
+        if let Value::Text(_, span) = &self.value { span.as_ref() } else { None }
     }
 
     pub(crate) fn flag(&self) -> Option<bool> {
         match &self.value {
             Value::Bool(flag) => Some(*flag),
-            Value::Text(text, Some(slot)) if slot.is_plain_yaml() => match Scalar::of(text) {
+            Value::Text(text, Some(span)) if span.is_plain_yaml() => match Scalar::of(text) {
                 Scalar::Bool(flag) => Some(flag),
                 _ => None,
             },

@@ -1,4 +1,4 @@
-//! XML: elements and attributes by their local names, with the slots of their values.
+//! XML: elements and attributes by their local names, with the spans of their values.
 
 use roxmltree::{Document, Node};
 
@@ -27,8 +27,8 @@ pub(crate) fn text(element: Node<'_, '_>) -> Option<String> {
     Some(whole.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// The slot of [`text`], if that is one run of characters.
-pub(crate) fn slot(element: Node<'_, '_>) -> Option<ValueSpan> {
+/// The span of [`text`], if that is one run of characters.
+pub(crate) fn text_span(element: Node<'_, '_>) -> Option<ValueSpan> {
     let (source, value) = (element.document().input_text(), text(element)?);
     let is_whole =
         |node: &Node<'_, '_>| node.is_text() && node.text().map(str::trim) == Some(&value);
@@ -38,7 +38,7 @@ pub(crate) fn slot(element: Node<'_, '_>) -> Option<ValueSpan> {
     (!after.starts_with("![")).then(|| ValueSpan::new(source, span, &value, Quoting::XmlText))
 }
 
-pub(crate) fn attribute_slot(element: Node<'_, '_>, name: &str) -> Option<ValueSpan> {
+pub(crate) fn attribute_span(element: Node<'_, '_>, name: &str) -> Option<ValueSpan> {
     let (source, attribute) = (element.document().input_text(), element.attribute_node(name)?);
     Some(ValueSpan::new(source, attribute.range_value(), attribute.value(), Quoting::XmlAttribute))
 }

@@ -2,33 +2,33 @@
 
 use std::fmt;
 
-macro_rules! flaws {
-    ($($flaw:ident = $word:literal => $meaning:literal,)*) => {
+macro_rules! reasons {
+    ($($reason:ident = $word:literal => $meaning:literal,)*) => {
         /// What is wrong with a set of outputs.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[non_exhaustive]
         pub enum InvalidOutputs {
-            $(#[doc = $meaning] #[serde(rename = $word)] $flaw,)*
+            $(#[doc = $meaning] #[serde(rename = $word)] $reason,)*
         }
 
         impl InvalidOutputs {
-            /// Every flaw.
-            pub const ALL: &[Self] = &[$(Self::$flaw,)*];
+            /// Every reason.
+            pub const ALL: &[Self] = &[$(Self::$reason,)*];
 
             /// The word in the log's `reason`.
             pub fn word(self) -> &'static str {
-                match self { $(Self::$flaw => $word,)* }
+                match self { $(Self::$reason => $word,)* }
             }
 
             /// What it means, in a few words.
             pub fn meaning(self) -> &'static str {
-                match self { $(Self::$flaw => $meaning,)* }
+                match self { $(Self::$reason => $meaning,)* }
             }
         }
     };
 }
 
-flaws! {
+reasons! {
     RootAbsent = "root-absent" => "the build did not make a path that buildOutputs declares",
     Gitlink = "gitlink" => "the outputs hold a git repository",
     EntryType = "entry-type" => "an entry is neither a file nor a symbolic link",

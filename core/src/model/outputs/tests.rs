@@ -39,24 +39,27 @@ fn sample() -> OutputIndex {
     manifest(&[file("out/bin", "x"), file("dist/a", "yz"), link("dist/b/c", "./../a")])
 }
 
-/// A flaw, and what brings it about.
-type Fault<T> = (InvalidOutputs, fn(&mut T));
+/// A reason for refusal, and the change that causes it.
+type Corruption<T> = (InvalidOutputs, fn(&mut T));
 
 #[test]
 fn a_sound_manifest_keeps_its_digest_through_json() {
     let json = serde_json::to_string(&sample()).unwrap();
     assert_eq!(verify(serde_json::from_str(&json).unwrap()).unwrap().manifest(), &sample());
-    for (known, unknown, flaw) in
+    for (known, unknown, reason) in
         [("0644", "4755", InvalidOutputs::Mode), ("symlink", "fifo", InvalidOutputs::EntryType)]
     {
         let json = json.replace(&format!("{known:?}"), &format!("{unknown:?}"));
-        assert_eq!(verify(serde_json::from_str::<OutputIndex>(&json).unwrap().sealed()), Err(flaw));
+        assert_eq!(
+            verify(serde_json::from_str::<OutputIndex>(&json).unwrap().sealed()),
+            Err(reason)
+        );
     }
 }
 
 #[test]
 fn each_entry_that_could_leave_its_root_is_refused() {
-    for (entry, flaw) in [
+    for (entry, reason) in [
         (file("/dist/x", ""), InvalidOutputs::PathAbsolute),
         (file("dist/../x", ""), InvalidOutputs::PathEscape),
         (file("dist//x", ""), InvalidOutputs::PathComponent),
@@ -81,7 +84,7 @@ fn each_entry_that_could_leave_its_root_is_refused() {
     ] {
         assert_eq!(
             verify(manifest(&[file("dist/a/b", ""), entry.clone()])),
-            Err(flaw),
+            Err(reason),
             "{entry:?}"
         );
     }
@@ -89,7 +92,7 @@ fn each_entry_that_could_leave_its_root_is_refused() {
 
 #[test]
 fn a_manifest_that_contradicts_itself_is_refused() {
-    let faults: [Fault<OutputIndex>; 6] = [
+    let corruptions: [Corruption<OutputIndex>; 6] = [
         (InvalidOutputs::OutputProtocol, |manifest| manifest.protocol += 1),
         (InvalidOutputs::OutputIdentity, |manifest| manifest.output_tree = [2; 32].into()),
         (InvalidOutputs::TreeTotals, |manifest| manifest.bytes += 1),
@@ -97,10 +100,10 @@ fn a_manifest_that_contradicts_itself_is_refused() {
         (InvalidOutputs::PathEscape, |manifest| manifest.origin.roots.push("..".into())),
         (InvalidOutputs::DuplicatePath, |manifest| manifest.origin.roots.push("out".into())),
     ];
-    for (flaw, alter) in faults {
+    for (reason, alter) in corruptions {
         let mut manifest = sample();
         alter(&mut manifest);
-        assert_eq!(verify(manifest.sealed()), Err(flaw));
+        assert_eq!(verify(manifest.sealed()), Err(reason));
     }
     let mut unsealed = sample();
     unsealed.origin.attempt += 1;
@@ -109,7 +112,7 @@ fn a_manifest_that_contradicts_itself_is_refused() {
 
 #[test]
 fn a_tree_that_differs_from_its_manifest_is_refused() {
-    let faults: [Fault<Vec<Listed>>; 6] = [
+    let corruptions: [Corruption<Vec<Listed>>; 6] = [
         (InvalidOutputs::TreeMissing, |tree| tree.truncate(1)),
         (InvalidOutputs::TreeExtra, |tree| {
             tree.push(Listed { path: "x".into(), ..tree[0].clone() })
@@ -119,10 +122,10 @@ fn a_tree_that_differs_from_its_manifest_is_refused() {
         (InvalidOutputs::TreeMode, |tree| tree[0].mode = Mode::Executable),
         (InvalidOutputs::TreeSize, |tree| tree[0].size += 1),
     ];
-    for (flaw, alter) in faults {
+    for (reason, alter) in corruptions {
         let mut listed = listing(&sample());
         alter(&mut listed);
-        assert_eq!(Verified::new(sample(), tree(), &listed, &Limits::default()), Err(flaw));
+        assert_eq!(Verified::new(sample(), tree(), &listed, &Limits::default()), Err(reason));
     }
 }
 

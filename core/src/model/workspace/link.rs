@@ -1,6 +1,6 @@
 //! The rules for the name and the mailbox of a node, wherever they are stated.
 //!
-//! No fault quotes what it refuses. A mistaken endpoint may hold a token, and so may a name that was
+//! No error quotes what it refuses. A mistaken endpoint may hold a token, and so may a name that was
 //! meant for one.
 
 use super::{Execution, Role, WorkerLink};
@@ -38,14 +38,14 @@ pub enum LinkError {
     Endpoint(#[from] EndpointFault),
     /// The push URL that stands in for an endpoint breaks a rule.
     #[error(
-        "without an endpoint, the push URL of {remote:?} is the mailbox, and it {fault}; or state an \
+        "without an endpoint, the push URL of {remote:?} is the mailbox, and it {error}; or state an \
          endpoint"
     )]
     PushUrl {
         /// The remote, without credentials.
         remote: String,
         /// The rule.
-        fault: EndpointFault,
+        error: EndpointFault,
     },
 }
 
@@ -94,7 +94,7 @@ pub fn check_node_name(text: &str) -> Result<NodeName, LinkError> {
 pub fn check_endpoint(text: &str) -> Result<(), EndpointFault> {
     use EndpointFault::{Credentials, Form, Helper, Suffix, Unauthenticated};
 
-    let unless = |is_sound, fault| if is_sound { Ok(()) } else { Err(fault) };
+    let unless = |is_sound, error| if is_sound { Ok(()) } else { Err(error) };
     unless(!text.contains(char::is_control) && text.trim() == text, Form)?;
     unless(!text.starts_with('-'), EndpointFault::Option)?;
     unless(!text.contains(['?', '#']), Suffix)?;
@@ -137,7 +137,7 @@ pub fn check_push_url(remote: &RemoteName, url: &str) -> Result<(), LinkError> {
     // `commit.remote` may be the URL itself.
     let is_address = remote.as_str().contains([':', '@', '?', '#']);
     let remote = if is_address { "commit.remote" } else { remote.as_str() };
-    check_endpoint(url).map_err(|fault| LinkError::PushUrl { remote: remote.into(), fault })
+    check_endpoint(url).map_err(|error| LinkError::PushUrl { remote: remote.into(), error })
 }
 
 impl Execution {
@@ -190,7 +190,7 @@ mod tests {
         ] {
             assert_eq!(check_endpoint(text), Ok(()), "{text}");
         }
-        let faults: [(_, &[_]); 6] = [
+        let errors: [(_, &[_]); 6] = [
             (
                 Form,
                 &[
@@ -220,9 +220,9 @@ mod tests {
             (EndpointFault::Option, &["-h:p", "ssh://-h/p", "git@-h:p", "ssh://-u@h/p"]),
             (Helper, &["helper::address", "https::https://h/p"]),
         ];
-        for (fault, texts) in faults {
+        for (error, texts) in errors {
             for text in texts {
-                assert_eq!(check_endpoint(text), Err(fault), "{text}");
+                assert_eq!(check_endpoint(text), Err(error), "{text}");
             }
         }
         assert_eq!([" /box", "/a\nb"].map(check_endpoint), [Err(Form); 2]);

@@ -190,7 +190,7 @@ impl Source {
         let inherited = inherited.and_then(|home| home.manifest().shared_version.as_ref());
         Self {
             is_root: document.folder() == package.dir.as_str(),
-            version: manifest.version.clone().or(inherited.map(|slot| slot.text.clone())),
+            version: manifest.version.clone().or(inherited.map(|span| span.text.clone())),
             home: home.map(|home| home.path().to_owned()),
             needs: manifest.declarations().into_iter().map(need).collect(),
             document,

@@ -31,7 +31,7 @@ impl Format for Cargo {
         let mut manifest = Manifest {
             inherits_version,
             is_workspace: workspace.is_map(),
-            shared_version: shared.slot().cloned(),
+            shared_version: shared.value_span().cloned(),
             links: Link::all_in(top.at(PATCHES)).collect(),
             ..Manifest::identified(&package["name"], version)
         };

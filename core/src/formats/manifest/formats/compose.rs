@@ -41,7 +41,7 @@ impl Format for Compose {
         for (image, build) in services {
             if is_own(&image) {
                 let tags = build["tags"].items().iter().filter_map(image_in).filter(is_own);
-                manifest.version_slots.extend(tags.chain([image]).filter_map(|image| image.slot));
+                manifest.version_spans.extend(tags.chain([image]).filter_map(|image| image.span));
             } else {
                 manifest.entries.push(image);
             }
@@ -74,5 +74,5 @@ fn identity<'s, 'a>(services: &'s [Service<'a>]) -> Option<&'s Service<'a>> {
 }
 
 fn image_in(node: &Node) -> Option<Declaration> {
-    Some(image::declaration(node.text()?, node.slot()))
+    Some(image::declaration(node.text()?, node.value_span()))
 }

@@ -45,8 +45,8 @@ impl Format for Dockerfile {
                 let is_stage = reference.bytes().all(|byte| byte.is_ascii_digit())
                     || stages.iter().any(|stage| stage.eq_ignore_ascii_case(reference));
                 if !is_stage {
-                    let slot = ValueSpan::of_slice(text, reference, Quoting::None);
-                    manifest.entries.push(image::declaration(reference, Some(&slot)));
+                    let span = ValueSpan::of_slice(text, reference, Quoting::None);
+                    manifest.entries.push(image::declaration(reference, Some(&span)));
                 }
             }
             if let ("FROM", [_, _, stage]) = (verb.as_str(), arguments) {

@@ -30,12 +30,12 @@ impl Format for GoMod {
                         role: if is_indirect { Role::Indirect } else { Role::Own },
                         ..Declaration::new(DependencyKind::Runtime, unquoted(name))
                     };
-                    manifest.entries.push(entry.with_slot(Some(slot(text, version))));
+                    manifest.entries.push(entry.with_span(Some(span(text, version))));
                 }
                 ("replace", [name, .., "=>", path]) => manifest.links.push(Link {
                     name: unquoted(name).to_owned(),
                     path: unquoted(path).to_owned(),
-                    slot: Some(slot(text, path)),
+                    span: Some(span(text, path)),
                 }),
                 ("replace", [_, .., "=>", _, _]) => {}
                 (verb @ ("module" | "require" | "replace"), _) => {
@@ -174,7 +174,7 @@ fn unquoted(word: &str) -> &str {
     word.trim_matches(['"', '`'])
 }
 
-fn slot(text: &str, word: &str) -> ValueSpan {
+fn span(text: &str, word: &str) -> ValueSpan {
     let quoting = if word.starts_with(['"', '`']) { Quoting::None } else { Quoting::Word };
     ValueSpan::of_slice(text, unquoted(word), quoting)
 }

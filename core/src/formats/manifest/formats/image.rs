@@ -4,9 +4,9 @@ use crate::formats::manifest::Declaration;
 use crate::formats::markup::{FileError, Result, ValueSpan};
 use crate::model::workspace::DependencyKind;
 
-/// The dependency on the image `reference`. A tag beside a digest or a variable has no slot, since
+/// The dependency on the image `reference`. A tag beside a digest or a variable has no span, since
 /// changing it would not change the image, or not to a known one.
-pub(super) fn declaration(reference: &str, slot: Option<&ValueSpan>) -> Declaration {
+pub(super) fn declaration(reference: &str, span: Option<&ValueSpan>) -> Declaration {
     let tagged = reference.split('@').next().unwrap_or_default();
     let last_segment = tagged.rfind('/').map_or(0, |at| at + 1);
     // The colon of `${NAME:-default}` starts no tag.
@@ -15,10 +15,10 @@ pub(super) fn declaration(reference: &str, slot: Option<&ValueSpan>) -> Declarat
     let Some(colon) = colons.filter(|at| *at >= last_segment).find(is_outside) else {
         return Declaration::new(DependencyKind::Runtime, tagged);
     };
-    let slot = slot.filter(|_| !reference.contains(['@', '$']));
+    let span = span.filter(|_| !reference.contains(['@', '$']));
     Declaration {
         range: tagged[colon + 1..].to_owned(),
-        slot: slot.and_then(|slot| slot.part(colon + 1..tagged.len())),
+        span: span.and_then(|span| span.part(colon + 1..tagged.len())),
         ..Declaration::new(DependencyKind::Runtime, &tagged[..colon])
     }
 }

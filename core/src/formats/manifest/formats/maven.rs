@@ -29,15 +29,18 @@ impl Format for Maven {
         let mut manifest = Manifest {
             name: coordinates(group.as_deref(), project),
             version: inherited("version"),
-            version_slots: xml::child(project, "version").and_then(xml::slot).into_iter().collect(),
+            version_spans: xml::child(project, "version")
+                .and_then(xml::text_span)
+                .into_iter()
+                .collect(),
             ..Manifest::default()
         };
         // A module cannot be used without its parent, and may have no version but the parent's.
         if let Some(parent) = xml::child(project, "parent")
             && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)
         {
-            let slot = xml::child(parent, "version").and_then(xml::slot);
-            manifest.entries.push(Declaration::new(Runtime, &name).with_slot(slot));
+            let span = xml::child(parent, "version").and_then(xml::text_span);
+            manifest.entries.push(Declaration::new(Runtime, &name).with_span(span));
         }
         let own = xml::child(project, "dependencies");
         for element in project.descendants().filter(|node| xml::is(*node, "dependency")) {
@@ -53,7 +56,7 @@ impl Format for Maven {
                 };
             manifest.entries.push(Declaration {
                 range: field(element, "version").unwrap_or_default(),
-                slot: xml::child(element, "version").and_then(xml::slot),
+                span: xml::child(element, "version").and_then(xml::text_span),
                 role: if element.parent() == own { Role::Own } else { Role::Managed },
                 ..Declaration::new(kind, &name)
             });

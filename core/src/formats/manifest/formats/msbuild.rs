@@ -27,19 +27,19 @@ impl Format for MsBuild {
         };
         let property = |name| all("PropertyGroup", name).find_map(xml::text);
         let literal = |name| property(name).filter(|text| !text.contains("$("));
-        let mut versions = all("PropertyGroup", "Version").filter_map(xml::slot);
+        let mut versions = all("PropertyGroup", "Version").filter_map(xml::text_span);
         let mut manifest = Manifest {
             name: (literal("PackageId").or_else(|| literal("AssemblyName")))
                 .or_else(|| Some(stem(file_name).to_owned())),
             version: property("Version"),
-            version_slots: versions.find(|slot| !is_placeholder(&slot.text)).into_iter().collect(),
+            version_spans: versions.find(|span| !is_placeholder(&span.text)).into_iter().collect(),
             ..Manifest::default()
         };
         for element in all("ItemGroup", "PackageReference") {
             let Some(name) = element.attribute("Include") else { continue };
-            let slot = xml::attribute_slot(element, "Version")
-                .or_else(|| xml::child(element, "Version").and_then(xml::slot));
-            manifest.entries.push(Declaration::new(Runtime, name).with_slot(slot));
+            let span = xml::attribute_span(element, "Version")
+                .or_else(|| xml::child(element, "Version").and_then(xml::text_span));
+            manifest.entries.push(Declaration::new(Runtime, name).with_span(span));
         }
         for path in all("ItemGroup", "ProjectReference").filter_map(|it| it.attribute("Include")) {
             let path = path.replace('\\', "/");

@@ -38,9 +38,9 @@ impl Format for Npm {
         }
         for member in OVERRIDES.iter().flat_map(|keys| top.at(keys).members()) {
             let Some(path) = local_path(&member.node) else { continue };
-            let slot = (member.node.slot())
-                .and_then(|slot| slot.part(slot.text.len() - path.len()..slot.text.len()));
-            manifest.links.push(Link { name: member.key.clone(), path: path.to_owned(), slot });
+            let span = (member.node.value_span())
+                .and_then(|span| span.part(span.text.len() - path.len()..span.text.len()));
+            manifest.links.push(Link { name: member.key.clone(), path: path.to_owned(), span });
         }
         Ok(manifest)
     }

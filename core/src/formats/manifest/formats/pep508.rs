@@ -12,19 +12,19 @@ pub(super) fn canonical(name: &str) -> String {
     words.join("-").to_lowercase()
 }
 
-/// The dependency that `line` states. Its slot is the specifier, or the place where one would go.
+/// The dependency that `line` states. Its span is the specifier, or the place where one would go.
 pub(super) fn declaration(
     kind: DependencyKind,
     line: &str,
-    slot: Option<&ValueSpan>,
+    span: Option<&ValueSpan>,
 ) -> Option<Declaration> {
-    let (name, span) = split(line)?;
-    let range = &line[span.clone()];
+    let (name, specifier_range) = split(line)?;
+    let range = &line[specifier_range.clone()];
     let url = range.strip_prefix('@').map(str::trim_start);
     Some(Declaration {
         range: range.to_owned(),
         local_path: url.and_then(local_path).map(str::to_owned),
-        slot: slot.and_then(|slot| slot.part(span)),
+        span: span.and_then(|span| span.part(specifier_range)),
         ..Declaration::new(kind, &canonical(name))
     })
 }

@@ -24,20 +24,22 @@ impl Format for Pubspec {
         if let Some((version, build)) = top["version"].text().and_then(|text| text.split_once('+'))
         {
             (manifest.version, manifest.build) = (Some(version.into()), Some(build.into()));
-            let slot = top["version"].slot().and_then(|slot| slot.part(0..version.len()));
-            manifest.version_slots = slot.into_iter().collect();
+            let span = top["version"].value_span().and_then(|span| span.part(0..version.len()));
+            manifest.version_spans = span.into_iter().collect();
         }
         for (key, kind) in [("dependencies", Runtime), ("dev_dependencies", Dev)] {
             for member in top[key].members() {
                 let entry = Declaration::of_node(kind, &member.key, &member.node);
-                manifest.entries.push(Declaration { slot: member.node.slot().cloned(), ..entry });
+                manifest
+                    .entries
+                    .push(Declaration { span: member.node.value_span().cloned(), ..entry });
             }
         }
         for member in top[OVERRIDES].members() {
             let stated = Declaration::of_node(Runtime, &member.key, &member.node);
             match manifest.entries.iter_mut().find(|entry| entry.name == member.key) {
                 Some(entry) => entry.local_path = stated.local_path.or(entry.local_path.take()),
-                None => manifest.entries.push(Declaration { slot: None, ..stated }),
+                None => manifest.entries.push(Declaration { span: None, ..stated }),
             }
         }
         manifest.links = Link::all_in(&top[OVERRIDES]).collect();
@@ -46,9 +48,9 @@ impl Format for Pubspec {
 
     fn set_build(&self, text: &str, build: &str) -> Option<Result<String>> {
         Some(yaml::parse(text).map(|top| {
-            let Some(slot) = top["version"].slot() else { return text.to_owned() };
-            let version = slot.text.split('+').next().unwrap_or_default();
-            fill(text, [slot], &format!("{version}+{build}"))
+            let Some(span) = top["version"].value_span() else { return text.to_owned() };
+            let version = span.text.split('+').next().unwrap_or_default();
+            fill(text, [span], &format!("{version}+{build}"))
         }))
     }
 

@@ -35,7 +35,7 @@ impl Format for Pyproject {
             .chain(values(&top["dependency-groups"]).map(|list| (Dev, list)));
         for (kind, list) in lists {
             for (line, item) in list.items().iter().filter_map(|item| Some((item.text()?, item))) {
-                match pep508::declaration(kind, line, item.slot()) {
+                match pep508::declaration(kind, line, item.value_span()) {
                     Some(entry) => manifest.entries.push(entry),
                     None => manifest.dropped.push(format!("{line}: not a requirement")),
                 }

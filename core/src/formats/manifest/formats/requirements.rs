@@ -36,10 +36,10 @@ impl Format for Requirements {
                 continue;
             }
             let line = before_word(line, "--");
-            let slot = ValueSpan::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
+            let span = ValueSpan::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
             let is_name =
                 |entry: &Declaration| !ARCHIVES.iter().any(|end| entry.name.ends_with(end));
-            manifest.entries.extend(pep508::declaration(kind, line, Some(&slot)).filter(is_name));
+            manifest.entries.extend(pep508::declaration(kind, line, Some(&span)).filter(is_name));
         }
         Ok(manifest)
     }

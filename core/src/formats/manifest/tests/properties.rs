@@ -157,7 +157,7 @@ proptest! {
             let start = at.index(text.len());
             text.splice(start..text.len().min(start + length), noise.chars());
             match Document::parse(sample.path, String::from_iter(text).as_bytes()) {
-                Err(fault) => prop_assert!(fault.to_string().starts_with(sample.path)),
+                Err(error) => prop_assert!(error.to_string().starts_with(sample.path)),
                 Ok(mut document) => {
                     let _ = document.set_version("2.0.0");
                     let _ = document.set_range(Runtime, sample.dependency, "v2.0.0");

@@ -143,7 +143,7 @@ fn a_file_that_does_not_parse_is_named_with_its_line() {
         ("pubspec.yaml", &format!("a0: &a0 x\n{}", bomb.concat()), "limit of 16 MiB"),
         ("Dockerfile", "FROM a\n\0", "line 2 is not UTF-8 text"),
     ] {
-        let fault = Document::parse(path, text.as_bytes()).unwrap_err().to_string();
-        assert!(fault.starts_with(&format!("{path}: ")) && fault.contains(cause), "{fault}");
+        let error = Document::parse(path, text.as_bytes()).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("{path}: ")) && error.contains(cause), "{error}");
     }
 }

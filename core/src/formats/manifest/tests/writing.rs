@@ -43,8 +43,8 @@ fn a_value_that_the_tools_would_reject_is_refused() {
         ("requirements.txt", "a==1", "2.0.0", "would be read as something else"),
         ("requirements.txt", "a==1", "${V}", "would be read as something else"),
     ] {
-        let fault = parse(path, text).set_range(Runtime, "a", range).unwrap_err();
-        assert!(fault.to_string().contains(cause), "{fault}");
+        let error = parse(path, text).set_range(Runtime, "a", range).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
     }
 }
 
