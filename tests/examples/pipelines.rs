@@ -43,6 +43,8 @@ impl Project {
         let repo = monorepo.package("ui").config(pool).pushing().commit("feat(ui): tabs").build();
         let forge = GitServer::start_tls(repo.origin().root(), &repo.shared("forge.pem"));
         forge.require_authorization(AUTHORIZATION);
+        forge.keep_alive();
+        fs::create_dir(repo.shared("no-certificates")).unwrap();
         repo.git(["remote", "set-url", "origin", &forge.url()]);
         Self { repo, forge }
     }
@@ -58,6 +60,8 @@ impl Project {
         shell.arg("-e").arg(home.join("script")).stderr(log.try_clone().unwrap()).stdout(log);
         shell.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
         shell.env("GIT_SSL_CAINFO", self.repo.shared("forge.pem"));
+        // Otherwise git parses each of the system's certificates for every connection.
+        shell.env("GIT_SSL_CAPATH", self.repo.shared("no-certificates"));
         shell.env("CI_PROJECT_DIR", self.repo.root()).env("HOME", &home).current_dir(home);
         shell.envs(["GIT_TOKEN", "GITHUB_TOKEN", "MAILBOX_TOKEN"].map(|name| (name, "token")));
         shell.envs([
