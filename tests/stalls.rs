@@ -72,7 +72,8 @@ fn a_release_records_and_unlocks_before_anybody_reads_and_loses_no_line() {
 
 #[test]
 fn a_script_is_held_back_while_heartbeats_go_on_and_a_late_reader_gets_every_line() {
-    let build = r#"echo $$ >"$SANDBOX/reached"; seq 100000; touch "$SANDBOX/printed""#;
+    // Five times the size of the queue at which a script is held back.
+    let build = r#"echo $$ >"$SANDBOX/reached"; seq -f %0500g 10000; touch "$SANDBOX/printed""#;
     let repo =
         single().stage("build", build).config(json!({ "state": { "leaseTtl": "10s" } })).build();
     let mut run = Stalled::spawn(repo.command(["release"]));
@@ -81,7 +82,7 @@ fn a_script_is_held_back_while_heartbeats_go_on_and_a_late_reader_gets_every_lin
     assert!(!repo.shared("printed").exists());
     let lines = run.read();
     let numbers = lines.iter().filter_map(|line| line.split(' ').nth(2)?.parse::<u32>().ok());
-    assert!(numbers.eq(1..=100_000));
+    assert!(numbers.eq(1..=10_000));
 }
 
 #[test]
