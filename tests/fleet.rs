@@ -54,7 +54,8 @@ impl Fleet {
             "spaces": { "libs": { "path": "src/sdk/packages" } },
             "dependencies": { "shop": ["core"] },
         });
-        let control = publishing(Monorepo::new()).config(fleet).config(control).build_in(home);
+        let control = publishing(Monorepo::new().runs_in_a_folder()).config(fleet).config(control);
+        let control = control.build_in(home);
         Self {
             sdk: control.submodule("src/sdk", &sdk),
             web: control.submodule("src/web", &web),

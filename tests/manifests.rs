@@ -28,6 +28,7 @@ fn core(version: &str) -> String {
 /// Two npm packages at 1.0.0, of which `app` uses `core`. One task of each kind runs at a time.
 fn pair() -> Monorepo {
     Monorepo::new()
+        .runs_in_a_folder()
         .file(APP, &app("1.0.0", "workspace:*"))
         .file(CORE, &core("1.0.0"))
         .depends("app", &["core"])

@@ -30,13 +30,19 @@ const WHERE: &str =
 
 /// One new package.
 fn single() -> Monorepo {
-    Monorepo::new().package("ui").file(".gitignore", "dist\ncoverage\n").commit("feat(ui): tabs")
+    Monorepo::new()
+        .runs_in_a_folder()
+        .package("ui")
+        .file(".gitignore", "dist\ncoverage\n")
+        .commit("feat(ui): tabs")
 }
 
 /// `app` uses `ui`, which uses `core`. All are at 1.0.0.
 fn chain() -> Monorepo {
-    let packages =
-        Monorepo::new().packages(["app", "core", "ui"]).file(".gitignore", "dist\ncoverage\n");
+    let packages = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["app", "core", "ui"])
+        .file(".gitignore", "dist\ncoverage\n");
     let graph = packages.depends("app", &["ui"]).depends("ui", &["core"]);
     graph.tag("app@1.0.0").tag("core@1.0.0").tag("ui@1.0.0")
 }
@@ -56,7 +62,7 @@ struct Farm {
 impl Farm {
     fn new(monorepo: Monorepo) -> Self {
         let repo = monorepo.config(json!({ "execution": { "secretEnv": SECRET_ENV } })).build();
-        let mailbox = Repo::init(repo.sandbox(), "mailbox.git", &["--bare"]);
+        let mailbox = Repo::server(repo.sandbox(), "mailbox.git");
         Self { repo, mailbox, links: Vec::new() }
     }
 

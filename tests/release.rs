@@ -19,12 +19,13 @@ use crate::support::{Monorepo, Outcome};
 
 /// One new package.
 fn single() -> Monorepo {
-    Monorepo::new().package("ui").commit("feat(ui): tabs")
+    Monorepo::new().runs_in_a_folder().package("ui").commit("feat(ui): tabs")
 }
 
 /// `app` uses `ui`, which uses `core`. All are at 1.0.0, and one task runs at a time.
 fn chain() -> Monorepo {
     Monorepo::new()
+        .runs_in_a_folder()
         .packages(["app", "core", "ui"])
         .depends("app", &["ui"])
         .depends("ui", &["core"])

@@ -9,7 +9,10 @@ use crate::support::{Monorepo, UPLOAD};
 
 /// `app` uses `core`. Both are due, and `docs` is not.
 fn pair() -> Monorepo {
-    let repo = Monorepo::new().packages(["app", "core", "docs"]).depends("app", &["core"]);
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["app", "core", "docs"])
+        .depends("app", &["core"]);
     repo.commit("feat(core): sort").commit("fix(app): start")
 }
 

@@ -8,7 +8,7 @@ use crate::support::{Checkout, Monorepo, is_alive};
 const HANG: &str = r#"trap 'exit 0' TERM; sleep 600 & echo $! >"$SANDBOX/child"; wait"#;
 
 fn single() -> Monorepo {
-    Monorepo::new().package("ui").commit("feat(ui): tabs")
+    Monorepo::new().runs_in_a_folder().package("ui").commit("feat(ui): tabs")
 }
 
 /// All that the remote's ledger holds.

@@ -25,7 +25,7 @@ impl Machine {
     }
 
     fn worker(site: &Site, name: &str) -> Self {
-        Self::new(site, Repo::init(site.checkout.sandbox(), name, &["--bare"]))
+        Self::new(site, Repo::server(site.checkout.sandbox(), name))
     }
 
     /// Stores a commit whose files, given with their modes, all hold `content`.

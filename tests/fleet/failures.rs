@@ -61,7 +61,8 @@ fn a_failed_checkpoint_is_left_to_a_person_and_publishes_nothing_twice() {
 #[test]
 fn a_version_that_is_settled_later_keeps_what_it_has_not_included() {
     let publish = format!("{UPLOAD}\nif [ $DISPAT_NEW_VERSION = 0.1.0 ]; then\n{GATE}\nfi");
-    let fleet = Fleet::with(json!({}), json!({ "scripts": { "publish": publish } }));
+    let default_store = json!({ "state": null });
+    let fleet = Fleet::with(default_store, json!({ "scripts": { "publish": publish } }));
     let mut run = fleet.command(["release"]).spawn();
     fleet.wait_at_gate();
     run.signal(Signal::KILL);

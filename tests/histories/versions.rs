@@ -20,18 +20,29 @@ fn manifest(repo: &Checkout, name: &str) -> Value {
 
 fn publishing() -> Monorepo {
     let writes = json!({ "concurrency": 1, "autoVersion": { "range": "exact" } });
-    Monorepo::new().stage("publish", UPLOAD).pushing().config(writes)
+    Monorepo::new().runs_in_a_folder().stage("publish", UPLOAD).pushing().config(writes)
 }
 
 fn with_branches() -> Monorepo {
     let branches = json!({ "branches": { "main": "stable", "*.x": "stable", "next": "beta" } });
-    Monorepo::new().package("ui").stage("publish", UPLOAD).config(branches).tag("ui@1.0.0")
+    Monorepo::new()
+        .runs_in_a_folder()
+        .package("ui")
+        .stage("publish", UPLOAD)
+        .config(branches)
+        .tag("ui@1.0.0")
 }
 
 #[test]
 fn a_moving_alias_beside_the_release_tags_restarts_nothing() {
     let tags = json!({ "tagFormat": "v{version}", "aliasTags": [{ "format": "v{major}" }] });
-    let repo = Monorepo::new().package("ui").config(tags).tag("v2.3.0").tag("vnext").build();
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .package("ui")
+        .config(tags)
+        .tag("v2.3.0")
+        .tag("vnext")
+        .build();
     for message in ["fix(ui): a", "fix(ui): b"] {
         repo.commit(message);
         repo.dispat(["release"]).succeeds();

@@ -2,9 +2,13 @@
 
 use serde_json::json;
 
-use super::{entries, forbid, headings, single};
+use super::{entries, forbid, headings};
 use crate::support::git_server::GitServer;
-use crate::support::{Checkout, GATE, Running, UPLOAD, wait_until};
+use crate::support::{Checkout, GATE, Monorepo, Running, UPLOAD, wait_until};
+
+fn single() -> Monorepo {
+    super::single().runs_in_a_folder()
+}
 
 /// A release that stands in its publish command, and another clone.
 fn publishing(args: &[&str]) -> (Checkout, Running, Checkout) {

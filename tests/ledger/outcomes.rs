@@ -3,8 +3,12 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{entries, single, verified};
+use super::{entries, verified};
 use crate::support::{Checkout, GATE, Monorepo, UPLOAD, only_in};
+
+fn single() -> Monorepo {
+    super::single().runs_in_a_folder()
+}
 
 /// Uploads, and then fails for as long as `$FAIL` is set.
 fn flaky() -> Monorepo {

@@ -2,8 +2,12 @@
 
 use serde_json::json;
 
-use super::{entries, forbid, headings, single};
-use crate::support::UPLOAD;
+use super::{entries, forbid, headings};
+use crate::support::{Monorepo, UPLOAD};
+
+fn single() -> Monorepo {
+    super::single().runs_in_a_folder()
+}
 
 #[test]
 fn a_recovered_tag_that_the_server_refuses_holds_back_no_other_tag() {

@@ -15,6 +15,7 @@ fn group(versioning: &str, commit: &Value) -> Checkout {
         "spaces": { "libs": { "versioning": versioning, "autoVersion": { "enabled": true } } },
     });
     Monorepo::new()
+        .runs_in_a_folder()
         .file("packages/core/package.json", &manifest("core"))
         .file("packages/ui/package.json", &manifest("ui"))
         .depends("ui", &["core"])
@@ -141,8 +142,9 @@ fn a_change_that_is_reverted_lets_the_release_be_finished() {
 #[test]
 fn without_the_ledger_a_package_that_misses_the_version_is_named() {
     let repo = group("fixed", &pushing());
-    let config = repo.read("dispat.json").replacen('{', r#"{"state": {"ledger": false},"#, 1);
-    repo.write("dispat.json", config);
+    let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
+    config["state"]["ledger"] = false.into();
+    repo.write("dispat.json", config.to_string());
     repo.commit("chore: go without the ledger");
     let run = repo.command(["release"]).env("OUTAGE", "yes").run();
     run.exits(1).says("E354").says("v1.0.1 was written without ui");

@@ -25,7 +25,7 @@ fn workspace() -> Monorepo {
             "[target.'cfg(unix)'.dependencies]\nbase = { package = 'acme-core', path = '../core', version = '=0.1.0' }",
         ),
     ];
-    let repo = members.into_iter().fold(Monorepo::new(), |repo, (name, rest)| {
+    let repo = members.into_iter().fold(Monorepo::new().runs_in_a_folder(), |repo, (name, rest)| {
         let manifest = format!(
             "[package]\nname = 'acme-{name}'\nedition = '2021'\nversion.workspace = true\n{rest}\n"
         );

@@ -48,6 +48,7 @@ fn versions_are_written_between_the_hooks_and_committed() {
 fn sync_lock_runs_only_after_a_change_a_version_script_or_a_policy_that_writes_nothing() {
     let names = ["changed", "idle", "scripted", "unscanned"];
     let repo = (Monorepo::new()
+        .runs_in_a_folder()
         .packages(names)
         .commit("feat(*): start")
         .script("lock", NOTE)
@@ -114,7 +115,7 @@ fn what_is_unusual_is_written_with_a_warning_and_a_foreign_image_is_not() {
     let needs = json!({ "version": "0.3.0", "dependencies": { "beta": "*", "twin": "*", "x/new": "*", "unreleased": "*" } });
     let rule = json!({ "files": "*.txt", "find": "a", "write": "b" });
     let compose = "services: {db: {image: 'postgres:16'}}";
-    let repo = (Monorepo::new().packages(["app", "beta", "new", "unreleased"]))
+    let repo = (Monorepo::new().runs_in_a_folder().packages(["app", "beta", "new", "unreleased"]))
         .file(APP, &needs.to_string())
         .file("packages/app/compose.yaml", compose)
         .file("packages/one/package.json", r#"{"name": "twin"}"#)

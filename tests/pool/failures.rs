@@ -59,7 +59,11 @@ fn a_build_that_outlasts_the_silence_is_kept_alive_by_its_beats() {
 
 #[test]
 fn a_worker_stops_a_task_at_its_deadline_and_goes_on_serving() {
-    let repo = Monorepo::new().packages(["a", "b"]).commit("feat(a): x").commit("feat(b): y");
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b"])
+        .commit("feat(a): x")
+        .commit("feat(b): y");
     let settings = json!({ "concurrency": 1, "runOnly": ["worker", "both"], "execution": { "timeouts": { "task": 4 } } });
     let mut farm = Farm::new(repo.stage("build", &only_in("a", GATE)).config(settings));
     let _w = farm.start("w");
@@ -107,7 +111,11 @@ fn an_interrupt_withdraws_what_runs_on_a_worker() {
 
 #[test]
 fn a_lost_lock_withdraws_every_attempt_and_publishes_nothing() {
-    let repo = Monorepo::new().packages(["a", "b"]).commit("feat(a): x").commit("feat(b): y");
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b"])
+        .commit("feat(a): x")
+        .commit("feat(b): y");
     let hold = only_in(
         "b",
         r#"until [ -e "$SANDBOX/stolen" ] || [ ! -d "$SANDBOX" ]; do sleep 0.02; done"#,

@@ -11,7 +11,7 @@ fn farm(mut control: Value, web: Value) -> (Fleet, Farm) {
     control["execution"] =
         json!({ "secretEnv": SECRET_ENV, "timeouts": { "silence": 4, "cancel": 1 } });
     let fleet = Fleet::with(control, web);
-    let mailbox = Repo::init(fleet.sandbox(), "mailbox.git", &["--bare"]);
+    let mailbox = Repo::server(fleet.sandbox(), "mailbox.git");
     let farm = Farm { repo: Checkout::clone(&fleet), mailbox, links: Vec::new() };
     (fleet, farm)
 }

@@ -22,7 +22,10 @@ fn insist_on(server: &Repo, address: &str) {
 
 fn farm(commit: &Value) -> Farm {
     let settings = json!({ "buildOutputs": ["dist"], "runOnly": "worker", "commit": commit });
-    let repo = single().stage("build", "mkdir dist; touch dist/a").stage("publish", "true");
+    let repo = single()
+        .runs_on_the_remote()
+        .stage("build", "mkdir dist; touch dist/a")
+        .stage("publish", "true");
     Farm::new(repo.pushing().config(settings))
 }
 
@@ -71,7 +74,7 @@ fn a_worker_with_an_address_of_its_own_answers_under_that() {
 
 #[test]
 fn without_any_identity_a_named_lock_is_still_taken() {
-    let repo = single().build();
+    let repo = single().runs_on_the_remote().build();
     std::fs::remove_file(repo.sandbox().home().join(".gitconfig")).unwrap();
     insist_on(repo.origin(), "dispat@localhost");
     repo.dispat(["lock", "run", "deploy", "--", "true"]).succeeds();

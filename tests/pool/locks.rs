@@ -10,7 +10,7 @@ fn the_orchestrator_holds_the_lock_of_a_task_on_a_worker() {
     let script =
         format!("echo $DISPAT_EXECUTION_NODE $DISPAT_LOCK_FENCE >>\"$SANDBOX/journal\"\n{GATE}");
     let config = json!({ "runOnly": "worker", "locks": { "deploy": { "scripts": ["ship"] } } });
-    let mut farm = Farm::new(single().script("ship", &script).config(config));
+    let mut farm = Farm::new(single().runs_on_the_remote().script("ship", &script).config(config));
     let _w = farm.start("w");
     let sweep = farm.orchestrate(&["run", "ship"]).env("DISPAT_ACTOR", "orchestrator").spawn();
     farm.wait_at_gate();

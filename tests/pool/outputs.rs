@@ -20,7 +20,7 @@ fn a_chain_is_built_across_two_mailboxes_with_a_secret_for_each() {
     let repo = busy_chain().pushing().stage("build", STACK).stage("publish", publish);
     let farm =
         Farm::new(repo.config(json!({ "buildOutputs": ["dist"], "runOnly": ["worker", "both"] })));
-    let other = Repo::init(farm.sandbox(), "other.git", &["--bare"]);
+    let other = Repo::server(farm.sandbox(), "other.git");
     let mut config: serde_json::Value = serde_json::from_str(&farm.read("dispat.json")).unwrap();
     config["execution"]["workers"] = json!([
         { "name": "a", "endpoint": farm.mailbox.root() },

@@ -9,7 +9,8 @@ use crate::support::{GATE, Monorepo, wait_until};
 
 #[test]
 fn the_orchestrator_builds_only_when_no_worker_has_room() {
-    let repo = Monorepo::new().packages(["a", "b", "c"]).commit("feat(a,b,c): all");
+    let repo =
+        Monorepo::new().runs_in_a_folder().packages(["a", "b", "c"]).commit("feat(a,b,c): all");
     let mut farm = Farm::new(
         repo.stage("build", &format!("{WHERE}\n{GATE}")).config(json!({ "concurrency": 3 })),
     );
@@ -85,8 +86,11 @@ fn status_names_the_plan_that_a_release_will_carry() {
 
 #[test]
 fn a_publication_goes_to_the_worker_that_built_the_package() {
-    let repo =
-        Monorepo::new().packages(["a", "b"]).commit("feat(a,b): all").stage("publish", WHERE);
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b"])
+        .commit("feat(a,b): all")
+        .stage("publish", WHERE);
     let mut farm = Farm::new(repo.config(json!({ "concurrency": 2, "runOnly": "worker" })));
     let workers = ["v", "w"].map(|name| farm.start_with(name, &json!({ "concurrency": 2 })));
     assert_eq!(lines(farm.release().succeeds(), "task outcome", &["worker"]), ["v", "v", "w", "w"]);

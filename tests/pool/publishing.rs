@@ -44,7 +44,7 @@ fn a_worker_publishes_its_build_and_the_run_records_it() {
 
 #[test]
 fn a_worker_that_is_killed_in_a_publication_leaves_the_lock_and_the_evidence() {
-    let mut farm = delegating(busy_chain().stage("publish", GATE));
+    let mut farm = delegating(busy_chain().runs_on_the_remote().stage("publish", GATE));
     let mut a = farm.start_with("a", &json!({ "concurrency": 2 }));
     let run = farm.orchestrate(&["release"]).spawn();
     farm.wait_at_gate();

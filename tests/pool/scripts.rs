@@ -29,9 +29,10 @@ fn a_secret_that_a_script_names_reaches_the_workers_runner_and_no_mailbox() {
 
 #[test]
 fn a_password_that_is_also_a_name_spoils_no_variable_and_no_export() {
-    let repo = (Monorepo::new().package("shop-db2-client").commit("feat(*): one"))
-        .stage("build", r#"echo "ARCHIVE=dist/$DISPAT_TAG.tgz" >>$DISPAT_OUTPUT"#)
-        .stage("publish", r#"echo "$DISPAT_OUTPUT_ARCHIVE" >>"$SANDBOX/journal""#);
+    let repo =
+        (Monorepo::new().runs_in_a_folder().package("shop-db2-client").commit("feat(*): one"))
+            .stage("build", r#"echo "ARCHIVE=dist/$DISPAT_TAG.tgz" >>$DISPAT_OUTPUT"#)
+            .stage("publish", r#"echo "$DISPAT_OUTPUT_ARCHIVE" >>"$SANDBOX/journal""#);
     let farm = delegating(repo);
     let _a = started(farm.worker("a", &json!({})).env("DB_PASSWORD", "shop-db2"));
     let link = format!("--worker=a={}", farm.mailbox.root().display());

@@ -32,7 +32,7 @@ fn leaky() -> Farm {
     let spread = r#"echo "$NPM_TOKEN" | tee -a source.txt >made.txt; echo more >>example.txt
         cp .npmrc .netrc; echo 1 >stamp.txt"#;
     let farm = Farm::new(
-        (single().pushing().stage("beforeAll", spread))
+        (single().runs_on_the_remote().pushing().stage("beforeAll", spread))
             .stage("build", r#"echo $(ls -A . && cat example.txt source.txt) >>"$SANDBOX/journal""#)
             .file("packages/ui/example.txt", "committed-on-purpose\n")
             .config(json!({ "commit": { "include": [".env", "packages/ui/made.txt"] } })),

@@ -41,7 +41,7 @@ fn due() -> Checkout {
 
 #[test]
 fn it_shows_the_plan_and_releases_only_after_a_yes() {
-    let repo = due();
+    let repo = single().runs_on_the_remote().stage("publish", UPLOAD).build();
     for answer in ["\n", "no\n", "\x04"] {
         let (status, screen) = typed(repo.command([""; 0]), || answer);
         assert!(status == Some(1) && screen.contains("  ui 0.1.0"), "{screen}");

@@ -21,15 +21,19 @@ a = { path = "packages/a", version = "=1.0.0" }
 b = { path = "packages/b", version = "=1.0.0" }
 "#;
     let manifest = |name| format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\n");
-    (Monorepo::new().file("Cargo.toml", root).file("Cargo.lock", "").file("b.lock", ""))
-        .file("packages/a/Cargo.toml", &manifest("a"))
-        .file("packages/b/Cargo.toml", &manifest("b"))
-        .script("sync", "echo $DISPAT_TAG >>../../Cargo.lock")
-        .config(json!({ "autoVersion": { "enabled": true, "syncLock": "sync" } }))
-        .tag("a@1.0.0")
-        .tag("b@1.0.0")
-        .commit("feat(a, b): more")
-        .pushing()
+    (Monorepo::new()
+        .runs_in_a_folder()
+        .file("Cargo.toml", root)
+        .file("Cargo.lock", "")
+        .file("b.lock", ""))
+    .file("packages/a/Cargo.toml", &manifest("a"))
+    .file("packages/b/Cargo.toml", &manifest("b"))
+    .script("sync", "echo $DISPAT_TAG >>../../Cargo.lock")
+    .config(json!({ "autoVersion": { "enabled": true, "syncLock": "sync" } }))
+    .tag("a@1.0.0")
+    .tag("b@1.0.0")
+    .commit("feat(a, b): more")
+    .pushing()
 }
 
 #[test]

@@ -137,7 +137,12 @@ fn a_shell_that_cannot_start_fails_the_package_by_name() {
 fn a_shared_tag_waits_for_a_package_whose_build_has_failed() {
     let build = only_in("ui", r#"[ -e "$SANDBOX/mended" ]"#);
     let shared = json!({ "versioning": "fixed", "tagFormat": "v{version}" });
-    let repo = Monorepo::new().package("core").package("ui").config(shared).stage("build", &build);
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .package("core")
+        .package("ui")
+        .config(shared)
+        .stage("build", &build);
     let repo = repo.stage("publish", UPLOAD_VERSION).commit("feat(core): start").build();
     repo.dispat(["release"]).exits(1).says("v0.1.0 waits for ui");
     std::fs::write(repo.shared("mended"), "").unwrap();

@@ -114,10 +114,13 @@ fn every_slot_of_a_budget_is_used_and_no_more() {
     let build = r#"cd "$SANDBOX"; touch running.$DISPAT_PACKAGE started.$DISPAT_PACKAGE
         until [ $(ls started.* | wc -l) -ge 2 ]; do sleep 0.01; done
         ls running.* | wc -l >>journal; rm running.$DISPAT_PACKAGE"#;
-    let repo = (Monorepo::new().packages(["a", "b", "c", "d", "e"]).commit("feat(*): start"))
-        .config(json!({ "concurrency": [2, 1] }))
-        .stage("build", build)
-        .build();
+    let repo = (Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b", "c", "d", "e"])
+        .commit("feat(*): start"))
+    .config(json!({ "concurrency": [2, 1] }))
+    .stage("build", build)
+    .build();
     repo.dispat(["release"]).succeeds();
     assert_eq!(repo.journal().iter().max().unwrap(), "2");
 }
@@ -125,11 +128,15 @@ fn every_slot_of_a_budget_is_used_and_no_more() {
 #[test]
 fn each_space_logs_in_once_and_a_failed_login_fails_that_space_alone() {
     let login = r#"echo $DISPAT_SPACE in $(basename "$PWD") >>"$SANDBOX/journal"; [ $DISPAT_SPACE = libs ]"#;
-    let repo = (Monorepo::new().packages(["a", "b"]).file("apps/c/x", "").file("apps/d/x", ""))
-        .config(json!({ "spaces": { "apps": { "path": "apps" } }, "concurrency": 4 }))
-        .stage("login", login)
-        .commit("feat(*): start")
-        .build();
+    let repo = (Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b"])
+        .file("apps/c/x", "")
+        .file("apps/d/x", ""))
+    .config(json!({ "spaces": { "apps": { "path": "apps" } }, "concurrency": 4 }))
+    .stage("login", login)
+    .commit("feat(*): start")
+    .build();
     let run = repo.command(["release"]).json().run();
     let (mut ends, mut logins) = (statuses(run.exits(1)), repo.journal());
     ends.sort();

@@ -6,7 +6,11 @@ use crate::support::{Checkout, Monorepo, UPLOAD};
 
 /// A fix and then a feature of `ui`, whose consumer is `app`.
 fn two_commits(commit: &Value) -> Monorepo {
-    let repo = Monorepo::new().packages(["ui", "app"]).depends("app", &["ui"]).tag("ui@1.0.0");
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["ui", "app"])
+        .depends("app", &["ui"])
+        .tag("ui@1.0.0");
     let repo = repo.tag("app@1.0.0").change("ui", "fix(ui): focus").change("ui", "feat(ui): tabs");
     repo.stage("publish", UPLOAD).config(json!({ "commit": commit }))
 }

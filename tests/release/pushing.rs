@@ -102,7 +102,7 @@ fn a_run_that_has_lost_its_lock_since_it_published_moves_no_tag() {
 
 #[test]
 fn the_variables_of_a_git_hook_do_not_send_the_records_to_another_repository() {
-    let repo = single().pushing().build();
+    let repo = single().runs_on_the_remote().pushing().build();
     let other = repo.clone_as("other");
     repo.write("notes.txt", "staged, and no part of the release");
     repo.git(["add", "notes.txt"]);

@@ -153,7 +153,8 @@ fn a_shared_tag_is_named_once_and_each_package_gets_its_aliases() {
         "tagFormat": "v{version}",
         "aliasTags": [{ "format": "{name}-{major}" }],
     });
-    let repo = Monorepo::new().package("api").package("ui").pushing().config(shared);
+    let repo =
+        Monorepo::new().runs_in_a_folder().package("api").package("ui").pushing().config(shared);
     let repo = repo.tag("v1.0.0").commit("fix(api, ui): a").build();
     repo.dispat(["release"]).succeeds().never_says("W223");
     assert_eq!(repo.git(["log", "-1", "--format=%s"]), "chore(release): v1.0.1");

@@ -11,13 +11,16 @@ const VARIABLES: &str = r#"env | grep ^DISPAT_ | grep -vE '^DISPAT_(OUTPUT|WORKS
 
 #[test]
 fn a_package_is_told_its_versions_its_notes_and_its_neighbours() {
-    let repo = (Monorepo::new().packages(["core", "web-ui"]).depends("web-ui", &["core"]))
-        .tag("core@1.0.0")
-        .tag("web-ui@1.2.3")
-        .commit("fix(core)^: keep the order")
-        .commit("feat(web-ui)%beta: tabs")
-        .stage("build", &only_in("web-ui", VARIABLES))
-        .build();
+    let repo = (Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["core", "web-ui"])
+        .depends("web-ui", &["core"]))
+    .tag("core@1.0.0")
+    .tag("web-ui@1.2.3")
+    .commit("fix(core)^: keep the order")
+    .commit("feat(web-ui)%beta: tabs")
+    .stage("build", &only_in("web-ui", VARIABLES))
+    .build();
     // One that an outer run has left behind must not pass for this run's.
     repo.command(["release"]).env("DISPAT_OLD_COUNTER", "7").run().succeeds();
     assert_snapshot!(repo.journal().join("\n"), @"
@@ -133,10 +136,11 @@ fn a_malformed_export_fails_a_build_and_cannot_take_back_a_publication() {
 #[test]
 fn a_commit_subject_stays_text() {
     let subject = "$(touch pwned) `touch pwned` ${NPM_TOKEN} \x1b[31mred";
-    let repo = (Monorepo::new().package("ui").commit(&format!("feat(ui): {subject}")))
-        .config(json!({ "env": { "NOTES": "$DISPAT_FEATURES" } }))
-        .stage("build", r#"printf '%s\n' "$DISPAT_FEATURES" "$NOTES" | tee "$SANDBOX/journal""#)
-        .build();
+    let repo =
+        (Monorepo::new().runs_in_a_folder().package("ui").commit(&format!("feat(ui): {subject}")))
+            .config(json!({ "env": { "NOTES": "$DISPAT_FEATURES" } }))
+            .stage("build", r#"printf '%s\n' "$DISPAT_FEATURES" "$NOTES" | tee "$SANDBOX/journal""#)
+            .build();
     let run = repo.command(["release"]).env("NPM_TOKEN", "npm_4f9a1c77").run();
     run.succeeds().says("$(touch pwned)").never_says("\x1b");
     assert_eq!(repo.journal(), [subject; 2]);

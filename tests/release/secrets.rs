@@ -16,15 +16,16 @@ fn a_secret_is_masked_wherever_it_came_from() {
         "from-token-env",
     ];
     let show = "echo $NPM_TOKEN $DB_PASSWORD $API_SECRET $FORGE_KEY $DISPAT_OUTPUT_SESSION_TOKEN";
-    let repo = (single().commit("fix(ui): stop printing from-the-process").pushing())
-        .config(json!({
-            "env": { "API_SECRET": "from-the-${WORD}" },
-            "github": { "tokenEnv": "FORGE_KEY", "enabled": false },
-            "changelog": { "footer": "built with $NPM_TOKEN" },
-        }))
-        .stage("login", r#"echo SESSION_TOKEN=from-an-$(echo export) >"$DISPAT_OUTPUT""#)
-        .stage("publish", &format!(r#"{show}; {show} >&2; {show} >"$SANDBOX/journal""#))
-        .build();
+    let repo =
+        (single().runs_on_the_remote().commit("fix(ui): stop printing from-the-process").pushing())
+            .config(json!({
+                "env": { "API_SECRET": "from-the-${WORD}" },
+                "github": { "tokenEnv": "FORGE_KEY", "enabled": false },
+                "changelog": { "footer": "built with $NPM_TOKEN" },
+            }))
+            .stage("login", r#"echo SESSION_TOKEN=from-an-$(echo export) >"$DISPAT_OUTPUT""#)
+            .stage("publish", &format!(r#"{show}; {show} >&2; {show} >"$SANDBOX/journal""#))
+            .build();
     repo.write(".env", "DB_PASSWORD=from-an-env-file\nWORD=config\n");
     let run = (repo.command(["release", "--log-level", "trace"]))
         .env("NPM_TOKEN", "from-the-process")
@@ -44,6 +45,7 @@ fn the_password_in_a_remotes_url_is_never_shown() {
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let url = format!("http://bot:hunter2@127.0.0.1:{port}/shop.git");
     let repo = single()
+        .runs_on_the_remote()
         .config(json!({ "commit": { "remote": url }, "lock": { "timeout": "1s" } }))
         .build();
     repo.dispat(["release", "--log-level", "trace"])

@@ -39,7 +39,11 @@ fn packages_that_publish_side_by_side_commit_in_turn_and_the_run_pushes_their_al
         until [ -e "$SANDBOX/a" -a -e "$SANDBOX/b" ] || [ ! -d "$SANDBOX" ]; do sleep 0.02; done
         {DISPAT} changelog && {DISPAT} commit --tag"#
     );
-    let repo = Monorepo::new().packages(["a", "b"]).commit("feat(a,b): start").pushing();
+    let repo = Monorepo::new()
+        .runs_in_a_folder()
+        .packages(["a", "b"])
+        .commit("feat(a,b): start")
+        .pushing();
     let config = json!({ "concurrency": 2, "aliasTags": [{ "format": "{name}-v{major}" }] });
     let repo = repo.stage("publish", &steps).config(config).build();
     repo.write_script(".git/hooks/pre-commit", "sleep 0.2");

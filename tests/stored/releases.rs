@@ -103,7 +103,7 @@ fn the_lock_of_a_distributed_run_stays_until_its_publication_is_settled() {
 
 #[test]
 fn a_publication_of_a_fleet_is_recorded_with_what_it_included() {
-    let fleet = Fleet::with(json!({}), json!({}));
+    let fleet = Fleet::with(json!({ "state": null }), json!({}));
     let [control, sdk, web] = [&*fleet, &fleet.sdk, &fleet.web].map(|it| it.commit_of("HEAD"));
     fleet.dispat(["release", "--package", "core"]).succeeds();
     let fixture = Fixture::load("fleet-source", Leases::Lapsed)

@@ -10,6 +10,16 @@ use std::process::Command;
 
 use super::{Dispat, Outcome, Sandbox};
 
+/// Spares each push the processes that only serve a long-lived repository, whoever runs the server.
+const SERVER_CONFIG: &str = "\
+[core]
+bare = true
+fsync = none
+alternateRefsCommand = true
+[receive]
+autogc = false
+";
+
 /// A git repository, bare or not.
 #[derive(Debug, Clone)]
 pub(crate) struct Repo {
@@ -23,6 +33,23 @@ impl Repo {
         let repo = Self { sandbox: sandbox.clone(), root: sandbox.path().join(name) };
         succeed(sandbox.command("git").arg("init").args(options).arg(name));
         repo
+    }
+
+    /// An empty bare repository in the folder `name` of the sandbox, to be pushed to.
+    pub(crate) fn server(sandbox: &Sandbox, name: &str) -> Self {
+        let repo = Self { sandbox: sandbox.clone(), root: sandbox.path().join(name) };
+        repo.write_git_directory(".", SERVER_CONFIG);
+        repo
+    }
+
+    /// Writes what git needs to take the folder `dir` for a repository on `main`.
+    fn write_git_directory(&self, dir: &str, config: &str) {
+        for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags"] {
+            fs::create_dir_all(self.path(dir).join(folder)).unwrap();
+        }
+        self.write(&format!("{dir}/HEAD"), "ref: refs/heads/main\n");
+        let format = "[core]\nrepositoryformatversion = 0\n";
+        self.write(&format!("{dir}/config"), format!("{format}{config}"));
     }
 
     pub(crate) fn sandbox(&self) -> &Sandbox {
@@ -109,9 +136,11 @@ impl Checkout {
     }
 
     fn in_sandbox(sandbox: &Sandbox, name: &str, origin: &str) -> Self {
-        let origin = Repo::init(sandbox, &format!("{origin}.git"), &["--bare"]);
-        let repo = Repo::init(sandbox, name, &[]);
-        repo.git(["remote", "add", "origin", origin.root.to_str().unwrap()]);
+        let origin = Repo::server(sandbox, &format!("{origin}.git"));
+        let repo = Repo { sandbox: sandbox.clone(), root: sandbox.path().join(name) };
+        let url = origin.root.display();
+        let remote = format!("url = {url}\nfetch = +refs/heads/*:refs/remotes/origin/*");
+        repo.write_git_directory(".git", &format!("[remote \"origin\"]\n{remote}\n"));
         Self { repo, origin }
     }
 
@@ -141,6 +170,10 @@ impl Checkout {
     /// Commits everything in the work tree, even if that is nothing.
     pub(crate) fn commit(&self, message: &str) {
         self.git(["add", "--all"]);
+        self.commit_staged(message);
+    }
+
+    pub(super) fn commit_staged(&self, message: &str) {
         self.git(["commit", "--allow-empty", "--cleanup=verbatim", "--message", message]);
     }
 

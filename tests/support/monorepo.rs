@@ -57,6 +57,19 @@ impl Monorepo {
         self.config(json!({ "commit": { "enabled": true, "push": true } }))
     }
 
+    /// Keeps run records, run leases and named locks in a folder that all clones share.
+    ///
+    /// On the remote they take half the pushes of a release, so this is for tests of other things.
+    /// The release lock and the ledger stay on the remote.
+    pub(crate) fn runs_in_a_folder(self) -> Self {
+        self.config(json!({ "state": { "store": "../runs" } }))
+    }
+
+    /// Undoes [`Self::runs_in_a_folder`].
+    pub(crate) fn runs_on_the_remote(self) -> Self {
+        self.config(json!({ "state": { "store": null } }))
+    }
+
     /// Merges `patch` into `dispat.json`: objects key by key, and a null removes its key.
     pub(crate) fn config(mut self, patch: Value) -> Self {
         merge(&mut self.config, patch);
@@ -100,7 +113,7 @@ impl Monorepo {
         repo.commit("chore(release): set up");
         for step in &self.history {
             match step {
-                Step::Commit(message) => repo.commit(message),
+                Step::Commit(message) => repo.commit_staged(message),
                 Step::Change { package, message } => repo.change(package, message),
                 Step::Tag(name) => repo.tag(name),
             }
