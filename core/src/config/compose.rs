@@ -61,14 +61,14 @@ pub(super) fn compose(files: &dyn Files, entry: &RootConfig) -> Result<Compositi
     let members = match (&keys.identity, keys.peers.first()) {
         (Some(identity), _) => peers::find(files, entry, identity, &mut found)?,
         (None, Some(peer)) => {
-            let fault = "repositories lists peers, so `repository` has to give this one's name";
-            return Err(peer.name.coded(Code::E339, fault));
+            let problem = "repositories lists peers, so `repository` has to give this one's name";
+            return Err(peer.name.coded(Code::E339, problem));
         }
         (None, None) if keys.has_control() => sources::find(files, entry, &mut found)?,
         (None, None) => vec![Member::entry("", entry)],
     };
     members.iter().try_for_each(|member| check_ledger(entry, member))?;
-    found.seat(entry, members);
+    found.assign_ids(entry, members);
     Ok(found)
 }
 
@@ -84,15 +84,15 @@ fn check_ledger(entry: &RootConfig, member: &Member) -> Result<()> {
     } else {
         return Ok(());
     };
-    let fault = format!(
+    let problem = format!(
         "repository {} has another state.{key} than the file that the run starts from; give both the same",
         member.name
     );
-    Err(ConfigError::coded(Code::E332, fault))
+    Err(ConfigError::coded(Code::E332, problem))
 }
 
 impl Composition {
-    fn seat(&mut self, entry: &RootConfig, mut members: Vec<Member>) {
+    fn assign_ids(&mut self, entry: &RootConfig, mut members: Vec<Member>) {
         members.sort_by(|a, b| a.name.cmp(&b.name));
         let names: Vec<_> = members.iter().map(|member| member.name.clone()).collect();
         let link = |Submodule { name, path, is_link }| Gitlink {
@@ -155,8 +155,8 @@ impl Member {
 /// The submodules of the repository at `root`, none of which is a link yet.
 fn submodules(files: &dyn Files, root: &Path) -> Result<Vec<Submodule>> {
     let file = root.join(".gitmodules");
-    let fail = |fault: &dyn std::fmt::Display| {
-        ConfigError::coded(Code::E330, format_args!("{}: {fault}", file.display()))
+    let fail = |problem: &dyn std::fmt::Display| {
+        ConfigError::coded(Code::E330, format_args!("{}: {problem}", file.display()))
     };
     let declared = match files.submodules(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
@@ -167,9 +167,11 @@ fn submodules(files: &dyn Files, root: &Path) -> Result<Vec<Submodule>> {
         let Some(path) = path_below_root(&path).ok().filter(|it| !it.as_str().is_empty()) else {
             return Err(fail(&format_args!("the path of {name:?} is no folder of the repository")));
         };
-        if let Some(twin) = found.iter().find(|other| other.path == path || other.name == name) {
-            let fault = format_args!("{:?} and {name:?} are one submodule; remove one", twin.name);
-            return Err(fail(&fault));
+        if let Some(duplicate) = found.iter().find(|other| other.path == path || other.name == name)
+        {
+            let problem =
+                format_args!("{:?} and {name:?} are one submodule; remove one", duplicate.name);
+            return Err(fail(&problem));
         }
         found.push(Submodule { name, path, is_link: false });
     }
@@ -179,14 +181,14 @@ fn submodules(files: &dyn Files, root: &Path) -> Result<Vec<Submodule>> {
 /// Refuses the member at `path` unless it has a work tree of its own there.
 fn check_present(files: &dyn Files, entry: &RootConfig, name: &str, path: &RepoPath) -> Result<()> {
     let root = path.under(&entry.root);
-    let fault = if files.is_folder(&root.join(".git")).is_err() {
+    let problem = if files.is_folder(&root.join(".git")).is_err() {
         "is not checked out; run `git submodule update --init` in the repository that holds it, or exclude it with repositoryOverrides"
     } else if files.canonical(&root).is_ok_and(|real| real != root) {
         "is reached through a symbolic link; check it out in that very folder"
     } else {
         return Ok(());
     };
-    Err(ConfigError::coded(Code::E330, format_args!("repository {name:?} at {path} {fault}")))
+    Err(ConfigError::coded(Code::E330, format_args!("repository {name:?} at {path} {problem}")))
 }
 
 /// Reads the root `file` of the member at `root`.
@@ -208,11 +210,11 @@ fn import(
 fn check_overrides(entry: &RootConfig, names: &[&str]) -> Result<()> {
     let mut overridden = entry.fleet.overrides.iter().map(|it| &it.name);
     overridden.find(|name| !names.contains(&name.text.as_str())).map_or(Ok(()), |name| {
-        let (text, near) = (&name.text, did_you_mean(&name.text, names.iter().copied()));
+        let (text, suggestion) = (&name.text, did_you_mean(&name.text, names.iter().copied()));
         let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-        let fault =
+        let problem =
             format!("repositoryOverrides: {text:?} is none of the other repositories ({known})");
-        Err(name.coded(Code::E332, fault + &near))
+        Err(name.coded(Code::E332, problem + &suggestion))
     })
 }
 

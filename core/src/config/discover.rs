@@ -1,21 +1,21 @@
 //! Finding the packages, and making a [`Workspace`] of them.
 //!
-//! `survey` and `listed` find the folders, and `stated` reads their manifests. `ladder` then settles
-//! each package's inherited keys, `graph` and `edges` connect the packages, and `clashes`, `outputs`
+//! `scan` and `listed` find the folders, and `manifests` reads their manifests. `inherit` then settles
+//! each package's inherited keys, `graph` and `edges` connect the packages, and `collisions`, `outputs`
 //! and `owners` check what concerns several at once. `lints` finds what is only suspect.
 
-mod clashes;
+mod collisions;
 pub(super) mod declared;
 mod edges;
 mod graph;
-mod ladder;
+mod inherit;
 mod lints;
 mod listed;
+mod manifests;
 mod names;
 mod outputs;
 mod owners;
-mod stated;
-mod survey;
+mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -25,14 +25,14 @@ use super::compose::{Composition, compose};
 use super::error::{Result, did_you_mean};
 use super::files::Files;
 use super::keys::layer::Layer;
-use super::keys::versioning::{Axis, Mode};
+use super::keys::versioning::{Mode, VersionRule};
 use super::root::RootConfig;
 use crate::base::code::Code;
 use crate::base::name::{GroupName, RepositoryName, SpaceName};
 use crate::model::workspace::{Fleet, Package, Space, Workspace};
-use ladder::Settings;
-use stated::Manifests;
-use survey::Survey;
+use inherit::Settings;
+use manifests::Manifests;
+use scan::Scan;
 
 /// A workspace, and what is worth logging about how it was found.
 #[derive(Debug)]
@@ -49,7 +49,7 @@ pub struct Discovered {
     pub lints: Vec<String>,
     /// The repositories that `repositoryOverrides` keeps out.
     pub excluded_repositories: Vec<RepositoryName>,
-    /// What is amiss in a fleet, or with an edge that leads out of the workspace.
+    /// What is wrong in a fleet, or with an edge that leads out of the workspace.
     pub warnings: Vec<(Option<Code>, String)>,
 }
 
@@ -62,23 +62,25 @@ pub fn discover(files: &dyn Files, config: &RootConfig) -> Result<Discovered> {
 fn discover_with(
     files: &dyn Files,
     config: &RootConfig,
-    connect: impl FnOnce(&Survey<'_>, &mut [Package]) -> Result<Vec<String>>,
+    connect: impl FnOnce(&Scan<'_>, &mut [Package]) -> Result<Vec<String>>,
 ) -> Result<Discovered> {
     config.check_has_packages()?;
     let composition = compose(files, config)?;
-    let survey = Survey::take(files, config, &composition)?;
+    let scan = Scan::run(files, config, &composition)?;
     let mut workspace = bare_workspace(config, &composition);
-    let configs = || survey.roots.iter().map(|root| root.config);
+    let configs = || scan.roots.iter().map(|root| root.config);
     let mut groups: BTreeSet<_> =
         configs().flat_map(|it| it.groups.keys()).map(|it| GroupName::from(it.as_str())).collect();
-    let of_root = |root: &survey::Root<'_>| root.repository;
-    let of_roots: BTreeMap<_, _> = (survey.roots.iter().map(of_root))
-        .zip(configs().map(|config| Settings::default().under([&config.layer])))
+    let of_root = |root: &scan::Root<'_>| root.repository;
+    let root_settings: BTreeMap<_, _> = (scan.roots.iter().map(of_root))
+        .zip(configs().map(|config| Settings::default().overridden_by([&config.layer])))
         .collect();
-    let mut of_spaces = Vec::new();
-    for space in &survey.spaces {
-        let settings = of_roots[&space.root.repository].under(space.layers());
-        if !space.is_standalone && matches!(settings.axis, Some(Axis::Mode(Mode::Shared(_)))) {
+    let mut space_settings = Vec::new();
+    for space in &scan.spaces {
+        let settings = root_settings[&space.root.repository].overridden_by(space.layers());
+        if !space.is_standalone
+            && matches!(settings.version_rule, Some(VersionRule::Mode(Mode::Shared(_))))
+        {
             groups.insert(space.name.as_str().into());
         }
         workspace.spaces.push(Space {
@@ -91,57 +93,56 @@ fn discover_with(
             env: Arc::clone(&settings.env),
             timeout: settings.timeout,
         });
-        of_spaces.push(settings);
+        space_settings.push(settings);
     }
 
-    let mut of_packages = Vec::new();
-    let mut manifests = Vec::new();
-    for found in &survey.packages {
+    let mut package_settings = Vec::new();
+    let mut package_manifests = Vec::new();
+    for found in &scan.packages {
         let space = &mut workspace.spaces[found.space.0];
-        let of_package = |error: super::ConfigError| error.of(survey.owner(found));
-        let mut settings = of_spaces[found.space.0].under(survey.layers_of(found));
-        let own = Manifests::read(&survey, found, settings.preset).map_err(of_package)?;
-        settings.fill_in_preset(&survey, found, &own);
+        let of_package = |error: super::ConfigError| error.of(scan.owner(found));
+        let mut settings = space_settings[found.space.0].overridden_by(scan.layers_of(found));
+        let own = Manifests::read(&scan, found, settings.preset).map_err(of_package)?;
+        settings.fill_in_preset(&scan, found, &own);
         if space.is_standalone {
             space.scripts = Arc::clone(&settings.scripts);
             space.env = Arc::clone(&settings.env);
             space.timeout = settings.timeout;
         }
-        let package = settings.package(files, &survey, found, space, &own).map_err(of_package)?;
+        let package = settings.package(files, &scan, found, space, &own).map_err(of_package)?;
         groups.extend(package.versioning.group().cloned());
         workspace.packages.push(package);
-        of_packages.push(settings);
-        manifests.push(own);
+        package_settings.push(settings);
+        package_manifests.push(own);
     }
     workspace.groups = groups.into_iter().collect();
-    stated::settle_privacy(&survey, &mut workspace);
-    stated::record_shared_files(&survey, &manifests, &mut workspace);
-    let absent = connect(&survey, &mut workspace.packages)?;
-    edges::connect(&mut workspace.packages, &manifests);
+    manifests::resolve_private_packages(&scan, &mut workspace);
+    manifests::record_shared_files(&scan, &package_manifests, &mut workspace);
+    let absent = connect(&scan, &mut workspace.packages)?;
+    edges::connect(&mut workspace.packages, &package_manifests);
     lints::refuse_shared_tags(&workspace.packages)?;
-    clashes::check_manifest_names(&workspace.packages, &of_packages)?;
-    clashes::check_aliases(&workspace.packages, &of_packages)?;
-    outputs::check(config, &workspace.packages, &of_packages)?;
+    collisions::check_manifest_names(&workspace.packages, &package_settings)?;
+    collisions::check_aliases(&workspace.packages, &package_settings)?;
+    outputs::check(config, &workspace.packages, &package_settings)?;
     configs().try_for_each(|config| check_locked_scripts(config, &workspace))?;
     if let Some(fleet) = composition.fleet.clone() {
         owners::check(files, &workspace)?;
-        workspace.fleet =
-            Some(Fleet { baselines: owners::baselines(&survey, &workspace)?, ..fleet });
+        workspace.fleet = Some(Fleet { baselines: owners::baselines(&scan, &workspace)?, ..fleet });
     }
 
-    let secrets = survey.layers().flat_map(|layer| &layer.secret_variables);
+    let secrets = scan.layers().flat_map(|layer| &layer.secret_variables);
     let secrets: BTreeSet<_> =
         secrets.chain(configs().flat_map(|it| &it.run.secret_variables)).cloned().collect();
     workspace.run.secret_variables = secrets.into_iter().collect();
     let unmatched = configs()
         .flat_map(|it| &it.initials)
-        .filter(|(key, _)| survey.names.matching(key).is_empty());
+        .filter(|(key, _)| scan.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
-        lints: lints::find(files, &survey, &workspace),
+        lints: lints::find(files, &workspace),
         workspace,
-        files: survey.files_read,
-        excluded: survey.excluded,
+        files: scan.files_read,
+        excluded: scan.excluded,
         unmatched_initials,
         excluded_repositories: composition.excluded.iter().map(|(name, _)| name.clone()).collect(),
         warnings: (composition.warnings.iter().cloned())

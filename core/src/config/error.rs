@@ -9,7 +9,7 @@ use crate::base::suggest::nearest;
 
 pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;
 
-/// A fault in the configuration: whose it is, its cause, its remedy, and its file and line.
+/// An error in the configuration: whose it is, its cause, its remedy, and its file and line.
 ///
 /// Nothing can be done about one but to show it, so it is a message rather than a set of cases.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -45,7 +45,7 @@ impl ConfigError {
         Self { code: self.code.or(code), ..self }
     }
 
-    /// The code to report it with. Most faults have none.
+    /// The code to report it with. Most errors have none.
     pub fn code(&self) -> Option<Code> {
         self.code
     }

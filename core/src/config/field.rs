@@ -2,18 +2,20 @@
 //!
 //! A [`Table`] hands out its members by key and remembers which keys were asked for; the others are
 //! unknown. A bad value does not stop the reading. At the end the unknown keys are reported first,
-//! because a misspelt key is the usual cause of a missing one, and else the fault whose key sorts
+//! because a misspelt key is the usual cause of a missing one, and else the error whose key sorts
 //! first.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::time::Duration;
 
 use super::document::Document;
 use super::error::{ConfigError, Result, Stated, did_you_mean};
 use super::syntax::{Node, Object, Origin, Value, is_absent};
 use crate::base::code::Code;
+use crate::base::duration;
 
 /// Finding a key's line takes a pass over its file, so only this many unknown keys get theirs.
 const MOST_LINES: usize = 8;
@@ -25,13 +27,13 @@ pub(super) fn read<T>(
     owner: String,
     read: impl FnOnce(&mut Table<'_>) -> T,
 ) -> Result<T> {
-    let faults = RefCell::default();
+    let errors = RefCell::default();
     let top = Field {
         node: Cow::Borrowed(&document.top),
         owner: owner.len(),
         label: owner,
         code: None,
-        faults: &faults,
+        errors: &errors,
     };
     let mut top_keys = Vec::new();
     let value = top.table(|table| {
@@ -39,7 +41,7 @@ pub(super) fn read<T>(
         top_keys.clone_from(&table.known);
         Ok(value)
     });
-    let Faults { unknown, first } = faults.into_inner();
+    let Errors { unknown, first } = errors.into_inner();
     if unknown.is_empty() {
         return first.map_or(value, |(_, error)| Err(error));
     }
@@ -70,9 +72,9 @@ pub(super) fn read<T>(
 }
 
 #[derive(Default)]
-struct Faults {
+struct Errors {
     unknown: Vec<UnknownKey>,
-    /// The fault whose label sorts first, with that label.
+    /// The error whose label sorts first, with that label.
     first: Option<(String, ConfigError)>,
 }
 
@@ -89,9 +91,9 @@ pub(super) struct Field<'a> {
     label: String,
     /// The length of the start of `label` that says whose key this is.
     owner: usize,
-    /// The code of every fault in this value.
+    /// The code of every error in this value.
     code: Option<Code>,
-    faults: &'a RefCell<Faults>,
+    errors: &'a RefCell<Errors>,
 }
 
 impl Field<'_> {
@@ -119,7 +121,7 @@ impl Field<'_> {
         self.labelled(format!("{}: ", self.label()))
     }
 
-    /// Reads this value, giving `code` to every fault in it.
+    /// Reads this value, giving `code` to every error in it.
     pub(super) fn coded<T>(
         &self,
         code: Code,
@@ -144,11 +146,11 @@ impl Field<'_> {
         ConfigError::at(&self.node.origin, format_args!("{}{sentence}", self.owner()))
     }
 
-    /// Notes a fault of this value and lets the reading go on.
+    /// Notes an error of this value and lets the reading go on.
     pub(super) fn recover<T>(&self, result: Result<T>) -> Option<T> {
         let note = |error: ConfigError| {
-            // A fault inside this value stands: it is the cause of this one.
-            let first = &mut self.faults.borrow_mut().first;
+            // An error inside this value stands: it is the cause of this one.
+            let first = &mut self.errors.borrow_mut().first;
             if first
                 .as_ref()
                 .is_none_or(|(label, _)| self.label < *label && !label.starts_with(&self.label))
@@ -229,6 +231,11 @@ impl Field<'_> {
         usize::try_from(self.integer()?).map_err(|_| self.error("must be >= 0"))
     }
 
+    pub(super) fn duration(&self) -> Result<Duration> {
+        let text = self.text()?;
+        duration::parse(&text).map_err(|error| self.error(format_args!("{text:?} {error}")))
+    }
+
     /// The option that this word names, in exact case.
     pub(super) fn choice<T: Copy>(&self, options: &[(&str, T)]) -> Result<T> {
         let key = &self.label[self.owner().len()..];
@@ -287,7 +294,7 @@ impl Field<'_> {
         #[cfg(test)]
         super::schema::tests::ASKED
             .with_borrow_mut(|all| all.insert(table.known.iter().copied().collect()));
-        let unknown = &mut self.faults.borrow_mut().unknown;
+        let unknown = &mut self.errors.borrow_mut().unknown;
         for (name, node) in table.members.into_values().take(MOST_UNKNOWN_KEYS - unknown.len()) {
             unknown.push(UnknownKey {
                 parent: self.label.clone(),
@@ -320,10 +327,10 @@ impl Field<'_> {
         let mut members = Members::new();
         for (key, node) in object.iter().filter(|(key, node)| keep(key, node)) {
             if let Some((other, _)) = members.insert(key.to_lowercase(), (key, node)) {
-                let clash = format!(
+                let conflict = format!(
                     "keys {other:?} and {key:?} collide case-insensitively; keep one of them"
                 );
-                let error = ConfigError::at(&node.origin, clash);
+                let error = ConfigError::at(&node.origin, conflict);
                 return Err(if self.label.is_empty() { error } else { error.of(self.label()) });
             }
         }
@@ -348,7 +355,7 @@ pub(super) fn choose<T: Copy>(key: &str, word: &str, options: &[(&str, T)]) -> R
     })
 }
 
-/// An object whose keys are dispat's. Each getter gives `None` for a key that is absent or faulty.
+/// An object whose keys are dispat's. Each getter gives `None` for a key that is absent or invalid.
 pub(super) struct Table<'a> {
     field: &'a Field<'a>,
     /// Those not yet asked for.

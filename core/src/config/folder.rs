@@ -76,8 +76,8 @@ impl<'a> Folder<'a> {
     ) -> Result<Vec<IgnorePattern>> {
         let pattern = |(at, line): (usize, &str)| {
             let file = self.path.join(name);
-            let fail = |fault| {
-                ConfigError::new(format_args!("{}: {fault} (line {})", file.display(), at + 1))
+            let fail = |problem| {
+                ConfigError::new(format_args!("{}: {problem} (line {})", file.display(), at + 1))
             };
             parse(line).map_err(fail).transpose()
         };

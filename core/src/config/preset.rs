@@ -1,7 +1,7 @@
 //! How the packages of each tool are built, published and looked up in their registry.
 //!
 //! A preset is the weakest level of a package's settings. Its scripts have names such as `npm-build`,
-//! so an entry of `scripts` replaces one and a slot of `flow` takes its place.
+//! so an entry of `scripts` replaces one and a key of `flow` takes its place.
 //!
 //! A look-up says "absent" only on the registry's own word. Any other failure exits 2.
 
@@ -50,11 +50,11 @@ pub(super) struct Lock {
     pub(super) script: (String, Sequence),
     /// Whether it has to wait until every manifest is rewritten. In between, a consumer's range may
     /// not admit its provider, which the tool would then look for in the registry.
-    pub(super) comes_last: bool,
+    pub(super) runs_before_commit: bool,
 }
 
 impl Preset<'_> {
-    /// Its scripts, each with its slot and its name.
+    /// Its scripts, each with its key of `flow` and its name.
     pub(super) fn flow(self) -> impl Iterator<Item = (FlowKey, (String, Sequence))> {
         let stages = [
             (FlowKey::Build, "build", Some(self.build())),
@@ -63,7 +63,7 @@ impl Preset<'_> {
         ];
         stages
             .into_iter()
-            .filter_map(move |(slot, stage, it)| Some((slot, self.script(stage, it?))))
+            .filter_map(move |(flow_key, stage, it)| Some((flow_key, self.script(stage, it?))))
     }
 
     /// The variables of those scripts, with every `$` kept from expansion.
@@ -112,7 +112,7 @@ impl Preset<'_> {
         Some(Lock {
             file: names.iter().find_map(|name| reader.nearest(dir, name))?,
             script: self.script("lock", command.into()),
-            comes_last: self.member.ecosystem == "npm",
+            runs_before_commit: self.member.ecosystem == "npm",
         })
     }
 

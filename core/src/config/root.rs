@@ -10,7 +10,7 @@ use super::field::{self, Field, Table, choose, set};
 use super::keys::fleet::FleetKeys;
 use super::keys::layer::{Layer, Level};
 use super::keys::log::{LogFormat, LogLevel};
-use super::keys::versioning::{self, Axis, Mode, Sharing};
+use super::keys::versioning::{self, Mode, Sharing, VersionRule};
 use super::keys::{commit, execution, parser, paths, placement, scheduling, scripts, state};
 use super::locate::Location;
 use super::members::Tool;
@@ -251,7 +251,7 @@ impl RootConfig {
             .flat_map(|parent| parent.packages.values())
             .map(|entry| (entry.label.clone(), &entry.layer));
         for (owner, layer) in spaces.chain(entries) {
-            if let Some(Axis::Group(name)) = &layer.axis {
+            if let Some(VersionRule::Group(name)) = &layer.version_rule {
                 self.group(name).map_err(|error| error.of(owner))?;
             }
         }
@@ -264,8 +264,9 @@ impl RootConfig {
         if let Some(sharing) = self.groups.get(&key) {
             return Ok(*sharing);
         }
-        let fail =
-            |fault: String| Err(name.error(format_args!("versionGroup {:?} {fault}", name.text)));
+        let fail = |problem: String| {
+            Err(name.error(format_args!("versionGroup {:?} {problem}", name.text)))
+        };
         let standalone = || self.layer.packages.get(&key).filter(|entry| entry.path.is_some());
         let Some(space) =
             self.spaces.get(&key).map(|space| &space.layer).or_else(|| Some(&standalone()?.layer))
@@ -276,9 +277,9 @@ impl RootConfig {
                 did_you_mean(&key, names)
             ));
         };
-        match space.axis.as_ref().or(self.layer.axis.as_ref()) {
-            Some(Axis::Mode(Mode::Shared(sharing))) => Ok(*sharing),
-            Some(Axis::Group(other)) => {
+        match space.version_rule.as_ref().or(self.layer.version_rule.as_ref()) {
+            Some(VersionRule::Mode(Mode::Shared(sharing))) => Ok(*sharing),
+            Some(VersionRule::Group(other)) => {
                 fail(format!("names a space that is itself a member of group {:?}; name that group directly", other.text))
             }
             _ => fail("names a space that does not version as a group; give that space a shared versioning, such as fixed".into()),
@@ -314,7 +315,7 @@ fn shell(field: &Field<'_>) -> Result<Vec<String>> {
 }
 
 fn timeout(field: &Field<'_>) -> Result<Duration> {
-    match state::length(field)? {
+    match field.duration()? {
         Duration::ZERO => Err(field.error("must be longer than zero")),
         timeout => Ok(timeout),
     }

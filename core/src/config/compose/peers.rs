@@ -37,11 +37,11 @@ pub(super) fn find(
             if is_excluded(entry, &link.name) {
                 found.excluded.push((link.name.as_str().into(), Some(path)));
             } else if members.iter().any(|other| other.name == link.name) {
-                let fault = format_args!(
+                let problem = format_args!(
                     "the link from {name:?} to {:?} closes a cycle; remove it at both ends",
                     link.name
                 );
-                return Err(ConfigError::coded(Code::E338, fault));
+                return Err(ConfigError::coded(Code::E338, problem));
             } else {
                 members.push(open(files, entry, &link.name, path)?);
                 parents.push(Some(name.clone()));
@@ -50,18 +50,18 @@ pub(super) fn find(
         members[at].submodules = links;
         at += 1;
     }
-    check_roster(entry, &members, found)?;
+    check_listed_peers(entry, &members, found)?;
     Ok(members)
 }
 
 fn check_entry(entry: &RootConfig) -> Result<()> {
     if !(entry.fleet.configs.is_empty() && entry.imports.is_empty()) {
-        let fault = "a peer imports no files, since each has its own; remove configs";
-        return Err(ConfigError::coded(Code::E332, fault));
+        let problem = "a peer imports no files, since each has its own; remove configs";
+        return Err(ConfigError::coded(Code::E332, problem));
     }
     entry.fleet.overrides.iter().find(|it| it.commit.is_some()).map_or(Ok(()), |stated| {
-        let fault = "the file of each peer decides its `commit`; remove the override";
-        Err(stated.name.coded(Code::E332, fault))
+        let problem = "the file of each peer decides its `commit`; remove the override";
+        Err(stated.name.coded(Code::E332, problem))
     })
 }
 
@@ -70,14 +70,14 @@ fn links_of(files: &dyn Files, config: &RootConfig, name: &str) -> Result<Vec<su
     let mut links = submodules(files, &config.root)?;
     for peer in &config.fleet.peers {
         if peer.name.text.eq_ignore_ascii_case(name) {
-            let fault = format_args!("repositories lists {name:?} itself; list only the others");
-            return Err(peer.name.coded(Code::E339, fault));
+            let problem = format_args!("repositories lists {name:?} itself; list only the others");
+            return Err(peer.name.coded(Code::E339, problem));
         }
         let Some(link) = links.iter_mut().find(|it| it.name == peer.name.text) else { continue };
         if let Some(path) = peer.path.as_ref().filter(|path| path.text != link.path.as_str()) {
-            let fault =
+            let problem =
                 format_args!(".gitmodules has {:?} at {}; make both agree", link.name, link.path);
-            return Err(path.coded(Code::E332, fault));
+            return Err(path.coded(Code::E332, problem));
         }
         link.is_link = true;
     }
@@ -88,9 +88,9 @@ fn open(files: &dyn Files, entry: &RootConfig, name: &str, path: RepoPath) -> Re
     check_present(files, entry, name, &path)?;
     let root = path.under(&entry.root);
     let misnamed = || {
-        let fault =
+        let problem =
             format!("{path} is linked as {name:?}, so its root file needs `repository: {name}`");
-        ConfigError::coded(Code::E339, fault)
+        ConfigError::coded(Code::E339, problem)
     };
     let config = import(files, entry, config_file(files, &root)?.ok_or_else(misnamed)?, root)?;
     if config.fleet.identity.as_ref().is_none_or(|own| own.text != name) {
@@ -101,7 +101,11 @@ fn open(files: &dyn Files, entry: &RootConfig, name: &str, path: RepoPath) -> Re
 }
 
 /// Holds what each peer lists against the members that the links lead to.
-fn check_roster(entry: &RootConfig, members: &[Member], found: &mut Composition) -> Result<()> {
+fn check_listed_peers(
+    entry: &RootConfig,
+    members: &[Member],
+    found: &mut Composition,
+) -> Result<()> {
     let listed = entry.fleet.peers.iter().map(|peer| &peer.name);
     let mut others: Vec<_> = members[1..].iter().map(|member| member.name.as_str()).collect();
     for name in listed {
@@ -109,10 +113,10 @@ fn check_roster(entry: &RootConfig, members: &[Member], found: &mut Composition)
             continue;
         }
         if !is_excluded(entry, &name.text) {
-            let fault =
+            let problem =
                 "add it as a submodule of that name, or exclude it with repositoryOverrides";
             return Err(
-                name.coded(Code::E330, format_args!("no link leads to {:?}; {fault}", name.text))
+                name.coded(Code::E330, format_args!("no link leads to {:?}; {problem}", name.text))
             );
         }
         if found.excluded.iter().all(|(excluded, _)| excluded.as_str() != name.text) {

@@ -17,10 +17,10 @@ pub(super) fn find(
 ) -> Result<Vec<Member>> {
     let mut links = submodules(files, &entry.root)?;
     if let Some(link) = links.iter().find(|link| link.name.eq_ignore_ascii_case(CONTROL)) {
-        let fault = "has the name of the control repository; rename it in .gitmodules";
+        let problem = "has the name of the control repository; rename it in .gitmodules";
         return Err(ConfigError::coded(
             Code::E330,
-            format_args!("submodule {:?} {fault}", link.name),
+            format_args!("submodule {:?} {problem}", link.name),
         ));
     }
     check_overrides(entry, &links.iter().map(|link| link.name.as_str()).collect::<Vec<_>>())?;
@@ -43,8 +43,8 @@ pub(super) fn find(
         let source = members.iter_mut().find(|source| source.name == stated.name.text);
         let Some((source, commit)) = source.zip(stated.commit.clone()) else { continue };
         if source.config.is_some() {
-            let fault = "is imported, so its own file decides `commit`; remove the override";
-            return Err(stated.name.coded(Code::E332, format_args!("{:?} {fault}", source.name)));
+            let problem = "is imported, so its own file decides `commit`; remove the override";
+            return Err(stated.name.coded(Code::E332, format_args!("{:?} {problem}", source.name)));
         }
         source.commit = commit;
     }
@@ -74,8 +74,8 @@ fn import_into(
     if excluded.any(|folder| file.starts_with(folder.under(&entry.root))) {
         return Ok(());
     }
-    let fail = |code, fault: &str| {
-        Err(ConfigError::coded(code, format_args!("configs: {} {fault}", file.display())))
+    let fail = |code, problem: &str| {
+        Err(ConfigError::coded(code, format_args!("configs: {} {problem}", file.display())))
     };
     let Some(source) = sources.iter_mut().find(|it| file.starts_with(it.path.under(&entry.root)))
     else {

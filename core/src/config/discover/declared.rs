@@ -1,7 +1,7 @@
-//! The dependencies as they are written, with the place of each list, for `dispat compute` to mend.
+//! The dependencies as they are written, with the place of each list, for `dispat compute` to repair.
 
 use super::graph::{self, Owner};
-use super::survey::Survey;
+use super::scan::Scan;
 use super::{Discovered, discover_with};
 use crate::base::version::Version;
 use crate::config::amend::Home;
@@ -52,9 +52,9 @@ pub(crate) struct End {
 /// the packages have only the providers that `discover` gives them.
 pub fn discover_declared(files: &dyn Files, config: &RootConfig) -> Result<(Discovered, Declared)> {
     let mut lists = Vec::new();
-    let found = discover_with(files, config, |survey, packages| {
-        for (owner, layer, home) in layers(survey) {
-            let edges = layer.dependencies.iter().map(|it| edge(survey, packages, owner, it));
+    let found = discover_with(files, config, |scan, packages| {
+        for (owner, layer, home) in layers(scan) {
+            let edges = layer.dependencies.iter().map(|it| edge(scan, packages, owner, it));
             let edges = edges.collect::<Result<Vec<_>>>()?;
             if lists.is_empty() || !edges.is_empty() {
                 let owner = if let Owner::Package(id) = owner { Some(id) } else { None };
@@ -72,20 +72,20 @@ fn top(config: &RootConfig) -> Home {
 }
 
 /// Every layer, in the order that edges are declared in.
-fn layers<'s>(survey: &'s Survey<'_>) -> Vec<(Owner, &'s Layer, Home)> {
+fn layers<'s>(scan: &'s Scan<'_>) -> Vec<(Owner, &'s Layer, Home)> {
     let of_file = |layer: &Layer| Some(Home { file: layer.file.clone()?, keys: Vec::new() });
-    let roots = survey.roots.iter().map(|root| (Owner::Root, &root.config.layer, top(root.config)));
+    let roots = scan.roots.iter().map(|root| (Owner::Root, &root.config.layer, top(root.config)));
     let mut parents: Vec<_> = roots.collect();
-    for (at, space) in survey.spaces.iter().enumerate() {
+    for (at, space) in scan.spaces.iter().enumerate() {
         let top = top(space.root.config);
         let home =
             |layer| of_file(layer).unwrap_or_else(|| top.under(&["spaces", space.name.as_str()]));
         parents.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer, home(layer))));
     }
     let mut all = parents.clone();
-    for (at, package) in survey.packages.iter().enumerate() {
+    for (at, package) in scan.packages.iter().enumerate() {
         let (owner, key) = (Owner::Package(PackageId(at)), package.name.as_str().to_lowercase());
-        for layer in survey.layers_of(package) {
+        for layer in scan.layers_of(package) {
             let holds = |parent: &Layer| {
                 parent.packages.get(&key).is_some_and(|it| std::ptr::eq(&raw const it.layer, layer))
             };
@@ -97,15 +97,10 @@ fn layers<'s>(survey: &'s Survey<'_>) -> Vec<(Owner, &'s Layer, Home)> {
     all
 }
 
-fn edge(
-    survey: &Survey<'_>,
-    packages: &[Package],
-    owner: Owner,
-    stated: &Declaration,
-) -> Result<Edge> {
+fn edge(scan: &Scan<'_>, packages: &[Package], owner: Owner, stated: &Declaration) -> Result<Edge> {
     let end = |name: &str| End {
         name: name.to_owned(),
-        id: survey.names.matching(name).first().map(|it| it.0),
+        id: scan.names.matching(name).first().map(|it| it.0),
     };
     let consumer = match (&stated.consumer, owner) {
         (None, Owner::Package(id)) => End { name: packages[id.0].name.to_string(), id: Some(id) },
@@ -116,9 +111,9 @@ fn edge(
         || provider.id.is_none_or(|id| packages[id.0].versioning == Versioning::None)
         || kind.as_deref().is_some_and(|word| DependencyKind::parse(word).is_none());
     if !is_stale {
-        graph::edge(survey, packages, owner, stated).map_err(|error| error.of(&stated.label))?;
+        graph::edge(scan, packages, owner, stated).map_err(|error| error.of(&stated.label))?;
     }
-    let label = stated.label.strip_prefix(&format!("{}/", survey.roots[0].config.root.display()));
+    let label = stated.label.strip_prefix(&format!("{}/", scan.roots[0].config.root.display()));
     Ok(Edge {
         label: label.unwrap_or(&stated.label).to_owned(),
         consumer,

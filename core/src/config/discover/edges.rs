@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::stated::Manifests;
+use super::manifests::Manifests;
 use crate::base::name::RepoPath;
 use crate::config::members::{Member, Need};
 use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};

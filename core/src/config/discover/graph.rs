@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::names::{Names, spellings};
-use super::survey::Survey;
+use super::scan::Scan;
 use crate::config::error::{Result, Stated};
 use crate::config::field::choose;
 use crate::config::keys::dependencies::{Declaration, KINDS};
@@ -21,27 +21,26 @@ pub(super) enum Owner {
 }
 
 /// Fills in the providers of `packages`, and says which external edges it has left out.
-pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<Vec<String>> {
+pub(super) fn connect(scan: &Scan<'_>, packages: &mut [Package]) -> Result<Vec<String>> {
     let mut layers: Vec<(Owner, &Layer)> =
-        survey.roots.iter().map(|root| (Owner::Root, &root.config.layer)).collect();
-    for (at, space) in survey.spaces.iter().enumerate() {
+        scan.roots.iter().map(|root| (Owner::Root, &root.config.layer)).collect();
+    for (at, space) in scan.spaces.iter().enumerate() {
         layers.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer)));
     }
-    for (at, package) in survey.packages.iter().enumerate() {
-        layers
-            .extend(survey.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
+    for (at, package) in scan.packages.iter().enumerate() {
+        layers.extend(scan.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
     }
     let (mut seen, mut absent) = (BTreeSet::new(), Vec::new());
     for (owner, layer) in layers {
         for declaration in &layer.dependencies {
             let Declaration { label, provider, is_external, .. } = declaration;
-            if *is_external && survey.names.matching(&provider.text).is_empty() {
+            if *is_external && scan.names.matching(&provider.text).is_empty() {
                 let name = &provider.text;
                 absent
                     .push(format!("{label}: {name:?} is not in the workspace, so the edge is off"));
                 continue;
             }
-            let (consumer, dependency) = edge(survey, packages, owner, declaration)
+            let (consumer, dependency) = edge(scan, packages, owner, declaration)
                 .map_err(|error| error.of(&declaration.label))?;
             if seen.insert((consumer, dependency.provider, dependency.kind)) {
                 packages[consumer.0].providers.push(dependency);
@@ -52,19 +51,19 @@ pub(super) fn connect(survey: &Survey<'_>, packages: &mut [Package]) -> Result<V
 }
 
 pub(super) fn edge(
-    survey: &Survey<'_>,
+    scan: &Scan<'_>,
     packages: &[Package],
     owner: Owner,
     declaration: &Declaration,
 ) -> Result<(PackageId, Dependency)> {
     let fail = |message: String| declaration.provider.error(message);
     let consumer = match (&declaration.consumer, owner) {
-        (Some(name), _) => find(&survey.names, name, "consumer")?,
+        (Some(name), _) => find(&scan.names, name, "consumer")?,
         (None, Owner::Package(id)) => id,
         (None, _) => unreachable!("only a package lists providers without a consumer"),
     };
-    let provider = find(&survey.names, &declaration.provider, "provider").map_err(|error| {
-        let Some((repository, _)) = survey.composition.excluded.first() else { return error };
+    let provider = find(&scan.names, &declaration.provider, "provider").map_err(|error| {
+        let Some((repository, _)) = scan.composition.excluded.first() else { return error };
         let advice =
             format!("if it is in {repository}, which is excluded, mark the edge `external: true`");
         fail(format!("{}; {advice}", error.message()))
@@ -82,7 +81,7 @@ pub(super) fn edge(
     {
         return Err(fail(format!(
             "neither consumer {:?} nor provider {:?} is a package of space {:?}; an edge a space does not touch belongs in the root dependencies object",
-            from.name, to.name, survey.spaces[space.0].name
+            from.name, to.name, scan.spaces[space.0].name
         )));
     }
     if to.versioning == Versioning::None && from.versioning != Versioning::None {

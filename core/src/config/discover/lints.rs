@@ -5,14 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::survey::Survey;
 use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;
 use crate::model::workspace::{Package, SharedNumbers, Versioning, Workspace};
 
-pub(super) fn find(files: &dyn Files, survey: &Survey<'_>, workspace: &Workspace) -> Vec<String> {
-    let mut lints = survey.lints.clone();
-    lints.extend(linked_paths(files, workspace));
+pub(super) fn find(files: &dyn Files, workspace: &Workspace) -> Vec<String> {
+    let mut lints = Vec::from_iter(linked_paths(files, workspace));
     lints.extend(shared_folders(&workspace.packages));
     lints.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
     lints.extend(outputs_of_no_script(workspace));

@@ -6,14 +6,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::survey::{FoundSpace, Root, Survey};
+use super::scan::{FoundSpace, Root, Scan};
 use crate::base::name::RepoPath;
 use crate::config::error::{ConfigError, Result};
 use crate::config::folder::Folder;
 use crate::config::members::{Member, Tool, package_names};
 use crate::model::workspace::{IgnoreLayer, SpaceId};
 
-impl<'a> Survey<'a> {
+impl<'a> Scan<'a> {
     pub(super) fn add_listed(&mut self, root: Root<'a>, ignore: &[Arc<IgnoreLayer>]) -> Result<()> {
         let mut listed = self.list(root)?;
         for package in &mut self.packages {
@@ -34,7 +34,7 @@ impl<'a> Survey<'a> {
             }
             let space = self.space_of(root, tool);
             let own =
-                super::survey::ignore_layer(root.base, self.spaces[space.0].layers(), Vec::new());
+                super::scan::ignore_layer(root.base, self.spaces[space.0].layers(), Vec::new());
             let ignore: Vec<_> = ignore.iter().cloned().chain(own).collect();
             let folder = self.enter(root, &dir)?;
             self.add_package(&name, space, dir, &folder, &ignore)?.listed_by = Some(tool);
@@ -47,7 +47,7 @@ impl<'a> Survey<'a> {
         let mut listed = BTreeMap::new();
         let mut parents = BTreeMap::new();
         for (tool, stated) in &root.config.discover {
-            let fail = |fault| stated.error(format_args!("discover: {}: {fault}", stated.text));
+            let fail = |problem| stated.error(format_args!("discover: {}: {problem}", stated.text));
             let folders = tool.folders(&self.reader, root.base).map_err(fail)?;
             if folders.is_empty() {
                 return Err(stated.error(format_args!(

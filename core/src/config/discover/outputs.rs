@@ -1,9 +1,9 @@
 //! Output roots that would destroy something when they are installed.
 
-use super::ladder::Settings;
+use super::inherit::Settings;
 use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
-use crate::config::keys::placement::Claims;
+use crate::config::keys::placement::PathOwners;
 use crate::config::root::RootConfig;
 use crate::model::workspace::Package;
 
@@ -15,14 +15,14 @@ pub(super) fn check(
     if config.sweep_outputs.is_empty() && settings.iter().all(|of| of.outputs.is_empty()) {
         return Ok(());
     }
-    let refuse = |root: &Stated, key: String, fault: String| {
-        Err(root.error(format_args!("{key} {:?} {fault}", root.text)).with_code(Some(Code::E225)))
+    let refuse = |root: &Stated, key: String, problem: String| {
+        Err(root.error(format_args!("{key} {:?} {problem}", root.text)).with_code(Some(Code::E225)))
     };
-    let (mut folders, mut built) = (Claims::default(), Claims::default());
+    let (mut folders, mut built) = (PathOwners::default(), PathOwners::default());
     for package in packages {
         folders.insert(package.dir.as_str(), &package.name);
     }
-    let clash = |built: &Claims<_>, path: &str| {
+    let conflict = |built: &PathOwners<_>, path: &str| {
         if let Some(owner) = folders.within(path) {
             return Some(format!(
                 "is or holds the folder of package {owner:?}; name a folder of its own"
@@ -34,16 +34,16 @@ pub(super) fn check(
     for (Package { name, dir, .. }, settings) in packages.iter().zip(settings) {
         for root in settings.outputs {
             let path = dir.join(&root.text);
-            if let Some(fault) = clash(&built, path.as_str()) {
-                return refuse(root, format!("package {name:?}: buildOutputs"), fault);
+            if let Some(problem) = conflict(&built, path.as_str()) {
+                return refuse(root, format!("package {name:?}: buildOutputs"), problem);
             }
             built.insert(path.as_str(), name);
         }
     }
     for (script, roots) in &config.sweep_outputs {
         for root in roots {
-            if let Some(fault) = clash(&built, &root.text) {
-                return refuse(root, format!("runOutputs[{script:?}]"), fault);
+            if let Some(problem) = conflict(&built, &root.text) {
+                return refuse(root, format!("runOutputs[{script:?}]"), problem);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::graph::find;
-use super::survey::Survey;
+use super::scan::Scan;
 use crate::base::code::Code;
 use crate::base::name::RepoPath;
 use crate::base::path::resolve;
@@ -21,11 +21,11 @@ pub(super) fn check(files: &dyn Files, workspace: &Workspace) -> Result<()> {
             return Ok(());
         }
         let place = tree.map_or("no repository".into(), |tree| tree.display().to_string());
-        let fault = format_args!(
+        let problem = format_args!(
             "{what} ({path}) has to lie in repository {:?}, and lies in {place}",
             workspace[owner].name
         );
-        Err(ConfigError::coded(Code::E331, fault))
+        Err(ConfigError::coded(Code::E331, problem))
     };
     for package in &workspace.packages {
         let (name, declarer) = (&package.name, workspace[package.space].declared_in);
@@ -52,22 +52,21 @@ fn work_tree(files: &dyn Files, path: &Path) -> Option<std::path::PathBuf> {
 }
 
 /// The `repositoryBaselines` of the control repository, or those of all peers.
-pub(super) fn baselines(
-    survey: &Survey<'_>,
-    workspace: &Workspace,
-) -> Result<Vec<Baseline<String>>> {
-    let roots = if workspace.control().is_some() { &survey.roots[..1] } else { &survey.roots };
+pub(super) fn baselines(scan: &Scan<'_>, workspace: &Workspace) -> Result<Vec<Baseline<String>>> {
+    let roots = if workspace.control().is_some() { &scan.roots[..1] } else { &scan.roots };
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
     for keys in roots.iter().flat_map(|root| &root.config.fleet.baselines) {
         let BaselineKeys { consumer: stated, tag, repository: name, revision } = keys;
-        let fail =
-            |fault: String| stated.coded(Code::E332, format_args!("repositoryBaselines: {fault}"));
-        let consumer = find(&survey.names, stated, "consumer")
+        let fail = |problem: String| {
+            stated.coded(Code::E332, format_args!("repositoryBaselines: {problem}"))
+        };
+        let consumer = find(&scan.names, stated, "consumer")
             .map_err(|error| error.of("repositoryBaselines").with_code(Some(Code::E332)))?;
         let found = workspace.repositories().find(|(_, it)| it.name.as_str() == name);
         let Some((repository, _)) = found else {
-            let near = did_you_mean(name, workspace.repositories.iter().map(|it| it.name.as_str()));
-            return Err(fail(format!("{name:?} is no repository that takes part{near}")));
+            let suggestion =
+                did_you_mean(name, workspace.repositories.iter().map(|it| it.name.as_str()));
+            return Err(fail(format!("{name:?} is no repository that takes part{suggestion}")));
         };
         if !seen.insert((consumer, tag, repository)) {
             return Err(fail(format!("{tag} has two entries for {name:?}; keep one")));

@@ -60,7 +60,7 @@ fn name(field: &Field<'_>) -> Result<NodeName> {
 
 fn endpoint(field: &Field<'_>) -> Result<String> {
     let text = field.text()?;
-    check_endpoint(&text).map_err(|fault| field.error(fault))?;
+    check_endpoint(&text).map_err(|problem| field.error(problem))?;
     Ok(text)
 }
 

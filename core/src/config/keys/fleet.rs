@@ -1,5 +1,6 @@
 //! The keys of a fleet, as they are written. `compose` finds the repositories that they mean.
 
+use super::scripts::references;
 use super::{commit, paths};
 use crate::base::code::Code;
 use crate::config::error::{Result, Stated};
@@ -48,11 +49,7 @@ impl FleetKeys {
         let overrides = table.get("repositoryOverrides", |field| field.named(Override::read));
         Self {
             polyrepo: table.boolean("polyrepo").unwrap_or_default(),
-            #[expect(
-                clippy::redundant_closure_for_method_calls,
-                reason = "it is for any lifetime"
-            )]
-            configs: table.get("configs", |field| field.list(|it| it.stated())).unwrap_or_default(),
+            configs: table.get("configs", references).unwrap_or_default(),
             identity: table.get("repository", identity),
             peers: table.get("repositories", peers).unwrap_or_default(),
             overrides: overrides.unwrap_or_default().into_values().collect(),
@@ -87,14 +84,14 @@ impl Override {
 
 fn identity(field: &Field<'_>) -> Result<Stated> {
     let name = field.stated()?;
-    let fault = match name.text.as_str() {
+    let problem = match name.text.as_str() {
         text if text.eq_ignore_ascii_case(CONTROL) => "is reserved; choose another name",
         text if text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => {
             return Ok(name);
         }
         _ => "may hold only letters, digits, dots, dashes and underscores",
     };
-    Err(field.error(format_args!("{:?} {fault}", name.text)).with_code(Some(Code::E339)))
+    Err(field.error(format_args!("{:?} {problem}", name.text)).with_code(Some(Code::E339)))
 }
 
 fn peers(field: &Field<'_>) -> Result<Vec<Peer>> {

@@ -9,7 +9,7 @@ use super::auto_version::AutoVersionKeys;
 use super::dependencies::{self, Declaration};
 use super::placement::PlacementKeys;
 use super::records::{ChangelogKeys, ForgeKeys};
-use super::versioning::Axis;
+use super::versioning::VersionRule;
 use super::{paths, scheduling, scripts, versioning, webhooks};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table};
@@ -52,7 +52,7 @@ pub(crate) struct Layer {
     pub(crate) timeout: Option<Timeout>,
     pub(crate) tag_format: Option<TagFormat>,
     pub(crate) aliases: Option<Vec<AliasEntry>>,
-    pub(crate) axis: Option<Axis>,
+    pub(crate) version_rule: Option<VersionRule>,
     pub(crate) preset: Option<PresetChoice>,
     pub(crate) below_one: BelowOne,
     pub(crate) relation: Option<Relation>,
@@ -88,8 +88,8 @@ pub(crate) struct PackageEntry {
 }
 
 impl Layer {
-    /// `cited_as` starts the labels of its dependencies and entries. It is empty or ends in `: `.
-    pub(crate) fn read(table: &mut Table<'_>, level: Level, cited_as: &str) -> Self {
+    /// `label_prefix` starts the labels of its dependencies and entries. It is empty or ends in `: `.
+    pub(crate) fn read(table: &mut Table<'_>, level: Level, label_prefix: &str) -> Self {
         let mut secret_variables = Vec::new();
         table.skip("custom");
         let mut layer = Self {
@@ -101,9 +101,11 @@ impl Layer {
             timeout: table.get("timeout", scripts::timeout),
             tag_format: table.get("tagFormat", tag_format),
             aliases: table.get("aliasTags", |field| field.items(AliasEntry::read)),
-            axis: match level {
-                Level::Root => table.get("versioning", versioning::root_mode).map(Axis::Mode),
-                _ => versioning::axis(table, level != Level::SpaceFile),
+            version_rule: match level {
+                Level::Root => {
+                    table.get("versioning", versioning::root_mode).map(VersionRule::Mode)
+                }
+                _ => versioning::version_rule(table, level != Level::SpaceFile),
             },
             preset: table.get("preset", preset),
             below_one: table.table("belowOne", versioning::below_one).unwrap_or_default(),
@@ -126,8 +128,9 @@ impl Layer {
         }
         let declarations =
             if level.is_package() { dependencies::providers } else { dependencies::by_consumer };
-        let cited =
-            |field: &Field<'_>| declarations(&field.labelled(format!("{cited_as}dependencies")));
+        let cited = |field: &Field<'_>| {
+            declarations(&field.labelled(format!("{label_prefix}dependencies")))
+        };
         layer.dependencies = table.get("dependencies", cited).unwrap_or_default();
         if level.is_package() {
             layer.scopes = table.texts("scopes");
@@ -135,7 +138,7 @@ impl Layer {
                 table.get("manifestNames", |field| field.list(manifest_name)).unwrap_or_default();
         } else {
             let entry =
-                |key: &str, field: &Field<'_>| PackageEntry::read(key, field, level, cited_as);
+                |key: &str, field: &Field<'_>| PackageEntry::read(key, field, level, label_prefix);
             layer.packages = table.get("packages", |field| field.named(entry)).unwrap_or_default();
         }
         layer
@@ -166,8 +169,8 @@ impl Layer {
 }
 
 impl PackageEntry {
-    fn read(key: &str, field: &Field<'_>, parent: Level, cited_as: &str) -> Result<Self> {
-        let label = format!("{cited_as}packages[{key:?}]");
+    fn read(key: &str, field: &Field<'_>, parent: Level, label_prefix: &str) -> Result<Self> {
+        let label = format!("{label_prefix}packages[{key:?}]");
         let owner = match parent {
             Level::Space => format!("{}package {key:?}: ", field.owner()),
             _ => format!("{label}: "),

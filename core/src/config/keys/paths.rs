@@ -14,8 +14,8 @@ pub(super) fn folder(field: &Field<'_>) -> Result<Stated> {
     let text = field.text()?;
     match path_below_root(&text) {
         Ok(path) => Ok(field.place(path.as_str().to_owned())),
-        Err(fault) if text.trim().is_empty() => Err(field.error(fault)),
-        Err(fault) => Err(field.error(format_args!("{text:?} {fault}"))),
+        Err(problem) if text.trim().is_empty() => Err(field.error(problem)),
+        Err(problem) => Err(field.error(format_args!("{text:?} {problem}"))),
     }
 }
 
@@ -60,17 +60,18 @@ pub(crate) fn space_folders(field: &Field<'_>) -> Result<Vec<Stated>> {
 
 pub(super) fn src(field: &Field<'_>) -> Result<Stated> {
     let text = field.text()?;
-    let fault = match clean(&text) {
+    let problem = match clean(&text) {
         Ok(path) if path.is_empty() => "is the package folder itself; leave src out",
         Ok(path) => return Ok(field.place(path)),
         Err(OutsideFolder::Absolute) => "must be a path relative to the package folder",
         Err(OutsideFolder::Escaping) => "leaves the package folder",
     };
-    Err(field.error(format_args!("{text:?} {fault}")))
+    Err(field.error(format_args!("{text:?} {problem}")))
 }
 
 pub(super) fn ignore(field: &Field<'_>) -> Result<Vec<IgnorePattern>> {
-    let patterns = field
-        .list(|item| IgnorePattern::parse(&item.text()?).map_err(|fault| item.error_in(fault)))?;
+    let patterns = field.list(|item| {
+        IgnorePattern::parse(&item.text()?).map_err(|problem| item.error_in(problem))
+    })?;
     Ok(patterns.into_iter().flatten().collect())
 }

@@ -81,22 +81,22 @@ fn platform(field: &Field<'_>) -> Result<Platform> {
 /// Paths that can travel, of which none holds another.
 fn roots(field: &Field<'_>) -> Result<Vec<Stated>> {
     let roots = field.list(root)?;
-    let mut claims = Claims::default();
+    let mut earlier = PathOwners::default();
     for root in &roots {
-        if let Some(other) = claims.overlapping(&root.text) {
+        if let Some(other) = earlier.overlapping(&root.text) {
             let text = &root.text;
             return Err(
                 field.error_in(format_args!("{other:?} and {text:?} overlap; keep the outer one"))
             );
         }
-        claims.insert(&root.text, root.text.clone());
+        earlier.insert(&root.text, root.text.clone());
     }
     Ok(roots)
 }
 
 fn root(field: &Field<'_>) -> Result<Stated> {
     let text = field.text()?;
-    let refuse = |flaw| field.error(format_args!("{text:?} cannot travel: {flaw}"));
+    let refuse = |problem| field.error(format_args!("{text:?} cannot travel: {problem}"));
     match clean(&text) {
         _ if text.trim().is_empty() => Err(field.error("must not be empty")),
         Ok(path) if path.is_empty() => {
@@ -109,15 +109,15 @@ fn root(field: &Field<'_>) -> Result<Stated> {
 }
 
 /// Paths, each with its owner. Case is ignored, as some of a pool's file systems do.
-pub(crate) struct Claims<T>(BTreeMap<String, T>);
+pub(crate) struct PathOwners<T>(BTreeMap<String, T>);
 
-impl<T> Default for Claims<T> {
+impl<T> Default for PathOwners<T> {
     fn default() -> Self {
         Self(BTreeMap::new())
     }
 }
 
-impl<T> Claims<T> {
+impl<T> PathOwners<T> {
     /// With a slash at its end, a path is a prefix of exactly those that it holds.
     fn key(path: &str) -> String {
         format!("{}/", path.to_lowercase())

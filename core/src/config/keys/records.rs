@@ -75,7 +75,7 @@ impl ForgeKeys {
 /// An `http` or `https` address. It may hold a secret, so an error does not quote it.
 pub(super) fn web_address(field: &Field<'_>) -> Result<String> {
     let url = field.text()?;
-    check_web_address(&url).map_err(|fault| field.error(fault))?;
+    check_web_address(&url).map_err(|problem| field.error(problem))?;
     Ok(url)
 }
 

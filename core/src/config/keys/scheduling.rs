@@ -12,7 +12,7 @@ pub(crate) fn concurrency(field: &Field<'_>) -> Result<Option<Concurrency>> {
         reason = "the method is not generic over the lifetime"
     )]
     let values = field.list(|value| value.integer())?;
-    slots(&values).map_err(|fault| field.error_of_owner(fault))
+    slots(&values).map_err(|problem| field.error_of_owner(problem))
 }
 
 pub(crate) fn slots(values: &[i64]) -> Result<Option<Concurrency>, &'static str> {

@@ -35,7 +35,7 @@ pub(super) fn flow(table: &mut Table<'_>, is_of_package: bool) -> BTreeMap<FlowK
     }
     FlowKey::ALL
         .iter()
-        .filter_map(|&slot| Some((slot, table.get_any(slot.key(), references)?)))
+        .filter_map(|&flow_key| Some((flow_key, table.get_any(flow_key.key(), references)?)))
         .collect()
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn commands(
 }
 
 pub(super) fn timeout(field: &Field<'_>) -> Result<Timeout> {
-    let length = super::state::length(field)?;
+    let length = field.duration()?;
     if length.is_zero() {
         return Err(field.error("must be longer than 0; for no practical limit, write 365d"));
     }
@@ -83,15 +83,15 @@ pub(super) fn timeout(field: &Field<'_>) -> Result<Timeout> {
 
 pub(super) fn env(field: &Field<'_>) -> Result<BTreeMap<String, String>> {
     let variable = |(name, value): (&str, Field<'_>)| {
-        let fault = |predicate: &str| {
+        let problem = |predicate: &str| {
             Err(value.error_of_owner(format_args!("env key {name:?} {predicate}")))
         };
         match name {
             _ if name.trim().is_empty() => Err(field.error("contains an empty key")),
-            _ if name.contains('=') => fault("must not contain '='"),
-            _ if name.contains('\0') => fault("must not contain a NUL character"),
+            _ if name.contains('=') => problem("must not contain '='"),
+            _ if name.contains('\0') => problem("must not contain a NUL character"),
             _ if name.to_ascii_uppercase().starts_with("DISPAT_") => {
-                fault("uses the reserved DISPAT_ prefix")
+                problem("uses the reserved DISPAT_ prefix")
             }
             _ => Ok((name.to_owned(), verbatim(&value)?)),
         }

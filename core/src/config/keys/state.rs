@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::scripts::references;
-use crate::base::duration;
+
 use crate::base::name::{RefName, is_valid_ref_name};
 use crate::config::error::{Result, Stated};
 use crate::config::field::{Field, Table, set};
@@ -51,7 +51,7 @@ pub(crate) fn lock(name: &str, field: &Field<'_>) -> Result<(LockRule, Vec<State
             scripts: scripts.iter().map(|script| script.text.to_lowercase()).collect(),
             key: table.get("key", key).unwrap_or_else(|| KeyRule::Parts(vec![name.into()])),
             ttl: table.get("ttl", ttl).unwrap_or(LockRule::TTL),
-            wait: table.get("wait", length).unwrap_or_default(),
+            wait: table.get("wait", Field::duration).unwrap_or_default(),
             on_conflict: table.text("onConflict"),
         };
         if scripts.is_empty() {
@@ -72,10 +72,5 @@ fn key(field: &Field<'_>) -> Result<KeyRule> {
 }
 
 fn ttl(field: &Field<'_>) -> Result<Duration> {
-    LockRule::check_ttl(length(field)?).map_err(|why| field.error(why))
-}
-
-pub(crate) fn length(field: &Field<'_>) -> Result<Duration> {
-    let text = field.text()?;
-    duration::parse(&text).map_err(|error| field.error(format_args!("{text:?} {error}")))
+    LockRule::check_ttl(field.duration()?).map_err(|why| field.error(why))
 }

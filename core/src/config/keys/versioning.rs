@@ -38,13 +38,13 @@ const MODES: &[(&str, Mode)] = &[
 
 /// `versioning` and `versionGroup` are one setting: a level that states either replaces both.
 #[derive(Debug, Clone)]
-pub(crate) enum Axis {
+pub(crate) enum VersionRule {
     Mode(Mode),
     Group(Stated),
 }
 
 /// Reads both keys. Where they may stand together, the group wins.
-pub(super) fn axis(table: &mut Table<'_>, is_exclusive: bool) -> Option<Axis> {
+pub(super) fn version_rule(table: &mut Table<'_>, is_exclusive: bool) -> Option<VersionRule> {
     let mode = table.get("versioning", |field| {
         let word = field.text()?;
         mode(&word).ok_or_else(|| {
@@ -59,7 +59,7 @@ pub(super) fn axis(table: &mut Table<'_>, is_exclusive: bool) -> Option<Axis> {
         }
         field.stated()
     });
-    group.map(Axis::Group).or(mode.map(Axis::Mode))
+    group.map(VersionRule::Group).or(mode.map(VersionRule::Mode))
 }
 
 pub(super) fn root_mode(field: &Field<'_>) -> Result<Mode> {
@@ -109,7 +109,7 @@ pub(crate) fn branches(field: &Field<'_>) -> Result<Vec<(String, Channel)>> {
 
 /// An entry of `initials`.
 pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
-    let fault = match field.value() {
+    let problem = match field.value() {
         Value::Integer(..) | Value::Float(..) => {
             ": it was read as a number; write all three parts in quotes, as in \"1.10.0\"".into()
         }
@@ -120,5 +120,5 @@ pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
         },
         _ => ": want text such as \"1.10.0\"".into(),
     };
-    Err(field.error_in(format_args!("invalid version{fault}")))
+    Err(field.error_in(format_args!("invalid version{problem}")))
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::sync::Arc;
 
-use super::stated::Manifests;
-use super::survey::{FoundPackage, Survey, ignore_layer};
+use super::manifests::Manifests;
+use super::scan::{FoundPackage, Scan, ignore_layer};
 use crate::base::name::{GroupName, RepoPath};
 use crate::config::error::{Result, Stated};
 use crate::config::field::set;
@@ -17,7 +17,7 @@ use crate::config::keys::aliases::AliasEntry;
 use crate::config::keys::auto_version::AutoVersionKeys;
 use crate::config::keys::layer::Layer;
 use crate::config::keys::scripts::commands;
-use crate::config::keys::versioning::{Axis, Mode, Sharing};
+use crate::config::keys::versioning::{Mode, Sharing, VersionRule};
 use crate::config::members::{Tool, go_tag_format};
 use crate::config::preset::{Preset, PresetChoice};
 use crate::config::root::RootConfig;
@@ -34,12 +34,12 @@ pub(super) struct Settings<'a> {
     pub(super) scripts: Scripts,
     pub(super) env: EnvMap,
     pub(super) timeout: Timeout,
-    pub(super) axis: Option<&'a Axis>,
+    pub(super) version_rule: Option<&'a VersionRule>,
     pub(super) aliases: &'a [AliasEntry],
     pub(super) manifest_names: &'a [Stated],
     pub(super) outputs: &'a [Stated],
     pub(super) preset: Option<PresetChoice>,
-    /// The names of the preset's scripts, for the slots that `flow` leaves to it.
+    /// The names of the preset's scripts, for the keys that `flow` leaves to it.
     preset_flow: Vec<(FlowKey, String)>,
     run_only: [RunOnly; 2],
     platforms: &'a [Platform],
@@ -59,7 +59,7 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     /// These settings, overridden by `layers` in turn.
-    pub(super) fn under(&self, layers: impl IntoIterator<Item = &'a Layer>) -> Self {
+    pub(super) fn overridden_by(&self, layers: impl IntoIterator<Item = &'a Layer>) -> Self {
         let mut settings = self.clone();
         layers.into_iter().for_each(|layer| settings.apply(layer));
         settings
@@ -81,9 +81,9 @@ impl<'a> Settings<'a> {
         if !layer.manifest_names.is_empty() {
             self.manifest_names = &layer.manifest_names;
         }
-        self.flow.extend(layer.flow.iter().map(|(slot, names)| (*slot, names.as_slice())));
+        self.flow.extend(layer.flow.iter().map(|(flow_key, names)| (*flow_key, names.as_slice())));
         self.preset = layer.preset.or(self.preset);
-        self.axis = layer.axis.as_ref().or(self.axis);
+        self.version_rule = layer.version_rule.as_ref().or(self.version_rule);
         self.auto_version = layer.auto_version.as_ref().or(self.auto_version);
         self.src = layer.src.as_ref().or(self.src);
         self.below_one.breaking = layer.below_one.breaking.or(self.below_one.breaking);
@@ -104,32 +104,32 @@ impl<'a> Settings<'a> {
     /// Takes from the package's preset whatever no level has set.
     pub(super) fn fill_in_preset(
         &mut self,
-        survey: &Survey<'_>,
+        scan: &Scan<'_>,
         found: &FoundPackage,
         manifests: &Manifests,
     ) {
         let Some((tool, member)) = &manifests.own else { return };
-        let local_dir = survey.root_of(found).local(&found.dir);
-        if *tool == Tool::Go && survey.layers_of(found).all(|layer| layer.tag_format.is_none()) {
+        let local_dir = scan.root_of(found).local(&found.dir);
+        if *tool == Tool::Go && scan.layers_of(found).all(|layer| layer.tag_format.is_none()) {
             set(&mut self.tag_format, TagFormat::parse(&go_tag_format(&local_dir, member)).ok());
         }
         // What all packages publish with is not meant for a private one. Its own script may be.
         let publishes = |layer: &Layer| layer.flow.contains_key(&FlowKey::Publish);
-        let space = &survey.spaces[found.space.0];
+        let space = &scan.spaces[found.space.0];
         let of_own_space = space.layers().filter(|_| space.name.as_str() != tool.name());
-        if member.is_private && !survey.layers_of(found).chain(of_own_space).any(publishes) {
+        if member.is_private && !scan.layers_of(found).chain(of_own_space).any(publishes) {
             self.flow.insert(FlowKey::Publish, &[]);
             self.flow.insert(FlowKey::VerifyPublish, &[]);
         }
 
         let Some(preset) = manifests.preset() else { return };
         let scripts = Arc::make_mut(&mut self.scripts);
-        for (slot, (name, commands)) in preset.flow() {
+        for (flow_key, (name, commands)) in preset.flow() {
             // Another way of publishing may well go to another registry than the preset would ask.
-            let is_moot =
-                slot == FlowKey::VerifyPublish && self.flow.contains_key(&FlowKey::Publish);
-            if !is_moot && !self.flow.contains_key(&slot) {
-                self.preset_flow.push((slot, name.clone()));
+            let asks_wrong_registry =
+                flow_key == FlowKey::VerifyPublish && self.flow.contains_key(&FlowKey::Publish);
+            if !asks_wrong_registry && !self.flow.contains_key(&flow_key) {
+                self.preset_flow.push((flow_key, name.clone()));
             }
             scripts.entry(name).or_insert(commands);
         }
@@ -145,23 +145,22 @@ impl<'a> Settings<'a> {
     pub(super) fn package(
         &self,
         files: &dyn Files,
-        survey: &Survey<'_>,
+        scan: &Scan<'_>,
         found: &FoundPackage,
         space: &Space,
         manifests: &Manifests,
     ) -> Result<Package> {
-        let (config, entry) = (survey.root_of(found).config, survey.roots[0].config);
-        let repository = survey.composition.owner_of(&found.dir);
+        let (config, entry) = (scan.root_of(found).config, scan.roots[0].config);
+        let repository = scan.composition.owner_of(&found.dir);
         let (commit, key) = (
-            &survey.composition.repositories[repository.0].commit,
+            &scan.composition.repositories[repository.0].commit,
             found.name.as_str().to_lowercase(),
         );
         let mut forge = Arc::clone(&self.forge);
-        if repository != survey.composition.entry() {
+        if repository != scan.composition.entry() {
             Arc::make_mut(&mut forge).is_foreign = true;
         }
-        let own_ignore =
-            ignore_layer(&found.dir, survey.layers_of(found), found.ignore_file.clone());
+        let own_ignore = ignore_layer(&found.dir, scan.layers_of(found), found.ignore_file.clone());
         let manifest_name = manifests.main().and_then(|member| member.name_in_tags());
         let preset_scripts = manifests.preset().into_iter().flat_map(Preset::flow);
         let preset_scripts = preset_scripts.map(|(_, (name, _))| name);
@@ -195,7 +194,7 @@ impl<'a> Settings<'a> {
                 .for_names(&found.name, manifest_name.unwrap_or(found.name.as_str())),
             aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
-            own_scripts: (survey.layers_of(found).flat_map(Layer::script_names))
+            own_scripts: (scan.layers_of(found).flat_map(Layer::script_names))
                 .chain(preset_scripts)
                 .chain(lock_script)
                 .collect(),
@@ -205,7 +204,7 @@ impl<'a> Settings<'a> {
             relation: self.relation,
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
-            auto_version: self.auto_version(survey, config, manifests)?,
+            auto_version: self.auto_version(scan, config, manifests)?,
             manifest_names: self.manifest_names.iter().map(|name| name.text.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
             forge,
@@ -221,7 +220,7 @@ impl<'a> Settings<'a> {
     ) -> Result<RepoPath> {
         let Some(src) = self.src else { return Ok(dir.clone()) };
         let scope = dir.join(&src.text);
-        let fault = match files.is_folder(&scope.under(&config.root)) {
+        let problem = match files.is_folder(&scope.under(&config.root)) {
             Ok(true) => return Ok(scope),
             Ok(false) => "names a file, want a folder".into(),
             Err(error)
@@ -231,7 +230,7 @@ impl<'a> Settings<'a> {
             }
             Err(error) => format!("cannot be read: {error}"),
         };
-        Err(src.error(format_args!("src {:?} {fault}", src.text)))
+        Err(src.error(format_args!("src {:?} {problem}", src.text)))
     }
 
     fn versioning(
@@ -240,12 +239,14 @@ impl<'a> Settings<'a> {
         space: &Space,
         manifests: &Manifests,
     ) -> Result<Versioning> {
-        let (group, Sharing { numbers, is_sparse }) = match self.axis {
+        let (group, Sharing { numbers, is_sparse }) = match self.version_rule {
             None => return Ok(stated_versioning(manifests)),
-            Some(Axis::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
-            Some(Axis::Mode(Mode::None)) => return Ok(Versioning::None),
-            Some(Axis::Mode(Mode::Shared(sharing))) => (space.name.as_str().into(), *sharing),
-            Some(Axis::Group(name)) => {
+            Some(VersionRule::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
+            Some(VersionRule::Mode(Mode::None)) => return Ok(Versioning::None),
+            Some(VersionRule::Mode(Mode::Shared(sharing))) => {
+                (space.name.as_str().into(), *sharing)
+            }
+            Some(VersionRule::Group(name)) => {
                 (GroupName::new(name.text.to_lowercase()), config.group(name)?)
             }
         };
@@ -253,22 +254,22 @@ impl<'a> Settings<'a> {
     }
 
     fn flow(&self, config: &RootConfig, space: &Space) -> Result<Flow> {
-        let sequence = |(&slot, names): (&FlowKey, &&[Stated])| {
-            let from = |scripts: &Scripts| commands("flow", slot.key(), names, scripts);
+        let sequence = |(&flow_key, names): (&FlowKey, &&[Stated])| {
+            let from = |scripts: &Scripts| commands("flow", flow_key.key(), names, scripts);
             // The login runs once for the space, so it should not depend on who publishes first.
-            let shared = if slot == FlowKey::Login { from(&space.scripts).ok() } else { None };
+            let shared = if flow_key == FlowKey::Login { from(&space.scripts).ok() } else { None };
             let locks = config.run.locks_of(names.iter().map(|name| &name.text));
-            Ok((slot, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
+            Ok((flow_key, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
         };
-        let of_preset = |(slot, name): &(FlowKey, String)| {
-            Ok((*slot, self.scripts[name].clone(), config.run.locks_of([name])))
+        let of_preset = |(flow_key, name): &(FlowKey, String)| {
+            Ok((*flow_key, self.scripts[name].clone(), config.run.locks_of([name])))
         };
         self.flow.iter().map(sequence).chain(self.preset_flow.iter().map(of_preset)).collect()
     }
 
     fn auto_version(
         &self,
-        survey: &Survey<'_>,
+        scan: &Scan<'_>,
         config: &RootConfig,
         manifests: &Manifests,
     ) -> Result<Option<Arc<AutoVersion>>> {
@@ -281,10 +282,10 @@ impl<'a> Settings<'a> {
             }
         };
         // A name may be that of a package in a repository that takes no part.
-        for name in keys.only.iter().filter(|_| survey.composition.excluded.is_empty()) {
+        for name in keys.only.iter().filter(|_| scan.composition.excluded.is_empty()) {
             let text = name.text.as_str();
-            if survey.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
-                let suggestion = survey.names.did_you_mean(text);
+            if scan.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
+                let suggestion = scan.names.did_you_mean(text);
                 return Err(name.error(format_args!(
                     "autoVersion.only: unknown package {text:?}{suggestion}"
                 )));
@@ -306,7 +307,7 @@ impl<'a> Settings<'a> {
         config: &RootConfig,
         manifests: &Manifests,
     ) -> Arc<AutoVersion> {
-        let lock = manifests.lock.as_ref().filter(|lock| !lock.comes_last);
+        let lock = manifests.lock.as_ref().filter(|lock| !lock.runs_before_commit);
         if let Some((name, _)) =
             lock.map(|lock| &lock.script).filter(|_| policy.sync_lock.is_empty())
         {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::ladder::Settings;
+use super::inherit::Settings;
 use crate::base::version::Version;
 use crate::config::error::Result;
 use crate::model::workspace::Package;

@@ -1,6 +1,6 @@
 //! What is on disk: the folders of spaces and packages, and the files that configure them.
 //!
-//! After a survey, package names are unique and every entry of a `packages` map has its package.
+//! After a scan, package names are unique and every entry of a `packages` map has its package.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ use crate::config::members::{Reader, Tool};
 use crate::config::root::{RootConfig, SpaceEntry};
 use crate::model::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
-pub(super) struct Survey<'a> {
+pub(super) struct Scan<'a> {
     files: &'a dyn Files,
     pub(super) reader: Reader<'a>,
     pub(super) composition: &'a Composition,
@@ -31,7 +31,6 @@ pub(super) struct Survey<'a> {
     pub(super) names: Names,
     pub(super) excluded: Vec<(SpaceName, String)>,
     pub(super) files_read: Vec<PathBuf>,
-    pub(super) lints: Vec<String>,
 }
 
 /// A root file.
@@ -88,8 +87,8 @@ pub(super) struct FoundPackage {
     file: Option<Box<Layer>>,
 }
 
-impl<'a> Survey<'a> {
-    pub(super) fn take(
+impl<'a> Scan<'a> {
+    pub(super) fn run(
         files: &'a dyn Files,
         entry: &'a RootConfig,
         composition: &'a Composition,
@@ -101,7 +100,7 @@ impl<'a> Survey<'a> {
             repository,
             base: &composition.repositories[repository.0].path,
         };
-        let mut survey = Self {
+        let mut scan = Self {
             files,
             reader: Reader::new(files, &entry.root),
             composition,
@@ -111,19 +110,18 @@ impl<'a> Survey<'a> {
             names: Names::default(),
             excluded: Vec::new(),
             files_read: composition.imports.iter().flat_map(|it| it.1.files.clone()).collect(),
-            lints: Vec::new(),
         };
-        for root in survey.roots.clone() {
-            survey.add_root(root)?;
+        for root in scan.roots.clone() {
+            scan.add_root(root)?;
         }
-        for root in &survey.roots {
-            survey.check_entries(*root, &root.config.layer, None)?;
+        for root in &scan.roots {
+            scan.check_entries(*root, &root.config.layer, None)?;
         }
-        for (at, space) in survey.spaces.iter().enumerate() {
-            let check = |layer| survey.check_entries(space.root, layer, Some(SpaceId(at)));
+        for (at, space) in scan.spaces.iter().enumerate() {
+            let check = |layer| scan.check_entries(space.root, layer, Some(SpaceId(at)));
             space.layers().try_for_each(check)?;
         }
-        Ok(survey)
+        Ok(scan)
     }
 
     fn add_root(&mut self, root: Root<'a>) -> Result<()> {
@@ -248,10 +246,10 @@ impl<'a> Survey<'a> {
         };
         let [first, second] =
             [other, root].map(|it| &self.composition.repositories[it.repository.0].name);
-        let fault = format_args!(
+        let problem = format_args!(
             "package {name:?} is declared by both {first:?} and {second:?}; keep one declaration"
         );
-        Err(ConfigError::coded(Code::E332, fault))
+        Err(ConfigError::coded(Code::E332, problem))
     }
 
     fn check_unique(&self, name: &str, space: SpaceId) -> Result<()> {
@@ -268,10 +266,11 @@ impl<'a> Survey<'a> {
         } else {
             format!("both space {first:?} and space {second:?}")
         };
-        let fault = format_args!(
+        let problem = format_args!(
             "package {name:?} exists in {places}; rename one, or list it in .dispatexclude"
         );
-        Err(ConfigError::new(fault).with_code(self.composition.fleet.as_ref().map(|_| Code::E332)))
+        Err(ConfigError::new(problem)
+            .with_code(self.composition.fleet.as_ref().map(|_| Code::E332)))
     }
 
     fn add_standalone(
@@ -334,7 +333,7 @@ impl<'a> Survey<'a> {
     fn open(&self, root: Root<'_>, path: &Stated) -> Result<Folder<'a>> {
         let text = path.text.as_str();
         let full = RepoPath::from(text).under(&root.config.root);
-        let fault = match self.files.is_folder(&full) {
+        let problem = match self.files.is_folder(&full) {
             Ok(true) => return self.enter(root, &root.base.join(text)),
             Ok(false) => "is not a folder".into(),
             Err(error) if error.kind() != ErrorKind::NotFound => format!("cannot be read: {error}"),
@@ -360,7 +359,7 @@ impl<'a> Survey<'a> {
                 format!("does not exist in {}{suggestion}", root.config.root.display())
             }
         };
-        Err(path.error(format_args!("path {text:?} {fault}")))
+        Err(path.error(format_args!("path {text:?} {problem}")))
     }
 
     fn read_file(
@@ -399,7 +398,7 @@ impl<'a> Survey<'a> {
             let is_hidden = |(of, folder): &&(SpaceName, String)| {
                 space_name.is_none_or(|name| name == of) && folder.to_lowercase() == *key
             };
-            let fault = match matches.len() {
+            let problem = match matches.len() {
                 1 => continue,
                 0 => match (self.excluded.iter().find(is_hidden), space_name) {
                     (Some((of, folder)), _) => {
@@ -419,7 +418,7 @@ impl<'a> Survey<'a> {
                 },
                 _ => format!(" matches folders {} ambiguously", spellings(&matches)),
             };
-            return Err(entry.key.error(format_args!("{}{fault}", entry.label)));
+            return Err(entry.key.error(format_args!("{}{problem}", entry.label)));
         }
         Ok(())
     }

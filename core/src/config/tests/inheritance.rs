@@ -2,7 +2,7 @@ use super::*;
 use crate::model::workspace::*;
 
 /// Each level from the weakest up to `top` sets `LEVEL`, and a variable of its own.
-fn ladder(top: usize) -> Tree {
+fn levels_up_to(top: usize) -> Tree {
     let keys = |level: usize| {
         if level <= top {
             format!("env: {{LEVEL: {level}, L{level}: x}}")
@@ -26,10 +26,10 @@ fn ladder(top: usize) -> Tree {
 #[test]
 fn each_level_overrides_all_before_it() {
     for top in 1..=9 {
-        let env = ladder(top).package("ui").env;
+        let env = levels_up_to(top).package("ui").env;
         assert_eq!((&env["LEVEL"], env.len()), (&top.to_string(), top + 1));
     }
-    let workspace = ladder(9).workspace();
+    let workspace = levels_up_to(9).workspace();
     assert_eq!(
         [&workspace.run.env, &workspace.spaces[0].env, &workspace.packages[0].env]
             .map(|env| &env["LEVEL"]),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::survey::{FoundPackage, Survey};
+use super::scan::{FoundPackage, Scan};
 use crate::base::quote::quote;
 use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
@@ -24,11 +24,11 @@ pub(super) struct Manifests {
 impl Manifests {
     /// `preset` is what the key of that name says, if any level has it.
     pub(super) fn read(
-        survey: &Survey<'_>,
+        scan: &Scan<'_>,
         found: &FoundPackage,
         preset: Option<PresetChoice>,
     ) -> Result<Self> {
-        let (reader, dir) = (&survey.reader, &found.dir);
+        let (reader, dir) = (&scan.reader, &found.dir);
         let tool = match preset {
             Some(PresetChoice::Tool(tool)) => Some(tool),
             Some(PresetChoice::None) | None => found.listed_by,
@@ -91,12 +91,12 @@ impl Manifests {
 
 /// Decides which private packages can have releases. Tags that a public package reads are that
 /// package's, and where nothing is public, tags are all that a release is for.
-pub(super) fn settle_privacy(survey: &Survey<'_>, workspace: &mut Workspace) {
+pub(super) fn resolve_private_packages(scan: &Scan<'_>, workspace: &mut Workspace) {
     let public = workspace.packages.iter();
     let public = public.filter(|it| !it.stated.is_private && it.versioning != Versioning::None);
     let public_tags: BTreeSet<_> = public.map(|it| (it.repository, it.tags.clone())).collect();
-    for (package, found) in workspace.packages.iter_mut().zip(&survey.packages) {
-        let is_stated = survey.layers_of(found).any(|layer: &Layer| layer.axis.is_some());
+    for (package, found) in workspace.packages.iter_mut().zip(&scan.packages) {
+        let is_stated = scan.layers_of(found).any(|layer: &Layer| layer.version_rule.is_some());
         if public_tags.is_empty() || is_stated {
             package.stated.is_private = false;
         } else if package.stated.is_private
@@ -110,12 +110,12 @@ pub(super) fn settle_privacy(survey: &Survey<'_>, workspace: &mut Workspace) {
 /// Has the release commit take the files outside the packages that presets write, and refreshes the
 /// lock files that come last just before it.
 pub(super) fn record_shared_files(
-    survey: &Survey<'_>,
+    scan: &Scan<'_>,
     manifests: &[Manifests],
     workspace: &mut Workspace,
 ) {
     let mut included = BTreeSet::new();
-    let mut last_locks = BTreeMap::new();
+    let mut locks_before_commit = BTreeMap::new();
     for (package, manifests) in workspace.packages.iter().zip(manifests) {
         let Some(Preset { tool, member }) = manifests.preset() else { continue };
         let repository = package.repository;
@@ -129,15 +129,17 @@ pub(super) fn record_shared_files(
         }
         if let Some(lock) = &manifests.lock {
             included.insert((repository, lock.file.clone()));
-            if lock.comes_last {
+            if lock.runs_before_commit {
                 let commands = package.scripts.get(&lock.script.0).unwrap_or(&lock.script.1);
-                last_locks.entry((repository, lock.file.clone())).or_insert(commands.clone());
+                locks_before_commit
+                    .entry((repository, lock.file.clone()))
+                    .or_insert(commands.clone());
             }
         }
         // Cargo keeps the shared version and the ranges of siblings in the workspace's manifest.
         if tool == Tool::Cargo {
             let above = package.dir.ancestors().skip(1).map(|dir| dir.join(tool.manifest()));
-            let above = above.filter(|file| *file != member.file && survey.reader.has(file));
+            let above = above.filter(|file| *file != member.file && scan.reader.has(file));
             included.extend(above.last().map(|file| (repository, file)));
         }
     }
@@ -148,7 +150,7 @@ pub(super) fn record_shared_files(
             repository.commit.include.push(file);
         }
     }
-    for ((id, file), commands) in last_locks {
+    for ((id, file), commands) in locks_before_commit {
         let repository = &mut workspace.repositories[id.0];
         let folder = repository.local(&file).parent().unwrap_or_default();
         let in_folder = |command: String| match folder.as_str() {
