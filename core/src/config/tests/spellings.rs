@@ -53,7 +53,7 @@ pub(super) fn saved(file: &str, bytes: impl AsRef<[u8]>) -> Tree {
     Tree::default().with("mes libs/cœur/a", "").with("mes libs/ui/a", "").with(file, bytes)
 }
 
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+pub(super) fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
