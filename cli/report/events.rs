@@ -112,24 +112,9 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
     match event {
         TaskEvent::Started(stage) => info!("{stage} started"),
         TaskEvent::Succeeded => info!("{stage} succeeded"),
-        TaskEvent::Failed(Step::Script | Step::CutShort, error) => {
-            error!(error, "{stage} script failed")
-        }
-        TaskEvent::Failed(Step::Hook(hook), error) => error!(error, "{} hook failed", hook.key()),
-        TaskEvent::Failed(Step::Manifests, error) => error!(error, "auto-versioning failed"),
-        TaskEvent::Failed(Step::Login, error) => error!(error, "login failed"),
-        TaskEvent::Failed(Step::Authorization, error) => {
-            error!(error, code = Code::E336.as_str(), "{stage} refused")
-        }
-        TaskEvent::Failed(Step::NamedLock, error) => {
-            error!(error, code = Code::E350.as_str(), remedy = runs::LOCK_REMEDY, "{stage} failed")
-        }
-        TaskEvent::Failed(Step::Ledger(code) | Step::Fleet(code), error) => {
-            error!(error, code = code.as_str(), "{stage} refused")
-        }
-        TaskEvent::Failed(Step::Pool(code), error) => {
-            let outcome = if code == Code::E228 { "outcome unknown" } else { "failed" };
-            error!(error, code = code.as_str(), remedy = pool::remedy(code), "{stage} {outcome}")
+        TaskEvent::Failed(step, error) => {
+            let code = step.code().map(Code::as_str);
+            error!(error, code, remedy = hint(step), "{}", headline(step, &stage));
         }
         TaskEvent::Stopped(error) => warn!(error, "{stage} interrupted"),
         TaskEvent::Skipped(provider) => {
@@ -151,17 +136,61 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
     }
 }
 
+fn headline(step: Step, stage: &dyn std::fmt::Display) -> String {
+    match step {
+        Step::Script | Step::CutShort => format!("{stage} script failed"),
+        Step::Hook(hook) => format!("{} hook failed", hook.key()),
+        Step::Manifests => "auto-versioning failed".into(),
+        Step::Login => "login failed".into(),
+        Step::Authorization
+        | Step::LedgerWrite
+        | Step::UnsettledPublication
+        | Step::AlreadyInRegistry
+        | Step::UnfinishedSharedTag
+        | Step::NoBranch
+        | Step::RepositoryChanged
+        | Step::PeerPin => format!("{stage} refused"),
+        Step::NamedLock | Step::RejectedMessage | Step::Transfer | Step::WorkerLost => {
+            format!("{stage} failed")
+        }
+        Step::OutcomeUnknown => format!("{stage} outcome unknown"),
+    }
+}
+
+/// What to do about a failure whose own text does not say.
+fn hint(step: Step) -> Option<&'static str> {
+    Some(match step {
+        Step::NamedLock => runs::LOCK_REMEDY,
+        Step::RejectedMessage => "find out who else can push to the mailbox, then run again",
+        Step::Transfer => "mend what the error names, then run again",
+        Step::OutcomeUnknown => {
+            "make sure that the worker has stopped, then run `dispat recover`; without a ledger, tag this version by hand if the registry has it"
+        }
+        Step::WorkerLost => "see the worker's log and its way to the mailbox, then run again",
+        Step::Script
+        | Step::CutShort
+        | Step::Hook(_)
+        | Step::Manifests
+        | Step::Login
+        | Step::Authorization
+        | Step::LedgerWrite
+        | Step::UnsettledPublication
+        | Step::AlreadyInRegistry
+        | Step::UnfinishedSharedTag
+        | Step::NoBranch
+        | Step::RepositoryChanged
+        | Step::PeerPin => return None,
+    })
+}
+
 fn sweep(event: SweepEvent<'_>) {
     match event {
         SweepEvent::NotReleasing => info!("package is not releasing, nothing to do"),
         SweepEvent::Started => info!("run script started"),
-        SweepEvent::Failed(Step::Pool(code), error) => {
-            error!(error, code = code.as_str(), remedy = pool::remedy(code), "package failed")
+        SweepEvent::Failed(step, error) => {
+            let code = step.code().map(Code::as_str);
+            error!(error, code, remedy = hint(step), "package failed");
         }
-        SweepEvent::Failed(Step::NamedLock, error) => {
-            error!(error, code = Code::E350.as_str(), remedy = runs::LOCK_REMEDY, "package failed")
-        }
-        SweepEvent::Failed(_, error) => error!(error, "package failed"),
         SweepEvent::Stopped(error) => warn!(error, "package interrupted"),
         SweepEvent::Skipped(provider) => {
             warn!(blockedBy = %provider, "package skipped: a dependency failed or was skipped")

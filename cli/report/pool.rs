@@ -87,18 +87,6 @@ pub(super) fn event(event: PoolEvent<'_>) {
 pub(crate) const LEFT_BRANCHES_REMEDY: &str = "no record needs such a branch, so delete it; if the server \
     has made it the mailbox's default branch, push another for that first";
 
-/// What to do about a task that failed under `code`.
-pub(super) fn remedy(code: Code) -> &'static str {
-    match code {
-        Code::E226 => "find out who else can push to the mailbox, then run again",
-        Code::E228 => {
-            "make sure that the worker has stopped, then run `dispat recover`; without a ledger, tag this version by hand if the registry has it"
-        }
-        Code::E229 => "see the worker's log and its way to the mailbox, then run again",
-        _ => "mend what the error names, then run again",
-    }
-}
-
 fn header_of(event: PoolEvent<'_>) -> Option<&Header> {
     use PoolEvent::{
         Assigned, Authorized, Dropped, Log, Rejected, Revoked, StrayWrites, Withdrawn,

@@ -110,7 +110,7 @@ impl Case {
             ports.emit(Output::Mark(mark));
         };
         let secret = workspace.run.execution.as_ref().map(|_| (nodes::SECRET_ENV, SECRET));
-        let context = Context {
+        let context: Context<'_> = Context {
             shell: wrapped,
             clock: wrapped,
             events: &events,

@@ -235,12 +235,13 @@ impl<'a> Recovery<'a> {
         let Some((id, version)) = entry.locate(self.workspace) else { return Finding::Undecided };
         let Self { context, workspace, .. } = self;
         let may_retry = entry.has_failed && workspace.run.state.on_unknown != OnUnknown::Refuse;
-        match verify::ask_registry(context, workspace, id, &version).await {
+        match verify::ask_registry(context.for_commands(), workspace, id, &version).await {
             Some(RegistryAnswer::Present) => UnsettledReason::of_presence(&workspace[id], entry)
                 .map_or(Finding::Published(Evidence::Registry), Finding::Doubtful),
             Some(RegistryAnswer::Absent) => Finding::Owed(Evidence::Registry),
             None if may_retry
-                && !verify::has_changed(context, workspace, &[id], entry.commit).await =>
+                && !verify::has_changed(context.for_git(), workspace, &[id], entry.commit)
+                    .await =>
             {
                 Finding::Failed
             }

@@ -53,8 +53,8 @@ use crate::ports::RemoteRefs;
 use crate::protocols::lock::{self, Locks, Owner};
 use crate::runtime::context::{Context, Interrupted};
 use crate::runtime::event::{Event, Place};
-use crate::services::pool::{self, FixedPlan, Pool, Purpose, Workers};
 use crate::runtime::runs::{Job, Run, RunStatus, RunStores, Visibility};
+use crate::services::pool::{self, FixedPlan, Pool, Purpose, Workers};
 
 use crate::model::workspace::{Repository, RepositoryId, Workspace};
 use crate::planning::selection::Selection;
@@ -141,7 +141,12 @@ impl<'a> Release<'a> {
             context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
         };
         let locks = Locks::new(context.shell, &on_lock);
-        let run = Run::new(context, self.stores, self.owner, self.workspace.run.state.lease_ttl);
+        let run = Run::new(
+            context.without_shell(),
+            self.stores,
+            self.owner,
+            self.workspace.run.state.lease_ttl,
+        );
         // The lease outlasts the lock, so a lock whose lease has lapsed is that of a dead run.
         let report = run.alongside(async {
             let result = context
@@ -275,7 +280,7 @@ impl<'a> Release<'a> {
         for repo in repos {
             repo.settlement.warn_of_others(context, workspace, &plan);
         }
-        crate::services::forge::verify_all(context, workspace).await?;
+        crate::services::forge::verify_all(context.for_http(), workspace).await?;
         Ok(plan)
     }
 }

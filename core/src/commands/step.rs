@@ -56,7 +56,9 @@ impl StepSweep<'_> {
                     context.emit(place, Event::Sweep(SweepEvent::NotReleasing));
                     return Ok(false);
                 };
-                let recorded = record(&Recorder { context, workspace, place, planned }).await;
+                let recorded =
+                    record(&Recorder { context: context.for_git(), workspace, place, planned })
+                        .await;
                 recorded.map_err(|error| Failure::new(Step::Script, &error))
             })
             .await

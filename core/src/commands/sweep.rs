@@ -91,7 +91,12 @@ impl<'a> Sweep<'a> {
         for repository in &workspace.repositories {
             heads.push(context.step(context.shell.head(repository)).await?);
         }
-        let run = Run::new(context, self.stores, self.owner, workspace.run.state.lease_ttl);
+        let run = Run::new(
+            context.without_shell(),
+            self.stores,
+            self.owner,
+            workspace.run.state.lease_ttl,
+        );
         let sweep = context.catch_panic(async {
             let done =
                 if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
@@ -149,7 +154,7 @@ impl<'a> Sweep<'a> {
 
     async fn visit_all(&self, run: &Run<'a>, done: &Done, pool: &Pool<'a>) -> Tally {
         let Self { context, workspace, plan, .. } = *self;
-        let runner = Runner::new(context, workspace, plan);
+        let runner = Runner::new(context.for_commands(), workspace, plan);
         let ends: Ends = self.covered.iter().map(|id| (*id, OnceCell::new())).collect();
         // What a task writes on a worker reaches the checkout only when the whole sweep ends.
         let awaits_merge =
@@ -158,7 +163,7 @@ impl<'a> Sweep<'a> {
             let task = format!("{}:{}", workspace[planned.id].name, Work::Run);
             let ended = if let Some(earlier) = done.get(&task) {
                 let mut exports = Exports::default();
-                exports.receive(context, &earlier.exports);
+                exports.receive(context.without_shell(), &earlier.exports);
                 (End::Idle, exports)
             } else {
                 let visit =

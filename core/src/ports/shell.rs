@@ -24,25 +24,21 @@ pub use transfers::*;
 pub use upstream::*;
 pub use worktree::*;
 
-/// The groups of steps that a run on one machine takes. A caller asks only for the group that it
-/// uses, so those of a pool come apart: [`Sources`], [`Outputs`] and [`WorkerStateDir`].
-pub trait Shell:
-    Commands + Checkout + Changes + Records + Upstream + Submodules + LocalLocks + Http + Worktree
-{
-}
+/// Every group of steps that a run on one machine takes. Only a command has them all; a service asks
+/// for the group that it uses. Those of a pool come apart: [`Sources`], [`Outputs`] and [`WorkerStateDir`].
+pub trait Shell: Commands + Git + Editing + Submodules + LocalLocks + Http {}
 
-impl<T> Shell for T where
-    T: Commands
-        + Checkout
-        + Changes
-        + Records
-        + Upstream
-        + Submodules
-        + LocalLocks
-        + Http
-        + Worktree
-{
-}
+impl<T: Commands + Git + Editing + Submodules + LocalLocks + Http> Shell for T {}
+
+/// The steps that read a repository and make its records.
+pub trait Git: Checkout + Changes + Records + Upstream {}
+
+impl<T: Checkout + Changes + Records + Upstream> Git for T {}
+
+/// The steps that edit files, and remember that dispat has edited them.
+pub trait Editing: Worktree + Changes {}
+
+impl<T: Worktree + Changes> Editing for T {}
 
 /// A step on this machine failed. The text says what was tried and why it failed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

@@ -15,14 +15,16 @@ use crate::base::mask::Mask;
 use crate::base::name::RepoPath;
 use crate::base::panic::{Panic, catch_panic};
 use crate::model::workspace::Repository;
-use crate::ports::{Clock, Shell, ShellError, within};
+use crate::ports::{Clock, Commands, Editing, Git, Http, Shell, ShellError, within};
 use crate::runtime::event::{Event, Place, Progress, Sink};
 
 /// The machine that a run is on, and the ways in and out of it.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
+///
+/// `S` is the part of the [`Shell`] that its holder may use. A service that only runs scripts takes a
+/// `Context<dyn Commands>`, and one that needs no shell a `Context<()>`.
+pub struct Context<'a, S: ?Sized + 'a = dyn Shell + 'a> {
     /// Commands, files and the local repositories.
-    pub shell: &'a dyn Shell,
+    pub shell: &'a S,
     /// Time.
     pub clock: &'a dyn Clock,
     /// Where events go.
@@ -61,7 +63,54 @@ impl Default for Bounds {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Interrupted;
 
-impl Context<'_> {
+impl<S: ?Sized> Clone for Context<'_, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S: ?Sized> Copy for Context<'_, S> {}
+
+impl<'a> Context<'a> {
+    pub(crate) fn for_commands(self) -> Context<'a, dyn Commands> {
+        self.with_shell(self.shell)
+    }
+
+    pub(crate) fn for_git(self) -> Context<'a, dyn Git> {
+        self.with_shell(self.shell)
+    }
+
+    pub(crate) fn for_editing(self) -> Context<'a, dyn Editing> {
+        self.with_shell(self.shell)
+    }
+
+    pub(crate) fn for_http(self) -> Context<'a, dyn Http> {
+        self.with_shell(self.shell)
+    }
+}
+
+impl<'a, S: ?Sized> Context<'a, S> {
+    pub(crate) fn without_shell(self) -> Context<'a, ()> {
+        self.with_shell(&())
+    }
+
+    pub(crate) fn with_shell<T: ?Sized>(self, shell: &'a T) -> Context<'a, T> {
+        let Self {
+            clock, events, interrupt, environment, mask, env_files, processors, bounds, ..
+        } = self;
+        Context {
+            shell,
+            clock,
+            events,
+            interrupt,
+            environment,
+            mask,
+            env_files,
+            processors,
+            bounds,
+        }
+    }
+
     /// Reports `event`. A receiver that panics winds the run down, and does not derail it.
     pub(crate) fn emit(&self, place: Place<'_>, event: Event<'_>) {
         if catch_unwind(AssertUnwindSafe(|| (self.events)(place, event))).is_err() {

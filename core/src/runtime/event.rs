@@ -176,12 +176,66 @@ pub enum Step {
     Authorization,
     /// Taking or keeping a named lock.
     NamedLock,
-    /// Writing the publication ahead, or what the ledger says of an earlier one.
-    Ledger(Code),
-    /// What a fleet checks or records before a publication.
-    Fleet(Code),
-    /// Having the work done on another machine. The package's consumers cannot go on without it.
-    Pool(Code),
+    /// The publication could not be written to the ledger ahead of its commands.
+    LedgerWrite,
+    /// An earlier run may have published the package, and nothing can tell.
+    UnsettledPublication,
+    /// The registry has the version, and no run is known to have published it.
+    AlreadyInRegistry,
+    /// An earlier run has published part of a shared tag, which this run cannot finish.
+    UnfinishedSharedTag,
+    /// A repository of the fleet has a commit to push, and no branch for it.
+    NoBranch,
+    /// A repository of the fleet has changed since it was planned.
+    RepositoryChanged,
+    /// A peer could not pin what the release has read.
+    PeerPin,
+    /// The mailbox holds a message that no node of the pool has signed.
+    RejectedMessage,
+    /// Sources or outputs did not get to the node that needs them.
+    Transfer,
+    /// A worker was told to publish and has not reported back, so the version may be in the registry.
+    OutcomeUnknown,
+    /// No worker has finished the job.
+    WorkerLost,
+}
+
+impl Step {
+    /// The code that it is reported under. A failed script has none.
+    pub fn code(self) -> Option<Code> {
+        Some(match self {
+            Self::Script | Self::CutShort | Self::Hook(_) | Self::Manifests | Self::Login => {
+                return None;
+            }
+            Self::Authorization => Code::E336,
+            Self::NamedLock => Code::E350,
+            Self::LedgerWrite => Code::E352,
+            Self::UnsettledPublication | Self::OutcomeUnknown => Code::E228,
+            Self::AlreadyInRegistry => Code::E353,
+            Self::UnfinishedSharedTag => Code::E354,
+            Self::NoBranch => Code::E337,
+            Self::RepositoryChanged => Code::E330,
+            Self::PeerPin => Code::E333,
+            Self::RejectedMessage => Code::E226,
+            Self::Transfer => Code::E227,
+            Self::WorkerLost => Code::E229,
+        })
+    }
+
+    /// Whether the package's consumers must stop too, even those with changes of their own: its
+    /// outputs are missing, or the registry may hold something else under its version.
+    pub(crate) fn stops_all_consumers(self) -> bool {
+        matches!(
+            self,
+            Self::UnsettledPublication
+                | Self::AlreadyInRegistry
+                | Self::UnfinishedSharedTag
+                | Self::RejectedMessage
+                | Self::Transfer
+                | Self::OutcomeUnknown
+                | Self::WorkerLost
+        )
+    }
 }
 
 /// A step that a task depends on has failed.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::name::{RepoPath, folders_around};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
-use crate::runtime::context::Context;
+use crate::ports::Changes;
 
 /// The packages of one repository, by their folders as the repository knows them.
 pub(crate) struct Owners(BTreeMap<RepoPath, Vec<PackageId>>);
@@ -20,7 +20,7 @@ impl Owners {
 
     /// The same, where the folders of `packages` may be links. Git names a file by its real place.
     pub(crate) async fn following_links(
-        context: Context<'_>,
+        changes: &dyn Changes,
         workspace: &Workspace,
         id: RepositoryId,
         packages: impl IntoIterator<Item = PackageId>,
@@ -28,7 +28,7 @@ impl Owners {
         let (mut owners, repository) = (Self::new(workspace, id), &workspace[id]);
         for package in packages {
             let folder = repository.local(&workspace[package].dir);
-            let real = context.shell.real_path(repository, &folder).await;
+            let real = changes.real_path(repository, &folder).await;
             if let Some(real) = real.filter(|real| *real != folder) {
                 owners.0.entry(real).or_default().push(package);
             }

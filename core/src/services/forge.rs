@@ -22,12 +22,16 @@ use crate::model::workspace::Workspace;
 use crate::planning::notes;
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::planning::variables::release_variables;
+use crate::ports::Http;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ForgeEvent, Place};
 
 /// Checks each repository that a package would be released in, before anything is published.
 /// Settings that lack a repository or a token are reported once, and are no error.
-pub async fn verify_all(context: Context<'_>, workspace: &Workspace) -> Result<(), ForgeError> {
+pub async fn verify_all(
+    context: Context<'_, dyn Http>,
+    workspace: &Workspace,
+) -> Result<(), ForgeError> {
     let (mut verified, mut reported) = (Vec::new(), BTreeSet::new());
     for package in workspace.packages.iter().filter(|package| package.forge.enabled) {
         match Target::resolve(&package.forge, context.environment) {
@@ -46,7 +50,7 @@ pub async fn verify_all(context: Context<'_>, workspace: &Workspace) -> Result<(
 }
 
 /// Checks that the token of `target` can see its repository.
-pub async fn verify(context: Context<'_>, target: &Target) -> Result<(), ForgeError> {
+pub async fn verify(context: Context<'_, dyn Http>, target: &Target) -> Result<(), ForgeError> {
     let report = |event: ForgeEvent<'_>| context.emit(Place::Run, Event::Forge(event));
     Api { target, http: context.shell, clock: context.clock, report: &report }.verify().await
 }
@@ -55,7 +59,7 @@ pub async fn verify(context: Context<'_>, target: &Target) -> Result<(), ForgeEr
 #[derive(Clone, Copy)]
 pub struct ForgeRelease<'a> {
     /// The machine that makes it.
-    pub context: Context<'a>,
+    pub context: Context<'a, dyn Http>,
     /// Where its events come from.
     pub place: Place<'a>,
     /// The workspace of the package.

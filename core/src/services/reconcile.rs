@@ -28,6 +28,7 @@ pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
 use crate::formats::manifest::FileError;
+use crate::ports::Editing;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ManifestEvent, Moved, Place};
 
@@ -38,7 +39,7 @@ use crate::planning::plan::{Plan, Planned};
 
 /// Rewrites the files of the packages of one plan.
 pub(crate) struct Reconciler<'a> {
-    context: Context<'a>,
+    context: Context<'a, dyn Editing>,
     workspace: &'a Workspace,
     planned: BTreeMap<PackageId, &'a Planned>,
     /// Loaded by the first turn, so that a run without one reads no manifest.
@@ -78,7 +79,11 @@ pub(crate) struct Turn<'t> {
 }
 
 impl<'a> Reconciler<'a> {
-    pub(crate) fn new(context: Context<'a>, workspace: &'a Workspace, plan: &'a Plan) -> Self {
+    pub(crate) fn new(
+        context: Context<'a, dyn Editing>,
+        workspace: &'a Workspace,
+        plan: &'a Plan,
+    ) -> Self {
         Self {
             context,
             workspace,

@@ -14,13 +14,13 @@ pub(crate) use tag::MayReplace;
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{Repository, Workspace};
 use crate::planning::plan::Planned;
-use crate::ports::ShellError;
+use crate::ports::{Git, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, RecordEvent};
 
 /// Makes the local records of one version, for a release or for a step command.
 pub(crate) struct Recorder<'a> {
-    pub(crate) context: Context<'a>,
+    pub(crate) context: Context<'a, dyn Git>,
     pub(crate) workspace: &'a Workspace,
     pub(crate) place: Place<'a>,
     pub(crate) planned: &'a Planned,

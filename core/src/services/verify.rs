@@ -8,7 +8,7 @@ pub(crate) use source::has_changed;
 use crate::base::version::Version;
 use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};
 use crate::planning::variables::version_variables;
-use crate::ports::CommandError;
+use crate::ports::{CommandError, Commands};
 use crate::protocols::ledger::RegistryAnswer;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, LedgerEvent, Place};
@@ -18,7 +18,7 @@ use crate::runtime::script::{Executor, OnFailure, Script, ScriptError};
 ///
 /// The script is told the same whoever asks, and recovery asks without a plan.
 pub(crate) async fn ask_registry(
-    context: Context<'_>,
+    context: Context<'_, dyn Commands>,
     workspace: &Workspace,
     id: PackageId,
     version: &Version,

@@ -27,7 +27,7 @@ impl Engine<'_, '_> {
         let settled = batch.settled.iter().map(|due| due.planned.id).filter(|id| !is_due(*id));
         let unpublished = self.plan.releasing().map(|planned| planned.id);
         let commit = ReleaseCommit {
-            context: self.context,
+            context: self.context.for_git(),
             workspace: self.workspace,
             reconciler: &self.reconciler,
             place: Place::Repository(repository),

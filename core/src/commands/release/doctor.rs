@@ -268,9 +268,10 @@ impl Release<'_> {
                 continue;
             }
             let finding = match &target {
-                Ok(target) => {
-                    forge::verify(self.context, target).await.map_err(Refusal::from).into()
-                }
+                Ok(target) => forge::verify(self.context.for_http(), target)
+                    .await
+                    .map_err(Refusal::from)
+                    .into(),
                 Err(why @ ForgeUnconfigured::Token(_)) if package.forge.repo.is_some() => {
                     Finding::Failed(DoctorProblem::NoToken(why.clone()))
                 }

@@ -118,7 +118,7 @@ impl Edits {
         changes.retain(|it| if it.is_dispats() { it.writing().is_none() } else { it.is_tracked });
         let planned: BTreeMap<_, _> = plan.packages.iter().map(|it| (it.id, it)).collect();
         let due = plan.releasing().map(|it| it.id).filter(|it| workspace[*it].repository == id);
-        let owners = Owners::following_links(context, workspace, id, due).await;
+        let owners = Owners::following_links(context.shell, workspace, id, due).await;
 
         let mut findings = Vec::new();
         for change in changes {

@@ -69,7 +69,7 @@ impl Engine<'_, '_> {
             ),
         );
         let release = ForgeRelease {
-            context: self.context,
+            context: self.context.for_http(),
             place,
             workspace: self.workspace,
             planned,

@@ -11,7 +11,6 @@ use super::engine::Engine;
 use super::finalize::Batch;
 use super::repo_state::{RepoState, lacks_branch};
 use super::snapshot::Lane;
-use crate::base::code::Code;
 use crate::base::name::{RefName, RepoPath, RepositoryName};
 use crate::base::object_id::ObjectId;
 use crate::model::outcome::Record;
@@ -60,20 +59,20 @@ pub async fn check_pins(context: Context<'_>, workspace: &Workspace) -> Result<(
     Ok(())
 }
 
-fn failure(code: Code) -> impl Fn(ShellError) -> Failure {
-    move |error| Failure::new(Step::Fleet(code), &error)
+fn failure(step: Step) -> impl Fn(ShellError) -> Failure {
+    move |error| Failure::new(step, &error)
 }
 
 impl Engine<'_, '_> {
     /// All that a fleet does before a publication. Its repository is then the package's alone.
     pub(super) async fn clear_for(&self, planned: &Planned) -> Result<Option<Lane>, Failure> {
         let owner = self.workspace[planned.id].repository;
-        self.check_branches(planned).await.map_err(failure(Code::E337))?;
-        self.check_sources(planned.id).await.map_err(failure(Code::E330))?;
+        self.check_branches(planned).await.map_err(failure(Step::NoBranch))?;
+        self.check_sources(planned.id).await.map_err(failure(Step::RepositoryChanged))?;
         if self.workspace.control().is_none() && self.workspace[owner].commit.mode.commits() {
             self.pin_peers(planned).await?;
         }
-        self.lane(owner).await.map_err(failure(Code::E330))
+        self.lane(owner).await.map_err(failure(Step::RepositoryChanged))
     }
 
     /// The other repositories whose commits can call for a release of `id`.
@@ -119,7 +118,7 @@ impl Engine<'_, '_> {
 
     /// Has each peer on the way to what `planned` has read pin the next, the farthest first.
     async fn pin_peers(&self, planned: &Planned) -> Result<(), Failure> {
-        let (workspace, unproven) = (self.workspace, failure(Code::E333));
+        let (workspace, unproven) = (self.workspace, failure(Step::PeerPin));
         let (owner, mut stops) =
             (workspace[planned.id].repository, BTreeMap::<_, BTreeSet<_>>::new());
         for other in self.read_by(planned.id) {
@@ -143,10 +142,10 @@ impl Engine<'_, '_> {
                 continue;
             }
             if lacks_branch(&workspace[id], &repo.head) {
-                return Err(failure(Code::E337)(self.no_branch(id)));
+                return Err(failure(Step::NoBranch)(self.no_branch(id)));
             }
             let _lane = self.lane(id).await.map_err(&unproven)?;
-            self.check_snapshot(repo).await.map_err(failure(Code::E330))?;
+            self.check_snapshot(repo).await.map_err(failure(Step::RepositoryChanged))?;
             self.commit_pins(repo, &pins, &self.commit_message(id, &batch))
                 .await
                 .map_err(&unproven)?;

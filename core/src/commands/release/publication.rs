@@ -11,7 +11,6 @@ use super::engine::Engine;
 use super::finalize::Batch;
 use super::settlement::Failed;
 use super::task::Task;
-use crate::base::code::Code;
 use crate::base::name::{NodeName, PackageName};
 use crate::base::quote::quote;
 use crate::model::outcome::{Record, RecordFailure, Status};
@@ -88,7 +87,7 @@ impl Task<'_, '_> {
     fn check_retry(&self) -> Result<(), Failure> {
         match self.retried().filter(|failed| failed.built_with != self.provider_versions()) {
             Some(failed) => Err(Failure::new(
-                Step::Ledger(Code::E228),
+                Step::UnsettledPublication,
                 &UnsettledReason::OtherProviders.explain(failed),
             )),
             None => Ok(()),
@@ -127,7 +126,7 @@ impl Task<'_, '_> {
                      pin a higher version with Release-As",
                     quote(tag.as_str())
                 );
-                Err(Failure { step: Step::Ledger(Code::E353), error })
+                Err(Failure { step: Step::AlreadyInRegistry, error })
             }
             answer => Ok(answer == Some(RegistryAnswer::Absent)),
         }
@@ -135,7 +134,8 @@ impl Task<'_, '_> {
 
     async fn verify(&self) -> Option<RegistryAnswer> {
         let (context, workspace) = (self.engine.context, self.engine.workspace);
-        verify::ask_registry(context, workspace, self.planned.id, &self.planned.next).await
+        verify::ask_registry(context.for_commands(), workspace, self.planned.id, &self.planned.next)
+            .await
     }
 
     async fn note_published(&self, started: Option<&Started>) {
@@ -233,9 +233,9 @@ impl Task<'_, '_> {
             self.give_way_if_overtaken(ledger);
             written.map_err(|why| match why {
                 StartRefused::Overtaken => refused(&why),
-                StartRefused::Published => Failure::new(Step::Ledger(Code::E228), &why),
+                StartRefused::Published => Failure::new(Step::UnsettledPublication, &why),
                 StartRefused::Failed(_) | StartRefused::CutShort => {
-                    Failure::new(Step::Ledger(Code::E352), &why)
+                    Failure::new(Step::LedgerWrite, &why)
                 }
             })?;
         }

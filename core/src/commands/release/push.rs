@@ -30,7 +30,7 @@ impl Engine<'_, '_> {
             _ => None,
         };
         let to_remote = Pusher {
-            context: self.context,
+            context: self.context.for_git(),
             workspace: self.workspace,
             id,
             remote: repo.remote,

@@ -75,7 +75,7 @@ impl Engine<'_, '_> {
     }
 
     fn recorder<'r>(&'r self, place: Place<'r>, planned: &'r Planned) -> Recorder<'r> {
-        Recorder { context: self.context, workspace: self.workspace, place, planned }
+        Recorder { context: self.context.for_git(), workspace: self.workspace, place, planned }
     }
 
     /// The commit that a script of the package has asked to have tagged.

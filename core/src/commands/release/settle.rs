@@ -182,7 +182,7 @@ impl Release<'_> {
                 Ok(_) => {}
             }
         }
-        match verify::ask_registry(context, workspace, *package, version).await {
+        match verify::ask_registry(context.for_commands(), workspace, *package, version).await {
             Some(RegistryAnswer::Present) => {
                 let doubt = UnsettledReason::of_presence(&workspace[*package], entry);
                 doubt.map_or(Outcome::Published, Outcome::Unknown)
@@ -199,7 +199,9 @@ impl Release<'_> {
         let Found { entry, package, .. } = found;
         let policy = workspace.run.state.on_unknown;
         let may_retry = entry.has_failed && policy != OnUnknown::Refuse;
-        if may_retry && !verify::has_changed(context, workspace, &[*package], entry.commit).await {
+        if may_retry
+            && !verify::has_changed(context.for_git(), workspace, &[*package], entry.commit).await
+        {
             return Outcome::Failed;
         }
         if !is_reached {
@@ -250,7 +252,7 @@ impl Release<'_> {
                     }
                 } else {
                     let has_changed =
-                        verify::has_changed(context, workspace, &members, commit).await;
+                        verify::has_changed(context.for_git(), workspace, &members, commit).await;
                     settlement.unfinished.push(Unfinished { published: due, missing, has_changed });
                 }
             }

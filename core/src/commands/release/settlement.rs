@@ -2,7 +2,6 @@
 
 use super::edits::Edits;
 use super::unfinished::Unfinished;
-use crate::base::code::Code;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::model::history::HistoryView;
@@ -65,7 +64,7 @@ impl Settlement {
         edits: &Edits,
     ) -> Result<(), Failure> {
         if let Some(open) = self.open.iter().find(|open| open.stops(workspace, planned)) {
-            return Err(Failure::new(Step::Ledger(Code::E228), &open.doubt.explain(&open.entry)));
+            return Err(Failure::new(Step::UnsettledPublication, &open.doubt.explain(&open.entry)));
         }
         let name = &workspace[planned.id].name;
         let mut failed = self.failed.iter().filter(|it| it.entry.package == *name);
@@ -73,12 +72,12 @@ impl Settlement {
             failed.find(|it| it.is_reached || it.entry.version == planned.next.to_string());
         if let Some(Failed { entry, .. }) = failed.filter(|_| edits.concern(planned.id)) {
             return Err(Failure::new(
-                Step::Ledger(Code::E228),
+                Step::UnsettledPublication,
                 &UnsettledReason::Changed.explain(entry),
             ));
         }
         match self.unfinished.iter().find_map(|it| it.rejection(workspace, plan, planned, edits)) {
-            Some(error) => Err(Failure { step: Step::Ledger(Code::E354), error }),
+            Some(error) => Err(Failure { step: Step::UnfinishedSharedTag, error }),
             None => Ok(()),
         }
     }

@@ -11,7 +11,6 @@ use super::engine::Engine;
 use super::progress::PackageProgress;
 use super::repo_state::RepoState;
 use super::snapshot::Lane;
-use crate::base::code::Code;
 use crate::base::environment::Variables;
 use crate::base::name::NodeName;
 use crate::model::outcome::{Stage, Status};
@@ -169,7 +168,7 @@ impl<'a, 'l> Task<'a, 'l> {
         match ended {
             // A version that the registry has taken is published, whatever has become of a lock.
             Ok((Ok(done), _)) if is_publication => Ok(done),
-            Ok((Err(failure), _)) if failure.step == Step::Pool(Code::E228) => Err(failure),
+            Ok((Err(failure), _)) if failure.step == Step::OutcomeUnknown => Err(failure),
             Ok((result, None)) => result,
             Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
         }
@@ -299,11 +298,10 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn fail(&self, Failure { step, error }: Failure) {
         self.lane.take();
-        let blocks_all =
-            matches!(step, Step::Pool(_) | Step::Ledger(Code::E228 | Code::E353 | Code::E354));
+        let blocks_all = step.stops_all_consumers();
         self.progress.blocks_all.set(blocks_all || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
-        if self.engine.context.is_interrupted() && step != Step::Pool(Code::E228) {
+        if self.engine.context.is_interrupted() && step != Step::OutcomeUnknown {
             self.progress.end(Status::Cancelled);
             self.emit(TaskEvent::Stopped(&error));
         } else {

@@ -62,7 +62,8 @@ pub async fn compute(
     declared: &Declared,
     selection: &Selection,
 ) -> Computed {
-    let (catalogue, sources) = Catalogue::load(context, workspace, ScanDepth::All).await;
+    let (catalogue, sources) =
+        Catalogue::load(context.for_editing(), workspace, ScanDepth::All).await;
     let mut computed = edges::compare(workspace, declared, selection, &catalogue, &sources);
     match baselines::suggest(context, workspace, selection, &sources).await {
         Ok(suggestions) => computed.suggestions.extend(suggestions),

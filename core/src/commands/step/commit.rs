@@ -52,7 +52,7 @@ impl StepSweep<'_> {
             context.emit(place, Event::Record(RecordEvent::Failed(&failure)));
             record_failures += 1;
         };
-        let reconciler = &Reconciler::new(context, workspace, self.plan);
+        let reconciler = &Reconciler::new(context.for_editing(), workspace, self.plan);
         let mut unpublished: BTreeSet<_> = self.plan.releasing().map(|it| it.id).collect();
         let tally = self.each("commit", async |recorder| {
             let (package, repository) = (&workspace[recorder.planned.id], recorder.repository());
@@ -65,7 +65,7 @@ impl StepSweep<'_> {
             let providers = workspace.providers_of(id, |_| true);
             unpublished.retain(|other| *other != id && !providers.contains(other));
             let commit = ReleaseCommit {
-                context,
+                context: context.for_git(),
                 workspace,
                 reconciler,
                 place,
@@ -127,7 +127,15 @@ impl StepSweep<'_> {
         let tip = context.step(context.shell.resolve(repository, &tracking)).await.ok().flatten();
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
-        let pusher = Pusher { context, workspace, id, remote, tip, ledger: None, locks: None };
+        let pusher = Pusher {
+            context: context.for_git(),
+            workspace,
+            id,
+            remote,
+            tip,
+            ledger: None,
+            locks: None,
+        };
         let landed = pusher.push(Some((branch, commit)), tags, PushMode::Atomic).await?.landed;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())

@@ -38,7 +38,8 @@ impl StepSweep<'_> {
     /// Makes the releases. Unlike a run, it fails a package that has no repository or no token.
     pub async fn forge(self, order: ForgeOptions<'_>) -> Tally {
         let mut verified: Vec<(Target, Result<(), ForgeError>)> = Vec::new();
-        self.each("github", async |&Recorder { context, workspace, place, planned }| {
+        let context = self.turns.context.for_http();
+        self.each("github", async |&Recorder { workspace, place, planned, .. }| {
             let package = &workspace[planned.id];
             if !package.forge.enabled {
                 return Ok(false);

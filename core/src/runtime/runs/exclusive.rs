@@ -45,7 +45,7 @@ impl Exclusive<'_> {
     ) -> Result<Result<(), CommandError>, Interference> {
         let Self { context, stores, owner, lock, .. } = self;
         // So the run is seen to be dead, and hears of a cancellation, no later than its lock would.
-        let run = Run::new(context, stores, owner, self.lease_ttl.min(lock.ttl));
+        let run = Run::new(context.without_shell(), stores, owner, self.lease_ttl.min(lock.ttl));
         let job = Job::Lock {
             key: lock.key.to_string(),
             program: context.mask.apply_to_record(self.program).into(),

@@ -28,7 +28,7 @@ use crate::runtime::event::{Event, Place, RunEvent};
 const MAX_ERROR: usize = 1000;
 
 pub(crate) struct Run<'a> {
-    pub(super) context: Context<'a>,
+    pub(super) context: Context<'a, ()>,
     pub(super) stores: RunStores<'a>,
     pub(super) owner: &'a Owner,
     ttl: Duration,
@@ -49,7 +49,7 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     /// A run that has not begun, and has written nothing.
     pub(crate) fn new(
-        context: Context<'a>,
+        context: Context<'a, ()>,
         stores: RunStores<'a>,
         owner: &'a Owner,
         ttl: Duration,

@@ -7,7 +7,7 @@ use super::directive::{Directive, without_stray_secret};
 use crate::base::environment::{Variables, expand};
 use crate::base::name::RepoPath;
 use crate::model::workspace::{EnvMap, Execution, Timeout, Workspace};
-use crate::ports::{Command, CommandError, ShellError, Stream};
+use crate::ports::{Command, CommandError, Commands, ShellError, Stream};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent};
 
@@ -70,7 +70,7 @@ impl ScriptError {
 /// Runs scripts in one checkout. It knows nothing of a plan, and neither does a worker.
 #[derive(Clone, Copy)]
 pub(crate) struct Executor<'a> {
-    pub(crate) context: Context<'a>,
+    pub(crate) context: Context<'a, dyn Commands>,
     pub(crate) root: &'a Path,
     /// The program and the arguments that each command follows.
     pub(crate) shell: &'a [String],
@@ -82,7 +82,11 @@ pub(crate) struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     /// The executor for the folder `dir` of the checkout that `workspace` was read from.
-    pub(crate) fn of(context: Context<'a>, workspace: &'a Workspace, dir: &RepoPath) -> Self {
+    pub(crate) fn of(
+        context: Context<'a, dyn Commands>,
+        workspace: &'a Workspace,
+        dir: &RepoPath,
+    ) -> Self {
         let Workspace { root, run, .. } = workspace;
         let (shell, secret_names) = (workspace.shell_in(dir), &run.secret_variables);
         Self { context, root, shell, secret_names, execution: run.execution.as_ref() }

@@ -52,7 +52,7 @@ impl Exports {
     }
 
     /// Takes up what another node has sent.
-    pub(crate) fn receive(&mut self, context: Context<'_>, exports: &[Export]) {
+    pub(crate) fn receive(&mut self, context: Context<'_, ()>, exports: &[Export]) {
         for export in exports {
             context.mask.learn(&export.name, &export.value);
             self.set(export.clone());
@@ -60,7 +60,7 @@ impl Exports {
     }
 
     /// The values that may go into a mailbox. Each that holds a secret is reported, and left out.
-    pub(crate) fn to_send(&self, context: Context<'_>, place: Place<'_>) -> Vec<Export> {
+    pub(crate) fn to_send(&self, context: Context<'_, ()>, place: Place<'_>) -> Vec<Export> {
         for name in self.secret_names(context.mask) {
             context.emit(place, Event::Script(ScriptEvent::ExportWithheld(name)));
         }

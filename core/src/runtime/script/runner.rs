@@ -11,14 +11,14 @@ use crate::model::outcome::PackageOutcome;
 use crate::model::workspace::{LockRule, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
 use crate::planning::variables::release_variables;
-use crate::ports::ShellError;
+use crate::ports::{Commands, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent};
 use crate::runtime::runs::{Guard, Run};
 
 /// Runs the scripts of one plan.
 pub(crate) struct Runner<'a> {
-    context: Context<'a>,
+    context: Context<'a, dyn Commands>,
     workspace: &'a Workspace,
     listing: Listing<'a>,
     outcomes: RefCell<Vec<PackageOutcome>>,
@@ -28,7 +28,11 @@ pub(crate) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(crate) fn new(context: Context<'a>, workspace: &'a Workspace, plan: &'a Plan) -> Self {
+    pub(crate) fn new(
+        context: Context<'a, dyn Commands>,
+        workspace: &'a Workspace,
+        plan: &'a Plan,
+    ) -> Self {
         let listing = Listing::new(workspace, plan);
         for (package, key, owner) in &listing.clashes {
             context

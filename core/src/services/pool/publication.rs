@@ -10,7 +10,6 @@ use std::time::Duration;
 use super::Job;
 use super::attempt::{Attempt, Heard, Withdrawal};
 use super::supervise::{SILENCE, blame};
-use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::protocols::lock::{Authorization, Publisher};
 use crate::protocols::mail::{Body, MailboxClient, MailboxError};
@@ -29,7 +28,7 @@ impl Attempt<'_, '_> {
     ) -> Result<(), Failure> {
         let pool = self.pool;
         if let Body::Ready { hook_exports, .. } = &self.exchange.last().body {
-            job.exports.borrow_mut().receive(pool.context, hook_exports);
+            job.exports.borrow_mut().receive(pool.context.without_shell(), hook_exports);
         }
         let publisher = match (authorize(&self.header().node).await, pool.locks) {
             (Ok(leave), Some(locks)) => {
@@ -41,7 +40,7 @@ impl Attempt<'_, '_> {
         };
         pool.branches.keep(&self.header().branch, true);
         let ended = pool.context.catch_panic(self.authorize(job, publisher)).await;
-        ended.unwrap_or_else(|panic| Err(Failure::new(Step::Pool(Code::E228), &panic)))
+        ended.unwrap_or_else(|panic| Err(Failure::new(Step::OutcomeUnknown, &panic)))
     }
 
     async fn authorize(&mut self, job: &Job<'_>, publisher: Publisher) -> Result<(), Failure> {
@@ -101,7 +100,7 @@ impl Attempt<'_, '_> {
                 "the worker may be publishing, and has not acknowledged the withdrawal".into()
             }
         };
-        Err(Failure::new(Step::Pool(Code::E228), &format_args!("{}; {doubt}", why.error)))
+        Err(Failure::new(Step::OutcomeUnknown, &format_args!("{}; {doubt}", why.error)))
     }
 
     /// Nothing more can come of the authorization.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{Coordinator, Job, MailboxId};
-use crate::base::code::Code;
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified, conflicts};
 use crate::model::workspace::{PackageId, Platform};
@@ -167,7 +166,7 @@ impl Coordinator<'_> {
             );
         }
         self.note(job, |outcome| outcome.is_rejected = true);
-        Failure::new(Step::Pool(Code::E227), &format_args!("the outputs are not admitted: {error}"))
+        Failure::new(Step::Transfer, &format_args!("the outputs are not admitted: {error}"))
     }
 
     /// Merges the sets of a sweep into the checkout, and gives how many could not be.

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Coordinator, Job};
-use crate::base::code::Code;
 use crate::base::name::{BranchName, RepoPath};
 use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
@@ -129,7 +128,7 @@ impl Coordinator<'_> {
         self.first_relevant(id, &changed).map_or(Ok(()), |path| {
             let error =
                 format!("a commit has changed {path} since the package was built; release again");
-            Err(Failure::new(Step::Pool(Code::E227), &error))
+            Err(Failure::new(Step::Transfer, &error))
         })
     }
 
@@ -146,5 +145,5 @@ impl Coordinator<'_> {
 }
 
 fn unsound(what: &str, error: &ShellError) -> Failure {
-    Failure::new(Step::Pool(Code::E227), &format_args!("{what}: {error}"))
+    Failure::new(Step::Transfer, &format_args!("{what}: {error}"))
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::Job;
 use super::attempt::{Attempt, Heard, Withdrawal};
-use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{Header, MailboxError};
@@ -57,15 +56,12 @@ impl Attempt<'_, '_> {
                 Ok(Heard::Nothing) => self.give_up(WorkerRemoval::TaskDeadline, &SILENCE).await,
                 Ok(Heard::Trouble(error)) => {
                     self.dismiss(WorkerRemoval::Transport);
-                    let code = if let MailboxError::Rejected(..) = error {
-                        Code::E226
+                    let step = if let MailboxError::Rejected(..) = error {
+                        Step::RejectedMessage
                     } else {
-                        Code::E229
+                        Step::WorkerLost
                     };
-                    Err(AttemptError::Lost(Failure {
-                        step: Step::Pool(code),
-                        ..blame(self.header(), &error)
-                    }))
+                    Err(AttemptError::Lost(Failure { step, ..blame(self.header(), &error) }))
                 }
                 Err(halt) => Ok(self.call_off(halt).await?),
             };
@@ -109,5 +105,5 @@ pub(super) const SILENCE: &str = "it has stopped answering, or is past timeouts.
 
 /// The failure of a job whose worker could not be worked with.
 pub(super) fn blame(header: &Header, error: &dyn Display) -> Failure {
-    Failure::new(Step::Pool(Code::E229), &format_args!("worker {}: {error}", header.node))
+    Failure::new(Step::WorkerLost, &format_args!("worker {}: {error}", header.node))
 }

@@ -8,7 +8,6 @@ use super::nodes::{PlacementRequest, Slot};
 use super::sets::Order;
 use super::supervise::{AttemptError, blame};
 use super::{Coordinator, Job, LinkId};
-use crate::base::code::Code;
 use crate::base::name::NodeName;
 use crate::model::workspace::RunOnly;
 use crate::ports::{ShellError, TransferError};
@@ -52,7 +51,7 @@ impl Coordinator<'_> {
             outcome.took = whole.saturating_sub(outcome.queued);
             outcome.exports = job.exports.borrow().count_beyond(&exports);
             outcome.computation = match &result {
-                Err(Failure { step: Step::Pool(Code::E228), .. }) => Computation::Unknown,
+                Err(Failure { step: Step::OutcomeUnknown, .. }) => Computation::Unknown,
                 Ok(_) => Computation::Completed,
                 Err(_) if outcome.is_rejected => Computation::Completed,
                 Err(Failure { step: Step::Authorization, .. }) => Computation::Cancelled,
@@ -109,7 +108,7 @@ impl Coordinator<'_> {
             self.context.progress(job.place, Progress::Queued);
             let Some(slot) = self.unless_stopped(job.stop, self.nodes.place(&wish)).await? else {
                 let error = "every worker that may run it has left the pool";
-                return Err(failed.unwrap_or_else(|| Failure::new(Step::Pool(Code::E229), &error)));
+                return Err(failed.unwrap_or_else(|| Failure::new(Step::WorkerLost, &error)));
             };
             let (number, node) = (untaken + lost + 1, slot.node);
             let name = node.map(|link| &self.links[link.0].name);
@@ -184,12 +183,13 @@ impl Coordinator<'_> {
                 state.branch = self.ship(post, state.snapshot, "snapshot").await?;
             }
             assignment.inputs = self.relay(post, inputs).await?;
-            assignment.exports = job.exports.borrow().to_send(self.context, job.place);
+            assignment.exports =
+                job.exports.borrow().to_send(self.context.without_shell(), job.place);
             self.draft(job.place, link, header, &assignment).await
         };
         let unsent = |error: MailboxError| {
             if let MailboxError::Oversize(_) = error {
-                return AttemptError::Final(Failure::new(Step::Pool(Code::E227), &error));
+                return AttemptError::Final(Failure::new(Step::Transfer, &error));
             }
             self.dismiss(link, header, WorkerRemoval::Transport);
             AttemptError::Untaken(blame(header, &error))
@@ -232,7 +232,7 @@ impl Coordinator<'_> {
     ) -> Result<JobSuccess, Failure> {
         let Order { job, header, .. } = order;
         let Some((step, report)) = attempt.result() else { return Err(self.halt()) };
-        job.exports.borrow_mut().receive(self.context, &report.exports);
+        job.exports.borrow_mut().receive(self.context.without_shell(), &report.exports);
         for name in &report.withheld {
             self.context.emit(job.place, Event::Script(ScriptEvent::ExportWithheld(name)));
         }
@@ -273,11 +273,9 @@ impl Coordinator<'_> {
                     &reason.map_or_else(failed, TransferError::Refused),
                 );
             }
-            Part::Inputs => Step::Pool(Code::E227),
-            Part::Deadline if job.work == Work::Publish && *command_started => {
-                Step::Pool(Code::E228)
-            }
-            _ => job.step(reported).unwrap_or(Step::Pool(Code::E229)),
+            Part::Inputs => Step::Transfer,
+            Part::Deadline if job.work == Work::Publish && *command_started => Step::OutcomeUnknown,
+            _ => job.step(reported).unwrap_or(Step::WorkerLost),
         };
         Failure { step, ..blame(header, error) }
     }

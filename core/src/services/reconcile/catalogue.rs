@@ -8,6 +8,7 @@ use super::paths;
 use crate::base::name::{PackageName, RepoPath};
 use crate::formats::manifest::{Declaration, Document, Role};
 use crate::model::workspace::{Package, PackageId, ScanDepth, Workspace};
+use crate::ports::Editing;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ManifestEvent, Place};
 
@@ -55,7 +56,7 @@ enum Rank {
 impl Catalogue {
     /// Reads the manifests of every package, and gives them too, by package.
     pub(crate) async fn load(
-        context: Context<'_>,
+        context: Context<'_, dyn Editing>,
         workspace: &Workspace,
         depth: ScanDepth,
     ) -> (Self, Vec<Vec<Source>>) {
@@ -93,7 +94,7 @@ impl Catalogue {
     /// The manifests of one package as they are now. Those of a package inside it are not its own.
     pub(crate) async fn read(
         &self,
-        context: Context<'_>,
+        context: Context<'_, dyn Editing>,
         workspace: &Workspace,
         id: PackageId,
         depth: ScanDepth,

@@ -66,7 +66,7 @@ pub struct ReplaceTotals {
 impl ManifestSweep<'_> {
     /// Does what the version stage of a release would, without its scripts.
     pub async fn auto_version(self, overrides: &Overrides) -> Tally {
-        let reconciler = &Reconciler::new(self.context, self.workspace, self.plan);
+        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
         let is_asked_for = self.only_updated || *overrides != Overrides::default();
         self.each(reconciler, "autoversion", async |planned, place| {
             if !planned.is_releasing() {
@@ -88,12 +88,13 @@ impl ManifestSweep<'_> {
 
     /// Applies `rules`, for the providers that each package's root manifests declare.
     pub async fn replace(self, rules: &[ReplaceRule]) -> (Tally, ReplaceTotals) {
-        let reconciler = &Reconciler::new(self.context, self.workspace, self.plan);
+        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
         let (catalogue, mut totals) =
             (&reconciler.index().await.catalogue, ReplaceTotals::default());
         let visit = async |planned: &Planned, place: Place<'_>| {
-            let sources =
-                catalogue.read(self.context, self.workspace, planned.id, ScanDepth::Root).await;
+            let sources = catalogue
+                .read(self.context.for_editing(), self.workspace, planned.id, ScanDepth::Root)
+                .await;
             let needs = sources.iter().flat_map(|source| &source.needs);
             let providers: BTreeSet<_> =
                 needs.filter_map(|it| catalogue.provider(planned.id, it, false)).collect();
@@ -143,7 +144,8 @@ impl ManifestSweep<'_> {
 
     /// Runs `syncLock` in `packages`, and counts those where it fails.
     async fn sync_locks(self, reconciler: &Reconciler<'_>, packages: &[&Planned]) -> usize {
-        let (runner, mut failed) = (Runner::new(self.context, self.workspace, self.plan), 0);
+        let (runner, mut failed) =
+            (Runner::new(self.context.for_commands(), self.workspace, self.plan), 0);
         for planned in packages.iter().take_while(|_| !self.context.is_interrupted()) {
             let (package, stage) = (&self.workspace[planned.id], Stage::SyncLock.as_str());
             let Some(policy) = &package.auto_version else { continue };

@@ -52,7 +52,7 @@ impl ManifestSweep<'_> {
     /// Writes in every covered package. It gives nothing if no edit is left to make, and a fault, before
     /// anything is written, if a version is asked for that does not exist.
     pub async fn write(self, writing: &Writing) -> Result<Option<WriteTotals>, FileError> {
-        let reconciler = &Reconciler::new(self.context, self.workspace, self.plan);
+        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
         let catalogue = &reconciler.index().await.catalogue;
         let stated = &self.settle(reconciler, catalogue, &writing.edits)?;
         if stated.is_empty() && writing.local_ranges.is_none() && writing.linking.is_none() {
@@ -64,8 +64,9 @@ impl ManifestSweep<'_> {
                 .chain(stated.links.iter().map(|it| (None, it.name.clone())))
                 .collect();
         let visit = async |planned: &Planned, place: Place<'_>| {
-            let sources =
-                catalogue.read(self.context, self.workspace, planned.id, writing.depth).await;
+            let sources = catalogue
+                .read(self.context.for_editing(), self.workspace, planned.id, writing.depth)
+                .await;
             if writing.linking.is_some() && sources.iter().any(|it| it.document.format() == "npm") {
                 reconciler.emit(place, ManifestEvent::NpmNotLinked);
             }

@@ -9,7 +9,7 @@ use crate::base::name::{PackageName, RepoPath, TagName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 use crate::planning::plan::Planned;
-use crate::ports::{Author, Change, CommitFile, Secrecy, ShellError, Withheld, Writing};
+use crate::ports::{Author, Change, CommitFile, Git, Secrecy, ShellError, Withheld, Writing};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, RecordEvent};
 use crate::runtime::owners::Owners;
@@ -20,7 +20,7 @@ const MAX_CHANGELOG_BYTES: usize = 256 << 20;
 
 /// A release commit that is about to be made.
 pub(crate) struct ReleaseCommit<'a> {
-    pub(crate) context: Context<'a>,
+    pub(crate) context: Context<'a, dyn Git>,
     pub(crate) workspace: &'a Workspace,
     pub(crate) reconciler: &'a Reconciler<'a>,
     pub(crate) place: Place<'a>,
@@ -114,7 +114,8 @@ impl ReleaseCommit<'_> {
         let Self { context, workspace, .. } = *self;
         let repository = self.repository();
         let packages = self.packages.iter().copied();
-        let owners = Owners::following_links(context, workspace, self.repository, packages).await;
+        let owners =
+            Owners::following_links(context.shell, workspace, self.repository, packages).await;
         let mut changelogs = BTreeSet::new();
         for file in &self.changelogs {
             changelogs.extend(context.shell.real_path(repository, &repository.local(file)).await);

@@ -10,7 +10,7 @@ use std::mem;
 use crate::base::name::{BranchName, RefName, TagName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{RepositoryId, Rules, Workspace};
-use crate::ports::{Merged, NewTag, PushOutcome, RecordPush, ShellError};
+use crate::ports::{Git, Merged, NewTag, PushOutcome, RecordPush, ShellError};
 use crate::protocols::ledger::Ledger;
 use crate::protocols::lock::Locks;
 use crate::protocols::remote::Remote;
@@ -29,7 +29,7 @@ pub(crate) fn merge_message(rules: Rules<'_>, theirs: ObjectId, ours: ObjectId) 
 
 /// Gets records to the remote of one repository, for a release or for a step command.
 pub(crate) struct Pusher<'a, 'l, 'k> {
-    pub(crate) context: Context<'a>,
+    pub(crate) context: Context<'a, dyn Git>,
     pub(crate) workspace: &'a Workspace,
     pub(crate) id: RepositoryId,
     pub(crate) remote: Remote<'a>,

@@ -1,11 +1,11 @@
 //! Whether packages still have the files that an earlier run was publishing.
 
 use crate::model::checkpoint::is_release_message;
+use crate::ports::{Git, ShellError};
 use crate::runtime::context::Context;
 
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{PackageId, Workspace};
-use crate::ports::ShellError;
 use crate::runtime::owners::Owners;
 
 /// How many later commits are searched for the earlier run's release commits.
@@ -17,7 +17,7 @@ const MOST_COMMITS: usize = 1000;
 /// The release commits directly on top of `built` are no change: they hold what its run had written
 /// by the time that it published. Neither is a changelog, which is written only afterwards.
 pub(crate) async fn has_changed(
-    context: Context<'_>,
+    context: Context<'_, dyn Git>,
     workspace: &Workspace,
     packages: &[PackageId],
     built: ObjectId,
@@ -37,7 +37,7 @@ pub(crate) async fn has_changed(
         }
         let changed = shell.changed_files(repository, base, head).await?;
         let owners =
-            Owners::following_links(context, workspace, id, packages.iter().copied()).await;
+            Owners::following_links(context.shell, workspace, id, packages.iter().copied()).await;
         let changelog = |id: &PackageId| repository.local(&workspace[*id].changelog_path());
         let is_theirs =
             |file| owners.of(file).iter().any(|it| packages.contains(it) && changelog(it) != *file);

@@ -98,7 +98,8 @@ impl<'n, 'a> Attempt<'n, 'a> {
             // The last word says that nothing of the attempt is running.
             let _ = worker.context.catch_panic(worker.context.shell.await_stopped()).await;
         }
-        report.exports = self.exports.borrow().to_send(worker.context, self.place());
+        report.exports =
+            self.exports.borrow().to_send(worker.context.without_shell(), self.place());
         report.withheld =
             self.exports.borrow().secret_names(worker.context.mask).cloned().collect();
         Box::pin(self.deliver(&mut line, report)).await;
@@ -181,7 +182,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
             return Err(self.failure(&ScriptError::Interrupted));
         }
         self.part.set(Part::AuthorizationWait);
-        let hook_exports = self.exports.borrow().to_send(context, self.place());
+        let hook_exports = self.exports.borrow().to_send(context.without_shell(), self.place());
         let ask = async {
             line.exchange
                 .say(

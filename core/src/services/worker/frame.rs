@@ -161,7 +161,7 @@ impl Attempt<'_, '_> {
             context.emit(self.place(), Event::Task(TaskEvent::Started(stage)));
         }
         let executor = Executor {
-            context,
+            context: context.for_commands(),
             root,
             shell: &assignment.shell,
             secret_names: &assignment.secret_names,
@@ -187,7 +187,7 @@ impl Attempt<'_, '_> {
     fn variables(&self) -> Variables {
         let (worker, assignment) = (self.node.worker, &self.assignment);
         let mut exports = Exports::default();
-        exports.receive(worker.context, &assignment.exports);
+        exports.receive(worker.context.without_shell(), &assignment.exports);
         exports.merge(&self.exports.borrow());
         // They describe the run that started this process, if one did, and not this task's.
         let inherited = worker
