@@ -3,8 +3,10 @@
 //! A pack stores most objects as a delta on another, in chains that are 50 long and may run with
 //! the history or against it. gix remembers only the object that was asked for, so a walk against a
 //! chain unpacks all of it at every step. This reader remembers each link, as git does.
+//! `docs/performance.md` has what that saves.
 //!
-//! It reports no errors. What it cannot read is left to gix, which reads it or says what is wrong.
+//! It is only a shortcut. What it [declines](Declined) is logged and left to gix, which reads it or
+//! says what is wrong.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -14,6 +16,7 @@ use gix::odb::pack::Bundle;
 use gix::odb::pack::data::entry::Header;
 use gix::odb::pack::data::{Entry, Offset};
 use gix::zlib::Inflate;
+use tracing::debug;
 
 use super::delta;
 use super::object::Object;
@@ -23,6 +26,17 @@ use super::recent::{Place, Recent};
 const MAX_CHAIN: usize = 4095;
 /// Sizes come from the pack and may be damaged, so none above this is allocated.
 const MAX_OBJECT_BYTES: usize = 64 << 20;
+
+/// Why an object that a pack lists was not read from it.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Declined {
+    #[error("its entry cannot be unpacked")]
+    Entry,
+    #[error("it is larger than {MAX_OBJECT_BYTES} bytes")]
+    Size,
+    #[error("its chain of deltas is broken, too long or makes too large an object")]
+    Chain,
+}
 
 /// The packs of a repository and of its alternates, as they were when it was opened.
 pub(super) struct Packs(Vec<Bundle>);
@@ -35,7 +49,10 @@ impl Packs {
             .flatten()
             .filter_map(|file| Some(file.ok()?.path()))
             .filter(|path| path.extension().is_some_and(|extension| extension == "idx"))
-            .filter_map(|index| Bundle::at(index, hash).ok())
+            .filter_map(|index| {
+                let log = |error: &_| debug!(index = %index.display(), %error, "pack left to gix");
+                Bundle::at(&index, hash).inspect_err(log).ok()
+            })
             .collect();
         packs.sort_by_key(|pack| std::cmp::Reverse(pack.index.num_objects()));
         Self(packs)
@@ -61,52 +78,64 @@ pub(super) struct PackReader<'a> {
 }
 
 impl PackReader<'_> {
-    pub(super) fn read(&mut self, id: &gix::oid) -> Option<Object> {
+    /// The object `id`, unless no pack lists it.
+    pub(super) fn read(&mut self, id: &gix::oid) -> Result<Option<Object>, Declined> {
         let mut order = (self.last_used..self.packs.len()).chain(0..self.last_used);
-        let (pack, offset) = order.find_map(|at| Some((at, offset_of(&self.packs[at], id)?)))?;
+        let found = order.find_map(|at| Some((at, offset_of(&self.packs[at], id)?)));
+        let Some((pack, offset)) = found else { return Ok(None) };
         self.last_used = pack;
 
         let mut deltas = Vec::new();
         let mut object = self.nearest_whole((pack, offset), &mut deltas)?;
         for entry in deltas.iter().rev() {
-            let data = delta::apply(&object.data, &self.unpack(pack, entry)?, MAX_OBJECT_BYTES)?;
-            object.data = Rc::new(data);
+            let data = delta::apply(&object.data, &self.unpack(pack, entry)?, MAX_OBJECT_BYTES);
+            object.data = Rc::new(data.ok_or(Declined::Chain)?);
             self.recent.put((pack, entry.pack_offset()), &object);
         }
-        Some(object)
+        Ok(Some(object))
     }
 
     /// Follows a chain to an object that is remembered or stored whole, and lists the `deltas` passed.
-    fn nearest_whole(&mut self, (pack, start): Place, deltas: &mut Vec<Entry>) -> Option<Object> {
-        let (bundle, mut offset) = (&self.packs[pack], start);
+    fn nearest_whole(
+        &mut self,
+        (pack, start): Place,
+        deltas: &mut Vec<Entry>,
+    ) -> Result<Object, Declined> {
+        let bundle = &self.packs[pack];
+        let mut offset = start;
         while deltas.len() <= MAX_CHAIN {
             if let Some(object) = self.recent.get((pack, offset)) {
-                return Some(object);
+                return Ok(object);
             }
-            let entry = bundle.pack.entry(offset).ok()?;
-            offset = match entry.header {
-                Header::OfsDelta { base_distance } => offset.checked_sub(base_distance)?,
-                Header::RefDelta { base_id } => offset_of(bundle, &base_id)?,
+            let entry = bundle.pack.entry(offset).map_err(|_| Declined::Entry)?;
+            let base = match entry.header {
+                Header::OfsDelta { base_distance } => offset.checked_sub(base_distance),
+                Header::RefDelta { base_id } => offset_of(bundle, &base_id),
                 whole => {
                     let data = Rc::new(self.unpack(pack, &entry)?);
-                    let object = Object { kind: whole.as_kind()?, data };
+                    let object = Object { kind: whole.as_kind().ok_or(Declined::Entry)?, data };
                     // A commit or a tag is wanted a second time only if a delta builds on it.
                     if object.kind == Kind::Tree || !deltas.is_empty() {
                         self.recent.put((pack, offset), &object);
                     }
-                    return Some(object);
+                    return Ok(object);
                 }
             };
+            offset = base.ok_or(Declined::Chain)?;
             deltas.push(entry);
         }
-        None
+        Err(Declined::Chain)
     }
 
-    fn unpack(&mut self, pack: usize, entry: &Entry) -> Option<Vec<u8>> {
+    fn unpack(&mut self, pack: usize, entry: &Entry) -> Result<Vec<u8>, Declined> {
         let size = usize::try_from(entry.decompressed_size).ok();
-        let mut data = vec![0; size.filter(|size| *size <= MAX_OBJECT_BYTES)?];
-        self.packs[pack].pack.decompress_entry(entry, &mut self.inflate, &mut data).ok()?;
-        Some(data)
+        let mut data =
+            vec![0; size.filter(|size| *size <= MAX_OBJECT_BYTES).ok_or(Declined::Size)?];
+        self.packs[pack]
+            .pack
+            .decompress_entry(entry, &mut self.inflate, &mut data)
+            .map_err(|_| Declined::Entry)?;
+        Ok(data)
     }
 }
 
@@ -136,7 +165,7 @@ mod tests {
                 let (mut reader, bundle) = (packs.reader(), &packs.0[0]);
                 let mut deltas = 0;
                 for entry in bundle.index.iter() {
-                    let Object { kind, data } = reader.read(&entry.oid).unwrap();
+                    let Object { kind, data } = reader.read(&entry.oid).unwrap().unwrap();
                     let hash = gix::objs::compute_hash(store.object_hash(), kind, &data);
                     assert_eq!(hash.unwrap(), entry.oid);
                     deltas +=
@@ -145,5 +174,23 @@ mod tests {
                 assert!(deltas > 40, "{repack} left only {deltas} deltas");
             }
         }
+    }
+
+    #[test]
+    fn a_damaged_entry_is_declined_and_an_absent_object_is_not() {
+        let repo = Scratch::new();
+        let commit = super::super::to_gix(&repo.commit("one"));
+        repo.git("repack -ad");
+        let open = || Packs::open(&[repo.root().join(".git/objects")], commit.kind());
+        let whole = open();
+        assert!(matches!(whole.reader().read(&commit.kind().null()), Ok(None)));
+
+        let pack = &whole.0[0].pack;
+        let entry = pack.entry(offset_of(&whole.0[0], &commit).unwrap()).unwrap();
+        let mut bytes = std::fs::read(pack.path()).unwrap();
+        bytes[usize::try_from(entry.data_offset).unwrap()] ^= 0xff;
+        std::fs::remove_file(pack.path()).unwrap();
+        std::fs::write(pack.path(), bytes).unwrap();
+        assert_eq!(open().reader().read(&commit).err(), Some(Declined::Entry));
     }
 }

@@ -11,6 +11,7 @@ use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Find, Kind, TreeRef};
+use tracing::debug;
 
 use super::object::{Commit, Object, Tag};
 use super::packs::{PackReader, Packs};
@@ -113,8 +114,11 @@ impl Objects<'_> {
         if versions.next().is_some() {
             return Err(damaged(id, "its replace refs form a loop"));
         }
-        if let Some(object) = self.packed.read(&stored) {
-            return Ok(Some(object));
+        match self.packed.read(&stored) {
+            Ok(Some(object)) => return Ok(Some(object)),
+            // It is loose, in a pack that is newer than this reader, or missing.
+            Ok(None) => {}
+            Err(reason) => debug!(object = %stored, %reason, "packed object left to gix"),
         }
         let mut data = Vec::new();
         for database in &self.databases {
