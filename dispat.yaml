@@ -23,7 +23,7 @@ packages:
   http:
     path: adapters/http
     versionGroup: crates
-    dependencies: [core]
+    dependencies: [core, adapters]
     env: { CRATE: dispat-http }
   cli:
     path: .

@@ -32,7 +32,7 @@ impl<'a> Links<'a> {
     pub(crate) fn open(session: &'a Session, purpose: Purpose) -> Result<Option<Self>, Failure> {
         let workspace = &session.workspace;
         pool::check(workspace, &session.process.environment, purpose)
-            .map_err(|unfit| report::refusal::failure(&unfit.into()))?;
+            .map_err(|error| report::refusal::failure(&error.into()))?;
         let Some(settings) = workspace.run.execution.as_ref().filter(|it| !it.workers.is_empty())
         else {
             return Ok(None);
@@ -55,7 +55,7 @@ impl<'a> Links<'a> {
             .map_err(|error| Failure::new("cannot start", error))?;
         store.set_up(session.process.private(), &entry.commit);
         for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
-            store.borrow_from(&other.root).map_err(unfit)?;
+            store.borrow_from(&other.root).map_err(pool_failure)?;
         }
         let mailboxes =
             endpoints.iter().map(|endpoint| GitMailbox::over(&store, endpoint)).collect();
@@ -87,8 +87,8 @@ impl<'a> Links<'a> {
 /// The mailbox of a node that states no endpoint.
 pub(crate) fn push_url(root: &Path, remote: &RemoteName) -> Result<String, Failure> {
     let url = Remote::resolve(root, remote)
-        .map_err(|error| unfit(error).hint("state the mailbox as an endpoint"))?;
-    check_push_url(remote, url.url()).map_err(unfit)?;
+        .map_err(|error| pool_failure(error).hint("state the mailbox as an endpoint"))?;
+    check_push_url(remote, url.url()).map_err(pool_failure)?;
     Ok(url.url().to_owned())
 }
 
@@ -97,6 +97,6 @@ pub(crate) fn this_machine() -> Machine {
 }
 
 /// No distributed run can be executed like this.
-pub(crate) fn unfit(cause: impl std::fmt::Display) -> Failure {
+pub(crate) fn pool_failure(cause: impl std::fmt::Display) -> Failure {
     Failure::new("invalid execution configuration", cause).code(Code::E225)
 }

@@ -43,8 +43,8 @@ impl<'a> Watch<'a> {
         Ok(Self { session, timeline, is_live, trace })
     }
 
-    pub(crate) fn hear(&self, place: Place<'_>, event: Event<'_>) {
-        locked(&self.timeline).hear(&self.session.workspace, place, event);
+    pub(crate) fn on_event(&self, place: Place<'_>, event: Event<'_>) {
+        locked(&self.timeline).on_event(&self.session.workspace, place, event);
     }
 
     /// `report` is that of a release. A sweep has none.
@@ -60,7 +60,7 @@ impl<'a> Watch<'a> {
         if let Some(Err(error)) = self.trace.as_mut().map(trace) {
             warn!(%error, "cannot write the trace");
         }
-        if let Some(Err(error)) = report.map(|report| actions::tell(process, &timeline, report)) {
+        if let Some(Err(error)) = report.map(|report| actions::report(process, &timeline, report)) {
             warn!(%error, "cannot write the summary or the outputs of the job");
         }
     }

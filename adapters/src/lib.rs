@@ -6,13 +6,12 @@ pub mod config_files;
 mod files;
 pub mod folder;
 pub mod git;
-mod http;
+pub mod http;
 pub mod local_lock;
 mod mutex;
 mod owned_folder;
 pub mod platform;
 mod secrets;
 pub mod shell;
-pub mod webhooks;
 
 pub use git::store::{ObjectStore, Private, StateError, StateFolder, lacks_history};

@@ -11,11 +11,12 @@ mod signals;
 mod variables;
 mod watchdog;
 
+pub use files::worker_state_folder;
 pub(crate) use files::{
     NULL_DEVICE, PATH_LIST_SEPARATOR, check_writable, mode, open_regular, path_from_bytes,
     permissions, symlink, temporary_folder,
 };
-pub use files::{find_program, state_folder, worker_state_folder};
+pub(crate) use files::{find_program, state_folder};
 pub use foreground::Foreground;
 pub use machine::{host_name, host_platform, processors, random_id, target_name};
 pub(crate) use process_group::ProcessGroup;

@@ -25,13 +25,13 @@ use dispat_core::base::name::{BranchName, RefName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
-    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LocalLockOutcome,
-    LocalLocks, LocalTag, Merged, NewTag, Newer, Output, PushOutcome, RecordPush, Records,
-    ShellError, Snapshot, Submodules, Upstream,
+    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, Http, HttpAnswer,
+    HttpRequest, LocalLockOutcome, LocalLocks, LocalTag, Merged, NewTag, Newer, Output,
+    PushOutcome, RecordPush, Records, ShellError, Snapshot, Submodules, Upstream,
 };
 
 use self::commands::Runner;
-use self::local_locks::RepositoryLeases;
+use self::local_locks::RepositoryLocks;
 pub use self::pipes::Backlog;
 use self::pipes::Pace;
 use self::provenance::PendingWrite;
@@ -39,7 +39,7 @@ use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
 use crate::git::{descendants, local, push, status};
-use crate::platform;
+use crate::{http, platform};
 
 /// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.
 ///
@@ -50,7 +50,7 @@ pub struct LocalShell {
     runner: Runner,
     scratch: Scratch,
     snapshots: Snapshots,
-    leases: RepositoryLeases,
+    locks: RepositoryLocks,
     /// Git gives up on a file that another git has locked, so records are written in turn.
     recording: tokio::sync::Mutex<()>,
     /// The note of a file is read and written again, so notes take turns too.
@@ -66,7 +66,7 @@ impl LocalShell {
             runner: Runner::default(),
             scratch: Scratch::new(platform::temporary_folder(environment)),
             snapshots: Snapshots::default(),
-            leases: RepositoryLeases::new(environment),
+            locks: RepositoryLocks::new(environment),
             recording: tokio::sync::Mutex::default(),
             noting: tokio::sync::Mutex::default(),
         }
@@ -119,6 +119,17 @@ impl Commands for LocalShell {
 
     async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
         self.scratch.take(file)
+    }
+}
+
+#[async_trait]
+impl Http for LocalShell {
+    async fn request(&self, request: &HttpRequest) -> Result<HttpAnswer, ShellError> {
+        http::send(request.clone()).await
+    }
+
+    async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
+        http::open_file(file).map(|(size, _)| size).map_err(|error| ShellError(error.to_string()))
     }
 }
 
@@ -305,11 +316,11 @@ impl Submodules for LocalShell {
 #[async_trait]
 impl LocalLocks for LocalShell {
     async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
-        self.leases.take(repository)
+        self.locks.take(repository)
     }
 
     async fn return_lease(&self, repository: &Repository) {
-        self.leases.give_back(repository);
+        self.locks.give_back(repository);
     }
 }
 

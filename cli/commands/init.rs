@@ -66,7 +66,7 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
     let found = detect(machine.context(&events), &DiskFiles, &process.folder);
     let found = process.unless_interrupted(found).await?;
     let found =
-        found.map_err(|fault| failure(fault).hint("mend that file, or leave --detect out"))?;
+        found.map_err(|error| failure(error).hint("mend that file, or leave --detect out"))?;
     let headings = ["PACKAGE", "TOOL", "PUBLISHED", "LAST RELEASE"];
     let Some(table) = report::table::columns(headings, found.packages.iter().map(row)) else {
         let cause = "found no npm, pnpm, Yarn, Bun, Cargo, uv, Poetry, Go or Maven package";

@@ -84,7 +84,7 @@ fn configure(process: Process, global: &Global) -> Result<Setup, Failure> {
 }
 
 /// Writes one line of a listing.
-fn say(line: impl Display) -> Result<(), Failure> {
+fn print_line(line: impl Display) -> Result<(), Failure> {
     log::print(Stream::Stdout, &format!("{line}\n")).map_err(Failure::unwritten)
 }
 

@@ -24,7 +24,7 @@ use crate::pool::Links;
 use crate::session::Session;
 use crate::stores::{StateStores, release_remotes};
 use crate::watch::Watch;
-use crate::webhooks::Webhooks;
+use crate::webhooks::{Webhooks, with_outbox};
 use crate::{log, report};
 
 pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
@@ -40,20 +40,26 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
             Some(confirmation::ask(session, selection, args.plan.requirements(), screen).await?);
     }
     let consent = Consent { allows_edits: args.allow_dirty, shown: shown.as_ref() };
-    let (watch, webhooks) = (Watch::start(session, args.trace.as_deref())?, Webhooks::new(session));
-    let events = |place: Place<'_>, event: Event<'_>| {
-        watch.hear(place, event);
-        report::events::log(workspace, selection, place, event);
-        webhooks.hear(place, event);
-    };
+    let watch = Watch::start(session, args.trace.as_deref())?;
     let release = async |release: Release<'_>| {
         Release { wait: args.wait, consent, ..release }
             .run(async |it| plan(session, it).await)
             .await
     };
-    let ended = Box::pin(wiring.with(selection, args.plan.requirements(), &events, release)).await;
-    watch.finish(Some(&ended));
-    webhooks.finish(&ended);
+    let ended = with_outbox(session, async |outbox| {
+        let webhooks = Webhooks::new(workspace, outbox);
+        let events = |place: Place<'_>, event: Event<'_>| {
+            watch.on_event(place, event);
+            report::events::log(workspace, selection, place, event);
+            webhooks.on_event(place, event);
+        };
+        let ended =
+            Box::pin(wiring.with(selection, args.plan.requirements(), &events, release)).await;
+        watch.finish(Some(&ended));
+        webhooks.finish(&ended);
+        ended
+    })
+    .await;
     if ended.result.is_ok() {
         warn_of_lock_copies(workspace).await;
     }

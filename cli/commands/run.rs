@@ -34,7 +34,7 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
         (Links::open(session, Purpose::Sweep)?, StateStores::of_session(session, &args.store)?);
     let plan = sound_plan(session).await?;
     let covered = cover(session, &selection, &plan, &args.sweep).await?;
-    let order = Order {
+    let request = SweepRequest {
         script,
         arguments: &args.arguments,
         covered: &covered,
@@ -43,13 +43,13 @@ pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failu
         selection: &selection,
         resumes: None,
     };
-    let exit = carry_out(session, links.as_ref(), &stores, &plan, order).await?;
-    require_a_taker(workspace, &covered, script).map(|()| exit)
+    let exit = run_sweep(session, links.as_ref(), &stores, &plan, request).await?;
+    require_script(workspace, &covered, script).map(|()| exit)
 }
 
 /// What a sweep is to do, whether the command line says so or a record.
 #[derive(Clone, Copy)]
-pub(super) struct Order<'a> {
+pub(super) struct SweepRequest<'a> {
     pub(super) script: &'a str,
     pub(super) arguments: &'a [String],
     pub(super) covered: &'a [PackageId],
@@ -66,18 +66,20 @@ pub(super) async fn sound_plan(session: &Session) -> Result<Plan, Failure> {
     report::plan::require_sound(&plan).map(|()| plan)
 }
 
-pub(super) async fn carry_out(
+pub(super) async fn run_sweep(
     session: &Session,
     links: Option<&Links<'_>>,
     stores: &StateStores,
     plan: &Plan,
-    Order { script, arguments, covered, on_error, trace, selection, resumes }: Order<'_>,
+    SweepRequest { script, arguments, covered, on_error, trace, selection, resumes }: SweepRequest<
+        '_,
+    >,
 ) -> Result<Exit, Failure> {
     let (workspace, owner) = (&session.workspace, &new_owner(links.is_some())?);
     let mailboxes = links.map(Links::mailboxes).unwrap_or_default();
     let (machine, watch) = (Machine::new(&session.process), Watch::start(session, trace)?);
     let events = |place: Place<'_>, event: Event<'_>| {
-        watch.hear(place, event);
+        watch.on_event(place, event);
         report::events::log(workspace, selection, place, event)
     };
     let sweep = Sweep {
@@ -158,7 +160,7 @@ fn unknown_script(session: &Session, name: &str) -> Failure {
 }
 
 /// A sweep that covered packages and ran nowhere must not pass for a green test run.
-fn require_a_taker(
+fn require_script(
     workspace: &Workspace,
     covered: &[PackageId],
     script: &str,

@@ -1,21 +1,23 @@
 //! `dispat runs`: what runs there are and were, stopping one, and going on with one.
 
 use dispat_core::base::code::Code;
-use dispat_core::base::name::{PackageName, RemoteName, RunId};
+use dispat_core::base::name::{RemoteName, RunId};
 use dispat_core::base::suggest::nearest;
 use dispat_core::planning::selection::Selection;
-use dispat_core::ports::Timestamp;
+
 use dispat_core::protocols::lease::RunError;
 use dispat_core::protocols::stored::Moment;
-use dispat_core::runtime::runs::{self, Cancelled, Job, Record, RunInfo, RunStatus, SweepJob};
-use dispat_core::runtime::turns::OnError;
+use dispat_core::runtime::runs::{
+    self, Cancelled, Job, Record, ResumeError, Resumption, RunInfo, RunStatus,
+};
+
 use dispat_core::services::pool::Purpose;
 use serde::Serialize;
 use serde_json::json;
 use tracing::warn;
 
 use super::answer;
-use super::run::{Order, carry_out, sound_plan};
+use super::run::{SweepRequest, run_sweep, sound_plan};
 use crate::arguments::ReleaseArgs;
 use crate::arguments::state::{ResumeArgs, RunsCommand};
 use crate::failure::{Exit, Failure};
@@ -40,7 +42,7 @@ pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit, Failure>
             }
             RunsCommand::Show(args) | RunsCommand::Resume(ResumeArgs { which: args, .. }) => {
                 let run = find(process, stores, &args.run).await?;
-                answer(is_json, &json!({ "format": FORMAT, "run": Shown::new(&run) }), || {
+                answer(is_json, &json!({ "format": FORMAT, "run": RunJson::new(&run) }), || {
                     describe(&run)
                 })
             }
@@ -64,7 +66,7 @@ async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<RunIn
 
 async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
     let all = all(process, stores).await?;
-    let shown: Vec<_> = all.iter().map(Shown::new).collect();
+    let shown: Vec<_> = all.iter().map(RunJson::new).collect();
     answer(is_json, &json!({ "format": FORMAT, "runs": shown }), || {
         let row = |RunInfo { record, store, .. }: &RunInfo<'_>| {
             let Record { id, status, job, actor, started_at, .. } = record;
@@ -111,7 +113,7 @@ async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Resul
     let id = &run.record.id;
     let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
         Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
-        Cancelled::Buried(freed) => ("closed", freed, "was dead, and its record is closed"),
+        Cancelled::Closed(freed) => ("closed", freed, "was dead, and its record is closed"),
         Cancelled::Ended(freed) => ("ended", freed, "had ended already"),
     };
     let freed: Vec<_> = freed.iter().map(ToString::to_string).collect();
@@ -129,20 +131,26 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
     let (process, common) = (&session.process, &args.which.common);
     let stores = &StateStores::of_session(session, &common.store)?;
     let run = find(process, stores, &args.which.run).await?;
-    if let Some(lease) = run.lease.clone().filter(|lease| !lease.has_lapsed(Timestamp::now())) {
-        return Err(report::refusal::failure(&RunError::Alive(lease.into()).into()));
-    }
-    let exit = match &run.record.job {
-        Job::Sweep(job) => resume_sweep(session, stores, &run, job).await?,
-        // The release lock keeps it apart from every other release, and the ledger knows what is left.
-        Job::Release { selected } => {
+    let exit = match run.resumption(&session.workspace).map_err(not_resumable)? {
+        Resumption::Release(selected) => {
             let mut release = ReleaseArgs { store: common.store.clone(), ..ReleaseArgs::default() };
             release.allow_dirty = args.allow_dirty;
             release.plan.selection.packages = selected.iter().map(ToString::to_string).collect();
             super::release::run(session, &release).await?
         }
-        Job::Lock { .. } => {
-            return Err(not_resumable("the record of a `lock run` does not keep its command"));
+        Resumption::Sweep { script, arguments, covered, on_error } => {
+            let links = Links::open(session, Purpose::Sweep)?;
+            let plan = sound_plan(session).await?;
+            let request = SweepRequest {
+                script,
+                arguments,
+                covered: &covered,
+                on_error,
+                trace: None,
+                selection: &Selection::default(),
+                resumes: Some((run.store, &run.record)),
+            };
+            run_sweep(session, links.as_ref(), stores, &plan, request).await?
         }
     };
     if common.json {
@@ -157,52 +165,19 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
     Ok(exit)
 }
 
-async fn resume_sweep(
-    session: &Session,
-    stores: &StateStores,
-    run: &RunInfo<'_>,
-    job: &SweepJob,
-) -> Result<Exit, Failure> {
-    let arguments = job
-        .arguments
-        .as_ref()
-        .ok_or_else(|| not_resumable("its arguments hold a secret, so they were not recorded"))?;
-    let package = |name: &PackageName| {
-        let found = session.workspace.packages().find(|(_, package)| package.name == *name);
-        found.map(|(id, _)| id).ok_or_else(|| {
-            not_resumable(&format!("the configuration has no package {name:?} any more"))
-        })
-    };
-    let covered = &job.packages.iter().map(package).collect::<Result<Vec<_>, _>>()?;
-    if !session.defines_script(&job.script) {
-        return Err(not_resumable(&format!(
-            "the configuration has no script {:?} any more",
-            job.script
-        )));
+fn not_resumable(error: ResumeError) -> Failure {
+    match error {
+        ResumeError::Alive(lease) => report::refusal::failure(&RunError::Alive(lease).into()),
+        other => Failure::new("cannot resume the run", other)
+            .code(Code::E351)
+            .hint("run its command again"),
     }
-    let (links, plan) = (Links::open(session, Purpose::Sweep)?, sound_plan(session).await?);
-    let on_error = if job.continues { OnError::Continue } else { OnError::Skip };
-    let (selection, resumes) = (&Selection::default(), Some((run.store, &run.record)));
-    let order = Order {
-        trace: None,
-        script: &job.script,
-        arguments,
-        covered,
-        on_error,
-        selection,
-        resumes,
-    };
-    carry_out(session, links.as_ref(), stores, &plan, order).await
-}
-
-fn not_resumable(why: &str) -> Failure {
-    Failure::new("cannot resume the run", why).code(Code::E351).hint("run its command again")
 }
 
 /// A run as `--json` has it.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Shown<'a> {
+struct RunJson<'a> {
     #[serde(flatten)]
     record: &'a Record,
     store: &'a RemoteName,
@@ -210,7 +185,7 @@ struct Shown<'a> {
     cancel_requested: bool,
 }
 
-impl<'a> Shown<'a> {
+impl<'a> RunJson<'a> {
     fn new(RunInfo { store, record, lease }: &'a RunInfo<'_>) -> Self {
         let (lease_expires_at, cancel_requested) =
             lease.as_ref().map_or((None, false), |it| (Some(it.expires_at), it.is_cancelled));

@@ -15,7 +15,7 @@ use tracing::info;
 use crate::arguments::WorkerArgs;
 use crate::failure::{Exit, Failure};
 use crate::machine::{Machine, new_run_id};
-use crate::pool::{push_url, this_machine, unfit};
+use crate::pool::{pool_failure, push_url, this_machine};
 use crate::session::Setup;
 use crate::{log, report};
 
@@ -26,27 +26,31 @@ pub(super) async fn run(
     let Some(settings @ Execution { name: Some(name), secret_env: Some(variable), .. }) =
         &config.run.execution
     else {
-        return Err(unfit("a worker's configuration needs execution.name and execution.secretEnv")
-            .hint("give it the name of its orchestrator's link, and the variable that holds their secret"));
+        return Err(pool_failure(
+            "a worker's configuration needs execution.name and execution.secretEnv",
+        )
+        .hint(
+            "give it the name of its orchestrator's link, and the variable that holds their secret",
+        ));
     };
     log::set_node(Role::Worker, name.clone());
     let secret = process
         .environment
         .non_empty(variable)
-        .ok_or_else(|| unfit(PoolConfigError::NoSecret(variable.clone())))?;
+        .ok_or_else(|| pool_failure(PoolConfigError::NoSecret(variable.clone())))?;
     let (endpoint, checkout) = match &settings.endpoint {
         Some(endpoint) => (endpoint.clone(), None),
         None => (push_url(&config.root, &config.commit.remote)?, Some(config.root.as_path())),
     };
-    let state_dir = (args
-        .state_dir
-        .clone()
-        .or_else(|| platform::worker_state_folder(&process.environment)))
-    .ok_or_else(|| unfit("this user has no cache folder").hint("name a folder with --state-dir"))?;
+    let state_dir =
+        (args.state_dir.clone().or_else(|| platform::worker_state_folder(&process.environment)))
+            .ok_or_else(|| {
+                pool_failure("this user has no cache folder").hint("name a folder with --state-dir")
+            })?;
     let git_version = program::version()
         .await
-        .map_err(|error| unfit(error).hint("run the worker with git on PATH"))?;
-    let folder = StateFolder::open(&state_dir, name, &endpoint, checkout).map_err(unfit)?;
+        .map_err(|error| pool_failure(error).hint("run the worker with git on PATH"))?;
+    let folder = StateFolder::open(&state_dir, name, &endpoint, checkout).map_err(pool_failure)?;
     folder.store().set_up(process.private(), &config.commit);
 
     let machine = Machine::new(process);
@@ -70,7 +74,7 @@ pub(super) async fn run(
     let stopped = worker
         .serve()
         .await
-        .map_err(|error| unfit(format_args!("{}: {error}", folder.path().display())))?;
+        .map_err(|error| pool_failure(format_args!("{}: {error}", folder.path().display())))?;
     info!(reason = if stopped == Stopped::Idle { "idle" } else { "signal" }, "worker stopped");
     Ok(Exit::Success)
 }

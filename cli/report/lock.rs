@@ -1,6 +1,6 @@
 //! What happens to the locks, and what a person should do about it.
 //!
-//! The remedy follows from the kind of fault. Only a lock that stands in the way, or this run's own,
+//! The remedy follows from the kind of error. Only a lock that stands in the way, or this run's own,
 //! is ever offered for deletion.
 
 use std::path::Path;
@@ -32,8 +32,8 @@ pub(super) fn event(place: Place<'_>, event: Event<'_>) {
             setting = settings.iter().map(|bypass| bypass.setting()).collect::<Vec<_>>().join(", "),
             "releasing without the release lock: nothing stops a second release beside this one"
         ),
-        Event::Waiting(fault) => {
-            info!(tag, remote = %fault.remote, reason = %fault, "waiting for another release")
+        Event::Waiting(error) => {
+            info!(tag, remote = %error.remote, reason = %error, "waiting for another release")
         }
         Event::TakingOver(remote, holder) => {
             warn!(tag, %remote, %holder, "taking over the release lock of a run whose lease has lapsed")
@@ -49,17 +49,17 @@ pub(super) fn event(place: Place<'_>, event: Event<'_>) {
             warn!(tag, %remote, "commit.verify is off: the release lock is not read back before publishing")
         }
         Event::Lost(lost) => {
-            fault(place, "release lock lost, nothing more will be published", lost)
+            log_error(place, "release lock lost, nothing more will be published", lost)
         }
         Event::ReturnReadBack(remote) => {
             debug!(tag, %remote, "the lock delete reported a failure, but the lock is gone")
         }
         Event::Returned(remote) => debug!(tag, %remote, "release lock returned"),
         Event::NotReturned(left) if *left.kind == LockErrorKind::Retained => {
-            fault(place, "release lock retained", left)
+            log_error(place, "release lock retained", left)
         }
         Event::NotReturned(left) => {
-            fault(place, "could not remove the release lock tag from the remote", left)
+            log_error(place, "could not remove the release lock tag from the remote", left)
         }
     }
 }
@@ -75,16 +75,16 @@ pub(crate) fn local_copy(root: &Path) {
     );
 }
 
-pub(super) fn fault(place: Place<'_>, message: &str, fault: &LockError) {
-    let stranded = fault.stranded.as_ref();
+pub(super) fn log_error(place: Place<'_>, message: &str, error: &LockError) {
+    let stranded = error.stranded.as_ref();
     error!(
-        error = %fault,
-        code = if *fault.kind == LockErrorKind::Retained { Code::E228 } else { Code::E336 }.as_str(),
+        error = %error,
+        code = if *error.kind == LockErrorKind::Retained { Code::E228 } else { Code::E336 }.as_str(),
         tag = LOCK_TAG,
-        remote = %fault.remote,
+        remote = %error.remote,
         attempt = stranded.map(|attempt| attempt.id.as_str()),
         object = stranded.map(|attempt| attempt.object.to_string()),
-        remedy = located(place, remedy(fault)),
+        remedy = located(place, remedy(error)),
         "{message}"
     );
 }

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 
 pub(super) fn log(place: Place<'_>, refusal: &Refusal) {
     if let Refusal::Lock(fault) = refusal {
-        return lock::fault(place, "unable to create the release lock tag", fault);
+        return lock::log_error(place, "unable to create the release lock tag", fault);
     }
     // The status is the whole run's, which has yet to give back its lock.
     let _ = failure_at(place, refusal).report();

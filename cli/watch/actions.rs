@@ -16,7 +16,7 @@ use crate::report::table::plain;
 /// GitHub drops a summary of more than 1 MiB.
 const MOST_ROWS: usize = 2000;
 
-pub(super) fn tell(process: &Process, timeline: &Timeline, report: &Report) -> io::Result<()> {
+pub(super) fn report(process: &Process, timeline: &Timeline, report: &Report) -> io::Result<()> {
     let Process { environment, mask, .. } = process;
     if environment.get("GITHUB_ACTIONS") != Some("true") {
         return Ok(());
@@ -59,10 +59,10 @@ fn summary(results: &[Outcome], report: &Report, mask: &Mask) -> String {
         .iter()
         .flat_map(|summary| &summary.record_failures)
         .map(|it| it.error.clone());
-    for fault in
+    for problem in
         record_failures.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
     {
-        let _ = writeln!(page, "\n**Needs attention:** {}", error(&fault));
+        let _ = writeln!(page, "\n**Needs attention:** {}", error(&problem));
     }
     page
 }

@@ -63,10 +63,10 @@ impl Timeline {
         self.started.elapsed()
     }
 
-    pub(super) fn hear(&mut self, workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
+    pub(super) fn on_event(&mut self, workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
         let (package, stage) = match (place, event) {
-            (_, Event::Lock(lock::Event::Waiting(fault))) => {
-                return self.turn(LOCK.into(), None, format!("waiting: {fault}"), None);
+            (_, Event::Lock(lock::Event::Waiting(error))) => {
+                return self.turn(LOCK.into(), None, format!("waiting: {error}"), None);
             }
             (_, Event::Lock(lock::Event::Acquired(_)) | Event::Planned(..)) => {
                 return self.end(LOCK);

@@ -1,170 +1,101 @@
-//! Reaching a lock server, so that its token goes nowhere else and nobody else's answer passes for its.
+//! The lock server: a state store, served over HTTP.
+//!
+//! It remembers nothing between requests. So a restart loses no lock, and several servers may share
+//! one store.
 
-use std::net::IpAddr;
-use std::sync::Arc;
+mod locks;
+mod message;
+mod refs;
+mod routes;
+
+use std::convert::Infallible;
+use std::pin::pin;
 use std::time::Duration;
 
-use dispat_core::ports::RemoteError;
-use ureq::Agent;
-use ureq::http::request::Builder;
-use ureq::http::{HeaderValue, Method, Request, Uri, header};
-use ureq::tls::{RootCerts, TlsConfig};
+use dispat_core::base::code::Code;
+use dispat_core::base::digest::Digest;
+use dispat_core::base::interrupt::Interrupt;
+use dispat_core::protocols::lease::StateStore;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tracing::warn;
 
-use crate::{PROTOCOL, STORE_HEADER};
+use self::refs::ServedRefs;
+use self::routes::Routes;
 
-/// The core has deadlines of its own. This one ends the thread of a request that it has given up.
-const TIMEOUT: Duration = Duration::from_mins(1);
-const MAX_ANSWER_BYTES: u64 = 256 << 20;
+/// Further clients wait in the system's queue.
+const MAX_CONNECTIONS: usize = 256;
+const MAX_HEAD_BYTES: usize = 16 << 10;
+/// It also ends a connection that is idle.
+const HEAD_DEADLINE: Duration = Duration::from_secs(10);
+/// A connection takes requests for this long, and then has as long again to finish the last.
+const LIFETIME: Duration = Duration::from_mins(1);
+/// What a request in progress is given once the server has been told to stop.
+const DRAIN: Duration = Duration::from_secs(5);
+const LINGER: Duration = Duration::from_secs(2);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-/// Why a server cannot be used. The text quotes neither the address nor the token.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum SetupError {
-    /// The address is no plain URL.
-    #[error("the address of a lock server is http(s)://host[:port][/path], with nothing after it")]
-    Malformed,
-    /// The address holds credentials, which would reach logs and records.
-    #[error("the address of a lock server holds no user or password; set DISPAT_STATE_TOKEN")]
-    Credentials,
-    /// The token and the locks would cross a network in the clear.
-    #[error("plain http is for this machine only; give the lock server an https address")]
-    Unencrypted,
-    /// The token does not fit a header.
-    #[error("DISPAT_STATE_TOKEN may hold only visible ASCII characters")]
-    Token,
-}
+/// Serves the refs and the named locks of one store. It needs a tokio runtime.
+pub struct LockServer<'a>(Routes<'a>);
 
-#[derive(Debug, Clone)]
-pub(crate) struct Server {
-    agent: Agent,
-    base: String,
-    authorization: Option<HeaderValue>,
-}
-
-pub(crate) struct Answer {
-    pub(crate) status: u16,
-    pub(crate) body: String,
-}
-
-impl Server {
-    pub(crate) fn new(url: &str, token: Option<&str>) -> Result<Self, SetupError> {
-        let is_loopback = is_loopback(url)?;
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
-            .root_certs(RootCerts::PlatformVerifier);
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            // A kept connection may have been closed meanwhile, and would leave a write in doubt.
-            .max_idle_connections(0)
-            .tls_config(tls.build())
-            .timeout_global(Some(TIMEOUT));
-        let config = if is_loopback { config.proxy(None) } else { config };
-        let (base, authorization) = (url.trim_end_matches('/').into(), token.map(bearer));
-        Ok(Self { agent: config.build().into(), base, authorization: authorization.transpose()? })
+impl<'a> LockServer<'a> {
+    /// A server of the refs in `store` that start with `scope`, for clients that have `token`.
+    pub fn new(store: StateStore<'a>, scope: &'a str, token: Option<&str>) -> Self {
+        Self(Routes { refs: ServedRefs { store, scope }, token: token.map(Digest::of) })
     }
 
-    pub(crate) fn request(&self, method: Method, target: &str) -> Builder {
-        let request = Request::builder().method(method).uri(format!("{}{target}", self.base));
-        self.authorization.iter().fold(request, |it, value| it.header(header::AUTHORIZATION, value))
-    }
-
-    /// Sends `request` once, and gives the answer only if it is a lock server's.
-    pub(crate) async fn send(
-        &self,
-        request: Builder,
-        body: Option<Arc<str>>,
-    ) -> Result<Answer, RemoteError> {
-        let agent = self.agent.clone();
-        let exchange = move || -> Result<_, ureq::Error> {
-            let mut answer = match body {
-                Some(body) => agent.run(request.body(body.as_bytes())?)?,
-                None => agent.run(request.body(())?)?,
-            };
-            let status = answer.status().as_u16();
-            if answer.headers().get(STORE_HEADER).is_none_or(|version| version != PROTOCOL) {
-                // Its page is not quoted, since that may repeat the request's headers.
-                let why = "not from a lock server of this version; check the address";
-                return Ok(Err(Answer { status, body: why.into() }.failure()));
+    /// Serves every client until `stop` is raised.
+    pub async fn serve(&self, listener: TcpListener, stop: &Interrupt) {
+        let mut open = FuturesUnordered::new();
+        let mut stopped = stop.raised();
+        loop {
+            tokio::select! {
+                () = &mut stopped => break,
+                Some(()) = open.next() => {}
+                client = listener.accept(), if open.len() < MAX_CONNECTIONS => match client {
+                    Ok((stream, _)) => open.push(serve_connection(stream, &self.0, stop)),
+                    Err(error) => {
+                        warn!(%error, code = Code::W351.as_str(), "cannot accept a connection");
+                        // Most often there are no file descriptors left, so trying at once would fail too.
+                        sleep(ACCEPT_PAUSE).await;
+                    }
+                },
             }
-            let body = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_string()?;
-            Ok(Ok(Answer { status, body }))
-        };
-        let unreachable =
-            |why| RemoteError::Unreachable(format!("no answer from the lock server: {why}"));
-        let ended = tokio::task::spawn_blocking(exchange).await;
-        ended
-            .map_err(|it| unreachable(it.to_string()))?
-            .map_err(|it| unreachable(it.to_string()))?
+        }
+        drop(listener);
+        let _ = timeout(DRAIN, open.count()).await;
     }
 }
 
-impl Answer {
-    /// The start of what the server says.
-    pub(crate) fn reason(&self) -> String {
-        format!("{:.300}", self.body.trim())
-    }
-
-    /// What an answer means that the request did not hope for.
-    pub(crate) fn failure(&self) -> RemoteError {
-        let text = format!("HTTP {}: {}", self.status, self.reason());
-        match self.status {
-            401 => RemoteError::Forbidden(text),
-            408 | 429 | 500.. => RemoteError::Unreachable(text),
-            _ => RemoteError::Unusable(text),
+/// Serves one connection. What goes wrong with it is its client's concern alone.
+async fn serve_connection(mut stream: TcpStream, routes: &Routes<'_>, stop: &Interrupt) {
+    let _ = stream.set_nodelay(true);
+    {
+        let answer = |request| async move { Ok::<_, Infallible>(routes.answer(request).await) };
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(HEAD_DEADLINE)
+                .max_buf_size(MAX_HEAD_BYTES)
+                // A client that hangs up does not cut a write to the store short.
+                .half_close(true)
+                .serve_connection(TokioIo::new(&mut stream), service_fn(answer))
+        );
+        tokio::select! {
+            _ = connection.as_mut() => {}
+            _ = timeout(LIFETIME, stop.raised()) => {
+                connection.as_mut().graceful_shutdown();
+                let _ = timeout(LIFETIME, connection).await;
+            }
         }
     }
-}
-
-/// Checks `url`, and says whether it leads to this machine.
-fn is_loopback(url: &str) -> Result<bool, SetupError> {
-    let uri: Uri = url.parse().map_err(|_| SetupError::Malformed)?;
-    let authority = uri.authority().filter(|it| !it.host().is_empty() && !url.contains(['?', '#']));
-    let host = authority.ok_or(SetupError::Malformed)?.host().trim_matches(['[', ']']);
-    let is_loopback = host.eq_ignore_ascii_case("localhost")
-        || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-    match uri.scheme_str() {
-        _ if url.contains('@') => Err(SetupError::Credentials),
-        Some("http") if !is_loopback => Err(SetupError::Unencrypted),
-        Some("http" | "https") => Ok(is_loopback),
-        _ => Err(SetupError::Malformed),
-    }
-}
-
-fn bearer(token: &str) -> Result<HeaderValue, SetupError> {
-    let value = HeaderValue::try_from(format!("Bearer {token}")).ok();
-    let value = value.filter(|_| token.bytes().all(|byte| byte.is_ascii_graphic()));
-    let mut value = value.ok_or(SetupError::Token)?;
-    // Keeps it out of `Debug`.
-    value.set_sensitive(true);
-    Ok(value)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_http_is_for_loopback_and_an_address_holds_no_secret() {
-        for (url, verdict) in [
-            ("http://127.0.0.1:7411", Ok(true)),
-            ("HTTP://LOCALHOST/state/", Ok(true)),
-            ("http://[::1]:7411", Ok(true)),
-            ("https://locks.example", Ok(false)),
-            ("http://locks.example", Err(SetupError::Unencrypted)),
-            ("http://localhost.example", Err(SetupError::Unencrypted)),
-            ("https://me:secret@locks.example", Err(SetupError::Credentials)),
-            ("https://locks.example/?token=secret", Err(SetupError::Malformed)),
-            ("https://", Err(SetupError::Malformed)),
-        ] {
-            assert_eq!(is_loopback(url), verdict, "{url}");
-        }
-    }
-
-    #[test]
-    fn a_token_is_one_word_and_is_never_shown() {
-        assert_eq!(bearer("two\nlines"), Err(SetupError::Token));
-        assert!(!format!("{:?}", bearer("hunter2")).contains("hunter2"));
+    // Closing over unread bytes resets the connection, and the client would miss why it was refused.
+    if !stop.is_raised() {
+        let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
     }
 }

@@ -91,7 +91,7 @@ impl From<LocalError> for ShellError {
 /// The configuration can be read through the result in every repository. Refs and objects cannot: gix
 /// finds no ref in a reftable, and no object in a folder that only the environment names. Read them
 /// with the other items of this module.
-pub fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
+pub(crate) fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
     use gix::discover::upwards::Options;
 
     folders::add_usual_folder(dir);
@@ -132,7 +132,7 @@ pub(crate) async fn pin(
 }
 
 /// Every tag, by name, with what it points at through any tag objects.
-pub async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
+pub(crate) async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
     let store = LocalRepo::open(root).await?;
     let tags = store.refs().tags().await?;
     off_thread(move || {
@@ -152,7 +152,10 @@ pub async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
 /// For each of `commits`, whether it is `HEAD` or an ancestor. One that is not here is neither.
 ///
 /// All are answered by one walk, which ends when the last one is found.
-pub async fn head_reaches(root: &Path, commits: &[ObjectId]) -> Result<Vec<bool>, LocalError> {
+pub(crate) async fn head_reaches(
+    root: &Path,
+    commits: &[ObjectId],
+) -> Result<Vec<bool>, LocalError> {
     let store = LocalRepo::open(root).await?;
     let head = store.refs().head().await?.commit;
     let commits: Vec<_> = commits.iter().map(to_gix).collect();

@@ -39,7 +39,7 @@ pub async fn version() -> Result<String, GitError> {
 
 /// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
-pub struct Git {
+pub(crate) struct Git {
     command: Command,
     subcommand: &'static str,
     input: Vec<u8>,
@@ -70,12 +70,12 @@ pub enum GitError {
 
 impl Git {
     /// Prepares `git <subcommand>` in `dir`.
-    pub fn new(dir: &Path, subcommand: &'static str) -> Self {
+    pub(crate) fn new(dir: &Path, subcommand: &'static str) -> Self {
         Self::with_config(dir, &[], subcommand)
     }
 
     /// Prepares `git <subcommand>` in `dir`, with `key=value` settings over the user's.
-    pub fn with_config(dir: &Path, settings: &[&str], subcommand: &'static str) -> Self {
+    pub(crate) fn with_config(dir: &Path, settings: &[&str], subcommand: &'static str) -> Self {
         let mut command = Command::new("git");
         command.current_dir(dir).env("LC_ALL", "C");
         for name in REDIRECTIONS {
@@ -89,7 +89,7 @@ impl Git {
 
     /// Adds a setting over the user's. It goes through the environment, so it may hold a secret: it
     /// shows in no list of processes and no log.
-    pub fn setting(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+    pub(crate) fn setting(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
         let index = self.settings;
         self.settings = index.saturating_add(1);
         let count = self.settings.to_string();
@@ -99,31 +99,31 @@ impl Git {
     }
 
     /// Adds arguments.
-    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+    pub(crate) fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
     }
 
     /// Sets a variable.
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
 
     /// Keeps a variable of this process from git.
-    pub fn without_env(mut self, name: &str) -> Self {
+    pub(crate) fn without_env(mut self, name: &str) -> Self {
         self.command.env_remove(name);
         self
     }
 
     /// Sets what git reads from its standard input.
-    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+    pub(crate) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = input.into();
         self
     }
 
     /// Runs git and gives its standard output, if it succeeded.
-    pub async fn run(self) -> Result<Vec<u8>, GitError> {
+    pub(crate) async fn run(self) -> Result<Vec<u8>, GitError> {
         let subcommand = self.subcommand;
         let output = self.output().await?;
         if output.status.success() {
@@ -153,7 +153,7 @@ impl Git {
     }
 
     /// Runs git and gives all that it said, whatever its exit status.
-    pub async fn output(self) -> Result<Output, GitError> {
+    pub(crate) async fn output(self) -> Result<Output, GitError> {
         let Self { mut command, subcommand, input, .. } = self;
         note(&command);
         let not_run = |source| GitError::NotRun { subcommand, source };

@@ -111,13 +111,13 @@ impl Remote {
     }
 
     /// The name under which the remote is configured. A bare URL or path has none.
-    pub fn name(&self) -> Option<&RemoteName> {
+    pub(crate) fn name(&self) -> Option<&RemoteName> {
         self.name.as_ref()
     }
 
     /// The same text for every way of spelling this repository's address, and a different one for
     /// another repository: `github.com/acme/app`, or an absolute path. It holds no credentials.
-    pub fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         address::identity(&self.root, &self.url)
     }
 }

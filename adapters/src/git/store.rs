@@ -59,7 +59,7 @@ pub struct ObjectStore(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     dir: PathBuf,
-    lender: Option<Lender>,
+    source: Option<SourceRepo>,
     /// Whether git has failed to read or fill it.
     is_suspect: AtomicBool,
     private: Mutex<Private>,
@@ -70,14 +70,14 @@ struct Shared {
 
 /// The checkout that a store belongs to.
 #[derive(Debug)]
-struct Lender {
+struct SourceRepo {
     root: PathBuf,
     git_dir: PathBuf,
     object_folders: Vec<PathBuf>,
     format: Format,
 }
 
-impl Lender {
+impl SourceRepo {
     fn at(root: &Path) -> Result<Self, ShellError> {
         let repository = local::open(root)?;
         let real = |path: &Path| path.canonicalize().map_err(failed("find", path));
@@ -92,35 +92,35 @@ impl ObjectStore {
     /// are dropped, and what a killed run has left goes when the next one is made.
     pub fn temporary(root: &Path) -> Result<Self, ShellError> {
         const PREFIX: &str = "dispat-store-";
-        let lender = Lender::at(root)?;
+        let source = SourceRepo::at(root)?;
         // The temporary folder comes second: it may be in memory, or in the work tree.
-        let folder = OwnedFolder::new(&lender.git_dir, PREFIX).or_else(|error| {
+        let folder = OwnedFolder::new(&source.git_dir, PREFIX).or_else(|error| {
             let spare = platform::temporary_folder(&platform::environment()).canonicalize().ok();
-            let spare = spare.filter(|spare| !spare.starts_with(&lender.root));
+            let spare = spare.filter(|spare| !spare.starts_with(&source.root));
             spare.and_then(|spare| OwnedFolder::new(&spare, PREFIX).ok()).ok_or(error)
         });
-        let folder = folder.map_err(failed("make a store in", &lender.git_dir))?;
-        let store = Self::at(folder.path().join("store.git"), Some(lender), Some(folder));
+        let folder = folder.map_err(failed("make a store in", &source.git_dir))?;
+        let store = Self::at(folder.path().join("store.git"), Some(source), Some(folder));
         store.start_afresh(Format::Sha1)?;
         Ok(store)
     }
 
     /// Lets an orchestrator's store capture the checkout at `root` too.
     pub fn borrow_from(&self, root: &Path) -> Result<(), ShellError> {
-        let (dir, other) = (&self.0.dir, Lender::at(root)?);
-        if self.0.lender.as_ref().is_none_or(|lender| lender.format != other.format) {
+        let (dir, other) = (&self.0.dir, SourceRepo::at(root)?);
+        if self.0.source.as_ref().is_none_or(|source| source.format != other.format) {
             return Err(ShellError(format!(
                 "{} has another hash function than the entry, and one mailbox cannot carry both",
                 root.display()
             )));
         }
-        layout::add_lender(dir, &other.object_folders).map_err(failed("write in", dir))
+        layout::add_alternates(dir, &other.object_folders).map_err(failed("write in", dir))
     }
 
-    fn at(dir: PathBuf, lender: Option<Lender>, temporary: Option<OwnedFolder>) -> Self {
+    fn at(dir: PathBuf, source: Option<SourceRepo>, temporary: Option<OwnedFolder>) -> Self {
         let is_suspect = AtomicBool::new(false);
         let (private, writer) = (Mutex::default(), Mutex::default());
-        Self(Arc::new(Shared { dir, lender, is_suspect, private, writer, temporary }))
+        Self(Arc::new(Shared { dir, source, is_suspect, private, writer, temporary }))
     }
 
     /// Says what the node must not send, and in whose name it writes. Mailboxes come after this.
@@ -145,9 +145,9 @@ impl ObjectStore {
 
     /// Empties the store. One with a checkout takes the format of that, in place of `format`.
     fn start_afresh(&self, format: Format) -> Result<(), ShellError> {
-        let Shared { dir, lender, is_suspect, .. } = &*self.0;
-        let format = lender.as_ref().map_or(format, |lender| lender.format);
-        let borrowed = lender.as_ref().map(|lender| &lender.object_folders[..]);
+        let Shared { dir, source, is_suspect, .. } = &*self.0;
+        let format = source.as_ref().map_or(format, |source| source.format);
+        let borrowed = source.as_ref().map(|source| &source.object_folders[..]);
         remove_all(dir)
             .and_then(|()| layout::create_store(dir, format, borrowed))
             .map_err(failed("make the store", dir))?;
@@ -159,7 +159,7 @@ impl ObjectStore {
     /// nothing else to learn it from.
     pub(super) async fn match_format(&self, sample: ObjectId) -> Result<(), RemoteError> {
         let format = to_gix(&sample).kind();
-        if self.0.lender.is_some() || self.open()?.object_hash() == format {
+        if self.0.source.is_some() || self.open()?.object_hash() == format {
             return Ok(());
         }
         let store = self.clone();
@@ -188,22 +188,22 @@ impl ObjectStore {
 
     /// Where git runs to reach a mailbox.
     pub(super) fn home(&self) -> &Path {
-        self.0.lender.as_ref().map_or(&self.0.dir, |lender| &lender.root)
+        self.0.source.as_ref().map_or(&self.0.dir, |source| &source.root)
     }
 
     /// The repository at [`Self::home`], for its configuration.
     pub(super) fn open_home(&self) -> Result<gix::Repository, RemoteError> {
-        match &self.0.lender {
-            Some(lender) => local::open(&lender.root).map_err(unusable),
+        match &self.0.source {
+            Some(source) => local::open(&source.root).map_err(unusable),
             None => self.open_with(gix::open::Options::default()),
         }
     }
 
     /// Prepares git to run at [`Self::home`], on the objects of the store.
     pub(super) fn git_at_home(&self, subcommand: &'static str) -> Git {
-        match &self.0.lender {
+        match &self.0.source {
             // A mailbox that is told of a shallow checkout would keep back the history behind it.
-            Some(lender) => self.git_in(&lender.root, subcommand).env("GIT_SHALLOW_FILE", ""),
+            Some(source) => self.git_in(&source.root, subcommand).env("GIT_SHALLOW_FILE", ""),
             None => self.git(subcommand),
         }
     }

@@ -21,7 +21,7 @@ pub(crate) const PATH_LIST_SEPARATOR: u8 = b':';
 
 /// The user's folder for dispat's state: `dispat` in `$XDG_STATE_HOME`, else in `~/.local/state`.
 /// It may not exist yet.
-pub fn state_folder(environment: &Environment) -> Option<PathBuf> {
+pub(crate) fn state_folder(environment: &Environment) -> Option<PathBuf> {
     let folder = |name| environment.get(name).map(Path::new).filter(|path| path.is_absolute());
     folder("XDG_STATE_HOME")
         .map(|state| state.join("dispat"))
@@ -43,7 +43,7 @@ pub(crate) fn temporary_folder(environment: &Environment) -> PathBuf {
 }
 
 /// The first program called `name` on the `PATH` of `environment`.
-pub fn find_program(name: &str, environment: &Environment) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &str, environment: &Environment) -> Option<PathBuf> {
     find_program_from(Path::new("."), name, environment.get("PATH"))
 }
 

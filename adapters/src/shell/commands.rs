@@ -76,10 +76,10 @@ impl Runner {
 
     /// The watchdog, which starts with the first command, and again if somebody has killed it.
     fn watchdog(&self) -> io::Result<Arc<Watchdog>> {
-        let mut slot = locked(&self.watchdog);
-        let running = slot.take().filter(|watchdog| watchdog.is_running());
+        let mut current = locked(&self.watchdog);
+        let running = current.take().filter(|watchdog| watchdog.is_running());
         let watchdog = running.map_or_else(|| Watchdog::start().map(Arc::new), Ok)?;
-        Ok(Arc::clone(slot.insert(watchdog)))
+        Ok(Arc::clone(current.insert(watchdog)))
     }
 
     fn linger(&self, leftover: Leftover, pipes: [Option<Pipe>; 2], grace: Duration) {

@@ -20,7 +20,7 @@ use crate::mutex::locked;
 use crate::platform;
 
 #[derive(Debug)]
-pub(super) struct RepositoryLeases {
+pub(super) struct RepositoryLocks {
     /// `DISPAT_STATE_DIR`. Who sets it counts on it, so nothing stands in for it.
     chosen_folder: Option<PathBuf>,
     user_folder: Option<PathBuf>,
@@ -28,7 +28,7 @@ pub(super) struct RepositoryLeases {
     held: Mutex<BTreeMap<PathBuf, LocalLock>>,
 }
 
-impl RepositoryLeases {
+impl RepositoryLocks {
     pub(super) fn new(environment: &Environment) -> Self {
         Self {
             chosen_folder: environment.non_empty("DISPAT_STATE_DIR").map(PathBuf::from),

@@ -28,12 +28,12 @@ impl Scratch {
 
     /// The folder. It is made at first use, and again if a script has cleaned it away.
     pub(super) fn folder(&self) -> Result<PathBuf, ShellError> {
-        let mut slot = locked(&self.folder);
-        let folder = match slot.take().filter(|folder| folder.path().is_dir()) {
+        let mut current = locked(&self.folder);
+        let folder = match current.take().filter(|folder| folder.path().is_dir()) {
             Some(folder) => folder,
             None => self.new_folder().map_err(|error| self.no_room(&error))?,
         };
-        Ok(slot.insert(folder).path().to_owned())
+        Ok(current.insert(folder).path().to_owned())
     }
 
     /// An empty folder for one step, which is removed with the value.

@@ -30,11 +30,11 @@ const MAX_SWEEPS: usize = 8;
 
 /// The snapshots that this process has taken.
 #[derive(Debug, Default)]
-pub(super) struct Snapshots(Mutex<BTreeMap<ObjectId, Arc<Memory>>>);
+pub(super) struct Snapshots(Mutex<BTreeMap<ObjectId, Arc<SavedFiles>>>);
 
 /// A folder as it was. Paths are absolute and lead through no link.
 #[derive(Debug)]
-struct Memory {
+struct SavedFiles {
     folder: PathBuf,
     /// A folder sorts before its content.
     nodes: BTreeMap<PathBuf, Node>,
@@ -58,7 +58,7 @@ impl Snapshots {
         let inside = except.iter().filter_map(|other| folder.relative(other.as_str()));
         foreign.extend(inside.map(|rest| real.join(rest)).chain([store.clone()]));
 
-        let memory = off_thread(move || Memory::record(real, foreign, store)).await?;
+        let memory = off_thread(move || SavedFiles::record(real, foreign, store)).await?;
         let content = memory.id();
         locked(&self.0).insert(content, Arc::new(memory));
         Ok(Snapshot { folder: folder.clone(), except: except.to_vec(), content })
@@ -82,7 +82,7 @@ impl Snapshots {
     }
 }
 
-impl Memory {
+impl SavedFiles {
     fn record(
         folder: PathBuf,
         mut foreign: BTreeSet<PathBuf>,

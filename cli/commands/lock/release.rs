@@ -1,5 +1,7 @@
 //! Looking at the release lock, and breaking it.
 
+use std::time::Duration;
+
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::git::refs::GitRefs;
 use dispat_core::base::code::Code;
@@ -25,14 +27,24 @@ use crate::stores::StateStores;
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
 
-async fn on_remote<T>(
-    Setup { config, .. }: &Setup,
-    Repository { root, commit, .. }: &Repository,
-    work: impl AsyncFnOnce(Remote<'_>) -> T,
-) -> T {
-    let (name, clock) = (&commit.remote, &SystemClock::default());
-    let refs = &GitRefs::new(root, name, config.run.transport).writing_as(commit);
-    work(Remote { name, refs, clock, timeout: config.run.lock_timeout }).await
+/// The release remote of one repository.
+struct ReleaseRemote<'a> {
+    name: &'a RemoteName,
+    refs: GitRefs,
+    clock: SystemClock,
+    timeout: Duration,
+}
+
+impl<'a> ReleaseRemote<'a> {
+    fn new(Setup { config, .. }: &Setup, Repository { root, commit, .. }: &'a Repository) -> Self {
+        let refs = GitRefs::new(root, &commit.remote, config.run.transport).writing_as(commit);
+        let clock = SystemClock::default();
+        Self { name: &commit.remote, refs, clock, timeout: config.run.lock_timeout }
+    }
+
+    fn remote(&self) -> Remote<'_> {
+        Remote { name: self.name, refs: &self.refs, clock: &self.clock, timeout: self.timeout }
+    }
 }
 
 pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failure> {
@@ -61,8 +73,8 @@ async fn inspect(
     stores: &StateStores,
     repository: &Repository,
 ) -> Result<(Option<Holder>, Option<Acquisition>), Failure> {
-    let holder = on_remote(setup, repository, async |remote| lock::inspect(&remote).await);
-    let holder = holder.await.map_err(|error| {
+    let holder = lock::inspect(&ReleaseRemote::new(setup, repository).remote()).await;
+    let holder = holder.map_err(|error| {
         Failure::new("cannot read the release lock", named(repository, &error))
             .code(Code::E336)
             .hint("check the remote's address, the network and the credentials")
@@ -79,26 +91,25 @@ async fn inspect(
     Ok((holder, lease))
 }
 
-/// The locks of one run have one id, so this clears them all, and leaves those of other runs.
 pub(super) async fn clear(setup: &Setup, id: &str) -> Result<Exit, Failure> {
-    let (mut has_deleted, mut failures) = (false, Vec::new());
-    for it in setup.repositories()?.iter().rev() {
-        let (remote, repository, tag) = (&it.commit.remote, it.identity(), LOCK_TAG);
-        match on_remote(setup, it, async |remote| lock::break_lock(&remote, id).await).await {
+    let repositories = setup.repositories()?;
+    let opened: Vec<_> = repositories.iter().map(|it| ReleaseRemote::new(setup, it)).collect();
+    let remotes: Vec<_> = opened.iter().map(ReleaseRemote::remote).collect();
+    let mut exit = Exit::Success;
+    for (position, outcome) in lock::break_locks(&remotes, id).await {
+        let repository = repositories[position].identity();
+        let remote = remotes[position].name;
+        match outcome {
             Ok(Broken::Deleted(holder)) => {
-                has_deleted = true;
-                info!(repository, %remote, tag, %holder, "release lock deleted");
+                info!(repository, %remote, tag = LOCK_TAG, %holder, "release lock deleted");
             }
             Ok(Broken::AlreadyFree) => {
-                info!(repository, %remote, tag, "the remote has no release lock")
+                info!(repository, %remote, tag = LOCK_TAG, "the remote has no release lock")
             }
-            Err(error) => {
-                failures.push((matches!(error, BreakError::Different(_)), not_broken(it, &error)))
-            }
+            Err(error) => exit = not_broken(&repositories[position], &error).report(),
         }
     }
-    failures.retain(|(is_anothers, _)| !(*is_anothers && has_deleted));
-    Ok(failures.into_iter().fold(Exit::Success, |_, (_, failure)| failure.report()))
+    Ok(exit)
 }
 
 fn named(repository: &Repository, cause: &dyn std::fmt::Display) -> String {
@@ -144,13 +155,13 @@ struct Lock<'a> {
     remote: &'a RemoteName,
     tag: &'static str,
     held: bool,
-    holder: Option<Facts<'a>>,
+    holder: Option<HolderJson<'a>>,
 }
 
 /// What the lock says of its holder. Whatever it does not say is null.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Facts<'a> {
+struct HolderJson<'a> {
     id: String,
     object: ObjectId,
     attempt: Option<&'a AttemptId>,
@@ -175,7 +186,7 @@ impl<'a> Lock<'a> {
         lease: Option<&Acquisition>,
     ) -> Self {
         let now = Timestamp::now();
-        let facts = holder.map(|holder| Facts {
+        let facts = holder.map(|holder| HolderJson {
             id: holder.id(),
             object: holder.object,
             attempt: holder.attempt.as_ref(),

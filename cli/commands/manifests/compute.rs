@@ -9,7 +9,7 @@ use dispat_core::commands::setup::compute::{self, Computed, Suggestion};
 use dispat_core::config::{self, Amended, Declared};
 use tracing::warn;
 
-use super::{exit, say};
+use super::{exit, print_line};
 use crate::arguments::manifests::ComputeArgs;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
@@ -46,7 +46,7 @@ async fn suggest(
             if no_history.is_some() { "dependencies" } else { "dependencies and baselines" };
         let scope =
             if selection.is_everything() { String::new() } else { format!(" for {selection}") };
-        say(format_args!(
+        print_line(format_args!(
             "{subject} are in sync{scope}: {detected} detected edge(s), {edges} declared"
         ))?;
         return Ok(Exit::Success);
@@ -54,10 +54,10 @@ async fn suggest(
     let accepted = if args.interactive && !args.check {
         choose(&session.process, &suggestions).await?
     } else {
-        suggestions.iter().try_for_each(say)?;
+        suggestions.iter().try_for_each(print_line)?;
         if args.check || !args.write {
             let count = suggestions.len();
-            say(format_args!(
+            print_line(format_args!(
                 "{count} suggestion(s); apply all with --write, choose with --interactive"
             ))?;
             return Ok(exit(args.check));
@@ -65,17 +65,18 @@ async fn suggest(
         suggestions.iter().collect()
     };
     if accepted.is_empty() {
-        return say("nothing accepted; the configuration is unchanged").map(|()| Exit::Success);
+        return print_line("nothing accepted; the configuration is unchanged")
+            .map(|()| Exit::Success);
     }
-    let amended = compute::apply(&DiskFiles, declared, &accepted).map_err(|fault| {
-        Failure::new("cannot update the configuration", fault).state("nothing was written")
+    let amended = compute::apply(&DiskFiles, declared, &accepted).map_err(|error| {
+        Failure::new("cannot update the configuration", error).state("nothing was written")
     })?;
     store(&amended)?;
     let shown =
         |path: &Path| path.strip_prefix(&workspace.root).unwrap_or(path).display().to_string();
     let files = amended.iter().map(|file| shown(&file.path)).collect::<Vec<_>>().join(", ");
     let count = accepted.len();
-    say(format_args!(
+    print_line(format_args!(
         "applied {count} change(s) to {files} (previous copies carry the .backup suffix)"
     ))?;
     Ok(Exit::Success)
@@ -100,7 +101,7 @@ async fn choose<'a>(
                     matches!(answer.trim_ascii().to_ascii_lowercase().as_slice(), b"y" | b"yes");
                 accepted.extend(is_yes.then_some(suggestion));
             }
-            _ => return say("").map(|()| accepted),
+            _ => return print_line("").map(|()| accepted),
         }
     }
     Ok(accepted)

@@ -8,7 +8,7 @@ use dispat_core::services::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
 
-use super::{exit, say};
+use super::{exit, print_line};
 use crate::arguments::manifests::{ReplaceArgs, ReplacerArgs, WriterArgs};
 use crate::failure::{Exit, Failure};
 use crate::log;
@@ -34,7 +34,7 @@ pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit,
     if log::is_json() {
         info!(manifests, applied, skipped, missing, "write complete");
     } else {
-        say(format_args!(
+        print_line(format_args!(
             "{manifests} manifest(s): {applied} applied, {skipped} skipped, {missing} missing"
         ))?;
     }
@@ -75,7 +75,7 @@ pub(super) async fn replace(folder: Folder<'_>, args: &ReplacerArgs) -> Result<E
     if log::is_json() {
         info!(files, occurrences, applied, skipped, missing, "replace complete");
     } else {
-        say(format_args!(
+        print_line(format_args!(
             "{files} file(s), {occurrences} occurrence(s): {applied} applied, {skipped} skipped, {missing} missing"
         ))?;
     }
@@ -93,10 +93,10 @@ fn replaced(
         info!(path, occurrences, replacements, "file {state}");
         return Ok(());
     }
-    say(path)?;
+    print_line(path)?;
     for (effect, word) in EFFECTS {
         for (_, Replacement { find, write }) in outcomes.iter().filter(|it| it.0 == effect) {
-            say(format_args!("  {word}  {find} -> {write}"))?;
+            print_line(format_args!("  {word}  {find} -> {write}"))?;
         }
     }
     Ok(())

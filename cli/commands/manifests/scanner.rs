@@ -12,7 +12,7 @@ use dispat_core::services::reconcile::{Folder, Scan};
 use serde_json::json;
 use tracing::{debug, error, info};
 
-use super::{exit, say};
+use super::{exit, print_line};
 use crate::arguments::manifests::ScannerArgs;
 use crate::failure::{Exit, Failure};
 use crate::log;
@@ -25,8 +25,8 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, 
     debug!(folder = %folder.root.display(), rootOnly = args.root_only, "scanning");
     let depth = if args.root_only { ScanDepth::Root } else { ScanDepth::All };
     let Scan { documents, faults } = folder.scan(&RepoPath::default(), depth, &|_| false).await;
-    for fault in &faults {
-        event(ManifestEvent::Unreadable(fault));
+    for error in &faults {
+        event(ManifestEvent::Unreadable(error));
     }
     for document in &documents {
         for entry in &document.manifest().dropped {
@@ -35,7 +35,7 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, 
         if log::is_json() {
             log_manifest(document);
         } else {
-            say(listing(document))?;
+            print_line(listing(document))?;
         }
     }
     let manifests = documents.len();
@@ -43,7 +43,9 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, 
     if log::is_json() {
         info!(manifests, dependencies, failed = faults.len(), "scan complete");
     } else {
-        say(format_args!("{manifests} manifest(s), {dependencies} dependency declaration(s)"))?;
+        print_line(format_args!(
+            "{manifests} manifest(s), {dependencies} dependency declaration(s)"
+        ))?;
     }
     let findings = check_links(&documents, args) + check_ranges(&documents, args);
     Ok(exit(findings > 0 || (args.strict && !faults.is_empty())))

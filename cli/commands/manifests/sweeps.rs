@@ -8,7 +8,7 @@ use dispat_core::services::reconcile::{
 };
 use tracing::{error, info, warn};
 
-use super::{exit, files, say};
+use super::{exit, files, print_line};
 use crate::arguments::manifests::{
     AutoreplacerArgs, AutoversionArgs, AutowriterArgs, FileSweepArgs, Manifests,
 };
@@ -59,7 +59,7 @@ pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Ex
             );
         }
         let written =
-            sweep.write(&writing).await.map_err(|fault| Failure::new("invalid edit", fault))?;
+            sweep.write(&writing).await.map_err(|error| Failure::new("invalid edit", error))?;
         let Some(WriteTotals { tally, applied, skipped, missing, unmatched }) = written else {
             info!("nothing to write");
             return Ok(false);
@@ -68,7 +68,7 @@ pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Ex
         if log::is_json() {
             info!(packages, applied, skipped, missing, "autowriter complete");
         } else {
-            say(format_args!(
+            print_line(format_args!(
                 "{packages} package(s): {applied} applied, {skipped} skipped, {missing} missing"
             ))?;
         }
@@ -98,7 +98,7 @@ pub(super) async fn replace(session: &Session, args: &AutoreplacerArgs) -> Resul
         if log::is_json() {
             info!(packages, files, occurrences, "autoreplacer complete");
         } else {
-            say(format_args!(
+            print_line(format_args!(
                 "{packages} package(s): {files} file(s), {occurrences} occurrence(s)"
             ))?;
         }

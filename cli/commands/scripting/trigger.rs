@@ -7,15 +7,15 @@ use tracing::warn;
 use crate::arguments::scripting::TriggerArgs;
 use crate::failure::{Exit, Failure};
 use crate::session::{Session, Setup};
-use crate::webhooks::Outbox;
+use crate::webhooks::with_outbox;
 
 pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit, Failure> {
     let (progress, message) = args.report().map_err(Failure::usage)?;
     let environment = &setup.process.environment;
-    let notice = WebhookEvent::of_script(&args.word, progress, &message, environment);
+    let event = WebhookEvent::of_script(&args.word, progress, &message, environment);
     let package = environment.non_empty("DISPAT_PACKAGE").map(String::from);
 
-    let Session { process, workspace } = &setup.discover()?;
+    let session @ Session { process, workspace } = &setup.discover()?;
     let hooks = match package.map(|name| Level::package(workspace, &name)) {
         Some(Ok(Level::Package(id))) => &workspace[id].webhooks,
         Some(Err(error)) => {
@@ -24,11 +24,10 @@ pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit, Failure> {
         }
         _ => &workspace.run.webhooks,
     };
-    let mut outbox = Outbox::new(process, &workspace.run);
-    outbox.send(hooks, notice);
+
     // The signal that interrupts a release reaches this process too, and must not cost the delivery.
     process.block_on(async {
-        outbox.drain();
+        with_outbox(session, async |mut outbox| outbox.send(hooks, event)).await;
         Ok(Exit::Success)
     })
 }

@@ -20,7 +20,7 @@ pub(crate) use authorization::{Authorization, Commands, PublishProgress, Publish
 pub use error::{Attempt, LockError, LockErrorKind};
 pub use holder::{Holder, Owner};
 pub(crate) use operator::delete;
-pub use operator::{BreakError, Broken, break_lock, inspect};
+pub use operator::{BreakError, Broken, break_locks, inspect};
 pub(crate) use set::Locks;
 pub use set::{Bypass, Event};
 

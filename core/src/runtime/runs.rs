@@ -10,13 +10,18 @@ mod exclusive;
 mod guard;
 mod operator;
 mod record;
+mod resume;
 mod run;
+
 mod stores;
+#[cfg(test)]
+mod tests;
 
 pub use exclusive::{Exclusive, Interference};
 pub use guard::{Guard, LockRequest};
 pub use operator::{Cancelled, RunInfo, cancel, find, list};
 pub use record::{Job, Record, RunStatus, SweepJob, TaskRecord};
+pub use resume::{ResumeError, Resumption};
 pub(crate) use run::Run;
 pub use stores::RunStores;
 pub(crate) use stores::Visibility;

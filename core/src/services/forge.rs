@@ -11,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use api::{Api, Draft, Made};
+use api::{Api, Creation, Draft};
 pub use target::Target;
 
 use crate::base::environment::Variables;
@@ -127,13 +127,13 @@ impl ForgeRelease<'_> {
 /// Sees to it that the forge has the release of `draft`, with the files that `paths` lists.
 async fn complete(api: &Api<'_>, draft: &Draft, paths: &str) -> Vec<ForgeError> {
     let tag = &draft.tag_name;
-    let (made, release) = match api.find_or_create(draft).await {
+    let (creation, release) = match api.find_or_create(draft).await {
         Ok(found) => found,
         Err(error) => return vec![error],
     };
-    (api.report)(match made {
-        Made::Now => ForgeEvent::Created(tag),
-        Made::Earlier => ForgeEvent::Exists(tag),
+    (api.report)(match creation {
+        Creation::Now => ForgeEvent::Created(tag),
+        Creation::Earlier => ForgeEvent::Exists(tag),
     });
     assets::upload_missing(api, tag, &release, paths).await
 }

@@ -62,7 +62,7 @@ pub(super) async fn cancel(stores: RunStores<'_>, run: &str, ports: &Ports) -> E
         };
         Ok(match runs::cancel(&run, stores.shared).await? {
             Cancelled::Asked => "the run is asked to stop",
-            Cancelled::Buried(_) => {
+            Cancelled::Closed(_) => {
                 ports.emit(Output::Mark(Mark::RunBuried));
                 "the run was dead"
             }

@@ -9,7 +9,7 @@ use dispat_core::planning::trail::{Probe, SharedFile, Traced, Trail};
 
 use super::folders::Folders;
 use super::inherited::Versions;
-use super::outline::{Look, Outline};
+use super::outline::{Descent, Outline};
 use super::reader::{Found, Reader, Step};
 use super::top_trees::TopTrees;
 use crate::git::local::LocalError;
@@ -118,11 +118,11 @@ impl Comparison {
     fn paths(&self, reader: &mut Reader, step: Step) -> Result<ChangedPaths, LocalError> {
         let (outline, mut folders, mut files) = (&self.outline, Vec::new(), Vec::new());
         let enter = |folder: &str, _| {
-            let look = outline.look(folder);
-            if look == Look::AtFolder {
+            let descent = outline.descent(folder);
+            if descent == Descent::Stop {
                 folders.extend(outline.in_workspace(folder));
             }
-            look == Look::Inside
+            descent == Descent::Enter
         };
         reader.compare(step, enter, |file| files.extend(outline.in_workspace(&file.path)))?;
         files.append(&mut folders);

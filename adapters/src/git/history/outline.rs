@@ -11,13 +11,13 @@ use dispat_core::model::workspace::{Repository, RepositoryId, Workspace};
 
 /// What to do with a folder that has changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Look {
+pub(super) enum Descent {
     /// Nothing in it belongs to a package.
-    Away,
+    Skip,
     /// All of it counts for one package, so its own path stands for whatever changed.
-    AtFolder,
+    Stop,
     /// It depends on the files.
-    Inside,
+    Enter,
 }
 
 /// Where the packages are, by paths from the top of the repository.
@@ -26,8 +26,8 @@ pub(super) struct Outline {
     root: RepoPath,
     /// What the workspace calls that folder.
     base: RepoPath,
-    /// The folders of packages, each with the look for what it holds besides other packages.
-    packages: HashMap<String, Look>,
+    /// The folders of packages, each with what to do with what it holds besides other packages.
+    packages: HashMap<String, Descent>,
     /// The folders that have a package somewhere below them.
     above_packages: HashSet<String>,
 }
@@ -55,20 +55,20 @@ impl Outline {
                 let above = folders_around(file.as_str()).skip(1);
                 outline.above_packages.extend(above.map(str::to_owned));
             }
-            let look = outline.packages.entry(folder.to_string()).or_insert(Look::AtFolder);
+            let descent = outline.packages.entry(folder.to_string()).or_insert(Descent::Stop);
             if package.ignore.iter().any(|layer| !layer.patterns.is_empty()) {
-                *look = Look::Inside;
+                *descent = Descent::Enter;
             }
         }
         outline
     }
 
-    pub(super) fn look(&self, folder: &str) -> Look {
+    pub(super) fn descent(&self, folder: &str) -> Descent {
         if self.above_packages.contains(folder) {
-            return Look::Inside;
+            return Descent::Enter;
         }
         let nearest = folders_around(folder).find_map(|folder| self.packages.get(folder));
-        nearest.copied().unwrap_or(Look::Away)
+        nearest.copied().unwrap_or(Descent::Skip)
     }
 
     /// `path` as the workspace names it, unless it lies outside.

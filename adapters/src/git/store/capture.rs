@@ -11,8 +11,8 @@ use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, check_p
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Captured, ShellError, TransferError};
 
-use super::job::{Broke, CHUNK_BYTES, Job};
-use super::listing::Allowance;
+use super::job::{CHUNK_BYTES, CopyError, Job};
+use super::listing::Budget;
 use super::local_failure;
 use super::withholding::{check_not_added, check_not_env_file};
 use crate::files::failed;
@@ -32,7 +32,7 @@ pub(super) fn capture(
     roots: &[String],
     limits: &Limits,
 ) -> Result<Captured, TransferError> {
-    let (mut entries, mut allowance, mut lacks_root) = (Vec::new(), Allowance(*limits), false);
+    let (mut entries, mut allowance, mut lacks_root) = (Vec::new(), Budget(*limits), false);
     for root in roots {
         check_path(root)?;
         match find_root(dir, root)? {
@@ -81,7 +81,7 @@ fn survey(
     job: &Job,
     dir: &Path,
     root: (String, Metadata),
-    allowance: &mut Allowance,
+    allowance: &mut Budget,
     entries: &mut Vec<File>,
 ) -> Result<(), TransferError> {
     let mut folders = Vec::new();
@@ -148,8 +148,8 @@ fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, Shell
         let path = dir.join(&file.path);
         let mut searched = Searched { stream: &mut stream, search: Search::new(&mask) };
         file.sha256 = send(job, &path, file, &mut searched).map_err(|broke| match broke {
-            Broke::Reading(error) => failed("capture", &path)(error),
-            Broke::Writing(error) => git.failure(error),
+            CopyError::Reading(error) => failed("capture", &path)(error),
+            CopyError::Writing(error) => git.failure(error),
         })?;
         let found = searched.search.finish();
         if !found.is_empty() {
@@ -190,7 +190,7 @@ fn send(
     path: &Path,
     file: &File,
     stream: &mut Searched<'_, impl Write>,
-) -> Result<Digest, Broke> {
+) -> Result<Digest, CopyError> {
     let mode = match (file.kind, file.mode) {
         (EntryKind::Symlink, _) => "120000",
         (_, Mode::Executable) => "100755",
@@ -199,16 +199,18 @@ fn send(
     // A path that has been checked holds no backslash.
     let quoted = file.path.replace('"', "\\\"").replace('\n', "\\n");
     write!(stream.stream, "M {mode} inline \"{quoted}\"\ndata {}\n", file.size)
-        .map_err(Broke::Writing)?;
+        .map_err(CopyError::Writing)?;
     if file.kind == EntryKind::Symlink {
         return job.copy(file.target.as_bytes(), stream, file.size);
     }
     let source = platform::open_regular(path, fs::File::options().read(true));
-    let mut source = source.map_err(Broke::Reading)?;
-    let changed = || Broke::Reading(io::Error::other("something is still writing to it"));
+    let mut source = source.map_err(CopyError::Reading)?;
+    let changed = || CopyError::Reading(io::Error::other("something is still writing to it"));
     match job.copy(&mut source, stream, file.size) {
-        Err(Broke::Reading(error)) if error.kind() == ErrorKind::UnexpectedEof => Err(changed()),
-        Ok(_) if source.read(&mut [0]).map_err(Broke::Reading)? > 0 => Err(changed()),
+        Err(CopyError::Reading(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+            Err(changed())
+        }
+        Ok(_) if source.read(&mut [0]).map_err(CopyError::Reading)? > 0 => Err(changed()),
         copied => copied,
     }
 }

@@ -10,7 +10,7 @@ use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, OutputI
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, ShellError, TransferError};
 
-use super::job::{Broke, Job, Running};
+use super::job::{CopyError, Job, Running};
 use super::listing;
 use crate::files::failed;
 use crate::owned_folder::OwnedFolder;
@@ -47,7 +47,7 @@ pub(super) fn install(
     let mut journal = Journal::default();
     let placed = moved.iter().enumerate().try_for_each(|(at, path)| {
         job.proceed()?;
-        journal.make_way(dir, path)?;
+        journal.make_parent_folders(dir, path)?;
         journal.swap(&new.join(path), &dir.join(path), &old.join(at.to_string()), how)
     });
     placed.map_err(|error| match journal.undo() {
@@ -120,8 +120,8 @@ fn receive(job: &Job, git: &mut Running, file: &File, path: &Path) -> Result<(),
         job.copy(&mut git.stdout, &mut new, file.size)
     };
     let digest = copied.map_err(|broke| match broke {
-        Broke::Reading(error) => git.failure(error),
-        Broke::Writing(error) => failed("write", path)(error),
+        CopyError::Reading(error) => git.failure(error),
+        CopyError::Writing(error) => failed("write", path)(error),
     })?;
     // A line break follows the content.
     git.stdout.read_exact(&mut [0]).map_err(|error| git.failure(error))?;
@@ -154,7 +154,11 @@ enum Step {
 
 impl Journal {
     /// Sees to it that `path` lies in real folders below `dir`.
-    pub(super) fn make_way(&mut self, dir: &Path, path: &str) -> Result<(), TransferError> {
+    pub(super) fn make_parent_folders(
+        &mut self,
+        dir: &Path,
+        path: &str,
+    ) -> Result<(), TransferError> {
         for folder in folders_of(path).map(|folder| dir.join(folder)) {
             match fs::create_dir(&folder) {
                 Ok(()) => self.0.push(Step::Made(folder)),

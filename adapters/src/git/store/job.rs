@@ -89,25 +89,25 @@ impl Job {
         from: impl Read,
         to: &mut impl Write,
         size: u64,
-    ) -> Result<Digest, Broke> {
+    ) -> Result<Digest, CopyError> {
         let (mut from, mut hash) = (from.take(size), Sha256::new());
         let mut buffer = vec![0; usize::try_from(size).unwrap_or(usize::MAX).min(CHUNK_BYTES)];
         while from.limit() > 0 {
-            self.proceed().map_err(|error| Broke::Reading(io::Error::other(error)))?;
+            self.proceed().map_err(|error| CopyError::Reading(io::Error::other(error)))?;
             let length = match from.read(&mut buffer) {
-                Ok(0) => return Err(Broke::Reading(io::ErrorKind::UnexpectedEof.into())),
+                Ok(0) => return Err(CopyError::Reading(io::ErrorKind::UnexpectedEof.into())),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                read => read.map_err(Broke::Reading)?,
+                read => read.map_err(CopyError::Reading)?,
             };
             hash.update(&buffer[..length]);
-            to.write_all(&buffer[..length]).map_err(Broke::Writing)?;
+            to.write_all(&buffer[..length]).map_err(CopyError::Writing)?;
         }
         Ok(<[u8; 32]>::from(hash.finalize()).into())
     }
 }
 
 /// The end at which a copy failed.
-pub(super) enum Broke {
+pub(super) enum CopyError {
     Reading(io::Error),
     Writing(io::Error),
 }

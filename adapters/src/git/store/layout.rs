@@ -8,13 +8,13 @@ use gix::hash::Kind as Format;
 
 use crate::git::local::to_gix;
 
-/// Makes a bare repository that may borrow the objects in the folders of a `lender`.
+/// Makes a bare repository that may borrow the objects in the folders of a `borrowed`.
 pub(super) fn create_store(
     dir: &Path,
     format: Format,
-    lender: Option<&[PathBuf]>,
+    borrowed: Option<&[PathBuf]>,
 ) -> io::Result<()> {
-    create(dir, format, "[core]\n\tbare = true\n", "ref: refs/heads/main", lender)
+    create(dir, format, "[core]\n\tbare = true\n", "ref: refs/heads/main", borrowed)
 }
 
 /// Makes the git directory of a work tree that is detached at `head`, a commit of `store`.
@@ -29,13 +29,13 @@ fn create(
     format: Format,
     config: &str,
     head: &str,
-    lender: Option<&[PathBuf]>,
+    borrowed: Option<&[PathBuf]>,
 ) -> io::Result<()> {
     for folder in ["objects/info", "objects/pack", "refs/heads", "refs/tags"] {
         fs::create_dir_all(dir.join(folder))?;
     }
-    if let Some(lender) = lender {
-        fs::write(dir.join(ALTERNATES), alternates(lender))?;
+    if let Some(borrowed) = borrowed {
+        fs::write(dir.join(ALTERNATES), alternates(borrowed))?;
     }
     let format = match format {
         Format::Sha256 => "repositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256",
@@ -48,18 +48,18 @@ fn create(
 
 const ALTERNATES: &str = "objects/info/alternates";
 
-fn alternates(lender: &[PathBuf]) -> Vec<u8> {
-    lender.iter().flat_map(|it| [it.as_os_str().as_encoded_bytes(), b"\n"].concat()).collect()
+fn alternates(borrowed: &[PathBuf]) -> Vec<u8> {
+    borrowed.iter().flat_map(|it| [it.as_os_str().as_encoded_bytes(), b"\n"].concat()).collect()
 }
 
 /// Lets the store at `dir` borrow from one more repository.
-pub(super) fn add_lender(dir: &Path, lender: &[PathBuf]) -> io::Result<()> {
+pub(super) fn add_alternates(dir: &Path, borrowed: &[PathBuf]) -> io::Result<()> {
     let file = dir.join(ALTERNATES);
-    fs::write(&file, [fs::read(&file)?, alternates(lender)].concat())
+    fs::write(&file, [fs::read(&file)?, alternates(borrowed)].concat())
 }
 
-/// Whether the store at `dir` has its folders, and borrows from `lender` alone.
-pub(super) fn is_intact(dir: &Path, lender: Option<&[PathBuf]>) -> bool {
+/// Whether the store at `dir` has its folders, and borrows from `borrowed` alone.
+pub(super) fn is_intact(dir: &Path, borrowed: Option<&[PathBuf]>) -> bool {
     ["objects/pack", "refs"].iter().all(|folder| dir.join(folder).is_dir())
-        && fs::read(dir.join(ALTERNATES)).ok() == lender.map(alternates)
+        && fs::read(dir.join(ALTERNATES)).ok() == borrowed.map(alternates)
 }

@@ -18,9 +18,9 @@ use crate::git::local::to_gix;
 const MAX_RECORD_BYTES: u64 = 64 << 10;
 
 /// What is left of the limits.
-pub(super) struct Allowance(pub(super) Limits);
+pub(super) struct Budget(pub(super) Limits);
 
-impl Allowance {
+impl Budget {
     /// Takes one file off it. A manifest is longer than the paths in it.
     pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), InvalidOutputs> {
         let Limits { max_files, max_bytes, max_manifest_bytes } = self.0;
@@ -50,7 +50,7 @@ pub(super) fn list(
     }
     let git = job.store.git("ls-tree").args(["-r", "-t", "--long", "-z", &tree.to_string()]);
     let mut git = job.start(git, Some(b""))?;
-    let (mut found, mut allowance, mut record) = (Vec::new(), Allowance(*limits), Vec::new());
+    let (mut found, mut allowance, mut record) = (Vec::new(), Budget(*limits), Vec::new());
     // The folder that was just entered. Empty ones cost no allowance, so there must be none.
     let mut entered: Option<String> = None;
     loop {

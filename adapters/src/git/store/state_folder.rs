@@ -24,7 +24,7 @@ use gix::hash::Kind as Format;
 use super::install::Journal;
 use super::job::{self, Job};
 use super::state::{State, paths};
-use super::{Lender, ObjectStore, layout, local_failure, plain_git};
+use super::{ObjectStore, SourceRepo, layout, local_failure, plain_git};
 use crate::atomic_file;
 use crate::files::{failed, read_at_most};
 use crate::git::local::{self, off_thread};
@@ -112,8 +112,8 @@ impl StateFolder {
         }
         fs::create_dir_all(&tasks).map_err(failed("make", &tasks))?;
         let cache = dir.join(format!("cache/{:.16}.git", Digest::of(endpoint).to_string()));
-        let store = ObjectStore::at(cache, checkout.map(Lender::at).transpose()?, None);
-        tend(&store)?;
+        let store = ObjectStore::at(cache, checkout.map(SourceRepo::at).transpose()?, None);
+        maintain(&store)?;
         Ok(Self { dir, store, checkouts: Mutex::default(), _lease: lease })
     }
 
@@ -191,7 +191,7 @@ impl WorkerStateDir for StateFolder {
 
     async fn tend_store(&self) -> Result<(), ShellError> {
         let store = self.store.clone();
-        off_thread(move || tend(&store)).await
+        off_thread(move || maintain(&store)).await
     }
 }
 
@@ -199,7 +199,7 @@ impl WorkerStateDir for StateFolder {
 fn materialize(job: &Job, top: &Path, path: &RepoPath, state: ObjectId) -> Result<(), ShellError> {
     let git_dir = path.join(".git");
     let is_inside = path.as_str().is_empty() || check_path(path.as_str()).is_ok();
-    if !is_inside || Journal::default().make_way(top, git_dir.as_str()).is_err() {
+    if !is_inside || Journal::default().make_parent_folders(top, git_dir.as_str()).is_err() {
         return Err(ShellError(format!("no repository can be checked out at {path:?}")));
     }
     let git_dir = git_dir.under(top);
@@ -226,19 +226,19 @@ fn git_in_checkout(root: &Path, subcommand: &'static str) -> Git {
 }
 
 /// Everything in a store can be fetched again, so the cure for any ill is to empty it.
-fn tend(store: &ObjectStore) -> Result<(), ShellError> {
-    let (dir, lender) = (&store.0.dir, store.0.lender.as_ref());
+fn maintain(store: &ObjectStore) -> Result<(), ShellError> {
+    let (dir, source) = (&store.0.dir, store.0.source.as_ref());
     let format = store.open().map(|repository| repository.object_hash()).ok();
     let is_fit = format.is_some()
-        && lender.is_none_or(|lender| Some(lender.format) == format)
+        && source.is_none_or(|source| Some(source.format) == format)
         && !store.0.is_suspect.load(Ordering::Relaxed)
-        && layout::is_intact(dir, lender.map(|lender| &lender.object_folders[..]))
-        && is_modest(&dir.join("objects"));
+        && layout::is_intact(dir, source.map(|source| &source.object_folders[..]))
+        && is_small_and_intact(&dir.join("objects"));
     if is_fit { Ok(()) } else { store.start_afresh(format.unwrap_or(Format::Sha1)) }
 }
 
 /// Whether `objects` is within its bounds, and has none of the empty files that a power cut leaves.
-fn is_modest(objects: &Path) -> bool {
+fn is_small_and_intact(objects: &Path) -> bool {
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let (mut bytes, mut packs) = (0, 0);
     entries(objects).flat_map(|folder| entries(&folder.path())).enumerate().all(|(count, file)| {

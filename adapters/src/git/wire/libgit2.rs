@@ -54,7 +54,7 @@ impl Libgit2 {
     }
 
     /// Connects, and does `work` with what the server advertised. Dropping the future hangs up.
-    async fn converse<T: Send + 'static>(
+    async fn with_connection<T: Send + 'static>(
         &self,
         direction: Direction,
         view: View,
@@ -63,7 +63,7 @@ impl Libgit2 {
         let client = Arc::new(Client::new(&self.settings)?);
         let _hang_up = client.hang_up_on_drop();
         let (git_dir, object_folders) = (self.git_dir.clone(), self.object_folders.clone());
-        let conversation = move || {
+        let exchange = move || {
             let repository = open(&git_dir, &object_folders).map_err(|error| {
                 needs_git(format_args!("cannot open this repository: {}", error.message()))
             })?;
@@ -87,7 +87,7 @@ impl Libgit2 {
         };
         // Not one of the runtime's threads: it would wait at exit for a name lookup that hangs.
         let (sender, receiver) = oneshot::channel();
-        let spawned = thread::Builder::new().spawn(move || drop(sender.send(conversation())));
+        let spawned = thread::Builder::new().spawn(move || drop(sender.send(exchange())));
         spawned.map_err(|error| unusable(format_args!("cannot start a thread: {error}")))?;
         let crashed = |_| Err(RemoteError::Unreachable("libgit2 ended without an answer".into()));
         receiver.await.unwrap_or_else(crashed)
@@ -105,12 +105,12 @@ fn open(git_dir: &Path, object_folders: &[PathBuf]) -> Result<git2::Repository, 
 #[async_trait]
 impl Wire for Libgit2 {
     async fn list(&self, _: &[&str]) -> Result<Advertised, RemoteError> {
-        self.converse(Direction::Fetch, View::Whole, |_, advertised| Ok(advertised)).await
+        self.with_connection(Direction::Fetch, View::Whole, |_, advertised| Ok(advertised)).await
     }
 
     async fn fetch(&self, name: &RefName, _: Common<'_>) -> Result<Option<ObjectId>, RemoteError> {
         let name = name.clone();
-        self.converse(Direction::Fetch, View::Whole, move |remote, advertised| {
+        self.with_connection(Direction::Fetch, View::Whole, move |remote, advertised| {
             let Some(&id) = advertised.get(name.as_str()) else { return Ok(None) };
             let mut options = FetchOptions::new();
             remote.download(&[name.as_str()], Some(options.download_tags(AutotagOption::None)))?;
@@ -122,7 +122,7 @@ impl Wire for Libgit2 {
     async fn push(&self, updates: &[Update]) -> Result<Vec<WriteOutcome>, RemoteError> {
         let updates = updates.to_vec();
         let view = View::for_push(updates.iter().map(|update| update.name.clone()).collect());
-        self.converse(Direction::Push, view, move |remote, advertised| {
+        self.with_connection(Direction::Push, view, move |remote, advertised| {
             let settled = |update: &Update| match advertised.get(update.name.as_str()).copied() {
                 held if held.is_some() && held == update.new => Some(WriteOutcome::Landed),
                 held if held == update.expected => None,

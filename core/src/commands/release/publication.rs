@@ -239,7 +239,7 @@ impl Task<'_, '_> {
                 }
             })?;
         }
-        started.get_or_init(|| Started { attempt, course: leave.course() });
+        started.get_or_init(|| Started { attempt, course: leave.progress() });
         // The write took time, in which either may have come about.
         match engine.locks.loss() {
             Some(fault) => Err(refused(fault)),

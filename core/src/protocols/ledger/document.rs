@@ -233,17 +233,17 @@ mod tests {
         "\n"
     );
 
-    fn book() -> LedgerDocument {
+    fn document() -> LedgerDocument {
         LedgerDocument::parse(&"refs/x".into(), DOCUMENT).unwrap()
     }
 
     #[test]
     fn format_1_reads_and_writes_as_it_always_has() {
-        assert_eq!(book().render(), DOCUMENT);
+        assert_eq!(document().render(), DOCUMENT);
     }
 
     fn own() -> Entry {
-        book().entries.remove(0)
+        document().entries.remove(0)
     }
 
     fn attempt(entry: Entry) -> Attempt {
@@ -256,7 +256,7 @@ mod tests {
         use State::{Published, Started, Stopped};
         let other = || Entry { run: "b".into(), ..own() };
         let after = |changes: &[Change]| {
-            book().after(&"b".into(), changes).entries.pop().map(|it| it.state)
+            document().after(&"b".into(), changes).entries.pop().map(|it| it.state)
         };
         assert_eq!(after(&[Stop(own())]), Some(Stopped));
         assert_eq!(after(&[Forget(own())]), None);
@@ -276,6 +276,6 @@ mod tests {
             ..attempt(Entry { run: "b".into(), ..own() })
         };
         let changes = [Change::Start(retry.clone()), Change::Withdraw(retry)];
-        assert_eq!(book().after(&"b".into(), &changes).entries, [failed]);
+        assert_eq!(document().after(&"b".into(), &changes).entries, [failed]);
     }
 }

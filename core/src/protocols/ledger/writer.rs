@@ -171,18 +171,18 @@ impl<'a> Ledger<'a> {
 
     async fn push(&self, changes: &[Change]) -> Result<(), StoreError> {
         for _ in 0..ROUNDS {
-            let (revision, book) = self.known.borrow().clone();
+            let (revision, document) = self.known.borrow().clone();
             let next = if self.is_overtaken() {
                 // One of these may have landed just before the other run's write.
                 let withdrawn = changes.iter().map(|change| match change {
                     Change::Start(attempt) => Change::Withdraw(attempt.clone()),
                     other => other.clone(),
                 });
-                book.after(self.run, &withdrawn.collect::<Vec<_>>())
+                document.after(self.run, &withdrawn.collect::<Vec<_>>())
             } else {
-                book.after(self.run, changes)
+                document.after(self.run, changes)
             };
-            if next.entries == book.entries && !self.is_in_doubt.get() {
+            if next.entries == document.entries && !self.is_in_doubt.get() {
                 return Ok(());
             }
             self.is_in_doubt.set(true);

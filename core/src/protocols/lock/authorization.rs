@@ -1,9 +1,9 @@
-//! Leave to publish, and how far the publication that it was given for has got.
+//! Permission to publish, and how far the publication that it was given for has got.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-/// Leave to start one publication.
+/// Permission to start one publication.
 #[must_use]
 pub(crate) struct Authorization(PublishProgress);
 
@@ -16,7 +16,7 @@ pub(crate) struct PublishProgress(Rc<Cell<Commands>>);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Commands {
-    /// None has started, and none will unless the leave is used.
+    /// None has started, and none will unless the authorization is spent.
     #[default]
     Unstarted,
     /// They may be running.
@@ -35,7 +35,7 @@ impl Authorization {
         Self(PublishProgress::default())
     }
 
-    pub(crate) fn course(&self) -> PublishProgress {
+    pub(crate) fn progress(&self) -> PublishProgress {
         self.0.clone()
     }
 
@@ -52,19 +52,19 @@ impl Authorization {
 /// is not returned, so a run that loses track of it in any way keeps that lock.
 #[must_use]
 pub(crate) struct Publisher {
-    course: PublishProgress,
+    progress: PublishProgress,
     publishers: Publishers,
 }
 
 impl Publisher {
-    pub(super) fn new(Authorization(course): Authorization, publishers: Publishers) -> Self {
-        course.0.set(Commands::Running);
+    pub(super) fn new(Authorization(progress): Authorization, publishers: Publishers) -> Self {
+        progress.0.set(Commands::Running);
         publishers.update(|publishers| publishers + 1);
-        Self { course, publishers }
+        Self { progress, publishers }
     }
 
     pub(crate) fn has_stopped(self, had_started: bool) {
-        self.course.0.set(if had_started { Commands::Ended } else { Commands::Unstarted });
+        self.progress.0.set(if had_started { Commands::Ended } else { Commands::Unstarted });
         self.publishers.update(|publishers| publishers - 1);
     }
 }

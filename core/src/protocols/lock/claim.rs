@@ -47,7 +47,7 @@ impl<'a> Claim<'a> {
         let (failure, may_land) = match self.remote.swap(offer).await {
             WriteOutcome::Landed => return Ok(Known::ByAnswer),
             WriteOutcome::Unknown(RemoteError::Unusable(why)) => {
-                return Err(self.fault(LockErrorKind::Unusable(why), false));
+                return Err(self.error(LockErrorKind::Unusable(why), false));
             }
             WriteOutcome::Unknown(error) => (error.into(), true),
             WriteOutcome::Rejected(Rejection::Policy(words)) => {
@@ -58,14 +58,14 @@ impl<'a> Claim<'a> {
         let kind = match self.remote.read(&lock_ref()).await {
             Ok(Some(found)) if self.is_own(&found) => return Ok(Known::ByReadingBack),
             Ok(Some(other)) => {
-                return Err(self.fault(LockErrorKind::Held(Some(Holder::of(&other))), may_land));
+                return Err(self.error(LockErrorKind::Held(Some(Holder::of(&other))), may_land));
             }
             Ok(None) if failure == LockErrorKind::Held(None) => LockErrorKind::JustReturned,
             Ok(None) | Err(_) => failure,
         };
         // The push may have landed unseen, or since the read. The lease confines the delete to it.
         let is_withdrawn = self.delete().await == WriteOutcome::Landed;
-        Err(self.fault(kind, may_land && !is_withdrawn))
+        Err(self.error(kind, may_land && !is_withdrawn))
     }
 
     /// Reads the lock afresh, and succeeds only if it is this one.
@@ -73,9 +73,9 @@ impl<'a> Claim<'a> {
         match self.remote.read(&lock_ref()).await {
             Ok(Some(found)) if self.is_own(&found) => Ok(()),
             Ok(other) => {
-                Err(self.fault(LockErrorKind::Lost(other.as_ref().map(Holder::of)), false))
+                Err(self.error(LockErrorKind::Lost(other.as_ref().map(Holder::of)), false))
             }
-            Err(error) => Err(self.fault(LockErrorKind::Unconfirmed(error), false)),
+            Err(error) => Err(self.error(LockErrorKind::Unconfirmed(error), false)),
         }
     }
 
@@ -94,18 +94,18 @@ impl<'a> Claim<'a> {
         match self.remote.read_once(&lock_ref()).await {
             Ok(None) => Ok(Known::ByReadingBack),
             Ok(Some(other)) if !self.is_own(&other) => {
-                Err(self.fault(LockErrorKind::Lost(Some(Holder::of(&other))), false))
+                Err(self.error(LockErrorKind::Lost(Some(Holder::of(&other))), false))
             }
-            Ok(Some(_)) | Err(_) => Err(self.fault(failure, true)),
+            Ok(Some(_)) | Err(_) => Err(self.error(failure, true)),
         }
     }
 
     pub(super) fn not_returned(&self, why: String) -> LockError {
-        self.fault(LockErrorKind::NotReturned(why), true)
+        self.error(LockErrorKind::NotReturned(why), true)
     }
 
     pub(super) fn retained(&self) -> LockError {
-        self.fault(LockErrorKind::Retained, true)
+        self.error(LockErrorKind::Retained, true)
     }
 
     pub(super) fn object(&self) -> ObjectId {
@@ -120,7 +120,7 @@ impl<'a> Claim<'a> {
         found.revision == self.lock.revision
     }
 
-    fn fault(&self, kind: LockErrorKind, is_stranded: bool) -> LockError {
+    fn error(&self, kind: LockErrorKind, is_stranded: bool) -> LockError {
         let attempt = || Attempt { id: self.attempt.clone(), object: self.lock.revision };
         LockError { stranded: is_stranded.then(attempt), ..LockError::new(self.remote.name, kind) }
     }

@@ -48,8 +48,27 @@ pub enum BreakError {
     Forbidden(String),
 }
 
+/// Deletes the locks of one run from the `remotes` of a fleet. They all have the same `id`, and go in
+/// the reverse of the order in which a run takes them.
+///
+/// Each outcome comes with the position of its remote. Once a lock has been deleted, `id` is known to
+/// be right, so the lock of another run is no error and is left out.
+pub async fn break_locks(
+    remotes: &[Remote<'_>],
+    id: &str,
+) -> Vec<(usize, Result<Broken, BreakError>)> {
+    let mut outcomes = Vec::new();
+    for (position, remote) in remotes.iter().enumerate().rev() {
+        outcomes.push((position, break_lock(remote, id).await));
+    }
+    if outcomes.iter().any(|(_, outcome)| matches!(outcome, Ok(Broken::Deleted(_)))) {
+        outcomes.retain(|(_, outcome)| !matches!(outcome, Err(BreakError::Different(_))));
+    }
+    outcomes
+}
+
 /// Deletes the lock whose attempt or object is `id`, and no other.
-pub async fn break_lock(remote: &Remote<'_>, id: &str) -> Result<Broken, BreakError> {
+pub(super) async fn break_lock(remote: &Remote<'_>, id: &str) -> Result<Broken, BreakError> {
     let Some(holder) = inspect(remote).await?.map(Box::new) else { return Ok(Broken::AlreadyFree) };
     if holder.id() != id && holder.object.to_string() != id {
         return Err(BreakError::Different(holder));
@@ -57,8 +76,9 @@ pub async fn break_lock(remote: &Remote<'_>, id: &str) -> Result<Broken, BreakEr
     if let Some(run) = &holder.distributed_run {
         // Without a ledger, nothing shows that no worker has a `go`.
         let ledger = holder.ledger.as_ref().ok_or_else(|| BreakError::Retained(run.clone()))?;
-        let (_, book) = LedgerDocument::read(remote, ledger).await.map_err(BreakError::NoLedger)?;
-        if book.started().next().is_some() {
+        let (_, document) =
+            LedgerDocument::read(remote, ledger).await.map_err(BreakError::NoLedger)?;
+        if document.started().next().is_some() {
             return Err(BreakError::Retained(run.clone()));
         }
     }
@@ -81,5 +101,55 @@ pub(crate) async fn delete(remote: &Remote<'_>, holder: Box<Holder>) -> Result<B
             Ok(Broken::Deleted(holder))
         }
         _ => Err(failure),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::ports::{MemoryRefs, VirtualClock};
+
+    /// Breaks `id` in a fleet with these lock messages. Gives the outcomes, and which locks are left.
+    fn break_in(locks: &[Option<&str>], id: &str) -> (Vec<(usize, &'static str)>, Vec<bool>) {
+        let clock = VirtualClock::default();
+        let store =
+            |lock: &Option<&str>| MemoryRefs::holding(lock.map(|it| (lock_ref(), it.into())));
+        let stores: Vec<_> = locks.iter().map(store).collect();
+        let remotes: Vec<_> = stores.iter().map(|store| store.remote(&clock)).collect();
+        let word = |outcome| match outcome {
+            Ok(Broken::Deleted(_)) => "deleted",
+            Ok(Broken::AlreadyFree) => "free",
+            Err(BreakError::Different(_)) => "different",
+            Err(BreakError::Retained(_)) => "retained",
+            Err(other) => panic!("{other}"),
+        };
+        let outcomes = clock.block_on(break_locks(&remotes, id));
+        let is_held = |remote| clock.block_on(inspect(remote)).unwrap().is_some();
+        (
+            outcomes.into_iter().map(|(position, outcome)| (position, word(outcome))).collect(),
+            remotes.iter().map(is_held).collect(),
+        )
+    }
+
+    #[test]
+    fn one_id_breaks_its_locks_in_reverse_and_leaves_those_of_other_runs() {
+        let (outcomes, held) =
+            break_in(&[Some("attempt a"), None, Some("attempt a"), Some("attempt b")], "a");
+        assert_eq!(outcomes, [(2, "deleted"), (1, "free"), (0, "deleted")]);
+        assert_eq!(held, [false, false, false, true]);
+    }
+
+    #[test]
+    fn an_id_that_breaks_nothing_is_an_error_at_each_lock() {
+        let (outcomes, held) = break_in(&[Some("attempt b"), None], "a");
+        assert_eq!(outcomes, [(1, "free"), (0, "different")]);
+        assert_eq!(held, [true, false]);
+    }
+
+    #[test]
+    fn a_lock_that_must_stay_is_reported_and_stops_no_other() {
+        let (outcomes, held) = break_in(&[Some("attempt a"), Some("attempt a\nrun 1f")], "a");
+        assert_eq!(outcomes, [(1, "retained"), (0, "deleted")]);
+        assert_eq!(held, [false, true]);
     }
 }

@@ -176,7 +176,7 @@ impl<'a> Locks<'a> {
         self.lost.raised().await;
     }
 
-    /// What tells this tenure of the locks from every other.
+    /// Identifies this acquisition of the locks among all others.
     pub(crate) fn generation(&self) -> Digest {
         let claimed = self.claimed.borrow();
         let line = |(repository, claim): &(&Repository, Claim<'_>)| {
@@ -198,9 +198,13 @@ impl<'a> Locks<'a> {
         self.loss().map_or(Ok(()), Err)
     }
 
-    /// Hands `leave` to another machine.
-    pub(crate) fn delegate(&self, leave: Authorization, repository: &Repository) -> Publisher {
-        Publisher::new(leave, self.publishers_into(repository))
+    /// Hands `authorization` to another machine.
+    pub(crate) fn delegate(
+        &self,
+        authorization: Authorization,
+        repository: &Repository,
+    ) -> Publisher {
+        Publisher::new(authorization, self.publishers_into(repository))
     }
 
     fn publishers_into(&self, repository: &Repository) -> Publishers {
@@ -212,9 +216,9 @@ impl<'a> Locks<'a> {
         self.lose(repository, LockError::new(&repository.commit.remote, LockErrorKind::Overtaken));
     }
 
-    fn lose(&self, repository: &Repository, fault: LockError) {
+    fn lose(&self, repository: &Repository, error: LockError) {
         if self.loss().is_none() {
-            (self.emit)(Some(repository), Event::Lost(self.loss.get_or_init(|| fault)));
+            (self.emit)(Some(repository), Event::Lost(self.loss.get_or_init(|| error)));
             self.lost.raise();
         }
     }
@@ -225,9 +229,9 @@ impl<'a> Locks<'a> {
         for (repository, claim) in claimed.iter().filter(|(repository, _)| repository.commit.verify)
         {
             if self.loss().is_none()
-                && let Err(fault) = claim.confirm().await
+                && let Err(error) = claim.confirm().await
             {
-                self.lose(repository, fault);
+                self.lose(repository, error);
             }
         }
         // Asked last: another publication may have found a loss while this one was reading.
@@ -249,9 +253,9 @@ impl<'a> Locks<'a> {
                 Ok(Known::ByReadingBack) => {
                     (self.emit)(Some(repository), Event::ReturnReadBack(claim.remote.name))
                 }
-                Err(fault) => {
-                    (self.emit)(Some(repository), Event::NotReturned(&fault));
-                    self.unreturned.borrow_mut().push(fault);
+                Err(error) => {
+                    (self.emit)(Some(repository), Event::NotReturned(&error));
+                    self.unreturned.borrow_mut().push(error);
                 }
             }
         }

@@ -44,11 +44,11 @@ pub(crate) async fn fence(
     if !lease.has_lapsed(remote.clock.now()) {
         return Err(TakeoverRefused::Alive(lease.expires_at));
     }
-    let (revision, book) = LedgerDocument::read(remote, ledger).await?;
-    if let Some(entry) = book.started().next() {
+    let (revision, document) = LedgerDocument::read(remote, ledger).await?;
+    if let Some(entry) = document.started().next() {
         return Err(TakeoverRefused::Started(entry.tag.to_string()));
     }
-    match remote.put(ledger, revision, Some(&book.after(run, []).render())).await? {
+    match remote.put(ledger, revision, Some(&document.after(run, []).render())).await? {
         Written::Landed(_) => Ok(()),
         Written::Overtaken { .. } => Err(TakeoverRefused::Overtaken),
     }

@@ -10,6 +10,7 @@ use futures::executor::block_on;
 use mockall::{Sequence, mock};
 
 use super::claim::{Claim, Known};
+use super::operator::break_lock;
 use super::*;
 use crate::base::environment::Environment;
 use crate::base::mask::Mask;
@@ -144,7 +145,7 @@ fn with_claim<T>(
     let result = block_on(async {
         step(&Claim::stage(remote(&name, &store), "mine".into(), "").await?).await
     });
-    result.map_err(|fault| (*fault.kind, fault.stranded.is_some()))
+    result.map_err(|error| (*error.kind, error.stranded.is_some()))
 }
 
 fn take(calls: impl IntoIterator<Item = Call>) -> Result<Known, (LockErrorKind, bool)> {
@@ -254,7 +255,7 @@ fn locks_go_back_in_reverse_and_past_one_that_fails() {
     let seen = RefCell::new(Vec::new());
     let note = |_: Option<&Repository>, event: Event<'_>| match event {
         Event::Returned(remote) => seen.borrow_mut().push(format!("returned {remote}")),
-        Event::NotReturned(fault) => seen.borrow_mut().push(format!("stranded {}", fault.remote)),
+        Event::NotReturned(error) => seen.borrow_mut().push(format!("stranded {}", error.remote)),
         _ => {}
     };
     let locks = Locks::new(&Machine, &note);

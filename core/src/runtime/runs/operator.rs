@@ -28,12 +28,16 @@ pub struct RunInfo<'a> {
 }
 
 impl<'a> RunInfo<'a> {
-    fn new(store: StateStore<'a>, mut record: Record, lease: Option<Acquisition>) -> Self {
-        let is_alive = lease.as_ref().is_some_and(|it| !it.has_lapsed(store.remote.clock.now()));
-        if record.status == RunStatus::Running && !is_alive {
-            record.status = RunStatus::Dead;
+    fn new(store: StateStore<'a>, record: Record, lease: Option<Acquisition>) -> Self {
+        let mut run = Self { store, record, lease };
+        if run.record.status == RunStatus::Running && run.live_lease().is_none() {
+            run.record.status = RunStatus::Dead;
         }
-        Self { store, record, lease }
+        run
+    }
+
+    pub(super) fn live_lease(&self) -> Option<&Acquisition> {
+        self.lease.as_ref().filter(|lease| !lease.has_lapsed(self.store.remote.clock.now()))
     }
 }
 
@@ -79,7 +83,7 @@ pub enum Cancelled {
     /// It is alive, and stops at its next heartbeat.
     Asked,
     /// It was dead. Its record is closed, and these locks of its own are free.
-    Buried(Vec<Key>),
+    Closed(Vec<Key>),
     /// It had ended already. These locks, which it had failed to return, are free.
     Ended(Vec<Key>),
 }
@@ -89,13 +93,10 @@ pub async fn cancel(run: &RunInfo<'_>, locks: StateStore<'_>) -> Result<Cancelle
     let (store, id) = (run.store, &run.record.id);
     if !matches!(run.record.status, RunStatus::Running | RunStatus::Dead) {
         // With a live lease it is being resumed, and its locks are in use.
-        let is_alive =
-            run.lease.as_ref().is_some_and(|it| !it.has_lapsed(store.remote.clock.now()));
-        return Ok(Cancelled::Ended(if is_alive {
-            Vec::new()
-        } else {
-            locks.free_locks_of(id).await?
-        }));
+        if run.live_lease().is_some() {
+            return Ok(Cancelled::Ended(Vec::new()));
+        }
+        return Ok(Cancelled::Ended(locks.free_locks_of(id).await?));
     }
     // A lapsed lease is marked too, and stays: its holder may only be slow, and a takeover of the
     // release lock needs to see it.
@@ -108,7 +109,7 @@ pub async fn cancel(run: &RunInfo<'_>, locks: StateStore<'_>) -> Result<Cancelle
     let freed = locks.free_locks_of(id).await?;
     let record = Record { status: RunStatus::Cancelled, ended_at: Some(Moment(now)), ..record };
     write(store, &record, &mut Some(revision)).await?;
-    Ok(Cancelled::Buried(freed))
+    Ok(Cancelled::Closed(freed))
 }
 
 pub(super) async fn read(

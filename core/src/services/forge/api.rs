@@ -41,7 +41,7 @@ pub(super) struct Draft {
 
 /// When a release came to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Made {
+pub(super) enum Creation {
     Now,
     Earlier,
 }
@@ -57,26 +57,29 @@ impl Api<'_> {
 
     /// The release of the draft's tag. A description that is not JSON is one with no fields, which
     /// matters only if there are assets.
-    pub(super) async fn find_or_create(&self, draft: &Draft) -> Result<(Made, Value), ForgeError> {
+    pub(super) async fn find_or_create(
+        &self,
+        draft: &Draft,
+    ) -> Result<(Creation, Value), ForgeError> {
         if let Some(release) = self.find(&draft.tag_name).await? {
-            return Ok((Made::Earlier, release));
+            return Ok((Creation::Earlier, release));
         }
         let document = serde_json::to_string(draft).expect("a draft is text and a flag");
         let url = format!("{}/releases", self.target.url);
         let request = self.post(url, "application/json", vec![BodyPart::Text(document)]);
         let reply = self.send(&request, TIMEOUT).await;
-        let made_anyway = match reply.as_ref().map(|answer| answer.status) {
-            Err(_) | Ok(500..) => Some(Made::Now),
+        let possible_creation = match reply.as_ref().map(|answer| answer.status) {
+            Err(_) | Ok(500..) => Some(Creation::Now),
             // Somebody else may have been quicker.
-            Ok(409 | 422) => Some(Made::Earlier),
+            Ok(409 | 422) => Some(Creation::Earlier),
             Ok(_) => None,
         };
-        match (expect(201, &request, reply), made_anyway) {
-            (Ok(answer), _) => Ok((Made::Now, document_of(&answer))),
+        match (expect(201, &request, reply), possible_creation) {
+            (Ok(answer), _) => Ok((Creation::Now, document_of(&answer))),
             (Err(error), None) => Err(error),
-            (Err(error), Some(made)) => {
+            (Err(error), Some(creation)) => {
                 let found = self.find(&draft.tag_name).await.ok().flatten();
-                found.map(|release| (made, release)).ok_or(error)
+                found.map(|release| (creation, release)).ok_or(error)
             }
         }
     }

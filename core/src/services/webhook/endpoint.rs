@@ -1,4 +1,4 @@
-//! A webhook once the environment has had its say.
+//! A webhook with its variables filled in, and the requests that go to it.
 
 use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
@@ -23,7 +23,7 @@ const FIXED_HEADERS: [&str; 5] =
     [EVENT, DELIVERY, SIGNATURE, "Content-Length", "Transfer-Encoding"];
 
 /// A webhook that is in use, with its headers expanded and its key at hand.
-pub struct Endpoint {
+pub(super) struct Endpoint {
     hook: Webhook,
     headers: Vec<(String, String)>,
     key: Option<SecretString>,
@@ -31,7 +31,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// The endpoint of `hook`, unless its condition fails in `environment`.
-    pub fn new(hook: &Webhook, environment: &Environment) -> Option<Self> {
+    pub(super) fn new(hook: &Webhook, environment: &Environment) -> Option<Self> {
         if hook.condition.as_ref().is_some_and(|condition| !condition.holds(environment)) {
             return None;
         }
@@ -53,21 +53,21 @@ impl Endpoint {
     }
 
     /// The variable that was to hold its key, if that is unset or empty.
-    pub fn missing_key(&self) -> Option<&str> {
+    pub(super) fn missing_key(&self) -> Option<&str> {
         self.hook.secret_env.as_deref().filter(|_| self.key.is_none())
     }
 
-    /// Whether it subscribes to `notice`.
-    pub fn takes(&self, notice: &WebhookEvent) -> bool {
+    /// Whether it subscribes to `event`.
+    pub(super) fn subscribes_to(&self, event: &WebhookEvent) -> bool {
         let patterns = &self.hook.events;
-        patterns.is_empty() || patterns.iter().any(|pattern| glob::matches(pattern, &notice.event))
+        patterns.is_empty() || patterns.iter().any(|pattern| glob::matches(pattern, &event.name))
     }
 
     /// The request of one delivery, whose id is `delivery` however often it is tried.
-    pub fn request(&self, notice: &WebhookEvent, delivery: &str) -> HttpRequest {
-        let body = notice.body(self.hook.format.as_deref());
+    pub(super) fn request(&self, event: &WebhookEvent, delivery: &str) -> HttpRequest {
+        let body = event.body(self.hook.format.as_deref());
         let signature = self.key.as_ref().map(|key| (SIGNATURE, sign(key, &body)));
-        let own = [(EVENT, notice.event.clone()), (DELIVERY, delivery.to_owned())];
+        let own = [(EVENT, event.name.clone()), (DELIVERY, delivery.to_owned())];
         let own = own.into_iter().chain(signature).map(|(name, value)| (name.to_owned(), value));
         HttpRequest {
             method: self.hook.method,

@@ -9,16 +9,17 @@ use crate::model::workspace::webhook::pieces;
 use crate::model::workspace::{PackageId, Role};
 use crate::ports::Timestamp;
 
-/// Something that has happened.
+/// One event, as webhooks are told of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct WebhookEvent {
     /// The package whose webhooks hear of it. Without one, the root's do.
     pub package: Option<PackageId>,
-    pub(super) event: String,
+    /// Such as `package.published`.
+    pub(super) name: String,
     pub(super) fields: Map<String, Value>,
 }
 
-/// What a process puts on all its notices, and keeps out of them.
+/// What a process puts on all its events, and keeps out of them.
 #[derive(Debug, Clone)]
 pub struct Sender {
     /// Its part in a pool and its name there, if it has one.
@@ -28,8 +29,8 @@ pub struct Sender {
 }
 
 impl WebhookEvent {
-    pub(super) fn new(event: impl Into<String>, package: Option<PackageId>) -> Self {
-        Self { package, event: event.into(), fields: Map::new() }
+    pub(super) fn new(name: impl Into<String>, package: Option<PackageId>) -> Self {
+        Self { package, name: name.into(), fields: Map::new() }
     }
 
     /// What a script has to say, about the stage that its `environment` describes.
@@ -50,24 +51,18 @@ impl WebhookEvent {
             .with("message", Some(message).filter(|message| !message.is_empty()))
     }
 
-    /// The name of the event, such as `package.published`.
-    pub fn event(&self) -> &str {
-        &self.event
-    }
-
     /// Adds a field, unless `value` is none.
     pub(super) fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.fields.extend(Some((name.into(), value.into())).filter(|(_, value)| !value.is_null()));
         self
     }
 
-    /// The notice as it leaves `sender` at the time `now`.
-    #[must_use]
-    pub fn stamped(self, sender: &Sender, now: Timestamp) -> Self {
+    /// The event as it leaves `sender` at the time `now`.
+    pub(super) fn stamped(self, sender: &Sender, now: Timestamp) -> Self {
         let (role, node) = sender.node.as_ref().map(|(role, name)| (*role, name.as_str())).unzip();
         let role = role.map(|role| if role == Role::Worker { "worker" } else { "orchestrator" });
-        let mut stamped = Self::new(&self.event, self.package)
-            .with("event", self.event)
+        let mut stamped = Self::new(&self.name, self.package)
+            .with("event", self.name)
             .with("timestamp", format!("{now:.0}"));
         stamped.fields.extend(self.fields);
         // Before any escaping, which would change how a secret is spelt.

@@ -1,7 +1,7 @@
-//! From the events of a release to the notices of its webhooks.
+//! From the events of a release to those of its webhooks.
 //!
 //! A stage is said to start at its first sign of life. In a pool that is once it has a node, so that
-//! the notice can name it. Each package ends exactly once, whether or not a task of it ever ran.
+//! the event can name it. Each package ends exactly once, whether or not a task of it ever ran.
 
 use std::collections::BTreeMap;
 
@@ -41,27 +41,29 @@ struct PackageProgress {
 }
 
 impl<'a> WebhookNotifier<'a> {
-    /// A herald for a release of `workspace` that has yet to start.
+    /// A notifier for a release of `workspace` that has yet to start.
     pub fn new(workspace: &'a Workspace) -> Self {
         Self { workspace, packages: None, positions: BTreeMap::new() }
     }
 
-    /// The notices that `event` gives rise to.
-    pub fn hear(&mut self, place: Place<'_>, event: Event<'_>) -> Vec<WebhookEvent> {
+    /// The webhook events that `event` gives rise to.
+    pub fn on_event(&mut self, place: Place<'_>, event: Event<'_>) -> Vec<WebhookEvent> {
         let workspace = self.workspace;
         match (place, event) {
             (_, Event::Started(plan)) => vec![self.start(plan)],
             (_, Event::Finished(plan, summary)) => (summary.packages.iter())
                 .filter_map(|outcome| {
                     let name = &workspace[plan.packages[outcome.position].id].name;
-                    self.course(name)?.end(&outcome.status)
+                    self.progress_of(name)?.end(&outcome.status)
                 })
                 .collect(),
             (Place::Task { package, stage, .. }, event) => {
                 let execution = workspace.run.execution.as_ref();
                 let has_pool = execution.is_some_and(|settings| !settings.workers.is_empty());
                 let may_move = has_pool && stage >= Stage::Build;
-                self.course(package).map(|it| it.hear(stage, may_move, event)).unwrap_or_default()
+                self.progress_of(package)
+                    .map(|it| it.on_event(stage, may_move, event))
+                    .unwrap_or_default()
             }
             _ => Vec::new(),
         }
@@ -76,10 +78,10 @@ impl<'a> WebhookNotifier<'a> {
             (false, true) => "succeeded",
             (false, false) => "failed",
         };
-        let notice = self.about_release("release.finished").with("status", status);
-        Some(Status::WORDS.into_iter().fold(notice, |notice, word| {
-            let count = packages.iter().filter(|course| course.end == Some(word)).count();
-            notice.with(word, Some(count).filter(|count| *count > 0))
+        let payload = self.about_release("release.finished").with("status", status);
+        Some(Status::WORDS.into_iter().fold(payload, |payload, word| {
+            let count = packages.iter().filter(|package| package.end == Some(word)).count();
+            payload.with(word, Some(count).filter(|count| *count > 0))
         }))
     }
 
@@ -93,9 +95,9 @@ impl<'a> WebhookNotifier<'a> {
     }
 
     fn about_release(&self, event: &str) -> WebhookEvent {
-        let entry = |course: &PackageProgress| -> Value {
-            let end = course.end.map(|word| ("status", word.to_owned()));
-            course
+        let entry = |package: &PackageProgress| -> Value {
+            let end = package.end.map(|word| ("status", word.to_owned()));
+            package
                 .identity
                 .iter()
                 .cloned()
@@ -108,7 +110,7 @@ impl<'a> WebhookNotifier<'a> {
             .with("packages", self.packages.iter().flatten().map(entry).collect::<Value>())
     }
 
-    fn course(&mut self, name: &PackageName) -> Option<&mut PackageProgress> {
+    fn progress_of(&mut self, name: &PackageName) -> Option<&mut PackageProgress> {
         self.packages.as_mut()?.get_mut(*self.positions.get(name)?)
     }
 }
@@ -133,9 +135,9 @@ impl PackageProgress {
     }
 
     /// `may_move` says that `stage` may yet be handed to a worker, after hooks that run here.
-    fn hear(&mut self, stage: Stage, may_move: bool, event: Event<'_>) -> Vec<WebhookEvent> {
+    fn on_event(&mut self, stage: Stage, may_move: bool, event: Event<'_>) -> Vec<WebhookEvent> {
         let announce = FlowKey::Announce.key();
-        let notices = match event {
+        let payloads = match event {
             Event::Pool(PoolEvent::Assigned(header)) => vec![self.begin(stage, Some(&header.node))],
             Event::Script(ScriptEvent::Command(_)) if !may_move => vec![self.begin(stage, None)],
             Event::Script(ScriptEvent::Tolerated { stage, .. }) if stage == announce => {
@@ -180,7 +182,7 @@ impl PackageProgress {
         if let Event::Task(TaskEvent::Succeeded) = event {
             self.worker = None;
         }
-        notices.into_iter().flatten().collect()
+        payloads.into_iter().flatten().collect()
     }
 
     /// `stage.started`, unless it has been said, or these are the hooks of a package that has ended.
@@ -195,16 +197,16 @@ impl PackageProgress {
             return None;
         }
         let word = *self.end.insert(status.as_str());
-        let notice = self.about(format!("package.{word}")).with("status", word);
+        let payload = self.about(format!("package.{word}")).with("status", word);
         Some(match status {
-            Status::Published => notice.with("tag", self.tag.as_str()),
+            Status::Published => payload.with("tag", self.tag.as_str()),
             Status::Failed { stage, error } => {
-                notice.with("failedStage", stage.as_str()).with("error", error.as_str())
+                payload.with("failedStage", stage.as_str()).with("error", error.as_str())
             }
             Status::Skipped { blocked_by } => {
-                notice.with("code", Code::W194.as_str()).with("blockedBy", blocked_by.as_str())
+                payload.with("code", Code::W194.as_str()).with("blockedBy", blocked_by.as_str())
             }
-            Status::Cancelled => notice,
+            Status::Cancelled => payload,
         })
     }
 
@@ -214,8 +216,8 @@ impl PackageProgress {
 
     fn about(&self, event: String) -> WebhookEvent {
         (self.identity.iter())
-            .fold(WebhookEvent::new(event, Some(self.id)), |notice, (key, text)| {
-                notice.with(key, text.as_str())
+            .fold(WebhookEvent::new(event, Some(self.id)), |payload, (key, text)| {
+                payload.with(key, text.as_str())
             })
             .with("channel", self.channel.as_deref())
             .with("worker", self.worker.as_ref().map(NodeName::as_str))

@@ -1,5 +1,8 @@
+mod delivery;
+
 use std::time::Duration;
 
+use super::endpoint::Endpoint;
 use super::*;
 use crate::base::environment::Environment;
 use crate::base::mask::Mask;
@@ -27,14 +30,14 @@ fn environment() -> Environment {
         .collect()
 }
 
-fn notice(message: &str) -> WebhookEvent {
+fn event(message: &str) -> WebhookEvent {
     let sender = Sender { node: None, mask: Mask::new(&environment()) };
     WebhookEvent::of_script("progress", Some(0), message, &environment())
         .stamped(&sender, Timestamp::UNIX_EPOCH)
 }
 
 fn request(hook: &Webhook, message: &str) -> HttpRequest {
-    Endpoint::new(hook, &environment()).unwrap().request(&notice(message), "id")
+    Endpoint::new(hook, &environment()).unwrap().request(&event(message), "id")
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn stated_headers_replace_the_defaults_and_never_the_signature() {
 fn an_endpoint_takes_what_it_subscribes_to_while_its_condition_holds() {
     let takes = |events: &[&str]| {
         let hook = Webhook { events: events.iter().map(|&it| it.into()).collect(), ..hook() };
-        Endpoint::new(&hook, &environment()).unwrap().takes(&notice(""))
+        Endpoint::new(&hook, &environment()).unwrap().subscribes_to(&event(""))
     };
     assert!(takes(&[]) && takes(&["*"]) && takes(&["stage.*", "script.*"]));
     assert!(!takes(&["release.*", "script.prog"]));

@@ -26,7 +26,7 @@ impl View {
 
     /// Edits `advertisement`. What is malformed stays, for libgit2 to refuse.
     pub(super) fn apply(&self, mut advertisement: Vec<u8>) -> Vec<u8> {
-        mend_text(&mut advertisement);
+        replace_invalid_utf8(&mut advertisement);
         let Self::Only(names) = self else { return advertisement };
         let mut rest = advertisement.as_mut_slice();
         while let Some((packet, after)) = split_packet(rest) {
@@ -51,7 +51,7 @@ fn split_packet(bytes: &mut [u8]) -> Option<(&mut [u8], &mut [u8])> {
 
 /// Git allows any bytes in the name of a ref, and git2 panics on those that are not UTF-8. They
 /// become `?`, which makes a name that nobody asks for.
-fn mend_text(mut bytes: &mut [u8]) {
+fn replace_invalid_utf8(mut bytes: &mut [u8]) {
     while let Err(error) = str::from_utf8(bytes) {
         bytes = &mut bytes[error.valid_up_to()..];
         bytes[0] = b'?';

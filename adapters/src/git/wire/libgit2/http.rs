@@ -1,12 +1,12 @@
 //! The two requests of git's smart HTTP protocol. Neither is ever sent twice.
 
 use std::io::{self, Read, Seek};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::OnceLock;
 
+use crate::http::{AgentSettings, HangUp};
 use dispat_core::ports::RemoteError;
 use ureq::http::{Response, Uri, header};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{PemItem, RootCerts, parse_pem};
 use ureq::{Agent, Body, BodyReader, RequestBuilder, SendBody};
 
 use super::needs_git;
@@ -16,9 +16,6 @@ use crate::git::wire::verdict::quote;
 
 /// Some forges serve the protocol only to agents whose name starts like git's.
 const USER_AGENT: &str = concat!("git/2.0 (dispat ", env!("CARGO_PKG_VERSION"), ")");
-
-/// Hanging up does not reach a connection that is still being made.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 const REDIRECTS: usize = 5;
 
@@ -36,28 +33,19 @@ pub(super) struct Client {
     failure: OnceLock<RemoteError>,
 }
 
-/// Closes the connections of a [`Client`] for good when it is dropped.
-pub(super) struct HangUp(Agent);
-
-impl Drop for HangUp {
-    fn drop(&mut self) {
-        self.0.clone().shutdown();
-    }
-}
-
 impl Client {
     pub(super) fn new(settings: &Settings) -> Result<Self, RemoteError> {
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .user_agent(USER_AGENT)
-            .proxy(settings.proxy.clone())
-            .tls_config(tls(settings)?)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(settings.silence)
-            .timeout_per_write(settings.silence);
+        let agent = AgentSettings {
+            user_agent: USER_AGENT.into(),
+            proxy: settings.proxy.clone(),
+            roots: root_certificates(settings)?,
+            verifies: settings.verifies,
+            timeout: None,
+            silence: settings.silence,
+            keeps_connections: true,
+        };
         let (base, failure) = Default::default();
-        Ok(Self { agent: config.build().into(), settings: settings.clone(), base, failure })
+        Ok(Self { agent: agent.build(), settings: settings.clone(), base, failure })
     }
 
     pub(super) fn hang_up_on_drop(&self) -> HangUp {
@@ -168,27 +156,16 @@ fn redirected(base: &str, location: &str, suffix: &str) -> Result<String, Remote
     })
 }
 
-fn tls(settings: &Settings) -> Result<TlsConfig, RemoteError> {
-    let roots = match &settings.authorities {
-        None => RootCerts::PlatformVerifier,
-        Some(file) => {
-            let pem = std::fs::read(file).map_err(|error| {
-                let file = file.display();
-                unusable(format_args!("cannot read {file}: {error}; correct http.sslCAInfo"))
-            })?;
-            RootCerts::from(parse_pem(&pem).filter_map(|item| match item {
-                Ok(PemItem::Certificate(certificate)) => Some(certificate),
-                _ => None,
-            }))
-        }
-    };
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
-        .root_certs(roots)
-        .disable_verification(!settings.verifies);
-    Ok(config.build())
+fn root_certificates(settings: &Settings) -> Result<RootCerts, RemoteError> {
+    let Some(file) = &settings.authorities else { return Ok(RootCerts::PlatformVerifier) };
+    let pem = std::fs::read(file).map_err(|error| {
+        let file = file.display();
+        unusable(format_args!("cannot read {file}: {error}; correct http.sslCAInfo"))
+    })?;
+    Ok(RootCerts::from(parse_pem(&pem).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    })))
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use hyper::{Method, Request, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::message::{Answer, Refusal, decode, empty, json, read};
+use super::message::{Answer, RequestError, decode, empty, json, read};
 
 const MAX_BODY_BYTES: usize = 8 << 10;
 
@@ -42,23 +42,23 @@ pub(super) async fn answer(
     store: StateStore<'_>,
     key: &str,
     request: Request<Incoming>,
-) -> Result<Answer, Refusal> {
+) -> Result<Answer, RequestError> {
     let key = Key::literal(&decode(key)?)
-        .map_err(|_| Refusal::bad("a key is 1 to 200 letters, digits, `.`, `_` and `-`"))?;
+        .map_err(|_| RequestError::bad("a key is 1 to 200 letters, digits, `.`, `_` and `-`"))?;
     let (lock, (head, body)) = (&store.lock(&key), request.into_parts());
     match head.method {
         Method::POST => acquire(lock, parse(body).await?).await,
         Method::PUT => renew(lock, parse(body).await?).await,
         Method::DELETE => release(lock, parse(body).await?).await,
-        _ => Err(Refusal::method("POST, PUT and DELETE")),
+        _ => Err(RequestError::method("POST, PUT and DELETE")),
     }
 }
 
 async fn acquire(
     lock: &LeaseRef<'_>,
     Acquire { holder, ttl_ms }: Acquire,
-) -> Result<Answer, Refusal> {
-    let token = random_id().map_err(Refusal::unavailable)?;
+) -> Result<Answer, RequestError> {
+    let token = random_id().map_err(RequestError::unavailable)?;
     match lock.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
         Acquired::Taken(held) => {
             json(StatusCode::CREATED, &serde_json::json!({ "token": token, "fence": held.fence() }))
@@ -67,7 +67,10 @@ async fn acquire(
     }
 }
 
-async fn renew(lock: &LeaseRef<'_>, Renew { token, ttl_ms }: Renew) -> Result<Answer, Refusal> {
+async fn renew(
+    lock: &LeaseRef<'_>,
+    Renew { token, ttl_ms }: Renew,
+) -> Result<Answer, RequestError> {
     let status = match lock.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
         Reclaimed::Held(mut held) => match held.renew().await {
             Renewal::Renewed => StatusCode::NO_CONTENT,
@@ -80,7 +83,7 @@ async fn renew(lock: &LeaseRef<'_>, Renew { token, ttl_ms }: Renew) -> Result<An
     Ok(empty(status))
 }
 
-async fn release(lock: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, Refusal> {
+async fn release(lock: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, RequestError> {
     match lock.reclaim(&claim(&token), LockRule::TTL).await? {
         // Whether it is returned or lost, the lock is no longer this token's.
         Reclaimed::Held(held) => drop(held.release().await?),
@@ -95,11 +98,11 @@ fn claim(token: &str) -> String {
     format!("token:{}", Digest::of(token))
 }
 
-fn ttl(milliseconds: u64) -> Result<Duration, Refusal> {
+fn ttl(milliseconds: u64) -> Result<Duration, RequestError> {
     LockRule::check_ttl(Duration::from_millis(milliseconds))
-        .map_err(|why| Refusal::bad(format_args!("ttlMs {why}")))
+        .map_err(|why| RequestError::bad(format_args!("ttlMs {why}")))
 }
 
-async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T, Refusal> {
-    serde_json::from_str(&read(body, MAX_BODY_BYTES).await?).map_err(Refusal::bad)
+async fn parse<T: DeserializeOwned>(body: Incoming) -> Result<T, RequestError> {
+    serde_json::from_str(&read(body, MAX_BODY_BYTES).await?).map_err(RequestError::bad)
 }

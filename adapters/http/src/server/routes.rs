@@ -1,21 +1,20 @@
 //! Who may ask, and which route answers.
 
 use dispat_core::base::digest::Digest;
-use dispat_core::protocols::lease::StateStore;
-use dispat_http::{PROTOCOL, STORE_HEADER};
+
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{HeaderMap, Request, StatusCode};
 use subtle::ConstantTimeEq;
 use tracing::debug;
 
-use super::message::{Answer, Refusal, text};
-use super::{locks, refs};
+use super::locks;
+use super::message::{Answer, RequestError, text};
+use super::refs::{self, ServedRefs};
+use crate::protocol::{PROTOCOL, STORE_HEADER};
 
 pub(super) struct Routes<'a> {
-    pub(super) store: StateStore<'a>,
-    /// What the name of every ref that is served starts with.
-    pub(super) scope: &'a str,
+    pub(super) refs: ServedRefs<'a>,
     /// The digest of the token that every request needs, if there is one.
     pub(super) token: Option<Digest>,
 }
@@ -24,19 +23,20 @@ impl Routes<'_> {
     pub(super) async fn answer(&self, request: Request<Incoming>) -> Answer {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let path = uri.path();
-        let result = if let Err(refusal) = self.admit(request.headers()) {
-            Err(refusal)
+        let result = if let Err(error) = self.admit(request.headers()) {
+            Err(error)
         } else if let Some(key) = path.strip_prefix("/locks/") {
-            locks::answer(self.store, key, request).await
+            locks::answer(self.refs.store, key, request).await
         } else if path == "/refs" {
-            refs::list(self, &request).await
+            refs::list(&self.refs, &request).await
         } else if path.starts_with("/refs/") {
-            refs::answer(self, request).await
+            refs::answer(&self.refs, request).await
         } else {
             // It is not signed, or a client with a wrong base path would find every lock free.
             return text(StatusCode::NOT_FOUND, "the routes are /locks and /refs\n".into());
         };
-        let mut answer = result.unwrap_or_else(|Refusal(status, why)| text(status, why + "\n"));
+        let mut answer =
+            result.unwrap_or_else(|RequestError(status, why)| text(status, why + "\n"));
         if answer.status() == StatusCode::UNAUTHORIZED {
             answer.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
@@ -45,11 +45,11 @@ impl Routes<'_> {
         answer
     }
 
-    fn admit(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn admit(&self, headers: &HeaderMap) -> Result<(), RequestError> {
         let Some(token) = self.token else {
             // Any page in a browser on this machine can reach loopback.
             if headers.contains_key(ORIGIN) {
-                return Err(Refusal::new(StatusCode::FORBIDDEN, "web pages are not served"));
+                return Err(RequestError::new(StatusCode::FORBIDDEN, "web pages are not served"));
             }
             return Ok(());
         };
@@ -60,6 +60,6 @@ impl Routes<'_> {
             scheme.eq_ignore_ascii_case("bearer") && given.as_bytes().ct_eq(token.as_bytes()).into()
         });
         let why = "the lock server wants its token; set DISPAT_STATE_TOKEN";
-        is_right.then_some(()).ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, why))
+        is_right.then_some(()).ok_or_else(|| RequestError::new(StatusCode::UNAUTHORIZED, why))
     }
 }

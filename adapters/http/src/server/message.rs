@@ -19,9 +19,9 @@ const BODY_DEADLINE: Duration = Duration::from_secs(30);
 pub(super) type Answer = Response<Full<Bytes>>;
 
 /// A request that is not carried out, and why.
-pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
+pub(super) struct RequestError(pub(super) StatusCode, pub(super) String);
 
-impl Refusal {
+impl RequestError {
     pub(super) fn new(status: StatusCode, why: impl Display) -> Self {
         Self(status, why.to_string())
     }
@@ -41,13 +41,13 @@ impl Refusal {
     }
 }
 
-impl From<RemoteError> for Refusal {
+impl From<RemoteError> for RequestError {
     fn from(error: RemoteError) -> Self {
         Self::unavailable(error)
     }
 }
 
-impl From<StoreError> for Refusal {
+impl From<StoreError> for RequestError {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Forbidden(words) => Self(StatusCode::FORBIDDEN, words),
@@ -66,11 +66,11 @@ pub(super) fn text(status: StatusCode, body: String) -> Answer {
     typed(status, "text/plain; charset=utf-8", body)
 }
 
-pub(super) fn json(status: StatusCode, body: &impl Serialize) -> Result<Answer, Refusal> {
+pub(super) fn json(status: StatusCode, body: &impl Serialize) -> Result<Answer, RequestError> {
     Ok(typed(
         status,
         "application/json",
-        serde_json::to_string(body).map_err(Refusal::unavailable)?,
+        serde_json::to_string(body).map_err(RequestError::unavailable)?,
     ))
 }
 
@@ -81,15 +81,15 @@ fn typed(status: StatusCode, kind: &'static str, body: String) -> Answer {
 }
 
 /// A part of a URL, as the text that it stands for.
-pub(super) fn decode(part: &str) -> Result<String, Refusal> {
+pub(super) fn decode(part: &str) -> Result<String, RequestError> {
     let decoded = percent_decode_str(part).decode_utf8();
-    decoded.map(String::from).map_err(|_| Refusal::bad("the address is not UTF-8"))
+    decoded.map(String::from).map_err(|_| RequestError::bad("the address is not UTF-8"))
 }
 
 /// A body of at most `limit` bytes.
-pub(super) async fn read(body: Incoming, limit: usize) -> Result<String, Refusal> {
+pub(super) async fn read(body: Incoming, limit: usize) -> Result<String, RequestError> {
     let too_large = || {
-        Refusal::new(
+        RequestError::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             format_args!("a body has at most {limit} bytes"),
         )
@@ -99,9 +99,9 @@ pub(super) async fn read(body: Incoming, limit: usize) -> Result<String, Refusal
     }
     match tokio::time::timeout(BODY_DEADLINE, Limited::new(body, limit).collect()).await {
         Ok(Ok(whole)) => String::from_utf8(whole.to_bytes().into())
-            .map_err(|_| Refusal::bad("the body is not UTF-8")),
+            .map_err(|_| RequestError::bad("the body is not UTF-8")),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err(Refusal::bad(error)),
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took too long")),
+        Ok(Err(error)) => Err(RequestError::bad(error)),
+        Err(_) => Err(RequestError::new(StatusCode::REQUEST_TIMEOUT, "the body took too long")),
     }
 }

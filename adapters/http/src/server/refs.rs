@@ -6,79 +6,90 @@
 use dispat_core::base::name::{RefName, is_valid_ref_name};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Entry, MAX_DOCUMENT_BYTES, Rejection, Swap, WriteOutcome};
-use dispat_http::{ListedRef, Listing};
+use dispat_core::protocols::lease::StateStore;
 use hyper::body::Incoming;
 use hyper::header::{CACHE_CONTROL, ETAG, HeaderValue, IF_MATCH, IF_NONE_MATCH};
 use hyper::{HeaderMap, Method, Request, StatusCode};
 
-use super::message::{Answer, Refusal, decode, empty, json, read, text};
-use super::routes::Routes;
+use super::message::{Answer, RequestError, decode, empty, json, read, text};
+use crate::protocol::{ListedRef, Listing};
 
 const MAX_NAME_BYTES: usize = 512;
 /// Each part of a name may become the name of a file, and git adds `.lock` to it.
 const MAX_PART_BYTES: usize = 250;
 const MAX_PREFIXES: usize = 16;
 
+/// The part of a store that clients may reach.
+pub(super) struct ServedRefs<'a> {
+    pub(super) store: StateStore<'a>,
+    /// What the name of every ref that is served starts with.
+    pub(super) scope: &'a str,
+}
+
 pub(super) async fn list(
-    routes: &Routes<'_>,
+    served: &ServedRefs<'_>,
     request: &Request<Incoming>,
-) -> Result<Answer, Refusal> {
+) -> Result<Answer, RequestError> {
     if request.method() != Method::GET {
-        return Err(Refusal::method("GET"));
+        return Err(RequestError::method("GET"));
     }
     let pairs = request.uri().query().unwrap_or_default().split('&');
     let prefixes = pairs.filter_map(|pair| pair.strip_prefix("prefix=")).map(decode);
     let prefixes = prefixes.collect::<Result<Vec<_>, _>>()?;
     if prefixes.len() > MAX_PREFIXES {
-        return Err(Refusal::bad(format_args!("a listing has at most {MAX_PREFIXES} prefixes")));
+        return Err(RequestError::bad(format_args!(
+            "a listing has at most {MAX_PREFIXES} prefixes"
+        )));
     }
     let prefixes: Vec<_> = prefixes.iter().map(String::as_str).collect();
-    prefixes.iter().try_for_each(|prefix| check_scope(routes, prefix))?;
-    let found = bounded(routes, routes.store.remote.refs.read_all(&prefixes)).await??;
+    prefixes.iter().try_for_each(|prefix| check_scope(served, prefix))?;
+    let found = bounded(served, served.store.remote.refs.read_all(&prefixes)).await??;
     let listed = |(name, it): (_, Entry)| ListedRef { name, document: it.document.to_string() };
     json(StatusCode::OK, &Listing { refs: found.into_iter().map(listed).collect() }).map(uncached)
 }
 
 pub(super) async fn answer(
-    routes: &Routes<'_>,
+    served: &ServedRefs<'_>,
     request: Request<Incoming>,
-) -> Result<Answer, Refusal> {
+) -> Result<Answer, RequestError> {
     let (head, body) = request.into_parts();
     let name = decode(head.uri.path().trim_start_matches('/'))?;
     let has_long_part = name.split('/').any(|part| part.len() > MAX_PART_BYTES);
     if name.len() > MAX_NAME_BYTES || has_long_part || !is_valid_ref_name(&name) {
-        return Err(Refusal::bad("that is not the name of a ref"));
+        return Err(RequestError::bad("that is not the name of a ref"));
     }
-    check_scope(routes, &name)?;
+    check_scope(served, &name)?;
     let name = RefName::new(name);
     let new = match head.method {
-        Method::GET => return get(routes, &name).await.map(uncached),
+        Method::GET => return get(served, &name).await.map(uncached),
         Method::PUT => Some(Entry::hashed(&name, &read(body, MAX_DOCUMENT_BYTES).await?)),
         Method::DELETE => None,
-        _ => return Err(Refusal::method("GET, PUT and DELETE")),
+        _ => return Err(RequestError::method("GET, PUT and DELETE")),
     };
     let revision = new.as_ref().map(|new| new.revision);
     let swap = Swap { name, expected: condition(&head.headers)?, new };
-    match bounded(routes, write(routes, swap)).await?? {
+    match bounded(served, write(served, swap)).await?? {
         WriteOutcome::Landed => Ok(tagged(empty(StatusCode::NO_CONTENT), revision)),
         WriteOutcome::Rejected(Rejection::Stale) => {
-            Err(Refusal::new(StatusCode::PRECONDITION_FAILED, Rejection::Stale))
+            Err(RequestError::new(StatusCode::PRECONDITION_FAILED, Rejection::Stale))
         }
-        WriteOutcome::Rejected(Rejection::Policy(why)) => Err(Refusal(StatusCode::FORBIDDEN, why)),
+        WriteOutcome::Rejected(Rejection::Policy(why)) => {
+            Err(RequestError(StatusCode::FORBIDDEN, why))
+        }
         WriteOutcome::Unknown(error) => Err(error.into()),
     }
 }
 
-async fn get(routes: &Routes<'_>, name: &RefName) -> Result<Answer, Refusal> {
-    let Some(entry) = bounded(routes, routes.store.remote.refs.read(name)).await?? else {
+async fn get(served: &ServedRefs<'_>, name: &RefName) -> Result<Answer, RequestError> {
+    let Some(entry) = bounded(served, served.store.remote.refs.read(name)).await?? else {
         return Ok(empty(StatusCode::NOT_FOUND));
     };
     let revision = Entry::hashed(name, &entry.document).revision;
     Ok(tagged(text(StatusCode::OK, entry.document.to_string()), Some(revision)))
 }
 
-async fn write(routes: &Routes<'_>, wire: Swap) -> Result<WriteOutcome, Refusal> {
-    let (refs, name) = (routes.store.remote.refs, &wire.name);
+async fn write(served: &ServedRefs<'_>, wire: Swap) -> Result<WriteOutcome, RequestError> {
+    let (refs, name) = (served.store.remote.refs, &wire.name);
     let held = refs.read(name).await?;
     if !wire.is_admitted_by(held.as_ref().map(|it| Entry::hashed(name, &it.document).revision)) {
         return Ok(WriteOutcome::Rejected(Rejection::Stale));
@@ -88,31 +99,34 @@ async fn write(routes: &Routes<'_>, wire: Swap) -> Result<WriteOutcome, Refusal>
         None => None,
     };
     let own = Swap { name: name.clone(), expected: held.map(|held| held.revision), new };
-    refs.swap(&[own]).await.pop().ok_or_else(|| Refusal::unavailable("a write had no outcome"))
+    refs.swap(&[own]).await.pop().ok_or_else(|| RequestError::unavailable("a write had no outcome"))
 }
 
 /// The revision that a write expects. There is no write without a condition.
-fn condition(headers: &HeaderMap) -> Result<Option<ObjectId>, Refusal> {
+fn condition(headers: &HeaderMap) -> Result<Option<ObjectId>, RequestError> {
     match (headers.get(IF_MATCH), headers.get(IF_NONE_MATCH)) {
         (Some(tag), None) => (tag.to_str().ok())
             .and_then(|tag| tag.strip_prefix('"')?.strip_suffix('"')?.parse().ok().map(Some))
-            .ok_or_else(|| Refusal::bad("If-Match takes one ETag of this server's")),
+            .ok_or_else(|| RequestError::bad("If-Match takes one ETag of this server's")),
         (None, Some(any)) if any == "*" => Ok(None),
-        _ => Err(Refusal::new(
+        _ => Err(RequestError::new(
             StatusCode::PRECONDITION_REQUIRED,
             "a write needs either If-Match, or If-None-Match: *",
         )),
     }
 }
 
-fn check_scope(Routes { scope, .. }: &Routes<'_>, name: &str) -> Result<(), Refusal> {
+fn check_scope(ServedRefs { scope, .. }: &ServedRefs<'_>, name: &str) -> Result<(), RequestError> {
     let why = || format!("only refs below {scope} are served; check state.refPrefix");
-    name.starts_with(scope).then_some(()).ok_or_else(|| Refusal(StatusCode::FORBIDDEN, why()))
+    name.starts_with(scope).then_some(()).ok_or_else(|| RequestError(StatusCode::FORBIDDEN, why()))
 }
 
-async fn bounded<T>(routes: &Routes<'_>, work: impl Future<Output = T>) -> Result<T, Refusal> {
-    let limit = routes.store.remote.timeout.saturating_mul(2);
-    tokio::time::timeout(limit, work).await.map_err(Refusal::unavailable)
+async fn bounded<T>(
+    served: &ServedRefs<'_>,
+    work: impl Future<Output = T>,
+) -> Result<T, RequestError> {
+    let limit = served.store.remote.timeout.saturating_mul(2);
+    tokio::time::timeout(limit, work).await.map_err(RequestError::unavailable)
 }
 
 fn tagged(mut answer: Answer, revision: Option<ObjectId>) -> Answer {
