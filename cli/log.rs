@@ -33,7 +33,7 @@ use tracing_subscriber::layer::SubscriberExt;
 
 pub(crate) use actions::{add_mask, pass_on};
 pub(crate) use output::Stream;
-use output::{OUTPUT, Worth};
+use output::{OUTPUT, TextKind};
 use record::Record;
 use text::Source;
 
@@ -96,7 +96,7 @@ fn mask_panics(mask: Mask) {
         let trace = Some(Backtrace::capture()).filter(|t| t.status() == BacktraceStatus::Captured);
         let report =
             format!("dispat {panic}\n{}", trace.map(|t| t.to_string()).unwrap_or_default());
-        OUTPUT.send(Stream::Stderr, Worth::Log, &text::paragraphs(&mask.apply(&report), &mask));
+        OUTPUT.send(Stream::Stderr, TextKind::Log, &text::paragraphs(&mask.apply(&report), &mask));
     }));
 }
 
@@ -158,7 +158,7 @@ pub(crate) fn show_footer(footer: &ProgressBar, frame: Duration) -> bool {
 /// Takes the footer off the screen, and puts `text` in its place.
 pub(crate) fn replace_footer(text: &str) {
     OUTPUT.set_footer(None);
-    OUTPUT.send(Stream::Stdout, Worth::Log, &text::paragraphs(text, &log().mask));
+    OUTPUT.send(Stream::Stdout, TextKind::Log, &text::paragraphs(text, &log().mask));
 }
 
 /// Runs `lines`, writing what it logs in a few large pieces rather than line by line.
@@ -181,20 +181,20 @@ pub(crate) fn backlog() -> watch::Receiver<Backlog> {
 
 /// Lets the log catch up before a command writes to the same streams. A stalled reader costs a moment.
 pub(crate) async fn make_way() {
-    let _ = tokio::task::spawn_blocking(|| OUTPUT.drain(MOMENT)).await;
+    let _ = tokio::task::spawn_blocking(|| output::drain(MOMENT)).await;
 }
 
 /// Waits until the reader has everything, or for a few seconds once a signal has come. It fails if the
 /// result of the command has not been written.
 pub(crate) fn finish() -> io::Result<()> {
     let is_drained = loop {
-        if OUTPUT.drain(SIGNAL_POLL) {
+        if output::drain(SIGNAL_POLL) {
             log().report_dropped();
-            if OUTPUT.drain(Duration::ZERO) {
+            if output::drain(Duration::ZERO) {
                 break true;
             }
         } else if platform::was_signalled() {
-            break OUTPUT.drain(LAST_LINES);
+            break output::drain(LAST_LINES);
         }
     };
     if !is_drained && OUTPUT.has_unwritten_result() {
@@ -237,7 +237,7 @@ pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
 
 fn send_result(stream: Stream, text: &str) -> io::Result<()> {
     OUTPUT.take_failure().map_or(Ok(()), Err)?;
-    OUTPUT.send(stream, Worth::Result, text);
+    OUTPUT.send(stream, TextKind::Result, text);
     Ok(())
 }
 
@@ -270,7 +270,7 @@ impl Log {
                 pretty::line(record, &self.mask, self.wants_colour && self.is_terminal())
             }
         };
-        OUTPUT.send(self.stream, Worth::Log, &line);
+        OUTPUT.send(self.stream, TextKind::Log, &line);
     }
 
     fn is_terminal(&self) -> bool {

@@ -6,7 +6,7 @@
 use dispat_core::config::LogFormat;
 use dispat_core::runtime::script::Directive;
 
-use super::output::{OUTPUT, Worth};
+use super::output::{OUTPUT, TextKind};
 use super::text::{self, Source};
 use super::{Stream, log};
 
@@ -15,7 +15,7 @@ use super::{Stream, log};
 /// It goes to stderr, which still leads to the runner when the log is piped or kept in a file.
 pub(crate) fn add_mask(secret: &str) {
     if log().has_runner {
-        OUTPUT.send(Stream::Stderr, Worth::Log, &Directive::masking(secret));
+        OUTPUT.send(Stream::Stderr, TextKind::Log, &Directive::masking(secret));
     }
 }
 
@@ -30,6 +30,6 @@ pub(crate) fn pass_on(line: &str) -> bool {
     // A JSON log stays one object a line.
     let is_pretty = log.format == LogFormat::Pretty;
     let stream = if is_pretty { log.stream } else { Stream::Stderr };
-    OUTPUT.send(stream, Worth::Log, &command.replace("##[", r"##\["));
+    OUTPUT.send(stream, TextKind::Log, &command.replace("##[", r"##\["));
     is_pretty
 }
