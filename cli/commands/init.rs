@@ -73,7 +73,7 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
         return Err(failure(cause).hint("leave --detect out for a file to fill in"));
     };
     let mut account = format!("\n{table}\n");
-    for (folder, tool) in &found.passed_over {
+    for (folder, tool) in &found.skipped_folders {
         let _ = writeln!(
             account,
             "{folder} has no release tag and was left out; add {tool} to `discover` to release it."
@@ -89,9 +89,9 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String),
         }
     }
     if let Some(tool) = found.old_tool {
-        let but = if found.left_over.is_empty() { "." } else { ", except:" };
+        let but = if found.not_taken_over.is_empty() { "." } else { ", except:" };
         let _ = writeln!(account, "The settings of {tool} were taken over{but}");
-        for what in &found.left_over {
+        for what in &found.not_taken_over {
             let _ = writeln!(account, "  - {}", what.replace(char::is_control, " "));
         }
         account.push('\n');

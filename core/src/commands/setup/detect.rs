@@ -28,11 +28,11 @@ pub struct Detected {
     /// The packages that were found.
     pub packages: Vec<DetectedPackage>,
     /// The folders of packages that have never had a release and are in no workspace, with their tools.
-    pub passed_over: Vec<(String, &'static str)>,
+    pub skipped_folders: Vec<(String, &'static str)>,
     /// The release tool whose settings were taken over.
     pub old_tool: Option<&'static str>,
     /// What could not be taken over, a sentence each.
-    pub left_over: Vec<String>,
+    pub not_taken_over: Vec<String>,
 }
 
 /// One row of the account that `init` gives.
@@ -70,7 +70,7 @@ pub async fn detect(
     let reader = Reader::new(files, root);
     let mut draft = Draft::find(&reader, &|package| tags::has_release(package, &known))?;
     let old_tool = takeover::apply(&reader, &mut draft)?;
-    tags::settle(&reader, &mut draft, &known)?;
+    tags::assign(&reader, &mut draft, &known)?;
     let leaves_upload = |it: &draft::Candidate| it.is_public() && !draft.publishes(it);
     draft.has_tag_workflows =
         draft.packages.iter().any(leaves_upload) && reader.has(&".github/workflows".into());
@@ -86,10 +86,10 @@ pub async fn detect(
         config: writer::configuration(&draft),
         packages: draft.packages.iter().map(row).collect(),
         old_tool,
-        passed_over: (draft.passed_over.iter())
+        skipped_folders: (draft.skipped_folders.iter())
             .filter(|(dir, _)| draft.packages.iter().all(|package| package.dir != *dir))
             .map(|(dir, tool)| (dir.to_string(), tool.name()))
             .collect(),
-        left_over: draft.left_over,
+        not_taken_over: draft.not_taken_over,
     })
 }

@@ -79,20 +79,13 @@ fn detect(
                 else {
                     continue;
                 };
-                let stated = &need.declaration;
-                let evidence = || {
-                    format!(
-                        "{} {} {:?}: {:?}",
-                        document.path(),
-                        stated.kind,
-                        stated.name,
-                        stated.range
-                    )
-                };
+                let (kind, name, range) =
+                    (need.declaration.kind, &need.declaration.name, &need.declaration.range);
+                let evidence = || format!("{} {kind} {name:?}: {range:?}", document.path());
                 detected
                     .entry((consumer, provider))
                     .or_default()
-                    .entry(stated.kind)
+                    .entry(kind)
                     .or_insert_with(evidence);
             }
         }

@@ -26,8 +26,8 @@ pub(super) struct Draft {
     /// Keys for the space of a tool, which also hold for the packages that are added later.
     pub(super) spaces: BTreeMap<Tool, Map<String, Value>>,
     /// The packages that were found and not taken, each with its tool.
-    pub(super) passed_over: Vec<(RepoPath, Tool)>,
-    pub(super) left_over: Vec<String>,
+    pub(super) skipped_folders: Vec<(RepoPath, Tool)>,
+    pub(super) not_taken_over: Vec<String>,
 }
 
 /// A package, and the settings that it needs.
@@ -133,7 +133,7 @@ impl Draft {
                 lists.push(list);
             } else {
                 let public = list.into_iter().filter(Candidate::is_public);
-                draft.passed_over.extend(public.map(|package| (package.dir, tool)));
+                draft.skipped_folders.extend(public.map(|package| (package.dir, tool)));
             }
         }
 

@@ -16,20 +16,20 @@ pub(super) const GROUP: &str = "workspace";
 pub(super) const DEFAULT_FORMAT: &str = "{name}@{version}";
 
 /// What commonly stands between a name and its version.
-const JOINTS: [&str; 8] = ["@", "-v", "/v", "@v", "_v", "-", "/", "_"];
+const SEPARATORS: [&str; 8] = ["@", "-v", "/v", "@v", "_v", "-", "/", "_"];
 /// What commonly stands before a version in a tag that names no package.
 const BARE_PREFIXES: [&str; 8] =
     ["v", "", "V", "release-", "release/", "release-v", "rel/", "version-"];
 
 /// The releases of one package in one form.
 #[derive(Clone)]
-struct Line {
+struct TagLine {
     format: String,
     pattern: TagPattern,
     releases: BTreeMap<Version, TagName>,
 }
 
-impl Line {
+impl TagLine {
     fn of(package: &Candidate, format: &str, tags: &BTreeSet<TagName>) -> Option<Self> {
         let pattern = pattern(package, format)?;
         let releases =
@@ -53,7 +53,7 @@ impl Line {
 }
 
 /// Gives each package its tag format and its first version, and groups those that share their tags.
-pub(super) fn settle(
+pub(super) fn assign(
     reader: &Reader<'_>,
     draft: &mut Draft,
     tags: &BTreeSet<TagName>,
@@ -81,14 +81,14 @@ pub(super) fn settle(
         let must_differ = package.group.is_none() && package.is_public();
         let is_taken = must_differ && !taken.insert(pattern(package, &format));
         let format = if is_taken { DEFAULT_FORMAT.into() } else { format };
-        let line = Line::of(package, &format, tags);
+        let line = TagLine::of(package, &format, tags);
         package.last_tag =
             line.as_ref().and_then(|line| line.releases.values().next_back().cloned());
         if let (Start::After(released), Some(line)) = (&package.start, &line)
             && line.highest().is_some_and(|highest| highest < released)
         {
             let tag = line.pattern.render(released);
-            draft.left_over.push(format!(
+            draft.not_taken_over.push(format!(
                 "{} is said to be at {released}, which no tag holds; run `git tag {tag} <commit>` before you release",
                 package.name
             ));
@@ -110,7 +110,7 @@ fn go_format(package: &Candidate) -> Option<String> {
 
 /// Where packages inherit one version and only one of them has tags, those are the tags of all, as
 /// with `parent-1.2.0` of a Maven build.
-fn share_with_heirs(draft: &mut Draft, lines: &mut [Option<Line>]) {
+fn share_with_heirs(draft: &mut Draft, lines: &mut [Option<TagLine>]) {
     let mut heirs = BTreeMap::<_, Vec<usize>>::new();
     for (at, package) in draft.packages.iter().enumerate() {
         if package.tag_format.is_none() && package.is_public() {
@@ -128,7 +128,7 @@ fn share_with_heirs(draft: &mut Draft, lines: &mut [Option<Line>]) {
             format!("{GROUP}-{}", draft.groups.len() + 1)
         };
         for at in members {
-            lines[at] = Some(Line { format: format.clone(), ..line.clone() });
+            lines[at] = Some(TagLine { format: format.clone(), ..line.clone() });
             draft.packages[at].group = Some(group.clone());
         }
         draft.groups.insert(group, "fixed");
@@ -144,9 +144,9 @@ fn assign_bare_tags(
     let Some(any) = draft.packages.first() else { return Ok(()) };
     let of_old_tool = draft.whole_repository.clone();
     let formats = of_old_tool.iter().cloned().chain(bare_formats());
-    let lines = formats.filter_map(|format| Line::of(any, &format, tags)).collect();
+    let lines = formats.filter_map(|format| TagLine::of(any, &format, tags)).collect();
     let bare = first_highest(without_dates(lines, &draft.packages).into_iter());
-    let Some(bare) = bare.or_else(|| Line::of(any, of_old_tool.as_ref()?, tags)) else {
+    let Some(bare) = bare.or_else(|| TagLine::of(any, of_old_tool.as_ref()?, tags)) else {
         return Ok(());
     };
     let named: Vec<_> =
@@ -210,9 +210,9 @@ fn private_root(reader: &Reader<'_>, draft: &Draft) -> Result<Candidate> {
 }
 
 /// Leaves out tags such as `2024.10.3`, which mark deployments, if a manifest agrees with other tags.
-fn without_dates(mut lines: Vec<Line>, packages: &[Candidate]) -> Vec<Line> {
-    let is_date = |line: &Line| line.highest().is_some_and(|version| version.major >= 1000);
-    let agrees = |line: &Line| packages.iter().any(|package| line.ends_at_version_of(package));
+fn without_dates(mut lines: Vec<TagLine>, packages: &[Candidate]) -> Vec<TagLine> {
+    let is_date = |line: &TagLine| line.highest().is_some_and(|version| version.major >= 1000);
+    let agrees = |line: &TagLine| packages.iter().any(|package| line.ends_at_version_of(package));
     if lines.iter().any(is_date) && lines.iter().any(|line| !is_date(line) && agrees(line)) {
         lines.retain(|line| !is_date(line) || agrees(line));
     }
@@ -220,9 +220,9 @@ fn without_dates(mut lines: Vec<Line>, packages: &[Candidate]) -> Vec<Line> {
 }
 
 /// For each package, the line that has its highest release.
-fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Line>> {
+fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<TagLine>> {
     let is_alone = packages.iter().filter(|package| package.is_released).count() == 1;
-    let lines_of = |package: &Candidate| -> Vec<Line> {
+    let lines_of = |package: &Candidate| -> Vec<TagLine> {
         let of_go = go_format(package);
         let mut formats: Vec<_> = of_go.into_iter().chain(package.tag_format.clone()).collect();
         // Tags that a group shares are only of use if all its members have them.
@@ -231,7 +231,7 @@ fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Lin
             formats.extend(named_formats(package));
             formats.extend(bare_formats().filter(|_| is_alone && package.is_released));
         }
-        let lines = formats.iter().filter_map(|format| Line::of(package, format, tags));
+        let lines = formats.iter().filter_map(|format| TagLine::of(package, format, tags));
         without_dates(lines.filter(|line| line.highest().is_some()).collect(), packages)
     };
     let all: Vec<_> = packages.iter().map(lines_of).collect();
@@ -240,9 +240,9 @@ fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Lin
         let own = lines.iter().filter(|line| line.has_version_of(package));
         proven.extend(own.map(|line| line.pattern.clone()));
     }
-    let choose = |(package, lines): (&Candidate, Vec<Line>)| {
+    let choose = |(package, lines): (&Candidate, Vec<TagLine>)| {
         // Where two packages have one name, a line is that one's whose manifest has a version of it.
-        let may_be_own = |line: &Line| {
+        let may_be_own = |line: &TagLine| {
             line.has_version_of(package)
                 || !proven.contains(&line.pattern)
                 || package.tag_format.as_ref() == Some(&line.format)
@@ -256,11 +256,11 @@ fn highest(
     package: &Candidate,
     formats: impl Iterator<Item = String>,
     tags: &BTreeSet<TagName>,
-) -> Option<Line> {
-    first_highest(formats.filter_map(|format| Line::of(package, &format, tags)))
+) -> Option<TagLine> {
+    first_highest(formats.filter_map(|format| TagLine::of(package, &format, tags)))
 }
 
-fn first_highest(lines: impl Iterator<Item = Line>) -> Option<Line> {
+fn first_highest(lines: impl Iterator<Item = TagLine>) -> Option<TagLine> {
     let used = lines.filter(|line| line.highest().is_some());
     used.reduce(|best, line| if line.highest() > best.highest() { line } else { best })
 }
@@ -277,7 +277,9 @@ pub(super) fn named_formats(package: &Candidate) -> impl Iterator<Item = String>
         last_segment(package.dir.as_str()),
     ];
     let names: Vec<_> = names.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
-    names.into_iter().flat_map(|name| JOINTS.map(|joint| format!("{name}{joint}{{version}}")))
+    names
+        .into_iter()
+        .flat_map(|name| SEPARATORS.map(|separator| format!("{name}{separator}{{version}}")))
 }
 
 fn bare_formats() -> impl Iterator<Item = String> {
@@ -311,7 +313,7 @@ fn stated_version(package: &Candidate) -> Option<Version> {
 }
 
 /// A package with tags starts from those. A private one without any is not released.
-fn start(package: &Candidate, line: Option<&Line>) -> Start {
+fn start(package: &Candidate, line: Option<&TagLine>) -> Start {
     let has_tags = line.is_some_and(|line| line.highest().is_some());
     let is_snapshot =
         package.member.version.as_ref().is_some_and(|it| it.text.ends_with("-SNAPSHOT"));

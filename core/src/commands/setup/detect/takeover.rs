@@ -42,7 +42,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<Option<&'s
             let unknown = draft.packages.iter().filter(|package| package.tool.is_none());
             let unknown: Vec<_> = unknown.map(|package| package.name.clone()).collect();
             if !unknown.is_empty() {
-                draft.left_over.push(format!(
+                draft.not_taken_over.push(format!(
                     "No preset fits {}, so only tags and changelogs are made until you add scripts",
                     unknown.join(", ")
                 ));
@@ -99,7 +99,7 @@ impl Draft {
     /// Has every release only tag, since the old tool has uploaded nothing.
     fn publish_nothing(&mut self, file: &str) {
         self.settings.insert("flow".into(), no_upload());
-        self.leave(
+        self.skip(
             file,
             "it uploads nothing, so flow.publish is empty; remove that to have dispat publish",
         );
@@ -112,20 +112,20 @@ impl Draft {
     fn add_branch(&mut self, file: &str, glob: &str, channel: &str) {
         // The old tool's pipeline ran on some branches only. dispat would publish from any.
         if glob.chars().all(|c| c == '*') {
-            self.leave(file, "the rule for all other branches; list those that should release");
+            self.skip(file, "the rule for all other branches; list those that should release");
         } else if parse_channel(channel, None).is_ok() {
             self.settings.entry("branches").or_insert(json!({}))[glob] = json!(channel);
         } else {
-            self.leave(file, format_args!("the branch {glob}, as {channel:?} cannot be a channel"));
+            self.skip(file, format_args!("the branch {glob}, as {channel:?} cannot be a channel"));
         }
     }
 
-    fn leave(&mut self, file: &str, what: impl std::fmt::Display) {
-        self.left_over.push(format!("{file}: {what}"));
+    fn skip(&mut self, file: &str, what: impl std::fmt::Display) {
+        self.not_taken_over.push(format!("{file}: {what}"));
     }
 
     /// Names the keys of `objects` that are not among those `taken`, which are apart by spaces.
-    fn leave_keys<'a>(
+    fn skip_keys<'a>(
         &mut self,
         file: &str,
         objects: impl IntoIterator<Item = &'a Node>,
@@ -137,7 +137,7 @@ impl Draft {
         keys.sort_unstable();
         keys.dedup();
         if !keys.is_empty() {
-            self.leave(file, keys.join(", "));
+            self.skip(file, keys.join(", "));
         }
     }
 }

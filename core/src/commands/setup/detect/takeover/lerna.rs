@@ -55,7 +55,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     let npm = || draft.packages.iter().filter(|it| it.member.ecosystem == "npm" && !it.is_root());
     if npm().any(|it| !it.is_listed || !it.is_released && !it.member.is_private) {
         let what = "the patterns of packages; a new package is released if the package manager lists it and it is not private";
-        draft.leave(FILE, what);
+        draft.skip(FILE, what);
     }
     draft.release_every_change();
     draft.release_dependents();
@@ -64,7 +64,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     for pattern in one_or_more(option("ignoreChanges")) {
         match ignore_pattern(pattern) {
             Some(translated) => ignored.push(translated),
-            None => draft.leave(FILE, format_args!("the pattern {pattern} of ignoreChanges")),
+            None => draft.skip(FILE, format_args!("the pattern {pattern} of ignoreChanges")),
         }
     }
     if !ignored.is_empty() {
@@ -82,12 +82,12 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         draft.settings.insert("env".into(), env);
     }
     if !option("conventionalCommits").is_true() {
-        draft.leave(FILE, "versions were chosen by hand, and now follow from the commit messages");
+        draft.skip(FILE, "versions were chosen by hand, and now follow from the commit messages");
     }
     if !one_or_more(option("forcePublish")).iter().all(|name| *name == "*") {
-        draft.leave(FILE, "forcePublish of single packages");
+        draft.skip(FILE, "forcePublish of single packages");
     }
-    draft.leave_keys(FILE, levels, TAKEN);
+    draft.skip_keys(FILE, levels, TAKEN);
     Ok(true)
 }
 

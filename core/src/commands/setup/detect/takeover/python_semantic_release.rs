@@ -42,7 +42,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
                 draft.publish_nothing(file.as_str());
             }
         }
-        draft.leave_keys(file.as_str(), [table], TAKEN);
+        draft.skip_keys(file.as_str(), [table], TAKEN);
         is_in_use = true;
     }
     Ok(is_in_use)
@@ -61,7 +61,7 @@ fn add_branches(draft: &mut Draft, file: &str, table: &Node) {
         let channel = if group["prerelease"].is_true() { token } else { "stable" };
         match globs(pattern) {
             Some(globs) => globs.iter().for_each(|glob| draft.add_branch(file, glob, channel)),
-            None => draft.leave(file, format_args!("the branches {pattern}")),
+            None => draft.skip(file, format_args!("the branches {pattern}")),
         }
     }
 }
@@ -80,7 +80,7 @@ fn globs(pattern: &str) -> Option<Vec<String>> {
 fn add_types(draft: &mut Draft, file: &str, table: &Node) {
     let parser = table["commit_parser"].text().unwrap_or("conventional");
     if !matches!(parser, "angular" | "conventional" | "conventional-monorepo") {
-        draft.leave(
+        draft.skip(
             file,
             format_args!("the commit_parser {parser}; dispat reads conventional commits"),
         );
@@ -93,5 +93,5 @@ fn add_types(draft: &mut Draft, file: &str, table: &Node) {
     let patches = tags("patch_tags", &["fix", "perf"]).into_iter().chain(["revert"]);
     let minors = tags("minor_tags", &["feat"]).into_iter();
     draft.set_types(patches.map(|it| (it, Bump::Patch)).chain(minors.map(|it| (it, Bump::Minor))));
-    draft.leave_keys(file, [options], "minor_tags patch_tags allowed_tags other_allowed_tags");
+    draft.skip_keys(file, [options], "minor_tags patch_tags allowed_tags other_allowed_tags");
 }

@@ -94,7 +94,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         let settings = Settings { own: &entry.node, top: &top };
         let Some(dir) = RepoPath::default().resolve(&entry.key).filter(|dir| reader.has(dir))
         else {
-            draft.leave(file, format_args!("the package {}, which is no folder", entry.key));
+            draft.skip(file, format_args!("the package {}, which is no folder", entry.key));
             continue;
         };
         types.extend(settings.releasing_types());
@@ -106,7 +106,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
                 .then_some(Bump::Patch),
         };
         if let Some(strategy) = settings.get("versioning").text().filter(|it| *it != "default") {
-            draft.leave(file, format_args!("the versioning {strategy} of {}", entry.key));
+            draft.skip(file, format_args!("the versioning {strategy} of {}", entry.key));
         }
         if is_whole {
             let mut alone = Draft::default();
@@ -131,7 +131,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         apply_plugin(draft, file, plugin, &components);
     }
     draft.publish_nothing(file);
-    draft.leave_keys(file, entries.iter().map(|entry| &entry.node).chain([&top]), TAKEN);
+    draft.skip_keys(file, entries.iter().map(|entry| &entry.node).chain([&top]), TAKEN);
     Ok(true)
 }
 
@@ -181,6 +181,6 @@ fn apply_plugin(draft: &mut Draft, file: &str, plugin: &Node, components: &[(Str
                 draft.groups.insert(name.clone(), "fixed");
             }
         }
-        other => draft.leave(file, format_args!("the plugin {other}")),
+        other => draft.skip(file, format_args!("the plugin {other}")),
     }
 }

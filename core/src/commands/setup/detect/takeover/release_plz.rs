@@ -81,9 +81,9 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     }
     draft.release_every_change();
     draft.release_dependents();
-    draft.leave_keys(file, entries.iter().chain([workspace]), TAKEN);
-    draft.leave_keys(file, [&*top], "workspace package");
-    draft.leave(file, "cargo-semver-checks is not run, so a breaking change has to be marked");
+    draft.skip_keys(file, entries.iter().chain([workspace]), TAKEN);
+    draft.skip_keys(file, [&*top], "workspace package");
+    draft.skip(file, "cargo-semver-checks is not run, so a breaking change has to be marked");
     Ok(true)
 }
 

@@ -63,16 +63,16 @@ impl Settings {
         has_plugin && !self.option("npm", "npmPublish").is_false()
     }
 
-    fn leave_rest(&self, draft: &mut Draft, taken: &str) {
+    fn skip_rest(&self, draft: &mut Draft, taken: &str) {
         let file = self.file.as_str();
         for (name, options) in self.plugins() {
             match name.strip_prefix(SCOPE).filter(|it| COVERED.contains(it)) {
-                Some("npm") => draft.leave_keys(file, [options], "npmPublish path"),
+                Some("npm") => draft.skip_keys(file, [options], "npmPublish path"),
                 Some(_) => {}
-                None => draft.leave(file, format_args!("the plugin {name}")),
+                None => draft.skip(file, format_args!("the plugin {name}")),
             }
         }
-        draft.leave_keys(file, [&self.top], &format!("plugins npmPublish {taken}"));
+        draft.skip_keys(file, [&self.top], &format!("plugins npmPublish {taken}"));
     }
 }
 
@@ -100,9 +100,9 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     add_rules(draft, file, general.option("commit-analyzer", "releaseRules"));
     let preset = general.option("commit-analyzer", "preset").text();
     if let Some(name) = preset.filter(|it| !matches!(*it, "angular" | "conventionalcommits")) {
-        draft.leave(file, format_args!("the preset {name}; dispat reads conventional commits"));
+        draft.skip(file, format_args!("the preset {name}; dispat reads conventional commits"));
     }
-    general.leave_rest(draft, "tagFormat branches preset releaseRules");
+    general.skip_rest(draft, "tagFormat branches preset releaseRules");
 
     if of_members.is_empty() {
         let format = general.top["tagFormat"].text().unwrap_or("v${version}");
@@ -122,7 +122,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
             draft.packages[*at].settings.insert("flow".into(), no_upload());
         }
         if settings.file != general.file {
-            settings.leave_rest(draft, "");
+            settings.skip_rest(draft, "");
         }
     }
     Ok(true)
@@ -143,7 +143,7 @@ fn find(reader: &Reader<'_>, draft: &mut Draft, dir: &RepoPath) -> Result<Option
     }
     let mut programs = PROGRAM_FILES.into_iter().map(|name| dir.join(name));
     let Some(file) = programs.find(|file| reader.has(file)) else { return Ok(None) };
-    draft.leave(file.as_str(), "all of it, since it is a program; the tool's defaults were taken");
+    draft.skip(file.as_str(), "all of it, since it is a program; the tool's defaults were taken");
     Ok(Some(Settings { file, top: Node::absent().clone() }))
 }
 
@@ -185,7 +185,7 @@ fn add_branches(draft: &mut Draft, file: &str, stated: &Node) {
             None => branch["channel"].text().unwrap_or(name),
         };
         if glob.contains(['(', '[', '{', '?']) {
-            draft.leave(file, format_args!("the branches {name}"));
+            draft.skip(file, format_args!("the branches {name}"));
         } else {
             draft.add_branch(file, glob, channel);
         }
@@ -216,6 +216,6 @@ fn add_rules(draft: &mut Draft, file: &str, rules: &Node) {
     }
     draft.set_types(types);
     if !is_complete {
-        draft.leave(file, "the releaseRules that go by more than a commit's type");
+        draft.skip(file, "the releaseRules that go by more than a commit's type");
     }
 }
