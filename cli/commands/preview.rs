@@ -1,6 +1,6 @@
 //! `dispat preview`: the notes that the next release would write.
 
-use dispat_core::planning::notes::{Shown, preview};
+use dispat_core::planning::notes::{PreviewedRecords, preview};
 
 use crate::arguments::PreviewArgs;
 use crate::failure::{Exit, Failure};
@@ -17,6 +17,6 @@ pub(super) async fn run(session: &Session, args: &PreviewArgs) -> Result<Exit, F
     let plan = session.plan().await?;
     report::plan::diagnostics(workspace, &plan);
     report::plan::require_sound(&plan)?;
-    let shown = Shown { changelog: args.changelog, github: args.github };
+    let shown = PreviewedRecords { changelog: args.changelog, github: args.github };
     super::print(Stream::Stdout, &preview(workspace, &plan, &selection, shown, environment))
 }

@@ -7,7 +7,7 @@ use dispat_core::base::suggest::nearest;
 use dispat_core::commands::sweep::Sweep;
 use dispat_core::model::workspace::{PackageId, Workspace};
 use dispat_core::planning::plan::Plan;
-use dispat_core::planning::selection::{Cover, Selection, Window};
+use dispat_core::planning::selection::{Coverage, Selection, Window};
 use dispat_core::protocols::lease::StateStore;
 use dispat_core::runtime::event::{Event, Place};
 use dispat_core::runtime::runs::Record;
@@ -128,7 +128,7 @@ async fn cover(
 ) -> Result<Vec<PackageId>, Failure> {
     let workspace = &session.workspace;
     let window = window(session, args.since.as_deref()).await?;
-    let Cover { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
+    let Coverage { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
     for package in outside {
         info!(package = %workspace[package].name, "package is outside the window, nothing to do");
     }

@@ -97,7 +97,7 @@ pub struct Message<'a> {
     /// What is wrong with the message or any of its units.
     pub findings: Vec<Finding>,
     /// What it plainly asks of a release, and its errors keep from counting.
-    pub unheeded: Vec<IgnoredRequest>,
+    pub ignored_requests: Vec<IgnoredRequest>,
 }
 
 impl<'a> Message<'a> {
@@ -154,7 +154,7 @@ pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origi
         // The subject of a squash is no unit if its list says all.
         request.unit = request.unit.filter(|position| *position < units.len());
     }
-    Message { units, findings, unheeded: ignored }
+    Message { units, findings, ignored_requests: ignored }
 }
 
 /// What a message over the limits asks for, as far as its size allows it to be read.

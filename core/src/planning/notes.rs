@@ -11,7 +11,7 @@ mod sections;
 
 pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
-pub use preview::{Shown, preview};
+pub use preview::{PreviewedRecords, preview};
 
 use crate::base::environment::expand;
 use crate::base::glob;

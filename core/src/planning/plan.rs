@@ -1,29 +1,29 @@
 //! What a release would do, worked out from the workspace and its history alone.
 //!
-//! # Phases
+//! # Stages
 //!
-//! Each phase is a module, and `draft` runs them in this order.
+//! Each stage is a folder that imports only the stages before it. `draft` runs their passes in this
+//! order.
 //!
-//! | Phase | Answers |
-//! |---|---|
-//! | `graph` | In which order do the packages go? |
-//! | `tags` | What has each package released? |
-//! | `boundaries` | In a fleet, how much of the other repositories did that include? |
-//! | `windows` | Which commits has it not? |
-//! | `changes` | What do those commits say, and about which packages? |
-//! | `newcomers` | Which packages came after a commit, so that its wildcards pass them by? |
-//! | `merges` | What does the title of a merge add to the commits that it brings? |
-//! | `liveness` | Which of them does a `cancel` drop? |
-//! | `corrections`, `reverts` | Which units do later ones replace or undo? |
-//! | `picks` | Which of them are released already, as a cherry-pick? |
-//! | `cleared` | Which errors in messages have later commits dealt with? |
-//! | `control` | In a fleet, can the directives of the control repository be judged? |
-//! | `unheeded` | What have faulty messages asked for in vain? |
-//! | `holds` | Which packages are held or pinned? |
-//! | `channels` | Which channel does each package go to? |
-//! | `bumps` | How far do its own and its providers' commits raise it? |
-//! | `versions`, `groups` | What is its next version? |
-//! | `updates`, `summary` | What is there to say about it? |
+//! | Stage | Pass | Answers |
+//! |---|---|---|
+//! | 1 `releases` | `tags` | What has each package released? |
+//! | | `boundaries` | In a fleet, how much of the other repositories did that include? |
+//! | | `windows` | Which commits has it not? |
+//! | 2 `commits` | `messages`, `paths` | What do those commits say, and whose changed files are needed? |
+//! | | `resolve`, `newcomers` | Which packages is each change about? |
+//! | 3 `undo` | `cancels` | Which changes does a `cancel` drop? |
+//! | | `corrections`, `reverts` | Which do later ones replace or undo? |
+//! | | `merge_titles`, `picks` | Which only repeat another? |
+//! | | `cleared_errors` | Which errors in messages have later commits dealt with? |
+//! | 4 `versions` | `control` | In a fleet, can the directives of the control repository be judged? |
+//! | | `open_requests`, `holds` | What have faulty messages asked for? Which packages are held or pinned? |
+//! | | `bumps`, `channels` | How far is each package raised, and which channel does it go to? |
+//! | | `groups`, `refusals` | What is its next version, and may that be published? |
+//! | 5 `summary` | | What does the [`Plan`] say about it? |
+//!
+//! The passes work on `set` (packages as bits), `graph` (the dependencies) and `diagnostics`. Stages
+//! 3 and 4 fill in one `package_draft` for each package, and `outcome` has the types of the result.
 //!
 //! # Invariants
 //!
@@ -34,49 +34,29 @@
 //!   ends up in that package's plan.
 
 mod addressed;
-mod ancestry;
-mod boundaries;
-mod bumps;
-mod changes;
-mod channels;
-mod cleared;
-mod control;
-mod corrections;
+mod commits;
+mod diagnostics;
 mod draft;
-mod entry;
-mod findings;
-mod folders;
 mod graph;
-mod groups;
-mod holds;
-mod landings;
-mod later;
-mod liveness;
-mod merges;
-mod messages;
-mod names;
-mod newcomers;
+mod later_releases;
 mod outcome;
-mod own_commits;
-mod picks;
-mod propagation;
-mod references;
-mod reverts;
-mod scopes;
+mod package_draft;
+mod releases;
 mod set;
 mod summary;
-mod tags;
 #[cfg(test)]
 mod tests;
-mod unheeded;
-mod updates;
+mod undo;
 mod versions;
-mod windows;
 
 pub use addressed::Addressed;
+use diagnostics::{Diagnostics, Stopped, comma_list};
 pub use draft::Draft;
-pub use later::HigherRelease;
+use graph::Graph;
+pub use later_releases::HigherRelease;
 pub use outcome::*;
+use package_draft::{OwnChange, PackageDraft, Pin};
+use set::{Numbered, PackageSet, Set};
 
 use crate::model::history::{CommitIndex, History};
 use crate::model::workspace::Workspace;
@@ -84,7 +64,8 @@ use crate::model::workspace::Workspace;
 /// Plans a history whose commits carry their changed files. Any other goes through a [`Draft`].
 ///
 /// ```
-/// # use dispat_core::{history::History, plan::plan, workspace::{Package, Workspace}};
+/// # use dispat_core::model::{history::History, workspace::{Package, Workspace}};
+/// # use dispat_core::planning::plan::plan;
 /// let mut workspace = Workspace::default();
 /// workspace.packages.push(Package::new("ui".into(), "libs/ui".into()));
 /// let mut history = History::default();

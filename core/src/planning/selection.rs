@@ -11,12 +11,12 @@ mod terms;
 use std::collections::BTreeSet;
 use std::fmt;
 
-pub use cover::{Cover, Window};
+pub use cover::{Coverage, Window};
 pub use level::{Level, NotFound};
 pub use terms::{SelectionError, Terms};
 
 use crate::base::name::RepoPath;
-use crate::model::workspace::{PackageId, SpaceId, Workspace};
+use crate::model::workspace::{PackageId, Workspace};
 
 /// Some packages of a workspace. The default is all of them, with nothing asked for.
 ///
@@ -72,45 +72,16 @@ impl fmt::Display for Selection {
     }
 }
 
-/// What a folder stands for. Of two in one folder, the later variant wins.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
-    /// One of the paths of a space.
-    Space(SpaceId),
-    /// The folder of a package.
-    Package(PackageId),
-}
-
-impl Place {
-    /// The deepest package or space that holds `folder`.
-    ///
-    /// One that lies at the root holds every folder and so says nothing about this one. It is passed
-    /// over, or a command given at the root could never mean the whole workspace.
-    fn of(workspace: &Workspace, folder: &RepoPath) -> Option<Self> {
-        let packages = workspace.packages().map(|(id, package)| (&package.dir, Self::Package(id)));
-        let spaces = terms::configured_spaces(workspace)
-            .flat_map(|(id, space)| space.paths.iter().map(move |path| (path, Self::Space(id))));
-        (packages.chain(spaces))
-            .filter(|(dir, _)| !dir.as_str().is_empty() && dir.relative(folder.as_str()).is_some())
-            .map(|(dir, place)| (dir.as_str().len(), place))
-            .max()
-            .map(|(_, place)| place)
-    }
-}
-
 fn around(workspace: &Workspace, folder: &RepoPath) -> Option<Chosen> {
-    Some(match Place::of(workspace, folder)? {
-        Place::Package(id) => {
-            Chosen { packages: [id].into(), description: workspace[id].name.to_string() }
-        }
-        Place::Space(space) => {
+    let (packages, description) = match Level::around(workspace, folder)? {
+        Level::Root => return None,
+        Level::Package(id) => ([id].into(), workspace[id].name.to_string()),
+        Level::Space(space) => {
             let members = workspace.packages().filter(|(_, package)| package.space == space);
-            Chosen {
-                packages: members.map(|(id, _)| id).collect(),
-                description: format!("space {:?}", workspace[space].name),
-            }
+            (members.map(|(id, _)| id).collect(), format!("space {:?}", workspace[space].name))
         }
-    })
+    };
+    Some(Chosen { packages, description })
 }
 
 #[cfg(test)]

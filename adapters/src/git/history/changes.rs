@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use dispat_core::base::name::RepoPath;
 use dispat_core::model::history::{ChangedPaths, CommitIndex};
 use dispat_core::model::workspace::PackageId;
-use dispat_core::planning::trail::{Probe, SharedFile, Traced, Trail};
+use dispat_core::planning::folder_history::{FolderHistory, FolderTracker, Probe, SharedFile};
 
 use super::folders::Folders;
 use super::inherited::Versions;
@@ -29,7 +29,7 @@ pub(super) struct Comparison {
     pub(super) commits: Vec<(CommitIndex, Step)>,
     pub(super) trees: TopTrees,
     pub(super) outline: Outline,
-    pub(super) trail: Trail,
+    pub(super) tracker: FolderTracker,
     /// Each with its path from the top of the work tree.
     pub(super) shared: Vec<(SharedFile, RepoPath)>,
 }
@@ -44,21 +44,21 @@ struct Job<'a> {
 impl Comparison {
     pub(super) fn run(&self, reader: &mut Reader) -> Result<Changes, LocalError> {
         let named_early = self.named_early(reader)?;
-        let may_reach_new_packages = self.trail.unreleased().may_reach_new_packages();
+        let may_reach_new_packages = self.tracker.unreleased().may_reach_new_packages();
         if self.commits.is_empty() && named_early.is_empty() && !may_reach_new_packages {
             return Ok(Changes::default());
         }
         let (mut paths, followed) = self.assume_no_moves(reader)?;
         let mut folders = Folders { reader, trees: &self.trees };
-        let traced = self.trail.walk(&followed, &named_early, &mut folders)?;
+        let folder_history = self.tracker.walk(&followed, &named_early, &mut folders)?;
         // This looks for the shared files by today's paths, so it comes before any are replaced.
-        let inherited = self.inherited(reader, &traced, &paths)?;
+        let inherited = self.inherited(reader, &folder_history, &paths)?;
 
-        let has_moves = |at: &usize| traced.places(self.commits[*at].0).has_moves();
+        let has_moves = |at: &usize| folder_history.places(self.commits[*at].0).has_moves();
         let before_moves: Vec<usize> = (0..paths.len()).filter(has_moves).collect();
         let renamed = reader.in_parallel(&before_moves, |reader, at| {
             let (commit, step) = self.commits[*at];
-            let (places, files) = (traced.places(commit), reader.files(step)?);
+            let (places, files) = (folder_history.places(commit), reader.files(step)?);
             Ok(files.iter().flat_map(|file| places.paths_today(&file.path)).collect())
         })?;
         for (at, renamed) in before_moves.into_iter().zip(renamed) {
@@ -67,13 +67,13 @@ impl Comparison {
         for (at, path) in inherited {
             paths[at].push(path);
         }
-        Ok(Changes { paths, new_packages: traced.new_packages })
+        Ok(Changes { paths, new_packages: folder_history.new_packages })
     }
 
     /// The packages that a commit names which does not have their folder.
     fn named_early(&self, reader: &mut Reader) -> Result<Vec<PackageId>, LocalError> {
         let mut packages = Vec::new();
-        for probe in self.trail.probes() {
+        for probe in self.tracker.probes() {
             if let Some(commit) = probe.first_named
                 && matches!(reader.find(self.trees.of(commit), &probe.folder)?, Found::Nothing)
             {
@@ -94,11 +94,11 @@ impl Comparison {
         for (commit, step) in &self.commits {
             jobs.entry(Some(*commit)).or_default().step = Some(*step);
         }
-        for probe in self.trail.probes() {
+        for probe in self.tracker.probes() {
             jobs.entry(probe.release).or_default().probes.push(probe);
         }
         let jobs: Vec<Job> = jobs.into_values().collect();
-        let at_head = Folders { reader, trees: &self.trees }.at_head(self.trail.today())?;
+        let at_head = Folders { reader, trees: &self.trees }.at_head(self.tracker.today())?;
         let done = reader.in_parallel(&jobs, |reader, job| {
             let paths = job.step.map(|step| self.paths(reader, step)).transpose()?;
             let (mut folders, mut followed) = (Folders { reader, trees: &self.trees }, Vec::new());
@@ -133,7 +133,7 @@ impl Comparison {
     fn inherited(
         &self,
         reader: &mut Reader,
-        traced: &Traced,
+        folder_history: &FolderHistory,
         paths: &[ChangedPaths],
     ) -> Result<Vec<(usize, RepoPath)>, LocalError> {
         let mut found = Vec::new();
@@ -141,7 +141,8 @@ impl Comparison {
             let mut versions = Versions::new(file.clone(), path.clone());
             for (at, &(commit, step)) in self.commits.iter().enumerate() {
                 let is_reached = |heir: PackageId| {
-                    self.trail.unreleased().contains(commit, heir) && !traced.lacks(commit, heir)
+                    self.tracker.unreleased().contains(commit, heir)
+                        && !folder_history.lacks(commit, heir)
                 };
                 if paths[at].contains(&file.path) && file.heirs().any(is_reached) {
                     let changed = versions.changed(reader, step)?.into_iter();

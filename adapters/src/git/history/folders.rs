@@ -6,13 +6,13 @@ use std::rc::Rc;
 use dispat_core::formats::manifest::Document;
 use dispat_core::model::history::Places;
 use dispat_core::model::workspace::PackageId;
-use dispat_core::planning::trail::{Blobs, Compared, Edge, FileChange, Probe, Trees};
+use dispat_core::planning::folder_history::{Blobs, Edge, FileChange, FolderChanges, Probe, Trees};
 
 use super::reader::{File, Found, Reader, Step};
 use super::top_trees::TopTrees;
 use crate::git::local::{LocalError, from_gix, to_gix};
 
-/// Answers the questions of a trail.
+/// Answers the questions of a folder tracker.
 pub(super) struct Folders<'r, 'a> {
     pub(super) reader: &'r mut Reader<'a>,
     pub(super) trees: &'r TopTrees,
@@ -106,8 +106,12 @@ impl Folders<'_, '_> {
 }
 
 impl Trees for Folders<'_, '_> {
-    fn compare_folders(&mut self, edge: Edge, places: &Places) -> Result<Compared, LocalError> {
-        let mut compared = Compared::default();
+    fn compare_folders(
+        &mut self,
+        edge: Edge,
+        places: &Places,
+    ) -> Result<FolderChanges, LocalError> {
+        let mut compared = FolderChanges::default();
         for PackageFolder { packages, step, is_submodule } in
             self.differing(self.step(edge), places)?
         {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dispat_core::base::name::RepoPath;
 use dispat_core::model::workspace::PackageId;
-use dispat_core::planning::trail::{Entries, SharedFile};
+use dispat_core::planning::folder_history::{InheritedValues, SharedFile};
 use gix::ObjectId;
 
 use super::reader::{Found, Reader, Step};
@@ -16,7 +16,7 @@ pub(super) struct Versions {
     /// The file's path from the top of the work tree.
     path: RepoPath,
     /// By blob. `None` is for a commit without the file.
-    parsed: BTreeMap<Option<ObjectId>, Entries>,
+    parsed: BTreeMap<Option<ObjectId>, InheritedValues>,
 }
 
 impl Versions {

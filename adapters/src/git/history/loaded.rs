@@ -8,7 +8,7 @@ use super::top_trees::TopTrees;
 use dispat_core::base::name::{RepoPath, TagName};
 use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
-use dispat_core::planning::trail::{SharedFile, Trail};
+use dispat_core::planning::folder_history::{FolderTracker, SharedFile};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
@@ -104,7 +104,7 @@ impl Loaded {
             commits: commits.iter().map(with_step).collect(),
             trees,
             outline: Outline::of(workspace, id, self.place.clone()),
-            trail: Trail::new((workspace, history), id, &self.place, unreleased.clone()),
+            tracker: FolderTracker::new((workspace, history), id, &self.place, unreleased.clone()),
             shared: SharedFile::all(workspace, id).into_iter().map(locate).collect(),
         };
         self.fetching(move |reader| comparison.run(reader)).await

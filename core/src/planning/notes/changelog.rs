@@ -17,7 +17,7 @@ pub(super) fn heading_start(tag: &TagName) -> String {
 /// A file that does not exist is an empty one.
 ///
 /// ```
-/// # use dispat_core::{notes::insert_entry, ports::ChangelogEntry};
+/// # use dispat_core::{model::workspace::ChangelogEntry, planning::notes::insert_entry};
 /// let entry = ChangelogEntry {
 ///     file: "CHANGELOG.md".into(),
 ///     title: "# Changelog\n".into(),

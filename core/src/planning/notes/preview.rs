@@ -10,7 +10,7 @@ use crate::planning::variables::release_variables;
 /// The records that a preview was asked for. With neither it shows the notes in the changelog's
 /// format, whether or not a changelog is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Shown {
+pub struct PreviewedRecords {
     /// `--changelog`
     pub changelog: bool,
     /// `--github`
@@ -24,7 +24,7 @@ pub fn preview(
     workspace: &Workspace,
     plan: &Plan,
     selection: &Selection,
-    shown: Shown,
+    shown: PreviewedRecords,
     environment: &Environment,
 ) -> String {
     let releases: Vec<_> = (plan.packages.iter())
@@ -42,7 +42,7 @@ pub fn preview(
 fn release(
     workspace: &Workspace,
     planned: &Planned,
-    shown: Shown,
+    shown: PreviewedRecords,
     environment: &Environment,
 ) -> String {
     let Planned { channel, old_channel, updates, .. } = planned;

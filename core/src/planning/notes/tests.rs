@@ -76,7 +76,7 @@ impl Repo {
             &self.workspace,
             &self.plan(),
             &selection,
-            Shown { changelog, github },
+            PreviewedRecords { changelog, github },
             &environment,
         )
     }

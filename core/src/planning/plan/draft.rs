@@ -1,29 +1,20 @@
-//! Runs the phases in order, with a pause where the changed files are needed.
+//! Runs the passes in order, with a pause where the changed files are needed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::ancestry::Ancestry;
-use super::boundaries::{Boundaries, Linked};
-use super::changes::Changes;
-use super::control::{self, Precedence};
-use super::entry::Entry;
-use super::findings::{Findings, Stopped};
-use super::graph::Graph;
-use super::liveness::Liveness;
-use super::messages::Messages;
-use super::outcome::{Plan, Planned};
-use super::propagation::Propagation;
-use super::references::References;
-use super::reverts::Reverts;
-use super::set::PackageSet;
-use super::tags::{self, Releases};
-use super::versions::refusals;
-use super::windows::Windows;
-use super::{
-    bumps, channels, cleared, corrections, groups, holds, merges, newcomers, picks, reverts,
-    summary, unheeded, updates,
+use super::commits::paths::{self, ChangedFiles};
+use super::commits::{Messages, newcomers, resolve};
+use super::releases::tags::{self, Releases};
+use super::releases::{Ancestry, Boundaries, FleetHistory, Windows};
+use super::summary::{self, updates};
+use super::undo::picks::Pick;
+use super::undo::{Cancels, References, Reverts, cleared_errors, corrections, merge_titles, picks};
+use super::versions::control::Precedence;
+use super::versions::{
+    Propagation, bumps, channels, control, groups, holds, open_requests, refusals,
 };
+use super::{Diagnostics, Graph, PackageDraft, PackageSet, Plan, Planned, Stopped};
 use crate::base::code::Code;
 use crate::model::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
@@ -34,7 +25,8 @@ use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 /// messages, and so knows the few commits for which it cannot be avoided.
 ///
 /// ```
-/// # use dispat_core::{history::{CommitIndex, History}, plan::Draft, workspace::{Package, Workspace}};
+/// # use dispat_core::model::{history::{CommitIndex, History}, workspace::{Package, Workspace}};
+/// # use dispat_core::planning::plan::Draft;
 /// # let mut workspace = Workspace::default();
 /// # workspace.packages.push(Package::new("ui".into(), "ui".into()));
 /// let mut history = History::default();
@@ -47,8 +39,8 @@ use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 /// assert_eq!(plan.packages[0].next.to_string(), "0.1.0");
 /// ```
 pub struct Draft<'a> {
-    survey: Result<Survey<'a>, Stopped>,
-    findings: Findings,
+    inputs: Result<Inputs<'a>, Stopped>,
+    diagnostics: Diagnostics,
 }
 
 impl<'a> Draft<'a> {
@@ -59,41 +51,42 @@ impl<'a> Draft<'a> {
 
     /// The same for a fleet, where `pins` are asked for of the few commits that vouch for releases.
     pub fn with_pins(workspace: &'a Workspace, history: &'a History, pins: &'a Pins<'a>) -> Self {
-        let (linked, mut findings) = (Linked::new(workspace, history, pins), Findings::default());
-        Self { survey: Survey::new(linked, &mut findings), findings }
+        let mut diagnostics = Diagnostics::default();
+        let inputs = Inputs::read(FleetHistory::new(workspace, history, pins), &mut diagnostics);
+        Self { inputs, diagnostics }
     }
 
     /// The commits whose changed files bear on the plan, in ascending order.
     pub fn commits_needing_paths(&self) -> &[CommitIndex] {
-        self.survey.as_ref().map_or(&[], |survey| &survey.messages.needing_paths)
+        self.inputs.as_ref().map_or(&[], |inputs| &inputs.needing_paths)
     }
 
     /// The commits that each package has yet to release, through which its folder is to be followed.
     pub fn unreleased(&self) -> Unreleased {
-        let Ok(survey) = &self.survey else { return Unreleased::default() };
-        survey.windows.unreleased(
-            &survey.releases,
-            newcomers::may_be_reached(&survey.messages, &survey.entries),
-            newcomers::first_named(&survey.messages, &survey.windows, &survey.versioned),
-        )
+        let Ok(Inputs { releases, windows, messages, versioned, .. }) = &self.inputs else {
+            return Unreleased::default();
+        };
+        let first_named = newcomers::first_named(messages, windows, versioned);
+        windows.unreleased(releases, newcomers::may_be_reached(messages, releases), first_named)
     }
 
     /// Takes note of each new package with the last commit before its folder.
     ///
     /// This may add to [`Self::commits_needing_paths`] the earlier commits that name such a package.
     pub fn note_new_packages(&mut self, new: &[(CommitIndex, PackageId)]) {
-        let Ok(Survey { linked, ancestry, windows, messages, versioned, .. }) = &mut self.survey
-        else {
-            return;
-        };
+        let Ok(inputs) = &mut self.inputs else { return };
+        let Inputs { fleet, ancestry, windows, .. } = inputs;
         windows.note_new_packages(ancestry, new);
-        if linked.workspace.control().is_some() && !new.is_empty() {
-            let everywhere = newcomers::across_repositories(linked, windows, new);
+        if new.is_empty() {
+            return;
+        }
+        if fleet.workspace.control().is_some() {
+            let everywhere = newcomers::across_repositories(fleet, windows, new);
             windows.note_new_packages(ancestry, &everywhere);
         }
-        if !new.is_empty() {
-            messages.ask_for_paths_of_plan(windows, versioned);
-        }
+        let picked = inputs.picks.iter().map(|pick| pick.released);
+        inputs.needing_paths =
+            paths::needed_for_plan(&inputs.messages, picked, windows, &inputs.versioned);
     }
 
     /// Completes the plan.
@@ -102,134 +95,150 @@ impl<'a> Draft<'a> {
     ///
     /// Unless `paths` has one item for each of [`Self::commits_needing_paths`], in that order.
     pub fn finish(self, paths: &[ChangedPaths]) -> Plan {
-        let Self { survey, mut findings } = self;
-        let packages = survey.map(|survey| survey.decide(paths, &mut findings)).unwrap_or_default();
-        Plan { packages, diagnostics: findings.into_vec() }
+        let Self { inputs, mut diagnostics } = self;
+        let packages =
+            inputs.map(|inputs| inputs.plan(paths, &mut diagnostics)).unwrap_or_default();
+        Plan { packages, diagnostics: diagnostics.into_vec() }
     }
 }
 
 /// What can be known without the changed files.
-struct Survey<'a> {
-    linked: Linked<'a>,
+struct Inputs<'a> {
+    fleet: FleetHistory<'a>,
     boundaries: Boundaries<'a>,
     graph: Graph,
     releases: Vec<Arc<Releases<'a>>>,
     ancestry: Ancestry<'a>,
     windows: Windows,
     messages: Messages<'a>,
-    entries: Vec<Entry>,
+    picks: Vec<Pick>,
+    needing_paths: Vec<CommitIndex>,
+    drafts: Vec<PackageDraft>,
     /// The packages that can have a release.
     versioned: PackageSet,
 }
 
-impl<'a> Survey<'a> {
-    fn new(linked: Linked<'a>, findings: &mut Findings) -> Result<Self, Stopped> {
-        let Linked { workspace, history, .. } = linked;
-        let graph = Graph::new(workspace, findings)?;
-        if let Some(at) = history.parts.iter().position(|part| part.is_shallow) {
-            let repository = &workspace[RepositoryId(at)];
-            let (name, root) = (&repository.name, repository.root.display());
-            let message = format!(
-                "repository {name} is shallow or grafted; run `git fetch --unshallow --tags` in {root}"
-            );
-            findings.add(Code::E330, message);
-            return Err(Stopped);
-        }
-        if history.is_shallow {
-            let message = "the clone is shallow or grafted, so tags and commits may be missing; run `git fetch --unshallow --tags`, or for grafts `git replace --convert-graft-file`";
-            findings.add(Code::E196, message);
-            return Err(Stopped);
-        }
-        let releases = tags::read(workspace, history, findings)?;
+impl<'a> Inputs<'a> {
+    /// Runs stage 1, and stage 2 as far as it goes without the changed files.
+    fn read(fleet: FleetHistory<'a>, diagnostics: &mut Diagnostics) -> Result<Self, Stopped> {
+        let FleetHistory { workspace, history, .. } = fleet;
+        let graph = Graph::new(workspace, diagnostics)?;
+        check_whole_history(workspace, history, diagnostics)?;
+        let releases = tags::read(workspace, history, diagnostics)?;
         let ancestry = Ancestry::new(history, BTreeMap::new());
         let boundaries = (workspace.fleet.as_ref())
-            .map(|_| linked.boundaries(&graph, &releases, findings))
+            .map(|_| fleet.boundaries(&graph, &releases, diagnostics))
             .unwrap_or_default();
         let windows = Windows::new(&ancestry, &releases, &boundaries);
+        let packages = workspace.packages.iter().zip(&releases);
+        let drafts: Vec<_> = packages.map(|(it, tags)| PackageDraft::of(it, tags)).collect();
+        let versioned = (0..drafts.len()).filter(|at| drafts[*at].is_versioned).map(PackageId);
+        let versioned = PackageSet::of(drafts.len(), versioned);
+
         let mut pending = windows.union();
         if let Some(control) = workspace.control() {
             // Its commits are later than those that they pin, and unordered with all others.
             pending.sort_by_key(|commit| history.repository_of(*commit) != control);
         }
-        let mut messages = Messages::parse(workspace, history, pending);
-        messages.picks = picks::find(&ancestry, &windows);
-        let packages = workspace.packages.iter().zip(&releases);
-        let entries: Vec<_> = packages.map(|(it, tags)| Entry::of(it, tags)).collect();
-        let versioned = (0..entries.len()).filter(|at| entries[*at].is_versioned).map(PackageId);
-        let versioned = PackageSet::of(entries.len(), versioned);
-        messages.ask_for_paths_of_plan(&windows, &versioned);
+        let messages = Messages::parse(workspace, history, pending);
+        let picks = picks::find(&ancestry, &windows);
+        let picked = picks.iter().map(|pick| pick.released);
+        let needing_paths = paths::needed_for_plan(&messages, picked, &windows, &versioned);
         Ok(Self {
-            linked,
+            fleet,
             boundaries,
             graph,
             releases,
             ancestry,
             windows,
             messages,
-            entries,
+            picks,
+            needing_paths,
+            drafts,
             versioned,
         })
     }
 
-    fn decide(self, paths: &[ChangedPaths], findings: &mut Findings) -> Vec<Planned> {
-        let Self {
-            linked,
-            mut boundaries,
-            mut graph,
-            releases,
-            mut ancestry,
-            windows,
-            messages,
-            mut entries,
-            versioned,
-        } = self;
-        let Linked { workspace, history, .. } = linked;
-        let entries = entries.as_mut_slice();
+    /// Runs the rest of the passes.
+    fn plan(mut self, paths: &[ChangedPaths], diagnostics: &mut Diagnostics) -> Vec<Planned> {
+        let Self { ref fleet, ref messages, ref windows, .. } = self;
+        let Self { ref mut graph, ref mut ancestry, ref mut drafts, .. } = self;
+        let FleetHistory { workspace, history, .. } = *fleet;
 
-        let mut changes = Changes::resolve(&messages, paths, &windows, &versioned, findings);
-        newcomers::narrow_wildcards(&mut changes, &windows);
+        // Stage 2: what the commits say.
+        let files = ChangedFiles::new(messages, &self.needing_paths, paths);
+        let changes = &mut resolve(messages, &files, windows, &self.versioned, diagnostics);
+        newcomers::narrow_wildcards(changes, windows);
         if workspace.control().is_some() {
-            ancestry = Ancestry::new(history, control::pinned(&linked, &changes));
+            *ancestry = Ancestry::new(history, control::pinned(fleet, changes));
         }
-        let precedence = &Precedence::new(&ancestry);
-        let liveness = Liveness::new(&ancestry, &windows, &changes, &messages);
-        let references = References::new(&ancestry, &changes);
-        let reverts =
-            references.as_ref().map(|it| Reverts::find(&changes, &messages, it, findings));
-        let reverts = reverts.unwrap_or_default();
-        merges::list_once(&mut changes, &messages, &reverts);
-        let mut answered = BTreeSet::new();
-        if let Some(references) = &references {
-            answered = corrections::apply(
-                workspace,
-                &mut changes,
-                references,
-                &liveness,
-                entries,
-                findings,
-            );
-            reverts::apply(&reverts, &mut changes, &liveness, entries);
-            answered.extend(reverts.reverted());
-        }
-        picks::apply(&mut changes, &messages, paths, &windows);
-        cleared::apply(history, &changes, &liveness, &answered, findings);
-        control::check(&linked, &mut boundaries, &changes, (&mut graph, &liveness), findings);
-        unheeded::apply(&changes, &liveness, &reverts.reverted(), entries);
-        holds::apply(&changes, &liveness, precedence, entries, findings);
-        bumps::take_own(&changes, &liveness, entries);
-        let mut propagation = Propagation::new(&mut graph, &liveness, entries);
-        channels::choose(&changes, &mut propagation, precedence, entries, findings);
-        bumps::take_propagated(&changes, &mut propagation, entries, findings);
-        liveness.report_idle_cancels(&ancestry, &changes, findings);
-        groups::choose_versions(workspace, &graph.order, precedence, entries, findings);
-        refusals::apply(workspace, history, &graph.order, entries, findings);
 
+        // Stage 3: what later commits take back.
+        let cancels = Cancels::new(ancestry, windows, changes, messages);
+        let references = References::new(ancestry, changes);
+        let reverts =
+            references.as_ref().map(|it| Reverts::find(changes, messages, it, diagnostics));
+        let reverts = reverts.unwrap_or_default();
+        merge_titles::list_once(changes, messages, &reverts);
+        let mut answered = reverts.reverted();
+        if let Some(references) = &references {
+            answered.extend(corrections::apply(
+                workspace,
+                changes,
+                references,
+                &cancels,
+                drafts,
+                diagnostics,
+            ));
+            reverts.apply(changes, &cancels, drafts);
+        }
+        picks::apply(&self.picks, changes, &files, windows);
+        cleared_errors::apply(history, changes, &cancels, &answered, diagnostics);
+
+        // Stage 4: the next versions.
+        control::check(fleet, &mut self.boundaries, changes, (graph, &cancels), diagnostics);
+        let precedence = &Precedence::new(ancestry);
+        open_requests::apply(changes, &cancels, &reverts.reverted(), drafts);
+        holds::apply(changes, &cancels, precedence, drafts, diagnostics);
+        bumps::take_own(changes, &cancels, drafts);
+        let mut propagation = Propagation::new(graph, &cancels, drafts);
+        channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
+        bumps::take_propagated(changes, &mut propagation, drafts, diagnostics);
+        cancels.report_idle_cancels(ancestry, changes, diagnostics);
+        groups::choose_versions(workspace, &graph.order, precedence, drafts, diagnostics);
+        refusals::apply(workspace, history, changes, &graph.order, drafts, diagnostics);
+
+        // Stage 5: the plan.
         let summarize = |&id: &PackageId| {
-            let updates = updates::of(id, workspace, entries, &releases, &windows);
-            summary::of(id, entries, &changes, updates, findings)
+            let updates = updates::of(id, workspace, drafts, &self.releases, windows);
+            summary::of(id, drafts, changes, updates, diagnostics)
         };
         let planned = graph.order.iter().map(summarize).collect();
-        findings.tidy(workspace, entries, |commits| changes.unreported(history, commits));
+        let unversioned = self.versioned.absent().map(|id| &workspace[id].name).collect();
+        diagnostics.finish(workspace, &unversioned, |commits| changes.unreported(history, commits));
         planned
     }
+}
+
+/// Stops at a shallow or grafted clone, which may lack tags and commits.
+fn check_whole_history(
+    workspace: &Workspace,
+    history: &History,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Stopped> {
+    if let Some(at) = history.parts.iter().position(|part| part.is_shallow) {
+        let repository = &workspace[RepositoryId(at)];
+        let (name, root) = (&repository.name, repository.root.display());
+        let message = format!(
+            "repository {name} is shallow or grafted; run `git fetch --unshallow --tags` in {root}"
+        );
+        diagnostics.add(Code::E330, message);
+        return Err(Stopped);
+    }
+    if history.is_shallow {
+        let message = "the clone is shallow or grafted, so tags and commits may be missing; run `git fetch --unshallow --tags`, or for grafts `git replace --convert-graft-file`";
+        diagnostics.add(Code::E196, message);
+        return Err(Stopped);
+    }
+    Ok(())
 }

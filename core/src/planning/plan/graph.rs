@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use super::findings::{Findings, Stopped};
+use super::diagnostics::{Diagnostics, Stopped};
 use super::set::PackageSet;
 use crate::base::code::Code;
 use crate::model::workspace::{Depth, PackageId, Workspace};
@@ -30,7 +30,10 @@ pub(super) struct Visit {
 }
 
 impl Graph {
-    pub(super) fn new(workspace: &Workspace, findings: &mut Findings) -> Result<Self, Stopped> {
+    pub(super) fn new(
+        workspace: &Workspace,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self, Stopped> {
         let count = workspace.packages.len();
         let mut by_name: Vec<PackageId> = (0..count).map(PackageId).collect();
         by_name.sort_by_key(|id| &workspace[*id].name);
@@ -50,7 +53,7 @@ impl Graph {
                 "the dependencies form a cycle: {}; remove one of these edges from the configuration",
                 names.join(" -> ")
             );
-            findings.add(Code::E200, message);
+            diagnostics.add(Code::E200, message);
             Stopped
         })?;
         Ok(Self { order, by_name, rank, consumers, downstream: BTreeMap::new() })

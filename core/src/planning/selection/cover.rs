@@ -30,7 +30,7 @@ impl Window {
 
 /// Where a sweep goes. Both lists are in plan order.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Cover {
+pub struct Coverage {
     /// The packages that it visits.
     pub packages: Vec<PackageId>,
     /// Those that were asked for and that it passes over, because they are outside the window.
@@ -46,8 +46,8 @@ impl Selection {
         plan: &Plan,
         window: &Window,
         with_consumers: bool,
-    ) -> Cover {
-        let mut cover = Cover::default();
+    ) -> Coverage {
+        let mut cover = Coverage::default();
         let mut is_covered = vec![false; workspace.packages.len()];
         // Providers come first in a plan, so one pass reaches the consumers at every depth.
         for planned in &plan.packages {

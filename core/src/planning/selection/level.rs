@@ -1,12 +1,12 @@
 //! One level of the configuration, as a command that runs a single script names it.
 
-use super::{Place, terms};
+use super::terms;
 use crate::base::name::RepoPath;
 use crate::base::suggest::nearest;
 use crate::model::workspace::{EnvMap, PackageId, Scripts, Sequence, SpaceId, Workspace};
 
 /// The root, a space or a package.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// The top level of the root file.
     Root,
@@ -31,19 +31,22 @@ impl Level {
     /// The space called `name`, in any case.
     pub fn space(workspace: &Workspace, name: &str) -> Result<Self, NotFound> {
         let all = terms::configured_spaces(workspace);
-        named(
-            "space",
-            name,
-            &all.map(|(id, it)| (it.name.as_str(), Self::Space(id))).collect::<Vec<_>>(),
-        )
+        let all = all.map(|(id, it)| (it.name.as_str(), Self::Space(id)));
+        named("space", name, &all.collect::<Vec<_>>())
     }
 
-    /// The package or the space that holds `folder`, as for a selection without terms.
+    /// The deepest package or space that holds `folder`. Of two in one folder, the package wins.
+    ///
+    /// One that lies at the root holds every folder and so says nothing about this one. It is passed
+    /// over, or a command given at the root could never mean the whole workspace.
     pub fn around(workspace: &Workspace, folder: &RepoPath) -> Option<Self> {
-        Place::of(workspace, folder).map(|place| match place {
-            Place::Space(id) => Self::Space(id),
-            Place::Package(id) => Self::Package(id),
-        })
+        let packages = workspace.packages().map(|(id, package)| (&package.dir, Self::Package(id)));
+        let spaces = terms::configured_spaces(workspace)
+            .flat_map(|(id, space)| space.paths.iter().map(move |path| (path, Self::Space(id))));
+        (packages.chain(spaces))
+            .filter(|(dir, _)| !dir.as_str().is_empty() && dir.relative(folder.as_str()).is_some())
+            .max_by_key(|(dir, level)| (dir.as_str().len(), *level))
+            .map(|(_, level)| level)
     }
 
     /// Its folder. That of a space is its first path.

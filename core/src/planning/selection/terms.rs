@@ -23,12 +23,12 @@ pub struct Terms {
 
 /// A term that matches no package.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("--{kind} {term:?} matches no {miss}")]
+#[error("--{kind} {term:?} matches no {explanation}")]
 pub struct SelectionError {
     kind: Kind,
     term: String,
     /// What it does not match, what it could have, and what to write instead.
-    miss: String,
+    explanation: String,
 }
 
 impl Terms {
@@ -86,8 +86,8 @@ impl Kind {
             .map(|(id, _)| id)
             .collect();
         if packages.is_empty() {
-            let miss = self.explain_miss(workspace, term);
-            return Err(SelectionError { kind: self, term: term.into(), miss });
+            let explanation = self.explain_mismatch(workspace, term);
+            return Err(SelectionError { kind: self, term: term.into(), explanation });
         }
         Ok(packages)
     }
@@ -112,7 +112,7 @@ impl Kind {
         }
     }
 
-    fn explain_miss(self, workspace: &Workspace, term: &str) -> String {
+    fn explain_mismatch(self, workspace: &Workspace, term: &str) -> String {
         let matching = |kind: Self| {
             kind.names(workspace).into_iter().filter(|name| glob::matches_any_case(term, name))
         };
@@ -124,7 +124,7 @@ impl Kind {
 
         let names = self.names(workspace);
         let listed = if names.is_empty() { "none".into() } else { names.join(", ") };
-        let miss = match self {
+        let explanation = match self {
             Self::Package => format!("package (discovered: {listed})"),
             Self::Space => format!("configured space (configured: {listed})"),
             Self::Group => format!("versioning group (configured: {listed})"),
@@ -132,11 +132,11 @@ impl Kind {
         let other = Self::ALL.into_iter().find_map(|kind| Some((kind, matching(kind).next()?)));
         match (other, suggest::nearest(term, names)) {
             (Some((kind, name)), _) => {
-                let noun = if kind == Self::Group { "versioning group" } else { kind.word() };
-                format!("{miss}; {name} is a {noun}, select it with --{kind}")
+                let versioning = if kind == Self::Group { "versioning " } else { "" };
+                format!("{explanation}; {name} is a {versioning}{kind}, select it with --{kind}")
             }
-            (None, Some(near)) => format!("{miss}; did you mean {near:?}?"),
-            (None, None) => miss,
+            (None, Some(near)) => format!("{explanation}; did you mean {near:?}?"),
+            (None, None) => explanation,
         }
     }
 
@@ -146,19 +146,15 @@ impl Kind {
             _ => format!("{self}s {}", names.join(", ")),
         }
     }
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::Package => "package",
-            Self::Space => "space",
-            Self::Group => "group",
-        }
-    }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.word())
+        f.pad(match self {
+            Self::Package => "package",
+            Self::Space => "space",
+            Self::Group => "group",
+        })
     }
 }
 

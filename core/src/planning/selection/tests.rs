@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::history::History;
 use crate::model::workspace::{
-    Dependency, DependencyKind, Package, SharedNumbers, Space, Versioning,
+    Dependency, DependencyKind, Package, SharedNumbers, Space, SpaceId, Versioning,
 };
 use crate::planning::plan::{Plan, Planned, SplitGroup, State, plan};
 

@@ -11,6 +11,7 @@ use crate::model::history::CommitIndex;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{BelowOne, DependencyKind, Versioning};
 use crate::planning::plan::State;
+use crate::planning::plan::releases::{Ancestry, Windows, tags};
 use crate::testing::seeded;
 
 fn set_format(repo: &mut Repo, format: &str) {
@@ -251,15 +252,9 @@ fn the_longest_window_is_newer_than_what_a_shorter_one_adds() {
     repo.tag("app@1.0.0 ui@1.0.0");
     repo.history.commit_on(&[left, right], "fix(app): merge", &[]);
 
-    let releases =
-        crate::planning::plan::tags::read(&repo.workspace, &repo.history, &mut <_>::default());
-    let ancestry = crate::planning::plan::ancestry::Ancestry::new(&repo.history, <_>::default());
-    let union = crate::planning::plan::windows::Windows::new(
-        &ancestry,
-        &releases.unwrap(),
-        &<_>::default(),
-    )
-    .union();
+    let releases = tags::read(&repo.workspace, &repo.history, &mut <_>::default());
+    let ancestry = Ancestry::new(&repo.history, <_>::default());
+    let union = Windows::new(&ancestry, &releases.unwrap(), &<_>::default()).union();
     assert_eq!(union, [0, 2, 3, 1].map(CommitIndex));
 }
 

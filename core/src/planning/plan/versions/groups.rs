@@ -1,0 +1,301 @@
+//! Versions the packages that share the leading numbers of their version.
+//!
+//! A group is planned as one combined package that sums up its members. If that changes a shared
+//! number, the group *moves* and the members take its version. Otherwise each member is versioned on
+//! its own, and those that lag are brought up to the shared numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::control::Precedence;
+use super::{channels, next_version};
+use crate::base::code::Code;
+use crate::base::name::{GroupName, PackageName};
+use crate::base::version::{Channel, Version, core_of};
+use crate::model::workspace::{BelowOne, PackageId, SharedNumbers, Versioning, Workspace};
+use crate::planning::plan::releases::tags::LastRelease;
+use crate::planning::plan::{Diagnostics, PackageDraft, Pin, comma_list};
+
+#[derive(Debug, Clone, Copy)]
+struct Member {
+    id: PackageId,
+    numbers: SharedNumbers,
+    is_sparse: bool,
+}
+
+struct Group<'a> {
+    name: &'a GroupName,
+    precedence: &'a Precedence<'a>,
+    /// In plan order.
+    members: Vec<Member>,
+    /// The most that a member shares.
+    numbers: SharedNumbers,
+}
+
+/// Gives every package its next version, alone or with its group.
+pub(crate) fn choose_versions(
+    workspace: &Workspace,
+    order: &[PackageId],
+    precedence: &Precedence,
+    drafts: &mut [PackageDraft],
+    diagnostics: &mut Diagnostics,
+) {
+    let mut groups = BTreeMap::new();
+    for &id in order {
+        let draft = &mut drafts[id.0];
+        channels::stay_unless_due(draft);
+        let (Versioning::Shared { group: name, numbers, is_sparse }, true) =
+            (&workspace[id].versioning, draft.is_versioned)
+        else {
+            next_version::lower_bumps(draft, &draft.previous().clone());
+            choose_alone(draft, diagnostics);
+            continue;
+        };
+        let (numbers, is_sparse) = (*numbers, *is_sparse);
+        let group = groups.entry(workspace.group_of(id)).or_insert(Group {
+            name,
+            precedence,
+            members: Vec::new(),
+            numbers,
+        });
+        group.members.push(Member { id, numbers, is_sparse });
+        group.numbers = group.numbers.max(numbers);
+    }
+    for group in groups.values() {
+        group.choose(drafts, diagnostics);
+    }
+}
+
+fn choose_alone(draft: &mut PackageDraft, diagnostics: &mut Diagnostics) {
+    // The failure is among the findings, and the rest of the plan is still worth showing.
+    let _ = next_version::choose(draft, diagnostics);
+}
+
+impl Group<'_> {
+    fn choose(&self, drafts: &mut [PackageDraft], diagnostics: &mut Diagnostics) {
+        let previous = self.members.iter().map(|member| drafts[member.id.0].previous());
+        if let Some(current) = previous.max().cloned() {
+            for member in &self.members {
+                next_version::lower_bumps(&mut drafts[member.id.0], &current);
+            }
+        }
+        let (mut combined, channels) = self.combine(drafts);
+        self.report_drift(&combined, drafts, diagnostics);
+        combined.pin = self.pin(&combined, drafts, diagnostics);
+        if next_version::choose(&mut combined, diagnostics).is_err() {
+            return;
+        }
+        if !self.moves(&combined) {
+            for member in &self.members {
+                choose_alone(&mut drafts[member.id.0], diagnostics);
+            }
+            if let Some(baseline) = &combined.baseline {
+                self.raise_to(
+                    &self.shared_part(baseline).min(baseline.clone()),
+                    drafts,
+                    diagnostics,
+                );
+            }
+            return;
+        }
+        if channels.len() > 1 {
+            let message = format!(
+                "the members ask for the channels {}, and the group takes {}; name one channel for all of them",
+                comma_list(&channels),
+                combined.channel
+            );
+            diagnostics.add(Code::W236, message).about(&combined.name);
+        }
+        self.move_with(&combined, drafts, diagnostics);
+    }
+
+    /// The group as one package, and the channels that its members want to go to.
+    fn combine(&self, drafts: &[PackageDraft]) -> (PackageDraft, Vec<Channel>) {
+        let members = || self.members.iter().map(|member| &drafts[member.id.0]);
+        let mut combined = PackageDraft::new(
+            PackageName::new(format!("group:{}", self.name)),
+            members().filter_map(|member| member.baseline.as_ref()).max().cloned(),
+            members().map(|member| &member.base).max().cloned(),
+        );
+        combined.has_stable_tag = members().any(|member| member.has_stable_tag);
+        combined.has_carried_correction = members().any(|member| member.has_carried_correction);
+        let mut rules = members().map(|member| member.below_one);
+        combined.below_one = rules.find(|rule| *rule != BelowOne::default()).unwrap_or_default();
+        let mut channels = Vec::new();
+        for member in members().filter(|member| !member.is_held) {
+            combined.bump = combined.bump.max(member.bump);
+            combined.fresh_bump = combined.fresh_bump.max(member.fresh_bump);
+            combined.has_new_work |= member.has_new_work;
+            let is_new = member.changes_channel() && member.channel != combined.old_channel;
+            if is_new && !channels.contains(&member.channel) {
+                channels.push(member.channel.clone());
+            }
+        }
+        combined.channel = channels.first().unwrap_or(&combined.old_channel).clone();
+        combined.branch = members().find_map(|member| member.branch.clone());
+        if let Some(branch) = combined.branch.as_ref().filter(|_| combined.is_changed()) {
+            combined.channel = branch.channel.clone();
+        }
+        let stated = members().filter_map(|member| member.stated.as_ref());
+        combined.stated = stated.max_by_key(|stated| stated.version()).cloned();
+        let taking_part =
+            self.members.iter().zip(members()).filter(|(member, draft)| {
+                !draft.is_held && (draft.is_changed() || !member.is_sparse)
+            });
+        combined.first = taking_part.filter_map(|(_, draft)| draft.first.clone()).max();
+        (combined, channels)
+    }
+
+    fn report_drift(
+        &self,
+        combined: &PackageDraft,
+        drafts: &[PackageDraft],
+        diagnostics: &mut Diagnostics,
+    ) {
+        if self.members.iter().any(|member| member.numbers != self.numbers) {
+            let message = "the members share different parts of the version, and the longest applies to all; give them one versioning mode";
+            diagnostics.add(Code::W237, message).about(&combined.name);
+        }
+        let highest = combined.previous();
+        for member in self.members.iter().filter(|member| !member.is_sparse) {
+            let draft = &drafts[member.id.0];
+            if let Some(own) = draft.baseline.as_ref().filter(|own| own.major != highest.major) {
+                let message = format!(
+                    "the package is at {own} and its group `{}` at {highest}; check that it belongs in the group, which takes it to that major version",
+                    self.name
+                );
+                diagnostics.add(Code::W233, message).about(&draft.name);
+            }
+        }
+    }
+
+    /// The newest of the members' pins that concern the shared numbers.
+    fn pin(
+        &self,
+        combined: &PackageDraft,
+        drafts: &[PackageDraft],
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Pin> {
+        let pins = self.members.iter().filter_map(|member| drafts[member.id.0].pin.as_ref());
+        let pins = pins.filter(|pin| self.concerns_all(&pin.version, combined));
+        let newest = pins.clone().min_by_key(|pin| pin.age)?;
+        let is_rival = |pin: &&Pin| {
+            pin.version != newest.version && !self.precedence.orders(newest.at, pin.at)
+        };
+        let rival = pins.clone().find(is_rival);
+        let versions: BTreeSet<&Version> = pins.map(|pin| &pin.version).collect();
+        if let Some(rival) = rival {
+            self.precedence.conflict(
+                (newest.at, rival.at),
+                "the version",
+                &combined.name,
+                diagnostics,
+            );
+        } else if versions.len() > 1 {
+            let message = format!(
+                "the members are pinned to {}, and the newest pin, {}, applies to all; one pin is enough for a group",
+                comma_list(versions),
+                newest.version
+            );
+            diagnostics.add(Code::W235, message).about(&combined.name).at(newest.commit);
+        }
+        Some(Pin { is_shared: false, ..newest.clone() })
+    }
+
+    fn moves(&self, combined: &PackageDraft) -> bool {
+        // A train that opened a new shared number is everybody's until it graduates.
+        let is_on_train =
+            combined.baseline.is_some() && self.concerns_all(&combined.base, combined);
+        combined.is_changed() && (self.concerns_all(&combined.next, combined) || is_on_train)
+    }
+
+    /// Whether going from the group's baseline to `version` is more than one member's own affair.
+    fn concerns_all(&self, version: &Version, combined: &PackageDraft) -> bool {
+        let zero = Version::new(0, 0, 0);
+        self.numbers == SharedNumbers::All
+            || self.shared_part(version)
+                != self.shared_part(combined.baseline.as_ref().unwrap_or(&zero))
+    }
+
+    /// The shared numbers of `version`, followed by zeros.
+    fn shared_part(&self, version: &Version) -> Version {
+        let Version { major, minor, patch, .. } = *version;
+        match self.numbers {
+            SharedNumbers::Major => Version::new(major, 0, 0),
+            SharedNumbers::MajorMinor => Version::new(major, minor, 0),
+            SharedNumbers::All => Version::new(major, minor, patch),
+        }
+    }
+
+    fn move_with(
+        &self,
+        combined: &PackageDraft,
+        drafts: &mut [PackageDraft],
+        diagnostics: &mut Diagnostics,
+    ) {
+        for member in &self.members {
+            let draft = &mut drafts[member.id.0];
+            if draft.is_held {
+                draft.next = combined.next.clone();
+                continue;
+            }
+            // The stable tag would mark the changes of a member that shares it as released.
+            let graduates_too = combined.graduates()
+                && draft.last_release != LastRelease::Tagged
+                && draft.is_on_train();
+            if !draft.is_changed() && draft.pin.is_none() && !graduates_too {
+                if member.is_sparse {
+                    continue;
+                }
+                self.ride(draft, &combined.next, diagnostics);
+            }
+            // Only another member's pin may overrule this one's.
+            if !combined.is_pinned() {
+                draft.rejected_pin = draft.pin.clone();
+            }
+            draft.move_to(combined.next.clone());
+            draft.bump = combined.bump;
+            draft.has_new_work |= combined.has_new_work;
+            draft.pinned_at = combined.pinned_at.or(draft.pinned_at);
+        }
+    }
+
+    /// Brings the members that lag up to `floor`, the lowest version with the group's numbers.
+    fn raise_to(
+        &self,
+        floor: &Version,
+        drafts: &mut [PackageDraft],
+        diagnostics: &mut Diagnostics,
+    ) {
+        for member in &self.members {
+            let draft = &mut drafts[member.id.0];
+            // Under `branches`, no version of another channel is released.
+            let is_on_channel =
+                draft.branch.as_ref().is_none_or(|branch| branch.channel == Channel::of(floor));
+            if draft.is_releasing() {
+                let reached = if is_on_channel { draft.next.clone() } else { core_of(&draft.next) };
+                if reached < *floor
+                    && self.numbers != SharedNumbers::All
+                    && let Ok(version) = next_version::on_branch(draft, floor, diagnostics)
+                {
+                    draft.move_to(version);
+                }
+            } else if is_on_channel
+                && !draft.is_held
+                && !member.is_sparse
+                && draft.baseline.as_ref().is_none_or(|own| own < floor)
+            {
+                self.ride(draft, floor, diagnostics);
+                draft.move_to(floor.clone());
+            }
+        }
+    }
+
+    fn ride(&self, draft: &mut PackageDraft, version: &Version, diagnostics: &mut Diagnostics) {
+        draft.rides = Some(self.numbers);
+        let message = format!(
+            "the package has no change of its own, and is released as {version} to keep up with the group `{}`",
+            self.name
+        );
+        diagnostics.add(Code::W234, message).about(&draft.name);
+    }
+}
