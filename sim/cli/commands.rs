@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use sim::{
-    Choices, Detail, Family, Fault, Flaw, Limits, Mark, Misfit, Mix, Scenario, Scope, Showing,
-    Tally, Trace, parallel,
+    Bug, Choices, Detail, Family, Fault, Limits, Mark, ReplayMismatch, Scenario, ScenarioResult,
+    Scope, SeedMix, SwarmResult, Trace, parallel,
 };
 
-use crate::names::Origin;
+use crate::names::CaseName;
 
 /// Why a command could not give a verdict.
 pub(crate) enum Error {
@@ -38,9 +38,9 @@ pub(crate) fn list(out: &mut dyn Write) -> Passed {
 }
 
 pub(crate) fn tour(out: &mut dyn Write, scenarios: &[Scenario]) -> Passed {
-    let mut surprises = 0;
+    let mut mismatches = 0;
     for scenario in scenarios {
-        let Showing { trace, surprise } = scenario.show();
+        let ScenarioResult { trace, mismatch } = scenario.run();
         write!(
             out,
             "{}\n  {}\n\n{}\n",
@@ -48,23 +48,23 @@ pub(crate) fn tour(out: &mut dyn Write, scenarios: &[Scenario]) -> Passed {
             scenario.story,
             trace.timeline(Detail::Story)
         )?;
-        match (&surprise, &trace.violation) {
+        match (&mismatch, &trace.violation) {
             (None, None) => writeln!(out, "  ok: every invariant holds")?,
             (None, Some(violation)) => writeln!(out, "  known counterexample to {violation}")?,
-            (Some(surprise), None) => writeln!(out, "  FAILED: {surprise}")?,
+            (Some(mismatch), None) => writeln!(out, "  FAILED: {mismatch}")?,
             (Some(_), Some(violation)) => writeln!(out, "  FAILED {violation}")?,
         }
-        if surprise.is_some() {
-            surprises += 1;
+        if mismatch.is_some() {
+            mismatches += 1;
             writeln!(out, "  replay: {}", trace.replay_command())?;
         }
         writeln!(out)?;
     }
     if scenarios.len() > 1 {
-        let (all, expected) = (scenarios.len(), scenarios.len() - surprises);
+        let (all, expected) = (scenarios.len(), scenarios.len() - mismatches);
         writeln!(out, "{expected} of {all} scenarios went as told. `--help` lists the searches.")?;
     }
-    Ok(surprises == 0)
+    Ok(mismatches == 0)
 }
 
 pub(crate) fn check(
@@ -82,7 +82,7 @@ pub(crate) fn check(
         "searching{}",
         if cfg!(debug_assertions) { ", slowly without --release" } else { "" }
     ));
-    let surveys = parallel::map(parallel::cores(), scopes, |scope| {
+    let results = parallel::map(parallel::cores(), scopes, |scope| {
         let (limits, started) =
             (Limits { faults: faults.unwrap_or(scope.faults), states }, Instant::now());
         (limits.faults, scope.check(limits), started.elapsed())
@@ -90,25 +90,25 @@ pub(crate) fn check(
     progress(format_args!(""));
 
     let (mut marks, mut is_complete, mut is_sound) = (BTreeSet::new(), true, true);
-    for (scope, (faults, survey, took)) in scopes.iter().zip(surveys) {
-        let extent = match survey.complete_to {
-            _ if survey.counterexample.is_some() => "VIOLATED".into(),
+    for (scope, (faults, result, took)) in scopes.iter().zip(results) {
+        let extent = match result.complete_to {
+            _ if result.counterexample.is_some() => "VIOLATED".into(),
             Some(reached) if reached == faults => "complete".into(),
             Some(reached) => format!("capped (complete to {reached} of them)"),
             None => "capped".into(),
         };
         let (name, bounds) = (scope.name, bounds(scope, faults));
-        writeln!(out, "{name:<14} {bounds}: {extent}, {} states, {took:.1?}", survey.states)?;
-        is_complete &= survey.complete_to == Some(faults);
-        marks.extend(survey.marks);
-        if let Some(trace) = survey.counterexample {
+        writeln!(out, "{name:<14} {bounds}: {extent}, {} states, {took:.1?}", result.states)?;
+        is_complete &= result.complete_to == Some(faults);
+        marks.extend(result.marks);
+        if let Some(trace) = result.counterexample {
             is_sound = false;
-            tell_failure(out, &trace)?;
+            print_failure(out, &trace)?;
         }
     }
     writeln!(out, "\nfaults: {}", names(Fault::ALL.iter().map(|fault| fault.name())))?;
     let reaches_all =
-        tell_marks(out, &marks, Mix::Only(scopes.first().map_or(family, Scope::family)))?;
+        print_marks(out, &marks, SeedMix::Only(scopes.first().map_or(family, Scope::family)))?;
     // Only the whole check is meant to reach everything.
     let has_gap = is_complete && chosen.is_empty() && faults.is_none() && !reaches_all;
     let verdict = match (is_sound, has_gap, is_complete) {
@@ -121,57 +121,61 @@ pub(crate) fn check(
     Ok(is_sound && !has_gap)
 }
 
-pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, mix: Mix) -> Passed {
+pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, mix: SeedMix) -> Passed {
     let too_far = || Error::Usage(format!("--from plus --seeds must be at most {}", u64::MAX));
     let (end, cores) = (from.checked_add(seeds).ok_or_else(too_far)?, parallel::cores());
-    let (started, mut tenths_told) = (Instant::now(), 0);
-    let tally = sim::swarm(from..end, mix, cores, |tally| {
-        let line = format_args!("{} of {seeds} seeds, {} releases", tally.seeds, tally.releases);
+    let (started, mut tenths_logged) = (Instant::now(), 0);
+    let totals = sim::swarm(from..end, mix, cores, |totals| {
+        let line = format_args!("{} of {seeds} seeds, {} releases", totals.seeds, totals.releases);
         progress(line);
         // A log gets ten lines, however long it takes.
-        let tenths = u128::from(tally.seeds) * 10 / u128::from(seeds);
-        if !io::stderr().is_terminal() && std::mem::replace(&mut tenths_told, tenths) < tenths {
+        let tenths = u128::from(totals.seeds) * 10 / u128::from(seeds);
+        if !io::stderr().is_terminal() && std::mem::replace(&mut tenths_logged, tenths) < tenths {
             let _ = writeln!(io::stderr(), "{line}");
         }
     });
     progress(format_args!(""));
 
-    let Tally { runs, releases, faults, .. } = tally;
+    let SwarmResult { runs, releases, faults, .. } = totals;
     let took = started.elapsed();
     let rate = u128::from(releases) * 1_000_000 / (took.as_micros() * cores as u128).max(1);
-    writeln!(out, "seeds {from} to {}: {runs} runs, {faults} faults", from + tally.seeds - 1)?;
+    writeln!(out, "seeds {from} to {}: {runs} runs, {faults} faults", from + totals.seeds - 1)?;
     writeln!(
         out,
         "{releases} whole releases in {took:.1?} on {cores} cores: {rate} a second per core"
     )?;
-    tell_marks(out, &tally.marks, mix)?;
-    for seed in &tally.unrepeatable {
+    print_marks(out, &totals.marks, mix)?;
+    for seed in &totals.unrepeatable {
         writeln!(out, "\nFAILED: {seed} did something else when it was run again")?;
     }
-    if let Some(first) = tally.violating.first() {
+    if let Some(first) = totals.violating.first() {
         writeln!(
             out,
             "\n{} seeds break an invariant. The first is {}, shrunk:",
-            tally.violating.len(),
+            totals.violating.len(),
             first.case()
         )?;
-        tell_failure(out, &first.trace().shrunk())?;
+        print_failure(out, &first.trace().shrunk())?;
     }
-    if tally.is_clean() {
+    if totals.is_clean() {
         writeln!(out, "\nok: every invariant holds")?;
     }
-    Ok(tally.is_clean())
+    Ok(totals.is_clean())
 }
 
-pub(crate) fn replay(out: &mut dyn Write, origin: &Origin, choices: Option<&Choices>) -> Passed {
-    let case = origin.case();
-    let trace = match (origin, choices) {
-        (Origin::Seed(seed), None) => Ok(seed.trace()),
-        (Origin::Scenario(scenario), None) => Ok(scenario.show().trace),
-        (Origin::Mutant(flaw), None) if let Some(trace) = flaw.hunt() => Ok(trace),
+pub(crate) fn replay(
+    out: &mut dyn Write,
+    case_name: &CaseName,
+    choices: Option<&Choices>,
+) -> Passed {
+    let case = case_name.case();
+    let trace = match (case_name, choices) {
+        (CaseName::Seed(seed), None) => Ok(seed.trace()),
+        (CaseName::Scenario(scenario), None) => Ok(scenario.run().trace),
+        (CaseName::Mutant(bug), None) if let Some(trace) = bug.find_counterexample() => Ok(trace),
         _ => Trace::replay(&case, choices.unwrap_or(&Choices::default())),
     };
-    let trace = trace.map_err(|Misfit { step }| {
+    let trace = trace.map_err(|ReplayMismatch { step }| {
         Error::Usage(format!("step {step} has no such move; replay with the code and the case that printed these choices"))
     })?;
     write!(out, "{case}\n\n{}\ndigest {:016x}\n", trace.timeline(Detail::Steps), trace.digest())?;
@@ -183,25 +187,25 @@ pub(crate) fn replay(out: &mut dyn Write, origin: &Origin, choices: Option<&Choi
 }
 
 pub(crate) fn mutants(out: &mut dyn Write) -> Passed {
-    let traces = parallel::map(parallel::cores(), Flaw::ALL, |flaw| flaw.hunt());
+    let traces = parallel::map(parallel::cores(), Bug::ALL, |bug| bug.find_counterexample());
     let mut caught = 0;
-    for (flaw, trace) in Flaw::ALL.iter().zip(&traces) {
+    for (bug, trace) in Bug::ALL.iter().zip(&traces) {
         match trace.as_ref().and_then(|trace| Some((trace, trace.violation.as_ref()?))) {
             // Another violation is another bug, which hides the planted one.
-            Some((trace, violation)) if violation.invariant != flaw.breaks() => {
-                writeln!(out, "{flaw}")?;
-                tell_failure(out, trace)?;
+            Some((trace, violation)) if violation.invariant != bug.breaks() => {
+                writeln!(out, "{bug}")?;
+                print_failure(out, trace)?;
             }
             Some((trace, violation)) => {
                 caught += 1;
                 let (timeline, replay) = (trace.timeline(Detail::Story), trace.replay_command());
                 writeln!(
                     out,
-                    "{flaw}\n\n{timeline}\n  caught by {violation}\n  replay: {replay}\n"
+                    "{bug}\n\n{timeline}\n  caught by {violation}\n  replay: {replay}\n"
                 )?;
             }
             None => {
-                writeln!(out, "{flaw}\n\n  SURVIVED: {} should have caught it\n", flaw.breaks())?;
+                writeln!(out, "{bug}\n\n  SURVIVED: {} should have caught it\n", bug.breaks())?;
             }
         }
     }
@@ -214,16 +218,17 @@ fn bounds(scope: &Scope, faults: usize) -> String {
     format!("{}, up to {faults} fault{}", scope.describe(), if faults == 1 { "" } else { "s" })
 }
 
-fn tell_failure(out: &mut dyn Write, trace: &Trace) -> io::Result<()> {
+fn print_failure(out: &mut dyn Write, trace: &Trace) -> io::Result<()> {
     writeln!(out, "\n{}", trace.timeline(Detail::Story))?;
     trace.violation.iter().try_for_each(|violation| writeln!(out, "  FAILED {violation}"))?;
     writeln!(out, "  replay: {}\n", trace.replay_command())
 }
 
 /// Says which marks of workers, or else of the lock, were reached, and gives whether all were.
-fn tell_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, mix: Mix) -> io::Result<bool> {
-    let wanted =
-        Mark::ALL.iter().filter(|mark| [Mix::Usual, Mix::Only(mark.family())].contains(&mix));
+fn print_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, mix: SeedMix) -> io::Result<bool> {
+    let wanted = Mark::ALL
+        .iter()
+        .filter(|mark| [SeedMix::Usual, SeedMix::Only(mark.family())].contains(&mix));
     let (reached, missed): (Vec<&Mark>, _) = wanted.partition(|mark| marks.contains(mark));
     let (count, all) = (reached.len(), reached.len() + missed.len());
     let [reached, missed] =

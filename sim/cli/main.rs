@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::Error;
-use names::Origin;
-use sim::{Choices, Family, Limits, Mix, Scenario, Scope};
+use names::CaseName;
+use sim::{Choices, Family, Limits, Scenario, Scope, SeedMix};
 
 /// Runs dispat's protocols in a simulated world, under faults, and judges their effects.
 ///
@@ -65,8 +65,8 @@ enum Command {
     /// Run one execution again, step by step
     Replay {
         /// `seed:N`, `pool:N`, `lock:N`, `scope:NAME`, `mutant:NAME` or `scenario:NAME`
-        #[arg(value_parser = names::origin)]
-        case: Origin,
+        #[arg(value_parser = names::case_name)]
+        case: CaseName,
         /// The choices that were printed with a failure [default: the case's own]
         choices: Option<Choices>,
     },
@@ -90,12 +90,10 @@ fn main() -> ExitCode {
             };
             commands::check(out, &scopes, faults.map(usize::from), max_states, family)
         }
-        Some(Command::Swarm { seeds, from, workers }) => commands::swarm(
-            out,
-            seeds,
-            from,
-            if workers { Mix::Only(Family::Workers) } else { Mix::Usual },
-        ),
+        Some(Command::Swarm { seeds, from, workers }) => {
+            let mix = if workers { SeedMix::Only(Family::Workers) } else { SeedMix::Usual };
+            commands::swarm(out, seeds, from, mix)
+        }
         Some(Command::Replay { case, choices }) => commands::replay(out, &case, choices.as_ref()),
         Some(Command::Mutants) => commands::mutants(out),
     };

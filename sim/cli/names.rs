@@ -1,35 +1,35 @@
 //! Finding scenarios, scopes and cases by name.
 
-use sim::{Case, Family, Flaw, Scenario, Scope, Seed};
+use sim::{Bug, Case, Family, Scenario, Scope, Seed};
 
 /// Where an execution comes from.
 #[derive(Clone)]
-pub(crate) enum Origin {
+pub(crate) enum CaseName {
     Seed(Seed),
     Scope(Scope),
-    Mutant(Flaw),
+    Mutant(Bug),
     Scenario(Scenario),
 }
 
-impl Origin {
+impl CaseName {
     pub(crate) fn case(&self) -> Case {
         match self {
             Self::Seed(seed) => seed.case(),
             Self::Scope(scope) => scope.case(),
-            Self::Mutant(flaw) => flaw.case(),
+            Self::Mutant(bug) => bug.case(),
             Self::Scenario(scenario) => scenario.case(),
         }
     }
 }
 
-pub(crate) fn origin(text: &str) -> Result<Origin, String> {
+pub(crate) fn case_name(text: &str) -> Result<CaseName, String> {
     match text.split_once(':').unwrap_or(("seed", text)) {
         (kind, number) if let (Some(family), Ok(number)) = (family(kind), number.parse()) => {
-            Ok(Origin::Seed(Seed { number, family }))
+            Ok(CaseName::Seed(Seed { number, family }))
         }
-        ("scope", name) => scope(name).map(Origin::Scope),
-        ("mutant", name) => find(Flaw::ALL, |flaw| flaw.name(), name).map(Origin::Mutant),
-        ("scenario", name) => scenario(name).map(Origin::Scenario),
+        ("scope", name) => scope(name).map(CaseName::Scope),
+        ("mutant", name) => find(Bug::ALL, |bug| bug.name(), name).map(CaseName::Mutant),
+        ("scenario", name) => scenario(name).map(CaseName::Scenario),
         _ => {
             Err("expected seed:N, pool:N, lock:N, scope:NAME, mutant:NAME or scenario:NAME".into())
         }

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::base::name::{BranchName, LOCK_TAG, RefName, RemoteName, RepoPath, TagName};
+use crate::refs::{RefKind, is_lock};
+use dispat_core::base::name::{BranchName, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::ports::{
@@ -17,7 +18,7 @@ use dispat_core::ports::{
 use dispat_core::protocols::mail::Work;
 
 use crate::git::WorkTree;
-use crate::mail::{Object, Posting, Word};
+use crate::mail::{BranchUpdate, MessageKind, Object};
 use crate::mark::Mark;
 use crate::project::Package;
 use crate::shared::Shared;
@@ -41,7 +42,7 @@ pub(crate) enum Request {
     Pause,
     Tips(String),
     Fetch(BranchName),
-    Post(Vec<Posting>),
+    UpdateBranches(Vec<BranchUpdate>),
     Run(Job),
     Step(Step),
 }
@@ -110,12 +111,12 @@ pub(crate) enum Step {
     Commit(Vec<RepoPath>, String),
     Tag(NewTag),
     ReadFiles,
-    Write(Writing),
+    Write(FileChanges),
 }
 
 /// A change of the files of a process: folders that go, and then files that come.
 #[derive(Debug, Default, Hash)]
-pub(crate) struct Writing {
+pub(crate) struct FileChanges {
     pub(crate) removed: Vec<RepoPath>,
     pub(crate) added: Vec<(RepoPath, Arc<[u8]>)>,
 }
@@ -156,15 +157,15 @@ pub(crate) enum Reply {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Topic {
     /// A process, or the world, as a whole.
-    Whole,
+    Process,
     Timer,
     TakeLease,
     ReturnLease,
     PushLock,
     ReadLock,
     DeleteLock,
-    Read(Kept),
-    Write(Kept),
+    Read(RefKind),
+    Write(RefKind),
     ReadRefs,
     WriteRefs,
     Download,
@@ -182,34 +183,12 @@ pub(crate) enum Topic {
     ListMail,
     FetchMail,
     /// A message about some kind of work.
-    Post(Work, Word),
+    Message(Work, MessageKind),
     /// The source or the inputs of a task.
-    Ship,
+    SendFiles,
     DeleteMail,
     /// A step that nothing outside its process depends on.
-    Chore,
-}
-
-/// What a ref of dispat's own is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Kept {
-    Ledger,
-    RunLease,
-    NamedLock,
-    Record,
-}
-
-impl Kept {
-    pub(crate) fn of(name: &RefName) -> Option<Self> {
-        let rest = name.as_str().strip_prefix("refs/dispat/")?;
-        match rest.split_once('/').map_or(rest, |(folder, _)| folder) {
-            "ledger" => Some(Self::Ledger),
-            "leases" => Some(Self::RunLease),
-            "locks" => Some(Self::NamedLock),
-            "runs" => Some(Self::Record),
-            _ => None,
-        }
-    }
+    LocalStep,
 }
 
 impl Request {
@@ -217,7 +196,7 @@ impl Request {
         match self {
             Self::Sleep(_) => Topic::Timer,
             Self::Read(name) if is_lock(name) => Topic::ReadLock,
-            Self::Read(name) => Kept::of(name).map_or(Topic::ReadRefs, Topic::Read),
+            Self::Read(name) => RefKind::of(name).map_or(Topic::ReadRefs, Topic::Read),
             Self::List(_) | Self::ReadAll(_) => Topic::ReadRefs,
             Self::Download(_) => Topic::Download,
             Self::Run(Job::Verify(..)) => Topic::Verify,
@@ -227,19 +206,19 @@ impl Request {
                 Some(Swap { new: None, .. }) => Topic::DeleteLock,
                 None => swaps
                     .first()
-                    .and_then(|swap| Kept::of(&swap.name))
+                    .and_then(|swap| RefKind::of(&swap.name))
                     .map_or(Topic::WriteRefs, Topic::Write),
             },
             Self::Push(_) => Topic::PushRecords,
             Self::Pause => Topic::Poll,
             Self::Tips(_) => Topic::ListMail,
             Self::Fetch(_) => Topic::FetchMail,
-            Self::Post(postings) => match postings.first() {
-                Some(Posting { branch, new: Some(new), .. }) => match new.word() {
-                    Some((kind, word)) if !branch.as_str().contains("-relay-") => {
-                        Topic::Post(kind, word)
+            Self::UpdateBranches(updates) => match updates.first() {
+                Some(BranchUpdate { branch, new: Some(new), .. }) => match new.kind() {
+                    Some((work, kind)) if !branch.as_str().contains("-relay-") => {
+                        Topic::Message(work, kind)
                     }
-                    _ => Topic::Ship,
+                    _ => Topic::SendFiles,
                 },
                 _ => Topic::DeleteMail,
             },
@@ -252,7 +231,7 @@ impl Request {
             Self::Step(Step::Changelog(_)) => Topic::Changelog,
             Self::Step(Step::Commit(..)) => Topic::Commit,
             Self::Step(Step::Tag(_)) => Topic::Tag,
-            Self::Step(_) => Topic::Chore,
+            Self::Step(_) => Topic::LocalStep,
         }
     }
 
@@ -266,24 +245,15 @@ impl Request {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        matches!(self, Self::Swap(_) | Self::Push(_) | Self::Post(_))
+        matches!(self, Self::Swap(_) | Self::Push(_) | Self::UpdateBranches(_))
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.is_write()
-            || matches!(
-                self,
-                Self::Read(_)
-                    | Self::List(_)
-                    | Self::ReadAll(_)
-                    | Self::Download(_)
-                    | Self::Tips(_)
-                    | Self::Fetch(_)
-            )
+        !matches!(self, Self::Sleep(_) | Self::Pause | Self::Run(_) | Self::Step(_))
     }
 
     pub(crate) fn is_mail(&self) -> bool {
-        matches!(self, Self::Tips(_) | Self::Fetch(_) | Self::Post(_))
+        matches!(self, Self::Tips(_) | Self::Fetch(_) | Self::UpdateBranches(_))
     }
 
     pub(crate) fn publication(&self) -> Option<&Publication> {
@@ -292,10 +262,6 @@ impl Request {
             _ => None,
         }
     }
-}
-
-pub(crate) fn is_lock(name: &RefName) -> bool {
-    name.as_str().strip_prefix(RefName::TAGS).is_some_and(|tag| tag.starts_with(LOCK_TAG))
 }
 
 /// What a process sees when it is next run.

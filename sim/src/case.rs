@@ -4,6 +4,7 @@ mod nodes;
 mod operator;
 mod workloads;
 
+use std::borrow::Cow;
 use std::rc::Rc;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -30,14 +31,16 @@ use dispat_core::runtime::runs::RunStores;
 use dispat_core::services::pool::Workers;
 use futures::FutureExt;
 
-use crate::call::{Exit, Kept, Output, Status};
+use crate::bug::Bug;
+use crate::buggy_ports::BuggyPorts;
+use crate::call::{Exit, Output, Status};
 use crate::executor::Program;
-use crate::flaw::{Flaw, Flawed};
 use crate::mail::SECRET;
 use crate::mark::Mark;
-use crate::ports::{Member, Ports, Private};
+use crate::ports::{MemberRemote, Ports, PrivateRefs};
 use crate::project::Project;
-use crate::setup::{Keeping, Pid, Role, Setup, Workload};
+use crate::refs::RefKind;
+use crate::setup::{Pid, RemoteState, Role, Setup, Workload};
 
 /// All that an execution depends on besides the scheduler's choices.
 #[derive(Debug, Clone)]
@@ -46,37 +49,62 @@ pub struct Case {
     pub(crate) name: String,
     pub(crate) setup: Setup,
     /// The bug that is planted in the ports of every release, or of every worker.
-    pub(crate) flaw: Option<Flaw>,
+    pub(crate) bug: Option<Bug>,
 }
 
 impl Case {
     pub(crate) fn program(&self) -> Program {
-        let mut alone = self.setup.project.workspace();
-        alone.run.takes_over = self.setup.takes_over;
-        alone.run.state.keeps_ledger = self.setup.keeping != Keeping::Lock;
-        if !self.setup.keeping.has_heartbeats() {
-            // Too long for a heartbeat, and shorter than a clock is ever ahead.
-            alone.run.state.lease_ttl = Duration::from_hours(20);
-        }
-        let pooled = self.setup.pool.map(|pool| nodes::configure(&self.setup, pool, alone.clone()));
-        let shared = Rc::new((self.clone(), alone, pooled));
+        let shared = Rc::new((self.clone(), self.workspace()));
         Rc::new(move |pid, ports| {
             let shared = Rc::clone(&shared);
             async move {
-                let (case, alone, pooled) = &*shared;
-                let pooled = pooled.as_ref().filter(|_| case.setup.role(pid) != Role::Rerun);
-                let fleet = (!case.setup.fleets.is_empty())
-                    .then(|| Project::fleet(alone, &case.members(pid)));
-                case.run(fleet.as_ref().or(pooled).unwrap_or(alone), pid, ports).await
+                let (case, whole) = &*shared;
+                let start = async |release: Release<'_>| case.release(release, &ports).await;
+                case.run(&case.workspace_of(pid, whole), pid, &ports, start).await
             }
             .boxed_local()
         })
     }
 
+    /// The whole project in one repository, without workers.
+    pub(crate) fn workspace(&self) -> Workspace {
+        let mut workspace = self.setup.project.workspace();
+        workspace.run.takes_over = self.setup.takes_over;
+        workspace.run.state.keeps_ledger = self.setup.remote_state != RemoteState::Lock;
+        if !self.setup.remote_state.has_heartbeats() {
+            // Too long for a heartbeat, and shorter than a clock is ever ahead.
+            workspace.run.state.lease_ttl = Duration::from_hours(20);
+        }
+        workspace
+    }
+
+    /// The `whole` project as `pid` has it configured.
+    pub(crate) fn workspace_of<'a>(&self, pid: Pid, whole: &'a Workspace) -> Cow<'a, Workspace> {
+        match self.setup.pool.filter(|_| self.setup.role(pid) != Role::Rerun) {
+            _ if !self.setup.fleets.is_empty() => {
+                Cow::Owned(Project::fleet(whole, &self.members(pid)))
+            }
+            Some(pool) => Cow::Owned(nodes::configure(&self.setup, pool, whole.clone())),
+            None => Cow::Borrowed(whole),
+        }
+    }
+
+    /// Runs `release` on the history of the clone behind `ports`.
+    pub(crate) async fn release(&self, release: Release<'_>, ports: &Ports) -> Report {
+        let plan = async |view: &HistoryView| {
+            let mut history = ports.load_history(release.workspace, view).await?;
+            if self.bug == Some(Bug::OverlookedCommit) {
+                history.commits[0].message = "chore: nothing".into();
+            }
+            Ok(plan(release.workspace, &history))
+        };
+        Box::pin(release.run(plan)).await
+    }
+
     /// The repositories of `pid`, in the order in which it locks them.
     fn members(&self, pid: Pid) -> Vec<usize> {
         let mut members: Vec<_> = self.setup.members(pid).collect();
-        if pid == Pid::B && (self.setup.has_opposite_orders || self.flaw == Some(Flaw::OwnOrder)) {
+        if pid == Pid::B && (self.setup.has_opposite_orders || self.bug == Some(Bug::OwnOrder)) {
             members.reverse();
         }
         members
@@ -91,14 +119,21 @@ impl Case {
         }
     }
 
-    async fn run(&self, workspace: &Workspace, pid: Pid, ports: Ports) -> Exit {
+    /// Runs the process `pid`. If that is a release, `start` is given it to run.
+    pub(crate) async fn run(
+        &self,
+        workspace: &Workspace,
+        pid: Pid,
+        ports: &Ports,
+        start: impl AsyncFnOnce(Release<'_>) -> Report,
+    ) -> Exit {
         let role = self.setup.role(pid);
         let owner = self.owner(workspace, pid);
-        let flaw = self.flaw.filter(|flaw| {
-            role != Role::Operator && flaw.is_of_workers() == (role == Role::Worker)
-        });
-        let flawed = flaw.map(|flaw| Flawed::new(ports.clone(), flaw));
-        let wrapped: &dyn Wrapped = flawed.as_ref().map_or(&ports, |flawed| flawed);
+        let bug = self
+            .bug
+            .filter(|bug| role != Role::Operator && bug.is_of_workers() == (role == Role::Worker));
+        let buggy = bug.map(|bug| BuggyPorts::new(ports.clone(), bug));
+        let wrapped: &dyn Wrapped = buggy.as_ref().map_or(ports, |buggy| buggy);
         let in_doubt = Mutex::new(Vec::new());
         let events = |place: Place<'_>, event: Event<'_>| {
             let Some(mark) = Mark::of(event) else { return };
@@ -123,7 +158,7 @@ impl Case {
         };
         let (name, machine) = (&NodeName::new(self.setup.name(pid)), &Machine::default());
         if role == Role::Worker {
-            return Box::pin(nodes::serve(context, self.setup.capacity(), name, wrapped, &ports))
+            return Box::pin(nodes::serve(context, self.setup.capacity(), name, wrapped, ports))
                 .await;
         }
         let (mailboxes, routes): (&[&dyn Mailbox], _) = (&[wrapped], &[0; 3]);
@@ -134,19 +169,19 @@ impl Case {
             machine,
             mailboxes,
             routes,
-            outputs: &ports,
-            sources: &ports,
+            outputs: ports,
+            sources: ports,
         };
         let workers = workspace.run.execution.as_ref().map(workers);
-        let [shared, local] = [self.setup.keeping, Keeping::Lock]
-            .map(|keeping| Private::new(wrapped, private(keeping)));
+        let [shared, local] = [self.setup.remote_state, RemoteState::Lock]
+            .map(|remote_state| PrivateRefs::new(wrapped, private(remote_state)));
         let store = |refs| {
             let (name, timeout) = (&workspace.entry().commit.remote, workspace.run.lock_timeout);
             let remote = Remote { name, refs, clock: wrapped, timeout };
             StateStore { remote, prefix: &workspace.run.state.ref_prefix }
         };
         let stores = RunStores { shared: store(&shared), local: Some(store(&local)) };
-        let member = |number| Member { remote: wrapped, number };
+        let member = |number| MemberRemote { remote: wrapped, number };
         let members: Vec<_> = self.members(pid).into_iter().map(member).collect();
         let remotes: &[&dyn RemoteRefs] = &match &workspace.fleet {
             Some(_) => members.iter().map(|member| member as _).collect(),
@@ -156,14 +191,14 @@ impl Case {
         match (role, self.setup.workload(pid)) {
             (Role::Operator, _) => {
                 let recovery =
-                    operator::recover(context, workspace, remotes, stores, workers, &ports);
+                    operator::recover(context, workspace, remotes, stores, workers, ports);
                 return Box::pin(recovery).await;
             }
             (_, Workload::Lock) => {
-                return Box::pin(workloads::lock(context, stores, &owner, wait, &ports)).await;
+                return Box::pin(workloads::lock(context, stores, &owner, wait, ports)).await;
             }
             (_, Workload::Cancel) => {
-                return Box::pin(workloads::cancel(stores, self.setup.name(Pid::A), &ports)).await;
+                return Box::pin(workloads::cancel(stores, self.setup.name(Pid::A), ports)).await;
             }
             (_, Workload::Release) => {}
         }
@@ -179,14 +214,7 @@ impl Case {
             consent: Consent::default(),
             workers,
         };
-        let plan = async |view: &HistoryView| {
-            let history = match &flawed {
-                Some(flawed) => flawed.load_history(workspace, view).await,
-                None => ports.load_history(workspace, view).await,
-            };
-            Ok(plan(workspace, &history?))
-        };
-        let mut exit = exit(&Box::pin(release.run(plan)).await);
+        let mut exit = exit(&start(release).await);
         in_doubt.lock().iter_mut().for_each(|tags| exit.unrecorded.append(tags));
         exit
     }
@@ -204,19 +232,19 @@ impl std::fmt::Display for Case {
 }
 
 /// The kinds of refs that stay in a process's memory.
-fn private(keeping: Keeping) -> &'static [Kept] {
-    match keeping {
-        Keeping::Lock | Keeping::NamedLocks => &[Kept::Record, Kept::RunLease],
-        Keeping::Ledger => &[Kept::Record],
-        Keeping::Everything => &[],
+fn private(remote_state: RemoteState) -> &'static [RefKind] {
+    match remote_state {
+        RemoteState::Lock | RemoteState::NamedLocks => &[RefKind::Record, RefKind::RunLease],
+        RemoteState::Ledger => &[RefKind::Record],
+        RemoteState::Everything => &[],
     }
 }
 
 /// What `report` tells the user.
 fn exit(report: &Report) -> Exit {
-    let (mut parts, mut unrecorded, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut parts, mut unrecorded, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     match &report.result {
-        Err(Refusal::Lock(fault)) => faults.push(fault),
+        Err(Refusal::Lock(error)) => errors.push(error),
         Err(refusal) => parts.push(refusal.to_string()),
         Ok(summary) if summary.packages.is_empty() => parts.push("nothing to release".into()),
         Ok(summary) => {
@@ -240,27 +268,24 @@ fn exit(report: &Report) -> Exit {
             }
         }
     }
-    faults.extend(&report.unreturned);
-    parts.extend(faults.iter().map(|fault| {
-        format!(
-            "{} ({})",
-            if *fault.kind == LockErrorKind::Retained { "E228" } else { "E336" },
-            describe(fault)
-        )
+    errors.extend(&report.unreturned);
+    parts.extend(errors.iter().map(|error| {
+        let code = if *error.kind == LockErrorKind::Retained { "E228" } else { "E336" };
+        format!("{code} ({})", describe(error))
     }));
     Exit {
         status: if report.is_success() { Status::Success } else { Status::Failure },
         summary: parts.join(", "),
-        stranded: faults.iter().filter_map(|fault| Some(fault.stranded.as_ref()?.object)).collect(),
+        stranded: errors.iter().filter_map(|error| Some(error.stranded.as_ref()?.object)).collect(),
         unrecorded,
     }
 }
 
-/// A fault without the holder's particulars, which would fill a line.
-fn describe(fault: &lock::LockError) -> String {
-    let text = fault.to_string();
+/// An error without the holder's particulars, which would fill a line.
+fn describe(error: &lock::LockError) -> String {
+    let text = error.to_string();
     let gist = text.split(" (").next().unwrap_or_default();
-    if fault.stranded.is_some() && *fault.kind != LockErrorKind::Retained {
+    if error.stranded.is_some() && *error.kind != LockErrorKind::Retained {
         format!("{gist}; its lock may be left")
     } else {
         gist.to_owned()

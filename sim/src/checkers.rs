@@ -12,13 +12,13 @@ mod promise;
 mod publication;
 mod recovery;
 
-use crate::catalogue::catalogue;
 use crate::effect::Effect;
+use crate::named_enum::named_enum;
 use crate::setup::{Role, Setup};
 use crate::shared::Shared;
 use crate::world::World;
 
-catalogue! {
+named_enum! {
     /// A promise.
     Invariant {
         /// No run deletes or replaces another's lock.
@@ -117,7 +117,7 @@ use require;
 
 /// The surroundings of an effect.
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct Situation<'a> {
     pub(crate) setup: &'a Setup,
     /// The world once the move that had the effect is made.
     pub(crate) world: &'a World,
@@ -151,17 +151,17 @@ impl Checkers {
         }
     }
 
-    pub(crate) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let setup = scene.setup;
-        if setup.keeping.has_heartbeats() {
-            self.leases.observe(scene, effect)?;
+    pub(crate) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let setup = situation.setup;
+        if setup.remote_state.has_heartbeats() {
+            self.leases.observe(situation, effect)?;
         }
         if !setup.releases() {
-            return recovery::observe(scene, effect);
+            return recovery::observe(situation, effect);
         }
-        self.ledger.observe(scene, effect)?;
+        self.ledger.observe(situation, effect)?;
         if setup.keeps_the_promise() {
-            self.promise.observe(scene, effect)?;
+            self.promise.observe(situation, effect)?;
         }
         if setup.pool.is_some() {
             if let Effect::Asked(pid, request) = effect
@@ -169,19 +169,20 @@ impl Checkers {
             {
                 self.exclusion[0].authorize(setup, *pid, package)?;
             }
-            self.pool.edit().observe(scene, effect)?;
+            self.pool.edit().observe(situation, effect)?;
             if effect.pid().is_some_and(|pid| setup.role(pid) == Role::Worker) {
                 // What a worker publishes counts as its run's.
                 let theirs = effect.on_behalf(|pid, request| self.pool.principal(pid, request));
-                return theirs.map_or(Ok(()), |effect| self.publication.observe(scene, &effect));
+                return theirs
+                    .map_or(Ok(()), |effect| self.publication.observe(situation, &effect));
             }
         }
-        self.publication.observe(scene, effect)?;
-        self.exclusion.iter_mut().try_for_each(|lock| lock.observe(scene, effect))?;
+        self.publication.observe(situation, effect)?;
+        self.exclusion.iter_mut().try_for_each(|lock| lock.observe(situation, effect))?;
         if !setup.fleets.is_empty() {
             self.deadlock.edit().observe(setup, effect)?;
         }
-        recovery::observe(scene, effect)
+        recovery::observe(situation, effect)
     }
 }
 

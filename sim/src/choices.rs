@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::execution::MOST_MOVES;
+use crate::execution::MAX_MOVES;
 
 /// The position of the move that was chosen at each step. After them the first is always chosen.
 ///
@@ -47,8 +47,8 @@ impl FromStr for Choices {
             let (Ok(choice), Ok(count)) = (choice.parse::<usize>(), count.parse()) else {
                 return Err("expected the choices that a failure printed, such as 0x3,8,1".into());
             };
-            if count > MOST_MOVES - choices.len() {
-                return Err(format!("no execution has more than {MOST_MOVES} steps"));
+            if count > MAX_MOVES - choices.len() {
+                return Err(format!("no execution has more than {MAX_MOVES} steps"));
             }
             choices.extend(std::iter::repeat_n(choice, count));
         }

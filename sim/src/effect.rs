@@ -1,4 +1,4 @@
-//! The world's record of what happened. Checkers judge it and timelines tell it.
+//! The world's record of what happened. Checkers judge it and timelines show it.
 
 use dispat_core::base::name::TagName;
 use dispat_core::base::object_id::ObjectId;

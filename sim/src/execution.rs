@@ -1,14 +1,14 @@
 //! One execution: list what can happen, choose, let it happen, judge it.
 
-use crate::checkers::{self, Checkers, Invariant, Scene, Verdict, Violation};
+use crate::checkers::{self, Checkers, Invariant, Situation, Verdict, Violation};
 use crate::effect::Effect;
-use crate::executor::{Executor, Forward, Program};
+use crate::executor::{Executor, ForwardExecutor, Program};
 use crate::moves::Move;
 use crate::setup::Setup;
 use crate::world::{Turn, World};
 
 /// An execution with more moves than this is taken to go on for ever.
-pub(crate) const MOST_MOVES: usize = 10_000;
+pub(crate) const MAX_MOVES: usize = 10_000;
 
 /// Everything that the future of an execution, and the verdict on it, depend on.
 #[derive(Clone, Hash)]
@@ -32,18 +32,18 @@ impl State {
     ) -> Verdict {
         effects.clear();
         Turn { world: &mut self.world, setup, executor, effects }.make(chosen);
-        let scene = Scene { setup, world: &self.world };
-        effects.iter().try_for_each(|effect| self.checkers.observe(scene, effect))
+        let situation = Situation { setup, world: &self.world };
+        effects.iter().try_for_each(|effect| self.checkers.observe(situation, effect))
     }
 
     /// Judges a state that has no moves left.
     pub(crate) fn conclude(&self, setup: &Setup) -> Verdict {
-        checkers::conclude(Scene { setup, world: &self.world })
+        checkers::conclude(Situation { setup, world: &self.world })
     }
 }
 
 /// A move that has been made.
-pub(crate) struct Played<'a> {
+pub(crate) struct MadeMove<'a> {
     /// What there was to choose from.
     pub(crate) moves: &'a [Move],
     pub(crate) choice: usize,
@@ -55,27 +55,27 @@ pub(crate) struct Played<'a> {
 pub(crate) fn play(
     setup: &Setup,
     program: Program,
-    most_faults: usize,
+    max_faults: usize,
     mut choose: impl FnMut(&[Move]) -> usize,
-    mut watch: impl FnMut(Played<'_>),
+    mut watch: impl FnMut(MadeMove<'_>),
 ) -> Verdict {
-    let (mut state, mut executor) = (State::new(setup), Forward::new(program));
+    let (mut state, mut executor) = (State::new(setup), ForwardExecutor::new(program));
     let (mut moves, mut effects) = (Vec::new(), Vec::new());
     let mut faults = 0;
-    for _ in 0..MOST_MOVES {
-        state.world.moves(setup, faults < most_faults, &mut moves);
+    for _ in 0..MAX_MOVES {
+        state.world.moves(setup, faults < max_faults, &mut moves);
         if moves.is_empty() {
             return state.conclude(setup);
         }
         let choice = choose(&moves);
         faults += usize::from(moves[choice].is_fault());
         let verdict = state.make(setup, &mut executor, moves[choice], &mut effects);
-        watch(Played { moves: &moves, choice, effects: &effects, world: &state.world });
+        watch(MadeMove { moves: &moves, choice, effects: &effects, world: &state.world });
         verdict?;
     }
     Err(endless())
 }
 
 pub(crate) fn endless() -> Violation {
-    Violation { invariant: Invariant::RunsEnd, detail: format!("no end after {MOST_MOVES} moves") }
+    Violation { invariant: Invariant::RunsEnd, detail: format!("no end after {MAX_MOVES} moves") }
 }

@@ -4,9 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 
 use futures::future::LocalBoxFuture;
+use futures::task::{ArcWake, waker};
 
 use crate::call::{Exit, Input, Output, Status};
 use crate::ports::Ports;
@@ -18,33 +19,33 @@ pub(crate) type Program = Rc<dyn Fn(Pid, Ports) -> LocalBoxFuture<'static, Exit>
 
 /// Names all the inputs that a process has had. The executor gives it its meaning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Past(pub(crate) usize);
+pub(crate) struct InputHistory(pub(crate) usize);
 
 /// Finds out what processes do.
 pub(crate) trait Executor {
     /// Gives `input` to a process that has lived through `past`, and moves `past` on.
-    fn feed(&mut self, pid: Pid, past: &mut Past, input: Input) -> Rc<[Output]>;
+    fn feed(&mut self, pid: Pid, past: &mut InputHistory, input: Input) -> Rc<[Output]>;
 }
 
 /// The executor of an execution that never goes back.
-pub(crate) struct Forward {
+pub(crate) struct ForwardExecutor {
     program: Program,
     instances: Vec<Option<Instance>>,
 }
 
-impl Forward {
+impl ForwardExecutor {
     pub(crate) fn new(program: Program) -> Self {
         Self { program, instances: Vec::new() }
     }
 }
 
-impl Executor for Forward {
-    fn feed(&mut self, pid: Pid, _: &mut Past, input: Input) -> Rc<[Output]> {
+impl Executor for ForwardExecutor {
+    fn feed(&mut self, pid: Pid, _: &mut InputHistory, input: Input) -> Rc<[Output]> {
         if self.instances.len() <= pid.0 {
             self.instances.resize_with(pid.0 + 1, || None);
         }
-        let slot = &mut self.instances[pid.0];
-        slot.get_or_insert_with(|| Instance::new(&self.program, pid)).feed(input).into()
+        let instance = &mut self.instances[pid.0];
+        instance.get_or_insert_with(|| Instance::new(&self.program, pid)).feed(input).into()
     }
 }
 
@@ -52,34 +53,30 @@ impl Executor for Forward {
 pub(crate) struct Instance {
     future: LocalBoxFuture<'static, Exit>,
     ports: Ports,
-    alarm: Arc<Alarm>,
+    woken: Arc<WakeFlag>,
     waker: Waker,
 }
 
-struct Alarm(AtomicBool);
+struct WakeFlag(AtomicBool);
 
-impl Wake for Alarm {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.store(true, Ordering::Relaxed);
+impl ArcWake for WakeFlag {
+    fn wake_by_ref(flag: &Arc<Self>) {
+        flag.0.store(true, Ordering::Relaxed);
     }
 }
 
 impl Instance {
     pub(crate) fn new(program: &Program, pid: Pid) -> Self {
-        let (ports, alarm) = (Ports::default(), Arc::new(Alarm(AtomicBool::new(true))));
-        let waker = Arc::clone(&alarm).into();
-        Self { future: program(pid, ports.clone()), ports, alarm, waker }
+        let (ports, woken) = (Ports::default(), Arc::new(WakeFlag(AtomicBool::new(true))));
+        let waker = waker(Arc::clone(&woken));
+        Self { future: program(pid, ports.clone()), ports, woken, waker }
     }
 
     /// It is polled only when it has been woken, so a lost wake-up shows as a run that never ends.
     pub(crate) fn feed(&mut self, input: Input) -> Vec<Output> {
         self.ports.receive(input);
         let mut context = Context::from_waker(&self.waker);
-        while self.alarm.0.swap(false, Ordering::Relaxed) {
+        while self.woken.0.swap(false, Ordering::Relaxed) {
             let exit =
                 match catch_unwind(AssertUnwindSafe(|| self.future.as_mut().poll(&mut context))) {
                     Ok(Poll::Pending) => continue,

@@ -1,8 +1,8 @@
 //! What can go wrong.
 
-use crate::catalogue::catalogue;
+use crate::named_enum::named_enum;
 
-catalogue! {
+named_enum! {
     /// One mishap. A search counts them, and allows only so many in one execution.
     Fault {
         /// A write fails, and never reaches the remote.

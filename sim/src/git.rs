@@ -1,6 +1,6 @@
 //! As much of git as a release can see: commits in a line with release commits merged in, a clone, and a remote.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -10,14 +10,23 @@ use dispat_core::model::history::{self, CommitIndex, History, HistoryView};
 use dispat_core::model::workspace::RepositoryId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
 
-use crate::call::is_lock;
-use crate::project::Change;
+use crate::project::{Change, is_ignored};
+use crate::refs::is_lock;
 use crate::shared::{Shared, object_id};
 
 /// The one branch.
 pub(crate) const BRANCH: &str = "main";
 
 pub(crate) type Files = Shared<BTreeMap<RepoPath, Arc<[u8]>>>;
+
+/// The files that only one side has, or that have other contents, by name.
+pub(crate) fn differing<'a>(
+    one: &'a Files,
+    other: &'a Files,
+) -> impl Iterator<Item = &'a RepoPath> {
+    let all: BTreeSet<_> = one.keys().chain(other.keys()).collect();
+    all.into_iter().filter(|file| one.get(*file) != other.get(*file))
+}
 
 #[derive(Debug)]
 pub(crate) struct Commit {
@@ -89,11 +98,8 @@ impl Commit {
         for (file, contents) in
             ours.files.iter().filter(|(file, new)| base.files.get(*file) != Some(new))
         {
-            if files
-                .edit()
-                .insert(file.clone(), Arc::clone(contents))
-                .is_some_and(|old| old != *contents && base.files.get(file) != Some(&old))
-            {
+            let old = files.edit().insert(file.clone(), Arc::clone(contents));
+            if old.is_some_and(|old| old != *contents && base.files.get(file) != Some(&old)) {
                 return Err(file.clone());
             }
         }
@@ -127,6 +133,11 @@ impl WorkTree {
     pub(crate) fn find(&self, id: ObjectId) -> Option<&Arc<Commit>> {
         let tips = std::iter::once(&self.head).chain(self.tags.values()).chain(&self.loose);
         tips.flat_map(Commit::lineage).find(|commit| commit.id == id)
+    }
+
+    /// The files that differ from `HEAD` and are not ignored.
+    pub(crate) fn uncommitted(&self) -> impl Iterator<Item = &RepoPath> {
+        differing(&self.files, &self.head.files).filter(|file| !is_ignored(file))
     }
 
     /// What the planner is given.
@@ -186,8 +197,13 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub(crate) fn new(tip: Arc<Commit>, tags: impl Iterator<Item = TagName>) -> Self {
-        let refs = tags.map(|tag| (tag.to_ref(), Object::Commit(Arc::clone(&tip)))).collect();
-        Self { tip, refs }
+        let mut origin = Self { tip: Arc::clone(&tip), refs: BTreeMap::new() };
+        tags.for_each(|tag| origin.tag(&tag, Arc::clone(&tip)));
+        origin
+    }
+
+    pub(crate) fn tag(&mut self, name: &TagName, commit: Arc<Commit>) {
+        self.refs.insert(name.to_ref(), Object::Commit(commit));
     }
 
     pub(crate) fn tip(&self) -> &Arc<Commit> {

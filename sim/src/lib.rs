@@ -2,7 +2,7 @@
 //!
 //! It runs the shipped `dispat-core`, never a model of it. Each process is one future whose port
 //! calls park as requests. The world lists the moves that could happen next, faults among them, and
-//! one is chosen. A [`Scenario`] chooses by cues, a [`Seed`] by chance, a replay by [`Choices`], and
+//! one is chosen. A [`Scenario`] chooses by a schedule, a [`Seed`] by chance, a replay by [`Choices`], and
 //! a search takes each in turn. Checkers judge the effects of every move against each [`Invariant`].
 //!
 //! # Adding a protocol
@@ -13,32 +13,35 @@
 //! | a kind of process | its role in `setup`, its code in `case` |
 //! | a fault | `fault`, where it strikes in `world::enabled`, what it does in `world::turn` |
 //! | an invariant | `checkers`; a test fails until a planted bug breaks it |
-//! | a planted bug | `flaw` and `mutants` |
+//! | a planted bug | `bug`, `buggy_ports` and `mutants` |
 //! | a rare branch | `mark`; `check` fails until a scope reaches it |
 //! | a world to explore | `scenarios`, `scopes` and `seed` |
+//! | an example of a rule of the release | `tests`, which run on `testing` |
 
+mod bug;
+mod buggy_ports;
 mod call;
 mod case;
-mod catalogue;
 mod checkers;
 mod choices;
-mod cue;
 mod effect;
 mod execution;
 mod executor;
 mod family;
 mod fault;
-mod flaw;
 mod git;
 mod intruder;
 mod mail;
 mod mark;
 mod moves;
 mod mutants;
+mod named_enum;
 pub mod parallel;
 mod ports;
 mod project;
+mod refs;
 mod scenarios;
+mod schedule;
 mod scopes;
 mod search;
 mod seed;
@@ -53,17 +56,17 @@ mod world;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+pub use bug::Bug;
 pub use case::Case;
 pub use checkers::{Invariant, Violation};
 pub use choices::Choices;
 pub use family::Family;
 pub use fault::Fault;
-pub use flaw::Flaw;
 pub use mark::Mark;
-pub use scenarios::{Scenario, Showing};
+pub use scenarios::{Scenario, ScenarioResult};
 pub use scopes::Scope;
-pub use search::{Limits, Survey};
+pub use search::{Limits, SearchResult};
 pub use seed::Seed;
-pub use swarm::{Mix, Tally, swarm};
-pub use timeline::{Detail, Timeline};
-pub use trace::{Misfit, Trace};
+pub use swarm::{SeedMix, SwarmResult, swarm};
+pub use timeline::Detail;
+pub use trace::{ReplayMismatch, Trace};

@@ -34,7 +34,7 @@ pub(crate) enum Content {
 
 /// The kinds of message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Word {
+pub(crate) enum MessageKind {
     Assignment,
     Claim,
     Beat,
@@ -70,8 +70,8 @@ impl Object {
         parent: Option<Arc<Self>>,
         tree: Option<Arc<Self>>,
     ) -> Arc<Self> {
-        let (id, said) = (object_id(&envelope), Message::parse(&envelope).ok().map(Box::new));
-        Arc::new(Self { id, parent, tree, content: Content::Message(envelope, said) })
+        let (id, message) = (object_id(&envelope), Message::parse(&envelope).ok().map(Box::new));
+        Arc::new(Self { id, parent, tree, content: Content::Message(envelope, message) })
     }
 
     /// Its own files, or those of its tree.
@@ -82,27 +82,27 @@ impl Object {
         }
     }
 
-    pub(crate) fn said(&self) -> Option<&Message> {
-        if let Content::Message(_, said) = &self.content { said.as_deref() } else { None }
+    pub(crate) fn as_message(&self) -> Option<&Message> {
+        if let Content::Message(_, message) = &self.content { message.as_deref() } else { None }
     }
 
-    pub(crate) fn word(&self) -> Option<(Work, Word)> {
-        let said = self.said()?;
-        let word = match said.body {
-            Body::Assignment(_) => Word::Assignment,
-            Body::Claim { .. } => Word::Claim,
-            Body::Beat { .. } => Word::Beat,
-            Body::Ready { .. } => Word::Ready,
-            Body::Go { .. } => Word::Go,
-            Body::Result(_) => Word::Result,
-            Body::Cancel { .. } => Word::Cancel,
-            Body::Ack(_) => Word::Ack,
+    pub(crate) fn kind(&self) -> Option<(Work, MessageKind)> {
+        let message = self.as_message()?;
+        let kind = match message.body {
+            Body::Assignment(_) => MessageKind::Assignment,
+            Body::Claim { .. } => MessageKind::Claim,
+            Body::Beat { .. } => MessageKind::Beat,
+            Body::Ready { .. } => MessageKind::Ready,
+            Body::Go { .. } => MessageKind::Go,
+            Body::Result(_) => MessageKind::Result,
+            Body::Cancel { .. } => MessageKind::Cancel,
+            Body::Ack(_) => MessageKind::Ack,
         };
-        Some((said.header.kind, word))
+        Some((message.header.kind, kind))
     }
 
-    pub(crate) fn is(&self, word: Word) -> bool {
-        self.word().is_some_and(|(_, own)| own == word)
+    pub(crate) fn is(&self, kind: MessageKind) -> bool {
+        self.kind().is_some_and(|(_, own)| own == kind)
     }
 
     /// This commit, and then its ancestors.
@@ -119,13 +119,13 @@ impl Hash for Object {
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.7} {:?}", self.id, self.word())
+        write!(f, "{:.7} {:?}", self.id, self.kind())
     }
 }
 
 /// A move of one branch, with the commit that travels.
 #[derive(Debug, Clone, Hash)]
-pub(crate) struct Posting {
+pub(crate) struct BranchUpdate {
     pub(crate) branch: BranchName,
     pub(crate) expected: Option<ObjectId>,
     pub(crate) new: Option<Arc<Object>>,
@@ -141,7 +141,10 @@ impl Mailbox {
         matching.map(|(branch, tip)| Tip { branch: branch.clone(), commit: tip.id }).collect()
     }
 
-    pub(crate) fn swap(&mut self, Posting { branch, expected, new }: &Posting) -> WriteOutcome {
+    pub(crate) fn swap(
+        &mut self,
+        BranchUpdate { branch, expected, new }: &BranchUpdate,
+    ) -> WriteOutcome {
         let found = self.0.get(branch).map(|tip| tip.id);
         match new {
             Some(new) if found == *expected || found == Some(new.id) => {

@@ -9,10 +9,10 @@ use dispat_core::runtime::event::{
 };
 use dispat_core::runtime::refusal::Refusal;
 
-use crate::catalogue::catalogue;
 use crate::family::Family;
+use crate::named_enum::named_enum;
 
-catalogue! {
+named_enum! {
     /// A branch that some execution must reach. Marks measure coverage, and no verdict rests on one.
     Mark {
         /// The lease was another process's.
@@ -150,7 +150,7 @@ impl Mark {
     pub(crate) fn of(event: Event<'_>) -> Option<Self> {
         match event {
             Event::Lock(event) => Self::of_lock(event),
-            Event::Refused(Refusal::Lock(fault)) => Self::of_refused_claim(fault),
+            Event::Refused(Refusal::Lock(error)) => Self::of_refused_claim(error),
             Event::Refused(Refusal::Unverified(..)) => Some(Self::RemoteUnverified),
             Event::Refused(Refusal::Behind(..)) => Some(Self::CheckoutBehind),
             Event::Task(TaskEvent::Skipped(_)) => Some(Self::ConsumerSkipped),
@@ -218,7 +218,7 @@ impl Mark {
         Some(match event {
             lock::Event::ClaimReadBack(_) => Self::ClaimReadBack,
             lock::Event::ReturnReadBack(_) => Self::ReturnReadBack,
-            lock::Event::Lost(fault) => match *fault.kind {
+            lock::Event::Lost(error) => match *error.kind {
                 LockErrorKind::Lost(None) => Self::LockDeleted,
                 LockErrorKind::Lost(Some(_)) => Self::LockReplaced,
                 LockErrorKind::Overtaken => Self::LedgerOvertaken,
@@ -226,18 +226,18 @@ impl Mark {
             },
             lock::Event::Waiting(_) => Self::Waited,
             lock::Event::TakingOver(..) => Self::TakenOver,
-            lock::Event::NotReturned(fault) if *fault.kind == LockErrorKind::Retained => {
+            lock::Event::NotReturned(error) if *error.kind == LockErrorKind::Retained => {
                 Self::LockRetained
             }
-            lock::Event::NotReturned(fault) if fault.stranded.is_some() => Self::NotReturned,
+            lock::Event::NotReturned(error) if error.stranded.is_some() => Self::NotReturned,
             lock::Event::NotReturned(_) => Self::ReturnFoundAnother,
             _ => return None,
         })
     }
 
-    fn of_refused_claim(fault: &lock::LockError) -> Option<Self> {
-        Some(match *fault.kind {
-            _ if fault.stranded.is_some() => Self::ClaimInDoubt,
+    fn of_refused_claim(error: &lock::LockError) -> Option<Self> {
+        Some(match *error.kind {
+            _ if error.stranded.is_some() => Self::ClaimInDoubt,
             LockErrorKind::ActiveHere(_) => Self::LeaseHeld,
             LockErrorKind::Held(_) => Self::LockHeld,
             LockErrorKind::JustReturned => Self::LockJustReturned,

@@ -27,7 +27,7 @@ pub(crate) enum Subject {
     /// A position among the calls of the process.
     Call(usize),
     /// A position among the writes and commands that nobody waits for.
-    Stray(usize),
+    Orphan(usize),
     /// A position among the branches of the mailbox, and a number of steps back from its tip.
     Branch(usize, usize),
 }

@@ -2,11 +2,11 @@
 
 use dispat_core::model::workspace::CommitMode;
 
+use crate::bug::Bug;
 use crate::case::Case;
 use crate::checkers::Invariant;
 use crate::fault::Fault;
-use crate::flaw::Flaw;
-use crate::project::{Doubt, Project};
+use crate::project::{Package, Project, WhenUnknown};
 use crate::search::{Limits, search};
 use crate::setup::Setup;
 use crate::trace::Trace;
@@ -14,7 +14,7 @@ use crate::trace::Trace;
 /// Every planted bug is found with at most this many faults.
 const FAULTS: usize = 3;
 
-impl Flaw {
+impl Bug {
     /// The promise that it breaks.
     pub fn breaks(self) -> Invariant {
         match self {
@@ -80,50 +80,57 @@ impl Flaw {
                 Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
             }
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
-                Setup::new(2, 1).with_ledger(Doubt::Default).only(&[Fault::ClearedLock])
+                Setup::new(2, 1).with_ledger(WhenUnknown::Default).only(&[Fault::ClearedLock])
             }
             Self::FailureForgotten => {
-                Setup::new(1, 1).with_ledger(Doubt::Refuse).only(&[Fault::FailedCommand])
+                Setup::new(1, 1).with_ledger(WhenUnknown::Refuse).only(&[Fault::FailedCommand])
             }
             Self::ChangeOverlooked => Setup::new(2, 1)
-                .with_ledger(Doubt::Default)
+                .with_ledger(WhenUnknown::Default)
                 .only(&[Fault::FailedCommand, Fault::MovedBranch]),
             Self::UnfencedTakeover => Setup {
                 takes_over: true,
-                ..Setup::new(2, 1).with_ledger(Doubt::Verify).only(&[Fault::ClockAhead])
+                ..Setup::new(2, 1).with_ledger(WhenUnknown::Verify).only(&[Fault::ClockAhead])
             },
             Self::SettledOnHead => Setup::new(1, 1)
-                .with_ledger(Doubt::Verify)
+                .with_ledger(WhenUnknown::Verify)
                 .only(&[Fault::Death, Fault::MovedBranch]),
             Self::IgnoredExpiry | Self::RefusalAsFailure => {
                 Setup::locking(2).unrecorded().only(&[Fault::ClockAhead])
             }
             Self::FreeLockDeleted | Self::RecordBeforeLease => Setup::locking(1),
-            Self::CleanupStops => Setup::of_fleets(&[0..2, 1..2]).only(&[Fault::LostWrite]),
-            Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).only(&[]),
+            Self::CleanupStops => {
+                Setup::of_fleets(&[0..2, 1..2]).due_only(Package::CORE).only(&[Fault::LostWrite])
+            }
+            Self::OwnOrder => Setup::of_fleets(&[0..2, 0..2]).due_only(Package::UI).only(&[]),
             Self::KeptWhileWaiting => Setup::of_crossed_fleets().only(&[]),
             Self::KillAsFailure => {
-                Setup::new(2, 1).with_ledger(Doubt::Default).only(&[Fault::KilledCommand])
+                Setup::new(2, 1).with_ledger(WhenUnknown::Default).only(&[Fault::KilledCommand])
             }
-            Self::StartedAfterCommand | Self::RefusedLedgerSkipped => {
-                Setup::new(1, 1).with_ledger(Doubt::Default)
+            Self::StartedAfterCommand | Self::RefusedLedgerSkipped => Setup::new(1, 1)
+                .with_ledger(WhenUnknown::Default)
+                .only(&[Fault::Refusal, Fault::Death]),
+            Self::TagAtFirstMember => {
+                Setup::new(1, 2).with_ledger(WhenUnknown::Default).sharing_a_tag()
             }
-            Self::TagAtFirstMember => Setup::new(1, 2).with_ledger(Doubt::Default).sharing_a_tag(),
             _ => Setup::new(1, 1),
         };
         if setup.pool.is_some() {
             // These are enough, and with all kinds the search takes far longer.
             setup.faults = vec![Fault::Death, Fault::FailedCommand, Fault::ForgedMessage];
         }
+        if self == Self::SlotFreedByTimeout {
+            setup.faults = vec![Fault::Death];
+        }
         if self == Self::EarlyUnlock {
             // Otherwise the push that follows is caught first.
             setup.project.commit.mode = CommitMode::TagOnly;
         }
-        Case { name: format!("mutant:{self}"), setup, flaw: Some(self) }
+        Case { name: format!("mutant:{self}"), setup, bug: Some(self) }
     }
 
     /// Searches for an execution in which it shows, and shrinks that. None means it has survived.
-    pub fn hunt(self) -> Option<Trace> {
+    pub fn find_counterexample(self) -> Option<Trace> {
         search(&self.case(), Limits::new(FAULTS)).counterexample
     }
 }

@@ -6,8 +6,8 @@ mod link;
 mod member;
 mod private;
 mod shell;
-mod store;
 mod submodules;
+mod transfers;
 mod worktree;
 
 use std::path::Path;
@@ -16,15 +16,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 use dispat_core::base::name::{RefName, RepoPath};
 use dispat_core::model::history::{History, HistoryView};
-use dispat_core::model::workspace::{RepositoryId, Workspace};
+use dispat_core::model::workspace::{Baseline, RepositoryId, Workspace};
 use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
     WriteOutcome,
 };
 pub(crate) use link::Ports;
-pub(crate) use member::Member;
-pub(crate) use private::Private;
-pub(crate) use store::entries;
+pub(crate) use member::MemberRemote;
+pub(crate) use private::PrivateRefs;
+pub(crate) use transfers::entries;
 
 use crate::call::{Reply, Request, Step};
 use crate::shared::object_id;
@@ -58,11 +58,15 @@ impl Ports {
         view: &HistoryView,
     ) -> Result<History, String> {
         let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)?;
-        if workspace.fleet.is_none() {
+        let Some(fleet) = &workspace.fleet else {
             return Ok(clone.history(RepositoryId::default(), view));
-        }
+        };
         let members = workspace.repositories().map(|(id, _)| clone.history(id, view));
-        Ok(History::of_fleet(members.collect(), Vec::new()))
+        let resolve = |Baseline { consumer, tag, repository, revision }: Baseline<String>| {
+            Baseline { consumer, tag, repository, revision: revision.parse().ok() }
+        };
+        let baselines = fleet.baselines.iter().cloned().map(resolve);
+        Ok(History::of_fleet(members.collect(), baselines.collect()))
     }
 }
 

@@ -24,10 +24,10 @@ pub(crate) fn is_ignored(file: &RepoPath) -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Package(pub(crate) usize);
 
-const NAMES: [&str; Package::MOST] = ["core", "ui", "app", "docs"];
+const NAMES: [&str; Package::MAX] = ["core", "ui", "app", "docs"];
 
 impl Package {
-    pub(crate) const MOST: usize = 4;
+    pub(crate) const MAX: usize = 4;
     pub(crate) const CORE: Self = Self(0);
     pub(crate) const UI: Self = Self(1);
 
@@ -84,12 +84,12 @@ pub(crate) struct Project {
     pub(crate) guards_builds: bool,
     /// Whether the packages are one fixed group, whose tags are `v<version>`.
     pub(crate) shares_tag: bool,
-    pub(crate) doubt: Doubt,
+    pub(crate) when_unknown: WhenUnknown,
 }
 
 /// What is configured for a publication whose outcome is not known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Doubt {
+pub(crate) enum WhenUnknown {
     /// Nothing.
     Default,
     /// `state.onUnknown: publish`
@@ -121,7 +121,7 @@ impl Project {
             has_hooks: false,
             guards_builds: false,
             shares_tag: false,
-            doubt: Doubt::Default,
+            when_unknown: WhenUnknown::Default,
         }
     }
 
@@ -187,10 +187,10 @@ impl Project {
         };
         workspace.run.budget = Concurrency { build: self.slots, publish: self.slots };
         workspace.run.hooks = self.hooks([RunHook::BeforeAll, RunHook::BeforePush]).collect();
-        match self.doubt {
-            Doubt::Refuse => workspace.run.state.on_unknown = OnUnknown::Refuse,
-            Doubt::PublishAgain => workspace.run.state.on_unknown = OnUnknown::Publish,
-            Doubt::Default | Doubt::Verify => {}
+        match self.when_unknown {
+            WhenUnknown::Refuse => workspace.run.state.on_unknown = OnUnknown::Refuse,
+            WhenUnknown::PublishAgain => workspace.run.state.on_unknown = OnUnknown::Publish,
+            WhenUnknown::Default | WhenUnknown::Verify => {}
         }
         if self.shares_tag {
             workspace.packages.iter_mut().for_each(join_the_group);
@@ -226,13 +226,13 @@ impl Project {
             provider: PackageId(provider.0),
             kind: DependencyKind::Runtime,
         };
-        let script = |slot: FlowKey| (slot, vec![slot.key().to_owned()]);
-        let verify =
-            (self.doubt == Doubt::Verify).then(|| (FlowKey::VerifyPublish, vec!["verify".into()]));
-        let guarded = |(slot, commands)| {
+        let scripts = [FlowKey::Build, FlowKey::Publish].map(|it| (it, vec![it.key().to_owned()]));
+        let verify = (self.when_unknown == WhenUnknown::Verify)
+            .then(|| (FlowKey::VerifyPublish, vec!["verify".into()]));
+        let guarded = |(key, commands)| {
             let lock =
-                (self.guards_builds && slot == FlowKey::Build).then(|| Arc::new(build_lock()));
-            (slot, commands, Vec::from_iter(lock))
+                (self.guards_builds && key == FlowKey::Build).then(|| Arc::new(build_lock()));
+            (key, commands, Vec::from_iter(lock))
         };
         let hooks = self.hooks([
             FlowKey::Login,
@@ -242,13 +242,7 @@ impl Project {
         ]);
         workspace::Package {
             providers: self.providers[package.0].iter().map(edge).collect(),
-            flow: [FlowKey::Build, FlowKey::Publish]
-                .into_iter()
-                .map(script)
-                .chain(hooks)
-                .chain(verify)
-                .map(guarded)
-                .collect(),
+            flow: scripts.into_iter().chain(hooks).chain(verify).map(guarded).collect(),
             relation: self.relation,
             revert_on_fail: self.reverts_on_fail,
             ..workspace::Package::new(

@@ -9,10 +9,16 @@ mod promise;
 
 use crate::case::Case;
 use crate::checkers::Invariant;
-use crate::cue::{Cue, Prompter};
 use crate::mark::Mark;
-use crate::setup::Setup;
+use crate::project::Package;
+use crate::schedule::{ScheduledMove, Scheduler};
+use crate::setup::{Pid, Setup};
 use crate::trace::Trace;
+
+const A: Pid = Pid::A;
+const B: Pid = Pid::B;
+const CORE: Package = Package::CORE;
+const UI: Package = Package::UI;
 
 /// One execution, and what it is meant to show.
 #[derive(Debug, Clone, Copy)]
@@ -24,21 +30,26 @@ pub struct Scenario {
     /// The promise that it shows not to hold. Every other scenario must keep them all.
     pub refutes: Option<Invariant>,
     setup: fn() -> Setup,
-    cues: &'static [Cue],
+    schedule: &'static [ScheduledMove],
     /// The branches that show it to have gone as the story says.
     marks: &'static [Mark],
 }
 
 /// A scenario that has been run.
 #[derive(Debug)]
-pub struct Showing {
+pub struct ScenarioResult {
     /// What happened.
     pub trace: Trace,
     /// How that differs from what the scenario is meant to show.
-    pub surprise: Option<String>,
+    pub mismatch: Option<String>,
 }
 
 impl Scenario {
+    /// What the scenarios of one file have unless they say otherwise.
+    const fn of(setup: fn() -> Setup) -> Self {
+        Self { name: "", story: "", refutes: None, setup, schedule: &[], marks: &[] }
+    }
+
     /// All of them, in the order of the tour.
     pub fn all() -> Vec<Self> {
         [lock::ALL, ledger::ALL, promise::ALL, lease::ALL, fleet::ALL, pool::ALL].concat()
@@ -46,21 +57,21 @@ impl Scenario {
 
     /// Its world.
     pub fn case(&self) -> Case {
-        Case { name: format!("scenario:{}", self.name), setup: (self.setup)(), flaw: None }
+        Case { name: format!("scenario:{}", self.name), setup: (self.setup)(), bug: None }
     }
 
     /// Runs it.
-    pub fn show(&self) -> Showing {
-        let (case, mut prompter) = (self.case(), Prompter::new(self.cues));
-        prompter.is_patient = case.setup.pool.is_some();
-        let trace = Trace::record(&case, |moves| prompter.choose(moves));
+    pub fn run(&self) -> ScenarioResult {
+        let (case, mut scheduler) = (self.case(), Scheduler::new(self.schedule));
+        scheduler.lets_others_run = case.setup.pool.is_some();
+        let trace = Trace::record(&case, |moves| scheduler.choose(moves));
         let (broken, marks) = (trace.violation.as_ref().map(|it| it.invariant), trace.marks());
-        let surprise = match (broken, self.refutes) {
+        let mismatch = match (broken, self.refutes) {
             (Some(broken), _) if Some(broken) != self.refutes => {
                 Some(format!("{broken} is broken"))
             }
             (None, Some(refuted)) => Some(format!("{refuted} holds")),
-            _ if prompter.unplayed() > 0 => {
+            _ if scheduler.unmade() > 0 => {
                 Some("the run never came to a point that the scenario names".into())
             }
             _ => self
@@ -69,6 +80,6 @@ impl Scenario {
                 .find(|mark| !marks.contains(mark))
                 .map(|mark| format!("{mark} was not reached")),
         };
-        Showing { trace, surprise }
+        ScenarioResult { trace, mismatch }
     }
 }

@@ -6,10 +6,10 @@ use crate::call::Topic;
 use crate::case::Case;
 use crate::family::Family;
 use crate::fault::Fault;
-use crate::mail::Word;
-use crate::project::{Doubt, Package};
-use crate::search::{Limits, Survey, search};
-use crate::setup::{Grain, Keeping, Setup, Timing};
+use crate::mail::MessageKind;
+use crate::project::{Package, WhenUnknown};
+use crate::search::{Limits, SearchResult, search};
+use crate::setup::{FaultPoints, RemoteState, Setup, Timing};
 
 /// A world that is small enough to be searched whole.
 #[derive(Debug, Clone, Copy)]
@@ -24,117 +24,68 @@ pub struct Scope {
 impl Scope {
     /// All of them, the largest of each kind first.
     pub const ALL: &[Self] = &[
-        Self { name: "two-runs", faults: 3, setup: || Setup::new(2, 1).without(Fault::Panic) },
-        Self { name: "three-runs", faults: 2, setup: || Setup::new(3, 1).without(Fault::Panic) },
-        Self { name: "two-packages", faults: 2, setup: || Setup::new(2, 2).without(Fault::Panic) },
-        Self { name: "panics", faults: 2, setup: || Setup::new(2, 1) },
-        Self { name: "one-machine", faults: 2, setup: || Setup::new(2, 1).on_one_machine() },
-        Self {
-            name: "every-call",
-            faults: 1,
-            setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 2) },
-        },
-        Self { name: "fleets", faults: 2, setup: || overlapping_fleets() },
-        Self {
-            name: "fleets-ledger",
-            faults: 1,
-            setup: || overlapping_fleets().with_ledger(Doubt::Verify),
-        },
-        Self {
-            name: "fleets-waiting",
-            faults: 1,
-            setup: || Setup { waits: true, ..overlapping_fleets() },
-        },
-        Self {
-            name: "fleets-crossed",
-            faults: 1,
-            setup: || Setup::of_crossed_fleets().without(Fault::Panic).without(Fault::MovedBranch),
-        },
-        Self {
-            name: "defaults",
-            faults: 2,
-            setup: || Setup::new(2, 2).with_ledger(Doubt::Default).without(Fault::Panic),
-        },
-        Self {
-            name: "defaults-panics",
-            faults: 2,
-            setup: || Setup::new(2, 1).with_ledger(Doubt::Default),
-        },
-        Self {
-            name: "shared-tag",
-            faults: 2,
-            setup: || {
-                Setup::new(2, 2).with_ledger(Doubt::Default).sharing_a_tag().without(Fault::Panic)
-            },
-        },
-        Self {
-            name: "ledger",
-            faults: 2,
-            setup: || Setup::new(2, 2).with_ledger(Doubt::Verify).without(Fault::Panic),
-        },
-        Self {
-            name: "ledger-refuse",
-            faults: 2,
-            setup: || Setup::new(2, 1).with_ledger(Doubt::Refuse).without(Fault::Panic),
-        },
-        Self {
-            name: "ledger-publish",
-            faults: 2,
-            setup: || Setup::new(2, 1).with_ledger(Doubt::PublishAgain),
-        },
-        Self {
-            name: "ledger-calls",
-            faults: 2,
-            setup: || Setup { grain: Grain::Calls, ..Setup::new(1, 1).with_ledger(Doubt::Verify) },
-        },
-        Self {
-            name: "takeover",
-            faults: 2,
-            setup: || Setup {
-                takes_over: true,
-                ..Setup::new(2, 1).with_ledger(Doubt::Verify).without(Fault::Panic)
-            },
-        },
-        Self {
-            name: "waiting",
-            faults: 1,
-            setup: || Setup { waits: true, ..Setup::new(2, 1).with_ledger(Doubt::Verify) },
-        },
-        Self {
-            name: "named-lock",
-            faults: 1,
-            setup: || Setup::locking(2).unrecorded().without(Fault::Panic),
-        },
-        Self { name: "run-record", faults: 1, setup: || Setup::locking(1) },
-        Self {
-            name: "cancel",
-            faults: 1,
-            setup: || Setup::locking(2).cancelling().only(&[Fault::Death, Fault::ClockAhead]),
-        },
-        Self {
-            name: "worker-ledger",
-            faults: 1,
-            setup: || Setup::new(1, 1).with_ledger(Doubt::Verify).delegating(1, false, true),
-        },
-        Self {
-            name: "worker-defaults",
-            faults: 1,
-            setup: || Setup::new(1, 1).with_ledger(Doubt::Default).delegating(1, false, true),
-        },
-        Self {
-            name: "worker-publish",
-            faults: 2,
-            setup: || Setup {
-                opening: Some(Topic::Post(Work::Publish, Word::Assignment)),
-                ..Setup::new(1, 1).delegating(1, false, true).without(Fault::Panic)
-            },
-        },
-        Self {
-            name: "worker-release",
-            faults: 1,
-            setup: || Setup::new(1, 1).delegating(1, true, true),
-        },
+        Self::new("two-runs", 3, || Setup::new(2, 1).without(Fault::Panic)),
+        Self::new("three-runs", 2, || Setup::new(3, 1).without(Fault::Panic)),
+        Self::new("two-packages", 2, || Setup::new(2, 2).without(Fault::Panic)),
+        Self::new("panics", 2, || Setup::new(2, 1)),
+        Self::new("one-machine", 2, || Setup::new(2, 1).on_one_machine()),
+        Self::new("every-call", 1, || Setup {
+            fault_points: FaultPoints::Calls,
+            ..Setup::new(1, 2)
+        }),
+        Self::new("fleets", 2, overlapping_fleets),
+        Self::new("fleets-ledger", 1, || overlapping_fleets().with_ledger(WhenUnknown::Verify)),
+        Self::new("fleets-waiting", 1, || Setup { waits: true, ..overlapping_fleets() }),
+        Self::new("fleets-crossed", 1, || {
+            Setup::of_crossed_fleets().without(Fault::Panic).without(Fault::MovedBranch)
+        }),
+        Self::new("defaults", 2, || {
+            Setup::new(2, 2).with_ledger(WhenUnknown::Default).without(Fault::Panic)
+        }),
+        Self::new("defaults-panics", 2, || Setup::new(2, 1).with_ledger(WhenUnknown::Default)),
+        Self::new("shared-tag", 2, || {
+            Setup::new(2, 2).with_ledger(WhenUnknown::Default).sharing_a_tag().without(Fault::Panic)
+        }),
+        Self::new("ledger", 2, || {
+            Setup::new(2, 2).with_ledger(WhenUnknown::Verify).without(Fault::Panic)
+        }),
+        Self::new("ledger-refuse", 2, || {
+            Setup::new(2, 1).with_ledger(WhenUnknown::Refuse).without(Fault::Panic)
+        }),
+        Self::new("ledger-publish", 2, || Setup::new(2, 1).with_ledger(WhenUnknown::PublishAgain)),
+        Self::new("ledger-calls", 2, || Setup {
+            fault_points: FaultPoints::Calls,
+            ..Setup::new(1, 1).with_ledger(WhenUnknown::Verify)
+        }),
+        Self::new("takeover", 2, || Setup {
+            takes_over: true,
+            ..Setup::new(2, 1).with_ledger(WhenUnknown::Verify).without(Fault::Panic)
+        }),
+        Self::new("waiting", 1, || Setup {
+            waits: true,
+            ..Setup::new(2, 1).with_ledger(WhenUnknown::Verify)
+        }),
+        Self::new("named-lock", 1, || Setup::locking(2).unrecorded().without(Fault::Panic)),
+        Self::new("run-record", 1, || Setup::locking(1)),
+        Self::new("cancel", 1, || {
+            Setup::locking(2).cancelling().only(&[Fault::Death, Fault::ClockAhead])
+        }),
+        Self::new("worker-ledger", 1, || {
+            Setup::new(1, 1).with_ledger(WhenUnknown::Verify).delegating(1, false, true)
+        }),
+        Self::new("worker-defaults", 1, || {
+            Setup::new(1, 1).with_ledger(WhenUnknown::Default).delegating(1, false, true)
+        }),
+        Self::new("worker-publish", 2, || Setup {
+            opening: Some(Topic::Message(Work::Publish, MessageKind::Assignment)),
+            ..Setup::new(1, 1).delegating(1, false, true).without(Fault::Panic)
+        }),
+        Self::new("worker-release", 1, || Setup::new(1, 1).delegating(1, true, true)),
     ];
+
+    const fn new(name: &'static str, faults: usize, setup: fn() -> Setup) -> Self {
+        Self { name, faults, setup }
+    }
 
     /// Its world.
     pub fn case(&self) -> Case {
@@ -143,14 +94,14 @@ impl Scope {
         if setup.pool.is_none() && setup.releases() {
             setup.timing = Timing::Apart;
         }
-        Case { name: format!("scope:{}", self.name), setup, flaw: None }
+        Case { name: format!("scope:{}", self.name), setup, bug: None }
     }
 
     /// What it is about.
     pub fn family(&self) -> Family {
         match (self.setup)() {
             Setup { pool: Some(_), .. } => Family::Workers,
-            Setup { keeping: Keeping::Lock, .. } => Family::Lock,
+            Setup { remote_state: RemoteState::Lock, .. } => Family::Lock,
             _ => Family::State,
         }
     }
@@ -161,7 +112,7 @@ impl Scope {
     }
 
     /// Searches it.
-    pub fn check(&self, limits: Limits) -> Survey {
+    pub fn check(&self, limits: Limits) -> SearchResult {
         search(&self.case(), limits)
     }
 }

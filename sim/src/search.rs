@@ -5,20 +5,20 @@
 //! next moves nobody else can observe makes them before the others move. And of executions that
 //! differ only in the runs' names, or in how long a run waited with a fresh clone, one is tried.
 
-mod memory;
+mod cache;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use cache::CachingExecutor;
 use foldhash::HashMap;
-use memory::Memory;
 
 use crate::case::Case;
 use crate::checkers::{Verdict, Violation};
 use crate::effect::Effect;
-use crate::execution::{MOST_MOVES, State, endless};
+use crate::execution::{MAX_MOVES, State, endless};
 use crate::executor::Program;
 use crate::mark::Mark;
 use crate::moves::{Action, Move};
@@ -44,7 +44,7 @@ impl Limits {
 
 /// What a search has covered and found.
 #[derive(Debug)]
-pub struct Survey {
+pub struct SearchResult {
     /// The different states that it has reached.
     pub states: usize,
     /// The most faults with which it has tried everything, if it got through any round.
@@ -56,14 +56,14 @@ pub struct Survey {
 }
 
 /// Explores `case` until a violation, or a limit.
-pub(crate) fn search(case: &Case, limits: Limits) -> Survey {
+pub(crate) fn search(case: &Case, limits: Limits) -> SearchResult {
     let mut search = Search::new(&case.setup, case.program(), limits.states);
     let (mut complete_to, mut counterexample) = (None, None);
     for faults in 0..=limits.faults {
         match search.explore(faults) {
             Ok(()) => complete_to = Some(faults),
-            Err(Halt::Capped) => break,
-            Err(Halt::Violated(violation, path)) => {
+            Err(Stop::Capped) => break,
+            Err(Stop::Violated(violation, path)) => {
                 let mut choices = path.into_iter();
                 let trace = Trace::record(case, |_| choices.next().unwrap_or(0));
                 assert_eq!(trace.violation, Some(violation), "a replay must end as the search did");
@@ -72,11 +72,11 @@ pub(crate) fn search(case: &Case, limits: Limits) -> Survey {
             }
         }
     }
-    Survey { states: search.explored.len(), complete_to, marks: search.marks, counterexample }
+    SearchResult { states: search.explored.len(), complete_to, marks: search.marks, counterexample }
 }
 
 #[derive(Debug)]
-enum Halt {
+enum Stop {
     Capped,
     /// After these choices.
     Violated(Violation, Vec<usize>),
@@ -84,24 +84,24 @@ enum Halt {
 
 struct Search<'a> {
     setup: &'a Setup,
-    memory: Memory,
+    executor: CachingExecutor,
     /// For each state, the most faults that were left when it was explored.
     explored: HashMap<u64, usize>,
-    most_states: usize,
+    max_states: usize,
     marks: BTreeSet<Mark>,
     effects: Vec<Effect>,
     moves: Vec<Move>,
     /// The moves that wait to be tried, those of the deepest state on top.
-    agenda: Vec<Attempt>,
+    untried: Vec<Untried>,
     /// These two are off only to show that they change no outcome.
     puts_private_moves_first: bool,
-    skips_twins: bool,
+    skips_equivalents: bool,
     /// The final worlds.
     #[cfg(test)]
     endings: BTreeSet<u64>,
 }
 
-struct Attempt {
+struct Untried {
     from: Rc<State>,
     depth: usize,
     faults_left: usize,
@@ -110,55 +110,55 @@ struct Attempt {
 }
 
 impl<'a> Search<'a> {
-    fn new(setup: &'a Setup, program: Program, most_states: usize) -> Self {
+    fn new(setup: &'a Setup, program: Program, max_states: usize) -> Self {
         Self {
             setup,
-            memory: Memory::new(program),
+            executor: CachingExecutor::new(program),
             explored: HashMap::default(),
-            most_states,
+            max_states,
             marks: BTreeSet::new(),
             effects: Vec::new(),
             moves: Vec::new(),
-            agenda: Vec::new(),
+            untried: Vec::new(),
             puts_private_moves_first: true,
-            skips_twins: setup.is_symmetric() && setup.timing == Timing::Apart,
+            skips_equivalents: setup.is_symmetric() && setup.timing == Timing::Apart,
             #[cfg(test)]
             endings: BTreeSet::new(),
         }
     }
 
     /// Tries every execution with at most `faults` faults.
-    fn explore(&mut self, faults: usize) -> Result<(), Halt> {
+    fn explore(&mut self, faults: usize) -> Result<(), Stop> {
         let mut path = Vec::new();
         let mut verdict = self.reach(State::new(self.setup), 0, faults);
         while verdict.is_ok()
-            && let Some(Attempt { from, depth, faults_left, choice, chosen }) = self.agenda.pop()
+            && let Some(Untried { from, depth, faults_left, choice, chosen }) = self.untried.pop()
         {
-            if self.explored.len() >= self.most_states {
-                return Err(Halt::Capped);
+            if self.explored.len() >= self.max_states {
+                return Err(Stop::Capped);
             }
             path.truncate(depth);
             path.push(choice);
             let mut state = Rc::unwrap_or_clone(from);
-            verdict = state.make(self.setup, &mut self.memory, chosen, &mut self.effects);
+            verdict = state.make(self.setup, &mut self.executor, chosen, &mut self.effects);
             self.marks.extend(Effect::marks(&self.effects));
             let faults_left = faults_left - usize::from(chosen.is_fault());
-            if verdict.is_ok() && !self.has_twin(&state, chosen) {
+            if verdict.is_ok() && !self.has_equivalent(&state, chosen) {
                 verdict = self.reach(state, depth + 1, faults_left);
             }
         }
-        verdict.map_err(|violation| Halt::Violated(violation, path))
+        verdict.map_err(|violation| Stop::Violated(violation, path))
     }
 
     /// Whether whatever follows `state` also follows one that is explored in its place.
-    fn has_twin(&self, State { world, .. }: &State, made: Move) -> bool {
-        self.skips_twins
+    fn has_equivalent(&self, State { world, .. }: &State, made: Move) -> bool {
+        self.skips_equivalents
             && (!world.is_in_name_order() || world.has_needless_head_start(made.event.pid))
     }
 
-    /// Puts the moves of `state` on the agenda, unless they have been there.
+    /// Puts the moves of `state` among the untried ones, unless they have been tried.
     fn reach(&mut self, state: State, depth: usize, faults_left: usize) -> Verdict {
-        if depth == MOST_MOVES {
+        if depth == MAX_MOVES {
             return Err(endless());
         }
         let faults_left = if state.world.is_recovering() { 0 } else { faults_left };
@@ -171,7 +171,7 @@ impl<'a> Search<'a> {
         state.world.moves(self.setup, faults_left > 0, &mut self.moves);
         if self.moves.is_empty() {
             #[cfg(test)]
-            self.endings.insert(ending(&state.world));
+            self.endings.insert(tests::ending(&state.world));
             return state.conclude(self.setup);
         }
         let first =
@@ -181,7 +181,7 @@ impl<'a> Search<'a> {
             // A process that stands still does so until the others can do nothing more.
             let is_early = chosen.event.action == Action::Resume && choice > 0;
             if !is_early && (first.is_none() || chosen.event.pid == first) {
-                self.agenda.push(Attempt {
+                self.untried.push(Untried {
                     from: state.clone(),
                     depth,
                     faults_left,
@@ -192,22 +192,4 @@ impl<'a> Search<'a> {
         }
         Ok(())
     }
-}
-
-/// What is left of an execution once it is over, whichever run did it.
-#[cfg(test)]
-fn ending(world: &crate::world::World) -> u64 {
-    let origin = world.origin();
-    let depth = |id| origin.tip().lineage().position(|commit| commit.id == id);
-    // A merge's message names its parents, whose ids depend on who made them.
-    let message = |commit: &std::sync::Arc<crate::git::Commit>| {
-        commit.parents().fold(commit.message.clone(), |message, parent| {
-            message.replace(&parent.short(), &format!("{:?}", depth(parent)))
-        })
-    };
-    let messages: Vec<_> = origin.tip().lineage().map(message).collect();
-    let tags: Vec<_> = origin.tags().map(|(name, commit)| (name, depth(commit.id))).collect();
-    let uploads: BTreeSet<_> =
-        world.registry().iter().map(|upload| (&upload.version, depth(upload.source))).collect();
-    fingerprint(&(messages, tags, uploads))
 }

@@ -11,8 +11,8 @@ use crate::case::Case;
 use crate::family::Family;
 use crate::fault::Fault;
 use crate::moves::{Action, Move, Subject};
-use crate::project::{Change, Doubt, Package, Project};
-use crate::setup::{Grain, Keeping, Pid, Pool, Setup, Timing, Workload};
+use crate::project::{Change, Package, Project, WhenUnknown};
+use crate::setup::{FaultPoints, Pid, Pool, RemoteState, Setup, Timing, Workload};
 use crate::trace::Trace;
 
 /// The number that an execution is drawn from.
@@ -43,11 +43,11 @@ impl Seed {
 
     /// Its execution.
     pub fn trace(self) -> Trace {
-        let (case, mut dice) = self.draw();
-        Trace::record(&case, |moves| dice.choose(moves))
+        let (case, mut random) = self.draw();
+        Trace::record(&case, |moves| random.choose(moves))
     }
 
-    pub(crate) fn draw(self) -> (Case, Dice) {
+    pub(crate) fn draw(self) -> (Case, RandomScheduler) {
         let mut rng = Rng::with_seed(self.number);
         let runs = rng.usize(1..=4).min(rng.usize(2..=4));
         let mut setup = Setup {
@@ -55,7 +55,7 @@ impl Seed {
             machines: (0..runs).map(|run| if rng.u8(..4) == 0 { 0 } else { run }).collect(),
             // Leaving kinds out lets the others go deeper than they would in an even mix.
             faults: Fault::ALL.iter().copied().filter(|_| rng.bool()).collect(),
-            grain: if rng.u8(..4) == 0 { Grain::Calls } else { Grain::Effects },
+            fault_points: if rng.u8(..4) == 0 { FaultPoints::Calls } else { FaultPoints::Effects },
             timing: if rng.bool() { Timing::Shared } else { Timing::Apart },
             ..Setup::new(runs, 1)
         };
@@ -63,8 +63,8 @@ impl Seed {
             setup = with_state(setup, &mut rng);
         }
         if self.family == Family::State && rng.u8(..16) == 0 {
-            let (workloads, keeping) = ([Workload::Lock; 2], Keeping::Everything);
-            setup = Setup { workloads, keeping, timing: Timing::Shared, ..setup };
+            let (workloads, remote_state) = ([Workload::Lock; 2], RemoteState::Everything);
+            setup = Setup { workloads, remote_state, timing: Timing::Shared, ..setup };
             if rng.u8(..4) == 0 {
                 setup = setup.cancelling();
             }
@@ -80,21 +80,25 @@ impl Seed {
                 (Some(Pool { workers, capacity, build, publish, retries }), Timing::Idle);
         }
         let faults = rng.usize(..=8);
-        (Case { name: self.to_string(), setup, flaw: None }, Dice::new(rng, faults))
+        (Case { name: self.to_string(), setup, bug: None }, RandomScheduler::new(rng, faults))
     }
 }
 
 fn with_state(setup: Setup, rng: &mut Rng) -> Setup {
-    let doubt = match rng.u8(..8) {
-        0..3 => Doubt::Default,
-        3..6 => Doubt::Verify,
-        6 => Doubt::Refuse,
-        _ => Doubt::PublishAgain,
+    let when_unknown = match rng.u8(..8) {
+        0..3 => WhenUnknown::Default,
+        3..6 => WhenUnknown::Verify,
+        6 => WhenUnknown::Refuse,
+        _ => WhenUnknown::PublishAgain,
     };
-    let mut setup =
-        Setup { waits: rng.u8(..3) == 0, takes_over: rng.u8(..3) == 0, ..setup.with_ledger(doubt) };
+    let mut setup = Setup {
+        waits: rng.u8(..3) == 0,
+        takes_over: rng.u8(..3) == 0,
+        ..setup.with_ledger(when_unknown)
+    };
     if rng.u8(..3) == 0 {
-        (setup.keeping, setup.project.guards_builds) = (Keeping::Everything, rng.u8(..4) == 0);
+        (setup.remote_state, setup.project.guards_builds) =
+            (RemoteState::Everything, rng.u8(..4) == 0);
     }
     setup.project.shares_tag = rng.u8(..4) == 0;
     setup.project.commit.tags_per_push =
@@ -106,14 +110,15 @@ fn with_state(setup: Setup, rng: &mut Rng) -> Setup {
 fn in_fleets(setup: Setup, rng: &mut Rng) -> Setup {
     let mut members = || [0..1, 0..2, 1..3, 0..3][rng.usize(..4)].clone();
     let fleets: Vec<_> = setup.machines.iter().map(|_| members()).collect();
-    let project = Project { doubt: setup.project.doubt, ..Setup::of_fleets(&fleets).project };
+    let project =
+        Project { when_unknown: setup.project.when_unknown, ..Setup::of_fleets(&fleets).project };
     // A takeover asks the entry's store for the holder's lease, and is checked without fleets.
     Setup { project, fleets, has_opposite_orders: rng.bool(), takes_over: false, ..setup }
 }
 
 fn project(rng: &mut Rng) -> Project {
     // Most bugs show in a small graph, and those take the least time.
-    let size = rng.usize(1..=Package::MOST).min(rng.usize(1..=Package::MOST));
+    let size = rng.usize(1..=Package::MAX).min(rng.usize(1..=Package::MAX));
     let providers =
         (0..size).map(|at| (0..at).map(Package).filter(|_| rng.bool()).collect()).collect();
     let changes = (0..rng.usize(1..=size + 1))
@@ -139,29 +144,27 @@ fn project(rng: &mut Rng) -> Project {
         relation: Relation { build_awaits, is_blocking: rng.bool() },
         reverts_on_fail: rng.u8(..4) == 0,
         has_hooks: rng.u8(..4) == 0,
-        guards_builds: false,
-        shares_tag: false,
-        doubt: Doubt::Default,
+        ..Project::chain(size)
     }
 }
 
 /// Chooses at random.
-pub(crate) struct Dice {
+pub(crate) struct RandomScheduler {
     rng: Rng,
     pub(crate) faults_left: usize,
     /// One in this many chances of a fault is taken.
-    calm: u32,
+    fault_odds: u32,
     /// For about this many moves one process goes on alone. An even choice would keep the runs in
     /// step, and none would ever overtake another.
-    patience: u32,
+    stretch: u32,
     running: Option<Pid>,
 }
 
-impl Dice {
+impl RandomScheduler {
     /// Dice that let at most `faults` faults strike.
     pub(crate) fn new(mut rng: Rng, faults: usize) -> Self {
-        let (calm, patience) = (2 << rng.u8(..4), 2 << rng.u8(..7));
-        Self { rng, faults_left: faults, calm, patience, running: None }
+        let (fault_odds, stretch) = (2 << rng.u8(..4), 2 << rng.u8(..7));
+        Self { rng, faults_left: faults, fault_odds, stretch, running: None }
     }
 
     pub(crate) fn choose(&mut self, moves: &[Move]) -> usize {
@@ -169,8 +172,8 @@ impl Dice {
         if self.faults_left > 0 && ordinary < moves.len() {
             let choice = self.rng.usize(ordinary..moves.len());
             // What is on offer at every move would crowd out what is on offer at a few.
-            let is_common = matches!(moves[choice].event.topic, Topic::Whole | Topic::Chore);
-            if self.rng.u32(..self.calm * if is_common { 8 } else { 1 }) == 0 {
+            let is_common = matches!(moves[choice].event.topic, Topic::Process | Topic::LocalStep);
+            if self.rng.u32(..self.fault_odds * if is_common { 8 } else { 1 }) == 0 {
                 self.faults_left -= 1;
                 return choice;
             }
@@ -179,11 +182,11 @@ impl Dice {
             let Move { event, subject } = moves[*at];
             event.pid == self.running
                 && event.action != Action::Recover
-                && !matches!(subject, Subject::Stray(_))
+                && !matches!(subject, Subject::Orphan(_))
         };
         let own = (0..ordinary).filter(goes_on);
         let count = own.clone().count();
-        let stays = count > 0 && self.rng.u32(..self.patience) != 0;
+        let stays = count > 0 && self.rng.u32(..self.stretch) != 0;
         let choice = stays.then(|| own.clone().nth(self.rng.usize(..count))).flatten();
         let choice = choice.unwrap_or_else(|| self.rng.usize(..ordinary));
         self.running = moves[choice].event.pid;

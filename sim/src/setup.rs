@@ -7,7 +7,7 @@ use dispat_core::model::workspace::{CommitMode, RunOnly};
 
 use crate::call::Topic;
 use crate::fault::Fault;
-use crate::project::{Doubt, Package, Project};
+use crate::project::{Package, Project, WhenUnknown};
 
 /// A process of the world. The runs come first, then the two steps of recovery, then the workers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,7 +33,7 @@ pub(crate) enum Role {
 
 /// Where a fault can strike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Grain {
+pub(crate) enum FaultPoints {
     /// At every call that changes something or leaves the machine. Others are answered at once.
     Effects,
     /// At every call.
@@ -65,7 +65,7 @@ pub(crate) enum Workload {
 
 /// How much of what runs keep is on the remote. The rest is in each process's memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Keeping {
+pub(crate) enum RemoteState {
     /// The release lock alone: `state.ledger` is off.
     Lock,
     /// The ledger and the run leases too. Those outlast the execution, unless a clock is ahead.
@@ -76,7 +76,7 @@ pub(crate) enum Keeping {
     Everything,
 }
 
-impl Keeping {
+impl RemoteState {
     pub(crate) fn has_heartbeats(self) -> bool {
         matches!(self, Self::NamedLocks | Self::Everything)
     }
@@ -110,7 +110,7 @@ pub(crate) struct Setup {
     pub(crate) machines: Vec<usize>,
     /// What the first run does, and what the others do.
     pub(crate) workloads: [Workload; 2],
-    pub(crate) keeping: Keeping,
+    pub(crate) remote_state: RemoteState,
     /// Whether a run waits a little for a lock that is held.
     pub(crate) waits: bool,
     /// `lock.takeover`
@@ -123,7 +123,7 @@ pub(crate) struct Setup {
     pub(crate) faults: Vec<Fault>,
     /// The call before which things go one way only, and nothing but a clock is wrong.
     pub(crate) opening: Option<Topic>,
-    pub(crate) grain: Grain,
+    pub(crate) fault_points: FaultPoints,
     pub(crate) timing: Timing,
     pub(crate) wakeups: Wakeups,
     /// Whether a version that reaches the registry twice is a violation. The lock does not promise it.
@@ -137,7 +137,7 @@ impl Setup {
             project: Project::chain(packages),
             machines: (0..runs).collect(),
             workloads: [Workload::Release; 2],
-            keeping: Keeping::Lock,
+            remote_state: RemoteState::Lock,
             waits: false,
             takes_over: false,
             pool: None,
@@ -145,7 +145,7 @@ impl Setup {
             has_opposite_orders: false,
             faults: Fault::ALL.to_vec(),
             opening: None,
-            grain: Grain::Effects,
+            fault_points: FaultPoints::Effects,
             timing: Timing::Shared,
             wakeups: Wakeups { free: 8, most: 16 },
             demands_single_publication: false,
@@ -174,7 +174,8 @@ impl Setup {
 
     /// Whether nothing in the configuration gives up what dispat promises by default.
     pub(crate) fn keeps_the_promise(&self) -> bool {
-        self.keeping != Keeping::Lock && self.project.doubt != Doubt::PublishAgain
+        self.remote_state != RemoteState::Lock
+            && self.project.when_unknown != WhenUnknown::PublishAgain
     }
 
     /// Leaves only `package` to release. Every repository is still locked and checked.
@@ -192,14 +193,17 @@ impl Setup {
         self.fleets.get(pid.0).cloned().unwrap_or_else(|| self.repositories())
     }
 
-    /// Keeps the ledger, with this way of settling what is in `doubt`.
-    pub(crate) fn with_ledger(self, doubt: Doubt) -> Self {
-        let mut project = Project { doubt, ..self.project };
-        project.commit.replaces_remote_releases &= doubt != Doubt::Default;
+    /// Keeps the ledger, with this way of settling what is in `when_unknown`.
+    pub(crate) fn with_ledger(self, when_unknown: WhenUnknown) -> Self {
+        let mut project = Project { when_unknown, ..self.project };
+        project.commit.replaces_remote_releases &= when_unknown != WhenUnknown::Default;
         Self {
             project,
-            keeping: Keeping::Ledger,
-            demands_single_publication: matches!(doubt, Doubt::Verify | Doubt::Refuse),
+            remote_state: RemoteState::Ledger,
+            demands_single_publication: matches!(
+                when_unknown,
+                WhenUnknown::Verify | WhenUnknown::Refuse
+            ),
             ..self
         }
     }
@@ -207,13 +211,18 @@ impl Setup {
     /// `runs` runs that take one named lock, of which each renews at most twice unless it must.
     pub(crate) fn locking(runs: usize) -> Self {
         let (workloads, wakeups) = ([Workload::Lock; 2], Wakeups { free: 2, most: 2 });
-        let setup = Self { workloads, keeping: Keeping::Everything, wakeups, ..Self::new(runs, 1) };
+        let setup = Self {
+            workloads,
+            remote_state: RemoteState::Everything,
+            wakeups,
+            ..Self::new(runs, 1)
+        };
         setup.without(Fault::MovedBranch)
     }
 
     /// Leaves the leases and the records of those runs out.
     pub(crate) fn unrecorded(self) -> Self {
-        Self { keeping: Keeping::NamedLocks, ..self }
+        Self { remote_state: RemoteState::NamedLocks, ..self }
     }
 
     /// Has every run but the first cancel that one. Such a command holds nothing, so a panic may
@@ -329,10 +338,16 @@ impl fmt::Display for Setup {
             }
         )?;
         let traits = [
-            (self.releases() && self.keeping != Keeping::Lock, "a ledger"),
-            (self.releases() && self.project.doubt == Doubt::Verify, "verifyPublish"),
-            (self.releases() && self.project.doubt == Doubt::Refuse, "onUnknown: refuse"),
-            (self.releases() && self.project.doubt == Doubt::PublishAgain, "onUnknown: publish"),
+            (self.releases() && self.remote_state != RemoteState::Lock, "a ledger"),
+            (self.releases() && self.project.when_unknown == WhenUnknown::Verify, "verifyPublish"),
+            (
+                self.releases() && self.project.when_unknown == WhenUnknown::Refuse,
+                "onUnknown: refuse",
+            ),
+            (
+                self.releases() && self.project.when_unknown == WhenUnknown::PublishAgain,
+                "onUnknown: publish",
+            ),
             (self.releases() && self.project.shares_tag, "a shared tag"),
             (self.releases() && self.takes_over, "takeover"),
             (!self.fleets.is_empty(), "a repository for each"),
@@ -340,10 +355,9 @@ impl fmt::Display for Setup {
             (self.waits, "--wait"),
             (self.workloads[1] == Workload::Cancel, "a cancellation"),
         ];
-        traits
-            .iter()
-            .filter(|(holds, _)| *holds)
-            .try_for_each(|(_, name)| write!(f, ", {name}"))?;
+        for (_, name) in traits.iter().filter(|(holds, _)| *holds) {
+            write!(f, ", {name}")?;
+        }
         if let Some(pool) = self.pool {
             write!(f, ", {}", count(pool.workers, "worker"))?;
         }
@@ -355,7 +369,7 @@ impl fmt::Display for Setup {
         } else if !self.faults.contains(&Fault::Panic) {
             f.write_str(", no panics")?;
         }
-        if self.grain == Grain::Calls {
+        if self.fault_points == FaultPoints::Calls {
             f.write_str(", faults at every call")?;
         }
         Ok(())

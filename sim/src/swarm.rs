@@ -21,14 +21,14 @@ const BATCH: u64 = 64;
 
 /// Which seeds a swarm runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mix {
+pub enum SeedMix {
     /// Those of one family.
     Only(Family),
     /// Those with a ledger, of which one in sixteen has workers. That one takes about as long as the rest.
     Usual,
 }
 
-impl Mix {
+impl SeedMix {
     fn seed(self, number: u64) -> Seed {
         let family = match self {
             Self::Only(family) => family,
@@ -41,7 +41,7 @@ impl Mix {
 
 /// What a number of seeds have come to.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct SwarmResult {
     /// The seeds that have been run.
     pub seeds: u64,
     /// The releases that were started, those that were refused or killed included.
@@ -58,7 +58,7 @@ pub struct Tally {
     pub unrepeatable: Vec<Seed>,
 }
 
-impl Tally {
+impl SwarmResult {
     /// Whether no seed has failed.
     pub fn is_clean(&self) -> bool {
         self.violating.is_empty() && self.unrepeatable.is_empty()
@@ -75,14 +75,14 @@ impl Tally {
     }
 
     fn run(&mut self, seed: Seed) {
-        let (case, mut dice) = seed.draw();
+        let (case, mut random) = seed.draw();
         let is_sampled = seed.number.is_multiple_of(SAMPLE);
         let (mut digest, mut publishers) = (0, BTreeSet::new());
         let verdict = play(
             &case.setup,
             case.program(),
-            dice.faults_left,
-            |moves| dice.choose(moves),
+            random.faults_left,
+            |moves| random.choose(moves),
             |played| {
                 let made = played.moves[played.choice];
                 if is_sampled {
@@ -121,12 +121,12 @@ impl Tally {
 /// stops after the first in which a seed fails.
 pub fn swarm(
     seeds: Range<u64>,
-    mix: Mix,
+    mix: SeedMix,
     threads: usize,
-    mut progress: impl FnMut(&Tally),
-) -> Tally {
-    let (mut tally, mut next) = (Tally::default(), seeds.start);
-    while next < seeds.end && tally.is_clean() {
+    mut progress: impl FnMut(&SwarmResult),
+) -> SwarmResult {
+    let (mut totals, mut next) = (SwarmResult::default(), seeds.start);
+    while next < seeds.end && totals.is_clean() {
         let batches = std::iter::from_fn(|| {
             let batch = next..seeds.end.min(next.saturating_add(BATCH));
             next = batch.end;
@@ -135,14 +135,14 @@ pub fn swarm(
         let round: Vec<_> =
             (0..BATCH).flat_map(|_| 0..threads).zip(batches).map(|(_, batch)| batch).collect();
         let run_batch = |batch: &Range<u64>| {
-            let mut tally = Tally::default();
-            batch.clone().for_each(|number| tally.run(mix.seed(number)));
-            tally
+            let mut totals = SwarmResult::default();
+            batch.clone().for_each(|number| totals.run(mix.seed(number)));
+            totals
         };
         for part in parallel::map(threads, &round, run_batch) {
-            tally.add(part);
+            totals.add(part);
         }
-        progress(&tally);
+        progress(&totals);
     }
-    tally
+    totals
 }

@@ -1,4 +1,4 @@
-//! Telling a trace in words.
+//! A trace in words.
 
 use std::fmt;
 
@@ -10,15 +10,16 @@ use dispat_core::protocols::ledger::LedgerDocument;
 use dispat_core::protocols::mail::Work;
 use dispat_core::runtime::runs::Record;
 
-use crate::call::{Job, Kept, Reply, Request, Status, Step, Topic, is_lock};
+use crate::call::{Job, Reply, Request, Status, Step, Topic};
 use crate::effect::Effect;
 use crate::fault::Fault;
-use crate::mail::Word;
+use crate::mail::MessageKind;
 use crate::moves::{Action, Subject};
+use crate::refs::{RefKind, is_lock};
 use crate::setup::{Pid, Role};
-use crate::trace::{Beat, Trace};
+use crate::trace::{Trace, TraceStep};
 
-/// How much of a trace is told.
+/// How much of a trace is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
     /// The faults, and what concerns the lock, the registry and the records.
@@ -27,42 +28,30 @@ pub enum Detail {
     Steps,
 }
 
-/// A trace as lines of text.
-pub struct Timeline<'a> {
-    trace: &'a Trace,
-    detail: Detail,
-}
-
-impl Trace {
-    /// Tells it in as much `detail`.
-    pub fn timeline(&self, detail: Detail) -> Timeline<'_> {
-        Timeline { trace: self, detail }
-    }
-}
-
 type Line = (Option<Pid>, Detail, String);
 
-impl fmt::Display for Timeline<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let setup = &self.trace.case.setup;
-        for (step, beat) in (1..).zip(&self.trace.beats) {
-            let effects = beat.effects.iter().filter_map(|effect| self.tell_effect(beat, effect));
-            let lines: Vec<_> = tell_move(beat).into_iter().chain(effects).collect();
-            for (pid, detail, text) in lines {
-                let name = pid.map_or("", |pid| setup.name(pid));
-                if self.detail == Detail::Steps {
-                    writeln!(f, "{step:>5} {:>5}s  {name:<8}  {text}", beat.at.as_secs())?;
-                } else if detail == Detail::Story {
-                    writeln!(f, "    {name:<8}  {text}")?;
+impl Trace {
+    /// Its timeline, as lines of text in as much `detail`.
+    pub fn timeline(&self, detail: Detail) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            for (number, step) in (1..).zip(&self.steps) {
+                let effects = step.effects.iter().filter_map(|it| self.describe_effect(step, it));
+                for (pid, level, text) in describe_move(step).into_iter().chain(effects) {
+                    let name = pid.map_or("", |pid| self.case.setup.name(pid));
+                    if detail == Detail::Steps {
+                        writeln!(f, "{number:>5} {:>5}s  {name:<8}  {text}", step.at.as_secs())?;
+                    } else if level == Detail::Story {
+                        writeln!(f, "    {name:<8}  {text}")?;
+                    }
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
-fn tell_move(beat: &Beat) -> Option<Line> {
-    let event = beat.made.event;
+fn describe_move(step: &TraceStep) -> Option<Line> {
+    let event = step.made.event;
     let it = noun(event.topic);
     let text = match event.action {
         Action::Recover => {
@@ -90,7 +79,7 @@ fn tell_move(beat: &Beat) -> Option<Line> {
         },
         Action::Resume => return Some((event.pid, Detail::Story, "goes on".into())),
         Action::Stop => return Some((event.pid, Detail::Story, format!("{it} is stopped"))),
-        Action::Finish if matches!(beat.made.subject, Subject::Stray(_)) => {
+        Action::Finish if matches!(step.made.subject, Subject::Orphan(_)) => {
             return Some((event.pid, Detail::Steps, format!("{it} ends without its run")));
         }
         Action::Start | Action::Arrive | Action::Finish => return None,
@@ -98,22 +87,22 @@ fn tell_move(beat: &Beat) -> Option<Line> {
     Some((event.pid, Detail::Story, format!("FAULT: {text}")))
 }
 
-fn name(kept: Kept) -> &'static str {
-    match kept {
-        Kept::Ledger => "the ledger",
-        Kept::RunLease => "a run's lease",
-        Kept::NamedLock => "the named lock",
-        Kept::Record => "a run's record",
+fn name(kind: RefKind) -> &'static str {
+    match kind {
+        RefKind::Ledger => "the ledger",
+        RefKind::RunLease => "a run's lease",
+        RefKind::NamedLock => "the named lock",
+        RefKind::Record => "a run's record",
     }
 }
 
 /// What the ref `name` says once it holds `entry`, if it is one of dispat's documents.
-fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
-    let (kept, Some(Entry { document, .. })) = (Kept::of(name)?, entry) else {
+fn summarize(name: &RefName, entry: Option<&Entry>) -> Option<String> {
+    let (kind, Some(Entry { document, .. })) = (RefKind::of(name)?, entry) else {
         return Some("none".into());
     };
-    let words: Vec<_> = match kept {
-        Kept::Ledger => {
+    let words: Vec<_> = match kind {
+        RefKind::Ledger => {
             let entries = LedgerDocument::parse(name, document).ok()?.entries;
             entries
                 .iter()
@@ -123,8 +112,8 @@ fn gist(name: &RefName, entry: Option<&Entry>) -> Option<String> {
                 })
                 .collect()
         }
-        Kept::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
-        Kept::RunLease | Kept::NamedLock => {
+        RefKind::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
+        RefKind::RunLease | RefKind::NamedLock => {
             let Lease { fence, acquisition, .. } = Lease::parse(name, document).ok()?;
             let cancelled = |it: &Acquisition| if it.is_cancelled { ", cancelled" } else { "" };
             acquisition
@@ -140,18 +129,18 @@ fn noun(topic: Topic) -> String {
     match topic {
         Topic::Build(package) => return format!("the build of {package}"),
         Topic::Publish(package) => return format!("the publish command of {package}"),
-        Topic::Post(kind, word) => return format!("the {word:?} of a {kind}").to_lowercase(),
-        Topic::Read(kept) => return format!("the read of {}", name(kept)),
-        Topic::Write(kept) => return format!("the write of {}", name(kept)),
+        Topic::Message(work, kind) => return format!("the {kind:?} of a {work}").to_lowercase(),
+        Topic::Read(kind) => return format!("the read of {}", name(kind)),
+        Topic::Write(kind) => return format!("the write of {}", name(kind)),
         Topic::Download => "the fetch",
         Topic::Merge => "the merge",
         Topic::Verify => "the look in the registry",
         Topic::Poll => "a pause",
         Topic::ListMail => "the listing of the mailbox",
         Topic::FetchMail => "the read of a branch",
-        Topic::Ship => "the push of a task's files",
+        Topic::SendFiles => "the push of a task's files",
         Topic::DeleteMail => "the delete of its branches",
-        Topic::Whole => "the process",
+        Topic::Process => "the process",
         Topic::Timer => "a wait",
         Topic::TakeLease => "taking the lease",
         Topic::ReturnLease => "returning the lease",
@@ -166,23 +155,19 @@ fn noun(topic: Topic) -> String {
         Topic::Commit => "the release commit",
         Topic::Tag => "tagging",
         Topic::PushRecords => "the push of the records",
-        Topic::Chore => "a local step",
+        Topic::LocalStep => "a local step",
     }
     .into()
 }
 
-impl Timeline<'_> {
-    fn tell_effect(&self, beat: &Beat, effect: &Effect) -> Option<Line> {
+impl Trace {
+    fn describe_effect(&self, step: &TraceStep, effect: &Effect) -> Option<Line> {
         use Detail::{Steps, Story};
-        let setup = &self.trace.case.setup;
-        // A recovery that goes well is told by its results.
+        let setup = &self.case.setup;
+        // A recovery that goes well is shown by its results.
         let routine = |pid| {
-            if matches!(setup.role(pid), Role::Run | Role::Worker) || self.trace.violation.is_some()
-            {
-                Story
-            } else {
-                Steps
-            }
+            let is_recovery = matches!(setup.role(pid), Role::Operator | Role::Rerun);
+            if is_recovery && self.violation.is_none() { Steps } else { Story }
         };
         let (pid, detail, text) = match *effect {
             Effect::Started(pid, head) => {
@@ -190,31 +175,28 @@ impl Timeline<'_> {
             }
             Effect::Served(pid, ref request, ref reply) => {
                 let late =
-                    if matches!(beat.made.subject, Subject::Stray(_)) { ", late" } else { "" };
+                    if matches!(step.made.subject, Subject::Orphan(_)) { ", late" } else { "" };
                 let is_minor = match request.topic() {
                     Topic::FetchMail => {
-                        !matches!(reply, Reply::Fetched(Some(tip)) if tip.is(Word::Go) || tip.is(Word::Cancel))
+                        !matches!(reply, Reply::Fetched(Some(tip)) if tip.is(MessageKind::Go) || tip.is(MessageKind::Cancel))
                     }
                     topic => matches!(
                         topic,
                         Topic::ReadRefs
                             | Topic::Download
                             | Topic::ListMail
-                            | Topic::Ship
-                            | Topic::Post(Work::Probe, _)
+                            | Topic::SendFiles
+                            | Topic::Message(Work::Probe, _)
                     ),
                 };
                 let detail = if is_minor { Steps } else { routine(pid) };
-                (
-                    pid,
-                    detail,
-                    format!("{}{late}: {}", deed(request), self.outcome(pid, request, reply)),
-                )
+                let outcome = self.outcome(pid, request, reply);
+                (pid, detail, format!("{}{late}: {outcome}", describe_request(request)))
             }
             Effect::Answered(pid, ref request, ref reply)
-                if beat.made.event.action == Action::Finish =>
+                if step.made.event.action == Action::Finish =>
             {
-                let (detail, text) = tell_answer(request, reply);
+                let (detail, text) = describe_answer(request, reply);
                 (pid, detail.max(routine(pid)), text)
             }
             Effect::CommandStarted(pid, ref request) => match request.publication() {
@@ -243,22 +225,22 @@ impl Timeline<'_> {
         match reply {
             Reply::Entry(Some(entry))
                 if let Request::Read(name) = request
-                    && let Some(gist) = gist(name, Some(entry)) =>
+                    && let Some(summary) = summarize(name, Some(entry)) =>
             {
-                gist
+                summary
             }
             Reply::Documents(all) => format!("{} refs", all.len()),
             Reply::Entry(None) => "there is none".into(),
             Reply::Entry(Some(entry)) => match self.author(entry.revision) {
                 Some(author) if author == pid => "it is its own".into(),
-                Some(author) => format!("it is {}'s", self.trace.case.setup.name(author)),
+                Some(author) => format!("it is {}'s", self.case.setup.name(author)),
                 None => format!("it holds {:.7}", entry.revision),
             },
             Reply::Tips(tips) => format!("{} branches", tips.len()),
             Reply::Fetched(None) => "it is gone".into(),
             Reply::Fetched(Some(tip)) => tip
-                .word()
-                .map_or("a task's files".into(), |(kind, word)| noun(Topic::Post(kind, word))),
+                .kind()
+                .map_or("a task's files".into(), |(work, kind)| noun(Topic::Message(work, kind))),
             Reply::Listing(listed) => format!("{} refs", listed.len()),
             Reply::Swapped(outcomes) => {
                 let word = |outcome: &WriteOutcome| match outcome {
@@ -279,7 +261,7 @@ impl Timeline<'_> {
 
     /// The process that wrote this lock.
     fn author(&self, lock: ObjectId) -> Option<Pid> {
-        self.trace.beats.iter().flat_map(|beat| &beat.effects).find_map(|effect| match effect {
+        self.steps.iter().flat_map(|step| &step.effects).find_map(|effect| match effect {
             Effect::RefChanged(pid, change)
                 if is_lock(&change.name) && change.new == Some(lock) =>
             {
@@ -290,20 +272,20 @@ impl Timeline<'_> {
     }
 }
 
-fn deed(request: &Request) -> String {
+fn describe_request(request: &Request) -> String {
     let topic = request.topic();
     match topic {
-        Topic::Read(kept) => return format!("reads {}", name(kept)),
-        Topic::Write(kept) if let Request::Swap(swaps) = request => {
-            let gists: Vec<_> =
-                swaps.iter().filter_map(|swap| gist(&swap.name, swap.new.as_ref())).collect();
-            return format!("writes {} ({})", name(kept), gists.join("; "));
+        Topic::Read(kind) => return format!("reads {}", name(kind)),
+        Topic::Write(kind) if let Request::Swap(swaps) = request => {
+            let summaries: Vec<_> =
+                swaps.iter().filter_map(|swap| summarize(&swap.name, swap.new.as_ref())).collect();
+            return format!("writes {} ({})", name(kind), summaries.join("; "));
         }
         Topic::Download => "fetches",
-        Topic::Post(..) => return format!("sends {}", noun(topic)),
+        Topic::Message(..) => return format!("sends {}", noun(topic)),
         Topic::ListMail => "lists the mailbox",
         Topic::FetchMail => "reads a branch",
-        Topic::Ship => "sends a task's files",
+        Topic::SendFiles => "sends a task's files",
         Topic::DeleteMail => "deletes its branches",
         Topic::PushLock => "pushes its lock",
         Topic::ReadLock => "reads the lock",
@@ -315,17 +297,14 @@ fn deed(request: &Request) -> String {
     .into()
 }
 
-fn tell_answer(request: &Request, reply: &Reply) -> (Detail, String) {
+fn describe_answer(request: &Request, reply: &Reply) -> (Detail, String) {
     use Detail::{Steps, Story};
     match (request, reply) {
         (Request::Sleep(duration), _) => (Story, format!("has waited {duration:?}")),
-        (Request::Run(Job::Verify(_, version, _)), Reply::Exited(result)) => (
-            Story,
-            format!(
-                "asks the registry for {version}: {}",
-                if result.is_ok() { "present" } else { "absent" }
-            ),
-        ),
+        (Request::Run(Job::Verify(_, version, _)), Reply::Exited(result)) => {
+            let answer = if result.is_ok() { "present" } else { "absent" };
+            (Story, format!("asks the registry for {version}: {answer}"))
+        }
         (Request::Step(Step::Merge(..)), Reply::Merged(Merged::Commit(_))) => {
             (Story, "merges the branch".into())
         }

@@ -3,12 +3,12 @@
 //! The world is a value. It lists the [moves](World::moves) that are possible, in an order that
 //! depends on nothing else, and a move leads to exactly one next world.
 
-#[cfg(test)]
-mod contract;
 mod enabled;
 mod machine;
 mod mail;
 mod process;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use std::collections::BTreeSet;
@@ -18,7 +18,7 @@ use std::time::Duration;
 use dispat_core::base::name::TagName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::Timestamp;
-use process::{Process, Stray};
+use process::{Orphan, Process};
 pub(crate) use turn::Turn;
 
 use crate::call::Time;
@@ -34,8 +34,8 @@ pub(crate) struct World {
     origin: Shared<Origin>,
     mailbox: Shared<Mailbox>,
     registry: Shared<BTreeSet<Upload>>,
-    lives: Vec<Life>,
-    strays: Vec<Stray>,
+    lifecycles: Vec<Lifecycle>,
+    orphans: Vec<Orphan>,
     /// Set once the call that the setup opens with has been made.
     is_open: bool,
     /// Set once every run has ended. From then on nothing fails.
@@ -55,10 +55,10 @@ pub(crate) struct Upload {
 
 /// Nothing is kept of a process that has ended, so executions that differ only there meet again.
 #[derive(Clone, Hash)]
-enum Life {
-    Unborn,
+enum Lifecycle {
+    NotStarted,
     Alive(Shared<Process>),
-    Over,
+    Ended,
 }
 
 impl World {
@@ -80,8 +80,8 @@ impl World {
             origin: Shared::new(origin),
             mailbox: Shared::default(),
             registry: Shared::new(registry),
-            lives: setup.pids().map(|_| Life::Unborn).collect(),
-            strays: Vec::new(),
+            lifecycles: setup.pids().map(|_| Lifecycle::NotStarted).collect(),
+            orphans: Vec::new(),
             is_open: setup.opening.is_none(),
             is_recovering: false,
         }
@@ -105,10 +105,10 @@ impl World {
     /// Whether the runs have come to the remote, or ended without it, in the order of their names.
     /// Where they differ in nothing else, any execution is one of these with the names exchanged.
     pub(crate) fn is_in_name_order(&self) -> bool {
-        self.lives.is_sorted_by_key(|life| match life {
-            Life::Unborn => true,
-            Life::Alive(process) => process.is_unheard,
-            Life::Over => false,
+        self.lifecycles.is_sorted_by_key(|lifecycle| match lifecycle {
+            Lifecycle::NotStarted => true,
+            Lifecycle::Alive(process) => process.is_unheard,
+            Lifecycle::Ended => false,
         })
     }
 
@@ -125,8 +125,8 @@ impl World {
     }
 
     /// Whether a write or a command of `pid` goes on although nobody waits for it.
-    pub(crate) fn has_stray(&self, pid: Pid) -> bool {
-        self.strays.iter().any(|stray| stray.pid == pid)
+    pub(crate) fn has_orphan(&self, pid: Pid) -> bool {
+        self.orphans.iter().any(|orphan| orphan.pid == pid)
     }
 
     pub(crate) fn is_recovering(&self) -> bool {
@@ -151,20 +151,22 @@ impl World {
     }
 
     fn processes(&self) -> impl Iterator<Item = (Pid, &Process)> {
-        (0..self.lives.len()).map(Pid).filter_map(|pid| Some((pid, self.process(pid)?)))
+        (0..self.lifecycles.len()).map(Pid).filter_map(|pid| Some((pid, self.process(pid)?)))
     }
 
     fn process(&self, pid: Pid) -> Option<&Process> {
-        match &self.lives[pid.0] {
-            Life::Alive(process) => Some(process),
-            Life::Unborn | Life::Over => None,
+        match &self.lifecycles[pid.0] {
+            Lifecycle::Alive(process) => Some(process),
+            Lifecycle::NotStarted | Lifecycle::Ended => None,
         }
     }
 
     fn process_mut(&mut self, pid: Pid) -> &mut Process {
-        match &mut self.lives[pid.0] {
-            Life::Alive(process) => process.edit(),
-            Life::Unborn | Life::Over => unreachable!("only a live process has moves"),
+        match &mut self.lifecycles[pid.0] {
+            Lifecycle::Alive(process) => process.edit(),
+            Lifecycle::NotStarted | Lifecycle::Ended => {
+                unreachable!("only a live process has moves")
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sim::{Flaw, Scenario, Scope};
+use sim::{Bug, Scenario, Scope};
 
 /// The exit status and the standard output of `sim` with the words of `line`.
 fn sim(line: &str) -> (i32, String) {
@@ -92,21 +92,21 @@ fn a_seed_gives_the_same_trace_in_another_process() {
 
 #[test]
 fn every_planted_bug_is_caught_and_its_replay_command_fails() {
-    let (output, all) = (passes("mutants"), Flaw::ALL.len());
+    let (output, all) = (passes("mutants"), Bug::ALL.len());
     assert!(output.ends_with(&format!("{all} of {all} planted bugs caught\n")), "{output}");
     let replays = output.lines().filter_map(|line| Some(line.split_once("-p sim -- ")?.1));
     let replays: Vec<_> = replays.map(sim).collect();
     assert_eq!(replays.len(), all);
-    for (flaw, (status, output)) in Flaw::ALL.iter().zip(replays) {
+    for (bug, (status, output)) in Bug::ALL.iter().zip(replays) {
         assert_eq!(status, 1, "{output}");
-        assert!(output.contains(&format!("FAILED {}", flaw.breaks())), "{output}");
+        assert!(output.contains(&format!("FAILED {}", bug.breaks())), "{output}");
     }
 }
 
 #[test]
 fn every_invariant_is_seen_to_fail() {
     for invariant in sim::Invariant::ALL {
-        let is_planted = Flaw::ALL.iter().any(|flaw| flaw.breaks() == *invariant);
+        let is_planted = Bug::ALL.iter().any(|bug| bug.breaks() == *invariant);
         let is_refuted = Scenario::all().iter().any(|it| it.refutes == Some(*invariant));
         assert!(is_planted || is_refuted, "plant a bug that breaks {invariant}");
     }

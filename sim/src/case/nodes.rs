@@ -29,7 +29,7 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
         retries: pool.retries,
         ..Execution::default()
     });
-    let slots = [
+    let keys = [
         FlowKey::Build,
         FlowKey::Publish,
         FlowKey::BeforePublish,
@@ -38,13 +38,13 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
         FlowKey::OnFail,
     ];
     for package in &mut workspace.packages {
-        let kept = slots.map(|slot| {
-            let commands = if slot == FlowKey::Build {
+        let kept = keys.map(|key| {
+            let commands = if key == FlowKey::Build {
                 vec!["build dist".into()]
             } else {
-                package.flow.commands(slot).to_vec()
+                package.flow.commands(key).to_vec()
             };
-            (slot, commands, package.flow.locks(slot).to_vec())
+            (key, commands, package.flow.locks(key).to_vec())
         });
         package.flow = kept.into_iter().collect();
         let (build, publish, outputs) = (pool.build, pool.publish, vec!["dist".into()]);

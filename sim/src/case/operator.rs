@@ -98,10 +98,7 @@ async fn look_up(
     let env = [
         ("DISPAT_PACKAGE".into(), package.to_string()),
         ("DISPAT_SEMVER_TAG".into(), format!("{package}@{version}")),
-    ]
-    .into();
-    (
-        package.clone(),
-        run(context, &format!("verify {commit}"), &env, context.interrupt).await.is_ok(),
-    )
+    ];
+    let verified = run(context, &format!("verify {commit}"), &env.into(), context.interrupt).await;
+    (package.clone(), verified.is_ok())
 }

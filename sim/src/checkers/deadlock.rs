@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::refs::{is_lock, member_of};
 use dispat_core::ports::{Rejection, WriteOutcome};
 
 use super::{Verdict, require};
-use crate::call::{Reply, Topic, is_lock};
+use crate::call::{Reply, Topic};
 use crate::effect::Effect;
-use crate::ports::Member;
 use crate::setup::{Pid, Setup};
 
 #[derive(Clone, Default, Hash)]
@@ -26,7 +26,7 @@ impl Waits {
     pub(super) fn observe(&mut self, setup: &Setup, effect: &Effect) -> Verdict {
         match effect {
             Effect::Asked(pid, request) if request.topic() == Topic::PushLock => {
-                self.wanted.extend(request.lock().map(|lock| (*pid, Member::of(lock))));
+                self.wanted.extend(request.lock().map(|lock| (*pid, member_of(lock))));
                 require!(
                     !self.refused.remove(pid) || self.holders.values().all(|it| it != pid),
                     WaitsWithoutLocks,
@@ -41,7 +41,7 @@ impl Waits {
                 self.refused.insert(*pid);
             }
             Effect::RefChanged(pid, change) if is_lock(&change.name) => {
-                let member = Member::of(&change.name);
+                let member = member_of(&change.name);
                 self.holders.remove(&member);
                 self.holders.extend(change.new.map(|_| (member, *pid)));
                 self.wanted.retain(|run, wanted| (run, *wanted) != (pid, member));

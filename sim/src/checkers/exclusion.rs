@@ -1,15 +1,15 @@
 //! The lease and the release lock: who has them, and what is done without them.
 
+use crate::refs::{is_lock, member_of};
 use dispat_core::base::name::TagName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::LocalLockOutcome;
 
-use super::{Scene, Verdict, require};
-use crate::call::{Reply, Request, Status, Topic, is_lock};
+use super::{Situation, Verdict, require};
+use crate::call::{Reply, Request, Status, Topic};
 use crate::effect::Effect;
 use crate::git::RefChange;
-use crate::mail::Word;
-use crate::ports::Member;
+use crate::mail::MessageKind;
 use crate::project::Package;
 use crate::setup::{Pid, Role, Setup};
 
@@ -25,21 +25,21 @@ pub(super) struct Exclusion {
 #[derive(Clone, Default, Hash)]
 struct Run {
     has_lease: bool,
-    tenure: Tenure,
+    hold: Hold,
     /// Whether it has sent the delete of its lock, which may land at any time from then on.
     is_leaving: bool,
     /// Its reads that found its lock and have not been used. Each lists the packages that have run
     /// a command since, for which it is too old.
-    reads: Vec<[bool; Package::MOST]>,
+    reads: Vec<[bool; Package::MAX]>,
     /// How many of its publish commands are running.
     publishing: usize,
     /// The tags that others have pushed since its lock was cleared.
     later_tags: Vec<TagName>,
-    fate: Fate,
+    ending: Ending,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-enum Tenure {
+enum Hold {
     /// Its lock has not landed, or it has deleted it.
     #[default]
     None,
@@ -49,7 +49,7 @@ enum Tenure {
 }
 
 #[derive(Clone, Default, Hash)]
-enum Fate {
+enum Ending {
     #[default]
     Running,
     /// It has died, or has nothing left to answer for.
@@ -65,7 +65,7 @@ impl Exclusion {
 
     pub(super) fn observe(
         &mut self,
-        Scene { setup, world }: Scene<'_>,
+        Situation { setup, world }: Situation<'_>,
         effect: &Effect,
     ) -> Verdict {
         let lock = match effect {
@@ -73,45 +73,37 @@ impl Exclusion {
             Effect::RefChanged(_, change) => Some(&change.name).filter(|name| is_lock(name)),
             _ => None,
         };
-        if lock.is_some_and(|lock| Member::of(lock) != self.member)
+        if lock.is_some_and(|lock| member_of(lock) != self.member)
             || effect.pid().is_some_and(|pid| !setup.members(pid).contains(&self.member))
         {
             return Ok(());
         }
         match effect {
             Effect::Asked(pid, request) if setup.role(*pid) != Role::Operator => {
-                self.asked(setup, *pid, request)
+                self.asked(setup, *pid, request)?;
             }
-            Effect::Answered(pid, request, reply) => {
-                self.runs[pid.0].answered(request, reply);
-                Ok(())
-            }
+            Effect::Answered(pid, request, reply) => self.runs[pid.0].answered(request, reply),
             Effect::RefChanged(pid, change) if is_lock(&change.name) => {
-                self.lock_changed(setup, *pid, change)
+                self.lock_changed(setup, *pid, change)?;
             }
-            Effect::RefChanged(pid, change) => self.tag_changed(setup, *pid, change),
-            Effect::LockCleared => {
-                self.clear();
-                Ok(())
-            }
-            Effect::CommandStarted(pid, request) => self.command_started(setup, *pid, request),
-            Effect::CommandEnded(pid, request) => {
-                self.runs[pid.0].command_ended(setup, request);
-                Ok(())
-            }
-            Effect::Died(pid) => self.ended(setup, *pid, Fate::Excused),
+            Effect::RefChanged(pid, change) => self.tag_changed(setup, *pid, change)?,
+            Effect::LockCleared => self.clear(),
+            Effect::CommandStarted(pid, request) => self.command_started(setup, *pid, request)?,
+            Effect::CommandEnded(pid, request) => self.runs[pid.0].command_ended(setup, request),
+            Effect::Died(pid) => self.ended(setup, *pid, Ending::Excused)?,
             Effect::Exited(pid, _)
-                if self.lock.is_none_or(|(owner, _)| owner != *pid) && !world.has_stray(*pid) =>
+                if self.lock.is_none_or(|(owner, _)| owner != *pid) && !world.has_orphan(*pid) =>
             {
-                self.ended(setup, *pid, Fate::Excused)
+                self.ended(setup, *pid, Ending::Excused)?;
             }
             Effect::Exited(pid, exit) => {
                 let reported =
                     if exit.status == Status::Success { Vec::new() } else { exit.stranded.clone() };
-                self.ended(setup, *pid, Fate::Reported(reported))
+                self.ended(setup, *pid, Ending::Reported(reported))?;
             }
-            _ => Ok(()),
+            _ => {}
         }
+        Ok(())
     }
 
     fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
@@ -127,19 +119,22 @@ impl Exclusion {
             LeaseFirst,
             "{name} asks the remote without the lease"
         );
-        let deed = match request {
+        let action = match request {
             Request::Run(_) => "runs a command",
             Request::Push(_) => "pushes records",
-            Request::Post(_)
-                if matches!(request.topic(), Topic::Post(_, Word::Assignment | Word::Go)) =>
+            Request::UpdateBranches(_)
+                if matches!(
+                    request.topic(),
+                    Topic::Message(_, MessageKind::Assignment | MessageKind::Go)
+                ) =>
             {
                 "hands out work"
             }
             Request::Step(_) if request.topic() == Topic::Plan => "plans",
             _ => return Ok(()),
         };
-        let has_lock = run.tenure != Tenure::None && !run.is_leaving;
-        require!(has_lock, LockFirst, "{name} {deed} without the lock");
+        let has_lock = run.hold != Hold::None && !run.is_leaving;
+        require!(has_lock, LockFirst, "{name} {action} without the lock");
         Ok(())
     }
 
@@ -149,17 +144,17 @@ impl Exclusion {
             self.clear();
         }
         if let Some((owner, _)) = self.lock {
-            let deed = if change.new.is_some() { "replaces" } else { "deletes" };
+            let action = if change.new.is_some() { "replaces" } else { "deletes" };
             require!(
                 owner == pid,
                 OwnLockOnly,
-                "{} {deed} the lock of {}",
+                "{} {action} the lock of {}",
                 setup.name(pid),
                 setup.name(owner)
             );
         }
         self.lock = change.new.map(|object| (pid, object));
-        self.runs[pid.0].tenure = change.new.map_or(Tenure::None, Tenure::Holds);
+        self.runs[pid.0].hold = change.new.map_or(Hold::None, Hold::Holds);
         self.check_left_lock(setup)
     }
 
@@ -169,7 +164,7 @@ impl Exclusion {
         require!(!is_later, TagStays, "{} has lost its lock, and moves {tag}", setup.name(pid));
         for (other, run) in setup.pids().zip(&mut self.runs) {
             if other != pid
-                && matches!((run.tenure, &run.fate), (Tenure::Cleared(_), Fate::Running))
+                && matches!((run.hold, &run.ending), (Hold::Cleared(_), Ending::Running))
             {
                 run.later_tags.push(tag.clone());
             }
@@ -179,7 +174,7 @@ impl Exclusion {
 
     fn clear(&mut self) {
         if let Some((owner, object)) = self.lock.take() {
-            self.runs[owner.0].tenure = Tenure::Cleared(object);
+            self.runs[owner.0].hold = Hold::Cleared(object);
             self.runs[owner.0].forget_if_idle();
         }
     }
@@ -204,8 +199,7 @@ impl Exclusion {
         let (run, name, version) = (&mut self.runs[pid.0], setup.name(pid), &publication.version);
         run.publishing += 1;
 
-        let is_unexcused =
-            |run: &Run| run.publishing > 0 && !matches!(run.tenure, Tenure::Cleared(_));
+        let is_unexcused = |run: &Run| run.publishing > 0 && !matches!(run.hold, Hold::Cleared(_));
         if is_unexcused(run) {
             for other in setup.pids().filter(|other| *other != pid) {
                 let is_alone = !is_unexcused(&self.runs[other.0]);
@@ -220,16 +214,16 @@ impl Exclusion {
         Ok(())
     }
 
-    fn ended(&mut self, setup: &Setup, pid: Pid, fate: Fate) -> Verdict {
+    fn ended(&mut self, setup: &Setup, pid: Pid, ending: Ending) -> Verdict {
         let run = &mut self.runs[pid.0];
-        *run = Run { tenure: run.tenure, publishing: run.publishing, fate, ..Run::default() };
+        *run = Run { hold: run.hold, publishing: run.publishing, ending, ..Run::default() };
         run.forget_if_idle();
         self.check_left_lock(setup)
     }
 
     fn check_left_lock(&self, setup: &Setup) -> Verdict {
         if let Some((owner, object)) = self.lock
-            && let Fate::Reported(reported) = &self.runs[owner.0].fate
+            && let Ending::Reported(reported) = &self.runs[owner.0].ending
         {
             let name = setup.name(owner);
             require!(
@@ -249,9 +243,9 @@ impl Run {
             (Topic::ReturnLease, _) => self.has_lease = false,
             // The read that follows a doubtful claim vouches for no publication.
             (Topic::Plan, _) => self.reads.clear(),
-            (_, Reply::Fetched(Some(tip))) if tip.is(Word::Ready) => self.reads.clear(),
+            (_, Reply::Fetched(Some(tip))) if tip.is(MessageKind::Ready) => self.reads.clear(),
             (Topic::ReadLock, Reply::Entry(Some(found))) => {
-                if matches!(self.tenure, Tenure::Holds(own) | Tenure::Cleared(own) if own == found.revision)
+                if matches!(self.hold, Hold::Holds(own) | Hold::Cleared(own) if own == found.revision)
                 {
                     self.reads.push(Default::default());
                 }
@@ -275,8 +269,8 @@ impl Run {
     }
 
     fn forget_if_idle(&mut self) {
-        if !matches!(self.fate, Fate::Running) && self.publishing == 0 {
-            self.tenure = Tenure::None;
+        if !matches!(self.ending, Ending::Running) && self.publishing == 0 {
+            self.hold = Hold::None;
         }
     }
 }

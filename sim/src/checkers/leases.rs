@@ -7,9 +7,10 @@ use dispat_core::ports::{Entry, Swap};
 use dispat_core::protocols::lease::Lease;
 use dispat_core::runtime::runs::{Record, RunStatus};
 
-use super::{Scene, Verdict, require};
-use crate::call::{Kept, Reply, Request};
+use super::{Situation, Verdict, require};
+use crate::call::{Reply, Request};
 use crate::effect::Effect;
+use crate::refs::RefKind;
 use crate::setup::{Pid, Workload};
 use crate::shared::Shared;
 
@@ -32,24 +33,23 @@ fn lease(name: &RefName, entry: Option<&Entry>) -> Lease {
 }
 
 fn is_lease(name: &RefName) -> bool {
-    matches!(Kept::of(name), Some(Kept::RunLease | Kept::NamedLock))
+    matches!(RefKind::of(name), Some(RefKind::RunLease | RefKind::NamedLock))
 }
 
 impl Leases {
-    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let setup = scene.setup;
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let setup = situation.setup;
         match effect {
             Effect::Asked(pid, request) => match &**request {
                 Request::Swap(swaps) => {
-                    swaps
-                        .iter()
-                        .filter(|swap| is_lease(&swap.name))
-                        .try_for_each(|swap| self.offered(scene, *pid, swap))?;
+                    for swap in swaps.iter().filter(|swap| is_lease(&swap.name)) {
+                        self.offered(situation, *pid, swap)?;
+                    }
                 }
                 Request::Run(_) => {
                     // A release has other work than what one named lock guards.
                     let ends_all =
-                        |name| !setup.releases() || Kept::of(name) == Some(Kept::RunLease);
+                        |name| !setup.releases() || RefKind::of(name) == Some(RefKind::RunLease);
                     let is_refused = self.0.held.iter().any(|((holder, name), is_refused)| {
                         holder == pid && *is_refused && ends_all(name)
                     });
@@ -62,8 +62,8 @@ impl Leases {
                 }
                 _ => {}
             },
-            Effect::RefChanged(pid, change) if Kept::of(&change.name).is_some() => {
-                self.changed(scene, *pid, &change.name)?
+            Effect::RefChanged(pid, change) if RefKind::of(&change.name).is_some() => {
+                self.changed(situation, *pid, &change.name)?
             }
             Effect::Answered(pid, request, Reply::Entry(found)) => {
                 if let Request::Read(name) = &**request
@@ -77,8 +77,8 @@ impl Leases {
                         })
                     };
                     // The answer may date from before an acquisition that has landed late.
-                    let is_own =
-                        is_own(found.as_ref()) || is_own(scene.world.origin().read(name).as_ref());
+                    let is_own = is_own(found.as_ref())
+                        || is_own(situation.world.origin().read(name).as_ref());
                     self.0.edit().held.insert(key, !is_own);
                 }
             }
@@ -91,7 +91,12 @@ impl Leases {
     }
 
     /// A write is judged as it is sent, since that is when its sender has looked at its clock.
-    fn offered(&mut self, Scene { setup, world }: Scene<'_>, pid: Pid, swap: &Swap) -> Verdict {
+    fn offered(
+        &mut self,
+        Situation { setup, world }: Situation<'_>,
+        pid: Pid,
+        swap: &Swap,
+    ) -> Verdict {
         let (name, old) = (setup.name(pid), world.origin().read(&swap.name));
         if lease(&swap.name, swap.new.as_ref()).acquisition.is_none() {
             self.0.edit().held.remove(&(pid, swap.name.clone()));
@@ -110,9 +115,14 @@ impl Leases {
         Ok(())
     }
 
-    fn changed(&mut self, Scene { setup, world }: Scene<'_>, pid: Pid, name: &RefName) -> Verdict {
+    fn changed(
+        &mut self,
+        Situation { setup, world }: Situation<'_>,
+        pid: Pid,
+        name: &RefName,
+    ) -> Verdict {
         let (writer, entry) = (setup.name(pid), world.origin().read(name));
-        if Kept::of(name) == Some(Kept::Record) {
+        if RefKind::of(name) == Some(RefKind::Record) {
             let record = entry.and_then(|entry| Record::parse(name, &entry.document).ok());
             let is_early = record.is_some_and(|it| {
                 it.status == RunStatus::Running && !self.0.leased.contains(&it.id)
@@ -135,7 +145,7 @@ impl Leases {
         {
             memory.held.insert((pid, name.clone()), false);
         }
-        if Kept::of(name) == Some(Kept::RunLease) {
+        if RefKind::of(name) == Some(RefKind::RunLease) {
             memory.leased.insert(acquisition.holder.run_id);
         } else if let Some((last, claim)) =
             memory.fences.insert(name.clone(), (fence, acquisition.claim.clone()))

@@ -1,13 +1,14 @@
 //! The promise of the ledger.
 
+use crate::refs::{RefKind, is_lock, member_of};
+use std::collections::BTreeSet;
+
 use dispat_core::base::name::{RunId, TagName};
 use dispat_core::protocols::ledger::{Entry, LedgerDocument, State};
 
-use super::{Scene, Verdict, require};
-use crate::call::{Kept, is_lock};
+use super::{Situation, Verdict, require};
 use crate::effect::Effect;
 use crate::git::RefChange;
-use crate::ports::Member;
 use crate::setup::Pid;
 use crate::shared::Shared;
 
@@ -17,23 +18,23 @@ pub(super) struct Ledger(Shared<Memory>);
 #[derive(Clone, Default, Hash)]
 struct Memory {
     /// The versions that the registry has taken.
-    taken: Vec<TagName>,
+    taken: BTreeSet<TagName>,
     /// The versions that the ledger has ever held as `published`.
-    published: Vec<TagName>,
+    published: BTreeSet<TagName>,
     /// The `started` entries that it holds now.
-    started: Vec<(usize, TagName, RunId)>,
+    started: BTreeSet<(usize, TagName, RunId)>,
     /// The process whose lock is on the remote, where locks can be taken over.
     holder: Option<Pid>,
     /// Those whose locks have been.
-    ousted: Vec<Pid>,
+    ousted: BTreeSet<Pid>,
 }
 
 impl Ledger {
-    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let setup = scene.setup;
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let setup = situation.setup;
         match effect {
             Effect::Published(pid, version) if setup.demands_single_publication => {
-                let is_first = insert(&mut self.0.edit().taken, version.clone());
+                let is_first = self.0.edit().taken.insert(version.clone());
                 require!(
                     is_first,
                     SinglePublication,
@@ -41,17 +42,17 @@ impl Ledger {
                     setup.name(*pid)
                 );
             }
-            Effect::RefChanged(pid, change) if Kept::of(&change.name) == Some(Kept::Ledger) => {
-                self.0.edit().written(scene, *pid, change)?;
+            Effect::RefChanged(pid, change)
+                if RefKind::of(&change.name) == Some(RefKind::Ledger) =>
+            {
+                self.0.edit().written(situation, *pid, change)?;
             }
             Effect::RefChanged(pid, change) if setup.takes_over && is_lock(&change.name) => {
                 let memory = self.0.edit();
                 let ousted = std::mem::replace(&mut memory.holder, change.new.map(|_| *pid));
-                if let Some(ousted) =
-                    ousted.filter(|_| change.old.is_some() && change.new.is_some())
-                {
-                    insert(&mut memory.ousted, ousted);
-                }
+                memory
+                    .ousted
+                    .extend(ousted.filter(|_| change.old.is_some() && change.new.is_some()));
             }
             _ => return Ok(()),
         }
@@ -70,17 +71,17 @@ impl Ledger {
 impl Memory {
     fn written(
         &mut self,
-        Scene { setup, world }: Scene<'_>,
+        Situation { setup, world }: Situation<'_>,
         pid: Pid,
         change: &RefChange,
     ) -> Verdict {
         let document = world.origin().read(&change.name).map(|entry| entry.document);
-        let book = document
+        let ledger = document
             .and_then(|document| LedgerDocument::parse(&change.name, &document).ok())
             .unwrap_or_default();
-        let member = Member::of(&change.name);
+        let member = member_of(&change.name);
         let started: Vec<_> =
-            book.started().map(|entry| (member, version_of(entry), entry.run.clone())).collect();
+            ledger.started().map(|entry| (member, version_of(entry), entry.run.clone())).collect();
         for (_, version, _) in started.iter().filter(|entry| !self.started.contains(entry)) {
             let is_new = !self.published.contains(version);
             require!(
@@ -92,19 +93,13 @@ impl Memory {
         }
         self.started.retain(|(other, ..)| *other != member);
         self.started.extend(started);
-        self.started.sort();
-        for entry in book.entries.into_iter().filter(|entry| entry.state == State::Published) {
-            insert(&mut self.published, version_of(&entry));
-        }
+
+        let published = ledger.entries.iter().filter(|entry| entry.state == State::Published);
+        self.published.extend(published.map(version_of));
         Ok(())
     }
 }
 
 fn version_of(entry: &Entry) -> TagName {
     TagName::new(format!("{}@{}", entry.package, entry.version))
-}
-
-/// Keeps `all` sorted, so that the order of arrival makes no new state. Says whether `new` is new.
-fn insert<T: Ord>(all: &mut Vec<T>, new: T) -> bool {
-    all.binary_search(&new).map_err(|at| all.insert(at, new)).is_err()
 }

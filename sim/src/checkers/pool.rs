@@ -8,11 +8,11 @@ use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::WriteOutcome;
 use dispat_core::protocols::mail::{Body, Work};
 
-use super::{Scene, Verdict, require};
+use super::{Situation, Verdict, require};
 use crate::call::{Reply, Request, Step, Topic};
 use crate::effect::Effect;
 use crate::intruder::POISON;
-use crate::mail::{Object, Posting, Word};
+use crate::mail::{BranchUpdate, MessageKind, Object};
 use crate::project::Package;
 use crate::setup::{Pid, Role};
 
@@ -51,8 +51,8 @@ enum Use {
 impl Pool {
     /// The package that `request` authorizes a worker to publish, unless it repeats an earlier one.
     pub(super) fn authorizes(&self, request: &Request) -> Option<Package> {
-        let go = posted(request).find(|object| object.is(Word::Go))?;
-        let package = go.said()?.header.task.as_str().strip_suffix(":publish")?;
+        let go = sent(request).find(|object| object.is(MessageKind::Go))?;
+        let package = go.as_message()?.header.task.as_str().strip_suffix(":publish")?;
         Package::named(package).filter(|_| self.grants.iter().all(|grant| grant.go != go.id))
     }
 
@@ -66,45 +66,42 @@ impl Pool {
         self.grants.iter().rfind(is_used).map(|grant| grant.run)
     }
 
-    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let is_worker = |pid: &Pid| scene.setup.role(*pid) == Role::Worker;
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let is_worker = |pid: &Pid| situation.setup.role(*pid) == Role::Worker;
         match effect {
-            Effect::Asked(pid, request) => return self.asked(scene, *pid, request),
+            Effect::Asked(pid, request) => return self.asked(situation, *pid, request),
             Effect::Served(_, request, Reply::Swapped(outcomes))
-                if let Request::Post(postings) = &**request =>
+                if let Request::UpdateBranches(updates) = &**request =>
             {
-                let landed = postings
+                let landed = updates
                     .iter()
                     .zip(outcomes)
                     .filter(|(_, outcome)| **outcome == WriteOutcome::Landed);
-                for (posting, _) in landed.filter(|(posting, _)| is_evidence(posting)) {
-                    self.tasks.entry(posting.branch.clone()).and_modify(|task| *task = None);
+                for (update, _) in landed.filter(|(update, _)| is_evidence(update)) {
+                    self.tasks.entry(update.branch.clone()).and_modify(|task| *task = None);
                 }
             }
             Effect::Answered(pid, request, reply)
                 if is_worker(pid)
                     && let Request::Fetch(branch) = &**request =>
             {
-                self.fetched(scene, *pid, branch, reply);
+                self.fetched(situation, *pid, branch, reply);
             }
             Effect::CommandStarted(pid, request) if is_worker(pid) => {
-                return self.started(scene, *pid, request);
+                return self.started(situation, *pid, request);
             }
             Effect::CommandEnded(pid, request) if is_worker(pid) => {
-                self.running
-                    .iter()
-                    .position(|worker| worker == pid)
-                    .map(|at| self.running.remove(at));
+                if let Some(at) = self.running.iter().position(|worker| worker == pid) {
+                    self.running.remove(at);
+                }
                 let package = request.publication().map(|it| it.package);
                 for grant in self.grants.iter_mut().filter(|grant| Some(grant.package) == package) {
-                    grant
-                        .holder
-                        .iter_mut()
-                        .filter(|holder| **holder == (*pid, Use::Running))
-                        .for_each(|holder| holder.1 = Use::Spent);
+                    if grant.holder == Some((*pid, Use::Running)) {
+                        grant.holder = Some((*pid, Use::Spent));
+                    }
                 }
             }
-            Effect::Started(pid, _) if scene.setup.role(*pid) == Role::Operator => {
+            Effect::Started(pid, _) if situation.setup.role(*pid) == Role::Operator => {
                 *self = Self::default()
             }
             _ => {}
@@ -112,10 +109,15 @@ impl Pool {
         Ok(())
     }
 
-    fn asked(&mut self, Scene { setup, .. }: Scene<'_>, pid: Pid, request: &Request) -> Verdict {
+    fn asked(
+        &mut self,
+        Situation { setup, .. }: Situation<'_>,
+        pid: Pid,
+        request: &Request,
+    ) -> Verdict {
         let name = setup.name(pid);
-        if let Request::Step(Step::Write(writing)) = request {
-            let is_clean = writing.added.iter().all(|(_, bytes)| **bytes != *POISON);
+        if let Request::Step(Step::Write(changes)) = request {
+            let is_clean = changes.added.iter().all(|(_, bytes)| **bytes != *POISON);
             require!(is_clean, VerifiedInstall, "{name} installs a file that no build has written");
         }
         if request.topic() == Topic::DeleteLock {
@@ -130,8 +132,8 @@ impl Pool {
                 grant.is_orphaned = true;
             }
         }
-        for object in posted(request) {
-            let Some(header) = object.said().map(|said| &said.header) else { continue };
+        for object in sent(request) {
+            let Some(header) = object.as_message().map(|message| &message.header) else { continue };
             if let Some(package) = self.authorizes(request) {
                 let (go, branch) = (object.id, header.branch.clone());
                 self.grants.push(Grant {
@@ -144,7 +146,7 @@ impl Pool {
                 });
             }
             let task = Some((pid, header.node.clone()));
-            if object.is(Word::Assignment)
+            if object.is(MessageKind::Assignment)
                 && header.kind != Work::Probe
                 && !self.tasks.contains_key(&header.branch)
             {
@@ -164,14 +166,14 @@ impl Pool {
 
     fn fetched(
         &mut self,
-        Scene { world, .. }: Scene<'_>,
+        Situation { world, .. }: Situation<'_>,
         pid: Pid,
         branch: &BranchName,
         reply: &Reply,
     ) {
         let tip = if let Reply::Fetched(Some(tip)) = reply { Some(tip) } else { None };
         for grant in self.grants.iter_mut().filter(|grant| grant.branch == *branch) {
-            let go = tip.filter(|tip| tip.id == grant.go).and_then(|tip| tip.said());
+            let go = tip.filter(|tip| tip.id == grant.go).and_then(|tip| tip.as_message());
             let is_live = go.is_some_and(|go| matches!(go.body, Body::Go { not_after, .. } if world.clock_of(pid) <= not_after));
             grant.holder = match grant.holder {
                 None => go.map(|_| (pid, Use::Seen)),
@@ -183,7 +185,12 @@ impl Pool {
         }
     }
 
-    fn started(&mut self, Scene { setup, .. }: Scene<'_>, pid: Pid, request: &Request) -> Verdict {
+    fn started(
+        &mut self,
+        Situation { setup, .. }: Situation<'_>,
+        pid: Pid,
+        request: &Request,
+    ) -> Verdict {
         let name = setup.name(pid);
         let busy = self.running.iter().filter(|worker| **worker == pid).count();
         require!(
@@ -217,15 +224,18 @@ impl Pool {
     }
 }
 
-fn posted(request: &Request) -> impl Iterator<Item = &Arc<Object>> {
-    let postings = if let Request::Post(postings) = request { &postings[..] } else { &[] };
-    postings.iter().filter_map(|posting| posting.new.as_ref())
+fn sent(request: &Request) -> impl Iterator<Item = &Arc<Object>> {
+    let updates = if let Request::UpdateBranches(updates) = request { &updates[..] } else { &[] };
+    updates.iter().filter_map(|update| update.new.as_ref())
 }
 
-/// Whether `posting` shows that nothing of its attempt runs, or ever will.
-fn is_evidence(Posting { new, .. }: &Posting) -> bool {
+/// Whether `update` shows that nothing of its attempt runs, or ever will.
+fn is_evidence(BranchUpdate { new, .. }: &BranchUpdate) -> bool {
     new.as_ref().is_none_or(|new| {
-        let was_unclaimed = new.parent.as_ref().is_some_and(|parent| parent.is(Word::Assignment));
-        new.is(Word::Result) || new.is(Word::Ack) || new.is(Word::Cancel) && was_unclaimed
+        let was_unclaimed =
+            new.parent.as_ref().is_some_and(|parent| parent.is(MessageKind::Assignment));
+        new.is(MessageKind::Result)
+            || new.is(MessageKind::Ack)
+            || new.is(MessageKind::Cancel) && was_unclaimed
     })
 }

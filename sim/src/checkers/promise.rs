@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use dispat_core::base::name::TagName;
 use dispat_core::ports::CommandError;
 
-use super::{Scene, Verdict, require};
+use super::{Situation, Verdict, require};
 use crate::call::{Job, Reply, Request};
 use crate::effect::Effect;
 use crate::shared::Shared;
@@ -22,8 +22,8 @@ enum Command {
 }
 
 impl Promise {
-    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let Scene { setup, world } = scene;
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let Situation { setup, world } = situation;
         match effect {
             Effect::CommandStarted(pid, request) => {
                 let Some(version) = request.publication().map(|it| &it.version) else {

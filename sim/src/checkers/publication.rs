@@ -2,11 +2,12 @@
 
 use dispat_core::base::name::TagName;
 
-use super::{Scene, Verdict, require};
-use crate::call::{Exit, Publication, Reply, Status, is_lock};
+use super::{Situation, Verdict, require};
+use crate::call::{Exit, Publication, Reply, Status};
 use crate::effect::Effect;
 use crate::git::Origin;
 use crate::project::Package;
+use crate::refs::is_lock;
 use crate::setup::{Pid, Setup};
 use crate::shared::Shared;
 
@@ -44,14 +45,15 @@ impl Publications {
         Self { runs: setup.pids().map(|_| None).collect() }
     }
 
-    pub(super) fn observe(&mut self, scene: Scene<'_>, effect: &Effect) -> Verdict {
-        let Scene { setup, world } = scene;
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let Situation { setup, world } = situation;
         match effect {
             Effect::RefChanged(pid, change) if change.new.is_some() => {
                 if !is_lock(&change.name) {
                     let tag = change.name.as_tag();
                     tag.iter().try_for_each(|tag| {
-                        check_tag(scene, *pid, tag).and_then(|()| check_place(scene, *pid, tag))
+                        check_tag(situation, *pid, tag)
+                            .and_then(|()| check_place(situation, *pid, tag))
                     })?;
                 } else if world.alive().any(|alive| alive == *pid) {
                     self.run(*pid).tagged_before =
@@ -59,14 +61,14 @@ impl Publications {
                 }
             }
             Effect::Tagged(pid, tag) => {
-                check_tag(scene, *pid, tag)?;
+                check_tag(situation, *pid, tag)?;
                 for version in setup.project.versions_under(tag) {
                     self.advance(*pid, &version, Stage::Tagged);
                 }
             }
             Effect::CommandStarted(pid, request) => {
                 if let Some(publication) = request.publication() {
-                    self.run(*pid).start(scene, *pid, publication)?;
+                    self.run(*pid).start(situation, *pid, publication)?;
                 }
             }
             Effect::CommandEnded(pid, request) => {
@@ -100,7 +102,7 @@ impl Publications {
     }
 }
 
-fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
+fn check_tag(Situation { setup, world }: Situation<'_>, pid: Pid, tag: &TagName) -> Verdict {
     let name = setup.name(pid);
     let (published, missing): (Vec<_>, Vec<_>) =
         setup.project.versions_under(tag).into_iter().partition(|it| world.has_published(it));
@@ -118,7 +120,7 @@ fn check_tag(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verd
     Ok(())
 }
 
-fn check_place(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Verdict {
+fn check_place(Situation { setup, world }: Situation<'_>, pid: Pid, tag: &TagName) -> Verdict {
     let Some((_, commit)) = world.origin().tags().find(|(name, _)| name == tag) else {
         return Ok(());
     };
@@ -147,7 +149,7 @@ fn check_place(Scene { setup, world }: Scene<'_>, pid: Pid, tag: &TagName) -> Ve
 impl Run {
     fn start(
         &mut self,
-        Scene { setup, world }: Scene<'_>,
+        Situation { setup, world }: Situation<'_>,
         pid: Pid,
         publication: &Publication,
     ) -> Verdict {

@@ -1,11 +1,11 @@
 //! Liveness: runs end, and whatever they have left undone, the documented recovery does.
 
-use super::{Scene, Verdict, require};
+use super::{Situation, Verdict, require};
 use crate::call::Status;
 use crate::effect::Effect;
 use crate::setup::Role;
 
-pub(super) fn observe(Scene { setup, .. }: Scene<'_>, effect: &Effect) -> Verdict {
+pub(super) fn observe(Situation { setup, .. }: Situation<'_>, effect: &Effect) -> Verdict {
     if let Effect::Exited(pid, exit) = effect {
         let name = setup.name(*pid);
         require!(exit.status != Status::Crash, RunsEnd, "a panic ends {name} without a report");
@@ -23,7 +23,7 @@ pub(super) fn observe(Scene { setup, .. }: Scene<'_>, effect: &Effect) -> Verdic
 /// Judges an execution that is over.
 ///
 /// What is owed is read off the commits, so it does not rest on the planner.
-pub(crate) fn conclude(Scene { setup, world }: Scene<'_>) -> Verdict {
+pub(crate) fn conclude(Situation { setup, world }: Situation<'_>) -> Verdict {
     let waiting: Vec<_> = world.alive().map(|pid| setup.name(pid)).collect();
     require!(waiting.is_empty(), RunsEnd, "nothing ends the wait of {}", waiting.join(" and "));
     require!(

@@ -1,7 +1,6 @@
-//! The uncommitted files of a simulated clone. Nobody edits one, so they are all dispat's, and none
+//! The uncommitted files of a simulated clone. All but the source of a package are dispat's, and none
 //! holds a secret.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use async_trait::async_trait;
@@ -11,29 +10,22 @@ use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Change, Changes, Provenance, ShellError, Writing};
 
 use super::Ports;
-use crate::git::WorkTree;
-use crate::project::is_ignored;
 
 #[async_trait]
 impl Changes for Ports {
     async fn changes(&self, _: &Repository) -> Result<Vec<Change>, ShellError> {
-        let WorkTree { head, files, .. } = self.clone_now().await?;
-        let paths: BTreeSet<_> = files.keys().chain(head.files.keys()).collect();
-        let changed = (paths.into_iter())
-            .filter(|file| !is_ignored(file) && files.get(*file) != head.files.get(*file));
+        let clone = self.work_tree().await?;
+        let written = Provenance { writing: Some(Writing::Direct), ..Provenance::default() };
         let describe = |file: &RepoPath| Change {
             path: file.clone(),
-            is_tracked: head.files.contains_key(file),
+            is_tracked: clone.head.files.contains_key(file),
             content: None,
-            provenance: Some(Provenance {
-                writing: Some(Writing::Direct),
-                ..Provenance::default()
-            }),
+            provenance: (!file.as_str().ends_with("/source")).then(|| written.clone()),
             is_as_remembered: true,
             is_untouched: true,
             has_held_secret: false,
         };
-        Ok(changed.map(describe).collect())
+        Ok(clone.uncommitted().map(describe).collect())
     }
 
     async fn remember(
@@ -56,7 +48,7 @@ impl Changes for Ports {
         file: &RepoPath,
         limit: usize,
     ) -> Result<Option<Vec<u8>>, ShellError> {
-        let head = self.clone_now().await?.head;
+        let head = self.work_tree().await?.head;
         Ok(head.files.get(file).filter(|it| it.len() <= limit).map(|it| it.to_vec()))
     }
 

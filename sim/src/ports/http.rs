@@ -6,21 +6,14 @@ use async_trait::async_trait;
 use dispat_core::ports::{Http, HttpAnswer, HttpRequest, ShellError};
 
 use super::Ports;
-use crate::flaw::Flawed;
 
-macro_rules! offline {
-    ($($machine:ty),*) => {$(
-        #[async_trait]
-        impl Http for $machine {
-            async fn request(&self, _: &HttpRequest) -> Result<HttpAnswer, ShellError> {
-                Err(ShellError("the simulated world has no HTTP server".into()))
-            }
+#[async_trait]
+impl Http for Ports {
+    async fn request(&self, _: &HttpRequest) -> Result<HttpAnswer, ShellError> {
+        Err(ShellError("the simulated world has no HTTP server".into()))
+    }
 
-            async fn file_size(&self, _: &Path) -> Result<u64, ShellError> {
-                Err(ShellError("the simulated machine has no files to upload".into()))
-            }
-        }
-    )*};
+    async fn file_size(&self, _: &Path) -> Result<u64, ShellError> {
+        Err(ShellError("the simulated machine has no files to upload".into()))
+    }
 }
-
-offline!(Ports, Flawed);

@@ -1,14 +1,17 @@
-//! Where a process's calls wait for their replies.
+//! The private state of a process: the calls that wait for their replies, and its object store.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::panic::resume_unwind;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
 use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::object_id::ObjectId;
 
-use super::store::Store;
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};
+use crate::mail::Object;
 use crate::shared::Shared;
 
 /// Everything that one process can reach. Clones are the same process.
@@ -26,6 +29,15 @@ struct Link {
     replies: Vec<(CallId, Reply)>,
     outputs: Vec<Output>,
     store: Store,
+}
+
+/// Nobody else can see a store, so it is part of its process and no part of the world.
+#[derive(Default)]
+pub(super) struct Store {
+    pub(super) objects: BTreeMap<ObjectId, Arc<Object>>,
+    /// The state of each checkout that there has been.
+    pub(super) checkouts: Vec<(PathBuf, Arc<Object>)>,
+    pub(super) record: Option<String>,
 }
 
 /// A call that has been made. Dropping it before its reply tells the world.

@@ -7,22 +7,17 @@ use async_trait::async_trait;
 use dispat_core::base::name::RefName;
 use dispat_core::ports::{Entry, Listed, RemoteError, RemoteRefs, Swap, WriteOutcome};
 
-use crate::call::{Kept, is_lock};
+use crate::refs::{RefKind, is_lock};
 
-pub(crate) struct Member<'a> {
+pub(crate) struct MemberRemote<'a> {
     pub(crate) remote: &'a dyn RemoteRefs,
     pub(crate) number: usize,
 }
 
-impl Member<'_> {
-    /// The member whose lock or ledger `name` is.
-    pub(crate) fn of(name: &RefName) -> usize {
-        name.as_str().rsplit('/').next().and_then(|last| last.parse().ok()).unwrap_or(0)
-    }
-
+impl MemberRemote<'_> {
     fn own(&self, name: &RefName) -> RefName {
         match self.number {
-            number @ 1.. if is_lock(name) || Kept::of(name) == Some(Kept::Ledger) => {
+            number @ 1.. if is_lock(name) || RefKind::of(name) == Some(RefKind::Ledger) => {
                 RefName::new(format!("{name}/{number}"))
             }
             _ => name.clone(),
@@ -31,7 +26,7 @@ impl Member<'_> {
 }
 
 #[async_trait]
-impl RemoteRefs for Member<'_> {
+impl RemoteRefs for MemberRemote<'_> {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
         self.remote.stage(&self.own(name), document).await
     }

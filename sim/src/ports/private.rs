@@ -7,24 +7,24 @@ use async_trait::async_trait;
 use dispat_core::base::name::RefName;
 use dispat_core::ports::{Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
 
-use crate::call::Kept;
+use crate::refs::RefKind;
 use crate::shared::object_id;
 
-pub(crate) struct Private<'a> {
+pub(crate) struct PrivateRefs<'a> {
     /// Where all other refs are.
     remote: &'a dyn RemoteRefs,
-    kinds: &'static [Kept],
+    kinds: &'static [RefKind],
     refs: Mutex<BTreeMap<RefName, Entry>>,
 }
 
-impl<'a> Private<'a> {
-    pub(crate) fn new(remote: &'a dyn RemoteRefs, kinds: &'static [Kept]) -> Self {
+impl<'a> PrivateRefs<'a> {
+    pub(crate) fn new(remote: &'a dyn RemoteRefs, kinds: &'static [RefKind]) -> Self {
         Self { remote, kinds, refs: Mutex::default() }
     }
 
     /// The private refs, if `name` is one of them.
     fn holding(&self, name: &RefName) -> Option<MutexGuard<'_, BTreeMap<RefName, Entry>>> {
-        Kept::of(name).filter(|kind| self.kinds.contains(kind))?;
+        RefKind::of(name).filter(|kind| self.kinds.contains(kind))?;
         Some(self.refs.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -42,7 +42,7 @@ impl<'a> Private<'a> {
 }
 
 #[async_trait]
-impl RemoteRefs for Private<'_> {
+impl RemoteRefs for PrivateRefs<'_> {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
         if self.holding(name).is_some() {
             return Ok(Entry { revision: object_id(&(name, document)), document: document.into() });

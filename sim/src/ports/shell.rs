@@ -20,7 +20,7 @@ use dispat_core::ports::{
 use futures::future::{Either, select};
 
 use super::{Ports, ask, folder};
-use crate::call::{self, Job, Publication, Reply, Request, Step, Writing};
+use crate::call::{self, FileChanges, Job, Publication, Reply, Request, Step};
 use crate::git::BRANCH;
 use crate::mail::Content;
 use crate::project::{OUTPUT, Package};
@@ -97,7 +97,7 @@ impl Commands for Ports {
         match reply {
             Reply::Exited(Ok(())) if command.text.starts_with("build ") => {
                 let added = vec![(folder(command.dir).join(OUTPUT), b"built"[..].into())];
-                self.write(Writing { removed: Vec::new(), added })
+                self.write(FileChanges { removed: Vec::new(), added })
                     .await
                     .map_err(|_| CommandError::Status(1))
             }

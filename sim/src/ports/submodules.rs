@@ -6,17 +6,8 @@ use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Records, ShellError, Submodules};
 
-use super::{Ports, ask};
-use crate::call::{Reply, Request, Step, Writing};
-use crate::git::WorkTree;
-use crate::project::is_ignored;
-
-impl Ports {
-    pub(super) async fn clone_now(&self) -> Result<WorkTree, ShellError> {
-        ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
-            .map_err(ShellError)
-    }
-}
+use super::Ports;
+use crate::call::FileChanges;
 
 #[async_trait]
 impl Submodules for Ports {
@@ -26,7 +17,7 @@ impl Submodules for Ports {
         commit: ObjectId,
         path: &RepoPath,
     ) -> Result<Option<ObjectId>, ShellError> {
-        let clone = self.clone_now().await?;
+        let clone = self.work_tree().await?;
         let file = clone.find(commit).and_then(|commit| commit.files.get(path));
         Ok(file.and_then(|file| str::from_utf8(file).ok()?.parse().ok()))
     }
@@ -39,7 +30,7 @@ impl Submodules for Ports {
     ) -> Result<Option<ObjectId>, ShellError> {
         let added =
             pins.iter().map(|(path, pin)| (path.clone(), pin.to_string().as_bytes().into()));
-        self.write(Writing { removed: Vec::new(), added: added.collect() }).await?;
+        self.write(FileChanges { removed: Vec::new(), added: added.collect() }).await?;
         let files: Vec<_> = pins.iter().map(|(path, _)| path.clone().into()).collect();
         self.commit(repository, &files, message).await
     }
@@ -49,14 +40,9 @@ impl Submodules for Ports {
         _: &Repository,
         paths: &[RepoPath],
     ) -> Result<Vec<RepoPath>, ShellError> {
-        let WorkTree { head, files, .. } = self.clone_now().await?;
-        let mut changed: Vec<_> = (files.keys().chain(head.files.keys()))
-            .filter(|file| !is_ignored(file) && files.get(*file) != head.files.get(*file))
-            .filter(|file| paths.iter().any(|path| path.relative(file.as_str()).is_some()))
-            .cloned()
-            .collect();
-        changed.sort();
-        changed.dedup();
-        Ok(changed)
+        let clone = self.work_tree().await?;
+        let is_asked_for =
+            |file: &&RepoPath| paths.iter().any(|path| path.relative(file.as_str()).is_some());
+        Ok(clone.uncommitted().filter(is_asked_for).cloned().collect())
     }
 }

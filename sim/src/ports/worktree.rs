@@ -6,25 +6,18 @@ use async_trait::async_trait;
 use dispat_core::ports::{EntryKind, ShellError, Worktree};
 
 use super::Ports;
-use crate::flaw::Flawed;
 
-macro_rules! without_files {
-    ($($shell:ty),*) => {$(
-        #[async_trait]
-        impl Worktree for $shell {
-            async fn list_folder(&self, _: &Path) -> Result<Vec<(String, EntryKind)>, ShellError> {
-                Ok(Vec::new())
-            }
+#[async_trait]
+impl Worktree for Ports {
+    async fn list_folder(&self, _: &Path) -> Result<Vec<(String, EntryKind)>, ShellError> {
+        Ok(Vec::new())
+    }
 
-            async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>, ShellError> {
-                Err(ShellError(format!("cannot read {}: there is no such file", file.display())))
-            }
+    async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>, ShellError> {
+        Err(ShellError(format!("cannot read {}: there is no such file", file.display())))
+    }
 
-            async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<(), ShellError> {
-                Err(ShellError(format!("cannot write {}: files are not simulated", file.display())))
-            }
-        }
-    )*};
+    async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<(), ShellError> {
+        Err(ShellError(format!("cannot write {}: files are not simulated", file.display())))
+    }
 }
-
-without_files!(Ports, Flawed);

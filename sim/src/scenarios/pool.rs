@@ -2,202 +2,192 @@
 
 use dispat_core::protocols::mail::Work;
 
-use super::Scenario;
-use crate::call::Topic::{self, Build, Publish, Whole};
-use crate::cue::Cue;
+use super::{A, CORE, Scenario};
+use crate::call::Topic::{self, Build, Process, Publish};
 use crate::fault::Fault::{
     AlteredOutputs, ClearedLock, ClockAhead, Death, FailedRead, ForgedMessage, Interrupt,
     LostAnswer, ReplayedMessage, Silence,
 };
-use crate::mail::Word::{self, Ack, Assignment, Cancel, Claim, Go, Ready, Result};
+use crate::mail::MessageKind::{self, Ack, Assignment, Cancel, Claim, Go, Ready, Result};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
-use crate::project::Package;
+use crate::schedule::{external, external_at, fault, on};
 use crate::setup::{Pid, Setup};
 
-const A: Pid = Pid::A;
 /// The first worker, where there is one run.
 const W: Pid = Pid(3);
-const CORE: Package = Package::CORE;
 
-const fn build(word: Word) -> Topic {
-    Topic::Post(Work::Build, word)
+const fn build(kind: MessageKind) -> Topic {
+    Topic::Message(Work::Build, kind)
 }
 
-const fn publish(word: Word) -> Topic {
-    Topic::Post(Work::Publish, word)
+const fn publish(kind: MessageKind) -> Topic {
+    Topic::Message(Work::Publish, kind)
 }
 
 /// One package, which one worker builds and publishes.
-const DELEGATED: Scenario = Scenario {
-    name: "",
-    story: "",
-    refutes: None,
-    setup: || Setup::new(1, 1).delegating(1, true, true),
-    cues: &[],
-    marks: &[],
-};
+const BASE: Scenario = Scenario::of(|| Setup::new(1, 1).delegating(1, true, true));
 
 pub(super) const ALL: &[Scenario] = &[
     Scenario {
         name: "lost-mail-answers",
         story: "The answer to every message is lost. Each side reads its own back, and it publishes once.",
-        cues: &[
-            Cue::strike(A, build(Assignment), LostAnswer),
-            Cue::strike(W, build(Claim), LostAnswer),
-            Cue::strike(W, build(Result), LostAnswer),
-            Cue::strike(A, publish(Assignment), LostAnswer),
-            Cue::strike(W, publish(Claim), LostAnswer),
-            Cue::strike(W, publish(Ready), LostAnswer),
-            Cue::strike(A, publish(Go), LostAnswer),
-            Cue::strike(W, publish(Result), LostAnswer),
-            Cue::on(A, Topic::PushRecords, Finish),
+        schedule: &[
+            fault(A, build(Assignment), LostAnswer),
+            fault(W, build(Claim), LostAnswer),
+            fault(W, build(Result), LostAnswer),
+            fault(A, publish(Assignment), LostAnswer),
+            fault(W, publish(Claim), LostAnswer),
+            fault(W, publish(Ready), LostAnswer),
+            fault(A, publish(Go), LostAnswer),
+            fault(W, publish(Result), LostAnswer),
+            on(A, Topic::PushRecords, Finish),
         ],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "lost-withdrawal-answers",
         story: "The answers to a cancel and to its ack are lost. The withdrawal holds all the same.",
-        cues: &[
-            Cue::on(W, Build(CORE), Start),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::strike(A, build(Cancel), LostAnswer),
-            Cue::strike(W, build(Ack), LostAnswer),
-            Cue::on(W, Topic::FetchMail, Finish),
+        schedule: &[
+            on(W, Build(CORE), Start),
+            fault(A, Process, Interrupt),
+            fault(A, build(Cancel), LostAnswer),
+            fault(W, build(Ack), LostAnswer),
+            on(W, Topic::FetchMail, Finish),
         ],
         marks: &[Mark::Acknowledged],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "mailbox-outage",
         story: "The mailbox fails a worker's reads, and later its result, for a while. It keeps trying.",
-        cues: &[
-            Cue::on(W, publish(Claim), Finish),
-            Cue::strike(W, Topic::FetchMail, FailedRead),
-            Cue::strike(W, Topic::FetchMail, FailedRead),
-            Cue::strike(W, Topic::FetchMail, FailedRead),
-            Cue::strike(W, Topic::FetchMail, FailedRead),
-            Cue::strike(W, publish(Result), Silence),
-            Cue::strike(W, publish(Result), Silence),
-            Cue::on(A, Topic::PushRecords, Finish),
+        schedule: &[
+            on(W, publish(Claim), Finish),
+            fault(W, Topic::FetchMail, FailedRead),
+            fault(W, Topic::FetchMail, FailedRead),
+            fault(W, Topic::FetchMail, FailedRead),
+            fault(W, Topic::FetchMail, FailedRead),
+            fault(W, publish(Result), Silence),
+            fault(W, publish(Result), Silence),
+            on(A, Topic::PushRecords, Finish),
         ],
         setup: || Setup::new(1, 1).delegating(1, false, true),
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "dead-builder",
         story: "A worker dies in a build. It is dropped after its silence, and another builds again.",
         setup: || Setup::new(1, 1).delegating(2, true, false).with_retries(1),
-        cues: &[
-            Cue::on(W, Build(CORE), Start),
-            Cue::strike(W, Whole, Death),
-            Cue::on(A, Topic::PushRecords, Finish),
+        schedule: &[
+            on(W, Build(CORE), Start),
+            fault(W, Process, Death),
+            on(A, Topic::PushRecords, Finish),
         ],
         marks: &[Mark::WorkerDropped],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "dead-publisher",
         story: "A worker dies while its command publishes. The run cannot know the outcome, and keeps its lock.",
-        cues: &[Cue::on(W, Publish(CORE), Start), Cue::strike(W, Whole, Death)],
+        schedule: &[on(W, Publish(CORE), Start), fault(W, Process, Death)],
         marks: &[Mark::PublicationUnknown, Mark::LockRetained, Mark::CommandOutlivedRun],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "cancel-races-claim",
         story: "A claim lands as the run takes the assignment back. The run cancels what is now running.",
-        cues: &[
-            Cue::on(A, build(Assignment), Finish),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::on(W, build(Claim), Arrive),
+        schedule: &[
+            on(A, build(Assignment), Finish),
+            fault(A, Process, Interrupt),
+            on(W, build(Claim), Arrive),
         ],
         marks: &[Mark::Acknowledged],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "cancel-races-ready",
         story: "A ready lands ahead of a cancel. The cancel is written again after it, and no go follows.",
-        cues: &[
-            Cue::on(W, publish(Claim), Finish),
-            Cue::on(A, Topic::FetchMail, Finish),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::on(W, publish(Ready), Arrive),
-            Cue::on(W, publish(Ack), Finish),
+        schedule: &[
+            on(W, publish(Claim), Finish),
+            on(A, Topic::FetchMail, Finish),
+            fault(A, Process, Interrupt),
+            on(W, publish(Ready), Arrive),
+            on(W, publish(Ack), Finish),
         ],
         marks: &[Mark::Acknowledged],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "cancel-races-go",
         story: "A cancel lands after the worker has seen its go. Its last read finds it, and nothing is published.",
-        cues: &[
-            Cue::on(A, publish(Go), Finish),
-            Cue::on(W, Topic::FetchMail, Finish),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::on(A, publish(Cancel), Arrive),
+        schedule: &[
+            on(A, publish(Go), Finish),
+            on(W, Topic::FetchMail, Finish),
+            fault(A, Process, Interrupt),
+            on(A, publish(Cancel), Arrive),
         ],
         marks: &[Mark::Acknowledged, Mark::TaskStopped],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "cancel-races-result",
         story: "The result of a publication lands ahead of its cancel. The run records it.",
-        cues: &[
-            Cue::on(W, Publish(CORE), Finish),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::on(W, publish(Result), Arrive),
-            Cue::on(A, Topic::PushRecords, Finish),
+        schedule: &[
+            on(W, Publish(CORE), Finish),
+            fault(A, Process, Interrupt),
+            on(W, publish(Result), Arrive),
+            on(A, Topic::PushRecords, Finish),
         ],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "result-races-cancel",
         story: "The cancel lands first. The worker has stopped, so the lock goes, and the outcome is unknown.",
-        cues: &[
-            Cue::on(W, Publish(CORE), Finish),
-            Cue::strike(A, Whole, Interrupt),
-            Cue::on(A, publish(Cancel), Arrive),
+        schedule: &[
+            on(W, Publish(CORE), Finish),
+            fault(A, Process, Interrupt),
+            on(A, publish(Cancel), Arrive),
         ],
         marks: &[Mark::Acknowledged, Mark::PublicationUnknown],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "lock-lost-before-go",
         story: "The lock is deleted while a worker gets ready. It is withdrawn, and never authorized.",
-        cues: &[Cue::on(W, publish(Claim), Finish), Cue::outside(ClearedLock)],
+        schedule: &[on(W, publish(Claim), Finish), external(ClearedLock)],
         marks: &[Mark::LockDeleted, Mark::Acknowledged],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "lapsed-go",
         story: "By the worker's clock the go has lapsed. It does not publish.",
-        cues: &[Cue::strike(W, Whole, ClockAhead)],
+        schedule: &[fault(W, Process, ClockAhead)],
         marks: &[Mark::NotAuthorized],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "forged-go",
         story: "Somebody without the secret answers a ready. Neither side believes it.",
-        cues: &[Cue::on(W, publish(Ready), Finish), Cue::outside_at(publish(Ready), ForgedMessage)],
+        schedule: &[on(W, publish(Ready), Finish), external_at(publish(Ready), ForgedMessage)],
         marks: &[Mark::MessageRejected],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "altered-outputs",
         story: "Somebody swaps the files beside a signed result. None is installed.",
-        cues: &[Cue::on(W, build(Result), Finish), Cue::outside_at(build(Result), AlteredOutputs)],
+        schedule: &[on(W, build(Result), Finish), external_at(build(Result), AlteredOutputs)],
         marks: &[Mark::OutputsRefused],
-        ..DELEGATED
+        ..BASE
     },
     Scenario {
         name: "replayed-assignment",
         story: "Somebody puts a finished assignment back. The worker remembers it.",
-        cues: &[
-            Cue::on(W, publish(Claim), Finish),
-            Cue::outside_at(build(Assignment), ReplayedMessage),
-            Cue::on(W, Topic::FetchMail, Finish),
+        schedule: &[
+            on(W, publish(Claim), Finish),
+            external_at(build(Assignment), ReplayedMessage),
+            on(W, Topic::FetchMail, Finish),
         ],
         marks: &[Mark::AssignmentReplayed],
-        ..DELEGATED
+        ..BASE
     },
 ];

@@ -12,11 +12,28 @@ use crate::checkers::Invariant;
 use crate::execution::play;
 use crate::fault::Fault;
 use crate::ports::Ports;
-use crate::seed::Dice;
+use crate::seed::RandomScheduler;
 use crate::setup::{Pid, Role, Timing};
 
+/// What is left of an execution once it is over, whichever run did it.
+pub(super) fn ending(world: &crate::world::World) -> u64 {
+    let origin = world.origin();
+    let depth = |id| origin.tip().lineage().position(|commit| commit.id == id);
+    // A merge's message names its parents, whose ids depend on who made them.
+    let message = |commit: &std::sync::Arc<crate::git::Commit>| {
+        commit.parents().fold(commit.message.clone(), |message, parent| {
+            message.replace(&parent.short(), &format!("{:?}", depth(parent)))
+        })
+    };
+    let messages: Vec<_> = origin.tip().lineage().map(message).collect();
+    let tags: Vec<_> = origin.tags().map(|(name, commit)| (name, depth(commit.id))).collect();
+    let uploads: BTreeSet<_> =
+        world.registry().iter().map(|upload| (&upload.version, depth(upload.source))).collect();
+    fingerprint(&(messages, tags, uploads))
+}
+
 fn case(setup: Setup) -> Case {
-    Case { name: "test".into(), setup, flaw: None }
+    Case { name: "test".into(), setup, bug: None }
 }
 
 #[test]
@@ -25,8 +42,9 @@ fn the_reductions_lose_no_ending_and_no_mark() {
     for case in [apart, Setup::new(2, 1).on_one_machine()].map(case) {
         let [reduced, whole] = [true, false].map(|reduces| {
             let search = Search::new(&case.setup, case.program(), usize::MAX);
-            let skips_twins = search.skips_twins && reduces;
-            let mut search = Search { puts_private_moves_first: reduces, skips_twins, ..search };
+            let skips_equivalents = search.skips_equivalents && reduces;
+            let mut search =
+                Search { puts_private_moves_first: reduces, skips_equivalents, ..search };
             search.explore(1).unwrap();
             search
         });
@@ -43,12 +61,12 @@ fn whatever_a_random_execution_ends_in_the_search_has_reached() {
     search.explore(1).unwrap();
     let mut endings = BTreeSet::new();
     for seed in 0..300 {
-        let (mut dice, mut last) = (Dice::new(fastrand::Rng::with_seed(seed), 1), 0);
+        let (mut random, mut last) = (RandomScheduler::new(fastrand::Rng::with_seed(seed), 1), 0);
         let verdict = play(
             &case.setup,
             case.program(),
             1,
-            |moves| dice.choose(moves),
+            |moves| random.choose(moves),
             |played| last = ending(played.world),
         );
         assert_eq!(verdict, Ok(()));
@@ -70,14 +88,14 @@ fn a_search_that_gives_up_says_how_far_it_got() {
 fn the_search_finds_the_second_publication_with_one_fault() {
     let setup =
         Setup { faults: vec![Fault::Death], demands_single_publication: true, ..Setup::new(1, 1) };
-    let survey = search(&case(setup), Limits::new(3));
-    let trace = survey.counterexample.unwrap();
-    assert_eq!((survey.complete_to, trace.faults()), (Some(0), 1));
+    let result = search(&case(setup), Limits::new(3));
+    let trace = result.counterexample.unwrap();
+    assert_eq!((result.complete_to, trace.faults()), (Some(0), 1));
     assert_eq!(trace.violation.unwrap().invariant, Invariant::SinglePublication);
 }
 
 /// Searches a world in which the runs do `work` in place of a release, and nothing fails.
-fn explore(runs: usize, work: impl AsyncFn(Pid, &Ports) + 'static) -> Result<(), Halt> {
+fn explore(runs: usize, work: impl AsyncFn(Pid, &Ports) + 'static) -> Result<(), Stop> {
     let (case, work) = (case(Setup::new(runs, 1)), Rc::new(work));
     let (setup, recovery) = (case.setup.clone(), case.program());
     let program: Program = Rc::new(move |pid, ports| {
@@ -117,7 +135,7 @@ fn a_poller_is_parked_so_that_the_search_ends() {
 #[test]
 fn a_poller_that_waits_for_nothing_is_a_violation() {
     let searched = explore(1, async |_, ports| poll_for_flag(ports).await);
-    assert!(matches!(searched, Err(Halt::Violated(violation, _)) if violation == endless()));
+    assert!(matches!(searched, Err(Stop::Violated(violation, _)) if violation == endless()));
 }
 
 #[test]

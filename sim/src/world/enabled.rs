@@ -1,7 +1,7 @@
 //! What can happen next.
 
 use super::process::{Call, Phase, Process};
-use super::{Life, World};
+use super::{Lifecycle, World};
 use crate::call::{Job, Request, Topic};
 use crate::fault::Fault;
 use crate::intruder;
@@ -10,12 +10,12 @@ use crate::setup::{Pid, Role, Setup, Timing};
 use crate::shared::fingerprint;
 
 /// Collects moves, leaving out the faults that may not happen.
-struct Menu<'a> {
+struct MoveList<'a> {
     moves: &'a mut Vec<Move>,
     faults: &'a [Fault],
 }
 
-impl Menu<'_> {
+impl MoveList<'_> {
     fn offer(&mut self, pid: Option<Pid>, topic: Topic, subject: Subject, actions: &[Action]) {
         let moves =
             actions.iter().map(|&action| Move { event: Event { pid, topic, action }, subject });
@@ -36,13 +36,13 @@ impl World {
     /// An execution is over when only faults are left: nothing may have to fail for a run to go on.
     pub(crate) fn moves(&self, setup: &Setup, may_fail: bool, moves: &mut Vec<Move>) {
         moves.clear();
-        let mut menu = Menu { moves, faults: &setup.faults };
-        self.offer_progress(setup, &mut menu);
+        let mut list = MoveList { moves, faults: &setup.faults };
+        self.offer_progress(setup, &mut list);
         if !self.is_open {
-            menu.moves.truncate(1);
+            list.moves.truncate(1);
         }
-        if may_fail && !self.is_recovering && !menu.moves.is_empty() {
-            self.offer_faults(setup, &mut menu);
+        if may_fail && !self.is_recovering && !list.moves.is_empty() {
+            self.offer_faults(setup, &mut list);
         }
         let is_skew = |it: &Move| {
             matches!(it.event.action, Action::Fault(Fault::ClockAhead | Fault::ClockBehind))
@@ -50,17 +50,17 @@ impl World {
         moves.retain(|it| self.is_open || !it.is_fault() || is_skew(it));
     }
 
-    fn offer_progress(&self, setup: &Setup, menu: &mut Menu<'_>) {
+    fn offer_progress(&self, setup: &Setup, list: &mut MoveList<'_>) {
         for pid in setup.pids() {
             if let Some(process) = self.process(pid) {
                 if process.is_frozen {
                     continue;
                 }
                 for (at, call) in process.calls.iter().enumerate() {
-                    menu.offer(Some(pid), call.topic, Subject::Call(at), call.actions());
+                    list.offer(Some(pid), call.topic, Subject::Call(at), call.actions());
                 }
                 if let Some(at) = process.pause_to_end() {
-                    menu.offer(Some(pid), Topic::Poll, Subject::Call(at), &[Action::Finish]);
+                    list.offer(Some(pid), Topic::Poll, Subject::Call(at), &[Action::Finish]);
                 }
                 let is_free = |process: &Process| match setup.timing {
                     // Nothing is slow once the faults have stopped.
@@ -73,33 +73,33 @@ impl World {
                         pid,
                         process,
                         |other| setup.timing == Timing::Shared && is_free(other),
-                        menu,
+                        list,
                     );
                 }
             } else if self.may_start(setup, pid) {
-                menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Start]);
+                list.offer(Some(pid), Topic::Process, Subject::None, &[Action::Start]);
             }
         }
-        let has_command = self.strays.iter().any(super::Stray::is_command);
-        if menu.moves.is_empty() && (!has_command || setup.timing == Timing::Idle) {
+        let has_command = self.orphans.iter().any(super::Orphan::is_command);
+        if list.moves.is_empty() && (!has_command || setup.timing == Timing::Idle) {
             for (pid, process) in self.processes().filter(|(_, process)| !process.is_frozen) {
-                self.offer_timer(pid, process, |other| !other.is_frozen, menu);
+                self.offer_timer(pid, process, |other| !other.is_frozen, list);
             }
         }
         for (pid, _) in self.processes().filter(|(_, process)| process.is_frozen) {
-            menu.offer(Some(pid), Topic::Whole, Subject::None, &[Action::Resume]);
+            list.offer(Some(pid), Topic::Process, Subject::None, &[Action::Resume]);
         }
-        let is_quiet = menu.moves.is_empty();
-        for (at, stray) in self.strays.iter().enumerate() {
-            let actions: &[_] = match (stray.is_command(), stray.has_arrived) {
+        let is_quiet = list.moves.is_empty();
+        for (at, orphan) in self.orphans.iter().enumerate() {
+            let actions: &[_] = match (orphan.is_command(), orphan.has_arrived) {
                 (false, _) => &[Action::Arrive],
                 (true, false) => &[Action::Arrive, Action::Finish],
                 (true, true) => &[Action::Finish],
             };
-            menu.offer(Some(stray.pid), stray.request.topic(), Subject::Stray(at), actions);
+            list.offer(Some(orphan.pid), orphan.request.topic(), Subject::Orphan(at), actions);
         }
         if !self.is_recovering && is_quiet && !has_command && self.are_over(setup.machines.len()) {
-            menu.offer(None, Topic::Whole, Subject::None, &[Action::Recover]);
+            list.offer(None, Topic::Process, Subject::None, &[Action::Recover]);
         }
     }
 
@@ -109,13 +109,13 @@ impl World {
         pid: Pid,
         process: &Process,
         rival: impl Fn(&Process) -> bool,
-        menu: &mut Menu<'_>,
+        list: &mut MoveList<'_>,
     ) {
         let Some((at, due)) = process.timer_to_fire() else { return };
         let is_earlier =
             |other: &Process| other.timer_to_fire().is_some_and(|(_, theirs)| theirs < due);
         if !self.processes().any(|(_, other)| is_earlier(other) && rival(other)) {
-            menu.offer(Some(pid), Topic::Timer, Subject::Call(at), &[Action::Finish]);
+            list.offer(Some(pid), Topic::Timer, Subject::Call(at), &[Action::Finish]);
         }
     }
 
@@ -125,11 +125,11 @@ impl World {
     }
 
     fn may_start(&self, setup: &Setup, pid: Pid) -> bool {
-        let is_unborn = |pid: &Pid| matches!(self.lives[pid.0], Life::Unborn);
-        is_unborn(&pid)
+        let is_unstarted = |pid: &Pid| matches!(self.lifecycles[pid.0], Lifecycle::NotStarted);
+        is_unstarted(&pid)
             && match setup.role(pid) {
-                Role::Worker => setup.workers().find(is_unborn) == Some(pid),
-                Role::Run => setup.workers().all(|worker| !is_unborn(&worker)),
+                Role::Worker => setup.workers().find(is_unstarted) == Some(pid),
+                Role::Run => setup.workers().all(|worker| !is_unstarted(&worker)),
                 Role::Operator | Role::Rerun => {
                     self.is_recovering
                         && self.are_over(pid.0)
@@ -139,13 +139,13 @@ impl World {
     }
 
     fn are_over(&self, first: usize) -> bool {
-        self.lives[..first].iter().all(|life| matches!(life, Life::Over))
+        self.lifecycles[..first].iter().all(|lifecycle| matches!(lifecycle, Lifecycle::Ended))
     }
 
-    fn offer_faults(&self, setup: &Setup, menu: &mut Menu<'_>) {
+    fn offer_faults(&self, setup: &Setup, list: &mut MoveList<'_>) {
         for pid in setup.pids() {
             let mut offer =
-                |faults: &[_]| menu.offer_faults(Some(pid), Topic::Whole, Subject::None, faults);
+                |faults: &[_]| list.offer_faults(Some(pid), Topic::Process, Subject::None, faults);
             let Some(process) = self.process(pid) else {
                 if self.may_start(setup, pid) {
                     offer(&[Fault::ClockAhead, Fault::ClockBehind]);
@@ -163,20 +163,20 @@ impl World {
                 offer(&[Fault::Pause]);
             }
             for (at, call) in process.calls.iter().enumerate() {
-                menu.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
+                list.offer_faults(Some(pid), call.topic, Subject::Call(at), call.faults());
                 if setup.role(pid) == Role::Worker && matches!(call.phase, Phase::Running) {
-                    menu.offer_faults(Some(pid), call.topic, Subject::Call(at), &[Fault::Silence]);
+                    list.offer_faults(Some(pid), call.topic, Subject::Call(at), &[Fault::Silence]);
                 }
             }
         }
         if self.origin.locks().next().is_some() {
-            menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::ClearedLock]);
+            list.offer_faults(None, Topic::Process, Subject::None, &[Fault::ClearedLock]);
         }
-        menu.offer_faults(None, Topic::Whole, Subject::None, &[Fault::MovedBranch]);
+        list.offer_faults(None, Topic::Process, Subject::None, &[Fault::MovedBranch]);
         for (at, tip) in self.mailbox.0.values().enumerate() {
             for (back, step) in tip.lineage().enumerate() {
-                let Some((kind, word)) = step.word() else { break };
-                if matches!(setup.opening, Some(Topic::Post(first, _)) if kind < first) {
+                let Some((work, kind)) = step.kind() else { break };
+                if matches!(setup.opening, Some(Topic::Message(first, _)) if work < first) {
                     break;
                 }
                 let fault = match back {
@@ -185,9 +185,9 @@ impl World {
                     0 => continue,
                     _ => Fault::ReplayedMessage,
                 };
-                menu.offer_faults(
+                list.offer_faults(
                     None,
-                    Topic::Post(kind, word),
+                    Topic::Message(work, kind),
                     Subject::Branch(at, back),
                     &[fault],
                 );

@@ -1,6 +1,7 @@
 //! The files of one process, and the steps that work on them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,15 +13,15 @@ use dispat_core::ports::{
     EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer, Snapshot,
 };
 
-use crate::call::{CallId, Reply, Step, Writing};
-use crate::git::{BRANCH, Files, WorkTree};
+use crate::call::{CallId, FileChanges, Reply, Step};
+use crate::git::{BRANCH, Files, WorkTree, differing};
 use crate::project::is_ignored;
 use crate::shared::{Shared, object_id};
 
 #[derive(Clone, Hash)]
 pub(super) struct Disk {
     pub(super) clone: WorkTree,
-    scratch: Shared<Vec<(PathBuf, Arc<[u8]>)>>,
+    scratch: Shared<BTreeMap<OsString, Arc<[u8]>>>,
     snapshots: Shared<BTreeMap<ObjectId, Files>>,
 }
 
@@ -77,16 +78,11 @@ impl Disk {
             Step::LoadHistory | Step::ReadFiles => Reply::History(clone.clone()),
             Step::CreateScratch(contents) => {
                 let file = PathBuf::from(format!("/scratch/{}", id.0));
-                self.scratch.edit().push((file.clone(), Arc::clone(contents)));
+                self.scratch.edit().insert(file.clone().into(), Arc::clone(contents));
                 Reply::Path(file)
             }
             Step::TakeScratch(file) => {
-                let taken = self
-                    .scratch
-                    .edit()
-                    .extract_if(.., |(name, _)| name.as_os_str() == file.as_os_str())
-                    .next();
-                match taken.map(|(_, contents)| contents).unwrap_or_default() {
+                match self.scratch.edit().remove(file.as_os_str()).unwrap_or_default() {
                     contents if contents.len() > MAX_SCRATCH_BYTES => {
                         Reply::Failed("the file is too large")
                     }
@@ -106,7 +102,7 @@ impl Disk {
             Step::Changelog(entry) => Reply::Changelog(self.write_changelog(entry)),
             Step::Commit(paths, message) => Reply::Committed(self.commit(paths, message, author)),
             Step::Tag(tag) => self.tag(tag),
-            Step::Write(Writing { removed, added }) => {
+            Step::Write(FileChanges { removed, added }) => {
                 let files = self.clone.files.edit();
                 files.retain(|file, _| !removed.iter().any(|folder| is_below(file, folder)));
                 files.extend(added.iter().cloned());
@@ -119,9 +115,7 @@ impl Disk {
         let Some((old, new)) = self.clone.find(old).zip(self.clone.find(new)) else {
             return Reply::Failed("there is no such commit");
         };
-        let files: BTreeSet<_> = old.files.keys().chain(new.files.keys()).collect();
-        let changed = files.into_iter().filter(|file| old.files.get(*file) != new.files.get(*file));
-        Reply::Files(changed.cloned().collect())
+        Reply::Files(differing(&old.files, &new.files).cloned().collect())
     }
 
     fn between(&self, base: ObjectId, tip: ObjectId) -> Reply {

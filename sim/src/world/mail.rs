@@ -5,21 +5,25 @@ use std::sync::Arc;
 use dispat_core::base::name::BranchName;
 use dispat_core::ports::WriteOutcome;
 
-use super::{Life, Turn};
+use super::{Lifecycle, Turn};
 use crate::call::Reply;
 use crate::fault::Fault;
 use crate::intruder;
-use crate::mail::Posting;
+use crate::mail::BranchUpdate;
 use crate::setup::{Pid, Role};
 
 impl Turn<'_> {
-    /// Makes `postings`. A `sender` that waits for the answer needs no listing to learn of them.
-    pub(super) fn post(&mut self, sender: Option<Pid>, postings: &[Posting]) -> Reply {
+    /// Makes `updates`. A `sender` that waits for the answer needs no listing to learn of them.
+    pub(super) fn update_branches(
+        &mut self,
+        sender: Option<Pid>,
+        updates: &[BranchUpdate],
+    ) -> Reply {
         let mut outcomes = Vec::new();
-        for posting in postings {
-            let outcome = self.world.mailbox.edit().swap(posting);
+        for update in updates {
+            let outcome = self.world.mailbox.edit().swap(update);
             if outcome == WriteOutcome::Landed {
-                self.announce(sender, &posting.branch);
+                self.announce(sender, &update.branch);
             }
             outcomes.push(outcome);
         }
@@ -34,14 +38,17 @@ impl Turn<'_> {
             Fault::AlteredOutputs => intruder::alter(tip),
             _ => tip.lineage().nth(back).map(Arc::clone),
         };
-        self.post(None, &[Posting { branch: branch.clone(), expected: Some(tip.id), new }]);
+        self.update_branches(
+            None,
+            &[BranchUpdate { branch: branch.clone(), expected: Some(tip.id), new }],
+        );
     }
 
     fn announce(&mut self, sender: Option<Pid>, branch: &BranchName) {
         for pid in self.setup.pids().filter(|pid| Some(*pid) != sender) {
             let node = format!("-{}-", self.setup.name(pid));
             let watches = self.setup.role(pid) != Role::Worker || branch.as_str().contains(&node);
-            if watches && let Life::Alive(process) = &mut self.world.lives[pid.0] {
+            if watches && let Lifecycle::Alive(process) = &mut self.world.lifecycles[pid.0] {
                 process.edit().has_mail = true;
             }
         }

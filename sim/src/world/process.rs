@@ -6,7 +6,7 @@ use dispat_core::base::name::RemoteName;
 
 use super::machine::Disk;
 use crate::call::{CallId, Reply, Request, Topic};
-use crate::executor::Past;
+use crate::executor::InputHistory;
 use crate::git::WorkTree;
 use crate::setup::Pid;
 use crate::shared::Shared;
@@ -15,7 +15,7 @@ use crate::shared::Shared;
 #[expect(clippy::struct_excessive_bools, reason = "they are independent of each other")]
 pub(super) struct Process {
     /// Stands for all of its memory. Two worlds are the same only if this is.
-    pub(super) past: Past,
+    pub(super) past: InputHistory,
     pub(super) calls: Vec<Call>,
     pub(super) disk: Disk,
     pub(super) leases: Vec<RemoteName>,
@@ -66,7 +66,7 @@ pub(super) enum Phase {
 
 /// A write or a publish command that nobody waits for any more.
 #[derive(Clone, Hash)]
-pub(super) struct Stray {
+pub(super) struct Orphan {
     pub(super) pid: Pid,
     pub(super) request: Shared<Request>,
     /// The clone that it pushes or publishes from.
@@ -103,7 +103,7 @@ impl Process {
     }
 }
 
-impl Stray {
+impl Orphan {
     pub(super) fn is_command(&self) -> bool {
         self.request.publication().is_some()
     }

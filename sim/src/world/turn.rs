@@ -8,17 +8,17 @@ use dispat_core::ports::{
 };
 
 use super::machine::Disk;
-use super::process::{Call, Phase, Process, Stray};
-use super::{Life, Upload, World};
+use super::process::{Call, Orphan, Phase, Process};
+use super::{Lifecycle, Upload, World};
 use crate::call::{Input, Job, Output, Reply, Request, Signal, Step, Time, Topic};
 use crate::effect::Effect;
-use crate::executor::{Executor, Past};
+use crate::executor::{Executor, InputHistory};
 use crate::fault::Fault;
 use crate::git::WorkTree;
 use crate::mark::Mark;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package};
-use crate::setup::{Grain, Pid, Role, Setup, Timing};
+use crate::setup::{FaultPoints, Pid, Role, Setup, Timing};
 use crate::shared::{Shared, fingerprint};
 
 /// Longer than any deadline.
@@ -44,28 +44,28 @@ impl Turn<'_> {
                     self.intrude(fault, at, back);
                 }
             }
-            (None, _) => self.intervene(event.action),
-            (Some(pid), Subject::None) => self.befall(pid, event.action),
+            (None, _) => self.act_from_outside(event.action),
+            (Some(pid), Subject::None) => self.act_on_process(pid, event.action),
             (Some(pid), Subject::Call(at)) => self.advance(pid, at, event.action),
-            (Some(_), Subject::Stray(at)) => self.advance_stray(at, event.action),
+            (Some(_), Subject::Orphan(at)) => self.advance_orphan(at, event.action),
         }
         if let Some(pid) = event.pid {
-            self.do_chores(pid);
+            self.finish_local_steps(pid);
         }
     }
 
-    fn do_chores(&mut self, pid: Pid) {
-        if self.setup.grain == Grain::Effects {
-            let is_chore = |call: &Call| call.topic == Topic::Chore;
+    fn finish_local_steps(&mut self, pid: Pid) {
+        if self.setup.fault_points == FaultPoints::Effects {
+            let is_local_step = |call: &Call| call.topic == Topic::LocalStep;
             while let Some(at) =
-                self.world.process(pid).and_then(|it| it.calls.iter().position(is_chore))
+                self.world.process(pid).and_then(|it| it.calls.iter().position(is_local_step))
             {
                 self.finish(pid, at);
             }
         }
     }
 
-    fn intervene(&mut self, action: Action) {
+    fn act_from_outside(&mut self, action: Action) {
         let world = &mut *self.world;
         match action {
             Action::Fault(Fault::ClearedLock) => {
@@ -81,7 +81,7 @@ impl Turn<'_> {
             }
             _ => {
                 world.is_recovering = true;
-                world.strays.clear();
+                world.orphans.clear();
                 world.mailbox = Shared::default();
                 for pid in self.setup.workers() {
                     if self.world.process(pid).is_some() {
@@ -92,7 +92,7 @@ impl Turn<'_> {
         }
     }
 
-    fn befall(&mut self, pid: Pid, action: Action) {
+    fn act_on_process(&mut self, pid: Pid, action: Action) {
         match action {
             Action::Fault(Fault::Death) => {
                 self.end(pid);
@@ -127,8 +127,8 @@ impl Turn<'_> {
         }
         let clone = self.world.origin.fresh_clone();
         self.effects.push(Effect::Started(pid, clone.head.id));
-        self.world.lives[pid.0] = Life::Alive(Shared::new(Process {
-            past: Past::default(),
+        self.world.lifecycles[pid.0] = Lifecycle::Alive(Shared::new(Process {
+            past: InputHistory::default(),
             calls: Vec::new(),
             disk: Disk::new(clone),
             leases: Vec::new(),
@@ -173,18 +173,18 @@ impl Turn<'_> {
         }
     }
 
-    fn advance_stray(&mut self, at: usize, action: Action) {
-        let Stray { pid, request, clone, .. } = self.world.strays[at].clone();
+    fn advance_orphan(&mut self, at: usize, action: Action) {
+        let Orphan { pid, request, clone, .. } = self.world.orphans[at].clone();
         if action == Action::Finish {
-            self.world.strays.remove(at);
+            self.world.orphans.remove(at);
             return self.effects.push(Effect::CommandEnded(pid, request));
         }
         let before = self.effects.len();
         if let Phase::Published = self.arrive(None, pid, &request, clone.as_ref()) {
-            self.world.strays[at].has_arrived = true;
+            self.world.orphans[at].has_arrived = true;
             self.effects.push(Effect::Marked(Mark::CommandOutlivedRun));
         } else {
-            self.world.strays.remove(at);
+            self.world.orphans.remove(at);
             if self.effects[before..].iter().any(|effect| matches!(effect, Effect::RefChanged(..)))
             {
                 self.effects.push(Effect::Marked(Mark::WriteLandedLate));
@@ -210,7 +210,7 @@ impl Turn<'_> {
             (Request::Fetch(branch), _) => {
                 Reply::Fetched(self.world.mailbox.0.get(branch).cloned())
             }
-            (Request::Post(postings), _) => self.post(waiting, postings),
+            (Request::UpdateBranches(updates), _) => self.update_branches(waiting, updates),
             (Request::Swap(swaps), _) => Reply::Swapped(
                 swaps.iter().map(|swap| origin.edit().swap(swap, &mut changes)).collect(),
             ),
@@ -246,14 +246,8 @@ impl Turn<'_> {
                 let is_meant = |it: &Upload| {
                     it.version == *version && source.is_none_or(|source| source == it.source)
                 };
-                Reply::Exited(
-                    self.world
-                        .registry
-                        .iter()
-                        .any(is_meant)
-                        .then_some(())
-                        .ok_or(CommandError::Status(1)),
-                )
+                let is_present = self.world.registry.iter().any(is_meant);
+                Reply::Exited(if is_present { Ok(()) } else { Err(CommandError::Status(1)) })
             }
             (_, Request::Step(Step::TakeLease(name))) => Reply::Lease(self.take_lease(pid, name)),
             (_, Request::Step(Step::ReturnLease(name))) => {
@@ -293,11 +287,7 @@ impl Turn<'_> {
 
     fn take_lease(&mut self, pid: Pid, name: &RemoteName) -> LocalLockOutcome {
         let is_here = |other| self.setup.machine(other) == self.setup.machine(pid);
-        if self
-            .world
-            .processes()
-            .any(|(other, process)| is_here(other) && process.leases.contains(name))
-        {
+        if self.world.processes().any(|(other, it)| is_here(other) && it.leases.contains(name)) {
             return LocalLockOutcome::Held(None);
         }
         self.world.process_mut(pid).leases.push(name.clone());
@@ -309,7 +299,7 @@ impl Turn<'_> {
         // What it has missed, it looks for again.
         self.world.process_mut(pid).has_mail |= call.request.is_mail();
         if matches!(fault, Fault::LateWrite | Fault::Silence | Fault::Panic) {
-            self.let_write_stray(pid, &call);
+            self.orphan_write(pid, &call);
         }
         let reply = match (fault, &*call.request) {
             (Fault::Silence, _) => {
@@ -319,7 +309,7 @@ impl Turn<'_> {
             }
             (Fault::Panic, _) => Reply::Panic,
             (Fault::Refusal, Request::Swap(swaps)) => refused(swaps.len()),
-            (Fault::Refusal, Request::Post(postings)) => refused(postings.len()),
+            (Fault::Refusal, Request::UpdateBranches(updates)) => refused(updates.len()),
             (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
             (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
                 Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))
@@ -342,7 +332,7 @@ impl Turn<'_> {
         self.feed(pid, Signal::Reply(call.id, reply));
     }
 
-    /// Takes a call off the books. A command ends with it.
+    /// Removes a call. A command ends with it.
     fn close(&mut self, pid: Pid, at: usize) -> Call {
         let call = self.world.process_mut(pid).calls.remove(at);
         if matches!(call.phase, Phase::Running | Phase::Hung | Phase::Published) {
@@ -356,11 +346,11 @@ impl Turn<'_> {
         let process = self.world.process_mut(pid);
         let input = Input { signal, time: Time { elapsed, skew_hours: process.skew_hours } };
         let outputs = self.executor.feed(pid, &mut process.past, input);
-        self.absorb(pid, &outputs);
+        self.record_outputs(pid, &outputs);
     }
 
     /// Takes note of what a process has done.
-    pub(super) fn absorb(&mut self, pid: Pid, outputs: &[Output]) {
+    pub(super) fn record_outputs(&mut self, pid: Pid, outputs: &[Output]) {
         for output in outputs {
             let now = self.world.time_of(pid);
             let calls = &mut self.world.process_mut(pid).calls;
@@ -379,14 +369,13 @@ impl Turn<'_> {
                 Output::Drop(id) => {
                     if let Some(at) = calls.iter().position(|call| call.id == *id) {
                         let call = self.close(pid, at);
-                        self.let_write_stray(pid, &call);
+                        self.orphan_write(pid, &call);
                     }
                 }
                 Output::Stop(id) => {
-                    calls
-                        .iter_mut()
-                        .filter(|call| call.id == *id)
-                        .for_each(|call| call.is_stopped = true);
+                    if let Some(call) = calls.iter_mut().find(|call| call.id == *id) {
+                        call.is_stopped = true;
+                    }
                 }
                 Output::Mark(mark) => self.effects.push(Effect::Marked(*mark)),
                 Output::Exit(exit) => {
@@ -404,35 +393,35 @@ impl Turn<'_> {
                 Phase::Running | Phase::Hung | Phase::Published
                     if call.request.publication().is_some() =>
                 {
-                    self.let_stray(pid, &call);
+                    self.orphan(pid, &call);
                 }
                 Phase::Running | Phase::Hung => {
                     self.effects.push(Effect::CommandEnded(pid, call.request))
                 }
-                _ => self.let_write_stray(pid, &call),
+                _ => self.orphan_write(pid, &call),
             }
         }
-        self.world.lives[pid.0] = Life::Over;
+        self.world.lifecycles[pid.0] = Lifecycle::Ended;
     }
 
-    fn let_write_stray(&mut self, pid: Pid, call: &Call) {
+    fn orphan_write(&mut self, pid: Pid, call: &Call) {
         if call.request.is_write() && matches!(call.phase, Phase::Sent) {
-            self.let_stray(pid, call);
+            self.orphan(pid, call);
         }
     }
 
-    fn let_stray(&mut self, pid: Pid, call: &Call) {
-        let needs_clone = !matches!(*call.request, Request::Swap(_) | Request::Post(_));
+    fn orphan(&mut self, pid: Pid, call: &Call) {
+        let needs_clone = !matches!(*call.request, Request::Swap(_) | Request::UpdateBranches(_));
         let clone = self
             .world
             .process(pid)
             .filter(|_| needs_clone)
             .map(|process| process.disk.clone.clone());
         let has_arrived = matches!(call.phase, Phase::Published);
-        let stray = Stray { pid, request: call.request.clone(), clone, has_arrived };
+        let orphan = Orphan { pid, request: call.request.clone(), clone, has_arrived };
         // Kept by process, so that it does not matter who gave up first.
-        let at = self.world.strays.partition_point(|other| other.pid <= pid);
-        self.world.strays.insert(at, stray);
+        let at = self.world.orphans.partition_point(|other| other.pid <= pid);
+        self.world.orphans.insert(at, orphan);
     }
 }
 

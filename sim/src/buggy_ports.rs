@@ -1,4 +1,4 @@
-//! Bugs to plant. They live in a wrapper around the ports, so the shipped code holds no switch.
+//! Planted bugs live in a wrapper around the ports, so the shipped code holds no switch.
 
 mod pool;
 mod state;
@@ -12,112 +12,25 @@ use dispat_core::base::interrupt::Interrupt;
 use dispat_core::base::mask::Mask;
 use dispat_core::base::name::{BranchName, PackageName, RefName, RepoPath};
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::history::{History, HistoryView};
-use dispat_core::model::workspace::{ChangelogEntry, Repository, Workspace};
+
+use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
     Change, Changes, Checkout, Clock, Command, CommandError, Commands, CommitFile, Entry,
-    EntryOutcome, Head, Listed, LocalLockOutcome, LocalLocks, LocalTag, Merged, NewTag, Newer,
-    Output, Provenance, PushOutcome, RecordPush, Records, Rejection, RemoteError, RemoteRefs,
-    ShellError, Snapshot, Submodules, Swap, Timestamp, Upstream, WriteOutcome,
+    EntryKind, EntryOutcome, Head, Http, HttpAnswer, HttpRequest, Listed, LocalLockOutcome,
+    LocalLocks, LocalTag, Merged, NewTag, Newer, Output, Provenance, PushOutcome, RecordPush,
+    Records, Rejection, RemoteError, RemoteRefs, ShellError, Snapshot, Submodules, Swap, Timestamp,
+    Upstream, Worktree, WriteOutcome,
 };
 use dispat_core::protocols::lock::lock_ref;
 
-use crate::call::Kept;
-use crate::catalogue::catalogue;
+use crate::bug::Bug;
 use crate::ports::Ports;
+use crate::refs::RefKind;
 
-catalogue! {
-    /// A mistake that an implementation of the protocols could make.
-    Flaw {
-        /// The lock is pushed with force.
-        ForcedLockPush = "forced-lock-push",
-        /// The lock is deleted whoever has it.
-        UnleasedDelete = "unleased-delete",
-        /// After a write that failed, the lock is taken to be absent without a look.
-        SkippedReadBack = "skipped-read-back",
-        /// The first read of the lock answers all later ones.
-        CachedOwnership = "cached-ownership",
-        /// A read of the lock that fails is taken to have found it.
-        FailedReadAsSuccess = "failed-read-as-success",
-        /// A read of the lock that fails is taken to have found none.
-        FailedReadAsAbsent = "failed-read-as-absent",
-        /// A claim without an answer is taken to have landed.
-        UnansweredClaimAsLanded = "unanswered-claim-as-landed",
-        /// A claim without an answer is taken to have been refused.
-        UnansweredClaimAsRefused = "unanswered-claim-as-refused",
-        /// The lock is returned as soon as the publish command is launched.
-        EarlyUnlock = "early-unlock",
-        /// A lease that is held is taken to be free.
-        IgnoredLease = "ignored-lease",
-        /// The exit status of a command is ignored.
-        IgnoredExitStatus = "ignored-exit-status",
-        /// A provider's command that could not start is taken to have succeeded.
-        UnstartedAsSuccess = "unstarted-as-success",
-        /// A command that fails is run again.
-        RetriedCommand = "retried-command",
-        /// A listing of the remote that fails is taken to be empty.
-        FailedListAsEmpty = "failed-list-as-empty",
-        /// A push of the records without an answer is taken to have landed.
-        UnansweredPushAsLanded = "unanswered-push-as-landed",
-        /// No deadline ever passes.
-        MissingDeadline = "missing-deadline",
-        /// The newest commit is left out of the plan.
-        OverlookedCommit = "overlooked-commit",
-        /// A worker whose publish command fails runs it again on the same `go`.
-        ReusedGo = "reused-go",
-        /// A worker publishes on the `go` that it has seen, without a last read.
-        NoLastRead = "no-last-read",
-        /// A worker believes any signature.
-        UncheckedSignature = "unchecked-signature",
-        /// An orchestrator believes any signature.
-        UncheckedResult = "unchecked-result",
-        /// A withdrawal is taken to be acknowledged.
-        UnlockWithoutAck = "unlock-without-ack",
-        /// A worker that has fallen silent is taken to have room again.
-        SlotFreedByTimeout = "slot-freed-by-timeout",
-        /// The remote's tags are read before the ledger.
-        TagsBeforeLedger = "tags-before-ledger",
-        /// The ledger's ref is deleted when it has no entries.
-        EmptyLedgerDeleted = "empty-ledger-deleted",
-        /// `started` is written after the publish command.
-        StartedAfterCommand = "started-after-command",
-        /// A publication that has failed is forgotten, whatever `onUnknown` says.
-        FailureForgotten = "failure-forgotten",
-        /// A lock is taken over without advancing the ledger.
-        UnfencedTakeover = "unfenced-takeover",
-        /// A settled version is tagged on `HEAD`.
-        SettledOnHead = "settled-on-head",
-        /// Tags are pushed with force by a run that has not looked at its lock since.
-        ForcedTags = "forced-tags",
-        /// A named lock is taken whether or not it has lapsed.
-        IgnoredExpiry = "ignored-expiry",
-        /// A named lock's ref is deleted when it is free.
-        FreeLockDeleted = "free-lock-deleted",
-        /// A run's lease is written after its record.
-        RecordBeforeLease = "record-before-lease",
-        /// A renewal that is refused is taken to have failed.
-        RefusalAsFailure = "refusal-as-failure",
-        /// The locks of a fleet are given back only up to the first that fails.
-        CleanupStops = "cleanup-stops",
-        /// One run locks the repositories of a fleet in an order of its own.
-        OwnOrder = "own-order",
-        /// A run that waits keeps the locks that it has until it has asked for the next.
-        KeptWhileWaiting = "kept-while-waiting",
-        /// A publish command that is killed is taken to have reported a failure.
-        KillAsFailure = "kill-as-failure",
-        /// A write of the ledger that policy refuses is taken not to be needed.
-        RefusedLedgerSkipped = "refused-ledger-skipped",
-        /// No file is ever found to have changed between two attempts.
-        ChangeOverlooked = "change-overlooked",
-        /// A shared tag is written as soon as the first of its packages is recorded.
-        TagAtFirstMember = "tag-at-first-member",
-    }
-}
-
-/// Ports with a flaw.
-pub(crate) struct Flawed {
+/// Ports with a planted bug.
+pub(crate) struct BuggyPorts {
     ports: Ports,
-    flaw: Flaw,
+    bug: Bug,
     memory: Mutex<Memory>,
 }
 
@@ -131,26 +44,14 @@ struct Memory {
     unreturned: Option<RefName>,
     early_listing: Option<Vec<Listed>>,
     /// A write that was answered as landed, and has yet to be made.
-    put_off: Option<Swap>,
+    deferred: Option<Swap>,
     /// How many of its claims have found a lock held.
     refusals: usize,
 }
 
-impl Flawed {
-    pub(crate) fn new(ports: Ports, flaw: Flaw) -> Self {
-        Self { ports, flaw, memory: Mutex::default() }
-    }
-
-    pub(crate) async fn load_history(
-        &self,
-        workspace: &Workspace,
-        view: &HistoryView,
-    ) -> Result<History, String> {
-        let mut history = self.ports.load_history(workspace, view).await?;
-        if self.flaw == Flaw::OverlookedCommit {
-            history.commits[0].message = "chore: nothing".into();
-        }
-        Ok(history)
+impl BuggyPorts {
+    pub(crate) fn new(ports: Ports, bug: Bug) -> Self {
+        Self { ports, bug, memory: Mutex::default() }
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
@@ -158,20 +59,20 @@ impl Flawed {
     }
 
     async fn swap_one(&self, mut swap: Swap) -> WriteOutcome {
-        if let Some(kind) = Kept::of(&swap.name) {
-            return self.swap_kept(kind, swap).await;
+        if let Some(kind) = RefKind::of(&swap.name) {
+            return self.swap_state(kind, swap).await;
         }
         let is_claim = swap.new.is_some();
-        if self.flaw == if is_claim { Flaw::ForcedLockPush } else { Flaw::UnleasedDelete }
+        if self.bug == if is_claim { Bug::ForcedLockPush } else { Bug::UnleasedDelete }
             && let Ok(found) = self.ports.read(&swap.name).await
         {
             swap.expected = found.map(|entry| entry.revision);
         }
         let has_given_up = self.memory().unreturned.as_ref().is_some_and(|lock| *lock != swap.name);
-        if self.flaw == Flaw::CleanupStops && has_given_up {
+        if self.bug == Bug::CleanupStops && has_given_up {
             return WriteOutcome::Landed;
         }
-        if self.flaw == Flaw::KeptWhileWaiting && !is_claim && self.memory().refusals == 1 {
+        if self.bug == Bug::KeptWhileWaiting && !is_claim && self.memory().refusals == 1 {
             return WriteOutcome::Landed;
         }
         let outcome = self.ports.swap(std::slice::from_ref(&swap)).await.remove(0);
@@ -182,11 +83,11 @@ impl Flawed {
         }
         self.memory().has_write_failed = outcome != WriteOutcome::Landed;
         self.memory().has_lock = is_claim && outcome == WriteOutcome::Landed;
-        match (self.flaw, outcome) {
-            (Flaw::UnansweredClaimAsLanded, WriteOutcome::Unknown(_)) if is_claim => {
+        match (self.bug, outcome) {
+            (Bug::UnansweredClaimAsLanded, WriteOutcome::Unknown(_)) if is_claim => {
                 WriteOutcome::Landed
             }
-            (Flaw::UnansweredClaimAsRefused, WriteOutcome::Unknown(_)) if is_claim => {
+            (Bug::UnansweredClaimAsRefused, WriteOutcome::Unknown(_)) if is_claim => {
                 WriteOutcome::Rejected(Rejection::Stale)
             }
             (_, outcome) => outcome,
@@ -198,7 +99,7 @@ impl Flawed {
 macro_rules! wrap {
     ($port:ident { $(async fn $name:ident($($argument:ident: $type:ty),*) $(-> $answer:ty)?;)* } $($rest:tt)*) => {
         #[async_trait]
-        impl $port for Flawed {
+        impl $port for BuggyPorts {
             $(async fn $name(&self, $($argument: $type),*) $(-> $answer)? {
                 self.ports.$name($($argument),*).await
             })*
@@ -207,11 +108,13 @@ macro_rules! wrap {
     };
 }
 
+use wrap;
+
 #[async_trait]
-impl RemoteRefs for Flawed {
+impl RemoteRefs for BuggyPorts {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
-        if Kept::of(name).is_some() {
-            return self.stage_kept(name, document).await;
+        if RefKind::of(name).is_some() {
+            return self.stage_state(name, document).await;
         }
         let entry = self.ports.stage(name, document).await?;
         self.memory().own_lock = Some(entry.clone());
@@ -219,19 +122,19 @@ impl RemoteRefs for Flawed {
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
-        if let Some(kind) = Kept::of(name) {
-            return self.read_kept(kind, name).await;
+        if let Some(kind) = RefKind::of(name) {
+            return self.read_state(kind, name).await;
         }
-        match (self.flaw, &*self.memory()) {
-            (Flaw::SkippedReadBack, Memory { has_write_failed: true, .. }) => return Ok(None),
-            (Flaw::CachedOwnership, Memory { last_read: Some(entry), .. }) => {
+        match (self.bug, &*self.memory()) {
+            (Bug::SkippedReadBack, Memory { has_write_failed: true, .. }) => return Ok(None),
+            (Bug::CachedOwnership, Memory { last_read: Some(entry), .. }) => {
                 return Ok(Some(entry.clone()));
             }
             _ => {}
         }
-        match (self.flaw, self.ports.read(name).await) {
-            (Flaw::FailedReadAsSuccess, Err(_)) => Ok(self.memory().own_lock.clone()),
-            (Flaw::FailedReadAsAbsent, Err(_)) => Ok(None),
+        match (self.bug, self.ports.read(name).await) {
+            (Bug::FailedReadAsSuccess, Err(_)) => Ok(self.memory().own_lock.clone()),
+            (Bug::FailedReadAsAbsent, Err(_)) => Ok(None),
             (_, answer) => answer.inspect(|found| self.memory().last_read.clone_from(found)),
         }
     }
@@ -240,8 +143,8 @@ impl RemoteRefs for Flawed {
         if let Some(listed) = self.memory().early_listing.take() {
             return Ok(listed);
         }
-        match (self.flaw, self.ports.list(prefixes).await) {
-            (Flaw::FailedListAsEmpty, Err(_)) => Ok(Vec::new()),
+        match (self.bug, self.ports.list(prefixes).await) {
+            (Bug::FailedListAsEmpty, Err(_)) => Ok(Vec::new()),
             (_, answer) => answer,
         }
     }
@@ -260,7 +163,7 @@ impl RemoteRefs for Flawed {
 }
 
 #[async_trait]
-impl Clock for Flawed {
+impl Clock for BuggyPorts {
     fn now(&self) -> Timestamp {
         self.ports.now()
     }
@@ -270,7 +173,7 @@ impl Clock for Flawed {
     }
 
     async fn sleep(&self, duration: Duration) {
-        if self.flaw == Flaw::MissingDeadline && duration > Duration::from_secs(10) {
+        if self.bug == Bug::MissingDeadline && duration > Duration::from_secs(10) {
             std::future::pending::<()>().await;
         }
         self.ports.sleep(duration).await;
@@ -296,15 +199,15 @@ wrap! {
     ) -> Result<(), CommandError> {
         let run = || self.ports.run(command, output, stop);
         let own_lock = self.memory().own_lock.as_ref().map(|lock| lock.revision);
-        if let (Flaw::EarlyUnlock, "publish", Some(lock)) = (self.flaw, command.text, own_lock) {
+        if let (Bug::EarlyUnlock, "publish", Some(lock)) = (self.bug, command.text, own_lock) {
             let unlock = self.swap_one(Swap::delete(lock_ref(), lock));
             return futures::future::join(run(), unlock).await.0;
         }
-        match (self.flaw, run().await) {
-            (Flaw::IgnoredExitStatus, Err(CommandError::Status(_))) => Ok(()),
-            (Flaw::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) if command.dir.ends_with("core") => Ok(()),
-            (Flaw::KillAsFailure, Err(CommandError::Signal(_))) => Err(CommandError::Status(1)),
-            (Flaw::RetriedCommand | Flaw::ReusedGo, Err(_)) => run().await,
+        match (self.bug, run().await) {
+            (Bug::IgnoredExitStatus, Err(CommandError::Status(_))) => Ok(()),
+            (Bug::UnstartedAsSuccess, Err(CommandError::NotStarted(_))) if command.dir.ends_with("core") => Ok(()),
+            (Bug::KillAsFailure, Err(CommandError::Signal(_))) => Err(CommandError::Status(1)),
+            (Bug::RetriedCommand | Bug::ReusedGo, Err(_)) => run().await,
             (_, result) => result,
         }
     }
@@ -329,7 +232,7 @@ wrap! {
         new: ObjectId,
     ) -> Result<Vec<RepoPath>, ShellError> {
         let changed = self.ports.changed_files(repository, old, new).await?;
-        Ok(if self.flaw == Flaw::ChangeOverlooked { Vec::new() } else { changed })
+        Ok(if self.bug == Bug::ChangeOverlooked { Vec::new() } else { changed })
     }
 }
 
@@ -345,7 +248,7 @@ wrap! {
         repository: &Repository,
         entry: &ChangelogEntry,
     ) -> Result<EntryOutcome, ShellError> {
-        if self.flaw == Flaw::TagAtFirstMember
+        if self.bug == Bug::TagAtFirstMember
             && let Some(commit) = self.ports.head(repository).await?.commit
         {
             let tag = NewTag { name: entry.tag.clone(), commit, message: String::new(), force: true };
@@ -356,7 +259,7 @@ wrap! {
 
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
         let mut tag = tag.clone();
-        if self.flaw == Flaw::SettledOnHead {
+        if self.bug == Bug::SettledOnHead {
             tag.commit = self.ports.head(repository).await?.commit.unwrap_or(tag.commit);
         }
         self.ports.tag(repository, &tag).await
@@ -364,9 +267,9 @@ wrap! {
 
     async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
         let mut push = push.clone();
-        push.tags.iter_mut().for_each(|tag| tag.force |= self.flaw == Flaw::ForcedTags);
-        match (self.flaw, self.ports.push_records(repository, &push).await) {
-            (Flaw::UnansweredPushAsLanded, PushOutcome::Unknown(_)) => {
+        push.tags.iter_mut().for_each(|tag| tag.force |= self.bug == Bug::ForcedTags);
+        match (self.bug, self.ports.push_records(repository, &push).await) {
+            (Bug::UnansweredPushAsLanded, PushOutcome::Unknown(_)) => {
                 PushOutcome::Landed { overwritten: Vec::new() }
             }
             (_, outcome) => outcome,
@@ -405,12 +308,27 @@ wrap! {
 }
 
 wrap! {
+    Http {
+        async fn request(request: &HttpRequest) -> Result<HttpAnswer, ShellError>;
+        async fn file_size(file: &Path) -> Result<u64, ShellError>;
+    }
+}
+
+wrap! {
+    Worktree {
+        async fn list_folder(folder: &Path) -> Result<Vec<(String, EntryKind)>, ShellError>;
+        async fn read_file(file: &Path, limit: usize) -> Result<Vec<u8>, ShellError>;
+        async fn replace_file(file: &Path, contents: &[u8]) -> Result<(), ShellError>;
+    }
+}
+
+wrap! {
     LocalLocks {
         async fn return_lease(repository: &Repository);
     }
 
     async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         let outcome = self.ports.take_lease(repository).await?;
-        Ok(if self.flaw == Flaw::IgnoredLease { LocalLockOutcome::Taken } else { outcome })
+        Ok(if self.bug == Bug::IgnoredLease { LocalLockOutcome::Taken } else { outcome })
     }
 }

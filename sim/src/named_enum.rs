@@ -1,7 +1,7 @@
 //! Closed lists of named things.
 
 /// Declares an enum whose variants each have a name, and are all listed in `ALL`.
-macro_rules! catalogue {
+macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,4 +27,4 @@ macro_rules! catalogue {
     };
 }
 
-pub(crate) use catalogue;
+pub(crate) use named_enum;

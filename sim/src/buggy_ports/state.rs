@@ -5,82 +5,84 @@ use dispat_core::ports::{Entry, RemoteError, RemoteRefs, Swap, WriteOutcome};
 use dispat_core::protocols::lease::Lease;
 use dispat_core::protocols::ledger::{LedgerDocument, State};
 
-use super::{Flaw, Flawed};
-use crate::call::Kept;
+use super::BuggyPorts;
+use crate::bug::Bug;
+use crate::refs::RefKind;
 
-impl Flawed {
-    pub(super) async fn stage_kept(
+impl BuggyPorts {
+    pub(super) async fn stage_state(
         &self,
         name: &RefName,
         document: &str,
     ) -> Result<Entry, RemoteError> {
-        if let (Flaw::FailureForgotten, Ok(mut book)) =
-            (self.flaw, LedgerDocument::parse(name, document))
+        if let (Bug::FailureForgotten, Ok(mut ledger)) =
+            (self.bug, LedgerDocument::parse(name, document))
         {
-            book.entries.retain(|entry| entry.state != State::Stopped);
-            return self.ports.stage(name, &book.render()).await;
+            ledger.entries.retain(|entry| entry.state != State::Stopped);
+            return self.ports.stage(name, &ledger.render()).await;
         }
         self.ports.stage(name, document).await
     }
 
-    pub(super) async fn read_kept(
+    pub(super) async fn read_state(
         &self,
-        kind: Kept,
+        kind: RefKind,
         name: &RefName,
     ) -> Result<Option<Entry>, RemoteError> {
-        if (self.flaw, kind) == (Flaw::TagsBeforeLedger, Kept::Ledger) {
+        if (self.bug, kind) == (Bug::TagsBeforeLedger, RefKind::Ledger) {
             let listed = self.ports.list(&[RefName::BRANCHES, RefName::TAGS]).await?;
             self.memory().early_listing = Some(listed);
         }
         let found = self.ports.read(name).await?;
         let has_written = self.memory().has_write_failed;
-        match (self.flaw, kind) {
-            (Flaw::IgnoredExpiry, Kept::NamedLock) => Ok(found.map(|entry| {
+        match (self.bug, kind) {
+            (Bug::IgnoredExpiry, RefKind::NamedLock) => Ok(found.map(|entry| {
                 let document = entry.document.replace(r#""expiresAt":"2"#, r#""expiresAt":"1"#);
                 Entry { document: document.into(), ..entry }
             })),
-            (Flaw::RefusalAsFailure, Kept::NamedLock) if has_written => Err(no_answer()),
+            (Bug::RefusalAsFailure, RefKind::NamedLock) if has_written => Err(no_answer()),
             _ => Ok(found),
         }
     }
 
-    pub(super) async fn swap_kept(&self, kind: Kept, mut swap: Swap) -> WriteOutcome {
+    pub(super) async fn swap_state(&self, kind: RefKind, mut swap: Swap) -> WriteOutcome {
         let document = swap.new.as_ref().map_or("", |new| &new.document);
-        let (book, lease) =
+        let (ledger, lease) =
             (LedgerDocument::parse(&swap.name, document), Lease::parse(&swap.name, document));
-        let is_put_off = match (self.flaw, kind) {
-            (Flaw::UnfencedTakeover, Kept::Ledger) if !self.memory().has_lock => {
+        let is_deferred = match (self.bug, kind) {
+            (Bug::UnfencedTakeover, RefKind::Ledger) if !self.memory().has_lock => {
                 return WriteOutcome::Landed;
             }
-            (Flaw::StartedAfterCommand, Kept::Ledger) => {
-                book.as_ref().is_ok_and(|it| it.started().next().is_some())
+            (Bug::StartedAfterCommand, RefKind::Ledger) => {
+                ledger.as_ref().is_ok_and(|it| it.started().next().is_some())
             }
-            (Flaw::RecordBeforeLease, Kept::RunLease) => swap.expected.is_none(),
+            (Bug::RecordBeforeLease, RefKind::RunLease) => swap.expected.is_none(),
             _ => false,
         };
-        if is_put_off {
-            self.memory().put_off = Some(swap);
+        if is_deferred {
+            self.memory().deferred = Some(swap);
             return WriteOutcome::Landed;
         }
-        if self.flaw == Flaw::EmptyLedgerDeleted && book.is_ok_and(|book| book.entries.is_empty())
-            || self.flaw == Flaw::FreeLockDeleted
+        if self.bug == Bug::EmptyLedgerDeleted
+            && ledger.is_ok_and(|ledger| ledger.entries.is_empty())
+            || self.bug == Bug::FreeLockDeleted
                 && lease.is_ok_and(|lease| lease.acquisition.is_none())
         {
             swap.new = None;
         }
-        let put_off = self.memory().put_off.take();
-        let (mut swaps, at) = (vec![swap], usize::from(self.flaw == Flaw::RecordBeforeLease));
-        swaps.splice(at..at, put_off);
+        let deferred = self.memory().deferred.take();
+        let (mut swaps, at) = (vec![swap], usize::from(self.bug == Bug::RecordBeforeLease));
+        swaps.splice(at..at, deferred);
         let mut outcomes = Vec::new();
         for swap in swaps {
             outcomes.extend(self.ports.swap(&[swap]).await);
         }
         match outcomes.into_iter().find(|outcome| *outcome != WriteOutcome::Landed) {
-            Some(_) if self.flaw == Flaw::RefusalAsFailure => {
+            Some(_) if self.bug == Bug::RefusalAsFailure => {
                 self.memory().has_write_failed = true;
                 WriteOutcome::Unknown(no_answer())
             }
-            Some(_) if (self.flaw, kind) == (Flaw::RefusedLedgerSkipped, Kept::Ledger) => {
+            Some(_) if (self.bug, kind) == (Bug::RefusedLedgerSkipped, RefKind::Ledger) => {
                 WriteOutcome::Landed
             }
             failure => failure.unwrap_or(WriteOutcome::Landed),

@@ -15,19 +15,19 @@ use fastrand::Rng;
 
 use super::{Turn, World};
 use crate::call::{Input, Output};
-use crate::executor::{Executor, Past};
+use crate::executor::{Executor, InputHistory};
 use crate::git::Files;
 use crate::mail::Object;
 use crate::moves::Action;
 use crate::ports::Ports;
-use crate::setup::{Grain, Pid, Setup};
+use crate::setup::{FaultPoints, Pid, Setup};
 
 /// Three processes on one machine. A contract speaks for all of them from one future.
 #[derive(Clone, Default)]
 struct Clients([Ports; 3]);
 
 impl Executor for Clients {
-    fn feed(&mut self, pid: Pid, _: &mut Past, input: Input) -> Rc<[Output]> {
+    fn feed(&mut self, pid: Pid, _: &mut InputHistory, input: Input) -> Rc<[Output]> {
         self.0[pid.0].receive(input);
         Rc::default()
     }
@@ -35,7 +35,7 @@ impl Executor for Clients {
 
 /// Runs `contract` in a world without faults, under the schedule that `seed` gives.
 fn keeps(seed: u64, contract: impl AsyncFnOnce(&[Ports; 3]) -> Result<(), Violation>) {
-    let setup = &Setup { grain: Grain::Calls, ..Setup::new(3, 1).on_one_machine() };
+    let setup = &Setup { fault_points: FaultPoints::Calls, ..Setup::new(3, 1).on_one_machine() };
     let (clients, mut rng, mut moves) = (Clients::default(), Rng::with_seed(seed), Vec::new());
     let (world, executor, effects) =
         (&mut World::new(setup), &mut clients.clone(), &mut Vec::new());
@@ -51,7 +51,7 @@ fn keeps(seed: u64, contract: impl AsyncFnOnce(&[Ports; 3]) -> Result<(), Violat
             return kept.unwrap();
         }
         for (pid, ports) in clients.0.iter().enumerate() {
-            turn.absorb(Pid(pid), &ports.take_outputs());
+            turn.record_outputs(Pid(pid), &ports.take_outputs());
         }
         turn.world.moves(setup, false, &mut moves);
         turn.make(*rng.choice(&moves).expect("the contract waits for something that can happen"));

@@ -6,27 +6,29 @@ use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Envelope, Mailbox, Malformed, Move, RemoteError, Tip, WriteOutcome};
 use dispat_core::protocols::mail::{Ack, Body, Failure, Message, Part, Report, Secret, Work};
 
-use super::{Flaw, Flawed};
-use crate::mail::{SECRET, Word};
+use super::{BuggyPorts, wrap};
+use crate::bug::Bug;
+use crate::mail::{MessageKind, SECRET};
 
-impl Flawed {
+impl BuggyPorts {
     /// Behaves as if the worker had answered `tip` with `body`.
-    async fn imagine(&self, tip: ObjectId, body: Body) -> Result<ObjectId, RemoteError> {
+    async fn fake_answer(&self, tip: ObjectId, body: Body) -> Result<ObjectId, RemoteError> {
         let tip = self.ports.stored(tip).map_err(RemoteError::Unusable)?;
-        let Some(said) = tip.said() else { return Ok(tip.id) };
-        let answer = Message { body, ..said.clone() };
+        let Some(message) = tip.as_message() else { return Ok(tip.id) };
+        let answer = Message { body, ..message.clone() };
         self.ports.stage(&answer.seal(&Secret::new(SECRET), Some(tip.id), None)).await
     }
 
-    fn word(&self, commit: ObjectId) -> Option<(Work, Word)> {
-        self.ports.stored(commit).ok()?.word()
+    fn kind(&self, commit: ObjectId) -> Option<(Work, MessageKind)> {
+        self.ports.stored(commit).ok()?.kind()
     }
 }
 
-#[async_trait]
-impl Mailbox for Flawed {
-    async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
-        self.ports.list(prefix).await
+wrap! {
+    Mailbox {
+        async fn list(prefix: &str) -> Result<Vec<Tip>, RemoteError>;
+        async fn stage(envelope: &Envelope) -> Result<ObjectId, RemoteError>;
+        async fn swap(moves: &[Move]) -> Vec<WriteOutcome>;
     }
 
     async fn fetch(
@@ -34,18 +36,20 @@ impl Mailbox for Flawed {
         branch: &BranchName,
         known: &[ObjectId],
     ) -> Result<Option<ObjectId>, RemoteError> {
-        if let (Flaw::NoLastRead, &[go]) = (self.flaw, known)
-            && let Some((_, Word::Go)) = self.word(go)
+        if let (Bug::NoLastRead, &[go]) = (self.bug, known)
+            && let Some((_, MessageKind::Go)) = self.kind(go)
         {
             return Ok(Some(go));
         }
         let Some(tip) = self.ports.fetch(branch, known).await? else { return Ok(None) };
-        let imagined = match (self.flaw, self.word(tip)) {
-            (Flaw::UnlockWithoutAck, Some((_, Word::Cancel))) => {
+        let faked = match (self.bug, self.kind(tip)) {
+            (Bug::UnlockWithoutAck, Some((_, MessageKind::Cancel))) => {
                 Body::Ack(Ack { cancel: tip, phase: Part::Commands, command_started: true })
             }
             // Only a timeout makes the run read a branch that has not moved.
-            (Flaw::SlotFreedByTimeout, Some((Work::Build, Word::Claim))) if known == [tip] => {
+            (Bug::SlotFreedByTimeout, Some((Work::Build, MessageKind::Claim)))
+                if known == [tip] =>
+            {
                 let failure = Failure {
                     failed_part: Part::Deadline,
                     reason: None,
@@ -59,7 +63,7 @@ impl Mailbox for Flawed {
             }
             _ => return Ok(Some(tip)),
         };
-        self.imagine(tip, imagined).await.map(Some)
+        self.fake_answer(tip, faked).await.map(Some)
     }
 
     async fn open(
@@ -67,20 +71,12 @@ impl Mailbox for Flawed {
         commit: ObjectId,
         limit: usize,
     ) -> Result<Result<Envelope, Malformed>, RemoteError> {
-        let believed = |envelope: Envelope| match (self.flaw, Message::parse(&envelope)) {
-            (Flaw::UncheckedSignature | Flaw::UncheckedResult, Ok(said)) => {
-                said.seal(&Secret::new(SECRET), envelope.parent, envelope.outputs)
+        let believed = |envelope: Envelope| match (self.bug, Message::parse(&envelope)) {
+            (Bug::UncheckedSignature | Bug::UncheckedResult, Ok(message)) => {
+                message.seal(&Secret::new(SECRET), envelope.parent, envelope.outputs)
             }
             _ => envelope,
         };
         Ok(self.ports.open(commit, limit).await?.map(believed))
-    }
-
-    async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError> {
-        self.ports.stage(envelope).await
-    }
-
-    async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
-        self.ports.swap(moves).await
     }
 }

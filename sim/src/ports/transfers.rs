@@ -1,6 +1,4 @@
-//! The object store of a simulated node, and the ports that move things in and out of it.
-//!
-//! Nobody else can see a store, so it is part of its process and no part of the world.
+//! The ports that move things in and out of a simulated node's object store.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,17 +17,9 @@ use dispat_core::ports::{
 };
 
 use super::{Ports, ask, folder};
-use crate::call::{Reply, Request, Step, Writing};
+use crate::call::{FileChanges, Reply, Request, Step};
 use crate::git::{Files, WorkTree};
-use crate::mail::{Content, Object, Posting};
-
-#[derive(Default)]
-pub(super) struct Store {
-    objects: BTreeMap<ObjectId, Arc<Object>>,
-    /// The state of each checkout that there has been.
-    checkouts: Vec<(PathBuf, Arc<Object>)>,
-    record: Option<String>,
-}
+use crate::mail::{BranchUpdate, Content, Object};
 
 impl Ports {
     /// Stores `object` with all that it refers to.
@@ -51,24 +41,20 @@ impl Ports {
         })
     }
 
-    async fn work_tree(&self) -> Result<WorkTree, ShellError> {
+    pub(super) async fn work_tree(&self) -> Result<WorkTree, ShellError> {
         ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
             .map_err(ShellError)
     }
 
-    pub(super) async fn write(&self, writing: Writing) -> Result<(), ShellError> {
-        ask!(self, Request::Step(Step::Write(writing)), Reply::Done => ()).map_err(ShellError)
+    pub(super) async fn write(&self, changes: FileChanges) -> Result<(), ShellError> {
+        ask!(self, Request::Step(Step::Write(changes)), Reply::Done => ()).map_err(ShellError)
     }
 
     /// The files below `dir`, by their paths from there.
     async fn read(&self, dir: &Path) -> Result<BTreeMap<RepoPath, Arc<[u8]>>, ShellError> {
         let (files, dir) = (self.work_tree().await?.files, folder(dir));
-        Ok(files
-            .iter()
-            .filter_map(|(path, bytes)| {
-                Some((dir.relative(path.as_str())?.into(), Arc::clone(bytes)))
-            })
-            .collect())
+        let inside = |path: &RepoPath| dir.relative(path.as_str()).map(RepoPath::from);
+        Ok(files.iter().filter_map(|(path, bytes)| Some((inside(path)?, bytes.clone()))).collect())
     }
 
     fn files_of(&self, id: ObjectId) -> Result<Files, ShellError> {
@@ -149,22 +135,22 @@ impl Mailbox for Ports {
     }
 
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
-        let posting = |Move { branch, expected, new }: &Move| {
-            Ok(Posting {
+        let update = |Move { branch, expected, new }: &Move| {
+            Ok(BranchUpdate {
                 branch: in_mailbox(branch)?,
                 expected: *expected,
                 new: new.map(|id| self.stored(id)).transpose()?,
             })
         };
-        let postings: Vec<Result<_, String>> = moves.iter().map(posting).collect();
-        let sent = Request::Post(postings.iter().flatten().cloned().collect());
+        let updates: Vec<Result<_, String>> = moves.iter().map(update).collect();
+        let sent = Request::UpdateBranches(updates.iter().flatten().cloned().collect());
         let mut answers = ask!(self, sent, Reply::Swapped(outcomes) => outcomes.into_iter());
-        let outcome = |posting: Result<_, String>| match (posting, &mut answers) {
+        let outcome = |update: Result<_, String>| match (update, &mut answers) {
             (Err(why), _) => WriteOutcome::Unknown(RemoteError::Unusable(why)),
             (Ok(_), Err(why)) => WriteOutcome::Unknown(RemoteError::Unreachable(why.clone())),
             (Ok(_), Ok(answers)) => answers.next().expect("each posting has an outcome"),
         };
-        postings.into_iter().map(outcome).collect()
+        updates.into_iter().map(outcome).collect()
     }
 }
 
@@ -204,12 +190,8 @@ impl Outputs for Ports {
             return Err(InvalidOutputs::ContentDigest.into());
         }
         let replaced = manifest.origin.roots.iter().filter(|_| how == Install::Replace);
-        Ok(self
-            .write(Writing {
-                removed: replaced.map(|root| dir.join(root)).collect(),
-                added: below(&dir, &files),
-            })
-            .await?)
+        let removed = replaced.map(|root| dir.join(root)).collect();
+        Ok(self.write(FileChanges { removed, added: below(&dir, &files) }).await?)
     }
 }
 
@@ -269,7 +251,7 @@ impl WorkerStateDir for Ports {
     }
 
     async fn write_record(&self, record: &str) -> Result<(), ShellError> {
-        self.write(Writing::default()).await?;
+        self.write(FileChanges::default()).await?;
         self.with_store(|store| store.record = Some(record.into()));
         Ok(())
     }
@@ -284,7 +266,8 @@ impl WorkerStateDir for Ports {
             store.checkouts.push((root.clone(), state));
             root
         });
-        self.write(Writing { removed: Vec::new(), added: below(&folder(&root), &files) }).await?;
+        self.write(FileChanges { removed: Vec::new(), added: below(&folder(&root), &files) })
+            .await?;
         Ok(root)
     }
 
@@ -303,7 +286,8 @@ impl WorkerStateDir for Ports {
     }
 
     async fn remove(&self, checkout: &Path) {
-        let _ = self.write(Writing { removed: vec![folder(checkout)], added: Vec::new() }).await;
+        let _ =
+            self.write(FileChanges { removed: vec![folder(checkout)], added: Vec::new() }).await;
     }
 
     async fn tend_store(&self) -> Result<(), ShellError> {
