@@ -48,6 +48,10 @@ mod seed;
 mod setup;
 mod shared;
 mod swarm;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod trace;
 mod world;

@@ -8,6 +8,8 @@ mod machine;
 mod mail;
 mod process;
 #[cfg(test)]
+mod testing;
+#[cfg(test)]
 mod tests;
 mod turn;
 
