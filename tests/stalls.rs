@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::support::{Checkout, Dispat, GATE, Monorepo, is_alive, wait_for, wait_until};
 
-/// Prints without end.
-const FLOOD: &str = r#"echo $$ >"$SANDBOX/reached"; exec yes"#;
+/// Prints long lines without end.
+const FLOOD: &str = r#"echo $$ >"$SANDBOX/reached"; exec yes "$(printf %0500d 0)""#;
 
 /// A `dispat` whose two streams lead to a pipe that is full from the start.
 pub(crate) struct Stalled {

@@ -1,5 +1,7 @@
 //! Scripts that hang, and publications that end without a word of their own.
 
+use std::thread;
+
 use serde_json::json;
 
 use crate::support::{Checkout, Monorepo, is_alive};
@@ -21,19 +23,26 @@ pub(crate) fn ledger(repo: &Checkout) -> String {
 #[test]
 fn the_timeout_ends_any_script_with_all_that_it_has_started() {
     let hook = json!({ "run": { "beforeAll": "hang" } });
-    for (repo, args) in [
+    let cases = [
         (single().stage("build", HANG), &["release"][..]),
         (single().stage("beforePublish", HANG), &["release"]),
         (single().stage("login", HANG), &["release"]),
         (single().stage("publish", HANG), &["release"]),
         (single().script("hang", HANG).config(hook), &["release"]),
         (single().script("hang", HANG), &["run", "hang"]),
-    ] {
+    ];
+    let check = |repo: Monorepo, args: &[&str]| {
         let repo = repo.pushing().config(json!({ "timeout": "2s" })).build();
         repo.dispat(args).exits(1).says("timed out after 2s").says("the key `timeout`");
         assert!(!is_alive(repo.wait_for_pid("child")));
         assert_eq!(repo.origin().tags(), [""; 0]);
-    }
+    };
+    // Each case waits out its timeout, so they wait together.
+    thread::scope(|scope| {
+        for (repo, args) in cases {
+            scope.spawn(move || check(repo, args));
+        }
+    });
 }
 
 #[test]

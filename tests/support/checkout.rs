@@ -140,7 +140,8 @@ impl Checkout {
         let repo = Repo { sandbox: sandbox.clone(), root: sandbox.path().join(name) };
         let url = origin.root.display();
         let remote = format!("url = {url}\nfetch = +refs/heads/*:refs/remotes/origin/*");
-        repo.write_git_directory(".git", &format!("[remote \"origin\"]\n{remote}\n"));
+        let config = format!("[core]\nbare = false\n[remote \"origin\"]\n{remote}\n");
+        repo.write_git_directory(".git", &config);
         Self { repo, origin }
     }
 
@@ -195,6 +196,16 @@ impl Checkout {
         self.git(["push", "--set-upstream", "--tags", "origin", "HEAD"]);
     }
 
+    /// Has the effect of [`Self::push`] on a new repository with an empty origin, and starts no process.
+    pub(super) fn copy_to_origin(&self) {
+        for folder in ["objects", "refs"] {
+            copy_folder(&self.path(".git").join(folder), &self.origin.path(folder));
+        }
+        self.write(".git/refs/remotes/origin/main", self.read(".git/refs/heads/main"));
+        let upstream = "[branch \"main\"]\nremote = origin\nmerge = refs/heads/main\n";
+        self.write(".git/config", self.read(".git/config") + upstream);
+    }
+
     pub(crate) fn state_dir(&self) -> PathBuf {
         self.root.with_added_extension("state")
     }
@@ -208,6 +219,18 @@ impl Checkout {
     #[track_caller]
     pub(crate) fn dispat(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Outcome {
         self.command(args).run()
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.file_type().unwrap().is_dir() {
+            copy_folder(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
     }
 }
 

@@ -102,10 +102,20 @@ impl Monorepo {
 
     /// Makes the repository, and pushes its branch and tags to its origin.
     pub(crate) fn build(self) -> Checkout {
-        self.build_in(Checkout::empty())
+        let repo = Checkout::empty();
+        self.write_history(&repo);
+        repo.copy_to_origin();
+        repo
     }
 
+    /// The same in `repo`, which may have a history and any kind of origin.
     pub(crate) fn build_in(self, repo: Checkout) -> Checkout {
+        self.write_history(&repo);
+        repo.push();
+        repo
+    }
+
+    fn write_history(&self, repo: &Checkout) {
         repo.write("dispat.json", format!("{:#}\n", self.config));
         for (path, content) in &self.files {
             repo.write(path, content);
@@ -118,8 +128,6 @@ impl Monorepo {
                 Step::Tag(name) => repo.tag(name),
             }
         }
-        repo.push();
-        repo
     }
 }
 

@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 
 /// Far more than any test needs on a busy machine: reaching it means a hang.
 const PATIENCE: Duration = Duration::from_mins(1);
-const POLL: Duration = Duration::from_millis(5);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+/// A probe that starts a process must leave the processor to what it waits for.
+const PAUSE_PER_PROBE: u32 = 20;
 
 /// Asks `probe` until it gives a value, and fails the test if it never does.
 #[track_caller]
@@ -23,10 +27,11 @@ pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 pub(super) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + PATIENCE;
     loop {
+        let started = Instant::now();
         let value = probe();
         if value.is_some() || Instant::now() >= deadline {
             return value;
         }
-        thread::sleep(POLL);
+        thread::sleep((started.elapsed() * PAUSE_PER_PROBE).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
 }
