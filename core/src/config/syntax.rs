@@ -3,8 +3,6 @@
 //! `markup` parses the file. Here each value gets its type and the file that it came from, so that
 //! trees of several files and formats can be joined.
 
-mod hints;
-
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -110,7 +108,7 @@ pub(super) fn parse(path: &Path, format: Format, text: String) -> Result<(Node, 
         Format::Yaml => yaml::parse_strictly(&text),
         Format::Json | Format::Toml => format.read(&text),
     };
-    let top = top.map_err(|error| hints::explain(&error, format, &text))?;
+    let top = top.map_err(|error| error.explained(Some(format), &text).to_string())?;
     let source = Arc::new(Source { path: path.to_owned(), text });
     let mut builder = Builder { source, size: 0 };
     let node = builder.node(top.span.start, top);

@@ -6,6 +6,7 @@
 //! document printed anew.
 
 mod format;
+mod hints;
 pub(crate) mod json;
 pub(crate) mod lines;
 mod scalar;
@@ -33,7 +34,7 @@ pub(crate) type Result<T, E = FileError> = std::result::Result<T, E>;
 pub struct FileError {
     message: String,
     /// The line that the message names, if a parser gave one.
-    pub(crate) line: Option<usize>,
+    line: Option<usize>,
 }
 
 impl FileError {

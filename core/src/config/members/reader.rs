@@ -67,7 +67,9 @@ impl<'a> Reader<'a> {
     /// The JSON, TOML or YAML file at `path`. One that is not there reads as a null.
     pub(crate) fn tree(&self, path: &RepoPath) -> Result<Rc<Node>> {
         let format = Format::of_or_yaml(path.as_str());
-        let parse = |text: String| format.read(&text).map_err(|error| error.of(path));
+        let parse = |text: String| {
+            format.read(&text).map_err(|error| error.explained(Some(format), &text).of(path))
+        };
         let tree = cached(&self.trees, path, || self.text(path)?.map(parse).transpose())?;
         Ok(tree.unwrap_or_else(|| Rc::new(Node::absent().clone())))
     }

@@ -9,7 +9,7 @@ use super::formats::{self, Format, is_placeholder};
 use super::{Declaration, Link, Manifest, Role};
 use crate::base::name::last_segment;
 use crate::base::version::Version;
-use crate::formats::markup::{FileError, Result, ValueSpan, fill};
+use crate::formats::markup::{self, FileError, Result, ValueSpan, fill};
 use crate::formats::text::{Decoded, Encoding, decode};
 use crate::model::workspace::{DependencyKind, RangePolicy};
 
@@ -57,7 +57,9 @@ impl Document {
         let format = Self::format_of(path)?;
         let Decoded { text, encoding } =
             decode(bytes).map_err(|error| FileError::new(error).of(path))?;
-        let manifest = format.read(last_segment(path), &text).map_err(|error| error.of(path))?;
+        let explain = |error: FileError| error.explained(markup::Format::of(path.as_ref()), &text);
+        let manifest =
+            format.read(last_segment(path), &text).map_err(|error| explain(error).of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 

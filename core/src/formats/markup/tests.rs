@@ -28,6 +28,13 @@ fn only_the_strict_reader_refuses_what_is_meant_for_another_tool() {
 }
 
 #[test]
+fn a_no_break_space_in_a_yaml_value_is_text() {
+    for text in ["a: Note:\u{a0}b", "a: |-\n  Note:\u{a0}b", "a:\n  'Note:\u{a0}b'"] {
+        assert_eq!(yaml::parse_strictly(text).unwrap()["a"].text(), Some("Note:\u{a0}b"));
+    }
+}
+
+#[test]
 fn a_yaml_value_tagged_as_text_is_no_flag_and_no_null() {
     let top = yaml::parse_strictly("{a: !!str true, b: !!str null, c: true}").unwrap();
     assert_eq!(

@@ -132,6 +132,11 @@ fn a_file_that_does_not_parse_is_named_with_its_line() {
     let bomb: Vec<_> = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     for (path, text, cause) in [
         ("a/package.json", "{\n\"a\": 1,\n}", "line 3"),
+        ("package.json", "// why\n{}", "JSON has no comments"),
+        ("package.json", "{\n<<<<<<< HEAD\n}", "merge conflict that starts at line 2"),
+        ("Cargo.toml", "[package]\rname = 'a'\r", "end lines with LF or CRLF"),
+        ("pubspec.yaml", "```yaml\nname: a\n```", "remove the Markdown code fence"),
+        ("pubspec.yaml", "name:\u{a0}a\nversion: 1", "no-break spaces"),
         ("package.json", "[]", "must be an object"),
         ("package.json", &"[".repeat(100_000), "line 1"),
         ("Cargo.toml", "a = 1\na = 2", "line 2"),

@@ -84,7 +84,12 @@ impl<'a> Reader<'a> {
                 self.error(offset, "YAML reads a leading ! as a tag; put quotes around the text")
             );
         }
-        Ok((event, span.byte_range().unwrap_or_default()))
+        let span = span.byte_range().unwrap_or_default();
+        let is_plain = matches!(event, Event::Scalar { style: ScalarStyle::Plain { .. }, .. });
+        if self.is_strict && is_plain && is_broken_key(self.text, &span) {
+            return Err(self.error(span.start, "this key has no plain space after its colon"));
+        }
+        Ok((event, span))
     }
 
     fn node(&mut self, event: &Event<'a>, span: Range<usize>, depth: usize) -> Result<Node> {
@@ -242,4 +247,11 @@ impl<'a> Reader<'a> {
         merged.append(&mut own);
         Ok(merged)
     }
+}
+
+/// Whether the scalar at `span` starts its line with a word, a colon and a no-break space.
+fn is_broken_key(text: &str, span: &Range<usize>) -> bool {
+    let is_word = |key: &str| key.chars().all(char::is_alphanumeric);
+    text[span.clone()].split_once(":\u{a0}").is_some_and(|(key, _)| is_word(key))
+        && text[..span.start].trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n')
 }

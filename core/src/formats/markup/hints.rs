@@ -1,27 +1,32 @@
 //! A parser's error in the user's terms, for the mistakes that people make most.
 
-use crate::formats::markup::{FileError, Format, TOO_DEEP};
+use super::{FileError, Format, TOO_DEEP};
 
-/// The message of `error` in `source`, with what probably caused it.
-pub(super) fn explain(error: &FileError, format: Format, source: &str) -> String {
-    let message = error.to_string();
-    if ["recursion limit", "recursion depth", "nesting depth"].iter().any(|it| message.contains(it))
-    {
-        let limit = match format {
-            Format::Toml => "the nesting reaches the limit of 80 levels in one key or value",
-            Format::Json | Format::Yaml => TOO_DEEP,
-        };
-        return error.line.map_or_else(|| limit.into(), |line| format!("line {line}: {limit}"));
+impl FileError {
+    /// This error of a parser in `source`, with what probably caused it.
+    pub(crate) fn explained(self, format: Option<Format>, source: &str) -> Self {
+        let says = |words: &str| self.message.contains(words);
+        if ["recursion limit", "recursion depth", "nesting depth"].into_iter().any(says) {
+            let limit = match format {
+                Some(Format::Toml) => {
+                    "the nesting reaches the limit of 80 levels in one key or value"
+                }
+                _ => TOO_DEEP,
+            };
+            return Self::new(
+                self.line.map_or(limit.into(), |line| format!("line {line}: {limit}")),
+            );
+        }
+        // The parser may stumble on any line of a conflict, or on one after it.
+        if let Some(at) = source.lines().position(|line| line.starts_with("<<<<<<< ")) {
+            return Self::new(format!("resolve the merge conflict that starts at line {}", at + 1));
+        }
+        let remedy = self.line.map_or("", |line| remedy(&self.message, format, source, line));
+        Self::new(format!("{self}{remedy}"))
     }
-    // The parser may stumble on any line of a conflict, or on one after it.
-    if let Some(at) = source.lines().position(|line| line.starts_with("<<<<<<< ")) {
-        return format!("resolve the merge conflict that starts at line {}", at + 1);
-    }
-    let remedy = error.line.map_or("", |line| remedy(&message, format, source, line));
-    message + remedy
 }
 
-fn remedy(message: &str, format: Format, source: &str, line: usize) -> &'static str {
+fn remedy(message: &str, format: Option<Format>, source: &str, line: usize) -> &'static str {
     let text = source.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let content = text.trim_start_matches([' ', '\t']);
     let has_comment =
@@ -29,6 +34,9 @@ fn remedy(message: &str, format: Format, source: &str, line: usize) -> &'static 
     match format {
         _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.starts_with(mark)) => {
             "; resolve the merge conflict"
+        }
+        _ if source.contains('\r') && !source.contains('\n') => {
+            "; end lines with LF or CRLF, not CR"
         }
         _ if content.starts_with("```") => "; remove the Markdown code fence",
         _ if text.contains(['“', '”', '‘', '’']) => {
@@ -38,27 +46,31 @@ fn remedy(message: &str, format: Format, source: &str, line: usize) -> &'static 
         _ if source.lines().take(line).any(has_stray_space) => {
             "; replace the no-break spaces on this line or above with plain ones"
         }
-        Format::Json if ["//", "/*", "#"].into_iter().any(has_comment) => {
+        Some(Format::Json) if ["//", "/*", "#"].into_iter().any(has_comment) => {
             "; JSON has no comments, but YAML and TOML do"
         }
-        Format::Json if ["NaN", "Infinity"].iter().any(|word| content.contains(word)) => {
+        Some(Format::Json) if ["NaN", "Infinity"].iter().any(|word| content.contains(word)) => {
             "; JSON has no NaN or Infinity"
         }
-        Format::Json if content.starts_with('\'') => "; JSON strings take double quotes",
-        Format::Json if message.contains("invalid escape") => "; JSON writes a backslash as two",
-        Format::Toml if message.contains("invalid float") => {
+        Some(Format::Json) if content.starts_with('\'') => "; JSON strings take double quotes",
+        Some(Format::Json) if message.contains("invalid escape") => {
+            "; JSON writes a backslash as two"
+        }
+        Some(Format::Toml) if message.contains("invalid float") => {
             "; put quotes around a version or other text"
         }
-        Format::Yaml if text[..text.len() - content.len()].contains('\t') => {
+        Some(Format::Yaml) if text[..text.len() - content.len()].contains('\t') => {
             "; indent YAML with spaces, not tabs"
         }
-        Format::Yaml if starts_with_a_bracket(content) => {
+        Some(Format::Yaml) if starts_with_a_bracket(content) => {
             "; put quotes around text that starts with { or ["
         }
-        Format::Yaml if message.contains("mapping values") && content.matches(": ").count() > 1 => {
+        Some(Format::Yaml)
+            if message.contains("mapping values") && content.matches(": ").count() > 1 =>
+        {
             "; put quotes around text that holds \": \""
         }
-        Format::Yaml
+        Some(Format::Yaml)
             if ["unknown anchor", "anchor or alias", "unexpected character"]
                 .iter()
                 .any(|it| message.contains(it)) =>
