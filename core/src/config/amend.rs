@@ -15,7 +15,7 @@ const MAX_HOPS: usize = 64;
 
 /// Where a value stands. The keys match in any case, and may lead through `$ref`s.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Home {
+pub(crate) struct KeyLocation {
     pub(super) file: PathBuf,
     pub(super) keys: Vec<String>,
 }
@@ -31,25 +31,25 @@ pub struct Amended {
     pub after: Vec<u8>,
 }
 
-impl Home {
+impl KeyLocation {
     pub(super) fn under(&self, keys: &[&str]) -> Self {
-        let mut home = self.clone();
-        home.keys.extend(keys.iter().map(|key| (*key).to_owned()));
-        home
+        let mut location = self.clone();
+        location.keys.extend(keys.iter().map(|key| (*key).to_owned()));
+        location
     }
 
     /// The file that really holds the value, and the keys as that spells them.
     fn locate(&self, files: &dyn Files) -> Result<Self> {
-        let mut home = self.clone();
+        let mut location = self.clone();
         for _ in 0..MAX_HOPS {
-            let text = decode(&read(files, &home.file)?)?.text;
-            let top = Format::of_or_yaml(&home.file).read(&text)?;
+            let text = decode(&read(files, &location.file)?)?.text;
+            let top = Format::of_or_yaml(&location.file).read(&text)?;
             let (mut node, mut depth) = (&top, 0);
-            while let Some(member) = home.keys.get(depth).and_then(|key| member(node, key)) {
-                home.keys[depth].clone_from(&member.key);
+            while let Some(member) = location.keys.get(depth).and_then(|key| member(node, key)) {
+                location.keys[depth].clone_from(&member.key);
                 (node, depth) = (&member.node, depth + 1);
             }
-            let (reference, is_reached) = (&node["$ref"], depth == home.keys.len());
+            let (reference, is_reached) = (&node["$ref"], depth == location.keys.len());
             let refuse = |why| {
                 FileError::new(format_args!(
                     "{} cannot be rewritten in place: {why}",
@@ -60,7 +60,7 @@ impl Home {
                 _ if reference.is_null() && is_reached && holds_reference(node) => {
                     return Err(refuse("a part of it is a $ref; write that part out"));
                 }
-                _ if reference.is_null() => return Ok(home),
+                _ if reference.is_null() => return Ok(location),
                 _ if is_reached && node.members().len() > 1 => {
                     return Err(refuse(
                         "it is a $ref with keys beside it; move those into the fragment",
@@ -74,19 +74,19 @@ impl Home {
                     ));
                 }
             };
-            let folder = home.file.parent().unwrap_or(&home.file);
+            let folder = location.file.parent().unwrap_or(&location.file);
             let file = resolve(folder, Path::new(target.text().unwrap_or_default()));
-            home = Self { file, keys: home.keys.split_off(depth) };
+            location = Self { file, keys: location.keys.split_off(depth) };
         }
         Err(FileError::new("the $refs lead in a circle"))
     }
 }
 
-/// Prepares the files that give each home its value.
-pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<Amended>> {
+/// Prepares the files that give each location its value.
+pub(crate) fn amend(files: &dyn Files, values: &[(&KeyLocation, Json)]) -> Result<Vec<Amended>> {
     let mut located = BTreeMap::new();
-    for (home, value) in values {
-        let found = home.locate(files).map_err(|error| error.of(home.file.display()))?;
+    for (location, value) in values {
+        let found = location.locate(files).map_err(|error| error.of(location.file.display()))?;
         if located.insert(found.clone(), value).is_some_and(|other| other != value) {
             let cause =
                 "this fragment cannot be rewritten in place: two keys share it, and would differ";
@@ -94,7 +94,7 @@ pub(crate) fn amend(files: &dyn Files, values: &[(&Home, Json)]) -> Result<Vec<A
         }
     }
     let mut amended: Vec<Amended> = Vec::new();
-    for (Home { file, keys }, value) in located {
+    for (KeyLocation { file, keys }, value) in located {
         let mut draft = if let Some(draft) = amended.pop_if(|draft| draft.path == file) {
             draft
         } else {

@@ -127,13 +127,13 @@ pub(crate) struct Member {
     pub(crate) is_private: bool,
     /// The registry that it names in place of the ecosystem's public one.
     pub(crate) registry: Option<String>,
-    pub(crate) needs: Vec<Need>,
+    pub(crate) needs: Vec<Requirement>,
     pub(crate) inherited: Vec<InheritedEntry>,
 }
 
 /// A dependency that may be on another package of the repository.
 #[derive(Debug, Clone)]
-pub(crate) struct Need {
+pub(crate) struct Requirement {
     pub(crate) kind: DependencyKind,
     pub(crate) name: String,
     pub(crate) range: String,
@@ -187,14 +187,14 @@ impl Member {
             ecosystem: document.ecosystem(),
             name: own(&manifest.name),
             version: own(&manifest.version).map(|text| StatedVersion { file: file.clone(), text }),
-            needs: manifest.declarations().into_iter().map(|it| Need::of(dir, it)).collect(),
+            needs: manifest.declarations().into_iter().map(|it| Requirement::of(dir, it)).collect(),
             file,
             ..Self::default()
         }
     }
 }
 
-impl Need {
+impl Requirement {
     /// `declaration`, which stands in a manifest in `dir`.
     fn of(dir: &RepoPath, declaration: &Declaration) -> Self {
         Self {

@@ -4,7 +4,7 @@ use super::graph::{self, Owner};
 use super::scan::Scan;
 use super::{Discovered, discover_with};
 use crate::base::version::Version;
-use crate::config::amend::Home;
+use crate::config::amend::KeyLocation;
 use crate::config::error::Result;
 use crate::config::files::Files;
 use crate::config::keys::dependencies::Declaration;
@@ -17,7 +17,7 @@ use crate::model::workspace::{DependencyKind, Package, PackageId, SpaceId, Versi
 pub struct Declared {
     /// The root's list, whether or not it has one, then every other that is not empty.
     pub(crate) lists: Vec<List>,
-    pub(crate) initials_home: Home,
+    pub(crate) initials_home: KeyLocation,
     /// Each key as it is spelt.
     pub(crate) initials: Vec<(String, Version)>,
 }
@@ -25,7 +25,7 @@ pub struct Declared {
 /// One `dependencies` key.
 #[derive(Debug)]
 pub(crate) struct List {
-    pub(crate) home: Home,
+    pub(crate) home: KeyLocation,
     /// The package whose providers it lists. Without one it is keyed by consumer.
     pub(crate) owner: Option<PackageId>,
     pub(crate) edges: Vec<Edge>,
@@ -67,13 +67,13 @@ pub fn discover_declared(files: &dyn Files, config: &RootConfig) -> Result<(Disc
     Ok((found, Declared { lists, initials_home: top(config).under(&["initials"]), initials }))
 }
 
-fn top(config: &RootConfig) -> Home {
-    Home { file: config.files.first().cloned().unwrap_or_default(), keys: Vec::new() }
+fn top(config: &RootConfig) -> KeyLocation {
+    KeyLocation { file: config.files.first().cloned().unwrap_or_default(), keys: Vec::new() }
 }
 
 /// Every layer, in the order that edges are declared in.
-fn layers<'s>(scan: &'s Scan<'_>) -> Vec<(Owner, &'s Layer, Home)> {
-    let of_file = |layer: &Layer| Some(Home { file: layer.file.clone()?, keys: Vec::new() });
+fn layers<'s>(scan: &'s Scan<'_>) -> Vec<(Owner, &'s Layer, KeyLocation)> {
+    let of_file = |layer: &Layer| Some(KeyLocation { file: layer.file.clone()?, keys: Vec::new() });
     let roots = scan.roots.iter().map(|root| (Owner::Root, &root.config.layer, top(root.config)));
     let mut parents: Vec<_> = roots.collect();
     for (at, space) in scan.spaces.iter().enumerate() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::manifests::Manifests;
 use crate::base::name::RepoPath;
-use crate::config::members::{Member, Need};
+use crate::config::members::{Member, Requirement};
 use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
 
 /// Adds them to those that the configuration declares. Package managers allow cycles and a release
@@ -85,7 +85,7 @@ impl<'a> Providers<'a> {
     }
 
     /// A name that several packages of an ecosystem have stands for none of them.
-    fn sibling(&self, member: &'a Member, need: &'a Need) -> Option<PackageId> {
+    fn sibling(&self, member: &'a Member, need: &'a Requirement) -> Option<PackageId> {
         if let Some(folder) = &need.folder {
             return self.by_folder.get(folder).copied();
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Globs, Member, Need, Reader};
+use super::{Globs, Member, Reader, Requirement};
 use crate::base::name::RepoPath;
 use crate::formats::manifest::{Declaration, Document, Role};
 use crate::formats::markup::{Node, Result};
@@ -91,7 +91,7 @@ fn dependencies(
     dir: &RepoPath,
     document: &Document,
     home: Option<&RepoPath>,
-) -> Result<(Vec<Need>, Vec<InheritedEntry>)> {
+) -> Result<(Vec<Requirement>, Vec<InheritedEntry>)> {
     let home = home.unwrap_or(dir);
     let root = reader.document(&home.join(MANIFEST))?;
     let offered = |key: &str| {
@@ -101,10 +101,10 @@ fn dependencies(
     let (mut needs, mut inherited) = (Vec::new(), Vec::new());
     for entry in &document.manifest().entries {
         match entry.role {
-            Role::Own => needs.push(Need::of(dir, entry)),
+            Role::Own => needs.push(Requirement::of(dir, entry)),
             Role::Inherited => {
                 let Some(shared) = offered(&entry.key) else { continue };
-                needs.push(Need { kind: entry.kind, ..Need::of(home, shared) });
+                needs.push(Requirement { kind: entry.kind, ..Requirement::of(home, shared) });
                 let keys = ["workspace", "dependencies", &entry.key].map(String::from).into();
                 inherited.push(InheritedEntry { file: home.join(MANIFEST), keys });
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Globs, Member, Need, Reader, Tool};
+use super::{Globs, Member, Reader, Requirement, Tool};
 use crate::base::name::RepoPath;
 use crate::formats::markup::{Node, Result};
 use crate::model::workspace::InheritedEntry;
@@ -94,7 +94,7 @@ fn is_marked_private(top: &Node) -> bool {
 }
 
 /// Follows the `workspace:` protocol, and rules out aliases, URLs and git repositories.
-fn may_be_sibling(dir: &RepoPath, need: &mut Need) -> bool {
+fn may_be_sibling(dir: &RepoPath, need: &mut Requirement) -> bool {
     match need.range.split_once(':') {
         _ if need.folder.is_some() => {}
         Some(("workspace" | "portal", path)) if path.starts_with('.') => {

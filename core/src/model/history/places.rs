@@ -13,7 +13,7 @@ use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 /// The folder of each package at one commit.
 #[derive(Debug)]
 pub struct Places {
-    homes: Arc<Homes>,
+    current: Arc<CurrentFolders>,
     /// The packages that have moved since. One whose folder was another package's has none.
     moved: BTreeMap<PackageId, Option<RepoPath>>,
     by_folder: ByFolder,
@@ -23,14 +23,14 @@ pub struct Places {
 
 /// Where the packages are in the checkout.
 #[derive(Debug)]
-struct Homes {
-    packages: BTreeMap<PackageId, Home>,
+struct CurrentFolders {
+    packages: BTreeMap<PackageId, CurrentFolder>,
     /// By `scope_dir`, as the workspace names it.
     by_scope: ByFolder,
 }
 
 #[derive(Debug)]
-struct Home {
+struct CurrentFolder {
     folder: RepoPath,
     /// The way from `folder` to the folder whose changes count.
     src: String,
@@ -45,35 +45,35 @@ impl Places {
     pub(crate) fn today(workspace: &Workspace, id: RepositoryId, root: &RepoPath) -> Self {
         let alone = Repository::default();
         let repository = workspace.repositories.get(id.0).unwrap_or(&alone);
-        let mut homes = Homes { packages: BTreeMap::new(), by_scope: ByFolder::new() };
+        let mut current = CurrentFolders { packages: BTreeMap::new(), by_scope: ByFolder::new() };
         for (package_id, package) in workspace.packages().filter(|(_, it)| it.repository == id) {
-            let home = Home {
+            let folders = CurrentFolder {
                 folder: root.join(repository.local(&package.dir).as_str()),
                 src: package.dir.relative(package.scope_dir.as_str()).unwrap_or_default().into(),
                 scope_dir: package.scope_dir.clone(),
             };
-            homes.by_scope.entry(home.scope_dir.clone()).or_default().push(package_id);
-            homes.packages.insert(package_id, home);
+            current.by_scope.entry(folders.scope_dir.clone()).or_default().push(package_id);
+            current.packages.insert(package_id, folders);
         }
-        Self::new(Arc::new(homes), BTreeMap::new())
+        Self::new(Arc::new(current), BTreeMap::new())
     }
 
     /// The same packages, with these `moves` made as well.
     pub(crate) fn with(&self, moves: BTreeMap<PackageId, Option<RepoPath>>) -> Self {
         let mut all = self.moved.clone();
         all.extend(moves);
-        Self::new(Arc::clone(&self.homes), all)
+        Self::new(Arc::clone(&self.current), all)
     }
 
-    fn new(homes: Arc<Homes>, moved: BTreeMap<PackageId, Option<RepoPath>>) -> Self {
+    fn new(current: Arc<CurrentFolders>, moved: BTreeMap<PackageId, Option<RepoPath>>) -> Self {
         let (mut by_folder, mut by_scope) = (ByFolder::new(), ByFolder::new());
-        for (id, home) in &homes.packages {
-            if let Some(folder) = moved.get(id).map_or(Some(&home.folder), Option::as_ref) {
+        for (id, folders) in &current.packages {
+            if let Some(folder) = moved.get(id).map_or(Some(&folders.folder), Option::as_ref) {
                 by_folder.entry(folder.clone()).or_default().push(*id);
-                by_scope.entry(folder.join(&home.src)).or_default().push(*id);
+                by_scope.entry(folder.join(&folders.src)).or_default().push(*id);
             }
         }
-        Self { homes, moved, by_folder, by_scope }
+        Self { current, moved, by_folder, by_scope }
     }
 
     pub(crate) fn moved(&self) -> &BTreeMap<PackageId, Option<RepoPath>> {
@@ -108,11 +108,11 @@ impl Places {
         let Some((scope, owners)) = innermost(&self.by_scope, path) else { return Vec::new() };
         let inside = scope.relative(path).unwrap_or_default();
         let today = |id: &PackageId| {
-            let scope_dir = &self.homes.packages[id].scope_dir;
+            let scope_dir = &self.current.packages[id].scope_dir;
             let path = scope_dir.join(inside);
             // Another package may have moved to that very place.
-            let is_still_own =
-                innermost(&self.homes.by_scope, path.as_str()).is_some_and(|it| it.0 == scope_dir);
+            let is_still_own = innermost(&self.current.by_scope, path.as_str())
+                .is_some_and(|it| it.0 == scope_dir);
             if is_still_own { path } else { scope_dir.clone() }
         };
         owners.iter().map(today).collect()

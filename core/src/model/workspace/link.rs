@@ -35,7 +35,7 @@ pub enum LinkError {
     NoSecret(NodeName),
     /// The endpoint breaks a rule.
     #[error("the endpoint {0}")]
-    Endpoint(#[from] EndpointFault),
+    Endpoint(#[from] EndpointError),
     /// The push URL that stands in for an endpoint breaks a rule.
     #[error(
         "without an endpoint, the push URL of {remote:?} is the mailbox, and it {error}; or state an \
@@ -45,7 +45,7 @@ pub enum LinkError {
         /// The remote, without credentials.
         remote: String,
         /// The rule.
-        error: EndpointFault,
+        error: EndpointError,
     },
 }
 
@@ -62,7 +62,7 @@ impl LinkError {
 
 /// What is wrong with the address of a mailbox.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum EndpointFault {
+pub enum EndpointError {
     /// It has none of the forms.
     #[error("is not an https, ssh or file URL, an absolute path or host:path; use one of those")]
     Form,
@@ -91,12 +91,12 @@ pub fn check_node_name(text: &str) -> Result<NodeName, LinkError> {
 }
 
 /// Whether `text` can be the address of a mailbox.
-pub fn check_endpoint(text: &str) -> Result<(), EndpointFault> {
-    use EndpointFault::{Credentials, Form, Helper, Suffix, Unauthenticated};
+pub fn check_endpoint(text: &str) -> Result<(), EndpointError> {
+    use EndpointError::{Credentials, Form, Helper, Suffix, Unauthenticated};
 
     let unless = |is_sound, error| if is_sound { Ok(()) } else { Err(error) };
     unless(!text.contains(char::is_control) && text.trim() == text, Form)?;
-    unless(!text.starts_with('-'), EndpointFault::Option)?;
+    unless(!text.starts_with('-'), EndpointError::Option)?;
     unless(!text.contains(['?', '#']), Suffix)?;
     if text.starts_with('/') {
         return Ok(());
@@ -128,7 +128,7 @@ pub fn check_endpoint(text: &str) -> Result<(), EndpointFault> {
     let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(u, h)| (Some(u), h));
     let is_account = |user: &str| is_ssh && !user.is_empty() && !user.contains([':', '%']);
     unless(user.is_none_or(is_account), Credentials)?;
-    unless(!authority.starts_with('-') && !host.starts_with('-'), EndpointFault::Option)?;
+    unless(!authority.starts_with('-') && !host.starts_with('-'), EndpointError::Option)?;
     unless(!host.is_empty() && !host.starts_with(':') && !authority.contains(' '), Form)
 }
 
@@ -173,7 +173,7 @@ impl Execution {
 
 #[cfg(test)]
 mod tests {
-    use super::EndpointFault::{Credentials, Form, Helper, Suffix, Unauthenticated};
+    use super::EndpointError::{Credentials, Form, Helper, Suffix, Unauthenticated};
     use super::*;
 
     #[test]
@@ -217,7 +217,7 @@ mod tests {
                 ],
             ),
             (Suffix, &["https://h/p?token=1", "h:p#x", "/box?"]),
-            (EndpointFault::Option, &["-h:p", "ssh://-h/p", "git@-h:p", "ssh://-u@h/p"]),
+            (EndpointError::Option, &["-h:p", "ssh://-h/p", "git@-h:p", "ssh://-u@h/p"]),
             (Helper, &["helper::address", "https::https://h/p"]),
         ];
         for (error, texts) in errors {
