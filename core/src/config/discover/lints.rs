@@ -10,7 +10,7 @@ use crate::config::files::Files;
 use crate::model::workspace::{Package, SharedNumbers, Versioning, Workspace};
 
 pub(super) fn find(files: &dyn Files, workspace: &Workspace) -> Vec<String> {
-    let mut lints = Vec::from_iter(linked_paths(files, workspace));
+    let mut lints: Vec<_> = linked_paths(files, workspace).collect();
     lints.extend(shared_folders(&workspace.packages));
     lints.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
     lints.extend(outputs_of_no_script(workspace));
