@@ -9,7 +9,7 @@ use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::Selection;
 use dispat_core::planning::verdict::{PlanRejected, PlanRequirements};
-use dispat_core::ports::RemoteRefs;
+use dispat_core::ports::{RemoteRefs, ShellError};
 use dispat_core::protocols::lock::{Owner, lock_ref};
 use dispat_core::runtime::event::{Event, Place, Sink};
 use dispat_core::runtime::refusal::Refusal;
@@ -66,8 +66,8 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
     Ok(exit_of(&ended))
 }
 
-pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, String> {
-    history::plan(&session.workspace, view).await.map_err(|error| error.to_string())
+pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, ShellError> {
+    history::plan(&session.workspace, view).await.map_err(|error| ShellError(error.to_string()))
 }
 
 /// The adapters of a release. Making them asks nothing of any remote.

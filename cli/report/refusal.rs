@@ -86,7 +86,7 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::Prerequisites(_) => {
             "run dispat with git on PATH, and keep its configuration at the top of the work tree"
         }
-        Refusal::Unreadable(_) | Refusal::NoPlan(_) => {
+        Refusal::Unreadable(_) | Refusal::NotReplanned { .. } => {
             "mend the repository, or release from a fresh clone"
         }
         Refusal::NotFetched(..) | Refusal::Run(RunError::Store(..)) => {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use crate::base::name::{BranchName, PackageName, RefName, RemoteName, RunId};
 use crate::base::object_id::ObjectId;
-use crate::model::workspace::{OnUnknown, Workspace};
+use crate::model::workspace::Workspace;
 use crate::ports::RemoteError;
 use crate::protocols::lease::{Acquisition, StateStore};
 use crate::protocols::ledger::{
@@ -234,15 +234,12 @@ impl<'a> Recovery<'a> {
         }
         let Some((id, version)) = entry.locate(self.workspace) else { return Finding::Undecided };
         let Self { context, workspace, .. } = self;
-        let may_retry = entry.has_failed && workspace.run.state.on_unknown != OnUnknown::Refuse;
+
         match verify::ask_registry(context.for_commands(), workspace, id, &version).await {
             Some(RegistryAnswer::Present) => UnsettledReason::of_presence(&workspace[id], entry)
                 .map_or(Finding::Published(Evidence::Registry), Finding::Doubtful),
             Some(RegistryAnswer::Absent) => Finding::Owed(Evidence::Registry),
-            None if may_retry
-                && !verify::has_changed(context.for_git(), workspace, &[id], entry.commit)
-                    .await =>
-            {
+            None if verify::may_retry(context.for_git(), workspace, id, entry).await => {
                 Finding::Failed
             }
             Some(RegistryAnswer::Unknown) | None => Finding::Undecided,

@@ -3,53 +3,37 @@
 //! The order is what makes it safe. Nothing is read for the plan before the lock is held, nothing is
 //! published unless the plan can be recorded, and whatever happens in between, what was published is
 //! recorded and the lock is given back.
+//!
+//! `preparation` holds all that can refuse a release, `engine` runs its `task`s, and `recording` writes
+//! down what they have published. One machine or many, one repository or a fleet, the path is the same:
+//! the [`Pool`] decides where a task runs, and the `RecordPolicy` when its records are made.
 
-mod admission;
-mod branch;
-mod catch_up;
-mod commit;
-mod consent;
-
+mod context;
 mod doctor;
-mod edits;
 mod engine;
-mod finalize;
-mod forge;
 mod graph;
-mod later;
-mod pins;
-mod preflight;
+mod policy;
+mod preparation;
 mod progress;
-mod publication;
-mod push;
-mod record;
-mod remote_state;
-mod repo_state;
-mod settle;
-mod settlement;
-mod shared_tags;
-mod snapshot;
+mod recording;
+mod scripts;
 mod task;
-mod unfinished;
 
 use std::time::Duration;
 
-pub use consent::{ConfirmedPlan, Consent};
-
+use context::ReleaseContext;
 pub use doctor::{Check, DoctorProblem, Finding, Note};
-use edits::Edits;
-
-use engine::Engine;
 pub use graph::Shape;
-pub use pins::check_pins;
-use repo_state::RepoState;
+use policy::RecordPolicy;
+pub use preparation::{ConfirmedPlan, Consent, check_pins};
+use preparation::{Prepared, RepoState};
 
 use crate::model::history::HistoryView;
 use crate::model::outcome::{Status, Summary};
-use crate::planning::plan::{Plan, Planned};
+use crate::planning::plan::Plan;
+use crate::ports::{RemoteRefs, ShellError};
 
-use crate::planning::verdict::{PlanRequirements, verdict};
-use crate::ports::RemoteRefs;
+use crate::planning::verdict::PlanRequirements;
 use crate::protocols::lock::{self, Locks, Owner};
 use crate::runtime::context::{Context, Interrupted};
 use crate::runtime::event::{Event, Place};
@@ -135,7 +119,7 @@ impl<E: Into<Refusal>> From<E> for RefusalAt {
 impl<'a> Release<'a> {
     /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
     /// only under the lock.
-    pub async fn run(self, plan: impl AsyncFn(&HistoryView) -> Result<Plan, String>) -> Report {
+    pub async fn run(self, plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>) -> Report {
         let context = self.context;
         let on_lock = |repository: Option<&Repository>, event: lock::Event<'_>| {
             context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
@@ -173,31 +157,13 @@ impl<'a> Release<'a> {
         self,
         locks: &'a Locks<'a>,
         run: &Run<'a>,
-        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Summary, RefusalAt> {
         let Self { context, workspace, .. } = self;
         let started = context.clock.elapsed();
-        let remotes = self.timed_remotes();
         pool::check(workspace, context.environment, Purpose::Release)?;
-        let mut heads = self.admit(locks, &remotes).await?;
-        self.consent.check_heads(&heads)?;
-        if self.wait.is_some() {
-            Box::pin(self.catch_up(&remotes, &mut heads)).await?;
-        }
-        let mut repos = Vec::new();
-        for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
-            let repo = Box::pin(self.read_repo_state(id, remote, head, plan));
-            repos.push(repo.await.map_err(RefusalAt::at(id))?);
-        }
-        let plan = context.unless_interrupted(self.decide(&repos, plan)).await??;
-        self.consent.check_plan(&plan)?;
-        let settling: Vec<_> =
-            repos.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
-        let edits = Box::pin(Edits::find(context, workspace, &plan, &settling)).await?;
-        if !self.consent.allows_edits {
-            edits.check(workspace)?;
-        }
-        edits.remember(context, workspace).await?;
+        let Prepared { repos, plan, edits } = self.prepare(locks, plan).await?;
+
         if plan.releasing().next().is_some() || repos.iter().any(RepoState::has_records_due) {
             let selected = plan.releasing().filter(|_| !self.selection.is_everything());
             let selected = selected.map(|planned| workspace[planned.id].name.clone()).collect();
@@ -211,9 +177,12 @@ impl<'a> Release<'a> {
         let Self { selection, requirements, workers, .. } = self;
         let fixed = FixedPlan { plan: &plan, selection, requirements, heads };
         let pool = Pool::new(context, workspace, workers, Some(locks), fixed)?;
-        let engine = Engine::new(self, &plan, locks, run, &repos, &edits, &pool);
-        engine.check_snapshots().await?;
-        let result = context.catch_panic(engine.run(started)).await;
+        let policy = RecordPolicy::of(workspace);
+        let release =
+            ReleaseContext { context, workspace, plan: &plan, policy, locks, repos: &repos };
+        let result = context
+            .catch_panic(engine::run(release, run, self.owner, &edits, &pool, started))
+            .await;
         let _ = context.catch_panic(pool.close()).await;
         result?
     }
@@ -228,60 +197,6 @@ impl<'a> Release<'a> {
                 timeout: workspace.run.lock_timeout,
             })
             .collect()
-    }
-
-    /// Works out what to release, and whether to. It changes nothing.
-    async fn decide(
-        self,
-        repos: &[RepoState<'a>],
-        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
-    ) -> Result<Plan, RefusalAt> {
-        let Self { context, workspace, mut requirements, .. } = self;
-        let mut view = HistoryView::default();
-        for repo in repos {
-            repo.settlement.assume(workspace, &mut view);
-        }
-        let mut plan = plan(&view).await.map_err(Refusal::NoPlan)?;
-        for repo in repos {
-            let given_way = Box::pin(self.give_way_to_later(repo, &mut plan));
-            given_way.await.map_err(RefusalAt::at(repo.id))?;
-        }
-        // A checkout is bound to be behind the later release that has left it nothing to do.
-        let is_superseded = plan.has_given_way()
-            && !plan.packages.iter().any(Planned::is_due)
-            && !repos.iter().any(RepoState::has_records_due);
-        for repo in repos.iter().filter(|_| !is_superseded) {
-            let Some(state) = &repo.state else { continue };
-            state.check_level().map_err(RefusalAt::at(repo.id))?;
-            // A fleet whose pin is behind a release would otherwise withhold its consumers for good.
-            if plan.has_given_way() {
-                state.check_target().map_err(RefusalAt::at(repo.id))?;
-            }
-        }
-        let split = self.selection.narrow(workspace, &mut plan);
-        context.emit(Place::Run, Event::Planned(&plan, &split));
-        // Finishing an earlier run's release is a release.
-        requirements.require_release &= !repos.iter().any(RepoState::has_records_due);
-        verdict(workspace, &plan, &split, requirements)?;
-
-        let is_recording =
-            |repo: &&RepoState<'_>| preflight::records_in(workspace, &plan, repos, repo.id);
-        for repo in repos.iter().filter(is_recording) {
-            let checked = Box::pin(self.check_branch(repo.id, &repo.head, &plan));
-            checked.await.map_err(RefusalAt::at(repo.id))?;
-            if let Some(state) = repo.state.as_ref().filter(|_| !is_superseded) {
-                state.check_plan(workspace, &plan).map_err(RefusalAt::at(repo.id))?;
-            }
-        }
-        for repo in repos.iter().filter(is_recording) {
-            let checked = preflight::check_records(context, workspace, &plan, repo);
-            checked.await.map_err(RefusalAt::at(repo.id))?;
-        }
-        for repo in repos {
-            repo.settlement.warn_of_others(context, workspace, &plan);
-        }
-        crate::services::forge::verify_all(context.for_http(), workspace).await?;
-        Ok(plan)
     }
 }
 

@@ -10,6 +10,7 @@ mod outer;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 pub use commit::{CommitOptions, Committed};
 pub use forge::ForgeOptions;
@@ -37,16 +38,16 @@ impl StepSweep<'_> {
         self.each("changelog", async |recorder| {
             // What earlier scripts have exported is in the environment.
             recorder.write_changelog(&recorder.planned.updates, Variables::new()).await?;
-            Ok(self.turns.workspace[recorder.planned.id].changelog.enabled)
+            Ok::<_, ShellError>(self.turns.workspace[recorder.planned.id].changelog.enabled)
         })
         .await
     }
 
     /// Gives each releasing package to `record`, which says whether there was anything to do.
-    async fn each(
+    async fn each<E: Display>(
         self,
         stage: &str,
-        mut record: impl AsyncFnMut(&Recorder<'_>) -> Result<bool, ShellError>,
+        mut record: impl AsyncFnMut(&Recorder<'_>) -> Result<bool, E>,
     ) -> Tally {
         let Turns { context, workspace, .. } = self.turns;
         let releasing: BTreeMap<_, _> = self.plan.releasing().map(|it| (it.id, it)).collect();

@@ -1,11 +1,14 @@
 //! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
 
 use crate::base::code::Code;
-use crate::base::name::{BranchName, NodeName, PackageName, RemoteName, RepoPath, TagName};
+use crate::base::name::{
+    BranchName, NodeName, PackageName, RemoteName, RepoPath, RepositoryName, TagName,
+};
 use crate::base::object_id::ObjectId;
 use crate::base::panic::Panic;
 use crate::model::outcome::ForgeError;
 use crate::model::tag_format::FormatError;
+use crate::planning::plan::Diagnostic;
 use crate::planning::verdict::PlanRejected;
 use crate::ports::{RemoteError, ShellError};
 use crate::protocols::lease::RunError;
@@ -33,9 +36,9 @@ pub enum Refusal {
     /// A source is not checked out at the commit that the control repository pins.
     #[error(transparent)]
     OffPin(Box<OffPin>),
-    /// A repository of a fleet has changed in this way since the run looked at it.
-    #[error("{0}")]
-    Moved(String),
+    /// A repository of a fleet has changed since the run looked at it.
+    #[error(transparent)]
+    Moved(FleetError),
     /// The remote could not be compared with the checkout.
     #[error("{1}")]
     Unverified(RemoteName, RemoteError),
@@ -89,9 +92,16 @@ pub enum Refusal {
         /// Its commit on the remote.
         there: ObjectId,
     },
-    /// The history could not be loaded.
-    #[error("{0}")]
-    NoPlan(String),
+    /// The commit that an earlier run has published from gives no plan any more.
+    #[error("cannot plan commit {} to record {tag}: {}", commit.short(), cause.as_ref().map_or("", |it| &it.message))]
+    NotReplanned {
+        /// That commit.
+        commit: ObjectId,
+        /// The tag that is missing.
+        tag: TagName,
+        /// What has stopped the planner.
+        cause: Option<Box<Diagnostic>>,
+    },
     /// The plan may not be released.
     #[error(transparent)]
     Plan(#[from] PlanRejected),
@@ -146,6 +156,43 @@ impl Refusal {
             other => Self::UnreadLedger(remote.clone(), other),
         }
     }
+}
+
+/// Why the repositories of a fleet cannot record a release together.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum FleetError {
+    /// A checkout could not be read.
+    #[error(transparent)]
+    Shell(#[from] ShellError),
+    /// Something other than the run has moved this checkout.
+    #[error("HEAD has moved to {} in repository {} since it was planned", .1.map(|it| it.to_string()).unwrap_or_default(), .0)]
+    HeadMoved(RepositoryName, Option<ObjectId>),
+    /// Something other than the run has changed one of its release tags.
+    #[error("the tag {1} has been written or deleted in repository {0} since it was planned")]
+    TagChanged(RepositoryName, TagName),
+    /// Another package has taken too long over its records there.
+    #[error("gave up waiting for another publication in repository {0}")]
+    Busy(RepositoryName),
+    /// It has no branch to push.
+    #[error(
+        "repository {0} has a commit to push and a detached HEAD; set its commit.branch, or check out a branch"
+    )]
+    NoBranch(RepositoryName),
+    /// No peer can pin it.
+    #[error("no link leads to {0}; add it")]
+    NoLink(RepositoryName),
+    /// It lies on the way to a peer, and makes no commits.
+    #[error("{0} has to commit a pin; set its commit.enabled")]
+    CommitsDisabled(RepositoryName),
+    /// A pin would point at a release that its remote lacks.
+    #[error("the remote of {0} does not have {1} on that revision")]
+    TagNotPushed(RepositoryName, TagName),
+    /// A pin would point at a commit that its remote lacks.
+    #[error("the remote of {0} does not have {1}; push it there first")]
+    CommitNotPushed(RepositoryName, ObjectId),
+    /// Its remote did not answer.
+    #[error("the remote of {0} cannot be read: {1}")]
+    Unreadable(RepositoryName, RemoteError),
 }
 
 /// A source that is off its pin.

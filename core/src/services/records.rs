@@ -4,17 +4,19 @@
 
 mod changelog;
 mod commit;
+mod error;
 mod push;
 mod tag;
 
 pub(crate) use commit::{ReleaseCommit, changelog_of, commit_message};
+pub(crate) use error::RecordError;
 pub(crate) use push::{PushMode, Pushed, Pusher, merge_message};
-pub(crate) use tag::MayReplace;
+pub(crate) use tag::{MayReplace, UnpushedTags};
 
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{Repository, Workspace};
 use crate::planning::plan::Planned;
-use crate::ports::{Git, ShellError};
+use crate::ports::Git;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, RecordEvent};
 
@@ -27,9 +29,9 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
-    pub(crate) async fn head(&self) -> Result<ObjectId, ShellError> {
+    pub(crate) async fn head(&self) -> Result<ObjectId, RecordError> {
         let head = self.context.step(self.context.shell.head(self.repository())).await?;
-        head.commit.ok_or_else(|| ShellError("the repository has no commit to tag".into()))
+        head.commit.ok_or(RecordError::NoCommit)
     }
 
     pub(crate) fn repository(&self) -> &Repository {

@@ -3,7 +3,7 @@
 
 mod source;
 
-pub(crate) use source::has_changed;
+pub(crate) use source::{has_changed, may_retry};
 
 use crate::base::version::Version;
 use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};

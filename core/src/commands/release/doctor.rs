@@ -3,10 +3,8 @@
 //! It runs the release's own checks, and goes on where a release would stop. It runs no script and
 //! takes no lock. Its only writes are scratch refs and probes, which it deletes again.
 
-use super::edits::Edits;
-use super::remote_state::RemoteState;
-use super::repo_state::lacks_branch;
-use super::{Release, check_pins};
+use super::Release;
+use super::preparation::{Edits, RemoteState, check_pins, lacks_branch};
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
@@ -14,7 +12,7 @@ use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, Versioning};
 use crate::planning::plan::Plan;
 use crate::planning::verdict::{PlanRequirements, check_refused, verdict};
-use crate::ports::Head;
+use crate::ports::{Head, ShellError};
 use crate::protocols::ledger::{Entry, LedgerDocument, State};
 use crate::protocols::lock::{self, Holder, lock_ref};
 use crate::protocols::remote::{Remote, Written};
@@ -94,7 +92,7 @@ pub enum Note {
     BranchLeft(BranchName),
 }
 
-/// Something that has to be mended.
+/// Something that has to be fixed.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum DoctorProblem {
     /// A release would be refused.
@@ -120,20 +118,20 @@ impl<E: Into<DoctorProblem>> From<Result<(), E>> for Finding {
     }
 }
 
-type Tell<'t> = &'t dyn Fn(Check<'_>, Finding);
+type Reporter<'t> = &'t dyn Fn(Check<'_>, Finding);
 
 impl Release<'_> {
-    /// Makes every check that what has failed before it leaves possible, and tells each as it ends.
+    /// Makes every check that what has failed before it leaves possible, and reports each as it ends.
     pub async fn examine(
         self,
-        plan: impl AsyncFn(&HistoryView) -> Result<Plan, String>,
-        tell: &dyn Fn(Check<'_>, Finding),
+        plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+        report: &dyn Fn(Check<'_>, Finding),
     ) {
         let Self { context, workspace, .. } = self;
         let mut heads = Vec::new();
         for repository in &workspace.repositories {
             let head = self.checked_out(repository).await;
-            tell(Check::Git(repository), head.clone().map(drop).into());
+            report(Check::Git(repository), head.clone().map(drop).into());
             heads.extend(head.ok());
         }
         if heads.len() < workspace.repositories.len() {
@@ -147,31 +145,31 @@ impl Release<'_> {
             Ok(check_refused(workspace, plan)?)
         };
         let pinned = check_pins(context, workspace).await;
-        let judged = plan.as_ref().map_err(|why| Refusal::NoPlan(why.clone())).and_then(judge);
-        tell(Check::History, pinned.and(judged).into());
+        let judged = plan.as_ref().map_err(|why| Refusal::from(why.clone())).and_then(judge);
+        report(Check::History, pinned.and(judged).into());
         if let Ok(plan) = &plan {
             let edits = Box::pin(Edits::find(context, workspace, plan, &[])).await;
             let checked = edits.map_err(Refusal::from).and_then(|edits| edits.check(workspace));
-            tell(Check::Edits, checked.into());
+            report(Check::Edits, checked.into());
         }
         let plan = plan.unwrap_or_default();
 
         let remotes = self.timed_remotes();
         for (((id, _), remote), head) in workspace.repositories().zip(&remotes).zip(&heads) {
-            self.examine_checkout(id, head, &plan, tell).await;
-            self.examine_remote(id, remote, head, tell).await;
+            self.examine_checkout(id, head, &plan, report).await;
+            self.examine_remote(id, remote, head, report).await;
         }
-        tell(Check::Settling, self.settling());
+        report(Check::Settling, self.settling());
         let store = self.stores.shared;
         if !context.is_interrupted() {
             let scratch = store.name("doctor/", self.owner.run.as_str());
-            tell(
+            report(
                 Check::Store(store.remote.name),
                 try_out(&store.remote, scratch, Writes::Twice).await.into(),
             );
         }
-        let _ = context.unless_interrupted(self.examine_forges(tell)).await;
-        self.examine_pool(heads, tell).await;
+        let _ = context.unless_interrupted(self.examine_forges(report)).await;
+        self.examine_pool(heads, report).await;
     }
 
     async fn checked_out(self, repository: &Repository) -> Result<Head, Refusal> {
@@ -180,7 +178,13 @@ impl Release<'_> {
         Ok(context.step(context.shell.head(repository)).await?)
     }
 
-    async fn examine_checkout(self, id: RepositoryId, head: &Head, plan: &Plan, tell: Tell<'_>) {
+    async fn examine_checkout(
+        self,
+        id: RepositoryId,
+        head: &Head,
+        plan: &Plan,
+        report: Reporter<'_>,
+    ) {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
         // Nothing is recorded in a source without packages.
@@ -193,10 +197,10 @@ impl Release<'_> {
         } else {
             self.check_branch(id, head, plan).await
         };
-        tell(Check::Branch(repository), branch.into());
+        report(Check::Branch(repository), branch.into());
         let recording = context.step(context.shell.check_recording(repository, &[])).await;
         let recording = recording.map_err(|error| Refusal::from(CannotRecord::Setup(error)));
-        tell(Check::Recording(repository), recording.into());
+        report(Check::Recording(repository), recording.into());
     }
 
     async fn examine_remote(
@@ -204,7 +208,7 @@ impl Release<'_> {
         id: RepositoryId,
         remote: &Remote<'_>,
         head: &Head,
-        tell: Tell<'_>,
+        report: Reporter<'_>,
     ) {
         let Self { context, workspace, owner, .. } = self;
         let repository = &workspace[id];
@@ -213,11 +217,11 @@ impl Release<'_> {
             return;
         }
         if !self.is_locked(repository) {
-            tell(Check::Lock(repository), Finding::Noted(Note::Unlocked));
+            report(Check::Lock(repository), Finding::Noted(Note::Unlocked));
         } else if let Err(problem) = try_out(remote, beside(lock_ref()), Writes::Once).await {
             let is_unreachable =
                 matches!(problem, DoctorProblem::NotTaken(_, StoreError::Remote(_)));
-            tell(Check::Lock(repository), Finding::Failed(problem));
+            report(Check::Lock(repository), Finding::Failed(problem));
             // The other checks would wait as long, and say the same.
             if is_unreachable {
                 return;
@@ -225,13 +229,13 @@ impl Release<'_> {
         } else {
             let holder = lock::inspect(remote).await.ok().flatten();
             let note = holder.map(Box::new).map(Note::Held);
-            tell(Check::Lock(repository), note.map_or(Finding::Sound, Finding::Noted));
+            report(Check::Lock(repository), note.map_or(Finding::Sound, Finding::Noted));
         }
         if self.is_compared(repository) {
             let compared = RemoteState::compare(context, workspace, id, remote, head).await;
-            tell(
+            report(
                 Check::Freshness(repository),
-                compared.and_then(|state| state.check_level()).into(),
+                compared.and_then(|state| state.check_not_behind()).into(),
             );
         }
         let ledger = match self.ledger_of(repository) {
@@ -241,7 +245,7 @@ impl Release<'_> {
             }
             None => Finding::Noted(Note::NoLedger),
         };
-        tell(Check::Ledger(repository), ledger);
+        report(Check::Ledger(repository), ledger);
     }
 
     fn settling(self) -> Finding {
@@ -260,7 +264,7 @@ impl Release<'_> {
         }
     }
 
-    async fn examine_forges(self, tell: Tell<'_>) {
+    async fn examine_forges(self, report: Reporter<'_>) {
         let mut seen = Vec::new();
         for package in self.workspace.packages.iter().filter(|package| package.forge.enabled) {
             let target = Target::resolve(&package.forge, self.context.environment);
@@ -277,50 +281,53 @@ impl Release<'_> {
                 }
                 Err(why) => Finding::Noted(Note::NoForge(why.clone())),
             };
-            tell(Check::Forge, finding);
+            report(Check::Forge, finding);
             seen.push(target);
         }
     }
 
-    async fn examine_pool(self, heads: Vec<Head>, tell: Tell<'_>) {
+    async fn examine_pool(self, heads: Vec<Head>, report: Reporter<'_>) {
         let Self { context, workspace, owner, .. } = self;
-        let unfit = |unfit: PoolConfigError| tell(Check::Pool, Err(Refusal::from(unfit)).into());
+        let misconfigured = |misconfigured: PoolConfigError| {
+            report(Check::Pool, Err(Refusal::from(misconfigured)).into())
+        };
         let packages = workspace.packages.iter();
         let Some(workers) = self.workers.filter(|_| !context.is_interrupted()) else {
             if self.workers.is_none() {
-                pool::check_without_workers(packages, Purpose::Release).unwrap_or_else(unfit);
+                pool::check_without_workers(packages, Purpose::Release)
+                    .unwrap_or_else(misconfigured);
             }
             return;
         };
         let no_plan = Digest::of(format!("doctor={}\n", owner.run));
         let pool = match Coordinator::new(context, workspace, workers, None, heads, no_plan) {
             Ok(pool) => pool,
-            Err(error) => return unfit(error),
+            Err(error) => return misconfigured(error),
         };
         if let Ok(probes) = context.unless_interrupted(pool.probe_all()).await {
             let is_whole = probes.iter().all(|(_, probed)| probed.is_ok());
             for (worker, probed) in probes {
-                tell(Check::Worker(worker), probed.map_err(Refusal::from).into());
+                report(Check::Worker(worker), probed.map_err(Refusal::from).into());
             }
             if is_whole {
-                tell(Check::Pool, pool.check_platforms(packages).map_err(Refusal::from).into());
+                report(Check::Pool, pool.check_platforms(packages).map_err(Refusal::from).into());
             }
         }
         for branch in pool.close().await {
-            tell(Check::Pool, Finding::Noted(Note::BranchLeft(branch)));
+            report(Check::Pool, Finding::Noted(Note::BranchLeft(branch)));
         }
     }
 }
 
 async fn examine_ledger(remote: &Remote<'_>, ledger: &RefName, scratch: RefName) -> Finding {
-    let book = match LedgerDocument::read(remote, ledger).await {
-        Ok((_, book)) => book,
+    let document = match LedgerDocument::read(remote, ledger).await {
+        Ok((_, document)) => document,
         Err(error) => return Err(Refusal::unread_ledger(remote.name, error)).into(),
     };
     if let Err(problem) = try_out(remote, scratch, Writes::Twice).await {
         return Finding::Failed(problem);
     }
-    let open = book.entries.into_iter().find(|entry| entry.state != State::Published);
+    let open = document.entries.into_iter().find(|entry| entry.state != State::Published);
     open.map_or(Finding::Sound, |entry| Finding::Noted(Note::Unsettled(entry.into())))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::policy::RecordPolicy;
 use crate::base::schedule::{Schedule, TaskId};
 use crate::model::outcome::Stage;
 use crate::model::workspace::{Awaited, Concurrency, Package, PackageId, Workspace};
@@ -76,7 +77,7 @@ pub(super) fn schedule<'p>(
             schedule.order(theirs.publish, own.publish);
         }
     }
-    if workspace.fleet.is_some() {
+    if RecordPolicy::of(workspace) == RecordPolicy::AfterEachPackage {
         // Each record moves its repository's HEAD, so they are made one at a time.
         let mut last = BTreeMap::new();
         for (id, publish) in plan.releasing().map(|planned| (planned.id, ends[&planned.id].publish))

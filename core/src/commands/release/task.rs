@@ -1,5 +1,6 @@
 //! One task of one package: its hooks and commands, and what follows when it fails.
 
+mod publication;
 mod versioning;
 
 use std::cell::{Cell, RefCell};
@@ -7,30 +8,51 @@ use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
 
-use super::engine::Engine;
-use super::progress::PackageProgress;
-use super::repo_state::RepoState;
-use super::snapshot::Lane;
+use super::context::ReleaseContext;
+use super::preparation::{Edits, RepoState};
+use super::progress::{PackageProgress, Progress, Stop, Stops};
+use super::recording::{HeadLock, Records};
+use super::scripts::RunScripts;
 use crate::base::environment::Variables;
 use crate::base::name::NodeName;
 use crate::model::outcome::{Stage, Status};
 use crate::model::workspace::{FlowKey, LockRule, Package, PackageId};
 use crate::planning::plan::{Planned, ProviderUpdate};
-use crate::protocols::lock::Authorization;
+use crate::protocols::lock::{Authorization, Owner};
 use crate::protocols::mail::{StageCommands, Work};
-use crate::runtime::event::{Event, Failure, Place, Progress, ScriptEvent, Step, TaskEvent};
-use crate::runtime::runs::{Guard, RunStatus};
-use crate::runtime::script::{Exports, OnFailure, Script, ScriptError};
-use crate::services::pool::{Job, JobSuccess, no_publication};
+use crate::runtime::event::{
+    Event, Failure, Place, Progress as TaskProgress, ScriptEvent, Step, TaskEvent,
+};
+use crate::runtime::runs::{Guard, Run, RunStatus};
+use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
+use crate::services::pool::{Job, JobSuccess, Pool, no_publication};
+use crate::services::reconcile::Reconciler;
 
 const VERSION: [FlowKey; 3] = [FlowKey::BeforeVersion, FlowKey::Version, FlowKey::PostVersion];
 const BUILD: [FlowKey; 3] = [FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild];
 
+/// What the tasks of a release work with.
+#[derive(Clone, Copy)]
+pub(super) struct Components<'a, 'l> {
+    pub(super) release: ReleaseContext<'a, 'l>,
+    pub(super) run: &'a Run<'l>,
+    pub(super) owner: &'a Owner,
+    /// The uncommitted edits that the run has started with.
+    pub(super) edits: &'a Edits,
+    pub(super) pool: &'a Pool<'l>,
+    pub(super) runner: &'a Runner<'a>,
+    pub(super) reconciler: &'a Reconciler<'a>,
+    pub(super) progress: &'a Progress<'a>,
+    pub(super) scripts: &'a RunScripts<'a, 'l>,
+    pub(super) records: &'a Records<'a, 'l>,
+}
+
 pub(super) struct Task<'a, 'l> {
-    pub(super) engine: &'a Engine<'a, 'l>,
-    pub(super) planned: &'a Planned,
-    pub(super) package: &'a Package,
-    pub(super) progress: &'a PackageProgress,
+    release: &'a ReleaseContext<'a, 'l>,
+    parts: &'a Components<'a, 'l>,
+    planned: &'a Planned,
+    package: &'a Package,
+    progress: &'a PackageProgress,
     stage: Stage,
     rank: usize,
     /// The provider updates that were live when the task started.
@@ -38,19 +60,21 @@ pub(super) struct Task<'a, 'l> {
     /// The named locks of its stage, while it has them.
     guard: RefCell<Option<Guard>>,
     /// In a fleet, its repository from the last check before the publication to the last record.
-    pub(super) lane: Cell<Option<Lane>>,
+    head_lock: Cell<Option<HeadLock>>,
 }
 
 impl<'a, 'l> Task<'a, 'l> {
     pub(super) fn new(
-        engine: &'a Engine<'a, 'l>,
+        parts: &'a Components<'a, 'l>,
         planned: &'a Planned,
         stage: Stage,
         rank: usize,
     ) -> Self {
-        let (package, progress) = (&engine.workspace[planned.id], &engine.progress[planned.id]);
+        let package = &parts.release.workspace[planned.id];
+        let progress = &parts.progress[planned.id];
         Self {
-            engine,
+            release: &parts.release,
+            parts,
             planned,
             package,
             progress,
@@ -58,17 +82,17 @@ impl<'a, 'l> Task<'a, 'l> {
             rank,
             updates: Vec::new(),
             guard: RefCell::default(),
-            lane: Cell::default(),
+            head_lock: Cell::default(),
         }
     }
 
     pub(super) async fn run(mut self) {
-        let (engine, context) = (self.engine, self.engine.context);
-        if self.progress.has_ended() || context.is_interrupted() {
+        let context = self.release.context;
+        if self.progress.status().is_some() || context.is_interrupted() {
             return;
         }
-        self.updates = engine.progress.live_updates(self.planned);
-        context.progress(self.place(), Progress::Working);
+        self.updates = self.parts.progress.live_updates(self.planned);
+        context.progress(self.place(), TaskProgress::Working);
         let turn = async {
             if let Some(provider) = self.blocker() {
                 self.skip(provider).await;
@@ -79,22 +103,26 @@ impl<'a, 'l> Task<'a, 'l> {
             }
         };
         if let Err(panic) = context.catch_panic(turn).await {
-            self.progress.end(Status::Failed { stage: self.stage, error: panic.to_string() });
+            self.progress.stop(
+                Stop::Failed { stage: self.stage, error: panic.to_string() },
+                stops(self.progress.stops_all_consumers()),
+            );
         }
-        self.progress.stop(context.clock.elapsed());
+        self.progress.end_task(context.clock.elapsed());
         self.note();
-        context.progress(self.place(), Progress::Ended);
+        context.progress(self.place(), TaskProgress::Ended);
     }
 
     /// Puts its end in the run's record.
     fn note(&self) {
-        let (status, error) = match self.progress.status() {
+        let end = self.progress.status();
+        let (status, error) = match &end {
             None | Some(Status::Published) => (RunStatus::Succeeded, None),
             Some(Status::Failed { error, .. }) => (RunStatus::Failed, Some(error.as_str())),
             Some(Status::Skipped { .. }) => (RunStatus::Skipped, None),
             Some(Status::Cancelled) => (RunStatus::Cancelled, None),
         };
-        self.engine.run.note(
+        self.parts.run.note(
             format!("{}:{}", self.package.name, self.stage),
             status,
             error,
@@ -104,27 +132,28 @@ impl<'a, 'l> Task<'a, 'l> {
 
     /// The provider that this task cannot go on without.
     fn blocker(&self) -> Option<PackageId> {
-        let Engine { progress, workspace, pool, .. } = self.engine;
-        let lost_input =
-            || pool.is_distributed().then(|| progress.lost_input(workspace, self.planned))?;
+        let Components { progress, pool, .. } = self.parts;
+        let lost_input = || pool.is_distributed().then(|| progress.lost_input(self.planned))?;
         // A preparation releases nothing, so it needs no reason to go on.
         self.planned
             .is_releasing()
-            .then(|| progress.blocker(workspace, self.planned))
+            .then(|| progress.blocker(self.planned))
             .flatten()
             .or_else(lost_input)
     }
 
     async fn work(&self) -> Result<(), Failure> {
         // Nothing that is built from here on could be published.
-        if let Some(fault) = self.engine.locks.loss() {
+        if let Some(fault) = self.release.locks.loss() {
             return Err(Failure::new(Step::Authorization, fault));
         }
         if self.planned.is_releasing() {
-            let Engine { workspace, plan, edits, .. } = self.engine;
-            self.repo().settlement.check(workspace, plan, self.planned, edits)?;
+            let ReleaseContext { workspace, plan, .. } = self.release;
+            self.repo().settlement.check(workspace, plan, self.planned, self.parts.edits)?;
         }
-        if self.progress.start(self.engine.context.clock.elapsed()) && self.planned.is_releasing() {
+        if self.progress.start_task(self.release.context.clock.elapsed())
+            && self.planned.is_releasing()
+        {
             self.take_snapshot().await;
             self.guarded(&[FlowKey::BeforeAll], self.hook(FlowKey::BeforeAll)).await?;
         }
@@ -141,21 +170,26 @@ impl<'a, 'l> Task<'a, 'l> {
         Ok(())
     }
 
-    /// Runs `work` under the named locks of the scripts of `slots`, wherever those run.
-    pub(super) async fn guarded<T>(
+    /// Runs `work` under the named locks of the scripts of `keys`, wherever those run.
+    async fn guarded<T>(
         &self,
-        slots: &[FlowKey],
+        keys: &[FlowKey],
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let rules: Vec<_> =
-            slots.iter().flat_map(|slot| self.package.flow.locks(*slot)).cloned().collect();
-        self.under(&rules, slots.contains(&FlowKey::Publish), work).await
+            keys.iter().flat_map(|key| self.package.flow.locks(*key)).cloned().collect();
+        let on_loss = if keys.contains(&FlowKey::Publish) {
+            OnLockLoss::KeepSuccess
+        } else {
+            OnLockLoss::Fail
+        };
+        self.under(&rules, on_loss, work).await
     }
 
     async fn under<T>(
         &self,
         rules: &[Arc<LockRule>],
-        is_publication: bool,
+        on_loss: OnLockLoss,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let work = Box::pin(work);
@@ -163,11 +197,10 @@ impl<'a, 'l> Task<'a, 'l> {
             self.guard.replace(guard.cloned());
             work.await
         };
-        let ended = self.engine.run.under(self.place(), rules, || self.variables(), work).await;
+        let ended = self.parts.run.under(self.place(), rules, || self.variables(), work).await;
         self.guard.take();
         match ended {
-            // A version that the registry has taken is published, whatever has become of a lock.
-            Ok((Ok(done), _)) if is_publication => Ok(done),
+            Ok((Ok(done), _)) if on_loss == OnLockLoss::KeepSuccess => Ok(done),
             Ok((Err(failure), _)) if failure.step == Step::OutcomeUnknown => Err(failure),
             Ok((result, None)) => result,
             Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
@@ -175,13 +208,13 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// Whether the run is interrupted, or a named lock of this stage is lost.
-    pub(super) fn is_stopped(&self) -> bool {
-        self.engine.context.is_interrupted()
+    fn is_stopped(&self) -> bool {
+        self.release.context.is_interrupted()
             || self.guard.borrow().as_ref().is_some_and(|it| it.stop.is_raised())
     }
 
     fn variables(&self) -> Variables {
-        self.engine.runner.package_variables(
+        self.parts.runner.package_variables(
             self.planned,
             &self.updates,
             &self.progress.exports.borrow(),
@@ -198,20 +231,20 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// Has `work` done wherever the pool places it. `here` does it on this machine.
-    pub(super) async fn perform(
+    async fn perform(
         &self,
         work: Work,
         here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<JobSuccess, Failure> {
         let guard = self.guard.borrow().clone();
-        self.engine.pool.perform(|| self.job(work, guard.as_ref()), here, authorize).await
+        self.parts.pool.perform(|| self.job(work, guard.as_ref()), here, authorize).await
     }
 
     /// What another machine needs in order to do `work`.
     fn job<'j>(&'j self, work: Work, guard: Option<&'j Guard>) -> Job<'j> {
         let (runner, commands) =
-            (&self.engine.runner, |slot| self.package.flow.commands(slot).to_vec());
+            (&self.parts.runner, |key| self.package.flow.commands(key).to_vec());
         let stage = match work {
             // `postPublish` observes the run, so it stays here.
             Work::Publish => StageCommands {
@@ -236,7 +269,7 @@ impl<'a, 'l> Task<'a, 'l> {
             stage,
             script: "",
             variables,
-            stop: guard.map_or(self.engine.context.interrupt, |guard| &guard.stop),
+            stop: guard.map_or(self.release.context.interrupt, |guard| &guard.stop),
             listing: runner.listing(),
             exports: &self.progress.exports,
         }
@@ -249,63 +282,36 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     /// What the run has found in the package's repository.
-    pub(super) fn repo(&self) -> &'a RepoState<'l> {
-        &self.engine.repos[self.package.repository.0]
+    fn repo(&self) -> &'a RepoState<'l> {
+        self.release.repo_of(self.planned.id)
     }
 
-    /// Makes the records that need no commit, and gives the packages whose tags are due with this one.
-    pub(super) async fn record_here(&self) -> Vec<&'a Planned> {
-        let engine = self.engine;
-        engine.write_changelog(self.place(), self.planned, &self.updates).await;
-        let tag = self.package.tags.render(&self.planned.next);
-        let (id, mode) =
-            (self.package.repository, engine.workspace[self.package.repository].commit.mode);
-        let ready = engine.ready_for_tags(self.planned);
-        if mode.tags_the_commit() {
-            self.emit(TaskEvent::PublishedUntagged(&tag));
-        } else {
-            // A tag that is pushed alone must not bring along a commit that a script has made.
-            let source = self.repo().source.filter(|_| mode.pushes());
-            for planned in &ready {
-                let package = &engine.workspace[planned.id].name;
-                let place = Place::Task { package, stage: self.stage, version: &planned.next };
-                if !engine.defers_forge(id) {
-                    engine.release_on_forge(place, planned, None).await;
-                }
-                engine.write_tags(place, planned, source).await;
-            }
-            self.emit(TaskEvent::Published(&tag));
-        }
-        ready
-    }
-
-    pub(super) async fn announce(&self) {
-        for slot in [
+    async fn announce(&self) {
+        for key in [
             FlowKey::PostPublish,
             FlowKey::BeforeAnnounce,
             FlowKey::Announce,
             FlowKey::PostAnnounce,
         ] {
-            if slot == FlowKey::Announce {
-                self.emit_start(slot.key(), self.package.flow.commands(slot));
+            if key == FlowKey::Announce {
+                self.emit_start(key.key(), self.package.flow.commands(key));
             }
-            self.notify(slot, &[]).await;
-            if slot == FlowKey::Announce && !self.engine.context.is_interrupted() {
+            self.notify(key, &[]).await;
+            if key == FlowKey::Announce && !self.release.context.is_interrupted() {
                 self.emit(TaskEvent::Announced);
             }
         }
     }
 
     async fn fail(&self, Failure { step, error }: Failure) {
-        self.lane.take();
-        let blocks_all = step.stops_all_consumers();
-        self.progress.blocks_all.set(blocks_all || !self.planned.is_releasing());
+        self.head_lock.take();
+        let consumers = stops(step.stops_all_consumers() || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
-        if self.engine.context.is_interrupted() && step != Step::OutcomeUnknown {
-            self.progress.end(Status::Cancelled);
+        if self.release.context.is_interrupted() && step != Step::OutcomeUnknown {
+            self.progress.stop(Stop::Cancelled, consumers);
             self.emit(TaskEvent::Stopped(&error));
         } else {
-            self.progress.end(Status::Failed { stage: self.stage, error: error.clone() });
+            self.progress.stop(Stop::Failed { stage: self.stage, error: error.clone() }, consumers);
             self.emit(TaskEvent::Failed(step, &error));
         }
         self.revert().await;
@@ -317,19 +323,18 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn skip(&self, provider: PackageId) {
-        let blocked_by = &self.engine.workspace[provider].name;
+        let blocked_by = &self.release.workspace[provider].name;
         let mut causes = self.package.distinct_providers().chain([provider]);
-        let blocks_all = causes.any(|cause| self.engine.progress[cause].blocks_all.get());
-        self.progress.blocks_all.set(blocks_all);
-        self.progress.end(Status::Skipped { blocked_by: blocked_by.clone() });
+        let consumers = stops(causes.any(|cause| self.parts.progress[cause].stops_all_consumers()));
+        self.progress.stop(Stop::Skipped { blocked_by: blocked_by.clone() }, consumers);
         self.emit(TaskEvent::Skipped(blocked_by));
         self.revert().await;
         self.notify(FlowKey::OnSkip, &[("DISPAT_BLOCKED_BY", blocked_by.as_str())]).await;
     }
 
     async fn take_snapshot(&self) {
-        let (context, workspace, package) =
-            (self.engine.context, self.engine.workspace, self.package);
+        let ReleaseContext { context, workspace, .. } = self.release;
+        let package = self.package;
         if !package.revert_on_fail {
             return;
         }
@@ -349,7 +354,7 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     async fn revert(&self) {
-        let (context, workspace) = (self.engine.context, self.engine.workspace);
+        let ReleaseContext { context, workspace, .. } = self.release;
         let Some(snapshot) = self.progress.snapshot.get() else { return };
         match context
             .step(context.shell.revert(&workspace[self.package.repository], snapshot))
@@ -360,31 +365,31 @@ impl<'a, 'l> Task<'a, 'l> {
         }
     }
 
-    pub(super) async fn own_commands(&self, commands: &[String]) -> Result<(), ScriptError> {
+    async fn own_commands(&self, commands: &[String]) -> Result<(), ScriptError> {
         self.emit_start(self.stage.as_str(), commands);
         self.script(self.stage.as_str(), commands, OnFailure::Stop, &[]).await
     }
 
     /// A hook that the task depends on.
-    pub(super) async fn hook(&self, slot: FlowKey) -> Result<(), Failure> {
+    async fn hook(&self, key: FlowKey) -> Result<(), Failure> {
         let result =
-            self.script(slot.key(), self.package.flow.commands(slot), OnFailure::Stop, &[]).await;
-        result.map_err(|error| Failure::new(Step::Hook(slot), &error))
+            self.script(key.key(), self.package.flow.commands(key), OnFailure::Stop, &[]).await;
+        result.map_err(|error| Failure::new(Step::Hook(key), &error))
     }
 
     /// A hook of the package's release whose failure stops nothing. A preparation has none.
-    async fn notify(&self, slot: FlowKey, extra: &[(&str, &str)]) {
+    async fn notify(&self, key: FlowKey, extra: &[(&str, &str)]) {
         if !self.planned.is_releasing() {
             return;
         }
-        let (stage, commands) = (slot.key(), self.package.flow.commands(slot));
+        let (stage, commands) = (key.key(), self.package.flow.commands(key));
         if commands.is_empty() {
             return;
         }
         let script = self.script(stage, commands, OnFailure::Warn, extra);
-        if let Err(Failure { error, .. }) = self.guarded(&[slot], script.map(Ok)).await {
+        if let Err(Failure { error, .. }) = self.guarded(&[key], script.map(Ok)).await {
             let event = Event::Script(ScriptEvent::Tolerated { stage, error: &error });
-            self.engine.context.emit(self.place(), event);
+            self.release.context.emit(self.place(), event);
         }
     }
 
@@ -398,15 +403,18 @@ impl<'a, 'l> Task<'a, 'l> {
         if commands.is_empty() {
             return Ok(());
         }
-        let (runner, Package { name, dir, env, timeout, .. }) = (&self.engine.runner, self.package);
-        let (mut variables, guard) = (self.variables(), self.guard.borrow().clone());
+        let Package { name, dir, env, timeout, .. } = self.package;
+        let guard = self.guard.borrow().clone();
+        let mut variables = self.variables();
         variables.extend(
             extra
                 .iter()
-                .map(|&(name, value)| (name.into(), self.engine.context.mask.apply(value).into())),
+                .map(|&(name, value)| (name.into(), self.release.context.mask.apply(value).into())),
         );
         let (place, exporter) = (self.place(), Some(name.as_str()));
-        let (exports, result) = runner
+        let (exports, result) = self
+            .parts
+            .runner
             .run(
                 Script {
                     commands,
@@ -427,19 +435,31 @@ impl<'a, 'l> Task<'a, 'l> {
     }
 
     fn emit_start(&self, stage: &str, commands: &[String]) {
-        if !commands.is_empty() && !self.engine.context.is_interrupted() {
+        if !commands.is_empty() && !self.release.context.is_interrupted() {
             self.emit(TaskEvent::Started(stage));
         }
     }
 
     fn emit(&self, event: TaskEvent<'_>) {
-        self.engine.context.emit(self.place(), Event::Task(event));
+        self.release.context.emit(self.place(), Event::Task(event));
     }
 
-    pub(super) fn place(&self) -> Place<'a> {
+    fn place(&self) -> Place<'a> {
         if !self.planned.is_releasing() {
             return Place::Sweep { package: &self.package.name, stage: Work::Prepare.as_str() };
         }
         Place::Task { package: &self.package.name, stage: self.stage, version: &self.planned.next }
     }
+}
+
+/// What the loss of a named lock means for work that has succeeded under it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnLockLoss {
+    Fail,
+    /// A version that the registry has taken is published, whatever has become of a lock.
+    KeepSuccess,
+}
+
+fn stops(all: bool) -> Stops {
+    if all { Stops::All } else { Stops::Dependent }
 }

@@ -14,7 +14,8 @@ use crate::runtime::event::{Event, Place, RecordEvent};
 use crate::runtime::turns::{Tally, Turns};
 use crate::services::reconcile::Reconciler;
 use crate::services::records::{
-    MayReplace, PushMode, Pusher, ReleaseCommit, changelog_of, commit_message,
+    MayReplace, PushMode, Pusher, RecordError, ReleaseCommit, UnpushedTags, changelog_of,
+    commit_message,
 };
 
 /// What is to be done besides committing.
@@ -46,9 +47,11 @@ impl StepSweep<'_> {
     /// Commits each package, and does the rest of `order`.
     pub async fn commit(self, order: CommitOptions<'_>) -> Committed {
         let Turns { context, workspace, .. } = self.turns;
-        let (mut visited, mut tags, mut record_failures) = (BTreeSet::new(), Vec::new(), 0);
-        let mut report = |place: Place<'_>, record, package, ShellError(error)| {
-            let failure = RecordFailure { record, package, error };
+        let mut visited = BTreeSet::new();
+        let mut tags = UnpushedTags::default();
+        let mut record_failures = 0;
+        let mut report = |place: Place<'_>, record, package, error: RecordError| {
+            let failure = RecordFailure { record, package, error: error.to_string() };
             context.emit(place, Event::Record(RecordEvent::Failed(&failure)));
             record_failures += 1;
         };
@@ -81,14 +84,16 @@ impl StepSweep<'_> {
             if order.tags {
                 let may_replace =
                     MayReplace { release_tag: order.may_force, aliases: order.may_force };
-                match recorder.write_tags(name, Some(head), may_replace, &[]).await {
-                    Ok(new) => tags.extend(new.into_iter().map(|it| (package.repository, it))),
-                    Err((tag, error)) => report(place, tag, Some(package.name.clone()), error),
+                match recorder.write_tags(&name, Some(head), may_replace, &[]).await {
+                    Ok(new) => tags.add(package.repository, new),
+                    Err(error) => {
+                        report(place, error.record_of(name), Some(package.name.clone()), error)
+                    }
                 }
             }
             (order.export)(&format!("PACKAGE_{}={head}", key_of(&package.name)))?;
             visited.insert(package.repository);
-            Ok(true)
+            Ok::<_, RecordError>(true)
         });
         let tally = tally.await;
 
@@ -97,7 +102,8 @@ impl StepSweep<'_> {
             if !visited.contains(&id) {
                 continue;
             }
-            let (remote, tags) = (repository.commit.remote.clone(), distinct(&tags, id));
+            let remote = repository.commit.remote.clone();
+            let tags = tags.take(id);
             let names = tags.iter().map(|tag| tag.name.clone()).collect();
             if let Err(error) = self.push(id, refs, tags).await {
                 let record = Record::Push { remote, tags: names, is_in_ledger: false };
@@ -112,14 +118,14 @@ impl StepSweep<'_> {
         id: RepositoryId,
         refs: &dyn RemoteRefs,
         tags: Vec<NewTag>,
-    ) -> Result<(), ShellError> {
+    ) -> Result<(), RecordError> {
         let Turns { context, workspace, .. } = self.turns;
         let repository = &workspace[id];
         let head = context.step(context.shell.head(repository)).await?;
         let Some((commit, branch)) =
             head.commit.zip(repository.commit.branch.clone().or(head.branch))
         else {
-            return Err(ShellError("HEAD is detached, so there is no branch to push".into()));
+            return Err(RecordError::Detached);
         };
         let name = &repository.commit.remote;
         // A release has read the remote. A step knows only what git has last seen there.
@@ -140,14 +146,4 @@ impl StepSweep<'_> {
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())
     }
-}
-
-/// The tags of one repository, each name once: packages may share an alias.
-fn distinct(tags: &[(RepositoryId, NewTag)], repository: RepositoryId) -> Vec<NewTag> {
-    let mut seen = BTreeSet::new();
-    // The last to be written is the one that the repository has.
-    let own = tags.iter().rev().filter(|(id, tag)| *id == repository && seen.insert(&tag.name));
-    let mut own: Vec<_> = own.map(|(_, tag)| tag.clone()).collect();
-    own.reverse();
-    own
 }

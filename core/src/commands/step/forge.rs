@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::StepSweep;
 use crate::base::environment::{Environment, Variables};
 use crate::model::outcome::ForgeError;
-use crate::ports::ShellError;
 use crate::runtime::script::FORGE_DIRECTIVE;
 use crate::runtime::turns::Tally;
 use crate::services::forge::{self, ForgeRelease, Target};
@@ -45,7 +44,7 @@ impl StepSweep<'_> {
                 return Ok(false);
             }
             let target = Target::resolve(&package.forge, context.environment)
-                .map_err(|why| ShellError(why.to_string()))?;
+                .map_err(|why| ForgeError(why.to_string()))?;
             let known = verified.iter().find(|(known, _)| *known == target);
             let verdict = if let Some((_, verdict)) = known {
                 verdict.clone()
@@ -54,7 +53,7 @@ impl StepSweep<'_> {
                 verified.push((target, verdict.clone()));
                 verdict
             };
-            verdict.map_err(|error| ShellError(format!("github verification failed: {error}")))?;
+            verdict.map_err(|error| ForgeError(format!("github verification failed: {error}")))?;
 
             let assets = order.assets(context.environment, package.name.as_str());
             let release = ForgeRelease {
@@ -72,7 +71,7 @@ impl StepSweep<'_> {
             if errors.is_empty() {
                 return Ok(true);
             }
-            Err(ShellError(format!("github release failed: {}", errors.join("; "))))
+            Err(ForgeError(format!("github release failed: {}", errors.join("; "))))
         })
         .await
     }

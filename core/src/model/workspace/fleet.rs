@@ -49,6 +49,16 @@ pub(crate) struct Hop<'a> {
 }
 
 impl Workspace {
+    /// The other repositories whose commits can call for a release of `id`.
+    pub(crate) fn repositories_read_by(&self, id: PackageId) -> BTreeSet<RepositoryId> {
+        if self.repositories.len() == 1 {
+            return BTreeSet::new();
+        }
+        let providers = self.providers_of(id, |edge| self.propagates(edge));
+        let owners = providers.into_iter().map(|it| self[it].repository).chain(self.control());
+        owners.filter(|other| *other != self[id].repository).collect()
+    }
+
     /// The repository that the run starts from.
     pub fn entry(&self) -> &Repository {
         &self[self.entry_id()]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::name::{NodeName, PackageName, RefName, RepositoryName, RunId, TagName};
 use crate::base::object_id::ObjectId;
 use crate::base::version::Version;
-use crate::model::workspace::{PackageId, Workspace};
+use crate::model::workspace::{OnUnknown, PackageId, Workspace};
 use crate::protocols::remote::Remote;
 use crate::protocols::stored::{self, StoreError};
 
@@ -188,6 +188,11 @@ impl LedgerDocument {
 }
 
 impl Entry {
+    /// Whether its command has reported a failure, which `policy` takes to mean that nothing was published.
+    pub(crate) fn allows_retry(&self, policy: OnUnknown) -> bool {
+        self.has_failed && policy != OnUnknown::Refuse
+    }
+
     /// Its package and version, unless `workspace` has no such package.
     pub(crate) fn locate(&self, workspace: &Workspace) -> Option<(PackageId, Version)> {
         let (id, _) = workspace.packages().find(|(_, package)| package.name == self.package)?;

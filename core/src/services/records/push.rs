@@ -7,10 +7,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 
+use super::error::{MergeError, RecordError};
 use crate::base::name::{BranchName, RefName, TagName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{RepositoryId, Rules, Workspace};
-use crate::ports::{Git, Merged, NewTag, PushOutcome, RecordPush, ShellError};
+use crate::ports::{Git, Merged, NewTag, PushOutcome, RecordPush};
 use crate::protocols::ledger::Ledger;
 use crate::protocols::lock::Locks;
 use crate::protocols::remote::Remote;
@@ -57,7 +58,7 @@ pub(crate) struct Pushed {
     /// Those that the remote has on other commits, and keeps there.
     pub(crate) displaced: Vec<TagName>,
     /// Those that the server has refused, each with its words.
-    pub(crate) refused: Vec<(TagName, ShellError)>,
+    pub(crate) refused: Vec<(TagName, RecordError)>,
 }
 
 enum Landing {
@@ -73,7 +74,7 @@ impl Pusher<'_, '_, '_> {
         branch: Option<(BranchName, ObjectId)>,
         tags: Vec<NewTag>,
         mode: PushMode,
-    ) -> Result<Pushed, ShellError> {
+    ) -> Result<Pushed, RecordError> {
         let mut queue = vec![RecordPush { branch, tags: Vec::new() }];
         match self.workspace[self.id].commit.tags_per_push {
             Some(size) => queue.extend(
@@ -93,7 +94,7 @@ impl Pusher<'_, '_, '_> {
                     pushed.landed.extend(landed);
                     continue;
                 }
-                Landing::Refused(words) => ShellError(words),
+                Landing::Refused(words) => RecordError::Refused(words),
             };
             match (mode, push.branch, &offered[..]) {
                 (PushMode::Atomic, ..) | (_, _, []) => return Err(words),
@@ -110,10 +111,13 @@ impl Pusher<'_, '_, '_> {
     }
 
     /// Makes `push` until it lands or is refused.
-    async fn land(&self, mut push: RecordPush) -> Result<Landing, ShellError> {
-        let (context, repository, remote) =
-            (self.context, &self.workspace[self.id], self.remote.name);
-        let (own, mut merges, mut omissions) = (push.branch.clone(), 0, 0);
+    async fn land(&self, mut push: RecordPush) -> Result<Landing, RecordError> {
+        let Self { context, workspace, id, .. } = *self;
+        let repository = &workspace[id];
+        let remote = self.remote.name;
+        let own = push.branch.clone();
+        let mut merges = 0;
+        let mut omissions = 0;
         // A tag in the way may be that of a run that has had the lock since. Only a read of the lock
         // that comes after the sight of the tag rules that out, so force is held back until then.
         let mut forcible = Vec::new();
@@ -145,28 +149,23 @@ impl Pusher<'_, '_, '_> {
                     continue;
                 }
                 (Ok(PushOutcome::BranchMoved), Some((branch, ours))) if merges < RETRIES => {
-                    let moved = |ShellError(why)| {
-                        ShellError(format!(
-                            "{remote}/{branch} has moved since the release started, and {why}"
-                        ))
-                    };
+                    let moved = |why| RecordError::BranchMoved(remote.clone(), branch.clone(), why);
                     let both = self.merge(branch, *ours).await.map_err(moved)?;
-                    (push.branch, merges) = (Some((branch.clone(), both)), merges + 1);
+                    push.branch = Some((branch.clone(), both));
+                    merges += 1;
                     continue;
                 }
                 (Ok(PushOutcome::TagsExist(_)), _) => {
-                    return Err(ShellError(format!(
-                        "tags of this release keep appearing on {remote}"
-                    )));
+                    return Err(RecordError::TagsKeepAppearing(remote.clone()));
                 }
                 (Ok(PushOutcome::BranchMoved), _) => {
-                    return Err(ShellError(format!("the branch keeps moving on {remote}")));
+                    return Err(RecordError::BranchKeepsMoving(remote.clone()));
                 }
                 (Ok(PushOutcome::Refused(words)), _) => return Ok(Landing::Refused(words)),
                 (Ok(PushOutcome::Unknown(error)), _) => {
                     self.read_back(&push, error.to_string()).await?
                 }
-                (Err(ShellError(error)), _) => self.read_back(&push, error).await?,
+                (Err(error), _) => self.read_back(&push, error.to_string()).await?,
             }
             break;
         }
@@ -179,22 +178,20 @@ impl Pusher<'_, '_, '_> {
     }
 
     /// A commit that has both `ours` and the tip that `branch` has on the remote now.
-    async fn merge(&self, branch: &BranchName, ours: ObjectId) -> Result<ObjectId, ShellError> {
+    async fn merge(&self, branch: &BranchName, ours: ObjectId) -> Result<ObjectId, MergeError> {
         let (context, shell, repository) =
             (self.context, self.context.shell, &self.workspace[self.id]);
         let name = branch.to_ref();
-        let unread = |why: &dyn std::fmt::Display| ShellError(format!("it cannot be read: {why}"));
+        let unread = |why: &dyn std::fmt::Display| MergeError::Unreadable(why.to_string());
         let listed = context.catch_panic(self.remote.list(&[name.as_str()])).await;
         let listed = listed.map_err(|panic| unread(&panic))?.map_err(|error| unread(&error))?;
         let Some(theirs) = listed.into_iter().find(|it| it.name == name).map(|it| it.target) else {
-            return Err(ShellError("it has been deleted".into()));
+            return Err(MergeError::Deleted);
         };
         context.step(shell.fetch(repository, &[name])).await.map_err(|error| unread(&error))?;
         let has = async |commit| {
-            Ok(context
-                .step(shell.commits_between(repository, (theirs, commit), 1))
-                .await?
-                .is_empty())
+            let beyond = context.step(shell.commits_between(repository, (theirs, commit), 1)).await;
+            beyond.map(|commits| commits.is_empty())
         };
         if has(ours).await? {
             return Ok(theirs);
@@ -203,7 +200,7 @@ impl Pusher<'_, '_, '_> {
         if let Some(before) = self.tip
             && !has(before).await?
         {
-            return Err(ShellError("its history has been rewritten".into()));
+            return Err(MergeError::Rewritten);
         }
         let message = merge_message(self.workspace.rules(self.id), theirs, ours);
         match context.step(shell.merge(repository, [theirs, ours], &message)).await? {
@@ -211,22 +208,19 @@ impl Pusher<'_, '_, '_> {
                 self.report(RecordEvent::Merged(self.remote.name, theirs));
                 Ok(merged)
             }
-            Merged::Conflict(files) => Err(ShellError(format!(
-                "the release commit conflicts with it in {}",
-                files.join(", ")
-            ))),
+            Merged::Conflict(files) => {
+                Err(MergeError::Conflict(files.iter().map(ToString::to_string).collect()))
+            }
         }
     }
 
     /// Succeeds if a push that ended in `failure` has landed after all.
-    async fn read_back(&self, push: &RecordPush, failure: String) -> Result<(), ShellError> {
+    async fn read_back(&self, push: &RecordPush, failure: String) -> Result<(), RecordError> {
         let branch = push.branch.as_ref().map(|(branch, commit)| (branch.to_ref(), *commit));
         let prefixes: Vec<_> =
             branch.iter().map(|(name, _)| name.as_str()).chain([RefName::TAGS]).collect();
         let Ok(Ok(listed)) = self.context.catch_panic(self.remote.list(&prefixes)).await else {
-            return Err(ShellError(format!(
-                "{failure}; the remote could not be read, so the push may have landed"
-            )));
+            return Err(RecordError::MayHaveLanded(failure));
         };
         let targets: BTreeMap<_, _> =
             listed.into_iter().map(|listed| (listed.name, listed.target)).collect();
@@ -237,7 +231,7 @@ impl Pusher<'_, '_, '_> {
             targets.get(&name) == Some(&commit) || !push.tags.is_empty()
         });
         if !(has_tags && has_branch) {
-            return Err(ShellError(failure));
+            return Err(RecordError::NotLanded(failure));
         }
         self.report(RecordEvent::PushReadBack(self.remote.name));
         Ok(())

@@ -1,12 +1,13 @@
 //! The release tag of a published version, and its aliases.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Recorder;
+use super::error::RecordError;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::base::version::{Channel, Version};
-use crate::model::outcome::Record;
+use crate::model::workspace::RepositoryId;
 use crate::ports::{NewTag, ShellError};
 use crate::runtime::event::RecordEvent;
 
@@ -25,34 +26,52 @@ pub(crate) struct MayReplace {
     pub(crate) aliases: bool,
 }
 
+/// The tags that are in place in each repository, and have yet to be pushed.
+#[derive(Default)]
+pub(crate) struct UnpushedTags(BTreeMap<RepositoryId, Vec<NewTag>>);
+
+impl UnpushedTags {
+    /// Packages may share a tag, and an alias may move. The last to be written is the one in place.
+    pub(crate) fn add(&mut self, id: RepositoryId, tags: Vec<NewTag>) {
+        let waiting = self.0.entry(id).or_default();
+        for tag in tags {
+            waiting.retain(|earlier| earlier.name != tag.name);
+            waiting.push(tag);
+        }
+    }
+
+    pub(crate) fn take(&mut self, id: RepositoryId) -> Vec<NewTag> {
+        self.0.remove(&id).unwrap_or_default()
+    }
+}
+
 impl Recorder<'_> {
     /// Writes the release tag `name` and then the aliases, on `commit` or else on `HEAD`, and gives
     /// those that are in place. The remote has the release tags `elsewhere` besides the checkout's.
     pub(crate) async fn write_tags(
         &self,
-        name: TagName,
+        name: &TagName,
         commit: Option<ObjectId>,
         may_replace: MayReplace,
         elsewhere: &[&TagName],
-    ) -> Result<Vec<NewTag>, (Record, ShellError)> {
+    ) -> Result<Vec<NewTag>, RecordError> {
         let Self { context, planned, .. } = *self;
         let (package, repository) = (&self.workspace[planned.id], self.repository());
-        let (release, is_new) = match self.write_release_tag(&name, commit, may_replace).await {
-            Ok((tag, Tagging::Write)) => (tag, true),
-            Ok((tag, Tagging::AlreadyThere)) => (tag, false),
-            Ok((tag, Tagging::Misplaced(other))) => {
-                let error =
-                    format!("{name} is on commit {}, not on {}", other.short(), tag.commit.short());
-                return Err((Record::MisplacedTag(name), ShellError(error)));
-            }
-            Err(error) => return Err((Record::Tag(name), error)),
-        };
+        let (release, tagging) = self.write_release_tag(name, commit, may_replace).await?;
+        if let Tagging::Misplaced(found) = tagging {
+            return Err(RecordError::MisplacedTag {
+                tag: release.name,
+                found,
+                wanted: release.commit,
+            });
+        }
+        let is_new = matches!(tagging, Tagging::Write);
         // Of the packages that share a tag, the first one has written it.
         let is_by_sibling = !is_new && self.shares_tags();
         if is_new {
-            self.report(RecordEvent::Tagged(&name, release.commit));
+            self.report(RecordEvent::Tagged(name, release.commit));
         } else if !is_by_sibling {
-            self.report(RecordEvent::TagExists(&name));
+            self.report(RecordEvent::TagExists(name));
         }
 
         let mut written = vec![release.clone()];
@@ -126,7 +145,7 @@ impl Recorder<'_> {
         name: &TagName,
         commit: Option<ObjectId>,
         may_replace: MayReplace,
-    ) -> Result<(NewTag, Tagging), ShellError> {
+    ) -> Result<(NewTag, Tagging), RecordError> {
         let (context, repository) = (self.context, self.repository());
         let commit = match commit {
             Some(commit) => commit,

@@ -2,6 +2,7 @@
 
 use crate::model::checkpoint::is_release_message;
 use crate::ports::{Git, ShellError};
+use crate::protocols::ledger::Entry;
 use crate::runtime::context::Context;
 
 use crate::base::object_id::ObjectId;
@@ -10,6 +11,18 @@ use crate::runtime::owners::Owners;
 
 /// How many later commits are searched for the earlier run's release commits.
 const MOST_COMMITS: usize = 1000;
+
+/// Whether the version of `entry` may be tried again without asking the registry: its command has
+/// reported a failure, and `package` still has the same files.
+pub(crate) async fn may_retry(
+    context: Context<'_, dyn Git>,
+    workspace: &Workspace,
+    package: PackageId,
+    entry: &Entry,
+) -> bool {
+    entry.allows_retry(workspace.run.state.on_unknown)
+        && !has_changed(context, workspace, &[package], entry.commit).await
+}
 
 /// Whether `HEAD` has other files in any of `packages` than the commit `built` has. They all lie in
 /// one repository. What cannot be compared counts as changed.

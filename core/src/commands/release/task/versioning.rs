@@ -1,6 +1,6 @@
 //! The tasks that write versions, and what a provider's fall means for what they wrote.
 
-use super::Task;
+use super::{OnLockLoss, Task};
 use crate::model::outcome::Stage;
 use crate::model::workspace::{FlowKey, PackageId};
 use crate::runtime::event::{Event, Failure, ManifestEvent, Step, TaskEvent};
@@ -22,7 +22,7 @@ impl Task<'_, '_> {
         self.reconcile().await?;
         let commands = self.package.flow.commands(FlowKey::Version);
         if !commands.is_empty() {
-            self.engine.reconciler.mark_unsynced(self.planned.id);
+            self.parts.reconciler.mark_unsynced(self.planned.id);
         }
         self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))?;
         self.hook(FlowKey::PostVersion).await
@@ -30,8 +30,8 @@ impl Task<'_, '_> {
 
     /// Takes back, before the build, the versions of providers that have fallen since they were written.
     pub(super) async fn drop_fallen_versions(&self) -> Result<(), Failure> {
-        let has_fallen = |id| self.engine.progress[id].has_fallen();
-        if !self.turn(&has_fallen).is_some_and(|turn| self.engine.reconciler.is_outdated(turn)) {
+        let has_fallen = |id| self.parts.progress[id].has_failed_or_was_skipped();
+        if !self.turn(&has_fallen).is_some_and(|turn| self.parts.reconciler.is_outdated(turn)) {
             return Ok(());
         }
         let again = async {
@@ -48,7 +48,7 @@ impl Task<'_, '_> {
     ) -> Result<(), Failure> {
         let rules =
             self.package.auto_version.as_ref().map_or(&[][..], |policy| &policy.sync_guards);
-        self.under(rules, false, self.writing(work)).await
+        self.under(rules, OnLockLoss::Fail, self.writing(work)).await
     }
 
     /// Runs `work` while no state of the checkout is being captured for a worker.
@@ -56,7 +56,7 @@ impl Task<'_, '_> {
         &self,
         work: impl Future<Output = Result<(), Failure>>,
     ) -> Result<(), Failure> {
-        self.engine.pool.writing(Box::pin(work)).await
+        self.parts.pool.writing(Box::pin(work)).await
     }
 
     /// A fallen provider whose unpublished version the package has been built against.
@@ -64,14 +64,14 @@ impl Task<'_, '_> {
         if self.stage != Stage::Publish {
             return None;
         }
-        let has_fallen = |id| self.engine.progress[id].has_fallen();
-        self.engine.reconciler.unpublished_provider(self.planned.id, &has_fallen).await
+        let has_fallen = |id| self.parts.progress[id].has_failed_or_was_skipped();
+        self.parts.reconciler.unpublished_provider(self.planned.id, &has_fallen).await
     }
 
     /// The version task writes everything, and a later one only mends what has gone wrong since.
     async fn reconcile(&self) -> Result<(), Failure> {
-        let (reconciler, has_fallen) =
-            (&self.engine.reconciler, |id| self.engine.progress[id].has_fallen());
+        let reconciler = self.parts.reconciler;
+        let has_fallen = |id| self.parts.progress[id].has_failed_or_was_skipped();
         let result = match self.turn(&has_fallen) {
             Some(turn) if self.stage == Stage::Version => {
                 Box::pin(reconciler.reconcile(turn)).await
@@ -83,26 +83,30 @@ impl Task<'_, '_> {
     }
 
     async fn sync_lock(&self) -> Result<(), Failure> {
-        let (engine, stage) = (self.engine, Stage::SyncLock.as_str());
+        let stage = Stage::SyncLock.as_str();
         let policy = self.package.auto_version.as_ref();
         let Some(policy) = policy.filter(|policy| !policy.sync_lock.is_empty()) else {
             return Ok(());
         };
-        if !engine.reconciler.take_unsynced(self.planned.id) {
-            engine.context.emit(self.place(), Event::Manifest(ManifestEvent::LocksInSync));
+        if !self.parts.reconciler.take_unsynced(self.planned.id) {
+            self.release.context.emit(self.place(), Event::Manifest(ManifestEvent::LocksInSync));
             return Ok(());
         }
         // A build that has to synchronise again holds no slot of the `syncLock` budget.
-        let policies =
-            engine.plan.releasing().filter_map(|it| engine.workspace[it.id].auto_version.as_ref());
+        let policies = self
+            .release
+            .plan
+            .releasing()
+            .filter_map(|it| self.release.workspace[it.id].auto_version.as_ref());
         let caps =
             policies.filter(|it| !it.sync_lock.is_empty()).map(|it| it.sync_lock_concurrency);
-        let (cap, syncing) = (caps.min().unwrap_or(1).max(1), &engine.reconciler.syncing);
+        let cap = caps.min().unwrap_or(1).max(1);
+        let syncing = &self.parts.reconciler.syncing;
         syncing.until(|running| (*running < cap).then_some(())).await;
         let _slot = syncing.hold(|running| *running += 1, |running| *running -= 1);
         self.emit_start(stage, &policy.sync_lock);
         let sync = Box::pin(self.script(stage, &policy.sync_lock, OnFailure::Stop, &[]));
-        let result = Box::pin(engine.reconciler.noting_locks(self.planned.id, sync)).await;
+        let result = Box::pin(self.parts.reconciler.noting_locks(self.planned.id, sync)).await;
         result.map_err(|error| Failure::new(Step::Script, &error))
     }
 

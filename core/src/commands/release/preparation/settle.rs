@@ -5,16 +5,19 @@
 
 use std::collections::BTreeMap;
 
-use super::Release;
+use super::due::Due;
 use super::remote_state::RemoteState;
-use super::settlement::{Due, Failed, Open, Settlement};
+use super::settlement::{Failed, Open, Settlement};
+use super::tags::local_tags;
 use super::unfinished::Unfinished;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::base::version::{Channel, Version};
+use crate::commands::release::Release;
 use crate::model::history::HistoryView;
 use crate::model::workspace::{OnUnknown, PackageId, RepositoryId};
 use crate::planning::plan::{self, Plan};
+use crate::ports::ShellError;
 use crate::protocols::ledger::{Change, Entry, Ledger, RegistryAnswer, State, UnsettledReason};
 use crate::runtime::event::{Event, LedgerEvent, Place};
 use crate::runtime::refusal::Refusal;
@@ -43,11 +46,8 @@ impl Found {
     ) -> Result<Due, Refusal> {
         let Self { entry, package, version, tag, tagged } = self;
         let Some(mut planned) = then.packages.iter().find(|it| it.id == *package).cloned() else {
-            let (commit, cause) =
-                (self.commit().short(), then.fatal().map_or("", |it| &it.message));
-            return Err(Refusal::NoPlan(format!(
-                "cannot plan commit {commit} to record {tag}: {cause}"
-            )));
+            let cause = then.fatal().cloned().map(Box::new);
+            return Err(Refusal::NotReplanned { commit: self.commit(), tag: tag.clone(), cause });
         };
         planned.updates.retain(|update| came_true(update.provider));
         planned.state = plan::State::Releasing;
@@ -79,7 +79,7 @@ impl Release<'_> {
         id: RepositoryId,
         ledger: &Ledger<'_>,
         remote: &RemoteState,
-        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Settlement, Refusal> {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
@@ -149,8 +149,7 @@ impl Release<'_> {
         settlement: &mut Settlement,
     ) -> Result<Vec<Found>, Refusal> {
         let Self { context, workspace, .. } = self;
-        let local = context.step(context.shell.tags(&workspace[id])).await?;
-        let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
+        let local = local_tags(context, &workspace[id]).await?;
         let mut found = Vec::new();
         for entry in entries {
             let own =
@@ -198,10 +197,7 @@ impl Release<'_> {
         let Self { context, workspace, .. } = self;
         let Found { entry, package, .. } = found;
         let policy = workspace.run.state.on_unknown;
-        let may_retry = entry.has_failed && policy != OnUnknown::Refuse;
-        if may_retry
-            && !verify::has_changed(context.for_git(), workspace, &[*package], entry.commit).await
-        {
+        if verify::may_retry(context.for_git(), workspace, *package, entry).await {
             return Outcome::Failed;
         }
         if !is_reached {
@@ -210,7 +206,7 @@ impl Release<'_> {
         } else if policy == OnUnknown::Publish {
             context.emit(Place::Run, Event::Ledger(LedgerEvent::PublishedAgain(entry)));
             Outcome::Owed
-        } else if may_retry {
+        } else if entry.allows_retry(policy) {
             Outcome::Unknown(UnsettledReason::Changed)
         } else {
             Outcome::Unknown(UnsettledReason::Unverifiable)
@@ -223,7 +219,7 @@ impl Release<'_> {
         self,
         id: RepositoryId,
         published: &[Found],
-        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
         settlement: &mut Settlement,
     ) -> Result<(), Refusal> {
         let Self { context, workspace, .. } = self;
@@ -232,7 +228,7 @@ impl Release<'_> {
         for together in published.chunk_by(|a, b| a.commit() == b.commit()) {
             let commit = together[0].commit();
             view.head = Some((id, commit));
-            let then = plan(&view).await.map_err(Refusal::NoPlan)?;
+            let then = plan(&view).await?;
             // The manifests are today's, so this plan may refuse a package that its run did not.
             let came_true = |provider| {
                 together.iter().any(|found| found.package == provider)

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use crate::base::name::{RepoPath, last_segment};
 use crate::base::version::Version;
+use crate::commands::release::policy::RecordPolicy;
 use crate::formats::manifest::Document;
 use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 use crate::planning::plan::{Plan, Planned};
@@ -21,7 +22,7 @@ const MAX_COMPARED_BYTES: usize = 16 << 20;
 
 /// The tracked files of a workspace that somebody has edited and not committed.
 #[derive(Debug, Default)]
-pub(super) struct Edits {
+pub(crate) struct Edits {
     /// The edited files of each due package, from the root of the workspace.
     of_packages: BTreeMap<PackageId, Vec<RepoPath>>,
     /// An edited file that a fleet would commit because of `commit.include`.
@@ -33,7 +34,7 @@ pub(super) struct Edits {
 impl Edits {
     /// Looks at the repositories in which `plan` releases something, and at those of `others`.
     /// It changes nothing.
-    pub(super) async fn find(
+    pub(crate) async fn find(
         context: Context<'_>,
         workspace: &Workspace,
         plan: &Plan,
@@ -50,12 +51,12 @@ impl Edits {
     }
 
     /// Whether `package` is due and has edits, which `--allow-dirty` lets the release go ahead with.
-    pub(super) fn concern(&self, package: PackageId) -> bool {
+    pub(crate) fn concern(&self, package: PackageId) -> bool {
         self.of_packages.contains_key(&package)
     }
 
     /// Refuses a release that would publish or commit an edit.
-    pub(super) fn check(&self, workspace: &Workspace) -> Result<(), Refusal> {
+    pub(crate) fn check(&self, workspace: &Workspace) -> Result<(), Refusal> {
         if !self.of_packages.is_empty() {
             let packages = self.of_packages.keys().map(|id| workspace[*id].name.clone()).collect();
             let mut files: Vec<_> = self.of_packages.values().flatten().cloned().collect();
@@ -71,7 +72,7 @@ impl Edits {
 
     /// Has the checkouts remember what was found, so that the release commit and the step commands
     /// can tell it from what the run changes.
-    pub(super) async fn remember(
+    pub(crate) async fn remember(
         &self,
         context: Context<'_>,
         workspace: &Workspace,
@@ -85,7 +86,7 @@ impl Edits {
 
     /// Has the checkouts remember what the run has left uncommitted, and which of it holds a secret.
     /// If that fails, the next release takes those files for edits and says so.
-    pub(super) async fn remember_leftovers(&self, context: Context<'_>, workspace: &Workspace) {
+    pub(crate) async fn remember_leftovers(&self, context: Context<'_>, workspace: &Workspace) {
         for (id, _) in &self.findings {
             let repository = &workspace[*id];
             let remember = async {
@@ -122,8 +123,8 @@ impl Edits {
 
         let mut findings = Vec::new();
         for change in changes {
-            let (is_of_scripts, is_included) =
-                (change.is_dispats(), change.is_included(repository));
+            let is_of_scripts = change.is_dispats();
+            let is_included = change.is_included(repository);
             let Change { path, provenance, .. } = change;
             let owners: Vec<_> =
                 owners.of(&path).iter().filter_map(|it| planned.get(it).copied()).collect();
@@ -135,7 +136,7 @@ impl Edits {
                 for owner in owners.iter().filter(|it| it.is_releasing()) {
                     self.of_packages.entry(owner.id).or_default().push(file.clone());
                 }
-                if workspace.fleet.is_some() && repository.commit.mode.commits() && is_included {
+                if is_included && RecordPolicy::of(workspace).commits_each_package(repository) {
                     self.included.get_or_insert(file);
                 }
             }

@@ -3,13 +3,13 @@
 //! The checkout moves only over commits that dispat has made. Anybody else's commit has a pipeline of
 //! its own, which may not have passed its tests.
 
-use std::collections::BTreeSet;
-
+use super::pins::check_pins;
 use super::remote_state::RemoteState;
-use super::{RefusalAt, Release, check_pins};
+use super::tags::local_tags;
 use crate::base::glob;
 use crate::base::name::{BranchName, TagName};
 use crate::base::object_id::ObjectId;
+use crate::commands::release::{RefusalAt, Release};
 use crate::model::checkpoint::named_tags;
 use crate::model::workspace::RepositoryId;
 use crate::ports::{Head, Newer};
@@ -69,18 +69,13 @@ impl Release<'_> {
     /// others are past, and a new commit that names one is not its record.
     async fn news(self, id: RepositoryId, state: &RemoteState) -> Result<Released<'_>, Refusal> {
         let (context, repository) = (self.context, &self.workspace[id]);
-        let local = self.local_tags(id).await?;
+        let local = local_tags(context, repository).await?;
         let (known, mut news): (Released<'_>, Released<'_>) =
-            state.release_tags(self.workspace).partition(|(tag, _)| local.contains(*tag));
+            state.release_tags(self.workspace).partition(|(tag, _)| local.contains_key(*tag));
         let commits: Vec<_> = known.iter().map(|(_, commit)| *commit).collect();
         let reached = context.step(context.shell.head_reaches(repository, &commits)).await?;
         news.extend(known.into_iter().zip(reached).filter(|(_, is)| !is).map(|(tag, _)| tag));
         Ok(news)
-    }
-
-    async fn local_tags(self, id: RepositoryId) -> Result<BTreeSet<TagName>, Refusal> {
-        let tags = self.context.step(self.context.shell.tags(&self.workspace[id])).await?;
-        Ok(tags.into_iter().map(|tag| tag.name).collect())
     }
 
     async fn fetch_records(
@@ -90,8 +85,9 @@ impl Release<'_> {
         head: &Head,
     ) -> Result<(), Refusal> {
         let (context, repository) = (self.context, &self.workspace[id]);
-        let local = self.local_tags(id).await?;
-        let missing = state.release_tags(self.workspace).filter(|(tag, _)| !local.contains(*tag));
+        let local = local_tags(context, repository).await?;
+        let missing =
+            state.release_tags(self.workspace).filter(|(tag, _)| !local.contains_key(*tag));
         let moved = state.tip.filter(|tip| Some(*tip) != head.commit);
         let branch = moved.and(repository.commit.target(head.branch.as_ref()));
         let refs: Vec<_> =
@@ -119,7 +115,7 @@ impl Release<'_> {
         let newer = context.step(newer).await?;
         let is_ours = |commit: &Newer| match commit.parents[..] {
             [theirs, ours] => commit.message == merge_message(workspace.rules(id), theirs, ours),
-            _ => is_release_commit(commit, &repository.commit.message_format, released),
+            _ => is_vouched_for(commit, &repository.commit.message_format, released),
         };
         let descends = newer.iter().any(|commit| commit.parents.contains(&own));
         if descends
@@ -134,8 +130,9 @@ impl Release<'_> {
     }
 }
 
-/// Anybody can write a message of that `format`, so a new release must vouch for it too.
-fn is_release_commit(commit: &Newer, format: &str, released: &Released<'_>) -> bool {
+/// Whether `commit` is the release commit of one of `released`. Anybody can write a message of that
+/// `format`, so the message alone does not count.
+fn is_vouched_for(commit: &Newer, format: &str, released: &Released<'_>) -> bool {
     let pattern = format.trim().replace("{tags}", "*").replace("{packages}", "*");
     let named = named_tags(&commit.message, format);
     let vouches = |(tag, target): &(&TagName, ObjectId)| {

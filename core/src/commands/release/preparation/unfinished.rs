@@ -7,8 +7,8 @@
 
 use semver::Prerelease;
 
+use super::due::Due;
 use super::edits::Edits;
-use super::settlement::Due;
 use crate::base::name::PackageName;
 use crate::base::quote::quote;
 use crate::base::version::{Bump, Channel, Version, counter_of};

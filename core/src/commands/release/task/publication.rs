@@ -2,21 +2,16 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::pin::pin;
-use std::time::Duration;
 
-use futures::future::{Either, select};
-
-use super::engine::Engine;
-use super::finalize::Batch;
-use super::settlement::Failed;
-use super::task::Task;
-use crate::base::name::{NodeName, PackageName};
+use super::Task;
+use crate::base::name::{NodeName, PackageName, RepositoryName};
+use crate::base::object_id::ObjectId;
 use crate::base::quote::quote;
-use crate::model::outcome::{Record, RecordFailure, Status};
+use crate::commands::release::ReleaseContext;
+use crate::commands::release::preparation::Failed;
+use crate::commands::release::recording::resolve_exported_commit;
 use crate::model::workspace::{FlowKey, OnUnknown};
 use crate::planning::plan::Planned;
-use crate::ports::ShellError;
 use crate::protocols::ledger::{
     Attempt, Change, Entry, Ledger, RegistryAnswer, StartRefused, State, UnsettledReason,
 };
@@ -28,55 +23,51 @@ use crate::runtime::script::ScriptError;
 use crate::services::pool::JobSuccess;
 use crate::services::verify;
 
-/// How long the records of one package of a fleet may take once the run is interrupted.
-const LAST_RECORDS: Duration = Duration::from_mins(5);
-
 /// A publication that has been allowed, and what has become of that.
 struct Started {
     attempt: Attempt,
-    course: PublishProgress,
+    progress: PublishProgress,
 }
 
 impl Task<'_, '_> {
     pub(super) async fn publish_and_record(&self) -> Result<(), Failure> {
-        let engine = self.engine;
         if let Some(entry) = self.repo().settlement.published(self.planned) {
-            self.tell(LedgerEvent::Settled(entry));
-            self.progress.end(Status::Published);
+            self.report(LedgerEvent::Settled(entry));
+            self.progress.publish();
             Box::pin(self.record()).await;
             return Ok(());
         }
         self.check_retry()?;
         let was_absent = self.check_registry().await?;
-        let login =
-            engine.login(self.package).await.map_err(|error| Failure::new(Step::Login, &error))?;
+        let login = self
+            .parts
+            .scripts
+            .login(self.package)
+            .await
+            .map_err(|error| Failure::new(Step::Login, &error))?;
         self.progress.exports.borrow_mut().merge(&login);
         let started = OnceCell::new();
         let authorize = async |node: &NodeName| self.authorize(node, was_absent, &started).await;
         let here = async {
             self.hook(FlowKey::BeforePublish).await?;
-            self.publish(authorize(&NodeName::new(&*engine.owner.host)).await?).await
+            self.publish(authorize(&NodeName::new(&*self.parts.owner.host)).await?).await
         };
         // Returning a named lock takes a request, and the ledger must not wait for that.
         let work = self.guarded(&[FlowKey::BeforePublish, FlowKey::Publish], async {
-            let remark = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
+            let success = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
             self.note_published(started.get()).await;
-            Ok(remark)
+            Ok(success)
         });
         let JobSuccess { lost_exports } = match (Box::pin(work).await, started.get()) {
             (Err(failure), Some(started)) => {
-                let remark = self.after_failure(started, failure).await?;
+                let success = self.after_failure(started, failure).await?;
                 self.note_published(Some(started)).await;
-                remark
+                success
             }
             (result, _) => result?,
         };
         if let Some(error) = lost_exports {
-            let package = Some(self.package.name.clone());
-            engine.report_record_failure(
-                self.place(),
-                RecordFailure { record: Record::Exports, package, error },
-            );
+            self.parts.records.report_lost_exports(self.place(), self.planned, &error);
         }
         Box::pin(self.record()).await;
         self.announce().await;
@@ -102,10 +93,11 @@ impl Task<'_, '_> {
 
     /// The version that each provider has by now. Their publications have ended.
     fn provider_versions(&self) -> BTreeMap<PackageName, String> {
-        let Engine { workspace, plan, progress, .. } = self.engine;
+        let ReleaseContext { workspace, plan, .. } = self.release;
         let providers: BTreeSet<_> = self.package.distinct_providers().collect();
         let version = |it: &Planned| {
-            let version = if progress[it.id].is_published() { &it.next } else { it.previous() };
+            let version =
+                if self.parts.progress[it.id].is_published() { &it.next } else { it.previous() };
             (workspace[it.id].name.clone(), version.to_string())
         };
         plan.packages.iter().filter(|it| providers.contains(&it.id)).map(version).collect()
@@ -133,20 +125,21 @@ impl Task<'_, '_> {
     }
 
     async fn verify(&self) -> Option<RegistryAnswer> {
-        let (context, workspace) = (self.engine.context, self.engine.workspace);
+        let ReleaseContext { context, workspace, .. } = self.release;
         verify::ask_registry(context.for_commands(), workspace, self.planned.id, &self.planned.next)
             .await
     }
 
     async fn note_published(&self, started: Option<&Started>) {
-        self.progress.end(Status::Published);
+        self.progress.publish();
         let Some((ledger, started)) = self.ledger().zip(started) else { return };
         // The versions that it has failed at before can no longer be planned.
         for failed in self.failed_before().filter(|failed| failed.is_reached) {
             ledger.defer(Change::Dismiss(failed.entry.clone()));
         }
         let forge = self.progress.exports.borrow().forge_assets().is_some();
-        self.enter(Change::Publish(Entry { forge, ..started.attempt.entry.clone() })).await;
+        self.write_to_ledger(Change::Publish(Entry { forge, ..started.attempt.entry.clone() }))
+            .await;
     }
 
     fn failed_before(&self) -> impl Iterator<Item = &Failed> {
@@ -155,38 +148,8 @@ impl Task<'_, '_> {
 
     /// An interrupt does not stop this.
     async fn record(&self) {
-        if self.engine.workspace.fleet.is_some() {
-            Box::pin(self.record_in_fleet()).await;
-        } else {
-            self.record_here().await;
-        }
-    }
-
-    /// Makes every record at once, since consumers in other repositories are waiting for them.
-    async fn record_in_fleet(&self) {
-        let (engine, id) = (self.engine, self.package.repository);
-        // A gap from before belongs to a version that was settled, and must not stop these records.
-        self.progress.gap.take();
-        self.progress.blocks_all.take();
-        let records = async {
-            let published = self.record_here().await;
-            engine.finalize(self.repo(), &Batch { published, settled: &[] }).await;
-        };
-        let deadline = async {
-            engine.context.interrupt.raised().await;
-            engine.context.clock.sleep(LAST_RECORDS).await;
-        };
-        if let Either::Right(_) = select(pin!(records), pin!(deadline)).await {
-            let tag = Record::Tag(self.package.tags.render(&self.planned.next));
-            let error = ShellError(format!("gave up {LAST_RECORDS:?} after the interrupt"));
-            engine.report_gap(
-                id,
-                &Batch { published: vec![self.planned], settled: &[] },
-                tag,
-                error,
-            );
-        }
-        self.lane.take();
+        self.parts.records.record_package(self.planned, &self.updates).await;
+        self.head_lock.take();
     }
 
     /// The last checks before the publish commands, which are to run on `node`.
@@ -196,17 +159,17 @@ impl Task<'_, '_> {
         was_absent: bool,
         started: &OnceCell<Started>,
     ) -> Result<Authorization, Failure> {
-        let (engine, repo) = (self.engine, self.repo());
-        // A pin that names no commit would leave the publication without a tag.
-        let pin = engine.pinned_commit(self.planned).await;
-        pin.map_err(|error| Failure::new(Step::Hook(FlowKey::BeforePublish), &error))?;
-        engine.pool.check_unchanged(self.planned.id).await?;
-        if engine.workspace.fleet.is_some() {
-            self.lane.set(Box::pin(engine.clear_for(self.planned)).await?);
-        }
+        let ReleaseContext { context, locks, .. } = self.release;
+        let repo = self.repo();
+        // An exported name that is no commit would leave the publication without a tag.
+        let exported =
+            resolve_exported_commit(*self.release, self.parts.progress, self.planned.id).await;
+        exported.map_err(|error| Failure::new(Step::Hook(FlowKey::BeforePublish), &error))?;
+        self.parts.pool.check_unchanged(self.planned.id).await?;
+        self.head_lock.set(self.parts.records.before_publication(self.planned).await?);
         let refused = |why: &dyn std::fmt::Display| Failure::new(Step::Authorization, why);
-        let leave = match engine.context.unless_interrupted(engine.locks.authorize()).await {
-            Ok(answer) => answer.map_err(|fault| refused(fault))?,
+        let authorization = match context.unless_interrupted(locks.authorize()).await {
+            Ok(answer) => answer.map_err(|error| refused(error))?,
             Err(Interrupted) => return Err(refused(&ScriptError::Interrupted)),
         };
         let entry = Entry {
@@ -214,18 +177,18 @@ impl Task<'_, '_> {
             version: self.planned.next.to_string(),
             tag: self.package.tags.render(&self.planned.next),
             commit: repo.source.ok_or_else(|| refused(&"the repository has no commit to tag"))?,
-            run: engine.owner.run.clone(),
+            run: self.parts.owner.run.clone(),
             node: node.clone(),
             state: State::Started,
             has_failed: false,
             built_with: BTreeMap::new(),
             is_unchecked: !was_absent,
             forge: self.progress.exports.borrow().forge_assets().is_some(),
-            includes: engine.included_by(self.planned.id),
+            includes: self.included_revisions(),
         };
         let retried = self.retried().cloned();
         if let Some(failed) = &retried {
-            self.tell(LedgerEvent::Retried(failed));
+            self.report(LedgerEvent::Retried(failed));
         }
         let attempt = Attempt { entry, retried };
         if let Some(ledger) = self.ledger() {
@@ -239,18 +202,30 @@ impl Task<'_, '_> {
                 }
             })?;
         }
-        started.get_or_init(|| Started { attempt, course: leave.progress() });
+        started.get_or_init(|| Started { attempt, progress: authorization.progress() });
         // The write took time, in which either may have come about.
-        match engine.locks.loss() {
-            Some(fault) => Err(refused(fault)),
+        match locks.loss() {
+            Some(error) => Err(refused(error)),
             None if self.is_stopped() => Err(refused(&ScriptError::Interrupted)),
-            None => Ok(leave),
+            None => Ok(authorization),
         }
     }
 
+    /// The revisions that the plan was made from, of the other repositories that this package reads.
+    fn included_revisions(&self) -> BTreeMap<RepositoryName, ObjectId> {
+        let ReleaseContext { workspace, repos, .. } = self.release;
+        let others = workspace.repositories_read_by(self.planned.id).into_iter();
+        others
+            .filter_map(|id| Some((workspace[id].name.clone(), repos[id.0].head.commit?)))
+            .collect()
+    }
+
     /// The point of no return.
-    async fn publish(&self, leave: Authorization) -> Result<JobSuccess, Failure> {
-        match leave.spend(self.own_commands(self.package.flow.commands(FlowKey::Publish))).await {
+    async fn publish(&self, authorization: Authorization) -> Result<JobSuccess, Failure> {
+        match authorization
+            .spend(self.own_commands(self.package.flow.commands(FlowKey::Publish)))
+            .await
+        {
             Ok(()) => Ok(JobSuccess::default()),
             // The registry has the version all the same. Called a failure, it would be published again.
             Err(ScriptError::Exports(error)) => Ok(JobSuccess { lost_exports: Some(error) }),
@@ -265,25 +240,25 @@ impl Task<'_, '_> {
     /// the version after all.
     async fn after_failure(
         &self,
-        Started { attempt, course }: &Started,
+        Started { attempt, progress }: &Started,
         failure: Failure,
     ) -> Result<JobSuccess, Failure> {
-        if course.commands() == Commands::Unstarted {
-            self.enter(Change::Withdraw(attempt.clone())).await;
+        if progress.commands() == Commands::Unstarted {
+            self.write_to_ledger(Change::Withdraw(attempt.clone())).await;
             return Err(failure);
         }
         let answer = self.verify().await;
         let was_reported = failure.step == Step::Script && !self.is_stopped();
-        let policy = self.engine.workspace.run.state.on_unknown;
+        let policy = self.release.workspace.run.state.on_unknown;
         let stopped = Entry { state: State::Stopped, ..attempt.entry.clone() };
-        let (change, doubt) = match answer {
+        let (change, reason) = match answer {
             Some(RegistryAnswer::Present) => {
                 match UnsettledReason::of_presence(self.package, &stopped) {
                     None => {
-                        self.tell(LedgerEvent::Adopted(&stopped));
+                        self.report(LedgerEvent::Adopted(&stopped));
                         return Ok(JobSuccess::default());
                     }
-                    doubt => (Change::Stop(stopped.clone()), doubt),
+                    reason => (Change::Stop(stopped.clone()), reason),
                 }
             }
             Some(RegistryAnswer::Absent) => (Change::Forget(stopped.clone()), None),
@@ -295,7 +270,7 @@ impl Task<'_, '_> {
                 OnUnknown::Publish => (Change::Stop(stopped.clone()), None),
                 // No commit says which files an edited package had.
                 OnUnknown::RetryFailed
-                    if was_reported && !self.engine.edits.concern(self.planned.id) =>
+                    if was_reported && !self.parts.edits.concern(self.planned.id) =>
                 {
                     let built_with = self.provider_versions();
                     (Change::Stop(Entry { has_failed: true, built_with, ..stopped.clone() }), None)
@@ -303,20 +278,20 @@ impl Task<'_, '_> {
                 _ => (Change::Stop(stopped.clone()), Some(UnsettledReason::Unverifiable)),
             },
         };
-        if course.commands() == Commands::Ended {
-            self.enter(change).await;
-            if let Some(doubt) = doubt.filter(|_| self.ledger().is_some()) {
-                self.tell(LedgerEvent::Unsettled(&stopped, &doubt));
+        if progress.commands() == Commands::Ended {
+            self.write_to_ledger(change).await;
+            if let Some(reason) = reason.filter(|_| self.ledger().is_some()) {
+                self.report(LedgerEvent::Unsettled(&stopped, &reason));
             }
         }
         Err(failure)
     }
 
-    fn tell(&self, event: LedgerEvent<'_>) {
-        self.engine.context.emit(self.place(), Event::Ledger(event));
+    fn report(&self, event: LedgerEvent<'_>) {
+        self.release.context.emit(self.place(), Event::Ledger(event));
     }
 
-    async fn enter(&self, change: Change) {
+    async fn write_to_ledger(&self, change: Change) {
         if let Some(ledger) = self.ledger() {
             ledger.write(change).await;
             self.give_way_if_overtaken(ledger);
@@ -325,7 +300,7 @@ impl Task<'_, '_> {
 
     fn give_way_if_overtaken(&self, ledger: &Ledger<'_>) {
         if ledger.is_overtaken() {
-            self.engine.locks.give_way(&self.engine.workspace[self.package.repository]);
+            self.release.locks.give_way(&self.release.workspace[self.package.repository]);
         }
     }
 

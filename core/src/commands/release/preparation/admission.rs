@@ -1,8 +1,10 @@
 //! Getting in: the lease and the lock of each repository, waited for or taken over where that is allowed.
 
+use super::pins::check_pins;
 use super::repo_state::lacks_branch;
-use super::{RefusalAt, Release, check_pins};
 use crate::base::name::RefName;
+use crate::commands::release::policy::RecordPolicy;
+use crate::commands::release::{RefusalAt, Release};
 use crate::model::workspace::{OnUnknown, Repository};
 use crate::ports::Head;
 use crate::protocols::backoff::{Backoff, RetryPolicy};
@@ -16,7 +18,7 @@ impl<'a> Release<'a> {
     ///
     /// A run that waits holds nothing meanwhile. Two fleets may name the same repositories in opposite
     /// orders, and would otherwise each keep what the other waits for.
-    pub(super) async fn admit(
+    pub(crate) async fn admit(
         self,
         locks: &Locks<'a>,
         remotes: &[Remote<'a>],
@@ -68,7 +70,8 @@ impl<'a> Release<'a> {
             let head =
                 context.step(context.shell.head(repository)).await.map_err(RefusalAt::at(id))?;
             // In a fleet that is for each package to find out, since most repositories push nothing.
-            if workspace.fleet.is_none() && lacks_branch(repository, &head) {
+            if RecordPolicy::of(workspace) == RecordPolicy::AtEnd && lacks_branch(repository, &head)
+            {
                 return Err(Refusal::NoBranchToPush.into());
             }
             heads.push(head);
@@ -86,17 +89,17 @@ impl<'a> Release<'a> {
         Ok(heads)
     }
 
-    pub(super) fn is_locked(self, repository: &Repository) -> bool {
+    pub(crate) fn is_locked(self, repository: &Repository) -> bool {
         Bypass::in_force(repository, self.context.environment).is_empty()
     }
 
     /// Whether the remote of `repository` is read before planning.
-    pub(super) fn is_compared(self, repository: &Repository) -> bool {
+    pub(crate) fn is_compared(self, repository: &Repository) -> bool {
         (self.is_locked(repository) || repository.commit.mode.pushes()) && repository.commit.verify
     }
 
     /// The ref of the ledger, if this run keeps one for `repository`.
-    pub(super) fn ledger_of(self, repository: &Repository) -> Option<RefName> {
+    pub(crate) fn ledger_of(self, repository: &Repository) -> Option<RefName> {
         let state = &self.workspace.run.state;
         (state.keeps_ledger && repository.commit.verify && self.is_locked(repository))
             .then(|| state.ledger_ref())

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use super::preflight::{nested_with, taken};
-use crate::base::name::{RefName, TagName};
+use super::tags::{Tags, local_tags, nested_with, taken};
+use crate::base::name::{BranchName, RefName, TagName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::{RepositoryId, Workspace};
 use crate::planning::plan::Plan;
@@ -17,13 +17,13 @@ use crate::runtime::context::Context;
 use crate::runtime::refusal::{CannotRecord, Refusal};
 
 /// A remote as it was once the lock was held.
-pub(super) struct RemoteState {
+pub(crate) struct RemoteState {
     repository: RepositoryId,
     /// The branch that the release commit is to be pushed to, if there is one.
-    pub(super) tip: Option<ObjectId>,
-    tags: BTreeMap<TagName, ObjectId>,
+    pub(crate) tip: Option<ObjectId>,
+    tags: Tags,
     /// The release tags that the checkout lacks. None is on a commit that `HEAD` reaches.
-    pub(super) unknown_tags: BTreeMap<TagName, ObjectId>,
+    pub(crate) unknown_tags: Tags,
     /// Set if the branch that is checked out has commits there that the checkout lacks.
     behind: Option<Refusal>,
     /// What keeps a commit from being pushed to `commit.branch`. It matters only if there will be one.
@@ -32,15 +32,15 @@ pub(super) struct RemoteState {
 
 impl RemoteState {
     /// Reads the remote once, and refuses a checkout whose tags disagree with it.
-    pub(super) async fn compare(
+    pub(crate) async fn compare(
         context: Context<'_>,
         workspace: &Workspace,
         id: RepositoryId,
         remote: &Remote<'_>,
         head: &Head,
     ) -> Result<Self, Refusal> {
-        let (repository, mut state) =
-            (&workspace[id], Self::read(workspace, id, remote, head).await?);
+        let repository = &workspace[id];
+        let mut state = Self::read(workspace, id, remote, head).await?;
         let name = || remote.name.clone();
         match (repository.commit.target(head.branch.as_ref()), state.tip) {
             (Some(branch), Some(tip))
@@ -67,23 +67,23 @@ impl RemoteState {
     }
 
     /// Refuses a checkout that is behind the remote.
-    pub(super) fn check_level(&self) -> Result<(), Refusal> {
+    pub(crate) fn check_not_behind(&self) -> Result<(), Refusal> {
         self.behind.clone().map_or(Ok(()), Err)
     }
 
     /// Refuses a checkout from which no commit could be pushed to `commit.branch`.
-    pub(super) fn check_target(&self) -> Result<(), Refusal> {
+    pub(crate) fn check_target(&self) -> Result<(), Refusal> {
         self.obstacle.clone().map_or(Ok(()), Err)
     }
 
-    pub(super) async fn read(
+    pub(crate) async fn read(
         workspace: &Workspace,
         id: RepositoryId,
         remote: &Remote<'_>,
         head: &Head,
     ) -> Result<Self, Refusal> {
         let branch = workspace[id].commit.target(head.branch.as_ref());
-        let branch_ref = branch.map(crate::base::name::BranchName::to_ref);
+        let branch_ref = branch.map(BranchName::to_ref);
         let prefixes: Vec<_> =
             branch_ref.iter().map(RefName::as_str).chain([RefName::TAGS]).collect();
         let listed = remote
@@ -106,12 +106,12 @@ impl RemoteState {
         })
     }
 
-    pub(super) fn has(&self, tag: &TagName) -> bool {
+    pub(crate) fn has(&self, tag: &TagName) -> bool {
         self.tags.contains_key(tag)
     }
 
     /// The tags that are versions, and their commits.
-    pub(super) fn release_tags(
+    pub(crate) fn release_tags(
         &self,
         workspace: &Workspace,
     ) -> impl Iterator<Item = (&TagName, ObjectId)> {
@@ -126,11 +126,10 @@ impl RemoteState {
         &self,
         context: Context<'_>,
         workspace: &Workspace,
-    ) -> Result<BTreeMap<TagName, ObjectId>, Refusal> {
+    ) -> Result<Tags, Refusal> {
         let repository = &workspace[self.repository];
         let remote = repository.commit.remote.clone();
-        let local = context.step(context.shell.tags(repository)).await?;
-        let local: BTreeMap<_, _> = local.into_iter().map(|tag| (tag.name, tag.target)).collect();
+        let local = local_tags(context, repository).await?;
         let mut absent = BTreeMap::new();
         for (tag, &there) in &self.tags {
             match local.get(tag) {
@@ -159,7 +158,7 @@ impl RemoteState {
 
     /// Refuses a plan that would release a version which the remote has a record of, or could not take
     /// one of.
-    pub(super) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
+    pub(crate) fn check_plan(&self, workspace: &Workspace, plan: &Plan) -> Result<(), Refusal> {
         self.check_target()?;
         for planned in
             plan.releasing().filter(|planned| workspace[planned.id].repository == self.repository)

@@ -1,62 +1,51 @@
 //! What the entries that earlier runs have left in the ledger mean for this one.
 
+use super::due::Due;
 use super::edits::Edits;
 use super::unfinished::Unfinished;
 use crate::base::name::TagName;
 use crate::base::object_id::ObjectId;
 use crate::model::history::HistoryView;
-use crate::model::workspace::{Baseline, PackageId, Workspace};
+use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::protocols::ledger::{Entry, UnsettledReason};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, LedgerEvent, Place, Step};
 
 #[derive(Default)]
-pub(super) struct Settlement {
+pub(crate) struct Settlement {
     /// The publications that this run has records to make of, the oldest first.
-    pub(super) due: Vec<Due>,
-    pub(super) open: Vec<Open>,
+    pub(crate) due: Vec<Due>,
+    pub(crate) open: Vec<Open>,
     /// The publications whose commands have failed, and whose files are as they were then.
-    pub(super) failed: Vec<Failed>,
+    pub(crate) failed: Vec<Failed>,
     pub(super) unfinished: Vec<Unfinished>,
 }
 
-/// A version that is in the registry, and not tagged on the remote.
-pub(super) struct Due {
-    pub(super) entry: Entry,
-    pub(super) tag: TagName,
-    /// The commit that its tag is on or goes on.
-    pub(super) commit: ObjectId,
-    /// Whether this checkout has the tag, and so the changelog entry too.
-    pub(super) is_tagged_here: bool,
-    /// Its release, as it was planned then.
-    pub(super) planned: Planned,
-}
-
 /// A publication that may be tried again.
-pub(super) struct Failed {
-    pub(super) entry: Entry,
+pub(crate) struct Failed {
+    pub(crate) entry: Entry,
     /// Whether it is of this history. Otherwise another branch may yet plan its version.
-    pub(super) is_reached: bool,
+    pub(crate) is_reached: bool,
 }
 
 /// An entry that keeps a package from being published, and those that share its tags.
-pub(super) struct Open {
-    pub(super) entry: Entry,
-    pub(super) package: Option<PackageId>,
-    pub(super) doubt: UnsettledReason,
+pub(crate) struct Open {
+    pub(crate) entry: Entry,
+    pub(crate) package: Option<PackageId>,
+    pub(crate) doubt: UnsettledReason,
     /// Whether it is of this history. Otherwise it concerns its own version alone.
-    pub(super) is_reached: bool,
+    pub(crate) is_reached: bool,
 }
 
 impl Settlement {
     /// Has `view` show the records that are due.
-    pub(super) fn assume(&self, workspace: &Workspace, view: &mut HistoryView) {
+    pub(crate) fn assume(&self, workspace: &Workspace, view: &mut HistoryView) {
         self.due.iter().for_each(|due| due.assume(workspace, view, !due.is_tagged_here));
     }
 
     /// Fails if an entry stands in the way of `planned`.
-    pub(super) fn check(
+    pub(crate) fn check(
         &self,
         workspace: &Workspace,
         plan: &Plan,
@@ -83,38 +72,24 @@ impl Settlement {
     }
 
     /// The entry of `planned`, if an earlier run has published it and this one finishes its tag.
-    pub(super) fn published(&self, planned: &Planned) -> Option<&Entry> {
+    pub(crate) fn published(&self, planned: &Planned) -> Option<&Entry> {
         self.unfinished.iter().find_map(|release| release.entry_of(planned))
     }
 
     /// The versions that were or may have been published from commits that `HEAD` does not reach.
-    pub(super) fn of_other_commits(&self) -> impl Iterator<Item = (TagName, ObjectId)> {
+    pub(crate) fn of_other_commits(&self) -> impl Iterator<Item = (TagName, ObjectId)> {
         let others = self.open.iter().filter(|open| !open.is_reached && !open.entry.has_failed);
         others.map(|open| (open.entry.tag.clone(), open.entry.commit))
     }
 
     /// Reports the entries that stay, and stop nothing in `plan`.
-    pub(super) fn warn_of_others(&self, context: Context<'_>, workspace: &Workspace, plan: &Plan) {
+    pub(crate) fn warn_of_others(&self, context: Context<'_>, workspace: &Workspace, plan: &Plan) {
         for open in &self.open {
             if !plan.releasing().any(|planned| open.stops(workspace, planned)) {
                 let event = LedgerEvent::Unsettled(&open.entry, &open.doubt);
                 context.emit(Place::Run, Event::Ledger(event));
             }
         }
-    }
-}
-
-impl Due {
-    pub(super) fn assume(&self, workspace: &Workspace, view: &mut HistoryView, with_tag: bool) {
-        let consumer = self.planned.id;
-        let tag = (workspace[consumer].repository, self.tag.clone(), self.commit);
-        if with_tag && !view.tags.contains(&tag) {
-            view.tags.push(tag);
-        }
-        view.baselines.extend(workspace.repositories().filter_map(|(repository, other)| {
-            let revision = Some(*self.entry.includes.get(&other.name)?);
-            Some(Baseline { consumer, tag: self.tag.clone(), repository, revision })
-        }));
     }
 }
 

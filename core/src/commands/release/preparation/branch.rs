@@ -1,8 +1,8 @@
 //! Which branches may release.
 
-use super::Release;
 use crate::base::glob;
 use crate::base::name::BranchName;
+use crate::commands::release::Release;
 use crate::model::workspace::RepositoryId;
 use crate::planning::plan::Plan;
 use crate::ports::Head;
@@ -11,7 +11,7 @@ use crate::runtime::refusal::Refusal;
 impl Release<'_> {
     /// Refuses to release `plan` from what repository `id` has checked out. A detached checkout stands
     /// for `commit.branch`.
-    pub(super) async fn check_branch(
+    pub(crate) async fn check_branch(
         self,
         id: RepositoryId,
         head: &Head,
@@ -47,7 +47,7 @@ impl Release<'_> {
         }
     }
 
-    pub(super) async fn default_branch(
+    pub(crate) async fn default_branch(
         self,
         id: RepositoryId,
     ) -> Result<Option<BranchName>, Refusal> {

@@ -1,10 +1,11 @@
 //! What a run finds in one repository once it holds the lock.
 
-use super::Release;
 use super::remote_state::RemoteState;
 use super::settlement::Settlement;
-use super::snapshot::Snapshot;
+use super::tags::{Tags, local_tags};
 use crate::base::object_id::ObjectId;
+use crate::commands::release::Release;
+use crate::commands::release::policy::RecordPolicy;
 use crate::model::checkpoint::is_release_message;
 use crate::model::history::HistoryView;
 use crate::model::workspace::{CommitMode, Repository, RepositoryId};
@@ -16,50 +17,54 @@ use crate::runtime::context::Context;
 use crate::runtime::event::{Event, LedgerEvent, Place};
 use crate::runtime::refusal::Refusal;
 
-pub(super) struct RepoState<'a> {
-    pub(super) id: RepositoryId,
-    pub(super) remote: Remote<'a>,
+pub(crate) struct RepoState<'a> {
+    pub(crate) id: RepositoryId,
+    pub(crate) remote: Remote<'a>,
     /// What the plan is made from.
-    pub(super) head: Head,
+    pub(crate) head: Head,
     /// The commit that its publications are from. Where only tags are pushed, that is the one below any
     /// release commits, which never reach the remote's branch.
-    pub(super) source: Option<ObjectId>,
+    pub(crate) source: Option<ObjectId>,
     /// The remote, if it was compared with the checkout.
-    pub(super) state: Option<RemoteState>,
-    pub(super) ledger: Option<Ledger<'a>>,
-    pub(super) settlement: Settlement,
-    /// What it is expected to hold from now on, in a fleet.
-    pub(super) snapshot: Option<Snapshot>,
+    pub(crate) state: Option<RemoteState>,
+    pub(crate) ledger: Option<Ledger<'a>>,
+    pub(crate) settlement: Settlement,
+    /// Its local tags before the plan was made, if nothing else may change them during the run.
+    pub(crate) tags_at_start: Option<Tags>,
 }
 
 /// Whether `repository` is to push its commits, and has no branch for them.
-pub(super) fn lacks_branch(Repository { commit, .. }: &Repository, head: &Head) -> bool {
+pub(crate) fn lacks_branch(Repository { commit, .. }: &Repository, head: &Head) -> bool {
     commit.mode == CommitMode::CommitAndPush && commit.target(head.branch.as_ref()).is_none()
 }
 
 impl RepoState<'_> {
     /// Whether earlier runs have left records for this one to make.
-    pub(super) fn has_records_due(&self) -> bool {
+    pub(crate) fn has_records_due(&self) -> bool {
         !self.settlement.due.is_empty()
+    }
+
+    /// Whether its ledger has all that this run has published here.
+    pub(crate) fn ledger_has_all(&self) -> bool {
+        self.ledger.as_ref().is_some_and(Ledger::is_whole)
     }
 }
 
 impl<'a> Release<'a> {
     /// Reads the ledger, then the remote's tags, and settles the one against the other.
-    pub(super) async fn read_repo_state(
+    pub(crate) async fn read_repo_state(
         self,
         id: RepositoryId,
         remote: Remote<'a>,
         head: Head,
-        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, String>,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<RepoState<'a>, Refusal> {
         let Self { context, workspace, .. } = self;
         let repository = &workspace[id];
-        let mut snapshot = None;
-        if workspace.fleet.is_some() {
-            snapshot =
-                Some(Snapshot::new(&head, context.step(context.shell.tags(repository)).await?));
-        }
+        let tags_at_start = match RecordPolicy::of(workspace) {
+            RecordPolicy::AtEnd => None,
+            RecordPolicy::AfterEachPackage => Some(local_tags(context, repository).await?),
+        };
         let read = async {
             let mut ledger = None;
             if self.ledger_of(repository).is_some() {
@@ -84,7 +89,7 @@ impl<'a> Release<'a> {
             None => Settlement::default(),
         };
         let source = context.step(self.source_of(id, &head)).await?;
-        Ok(RepoState { id, remote, head, source, state, ledger, settlement, snapshot })
+        Ok(RepoState { id, remote, head, source, state, ledger, settlement, tags_at_start })
     }
 
     async fn source_of(

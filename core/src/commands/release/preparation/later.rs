@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Release;
 use super::repo_state::RepoState;
 use crate::base::name::RefName;
+use crate::commands::release::Release;
 use crate::planning::plan::{HigherRelease, Plan};
 use crate::runtime::refusal::Refusal;
 

@@ -1,0 +1,84 @@
+//! The records of one published version: its changelog entry, its tag and its aliases.
+
+use super::failures::Failures;
+use super::push::Pushes;
+use crate::base::object_id::ObjectId;
+use crate::commands::release::context::ReleaseContext;
+use crate::commands::release::preparation::RepoState;
+use crate::commands::release::progress::Progress;
+use crate::model::outcome::Record;
+use crate::model::workspace::PackageId;
+use crate::planning::plan::{Planned, ProviderUpdate};
+use crate::runtime::event::Place;
+use crate::services::records::{MayReplace, RecordError, Recorder};
+
+pub(super) struct VersionRecords<'a, 'l> {
+    pub(super) release: ReleaseContext<'a, 'l>,
+    pub(super) progress: &'a Progress<'a>,
+    pub(super) failures: &'a Failures<'a, 'l>,
+    pub(super) pushes: &'a Pushes<'a, 'l>,
+}
+
+impl VersionRecords<'_, '_> {
+    pub(super) async fn write_changelog(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        updates: &[ProviderUpdate],
+    ) {
+        let outputs = self.progress[planned.id].exports.borrow().variables();
+        if let Err(error) = self.recorder(place, planned).write_changelog(updates, outputs).await {
+            self.failures.of_package(place, planned, Record::Changelog, &error);
+        }
+    }
+
+    /// Writes the release tag and then the aliases: on the commit that a script has exported, else on
+    /// `commit`, else on `HEAD`.
+    pub(super) async fn write_tags(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        commit: Option<ObjectId>,
+    ) {
+        let ReleaseContext { workspace, locks, repos, .. } = self.release;
+        let name = workspace[planned.id].tags.render(&planned.next);
+        let repo = self.release.repo_of(planned.id);
+        // A tag in the way may be that of a run which has had the lock since, or whose work this settles.
+        let has_lock = locks.loss().is_none();
+        let may_replace = MayReplace {
+            release_tag: has_lock && !repos.iter().any(RepoState::has_records_due),
+            aliases: has_lock,
+        };
+        let elsewhere: Vec<_> = repo.state.iter().flat_map(|it| it.unknown_tags.keys()).collect();
+        let recorder = self.recorder(place, planned);
+        let written = match resolve_exported_commit(self.release, self.progress, planned.id).await {
+            Ok(exported) => {
+                recorder.write_tags(&name, exported.or(commit), may_replace, &elsewhere).await
+            }
+            Err(error) => Err(error),
+        };
+        match written {
+            Ok(tags) => self.pushes.add_tags(repo.id, tags),
+            Err(error) => self.failures.of_package(place, planned, error.record_of(name), &error),
+        }
+    }
+
+    fn recorder<'r>(&'r self, place: Place<'r>, planned: &'r Planned) -> Recorder<'r> {
+        let ReleaseContext { context, workspace, .. } = self.release;
+        Recorder { context: context.for_git(), workspace, place, planned }
+    }
+}
+
+/// The commit that a script of the package has asked to have tagged, if one has.
+pub(crate) async fn resolve_exported_commit(
+    ReleaseContext { context, workspace, .. }: ReleaseContext<'_, '_>,
+    progress: &Progress<'_>,
+    id: PackageId,
+) -> Result<Option<ObjectId>, RecordError> {
+    let Some(exported) = progress.exported_commit(id) else { return Ok(None) };
+    let repository = &workspace[workspace[id].repository];
+    match context.step(context.shell.resolve(repository, &exported)).await? {
+        Some(commit) => Ok(Some(commit)),
+        None => Err(RecordError::NoSuchCommit(exported)),
+    }
+}

@@ -1,0 +1,92 @@
+//! The scripts that belong to no package: the hooks of the run, and the logins of its spaces.
+
+use futures::lock::Mutex;
+
+use crate::model::workspace::{FlowKey, Package, RepositoryId, RunHook, Workspace};
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, Place, TaskEvent};
+use crate::runtime::runs::Run;
+use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
+
+pub(super) struct RunScripts<'a, 'l> {
+    context: Context<'a, ()>,
+    workspace: &'a Workspace,
+    runner: &'a Runner<'a>,
+    run: &'a Run<'l>,
+    /// For each space, how its login went.
+    logins: Vec<Mutex<Option<Result<Exports, ScriptError>>>>,
+}
+
+impl<'a, 'l> RunScripts<'a, 'l> {
+    pub(super) fn new(
+        context: Context<'a, ()>,
+        workspace: &'a Workspace,
+        runner: &'a Runner<'a>,
+        run: &'a Run<'l>,
+    ) -> Self {
+        let logins = workspace.spaces.iter().map(|_| Mutex::default()).collect();
+        Self { context, workspace, runner, run, logins }
+    }
+
+    /// Runs a hook whose failure stops nothing.
+    pub(super) async fn notify(&self, hook: RunHook, repository: RepositoryId) {
+        let _ = self.context.catch_panic(self.hook(hook, repository)).await;
+    }
+
+    /// Runs a hook of repository `id`. Only a failure of `beforeAll` is an error.
+    pub(super) async fn hook(&self, hook: RunHook, id: RepositoryId) -> Result<(), ScriptError> {
+        let (repository, settings) = (&self.workspace[id], self.workspace.rules(id).run);
+        let commands = settings.hooks.commands(hook);
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let (on_failure, variables) = match hook {
+            RunHook::BeforeAll => (OnFailure::Stop, self.runner.workspace_variables()),
+            _ => (OnFailure::Warn, self.runner.outcome_variables()),
+        };
+        let (stage, place, dir) = (hook.key(), Place::Hook(hook, repository), &repository.path);
+        let script = Script {
+            commands,
+            stage,
+            on_failure,
+            place,
+            dir,
+            env: &settings.env,
+            timeout: settings.timeout,
+            variables,
+            exporter: None,
+        };
+        self.runner.run_under(script, self.run, settings.hooks.locks(hook)).await.1
+    }
+
+    /// Logs in to the space of `package`, or waits for the task that got there first.
+    pub(super) async fn login(&self, package: &Package) -> Result<Exports, ScriptError> {
+        let commands = package.flow.commands(FlowKey::Login);
+        if commands.is_empty() {
+            return Ok(Exports::default());
+        }
+        let mut known = self.logins[package.space.0].lock().await;
+        if let Some(result) = &*known {
+            return result.clone();
+        }
+        let space = &self.workspace[package.space];
+        let (stage, place) = (FlowKey::Login.key(), Place::Login(&space.name));
+        let mut variables = self.runner.workspace_variables();
+        variables.insert("DISPAT_SPACE".into(), space.name.to_string());
+        self.context.emit(place, Event::Task(TaskEvent::Started(stage)));
+        let script = Script {
+            commands,
+            stage,
+            on_failure: OnFailure::Stop,
+            place,
+            dir: space.paths.first().unwrap_or(&package.dir),
+            env: &space.env,
+            timeout: space.timeout,
+            variables,
+            exporter: Some(space.name.as_str()),
+        };
+        let (exports, result) =
+            self.runner.run_under(script, self.run, package.flow.locks(FlowKey::Login)).await;
+        known.insert(result.map(|()| exports)).clone()
+    }
+}
