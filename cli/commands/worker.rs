@@ -58,7 +58,7 @@ pub(super) async fn run(
     let (workspace, selection) = (Workspace::default(), Selection::default());
     let events = report::events::logger(&workspace, &selection);
     let worker = Worker {
-        context: machine.context(&events),
+        context: machine.context(&events).for_commands(),
         settings,
         name,
         instance: &new_run_id()?,

@@ -8,7 +8,7 @@ use dispat_core::base::code::Code;
 use dispat_core::base::name::NodeName;
 use dispat_core::model::outputs::{Conflict, OutputIndex};
 use dispat_core::ports::TransferError;
-use dispat_core::protocols::mail::{Header, Probed, Work};
+use dispat_core::protocols::mail::{Capabilities, Header, Work};
 use dispat_core::runtime::event::{Computation, PoolEvent, PoolSummary, TaskOutcome};
 use tracing::span::EnteredSpan;
 use tracing::{debug, error, info, info_span, warn};
@@ -25,7 +25,7 @@ pub(super) fn event(event: PoolEvent<'_>) {
     let (integrity, leftover) = (Code::E227.as_str(), Code::W244.as_str());
     match event {
         PoolEvent::PlanFixed(run, digest) => info!(planDigest = %digest, %run, "plan fixed"),
-        PoolEvent::Probed(worker, Probed { machine, capacity, git_version, .. }) => {
+        PoolEvent::Probed(worker, Capabilities { machine, capacity, git_version, .. }) => {
             info!(%worker, platform = %machine.platform, capacity, dispat = machine.dispat, git = git_version, "worker ready");
         }
         PoolEvent::Assigned(Header { kind: Work::Probe, branch, .. }) => {

@@ -2,7 +2,7 @@
 
 use dispat_core::base::code::Code;
 use dispat_core::model::outputs::InvalidOutputs;
-use dispat_core::protocols::mail::{Ended, Header, Part, Report};
+use dispat_core::protocols::mail::{Ended, Header, Phase, Report};
 use dispat_core::runtime::event::WorkerEvent;
 use tracing::span::EnteredSpan;
 use tracing::{error, info, info_span, warn};
@@ -23,7 +23,7 @@ pub(super) fn event(event: WorkerEvent<'_>) {
             let _attempt = about(header);
             let error = report.failure.as_ref().map(|failure| &failure.error);
             let reason = report.failure.as_ref().and_then(|failure| match failure.failed_part {
-                Part::Authorization => Some("authorization"),
+                Phase::Authorization => Some("authorization"),
                 _ => failure.reason.map(InvalidOutputs::word),
             });
             info!(%commit, status = status(report), reason, strayWrites = report.stray_writes, error, "task finished");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dispat_core::model::outputs::{Origin, OutputIndex, Source};
 use dispat_core::model::workspace::Platform;
 use dispat_core::ports::{Envelope, Timestamp};
-use dispat_core::protocols::mail::{Ack, Body, Ended, Message, Part, Report, Secret, Work};
+use dispat_core::protocols::mail::{Ack, Body, Ended, Message, Phase, Report, Secret, Work};
 
 use crate::git::Files;
 use crate::mail::{Content, MessageKind, Object};
@@ -53,7 +53,7 @@ pub(crate) fn forge(tip: &Arc<Object>) -> Option<Arc<Object>> {
         MessageKind::Assignment => Body::Claim { claimant: "intruder".into() },
         MessageKind::Ready => Body::Go { ready: tip.id, not_after: Timestamp::MAX },
         MessageKind::Cancel => {
-            Body::Ack(Ack { cancel: tip.id, phase: Part::Inputs, command_started: false })
+            Body::Ack(Ack { cancel: tip.id, phase: Phase::Inputs, command_started: false })
         }
         _ => Body::Result(Box::new(report)),
     };

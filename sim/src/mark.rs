@@ -3,7 +3,7 @@
 use dispat_core::base::code::Code;
 use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::lock::{self, LockErrorKind};
-use dispat_core::protocols::mail::{Part, Rejected};
+use dispat_core::protocols::mail::{Phase, Rejected};
 use dispat_core::runtime::event::{
     Event, LedgerEvent, PoolEvent, RecordEvent, RunEvent, Step, TaskEvent, WorkerEvent,
 };
@@ -206,8 +206,8 @@ impl Mark {
             WorkerEvent::Unreported(..) => Self::Unreported,
             WorkerEvent::Rejected(.., Rejected::Replay) => Self::AssignmentReplayed,
             WorkerEvent::Finished(.., report) => match report.failure.as_ref()?.failed_part {
-                Part::Authorization => Self::NotAuthorized,
-                Part::Deadline => Self::DeadlineEnforced,
+                Phase::Authorization => Self::NotAuthorized,
+                Phase::Deadline => Self::DeadlineEnforced,
                 _ => return None,
             },
             _ => return None,

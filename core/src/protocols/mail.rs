@@ -15,14 +15,16 @@ mod chain;
 mod client;
 mod exchange;
 mod message;
-pub(crate) mod parcel;
 mod report;
 mod secret;
+pub(crate) mod transfer;
 
-pub use assignment::{Assignment, Export, Input, Permits, StageCommands, State, Subject};
-pub(crate) use chain::Step;
-pub(crate) use client::{MailboxClient, MailboxError, Tips};
+pub use assignment::{
+    AssignedPackage, Assignment, Export, Input, Permits, SourceSnapshot, StageCommands,
+};
+pub(crate) use chain::ChainEntry;
+pub(crate) use client::{MailboxClient, MailboxError};
 pub(crate) use exchange::Exchange;
 pub use message::{Body, Header, Message, PROTOCOL, Rejected, Work};
-pub use report::{Ack, Ended, Failure, Machine, Part, Probed, Report};
+pub use report::{Ack, Capabilities, Ended, Machine, Phase, Report, ReportedFailure};
 pub use secret::Secret;

@@ -72,7 +72,8 @@ impl<S: ?Sized> Clone for Context<'_, S> {
 impl<S: ?Sized> Copy for Context<'_, S> {}
 
 impl<'a> Context<'a> {
-    pub(crate) fn for_commands(self) -> Context<'a, dyn Commands> {
+    /// The same machine, for a holder that only runs commands.
+    pub fn for_commands(self) -> Context<'a, dyn Commands> {
         self.with_shell(self.shell)
     }
 

@@ -1,206 +1,157 @@
-//! The orchestrator's side of a run on several machines.
+//! The machines that do the jobs of a run. A run without workers is a pool of one.
 //!
-//! The engine and the sweep stay in charge of order and failure. They hand a coordinator one job at
-//! a time, and get back what running it here would have given. Three rules hold throughout:
+//! The engine and the sweep stay in charge of order and failure. They hand the pool one job at a
+//! time, and get back what running it here would have given. With workers, three rules hold:
 //!
 //! - Nothing from a mailbox is used before its signature, or a digest under one, has been checked.
-//! - A slot is reused only on evidence that its work has ended. Without that, its node is dropped.
+//! - A slot is reused only on evidence that its work has ended. Without that, its node is removed.
 //! - A publication that may be running keeps the release lock.
+//!
+//! `coordinator` wires the parts together, and `dispatch` has the steps of one job.
 
-mod any;
 mod attempt;
-mod branches;
+mod control;
+mod coordinator;
+mod dispatch;
 mod job;
-mod nodes;
+mod mailboxes;
 mod orphans;
+mod outcomes;
+mod outputs;
+mod placement;
 mod preflight;
-mod publication;
-mod sets;
-mod states;
-mod supervise;
-mod task;
+mod retries;
+mod snapshots;
+mod supervisor;
+#[cfg(test)]
+mod tests;
 mod untracked;
+mod work_tree;
+mod workers;
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::pin::pin;
-use std::time::Duration;
-
-pub(crate) use any::{FixedPlan, Pool};
-use branches::Branches;
-use futures::future::{Either, pending, select};
-pub(crate) use job::{Job, inputs_of};
-use nodes::Nodes;
+pub(crate) use coordinator::Coordinator;
+use futures::FutureExt;
+pub(crate) use job::{Job, JobSuccess, inputs_of, no_publication};
 pub(crate) use orphans::OrphanedBranches;
 pub(crate) use preflight::check_without_workers;
 pub use preflight::{Purpose, check};
-use sets::Sets;
-use states::States;
-pub(crate) use task::{JobSuccess, no_publication};
-use untracked::Untracked;
+pub use workers::Workers;
 
-use crate::base::digest::Digest;
-use crate::base::interrupt::Interrupt;
-use crate::base::name::{NodeName, PackageName, RunId};
-use crate::model::workspace::{Execution, PackageId, Workspace};
+use crate::base::name::{NodeName, PackageName};
+use crate::model::workspace::{Package, PackageId, Workspace};
 use crate::planning::plan::Plan;
-use crate::ports::{Head, MAILBOX_PREFIX, Mailbox, Outputs, Sources};
-use crate::protocols::lock::Locks;
-use crate::protocols::mail::{Machine, MailboxClient, Secret, Work};
+use crate::planning::plan_digest::plan_digest;
+use crate::planning::selection::Selection;
+use crate::planning::verdict::PlanRequirements;
+use crate::ports::Head;
+use crate::protocols::lock::{Authorization, Locks};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Failure, Place, PoolEvent, PoolSummary, Step, TaskOutcome};
-use crate::runtime::refusal::PoolConfigError;
-use crate::runtime::script::ScriptError;
+use crate::runtime::event::Failure;
+use crate::runtime::refusal::{PoolConfigError, Refusal};
 
-/// What a run needs in order to use its workers.
-#[derive(Clone, Copy)]
-pub struct Workers<'a> {
-    /// The workspace's `execution`, which lists them.
-    pub settings: &'a Execution,
-    /// The run.
-    pub run: &'a RunId,
-    /// The name of this node.
-    pub name: &'a NodeName,
-    /// What this node is.
-    pub machine: &'a Machine,
-    /// Each mailbox once, so that one listing serves all the workers that read it.
-    pub mailboxes: &'a [&'a dyn Mailbox],
-    /// For each worker, the position of its mailbox.
-    pub routes: &'a [usize],
-    /// This node's store.
-    pub outputs: &'a dyn Outputs,
-    /// The way from its checkout into that store.
-    pub sources: &'a dyn Sources,
+/// The machines that do the jobs of one run: this one, and its workers if it has any.
+///
+/// Without workers, a job runs in the checkout at once, and the pool calls no port and sends no event.
+pub(crate) struct Pool<'a> {
+    coordinator: Option<Box<Coordinator<'a>>>,
 }
 
-/// The state of one run's pool. Its tasks run concurrently on one thread.
-pub(crate) struct Coordinator<'a> {
-    context: Context<'a>,
-    workspace: &'a Workspace,
-    settings: &'a Execution,
-    pool: Workers<'a>,
-    /// A sweep has none.
-    locks: Option<&'a Locks<'a>>,
-    heads: Vec<Head>,
-    plan_digest: Digest,
-    generation: Digest,
-    started: Duration,
-    posts: Vec<MailboxClient<'a>>,
-    links: Vec<Link>,
-    nodes: Nodes,
-    states: States,
-    untracked: Untracked,
-    sets: Sets,
-    branches: Branches,
-    outcomes: RefCell<BTreeMap<(PackageId, Work), TaskOutcome>>,
+/// The plan of a run and what it was made from. Every message to a worker carries its digest.
+pub(crate) struct FixedPlan<'p> {
+    pub(crate) plan: &'p Plan,
+    pub(crate) selection: &'p Selection,
+    pub(crate) requirements: PlanRequirements,
+    /// The `HEAD` of each repository, in the workspace's order.
+    pub(crate) heads: Vec<Head>,
 }
 
-/// A position in `execution.workers`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct LinkId(usize);
-
-/// A position among the mailboxes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct MailboxId(usize);
-
-struct Link {
-    name: NodeName,
-    post: MailboxId,
-    secret: Secret,
-}
-
-impl<'a> Coordinator<'a> {
-    /// Fixes the plan that `plan_digest` names. No mailbox is touched yet.
+impl<'a> Pool<'a> {
+    /// Touches no mailbox yet. A sweep has no `locks`.
     pub(crate) fn new(
         context: Context<'a>,
         workspace: &'a Workspace,
-        pool: Workers<'a>,
+        workers: Option<Workers<'a>>,
         locks: Option<&'a Locks<'a>>,
-        heads: Vec<Head>,
-        plan_digest: Digest,
+        FixedPlan { plan, selection, requirements, heads }: FixedPlan<'_>,
     ) -> Result<Self, PoolConfigError> {
-        let settings = pool.settings;
-        let links = settings.workers.iter().zip(pool.routes).map(|(link, &post)| {
-            let secret = preflight::secret(settings, link, context.environment)?;
-            Ok(Link { name: link.name.clone(), post: MailboxId(post), secret })
-        });
-        let post = |mailbox: &&'a dyn Mailbox| {
-            MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into())
-        };
-        Ok(Self {
-            context,
-            workspace,
-            settings,
-            pool,
-            locks,
-            heads,
-            plan_digest,
-            generation: locks
-                .map_or_else(|| Digest::of(format!("sweep={}\n", pool.run)), Locks::generation),
-            started: context.clock.elapsed(),
-            posts: pool.mailboxes.iter().map(post).collect(),
-            links: links.collect::<Result<_, PoolConfigError>>()?,
-            nodes: Nodes::new(settings.concurrency, pool.machine.platform.clone()),
-            states: States::default(),
-            untracked: Untracked::default(),
-            sets: Sets::default(),
-            branches: Branches::default(),
-            outcomes: RefCell::default(),
-        })
+        let Some(workers) = workers else { return Ok(Self { coordinator: None }) };
+        let commits = heads.iter().map(|head| head.commit);
+        let digest = plan_digest(workspace, commits, plan, selection, requirements);
+        let coordinator = Coordinator::new(context, workspace, workers, locks, heads, digest)?;
+        Ok(Self { coordinator: Some(Box::new(coordinator)) })
     }
 
-    /// Reports every task. `is_recorded` has an answer for each package that was published.
+    /// Whether a job may leave this machine. If so, a build has only the outputs that this run has
+    /// built, and not those that lie in the checkout.
+    pub(crate) fn is_distributed(&self) -> bool {
+        self.coordinator.is_some()
+    }
+
+    /// Refuses the run unless each of `packages` has a node to run on.
+    pub(crate) async fn preflight(
+        &self,
+        packages: &[&Package],
+        purpose: Purpose,
+    ) -> Result<(), Refusal> {
+        match &self.coordinator {
+            Some(coordinator) => Box::pin(coordinator.preflight(packages)).await,
+            None => Ok(check_without_workers(packages.iter().copied(), purpose)?),
+        }
+    }
+
+    /// Has a job done on some node. `here` does it on this one, `job` describes it if there are
+    /// workers, and `authorize` is asked when a worker is ready to publish.
+    ///
+    /// It is no `async fn`, whose future would hold `here` twice.
+    pub(crate) fn perform<'j>(
+        &self,
+        job: impl FnOnce() -> Job<'j>,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+        authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
+    ) -> impl Future<Output = Result<JobSuccess, Failure>> {
+        let Some(coordinator) = &self.coordinator else { return here.left_future() };
+        let job = job();
+        Box::pin(async move { coordinator.dispatch(&job).run(here, authorize).await })
+            .right_future()
+    }
+
+    /// Runs `work`, which writes to the work tree, while no snapshot of that is being taken.
+    pub(crate) async fn writing<T>(&self, work: impl Future<Output = T>) -> T {
+        match &self.coordinator {
+            Some(coordinator) => coordinator.work_tree.writing(work).await,
+            None => work.await,
+        }
+    }
+
+    /// Refuses to publish a package if a commit has changed the snapshot that it was built from.
+    pub(crate) async fn check_unchanged(&self, package: PackageId) -> Result<(), Failure> {
+        let Some(coordinator) = &self.coordinator else { return Ok(()) };
+        coordinator.snapshots.check_unchanged(package).await
+    }
+
+    /// Merges what a sweep has written on workers into the checkout. Returns the number of tasks
+    /// whose outputs could not be merged.
+    pub(crate) async fn merge(&self) -> usize {
+        let Some(coordinator) = &self.coordinator else { return 0 };
+        coordinator.outputs.merge(&coordinator.outcomes).await
+    }
+
+    /// Reports where each task ran. `is_recorded` has an answer for each package that was published.
     pub(crate) fn account(
         &self,
         plan: &Plan,
         blocked: Vec<(PackageName, PackageName)>,
         is_recorded: impl Fn(PackageId) -> Option<bool>,
     ) {
-        let outcomes = self.outcomes.borrow();
-        let of_package = |id| outcomes.range((id, Work::Probe)..=(id, Work::Run));
-        let tasks = plan.packages.iter().flat_map(|planned| of_package(planned.id));
-        let tasks = tasks.map(|(&(id, work), outcome)| TaskOutcome {
-            is_recorded: is_recorded(id).filter(|_| work == Work::Publish),
-            ..outcome.clone()
-        });
-        let wall = self.context.clock.elapsed().saturating_sub(self.started);
-        let account =
-            PoolSummary { run: self.pool.run.clone(), tasks: tasks.collect(), blocked, wall };
-        self.emit(Place::Run, PoolEvent::Accounted(&account));
-    }
-
-    /// Runs `work`, or drops it once the run is interrupted or has lost its lock.
-    async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        self.unless_stopped(self.context.interrupt, work).await
-    }
-
-    /// The same for a job, whose `stop` covers the interrupt.
-    async fn unless_stopped<T>(
-        &self,
-        stop: &Interrupt,
-        work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
-        let lost = async {
-            match self.locks {
-                Some(locks) => locks.lost().await,
-                None => pending().await,
-            }
-        };
-        match select(select(stop.raised(), pin!(lost)), Box::pin(work)).await {
-            Either::Left(_) => Err(self.halt()),
-            Either::Right((result, _)) => Ok(result),
+        if let Some(coordinator) = &self.coordinator {
+            coordinator.outcomes.report(plan.packages.iter().map(|it| it.id), blocked, is_recorded);
         }
     }
 
-    /// Why the run goes no further.
-    fn halt(&self) -> Failure {
-        match self.locks.and_then(Locks::loss) {
-            Some(fault) => Failure::new(Step::Authorization, fault),
-            None => Failure::new(Step::Script, &ScriptError::Interrupted),
+    /// Deletes the run's branches from the mailboxes. An interrupt does not stop this.
+    pub(crate) async fn close(&self) {
+        if let Some(coordinator) = &self.coordinator {
+            coordinator.close().await;
         }
-    }
-
-    fn emit(&self, place: Place<'_>, event: PoolEvent<'_>) {
-        self.context.emit(place, Event::Pool(event));
     }
 }

@@ -4,7 +4,9 @@ use async_trait::async_trait;
 use dispat_core::base::name::BranchName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Envelope, Mailbox, Malformed, Move, RemoteError, Tip, WriteOutcome};
-use dispat_core::protocols::mail::{Ack, Body, Failure, Message, Part, Report, Secret, Work};
+use dispat_core::protocols::mail::{
+    Ack, Body, Message, Phase, Report, ReportedFailure, Secret, Work,
+};
 
 use super::{BuggyPorts, wrap};
 use crate::bug::Bug;
@@ -44,14 +46,14 @@ wrap! {
         let Some(tip) = self.ports.fetch(branch, known).await? else { return Ok(None) };
         let faked = match (self.bug, self.kind(tip)) {
             (Bug::UnlockWithoutAck, Some((_, MessageKind::Cancel))) => {
-                Body::Ack(Ack { cancel: tip, phase: Part::Commands, command_started: true })
+                Body::Ack(Ack { cancel: tip, phase: Phase::Commands, command_started: true })
             }
             // Only a timeout makes the run read a branch that has not moved.
             (Bug::SlotFreedByTimeout, Some((Work::Build, MessageKind::Claim)))
                 if known == [tip] =>
             {
-                let failure = Failure {
-                    failed_part: Part::Deadline,
+                let failure = ReportedFailure {
+                    failed_part: Phase::Deadline,
                     reason: None,
                     exit: None,
                     command_reported: false,

@@ -62,7 +62,7 @@ pub(super) async fn serve(
     ports: &Ports,
 ) -> Exit {
     let worker = Worker {
-        context,
+        context: context.for_commands(),
         settings: &Execution { concurrency, ..Execution::default() },
         name,
         instance: &name.as_str().into(),

@@ -11,11 +11,11 @@ use crate::model::workspace::{Limits, Platform};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Assignment {
-    /// The source.
-    pub repositories: Vec<State>,
-    /// The package.
-    pub package: Subject,
-    /// The commands.
+    /// The snapshots to check out.
+    pub repositories: Vec<SourceSnapshot>,
+    /// The package that the commands run for.
+    pub package: AssignedPackage,
+    /// The commands to run.
     pub frame: StageCommands,
     /// The script, in a sweep.
     pub script: String,
@@ -43,7 +43,7 @@ pub struct Assignment {
     pub deadline_seconds: u64,
     /// How long each command may run. An orchestrator that does not say leaves it at the default.
     pub timeout_millis: Option<u64>,
-    /// How long the node may go without a word.
+    /// How long the node may go without a message.
     pub silence_seconds: u64,
     /// How long moving its files may take, either way.
     pub transfer_seconds: u64,
@@ -55,8 +55,8 @@ pub struct Assignment {
 
 /// Where the work tree of one repository can be had.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct State {
-    /// The repository.
+pub struct SourceSnapshot {
+    /// The name of the repository in the fleet.
     pub name: RepositoryName,
     /// Its place in the workspace.
     pub path: RepoPath,
@@ -69,12 +69,12 @@ pub struct State {
 /// The package that a task is for.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Subject {
-    /// Its name.
+pub struct AssignedPackage {
+    /// The name that the log and the exports go by.
     pub name: PackageName,
     /// The version that it is built as.
     pub version: String,
-    /// Its repository.
+    /// The one among the snapshots that it lies in.
     pub repository: RepositoryName,
     /// Its folder in the workspace.
     pub dir: RepoPath,
@@ -95,9 +95,9 @@ pub struct StageCommands {
 /// A value that a script has exported.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Export {
-    /// Its name.
+    /// The name that later scripts read it by.
     pub name: String,
-    /// The value.
+    /// The value, which holds no known secret.
     pub value: String,
     /// The script, as `<package>:<stage>`.
     pub source: String,
@@ -109,7 +109,7 @@ pub struct Export {
 pub struct Input {
     /// The task that made it.
     pub task: TaskName,
-    /// Its package.
+    /// The package that it was built for.
     pub package: PackageName,
     /// The branch of the node's mailbox that carries it.
     pub branch: BranchName,

@@ -22,7 +22,7 @@ pub(crate) fn ending(run: &RunId, number: usize) -> String {
 }
 
 /// Whether `branch` carries files for a task, and no message of its own.
-pub(crate) fn is_cargo(branch: &BranchName) -> bool {
+pub(crate) fn carries_files(branch: &BranchName) -> bool {
     matches!(branch.as_str().rsplit('-').nth(1), Some("snapshot" | "relay"))
 }
 
@@ -36,7 +36,7 @@ pub(crate) fn prefix(node: &NodeName) -> String {
 pub(crate) fn is_for(node: &NodeName, branch: &BranchName) -> bool {
     let rest = branch.as_str().strip_prefix(&prefix(node)).and_then(|rest| rest.split_once('-'));
     rest.is_some_and(|(date, _)| {
-        date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && !is_cargo(branch)
+        date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) && !carries_files(branch)
     })
 }
 
@@ -50,7 +50,7 @@ mod tests {
         let hex = branch.as_str().strip_prefix("dispat-worker-build-a-19700101-probe-").unwrap();
         assert_eq!(hex.len(), 32);
         assert!(is_for(&"build-a".into(), &branch) && !is_for(&"build".into(), &branch));
-        let cargo = name("build", "relay", &"run".into(), 1, Timestamp::UNIX_EPOCH);
-        assert!(!is_for(&"build".into(), &cargo));
+        let relay = name("build", "relay", &"run".into(), 1, Timestamp::UNIX_EPOCH);
+        assert!(!is_for(&"build".into(), &relay));
     }
 }

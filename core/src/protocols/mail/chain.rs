@@ -1,18 +1,18 @@
-//! Which message may follow which. Both sides hold every step to this, their own too.
+//! Which message may follow which. Both sides hold every entry to this, their own too.
 
 use super::{Body, Ended, Header, Message, Rejected, Work};
 use crate::base::object_id::ObjectId;
 
-/// The messages of one attempt that have been believed so far. It starts with the assignment.
+/// The messages of one attempt that have been accepted so far. It starts with the assignment.
 #[derive(Debug, Clone)]
 pub(super) struct Chain {
     header: Header,
-    steps: Vec<Step>,
+    entries: Vec<ChainEntry>,
 }
 
 /// One message in a chain.
 #[derive(Debug, Clone)]
-pub(crate) struct Step {
+pub(crate) struct ChainEntry {
     pub(crate) commit: ObjectId,
     pub(crate) body: Body,
     /// The tree that came with it. The signature does not cover this; a manifest does.
@@ -21,27 +21,27 @@ pub(crate) struct Step {
 
 impl Chain {
     pub(super) fn new(commit: ObjectId, Message { header, body, .. }: Message) -> Self {
-        Self { header, steps: vec![Step { commit, body, outputs: None }] }
+        Self { header, entries: vec![ChainEntry { commit, body, outputs: None }] }
     }
 
     pub(super) fn header(&self) -> &Header {
         &self.header
     }
 
-    pub(super) fn steps(&self) -> &[Step] {
-        &self.steps
+    pub(super) fn entries(&self) -> &[ChainEntry] {
+        &self.entries
     }
 
-    pub(super) fn first(&self) -> &Step {
-        &self.steps[0]
+    pub(super) fn first(&self) -> &ChainEntry {
+        &self.entries[0]
     }
 
-    pub(super) fn last(&self) -> &Step {
-        &self.steps[self.steps.len() - 1]
+    pub(super) fn last(&self) -> &ChainEntry {
+        &self.entries[self.entries.len() - 1]
     }
 
     pub(super) fn is_authorized(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.body, Body::Go { .. }))
+        self.entries.iter().any(|entry| matches!(entry.body, Body::Go { .. }))
     }
 
     /// Adds `message`, whose commit is a child of the last.
@@ -54,26 +54,26 @@ impl Chain {
         let belongs =
             message.header == self.header && message.assignment == Some(self.first().commit);
         Rejected::Chain.unless(belongs && self.admits(&message.body))?;
-        self.steps.push(Step { commit, body: message.body, outputs });
+        self.entries.push(ChainEntry { commit, body: message.body, outputs });
         Ok(())
     }
 
-    /// Whether `next` may follow the last step.
+    /// Whether `next` may follow the last entry.
     pub(super) fn admits(&self, next: &Body) -> bool {
         let last = self.last();
         let is_running =
             matches!(last.body, Body::Claim { .. } | Body::Beat { .. } | Body::Go { .. });
         let is_waiting = matches!(last.body, Body::Ready { .. });
         let is_offered = matches!(last.body, Body::Assignment(_));
-        let needs_leave = self.header.kind == Work::Publish && !self.is_authorized();
+        let needs_go = self.header.kind == Work::Publish && !self.is_authorized();
         match next {
             Body::Assignment(_) => false,
             Body::Claim { .. } => is_offered,
             Body::Beat { tip, .. } => is_running && *tip == last.commit,
-            Body::Ready { claim, .. } => is_running && needs_leave && *claim == last.commit,
+            Body::Ready { claim, .. } => is_running && needs_go && *claim == last.commit,
             Body::Go { ready, .. } => is_waiting && *ready == last.commit,
             Body::Result(report) => {
-                (is_running || is_waiting) && !(needs_leave && report.status == Ended::Succeeded)
+                (is_running || is_waiting) && !(needs_go && report.status == Ended::Succeeded)
             }
             Body::Cancel { tip } => (is_offered || is_running || is_waiting) && *tip == last.commit,
             Body::Ack(ack) => matches!(last.body, Body::Cancel { .. }) && ack.cancel == last.commit,

@@ -1,4 +1,4 @@
-//! Looking into one mailbox on behalf of everybody in a process who waits for mail there.
+//! Requests to one mailbox, and one poll of it for all tasks of a process that wait for a message.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -19,6 +19,9 @@ use crate::protocols::remote::no_answer;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// A push has to fit a command line.
+const DELETIONS_PER_PUSH: usize = 200;
 
 /// A pause is this fraction of the time since anything happened, so that the delay in noticing the
 /// end of a task stays small beside the task.
@@ -42,16 +45,23 @@ pub(crate) enum MailboxError {
     Unreachable(#[from] RemoteError),
 }
 
+impl MailboxError {
+    /// Whether the branch is gone or forged, so that nothing more can come on it.
+    pub(crate) fn is_broken_branch(&self) -> bool {
+        matches!(self, Self::Gone | Self::Rejected(..))
+    }
+}
+
 /// Where each branch was in one listing.
 pub(crate) type Tips = Rc<BTreeMap<BranchName, ObjectId>>;
 
-type Round<'a> = LocalBoxFuture<'a, Result<Tips, RemoteError>>;
+type Listing<'a> = LocalBoxFuture<'a, Result<Tips, RemoteError>>;
 
 /// One mailbox, with a deadline on every request and one listing for all who wait.
 pub(crate) struct MailboxClient<'a> {
     poller: Rc<Poller<'a>>,
     /// The listing that is under way. Whoever waits for it drives it, and it ends with the last.
-    round: RefCell<Option<WeakShared<Round<'a>>>>,
+    listing: RefCell<Option<WeakShared<Listing<'a>>>>,
 }
 
 struct Poller<'a> {
@@ -60,7 +70,7 @@ struct Poller<'a> {
     prefix: String,
     latest: RefCell<Option<Tips>>,
     /// When something last changed.
-    stirred: Watched<Duration>,
+    changed_at: Watched<Duration>,
     round_trip: Cell<Duration>,
     failures: Cell<u32>,
 }
@@ -72,10 +82,10 @@ impl<'a> MailboxClient<'a> {
     /// Watches the branches whose names start with `prefix`.
     pub(crate) fn new(mailbox: &'a dyn Mailbox, clock: &'a dyn Clock, prefix: String) -> Self {
         let (latest, round_trip, failures) = Default::default();
-        let stirred = Watched::new(clock.elapsed());
+        let changed_at = Watched::new(clock.elapsed());
         let poller =
-            Rc::new(Poller { mailbox, clock, prefix, latest, stirred, round_trip, failures });
-        Self { poller, round: RefCell::default() }
+            Rc::new(Poller { mailbox, clock, prefix, latest, changed_at, round_trip, failures });
+        Self { poller, listing: RefCell::default() }
     }
 
     pub(crate) fn mailbox(&self) -> &'a dyn Mailbox {
@@ -92,14 +102,14 @@ impl<'a> MailboxClient<'a> {
     }
 
     /// The next listing. It may have been started before this call.
-    pub(crate) async fn next(&self) -> Result<Tips, RemoteError> {
-        let current = self.round.borrow().as_ref().and_then(WeakShared::upgrade);
-        let round = current.filter(|round| round.peek().is_none()).unwrap_or_else(|| {
+    pub(crate) async fn next_listing(&self) -> Result<Tips, RemoteError> {
+        let current = self.listing.borrow().as_ref().and_then(WeakShared::upgrade);
+        let listing = current.filter(|listing| listing.peek().is_none()).unwrap_or_else(|| {
             let poller = Rc::clone(&self.poller);
             async move { poller.pause_and_list().await }.boxed_local().shared()
         });
-        self.round.replace(round.downgrade());
-        round.await
+        self.listing.replace(listing.downgrade());
+        listing.await
     }
 
     /// Brings the commits of `branch` into the store, and gives its tip.
@@ -115,12 +125,12 @@ impl<'a> MailboxClient<'a> {
     }
 
     /// Makes `moves` in one request.
-    pub(crate) async fn swap_all(&self, moves: &[Move], limit: Duration) -> Vec<WriteOutcome> {
+    async fn swap_all(&self, moves: &[Move], limit: Duration) -> Vec<WriteOutcome> {
         let mut outcomes =
             within(self.clock(), limit, self.mailbox().swap(moves)).await.unwrap_or_default();
         outcomes.resize(moves.len(), WriteOutcome::Unknown(no_answer(limit)));
         // An answer is likely to come soon.
-        self.poller.stir();
+        self.poller.note_change();
         outcomes
     }
 
@@ -128,9 +138,20 @@ impl<'a> MailboxClient<'a> {
         self.swap_all(&[change], limit).await.swap_remove(0)
     }
 
+    /// Makes `deletions`, and returns the branches of those that are not known to have landed.
+    pub(crate) async fn delete_all(&self, deletions: &[Move]) -> Vec<BranchName> {
+        let mut left = Vec::new();
+        for batch in deletions.chunks(DELETIONS_PER_PUSH) {
+            let outcomes = batch.iter().zip(self.swap_all(batch, Self::REQUEST).await);
+            let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
+            left.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
+        }
+        left
+    }
+
     /// Puts `commit` on the new `branch`, for another node to fetch. Only this process knows the
     /// name, so a push without an answer is simply made again.
-    pub(crate) async fn offer(
+    pub(crate) async fn upload(
         &self,
         branch: &BranchName,
         commit: ObjectId,
@@ -179,27 +200,27 @@ impl Poller<'_> {
         self.round_trip.set(self.clock.elapsed().saturating_sub(started));
         let tips: Tips = Rc::new(listed.into_iter().map(|tip| (tip.branch, tip.commit)).collect());
         if self.latest.replace(Some(Rc::clone(&tips))).as_ref() != Some(&tips) {
-            self.stir();
+            self.note_change();
         }
         Ok(tips)
     }
 
     async fn pause(&self) {
-        let stirred = self.stirred.read(|at| *at);
-        let quiet = self.clock.elapsed().saturating_sub(stirred);
+        let changed_at = self.changed_at.read(|at| *at);
+        let quiet = self.clock.elapsed().saturating_sub(changed_at);
         // Never more than half of the time is spent asking.
         let shortest = self.round_trip.get().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let pause = (quiet / PAUSES_PER_QUIET)
             .max(RetryPolicy::MAILBOX.pause_after(self.failures.get()))
             .clamp(shortest, LONGEST_PAUSE);
         let cut_short = async {
-            self.stirred.until(|at| (*at != stirred).then_some(())).await;
+            self.changed_at.until(|at| (*at != changed_at).then_some(())).await;
             self.clock.pause(shortest).await;
         };
         select(self.clock.pause(pause), pin!(cut_short)).await;
     }
 
-    fn stir(&self) {
-        self.stirred.update(|at| *at = self.clock.elapsed());
+    fn note_change(&self) {
+        self.changed_at.update(|at| *at = self.clock.elapsed());
     }
 }

@@ -7,17 +7,16 @@
 use std::time::Duration;
 
 use super::chain::Chain;
-use crate::protocols::backoff::RetryPolicy;
-
-use super::{Body, Header, MailboxClient, MailboxError, Message, Rejected, Secret, Step};
+use super::{Body, ChainEntry, Header, MailboxClient, MailboxError, Message, Rejected, Secret};
 use crate::base::object_id::ObjectId;
 use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
+use crate::protocols::backoff::RetryPolicy;
 
-/// The most messages that one read believes. Beats are the only ones that repeat.
+/// The most messages that one read accepts. Beats are the only ones that repeat.
 const MAX_UNREAD: usize = 4096;
 
 pub(crate) struct Exchange<'a, 'p> {
-    post: &'p MailboxClient<'a>,
+    client: &'p MailboxClient<'a>,
     secret: &'p Secret,
     max_bytes: usize,
     chain: Chain,
@@ -26,18 +25,18 @@ pub(crate) struct Exchange<'a, 'p> {
 impl<'a, 'p> Exchange<'a, 'p> {
     /// The exchange that `assignment`, the message of `commit`, opens.
     pub(crate) fn new(
-        post: &'p MailboxClient<'a>,
+        client: &'p MailboxClient<'a>,
         secret: &'p Secret,
         max_bytes: usize,
         commit: ObjectId,
         assignment: Message,
     ) -> Self {
-        Self { post, secret, max_bytes, chain: Chain::new(commit, assignment) }
+        Self { client, secret, max_bytes, chain: Chain::new(commit, assignment) }
     }
 
     /// Makes the commit of `assignment`. Nothing is sent yet.
     pub(crate) async fn draft(
-        post: &'p MailboxClient<'a>,
+        client: &'p MailboxClient<'a>,
         secret: &'p Secret,
         max_bytes: usize,
         assignment: Message,
@@ -46,24 +45,39 @@ impl<'a, 'p> Exchange<'a, 'p> {
         if envelope.body.len() > max_bytes {
             return Err(MailboxError::Oversize(envelope.body.len()));
         }
-        Ok(Self::new(post, secret, max_bytes, post.mailbox().stage(&envelope).await?, assignment))
+        Ok(Self::new(
+            client,
+            secret,
+            max_bytes,
+            client.mailbox().stage(&envelope).await?,
+            assignment,
+        ))
     }
 
     pub(crate) fn header(&self) -> &Header {
         self.chain.header()
     }
 
-    pub(crate) fn steps(&self) -> &[Step] {
-        self.chain.steps()
+    pub(crate) fn entries(&self) -> &[ChainEntry] {
+        self.chain.entries()
     }
 
-    pub(crate) fn last(&self) -> &Step {
+    pub(crate) fn last(&self) -> &ChainEntry {
         self.chain.last()
     }
 
     /// Whether the branch has a `go`.
     pub(crate) fn is_authorized(&self) -> bool {
         self.chain.is_authorized()
+    }
+
+    pub(crate) fn was_claimed(&self) -> bool {
+        self.find(|body| matches!(body, Body::Claim { .. })).is_some()
+    }
+
+    /// The commit of the first message that `is_wanted`.
+    pub(crate) fn find(&self, is_wanted: impl Fn(&Body) -> bool) -> Option<ObjectId> {
+        self.entries().iter().find(|entry| is_wanted(&entry.body)).map(|entry| entry.commit)
     }
 
     /// Creates the branch with the assignment.
@@ -73,18 +87,26 @@ impl<'a, 'p> Exchange<'a, 'p> {
     }
 
     /// Adds the message that `body` makes of the last commit, after whatever has landed meanwhile
-    /// that it may follow. It gives up after `patience`.
-    pub(crate) async fn say(
+    /// that it may follow.
+    pub(crate) fn append(
+        &mut self,
+        body: impl Fn(ObjectId) -> Body,
+    ) -> impl Future<Output = Result<(), MailboxError>> {
+        self.append_with(body, None, MailboxClient::REQUEST)
+    }
+
+    /// The same for a message that may carry a tree of `outputs`. It gives up after `limit`.
+    pub(crate) async fn append_with(
         &mut self,
         body: impl Fn(ObjectId) -> Body,
         outputs: Option<ObjectId>,
-        patience: Duration,
+        limit: Duration,
     ) -> Result<(), MailboxError> {
         for _ in 0..RetryPolicy::MAILBOX.tries {
             let parent = self.last().commit;
             let message = Message {
                 header: self.header().clone(),
-                issued_at: self.post.clock().now(),
+                issued_at: self.client.clock().now(),
                 assignment: Some(self.chain.first().commit),
                 body: body(parent),
             };
@@ -95,9 +117,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
             if envelope.body.len() > self.max_bytes {
                 return Err(MailboxError::Oversize(envelope.body.len()));
             }
-            let commit = self.post.mailbox().stage(&envelope).await?;
+            let commit = self.client.mailbox().stage(&envelope).await?;
             let advance = Move::advance(self.header().branch.clone(), parent, commit);
-            match self.write(&advance, patience).await {
+            match self.write(&advance, limit).await {
                 Ok(Known::ByAnswer) => {
                     return self
                         .chain
@@ -121,12 +143,12 @@ impl<'a, 'p> Exchange<'a, 'p> {
         }
     }
 
-    /// Makes `change`, which creates the branch or starts from the last step.
-    async fn write(&mut self, change: &Move, patience: Duration) -> Result<Known, MailboxError> {
-        let mut backoff = self.post.backoff(patience);
+    /// Makes `change`, which creates the branch or starts from the last entry.
+    async fn write(&mut self, change: &Move, limit: Duration) -> Result<Known, MailboxError> {
+        let mut backoff = self.client.backoff(limit);
         let mut may_land = None;
         loop {
-            let failure = match self.post.swap(change.clone(), patience).await {
+            let failure = match self.client.swap(change.clone(), limit).await {
                 WriteOutcome::Landed => return Ok(Known::ByAnswer),
                 // It says nothing of an earlier copy that went unanswered.
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
@@ -137,8 +159,8 @@ impl<'a, 'p> Exchange<'a, 'p> {
                 WriteOutcome::Rejected(stale) => RemoteError::Unreachable(stale.to_string()),
                 WriteOutcome::Unknown(error) => may_land.insert(error).clone(),
             };
-            match self.refresh(patience).await {
-                Ok(()) if self.steps().iter().any(|step| Some(step.commit) == change.new) => {
+            match self.refresh(limit).await {
+                Ok(()) if self.entries().iter().any(|entry| Some(entry.commit) == change.new) => {
                     return Ok(Known::ByReadingBack);
                 }
                 Ok(()) if Some(self.last().commit) != change.expected => {
@@ -155,27 +177,30 @@ impl<'a, 'p> Exchange<'a, 'p> {
         }
     }
 
-    /// Ends when a listing shows the branch anywhere but at the last step. It reads nothing.
+    /// Ends when a listing shows the branch anywhere but at the last entry. It reads nothing.
     pub(crate) async fn moved(&self) {
         let (branch, known) = (&self.header().branch, self.last().commit);
-        while !self.post.next().await.is_ok_and(|tips| tips.get(branch) != Some(&known)) {}
+        while !self.client.next_listing().await.is_ok_and(|tips| tips.get(branch) != Some(&known)) {
+        }
     }
 
-    /// Reads the branch afresh, and believes what has been added to it if it can.
+    /// Reads the branch afresh, and accepts what has been added to it if that is authentic.
     pub(crate) async fn refresh(&mut self, limit: Duration) -> Result<(), MailboxError> {
-        let (Header { node, branch, .. }, known) = (self.header().clone(), self.last().commit);
-        let tip = self.post.fetch(&branch, &[known], limit).await?.ok_or(MailboxError::Gone)?;
-        let (mut unread, mut commit) = (Vec::new(), tip);
+        let Header { node, branch, .. } = self.header().clone();
+        let known = self.last().commit;
+        let tip = self.client.fetch(&branch, &[known], limit).await?.ok_or(MailboxError::Gone)?;
+        let mut unread = Vec::new();
+        let mut commit = tip;
         while commit != known {
             let rejected = move |why| MailboxError::Rejected(commit, why);
             let envelope = self
-                .post
+                .client
                 .mailbox()
                 .open(commit, self.max_bytes)
                 .await?
                 .map_err(|why| rejected(why.into()))?;
             let message =
-                Message::open(&envelope, self.secret, &node, &branch, self.post.clock().now())
+                Message::open(&envelope, self.secret, &node, &branch, self.client.clock().now())
                     .map_err(rejected)?;
             unread.push((commit, message, envelope.outputs));
             // A branch that does not lead back to what is known has been rewritten.

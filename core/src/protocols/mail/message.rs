@@ -27,7 +27,7 @@ pub struct Message {
     /// The commit of the assignment, unless this is it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignment: Option<ObjectId>,
-    /// What it says.
+    /// What the message says, which differs by its kind.
     #[serde(flatten)]
     pub body: Body,
 }
@@ -40,17 +40,17 @@ pub struct Header {
     pub protocol: u32,
     /// The kind of work.
     pub kind: Work,
-    /// The run.
+    /// The run that has assigned the work.
     pub run: RunId,
-    /// Its plan.
+    /// The plan that the run has fixed.
     pub plan_digest: Digest,
-    /// The task.
+    /// The job, such as `ui:build`.
     pub task: TaskName,
     /// Which try of it, from 1.
     pub attempt: u32,
     /// The locks that the run holds.
     pub generation: Digest,
-    /// The worker.
+    /// The worker that the assignment is addressed to.
     pub node: NodeName,
     /// The only branch that the message may be found on.
     pub branch: BranchName,
@@ -105,7 +105,7 @@ pub enum Body {
         #[serde(with = "time")]
         not_after: Timestamp,
     },
-    /// The node's last word.
+    /// How the attempt ended.
     Result(Box<Report>),
     /// The orchestrator withdraws the attempt.
     Cancel {
@@ -116,7 +116,7 @@ pub enum Body {
     Ack(Ack),
 }
 
-/// Why a message is not believed. Nothing of its content is kept, so none can reach a log.
+/// Why a message is rejected. Nothing of its content is kept, so none can reach a log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Rejected {
     /// It was not signed with this link's secret, or has been altered.
@@ -154,6 +154,11 @@ pub enum Rejected {
 impl Message {
     /// How far from the reader's clock a message may have been issued.
     pub(crate) const VALIDITY: Duration = Duration::from_hours(24);
+
+    /// A message that follows no assignment.
+    pub(crate) fn first(header: Header, issued_at: Timestamp, body: Body) -> Self {
+        Self { header, issued_at, assignment: None, body }
+    }
 
     /// Signs the message, to follow `parent` and carry `outputs`.
     pub fn seal(
@@ -200,7 +205,7 @@ impl Message {
                 .is_ok_and(|it| it.header.run == *run && it.header.branch == *branch)
     }
 
-    /// Reads a message without believing it. Something else must vouch for whatever is used of it.
+    /// Reads a message without checking its signature. Something else must vouch for whatever is used of it.
     pub fn parse(envelope: &Envelope) -> Result<Self, Rejected> {
         /// The fields that only some messages have, and that [`Body`] keeps in its variants.
         #[derive(Deserialize)]

@@ -15,7 +15,7 @@ pub struct Report {
     pub status: Ended,
     /// What went wrong.
     #[serde(flatten)]
-    pub failure: Option<Failure>,
+    pub failure: Option<ReportedFailure>,
     /// Where it ran.
     #[serde(default)]
     pub platform: Machine,
@@ -33,7 +33,7 @@ pub struct Report {
     pub stray_writes: usize,
     /// The answer to a probe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub report: Option<Probed>,
+    pub report: Option<Capabilities>,
 }
 
 /// The status of a result.
@@ -52,9 +52,9 @@ pub enum Ended {
 /// Why an attempt did not do its work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Failure {
-    /// The part that failed.
-    pub failed_part: Part,
+pub struct ReportedFailure {
+    /// The phase that failed.
+    pub failed_part: Phase,
     /// The rule that its inputs or outputs broke.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<InvalidOutputs>,
@@ -76,10 +76,10 @@ pub struct Failure {
     pub log: Vec<String>,
 }
 
-/// The parts of an attempt.
+/// How far an attempt has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Part {
+pub enum Phase {
     /// Getting the source and the inputs in place.
     Inputs,
     /// The hook before.
@@ -94,7 +94,7 @@ pub enum Part {
     After,
     /// Capturing and sending the outputs.
     Outputs,
-    /// Having run out of time, in whichever part.
+    /// Having run out of time, in whichever phase.
     Deadline,
 }
 
@@ -105,7 +105,7 @@ pub struct Ack {
     /// The commit that this answers.
     pub cancel: ObjectId,
     /// How far the attempt had come.
-    pub phase: Part,
+    pub phase: Phase,
     /// Whether the stage's own commands had been started.
     pub command_started: bool,
 }
@@ -120,13 +120,13 @@ pub struct Machine {
     pub dispat: String,
 }
 
-/// What a node can do.
+/// What a node can do, as it answers a probe.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Probed {
+pub struct Capabilities {
     /// Its [`PROTOCOL`](super::PROTOCOL).
     pub protocol: u32,
-    /// What it is.
+    /// Its platform and its version of dispat.
     #[serde(flatten)]
     pub machine: Machine,
     /// How many tasks it takes at once, from all runs.

@@ -7,7 +7,7 @@ use crate::base::name::{BranchName, NodeName, PackageName, RunId, TaskName};
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::{Conflict, InvalidOutputs, OutputIndex};
 use crate::ports::TransferError;
-use crate::protocols::mail::{Header, Probed, Rejected, Work};
+use crate::protocols::mail::{Capabilities, Header, Rejected, Work};
 
 /// One thing that happened between an orchestrator and its pool.
 #[derive(Debug, Clone, Copy)]
@@ -15,7 +15,7 @@ pub enum PoolEvent<'a> {
     /// Every message of this run names this plan.
     PlanFixed(&'a RunId, Digest),
     /// A worker has said what it can do.
-    Probed(&'a NodeName, &'a Probed),
+    Probed(&'a NodeName, &'a Capabilities),
     /// An attempt is in its worker's mailbox.
     Assigned(&'a Header),
     /// An attempt was taken back before anybody had claimed it.

@@ -1,40 +1,58 @@
-//! Following one attempt on one worker, and taking it back.
+//! One attempt on one worker: sending it, waiting for it and withdrawing it.
 
+use std::fmt::Display;
 use std::time::Duration;
 
-use super::{Coordinator, LinkId};
-use crate::base::name::{NodeName, TaskName};
+use super::mailboxes::Mailboxes;
+use super::retries::{AttemptError, worker_failure};
+use super::workers::WorkerId;
+use crate::base::object_id::ObjectId;
+use crate::model::workspace::Execution;
 use crate::ports::within;
 use crate::protocols::mail::{
-    Ack, Assignment, Body, Exchange, Header, MailboxClient, MailboxError, Message, PROTOCOL,
-    Report, Step, Work,
+    Ack, Assignment, Body, ChainEntry, Exchange, Header, MailboxClient, MailboxError, Report,
 };
-use crate::runtime::event::{Place, PoolEvent, Progress, WorkerRemoval};
+use crate::runtime::context::Context;
+use crate::runtime::event::{Event, Failure, Place, PoolEvent, Progress, WorkerRemoval};
+
+/// How much longer than a command's grace an interrupted run waits for an `ack`.
+const ACK_MARGIN: Duration = Duration::from_secs(2);
+
+/// Why the worker of an attempt that has [timed out](Wait::TimedOut) is given up.
+pub(super) const TIMED_OUT: &str = "it has stopped answering, or is past timeouts.task";
 
 pub(super) struct Attempt<'c, 'a> {
-    pub(super) pool: &'c Coordinator<'a>,
-    pub(super) place: Place<'c>,
-    pub(super) link: LinkId,
-    pub(super) exchange: Exchange<'a, 'c>,
-    /// For it to be claimed, and again for it to end.
-    patience: Duration,
+    context: &'c Context<'a, ()>,
+    settings: &'a Execution,
+    mailboxes: &'c Mailboxes<'a>,
+    worker: WorkerId,
+    place: Place<'c>,
+    exchange: Exchange<'a, 'c>,
+    /// The time that the worker has to claim the attempt, and again to end it.
+    time_limit: Duration,
     /// The bound on a read, which may bring outputs.
     read_limit: Duration,
-    sent: Duration,
-    pub(super) claimed: Option<Duration>,
-    /// When the chain last grew, and to what length.
-    heard: (Duration, usize),
+    sent_at: Duration,
+    claimed_at: Option<Duration>,
+    /// When the chain last grew.
+    grown_at: Duration,
+    /// The length that it grew to.
+    known_length: usize,
+    removal: Option<WorkerRemoval>,
 }
 
 /// What ends the wait for a worker.
-pub(super) enum Heard {
-    Result,
+pub(super) enum Wait {
+    /// It has sent its result.
+    Finished,
+    /// It asks for the authorization to publish.
     Ready,
-    /// Nobody has claimed it in time.
-    Nobody,
+    /// Nobody has claimed the attempt in time.
+    Unclaimed,
     /// The worker has fallen silent, or is past its deadline.
-    Nothing,
-    Trouble(MailboxError),
+    TimedOut,
+    /// The branch is gone, or holds a forgery.
+    Broken(MailboxError),
 }
 
 /// What came of taking an attempt back.
@@ -48,148 +66,137 @@ pub(super) enum Withdrawal {
     Failed(MailboxError),
 }
 
-impl<'a> Coordinator<'a> {
-    /// The header of an attempt on `node`, with a branch of its own.
-    pub(super) fn header(
-        &self,
-        node: &NodeName,
-        kind: Work,
-        task: TaskName,
-        attempt: u32,
-    ) -> Header {
-        Header {
-            protocol: PROTOCOL,
-            kind,
-            run: self.pool.run.clone(),
-            plan_digest: self.plan_digest,
-            task,
-            attempt,
-            generation: self.generation,
-            node: node.clone(),
-            branch: self.name_branch(node.as_str(), kind.as_str()),
-        }
-    }
-
-    /// Signs an assignment. Nothing is sent yet.
-    pub(super) async fn draft<'c>(
-        &'c self,
+impl<'c, 'a> Attempt<'c, 'a> {
+    /// Signs the assignment. Nothing is sent yet.
+    pub(super) async fn draft(
+        context: &'c Context<'a, ()>,
+        mailboxes: &'c Mailboxes<'a>,
+        worker: WorkerId,
         place: Place<'c>,
-        id: LinkId,
         header: &Header,
         assignment: &Assignment,
-    ) -> Result<Attempt<'c, 'a>, MailboxError> {
-        let (link, transfer) = (&self.links[id.0], &self.settings.transfer);
-        let message = Message {
-            header: header.clone(),
-            issued_at: self.context.clock.now(),
-            assignment: None,
-            body: Body::Assignment(Box::new(assignment.clone())),
-        };
-        let exchange = Exchange::draft(
-            &self.posts[link.post.0],
-            &link.secret,
-            transfer.limits.max_manifest_bytes,
-            message,
-        )
-        .await?;
-        Ok(Attempt {
-            pool: self,
+    ) -> Result<Self, MailboxError> {
+        let settings = mailboxes.settings();
+        let no_outputs = assignment.outputs.is_empty();
+        Ok(Self {
+            exchange: mailboxes.draft(worker, header, assignment).await?,
+            context,
+            settings,
+            mailboxes,
+            worker,
             place,
-            link: id,
-            exchange,
-            patience: Duration::from_secs(assignment.deadline_seconds),
-            read_limit: if assignment.outputs.is_empty() {
-                MailboxClient::REQUEST
-            } else {
-                transfer.timeout
-            },
-            sent: Duration::ZERO,
-            claimed: None,
-            heard: (Duration::ZERO, 1),
+            time_limit: Duration::from_secs(assignment.deadline_seconds),
+            read_limit: if no_outputs { MailboxClient::REQUEST } else { settings.transfer.timeout },
+            sent_at: Duration::ZERO,
+            claimed_at: None,
+            grown_at: Duration::ZERO,
+            known_length: 1,
+            removal: None,
         })
     }
 
-    /// Gives the worker of `header` no more work.
-    pub(super) fn dismiss(&self, link: LinkId, header: &Header, why: WorkerRemoval) {
-        if self.nodes.remove(link) {
-            self.emit(Place::Run, PoolEvent::Dropped(header, why));
-        }
-    }
-}
-
-impl Attempt<'_, '_> {
     pub(super) fn header(&self) -> &Header {
         self.exchange.header()
     }
 
+    /// The messages of the attempt that have been read so far.
+    pub(super) fn exchange(&self) -> &Exchange<'a, 'c> {
+        &self.exchange
+    }
+
     /// The result, once there is one.
-    pub(super) fn result(&self) -> Option<(&Step, &Report)> {
+    pub(super) fn result(&self) -> Option<(&ChainEntry, &Report)> {
         let last = self.exchange.last();
         if let Body::Result(report) = &last.body { Some((last, report)) } else { None }
     }
 
+    /// When the claim was first seen.
+    pub(super) fn claimed_at(&self) -> Option<Duration> {
+        self.claimed_at
+    }
+
+    /// Why the worker must leave the pool, if it must.
+    pub(super) fn removal(&self) -> Option<WorkerRemoval> {
+        self.removal
+    }
+
+    /// Marks the worker for [removal](Self::removal), because the attempt may still be running.
+    pub(super) fn lose_worker(&mut self, why: WorkerRemoval) {
+        self.removal.get_or_insert(why);
+    }
+
     pub(super) async fn send(&mut self) -> Result<(), MailboxError> {
-        self.pool.branches.own(self.pool.links[self.link.0].post, &self.header().branch);
+        self.mailboxes.own(self.worker, &self.header().branch);
         let sent = self.exchange.send().await;
-        self.sent = self.pool.context.clock.elapsed();
-        self.checked(sent)?;
-        self.pool.emit(self.place, PoolEvent::Assigned(self.header()));
-        self.pool.context.progress(self.place, Progress::Offered(&self.header().node));
+        self.sent_at = self.context.clock.elapsed();
+        self.report_forgery(sent)?;
+        self.emit(PoolEvent::Assigned(self.header()));
+        self.context.progress(self.place, Progress::Offered(&self.header().node));
         Ok(())
     }
 
+    /// Adds the message that `body` makes of the last commit.
+    pub(super) async fn append(
+        &mut self,
+        body: impl Fn(ObjectId) -> Body,
+    ) -> Result<(), MailboxError> {
+        let appended = self.exchange.append(body).await;
+        self.report_forgery(appended)
+    }
+
     /// Waits until there is something to act on. It may be dropped and called again.
-    pub(super) async fn follow(&mut self) -> Heard {
-        let clock = self.pool.context.clock;
+    pub(super) async fn wait(&mut self) -> Wait {
+        let clock = self.context.clock;
         // Time runs out only on a read that started after it was due. This process may have been
         // the one that stood still.
-        let mut looked = None;
+        let mut read_at = None;
         loop {
             let due = self.due();
             match self.exchange.last().body {
-                Body::Result(_) => return Heard::Result,
-                Body::Ready { .. } => return Heard::Ready,
-                Body::Assignment(_) if looked >= Some(due) => return Heard::Nobody,
-                _ if looked >= Some(due) => return Heard::Nothing,
+                Body::Result(_) => return Wait::Finished,
+                Body::Ready { .. } => return Wait::Ready,
+                Body::Assignment(_) if read_at >= Some(due) => return Wait::Unclaimed,
+                _ if read_at >= Some(due) => return Wait::TimedOut,
                 _ => {}
             }
             within(clock, due.saturating_sub(clock.elapsed()), self.exchange.moved()).await;
-            looked = Some(clock.elapsed());
+            read_at = Some(clock.elapsed());
             let read = self.exchange.refresh(self.read_limit).await;
-            match self.checked(read) {
+            match self.report_forgery(read) {
                 Ok(()) | Err(MailboxError::Unreachable(_)) => {}
-                Err(error) => return Heard::Trouble(error),
+                Err(error) => return Wait::Broken(error),
             }
         }
     }
 
     /// When the worker must next have been heard from.
     fn due(&mut self) -> Duration {
-        let (context, settings) = (self.pool.context, self.pool.settings);
-        let (now, length) = (context.clock.elapsed(), self.exchange.steps().len());
+        let now = self.context.clock.elapsed();
+        let length = self.exchange.entries().len();
         if length == 1 {
-            return self.sent.saturating_add(self.patience);
+            return self.sent_at.saturating_add(self.time_limit);
         }
         let is_sending = matches!(self.exchange.last().body, Body::Beat { sending: true, .. });
-        if length != self.heard.1 {
-            self.heard = (now, length);
+        if length != self.known_length {
+            self.grown_at = now;
+            self.known_length = length;
             let progress = if is_sending { Progress::Returning } else { Progress::Claimed };
-            context.progress(self.place, progress(&self.header().node));
+            self.context.progress(self.place, progress(&self.header().node));
         }
-        let claimed = *self.claimed.get_or_insert(now);
+        let claimed_at = *self.claimed_at.get_or_insert(now);
         if is_sending {
-            return self.heard.0.saturating_add(settings.transfer.timeout);
+            return self.grown_at.saturating_add(self.settings.transfer.timeout);
         }
         // The worker stops the task itself, and needs a moment to do that and say so.
-        let deadline =
-            claimed.saturating_add(self.patience).saturating_add(context.bounds.grace * 2);
-        deadline.min(self.heard.0.saturating_add(settings.timeouts.silence))
+        let limit = self.time_limit.saturating_add(self.context.bounds.grace * 2);
+        let silent_at = self.grown_at.saturating_add(self.settings.timeouts.silence);
+        claimed_at.saturating_add(limit).min(silent_at)
     }
 
     /// Takes back an assignment that has not been claimed. It is `Overtaken` if it has.
     pub(super) async fn revoke(&mut self) -> Result<(), MailboxError> {
         let deleted = self.exchange.delete().await;
-        match self.checked(deleted) {
+        match self.report_forgery(deleted) {
             // A mailbox that forbids deletions still takes a cancel, which no claim can follow.
             Err(MailboxError::Refused(_)) => self.cancel().await,
             deleted => deleted,
@@ -198,7 +205,7 @@ impl Attempt<'_, '_> {
 
     pub(super) async fn withdraw(&mut self) -> Withdrawal {
         let mut written = Err(MailboxError::Overtaken);
-        if self.exchange.steps().len() == 1 {
+        if self.exchange.entries().len() == 1 {
             written = self.revoke().await;
         }
         if written == Err(MailboxError::Overtaken) {
@@ -206,55 +213,98 @@ impl Attempt<'_, '_> {
         }
         match written {
             _ if self.result().is_some() => Withdrawal::Overtaken,
-            Ok(()) if self.was_claimed() => Withdrawal::Cancelled,
+            Ok(()) if self.exchange.was_claimed() => Withdrawal::Cancelled,
             Ok(()) => Withdrawal::Revoked,
             Err(error) => Withdrawal::Failed(error),
         }
     }
 
-    pub(super) fn was_claimed(&self) -> bool {
-        self.exchange.steps().iter().any(|step| matches!(step.body, Body::Claim { .. }))
+    /// Withdraws the attempt of a worker that is lost, so that a late result is refused. It
+    /// succeeds if the result was there first.
+    pub(super) async fn abandon(
+        &mut self,
+        why: WorkerRemoval,
+        error: &dyn Display,
+    ) -> Result<(), AttemptError> {
+        let failure = worker_failure(self.header(), error);
+        let error = match self.withdraw().await {
+            Withdrawal::Overtaken => return Ok(()),
+            Withdrawal::Revoked => AttemptError::Unclaimed(failure),
+            Withdrawal::Cancelled | Withdrawal::Failed(_) => AttemptError::WorkerLost(failure),
+        };
+        self.lose_worker(why);
+        Err(error)
+    }
+
+    /// Withdraws an attempt that has no authorization, waits for it to stop, and fails with `why`.
+    /// It succeeds if the result was there first.
+    pub(super) async fn abort(&mut self, why: Failure) -> Result<(), Failure> {
+        let mut limit = self.settings.timeouts.cancel;
+        // Whoever sent the signal will not wait long, and nothing irreversible depends on the answer.
+        if self.context.is_interrupted() {
+            limit = limit.min(self.context.bounds.grace + ACK_MARGIN);
+        }
+        match self.withdraw().await {
+            Withdrawal::Overtaken => return Ok(()),
+            Withdrawal::Revoked => {}
+            Withdrawal::Cancelled if self.await_end_within(limit).await.is_some() => {}
+            Withdrawal::Cancelled => self.lose_worker(WorkerRemoval::CancelUnacknowledged),
+            Withdrawal::Failed(_) => self.lose_worker(WorkerRemoval::Transport),
+        }
+        Err(why)
     }
 
     async fn cancel(&mut self) -> Result<(), MailboxError> {
-        let is_cancel = |step: &&Step| matches!(step.body, Body::Cancel { .. });
-        let said =
-            self.exchange.say(|tip| Body::Cancel { tip }, None, MailboxClient::REQUEST).await;
-        let said = self.checked(said);
+        let appended = self.append(|tip| Body::Cancel { tip }).await;
         // One that was given up on may have landed since.
-        let Some(cancel) = self.exchange.steps().iter().find(is_cancel) else { return said };
-        self.pool.emit(self.place, PoolEvent::Withdrawn(self.header(), cancel.commit));
+        let cancel = self.exchange.find(|body| matches!(body, Body::Cancel { .. }));
+        let Some(commit) = cancel else { return appended };
+        self.emit(PoolEvent::Withdrawn(self.header(), commit));
         Ok(())
     }
 
-    /// Waits for the chain to end, for `limit` at most, and gives the `ack` if it ends in one.
-    pub(super) async fn await_end(&mut self, limit: Duration) -> Option<Ack> {
-        let clock = self.pool.context.clock;
-        let (due, mut is_last_look) = (clock.elapsed().saturating_add(limit), false);
+    /// Waits for the chain of a withdrawn attempt to end, and returns the `ack` if it ends in one.
+    pub(super) async fn await_end(&mut self) -> Option<Ack> {
+        self.await_end_within(self.settings.timeouts.cancel).await
+    }
+
+    async fn await_end_within(&mut self, limit: Duration) -> Option<Ack> {
+        let clock = self.context.clock;
+        let due = clock.elapsed().saturating_add(limit);
+        let mut was_last_read = false;
         loop {
             match self.exchange.last().body {
                 Body::Ack(ack) => return Some(ack),
-                _ if is_last_look || self.result().is_some() => return None,
+                _ if was_last_read || self.result().is_some() => return None,
                 _ => {}
             }
             within(clock, due.saturating_sub(clock.elapsed()), self.exchange.moved()).await;
-            is_last_look = clock.elapsed() >= due;
+            let is_overdue = clock.elapsed() >= due;
             let read = self.exchange.refresh(MailboxClient::REQUEST).await;
-            is_last_look |=
-                matches!(self.checked(read), Err(MailboxError::Gone | MailboxError::Rejected(..)));
+            let read = self.report_forgery(read);
+            was_last_read = is_overdue || read.is_err_and(|error| error.is_broken_branch());
         }
     }
 
-    pub(super) fn dismiss(&self, why: WorkerRemoval) {
-        self.pool.dismiss(self.link, self.header(), why);
+    /// Leaves the branch in the mailbox at the end of the run, as evidence.
+    pub(super) fn keep_branch(&self) {
+        self.mailboxes.keep(&self.header().branch);
+    }
+
+    pub(super) fn stop_keeping_branch(&self) {
+        self.mailboxes.stop_keeping(&self.header().branch);
     }
 
     /// Reports a forgery, and keeps its branch for whoever looks into it.
-    pub(super) fn checked(&self, result: Result<(), MailboxError>) -> Result<(), MailboxError> {
+    fn report_forgery(&self, result: Result<(), MailboxError>) -> Result<(), MailboxError> {
         if let Err(MailboxError::Rejected(commit, why)) = result {
-            self.pool.emit(self.place, PoolEvent::Rejected(self.header(), commit, why));
-            self.pool.branches.keep(&self.header().branch, true);
+            self.emit(PoolEvent::Rejected(self.header(), commit, why));
+            self.keep_branch();
         }
         result
+    }
+
+    pub(super) fn emit(&self, event: PoolEvent<'_>) {
+        self.context.emit(self.place, Event::Pool(event));
     }
 }

@@ -2,18 +2,23 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::future::{Ready, ready};
 
-use super::Coordinator;
+use super::placement::PlacementRequest;
 use crate::base::environment::Variables;
 use crate::base::interrupt::Interrupt;
-use crate::base::name::TaskName;
-use crate::model::workspace::{Awaited, FlowKey, PackageId, RunOnly, Workspace};
+use crate::base::mask::Mask;
+use crate::base::name::{NodeName, PackageName, TaskName};
+use crate::model::workspace::{Awaited, Execution, FlowKey, PackageId, RunOnly, Workspace};
 use crate::planning::plan::Planned;
-use crate::protocols::mail::{Assignment, Failure, Part, Permits, StageCommands, Subject, Work};
-use crate::runtime::event::{Place, Step};
+use crate::protocols::lock::Authorization;
+use crate::protocols::mail::{
+    AssignedPackage, Assignment, Permits, Phase, ReportedFailure, StageCommands, Work,
+};
+use crate::runtime::event::{Failure, Place, Step};
 use crate::runtime::script::Exports;
 
-/// A frame that may run on another machine.
+/// A stage of a package, or its script in a sweep, that may run on another machine.
 pub(crate) struct Job<'j> {
     pub(crate) work: Work,
     pub(crate) planned: &'j Planned,
@@ -33,6 +38,21 @@ pub(crate) struct Job<'j> {
     pub(crate) exports: &'j RefCell<Exports>,
 }
 
+/// A package and a kind of work, which together name one job of a run.
+pub(super) type JobId = (PackageId, Work);
+
+/// What a job that has succeeded has to add.
+#[derive(Default)]
+pub(crate) struct JobSuccess {
+    /// Why the exports of its publish commands are lost.
+    pub(crate) lost_exports: Option<String>,
+}
+
+/// The answer to a worker that is ready to publish in a job that publishes nothing.
+pub(crate) fn no_publication(_: &NodeName) -> Ready<Result<Authorization, Failure>> {
+    ready(Err(Failure::new(Step::Authorization, &"this task publishes nothing")))
+}
+
 /// The providers, direct or not, whose outputs the build of `consumer` reads.
 pub(crate) fn inputs_of(workspace: &Workspace, consumer: PackageId) -> BTreeSet<PackageId> {
     let is_read =
@@ -42,18 +62,38 @@ pub(crate) fn inputs_of(workspace: &Workspace, consumer: PackageId) -> BTreeSet<
     found
 }
 
+pub(super) fn task_name(package: &PackageName, work: Work) -> TaskName {
+    TaskName::new(format!("{package}:{work}"))
+}
+
+/// The step that has failed in a job of `work`, by what its worker has `reported`.
+pub(super) fn failed_step(work: Work, reported: &ReportedFailure) -> Step {
+    match (reported.failed_part, work) {
+        (Phase::Inputs | Phase::Outputs, _) => Step::Transfer,
+        (Phase::Before, Work::Publish) => Step::Hook(FlowKey::BeforePublish),
+        (Phase::Before, _) => Step::Hook(FlowKey::BeforeBuild),
+        (Phase::Commands, Work::Publish) if !reported.command_reported => Step::CutShort,
+        (Phase::Commands, _) => Step::Script,
+        (Phase::After, _) => Step::Hook(FlowKey::PostBuild),
+        (Phase::Deadline, Work::Publish) if reported.command_started => Step::OutcomeUnknown,
+        (Phase::Deadline | Phase::AuthorizationWait | Phase::Authorization, _) => Step::WorkerLost,
+    }
+}
+
 impl Job<'_> {
-    pub(super) fn task(&self, workspace: &Workspace) -> TaskName {
-        TaskName::new(format!("{}:{}", workspace[self.planned.id].name, self.work))
+    pub(super) fn id(&self) -> JobId {
+        (self.planned.id, self.work)
     }
 
-    pub(super) fn run_only(&self, workspace: &Workspace) -> RunOnly {
+    pub(super) fn placement_request(&self, workspace: &Workspace) -> PlacementRequest {
         let placement = &workspace[self.planned.id].placement;
-        match (self.work, placement.publish) {
-            (Work::Publish, RunOnly::Worker) => RunOnly::Worker,
-            (Work::Publish, _) => RunOnly::Orchestrator,
-            _ => placement.build,
-        }
+        let (run_only, platforms) = match (self.work, placement.publish) {
+            (Work::Publish, RunOnly::Worker) => (RunOnly::Worker, Vec::new()),
+            (Work::Publish, _) => (RunOnly::Orchestrator, Vec::new()),
+            _ => (placement.build, placement.platforms.clone()),
+        };
+        let inputs = self.inputs(workspace);
+        PlacementRequest { run_only, platforms, rank: self.rank, inputs, avoided: BTreeSet::new() }
     }
 
     /// The packages whose outputs are installed before it runs.
@@ -66,55 +106,38 @@ impl Job<'_> {
         inputs
     }
 
-    /// What the engine calls the part in which `failure` came about, if that is one of the frame's.
-    pub(super) fn step(&self, failure: &Failure) -> Option<Step> {
-        match (failure.failed_part, self.work) {
-            (Part::Commands, Work::Publish) if !failure.command_reported => Some(Step::CutShort),
-            (Part::Before, Work::Publish) => Some(Step::Hook(FlowKey::BeforePublish)),
-            (Part::Before, _) => Some(Step::Hook(FlowKey::BeforeBuild)),
-            (Part::Commands, _) => Some(Step::Script),
-            (Part::After, _) => Some(Step::Hook(FlowKey::PostBuild)),
-            _ => None,
-        }
-    }
-}
-
-impl Coordinator<'_> {
-    /// As much of the assignment of `job` as is the same on every node.
-    pub(super) fn describe(&self, job: &Job<'_>) -> Assignment {
-        let (workspace, settings, mask) = (self.workspace, self.settings, self.context.mask);
-        let package = &workspace[job.planned.id];
+    /// As much of its assignment as is the same on every node.
+    pub(super) fn assignment(
+        &self,
+        workspace: &Workspace,
+        settings: &Execution,
+        mask: &Mask,
+    ) -> Assignment {
+        let package = &workspace[self.planned.id];
+        let masked =
+            |(name, value): (&String, &String)| format!("{name}={}", mask.apply_to_record(value));
         Assignment {
-            package: Subject {
+            package: AssignedPackage {
                 name: package.name.clone(),
-                version: job.planned.next.to_string(),
+                version: self.planned.next.to_string(),
                 repository: workspace[package.repository].name.clone(),
                 dir: package.dir.clone(),
             },
-            frame: job.stage.clone(),
-            script: job.script.into(),
-            env: job
-                .variables
-                .iter()
-                .map(|(name, value)| format!("{name}={}", mask.apply_to_record(value)))
-                .collect(),
+            frame: self.stage.clone(),
+            script: self.script.into(),
+            env: self.variables.iter().map(masked).collect(),
             static_env: package.env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             secret_names: workspace.run.secret_variables.clone(),
-            workspace: job.listing.clone(),
+            workspace: self.listing.clone(),
             shell: workspace.shell_in(&package.dir).to_vec(),
-            platforms: if job.work == Work::Publish {
-                Vec::new()
-            } else {
-                package.placement.platforms.clone()
-            },
-            outputs: match job.work {
+            outputs: match self.work {
                 Work::Build | Work::Prepare => package.placement.outputs.clone(),
                 Work::Run => {
-                    workspace.run.sweep_outputs.get(job.script).cloned().unwrap_or_default()
+                    workspace.run.sweep_outputs.get(self.script).cloned().unwrap_or_default()
                 }
                 Work::Probe | Work::Publish => Vec::new(),
             },
-            permits: Permits { publish: job.work == Work::Publish, native_refs: false },
+            permits: Permits { publish: self.work == Work::Publish, native_refs: false },
             deadline_seconds: settings.timeouts.task.as_secs(),
             timeout_millis: u64::try_from(package.timeout.0.as_millis()).ok(),
             silence_seconds: settings.timeouts.silence.as_secs(),

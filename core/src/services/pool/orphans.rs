@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::branches::delete_once;
-use super::{Workers, preflight};
+use super::workers::{Workers, secret};
 use crate::base::name::{BranchName, RunId};
 use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
 use crate::protocols::mail::{MailboxClient, Message, Secret, branch};
@@ -23,22 +22,24 @@ pub(crate) struct OrphanedBranches<'a> {
 impl<'a> OrphanedBranches<'a> {
     pub(crate) async fn find(
         context: Context<'a>,
-        pool: Workers<'a>,
+        workers: Workers<'a>,
         runs: &[RunId],
     ) -> Result<Self, RemoteError> {
-        let secret = |link| preflight::secret(pool.settings, link, context.environment).ok();
-        let secrets: Vec<Secret> = pool.settings.workers.iter().filter_map(secret).collect();
-        let (transfer, mut orphans) = (pool.settings.transfer, Self::default());
-        for mailbox in pool.mailboxes {
-            let post = MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
-            let (tips, mut deletions) = (post.list().await?, Vec::new());
+        let secret = |link| secret(workers.settings, link, context.environment).ok();
+        let secrets: Vec<Secret> = workers.settings.workers.iter().filter_map(secret).collect();
+        let transfer = workers.settings.transfer;
+        let mut orphans = Self::default();
+        for mailbox in workers.mailboxes {
+            let client = MailboxClient::new(*mailbox, context.clock, MAILBOX_PREFIX.into());
+            let tips = client.list().await?;
+            let mut deletions = Vec::new();
             for (name, run) in named_by(tips.keys(), runs) {
-                if branch::is_cargo(name) {
+                if branch::carries_files(name) {
                     // It orders nothing, and only that run could have thought of the name.
                     deletions.push(Move::delete(name.clone(), tips[name]));
                     continue;
                 }
-                let Some(tip) = post.fetch(name, &[], transfer.timeout).await? else { continue };
+                let Some(tip) = client.fetch(name, &[], transfer.timeout).await? else { continue };
                 let limit = transfer.limits.max_manifest_bytes;
                 let envelope = mailbox.open(tip, limit.saturating_mul(2)).await?;
                 if envelope.is_ok_and(|it| {
@@ -49,7 +50,7 @@ impl<'a> OrphanedBranches<'a> {
                     orphans.suspect.push(name.clone());
                 }
             }
-            orphans.deletions.push((post, deletions));
+            orphans.deletions.push((client, deletions));
         }
         Ok(orphans)
     }
@@ -58,11 +59,11 @@ impl<'a> OrphanedBranches<'a> {
         self.deletions.iter().flat_map(|(_, moves)| moves).map(|it| it.branch.clone()).collect()
     }
 
-    /// Deletes each branch that is still where it was found, and gives the others.
+    /// Deletes each branch that is still where it was found, and returns the others.
     pub(crate) async fn delete(&self) -> Vec<BranchName> {
         let mut left = Vec::new();
-        for (post, deletions) in &self.deletions {
-            left.extend(delete_once(post, deletions).await);
+        for (client, deletions) in &self.deletions {
+            left.extend(client.delete_all(deletions).await);
         }
         left
     }
@@ -74,8 +75,8 @@ fn named_by<'b>(
     runs: &'b [RunId],
 ) -> Vec<(&'b BranchName, &'b RunId)> {
     let ending = |name: &'b BranchName| Some((name.as_str().rsplit_once('-')?.1, name));
-    let (mut unknown, mut found): (BTreeMap<_, _>, _) =
-        (branches.filter_map(ending).collect(), Vec::new());
+    let mut unknown: BTreeMap<_, _> = branches.filter_map(ending).collect();
+    let mut found = Vec::new();
     for (number, run) in
         (1..=MOST_BRANCHES).flat_map(|number| runs.iter().map(move |run| (number, run)))
     {

@@ -1,18 +1,15 @@
-//! What a run with workers is refused for: before the lock, and again before its first script.
+//! What a run is refused for because of its pool: before the lock, and again before its first script.
 
-use futures::future::join_all;
+use std::time::Duration;
 
-use super::attempt::Heard;
-use super::nodes::PlacementRequest;
-use super::{Coordinator, Link, LinkId};
+use super::attempt::{Attempt, Wait};
+use super::workers::secret;
 use crate::base::environment::Environment;
-use crate::base::name::NodeName;
-use crate::model::workspace::{Execution, Package, Role, RunOnly, WorkerLink, Workspace};
-use crate::ports::within;
-use crate::protocols::lock::{Bypass, Locks};
-use crate::protocols::mail::{Assignment, PROTOCOL, Probed, Secret, Work};
-use crate::runtime::event::{Place, PoolEvent};
-use crate::runtime::refusal::{PoolConfigError, Refusal};
+use crate::model::workspace::{Limits, Package, Role, RunOnly, Workspace};
+use crate::ports::{Clock, within};
+use crate::protocols::lock::Bypass;
+use crate::protocols::mail::{Capabilities, PROTOCOL, Report};
+use crate::runtime::refusal::PoolConfigError;
 
 /// What a run is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,136 +44,52 @@ pub fn check(
     Ok(())
 }
 
-pub(super) fn secret(
-    settings: &Execution,
-    link: &WorkerLink,
-    environment: &Environment,
-) -> Result<Secret, PoolConfigError> {
-    let name = link
-        .secret_env
-        .as_deref()
-        .or(settings.secret_env.as_deref())
-        .unwrap_or("execution.secretEnv");
-    environment
-        .non_empty(name)
-        .map(Secret::new)
-        .ok_or_else(|| PoolConfigError::NoSecret(name.into()))
-}
-
 /// Refuses those of `packages` that must leave a machine which has nowhere to send them.
 pub(crate) fn check_without_workers<'p>(
-    mut packages: impl Iterator<Item = &'p Package>,
+    packages: impl Iterator<Item = &'p Package>,
     purpose: Purpose,
 ) -> Result<(), PoolConfigError> {
-    let must_leave = |Package { placement, .. }: &&Package| {
-        placement.build == RunOnly::Worker
-            || purpose == Purpose::Release && placement.publish == RunOnly::Worker
-    };
-    packages
-        .find(must_leave)
-        .map_or(Ok(()), |package| Err(PoolConfigError::NoWorkers(package.name.clone())))
+    for Package { name, placement, .. } in packages {
+        let publishes_on_worker =
+            purpose == Purpose::Release && placement.publish == RunOnly::Worker;
+        if placement.build == RunOnly::Worker || publishes_on_worker {
+            return Err(PoolConfigError::NoWorkers(name.clone()));
+        }
+    }
+    Ok(())
 }
 
-impl Coordinator<'_> {
-    /// Asks every worker what it can do, and checks that each of `packages` has a node to build on.
-    /// With no package there is nothing to ask for.
-    pub(crate) async fn preflight(&self, packages: &[&Package]) -> Result<(), Refusal> {
-        self.emit(Place::Run, PoolEvent::PlanFixed(self.pool.run, self.plan_digest));
-        if packages.is_empty() {
-            return Ok(());
-        }
-        if self.confirm_ownership().await.is_err() {
-            return Err(self
-                .locks
-                .and_then(Locks::loss)
-                .cloned()
-                .map_or(Refusal::Interrupted, Refusal::Lock));
-        }
-        for (_, probed) in self.context.unless_interrupted(self.probe_all()).await? {
-            probed?;
-        }
-        self.check_platforms(packages.iter().copied())?;
-        Ok(self.note_untracked().await?)
+/// Sends a probe, and waits for its answer for `limit` at most.
+pub(super) async fn ask<'r>(
+    probe: &'r mut Attempt<'_, '_>,
+    clock: &dyn Clock,
+    limit: Duration,
+) -> Result<&'r Report, String> {
+    probe.send().await.map_err(|error| error.to_string())?;
+    if let Some(Wait::Broken(error)) = within(clock, limit, probe.wait()).await {
+        return Err(error.to_string());
     }
+    probe.result().map(|(_, report)| report).ok_or_else(|| {
+        format!(
+            "no answer in {limit:?}; see that it runs this version of dispat under this name, with \
+             the same mailbox and secret"
+        )
+    })
+}
 
-    /// Asks every worker at once. Those that answer well join the pool.
-    pub(crate) async fn probe_all(&self) -> Vec<(&NodeName, Result<(), PoolConfigError>)> {
-        join_all(self.links.iter().enumerate().map(async |(at, Link { name, .. })| {
-            (
-                name,
-                self.probe(LinkId(at))
-                    .await
-                    .map_err(|why| PoolConfigError::Preflight(name.clone(), why)),
-            )
-        }))
-        .await
-    }
-
-    /// Checks that each of `packages` has a node to build on.
-    pub(crate) fn check_platforms<'p>(
-        &self,
-        packages: impl Iterator<Item = &'p Package>,
-    ) -> Result<(), PoolConfigError> {
-        for Package { name, placement, .. } in packages {
-            let wish = PlacementRequest {
-                run_only: placement.build,
-                platforms: placement.platforms.clone(),
-                ..PlacementRequest::default()
-            };
-            if !self.nodes.can_serve(&wish) {
-                let wanted: Vec<_> = wish.platforms.iter().map(ToString::to_string).collect();
-                return Err(PoolConfigError::NoPlatform(name.clone(), wanted.join(" or ")));
-            }
+/// What a worker can do, if its `answer` to a probe suits a run with these `limits`.
+pub(super) fn accept<'r>(answer: &'r Report, limits: &Limits) -> Result<&'r Capabilities, String> {
+    match &answer.report {
+        None => Err(answer.failure.as_ref().map_or("its answer is empty", |it| &it.error).into()),
+        Some(Capabilities { protocol, .. }) if *protocol != PROTOCOL => Err(format!(
+            "it speaks protocol {protocol}, and this node {PROTOCOL}; run one version on both"
+        )),
+        Some(Capabilities { capacity: 0, .. }) => {
+            Err("it has no capacity; set its execution.concurrency".into())
         }
-        Ok(())
-    }
-
-    async fn probe(&self, link: LinkId) -> Result<(), String> {
-        let (name, timeouts, limits) =
-            (&self.links[link.0].name, self.settings.timeouts, self.settings.transfer.limits);
-        let assignment = Assignment {
-            deadline_seconds: timeouts.preflight.as_secs(),
-            limits,
-            ..Assignment::default()
-        };
-        let header = self.header(name, Work::Probe, "preflight".into(), 1);
-        let mut attempt = self
-            .draft(Place::Run, link, &header, &assignment)
-            .await
-            .map_err(|error| error.to_string())?;
-        attempt.send().await.map_err(|error| error.to_string())?;
-        if let Some(Heard::Trouble(error)) =
-            within(self.context.clock, timeouts.preflight, attempt.follow()).await
-        {
-            return Err(error.to_string());
+        Some(capabilities) if !capabilities.limits.cover(limits) => {
+            Err("its execution.transfer allows less than this run's; raise its ceilings".into())
         }
-        let Some((_, report)) = attempt.result() else {
-            return Err(format!(
-                "no answer in {:?}; see that it runs this version of dispat under this name, with the \
-                 same mailbox and secret",
-                timeouts.preflight
-            ));
-        };
-        match &report.report {
-            None => Err(report
-                .failure
-                .as_ref()
-                .map_or("its answer is empty", |failure| &failure.error)
-                .into()),
-            Some(Probed { protocol, .. }) if *protocol != PROTOCOL => Err(format!(
-                "it speaks protocol {protocol}, and this node {PROTOCOL}; run one version on both"
-            )),
-            Some(Probed { capacity: 0, .. }) => {
-                Err("it has no capacity; set its execution.concurrency".into())
-            }
-            Some(probed) if !probed.limits.cover(&limits) => {
-                Err("its execution.transfer allows less than this run's; raise its ceilings".into())
-            }
-            Some(probed) => {
-                self.emit(Place::Run, PoolEvent::Probed(name, probed));
-                self.nodes.add(Some(link), probed.capacity, probed.machine.platform.clone());
-                Ok(())
-            }
-        }
+        Some(capabilities) => Ok(capabilities),
     }
 }

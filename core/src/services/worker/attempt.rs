@@ -1,123 +1,108 @@
-//! One attempt that this node has claimed, up to its last word.
+//! One attempt that this node has claimed, from its inputs to its last message.
 
-use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
-use super::Node;
-use super::frame::Tail;
-use super::line::{Halt, Line};
-use crate::base::interrupt::Interrupt;
-use crate::base::name::RepoPath;
+use super::Worker;
+use super::checkout::TaskCheckout;
+use super::connection::{Connection, Halt};
+use super::downloads::Downloads;
+use super::scripts::Scripts;
+use super::seen::Seen;
+use super::task::Task;
+use crate::base::mask::Mask;
 use crate::base::object_id::ObjectId;
-use crate::model::outputs::{InvalidOutputs, OutputIndex};
+use crate::model::outputs::InvalidOutputs;
 use crate::ports::{CommandError, Timestamp, TransferError};
 use crate::protocols::backoff::RetryPolicy;
 use crate::protocols::mail::{
-    Ack, Assignment, Body, Ended, Exchange, Failure, Header, MailboxClient, MailboxError, PROTOCOL,
-    Part, Probed, Report, Work,
+    Body, Capabilities, Ended, Exchange, MailboxError, PROTOCOL, Phase, Report, ReportedFailure,
+    Work,
 };
-use crate::runtime::event::{Place, WorkerEvent};
-use crate::runtime::script::{Exports, ScriptError};
+use crate::runtime::event::WorkerEvent;
+use crate::runtime::script::ScriptError;
 
-/// How long a publisher waits for its `go`. An orchestrator that is alive answers well within this.
-const AUTHORIZATION_WAIT: Duration = Duration::from_mins(5);
-/// How long after its silence a node still tries to report, for the withdrawal that follows.
-const LAST_WORD: Duration = Duration::from_mins(1);
-/// Outputs of more bytes than this are announced, since no beat can be sent beside them.
-const QUICKLY_SENT: u64 = 1 << 20;
+/// How long after the allowed silence a node still tries to report, for the withdrawal that follows.
+const REPORT_MARGIN: Duration = Duration::from_mins(1);
 
 pub(super) struct Attempt<'n, 'a> {
-    pub(super) node: &'n Node<'a>,
-    pub(super) header: Header,
-    pub(super) assignment: Assignment,
-    /// What the log calls its stage.
-    pub(super) stage: String,
-    pub(super) stop: Interrupt,
-    pub(super) checkout: OnceCell<PathBuf>,
-    pub(super) listing: OnceCell<PathBuf>,
-    /// The roots that its inputs have replaced.
-    pub(super) installed: RefCell<Vec<RepoPath>>,
-    /// What its own commands have exported.
-    pub(super) exports: RefCell<Exports>,
-    pub(super) tail: Tail,
-    part: Cell<Part>,
-    has_started: Cell<bool>,
+    worker: &'n Worker<'a>,
+    downloads: &'n Downloads<'n, 'a>,
+    task: &'n Task,
+    connection: Connection<'n, 'a>,
+    checkout: TaskCheckout<'n>,
+    scripts: Scripts<'n>,
+    /// How far it has come.
+    phase: Phase,
+    /// Whether the stage's own commands have been started.
+    command_started: bool,
 }
 
 impl<'n, 'a> Attempt<'n, 'a> {
-    pub(super) fn new(node: &'n Node<'a>, header: Header, assignment: Assignment) -> Self {
-        let stage = if header.kind == Work::Run {
-            format!("run:{}", assignment.script)
-        } else {
-            header.kind.to_string()
-        };
-        let (stop, checkout, listing, installed, exports, tail, has_started) = Default::default();
+    pub(super) fn new(
+        worker: &'n Worker<'a>,
+        downloads: &'n Downloads<'n, 'a>,
+        task: &'n Task,
+        exchange: Exchange<'a, 'n>,
+    ) -> Self {
         Self {
-            node,
-            header,
-            assignment,
-            stage,
-            stop,
-            checkout,
-            listing,
-            installed,
-            exports,
-            tail,
-            part: Cell::new(Part::Inputs),
-            has_started,
+            worker,
+            downloads,
+            task,
+            connection: Connection::new(exchange, worker.context.clock, task),
+            checkout: TaskCheckout::new(worker, task),
+            scripts: Scripts::new(worker, task),
+            phase: Phase::Inputs,
+            command_started: false,
         }
     }
 
-    pub(super) fn place(&self) -> Place<'_> {
-        Place::Sweep { package: &self.assignment.package.name, stage: &self.stage }
-    }
-
-    /// Does the work and reports it. Gives the last commit that is known of the branch.
-    pub(super) async fn run(&self, exchange: Exchange<'a, 'n>, issued: Timestamp) -> ObjectId {
-        let (worker, assignment) = (self.node.worker, &self.assignment);
-        let limit = Duration::from_secs(assignment.deadline_seconds);
-        let mut line = Line::new(exchange, worker.context.clock, &self.stop, limit, self.silence());
-        let mut report = Report { platform: worker.machine.clone(), ..Report::default() };
-        match Box::pin(self.work(&mut line, issued, &mut report)).await {
+    /// Does the work and reports it. Returns the last commit that is known of the branch.
+    pub(super) async fn run(&mut self, seen: &Seen<'_>, issued: Timestamp) -> ObjectId {
+        let context = &self.worker.context;
+        let mut report = Report { platform: self.worker.machine.clone(), ..Report::default() };
+        match Box::pin(self.work(seen, issued, &mut report)).await {
             Ok(()) => report.status = Ended::Succeeded,
             Err(mut failure) => {
-                if line.halt == Some(Halt::Deadline) {
-                    self.part.set(Part::Deadline);
+                if self.connection.halt() == Some(&Halt::Deadline) {
+                    self.phase = Phase::Deadline;
+                    let limit = self.task.time_limit();
                     failure =
                         self.failure(&format_args!("stopped after {limit:?} (timeouts.task)"));
                 }
-                if assignment.return_logs {
-                    failure.log = self.tail.take(worker.context.mask);
+                if self.task.assignment.return_logs {
+                    failure.log = self.scripts.log();
                 }
                 report.failure = Some(failure);
             }
         }
-        if self.stop.is_raised() {
-            // The last word says that nothing of the attempt is running.
-            let _ = worker.context.catch_panic(worker.context.shell.await_stopped()).await;
+        if self.task.stop.is_raised() {
+            // The last message says that nothing of the attempt is running.
+            let _ = context.catch_panic(context.shell.await_stopped()).await;
         }
-        report.exports =
-            self.exports.borrow().to_send(worker.context.without_shell(), self.place());
-        report.withheld =
-            self.exports.borrow().secret_names(worker.context.mask).cloned().collect();
-        Box::pin(self.deliver(&mut line, report)).await;
-        line.exchange.last().commit
+        report.exports = self.scripts.exports().to_send(context.without_shell(), self.task.place());
+        report.withheld = self.scripts.exports().secret_names(context.mask).cloned().collect();
+        Box::pin(self.deliver(report)).await;
+        self.connection.last().commit
+    }
+
+    pub(super) async fn clean_up(&self) {
+        self.scripts.remove_listing_file().await;
+        self.checkout.remove().await;
     }
 
     async fn work(
-        &self,
-        line: &mut Line<'a, '_>,
+        &mut self,
+        seen: &Seen<'_>,
         issued: Timestamp,
         report: &mut Report,
-    ) -> Result<(), Failure> {
-        let worker = self.node.worker;
-        let remember =
-            self.node.seen.add(worker.state_dir, &self.header, issued, worker.context.clock.now());
+    ) -> Result<(), ReportedFailure> {
+        let Self { worker, task, .. } = *self;
+        let remember = seen.add(&task.header, issued, worker.context.clock.now());
         worker.context.step(remember).await.map_err(|error| self.failure(&error))?;
-        if self.header.kind == Work::Probe {
-            report.report = Some(Probed {
+        if task.header.kind == Work::Probe {
+            report.report = Some(Capabilities {
                 protocol: PROTOCOL,
                 machine: worker.machine.clone(),
                 capacity: worker.settings.concurrency,
@@ -126,48 +111,48 @@ impl<'n, 'a> Attempt<'n, 'a> {
             });
             return Ok(());
         }
-        self.admit_names();
-        let consumed =
-            line.attend(self.stock()).await.map_err(|error| self.untransferred(&error))?;
-        let ran = self.run_frame(line, report).await;
-        if line.halt.is_none() {
-            report.stray_writes = self.stray_writes().await;
+        admit_package_names(worker.context.mask, &task.assignment.workspace);
+        let filled = self.connection.watch(self.checkout.fill(self.downloads)).await;
+        let root = filled.map_err(|error| self.transfer_failure(&error))?;
+        let ran = self.run_stage(&root, report).await;
+        if self.connection.halt().is_none() {
+            report.stray_writes = self.checkout.stray_writes(&root).await;
         }
         ran?;
-        self.part.set(Part::Outputs);
-        if !self.assignment.outputs.is_empty() {
-            let set = line
-                .attend(self.capture(consumed))
-                .await
-                .map_err(|error| self.untransferred(&error))?;
-            report.outputs = set.map(|set| set.manifest().clone());
+        self.phase = Phase::Outputs;
+        if !task.assignment.outputs.is_empty() {
+            let captured = self.connection.watch(self.checkout.capture(&root)).await;
+            let set = captured.map_err(|error| self.transfer_failure(&error))?;
+            report.outputs = Some(set.manifest().clone());
         }
         Ok(())
     }
 
-    async fn run_frame(&self, line: &mut Line<'a, '_>, report: &mut Report) -> Result<(), Failure> {
-        let publishes = self.header.kind == Work::Publish;
-        for part in [Part::Before, Part::Commands, Part::After] {
-            if publishes && part == Part::Commands {
-                self.await_leave(line).await?;
+    /// Runs the stage's commands between their hooks.
+    async fn run_stage(&mut self, root: &Path, report: &mut Report) -> Result<(), ReportedFailure> {
+        let Task { header, stop, .. } = self.task;
+        for phase in [Phase::Before, Phase::Commands, Phase::After] {
+            let publishes = header.kind == Work::Publish && phase == Phase::Commands;
+            if publishes {
+                self.await_authorization().await?;
             }
             let script = async {
-                if !self.stop.is_raised() {
-                    self.part.set(part);
-                    self.has_started.update(|has_started| has_started || part == Part::Commands);
+                if !stop.is_raised() {
+                    self.phase = phase;
+                    self.command_started |= phase == Phase::Commands;
                 }
-                self.script(part).await
+                self.scripts.run(phase, root).await
             };
-            match line.attend(script).await {
+            match self.connection.watch(script).await {
                 Ok(()) => {}
                 // The registry has the version all the same.
-                Err(error @ ScriptError::Exports(_)) if publishes && part == Part::Commands => {
-                    report.failure = Some(self.failure(&error))
+                Err(error @ ScriptError::Exports(_)) if publishes => {
+                    report.failure = Some(self.failure(&error));
                 }
                 Err(error @ ScriptError::Command(CommandError::Status(status))) => {
-                    let command_reported = error.is_reported() && !self.stop.is_raised();
+                    let command_reported = error.is_reported() && !stop.is_raised();
                     let exit = Some(status);
-                    return Err(Failure { exit, command_reported, ..self.failure(&error) });
+                    return Err(ReportedFailure { exit, command_reported, ..self.failure(&error) });
                 }
                 Err(error) => return Err(self.failure(&error)),
             }
@@ -175,30 +160,17 @@ impl<'n, 'a> Attempt<'n, 'a> {
         Ok(())
     }
 
-    /// Says `ready`, and ends well only on a `go` that still stands.
-    async fn await_leave(&self, line: &mut Line<'a, '_>) -> Result<(), Failure> {
-        let context = self.node.worker.context;
-        if self.stop.is_raised() {
+    /// Sends `ready`, and succeeds only on a `go` that still stands.
+    async fn await_authorization(&mut self) -> Result<(), ReportedFailure> {
+        let context = &self.worker.context;
+        if self.task.stop.is_raised() {
             return Err(self.failure(&ScriptError::Interrupted));
         }
-        self.part.set(Part::AuthorizationWait);
-        let hook_exports = self.exports.borrow().to_send(context.without_shell(), self.place());
-        let ask = async {
-            line.exchange
-                .say(
-                    |claim| Body::Ready { claim, hook_exports: hook_exports.clone() },
-                    None,
-                    MailboxClient::REQUEST,
-                )
-                .await?;
-            line.await_answer(AUTHORIZATION_WAIT).await?;
-            // A withdrawal may have followed the `go`, and this process may have stood still since.
-            if line.exchange.is_authorized() {
-                line.exchange.refresh(MailboxClient::REQUEST).await?;
-            }
-            Ok::<_, MailboxError>(())
-        };
-        let error = match (ask.await, &line.exchange.last().body) {
+        self.phase = Phase::AuthorizationWait;
+        let hook_exports =
+            self.scripts.exports().to_send(context.without_shell(), self.task.place());
+        let asked = self.connection.ask_to_publish(&hook_exports).await;
+        let error = match (asked, &self.connection.last().body) {
             (Ok(()), Body::Go { not_after, .. }) if context.clock.now() <= *not_after => {
                 return Ok(());
             }
@@ -208,76 +180,63 @@ impl<'n, 'a> Attempt<'n, 'a> {
             (Ok(()), _) => "the publication was not authorized".into(),
             (Err(error), _) => format!("the authorization could not be confirmed: {error}"),
         };
-        Err(Failure { failed_part: Part::Authorization, ..self.failure(&error) })
+        Err(ReportedFailure { failed_part: Phase::Authorization, ..self.failure(&error) })
     }
 
     /// Ends the chain, with `report` or with the `ack` of a withdrawal. It outlasts any outage of the
-    /// mailbox that the orchestrator would, because this may be the only word of a publication.
-    async fn deliver(&self, line: &mut Line<'a, '_>, mut report: Report) {
-        let clock = self.node.worker.context.clock;
-        let until = clock.elapsed().saturating_add(self.silence()).saturating_add(LAST_WORD);
-        let said = loop {
-            let said = match &line.halt {
-                _ if line.is_withdrawn() => {
-                    let (phase, command_started) = (self.part.get(), self.has_started.get());
-                    let ack = |cancel| Body::Ack(Ack { cancel, phase, command_started });
-                    line.exchange.say(ack, None, MailboxClient::REQUEST).await
-                }
-                Some(Halt::Severed(error)) => Err(error.clone()),
-                _ => self.send(line, &report).await,
+    /// mailbox that the orchestrator would, because this may be the only record of a publication.
+    async fn deliver(&mut self, mut report: Report) {
+        let Self { worker, task, .. } = *self;
+        let clock = worker.context.clock;
+        let until =
+            clock.elapsed().saturating_add(task.silence_limit()).saturating_add(REPORT_MARGIN);
+        let sent = loop {
+            let sent = if self.connection.is_withdrawn() {
+                self.connection.acknowledge(self.phase, self.command_started).await
+            } else {
+                self.connection.send_result(&report).await
             };
-            match &said {
-                Err(MailboxError::Overtaken) if line.is_withdrawn() && clock.elapsed() < until => {}
+            let is_withdrawn = self.connection.is_withdrawn();
+            match &sent {
+                Err(MailboxError::Overtaken) if is_withdrawn && clock.elapsed() < until => {}
                 Err(MailboxError::Unreachable(_)) if clock.elapsed() < until => {
-                    clock.sleep(RetryPolicy::MAILBOX.first_pause).await
+                    clock.sleep(RetryPolicy::MAILBOX.first_pause).await;
                 }
-                Err(error) if !line.is_withdrawn() && self.lighten(&mut report, error) => {}
-                _ => break said,
+                Err(error) if !is_withdrawn && self.shrink(&mut report, error) => {}
+                _ => break sent,
             }
         };
-        let last = line.exchange.last();
-        match (&last.body, said.err().map(|error| error.to_string())) {
-            (Body::Ack(_), _) => {
-                self.node.emit(WorkerEvent::Acknowledged(&self.header, last.commit))
+        let last = self.connection.last();
+        match &last.body {
+            Body::Ack(_) => worker.emit(WorkerEvent::Acknowledged(&task.header, last.commit)),
+            Body::Result(report) => {
+                if last.outputs.is_some() {
+                    self.downloads.note_held(last.commit);
+                }
+                worker.emit(WorkerEvent::Finished(&task.header, last.commit, report));
             }
-            (Body::Result(report), _) => {
-                last.outputs.inspect(|_| self.note_held(last.commit));
-                self.node.emit(WorkerEvent::Finished(&self.header, last.commit, report));
-            }
-            (_, why) => self.node.emit(WorkerEvent::Unreported(
-                &self.header,
-                &report,
-                &why.unwrap_or_default(),
-            )),
-        }
-    }
-
-    async fn send(&self, line: &mut Line<'a, '_>, report: &Report) -> Result<(), MailboxError> {
-        let (mut tree, mut patience) = (None, MailboxClient::REQUEST);
-        if let Some(OutputIndex { output_tree, bytes, .. }) = &report.outputs {
-            (tree, patience) = (Some(*output_tree), self.transfer_limit());
-            if *bytes > QUICKLY_SENT {
-                line.beat(true).await?;
+            _ => {
+                let why = sent.err().map(|error| error.to_string()).unwrap_or_default();
+                worker.emit(WorkerEvent::Unreported(&task.header, &report, &why));
             }
         }
-        line.exchange.say(|_| Body::Result(Box::new(report.clone())), tree, patience).await
     }
 
     /// Takes out of `report` what may have kept it from the mailbox, and says whether there was any.
-    fn lighten(&self, report: &mut Report, error: &MailboxError) -> bool {
+    fn shrink(&self, report: &mut Report, error: &MailboxError) -> bool {
         let before = report.clone();
         match (error, report.outputs.is_some()) {
             (MailboxError::Oversize(_), true) => {
-                self.fail_outputs(report, InvalidOutputs::ManifestOversize)
+                self.fail_outputs(report, InvalidOutputs::ManifestOversize);
             }
             (MailboxError::Refused(_) | MailboxError::Unreachable(_), true) => {
-                self.fail_outputs(report, InvalidOutputs::TransferRefused)
+                self.fail_outputs(report, InvalidOutputs::TransferRefused);
             }
             (MailboxError::Oversize(_), false) => {
                 report.exports.clear();
                 report.failure.get_or_insert_with(|| self.failure(error)).log.clear();
                 // A publication has happened, whatever becomes of its exports.
-                if self.header.kind != Work::Publish {
+                if self.task.header.kind != Work::Publish {
                     report.status = Ended::Failed;
                 }
             }
@@ -287,30 +246,35 @@ impl<'n, 'a> Attempt<'n, 'a> {
     }
 
     fn fail_outputs(&self, report: &mut Report, flaw: InvalidOutputs) {
-        (report.status, report.outputs) = (Ended::Failed, None);
-        report.failure = Some(self.untransferred(&flaw.into()));
+        report.status = Ended::Failed;
+        report.outputs = None;
+        report.failure = Some(self.transfer_failure(&flaw.into()));
     }
 
-    /// How long the orchestrator waits for a sign of life.
-    pub(super) fn silence(&self) -> Duration {
-        Duration::from_secs(self.assignment.silence_seconds)
-    }
-
-    fn untransferred(&self, error: &TransferError) -> Failure {
+    fn transfer_failure(&self, error: &TransferError) -> ReportedFailure {
         let reason = if let TransferError::Refused(flaw) = error { Some(*flaw) } else { None };
-        Failure { reason, ..self.failure(error) }
+        ReportedFailure { reason, ..self.failure(error) }
     }
 
-    /// A failure of the part that the attempt has come to.
-    fn failure(&self, error: &dyn Display) -> Failure {
-        Failure {
-            failed_part: self.part.get(),
+    /// A failure of the phase that the attempt has come to.
+    fn failure(&self, error: &dyn Display) -> ReportedFailure {
+        ReportedFailure {
+            failed_part: self.phase,
             reason: None,
             exit: None,
-            error: self.node.worker.context.mask.apply(&error.to_string()).into_owned(),
-            command_started: self.has_started.get(),
+            error: self.worker.context.mask.apply(&error.to_string()).into_owned(),
+            command_started: self.command_started,
             command_reported: false,
             log: Vec::new(),
         }
+    }
+}
+
+/// Tells `mask` what the workspace's packages are called, which only the `listing` says.
+fn admit_package_names(mask: &Mask, listing: &str) {
+    let listing: serde_json::Value = serde_json::from_str(listing).unwrap_or_default();
+    for package in listing["packages"].as_array().into_iter().flatten() {
+        let text = |key: &str| package[key].as_str().unwrap_or_default();
+        mask.admit_package(text("name"), text("path"));
     }
 }

@@ -1,139 +1,71 @@
-//! From a branch in a listing to an attempt that is this node's.
+//! Reading the tip of a branch, and deciding whether it is an assignment that this node may claim.
 
-use std::collections::BTreeSet;
-use std::pin::pin;
+use futures::lock::Mutex;
 
-use futures::future::{Either, select};
-
-use super::Node;
-use super::attempt::Attempt;
+use super::Worker;
+use super::seen::Seen;
 use crate::base::name::BranchName;
 use crate::base::object_id::ObjectId;
-use crate::ports::{RemoteError, Timestamp};
-use crate::protocols::mail::{
-    Assignment, Body, Exchange, MailboxClient, MailboxError, Message, Rejected, Work,
-};
+use crate::ports::{Envelope, RemoteError};
+use crate::protocols::mail::{Assignment, Body, MailboxClient, Message, Rejected, Work};
 use crate::runtime::event::WorkerEvent;
 
-/// The tip at which a branch needs nothing more. Without one, the next listing brings it up again.
-pub(super) type Visit = Option<ObjectId>;
-
-/// The node's capacity, which all runs share.
-#[derive(Default)]
-pub(super) struct Slots {
-    busy: usize,
-    /// The oldest assignment gets the next slot.
-    queue: BTreeSet<(Timestamp, BranchName)>,
+pub(super) struct Intake<'n, 'a> {
+    worker: &'n Worker<'a>,
+    client: &'n MailboxClient<'a>,
+    /// Held for the first read of a branch, so that a full mailbox starts one git at a time.
+    reading: Mutex<()>,
 }
 
-impl Slots {
-    pub(super) fn busy(&self) -> usize {
-        self.busy
-    }
+/// What the tip of a branch holds.
+pub(super) enum Found {
+    /// An assignment that may be claimed: its commit, its message and that message's body.
+    Offer(ObjectId, Box<Message>, Box<Assignment>),
+    /// This commit is rejected, or its attempt is under way or over.
+    Ignored(ObjectId),
+    /// The branch has been deleted.
+    Gone,
 }
 
-/// An assignment that may be acted on.
-struct Offer {
-    commit: ObjectId,
-    message: Message,
-    assignment: Assignment,
-}
-
-impl<'a> Node<'a> {
-    pub(super) async fn visit(&self, branch: &BranchName) -> Visit {
-        let context = self.worker.context;
-        let Offer { commit, message, assignment } =
-            match context.unless_interrupted(self.look_at(branch)).await.ok()? {
-                Ok(Ok(offer)) => offer,
-                Ok(Err(visit)) => return visit,
-                Err(error) => {
-                    self.emit(WorkerEvent::Unreachable(&error.to_string()));
-                    return None;
-                }
-            };
-        // What the orchestrator would not read is not worth sending.
-        let limits = [self.worker.settings.transfer.limits, assignment.limits];
-        let (issued, limit) =
-            (message.issued_at, limits[0].max_manifest_bytes.min(limits[1].max_manifest_bytes));
-        let mut exchange = Exchange::new(&self.post, self.worker.secret, limit, commit, message);
-        let slot = if exchange.header().kind == Work::Probe {
-            None
-        } else {
-            context.unless_interrupted(self.await_slot(&exchange, issued)).await.ok()??;
-            Some(self.slots.hold(|slots| slots.busy += 1, |slots| slots.busy -= 1))
-        };
-
-        let claimant = self.worker.instance;
-        match exchange
-            .say(|_| Body::Claim { claimant: claimant.clone() }, None, MailboxClient::REQUEST)
-            .await
-        {
-            Ok(()) => {
-                self.emit(WorkerEvent::Claimed(exchange.header(), exchange.steps()[1].commit))
-            }
-            Err(MailboxError::Gone | MailboxError::Overtaken | MailboxError::Rejected(..)) => {
-                return None;
-            }
-            Err(error) => {
-                self.emit(WorkerEvent::Unreachable(&error.to_string()));
-                // A refusal would only be repeated.
-                return matches!(error, MailboxError::Refused(_) | MailboxError::Oversize(_))
-                    .then_some(commit);
-            }
-        }
-        let attempt = Attempt::new(self, exchange.header().clone(), assignment);
-        let tip = attempt.run(exchange, issued).await;
-        drop(slot);
-        attempt.clean_up().await;
-        self.active.set(context.clock.elapsed());
-        Some(tip)
+impl<'n, 'a> Intake<'n, 'a> {
+    pub(super) fn new(worker: &'n Worker<'a>, client: &'n MailboxClient<'a>) -> Self {
+        Self { worker, client, reading: Mutex::default() }
     }
 
-    /// The assignment at the tip of `branch`, or else what to make of the visit.
-    async fn look_at(&self, branch: &BranchName) -> Result<Result<Offer, Visit>, RemoteError> {
-        let worker = self.worker;
-        let _door = self.door.lock().await;
-        let Some(commit) = self.post.fetch(branch, &[], MailboxClient::REQUEST).await? else {
-            return Ok(Err(None));
+    pub(super) async fn read(
+        &self,
+        branch: &BranchName,
+        seen: &Seen<'_>,
+    ) -> Result<Found, RemoteError> {
+        let _reading = self.reading.lock().await;
+        let Some(commit) = self.client.fetch(branch, &[], MailboxClient::REQUEST).await? else {
+            return Ok(Found::Gone);
         };
-        let envelope =
-            worker.mailbox.open(commit, worker.settings.transfer.limits.max_manifest_bytes).await?;
-        let judge = || {
-            let envelope = envelope?;
-            let message = Message::open(
-                &envelope,
-                worker.secret,
-                worker.name,
-                branch,
-                worker.context.clock.now(),
-            )?;
-            // An attempt that is under way, or over, is another process's or was this one's.
-            let Body::Assignment(assignment) = &message.body else { return Ok(None) };
-            Rejected::Chain.unless(envelope.parent.is_none() && message.assignment.is_none())?;
-            let (permits, publishes) = (assignment.permits, message.header.kind == Work::Publish);
-            Rejected::Permit.unless(!permits.native_refs && permits.publish == publishes)?;
-            Rejected::Replay.unless(!self.seen.has(&message.header))?;
-            Ok(Some(Offer { commit, assignment: Assignment::clone(assignment), message }))
-        };
-        let offer =
-            judge().inspect_err(|why| self.emit(WorkerEvent::Rejected(branch, commit, *why)));
-        Ok(offer.ok().flatten().ok_or(Some(commit)))
+        let limit = self.worker.settings.transfer.limits.max_manifest_bytes;
+        let envelope = self.worker.mailbox.open(commit, limit).await?.map_err(Rejected::from);
+        let found = envelope.and_then(|envelope| self.check(commit, &envelope, branch, seen));
+        Ok(found.unwrap_or_else(|why| {
+            self.worker.emit(WorkerEvent::Rejected(branch, commit, why));
+            Found::Ignored(commit)
+        }))
     }
 
-    /// Ends when a slot is free and it is this assignment's turn, or with nothing if its branch moves.
-    async fn await_slot(&self, exchange: &Exchange<'a, '_>, issued: Timestamp) -> Option<()> {
-        let turn = (issued, exchange.header().branch.clone());
-        let _queued = self.slots.hold(
-            |slots| slots.queue.extend([turn.clone()]),
-            |slots| slots.queue.retain(|other| *other != turn),
-        );
-        let is_next = |slots: &Slots| {
-            (slots.busy < self.worker.settings.concurrency && slots.queue.first() == Some(&turn))
-                .then_some(())
-        };
-        match select(pin!(self.slots.until(is_next)), pin!(exchange.moved())).await {
-            Either::Left(_) => Some(()),
-            Either::Right(_) => None,
-        }
+    fn check(
+        &self,
+        commit: ObjectId,
+        envelope: &Envelope,
+        branch: &BranchName,
+        seen: &Seen<'_>,
+    ) -> Result<Found, Rejected> {
+        let Worker { secret, name, context, .. } = self.worker;
+        let message = Message::open(envelope, secret, name, branch, context.clock.now())?;
+        let Body::Assignment(assignment) = &message.body else { return Ok(Found::Ignored(commit)) };
+        Rejected::Chain.unless(envelope.parent.is_none() && message.assignment.is_none())?;
+        let publishes = message.header.kind == Work::Publish;
+        let permits = assignment.permits;
+        Rejected::Permit.unless(!permits.native_refs && permits.publish == publishes)?;
+        Rejected::Replay.unless(!seen.has(&message.header))?;
+        let assignment = assignment.clone();
+        Ok(Found::Offer(commit, Box::new(message), assignment))
     }
 }

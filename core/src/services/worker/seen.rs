@@ -12,7 +12,8 @@ use crate::protocols::mail::{Header, Message};
 
 const FORMAT: u32 = 1;
 
-pub(super) struct Seen {
+pub(super) struct Seen<'a> {
+    state_dir: &'a dyn WorkerStateDir,
     record: RefCell<Record>,
     /// Without it an older record could replace a newer one.
     writing: Mutex<()>,
@@ -26,8 +27,8 @@ struct Record {
     seen: BTreeMap<String, String>,
 }
 
-impl Seen {
-    pub(super) async fn load(state_dir: &dyn WorkerStateDir) -> Result<Self, ShellError> {
+impl<'a> Seen<'a> {
+    pub(super) async fn load(state_dir: &'a dyn WorkerStateDir) -> Result<Self, ShellError> {
         let record = match state_dir.read_record().await?.as_deref().map(serde_json::from_str) {
             None => Record { format: FORMAT, seen: BTreeMap::new() },
             Some(Ok(record @ Record { format: FORMAT, .. })) => record,
@@ -42,7 +43,7 @@ impl Seen {
                 )));
             }
         };
-        Ok(Self { record: RefCell::new(record), writing: Mutex::default() })
+        Ok(Self { state_dir, record: RefCell::new(record), writing: Mutex::default() })
     }
 
     pub(super) fn has(&self, header: &Header) -> bool {
@@ -52,7 +53,6 @@ impl Seen {
     /// Remembers an attempt for as long as its assignment, which was `issued` then, is valid.
     pub(super) async fn add(
         &self,
-        state_dir: &dyn WorkerStateDir,
         header: &Header,
         issued: Timestamp,
         now: Timestamp,
@@ -66,7 +66,7 @@ impl Seen {
         self.record.borrow_mut().seen.insert(key(header), issued.max(now).to_string());
         let _writing = self.writing.lock().await;
         let text = serde_json::to_string(&*self.record.borrow()).unwrap_or_default();
-        state_dir.write_record(&text).await
+        self.state_dir.write_record(&text).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! Outputs at the two ends of their journey. Every node takes the same steps, the orchestrator too.
+//! Capturing outputs, and verifying those that arrive. Every node takes the same steps, the orchestrator too.
 
 use std::path::Path;
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub(crate) fn origin(
 }
 
 /// Stores what `work` has left below `dir`, and holds it to the rules that its receiver will.
-pub(crate) async fn pack(
+pub(crate) async fn capture(
     store: &dyn Outputs,
     dir: &Path,
     work: Work,
@@ -47,11 +47,11 @@ pub(crate) async fn pack(
     // A swept script may have nothing to write for a package.
     InvalidOutputs::RootAbsent.unless(!captured.lacks_root || work == Work::Run)?;
     let tree = captured.tree;
-    unpack(store, OutputIndex::new(origin, tree, captured.entries), Some(tree), limits).await
+    verify(store, OutputIndex::new(origin, tree, captured.entries), Some(tree), limits).await
 }
 
 /// Checks `manifest` against the `tree` that came with it.
-pub(crate) async fn unpack(
+pub(crate) async fn verify(
     store: &dyn Outputs,
     manifest: OutputIndex,
     tree: Option<ObjectId>,

@@ -1,0 +1,292 @@
+//! The steps of one job in a pool with workers.
+//!
+//! A job waits for a slot and gets a snapshot and its inputs. It then runs here, or as an attempt on
+//! a worker. Its outputs are admitted last.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::control::RunControl;
+use super::job::{Job, JobSuccess, failed_step, task_name};
+use super::mailboxes::Mailboxes;
+use super::outcomes::Outcomes;
+use super::outputs::{AdmittedOutputs, OutputSet};
+use super::placement::{NodeId, Nodes, Slot};
+use super::retries::{AttemptError, Retries, worker_failure};
+use super::snapshots::Snapshots;
+use super::supervisor::Supervisor;
+use super::work_tree::WorkTreeLock;
+use super::workers::{WorkerId, Workers};
+use crate::base::name::NodeName;
+use crate::model::outputs::{Consumed, Origin};
+use crate::model::workspace::{RunOnly, Workspace};
+use crate::ports::{ShellError, TransferError};
+use crate::protocols::lock::Authorization;
+use crate::protocols::mail::{
+    Assignment, Ended, Header, MailboxError, Phase, ReportedFailure, Work, transfer,
+};
+use crate::runtime::context::Context;
+use crate::runtime::event::{
+    Event, Failure, Place, PoolEvent, Progress, ScriptEvent, Step, WorkerRemoval,
+};
+
+/// One job, and the parts of the pool that it passes through. It has no state of its own.
+pub(super) struct Dispatch<'d, 'a> {
+    pub(super) job: &'d Job<'d>,
+    pub(super) context: &'d Context<'a, ()>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) workers: &'d Workers<'a>,
+    pub(super) control: &'d RunControl<'a>,
+    pub(super) nodes: &'d Nodes,
+    pub(super) mailboxes: &'d Mailboxes<'a>,
+    pub(super) work_tree: &'d WorkTreeLock,
+    pub(super) snapshots: &'d Snapshots<'a>,
+    pub(super) outputs: &'d AdmittedOutputs<'a>,
+    pub(super) outcomes: &'d Outcomes<'a>,
+}
+
+impl Dispatch<'_, '_> {
+    /// Has the job done on some node, and records its outcome.
+    pub(super) async fn run(
+        &self,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+        authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
+    ) -> Result<JobSuccess, Failure> {
+        let job = self.job;
+        let earlier_exports = job.exports.borrow().clone();
+        self.outcomes.submitted(job.id(), &self.workspace[job.planned.id].name);
+        let result = Box::pin(self.place_and_run(here, &authorize)).await;
+        self.context.progress(job.place, Progress::Working);
+        let exports = job.exports.borrow().count_beyond(&earlier_exports);
+        self.outcomes.ended(job.id(), result.as_ref().err(), exports);
+        result
+    }
+
+    async fn place_and_run(
+        &self,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
+    ) -> Result<JobSuccess, Failure> {
+        let Self { job, workspace, workers, .. } = *self;
+        let mut request = job.placement_request(workspace);
+        let publishes = job.work == Work::Publish;
+        // A publication that stays here takes no slot.
+        if publishes && request.run_only != RunOnly::Worker {
+            self.outcomes.taken(job.id(), Duration::ZERO);
+            return here.await;
+        }
+        let mut assignment = job.assignment(workspace, workers.settings, self.context.mask);
+        assignment.platforms.clone_from(&request.platforms);
+        let task = task_name(&workspace[job.planned.id].name, job.work);
+        let mut retries = Retries::new(if publishes { 0 } else { workers.settings.retries });
+        loop {
+            self.context.progress(job.place, Progress::Queued);
+            let placed = self.control.unless_stopped(job.stop, self.nodes.place(&request)).await?;
+            let Some(slot) = placed else { return Err(retries.out_of_nodes()) };
+            let number = retries.next_number();
+            let NodeId::Worker(worker) = slot.node else {
+                self.outcomes.placed(job.id(), number, None);
+                let header = self.mailboxes.header(workers.name, job.work, task, number);
+                return self.run_here(&header, assignment, here).await;
+            };
+            let name = &workers.settings.workers[worker.0].name;
+            self.outcomes.placed(job.id(), number, Some(name));
+            let header = self.mailboxes.header(name, job.work, task.clone(), number);
+            match self.run_on(worker, slot, &header, assignment.clone(), authorize).await {
+                Ok(success) => return Ok(success),
+                Err(error) => retries.count(error)?,
+            }
+            request.avoided.insert(NodeId::Worker(worker));
+        }
+    }
+
+    async fn run_here(
+        &self,
+        header: &Header,
+        mut assignment: Assignment,
+        here: impl Future<Output = Result<JobSuccess, Failure>>,
+    ) -> Result<JobSuccess, Failure> {
+        let job = self.job;
+        self.outcomes.taken(job.id(), self.context.clock.elapsed());
+        self.context.progress(job.place, Progress::Working);
+        // A sweep's task writes straight into the checkout.
+        if job.work == Work::Run {
+            return here.await;
+        }
+        let capture = self.snapshots.capture(job.id(), self.work_tree);
+        assignment.repositories = self.control.unless_halted(capture).await??;
+        let inputs = self.outputs.inputs_of(job);
+        let success = here.await?;
+        if !assignment.outputs.is_empty() {
+            let platform = &self.workers.machine.platform;
+            let origin = transfer::origin(header, &assignment, platform, consumed(&inputs));
+            // Every mailbox stages into the same store.
+            let mailbox = self.workers.mailboxes[0];
+            let set = self.outputs.capture(job.planned.id, header, origin, mailbox);
+            self.admit(header, set).await?;
+        }
+        Ok(success)
+    }
+
+    async fn run_on(
+        &self,
+        worker: WorkerId,
+        slot: Slot<'_>,
+        header: &Header,
+        mut assignment: Assignment,
+        authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
+    ) -> Result<JobSuccess, AttemptError> {
+        let Self { job, context, workspace, control, mailboxes, .. } = *self;
+        let inputs = self.outputs.inputs_of(job);
+        let manifests = inputs.iter().map(|set| set.manifest()).collect();
+        self.context.progress(job.place, Progress::Sending(&header.node, manifests));
+        let capture = self.snapshots.capture(job.id(), self.work_tree);
+        assignment.repositories = self.control.unless_halted(capture).await??;
+        let draft = async {
+            self.upload(worker, &inputs, &mut assignment).await?;
+            assignment.exports = job.exports.borrow().to_send(*context, job.place);
+            Attempt::draft(context, mailboxes, worker, job.place, header, &assignment).await
+        };
+        let drafted = self.control.unless_stopped(job.stop, draft).await?;
+        let mut attempt = drafted.map_err(|error| self.unsent(worker, header, &error))?;
+        self.control.confirm_locks().await?;
+        let Some(platform) = self.nodes.platform(slot.node) else {
+            return Err(AttemptError::Unclaimed(worker_failure(header, &"it has left the pool")));
+        };
+        let ended = match attempt.send().await {
+            Ok(()) => {
+                let repository = &workspace[workspace[job.planned.id].repository];
+                Supervisor::new(context, control, job, repository, &mut attempt)
+                    .run(authorize)
+                    .await
+            }
+            Err(error @ MailboxError::Refused(_)) => Err(self.unsent(worker, header, &error)),
+            // It may have landed, and be running.
+            Err(error) => attempt.abandon(WorkerRemoval::Transport, &error).await,
+        };
+        // This comes before the slot is dropped, so that no other job gets the slot of a lost worker.
+        if let Some(why) = attempt.removal() {
+            self.remove_worker(worker, header, why);
+        }
+        if let Some(at) = attempt.claimed_at() {
+            self.outcomes.taken(job.id(), at);
+        }
+        ended?;
+        let built = (job.work != Work::Run).then_some(job.planned.id);
+        self.nodes.note_held(slot.node, inputs.iter().map(|set| set.package).chain(built));
+        // The result is the evidence that the node has room again.
+        drop(slot);
+        let expected = transfer::origin(header, &assignment, &platform, consumed(&inputs));
+        Ok(self.take_result(worker, &attempt, &expected).await?)
+    }
+
+    /// Puts the snapshots and `inputs` into the mailbox of `worker`, which is told of no other mailbox.
+    async fn upload(
+        &self,
+        worker: WorkerId,
+        inputs: &[Rc<OutputSet>],
+        assignment: &mut Assignment,
+    ) -> Result<(), MailboxError> {
+        for source in &mut assignment.repositories {
+            source.branch = self.mailboxes.upload(worker, source.snapshot, "snapshot").await?;
+        }
+        for set in inputs {
+            let branch = self.mailboxes.upload(worker, set.commit, "relay").await?;
+            assignment.inputs.push(set.as_input(self.workspace, branch));
+        }
+        Ok(())
+    }
+
+    /// What becomes of an attempt whose assignment is known not to have reached the mailbox.
+    fn unsent(&self, worker: WorkerId, header: &Header, error: &MailboxError) -> AttemptError {
+        if let MailboxError::Oversize(_) = error {
+            return AttemptError::Fatal(Failure::new(Step::Transfer, error));
+        }
+        self.remove_worker(worker, header, WorkerRemoval::Transport);
+        AttemptError::Unclaimed(worker_failure(header, error))
+    }
+
+    fn remove_worker(&self, worker: WorkerId, header: &Header, why: WorkerRemoval) {
+        if self.nodes.remove(worker) {
+            self.context.emit(Place::Run, Event::Pool(PoolEvent::Dropped(header, why)));
+        }
+    }
+
+    /// Takes the exports and the outputs from the result of `attempt`, or else its failure.
+    async fn take_result(
+        &self,
+        worker: WorkerId,
+        attempt: &Attempt<'_, '_>,
+        expected: &Origin,
+    ) -> Result<JobSuccess, Failure> {
+        let job = self.job;
+        let header = attempt.header();
+        let (result, report) = attempt.result().ok_or_else(|| self.control.failure())?;
+        job.exports.borrow_mut().receive(*self.context, &report.exports);
+        for name in &report.withheld {
+            self.context.emit(job.place, Event::Script(ScriptEvent::ExportWithheld(name)));
+        }
+        if report.stray_writes > 0 {
+            self.emit(PoolEvent::StrayWrites(header, report.stray_writes));
+        }
+        if report.status != Ended::Succeeded {
+            return Err(self.explain(header, report.failure.as_ref()));
+        }
+        if !expected.roots.is_empty() {
+            self.mailboxes.note_upload(worker, result.commit, &header.branch);
+            let manifest = report.outputs.as_ref();
+            self.context.progress(job.place, Progress::Installing(manifest.into_iter().collect()));
+            let set = self.outputs.receive(job.id(), expected, result, manifest, self.work_tree);
+            self.admit(header, set).await?;
+        }
+        Ok(JobSuccess { lost_exports: report.failure.as_ref().map(|it| it.error.clone()) })
+    }
+
+    /// What the failure that a worker has `reported` means for the job.
+    fn explain(&self, header: &Header, reported: Option<&ReportedFailure>) -> Failure {
+        let Some(reported) = reported else {
+            return worker_failure(header, &"it failed, and gave no reason");
+        };
+        for line in &reported.log {
+            self.emit(PoolEvent::Log(header, line));
+        }
+        if reported.failed_part == Phase::Outputs {
+            let failed = TransferError::Failed(ShellError(reported.error.clone()));
+            return self.reject(header, &reported.reason.map_or(failed, TransferError::Refused));
+        }
+        let step = failed_step(self.job.work, reported);
+        Failure { step, ..worker_failure(header, &reported.error) }
+    }
+
+    /// Admits the outputs of the job if they pass `check`.
+    async fn admit(
+        &self,
+        header: &Header,
+        check: impl Future<Output = Result<OutputSet, TransferError>>,
+    ) -> Result<(), Failure> {
+        let checked = self.control.unless_halted(check).await?;
+        let set = checked.map_err(|error| self.reject(header, &error))?;
+        self.emit(PoolEvent::Admitted(set.manifest()));
+        self.outcomes.outputs_admitted(self.job.id(), set.manifest());
+        self.outputs.admit(set);
+        Ok(())
+    }
+
+    /// Reports that the outputs of the job are not admitted.
+    fn reject(&self, header: &Header, error: &TransferError) -> Failure {
+        if let TransferError::Refused(flaw) = error {
+            self.emit(PoolEvent::Refused(&header.run, &header.task, &header.node, *flaw));
+        }
+        self.outcomes.outputs_rejected(self.job.id());
+        Failure::new(Step::Transfer, &format_args!("the outputs are not admitted: {error}"))
+    }
+
+    fn emit(&self, event: PoolEvent<'_>) {
+        self.context.emit(self.job.place, Event::Pool(event));
+    }
+}
+
+fn consumed(inputs: &[Rc<OutputSet>]) -> Vec<Consumed> {
+    inputs.iter().map(|set| set.manifest().as_input()).collect()
+}
