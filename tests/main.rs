@@ -10,6 +10,7 @@ mod fleet;
 mod forge;
 mod histories;
 mod ignore;
+mod imports;
 mod init;
 mod layout;
 mod ledger;

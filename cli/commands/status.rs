@@ -59,8 +59,8 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
         Some(reason @ PlanRejected::CommitErrors(_)) => {
             tracing::warn!(%reason, "a release would be refused");
         }
-        Some(rejection) => return Err(report::plan::refusal(&rejection)),
+        Some(rejection) => return Err(report::refusal::of_plan(&rejection)),
     }
-    check_refused(workspace, &plan).map_err(|rejection| report::plan::refusal(&rejection))?;
+    check_refused(workspace, &plan).map_err(|rejection| report::refusal::of_plan(&rejection))?;
     Ok(Exit::Success)
 }

@@ -37,7 +37,8 @@ pub(super) async fn run(
     let secret = process
         .environment
         .non_empty(variable)
-        .ok_or_else(|| pool_failure(PoolConfigError::NoSecret(variable.clone())))?;
+        .ok_or_else(|| PoolConfigError::NoSecret(variable.clone()))
+        .map_err(|cause| pool_failure(&cause).hint(report::refusal::pool_hint(&cause)))?;
     let (endpoint, checkout) = match &settings.endpoint {
         Some(endpoint) => (endpoint.clone(), None),
         None => (push_url(&config.root, &config.commit.remote)?, Some(config.root.as_path())),

@@ -217,28 +217,6 @@ pub(super) fn reason(planned: &Planned) -> String {
     }
 }
 
-/// How a command ends that may not release its plan.
-pub(crate) fn refusal(rejection: &PlanRejected) -> Failure {
-    let failure = Failure::new("refusing to release", rejection);
-    match rejection {
-        PlanRejected::Strict { .. } => {
-            failure.hint("select the packages that are left behind as well, or leave out --strict")
-        }
-        PlanRejected::SharedTag { .. } => failure
-            .hint("select all packages that share the tag, and the providers that they wait for"),
-        PlanRejected::Fatal(_) => {
-            failure.with_reason_field().hint("mend what the reason names, then run again")
-        }
-        PlanRejected::Refused(_) => Failure::new("packages refused", rejection)
-            .hint("do what the errors of the plan say about them, or select other packages"),
-        PlanRejected::NothingToRelease => failure.exit(Exit::NothingToRelease),
-        PlanRejected::CommitErrors(_) => failure.with_reason_field().hint(
-            "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \
-             to release without the commits that they concern",
-        ),
-    }
-}
-
 /// Ends a command other than a release if the plan has an error that concerns the whole repository.
 pub(crate) fn require_sound(plan: &Plan) -> Result<(), Failure> {
     plan.fatal().map_or(Ok(()), |fatal| {

@@ -1,14 +1,15 @@
-//! Why a release did not start, and what mends it.
+//! Why a release did not start, with its code and what to do about it.
 
 use dispat_core::base::code::Code;
 use dispat_core::base::quote::quote;
+use dispat_core::planning::verdict::PlanRejected;
 use dispat_core::protocols::lease::RunError;
 use dispat_core::runtime::event::Place;
-use dispat_core::runtime::refusal::{OffPin, Refusal};
+use dispat_core::runtime::refusal::{CannotRecord, OffPin, PoolConfigError, Refusal};
 
+use super::lock;
 use super::remedy::located;
-use super::{lock, plan};
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 
 pub(super) fn log(place: Place<'_>, refusal: &Refusal) {
     if let Refusal::Lock(fault) = refusal {
@@ -24,15 +25,10 @@ pub(crate) fn failure(refusal: &Refusal) -> Failure {
 
 fn failure_at(place: Place<'_>, refusal: &Refusal) -> Failure {
     let failure = match refusal {
-        Refusal::Plan(rejection) => plan::refusal(rejection),
-        // Its text says what to do.
-        Refusal::Pool(unfit) => Failure::new("refusing to start", unfit).code(unfit.code()),
-        _ => {
-            let failure =
-                Failure::new(message(refusal), refusal).hint(located(place, remedy(refusal)));
-            code(refusal).into_iter().fold(failure, Failure::code)
-        }
+        Refusal::Plan(rejection) => of_plan(rejection),
+        _ => Failure::new(message(refusal), refusal).hint(located(place, hint(refusal))),
     };
+    let failure = code(refusal).into_iter().fold(failure, Failure::code);
     failure.state("nothing was built, published or recorded")
 }
 
@@ -44,6 +40,7 @@ fn message(refusal: &Refusal) -> &'static str {
         Refusal::Unverified(..) => "git remote verification failed",
         Refusal::Forge(_) => "github verification failed",
         Refusal::BeforeAll(_) => "beforeAll hook failed, refusing to release",
+        Refusal::Pool(_) => "refusing to start",
         _ => "refusing to release",
     }
 }
@@ -58,11 +55,27 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::Edits(_) => Some(Code::E341),
         Refusal::Run(_) | Refusal::OtherCommit(_) => Some(Code::E351),
         Refusal::UnreadLedger(..) | Refusal::NoLedger => Some(Code::E352),
-        _ => None,
+        Refusal::Pool(PoolConfigError::Worker) => Some(Code::E226),
+        Refusal::Pool(_) => Some(Code::E225),
+        Refusal::Prerequisites(_)
+        | Refusal::Lock(_)
+        | Refusal::Unreadable(_)
+        | Refusal::Unverified(..)
+        | Refusal::NotFetched(..)
+        | Refusal::Behind(..)
+        | Refusal::NotReplanned { .. }
+        | Refusal::Plan(_)
+        | Refusal::Branch { .. }
+        | Refusal::StableFromBranch(..)
+        | Refusal::NotAsShown
+        | Refusal::Forge(_)
+        | Refusal::BeforeAll(_)
+        | Refusal::Interrupted
+        | Refusal::Panicked(_) => None,
     }
 }
 
-fn remedy(refusal: &Refusal) -> String {
+fn hint(refusal: &Refusal) -> String {
     let advice = match refusal {
         Refusal::Behind(remote, branch) => {
             let (remote, branch) = (quote(remote.as_str()), quote(branch.as_str()));
@@ -87,7 +100,7 @@ fn remedy(refusal: &Refusal) -> String {
             "run dispat with git on PATH, and keep its configuration at the top of the work tree"
         }
         Refusal::Unreadable(_) | Refusal::NotReplanned { .. } => {
-            "mend the repository, or release from a fresh clone"
+            "repair the repository, or release from a fresh clone"
         }
         Refusal::NotFetched(..) | Refusal::Run(RunError::Store(..)) => {
             "check the network and the credentials, then run again"
@@ -112,7 +125,8 @@ fn remedy(refusal: &Refusal) -> String {
         Refusal::StableFromBranch(..) => {
             "merge this branch and release from there, or list it in run.allowBranch"
         }
-        Refusal::Unrecordable(_) => "mend this first: the release could not have been recorded",
+        Refusal::Unrecordable(cause) => return recording_hint(cause),
+        Refusal::Pool(cause) => return pool_hint(cause),
         Refusal::Forge(_) => {
             "check the token and github.owner, repo and apiUrl, or set github.enabled to false"
         }
@@ -123,11 +137,43 @@ fn remedy(refusal: &Refusal) -> String {
             "run dispat again to see the new plan; `dispat release` releases without asking"
         }
         Refusal::BeforeAll(_) => "the hook's output above says why",
-        Refusal::Lock(_)
-        | Refusal::Plan(_)
-        | Refusal::Pool(_)
-        | Refusal::Interrupted
-        | Refusal::Panicked(_) => "release again",
+        Refusal::Lock(_) | Refusal::Plan(_) | Refusal::Interrupted | Refusal::Panicked(_) => {
+            "release again"
+        }
+    };
+    advice.into()
+}
+
+fn recording_hint(cause: &CannotRecord) -> String {
+    let advice = match cause {
+        CannotRecord::Format(..) => "change the format",
+        CannotRecord::Released(_) => "run the release again",
+        CannotRecord::Elsewhere(_) => "delete the tag",
+        CannotRecord::OtherBranch(_) => {
+            "merge that branch into this one, or choose a higher version with Release-As"
+        }
+        CannotRecord::Nested(..) => "delete that tag or change tagFormat",
+        CannotRecord::NestedOnRemote(..) => "delete that tag there or change tagFormat",
+        CannotRecord::Shared(_) => "put {name} in their tagFormat, or release them as one package",
+        CannotRecord::LocalChanges(_) => "commit or stash them",
+        CannotRecord::Setup(_) => "fix this first: the release could not have been recorded",
+    };
+    advice.into()
+}
+
+pub(crate) fn pool_hint(cause: &PoolConfigError) -> String {
+    let advice = match cause {
+        PoolConfigError::Worker => "run this on the orchestrator",
+        PoolConfigError::Bypass(setting) => return format!("remove {setting}"),
+        PoolConfigError::Unverified => "turn commit.verify on",
+        PoolConfigError::NoSecret(variable) => {
+            return format!("set {variable} to the secret that this node shares with its pool");
+        }
+        PoolConfigError::NoWorkers(_) => "add execution.workers or --worker",
+        PoolConfigError::NoPlatform(..) => "add such a node, or change buildPlatforms",
+        PoolConfigError::Preflight(..) => {
+            "see the worker's log and its way to the mailbox, then run again"
+        }
     };
     advice.into()
 }
@@ -146,5 +192,27 @@ fn back_on_pin(OffPin { path, pin, checkpoint, .. }: &OffPin) -> String {
     match pin {
         Some(_) => format!("`git submodule update -- {path}` goes back to the pin, and {forward}"),
         None => forward,
+    }
+}
+
+/// How a command ends that may not release its plan.
+pub(crate) fn of_plan(rejection: &PlanRejected) -> Failure {
+    let failure = Failure::new("refusing to release", rejection);
+    match rejection {
+        PlanRejected::Strict { .. } => {
+            failure.hint("select the packages that are left behind as well, or leave out --strict")
+        }
+        PlanRejected::SharedTag { .. } => failure
+            .hint("select all packages that share the tag, and the providers that they wait for"),
+        PlanRejected::Fatal(_) => {
+            failure.with_reason_field().hint("fix what the reason names, then run again")
+        }
+        PlanRejected::Refused(_) => Failure::new("packages refused", rejection)
+            .hint("do what the errors of the plan say about them, or select other packages"),
+        PlanRejected::NothingToRelease => failure.exit(Exit::NothingToRelease),
+        PlanRejected::CommitErrors(_) => failure.with_reason_field().hint(
+            "the errors are logged above unless the parser is quiet; set commitErrors to \"warn\" \
+             to release without the commits that they concern",
+        ),
     }
 }

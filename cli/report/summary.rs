@@ -19,7 +19,7 @@ pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
 
         if let Err(rejection) = check_refused(workspace, plan) {
             // The status is the whole run's, which has yet to give back its lock.
-            let _ = super::plan::refusal(&rejection).report();
+            let _ = super::refusal::of_plan(&rejection).report();
         }
         totals(plan, summary);
     });

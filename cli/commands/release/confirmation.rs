@@ -49,7 +49,7 @@ pub(super) async fn ask(
         return Ok(shown);
     }
     report::plan::whole(workspace, &plan, selection, &split);
-    verdict(workspace, &plan, &split, requirements).map_err(|it| report::plan::refusal(&it))?;
+    verdict(workspace, &plan, &split, requirements).map_err(|it| report::refusal::of_plan(&it))?;
 
     // The log may be quiet, or go to a file.
     let lines = plan.releasing().map(|it| format!("  {} {}\n", workspace[it.id].name, it.next));

@@ -1,6 +1,5 @@
 //! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
 
-use crate::base::code::Code;
 use crate::base::name::{
     BranchName, NodeName, PackageName, RemoteName, RepoPath, RepositoryName, TagName,
 };
@@ -217,39 +216,31 @@ fn short(commit: Option<ObjectId>) -> String {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CannotRecord {
     /// The tag format does not suit the package's name or its version.
-    #[error("the tagFormat of package {0:?} {1}; change the format")]
+    #[error("the tagFormat of package {0:?} {1}")]
     Format(PackageName, FormatError),
     /// The planned tag is on the branch already, and yet the plan does not build on it.
-    #[error(
-        "{0} is already a tag of this branch, so that version has been released; run the release again"
-    )]
+    #[error("{0} is already a tag of this branch, so that version has been released")]
     Released(TagName),
     /// The planned tag is somewhere else, and may not be replaced.
     #[error(
         "{0} exists on a commit outside this branch, and this run may not move it (commit.force is off, or it \
-         settles an earlier run); delete the tag"
+         settles an earlier run)"
     )]
     Elsewhere(TagName),
     /// Under `branches`, another branch has this tag of the planned version or of its stable release.
-    #[error(
-        "{0} has been released from another branch; merge that branch into this one, or choose a \
-         higher version with Release-As"
-    )]
+    #[error("{0} has been released from another branch")]
     OtherBranch(TagName),
     /// Git cannot keep both tags, since one would be a folder of the other.
-    #[error("git cannot create {0} beside the tag {1}; delete that tag or change tagFormat")]
+    #[error("git cannot create {0} beside the tag {1}")]
     Nested(TagName, TagName),
     /// The same, where the other tag is the remote's.
-    #[error("{0} cannot take {1} beside its tag {2}; delete that tag there or change tagFormat")]
+    #[error("{0} cannot take {1} beside its tag {2}")]
     NestedOnRemote(RemoteName, TagName, TagName),
     /// Two packages are to have this tag, each on a commit of its own.
-    #[error(
-        "two packages would be tagged {0}, and a fleet commits each package alone; put {{name}} in \
-         their tagFormat, or release them as one package"
-    )]
+    #[error("two packages would be tagged {0}, and a fleet commits each package alone")]
     Shared(TagName),
     /// A file of a fleet's `commit.include` has uncommitted edits.
-    #[error("{0} has local changes, which the release would commit; commit or stash them")]
+    #[error("{0} has local changes, which the release would commit")]
     LocalChanges(RepoPath),
     /// Git is not set up to commit or tag, or a changelog cannot be written.
     #[error(transparent)]
@@ -260,43 +251,26 @@ pub enum CannotRecord {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum PoolConfigError {
     /// The node may not start a run.
-    #[error(
-        "execution.role is worker, and a worker starts no run of its own; run this on the orchestrator"
-    )]
+    #[error("execution.role is worker, and a worker starts no run of its own")]
     Worker,
     /// This setting switches the lock off.
-    #[error("{0} is set, and workers cannot be used without the release lock; remove it")]
+    #[error("{0} is set, and workers cannot be used without the release lock")]
     Bypass(&'static str),
     /// The lock would not be read again.
-    #[error(
-        "commit.verify is off, and work is handed out only after a read of the release lock; turn it on"
-    )]
+    #[error("commit.verify is off, and work is handed out only after a read of the release lock")]
     Unverified,
     /// The variable of this name holds no secret.
-    #[error(
-        "the signing secret is missing; set {0} to the secret that this node shares with its pool"
-    )]
+    #[error("the signing secret is missing from ${0}")]
     NoSecret(String),
     /// A stage of this package must run on a worker.
-    #[error(
-        "runOnly keeps package {0:?} on workers, and there is none; add execution.workers or --worker"
-    )]
+    #[error("runOnly keeps package {0:?} on workers, and there is none")]
     NoWorkers(PackageName),
     /// No node that this package may build on is one of these platforms.
-    #[error(
-        "no node that runOnly allows for package {0:?} is {1}; add one, or change buildPlatforms"
-    )]
+    #[error("no node that runOnly allows for package {0:?} is {1}")]
     NoPlatform(PackageName, String),
     /// This worker cannot take part, for this reason.
     #[error("worker {0} failed preflight: {1}")]
     Preflight(NodeName, String),
-}
-
-impl PoolConfigError {
-    /// The code that it is reported under.
-    pub fn code(&self) -> Code {
-        if *self == Self::Worker { Code::E226 } else { Code::E225 }
-    }
 }
 
 /// The edits that a release is refused for.
