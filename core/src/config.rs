@@ -5,9 +5,10 @@
 //! 3. [`discover()`] finds the repositories (`compose`) and their packages, reads the folders' files
 //!    and settles every inherited key.
 //!
-//! All three formats become one tree (`syntax`, `document`). The modules of `keys` read that tree
-//! through `field`, which converts types and notices the keys that nobody asked for, so a new key
-//! is one line in the reader of its section. Files come in through [`Files`].
+//! All three formats become one tree (`syntax`, `document`). The keys are the fields of the serde
+//! types in `keys`. From those types schemars derives a `shape`, by which `normalize` prepares the
+//! tree for serde and `schema` writes the JSON Schema and the manual's tables. A new key is thus one
+//! field with a doc comment. Files come in through [`Files`].
 
 mod amend;
 mod compose;
@@ -15,15 +16,18 @@ mod discover;
 mod document;
 pub mod env_file;
 mod error;
-mod field;
+
 mod files;
 mod folder;
 mod keys;
 mod locate;
 pub(crate) mod members;
+mod normalize;
 mod preset;
 mod root;
 mod schema;
+mod shape;
+mod spanned;
 mod starter;
 mod syntax;
 

@@ -9,7 +9,21 @@ pub use semver::Version;
 pub use spelling::Spelling;
 
 /// How far a change raises a version.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum Bump {
     /// Not at all.
     #[default]

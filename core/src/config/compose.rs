@@ -208,9 +208,9 @@ fn import(
 
 /// Refuses an override of anything but one of `names`.
 fn check_overrides(entry: &RootConfig, names: &[&str]) -> Result<()> {
-    let mut overridden = entry.fleet.overrides.iter().map(|it| &it.name);
-    overridden.find(|name| !names.contains(&name.text.as_str())).map_or(Ok(()), |name| {
-        let (text, suggestion) = (&name.text, did_you_mean(&name.text, names.iter().copied()));
+    let mut overridden = entry.fleet.overrides.0.iter().map(|(name, _)| name);
+    overridden.find(|name| !names.contains(&name.value.as_str())).map_or(Ok(()), |name| {
+        let (text, suggestion) = (&name.value, did_you_mean(&name.value, names.iter().copied()));
         let known = if names.is_empty() { "none".into() } else { names.join(", ") };
         let problem =
             format!("repositoryOverrides: {text:?} is none of the other repositories ({known})");
@@ -219,5 +219,5 @@ fn check_overrides(entry: &RootConfig, names: &[&str]) -> Result<()> {
 }
 
 fn is_excluded(entry: &RootConfig, name: &str) -> bool {
-    entry.fleet.overrides.iter().any(|it| it.name.text == name && !it.is_enabled)
+    entry.fleet.overrides.0.iter().any(|(of, keys)| of.value == name && keys.enabled == Some(false))
 }

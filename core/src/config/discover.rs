@@ -130,7 +130,7 @@ fn discover_with(
         workspace.fleet = Some(Fleet { baselines: owners::baselines(&scan, &workspace)?, ..fleet });
     }
 
-    let secrets = scan.layers().flat_map(|layer| &layer.secret_variables);
+    let secrets = scan.layers().flat_map(Layer::secret_variables);
     let secrets: BTreeSet<_> =
         secrets.chain(configs().flat_map(|it| &it.run.secret_variables)).cloned().collect();
     workspace.run.secret_variables = secrets.into_iter().collect();
@@ -154,11 +154,11 @@ fn discover_with(
 /// A lock on a misspelt script would guard nothing, and nobody would notice.
 fn check_locked_scripts(config: &RootConfig, workspace: &Workspace) -> Result<()> {
     for name in &config.locked_scripts {
-        let key = name.text.to_lowercase();
+        let key = name.value.to_lowercase();
         if !workspace.script_names().any(|known| known == key) {
-            let suggestion = did_you_mean(&name.text, workspace.script_names());
+            let suggestion = did_you_mean(&name.value, workspace.script_names());
             return Err(
-                name.error(format_args!("locks names unknown script {:?}{suggestion}", name.text))
+                name.error(format_args!("locks names unknown script {:?}{suggestion}", name.value))
             );
         }
     }

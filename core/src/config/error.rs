@@ -65,23 +65,6 @@ impl Display for ConfigError {
     }
 }
 
-/// Text from the configuration that can only be checked once more is known, and where it stands.
-#[derive(Debug, Clone)]
-pub(super) struct Stated {
-    pub(super) text: String,
-    pub(super) origin: Origin,
-}
-
-impl Stated {
-    pub(super) fn error(&self, message: impl Display) -> ConfigError {
-        ConfigError::at(&self.origin, message)
-    }
-
-    pub(super) fn coded(&self, code: Code, message: impl Display) -> ConfigError {
-        self.error(message).with_code(Some(code))
-    }
-}
-
 /// The end of a message about `word`: the name that was probably meant, or nothing.
 pub(super) fn did_you_mean<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, names).map(|name| format!("; did you mean {name:?}?")).unwrap_or_default()

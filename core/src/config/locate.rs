@@ -84,7 +84,8 @@ pub(super) fn config_file(files: &dyn Files, folder: &Path) -> Result<Option<Pat
     Ok(Folder::with_entries(files, folder.to_owned(), entries)?.config_file())
 }
 
-fn member<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
+/// The value of the key `name`, in any case, unless it counts as absent.
+pub(super) fn member<'a>(node: &'a Node, name: &str) -> Option<&'a Node> {
     let Value::Object(members) = &node.value else { return None };
     let declares =
         |(key, node): &(&String, &Node)| key.eq_ignore_ascii_case(name) && !is_absent(key, node);

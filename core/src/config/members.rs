@@ -25,7 +25,10 @@ use crate::formats::markup::Result;
 use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 /// A package manager that `discover` and `preset` can name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub(crate) enum Tool {
     Cargo,
     Go,

@@ -31,10 +31,12 @@ const CRATES_URL: &str =
 const PYPI_URL: &str = "${PYPI_URL:-https://pypi.org}/pypi/$MANIFEST_NAME/$DISPAT_NEW_VERSION/json";
 
 /// The value of `preset`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub(crate) enum PresetChoice {
-    Tool(Tool),
     None,
+    #[serde(untagged)]
+    Tool(Tool),
 }
 
 /// What a tool's preset gives one package.

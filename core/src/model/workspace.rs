@@ -159,7 +159,8 @@ pub struct Space {
 }
 
 /// What an error in a commit does to a release.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum CommitErrors {
     /// It is logged and the release goes on.
     #[default]

@@ -6,19 +6,20 @@
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
 use crate::base::code::Code;
 use crate::base::name::RepoPath;
-use crate::config::error::{ConfigError, Result, Stated};
+use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;
 use crate::config::locate::config_file;
 use crate::config::root::RootConfig;
+use crate::config::spanned::Spanned;
 
 pub(super) fn find(
     files: &dyn Files,
     entry: &RootConfig,
-    identity: &Stated,
+    identity: &Spanned,
     found: &mut Composition,
 ) -> Result<Vec<Member>> {
     check_entry(entry)?;
-    let mut members = vec![Member::entry(&identity.text, entry)];
+    let mut members = vec![Member::entry(&identity.value, entry)];
     // For each member, the name of the one that it was reached from.
     let (mut parents, mut at) = (vec![None::<String>], 0);
     while let Some(member) = members.get(at) {
@@ -59,22 +60,23 @@ fn check_entry(entry: &RootConfig) -> Result<()> {
         let problem = "a peer imports no files, since each has its own; remove configs";
         return Err(ConfigError::coded(Code::E332, problem));
     }
-    entry.fleet.overrides.iter().find(|it| it.commit.is_some()).map_or(Ok(()), |stated| {
+    if let Some((name, _)) = entry.fleet.overrides.0.iter().find(|(_, it)| it.commit.is_some()) {
         let problem = "the file of each peer decides its `commit`; remove the override";
-        Err(stated.name.coded(Code::E332, problem))
-    })
+        return Err(name.coded(Code::E332, problem));
+    }
+    Ok(())
 }
 
 /// The submodules of the peer `name`, of which those that `config` lists are links.
 fn links_of(files: &dyn Files, config: &RootConfig, name: &str) -> Result<Vec<super::Submodule>> {
     let mut links = submodules(files, &config.root)?;
     for peer in &config.fleet.peers {
-        if peer.name.text.eq_ignore_ascii_case(name) {
+        if peer.name.value.eq_ignore_ascii_case(name) {
             let problem = format_args!("repositories lists {name:?} itself; list only the others");
             return Err(peer.name.coded(Code::E339, problem));
         }
-        let Some(link) = links.iter_mut().find(|it| it.name == peer.name.text) else { continue };
-        if let Some(path) = peer.path.as_ref().filter(|path| path.text != link.path.as_str()) {
+        let Some(link) = links.iter_mut().find(|it| it.name == peer.name.value) else { continue };
+        if let Some(path) = peer.path.as_ref().filter(|path| path.value != link.path.as_str()) {
             let problem =
                 format_args!(".gitmodules has {:?} at {}; make both agree", link.name, link.path);
             return Err(path.coded(Code::E332, problem));
@@ -93,7 +95,7 @@ fn open(files: &dyn Files, entry: &RootConfig, name: &str, path: RepoPath) -> Re
         ConfigError::coded(Code::E339, problem)
     };
     let config = import(files, entry, config_file(files, &root)?.ok_or_else(misnamed)?, root)?;
-    if config.fleet.identity.as_ref().is_none_or(|own| own.text != name) {
+    if config.fleet.identity.as_ref().is_none_or(|own| own.value != name) {
         return Err(misnamed());
     }
     let member = Member { path, ..Member::entry(name, &config) };
@@ -109,18 +111,17 @@ fn check_listed_peers(
     let listed = entry.fleet.peers.iter().map(|peer| &peer.name);
     let mut others: Vec<_> = members[1..].iter().map(|member| member.name.as_str()).collect();
     for name in listed {
-        if others.contains(&name.text.as_str()) {
+        if others.contains(&name.value.as_str()) {
             continue;
         }
-        if !is_excluded(entry, &name.text) {
+        if !is_excluded(entry, &name.value) {
             let problem =
                 "add it as a submodule of that name, or exclude it with repositoryOverrides";
-            return Err(
-                name.coded(Code::E330, format_args!("no link leads to {:?}; {problem}", name.text))
-            );
+            return Err(name
+                .coded(Code::E330, format_args!("no link leads to {:?}; {problem}", name.value)));
         }
-        if found.excluded.iter().all(|(excluded, _)| excluded.as_str() != name.text) {
-            found.excluded.push((name.text.as_str().into(), None));
+        if found.excluded.iter().all(|(excluded, _)| excluded.as_str() != name.value) {
+            found.excluded.push((name.value.as_str().into(), None));
         }
     }
     others.extend(found.excluded.iter().map(|(name, _)| name.as_str()));
@@ -128,7 +129,7 @@ fn check_listed_peers(
     for member in members {
         let peers = &member.config.as_ref().unwrap_or(entry).fleet.peers;
         let is_omitted =
-            |name: &&str| *name != member.name && peers.iter().all(|it| it.name.text != *name);
+            |name: &&str| *name != member.name && peers.iter().all(|it| it.name.value != *name);
         let omitted: Vec<_> =
             members.iter().map(|it| it.name.as_str()).filter(is_omitted).collect();
         if !omitted.is_empty() {

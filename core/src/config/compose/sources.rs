@@ -39,12 +39,12 @@ pub(super) fn find(
     for file in imported_files(entry) {
         import_into(files, entry, file, &mut members, found)?;
     }
-    for stated in &entry.fleet.overrides {
-        let source = members.iter_mut().find(|source| source.name == stated.name.text);
-        let Some((source, commit)) = source.zip(stated.commit.clone()) else { continue };
+    for (name, keys) in &entry.fleet.overrides.0 {
+        let source = members.iter_mut().find(|source| source.name == name.value);
+        let Some((source, commit)) = source.zip(keys.commit.clone()) else { continue };
         if source.config.is_some() {
             let problem = "is imported, so its own file decides `commit`; remove the override";
-            return Err(stated.name.coded(Code::E332, format_args!("{:?} {problem}", source.name)));
+            return Err(name.coded(Code::E332, format_args!("{:?} {problem}", source.name)));
         }
         source.commit = commit;
     }
@@ -55,7 +55,7 @@ pub(super) fn find(
 /// Each file once, however often it is named.
 fn imported_files(entry: &RootConfig) -> Vec<PathBuf> {
     let folder = entry.files.first().and_then(|file| file.parent()).unwrap_or(&entry.root);
-    let stated = entry.fleet.configs.iter().map(|file| resolve(folder, Path::new(&file.text)));
+    let stated = entry.fleet.configs.iter().map(|file| resolve(folder, Path::new(&file.value)));
     let mut all: Vec<_> =
         stated.chain(entry.imports.iter().map(|file| resolve(&entry.root, file))).collect();
     all.sort();

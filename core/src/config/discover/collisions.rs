@@ -11,11 +11,11 @@ pub(super) fn check_manifest_names(packages: &[Package], settings: &[Settings<'_
     let mut owners = BTreeMap::new();
     for (package, settings) in packages.iter().zip(settings) {
         for name in settings.manifest_names {
-            let owner = *owners.entry(&name.text).or_insert(&package.name);
+            let owner = *owners.entry(&name.value).or_insert(&package.name);
             if *owner != package.name {
                 return Err(name.error(format_args!(
                     "manifestNames: {:?} is stated by both package {owner:?} and package {:?}",
-                    name.text, package.name
+                    name.value, package.name
                 )));
             }
         }
@@ -47,14 +47,14 @@ pub(super) fn check_aliases(packages: &[Package], settings: &[Settings<'_>]) -> 
             if let Some(reader) =
                 candidates.find(|it| it.repository == *repository && it.tags.read(text).is_some())
             {
-                return Err(alias.stated.error(format_args!(
+                return Err(alias.keys.format.error(format_args!(
                     "package {name:?}: alias tag {tag:?} would be read back as a release tag of package {:?}; give the alias a form that no tagFormat has",
                     reader.name
                 )));
             }
             let writer = *writers.entry((*repository, tag.clone())).or_insert(name);
             if writer != name {
-                return Err(alias.stated.error(format_args!(
+                return Err(alias.keys.format.error(format_args!(
                     "packages {writer:?} and {name:?} both write the alias tag {tag:?}; put {{name}} in its format, or set it on one package"
                 )));
             }

@@ -104,9 +104,9 @@ fn edge(scan: &Scan<'_>, packages: &[Package], owner: Owner, stated: &Declaratio
     };
     let consumer = match (&stated.consumer, owner) {
         (None, Owner::Package(id)) => End { name: packages[id.0].name.to_string(), id: Some(id) },
-        (name, _) => end(name.as_ref().map_or("", |name| &name.text)),
+        (name, _) => end(name.as_ref().map_or("", |name| &name.value)),
     };
-    let (provider, kind) = (end(&stated.provider.text), stated.kind.clone());
+    let (provider, kind) = (end(&stated.provider.value), stated.kind.clone());
     let is_stale = consumer.id.is_none()
         || provider.id.is_none_or(|id| packages[id.0].versioning == Versioning::None)
         || kind.as_deref().is_some_and(|word| DependencyKind::parse(word).is_none());

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::names::{Names, spellings};
 use super::scan::Scan;
-use crate::config::error::{Result, Stated};
-use crate::config::field::choose;
-use crate::config::keys::dependencies::{Declaration, KINDS};
+use crate::config::error::Result;
+use crate::config::keys::dependencies::Declaration;
 use crate::config::keys::layer::Layer;
+use crate::config::shape::parse_word;
+use crate::config::spanned::Spanned;
 use crate::model::workspace::{
     Dependency, DependencyKind, Package, PackageId, SpaceId, Versioning,
 };
@@ -34,8 +35,8 @@ pub(super) fn connect(scan: &Scan<'_>, packages: &mut [Package]) -> Result<Vec<S
     for (owner, layer) in layers {
         for declaration in &layer.dependencies {
             let Declaration { label, provider, is_external, .. } = declaration;
-            if *is_external && scan.names.matching(&provider.text).is_empty() {
-                let name = &provider.text;
+            if *is_external && scan.names.matching(&provider.value).is_empty() {
+                let name = &provider.value;
                 absent
                     .push(format!("{label}: {name:?} is not in the workspace, so the edge is off"));
                 continue;
@@ -69,7 +70,7 @@ pub(super) fn edge(
         fail(format!("{}; {advice}", error.message()))
     })?;
     let kind = match &declaration.kind {
-        Some(word) => choose("dependency kind", word, KINDS).map_err(fail)?,
+        Some(word) => parse_word("dependency kind", word).map_err(fail)?,
         None => DependencyKind::default(),
     };
     let (from, to) = (&packages[consumer.0], &packages[provider.0]);
@@ -93,8 +94,8 @@ pub(super) fn edge(
     Ok((consumer, Dependency { provider, kind }))
 }
 
-pub(super) fn find(names: &Names, name: &Stated, role: &str) -> Result<PackageId> {
-    let text = name.text.as_str();
+pub(super) fn find(names: &Names, name: &Spanned, role: &str) -> Result<PackageId> {
+    let text = name.value.as_str();
     match names.matching(text) {
         [(id, _)] => Ok(*id),
         [] if text.contains(',') => {

@@ -10,17 +10,18 @@ use std::sync::Arc;
 use super::manifests::Manifests;
 use super::scan::{FoundPackage, Scan, ignore_layer};
 use crate::base::name::{GroupName, RepoPath};
-use crate::config::error::{Result, Stated};
-use crate::config::field::set;
+use crate::config::error::Result;
 use crate::config::files::Files;
 use crate::config::keys::aliases::AliasEntry;
 use crate::config::keys::auto_version::AutoVersionKeys;
 use crate::config::keys::layer::Layer;
 use crate::config::keys::scripts::commands;
+use crate::config::keys::set;
 use crate::config::keys::versioning::{Mode, Sharing, VersionRule};
 use crate::config::members::{Tool, go_tag_format};
 use crate::config::preset::{Preset, PresetChoice};
 use crate::config::root::RootConfig;
+use crate::config::spanned::Spanned;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{
     AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, FlowKey, Forge, Package,
@@ -36,14 +37,14 @@ pub(super) struct Settings<'a> {
     pub(super) timeout: Timeout,
     pub(super) version_rule: Option<&'a VersionRule>,
     pub(super) aliases: &'a [AliasEntry],
-    pub(super) manifest_names: &'a [Stated],
-    pub(super) outputs: &'a [Stated],
+    pub(super) manifest_names: &'a [Spanned],
+    pub(super) outputs: &'a [Spanned],
     pub(super) preset: Option<PresetChoice>,
     /// The names of the preset's scripts, for the keys that `flow` leaves to it.
     preset_flow: Vec<(FlowKey, String)>,
     run_only: [RunOnly; 2],
     platforms: &'a [Platform],
-    flow: BTreeMap<FlowKey, &'a [Stated]>,
+    flow: BTreeMap<FlowKey, &'a [Spanned]>,
     tag_format: TagFormat,
     below_one: BelowOne,
     scopes: &'a [String],
@@ -54,7 +55,7 @@ pub(super) struct Settings<'a> {
     changelog: Arc<Changelog>,
     forge: Arc<Forge>,
     webhooks: Arc<[Webhook]>,
-    src: Option<&'a Stated>,
+    src: Option<&'a Spanned>,
 }
 
 impl<'a> Settings<'a> {
@@ -66,39 +67,41 @@ impl<'a> Settings<'a> {
     }
 
     fn apply(&mut self, layer: &'a Layer) {
-        if !layer.scripts.is_empty() {
-            Arc::make_mut(&mut self.scripts).extend(layer.scripts.clone());
+        if !layer.scripts.0.is_empty() {
+            Arc::make_mut(&mut self.scripts).extend(layer.scripts.0.clone());
         }
-        if !layer.env.is_empty() {
-            Arc::make_mut(&mut self.env).extend(layer.env.clone());
+        if !layer.env.0.is_empty() {
+            Arc::make_mut(&mut self.env).extend(layer.env.0.clone());
         }
         if let Some(keys) = &layer.changelog {
             keys.apply(Arc::make_mut(&mut self.changelog));
         }
-        if let Some(keys) = &layer.forge {
+        if let Some(keys) = &layer.github {
             keys.apply(Arc::make_mut(&mut self.forge));
         }
         if !layer.manifest_names.is_empty() {
             self.manifest_names = &layer.manifest_names;
         }
-        self.flow.extend(layer.flow.iter().map(|(flow_key, names)| (*flow_key, names.as_slice())));
+        self.flow.extend(
+            layer.flow.0.iter().map(|(flow_key, names)| (*flow_key, names.value.as_slice())),
+        );
         self.preset = layer.preset.or(self.preset);
         self.version_rule = layer.version_rule.as_ref().or(self.version_rule);
-        self.auto_version = layer.auto_version.as_ref().or(self.auto_version);
-        self.src = layer.src.as_ref().or(self.src);
+        self.auto_version = layer.auto_version.as_deref().or(self.auto_version);
+        self.src = layer.src.as_ref().map(|src| &src.0).or(self.src);
         self.below_one.breaking = layer.below_one.breaking.or(self.below_one.breaking);
         self.below_one.feature = layer.below_one.feature.or(self.below_one.feature);
         set(&mut self.scopes, layer.scopes.as_deref());
-        set(&mut self.aliases, layer.aliases.as_deref());
+        set(&mut self.aliases, layer.alias_tags.as_deref());
         set(&mut self.tag_format, layer.tag_format.clone());
-        set(&mut self.webhooks, layer.webhooks.clone());
+        set(&mut self.webhooks, layer.webhooks.as_ref().map(|list| list.0.clone()));
         set(&mut self.timeout, layer.timeout);
         set(&mut self.relation, layer.relation);
         set(&mut self.revert_on_fail, layer.revert_on_fail);
-        set(&mut self.weight, layer.weight);
-        set(&mut self.run_only, layer.placement.run_only);
-        set(&mut self.platforms, layer.placement.platforms.as_deref());
-        set(&mut self.outputs, layer.placement.outputs.as_deref());
+        set(&mut self.weight, layer.concurrency.0);
+        set(&mut self.run_only, layer.run_only.0);
+        set(&mut self.platforms, layer.build_platforms.as_ref().map(|list| &*list.0));
+        set(&mut self.outputs, layer.build_outputs.as_ref().map(|list| &*list.0));
     }
 
     /// Takes from the package's preset whatever no level has set.
@@ -114,7 +117,7 @@ impl<'a> Settings<'a> {
             set(&mut self.tag_format, TagFormat::parse(&go_tag_format(&local_dir, member)).ok());
         }
         // What all packages publish with is not meant for a private one. Its own script may be.
-        let publishes = |layer: &Layer| layer.flow.contains_key(&FlowKey::Publish);
+        let publishes = |layer: &Layer| layer.flow.0.contains_key(&FlowKey::Publish);
         let space = &scan.spaces[found.space.0];
         let of_own_space = space.layers().filter(|_| space.name.as_str() != tool.name());
         if member.is_private && !scan.layers_of(found).chain(of_own_space).any(publishes) {
@@ -170,7 +173,7 @@ impl<'a> Settings<'a> {
                 build: self.run_only[0],
                 publish: self.run_only[1],
                 platforms: self.platforms.to_vec(),
-                outputs: self.outputs.iter().map(|root| root.text.clone()).collect(),
+                outputs: self.outputs.iter().map(|root| root.value.clone()).collect(),
             },
             name: found.name.clone(),
             space: found.space,
@@ -205,7 +208,7 @@ impl<'a> Settings<'a> {
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
             auto_version: self.auto_version(scan, config, manifests)?,
-            manifest_names: self.manifest_names.iter().map(|name| name.text.clone()).collect(),
+            manifest_names: self.manifest_names.iter().map(|name| name.value.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
             forge,
             webhooks: Arc::clone(&self.webhooks),
@@ -219,7 +222,7 @@ impl<'a> Settings<'a> {
         dir: &RepoPath,
     ) -> Result<RepoPath> {
         let Some(src) = self.src else { return Ok(dir.clone()) };
-        let scope = dir.join(&src.text);
+        let scope = dir.join(&src.value);
         let problem = match files.is_folder(&scope.under(&config.root)) {
             Ok(true) => return Ok(scope),
             Ok(false) => "names a file, want a folder".into(),
@@ -230,7 +233,7 @@ impl<'a> Settings<'a> {
             }
             Err(error) => format!("cannot be read: {error}"),
         };
-        Err(src.error(format_args!("src {:?} {problem}", src.text)))
+        Err(src.error(format_args!("src {:?} {problem}", src.value)))
     }
 
     fn versioning(
@@ -247,18 +250,18 @@ impl<'a> Settings<'a> {
                 (space.name.as_str().into(), *sharing)
             }
             Some(VersionRule::Group(name)) => {
-                (GroupName::new(name.text.to_lowercase()), config.group(name)?)
+                (GroupName::new(name.value.to_lowercase()), config.group(name)?)
             }
         };
         Ok(Versioning::Shared { group, numbers, is_sparse })
     }
 
     fn flow(&self, config: &RootConfig, space: &Space) -> Result<Flow> {
-        let sequence = |(&flow_key, names): (&FlowKey, &&[Stated])| {
+        let sequence = |(&flow_key, names): (&FlowKey, &&[Spanned])| {
             let from = |scripts: &Scripts| commands("flow", flow_key.key(), names, scripts);
             // The login runs once for the space, so it should not depend on who publishes first.
             let shared = if flow_key == FlowKey::Login { from(&space.scripts).ok() } else { None };
-            let locks = config.run.locks_of(names.iter().map(|name| &name.text));
+            let locks = config.run.locks_of(names.iter().map(|name| &name.value));
             Ok((flow_key, shared.map_or_else(|| from(&self.scripts), Ok)?, locks))
         };
         let of_preset = |(flow_key, name): &(FlowKey, String)| {
@@ -274,7 +277,7 @@ impl<'a> Settings<'a> {
         manifests: &Manifests,
     ) -> Result<Option<Arc<AutoVersion>>> {
         let keys = match self.auto_version {
-            Some(keys) if keys.is_enabled => keys,
+            Some(keys) if keys.enabled != Some(false) => keys,
             Some(_) => return Ok(None),
             None => {
                 let policy = manifests.preset().and_then(|preset| preset.auto_version());
@@ -283,7 +286,7 @@ impl<'a> Settings<'a> {
         };
         // A name may be that of a package in a repository that takes no part.
         for name in keys.only.iter().filter(|_| scan.composition.excluded.is_empty()) {
-            let text = name.text.as_str();
+            let text = name.value.as_str();
             if scan.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
                 let suggestion = scan.names.did_you_mean(text);
                 return Err(name.error(format_args!(
@@ -292,10 +295,10 @@ impl<'a> Settings<'a> {
             }
         }
         let policy = AutoVersion {
-            only: keys.only.iter().map(|name| name.text.as_str().into()).collect(),
+            only: keys.only.iter().map(|name| name.value.as_str().into()).collect(),
             sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
-            sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.text)),
-            ..keys.policy.clone()
+            sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.value)),
+            ..keys.policy()
         };
         Ok(Some(self.with_preset_lock(policy, config, manifests)))
     }

@@ -46,13 +46,13 @@ impl<'a> Scan<'a> {
     fn list(&mut self, root: Root<'a>) -> Result<BTreeMap<RepoPath, (Tool, Member)>> {
         let mut listed = BTreeMap::new();
         let mut parents = BTreeMap::new();
-        for (tool, stated) in &root.config.discover {
-            let fail = |problem| stated.error(format_args!("discover: {}: {problem}", stated.text));
+        for stated in &root.config.discover {
+            let (tool, name) = (&stated.value, stated.value.name());
+            let fail = |problem| stated.error(format_args!("discover: {name}: {problem}"));
             let folders = tool.folders(&self.reader, root.base).map_err(fail)?;
             if folders.is_empty() {
                 return Err(stated.error(format_args!(
-                    "discover: {} lists no package; check its {}, or take it out of discover",
-                    stated.text,
+                    "discover: {name} lists no package; check its {}, or take it out of discover",
                     tool.manifest()
                 )));
             }

@@ -2,9 +2,10 @@
 
 use super::inherit::Settings;
 use crate::base::code::Code;
-use crate::config::error::{Result, Stated};
+use crate::config::error::Result;
 use crate::config::keys::placement::PathOwners;
 use crate::config::root::RootConfig;
+use crate::config::spanned::Spanned;
 use crate::model::workspace::Package;
 
 pub(super) fn check(
@@ -15,8 +16,10 @@ pub(super) fn check(
     if config.sweep_outputs.is_empty() && settings.iter().all(|of| of.outputs.is_empty()) {
         return Ok(());
     }
-    let refuse = |root: &Stated, key: String, problem: String| {
-        Err(root.error(format_args!("{key} {:?} {problem}", root.text)).with_code(Some(Code::E225)))
+    let refuse = |root: &Spanned, key: String, problem: String| {
+        Err(root
+            .error(format_args!("{key} {:?} {problem}", root.value))
+            .with_code(Some(Code::E225)))
     };
     let (mut folders, mut built) = (PathOwners::default(), PathOwners::default());
     for package in packages {
@@ -33,7 +36,7 @@ pub(super) fn check(
     };
     for (Package { name, dir, .. }, settings) in packages.iter().zip(settings) {
         for root in settings.outputs {
-            let path = dir.join(&root.text);
+            let path = dir.join(&root.value);
             if let Some(problem) = conflict(&built, path.as_str()) {
                 return refuse(root, format!("package {name:?}: buildOutputs"), problem);
             }
@@ -42,7 +45,7 @@ pub(super) fn check(
     }
     for (script, roots) in &config.sweep_outputs {
         for root in roots {
-            if let Some(problem) = conflict(&built, &root.text) {
+            if let Some(problem) = conflict(&built, &root.value) {
                 return refuse(root, format!("runOutputs[{script:?}]"), problem);
             }
         }

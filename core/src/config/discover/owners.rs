@@ -10,7 +10,7 @@ use crate::base::name::RepoPath;
 use crate::base::path::resolve;
 use crate::config::error::{ConfigError, Result, did_you_mean};
 use crate::config::files::Files;
-use crate::config::keys::fleet::BaselineKeys;
+use crate::config::keys::fleet::{BaselineKeys, StatedBaseline};
 use crate::model::workspace::{Baseline, RepositoryId, Workspace};
 
 /// Proves that whatever is built, written or committed for a package lies in its repository.
@@ -55,8 +55,10 @@ fn work_tree(files: &dyn Files, path: &Path) -> Option<std::path::PathBuf> {
 pub(super) fn baselines(scan: &Scan<'_>, workspace: &Workspace) -> Result<Vec<Baseline<String>>> {
     let roots = if workspace.control().is_some() { &scan.roots[..1] } else { &scan.roots };
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
-    for keys in roots.iter().flat_map(|root| &root.config.fleet.baselines) {
-        let BaselineKeys { consumer: stated, tag, repository: name, revision } = keys;
+    for StatedBaseline { consumer: stated, keys } in
+        roots.iter().flat_map(|root| &root.config.fleet.baselines)
+    {
+        let BaselineKeys { release_tag: tag, repository: name, revision, .. } = keys;
         let fail = |problem: String| {
             stated.coded(Code::E332, format_args!("repositoryBaselines: {problem}"))
         };

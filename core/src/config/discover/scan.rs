@@ -11,13 +11,15 @@ use crate::base::code::Code;
 use crate::base::name::{PackageName, RepoPath, SpaceName};
 use crate::config::compose::Composition;
 use crate::config::document::Document;
-use crate::config::error::{ConfigError, Result, Stated, did_you_mean};
-use crate::config::field;
+use crate::config::error::{ConfigError, Result, did_you_mean};
+use crate::config::spanned::Spanned;
+
 use crate::config::files::Files;
 use crate::config::folder::Folder;
-use crate::config::keys::layer::{Layer, Level, PackageEntry};
+use crate::config::keys::layer::{Layer, PackageEntry};
+use crate::config::keys::levels::{SpaceEntry, read_package_file, read_space_file};
 use crate::config::members::{Reader, Tool};
-use crate::config::root::{RootConfig, SpaceEntry};
+use crate::config::root::RootConfig;
 use crate::model::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
 pub(super) struct Scan<'a> {
@@ -139,8 +141,8 @@ impl<'a> Scan<'a> {
         self.add_listed(root, &ignore)
     }
 
-    fn takes_part(&self, root: Root<'_>, path: &Stated) -> bool {
-        !self.composition.excludes(&root.base.join(&path.text))
+    fn takes_part(&self, root: Root<'_>, path: &Spanned) -> bool {
+        !self.composition.excludes(&root.base.join(&path.value))
     }
 
     /// The root file that declares `package`.
@@ -191,10 +193,10 @@ impl<'a> Scan<'a> {
             return Ok(());
         }
         for path in paths {
-            let dir = root.base.join(&path.text);
+            let dir = root.base.join(&path.value);
             let folder =
                 self.open(root, path).map_err(|error| error.of(format_args!("space {name:?}")))?;
-            space.files.extend(self.read_file(root, &folder, Level::SpaceFile)?);
+            space.files.extend(self.read_file(root, &folder, read_space_file)?);
             space.paths.push(dir.clone());
             folders.push((dir, folder));
         }
@@ -278,7 +280,7 @@ impl<'a> Scan<'a> {
         root: Root<'a>,
         name: &str,
         entry: &PackageEntry,
-        path: &Stated,
+        path: &Spanned,
         ignore: &[Arc<IgnoreLayer>],
     ) -> Result<()> {
         self.check_declared_once(root, name)?;
@@ -286,11 +288,11 @@ impl<'a> Scan<'a> {
             let space = &self.spaces[self.packages[other.0].space.0].name;
             return Err(path.error(format_args!(
                 "{}: package {:?} belongs to space {space:?}, its location is the space folder, so path cannot be set",
-                entry.label, entry.key.text
+                entry.label(), entry.key.value
             )));
         }
-        let folder = self.open(root, path).map_err(|error| error.of(&entry.label))?;
-        let dir = root.base.join(&path.text);
+        let folder = self.open(root, path).map_err(|error| error.of(entry.label()))?;
+        let dir = root.base.join(&path.value);
         let id = SpaceId(self.spaces.len());
         let (paths, is_standalone) = (vec![dir.clone()], true);
         self.spaces.push(FoundSpace { paths, is_standalone, ..FoundSpace::new(root, name, None) });
@@ -307,7 +309,7 @@ impl<'a> Scan<'a> {
         ignore: &[Arc<IgnoreLayer>],
     ) -> Result<&mut FoundPackage> {
         let root = self.spaces[space.0].root;
-        let file = self.read_file(root, folder, Level::PackageFile)?.map(Box::new);
+        let file = self.read_file(root, folder, read_package_file)?.map(Box::new);
         let name = PackageName::from(name);
         self.names.insert(PackageId(self.packages.len()), name.clone());
         let ignore_file = folder.ignore_patterns()?;
@@ -330,8 +332,8 @@ impl<'a> Scan<'a> {
     }
 
     /// The folder that a `path` key names.
-    fn open(&self, root: Root<'_>, path: &Stated) -> Result<Folder<'a>> {
-        let text = path.text.as_str();
+    fn open(&self, root: Root<'_>, path: &Spanned) -> Result<Folder<'a>> {
+        let text = path.value.as_str();
         let full = RepoPath::from(text).under(&root.config.root);
         let problem = match self.files.is_folder(&full) {
             Ok(true) => return self.enter(root, &root.base.join(text)),
@@ -366,7 +368,7 @@ impl<'a> Scan<'a> {
         &mut self,
         Root { config, .. }: Root<'_>,
         folder: &Folder<'_>,
-        level: Level,
+        read: fn(&Document) -> Result<Layer>,
     ) -> Result<Option<Layer>> {
         // The monorepo root has no file of a space or a package, and the root file is never one.
         let is_own =
@@ -375,9 +377,8 @@ impl<'a> Scan<'a> {
             return Ok(None);
         };
         let document = Document::read(self.files, &path)?;
-        let layer = field::read(&document, format!("{}: ", path.display()), |table| {
-            Layer::read_file(table, level, &path)
-        })?;
+        let mut layer = read(&document)?;
+        layer.file = Some(path);
         self.files_read.extend(document.files);
         Ok(Some(layer))
     }
@@ -418,7 +419,7 @@ impl<'a> Scan<'a> {
                 },
                 _ => format!(" matches folders {} ambiguously", spellings(&matches)),
             };
-            return Err(entry.key.error(format_args!("{}{problem}", entry.label)));
+            return Err(entry.key.error(format_args!("{}{problem}", entry.label())));
         }
         Ok(())
     }
@@ -431,6 +432,6 @@ pub(super) fn ignore_layer<'a>(
     file: Vec<IgnorePattern>,
 ) -> Option<Arc<IgnoreLayer>> {
     let patterns: Vec<_> =
-        layers.into_iter().flat_map(|layer| layer.ignore.iter().cloned()).chain(file).collect();
+        layers.into_iter().flat_map(|layer| layer.ignore.0.iter().cloned()).chain(file).collect();
     (!patterns.is_empty()).then(|| Arc::new(IgnoreLayer { base: base.clone(), patterns }))
 }

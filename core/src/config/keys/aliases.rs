@@ -1,43 +1,49 @@
 //! `aliasTags`.
 
-use super::records::channels;
-use crate::config::error::{Result, Stated};
-use crate::config::field::Field;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::tag_format::AliasFormat;
 use crate::model::workspace::{Alias, ChannelFilter};
 
-#[derive(Debug, Clone)]
-pub(crate) struct AliasEntry {
-    pub(crate) stated: Stated,
-    pub(crate) format: AliasFormat,
-    channels: ChannelFilter,
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("owner" = true))]
+pub(crate) struct AliasKeys {
+    /// The form of the tag, which may have `{major}`, `{minor}` and `{patch}`.
+    pub(crate) format: Spanned,
+    /// The channels that get it.
+    channels: Option<ChannelFilter>,
+    /// Replace a tag of that name.
     force: Option<bool>,
+    /// Each release moves it.
+    moving: Option<bool>,
 }
 
+#[derive(Debug)]
+pub(crate) struct AliasEntry {
+    pub(crate) keys: AliasKeys,
+    pub(crate) format: AliasFormat,
+}
+
+checked!(AliasEntry, AliasKeys, AliasEntry::new);
+
 impl AliasEntry {
-    pub(super) fn read(field: &Field<'_>) -> Result<Self> {
-        field.as_owner().table(|table| {
-            let stated = table.get("format", Field::stated);
-            let is_moving = table.boolean("moving") == Some(true);
-            let channels = table.get("channels", channels).unwrap_or_default();
-            let force = table.boolean("force");
-            let stated = stated.ok_or_else(|| field.error_in("format is required"))?;
-            let format = AliasFormat::parse(&stated.text).map_err(|error| {
-                stated.error(format_args!("format {:?} {error}", stated.text)).of(field.label())
-            })?;
-            if is_moving && force == Some(false) {
-                return Err(field.error_in("a moving alias cannot set force: false"));
-            }
-            Ok(Self { stated, format, channels, force })
-        })
+    fn new(Spanned { value: keys, place }: Spanned<AliasKeys>) -> Result<Self> {
+        let format = keys.format.parse(AliasFormat::parse)?;
+        if keys.moving == Some(true) && keys.force == Some(false) {
+            return Err(place.error_in("a moving alias cannot set force: false"));
+        }
+        Ok(Self { keys, format })
     }
 
     /// The alias, with `commit.force` for its default.
     pub(crate) fn resolve(&self, force: bool) -> Alias {
         Alias {
             format: self.format.clone(),
-            channels: self.channels.clone(),
-            force: self.force.unwrap_or(force),
+            channels: self.keys.channels.clone().unwrap_or_default(),
+            force: self.keys.force.unwrap_or(force),
         }
     }
 }

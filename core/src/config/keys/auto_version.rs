@@ -1,54 +1,90 @@
 //! `autoVersion`.
 
-use super::dependencies::KINDS;
-use super::scripts::references;
-use crate::config::error::{Result, Stated};
-use crate::config::field::{Field, Table, set};
-use crate::model::workspace::{AutoVersion, RangePolicy, ReplaceRule, ScanDepth};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-#[derive(Debug)]
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
+use crate::model::workspace::{AutoVersion, DependencyKind, RangePolicy, ReplaceRule, ScanDepth};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct AutoVersionKeys {
-    pub(crate) is_enabled: bool,
-    /// All that needs no look-up.
-    pub(crate) policy: AutoVersion,
-    /// Names of packages.
-    pub(crate) only: Vec<Stated>,
-    /// Names of scripts.
-    pub(crate) sync_lock: Vec<Stated>,
+    /// Whether manifests are written.
+    pub(crate) enabled: Option<bool>,
+    /// Which of them.
+    manifests: Option<Manifests>,
+    /// Write the package's own version.
+    write_version: Option<bool>,
+    /// `caret`, `tilde`, `exact`, or text with `{version}`.
+    range: Option<String>,
+    /// The kinds of dependency to rewrite.
+    kinds: Vec<DependencyKind>,
+    /// The providers to rewrite.
+    pub(crate) only: Vec<Spanned>,
+    /// Globs that the present range must match.
+    r#match: Vec<String>,
+    /// How names in manifests find their packages.
+    name_match: Option<NameMatch>,
+    /// Rules for other files.
+    replace: Vec<ReplaceRule>,
+    /// Scripts that update lock files.
+    pub(crate) sync_lock: Vec<Spanned>,
+    /// How many of those run at once.
+    sync_lock_concurrency: usize,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum Manifests {
+    Root,
+    All,
+    None,
+}
+
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum NameMatch {
+    Exact,
+    Substring,
 }
 
 impl AutoVersionKeys {
-    pub(super) fn read(table: &mut Table<'_>) -> Self {
-        let scans =
-            [("root", Some(ScanDepth::Root)), ("all", Some(ScanDepth::All)), ("none", None)];
-        let matches = [("exact", false), ("substring", true)];
-        let mut policy = AutoVersion::default();
-        set(&mut policy.manifests, table.get("manifests", |field| field.choice(&scans)));
-        set(&mut policy.rules, table.get("replace", |field| field.items(replace_rule)));
-        set(&mut policy.kinds, table.get("kinds", |field| field.list(|kind| kind.choice(KINDS))));
-        set(&mut policy.matches_last_part, table.get("nameMatch", |field| field.choice(&matches)));
-        set(&mut policy.matching, table.texts("match"));
-        set(&mut policy.range, table.text("range").as_deref().map(RangePolicy::parse));
-        set(&mut policy.writes_version, table.boolean("writeVersion"));
-        set(&mut policy.sync_lock_concurrency, table.get("syncLockConcurrency", Field::count));
-        Self {
-            is_enabled: table.boolean("enabled").unwrap_or(true),
-            policy,
-            only: table.get("only", references).unwrap_or_default(),
-            sync_lock: table.get("syncLock", references).unwrap_or_default(),
+    /// The policy without `only` and `syncLock`, whose names discovery looks up.
+    pub(crate) fn policy(&self) -> AutoVersion {
+        AutoVersion {
+            manifests: match self.manifests {
+                None | Some(Manifests::Root) => Some(ScanDepth::Root),
+                Some(Manifests::All) => Some(ScanDepth::All),
+                Some(Manifests::None) => None,
+            },
+            kinds: self.kinds.clone(),
+            matches_last_part: self.name_match == Some(NameMatch::Substring),
+            matching: self.r#match.clone(),
+            range: self.range.as_deref().map(RangePolicy::parse).unwrap_or_default(),
+            writes_version: self.write_version.unwrap_or(true),
+            rules: self.replace.clone(),
+            sync_lock_concurrency: self.sync_lock_concurrency,
+            ..AutoVersion::default()
         }
     }
 }
 
-fn replace_rule(field: &Field<'_>) -> Result<ReplaceRule> {
-    field.table(|table| {
-        let files = table.texts("files").filter(|files| !files.is_empty());
-        let (find, write) = (table.text("find"), table.text("write"));
-        let required = |key| field.error_in(format_args!("{key} is required"));
-        Ok(ReplaceRule {
-            files: files.ok_or_else(|| required("files"))?,
-            find: find.ok_or_else(|| required("find"))?,
-            write: write.ok_or_else(|| required("write"))?,
-        })
-    })
+#[derive(Deserialize, JsonSchema)]
+struct ReplaceKeys {
+    /// Globs of the files to edit.
+    files: Vec<String>,
+    /// The text to look for.
+    find: String,
+    /// What takes its place.
+    write: String,
+}
+
+checked!(ReplaceRule, ReplaceKeys, replace_rule);
+
+fn replace_rule(Spanned { value: keys, place }: Spanned<ReplaceKeys>) -> Result<ReplaceRule> {
+    if keys.files.is_empty() {
+        return Err(place.error_in("files is required"));
+    }
+    Ok(ReplaceRule { files: keys.files, find: keys.find, write: keys.write })
 }

@@ -2,58 +2,80 @@
 
 use std::num::NonZeroUsize;
 
-use super::paths::repository_path;
-use crate::base::code::Code;
-use crate::base::name::{BranchName, RemoteName, is_valid_ref_name};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::paths;
+use crate::base::name::{BranchName, RemoteName, RepoPath, is_valid_ref_name};
 use crate::config::error::Result;
-use crate::config::field::{Field, Table, set};
-use crate::config::syntax::Value;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{CommitMode, CommitSettings};
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct CommitKeys {
+    /// Make a release commit.
+    enabled: bool,
+    /// Push it with the tags, or the tags alone.
+    push: Option<Push>,
+    /// The branch to push it to, in place of the one that is checked out.
+    #[schemars(extend("code" = "E337"))]
+    branch: Option<Spanned>,
+    /// The most tags in one push.
+    tags_per_push: usize,
+    /// The remote that holds the lock and takes the push.
+    remote: Option<Spanned>,
+    /// Compare the checkout with that remote.
+    verify: Option<bool>,
+    /// Replace a tag that is outside the released history.
+    force: Option<bool>,
+    /// The message, with `{tags}` and `{packages}`.
+    message_format: Option<String>,
+    /// The author's name.
+    name: Option<String>,
+    /// The author's address.
+    email: Option<String>,
+    /// Paths to commit besides the packages' folders.
+    include: Vec<Spanned>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
 enum Push {
-    Nothing,
-    Tags,
-    All,
+    Everything(bool),
+    Tags(#[schemars(with = "String", extend("enum" = ["tags"]))] IgnoredAny),
 }
 
-pub(crate) fn read(table: &mut Table<'_>) -> CommitSettings {
-    let push = table.get("push", |field| match field.value() {
-        Value::Text(word) if word == "tags" => Ok(Push::Tags),
-        _ => Ok(if field.boolean()? { Push::All } else { Push::Nothing }),
-    });
-    let mut commit = CommitSettings {
-        mode: match (table.boolean("enabled"), push) {
-            (Some(true), Some(Push::All)) => CommitMode::CommitAndPush,
-            (Some(true), Some(Push::Tags)) => CommitMode::CommitAndPushTags,
-            (Some(true), _) => CommitMode::Commit,
-            (_, Some(Push::Tags)) => CommitMode::PushTags,
-            _ => CommitMode::TagOnly,
+checked!(CommitSettings, CommitKeys, settings);
+
+fn settings(Spanned { value: keys, .. }: Spanned<CommitKeys>) -> Result<CommitSettings> {
+    if let Some(remote) = keys.remote.as_ref().filter(|name| name.value.starts_with('-')) {
+        return Err(remote.place.invalid("must not start with a dash"));
+    }
+    let included = |path| Ok(RepoPath::new(paths::folder(path)?.value));
+    let default = CommitSettings::default();
+    Ok(CommitSettings {
+        mode: match (keys.enabled, keys.push) {
+            (true, Some(Push::Everything(true))) => CommitMode::CommitAndPush,
+            (true, Some(Push::Tags(_))) => CommitMode::CommitAndPushTags,
+            (true, _) => CommitMode::Commit,
+            (false, Some(Push::Tags(_))) => CommitMode::PushTags,
+            (false, _) => CommitMode::TagOnly,
         },
-        tags_per_push: table.get("tagsPerPush", Field::count).and_then(NonZeroUsize::new),
-        branch: table.get("branch", |field| field.coded(Code::E337, branch)),
-        name: table.text("name"),
-        email: table.text("email"),
-        ..CommitSettings::default()
-    };
-    let remote = |field: &Field<'_>| match field.text()? {
-        name if name.starts_with('-') => Err(field.error("must not start with a dash")),
-        name => Ok(RemoteName::new(name)),
-    };
-    set(&mut commit.message_format, table.text("messageFormat"));
-    set(&mut commit.remote, table.get("remote", remote));
-    set(&mut commit.verify, table.boolean("verify"));
-    if let Some(force) = table.boolean("force") {
-        (commit.force, commit.replaces_remote_releases) = (force, force);
-    }
-    set(&mut commit.include, table.get("include", |field| field.list(repository_path)));
-    commit
+        message_format: keys.message_format.unwrap_or(default.message_format),
+        remote: keys.remote.map_or(default.remote, |name| RemoteName::new(name.value)),
+        branch: keys.branch.map(|name| name.parse(branch)).transpose()?,
+        verify: keys.verify.unwrap_or(default.verify),
+        force: keys.force.unwrap_or(default.force),
+        replaces_remote_releases: keys.force.unwrap_or(default.replaces_remote_releases),
+        name: keys.name,
+        email: keys.email,
+        include: keys.include.iter().map(included).collect::<Result<_>>()?,
+        tags_per_push: NonZeroUsize::new(keys.tags_per_push),
+    })
 }
 
-fn branch(field: &Field<'_>) -> Result<BranchName> {
-    match field.text()? {
-        name if is_valid_ref_name(&name) => Ok(BranchName::new(name)),
-        name => {
-            Err(field.error(format_args!("{name:?} is not a name that git takes for a branch")))
-        }
-    }
+fn branch(name: &str) -> Result<BranchName, &'static str> {
+    is_valid_ref_name(name).then(|| name.into()).ok_or("is not a name that git takes for a branch")
 }

@@ -1,107 +1,160 @@
-//! The `execution` object.
+//! The `execution` object. A time or a size of 0 selects its default.
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::nonzero_or;
 use crate::base::environment::is_variable_name;
 use crate::base::name::NodeName;
 use crate::config::error::Result;
-use crate::config::field::{Field, Table, set};
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{
-    Execution, LinkError, Role, Timeouts, Transfer, WorkerLink, check_endpoint, check_node_name,
+    Execution, Limits, LinkError, Role, Timeouts, Transfer, WorkerLink, check_endpoint,
+    check_node_name,
 };
 
-const MAX_CONCURRENCY: usize = 10_000;
-const MAX_RETRIES: u32 = 100;
-/// A year, which can be added to any instant.
-const MAX_SECONDS: u64 = 365 * 24 * 3600;
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct ExecutionKeys {
+    /// What this node is.
+    role: Role,
+    /// Its name as a worker.
+    name: Option<Spanned>,
+    /// The mailbox that it serves.
+    endpoint: Option<Spanned>,
+    /// How many tasks it runs at once.
+    #[schemars(range(min = 1, max = 10_000))]
+    concurrency: Option<usize>,
+    /// The variable with the signing secret.
+    secret_env: Option<Spanned>,
+    /// The workers that it uses.
+    workers: Option<Spanned<Vec<WorkerKeys>>>,
+    /// How often a task is placed again after its node was lost.
+    #[schemars(range(max = 100))]
+    retries: u32,
+    /// A task that fails sends its last lines back.
+    return_logs: bool,
+    /// Deadlines, in seconds.
+    timeouts: TimeoutsKeys,
+    /// Bounds on what travels.
+    transfer: TransferKeys,
+}
 
-pub(crate) fn read(field: &Field<'_>) -> Result<Execution> {
-    field.table(|table| {
-        let mut execution = Execution {
-            name: table.get("name", name),
-            endpoint: table.get("endpoint", endpoint),
-            secret_env: table.get("secretEnv", variable),
-            ..Execution::default()
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct WorkerKeys {
+    /// The worker's own name.
+    name: Spanned,
+    /// Its mailbox.
+    endpoint: Option<Spanned>,
+    /// The variable with a secret for this link alone.
+    secret_env: Option<Spanned>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct TimeoutsKeys {
+    /// For a worker to answer the probe.
+    preflight: Seconds,
+    /// For a task to be claimed, and again to end.
+    task: Seconds,
+    /// For a withdrawal to be acknowledged.
+    cancel: Seconds,
+    /// For a busy worker to give a sign of life.
+    silence: Seconds,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct TransferKeys {
+    /// Files and links in one set of outputs.
+    max_files: usize,
+    /// Their size.
+    max_bytes: u64,
+    /// The size of a message.
+    max_manifest_bytes: usize,
+    /// Seconds for moving the files of one task.
+    timeout: Seconds,
+    /// Whether the history goes with the source.
+    #[schemars(extend("enum" = ["none", "full"]))]
+    history: String,
+}
+
+/// At most a year, which can be added to any instant.
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+struct Seconds(#[schemars(range(max = 365 * 24 * 3600))] u64);
+
+impl Seconds {
+    fn or(self, default: Duration) -> Duration {
+        nonzero_or(Duration::from_secs(self.0), default)
+    }
+}
+
+checked!(Execution, ExecutionKeys, execution);
+
+fn execution(Spanned { value: keys, .. }: Spanned<ExecutionKeys>) -> Result<Execution> {
+    let default = Execution::default();
+    let (transfer, limits) = (keys.transfer, default.transfer.limits);
+    let mut execution = Execution {
+        role: keys.role,
+        concurrency: keys.concurrency.unwrap_or(default.concurrency),
+        name: keys.name.map(node_name).transpose()?,
+        endpoint: keys.endpoint.map(endpoint).transpose()?,
+        secret_env: keys.secret_env.map(variable).transpose()?,
+        workers: Vec::new(),
+        timeouts: Timeouts {
+            preflight: keys.timeouts.preflight.or(default.timeouts.preflight),
+            task: keys.timeouts.task.or(default.timeouts.task),
+            cancel: keys.timeouts.cancel.or(default.timeouts.cancel),
+            silence: keys.timeouts.silence.or(default.timeouts.silence),
+        },
+        transfer: Transfer {
+            limits: Limits {
+                max_files: nonzero_or(transfer.max_files, limits.max_files),
+                max_bytes: nonzero_or(transfer.max_bytes, limits.max_bytes),
+                max_manifest_bytes: nonzero_or(
+                    transfer.max_manifest_bytes,
+                    limits.max_manifest_bytes,
+                ),
+            },
+            timeout: transfer.timeout.or(default.transfer.timeout),
+            with_history: transfer.history == "full",
+        },
+        retries: keys.retries,
+        return_logs: keys.return_logs,
+    };
+    let Some(Spanned { value: workers, place }) = keys.workers else { return Ok(execution) };
+    if execution.role == Role::Worker && !workers.is_empty() {
+        return Err(place.error_in(LinkError::OnWorker));
+    }
+    for worker in workers {
+        let link = WorkerLink {
+            name: node_name(worker.name)?,
+            endpoint: worker.endpoint.map(endpoint).transpose()?,
+            secret_env: worker.secret_env.map(variable).transpose()?,
         };
-        let roles = [("orchestrator", Role::Orchestrator), ("worker", Role::Worker)];
-        set(&mut execution.role, table.get("role", |field| field.choice(&roles)));
-        let concurrency = |field: &Field<'_>| within(field, 1, MAX_CONCURRENCY);
-        set(&mut execution.concurrency, table.get("concurrency", concurrency));
-        set(&mut execution.timeouts, table.table("timeouts", timeouts));
-        set(&mut execution.transfer, table.table("transfer", transfer));
-        set(&mut execution.retries, table.get("retries", |field| within(field, 0, MAX_RETRIES)));
-        set(&mut execution.return_logs, table.boolean("returnLogs"));
-        table.get("workers", |field| {
-            let links = field.items(link)?;
-            if execution.role == Role::Worker && !links.is_empty() {
-                return Err(field.error_in(LinkError::OnWorker));
-            }
-            links
-                .into_iter()
-                .try_for_each(|link| execution.admit(link))
-                .map_err(|e| field.error_in(e))
-        });
-        Ok(execution)
-    })
+        execution.admit(link).map_err(|error| place.error_in(error))?;
+    }
+    Ok(execution)
 }
 
-fn link(field: &Field<'_>) -> Result<WorkerLink> {
-    field.table(|table| {
-        let (endpoint, secret_env) =
-            (table.get("endpoint", endpoint), table.get("secretEnv", variable));
-        let name = table.get("name", name).ok_or_else(|| field.error_in("name is required"))?;
-        Ok(WorkerLink { name, endpoint, secret_env })
-    })
+fn node_name(Spanned { value, place }: Spanned) -> Result<NodeName> {
+    check_node_name(&value).map_err(|error| place.error_in(error))
 }
 
-fn name(field: &Field<'_>) -> Result<NodeName> {
-    check_node_name(&field.text()?).map_err(|error| field.error_in(error))
-}
-
-fn endpoint(field: &Field<'_>) -> Result<String> {
-    let text = field.text()?;
-    check_endpoint(&text).map_err(|problem| field.error(problem))?;
-    Ok(text)
+fn endpoint(Spanned { value, place }: Spanned) -> Result<String> {
+    check_endpoint(&value).map_err(|error| place.invalid(error))?;
+    Ok(value)
 }
 
 /// The text is not quoted, since the likely mistake is to write the secret itself.
-fn variable(field: &Field<'_>) -> Result<String> {
-    Some(field.text()?).filter(|text| is_variable_name(text)).ok_or_else(|| {
-        field.error("wants the name of the variable that holds the secret, without `$`")
-    })
-}
-
-fn timeouts(table: &mut Table<'_>) -> Timeouts {
-    let mut timeouts = Timeouts::default();
-    set(&mut timeouts.preflight, seconds(table, "preflight"));
-    set(&mut timeouts.task, seconds(table, "task"));
-    set(&mut timeouts.cancel, seconds(table, "cancel"));
-    set(&mut timeouts.silence, seconds(table, "silence"));
-    timeouts
-}
-
-fn transfer(table: &mut Table<'_>) -> Transfer {
-    let mut transfer = Transfer::default();
-    let mut ceiling = |key| table.get(key, Field::count).filter(|count| *count > 0);
-    set(&mut transfer.limits.max_files, ceiling("maxFiles"));
-    set(&mut transfer.limits.max_bytes, ceiling("maxBytes").map(|bytes| bytes as u64));
-    set(&mut transfer.limits.max_manifest_bytes, ceiling("maxManifestBytes"));
-    set(&mut transfer.timeout, seconds(table, "timeout"));
-    let histories = [("none", false), ("full", true)];
-    set(&mut transfer.with_history, table.get("history", |field| field.choice(&histories)));
-    transfer
-}
-
-/// 0 states nothing, and so leaves the default.
-fn seconds(table: &mut Table<'_>, key: &'static str) -> Option<Duration> {
-    let seconds = table.get(key, |field| within(field, 0, MAX_SECONDS));
-    seconds.filter(|seconds| *seconds > 0).map(Duration::from_secs)
-}
-
-fn within<T>(field: &Field<'_>, least: T, most: T) -> Result<T>
-where
-    T: TryFrom<i64> + Copy + PartialOrd + std::fmt::Display,
-{
-    let number = T::try_from(field.integer()?).ok().filter(|n| least <= *n && *n <= most);
-    number.ok_or_else(|| field.error(format_args!("must be from {least} to {most}")))
+fn variable(Spanned { value, place }: Spanned) -> Result<String> {
+    if !is_variable_name(&value) {
+        return Err(
+            place.invalid("wants the name of the variable that holds the secret, without `$`")
+        );
+    }
+    Ok(value)
 }

@@ -1,62 +1,51 @@
 //! The keys of a fleet, as they are written. `compose` finds the repositories that they mean.
 
-use super::scripts::references;
-use super::{commit, paths};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::collections::Named;
+use super::paths;
 use crate::base::code::Code;
-use crate::config::error::{Result, Stated};
-use crate::config::field::{Field, Table};
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::CommitSettings;
 
 /// The name of the repository whose submodules the others are.
 pub(crate) const CONTROL: &str = "control";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub(crate) struct FleetKeys {
+    /// Release the submodules as repositories of their own.
     pub(crate) polyrepo: bool,
-    /// The files to import, from the folder of the root file.
-    pub(crate) configs: Vec<Stated>,
-    /// `repository`
-    pub(crate) identity: Option<Stated>,
-    /// `repositories`
+    /// Root files of submodules to import.
+    pub(crate) configs: Vec<Spanned>,
+    /// Settings of single repositories of a fleet.
+    #[serde(rename = "repositoryOverrides")]
+    pub(crate) overrides: Named<OverrideKeys>,
+    /// What releases have included of other repositories.
+    #[serde(rename = "repositoryBaselines")]
+    pub(crate) baselines: Vec<StatedBaseline>,
+    /// This repository's name among its peers.
+    #[serde(rename = "repository")]
+    pub(crate) identity: Option<Spanned>,
+    /// The other peers.
+    #[serde(rename = "repositories")]
     pub(crate) peers: Vec<Peer>,
-    pub(crate) overrides: Vec<Override>,
-    pub(crate) baselines: Vec<BaselineKeys>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Peer {
-    pub(crate) name: Stated,
-    pub(crate) path: Option<Stated>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Override {
-    pub(crate) name: Stated,
-    pub(crate) is_enabled: bool,
-    pub(crate) commit: Option<CommitSettings>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct BaselineKeys {
-    pub(crate) consumer: Stated,
-    pub(crate) tag: String,
-    pub(crate) repository: String,
-    pub(crate) revision: String,
 }
 
 impl FleetKeys {
-    pub(crate) fn read(table: &mut Table<'_>) -> Self {
-        let overrides = table.get("repositoryOverrides", |field| field.named(Override::read));
-        Self {
-            polyrepo: table.boolean("polyrepo").unwrap_or_default(),
-            configs: table.get("configs", references).unwrap_or_default(),
-            identity: table.get("repository", identity),
-            peers: table.get("repositories", peers).unwrap_or_default(),
-            overrides: overrides.unwrap_or_default().into_values().collect(),
-            baselines: table
-                .get("repositoryBaselines", |it| it.items(baseline))
-                .unwrap_or_default(),
+    pub(crate) fn check_names(&self) -> Result<()> {
+        self.identity.iter().try_for_each(check_name)?;
+        for (index, Peer { name, .. }) in self.peers.iter().enumerate() {
+            check_name(name)?;
+            if self.peers[..index].iter().any(|it| it.name.value.eq_ignore_ascii_case(&name.value))
+            {
+                return Err(name
+                    .coded(Code::E339, format_args!("repositories lists {:?} twice", name.value)));
+            }
         }
+        Ok(())
     }
 
     /// Whether they make a fleet of a control repository.
@@ -69,60 +58,78 @@ impl FleetKeys {
     }
 }
 
-impl Override {
-    fn read(name: &str, field: &Field<'_>) -> Result<Self> {
-        field.table(|table| {
-            let is_enabled = table.boolean("enabled").unwrap_or(true);
-            Ok(Self {
-                name: field.place(name),
-                is_enabled,
-                commit: table.table("commit", commit::read),
-            })
-        })
-    }
-}
-
-fn identity(field: &Field<'_>) -> Result<Stated> {
-    let name = field.stated()?;
-    let problem = match name.text.as_str() {
-        text if text.eq_ignore_ascii_case(CONTROL) => "is reserved; choose another name",
-        text if text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => {
-            return Ok(name);
-        }
-        _ => "may hold only letters, digits, dots, dashes and underscores",
+fn check_name(name: &Spanned) -> Result<()> {
+    let check = |name: &str| match name {
+        _ if name.eq_ignore_ascii_case(CONTROL) => Err("is reserved; choose another name"),
+        _ if name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) => Ok(()),
+        _ => Err("may hold only letters, digits, dots, dashes and underscores"),
     };
-    Err(field.error(format_args!("{:?} {problem}", name.text)).with_code(Some(Code::E339)))
+    name.parse(check).map_err(|error| error.with_code(Some(Code::E339)))
 }
 
-fn peers(field: &Field<'_>) -> Result<Vec<Peer>> {
-    let peer = |field: &Field<'_>| {
-        field.table(|table| {
-            // They say how to make the link. Once it is there, `.gitmodules` has them too.
-            table.text("url");
-            table.text("branch");
-            let (name, path) = (table.get("name", identity), table.get("path", paths::folder));
-            let nameless = || field.error_in("name is required").with_code(Some(Code::E339));
-            Ok(Peer { name: name.ok_or_else(nameless)?, path })
-        })
-    };
-    let peers = field.items(peer)?;
-    for (at, Peer { name, .. }) in peers.iter().enumerate() {
-        if peers[..at].iter().any(|other| other.name.text.eq_ignore_ascii_case(&name.text)) {
-            return Err(
-                name.coded(Code::E339, format_args!("repositories lists {:?} twice", name.text))
-            );
-        }
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct OverrideKeys {
+    /// Whether the repository takes part.
+    pub(crate) enabled: Option<bool>,
+    /// In place of the control repository's.
+    pub(crate) commit: Option<CommitSettings>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PeerKeys {
+    /// The peer's own `repository`.
+    name: Option<Spanned>,
+    /// Where its link is.
+    path: Option<Spanned>,
+    /// Where it is cloned from; `.gitmodules` decides.
+    #[serde(rename = "url")]
+    _url: Option<String>,
+    /// Its branch; `.gitmodules` decides.
+    #[serde(rename = "branch")]
+    _branch: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Peer {
+    pub(crate) name: Spanned,
+    pub(crate) path: Option<Spanned>,
+}
+
+checked!(Peer, PeerKeys, peer);
+
+fn peer(Spanned { value: keys, place }: Spanned<PeerKeys>) -> Result<Peer> {
+    let nameless = || place.error_in("name is required").with_code(Some(Code::E339));
+    let path = keys.path.as_ref().map(paths::folder).transpose()?;
+    Ok(Peer { name: keys.name.ok_or_else(nameless)?, path })
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct BaselineKeys {
+    /// The package that was released.
+    consumer: String,
+    /// The tag of that release.
+    pub(crate) release_tag: String,
+    /// The other repository.
+    pub(crate) repository: String,
+    /// The last of its commits that the release included.
+    pub(crate) revision: String,
+}
+
+/// An entry of `repositoryBaselines` that has all its keys.
+#[derive(Debug)]
+pub(crate) struct StatedBaseline {
+    pub(crate) consumer: Spanned,
+    pub(crate) keys: BaselineKeys,
+}
+
+checked!(StatedBaseline, BaselineKeys, baseline);
+
+fn baseline(Spanned { value: keys, place }: Spanned<BaselineKeys>) -> Result<StatedBaseline> {
+    if [&keys.consumer, &keys.release_tag, &keys.repository, &keys.revision]
+        .contains(&&String::new())
+    {
+        return Err(place.error_in("consumer, releaseTag, repository and revision are required"));
     }
-    Ok(peers)
-}
-
-fn baseline(field: &Field<'_>) -> Result<BaselineKeys> {
-    field.table(|table| {
-        match ["consumer", "releaseTag", "repository", "revision"].map(|key| table.text(key)) {
-            [Some(consumer), Some(tag), Some(repository), Some(revision)] => {
-                Ok(BaselineKeys { consumer: field.place(consumer), tag, repository, revision })
-            }
-            _ => Err(field.error_in("consumer, releaseTag, repository and revision are required")),
-        }
-    })
+    Ok(StatedBaseline { consumer: Spanned { value: keys.consumer.clone(), place }, keys })
 }

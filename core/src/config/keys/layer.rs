@@ -1,208 +1,130 @@
 //! The keys that the root, a space and a package may each set.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
-use super::dependencies::{self, Declaration};
-use super::placement::PlacementKeys;
-use super::records::{ChangelogKeys, ForgeKeys};
-use super::versioning::VersionRule;
-use super::{paths, scheduling, scripts, versioning, webhooks};
-use crate::config::error::{Result, Stated};
-use crate::config::field::{Field, Table};
-use crate::config::members::Tool;
+use super::dependencies::Declaration;
+use super::paths::{IgnorePatterns, SourceFolder};
+use super::placement::{OutputRoots, Platforms, StageNodes};
+use super::records::{ChangelogKeys, GithubKeys};
+use super::scheduling::Slots;
+use super::scripts::{FlowKeys, ScriptMap, Variables};
+use super::versioning::{BelowOneKeys, VersionRule, mode_names};
+use super::webhooks::Webhooks;
+use crate::config::error::Result;
 use crate::config::preset::PresetChoice;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::tag_format::TagFormat;
-use crate::model::workspace::{
-    BelowOne, Concurrency, FlowKey, IgnorePattern, Relation, Sequence, Timeout, Webhook,
-};
-
-/// Where a layer is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Level {
-    Root,
-    /// `spaces.<name>`
-    Space,
-    /// The file in a space's folder.
-    SpaceFile,
-    /// An entry of a `packages` map.
-    Entry,
-    /// The file in a package's folder.
-    PackageFile,
-}
-
-impl Level {
-    fn is_package(self) -> bool {
-        matches!(self, Self::Entry | Self::PackageFile)
-    }
-}
+use crate::model::workspace::{Relation, Timeout};
 
 /// What one level states. Whatever it leaves out is inherited.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Layer {
-    /// The file of a space or a package, if it is the whole of one.
-    pub(crate) file: Option<PathBuf>,
-    pub(crate) scripts: BTreeMap<String, Sequence>,
-    /// Names of scripts.
-    pub(crate) flow: BTreeMap<FlowKey, Vec<Stated>>,
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) timeout: Option<Timeout>,
-    pub(crate) tag_format: Option<TagFormat>,
-    pub(crate) aliases: Option<Vec<AliasEntry>>,
-    pub(crate) version_rule: Option<VersionRule>,
+    /// The tool whose built-in scripts and version rules apply.
     pub(crate) preset: Option<PresetChoice>,
-    pub(crate) below_one: BelowOne,
+    /// Commands by name.
+    pub(crate) scripts: ScriptMap,
+    /// The scripts of each stage.
+    pub(crate) flow: FlowKeys,
+    /// Variables for scripts.
+    #[schemars(extend("keepNull" = true))]
+    pub(crate) env: Variables,
+    /// How long one command of a script may run, such as `30m`.
+    pub(crate) timeout: Option<Timeout>,
+    /// The form of a release tag, with `{version}`, and `{name}` or `{manifestName}`.
+    pub(crate) tag_format: Option<TagFormat>,
+    /// Further tags of each release.
+    pub(crate) alias_tags: Option<Vec<AliasEntry>>,
+    /// How versions are chosen.
+    #[schemars(extend("examples" = mode_names()))]
+    pub(super) versioning: Option<Spanned>,
+    /// Smaller bumps for versions below 1.0.0.
+    pub(crate) below_one: BelowOneKeys,
+    /// What consumers wait for before they build.
+    #[serde(rename = "isBuildWaitingPublish")]
     pub(crate) relation: Option<Relation>,
+    /// Undo what a run has changed in the folder of a package that fails.
     pub(crate) revert_on_fail: Option<bool>,
-    pub(crate) auto_version: Option<AutoVersionKeys>,
+    /// Write versions into manifests.
+    pub(crate) auto_version: Option<Box<AutoVersionKeys>>,
+    /// The changelog of each package.
     pub(crate) changelog: Option<Box<ChangelogKeys>>,
-    pub(crate) forge: Option<Box<ForgeKeys>>,
-    pub(crate) webhooks: Option<Arc<[Webhook]>>,
-    pub(crate) placement: PlacementKeys,
-    pub(crate) src: Option<Stated>,
-    pub(crate) ignore: Vec<IgnorePattern>,
-    /// The root has none: its `concurrency` is the budget.
-    pub(crate) weight: Option<Concurrency>,
+    /// Releases on GitHub, Gitea or Forgejo.
+    pub(crate) github: Option<Box<GithubKeys>>,
+    /// Endpoints that hear of a release.
+    pub(crate) webhooks: Option<Webhooks>,
+    /// Where stages run: for both, or for the build and the publication.
+    #[schemars(extend("code" = "E225"))]
+    pub(crate) run_only: StageNodes,
+    /// The machines that may build, such as `linux/amd64`.
+    #[schemars(extend("code" = "E225"))]
+    pub(crate) build_platforms: Option<Platforms>,
+    /// What a build leaves in the package's folder.
+    #[schemars(extend("code" = "E225"))]
+    pub(crate) build_outputs: Option<OutputRoots>,
+    /// The only folder of a package whose changes count.
+    pub(crate) src: Option<SourceFolder>,
+    /// Patterns of changes that do not count.
+    pub(crate) ignore: IgnorePatterns,
+    /// Slots for builds and publications: those of the run at the root, and those that one task
+    /// takes elsewhere.
+    pub(crate) concurrency: Slots,
+    /// Not read by dispat.
+    #[schemars(with = "serde_json::Value")]
+    _custom: IgnoredAny,
+
+    // Each level writes the rest in a way of its own, so `levels` fills it in.
+    /// The file of a space or a package, if the layer is the whole of one.
+    #[serde(skip)]
+    pub(crate) file: Option<PathBuf>,
+    #[serde(skip)]
+    pub(crate) version_rule: Option<VersionRule>,
+    #[serde(skip)]
     pub(crate) dependencies: Vec<Declaration>,
-    pub(crate) manifest_names: Vec<Stated>,
+    #[serde(skip)]
+    pub(crate) manifest_names: Vec<Spanned>,
+    #[serde(skip)]
     pub(crate) scopes: Option<Vec<String>>,
-    /// Its `packages` map, by lower-case name.
+    /// By lower-case name.
+    #[serde(skip)]
     pub(crate) packages: BTreeMap<String, PackageEntry>,
-    /// The variables that its keys name as holding a secret.
-    pub(crate) secret_variables: Vec<String>,
 }
+
+checked!(TagFormat, String, |text: Spanned| text.parse(TagFormat::parse));
 
 /// An entry of a `packages` map.
 #[derive(Debug)]
 pub(crate) struct PackageEntry {
     /// Its key, as it was spelt.
-    pub(crate) key: Stated,
-    /// What messages call it.
-    pub(crate) label: String,
+    pub(crate) key: Spanned,
     /// The folder of a standalone package.
-    pub(crate) path: Option<Stated>,
+    pub(crate) path: Option<Spanned>,
     pub(crate) layer: Layer,
 }
 
-impl Layer {
-    /// `label_prefix` starts the labels of its dependencies and entries. It is empty or ends in `: `.
-    pub(crate) fn read(table: &mut Table<'_>, level: Level, label_prefix: &str) -> Self {
-        let mut secret_variables = Vec::new();
-        table.skip("custom");
-        let mut layer = Self {
-            scripts: table.get("scripts", scripts::scripts).unwrap_or_default(),
-            flow: table
-                .table("flow", |table| scripts::flow(table, level.is_package()))
-                .unwrap_or_default(),
-            env: table.get("env", scripts::env).unwrap_or_default(),
-            timeout: table.get("timeout", scripts::timeout),
-            tag_format: table.get("tagFormat", tag_format),
-            aliases: table.get("aliasTags", |field| field.items(AliasEntry::read)),
-            version_rule: match level {
-                Level::Root => {
-                    table.get("versioning", versioning::root_mode).map(VersionRule::Mode)
-                }
-                _ => versioning::version_rule(table, level != Level::SpaceFile),
-            },
-            preset: table.get("preset", preset),
-            below_one: table.table("belowOne", versioning::below_one).unwrap_or_default(),
-            relation: table.get("isBuildWaitingPublish", scheduling::relation),
-            revert_on_fail: table.boolean("revertOnFail"),
-            auto_version: table.table("autoVersion", AutoVersionKeys::read),
-            changelog: table.get("changelog", ChangelogKeys::read).map(Box::new),
-            forge: table
-                .get("github", |field| ForgeKeys::read(field, &mut secret_variables))
-                .map(Box::new),
-            webhooks: table.get("webhooks", |field| webhooks::read(field, &mut secret_variables)),
-            placement: PlacementKeys::read(table),
-            src: table.get("src", paths::src),
-            ignore: table.get("ignore", paths::ignore).unwrap_or_default(),
-            secret_variables,
-            ..Self::default()
-        };
-        if level != Level::Root {
-            layer.weight = table.get("concurrency", scheduling::concurrency).flatten();
-        }
-        let declarations =
-            if level.is_package() { dependencies::providers } else { dependencies::by_consumer };
-        let cited = |field: &Field<'_>| {
-            declarations(&field.labelled(format!("{label_prefix}dependencies")))
-        };
-        layer.dependencies = table.get("dependencies", cited).unwrap_or_default();
-        if level.is_package() {
-            layer.scopes = table.texts("scopes");
-            layer.manifest_names =
-                table.get("manifestNames", |field| field.list(manifest_name)).unwrap_or_default();
-        } else {
-            let entry =
-                |key: &str, field: &Field<'_>| PackageEntry::read(key, field, level, label_prefix);
-            layer.packages = table.get("packages", |field| field.named(entry)).unwrap_or_default();
-        }
-        layer
-    }
-
-    pub(crate) fn script_names(&self) -> impl Iterator<Item = String> {
-        self.scripts.keys().cloned()
-    }
-
-    /// Reads the file at `path` in the folder of a space or a package.
-    pub(crate) fn read_file(table: &mut Table<'_>, level: Level, path: &Path) -> Self {
-        let (owner, root_keys, remedy): (_, &[_], _) = match level {
-            Level::SpaceFile => ("space", &["spaces"], ""),
-            _ => (
-                "package",
-                &["spaces", "packages"],
-                "; if it is one, list the folder in a .dispatexclude beside it",
-            ),
-        };
-        for key in root_keys {
-            let file = path.file_name().unwrap_or_default().display();
-            table.refuse(key, format_args!("{file} declares {key}, so the folder looks like a monorepo root of its own{remedy}"));
-        }
-        table.refuse("path", format_args!("path cannot be set in a {owner} folder's config file"));
-        let layer = Self::read(table, level, &format!("{}: ", path.display()));
-        Self { file: Some(path.to_owned()), ..layer }
-    }
-}
-
 impl PackageEntry {
-    fn read(key: &str, field: &Field<'_>, parent: Level, label_prefix: &str) -> Result<Self> {
-        let label = format!("{label_prefix}packages[{key:?}]");
-        let owner = match parent {
-            Level::Space => format!("{}package {key:?}: ", field.owner()),
-            _ => format!("{label}: "),
-        };
-        field.labelled(owner).table(|table| {
-            for key in ["spaces", "packages"] {
-                table.refuse(key, format_args!("{key} cannot be set on a package entry"));
-            }
-            if parent != Level::Root {
-                table.refuse("path", "path cannot be set in a space's packages entry");
-            }
-            let path = table.get("path", paths::folder);
-            let layer = Layer::read(table, Level::Entry, &format!("{label}: "));
-            if key.trim().is_empty() {
-                return Err(field.error_in("a package needs a name"));
-            }
-            Ok(Self { key: field.place(key), label, path, layer })
-        })
+    /// What messages call it.
+    pub(crate) fn label(&self) -> String {
+        self.key.place.path()
     }
 }
 
-fn tag_format(field: &Field<'_>) -> Result<TagFormat> {
-    let text = field.text()?;
-    TagFormat::parse(&text).map_err(|error| field.error(format_args!("{text:?} {error}")))
-}
+impl Layer {
+    pub(crate) fn script_names(&self) -> impl Iterator<Item = String> {
+        self.scripts.0.keys().cloned()
+    }
 
-fn preset(field: &Field<'_>) -> Result<PresetChoice> {
-    let tools = Tool::NAMES.map(|(name, tool)| (name, PresetChoice::Tool(tool)));
-    field.choice(&[&tools[..], &[("none", PresetChoice::None)]].concat())
-}
-
-fn manifest_name(field: &Field<'_>) -> Result<Stated> {
-    let name = field.stated()?;
-    if name.text.trim().is_empty() { Err(field.error("is an empty name")) } else { Ok(name) }
+    /// The variables that its keys name as holding a secret.
+    pub(crate) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        let webhooks = self.webhooks.iter().flat_map(|list| list.0.iter());
+        let token = self.github.iter().flat_map(|github| &github.token_env);
+        webhooks.flat_map(|webhook| &webhook.secret_env).chain(token)
+    }
 }

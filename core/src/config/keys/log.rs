@@ -1,7 +1,13 @@
 //! `logLevel` and `logFormat`.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::shape::parse_word;
+
 /// The least severe events that are logged.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub enum LogLevel {
     /// Every git call and script command.
     Trace,
@@ -17,22 +23,15 @@ pub enum LogLevel {
 }
 
 impl LogLevel {
-    pub(crate) const NAMES: &[(&str, Self)] = &[
-        ("trace", Self::Trace),
-        ("debug", Self::Debug),
-        ("info", Self::Info),
-        ("warn", Self::Warn),
-        ("error", Self::Error),
-    ];
-
     /// The level that `word` names.
     pub fn parse(word: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(name, _)| *name == word).map(|(_, level)| *level)
+        parse_word("logLevel", word).ok()
     }
 }
 
 /// How events are written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub enum LogFormat {
     /// For people.
     #[default]
@@ -42,10 +41,8 @@ pub enum LogFormat {
 }
 
 impl LogFormat {
-    pub(crate) const NAMES: &[(&str, Self)] = &[("pretty", Self::Pretty), ("json", Self::Json)];
-
     /// The format that `word` names.
     pub fn parse(word: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(name, _)| *name == word).map(|(_, format)| *format)
+        parse_word("logFormat", word).ok()
     }
 }

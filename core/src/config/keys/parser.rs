@@ -1,9 +1,13 @@
 //! `parser`.
 
-use super::dependencies::KINDS;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::collections::Named;
+use super::{nonzero_or, set};
 use crate::base::version::Bump;
 use crate::config::error::Result;
-use crate::config::field::{Field, Table, set};
+use crate::config::spanned::{Spanned, checked};
 use crate::formats::commit::{
     ValueError, is_valid_separator, parse_channel, parse_depth, parse_propagated_bump,
     parse_propagated_channel,
@@ -12,74 +16,142 @@ use crate::model::workspace::{
     DependencyKind, MessageLimits, ParserOptions, Propagation, ScopeMeaning,
 };
 
-const BUMPS: &[(&str, Bump)] =
-    &[("none", Bump::None), ("patch", Bump::Patch), ("minor", Bump::Minor), ("major", Bump::Major)];
-
-pub(crate) fn read(table: &mut Table<'_>) -> ParserOptions {
-    let mut options = ParserOptions::default();
-    let longest = |field: &Field<'_>| Ok(usize::try_from(field.integer()?).ok());
-    set(&mut options.separator, table.get("separator", separator));
-    set(&mut options.types, table.get("types", |field| field.named(|_, bump| bump.choice(BUMPS))));
-    set(&mut options.other_commits, table.get("otherCommits", |field| field.choice(BUMPS)));
-    let meanings = [("packages", ScopeMeaning::Packages), ("topics", ScopeMeaning::Topics)];
-    set(&mut options.scopes, table.get("scopes", |field| field.choice(&meanings)));
-    set(&mut options.strict_types, table.boolean("strictTypes"));
-    set(&mut options.lenient, table.boolean("lenient"));
-    set(&mut options.quiet, table.boolean("quiet"));
-    set(
-        &mut options.max_description_length,
-        table.get("maxDescriptionLength", longest).filter(|most| *most != Some(0)),
-    );
-    set(&mut options.message_level_trailers, table.texts("messageLevelTrailers"));
-    set(&mut options.issue_trailers, table.texts("issueTrailers"));
-    let channel =
-        |field: &Field<'_>| value(field, |name| parse_channel(name, None).map(|_| name.to_owned()));
-    options.allowed_channels = table.get("allowedChannels", |field| field.list(channel));
-    table.table("limits", |table| limits(table, &mut options.limits));
-    let allowed = options.allowed_channels.as_deref();
-    set(&mut options.propagation, table.table("propagation", |table| propagation(table, allowed)));
-    options
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct ParserKeys {
+    /// The bump of each type.
+    types: Option<Named<Bump>>,
+    /// The bump of a commit that has none of those types.
+    other_commits: Bump,
+    /// Whether a scope chooses packages, or leaves that to the changed files.
+    scopes: Option<ScopeMeaning>,
+    /// An unknown type is an error.
+    strict_types: bool,
+    /// Let a footer override a directive in the header.
+    lenient: bool,
+    /// Hide what the grammar has to say.
+    quiet: bool,
+    /// The line between the units of a message.
+    separator: Option<Spanned>,
+    /// The longest description without a warning.
+    max_description_length: i64,
+    /// Footers that belong to the whole message.
+    #[schemars(extend("keepEmpty" = true))]
+    message_level_trailers: Option<Vec<String>>,
+    /// Footers that are never taken for misspelt ones.
+    #[schemars(extend("keepEmpty" = true))]
+    issue_trailers: Option<Vec<String>>,
+    /// The prerelease channels that may be used.
+    allowed_channels: Option<Vec<Spanned>>,
+    /// Bounds on one message.
+    limits: LimitsKeys,
+    /// What travels to consumers unless a commit says.
+    propagation: PropagationKeys,
 }
 
-fn separator(field: &Field<'_>) -> Result<String> {
-    let text = field.text()?;
-    if !is_valid_separator(&text) {
-        return Err(field.wants("3 or more visible ASCII characters that do not start with a-z"));
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct LimitsKeys {
+    /// The most units.
+    units_per_message: usize,
+    /// The most terms in a scope.
+    scope_terms_per_unit: usize,
+    /// The largest message.
+    message_bytes: usize,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PropagationKeys {
+    /// The bump that consumers take.
+    bump: Option<Spanned>,
+    /// How many edges it travels.
+    depth: Option<Spanned>,
+    /// The channel that they take.
+    channel: Option<Spanned>,
+    /// How many edges that travels.
+    channel_depth: Option<Spanned>,
+    /// The kinds of edge that carry both.
+    #[schemars(extend("keepEmpty" = true))]
+    kinds: Option<Vec<EdgeKind>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+enum EdgeKind {
+    #[serde(rename = "*")]
+    All,
+    #[serde(untagged)]
+    One(DependencyKind),
+}
+
+checked!(ParserOptions, ParserKeys, options);
+
+fn options(Spanned { value: keys, .. }: Spanned<ParserKeys>) -> Result<ParserOptions> {
+    if let Some(separator) = keys.separator.as_ref().filter(|it| !is_valid_separator(&it.value)) {
+        let wanted = "3 or more visible ASCII characters that do not start with a-z";
+        return Err(separator.place.wants(wanted));
     }
-    Ok(text)
+    for channel in keys.allowed_channels.iter().flatten() {
+        directive(Some(channel), |name| parse_channel(name, None))?;
+    }
+    let allowed_channels: Option<Vec<_>> =
+        keys.allowed_channels.map(|names| names.into_iter().map(|name| name.value).collect());
+    let default = ParserOptions::default();
+    let (limits, default_limits) = (keys.limits, default.limits);
+    Ok(ParserOptions {
+        separator: keys.separator.map_or(default.separator, |separator| separator.value),
+        types: keys.types.map_or(Ok(default.types), |types| types.convert(|_, bump| Ok(bump)))?,
+        other_commits: keys.other_commits,
+        scopes: keys.scopes.unwrap_or(default.scopes),
+        strict_types: keys.strict_types,
+        lenient: keys.lenient,
+        quiet: keys.quiet,
+        max_description_length: usize::try_from(keys.max_description_length)
+            .ok()
+            .filter(|most| *most > 0),
+        propagation: propagation(&keys.propagation, allowed_channels.as_deref())?,
+        limits: MessageLimits {
+            units_per_message: nonzero_or(
+                limits.units_per_message,
+                default_limits.units_per_message,
+            ),
+            scope_terms_per_unit: nonzero_or(
+                limits.scope_terms_per_unit,
+                default_limits.scope_terms_per_unit,
+            ),
+            message_bytes: nonzero_or(limits.message_bytes, default_limits.message_bytes),
+        },
+        allowed_channels,
+        message_level_trailers: keys
+            .message_level_trailers
+            .unwrap_or(default.message_level_trailers),
+        issue_trailers: keys.issue_trailers.unwrap_or(default.issue_trailers),
+    })
 }
 
-fn limits(table: &mut Table<'_>, limits: &mut MessageLimits) {
-    let mut limit = |key| table.get(key, Field::count).filter(|limit| *limit > 0);
-    set(&mut limits.units_per_message, limit("unitsPerMessage"));
-    set(&mut limits.scope_terms_per_unit, limit("scopeTermsPerUnit"));
-    set(&mut limits.message_bytes, limit("messageBytes"));
-}
-
-fn propagation(table: &mut Table<'_>, allowed: Option<&[String]>) -> Propagation {
-    let mut propagation = Propagation::default();
+fn propagation(keys: &PropagationKeys, allowed: Option<&[String]>) -> Result<Propagation> {
     let channel = |text: &str| parse_propagated_channel(text, allowed);
-    set(&mut propagation.bump, table.get("bump", |field| value(field, parse_propagated_bump)));
-    set(&mut propagation.depth, table.get("depth", |field| value(field, parse_depth)));
-    set(&mut propagation.channel, table.get("channel", |field| value(field, channel)));
-    set(
-        &mut propagation.channel_depth,
-        table.get("channelDepth", |field| value(field, parse_depth)),
-    );
-    set(&mut propagation.kinds, table.get_any("kinds", kinds));
-    propagation
+    let mut propagation = Propagation::default();
+    set(&mut propagation.bump, directive(keys.bump.as_ref(), parse_propagated_bump)?);
+    set(&mut propagation.depth, directive(keys.depth.as_ref(), parse_depth)?);
+    set(&mut propagation.channel, directive(keys.channel.as_ref(), channel)?);
+    set(&mut propagation.channel_depth, directive(keys.channel_depth.as_ref(), parse_depth)?);
+    set(&mut propagation.kinds, keys.kinds.as_deref().map(kinds));
+    Ok(propagation)
 }
 
 /// A value that is written as it is in a commit.
-fn value<T>(field: &Field<'_>, parse: impl Fn(&str) -> Result<T, ValueError>) -> Result<T> {
-    parse(&field.text()?).map_err(|error| field.error_in(error))
+fn directive<T>(
+    text: Option<&Spanned>,
+    parse: impl Fn(&str) -> Result<T, ValueError>,
+) -> Result<Option<T>> {
+    text.map(|text| parse(&text.value).map_err(|error| text.place.error_in(error))).transpose()
 }
 
-fn kinds(field: &Field<'_>) -> Result<Vec<DependencyKind>> {
-    let named = field
-        .list(|kind| if kind.text()? == "*" { Ok(None) } else { kind.choice(KINDS).map(Some) })?;
-    let named: Option<Vec<_>> = named.into_iter().collect();
-    Ok(named
-        .filter(|kinds| !kinds.is_empty())
-        .unwrap_or_else(|| KINDS.iter().map(|(_, kind)| *kind).collect()))
+/// `*` and an empty list both mean every kind.
+fn kinds(listed: &[EdgeKind]) -> Vec<DependencyKind> {
+    use DependencyKind::{Dev, Optional, Peer, Runtime};
+    let one = |kind: &EdgeKind| if let EdgeKind::One(kind) = kind { Some(*kind) } else { None };
+    let named: Option<Vec<_>> = listed.iter().map(one).collect();
+    named.filter(|kinds| !kinds.is_empty()).unwrap_or_else(|| vec![Runtime, Dev, Peer, Optional])
 }

@@ -4,20 +4,9 @@
 
 use crate::base::name::RepoPath;
 use crate::base::path::{OutsideFolder, clean};
-use crate::config::error::{Result, Stated};
-use crate::config::field::Field;
-use crate::config::syntax::Value;
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::IgnorePattern;
-
-/// A path below the root, or the root itself.
-pub(super) fn folder(field: &Field<'_>) -> Result<Stated> {
-    let text = field.text()?;
-    match path_below_root(&text) {
-        Ok(path) => Ok(field.place(path.as_str().to_owned())),
-        Err(problem) if text.trim().is_empty() => Err(field.error(problem)),
-        Err(problem) => Err(field.error(format_args!("{text:?} {problem}"))),
-    }
-}
 
 /// The path that `text` names in a repository, or what is wrong with it.
 pub fn path_below_root(text: &str) -> Result<RepoPath, &'static str> {
@@ -29,49 +18,60 @@ pub fn path_below_root(text: &str) -> Result<RepoPath, &'static str> {
     }
 }
 
-pub(super) fn repository_path(field: &Field<'_>) -> Result<RepoPath> {
-    Ok(RepoPath::new(folder(field)?.text))
+/// A path below the root, or the root itself.
+pub(super) fn folder(text: &Spanned) -> Result<Spanned> {
+    if text.value.trim().is_empty() {
+        return Err(text.place.invalid("must not be empty"));
+    }
+    Ok(Spanned { value: text.parse(path_below_root)?.to_string(), place: text.place.clone() })
 }
 
 /// The `path` of a space: folders of which none holds another.
-pub(crate) fn space_folders(field: &Field<'_>) -> Result<Vec<Stated>> {
-    let folders = if matches!(field.value(), Value::List(_)) {
-        field.items(folder)?
-    } else {
-        vec![folder(field)?]
-    };
+pub(super) fn space_folders(paths: &[Spanned]) -> Result<Vec<Spanned>> {
+    let folders = paths.iter().map(folder).collect::<Result<Vec<_>>>()?;
     // In this order a folder comes right before those inside it.
-    let mut sorted: Vec<_> = folders.iter().map(|folder| folder.text.as_str()).collect();
-    sorted.sort_by(|a, b| a.split('/').cmp(b.split('/')));
-    for pair in sorted.windows(2) {
+    let mut sorted: Vec<_> = folders.iter().collect();
+    sorted.sort_by(|a, b| a.value.split('/').cmp(b.value.split('/')));
+    for &[first, second] in sorted.array_windows() {
         let [outer, inner] =
-            [pair[0], pair[1]].map(|path| if path.is_empty() { "." } else { path });
-        if outer == inner {
-            return Err(field.error(format_args!("{outer:?} is declared more than once")));
-        }
-        if RepoPath::new(pair[0]).relative(pair[1]).is_some() {
-            return Err(field.error_of_owner(format_args!(
-                "paths {outer:?} and {inner:?} overlap (one contains the other)"
-            )));
-        }
+            [first, second].map(|it| if it.value.is_empty() { "." } else { &it.value });
+        let message = if outer == inner {
+            format!("path {outer:?} is declared more than once")
+        } else if RepoPath::new(first.value.as_str()).relative(&second.value).is_some() {
+            format!("paths {outer:?} and {inner:?} overlap (one contains the other)")
+        } else {
+            continue;
+        };
+        return Err(second.place.error_of_owner(message));
     }
     Ok(folders)
 }
 
-pub(super) fn src(field: &Field<'_>) -> Result<Stated> {
-    let text = field.text()?;
-    let problem = match clean(&text) {
-        Ok(path) if path.is_empty() => "is the package folder itself; leave src out",
-        Ok(path) => return Ok(field.place(path)),
-        Err(OutsideFolder::Absolute) => "must be a path relative to the package folder",
-        Err(OutsideFolder::Escaping) => "leaves the package folder",
-    };
-    Err(field.error(format_args!("{text:?} {problem}")))
+/// `src`: a path inside a package's folder.
+#[derive(Debug)]
+pub(crate) struct SourceFolder(pub(crate) Spanned);
+
+checked!(SourceFolder, String, source_folder);
+
+fn source_folder(text: Spanned) -> Result<SourceFolder> {
+    let value = text.parse(|text| match clean(text) {
+        Ok(path) if path.is_empty() => Err("is the package folder itself; leave src out"),
+        Ok(path) => Ok(path),
+        Err(OutsideFolder::Absolute) => Err("must be a path relative to the package folder"),
+        Err(OutsideFolder::Escaping) => Err("leaves the package folder"),
+    })?;
+    Ok(SourceFolder(Spanned { value, place: text.place }))
 }
 
-pub(super) fn ignore(field: &Field<'_>) -> Result<Vec<IgnorePattern>> {
-    let patterns = field.list(|item| {
-        IgnorePattern::parse(&item.text()?).map_err(|problem| item.error_in(problem))
-    })?;
-    Ok(patterns.into_iter().flatten().collect())
+#[derive(Debug, Default)]
+pub(crate) struct IgnorePatterns(pub(crate) Vec<IgnorePattern>);
+
+checked!(IgnorePatterns, Vec<Spanned>, ignore_patterns);
+
+fn ignore_patterns(Spanned { value: lines, .. }: Spanned<Vec<Spanned>>) -> Result<IgnorePatterns> {
+    let mut patterns = Vec::new();
+    for line in lines {
+        patterns.extend(IgnorePattern::parse(&line.value).map_err(|why| line.place.error_in(why))?);
+    }
+    Ok(IgnorePatterns(patterns))
 }

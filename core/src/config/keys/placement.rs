@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::code::Code;
+use super::scheduling::per_stage;
 use crate::base::path::{OutsideFolder, clean};
-use crate::config::error::{Result, Stated};
-use crate::config::field::{Field, Table};
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::outputs::{InvalidOutputs, check_path};
 use crate::model::workspace::{Platform, RunOnly};
 
@@ -20,48 +20,22 @@ const GO_SPELLINGS: [(&str, &str); 7] = [
     ("win32", "windows"),
 ];
 
-/// What one level states. Each key replaces that of the levels before it whole.
+/// `runOnly`, for the build and for the publication. An empty list states nothing.
 #[derive(Debug, Default)]
-pub(crate) struct PlacementKeys {
-    /// For the build, and for the publication.
-    pub(crate) run_only: Option<[RunOnly; 2]>,
-    pub(crate) platforms: Option<Vec<Platform>>,
-    pub(crate) outputs: Option<Vec<Stated>>,
-}
+pub(crate) struct StageNodes(pub(crate) Option<[RunOnly; 2]>);
 
-impl PlacementKeys {
-    pub(super) fn read(table: &mut Table<'_>) -> Self {
-        let platforms = |field: &Field<'_>| field.list(platform);
-        Self {
-            run_only: table.get("runOnly", |field| field.coded(Code::E225, run_only)).flatten(),
-            platforms: table.get("buildPlatforms", |field| field.coded(Code::E225, platforms)),
-            outputs: table.get("buildOutputs", |field| field.coded(Code::E225, roots)),
-        }
-    }
-}
+checked!(StageNodes, Vec<RunOnly>, |list: Spanned<Vec<_>>| {
+    per_stage(&list.value).map(StageNodes).map_err(|why| list.place.invalid(why))
+});
 
-/// `runOutputs`, by the lower-case name of a script.
-pub(crate) fn sweep_outputs(field: &Field<'_>) -> Result<BTreeMap<String, Vec<Stated>>> {
-    field.named(|_, field| roots(field))
-}
+#[derive(Debug)]
+pub(crate) struct Platforms(pub(crate) Vec<Platform>);
 
-/// `None` for an empty list, which states nothing.
-fn run_only(field: &Field<'_>) -> Result<Option<[RunOnly; 2]>> {
-    let places = [
-        ("both", RunOnly::Both),
-        ("worker", RunOnly::Worker),
-        ("orchestrator", RunOnly::Orchestrator),
-    ];
-    match field.list(|place| place.choice(&places))?[..] {
-        [] => Ok(None),
-        [both] => Ok(Some([both; 2])),
-        [build, publish] => Ok(Some([build, publish])),
-        _ => Err(field.error("accepts at most two values, as in [build, publish]")),
-    }
-}
+checked!(Platforms, Vec<Spanned>, |list: Spanned<Vec<Spanned>>| {
+    list.value.iter().map(|text| text.parse(platform)).collect::<Result<_>>().map(Platforms)
+});
 
-fn platform(field: &Field<'_>) -> Result<Platform> {
-    let text = field.text()?;
+fn platform(text: &str) -> Result<Platform, String> {
     let in_go = |word: &str| {
         let word = word.to_ascii_lowercase();
         let known = GO_SPELLINGS.iter().find(|(other, _)| *other == word);
@@ -71,39 +45,43 @@ fn platform(field: &Field<'_>) -> Result<Platform> {
     let meant = text.split_once('/');
     match meant.and_then(|(os, arch)| Some(Platform { os: in_go(os)?, arch: in_go(arch)? })) {
         Some(platform) if platform.to_string() == text => Ok(platform),
-        Some(meant) => {
-            Err(field.error(format_args!("{text:?} is not Go's spelling; write \"{meant}\"")))
-        }
-        None => Err(field.error(format_args!("{text:?} is not os/arch, as in \"linux/amd64\""))),
+        Some(meant) => Err(format!("is not Go's spelling; write \"{meant}\"")),
+        None => Err("is not os/arch, as in \"linux/amd64\"".into()),
     }
 }
 
-/// Paths that can travel, of which none holds another.
-fn roots(field: &Field<'_>) -> Result<Vec<Stated>> {
-    let roots = field.list(root)?;
+/// Paths that can travel between nodes, of which none holds another.
+#[derive(Debug)]
+pub(crate) struct OutputRoots(pub(crate) Vec<Spanned>);
+
+checked!(OutputRoots, Vec<Spanned>, output_roots);
+
+fn output_roots(Spanned { value: mut roots, place }: Spanned<Vec<Spanned>>) -> Result<OutputRoots> {
     let mut earlier = PathOwners::default();
-    for root in &roots {
-        if let Some(other) = earlier.overlapping(&root.text) {
-            let text = &root.text;
+    for root in &mut roots {
+        let path = output_root(root)?;
+        if let Some(other) = earlier.overlapping(&path) {
             return Err(
-                field.error_in(format_args!("{other:?} and {text:?} overlap; keep the outer one"))
+                place.error_in(format_args!("{other:?} and {path:?} overlap; keep the outer one"))
             );
         }
-        earlier.insert(&root.text, root.text.clone());
+        earlier.insert(&path, path.clone());
+        root.value = path;
     }
-    Ok(roots)
+    Ok(OutputRoots(roots))
 }
 
-fn root(field: &Field<'_>) -> Result<Stated> {
-    let text = field.text()?;
-    let refuse = |problem| field.error(format_args!("{text:?} cannot travel: {problem}"));
-    match clean(&text) {
-        _ if text.trim().is_empty() => Err(field.error("must not be empty")),
+fn output_root(Spanned { value: text, place }: &Spanned) -> Result<String> {
+    let refuse = |why| place.invalid(format_args!("{text:?} cannot travel: {why}"));
+    match clean(text) {
+        _ if text.trim().is_empty() => Err(place.invalid("must not be empty")),
         Ok(path) if path.is_empty() => {
-            Err(field.error("is the whole folder; name what is written inside it"))
+            Err(place.invalid("is the whole folder; name what is written inside it"))
         }
-        Ok(path) => check_path(&path).map(|()| field.place(path)).map_err(refuse),
-        Err(OutsideFolder::Absolute) => Err(field.error(format_args!("{text:?} must be relative"))),
+        Ok(path) => check_path(&path).map(|()| path).map_err(refuse),
+        Err(OutsideFolder::Absolute) => {
+            Err(place.invalid(format_args!("{text:?} must be relative")))
+        }
         Err(OutsideFolder::Escaping) => Err(refuse(InvalidOutputs::PathEscape)),
     }
 }

@@ -1,83 +1,184 @@
-//! `changelog` and `github`. A nearer level overrides them field by field.
+//! `changelog` and `github`. A nearer level overrides them field by field, and an empty list inherits.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::collections::OneOrMany;
+use super::set;
 use crate::config::error::Result;
-use crate::config::field::{Field, Table, set, text};
-use crate::config::syntax::Value;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
 
-#[derive(Debug)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("owner" = true))]
 pub(crate) struct ChangelogKeys {
+    /// Whether a changelog is written.
     enabled: Option<bool>,
+    /// Its path in the package.
     file: Option<String>,
-    file_title: Option<Vec<LineRule>>,
-    format: FormatKeys,
+    /// The lines that a new file starts with.
+    file_title: Vec<TitleLine>,
+    #[serde(flatten)]
+    notes: NotesKeys,
 }
 
 impl ChangelogKeys {
-    pub(super) fn read(field: &Field<'_>) -> Result<Self> {
-        field.as_owner().table(|table| {
-            Ok(Self {
-                enabled: table.boolean("enabled"),
-                file: table.text("file"),
-                file_title: lines(table, "fileTitle", false),
-                format: FormatKeys::read(table),
-            })
-        })
-    }
-
     pub(crate) fn apply(&self, changelog: &mut Changelog) {
         set(&mut changelog.enabled, self.enabled);
         set(&mut changelog.file, self.file.clone());
-        set(&mut changelog.file_title, self.file_title.clone());
-        self.format.apply(&mut changelog.format);
+        set(
+            &mut changelog.file_title,
+            non_empty(self.file_title.iter().map(|it| it.0.clone()).collect()),
+        );
+        self.notes.apply(&mut changelog.format);
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct ForgeKeys {
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("owner" = true))]
+pub(crate) struct GithubKeys {
+    /// Whether releases are made on the forge.
     enabled: Option<bool>,
+    /// Make one even if no script asks for it.
     all_packages: Option<bool>,
+    /// Whose repository it is.
     owner: Option<String>,
+    /// Its name.
     repo: Option<String>,
-    api_url: Option<String>,
-    token_env: Option<String>,
-    format: FormatKeys,
+    /// The root of the API.
+    api_url: Option<WebAddress>,
+    /// The variable that holds the token.
+    pub(super) token_env: Option<String>,
+    #[serde(flatten)]
+    notes: NotesKeys,
 }
 
-impl ForgeKeys {
-    pub(super) fn read(field: &Field<'_>, secret_variables: &mut Vec<String>) -> Result<Self> {
-        field.as_owner().table(|table| {
-            let token_env = table.text("tokenEnv");
-            secret_variables.extend(token_env.clone());
-            Ok(Self {
-                enabled: table.boolean("enabled"),
-                all_packages: table.boolean("allPackages"),
-                owner: table.text("owner"),
-                repo: table.text("repo"),
-                api_url: table.get("apiUrl", web_address),
-                token_env,
-                format: FormatKeys::read(table),
-            })
-        })
-    }
-
+impl GithubKeys {
     pub(crate) fn apply(&self, forge: &mut Forge) {
         set(&mut forge.enabled, self.enabled);
         set(&mut forge.all_packages, self.all_packages);
         set(&mut forge.owner, self.owner.clone().map(Some));
         set(&mut forge.repo, self.repo.clone().map(Some));
-        set(&mut forge.api_url, self.api_url.clone());
+        set(&mut forge.api_url, self.api_url.as_ref().map(|url| url.0.clone()));
         set(&mut forge.token_env, self.token_env.clone());
-        self.format.apply(&mut forge.format);
+        self.notes.apply(&mut forge.format);
     }
 }
 
-/// An `http` or `https` address. It may hold a secret, so an error does not quote it.
-pub(super) fn web_address(field: &Field<'_>) -> Result<String> {
-    let url = field.text()?;
-    check_web_address(&url).map_err(|problem| field.error(problem))?;
-    Ok(url)
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct NotesKeys {
+    /// The heading of breaking changes.
+    breaking_title: Option<String>,
+    /// The heading of features.
+    features_title: Option<String>,
+    /// The heading of fixes.
+    fixes_title: Option<String>,
+    /// The heading of provider updates.
+    dependencies_title: Option<String>,
+    /// The date, as a Go reference-time layout.
+    date_format: Option<String>,
+    /// A name for the release.
+    release_name: Option<String>,
+    /// Lines before the sections.
+    header: Vec<LineRule>,
+    /// Lines after them.
+    footer: Vec<LineRule>,
+    /// The channels that get this record.
+    channels: ChannelFilter,
 }
+
+impl NotesKeys {
+    fn apply(&self, format: &mut NotesFormat) {
+        set(&mut format.breaking_title, self.breaking_title.clone());
+        set(&mut format.features_title, self.features_title.clone());
+        set(&mut format.fixes_title, self.fixes_title.clone());
+        set(&mut format.dependencies_title, self.dependencies_title.clone());
+        set(&mut format.date_format, self.date_format.clone());
+        set(&mut format.release_name, self.release_name.clone());
+        set(&mut format.header, non_empty(self.header.clone()));
+        set(&mut format.footer, non_empty(self.footer.clone()));
+        set(&mut format.channels.0, non_empty(self.channels.0.clone()));
+    }
+}
+
+fn non_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
+    (!list.is_empty()).then_some(list)
+}
+
+checked!(ChannelFilter, Vec<String>, channels);
+
+fn channels(Spanned { value: names, place }: Spanned<Vec<String>>) -> Result<ChannelFilter> {
+    if names.iter().any(|name| name.trim().is_empty()) {
+        return Err(place.invalid("must not contain an empty name"));
+    }
+    Ok(ChannelFilter(names))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Line {
+    One(String),
+    Many(Vec<String>),
+    Object(Box<LineKeys>),
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("owner" = true))]
+struct LineKeys {
+    /// The text.
+    #[schemars(extend("keepEmpty" = true))]
+    line: Option<OneOrMany<String>>,
+    /// Only for these packages.
+    package: Vec<String>,
+    /// Only in these spaces.
+    space: Vec<String>,
+    /// Only in these groups.
+    group: Vec<String>,
+    /// Only on these channels.
+    channels: Option<Spanned<Vec<String>>>,
+}
+
+checked!(LineRule, Line, line_rule);
+
+fn line_rule(Spanned { value, place }: Spanned<Line>) -> Result<LineRule> {
+    let rule = match value {
+        Line::One(line) => LineRule { lines: vec![line], ..LineRule::default() },
+        Line::Many(lines) => LineRule { lines, ..LineRule::default() },
+        Line::Object(keys) => LineRule {
+            lines: keys.line.map(OneOrMany::into_vec).unwrap_or_default(),
+            packages: keys.package,
+            spaces: keys.space,
+            groups: keys.group,
+            channels: keys.channels.map(channels).transpose()?.unwrap_or_default(),
+        },
+    };
+    if rule.lines.is_empty() { Err(place.error_in("line is required")) } else { Ok(rule) }
+}
+
+/// An item of `fileTitle`.
+#[derive(Debug)]
+struct TitleLine(LineRule);
+
+checked!(TitleLine, Line, |line: Spanned<Line>| match &line.value {
+    Line::Object(keys) if keys.channels.is_some() => {
+        Err(line
+            .place
+            .error_in("channels is not allowed here, because all releases share one title"))
+    }
+    _ => line_rule(line).map(TitleLine),
+});
+
+/// An `http` or `https` address. It may hold a secret, so an error does not quote it.
+#[derive(Debug)]
+pub(super) struct WebAddress(pub(super) String);
+
+checked!(WebAddress, String, |Spanned { value, place }: Spanned| {
+    check_web_address(&value).map(|()| WebAddress(value)).map_err(|why| place.invalid(why))
+});
 
 /// Says what keeps `url` from being an `http` or `https` address, without quoting it.
 pub fn check_web_address(url: &str) -> Result<(), &'static str> {
@@ -94,83 +195,4 @@ pub(super) fn host_of(url: &str) -> Option<&str> {
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
     let host = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
     Some(host).filter(|host| !host.is_empty() && !host.starts_with(':'))
-}
-
-#[derive(Debug)]
-struct FormatKeys {
-    breaking_title: Option<String>,
-    features_title: Option<String>,
-    fixes_title: Option<String>,
-    dependencies_title: Option<String>,
-    date_format: Option<String>,
-    release_name: Option<String>,
-    header: Option<Vec<LineRule>>,
-    footer: Option<Vec<LineRule>>,
-    channels: Option<ChannelFilter>,
-}
-
-impl FormatKeys {
-    fn read(table: &mut Table<'_>) -> Self {
-        Self {
-            breaking_title: table.text("breakingTitle"),
-            features_title: table.text("featuresTitle"),
-            fixes_title: table.text("fixesTitle"),
-            dependencies_title: table.text("dependenciesTitle"),
-            date_format: table.text("dateFormat"),
-            release_name: table.text("releaseName"),
-            header: lines(table, "header", true),
-            footer: lines(table, "footer", true),
-            channels: table.get("channels", channels).filter(|filter| !filter.0.is_empty()),
-        }
-    }
-
-    fn apply(&self, format: &mut NotesFormat) {
-        set(&mut format.breaking_title, self.breaking_title.clone());
-        set(&mut format.features_title, self.features_title.clone());
-        set(&mut format.fixes_title, self.fixes_title.clone());
-        set(&mut format.dependencies_title, self.dependencies_title.clone());
-        set(&mut format.date_format, self.date_format.clone());
-        set(&mut format.release_name, self.release_name.clone());
-        set(&mut format.header, self.header.clone());
-        set(&mut format.footer, self.footer.clone());
-        set(&mut format.channels, self.channels.clone());
-    }
-}
-
-pub(super) fn channels(field: &Field<'_>) -> Result<ChannelFilter> {
-    let names = field.texts()?;
-    if names.iter().any(|name| name.trim().is_empty()) {
-        return Err(field.error("must not contain an empty name"));
-    }
-    Ok(ChannelFilter(names))
-}
-
-/// The line list under `key`. An empty one inherits.
-fn lines(table: &mut Table<'_>, key: &'static str, takes_channels: bool) -> Option<Vec<LineRule>> {
-    table
-        .get(key, |field| field.items(|item| line_rule(item, takes_channels)))
-        .filter(|rules| !rules.is_empty())
-}
-
-fn line_rule(item: &Field<'_>, takes_channels: bool) -> Result<LineRule> {
-    let rule = if matches!(item.value(), Value::Object(_)) {
-        item.as_owner().table(|table| {
-            if !takes_channels {
-                table.refuse(
-                    "channels",
-                    "channels is not allowed here, because all releases share one title",
-                );
-            }
-            Ok(LineRule {
-                lines: table.get_any("line", |field| field.items(text)).unwrap_or_default(),
-                packages: table.texts("package").unwrap_or_default(),
-                spaces: table.texts("space").unwrap_or_default(),
-                groups: table.texts("group").unwrap_or_default(),
-                channels: table.get("channels", channels).unwrap_or_default(),
-            })
-        })?
-    } else {
-        LineRule { lines: item.items(text)?, ..LineRule::default() }
-    };
-    if rule.lines.is_empty() { Err(item.error_in("line is required")) } else { Ok(rule) }
 }

@@ -1,50 +1,67 @@
 //! `concurrency` and `isBuildWaitingPublish`.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::config::error::Result;
-use crate::config::field::Field;
-use crate::config::syntax::Value;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{Awaited, Concurrency, Relation};
 
-/// `None` for an empty list, which states nothing.
-pub(crate) fn concurrency(field: &Field<'_>) -> Result<Option<Concurrency>> {
-    #[expect(
-        clippy::redundant_closure_for_method_calls,
-        reason = "the method is not generic over the lifetime"
-    )]
-    let values = field.list(|value| value.integer())?;
-    slots(&values).map_err(|problem| field.error_of_owner(problem))
-}
-
-pub(crate) fn slots(values: &[i64]) -> Result<Option<Concurrency>, &'static str> {
-    let count = |value: i64| usize::try_from(value).map_err(|_| "concurrency values must be >= 0");
+/// A value for the build and one for the publication. One serves both, and none states nothing.
+pub(super) fn per_stage<T: Copy>(values: &[T]) -> Result<Option<[T; 2]>, &'static str> {
     match *values {
         [] => Ok(None),
-        [both] => slots(&[both, both]),
-        [build, publish] => {
-            Ok(Some(Concurrency { build: count(build)?, publish: count(publish)? }))
-        }
-        _ => Err("concurrency accepts at most two values, as in [build, publish]"),
+        [both] => Ok(Some([both; 2])),
+        [build, publish] => Ok(Some([build, publish])),
+        _ => Err("accepts at most two values, as in [build, publish]"),
     }
 }
 
-pub(super) fn relation(field: &Field<'_>) -> Result<Relation> {
-    if !matches!(field.value(), Value::Object(_)) {
-        let is_blocking = field.boolean()?;
-        let build_awaits = if is_blocking { Awaited::Publish } else { Awaited::Build };
-        return Ok(Relation { build_awaits, is_blocking });
+/// `concurrency`.
+#[derive(Debug, Default)]
+pub(crate) struct Slots(pub(crate) Option<Concurrency>);
+
+checked!(Slots, Vec<i64>, |list: Spanned<Vec<_>>| Slots::new(&list.value)
+    .map_err(|why| list.place.invalid(why)));
+
+impl Slots {
+    pub(crate) fn new(values: &[i64]) -> Result<Self, &'static str> {
+        let Some([build, publish]) = per_stage(values)? else { return Ok(Self(None)) };
+        let count = |value: i64| usize::try_from(value).map_err(|_| "values must be >= 0");
+        Ok(Self(Some(Concurrency { build: count(build)?, publish: count(publish)? })))
     }
-    field.table(|table| {
-        let stages =
-            [("none", Awaited::Nothing), ("build", Awaited::Build), ("publish", Awaited::Publish)];
-        match (table.get("build", |field| field.choice(&stages)), table.boolean("isBlocking")) {
-            (None, _) => Err(field.error_in("build is required (want none, build or publish)")),
-            (Some(Awaited::Publish), Some(false)) => {
-                Err(field.error_in("build: publish always blocks, so isBlocking cannot be false"))
-            }
-            (Some(build_awaits), is_blocking) => Ok(Relation {
-                build_awaits,
-                is_blocking: is_blocking.unwrap_or(build_awaits == Awaited::Publish),
-            }),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Waiting {
+    ForPublication(bool),
+    Object(RelationKeys),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct RelationKeys {
+    /// The stage of the provider that consumers wait for.
+    build: Option<Awaited>,
+    /// Its failure skips every consumer.
+    is_blocking: Option<bool>,
+}
+
+checked!(Relation, Waiting, relation);
+
+fn relation(Spanned { value, place }: Spanned<Waiting>) -> Result<Relation> {
+    let (build_awaits, is_blocking) = match value {
+        Waiting::ForPublication(true) => (Awaited::Publish, None),
+        Waiting::ForPublication(false) => (Awaited::Build, None),
+        Waiting::Object(RelationKeys { build: Some(stage), is_blocking }) => (stage, is_blocking),
+        Waiting::Object(_) => {
+            return Err(place.error_in("build is required (want none, build or publish)"));
         }
-    })
+    };
+    let always_blocks = build_awaits == Awaited::Publish;
+    if always_blocks && is_blocking == Some(false) {
+        return Err(place.error_in("build: publish always blocks, so isBlocking cannot be false"));
+    }
+    Ok(Relation { build_awaits, is_blocking: is_blocking.unwrap_or(always_blocks) })
 }

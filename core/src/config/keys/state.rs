@@ -1,76 +1,120 @@
-//! `state` and `locks`.
+//! `lock`, `state` and `locks`.
 
 use std::time::Duration;
 
-use super::scripts::references;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use super::collections::OneOrMany;
+use crate::base::duration;
 use crate::base::name::{RefName, is_valid_ref_name};
-use crate::config::error::{Result, Stated};
-use crate::config::field::{Field, Table, set};
-use crate::config::syntax::Value;
+use crate::config::error::Result;
+use crate::config::spanned::{Spanned, checked};
 use crate::model::key::Key;
 use crate::model::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, StoreLocation};
 
-pub(crate) fn read(field: &Field<'_>) -> Result<StateSettings> {
-    let store =
-        |field: &Field<'_>| StoreLocation::parse(&field.text()?).map_err(|why| field.error(why));
-    let reactions = [
-        ("retryFailed", OnUnknown::RetryFailed),
-        ("publish", OnUnknown::Publish),
-        ("refuse", OnUnknown::Refuse),
-    ];
-    field.table(|table| {
-        let mut state =
-            StateSettings { store: table.get("store", store), ..StateSettings::default() };
-        set(&mut state.ref_prefix, table.get("refPrefix", ref_prefix));
-        set(&mut state.lease_ttl, table.get("leaseTtl", ttl));
-        set(&mut state.keeps_ledger, table.boolean("ledger"));
-        set(&mut state.on_unknown, table.get("onUnknown", |field| field.choice(&reactions)));
-        if state.on_unknown == OnUnknown::Refuse && !state.keeps_ledger {
-            return Err(field.error_in("onUnknown: refuse needs the ledger; remove ledger: false"));
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct LockKeys {
+    /// The limit on one request, such as `15s`.
+    timeout: Option<Spanned>,
+    /// Replace the lock of a run that has died.
+    pub(crate) takeover: Option<bool>,
+}
+
+impl LockKeys {
+    pub(crate) fn timeout(&self) -> Result<Option<Duration>> {
+        let Some(text) = &self.timeout else { return Ok(None) };
+        match text.parse(duration::parse)? {
+            Duration::ZERO => Err(text.place.invalid("must be longer than zero")),
+            timeout => Ok(Some(timeout)),
         }
-        Ok(state)
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct StateKeys {
+    /// `remote`, `local`, a folder or the URL of a lock server.
+    store: Option<Spanned>,
+    /// The folder of refs that dispat keeps.
+    ref_prefix: Option<Spanned>,
+    /// How long after its last heartbeat a run counts as dead.
+    lease_ttl: Option<Spanned>,
+    /// Keep the publication ledger.
+    ledger: Option<bool>,
+    /// What to do about a version that may have been published.
+    on_unknown: OnUnknown,
+}
+
+checked!(StateSettings, StateKeys, settings);
+
+fn settings(Spanned { value: keys, place }: Spanned<StateKeys>) -> Result<StateSettings> {
+    if keys.on_unknown == OnUnknown::Refuse && keys.ledger == Some(false) {
+        return Err(place.error_in("onUnknown: refuse needs the ledger; remove ledger: false"));
+    }
+    let store = |it: Spanned| StoreLocation::parse(&it.value).map_err(|why| it.place.invalid(why));
+    let default = StateSettings::default();
+    Ok(StateSettings {
+        store: keys.store.map(store).transpose()?,
+        ref_prefix: keys.ref_prefix.map_or(Ok(default.ref_prefix), ref_prefix)?,
+        lease_ttl: keys.lease_ttl.as_ref().map_or(Ok(default.lease_ttl), ttl)?,
+        keeps_ledger: keys.ledger.unwrap_or(default.keeps_ledger),
+        on_unknown: keys.on_unknown,
     })
 }
 
-fn ref_prefix(field: &Field<'_>) -> Result<String> {
-    let prefix = format!("{}/", field.text()?.trim_end_matches('/'));
+fn ref_prefix(Spanned { value, place }: Spanned) -> Result<String> {
+    let prefix = format!("{}/", value.trim_end_matches('/'));
     let is_shared = ["refs/", RefName::TAGS, RefName::BRANCHES].contains(&prefix.as_str());
     if is_shared || !prefix.starts_with("refs/") || !is_valid_ref_name(&format!("{prefix}x")) {
-        return Err(field.error("must be a folder of refs of its own, such as refs/dispat/"));
+        return Err(place.invalid("must be a folder of refs of its own, such as refs/dispat/"));
     }
     Ok(prefix)
 }
 
-/// One entry of `locks`, and its scripts as they were written.
-pub(crate) fn lock(name: &str, field: &Field<'_>) -> Result<(LockRule, Vec<Stated>)> {
-    field.table(|table: &mut Table<'_>| {
-        let scripts = table.get("scripts", references).unwrap_or_default();
-        let rule = LockRule {
-            name: name.into(),
-            scripts: scripts.iter().map(|script| script.text.to_lowercase()).collect(),
-            key: table.get("key", key).unwrap_or_else(|| KeyRule::Parts(vec![name.into()])),
-            ttl: table.get("ttl", ttl).unwrap_or(LockRule::TTL),
-            wait: table.get("wait", Field::duration).unwrap_or_default(),
-            on_conflict: table.text("onConflict"),
-        };
-        if scripts.is_empty() {
-            return Err(
-                field.error_in("scripts is required, and names the scripts that the lock guards")
-            );
-        }
-        Ok((rule, scripts))
-    })
+fn ttl(text: &Spanned) -> Result<Duration> {
+    LockRule::check_ttl(text.parse(duration::parse)?).map_err(|why| text.place.invalid(why))
 }
 
-fn key(field: &Field<'_>) -> Result<KeyRule> {
-    match field.value() {
-        Value::List(parts) if parts.is_empty() => Err(field.error("is empty")),
-        Value::List(_) => field.items(crate::config::field::text).map(KeyRule::Parts),
-        _ => Key::literal(&field.text()?).map(KeyRule::Literal).map_err(|why| field.error(why)),
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct NamedLockKeys {
+    /// The scripts that it guards.
+    pub(crate) scripts: Vec<Spanned>,
+    /// Its key, or the parts of one.
+    key: Option<Spanned<OneOrMany<String>>>,
+    /// How long it outlasts a dead holder.
+    ttl: Option<Spanned>,
+    /// How long to wait for it.
+    wait: Option<Spanned>,
+    /// The error when it is held.
+    on_conflict: Option<String>,
+}
+
+impl NamedLockKeys {
+    pub(crate) fn into_rule(self, Spanned { value: name, place }: Spanned) -> Result<LockRule> {
+        if self.scripts.is_empty() {
+            return Err(
+                place.error_in("scripts is required, and names the scripts that the lock guards")
+            );
+        }
+        Ok(LockRule {
+            scripts: self.scripts.iter().map(|script| script.value.to_lowercase()).collect(),
+            key: self.key.map_or_else(|| Ok(KeyRule::Parts(vec![name.clone()])), key_rule)?,
+            ttl: self.ttl.as_ref().map_or(Ok(LockRule::TTL), ttl)?,
+            wait: self.wait.map_or(Ok(Duration::ZERO), |text| text.parse(duration::parse))?,
+            on_conflict: self.on_conflict,
+            name,
+        })
     }
 }
 
-fn ttl(field: &Field<'_>) -> Result<Duration> {
-    LockRule::check_ttl(field.duration()?).map_err(|why| field.error(why))
+fn key_rule(Spanned { value, place }: Spanned<OneOrMany<String>>) -> Result<KeyRule> {
+    match value {
+        OneOrMany::One(text) => {
+            Key::literal(&text).map(KeyRule::Literal).map_err(|why| place.invalid(why))
+        }
+        OneOrMany::Many(parts) if parts.is_empty() => Err(place.invalid("is empty")),
+        OneOrMany::Many(parts) => Ok(KeyRule::Parts(parts)),
+    }
 }

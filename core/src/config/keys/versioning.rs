@@ -1,11 +1,15 @@
 //! `versioning`, `versionGroup`, `versionGroups`, `initials`, `belowOne` and `branches`.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::base::version::{Bump, Channel, Version};
-use crate::config::error::{Result, Stated, did_you_mean};
-use crate::config::field::{Field, Table};
+use crate::config::error::{Result, did_you_mean};
+use crate::config::shape::unknown_word;
+use crate::config::spanned::Spanned;
 use crate::config::syntax::Value;
 use crate::formats::commit::parse_channel;
-use crate::model::workspace::{BelowOne, SharedNumbers};
+use crate::model::workspace::SharedNumbers;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -36,80 +40,105 @@ const MODES: &[(&str, Mode)] = &[
     ("fixedMajorSparse", shared(SharedNumbers::Major, true)),
 ];
 
-/// `versioning` and `versionGroup` are one setting: a level that states either replaces both.
-#[derive(Debug, Clone)]
-pub(crate) enum VersionRule {
-    Mode(Mode),
-    Group(Stated),
+pub(super) fn mode_names() -> Vec<String> {
+    MODES.iter().map(|(name, _)| (*name).to_owned()).collect()
 }
 
-/// Reads both keys. Where they may stand together, the group wins.
-pub(super) fn version_rule(table: &mut Table<'_>, is_exclusive: bool) -> Option<VersionRule> {
-    let mode = table.get("versioning", |field| {
-        let word = field.text()?;
-        mode(&word).ok_or_else(|| {
-            field.error_of_owner(format_args!("unknown versioning {word:?} {}", wanted(&word)))
-        })
-    });
-    let group = table.get("versionGroup", |field| {
-        if is_exclusive && mode.is_some() {
-            return Err(field.error_of_owner(
-                "versioning and versionGroup are mutually exclusive; a group brings its own mode",
-            ));
-        }
-        field.stated()
-    });
-    group.map(VersionRule::Group).or(mode.map(VersionRule::Mode))
-}
-
-pub(super) fn root_mode(field: &Field<'_>) -> Result<Mode> {
-    let word = field.text()?;
-    mode(&word).ok_or_else(|| field.error(format_args!("{word:?} is invalid {}", wanted(&word))))
-}
-
-/// An entry of `versionGroups`.
-pub(crate) fn group(field: &Field<'_>) -> Result<Sharing> {
-    let word = field.table(|table| Ok(table.text("versioning").unwrap_or_default()))?;
-    if let Some(Mode::Shared(sharing)) = mode(&word) {
-        return Ok(sharing);
-    }
-    let shared = MODES.iter().filter(|(_, mode)| matches!(mode, Mode::Shared(_)));
-    let names: Vec<_> = shared.map(|(name, _)| *name).collect();
-    Err(field.error_in(format_args!(
-        "versioning {word:?} is invalid (a group exists to share versions; want {})",
-        names.join(", ")
-    )))
-}
-
+/// Unlike other words, a mode matches in any case.
 fn mode(word: &str) -> Option<Mode> {
     MODES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, mode)| *mode)
 }
 
-fn wanted(word: &str) -> String {
-    let names: Vec<_> = MODES.iter().map(|(name, _)| *name).collect();
-    format!("(want {}){}", names.join(", "), did_you_mean(word, names.iter().copied()))
+pub(super) fn root_mode(word: &Spanned) -> Result<Mode> {
+    word.parse(|word| {
+        let suggestion = did_you_mean(word, MODES.iter().map(|(name, _)| *name));
+        mode(word)
+            .ok_or_else(|| format!("is invalid (want {}){suggestion}", mode_names().join(", ")))
+    })
 }
 
-pub(super) fn below_one(table: &mut Table<'_>) -> BelowOne {
-    let bumps = [("major", Bump::Major), ("minor", Bump::Minor), ("patch", Bump::Patch)];
-    BelowOne {
-        breaking: table.get("breaking", |field| field.choice(&bumps)),
-        feature: table.get("feature", |field| field.choice(&bumps[1..])),
+/// `versioning` and `versionGroup` are one setting: a level that states either replaces both.
+#[derive(Debug, Clone)]
+pub(crate) enum VersionRule {
+    Mode(Mode),
+    Group(Spanned),
+}
+
+impl VersionRule {
+    /// The rule of a level that may state only one of the two keys.
+    pub(super) fn either(mode: Option<&Spanned>, group: Option<Spanned>) -> Result<Option<Self>> {
+        match (mode, &group) {
+            (Some(_), Some(group)) => Err(group.place.error_of_owner(
+                "versioning and versionGroup are mutually exclusive; a group brings its own mode",
+            )),
+            _ => Self::group_or_mode(mode, group),
+        }
+    }
+
+    pub(super) fn group_or_mode(
+        word: Option<&Spanned>,
+        group: Option<Spanned>,
+    ) -> Result<Option<Self>> {
+        let parse = |Spanned { value, place }: &Spanned| {
+            let unknown = || place.error_of_owner(unknown_word("versioning", value, &mode_names()));
+            mode(value).map(Self::Mode).ok_or_else(unknown)
+        };
+        Ok(group.map(Self::Group).or(word.map(parse).transpose()?))
     }
 }
 
-/// Branches keep their case, as git's do.
-pub(crate) fn branches(field: &Field<'_>) -> Result<Vec<(String, Channel)>> {
-    let branch = |(glob, channel): (&str, Field<'_>)| {
-        let parsed = parse_channel(&channel.text()?, None);
-        Ok((glob.to_owned(), parsed.map_err(|error| channel.error_in(error))?))
-    };
-    field.members()?.map(branch).collect()
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct GroupKeys {
+    /// What the members share.
+    #[schemars(extend("examples" = shared_mode_names()))]
+    versioning: String,
 }
 
-/// An entry of `initials`.
-pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
-    let problem = match field.value() {
+impl GroupKeys {
+    pub(crate) fn sharing(&self, name: &Spanned) -> Result<Sharing> {
+        if name.value.trim().is_empty() {
+            return Err(name.place.error_in("a group needs a name"));
+        }
+        let Some(Mode::Shared(sharing)) = mode(&self.versioning) else {
+            return Err(name.place.error_in(format_args!(
+                "versioning {:?} is invalid (a group exists to share versions; want {})",
+                self.versioning,
+                shared_mode_names().join(", ")
+            )));
+        };
+        Ok(sharing)
+    }
+}
+
+fn shared_mode_names() -> Vec<&'static str> {
+    MODES
+        .iter()
+        .filter(|(_, mode)| matches!(mode, Mode::Shared(_)))
+        .map(|(name, _)| *name)
+        .collect()
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct BelowOneKeys {
+    /// The bump of a breaking change.
+    #[schemars(extend("enum" = ["major", "minor", "patch"]))]
+    pub(crate) breaking: Option<Bump>,
+    /// The bump of a feature.
+    #[schemars(extend("enum" = ["minor", "patch"]))]
+    pub(crate) feature: Option<Bump>,
+}
+
+/// An entry of `branches`. Its glob keeps its case, as git's branches do.
+pub(crate) fn branch((glob, channel): (Spanned, Spanned)) -> Result<(String, Channel)> {
+    let parsed =
+        parse_channel(&channel.value, None).map_err(|error| channel.place.error_in(error))?;
+    Ok((glob.value, parsed))
+}
+
+/// The value of an entry of `initials`.
+pub(crate) fn initial(Spanned { place, .. }: Spanned) -> Result<Version> {
+    let problem = match &place.written {
         Value::Integer(..) | Value::Float(..) => {
             ": it was read as a number; write all three parts in quotes, as in \"1.10.0\"".into()
         }
@@ -120,5 +149,5 @@ pub(crate) fn initial(field: &Field<'_>) -> Result<Version> {
         },
         _ => ": want text such as \"1.10.0\"".into(),
     };
-    Err(field.error_in(format_args!("invalid version{problem}")))
+    Err(place.error_in(format_args!("invalid version{problem}")))
 }

@@ -12,16 +12,33 @@ pub struct Dependency {
 }
 
 /// The kinds of edge. All of them order a release; the parser's options say which carry bumps.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum DependencyKind {
     /// `dependencies`
     #[default]
+    #[serde(rename(deserialize = "dependencies"))]
     Runtime,
     /// `devDependencies`
+    #[serde(rename(deserialize = "devDependencies"))]
     Dev,
     /// `peerDependencies`
+    #[serde(rename(deserialize = "peerDependencies"))]
     Peer,
     /// `optionalDependencies`
+    #[serde(rename(deserialize = "optionalDependencies"))]
     Optional,
 }
 

@@ -59,7 +59,8 @@ impl Execution {
 }
 
 /// What a node may decide.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum Role {
     /// It locks, plans, assigns and records.
     #[default]
@@ -157,7 +158,8 @@ pub struct Placement {
 }
 
 /// A value of `runOnly`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum RunOnly {
     /// A worker that has room, else the orchestrator.
     #[default]

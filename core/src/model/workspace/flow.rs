@@ -62,11 +62,12 @@ impl<Place: Ord> FromIterator<(Place, Sequence)> for Flow<Place> {
 }
 
 macro_rules! places {
-    ($(#[$doc:meta])* $name:ident { $($place:ident = $key:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$meaning:meta])* $place:ident = $key:literal,)* }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
         pub enum $name {
-            $(#[doc = concat!("`", $key, "`")] $place,)*
+            $($(#[$meaning])* #[serde(rename(deserialize = $key))] $place,)*
         }
 
         impl $name {
@@ -84,22 +85,39 @@ macro_rules! places {
 places! {
     /// A key of `flow`.
     FlowKey {
+        /// Before the package's first stage.
         BeforeAll = "beforeAll",
+        /// Before `version`.
         BeforeVersion = "beforeVersion",
+        /// Takes up the new versions of providers.
         Version = "version",
+        /// After `version`.
         PostVersion = "postVersion",
+        /// Before `build`.
         BeforeBuild = "beforeBuild",
+        /// Builds.
         Build = "build",
+        /// After `build`.
         PostBuild = "postBuild",
+        /// Once for a space, before its first publication.
         Login = "login",
+        /// Before `publish`.
         BeforePublish = "beforePublish",
+        /// Publishes.
         Publish = "publish",
+        /// Exits 0 if the registry has the version, 1 if it does not, and otherwise if that is unknown.
         VerifyPublish = "verifyPublish",
+        /// After `publish`.
         PostPublish = "postPublish",
+        /// Before `announce`.
         BeforeAnnounce = "beforeAnnounce",
+        /// Tells people.
         Announce = "announce",
+        /// After `announce`.
         PostAnnounce = "postAnnounce",
+        /// When the package has failed.
         OnFail = "onFail",
+        /// When the package is skipped.
         OnSkip = "onSkip",
     }
 }
@@ -107,12 +125,19 @@ places! {
 places! {
     /// A hook of the root's `run` object.
     RunHook {
+        /// Before any task; a failure stops the release.
         BeforeAll = "beforeAll",
+        /// After the last task.
         PostAll = "postAll",
+        /// Before the release commit.
         BeforeCommit = "beforeCommit",
+        /// After it.
         AfterCommit = "afterCommit",
+        /// After its tags.
         PostCommit = "postCommit",
+        /// Before the push.
         BeforePush = "beforePush",
+        /// After the push.
         AfterPush = "afterPush",
     }
 }

@@ -240,9 +240,11 @@ pub struct Relation {
 }
 
 /// How far a provider must be before a consumer starts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum Awaited {
     /// The consumer does not wait.
+    #[serde(rename(deserialize = "none"))]
     Nothing,
     /// The provider's build has ended.
     #[default]

@@ -72,7 +72,10 @@ impl Default for ParserOptions {
 }
 
 /// `parser.scopes`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum ScopeMeaning {
     /// A term that names a package chooses it.
     Packages,

@@ -152,7 +152,8 @@ impl CommitMode {
 }
 
 /// How a git remote is reached.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum Transport {
     /// The `git` program if there is one, else libgit2.
     #[default]

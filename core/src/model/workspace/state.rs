@@ -67,7 +67,8 @@ impl StoreLocation {
 }
 
 /// `state.onUnknown`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all(deserialize = "camelCase"))]
 pub enum OnUnknown {
     /// It is published again only if its command reported a failure, and its files are unchanged.
     #[default]
