@@ -19,17 +19,17 @@ fn main() -> Result<(), String> {
     let mut alone = None;
     for cores in [1, sim::parallel::cores()] {
         let started = Instant::now();
-        let tally = sim::swarm(
+        let totals = sim::swarm(
             0..SEEDS_PER_CORE * cores as u64,
-            sim::Mix::Only(sim::Family::Lock),
+            sim::SeedMix::Only(sim::Family::Lock),
             cores,
             |_| {},
         );
         let core_micros = started.elapsed().as_micros() * cores as u128;
         let (releases, rate) =
-            (tally.releases, u128::from(tally.releases) * 1_000_000 / core_micros);
-        if !tally.is_clean() || rate < TARGET {
-            return Err(format!("{rate} releases a second per core, in {tally:?}"));
+            (totals.releases, u128::from(totals.releases) * 1_000_000 / core_micros);
+        if !totals.is_clean() || rate < TARGET {
+            return Err(format!("{rate} releases a second per core, in {totals:?}"));
         }
         let percent = rate * 100 / *alone.get_or_insert(rate);
         println!("| {cores:5} | {releases:9} | {rate:21} | {percent:14} % |");
