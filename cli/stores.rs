@@ -8,13 +8,14 @@ use dispat_adapters::folder::FolderRefs;
 use dispat_adapters::git::refs::GitRefs;
 use dispat_adapters::git::remote::{self, ResolveError, common_dir};
 use dispat_core::base::code::Code;
-use dispat_core::base::name::RemoteName;
+use dispat_core::base::name::{RemoteName, RunId};
 use dispat_core::model::workspace::{CommitSettings, RunSettings, StoreLocation, Workspace};
 use dispat_core::ports::RemoteRefs;
-use dispat_core::protocols::lease::StateStore;
+use dispat_core::protocols::lease::{Acquisition, StateStore};
 use dispat_core::protocols::remote::Remote;
 use dispat_core::runtime::runs::RunStores;
 use dispat_http::HttpRefs;
+use tracing::warn;
 
 use crate::arguments::state::StoreArgs;
 use crate::failure::Failure;
@@ -129,6 +130,14 @@ impl StateStores {
     /// What the store of the named locks is made of.
     pub(crate) fn backing(&self) -> Backing {
         self.shared.backing
+    }
+
+    /// The lease of the `run` that holds a lock. One that cannot be read costs only a warning.
+    pub(crate) async fn lease_of(&self, run: Option<&RunId>) -> Option<Acquisition> {
+        self.stores().acquisition_of(run?).await.unwrap_or_else(|error| {
+            warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease");
+            None
+        })
     }
 
     /// Each store once.

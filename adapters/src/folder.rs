@@ -14,7 +14,7 @@ use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
 
-use crate::git::local::off_thread;
+use crate::threads::off_thread;
 use crate::{atomic_file, platform};
 
 /// How long a writer waits for another. One that has been suspended may keep its lock for good.

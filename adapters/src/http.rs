@@ -5,17 +5,15 @@ mod agent;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-
 use std::time::Duration;
 
 use dispat_core::ports::{BodyPart, HttpAnswer, HttpRequest, ShellError};
 use ureq::http::{Request, header};
-
 use ureq::{Agent, SendBody};
 
 pub use self::agent::AgentSettings;
 pub(crate) use self::agent::HangUp;
-use crate::git::local::off_thread;
+use crate::threads::off_thread;
 
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 

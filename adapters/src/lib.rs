@@ -8,10 +8,10 @@ pub mod folder;
 pub mod git;
 pub mod http;
 pub mod local_lock;
-mod mutex;
 mod owned_folder;
 pub mod platform;
 mod secrets;
 pub mod shell;
+mod threads;
 
 pub use git::store::{ObjectStore, Private, StateError, StateFolder, lacks_history};

@@ -39,6 +39,7 @@ use self::scratch::Scratch;
 use self::snapshot::Snapshots;
 use crate::git::program::GitError;
 use crate::git::{descendants, local, push, status};
+use crate::threads::off_thread;
 use crate::{http, platform};
 
 /// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.
@@ -87,7 +88,7 @@ impl LocalShell {
     ) -> T {
         let _turn = self.noting.lock().await;
         let (pending, file) = (PendingWrite::begin(file).await, file.to_owned());
-        local::off_thread(move || {
+        off_thread(move || {
             let written = write(&file);
             if let Some(pending) = pending {
                 pending.end();

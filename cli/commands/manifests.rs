@@ -17,7 +17,7 @@ use crate::arguments::manifests::ManifestCommand;
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
 use crate::process::Process;
-use crate::session::{Session, Setup};
+use crate::session::Session;
 
 pub(super) fn run(
     process: Process,
@@ -36,7 +36,7 @@ pub(super) fn run(
         ManifestCommand::Replacer(args) => {
             in_folder(&process, global, here, async |folder| files::replace(folder, args).await)
         }
-        ManifestCommand::Compute(args) => compute::run(configure(process, global)?, args),
+        ManifestCommand::Compute(args) => compute::run(process.set_up(global)?, args),
         ManifestCommand::Autoversion(args) => {
             in_session(process, global, async |session| sweeps::auto_version(session, args).await)
         }
@@ -74,13 +74,8 @@ fn in_session(
     global: &Global,
     command: impl AsyncFnOnce(&Session) -> Result<Exit, Failure>,
 ) -> Result<Exit, Failure> {
-    let session = configure(process, global)?.discover()?;
+    let session = process.set_up(global)?.discover()?;
     session.process.block_on(command(&session))
-}
-
-fn configure(process: Process, global: &Global) -> Result<Setup, Failure> {
-    let location = process.locate(global)?;
-    process.configure(&location, global)
 }
 
 /// Writes one line of a listing.

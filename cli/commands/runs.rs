@@ -4,13 +4,11 @@ use dispat_core::base::code::Code;
 use dispat_core::base::name::{RemoteName, RunId};
 use dispat_core::base::suggest::nearest;
 use dispat_core::planning::selection::Selection;
-
 use dispat_core::protocols::lease::RunError;
 use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::runs::{
     self, Cancelled, Job, Record, ResumeError, Resumption, RunInfo, RunStatus,
 };
-
 use dispat_core::services::pool::Purpose;
 use serde::Serialize;
 use serde_json::json;

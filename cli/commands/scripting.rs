@@ -19,7 +19,7 @@ use crate::arguments::scripting::{Folder, Location, Scripting, SettingArgs};
 use crate::failure::{Exit, Failure};
 use crate::log::{self, Stream};
 use crate::process::Process;
-use crate::session::{Session, Setup};
+use crate::session::Session;
 
 pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Result<Exit, Failure> {
     match command {
@@ -35,18 +35,13 @@ pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Res
             let scope = Scope::open(process, global, each::visits_workspace(args), &args.setting)?;
             scope.process().block_on(each::run(&scope, args))
         }
-        Scripting::Trigger(args) => trigger::run(configure(process, global)?, args),
+        Scripting::Trigger(args) => trigger::run(process.set_up(global)?, args),
     }
-}
-
-fn configure(process: Process, global: &Global) -> Result<Setup, Failure> {
-    let location = process.locate(global)?;
-    process.configure(&location, global)
 }
 
 /// What there is to say about the packages stays out of an output that a script may capture.
 fn discover(process: Process, global: &Global) -> Result<Session, Failure> {
-    let setup = configure(process, global)?;
+    let setup = process.set_up(global)?;
     log::set_stream(Stream::Stderr);
     let session = setup.discover();
     log::set_stream(Stream::Stdout);

@@ -11,7 +11,6 @@ use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-
 use ureq::http::{Method, header};
 
 use self::connection::Connection;

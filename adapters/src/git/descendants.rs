@@ -6,7 +6,8 @@ use dispat_core::base::object_id::ObjectId;
 use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;
 
-use super::local::{LocalError, LocalRepo, off_thread, to_gix};
+use super::local::{LocalError, LocalRepo, to_gix};
+use crate::threads::off_thread;
 
 /// For each of `commits`, whether `HEAD` is one of its ancestors. One that is not here has none.
 pub(crate) async fn follow_head(

@@ -19,6 +19,7 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
+use crate::threads::off_thread;
 use dispat_core::base::name::RepoPath;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
@@ -180,18 +181,4 @@ pub(crate) fn from_gix(id: &gix::oid) -> ObjectId {
 /// An id as gix holds it.
 pub(crate) fn to_gix(id: &ObjectId) -> gix::ObjectId {
     gix::ObjectId::from_bytes_or_panic(id.as_bytes())
-}
-
-/// Runs `work` on another thread, so that the runtime keeps serving signals and timers.
-pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(done) => done,
-        // Nothing cancels the task, so it panicked.
-        Err(failure) => std::panic::resume_unwind(failure.into_panic()),
-    }
-}
-
-/// Waits for `thread`, and takes over its panic if it had one.
-pub(crate) fn joined<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

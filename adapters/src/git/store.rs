@@ -20,7 +20,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::outputs::{Listed, Verified};
 use dispat_core::model::workspace::{CommitSettings, Limits};
@@ -29,15 +28,14 @@ use gix::hash::Kind as Format;
 
 pub use self::state_folder::{StateError, StateFolder, lacks_history};
 pub use self::withholding::Private;
-use super::local::{self, to_gix};
-
 use super::identity::{Identity, Writer};
+use super::local::{self, to_gix};
 use super::objects::{Objects, unusable};
 use super::program::Git;
 use crate::files::failed;
-use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
 use crate::platform;
+use crate::threads::{locked, off_thread};
 
 /// What keeps git's memory flat, and spares it work on objects that are only passing through.
 const SETTINGS: [(&str, &str); 6] = [
@@ -163,7 +161,7 @@ impl ObjectStore {
             return Ok(());
         }
         let store = self.clone();
-        local::off_thread(move || store.start_afresh(format)).await.map_err(unusable)
+        off_thread(move || store.start_afresh(format)).await.map_err(unusable)
     }
 
     /// Notes a failure that damage to the store could explain.

@@ -20,9 +20,7 @@ use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
 
 use self::executable::Executable;
-
 use self::libgit2::Libgit2;
-
 use super::identity::{Identity, Writer};
 use super::local;
 use super::objects::{Objects, unusable};

@@ -5,7 +5,6 @@
 //! looked up in `/proc`. A watchdog does the same if dispat is killed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,15 +14,10 @@ use dispat_core::ports::CommandError;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
-use super::session::signal_name;
+use super::process_table::{self, Process};
+use super::session::{KILL_LIMIT, POLL, outcome_of};
 use super::variables::check_variable;
 use super::watchdog::Watchdog;
-
-/// How often processes that were told to end are looked at.
-const POLL: Duration = Duration::from_millis(20);
-
-/// How long SIGKILL may take. A process of another user outlasts it.
-const KILL_LIMIT: Duration = Duration::from_secs(30);
 
 /// A program that reads and writes dispat's own standard streams.
 #[derive(Clone, Copy)]
@@ -61,11 +55,7 @@ impl Foreground<'_> {
         };
         // An unknown status must not pass for success.
         let status = status.map_err(|_| CommandError::Status(-1))?;
-        match (status.signal(), status.code()) {
-            (Some(signal), _) => Err(CommandError::Signal(signal_name(signal))),
-            (None, Some(0)) => Ok(()),
-            (None, code) => Err(CommandError::Status(code.unwrap_or(-1))),
-        }
+        outcome_of(status.signal(), status.code())
     }
 
     fn start(&self) -> Result<Child, String> {
@@ -87,7 +77,8 @@ impl Foreground<'_> {
 /// Ends `child` and what it has started.
 async fn end(child: &mut Child, grace: Duration) {
     let Some(first) = child.id().and_then(|id| i32::try_from(id).ok()) else { return };
-    let (mut family, began) = (Family { first, members: BTreeSet::new() }, Instant::now());
+    let mut family = Family { first, members: BTreeSet::new() };
+    let began = Instant::now();
     // A suspended process sees the request only once it runs again.
     let mut signals: &[Signal] = &[Signal::TERM, Signal::CONT];
     while began.elapsed() < grace + KILL_LIMIT {
@@ -114,11 +105,11 @@ struct Family {
 impl Family {
     /// Those that run now. The number of the first is its own only while it `is_unreaped`.
     fn living(&mut self, is_unreaped: bool) -> Vec<Pid> {
-        let running = running();
+        let running = process_table::scan().unwrap_or_default();
         let mut living: BTreeSet<_> = is_unreaped.then_some(self.first).into_iter().collect();
         loop {
             let known = living.len();
-            for &Process { pid, parent, started } in &running {
+            for &Process { pid, parent, started, .. } in &running {
                 if living.contains(&parent) || self.members.contains(&(pid, started)) {
                     living.insert(pid);
                     self.members.insert((pid, started));
@@ -131,32 +122,10 @@ impl Family {
     }
 }
 
-struct Process {
-    pid: i32,
-    parent: i32,
-    started: u64,
-}
-
-/// Every running process, or none where the system does not tell.
-fn running() -> Vec<Process> {
-    let read = |pid: i32| {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let (parent, started) = (fields.get(1)?.parse().ok()?, fields.get(19)?.parse().ok()?);
-        (!matches!(fields[0], "Z" | "X")).then_some(Process { pid, parent, started })
-    };
-    // The `/proc` of another pid namespace has other numbers for everything.
-    let own = std::process::id().to_string();
-    if !fs::read_link("/proc/self").is_ok_and(|link| link == Path::new(&own)) {
-        return Vec::new();
-    }
-    let entries = fs::read_dir("/proc").into_iter().flatten();
-    entries.filter_map(|entry| read(entry.ok()?.file_name().to_str()?.parse().ok()?)).collect()
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     async fn sh(text: &str, dir: &Path, stop: &Interrupt) -> Result<(), CommandError> {
@@ -191,6 +160,6 @@ mod tests {
         };
         let (result, pid) = tokio::join!(sh(text, folder.path(), &stop), stop_once_started);
         assert_eq!(result, Err(CommandError::Signal("terminated".into())));
-        assert!(running().iter().all(|process| process.pid != pid));
+        assert!(process_table::scan().unwrap().iter().all(|process| process.pid != pid));
     }
 }

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use rustix::process::{Pid, getpid};
+
+use crate::threads::locked;
 
 /// How often one scan lists the processes, on a machine where new ones never stop appearing.
 const MAX_LISTINGS: usize = 16;
@@ -17,7 +19,11 @@ const MAX_LISTINGS: usize = 16;
 static LATEST: Mutex<Option<(Instant, Vec<Process>)>> = Mutex::new(None);
 
 #[derive(Debug, PartialEq, Eq)]
-struct Process {
+pub(super) struct Process {
+    pub(super) pid: i32,
+    pub(super) parent: i32,
+    /// When it started, which tells it from a later process that gets its number.
+    pub(super) started: u64,
     group: i32,
     session: i32,
 }
@@ -25,7 +31,7 @@ struct Process {
 /// The groups with a running process in the group or session of `leader`, as of some moment after
 /// `since`. `None` where the system does not tell.
 pub(super) fn live_groups(leader: Pid, since: Instant) -> Option<Vec<Pid>> {
-    let mut latest = LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut latest = locked(&LATEST);
     if latest.as_ref().is_none_or(|(began, _)| *began <= since) {
         *latest = Some((Instant::now(), scan()?));
     }
@@ -38,7 +44,8 @@ pub(super) fn live_groups(leader: Pid, since: Instant) -> Option<Vec<Pid>> {
     Some(groups.into_iter().filter_map(Pid::from_raw).collect())
 }
 
-fn scan() -> Option<Vec<Process>> {
+/// Every running process. `None` where the system does not tell.
+pub(super) fn scan() -> Option<Vec<Process>> {
     // The `/proc` of another pid namespace has other numbers for everything.
     if fs::read_link("/proc/self").ok()?.to_str()?.parse() != Ok(getpid().as_raw_pid()) {
         return None;
@@ -63,13 +70,19 @@ fn scan() -> Option<Vec<Process>> {
 
 fn parse_running(stat: &str) -> Option<Process> {
     // The name before these fields may hold anything, brackets included.
-    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').take(18).collect();
-    let [state, _parent, group, session, .., threads] = fields[..] else { return None };
+    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split_ascii_whitespace().take(20).collect();
+    let [state, parent, group, session, .., threads, _, started] = fields[..] else { return None };
     // A process whose first thread has ended shows as a zombie while the others work on.
     if matches!(state, "Z" | "X") && matches!(threads, "0" | "1") {
         return None;
     }
-    Some(Process { group: group.parse().ok()?, session: session.parse().ok()? })
+    Some(Process {
+        pid: stat.split_once(' ')?.0.parse().ok()?,
+        parent: parent.parse().ok()?,
+        started: started.parse().ok()?,
+        group: group.parse().ok()?,
+        session: session.parse().ok()?,
+    })
 }
 
 #[cfg(test)]
@@ -82,7 +95,7 @@ mod tests {
 
     #[test]
     fn only_a_zombie_without_threads_has_ended() {
-        let running = Some(Process { group: 7, session: 5 });
+        let running = Some(Process { pid: 9, parent: 1, started: 123, group: 7, session: 5 });
         assert_eq!(parse_running(&stat("sh", 'T', 1)), running);
         assert_eq!(parse_running(&stat("a) Z 1 2 (b", 'S', 1)), running);
         assert_eq!(parse_running(&stat("java", 'Z', 4)), running);

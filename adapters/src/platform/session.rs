@@ -24,11 +24,11 @@ use tokio::time::{sleep, timeout};
 use super::watchdog::Watchdog;
 use super::{launcher, process_table};
 
-/// How often a session that was told to end is looked at.
-const POLL: Duration = Duration::from_millis(20);
+/// How often processes that were told to end are looked at.
+pub(super) const POLL: Duration = Duration::from_millis(20);
 
 /// How long SIGKILL may take. A process of another user, or one stuck in the kernel, outlasts it.
-const KILL_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const KILL_LIMIT: Duration = Duration::from_secs(30);
 
 /// A started command. Dropping it kills whatever still runs, unless it was spared.
 #[derive(Debug)]
@@ -83,11 +83,7 @@ impl Session {
             // Something else has reaped it, and an unknown status must not pass for success.
             return Some(Err(CommandError::Status(-1)));
         };
-        status.map(|status| match (status.terminating_signal(), status.exit_status()) {
-            (Some(signal), _) => Err(CommandError::Signal(signal_name(signal))),
-            (None, Some(0)) => Ok(()),
-            (None, code) => Err(CommandError::Status(code.unwrap_or(-1))),
-        })
+        status.map(|status| outcome_of(status.terminating_signal(), status.exit_status()))
     }
 
     /// Whether every process has ended.
@@ -183,7 +179,16 @@ fn peek(child: Pid, options: WaitIdOptions) -> rustix::io::Result<Option<WaitIdS
     retry_on_intr(|| waitid(WaitId::Pid(child), options))
 }
 
-pub(super) fn signal_name(number: i32) -> String {
+/// The result of a command that has ended by `signal`, or else with `code`.
+pub(super) fn outcome_of(signal: Option<i32>, code: Option<i32>) -> Result<(), CommandError> {
+    match (signal, code) {
+        (Some(signal), _) => Err(CommandError::Signal(signal_name(signal))),
+        (None, Some(0)) => Ok(()),
+        (None, code) => Err(CommandError::Status(code.unwrap_or(-1))),
+    }
+}
+
+fn signal_name(number: i32) -> String {
     let name = match Signal::from_named_raw(number) {
         Some(Signal::HUP) => "hangup",
         Some(Signal::INT) => "interrupt",

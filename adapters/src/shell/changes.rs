@@ -15,10 +15,10 @@ use super::LocalShell;
 use super::provenance::{self, Note, Notes, content_of, time_of};
 use super::suspects::Suspects;
 use crate::files::failed;
-use crate::git::local::{self, off_thread};
-use crate::git::status;
+use crate::git::{local, status};
 use crate::platform;
 use crate::secrets::Found;
+use crate::threads::off_thread;
 
 #[async_trait]
 impl Changes for LocalShell {

@@ -15,8 +15,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::pipes::{Backlog, CHUNK_BYTES, Pace, Pipes};
-use crate::mutex::locked;
 use crate::platform::{Pipe, Session, Watchdog};
+use crate::threads::locked;
 
 /// The first pause and the longest between two looks at a finished command's session.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

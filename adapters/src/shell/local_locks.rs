@@ -16,8 +16,8 @@ use sha2::{Digest, Sha256};
 
 use crate::git::remote::{Remote, common_dir};
 use crate::local_lock::{Attempt, LocalLock};
-use crate::mutex::locked;
 use crate::platform;
+use crate::threads::locked;
 
 #[derive(Debug)]
 pub(super) struct RepositoryLocks {

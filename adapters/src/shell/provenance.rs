@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::files::{failed, read_at_most};
-use crate::git::local::{self, from_gix, off_thread, to_gix};
+use crate::git::local::{self, from_gix, to_gix};
+use crate::threads::off_thread;
 use crate::{atomic_file, platform};
 
 /// Room for the names of some ten thousand packages.

@@ -10,8 +10,8 @@ use dispat_core::ports::{MAX_SCRATCH_BYTES, ShellError};
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::files::read_at_most;
-use crate::mutex::locked;
 use crate::platform;
+use crate::threads::locked;
 
 #[derive(Debug)]
 pub(super) struct Scratch {

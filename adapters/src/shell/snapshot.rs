@@ -21,9 +21,8 @@ use sha2::{Digest, Sha256};
 
 use self::node::Node;
 use crate::files::failed;
-use crate::git::local::off_thread;
 use crate::git::status::{self, is_within};
-use crate::mutex::locked;
+use crate::threads::{locked, off_thread};
 
 /// How often a revert looks again because it removed a `.gitignore`, which may have hidden more.
 const MAX_SWEEPS: usize = 8;

@@ -9,7 +9,7 @@ use dispat_core::ports::{EntryKind, ShellError, Worktree};
 
 use super::LocalShell;
 use crate::files::failed;
-use crate::git::local::off_thread;
+use crate::threads::off_thread;
 use crate::{atomic_file, platform};
 
 #[async_trait]

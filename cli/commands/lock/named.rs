@@ -127,15 +127,8 @@ pub(super) async fn status(
     let status = &Status::new(
         setup.process.unless_interrupted(store.lock(&key).inspect()).await?.map_err(unusable)?,
     );
-    let mut lease = None;
-    if let Some(Holder { run_id, .. }) = &status.holder {
-        match setup.process.unless_interrupted(stores.stores().acquisition_of(run_id)).await? {
-            Ok(found) => lease = found,
-            Err(error) => {
-                warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
-            }
-        }
-    }
+    let run = status.holder.as_ref().map(|holder| &holder.run_id);
+    let lease = setup.process.unless_interrupted(stores.lease_of(run)).await?;
     let (now, name) = (Timestamp::now(), store.remote.name);
     let lease = lease.map(|lease| (lease.expires_at, !lease.has_lapsed(now)));
     // The holder's clock may be ahead of this one.

@@ -15,7 +15,7 @@ use dispat_core::protocols::remote::Remote;
 use dispat_core::protocols::stored::Moment;
 use jiff::SignedDuration;
 use serde::Serialize;
-use tracing::{info, warn};
+use tracing::info;
 
 use crate::arguments::state::ReportArgs;
 use crate::commands::answer;
@@ -79,15 +79,7 @@ async fn inspect(
             .code(Code::E336)
             .hint("check the remote's address, the network and the credentials")
     })?;
-    let mut lease = None;
-    if let Some(run) = holder.as_ref().and_then(|holder| holder.lease.as_ref()) {
-        match stores.stores().acquisition_of(run).await {
-            Ok(found) => lease = found,
-            Err(error) => {
-                warn!(%error, code = Code::W351.as_str(), "cannot read the holder's lease")
-            }
-        }
-    }
+    let lease = stores.lease_of(holder.as_ref().and_then(|holder| holder.lease.as_ref())).await;
     Ok((holder, lease))
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::top_trees::TopTrees;
 use dispat_core::base::name::{RepoPath, TagName};
 use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
@@ -16,9 +15,9 @@ use super::changes::{Changes, Comparison};
 use super::outline::Outline;
 use super::promisor;
 use super::reader::{Reader, Step};
-use crate::git::local::{
-    LocalError, LocalRepo, Walk, damaged, from_gix, joined, off_thread, to_gix,
-};
+use super::top_trees::TopTrees;
+use crate::git::local::{LocalError, LocalRepo, Walk, damaged, from_gix, to_gix};
+use crate::threads::{joined, off_thread};
 
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
 pub(super) struct Loaded {

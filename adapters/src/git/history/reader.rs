@@ -8,7 +8,8 @@ use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
 use super::tree::{self, Difference};
-use crate::git::local::{LocalError, LocalRepo, Objects, damaged, joined};
+use crate::git::local::{LocalError, LocalRepo, Objects, damaged};
+use crate::threads::joined;
 
 /// Each thread has a cache of its own, so this bounds the memory.
 const MAX_THREADS: usize = 4;

@@ -7,8 +7,9 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::refs::{Reference, Target};
 
-use super::{LocalError, off_thread};
+use super::LocalError;
 use crate::git::program::{Git, GitError};
+use crate::threads::off_thread;
 
 /// How many symbolic refs git follows before it gives up.
 const MAX_SYMBOLIC_DEPTH: usize = 5;

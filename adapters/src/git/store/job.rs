@@ -12,10 +12,9 @@ use sha2::{Digest as _, Sha256};
 
 use super::ObjectStore;
 use crate::files::failed;
-use crate::git::local::off_thread;
 use crate::git::program::Git;
-use crate::mutex::locked;
 use crate::platform::ProcessGroup;
+use crate::threads::{locked, off_thread};
 
 /// How much is moved between two looks at whether the caller still waits.
 pub(super) const CHUNK_BYTES: usize = 64 << 10;

@@ -8,7 +8,7 @@ use gix::hash::Kind as Format;
 
 use crate::git::local::to_gix;
 
-/// Makes a bare repository that may borrow the objects in the folders of a `borrowed`.
+/// Makes a bare repository that may use the objects in the `borrowed` folders.
 pub(super) fn create_store(
     dir: &Path,
     format: Format,

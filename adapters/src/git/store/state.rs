@@ -30,11 +30,11 @@ use gix::objs::Kind;
 use super::withholding::adding_secrets;
 use super::{ObjectStore, job, local_failure};
 use crate::files::failed;
-use crate::git::local::{self, off_thread, to_gix};
+use crate::git::local::{self, to_gix};
 use crate::git::objects::{Date, Objects, unusable};
 use crate::git::program::Git;
-use crate::git::staging;
-use crate::git::status;
+use crate::git::{staging, status};
+use crate::threads::off_thread;
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;

@@ -27,11 +27,11 @@ use super::state::{State, paths};
 use super::{ObjectStore, SourceRepo, layout, local_failure, plain_git};
 use crate::atomic_file;
 use crate::files::{failed, read_at_most};
-use crate::git::local::{self, off_thread};
+use crate::git::local;
 use crate::git::program::Git;
 use crate::local_lock::{Attempt, LocalLock};
-use crate::mutex::locked;
 use crate::owned_folder::{OwnedFolder, remove_all};
+use crate::threads::{locked, off_thread};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 

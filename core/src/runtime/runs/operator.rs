@@ -45,7 +45,9 @@ impl<'a> RunInfo<'a> {
 pub async fn list(
     store: StateStore<'_>,
 ) -> Result<(Vec<RunInfo<'_>>, Vec<StoreError>), StoreError> {
-    let (contents, mut runs, mut errors) = (Contents::read(store).await?, Vec::new(), Vec::new());
+    let contents = Contents::read(store).await?;
+    let mut runs = Vec::new();
+    let mut errors = Vec::new();
     for (name, entry) in contents.records() {
         match Record::parse(name, &entry.document) {
             Ok(record) => {

@@ -54,21 +54,19 @@ impl<'a> Run<'a> {
         owner: &'a Owner,
         ttl: Duration,
     ) -> Self {
-        let (begun, has_lease, has_stopped, lease, saved, is_dirty, turns, claims) =
-            Default::default();
         Self {
             context,
             stores,
             owner,
             ttl,
-            begun,
-            has_lease,
-            has_stopped,
-            lease,
-            saved,
-            is_dirty,
-            turns,
-            claims,
+            begun: OnceCell::new(),
+            has_lease: Interrupt::default(),
+            has_stopped: Cell::new(false),
+            lease: Mutex::new(None),
+            saved: Mutex::new(None),
+            is_dirty: Cell::new(false),
+            turns: Watched::default(),
+            claims: Cell::new(0),
         }
     }
 

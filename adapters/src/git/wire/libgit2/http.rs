@@ -3,7 +3,6 @@
 use std::io::{self, Read, Seek};
 use std::sync::OnceLock;
 
-use crate::http::{AgentSettings, HangUp};
 use dispat_core::ports::RemoteError;
 use ureq::http::{Response, Uri, header};
 use ureq::tls::{PemItem, RootCerts, parse_pem};
@@ -13,6 +12,7 @@ use super::needs_git;
 use super::settings::Settings;
 use crate::git::objects::unusable;
 use crate::git::wire::verdict::quote;
+use crate::http::{AgentSettings, HangUp};
 
 /// Some forges serve the protocol only to agents whose name starts like git's.
 const USER_AGENT: &str = concat!("git/2.0 (dispat ", env!("CARGO_PKG_VERSION"), ")");
