@@ -18,7 +18,7 @@ use dispat_core::base::name::{RefName, RepoPath};
 use dispat_core::model::history::{History, HistoryView};
 use dispat_core::model::workspace::{Baseline, RepositoryId, Workspace};
 use dispat_core::ports::{
-    Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, Timestamp,
+    Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, ShellError, Swap, Timestamp,
     WriteOutcome,
 };
 pub(crate) use link::Ports;
@@ -56,8 +56,9 @@ impl Ports {
         &self,
         workspace: &Workspace,
         view: &HistoryView,
-    ) -> Result<History, String> {
-        let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)?;
+    ) -> Result<History, ShellError> {
+        let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)
+            .map_err(ShellError)?;
         let Some(fleet) = &workspace.fleet else {
             return Ok(clone.history(RepositoryId::default(), view));
         };

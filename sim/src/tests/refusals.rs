@@ -77,7 +77,10 @@ fn a_checkout_that_cannot_be_read() {
 
 #[test]
 fn a_history_that_cannot_be_loaded() {
-    assert_refused!(with_broken_step(|step| matches!(step, Step::LoadHistory)), Refusal::NoPlan(_));
+    assert_refused!(
+        with_broken_step(|step| matches!(step, Step::LoadHistory)),
+        Refusal::Unreadable(_)
+    );
 }
 
 #[test]
