@@ -10,7 +10,7 @@ use crate::platform;
 
 /// Words a failure to `verb` the file at `path`.
 pub(crate) fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
-    move |error| ShellError(format!("cannot {verb} {}: {error}", path.display()))
+    move |error| ShellError::File(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 /// The content of the regular file that `path` leads to, if there is one. More than `limit` bytes
@@ -22,7 +22,9 @@ pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Option<Vec<u8>>,
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut contents));
     match read {
         Ok(length) if length <= limit => Ok(Some(contents)),
-        Ok(_) => Err(ShellError(format!("{} is larger than {} MiB", path.display(), limit >> 20))),
+        Ok(_) => {
+            Err(ShellError::File(format!("{} is larger than {} MiB", path.display(), limit >> 20)))
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(failed("read", path)(error)),
     }

@@ -23,7 +23,7 @@ pub(crate) async fn send(request: HttpRequest) -> Result<HttpAnswer, ShellError>
     let agent = AgentSettings::default().build();
     let _hang_up = HangUp(agent.clone());
     off_thread(move || send_blocking(&agent, &request)).await.map_err(|error| {
-        ShellError(match error {
+        ShellError::Http(match error {
             ureq::Error::BadUri(_) => "the address is not a valid URL".into(),
             ureq::Error::Http(error) => format!("cannot make the request: {error}"),
             ureq::Error::Io(error) => error.to_string(),

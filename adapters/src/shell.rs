@@ -130,7 +130,9 @@ impl Http for LocalShell {
     }
 
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
-        http::open_file(file).map(|(size, _)| size).map_err(|error| ShellError(error.to_string()))
+        http::open_file(file)
+            .map(|(size, _)| size)
+            .map_err(|error| ShellError::Other(error.to_string()))
     }
 }
 
@@ -138,11 +140,13 @@ impl Http for LocalShell {
 impl Checkout for LocalShell {
     async fn check_prerequisites(&self, repository: &Repository) -> Result<(), ShellError> {
         if !self.has_git {
-            return Err(ShellError("git is not on PATH; install it".into()));
+            return Err(ShellError::Other("git is not on PATH; install it".into()));
         }
         if !repository.root.join(".git").exists() {
             let root = repository.root.display();
-            return Err(ShellError(format!("{root} is not a git repository root (no .git)")));
+            return Err(ShellError::Other(format!(
+                "{root} is not a git repository root (no .git)"
+            )));
         }
         Ok(())
     }
@@ -254,7 +258,7 @@ impl Upstream for LocalShell {
         &self,
         repository: &Repository,
     ) -> Result<Option<BranchName>, ShellError> {
-        push::default_branch(repository).await.map_err(|error| ShellError(error.to_string()))
+        push::default_branch(repository).await.map_err(|error| ShellError::Other(error.to_string()))
     }
 
     async fn commits_between(

@@ -67,7 +67,9 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
 }
 
 pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, ShellError> {
-    history::plan(&session.workspace, view).await.map_err(|error| ShellError(error.to_string()))
+    history::plan(&session.workspace, view)
+        .await
+        .map_err(|error| ShellError::Git(error.to_string()))
 }
 
 /// The adapters of a release. Making them asks nothing of any remote.

@@ -4,7 +4,7 @@ use dispat_core::base::code::Code;
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Stream;
-use dispat_core::runtime::event::{Event, Place, ScriptEvent, Step, SweepEvent, TaskEvent};
+use dispat_core::runtime::event::{Event, FailureKind, Place, ScriptEvent, SweepEvent, TaskEvent};
 use tracing::{Span, error, info, info_span, trace, warn};
 
 use super::{lock, manifests, plan, pool, records, refusal, runs, summary, worker};
@@ -112,9 +112,9 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
     match event {
         TaskEvent::Started(stage) => info!("{stage} started"),
         TaskEvent::Succeeded => info!("{stage} succeeded"),
-        TaskEvent::Failed(step, error) => {
-            let code = step.code().map(Code::as_str);
-            error!(error, code, remedy = hint(step), "{}", headline(step, &stage));
+        TaskEvent::Failed(kind, error) => {
+            let code = kind.code().map(Code::as_str);
+            error!(error, code, remedy = hint(kind), "{}", headline(kind, &stage));
         }
         TaskEvent::Stopped(error) => warn!(error, "{stage} interrupted"),
         TaskEvent::Skipped(provider) => {
@@ -136,50 +136,55 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
     }
 }
 
-fn headline(step: Step, stage: &dyn std::fmt::Display) -> String {
-    match step {
-        Step::Script | Step::CutShort => format!("{stage} script failed"),
-        Step::Hook(hook) => format!("{} hook failed", hook.key()),
-        Step::Manifests => "auto-versioning failed".into(),
-        Step::Login => "login failed".into(),
-        Step::Authorization
-        | Step::LedgerWrite
-        | Step::UnsettledPublication
-        | Step::AlreadyInRegistry
-        | Step::UnfinishedSharedTag
-        | Step::NoBranch
-        | Step::RepositoryChanged
-        | Step::PeerPin => format!("{stage} refused"),
-        Step::NamedLock | Step::RejectedMessage | Step::Transfer | Step::WorkerLost => {
+fn headline(kind: FailureKind, stage: &dyn std::fmt::Display) -> String {
+    match kind {
+        FailureKind::Script | FailureKind::CutShort => format!("{stage} script failed"),
+        FailureKind::Hook(hook) => format!("{} hook failed", hook.key()),
+        FailureKind::Manifests => "auto-versioning failed".into(),
+        FailureKind::Login => "login failed".into(),
+        FailureKind::Authorization
+        | FailureKind::LedgerWrite
+        | FailureKind::UnsettledPublication
+        | FailureKind::AlreadyInRegistry
+        | FailureKind::UnfinishedSharedTag
+        | FailureKind::NoBranch
+        | FailureKind::RepositoryChanged
+        | FailureKind::PeerPin => format!("{stage} refused"),
+        FailureKind::NamedLock
+        | FailureKind::RejectedMessage
+        | FailureKind::Transfer
+        | FailureKind::WorkerLost => {
             format!("{stage} failed")
         }
-        Step::OutcomeUnknown => format!("{stage} outcome unknown"),
+        FailureKind::OutcomeUnknown => format!("{stage} outcome unknown"),
     }
 }
 
 /// What to do about a failure whose own text does not say.
-fn hint(step: Step) -> Option<&'static str> {
-    Some(match step {
-        Step::NamedLock => runs::LOCK_REMEDY,
-        Step::RejectedMessage => "find out who else can push to the mailbox, then run again",
-        Step::Transfer => "mend what the error names, then run again",
-        Step::OutcomeUnknown => {
+fn hint(kind: FailureKind) -> Option<&'static str> {
+    Some(match kind {
+        FailureKind::NamedLock => runs::LOCK_REMEDY,
+        FailureKind::RejectedMessage => "find out who else can push to the mailbox, then run again",
+        FailureKind::Transfer => "mend what the error names, then run again",
+        FailureKind::OutcomeUnknown => {
             "make sure that the worker has stopped, then run `dispat recover`; without a ledger, tag this version by hand if the registry has it"
         }
-        Step::WorkerLost => "see the worker's log and its way to the mailbox, then run again",
-        Step::Script
-        | Step::CutShort
-        | Step::Hook(_)
-        | Step::Manifests
-        | Step::Login
-        | Step::Authorization
-        | Step::LedgerWrite
-        | Step::UnsettledPublication
-        | Step::AlreadyInRegistry
-        | Step::UnfinishedSharedTag
-        | Step::NoBranch
-        | Step::RepositoryChanged
-        | Step::PeerPin => return None,
+        FailureKind::WorkerLost => {
+            "see the worker's log and its way to the mailbox, then run again"
+        }
+        FailureKind::Script
+        | FailureKind::CutShort
+        | FailureKind::Hook(_)
+        | FailureKind::Manifests
+        | FailureKind::Login
+        | FailureKind::Authorization
+        | FailureKind::LedgerWrite
+        | FailureKind::UnsettledPublication
+        | FailureKind::AlreadyInRegistry
+        | FailureKind::UnfinishedSharedTag
+        | FailureKind::NoBranch
+        | FailureKind::RepositoryChanged
+        | FailureKind::PeerPin => return None,
     })
 }
 
@@ -187,9 +192,9 @@ fn sweep(event: SweepEvent<'_>) {
     match event {
         SweepEvent::NotReleasing => info!("package is not releasing, nothing to do"),
         SweepEvent::Started => info!("run script started"),
-        SweepEvent::Failed(step, error) => {
-            let code = step.code().map(Code::as_str);
-            error!(error, code, remedy = hint(step), "package failed");
+        SweepEvent::Failed(kind, error) => {
+            let code = kind.code().map(Code::as_str);
+            error!(error, code, remedy = hint(kind), "package failed");
         }
         SweepEvent::Stopped(error) => warn!(error, "package interrupted"),
         SweepEvent::Skipped(provider) => {

@@ -3,6 +3,7 @@
 use dispat_core::base::code::Code;
 use dispat_core::base::quote::quote;
 use dispat_core::planning::verdict::PlanRejected;
+use dispat_core::ports::{NotReady, ShellError};
 use dispat_core::protocols::lease::RunError;
 use dispat_core::runtime::event::Place;
 use dispat_core::runtime::refusal::{CannotRecord, OffPin, PoolConfigError, Refusal};
@@ -156,9 +157,27 @@ fn recording_hint(cause: &CannotRecord) -> String {
         CannotRecord::NestedOnRemote(..) => "delete that tag there or change tagFormat",
         CannotRecord::Shared(_) => "put {name} in their tagFormat, or release them as one package",
         CannotRecord::LocalChanges(_) => "commit or stash them",
+        CannotRecord::Setup(ShellError::NotReady(cause)) => return readiness_hint(cause),
         CannotRecord::Setup(_) => "fix this first: the release could not have been recorded",
     };
     advice.into()
+}
+
+fn readiness_hint(cause: &NotReady) -> String {
+    match cause {
+        NotReady::BlankMessage => "write a message, or take the key out".into(),
+        NotReady::InProgress(name) => format!("finish it, or run `git {name} --abort`"),
+        NotReady::NoIdentity(_) => {
+            "set commit.name and commit.email, or git's user.name and user.email".into()
+        }
+        NotReady::Conflicts(_) => "resolve them and `git add` the file".into(),
+        NotReady::CannotSign(setting, _) => {
+            format!("make the key usable without a prompt, or turn {setting} off")
+        }
+        NotReady::LockFile(_) => {
+            "wait for the git that made it, or remove it if none is running".into()
+        }
+    }
 }
 
 pub(crate) fn pool_hint(cause: &PoolConfigError) -> String {

@@ -8,7 +8,7 @@ use dispat_core::model::outcome::{Status, Summary};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::Plan;
 use dispat_core::protocols::lock;
-use dispat_core::runtime::event::{Event, LedgerEvent, Load, Place, Progress, RunEvent};
+use dispat_core::runtime::event::{Event, LedgerEvent, Load, Place, RunEvent, TaskProgress};
 use indicatif::HumanBytes;
 
 /// The task that waits for the release lock.
@@ -88,20 +88,22 @@ impl Timeline {
         };
         let name = || format!("{package} {stage}");
         let (doing, worker) = match event {
-            Event::Progress(Progress::Ended) => return self.end(&name()),
-            Event::Progress(Progress::Working) | Event::Run(RunEvent::Locked(..)) => {
+            Event::Progress(TaskProgress::Ended) => return self.end(&name()),
+            Event::Progress(TaskProgress::Working) | Event::Run(RunEvent::Locked(..)) => {
                 ("running".into(), None)
             }
-            Event::Progress(Progress::Queued) => ("waiting for a node".into(), None),
-            Event::Progress(Progress::Sending(to, load)) => {
+            Event::Progress(TaskProgress::Queued) => ("waiting for a node".into(), None),
+            Event::Progress(TaskProgress::Sending(to, load)) => {
                 (moving("sending the source", load), Some(to))
             }
-            Event::Progress(Progress::Offered(to)) => ("waiting to be claimed".into(), Some(to)),
-            Event::Progress(Progress::Claimed(by)) => ("running".into(), Some(by)),
-            Event::Progress(Progress::Returning(from)) => {
+            Event::Progress(TaskProgress::Offered(to)) => {
+                ("waiting to be claimed".into(), Some(to))
+            }
+            Event::Progress(TaskProgress::Claimed(by)) => ("running".into(), Some(by)),
+            Event::Progress(TaskProgress::Returning(from)) => {
                 ("sending its outputs".into(), Some(from))
             }
-            Event::Progress(Progress::Installing(load)) => {
+            Event::Progress(TaskProgress::Installing(load)) => {
                 (moving("installing its outputs", load), None)
             }
             Event::Run(RunEvent::Waiting(key, _)) => (format!("waiting for the lock {key}"), None),

@@ -107,7 +107,7 @@ impl ObjectStore {
     pub fn borrow_from(&self, root: &Path) -> Result<(), ShellError> {
         let (dir, other) = (&self.0.dir, SourceRepo::at(root)?);
         if self.0.source.as_ref().is_none_or(|source| source.format != other.format) {
-            return Err(ShellError(format!(
+            return Err(ShellError::Git(format!(
                 "{} has another hash function than the entry, and one mailbox cannot carry both",
                 root.display()
             )));
@@ -225,7 +225,7 @@ fn plain_git(dir: &Path, subcommand: &'static str) -> Git {
 }
 
 fn local_failure(error: impl std::fmt::Display) -> ShellError {
-    ShellError(error.to_string())
+    ShellError::Git(error.to_string())
 }
 
 #[async_trait]

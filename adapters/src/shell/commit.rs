@@ -38,7 +38,10 @@ pub(super) fn as_author(repository: &Repository, subcommand: &'static str) -> Gi
 
 pub(super) async fn tag(repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
     if !is_valid_ref_name(tag.name.as_str()) {
-        return Err(ShellError(format!("{:?} is not a name that git takes for a tag", tag.name)));
+        return Err(ShellError::Git(format!(
+            "{:?} is not a name that git takes for a tag",
+            tag.name
+        )));
     }
     // The message makes it annotated. `--annotate` would turn `tag.forceSignAnnotated` off.
     let git = as_author(repository, "tag").args(MESSAGE).args(tag.force.then_some("--force"));

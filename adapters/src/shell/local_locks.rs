@@ -39,7 +39,7 @@ impl RepositoryLocks {
 
     pub(super) fn take(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         let root = &repository.root;
-        let git_dir = common_dir(root).map_err(|error| ShellError(error.to_string()))?;
+        let git_dir = common_dir(root).map_err(|error| ShellError::File(error.to_string()))?;
         let key = match Remote::resolve(root, &repository.commit.remote) {
             Ok(remote) => format!("remote {}", remote.identity()),
             // If the release needs that remote, taking the lock will say what is wrong with it.
@@ -77,5 +77,7 @@ impl RepositoryLocks {
 
 fn unusable(file: &Path, error: &io::Error) -> ShellError {
     let file = file.display();
-    ShellError(format!("cannot lock {file}: {error}; point DISPAT_STATE_DIR at a writable folder"))
+    ShellError::File(format!(
+        "cannot lock {file}: {error}; point DISPAT_STATE_DIR at a writable folder"
+    ))
 }

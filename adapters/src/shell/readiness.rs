@@ -1,7 +1,7 @@
 //! Finding out, before anything is published, what would make git refuse the commit or a tag.
 
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::ShellError;
+use dispat_core::ports::{NotReady, ShellError};
 use gix::bstr::ByteSlice;
 
 use super::commit::as_author;
@@ -25,11 +25,7 @@ pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<
         check_conflicts(repository).await?;
         check_lock_files(repository).await?;
         if repository.commit.message_format.trim().is_empty() {
-            return Err(ShellError(
-                "commit.messageFormat is blank, and git makes no commit without a message; write \
-                 one, or take the key out"
-                    .into(),
-            ));
+            return Err(NotReady::BlankMessage.into());
         }
     }
     let settings = ["tag.gpgSign", "tag.forceSignAnnotated"].into_iter();
@@ -51,9 +47,7 @@ fn check_git_directory(repository: &Repository, commits: bool) -> Result<(), She
     }
     let Some(git_dir) = own else { return Ok(()) };
     if let Some((_, name)) = UNFINISHED.iter().find(|(file, _)| git_dir.join(file).exists()) {
-        return Err(ShellError(format!(
-            "a {name} is in progress; finish it, or run `git {name} --abort`"
-        )));
+        return Err(NotReady::InProgress(name).into());
     }
     Ok(())
 }
@@ -65,7 +59,7 @@ async fn check_lock_files(repository: &Repository) -> Result<(), ShellError> {
     let own = ["index.lock", "HEAD.lock"].map(|name| local.git_dir().join(name));
     let branch = branch.map(|branch| local.common_dir().join(format!("{}.lock", branch.to_ref())));
     if let Some(lock) = own.into_iter().chain(branch).find(|lock| lock.exists()) {
-        return Err(left_behind(&lock));
+        return Err(NotReady::LockFile(lock).into());
     }
     Ok(())
 }
@@ -78,28 +72,20 @@ async fn check_identity(repository: &Repository, variable: &str) -> Result<(), S
     // The lines before the last are advice on `git config`.
     let said = String::from_utf8_lossy(&answer.stderr);
     let reason = said.lines().last().unwrap_or_default().trim_start_matches("fatal: ");
-    Err(ShellError(format!(
-        "git has no identity to record the release under ({reason}); set commit.name and \
-         commit.email, or git's user.name and user.email"
-    )))
+    Err(NotReady::NoIdentity(reason.into()).into())
 }
 
 async fn check_conflicts(repository: &Repository) -> Result<(), ShellError> {
     let git = Git::new(&repository.root, "ls-files").args(["--unmerged", "-z"]);
     let listing = git.run().await?;
     let first = listing.split_str("\0").next().and_then(|entry| entry.split_once_str("\t"));
-    first.map_or(Ok(()), |(_, path)| {
-        Err(ShellError(format!(
-            "{:?} has conflicts; resolve them and `git add` it",
-            path.as_bstr()
-        )))
-    })
+    first.map_or(Ok(()), |(_, path)| Err(NotReady::Conflicts(path.as_bstr().to_string()).into()))
 }
 
 /// Signs a commit in a store that is thrown away. Tags take the same key and program.
 async fn check_signing(
     repository: &Repository,
-    setting: &str,
+    setting: &'static str,
     scratch: &Scratch,
 ) -> Result<(), ShellError> {
     let objects = scratch.subfolder()?;
@@ -108,12 +94,12 @@ async fn check_signing(
     // A tag has no author, so none need be configured.
     let trial = git("commit-tree").env("GIT_AUTHOR_NAME", "dispat").env("GIT_AUTHOR_EMAIL", "");
     let trial = trial.args(["--gpg-sign", "-m", "dispat checks that this key signs"]);
-    trial.args([tree.trim().to_str_lossy().as_ref()]).run().await.map(drop).map_err(|error| {
-        ShellError(format!(
-            "{setting} is on, but git cannot sign ({error}); make the key usable without a prompt, \
-             or turn {setting} off"
-        ))
-    })
+    trial
+        .args([tree.trim().to_str_lossy().as_ref()])
+        .run()
+        .await
+        .map(drop)
+        .map_err(|error| NotReady::CannotSign(setting, error.to_string()).into())
 }
 
 /// The same files stop a tag. No ref may be named `*.lock`, so each one here is such a file.
@@ -125,16 +111,9 @@ fn check_tag_locks(repository: &Repository) -> Result<(), ShellError> {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(path);
             } else if path.extension().is_some_and(|extension| extension == "lock") {
-                return Err(left_behind(&path));
+                return Err(NotReady::LockFile(path).into());
             }
         }
     }
     Ok(())
-}
-
-fn left_behind(lock: &std::path::Path) -> ShellError {
-    let lock = lock.display();
-    ShellError(format!(
-        "{lock} exists; wait for the git that made it, or remove it if none is running"
-    ))
 }

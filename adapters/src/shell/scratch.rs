@@ -66,6 +66,8 @@ impl Scratch {
 
     fn no_room(&self, error: &io::Error) -> ShellError {
         let parent = self.parent.display();
-        ShellError(format!("cannot write in {parent}: {error}; point TMPDIR at a writable folder"))
+        ShellError::File(format!(
+            "cannot write in {parent}: {error}; point TMPDIR at a writable folder"
+        ))
     }
 }

@@ -65,7 +65,10 @@ impl Snapshots {
 
     pub(super) async fn revert(&self, snapshot: &Snapshot) -> Result<(), ShellError> {
         let memory = locked(&self.0).get(&snapshot.content).cloned().ok_or_else(|| {
-            ShellError(format!("this run has taken no such snapshot of {:?}", snapshot.folder))
+            ShellError::Other(format!(
+                "this run has taken no such snapshot of {:?}",
+                snapshot.folder
+            ))
         })?;
         // First, so that the old ignore rules are back and a lost copy stops all removals.
         let restoring = Arc::clone(&memory);

@@ -25,7 +25,7 @@ pub(super) async fn commits_between(
         let (ids, message) = text.split_once('\n').unwrap_or((text, ""));
         let mut parents = ids.split_whitespace().map(object_id).collect::<Result<Vec<_>, _>>()?;
         if parents.is_empty() {
-            return Err(ShellError("git rev-list has listed a commit without a hash".into()));
+            return Err(ShellError::Git("git rev-list has listed a commit without a hash".into()));
         }
         Ok(Newer { id: parents.remove(0), parents, message: message.trim_end().into() })
     };
@@ -61,7 +61,7 @@ pub(super) async fn merge(
         _ => {
             let said = String::from_utf8_lossy(&output.stderr);
             let said = said.lines().next().unwrap_or_default();
-            return Err(ShellError(format!(
+            return Err(ShellError::Git(format!(
                 "git merge-tree, which needs git 2.38, has failed: {said}"
             )));
         }
@@ -87,9 +87,12 @@ pub(super) async fn fast_forward(
 }
 
 pub(super) async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
-    crate::git::push::fetch(repository, refs).await.map_err(|error| ShellError(error.to_string()))
+    crate::git::push::fetch(repository, refs)
+        .await
+        .map_err(|error| ShellError::Git(error.to_string()))
 }
 
 fn object_id(text: &str) -> Result<ObjectId, ShellError> {
-    text.parse().map_err(|_| ShellError(format!("git has answered {text:?} in place of a hash")))
+    text.parse()
+        .map_err(|_| ShellError::Git(format!("git has answered {text:?} in place of a hash")))
 }

@@ -119,7 +119,7 @@ impl Mask {
     }
 
     /// Whether `text` has a secret in it that is not also a public word.
-    pub fn finds_secret(&self, text: &str) -> bool {
+    pub(crate) fn finds_secret(&self, text: &str) -> bool {
         !self.read().find(text, Kind::Private).is_empty()
     }
 

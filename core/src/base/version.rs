@@ -113,16 +113,16 @@ impl fmt::Display for Channel {
 ///
 /// `1.4` and `1.4.0.post1` are 1.4.0, and `1.5.0rc1` is 1.5.0-rc.1. A version with an epoch has no
 /// counterpart in SemVer.
-pub fn read_stated(text: &str) -> Option<Version> {
+pub(crate) fn read_stated(text: &str) -> Option<Version> {
     Spelling::read(text).filter(|spelling| spelling.epoch == 0).map(|spelling| spelling.version)
 }
 
 /// `X.Y.Z` of `version`, without its prerelease part.
-pub fn core_of(version: &Version) -> Version {
+pub(crate) fn core_of(version: &Version) -> Version {
     Bump::None.raise(version)
 }
 
 /// What follows the channel in a prerelease: `4` of `1.3.0-beta.4`.
-pub fn counter_of(version: &Version) -> Option<&str> {
+pub(crate) fn counter_of(version: &Version) -> Option<&str> {
     version.pre.split_once('.').map(|(_, counter)| counter)
 }

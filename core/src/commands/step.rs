@@ -19,7 +19,7 @@ pub use outer::{Drift, Mismatch, OuterRun};
 use crate::base::environment::Variables;
 use crate::planning::plan::Plan;
 use crate::ports::ShellError;
-use crate::runtime::event::{Event, Failure, Step, SweepEvent};
+use crate::runtime::event::{Event, Failure, FailureKind, SweepEvent};
 use crate::runtime::turns::{Tally, Turns};
 use crate::services::records::Recorder;
 
@@ -60,7 +60,7 @@ impl StepSweep<'_> {
                 let recorded =
                     record(&Recorder { context: context.for_git(), workspace, place, planned })
                         .await;
-                recorded.map_err(|error| Failure::new(Step::Script, &error))
+                recorded.map_err(|error| Failure::new(FailureKind::Script, &error))
             })
             .await
     }

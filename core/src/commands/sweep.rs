@@ -19,7 +19,9 @@ use crate::protocols::lease::{RunError, StateStore};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Failure, Place, Progress, RunEvent, Step, SweepEvent};
+use crate::runtime::event::{
+    Event, Failure, FailureKind, Place, RunEvent, SweepEvent, TaskProgress,
+};
 use crate::runtime::refusal::Refusal;
 use crate::runtime::runs::{
     self, Guard, Record, Run, RunStatus, RunStores, SweepJob, TaskRecord, Visibility,
@@ -276,7 +278,7 @@ impl<'a> Sweep<'a> {
             return (End::Idle, exports);
         };
 
-        context.progress(place, Progress::Working);
+        context.progress(place, TaskProgress::Working);
         emit(SweepEvent::Started);
         let (commands, exports) = (with_arguments(commands, self.arguments), RefCell::new(exports));
         let variables =
@@ -297,7 +299,7 @@ impl<'a> Sweep<'a> {
             exports.borrow_mut().merge(&own);
             result
                 .map(|()| JobSuccess::default())
-                .map_err(|error| Failure::new(Step::Script, &error))
+                .map_err(|error| Failure::new(FailureKind::Script, &error))
         };
         let anywhere = async |guard: Option<&Guard>| {
             let job = || {
@@ -322,7 +324,7 @@ impl<'a> Sweep<'a> {
         let result = match run.under(place, &rules, || variables(&exports.borrow()), anywhere).await
         {
             Ok((result, None)) => result,
-            Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
+            Ok((_, Some(error))) | Err(error) => Err(Failure::new(FailureKind::NamedLock, &error)),
         };
         let end = match result {
             Ok(_) => End::Ran,
@@ -330,12 +332,12 @@ impl<'a> Sweep<'a> {
                 emit(SweepEvent::Stopped(&error));
                 End::Idle
             }
-            Err(Failure { step, error }) => {
-                emit(SweepEvent::Failed(step, &error));
+            Err(Failure { kind, error }) => {
+                emit(SweepEvent::Failed(kind, &error));
                 End::Failed(error)
             }
         };
-        context.progress(place, Progress::Ended);
+        context.progress(place, TaskProgress::Ended);
         (end, exports.take())
     }
 }

@@ -102,7 +102,7 @@ pub struct Message<'a> {
 
 impl<'a> Message<'a> {
     /// The valid units with their positions, from 0.
-    pub fn valid_units(&self) -> impl DoubleEndedIterator<Item = (usize, &Unit<'a>)> {
+    pub(crate) fn valid_units(&self) -> impl DoubleEndedIterator<Item = (usize, &Unit<'a>)> {
         self.units.iter().enumerate().filter_map(|(at, unit)| Some((at, unit.as_ref()?)))
     }
 }
@@ -119,7 +119,7 @@ pub struct Origin<'a> {
 
 impl Origin<'_> {
     /// A commit with one parent, in a workspace where every scope names a package.
-    pub const PLAIN: Self =
+    pub(crate) const PLAIN: Self =
         Self { is_merge: false, must_be_conventional: false, names_package: &|_| true };
 }
 
@@ -138,7 +138,11 @@ pub fn parse<'a>(message: &'a [u8], options: &ParserOptions) -> Message<'a> {
 }
 
 /// Reads the message of any commit.
-pub fn parse_from<'a>(message: &'a [u8], options: &ParserOptions, origin: &Origin) -> Message<'a> {
+pub(crate) fn parse_from<'a>(
+    message: &'a [u8],
+    options: &ParserOptions,
+    origin: &Origin,
+) -> Message<'a> {
     let mut reader = Reader { options, origin, report: Report::default() };
     let mut units = match split::decode(message, options, &mut reader.report) {
         Some(Cow::Borrowed(text)) => reader.message(text),

@@ -189,7 +189,7 @@ impl History {
     }
 
     /// Makes a child of `parents` the new HEAD. A branch left behind must be merged later.
-    pub fn commit_on(
+    pub(crate) fn commit_on(
         &mut self,
         parents: &[ObjectId],
         message: impl Into<Vec<u8>>,

@@ -83,7 +83,7 @@ impl TagFormat {
     }
 
     /// The same for a package that its manifest calls `manifest_name`.
-    pub fn for_names(&self, name: &PackageName, manifest_name: &str) -> TagPattern {
+    pub(crate) fn for_names(&self, name: &PackageName, manifest_name: &str) -> TagPattern {
         let fill = |part: &Part| match part {
             Part::ManifestName => Part::Text(manifest_name.to_owned()),
             other => other.clone(),

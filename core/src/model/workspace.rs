@@ -234,7 +234,10 @@ impl Default for RunSettings {
 
 impl RunSettings {
     /// The locks that guard any of `scripts`.
-    pub fn locks_of(&self, scripts: impl IntoIterator<Item: AsRef<str>>) -> Vec<Arc<LockRule>> {
+    pub(crate) fn locks_of(
+        &self,
+        scripts: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Vec<Arc<LockRule>> {
         let scripts: Vec<_> =
             scripts.into_iter().map(|name| name.as_ref().to_lowercase()).collect();
         let guards = |rule: &&Arc<LockRule>| scripts.iter().any(|name| rule.scripts.contains(name));

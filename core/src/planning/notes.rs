@@ -22,7 +22,7 @@ use jiff::Timestamp;
 /// The changelog entry for the release of `planned` at the time `date`.
 ///
 /// `updates` are the provider updates that came true, and `lookup` gives the value of a `$NAME`.
-pub fn changelog_entry<'a>(
+pub(crate) fn changelog_entry<'a>(
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],

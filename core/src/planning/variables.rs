@@ -6,7 +6,7 @@ use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::Planned;
 
 /// The package, its versions and its tag.
-pub fn release_variables(workspace: &Workspace, planned: &Planned) -> Variables {
+pub(crate) fn release_variables(workspace: &Workspace, planned: &Planned) -> Variables {
     let previous = planned.previous();
     let mut variables = version_variables(workspace, planned.id, &planned.next);
     variables.extend(present([

@@ -3,6 +3,7 @@
 mod changes;
 mod checkout;
 mod commands;
+mod error;
 mod http;
 mod local_locks;
 mod records;
@@ -15,6 +16,7 @@ mod worktree;
 pub use changes::*;
 pub use checkout::*;
 pub use commands::*;
+pub use error::*;
 pub use http::*;
 pub use local_locks::*;
 pub use records::*;
@@ -39,8 +41,3 @@ impl<T: Checkout + Changes + Records + Upstream> Git for T {}
 pub trait Editing: Worktree + Changes {}
 
 impl<T: Worktree + Changes> Editing for T {}
-
-/// A step on this machine failed. The text says what was tried and why it failed.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
-#[error("{0}")]
-pub struct ShellError(pub String);

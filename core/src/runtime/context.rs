@@ -16,7 +16,7 @@ use crate::base::name::RepoPath;
 use crate::base::panic::{Panic, catch_panic};
 use crate::model::workspace::Repository;
 use crate::ports::{Clock, Commands, Editing, Git, Http, Shell, ShellError, within};
-use crate::runtime::event::{Event, Place, Progress, Sink};
+use crate::runtime::event::{Event, Place, Sink, TaskProgress};
 
 /// The machine that a run is on, and the ways in and out of it.
 ///
@@ -119,7 +119,7 @@ impl<'a, S: ?Sized> Context<'a, S> {
         }
     }
 
-    pub(crate) fn progress(&self, place: Place<'_>, progress: Progress<'_>) {
+    pub(crate) fn progress(&self, place: Place<'_>, progress: TaskProgress<'_>) {
         self.emit(place, Event::Progress(progress));
     }
 
@@ -168,8 +168,8 @@ impl<'a, S: ?Sized> Context<'a, S> {
     ) -> Result<T, ShellError> {
         match self.catch_panic(within(self.clock, self.bounds.step, step)).await {
             Ok(Some(result)) => result,
-            Ok(None) => Err(ShellError(format!("gave up after {:?}", self.bounds.step))),
-            Err(panic) => Err(ShellError(panic.to_string())),
+            Ok(None) => Err(ShellError::TimedOut(self.bounds.step)),
+            Err(panic) => Err(ShellError::Panicked(Box::new(panic))),
         }
     }
 }

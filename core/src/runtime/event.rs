@@ -80,7 +80,7 @@ pub enum Event<'a> {
     /// A task moved on.
     Task(TaskEvent<'a>),
     /// A task, or a package's turn in a sweep, has come this far.
-    Progress(Progress<'a>),
+    Progress(TaskProgress<'a>),
     /// A package's turn in a sweep moved on.
     Sweep(SweepEvent<'a>),
     /// Something happened to a manifest.
@@ -140,7 +140,7 @@ pub enum TaskEvent<'a> {
     /// It has succeeded.
     Succeeded,
     /// This step of it has failed, with this error.
-    Failed(Step, &'a str),
+    Failed(FailureKind, &'a str),
     /// It was stopped by an interrupt, with this error.
     Stopped(&'a str),
     /// It does not run, because this provider failed or was skipped.
@@ -159,9 +159,9 @@ pub enum TaskEvent<'a> {
     NotReverted(&'a str),
 }
 
-/// A step that a task depends on.
+/// What a task has failed at, or for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
+pub enum FailureKind {
     /// The task's own commands. Publish commands fail with this only if one of them reported failure.
     Script,
     /// The publish commands, which ended without such a report: they timed out, or were killed or stopped.
@@ -200,7 +200,7 @@ pub enum Step {
     WorkerLost,
 }
 
-impl Step {
+impl FailureKind {
     /// The code that it is reported under. A failed script has none.
     pub fn code(self) -> Option<Code> {
         Some(match self {
@@ -238,16 +238,16 @@ impl Step {
     }
 }
 
-/// A step that a task depends on has failed.
+/// Why a task has failed.
 #[derive(Debug, Clone)]
 pub(crate) struct Failure {
-    pub(crate) step: Step,
+    pub(crate) kind: FailureKind,
     pub(crate) error: String,
 }
 
 impl Failure {
-    pub(crate) fn new(step: Step, error: &dyn std::fmt::Display) -> Self {
-        Self { step, error: error.to_string() }
+    pub(crate) fn new(kind: FailureKind, error: &dyn std::fmt::Display) -> Self {
+        Self { kind, error: error.to_string() }
     }
 }
 
@@ -259,7 +259,7 @@ pub enum SweepEvent<'a> {
     /// The package is passed over, because it is not being released.
     NotReleasing,
     /// This step of it has failed, with this error.
-    Failed(Step, &'a str),
+    Failed(FailureKind, &'a str),
     /// It was stopped by an interrupt, with this error.
     Stopped(&'a str),
     /// It does not run, because this provider failed or was skipped.

@@ -63,8 +63,8 @@ impl Turns<'_> {
             }
             match visit(id, place).await {
                 Ok(has_run) => tally.ran += usize::from(has_run),
-                Err(Failure { step, error }) => {
-                    context.emit(place, Event::Sweep(SweepEvent::Failed(step, &error)));
+                Err(Failure { kind, error }) => {
+                    context.emit(place, Event::Sweep(SweepEvent::Failed(kind, &error)));
                     tally.failed += 1;
                     fallen.insert(id);
                 }

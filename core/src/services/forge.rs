@@ -28,7 +28,7 @@ use crate::runtime::event::{Event, ForgeEvent, Place};
 
 /// Checks each repository that a package would be released in, before anything is published.
 /// Settings that lack a repository or a token are reported once, and are no error.
-pub async fn verify_all(
+pub(crate) async fn verify_all(
     context: Context<'_, dyn Http>,
     workspace: &Workspace,
 ) -> Result<(), ForgeError> {

@@ -165,7 +165,7 @@ fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, Shell
     git.finish()?;
     suspects.iter().try_for_each(|(path, found)| check_not_added(job, dir, path, found))?;
     let tree = answer.split_ascii_whitespace().nth(2).and_then(|id| id.parse().ok());
-    tree.ok_or_else(|| ShellError("git fast-import named no tree".into()))
+    tree.ok_or_else(|| ShellError::Git("git fast-import named no tree".into()))
 }
 
 /// The stream to git, with a search for secrets in the content that passes.

@@ -52,7 +52,7 @@ pub(super) fn install(
     });
     placed.map_err(|error| match journal.undo() {
         Ok(()) => error,
-        Err(stuck) => ShellError(format!("{error}; and it was not undone: {stuck}")).into(),
+        Err(stuck) => ShellError::Other(format!("{error}; and it was not undone: {stuck}")).into(),
     })
 }
 

@@ -51,7 +51,7 @@ impl Job {
     /// Fails if nobody waits for the result any more.
     pub(super) fn proceed(&self) -> Result<(), ShellError> {
         if self.is_abandoned.load(Ordering::SeqCst) {
-            return Err(ShellError("the transfer was abandoned".into()));
+            return Err(ShellError::Git("the transfer was abandoned".into()));
         }
         Ok(())
     }
@@ -147,7 +147,7 @@ impl Running<'_> {
         let _ = file.rewind().and_then(|()| file.take(MAX_SAID_BYTES).read_to_end(&mut said));
         let said = String::from_utf8_lossy(&said).trim().to_owned();
         let cause = if said.is_empty() { otherwise.to_string() } else { said };
-        ShellError(format!("git {}: {cause}", self.subcommand))
+        ShellError::Git(format!("git {}: {cause}", self.subcommand))
     }
 }
 

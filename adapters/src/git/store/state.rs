@@ -190,7 +190,7 @@ impl ObjectStore {
         }));
 
         let tree = git("write-tree").run().await?.to_str_lossy().trim().parse();
-        Ok((tree.map_err(|_| ShellError("git write-tree named no tree".into()))?, withheld))
+        Ok((tree.map_err(|_| ShellError::Git("git write-tree named no tree".into()))?, withheld))
     }
 
     /// Takes the environment files out of the index of `git`, and gives those that were in it.
@@ -217,7 +217,7 @@ impl ObjectStore {
     /// The tags of `commit` and its ancestors, as lines of an id and a name.
     async fn tags_behind(&self, root: &Path, commit: ObjectId) -> Result<String, ShellError> {
         if local::LocalRepo::open(root).await?.is_cut_off() {
-            return Err(ShellError(
+            return Err(ShellError::Git(
                 "execution.transfer.history is `full`, but this clone lacks part of its history; \
                  run `git fetch --unshallow --tags`"
                     .into(),

@@ -94,11 +94,11 @@ impl StateFolder {
         checkout: Option<&Path>,
     ) -> Result<Self, StateError> {
         if check_path(name.as_str()).is_err() || name.as_str().contains('/') {
-            return Err(ShellError(format!("{name:?} cannot name a worker's folder")).into());
+            return Err(ShellError::File(format!("{name:?} cannot name a worker's folder")).into());
         }
         let dir = state_dir.join(name.as_str());
         let dir = fs::create_dir_all(&dir).and_then(|()| dir.canonicalize()).map_err(|error| {
-            ShellError(format!("{}; choose another --state-dir", failed("make", &dir)(error)))
+            ShellError::File(format!("{}; choose another --state-dir", failed("make", &dir)(error)))
         })?;
         let lock = dir.join("worker.lock");
         let lease = match LocalLock::take(&lock).map_err(failed("lock", &lock))? {
@@ -167,7 +167,8 @@ impl WorkerStateDir for StateFolder {
         except: &[RepoPath],
     ) -> Result<usize, ShellError> {
         let states = locked(&self.checkouts).get(checkout).map(|known| known.states.clone());
-        let unknown = || ShellError(format!("{} is no checkout of a task", checkout.display()));
+        let unknown =
+            || ShellError::File(format!("{} is no checkout of a task", checkout.display()));
         let mut count = 0;
         for (folder, state) in states.ok_or_else(unknown)? {
             // A task may have committed its changes, so they are not measured from `HEAD`.
@@ -200,7 +201,7 @@ fn materialize(job: &Job, top: &Path, path: &RepoPath, state: ObjectId) -> Resul
     let git_dir = path.join(".git");
     let is_inside = path.as_str().is_empty() || check_path(path.as_str()).is_ok();
     if !is_inside || Journal::default().make_parent_folders(top, git_dir.as_str()).is_err() {
-        return Err(ShellError(format!("no repository can be checked out at {path:?}")));
+        return Err(ShellError::File(format!("no repository can be checked out at {path:?}")));
     }
     let git_dir = git_dir.under(top);
     let described = job.store.objects().and_then(|objects| {

@@ -98,7 +98,7 @@ pub(super) fn check_not_added(
 
 /// Without the file the package would be incomplete, so no part of the set travels.
 fn refusal(path: &str, reason: Secrecy) -> ShellError {
-    ShellError(format!(
+    ShellError::Other(format!(
         "{path} may not go to a mailbox, because {reason}; keep it out of the declared outputs, or \
          release this package without workers"
     ))

@@ -74,7 +74,7 @@ impl Spelling {
     }
 
     /// Whether it comes after [`version`](Self::version), as a post-release does.
-    pub fn is_post_release(&self) -> bool {
+    pub(crate) fn is_post_release(&self) -> bool {
         self.post.is_some() || !self.further.is_empty()
     }
 

@@ -21,7 +21,7 @@ use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::protocols::lock::{Authorization, Owner};
 use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::event::{
-    Event, Failure, Place, Progress as TaskProgress, ScriptEvent, Step, TaskEvent,
+    Event, Failure, FailureKind, Place, ScriptEvent, TaskEvent, TaskProgress,
 };
 use crate::runtime::runs::{Guard, Run, RunStatus};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
@@ -145,7 +145,7 @@ impl<'a, 'l> Task<'a, 'l> {
     async fn work(&self) -> Result<(), Failure> {
         // Nothing that is built from here on could be published.
         if let Some(fault) = self.release.locks.loss() {
-            return Err(Failure::new(Step::Authorization, fault));
+            return Err(Failure::new(FailureKind::Authorization, fault));
         }
         if self.planned.is_releasing() {
             let ReleaseContext { workspace, plan, .. } = self.release;
@@ -201,9 +201,9 @@ impl<'a, 'l> Task<'a, 'l> {
         self.guard.take();
         match ended {
             Ok((Ok(done), _)) if on_loss == OnLockLoss::KeepSuccess => Ok(done),
-            Ok((Err(failure), _)) if failure.step == Step::OutcomeUnknown => Err(failure),
+            Ok((Err(failure), _)) if failure.kind == FailureKind::OutcomeUnknown => Err(failure),
             Ok((result, None)) => result,
-            Ok((_, Some(error))) | Err(error) => Err(Failure::new(Step::NamedLock, &error)),
+            Ok((_, Some(error))) | Err(error) => Err(Failure::new(FailureKind::NamedLock, &error)),
         }
     }
 
@@ -226,7 +226,7 @@ impl<'a, 'l> Task<'a, 'l> {
         self.hook(before).await?;
         self.own_commands(self.package.flow.commands(own))
             .await
-            .map_err(|error| Failure::new(Step::Script, &error))?;
+            .map_err(|error| Failure::new(FailureKind::Script, &error))?;
         self.hook(after).await
     }
 
@@ -303,16 +303,16 @@ impl<'a, 'l> Task<'a, 'l> {
         }
     }
 
-    async fn fail(&self, Failure { step, error }: Failure) {
+    async fn fail(&self, Failure { kind, error }: Failure) {
         self.head_lock.take();
-        let consumers = stops(step.stops_all_consumers() || !self.planned.is_releasing());
+        let consumers = stops(kind.stops_all_consumers() || !self.planned.is_releasing());
         // A version that may be in the registry is never passed off as cancelled.
-        if self.release.context.is_interrupted() && step != Step::OutcomeUnknown {
+        if self.release.context.is_interrupted() && kind != FailureKind::OutcomeUnknown {
             self.progress.stop(Stop::Cancelled, consumers);
             self.emit(TaskEvent::Stopped(&error));
         } else {
             self.progress.stop(Stop::Failed { stage: self.stage, error: error.clone() }, consumers);
-            self.emit(TaskEvent::Failed(step, &error));
+            self.emit(TaskEvent::Failed(kind, &error));
         }
         self.revert().await;
         self.notify(
@@ -349,7 +349,7 @@ impl<'a, 'l> Task<'a, 'l> {
         let folder = repository.local(&package.dir);
         match context.step(context.shell.snapshot(repository, &folder, &nested)).await {
             Ok(snapshot) => drop(self.progress.snapshot.set(snapshot)),
-            Err(error) => self.emit(TaskEvent::NotReverted(&error.0)),
+            Err(error) => self.emit(TaskEvent::NotReverted(&error.to_string())),
         }
     }
 
@@ -361,7 +361,7 @@ impl<'a, 'l> Task<'a, 'l> {
             .await
         {
             Ok(()) => self.emit(TaskEvent::Reverted),
-            Err(error) => self.emit(TaskEvent::NotReverted(&error.0)),
+            Err(error) => self.emit(TaskEvent::NotReverted(&error.to_string())),
         }
     }
 
@@ -374,7 +374,7 @@ impl<'a, 'l> Task<'a, 'l> {
     async fn hook(&self, key: FlowKey) -> Result<(), Failure> {
         let result =
             self.script(key.key(), self.package.flow.commands(key), OnFailure::Stop, &[]).await;
-        result.map_err(|error| Failure::new(Step::Hook(key), &error))
+        result.map_err(|error| Failure::new(FailureKind::Hook(key), &error))
     }
 
     /// A hook of the package's release whose failure stops nothing. A preparation has none.

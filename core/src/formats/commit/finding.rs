@@ -33,7 +33,7 @@ pub fn is_grammar_code(code: Code) -> bool {
 }
 
 /// Whether `code` says that a header is not conventional at all, and not that a part of it is wrong.
-pub fn is_unconventional_code(code: Code) -> bool {
+pub(crate) fn is_unconventional_code(code: Code) -> bool {
     matches!(code, Code::E002 | Code::E100 | Code::E101 | Code::E103 | Code::E120 | Code::E121)
 }
 

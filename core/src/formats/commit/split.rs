@@ -16,7 +16,7 @@ const BLANKS: [char; 2] = [' ', '\t'];
 
 /// Whether `text` can be `parser.separator`: three or more visible ASCII characters, of which the
 /// first is not `a-z`, so that no header is mistaken for it.
-pub fn is_valid_separator(text: &str) -> bool {
+pub(crate) fn is_valid_separator(text: &str) -> bool {
     text.len() >= 3
         && text.bytes().all(|b| b.is_ascii_graphic())
         && !text.starts_with(|c: char| c.is_ascii_lowercase())

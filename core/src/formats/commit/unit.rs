@@ -51,12 +51,12 @@ pub struct Unit<'a> {
 
 impl Unit<'_> {
     /// Whether it undoes a commit.
-    pub fn is_revert(&self) -> bool {
+    pub(crate) fn is_revert(&self) -> bool {
         self.revert.is_some() || !self.reverts.is_empty()
     }
 
     /// Whether it leaves every plan as it is, whichever packages it is about.
-    pub fn is_idle(&self) -> bool {
+    pub(crate) fn is_idle(&self) -> bool {
         self.bump == Bump::None
             && self.kind != Kind::Cancel
             && self.channel_depth == Depth::Edges(0)

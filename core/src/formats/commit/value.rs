@@ -28,7 +28,7 @@ impl ValueError {
 }
 
 /// Reads a bump or `inherit`.
-pub fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, ValueError> {
+pub(crate) fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, ValueError> {
     if text == "inherit" {
         return Ok(PropagatedBump::Inherit);
     }
@@ -39,7 +39,7 @@ pub fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, ValueError> {
 }
 
 /// Reads `direct`, `all`, `*` or a number without leading zeros.
-pub fn parse_depth(text: &str) -> Result<Depth, ValueError> {
+pub(crate) fn parse_depth(text: &str) -> Result<Depth, ValueError> {
     match text {
         "direct" => Ok(Depth::Edges(1)),
         "all" | "*" => Ok(Depth::All),
@@ -55,7 +55,7 @@ pub fn parse_depth(text: &str) -> Result<Depth, ValueError> {
 }
 
 /// Reads `inherit`, `none` or what [`parse_channel_move`] takes.
-pub fn parse_propagated_channel(
+pub(crate) fn parse_propagated_channel(
     text: &str,
     allowed: Option<&[String]>,
 ) -> Result<PropagatedChannel, ValueError> {
@@ -67,7 +67,7 @@ pub fn parse_propagated_channel(
 }
 
 /// Reads `to` or `from>to`, where `from` may be `*`.
-pub fn parse_channel_move(
+pub(crate) fn parse_channel_move(
     text: &str,
     allowed: Option<&[String]>,
 ) -> Result<ChannelMove, ValueError> {
@@ -86,7 +86,7 @@ pub fn parse_channel_move(
 }
 
 /// Reads `stable` or the name of a prerelease channel, which must be in `allowed` if that is given.
-pub fn parse_channel(text: &str, allowed: Option<&[String]>) -> Result<Channel, ValueError> {
+pub(crate) fn parse_channel(text: &str, allowed: Option<&[String]>) -> Result<Channel, ValueError> {
     let refuse = |code, problem: &str| Err(ValueError::new(code, text, problem));
     match (text, allowed) {
         ("stable", _) => Ok(Channel::Stable),

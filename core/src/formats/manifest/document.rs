@@ -145,7 +145,12 @@ impl Document {
     }
 
     /// Sets the range of each declaration of `name` under `kind`.
-    pub fn set_range(&mut self, kind: DependencyKind, name: &str, range: &str) -> Result<Effect> {
+    pub(crate) fn set_range(
+        &mut self,
+        kind: DependencyKind,
+        name: &str,
+        range: &str,
+    ) -> Result<Effect> {
         let format = self.format;
         let name = format.canonical(name);
         self.set_ranges(range, |entry| {

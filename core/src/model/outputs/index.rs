@@ -123,7 +123,7 @@ impl OutputIndex {
     }
 
     /// How a build that reads this set names it.
-    pub fn as_input(&self) -> Consumed {
+    pub(crate) fn as_input(&self) -> Consumed {
         Consumed {
             package: self.origin.package.clone(),
             output_tree: self.output_tree,

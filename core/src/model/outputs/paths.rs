@@ -7,7 +7,7 @@ use crate::base::digest::Digest;
 use crate::base::name::RepoPath;
 
 /// The longest target of a link, in bytes.
-pub const MAX_LINK_BYTES: usize = 8192;
+pub(crate) const MAX_LINK_BYTES: usize = 8192;
 
 /// Whether `path` means the same place below a folder on every system.
 pub fn check_path(path: &str) -> Result<(), InvalidOutputs> {

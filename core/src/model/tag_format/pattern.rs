@@ -67,7 +67,7 @@ impl TagPattern {
     }
 
     /// The part of the tag from `{version}` through `{counter}`.
-    pub fn version_text(&self, version: &Version) -> String {
+    pub(crate) fn version_text(&self, version: &Version) -> String {
         match &self.split {
             Some(Split { kept, lead, joint }) if !version.pre.is_empty() => {
                 let counter = counter_of(version).map(|counter| format!("{joint}{counter}"));

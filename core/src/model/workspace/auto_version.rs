@@ -73,7 +73,7 @@ impl Default for AutoVersion {
 
 impl AutoVersion {
     /// Whether the policy rewrites manifests or has replace rules.
-    pub fn rewrites_files(&self) -> bool {
+    pub(crate) fn rewrites_files(&self) -> bool {
         self.manifests.is_some() || !self.rules.is_empty()
     }
 }

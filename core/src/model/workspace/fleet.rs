@@ -87,7 +87,7 @@ impl Workspace {
     }
 
     /// The program and the arguments that run the scripts of the folder `dir`.
-    pub fn shell_in(&self, dir: &RepoPath) -> &[String] {
+    pub(crate) fn shell_in(&self, dir: &RepoPath) -> &[String] {
         &self.rules(self.owner_of(dir)).run.shell
     }
 

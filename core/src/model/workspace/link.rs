@@ -84,14 +84,14 @@ pub enum EndpointError {
 }
 
 /// Whether `text` can name a node.
-pub fn check_node_name(text: &str) -> Result<NodeName, LinkError> {
+pub(crate) fn check_node_name(text: &str) -> Result<NodeName, LinkError> {
     let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let is_valid = is_plain && text.len() <= MAX_NAME_BYTES && is_valid_ref_name(text);
     is_valid.then(|| text.into()).ok_or(LinkError::Name)
 }
 
 /// Whether `text` can be the address of a mailbox.
-pub fn check_endpoint(text: &str) -> Result<(), EndpointError> {
+pub(crate) fn check_endpoint(text: &str) -> Result<(), EndpointError> {
     use EndpointError::{Credentials, Form, Helper, Suffix, Unauthenticated};
 
     let unless = |is_sound, error| if is_sound { Ok(()) } else { Err(error) };

@@ -141,7 +141,7 @@ impl CommitMode {
     }
 
     /// Whether the tags wait for that commit.
-    pub fn tags_the_commit(self) -> bool {
+    pub(crate) fn tags_the_commit(self) -> bool {
         matches!(self, Self::Commit | Self::CommitAndPush)
     }
 

@@ -116,7 +116,7 @@ impl Planned {
     }
 
     /// Its version once this run has succeeded.
-    pub fn final_version(&self) -> &Version {
+    pub(crate) fn final_version(&self) -> &Version {
         if self.is_releasing() { &self.next } else { self.previous() }
     }
 }

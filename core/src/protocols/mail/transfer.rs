@@ -70,6 +70,6 @@ pub(crate) async fn bounded<T>(
     transfer: impl Future<Output = Result<T, TransferError>>,
 ) -> Result<T, TransferError> {
     let overdue =
-        || ShellError(format!("gave up after {limit:?}; raise execution.transfer.timeout"));
+        || ShellError::Other(format!("gave up after {limit:?}; raise execution.transfer.timeout"));
     within(clock, limit, Box::pin(transfer)).await.ok_or_else(overdue)?
 }

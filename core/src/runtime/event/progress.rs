@@ -5,7 +5,7 @@ use crate::model::outputs::OutputIndex;
 
 /// One turn in the course of a task. Each lasts until the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Progress<'a> {
+pub enum TaskProgress<'a> {
     /// It has its slot, and works on this machine.
     Working,
     /// It waits for a node that has room.

@@ -123,7 +123,7 @@ impl Api<'_> {
 
     pub(super) async fn send(&self, request: &HttpRequest, limit: Duration) -> Reply {
         let reply = match within(self.clock, limit, self.http.request(request)).await {
-            Some(reply) => reply.map_err(|error| error.0),
+            Some(reply) => reply.map_err(|error| error.to_string()),
             None => Err(format!("no answer within {limit:?}")),
         };
         let outcome = reply.as_ref().map_or_else(Clone::clone, |answer| answer.status.to_string());

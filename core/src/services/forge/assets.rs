@@ -64,7 +64,7 @@ async fn examine<'a>(
     if !path.is_absolute() {
         return Err("not an absolute path".into());
     }
-    let size = api.http.file_size(path).await.map_err(|error| error.0)?;
+    let size = api.http.file_size(path).await.map_err(|error| error.to_string())?;
     let name = path.file_name().and_then(|name| name.to_str()).ok_or("not a regular file")?;
     if earlier.iter().any(|asset| asset.name == name) {
         return Err("an earlier asset has the same file name".into());

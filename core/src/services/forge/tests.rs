@@ -53,13 +53,17 @@ impl Http for Stage {
                 let retry_after = Some(Duration::from_secs(seconds));
                 Ok(HttpAnswer { status, retry_after, body: Vec::new() })
             }
-            Broken => Err(ShellError("connection reset".into())),
+            Broken => Err(ShellError::Http("connection reset".into())),
             Silent => pending().await,
         }
     }
 
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
-        if file.starts_with("/out") { Ok(1000 << 10) } else { Err(ShellError("missing".into())) }
+        if file.starts_with("/out") {
+            Ok(1000 << 10)
+        } else {
+            Err(ShellError::Http("missing".into()))
+        }
     }
 }
 

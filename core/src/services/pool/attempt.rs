@@ -13,7 +13,7 @@ use crate::protocols::mail::{
     Ack, Assignment, Body, ChainEntry, Exchange, Header, MailboxClient, MailboxError, Report,
 };
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Failure, Place, PoolEvent, Progress, WorkerRemoval};
+use crate::runtime::event::{Event, Failure, Place, PoolEvent, TaskProgress, WorkerRemoval};
 
 /// How much longer than a command's grace an interrupted run waits for an `ack`.
 const ACK_MARGIN: Duration = Duration::from_secs(2);
@@ -131,7 +131,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         self.sent_at = self.context.clock.elapsed();
         self.report_forgery(sent)?;
         self.emit(PoolEvent::Assigned(self.header()));
-        self.context.progress(self.place, Progress::Offered(&self.header().node));
+        self.context.progress(self.place, TaskProgress::Offered(&self.header().node));
         Ok(())
     }
 
@@ -180,7 +180,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         if length != self.known_length {
             self.grown_at = now;
             self.known_length = length;
-            let progress = if is_sending { Progress::Returning } else { Progress::Claimed };
+            let progress = if is_sending { TaskProgress::Returning } else { TaskProgress::Claimed };
             self.context.progress(self.place, progress(&self.header().node));
         }
         let claimed_at = *self.claimed_at.get_or_insert(now);

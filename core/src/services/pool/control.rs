@@ -8,7 +8,7 @@ use crate::base::interrupt::Interrupt;
 use crate::model::workspace::Repository;
 use crate::protocols::lock::{Authorization, Locks, Publisher};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Failure, Step};
+use crate::runtime::event::{Failure, FailureKind};
 use crate::runtime::refusal::Refusal;
 use crate::runtime::script::ScriptError;
 
@@ -53,7 +53,7 @@ impl<'a> RunControl<'a> {
     pub(super) async fn confirm_locks(&self) -> Result<(), Failure> {
         let Some(locks) = self.locks else { return Ok(()) };
         let confirmed = self.unless_halted(locks.confirm_recently(self.context.clock)).await?;
-        confirmed.map_err(|loss| Failure::new(Step::Authorization, loss))
+        confirmed.map_err(|loss| Failure::new(FailureKind::Authorization, loss))
     }
 
     /// Hands `authorization` to a worker. The run keeps the lock of `repository` until it is known
@@ -70,8 +70,8 @@ impl<'a> RunControl<'a> {
     /// Why the run has halted, as the failure of a job.
     pub(super) fn failure(&self) -> Failure {
         match self.locks.and_then(Locks::loss) {
-            Some(loss) => Failure::new(Step::Authorization, loss),
-            None => Failure::new(Step::Script, &ScriptError::Interrupted),
+            Some(loss) => Failure::new(FailureKind::Authorization, loss),
+            None => Failure::new(FailureKind::Script, &ScriptError::Interrupted),
         }
     }
 

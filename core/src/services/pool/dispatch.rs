@@ -28,7 +28,7 @@ use crate::protocols::mail::{
 };
 use crate::runtime::context::Context;
 use crate::runtime::event::{
-    Event, Failure, Place, PoolEvent, Progress, ScriptEvent, Step, WorkerRemoval,
+    Event, Failure, FailureKind, Place, PoolEvent, ScriptEvent, TaskProgress, WorkerRemoval,
 };
 
 /// One job, and the parts of the pool that it passes through. It has no state of its own.
@@ -57,7 +57,7 @@ impl Dispatch<'_, '_> {
         let earlier_exports = job.exports.borrow().clone();
         self.outcomes.submitted(job.id(), &self.workspace[job.planned.id].name);
         let result = Box::pin(self.place_and_run(here, &authorize)).await;
-        self.context.progress(job.place, Progress::Working);
+        self.context.progress(job.place, TaskProgress::Working);
         let exports = job.exports.borrow().count_beyond(&earlier_exports);
         self.outcomes.ended(job.id(), result.as_ref().err(), exports);
         result
@@ -81,7 +81,7 @@ impl Dispatch<'_, '_> {
         let task = task_name(&workspace[job.planned.id].name, job.work);
         let mut retries = Retries::new(if publishes { 0 } else { workers.settings.retries });
         loop {
-            self.context.progress(job.place, Progress::Queued);
+            self.context.progress(job.place, TaskProgress::Queued);
             let placed = self.control.unless_stopped(job.stop, self.nodes.place(&request)).await?;
             let Some(slot) = placed else { return Err(retries.out_of_nodes()) };
             let number = retries.next_number();
@@ -109,7 +109,7 @@ impl Dispatch<'_, '_> {
     ) -> Result<JobSuccess, Failure> {
         let job = self.job;
         self.outcomes.taken(job.id(), self.context.clock.elapsed());
-        self.context.progress(job.place, Progress::Working);
+        self.context.progress(job.place, TaskProgress::Working);
         // A sweep's task writes straight into the checkout.
         if job.work == Work::Run {
             return here.await;
@@ -140,7 +140,7 @@ impl Dispatch<'_, '_> {
         let Self { job, context, workspace, control, mailboxes, .. } = *self;
         let inputs = self.outputs.inputs_of(job);
         let manifests = inputs.iter().map(|set| set.manifest()).collect();
-        self.context.progress(job.place, Progress::Sending(&header.node, manifests));
+        self.context.progress(job.place, TaskProgress::Sending(&header.node, manifests));
         let capture = self.snapshots.capture(job.id(), self.work_tree);
         assignment.repositories = self.control.unless_halted(capture).await??;
         let draft = async {
@@ -201,7 +201,7 @@ impl Dispatch<'_, '_> {
     /// What becomes of an attempt whose assignment is known not to have reached the mailbox.
     fn unsent(&self, worker: WorkerId, header: &Header, error: &MailboxError) -> AttemptError {
         if let MailboxError::Oversize(_) = error {
-            return AttemptError::Fatal(Failure::new(Step::Transfer, error));
+            return AttemptError::Fatal(Failure::new(FailureKind::Transfer, error));
         }
         self.remove_worker(worker, header, WorkerRemoval::Transport);
         AttemptError::Unclaimed(worker_failure(header, error))
@@ -236,7 +236,8 @@ impl Dispatch<'_, '_> {
         if !expected.roots.is_empty() {
             self.mailboxes.note_upload(worker, result.commit, &header.branch);
             let manifest = report.outputs.as_ref();
-            self.context.progress(job.place, Progress::Installing(manifest.into_iter().collect()));
+            self.context
+                .progress(job.place, TaskProgress::Installing(manifest.into_iter().collect()));
             let set = self.outputs.receive(job.id(), expected, result, manifest, self.work_tree);
             self.admit(header, set).await?;
         }
@@ -252,11 +253,11 @@ impl Dispatch<'_, '_> {
             self.emit(PoolEvent::Log(header, line));
         }
         if reported.failed_part == Phase::Outputs {
-            let failed = TransferError::Failed(ShellError(reported.error.clone()));
+            let failed = TransferError::Failed(ShellError::Other(reported.error.clone()));
             return self.reject(header, &reported.reason.map_or(failed, TransferError::Refused));
         }
-        let step = failed_step(self.job.work, reported);
-        Failure { step, ..worker_failure(header, &reported.error) }
+        let kind = failed_step(self.job.work, reported);
+        Failure { kind, ..worker_failure(header, &reported.error) }
     }
 
     /// Admits the outputs of the job if they pass `check`.
@@ -279,7 +280,7 @@ impl Dispatch<'_, '_> {
             self.emit(PoolEvent::Refused(&header.run, &header.task, &header.node, *flaw));
         }
         self.outcomes.outputs_rejected(self.job.id());
-        Failure::new(Step::Transfer, &format_args!("the outputs are not admitted: {error}"))
+        Failure::new(FailureKind::Transfer, &format_args!("the outputs are not admitted: {error}"))
     }
 
     fn emit(&self, event: PoolEvent<'_>) {

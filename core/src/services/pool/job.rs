@@ -15,7 +15,7 @@ use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{
     AssignedPackage, Assignment, Permits, Phase, ReportedFailure, StageCommands, Work,
 };
-use crate::runtime::event::{Failure, Place, Step};
+use crate::runtime::event::{Failure, FailureKind, Place};
 use crate::runtime::script::Exports;
 
 /// A stage of a package, or its script in a sweep, that may run on another machine.
@@ -50,7 +50,7 @@ pub(crate) struct JobSuccess {
 
 /// The answer to a worker that is ready to publish in a job that publishes nothing.
 pub(crate) fn no_publication(_: &NodeName) -> Ready<Result<Authorization, Failure>> {
-    ready(Err(Failure::new(Step::Authorization, &"this task publishes nothing")))
+    ready(Err(Failure::new(FailureKind::Authorization, &"this task publishes nothing")))
 }
 
 /// The providers, direct or not, whose outputs the build of `consumer` reads.
@@ -67,16 +67,18 @@ pub(super) fn task_name(package: &PackageName, work: Work) -> TaskName {
 }
 
 /// The step that has failed in a job of `work`, by what its worker has `reported`.
-pub(super) fn failed_step(work: Work, reported: &ReportedFailure) -> Step {
+pub(super) fn failed_step(work: Work, reported: &ReportedFailure) -> FailureKind {
     match (reported.failed_part, work) {
-        (Phase::Inputs | Phase::Outputs, _) => Step::Transfer,
-        (Phase::Before, Work::Publish) => Step::Hook(FlowKey::BeforePublish),
-        (Phase::Before, _) => Step::Hook(FlowKey::BeforeBuild),
-        (Phase::Commands, Work::Publish) if !reported.command_reported => Step::CutShort,
-        (Phase::Commands, _) => Step::Script,
-        (Phase::After, _) => Step::Hook(FlowKey::PostBuild),
-        (Phase::Deadline, Work::Publish) if reported.command_started => Step::OutcomeUnknown,
-        (Phase::Deadline | Phase::AuthorizationWait | Phase::Authorization, _) => Step::WorkerLost,
+        (Phase::Inputs | Phase::Outputs, _) => FailureKind::Transfer,
+        (Phase::Before, Work::Publish) => FailureKind::Hook(FlowKey::BeforePublish),
+        (Phase::Before, _) => FailureKind::Hook(FlowKey::BeforeBuild),
+        (Phase::Commands, Work::Publish) if !reported.command_reported => FailureKind::CutShort,
+        (Phase::Commands, _) => FailureKind::Script,
+        (Phase::After, _) => FailureKind::Hook(FlowKey::PostBuild),
+        (Phase::Deadline, Work::Publish) if reported.command_started => FailureKind::OutcomeUnknown,
+        (Phase::Deadline | Phase::AuthorizationWait | Phase::Authorization, _) => {
+            FailureKind::WorkerLost
+        }
     }
 }
 

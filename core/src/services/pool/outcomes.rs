@@ -11,7 +11,7 @@ use crate::model::workspace::PackageId;
 use crate::protocols::mail::Work;
 use crate::runtime::context::Context;
 use crate::runtime::event::{
-    Computation, Event, Failure, Place, PoolEvent, PoolSummary, Step, TaskOutcome,
+    Computation, Event, Failure, FailureKind, Place, PoolEvent, PoolSummary, TaskOutcome,
 };
 
 pub(super) struct Outcomes<'a> {
@@ -82,11 +82,11 @@ impl<'a> Outcomes<'a> {
             outcome.queued = taken.saturating_sub(*submitted);
             outcome.took = now.saturating_sub(taken);
             outcome.exports = exports;
-            outcome.computation = match failure.map(|failure| failure.step) {
+            outcome.computation = match failure.map(|failure| failure.kind) {
                 None => Computation::Completed,
-                Some(Step::OutcomeUnknown) => Computation::Unknown,
+                Some(FailureKind::OutcomeUnknown) => Computation::Unknown,
                 Some(_) if outcome.is_rejected => Computation::Completed,
-                Some(Step::Authorization) => Computation::Cancelled,
+                Some(FailureKind::Authorization) => Computation::Cancelled,
                 Some(_) if self.context.is_interrupted() => Computation::Cancelled,
                 Some(_) => Computation::Failed,
             };

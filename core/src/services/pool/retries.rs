@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::protocols::mail::Header;
-use crate::runtime::event::{Failure, Step};
+use crate::runtime::event::{Failure, FailureKind};
 
 /// How often a job may go unclaimed. The last time fails it.
 const PLACEMENTS: u32 = 3;
@@ -26,7 +26,7 @@ impl From<Failure> for AttemptError {
 
 /// The failure of a job whose worker could not be worked with.
 pub(super) fn worker_failure(header: &Header, error: &dyn Display) -> Failure {
-    Failure::new(Step::WorkerLost, &format_args!("worker {}: {error}", header.node))
+    Failure::new(FailureKind::WorkerLost, &format_args!("worker {}: {error}", header.node))
 }
 
 /// The attempts of one job that have failed so far.
@@ -71,6 +71,6 @@ impl Retries {
     /// The failure of the job once the pool has no node left for it.
     pub(super) fn out_of_nodes(self) -> Failure {
         let error = "every worker that may run it has left the pool";
-        self.last_failure.unwrap_or_else(|| Failure::new(Step::WorkerLost, &error))
+        self.last_failure.unwrap_or_else(|| Failure::new(FailureKind::WorkerLost, &error))
     }
 }

@@ -12,7 +12,7 @@ use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::ports::{Changes, Checkout, Head, Lineage, Secrecy, ShellError, Sources};
 use crate::protocols::mail::{SourceSnapshot, Work};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Failure, Step};
+use crate::runtime::event::{Failure, FailureKind};
 
 pub(super) struct Snapshots<'a> {
     context: Context<'a, ()>,
@@ -116,7 +116,7 @@ impl<'a> Snapshots<'a> {
             self.filter.report_withheld(id, file, reason);
             // A package that is built without it would have the old version.
             if changes.iter().any(|it| it.path == *file && it.writing().is_some()) {
-                return Err(ShellError(format!(
+                return Err(ShellError::Other(format!(
                     "the workers need the versions in {file}, which cannot be sent because \
                      {reason}; `git restore` it, and keep secrets out of it"
                 )));
@@ -145,7 +145,7 @@ impl<'a> Snapshots<'a> {
         let Some(path) = first_relevant(self.workspace, package, changed) else { return Ok(()) };
         let error =
             format!("a commit has changed {path} since the package was built; release again");
-        Err(Failure::new(Step::Transfer, &error))
+        Err(Failure::new(FailureKind::Transfer, &error))
     }
 }
 
@@ -163,5 +163,5 @@ fn first_relevant(
 }
 
 fn failure(what: &str, error: &ShellError) -> Failure {
-    Failure::new(Step::Transfer, &format_args!("{what}: {error}"))
+    Failure::new(FailureKind::Transfer, &format_args!("{what}: {error}"))
 }

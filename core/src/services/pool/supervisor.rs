@@ -17,7 +17,7 @@ use crate::model::workspace::Repository;
 use crate::protocols::lock::{Authorization, Publisher};
 use crate::protocols::mail::{Body, MailboxError};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Failure, PoolEvent, Step, WorkerRemoval};
+use crate::runtime::event::{Failure, FailureKind, PoolEvent, WorkerRemoval};
 
 /// How long a `go` is good for. The worker compares it with its own clock.
 const GO_VALIDITY: Duration = Duration::from_mins(2);
@@ -74,7 +74,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
                     attempt.lose_worker(WorkerRemoval::Transport);
                     let mut failure = worker_failure(attempt.header(), &error);
                     if let MailboxError::Rejected(..) = error {
-                        failure.step = Step::RejectedMessage;
+                        failure.kind = FailureKind::RejectedMessage;
                     }
                     Err(AttemptError::WorkerLost(failure))
                 }
@@ -98,7 +98,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
         };
         self.attempt.keep_branch();
         let ended = self.context.catch_panic(self.send_go(publisher)).await;
-        ended.unwrap_or_else(|panic| Err(Failure::new(Step::OutcomeUnknown, &panic)))
+        ended.unwrap_or_else(|panic| Err(Failure::new(FailureKind::OutcomeUnknown, &panic)))
     }
 
     async fn send_go(&mut self, publisher: Publisher) -> Result<(), Failure> {
@@ -156,7 +156,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
                 _ => "the worker may be publishing, and has not acknowledged the withdrawal".into(),
             }
         };
-        Err(Failure::new(Step::OutcomeUnknown, &format_args!("{}; {doubt}", why.error)))
+        Err(Failure::new(FailureKind::OutcomeUnknown, &format_args!("{}; {doubt}", why.error)))
     }
 
     /// Notes that nothing more can come of the authorization, so the lock and the branch may go.

@@ -146,7 +146,7 @@ impl Mailbox for Store {
 }
 
 fn no_checkout() -> ShellError {
-    ShellError("there is no checkout".into())
+    ShellError::Other("there is no checkout".into())
 }
 
 #[async_trait]

@@ -168,7 +168,7 @@ impl Folder<'_> {
 }
 
 impl From<ShellError> for FileError {
-    fn from(ShellError(message): ShellError) -> Self {
-        Self::new(message)
+    fn from(error: ShellError) -> Self {
+        Self::new(error)
     }
 }

@@ -90,7 +90,7 @@ impl Reconciler<'_> {
             return Ok(None);
         };
         let taken_back = self.take_back(packages, &mut document, &committed).await;
-        taken_back.map_err(|fault| ShellError(fault.to_string()))?;
+        taken_back.map_err(|fault| ShellError::Other(fault.to_string()))?;
         Ok(document.is_changed().then(|| document.bytes()))
     }
 

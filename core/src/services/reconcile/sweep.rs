@@ -12,7 +12,7 @@ use crate::model::workspace::{
 };
 use crate::planning::plan::{Plan, Planned};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Failure, Place, Step, SweepEvent};
+use crate::runtime::event::{Event, Failure, FailureKind, Place, SweepEvent};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script};
 use crate::runtime::turns::{OnError, Tally, Turns};
 
@@ -130,7 +130,7 @@ impl ManifestSweep<'_> {
         let turn = async |id, place: Place<'_>| {
             let planned = reconciler.planned[&id];
             let has_run = visit(planned, place).await;
-            let has_run = has_run.map_err(|fault| Failure::new(Step::Manifests, &fault))?;
+            let has_run = has_run.map_err(|fault| Failure::new(FailureKind::Manifests, &fault))?;
             unsynced.extend(reconciler.take_unsynced(id).then_some(planned));
             Ok(has_run)
         };
@@ -168,7 +168,7 @@ impl ManifestSweep<'_> {
             if let (_, Err(error)) = reconciler.noting_locks(planned.id, sync).await {
                 self.context.emit(
                     place,
-                    Event::Sweep(SweepEvent::Failed(Step::Script, &error.to_string())),
+                    Event::Sweep(SweepEvent::Failed(FailureKind::Script, &error.to_string())),
                 );
                 failed += 1;
             }

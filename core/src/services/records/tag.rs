@@ -90,7 +90,7 @@ impl Recorder<'_> {
                     continue;
                 }
                 Err(error) => {
-                    self.report(RecordEvent::AliasFailed(&name, &error.0));
+                    self.report(RecordEvent::AliasFailed(&name, &error.to_string()));
                     continue;
                 }
             }
@@ -112,7 +112,7 @@ impl Recorder<'_> {
                     self.report(RecordEvent::Tagged(&tag.name, tag.commit));
                     written.push(tag);
                 }
-                Err(error) => self.report(RecordEvent::AliasFailed(&tag.name, &error.0)),
+                Err(error) => self.report(RecordEvent::AliasFailed(&tag.name, &error.to_string())),
             }
         }
         Ok(written)

@@ -118,6 +118,6 @@ impl<'t> TaskCheckout<'t> {
         let context = Context { interrupt: &self.task.stop, ..self.worker.context };
         let bounded = transfer::bounded(context.clock, self.task.transfer_limit(), work);
         let ended = context.unless_interrupted(bounded).await;
-        ended.map_err(|_| ShellError(ScriptError::Interrupted.to_string()))?
+        ended.map_err(|_| ShellError::Other(ScriptError::Interrupted.to_string()))?
     }
 }

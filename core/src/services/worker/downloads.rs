@@ -43,7 +43,9 @@ impl<'n, 'a> Downloads<'n, 'a> {
             match self.client.fetch(branch, &known, task.transfer_limit()).await {
                 Ok(Some(tip)) if tip == commit => break,
                 Ok(_) => return Err(InvalidOutputs::BytesMissing.into()),
-                Err(error) if backoff.is_over() => return Err(ShellError(error.to_string()).into()),
+                Err(error) if backoff.is_over() => {
+                    return Err(ShellError::Other(error.to_string()).into());
+                }
                 Err(_) => backoff.pause().await,
             }
         }

@@ -173,7 +173,7 @@ impl<'n, 'a> Node<'n, 'a> {
     async fn inspect_store(&self) {
         self.downloads.forget_all();
         if let Err(error) = self.worker.context.step(self.worker.state_dir.tend_store()).await {
-            self.worker.emit(WorkerEvent::Untended(&error.0));
+            self.worker.emit(WorkerEvent::Untended(&error.to_string()));
         }
     }
 }

@@ -33,12 +33,12 @@ impl<'a> Seen<'a> {
             None => Record { format: FORMAT, seen: BTreeMap::new() },
             Some(Ok(record @ Record { format: FORMAT, .. })) => record,
             Some(Ok(Record { format, .. })) => {
-                return Err(ShellError(format!(
+                return Err(ShellError::Other(format!(
                     "seen.json has format {format}, and this dispat reads {FORMAT}; upgrade dispat"
                 )));
             }
             Some(Err(error)) => {
-                return Err(ShellError(format!(
+                return Err(ShellError::Other(format!(
                     "seen.json is damaged ({error}); delete it once the mailbox holds no old assignments"
                 )));
             }

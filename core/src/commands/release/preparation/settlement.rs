@@ -10,7 +10,7 @@ use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::protocols::ledger::{Entry, UnsettledReason};
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Failure, LedgerEvent, Place, Step};
+use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent, Place};
 
 #[derive(Default)]
 pub(crate) struct Settlement {
@@ -53,7 +53,10 @@ impl Settlement {
         edits: &Edits,
     ) -> Result<(), Failure> {
         if let Some(open) = self.open.iter().find(|open| open.stops(workspace, planned)) {
-            return Err(Failure::new(Step::UnsettledPublication, &open.doubt.explain(&open.entry)));
+            return Err(Failure::new(
+                FailureKind::UnsettledPublication,
+                &open.doubt.explain(&open.entry),
+            ));
         }
         let name = &workspace[planned.id].name;
         let mut failed = self.failed.iter().filter(|it| it.entry.package == *name);
@@ -61,12 +64,12 @@ impl Settlement {
             failed.find(|it| it.is_reached || it.entry.version == planned.next.to_string());
         if let Some(Failed { entry, .. }) = failed.filter(|_| edits.concern(planned.id)) {
             return Err(Failure::new(
-                Step::UnsettledPublication,
+                FailureKind::UnsettledPublication,
                 &UnsettledReason::Changed.explain(entry),
             ));
         }
         match self.unfinished.iter().find_map(|it| it.rejection(workspace, plan, planned, edits)) {
-            Some(error) => Err(Failure { step: Step::UnfinishedSharedTag, error }),
+            Some(error) => Err(Failure { kind: FailureKind::UnfinishedSharedTag, error }),
             None => Ok(()),
         }
     }

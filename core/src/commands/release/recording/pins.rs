@@ -22,7 +22,7 @@ use crate::model::outcome::Record;
 use crate::model::workspace::{CommitMode, Hop, RepositoryId, RunHook};
 use crate::planning::plan::Planned;
 use crate::ports::{Listed, MAILBOX_PREFIX};
-use crate::runtime::event::{Event, Failure, Place, RecordEvent, Step};
+use crate::runtime::event::{Event, Failure, FailureKind, Place, RecordEvent};
 use crate::runtime::refusal::FleetError;
 use crate::services::records::{PushMode, RecordError, changelog_of};
 
@@ -37,8 +37,8 @@ pub(super) struct Pins<'a, 'l> {
     pub(super) pushes: &'a Pushes<'a, 'l>,
 }
 
-fn failure<E: std::fmt::Display>(step: Step) -> impl Fn(E) -> Failure {
-    move |error| Failure::new(step, &error)
+fn failure<E: std::fmt::Display>(kind: FailureKind) -> impl Fn(E) -> Failure {
+    move |error| Failure::new(kind, &error)
 }
 
 impl Pins<'_, '_> {
@@ -49,12 +49,15 @@ impl Pins<'_, '_> {
     ) -> Result<Option<HeadLock>, Failure> {
         let workspace = self.release.workspace;
         let owner = workspace[planned.id].repository;
-        self.check_branches(planned).await.map_err(failure(Step::NoBranch))?;
-        self.snapshots.check_sources(planned.id).await.map_err(failure(Step::RepositoryChanged))?;
+        self.check_branches(planned).await.map_err(failure(FailureKind::NoBranch))?;
+        self.snapshots
+            .check_sources(planned.id)
+            .await
+            .map_err(failure(FailureKind::RepositoryChanged))?;
         if workspace.control().is_none() && workspace[owner].commit.mode.commits() {
             self.pin_peers(planned).await?;
         }
-        self.snapshots.lock_head(owner).await.map_err(failure(Step::RepositoryChanged))
+        self.snapshots.lock_head(owner).await.map_err(failure(FailureKind::RepositoryChanged))
     }
 
     /// Fails if `planned` will have a commit to push, in a repository that has no branch for it.
@@ -78,7 +81,7 @@ impl Pins<'_, '_> {
     /// Has each peer on the way to what `planned` has read pin the next, the farthest first.
     async fn pin_peers(&self, planned: &Planned) -> Result<(), Failure> {
         let ReleaseContext { workspace, repos, .. } = self.release;
-        let not_pinned = failure(Step::PeerPin);
+        let not_pinned = failure(FailureKind::PeerPin);
         let mut peers = BTreeMap::<_, BTreeSet<_>>::new();
         for other in workspace.repositories_read_by(planned.id) {
             let Some(route) = workspace.route(workspace[planned.id].repository, other) else {
@@ -98,14 +101,14 @@ impl Pins<'_, '_> {
             }
             if lacks_branch(&workspace[id], &repos[id.0].head) {
                 return Err(Failure::new(
-                    Step::NoBranch,
+                    FailureKind::NoBranch,
                     &FleetError::NoBranch(workspace[id].name.clone()),
                 ));
             }
             let _lock = self.snapshots.lock_head(id).await.map_err(&not_pinned)?;
-            self.snapshots.check(id).await.map_err(failure(Step::RepositoryChanged))?;
+            self.snapshots.check(id).await.map_err(failure(FailureKind::RepositoryChanged))?;
             let message = Batch::of(vec![planned]).commit_message(workspace, id, self.progress);
-            self.commit_pins(id, &pins, &message).await.map_err(failure(Step::PeerPin))?;
+            self.commit_pins(id, &pins, &message).await.map_err(failure(FailureKind::PeerPin))?;
         }
         Ok(())
     }

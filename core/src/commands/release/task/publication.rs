@@ -18,7 +18,7 @@ use crate::protocols::ledger::{
 use crate::protocols::lock::{Authorization, Commands, PublishProgress};
 use crate::protocols::mail::Work;
 use crate::runtime::context::Interrupted;
-use crate::runtime::event::{Event, Failure, LedgerEvent, Step};
+use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent};
 use crate::runtime::script::ScriptError;
 use crate::services::pool::JobSuccess;
 use crate::services::verify;
@@ -44,7 +44,7 @@ impl Task<'_, '_> {
             .scripts
             .login(self.package)
             .await
-            .map_err(|error| Failure::new(Step::Login, &error))?;
+            .map_err(|error| Failure::new(FailureKind::Login, &error))?;
         self.progress.exports.borrow_mut().merge(&login);
         let started = OnceCell::new();
         let authorize = async |node: &NodeName| self.authorize(node, was_absent, &started).await;
@@ -78,7 +78,7 @@ impl Task<'_, '_> {
     fn check_retry(&self) -> Result<(), Failure> {
         match self.retried().filter(|failed| failed.built_with != self.provider_versions()) {
             Some(failed) => Err(Failure::new(
-                Step::UnsettledPublication,
+                FailureKind::UnsettledPublication,
                 &UnsettledReason::OtherProviders.explain(failed),
             )),
             None => Ok(()),
@@ -118,7 +118,7 @@ impl Task<'_, '_> {
                      pin a higher version with Release-As",
                     quote(tag.as_str())
                 );
-                Err(Failure { step: Step::AlreadyInRegistry, error })
+                Err(Failure { kind: FailureKind::AlreadyInRegistry, error })
             }
             answer => Ok(answer == Some(RegistryAnswer::Absent)),
         }
@@ -164,10 +164,11 @@ impl Task<'_, '_> {
         // An exported name that is no commit would leave the publication without a tag.
         let exported =
             resolve_exported_commit(*self.release, self.parts.progress, self.planned.id).await;
-        exported.map_err(|error| Failure::new(Step::Hook(FlowKey::BeforePublish), &error))?;
+        exported
+            .map_err(|error| Failure::new(FailureKind::Hook(FlowKey::BeforePublish), &error))?;
         self.parts.pool.check_unchanged(self.planned.id).await?;
         self.head_lock.set(self.parts.records.before_publication(self.planned).await?);
-        let refused = |why: &dyn std::fmt::Display| Failure::new(Step::Authorization, why);
+        let refused = |why: &dyn std::fmt::Display| Failure::new(FailureKind::Authorization, why);
         let authorization = match context.unless_interrupted(locks.authorize()).await {
             Ok(answer) => answer.map_err(|error| refused(error))?,
             Err(Interrupted) => return Err(refused(&ScriptError::Interrupted)),
@@ -196,9 +197,9 @@ impl Task<'_, '_> {
             self.give_way_if_overtaken(ledger);
             written.map_err(|why| match why {
                 StartRefused::Overtaken => refused(&why),
-                StartRefused::Published => Failure::new(Step::UnsettledPublication, &why),
+                StartRefused::Published => Failure::new(FailureKind::UnsettledPublication, &why),
                 StartRefused::Failed(_) | StartRefused::CutShort => {
-                    Failure::new(Step::LedgerWrite, &why)
+                    Failure::new(FailureKind::LedgerWrite, &why)
                 }
             })?;
         }
@@ -230,9 +231,9 @@ impl Task<'_, '_> {
             // The registry has the version all the same. Called a failure, it would be published again.
             Err(ScriptError::Exports(error)) => Ok(JobSuccess { lost_exports: Some(error) }),
             Err(error) if error.is_reported() && !self.is_stopped() => {
-                Err(Failure::new(Step::Script, &error))
+                Err(Failure::new(FailureKind::Script, &error))
             }
-            Err(error) => Err(Failure::new(Step::CutShort, &error)),
+            Err(error) => Err(Failure::new(FailureKind::CutShort, &error)),
         }
     }
 
@@ -248,7 +249,7 @@ impl Task<'_, '_> {
             return Err(failure);
         }
         let answer = self.verify().await;
-        let was_reported = failure.step == Step::Script && !self.is_stopped();
+        let was_reported = failure.kind == FailureKind::Script && !self.is_stopped();
         let policy = self.release.workspace.run.state.on_unknown;
         let stopped = Entry { state: State::Stopped, ..attempt.entry.clone() };
         let (change, reason) = match answer {

@@ -3,7 +3,7 @@
 use super::{OnLockLoss, Task};
 use crate::model::outcome::Stage;
 use crate::model::workspace::{FlowKey, PackageId};
-use crate::runtime::event::{Event, Failure, ManifestEvent, Step, TaskEvent};
+use crate::runtime::event::{Event, Failure, FailureKind, ManifestEvent, TaskEvent};
 use crate::runtime::script::OnFailure;
 use crate::services::reconcile::Turn;
 
@@ -24,7 +24,9 @@ impl Task<'_, '_> {
         if !commands.is_empty() {
             self.parts.reconciler.mark_unsynced(self.planned.id);
         }
-        self.own_commands(commands).await.map_err(|error| Failure::new(Step::Script, &error))?;
+        self.own_commands(commands)
+            .await
+            .map_err(|error| Failure::new(FailureKind::Script, &error))?;
         self.hook(FlowKey::PostVersion).await
     }
 
@@ -79,7 +81,7 @@ impl Task<'_, '_> {
             Some(turn) if reconciler.is_outdated(turn) => Box::pin(reconciler.retreat(turn)).await,
             _ => Ok(()),
         };
-        result.map_err(|fault| Failure::new(Step::Manifests, &fault))
+        result.map_err(|fault| Failure::new(FailureKind::Manifests, &fault))
     }
 
     async fn sync_lock(&self) -> Result<(), Failure> {
@@ -107,7 +109,7 @@ impl Task<'_, '_> {
         self.emit_start(stage, &policy.sync_lock);
         let sync = Box::pin(self.script(stage, &policy.sync_lock, OnFailure::Stop, &[]));
         let result = Box::pin(self.parts.reconciler.noting_locks(self.planned.id, sync)).await;
-        result.map_err(|error| Failure::new(Step::Script, &error))
+        result.map_err(|error| Failure::new(FailureKind::Script, &error))
     }
 
     fn turn<'t>(&'t self, has_fallen: &'t dyn Fn(PackageId) -> bool) -> Option<Turn<'t>> {

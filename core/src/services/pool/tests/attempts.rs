@@ -15,7 +15,7 @@ use crate::protocols::mail::{
     Secret, StageCommands, Work,
 };
 use crate::runtime::context::Context;
-use crate::runtime::event::{Failure, Place, Step, WorkerRemoval};
+use crate::runtime::event::{Failure, FailureKind, Place, WorkerRemoval};
 use crate::services::pool::attempt::Attempt;
 use crate::services::pool::control::RunControl;
 use crate::services::pool::mailboxes::Mailboxes;
@@ -143,7 +143,7 @@ fn a_claim_with_another_secret_removes_the_worker_and_keeps_the_branch() {
     let Err(AttemptError::WorkerLost(failure)) = end.result else {
         panic!("the claim was accepted")
     };
-    assert_eq!(failure.step, Step::RejectedMessage);
+    assert_eq!(failure.kind, FailureKind::RejectedMessage);
     assert_eq!((end.removal, end.branches_left), (Some(WorkerRemoval::Transport), 1));
 }
 
@@ -155,7 +155,7 @@ fn a_refused_publication_gets_no_go_and_is_not_placed_again() {
     });
     assert!(matches!(
         end.result,
-        Err(AttemptError::Fatal(Failure { step: Step::Authorization, .. }))
+        Err(AttemptError::Fatal(Failure { kind: FailureKind::Authorization, .. }))
     ));
     assert_eq!(end.messages, ["assignment", "claim", "ready", "cancel"]);
     assert_eq!(end.removal, Some(WorkerRemoval::CancelUnacknowledged));
@@ -175,7 +175,7 @@ fn jobs_that_need_one_commit_share_its_branch() {
 }
 
 fn failure(error: &str) -> Failure {
-    Failure::new(Step::WorkerLost, &error)
+    Failure::new(FailureKind::WorkerLost, &error)
 }
 
 #[test]
