@@ -331,6 +331,6 @@ impl LocalLocks for LocalShell {
 
 impl From<GitError> for ShellError {
     fn from(error: GitError) -> Self {
-        Self(error.to_string())
+        Self::Git(error.to_string())
     }
 }

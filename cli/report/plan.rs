@@ -8,10 +8,9 @@ use dispat_core::formats::commit::is_grammar_code;
 use dispat_core::model::workspace::{Versioning, Workspace};
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
 use dispat_core::planning::selection::Selection;
-use dispat_core::planning::verdict::PlanRejected;
 use tracing::{error, info, warn};
 
-use crate::failure::{Exit, Failure};
+use crate::failure::Failure;
 use crate::log;
 
 /// Logs the diagnostics, what `selection` did to the plan, and a line for each package.

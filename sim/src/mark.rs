@@ -5,7 +5,7 @@ use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::lock::{self, LockErrorKind};
 use dispat_core::protocols::mail::{Phase, Rejected};
 use dispat_core::runtime::event::{
-    Event, LedgerEvent, PoolEvent, RecordEvent, RunEvent, Step, TaskEvent, WorkerEvent,
+    Event, FailureKind, LedgerEvent, PoolEvent, RecordEvent, RunEvent, TaskEvent, WorkerEvent,
 };
 use dispat_core::runtime::refusal::Refusal;
 
@@ -156,7 +156,7 @@ impl Mark {
             Event::Task(TaskEvent::Skipped(_)) => Some(Self::ConsumerSkipped),
             Event::Task(TaskEvent::Stopped(_)) => Some(Self::TaskStopped),
             Event::Refused(Refusal::Pool(_)) => Some(Self::PreflightFailed),
-            Event::Task(TaskEvent::Failed(Step::OutcomeUnknown, _)) => {
+            Event::Task(TaskEvent::Failed(FailureKind::OutcomeUnknown, _)) => {
                 Some(Self::PublicationUnknown)
             }
             Event::Pool(PoolEvent::Revoked(_)) => Some(Self::Revoked),
@@ -172,7 +172,7 @@ impl Mark {
             ) => Some(Self::RemoteTagInTheWay),
             Event::Record(RecordEvent::Merged(..)) => Some(Self::BranchMerged),
             Event::Record(RecordEvent::CaughtUp(_)) => Some(Self::CaughtUp),
-            Event::Task(TaskEvent::Failed(Step::UnsettledPublication, _)) => {
+            Event::Task(TaskEvent::Failed(FailureKind::UnsettledPublication, _)) => {
                 Some(Self::EntryInTheWay)
             }
             Event::Ledger(LedgerEvent::Settled(_)) => Some(Self::Settled),
@@ -182,7 +182,7 @@ impl Mark {
             }
             Event::Ledger(LedgerEvent::NotWritten(..)) => Some(Self::LedgerUnwritten),
             Event::Ledger(LedgerEvent::Retried(_)) => Some(Self::Retried),
-            Event::Task(TaskEvent::Failed(Step::UnfinishedSharedTag, _)) => {
+            Event::Task(TaskEvent::Failed(FailureKind::UnfinishedSharedTag, _)) => {
                 Some(Self::SharedTagStuck)
             }
             Event::Record(RecordEvent::Failed(it)) if it.record.code() == Code::E354 => {

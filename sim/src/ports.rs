@@ -58,7 +58,7 @@ impl Ports {
         view: &HistoryView,
     ) -> Result<History, ShellError> {
         let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)
-            .map_err(ShellError)?;
+            .map_err(ShellError::Git)?;
         let Some(fleet) = &workspace.fleet else {
             return Ok(clone.history(RepositoryId::default(), view));
         };

@@ -264,6 +264,6 @@ fn scratch_files_survive_what_scripts_do_and_go_with_the_shell() {
 
         let homeless = LocalShell::new(&Environment::from_iter([("TMPDIR", "absent")]));
         let error = homeless.create_scratch_file(b"").await.unwrap_err();
-        assert!(error.0.ends_with("point TMPDIR at a writable folder"), "{error}");
+        assert!(error.to_string().ends_with("point TMPDIR at a writable folder"), "{error}");
     });
 }

@@ -128,7 +128,10 @@ fn the_lease_lies_in_the_chosen_folder_else_the_users_else_the_git_directory() {
         }
         let unusable = shell_with(&[("DISPAT_STATE_DIR", &file), ("HOME", &home)]);
         let error = unusable.take_lease(&repository(&repo)).await.unwrap_err();
-        assert!(error.0.ends_with("point DISPAT_STATE_DIR at a writable folder"), "{error}");
+        assert!(
+            error.to_string().ends_with("point DISPAT_STATE_DIR at a writable folder"),
+            "{error}"
+        );
     });
 }
 

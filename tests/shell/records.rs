@@ -50,7 +50,7 @@ async fn commit(shell: &LocalShell, repo: &Repo, paths: &[&str]) -> Vec<String> 
 #[track_caller]
 fn assert_says<T: std::fmt::Debug>(result: Result<T, ShellError>, words: &str) {
     let error = result.unwrap_err();
-    assert!(error.0.contains(words), "{error}");
+    assert!(error.to_string().contains(words), "{error}");
 }
 
 #[test]

@@ -130,7 +130,7 @@ fn a_revert_that_has_lost_its_copies_says_so_and_removes_nothing() {
         let beside_the_copies = shell.create_scratch_file(b"").await.unwrap();
         fs::remove_dir_all(beside_the_copies.parent().unwrap()).unwrap();
         let error = shell.revert(&repository(&repo), &snapshot).await.unwrap_err();
-        assert!(error.0.contains("index.js: its copy"), "{error}");
+        assert!(error.to_string().contains("index.js: its copy"), "{error}");
         assert!(repo.path("ui/moved.js").exists());
     });
 }

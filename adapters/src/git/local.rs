@@ -82,7 +82,7 @@ impl LocalError {
 
 impl From<LocalError> for ShellError {
     fn from(error: LocalError) -> Self {
-        Self(error.to_string())
+        Self::Git(error.to_string())
     }
 }
 

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use semver::Version;
-pub use spelling::Spelling;
+pub(crate) use spelling::Spelling;
 
 /// How far a change raises a version.
 #[derive(

@@ -71,19 +71,20 @@ mod value;
 use std::borrow::Cow;
 
 use finding::Report;
+pub(crate) use finding::is_unconventional_code;
 pub(crate) use finding::quote_line;
-pub use finding::{Finding, is_grammar_code, is_unconventional_code};
+pub use finding::{Finding, is_grammar_code};
 use reader::Reader;
 pub use request::{IgnoredRequest, Request};
 pub use revert::Revert;
-pub use scope::{Scope, Term};
-pub use split::is_valid_separator;
+pub use scope::Scope;
+pub use scope::Term;
+pub(crate) use split::is_valid_separator;
 pub use subject::Title;
 pub(crate) use subject::split_request_number;
 pub use unit::{Correction, CorrectionKind, Kind, ReleaseAs, Target, Unit};
-pub use value::{
-    ValueError, parse_channel, parse_channel_move, parse_depth, parse_propagated_bump,
-    parse_propagated_channel,
+pub(crate) use value::{
+    ValueError, parse_channel, parse_depth, parse_propagated_bump, parse_propagated_channel,
 };
 
 use crate::base::code::Code;

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub use entry::{EntryKind, File, Listed, Mode};
 pub use error::InvalidOutputs;
 pub use index::{Consumed, Origin, OutputIndex, Source};
-pub use paths::{MAX_LINK_BYTES, check_path};
+pub use paths::check_path;
 
 use crate::base::digest::Digest;
 use crate::base::name::TaskName;

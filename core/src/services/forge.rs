@@ -57,25 +57,25 @@ pub async fn verify(context: Context<'_, dyn Http>, target: &Target) -> Result<(
 
 /// The release of one published version, under its package's `github` settings.
 #[derive(Clone, Copy)]
-pub struct ForgeRelease<'a> {
+pub(crate) struct ForgeRelease<'a> {
     /// The machine that makes it.
-    pub context: Context<'a, dyn Http>,
+    pub(crate) context: Context<'a, dyn Http>,
     /// Where its events come from.
-    pub place: Place<'a>,
+    pub(crate) place: Place<'a>,
     /// The workspace of the package.
-    pub workspace: &'a Workspace,
+    pub(crate) workspace: &'a Workspace,
     /// The package and its version.
-    pub planned: &'a Planned,
+    pub(crate) planned: &'a Planned,
     /// The provider updates that came true.
-    pub updates: &'a [ProviderUpdate],
+    pub(crate) updates: &'a [ProviderUpdate],
     /// The value of `DISPAT_EXPORT_GITHUB`, which asks for the release even when it lists no file.
-    pub assets: Option<&'a str>,
+    pub(crate) assets: Option<&'a str>,
     /// The variables of what its scripts exported, for `$NAME` in the configured lines.
-    pub outputs: &'a Variables,
+    pub(crate) outputs: &'a Variables,
     /// The commit that the notes name. Without one they have no `Release` block.
-    pub commit: Option<ObjectId>,
+    pub(crate) commit: Option<ObjectId>,
     /// Where the forge puts the tag if it has none yet. Without it, that is its default branch.
-    pub commitish: Option<&'a str>,
+    pub(crate) commitish: Option<&'a str>,
 }
 
 impl ForgeRelease<'_> {
@@ -83,7 +83,7 @@ impl ForgeRelease<'_> {
     ///
     /// Settings that name no [`Target`] make none due. An interrupt does not stop it.
     #[must_use]
-    pub async fn record(&self) -> Vec<ForgeError> {
+    pub(crate) async fn record(&self) -> Vec<ForgeError> {
         let Self { context, planned, .. } = *self;
         let package = &self.workspace[planned.id];
         let (settings, tag) = (&package.forge, package.tags.render(&planned.next));

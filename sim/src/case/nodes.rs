@@ -76,6 +76,8 @@ pub(super) async fn serve(
     };
     match worker.serve().await {
         Ok(_) => Exit { summary: "stopped".into(), ..Exit::default() },
-        Err(error) => Exit { status: Status::Failure, summary: error.0, ..Exit::default() },
+        Err(error) => {
+            Exit { status: Status::Failure, summary: error.to_string(), ..Exit::default() }
+        }
     }
 }

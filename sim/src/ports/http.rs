@@ -10,10 +10,10 @@ use super::Ports;
 #[async_trait]
 impl Http for Ports {
     async fn request(&self, _: &HttpRequest) -> Result<HttpAnswer, ShellError> {
-        Err(ShellError("the simulated world has no HTTP server".into()))
+        Err(ShellError::Http("the simulated world has no HTTP server".into()))
     }
 
     async fn file_size(&self, _: &Path) -> Result<u64, ShellError> {
-        Err(ShellError("the simulated machine has no files to upload".into()))
+        Err(ShellError::Http("the simulated machine has no files to upload".into()))
     }
 }

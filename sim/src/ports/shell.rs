@@ -27,7 +27,7 @@ use crate::project::{OUTPUT, Package};
 
 macro_rules! step {
     ($ports:expr, $step:expr, $pattern:pat => $value:expr) => {
-        ask!($ports, Request::Step($step), $pattern => $value).map_err(ShellError)
+        ask!($ports, Request::Step($step), $pattern => $value).map_err(ShellError::Git)
     };
 }
 
@@ -221,13 +221,13 @@ impl Records for Ports {
 #[async_trait]
 impl Upstream for Ports {
     async fn fetch(&self, _: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
-        ask!(self, Request::Download(refs.into()), Reply::Done => ()).map_err(ShellError)
+        ask!(self, Request::Download(refs.into()), Reply::Done => ()).map_err(ShellError::Git)
     }
 
     async fn default_branch(&self, _: &Repository) -> Result<Option<BranchName>, ShellError> {
         let branch = BranchName::new(BRANCH);
         ask!(self, Request::Read(branch.to_ref()), Reply::Entry(found) => found.map(|_| branch))
-            .map_err(ShellError)
+            .map_err(ShellError::Git)
     }
 
     async fn commits_between(

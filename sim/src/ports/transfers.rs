@@ -43,11 +43,11 @@ impl Ports {
 
     pub(super) async fn work_tree(&self) -> Result<WorkTree, ShellError> {
         ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
-            .map_err(ShellError)
+            .map_err(ShellError::Git)
     }
 
     pub(super) async fn write(&self, changes: FileChanges) -> Result<(), ShellError> {
-        ask!(self, Request::Step(Step::Write(changes)), Reply::Done => ()).map_err(ShellError)
+        ask!(self, Request::Step(Step::Write(changes)), Reply::Done => ()).map_err(ShellError::Git)
     }
 
     /// The files below `dir`, by their paths from there.
@@ -58,7 +58,7 @@ impl Ports {
     }
 
     fn files_of(&self, id: ObjectId) -> Result<Files, ShellError> {
-        Ok(self.stored(id).map_err(ShellError)?.files().cloned().unwrap_or_default())
+        Ok(self.stored(id).map_err(ShellError::Git)?.files().cloned().unwrap_or_default())
     }
 }
 
@@ -258,9 +258,10 @@ impl WorkerStateDir for Ports {
 
     async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf, ShellError> {
         let [(_, state)] = states else {
-            return Err(ShellError("only one repository is simulated".into()));
+            return Err(ShellError::Git("only one repository is simulated".into()));
         };
-        let (files, state) = (self.files_of(*state)?, self.stored(*state).map_err(ShellError)?);
+        let (files, state) =
+            (self.files_of(*state)?, self.stored(*state).map_err(ShellError::Git)?);
         let root = self.with_store(|store| {
             let root = PathBuf::from(format!("/repo/tasks/{}", store.checkouts.len()));
             store.checkouts.push((root.clone(), state));

@@ -14,10 +14,10 @@ impl Worktree for Ports {
     }
 
     async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>, ShellError> {
-        Err(ShellError(format!("cannot read {}: there is no such file", file.display())))
+        Err(ShellError::File(format!("cannot read {}: there is no such file", file.display())))
     }
 
     async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<(), ShellError> {
-        Err(ShellError(format!("cannot write {}: files are not simulated", file.display())))
+        Err(ShellError::File(format!("cannot write {}: files are not simulated", file.display())))
     }
 }

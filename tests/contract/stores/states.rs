@@ -132,7 +132,7 @@ fn a_shallow_clone_sends_a_state_but_no_history() {
             &[],
             Lineage { previous: None, history },
         );
-        assert!(refused.await.unwrap_err().0.contains("git fetch --unshallow"));
+        assert!(refused.await.unwrap_err().to_string().contains("git fetch --unshallow"));
     });
 }
 

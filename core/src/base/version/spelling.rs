@@ -27,11 +27,11 @@ const STABLE: [&str; 3] = [".final", ".release", ".ga"];
 ///
 /// Spellings are ordered by their version first. So 1.4.0.post1 lies between 1.4.0 and 1.4.1.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spelling {
+pub(crate) struct Spelling {
     /// The `1` of `1!2.0.0`. Python puts such a version above every version without an epoch.
-    pub epoch: u64,
+    pub(crate) epoch: u64,
     /// The nearest SemVer version, without build metadata.
-    pub version: Version,
+    pub(crate) version: Version,
     /// The numbers after the third, without final zeros.
     further: Vec<u64>,
     post: Option<u64>,
@@ -47,7 +47,7 @@ enum Stage {
 
 impl Spelling {
     /// Reads a version as a manifest may spell it.
-    pub fn read(text: &str) -> Option<Self> {
+    pub(crate) fn read(text: &str) -> Option<Self> {
         let text = text.trim();
         let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
         Version::parse(text).ok().map(Self::from).or_else(|| Self::python(text))

@@ -14,11 +14,11 @@ const LONGEST_CHANNEL: usize = 32;
 /// Text that is not the value it should be.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct ValueError {
+pub(crate) struct ValueError {
     /// The code it has in a header.
-    pub code: Code,
+    pub(crate) code: Code,
     /// What is wrong, and what to write instead.
-    pub message: String,
+    pub(crate) message: String,
 }
 
 impl ValueError {

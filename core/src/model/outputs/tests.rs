@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
 use super::*;
+use crate::model::outputs::paths::MAX_LINK_BYTES;
 use crate::ports::contract::transfers::origin;
 use crate::testing::seeded;
 

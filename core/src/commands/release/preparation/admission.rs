@@ -18,7 +18,7 @@ impl<'a> Release<'a> {
     ///
     /// A run that waits holds nothing meanwhile. Two fleets may name the same repositories in opposite
     /// orders, and would otherwise each keep what the other waits for.
-    pub(crate) async fn admit(
+    pub(super) async fn admit(
         self,
         locks: &Locks<'a>,
         remotes: &[Remote<'a>],
