@@ -12,11 +12,9 @@ use futures::FutureExt;
 pub struct Panic(String);
 
 impl Panic {
-    pub(crate) fn from_payload(payload: &(dyn Any + Send)) -> Self {
-        let text = payload
-            .downcast_ref::<&str>()
-            .copied()
-            .or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+    fn from_payload(payload: &(dyn Any + Send)) -> Self {
+        let formatted = payload.downcast_ref::<String>().map(String::as_str);
+        let text = payload.downcast_ref::<&str>().copied().or(formatted);
         Self(text.unwrap_or("a panic without a message").to_owned())
     }
 }

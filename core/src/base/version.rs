@@ -5,23 +5,14 @@ mod spelling;
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 pub use semver::Version;
+use serde::{Deserialize, Serialize};
 pub(crate) use spelling::Spelling;
 
 /// How far a change raises a version.
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    schemars::JsonSchema,
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all(deserialize = "camelCase"))]
 pub enum Bump {
@@ -71,7 +62,7 @@ impl fmt::Display for Bump {
 }
 
 /// A line of releases: the stable one, or prereleases that share their first identifier.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum Channel {
     /// Versions without a prerelease part.
     #[default]

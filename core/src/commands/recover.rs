@@ -177,9 +177,8 @@ impl<'a> Recovery<'a> {
         };
         let findings = Findings { repositories, runs, orphans };
         let is_open = |name: &PackageName| {
-            findings
-                .entries()
-                .any(|(it, finding)| it.package == *name && *finding != Finding::Recorded)
+            let mut entries = findings.entries();
+            entries.any(|(it, finding)| it.package == *name && *finding != Finding::Recorded)
         };
         if let Some((name, _)) = self.told.iter().find(|(name, _)| !is_open(name)) {
             return Err(RecoveryError::NotOpen(name.clone()));

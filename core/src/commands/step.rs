@@ -57,10 +57,8 @@ impl StepSweep<'_> {
                     context.emit(place, Event::Sweep(SweepEvent::NotReleasing));
                     return Ok(false);
                 };
-                let recorded =
-                    record(&Recorder { context: context.for_git(), workspace, place, planned })
-                        .await;
-                recorded.map_err(|error| Failure::new(FailureKind::Script, &error))
+                let recorder = Recorder { context: context.for_git(), workspace, place, planned };
+                record(&recorder).await.map_err(|error| Failure::new(FailureKind::Script, &error))
             })
             .await
     }

@@ -11,7 +11,6 @@ use crate::base::quote::quote;
 use crate::base::schedule::Schedule;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
-
 use crate::planning::selection::Selection;
 use crate::planning::verdict::PlanRequirements;
 use crate::ports::Head;
@@ -93,12 +92,8 @@ impl<'a> Sweep<'a> {
         for repository in &workspace.repositories {
             heads.push(context.step(context.shell.head(repository)).await?);
         }
-        let run = Run::new(
-            context.without_shell(),
-            self.stores,
-            self.owner,
-            workspace.run.state.lease_ttl,
-        );
+        let ttl = workspace.run.state.lease_ttl;
+        let run = Run::new(context.without_shell(), self.stores, self.owner, ttl);
         let sweep = context.catch_panic(async {
             let done =
                 if takers.is_empty() { Done::new() } else { self.begin(&run, &heads).await? };
@@ -161,28 +156,25 @@ impl<'a> Sweep<'a> {
         // What a task writes on a worker reaches the checkout only when the whole sweep ends.
         let awaits_merge =
             pool.is_distributed() && workspace.run.sweep_outputs.contains_key(self.script);
+        let task_of = |id: PackageId| format!("{}:{}", workspace[id].name, Work::Run);
+        let note_success = |task, exports: &Exports| {
+            run.note(task, RunStatus::Succeeded, None, exports.without_secrets(context.mask));
+        };
         let visit = async |planned: &Planned, rank| {
-            let task = format!("{}:{}", workspace[planned.id].name, Work::Run);
+            let task = task_of(planned.id);
             let ended = if let Some(earlier) = done.get(&task) {
                 let mut exports = Exports::default();
                 exports.receive(context.without_shell(), &earlier.exports);
                 (End::Idle, exports)
             } else {
-                let visit =
-                    context.catch_panic(self.visit(planned, rank, (&runner, run), pool, &ends));
-                visit
-                    .await
-                    .unwrap_or_else(|panic| (End::Failed(panic.to_string()), Exports::default()))
+                let visit = self.visit(planned, rank, (&runner, run), pool, &ends);
+                let ended = context.catch_panic(visit).await;
+                ended.unwrap_or_else(|panic| (End::Failed(panic.to_string()), Exports::default()))
             };
             let (end, exports) = ends[&planned.id].get_or_init(|| ended);
             match end {
                 End::Ran if awaits_merge => return,
-                End::Ran => run.note(
-                    task,
-                    RunStatus::Succeeded,
-                    None,
-                    exports.without_secrets(context.mask),
-                ),
+                End::Ran => note_success(task, exports),
                 End::Failed(error) => run.note(task, RunStatus::Failed, Some(error), Vec::new()),
                 End::Skipped(_) => run.note(task, RunStatus::Skipped, None, Vec::new()),
                 End::Idle => return,
@@ -210,9 +202,7 @@ impl<'a> Sweep<'a> {
         if awaits_merge && tally.unmerged == 0 && !context.is_interrupted() {
             for (id, end) in &ends {
                 if let Some((End::Ran, exports)) = end.get() {
-                    let task = format!("{}:{}", workspace[*id].name, Work::Run);
-                    let exports = exports.without_secrets(context.mask);
-                    run.note(task, RunStatus::Succeeded, None, exports);
+                    note_success(task_of(*id), exports);
                 }
             }
         }
@@ -233,10 +223,8 @@ impl<'a> Sweep<'a> {
             })
             .collect();
         for (consumer, &task) in &tasks {
-            for &first in workspace[*consumer]
-                .distinct_providers()
-                .filter_map(|provider| tasks.get(&provider))
-            {
+            let providers = workspace[*consumer].distinct_providers();
+            for &first in providers.filter_map(|provider| tasks.get(&provider)) {
                 schedule.order(first, task);
             }
         }
@@ -297,9 +285,8 @@ impl<'a> Sweep<'a> {
             };
             let (own, result) = runner.run(script, guard).await;
             exports.borrow_mut().merge(&own);
-            result
-                .map(|()| JobSuccess::default())
-                .map_err(|error| Failure::new(FailureKind::Script, &error))
+            result.map_err(|error| Failure::new(FailureKind::Script, &error))?;
+            Ok(JobSuccess::default())
         };
         let anywhere = async |guard: Option<&Guard>| {
             let job = || {

@@ -96,19 +96,16 @@ impl<'a, S: ?Sized> Context<'a, S> {
     }
 
     pub(crate) fn with_shell<T: ?Sized>(self, shell: &'a T) -> Context<'a, T> {
-        let Self {
-            clock, events, interrupt, environment, mask, env_files, processors, bounds, ..
-        } = self;
         Context {
             shell,
-            clock,
-            events,
-            interrupt,
-            environment,
-            mask,
-            env_files,
-            processors,
-            bounds,
+            clock: self.clock,
+            events: self.events,
+            interrupt: self.interrupt,
+            environment: self.environment,
+            mask: self.mask,
+            env_files: self.env_files,
+            processors: self.processors,
+            bounds: self.bounds,
         }
     }
 

@@ -12,7 +12,6 @@ mod operator;
 mod record;
 mod resume;
 mod run;
-
 mod stores;
 #[cfg(test)]
 mod tests;

@@ -5,11 +5,10 @@ mod executor;
 mod exports;
 mod listing;
 mod runner;
-mod standalone;
 
 pub use directive::Directive;
 pub use executor::NOT_INHERITED;
 pub(crate) use executor::{Executor, OnFailure, Script, ScriptError};
 pub(crate) use exports::{Exports, FORGE_DIRECTIVE};
+pub use listing::describe;
 pub(crate) use runner::Runner;
-pub use standalone::describe;

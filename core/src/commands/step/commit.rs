@@ -122,26 +122,16 @@ impl StepSweep<'_> {
         let Turns { context, workspace, .. } = self.turns;
         let repository = &workspace[id];
         let head = context.step(context.shell.head(repository)).await?;
-        let Some((commit, branch)) =
-            head.commit.zip(repository.commit.branch.clone().or(head.branch))
-        else {
-            return Err(RecordError::Detached);
-        };
+        let branch = repository.commit.branch.clone().or(head.branch);
+        let (commit, branch) = head.commit.zip(branch).ok_or(RecordError::Detached)?;
         let name = &repository.commit.remote;
         // A release has read the remote. A step knows only what git has last seen there.
         let tracking = format!("refs/remotes/{}/{branch}", name.as_str());
         let tip = context.step(context.shell.resolve(repository, &tracking)).await.ok().flatten();
         let remote =
             Remote { name, refs, clock: context.clock, timeout: workspace.run.lock_timeout };
-        let pusher = Pusher {
-            context: context.for_git(),
-            workspace,
-            id,
-            remote,
-            tip,
-            ledger: None,
-            locks: None,
-        };
+        let git = context.for_git();
+        let pusher = Pusher { context: git, workspace, id, remote, tip, ledger: None, locks: None };
         let landed = pusher.push(Some((branch, commit)), tags, PushMode::Atomic).await?.landed;
         context.emit(Place::Run, Event::Record(RecordEvent::Pushed(name, &landed)));
         Ok(())

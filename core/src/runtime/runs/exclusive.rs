@@ -46,10 +46,8 @@ impl Exclusive<'_> {
         let Self { context, stores, owner, lock, .. } = self;
         // So the run is seen to be dead, and hears of a cancellation, no later than its lock would.
         let run = Run::new(context.without_shell(), stores, owner, self.lease_ttl.min(lock.ttl));
-        let job = Job::Lock {
-            key: lock.key.to_string(),
-            program: context.mask.apply_to_record(self.program).into(),
-        };
+        let program = context.mask.apply_to_record(self.program).into();
+        let job = Job::Lock { key: lock.key.to_string(), program };
         let work = context.catch_panic(async {
             run.begin(job, Visibility::Shared).await?;
             match run.guarded(Place::Run, std::slice::from_ref(lock), command).await? {
@@ -57,10 +55,8 @@ impl Exclusive<'_> {
                 (result, None) => Ok(result),
             }
         });
-        let result = run
-            .alongside(work)
-            .await
-            .unwrap_or_else(|panic| Err(NamedLockError::from(panic).into()));
+        let result = run.alongside(work).await;
+        let result = result.unwrap_or_else(|panic| Err(NamedLockError::from(panic).into()));
         let error = match &result {
             Ok(Ok(())) => None,
             Ok(Err(error)) => Some(error.to_string()),

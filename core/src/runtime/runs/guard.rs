@@ -113,10 +113,8 @@ impl<'a> Run<'a> {
                 Ok(at) => wanted[at].names.push(name.clone()),
                 Err(at) => {
                     let (on_conflict, names) = (on_conflict.clone(), vec![name.clone()]);
-                    wanted.insert(
-                        at,
-                        LockRequest { key, ttl: *ttl, wait: *wait, on_conflict, names },
-                    );
+                    let request = LockRequest { key, ttl: *ttl, wait: *wait, on_conflict, names };
+                    wanted.insert(at, request);
                 }
             }
         }
@@ -143,15 +141,9 @@ impl<'a> Run<'a> {
         let (mut held, loss) = (Vec::new(), OnceCell::new());
         let result = context.catch_panic(async {
             for lock in wanted {
-                let next = self
-                    .renewing(
-                        place,
-                        &mut held,
-                        &loss,
-                        &Interrupt::default(),
-                        self.take(place, lock),
-                    )
-                    .await?;
+                let taking = self.take(place, lock);
+                let next =
+                    self.renewing(place, &mut held, &loss, &Interrupt::default(), taking).await?;
                 held.push((&lock.key, next));
             }
             if let Some(loss) = loss.get() {
@@ -273,10 +265,8 @@ impl<'a> Run<'a> {
         why: LeaseLoss,
     ) {
         if loss.get().is_none() {
-            self.emit_at(
-                place,
-                RunEvent::LockLost(loss.get_or_init(|| NamedLockError::Lost(key.clone(), why))),
-            );
+            let lost = loss.get_or_init(|| NamedLockError::Lost(key.clone(), why));
+            self.emit_at(place, RunEvent::LockLost(lost));
         }
     }
 

@@ -228,9 +228,8 @@ impl<'a> Run<'a> {
             return;
         }
         let record = record.borrow().clone();
-        if let Ok(Err(error)) =
-            self.context.catch_panic(operator::write(*store, &record, &mut saved)).await
-        {
+        let write = operator::write(*store, &record, &mut saved);
+        if let Ok(Err(error)) = self.context.catch_panic(write).await {
             self.is_dirty.set(true);
             self.emit(RunEvent::NotRecorded(&error));
         }
@@ -238,12 +237,11 @@ impl<'a> Run<'a> {
 
     /// Closes the record, and then returns the lease. An interrupt does not stop this.
     pub(crate) async fn finish(&self, status: RunStatus) {
-        let mut store = None;
-        if let Some((kept_in, record)) = self.begun.get() {
+        let store = self.begun.get().map(|(store, _)| *store);
+        if let Some((_, record)) = self.begun.get() {
             let mut record = record.borrow_mut();
             (record.status, record.ended_at) = (status, Some(Moment(self.context.clock.now())));
             self.is_dirty.set(true);
-            store = Some(*kept_in);
         }
         let id = self.id();
         let outdated =

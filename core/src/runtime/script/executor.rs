@@ -147,11 +147,8 @@ impl<'a> Executor<'a> {
         let context = self.context;
         let dir = script.dir.under(self.root);
         let env = self.layer(script.env, script.variables);
-        let unset: Vec<_> = self
-            .not_inherited()
-            .filter(|name| !env.contains_key(*name))
-            .map(String::from)
-            .collect();
+        let unset = self.not_inherited().filter(|name| !env.contains_key(*name));
+        let unset: Vec<_> = unset.map(String::from).collect();
         let output = |stream, line: &str| self.report_line(place, &env, stream, line);
         for text in commands {
             if context.is_interrupted() {
@@ -200,13 +197,9 @@ impl<'a> Executor<'a> {
     /// Expands the configured variables and puts the computed ones over them.
     fn layer(&self, configured: &EnvMap, mut computed: Variables) -> Variables {
         let lookup = |name: &str| {
-            let inherited = || {
-                self.context
-                    .environment
-                    .get(name)
-                    .filter(|_| self.not_inherited().all(|hidden| hidden != name))
-            };
-            computed.get(name).map(String::as_str).or_else(inherited)
+            let is_inherited = self.not_inherited().all(|hidden| hidden != name);
+            let inherited = self.context.environment.get(name).filter(|_| is_inherited);
+            computed.get(name).map(String::as_str).or(inherited)
         };
         let expanded: Vec<_> =
             configured.iter().map(|(name, value)| (name.clone(), expand(value, lookup))).collect();
@@ -228,10 +221,8 @@ impl<'a> Executor<'a> {
 
     fn tolerate(&self, place: Place<'_>, stage: &str, error: &ScriptError) {
         if *error != ScriptError::Interrupted {
-            self.context.emit(
-                place,
-                Event::Script(ScriptEvent::Tolerated { stage, error: &error.to_string() }),
-            );
+            let error = &error.to_string();
+            self.context.emit(place, Event::Script(ScriptEvent::Tolerated { stage, error }));
         }
     }
 }

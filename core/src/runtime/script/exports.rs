@@ -31,11 +31,9 @@ impl Exports {
             if !line.trim_ascii().is_empty() {
                 let (name, value) =
                     parse_line(line).map_err(|problem| InvalidExport { line: number, problem })?;
-                exports.set(Export {
-                    name: name.into(),
-                    value: value.into(),
-                    source: source.into(),
-                });
+                let export =
+                    Export { name: name.into(), value: value.into(), source: source.into() };
+                exports.set(export);
             }
         }
         Ok(exports)
@@ -79,9 +77,8 @@ impl Exports {
 
     /// The commit that `package` wants its tags on, if it has named one.
     pub(crate) fn pin(&self, package: &PackageName) -> Option<&str> {
-        self.get(&format!("PACKAGE_{}", key_of(package)))
-            .map(str::trim)
-            .filter(|pin| !pin.is_empty())
+        let pin = self.get(&format!("PACKAGE_{}", key_of(package)));
+        pin.map(str::trim).filter(|pin| !pin.is_empty())
     }
 
     /// The files of the release on the forge, if a script has asked for one.

@@ -14,6 +14,7 @@ use crate::base::version::{Bump, Channel};
 use crate::model::outcome::{PackageOutcome, Status};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
+use crate::planning::variables::release_variables;
 
 /// The most bytes that one family of variables takes.
 const MAX_FAMILY_BYTES: usize = 128 << 10;
@@ -26,6 +27,12 @@ const FORMAT: u32 = 1;
 
 /// A package's key with the ends of its variables' names and their values.
 type Member<'k> = (&'k str, Vec<(&'static str, String)>);
+
+/// The variables that describe `planned` outside a run, and the file that lists the workspace.
+pub fn describe(workspace: &Workspace, plan: &Plan, planned: &Planned) -> (Variables, Vec<u8>) {
+    let listing = Listing::new(workspace, plan);
+    (listing.package_variables(planned, &planned.updates), listing.file(&[]))
+}
 
 pub(super) struct Listing<'a> {
     workspace: &'a Workspace,
@@ -71,12 +78,20 @@ impl<'a> Listing<'a> {
         })
     }
 
-    /// The release notes of `planned`, and the provider versions that it takes up.
-    pub(super) fn change_variables(
+    /// All that the plan says to a script of `planned`.
+    pub(super) fn package_variables(
         &self,
         planned: &Planned,
         updates: &[ProviderUpdate],
     ) -> Variables {
+        let mut variables = self.workspace_variables(Some(planned.id));
+        variables.append(&mut release_variables(self.workspace, planned));
+        variables.append(&mut self.change_variables(planned, updates));
+        variables
+    }
+
+    /// The release notes of `planned`, and the provider versions that it takes up.
+    fn change_variables(&self, planned: &Planned, updates: &[ProviderUpdate]) -> Variables {
         let members = updates.iter().filter_map(|update| {
             let provider = &self.workspace[update.provider];
             let values = vec![
@@ -133,12 +148,8 @@ impl<'a> Listing<'a> {
                 .insert(format!("DISPAT_{}_PACKAGES", word.to_uppercase()), self.join(keys, " "));
         };
         for word in Status::WORDS {
-            list(
-                word,
-                &mut ends()
-                    .filter(|(_, status)| status.as_str() == word)
-                    .map(|(planned, _)| planned),
-            );
+            let ended_so = ends().filter(|(_, status)| status.as_str() == word);
+            list(word, &mut ended_so.map(|(planned, _)| planned));
         }
         list("unplanned", &mut self.plan.packages.iter().filter(|planned| !planned.is_releasing()));
         variables
@@ -208,14 +219,11 @@ impl<'a> Listing<'a> {
     ) -> (Variables, Vec<&'k str>) {
         let (mut variables, mut keys, mut bytes) = (Variables::new(), Vec::new(), 0);
         for (key, values) in members {
-            let named: Vec<_> = values
-                .into_iter()
-                .map(|(end, value)| (["DISPAT", family, key, end].join("_"), value))
-                .collect();
-            bytes += named
-                .iter()
-                .map(|(name, value)| name.len() + value.len() + "=\0".len())
-                .sum::<usize>();
+            let name = |(end, value)| (["DISPAT", family, key, end].join("_"), value);
+            let named: Vec<_> = values.into_iter().map(name).collect();
+            for (name, value) in &named {
+                bytes += name.len() + value.len() + "=\0".len();
+            }
             if bytes > MAX_FAMILY_BYTES {
                 self.was_cut.set(true);
                 break;

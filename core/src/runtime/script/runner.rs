@@ -10,7 +10,6 @@ use crate::base::environment::Variables;
 use crate::model::outcome::PackageOutcome;
 use crate::model::workspace::{LockRule, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
-use crate::planning::variables::release_variables;
 use crate::ports::{Commands, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent};
@@ -60,9 +59,7 @@ impl<'a> Runner<'a> {
         updates: &[ProviderUpdate],
         exports: &Exports,
     ) -> Variables {
-        let mut variables = self.listing.workspace_variables(Some(planned.id));
-        variables.append(&mut release_variables(self.workspace, planned));
-        variables.append(&mut self.listing.change_variables(planned, updates));
+        let mut variables = self.listing.package_variables(planned, updates);
         variables.extend(exports.variables());
         variables
     }
