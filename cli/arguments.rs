@@ -289,9 +289,8 @@ impl Command {
     /// Its `--worker` flags.
     pub(crate) fn workers(&self) -> &[String] {
         match self {
-            Self::Release(ReleaseArgs { plan, .. }) | Self::Status(StatusArgs { plan, .. }) => {
-                &plan.workers
-            }
+            Self::Release(args) => &args.plan.workers,
+            Self::Status(args) => &args.plan.workers,
             Self::Recover(args) => &args.workers,
             Self::Runs(RunsCommand::Resume(args)) => &args.workers,
             Self::Run(args) => &args.workers,
@@ -363,9 +362,8 @@ fn commands_of(parent: &clap::Command) -> Vec<(String, &clap::Command)> {
     for command in parent.get_subcommands() {
         let word = command.get_name();
         found.push((word.to_owned(), command));
-        found.extend(
-            commands_of(command).into_iter().map(|(rest, c)| (format!("{word} {rest}"), c)),
-        );
+        let below = commands_of(command).into_iter();
+        found.extend(below.map(|(rest, command)| (format!("{word} {rest}"), command)));
     }
     found
 }

@@ -7,7 +7,7 @@ use dispat_core::base::code::Code;
 use dispat_core::base::environment::Environment;
 use dispat_core::services::worker::{AUTHORITY, AUTHORITY_VARIABLE};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// The commands that write a release's records or start work of their own.
 const REFUSED: [&str; 7] =
@@ -19,7 +19,7 @@ pub(crate) fn is_task(environment: &Environment) -> bool {
 }
 
 /// Refuses the command `word` to a task.
-pub(crate) fn check_command(environment: &Environment, word: &str) -> Result<(), Failure> {
+pub(crate) fn check_command(environment: &Environment, word: &str) -> Result<()> {
     if is_task(environment) && REFUSED.contains(&word) {
         return Err(refusal(&format!("run `dispat {word}`")));
     }
@@ -27,10 +27,8 @@ pub(crate) fn check_command(environment: &Environment, word: &str) -> Result<(),
 }
 
 pub(crate) fn refusal(deed: &str) -> Failure {
-    Failure::new(
-        "refused under a task's authority",
-        format_args!("a task on a worker may not {deed}"),
-    )
+    let cause = format!("a task on a worker may not {deed}");
+    Failure::new("refused under a task's authority", cause)
     .code(Code::E226)
     .hint("keep that stage on the orchestrator with runOnly, or take the command out of its script")
     .on_stderr()

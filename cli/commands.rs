@@ -1,7 +1,6 @@
 //! The commands, and how much of the start-up each one needs.
 
 mod doctor;
-mod explain;
 mod init;
 mod lock;
 mod manifests;
@@ -16,6 +15,7 @@ mod steps;
 mod worker;
 
 use dispat_adapters::platform;
+use dispat_core::base::code::Code;
 use dispat_core::base::mask::Mask;
 use dispat_core::config;
 use serde::Serialize;
@@ -23,13 +23,13 @@ use serde::Serialize;
 use crate::arguments::state::RunsCommand;
 use crate::arguments::{Arguments, Command, Request, completions};
 use crate::authority;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::process::Process;
 use crate::session::Session;
 
 /// Does what the command line asks for.
-pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {
+pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit> {
     match request {
         Request::Help(help) => print(Stream::Stderr, &help),
         Request::Version => {
@@ -41,19 +41,17 @@ pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit, Failure> {
         }
         Request::ScriptOr(script, otherwise) => {
             let process = Process::start(&script.global, mask)?;
-            match (&script.command, otherwise) {
-                (Command::Run(args), _)
-                    if process.may_define_script(&script.global, &args.script) =>
-                {
-                    dispatch(&script, process)
-                }
-                (_, otherwise) => dispatch(&*otherwise?, process),
+            if let Command::Run(args) = &script.command
+                && process.may_define_script(&script.global, &args.script)
+            {
+                return dispatch(&script, process);
             }
+            dispatch(&*otherwise?, process)
         }
     }
 }
 
-fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Result<Exit, Failure> {
+fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Result<Exit> {
     if command.keeps_stdout() {
         log::set_stream(Stream::Stderr);
     }
@@ -65,7 +63,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
         |process: Process| process.set_up(global)?.with_workers(command.workers())?.discover();
     match command {
         Command::Init(args) => init::run(&process, args),
-        Command::Explain { code } => explain::run(code),
+        Command::Explain { code } => explain(code),
         Command::Completions { shell } => print(Stream::Stdout, &completions(*shell)),
         Command::Schema => answer(true, &config::json_schema(), String::new),
         Command::Doctor(_) if is_task => Err(authority::refusal("probe remotes and workers")),
@@ -99,27 +97,31 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
     }
 }
 
+fn explain(text: &str) -> Result<Exit> {
+    let Some(code) = Code::parse(text) else {
+        let hint = "give the `code` of a line of the log, such as E336";
+        return Err(Failure::usage(format_args!("there is no code {text:?}")).hint(hint));
+    };
+    print(Stream::Stdout, &format!("{code}: {}.\n\n{}\n", code.summary(), code.advice()))
+}
+
 /// Runs a `command` that needs the packages.
 fn on<A>(
     session: &Session,
     args: &A,
-    command: impl AsyncFnOnce(&Session, &A) -> Result<Exit, Failure>,
-) -> Result<Exit, Failure> {
+    command: impl AsyncFnOnce(&Session, &A) -> Result<Exit>,
+) -> Result<Exit> {
     session.process.block_on(Box::pin(command(session, args)))
 }
 
 /// Prints `document` if JSON was asked for, and otherwise `text`.
-fn answer(
-    is_json: bool,
-    document: &impl Serialize,
-    text: impl FnOnce() -> String,
-) -> Result<Exit, Failure> {
+fn answer(is_json: bool, document: &impl Serialize, text: impl FnOnce() -> String) -> Result<Exit> {
     if is_json {
         return log::print_json(document).map(|()| Exit::Success).map_err(Failure::unwritten);
     }
     print(Stream::Stdout, &text())
 }
 
-fn print(stream: Stream, text: &str) -> Result<Exit, Failure> {
+fn print(stream: Stream, text: &str) -> Result<Exit> {
     log::print(stream, text).map(|()| Exit::Success).map_err(Failure::unwritten)
 }

@@ -9,13 +9,16 @@ use dispat_core::ports::CommandError;
 
 use crate::log::{self, Stream};
 
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
 /// The exit status of the program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[must_use]
 pub(crate) enum Exit {
     /// The work is done, or there was none.
     Success,
     /// Something failed, was refused or was interrupted.
+    #[default]
     Failure,
     /// The command line is wrong.
     Usage,
@@ -26,6 +29,10 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    pub(crate) fn failure_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failure } else { Self::Success }
+    }
+
     /// The status of a script that ran in dispat's place. One that has none counts as 1.
     pub(crate) fn of_script(result: &Result<(), CommandError>) -> Self {
         match result {
@@ -51,7 +58,7 @@ impl From<Exit> for ExitCode {
 }
 
 /// What ended a command: what failed and why, what state that leaves, and what to do next.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub(crate) struct Failure {
     message: &'static str,
@@ -68,16 +75,7 @@ pub(crate) struct Failure {
 impl Failure {
     /// `message` is fixed text that pipelines match on, and `cause` its `error`. It exits with 1.
     pub(crate) fn new(message: &'static str, cause: impl Display) -> Self {
-        Self {
-            message,
-            cause: cause.to_string(),
-            is_reason: false,
-            code: None,
-            state: None,
-            hint: None,
-            exit: Exit::Failure,
-            is_for_stderr: false,
-        }
+        Self { message, cause: cause.to_string(), ..Self::default() }
     }
 
     /// A mistake on the command line.
@@ -100,8 +98,8 @@ impl Failure {
         Self { message, ..self }
     }
 
-    pub(crate) fn code(self, code: Code) -> Self {
-        Self { code: Some(code), ..self }
+    pub(crate) fn code(self, code: impl Into<Option<Code>>) -> Self {
+        Self { code: code.into(), ..self }
     }
 
     /// Says what has and has not been done.
@@ -136,14 +134,8 @@ impl Failure {
             log::set_stream(Stream::Stderr);
         }
         let (error, reason) = if is_reason { (None, Some(cause)) } else { (Some(cause), None) };
-        tracing::error!(
-            error,
-            reason,
-            code = code.map(Code::as_str),
-            state,
-            remedy = hint,
-            "{message}"
-        );
+        let code = code.map(Code::as_str);
+        tracing::error!(error, reason, code, state, remedy = hint, "{message}");
         exit
     }
 }

@@ -83,10 +83,9 @@ fn log() -> MutexGuard<'static, Log> {
 pub(crate) fn install(mask: &Mask, environment: &Environment) {
     log().has_runner = environment.get("GITHUB_ACTIONS") == Some("true");
     log().mask = mask.clone();
+    let subscriber = tracing_subscriber::registry().with(collect::Collector);
     // It fails only when there is a subscriber already, and then that one is this.
-    let _ = tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(collect::Collector),
-    );
+    let _ = tracing::subscriber::set_global_default(subscriber);
     mask_panics(mask.clone());
 }
 

@@ -9,7 +9,7 @@ use dispat_core::protocols::lock::Owner;
 use dispat_core::runtime::context::{Bounds, Context};
 use dispat_core::runtime::event::Sink;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::process::Process;
 
 /// The shell and the clock of one process. Dropping it removes its temporary files.
@@ -21,11 +21,8 @@ pub(crate) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(process: &'a Process) -> Self {
-        Self {
-            process,
-            shell: LocalShell::new(&process.environment).paced_by(crate::log::backlog()),
-            clock: SystemClock::default(),
-        }
+        let shell = LocalShell::new(&process.environment).paced_by(crate::log::backlog());
+        Self { process, shell, clock: SystemClock::default() }
     }
 
     /// What a protocol needs in order to run here and report to `events`.
@@ -46,17 +43,13 @@ impl<'a> Machine<'a> {
 }
 
 /// This process, as the owner of a new run.
-pub(crate) fn new_owner(is_distributed: bool) -> Result<Owner, Failure> {
-    Ok(Owner {
-        run: new_run_id()?,
-        host: platform::host_name(),
-        pid: std::process::id(),
-        is_distributed,
-    })
+pub(crate) fn new_owner(is_distributed: bool) -> Result<Owner> {
+    let run = new_run_id()?;
+    Ok(Owner { run, host: platform::host_name(), pid: std::process::id(), is_distributed })
 }
 
 /// An id that no other run has.
-pub(crate) fn new_run_id() -> Result<RunId, Failure> {
+pub(crate) fn new_run_id() -> Result<RunId> {
     platform::random_id().map(RunId::new).map_err(|error| Failure::new("cannot start", error))
 }
 

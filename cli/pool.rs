@@ -12,7 +12,7 @@ use dispat_core::ports::Mailbox;
 use dispat_core::protocols::mail::Machine;
 use dispat_core::services::pool::{self, Purpose, Workers};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::machine::node_name;
 use crate::report;
 use crate::session::Session;
@@ -29,7 +29,7 @@ pub(crate) struct Links<'a> {
 
 impl<'a> Links<'a> {
     /// The links of `session`, if it has any. No mailbox is asked anything.
-    pub(crate) fn open(session: &'a Session, purpose: Purpose) -> Result<Option<Self>, Failure> {
+    pub(crate) fn open(session: &'a Session, purpose: Purpose) -> Result<Option<Self>> {
         let workspace = &session.workspace;
         pool::check(workspace, &session.process.environment, purpose)
             .map_err(|error| report::refusal::failure(&error.into()))?;
@@ -40,16 +40,13 @@ impl<'a> Links<'a> {
         let entry = workspace.entry();
         let (mut endpoints, mut routes) = (Vec::new(), Vec::new());
         for link in &settings.workers {
-            let endpoint = link
-                .endpoint
-                .clone()
-                .map_or_else(|| push_url(&entry.root, &entry.commit.remote), Ok)?;
-            routes.push(endpoints.iter().position(|known| *known == endpoint).unwrap_or_else(
-                || {
-                    endpoints.push(endpoint);
-                    endpoints.len() - 1
-                },
-            ));
+            let endpoint = match &link.endpoint {
+                Some(endpoint) => endpoint.clone(),
+                None => push_url(&entry.root, &entry.commit.remote)?,
+            };
+            let known = endpoints.iter().position(|known| *known == endpoint);
+            routes.push(known.unwrap_or(endpoints.len()));
+            endpoints.extend(known.is_none().then_some(endpoint));
         }
         let store = ObjectStore::temporary(&entry.root)
             .map_err(|error| Failure::new("cannot start", error))?;
@@ -59,14 +56,8 @@ impl<'a> Links<'a> {
         }
         let mailboxes =
             endpoints.iter().map(|endpoint| GitMailbox::over(&store, endpoint)).collect();
-        Ok(Some(Self {
-            settings,
-            name: node_name(settings),
-            machine: this_machine(),
-            store,
-            mailboxes,
-            routes,
-        }))
+        let name = node_name(settings);
+        Ok(Some(Self { settings, name, machine: this_machine(), store, mailboxes, routes }))
     }
 
     pub(crate) fn mailboxes(&self) -> Vec<&dyn Mailbox> {
@@ -85,7 +76,7 @@ impl<'a> Links<'a> {
 }
 
 /// The mailbox of a node that states no endpoint.
-pub(crate) fn push_url(root: &Path, remote: &RemoteName) -> Result<String, Failure> {
+pub(crate) fn push_url(root: &Path, remote: &RemoteName) -> Result<String> {
     let url = Remote::resolve(root, remote)
         .map_err(|error| pool_failure(error).hint("state the mailbox as an endpoint"))?;
     check_push_url(remote, url.url()).map_err(pool_failure)?;

@@ -12,7 +12,7 @@ use dispat_core::config::env_file::{self, EnvFiles};
 use futures::future::{Either, select};
 
 use crate::arguments::Global;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::log;
 
 /// Tells a step command which environment files the run that called it has read.
@@ -35,7 +35,7 @@ pub(crate) struct Process {
 
 impl Process {
     /// Reads the environment files. No other thread may have started.
-    pub(crate) fn start(global: &Global, mask: Mask) -> Result<Self, Failure> {
+    pub(crate) fn start(global: &Global, mask: Mask) -> Result<Self> {
         let current = std::env::current_dir().map_err(|error| {
             Failure::new("cannot read the current folder", error)
                 .hint("it may have been deleted; change to a folder that exists")
@@ -46,14 +46,8 @@ impl Process {
         let environment = platform::environment();
         log::choose_colour(&environment);
         let folder = current.join(&global.root).components().collect();
-        Ok(Self {
-            environment,
-            mask,
-            interrupt: Interrupt::default(),
-            folder,
-            env_files,
-            env_paths,
-        })
+        let interrupt = Interrupt::default();
+        Ok(Self { environment, mask, interrupt, folder, env_files, env_paths })
     }
 
     /// What this process must not send to a mailbox.
@@ -68,10 +62,7 @@ impl Process {
     }
 
     /// Runs `work` on this thread. From now on a signal only raises the interrupt.
-    pub(crate) fn block_on<T>(
-        &self,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
+    pub(crate) fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let runtime = platform::raise_on_signals(self.interrupt.clone())
             .and_then(|()| tokio::runtime::Builder::new_current_thread().enable_all().build())
             .map_err(|error| Failure::new("cannot start", error))?;
@@ -82,10 +73,7 @@ impl Process {
     }
 
     /// Runs `work`, or drops it at an interrupt. It is for work that changes nothing.
-    pub(crate) async fn unless_interrupted<T>(
-        &self,
-        work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
+    pub(crate) async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         match select(self.interrupt.raised(), pin!(work)).await {
             Either::Left(_) => Err(Failure::new("interrupted", "a signal asked dispat to stop")
                 .state("nothing was changed")),

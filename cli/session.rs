@@ -8,7 +8,7 @@ mod narration;
 use std::path::Path;
 
 use dispat_adapters::config_files::DiskFiles;
-use dispat_adapters::git::history;
+use dispat_adapters::git::{history, local};
 use dispat_core::base::code::Code;
 use dispat_core::base::name::RepoPath;
 use dispat_core::commands::release::check_pins;
@@ -17,9 +17,10 @@ use dispat_core::model::history::HistoryView;
 use dispat_core::model::workspace::{Repository, Workspace};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::Selection;
+use dispat_core::ports::Head;
 
 use crate::arguments::{Global, SelectionArgs};
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::machine::{self, Machine};
 use crate::process::Process;
 use crate::{log, report};
@@ -40,19 +41,29 @@ pub(crate) struct Session {
 
 impl Process {
     /// Finds the root file.
-    pub(crate) fn locate(&self, global: &Global) -> Result<Location, Failure> {
+    fn locate(&self, global: &Global) -> Result<Location> {
         config::locate(&DiskFiles, &self.folder, global.config.as_deref())
             .map_err(|error| Failure::new("config file not found", error).on_stderr())
     }
 
-    /// Finds the root file and checks it.
-    pub(crate) fn set_up(self, global: &Global) -> Result<Setup, Failure> {
+    /// Finds the root file, checks it, and logs as it says from then on.
+    pub(crate) fn set_up(self, global: &Global) -> Result<Setup> {
         let location = self.locate(global)?;
-        self.configure(&location, global)
+        let config = config::load(&location, &overrides(global))
+            .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
+        log::set_level(config.log_level);
+        log::set_format(config.log_format);
+        self.hide(&config.run.secret_variables);
+        if let Some(settings) = &config.run.execution {
+            log::set_node(settings.role, machine::node_name(settings));
+        }
+        narration::env_files(&self.env_files);
+        narration::configuration(&location, &config);
+        Ok(Setup { process: self, config })
     }
 
     /// The same for a command that can do without: where there is no root file, every default holds.
-    pub(crate) fn set_up_or_default(self, global: &Global) -> Result<Setup, Failure> {
+    pub(crate) fn set_up_or_default(self, global: &Global) -> Result<Setup> {
         if global.config.is_some() || self.locate(global).is_ok() {
             let setup = self.set_up(global)?;
             // Keys and records hold the names of packages. The command works without them all the same.
@@ -76,21 +87,6 @@ impl Process {
             found.map_or(true, |found| found.workspace.script_names().any(|known| known == name))
         })
     }
-
-    /// Checks the root file, and logs as it says from then on.
-    pub(crate) fn configure(self, location: &Location, global: &Global) -> Result<Setup, Failure> {
-        let config = config::load(location, &overrides(global))
-            .map_err(|error| misconfigured("invalid configuration", &error).on_stderr())?;
-        log::set_level(config.log_level);
-        log::set_format(config.log_format);
-        self.hide(&config.run.secret_variables);
-        if let Some(settings) = &config.run.execution {
-            log::set_node(settings.role, machine::node_name(settings));
-        }
-        narration::env_files(&self.env_files);
-        narration::configuration(location, &config);
-        Ok(Setup { process: self, config })
-    }
 }
 
 fn overrides(global: &Global) -> Overrides {
@@ -105,32 +101,27 @@ fn overrides(global: &Global) -> Overrides {
 }
 
 fn misconfigured(message: &'static str, error: &ConfigError) -> Failure {
-    error.code().into_iter().fold(Failure::new(message, error), Failure::code)
+    Failure::new(message, error).code(error.code())
 }
 
 impl Setup {
     /// Adds the links that `--worker` states.
-    pub(crate) fn with_workers(mut self, links: &[String]) -> Result<Self, Failure> {
+    pub(crate) fn with_workers(mut self, links: &[String]) -> Result<Self> {
         for link in links {
             let added = self.config.run.execution.get_or_insert_default().add_link(link);
-            added.map_err(|error| {
-                error
-                    .code()
-                    .into_iter()
-                    .fold(Failure::new("invalid --worker", &error), Failure::code)
-            })?;
+            added.map_err(|error| Failure::new("invalid --worker", &error).code(error.code()))?;
         }
         Ok(self)
     }
 
     /// The repositories that take part, whatever state their packages are in.
-    pub(crate) fn repositories(&self) -> Result<Vec<Repository>, Failure> {
+    pub(crate) fn repositories(&self) -> Result<Vec<Repository>> {
         config::repositories(&DiskFiles, &self.config)
             .map_err(|error| misconfigured("invalid configuration", &error))
     }
 
     /// Finds the packages.
-    pub(crate) fn discover(self) -> Result<Session, Failure> {
+    pub(crate) fn discover(self) -> Result<Session> {
         let found = config::discover(&DiskFiles, &self.config)
             .map_err(|error| misconfigured("package discovery failed", &error))?;
         self.process.hide(&found.workspace.run.secret_variables);
@@ -142,25 +133,23 @@ impl Setup {
 
 impl Session {
     /// The packages that the flags select, or else the folder.
-    pub(crate) fn select(&self, args: &SelectionArgs) -> Result<Selection, Failure> {
+    pub(crate) fn select(&self, args: &SelectionArgs) -> Result<Selection> {
         Selection::resolve(&self.workspace, &args.terms(), &self.folder())
             .map_err(|error| Failure::new("invalid selection", error))
     }
 
     /// Plans the whole repository.
-    pub(crate) async fn plan(&self) -> Result<Plan, Failure> {
+    pub(crate) async fn plan(&self) -> Result<Plan> {
         self.plan_from(&HistoryView::default()).await
     }
 
     /// The same, as it is seen from `view`.
-    pub(crate) async fn plan_from(&self, view: &HistoryView) -> Result<Plan, Failure> {
+    pub(crate) async fn plan_from(&self, view: &HistoryView) -> Result<Plan> {
         if dispat_adapters::lacks_history(&self.workspace.root) {
-            return Err(Failure::new(
-                "planning failed",
-                "this task's checkout has no history to plan from",
-            )
-            .code(Code::E226)
-            .hint("set execution.transfer.history to full on the orchestrator"));
+            let cause = "this task's checkout has no history to plan from";
+            return Err(Failure::new("planning failed", cause)
+                .code(Code::E226)
+                .hint("set execution.transfer.history to full on the orchestrator"));
         }
         // Inside a release, a source is ahead of its pin until the checkpoint is made.
         if self.workspace.fleet.is_some()
@@ -175,13 +164,25 @@ impl Session {
         plan.map_err(|error| Failure::new("planning failed", error))
     }
 
-    pub(crate) fn has_workers(&self) -> bool {
-        self.workspace.run.execution.as_ref().is_some_and(|settings| !settings.workers.is_empty())
+    /// Plans, logs the diagnostics, and fails if one of them concerns the whole repository.
+    pub(crate) async fn sound_plan(&self) -> Result<Plan> {
+        let plan = self.plan().await?;
+        report::plan::diagnostics(&self.workspace, &plan);
+        report::plan::require_sound(&plan).map(|()| plan)
     }
 
-    /// Whether any level of the configuration has a script called `name`, in lower case.
-    pub(crate) fn defines_script(&self, name: &str) -> bool {
-        self.workspace.script_names().any(|known| known == name)
+    /// What each repository has checked out.
+    pub(crate) async fn heads(&self) -> Result<Vec<Head>> {
+        let mut heads = Vec::new();
+        for repository in &self.workspace.repositories {
+            let head = local::head(&repository.root).await;
+            heads.push(head.map_err(|error| Failure::new("planning failed", error))?);
+        }
+        Ok(heads)
+    }
+
+    pub(crate) fn has_workers(&self) -> bool {
+        self.workspace.run.execution.as_ref().is_some_and(|settings| !settings.workers.is_empty())
     }
 
     /// The folder of the process below the root. One that lies elsewhere counts as the root.

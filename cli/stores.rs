@@ -9,7 +9,9 @@ use dispat_adapters::git::refs::GitRefs;
 use dispat_adapters::git::remote::{self, ResolveError, common_dir};
 use dispat_core::base::code::Code;
 use dispat_core::base::name::{RemoteName, RunId};
-use dispat_core::model::workspace::{CommitSettings, RunSettings, StoreLocation, Workspace};
+use dispat_core::model::workspace::{
+    CommitSettings, Repository, RunSettings, StoreLocation, Workspace,
+};
 use dispat_core::ports::RemoteRefs;
 use dispat_core::protocols::lease::{Acquisition, StateStore};
 use dispat_core::protocols::remote::Remote;
@@ -18,7 +20,7 @@ use dispat_http::HttpRefs;
 use tracing::warn;
 
 use crate::arguments::state::StoreArgs;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::process::Process;
 use crate::session::{Session, Setup};
 
@@ -54,17 +56,13 @@ pub(crate) struct StateStores {
 }
 
 impl StateStores {
-    pub(crate) fn of_setup(
-        Setup { process, config }: &Setup,
-        args: &StoreArgs,
-    ) -> Result<Self, Failure> {
+    pub(crate) fn of_setup(setup: &Setup, args: &StoreArgs) -> Result<Self> {
+        let Setup { process, config } = setup;
         Self::open(process, (&config.root, &config.commit), &config.run, args)
     }
 
-    pub(crate) fn of_session(
-        Session { process, workspace }: &Session,
-        args: &StoreArgs,
-    ) -> Result<Self, Failure> {
+    pub(crate) fn of_session(session: &Session, args: &StoreArgs) -> Result<Self> {
+        let Session { process, workspace } = session;
         let entry = workspace.entry();
         Self::open(process, (&entry.root, &entry.commit), &workspace.run, args)
     }
@@ -74,7 +72,7 @@ impl StateStores {
         (root, commit): (&Path, &CommitSettings),
         settings: &RunSettings,
         args: &StoreArgs,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let remote = &commit.remote;
         let folder = |path: &Path| Opened {
             name: RemoteName::new(path.display().to_string()),
@@ -116,10 +114,8 @@ impl StateStores {
 
     /// What the core is handed.
     pub(crate) fn stores(&self) -> RunStores<'_> {
-        RunStores {
-            shared: self.shared(),
-            local: self.local.as_ref().map(|local| self.store(local)),
-        }
+        let local = self.local.as_ref().map(|local| self.store(local));
+        RunStores { shared: self.shared(), local }
     }
 
     /// The store of the named locks.
@@ -146,22 +142,17 @@ impl StateStores {
     }
 
     fn store<'a>(&'a self, Opened { name, refs, .. }: &'a Opened) -> StateStore<'a> {
-        StateStore {
-            remote: Remote { name, refs: &**refs, clock: &self.clock, timeout: self.timeout },
-            prefix: &self.prefix,
-        }
+        let remote = Remote { name, refs: &**refs, clock: &self.clock, timeout: self.timeout };
+        StateStore { remote, prefix: &self.prefix }
     }
 }
 
 /// The release remote of each repository.
 pub(crate) fn release_remotes(workspace: &Workspace) -> Vec<GitRefs> {
-    let repositories = workspace.repositories.iter();
-    repositories
-        .map(|it| {
-            GitRefs::new(&it.root, &it.commit.remote, workspace.run.transport)
-                .writing_as(&it.commit)
-        })
-        .collect()
+    let open = |Repository { root, commit, .. }: &Repository| {
+        GitRefs::new(root, &commit.remote, workspace.run.transport).writing_as(commit)
+    };
+    workspace.repositories.iter().map(open).collect()
 }
 
 /// The state store did not serve a command that needs it.

@@ -17,7 +17,7 @@ use dispat_core::runtime::event::{Event, Place};
 use timeline::Timeline;
 use tracing::warn;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::log;
 use crate::session::Session;
 
@@ -30,7 +30,7 @@ pub(crate) struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     /// The file of the `trace` is made now, so that a wrong path costs no run.
-    pub(crate) fn start(session: &'a Session, trace: Option<&Path>) -> Result<Self, Failure> {
+    pub(crate) fn start(session: &'a Session, trace: Option<&Path>) -> Result<Self> {
         let create = |path: &Path| {
             File::create(path).map_err(|error| {
                 Failure::new("cannot write the trace", format_args!("{}: {error}", path.display()))

@@ -10,83 +10,28 @@ use dispat_core::model::workspace::LinkError;
 
 use super::scan::{Flag, Line};
 use super::{Arguments, Command, commands_of, flags_of, grammar, help};
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// The flags that a command accepts, and ignores unless they are its own, so that a pipeline can pass
 /// one set to all. The list is closed: any other flag is an error where it is not read.
-const TOLERATED: &[&str] = &[
-    "package",
-    "space",
-    "group",
-    "strict",
-    "require-release",
-    "since",
-    "consumers",
-    "on-error",
-    "write",
-    "interactive",
-    "check",
-    "only-updated",
-    "range",
-    "match",
-    "manifests",
-    "write-version",
-    "no-replace",
-    "sync-lock",
-    "set-version",
-    "set",
-    "set-build",
-    "link",
-    "drop-links",
-    "set-local",
-    "link-local",
-    "unlink-local",
-    "replace",
-    "files",
-    "root-only",
-    "verify-unlinked",
-    "verify-linked",
-    "forbid-range",
-    "require-range",
-    "changelog",
-    "github",
-    "format",
-    "worker",
-    "state-dir",
-    "idle-timeout",
-    "in",
-    "on-failure",
-    "for",
-    "script-from",
-    "fallback",
-    "env",
-    "file",
-    "dir",
-    "changed",
-    "then",
-    "elif",
-    "else",
-    "do",
-    "unchanged",
-    "keep-going",
-    "require-items",
-    "file-title",
-    "date-format",
-    "release-name",
-    "tag",
-    "push",
-    "no-force",
-    "tag-name",
-    "message-format",
-    "include",
-    "name",
-    "email",
-    "remote",
-    "owner",
-    "repo",
-    "api-url",
-    "token-env",
-    "target",
+///
+/// Each row has flags that belong together.
+const TOLERATED: &[&[&str]] = &[
+    &["package", "space", "group", "since", "consumers", "on-error"],
+    &["strict", "require-release", "changelog", "github", "format"],
+    &["write", "interactive", "check"],
+    &["only-updated", "range", "match", "manifests", "write-version", "no-replace", "sync-lock"],
+    &["set-version", "set", "set-build", "link", "drop-links"],
+    &["set-local", "link-local", "unlink-local", "replace", "files"],
+    &["root-only", "verify-unlinked", "verify-linked", "forbid-range", "require-range"],
+    &["worker", "state-dir", "idle-timeout"],
+    &["in", "on-failure", "for", "script-from", "fallback", "env"],
+    &["file", "dir", "changed", "then", "elif", "else"],
+    &["do", "unchanged", "keep-going", "require-items"],
+    &["file-title", "date-format", "release-name"],
+    &["tag", "push", "no-force", "tag-name"],
+    &["message-format", "include", "name", "email", "remote"],
+    &["owner", "repo", "api-url", "token-env", "target"],
 ];
 
 /// Whether the command at `path` ignores `flag`, which is not its own.
@@ -99,7 +44,7 @@ fn is_tolerated(path: &str, flag: &str) -> bool {
         "status" | "preview" => true,
         _ => !matches!(flag, "check" | "interactive"),
     };
-    may_ignore && TOLERATED.contains(&flag)
+    may_ignore && TOLERATED.concat().contains(&flag)
 }
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
@@ -112,7 +57,7 @@ pub(crate) struct Parsed {
     pub(crate) log_format: Option<String>,
     /// The command that it names. Asking for help names none.
     pub(crate) word: Option<String>,
-    pub(crate) request: Result<Request, Failure>,
+    pub(crate) request: Result<Request>,
 }
 
 /// What a command line asks for.
@@ -123,7 +68,7 @@ pub(crate) enum Request {
     Version,
     Command(Arguments),
     /// A `run` whose word means something else unless a script has that name.
-    ScriptOr(Arguments, Result<Box<Arguments>, Failure>),
+    ScriptOr(Arguments, Result<Box<Arguments>>),
 }
 
 /// Reads the arguments that follow the program's name.
@@ -138,7 +83,7 @@ pub(crate) fn parse(args: impl IntoIterator<Item = OsString>) -> Parsed {
     Parsed { log_format, word, request }
 }
 
-fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> {
+fn request(grammar: &clap::Command, mut line: Line) -> Result<Request> {
     let word = line.words.first().map(|word| word.to_string_lossy().into_owned());
     // Whatever else follows `--help=`, the one thing it must not start is a release.
     let asks_for = |switch| line.value(switch).is_some_and(|value| value != "false");
@@ -181,7 +126,7 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> 
 }
 
 /// A line without a command asks for a release.
-fn implied_release(grammar: &clap::Command, mut line: Line) -> Result<Request, Failure> {
+fn implied_release(grammar: &clap::Command, mut line: Line) -> Result<Request> {
     line.words.push("release".into());
     let mut arguments = arguments(grammar, line)?;
     if let Command::Release(release) = &mut arguments.command {
@@ -198,7 +143,7 @@ fn command_of<'g>(grammar: &'g clap::Command, words: &[OsString]) -> (String, &'
     found.or(commands.iter().find(|(path, _)| path == "run")).cloned().expect("`run` is a command")
 }
 
-fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> {
+fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments> {
     let (path, command) = command_of(grammar, &line.words);
     if let Some(mistake) = line.mistake {
         return Err(usage(&path, mistake));
@@ -224,11 +169,9 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments, Failure> 
     let arguments = (grammar.clone().try_get_matches_from(ordered))
         .and_then(|matches| Arguments::from_arg_matches(&matches))
         .map_err(|error| usage(&path, first_paragraph(&error)))?;
-    let lacks_half = |link: &String| {
-        link.is_empty()
-            || link
-                .split_once('=')
-                .is_some_and(|(name, endpoint)| name.is_empty() || endpoint.is_empty())
+    let lacks_half = |link: &String| match link.split_once('=') {
+        Some((name, endpoint)) => name.is_empty() || endpoint.is_empty(),
+        None => link.is_empty(),
     };
     if arguments.command.workers().iter().any(lacks_half) {
         return Err(usage(&path, LinkError::EmptyHalf));

@@ -10,12 +10,12 @@ use dispat_core::planning::verdict::PlanRequirements;
 
 use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Result};
 use crate::log::{self, Stream};
 use crate::report::{self, table};
 use crate::session::Session;
 
-pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     let (selection, failures) = (&Selection::default(), Cell::new(0));
     let wiring = Wiring::new(session, &args.store)?;
     let tell = |check: Check<'_>, finding: Finding| {

@@ -9,7 +9,7 @@ use dispat_core::commands::setup::detect::{DetectedPackage, detect};
 use dispat_core::config::{CONFIG_NAMES, Format, starter};
 
 use crate::arguments::InitArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::machine::Machine;
 use crate::process::Process;
@@ -19,7 +19,7 @@ fn failure(cause: impl Display) -> Failure {
     Failure::new("init failed", cause).on_stderr()
 }
 
-pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
+pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit> {
     let root = &process.folder;
     let Some(format) = Format::parse(&args.format) else {
         let cause = format!("unknown config format {:?}", args.format);
@@ -60,9 +60,9 @@ pub(super) fn run(process: &Process, args: &InitArgs) -> Result<Exit, Failure> {
 }
 
 /// The text of the file, and what there is to say about it.
-async fn detected(process: &Process, format: Format) -> Result<(String, String), Failure> {
-    let (machine, workspace, selection) = (Machine::new(process), <_>::default(), <_>::default());
-    let events = report::events::logger(&workspace, &selection);
+async fn detected(process: &Process, format: Format) -> Result<(String, String)> {
+    let (machine, workspace) = (Machine::new(process), <_>::default());
+    let events = report::events::logger(&workspace);
     let found = detect(machine.context(&events), &DiskFiles, &process.folder);
     let found = process.unless_interrupted(found).await?;
     let found =

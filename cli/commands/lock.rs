@@ -5,10 +5,10 @@ mod release;
 mod serve;
 
 use crate::arguments::state::LockCommand;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Result};
 use crate::session::Setup;
 
-pub(super) fn run(setup: &Setup, command: &LockCommand) -> Result<Exit, Failure> {
+pub(super) fn run(setup: &Setup, command: &LockCommand) -> Result<Exit> {
     setup.process.block_on(async {
         match command {
             LockCommand::Run(args) => Box::pin(named::run(setup, args)).await,

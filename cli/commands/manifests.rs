@@ -12,19 +12,16 @@ use dispat_adapters::shell::LocalShell;
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::services::reconcile::Folder;
 
+use super::on;
 use crate::arguments::Global;
 use crate::arguments::manifests::ManifestCommand;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::process::Process;
-use crate::session::Session;
 
-pub(super) fn run(
-    process: Process,
-    global: &Global,
-    command: &ManifestCommand,
-) -> Result<Exit, Failure> {
+pub(super) fn run(process: Process, global: &Global, command: &ManifestCommand) -> Result<Exit> {
     let here = Path::new("");
+    let session = |process: Process| process.set_up(global)?.discover();
     match command {
         ManifestCommand::Scanner(args) => {
             let folder = args.folder.as_deref().unwrap_or(here);
@@ -37,15 +34,9 @@ pub(super) fn run(
             in_folder(&process, global, here, async |folder| files::replace(folder, args).await)
         }
         ManifestCommand::Compute(args) => compute::run(process.set_up(global)?, args),
-        ManifestCommand::Autoversion(args) => {
-            in_session(process, global, async |session| sweeps::auto_version(session, args).await)
-        }
-        ManifestCommand::Autowriter(args) => {
-            in_session(process, global, async |session| sweeps::write(session, args).await)
-        }
-        ManifestCommand::Autoreplacer(args) => {
-            in_session(process, global, async |session| sweeps::replace(session, args).await)
-        }
+        ManifestCommand::Autoversion(args) => on(&session(process)?, args, sweeps::auto_version),
+        ManifestCommand::Autowriter(args) => on(&session(process)?, args, sweeps::write),
+        ManifestCommand::Autoreplacer(args) => on(&session(process)?, args, sweeps::replace),
     }
 }
 
@@ -54,8 +45,8 @@ fn in_folder(
     process: &Process,
     global: &Global,
     folder: &Path,
-    command: impl AsyncFnOnce(Folder<'_>) -> Result<Exit, Failure>,
-) -> Result<Exit, Failure> {
+    command: impl AsyncFnOnce(Folder<'_>) -> Result<Exit>,
+) -> Result<Exit> {
     let unknown = |key, word: &str| {
         Failure::new("invalid configuration", format_args!("unknown {key} {word:?}")).on_stderr()
     };
@@ -69,20 +60,7 @@ fn in_folder(
     process.block_on(command(Folder { files: &files, root: &root }))
 }
 
-fn in_session(
-    process: Process,
-    global: &Global,
-    command: impl AsyncFnOnce(&Session) -> Result<Exit, Failure>,
-) -> Result<Exit, Failure> {
-    let session = process.set_up(global)?.discover()?;
-    session.process.block_on(command(&session))
-}
-
 /// Writes one line of a listing.
-fn print_line(line: impl Display) -> Result<(), Failure> {
+fn print_line(line: impl Display) -> Result<()> {
     log::print(Stream::Stdout, &format!("{line}\n")).map_err(Failure::unwritten)
-}
-
-fn exit(has_failed: bool) -> Exit {
-    if has_failed { Exit::Failure } else { Exit::Success }
 }

@@ -7,7 +7,6 @@ use dispat_core::commands::recover::{
     Evidence, Finding, Findings, Recovery, RecoveryError, RemoteFindings,
 };
 use dispat_core::model::workspace::Workspace;
-use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Timestamp;
 use dispat_core::protocols::ledger::Entry;
 use dispat_core::protocols::lock::{BreakError, Holder};
@@ -18,7 +17,7 @@ use tracing::warn;
 
 use super::answer;
 use crate::arguments::state::RecoverArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::{Machine, new_run_id};
 use crate::pool::Links;
 use crate::report::{self, table};
@@ -28,12 +27,11 @@ use crate::stores::{StateStores, release_remotes};
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
 
-pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit> {
     let (workspace, told, run) = (&session.workspace, &told(args)?, &new_run_id()?);
     let (stores, machine) =
         (StateStores::of_session(session, &args.common.store)?, Machine::new(&session.process));
-    let selection = Selection::default();
-    let events = report::events::logger(workspace, &selection);
+    let events = report::events::logger(workspace);
     let (context, refs) = (machine.context(&events), release_remotes(workspace));
     let remotes = workspace.repositories.iter().zip(&refs).map(|(repository, refs)| Remote {
         name: &repository.commit.remote,
@@ -44,15 +42,8 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
     let (remotes, links): (Vec<_>, _) = (remotes.collect(), Links::open(session, Purpose::Sweep)?);
     let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
     let workers = links.as_ref().map(|links| links.workers(run, &mailboxes));
-    let recovery = Recovery {
-        context,
-        workspace,
-        remotes: &remotes,
-        stores: stores.stores(),
-        run,
-        told,
-        workers,
-    };
+    let stores = stores.stores();
+    let recovery = Recovery { context, workspace, remotes: &remotes, stores, run, told, workers };
 
     let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error))?;
     let locks = findings.repositories.iter().filter_map(|scene| scene.lock.as_ref());
@@ -70,25 +61,21 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit, F
         recovery.rejection(&findings)
     };
     let is_done = args.yes && rejection.is_none();
-    let printed = answer(
-        args.common.json,
-        &document(workspace, &findings, is_done, rejection.as_ref()),
-        || account(workspace, &findings) + &conclusion(&findings, args.yes, rejection.as_ref()),
-    );
+    let document = document(workspace, &findings, is_done, rejection.as_ref());
+    let text =
+        || account(workspace, &findings) + &conclusion(&findings, args.yes, rejection.as_ref());
+    let printed = answer(args.common.json, &document, text);
     rejection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
 }
 
-fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>, Failure> {
+fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>> {
     if let Some(both) = args.published.iter().find(|name| args.not_published.contains(name)) {
-        return Err(Failure::usage(format_args!(
-            "{both:?} is given as both --published and --not-published"
-        )));
+        let cause = format!("{both:?} is given as both --published and --not-published");
+        return Err(Failure::usage(cause));
     }
-    let words = [(&args.published, true), (&args.not_published, false)];
-    Ok(words
-        .iter()
-        .flat_map(|(names, word)| names.iter().map(|name| (name.as_str().into(), *word)))
-        .collect())
+    let published = args.published.iter().map(|name| (name.as_str().into(), true));
+    let not_published = args.not_published.iter().map(|name| (name.as_str().into(), false));
+    Ok(published.chain(not_published).collect())
 }
 
 fn failure(error: &RecoveryError) -> Failure {
@@ -96,7 +83,6 @@ fn failure(error: &RecoveryError) -> Failure {
         RecoveryError::Alive(..) | RecoveryError::Undecided(..) | RecoveryError::NotOpen(_) => {
             Code::E228
         }
-
         RecoveryError::Branches(_) => Code::E229,
         RecoveryError::Lock(_) => Code::E336,
         _ => Code::E352,
@@ -140,22 +126,14 @@ fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
         let found = format!("{} on {}; {known}", entry.state.as_str(), entry.node);
         rows.push([format!("{} {}", entry.package, entry.version), found, step.into()]);
     }
-    rows.extend(
-        findings
-            .branches()
-            .iter()
-            .map(|branch| [branch.to_string(), "left in its mailbox".into(), "delete".into()]),
-    );
-    for (RemoteFindings { remote, lock, .. }, repository) in
-        findings.repositories.iter().zip(&workspace.repositories)
-    {
+    for branch in findings.branches() {
+        rows.push([branch.to_string(), "left in its mailbox".into(), "delete".into()]);
+    }
+    for (found, repository) in findings.repositories.iter().zip(&workspace.repositories) {
+        let Some(lock) = &found.lock else { continue };
         let of = repository.identity().map(|name| format!(" of {name}")).unwrap_or_default();
-        let found = |lock: &Holder| {
-            format!("taken on {}", lock.host.as_deref().unwrap_or("an unknown machine"))
-        };
-        rows.extend(lock.iter().map(|lock| {
-            [format!("the lock{of} on {}", remote.name), found(lock), "delete".into()]
-        }));
+        let taken = format!("taken on {}", lock.host.as_deref().unwrap_or("an unknown machine"));
+        rows.push([format!("the lock{of} on {}", found.remote.name), taken, "delete".into()]);
     }
     table::columns(["WHAT", "FOUND", "STEP"], rows).map(|table| table + "\n").unwrap_or_default()
 }

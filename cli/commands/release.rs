@@ -18,7 +18,7 @@ use tracing::info;
 
 use crate::arguments::state::StoreArgs;
 use crate::arguments::{PlanArgs, ReleaseArgs};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Result};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::session::Session;
@@ -27,34 +27,37 @@ use crate::watch::Watch;
 use crate::webhooks::{Webhooks, with_outbox};
 use crate::{log, report};
 
-pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
     let workspace = &session.workspace;
     announce(session, &args.plan);
     let selection = &session.select(&args.plan.selection)?;
     let wiring = Wiring::new(session, &args.store)?;
+    let requirements = args.plan.requirements();
     let mut shown = None;
     if args.is_implied
         && let Some(screen) = confirmation::screen(&session.process.environment)
     {
-        shown =
-            Some(confirmation::ask(session, selection, args.plan.requirements(), screen).await?);
+        shown = Some(confirmation::ask(session, selection, requirements, screen).await?);
     }
     let consent = Consent { allows_edits: args.allow_dirty, shown: shown.as_ref() };
     let watch = Watch::start(session, args.trace.as_deref())?;
     let release = async |release: Release<'_>| {
-        Release { wait: args.wait, consent, ..release }
-            .run(async |it| plan(session, it).await)
-            .await
+        let release = Release { wait: args.wait, consent, ..release };
+        release.run(async |it| plan(session, it).await).await
     };
     let ended = with_outbox(session, async |outbox| {
         let webhooks = Webhooks::new(workspace, outbox);
         let events = |place: Place<'_>, event: Event<'_>| {
             watch.on_event(place, event);
-            report::events::log(workspace, selection, place, event);
+            match event {
+                Event::Planned(plan, split) => {
+                    report::plan::whole(workspace, plan, selection, split)
+                }
+                _ => report::events::log(workspace, place, event),
+            }
             webhooks.on_event(place, event);
         };
-        let ended =
-            Box::pin(wiring.with(selection, args.plan.requirements(), &events, release)).await;
+        let ended = Box::pin(wiring.with(selection, requirements, &events, release)).await;
         watch.finish(Some(&ended));
         webhooks.finish(&ended);
         ended
@@ -67,9 +70,8 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit, F
 }
 
 pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, ShellError> {
-    history::plan(&session.workspace, view)
-        .await
-        .map_err(|error| ShellError::Git(error.to_string()))
+    let plan = history::plan(&session.workspace, view).await;
+    plan.map_err(|error| ShellError::Git(error.to_string()))
 }
 
 /// The adapters of a release. Making them asks nothing of any remote.
@@ -81,7 +83,7 @@ pub(super) struct Wiring<'a> {
 }
 
 impl<'a> Wiring<'a> {
-    pub(super) fn new(session: &'a Session, store: &StoreArgs) -> Result<Self, Failure> {
+    pub(super) fn new(session: &'a Session, store: &StoreArgs) -> Result<Self> {
         let links = Links::open(session, Purpose::Release)?;
         let (owner, stores) =
             (new_owner(links.is_some())?, StateStores::of_session(session, store)?);
@@ -145,7 +147,6 @@ fn exit_of(report: &Report) -> Exit {
         Err(Refusal::Plan(PlanRejected::NothingToRelease)) if report.unreturned.is_empty() => {
             Exit::NothingToRelease
         }
-        _ if report.is_success() => Exit::Success,
-        _ => Exit::Failure,
+        _ => Exit::failure_if(!report.is_success()),
     }
 }

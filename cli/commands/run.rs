@@ -16,7 +16,7 @@ use dispat_core::services::pool::Purpose;
 use tracing::info;
 
 use crate::arguments::{RunArgs, SweepArgs, command_words};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::report;
@@ -24,15 +24,15 @@ use crate::session::Session;
 use crate::stores::StateStores;
 use crate::watch::Watch;
 
-pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit> {
     let (workspace, script) = (&session.workspace, &args.script.to_lowercase());
-    if !session.defines_script(script) {
+    if !workspace.script_names().any(|known| known == script) {
         return Err(unknown_script(session, &args.script));
     }
     let selection = session.select(&args.sweep.selection)?;
     let (links, stores) =
         (Links::open(session, Purpose::Sweep)?, StateStores::of_session(session, &args.store)?);
-    let plan = sound_plan(session).await?;
+    let plan = logged_plan(session).await?;
     let covered = cover(session, &selection, &plan, &args.sweep).await?;
     let request = SweepRequest {
         script,
@@ -59,7 +59,7 @@ pub(super) struct SweepRequest<'a> {
     pub(super) resumes: Option<(StateStore<'a>, &'a Record)>,
 }
 
-pub(super) async fn sound_plan(session: &Session) -> Result<Plan, Failure> {
+pub(super) async fn logged_plan(session: &Session) -> Result<Plan> {
     let plan = session.plan().await?;
     report::plan::diagnostics(&session.workspace, &plan);
     report::plan::packages(&session.workspace, &plan);
@@ -71,16 +71,15 @@ pub(super) async fn run_sweep(
     links: Option<&Links<'_>>,
     stores: &StateStores,
     plan: &Plan,
-    SweepRequest { script, arguments, covered, on_error, trace, selection, resumes }: SweepRequest<
-        '_,
-    >,
-) -> Result<Exit, Failure> {
+    request: SweepRequest<'_>,
+) -> Result<Exit> {
+    let SweepRequest { script, arguments, covered, on_error, trace, selection, resumes } = request;
     let (workspace, owner) = (&session.workspace, &new_owner(links.is_some())?);
     let mailboxes = links.map(Links::mailboxes).unwrap_or_default();
     let (machine, watch) = (Machine::new(&session.process), Watch::start(session, trace)?);
     let events = |place: Place<'_>, event: Event<'_>| {
         watch.on_event(place, event);
-        report::events::log(workspace, selection, place, event)
+        report::events::log(workspace, place, event)
     };
     let sweep = Sweep {
         context: machine.context(&events),
@@ -101,31 +100,16 @@ pub(super) async fn run_sweep(
     let Tally { ran, failed, skipped, unmerged } =
         ended.map_err(|refusal| report::refusal::failure(&refusal))?;
     info!(script, ran, failed, skipped, "run finished");
-    Ok(if failed + unmerged > 0 || session.process.interrupt.is_raised() {
-        Exit::Failure
-    } else {
-        Exit::Success
-    })
+    Ok(Exit::failure_if(failed + unmerged > 0 || session.process.interrupt.is_raised()))
 }
 
-/// The packages that get a turn, once the plan's diagnostics have been logged and allow it.
-pub(super) async fn covered(
+/// The packages that get a turn.
+pub(super) async fn cover(
     session: &Session,
     selection: &Selection,
     plan: &Plan,
     args: &SweepArgs,
-) -> Result<Vec<PackageId>, Failure> {
-    report::plan::diagnostics(&session.workspace, plan);
-    report::plan::require_sound(plan)?;
-    cover(session, selection, plan, args).await
-}
-
-async fn cover(
-    session: &Session,
-    selection: &Selection,
-    plan: &Plan,
-    args: &SweepArgs,
-) -> Result<Vec<PackageId>, Failure> {
+) -> Result<Vec<PackageId>> {
     let workspace = &session.workspace;
     let window = window(session, args.since.as_deref()).await?;
     let Coverage { packages, outside } = selection.cover(workspace, plan, &window, args.consumers);
@@ -135,7 +119,7 @@ async fn cover(
     Ok(packages)
 }
 
-pub(super) async fn window(session: &Session, since: Option<&str>) -> Result<Window, Failure> {
+pub(super) async fn window(session: &Session, since: Option<&str>) -> Result<Window> {
     let revision = match since {
         None => return Ok(Window::Pending),
         Some("all") => return Ok(Window::All),
@@ -160,11 +144,7 @@ fn unknown_script(session: &Session, name: &str) -> Failure {
 }
 
 /// A sweep that covered packages and ran nowhere must not pass for a green test run.
-fn require_script(
-    workspace: &Workspace,
-    covered: &[PackageId],
-    script: &str,
-) -> Result<(), Failure> {
+fn require_script(workspace: &Workspace, covered: &[PackageId], script: &str) -> Result<()> {
     if covered.is_empty() || covered.iter().any(|id| workspace[*id].scripts.contains_key(script)) {
         return Ok(());
     }

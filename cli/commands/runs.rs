@@ -15,10 +15,10 @@ use serde_json::json;
 use tracing::warn;
 
 use super::answer;
-use super::run::{SweepRequest, run_sweep, sound_plan};
+use super::run::{SweepRequest, logged_plan, run_sweep};
 use crate::arguments::ReleaseArgs;
 use crate::arguments::state::{ResumeArgs, RunsCommand};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log;
 use crate::pool::Links;
 use crate::process::Process;
@@ -29,7 +29,7 @@ use crate::stores::{StateStores, unusable};
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
 
-pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit, Failure> {
+pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit> {
     let (process, is_json) = (&setup.process, command.common().json);
     let stores = &StateStores::of_setup(setup, &command.common().store)?;
     process.block_on(async {
@@ -40,15 +40,14 @@ pub(super) fn run(setup: &Setup, command: &RunsCommand) -> Result<Exit, Failure>
             }
             RunsCommand::Show(args) | RunsCommand::Resume(ResumeArgs { which: args, .. }) => {
                 let run = find(process, stores, &args.run).await?;
-                answer(is_json, &json!({ "format": FORMAT, "run": RunJson::new(&run) }), || {
-                    describe(&run)
-                })
+                let document = json!({ "format": FORMAT, "run": RunJson::new(&run) });
+                answer(is_json, &document, || describe(&run))
             }
         }
     })
 }
 
-async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<RunInfo<'a>>, Failure> {
+async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<RunInfo<'a>>> {
     let mut all = Vec::new();
     for store in stores.all() {
         let (found, unreadable) =
@@ -62,52 +61,38 @@ async fn all<'a>(process: &Process, stores: &'a StateStores) -> Result<Vec<RunIn
     Ok(all)
 }
 
-async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
+async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<Exit> {
     let all = all(process, stores).await?;
     let shown: Vec<_> = all.iter().map(RunJson::new).collect();
     answer(is_json, &json!({ "format": FORMAT, "runs": shown }), || {
         let row = |RunInfo { record, store, .. }: &RunInfo<'_>| {
             let Record { id, status, job, actor, started_at, .. } = record;
-            [
-                id.to_string(),
-                status.as_str().into(),
-                command_of(job),
-                actor.clone(),
-                started_at.to_string(),
-                store.remote.name.to_string(),
-            ]
+            let status = status.as_str().into();
+            let store = store.remote.name.to_string();
+            [id.to_string(), status, command_of(job), actor.clone(), started_at.to_string(), store]
         };
-        table::columns(
-            ["RUN", "STATUS", "COMMAND", "ACTOR", "STARTED", "STORE"],
-            all.iter().map(row),
-        )
-        .unwrap_or_else(|| "no runs are on record\n".into())
+        let headings = ["RUN", "STATUS", "COMMAND", "ACTOR", "STARTED", "STORE"];
+        table::columns(headings, all.iter().map(row))
+            .unwrap_or_else(|| "no runs are on record\n".into())
     })
 }
 
-async fn find<'a>(
-    process: &Process,
-    stores: &'a StateStores,
-    id: &str,
-) -> Result<RunInfo<'a>, Failure> {
+async fn find<'a>(process: &Process, stores: &'a StateStores, id: &str) -> Result<RunInfo<'a>> {
     let id = RunId::new(id);
-    if let Some(run) =
-        process.unless_interrupted(runs::find(stores.stores(), &id)).await?.map_err(unusable)?
-    {
+    let found = process.unless_interrupted(runs::find(stores.stores(), &id)).await?;
+    if let Some(run) = found.map_err(unusable)? {
         return Ok(run);
     }
     let known = all(process, stores).await?;
-    let known = || known.iter().map(|run| run.record.id.as_str());
-    let meant = known()
-        .find(|known| known.starts_with(id.as_str()))
-        .or_else(|| nearest(id.as_str(), known()));
-    let hint = meant.map_or("`dispat runs list` shows those on record".into(), |meant| {
-        format!("did you mean {meant}?")
-    });
+    let ids = known.iter().map(|run| run.record.id.as_str());
+    let completed = ids.clone().find(|known| known.starts_with(id.as_str()));
+    let meant = completed.or_else(|| nearest(id.as_str(), ids));
+    let hint = meant.map(|meant| format!("did you mean {meant}?"));
+    let hint = hint.unwrap_or_else(|| "`dispat runs list` shows those on record".into());
     Err(Failure::new("unknown run", RunError::Unknown(id)).code(Code::E351).hint(hint))
 }
 
-async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Result<Exit, Failure> {
+async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Result<Exit> {
     let id = &run.record.id;
     let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
         Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
@@ -115,17 +100,12 @@ async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Resul
         Cancelled::Ended(freed) => ("ended", freed, "had ended already"),
     };
     let freed: Vec<_> = freed.iter().map(ToString::to_string).collect();
-    answer(
-        is_json,
-        &json!({ "format": FORMAT, "id": id, "outcome": outcome, "freed": freed }),
-        || {
-            let facts = table::facts(freed.iter().map(|key| ("freed", Some(key.clone()))));
-            format!("{}\n{facts}", table::plain(&format!("run {id} {text}")))
-        },
-    )
+    let document = json!({ "format": FORMAT, "id": id, "outcome": outcome, "freed": freed });
+    let facts = table::facts(freed.into_iter().map(|key| ("freed", Some(key))));
+    answer(is_json, &document, || format!("{}\n{facts}", table::plain(&format!("run {id} {text}"))))
 }
 
-pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit, Failure> {
+pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit> {
     let (process, common) = (&session.process, &args.which.common);
     let stores = &StateStores::of_session(session, &common.store)?;
     let run = find(process, stores, &args.which.run).await?;
@@ -138,7 +118,7 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
         }
         Resumption::Sweep { script, arguments, covered, on_error } => {
             let links = Links::open(session, Purpose::Sweep)?;
-            let plan = sound_plan(session).await?;
+            let plan = logged_plan(session).await?;
             let request = SweepRequest {
                 script,
                 arguments,
@@ -152,13 +132,9 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit,
         }
     };
     if common.json {
-        let status = RunStatus::as_str(if exit == Exit::Success {
-            RunStatus::Succeeded
-        } else {
-            RunStatus::Failed
-        });
-        log::print_json(&json!({ "format": FORMAT, "id": run.record.id, "status": status }))
-            .map_err(Failure::unwritten)?;
+        let status = if exit == Exit::Success { RunStatus::Succeeded } else { RunStatus::Failed };
+        let document = json!({ "format": FORMAT, "id": run.record.id, "status": status.as_str() });
+        log::print_json(&document).map_err(Failure::unwritten)?;
     }
     Ok(exit)
 }
@@ -203,15 +179,9 @@ fn describe(RunInfo { store, record, lease }: &RunInfo<'_>) -> String {
     let is_open = matches!(record.status, RunStatus::Running | RunStatus::Dead);
     let is_cancelled = is_open && lease.as_ref().is_some_and(|lease| lease.is_cancelled);
     let lease = lease.as_ref().map(|lease| (lease.expires_at, record.status == RunStatus::Running));
+    let asked = if is_cancelled { ", asked to stop" } else { "" };
     let facts = table::facts([
-        (
-            "status",
-            Some(format!(
-                "{}{}",
-                record.status.as_str(),
-                if is_cancelled { ", asked to stop" } else { "" }
-            )),
-        ),
+        ("status", Some(format!("{}{asked}", record.status.as_str()))),
         ("command", Some(command_of(&record.job))),
         ("actor", Some(record.actor.clone())),
         ("job", record.url.clone()),

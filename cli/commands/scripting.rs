@@ -16,12 +16,12 @@ use tracing::info;
 
 use crate::arguments::Global;
 use crate::arguments::scripting::{Folder, Location, Scripting, SettingArgs};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::process::Process;
 use crate::session::Session;
 
-pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Result<Exit, Failure> {
+pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Result<Exit> {
     match command {
         Scripting::Exec(args) => {
             let session = discover(process, global)?;
@@ -40,7 +40,7 @@ pub(super) fn run(process: Process, global: &Global, command: &Scripting) -> Res
 }
 
 /// What there is to say about the packages stays out of an output that a script may capture.
-fn discover(process: Process, global: &Global) -> Result<Session, Failure> {
+fn discover(process: Process, global: &Global) -> Result<Session> {
     let setup = process.set_up(global)?;
     log::set_stream(Stream::Stderr);
     let session = setup.discover();
@@ -60,7 +60,7 @@ impl Scope {
         global: &Global,
         needs_packages: bool,
         setting: &SettingArgs,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         if needs_packages || matches!(setting.folder, Some(Folder::Of(_))) {
             return Ok(Self::Configured(Box::new(discover(process, global)?)));
         }
@@ -87,7 +87,7 @@ fn working_folder(
     process: &Process,
     session: Option<&Session>,
     setting: &SettingArgs,
-) -> Result<PathBuf, Failure> {
+) -> Result<PathBuf> {
     let folder = match &setting.folder {
         None => process.folder.clone(),
         Some(Folder::Path(path)) => process.folder.join(path).components().collect(),
@@ -102,7 +102,7 @@ fn working_folder(
     Err(Failure::new("invalid location", format_args!("{} is not a folder", folder.display())))
 }
 
-fn level(session: &Session, location: &Location) -> Result<Level, Failure> {
+fn level(session: &Session, location: &Location) -> Result<Level> {
     let workspace = &session.workspace;
     let found = match location {
         Location::Package(name) => Level::package(workspace, name),

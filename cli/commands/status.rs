@@ -1,17 +1,17 @@
 //! `dispat status`: what a release would do, and whether it would be refused.
 
-use dispat_adapters::git::local;
 use dispat_core::commands::release::Shape;
 use dispat_core::planning::plan_digest::plan_digest;
 use dispat_core::planning::verdict::{PlanRejected, check_refused, verdict};
+use tracing::{info, warn};
 
 use crate::arguments::StatusArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::report::{self, PlanDocument};
 use crate::session::Session;
 
-pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit> {
     let workspace = &session.workspace;
     let selection = session.select(&args.plan.selection)?;
     let mut plan = session.plan().await?;
@@ -30,34 +30,17 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit, Fa
         let _ = super::print(Stream::Stdout, &report::graph::draw(workspace, &plan, language))?;
     }
     if session.has_workers() {
-        let mut heads = Vec::new();
-        for repository in &workspace.repositories {
-            heads.push(
-                local::head(&repository.root)
-                    .await
-                    .map_err(|error| Failure::new("planning failed", error))?,
-            );
-        }
-        let digest = plan_digest(
-            workspace,
-            heads.iter().map(|head| head.commit),
-            &plan,
-            &selection,
-            args.plan.requirements(),
-        );
-        tracing::info!(planDigest = %digest, "plan fixed");
+        let commits = session.heads().await?.into_iter().map(|head| head.commit);
+        let digest = plan_digest(workspace, commits, &plan, &selection, args.plan.requirements());
+        info!(planDigest = %digest, "plan fixed");
         let Shape { widest, longest_chain } = Shape::of(workspace, &plan);
         let chain = log::list(longest_chain.iter().map(|id| &workspace[*id].name));
-        tracing::info!(
-            widest,
-            longestChain = chain,
-            "builds that can run at once, and those that cannot"
-        );
+        info!(widest, longestChain = chain, "builds that can run at once, and those that cannot");
     }
     match rejection {
         None => {}
         Some(reason @ PlanRejected::CommitErrors(_)) => {
-            tracing::warn!(%reason, "a release would be refused");
+            warn!(%reason, "a release would be refused");
         }
         Some(rejection) => return Err(report::refusal::of_plan(&rejection)),
     }

@@ -14,10 +14,10 @@ use dispat_core::runtime::event::{Event, Place};
 use dispat_core::runtime::turns::{Tally, Turns};
 use tracing::info;
 
-use super::run::covered;
+use super::run::cover;
 use crate::arguments::SelectionArgs;
 use crate::arguments::steps::{GithubArgs, StepCommand};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::Machine;
 use crate::report;
 use crate::session::Session;
@@ -28,22 +28,22 @@ const OUTPUT_VARIABLE: &str = "DISPAT_OUTPUT";
 /// The most that is read of that file.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
-pub(super) fn run(mut session: Session, command: &StepCommand) -> Result<Exit, Failure> {
+pub(super) fn run(mut session: Session, command: &StepCommand) -> Result<Exit> {
     settings::apply(&mut session, command);
     session.process.block_on(Box::pin(sweep(&session, command)))
 }
 
-async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit, Failure> {
+async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit> {
     let (Session { process, workspace }, args) = (session, command.sweep());
     let outer = OuterRun::read(workspace, &process.environment).map_err(report::steps::mismatch)?;
     let selection = select(session, &args.selection, outer.as_ref())?;
     let plan = &plan(session, outer.as_ref()).await?;
-    let covered = &covered(session, &selection, plan, args).await?;
+    report::plan::diagnostics(workspace, plan);
+    report::plan::require_sound(plan)?;
+    let covered = &cover(session, &selection, plan, args).await?;
 
     let machine = Machine::new(process);
-    let events = |place: Place<'_>, event: Event<'_>| {
-        report::steps::log(workspace, &selection, place, event);
-    };
+    let events = |place: Place<'_>, event: Event<'_>| report::steps::log(workspace, place, event);
     let context = machine.context(&events);
     let turns = Turns { context, workspace, covered, on_error: args.on_error() };
     let (sweep, mut record_failures) = (StepSweep { turns, plan }, 0);
@@ -60,16 +60,11 @@ async fn sweep(session: &Session, command: &StepCommand) -> Result<Exit, Failure
     };
     let Tally { ran, failed, skipped, .. } = tally;
     info!(stage, ran, failed, skipped, "{record} finished");
-    let has_failed = failed + record_failures > 0 || process.interrupt.is_raised();
-    Ok(if has_failed { Exit::Failure } else { Exit::Success })
+    Ok(Exit::failure_if(failed + record_failures > 0 || process.interrupt.is_raised()))
 }
 
 /// Without terms, a step in a run is for that run's package, whatever the folder.
-fn select(
-    session: &Session,
-    args: &SelectionArgs,
-    outer: Option<&OuterRun>,
-) -> Result<Selection, Failure> {
+fn select(session: &Session, args: &SelectionArgs, outer: Option<&OuterRun>) -> Result<Selection> {
     match outer {
         Some(run) if args.terms() == Terms::default() => {
             Ok(Selection::only(&session.workspace, run.package))
@@ -78,7 +73,7 @@ fn select(
     }
 }
 
-async fn plan(session: &Session, outer: Option<&OuterRun>) -> Result<Plan, Failure> {
+async fn plan(session: &Session, outer: Option<&OuterRun>) -> Result<Plan> {
     let Some(run) = outer else { return session.plan().await };
     let workspace = &session.workspace;
     let mut plan = session.plan_from(&run.view(workspace)).await?;
@@ -96,7 +91,7 @@ async fn forge(
     sweep: StepSweep<'_>,
     args: &GithubArgs,
     outer: Option<&OuterRun>,
-) -> Result<Tally, Failure> {
+) -> Result<Tally> {
     let Session { process, workspace } = session;
     if let Some(run) = outer {
         let root = &workspace[workspace[run.package].repository].root;
@@ -109,10 +104,7 @@ async fn forge(
         let read =
             File::open(path).and_then(|it| it.take(MAX_OUTPUT_BYTES).read_to_end(&mut exported));
         if let Some(error) = read.err().filter(|error| error.kind() != ErrorKind::NotFound) {
-            return Err(Failure::new(
-                "cannot read $DISPAT_OUTPUT",
-                format_args!("{path}: {error}"),
-            ));
+            return Err(Failure::new("cannot read $DISPAT_OUTPUT", format!("{path}: {error}")));
         }
     }
     let exported = &String::from_utf8_lossy(&exported);

@@ -6,48 +6,42 @@ use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
 use dispat_core::model::workspace::{Execution, Role, Workspace};
-use dispat_core::planning::selection::Selection;
 use dispat_core::protocols::mail::Secret;
 use dispat_core::runtime::refusal::PoolConfigError;
 use dispat_core::services::worker::{Stopped, Worker};
 use tracing::info;
 
 use crate::arguments::WorkerArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Result};
 use crate::machine::{Machine, new_run_id};
 use crate::pool::{pool_failure, push_url, this_machine};
 use crate::session::Setup;
 use crate::{log, report};
 
-pub(super) async fn run(
-    Setup { process, config }: &Setup,
-    args: &WorkerArgs,
-) -> Result<Exit, Failure> {
+pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
+    let Setup { process, config } = setup;
     let Some(settings @ Execution { name: Some(name), secret_env: Some(variable), .. }) =
         &config.run.execution
     else {
-        return Err(pool_failure(
-            "a worker's configuration needs execution.name and execution.secretEnv",
-        )
-        .hint(
-            "give it the name of its orchestrator's link, and the variable that holds their secret",
-        ));
+        let cause = "a worker's configuration needs execution.name and execution.secretEnv";
+        let hint =
+            "give it the name of its orchestrator's link, and the variable that holds their secret";
+        return Err(pool_failure(cause).hint(hint));
     };
     log::set_node(Role::Worker, name.clone());
-    let secret = process
-        .environment
-        .non_empty(variable)
-        .ok_or_else(|| PoolConfigError::NoSecret(variable.clone()))
-        .map_err(|cause| pool_failure(&cause).hint(report::refusal::pool_hint(&cause)))?;
+    let Some(secret) = process.environment.non_empty(variable) else {
+        let cause = PoolConfigError::NoSecret(variable.clone());
+        return Err(pool_failure(&cause).hint(report::refusal::pool_hint(&cause)));
+    };
     let (endpoint, checkout) = match &settings.endpoint {
         Some(endpoint) => (endpoint.clone(), None),
         None => (push_url(&config.root, &config.commit.remote)?, Some(config.root.as_path())),
     };
-    let state_dir =
-        (args.state_dir.clone().or_else(|| platform::worker_state_folder(&process.environment)))
-            .ok_or_else(|| {
-                pool_failure("this user has no cache folder").hint("name a folder with --state-dir")
-            })?;
+    let state_dir = (args.state_dir.clone())
+        .or_else(|| platform::worker_state_folder(&process.environment))
+        .ok_or_else(|| {
+            pool_failure("this user has no cache folder").hint("name a folder with --state-dir")
+        })?;
     let git_version = program::version()
         .await
         .map_err(|error| pool_failure(error).hint("run the worker with git on PATH"))?;
@@ -56,8 +50,8 @@ pub(super) async fn run(
 
     let machine = Machine::new(process);
     // A worker has no packages, and sends no event that would name one by its position.
-    let (workspace, selection) = (Workspace::default(), Selection::default());
-    let events = report::events::logger(&workspace, &selection);
+    let workspace = Workspace::default();
+    let events = report::events::logger(&workspace);
     let worker = Worker {
         context: machine.context(&events).for_commands(),
         settings,
@@ -72,10 +66,8 @@ pub(super) async fn run(
         idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),
     };
     info!(endpoint, concurrency = settings.concurrency, stateDir = %state_dir.display(), "worker started");
-    let stopped = worker
-        .serve()
-        .await
-        .map_err(|error| pool_failure(format_args!("{}: {error}", folder.path().display())))?;
+    let unusable = |error| pool_failure(format_args!("{}: {error}", folder.path().display()));
+    let stopped = worker.serve().await.map_err(unusable)?;
     info!(reason = if stopped == Stopped::Idle { "idle" } else { "signal" }, "worker stopped");
     Ok(Exit::Success)
 }

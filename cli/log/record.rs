@@ -1,6 +1,5 @@
 //! One event, between `tracing` and a format.
 
-use std::error::Error;
 use std::fmt;
 
 use dispat_core::base::code::Code;
@@ -88,10 +87,6 @@ impl Visit for Fields {
     fn record_bytes(&mut self, field: &Field, value: &[u8]) {
         let list = serde_json::from_slice::<Value>(value);
         self.set(field.name(), list.unwrap_or_else(|_| String::from_utf8_lossy(value).into()));
-    }
-
-    fn record_error(&mut self, field: &Field, value: &(dyn Error + 'static)) {
-        self.set(field.name(), value.to_string());
     }
 }
 

@@ -2,37 +2,28 @@
 
 use dispat_core::base::code::Code;
 use dispat_core::model::workspace::Workspace;
-use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Stream;
 use dispat_core::runtime::event::{Event, FailureKind, Place, ScriptEvent, SweepEvent, TaskEvent};
 use tracing::{Span, error, info, info_span, trace, warn};
 
-use super::{lock, manifests, plan, pool, records, refusal, runs, summary, worker};
+use super::{lock, manifests, pool, records, refusal, runs, summary, worker};
 use crate::log;
 
 /// A receiver that only logs.
-pub(crate) fn logger(
-    workspace: &Workspace,
-    selection: &Selection,
-) -> impl Fn(Place<'_>, Event<'_>) {
-    move |place, event| log(workspace, selection, place, event)
+pub(crate) fn logger(workspace: &Workspace) -> impl Fn(Place<'_>, Event<'_>) {
+    move |place, event| log(workspace, place, event)
 }
 
 /// Logs one event, with the fields of the place that it comes from.
-pub(crate) fn log(
-    workspace: &Workspace,
-    selection: &Selection,
-    place: Place<'_>,
-    event: Event<'_>,
-) {
+pub(crate) fn log(workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
     let _place = span_of(place).entered();
     match event {
         Event::Lock(event) => lock::event(place, event),
         Event::Run(event) => runs::event(event),
         Event::Ledger(event) => runs::ledger(event),
-        Event::Planned(planned, split) => plan::whole(workspace, planned, selection, split),
         Event::Refused(refused) => refusal::log(place, refused),
-        Event::Started(_) | Event::Progress(_) => {}
+        // A release logs its plan itself, since that takes its selection.
+        Event::Planned(..) | Event::Started(_) | Event::Progress(_) => {}
         Event::Script(event) => script(event),
         Event::Task(event) => task(place, event),
         Event::Sweep(event) => sweep(event),

@@ -64,11 +64,8 @@ fn node(lines: &[String; 2], is_releasing: bool, language: GraphLanguage) -> Str
         GraphLanguage::Dot => {
             let label =
                 lines.each_ref().map(|line| line.replace('\\', "\\\\").replace('"', "\\\""));
-            format!(
-                " [label=\"{}\"{}]",
-                label.join("\\n"),
-                if is_releasing { "" } else { " style=dashed" }
-            )
+            let style = if is_releasing { "" } else { " style=dashed" };
+            format!(" [label=\"{}\"{style}]", label.join("\\n"))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use dispat_core::base::code::Code;
-use dispat_core::formats::manifest::{Effect, Written};
+use dispat_core::formats::manifest::{Effect, RangeEdit, Written};
 use dispat_core::runtime::event::{ManifestEvent, Moved};
 use serde_json::{Map, Value, json};
 use tracing::{debug, info, warn};
@@ -57,12 +57,8 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
             "nothing makes the package wait for a provider whose new version it names"
         ),
         ManifestEvent::IdleRule(files, find) => {
-            warn!(
-                code = Code::W222.as_str(),
-                find,
-                files = log::list(files),
-                "replace rule matched nothing"
-            )
+            let code = Code::W222.as_str();
+            warn!(code, find, files = log::list(files), "replace rule matched nothing")
         }
         ManifestEvent::LocksInSync => debug!("syncLock: no file changed, skipping scripts"),
         // The closing line of the command reports an output that cannot be written.
@@ -84,20 +80,11 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
 pub(crate) fn edited(path: &str, written: &Written) -> std::io::Result<()> {
     let Written { version, build, ranges, links } = written;
     if log::is_json() {
-        let edits = by_effect(
-            ranges,
-            |it| json!({ "kind": it.kind.as_str(), "name": it.name, "range": it.range }),
-        );
+        let range = |it: &RangeEdit| json!({ "kind": it.kind.as_str(), "name": it.name, "range": it.range });
+        let edits = by_effect(ranges, range);
         let links = by_effect(links, |it| json!({ "name": it.name, "path": it.path }));
-        let state = if written.is_change() { "updated" } else { "unchanged" };
-        info!(
-            path,
-            versionWritten = version,
-            buildWritten = build,
-            edits,
-            links,
-            "manifest {state}"
-        );
+        let message = if written.is_change() { "manifest updated" } else { "manifest unchanged" };
+        info!(path, versionWritten = version, buildWritten = build, edits, links, "{message}");
         return Ok(());
     }
     let mut out = format!("{path}\n");

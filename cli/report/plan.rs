@@ -10,7 +10,7 @@ use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup,
 use dispat_core::planning::selection::Selection;
 use tracing::{error, info, warn};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::log;
 
 /// Logs the diagnostics, what `selection` did to the plan, and a line for each package.
@@ -217,7 +217,7 @@ pub(super) fn reason(planned: &Planned) -> String {
 }
 
 /// Ends a command other than a release if the plan has an error that concerns the whole repository.
-pub(crate) fn require_sound(plan: &Plan) -> Result<(), Failure> {
+pub(crate) fn require_sound(plan: &Plan) -> Result<()> {
     plan.fatal().map_or(Ok(()), |fatal| {
         Err(Failure::new("planning failed", &fatal.message).code(fatal.code))
     })

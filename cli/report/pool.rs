@@ -88,18 +88,15 @@ pub(crate) const LEFT_BRANCHES_REMEDY: &str = "no record needs such a branch, so
     has made it the mailbox's default branch, push another for that first";
 
 fn header_of(event: PoolEvent<'_>) -> Option<&Header> {
-    use PoolEvent::{
-        Assigned, Authorized, Dropped, Log, Rejected, Revoked, StrayWrites, Withdrawn,
-    };
     match event {
-        Assigned(header)
-        | Revoked(header)
-        | Authorized(header, _)
-        | Withdrawn(header, _)
-        | Rejected(header, ..)
-        | Dropped(header, _)
-        | Log(header, _)
-        | StrayWrites(header, _) => Some(header),
+        PoolEvent::Assigned(header)
+        | PoolEvent::Revoked(header)
+        | PoolEvent::Authorized(header, _)
+        | PoolEvent::Withdrawn(header, _)
+        | PoolEvent::Rejected(header, ..)
+        | PoolEvent::Dropped(header, _)
+        | PoolEvent::Log(header, _)
+        | PoolEvent::StrayWrites(header, _) => Some(header),
         _ => None,
     }
 }

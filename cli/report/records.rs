@@ -81,14 +81,10 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
 
 fn left_out(files: &[RepoPath], message: &str) {
     let (named, others) = files.split_at(files.len().min(MAX_NAMED_FILES));
-    warn!(
-        code = Code::W344.as_str(),
-        files = log::list(named),
-        more = (!others.is_empty()).then_some(others.len()),
-        remedy =
-            "commit them or list them in commit.include; otherwise `git restore` or ignore them",
-        "{message}"
-    );
+    let more = (!others.is_empty()).then_some(others.len());
+    let remedy =
+        "commit them or list them in commit.include; otherwise `git restore` or ignore them";
+    warn!(code = Code::W344.as_str(), files = log::list(named), more, remedy, "{message}");
 }
 
 fn withheld(Withheld { file, reason }: &Withheld, message: &str) {

@@ -29,8 +29,7 @@ fn failure_at(place: Place<'_>, refusal: &Refusal) -> Failure {
         Refusal::Plan(rejection) => of_plan(rejection),
         _ => Failure::new(message(refusal), refusal).hint(located(place, hint(refusal))),
     };
-    let failure = code(refusal).into_iter().fold(failure, Failure::code);
-    failure.state("nothing was built, published or recorded")
+    failure.code(code(refusal)).state("nothing was built, published or recorded")
 }
 
 fn message(refusal: &Refusal) -> &'static str {
@@ -83,10 +82,8 @@ fn hint(refusal: &Refusal) -> String {
             return format!("run `git pull --tags {remote} {branch}`, then release again");
         }
         Refusal::MissingTags { remote, .. } => {
-            return format!(
-                "run `git fetch --tags {}`, then release again",
-                quote(remote.as_str())
-            );
+            let remote = quote(remote.as_str());
+            return format!("run `git fetch --tags {remote}`, then release again");
         }
         Refusal::TagDiffers { remote, .. } => {
             let remote = quote(remote.as_str());

@@ -6,7 +6,6 @@ use dispat_core::commands::step::{Drift, Mismatch};
 use dispat_core::model::outcome::{Record, RecordFailure};
 use dispat_core::model::workspace::{PackageId, Workspace};
 use dispat_core::planning::plan::ProviderUpdate;
-use dispat_core::planning::selection::Selection;
 use dispat_core::runtime::event::{Event, Place, RecordEvent};
 use tracing::{error, info, warn};
 
@@ -14,12 +13,7 @@ use super::{events, records};
 use crate::failure::Failure;
 use crate::log;
 
-pub(crate) fn log(
-    workspace: &Workspace,
-    selection: &Selection,
-    place: Place<'_>,
-    event: Event<'_>,
-) {
+pub(crate) fn log(workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
     match event {
         Event::Record(RecordEvent::ChangelogWritten(tag)) => {
             events::span_of(place).in_scope(|| info!(%tag, "changelog written"));
@@ -33,7 +27,7 @@ pub(crate) fn log(
         Event::Record(RecordEvent::Failed(failure)) => {
             events::span_of(place).in_scope(|| log_failure(failure));
         }
-        _ => events::log(workspace, selection, place, event),
+        _ => events::log(workspace, place, event),
     }
 }
 
@@ -75,9 +69,6 @@ pub(crate) fn drift(workspace: &Workspace, package: PackageId, drift: &Drift) {
 }
 
 pub(crate) fn untagged(tag: &TagName) {
-    warn!(
-        code = Code::W229.as_str(),
-        %tag,
-        "github step before the run's tag exists; the commit step belongs first"
-    );
+    let code = Code::W229.as_str();
+    warn!(code, %tag, "github step before the run's tag exists; the commit step belongs first");
 }

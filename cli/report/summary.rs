@@ -16,7 +16,6 @@ pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
         for outcome in &summary.packages {
             package(workspace, plan, summary, outcome);
         }
-
         if let Err(rejection) = check_refused(workspace, plan) {
             // The status is the whole run's, which has yet to give back its lock.
             let _ = super::refusal::of_plan(&rejection).report();

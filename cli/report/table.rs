@@ -25,12 +25,10 @@ pub(crate) fn columns<const N: usize>(
 fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width);
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).min(200));
     let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{:width$}", plain(cell), width = width.min(200)));
+        let pad = |(cell, width): (&String, usize)| format!("{:width$}", plain(cell));
+        let cells = row.iter().zip(widths).map(pad);
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

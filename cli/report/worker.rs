@@ -34,12 +34,8 @@ pub(super) fn event(event: WorkerEvent<'_>) {
         }
         WorkerEvent::Unreported(header, report, error) => {
             let _attempt = about(header);
-            error!(
-                status = status(report),
-                error,
-                code = Code::E229.as_str(),
-                "cannot report the end of the task"
-            );
+            let code = Code::E229.as_str();
+            error!(status = status(report), error, code, "cannot report the end of the task");
         }
         WorkerEvent::Draining(tasks) => info!(tasks, "finishing the claimed tasks before stopping"),
     }

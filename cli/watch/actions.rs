@@ -46,22 +46,13 @@ fn summary(results: &[Outcome], report: &Report, mask: &Mask) -> String {
         Ok(_) => page += "| Package | Version | Result | Time |\n|---|---|---|--:|\n",
     }
     for Outcome { package, version, status, took, .. } in results.iter().take(MOST_ROWS) {
-        let _ = writeln!(
-            page,
-            "| {} | {version} | {} | {} |",
-            escape(package),
-            escape(status),
-            seconds(*took)
-        );
+        let package = escape(package);
+        let _ =
+            writeln!(page, "| {package} | {version} | {} | {} |", escape(status), seconds(*took));
     }
-    let record_failures = report
-        .result
-        .iter()
-        .flat_map(|summary| &summary.record_failures)
-        .map(|it| it.error.clone());
-    for problem in
-        record_failures.chain(report.unreturned.iter().map(ToString::to_string)).take(MOST_ROWS)
-    {
+    let record_failures = report.result.iter().flat_map(|summary| &summary.record_failures);
+    let unreturned = report.unreturned.iter().map(ToString::to_string);
+    for problem in record_failures.map(|it| it.error.clone()).chain(unreturned).take(MOST_ROWS) {
         let _ = writeln!(page, "\n**Needs attention:** {}", error(&problem));
     }
     page

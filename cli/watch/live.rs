@@ -53,20 +53,12 @@ pub(super) fn closing_table(timeline: &Timeline) -> Option<String> {
     }
     let packages = timeline.results.iter().map(|it| {
         let nodes: Vec<_> = nodes.get(&Some(&it.package)).into_iter().flatten().cloned().collect();
-        [
-            it.package.clone(),
-            it.version.clone(),
-            it.status.clone(),
-            nodes.join(", "),
-            seconds(it.took),
-        ]
+        let took = seconds(it.took);
+        [it.package.clone(), it.version.clone(), it.status.clone(), nodes.join(", "), took]
     });
     let tasks = timeline.tasks.iter().filter(|task| task.package.is_some()).map(|task| {
-        [
-            task.name.clone(),
-            node(task),
-            seconds(task.end.unwrap_or_default().saturating_sub(task.start())),
-        ]
+        let took = task.end.unwrap_or_default().saturating_sub(task.start());
+        [task.name.clone(), node(task), seconds(took)]
     });
     table::columns(["PACKAGE", "VERSION", "RESULT", "NODES", "TIME"], packages)
         .or_else(|| table::columns(["TASK", "NODE", "TIME"], tasks))

@@ -51,12 +51,8 @@ pub(super) struct Outcome {
 
 impl Timeline {
     pub(super) fn new() -> Self {
-        Self {
-            started: Instant::now(),
-            tasks: Vec::new(),
-            running: BTreeMap::new(),
-            results: Vec::new(),
-        }
+        let started = Instant::now();
+        Self { started, tasks: Vec::new(), running: BTreeMap::new(), results: Vec::new() }
     }
 
     pub(super) fn now(&self) -> Duration {
@@ -87,27 +83,24 @@ impl Timeline {
             _ => return,
         };
         let name = || format!("{package} {stage}");
-        let (doing, worker) = match event {
-            Event::Progress(TaskProgress::Ended) => return self.end(&name()),
-            Event::Progress(TaskProgress::Working) | Event::Run(RunEvent::Locked(..)) => {
-                ("running".into(), None)
+        let progress = match event {
+            Event::Progress(progress) => progress,
+            Event::Run(RunEvent::Locked(..)) => TaskProgress::Working,
+            Event::Run(RunEvent::Waiting(key, _)) => {
+                let doing = format!("waiting for the lock {key}");
+                return self.turn(name(), Some(package.to_string()), doing, None);
             }
-            Event::Progress(TaskProgress::Queued) => ("waiting for a node".into(), None),
-            Event::Progress(TaskProgress::Sending(to, load)) => {
-                (moving("sending the source", load), Some(to))
-            }
-            Event::Progress(TaskProgress::Offered(to)) => {
-                ("waiting to be claimed".into(), Some(to))
-            }
-            Event::Progress(TaskProgress::Claimed(by)) => ("running".into(), Some(by)),
-            Event::Progress(TaskProgress::Returning(from)) => {
-                ("sending its outputs".into(), Some(from))
-            }
-            Event::Progress(TaskProgress::Installing(load)) => {
-                (moving("installing its outputs", load), None)
-            }
-            Event::Run(RunEvent::Waiting(key, _)) => (format!("waiting for the lock {key}"), None),
             _ => return,
+        };
+        let (doing, worker) = match progress {
+            TaskProgress::Ended => return self.end(&name()),
+            TaskProgress::Working => ("running".into(), None),
+            TaskProgress::Queued => ("waiting for a node".into(), None),
+            TaskProgress::Sending(to, load) => (moving("sending the source", load), Some(to)),
+            TaskProgress::Offered(to) => ("waiting to be claimed".into(), Some(to)),
+            TaskProgress::Claimed(by) => ("running".into(), Some(by)),
+            TaskProgress::Returning(from) => ("sending its outputs".into(), Some(from)),
+            TaskProgress::Installing(load) => (moving("installing its outputs", load), None),
         };
         self.turn(name(), Some(package.to_string()), doing, worker.cloned());
     }

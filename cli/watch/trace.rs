@@ -26,9 +26,8 @@ pub(super) fn of(timeline: &Timeline, mask: &Mask) -> String {
         };
         events.push(span(&task.name, "task", start, end));
         let ends = task.phases.iter().skip(1).map(|phase| phase.start).chain([end]);
-        events.extend(
-            task.phases.iter().zip(ends).map(|(it, end)| span(&it.doing, "phase", it.start, end)),
-        );
+        let phases = task.phases.iter().zip(ends);
+        events.extend(phases.map(|(it, end)| span(&it.doing, "phase", it.start, end)));
     }
     events.extend(nodes.into_iter().map(|(node, (pid, _))| {
         let name = node.map_or("this machine", |worker| worker.as_str());

@@ -37,7 +37,7 @@ fn the_grammar_is_sound_and_a_name_has_one_shape_everywhere() {
         let shape = (is_switch(flag), flag.get_short());
         assert_eq!(*shapes.entry(flag.get_long().unwrap()).or_insert(shape), shape, "{flag:?}");
     }
-    assert!(TOLERATED.iter().all(|name| shapes.contains_key(name)));
+    assert!(TOLERATED.concat().iter().all(|name| shapes.contains_key(name)));
 }
 
 #[test]

@@ -6,7 +6,6 @@ use dispat_core::base::name::{RemoteName, RunId};
 use dispat_core::base::quote::quote;
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{Execution, LockRule, Workspace};
-use dispat_core::planning::selection::Selection;
 use dispat_core::ports::{CommandError, Timestamp};
 use dispat_core::protocols::lease::{Freeing, Holder, Lease, NamedLockError};
 use dispat_core::protocols::stored::Moment;
@@ -16,9 +15,9 @@ use serde::Serialize;
 use serde_json::json;
 use tracing::{info, warn};
 
-use crate::arguments::state::{LockBreakArgs, LockRunArgs, LockStatusArgs, ReportArgs, StoreArgs};
+use crate::arguments::state::{LockBreakArgs, LockRunArgs, LockStatusArgs, ReportArgs};
 use crate::commands::answer;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::{Machine, new_owner};
 use crate::report::{self, table};
 use crate::session::Setup;
@@ -27,7 +26,7 @@ use crate::stores::{STORE_REMEDY, StateStores, unusable};
 /// The layout of `--json`. Keys may be added; any other change takes a new number.
 const FORMAT: u32 = 1;
 
-pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit> {
     let (settings, stores) = (&setup.config.run, StateStores::of_setup(setup, &args.store)?);
     if stores.lacks_remote {
         let remote = &setup.config.commit.remote;
@@ -44,17 +43,15 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
         names: Vec::new(),
     };
     let (machine, workspace) = (Machine::new(&setup.process), Workspace::default());
-    let selection = Selection::default();
-    let events = report::events::logger(&workspace, &selection);
+    let events = report::events::logger(&workspace);
     let (context, owner) = (machine.context(&events), &new_owner(false)?);
     let unset: Vec<_> =
         settings.execution.iter().flat_map(Execution::secret_variables).cloned().collect();
     let command = async |Guard { stop, variables }: &Guard| {
         let (dir, grace) = (&setup.process.folder, context.bounds.grace);
         crate::log::make_way().await;
-        Foreground { argv: &args.command, dir, env: variables, unset: &unset, grace }
-            .run(stop)
-            .await
+        let command = Foreground { argv: &args.command, dir, env: variables, unset: &unset, grace };
+        command.run(stop).await
     };
     let (stores, lease_ttl, program) =
         (stores.stores(), settings.state.lease_ttl, &args.command[0]);
@@ -78,7 +75,7 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit, Failu
     }
 }
 
-pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failure> {
+pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit> {
     let stores = StateStores::of_setup(setup, &args.store)?;
     let (store, mut locks) = (stores.shared(), Vec::new());
     for lease in setup.process.unless_interrupted(store.locks()).await?.map_err(unusable)? {
@@ -91,26 +88,17 @@ pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failu
     let document = json!({ "format": FORMAT, "store": store.remote.name, "locks": locks });
     answer(args.json, &document, || {
         let rows = locks.iter().filter_map(|lock| {
-            let (Holder { actor, run_id, since, .. }, state) =
-                (lock.holder.clone()?, if lock.held { "held" } else { "lapsed" });
-            Some([
-                lock.key.clone(),
-                state.into(),
-                actor,
-                run_id.to_string(),
-                since,
-                lock.expires_at?.to_string(),
-            ])
+            let Holder { actor, run_id, since, .. } = lock.holder.clone()?;
+            let state = if lock.held { "held" } else { "lapsed" };
+            let expires = lock.expires_at?.to_string();
+            Some([lock.key.clone(), state.into(), actor, run_id.to_string(), since, expires])
         });
         let table = table::columns(["KEY", "STATE", "ACTOR", "RUN", "SINCE", "EXPIRES"], rows);
         table.unwrap_or_else(|| format!("no named lock is held on {}\n", store.remote.name))
     })
 }
 
-pub(super) async fn status(
-    setup: &Setup,
-    LockStatusArgs { key: parts, common }: &LockStatusArgs,
-) -> Result<Exit, Failure> {
+pub(super) async fn status(setup: &Setup, args: &LockStatusArgs) -> Result<Exit> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Document<'a> {
@@ -122,11 +110,11 @@ pub(super) async fn status(
         /// What the lease of the holder's run says. A holder without one may be alive or dead.
         alive: Option<bool>,
     }
-    let (stores, key) = open(setup, parts, &common.store)?;
+    let stores = StateStores::of_setup(setup, &args.common.store)?;
+    let key = key(setup, &args.key)?;
     let store = stores.shared();
-    let status = &Status::new(
-        setup.process.unless_interrupted(store.lock(&key).inspect()).await?.map_err(unusable)?,
-    );
+    let found = setup.process.unless_interrupted(store.lock(&key).inspect()).await?;
+    let status = &Status::new(found.map_err(unusable)?);
     let run = status.holder.as_ref().map(|holder| &holder.run_id);
     let lease = setup.process.unless_interrupted(stores.lease_of(run)).await?;
     let (now, name) = (Timestamp::now(), store.remote.name);
@@ -136,30 +124,25 @@ pub(super) async fn status(
         .and_then(|holder| Some(now.duration_since(holder.since.parse().ok()?).as_secs().max(0)));
     let alive = lease.map(|(_, is_alive)| is_alive);
     let document = Document { format: FORMAT, store: name, status, age_seconds, alive };
-    answer(common.json, &document, || status.text(name, age_seconds, lease))
+    answer(args.common.json, &document, || status.text(name, age_seconds, lease))
 }
 
-pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit, Failure> {
-    let (stores, key) = open(setup, &args.key, &args.store)?;
+pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit> {
+    let stores = StateStores::of_setup(setup, &args.store)?;
+    let key = key(setup, &args.key)?;
     match stores.shared().lock(&key).free_from(&RunId::new(&*args.id)).await.map_err(unusable)? {
         Freeing::Freed => info!(%key, run = args.id, "named lock freed"),
         Freeing::AlreadyFree => info!(%key, "the lock is free"),
         Freeing::HeldBy(holder) => {
-            let failure =
-                Failure::new("cannot break the lock", format_args!("{key} is held by {holder}"));
-            return Err(failure
-                .code(Code::E350)
-                .hint("that run may be alive; `dispat runs show` says"));
+            let cause = format!("{key} is held by {holder}");
+            let hint = "that run may be alive; `dispat runs show` says";
+            return Err(Failure::new("cannot break the lock", cause).code(Code::E350).hint(hint));
         }
     }
     Ok(Exit::Success)
 }
 
-fn open(setup: &Setup, parts: &[String], args: &StoreArgs) -> Result<(StateStores, Key), Failure> {
-    Ok((StateStores::of_setup(setup, args)?, key(setup, parts)?))
-}
-
-fn key(setup: &Setup, parts: &[String]) -> Result<Key, Failure> {
+fn key(setup: &Setup, parts: &[String]) -> Result<Key> {
     Key::from_parts(parts, &setup.process.mask)
         .map_err(|error| Failure::usage(format_args!("the key {error}")))
 }
@@ -178,10 +161,7 @@ struct Status {
 impl Status {
     fn new(lease: Lease) -> Self {
         let held = lease.live(Timestamp::now()).is_some();
-        let (holder, expires_at) = lease
-            .acquisition
-            .map(|acquisition| (acquisition.holder, acquisition.expires_at))
-            .unzip();
+        let (holder, expires_at) = lease.acquisition.map(|it| (it.holder, it.expires_at)).unzip();
         Self { key: lease.key, held, fence: lease.fence, holder, expires_at }
     }
 
@@ -190,14 +170,14 @@ impl Status {
         let Some(Holder { actor, run_id, since, run_url }) = holder.clone() else {
             return table::plain(&format!("the lock {key} on {store} is free")) + "\n";
         };
-        let advice = format!(
-            "if that run is gone, `dispat lock break {key} --id {}` frees it",
-            quote(run_id.as_str())
-        );
+        let id = quote(run_id.as_str());
         let (state, advice) = if *held {
-            ("is held", &*advice)
+            (
+                "is held",
+                format!("if that run is gone, `dispat lock break {key} --id {id}` frees it"),
+            )
         } else {
-            ("has lapsed", "the next run that asks for it gets it")
+            ("has lapsed", "the next run that asks for it gets it".into())
         };
         let facts = table::facts([
             ("actor", Some(actor)),
@@ -209,10 +189,7 @@ impl Status {
             ("until", expires_at.map(|at| at.to_string())),
             ("fence", Some(fence.to_string())),
         ]);
-        format!(
-            "{}\n{facts}\n{}\n",
-            table::plain(&format!("the lock {key} on {store} {state}")),
-            table::plain(advice)
-        )
+        let heading = table::plain(&format!("the lock {key} on {store} {state}"));
+        format!("{heading}\n{facts}\n{}\n", table::plain(&advice))
     }
 }

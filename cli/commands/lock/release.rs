@@ -19,7 +19,7 @@ use tracing::info;
 
 use crate::arguments::state::ReportArgs;
 use crate::commands::answer;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::report::{self, table};
 use crate::session::Setup;
 use crate::stores::StateStores;
@@ -47,7 +47,7 @@ impl<'a> ReleaseRemote<'a> {
     }
 }
 
-pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit, Failure> {
+pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit> {
     let (repositories, stores) =
         (setup.repositories()?, StateStores::of_setup(setup, &args.store)?);
     let mut found = Vec::new();
@@ -58,11 +58,8 @@ pub(super) async fn status(setup: &Setup, args: &ReportArgs) -> Result<Exit, Fai
     let locks: Vec<_> =
         locks.map(|(it, (holder, lease))| Lock::new(it, holder.as_ref(), lease.as_ref())).collect();
     let first = locks.iter().min_by_key(|lock| (!lock.held, !lock.path.as_str().is_empty()));
-    let status = Status {
-        format: FORMAT,
-        first,
-        repositories: first.and_then(|it| it.repository).map(|_| &*locks),
-    };
+    let of_fleet = first.and_then(|it| it.repository).map(|_| &*locks);
+    let status = Status { format: FORMAT, first, repositories: of_fleet };
     answer(args.json, &status, || {
         locks.iter().zip(&found).map(|(lock, (holder, _))| lock.text(holder.as_ref())).collect()
     })
@@ -72,7 +69,7 @@ async fn inspect(
     setup: &Setup,
     stores: &StateStores,
     repository: &Repository,
-) -> Result<(Option<Holder>, Option<Acquisition>), Failure> {
+) -> Result<(Option<Holder>, Option<Acquisition>)> {
     let holder = lock::inspect(&ReleaseRemote::new(setup, repository).remote()).await;
     let holder = holder.map_err(|error| {
         Failure::new("cannot read the release lock", named(repository, &error))
@@ -83,7 +80,7 @@ async fn inspect(
     Ok((holder, lease))
 }
 
-pub(super) async fn clear(setup: &Setup, id: &str) -> Result<Exit, Failure> {
+pub(super) async fn clear(setup: &Setup, id: &str) -> Result<Exit> {
     let repositories = setup.repositories()?;
     let opened: Vec<_> = repositories.iter().map(|it| ReleaseRemote::new(setup, it)).collect();
     let remotes: Vec<_> = opened.iter().map(ReleaseRemote::remote).collect();
@@ -105,9 +102,8 @@ pub(super) async fn clear(setup: &Setup, id: &str) -> Result<Exit, Failure> {
 }
 
 fn named(repository: &Repository, cause: &dyn std::fmt::Display) -> String {
-    repository
-        .identity()
-        .map_or_else(|| cause.to_string(), |name| format!("repository {name}: {cause}"))
+    let name = repository.identity();
+    name.map_or_else(|| cause.to_string(), |name| format!("repository {name}: {cause}"))
 }
 
 fn not_broken(repository: &Repository, error: &BreakError) -> Failure {
@@ -123,9 +119,8 @@ fn not_broken(repository: &Repository, error: &BreakError) -> Failure {
         }
         BreakError::NewerFormat(_) => "upgrade dispat",
     };
-    Failure::new("cannot break the release lock", named(repository, error))
-        .code(Code::E336)
-        .hint(hint)
+    let cause = named(repository, error);
+    Failure::new("cannot break the release lock", cause).code(Code::E336).hint(hint)
 }
 
 #[derive(Serialize)]
@@ -195,11 +190,10 @@ impl<'a> Lock<'a> {
             alive: lease.map(|lease| !lease.has_lapsed(now)),
             lease_expires_at: lease.map(|lease| lease.expires_at),
         });
-        let Repository { path, commit, .. } = repository;
         Self {
             repository: repository.identity(),
-            path,
-            remote: &commit.remote,
+            path: &repository.path,
+            remote: &repository.commit.remote,
             tag: LOCK_TAG,
             held: holder.is_some(),
             holder: facts,
@@ -224,10 +218,7 @@ impl<'a> Lock<'a> {
         ];
         let advice = report::lock::held(self.remote, holder);
         let advice = report::remedy::below(self.path, advice);
-        format!(
-            "the release lock{of} on {} is held\n{}\n{advice}\n",
-            self.remote,
-            table::facts(rows)
-        )
+        let facts = table::facts(rows);
+        format!("the release lock{of} on {} is held\n{facts}\n{advice}\n", self.remote)
     }
 }

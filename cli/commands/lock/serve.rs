@@ -9,13 +9,13 @@ use tokio::net::TcpListener;
 use tracing::info;
 
 use crate::arguments::state::LockServeArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::session::Setup;
 use crate::stores::{Backing, StateStores, TOKEN_VARIABLE, unusable};
 
 const DEFAULT_PORT: u16 = 7411;
 
-pub(super) async fn run(setup: &Setup, args: &LockServeArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(setup: &Setup, args: &LockServeArgs) -> Result<Exit> {
     let (process, stores) = (&setup.process, StateStores::of_setup(setup, &args.store)?);
     let address = args.listen.unwrap_or(SocketAddr::from((Ipv4Addr::LOCALHOST, DEFAULT_PORT)));
     let token = process.environment.non_empty(TOKEN_VARIABLE);
@@ -47,7 +47,7 @@ pub(super) async fn run(setup: &Setup, args: &LockServeArgs) -> Result<Exit, Fai
     Ok(Exit::Success)
 }
 
-fn check_exposure(address: SocketAddr, token: Option<&str>) -> Result<(), Failure> {
+fn check_exposure(address: SocketAddr, token: Option<&str>) -> Result<()> {
     match token {
         None if !address.ip().is_loopback() => {
             Err(refusal(format_args!("anybody who reaches {address} could take and free locks"))

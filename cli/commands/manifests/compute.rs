@@ -9,9 +9,9 @@ use dispat_core::commands::setup::compute::{self, Computed, Suggestion};
 use dispat_core::config::{self, Amended, Declared};
 use tracing::warn;
 
-use super::{exit, print_line};
+use super::print_line;
 use crate::arguments::manifests::ComputeArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::machine::Machine;
 use crate::process::Process;
@@ -20,21 +20,17 @@ use crate::session::{Session, Setup};
 
 const MAX_ANSWER_BYTES: u64 = 4096;
 
-pub(super) fn run(Setup { process, config }: Setup, args: &ComputeArgs) -> Result<Exit, Failure> {
+pub(super) fn run(Setup { process, config }: Setup, args: &ComputeArgs) -> Result<Exit> {
     let (found, declared) = config::discover_declared(&DiskFiles, &config)
         .map_err(|error| Failure::new("package discovery failed", error))?;
     let session = Session { process, workspace: found.workspace };
     session.process.block_on(suggest(&session, &declared, args))
 }
 
-async fn suggest(
-    session: &Session,
-    declared: &Declared,
-    args: &ComputeArgs,
-) -> Result<Exit, Failure> {
+async fn suggest(session: &Session, declared: &Declared, args: &ComputeArgs) -> Result<Exit> {
     let (workspace, selection) = (&session.workspace, &session.select(&args.selection)?);
     let machine = Machine::new(&session.process);
-    let events = report::events::logger(workspace, selection);
+    let events = report::events::logger(workspace);
     let work = compute::compute(machine.context(&events), workspace, declared, selection);
     let Computed { suggestions, detected, declared: edges, no_history } =
         session.process.unless_interrupted(work).await?;
@@ -46,9 +42,8 @@ async fn suggest(
             if no_history.is_some() { "dependencies" } else { "dependencies and baselines" };
         let scope =
             if selection.is_everything() { String::new() } else { format!(" for {selection}") };
-        print_line(format_args!(
-            "{subject} are in sync{scope}: {detected} detected edge(s), {edges} declared"
-        ))?;
+        let found = format!("{detected} detected edge(s), {edges} declared");
+        print_line(format_args!("{subject} are in sync{scope}: {found}"))?;
         return Ok(Exit::Success);
     }
     let accepted = if args.interactive && !args.check {
@@ -56,11 +51,9 @@ async fn suggest(
     } else {
         suggestions.iter().try_for_each(print_line)?;
         if args.check || !args.write {
-            let count = suggestions.len();
-            print_line(format_args!(
-                "{count} suggestion(s); apply all with --write, choose with --interactive"
-            ))?;
-            return Ok(exit(args.check));
+            let advice = "apply all with --write, choose with --interactive";
+            print_line(format_args!("{} suggestion(s); {advice}", suggestions.len()))?;
+            return Ok(Exit::failure_if(args.check));
         }
         suggestions.iter().collect()
     };
@@ -86,7 +79,7 @@ async fn suggest(
 async fn choose<'a>(
     process: &Process,
     suggestions: &'a [Suggestion],
-) -> Result<Vec<&'a Suggestion>, Failure> {
+) -> Result<Vec<&'a Suggestion>> {
     let mut accepted = Vec::new();
     for suggestion in suggestions {
         log::print(Stream::Stdout, &format!("{suggestion}\n  apply? [y/N] "))
@@ -108,12 +101,10 @@ async fn choose<'a>(
 }
 
 /// Every copy is made before the first file is replaced.
-fn store(amended: &[Amended]) -> Result<(), Failure> {
+fn store(amended: &[Amended]) -> Result<()> {
     let failure = |path: &Path, error: io::Error| {
-        Failure::new(
-            "cannot update the configuration",
-            format_args!("cannot write {}: {error}", path.display()),
-        )
+        let cause = format!("cannot write {}: {error}", path.display());
+        Failure::new("cannot update the configuration", cause)
     };
     for Amended { path, before, .. } in amended {
         let backup = path.with_added_extension("backup");

@@ -8,13 +8,13 @@ use dispat_core::services::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
 
-use super::{exit, print_line};
+use super::print_line;
 use crate::arguments::manifests::{ReplaceArgs, ReplacerArgs, WriterArgs};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log;
 use crate::report::manifests::{EFFECTS, by_effect, edited};
 
-pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit, Failure> {
+pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit> {
     let (edits, mut all) = (args.edits(), Vec::new());
     for path in &args.paths {
         match write_one(folder, path, &edits).await {
@@ -43,7 +43,7 @@ pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit,
             format_args!("{missing} edit(s) name a dependency that the manifest does not declare");
         return Err(Failure::new("edits are not clean", cause).hint("check each name and its kind"));
     }
-    Ok(exit(manifests < args.paths.len()))
+    Ok(Exit::failure_if(manifests < args.paths.len()))
 }
 
 async fn write_one(folder: Folder<'_>, path: &str, edits: &Edits) -> Result<Written, FileError> {
@@ -53,7 +53,7 @@ async fn write_one(folder: Folder<'_>, path: &str, edits: &Edits) -> Result<Writ
     Ok(written)
 }
 
-pub(super) async fn replace(folder: Folder<'_>, args: &ReplacerArgs) -> Result<Exit, Failure> {
+pub(super) async fn replace(folder: Folder<'_>, args: &ReplacerArgs) -> Result<Exit> {
     let pairs = &args.replace.replacements;
     let (mut files, mut occurrences, mut effects, mut found) = (0, 0, Vec::new(), BTreeSet::new());
     for path in &args.paths {
@@ -79,14 +79,10 @@ pub(super) async fn replace(folder: Folder<'_>, args: &ReplacerArgs) -> Result<E
             "{files} file(s), {occurrences} occurrence(s): {applied} applied, {skipped} skipped, {missing} missing"
         ))?;
     }
-    Ok(exit(report_unfound(&args.replace, &found) || files < args.paths.len()))
+    Ok(Exit::failure_if(report_unfound(&args.replace, &found) || files < args.paths.len()))
 }
 
-fn replaced(
-    path: &str,
-    occurrences: usize,
-    outcomes: &[(Effect, &Replacement)],
-) -> Result<(), Failure> {
+fn replaced(path: &str, occurrences: usize, outcomes: &[(Effect, &Replacement)]) -> Result<()> {
     if log::is_json() {
         let replacements = by_effect(outcomes, |it| json!({ "find": it.find, "write": it.write }));
         let state = if occurrences > 0 { "updated" } else { "unchanged" };

@@ -1,6 +1,7 @@
 //! `dispat scanner`: what the manifests of a folder declare, and gates on that.
 
 use std::fmt::Write;
+use std::iter::repeat;
 
 use dispat_core::base::code::Code;
 use dispat_core::base::glob;
@@ -12,13 +13,13 @@ use dispat_core::services::reconcile::{Folder, Scan};
 use serde_json::json;
 use tracing::{debug, error, info};
 
-use super::{exit, print_line};
+use super::print_line;
 use crate::arguments::manifests::ScannerArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::log;
 use crate::report::manifests::{event, field, tidy};
 
-pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit> {
     if let Err(error) = folder.files.list_folder(folder.root).await {
         return Err(Failure::new("scan failed", error).hint("name a folder, relative to --root"));
     }
@@ -43,21 +44,18 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit, 
     if log::is_json() {
         info!(manifests, dependencies, failed = faults.len(), "scan complete");
     } else {
-        print_line(format_args!(
-            "{manifests} manifest(s), {dependencies} dependency declaration(s)"
-        ))?;
+        print_line(format!("{manifests} manifest(s), {dependencies} dependency declaration(s)"))?;
     }
     let findings = check_links(&documents, args) + check_ranges(&documents, args);
-    Ok(exit(findings > 0 || (args.strict && !faults.is_empty())))
+    Ok(Exit::failure_if(findings > 0 || (args.strict && !faults.is_empty())))
 }
 
 fn log_manifest(document: &Document) {
     let manifest = document.manifest();
     let describe = |it: &Declaration| {
         let range = Some(&it.range).filter(|range| !range.is_empty());
-        tidy(
-            json!({ "kind": it.kind.as_str(), "name": it.name, "range": range, "localPath": it.local_path }),
-        )
+        let kind = it.kind.as_str();
+        tidy(json!({ "kind": kind, "name": it.name, "range": range, "localPath": it.local_path }))
     };
     info!(
         path = document.path(),
@@ -95,10 +93,8 @@ fn listing(document: &Document) -> String {
 
 /// Logs what the gates on links object to, and counts it.
 fn check_links(documents: &[Document], args: &ScannerArgs) -> usize {
-    let links: Vec<_> = documents
-        .iter()
-        .flat_map(|it| it.manifest().links.iter().map(move |link| (it.path(), link)))
-        .collect();
+    let links: Vec<_> =
+        documents.iter().flat_map(|it| repeat(it.path()).zip(&it.manifest().links)).collect();
     if args.verify_linked && links.is_empty() {
         error!(code = Code::E216.as_str(), "no local link present");
         return 1;
@@ -119,22 +115,15 @@ fn check_links(documents: &[Document], args: &ScannerArgs) -> usize {
 
 /// Logs what the gates on ranges object to, and counts it.
 fn check_ranges(documents: &[Document], args: &ScannerArgs) -> usize {
-    let declared: Vec<_> = (documents.iter())
-        .flat_map(|it| {
-            it.manifest().declarations().into_iter().map(move |entry| (it.path(), entry))
-        })
-        .collect();
+    let mut declared = Vec::new();
+    for document in documents {
+        declared.extend(repeat(document.path()).zip(document.manifest().declarations()));
+    }
     let mut findings = 0;
     for (manifest, Declaration { name, range, .. }) in &declared {
         if let Some(pattern) = args.forbid_range.iter().find(|it| glob::matches(it, range)) {
-            error!(
-                code = Code::E217.as_str(),
-                manifest,
-                dependency = name,
-                range,
-                pattern,
-                "forbidden range"
-            );
+            let code = Code::E217.as_str();
+            error!(code, manifest, dependency = name, range, pattern, "forbidden range");
             findings += 1;
         }
     }

@@ -8,20 +8,17 @@ use dispat_core::services::reconcile::{
 };
 use tracing::{error, info, warn};
 
-use super::{exit, files, print_line};
+use super::{files, print_line};
 use crate::arguments::manifests::{
     AutoreplacerArgs, AutoversionArgs, AutowriterArgs, FileSweepArgs, Manifests,
 };
-use crate::commands::run::covered;
-use crate::failure::{Exit, Failure};
+use crate::commands::run::cover;
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::Machine;
 use crate::session::Session;
 use crate::{log, report};
 
-pub(super) async fn auto_version(
-    session: &Session,
-    args: &AutoversionArgs,
-) -> Result<Exit, Failure> {
+pub(super) async fn auto_version(session: &Session, args: &AutoversionArgs) -> Result<Exit> {
     let overrides = Overrides {
         range: args.range.as_deref().map(RangePolicy::parse),
         matching: args.matching.clone(),
@@ -38,25 +35,20 @@ pub(super) async fn auto_version(
     .await
 }
 
-pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Exit, Failure> {
+pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Exit> {
+    let range = args.range.as_deref().unwrap_or_default();
+    let unlinking = args.unlink_local.then_some(Linking::Unlink);
     let writing = Writing {
         edits: args.edits.edits(),
         depth: args.manifests.map_or(ScanDepth::Root, depth),
-        local_ranges: args
-            .set_local
-            .then(|| RangePolicy::parse(args.range.as_deref().unwrap_or_default())),
-        linking: args
-            .link_local
-            .then_some(Linking::Link)
-            .or(args.unlink_local.then_some(Linking::Unlink)),
+        local_ranges: args.set_local.then(|| RangePolicy::parse(range)),
+        linking: args.link_local.then_some(Linking::Link).or(unlinking),
     };
     sweep(session, &args.sweep, args.locks.sync_lock != Some(false), async |sweep| {
         let is_released = |id: &PackageId| session.workspace[*id].versioning != Versioning::None;
         if args.link_local && sweep.covered.iter().any(is_released) {
-            warn!(
-                remedy = "run `dispat autowriter --unlink-local`",
-                "local links must be removed before publishing"
-            );
+            let remedy = "run `dispat autowriter --unlink-local`";
+            warn!(remedy, "local links must be removed before publishing");
         }
         let written =
             sweep.write(&writing).await.map_err(|error| Failure::new("invalid edit", error))?;
@@ -89,7 +81,7 @@ pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Ex
     .await
 }
 
-pub(super) async fn replace(session: &Session, args: &AutoreplacerArgs) -> Result<Exit, Failure> {
+pub(super) async fn replace(session: &Session, args: &AutoreplacerArgs) -> Result<Exit> {
     let rule = |Replacement { find, write }| ReplaceRule { files: args.files.clone(), find, write };
     let rules: Vec<_> = args.replace.replacements.iter().cloned().map(rule).collect();
     sweep(session, &args.sweep, false, async |sweep| {
@@ -98,9 +90,8 @@ pub(super) async fn replace(session: &Session, args: &AutoreplacerArgs) -> Resul
         if log::is_json() {
             info!(packages, files, occurrences, "autoreplacer complete");
         } else {
-            print_line(format_args!(
-                "{packages} package(s): {files} file(s), {occurrences} occurrence(s)"
-            ))?;
+            let replaced = format!("{files} file(s), {occurrences} occurrence(s)");
+            print_line(format_args!("{packages} package(s): {replaced}"))?;
         }
         Ok((packages > 0 && files::report_unfound(&args.replace, &found)) || tally.failed > 0)
     })
@@ -112,13 +103,13 @@ async fn sweep(
     session: &Session,
     args: &FileSweepArgs,
     syncs_locks: bool,
-    work: impl AsyncFnOnce(ManifestSweep<'_>) -> Result<bool, Failure>,
-) -> Result<Exit, Failure> {
+    work: impl AsyncFnOnce(ManifestSweep<'_>) -> Result<bool>,
+) -> Result<Exit> {
     let (workspace, selection) = (&session.workspace, session.select(&args.packages.selection)?);
-    let plan = &session.plan().await?;
-    let packages = covered(session, &selection, plan, &args.packages).await?;
+    let plan = &session.sound_plan().await?;
+    let packages = cover(session, &selection, plan, &args.packages).await?;
     let machine = Machine::new(&session.process);
-    let events = report::events::logger(workspace, &selection);
+    let events = report::events::logger(workspace);
     let sweep = ManifestSweep {
         context: machine.context(&events),
         workspace,
@@ -128,7 +119,7 @@ async fn sweep(
         only_updated: args.only_updated,
         syncs_locks,
     };
-    Ok(exit(work(sweep).await? || session.process.interrupt.is_raised()))
+    Ok(Exit::failure_if(work(sweep).await? || session.process.interrupt.is_raised()))
 }
 
 fn depth(manifests: Manifests) -> ScanDepth {

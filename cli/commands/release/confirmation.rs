@@ -2,13 +2,12 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
-use dispat_adapters::git::local;
 use dispat_core::base::environment::Environment;
 use dispat_core::commands::release::ConfirmedPlan;
 use dispat_core::planning::selection::Selection;
 use dispat_core::planning::verdict::{PlanRequirements, verdict};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::log::{self, Stream};
 use crate::report;
 use crate::session::Session;
@@ -36,12 +35,9 @@ pub(super) async fn ask(
     selection: &Selection,
     requirements: PlanRequirements,
     screen: Stream,
-) -> Result<ConfirmedPlan, Failure> {
-    let (workspace, mut heads) = (&session.workspace, Vec::new());
-    for repository in &workspace.repositories {
-        let head = local::head(&repository.root).await;
-        heads.push(head.map_err(|error| Failure::new("planning failed", error))?);
-    }
+) -> Result<ConfirmedPlan> {
+    let workspace = &session.workspace;
+    let heads = session.heads().await?;
     let mut plan = session.plan().await?;
     let split = selection.narrow(workspace, &mut plan);
     let shown = ConfirmedPlan::new(&heads, &plan);

@@ -9,11 +9,10 @@ use super::Scope;
 use super::terminal::Terminal;
 use crate::arguments::scripting::{IfArgs, WindowArgs};
 use crate::commands::run::window;
-use crate::failure::{Exit, Failure};
-use crate::report;
+use crate::failure::{Exit, Failure, Result};
 use crate::session::Session;
 
-pub(super) async fn run(scope: &Scope, args: &IfArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(scope: &Scope, args: &IfArgs) -> Result<Exit> {
     let environment = &scope.process().environment;
     let terminal = Terminal::new(scope.process(), scope.session(), &args.setting)?;
     let leading = match scope.session().filter(|_| args.changed) {
@@ -33,21 +32,17 @@ pub(super) async fn run(scope: &Scope, args: &IfArgs) -> Result<Exit, Failure> {
 
 /// Unlike a sweep, this adds the consumers before it selects: the question is whether a change reaches
 /// the selected packages.
-async fn has_changed(session: &Session, args: &WindowArgs) -> Result<bool, Failure> {
+async fn has_changed(session: &Session, args: &WindowArgs) -> Result<bool> {
     let workspace = &session.workspace;
     let unevaluated = |failure: Failure| failure.called("cannot evaluate --changed");
     let selection = session.select(&args.selection).map_err(unevaluated)?;
     if args.consumers && selection.is_everything() && session.folder().as_str().is_empty() {
-        return Err(Failure::usage(
-            "--consumers cannot change the answer when every package is selected",
-        )
-        .hint(
-            "select the packages that the change must reach, with --package, --space or --group",
-        ));
+        let cause = "--consumers cannot change the answer when every package is selected";
+        let hint =
+            "select the packages that the change must reach, with --package, --space or --group";
+        return Err(Failure::usage(cause).hint(hint));
     }
-    let plan = session.plan().await.map_err(unevaluated)?;
-    report::plan::diagnostics(workspace, &plan);
-    report::plan::require_sound(&plan).map_err(unevaluated)?;
+    let plan = session.sound_plan().await.map_err(unevaluated)?;
     let window = window(session, args.since.as_deref()).await.map_err(unevaluated)?;
     let reached = Selection::default().cover(workspace, &plan, &window, args.consumers).packages;
     let selected =

@@ -9,8 +9,7 @@ use super::Scope;
 use super::terminal::Terminal;
 use crate::arguments::scripting::ForArgs;
 use crate::commands::run::window;
-use crate::failure::{Exit, Failure};
-use crate::report;
+use crate::failure::{Exit, Failure, Result};
 use crate::session::Session;
 
 /// The variables that describe an item. One without a value is taken out of the environment.
@@ -21,7 +20,7 @@ pub(super) fn visits_workspace(args: &ForArgs) -> bool {
     args.has_window() || !args.window.selection.terms().is_empty()
 }
 
-pub(super) async fn run(scope: &Scope, args: &ForArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(scope: &Scope, args: &ForArgs) -> Result<Exit> {
     let interrupt = &scope.process().interrupt;
     let mut terminal = Terminal::new(scope.process(), scope.session(), &args.setting)?;
     let items = match scope.session().filter(|_| visits_workspace(args)) {
@@ -36,10 +35,8 @@ pub(super) async fn run(scope: &Scope, args: &ForArgs) -> Result<Exit, Failure> 
         None => args.words.iter().map(|word| vec![("DISPAT_ITEM", Some(word.clone()))]).collect(),
     };
     if items.is_empty() && args.require_items {
-        return Err(Failure::new(
-            "nothing to iterate over",
-            "the list is empty, and --require-items is set",
-        ));
+        let cause = "the list is empty, and --require-items is set";
+        return Err(Failure::new("nothing to iterate over", cause));
     }
 
     let (total, mut first_failure) = (items.len(), None);
@@ -59,28 +56,24 @@ pub(super) async fn run(scope: &Scope, args: &ForArgs) -> Result<Exit, Failure> 
             break;
         }
     }
-    let otherwise = if interrupt.is_raised() { Exit::Failure } else { Exit::Success };
+    let otherwise = Exit::failure_if(interrupt.is_raised());
     Ok(terminal.conclude(first_failure.unwrap_or(otherwise)).await)
 }
 
 /// The packages that `dispat run` would cover, or all the others.
-async fn of_window(session: &Session, args: &ForArgs) -> Result<Vec<Item>, Failure> {
+async fn of_window(session: &Session, args: &ForArgs) -> Result<Vec<Item>> {
     let workspace = &session.workspace;
     let selection = session.select(&args.window.selection)?;
-    let plan = session.plan().await?;
-    report::plan::diagnostics(workspace, &plan);
-    report::plan::require_sound(&plan)?;
+    let plan = session.sound_plan().await?;
     let window = window(session, args.window.since.as_deref()).await?;
     let changed = selection.cover(workspace, &plan, &window, args.window.consumers).packages;
     let ids = plan.packages.iter().map(|planned| planned.id);
-    Ok(ids
-        .filter(|id| changed.contains(id) != args.unchanged)
-        .map(|id| package(workspace, id))
-        .collect())
+    let visited = ids.filter(|id| changed.contains(id) != args.unchanged);
+    Ok(visited.map(|id| package(workspace, id)).collect())
 }
 
 /// What the terms name, which are all of one kind.
-fn of_terms(session: &Session, args: &ForArgs) -> Result<Vec<Item>, Failure> {
+fn of_terms(session: &Session, args: &ForArgs) -> Result<Vec<Item>> {
     let (workspace, terms) = (&session.workspace, args.window.selection.terms());
     let spaces = || workspace.spaces.iter().filter(|space| !space.is_standalone);
     // A space or a group is an item even if it holds no package, which a selection would refuse.

@@ -10,11 +10,11 @@ use dispat_core::runtime::script::{self, NOT_INHERITED};
 use super::level;
 use super::terminal::Terminal;
 use crate::arguments::scripting::{ExecArgs, Variables};
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::report;
 use crate::session::Session;
 
-pub(super) async fn run(session: &Session, args: &ExecArgs) -> Result<Exit, Failure> {
+pub(super) async fn run(session: &Session, args: &ExecArgs) -> Result<Exit> {
     let Session { process, workspace } = session;
     let subject = level(session, &args.subject)?;
     let source = args.script_from.as_ref().map_or(Ok(subject), |from| level(session, from))?;
@@ -55,7 +55,7 @@ async fn of_plan(
     session: &Session,
     subject: Level,
     files: &LocalShell,
-) -> Result<dispat_core::base::environment::Variables, Failure> {
+) -> Result<dispat_core::base::environment::Variables> {
     let Level::Package(id) = subject else {
         return Err(Failure::new("invalid location", ExecArgs::NEEDS_PACKAGE));
     };

@@ -11,7 +11,7 @@ use dispat_core::runtime::context::Bounds;
 
 use super::working_folder;
 use crate::arguments::scripting::SettingArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::process::Process;
 use crate::session::Session;
 
@@ -33,7 +33,7 @@ impl<'a> Terminal<'a> {
         process: &'a Process,
         session: Option<&Session>,
         setting: &'a SettingArgs,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let execution = session.and_then(|session| session.workspace.run.execution.as_ref());
         Ok(Self {
             shell: RunSettings::default().shell,

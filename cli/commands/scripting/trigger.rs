@@ -5,11 +5,11 @@ use dispat_core::services::webhook::WebhookEvent;
 use tracing::warn;
 
 use crate::arguments::scripting::TriggerArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::session::{Session, Setup};
 use crate::webhooks::with_outbox;
 
-pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit, Failure> {
+pub(super) fn run(setup: Setup, args: &TriggerArgs) -> Result<Exit> {
     let (progress, message) = args.report().map_err(Failure::usage)?;
     let environment = &setup.process.environment;
     let event = WebhookEvent::of_script(&args.word, progress, &message, environment);

@@ -12,7 +12,7 @@ use dispat_core::ports::{RemoteRefs, ShellError};
 
 use super::OUTPUT_VARIABLE;
 use crate::arguments::steps::CommitArgs;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::session::Session;
 use crate::stores::release_remotes;
 
@@ -24,7 +24,7 @@ pub(super) async fn run(
     session: &Session,
     sweep: StepSweep<'_>,
     args: &CommitArgs,
-) -> Result<Committed, Failure> {
+) -> Result<Committed> {
     let (Session { process, workspace }, covered) = (session, sweep.turns.covered);
     if args.tag_name.is_some() && covered.len() > 1 {
         let cause = format!("--tag-name names one tag, and {} packages are covered", covered.len());
@@ -55,7 +55,7 @@ pub(super) async fn run(
 
 /// The packages of a run publish side by side, and git fails the second of two commits at once. Only
 /// steps take this lock, so none waits for the run that has called it.
-async fn take_turn(root: &Path) -> Result<LocalLock, Failure> {
+async fn take_turn(root: &Path) -> Result<LocalLock> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Failure::new("refusing to commit", cause).state("nothing was changed")
     };
