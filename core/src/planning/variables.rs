@@ -9,15 +9,17 @@ use crate::planning::plan::Planned;
 pub(crate) fn release_variables(workspace: &Workspace, planned: &Planned) -> Variables {
     let previous = planned.previous();
     let mut variables = version_variables(workspace, planned.id, &planned.next);
-    variables.extend(present([
-        ("DISPAT_OLD_VERSION", Some(previous.to_string())),
-        ("DISPAT_STABLE_BASELINE", Some(planned.base.to_string())),
-        ("DISPAT_BUMP", Some(planned.bump.to_string())),
-        ("DISPAT_CHANNEL", Some(planned.channel.to_string())),
-        ("DISPAT_OLD_CHANNEL", Some(planned.old_channel.to_string())),
-        ("DISPAT_BASELINE", planned.baseline.as_ref().map(ToString::to_string)),
-        ("DISPAT_OLD_COUNTER", counter_of(previous).map(String::from)),
-    ]));
+    let baseline = planned.baseline.as_ref().map(|it| ("DISPAT_BASELINE", it.to_string()));
+    let counter = counter_of(previous).map(|it| ("DISPAT_OLD_COUNTER", it.into()));
+    let always = [
+        ("DISPAT_OLD_VERSION", previous.to_string()),
+        ("DISPAT_STABLE_BASELINE", planned.base.to_string()),
+        ("DISPAT_BUMP", planned.bump.to_string()),
+        ("DISPAT_CHANNEL", planned.channel.to_string()),
+        ("DISPAT_OLD_CHANNEL", planned.old_channel.to_string()),
+    ];
+    let all = always.into_iter().chain(baseline).chain(counter);
+    variables.extend(all.map(|(name, value)| (name.into(), value)));
     variables
 }
 
@@ -38,12 +40,6 @@ pub(crate) fn version_variables(workspace: &Workspace, id: PackageId, next: &Ver
         ("DISPAT_TAG_VERSION", package.tags.version_text(next)),
         ("DISPAT_SEMVER_TAG", format!("{}@{next}", package.name)),
     ];
-    let counter = present([("DISPAT_COUNTER", counter_of(next).map(String::from))]);
-    always.into_iter().map(|(name, value)| (name.into(), value)).chain(counter).collect()
-}
-
-fn present<const N: usize>(
-    all: [(&str, Option<String>); N],
-) -> impl Iterator<Item = (String, String)> {
-    all.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))
+    let counter = counter_of(next).map(|it| ("DISPAT_COUNTER", it.into()));
+    always.into_iter().chain(counter).map(|(name, value)| (name.into(), value)).collect()
 }

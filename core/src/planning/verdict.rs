@@ -57,13 +57,9 @@ fn check_shared_tags(workspace: &Workspace, plan: &Plan) -> Result<(), PlanRejec
     for planned in plan.packages.iter().filter(|it| it.is_due() && !it.is_releasing()) {
         staying.entry(tags_of(planned)).or_default().push(workspace[planned.id].name.clone());
     }
-    match plan.releasing().find_map(|it| Some((it, staying.remove(&tags_of(it))?))) {
-        Some((going, left_behind)) => Err(PlanRejected::SharedTag {
-            tag: workspace[going.id].tags.render(&going.next),
-            left_behind,
-        }),
-        None => Ok(()),
-    }
+    let split = plan.releasing().find_map(|it| Some((it, staying.remove(&tags_of(it))?)));
+    let Some((going, left_behind)) = split else { return Ok(()) };
+    Err(PlanRejected::SharedTag { tag: workspace[going.id].tags.render(&going.next), left_behind })
 }
 
 /// The objection to the packages that `plan` refuses. It fails a run, and keeps no other package back.

@@ -13,7 +13,7 @@ use crate::formats::text::decode;
 use crate::model::workspace::{Package, PackageId, RepositoryId, Workspace};
 
 /// A file that packages inherit entries from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct SharedFile {
     /// Where it is in the workspace.
     pub path: RepoPath,
@@ -42,12 +42,8 @@ impl SharedFile {
         let mut files = BTreeMap::new();
         for (id, package) in workspace.packages().filter(|(_, it)| it.repository == repository) {
             for entry in &package.stated.inherited {
-                let file = files.entry(&entry.file).or_insert_with(|| Self {
-                    path: entry.file.clone(),
-                    entries: BTreeMap::new(),
-                    heirs: BTreeMap::new(),
-                    numbers: BTreeMap::new(),
-                });
+                let new = || Self { path: entry.file.clone(), ..Self::default() };
+                let file = files.entry(&entry.file).or_insert_with(new);
                 file.entries.entry(entry.keys.clone()).or_default().push(id);
                 file.heirs.entry(id).or_insert_with(|| inherited_path(&entry.file, package));
             }

@@ -182,14 +182,9 @@ impl<'a> Inputs<'a> {
         merge_titles::list_once(changes, messages, &reverts);
         let mut answered = reverts.reverted();
         if let Some(references) = &references {
-            answered.extend(corrections::apply(
-                workspace,
-                changes,
-                references,
-                &cancels,
-                drafts,
-                diagnostics,
-            ));
+            let corrected =
+                corrections::apply(workspace, changes, references, &cancels, drafts, diagnostics);
+            answered.extend(corrected);
             reverts.apply(changes, &cancels, drafts);
         }
         picks::apply(&self.picks, changes, &files, windows);

@@ -63,10 +63,8 @@ impl Plan {
         let mut left_out = BTreeSet::new();
         for planned in &mut self.packages {
             let providers = planned.updates.iter().map(|update| update.provider);
-            let waiting_for: Vec<_> = providers
-                .filter(|provider| left_out.contains(provider))
-                .map(|provider| workspace[provider].name.clone())
-                .collect();
+            let awaited = providers.filter(|provider| left_out.contains(provider));
+            let waiting_for: Vec<_> = awaited.map(|id| workspace[id].name.clone()).collect();
             if let Some(tag) = later.get(&planned.id) {
                 self.diagnostics.push(Diagnostic {
                     code: Code::W346,

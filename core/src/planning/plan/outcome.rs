@@ -90,14 +90,8 @@ impl Planned {
     /// The package at the version that it has, whatever it is due.
     pub(crate) fn as_it_stands(&self) -> Self {
         let (next, channel) = (self.previous().clone(), self.old_channel.clone());
-        Self {
-            next,
-            channel,
-            bump: Bump::None,
-            notes: Vec::new(),
-            updates: Vec::new(),
-            ..self.clone()
-        }
+        let unmoved = Self { next, channel, ..self.clone() };
+        Self { bump: Bump::None, notes: Vec::new(), updates: Vec::new(), ..unmoved }
     }
 
     /// Its version before this run.
@@ -195,9 +189,8 @@ pub struct ProviderUpdate {
 impl ProviderUpdate {
     /// `<old> -> <new>`, or only the new version if the old one is not known.
     pub fn versions(&self) -> String {
-        self.old
-            .as_ref()
-            .map_or_else(|| self.new.to_string(), |old| format!("{old} -> {}", self.new))
+        let Self { old, new, .. } = self;
+        old.as_ref().map_or_else(|| new.to_string(), |old| format!("{old} -> {new}"))
     }
 }
 

@@ -98,12 +98,10 @@ fn warning(
 ) -> Option<(Code, String)> {
     let next = &draft.next;
     match (state, reason) {
-        (State::Held, _) => Some((
-            Code::W154,
-            format!(
-                "{next} is held back by `Release-As: none`; commit `Release-As: auto` to release it"
-            ),
-        )),
+        (State::Held, _) => {
+            let advice = "commit `Release-As: auto` to release it";
+            Some((Code::W154, format!("{next} is held back by `Release-As: none`; {advice}")))
+        }
         (_, Reason::CatchUp) => {
             let origins = draft.due_to.iter().map(|origin| &drafts[origin.0]);
             let origins = comma_list(origins.map(|it| match it.last_release {

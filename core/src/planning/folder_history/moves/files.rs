@@ -14,6 +14,7 @@ const MAX_SHARING: usize = 16;
 /// So many folders are weighed for one package, those that most files point to.
 const MAX_SOURCES: usize = 4;
 
+#[derive(Default)]
 pub(super) struct Files<'a> {
     by_path: BTreeMap<&'a str, &'a FileChange>,
     /// The paths that each content is gone from.
@@ -49,12 +50,8 @@ pub(super) struct Pair<'a> {
 
 impl<'a> Files<'a> {
     pub(super) fn new(changes: &'a [FileChange]) -> Self {
-        let mut files = Self {
-            by_path: changes.iter().map(|change| (&*change.path, change)).collect(),
-            gone_by_id: BTreeMap::new(),
-            deleted_by_name: BTreeMap::new(),
-            shrunk_by_name: BTreeMap::new(),
-        };
+        let by_path = changes.iter().map(|change| (&*change.path, change)).collect();
+        let mut files = Self { by_path, ..Self::default() };
         for FileChange { path, old, new, .. } in changes {
             let Some(old) = old.filter(|old| Some(*old) != *new) else { continue };
             files.gone_by_id.entry(old).or_default().push(path);

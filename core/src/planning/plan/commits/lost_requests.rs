@@ -88,7 +88,7 @@ impl LostRequestFinder<'_> {
         let is_strict = scopes::steers(unit) || matches!(unit.release_as, Some(ReleaseAs::Pin(_)));
         let mut meant = match selector.as_ref().filter(|it| is_strict && it.has_topic) {
             Some(selector) => scopes.probably_meant(selector) | self.touched,
-            None => PackageSet::empty(self.windows.package_count()),
+            None => PackageSet::empty(self.windows.package_count),
         };
         if meant.is_empty() && change.is_unplaced() && !selector.is_some_and(|it| it.is_non_package)
         {

@@ -20,7 +20,6 @@ pub(crate) struct Messages<'a> {
     pub(crate) scopes: Scopes<'a>,
     /// In the order the commits were given. A commit of dispat's own has no units.
     pub(crate) parsed: Vec<(CommitIndex, Message<'a>)>,
-
     order: OnceCell<CommitOrder>,
 }
 
@@ -30,14 +29,9 @@ impl<'a> Messages<'a> {
         history: &'a History,
         commits: impl IntoIterator<Item = CommitIndex>,
     ) -> Self {
-        let mut messages = Self {
-            workspace,
-            history,
-            scopes: Scopes::new(workspace),
-            parsed: Vec::new(),
-
-            order: OnceCell::new(),
-        };
+        let scopes = Scopes::new(workspace);
+        let mut messages =
+            Self { workspace, history, scopes, parsed: Vec::new(), order: OnceCell::new() };
         let mut parsed: Vec<_> = commits.into_iter().map(|at| (at, messages.read(at))).collect();
         restore_bumps(&mut parsed, &messages);
         messages.parsed = parsed;
@@ -59,7 +53,7 @@ impl<'a> Messages<'a> {
         let settings = self.workspace.repositories.get(repository.0).map(|it| &it.commit);
         let format = settings.map_or(CommitSettings::MESSAGE_FORMAT, |it| &it.message_format);
         // A person may use the same words, but only a person steers with them.
-        let is_own = own_commits::is_own(commit, format, self.scopes.names())
+        let is_own = own_commits::is_own(commit, format, &self.scopes.names)
             && !message.valid_units().any(|(_, unit)| unit.has_directives);
         if is_own { Message::default() } else { message }
     }

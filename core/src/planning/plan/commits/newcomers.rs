@@ -41,7 +41,7 @@ pub(crate) fn first_named(
     windows: &Windows,
     versioned: &PackageSet,
 ) -> Vec<Option<CommitIndex>> {
-    let mut first: Vec<Option<CommitIndex>> = vec![None; windows.package_count()];
+    let mut first: Vec<Option<CommitIndex>> = vec![None; windows.package_count];
     for (commit, message) in &messages.parsed {
         let released = windows.released(*commit);
         if versioned.is_subset(released) {
@@ -97,17 +97,13 @@ pub(crate) fn across_repositories(
 
 /// Takes out of each wildcard the packages that came after its commit.
 pub(crate) fn narrow_wildcards(changes: &mut Changes, windows: &Windows) {
-    for at in 0..changes.iter().len() {
-        let change = &mut changes[at];
+    for change in &mut changes.list {
         let later = windows.not_yet_there(change.commit);
         // A cancel gives a package nothing. It still drops the commits before it that name the package.
-        if !change.scope.overlaps(later)
-            || !has_wildcard(change.unit)
-            || change.unit.kind == Kind::Cancel
-        {
-            continue;
+        let is_cancel = change.unit.kind == Kind::Cancel;
+        if change.scope.overlaps(later) && has_wildcard(change.unit) && !is_cancel {
+            change.scope = Arc::new(&*change.scope - &(later - &change.explicit));
         }
-        change.scope = Arc::new(&*change.scope - &(later - &change.explicit));
     }
 }
 

@@ -16,9 +16,8 @@ use crate::planning::plan::releases::Windows;
 pub(crate) fn needed_for_headers(messages: &Messages) -> Vec<CommitIndex> {
     let needing = messages.parsed.iter().filter(|(commit, message)| {
         let repository = messages.history.repository_of(*commit);
-        message
-            .valid_units()
-            .any(|(_, unit)| header_needs_paths(&messages.scopes, repository, unit))
+        let mut units = message.valid_units();
+        units.any(|(_, unit)| header_needs_paths(&messages.scopes, repository, unit))
     });
     let mut needed: Vec<_> = needing.map(|(commit, _)| *commit).collect();
     needed.sort_unstable();

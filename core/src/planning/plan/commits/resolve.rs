@@ -25,7 +25,7 @@ pub(crate) fn resolve<'a>(
     versioned: &PackageSet,
     diagnostics: &mut Diagnostics,
 ) -> Changes<'a> {
-    let none = Arc::new(PackageSet::empty(windows.package_count()));
+    let none = Arc::new(PackageSet::empty(windows.package_count));
     let mut list = Vec::with_capacity(messages.parsed.len());
     let mut written = vec![None; messages.history.commits.len()];
     let mut lost = Vec::new();
@@ -175,12 +175,10 @@ impl<'a> Resolver<'_, 'a> {
             (scopes.range(ScopeSite::of_header(self.repository)) & self.versioned) - self.later;
         let group = workspace.group_of(all.iter().next()?);
         let is_fixed = |id: PackageId| {
-            let versioning = &workspace[id].versioning;
-            workspace.group_of(id) == group
-                && matches!(
-                    versioning,
-                    Versioning::Shared { numbers: SharedNumbers::All, is_sparse: false, .. }
-                )
+            let Versioning::Shared { numbers, is_sparse, .. } = workspace[id].versioning else {
+                return false;
+            };
+            workspace.group_of(id) == group && numbers == SharedNumbers::All && !is_sparse
         };
         let has_one_version = all.len() == 1 || all.iter().all(is_fixed);
         (has_one_version && self.touched.is_subset(&all)).then_some(all)

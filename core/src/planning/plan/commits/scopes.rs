@@ -21,7 +21,7 @@ const MAX_SUGGESTIONS: usize = 64;
 
 pub(crate) struct Scopes<'a> {
     workspace: &'a Workspace,
-    names: Names,
+    pub(super) names: Names,
     ranges: RefCell<BTreeMap<ScopeSite, PackageSet>>,
     known: RefCell<BTreeMap<ScopeSite, BTreeMap<String, Arc<Selector>>>>,
     suggestions_left: Cell<usize>,
@@ -44,10 +44,8 @@ impl ScopeSite {
     /// The packages that it can name.
     pub(crate) fn range(self, workspace: &Workspace) -> PackageSet {
         let count = workspace.packages.len();
-        if self.is_footer
-            || workspace.fleet.is_none()
-            || workspace.control() == Some(self.repository)
-        {
+        let is_control = || workspace.control() == Some(self.repository);
+        if self.is_footer || workspace.fleet.is_none() || is_control() {
             return PackageSet::full(count);
         }
         let own = workspace.packages().filter(|(_, package)| package.repository == self.repository);
@@ -103,10 +101,6 @@ impl<'a> Scopes<'a> {
             known: RefCell::default(),
             suggestions_left: Cell::new(MAX_SUGGESTIONS),
         }
-    }
-
-    pub(crate) fn names(&self) -> &Names {
-        &self.names
     }
 
     pub(crate) fn range(&self, site: ScopeSite) -> PackageSet {

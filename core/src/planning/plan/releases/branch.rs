@@ -41,11 +41,8 @@ impl Branch {
         let matching = listed.iter().filter(|(glob, _)| glob::matches(glob, name.as_str()));
         // Of equal ones the last is taken, which is the first that is listed.
         let best = matching.rev().max_by_key(|(glob, _)| specificity(glob));
-        let branch = |(_, channel): &(_, Channel)| Self {
-            channel: channel.clone(),
-            line: VersionLine::of(name),
-        };
-        Some(best.map(branch).unwrap_or_default())
+        let Some((_, channel)) = best else { return Some(Self::default()) };
+        Some(Self { channel: channel.clone(), line: VersionLine::of(name) })
     }
 }
 

@@ -183,14 +183,8 @@ impl<'a> Series<'a> {
         } else {
             LastRelease::Unknown
         };
-        Releases {
-            readable: Arc::clone(&self.readable),
-            are_shared,
-            last,
-            stated,
-            padded: self.padded.clone(),
-            branch: None,
-        }
+        let readable = Arc::clone(&self.readable);
+        Releases { readable, are_shared, last, stated, padded: self.padded.clone(), branch: None }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::workspace::PackageId;
 use crate::planning::plan::PackageSet;
 
 pub(crate) struct Windows {
-    packages: usize,
+    pub(crate) package_count: usize,
     released: Reachability<PackageId>,
     carried: Reachability<PackageId>,
     not_yet_there: Reachability<PackageId>,
@@ -32,7 +32,7 @@ impl Windows {
             ancestry.spread(releases.len(), marks.chain(elsewhere.iter().copied()))
         };
         Self {
-            packages: releases.len(),
+            package_count: releases.len(),
             released: spread(Releases::window_start, &boundaries.released),
             carried: spread(Releases::train, &boundaries.carried),
             not_yet_there: ancestry.spread(releases.len(), []),
@@ -45,7 +45,7 @@ impl Windows {
         ancestry: &Ancestry,
         new: &[(CommitIndex, PackageId)],
     ) {
-        self.not_yet_there = ancestry.spread(self.packages, new.iter().copied());
+        self.not_yet_there = ancestry.spread(self.package_count, new.iter().copied());
     }
 
     /// The packages whose folder came after `commit`.
@@ -66,10 +66,6 @@ impl Windows {
         Unreleased { starts, released: sets, set_of_commit, may_reach_new_packages, first_named }
     }
 
-    pub(crate) fn package_count(&self) -> usize {
-        self.packages
-    }
-
     /// The packages whose window starts after `commit`.
     pub(crate) fn released(&self, commit: CommitIndex) -> &PackageSet {
         self.released.at(commit)
@@ -85,22 +81,17 @@ impl Windows {
         packages - self.released(commit) - self.carried(commit)
     }
 
-    /// Those of `packages` for which `commit` is shipped.
-    pub(crate) fn shipped(&self, commit: CommitIndex, packages: &PackageSet) -> PackageSet {
-        (packages & self.carried(commit)) - self.released(commit)
-    }
-
     /// The commits of all windows: the longest window in log order, then what each next longest adds.
     /// A commit is *newer* than those after it in this list.
     pub(crate) fn union(&self) -> Vec<CommitIndex> {
         let stretches = self.released.stretches();
-        let mut lengths = vec![0; self.packages];
+        let mut lengths = vec![0; self.package_count];
         for (released, commits) in &stretches {
             for package in released.absent() {
                 lengths[package.0] += commits.len();
             }
         }
-        let mut longest_first: Vec<PackageId> = (0..self.packages).map(PackageId).collect();
+        let mut longest_first: Vec<PackageId> = (0..self.package_count).map(PackageId).collect();
         longest_first.sort_by_key(|package| Reverse(lengths[package.0]));
 
         let mut placed = Vec::new();

@@ -38,7 +38,7 @@ impl<'a> Cancels<'a> {
     ) -> Self {
         let pending = pending_cancels(changes, windows);
         let marks = pending.iter().flat_map(|it| it.scope.iter().map(|id| (it.commit, id)));
-        let covered = ancestry.spread(windows.package_count(), marks);
+        let covered = ancestry.spread(windows.package_count, marks);
         let all = changes.iter().filter(|change| change.unit.kind == Kind::Cancel);
         let all: Vec<_> = all.map(|it| (it.commit, Arc::clone(&it.scope))).collect();
         let reach = ancestry.spread(all.len(), all.iter().map(|it| it.0).zip(0..));
@@ -48,7 +48,8 @@ impl<'a> Cancels<'a> {
 
     /// Those of `packages` for which `commit` is shipped, unless it was cancelled before that.
     pub(crate) fn shipped(&self, commit: CommitIndex, packages: &PackageSet) -> PackageSet {
-        self.without_cancelled(commit, self.windows.shipped(commit, packages))
+        let shipped = (packages & self.windows.carried(commit)) - self.windows.released(commit);
+        self.without_cancelled(commit, shipped)
     }
 
     /// Of `packages`, which have a release after `commit`, those that had not cancelled it by then.
@@ -111,12 +112,7 @@ impl<'a> Cancels<'a> {
         pending - covered
     }
 
-    /// Whether a cancel covers `commit` for `package`. Asking gives that cancel no credit.
-    pub(crate) fn is_cancelled(&self, commit: CommitIndex, package: PackageId) -> bool {
-        self.covered.at(commit).contains(package)
-    }
-
-    /// The packages for which a cancel covers `commit`. This gives no credit either.
+    /// The packages for which a cancel covers `commit`. Asking gives that cancel no credit.
     pub(crate) fn covered(&self, commit: CommitIndex) -> &PackageSet {
         self.covered.at(commit)
     }
@@ -137,7 +133,7 @@ impl<'a> Cancels<'a> {
         let mut has_credit = vec![false; cancels.len()];
         let marks = cancels.iter().enumerate().map(|(at, cancel)| (cancel.commit, at));
         for (covering, commits) in ancestry.spread(cancels.len(), marks).stretches() {
-            let none = PackageSet::empty(self.windows.package_count());
+            let none = PackageSet::empty(self.windows.package_count);
             let dropped = commits.iter().filter_map(|commit| dropped.get(commit));
             let mut unclaimed = dropped.fold(none, |all, packages| all | packages);
             for at in covering.iter() {

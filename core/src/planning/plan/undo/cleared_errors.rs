@@ -48,10 +48,9 @@ fn is_cancelled(
     let mut covered = cancels.covered(commit).clone();
     // A cancel covers its own commit, but must not hide its own faults.
     if units.any(|at| changes[at].unit.kind == Kind::Cancel) {
-        covered = PackageSet::empty(cancels.windows.package_count());
-        for (child, _) in
-            history.commits.iter().enumerate().filter(|(_, it)| it.parents.contains(&commit))
-        {
+        covered = PackageSet::empty(cancels.windows.package_count);
+        let commits = history.commits.iter().enumerate();
+        for (child, _) in commits.filter(|(_, it)| it.parents.contains(&commit)) {
             covered |= cancels.covered(CommitIndex(child));
         }
     }

@@ -41,8 +41,7 @@ pub(crate) fn apply(
     diagnostics: &mut Diagnostics,
 ) -> BTreeSet<CommitIndex> {
     let is_correction = |(_, change): &(usize, &Change)| !change.unit.corrections.is_empty();
-    let places: Vec<usize> =
-        changes.latest_first().filter(is_correction).map(|(at, _)| at).collect();
+    let places: Vec<_> = changes.latest_first().filter(is_correction).map(|(at, _)| at).collect();
     let mut resolved = Vec::new();
     for &at in places.iter().rev() {
         let scope = match resolve(&changes[at], changes, references, workspace) {
@@ -67,16 +66,9 @@ pub(crate) fn apply(
     let mut discarded = Discarded::new();
     for (at, targets) in resolved.into_iter().rev() {
         let (change, earlier) = (&changes[at], &discarded);
-        let mut correction = Correction {
-            change,
-            changes,
-            references,
-            cancels,
-            drafts,
-            diagnostics,
-            earlier,
-            own: Discarded::new(),
-        };
+        let own = Discarded::new();
+        let mut correction =
+            Correction { change, changes, references, cancels, drafts, diagnostics, earlier, own };
         let corrects = correction.apply(at, &targets);
         for (target, packages) in correction.own {
             add(&mut discarded, target, packages);

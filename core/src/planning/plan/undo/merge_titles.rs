@@ -35,9 +35,8 @@ pub(crate) fn list_once(changes: &mut Changes, messages: &Messages, reverts: &Re
             }
             let reverted = OnceCell::new();
             let earlier = alike[..place].iter().rev().skip_while(|(at, _)| *at == side.end);
-            for &(_, duplicate) in
-                earlier.take_while(|(at, _)| side.contains(at)).take(MAX_DUPLICATES)
-            {
+            let on_side = earlier.take_while(|(at, _)| side.contains(at));
+            for &(_, duplicate) in on_side.take(MAX_DUPLICATES) {
                 let reverted = reverted.get_or_init(|| reverts.reverted_within(side, order));
                 if !reverted.contains(&changes[duplicate].commit) {
                     join(changes, title, duplicate);

@@ -42,10 +42,10 @@ pub(crate) fn choose(
     let conflicts = propagated.conflicts;
     choose_direct(changes, propagation.cancels, precedence, drafts, diagnostics);
     // A package's own choice makes those of its providers moot.
-    for (id, commits) in
-        conflicts.into_iter().filter(|(id, _)| drafts[id.0].channel_origin.is_some())
-    {
-        precedence.conflict(commits, "the channel", &drafts[id.0].name, diagnostics);
+    for (id, commits) in conflicts {
+        if drafts[id.0].channel_origin.is_some() {
+            precedence.conflict(commits, "the channel", &drafts[id.0].name, diagnostics);
+        }
     }
     for draft in drafts {
         follow_branch(draft, diagnostics);
@@ -134,10 +134,9 @@ impl ChannelPropagation<'_, '_> {
         let value = written.unwrap_or(ChannelMove { from: None, to: offer });
 
         let live = self.propagation.cancels.live(change.commit, &route.targets);
-        let movable = self
-            .old_channels
-            .iter()
-            .filter(|(old, _)| effect_of(&value, old) == MoveEffect::Proposes);
+        let old_channels = self.old_channels.iter();
+        let movable =
+            old_channels.filter(|(old, _)| effect_of(&value, old) == MoveEffect::Proposes);
         let none = PackageSet::empty(self.drafts.len());
         let proposed = movable.fold(none, |all, (_, packages)| all | packages) & &live;
         if value.from.is_none() && value.to == Channel::Stable {
@@ -254,12 +253,11 @@ fn choose_direct(
                         draft.channel
                     ),
                 ),
-                MoveEffect::Redundant => (
-                    if *to == Channel::Stable { Code::W185 } else { Code::W199 },
-                    format!(
-                        "the package is already on the channel {to}; the directive can be left out"
-                    ),
-                ),
+                MoveEffect::Redundant => {
+                    let code = if *to == Channel::Stable { Code::W185 } else { Code::W199 };
+                    let advice = "the directive can be left out";
+                    (code, format!("the package is already on the channel {to}; {advice}"))
+                }
                 MoveEffect::Proposes | MoveEffect::NotMeant => continue,
             };
             diagnostics.add(code, message).about(&draft.name).at(change.commit_id);

@@ -22,7 +22,7 @@ fn directives<'c, 'a>(
     fleet: &FleetHistory,
     changes: &'c Changes<'a>,
 ) -> impl Iterator<Item = &'c Change<'a>> {
-    let (history, control) = (fleet.history, fleet.workspace.control());
+    let control = fleet.workspace.control();
     let asks = |unit: &Unit| {
         unit.bump != Bump::None
             || unit.kind == Kind::Cancel
@@ -31,9 +31,7 @@ fn directives<'c, 'a>(
             || unit.release_as.is_some()
             || !(unit.corrections.is_empty() && unit.reverts.is_empty())
     };
-    changes
-        .iter()
-        .filter(move |it| Some(history.repository_of(it.commit)) == control && asks(it.unit))
+    changes.iter().filter(move |it| Some(it.repository) == control && asks(it.unit))
 }
 
 /// For each commit with a directive, the commits that it pins.
@@ -62,7 +60,7 @@ pub(crate) fn check(
             if let Some(tag) = boundaries.unproven.remove(&id) {
                 fleet.report(id, tag, workspace.entry_id(), NoBoundary::NoEvidence, diagnostics);
             } else if source != workspace.entry_id()
-                && !cancels.is_cancelled(*commit, id)
+                && !cancels.covered(*commit).contains(id)
                 && let Some(pin) = fleet.pin(*commit, source)
                 && fleet.find(source, pin).is_none()
                 && behind.insert(id)

@@ -26,9 +26,11 @@ struct Group<'a> {
     name: &'a GroupName,
     precedence: &'a Precedence<'a>,
     /// In plan order.
-    members: Vec<Member>,
+    members: &'a [Member],
     /// The most that a member shares.
     numbers: SharedNumbers,
+    drafts: &'a mut [PackageDraft],
+    diagnostics: &'a mut Diagnostics,
 }
 
 /// Gives every package its next version, alone or with its group.
@@ -50,18 +52,12 @@ pub(crate) fn choose_versions(
             choose_alone(draft, diagnostics);
             continue;
         };
-        let (numbers, is_sparse) = (*numbers, *is_sparse);
-        let group = groups.entry(workspace.group_of(id)).or_insert(Group {
-            name,
-            precedence,
-            members: Vec::new(),
-            numbers,
-        });
-        group.members.push(Member { id, numbers, is_sparse });
-        group.numbers = group.numbers.max(numbers);
+        let (_, members) = groups.entry(workspace.group_of(id)).or_insert((name, Vec::new()));
+        members.push(Member { id, numbers: *numbers, is_sparse: *is_sparse });
     }
-    for group in groups.values() {
-        group.choose(drafts, diagnostics);
+    for (name, members) in groups.into_values() {
+        let numbers = members.iter().map(|it| it.numbers).fold(members[0].numbers, Ord::max);
+        Group { name, precedence, members: &members, numbers, drafts, diagnostics }.choose();
     }
 }
 
@@ -71,29 +67,25 @@ fn choose_alone(draft: &mut PackageDraft, diagnostics: &mut Diagnostics) {
 }
 
 impl Group<'_> {
-    fn choose(&self, drafts: &mut [PackageDraft], diagnostics: &mut Diagnostics) {
-        let previous = self.members.iter().map(|member| drafts[member.id.0].previous());
+    fn choose(&mut self) {
+        let previous = self.members.iter().map(|member| self.drafts[member.id.0].previous());
         if let Some(current) = previous.max().cloned() {
-            for member in &self.members {
-                next_version::lower_bumps(&mut drafts[member.id.0], &current);
+            for member in self.members {
+                next_version::lower_bumps(&mut self.drafts[member.id.0], &current);
             }
         }
-        let (mut combined, channels) = self.combine(drafts);
-        self.report_drift(&combined, drafts, diagnostics);
-        combined.pin = self.pin(&combined, drafts, diagnostics);
-        if next_version::choose(&mut combined, diagnostics).is_err() {
+        let (mut combined, channels) = self.combine();
+        self.report_drift(&combined);
+        combined.pin = self.pin(&combined);
+        if next_version::choose(&mut combined, self.diagnostics).is_err() {
             return;
         }
         if !self.moves(&combined) {
-            for member in &self.members {
-                choose_alone(&mut drafts[member.id.0], diagnostics);
+            for member in self.members {
+                choose_alone(&mut self.drafts[member.id.0], self.diagnostics);
             }
             if let Some(baseline) = &combined.baseline {
-                self.raise_to(
-                    &self.shared_part(baseline).min(baseline.clone()),
-                    drafts,
-                    diagnostics,
-                );
+                self.raise_to(&self.shared_part(baseline).min(baseline.clone()));
             }
             return;
         }
@@ -103,14 +95,14 @@ impl Group<'_> {
                 comma_list(&channels),
                 combined.channel
             );
-            diagnostics.add(Code::W236, message).about(&combined.name);
+            self.diagnostics.add(Code::W236, message).about(&combined.name);
         }
-        self.move_with(&combined, drafts, diagnostics);
+        self.move_with(&combined);
     }
 
     /// The group as one package, and the channels that its members want to go to.
-    fn combine(&self, drafts: &[PackageDraft]) -> (PackageDraft, Vec<Channel>) {
-        let members = || self.members.iter().map(|member| &drafts[member.id.0]);
+    fn combine(&self) -> (PackageDraft, Vec<Channel>) {
+        let members = || self.members.iter().map(|member| &self.drafts[member.id.0]);
         let mut combined = PackageDraft::new(
             PackageName::new(format!("group:{}", self.name)),
             members().filter_map(|member| member.baseline.as_ref()).max().cloned(),
@@ -145,37 +137,27 @@ impl Group<'_> {
         (combined, channels)
     }
 
-    fn report_drift(
-        &self,
-        combined: &PackageDraft,
-        drafts: &[PackageDraft],
-        diagnostics: &mut Diagnostics,
-    ) {
+    fn report_drift(&mut self, combined: &PackageDraft) {
         if self.members.iter().any(|member| member.numbers != self.numbers) {
             let message = "the members share different parts of the version, and the longest applies to all; give them one versioning mode";
-            diagnostics.add(Code::W237, message).about(&combined.name);
+            self.diagnostics.add(Code::W237, message).about(&combined.name);
         }
         let highest = combined.previous();
         for member in self.members.iter().filter(|member| !member.is_sparse) {
-            let draft = &drafts[member.id.0];
+            let draft = &self.drafts[member.id.0];
             if let Some(own) = draft.baseline.as_ref().filter(|own| own.major != highest.major) {
                 let message = format!(
                     "the package is at {own} and its group `{}` at {highest}; check that it belongs in the group, which takes it to that major version",
                     self.name
                 );
-                diagnostics.add(Code::W233, message).about(&draft.name);
+                self.diagnostics.add(Code::W233, message).about(&draft.name);
             }
         }
     }
 
     /// The newest of the members' pins that concern the shared numbers.
-    fn pin(
-        &self,
-        combined: &PackageDraft,
-        drafts: &[PackageDraft],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Pin> {
-        let pins = self.members.iter().filter_map(|member| drafts[member.id.0].pin.as_ref());
+    fn pin(&mut self, combined: &PackageDraft) -> Option<Pin> {
+        let pins = self.members.iter().filter_map(|member| self.drafts[member.id.0].pin.as_ref());
         let pins = pins.filter(|pin| self.concerns_all(&pin.version, combined));
         let newest = pins.clone().min_by_key(|pin| pin.age)?;
         let is_rival = |pin: &&Pin| {
@@ -184,19 +166,15 @@ impl Group<'_> {
         let rival = pins.clone().find(is_rival);
         let versions: BTreeSet<&Version> = pins.map(|pin| &pin.version).collect();
         if let Some(rival) = rival {
-            self.precedence.conflict(
-                (newest.at, rival.at),
-                "the version",
-                &combined.name,
-                diagnostics,
-            );
+            let commits = (newest.at, rival.at);
+            self.precedence.conflict(commits, "the version", &combined.name, self.diagnostics);
         } else if versions.len() > 1 {
             let message = format!(
                 "the members are pinned to {}, and the newest pin, {}, applies to all; one pin is enough for a group",
                 comma_list(versions),
                 newest.version
             );
-            diagnostics.add(Code::W235, message).about(&combined.name).at(newest.commit);
+            self.diagnostics.add(Code::W235, message).about(&combined.name).at(newest.commit);
         }
         Some(Pin { is_shared: false, ..newest.clone() })
     }
@@ -226,14 +204,9 @@ impl Group<'_> {
         }
     }
 
-    fn move_with(
-        &self,
-        combined: &PackageDraft,
-        drafts: &mut [PackageDraft],
-        diagnostics: &mut Diagnostics,
-    ) {
-        for member in &self.members {
-            let draft = &mut drafts[member.id.0];
+    fn move_with(&mut self, combined: &PackageDraft) {
+        for member in self.members {
+            let draft = &mut self.drafts[member.id.0];
             if draft.is_held {
                 draft.next = combined.next.clone();
                 continue;
@@ -246,8 +219,9 @@ impl Group<'_> {
                 if member.is_sparse {
                     continue;
                 }
-                self.ride(draft, &combined.next, diagnostics);
+                self.ride(member.id, &combined.next);
             }
+            let draft = &mut self.drafts[member.id.0];
             // Only another member's pin may overrule this one's.
             if !combined.is_pinned() {
                 draft.rejected_pin = draft.pin.clone();
@@ -260,14 +234,9 @@ impl Group<'_> {
     }
 
     /// Brings the members that lag up to `floor`, the lowest version with the group's numbers.
-    fn raise_to(
-        &self,
-        floor: &Version,
-        drafts: &mut [PackageDraft],
-        diagnostics: &mut Diagnostics,
-    ) {
-        for member in &self.members {
-            let draft = &mut drafts[member.id.0];
+    fn raise_to(&mut self, floor: &Version) {
+        for member in self.members {
+            let draft = &mut self.drafts[member.id.0];
             // Under `branches`, no version of another channel is released.
             let is_on_channel =
                 draft.branch.as_ref().is_none_or(|branch| branch.channel == Channel::of(floor));
@@ -275,7 +244,7 @@ impl Group<'_> {
                 let reached = if is_on_channel { draft.next.clone() } else { core_of(&draft.next) };
                 if reached < *floor
                     && self.numbers != SharedNumbers::All
-                    && let Ok(version) = next_version::on_branch(draft, floor, diagnostics)
+                    && let Ok(version) = next_version::on_branch(draft, floor, self.diagnostics)
                 {
                     draft.move_to(version);
                 }
@@ -284,18 +253,19 @@ impl Group<'_> {
                 && !member.is_sparse
                 && draft.baseline.as_ref().is_none_or(|own| own < floor)
             {
-                self.ride(draft, floor, diagnostics);
                 draft.move_to(floor.clone());
+                self.ride(member.id, floor);
             }
         }
     }
 
-    fn ride(&self, draft: &mut PackageDraft, version: &Version, diagnostics: &mut Diagnostics) {
+    fn ride(&mut self, id: PackageId, version: &Version) {
+        let draft = &mut self.drafts[id.0];
         draft.rides = Some(self.numbers);
         let message = format!(
             "the package has no change of its own, and is released as {version} to keep up with the group `{}`",
             self.name
         );
-        diagnostics.add(Code::W234, message).about(&draft.name);
+        self.diagnostics.add(Code::W234, message).about(&draft.name);
     }
 }

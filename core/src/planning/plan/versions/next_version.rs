@@ -55,8 +55,17 @@ pub(crate) fn choose(
     }
     let goal =
         draft.first.iter().filter(|first| first.pre.is_empty()).cloned().fold(goal, Ord::max);
+    if draft.graduates() && goal < core_of(draft.previous()) {
+        let baseline = draft.previous();
+        let message = format!(
+            "leaving the channel would go back from {baseline} to {goal}; pin the stable version with `Release-As: {}`",
+            core_of(baseline)
+        );
+        diagnostics.add(Code::E185, message).about(&draft.name);
+        return Err(NoVersion);
+    }
     draft.next = match &draft.channel {
-        Channel::Stable => stable(draft, goal, diagnostics)?,
+        Channel::Stable => goal,
         Channel::Prerelease(_) => prerelease(draft, goal, diagnostics)?,
     };
     // A manifest that has been given the first prerelease leads to the same plan again.
@@ -123,23 +132,6 @@ fn rejection(draft: &PackageDraft, pin: &Pin, goal: &Version) -> Option<(Code, S
     } else {
         return None;
     })
-}
-
-fn stable(
-    draft: &PackageDraft,
-    goal: Version,
-    diagnostics: &mut Diagnostics,
-) -> Result<Version, NoVersion> {
-    let baseline = draft.previous();
-    if draft.graduates() && goal < core_of(baseline) {
-        let message = format!(
-            "leaving the channel would go back from {baseline} to {goal}; pin the stable version with `Release-As: {}`",
-            core_of(baseline)
-        );
-        diagnostics.add(Code::E185, message).about(&draft.name);
-        return Err(NoVersion);
-    }
-    Ok(goal)
 }
 
 fn prerelease(

@@ -20,9 +20,8 @@ pub(crate) fn apply(
     reverted: &BTreeSet<CommitIndex>,
     drafts: &mut [PackageDraft],
 ) {
-    for (at, lost) in
-        changes.lost.iter().enumerate().filter(|(_, it)| !reverted.contains(&it.commit))
-    {
+    let requests = changes.lost.iter().enumerate();
+    for (at, lost) in requests.filter(|(_, it)| !reverted.contains(&it.commit)) {
         let LostRequest { request, commit, age, .. } = *lost;
         let mut packages = cancels.live(commit, &lost.packages);
         if packages.is_empty() {

@@ -27,10 +27,8 @@ pub(crate) fn apply(
     diagnostics: &mut Diagnostics,
 ) {
     let due: Vec<_> = order.iter().copied().filter(|id| drafts[id.0].is_releasing()).collect();
-    let mut refused: Vec<_> = due
-        .iter()
-        .filter_map(|id| Some((*id, rejection(&workspace[*id], &drafts[id.0], history)?)))
-        .collect();
+    let rejected = |id: PackageId| rejection(&workspace[id], &drafts[id.0], history);
+    let mut refused: Vec<_> = due.iter().filter_map(|id| Some((*id, rejected(*id)?))).collect();
     let mut kept_back = held_back(workspace, &due, drafts, diagnostics);
     let ignored = |id: PackageId| ignored_request(&workspace[id], &drafts[id.0], changes, history);
     let ignoring = due.iter().filter_map(|id| Some((*id, ignored(*id)?)));
@@ -137,11 +135,8 @@ fn ignored_request(
     let next = &draft.next;
     let mut open = draft.open_requests.iter().map(|at| &changes.lost[*at]);
     if let Some(lost) = open.find(|lost| lost.is_ignored_by(draft)) {
-        return Some((
-            Code::E201,
-            lost.commit_id,
-            lost.explain(&package.name, next, changes, history),
-        ));
+        let message = lost.explain(&package.name, next, changes, history);
+        return Some((Code::E201, lost.commit_id, message));
     }
     let is_out = |version: &Version| {
         let mut tagged = history.tags.iter().filter_map(|it| package.tags.read(it.name.as_str()));
