@@ -41,13 +41,8 @@ pub(crate) fn tour(out: &mut dyn Write, scenarios: &[Scenario]) -> Passed {
     let mut mismatches = 0;
     for scenario in scenarios {
         let ScenarioResult { trace, mismatch } = scenario.run();
-        write!(
-            out,
-            "{}\n  {}\n\n{}\n",
-            scenario.name,
-            scenario.story,
-            trace.timeline(Detail::Story)
-        )?;
+        let Scenario { name, story, .. } = scenario;
+        write!(out, "{name}\n  {story}\n\n{}\n", trace.timeline(Detail::Story))?;
         match (&mismatch, &trace.violation) {
             (None, None) => writeln!(out, "  ok: every invariant holds")?,
             (None, Some(violation)) => writeln!(out, "  known counterexample to {violation}")?,
@@ -78,10 +73,8 @@ pub(crate) fn check(
         Scope::ALL.iter().copied().filter(|scope| scope.family() == family).collect();
     let scopes = if chosen.is_empty() { &usual } else { chosen };
     let started = Instant::now();
-    progress(format_args!(
-        "searching{}",
-        if cfg!(debug_assertions) { ", slowly without --release" } else { "" }
-    ));
+    let hint = if cfg!(debug_assertions) { ", slowly without --release" } else { "" };
+    progress(format_args!("searching{hint}"));
     let results = parallel::map(parallel::cores(), scopes, |scope| {
         let (limits, started) =
             (Limits { faults: faults.unwrap_or(scope.faults), states }, Instant::now());
@@ -149,12 +142,9 @@ pub(crate) fn swarm(out: &mut dyn Write, seeds: u64, from: u64, mix: SeedMix) ->
         writeln!(out, "\nFAILED: {seed} did something else when it was run again")?;
     }
     if let Some(first) = totals.violating.first() {
-        writeln!(
-            out,
-            "\n{} seeds break an invariant. The first is {}, shrunk:",
-            totals.violating.len(),
-            first.case()
-        )?;
+        let count = totals.violating.len();
+        let case = first.case();
+        writeln!(out, "\n{count} seeds break an invariant. The first is {case}, shrunk:")?;
         print_failure(out, &first.trace().shrunk())?;
     }
     if totals.is_clean() {
@@ -199,10 +189,8 @@ pub(crate) fn mutants(out: &mut dyn Write) -> Passed {
             Some((trace, violation)) => {
                 caught += 1;
                 let (timeline, replay) = (trace.timeline(Detail::Story), trace.replay_command());
-                writeln!(
-                    out,
-                    "{bug}\n\n{timeline}\n  caught by {violation}\n  replay: {replay}\n"
-                )?;
+                writeln!(out, "{bug}\n\n{timeline}\n  caught by {violation}")?;
+                writeln!(out, "  replay: {replay}\n")?;
             }
             None => {
                 writeln!(out, "{bug}\n\n  SURVIVED: {} should have caught it\n", bug.breaks())?;
@@ -226,9 +214,8 @@ fn print_failure(out: &mut dyn Write, trace: &Trace) -> io::Result<()> {
 
 /// Says which marks of workers, or else of the lock, were reached, and gives whether all were.
 fn print_marks(out: &mut dyn Write, marks: &BTreeSet<Mark>, mix: SeedMix) -> io::Result<bool> {
-    let wanted = Mark::ALL
-        .iter()
-        .filter(|mark| [SeedMix::Usual, SeedMix::Only(mark.family())].contains(&mix));
+    let is_wanted = |mark: &&Mark| [SeedMix::Usual, SeedMix::Only(mark.family())].contains(&mix);
+    let wanted = Mark::ALL.iter().filter(is_wanted);
     let (reached, missed): (Vec<&Mark>, _) = wanted.partition(|mark| marks.contains(mark));
     let (count, all) = (reached.len(), reached.len() + missed.len());
     let [reached, missed] =

@@ -81,12 +81,10 @@ fn main() -> ExitCode {
         Some(Command::List) => commands::list(out),
         Some(Command::Run { scenario }) => commands::tour(out, &[scenario]),
         Some(Command::Check { scopes, faults, max_states, workers, state }) => {
-            let family = if workers {
-                Family::Workers
-            } else if state {
-                Family::State
-            } else {
-                Family::Lock
+            let family = match (workers, state) {
+                (true, _) => Family::Workers,
+                (false, true) => Family::State,
+                (false, false) => Family::Lock,
             };
             commands::check(out, &scopes, faults.map(usize::from), max_states, family)
         }

@@ -129,9 +129,8 @@ impl Case {
     ) -> Exit {
         let role = self.setup.role(pid);
         let owner = self.owner(workspace, pid);
-        let bug = self
-            .bug
-            .filter(|bug| role != Role::Operator && bug.is_of_workers() == (role == Role::Worker));
+        let is_its_own = |bug: &Bug| bug.is_of_workers() == (role == Role::Worker);
+        let bug = self.bug.filter(|bug| role != Role::Operator && is_its_own(bug));
         let buggy = bug.map(|bug| BuggyPorts::new(ports.clone(), bug));
         let wrapped: &dyn Wrapped = buggy.as_ref().map_or(ports, |buggy| buggy);
         let in_doubt = Mutex::new(Vec::new());
@@ -249,11 +248,8 @@ fn exit(report: &Report) -> Exit {
         Ok(summary) if summary.packages.is_empty() => parts.push("nothing to release".into()),
         Ok(summary) => {
             let counts = PackageStatus::WORDS.into_iter().map(|word| (summary.count(word), word));
-            parts.extend(
-                counts
-                    .filter(|(count, _)| *count > 0)
-                    .map(|(count, word)| format!("{count} {word}")),
-            );
+            let counts = counts.filter(|(count, _)| *count > 0);
+            parts.extend(counts.map(|(count, word)| format!("{count} {word}")));
             for failure in &summary.record_failures {
                 parts.push(format!("{} ({})", failure.record.code(), failure.error));
                 match &failure.record {

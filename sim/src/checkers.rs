@@ -137,11 +137,9 @@ pub(crate) struct Checkers {
 
 impl Checkers {
     pub(crate) fn new(setup: &Setup) -> Self {
+        let exclusion = setup.repositories().map(|it| exclusion::Exclusion::new(setup, it));
         Self {
-            exclusion: setup
-                .repositories()
-                .map(|it| exclusion::Exclusion::new(setup, it))
-                .collect(),
+            exclusion: exclusion.collect(),
             deadlock: Shared::default(),
             publication: publication::Publications::new(setup),
             pool: Shared::default(),

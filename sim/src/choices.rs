@@ -9,13 +9,7 @@ use crate::execution::MAX_MOVES;
 ///
 /// A choice that is repeated is written with its count: `0x3,8,1x2` is 0, 0, 0, 8, 1, 1.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Choices(Vec<usize>);
-
-impl Choices {
-    pub(crate) fn as_slice(&self) -> &[usize] {
-        &self.0
-    }
-}
+pub struct Choices(pub(crate) Vec<usize>);
 
 impl FromIterator<usize> for Choices {
     fn from_iter<I: IntoIterator<Item = usize>>(choices: I) -> Self {

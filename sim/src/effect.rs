@@ -51,11 +51,8 @@ impl Effect {
         }
     }
 
-    /// The course of a command, as if the process that `principal` names had run it.
-    pub(crate) fn on_behalf(
-        &self,
-        principal: impl Fn(Pid, &Request) -> Option<Pid>,
-    ) -> Option<Self> {
+    /// The course of a command, as if the process that `run_of` names had run it.
+    pub(crate) fn on_behalf(&self, run_of: impl Fn(Pid, &Request) -> Option<Pid>) -> Option<Self> {
         let mut effect = self.clone();
         let (Self::CommandStarted(pid, request)
         | Self::CommandEnded(pid, request)
@@ -63,7 +60,7 @@ impl Effect {
         else {
             return None;
         };
-        *pid = principal(*pid, request)?;
+        *pid = run_of(*pid, request)?;
         Some(effect)
     }
 

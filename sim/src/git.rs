@@ -44,27 +44,15 @@ impl Commit {
     pub(crate) fn root() -> Arc<Self> {
         let message = "chore: start".to_owned();
         let id = object_id(&message);
-        Arc::new(Self {
-            id,
-            parent: None,
-            merged: Vec::new(),
-            message,
-            files: Files::default(),
-            change: None,
-        })
+        let files = Files::default();
+        Arc::new(Self { id, parent: None, merged: Vec::new(), message, files, change: None })
     }
 
     /// A commit on top of this one. Two authors never make the same, as their timestamps differ.
     pub(crate) fn child(self: &Arc<Self>, author: &str, message: String, files: Files) -> Self {
         let id = object_id(&(self.id, author, &message, &files));
-        Self {
-            id,
-            parent: Some(Arc::clone(self)),
-            merged: Vec::new(),
-            message,
-            files,
-            change: None,
-        }
+        let parent = Some(Arc::clone(self));
+        Self { id, parent, merged: Vec::new(), message, files, change: None }
     }
 
     pub(crate) fn changed(self: &Arc<Self>, change: Change) -> Arc<Self> {
@@ -95,9 +83,8 @@ impl Commit {
             ours.lineage().take_while(|it| !self.reaches(it.id)).cloned().collect();
         let base = merged.last().and_then(|oldest| oldest.parent.as_ref()).unwrap_or(ours);
         let mut files = self.files.clone();
-        for (file, contents) in
-            ours.files.iter().filter(|(file, new)| base.files.get(*file) != Some(new))
-        {
+        let changed = ours.files.iter().filter(|(file, new)| base.files.get(*file) != Some(new));
+        for (file, contents) in changed {
             let old = files.edit().insert(file.clone(), Arc::clone(contents));
             if old.is_some_and(|old| old != *contents && base.files.get(file) != Some(&old)) {
                 return Err(file.clone());
@@ -231,14 +218,9 @@ impl Origin {
 
     pub(crate) fn fresh_clone(&self) -> WorkTree {
         let tags = self.tags().map(|(name, commit)| (name, Arc::clone(commit)));
+        let tags = Shared::new(tags.collect());
         let head = Arc::clone(&self.tip);
-        WorkTree {
-            files: head.files.clone(),
-            source: head.id,
-            head,
-            tags: Shared::new(tags.collect()),
-            loose: Vec::new(),
-        }
+        WorkTree { files: head.files.clone(), source: head.id, head, tags, loose: Vec::new() }
     }
 
     /// Brings `refs` into `clone`, where no tag is moved.
@@ -254,10 +236,8 @@ impl Origin {
     }
 
     pub(crate) fn read_all(&self, prefixes: &[String]) -> Vec<(RefName, Entry)> {
-        self.list(prefixes)
-            .into_iter()
-            .filter_map(|it| Some((it.name.clone(), self.read(&it.name)?)))
-            .collect()
+        let listed = self.list(prefixes).into_iter();
+        listed.filter_map(|it| Some((it.name.clone(), self.read(&it.name)?))).collect()
     }
 
     /// The release locks that are held.
@@ -307,11 +287,8 @@ impl Origin {
     ) -> PushOutcome {
         let targets: Option<Vec<_>> =
             push.tags.iter().map(|tag| clone.tags.get(&tag.name)).collect();
-        let tip = push
-            .branch
-            .as_ref()
-            .map_or(Some(&self.tip), |(_, commit)| clone.find(*commit))
-            .cloned();
+        let branch = push.branch.as_ref();
+        let tip = branch.map_or(Some(&self.tip), |(_, commit)| clone.find(*commit)).cloned();
         let (Some(tip), Some(targets)) = (tip, targets) else {
             return PushOutcome::Refused("src refspec does not match any".into());
         };

@@ -47,21 +47,13 @@ pub(crate) enum MessageKind {
 
 impl Object {
     pub(crate) fn tree(files: Files) -> Arc<Self> {
-        Arc::new(Self {
-            id: object_id(&files),
-            parent: None,
-            tree: None,
-            content: Content::Files(files),
-        })
+        let id = object_id(&files);
+        Arc::new(Self { id, parent: None, tree: None, content: Content::Files(files) })
     }
 
     pub(crate) fn state(tree: Arc<Self>, parent: Option<Arc<Self>>, head: ObjectId) -> Arc<Self> {
-        Arc::new(Self {
-            id: object_id(&(&tree, &parent, head)),
-            parent,
-            tree: Some(tree),
-            content: Content::State(head),
-        })
+        let id = object_id(&(&tree, &parent, head));
+        Arc::new(Self { id, parent, tree: Some(tree), content: Content::State(head) })
     }
 
     /// `parent` and `tree` are the objects that `envelope` names.
@@ -141,10 +133,8 @@ impl Mailbox {
         matching.map(|(branch, tip)| Tip { branch: branch.clone(), commit: tip.id }).collect()
     }
 
-    pub(crate) fn swap(
-        &mut self,
-        BranchUpdate { branch, expected, new }: &BranchUpdate,
-    ) -> WriteOutcome {
+    pub(crate) fn swap(&mut self, update: &BranchUpdate) -> WriteOutcome {
+        let BranchUpdate { branch, expected, new } = update;
         let found = self.0.get(branch).map(|tip| tip.id);
         match new {
             Some(new) if found == *expected || found == Some(new.id) => {

@@ -9,8 +9,18 @@ use dispat_core::runtime::event::{
 };
 use dispat_core::runtime::refusal::Refusal;
 
-use crate::family::Family;
 use crate::named_enum::named_enum;
+
+/// A part of the protocols. They are searched apart, since each multiplies the states of the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Family {
+    /// The release lock and the records.
+    Lock,
+    /// The ledger, named locks and run leases.
+    State,
+    /// A pool.
+    Workers,
+}
 
 named_enum! {
     /// A branch that some execution must reach. Marks measure coverage, and no verdict rests on one.
@@ -148,56 +158,53 @@ impl Mark {
 
     /// The branch that `event` comes from, if it is a rare one.
     pub(crate) fn of(event: Event<'_>) -> Option<Self> {
-        match event {
-            Event::Lock(event) => Self::of_lock(event),
-            Event::Refused(Refusal::Lock(error)) => Self::of_refused_claim(error),
-            Event::Refused(Refusal::Unverified(..)) => Some(Self::RemoteUnverified),
-            Event::Refused(Refusal::Behind(..)) => Some(Self::CheckoutBehind),
-            Event::Task(TaskEvent::Skipped(_)) => Some(Self::ConsumerSkipped),
-            Event::Task(TaskEvent::Stopped(_)) => Some(Self::TaskStopped),
-            Event::Refused(Refusal::Pool(_)) => Some(Self::PreflightFailed),
-            Event::Task(TaskEvent::Failed(FailureKind::OutcomeUnknown, _)) => {
-                Some(Self::PublicationUnknown)
-            }
-            Event::Pool(PoolEvent::Revoked(_)) => Some(Self::Revoked),
-            Event::Pool(PoolEvent::Dropped(..)) => Some(Self::WorkerDropped),
-            Event::Pool(PoolEvent::Rejected(..)) => Some(Self::MessageRejected),
-            Event::Pool(PoolEvent::Refused(..)) => Some(Self::OutputsRefused),
-            Event::Pool(PoolEvent::LeftBehind(_)) => Some(Self::BranchesLeft),
-            Event::Worker(event) => Self::of_worker(event),
-            Event::Panicked(_) => Some(Self::PanicContained),
-            Event::Record(RecordEvent::PushReadBack(_)) => Some(Self::PushReadBack),
+        Some(match event {
+            Event::Lock(event) => Self::of_lock(event)?,
+            Event::Refused(Refusal::Lock(error)) => Self::of_refused_claim(error)?,
+            Event::Refused(Refusal::Unverified(..)) => Self::RemoteUnverified,
+            Event::Refused(Refusal::Behind(..)) => Self::CheckoutBehind,
+            Event::Task(TaskEvent::Skipped(_)) => Self::ConsumerSkipped,
+            Event::Task(TaskEvent::Stopped(_)) => Self::TaskStopped,
+            Event::Refused(Refusal::Pool(_)) => Self::PreflightFailed,
+            Event::Task(TaskEvent::Failed(kind, _)) => match kind {
+                FailureKind::OutcomeUnknown => Self::PublicationUnknown,
+                FailureKind::UnsettledPublication => Self::EntryInTheWay,
+                FailureKind::UnfinishedSharedTag => Self::SharedTagStuck,
+                _ => return None,
+            },
+            Event::Pool(PoolEvent::Revoked(_)) => Self::Revoked,
+            Event::Pool(PoolEvent::Dropped(..)) => Self::WorkerDropped,
+            Event::Pool(PoolEvent::Rejected(..)) => Self::MessageRejected,
+            Event::Pool(PoolEvent::Refused(..)) => Self::OutputsRefused,
+            Event::Pool(PoolEvent::LeftBehind(_)) => Self::BranchesLeft,
+            Event::Worker(event) => Self::of_worker(event)?,
+            Event::Panicked(_) => Self::PanicContained,
+            Event::Record(RecordEvent::PushReadBack(_)) => Self::PushReadBack,
             Event::Record(
                 RecordEvent::RemoteTagKept(..) | RecordEvent::RemoteTagOverwritten(..),
-            ) => Some(Self::RemoteTagInTheWay),
-            Event::Record(RecordEvent::Merged(..)) => Some(Self::BranchMerged),
-            Event::Record(RecordEvent::CaughtUp(_)) => Some(Self::CaughtUp),
-            Event::Task(TaskEvent::Failed(FailureKind::UnsettledPublication, _)) => {
-                Some(Self::EntryInTheWay)
-            }
-            Event::Ledger(LedgerEvent::Settled(_)) => Some(Self::Settled),
-            Event::Ledger(LedgerEvent::PublishedAgain(_)) => Some(Self::PublishedAgain),
+            ) => Self::RemoteTagInTheWay,
+            Event::Record(RecordEvent::Merged(..)) => Self::BranchMerged,
+            Event::Record(RecordEvent::CaughtUp(_)) => Self::CaughtUp,
+            Event::Ledger(LedgerEvent::Settled(_)) => Self::Settled,
+            Event::Ledger(LedgerEvent::PublishedAgain(_)) => Self::PublishedAgain,
             Event::Ledger(LedgerEvent::Verified(_, RegistryAnswer::Present)) => {
-                Some(Self::FoundInRegistry)
+                Self::FoundInRegistry
             }
-            Event::Ledger(LedgerEvent::NotWritten(..)) => Some(Self::LedgerUnwritten),
-            Event::Ledger(LedgerEvent::Retried(_)) => Some(Self::Retried),
-            Event::Task(TaskEvent::Failed(FailureKind::UnfinishedSharedTag, _)) => {
-                Some(Self::SharedTagStuck)
-            }
+            Event::Ledger(LedgerEvent::NotWritten(..)) => Self::LedgerUnwritten,
+            Event::Ledger(LedgerEvent::Retried(_)) => Self::Retried,
             Event::Record(RecordEvent::Failed(it)) if it.record.code() == Code::E354 => {
-                Some(Self::SharedTagHeld)
+                Self::SharedTagHeld
             }
             Event::Planned(plan, _) if plan.diagnostics.iter().any(|it| it.code == Code::W346) => {
-                Some(Self::GaveWay)
+                Self::GaveWay
             }
-            Event::Run(RunEvent::LockLost(_)) => Some(Self::NamedLockLost),
-            Event::Run(RunEvent::NotRenewed(..)) => Some(Self::RenewalFailed),
-            Event::Run(RunEvent::KeptHere(..)) => Some(Self::RunKeptHere),
-            Event::Run(RunEvent::Stopped(_)) => Some(Self::RunCancelled),
-            Event::Record(RecordEvent::Failed(_)) => Some(Self::RecordMissing),
-            _ => None,
-        }
+            Event::Run(RunEvent::LockLost(_)) => Self::NamedLockLost,
+            Event::Run(RunEvent::NotRenewed(..)) => Self::RenewalFailed,
+            Event::Run(RunEvent::KeptHere(..)) => Self::RunKeptHere,
+            Event::Run(RunEvent::Stopped(_)) => Self::RunCancelled,
+            Event::Record(RecordEvent::Failed(_)) => Self::RecordMissing,
+            _ => return None,
+        })
     }
 
     fn of_worker(event: WorkerEvent<'_>) -> Option<Self> {

@@ -64,6 +64,8 @@ impl Bug {
 
     /// The smallest world in which it can do harm, with the bug planted.
     pub fn case(self) -> Case {
+        // These are enough in a pool, and with all kinds the search takes far longer.
+        let of_pools = &[Fault::Death, Fault::FailedCommand, Fault::ForgedMessage];
         let mut setup = match self {
             Self::CachedOwnership | Self::UnstartedAsSuccess => Setup::new(1, 2),
             Self::IgnoredLease => Setup::new(2, 1).on_one_machine(),
@@ -74,10 +76,11 @@ impl Bug {
             Self::ReusedGo
             | Self::NoLastRead
             | Self::UncheckedSignature
-            | Self::UnlockWithoutAck => Setup::new(1, 1).delegating(1, false, true),
-            Self::UncheckedResult => Setup::new(1, 1).delegating(1, true, false),
+            | Self::UnlockWithoutAck => Setup::new(1, 1).delegating(1, false, true).only(of_pools),
+            Self::UncheckedResult => Setup::new(1, 1).delegating(1, true, false).only(of_pools),
             Self::SlotFreedByTimeout => {
-                Setup { project: Project::apart(2), ..Setup::new(1, 2).delegating(1, true, false) }
+                let setup = Setup::new(1, 2).delegating(1, true, false).only(&[Fault::Death]);
+                Setup { project: Project::apart(2), ..setup }
             }
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
                 Setup::new(2, 1).with_ledger(WhenUnknown::Default).only(&[Fault::ClearedLock])
@@ -115,13 +118,6 @@ impl Bug {
             }
             _ => Setup::new(1, 1),
         };
-        if setup.pool.is_some() {
-            // These are enough, and with all kinds the search takes far longer.
-            setup.faults = vec![Fault::Death, Fault::FailedCommand, Fault::ForgedMessage];
-        }
-        if self == Self::SlotFreedByTimeout {
-            setup.faults = vec![Fault::Death];
-        }
         if self == Self::EarlyUnlock {
             // Otherwise the push that follows is caught first.
             setup.project.commit.mode = CommitMode::TagOnly;

@@ -1,14 +1,13 @@
 //! The ports of a simulated process. Each call becomes a request, and parks until the world answers.
 
+mod absent;
 mod changes;
-mod http;
 mod link;
 mod member;
 mod private;
 mod shell;
 mod submodules;
 mod transfers;
-mod worktree;
 
 use std::path::Path;
 use std::time::Duration;
@@ -29,6 +28,8 @@ pub(crate) use transfers::entries;
 use crate::call::{Reply, Request, Step};
 use crate::shared::object_id;
 
+type Result<T, E = ShellError> = std::result::Result<T, E>;
+
 /// A sleep of this length never ends. That is how a long TTL keeps heartbeats out of a search.
 const HORIZON: Duration = Duration::from_hours(4);
 
@@ -43,7 +44,14 @@ macro_rules! ask {
     };
 }
 
-use ask;
+/// The same for a step on the process's own machine.
+macro_rules! step {
+    ($ports:expr, $step:expr, $pattern:pat => $value:expr) => {
+        ask!($ports, Request::Step($step), $pattern => $value).map_err(ShellError::Git)
+    };
+}
+
+use {ask, step};
 
 /// Where `dir` lies among the files of a process.
 fn folder(dir: &Path) -> RepoPath {
@@ -56,9 +64,8 @@ impl Ports {
         &self,
         workspace: &Workspace,
         view: &HistoryView,
-    ) -> Result<History, ShellError> {
-        let clone = ask!(self, Request::Step(Step::LoadHistory), Reply::History(clone) => clone)
-            .map_err(ShellError::Git)?;
+    ) -> Result<History> {
+        let clone = step!(self, Step::LoadHistory, Reply::History(clone) => clone)?;
         let Some(fleet) = &workspace.fleet else {
             return Ok(clone.history(RepositoryId::default(), view));
         };

@@ -105,10 +105,9 @@ impl Project {
     pub(crate) fn chain(length: usize) -> Self {
         let packages = || (0..length).map(Package);
         let changes = packages().step_by(2).map(|package| Change { package, propagates: true });
+        let before = |package: Package| Vec::from_iter(package.0.checked_sub(1).map(Package));
         Self {
-            providers: packages()
-                .map(|package| package.0.checked_sub(1).map(Package).into_iter().collect())
-                .collect(),
+            providers: packages().map(before).collect(),
             changes: changes.collect(),
             commit: CommitSettings {
                 mode: CommitMode::CommitAndPush,
@@ -164,24 +163,16 @@ impl Project {
         }
     }
 
-    pub(crate) fn pushes_records(&self) -> bool {
-        self.commit.mode.pushes()
-    }
-
     /// The project as its configuration would resolve.
     pub(crate) fn workspace(&self) -> Workspace {
+        let commit = self.commit.clone();
+        let repository = Repository { root: "/repo".into(), commit, ..Repository::default() };
+        let space =
+            Space { name: "packages".into(), paths: vec!["packages".into()], ..Space::default() };
         let mut workspace = Workspace {
             root: "/repo".into(),
-            repositories: vec![Repository {
-                root: "/repo".into(),
-                commit: self.commit.clone(),
-                ..Repository::default()
-            }],
-            spaces: vec![Space {
-                name: "packages".into(),
-                paths: vec!["packages".into()],
-                ..Space::default()
-            }],
+            repositories: vec![repository],
+            spaces: vec![space],
             packages: self.packages().map(|package| self.configure(package)).collect(),
             ..Workspace::default()
         };
@@ -234,21 +225,16 @@ impl Project {
                 (self.guards_builds && key == FlowKey::Build).then(|| Arc::new(build_lock()));
             (key, commands, Vec::from_iter(lock))
         };
-        let hooks = self.hooks([
-            FlowKey::Login,
-            FlowKey::BeforePublish,
-            FlowKey::PostPublish,
-            FlowKey::OnFail,
-        ]);
+        let hooked =
+            [FlowKey::Login, FlowKey::BeforePublish, FlowKey::PostPublish, FlowKey::OnFail];
+        let hooks = self.hooks(hooked);
+        let folder = RepoPath::new(format!("packages/{package}"));
         workspace::Package {
             providers: self.providers[package.0].iter().map(edge).collect(),
             flow: scripts.into_iter().chain(hooks).chain(verify).map(guarded).collect(),
             relation: self.relation,
             revert_on_fail: self.reverts_on_fail,
-            ..workspace::Package::new(
-                NAMES[package.0].into(),
-                RepoPath::new(format!("packages/{package}")),
-            )
+            ..workspace::Package::new(NAMES[package.0].into(), folder)
         }
     }
 }

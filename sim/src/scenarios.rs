@@ -66,6 +66,7 @@ impl Scenario {
         scheduler.lets_others_run = case.setup.pool.is_some();
         let trace = Trace::record(&case, |moves| scheduler.choose(moves));
         let (broken, marks) = (trace.violation.as_ref().map(|it| it.invariant), trace.marks());
+        let unreached = self.marks.iter().find(|mark| !marks.contains(mark));
         let mismatch = match (broken, self.refutes) {
             (Some(broken), _) if Some(broken) != self.refutes => {
                 Some(format!("{broken} is broken"))
@@ -74,11 +75,7 @@ impl Scenario {
             _ if scheduler.unmade() > 0 => {
                 Some("the run never came to a point that the scenario names".into())
             }
-            _ => self
-                .marks
-                .iter()
-                .find(|mark| !marks.contains(mark))
-                .map(|mark| format!("{mark} was not reached")),
+            _ => unreached.map(|mark| format!("{mark} was not reached")),
         };
         ScenarioResult { trace, mismatch }
     }

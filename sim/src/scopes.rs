@@ -4,9 +4,9 @@ use dispat_core::protocols::mail::Work;
 
 use crate::call::Topic;
 use crate::case::Case;
-use crate::family::Family;
 use crate::fault::Fault;
 use crate::mail::MessageKind;
+use crate::mark::Family;
 use crate::project::{Package, WhenUnknown};
 use crate::search::{Limits, SearchResult, search};
 use crate::setup::{FaultPoints, RemoteState, Setup, Timing};

@@ -161,7 +161,7 @@ impl<'a> Search<'a> {
         if depth == MAX_MOVES {
             return Err(endless());
         }
-        let faults_left = if state.world.is_recovering() { 0 } else { faults_left };
+        let faults_left = if state.world.is_recovering { 0 } else { faults_left };
         let hash = fingerprint(&state);
         if self.explored.get(&hash).is_some_and(|before| *before >= faults_left) {
             return Ok(());
@@ -181,13 +181,8 @@ impl<'a> Search<'a> {
             // A process that stands still does so until the others can do nothing more.
             let is_early = chosen.event.action == Action::Resume && choice > 0;
             if !is_early && (first.is_none() || chosen.event.pid == first) {
-                self.untried.push(Untried {
-                    from: state.clone(),
-                    depth,
-                    faults_left,
-                    choice,
-                    chosen,
-                });
+                let from = Rc::clone(&state);
+                self.untried.push(Untried { from, depth, faults_left, choice, chosen });
             }
         }
         Ok(())

@@ -8,8 +8,8 @@ use fastrand::Rng;
 
 use crate::call::Topic;
 use crate::case::Case;
-use crate::family::Family;
 use crate::fault::Fault;
+use crate::mark::Family;
 use crate::moves::{Action, Move, Subject};
 use crate::project::{Change, Package, Project, WhenUnknown};
 use crate::setup::{FaultPoints, Pid, Pool, RemoteState, Setup, Timing, Workload};

@@ -197,27 +197,16 @@ impl Setup {
     pub(crate) fn with_ledger(self, when_unknown: WhenUnknown) -> Self {
         let mut project = Project { when_unknown, ..self.project };
         project.commit.replaces_remote_releases &= when_unknown != WhenUnknown::Default;
-        Self {
-            project,
-            remote_state: RemoteState::Ledger,
-            demands_single_publication: matches!(
-                when_unknown,
-                WhenUnknown::Verify | WhenUnknown::Refuse
-            ),
-            ..self
-        }
+        let demands_single_publication =
+            matches!(when_unknown, WhenUnknown::Verify | WhenUnknown::Refuse);
+        Self { project, remote_state: RemoteState::Ledger, demands_single_publication, ..self }
     }
 
     /// `runs` runs that take one named lock, of which each renews at most twice unless it must.
     pub(crate) fn locking(runs: usize) -> Self {
         let (workloads, wakeups) = ([Workload::Lock; 2], Wakeups { free: 2, most: 2 });
-        let setup = Self {
-            workloads,
-            remote_state: RemoteState::Everything,
-            wakeups,
-            ..Self::new(runs, 1)
-        };
-        setup.without(Fault::MovedBranch)
+        let setup = Self::new(runs, 1).without(Fault::MovedBranch);
+        Self { workloads, remote_state: RemoteState::Everything, wakeups, ..setup }
     }
 
     /// Leaves the leases and the records of those runs out.
@@ -252,11 +241,8 @@ impl Setup {
     pub(crate) fn delegating(self, workers: usize, builds: bool, publications: bool) -> Self {
         let [build, publish] = [builds, publications]
             .map(|leaves| if leaves { RunOnly::Worker } else { RunOnly::Orchestrator });
-        Self {
-            pool: Some(Pool { workers, capacity: 1, build, publish, retries: 0 }),
-            timing: Timing::Idle,
-            ..self
-        }
+        let pool = Some(Pool { workers, capacity: 1, build, publish, retries: 0 });
+        Self { pool, timing: Timing::Idle, ..self }
     }
 
     pub(crate) fn with_retries(self, retries: u32) -> Self {
@@ -326,28 +312,16 @@ impl fmt::Display for Setup {
             format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
         };
         let machines: std::collections::BTreeSet<_> = self.machines.iter().collect();
-        write!(
-            f,
-            "{} on {}, {}",
-            count(self.machines.len(), "run"),
-            count(machines.len(), "machine"),
-            if self.releases() {
-                count(self.project.providers.len(), "package")
-            } else {
-                "a named lock".into()
-            }
-        )?;
+        let runs = count(self.machines.len(), "run");
+        let packages = count(self.project.providers.len(), "package");
+        let subject = if self.releases() { &packages } else { "a named lock" };
+        write!(f, "{runs} on {}, {subject}", count(machines.len(), "machine"))?;
+        let when_unknown = self.project.when_unknown;
         let traits = [
             (self.releases() && self.remote_state != RemoteState::Lock, "a ledger"),
-            (self.releases() && self.project.when_unknown == WhenUnknown::Verify, "verifyPublish"),
-            (
-                self.releases() && self.project.when_unknown == WhenUnknown::Refuse,
-                "onUnknown: refuse",
-            ),
-            (
-                self.releases() && self.project.when_unknown == WhenUnknown::PublishAgain,
-                "onUnknown: publish",
-            ),
+            (self.releases() && when_unknown == WhenUnknown::Verify, "verifyPublish"),
+            (self.releases() && when_unknown == WhenUnknown::Refuse, "onUnknown: refuse"),
+            (self.releases() && when_unknown == WhenUnknown::PublishAgain, "onUnknown: publish"),
             (self.releases() && self.project.shares_tag, "a shared tag"),
             (self.releases() && self.takes_over, "takeover"),
             (!self.fleets.is_empty(), "a repository for each"),

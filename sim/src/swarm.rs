@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use crate::call::Topic;
 use crate::effect::Effect;
-use crate::execution::play;
-use crate::family::Family;
-use crate::mark::Mark;
+use crate::execution::{MadeMove, play};
+use crate::mark::{Family, Mark};
 use crate::parallel;
 use crate::seed::Seed;
 use crate::setup::Role;
@@ -78,35 +77,31 @@ impl SwarmResult {
         let (case, mut random) = seed.draw();
         let is_sampled = seed.number.is_multiple_of(SAMPLE);
         let (mut digest, mut publishers) = (0, BTreeSet::new());
-        let verdict = play(
-            &case.setup,
-            case.program(),
-            random.faults_left,
-            |moves| random.choose(moves),
-            |played| {
-                let made = played.moves[played.choice];
-                if is_sampled {
-                    digest = extend_digest(digest, made, played.effects);
-                }
-                self.faults += u64::from(made.is_fault());
-                for effect in played.effects {
-                    match effect {
-                        Effect::Asked(_, request) if request.topic() == Topic::TakeLease => {
-                            self.runs += 1;
-                        }
-                        Effect::Published(pid, _) | Effect::Tagged(pid, _) => {
-                            publishers.insert(*pid);
-                        }
-                        Effect::Exited(pid, _) => {
-                            let is_run = case.setup.role(*pid) != Role::Worker;
-                            self.releases += u64::from(is_run && publishers.contains(pid));
-                        }
-                        Effect::Marked(mark) => drop(self.marks.insert(*mark)),
-                        _ => {}
+        let watch = |played: MadeMove<'_>| {
+            let made = played.moves[played.choice];
+            if is_sampled {
+                digest = extend_digest(digest, made, played.effects);
+            }
+            self.faults += u64::from(made.is_fault());
+            for effect in played.effects {
+                match effect {
+                    Effect::Asked(_, request) if request.topic() == Topic::TakeLease => {
+                        self.runs += 1;
                     }
+                    Effect::Published(pid, _) | Effect::Tagged(pid, _) => {
+                        publishers.insert(*pid);
+                    }
+                    Effect::Exited(pid, _) => {
+                        let is_run = case.setup.role(*pid) != Role::Worker;
+                        self.releases += u64::from(is_run && publishers.contains(pid));
+                    }
+                    Effect::Marked(mark) => drop(self.marks.insert(*mark)),
+                    _ => {}
                 }
-            },
-        );
+            }
+        };
+        let faults = random.faults_left;
+        let verdict = play(&case.setup, case.program(), faults, |it| random.choose(it), watch);
         self.seeds += 1;
         if verdict.is_err() {
             self.violating.push(seed);

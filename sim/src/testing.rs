@@ -160,7 +160,7 @@ impl TestRelease {
         if is_running(&turn) {
             turn.world.edit(Pid::A, after_clone);
         }
-        let before = turn.world.origin().clone();
+        let before = Origin::clone(&turn.world.origin);
         for _ in 0..MAX_MOVES {
             if !is_running(&turn) {
                 break;
@@ -196,8 +196,7 @@ impl Outcome {
 
     /// The versions that the registry has gained, by name.
     pub(crate) fn published(&self) -> Vec<&str> {
-        let new =
-            self.world.registry().iter().filter(|it| it.version != it.package.first_release());
+        let new = self.world.registry.iter().filter(|it| it.version != it.package.first_release());
         new.map(|upload| upload.version.as_str()).collect()
     }
 
@@ -205,7 +204,7 @@ impl Outcome {
     pub(crate) fn pushed_tags(&self) -> Vec<String> {
         let is_new = |tag: &TagName| self.before.revision(&tag.to_ref()).is_none();
         self.world
-            .origin()
+            .origin
             .tags()
             .map(|(tag, _)| tag)
             .filter(is_new)
@@ -215,7 +214,7 @@ impl Outcome {
 
     /// Whether the run has left a release lock on the remote, or removed one that it found.
     pub(crate) fn has_changed_locks(&self) -> bool {
-        !self.world.origin().locks().eq(self.before.locks())
+        !self.world.origin.locks().eq(self.before.locks())
     }
 
     /// Asserts that each of `steps` was made, and the first time after the one before it.
@@ -240,7 +239,7 @@ impl Outcome {
                 || step.ends_with("ledger: empty")
         };
         assert_eq!(self.steps.iter().find(|step| !is_harmless(step)), None, "after: {refusal}");
-        assert_eq!(self.world.origin().tip().id, self.before.tip().id, "after: {refusal}");
+        assert_eq!(self.world.origin.tip().id, self.before.tip().id, "after: {refusal}");
         assert!(!self.has_changed_locks() && self.report.unreturned.is_empty(), "after: {refusal}");
         refusal
     }
@@ -361,7 +360,7 @@ fn describe_effect(setup: &Setup, world: &World, effect: &Effect) -> Option<Stri
                 format!("{}{repository}", if change.new.is_some() { "lock" } else { "unlock" })
             } else if RefKind::of(name) == Some(RefKind::Ledger) {
                 let ledger =
-                    LedgerDocument::parse(name, &world.origin().read(name)?.document).ok()?;
+                    LedgerDocument::parse(name, &world.origin.read(name)?.document).ok()?;
                 let entries =
                     ledger.entries.iter().map(|it| format!("{} {}", it.package, it.state.as_str()));
                 let entries = entries.reduce(|all, entry| format!("{all}, {entry}"));

@@ -6,7 +6,7 @@ use dispat_core::base::name::RefName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Entry, LocalLockOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
 use dispat_core::protocols::lease::{Acquisition, Lease};
-use dispat_core::protocols::ledger::LedgerDocument;
+use dispat_core::protocols::ledger::{self, LedgerDocument};
 use dispat_core::protocols::mail::Work;
 use dispat_core::runtime::runs::Record;
 
@@ -48,119 +48,7 @@ impl Trace {
             Ok(())
         })
     }
-}
 
-fn describe_move(step: &TraceStep) -> Option<Line> {
-    let event = step.made.event;
-    let it = noun(event.topic);
-    let text = match event.action {
-        Action::Recover => {
-            return Some((None, Detail::Story, "-- no more faults: recovery --".into()));
-        }
-        Action::Fault(fault) => match fault {
-            Fault::LostWrite => format!("{it} is lost on its way"),
-            Fault::LostAnswer => format!("the answer to {it} is lost"),
-            Fault::LateWrite => format!("{it} is reported as failed, and is still on its way"),
-            Fault::Refusal => format!("{it} is refused by policy"),
-            Fault::FailedRead | Fault::FailedCommand | Fault::FailedStep => format!("{it} fails"),
-            Fault::KilledCommand => format!("{it} is killed"),
-            Fault::Silence => format!("{it} gets no answer"),
-            Fault::Panic => format!("{it} panics"),
-            Fault::Death => "is killed".into(),
-            Fault::Pause => "stands still past all its deadlines".into(),
-            Fault::Interrupt => "is interrupted".into(),
-            Fault::ClockAhead => "has a clock that is a day ahead".into(),
-            Fault::ClockBehind => "has a clock that is a day behind".into(),
-            Fault::ClearedLock => "somebody deletes the lock".into(),
-            Fault::MovedBranch => "somebody pushes a commit".into(),
-            Fault::ForgedMessage => format!("somebody forges an answer to {it}"),
-            Fault::AlteredOutputs => format!("somebody swaps the files beside {it}"),
-            Fault::ReplayedMessage => format!("somebody takes a branch back to {it}"),
-        },
-        Action::Resume => return Some((event.pid, Detail::Story, "goes on".into())),
-        Action::Stop => return Some((event.pid, Detail::Story, format!("{it} is stopped"))),
-        Action::Finish if matches!(step.made.subject, Subject::Orphan(_)) => {
-            return Some((event.pid, Detail::Steps, format!("{it} ends without its run")));
-        }
-        Action::Start | Action::Arrive | Action::Finish => return None,
-    };
-    Some((event.pid, Detail::Story, format!("FAULT: {text}")))
-}
-
-fn name(kind: RefKind) -> &'static str {
-    match kind {
-        RefKind::Ledger => "the ledger",
-        RefKind::RunLease => "a run's lease",
-        RefKind::NamedLock => "the named lock",
-        RefKind::Record => "a run's record",
-    }
-}
-
-/// What the ref `name` says once it holds `entry`, if it is one of dispat's documents.
-fn summarize(name: &RefName, entry: Option<&Entry>) -> Option<String> {
-    let (kind, Some(Entry { document, .. })) = (RefKind::of(name)?, entry) else {
-        return Some("none".into());
-    };
-    let words: Vec<_> = match kind {
-        RefKind::Ledger => {
-            let entries = LedgerDocument::parse(name, document).ok()?.entries;
-            entries
-                .iter()
-                .map(|entry| {
-                    let (package, version) = (&entry.package, &entry.version);
-                    format!("{package}@{version} {} by {}", entry.state.as_str(), entry.run)
-                })
-                .collect()
-        }
-        RefKind::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
-        RefKind::RunLease | RefKind::NamedLock => {
-            let Lease { fence, acquisition, .. } = Lease::parse(name, document).ok()?;
-            let cancelled = |it: &Acquisition| if it.is_cancelled { ", cancelled" } else { "" };
-            acquisition
-                .iter()
-                .map(|it| format!("{}'s, fence {fence}{}", it.holder.run_id, cancelled(it)))
-                .collect()
-        }
-    };
-    Some(if words.is_empty() { "empty".into() } else { words.join(", ") })
-}
-
-fn noun(topic: Topic) -> String {
-    match topic {
-        Topic::Build(package) => return format!("the build of {package}"),
-        Topic::Publish(package) => return format!("the publish command of {package}"),
-        Topic::Message(work, kind) => return format!("the {kind:?} of a {work}").to_lowercase(),
-        Topic::Read(kind) => return format!("the read of {}", name(kind)),
-        Topic::Write(kind) => return format!("the write of {}", name(kind)),
-        Topic::Download => "the fetch",
-        Topic::Merge => "the merge",
-        Topic::Verify => "the look in the registry",
-        Topic::Poll => "a pause",
-        Topic::ListMail => "the listing of the mailbox",
-        Topic::FetchMail => "the read of a branch",
-        Topic::SendFiles => "the push of a task's files",
-        Topic::DeleteMail => "the delete of its branches",
-        Topic::Process => "the process",
-        Topic::Timer => "a wait",
-        Topic::TakeLease => "taking the lease",
-        Topic::ReturnLease => "returning the lease",
-        Topic::PushLock => "the push of the lock",
-        Topic::ReadLock => "the read of the lock",
-        Topic::DeleteLock => "the delete of the lock",
-        Topic::ReadRefs => "the read of the remote",
-        Topic::WriteRefs => "the write to the remote",
-        Topic::Plan => "loading the history",
-        Topic::Hook => "a hook",
-        Topic::Changelog => "writing the changelog",
-        Topic::Commit => "the release commit",
-        Topic::Tag => "tagging",
-        Topic::PushRecords => "the push of the records",
-        Topic::LocalStep => "a local step",
-    }
-    .into()
-}
-
-impl Trace {
     fn describe_effect(&self, step: &TraceStep, effect: &Effect) -> Option<Line> {
         use Detail::{Steps, Story};
         let setup = &self.case.setup;
@@ -180,14 +68,9 @@ impl Trace {
                     Topic::FetchMail => {
                         !matches!(reply, Reply::Fetched(Some(tip)) if tip.is(MessageKind::Go) || tip.is(MessageKind::Cancel))
                     }
-                    topic => matches!(
-                        topic,
-                        Topic::ReadRefs
-                            | Topic::Download
-                            | Topic::ListMail
-                            | Topic::SendFiles
-                            | Topic::Message(Work::Probe, _)
-                    ),
+                    Topic::ReadRefs | Topic::Download | Topic::ListMail | Topic::SendFiles => true,
+                    Topic::Message(work, _) => work == Work::Probe,
+                    _ => false,
                 };
                 let detail = if is_minor { Steps } else { routine(pid) };
                 let outcome = self.outcome(pid, request, reply);
@@ -262,14 +145,116 @@ impl Trace {
     /// The process that wrote this lock.
     fn author(&self, lock: ObjectId) -> Option<Pid> {
         self.steps.iter().flat_map(|step| &step.effects).find_map(|effect| match effect {
-            Effect::RefChanged(pid, change)
-                if is_lock(&change.name) && change.new == Some(lock) =>
-            {
-                Some(*pid)
-            }
+            Effect::RefChanged(pid, it) if is_lock(&it.name) && it.new == Some(lock) => Some(*pid),
             _ => None,
         })
     }
+}
+
+fn describe_move(step: &TraceStep) -> Option<Line> {
+    let event = step.made.event;
+    let it = noun(event.topic);
+    let text = match event.action {
+        Action::Recover => {
+            return Some((None, Detail::Story, "-- no more faults: recovery --".into()));
+        }
+        Action::Fault(fault) => match fault {
+            Fault::LostWrite => format!("{it} is lost on its way"),
+            Fault::LostAnswer => format!("the answer to {it} is lost"),
+            Fault::LateWrite => format!("{it} is reported as failed, and is still on its way"),
+            Fault::Refusal => format!("{it} is refused by policy"),
+            Fault::FailedRead | Fault::FailedCommand | Fault::FailedStep => format!("{it} fails"),
+            Fault::KilledCommand => format!("{it} is killed"),
+            Fault::Silence => format!("{it} gets no answer"),
+            Fault::Panic => format!("{it} panics"),
+            Fault::Death => "is killed".into(),
+            Fault::Pause => "stands still past all its deadlines".into(),
+            Fault::Interrupt => "is interrupted".into(),
+            Fault::ClockAhead => "has a clock that is a day ahead".into(),
+            Fault::ClockBehind => "has a clock that is a day behind".into(),
+            Fault::ClearedLock => "somebody deletes the lock".into(),
+            Fault::MovedBranch => "somebody pushes a commit".into(),
+            Fault::ForgedMessage => format!("somebody forges an answer to {it}"),
+            Fault::AlteredOutputs => format!("somebody swaps the files beside {it}"),
+            Fault::ReplayedMessage => format!("somebody takes a branch back to {it}"),
+        },
+        Action::Resume => return Some((event.pid, Detail::Story, "goes on".into())),
+        Action::Stop => return Some((event.pid, Detail::Story, format!("{it} is stopped"))),
+        Action::Finish if matches!(step.made.subject, Subject::Orphan(_)) => {
+            return Some((event.pid, Detail::Steps, format!("{it} ends without its run")));
+        }
+        Action::Start | Action::Arrive | Action::Finish => return None,
+    };
+    Some((event.pid, Detail::Story, format!("FAULT: {text}")))
+}
+
+fn name(kind: RefKind) -> &'static str {
+    match kind {
+        RefKind::Ledger => "the ledger",
+        RefKind::RunLease => "a run's lease",
+        RefKind::NamedLock => "the named lock",
+        RefKind::Record => "a run's record",
+    }
+}
+
+/// What the ref `name` says once it holds `entry`, if it is one of dispat's documents.
+fn summarize(name: &RefName, entry: Option<&Entry>) -> Option<String> {
+    let (kind, Some(Entry { document, .. })) = (RefKind::of(name)?, entry) else {
+        return Some("none".into());
+    };
+    let words: Vec<_> = match kind {
+        RefKind::Ledger => {
+            let entries = LedgerDocument::parse(name, document).ok()?.entries;
+            let describe = |it: &ledger::Entry| {
+                format!("{}@{} {} by {}", it.package, it.version, it.state.as_str(), it.run)
+            };
+            entries.iter().map(describe).collect()
+        }
+        RefKind::Record => vec![Record::parse(name, document).ok()?.status.as_str().into()],
+        RefKind::RunLease | RefKind::NamedLock => {
+            let Lease { fence, acquisition, .. } = Lease::parse(name, document).ok()?;
+            let cancelled = |it: &Acquisition| if it.is_cancelled { ", cancelled" } else { "" };
+            let held = acquisition
+                .map(|it| format!("{}'s, fence {fence}{}", it.holder.run_id, cancelled(&it)));
+            Vec::from_iter(held)
+        }
+    };
+    Some(if words.is_empty() { "empty".into() } else { words.join(", ") })
+}
+
+fn noun(topic: Topic) -> String {
+    match topic {
+        Topic::Build(package) => return format!("the build of {package}"),
+        Topic::Publish(package) => return format!("the publish command of {package}"),
+        Topic::Message(work, kind) => return format!("the {kind:?} of a {work}").to_lowercase(),
+        Topic::Read(kind) => return format!("the read of {}", name(kind)),
+        Topic::Write(kind) => return format!("the write of {}", name(kind)),
+        Topic::Download => "the fetch",
+        Topic::Merge => "the merge",
+        Topic::Verify => "the look in the registry",
+        Topic::Poll => "a pause",
+        Topic::ListMail => "the listing of the mailbox",
+        Topic::FetchMail => "the read of a branch",
+        Topic::SendFiles => "the push of a task's files",
+        Topic::DeleteMail => "the delete of its branches",
+        Topic::Process => "the process",
+        Topic::Timer => "a wait",
+        Topic::TakeLease => "taking the lease",
+        Topic::ReturnLease => "returning the lease",
+        Topic::PushLock => "the push of the lock",
+        Topic::ReadLock => "the read of the lock",
+        Topic::DeleteLock => "the delete of the lock",
+        Topic::ReadRefs => "the read of the remote",
+        Topic::WriteRefs => "the write to the remote",
+        Topic::Plan => "loading the history",
+        Topic::Hook => "a hook",
+        Topic::Changelog => "writing the changelog",
+        Topic::Commit => "the release commit",
+        Topic::Tag => "tagging",
+        Topic::PushRecords => "the push of the records",
+        Topic::LocalStep => "a local step",
+    }
+    .into()
 }
 
 fn describe_request(request: &Request) -> String {

@@ -53,7 +53,7 @@ impl Trace {
 
     /// Runs `case` again with the choices of an earlier execution.
     pub fn replay(case: &Case, choices: &Choices) -> Result<Self, ReplayMismatch> {
-        let choices = choices.as_slice();
+        let choices = &choices.0;
         let mut next = choices.iter().copied();
         let trace =
             Self::record(case, |moves| next.next().filter(|at| *at < moves.len()).unwrap_or(0));
@@ -65,24 +65,14 @@ impl Trace {
         }
     }
 
-    /// What [`replay`](Self::replay) takes to run it again.
-    pub fn choices(&self) -> Choices {
-        self.steps.iter().map(|step| step.choice).collect()
-    }
-
     /// The command that runs it again.
     pub fn replay_command(&self) -> String {
-        format!("cargo run -p sim -- replay {} {}", self.case.name, self.choices())
+        let choices: Choices = self.steps.iter().map(|step| step.choice).collect();
+        format!("cargo run -p sim -- replay {} {choices}", self.case.name)
     }
 
-    /// How many faults it has.
-    pub fn faults(&self) -> usize {
+    pub(crate) fn faults(&self) -> usize {
         self.steps.iter().filter(|step| step.made.is_fault()).count()
-    }
-
-    /// How many moves it has.
-    pub fn steps(&self) -> usize {
-        self.steps.len()
     }
 
     /// A hash of every move and every effect.
@@ -100,11 +90,8 @@ impl Trace {
         let mut schedule: Vec<_> = self.steps.iter().map(|step| step.scheduled).collect();
         let mut best = self;
         for pid in best.case.setup.pids() {
-            let others: Vec<_> = schedule
-                .iter()
-                .copied()
-                .filter(|scheduled| scheduled.event.pid != Some(pid))
-                .collect();
+            let mut others = schedule.clone();
+            others.retain(|scheduled| scheduled.event.pid != Some(pid));
             if best.improve(&others) {
                 schedule = others;
             }
@@ -135,7 +122,7 @@ impl Trace {
         let other = Self::record(&self.case, |moves| scheduler.choose(moves));
         let invariant =
             |trace: &Self| trace.violation.as_ref().map(|violation| violation.invariant);
-        let size = |trace: &Self| (trace.faults(), trace.steps());
+        let size = |trace: &Self| (trace.faults(), trace.steps.len());
         let is_better = invariant(&other) == invariant(self) && size(&other) <= size(self);
         if is_better {
             *self = other;

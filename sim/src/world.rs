@@ -33,15 +33,15 @@ use crate::shared::Shared;
 #[derive(Clone, Hash)]
 pub(crate) struct World {
     now: Duration,
-    origin: Shared<Origin>,
+    pub(crate) origin: Shared<Origin>,
     mailbox: Shared<Mailbox>,
-    registry: Shared<BTreeSet<Upload>>,
+    pub(crate) registry: Shared<BTreeSet<Upload>>,
     lifecycles: Vec<Lifecycle>,
     orphans: Vec<Orphan>,
     /// Set once the call that the setup opens with has been made.
     is_open: bool,
     /// Set once every run has ended. From then on nothing fails.
-    is_recovering: bool,
+    pub(crate) is_recovering: bool,
 }
 
 /// A version in the registry. The registry takes the same version any number of times.
@@ -131,18 +131,6 @@ impl World {
         self.orphans.iter().any(|orphan| orphan.pid == pid)
     }
 
-    pub(crate) fn is_recovering(&self) -> bool {
-        self.is_recovering
-    }
-
-    pub(crate) fn origin(&self) -> &Origin {
-        &self.origin
-    }
-
-    pub(crate) fn registry(&self) -> &BTreeSet<Upload> {
-        &self.registry
-    }
-
     pub(crate) fn has_published(&self, version: &TagName) -> bool {
         self.registry.iter().any(|upload| upload.version == *version)
     }
@@ -166,9 +154,7 @@ impl World {
     fn process_mut(&mut self, pid: Pid) -> &mut Process {
         match &mut self.lifecycles[pid.0] {
             Lifecycle::Alive(process) => process.edit(),
-            Lifecycle::NotStarted | Lifecycle::Ended => {
-                unreachable!("only a live process has moves")
-            }
+            _ => unreachable!("only a live process has moves"),
         }
     }
 }

@@ -39,10 +39,9 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
     ];
     for package in &mut workspace.packages {
         let kept = keys.map(|key| {
-            let commands = if key == FlowKey::Build {
-                vec!["build dist".into()]
-            } else {
-                package.flow.commands(key).to_vec()
+            let commands = match key {
+                FlowKey::Build => vec!["build dist".into()],
+                _ => package.flow.commands(key).to_vec(),
             };
             (key, commands, package.flow.locks(key).to_vec())
         });

@@ -91,10 +91,8 @@ async fn give_up_stuck_release(
     Some(())
 }
 
-async fn look_up(
-    context: Context<'_>,
-    Entry { package, version, commit, .. }: &Entry,
-) -> (PackageName, bool) {
+async fn look_up(context: Context<'_>, entry: &Entry) -> (PackageName, bool) {
+    let Entry { package, version, commit, .. } = entry;
     let env = [
         ("DISPAT_PACKAGE".into(), package.to_string()),
         ("DISPAT_SEMVER_TAG".into(), format!("{package}@{version}")),

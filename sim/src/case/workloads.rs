@@ -31,13 +31,8 @@ pub(super) async fn lock(
     ports: &Ports,
 ) -> Exit {
     let Ok(key) = Key::literal("deploy") else { unreachable!("that is a key") };
-    let lock = &LockRequest {
-        key,
-        ttl: LockRule::TTL,
-        wait: wait.unwrap_or_default(),
-        on_conflict: None,
-        names: Vec::new(),
-    };
+    let wait = wait.unwrap_or_default();
+    let lock = &LockRequest { key, ttl: LockRule::TTL, wait, on_conflict: None, names: Vec::new() };
     let script = async |Guard { stop, variables }: &Guard| {
         run(context, "exit 0", variables, stop).await?;
         run(context, "exit 0", variables, stop).await
@@ -78,15 +73,10 @@ pub(super) async fn run(
     env: &Variables,
     stop: &Interrupt,
 ) -> Result<(), CommandError> {
-    let command = Command {
-        shell: &[],
-        text,
-        dir: Path::new("/repo"),
-        env,
-        unset: &[],
-        grace: context.bounds.grace,
-        timeout: Timeout::default(),
-    };
+    let dir = Path::new("/repo");
+    let grace = context.bounds.grace;
+    let command =
+        Command { shell: &[], text, dir, env, unset: &[], grace, timeout: Timeout::default() };
     context.shell.run(&command, &|_, _| {}, stop).await
 }
 

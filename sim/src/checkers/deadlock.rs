@@ -62,11 +62,8 @@ impl Waits {
         for pid in self.wanted.keys() {
             let mut chain = std::iter::successors(blocker(pid), blocker).take(self.wanted.len());
             let name = setup.name(*pid);
-            require!(
-                chain.all(|it| it != *pid),
-                NoDeadlock,
-                "{name} waits for a run that waits for it"
-            );
+            let ends = chain.all(|it| it != *pid);
+            require!(ends, NoDeadlock, "{name} waits for a run that waits for it");
         }
         Ok(())
     }

@@ -63,11 +63,8 @@ impl Exclusion {
         Self { member, lock: None, runs: setup.pids().map(|_| Run::default()).collect() }
     }
 
-    pub(super) fn observe(
-        &mut self,
-        Situation { setup, world }: Situation<'_>,
-        effect: &Effect,
-    ) -> Verdict {
+    pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
+        let Situation { setup, world } = situation;
         let lock = match effect {
             Effect::Asked(_, request) | Effect::Answered(_, request, _) => request.lock(),
             Effect::RefChanged(_, change) => Some(&change.name).filter(|name| is_lock(name)),
@@ -108,29 +105,20 @@ impl Exclusion {
 
     fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
         let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
+        let topic = request.topic();
         // A run that waits withdraws one claim before it makes the next.
-        run.is_leaving = match request.topic() {
+        run.is_leaving = match topic {
             Topic::DeleteLock => true,
             Topic::PushLock => false,
             _ => run.is_leaving,
         };
-        require!(
-            run.has_lease || !request.is_remote(),
-            LeaseFirst,
-            "{name} asks the remote without the lease"
-        );
-        let action = match request {
-            Request::Run(_) => "runs a command",
-            Request::Push(_) => "pushes records",
-            Request::UpdateBranches(_)
-                if matches!(
-                    request.topic(),
-                    Topic::Message(_, MessageKind::Assignment | MessageKind::Go)
-                ) =>
-            {
-                "hands out work"
-            }
-            Request::Step(_) if request.topic() == Topic::Plan => "plans",
+        let may_ask = run.has_lease || !request.is_remote();
+        require!(may_ask, LeaseFirst, "{name} asks the remote without the lease");
+        let action = match topic {
+            _ if matches!(request, Request::Run(_)) => "runs a command",
+            Topic::PushRecords => "pushes records",
+            Topic::Message(_, MessageKind::Assignment | MessageKind::Go) => "hands out work",
+            Topic::Plan => "plans",
             _ => return Ok(()),
         };
         let has_lock = run.hold != Hold::None && !run.is_leaving;
@@ -145,13 +133,9 @@ impl Exclusion {
         }
         if let Some((owner, _)) = self.lock {
             let action = if change.new.is_some() { "replaces" } else { "deletes" };
-            require!(
-                owner == pid,
-                OwnLockOnly,
-                "{} {action} the lock of {}",
-                setup.name(pid),
-                setup.name(owner)
-            );
+            let name = setup.name(pid);
+            let holder = setup.name(owner);
+            require!(owner == pid, OwnLockOnly, "{name} {action} the lock of {holder}");
         }
         self.lock = change.new.map(|object| (pid, object));
         self.runs[pid.0].hold = change.new.map_or(Hold::None, Hold::Holds);
@@ -164,7 +148,7 @@ impl Exclusion {
         require!(!is_later, TagStays, "{} has lost its lock, and moves {tag}", setup.name(pid));
         for (other, run) in setup.pids().zip(&mut self.runs) {
             if other != pid
-                && matches!((run.hold, &run.ending), (Hold::Cleared(_), Ending::Running))
+                && let (Hold::Cleared(_), Ending::Running) = (run.hold, &run.ending)
             {
                 run.later_tags.push(tag.clone());
             }
@@ -203,11 +187,11 @@ impl Exclusion {
         if is_unexcused(run) {
             for other in setup.pids().filter(|other| *other != pid) {
                 let is_alone = !is_unexcused(&self.runs[other.0]);
+                let other = setup.name(other);
                 require!(
                     is_alone,
                     OnePublisher,
-                    "{name} publishes {version} while {} publishes",
-                    setup.name(other)
+                    "{name} publishes {version} while {other} publishes"
                 );
             }
         }
@@ -226,11 +210,8 @@ impl Exclusion {
             && let Ending::Reported(reported) = &self.runs[owner.0].ending
         {
             let name = setup.name(owner);
-            require!(
-                reported.contains(&object),
-                LeftLockReported,
-                "{name} has left its lock, and did not say so"
-            );
+            let is_reported = reported.contains(&object);
+            require!(is_reported, LeftLockReported, "{name} has left its lock, and did not say so");
         }
         Ok(())
     }

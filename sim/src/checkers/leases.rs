@@ -53,12 +53,8 @@ impl Leases {
                     let is_refused = self.0.held.iter().any(|((holder, name), is_refused)| {
                         holder == pid && *is_refused && ends_all(name)
                     });
-                    require!(
-                        !is_refused,
-                        RefusedStops,
-                        "{} starts a command after a refusal",
-                        setup.name(*pid)
-                    );
+                    let name = setup.name(*pid);
+                    require!(!is_refused, RefusedStops, "{name} starts a command after a refusal");
                 }
                 _ => {}
             },
@@ -78,7 +74,7 @@ impl Leases {
                     };
                     // The answer may date from before an acquisition that has landed late.
                     let is_own = is_own(found.as_ref())
-                        || is_own(situation.world.origin().read(name).as_ref());
+                        || is_own(situation.world.origin.read(name).as_ref());
                     self.0.edit().held.insert(key, !is_own);
                 }
             }
@@ -91,13 +87,9 @@ impl Leases {
     }
 
     /// A write is judged as it is sent, since that is when its sender has looked at its clock.
-    fn offered(
-        &mut self,
-        Situation { setup, world }: Situation<'_>,
-        pid: Pid,
-        swap: &Swap,
-    ) -> Verdict {
-        let (name, old) = (setup.name(pid), world.origin().read(&swap.name));
+    fn offered(&mut self, situation: Situation<'_>, pid: Pid, swap: &Swap) -> Verdict {
+        let Situation { setup, world } = situation;
+        let (name, old) = (setup.name(pid), world.origin.read(&swap.name));
         if lease(&swap.name, swap.new.as_ref()).acquisition.is_none() {
             self.0.edit().held.remove(&(pid, swap.name.clone()));
         }
@@ -115,13 +107,9 @@ impl Leases {
         Ok(())
     }
 
-    fn changed(
-        &mut self,
-        Situation { setup, world }: Situation<'_>,
-        pid: Pid,
-        name: &RefName,
-    ) -> Verdict {
-        let (writer, entry) = (setup.name(pid), world.origin().read(name));
+    fn changed(&mut self, situation: Situation<'_>, pid: Pid, name: &RefName) -> Verdict {
+        let Situation { setup, world } = situation;
+        let (writer, entry) = (setup.name(pid), world.origin.read(name));
         if RefKind::of(name) == Some(RefKind::Record) {
             let record = entry.and_then(|entry| Record::parse(name, &entry.document).ok());
             let is_early = record.is_some_and(|it| {

@@ -35,12 +35,8 @@ impl Ledger {
         match effect {
             Effect::Published(pid, version) if setup.demands_single_publication => {
                 let is_first = self.0.edit().taken.insert(version.clone());
-                require!(
-                    is_first,
-                    SinglePublication,
-                    "{} publishes {version} a second time",
-                    setup.name(*pid)
-                );
+                let name = setup.name(*pid);
+                require!(is_first, SinglePublication, "{name} publishes {version} a second time");
             }
             Effect::RefChanged(pid, change)
                 if RefKind::of(&change.name) == Some(RefKind::Ledger) =>
@@ -50,9 +46,8 @@ impl Ledger {
             Effect::RefChanged(pid, change) if setup.takes_over && is_lock(&change.name) => {
                 let memory = self.0.edit();
                 let ousted = std::mem::replace(&mut memory.holder, change.new.map(|_| *pid));
-                memory
-                    .ousted
-                    .extend(ousted.filter(|_| change.old.is_some() && change.new.is_some()));
+                let is_takeover = change.old.is_some() && change.new.is_some();
+                memory.ousted.extend(ousted.filter(|_| is_takeover));
             }
             _ => return Ok(()),
         }
@@ -69,16 +64,11 @@ impl Ledger {
 }
 
 impl Memory {
-    fn written(
-        &mut self,
-        Situation { setup, world }: Situation<'_>,
-        pid: Pid,
-        change: &RefChange,
-    ) -> Verdict {
-        let document = world.origin().read(&change.name).map(|entry| entry.document);
-        let ledger = document
-            .and_then(|document| LedgerDocument::parse(&change.name, &document).ok())
-            .unwrap_or_default();
+    fn written(&mut self, situation: Situation<'_>, pid: Pid, change: &RefChange) -> Verdict {
+        let Situation { setup, world } = situation;
+        let document = world.origin.read(&change.name).map(|entry| entry.document);
+        let ledger = document.and_then(|it| LedgerDocument::parse(&change.name, &it).ok());
+        let ledger = ledger.unwrap_or_default();
         let member = member_of(&change.name);
         let started: Vec<_> =
             ledger.started().map(|entry| (member, version_of(entry), entry.run.clone())).collect();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dispat_core::base::name::{BranchName, NodeName};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::WriteOutcome;
-use dispat_core::protocols::mail::{Body, Work};
+use dispat_core::protocols::mail::{Body, Header, Work};
 
 use super::{Situation, Verdict, require};
 use crate::call::{Reply, Request, Step, Topic};
@@ -14,7 +14,8 @@ use crate::effect::Effect;
 use crate::intruder::POISON;
 use crate::mail::{BranchUpdate, MessageKind, Object};
 use crate::project::Package;
-use crate::setup::{Pid, Role};
+use crate::setup::{Pid, Role, Setup};
+use crate::world::World;
 
 #[derive(Clone, Default, Hash)]
 pub(super) struct Pool {
@@ -69,26 +70,24 @@ impl Pool {
     pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
         let is_worker = |pid: &Pid| situation.setup.role(*pid) == Role::Worker;
         match effect {
-            Effect::Asked(pid, request) => return self.asked(situation, *pid, request),
+            Effect::Asked(pid, request) => return self.asked(situation.setup, *pid, request),
             Effect::Served(_, request, Reply::Swapped(outcomes))
                 if let Request::UpdateBranches(updates) = &**request =>
             {
-                let landed = updates
-                    .iter()
-                    .zip(outcomes)
-                    .filter(|(_, outcome)| **outcome == WriteOutcome::Landed);
-                for (update, _) in landed.filter(|(update, _)| is_evidence(update)) {
-                    self.tasks.entry(update.branch.clone()).and_modify(|task| *task = None);
+                for (update, outcome) in updates.iter().zip(outcomes) {
+                    if *outcome == WriteOutcome::Landed && is_evidence(update) {
+                        self.tasks.entry(update.branch.clone()).and_modify(|task| *task = None);
+                    }
                 }
             }
             Effect::Answered(pid, request, reply)
                 if is_worker(pid)
                     && let Request::Fetch(branch) = &**request =>
             {
-                self.fetched(situation, *pid, branch, reply);
+                self.fetched(situation.world, *pid, branch, reply);
             }
             Effect::CommandStarted(pid, request) if is_worker(pid) => {
-                return self.started(situation, *pid, request);
+                return self.started(situation.setup, *pid, request);
             }
             Effect::CommandEnded(pid, request) if is_worker(pid) => {
                 if let Some(at) = self.running.iter().position(|worker| worker == pid) {
@@ -109,12 +108,7 @@ impl Pool {
         Ok(())
     }
 
-    fn asked(
-        &mut self,
-        Situation { setup, .. }: Situation<'_>,
-        pid: Pid,
-        request: &Request,
-    ) -> Verdict {
+    fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
         let name = setup.name(pid);
         if let Request::Step(Step::Write(changes)) = request {
             let is_clean = changes.added.iter().all(|(_, bytes)| **bytes != *POISON);
@@ -136,14 +130,9 @@ impl Pool {
             let Some(header) = object.as_message().map(|message| &message.header) else { continue };
             if let Some(package) = self.authorizes(request) {
                 let (go, branch) = (object.id, header.branch.clone());
-                self.grants.push(Grant {
-                    go,
-                    branch,
-                    run: pid,
-                    package,
-                    holder: None,
-                    is_orphaned: false,
-                });
+                let grant =
+                    Grant { go, branch, run: pid, package, holder: None, is_orphaned: false };
+                self.grants.push(grant);
             }
             let task = Some((pid, header.node.clone()));
             if object.is(MessageKind::Assignment)
@@ -151,26 +140,16 @@ impl Pool {
                 && !self.tasks.contains_key(&header.branch)
             {
                 let given = self.tasks.values().filter(|other| **other == task);
-                require!(
-                    given.count() < setup.capacity(),
-                    WithinCapacity,
-                    "{name} gives {} to {}, which has no room",
-                    header.task,
-                    header.node
-                );
+                let fits = given.count() < setup.capacity();
+                let Header { task: work, node, .. } = header;
+                require!(fits, WithinCapacity, "{name} gives {work} to {node}, which has no room");
                 self.tasks.insert(header.branch.clone(), task);
             }
         }
         Ok(())
     }
 
-    fn fetched(
-        &mut self,
-        Situation { world, .. }: Situation<'_>,
-        pid: Pid,
-        branch: &BranchName,
-        reply: &Reply,
-    ) {
+    fn fetched(&mut self, world: &World, pid: Pid, branch: &BranchName, reply: &Reply) {
         let tip = if let Reply::Fetched(Some(tip)) = reply { Some(tip) } else { None };
         for grant in self.grants.iter_mut().filter(|grant| grant.branch == *branch) {
             let go = tip.filter(|tip| tip.id == grant.go).and_then(|tip| tip.as_message());
@@ -185,27 +164,18 @@ impl Pool {
         }
     }
 
-    fn started(
-        &mut self,
-        Situation { setup, .. }: Situation<'_>,
-        pid: Pid,
-        request: &Request,
-    ) -> Verdict {
+    fn started(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
         let name = setup.name(pid);
         let busy = self.running.iter().filter(|worker| **worker == pid).count();
-        require!(
-            busy < setup.capacity(),
-            WithinCapacity,
-            "{name} starts a command with no slot free"
-        );
+        let has_room = busy < setup.capacity();
+        require!(has_room, WithinCapacity, "{name} starts a command with no slot free");
         self.running.push(pid);
         self.running.sort();
         let Some(publication) = request.publication() else { return Ok(()) };
         let (package, version) = (publication.package, &publication.version);
-        let grant = self
-            .grants
-            .iter_mut()
-            .find(|grant| grant.package == package && grant.holder == Some((pid, Use::Confirmed)));
+        let confirmed = Some((pid, Use::Confirmed));
+        let grant =
+            self.grants.iter_mut().find(|it| it.package == package && it.holder == confirmed);
         require!(
             grant.is_some(),
             LiveGo,

@@ -25,10 +25,10 @@ impl Promise {
     pub(super) fn observe(&mut self, situation: Situation<'_>, effect: &Effect) -> Verdict {
         let Situation { setup, world } = situation;
         match effect {
-            Effect::CommandStarted(pid, request) => {
-                let Some(version) = request.publication().map(|it| &it.version) else {
-                    return Ok(());
-                };
+            Effect::CommandStarted(pid, request)
+                if let Some(publication) = request.publication() =>
+            {
+                let version = &publication.version;
                 require!(
                     self.0.edit().insert(version.clone(), Command::Running).is_none(),
                     NoRetryInDoubt,
@@ -36,10 +36,8 @@ impl Promise {
                     setup.name(*pid)
                 );
             }
-            Effect::CommandEnded(_, request) => {
-                if let Some(publication) = request.publication() {
-                    self.0.edit().insert(publication.version.clone(), Command::Ended);
-                }
+            Effect::CommandEnded(_, request) if let Some(publication) = request.publication() => {
+                self.0.edit().insert(publication.version.clone(), Command::Ended);
             }
             // Either the command reports its failure, or somebody finds that the registry lacks the
             // version. A look while the command runs shows nothing.
@@ -54,7 +52,7 @@ impl Promise {
                 }
             }
             Effect::Published(pid, version) => {
-                let uploads = world.registry().iter().filter(|it| it.version == *version);
+                let uploads = world.registry.iter().filter(|it| it.version == *version);
                 let contents: Vec<_> = uploads.map(|it| &it.content).collect();
                 require!(
                     contents.windows(2).all(|pair| pair[0] == pair[1]),

@@ -50,14 +50,13 @@ impl Publications {
         match effect {
             Effect::RefChanged(pid, change) if change.new.is_some() => {
                 if !is_lock(&change.name) {
-                    let tag = change.name.as_tag();
-                    tag.iter().try_for_each(|tag| {
-                        check_tag(situation, *pid, tag)
-                            .and_then(|()| check_place(situation, *pid, tag))
-                    })?;
+                    if let Some(tag) = change.name.as_tag() {
+                        check_tag(situation, *pid, &tag)?;
+                        check_place(situation, *pid, &tag)?;
+                    }
                 } else if world.alive().any(|alive| alive == *pid) {
                     self.run(*pid).tagged_before =
-                        world.origin().tags().map(|(tag, _)| tag).collect();
+                        world.origin.tags().map(|(tag, _)| tag).collect();
                 }
             }
             Effect::Tagged(pid, tag) => {
@@ -66,23 +65,20 @@ impl Publications {
                     self.advance(*pid, &version, Stage::Tagged);
                 }
             }
-            Effect::CommandStarted(pid, request) => {
-                if let Some(publication) = request.publication() {
-                    self.run(*pid).start(situation, *pid, publication)?;
-                }
+            Effect::CommandStarted(pid, request) if let Some(it) = request.publication() => {
+                self.run(*pid).start(situation, *pid, it)?;
             }
             Effect::CommandEnded(pid, request) => {
                 request.publication().inspect(|it| self.advance(*pid, &it.version, Stage::Ended));
             }
             Effect::Answered(pid, request, Reply::Exited(Ok(()))) => {
-                request
-                    .publication()
-                    .inspect(|it| self.advance(*pid, &it.version, Stage::Succeeded));
+                let publication = request.publication();
+                publication.inspect(|it| self.advance(*pid, &it.version, Stage::Succeeded));
             }
             Effect::Died(pid) => self.runs[pid.0] = None,
             Effect::Exited(pid, exit) => {
                 if let Some(run) = self.runs[pid.0].take() {
-                    run.check_records(setup, world.origin(), *pid, exit)?;
+                    run.check_records(setup, &world.origin, *pid, exit)?;
                 }
             }
             _ => {}
@@ -96,9 +92,7 @@ impl Publications {
 
     fn advance(&mut self, pid: Pid, version: &TagName, stage: Stage) {
         let attempts = self.runs[pid.0].iter_mut().flat_map(|run| &mut run.edit().attempts);
-        attempts
-            .filter(|attempt| attempt.version == *version)
-            .for_each(|attempt| attempt.stage = stage);
+        attempts.filter(|it| it.version == *version).for_each(|it| it.stage = stage);
     }
 }
 
@@ -106,22 +100,15 @@ fn check_tag(Situation { setup, world }: Situation<'_>, pid: Pid, tag: &TagName)
     let name = setup.name(pid);
     let (published, missing): (Vec<_>, Vec<_>) =
         setup.project.versions_under(tag).into_iter().partition(|it| world.has_published(it));
-    require!(
-        !published.is_empty(),
-        TagFollowsPublication,
-        "{name} tags {tag}, which is not in the registry"
-    );
-    require!(
-        missing.is_empty(),
-        TagCoversMembers,
-        "{name} tags {tag} without {}",
-        missing.join(" and ")
-    );
+    let is_out = !published.is_empty();
+    require!(is_out, TagFollowsPublication, "{name} tags {tag}, which is not in the registry");
+    let is_whole = missing.is_empty();
+    require!(is_whole, TagCoversMembers, "{name} tags {tag} without {}", missing.join(" and "));
     Ok(())
 }
 
 fn check_place(Situation { setup, world }: Situation<'_>, pid: Pid, tag: &TagName) -> Verdict {
-    let Some((_, commit)) = world.origin().tags().find(|(name, _)| name == tag) else {
+    let Some((_, commit)) = world.origin.tags().find(|(name, _)| name == tag) else {
         return Ok(());
     };
     // A run makes one release commit for what it settles, and another for its own versions.
@@ -130,31 +117,23 @@ fn check_place(Situation { setup, world }: Situation<'_>, pid: Pid, tag: &TagNam
     });
     let sources: Vec<_> = under_release_commits.map(|commit| commit.id).collect();
     let versions = setup.project.versions_under(tag);
-    let uploads = || world.registry().iter().filter(|it| versions.contains(&it.version));
+    let uploads = || world.registry.iter().filter(|it| versions.contains(&it.version));
     let has_its_files = |version: &TagName| {
         let mut own = uploads().filter(|it| it.version == *version);
         own.any(|it| it.content.as_ref() == commit.files.get(&it.package.source_file()))
     };
     let is_placed = uploads().any(|it| sources.contains(&it.source))
         && uploads().all(|it| has_its_files(&it.version));
-    require!(
-        is_placed,
-        TagOnSource,
-        "{} pushes {tag} on a commit that it was not built from",
-        setup.name(pid)
-    );
+    let name = setup.name(pid);
+    require!(is_placed, TagOnSource, "{name} pushes {tag} on a commit that it was not built from");
     Ok(())
 }
 
 impl Run {
-    fn start(
-        &mut self,
-        Situation { setup, world }: Situation<'_>,
-        pid: Pid,
-        publication: &Publication,
-    ) -> Verdict {
-        let (name, &Publication { package, ref version, ref needs, .. }) =
-            (setup.name(pid), publication);
+    fn start(&mut self, situation: Situation<'_>, pid: Pid, publication: &Publication) -> Verdict {
+        let Situation { setup, world } = situation;
+        let Publication { package, ref version, ref needs, .. } = *publication;
+        let name = setup.name(pid);
         let is_new = !self.tagged_before.contains(&setup.project.tag_of(version));
         require!(
             is_new,
@@ -162,20 +141,13 @@ impl Run {
             "{name} publishes {version}, which the remote has a tag for"
         );
         for need in needs {
-            require!(
-                world.has_published(need),
-                ProvidersFirst,
-                "{name} publishes {version} before {need}"
-            );
+            let is_out = world.has_published(need);
+            require!(is_out, ProvidersFirst, "{name} publishes {version} before {need}");
         }
         for Attempt { package: other, version: earlier, stage } in &self.attempts {
             require!(earlier != version, OneAttempt, "{name} starts to publish {version} again");
-            let follows_its_consumer = setup.project.consumes(*other, package);
-            require!(
-                !follows_its_consumer,
-                ProvidersFirst,
-                "{name} publishes {version} after {earlier}"
-            );
+            let is_late = setup.project.consumes(*other, package);
+            require!(!is_late, ProvidersFirst, "{name} publishes {version} after {earlier}");
             let overtakes = setup.project.consumes(package, *other) && *stage == Stage::Running;
             require!(!overtakes, ProvidersFirst, "{name} publishes {version} beside {earlier}");
         }
@@ -190,7 +162,7 @@ impl Run {
                 Stage::Running | Stage::Ended => continue,
                 Stage::Succeeded => false,
                 Stage::Tagged => {
-                    !setup.project.pushes_records() || origin.revision(&tag.to_ref()).is_some()
+                    !setup.project.commit.mode.pushes() || origin.revision(&tag.to_ref()).is_some()
                 }
             };
             let is_named = exit.unrecorded.contains(version) || exit.unrecorded.contains(&tag);

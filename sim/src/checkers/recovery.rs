@@ -9,13 +9,8 @@ pub(super) fn observe(Situation { setup, .. }: Situation<'_>, effect: &Effect) -
     if let Effect::Exited(pid, exit) = effect {
         let name = setup.name(*pid);
         require!(exit.status != Status::Crash, RunsEnd, "a panic ends {name} without a report");
-        let may_fail = setup.role(*pid) == Role::Run;
-        require!(
-            may_fail || exit.status == Status::Success,
-            OwedIsPublished,
-            "the {name} fails: {}",
-            exit.summary
-        );
+        let is_fine = setup.role(*pid) == Role::Run || exit.status == Status::Success;
+        require!(is_fine, OwedIsPublished, "the {name} fails: {}", exit.summary);
     }
     Ok(())
 }
@@ -26,11 +21,8 @@ pub(super) fn observe(Situation { setup, .. }: Situation<'_>, effect: &Effect) -
 pub(crate) fn conclude(Situation { setup, world }: Situation<'_>) -> Verdict {
     let waiting: Vec<_> = world.alive().map(|pid| setup.name(pid)).collect();
     require!(waiting.is_empty(), RunsEnd, "nothing ends the wait of {}", waiting.join(" and "));
-    require!(
-        world.origin().locks().next().is_none(),
-        OwedIsPublished,
-        "the remote is still locked"
-    );
+    let is_unlocked = world.origin.locks().next().is_none();
+    require!(is_unlocked, OwedIsPublished, "the remote is still locked");
 
     if !setup.releases() {
         return Ok(());
@@ -38,17 +30,13 @@ pub(crate) fn conclude(Situation { setup, world }: Situation<'_>) -> Verdict {
 
     // Newest first, so these are the commits that contain the one at hand.
     let mut sources = Vec::new();
-    for commit in world.origin().tip().lineage() {
+    for commit in world.origin.tip().lineage() {
         sources.push(commit.id);
         for package in commit.change.into_iter().flat_map(|change| setup.project.owed_for(change)) {
-            let is_published = (world.registry().iter())
+            let is_published = (world.registry.iter())
                 .any(|it| it.package == package && sources.contains(&it.source));
-            require!(
-                is_published,
-                OwedIsPublished,
-                "no version of {package} holds {:?}",
-                commit.message
-            );
+            let message = &commit.message;
+            require!(is_published, OwedIsPublished, "no version of {package} holds {message:?}");
         }
     }
     Ok(())

@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use dispat_core::base::mask::Mask;
 use dispat_core::base::name::{PackageName, RepoPath};
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{Change, Changes, Provenance, ShellError, Writing};
+use dispat_core::ports::{Change, Changes, Provenance, Writing};
 
-use super::Ports;
+use super::{Ports, Result};
 
 #[async_trait]
 impl Changes for Ports {
-    async fn changes(&self, _: &Repository) -> Result<Vec<Change>, ShellError> {
+    async fn changes(&self, _: &Repository) -> Result<Vec<Change>> {
         let clone = self.work_tree().await?;
         let written = Provenance { writing: Some(Writing::Direct), ..Provenance::default() };
         let describe = |file: &RepoPath| Change {
@@ -28,15 +28,11 @@ impl Changes for Ports {
         Ok(clone.uncommitted().map(describe).collect())
     }
 
-    async fn remember(
-        &self,
-        _: &Repository,
-        _: &[(RepoPath, Provenance)],
-    ) -> Result<(), ShellError> {
+    async fn remember(&self, _: &Repository, _: &[(RepoPath, Provenance)]) -> Result<()> {
         Ok(())
     }
 
-    async fn forget_unchanged(&self, _: &Repository) -> Result<(), ShellError> {
+    async fn forget_unchanged(&self, _: &Repository) -> Result<()> {
         Ok(())
     }
 
@@ -47,7 +43,7 @@ impl Changes for Ports {
         _: &Repository,
         file: &RepoPath,
         limit: usize,
-    ) -> Result<Option<Vec<u8>>, ShellError> {
+    ) -> Result<Option<Vec<u8>>> {
         let head = self.work_tree().await?.head;
         Ok(head.files.get(file).filter(|it| it.len() <= limit).map(|it| it.to_vec()))
     }
@@ -57,7 +53,7 @@ impl Changes for Ports {
         _: &Repository,
         _: &[RepoPath],
         _: &Mask,
-    ) -> Result<Vec<RepoPath>, ShellError> {
+    ) -> Result<Vec<RepoPath>> {
         Ok(Vec::new())
     }
 

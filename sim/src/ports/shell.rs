@@ -19,17 +19,11 @@ use dispat_core::ports::{
 };
 use futures::future::{Either, select};
 
-use super::{Ports, ask, folder};
+use super::{Ports, Result, ask, folder, step};
 use crate::call::{self, FileChanges, Job, Publication, Reply, Request, Step};
 use crate::git::BRANCH;
 use crate::mail::Content;
 use crate::project::{OUTPUT, Package};
-
-macro_rules! step {
-    ($ports:expr, $step:expr, $pattern:pat => $value:expr) => {
-        ask!($ports, Request::Step($step), $pattern => $value).map_err(ShellError::Git)
-    };
-}
 
 /// What `command` does, and what it prints where.
 fn interpret<'a>(
@@ -56,11 +50,10 @@ fn interpret<'a>(
                 needs: needs.collect::<Option<_>>()?,
             }))
         }
-        ("verify", source) => silent(Job::Verify(
-            package?,
-            variable("DISPAT_SEMVER_TAG")?.into(),
-            source.parse().ok(),
-        )),
+        ("verify", source) => {
+            let version = variable("DISPAT_SEMVER_TAG")?.into();
+            silent(Job::Verify(package?, version, source.parse().ok()))
+        }
         ("exit", status) => silent(hook(Some(status.parse().ok()?))),
         ("print", name) => (hook(Some(0)), Stream::Stdout, variable(name)?),
         ("warn", name) => (hook(Some(0)), Stream::Stderr, variable(name)?),
@@ -97,9 +90,8 @@ impl Commands for Ports {
         match reply {
             Reply::Exited(Ok(())) if command.text.starts_with("build ") => {
                 let added = vec![(folder(command.dir).join(OUTPUT), b"built"[..].into())];
-                self.write(FileChanges { removed: Vec::new(), added })
-                    .await
-                    .map_err(|_| CommandError::Status(1))
+                let written = self.write(FileChanges { removed: Vec::new(), added }).await;
+                written.map_err(|_| CommandError::Status(1))
             }
             Reply::Exited(result) => result,
             other => unreachable!("the world answered with {other:?}"),
@@ -110,50 +102,38 @@ impl Commands for Ports {
         self.call(Request::Step(Step::Probe)).await;
     }
 
-    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError> {
+    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf> {
         step!(self, Step::CreateScratch(contents.into()), Reply::Path(file) => file)
     }
 
-    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
+    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>> {
         step!(self, Step::TakeScratch(file.into()), Reply::Contents(contents) => contents.to_vec())
     }
 }
 
 #[async_trait]
 impl Checkout for Ports {
-    async fn check_prerequisites(&self, _: &Repository) -> Result<(), ShellError> {
+    async fn check_prerequisites(&self, _: &Repository) -> Result<()> {
         step!(self, Step::Probe, Reply::Done => ())
     }
 
-    async fn head(&self, _: &Repository) -> Result<Head, ShellError> {
+    async fn head(&self, _: &Repository) -> Result<Head> {
         step!(self, Step::Head, Reply::Head(head) => head)
     }
 
-    async fn resolve(
-        &self,
-        _: &Repository,
-        revision: &str,
-    ) -> Result<Option<ObjectId>, ShellError> {
+    async fn resolve(&self, _: &Repository, revision: &str) -> Result<Option<ObjectId>> {
         step!(self, Step::Resolve(revision.into()), Reply::Resolved(commit) => commit)
     }
 
-    async fn tags(&self, _: &Repository) -> Result<Vec<LocalTag>, ShellError> {
+    async fn tags(&self, _: &Repository) -> Result<Vec<LocalTag>> {
         step!(self, Step::Tags, Reply::Tags(tags) => tags)
     }
 
-    async fn head_reaches(
-        &self,
-        _: &Repository,
-        commits: &[ObjectId],
-    ) -> Result<Vec<bool>, ShellError> {
+    async fn head_reaches(&self, _: &Repository, commits: &[ObjectId]) -> Result<Vec<bool>> {
         step!(self, Step::Reaches(commits.into()), Reply::Reached(reached) => reached)
     }
 
-    async fn follow_head(
-        &self,
-        _: &Repository,
-        commits: &[ObjectId],
-    ) -> Result<Vec<bool>, ShellError> {
+    async fn follow_head(&self, _: &Repository, commits: &[ObjectId]) -> Result<Vec<bool>> {
         step!(self, Step::Follow(commits.into()), Reply::Reached(follow) => follow)
     }
 
@@ -162,7 +142,7 @@ impl Checkout for Ports {
         _: &Repository,
         old: ObjectId,
         new: ObjectId,
-    ) -> Result<Vec<RepoPath>, ShellError> {
+    ) -> Result<Vec<RepoPath>> {
         step!(self, Step::ChangedFiles(old, new), Reply::Files(files) => files)
     }
 
@@ -171,18 +151,18 @@ impl Checkout for Ports {
         _: &Repository,
         folder: &RepoPath,
         except: &[RepoPath],
-    ) -> Result<Snapshot, ShellError> {
+    ) -> Result<Snapshot> {
         step!(self, Step::Snapshot(folder.clone(), except.into()), Reply::Snapshot(taken) => taken)
     }
 
-    async fn revert(&self, _: &Repository, snapshot: &Snapshot) -> Result<(), ShellError> {
+    async fn revert(&self, _: &Repository, snapshot: &Snapshot) -> Result<()> {
         step!(self, Step::Revert(snapshot.clone()), Reply::Done => ())
     }
 }
 
 #[async_trait]
 impl Records for Ports {
-    async fn check_recording(&self, _: &Repository, _: &[RepoPath]) -> Result<(), ShellError> {
+    async fn check_recording(&self, _: &Repository, _: &[RepoPath]) -> Result<()> {
         step!(self, Step::Probe, Reply::Done => ())
     }
 
@@ -190,11 +170,9 @@ impl Records for Ports {
         &self,
         repository: &Repository,
         entry: &ChangelogEntry,
-    ) -> Result<EntryOutcome, ShellError> {
-        let entry = ChangelogEntry {
-            file: folder(&repository.root).join(entry.file.as_str()),
-            ..entry.clone()
-        };
+    ) -> Result<EntryOutcome> {
+        let file = folder(&repository.root).join(entry.file.as_str());
+        let entry = ChangelogEntry { file, ..entry.clone() };
         step!(self, Step::Changelog(entry), Reply::Changelog(outcome) => outcome)
     }
 
@@ -203,12 +181,12 @@ impl Records for Ports {
         _: &Repository,
         files: &[CommitFile],
         message: &str,
-    ) -> Result<Option<ObjectId>, ShellError> {
+    ) -> Result<Option<ObjectId>> {
         let paths = files.iter().map(|file| file.path.clone()).collect();
         step!(self, Step::Commit(paths, message.into()), Reply::Committed(made) => made)
     }
 
-    async fn tag(&self, _: &Repository, tag: &NewTag) -> Result<(), ShellError> {
+    async fn tag(&self, _: &Repository, tag: &NewTag) -> Result<()> {
         step!(self, Step::Tag(tag.clone()), Reply::Done => ())
     }
 
@@ -220,11 +198,11 @@ impl Records for Ports {
 
 #[async_trait]
 impl Upstream for Ports {
-    async fn fetch(&self, _: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
+    async fn fetch(&self, _: &Repository, refs: &[RefName]) -> Result<()> {
         ask!(self, Request::Download(refs.into()), Reply::Done => ()).map_err(ShellError::Git)
     }
 
-    async fn default_branch(&self, _: &Repository) -> Result<Option<BranchName>, ShellError> {
+    async fn default_branch(&self, _: &Repository) -> Result<Option<BranchName>> {
         let branch = BranchName::new(BRANCH);
         ask!(self, Request::Read(branch.to_ref()), Reply::Entry(found) => found.map(|_| branch))
             .map_err(ShellError::Git)
@@ -235,27 +213,22 @@ impl Upstream for Ports {
         _: &Repository,
         (base, tip): (ObjectId, ObjectId),
         limit: usize,
-    ) -> Result<Vec<Newer>, ShellError> {
+    ) -> Result<Vec<Newer>> {
         step!(self, Step::Between(base, tip), Reply::Newer(newer) => newer.into_iter().take(limit).collect())
     }
 
-    async fn merge(
-        &self,
-        _: &Repository,
-        parents: [ObjectId; 2],
-        message: &str,
-    ) -> Result<Merged, ShellError> {
+    async fn merge(&self, _: &Repository, parents: [ObjectId; 2], message: &str) -> Result<Merged> {
         step!(self, Step::Merge(parents, message.into()), Reply::Merged(merged) => merged)
     }
 
-    async fn fast_forward(&self, _: &Repository, commit: ObjectId) -> Result<bool, ShellError> {
+    async fn fast_forward(&self, _: &Repository, commit: ObjectId) -> Result<bool> {
         step!(self, Step::FastForward(commit), Reply::Reached(moved) => moved == [true])
     }
 }
 
 #[async_trait]
 impl LocalLocks for Ports {
-    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
+    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome> {
         step!(self, Step::TakeLease(repository.commit.remote.clone()), Reply::Lease(outcome) => outcome)
     }
 

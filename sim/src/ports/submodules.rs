@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use dispat_core::base::name::RepoPath;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{Records, ShellError, Submodules};
+use dispat_core::ports::{Records, Submodules};
 
-use super::Ports;
+use super::{Ports, Result};
 use crate::call::FileChanges;
 
 #[async_trait]
@@ -16,7 +16,7 @@ impl Submodules for Ports {
         _: &Repository,
         commit: ObjectId,
         path: &RepoPath,
-    ) -> Result<Option<ObjectId>, ShellError> {
+    ) -> Result<Option<ObjectId>> {
         let clone = self.work_tree().await?;
         let file = clone.find(commit).and_then(|commit| commit.files.get(path));
         Ok(file.and_then(|file| str::from_utf8(file).ok()?.parse().ok()))
@@ -27,7 +27,7 @@ impl Submodules for Ports {
         repository: &Repository,
         pins: &[(RepoPath, ObjectId)],
         message: &str,
-    ) -> Result<Option<ObjectId>, ShellError> {
+    ) -> Result<Option<ObjectId>> {
         let added =
             pins.iter().map(|(path, pin)| (path.clone(), pin.to_string().as_bytes().into()));
         self.write(FileChanges { removed: Vec::new(), added: added.collect() }).await?;
@@ -35,11 +35,7 @@ impl Submodules for Ports {
         self.commit(repository, &files, message).await
     }
 
-    async fn local_changes(
-        &self,
-        _: &Repository,
-        paths: &[RepoPath],
-    ) -> Result<Vec<RepoPath>, ShellError> {
+    async fn local_changes(&self, _: &Repository, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let clone = self.work_tree().await?;
         let is_asked_for =
             |file: &&RepoPath| paths.iter().any(|path| path.relative(file.as_str()).is_some());

@@ -16,7 +16,7 @@ use dispat_core::ports::{
     WorkerStateDir, WriteOutcome, is_message_name,
 };
 
-use super::{Ports, ask, folder};
+use super::{Ports, Result, ask, folder, step};
 use crate::call::{FileChanges, Reply, Request, Step};
 use crate::git::{Files, WorkTree};
 use crate::mail::{BranchUpdate, Content, Object};
@@ -41,23 +41,22 @@ impl Ports {
         })
     }
 
-    pub(super) async fn work_tree(&self) -> Result<WorkTree, ShellError> {
-        ask!(self, Request::Step(Step::ReadFiles), Reply::History(clone) => clone)
-            .map_err(ShellError::Git)
+    pub(super) async fn work_tree(&self) -> Result<WorkTree> {
+        step!(self, Step::ReadFiles, Reply::History(clone) => clone)
     }
 
-    pub(super) async fn write(&self, changes: FileChanges) -> Result<(), ShellError> {
-        ask!(self, Request::Step(Step::Write(changes)), Reply::Done => ()).map_err(ShellError::Git)
+    pub(super) async fn write(&self, changes: FileChanges) -> Result<()> {
+        step!(self, Step::Write(changes), Reply::Done => ())
     }
 
     /// The files below `dir`, by their paths from there.
-    async fn read(&self, dir: &Path) -> Result<BTreeMap<RepoPath, Arc<[u8]>>, ShellError> {
+    async fn read(&self, dir: &Path) -> Result<BTreeMap<RepoPath, Arc<[u8]>>> {
         let (files, dir) = (self.work_tree().await?.files, folder(dir));
         let inside = |path: &RepoPath| dir.relative(path.as_str()).map(RepoPath::from);
         Ok(files.iter().filter_map(|(path, bytes)| Some((inside(path)?, bytes.clone()))).collect())
     }
 
-    fn files_of(&self, id: ObjectId) -> Result<Files, ShellError> {
+    fn files_of(&self, id: ObjectId) -> Result<Files> {
         Ok(self.stored(id).map_err(ShellError::Git)?.files().cloned().unwrap_or_default())
     }
 }
@@ -76,13 +75,12 @@ pub(crate) fn entries(files: &Files) -> Vec<File> {
 }
 
 fn within(limits: &Limits, files: &Files) -> Result<Vec<File>, InvalidOutputs> {
-    match entries(files) {
-        entries if entries.len() > limits.max_files => Err(InvalidOutputs::TooManyFiles),
-        entries if entries.iter().map(|file| file.size).sum::<u64>() > limits.max_bytes => {
-            Err(InvalidOutputs::TooManyBytes)
-        }
-        entries => Ok(entries),
+    let entries = entries(files);
+    if entries.len() > limits.max_files {
+        return Err(InvalidOutputs::TooManyFiles);
     }
+    let bytes: u64 = entries.iter().map(|file| file.size).sum();
+    if bytes > limits.max_bytes { Err(InvalidOutputs::TooManyBytes) } else { Ok(entries) }
 }
 
 fn below(dir: &RepoPath, files: &Files) -> Vec<(RepoPath, Arc<[u8]>)> {
@@ -169,18 +167,14 @@ impl Outputs for Ports {
         files.retain(|path, _| roots.iter().any(|root| holds(root, path)));
         let lacks_root = !roots.iter().all(|root| files.keys().any(|path| holds(root, path)));
         let files = Files::new(files);
-        Ok(Captured {
-            entries: within(limits, &files)?,
-            tree: self.keep(&Object::tree(files)),
-            lacks_root,
-        })
+        let entries = within(limits, &files)?;
+        Ok(Captured { entries, tree: self.keep(&Object::tree(files)), lacks_root })
     }
 
     async fn list(&self, tree: ObjectId, limits: &Limits) -> Result<Vec<Listed>, TransferError> {
         let entries = within(limits, &self.files_of(tree)?)?.into_iter();
-        Ok(entries
-            .map(|File { path, kind, mode, size, .. }| Listed { path, kind, mode, size })
-            .collect())
+        let listed = |File { path, kind, mode, size, .. }| Listed { path, kind, mode, size };
+        Ok(entries.map(listed).collect())
     }
 
     async fn install(&self, dir: &Path, set: &Verified, how: Install) -> Result<(), TransferError> {
@@ -203,12 +197,11 @@ impl Sources for Ports {
         untracked: &[RepoPath],
         kept_back: &[RepoPath],
         after: Lineage,
-    ) -> Result<CapturedState, ShellError> {
+    ) -> Result<CapturedState> {
         let clone = self.work_tree().await?;
         let mut files = clone.files.clone();
-        files
-            .edit()
-            .retain(|path, _| clone.head.files.contains_key(path) || untracked.contains(path));
+        let is_tracked = |path: &RepoPath| clone.head.files.contains_key(path);
+        files.edit().retain(|path, _| is_tracked(path) || untracked.contains(path));
         for path in kept_back {
             match clone.head.files.get(path) {
                 Some(content) => files.edit().insert(path.clone(), content.clone()),
@@ -232,31 +225,30 @@ impl Sources for Ports {
         state: ObjectId,
         planned: ObjectId,
         head: ObjectId,
-    ) -> Result<Vec<RepoPath>, ShellError> {
+    ) -> Result<Vec<RepoPath>> {
         let (clone, state) = (self.work_tree().await?, self.files_of(state)?);
         let [planned, head] = [planned, head]
             .map(|id| clone.find(id).map(|commit| commit.files.clone()).unwrap_or_default());
         let paths = head.keys().chain(planned.keys().filter(|path| !head.contains_key(*path)));
-        Ok(paths
-            .filter(|path| ![planned.get(*path), state.get(*path)].contains(&head.get(*path)))
-            .cloned()
-            .collect())
+        let is_changed =
+            |path: &&RepoPath| ![planned.get(*path), state.get(*path)].contains(&head.get(*path));
+        Ok(paths.filter(is_changed).cloned().collect())
     }
 }
 
 #[async_trait]
 impl WorkerStateDir for Ports {
-    async fn read_record(&self) -> Result<Option<String>, ShellError> {
+    async fn read_record(&self) -> Result<Option<String>> {
         Ok(self.with_store(|store| store.record.clone()))
     }
 
-    async fn write_record(&self, record: &str) -> Result<(), ShellError> {
+    async fn write_record(&self, record: &str) -> Result<()> {
         self.write(FileChanges::default()).await?;
         self.with_store(|store| store.record = Some(record.into()));
         Ok(())
     }
 
-    async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf, ShellError> {
+    async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf> {
         let [(_, state)] = states else {
             return Err(ShellError::Git("only one repository is simulated".into()));
         };
@@ -272,18 +264,13 @@ impl WorkerStateDir for Ports {
         Ok(root)
     }
 
-    async fn count_changes(
-        &self,
-        checkout: &Path,
-        except: &[RepoPath],
-    ) -> Result<usize, ShellError> {
+    async fn count_changes(&self, checkout: &Path, except: &[RepoPath]) -> Result<usize> {
         let (now, state) = (self.read(checkout).await?, self.state_at(checkout));
         let tracked = state.iter().filter_map(|state| state.files()).flat_map(|files| files.iter());
         let is_excepted =
             |path: &RepoPath| except.iter().any(|root| root.relative(path.as_str()).is_some());
-        Ok(tracked
-            .filter(|(path, bytes)| now.get(*path) != Some(bytes) && !is_excepted(path))
-            .count())
+        let changed = tracked.filter(|(path, bytes)| now.get(*path) != Some(bytes));
+        Ok(changed.filter(|(path, _)| !is_excepted(path)).count())
     }
 
     async fn remove(&self, checkout: &Path) {
@@ -291,7 +278,7 @@ impl WorkerStateDir for Ports {
             self.write(FileChanges { removed: vec![folder(checkout)], added: Vec::new() }).await;
     }
 
-    async fn tend_store(&self) -> Result<(), ShellError> {
+    async fn tend_store(&self) -> Result<()> {
         Ok(())
     }
 }

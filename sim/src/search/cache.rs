@@ -55,18 +55,14 @@ impl CachingExecutor {
         {
             return latest.remove().1;
         }
-        let history: Vec<_> =
-            std::iter::successors(self.exchange(past), |exchange| self.exchange(exchange.before))
-                .collect();
+        let before = |exchange: &&Exchange| self.exchange(exchange.before);
+        let history: Vec<_> = std::iter::successors(self.exchange(past), before).collect();
         let mut instance = Instance::new(&self.program, pid);
         for exchange in history.into_iter().rev() {
             let outputs = instance.feed(Input::clone(&exchange.input));
-            let is_repeatable = fingerprint(&outputs[..]) == fingerprint(&*exchange.outputs);
-            assert!(
-                is_repeatable,
-                "the same inputs gave {:?}, and now {outputs:?}",
-                exchange.outputs
-            );
+            let earlier = &*exchange.outputs;
+            let is_repeatable = fingerprint(&outputs[..]) == fingerprint(earlier);
+            assert!(is_repeatable, "the same inputs gave {earlier:?}, and now {outputs:?}");
         }
         instance
     }

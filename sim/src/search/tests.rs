@@ -17,7 +17,7 @@ use crate::setup::{Pid, Role, Timing};
 
 /// What is left of an execution once it is over, whichever run did it.
 pub(super) fn ending(world: &crate::world::World) -> u64 {
-    let origin = world.origin();
+    let origin = &world.origin;
     let depth = |id| origin.tip().lineage().position(|commit| commit.id == id);
     // A merge's message names its parents, whose ids depend on who made them.
     let message = |commit: &std::sync::Arc<crate::git::Commit>| {
@@ -28,7 +28,7 @@ pub(super) fn ending(world: &crate::world::World) -> u64 {
     let messages: Vec<_> = origin.tip().lineage().map(message).collect();
     let tags: Vec<_> = origin.tags().map(|(name, commit)| (name, depth(commit.id))).collect();
     let uploads: BTreeSet<_> =
-        world.registry().iter().map(|upload| (&upload.version, depth(upload.source))).collect();
+        world.registry.iter().map(|upload| (&upload.version, depth(upload.source))).collect();
     fingerprint(&(messages, tags, uploads))
 }
 

@@ -69,12 +69,8 @@ impl World {
                     Timing::Shared | Timing::Apart => !self.is_parked(setup, process),
                 };
                 if is_free(process) {
-                    self.offer_timer(
-                        pid,
-                        process,
-                        |other| setup.timing == Timing::Shared && is_free(other),
-                        list,
-                    );
+                    let rival = |other: &Process| setup.timing == Timing::Shared && is_free(other);
+                    self.offer_timer(pid, process, rival, list);
                 }
             } else if self.may_start(setup, pid) {
                 list.offer(Some(pid), Topic::Process, Subject::None, &[Action::Start]);
@@ -185,12 +181,8 @@ impl World {
                     0 => continue,
                     _ => Fault::ReplayedMessage,
                 };
-                list.offer_faults(
-                    None,
-                    Topic::Message(work, kind),
-                    Subject::Branch(at, back),
-                    &[fault],
-                );
+                let topic = Topic::Message(work, kind);
+                list.offer_faults(None, topic, Subject::Branch(at, back), &[fault]);
             }
         }
     }
@@ -226,11 +218,8 @@ impl World {
                 process.is_waiting() && process.calls.iter().any(|call| call.topic == Topic::Poll);
             goes_on && !is_listening && process.calls.iter().all(|call| is_private(*pid, call))
         };
-        self.processes()
-            .filter(|(_, process)| !process.is_frozen)
-            .find(goes_on_in_private)
-            .filter(|_| self.is_open)
-            .map(|(pid, _)| pid)
+        let mut awake = self.processes().filter(|(_, process)| !process.is_frozen);
+        awake.find(goes_on_in_private).filter(|_| self.is_open).map(|(pid, _)| pid)
     }
 }
 

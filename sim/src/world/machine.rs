@@ -47,10 +47,8 @@ impl Disk {
             }
             Step::Tags => {
                 let tags = clone.tags.iter();
-                Reply::Tags(
-                    tags.map(|(name, commit)| LocalTag { name: name.clone(), target: commit.id })
-                        .collect(),
-                )
+                let tags = tags.map(|(name, it)| LocalTag { name: name.clone(), target: it.id });
+                Reply::Tags(tags.collect())
             }
             Step::Reaches(commits) => {
                 Reply::Reached(commits.iter().map(|id| clone.head.reaches(*id)).collect())
@@ -82,21 +80,17 @@ impl Disk {
                 Reply::Path(file)
             }
             Step::TakeScratch(file) => {
-                match self.scratch.edit().remove(file.as_os_str()).unwrap_or_default() {
-                    contents if contents.len() > MAX_SCRATCH_BYTES => {
-                        Reply::Failed("the file is too large")
-                    }
-                    contents => Reply::Contents(contents),
+                let contents = self.scratch.edit().remove(file.as_os_str()).unwrap_or_default();
+                if contents.len() > MAX_SCRATCH_BYTES {
+                    return Reply::Failed("the file is too large");
                 }
+                Reply::Contents(contents)
             }
             Step::Snapshot(folder, except) => {
                 let content = object_id(&clone.files);
                 self.snapshots.edit().insert(content, clone.files.clone());
-                Reply::Snapshot(Snapshot {
-                    folder: folder.clone(),
-                    except: except.clone(),
-                    content,
-                })
+                let snapshot = Snapshot { folder: folder.clone(), except: except.clone(), content };
+                Reply::Snapshot(snapshot)
             }
             Step::Revert(snapshot) => self.revert(snapshot),
             Step::Changelog(entry) => Reply::Changelog(self.write_changelog(entry)),

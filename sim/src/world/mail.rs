@@ -10,6 +10,7 @@ use crate::call::Reply;
 use crate::fault::Fault;
 use crate::intruder;
 use crate::mail::BranchUpdate;
+use crate::moves::Action;
 use crate::setup::{Pid, Role};
 
 impl Turn<'_> {
@@ -31,17 +32,15 @@ impl Turn<'_> {
     }
 
     /// Lets an intruder at the branch in position `at`. A replay takes it `back` so many steps.
-    pub(super) fn intrude(&mut self, fault: Fault, at: usize, back: usize) {
+    pub(super) fn intrude(&mut self, action: Action, at: usize, back: usize) {
         let Some((branch, tip)) = self.world.mailbox.0.iter().nth(at) else { return };
-        let new = match fault {
-            Fault::ForgedMessage => intruder::forge(tip),
-            Fault::AlteredOutputs => intruder::alter(tip),
+        let new = match action {
+            Action::Fault(Fault::ForgedMessage) => intruder::forge(tip),
+            Action::Fault(Fault::AlteredOutputs) => intruder::alter(tip),
             _ => tip.lineage().nth(back).map(Arc::clone),
         };
-        self.update_branches(
-            None,
-            &[BranchUpdate { branch: branch.clone(), expected: Some(tip.id), new }],
-        );
+        let update = BranchUpdate { branch: branch.clone(), expected: Some(tip.id), new };
+        self.update_branches(None, &[update]);
     }
 
     fn announce(&mut self, sender: Option<Pid>, branch: &BranchName) {

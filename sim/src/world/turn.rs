@@ -39,11 +39,7 @@ impl Turn<'_> {
     /// Makes one of the world's [moves](World::moves).
     pub(crate) fn make(&mut self, Move { event, subject }: Move) {
         match (event.pid, subject) {
-            (_, Subject::Branch(at, back)) => {
-                if let Action::Fault(fault) = event.action {
-                    self.intrude(fault, at, back);
-                }
-            }
+            (_, Subject::Branch(at, back)) => self.intrude(event.action, at, back),
             (None, _) => self.act_from_outside(event.action),
             (Some(pid), Subject::None) => self.act_on_process(pid, event.action),
             (Some(pid), Subject::Call(at)) => self.advance(pid, at, event.action),
@@ -185,8 +181,7 @@ impl Turn<'_> {
             self.effects.push(Effect::Marked(Mark::CommandOutlivedRun));
         } else {
             self.world.orphans.remove(at);
-            if self.effects[before..].iter().any(|effect| matches!(effect, Effect::RefChanged(..)))
-            {
+            if self.effects[before..].iter().any(|it| matches!(it, Effect::RefChanged(..))) {
                 self.effects.push(Effect::Marked(Mark::WriteLandedLate));
             }
         }
@@ -412,11 +407,8 @@ impl Turn<'_> {
 
     fn orphan(&mut self, pid: Pid, call: &Call) {
         let needs_clone = !matches!(*call.request, Request::Swap(_) | Request::UpdateBranches(_));
-        let clone = self
-            .world
-            .process(pid)
-            .filter(|_| needs_clone)
-            .map(|process| process.disk.clone.clone());
+        let process = self.world.process(pid).filter(|_| needs_clone);
+        let clone = process.map(|process| process.disk.clone.clone());
         let has_arrived = matches!(call.phase, Phase::Published);
         let orphan = Orphan { pid, request: call.request.clone(), clone, has_arrived };
         // Kept by process, so that it does not matter who gave up first.

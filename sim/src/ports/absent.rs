@@ -1,0 +1,35 @@
+//! What a simulated machine lacks. It reaches its git remote and nothing else, as no scenario names a
+//! forge. Its packages have no manifests: their folders are empty, and take no writes.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use dispat_core::ports::{EntryKind, Http, HttpAnswer, HttpRequest, ShellError, Worktree};
+
+use super::{Ports, Result};
+
+#[async_trait]
+impl Http for Ports {
+    async fn request(&self, _: &HttpRequest) -> Result<HttpAnswer> {
+        Err(ShellError::Http("the simulated world has no HTTP server".into()))
+    }
+
+    async fn file_size(&self, _: &Path) -> Result<u64> {
+        Err(ShellError::Http("the simulated machine has no files to upload".into()))
+    }
+}
+
+#[async_trait]
+impl Worktree for Ports {
+    async fn list_folder(&self, _: &Path) -> Result<Vec<(String, EntryKind)>> {
+        Ok(Vec::new())
+    }
+
+    async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>> {
+        Err(ShellError::File(format!("cannot read {}: there is no such file", file.display())))
+    }
+
+    async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<()> {
+        Err(ShellError::File(format!("cannot write {}: files are not simulated", file.display())))
+    }
+}
