@@ -21,8 +21,8 @@ pub mod transfers;
 
 use std::fmt::Debug;
 
-use futures::future::BoxFuture;
-
+use crate::base::name::RepoPath;
+use crate::model::workspace::ChangelogEntry;
 use crate::ports::{Rejection, RemoteError, WriteOutcome};
 
 /// An implementation broke a rule of its port.
@@ -49,14 +49,9 @@ type Checked<T = ()> = Result<T, Breach>;
 const LANDED: WriteOutcome = WriteOutcome::Landed;
 const STALE: WriteOutcome = WriteOutcome::Rejected(Rejection::Stale);
 
-/// Checks `rules` one after the other.
-async fn enforce<const N: usize>(
-    rules: [(&'static str, BoxFuture<'_, Checked>); N],
-) -> Result<(), Violation> {
-    for (rule, check) in rules {
-        check.await.map_err(|Breach(detail)| Violation { rule, detail })?;
-    }
-    Ok(())
+/// Runs `check`, and blames `rule` for its failure.
+async fn rule(rule: &'static str, check: impl Future<Output = Checked>) -> Result<(), Violation> {
+    check.await.map_err(|Breach(detail)| Violation { rule, detail })
 }
 
 fn ensure(holds: bool, otherwise: impl Into<String>) -> Checked {
@@ -83,4 +78,14 @@ fn sole_winner(outcomes: &[WriteOutcome]) -> Checked<usize> {
     winner
         .filter(|_| losers + 1 == outcomes.len())
         .ok_or_else(|| Breach(format!("the outcomes were {outcomes:?}")))
+}
+
+/// The place of `name` in the one folder that the checks write in.
+fn path(name: &str) -> RepoPath {
+    RepoPath::new("contract").join(name)
+}
+
+fn entry(file: RepoPath, version: &str) -> ChangelogEntry {
+    let text = format!("## {version} (2031-03-07)\n\nNo changes.\n");
+    ChangelogEntry { file, title: "# Changelog\n".into(), tag: version.into(), text }
 }

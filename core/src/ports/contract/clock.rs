@@ -3,22 +3,18 @@
 use std::future::pending;
 use std::time::Duration;
 
-use futures::FutureExt;
 use futures::future::join;
 
-use super::{Checked, Violation, enforce, ensure, same};
+use super::{Checked, Violation, ensure, rule, same};
 use crate::ports::{Clock, within};
 
 const MOMENT: Duration = Duration::from_millis(5);
 
 /// Checks `clock`, which takes a few hundredths of a second of its time.
 pub async fn check(clock: &dyn Clock) -> Result<(), Violation> {
-    enforce([
-        ("a sleep lasts at least as long as asked", sleeps_long_enough(clock).boxed()),
-        ("a sleep does not hold up a shorter one", sleeps_overlap(clock).boxed()),
-        ("a deadline ends work that never would", deadlines_end_work(clock).boxed()),
-    ])
-    .await
+    rule("a sleep lasts at least as long as asked", sleeps_long_enough(clock)).await?;
+    rule("a sleep does not hold up a shorter one", sleeps_overlap(clock)).await?;
+    rule("a deadline ends work that never would", deadlines_end_work(clock)).await
 }
 
 async fn sleeps_long_enough(clock: &dyn Clock) -> Checked {

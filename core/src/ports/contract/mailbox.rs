@@ -6,10 +6,9 @@
 #[cfg(test)]
 mod tests;
 
-use futures::FutureExt;
 use futures::future::join_all;
 
-use super::{Checked, LANDED, STALE, Violation, enforce, ensure, same, sole_winner};
+use super::{Checked, LANDED, STALE, Violation, ensure, rule, same, sole_winner};
 use crate::base::name::BranchName;
 use crate::base::object_id::ObjectId;
 use crate::ports::{
@@ -42,23 +41,20 @@ pub struct Captured {
 /// Checks two nodes that share a mailbox and nothing else, one call at a time.
 pub async fn check(sender: &dyn Node, receiver: &dyn Node) -> Result<(), Violation> {
     let on = Nodes { sender, receiver };
-    enforce([
-        ("a commit names one envelope and needs no mailbox", on.staging().boxed()),
-        ("a chain arrives as it was sent, with its outputs", on.chains().boxed()),
-        ("a state travels, and what was fetched can be passed on", on.states().boxed()),
-        ("a body beyond the limit is refused", on.limits().boxed()),
-        ("a move needs the expected tip", on.leases().boxed()),
-        ("each move of a call has its own outcome", on.batch().boxed()),
-        ("a listing matches a prefix and transfers nothing", on.listings().boxed()),
-        ("other branches are out of reach", on.confinement().boxed()),
-    ])
-    .await
+    rule("a commit names one envelope and needs no mailbox", on.staging()).await?;
+    rule("a chain arrives as it was sent, with its outputs", on.chains()).await?;
+    rule("a state travels, and what was fetched can be passed on", on.states()).await?;
+    rule("a body beyond the limit is refused", on.limits()).await?;
+    rule("a move needs the expected tip", on.leases()).await?;
+    rule("each move of a call has its own outcome", on.batch()).await?;
+    rule("a listing matches a prefix and transfers nothing", on.listings()).await?;
+    rule("other branches are out of reach", on.confinement()).await
 }
 
 /// Lets all `mailboxes` answer one message at the same time, and checks that one answer lands. It
 /// may be run again and again on the same mailbox.
 pub async fn race(mailboxes: &[&dyn Mailbox]) -> Result<(), Violation> {
-    enforce([("of rival answers exactly one lands", races(mailboxes).boxed())]).await
+    rule("of rival answers exactly one lands", races(mailboxes)).await
 }
 
 async fn races(mailboxes: &[&dyn Mailbox]) -> Checked {
@@ -70,10 +66,8 @@ async fn races(mailboxes: &[&dyn Mailbox]) -> Checked {
         mailbox.fetch(&branch, &[]).await?;
         claims.push(mailbox.stage(&envelope(Some(assignment), "claim", &at.to_string())).await?);
     }
-    let writes = mailboxes
-        .iter()
-        .zip(&claims)
-        .map(|(mailbox, &claim)| swap(*mailbox, Move::advance(branch.clone(), assignment, claim)));
+    let moves = claims.iter().map(|&claim| Move::advance(branch.clone(), assignment, claim));
+    let writes = mailboxes.iter().zip(moves).map(|(mailbox, one)| swap(*mailbox, one));
     let outcomes = join_all(writes).await.into_iter().collect::<Checked<Vec<_>>>()?;
     let won = claims[sole_winner(&outcomes)?];
     same("a fetch after the race", &first.fetch(&branch, &[]).await?, &Some(won))?;
@@ -95,14 +89,10 @@ async fn swap(mailbox: &dyn Mailbox, one: Move) -> Checked<WriteOutcome> {
     Ok(outcomes.remove(0))
 }
 
-/// Appends `envelope` to a `branch` that is at its parent.
-async fn post(
-    mailbox: &dyn Mailbox,
-    branch: &BranchName,
-    envelope: &Envelope,
-) -> Checked<ObjectId> {
-    let commit = mailbox.stage(envelope).await?;
-    let append = Move { branch: branch.clone(), expected: envelope.parent, new: Some(commit) };
+/// Appends `message` to a `branch` that is at its parent.
+async fn post(mailbox: &dyn Mailbox, branch: &BranchName, message: &Envelope) -> Checked<ObjectId> {
+    let commit = mailbox.stage(message).await?;
+    let append = Move { branch: branch.clone(), expected: message.parent, new: Some(commit) };
     same(&format!("posting to {branch}"), &swap(mailbox, append).await?, &LANDED)?;
     Ok(commit)
 }
@@ -199,9 +189,8 @@ impl<'a> Nodes<'a> {
 
         let cancel = orchestrator.stage(&envelope(Some(first), "cancel", "")).await?;
         let late = Move::advance(branch.clone(), first, cancel);
-        for one in
-            [&late, &Move::create(branch.clone(), cancel), &Move::delete(branch.clone(), first)]
-        {
+        let create = Move::create(branch.clone(), cancel);
+        for one in [&late, &create, &Move::delete(branch.clone(), first)] {
             same(&format!("{one:?}"), &swap(orchestrator, one.clone()).await?, &STALE)?;
         }
         self.is_at(&branch, Some(claim)).await?;

@@ -6,10 +6,9 @@
 #[cfg(test)]
 mod tests;
 
-use futures::FutureExt;
 use futures::future::{join_all, try_join_all};
 
-use super::{Checked, LANDED, STALE, Violation, enforce, ensure, same, sole_winner};
+use super::{Checked, LANDED, STALE, Violation, ensure, rule, same, sole_winner};
 use crate::base::name::RefName;
 use crate::ports::{Entry, MAX_DOCUMENT_BYTES, RemoteRefs, Swap, WriteOutcome};
 
@@ -21,18 +20,15 @@ const SPACES: [&str; 2] = ["refs/tags/contract/", "refs/dispat/contract/"];
 pub async fn check(writer: &dyn RemoteRefs, rival: &dyn RemoteRefs) -> Result<(), Violation> {
     for space in SPACES {
         let on = Clients { writer, rival, space };
-        enforce([
-            ("a revision names one document and needs no store", on.staging().boxed()),
-            ("a document reads back as it was written", on.round_trips().boxed()),
-            ("a creation needs an absent ref", on.creation().boxed()),
-            ("an update needs the expected revision", on.update().boxed()),
-            ("a deletion needs the expected revision", on.deletion().boxed()),
-            ("a repeated write has landed", on.repetition().boxed()),
-            ("each swap of a call has its own outcome", on.batch().boxed()),
-            ("a name is matched whole, and a prefix as text", on.names().boxed()),
-            ("an oversized document is refused", on.oversized().boxed()),
-        ])
-        .await?;
+        rule("a revision names one document and needs no store", on.staging()).await?;
+        rule("a document reads back as it was written", on.round_trips()).await?;
+        rule("a creation needs an absent ref", on.creation()).await?;
+        rule("an update needs the expected revision", on.update()).await?;
+        rule("a deletion needs the expected revision", on.deletion()).await?;
+        rule("a repeated write has landed", on.repetition()).await?;
+        rule("each swap of a call has its own outcome", on.batch()).await?;
+        rule("a name is matched whole, and a prefix as text", on.names()).await?;
+        rule("an oversized document is refused", on.oversized()).await?;
     }
     Ok(())
 }
@@ -40,7 +36,7 @@ pub async fn check(writer: &dyn RemoteRefs, rival: &dyn RemoteRefs) -> Result<()
 /// Lets all `clients` of one store create, then update, then delete one ref at the same time, and
 /// checks that each race has one winner. It may be run again and again on the same store.
 pub async fn race(clients: &[&dyn RemoteRefs]) -> Result<(), Violation> {
-    enforce([("of rival writes exactly one lands", races(clients).boxed())]).await
+    rule("of rival writes exactly one lands", races(clients)).await
 }
 
 async fn races(clients: &[&dyn RemoteRefs]) -> Checked {

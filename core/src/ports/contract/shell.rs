@@ -4,22 +4,16 @@
 //! tags, commits and a folder `contract` behind. Give each a repository made for the purpose: one
 //! commit on a branch, an identity to record under, and nothing that fails.
 
-mod changes;
 mod commands;
 mod records;
-mod submodules;
 mod upstream;
 mod worktree;
 
-use futures::FutureExt;
-
-pub use self::changes::changes;
 pub use self::commands::{Behaviour, Machine, commands, scratch_files};
-pub use self::records::{pushes, records, reverts};
-pub use self::submodules::submodules;
+pub use self::records::{changes, pushes, records, reverts, submodules};
 pub use self::upstream::upstream;
 pub use self::worktree::worktree;
-use super::{Breach, Checked, Violation, enforce, ensure, same};
+use super::{Breach, Checked, Violation, ensure, rule, same};
 use crate::model::workspace::Repository;
 use crate::ports::{LocalLockOutcome, LocalLocks, ShellError};
 
@@ -36,18 +30,13 @@ pub async fn leases(
     clones: [&Repository; 2],
     other: &Repository,
 ) -> Result<(), Violation> {
-    enforce([
-        ("a lease has one holder until it is returned", excludes(shells, [clones[0]; 2]).boxed()),
-        ("clones of a repository share a lease", excludes(shells, clones).boxed()),
-        ("different repositories do not contend", coexist(shells, [clones[0], other]).boxed()),
-    ])
-    .await
+    rule("a lease has one holder until it is returned", excludes(shells, [clones[0]; 2])).await?;
+    rule("clones of a repository share a lease", excludes(shells, clones)).await?;
+    rule("different repositories do not contend", coexist(shells, [clones[0], other])).await
 }
 
-async fn excludes(
-    [holder, rival]: [&dyn LocalLocks; 2],
-    [own, clone]: [&Repository; 2],
-) -> Checked {
+async fn excludes(shells: [&dyn LocalLocks; 2], [own, clone]: [&Repository; 2]) -> Checked {
+    let [holder, rival] = shells;
     same("taking a free lease", &holder.take_lease(own).await?, &LocalLockOutcome::Taken)?;
     ensure(rival.take_lease(clone).await? != LocalLockOutcome::Taken, "a rival took it too")?;
     rival.return_lease(clone).await;

@@ -6,14 +6,12 @@
 
 use std::path::{Path, PathBuf};
 
-use futures::FutureExt;
-
-use super::{Breach, Checked, LANDED, Violation, enforce, ensure, same};
+use super::{Breach, Checked, LANDED, Violation, ensure, entry, path, rule, same};
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, RepoPath};
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified};
-use crate::model::workspace::{ChangelogEntry, Limits, Platform, Repository};
+use crate::model::workspace::{Limits, Platform, Repository};
 use crate::ports::{
     Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs, Records, Sources,
     TransferError, WorkerStateDir,
@@ -47,16 +45,13 @@ pub struct Pair<'a> {
 
 /// Checks all three ports. Run it once on a pair.
 pub async fn check(on: Pair<'_>) -> Result<(), Violation> {
-    enforce([
-        ("a state is new only if the work tree has changed", on.states().boxed()),
-        ("a commit of what a state already had changes nothing behind it", on.behind().boxed()),
-        ("the record is the last one that was written", on.record().boxed()),
-        ("each checkout has the state to itself, and counts its changes", on.checkouts().boxed()),
-        ("a set stops at its limits, and notes an absent root", on.limits().boxed()),
-        ("outputs arrive whole, and replace a root or merge into it", on.installs().boxed()),
-        ("a set with one wrong digest installs nothing", on.wrong_digest().boxed()),
-    ])
-    .await
+    rule("a state is new only if the work tree has changed", on.states()).await?;
+    rule("a commit of what a state already had changes nothing behind it", on.behind()).await?;
+    rule("the record is the last one that was written", on.record()).await?;
+    rule("each checkout has the state to itself, and counts its changes", on.checkouts()).await?;
+    rule("a set stops at its limits, and notes an absent root", on.limits()).await?;
+    rule("outputs arrive whole, and replace a root or merge into it", on.installs()).await?;
+    rule("a set with one wrong digest installs nothing", on.wrong_digest()).await
 }
 
 /// The origin of a set below `roots` that belongs to no run.
@@ -83,20 +78,11 @@ impl From<TransferError> for Breach {
     }
 }
 
-fn path(name: &str) -> RepoPath {
-    RepoPath::new("contract").join(name)
-}
-
 impl Node<'_> {
     /// Adds `version` to the file `name` of the work tree at `root`.
     async fn write(self, root: &Path, name: &str, version: &str) -> Checked {
         let repository = Repository { root: root.to_owned(), ..Repository::default() };
-        let entry = ChangelogEntry {
-            file: path(name),
-            title: "# Changelog\n".into(),
-            tag: version.into(),
-            text: format!("## {version} (2031-03-07)\n\nNo changes.\n"),
-        };
+        let entry = entry(path(name), version);
         Ok(self.records.write_changelog(&repository, &entry).await.map(drop)?)
     }
 
@@ -211,8 +197,8 @@ impl Pair<'_> {
         self.write("limits/a", "1").await?;
         self.write("limits/b", "1").await?;
         let (all, outputs) = (self.read("limits").await?, self.orchestrator.outputs);
-        let (root, roots) =
-            (&self.repository.root, ["limits", "none"].map(|n| path(n).to_string()));
+        let root = &self.repository.root;
+        let roots = ["limits", "none"].map(|name| path(name).to_string());
         let max_bytes = all.entries.iter().map(|file| file.size).sum();
         let exact = Limits { max_files: 2, max_bytes, ..Limits::default() };
         let captured = outputs.capture(root, &roots, &exact).await?;

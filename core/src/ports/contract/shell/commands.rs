@@ -5,11 +5,9 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use futures::FutureExt;
-
 use crate::base::interrupt::Interrupt;
 use crate::model::workspace::Timeout;
-use crate::ports::contract::{Checked, Violation, enforce, ensure, same};
+use crate::ports::contract::{Checked, Violation, ensure, rule, same};
 use crate::ports::{Command, CommandError, Commands, MAX_SCRATCH_BYTES, Stream};
 
 /// What a check needs a command to do.
@@ -50,22 +48,16 @@ pub struct Machine<'a> {
 
 /// Checks how commands run, report and stop.
 pub async fn commands(on: Machine<'_>) -> Result<(), Violation> {
-    enforce([
-        ("a command ends in its exit status", on.statuses().boxed()),
-        ("output comes as lines that are not empty", on.lines().boxed()),
-        ("a stop ends a running command, which fails", on.stopping().boxed()),
-        ("no command starts after a stop", on.after_a_stop().boxed()),
-    ])
-    .await
+    rule("a command ends in its exit status", on.statuses()).await?;
+    rule("output comes as lines that are not empty", on.lines()).await?;
+    rule("a stop ends a running command, which fails", on.stopping()).await?;
+    rule("no command starts after a stop", on.after_a_stop()).await
 }
 
 /// Checks the files through which dispat talks to commands.
 pub async fn scratch_files(shell: &dyn Commands) -> Result<(), Violation> {
-    enforce([
-        ("each scratch file is its own, and is taken once", taken_once(shell).boxed()),
-        ("an oversized scratch file is an error", oversized(shell).boxed()),
-    ])
-    .await
+    rule("each scratch file is its own, and is taken once", taken_once(shell)).await?;
+    rule("an oversized scratch file is an error", oversized(shell)).await
 }
 
 type Ran = (Result<(), CommandError>, Vec<(Stream, String)>);

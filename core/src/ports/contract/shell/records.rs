@@ -1,43 +1,47 @@
-//! The rules of [`Records`](crate::ports::Records) and [`Checkout`](crate::ports::Checkout).
+//! The rules of the steps on a checkout: its records, changes, snapshots and pins.
 //!
 //! A file is changed by adding a changelog entry, and read by trying to add that entry again.
 
-use futures::FutureExt;
-
 use crate::base::name::{RepoPath, TagName};
 use crate::base::object_id::ObjectId;
-use crate::model::workspace::{ChangelogEntry, Repository};
+use crate::model::workspace::Repository;
 use crate::ports::EntryOutcome::{self, AlreadyThere, Written};
-use crate::ports::contract::{Breach, Checked, Violation, enforce, ensure, same};
-use crate::ports::{LocalTag, NewTag, PushOutcome, RecordPush, Shell};
+use crate::ports::contract::{Breach, Checked, Violation, ensure, entry, path, rule, same};
+use crate::ports::{Change, LocalTag, NewTag, PushOutcome, RecordPush, Shell, Writing};
 
 /// Checks changelogs, commits and tags.
 pub async fn records(shell: &dyn Shell, repository: &Repository) -> Result<(), Violation> {
     let on = Site { shell, repository };
-    enforce([
-        ("checking what could fail leaves no trace", on.checking().boxed()),
-        ("a changelog takes each entry once", on.entries().boxed()),
-        ("a commit holds its paths and no others, and is never empty", on.commits().boxed()),
-        ("only a forced tag replaces another", on.tags().boxed()),
-        ("what is not here is neither resolved, reached nor tagged", on.strangers().boxed()),
-    ])
-    .await
+    rule("checking what could fail leaves no trace", on.checking()).await?;
+    rule("a changelog takes each entry once", on.entries()).await?;
+    rule("a commit holds its paths and no others, and is never empty", on.commits()).await?;
+    rule("only a forced tag replaces another", on.tags()).await?;
+    rule("what is not here is neither resolved, reached nor tagged", on.strangers()).await
 }
 
 /// Checks snapshots.
 pub async fn reverts(shell: &dyn Shell, repository: &Repository) -> Result<(), Violation> {
     let on = Site { shell, repository };
-    enforce([("a revert undoes what happened in its folder since", on.reverting().boxed())]).await
+    rule("a revert undoes what happened in its folder since", on.reverting()).await
+}
+
+/// Checks what is remembered of uncommitted files, in a clone that has a commit.
+pub async fn changes(shell: &dyn Shell, repository: &Repository) -> Result<(), Violation> {
+    let on = Site { shell, repository };
+    rule("what dispat writes is known as its own until it is committed", on.own_writes()).await
+}
+
+/// Checks pins, in a clone that has a commit.
+pub async fn submodules(shell: &dyn Shell, repository: &Repository) -> Result<(), Violation> {
+    let on = Site { shell, repository };
+    rule("a pin is committed alone, once, and read back", on.pinning()).await
 }
 
 /// Checks two clones that are both level with their remote, each with the shell of its machine.
 pub async fn pushes(clones: [(&dyn Shell, &Repository); 2]) -> Result<(), Violation> {
     let [on, rival] = clones.map(|(shell, repository)| Site { shell, repository });
-    enforce([
-        ("only a forced tag replaces one of the remote's", on.pushing_tags().boxed()),
-        ("a branch is never forced", rival.pushing_behind().boxed()),
-    ])
-    .await
+    rule("only a forced tag replaces one of the remote's", on.pushing_tags()).await?;
+    rule("a branch is never forced", rival.pushing_behind()).await
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +55,7 @@ impl Site<'_> {
         let Self { shell, repository } = self;
         let before = (shell.head(repository).await?, shell.tags(repository).await?);
         shell.check_prerequisites(repository).await?;
-        shell.check_recording(repository, &[folder("checked").join("CHANGELOG.md")]).await?;
+        shell.check_recording(repository, &[path("checked").join("CHANGELOG.md")]).await?;
         same("a look", &(shell.head(repository).await?, shell.tags(repository).await?), &before)?;
         same("a commit", &self.commit("checked").await?, &None)
     }
@@ -72,7 +76,7 @@ impl Site<'_> {
         let reached = shell.head_reaches(repository, &[before, commit]).await?;
         same("reaching it and its parent", &reached, &vec![true, true])?;
 
-        let files = [changelog("ui"), changelog("absent"), folder("ui-kit")].map(Into::into);
+        let files = [changelog("ui"), changelog("absent"), path("ui-kit")].map(Into::into);
         same("a repeat, and a folder", &shell.commit(repository, &files, "again").await?, &None)?;
         ensure(self.commit("ui-kit").await?.is_some(), "a neighbour was committed as well")
     }
@@ -110,7 +114,7 @@ impl Site<'_> {
     async fn reverting(self) -> Checked {
         let Self { shell, repository } = self;
         same("an entry", &self.write("app", "1.0").await?, &Written)?;
-        let snapshot = shell.snapshot(repository, &folder("app"), &[folder("app/nested")]).await?;
+        let snapshot = shell.snapshot(repository, &path("app"), &[path("app/nested")]).await?;
         let changes = [
             ("app", Written),
             ("app/new", Written),
@@ -125,6 +129,43 @@ impl Site<'_> {
             same(&format!("{name} after the revert"), &self.write(name, "2.0").await?, &outcome)?;
         }
         same("an uncommitted entry from before", &self.write("app", "1.0").await?, &AlreadyThere)
+    }
+
+    async fn own_writes(self) -> Checked {
+        let Self { shell, repository } = self;
+        let file = changelog("own");
+        let find = async || -> Checked<Option<Change>> {
+            Ok(shell.changes(repository).await?.into_iter().find(|change| change.path == file))
+        };
+        for (version, is_tracked) in [("1.0", false), ("1.1", true)] {
+            let committed = shell.committed_content(repository, &file, 1024).await?;
+            same("having a committed version", &committed.is_some(), &is_tracked)?;
+            let _ = self.write("own", version).await?;
+            let _ = self.write("own", &format!("{version}.1")).await?;
+            shell.forget_unchanged(repository).await?;
+            let found = find().await?.map(|it| (it.is_tracked, it.is_dispats(), it.writing()));
+            same("the change", &found, &Some((is_tracked, true, Some(Writing::Direct))))?;
+            ensure(self.commit("own").await?.is_some(), "a change made no commit")?;
+            same("the change after its commit", &find().await?, &None)?;
+        }
+        same("content over the limit", &shell.committed_content(repository, &file, 8).await?, &None)
+    }
+
+    async fn pinning(self) -> Checked {
+        let Self { shell, repository } = self;
+        let base = self.head().await?;
+        let (link, folder) = (RepoPath::new("contract/link"), [RepoPath::new("contract/edited")]);
+        same("a clean folder", &shell.local_changes(repository, &folder).await?, &Vec::new())?;
+        let _ = self.write("edited", "1.0").await?;
+        let (pins, edited) = ([(link.clone(), base)], vec![folder[0].join("CHANGELOG.md")]);
+
+        let commit = shell.commit_pins(repository, &pins, "chore(release): pin").await?;
+        let head = self.head().await?;
+        same("the commit", &commit.filter(|commit| *commit != base), &Some(head))?;
+        same("the pin", &shell.pin(repository, head, &link).await?, &Some(base))?;
+        same("the pin before", &shell.pin(repository, base, &link).await?, &None)?;
+        same("the edit", &shell.local_changes(repository, &folder).await?, &edited)?;
+        same("the same pin", &shell.commit_pins(repository, &pins, "chore: again").await?, &None)
     }
 
     async fn pushing_tags(self) -> Checked {
@@ -165,20 +206,13 @@ impl Site<'_> {
     }
 
     pub(super) async fn write(self, name: &str, version: &str) -> Checked<EntryOutcome> {
-        let entry = ChangelogEntry {
-            file: changelog(name),
-            title: "# Changelog\n".into(),
-            tag: version.into(),
-            text: format!("## {version} (2031-03-07)\n\nNo changes.\n"),
-        };
+        let entry = entry(changelog(name), version);
         Ok(self.shell.write_changelog(self.repository, &entry).await?)
     }
 
     pub(super) async fn commit(self, name: &str) -> Checked<Option<ObjectId>> {
-        Ok(self
-            .shell
-            .commit(self.repository, &[changelog(name).into()], "chore(release): contract")
-            .await?)
+        let files = [changelog(name).into()];
+        Ok(self.shell.commit(self.repository, &files, "chore(release): contract").await?)
     }
 
     /// Commits a new entry.
@@ -188,12 +222,8 @@ impl Site<'_> {
     }
 }
 
-pub(super) fn changelog(name: &str) -> RepoPath {
-    folder(name).join("CHANGELOG.md")
-}
-
-fn folder(name: &str) -> RepoPath {
-    RepoPath::new("contract").join(name)
+fn changelog(name: &str) -> RepoPath {
+    path(name).join("CHANGELOG.md")
 }
 
 fn tag(name: &TagName, commit: ObjectId, force: bool) -> NewTag {

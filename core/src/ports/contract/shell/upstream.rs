@@ -1,24 +1,19 @@
 //! The rules of [`Upstream`](crate::ports::Upstream).
 
-use futures::FutureExt;
-
 use super::records::{Site, stranger_to};
-use crate::base::name::{RefName, TagName};
+use crate::base::name::{BranchName, TagName};
 use crate::base::object_id::ObjectId;
 use crate::model::workspace::Repository;
 use crate::ports::EntryOutcome::{AlreadyThere, Written};
-use crate::ports::contract::{Breach, Checked, Violation, enforce, ensure, same};
+use crate::ports::contract::{Breach, Checked, Violation, ensure, rule, same};
 use crate::ports::{Merged, Newer, PushOutcome, Shell};
 
 /// Checks two clones that are both level with their remote, each with the shell of its machine.
 pub async fn upstream(clones: [(&dyn Shell, &Repository); 2]) -> Result<(), Violation> {
     let [on, rival] = clones.map(|(shell, repository)| Site { shell, repository });
-    enforce([
-        ("a fetch brings commits and tags, and moves no branch", fetching(on, rival).boxed()),
-        ("a fast-forward brings the files, and spares edits", forwarding(on, rival).boxed()),
-        ("a merge is a commit apart, or names its conflicts", merging(on, rival).boxed()),
-    ])
-    .await
+    rule("a fetch brings commits and tags, and moves no branch", fetching(on, rival)).await?;
+    rule("a fast-forward brings the files, and spares edits", forwarding(on, rival)).await?;
+    rule("a merge is a commit apart, or names its conflicts", merging(on, rival)).await
 }
 
 async fn fetching(on: Site<'_>, rival: Site<'_>) -> Checked {
@@ -39,11 +34,8 @@ async fn fetching(on: Site<'_>, rival: Site<'_>) -> Checked {
     let branch = shell.head(repository).await?.branch;
     same("the default branch", &shell.default_branch(repository).await?, &branch)?;
 
-    let newer = |id, parent| Newer {
-        id,
-        parents: vec![parent],
-        message: "chore(release): contract".into(),
-    };
+    let message = "chore(release): contract";
+    let newer = |id, parent| Newer { id, parents: vec![parent], message: message.into() };
     let mut between = shell.commits_between(repository, (base, second), 9).await?;
     between.sort_by_key(|commit| commit.id != first);
     same("the newer commits", &between, &vec![newer(first, base), newer(second, first)])?;
@@ -91,8 +83,7 @@ async fn send(on: Site<'_>, rival: Site<'_>, name: &str, version: &str) -> Check
     let landed = PushOutcome::Landed { overwritten: Vec::new() };
     same("a push", &rival.push(&tag, commit, false).await?, &landed)?;
     let branch = rival.shell.head(rival.repository).await?.branch;
-    let refs: Vec<RefName> =
-        branch.map(|it| it.to_ref()).into_iter().chain([tag.to_ref()]).collect();
+    let refs: Vec<_> = branch.iter().map(BranchName::to_ref).chain([tag.to_ref()]).collect();
     on.shell.fetch(on.repository, &refs).await?;
     Ok(commit)
 }

@@ -2,21 +2,16 @@
 
 use std::path::Path;
 
-use futures::FutureExt;
-
-use crate::ports::contract::{Checked, Violation, enforce, ensure, same};
+use crate::ports::contract::{Checked, Violation, ensure, rule, same};
 use crate::ports::{EntryKind, Worktree};
 
 /// Checks the files of `folder`. The port cannot make everything that it lists, so the folder has
 /// to hold just these: a regular `file`, an empty `folder`, and a `link` to the file.
 pub async fn worktree(files: &dyn Worktree, folder: &Path) -> Result<(), Violation> {
-    enforce([
-        ("a file is replaced whole, and read up to the limit", replacing(files, folder).boxed()),
-        ("a link leads to its file", linking(files, folder).boxed()),
-        ("what is missing or of another kind is an error", refusing(files, folder).boxed()),
-        ("a listing has each name with its kind, and no leftovers", listing(files, folder).boxed()),
-    ])
-    .await
+    rule("a file is replaced whole, and read up to the limit", replacing(files, folder)).await?;
+    rule("a link leads to its file", linking(files, folder)).await?;
+    rule("what is missing or of another kind is an error", refusing(files, folder)).await?;
+    rule("a listing has each name with its kind, and no leftovers", listing(files, folder)).await
 }
 
 async fn replacing(files: &dyn Worktree, folder: &Path) -> Checked {
