@@ -26,7 +26,6 @@ use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use self::refs::ServedRefs;
-use self::routes::Routes;
 
 /// Further clients wait in the system's queue.
 const MAX_CONNECTIONS: usize = 256;
@@ -41,12 +40,16 @@ const LINGER: Duration = Duration::from_secs(2);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Serves the refs and the named locks of one store. It needs a tokio runtime.
-pub struct LockServer<'a>(Routes<'a>);
+pub struct LockServer<'a> {
+    refs: ServedRefs<'a>,
+    /// The digest of the token that every request needs, if there is one.
+    token: Option<Digest>,
+}
 
 impl<'a> LockServer<'a> {
     /// A server of the refs in `store` that start with `scope`, for clients that have `token`.
     pub fn new(store: StateStore<'a>, scope: &'a str, token: Option<&str>) -> Self {
-        Self(Routes { refs: ServedRefs { store, scope }, token: token.map(Digest::of) })
+        Self { refs: ServedRefs { store, scope }, token: token.map(Digest::of) }
     }
 
     /// Serves every client until `stop` is raised.
@@ -58,7 +61,7 @@ impl<'a> LockServer<'a> {
                 () = &mut stopped => break,
                 Some(()) = open.next() => {}
                 client = listener.accept(), if open.len() < MAX_CONNECTIONS => match client {
-                    Ok((stream, _)) => open.push(serve_connection(stream, &self.0, stop)),
+                    Ok((stream, _)) => open.push(serve_connection(stream, self, stop)),
                     Err(error) => {
                         warn!(%error, code = Code::W351.as_str(), "cannot accept a connection");
                         // Most often there are no file descriptors left, so trying at once would fail too.
@@ -73,10 +76,10 @@ impl<'a> LockServer<'a> {
 }
 
 /// Serves one connection. What goes wrong with it is its client's concern alone.
-async fn serve_connection(mut stream: TcpStream, routes: &Routes<'_>, stop: &Interrupt) {
+async fn serve_connection(mut stream: TcpStream, server: &LockServer<'_>, stop: &Interrupt) {
     let _ = stream.set_nodelay(true);
     {
-        let answer = |request| async move { Ok::<_, Infallible>(routes.answer(request).await) };
+        let answer = |request| async move { Ok::<_, Infallible>(server.answer(request).await) };
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())

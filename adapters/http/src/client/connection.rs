@@ -85,9 +85,8 @@ impl Connection {
         let unreachable =
             |why| RemoteError::Unreachable(format!("no answer from the lock server: {why}"));
         let ended = tokio::task::spawn_blocking(exchange).await;
-        ended
-            .map_err(|it| unreachable(it.to_string()))?
-            .map_err(|it| unreachable(it.to_string()))?
+        let answered = ended.map_err(|error| unreachable(error.to_string()))?;
+        answered.map_err(|error| unreachable(error.to_string()))?
     }
 }
 

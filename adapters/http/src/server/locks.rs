@@ -54,12 +54,9 @@ pub(super) async fn answer(
     }
 }
 
-async fn acquire(
-    lock: &LeaseRef<'_>,
-    Acquire { holder, ttl_ms }: Acquire,
-) -> Result<Answer, RequestError> {
+async fn acquire(lock: &LeaseRef<'_>, body: Acquire) -> Result<Answer, RequestError> {
     let token = random_id().map_err(RequestError::unavailable)?;
-    match lock.acquire(&claim(&token), &holder, ttl(ttl_ms)?).await? {
+    match lock.acquire(&claim(&token), &body.holder, ttl(body.ttl_ms)?).await? {
         Acquired::Taken(held) => {
             json(StatusCode::CREATED, &serde_json::json!({ "token": token, "fence": held.fence() }))
         }
@@ -67,11 +64,8 @@ async fn acquire(
     }
 }
 
-async fn renew(
-    lock: &LeaseRef<'_>,
-    Renew { token, ttl_ms }: Renew,
-) -> Result<Answer, RequestError> {
-    let status = match lock.reclaim(&claim(&token), ttl(ttl_ms)?).await? {
+async fn renew(lock: &LeaseRef<'_>, body: Renew) -> Result<Answer, RequestError> {
+    let status = match lock.reclaim(&claim(&body.token), ttl(body.ttl_ms)?).await? {
         Reclaimed::Held(mut held) => match held.renew().await {
             Renewal::Renewed => StatusCode::NO_CONTENT,
             Renewal::Refused(_) => StatusCode::CONFLICT,
@@ -83,8 +77,8 @@ async fn renew(
     Ok(empty(status))
 }
 
-async fn release(lock: &LeaseRef<'_>, Release { token }: Release) -> Result<Answer, RequestError> {
-    match lock.reclaim(&claim(&token), LockRule::TTL).await? {
+async fn release(lock: &LeaseRef<'_>, body: Release) -> Result<Answer, RequestError> {
+    match lock.reclaim(&claim(&body.token), LockRule::TTL).await? {
         // Whether it is returned or lost, the lock is no longer this token's.
         Reclaimed::Held(held) => drop(held.release().await?),
         Reclaimed::Superseded => {}

@@ -67,11 +67,8 @@ pub(super) fn text(status: StatusCode, body: String) -> Answer {
 }
 
 pub(super) fn json(status: StatusCode, body: &impl Serialize) -> Result<Answer, RequestError> {
-    Ok(typed(
-        status,
-        "application/json",
-        serde_json::to_string(body).map_err(RequestError::unavailable)?,
-    ))
+    let body = serde_json::to_string(body).map_err(RequestError::unavailable)?;
+    Ok(typed(status, "application/json", body))
 }
 
 fn typed(status: StatusCode, kind: &'static str, body: String) -> Answer {
@@ -88,19 +85,15 @@ pub(super) fn decode(part: &str) -> Result<String, RequestError> {
 
 /// A body of at most `limit` bytes.
 pub(super) async fn read(body: Incoming, limit: usize) -> Result<String, RequestError> {
-    let too_large = || {
-        RequestError::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format_args!("a body has at most {limit} bytes"),
-        )
-    };
+    let why = format!("a body has at most {limit} bytes");
+    let too_large = RequestError(StatusCode::PAYLOAD_TOO_LARGE, why);
     if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+        return Err(too_large);
     }
     match tokio::time::timeout(BODY_DEADLINE, Limited::new(body, limit).collect()).await {
         Ok(Ok(whole)) => String::from_utf8(whole.to_bytes().into())
             .map_err(|_| RequestError::bad("the body is not UTF-8")),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large),
         Ok(Err(error)) => Err(RequestError::bad(error)),
         Err(_) => Err(RequestError::new(StatusCode::REQUEST_TIMEOUT, "the body took too long")),
     }

@@ -7,18 +7,11 @@ use hyper::{HeaderMap, Request, StatusCode};
 use subtle::ConstantTimeEq;
 use tracing::debug;
 
-use super::locks;
 use super::message::{Answer, RequestError, text};
-use super::refs::{self, ServedRefs};
+use super::{LockServer, locks};
 use crate::protocol::{PROTOCOL, STORE_HEADER};
 
-pub(super) struct Routes<'a> {
-    pub(super) refs: ServedRefs<'a>,
-    /// The digest of the token that every request needs, if there is one.
-    pub(super) token: Option<Digest>,
-}
-
-impl Routes<'_> {
+impl LockServer<'_> {
     pub(super) async fn answer(&self, request: Request<Incoming>) -> Answer {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let path = uri.path();
@@ -27,9 +20,9 @@ impl Routes<'_> {
         } else if let Some(key) = path.strip_prefix("/locks/") {
             locks::answer(self.refs.store, key, request).await
         } else if path == "/refs" {
-            refs::list(&self.refs, &request).await
+            self.refs.list(&request).await
         } else if path.starts_with("/refs/") {
-            refs::answer(&self.refs, request).await
+            self.refs.answer(request).await
         } else {
             // It is not signed, or a client with a wrong base path would find every lock free.
             return text(StatusCode::NOT_FOUND, "the routes are /locks and /refs\n".into());
