@@ -1,10 +1,12 @@
 //! The configuration's view of the real file system.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use dispat_core::config::{Entry, Files};
+
+use crate::files::read_start;
 
 const MAX_GITMODULES_BYTES: usize = 16 << 20;
 
@@ -15,9 +17,7 @@ pub struct DiskFiles;
 impl Files for DiskFiles {
     fn read(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
         // No size is asked for, so that a pipe such as `--env-file <(...)` works.
-        let mut bytes = Vec::new();
-        File::open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        read_start(File::open(path)?, limit)
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
@@ -45,10 +45,8 @@ impl Files for DiskFiles {
         let file = file.map_err(|error| io::Error::other(format!("{error:#}")))?;
         let sections = file.sections_by_name("submodule").into_iter().flatten();
         let declared = sections.filter_map(|section| {
-            Some((
-                section.header().subsection_name()?.to_string(),
-                section.value("path")?.to_string(),
-            ))
+            let name = section.header().subsection_name()?;
+            Some((name.to_string(), section.value("path")?.to_string()))
         });
         Ok(declared.collect())
     }

@@ -4,7 +4,7 @@
 //! holds an operating-system lock from its comparison to its rename, which ends with its process.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
 
+use crate::files::{if_found, read_start};
 use crate::threads::off_thread;
 use crate::{atomic_file, platform};
 
@@ -32,14 +33,12 @@ impl FolderRefs {
     }
 
     fn load(&self, name: &RefName) -> io::Result<Option<Entry>> {
-        let file =
-            match platform::open_regular(&self.0.join(name.as_str()), File::options().read(true)) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-                Err(_) if self.0.join(name.as_str()).is_dir() => return Ok(None),
-                opened => opened?,
-            };
-        let mut document = Vec::new();
-        file.take(MAX_DOCUMENT_BYTES as u64).read_to_end(&mut document)?;
+        let path = self.0.join(name.as_str());
+        let file = match platform::open_regular(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound || path.is_dir() => return Ok(None),
+            opened => opened?,
+        };
+        let document = read_start(file, MAX_DOCUMENT_BYTES)?;
         Ok(Some(Entry::hashed(name, &String::from_utf8_lossy(&document))))
     }
 
@@ -50,10 +49,7 @@ impl FolderRefs {
         prefixes: &[String],
         found: &mut Vec<(RefName, Entry)>,
     ) -> io::Result<()> {
-        let children = match fs::read_dir(self.0.join(folder)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            children => children?,
-        };
+        let Some(children) = if_found(fs::read_dir(self.0.join(folder)))? else { return Ok(()) };
         for child in children {
             let child = child?;
             let name = format!("{folder}{}", child.file_name().to_string_lossy());
@@ -113,16 +109,13 @@ impl Turn {
         let lock =
             File::options().write(true).create(true).truncate(false).open(folder.join("lock"))?;
         let began = Instant::now();
-        loop {
-            match lock.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::WouldBlock) if began.elapsed() < PATIENCE => {
-                    std::thread::sleep(POLL)
-                }
-                Err(TryLockError::WouldBlock) => {
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::WouldBlock if began.elapsed() < PATIENCE => std::thread::sleep(POLL),
+                TryLockError::WouldBlock => {
                     return Err(io::Error::other("another process keeps it locked"));
                 }
-                Err(TryLockError::Error(error)) => return Err(error),
+                TryLockError::Error(error) => return Err(error),
             }
         }
         let turn = Self { lock, drafts };
@@ -152,9 +145,8 @@ impl RemoteRefs for FolderRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
         check(name)?;
         if document.len() > MAX_DOCUMENT_BYTES {
-            return Err(RemoteError::Unusable(format!(
-                "{name} holds at most {MAX_DOCUMENT_BYTES} bytes"
-            )));
+            let why = format!("{name} holds at most {MAX_DOCUMENT_BYTES} bytes");
+            return Err(RemoteError::Unusable(why));
         }
         Ok(Entry::hashed(name, document))
     }

@@ -1,6 +1,5 @@
 //! Git: gix reads and writes local objects, and the `git` program does what only it can.
 
-pub(crate) mod descendants;
 pub mod history;
 mod identity;
 pub mod local;

@@ -5,18 +5,19 @@
 //! could then each lock a file of that name.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use dispat_core::ports::{LocalLockHolder, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::files::read_start;
 use crate::platform;
 
 const FORMAT: u32 = 1;
 
 /// The most that is read of a holder's note.
-const MAX_NOTE_BYTES: u64 = 1024;
+const MAX_NOTE_BYTES: usize = 1024;
 
 /// A lease that this process holds until it drops the value.
 #[derive(Debug)]
@@ -68,10 +69,10 @@ fn open(path: &Path) -> io::Result<File> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
     }
-    match platform::open_regular(path, File::options().read(true).write(true).create(true)) {
+    match platform::open_regular_with(path, File::options().read(true).write(true).create(true)) {
         // Another user's file can be locked all the same.
         Err(denied) if denied.kind() == ErrorKind::PermissionDenied => {
-            platform::open_regular(path, File::options().read(true)).map_err(|_| denied)
+            platform::open_regular(path).map_err(|_| denied)
         }
         opened => opened,
     }
@@ -89,15 +90,11 @@ fn write_note(mut file: &File) -> io::Result<()> {
 }
 
 fn read_note(file: &File) -> Option<LocalLockHolder> {
-    let mut text = Vec::new();
-    file.take(MAX_NOTE_BYTES).read_to_end(&mut text).ok()?;
+    let text = read_start(file, MAX_NOTE_BYTES).ok()?;
     let Note { format, host, pid, since } = serde_json::from_slice(&text).ok()?;
     let since = since.parse().ok()?;
-    (format == FORMAT && !host.contains(char::is_control)).then_some(LocalLockHolder {
-        host,
-        pid,
-        since,
-    })
+    let is_sound = format == FORMAT && !host.contains(char::is_control);
+    is_sound.then_some(LocalLockHolder { host, pid, since })
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use crate::files::if_found;
 use crate::platform;
 
 /// How often a new folder may be lost to another process that takes it for a leftover.
@@ -29,10 +30,7 @@ impl OwnedFolder {
         for _ in 0..ATTEMPTS {
             let path = parent.join(format!("{prefix}{:.ID_LENGTH$}", platform::random_id()?));
             fs::create_dir(&path)?;
-            let lock = match File::open(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                opened => opened?,
-            };
+            let Some(lock) = if_found(File::open(&path))? else { continue };
             // Where a folder cannot be locked at all, nobody can take it for a leftover either.
             if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && path.is_dir() {
                 let folder = Self { path, _lock: lock };

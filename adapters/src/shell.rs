@@ -3,31 +3,27 @@
 mod changelog;
 mod changes;
 mod commands;
-mod commit;
 mod lines;
 mod local_locks;
 mod pipes;
 mod provenance;
 mod readiness;
+mod records;
 mod scratch;
 mod snapshot;
-
 mod suspects;
 mod upstream;
 mod worktree;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
 use dispat_core::base::environment::Environment;
-use dispat_core::base::interrupt::Interrupt;
-use dispat_core::base::name::{BranchName, RefName, RepoPath};
+use dispat_core::base::name::RepoPath;
 use dispat_core::base::object_id::ObjectId;
-use dispat_core::model::workspace::{ChangelogEntry, Repository};
+use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
-    Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, Http, HttpAnswer,
-    HttpRequest, LocalLockOutcome, LocalLocks, LocalTag, Merged, NewTag, Newer, Output,
-    PushOutcome, RecordPush, Records, ShellError, Snapshot, Submodules, Upstream,
+    Checkout, Head, Http, HttpAnswer, HttpRequest, LocalTag, ShellError, Snapshot,
 };
 
 use self::commands::Runner;
@@ -37,8 +33,8 @@ use self::pipes::Pace;
 use self::provenance::PendingWrite;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
-use crate::git::program::GitError;
-use crate::git::{descendants, local, push, status};
+use crate::git::local;
+use crate::git::program::{Git, GitError};
 use crate::threads::off_thread;
 use crate::{http, platform};
 
@@ -100,39 +96,14 @@ impl LocalShell {
 }
 
 #[async_trait]
-impl Commands for LocalShell {
-    async fn run(
-        &self,
-        command: &Command<'_>,
-        output: &Output<'_>,
-        stop: &Interrupt,
-    ) -> Result<(), CommandError> {
-        self.runner.run(command, output, stop).await
-    }
-
-    async fn await_stopped(&self) {
-        self.runner.await_stopped().await;
-    }
-
-    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError> {
-        self.scratch.create(contents)
-    }
-
-    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
-        self.scratch.take(file)
-    }
-}
-
-#[async_trait]
 impl Http for LocalShell {
     async fn request(&self, request: &HttpRequest) -> Result<HttpAnswer, ShellError> {
         http::send(request.clone()).await
     }
 
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
-        http::open_file(file)
-            .map(|(size, _)| size)
-            .map_err(|error| ShellError::Other(error.to_string()))
+        let (size, _) = http::open_file(file).map_err(|it| ShellError::Other(it.to_string()))?;
+        Ok(size)
     }
 }
 
@@ -143,10 +114,9 @@ impl Checkout for LocalShell {
             return Err(ShellError::Other("git is not on PATH; install it".into()));
         }
         if !repository.root.join(".git").exists() {
-            let root = repository.root.display();
-            return Err(ShellError::Other(format!(
-                "{root} is not a git repository root (no .git)"
-            )));
+            let why =
+                format!("{} is not a git repository root (no .git)", repository.root.display());
+            return Err(ShellError::Other(why));
         }
         Ok(())
     }
@@ -180,7 +150,7 @@ impl Checkout for LocalShell {
         repository: &Repository,
         commits: &[ObjectId],
     ) -> Result<Vec<bool>, ShellError> {
-        Ok(descendants::follow_head(&repository.root, commits).await?)
+        Ok(local::follow_head(&repository.root, commits).await?)
     }
 
     async fn changed_files(
@@ -189,7 +159,10 @@ impl Checkout for LocalShell {
         old: ObjectId,
         new: ObjectId,
     ) -> Result<Vec<RepoPath>, ShellError> {
-        upstream::changed_files(repository, old, new).await
+        let options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+        let git = Git::new(&repository.root, "diff-tree").args(options);
+        let listing = git.args([old.to_string(), new.to_string(), "--".into()]).run().await?;
+        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(RepoPath::new).collect())
     }
 
     async fn snapshot(
@@ -203,129 +176,6 @@ impl Checkout for LocalShell {
 
     async fn revert(&self, _: &Repository, snapshot: &Snapshot) -> Result<(), ShellError> {
         self.snapshots.revert(snapshot).await
-    }
-}
-
-#[async_trait]
-impl Records for LocalShell {
-    async fn check_recording(
-        &self,
-        repository: &Repository,
-        changelogs: &[RepoPath],
-    ) -> Result<(), ShellError> {
-        changelogs.iter().try_for_each(|file| changelog::check(&file.under(&repository.root)))?;
-        readiness::check(repository, &self.scratch).await
-    }
-
-    async fn write_changelog(
-        &self,
-        repository: &Repository,
-        entry: &ChangelogEntry,
-    ) -> Result<EntryOutcome, ShellError> {
-        // Several packages may share one changelog.
-        let _turn = self.recording.lock().await;
-        let (file, entry) = (entry.file.under(&repository.root), entry.clone());
-        self.write_noted(&file, move |file| changelog::write(file, &entry)).await
-    }
-
-    async fn commit(
-        &self,
-        repository: &Repository,
-        files: &[CommitFile],
-        message: &str,
-    ) -> Result<Option<ObjectId>, ShellError> {
-        let _turn = self.recording.lock().await;
-        commit::commit(repository, files, message, &self.scratch).await
-    }
-
-    async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
-        let _turn = self.recording.lock().await;
-        commit::tag(repository, tag).await
-    }
-
-    async fn push_records(&self, repository: &Repository, push: &RecordPush) -> PushOutcome {
-        push::push_records(repository, push).await
-    }
-}
-
-#[async_trait]
-impl Upstream for LocalShell {
-    async fn fetch(&self, repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
-        upstream::fetch(repository, refs).await
-    }
-
-    async fn default_branch(
-        &self,
-        repository: &Repository,
-    ) -> Result<Option<BranchName>, ShellError> {
-        push::default_branch(repository).await.map_err(|error| ShellError::Other(error.to_string()))
-    }
-
-    async fn commits_between(
-        &self,
-        repository: &Repository,
-        range: (ObjectId, ObjectId),
-        limit: usize,
-    ) -> Result<Vec<Newer>, ShellError> {
-        upstream::commits_between(repository, range, limit).await
-    }
-
-    async fn merge(
-        &self,
-        repository: &Repository,
-        parents: [ObjectId; 2],
-        message: &str,
-    ) -> Result<Merged, ShellError> {
-        upstream::merge(repository, parents, message).await
-    }
-
-    async fn fast_forward(
-        &self,
-        repository: &Repository,
-        commit: ObjectId,
-    ) -> Result<bool, ShellError> {
-        upstream::fast_forward(repository, commit).await
-    }
-}
-
-#[async_trait]
-impl Submodules for LocalShell {
-    async fn pin(
-        &self,
-        repository: &Repository,
-        commit: ObjectId,
-        path: &RepoPath,
-    ) -> Result<Option<ObjectId>, ShellError> {
-        Ok(local::pin(&repository.root, commit, path).await?)
-    }
-
-    async fn commit_pins(
-        &self,
-        repository: &Repository,
-        pins: &[(RepoPath, ObjectId)],
-        message: &str,
-    ) -> Result<Option<ObjectId>, ShellError> {
-        let _turn = self.recording.lock().await;
-        commit::commit_pins(repository, pins, message, &self.scratch).await
-    }
-
-    async fn local_changes(
-        &self,
-        repository: &Repository,
-        paths: &[RepoPath],
-    ) -> Result<Vec<RepoPath>, ShellError> {
-        status::changes(&repository.root, paths).await
-    }
-}
-
-#[async_trait]
-impl LocalLocks for LocalShell {
-    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
-        self.locks.take(repository)
-    }
-
-    async fn return_lease(&self, repository: &Repository) {
-        self.locks.give_back(repository);
     }
 }
 

@@ -7,14 +7,12 @@
 
 mod changes;
 mod folders;
-mod inherited;
 mod loaded;
 mod outline;
 mod promisor;
 mod reader;
 #[cfg(test)]
 mod tests;
-mod top_trees;
 mod tree;
 
 use std::cell::RefCell;
@@ -25,8 +23,7 @@ use dispat_core::model::workspace::{Baseline, PackageId, RepositoryId, Workspace
 use dispat_core::planning::plan::{Addressed, Draft, Plan};
 use futures::future::try_join_all;
 
-use super::descendants::follow_head;
-use super::local::{LocalError, from_gix};
+use super::local::{LocalError, follow_head, from_gix};
 use changes::Changes;
 use loaded::Loaded;
 
@@ -74,10 +71,8 @@ pub async fn plan(workspace: &Workspace, view: &HistoryView) -> Result<Plan, Loc
         let higher = plan.higher_releases(workspace, id, &read.members[id.0].other_tags);
         let commits: Vec<_> = higher.iter().map(|release| release.commit).collect();
         let follows = follow_head(&repository.root, &commits).await?;
-        plan.give_way_to(
-            workspace,
-            higher.iter().zip(follows).filter_map(|(it, is)| is.then_some(it)),
-        );
+        let later = higher.iter().zip(follows).filter_map(|(it, is)| is.then_some(it));
+        plan.give_way_to(workspace, later);
     }
     unread.take().map_or(Ok(plan), Err)
 }
@@ -143,12 +138,8 @@ impl Read {
         let mut baselines = Vec::new();
         for Baseline { consumer, tag, repository, revision } in fleet.baselines.iter().cloned() {
             let revision = members[repository.0].store.resolve(&revision).await?;
-            baselines.push(Baseline {
-                consumer,
-                tag,
-                repository,
-                revision: revision.map(|it| from_gix(&it)),
-            });
+            let revision = revision.map(|id| from_gix(&id));
+            baselines.push(Baseline { consumer, tag, repository, revision });
         }
         baselines.extend(view.baselines.iter().cloned());
         Ok(Self { history: History::of_fleet(histories, baselines), members })

@@ -17,13 +17,15 @@ pub(crate) mod testing;
 mod tests;
 mod walk;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::threads::off_thread;
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::name::RefName;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{Head, LocalTag, ShellError};
-use gix::hashtable::HashSet;
+use gix::hashtable::{HashMap, HashSet};
+use gix::objs::Kind;
 
 pub(crate) use folders::{Databases, object_folders};
 pub(crate) use repo::{LocalRepo, Objects, damaged};
@@ -48,14 +50,9 @@ pub enum LocalError {
         /// What is wrong with it.
         cause: gix::Error,
     },
-    /// A ref, an object or a file of git's is missing, damaged or forbidden.
-    #[error("cannot read {what}: {cause}; check the repository with `git fsck`, or clone it again")]
-    Unreadable {
-        /// What was needed.
-        what: String,
-        /// What is wrong with it.
-        cause: String,
-    },
+    /// A ref, an object or a file of git's is missing, damaged or forbidden, as the text says.
+    #[error("cannot read {0}; check the repository with `git fsck`, or clone it again")]
+    Unreadable(String),
     /// A partial clone lacks objects, and its remote did not give them.
     #[error(
         "this partial clone lacks objects that the plan needs, and they could not be fetched from \
@@ -74,9 +71,9 @@ pub enum LocalError {
 }
 
 impl LocalError {
-    pub(crate) fn unreadable(what: impl Into<String>, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn unreadable(what: impl Display, cause: impl Display) -> Self {
         // The alternate form of a gix error holds all its causes.
-        Self::Unreadable { what: what.into(), cause: format!("{cause:#}") }
+        Self::Unreadable(format!("{what}: {cause:#}"))
     }
 }
 
@@ -97,21 +94,19 @@ pub(crate) fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
 
     folders::add_usual_folder(dir);
     let search = Options { match_ceiling_dir_or_error: false, ..Options::default() };
-    gix::discover_opts(dir, search.apply_environment(), gix::open::Options::default()).map_err(
-        |cause| {
-            if cause.is_not_found() && !dir.join(".git").exists() {
-                LocalError::NotARepository(dir.to_owned())
-            } else {
-                LocalError::Unopenable { dir: dir.to_owned(), cause }
-            }
-        },
-    )
+    let found = gix::discover_opts(dir, search.apply_environment(), gix::open::Options::default());
+    found.map_err(|cause| {
+        if cause.is_not_found() && !dir.join(".git").exists() {
+            LocalError::NotARepository(dir.to_owned())
+        } else {
+            LocalError::Unopenable { dir: dir.to_owned(), cause }
+        }
+    })
 }
 
 /// What is checked out in the repository at `root`.
 pub async fn head(root: &Path) -> Result<Head, LocalError> {
-    let head = refs::Refs::of(&open(root)?, root).head().await?;
-    Ok(Head { commit: head.commit.map(|id| from_gix(&id)), branch: head.branch })
+    refs::Refs::of(&open(root)?, root).head().await
 }
 
 /// The commit that `revision` names, if it names one. The text is never taken for an option.
@@ -120,22 +115,10 @@ pub async fn resolve(root: &Path, revision: &str) -> Result<Option<ObjectId>, Lo
     Ok(commit.map(|id| from_gix(&id)))
 }
 
-/// The commit that `commit` pins at `path`, if it has a submodule there.
-pub(crate) async fn pin(
-    root: &Path,
-    commit: ObjectId,
-    path: &RepoPath,
-) -> Result<Option<ObjectId>, LocalError> {
-    let store = LocalRepo::open(root).await?;
-    let mut objects = store.objects();
-    let tree = objects.commit(to_gix(&commit))?.tree;
-    Ok(objects.pin(tree, path)?.map(|pin| from_gix(&pin)))
-}
-
 /// Every tag, by name, with what it points at through any tag objects.
 pub(crate) async fn tags(root: &Path) -> Result<Vec<LocalTag>, LocalError> {
     let store = LocalRepo::open(root).await?;
-    let tags = store.refs().tags().await?;
+    let tags = store.refs().list(RefName::TAGS).await?;
     off_thread(move || {
         let mut objects = store.objects();
         let peel = |tag: refs::Ref| {
@@ -158,7 +141,7 @@ pub(crate) async fn head_reaches(
     commits: &[ObjectId],
 ) -> Result<Vec<bool>, LocalError> {
     let store = LocalRepo::open(root).await?;
-    let head = store.refs().head().await?.commit;
+    let head = store.refs().head().await?.commit.as_ref().map(to_gix);
     let commits: Vec<_> = commits.iter().map(to_gix).collect();
     off_thread(move || {
         let mut unseen: HashSet<_> = commits.iter().copied().collect();
@@ -169,6 +152,42 @@ pub(crate) async fn head_reaches(
             unseen.remove(&commit.id);
         }
         Ok(commits.iter().map(|commit| !unseen.contains(commit)).collect())
+    })
+    .await
+}
+
+/// For each of `commits`, whether `HEAD` is one of its ancestors. One that is not here has none.
+pub(crate) async fn follow_head(
+    root: &Path,
+    commits: &[ObjectId],
+) -> Result<Vec<bool>, LocalError> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let store = LocalRepo::open(root).await?;
+    let head = store.refs().head().await?.commit.as_ref().map(to_gix);
+    let commits: Vec<_> = commits.iter().map(to_gix).collect();
+    off_thread(move || {
+        let mut objects = store.objects();
+        let mut children = HashMap::<_, Vec<_>>::default();
+        let mut met: HashSet<_> = head.into_iter().collect();
+        let mut unread = commits.clone();
+        while let Some(id) = unread.pop() {
+            if met.insert(id) && objects.read(id)?.is_some_and(|it| it.kind == Kind::Commit) {
+                for parent in objects.commit(id)?.parents {
+                    children.entry(parent).or_default().push(id);
+                    unread.push(parent);
+                }
+            }
+        }
+        let mut descendants = HashSet::default();
+        let mut unread = Vec::from_iter(head);
+        while let Some(id) = unread.pop() {
+            let own = children.remove(&id).unwrap_or_default();
+            descendants.extend(own.iter().copied());
+            unread.extend(own);
+        }
+        Ok(commits.iter().map(|commit| descendants.contains(commit)).collect())
     })
     .await
 }

@@ -24,9 +24,6 @@ use super::wire::{Common, Endpoint, Update, failed};
 const MESSAGES: &str = "dispat";
 const OUTPUTS: &str = "outputs";
 
-/// More than the commit of a message, or either of its trees, can need.
-const FRAME_BYTES: usize = 64 << 10;
-
 /// [`Mailbox`] on the push URL of a git remote.
 #[derive(Debug, Clone)]
 pub struct GitMailbox(Endpoint);
@@ -57,7 +54,7 @@ impl GitMailbox {
 impl Mailbox for GitMailbox {
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
         let listed = self.0.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
-        if let Some((store, sample)) = self.0.store().zip(listed.first()) {
+        if let Some((store, sample)) = self.0.store.as_ref().zip(listed.first()) {
             store.match_format(sample.revision).await?;
         }
         let tips = listed.into_iter().filter_map(|listed| {
@@ -75,7 +72,7 @@ impl Mailbox for GitMailbox {
     ) -> Result<Option<ObjectId>, RemoteError> {
         let fetched = self.0.open()?.fetch(&own_ref(branch)?, Common::Only(known)).await;
         // Git has no one way of saying that the fault lies with the objects at this end.
-        if let (Err(_), Some(store)) = (&fetched, self.0.store()) {
+        if let (Err(_), Some(store)) = (&fetched, &self.0.store) {
             store.suspect();
         }
         fetched
@@ -118,11 +115,11 @@ impl Mailbox for GitMailbox {
         let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
         let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
         top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
-        let answered =
-            parent.filter(|_| self.0.store().is_some_and(ObjectStore::answers_as_sender));
-        let sender = answered.and_then(|commit| objects.identity_of(commit, FRAME_BYTES));
+        let as_sender = self.0.store.as_ref().is_some_and(ObjectStore::answers_as_sender);
+        let sender = parent.filter(|_| as_sender).and_then(|commit| objects.identity_of(commit));
         let by = sender.map_or_else(|| self.0.identity(), Ok)?;
-        objects.write_commit(objects.write_tree(&top)?, *parent, name, (&by, Date::LATEST))
+        let tree = objects.write_tree(&top)?;
+        objects.write_commit(tree, parent.as_slice(), "", name, (&by, Date::LATEST))
     }
 
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
@@ -167,12 +164,12 @@ struct Frame {
 impl Frame {
     /// The frame of `commit`, if that has exactly the shape of a message.
     fn read(objects: &Objects, commit: ObjectId) -> Result<Option<Self>, RemoteError> {
-        let commit = objects.read_commit(commit, FRAME_BYTES)?;
+        let commit = objects.read_commit(commit)?;
         let Some(commit) = commit.filter(|commit| commit.parents.len() <= 1) else {
             return Ok(None);
         };
         let is_folder = |item: &Item, name| item.name == name && item.kind == EntryKind::Tree;
-        let (messages, outputs) = match objects.read_tree(commit.tree, FRAME_BYTES)?.as_deref() {
+        let (messages, outputs) = match objects.read_tree(commit.tree)?.as_deref() {
             Some([messages]) if is_folder(messages, MESSAGES) => (messages.id, None),
             Some([messages, outputs])
                 if is_folder(messages, MESSAGES) && is_folder(outputs, OUTPUTS) =>
@@ -181,7 +178,7 @@ impl Frame {
             }
             _ => return Ok(None),
         };
-        let files = objects.read_tree(messages, FRAME_BYTES)?;
+        let files = objects.read_tree(messages)?;
         let Some([body, signature]) = files.as_deref() else { return Ok(None) };
         let name = body.name.strip_suffix(".json").filter(|name| {
             is_message_name(name)

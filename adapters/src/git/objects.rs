@@ -2,12 +2,14 @@
 
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::ports::{RemoteError, Timestamp};
-use gix::bstr::ByteSlice;
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};
 
 use super::identity::Identity;
 use crate::git::local::{Databases, from_gix, to_gix};
+
+/// More than any commit or tree around a message or a document, or the headers of a tag, can need.
+pub(super) const FRAME_BYTES: usize = 64 << 10;
 
 /// The time on a commit, in Unix seconds. It never comes from a clock, which would change the id.
 ///
@@ -76,18 +78,8 @@ impl Objects {
         self.write(Kind::Tree, &bytes)
     }
 
-    pub(super) fn write_commit(
-        &self,
-        tree: ObjectId,
-        parent: Option<ObjectId>,
-        subject: &str,
-        signed: (&Identity, Date),
-    ) -> Result<ObjectId, RemoteError> {
-        self.write_commit_with(tree, parent.as_slice(), "", subject, signed)
-    }
-
     /// Writes a commit with more `headers`, each of which ends in a line break.
-    pub(super) fn write_commit_with(
+    pub(super) fn write_commit(
         &self,
         tree: ObjectId,
         parents: &[ObjectId],
@@ -102,9 +94,9 @@ impl Objects {
         self.write(Kind::Commit, text.as_bytes())
     }
 
-    /// Who made `commit`, if it is of at most `limit` bytes and they had an address.
-    pub(super) fn identity_of(&self, commit: ObjectId, limit: usize) -> Option<Identity> {
-        let bytes = self.read(commit, Kind::Commit, limit).ok()??;
+    /// Who made `commit`, if it is of at most [`FRAME_BYTES`] and they had an address.
+    pub(super) fn identity_of(&self, commit: ObjectId) -> Option<Identity> {
+        let bytes = self.read(commit, Kind::Commit, FRAME_BYTES).ok()??;
         Identity::of(&gix::objs::CommitRef::from_bytes(&bytes, to_gix(&commit).kind()).ok()?)
     }
 
@@ -161,11 +153,8 @@ impl Objects {
         kind: Kind,
         limit: usize,
     ) -> Result<Option<Vec<u8>>, RemoteError> {
-        let (found, size) = self.header(id)?.ok_or_else(|| {
-            RemoteError::Unreachable(format!(
-                "object {id} has not been fetched, or has been pruned"
-            ))
-        })?;
+        let missing = || format!("object {id} has not been fetched, or has been pruned");
+        let (found, size) = self.header(id)?.ok_or_else(|| RemoteError::Unreachable(missing()))?;
         if found != kind || size > limit as u64 {
             return Ok(None);
         }
@@ -173,37 +162,18 @@ impl Objects {
         Ok(Some(repository.find_object(to_gix(&id)).map_err(damaged)?.detach().data))
     }
 
-    /// The message of `id`, if it is an annotated tag of at most `limit` bytes.
-    pub(super) fn read_tag(
-        &self,
-        id: ObjectId,
-        limit: usize,
-    ) -> Result<Option<Vec<u8>>, RemoteError> {
-        // gix would take a part of the message that looks like a signature off it.
-        let tag = self.read(id, Kind::Tag, limit)?;
-        Ok(tag.and_then(|tag| Some(tag.split_once_str("\n\n")?.1.to_vec())))
-    }
-
-    /// The links of `id`, if it is a well-formed commit of at most `limit` bytes.
-    pub(super) fn read_commit(
-        &self,
-        id: ObjectId,
-        limit: usize,
-    ) -> Result<Option<Commit>, RemoteError> {
-        Ok(self.read(id, Kind::Commit, limit)?.and_then(|bytes| {
+    /// The links of `id`, if it is a well-formed commit of at most [`FRAME_BYTES`].
+    pub(super) fn read_commit(&self, id: ObjectId) -> Result<Option<Commit>, RemoteError> {
+        Ok(self.read(id, Kind::Commit, FRAME_BYTES)?.and_then(|bytes| {
             let commit = gix::objs::CommitRef::from_bytes(&bytes, to_gix(&id).kind()).ok()?;
             let parents = commit.parents().map(|parent| from_gix(&parent));
             Some(Commit { tree: from_gix(&commit.tree()), parents: parents.collect() })
         }))
     }
 
-    /// The entries of `id`, if it is a well-formed tree of at most `limit` bytes.
-    pub(super) fn read_tree(
-        &self,
-        id: ObjectId,
-        limit: usize,
-    ) -> Result<Option<Vec<Item>>, RemoteError> {
-        Ok(self.read(id, Kind::Tree, limit)?.and_then(|bytes| {
+    /// The entries of `id`, if it is a well-formed tree of at most [`FRAME_BYTES`].
+    pub(super) fn read_tree(&self, id: ObjectId) -> Result<Option<Vec<Item>>, RemoteError> {
+        Ok(self.read(id, Kind::Tree, FRAME_BYTES)?.and_then(|bytes| {
             let tree = gix::objs::TreeRef::from_bytes(&bytes, to_gix(&id).kind()).ok()?;
             let items = tree.entries.iter().map(|entry| Item {
                 name: entry.filename.to_string(),

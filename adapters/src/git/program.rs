@@ -10,12 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use std::{env, io};
 
+use dispat_core::model::workspace::Repository;
 use futures::future::maybe_done;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::platform::ProcessGroup;
+use crate::platform::{NULL_DEVICE, ProcessGroup};
 
 /// How long the standard error of a git that has exited is still read.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -37,11 +38,23 @@ pub async fn version() -> Result<String, GitError> {
     Ok(String::from_utf8_lossy(&said).trim().trim_start_matches("git version ").to_owned())
 }
 
+/// Prepares a git command that writes in the name of the release's author.
+pub(crate) fn as_author(repository: &Repository, subcommand: &'static str) -> Git {
+    let identity = [("name", &repository.commit.name), ("email", &repository.commit.email)];
+    let settings: Vec<_> = identity
+        .iter()
+        .filter_map(|(key, value)| Some(format!("user.{key}={}", value.as_ref()?)))
+        .collect();
+    let settings: Vec<_> = settings.iter().map(String::as_str).collect();
+    // Without a terminal, gpg fails where it would wait for a passphrase.
+    Git::with_config(&repository.root, &settings, subcommand).env("GPG_TTY", NULL_DEVICE)
+}
+
 /// One invocation of git. It has no `Debug`, because its environment may hold credentials.
 #[must_use]
 pub(crate) struct Git {
     command: Command,
-    subcommand: &'static str,
+    pub(crate) subcommand: &'static str,
     input: Vec<u8>,
     /// How many settings the environment holds, counting those that this process was given.
     settings: usize,
@@ -98,13 +111,11 @@ impl Git {
             .env("GIT_CONFIG_COUNT", count)
     }
 
-    /// Adds arguments.
     pub(crate) fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
     }
 
-    /// Sets a variable.
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
@@ -132,11 +143,6 @@ impl Git {
         let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         let message = if said.is_empty() { output.status.to_string() } else { said };
         Err(GitError::Failed { subcommand, message })
-    }
-
-    /// The git command.
-    pub(crate) fn subcommand(&self) -> &'static str {
-        self.subcommand
     }
 
     /// Starts git for a thread that may block, with a pipe for its standard output.

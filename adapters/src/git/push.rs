@@ -5,7 +5,6 @@
 
 use std::fmt::Write as _;
 use std::io;
-use std::path::PathBuf;
 use std::process::Output;
 
 use dispat_core::base::name::{BranchName, RefName, RemoteName, TagName};
@@ -14,8 +13,8 @@ use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteO
 
 use super::objects::unusable;
 use super::program::{Git, GitError};
-use super::wire::executable::report::{PushReport, Status, failure};
-use super::wire::executable::{STAND_IN, StandIn};
+use super::wire::executable::report::{PushReport, Status};
+use super::wire::executable::{STAND_IN, StandIn, succeeded};
 use super::wire::{check_name, locate};
 
 /// Pushes the branch and tags of `push` to the repository's remote: at once where the server can,
@@ -57,10 +56,7 @@ pub(crate) async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(
         git.args(["--quiet", "--no-write-fetch-head", "--no-auto-gc", "--no-tags", "--no-prune"]);
     let git = git.args(["--no-recurse-submodules", "--stdin", STAND_IN]);
     let output = git.input(refs.iter().map(refspec).collect::<String>()).output().await;
-    match output.map_err(unusable)? {
-        Output { status, .. } if status.success() => Ok(()),
-        Output { stderr, .. } => Err(failure(&String::from_utf8_lossy(&stderr))),
-    }
+    succeeded(output.map_err(unusable)?).map(drop)
 }
 
 /// The branch that `HEAD` names where the records are pushed to.
@@ -69,10 +65,7 @@ pub(crate) async fn default_branch(
 ) -> Result<Option<BranchName>, RemoteError> {
     let git = Destination::new(repository)?.stand_in.git("ls-remote");
     let output = git.args(["--symref", STAND_IN, "HEAD"]).output().await.map_err(unusable)?;
-    if !output.status.success() {
-        return Err(failure(&String::from_utf8_lossy(&output.stderr)));
-    }
-    let listing = String::from_utf8_lossy(&output.stdout);
+    let listing = succeeded(output)?;
     let branch =
         listing.lines().find_map(|it| it.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
     Ok(branch.map(BranchName::new))
@@ -100,7 +93,6 @@ fn records(push: &RecordPush) -> Result<Vec<Record>, RemoteError> {
 }
 
 struct Destination {
-    root: PathBuf,
     name: Option<RemoteName>,
     stand_in: StandIn,
     /// The fetch refspecs of the remote, which name its remote-tracking branches.
@@ -109,21 +101,19 @@ struct Destination {
 
 impl Destination {
     fn new(repository: &Repository) -> Result<Self, RemoteError> {
-        let root = repository.root.clone();
-        let (local, remote) = locate(&root, &repository.commit.remote)?;
+        let (local, remote) = locate(&repository.root, &repository.commit.remote)?;
         let stand_in = StandIn::new(&local, &remote);
         let config = local.config_snapshot();
-        let tracking = remote
-            .name()
-            .and_then(|name| config.plumbing().strings(&format!("remote.{name}.fetch")));
+        let key = remote.name.as_ref().map(|name| format!("remote.{name}.fetch"));
+        let tracking = key.and_then(|key| config.plumbing().strings(&key));
         let tracking = tracking.iter().flatten().map(ToString::to_string).collect();
-        Ok(Self { root, name: remote.name().cloned(), stand_in, tracking })
+        Ok(Self { name: remote.name, stand_in, tracking })
     }
 
     async fn push(&self, atomicity: &str, records: &[Record]) -> Result<PushReport, RemoteError> {
         let options = ["--porcelain", "--no-follow-tags", atomicity, "--"];
         let git = match &self.name {
-            Some(name) => Git::new(&self.root, "push")
+            Some(name) => Git::new(&self.stand_in.root, "push")
                 .setting(&format!("remote.{name}.mirror"), "false")
                 .args(options)
                 .args([name.as_str()]),

@@ -13,17 +13,15 @@ use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };
+use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
 use super::identity::Identity;
-use super::objects::{Date, Objects, unusable};
+use super::objects::{Date, FRAME_BYTES, Objects, unusable};
 use super::wire::{Common, Endpoint, Update, check_name, failed};
 
 const FILE: &str = "document";
-
-/// More than the headers of any tag, commit or tree that is written here.
-const ENVELOPE_BYTES: usize = 64 << 10;
 
 /// [`RemoteRefs`] on the push URL of a git remote.
 #[derive(Debug, Clone)]
@@ -111,7 +109,7 @@ fn store(
         )));
     }
     let commit = |files: &[_], date| {
-        objects.write_commit(objects.write_tree(files)?, None, "dispat", (by, date))
+        objects.write_commit(objects.write_tree(files)?, &[], "", "dispat", (by, date))
     };
     let Some(tag) = name.as_tag() else {
         return commit(&[objects.write_file(FILE, document.as_bytes())?], Date::LATEST);
@@ -128,16 +126,18 @@ fn entry(objects: &Objects, revision: ObjectId) -> Result<Entry, RemoteError> {
 
 /// The document of `revision`. Somebody else's commit has none, nor has an oversized object.
 fn load(objects: &Objects, revision: ObjectId) -> Result<Option<Vec<u8>>, RemoteError> {
-    if let Some(message) = objects.read_tag(revision, MAX_DOCUMENT_BYTES + ENVELOPE_BYTES)? {
-        return Ok((message.len() <= MAX_DOCUMENT_BYTES).then_some(message));
+    // gix would take a part of a tag's message that looks like a signature off it.
+    let tag = objects.read(revision, Kind::Tag, MAX_DOCUMENT_BYTES + FRAME_BYTES)?;
+    if let Some((_, message)) = tag.as_ref().and_then(|tag| tag.split_once_str("\n\n")) {
+        return Ok((message.len() <= MAX_DOCUMENT_BYTES).then(|| message.to_vec()));
     }
-    let commit = objects.read_commit(revision, ENVELOPE_BYTES)?;
+    let commit = objects.read_commit(revision)?;
     // A partial clone may lack the tree of a commit of the project, so that is not asked for.
     let Some(commit) = commit.filter(|commit| commit.parents.is_empty()) else { return Ok(None) };
     if !objects.has(commit.tree, Kind::Tree)? {
         return Ok(None);
     }
-    match objects.read_tree(commit.tree, ENVELOPE_BYTES)?.as_deref() {
+    match objects.read_tree(commit.tree)?.as_deref() {
         Some([file]) if file.name == FILE && file.kind == EntryKind::Blob => {
             objects.read(file.id, Kind::Blob, MAX_DOCUMENT_BYTES)
         }

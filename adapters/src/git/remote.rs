@@ -19,9 +19,11 @@ use super::local;
 /// A remote of one repository, as git would push to it. `Display` and `Debug` hide credentials.
 #[derive(Clone)]
 pub struct Remote {
-    root: PathBuf,
+    /// Where relative paths start.
+    pub(super) root: PathBuf,
     url: String,
-    name: Option<RemoteName>,
+    /// The name under which the remote is configured. A bare URL or path has none.
+    pub(super) name: Option<RemoteName>,
 }
 
 /// Why a name leads to no single place. The texts hold no credentials.
@@ -95,11 +97,6 @@ impl Remote {
         &self.url
     }
 
-    /// Where relative paths start.
-    pub(super) fn root(&self) -> &Path {
-        &self.root
-    }
-
     /// Whether it is reached over HTTP or HTTPS.
     pub(super) fn is_http(&self) -> bool {
         self.url.starts_with("http://") || self.url.starts_with("https://")
@@ -108,11 +105,6 @@ impl Remote {
     /// Whether it is a folder of this machine.
     pub(super) fn is_local(&self) -> bool {
         self.url.starts_with('/') || self.url.starts_with("file://")
-    }
-
-    /// The name under which the remote is configured. A bare URL or path has none.
-    pub(crate) fn name(&self) -> Option<&RemoteName> {
-        self.name.as_ref()
     }
 
     /// The same text for every way of spelling this repository's address, and a different one for

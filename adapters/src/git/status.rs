@@ -76,9 +76,8 @@ pub(crate) async fn has_edits(root: &Path) -> Result<bool, ShellError> {
 pub(crate) async fn changes(root: &Path, paths: &[RepoPath]) -> Result<Vec<RepoPath>, ShellError> {
     let listing = status(root).args(["--ignore-submodules=all"]).run().await?;
     let files = entries(&listing).map(|(_, path)| RepoPath::new(String::from_utf8_lossy(path)));
-    Ok(files
-        .filter(|file| paths.iter().any(|path| path.relative(file.as_str()).is_some()))
-        .collect())
+    let is_below = |file: &RepoPath| paths.iter().any(|it| it.relative(file.as_str()).is_some());
+    Ok(files.filter(is_below).collect())
 }
 
 /// What git ignores in `folder`. A folder that is ignored whole stands for its content. All paths

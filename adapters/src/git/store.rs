@@ -107,10 +107,8 @@ impl ObjectStore {
     pub fn borrow_from(&self, root: &Path) -> Result<(), ShellError> {
         let (dir, other) = (&self.0.dir, SourceRepo::at(root)?);
         if self.0.source.as_ref().is_none_or(|source| source.format != other.format) {
-            return Err(ShellError::Git(format!(
-                "{} has another hash function than the entry, and one mailbox cannot carry both",
-                root.display()
-            )));
+            let why = "has another hash function than the entry, and one mailbox cannot carry both";
+            return Err(ShellError::Git(format!("{} {why}", root.display())));
         }
         layout::add_alternates(dir, &other.object_folders).map_err(failed("write in", dir))
     }

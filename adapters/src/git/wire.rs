@@ -5,9 +5,7 @@
 //! pruned, so a call checks for the objects of an earlier one before it relies on them.
 
 pub(super) mod executable;
-
 mod libgit2;
-
 pub(super) mod verdict;
 
 use std::collections::BTreeMap;
@@ -84,7 +82,7 @@ pub(super) struct Endpoint {
     remote: RemoteName,
     transport: Transport,
     /// Where the objects are, if not in the repository.
-    store: Option<ObjectStore>,
+    pub(super) store: Option<ObjectStore>,
     is_bulk: bool,
     writer: Writer,
 }
@@ -113,10 +111,6 @@ impl Endpoint {
         Self { store: Some(store.clone()), ..Self::new(store.home(), remote, Transport::Git) }
     }
 
-    pub(super) fn store(&self) -> Option<&ObjectStore> {
-        self.store.as_ref()
-    }
-
     /// The same, for a push whose objects may be too large to be worth compressing.
     pub(super) fn for_bulk(&self, is_bulk: bool) -> Self {
         Self { is_bulk, ..self.clone() }
@@ -137,7 +131,8 @@ impl Endpoint {
             let remote =
                 Remote::from_config(&self.root, home.config_snapshot().plumbing(), &self.remote);
             let remote = remote.map_err(unusable)?;
-            let wire = Executable::over(store, objects.clone(), &home, &remote, self.is_bulk);
+            let wire = Executable::new(&home, &remote, objects.clone());
+            let wire = wire.over(store, &remote, self.is_bulk);
             return Ok(Link { objects, wire: Box::new(wire) });
         }
         let (repository, remote) = locate(&self.root, &self.remote)?;
@@ -150,7 +145,7 @@ impl Endpoint {
         let wire: Box<dyn Wire> = if in_process {
             Box::new(Libgit2::new(&repository, &remote)?)
         } else {
-            Box::new(Executable::new(&repository, &remote))
+            Box::new(Executable::new(&repository, &remote, objects.clone()))
         };
         Ok(Link { objects, wire })
     }

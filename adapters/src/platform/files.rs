@@ -72,7 +72,12 @@ pub(crate) fn check_writable(folder: &Path) -> io::Result<()> {
 }
 
 /// Opens `path` if it is a regular file. A symbolic link is not followed, nor a named pipe awaited.
-pub(crate) fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    open_regular_with(path, File::options().read(true))
+}
+
+/// The same, for more than reading.
+pub(crate) fn open_regular_with(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let file = options.custom_flags(flags).open(path)?;
     if !file.metadata()?.is_file() {

@@ -40,7 +40,8 @@ pub(crate) struct Session {
     child_exits: unix::Signal,
     /// What was known of the session's processes before this moment is out of date.
     changed: Instant,
-    spared: bool,
+    /// Whether whatever still runs is left alone when this is dropped.
+    pub(crate) is_spared: bool,
 }
 
 /// One of the outputs of a session.
@@ -62,7 +63,7 @@ impl Session {
             watchdog,
             child_exits,
             changed: Instant::now(),
-            spared: false,
+            is_spared: false,
         };
         let (stdout, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         let pipe = |fd| Receiver::from_owned_fd(fd).map(Pipe);
@@ -108,11 +109,6 @@ impl Session {
         }
     }
 
-    /// Leaves whatever still runs alone when this is dropped.
-    pub(crate) fn spare(&mut self) {
-        self.spared = true;
-    }
-
     async fn repeat_until_gone(&mut self, signals: &[Signal]) {
         while !self.is_gone() {
             if !signals.is_empty() {
@@ -141,7 +137,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if !self.spared {
+        if !self.is_spared {
             self.send(&[Signal::KILL]);
         }
         let Some(mut child) = self.child.take() else { return };

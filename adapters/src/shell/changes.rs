@@ -1,9 +1,8 @@
 //! The uncommitted files of a checkout.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use async_trait::async_trait;
 use dispat_core::base::mask::Mask;
@@ -15,7 +14,8 @@ use super::LocalShell;
 use super::provenance::{self, Note, Notes, content_of, time_of};
 use super::suspects::Suspects;
 use crate::files::failed;
-use crate::git::{local, status};
+use crate::git::local;
+use crate::git::status::{self, Difference};
 use crate::platform;
 use crate::secrets::Found;
 use crate::threads::off_thread;
@@ -27,7 +27,7 @@ impl Changes for LocalShell {
         let suspects = Suspects::read(&root)?;
         let (notes, files) = (Notes::of(&root)?, status::differences(&root).await?);
         suspects.keep_only(&files);
-        let describe = move |file: status::Difference| {
+        let describe = move |file: Difference| {
             let note = notes.read(&file.path).filter(|note| note.base == file.committed);
             let is_of_interest = file.is_tracked || note.is_some();
             let content = is_of_interest.then(|| content_of(&root.join(&file.path)));
@@ -74,7 +74,7 @@ impl Changes for LocalShell {
             return Ok(());
         }
         let files = status::differences(&repository.root).await?;
-        off_thread(move || notes.keep_only(files.iter().map(|file| file.path.as_path()))).await
+        off_thread(move || notes.keep_only(&files)).await
     }
 
     async fn claim(&self, file: &Path, package: &PackageName) {
@@ -108,7 +108,7 @@ impl Changes for LocalShell {
         files.retain(|file| wanted.contains(&file.name()));
         off_thread(move || {
             let suspects = Suspects::read(&root)?;
-            let search = |file: &status::Difference| {
+            let search = |file: &Difference| {
                 let path = root.join(&file.path);
                 let found = secrets_of(&path, &mask).map_err(failed("read", &path))?;
                 if found.is_empty() || !found.adds_to(&committed_secrets(&root, file, &mask)?) {
@@ -140,18 +140,12 @@ fn secrets_of(path: &Path, mask: &Mask) -> io::Result<Found> {
         Ok(found) if found.is_symlink() => {
             Found::of(mask, fs::read_link(path)?.as_os_str().as_encoded_bytes())
         }
-        Ok(found) if found.is_file() => {
-            Found::of(mask, platform::open_regular(path, File::options().read(true))?)
-        }
+        Ok(found) if found.is_file() => Found::of(mask, platform::open_regular(path)?),
         _ => Ok(Found::default()),
     }
 }
 
-fn committed_secrets(
-    root: &Path,
-    file: &status::Difference,
-    mask: &Mask,
-) -> Result<Found, ShellError> {
+fn committed_secrets(root: &Path, file: &Difference, mask: &Mask) -> Result<Found, ShellError> {
     let repository = local::open(root)?;
     let blob = file.committed.and_then(|id| repository.find_blob(local::to_gix(&id)).ok());
     Ok(blob.and_then(|blob| Found::of(mask, &blob.data[..]).ok()).unwrap_or_default())

@@ -5,15 +5,18 @@
 
 use std::future::pending;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use dispat_core::base::interrupt::Interrupt;
-use dispat_core::ports::{Command, CommandError, Output};
+use dispat_core::ports::{Command, CommandError, Commands, Output, ShellError};
 use futures::future::FutureExt;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::LocalShell;
 use super::pipes::{Backlog, CHUNK_BYTES, Pace, Pipes};
 use crate::platform::{Pipe, Session, Watchdog};
 use crate::threads::locked;
@@ -31,8 +34,9 @@ pub(super) struct Runner {
     lingering: Mutex<Vec<(Interrupt, watch::Sender<()>)>>,
 }
 
-impl Runner {
-    pub(super) async fn run(
+#[async_trait]
+impl Commands for LocalShell {
+    async fn run(
         &self,
         command: &Command<'_>,
         output: &Output<'_>,
@@ -43,13 +47,12 @@ impl Runner {
             () = stop.raised() => {
                 return Err(CommandError::NotStarted("interrupted before it started".into()));
             }
-            () = self.pace.until_below(Backlog::Full) => {}
+            () = self.runner.pace.until_below(Backlog::Full) => {}
         }
-        let (mut session, stdout, stderr) = self
-            .watchdog()
-            .and_then(|watchdog| Session::start(command, watchdog))
-            .map_err(|error| CommandError::NotStarted(error.to_string()))?;
-        let mut pipes = Pipes::new(stdout, stderr, output, &self.pace);
+        let started = self.runner.watchdog().and_then(|it| Session::start(command, it));
+        let (mut session, stdout, stderr) =
+            started.map_err(|error| CommandError::NotStarted(error.to_string()))?;
+        let mut pipes = Pipes::new(stdout, stderr, output, &self.runner.pace);
         let end = supervise(&mut session, &mut pipes, command, stop).await;
         let pipes = pipes.finish().await;
 
@@ -59,7 +62,7 @@ impl Runner {
             End::Exited | End::Stopped => session.outcome(),
         };
         if end == End::Exited {
-            self.linger(Leftover { session, stop: stop.clone() }, pipes, command.grace);
+            self.runner.linger(Leftover { session, stop: stop.clone() }, pipes, command.grace);
         }
         if stop.is_raised() {
             self.await_stopped().await;
@@ -67,13 +70,23 @@ impl Runner {
         outcome.unwrap_or_else(|| Err(CommandError::Signal("killed".into())))
     }
 
-    pub(super) async fn await_stopped(&self) {
-        let lingering = locked(&self.lingering).clone();
+    async fn await_stopped(&self) {
+        let lingering = locked(&self.runner.lingering).clone();
         for (_, present) in lingering.iter().filter(|(stop, _)| stop.is_raised()) {
             present.closed().await;
         }
     }
 
+    async fn create_scratch_file(&self, contents: &[u8]) -> Result<PathBuf, ShellError> {
+        self.scratch.create(contents)
+    }
+
+    async fn take_scratch_file(&self, file: &Path) -> Result<Vec<u8>, ShellError> {
+        self.scratch.take(file)
+    }
+}
+
+impl Runner {
     /// The watchdog, which starts with the first command, and again if somebody has killed it.
     fn watchdog(&self) -> io::Result<Arc<Watchdog>> {
         let mut current = locked(&self.watchdog);
@@ -170,7 +183,7 @@ impl Leftover {
 impl Drop for Leftover {
     fn drop(&mut self) {
         if !self.stop.is_raised() {
-            self.session.spare();
+            self.session.is_spared = true;
         }
     }
 }

@@ -4,16 +4,16 @@
 //! is no such remote. Finding it reads git's configuration, and starts no process.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use async_trait::async_trait;
+use dispat_core::base::digest::Digest;
 use dispat_core::base::environment::Environment;
-use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{LocalLockOutcome, ShellError};
-use sha2::{Digest, Sha256};
+use dispat_core::ports::{LocalLockOutcome, LocalLocks, ShellError};
 
+use super::LocalShell;
 use crate::git::remote::{Remote, common_dir};
 use crate::local_lock::{Attempt, LocalLock};
 use crate::platform;
@@ -37,33 +37,15 @@ impl RepositoryLocks {
         }
     }
 
-    pub(super) fn take(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
-        let root = &repository.root;
-        let git_dir = common_dir(root).map_err(|error| ShellError::File(error.to_string()))?;
-        let key = match Remote::resolve(root, &repository.commit.remote) {
-            Ok(remote) => format!("remote {}", remote.identity()),
-            // If the release needs that remote, taking the lock will say what is wrong with it.
-            Err(_) => format!("git directory {}", git_dir.display()),
-        };
-        Ok(match self.attempt(&key, &git_dir)? {
-            Attempt::Taken(lease) => {
-                locked(&self.held).insert(root.clone(), lease);
-                LocalLockOutcome::Taken
-            }
-            Attempt::Held(holder) => LocalLockOutcome::Held(holder),
-        })
-    }
-
-    pub(super) fn give_back(&self, repository: &Repository) {
-        locked(&self.held).remove(&repository.root);
-    }
-
     fn attempt(&self, key: &str, git_dir: &Path) -> Result<Attempt, ShellError> {
-        let name = format!("{}.lock", ObjectId::from(<[u8; 32]>::from(Sha256::digest(key))));
+        let name = format!("{}.lock", Digest::of(key));
         let take_in = |folder: &Path| {
             let file = folder.join("leases").join(&name);
             tracing::debug!(file = %file.display(), "taking the repository lease");
-            LocalLock::take(&file).map_err(|error| unusable(&file, &error))
+            LocalLock::take(&file).map_err(|error| {
+                let advice = "point DISPAT_STATE_DIR at a writable folder";
+                ShellError::File(format!("cannot lock {}: {error}; {advice}", file.display()))
+            })
         };
         let in_git_dir = || take_in(&git_dir.join("dispat"));
         match (&self.chosen_folder, &self.user_folder) {
@@ -75,9 +57,26 @@ impl RepositoryLocks {
     }
 }
 
-fn unusable(file: &Path, error: &io::Error) -> ShellError {
-    let file = file.display();
-    ShellError::File(format!(
-        "cannot lock {file}: {error}; point DISPAT_STATE_DIR at a writable folder"
-    ))
+#[async_trait]
+impl LocalLocks for LocalShell {
+    async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
+        let root = &repository.root;
+        let git_dir = common_dir(root).map_err(|error| ShellError::File(error.to_string()))?;
+        let key = match Remote::resolve(root, &repository.commit.remote) {
+            Ok(remote) => format!("remote {}", remote.identity()),
+            // If the release needs that remote, taking the lock will say what is wrong with it.
+            Err(_) => format!("git directory {}", git_dir.display()),
+        };
+        Ok(match self.locks.attempt(&key, &git_dir)? {
+            Attempt::Taken(lease) => {
+                locked(&self.locks.held).insert(root.clone(), lease);
+                LocalLockOutcome::Taken
+            }
+            Attempt::Held(holder) => LocalLockOutcome::Held(holder),
+        })
+    }
+
+    async fn return_lease(&self, repository: &Repository) {
+        locked(&self.locks.held).remove(&repository.root);
+    }
 }

@@ -3,7 +3,7 @@
 //! A note holds no content. One that is lost or damaged makes its file count as somebody's edit.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -18,6 +18,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::files::{failed, read_at_most};
 use crate::git::local::{self, from_gix, to_gix};
+use crate::git::status::Difference;
 use crate::threads::off_thread;
 use crate::{atomic_file, platform};
 
@@ -71,11 +72,8 @@ impl Notes {
         write().map_err(failed("write in", &self.0))
     }
 
-    pub(super) fn keep_only<'f>(
-        &self,
-        files: impl Iterator<Item = &'f Path>,
-    ) -> Result<(), ShellError> {
-        let kept: BTreeSet<_> = files.map(|file| self.place(file)).collect();
+    pub(super) fn keep_only(&self, changed: &[Difference]) -> Result<(), ShellError> {
+        let kept: BTreeSet<_> = changed.iter().map(|file| self.place(&file.path)).collect();
         for entry in fs::read_dir(&self.0).map_err(failed("read", &self.0))?.flatten() {
             if !kept.contains(&entry.path()) {
                 fs::remove_file(entry.path()).map_err(failed("remove", &entry.path()))?;
@@ -101,7 +99,7 @@ pub(super) fn content_of(path: &Path) -> Digest {
             let commit = local::open(path).ok().and_then(|it| Some(it.head_id().ok()?.detach()));
             return write!(hash, "submodule {commit:?}");
         }
-        let mut file = platform::open_regular(path, File::options().read(true))?;
+        let mut file = platform::open_regular(path)?;
         write!(hash, "file {} ", platform::mode(&found) & 0o100)?;
         io::copy(&mut file, &mut hash).map(drop)
     };

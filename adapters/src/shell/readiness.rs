@@ -4,11 +4,10 @@ use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{NotReady, ShellError};
 use gix::bstr::ByteSlice;
 
-use super::commit::as_author;
 use super::scratch::Scratch;
 use crate::files::failed;
 use crate::git::local;
-use crate::git::program::Git;
+use crate::git::program::{Git, as_author};
 use crate::platform;
 
 /// The files that mark an operation which the next commit would conclude.
@@ -94,12 +93,8 @@ async fn check_signing(
     // A tag has no author, so none need be configured.
     let trial = git("commit-tree").env("GIT_AUTHOR_NAME", "dispat").env("GIT_AUTHOR_EMAIL", "");
     let trial = trial.args(["--gpg-sign", "-m", "dispat checks that this key signs"]);
-    trial
-        .args([tree.trim().to_str_lossy().as_ref()])
-        .run()
-        .await
-        .map(drop)
-        .map_err(|error| NotReady::CannotSign(setting, error.to_string()).into())
+    let signed = trial.args([tree.trim().to_str_lossy().as_ref()]).run().await;
+    signed.map(drop).map_err(|error| NotReady::CannotSign(setting, error.to_string()).into())
 }
 
 /// The same files stop a tag. No ref may be named `*.lock`, so each one here is such a file.

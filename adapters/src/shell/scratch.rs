@@ -1,7 +1,7 @@
 //! Temporary files. They all lie in one folder that only this user can enter, and go with it.
 
 use std::collections::BTreeMap;
-use std::fs::{self};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -65,9 +65,7 @@ impl Scratch {
     }
 
     fn no_room(&self, error: &io::Error) -> ShellError {
-        let parent = self.parent.display();
-        ShellError::File(format!(
-            "cannot write in {parent}: {error}; point TMPDIR at a writable folder"
-        ))
+        let advice = "point TMPDIR at a writable folder";
+        ShellError::File(format!("cannot write in {}: {error}; {advice}", self.parent.display()))
     }
 }

@@ -64,12 +64,10 @@ impl Snapshots {
     }
 
     pub(super) async fn revert(&self, snapshot: &Snapshot) -> Result<(), ShellError> {
-        let memory = locked(&self.0).get(&snapshot.content).cloned().ok_or_else(|| {
-            ShellError::Other(format!(
-                "this run has taken no such snapshot of {:?}",
-                snapshot.folder
-            ))
-        })?;
+        let Snapshot { folder, content, .. } = snapshot;
+        let unknown =
+            || ShellError::Other(format!("this run has taken no such snapshot of {folder:?}"));
+        let memory = locked(&self.0).get(content).cloned().ok_or_else(unknown)?;
         // First, so that the old ignore rules are back and a lost copy stops all removals.
         let restoring = Arc::clone(&memory);
         off_thread(move || restoring.restore()).await?;

@@ -1,95 +1,97 @@
 //! Fetching, merging and fast-forwarding, through the `git` program.
 
-use dispat_core::base::name::{RefName, RepoPath};
+use async_trait::async_trait;
+use dispat_core::base::name::{BranchName, RefName};
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{Merged, Newer, ShellError};
+use dispat_core::ports::{Merged, Newer, ShellError, Upstream};
 
-use super::commit::as_author;
-use crate::git::local;
-use crate::git::program::Git;
-use crate::git::status;
+use super::LocalShell;
+use crate::git::program::{Git, as_author};
+use crate::git::{local, push, status};
 
 /// How many conflicting files are named.
 const NAMED: usize = 10;
 
-pub(super) async fn commits_between(
-    repository: &Repository,
-    (base, tip): (ObjectId, ObjectId),
-    limit: usize,
-) -> Result<Vec<Newer>, ShellError> {
-    let options = ["--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%n%B"];
-    let range = [format!("--max-count={limit}"), format!("{base}..{tip}"), "--".into()];
-    let listing = Git::new(&repository.root, "rev-list").args(options).args(range).run().await?;
-    let commit = |text: &str| {
-        let (ids, message) = text.split_once('\n').unwrap_or((text, ""));
-        let mut parents = ids.split_whitespace().map(object_id).collect::<Result<Vec<_>, _>>()?;
-        if parents.is_empty() {
-            return Err(ShellError::Git("git rev-list has listed a commit without a hash".into()));
-        }
-        Ok(Newer { id: parents.remove(0), parents, message: message.trim_end().into() })
-    };
-    String::from_utf8_lossy(&listing).split('\0').skip(1).map(commit).collect()
-}
-
-pub(super) async fn changed_files(
-    repository: &Repository,
-    old: ObjectId,
-    new: ObjectId,
-) -> Result<Vec<RepoPath>, ShellError> {
-    let options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
-    let git = Git::new(&repository.root, "diff-tree").args(options);
-    let listing = git.args([old.to_string(), new.to_string(), "--".into()]).run().await?;
-    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(RepoPath::new).collect())
-}
-
-pub(super) async fn merge(
-    repository: &Repository,
-    parents: [ObjectId; 2],
-    message: &str,
-) -> Result<Merged, ShellError> {
-    let (root, parents) = (&repository.root, parents.map(|parent| parent.to_string()));
-    let options = ["--write-tree", "--name-only", "--no-messages", "-z"];
-    let output = Git::new(root, "merge-tree").args(options).args(&parents).output().await?;
-    let said = String::from_utf8_lossy(&output.stdout);
-    let mut words = said.split_terminator('\0');
-    let tree = match (output.status.code(), words.next().map(object_id)) {
-        (Some(0), Some(Ok(tree))) => tree,
-        (Some(1), Some(Ok(_))) => {
-            return Ok(Merged::Conflict(words.take(NAMED).map(String::from).collect()));
-        }
-        _ => {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let said = said.lines().next().unwrap_or_default();
-            return Err(ShellError::Git(format!(
-                "git merge-tree, which needs git 2.38, has failed: {said}"
-            )));
-        }
-    };
-    // Unlike `git commit`, this does not look at the setting by itself.
-    let signs = local::open(root)?.config_snapshot().boolean("commit.gpgSign") == Some(true);
-    let git = as_author(repository, "commit-tree").args(signs.then_some("-S"));
-    let git = git.args(["-p", &parents[0], "-p", &parents[1], &tree.to_string()]);
-    let made = git.input(format!("{message}\n")).run().await?;
-    object_id(String::from_utf8_lossy(&made).trim()).map(Merged::Commit)
-}
-
-pub(super) async fn fast_forward(
-    repository: &Repository,
-    commit: ObjectId,
-) -> Result<bool, ShellError> {
-    if status::has_edits(&repository.root).await? {
-        return Ok(false);
+#[async_trait]
+impl Upstream for LocalShell {
+    async fn fetch(&self, repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
+        push::fetch(repository, refs).await.map_err(|error| ShellError::Git(error.to_string()))
     }
-    let options = ["--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore"];
-    as_author(repository, "merge").args(options).args([commit.to_string()]).run().await?;
-    Ok(true)
-}
 
-pub(super) async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), ShellError> {
-    crate::git::push::fetch(repository, refs)
-        .await
-        .map_err(|error| ShellError::Git(error.to_string()))
+    async fn default_branch(
+        &self,
+        repository: &Repository,
+    ) -> Result<Option<BranchName>, ShellError> {
+        push::default_branch(repository).await.map_err(|error| ShellError::Other(error.to_string()))
+    }
+
+    async fn commits_between(
+        &self,
+        repository: &Repository,
+        (base, tip): (ObjectId, ObjectId),
+        limit: usize,
+    ) -> Result<Vec<Newer>, ShellError> {
+        let options = ["--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%n%B"];
+        let range = [format!("--max-count={limit}"), format!("{base}..{tip}"), "--".into()];
+        let git = Git::new(&repository.root, "rev-list");
+        let listing = git.args(options).args(range).run().await?;
+        let commit = |text: &str| {
+            let (ids, message) = text.split_once('\n').unwrap_or((text, ""));
+            let mut parents =
+                ids.split_whitespace().map(object_id).collect::<Result<Vec<_>, _>>()?;
+            if parents.is_empty() {
+                let why = "git rev-list has listed a commit without a hash";
+                return Err(ShellError::Git(why.into()));
+            }
+            Ok(Newer { id: parents.remove(0), parents, message: message.trim_end().into() })
+        };
+        String::from_utf8_lossy(&listing).split('\0').skip(1).map(commit).collect()
+    }
+
+    async fn merge(
+        &self,
+        repository: &Repository,
+        parents: [ObjectId; 2],
+        message: &str,
+    ) -> Result<Merged, ShellError> {
+        let (root, parents) = (&repository.root, parents.map(|parent| parent.to_string()));
+        let options = ["--write-tree", "--name-only", "--no-messages", "-z"];
+        let output = Git::new(root, "merge-tree").args(options).args(&parents).output().await?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        let mut words = said.split_terminator('\0');
+        let tree = match (output.status.code(), words.next().map(object_id)) {
+            (Some(0), Some(Ok(tree))) => tree,
+            (Some(1), Some(Ok(_))) => {
+                return Ok(Merged::Conflict(words.take(NAMED).map(String::from).collect()));
+            }
+            _ => {
+                let said = String::from_utf8_lossy(&output.stderr);
+                let said = said.lines().next().unwrap_or_default();
+                let why = format!("git merge-tree, which needs git 2.38, has failed: {said}");
+                return Err(ShellError::Git(why));
+            }
+        };
+        // Unlike `git commit`, this does not look at the setting by itself.
+        let signs = local::open(root)?.config_snapshot().boolean("commit.gpgSign") == Some(true);
+        let git = as_author(repository, "commit-tree").args(signs.then_some("-S"));
+        let git = git.args(["-p", &parents[0], "-p", &parents[1], &tree.to_string()]);
+        let made = git.input(format!("{message}\n")).run().await?;
+        object_id(String::from_utf8_lossy(&made).trim()).map(Merged::Commit)
+    }
+
+    async fn fast_forward(
+        &self,
+        repository: &Repository,
+        commit: ObjectId,
+    ) -> Result<bool, ShellError> {
+        if status::has_edits(&repository.root).await? {
+            return Ok(false);
+        }
+        let options = ["--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore"];
+        as_author(repository, "merge").args(options).args([commit.to_string()]).run().await?;
+        Ok(true)
+    }
 }
 
 fn object_id(text: &str) -> Result<ObjectId, ShellError> {

@@ -1,16 +1,15 @@
 //! The files that dispat edits itself.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::Path;
+use std::{fs, io};
 
 use async_trait::async_trait;
 use dispat_core::ports::{EntryKind, ShellError, Worktree};
 
 use super::LocalShell;
-use crate::files::failed;
+use crate::atomic_file;
+use crate::files::{failed, read_file_start};
 use crate::threads::off_thread;
-use crate::{atomic_file, platform};
 
 #[async_trait]
 impl Worktree for LocalShell {
@@ -21,14 +20,13 @@ impl Worktree for LocalShell {
 
     async fn read_file(&self, file: &Path, limit: usize) -> Result<Vec<u8>, ShellError> {
         let path = file.to_owned();
-        off_thread(move || read(&path, limit)).await.map_err(failed("read", file))
+        off_thread(move || read_file_start(&path, limit)).await.map_err(failed("read", file))
     }
 
     async fn replace_file(&self, file: &Path, contents: &[u8]) -> Result<(), ShellError> {
         let contents = contents.to_vec();
-        self.write_noted(file, move |file| atomic_file::replace(file, &contents))
-            .await
-            .map_err(failed("write", file))
+        let written = self.write_noted(file, move |file| atomic_file::replace(file, &contents));
+        written.await.map_err(failed("write", file))
     }
 }
 
@@ -45,11 +43,4 @@ fn list(folder: &Path) -> io::Result<Vec<(String, EntryKind)>> {
         entries.extend(entry.file_name().into_string().map(|name| (name, kind)));
     }
     Ok(entries)
-}
-
-fn read(file: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let opened = platform::open_regular(&fs::canonicalize(file)?, File::options().read(true))?;
-    let mut contents = Vec::new();
-    opened.take(limit as u64).read_to_end(&mut contents)?;
-    Ok(contents)
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use dispat_core::base::name::RepoPath;
 use dispat_core::model::history::{ChangedPaths, CommitIndex};
 use dispat_core::model::workspace::PackageId;
-use dispat_core::planning::folder_history::{FolderHistory, FolderTracker, Probe, SharedFile};
+use dispat_core::planning::folder_history::{
+    FolderHistory, FolderTracker, InheritedValues, Probe, SharedFile,
+};
+use gix::ObjectId;
 
 use super::folders::Folders;
-use super::inherited::Versions;
 use super::outline::{Descent, Outline};
-use super::reader::{Found, Reader, Step};
-use super::top_trees::TopTrees;
+use super::reader::{Found, Reader, Step, TopTrees};
 use crate::git::local::LocalError;
 
 /// What the trees of some commits say.
@@ -138,7 +139,7 @@ impl Comparison {
     ) -> Result<Vec<(usize, RepoPath)>, LocalError> {
         let mut found = Vec::new();
         for (file, path) in &self.shared {
-            let mut versions = Versions::new(file.clone(), path.clone());
+            let mut versions = Versions { file: file.clone(), path, parsed: BTreeMap::new() };
             for (at, &(commit, step)) in self.commits.iter().enumerate() {
                 let is_reached = |heir: PackageId| {
                     self.tracker.unreleased().contains(commit, heir)
@@ -151,5 +152,44 @@ impl Comparison {
             }
         }
         Ok(found)
+    }
+}
+
+/// The versions of one shared file. Each is parsed once.
+struct Versions<'a> {
+    file: SharedFile,
+    /// The file's path from the top of the work tree.
+    path: &'a RepoPath,
+    /// By blob. `None` is for a commit without the file.
+    parsed: BTreeMap<Option<ObjectId>, InheritedValues>,
+}
+
+impl Versions<'_> {
+    /// The heirs of the entries that differ between two top trees, each with its changed path.
+    fn changed(
+        &mut self,
+        reader: &mut Reader,
+        trees: Step,
+    ) -> Result<BTreeMap<PackageId, RepoPath>, LocalError> {
+        let old = self.parse(reader, trees.old)?;
+        let new = self.parse(reader, trees.new)?;
+        Ok(self.file.changed(&self.parsed[&old], &self.parsed[&new]))
+    }
+
+    /// Parses the version in `tree` unless that is done, and returns its key in `parsed`.
+    fn parse(
+        &mut self,
+        reader: &mut Reader,
+        tree: Option<ObjectId>,
+    ) -> Result<Option<ObjectId>, LocalError> {
+        let blob = match tree.map(|tree| reader.find(tree, self.path)).transpose()? {
+            Some(Found::File(blob)) => Some(blob),
+            _ => None,
+        };
+        if !self.parsed.contains_key(&blob) {
+            let content = blob.map(|blob| reader.blob(blob)).transpose()?.flatten();
+            self.parsed.insert(blob, self.file.read(&content.unwrap_or_default()));
+        }
+        Ok(blob)
     }
 }

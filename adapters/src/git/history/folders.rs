@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use dispat_core::base::object_id::ObjectId;
 use dispat_core::formats::manifest::Document;
 use dispat_core::model::history::Places;
 use dispat_core::model::workspace::PackageId;
 use dispat_core::planning::folder_history::{Blobs, Edge, FileChange, FolderChanges, Probe, Trees};
 
-use super::reader::{File, Found, Reader, Step};
-use super::top_trees::TopTrees;
+use super::reader::{File, Found, Reader, Step, TopTrees};
 use crate::git::local::{LocalError, from_gix, to_gix};
 
 /// Answers the questions of a folder tracker.
@@ -112,9 +112,8 @@ impl Trees for Folders<'_, '_> {
         places: &Places,
     ) -> Result<FolderChanges, LocalError> {
         let mut compared = FolderChanges::default();
-        for PackageFolder { packages, step, is_submodule } in
-            self.differing(self.step(edge), places)?
-        {
+        let top = self.step(edge);
+        for PackageFolder { packages, step, is_submodule } in self.differing(top, places)? {
             if step.old.is_none() {
                 compared.added.extend(packages);
             } else if step.new.is_none() {
@@ -145,10 +144,7 @@ impl Blobs for Folders<'_, '_> {
     type Error = LocalError;
 
     /// A missing blob reads as empty. The reader has noted it, so the walk is done again.
-    fn content(
-        &mut self,
-        id: dispat_core::base::object_id::ObjectId,
-    ) -> Result<Vec<u8>, LocalError> {
+    fn content(&mut self, id: ObjectId) -> Result<Vec<u8>, LocalError> {
         Ok(self.reader.blob(to_gix(&id))?.map(Rc::unwrap_or_clone).unwrap_or_default())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::base::name::{RepoPath, TagName};
+use dispat_core::base::name::{RefName, RepoPath, TagName};
 use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
 use dispat_core::planning::folder_history::{FolderTracker, SharedFile};
@@ -14,8 +14,7 @@ use gix::hashtable::HashMap;
 use super::changes::{Changes, Comparison};
 use super::outline::Outline;
 use super::promisor;
-use super::reader::{Reader, Step};
-use super::top_trees::TopTrees;
+use super::reader::{Reader, Step, TopTrees};
 use crate::git::local::{LocalError, LocalRepo, Walk, damaged, from_gix, to_gix};
 use crate::threads::{joined, off_thread};
 
@@ -46,9 +45,9 @@ impl Loaded {
             return Ok((Self { dir, place, store, trees, other_tags }, history));
         }
         let checked_out = store.refs().head().await?;
-        let head = head.as_ref().map(to_gix).or(checked_out.commit);
+        let head = head.or(checked_out.commit).as_ref().map(to_gix);
         let branches = vec![checked_out.branch];
-        let tags = store.refs().tags().await?;
+        let tags = store.refs().list(RefName::TAGS).await?;
         off_thread(move || {
             // A monorepo has about as many tags as commits, and each is an object to unpack.
             let (walked, peeled) = std::thread::scope(|scope| {
@@ -106,23 +105,21 @@ impl Loaded {
             tracker: FolderTracker::new((workspace, history), id, &self.place, unreleased.clone()),
             shared: SharedFile::all(workspace, id).into_iter().map(locate).collect(),
         };
-        self.fetching(move |reader| comparison.run(reader)).await
+        self.compare(comparison).await
     }
 
-    /// Does `work` on another thread. If it misses objects, they are fetched and it is done again.
+    /// Runs `comparison` on another thread. If it misses objects, they are fetched and it runs again.
     ///
     /// What is fetched can show that more is missing. This ends, since nothing is asked for twice.
-    async fn fetching<T: Send + 'static>(
-        &self,
-        work: impl Fn(&mut Reader) -> Result<T, LocalError> + Send + Sync + 'static,
-    ) -> Result<T, LocalError> {
-        let (work, mut store) = (Arc::new(work), self.store.clone());
+    async fn compare(&self, comparison: Comparison) -> Result<Changes, LocalError> {
+        let comparison = Arc::new(comparison);
+        let mut store = self.store.clone();
         let mut fetched = gix::hashtable::HashSet::default();
         loop {
-            let work = Arc::clone(&work);
+            let comparison = Arc::clone(&comparison);
             let (done, mut missing) = off_thread(move || {
                 let mut reader = Reader::new(&store);
-                work(&mut reader).map(|done| (done, reader.missing))
+                comparison.run(&mut reader).map(|done| (done, reader.missing))
             })
             .await?;
             missing.sort_unstable();
@@ -172,8 +169,7 @@ impl Loaded {
 /// The path of `folder` from the top of the work tree.
 fn place_of(store: &LocalRepo, folder: &Path) -> Result<RepoPath, LocalError> {
     let real = |path: &Path| {
-        path.canonicalize()
-            .map_err(|cause| LocalError::unreadable(path.display().to_string(), cause))
+        path.canonicalize().map_err(|cause| LocalError::unreadable(path.display(), cause))
     };
     let outside = || LocalError::NotARepository(folder.to_owned());
     let top = real(store.repository().workdir().ok_or_else(outside)?)?;

@@ -37,30 +37,27 @@ impl Outline {
     pub(super) fn of(workspace: &Workspace, id: RepositoryId, root: RepoPath) -> Self {
         let alone = Repository::default();
         let repository = workspace.repositories.get(id.0).unwrap_or(&alone);
-        let (base, packages, above_packages) =
-            (repository.path.clone(), HashMap::new(), HashSet::new());
-        let mut outline = Self { root, base, packages, above_packages };
+        let mut packages = HashMap::new();
+        let mut above_packages = HashSet::new();
+        let mut note_folders_above = |path: &RepoPath| {
+            above_packages.extend(folders_around(path.as_str()).skip(1).map(str::to_owned));
+        };
         // A pin that moves is no change, so no folder may stand for it.
         for link in &repository.links {
-            outline
-                .above_packages
-                .extend(folders_around(link.path.as_str()).skip(1).map(str::to_owned));
+            note_folders_above(&link.path);
         }
         for package in workspace.packages.iter().filter(|package| package.repository == id) {
-            let folder = outline.root.join(repository.local(&package.scope_dir).as_str());
-            let above = folders_around(folder.as_str()).skip(1);
-            outline.above_packages.extend(above.map(str::to_owned));
+            let folder = root.join(repository.local(&package.scope_dir).as_str());
+            note_folders_above(&folder);
             for entry in &package.stated.inherited {
-                let file = outline.root.join(repository.local(&entry.file).as_str());
-                let above = folders_around(file.as_str()).skip(1);
-                outline.above_packages.extend(above.map(str::to_owned));
+                note_folders_above(&root.join(repository.local(&entry.file).as_str()));
             }
-            let descent = outline.packages.entry(folder.to_string()).or_insert(Descent::Stop);
+            let descent = packages.entry(folder.to_string()).or_insert(Descent::Stop);
             if package.ignore.iter().any(|layer| !layer.patterns.is_empty()) {
                 *descent = Descent::Enter;
             }
         }
-        outline
+        Self { root, base: repository.path.clone(), packages, above_packages }
     }
 
     pub(super) fn descent(&self, folder: &str) -> Descent {

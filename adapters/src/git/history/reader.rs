@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use dispat_core::base::name::RepoPath;
+use dispat_core::model::history::CommitIndex;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
 
 use super::tree::{self, Difference};
 use crate::git::local::{LocalError, LocalRepo, Objects, damaged};
+use crate::platform::processors;
 use crate::threads::joined;
 
 /// Each thread has a cache of its own, so this bounds the memory.
@@ -17,6 +19,23 @@ const MAX_THREADS: usize = 4;
 const MIN_JOBS_PER_THREAD: usize = 200;
 /// Git refuses deeper trees too. Only replace refs can make one hold itself.
 const MAX_DEPTH: usize = 2048;
+
+/// The tree of each commit of one repository, by the commit's position in the whole history.
+pub(super) struct TopTrees {
+    /// Where the repository's `HEAD` stands.
+    pub(super) head: usize,
+    pub(super) trees: Vec<ObjectId>,
+}
+
+impl TopTrees {
+    pub(super) fn head(&self) -> ObjectId {
+        self.trees[0]
+    }
+
+    pub(super) fn of(&self, commit: CommitIndex) -> ObjectId {
+        self.trees[commit.0 - self.head]
+    }
+}
 
 /// An object before and after a commit. A side is absent where the file or folder is.
 #[derive(Clone, Copy)]
@@ -64,7 +83,7 @@ impl<'a> Reader<'a> {
         jobs: &[J],
         work: impl Fn(&mut Reader, &J) -> Result<T, LocalError> + Sync,
     ) -> Result<Vec<T>, LocalError> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        let threads = processors().min(MAX_THREADS);
         let stretches = jobs.chunks(jobs.len().div_ceil(threads).max(MIN_JOBS_PER_THREAD));
         let store = self.store;
         let do_stretch = &|jobs: &[J]| {

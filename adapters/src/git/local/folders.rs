@@ -44,7 +44,7 @@ pub(crate) fn object_folders(repository: &gix::Repository) -> Vec<PathBuf> {
 
 /// Views of one repository that together reach all its objects. There is at least one.
 #[derive(Clone)]
-pub(crate) struct Databases(Arc<[ThreadSafeRepository]>);
+pub(crate) struct Databases(pub(super) Arc<[ThreadSafeRepository]>);
 
 impl Databases {
     /// Those of a user's checkout, to which git's variables apply.
@@ -75,10 +75,6 @@ impl Databases {
     /// That of a repository which dispat has made.
     pub(crate) fn of_store(repository: gix::Repository) -> Self {
         Self([repository.into_sync()].into())
-    }
-
-    pub(super) fn all(&self) -> &[ThreadSafeRepository] {
-        &self.0
     }
 
     /// The view that takes new objects.

@@ -18,7 +18,6 @@ pub(crate) struct Object {
     pub(crate) data: Rc<Vec<u8>>,
 }
 
-/// A commit.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Commit {
     pub(crate) id: ObjectId,
@@ -30,7 +29,6 @@ pub(crate) struct Commit {
     pub(crate) message: Vec<u8>,
 }
 
-/// A tag object.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Tag {
     pub(super) target: ObjectId,

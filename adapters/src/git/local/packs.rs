@@ -59,12 +59,8 @@ impl Packs {
     }
 
     pub(super) fn reader(&self) -> PackReader<'_> {
-        PackReader {
-            packs: &self.0,
-            last_used: 0,
-            inflate: Inflate::default(),
-            recent: Recent::new(),
-        }
+        let inflate = Inflate::default();
+        PackReader { packs: &self.0, last_used: 0, inflate, recent: Recent::new() }
     }
 }
 
@@ -131,10 +127,8 @@ impl PackReader<'_> {
         let size = usize::try_from(entry.decompressed_size).ok();
         let mut data =
             vec![0; size.filter(|size| *size <= MAX_OBJECT_BYTES).ok_or(Declined::Size)?];
-        self.packs[pack]
-            .pack
-            .decompress_entry(entry, &mut self.inflate, &mut data)
-            .map_err(|_| Declined::Entry)?;
+        let file = &self.packs[pack].pack;
+        file.decompress_entry(entry, &mut self.inflate, &mut data).map_err(|_| Declined::Entry)?;
         Ok(data)
     }
 }

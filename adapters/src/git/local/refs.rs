@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use dispat_core::base::name::{BranchName, RefName};
+use dispat_core::ports::Head;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::refs::{Reference, Target};
 
-use super::LocalError;
+use super::{LocalError, from_gix};
 use crate::git::program::{Git, GitError};
 use crate::threads::off_thread;
 
@@ -31,12 +32,6 @@ pub(crate) struct Ref {
     pub(crate) peeled: Option<ObjectId>,
 }
 
-/// What `HEAD` holds.
-pub(crate) struct Head {
-    pub(crate) commit: Option<ObjectId>,
-    pub(crate) branch: Option<BranchName>,
-}
-
 impl Refs {
     /// The refs of `repository`, which was opened at `dir`.
     pub(super) fn of(repository: &gix::Repository, dir: &Path) -> Self {
@@ -52,6 +47,7 @@ impl Refs {
             let name = self.query("symbolic-ref", &["HEAD"]).await?;
             (name.unwrap_or_default(), self.ask_git("HEAD").await?)
         };
+        let commit = commit.map(|id| from_gix(&id));
         Ok(Head { commit, branch: name.strip_prefix(RefName::BRANCHES).map(BranchName::new) })
     }
 
@@ -67,13 +63,8 @@ impl Refs {
         }
     }
 
-    /// Every tag, by name.
-    pub(crate) async fn tags(&self) -> Result<Vec<Ref>, LocalError> {
-        self.list(RefName::TAGS).await
-    }
-
     /// The refs below `prefix`, by name. Like git, it leaves out a symbolic ref that leads nowhere.
-    pub(super) async fn list(&self, prefix: &'static str) -> Result<Vec<Ref>, LocalError> {
+    pub(crate) async fn list(&self, prefix: &'static str) -> Result<Vec<Ref>, LocalError> {
         if let Some(files) = self.files.clone() {
             return off_thread(move || list_files(&files, prefix)).await;
         }

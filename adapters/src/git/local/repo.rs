@@ -1,6 +1,5 @@
 //! Objects as `git log` sees them: through replace refs, and with the parents that grafts give.
 
-use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -17,6 +16,7 @@ use super::object::{Commit, Object, Tag};
 use super::packs::{PackReader, Packs};
 use super::refs::{Ref, Refs};
 use super::{Databases, LocalError, object_folders, open};
+use crate::files::if_found;
 
 /// How many replacements of a replacement git follows.
 const MAX_REPLACE_DEPTH: usize = 5;
@@ -83,7 +83,7 @@ impl LocalRepo {
             database.ignore_replacements = true;
             database
         };
-        let databases = self.0.databases.all().iter().map(handle).collect();
+        let databases = self.0.databases.0.iter().map(handle).collect();
         Objects { store: &self.0, packed: self.0.packs.reader(), databases }
     }
 
@@ -215,12 +215,9 @@ fn grafts(repository: &gix::Repository) -> Result<HashMap<ObjectId, Vec<ObjectId
     let shallow = shallow.map_err(|cause| LocalError::unreadable("the shallow file", cause))?;
     let mut grafts = HashMap::default();
     for file in [repository.common_dir().join("info/grafts"), shallow] {
-        let name = file.display().to_string();
-        let text = match std::fs::read(&file) {
-            Ok(text) => text,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
-            Err(cause) => return Err(LocalError::unreadable(name, cause)),
-        };
+        let name = file.display();
+        let text = if_found(std::fs::read(&file));
+        let text = text.map_err(|cause| LocalError::unreadable(&name, cause))?.unwrap_or_default();
         for line in text.lines().filter(|line| !line.starts_with(b"#")) {
             let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
             let ids: Result<Vec<_>, _> = words.map(ObjectId::from_hex).collect();

@@ -9,12 +9,12 @@ use dispat_core::base::digest::Digest;
 use dispat_core::base::object_id::ObjectId;
 use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, check_path};
 use dispat_core::model::workspace::Limits;
-use dispat_core::ports::{Captured, ShellError, TransferError};
+use dispat_core::ports::{Captured, Secrecy, ShellError, TransferError};
 
 use super::job::{CHUNK_BYTES, CopyError, Job};
 use super::listing::Budget;
 use super::local_failure;
-use super::withholding::{check_not_added, check_not_env_file};
+use super::withholding::{check_not_added, refusal};
 use crate::files::failed;
 use crate::platform;
 use crate::secrets::Search;
@@ -45,8 +45,10 @@ pub(super) fn capture(
         return Err(InvalidOutputs::DuplicatePath.into());
     }
     let env_files = job.store.private().env_files;
-    if let Ok(real_dir) = dir.canonicalize() {
-        entries.iter().try_for_each(|it| check_not_env_file(&env_files, &real_dir, &it.path))?;
+    if let Ok(real_dir) = dir.canonicalize()
+        && let Some(file) = entries.iter().find(|it| env_files.contains(&real_dir.join(&it.path)))
+    {
+        return Err(refusal(&file.path, Secrecy::EnvFile).into());
     }
     let tree = if entries.is_empty() {
         job.store.objects().and_then(|objects| objects.write_tree(&[])).map_err(local_failure)?
@@ -65,11 +67,8 @@ fn find_root(dir: &Path, root: &str) -> Result<Option<Metadata>, TransferError> 
         }
         path.push(part);
         found = match path.symlink_metadata() {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Ok(None);
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::NotADirectory => return Ok(None),
             found => Some(found.map_err(failed("read", &path))?),
         };
     }
@@ -203,8 +202,7 @@ fn send(
     if file.kind == EntryKind::Symlink {
         return job.copy(file.target.as_bytes(), stream, file.size);
     }
-    let source = platform::open_regular(path, fs::File::options().read(true));
-    let mut source = source.map_err(CopyError::Reading)?;
+    let mut source = platform::open_regular(path).map_err(CopyError::Reading)?;
     let changed = || CopyError::Reading(io::Error::other("something is still writing to it"));
     match job.copy(&mut source, stream, file.size) {
         Err(CopyError::Reading(error)) if error.kind() == ErrorKind::UnexpectedEof => {

@@ -65,15 +65,11 @@ impl Job {
             file.write_all(bytes)?;
             file.rewind().map(|()| file)
         };
-        let stdin =
-            input.map_or_else(|| Ok(Stdio::piped()), |bytes| file_of(bytes).map(Stdio::from));
-        let files = stdin.and_then(|stdin| {
-            let said = file_of(b"")?;
-            Ok((stdin, said.try_clone()?, said))
-        });
-        let (stdin, stderr, said) = files.map_err(failed("write in", dir))?;
-        let subcommand = git.subcommand();
-        let (mut child, group) = git.spawn(stdin, stderr)?;
+        let stdin = input.map(file_of).transpose().map_err(failed("write in", dir))?;
+        let said = file_of(b"").map_err(failed("write in", dir))?;
+        let stderr = said.try_clone().map_err(failed("write in", dir))?;
+        let subcommand = git.subcommand;
+        let (mut child, group) = git.spawn(stdin.map_or_else(Stdio::piped, Stdio::from), stderr)?;
         *locked(&self.group) = Some(group);
         let stdout = child.stdout.take().expect("`spawn` gives git a pipe for its output");
         let stdout = BufReader::with_capacity(CHUNK_BYTES, stdout);

@@ -23,14 +23,10 @@ pub(super) struct Budget(pub(super) Limits);
 impl Budget {
     /// Takes one file off it. A manifest is longer than the paths in it.
     pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), InvalidOutputs> {
-        let Limits { max_files, max_bytes, max_manifest_bytes } = self.0;
-        self.0 = Limits {
-            max_files: max_files.checked_sub(1).ok_or(InvalidOutputs::TooManyFiles)?,
-            max_bytes: max_bytes.checked_sub(size).ok_or(InvalidOutputs::TooManyBytes)?,
-            max_manifest_bytes: max_manifest_bytes
-                .checked_sub(path.len())
-                .ok_or(InvalidOutputs::ManifestOversize)?,
-        };
+        let Limits { max_files: files, max_bytes: bytes, max_manifest_bytes: room } = &mut self.0;
+        *files = files.checked_sub(1).ok_or(InvalidOutputs::TooManyFiles)?;
+        *bytes = bytes.checked_sub(size).ok_or(InvalidOutputs::TooManyBytes)?;
+        *room = room.checked_sub(path.len()).ok_or(InvalidOutputs::ManifestOversize)?;
         Ok(())
     }
 }

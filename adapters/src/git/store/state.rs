@@ -12,7 +12,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use async_trait::async_trait;
@@ -29,7 +29,7 @@ use gix::objs::Kind;
 
 use super::withholding::adding_secrets;
 use super::{ObjectStore, job, local_failure};
-use crate::files::failed;
+use crate::files::{failed, if_found};
 use crate::git::local::{self, to_gix};
 use crate::git::objects::{Date, Objects, unusable};
 use crate::git::program::Git;
@@ -114,7 +114,7 @@ impl Sources for ObjectStore {
             // Builds stamp their products with the date of the commit that they are made from.
             let date = head.map_or(Ok(Date::LATEST), |head| objects.date_of(head))?;
             let headers = headers.transpose()?.unwrap_or_default();
-            objects.write_commit_with(tree, &parents, &headers, SUBJECT, (&by, date))
+            objects.write_commit(tree, &parents, &headers, SUBJECT, (&by, date))
         };
         Ok(CapturedState { commit: off_thread(write).await.map_err(local_failure)?, withheld })
     }
@@ -231,10 +231,7 @@ impl ObjectStore {
 
 /// Git rereads the files that are no older than the index, so the copy must be as old as it is.
 fn copy_index(real: &Path, copy: &Path) -> io::Result<()> {
-    let mut real = match File::open(real) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-        opened => opened?,
-    };
+    let Some(mut real) = if_found(File::open(real))? else { return Ok(()) };
     let mut copy = File::create_new(copy)?;
     io::copy(&mut real, &mut copy)?;
     copy.set_modified(real.metadata()?.modified()?)

@@ -29,10 +29,11 @@ pub(super) fn adding_secrets(
     mut staged: Vec<Staged>,
 ) -> Result<Vec<Staged>, ShellError> {
     staged.retain(|change| change.new.blob().is_some());
-    let found = search(job, root, staged.iter().filter_map(|change| change.new.blob()))?;
+    let blobs: Vec<_> = staged.iter().filter_map(|change| change.new.blob()).collect();
+    let found = search(job, root, &blobs)?;
     let mut adding = Vec::new();
     for (change, found) in staged.into_iter().zip(found).filter(|(_, found)| !found.is_empty()) {
-        let committed = search(job, root, change.old.blob())?.pop().unwrap_or_default();
+        let committed = search(job, root, change.old.blob().as_slice())?.pop().unwrap_or_default();
         if found.adds_to(&committed) {
             adding.push(change);
         }
@@ -41,12 +42,8 @@ pub(super) fn adding_secrets(
 }
 
 /// The secrets in each of `blobs`.
-fn search<'b>(
-    job: &Job,
-    root: &Path,
-    blobs: impl IntoIterator<Item = &'b str>,
-) -> Result<Vec<Found>, ShellError> {
-    let requests: Vec<_> = blobs.into_iter().map(|id| format!("{id}\n")).collect();
+fn search(job: &Job, root: &Path, blobs: &[&str]) -> Result<Vec<Found>, ShellError> {
+    let requests: Vec<_> = blobs.iter().map(|id| format!("{id}\n")).collect();
     if requests.is_empty() {
         return Ok(Vec::new());
     }
@@ -64,18 +61,6 @@ fn search<'b>(
     }
     git.finish()?;
     Ok(all)
-}
-
-/// Refuses a set of outputs for the file at `path` below `dir`, if that is an environment file.
-pub(super) fn check_not_env_file(
-    env_files: &[PathBuf],
-    real_dir: &Path,
-    path: &str,
-) -> Result<(), ShellError> {
-    if env_files.contains(&real_dir.join(path)) {
-        return Err(refusal(path, Secrecy::EnvFile));
-    }
-    Ok(())
 }
 
 /// Refuses a set of outputs for the secrets `found` in the file at `path` below `dir`, unless the
@@ -97,7 +82,7 @@ pub(super) fn check_not_added(
 }
 
 /// Without the file the package would be incomplete, so no part of the set travels.
-fn refusal(path: &str, reason: Secrecy) -> ShellError {
+pub(super) fn refusal(path: &str, reason: Secrecy) -> ShellError {
     ShellError::Other(format!(
         "{path} may not go to a mailbox, because {reason}; keep it out of the declared outputs, or \
          release this package without workers"

@@ -42,7 +42,7 @@ pub(super) fn is_installed() -> bool {
 /// A remote that exists for one command. It reaches the push URL as the real one does, for reading
 /// too, but has no refspecs: it neither mirrors nor updates remote-tracking refs.
 pub(in crate::git) struct StandIn {
-    root: PathBuf,
+    pub(in crate::git) root: PathBuf,
     settings: Vec<(String, String)>,
     store: Option<ObjectStore>,
 }
@@ -59,14 +59,14 @@ impl StandIn {
             own("pushurl", &alias),
             own("pruneTags", "false"),
         ];
-        if let Some(name) = remote.name() {
+        if let Some(name) = &remote.name {
             let config = repository.config_snapshot();
             for key in CONNECTION_SETTINGS {
                 let values = config.plumbing().strings(&format!("remote.{name}.{key}"));
                 settings.extend(values.iter().flatten().map(|value| own(key, &value.to_string())));
             }
         }
-        Self { root: remote.root().to_owned(), settings, store: None }
+        Self { root: remote.root.clone(), settings, store: None }
     }
 
     /// Prepares a command in which [`STAND_IN`] is a remote.
@@ -86,26 +86,16 @@ pub(super) struct Executable {
 }
 
 impl Executable {
-    pub(super) fn new(repository: &gix::Repository, remote: &Remote) -> Self {
-        Self {
-            remote: StandIn::new(repository, remote),
-            objects: Objects::of_checkout(repository.clone()),
-            is_http: remote.is_http(),
-        }
+    pub(super) fn new(repository: &gix::Repository, remote: &Remote, objects: Objects) -> Self {
+        Self { remote: StandIn::new(repository, remote), objects, is_http: remote.is_http() }
     }
 
-    /// The wire between `store`, which has these `objects`, and a `remote` of its `home`.
-    pub(super) fn over(
-        store: &ObjectStore,
-        objects: Objects,
-        home: &gix::Repository,
-        remote: &Remote,
-        is_bulk: bool,
-    ) -> Self {
-        let StandIn { root, mut settings, .. } = StandIn::new(home, remote);
+    /// The same wire to `remote`, sending from `store` and fetching into it.
+    pub(super) fn over(mut self, store: &ObjectStore, remote: &Remote, is_bulk: bool) -> Self {
+        self.remote.store = Some(store.clone());
+        let settings = &mut self.remote.settings;
         if is_bulk {
-            settings
-                .extend(["pack.compression", "pack.window"].map(|key| (key.into(), "0".into())));
+            settings.extend(["pack.compression", "pack.window"].map(|it| (it.into(), "0".into())));
         }
         for (key, program) in [("receivepack", "receive-pack"), ("uploadpack", "upload-pack")] {
             let key = format!("remote.{STAND_IN}.{key}");
@@ -113,8 +103,7 @@ impl Executable {
                 settings.push((key, format!("{LOCAL_SERVER} {program}")));
             }
         }
-        let is_http = remote.is_http();
-        Self { remote: StandIn { root, settings, store: Some(store.clone()) }, objects, is_http }
+        self
     }
 
     fn outcome(&self, report: &PushReport, name: &RefName) -> WriteOutcome {
@@ -124,9 +113,8 @@ impl Executable {
             (WriteOutcome::Rejected(Rejection::Stale), Some(Status::Refused(_)))
                 if self.is_http =>
             {
-                WriteOutcome::Unknown(RemoteError::Unreachable(format!(
-                    "{name} changed on the remote while it was being written"
-                )))
+                let why = format!("{name} changed on the remote while it was being written");
+                WriteOutcome::Unknown(RemoteError::Unreachable(why))
             }
             (outcome, _) => outcome,
         }
@@ -237,7 +225,8 @@ async fn output(git: Git) -> Result<Output, RemoteError> {
     git.output().await.map_err(|error| unusable(format_args!("{error}; is git on PATH?")))
 }
 
-fn succeeded(output: Output) -> Result<String, RemoteError> {
+/// The standard output of a git that has reached the server.
+pub(in crate::git) fn succeeded(output: Output) -> Result<String, RemoteError> {
     let Output { status, stdout, stderr } = output;
     if status.success() {
         return Ok(String::from_utf8_lossy(&stdout).into_owned());

@@ -28,6 +28,7 @@ use super::{Advertised, Common, Update, Wire};
 use crate::git::local::object_folders;
 use crate::git::objects::unusable;
 use crate::git::remote::Remote;
+use crate::http::HangUp;
 use crate::platform;
 
 /// How much of what a server's hooks print is kept.
@@ -61,7 +62,7 @@ impl Libgit2 {
         work: impl FnOnce(&mut git2::Remote<'_>, Advertised) -> Result<T, git2::Error> + Send + 'static,
     ) -> Result<T, RemoteError> {
         let client = Arc::new(Client::new(&self.settings)?);
-        let _hang_up = client.hang_up_on_drop();
+        let _hang_up = HangUp(client.agent.clone());
         let (git_dir, object_folders) = (self.git_dir.clone(), self.object_folders.clone());
         let exchange = move || {
             let repository = open(&git_dir, &object_folders).map_err(|error| {
@@ -72,10 +73,8 @@ impl Libgit2 {
                     remote.connect(direction)?;
                     let heads = remote.list()?.iter().filter(|head| !head.oid().is_zero());
                     let advertised = heads.filter_map(|head| {
-                        Some((
-                            head.name().to_owned(),
-                            ObjectId::from_bytes(head.oid().as_bytes()).ok()?,
-                        ))
+                        let id = ObjectId::from_bytes(head.oid().as_bytes()).ok()?;
+                        Some((head.name().to_owned(), id))
                     });
                     let advertised = advertised.collect();
                     work(&mut remote, advertised)

@@ -1,33 +1,28 @@
 //! What stood at one path, and putting it back. No link is followed, and no file is held in memory.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Seek};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use dispat_core::base::object_id::ObjectId;
 use sha2::{Digest, Sha256};
 
-use crate::{atomic_file, platform};
+use crate::atomic_file;
+use crate::files::if_found;
+use crate::platform::{self, open_regular};
 
+/// The copy of a file is named for its `content`.
 #[derive(Debug)]
 pub(super) enum Node {
-    Folder {
-        mode: u32,
-    },
-    /// Its copy is named for its `content`.
-    File {
-        mode: u32,
-        content: ObjectId,
-    },
-    Link {
-        target: PathBuf,
-    },
+    Folder { mode: u32 },
+    File { mode: u32, content: ObjectId },
+    Link { target: PathBuf },
 }
 
 impl Node {
     /// Describes `path`, and copies a file into `store`. A socket or a device is no node.
     pub(super) fn save(path: &Path, store: &Path) -> io::Result<Option<Self>> {
-        let Some(metadata) = metadata(path)? else { return Ok(None) };
+        let Some(metadata) = if_found(path.symlink_metadata())? else { return Ok(None) };
         let mode = platform::mode(&metadata);
         Ok(if metadata.is_dir() {
             Some(Self::Folder { mode })
@@ -36,7 +31,7 @@ impl Node {
         } else if metadata.is_file() {
             // The copy is hashed rather than the file, which may change meanwhile.
             let mut copy = tempfile::NamedTempFile::new_in(store)?;
-            io::copy(&mut open(path)?, copy.as_file_mut())?;
+            io::copy(&mut open_regular(path)?, copy.as_file_mut())?;
             copy.rewind()?;
             let content = hash(copy.as_file())?;
             copy.persist(store.join(content.to_string()))?;
@@ -48,7 +43,7 @@ impl Node {
 
     /// Makes `path` what it was. If it still is, it is not touched.
     pub(super) fn restore(&self, path: &Path, store: &Path) -> io::Result<()> {
-        let now = metadata(path)?;
+        let now = if_found(path.symlink_metadata())?;
         let is = |kind: fn(&Metadata) -> bool| now.as_ref().is_some_and(kind);
         match self {
             Self::Folder { mode } if is(Metadata::is_dir) => set_mode(path, *mode),
@@ -61,7 +56,7 @@ impl Node {
             Self::Link { target } => remove(path).and_then(|()| platform::symlink(target, path)),
             Self::File { mode, content } if holds(path, content) => set_mode(path, *mode),
             Self::File { mode, content } => {
-                let mut copy = open(&store.join(content.to_string())).map_err(|error| {
+                let mut copy = open_regular(&store.join(content.to_string())).map_err(|error| {
                     io::Error::other(format!("its copy in {} is lost: {error}", store.display()))
                 })?;
                 let mut file = atomic_file::temporary_beside(path)?;
@@ -77,17 +72,6 @@ impl Node {
     }
 }
 
-fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
-    match path.symlink_metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    platform::open_regular(path, File::options().read(true))
-}
-
 fn hash(mut file: &File) -> io::Result<ObjectId> {
     let mut hasher = Sha256::new();
     io::copy(&mut file, &mut hasher)?;
@@ -95,7 +79,7 @@ fn hash(mut file: &File) -> io::Result<ObjectId> {
 }
 
 fn holds(path: &Path, content: &ObjectId) -> bool {
-    open(path).and_then(|file| hash(&file)).is_ok_and(|now| now == *content)
+    open_regular(path).and_then(|file| hash(&file)).is_ok_and(|now| now == *content)
 }
 
 fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
@@ -106,7 +90,7 @@ fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 }
 
 fn remove(path: &Path) -> io::Result<()> {
-    match metadata(path)? {
+    match if_found(path.symlink_metadata())? {
         Some(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
         Some(_) => fs::remove_file(path),
         None => Ok(()),

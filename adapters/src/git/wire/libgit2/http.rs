@@ -12,7 +12,7 @@ use super::needs_git;
 use super::settings::Settings;
 use crate::git::objects::unusable;
 use crate::git::wire::verdict::quote;
-use crate::http::{AgentSettings, HangUp};
+use crate::http::AgentSettings;
 
 /// Some forges serve the protocol only to agents whose name starts like git's.
 const USER_AGENT: &str = concat!("git/2.0 (dispat ", env!("CARGO_PKG_VERSION"), ")");
@@ -26,7 +26,7 @@ const EXPLANATION_BYTES: u64 = 4 << 10;
 
 /// The requests of one conversation.
 pub(super) struct Client {
-    agent: Agent,
+    pub(super) agent: Agent,
     settings: Settings,
     /// Where the advertisement was found, after redirects.
     base: OnceLock<String>,
@@ -48,10 +48,6 @@ impl Client {
         Ok(Self { agent: agent.build(), settings: settings.clone(), base, failure })
     }
 
-    pub(super) fn hang_up_on_drop(&self) -> HangUp {
-        HangUp(self.agent.clone())
-    }
-
     /// Why a request failed. libgit2 passes on the text of an error, but not its kind.
     pub(super) fn failure(&self) -> Option<RemoteError> {
         self.failure.get().cloned()
@@ -71,10 +67,9 @@ impl Client {
         let length = body.stream_position()?;
         body.rewind()?;
         let url = format!("{}/{service}", self.base.get().unwrap_or(&self.settings.url));
-        let request = self
-            .with_headers(self.agent.post(url))
-            .header(header::CONTENT_TYPE, format!("application/x-{service}-request"))
-            .header(header::CONTENT_LENGTH, length);
+        let kind = format!("application/x-{service}-request");
+        let request = self.with_headers(self.agent.post(url)).header(header::CONTENT_TYPE, kind);
+        let request = request.header(header::CONTENT_LENGTH, length);
         let answer = request.send(SendBody::from_reader(body)).map_err(|error| self.broken(&error));
         let body = answer.and_then(|answer| self.accept(answer, &format!("{service}-result")));
         body.map(Body::into_reader).map_err(|error| self.fail(error))
@@ -140,10 +135,8 @@ impl Client {
 
 /// Where the repository at `base` has moved. Its credentials must not follow it to another server.
 fn redirected(base: &str, location: &str, suffix: &str) -> Result<String, RemoteError> {
-    let origin = base
-        .parse::<Uri>()
-        .ok()
-        .and_then(|base| Some(format!("{}://{}", base.scheme_str()?, base.authority()?)));
+    let uri = base.parse::<Uri>().ok();
+    let origin = uri.and_then(|uri| Some(format!("{}://{}", uri.scheme_str()?, uri.authority()?)));
     let moved = origin.and_then(|origin| {
         let path = location.strip_prefix(&origin).unwrap_or(location);
         let is_path = path.starts_with('/') && !path.starts_with("//");

@@ -41,8 +41,8 @@ impl Settings {
         let last = |key| values(config, &url, key).pop();
         let setting =
             |variable, key| environment.non_empty(variable).map(String::from).or_else(|| last(key));
-        let own_proxy =
-            remote.name().and_then(|name| config.string(&format!("remote.{name}.proxy")));
+        let own_key = remote.name.as_ref().map(|name| format!("remote.{name}.proxy"));
+        let own_proxy = own_key.and_then(|key| config.string(&key));
         let own_proxy = own_proxy.map(|proxy| proxy.to_string()).or_else(|| last("proxy"));
         let is_off = |value: String| {
             ["false", "no", "off", "0"].iter().any(|off| value.eq_ignore_ascii_case(off))
@@ -56,7 +56,7 @@ impl Settings {
             authorities: setting("GIT_SSL_CAINFO", "sslCAInfo").map(|file| {
                 match (file.strip_prefix("~/"), environment.non_empty("HOME")) {
                     (Some(rest), Some(home)) => PathBuf::from(home).join(rest),
-                    _ => remote.root().join(file),
+                    _ => remote.root.join(file),
                 }
             }),
             verifies: environment.get("GIT_SSL_NO_VERIFY").is_none()
@@ -105,11 +105,8 @@ fn matching(pattern: &str, url: &Url) -> Option<Specificity> {
         && (&pattern.scheme, port(&pattern)) == (&url.scheme, port(url))
         && (rest.is_empty() || rest.starts_with(b"/"))
         && pattern.user().is_none_or(|user| Some(user) == url.user());
-    is_match.then_some(Specificity {
-        host: wanted.len(),
-        path: prefix.len(),
-        user: pattern.user().is_some(),
-    })
+    let user = pattern.user().is_some();
+    is_match.then_some(Specificity { host: wanted.len(), path: prefix.len(), user })
 }
 
 /// The extra headers since the last empty one, and the URL's credentials unless they have their own.

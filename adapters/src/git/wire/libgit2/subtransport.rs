@@ -80,12 +80,13 @@ impl Exchange {
             Service::UploadPackLs | Service::UploadPack => "git-upload-pack",
             Service::ReceivePackLs | Service::ReceivePack => "git-receive-pack",
         };
+        let Line { client, view } = &self.line;
         Ok(match self.service {
-            Service::UploadPackLs | Service::ReceivePackLs => Box::new(Cursor::new(
-                self.line.view.apply(self.line.client.advertisement(service)?),
-            )),
+            Service::UploadPackLs | Service::ReceivePackLs => {
+                Box::new(Cursor::new(view.apply(client.advertisement(service)?)))
+            }
             Service::UploadPack | Service::ReceivePack => {
-                Box::new(self.line.client.call(service, &mut self.request)?)
+                Box::new(client.call(service, &mut self.request)?)
             }
         })
     }
