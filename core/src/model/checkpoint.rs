@@ -35,6 +35,16 @@ pub(crate) fn inclusion(
     format!("{tag} of {package} includes {repository} at ")
 }
 
+/// Whether dispat would give this message to a release commit in repository `id`.
+pub(crate) fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
+    let format = workspace[id].commit.message_format.trim();
+    if format.contains("{tags}") {
+        let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();
+        return named_tags(message, format).iter().any(is_release_tag);
+    }
+    format != "{packages}" && glob::matches(&format.replace("{packages}", "*"), message.trim())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -51,14 +61,4 @@ mod tests {
         assert!(!names("chore(release): a@1.0.0-rc.1", "ship {tags}", "a@1.0.0"));
         assert!(!names("build: move to a@1.0.0", "ship {tags}", "a@1.0.0"));
     }
-}
-
-/// Whether dispat would give this message to a release commit in repository `id`.
-pub(crate) fn is_release_message(workspace: &Workspace, id: RepositoryId, message: &str) -> bool {
-    let format = workspace[id].commit.message_format.trim();
-    if format.contains("{tags}") {
-        let is_release_tag = |word: &&str| workspace.released_by(id, &(*word).into()).is_some();
-        return named_tags(message, format).iter().any(is_release_tag);
-    }
-    format != "{packages}" && glob::matches(&format.replace("{packages}", "*"), message.trim())
 }

@@ -56,11 +56,8 @@ impl FromStr for Condition {
             Some((_, pattern)) => (left.strip_suffix('!'), Test::Matches(pattern.into())),
         };
         let name = Some(negated.unwrap_or(left)).filter(|name| is_variable_name(name));
-        Ok(Self {
-            name: name.ok_or(InvalidCondition)?.into(),
-            test: kind,
-            is_negated: negated.is_some(),
-        })
+        let name = name.ok_or(InvalidCondition)?.into();
+        Ok(Self { name, test: kind, is_negated: negated.is_some() })
     }
 }
 

@@ -20,13 +20,11 @@
 //! ```
 
 mod places;
-
 mod unreleased;
 
 use std::ops::{Index, Range};
 
 pub use places::Places;
-
 pub use unreleased::Unreleased;
 
 use crate::base::name::{BranchName, RepoPath, TagName};
@@ -55,12 +53,9 @@ pub struct History {
 /// One repository in the history of a fleet.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Part {
-    /// Where its commits stand.
-    pub commits: Range<usize>,
-    /// Where its tags stand.
-    pub tags: Range<usize>,
-    /// Whether it was cut off.
-    pub is_shallow: bool,
+    pub(crate) commits: Range<usize>,
+    pub(crate) tags: Range<usize>,
+    pub(crate) is_shallow: bool,
 }
 
 /// The commit that a commit of a fleet pins at a path of its repository, if it has a submodule there.

@@ -53,7 +53,7 @@ impl Key {
     /// Joins the `parts` that are not empty with `-`, and puts `_` for each character that is not safe.
     ///
     /// ```
-    /// # use dispat_core::{lease::Key, mask::Mask};
+    /// # use dispat_core::{base::mask::Mask, model::key::Key};
     /// let key = Key::from_parts(&["deploy", "", "@acme/ui"], &Mask::default());
     /// assert_eq!(key, Key::literal("deploy-_acme_ui"));
     /// ```

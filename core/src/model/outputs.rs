@@ -80,11 +80,10 @@ pub fn conflicts<'a>(sets: impl IntoIterator<Item = &'a Verified>) -> Vec<Confli
     for Verified(manifest) in sets {
         for file in &manifest.entries {
             let folders = paths::folders_of(&file.path).map(|folder| (folder, None));
-            for (path, content) in
-                folders.chain([(file.path.as_str(), Some((file.kind, file.sha256)))])
-            {
-                let (claim, known) =
-                    ((&manifest.origin.task, content), claims.entry(path).or_default());
+            let own = (file.path.as_str(), Some((file.kind, file.sha256)));
+            for (path, content) in folders.chain([own]) {
+                let claim = (&manifest.origin.task, content);
+                let known = claims.entry(path).or_default();
                 if known.last() != Some(&claim) {
                     known.push(claim);
                 }
@@ -92,9 +91,8 @@ pub fn conflicts<'a>(sets: impl IntoIterator<Item = &'a Verified>) -> Vec<Confli
         }
     }
     let mut found = BTreeMap::new();
-    for (path, claims) in
-        claims.iter().filter(|(_, claims)| claims.iter().any(|claim| claim.1 != claims[0].1))
-    {
+    claims.retain(|_, claims| claims.iter().any(|claim| claim.1 != claims[0].1));
+    for (path, claims) in &claims {
         for (task, content) in claims {
             if let Some((rival, _)) = claims.iter().find(|(_, other)| other != content) {
                 found.entry([*task.min(rival), *task.max(rival)]).or_insert(*path);

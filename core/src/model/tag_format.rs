@@ -46,7 +46,7 @@ pub enum FormatError {
 /// The format of a package's release tags, such as `{name}@{version}`.
 ///
 /// ```
-/// # use dispat_core::{tag_format::TagFormat, version::Version};
+/// # use dispat_core::{base::version::Version, model::tag_format::TagFormat};
 /// let tags = TagFormat::parse("{name}@v{version}-{channel}{counter}")?.for_package(&"ui".into());
 /// let beta = Version::parse("1.2.0-beta.4")?;
 /// assert_eq!(tags.render(&beta).as_str(), "ui@v1.2.0-beta4");
@@ -88,13 +88,14 @@ impl TagFormat {
             Part::ManifestName => Part::Text(manifest_name.to_owned()),
             other => other.clone(),
         };
-        TagPattern::new(&self.0.parts().iter().map(fill).collect::<Vec<_>>(), name)
+        let Template(parts) = &self.0;
+        TagPattern::new(&parts.iter().map(fill).collect::<Vec<_>>(), name)
     }
 }
 
 impl Default for TagFormat {
     fn default() -> Self {
-        Self(Template::from_parts(vec![Part::Name, Part::Text("@".into()), Part::Version]))
+        Self(Template([Part::Name, Part::Text("@".into()), Part::Version].into()))
     }
 }
 
@@ -109,10 +110,8 @@ impl AliasFormat {
         if template.has(&Part::ManifestName) {
             return Err(FormatError::ReleaseOnly(Part::ManifestName.placeholder()));
         }
-        if ![Part::Version, Part::Major, Part::Minor, Part::Patch]
-            .iter()
-            .any(|part| template.has(part))
-        {
+        let version_parts = [Part::Version, Part::Major, Part::Minor, Part::Patch];
+        if !version_parts.iter().any(|part| template.has(part)) {
             return Err(FormatError::NoVersionPart);
         }
         let format = Self(template);

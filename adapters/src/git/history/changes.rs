@@ -45,7 +45,7 @@ struct Job<'a> {
 impl Comparison {
     pub(super) fn run(&self, reader: &mut Reader) -> Result<Changes, LocalError> {
         let named_early = self.named_early(reader)?;
-        let may_reach_new_packages = self.tracker.unreleased().may_reach_new_packages();
+        let may_reach_new_packages = self.tracker.unreleased().may_reach_new_packages;
         if self.commits.is_empty() && named_early.is_empty() && !may_reach_new_packages {
             return Ok(Changes::default());
         }

@@ -84,7 +84,7 @@ impl Loaded {
         unreleased: &Unreleased,
     ) -> Result<Changes, LocalError> {
         let needs_folders =
-            unreleased.may_reach_new_packages() || unreleased.names_released_packages();
+            unreleased.may_reach_new_packages || unreleased.names_released_packages();
         if self.trees.is_empty() || commits.is_empty() && !needs_folders {
             return Ok(Changes::default());
         }

@@ -14,7 +14,8 @@ pub struct Unreleased {
     pub(crate) released: Vec<FixedBitSet>,
     pub(crate) set_of_commit: Vec<usize>,
     /// Whether one of the commits has a wildcard, propagates or names a package that may be new.
-    pub(crate) may_reach_new_packages: bool,
+    /// If so, the plan depends on when the folder of each package appeared.
+    pub may_reach_new_packages: bool,
     /// For each package, the earliest commit that names it and that only others have yet to release.
     pub(crate) first_named: Vec<Option<CommitIndex>>,
 }
@@ -29,19 +30,13 @@ impl Unreleased {
         for commit in range {
             set_of_commit[commit.0] = 1;
         }
-        let starts = vec![None; packages];
         Self {
             first_named: vec![None; packages],
-            starts,
+            starts: vec![None; packages],
             released: vec![all, none],
             set_of_commit,
             may_reach_new_packages: false,
         }
-    }
-
-    /// Whether the plan depends on when the folder of each package appeared.
-    pub fn may_reach_new_packages(&self) -> bool {
-        self.may_reach_new_packages
     }
 
     /// Whether a commit names a package that has released it, and that may be younger than the commit.

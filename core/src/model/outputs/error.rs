@@ -1,11 +1,11 @@
 //! Why a set of outputs is refused. The log gets one stable word, never the content at fault.
 
-use std::fmt;
-
 macro_rules! reasons {
     ($($reason:ident = $word:literal => $meaning:literal,)*) => {
         /// What is wrong with a set of outputs.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(thiserror::Error)]
+        #[error("{} ({})", self.meaning(), self.word())]
         #[non_exhaustive]
         pub enum InvalidOutputs {
             $(#[doc = $meaning] #[serde(rename = $word)] $reason,)*
@@ -72,11 +72,3 @@ impl InvalidOutputs {
         if is_sound { Ok(()) } else { Err(self) }
     }
 }
-
-impl fmt::Display for InvalidOutputs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.meaning(), self.word())
-    }
-}
-
-impl std::error::Error for InvalidOutputs {}

@@ -75,29 +75,19 @@ pub struct Source {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Consumed {
-    /// The package that made it.
-    pub package: PackageName,
-    /// Its tree.
-    pub output_tree: ObjectId,
-    /// The digest of its manifest.
-    pub manifest_digest: String,
+    pub(crate) package: PackageName,
+    pub(crate) output_tree: ObjectId,
+    pub(crate) manifest_digest: String,
 }
 
 impl OutputIndex {
-    /// Describes `entries`, which `tree` holds.
-    pub fn new(origin: Origin, tree: ObjectId, mut entries: Vec<File>) -> Self {
+    /// Describes `entries`, which `output_tree` holds.
+    pub fn new(origin: Origin, output_tree: ObjectId, mut entries: Vec<File>) -> Self {
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         let (files, bytes) = (entries.len(), total(&entries));
-        Self {
-            protocol: PROTOCOL,
-            origin,
-            entries,
-            files,
-            bytes,
-            output_tree: tree,
-            manifest_digest: String::new(),
-        }
-        .sealed()
+        let manifest_digest = String::new();
+        Self { protocol: PROTOCOL, origin, entries, files, bytes, output_tree, manifest_digest }
+            .sealed()
     }
 
     /// This manifest with the digest that its other fields call for.

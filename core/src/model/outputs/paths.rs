@@ -41,10 +41,8 @@ pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), In
     roots.iter().try_for_each(|root| check_path(root))?;
     let roots: Vec<_> = roots.iter().map(|root| RepoPath::new(root.as_str())).collect();
     let lies_in_another = |(at, root): (usize, &RepoPath)| {
-        roots
-            .iter()
-            .enumerate()
-            .any(|(other, outer)| other != at && outer.relative(root.as_str()).is_some())
+        let mut outers = roots.iter().enumerate();
+        outers.any(|(other, outer)| other != at && outer.relative(root.as_str()).is_some())
     };
     InvalidOutputs::DuplicatePath.unless(!roots.iter().enumerate().any(lies_in_another))?;
 
@@ -52,19 +50,16 @@ pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), In
     let mut names = BTreeMap::new();
     for file in entries {
         check_path(&file.path)?;
-        let inside = roots
-            .iter()
-            .find_map(|root| root.relative(&file.path))
-            .ok_or(InvalidOutputs::PathOutsideRoot)?;
+        let inside = roots.iter().find_map(|root| root.relative(&file.path));
+        let inside = inside.ok_or(InvalidOutputs::PathOutsideRoot)?;
         InvalidOutputs::Mode.unless(file.mode != Mode::Other)?;
         match file.kind {
             EntryKind::File => {}
             EntryKind::Symlink => check_link(inside, file)?,
             EntryKind::Other => return Err(InvalidOutputs::EntryType),
         }
-        for (path, is_folder) in
-            folders_of(&file.path).map(|folder| (folder, true)).chain([(file.path.as_str(), false)])
-        {
+        let folders = folders_of(&file.path).map(|folder| (folder, true));
+        for (path, is_folder) in folders.chain([(file.path.as_str(), false)]) {
             if let Some((known, was_folder)) = names.insert(path.to_lowercase(), (path, is_folder))
             {
                 InvalidOutputs::StagedComponent.unless(was_folder == is_folder)?;

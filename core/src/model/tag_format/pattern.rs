@@ -169,10 +169,8 @@ impl Split {
             })
         };
         let ends_in_word = |channel: &str| !channel.ends_with(|c: char| c.is_ascii_digit());
-        readings()
-            .find(|(channel, _)| ends_in_word(channel))
-            .or_else(|| readings().next())
-            .map(|(_, pre)| pre)
+        let preferred = readings().find(|(channel, _)| ends_in_word(channel));
+        preferred.or_else(|| readings().next()).map(|(_, pre)| pre)
     }
 }
 

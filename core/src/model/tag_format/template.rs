@@ -47,16 +47,15 @@ impl Part {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-pub(super) struct Template(Arc<[Part]>);
+pub(super) struct Template(pub(super) Arc<[Part]>);
 
 impl Template {
     /// Applies the rules that release tags and aliases share.
     pub(super) fn parse(mut text: &str) -> Result<Self, FormatError> {
         let mut parts = Vec::new();
         while let Some(first) = text.chars().next() {
-            if let Some(part) =
-                Part::PLACEHOLDERS.into_iter().find(|p| text.starts_with(p.placeholder()))
-            {
+            let next = Part::PLACEHOLDERS.into_iter().find(|p| text.starts_with(p.placeholder()));
+            if let Some(part) = next {
                 text = &text[part.placeholder().len()..];
                 parts.push(part);
                 continue;
@@ -75,15 +74,7 @@ impl Template {
         if parts.contains(&Part::Channel) != parts.contains(&Part::Counter) {
             return Err(FormatError::Unpaired);
         }
-        Ok(Self::from_parts(parts))
-    }
-
-    pub(super) fn from_parts(parts: Vec<Part>) -> Self {
-        Self(parts.into())
-    }
-
-    pub(super) fn parts(&self) -> &[Part] {
-        &self.0
+        Ok(Self(parts.into()))
     }
 
     pub(super) fn has(&self, part: &Part) -> bool {
@@ -91,12 +82,11 @@ impl Template {
     }
 
     pub(super) fn is_in_release_order(&self) -> bool {
-        let Some(channel) = self.position(&Part::Channel) else { return true };
+        let channel = self.0.iter().position(|part| *part == Part::Channel);
+        let Some(channel) = channel else { return true };
+        let after = &self.0[channel + 1..];
         self.0[..channel].contains(&Part::Version)
-            && matches!(
-                self.0[channel + 1..],
-                [Part::Counter, ..] | [Part::Text(_), Part::Counter, ..]
-            )
+            && matches!(after, [Part::Counter, ..] | [Part::Text(_), Part::Counter, ..])
     }
 
     pub(super) fn render(&self, name: &PackageName, version: &Version) -> String {
@@ -122,9 +112,5 @@ impl Template {
             Part::Patch => version.patch.to_string(),
         };
         self.0.iter().enumerate().map(spell).collect()
-    }
-
-    fn position(&self, wanted: &Part) -> Option<usize> {
-        self.0.iter().position(|part| part == wanted)
     }
 }

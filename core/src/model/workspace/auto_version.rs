@@ -1,6 +1,5 @@
 //! `autoVersion`: what a package's release writes into its files.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::{DependencyKind, LockRule, RangePolicy, Sequence};
@@ -75,31 +74,5 @@ impl AutoVersion {
     /// Whether the policy rewrites manifests or has replace rules.
     pub(crate) fn rewrites_files(&self) -> bool {
         self.manifests.is_some() || !self.rules.is_empty()
-    }
-}
-
-impl DependencyKind {
-    /// Every kind, in the order of listings.
-    pub const ALL: [Self; 4] = [Self::Runtime, Self::Dev, Self::Peer, Self::Optional];
-
-    /// The kind that `word` names.
-    pub fn parse(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|kind| kind.as_str() == word)
-    }
-
-    /// Its name in configurations, which is npm's.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Runtime => "dependencies",
-            Self::Dev => "devDependencies",
-            Self::Peer => "peerDependencies",
-            Self::Optional => "optionalDependencies",
-        }
-    }
-}
-
-impl fmt::Display for DependencyKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
     }
 }

@@ -52,9 +52,8 @@ impl Default for Execution {
 impl Execution {
     /// Every variable that holds a signing secret. No script inherits one.
     pub fn secret_variables(&self) -> impl Iterator<Item = &String> {
-        self.secret_env
-            .iter()
-            .chain(self.workers.iter().filter_map(|link| link.secret_env.as_ref()))
+        let of_links = self.workers.iter().filter_map(|link| link.secret_env.as_ref());
+        self.secret_env.iter().chain(of_links)
     }
 }
 

@@ -52,14 +52,10 @@ impl IgnorePattern {
     /// Whether the last of `patterns` that matches `path` leaves it out, if any does match.
     pub(crate) fn decide(patterns: &[Self], path: &str, is_folder: bool) -> Option<bool> {
         let name_start = path.rfind('/').map(|slash| slash + 1);
-        let Self(decisive) = patterns.iter().rfind(|Self(pattern)| {
-            pattern.matches_repo_relative_path(
-                path.into(),
-                name_start,
-                Some(is_folder),
-                Case::Sensitive,
-                wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
-            )
+        let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+        let is_dir = Some(is_folder);
+        let Self(decisive) = patterns.iter().rfind(|Self(it)| {
+            it.matches_repo_relative_path(path.into(), name_start, is_dir, Case::Sensitive, mode)
         })?;
         Some(!decisive.is_negative())
     }

@@ -157,11 +157,9 @@ impl Execution {
 
     /// Adds a link that is sound in itself, if it suits the others.
     pub(crate) fn admit(&mut self, link: WorkerLink) -> Result<(), LinkError> {
-        let name = link.name.as_str();
-        if let Some(other) =
-            self.workers.iter().find(|o| o.name.as_str().eq_ignore_ascii_case(name))
-        {
-            return Err(LinkError::Duplicate(other.name.clone()));
+        let mut names = self.workers.iter().map(|other| &other.name);
+        if let Some(other) = names.find(|it| it.as_str().eq_ignore_ascii_case(link.name.as_str())) {
+            return Err(LinkError::Duplicate(other.clone()));
         }
         if link.secret_env.is_none() && self.secret_env.is_none() {
             return Err(LinkError::NoSecret(link.name));

@@ -168,9 +168,8 @@ pub struct ManifestFacts {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StatedVersion {
     /// The manifest that holds it.
-    pub file: RepoPath,
-    /// Its text.
-    pub text: String,
+    pub(crate) file: RepoPath,
+    pub(crate) text: String,
 }
 
 /// An entry of `[workspace.dependencies]` or of a catalog.

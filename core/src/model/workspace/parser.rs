@@ -44,12 +44,10 @@ impl Default for ParserOptions {
             ("fix perf revert", Bump::Patch),
             ("build chore ci docs refactor style test", Bump::None),
         ];
+        let each = |(names, bump)| words(names).into_iter().map(move |name| (name, bump));
         Self {
             separator: "---".into(),
-            types: types
-                .iter()
-                .flat_map(|(names, bump)| words(names).into_iter().map(|name| (name, *bump)))
-                .collect(),
+            types: types.into_iter().flat_map(each).collect(),
             other_commits: Bump::None,
             scopes: ScopeMeaning::Packages,
             strict_types: false,
@@ -134,9 +132,8 @@ pub enum PropagatedChannel {
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct ChannelMove {
     /// The left side of `from>to`.
-    pub from: Option<ChannelSource>,
-    /// The channel to go to.
-    pub to: Channel,
+    pub(crate) from: Option<ChannelSource>,
+    pub(crate) to: Channel,
 }
 
 /// The packages that a transition applies to.
@@ -160,10 +157,7 @@ pub enum Depth {
 /// `parser.limits`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub struct MessageLimits {
-    /// The most units in a message.
-    pub units_per_message: usize,
-    /// The most terms in a scope list.
-    pub scope_terms_per_unit: usize,
-    /// The size of the largest message.
-    pub message_bytes: usize,
+    pub(crate) units_per_message: usize,
+    pub(crate) scope_terms_per_unit: usize,
+    pub(crate) message_bytes: usize,
 }

@@ -57,11 +57,10 @@ pub struct Gitlink {
 #[derive(Debug, Clone)]
 pub struct OwnFile {
     /// How its commits are read.
-    pub parser: ParserOptions,
-    /// Its `nonPackageScopes`.
-    pub non_package_scopes: Vec<String>,
+    pub(crate) parser: ParserOptions,
+    pub(crate) non_package_scopes: Vec<String>,
     /// Its shell, hooks, variables and allowed branches. The rest is the entry's business.
-    pub run: RunSettings,
+    pub(crate) run: RunSettings,
 }
 
 /// The `commit` object.
