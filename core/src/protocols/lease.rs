@@ -43,14 +43,14 @@ impl<'a> StateStore<'a> {
     /// The named lock `key`.
     pub fn lock(self, key: &Key) -> LeaseRef<'a> {
         let name = self.name(Self::LOCKS, &key.segment());
-        LeaseRef::new(self.remote, name, key.to_string(), Retention::Keep)
+        LeaseRef { remote: self.remote, name, key: key.to_string(), retention: Retention::Keep }
     }
 
     /// The lease that shows `run` to be alive.
     pub fn lease_of(self, run: &RunId) -> LeaseRef<'a> {
         let key = Key::join(["dispat-run", run.as_str()]);
         let name = self.name(Self::LEASES, &key.segment());
-        LeaseRef::new(self.remote, name, key.to_string(), Retention::Delete)
+        LeaseRef { remote: self.remote, name, key: key.to_string(), retention: Retention::Delete }
     }
 
     /// Every named lock that has ever been taken.

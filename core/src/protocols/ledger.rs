@@ -17,11 +17,9 @@
 
 mod document;
 mod unsettled;
-
 mod writer;
 
 pub(crate) use document::{Attempt, Change};
 pub use document::{Entry, LedgerDocument, State};
 pub use unsettled::{RegistryAnswer, UnsettledReason};
-
 pub(crate) use writer::{Event, Ledger, StartRefused};

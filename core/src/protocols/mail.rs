@@ -22,7 +22,7 @@ pub(crate) mod transfer;
 pub use assignment::{
     AssignedPackage, Assignment, Export, Input, Permits, SourceSnapshot, StageCommands,
 };
-pub(crate) use chain::ChainEntry;
+pub(crate) use chain::{Chain, ChainEntry};
 pub(crate) use client::{MailboxClient, MailboxError};
 pub(crate) use exchange::Exchange;
 pub use message::{Body, Header, Message, PROTOCOL, Rejected, Work};

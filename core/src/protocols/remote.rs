@@ -1,6 +1,5 @@
 //! A store of refs with a deadline on every request and a few tries for every read.
 
-use std::future::Future;
 use std::time::Duration;
 
 use crate::base::name::{RefName, RemoteName};
@@ -13,6 +12,15 @@ use crate::protocols::stored::StoreError;
 
 /// How many times a read is tried, or a write sent that neither lands nor is overtaken.
 const TRIES: u32 = 3;
+
+/// How a write is known to have landed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Known {
+    /// The remote said so.
+    ByAnswer,
+    /// The write reported a failure, and a read showed otherwise.
+    ByReadingBack,
+}
 
 /// What a write has come to, once that is known.
 #[must_use]
@@ -94,8 +102,8 @@ impl Remote<'_> {
         &self,
         prefixes: &[&str],
     ) -> Result<Vec<(RefName, Entry)>, RemoteError> {
-        self.retrying(|| self.bounded(self.timeout.saturating_mul(4), self.refs.read_all(prefixes)))
-            .await
+        let limit = self.timeout.saturating_mul(4);
+        self.retrying(|| bounded(self.clock, limit, self.refs.read_all(prefixes))).await
     }
 
     /// Makes `swaps` in one request, for a caller that can do without any of them.
@@ -107,7 +115,7 @@ impl Remote<'_> {
 
     /// Reads a ref, with one try.
     pub(crate) async fn read_once(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
-        self.bounded(self.timeout, self.refs.read(name)).await
+        bounded(self.clock, self.timeout, self.refs.read(name)).await
     }
 
     /// Reads a ref.
@@ -117,16 +125,8 @@ impl Remote<'_> {
 
     /// Lists refs. There may be a hundred thousand, so it has longer than other requests.
     pub(crate) async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
-        self.retrying(|| self.bounded(self.timeout.saturating_mul(4), self.refs.list(prefixes)))
-            .await
-    }
-
-    async fn bounded<T>(
-        &self,
-        limit: Duration,
-        request: impl Future<Output = Result<T, RemoteError>>,
-    ) -> Result<T, RemoteError> {
-        within(self.clock, limit, request).await.unwrap_or_else(|| Err(no_answer(limit)))
+        let limit = self.timeout.saturating_mul(4);
+        self.retrying(|| bounded(self.clock, limit, self.refs.list(prefixes))).await
     }
 
     async fn retrying<T, F>(&self, request: impl Fn() -> F) -> Result<T, RemoteError>
@@ -136,14 +136,13 @@ impl Remote<'_> {
         // One second and then two, under the default timeout.
         let mut backoff = self.backoff(self.timeout / 15);
         loop {
-            match request().await {
-                Err(RemoteError::Unreachable(_) | RemoteError::Forbidden(_))
-                    if !backoff.is_over() =>
-                {
-                    backoff.pause().await;
-                }
-                answer => return answer,
+            let answer = request().await;
+            let may_pass =
+                matches!(answer, Err(RemoteError::Unreachable(_) | RemoteError::Forbidden(_)));
+            if !may_pass || backoff.is_over() {
+                return answer;
             }
+            backoff.pause().await;
         }
     }
 
@@ -152,6 +151,15 @@ impl Remote<'_> {
             RetryPolicy { tries: TRIES, first_pause, factor: 2, longest_pause: self.timeout };
         Backoff::new(self.clock, policy)
     }
+}
+
+/// Makes `request`, and gives it up after `limit`.
+pub(super) async fn bounded<T>(
+    clock: &dyn Clock,
+    limit: Duration,
+    request: impl Future<Output = Result<T, RemoteError>>,
+) -> Result<T, RemoteError> {
+    within(clock, limit, request).await.unwrap_or_else(|| Err(no_answer(limit)))
 }
 
 /// The failure of a request that outlasted `limit`.

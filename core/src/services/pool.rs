@@ -30,6 +30,7 @@ mod work_tree;
 mod workers;
 
 pub(crate) use coordinator::Coordinator;
+use dispatch::Dispatch;
 use futures::FutureExt;
 pub(crate) use job::{Job, JobSuccess, inputs_of, no_publication};
 pub(crate) use orphans::OrphanedBranches;
@@ -109,10 +110,10 @@ impl<'a> Pool<'a> {
         here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> impl Future<Output = Result<JobSuccess, Failure>> {
-        let Some(coordinator) = &self.coordinator else { return here.left_future() };
+        let Some(pool) = self.coordinator.as_deref() else { return here.left_future() };
         let job = job();
-        Box::pin(async move { coordinator.dispatch(&job).run(here, authorize).await })
-            .right_future()
+        let run = async move { Dispatch { job: &job, pool }.run(here, authorize).await };
+        Box::pin(run).right_future()
     }
 
     /// Runs `work`, which writes to the work tree, while no snapshot of that is being taken.

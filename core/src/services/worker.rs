@@ -17,13 +17,10 @@ mod task;
 
 use std::time::Duration;
 
-use node::Node;
-use seen::Seen;
-
 use crate::base::name::{NodeName, RunId};
 use crate::model::workspace::Execution;
-use crate::ports::{Commands, Mailbox, Outputs, ShellError, WorkerStateDir};
-use crate::protocols::mail::{Machine, MailboxClient, Secret, branch};
+use crate::ports::{Commands, Mailbox, Outputs, WorkerStateDir};
+use crate::protocols::mail::{Machine, Secret};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, WorkerEvent};
 
@@ -69,14 +66,6 @@ pub enum Stopped {
 }
 
 impl Worker<'_> {
-    /// Serves until it is stopped or idle. It fails only if its record of earlier work is unusable.
-    pub async fn serve(self) -> Result<Stopped, ShellError> {
-        let client =
-            MailboxClient::new(self.mailbox, self.context.clock, branch::prefix(self.name));
-        let seen = Seen::load(self.state_dir).await?;
-        Ok(Node::new(&self, &client, seen).serve().await)
-    }
-
     fn emit(&self, event: WorkerEvent<'_>) {
         self.context.emit(Place::Run, Event::Worker(event));
     }

@@ -163,8 +163,7 @@ impl<'a> HeldLease<'a> {
             let is_own = self.lease_ref.retention == Retention::Delete
                 && self.snapshot.lease.acquisition_of(&self.claim).is_some();
             let own = self.snapshot.revision.filter(|_| is_own);
-            others
-                .extend(own.map(|revision| Swap::delete(self.lease_ref.name().clone(), revision)));
+            others.extend(own.map(|revision| Swap::delete(self.lease_ref.name.clone(), revision)));
             let last = self.lease_ref.remote.swap_all(&others).await.pop();
             if own.is_some() && last == Some(WriteOutcome::Landed) {
                 return Ok(Returned::Freed);

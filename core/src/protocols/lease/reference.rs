@@ -14,8 +14,8 @@ const ROUNDS: usize = 8;
 #[derive(Clone)]
 pub struct LeaseRef<'a> {
     pub(super) remote: Remote<'a>,
-    name: RefName,
-    key: String,
+    pub(super) name: RefName,
+    pub(super) key: String,
     pub(super) retention: Retention,
 }
 
@@ -48,16 +48,7 @@ pub(super) struct LeaseSnapshot {
     pub(super) is_in_doubt: bool,
 }
 
-impl<'a> LeaseRef<'a> {
-    pub(super) fn new(
-        remote: Remote<'a>,
-        name: RefName,
-        key: String,
-        retention: Retention,
-    ) -> Self {
-        Self { remote, name, key, retention }
-    }
-
+impl LeaseRef<'_> {
     /// Its ref.
     pub fn name(&self) -> &RefName {
         &self.name
@@ -77,10 +68,8 @@ impl<'a> LeaseRef<'a> {
         if self.change(&mut snapshot, free).await? {
             return Ok(Freeing::Freed);
         }
-        Ok(snapshot
-            .lease
-            .acquisition
-            .map_or(Freeing::AlreadyFree, |other| Freeing::HeldBy(other.holder)))
+        let holder = snapshot.lease.acquisition.map(|other| other.holder);
+        Ok(holder.map_or(Freeing::AlreadyFree, Freeing::HeldBy))
     }
 
     /// Has the holder's next renewal tell it to stop, and gives its acquisition.

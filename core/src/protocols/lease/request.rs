@@ -64,29 +64,24 @@ impl<'a> LeaseRequest<'a> {
             let acquisition =
                 Acquisition { holder, claim, expires_at, renewals: 0, is_cancelled: false };
             let fence = lease.fence.checked_add(1)?;
-            lease
-                .live(clock.now())
-                .is_none()
-                .then(|| Lease { fence, ..lease.with(Some(acquisition)) })
+            let is_free = lease.live(clock.now()).is_none();
+            is_free.then(|| Lease { fence, ..lease.with(Some(acquisition)) })
         };
         if let Err(error) = lease_ref.change(&mut snapshot, take).await {
             self.is_in_doubt |= matches!(error, StoreError::Remote(_) | StoreError::Changed(_));
             return Err(error);
         }
         self.is_in_doubt = false;
-        match snapshot.lease.acquisition.clone() {
-            Some(acquisition) if acquisition.claim != *claim => Ok(Acquired::Busy(acquisition)),
-            Some(_) => Ok(Acquired::Taken(HeldLease::new(
-                lease_ref.clone(),
-                claim,
-                snapshot,
-                ttl,
-                started,
-            ))),
-            None => {
-                Err(StoreError::Malformed(lease_ref.name().clone(), "its fence cannot grow".into()))
-            }
+        let Some(latest) = &snapshot.lease.acquisition else {
+            return Err(StoreError::Malformed(
+                lease_ref.name.clone(),
+                "its fence cannot grow".into(),
+            ));
+        };
+        if latest.claim != *claim {
+            return Ok(Acquired::Busy(latest.clone()));
         }
+        Ok(Acquired::Taken(HeldLease::new(lease_ref.clone(), claim, snapshot, ttl, started)))
     }
 
     /// Frees the lease if a try that failed has taken it after all.

@@ -219,12 +219,8 @@ impl State {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { package, version, run, node, commit, state, .. } = self;
-        write!(
-            f,
-            "the ledger has {package} {version} as {} (run {run}, on {node}, from commit {})",
-            state.as_str(),
-            commit.short()
-        )
+        let source = format_args!("run {run}, on {node}, from commit {}", commit.short());
+        write!(f, "the ledger has {package} {version} as {} ({source})", state.as_str())
     }
 }
 

@@ -69,18 +69,17 @@ impl<'a> Ledger<'a> {
     ) -> Result<Self, StoreError> {
         let name = settings.ledger_ref();
         let known = LedgerDocument::read(&remote, &name).await?.into();
-        let (turn, due, refused, is_overtaken, is_in_doubt) = Default::default();
         Ok(Self {
             listener: Box::new(listener),
             remote,
             name,
             run,
-            turn,
+            turn: Mutex::default(),
             known,
-            due,
-            refused,
-            is_overtaken,
-            is_in_doubt,
+            due: RefCell::default(),
+            refused: RefCell::default(),
+            is_overtaken: Cell::new(false),
+            is_in_doubt: Cell::new(false),
         })
     }
 

@@ -7,16 +7,7 @@ use super::{Attempt, Holder, LockError, LockErrorKind, lock_ref};
 use crate::base::name::AttemptId;
 use crate::base::object_id::ObjectId;
 use crate::ports::{Entry, Rejection, RemoteError, Swap, WriteOutcome};
-use crate::protocols::remote::Remote;
-
-/// How a write is known to have landed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Known {
-    /// The remote said so.
-    ByAnswer,
-    /// The write reported a failure, and a read showed otherwise.
-    ByReadingBack,
-}
+use crate::protocols::remote::{Known, Remote};
 
 /// A lock object of this run's own, whether or not the remote has it.
 #[derive(Clone)]

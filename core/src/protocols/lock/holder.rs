@@ -142,10 +142,8 @@ impl Holder {
     pub fn id(&self) -> String {
         let is_plain =
             |id: &&AttemptId| id.as_str().bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        self.attempt
-            .as_ref()
-            .filter(is_plain)
-            .map_or_else(|| self.object.to_string(), ToString::to_string)
+        let attempt = self.attempt.as_ref().filter(is_plain);
+        attempt.map_or_else(|| self.object.to_string(), ToString::to_string)
     }
 }
 
@@ -160,10 +158,8 @@ impl std::fmt::Display for Holder {
             ("attempt", self.attempt.as_ref().map(ToString::to_string)),
             ("run", self.distributed_run.as_ref().map(ToString::to_string)),
         ];
-        let known: Vec<_> = facts
-            .into_iter()
-            .filter_map(|(key, value)| Some(format!("{key} {}", value?)))
-            .collect();
+        let facts = facts.into_iter().filter_map(|(key, value)| Some(format!("{key} {}", value?)));
+        let known: Vec<_> = facts.collect();
         if known.is_empty() {
             write!(f, "object {}", self.object)
         } else {

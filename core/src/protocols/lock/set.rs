@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::authorization::Publishers;
-use super::claim::{Claim, Known};
+use super::claim::Claim;
 use super::{Authorization, Holder, LockError, LockErrorKind, Owner, Publisher};
 use crate::base::digest::Digest;
 use crate::base::environment::Environment;
@@ -17,7 +17,7 @@ use crate::base::object_id::ObjectId;
 use crate::base::panic::catch_panic;
 use crate::model::workspace::Repository;
 use crate::ports::{Clock, LocalLockOutcome, LocalLocks};
-use crate::protocols::remote::Remote;
+use crate::protocols::remote::{Known, Remote};
 
 /// How long one read of the locks vouches for new assignments. A publication always has its own.
 const RECENTLY: Duration = Duration::from_secs(5);
@@ -42,15 +42,10 @@ impl Bypass {
 
     /// Those in force for `repository`. Only a value that plainly says so switches the lock off.
     pub(crate) fn in_force(repository: &Repository, environment: &Environment) -> Vec<Self> {
-        let by_variable = matches!(
-            environment.get(Self::Environment.setting()),
-            Some("true" | "True" | "TRUE" | "1")
-        );
-        let settings = [
-            (Self::Configuration, repository.unsafe_disable_lock),
-            (Self::Environment, by_variable),
-        ];
-        settings.into_iter().filter_map(|(bypass, is_set)| is_set.then_some(bypass)).collect()
+        let variable = environment.get(Self::Environment.setting());
+        let is_set = matches!(variable, Some("true" | "True" | "TRUE" | "1"));
+        let configured = repository.unsafe_disable_lock.then_some(Self::Configuration);
+        configured.into_iter().chain(is_set.then_some(Self::Environment)).collect()
     }
 }
 
@@ -246,15 +241,12 @@ impl<'a> Locks<'a> {
                 0 => catch_panic(claim.give_back()).await,
                 _ => Ok(Err(claim.retained())),
             };
+            let emit = |event: Event<'_>| (self.emit)(Some(repository), event);
             match returned.unwrap_or_else(|panic| Err(claim.not_returned(panic.to_string()))) {
-                Ok(Known::ByAnswer) => {
-                    (self.emit)(Some(repository), Event::Returned(claim.remote.name))
-                }
-                Ok(Known::ByReadingBack) => {
-                    (self.emit)(Some(repository), Event::ReturnReadBack(claim.remote.name))
-                }
+                Ok(Known::ByAnswer) => emit(Event::Returned(claim.remote.name)),
+                Ok(Known::ByReadingBack) => emit(Event::ReturnReadBack(claim.remote.name)),
                 Err(error) => {
-                    (self.emit)(Some(repository), Event::NotReturned(&error));
+                    emit(Event::NotReturned(&error));
                     self.unreturned.borrow_mut().push(error);
                 }
             }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures::executor::block_on;
 use mockall::{Sequence, mock};
 
-use super::claim::{Claim, Known};
+use super::claim::Claim;
 use super::operator::break_lock;
 use super::*;
 use crate::base::environment::Environment;
@@ -21,7 +21,7 @@ use crate::ports::{
     Clock, Entry, Listed, LocalLockOutcome, LocalLocks, Rejection, RemoteError, RemoteRefs,
     ShellError, Swap, Timestamp, WriteOutcome,
 };
-use crate::protocols::remote::Remote;
+use crate::protocols::remote::{Known, Remote};
 
 mock! {
     Store {

@@ -84,12 +84,9 @@ pub struct AssignedPackage {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StageCommands {
-    /// The hook before.
-    pub before: Vec<String>,
-    /// The stage's own commands.
-    pub commands: Vec<String>,
-    /// The hook after.
-    pub after: Vec<String>,
+    pub(crate) before: Vec<String>,
+    pub(crate) commands: Vec<String>,
+    pub(crate) after: Vec<String>,
 }
 
 /// A value that a script has exported.

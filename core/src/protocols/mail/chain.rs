@@ -1,11 +1,11 @@
 //! Which message may follow which. Both sides hold every entry to this, their own too.
 
-use super::{Body, Ended, Header, Message, Rejected, Work};
+use super::{Body, Ended, Header, MailboxError, Message, Rejected, Work};
 use crate::base::object_id::ObjectId;
 
 /// The messages of one attempt that have been accepted so far. It starts with the assignment.
 #[derive(Debug, Clone)]
-pub(super) struct Chain {
+pub(crate) struct Chain {
     header: Header,
     entries: Vec<ChainEntry>,
 }
@@ -24,11 +24,11 @@ impl Chain {
         Self { header, entries: vec![ChainEntry { commit, body, outputs: None }] }
     }
 
-    pub(super) fn header(&self) -> &Header {
+    pub(crate) fn header(&self) -> &Header {
         &self.header
     }
 
-    pub(super) fn entries(&self) -> &[ChainEntry] {
+    pub(crate) fn entries(&self) -> &[ChainEntry] {
         &self.entries
     }
 
@@ -36,12 +36,22 @@ impl Chain {
         &self.entries[0]
     }
 
-    pub(super) fn last(&self) -> &ChainEntry {
+    pub(crate) fn last(&self) -> &ChainEntry {
         &self.entries[self.entries.len() - 1]
     }
 
-    pub(super) fn is_authorized(&self) -> bool {
-        self.entries.iter().any(|entry| matches!(entry.body, Body::Go { .. }))
+    /// Whether it has a `go`.
+    pub(crate) fn is_authorized(&self) -> bool {
+        self.find(|body| matches!(body, Body::Go { .. })).is_some()
+    }
+
+    pub(crate) fn was_claimed(&self) -> bool {
+        self.find(|body| matches!(body, Body::Claim { .. })).is_some()
+    }
+
+    /// The commit of the first message that `is_wanted`.
+    pub(crate) fn find(&self, is_wanted: impl Fn(&Body) -> bool) -> Option<ObjectId> {
+        self.entries.iter().find(|entry| is_wanted(&entry.body)).map(|entry| entry.commit)
     }
 
     /// Adds `message`, whose commit is a child of the last.
@@ -50,10 +60,12 @@ impl Chain {
         commit: ObjectId,
         message: Message,
         outputs: Option<ObjectId>,
-    ) -> Result<(), Rejected> {
+    ) -> Result<(), MailboxError> {
         let belongs =
             message.header == self.header && message.assignment == Some(self.first().commit);
-        Rejected::Chain.unless(belongs && self.admits(&message.body))?;
+        if !belongs || !self.admits(&message.body) {
+            return Err(MailboxError::Rejected(commit, Rejected::Chain));
+        }
         self.entries.push(ChainEntry { commit, body: message.body, outputs });
         Ok(())
     }

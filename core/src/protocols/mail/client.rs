@@ -15,7 +15,7 @@ use crate::base::object_id::ObjectId;
 use crate::base::watched::Watched;
 use crate::ports::{Clock, Mailbox, Move, Rejection, RemoteError, WriteOutcome, within};
 use crate::protocols::backoff::{Backoff, RetryPolicy};
-use crate::protocols::remote::no_answer;
+use crate::protocols::remote::{bounded, no_answer};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -119,9 +119,7 @@ impl<'a> MailboxClient<'a> {
         known: &[ObjectId],
         limit: Duration,
     ) -> Result<Option<ObjectId>, RemoteError> {
-        within(self.clock(), limit, self.mailbox().fetch(branch, known))
-            .await
-            .unwrap_or_else(|| Err(no_answer(limit)))
+        bounded(self.clock(), limit, self.mailbox().fetch(branch, known)).await
     }
 
     /// Makes `moves` in one request.
@@ -167,9 +165,7 @@ impl<'a> MailboxClient<'a> {
                 WriteOutcome::Rejected(_) if backoff.is_over() => {
                     return Err(MailboxError::Overtaken);
                 }
-                WriteOutcome::Unknown(error) if backoff.is_over() => {
-                    return Err(error.into());
-                }
+                WriteOutcome::Unknown(error) if backoff.is_over() => return Err(error.into()),
                 _ => backoff.pause().await,
             }
         }
@@ -192,8 +188,7 @@ impl Poller<'_> {
     async fn list(&self) -> Result<Tips, RemoteError> {
         let started = self.clock.elapsed();
         let listed =
-            within(self.clock, MailboxClient::REQUEST, self.mailbox.list(&self.prefix)).await;
-        let listed = listed.unwrap_or_else(|| Err(no_answer(MailboxClient::REQUEST)));
+            bounded(self.clock, MailboxClient::REQUEST, self.mailbox.list(&self.prefix)).await;
         let listed =
             listed.inspect_err(|_| self.failures.set(self.failures.get().saturating_add(1)))?;
         self.failures.set(0);

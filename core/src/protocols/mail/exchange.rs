@@ -6,11 +6,13 @@
 
 use std::time::Duration;
 
-use super::chain::Chain;
-use super::{Body, ChainEntry, Header, MailboxClient, MailboxError, Message, Rejected, Secret};
+use super::{
+    Body, Chain, ChainEntry, Header, MailboxClient, MailboxError, Message, Rejected, Secret,
+};
 use crate::base::object_id::ObjectId;
 use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
 use crate::protocols::backoff::RetryPolicy;
+use crate::protocols::remote::Known;
 
 /// The most messages that one read accepts. Beats are the only ones that repeat.
 const MAX_UNREAD: usize = 4096;
@@ -19,7 +21,8 @@ pub(crate) struct Exchange<'a, 'p> {
     client: &'p MailboxClient<'a>,
     secret: &'p Secret,
     max_bytes: usize,
-    chain: Chain,
+    /// The messages that have been accepted so far. Only this module can add to it.
+    pub(crate) chain: Chain,
 }
 
 impl<'a, 'p> Exchange<'a, 'p> {
@@ -45,44 +48,13 @@ impl<'a, 'p> Exchange<'a, 'p> {
         if envelope.body.len() > max_bytes {
             return Err(MailboxError::Oversize(envelope.body.len()));
         }
-        Ok(Self::new(
-            client,
-            secret,
-            max_bytes,
-            client.mailbox().stage(&envelope).await?,
-            assignment,
-        ))
-    }
-
-    pub(crate) fn header(&self) -> &Header {
-        self.chain.header()
-    }
-
-    pub(crate) fn entries(&self) -> &[ChainEntry] {
-        self.chain.entries()
-    }
-
-    pub(crate) fn last(&self) -> &ChainEntry {
-        self.chain.last()
-    }
-
-    /// Whether the branch has a `go`.
-    pub(crate) fn is_authorized(&self) -> bool {
-        self.chain.is_authorized()
-    }
-
-    pub(crate) fn was_claimed(&self) -> bool {
-        self.find(|body| matches!(body, Body::Claim { .. })).is_some()
-    }
-
-    /// The commit of the first message that `is_wanted`.
-    pub(crate) fn find(&self, is_wanted: impl Fn(&Body) -> bool) -> Option<ObjectId> {
-        self.entries().iter().find(|entry| is_wanted(&entry.body)).map(|entry| entry.commit)
+        let commit = client.mailbox().stage(&envelope).await?;
+        Ok(Self::new(client, secret, max_bytes, commit, assignment))
     }
 
     /// Creates the branch with the assignment.
     pub(crate) async fn send(&mut self) -> Result<(), MailboxError> {
-        let create = Move::create(self.header().branch.clone(), self.chain.first().commit);
+        let create = Move::create(self.chain.header().branch.clone(), self.chain.first().commit);
         self.write(&create, MailboxClient::REQUEST).await.map(drop)
     }
 
@@ -103,9 +75,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
         limit: Duration,
     ) -> Result<(), MailboxError> {
         for _ in 0..RetryPolicy::MAILBOX.tries {
-            let parent = self.last().commit;
+            let parent = self.chain.last().commit;
             let message = Message {
-                header: self.header().clone(),
+                header: self.chain.header().clone(),
                 issued_at: self.client.clock().now(),
                 assignment: Some(self.chain.first().commit),
                 body: body(parent),
@@ -118,14 +90,10 @@ impl<'a, 'p> Exchange<'a, 'p> {
                 return Err(MailboxError::Oversize(envelope.body.len()));
             }
             let commit = self.client.mailbox().stage(&envelope).await?;
-            let advance = Move::advance(self.header().branch.clone(), parent, commit);
+            let advance = Move::advance(self.chain.header().branch.clone(), parent, commit);
             match self.write(&advance, limit).await {
-                Ok(Known::ByAnswer) => {
-                    return self
-                        .chain
-                        .push(commit, message, outputs)
-                        .map_err(|why| MailboxError::Rejected(commit, why));
-                }
+                Ok(Known::ByAnswer) => return self.chain.push(commit, message, outputs),
+                // It is in the chain already, perhaps with an answer after it.
                 Ok(Known::ByReadingBack) => return Ok(()),
                 Err(MailboxError::Overtaken) => {}
                 Err(error) => return Err(error),
@@ -136,7 +104,7 @@ impl<'a, 'p> Exchange<'a, 'p> {
 
     /// Deletes the branch, unless something has been added to it.
     pub(crate) async fn delete(&mut self) -> Result<(), MailboxError> {
-        let delete = Move::delete(self.header().branch.clone(), self.last().commit);
+        let delete = Move::delete(self.chain.header().branch.clone(), self.chain.last().commit);
         match self.write(&delete, MailboxClient::REQUEST).await {
             Ok(_) | Err(MailboxError::Gone) => Ok(()),
             Err(error) => Err(error),
@@ -152,18 +120,18 @@ impl<'a, 'p> Exchange<'a, 'p> {
                 WriteOutcome::Landed => return Ok(Known::ByAnswer),
                 // It says nothing of an earlier copy that went unanswered.
                 WriteOutcome::Rejected(Rejection::Policy(words)) => {
-                    return Err(
-                        may_land.map_or(MailboxError::Refused(words), MailboxError::Unreachable)
-                    );
+                    let refused = MailboxError::Refused(words);
+                    return Err(may_land.map_or(refused, MailboxError::Unreachable));
                 }
                 WriteOutcome::Rejected(stale) => RemoteError::Unreachable(stale.to_string()),
                 WriteOutcome::Unknown(error) => may_land.insert(error).clone(),
             };
+            let is_new = |entry: &ChainEntry| Some(entry.commit) == change.new;
             match self.refresh(limit).await {
-                Ok(()) if self.entries().iter().any(|entry| Some(entry.commit) == change.new) => {
+                Ok(()) if self.chain.entries().iter().any(is_new) => {
                     return Ok(Known::ByReadingBack);
                 }
-                Ok(()) if Some(self.last().commit) != change.expected => {
+                Ok(()) if Some(self.chain.last().commit) != change.expected => {
                     return Err(MailboxError::Overtaken);
                 }
                 Err(MailboxError::Gone) if change.expected.is_none() => {}
@@ -179,47 +147,33 @@ impl<'a, 'p> Exchange<'a, 'p> {
 
     /// Ends when a listing shows the branch anywhere but at the last entry. It reads nothing.
     pub(crate) async fn moved(&self) {
-        let (branch, known) = (&self.header().branch, self.last().commit);
+        let (branch, known) = (&self.chain.header().branch, self.chain.last().commit);
         while !self.client.next_listing().await.is_ok_and(|tips| tips.get(branch) != Some(&known)) {
         }
     }
 
     /// Reads the branch afresh, and accepts what has been added to it if that is authentic.
     pub(crate) async fn refresh(&mut self, limit: Duration) -> Result<(), MailboxError> {
-        let Header { node, branch, .. } = self.header().clone();
-        let known = self.last().commit;
+        let Header { node, branch, .. } = self.chain.header().clone();
+        let known = self.chain.last().commit;
         let tip = self.client.fetch(&branch, &[known], limit).await?.ok_or(MailboxError::Gone)?;
         let mut unread = Vec::new();
         let mut commit = tip;
         while commit != known {
             let rejected = move |why| MailboxError::Rejected(commit, why);
-            let envelope = self
-                .client
-                .mailbox()
-                .open(commit, self.max_bytes)
-                .await?
-                .map_err(|why| rejected(why.into()))?;
+            let opened = self.client.mailbox().open(commit, self.max_bytes).await?;
+            let envelope = opened.map_err(|why| rejected(why.into()))?;
+            let now = self.client.clock().now();
             let message =
-                Message::open(&envelope, self.secret, &node, &branch, self.client.clock().now())
-                    .map_err(rejected)?;
+                Message::open(&envelope, self.secret, &node, &branch, now).map_err(rejected)?;
             unread.push((commit, message, envelope.outputs));
             // A branch that does not lead back to what is known has been rewritten.
-            commit = envelope
-                .parent
-                .filter(|_| unread.len() < MAX_UNREAD)
-                .ok_or(MailboxError::Rejected(tip, Rejected::Chain))?;
+            let parent = envelope.parent.filter(|_| unread.len() < MAX_UNREAD);
+            commit = parent.ok_or(MailboxError::Rejected(tip, Rejected::Chain))?;
         }
-        unread.into_iter().rev().try_for_each(|(commit, message, outputs)| {
-            self.chain
-                .push(commit, message, outputs)
-                .map_err(|why| MailboxError::Rejected(commit, why))
-        })
+        for (commit, message, outputs) in unread.into_iter().rev() {
+            self.chain.push(commit, message, outputs)?;
+        }
+        Ok(())
     }
-}
-
-/// How a write is known to have landed.
-enum Known {
-    ByAnswer,
-    /// It is in the chain already, perhaps with an answer after it.
-    ByReadingBack,
 }

@@ -180,11 +180,7 @@ impl Message {
         branch: &BranchName,
         now: Timestamp,
     ) -> Result<Self, Rejected> {
-        Rejected::Signature.unless(secret.has_signed(
-            &envelope.name,
-            &envelope.body,
-            &envelope.signature,
-        ))?;
+        Rejected::Signature.unless(secret.has_signed(envelope))?;
         let message = Self::parse(envelope)?;
         Rejected::Node.unless(message.header.node == *node)?;
         Rejected::Branch.unless(message.header.branch == *branch)?;
@@ -200,9 +196,8 @@ impl Message {
         run: &RunId,
         branch: &BranchName,
     ) -> bool {
-        secret.has_signed(&envelope.name, &envelope.body, &envelope.signature)
-            && Self::parse(envelope)
-                .is_ok_and(|it| it.header.run == *run && it.header.branch == *branch)
+        let is_own = |it: Self| it.header.run == *run && it.header.branch == *branch;
+        secret.has_signed(envelope) && Self::parse(envelope).is_ok_and(is_own)
     }
 
     /// Reads a message without checking its signature. Something else must vouch for whatever is used of it.
@@ -245,22 +240,16 @@ impl Message {
             }
             "go" => {
                 let not_after = fields.not_after.and_then(|text| text.parse().ok());
-                Body::Go {
-                    ready: needed(fields.ready)?,
-                    not_after: not_after.ok_or(Rejected::Unreadable)?,
-                }
+                let not_after = not_after.ok_or(Rejected::Unreadable)?;
+                Body::Go { ready: needed(fields.ready)?, not_after }
             }
             "result" => Body::Result(read(envelope)?),
             "cancel" => Body::Cancel { tip: needed(fields.tip)? },
             "ack" => Body::Ack(read(envelope)?),
             _ => return Err(Rejected::Unreadable),
         };
-        Ok(Self {
-            header: read(envelope)?,
-            issued_at: fields.issued_at,
-            assignment: fields.assignment,
-            body,
-        })
+        let header = read(envelope)?;
+        Ok(Self { header, issued_at: fields.issued_at, assignment: fields.assignment, body })
     }
 }
 

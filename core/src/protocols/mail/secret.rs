@@ -6,6 +6,7 @@ use sha2::Sha256;
 
 use crate::base::digest::Digest;
 use crate::base::object_id::ObjectId;
+use crate::ports::Envelope;
 
 /// The key that two nodes share. Whoever holds it can speak as either.
 #[derive(Debug, Clone)]
@@ -22,8 +23,8 @@ impl Secret {
         Digest::from(<[u8; 32]>::from(self.mac(name, body).finalize().into_bytes())).to_string()
     }
 
-    /// Whether `signature` is that of the message. The comparison takes constant time.
-    pub(super) fn has_signed(&self, name: &str, body: &[u8], signature: &[u8]) -> bool {
+    /// Whether `envelope` has the signature of its message. The comparison takes constant time.
+    pub(super) fn has_signed(&self, Envelope { name, body, signature, .. }: &Envelope) -> bool {
         let offered =
             str::from_utf8(signature).ok().and_then(|hex| hex.trim_end().parse::<ObjectId>().ok());
         offered.is_some_and(|offered| self.mac(name, body).verify_slice(offered.as_bytes()).is_ok())

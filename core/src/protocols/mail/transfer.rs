@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Assignment, Header, Work};
+use super::{Assignment, Header, SourceSnapshot, Work};
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::{Consumed, InvalidOutputs, Origin, OutputIndex, Source, Verified};
 use crate::model::workspace::{Limits, Platform};
@@ -16,7 +16,7 @@ pub(crate) fn origin(
     platform: &Platform,
     inputs: Vec<Consumed>,
 ) -> Origin {
-    let sources = assignment.repositories.iter();
+    let source = |it: &SourceSnapshot| Source { name: it.name.clone(), snapshot: it.snapshot };
     Origin {
         run: header.run.clone(),
         plan_digest: header.plan_digest,
@@ -26,9 +26,7 @@ pub(crate) fn origin(
         node: header.node.clone(),
         package: assignment.package.name.clone(),
         version: assignment.package.version.clone(),
-        repositories: sources
-            .map(|state| Source { name: state.name.clone(), snapshot: state.snapshot })
-            .collect(),
+        repositories: assignment.repositories.iter().map(source).collect(),
         platform: platform.clone(),
         roots: assignment.outputs.clone(),
         inputs,

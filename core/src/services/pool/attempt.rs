@@ -10,7 +10,7 @@ use crate::base::object_id::ObjectId;
 use crate::model::workspace::Execution;
 use crate::ports::within;
 use crate::protocols::mail::{
-    Ack, Assignment, Body, ChainEntry, Exchange, Header, MailboxClient, MailboxError, Report,
+    Ack, Assignment, Body, Chain, ChainEntry, Exchange, Header, MailboxClient, MailboxError, Report,
 };
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, Place, PoolEvent, TaskProgress, WorkerRemoval};
@@ -76,7 +76,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         header: &Header,
         assignment: &Assignment,
     ) -> Result<Self, MailboxError> {
-        let settings = mailboxes.settings();
+        let settings = mailboxes.workers.settings;
         let no_outputs = assignment.outputs.is_empty();
         Ok(Self {
             exchange: mailboxes.draft(worker, header, assignment).await?,
@@ -96,17 +96,17 @@ impl<'c, 'a> Attempt<'c, 'a> {
     }
 
     pub(super) fn header(&self) -> &Header {
-        self.exchange.header()
+        self.chain().header()
     }
 
     /// The messages of the attempt that have been read so far.
-    pub(super) fn exchange(&self) -> &Exchange<'a, 'c> {
-        &self.exchange
+    pub(super) fn chain(&self) -> &Chain {
+        &self.exchange.chain
     }
 
     /// The result, once there is one.
     pub(super) fn result(&self) -> Option<(&ChainEntry, &Report)> {
-        let last = self.exchange.last();
+        let last = self.chain().last();
         if let Body::Result(report) = &last.body { Some((last, report)) } else { None }
     }
 
@@ -152,7 +152,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         let mut read_at = None;
         loop {
             let due = self.due();
-            match self.exchange.last().body {
+            match self.chain().last().body {
                 Body::Result(_) => return Wait::Finished,
                 Body::Ready { .. } => return Wait::Ready,
                 Body::Assignment(_) if read_at >= Some(due) => return Wait::Unclaimed,
@@ -172,11 +172,11 @@ impl<'c, 'a> Attempt<'c, 'a> {
     /// When the worker must next have been heard from.
     fn due(&mut self) -> Duration {
         let now = self.context.clock.elapsed();
-        let length = self.exchange.entries().len();
+        let length = self.chain().entries().len();
         if length == 1 {
             return self.sent_at.saturating_add(self.time_limit);
         }
-        let is_sending = matches!(self.exchange.last().body, Body::Beat { sending: true, .. });
+        let is_sending = matches!(self.chain().last().body, Body::Beat { sending: true, .. });
         if length != self.known_length {
             self.grown_at = now;
             self.known_length = length;
@@ -205,7 +205,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
 
     pub(super) async fn withdraw(&mut self) -> Withdrawal {
         let mut written = Err(MailboxError::Overtaken);
-        if self.exchange.entries().len() == 1 {
+        if self.chain().entries().len() == 1 {
             written = self.revoke().await;
         }
         if written == Err(MailboxError::Overtaken) {
@@ -213,7 +213,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         }
         match written {
             _ if self.result().is_some() => Withdrawal::Overtaken,
-            Ok(()) if self.exchange.was_claimed() => Withdrawal::Cancelled,
+            Ok(()) if self.chain().was_claimed() => Withdrawal::Cancelled,
             Ok(()) => Withdrawal::Revoked,
             Err(error) => Withdrawal::Failed(error),
         }
@@ -257,7 +257,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
     async fn cancel(&mut self) -> Result<(), MailboxError> {
         let appended = self.append(|tip| Body::Cancel { tip }).await;
         // One that was given up on may have landed since.
-        let cancel = self.exchange.find(|body| matches!(body, Body::Cancel { .. }));
+        let cancel = self.chain().find(|body| matches!(body, Body::Cancel { .. }));
         let Some(commit) = cancel else { return appended };
         self.emit(PoolEvent::Withdrawn(self.header(), commit));
         Ok(())
@@ -273,7 +273,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         let due = clock.elapsed().saturating_add(limit);
         let mut was_last_read = false;
         loop {
-            match self.exchange.last().body {
+            match self.chain().last().body {
                 Body::Ack(ack) => return Some(ack),
                 _ if was_last_read || self.result().is_some() => return None,
                 _ => {}

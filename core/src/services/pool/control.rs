@@ -13,16 +13,12 @@ use crate::runtime::refusal::Refusal;
 use crate::runtime::script::ScriptError;
 
 pub(super) struct RunControl<'a> {
-    context: Context<'a, ()>,
+    pub(super) context: Context<'a, ()>,
     /// A sweep has none.
-    locks: Option<&'a Locks<'a>>,
+    pub(super) locks: Option<&'a Locks<'a>>,
 }
 
-impl<'a> RunControl<'a> {
-    pub(super) fn new(context: Context<'a, ()>, locks: Option<&'a Locks<'a>>) -> Self {
-        Self { context, locks }
-    }
-
+impl RunControl<'_> {
     /// Runs `work`, or drops it once the run is interrupted or has lost a lock.
     pub(super) fn unless_halted<T>(
         &self,

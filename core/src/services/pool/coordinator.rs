@@ -4,8 +4,6 @@ use futures::future::join_all;
 
 use super::attempt::Attempt;
 use super::control::RunControl;
-use super::dispatch::Dispatch;
-use super::job::Job;
 use super::mailboxes::Mailboxes;
 use super::outcomes::Outcomes;
 use super::outputs::AdmittedOutputs;
@@ -26,12 +24,12 @@ use crate::runtime::refusal::{PoolConfigError, Refusal};
 
 /// The parts of one run's pool. Its jobs run concurrently on one thread.
 pub(crate) struct Coordinator<'a> {
-    context: Context<'a, ()>,
-    workspace: &'a Workspace,
-    workers: Workers<'a>,
-    control: RunControl<'a>,
-    nodes: Nodes,
-    mailboxes: Mailboxes<'a>,
+    pub(super) context: Context<'a, ()>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) workers: Workers<'a>,
+    pub(super) control: RunControl<'a>,
+    pub(super) nodes: Nodes,
+    pub(super) mailboxes: Mailboxes<'a>,
     pub(super) work_tree: WorkTreeLock,
     pub(super) snapshots: Snapshots<'a>,
     pub(super) outputs: AdmittedOutputs<'a>,
@@ -57,7 +55,7 @@ impl<'a> Coordinator<'a> {
             context,
             workspace,
             workers,
-            control: RunControl::new(context, locks),
+            control: RunControl { context, locks },
             nodes: Nodes::new(settings.concurrency, machine.platform.clone()),
             mailboxes: Mailboxes::new(context, workers, plan_digest, generation)?,
             work_tree: WorkTreeLock::default(),
@@ -70,7 +68,8 @@ impl<'a> Coordinator<'a> {
     /// Asks every worker what it can do, and checks that each of `packages` has a node to build on.
     /// With no package there is nothing to ask for.
     pub(super) async fn preflight(&self, packages: &[&Package]) -> Result<(), Refusal> {
-        self.emit(PoolEvent::PlanFixed(self.workers.run, self.mailboxes.plan_digest()));
+        let fixed = PoolEvent::PlanFixed(self.workers.run, self.mailboxes.plan_digest);
+        self.context.emit(Place::Run, Event::Pool(fixed));
         if packages.is_empty() {
             return Ok(());
         }
@@ -101,7 +100,7 @@ impl<'a> Coordinator<'a> {
         let mut probe = probe.await.map_err(|error| error.to_string())?;
         let answer = preflight::ask(&mut probe, self.context.clock, timeout).await?;
         let capabilities = preflight::accept(answer, &limits)?;
-        self.emit(PoolEvent::Probed(name, capabilities));
+        self.context.emit(Place::Run, Event::Pool(PoolEvent::Probed(name, capabilities)));
         let platform = capabilities.machine.platform.clone();
         self.nodes.add(NodeId::Worker(worker), capabilities.capacity, platform);
         Ok(())
@@ -118,26 +117,5 @@ impl<'a> Coordinator<'a> {
     /// Deletes the run's branches. It reports and returns those that it could not delete.
     pub(crate) async fn close(&self) -> Vec<BranchName> {
         self.mailboxes.close().await
-    }
-
-    /// Lends the parts to one job.
-    pub(super) fn dispatch<'d>(&'d self, job: &'d Job<'d>) -> Dispatch<'d, 'a> {
-        Dispatch {
-            job,
-            context: &self.context,
-            workspace: self.workspace,
-            workers: &self.workers,
-            control: &self.control,
-            nodes: &self.nodes,
-            mailboxes: &self.mailboxes,
-            work_tree: &self.work_tree,
-            snapshots: &self.snapshots,
-            outputs: &self.outputs,
-            outcomes: &self.outcomes,
-        }
-    }
-
-    fn emit(&self, event: PoolEvent<'_>) {
-        self.context.emit(Place::Run, Event::Pool(event));
     }
 }

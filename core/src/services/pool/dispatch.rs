@@ -7,26 +7,21 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::attempt::Attempt;
-use super::control::RunControl;
+use super::coordinator::Coordinator;
 use super::job::{Job, JobSuccess, failed_step, task_name};
-use super::mailboxes::Mailboxes;
-use super::outcomes::Outcomes;
-use super::outputs::{AdmittedOutputs, OutputSet};
-use super::placement::{NodeId, Nodes, Slot};
+use super::outputs::OutputSet;
+use super::placement::{NodeId, Slot};
 use super::retries::{AttemptError, Retries, worker_failure};
-use super::snapshots::Snapshots;
 use super::supervisor::Supervisor;
-use super::work_tree::WorkTreeLock;
-use super::workers::{WorkerId, Workers};
+use super::workers::WorkerId;
 use crate::base::name::NodeName;
 use crate::model::outputs::{Consumed, Origin};
-use crate::model::workspace::{RunOnly, Workspace};
+use crate::model::workspace::RunOnly;
 use crate::ports::{ShellError, TransferError};
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{
     Assignment, Ended, Header, MailboxError, Phase, ReportedFailure, Work, transfer,
 };
-use crate::runtime::context::Context;
 use crate::runtime::event::{
     Event, Failure, FailureKind, Place, PoolEvent, ScriptEvent, TaskProgress, WorkerRemoval,
 };
@@ -34,16 +29,7 @@ use crate::runtime::event::{
 /// One job, and the parts of the pool that it passes through. It has no state of its own.
 pub(super) struct Dispatch<'d, 'a> {
     pub(super) job: &'d Job<'d>,
-    pub(super) context: &'d Context<'a, ()>,
-    pub(super) workspace: &'a Workspace,
-    pub(super) workers: &'d Workers<'a>,
-    pub(super) control: &'d RunControl<'a>,
-    pub(super) nodes: &'d Nodes,
-    pub(super) mailboxes: &'d Mailboxes<'a>,
-    pub(super) work_tree: &'d WorkTreeLock,
-    pub(super) snapshots: &'d Snapshots<'a>,
-    pub(super) outputs: &'d AdmittedOutputs<'a>,
-    pub(super) outcomes: &'d Outcomes<'a>,
+    pub(super) pool: &'d Coordinator<'a>,
 }
 
 impl Dispatch<'_, '_> {
@@ -53,13 +39,13 @@ impl Dispatch<'_, '_> {
         here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<JobSuccess, Failure> {
-        let job = self.job;
+        let Self { job, pool } = *self;
         let earlier_exports = job.exports.borrow().clone();
-        self.outcomes.submitted(job.id(), &self.workspace[job.planned.id].name);
+        pool.outcomes.submitted(job.id(), &pool.workspace[job.planned.id].name);
         let result = Box::pin(self.place_and_run(here, &authorize)).await;
-        self.context.progress(job.place, TaskProgress::Working);
+        pool.context.progress(job.place, TaskProgress::Working);
         let exports = job.exports.borrow().count_beyond(&earlier_exports);
-        self.outcomes.ended(job.id(), result.as_ref().err(), exports);
+        pool.outcomes.ended(job.id(), result.as_ref().err(), exports);
         result
     }
 
@@ -68,31 +54,32 @@ impl Dispatch<'_, '_> {
         here: impl Future<Output = Result<JobSuccess, Failure>>,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<JobSuccess, Failure> {
-        let Self { job, workspace, workers, .. } = *self;
+        let Self { job, pool } = *self;
+        let Coordinator { workspace, workers, .. } = *pool;
         let mut request = job.placement_request(workspace);
         let publishes = job.work == Work::Publish;
         // A publication that stays here takes no slot.
         if publishes && request.run_only != RunOnly::Worker {
-            self.outcomes.taken(job.id(), Duration::ZERO);
+            pool.outcomes.taken(job.id(), Duration::ZERO);
             return here.await;
         }
-        let mut assignment = job.assignment(workspace, workers.settings, self.context.mask);
+        let mut assignment = job.assignment(workspace, workers.settings, pool.context.mask);
         assignment.platforms.clone_from(&request.platforms);
         let task = task_name(&workspace[job.planned.id].name, job.work);
         let mut retries = Retries::new(if publishes { 0 } else { workers.settings.retries });
         loop {
-            self.context.progress(job.place, TaskProgress::Queued);
-            let placed = self.control.unless_stopped(job.stop, self.nodes.place(&request)).await?;
+            pool.context.progress(job.place, TaskProgress::Queued);
+            let placed = pool.control.unless_stopped(job.stop, pool.nodes.place(&request)).await?;
             let Some(slot) = placed else { return Err(retries.out_of_nodes()) };
             let number = retries.next_number();
             let NodeId::Worker(worker) = slot.node else {
-                self.outcomes.placed(job.id(), number, None);
-                let header = self.mailboxes.header(workers.name, job.work, task, number);
+                pool.outcomes.placed(job.id(), number, None);
+                let header = pool.mailboxes.header(workers.name, job.work, task, number);
                 return self.run_here(&header, assignment, here).await;
             };
             let name = &workers.settings.workers[worker.0].name;
-            self.outcomes.placed(job.id(), number, Some(name));
-            let header = self.mailboxes.header(name, job.work, task.clone(), number);
+            pool.outcomes.placed(job.id(), number, Some(name));
+            let header = pool.mailboxes.header(name, job.work, task.clone(), number);
             match self.run_on(worker, slot, &header, assignment.clone(), authorize).await {
                 Ok(success) => return Ok(success),
                 Err(error) => retries.count(error)?,
@@ -107,23 +94,23 @@ impl Dispatch<'_, '_> {
         mut assignment: Assignment,
         here: impl Future<Output = Result<JobSuccess, Failure>>,
     ) -> Result<JobSuccess, Failure> {
-        let job = self.job;
-        self.outcomes.taken(job.id(), self.context.clock.elapsed());
-        self.context.progress(job.place, TaskProgress::Working);
+        let Self { job, pool } = *self;
+        pool.outcomes.taken(job.id(), pool.context.clock.elapsed());
+        pool.context.progress(job.place, TaskProgress::Working);
         // A sweep's task writes straight into the checkout.
         if job.work == Work::Run {
             return here.await;
         }
-        let capture = self.snapshots.capture(job.id(), self.work_tree);
-        assignment.repositories = self.control.unless_halted(capture).await??;
-        let inputs = self.outputs.inputs_of(job);
+        let capture = pool.snapshots.capture(job.id(), &pool.work_tree);
+        assignment.repositories = pool.control.unless_halted(capture).await??;
+        let inputs = pool.outputs.inputs_of(job);
         let success = here.await?;
         if !assignment.outputs.is_empty() {
-            let platform = &self.workers.machine.platform;
+            let platform = &pool.workers.machine.platform;
             let origin = transfer::origin(header, &assignment, platform, consumed(&inputs));
             // Every mailbox stages into the same store.
-            let mailbox = self.workers.mailboxes[0];
-            let set = self.outputs.capture(job.planned.id, header, origin, mailbox);
+            let mailbox = pool.workers.mailboxes[0];
+            let set = pool.outputs.capture(job.planned.id, header, origin, mailbox);
             self.admit(header, set).await?;
         }
         Ok(success)
@@ -137,29 +124,29 @@ impl Dispatch<'_, '_> {
         mut assignment: Assignment,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<JobSuccess, AttemptError> {
-        let Self { job, context, workspace, control, mailboxes, .. } = *self;
-        let inputs = self.outputs.inputs_of(job);
+        let Self { job, pool } = *self;
+        let Coordinator { context, workspace, control, mailboxes, .. } = pool;
+        let inputs = pool.outputs.inputs_of(job);
         let manifests = inputs.iter().map(|set| set.manifest()).collect();
-        self.context.progress(job.place, TaskProgress::Sending(&header.node, manifests));
-        let capture = self.snapshots.capture(job.id(), self.work_tree);
-        assignment.repositories = self.control.unless_halted(capture).await??;
+        context.progress(job.place, TaskProgress::Sending(&header.node, manifests));
+        let capture = pool.snapshots.capture(job.id(), &pool.work_tree);
+        assignment.repositories = control.unless_halted(capture).await??;
         let draft = async {
             self.upload(worker, &inputs, &mut assignment).await?;
             assignment.exports = job.exports.borrow().to_send(*context, job.place);
             Attempt::draft(context, mailboxes, worker, job.place, header, &assignment).await
         };
-        let drafted = self.control.unless_stopped(job.stop, draft).await?;
+        let drafted = control.unless_stopped(job.stop, draft).await?;
         let mut attempt = drafted.map_err(|error| self.unsent(worker, header, &error))?;
-        self.control.confirm_locks().await?;
-        let Some(platform) = self.nodes.platform(slot.node) else {
+        control.confirm_locks().await?;
+        let Some(platform) = pool.nodes.platform(slot.node) else {
             return Err(AttemptError::Unclaimed(worker_failure(header, &"it has left the pool")));
         };
         let ended = match attempt.send().await {
             Ok(()) => {
                 let repository = &workspace[workspace[job.planned.id].repository];
-                Supervisor::new(context, control, job, repository, &mut attempt)
-                    .run(authorize)
-                    .await
+                let attempt = &mut attempt;
+                Supervisor { context, control, job, repository, attempt }.run(authorize).await
             }
             Err(error @ MailboxError::Refused(_)) => Err(self.unsent(worker, header, &error)),
             // It may have landed, and be running.
@@ -170,11 +157,11 @@ impl Dispatch<'_, '_> {
             self.remove_worker(worker, header, why);
         }
         if let Some(at) = attempt.claimed_at() {
-            self.outcomes.taken(job.id(), at);
+            pool.outcomes.taken(job.id(), at);
         }
         ended?;
         let built = (job.work != Work::Run).then_some(job.planned.id);
-        self.nodes.note_held(slot.node, inputs.iter().map(|set| set.package).chain(built));
+        pool.nodes.note_held(slot.node, inputs.iter().map(|set| set.package).chain(built));
         // The result is the evidence that the node has room again.
         drop(slot);
         let expected = transfer::origin(header, &assignment, &platform, consumed(&inputs));
@@ -189,11 +176,11 @@ impl Dispatch<'_, '_> {
         assignment: &mut Assignment,
     ) -> Result<(), MailboxError> {
         for source in &mut assignment.repositories {
-            source.branch = self.mailboxes.upload(worker, source.snapshot, "snapshot").await?;
+            source.branch = self.pool.mailboxes.upload(worker, source.snapshot, "snapshot").await?;
         }
         for set in inputs {
-            let branch = self.mailboxes.upload(worker, set.commit, "relay").await?;
-            assignment.inputs.push(set.as_input(self.workspace, branch));
+            let branch = self.pool.mailboxes.upload(worker, set.commit, "relay").await?;
+            assignment.inputs.push(set.as_input(self.pool.workspace, branch));
         }
         Ok(())
     }
@@ -208,8 +195,8 @@ impl Dispatch<'_, '_> {
     }
 
     fn remove_worker(&self, worker: WorkerId, header: &Header, why: WorkerRemoval) {
-        if self.nodes.remove(worker) {
-            self.context.emit(Place::Run, Event::Pool(PoolEvent::Dropped(header, why)));
+        if self.pool.nodes.remove(worker) {
+            self.pool.context.emit(Place::Run, Event::Pool(PoolEvent::Dropped(header, why)));
         }
     }
 
@@ -220,12 +207,12 @@ impl Dispatch<'_, '_> {
         attempt: &Attempt<'_, '_>,
         expected: &Origin,
     ) -> Result<JobSuccess, Failure> {
-        let job = self.job;
+        let Self { job, pool } = *self;
         let header = attempt.header();
-        let (result, report) = attempt.result().ok_or_else(|| self.control.failure())?;
-        job.exports.borrow_mut().receive(*self.context, &report.exports);
+        let (result, report) = attempt.result().ok_or_else(|| pool.control.failure())?;
+        job.exports.borrow_mut().receive(pool.context, &report.exports);
         for name in &report.withheld {
-            self.context.emit(job.place, Event::Script(ScriptEvent::ExportWithheld(name)));
+            pool.context.emit(job.place, Event::Script(ScriptEvent::ExportWithheld(name)));
         }
         if report.stray_writes > 0 {
             self.emit(PoolEvent::StrayWrites(header, report.stray_writes));
@@ -234,11 +221,11 @@ impl Dispatch<'_, '_> {
             return Err(self.explain(header, report.failure.as_ref()));
         }
         if !expected.roots.is_empty() {
-            self.mailboxes.note_upload(worker, result.commit, &header.branch);
+            pool.mailboxes.note_upload(worker, result.commit, &header.branch);
             let manifest = report.outputs.as_ref();
-            self.context
+            pool.context
                 .progress(job.place, TaskProgress::Installing(manifest.into_iter().collect()));
-            let set = self.outputs.receive(job.id(), expected, result, manifest, self.work_tree);
+            let set = pool.outputs.receive(job.id(), expected, result, manifest, &pool.work_tree);
             self.admit(header, set).await?;
         }
         Ok(JobSuccess { lost_exports: report.failure.as_ref().map(|it| it.error.clone()) })
@@ -266,11 +253,11 @@ impl Dispatch<'_, '_> {
         header: &Header,
         check: impl Future<Output = Result<OutputSet, TransferError>>,
     ) -> Result<(), Failure> {
-        let checked = self.control.unless_halted(check).await?;
+        let checked = self.pool.control.unless_halted(check).await?;
         let set = checked.map_err(|error| self.reject(header, &error))?;
         self.emit(PoolEvent::Admitted(set.manifest()));
-        self.outcomes.outputs_admitted(self.job.id(), set.manifest());
-        self.outputs.admit(set);
+        self.pool.outcomes.outputs_admitted(self.job.id(), set.manifest());
+        self.pool.outputs.admit(set);
         Ok(())
     }
 
@@ -279,12 +266,12 @@ impl Dispatch<'_, '_> {
         if let TransferError::Refused(flaw) = error {
             self.emit(PoolEvent::Refused(&header.run, &header.task, &header.node, *flaw));
         }
-        self.outcomes.outputs_rejected(self.job.id());
+        self.pool.outcomes.outputs_rejected(self.job.id());
         Failure::new(FailureKind::Transfer, &format_args!("the outputs are not admitted: {error}"))
     }
 
     fn emit(&self, event: PoolEvent<'_>) {
-        self.context.emit(self.job.place, Event::Pool(event));
+        self.pool.context.emit(self.job.place, Event::Pool(event));
     }
 }
 

@@ -118,6 +118,7 @@ impl Job<'_> {
         let package = &workspace[self.planned.id];
         let masked =
             |(name, value): (&String, &String)| format!("{name}={}", mask.apply_to_record(value));
+        let swept = workspace.run.sweep_outputs.get(self.script);
         Assignment {
             package: AssignedPackage {
                 name: package.name.clone(),
@@ -134,9 +135,7 @@ impl Job<'_> {
             shell: workspace.shell_in(&package.dir).to_vec(),
             outputs: match self.work {
                 Work::Build | Work::Prepare => package.placement.outputs.clone(),
-                Work::Run => {
-                    workspace.run.sweep_outputs.get(self.script).cloned().unwrap_or_default()
-                }
+                Work::Run => swept.cloned().unwrap_or_default(),
                 Work::Probe | Work::Publish => Vec::new(),
             },
             permits: Permits { publish: self.work == Work::Publish, native_refs: false },

@@ -11,7 +11,6 @@ use super::workers::{WorkerId, Workers, secret};
 use crate::base::digest::Digest;
 use crate::base::name::{BranchName, NodeName, TaskName};
 use crate::base::object_id::ObjectId;
-use crate::model::workspace::Execution;
 use crate::ports::{MAILBOX_PREFIX, Move};
 use crate::protocols::mail::{
     Assignment, Body, Exchange, Header, MailboxClient, MailboxError, Message, PROTOCOL, Secret,
@@ -26,8 +25,8 @@ const ROUNDS: usize = 3;
 
 pub(super) struct Mailboxes<'a> {
     context: Context<'a, ()>,
-    workers: Workers<'a>,
-    plan_digest: Digest,
+    pub(super) workers: Workers<'a>,
+    pub(super) plan_digest: Digest,
     /// Names the locks that the run holds.
     generation: Digest,
     /// The signing key of each worker.
@@ -73,14 +72,6 @@ impl<'a> Mailboxes<'a> {
             branches_named: Cell::default(),
             kept: RefCell::default(),
         })
-    }
-
-    pub(super) fn settings(&self) -> &'a Execution {
-        self.workers.settings
-    }
-
-    pub(super) fn plan_digest(&self) -> Digest {
-        self.plan_digest
     }
 
     /// The header of an attempt on `node`, with a branch of its own.

@@ -42,9 +42,8 @@ impl<'a> OrphanedBranches<'a> {
                 let Some(tip) = client.fetch(name, &[], transfer.timeout).await? else { continue };
                 let limit = transfer.limits.max_manifest_bytes;
                 let envelope = mailbox.open(tip, limit.saturating_mul(2)).await?;
-                if envelope.is_ok_and(|it| {
-                    secrets.iter().any(|secret| Message::is_of(&it, secret, run, name))
-                }) {
+                let is_signed = |it| secrets.iter().any(|key| Message::is_of(&it, key, run, name));
+                if envelope.is_ok_and(is_signed) {
                     deletions.push(Move::delete(name.clone(), tip));
                 } else {
                     orphans.suspect.push(name.clone());
@@ -77,9 +76,8 @@ fn named_by<'b>(
     let ending = |name: &'b BranchName| Some((name.as_str().rsplit_once('-')?.1, name));
     let mut unknown: BTreeMap<_, _> = branches.filter_map(ending).collect();
     let mut found = Vec::new();
-    for (number, run) in
-        (1..=MOST_BRANCHES).flat_map(|number| runs.iter().map(move |run| (number, run)))
-    {
+    let names = (1..=MOST_BRANCHES).flat_map(|number| runs.iter().map(move |run| (number, run)));
+    for (number, run) in names {
         if unknown.is_empty() {
             break;
         }

@@ -65,9 +65,8 @@ impl Nodes {
     }
 
     pub(super) fn add(&self, id: NodeId, capacity: usize, platform: Platform) {
-        self.change(|table| {
-            table.nodes.insert(id, Node { capacity, platform, holds: BTreeSet::new() })
-        });
+        let node = Node { capacity, platform, holds: BTreeSet::new() };
+        self.change(|table| table.nodes.insert(id, node));
     }
 
     /// Takes a worker out of the pool, and says whether it was still in it.
@@ -143,14 +142,9 @@ impl Table {
             let busy = self.granted.values().filter(|granted| **granted == id).count();
             let load = (busy < node.capacity).then(|| busy * 1024 / node.capacity)?;
             let missing_inputs = request.inputs.difference(&node.holds).count();
+            let is_avoided = request.avoided.contains(&id);
             // What counts against the node, the weightiest first.
-            Some((
-                request.avoided.contains(&id),
-                id == NodeId::Orchestrator,
-                missing_inputs,
-                load,
-                id,
-            ))
+            Some((is_avoided, id == NodeId::Orchestrator, missing_inputs, load, id))
         });
         candidates.min().map(|(.., id)| id)
     }

@@ -72,12 +72,8 @@ impl<'a> Snapshots<'a> {
                     self.built_from.borrow_mut().insert(package, snapshot);
                 }
                 let (name, path) = (repository.name.clone(), repository.path.clone());
-                snapshots.push(SourceSnapshot {
-                    name,
-                    path,
-                    snapshot,
-                    branch: BranchName::default(),
-                });
+                let branch = BranchName::default();
+                snapshots.push(SourceSnapshot { name, path, snapshot, branch });
             }
         }
         Ok(snapshots)

@@ -10,7 +10,6 @@ use std::time::Duration;
 use super::attempt::{Attempt, TIMED_OUT, Wait, Withdrawal};
 use super::control::RunControl;
 use super::job::Job;
-
 use super::retries::{AttemptError, worker_failure};
 use crate::base::name::NodeName;
 use crate::model::workspace::Repository;
@@ -24,25 +23,15 @@ const GO_VALIDITY: Duration = Duration::from_mins(2);
 
 /// Each of its methods succeeds only once the attempt has a result.
 pub(super) struct Supervisor<'s, 'c, 'a> {
-    context: &'s Context<'a, ()>,
-    control: &'s RunControl<'a>,
-    job: &'s Job<'s>,
+    pub(super) context: &'s Context<'a, ()>,
+    pub(super) control: &'s RunControl<'a>,
+    pub(super) job: &'s Job<'s>,
     /// The repository whose lock covers a publication of the job's package.
-    repository: &'s Repository,
-    attempt: &'s mut Attempt<'c, 'a>,
+    pub(super) repository: &'s Repository,
+    pub(super) attempt: &'s mut Attempt<'c, 'a>,
 }
 
-impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
-    pub(super) fn new(
-        context: &'s Context<'a, ()>,
-        control: &'s RunControl<'a>,
-        job: &'s Job<'s>,
-        repository: &'s Repository,
-        attempt: &'s mut Attempt<'c, 'a>,
-    ) -> Self {
-        Self { context, control, job, repository, attempt }
-    }
-
+impl Supervisor<'_, '_, '_> {
     /// Follows an attempt that has been sent. `authorize` is asked if the worker is ready to publish.
     pub(super) async fn run(
         mut self,
@@ -54,7 +43,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
                 Ok(Wait::Finished) => Ok(()),
                 Ok(Wait::Ready) => Ok(Box::pin(self.publish(authorize)).await?),
                 Ok(Wait::Unclaimed) => match attempt.revoke().await {
-                    Ok(()) if attempt.exchange().was_claimed() => {
+                    Ok(()) if attempt.chain().was_claimed() => {
                         let error = "it claimed the task too late";
                         attempt.abandon(WorkerRemoval::Transport, &error).await
                     }
@@ -88,7 +77,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
         &mut self,
         authorize: &impl AsyncFn(&NodeName) -> Result<Authorization, Failure>,
     ) -> Result<(), Failure> {
-        if let Body::Ready { hook_exports, .. } = &self.attempt.exchange().last().body {
+        if let Body::Ready { hook_exports, .. } = &self.attempt.chain().last().body {
             self.job.exports.borrow_mut().receive(*self.context, hook_exports);
         }
         let authorized = authorize(&self.attempt.header().node).await;
@@ -119,7 +108,7 @@ impl<'s, 'c, 'a> Supervisor<'s, 'c, 'a> {
     /// no such reason: the version may be published, and only the result lets it be recorded.
     async fn await_result(&mut self) -> Failure {
         let attempt = &mut *self.attempt;
-        if let Some(go) = attempt.exchange().find(|body| matches!(body, Body::Go { .. })) {
+        if let Some(go) = attempt.chain().find(|body| matches!(body, Body::Go { .. })) {
             attempt.emit(PoolEvent::Authorized(attempt.header(), go));
         }
         let context = Context { interrupt: self.job.stop, ..*self.context };

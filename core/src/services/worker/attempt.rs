@@ -14,7 +14,7 @@ use super::task::Task;
 use crate::base::mask::Mask;
 use crate::base::object_id::ObjectId;
 use crate::model::outputs::InvalidOutputs;
-use crate::ports::{CommandError, Timestamp, TransferError};
+use crate::ports::{CommandError, TransferError};
 use crate::protocols::backoff::RetryPolicy;
 use crate::protocols::mail::{
     Body, Capabilities, Ended, Exchange, MailboxError, PROTOCOL, Phase, Report, ReportedFailure,
@@ -59,17 +59,17 @@ impl<'n, 'a> Attempt<'n, 'a> {
     }
 
     /// Does the work and reports it. Returns the last commit that is known of the branch.
-    pub(super) async fn run(&mut self, seen: &Seen<'_>, issued: Timestamp) -> ObjectId {
+    pub(super) async fn run(&mut self, seen: &Seen<'_>) -> ObjectId {
         let context = &self.worker.context;
         let mut report = Report { platform: self.worker.machine.clone(), ..Report::default() };
-        match Box::pin(self.work(seen, issued, &mut report)).await {
+        match Box::pin(self.work(seen, &mut report)).await {
             Ok(()) => report.status = Ended::Succeeded,
             Err(mut failure) => {
                 if self.connection.halt() == Some(&Halt::Deadline) {
                     self.phase = Phase::Deadline;
-                    let limit = self.task.time_limit();
-                    failure =
-                        self.failure(&format_args!("stopped after {limit:?} (timeouts.task)"));
+                    let error =
+                        format!("stopped after {:?} (timeouts.task)", self.task.time_limit());
+                    failure = self.failure(&error);
                 }
                 if self.task.assignment.return_logs {
                     failure.log = self.scripts.log();
@@ -81,8 +81,8 @@ impl<'n, 'a> Attempt<'n, 'a> {
             // The last message says that nothing of the attempt is running.
             let _ = context.catch_panic(context.shell.await_stopped()).await;
         }
-        report.exports = self.scripts.exports().to_send(context.without_shell(), self.task.place());
-        report.withheld = self.scripts.exports().secret_names(context.mask).cloned().collect();
+        report.exports = self.scripts.exports.to_send(context.without_shell(), self.task.place());
+        report.withheld = self.scripts.exports.secret_names(context.mask).cloned().collect();
         Box::pin(self.deliver(report)).await;
         self.connection.last().commit
     }
@@ -92,14 +92,9 @@ impl<'n, 'a> Attempt<'n, 'a> {
         self.checkout.remove().await;
     }
 
-    async fn work(
-        &mut self,
-        seen: &Seen<'_>,
-        issued: Timestamp,
-        report: &mut Report,
-    ) -> Result<(), ReportedFailure> {
+    async fn work(&mut self, seen: &Seen<'_>, report: &mut Report) -> Result<(), ReportedFailure> {
         let Self { worker, task, .. } = *self;
-        let remember = seen.add(&task.header, issued, worker.context.clock.now());
+        let remember = seen.add(&task.header, task.issued, worker.context.clock.now());
         worker.context.step(remember).await.map_err(|error| self.failure(&error))?;
         if task.header.kind == Work::Probe {
             report.report = Some(Capabilities {
@@ -167,8 +162,7 @@ impl<'n, 'a> Attempt<'n, 'a> {
             return Err(self.failure(&ScriptError::Interrupted));
         }
         self.phase = Phase::AuthorizationWait;
-        let hook_exports =
-            self.scripts.exports().to_send(context.without_shell(), self.task.place());
+        let hook_exports = self.scripts.exports.to_send(context.without_shell(), self.task.place());
         let asked = self.connection.ask_to_publish(&hook_exports).await;
         let error = match (asked, &self.connection.last().body) {
             (Ok(()), Body::Go { not_after, .. }) if context.clock.now() <= *not_after => {

@@ -47,7 +47,7 @@ impl<'n, 'a> Connection<'n, 'a> {
     }
 
     pub(super) fn last(&self) -> &ChainEntry {
-        self.exchange.last()
+        self.exchange.chain.last()
     }
 
     pub(super) fn halt(&self) -> Option<&Halt> {
@@ -64,7 +64,7 @@ impl<'n, 'a> Connection<'n, 'a> {
             let halt = within(self.clock, self.time_left(), self.listen()).await;
             let halt = halt.unwrap_or(Halt::Deadline);
             // Nobody with the secret has asked for it, and half a publication is worse than a whole.
-            if self.exchange.is_authorized() && matches!(halt, Halt::Broken(_)) {
+            if self.exchange.chain.is_authorized() && matches!(halt, Halt::Broken(_)) {
                 self.clock.sleep(self.time_left()).await;
             }
             self.halt.get_or_insert(halt);
@@ -104,7 +104,7 @@ impl<'n, 'a> Connection<'n, 'a> {
         self.exchange.append(|claim| Body::Ready { claim, hook_exports: exports.to_vec() }).await?;
         let limit = AUTHORIZATION_WAIT.min(self.time_left());
         let wait = async {
-            while let Body::Ready { .. } = self.exchange.last().body {
+            while let Body::Ready { .. } = self.exchange.chain.last().body {
                 self.exchange.moved().await;
                 match self.exchange.refresh(MailboxClient::REQUEST).await {
                     Ok(()) | Err(MailboxError::Unreachable(_)) => {}
@@ -117,7 +117,7 @@ impl<'n, 'a> Connection<'n, 'a> {
         self.last_beat = self.clock.elapsed();
         answered.unwrap_or(Ok(()))?;
         // A withdrawal may have followed the `go`, and this process may have stood still since.
-        if self.exchange.is_authorized() {
+        if self.exchange.chain.is_authorized() {
             self.exchange.refresh(MailboxClient::REQUEST).await?;
         }
         Ok(())

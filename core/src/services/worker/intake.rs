@@ -11,10 +11,11 @@ use crate::protocols::mail::{Assignment, Body, MailboxClient, Message, Rejected,
 use crate::runtime::event::WorkerEvent;
 
 pub(super) struct Intake<'n, 'a> {
-    worker: &'n Worker<'a>,
-    client: &'n MailboxClient<'a>,
+    pub(super) worker: &'n Worker<'a>,
+    pub(super) client: &'n MailboxClient<'a>,
+    pub(super) seen: &'n Seen<'a>,
     /// Held for the first read of a branch, so that a full mailbox starts one git at a time.
-    reading: Mutex<()>,
+    pub(super) reading: Mutex<()>,
 }
 
 /// What the tip of a branch holds.
@@ -27,23 +28,15 @@ pub(super) enum Found {
     Gone,
 }
 
-impl<'n, 'a> Intake<'n, 'a> {
-    pub(super) fn new(worker: &'n Worker<'a>, client: &'n MailboxClient<'a>) -> Self {
-        Self { worker, client, reading: Mutex::default() }
-    }
-
-    pub(super) async fn read(
-        &self,
-        branch: &BranchName,
-        seen: &Seen<'_>,
-    ) -> Result<Found, RemoteError> {
+impl Intake<'_, '_> {
+    pub(super) async fn read(&self, branch: &BranchName) -> Result<Found, RemoteError> {
         let _reading = self.reading.lock().await;
         let Some(commit) = self.client.fetch(branch, &[], MailboxClient::REQUEST).await? else {
             return Ok(Found::Gone);
         };
         let limit = self.worker.settings.transfer.limits.max_manifest_bytes;
         let envelope = self.worker.mailbox.open(commit, limit).await?.map_err(Rejected::from);
-        let found = envelope.and_then(|envelope| self.check(commit, &envelope, branch, seen));
+        let found = envelope.and_then(|envelope| self.check(commit, &envelope, branch));
         Ok(found.unwrap_or_else(|why| {
             self.worker.emit(WorkerEvent::Rejected(branch, commit, why));
             Found::Ignored(commit)
@@ -55,7 +48,6 @@ impl<'n, 'a> Intake<'n, 'a> {
         commit: ObjectId,
         envelope: &Envelope,
         branch: &BranchName,
-        seen: &Seen<'_>,
     ) -> Result<Found, Rejected> {
         let Worker { secret, name, context, .. } = self.worker;
         let message = Message::open(envelope, secret, name, branch, context.clock.now())?;
@@ -64,7 +56,7 @@ impl<'n, 'a> Intake<'n, 'a> {
         let publishes = message.header.kind == Work::Publish;
         let permits = assignment.permits;
         Rejected::Permit.unless(!permits.native_refs && permits.publish == publishes)?;
-        Rejected::Replay.unless(!seen.has(&message.header))?;
+        Rejected::Replay.unless(!self.seen.has(&message.header))?;
         let assignment = assignment.clone();
         Ok(Found::Offer(commit, Box::new(message), assignment))
     }

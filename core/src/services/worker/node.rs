@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::{FutureExt, pending};
+use futures::lock::Mutex;
 use futures::select_biased;
 use futures::stream::{FuturesUnordered, StreamExt};
 
@@ -17,6 +18,7 @@ use super::task::Task;
 use super::{Stopped, Worker};
 use crate::base::name::{BranchName, RunId};
 use crate::base::object_id::ObjectId;
+use crate::ports::ShellError;
 use crate::protocols::mail::{Body, Exchange, MailboxClient, MailboxError, Work, branch};
 use crate::runtime::context::Context;
 use crate::runtime::event::WorkerEvent;
@@ -27,10 +29,10 @@ const MAX_VISITS: usize = 512;
 const INSPECTION_INTERVAL: Duration = Duration::from_mins(10);
 
 /// The parts that the attempts of one worker share.
-pub(super) struct Node<'n, 'a> {
+struct Node<'n, 'a> {
     worker: &'n Worker<'a>,
     client: &'n MailboxClient<'a>,
-    seen: Seen<'a>,
+    seen: &'n Seen<'a>,
     intake: Intake<'n, 'a>,
     slots: Slots,
     downloads: Downloads<'n, 'a>,
@@ -38,24 +40,27 @@ pub(super) struct Node<'n, 'a> {
     active_at: Cell<Duration>,
 }
 
-impl<'n, 'a> Node<'n, 'a> {
-    pub(super) fn new(
-        worker: &'n Worker<'a>,
-        client: &'n MailboxClient<'a>,
-        seen: Seen<'a>,
-    ) -> Self {
-        Self {
-            worker,
+impl Worker<'_> {
+    /// Serves until it is stopped or idle. It fails only if its record of earlier work is unusable.
+    pub async fn serve(self) -> Result<Stopped, ShellError> {
+        let clock = self.context.clock;
+        let client = &MailboxClient::new(self.mailbox, clock, branch::prefix(self.name));
+        let seen = &Seen::load(self.state_dir).await?;
+        let node = Node {
+            worker: &self,
             client,
             seen,
-            intake: Intake::new(worker, client),
-            slots: Slots::new(worker.settings.concurrency),
+            intake: Intake { worker: &self, client, seen, reading: Mutex::default() },
+            slots: Slots::new(self.settings.concurrency),
             downloads: Downloads::new(client),
-            active_at: Cell::new(worker.context.clock.elapsed()),
-        }
+            active_at: Cell::new(clock.elapsed()),
+        };
+        Ok(node.serve().await)
     }
+}
 
-    pub(super) async fn serve(&self) -> Stopped {
+impl Node<'_, '_> {
+    async fn serve(&self) -> Stopped {
         let Context { clock, interrupt, .. } = self.worker.context;
         let mut visits = FuturesUnordered::new();
         let mut visiting = BTreeSet::new();
@@ -116,7 +121,7 @@ impl<'n, 'a> Node<'n, 'a> {
     /// branch needs nothing more. Without one, the next listing brings it up again.
     async fn visit(&self, branch: &BranchName) -> Option<ObjectId> {
         let Worker { context, settings, secret, instance, .. } = self.worker;
-        let found = context.unless_interrupted(self.intake.read(branch, &self.seen)).await.ok()?;
+        let found = context.unless_interrupted(self.intake.read(branch)).await.ok()?;
         let (commit, message, assignment) = match found {
             Ok(Found::Offer(commit, message, assignment)) => (commit, message, assignment),
             Ok(Found::Ignored(commit)) => return Some(commit),
@@ -129,18 +134,15 @@ impl<'n, 'a> Node<'n, 'a> {
         // What the orchestrator would not read is not worth sending.
         let own_limit = settings.transfer.limits.max_manifest_bytes;
         let max_bytes = own_limit.min(assignment.limits.max_manifest_bytes);
-        let issued = message.issued_at;
-        let task = Task::new(message.header.clone(), *assignment);
+        let task = Task::new(&message, *assignment);
         let mut exchange = Exchange::new(self.client, secret, max_bytes, commit, *message);
         let mut slot = None;
         if task.header.kind != Work::Probe {
-            let acquire = self.slots.acquire(issued, branch, exchange.moved());
+            let acquire = self.slots.acquire(task.issued, branch, exchange.moved());
             slot = Some(context.unless_interrupted(acquire).await.ok()??);
         }
         match exchange.append(|_| Body::Claim { claimant: RunId::clone(instance) }).await {
-            Ok(()) => {
-                self.worker.emit(WorkerEvent::Claimed(&task.header, exchange.entries()[1].commit))
-            }
+            Ok(()) => {}
             Err(MailboxError::Gone | MailboxError::Overtaken | MailboxError::Rejected(..)) => {
                 return None;
             }
@@ -152,8 +154,9 @@ impl<'n, 'a> Node<'n, 'a> {
                 return is_refused.then_some(commit);
             }
         }
+        self.worker.emit(WorkerEvent::Claimed(&task.header, exchange.chain.entries()[1].commit));
         let mut attempt = Attempt::new(self.worker, &self.downloads, &task, exchange);
-        let tip = attempt.run(&self.seen, issued).await;
+        let tip = attempt.run(self.seen).await;
         drop(slot);
         attempt.clean_up().await;
         self.active_at.set(context.clock.elapsed());
@@ -165,9 +168,8 @@ impl<'n, 'a> Node<'n, 'a> {
             return pending().await;
         };
         let clock = self.worker.context.clock;
-        clock
-            .sleep(self.active_at.get().saturating_add(limit).saturating_sub(clock.elapsed()))
-            .await;
+        let due = self.active_at.get().saturating_add(limit);
+        clock.sleep(due.saturating_sub(clock.elapsed())).await;
     }
 
     async fn inspect_store(&self) {

@@ -25,7 +25,8 @@ pub(super) struct Scripts<'t> {
     task: &'t Task,
     /// The file behind `DISPAT_WORKSPACE_FILE`, once a script has needed it.
     listing: OnceCell<PathBuf>,
-    exports: Exports,
+    /// What the task's own commands have exported.
+    pub(super) exports: Exports,
     /// The last lines that the commands have printed.
     log: Mutex<VecDeque<String>>,
 }
@@ -34,11 +35,6 @@ impl<'t> Scripts<'t> {
     pub(super) fn new(worker: &'t Worker<'t>, task: &'t Task) -> Self {
         let (listing, exports, log) = Default::default();
         Self { worker, task, listing, exports, log }
-    }
-
-    /// What the task's own commands have exported.
-    pub(super) fn exports(&self) -> &Exports {
-        &self.exports
     }
 
     /// The end of the output. It is masked again, since a script may name a secret only after it has
@@ -51,15 +47,14 @@ impl<'t> Scripts<'t> {
     /// Runs the commands of `phase` in the checkout at `root`.
     pub(super) async fn run(&mut self, phase: Phase, root: &Path) -> Result<(), ScriptError> {
         let Self { worker, task, .. } = *self;
-        let Task { assignment, .. } = task;
+        let assignment = &task.assignment;
+        let frame = &assignment.frame;
         let (commands, stage) = match (phase, task.header.kind) {
-            (Phase::Before, Work::Publish) => {
-                (&assignment.frame.before, FlowKey::BeforePublish.key())
-            }
-            (Phase::Before, _) => (&assignment.frame.before, FlowKey::BeforeBuild.key()),
-            (Phase::After, _) => (&assignment.frame.after, FlowKey::PostBuild.key()),
-            (_, Work::Prepare) => (&assignment.frame.commands, FlowKey::Build.key()),
-            _ => (&assignment.frame.commands, task.stage.as_str()),
+            (Phase::Before, Work::Publish) => (&frame.before, FlowKey::BeforePublish.key()),
+            (Phase::Before, _) => (&frame.before, FlowKey::BeforeBuild.key()),
+            (Phase::After, _) => (&frame.after, FlowKey::PostBuild.key()),
+            (_, Work::Prepare) => (&frame.commands, FlowKey::Build.key()),
+            _ => (&frame.commands, task.stage.as_str()),
         };
         if commands.is_empty() {
             return Ok(());

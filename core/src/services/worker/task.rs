@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use crate::base::interrupt::Interrupt;
-use crate::protocols::mail::{Assignment, Header, Work};
+use crate::ports::Timestamp;
+use crate::protocols::mail::{Assignment, Header, Message, Work};
 use crate::runtime::event::Place;
 
 /// An assignment that this node has claimed.
 pub(super) struct Task {
     pub(super) header: Header,
+    pub(super) issued: Timestamp,
     pub(super) assignment: Assignment,
     /// What the log calls its stage.
     pub(super) stage: String,
@@ -17,12 +19,13 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub(super) fn new(header: Header, assignment: Assignment) -> Self {
+    pub(super) fn new(message: &Message, assignment: Assignment) -> Self {
+        let header = message.header.clone();
         let stage = match header.kind {
             Work::Run => format!("run:{}", assignment.script),
             kind => kind.to_string(),
         };
-        Self { header, assignment, stage, stop: Interrupt::default() }
+        Self { header, issued: message.issued_at, assignment, stage, stop: Interrupt::default() }
     }
 
     pub(super) fn place(&self) -> Place<'_> {

@@ -78,28 +78,34 @@ fn supervise(work: Work, secret: &str, act: impl AsyncFnOnce(&mut Exchange<'_, '
         exports: &RefCell::default(),
     };
     with_mailboxes(&host, &store, async |context, mailboxes| {
-        let control = RunControl::new(*context, None);
+        let control = RunControl { context: *context, locks: None };
         let header = mailboxes.header(&"w".into(), work, "a:task".into(), 1);
         let assignment = Assignment { deadline_seconds: 600, ..Assignment::default() };
         let attempt = Attempt::draft(context, mailboxes, WORKER, Place::Run, &header, &assignment);
         let mut attempt = attempt.await.unwrap();
         attempt.send().await.unwrap();
 
-        let commit = attempt.exchange().last().commit;
+        let commit = attempt.chain().last().commit;
         let message = Message::parse(&store.open(commit, 0).await.unwrap().unwrap()).unwrap();
         let client = MailboxClient::new(&store, &host.clock, String::new());
         let secret = Secret::new(secret);
         let mut worker = Exchange::new(&client, &secret, usize::MAX, commit, message);
         act(&mut worker).await;
 
-        let supervisor = Supervisor::new(context, &control, &job, workspace.entry(), &mut attempt);
+        let supervisor = Supervisor {
+            context,
+            control: &control,
+            job: &job,
+            repository: workspace.entry(),
+            attempt: &mut attempt,
+        };
         let result = supervisor.run(&no_publication).await;
         let late_result = worker.append(|_| Body::Result(Box::default())).await;
         assert!(mailboxes.close().await.is_empty());
         End {
             result,
             removal: attempt.removal(),
-            messages: attempt.exchange().entries().iter().map(|entry| entry.body.name()).collect(),
+            messages: attempt.chain().entries().iter().map(|entry| entry.body.name()).collect(),
             late_result,
             branches_left: store.branches().len(),
         }
