@@ -11,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use api::{Api, Creation, Draft};
+use api::{Api, Draft};
 pub use target::Target;
 
 use crate::base::environment::Variables;
@@ -58,13 +58,9 @@ pub async fn verify(context: Context<'_, dyn Http>, target: &Target) -> Result<(
 /// The release of one published version, under its package's `github` settings.
 #[derive(Clone, Copy)]
 pub(crate) struct ForgeRelease<'a> {
-    /// The machine that makes it.
     pub(crate) context: Context<'a, dyn Http>,
-    /// Where its events come from.
     pub(crate) place: Place<'a>,
-    /// The workspace of the package.
     pub(crate) workspace: &'a Workspace,
-    /// The package and its version.
     pub(crate) planned: &'a Planned,
     /// The provider updates that came true.
     pub(crate) updates: &'a [ProviderUpdate],
@@ -126,14 +122,8 @@ impl ForgeRelease<'_> {
 
 /// Sees to it that the forge has the release of `draft`, with the files that `paths` lists.
 async fn complete(api: &Api<'_>, draft: &Draft, paths: &str) -> Vec<ForgeError> {
-    let tag = &draft.tag_name;
-    let (creation, release) = match api.find_or_create(draft).await {
-        Ok(found) => found,
-        Err(error) => return vec![error],
-    };
-    (api.report)(match creation {
-        Creation::Now => ForgeEvent::Created(tag),
-        Creation::Earlier => ForgeEvent::Exists(tag),
-    });
-    assets::upload_missing(api, tag, &release, paths).await
+    match api.find_or_create(draft).await {
+        Ok(release) => assets::upload_missing(api, &draft.tag_name, &release, paths).await,
+        Err(error) => vec![error],
+    }
 }

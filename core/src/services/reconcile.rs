@@ -27,15 +27,14 @@ use members::Members;
 pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
+use crate::base::version::Version;
+use crate::base::watched::Watched;
 use crate::formats::manifest::FileError;
+use crate::model::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
+use crate::planning::plan::{Plan, Planned};
 use crate::ports::Editing;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ManifestEvent, Moved, Place};
-
-use crate::base::version::Version;
-use crate::base::watched::Watched;
-use crate::model::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
-use crate::planning::plan::{Plan, Planned};
 
 /// Rewrites the files of the packages of one plan.
 pub(crate) struct Reconciler<'a> {

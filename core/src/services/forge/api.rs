@@ -39,13 +39,6 @@ pub(super) struct Draft {
     pub(super) target_commitish: Option<String>,
 }
 
-/// When a release came to be.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Creation {
-    Now,
-    Earlier,
-}
-
 /// What the forge answered, or why it did not.
 type Reply = Result<HttpAnswer, String>;
 
@@ -57,31 +50,31 @@ impl Api<'_> {
 
     /// The release of the draft's tag. A description that is not JSON is one with no fields, which
     /// matters only if there are assets.
-    pub(super) async fn find_or_create(
-        &self,
-        draft: &Draft,
-    ) -> Result<(Creation, Value), ForgeError> {
-        if let Some(release) = self.find(&draft.tag_name).await? {
-            return Ok((Creation::Earlier, release));
+    pub(super) async fn find_or_create(&self, draft: &Draft) -> Result<Value, ForgeError> {
+        let tag = &draft.tag_name;
+        if let Some(release) = self.find(tag).await? {
+            (self.report)(ForgeEvent::Exists(tag));
+            return Ok(release);
         }
         let document = serde_json::to_string(draft).expect("a draft is text and a flag");
         let url = format!("{}/releases", self.target.url);
         let request = self.post(url, "application/json", vec![BodyPart::Text(document)]);
         let reply = self.send(&request, TIMEOUT).await;
         let possible_creation = match reply.as_ref().map(|answer| answer.status) {
-            Err(_) | Ok(500..) => Some(Creation::Now),
+            Err(_) | Ok(500..) => Some(ForgeEvent::Created(tag)),
             // Somebody else may have been quicker.
-            Ok(409 | 422) => Some(Creation::Earlier),
+            Ok(409 | 422) => Some(ForgeEvent::Exists(tag)),
             Ok(_) => None,
         };
-        match (expect(201, &request, reply), possible_creation) {
-            (Ok(answer), _) => Ok((Creation::Now, document_of(&answer))),
-            (Err(error), None) => Err(error),
+        let (creation, release) = match (expect(201, &request, reply), possible_creation) {
+            (Ok(answer), _) => (ForgeEvent::Created(tag), document_of(&answer)),
+            (Err(error), None) => return Err(error),
             (Err(error), Some(creation)) => {
-                let found = self.find(&draft.tag_name).await.ok().flatten();
-                found.map(|release| (creation, release)).ok_or(error)
+                (creation, self.find(tag).await.ok().flatten().ok_or(error)?)
             }
-        }
+        };
+        (self.report)(creation);
+        Ok(release)
     }
 
     async fn find(&self, tag: &TagName) -> Result<Option<Value>, ForgeError> {

@@ -99,8 +99,8 @@ impl Catalogue {
         id: PackageId,
         depth: ScanDepth,
     ) -> Vec<Source> {
-        let (package, folder) =
-            (&workspace[id], Folder { files: context.shell, root: &workspace.root });
+        let package = &workspace[id];
+        let folder = Folder { files: context.shell, root: &workspace.root };
         let scan = folder.scan(&package.dir, depth, &|path| self.is_package(path)).await;
         for fault in &scan.faults {
             if self.reported.borrow_mut().insert(fault.to_string()) {
@@ -149,10 +149,8 @@ impl Catalogue {
             let is_open = by_last_part && !is_held;
             self.packages.get(paths::last_part(name)).copied().filter(|_| is_open)
         };
-        self.named(need.ecosystem, name)
-            .or_else(by_path)
-            .or_else(last_resort)
-            .filter(|id| *id != consumer)
+        let provider = self.named(need.ecosystem, name).or_else(by_path).or_else(last_resort);
+        provider.filter(|id| *id != consumer)
     }
 
     /// The innermost package that holds `path`.
@@ -173,18 +171,13 @@ impl Source {
                 Some((home, home.manifest().entries.iter().find(is_it)?))
             });
             let (holder, stated) = inherited.unwrap_or((&document, declaration));
+            let Declaration { kind, role, .. } = *declaration;
+            let local_path = stated.local_path.as_deref();
             Need {
-                declaration: Declaration {
-                    kind: declaration.kind,
-                    role: declaration.role,
-                    ..stated.clone()
-                },
+                declaration: Declaration { kind, role, ..stated.clone() },
                 ecosystem: document.ecosystem(),
                 file: holder.path().to_owned(),
-                target: stated
-                    .local_path
-                    .as_deref()
-                    .and_then(|it| paths::resolve(holder.folder(), it)),
+                target: local_path.and_then(|it| paths::resolve(holder.folder(), it)),
             }
         };
         let inherited = outer.filter(|_| manifest.inherits_version);

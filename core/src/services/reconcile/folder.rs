@@ -83,9 +83,8 @@ impl Folder<'_> {
         let (mut files, mut faults, mut pending) = (Vec::new(), Vec::new(), vec![dir.clone()]);
         while let Some(dir) = pending.pop() {
             let listed = self.files.list_folder(&dir.under(self.root)).await;
-            for (name, kind) in
-                listed.map_err(|error| faults.push(error.into())).unwrap_or_default()
-            {
+            let listed = listed.map_err(|error| faults.push(error.into()));
+            for (name, kind) in listed.unwrap_or_default() {
                 let path = dir.join(&name);
                 if kind != EntryKind::Folder {
                     files.push((path, kind));

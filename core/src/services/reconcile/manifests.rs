@@ -1,6 +1,6 @@
 //! Writing a package's version and its providers' versions into its manifests.
 
-use super::batch::Batch;
+use super::batch::{Batch, Draft};
 use super::catalogue::Need;
 use super::{Index, Reconciler, Source, Turn, names, paths};
 use crate::base::glob;
@@ -145,9 +145,9 @@ impl Reconciler<'_> {
         turn: Turn<'_>,
     ) -> Result<(), FileError> {
         for draft in batch.changed() {
-            let (path, ranges, version_written) =
-                (draft.document.path(), draft.ranges, draft.version_written);
-            self.folder().store(&draft.document).await?;
+            let Draft { ref document, ranges, version_written } = *draft;
+            let path = document.path();
+            self.folder().store(document).await?;
             self.mark_unsynced(turn.planned.id);
             let manifest = &self.shown(turn, path);
             self.emit(turn.place, ManifestEvent::Reconciled { manifest, ranges, version_written });

@@ -28,22 +28,17 @@ pub(super) struct Members {
 impl Members {
     pub(super) fn of(catalogue: &Catalogue, sources: &[Vec<Source>]) -> Self {
         let mut members = Self::default();
-        for (at, source) in
-            sources.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (at, it)))
-        {
+        let by_package = sources.iter().enumerate();
+        for (at, source) in by_package.flat_map(|(at, all)| all.iter().map(move |it| (at, it))) {
             let Some(home) = &source.home else { continue };
             if source.document.manifest().inherits_version {
                 members.heirs.entry(home.clone()).or_default().push(PackageId(at));
             }
             for need in &source.needs {
-                if let Some(provider) =
-                    need.target.as_deref().and_then(|it| catalogue.containing(it))
-                {
-                    members
-                        .requirers
-                        .entry((home.clone(), provider))
-                        .or_default()
-                        .insert(need.file.clone());
+                let provider = need.target.as_deref().and_then(|it| catalogue.containing(it));
+                if let Some(provider) = provider {
+                    let files = members.requirers.entry((home.clone(), provider)).or_default();
+                    files.insert(need.file.clone());
                 }
             }
         }
@@ -68,21 +63,14 @@ impl Reconciler<'_> {
         let inner = || inner.iter().map(|source| &source.document);
         let own = vec![planned.id];
         let moved = members.heirs.get(home).filter(|_| is_shared).unwrap_or(&own);
-        let folders: BTreeSet<_> = (moved.iter().map(|id| self.workspace[*id].dir.as_str()))
-            .chain(
-                inner()
-                    .filter(|it| is_shared && it.manifest().inherits_version)
-                    .map(Document::folder),
-            )
-            .collect();
+        let mut folders: BTreeSet<_> =
+            moved.iter().map(|id| self.workspace[*id].dir.as_str()).collect();
+        let heirs = inner().filter(|it| is_shared && it.manifest().inherits_version);
+        folders.extend(heirs.map(Document::folder));
         let requirers =
             moved.iter().filter_map(|id| members.requirers.get(&(home.to_owned(), *id)));
-        let files: BTreeSet<_> = requirers
-            .flatten()
-            .map(String::as_str)
-            .chain(inner().map(Document::path))
-            .chain([home])
-            .collect();
+        let mut files: BTreeSet<_> = requirers.flatten().map(String::as_str).collect();
+        files.extend(inner().map(Document::path).chain([home]));
         for file in files {
             raise_requirements(batch.draft(file).await?, &folders, &planned.next)?;
         }
@@ -97,10 +85,8 @@ impl Reconciler<'_> {
         home: &str,
     ) -> Result<(), FileError> {
         let heirs = members.heirs.get(home).into_iter().flatten().map(|id| self.planned[id]);
-        let Some(other) = heirs.filter(|it| it.is_releasing()).find(|it| it.next != planned.next)
-        else {
-            return Ok(());
-        };
+        let other = heirs.filter(|it| it.is_releasing()).find(|it| it.next != planned.next);
+        let Some(other) = other else { return Ok(()) };
         let [one, other] =
             [planned, other].map(|it| format!("{} {}", self.workspace[it.id].name, it.next));
         Err(FileError::new(format_args!(

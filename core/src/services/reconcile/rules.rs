@@ -51,11 +51,8 @@ impl Reconciler<'_> {
     pub(super) async fn retreat_rules(&self, turn: Turn<'_>) -> Result<(), FileError> {
         let id = turn.planned.id;
         for provider in self.note(id, |notes| notes.in_rules.clone()) {
-            let Some(version) =
-                self.version_for(turn, provider).filter(|_| (turn.has_fallen)(provider))
-            else {
-                continue;
-            };
+            let version = self.version_for(turn, provider).filter(|_| (turn.has_fallen)(provider));
+            let Some(version) = version else { continue };
             let [written, mut rules] = [&self.planned[&provider].next, version]
                 .map(|it| self.expand(&turn.policy.rules, turn.planned, &[(provider, it)]));
             for (rule, before) in rules.iter_mut().zip(written) {
@@ -93,19 +90,16 @@ impl Reconciler<'_> {
                     let theirs = [name.to_string(), version.to_string(), previous.to_string()];
                     values.extend(OF_PROVIDER.into_iter().zip(theirs));
                 }
-                let replacement = Replacement {
-                    find: fill(&rule.find, &values),
-                    write: fill(&rule.write, &values),
-                };
-                let (has_files, is_found, occurrences) = (false, false, 0);
+                let find = fill(&rule.find, &values);
+                let replacement = Replacement { find, write: fill(&rule.write, &values) };
                 expanded.push(Expanded {
                     origin,
                     rule,
                     replacement,
                     provider,
-                    has_files,
-                    is_found,
-                    occurrences,
+                    has_files: false,
+                    is_found: false,
+                    occurrences: 0,
                 });
             }
         }

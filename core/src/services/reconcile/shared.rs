@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Reconciler, names};
 use crate::base::name::RepoPath;
-use crate::formats::manifest::MAX_BYTES;
-use crate::formats::manifest::{Document, FileError};
+use crate::formats::manifest::{Document, FileError, MAX_BYTES};
 use crate::model::workspace::{PackageId, Repository};
 use crate::ports::{Author, Change, ShellError, Writing};
 use crate::runtime::owners::Owners;
@@ -85,10 +84,8 @@ impl Reconciler<'_> {
             return Ok(None);
         }
         let committed = self.context.shell.committed_content(repository, file, MAX_BYTES).await?;
-        let Some(committed) = committed.and_then(|it| Document::parse(path.as_str(), &it).ok())
-        else {
-            return Ok(None);
-        };
+        let committed = committed.and_then(|it| Document::parse(path.as_str(), &it).ok());
+        let Some(committed) = committed else { return Ok(None) };
         let taken_back = self.take_back(packages, &mut document, &committed).await;
         taken_back.map_err(|fault| ShellError::Other(fault.to_string()))?;
         Ok(document.is_changed().then(|| document.bytes()))

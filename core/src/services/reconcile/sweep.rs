@@ -78,9 +78,8 @@ impl ManifestSweep<'_> {
                 return Ok(false);
             };
             let (policy, only_updated) = (&overrides.over(policy), self.only_updated);
-            reconciler
-                .reconcile(Turn { planned, policy, place, has_fallen: &|_| false, only_updated })
-                .await?;
+            let turn = Turn { planned, policy, place, has_fallen: &|_| false, only_updated };
+            reconciler.reconcile(turn).await?;
             Ok(true)
         })
         .await
@@ -89,22 +88,21 @@ impl ManifestSweep<'_> {
     /// Applies `rules`, for the providers that each package's root manifests declare.
     pub async fn replace(self, rules: &[ReplaceRule]) -> (Tally, ReplaceTotals) {
         let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
-        let (catalogue, mut totals) =
-            (&reconciler.index().await.catalogue, ReplaceTotals::default());
+        let catalogue = &reconciler.index().await.catalogue;
+        let mut totals = ReplaceTotals::default();
         let visit = async |planned: &Planned, place: Place<'_>| {
-            let sources = catalogue
-                .read(self.context.for_editing(), self.workspace, planned.id, ScanDepth::Root)
-                .await;
+            let id = planned.id;
+            let sources =
+                catalogue.read(reconciler.context, self.workspace, id, ScanDepth::Root).await;
             let needs = sources.iter().flat_map(|source| &source.needs);
             let providers: BTreeSet<_> =
-                needs.filter_map(|it| catalogue.provider(planned.id, it, false)).collect();
+                needs.filter_map(|it| catalogue.provider(id, it, false)).collect();
+            let providers = providers.into_iter().filter(|id| self.takes_up(reconciler, *id));
             let providers: Vec<_> =
-                (providers.into_iter().filter(|id| self.takes_up(reconciler, *id)))
-                    .filter_map(|id| Some((id, reconciler.end_version(id, false)?)))
-                    .collect();
+                providers.filter_map(|id| Some((id, reconciler.end_version(id, false)?))).collect();
             let mut expanded = reconciler.expand(rules, planned, &providers);
             let changed = reconciler
-                .replace(place, planned.id, &mut expanded, &|it| catalogue.is_package(it))
+                .replace(place, id, &mut expanded, &|it| catalogue.is_package(it))
                 .await?;
             totals.files += changed.len();
             totals.occurrences += changed.iter().sum::<usize>();
@@ -144,8 +142,8 @@ impl ManifestSweep<'_> {
 
     /// Runs `syncLock` in `packages`, and counts those where it fails.
     async fn sync_locks(self, reconciler: &Reconciler<'_>, packages: &[&Planned]) -> usize {
-        let (runner, mut failed) =
-            (Runner::new(self.context.for_commands(), self.workspace, self.plan), 0);
+        let runner = Runner::new(self.context.for_commands(), self.workspace, self.plan);
+        let mut failed = 0;
         for planned in packages.iter().take_while(|_| !self.context.is_interrupted()) {
             let (package, stage) = (&self.workspace[planned.id], Stage::SyncLock.as_str());
             let Some(policy) = &package.auto_version else { continue };
@@ -166,10 +164,8 @@ impl ManifestSweep<'_> {
             }
             let sync = Box::pin(runner.run(script, None));
             if let (_, Err(error)) = reconciler.noting_locks(planned.id, sync).await {
-                self.context.emit(
-                    place,
-                    Event::Sweep(SweepEvent::Failed(FailureKind::Script, &error.to_string())),
-                );
+                let event = SweepEvent::Failed(FailureKind::Script, &error.to_string());
+                self.context.emit(place, Event::Sweep(event));
                 failed += 1;
             }
         }
@@ -181,13 +177,10 @@ impl ManifestSweep<'_> {
 
 impl Overrides {
     fn over(&self, policy: AutoVersion) -> AutoVersion {
+        let matching = if self.matching.is_empty() { &policy.matching } else { &self.matching };
         AutoVersion {
             range: self.range.clone().unwrap_or(policy.range),
-            matching: if self.matching.is_empty() {
-                policy.matching
-            } else {
-                self.matching.clone()
-            },
+            matching: matching.clone(),
             manifests: self.depth.or(policy.manifests).filter(|_| !self.drops_manifests),
             writes_version: self.writes_version.unwrap_or(policy.writes_version),
             rules: if self.drops_rules { Vec::new() } else { policy.rules },

@@ -64,9 +64,8 @@ impl ManifestSweep<'_> {
                 .chain(stated.links.iter().map(|it| (None, it.name.clone())))
                 .collect();
         let visit = async |planned: &Planned, place: Place<'_>| {
-            let sources = catalogue
-                .read(self.context.for_editing(), self.workspace, planned.id, writing.depth)
-                .await;
+            let sources =
+                catalogue.read(reconciler.context, self.workspace, planned.id, writing.depth).await;
             if writing.linking.is_some() && sources.iter().any(|it| it.document.format() == "npm") {
                 reconciler.emit(place, ManifestEvent::NpmNotLinked);
             }
@@ -109,20 +108,16 @@ impl ManifestSweep<'_> {
         edits: &Edits,
     ) -> Result<Edits, FileError> {
         let package = |name: &str| {
-            let by_own_name = || {
-                self.workspace
-                    .packages()
-                    .find(|(_, it)| it.name.as_str().eq_ignore_ascii_case(name))
-            };
-            catalogue.named_anywhere(name).or_else(|| Some(by_own_name()?.0))
+            let mut packages = self.workspace.packages();
+            let by_own_name = packages.find(|(_, it)| it.name.as_str().eq_ignore_ascii_case(name));
+            catalogue.named_anywhere(name).or(by_own_name.map(|(id, _)| id))
         };
         let is_kept = |name: &str| {
             !self.only_updated || package(name).is_some_and(|id| self.takes_up(reconciler, id))
         };
         let mut settled = edits.clone();
-        for RangeEdit { name, range, .. } in
-            settled.ranges.iter_mut().filter(|it| it.range.contains(VERSION))
-        {
+        let templates = settled.ranges.iter_mut().filter(|it| it.range.contains(VERSION));
+        for RangeEdit { name, range, .. } in templates {
             let fault = |cause| {
                 FileError::new(format_args!("--set {name:?} asks for {VERSION}, and {cause}"))
             };
@@ -154,13 +149,11 @@ impl Deriver<'_> {
     fn edits(&self, stated: &Edits) -> Edits {
         let (mut edits, document) = (stated.clone(), &self.source.document);
         edits.version = edits.version.and_then(|version| self.own_version(&version));
+        let is_taken_up = |id: &PackageId| self.sweep.takes_up(self.reconciler, *id);
         for need in &self.source.needs {
             let (kind, name) = (need.declaration.kind, &need.declaration.name);
             let provider = self.catalogue.provider(self.planned.id, need, false);
-            let Some(provider) = provider.filter(|id| self.sweep.takes_up(self.reconciler, *id))
-            else {
-                continue;
-            };
+            let Some(provider) = provider.filter(is_taken_up) else { continue };
             if let Some(policy) = &self.writing.local_ranges
                 && let Some(version) = self.reconciler.end_version(provider, false)
                 && !stated.ranges.iter().any(|edit| document.is_same_name(&edit.name, name))
@@ -173,11 +166,8 @@ impl Deriver<'_> {
         }
         // Go ignores the links of a dependency, so the module that builds must link those too.
         for entry in document.manifest().entries.iter().filter(|it| it.role == Role::Indirect) {
-            let provider = self
-                .catalogue
-                .named(document.ecosystem(), &entry.name)
-                .filter(|id| *id != self.planned.id);
-            if let Some(provider) = provider.filter(|id| self.sweep.takes_up(self.reconciler, *id))
+            let provider = self.catalogue.named(document.ecosystem(), &entry.name);
+            if let Some(provider) = provider.filter(|id| *id != self.planned.id && is_taken_up(id))
             {
                 self.link(&mut edits, &entry.name, provider);
             }
@@ -194,13 +184,11 @@ impl Deriver<'_> {
 
     fn link(&self, edits: &mut Edits, name: &str, provider: PackageId) {
         let document = &self.source.document;
-        if document.format() == "npm"
-            || edits.links.iter().any(|it| document.is_same_name(&it.name, name))
-        {
+        let is_it = |other: &str| document.is_same_name(other, name);
+        if document.format() == "npm" || edits.links.iter().any(|it| is_it(&it.name)) {
             return;
         }
-        let is_linked =
-            document.manifest().links.iter().any(|it| document.is_same_name(&it.name, name));
+        let is_linked = document.manifest().links.iter().any(|it| is_it(&it.name));
         let path = match self.writing.linking {
             Some(Linking::Link) => {
                 let way =

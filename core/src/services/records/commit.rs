@@ -148,9 +148,8 @@ impl ReleaseCommit<'_> {
 
     fn fate(&self, change: &Change, places: &Places) -> Fate {
         let is_for = |packages: &BTreeSet<PackageId>| {
-            change
-                .packages()
-                .any(|name| packages.iter().any(|id| self.workspace[*id].name == *name))
+            let has = |name| packages.iter().any(|id| &self.workspace[*id].name == name);
+            change.packages().any(has)
         };
         let lies_in = |packages| places.lies_in(change, packages);
         let is_included =

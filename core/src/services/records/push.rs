@@ -125,9 +125,8 @@ impl Pusher<'_, '_, '_> {
             forcible.extend(mem::take(&mut tag.force).then(|| tag.name.clone()));
         }
         while push.branch.is_some() || !push.tags.is_empty() {
-            let attempt = context
-                .step(async { Ok(context.shell.push_records(repository, &push).await) })
-                .await;
+            let pushing = async { Ok(context.shell.push_records(repository, &push).await) };
+            let attempt = context.step(pushing).await;
             match (attempt, &own) {
                 (Ok(PushOutcome::Landed { overwritten }), _) => {
                     for tag in &overwritten {

@@ -59,11 +59,8 @@ impl Recorder<'_> {
         let (package, repository) = (&self.workspace[planned.id], self.repository());
         let (release, tagging) = self.write_release_tag(name, commit, may_replace).await?;
         if let Tagging::Misplaced(found) = tagging {
-            return Err(RecordError::MisplacedTag {
-                tag: release.name,
-                found,
-                wanted: release.commit,
-            });
+            let wanted = release.commit;
+            return Err(RecordError::MisplacedTag { tag: release.name, found, wanted });
         }
         let is_new = matches!(tagging, Tagging::Write);
         // Of the packages that share a tag, the first one has written it.
@@ -135,9 +132,8 @@ impl Recorder<'_> {
 
     fn shares_tags(&self) -> bool {
         let own = &self.workspace[self.planned.id];
-        self.workspace
-            .packages()
-            .any(|(id, other)| id != self.planned.id && other.tag_series() == own.tag_series())
+        let mut packages = self.workspace.packages();
+        packages.any(|(id, other)| id != self.planned.id && other.tag_series() == own.tag_series())
     }
 
     async fn write_release_tag(

@@ -1,12 +1,11 @@
 //! Whether packages still have the files that an earlier run was publishing.
 
+use crate::base::object_id::ObjectId;
 use crate::model::checkpoint::is_release_message;
+use crate::model::workspace::{PackageId, Workspace};
 use crate::ports::{Git, ShellError};
 use crate::protocols::ledger::Entry;
 use crate::runtime::context::Context;
-
-use crate::base::object_id::ObjectId;
-use crate::model::workspace::{PackageId, Workspace};
 use crate::runtime::owners::Owners;
 
 /// How many later commits are searched for the earlier run's release commits.
@@ -42,9 +41,9 @@ pub(crate) async fn has_changed(
         let Some(head) = head.filter(|head| *head != built) else { return Ok(false) };
         let later = shell.commits_between(repository, (built, head), MOST_COMMITS).await?;
         let mut base = built;
-        while let Some(release) = later
-            .iter()
-            .find(|it| it.parents == [base] && is_release_message(workspace, id, &it.message))
+        let is_release = |message: &str| is_release_message(workspace, id, message);
+        while let Some(release) =
+            later.iter().find(|it| it.parents == [base] && is_release(&it.message))
         {
             base = release.id;
         }

@@ -45,11 +45,8 @@ impl Endpoint {
                 (name.clone(), expand(value, |name| environment.get(name)).trim().to_owned())
             });
         let key = hook.secret_env.as_ref().and_then(|name| environment.non_empty(name));
-        Some(Self {
-            hook: hook.clone(),
-            headers: defaults.chain(stated).collect(),
-            key: key.map(SecretString::from),
-        })
+        let headers = defaults.chain(stated).collect();
+        Some(Self { hook: hook.clone(), headers, key: key.map(SecretString::from) })
     }
 
     /// The variable that was to hold its key, if that is unset or empty.

@@ -83,12 +83,9 @@ impl WebhookEvent {
             let json = value.to_string();
             if value.is_string() { json[1..json.len() - 1].to_owned() } else { json }
         };
-        let filled = pieces(format).flat_map(|(text, name)| {
-            [
-                text.to_owned(),
-                name.and_then(|name| self.fields.get(name)).map(spelt).unwrap_or_default(),
-            ]
-        });
-        filled.collect()
+        let value = |name: Option<&str>| self.fields.get(name?).map(spelt);
+        pieces(format)
+            .map(|(text, name)| text.to_owned() + &value(name).unwrap_or_default())
+            .collect()
     }
 }

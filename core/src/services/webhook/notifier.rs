@@ -61,9 +61,8 @@ impl<'a> WebhookNotifier<'a> {
                 let execution = workspace.run.execution.as_ref();
                 let has_pool = execution.is_some_and(|settings| !settings.workers.is_empty());
                 let may_move = has_pool && stage >= Stage::Build;
-                self.progress_of(package)
-                    .map(|it| it.on_event(stage, may_move, event))
-                    .unwrap_or_default()
+                let progress = self.progress_of(package);
+                progress.map(|it| it.on_event(stage, may_move, event)).unwrap_or_default()
             }
             _ => Vec::new(),
         }
@@ -97,13 +96,8 @@ impl<'a> WebhookNotifier<'a> {
     fn about_release(&self, event: &str) -> WebhookEvent {
         let entry = |package: &PackageProgress| -> Value {
             let end = package.end.map(|word| ("status", word.to_owned()));
-            package
-                .identity
-                .iter()
-                .cloned()
-                .chain(end)
-                .map(|(key, text)| (key, json!(text)))
-                .collect()
+            let fields = package.identity.iter().cloned().chain(end);
+            fields.map(|(key, text)| (key, json!(text))).collect()
         };
         WebhookEvent::new(event, None)
             .with("root", self.workspace.root.to_string_lossy())
@@ -165,10 +159,8 @@ impl PackageProgress {
                 self.end(&Status::Published),
             ],
             Event::Task(TaskEvent::Failed(_, error)) => {
-                vec![
-                    self.begin(stage, None),
-                    self.end(&Status::Failed { stage, error: error.into() }),
-                ]
+                let failed = Status::Failed { stage, error: error.into() };
+                vec![self.begin(stage, None), self.end(&failed)]
             }
             Event::Task(TaskEvent::Stopped(_)) => {
                 vec![self.begin(stage, None), self.end(&Status::Cancelled)]
