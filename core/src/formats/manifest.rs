@@ -144,11 +144,8 @@ impl Link {
     fn all_in(table: &Node) -> impl Iterator<Item = Self> {
         table.members().iter().filter_map(|member| {
             let path = &member.node["path"];
-            Some(Self {
-                name: member.key.clone(),
-                path: path.text()?.into(),
-                span: path.value_span().cloned(),
-            })
+            let span = path.value_span().cloned();
+            Some(Self { name: member.key.clone(), path: path.text()?.into(), span })
         })
     }
 }

@@ -31,7 +31,7 @@ pub enum Effect {
 pub struct Document {
     /// What its errors call it. It ends in the name of the file.
     path: String,
-    format: &'static dyn Format,
+    format: &'static Format,
     encoding: Encoding,
     text: String,
     manifest: Manifest,
@@ -59,7 +59,7 @@ impl Document {
             decode(bytes).map_err(|error| FileError::new(error).of(path))?;
         let explain = |error: FileError| error.explained(markup::Format::of(path.as_ref()), &text);
         let manifest =
-            format.read(last_segment(path), &text).map_err(|error| explain(error).of(path))?;
+            (format.read)(last_segment(path), &text).map_err(|error| explain(error).of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 
@@ -68,7 +68,7 @@ impl Document {
         Self::format_of(path).map(drop)
     }
 
-    fn format_of(path: &str) -> Result<&'static dyn Format> {
+    fn format_of(path: &str) -> Result<&'static Format> {
         formats::of(last_segment(path))
             .ok_or_else(|| FileError::new("no writer for this manifest").of(path))
     }
@@ -85,12 +85,12 @@ impl Document {
 
     /// The family of tools that it is for, such as `python`.
     pub fn ecosystem(&self) -> &'static str {
-        self.format.id().0
+        self.format.ecosystem
     }
 
     /// Its format, such as `pyproject`.
     pub fn format(&self) -> &'static str {
-        self.format.id().1
+        self.format.name
     }
 
     /// What it states now.
@@ -109,15 +109,15 @@ impl Document {
     }
 
     pub(crate) fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        self.format.range(policy, version)
+        (self.format.range)(policy, version)
     }
 
     pub(crate) fn is_edge(&self, declaration: &Declaration) -> bool {
-        declaration.role != Role::Shared && self.format.is_edge(declaration)
+        declaration.role != Role::Shared && (self.format.is_edge)(declaration)
     }
 
     pub(crate) fn is_same_name(&self, one: &str, other: &str) -> bool {
-        self.format.canonical(one) == self.format.canonical(other)
+        self.format.is_same_name(one, other)
     }
 
     /// Where the manifest of its workspace may be, nearest first.
@@ -125,13 +125,13 @@ impl Document {
         let folders =
             self.folder().rmatch_indices('/').map(|(at, _)| &self.path[..=at]).chain([""]);
         let paths = folders.map(|folder| [folder, last_segment(&self.path)].concat());
-        paths.filter(|path| self.format.has_workspaces() && *path != self.path).collect()
+        paths.filter(|path| self.format.has_workspaces && *path != self.path).collect()
     }
 
     /// Sets its own version. Where the format has a build number, that stays unless `version` has one.
     pub fn set_version(&mut self, version: &str) -> Result<Effect> {
         if let Some((version, build)) = version.split_once('+')
-            && self.format.set_build(&self.text, build).is_some()
+            && self.format.set_build.is_some()
         {
             let effect = self.set_version(version)?;
             return Ok(if self.set_build(build)? { Effect::Applied } else { effect });
@@ -152,10 +152,9 @@ impl Document {
         range: &str,
     ) -> Result<Effect> {
         let format = self.format;
-        let name = format.canonical(name);
         self.set_ranges(range, |entry| {
-            (entry.kind == kind || !format.keeps_kinds_apart())
-                && format.canonical(&entry.name) == name
+            (entry.kind == kind || !format.keeps_kinds_apart)
+                && format.is_same_name(&entry.name, name)
         })
     }
 
@@ -165,11 +164,8 @@ impl Document {
         range: &str,
         chosen: impl Fn(&Declaration) -> bool,
     ) -> Result<Effect> {
-        let entries = self.manifest.entries.iter().enumerate();
-        let chosen: Vec<_> = entries
-            .filter(|(_, entry)| chosen(entry))
-            .map(|(at, it)| (at, it.name.clone()))
-            .collect();
+        let entries = self.manifest.entries.iter().enumerate().filter(|(_, entry)| chosen(entry));
+        let chosen: Vec<_> = entries.map(|(at, entry)| (at, entry.name.clone())).collect();
         if chosen.is_empty() {
             return Ok(Effect::Missing);
         }
@@ -183,11 +179,11 @@ impl Document {
 
     /// Sets the build number, and says whether that changed anything.
     pub fn set_build(&mut self, build: &str) -> Result<bool> {
-        let Some(text) = self.format.set_build(&self.text, build) else {
+        let Some(set_build) = self.format.set_build else {
             let cause = format!("the {} format has no build number", self.format());
             return Err(FileError::new(cause).of(&self.path));
         };
-        let text = text.map_err(|error| error.of(&self.path))?;
+        let text = set_build(&self.text, build).map_err(|error| error.of(&self.path))?;
         let is_new = text != self.text;
         if is_new {
             self.accept(text, build, |manifest| manifest.build.as_deref() == Some(build))?;
@@ -198,8 +194,8 @@ impl Document {
     /// Redirects `name` to the folder `path`.
     pub fn link(&mut self, name: &str, path: &str) -> Result<Effect> {
         let format = self.format;
-        let Some(linker) = format.linker() else { return Ok(Effect::Skipped) };
-        let is_named = |link: &&Link| format.canonical(&link.name) == format.canonical(name);
+        let Some(linker) = format.linker else { return Ok(Effect::Skipped) };
+        let is_named = |link: &&Link| format.is_same_name(&link.name, name);
         let spans: Vec<_> = self.manifest.links.iter().filter(is_named).collect();
         let text = if spans.is_empty() {
             linker.add(&self.text, name, path).map_err(|error| error.of(&self.path))?
@@ -218,11 +214,11 @@ impl Document {
 
     /// Removes every link of `name`.
     pub fn unlink(&mut self, name: &str) -> Result<Effect> {
-        let Some(linker) = self.format.linker() else { return Ok(Effect::Skipped) };
+        let format = self.format;
+        let Some(linker) = format.linker else { return Ok(Effect::Skipped) };
+        let is_named = |link: &&Link| format.is_same_name(&link.name, name);
         let mut effect = Effect::Missing;
-        while let Some(link) =
-            self.manifest.links.iter().find(|it| self.is_same_name(&it.name, name))
-        {
+        while let Some(link) = self.manifest.links.iter().find(is_named) {
             let text =
                 linker.remove(&self.text, &link.name).map_err(|error| error.of(&self.path))?;
             let left = self.manifest.links.len() - 1;
@@ -243,7 +239,7 @@ impl Document {
         if stale.is_empty() {
             return Ok(if right.is_empty() { Effect::Skipped } else { Effect::Unchanged });
         }
-        self.format.check(value).map_err(|error| error.of(&self.path))?;
+        (self.format.check)(value).map_err(|error| error.of(&self.path))?;
         let count = stale.len() + right.len();
         self.accept(fill(&self.text, stale, value), value, |manifest| {
             spans(manifest).iter().filter(|it| it.text == value).count() == count
@@ -257,7 +253,7 @@ impl Document {
         value: &str,
         is_right: impl Fn(&Manifest) -> bool,
     ) -> Result<()> {
-        let cause = match self.format.read(last_segment(&self.path), &text) {
+        let cause = match (self.format.read)(last_segment(&self.path), &text) {
             Ok(manifest) if is_right(&manifest) && !value.contains(char::is_control) => {
                 (self.text, self.manifest, self.is_changed) = (text, manifest, true);
                 return Ok(());

@@ -64,9 +64,8 @@ impl Edits {
             written.version = document.set_version(version)? == Effect::Applied;
         }
         for edit in &self.ranges {
-            written
-                .ranges
-                .push((document.set_range(edit.kind, &edit.name, &edit.range)?, edit.clone()));
+            let effect = document.set_range(edit.kind, &edit.name, &edit.range)?;
+            written.ranges.push((effect, edit.clone()));
         }
         if let Some(build) = &self.build {
             written.build = document.set_build(build)?;

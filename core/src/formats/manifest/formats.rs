@@ -21,78 +21,83 @@ use crate::base::version::Version;
 use crate::formats::markup::Result;
 use crate::model::workspace::RangePolicy;
 
-const ALL: &[&dyn Format] = &[
-    &npm::Npm,
-    &cargo::Cargo,
-    &gomod::GoMod,
-    &pyproject::Pyproject,
-    &requirements::Requirements,
-    &maven::Maven,
-    &msbuild::MsBuild,
-    &composer::Composer,
-    &pubspec::Pubspec,
-    &compose::Compose,
-    &dockerfile::Dockerfile,
+const ALL: &[Format] = &[
+    npm::FORMAT,
+    cargo::FORMAT,
+    gomod::FORMAT,
+    pyproject::FORMAT,
+    requirements::FORMAT,
+    maven::FORMAT,
+    msbuild::FORMAT,
+    composer::FORMAT,
+    pubspec::FORMAT,
+    compose::FORMAT,
+    dockerfile::FORMAT,
 ];
 
 /// The format of the files called `file_name`.
-pub(super) fn of(file_name: &str) -> Option<&'static dyn Format> {
-    ALL.iter().copied().find(|format| format.recognises(file_name))
+pub(super) fn of(file_name: &str) -> Option<&'static Format> {
+    ALL.iter().find(|format| (format.recognises)(file_name))
 }
 
+type Read = fn(file_name: &str, text: &str) -> Result<Manifest>;
+type SetBuild = fn(text: &str, build: &str) -> Result<String>;
+
 /// One kind of manifest.
-pub(super) trait Format: Sync {
-    /// Its ecosystem, and its own name within that.
-    fn id(&self) -> (&'static str, &'static str);
-
-    fn recognises(&self, file_name: &str) -> bool;
-
-    /// What `text` states, with a span for each value that can be overwritten.
-    fn read(&self, file_name: &str, text: &str) -> Result<Manifest>;
-
-    /// The range that asks for `version`.
-    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        policy.render(version, None)
-    }
-
+pub(super) struct Format {
+    pub(super) ecosystem: &'static str,
+    pub(super) name: &'static str,
+    recognises: fn(file_name: &str) -> bool,
+    /// What the text states, with a span for each value that can be overwritten.
+    pub(super) read: Read,
+    /// The range that asks for a version.
+    pub(super) range: fn(&RangePolicy, &Version) -> String,
     /// Refuses a range or a version that would parse and that the ecosystem's tools would reject.
-    fn check(&self, _value: &str) -> Result<()> {
-        Ok(())
-    }
-
+    pub(super) check: fn(&str) -> Result<()>,
     /// The spelling that all spellings of one name share.
-    fn canonical(&self, name: &str) -> String {
-        name.to_owned()
-    }
-
+    canonical: fn(&str) -> String,
     /// Whether an edit must name the kind of its dependency.
-    fn keeps_kinds_apart(&self) -> bool {
-        true
-    }
-
-    /// Whether the provider of `declaration` must be published first.
-    fn is_edge(&self, _declaration: &Declaration) -> bool {
-        true
-    }
-
+    pub(super) keeps_kinds_apart: bool,
+    /// Whether the provider of a declaration must be published first.
+    pub(super) is_edge: fn(&Declaration) -> bool,
     /// Whether a manifest of the same name in a folder above may be its workspace.
-    fn has_workspaces(&self) -> bool {
-        false
+    pub(super) has_workspaces: bool,
+    /// The text with this build number, or as it is if it has no place for one.
+    pub(super) set_build: Option<SetBuild>,
+    pub(super) linker: Option<&'static dyn Linker>,
+}
+
+impl Format {
+    /// A format with the usual rules, and without build numbers or links.
+    const fn new(
+        ecosystem: &'static str,
+        name: &'static str,
+        recognises: fn(&str) -> bool,
+        read: Read,
+    ) -> Self {
+        Self {
+            ecosystem,
+            name,
+            recognises,
+            read,
+            range: |policy, version| policy.render(version, None),
+            check: |_| Ok(()),
+            canonical: str::to_owned,
+            keeps_kinds_apart: true,
+            is_edge: |_| true,
+            has_workspaces: false,
+            set_build: None,
+            linker: None,
+        }
     }
 
-    /// `text` with this build number, or as it is if it has no place for one. `None` is for formats
-    /// without build numbers.
-    fn set_build(&self, _text: &str, _build: &str) -> Option<Result<String>> {
-        None
-    }
-
-    fn linker(&self) -> Option<&dyn Linker> {
-        None
+    pub(super) fn is_same_name(&self, one: &str, other: &str) -> bool {
+        (self.canonical)(one) == (self.canonical)(other)
     }
 }
 
 /// The links of a format that has them. Removing a link that was added restores the text.
-pub(super) trait Linker {
+pub(super) trait Linker: Sync {
     /// `text` with a new link, unless `name` is redirected to something that is no folder: that
     /// could not be put back afterwards.
     fn add(&self, text: &str, name: &str, path: &str) -> Result<Option<String>>;
@@ -103,7 +108,6 @@ pub(super) trait Linker {
 
 /// Whether `value` names a property that a build fills in, which a literal must not replace.
 pub(super) fn is_placeholder(value: &str) -> bool {
-    [("${", "}"), ("$(", ")"), ("$", "$")]
-        .iter()
-        .any(|(open, close)| value.strip_prefix(open).is_some_and(|rest| rest.ends_with(close)))
+    let is_between = |open, close| value.strip_prefix(open).is_some_and(|it| it.ends_with(close));
+    is_between("${", "}") || is_between("$(", ")") || is_between("$", "$")
 }

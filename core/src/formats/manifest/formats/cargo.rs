@@ -9,56 +9,39 @@ const TABLES: [(&str, DependencyKind); 3] =
     [("dependencies", Runtime), ("build-dependencies", Runtime), ("dev-dependencies", Dev)];
 const PATCHES: &[&str] = &["patch", "crates-io"];
 
-pub(super) struct Cargo;
+pub(super) const FORMAT: Format = Format {
+    // `cargo publish` leaves out a dev-dependency that has no version.
+    is_edge: |declaration| declaration.kind != Dev || !declaration.range.is_empty(),
+    has_workspaces: true,
+    linker: Some(&PathTable(PATCHES)),
+    ..Format::new("cargo", "cargo", |file| file == "Cargo.toml", read)
+};
 
-impl Format for Cargo {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("cargo", "cargo")
-    }
-
-    fn recognises(&self, file_name: &str) -> bool {
-        file_name == "Cargo.toml"
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let top = toml::parse(text)?;
-        let (package, workspace) = (&top["package"], &top["workspace"]);
-        let shared = &workspace["package"]["version"];
-        // A workspace that is no package has no version but the one that it shares.
-        let inherits_version =
-            package["version"]["workspace"].is_true() || (package.is_null() && !shared.is_null());
-        let version = if inherits_version { shared } else { &package["version"] };
-        let mut manifest = Manifest {
-            inherits_version,
-            is_workspace: workspace.is_map(),
-            shared_version: shared.value_span().cloned(),
-            links: Link::all_in(top.at(PATCHES)).collect(),
-            ..Manifest::identified(&package["name"], version)
-        };
-        let targets = top["target"].members().iter().map(|target| &target.node);
-        for scope in [&top].into_iter().chain(targets) {
-            for (table, kind) in TABLES {
-                let members = scope[table].members().iter();
-                manifest.entries.extend(members.map(|member| declaration(kind, member, Role::Own)));
-            }
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let top = toml::parse(text)?;
+    let (package, workspace) = (&top["package"], &top["workspace"]);
+    let shared = &workspace["package"]["version"];
+    // A workspace that is no package has no version but the one that it shares.
+    let inherits_version =
+        package["version"]["workspace"].is_true() || (package.is_null() && !shared.is_null());
+    let version = if inherits_version { shared } else { &package["version"] };
+    let mut manifest = Manifest {
+        inherits_version,
+        is_workspace: workspace.is_map(),
+        shared_version: shared.value_span().cloned(),
+        links: Link::all_in(top.at(PATCHES)).collect(),
+        ..Manifest::identified(&package["name"], version)
+    };
+    let targets = top["target"].members().iter().map(|target| &target.node);
+    for scope in [&top].into_iter().chain(targets) {
+        for (table, kind) in TABLES {
+            let members = scope[table].members().iter();
+            manifest.entries.extend(members.map(|member| declaration(kind, member, Role::Own)));
         }
-        let shared = workspace["dependencies"].members().iter();
-        manifest.entries.extend(shared.map(|member| declaration(Runtime, member, Role::Shared)));
-        Ok(manifest)
     }
-
-    /// `cargo publish` leaves out a dev-dependency that has no version.
-    fn is_edge(&self, declaration: &Declaration) -> bool {
-        declaration.kind != Dev || !declaration.range.is_empty()
-    }
-
-    fn has_workspaces(&self) -> bool {
-        true
-    }
-
-    fn linker(&self) -> Option<&dyn Linker> {
-        Some(&PathTable(PATCHES))
-    }
+    let shared = workspace["dependencies"].members().iter();
+    manifest.entries.extend(shared.map(|member| declaration(Runtime, member, Role::Shared)));
+    Ok(manifest)
 }
 
 fn declaration(kind: DependencyKind, Member { key, node, .. }: &Member, role: Role) -> Declaration {

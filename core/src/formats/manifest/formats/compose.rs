@@ -3,59 +3,46 @@
 use std::collections::BTreeMap;
 
 use super::{Format, image};
-use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Node, Result, yaml};
-use crate::model::workspace::RangePolicy;
 
-pub(super) struct Compose;
+pub(super) const FORMAT: Format = Format {
+    range: |policy, version| policy.render(version, Some("")),
+    check: image::check_tag,
+    ..Format::new("docker", "compose", recognises, read)
+};
 
-impl Format for Compose {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("docker", "compose")
-    }
+fn recognises(file_name: &str) -> bool {
+    let name = file_name.strip_prefix("docker-").unwrap_or(file_name);
+    matches!(name.rsplit_once('.'), Some(("compose" | "compose.override", "yaml" | "yml")))
+}
 
-    fn recognises(&self, file_name: &str) -> bool {
-        let name = file_name.strip_prefix("docker-").unwrap_or(file_name);
-        matches!(name.rsplit_once('.'), Some(("compose" | "compose.override", "yaml" | "yml")))
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let top = yaml::parse(text)?.into_map()?;
-        let by_name: BTreeMap<_, _> =
-            top["services"].members().iter().map(|member| (&member.key, &member.node)).collect();
-        let (mut manifest, mut services) = (Manifest::default(), Vec::new());
-        for (name, service) in by_name {
-            if service.is_map() {
-                services
-                    .extend(image_in(&service["image"]).map(|image| (image, &service["build"])));
-            } else {
-                manifest.dropped.push(format!("service {name}: not a mapping"));
-            }
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let top = yaml::parse(text)?.into_map()?;
+    let by_name: BTreeMap<_, _> =
+        top["services"].members().iter().map(|member| (&member.key, &member.node)).collect();
+    let (mut manifest, mut services) = (Manifest::default(), Vec::new());
+    for (name, service) in by_name {
+        if service.is_map() {
+            services.extend(image_in(&service["image"]).map(|image| (image, &service["build"])));
+        } else {
+            manifest.dropped.push(format!("service {name}: not a mapping"));
         }
-        if let Some((own, build)) = identity(&services) {
-            (manifest.name, manifest.version) = (Some(own.name.clone()), Some(own.range.clone()));
-            manifest.is_name_a_guess = build.is_null();
+    }
+    if let Some((own, build)) = identity(&services) {
+        (manifest.name, manifest.version) = (Some(own.name.clone()), Some(own.range.clone()));
+        manifest.is_name_a_guess = build.is_null();
+    }
+    let is_own = |image: &Declaration| Some(&image.name) == manifest.name.as_ref();
+    for (image, build) in services {
+        if is_own(&image) {
+            let tags = build["tags"].items().iter().filter_map(image_in).filter(is_own);
+            manifest.version_spans.extend(tags.chain([image]).filter_map(|image| image.span));
+        } else {
+            manifest.entries.push(image);
         }
-        let is_own = |image: &Declaration| Some(&image.name) == manifest.name.as_ref();
-        for (image, build) in services {
-            if is_own(&image) {
-                let tags = build["tags"].items().iter().filter_map(image_in).filter(is_own);
-                manifest.version_spans.extend(tags.chain([image]).filter_map(|image| image.span));
-            } else {
-                manifest.entries.push(image);
-            }
-        }
-        Ok(manifest)
     }
-
-    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        policy.render(version, Some(""))
-    }
-
-    fn check(&self, value: &str) -> Result<()> {
-        image::check_tag(value)
-    }
+    Ok(manifest)
 }
 
 /// The image of a service, and its `build`.

@@ -1,68 +1,55 @@
 //! `Dockerfile` and `Containerfile`: the images that a build starts from or copies out of.
 
 use super::{Format, image};
-use crate::base::version::Version;
 use crate::formats::manifest::Manifest;
 use crate::formats::markup::{Quoting, Result, ValueSpan};
-use crate::model::workspace::RangePolicy;
 
 const NAMES: [&str; 2] = ["dockerfile", "containerfile"];
 const PROSE: [&str; 5] = ["md", "markdown", "txt", "rst", "adoc"];
 
-pub(super) struct Dockerfile;
+pub(super) const FORMAT: Format = Format {
+    range: |policy, version| policy.render(version, Some("")),
+    check: image::check_tag,
+    ..Format::new("docker", "dockerfile", recognises, read)
+};
 
-impl Format for Dockerfile {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("docker", "dockerfile")
-    }
+fn recognises(file_name: &str) -> bool {
+    let name = file_name.to_ascii_lowercase();
+    let (first, last) = (name.split('.').next(), name.rsplit('.').next());
+    let is_among = |words: &[&str], word: Option<&str>| word.is_some_and(|it| words.contains(&it));
+    is_among(&NAMES, last) || (is_among(&NAMES, first) && !is_among(&PROSE, last))
+}
 
-    fn recognises(&self, file_name: &str) -> bool {
-        let name = file_name.to_ascii_lowercase();
-        let (first, last) = (name.split('.').next(), name.rsplit('.').next());
-        let is_among =
-            |words: &[&str], word: Option<&str>| word.is_some_and(|it| words.contains(&it));
-        is_among(&NAMES, last) || (is_among(&NAMES, first) && !is_among(&PROSE, last))
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let (mut manifest, mut stages) = (Manifest::default(), vec!["scratch"]);
-        for words in instructions(text) {
-            let Some((verb, words)) = words.split_first() else { continue };
-            let (flags, arguments) =
-                words.split_at(words.iter().take_while(|it| it.starts_with("--")).count());
-            let values =
-                |name: &'static str| flags.iter().filter_map(move |flag| flag.strip_prefix(name));
-            let verb = verb.to_ascii_uppercase();
-            let images: Vec<&str> = match verb.as_str() {
-                "FROM" => arguments.first().copied().into_iter().collect(),
-                "COPY" => values("--from=").collect(),
-                "RUN" => (values("--mount=").flat_map(|mount| unquoted(mount).split(',')))
-                    .filter_map(|option| option.strip_prefix("from="))
-                    .collect(),
-                _ => continue,
-            };
-            for reference in images.into_iter().map(unquoted) {
-                let is_stage = reference.bytes().all(|byte| byte.is_ascii_digit())
-                    || stages.iter().any(|stage| stage.eq_ignore_ascii_case(reference));
-                if !is_stage {
-                    let span = ValueSpan::of_slice(text, reference, Quoting::None);
-                    manifest.entries.push(image::declaration(reference, Some(&span)));
-                }
-            }
-            if let ("FROM", [_, _, stage]) = (verb.as_str(), arguments) {
-                stages.push(stage);
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let (mut manifest, mut stages) = (Manifest::default(), vec!["scratch"]);
+    for words in instructions(text) {
+        let Some((verb, words)) = words.split_first() else { continue };
+        let (flags, arguments) =
+            words.split_at(words.iter().take_while(|it| it.starts_with("--")).count());
+        let values =
+            |name: &'static str| flags.iter().filter_map(move |flag| flag.strip_prefix(name));
+        let verb = verb.to_ascii_uppercase();
+        let images: Vec<&str> = match verb.as_str() {
+            "FROM" => arguments.first().copied().into_iter().collect(),
+            "COPY" => values("--from=").collect(),
+            "RUN" => (values("--mount=").flat_map(|mount| unquoted(mount).split(',')))
+                .filter_map(|option| option.strip_prefix("from="))
+                .collect(),
+            _ => continue,
+        };
+        for reference in images.into_iter().map(unquoted) {
+            let is_stage = reference.bytes().all(|byte| byte.is_ascii_digit())
+                || stages.iter().any(|stage| stage.eq_ignore_ascii_case(reference));
+            if !is_stage {
+                let span = ValueSpan::of_slice(text, reference, Quoting::None);
+                manifest.entries.push(image::declaration(reference, Some(&span)));
             }
         }
-        Ok(manifest)
+        if let ("FROM", [_, _, stage]) = (verb.as_str(), arguments) {
+            stages.push(stage);
+        }
     }
-
-    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        policy.render(version, Some(""))
-    }
-
-    fn check(&self, value: &str) -> Result<()> {
-        image::check_tag(value)
-    }
+    Ok(manifest)
 }
 
 /// The words of each instruction, as slices of `text`. Comments and here-documents are left out.

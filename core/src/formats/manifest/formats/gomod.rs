@@ -6,80 +6,66 @@ use super::{Format, Linker};
 use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
 use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, double_quoted, lines};
-use crate::model::workspace::{DependencyKind, RangePolicy};
+use crate::model::workspace::DependencyKind;
 
-pub(super) struct GoMod;
+pub(super) const FORMAT: Format = Format {
+    range: |_, version| format!("v{version}"),
+    check: check_version,
+    linker: Some(&Replacements),
+    ..Format::new("gomod", "gomod", |file| file == "go.mod", read)
+};
 
-impl Format for GoMod {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("gomod", "gomod")
-    }
-
-    fn recognises(&self, file_name: &str) -> bool {
-        file_name == "go.mod"
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let mut manifest = Manifest::default();
-        for directive in directives(text)? {
-            match (directive.verb, directive.words.as_slice()) {
-                ("module", [name]) => manifest.name = Some(unquoted(name).to_owned()),
-                ("require", [name, version]) => {
-                    let is_indirect = directive.comment.split(';').next() == Some("indirect");
-                    let entry = Declaration {
-                        role: if is_indirect { Role::Indirect } else { Role::Own },
-                        ..Declaration::new(DependencyKind::Runtime, unquoted(name))
-                    };
-                    manifest.entries.push(entry.with_span(Some(span(text, version))));
-                }
-                ("replace", [name, .., "=>", path]) => manifest.links.push(Link {
-                    name: unquoted(name).to_owned(),
-                    path: unquoted(path).to_owned(),
-                    span: Some(span(text, path)),
-                }),
-                ("replace", [_, .., "=>", _, _]) => {}
-                (verb @ ("module" | "require" | "replace"), _) => {
-                    let cause = format!("this {verb} has too few or too many words");
-                    return Err(FileError::at(text, directive.span.start, cause));
-                }
-                _ => {}
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let mut manifest = Manifest::default();
+    for directive in directives(text)? {
+        match (directive.verb, directive.words.as_slice()) {
+            ("module", [name]) => manifest.name = Some(unquoted(name).to_owned()),
+            ("require", [name, version]) => {
+                let is_indirect = directive.comment.split(';').next() == Some("indirect");
+                let entry = Declaration {
+                    role: if is_indirect { Role::Indirect } else { Role::Own },
+                    ..Declaration::new(DependencyKind::Runtime, unquoted(name))
+                };
+                manifest.entries.push(entry.with_span(Some(span(text, version))));
             }
-        }
-        for link in manifest.links.iter().filter(|link| link.path.starts_with('.')) {
-            for entry in manifest.entries.iter_mut().filter(|entry| entry.name == link.name) {
-                (entry.local_path, entry.role) = (Some(link.path.clone()), Role::Own);
+            ("replace", [name, .., "=>", path]) => manifest.links.push(Link {
+                name: unquoted(name).to_owned(),
+                path: unquoted(path).to_owned(),
+                span: Some(span(text, path)),
+            }),
+            ("replace", [_, .., "=>", _, _]) => {}
+            (verb @ ("module" | "require" | "replace"), _) => {
+                let cause = format!("this {verb} has too few or too many words");
+                return Err(FileError::at(text, directive.span.start, cause));
             }
+            _ => {}
         }
-        Ok(manifest)
     }
-
-    fn range(&self, _: &RangePolicy, version: &Version) -> String {
-        format!("v{version}")
-    }
-
-    fn check(&self, value: &str) -> Result<()> {
-        if value.strip_prefix('v').is_some_and(|rest| Version::parse(rest).is_ok()) {
-            return Ok(());
+    for link in manifest.links.iter().filter(|link| link.path.starts_with('.')) {
+        for entry in manifest.entries.iter_mut().filter(|entry| entry.name == link.name) {
+            (entry.local_path, entry.role) = (Some(link.path.clone()), Role::Own);
         }
-        Err(FileError::new(format_args!(
-            "refusing to write {value:?} as a Go version, which is like v1.2.3"
-        )))
     }
-
-    fn linker(&self) -> Option<&dyn Linker> {
-        Some(self)
-    }
+    Ok(manifest)
 }
 
-impl Linker for GoMod {
+fn check_version(value: &str) -> Result<()> {
+    if value.strip_prefix('v').is_some_and(|rest| Version::parse(rest).is_ok()) {
+        return Ok(());
+    }
+    let cause = format!("refusing to write {value:?} as a Go version, which is like v1.2.3");
+    Err(FileError::new(cause))
+}
+
+struct Replacements;
+
+impl Linker for Replacements {
     fn add(&self, text: &str, name: &str, path: &str) -> Result<Option<String>> {
         if directives(text)?.iter().any(|directive| directive.replaces(name)) {
             return Ok(None);
         }
         if !matches!(path.split(['/', '\\']).next(), Some("" | "." | "..")) && !path.contains(':') {
-            return Err(FileError::new(format_args!(
-                "Go takes {path:?} for a module; write ./{path}"
-            )));
+            return Err(FileError::new(format!("Go takes {path:?} for a module; write ./{path}")));
         }
         let path = if path.contains(' ') { double_quoted(path) } else { path.to_owned() };
         Ok(Some(lines::append_block(text, &format!("replace {name} => {path}"))))

@@ -25,10 +25,8 @@ pub(super) fn declaration(reference: &str, span: Option<&ValueSpan>) -> Declarat
 
 pub(super) fn check_tag(tag: &str) -> Result<()> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if tag.len() <= 128
-        && tag.starts_with(is_word)
-        && tag.chars().all(|c| is_word(c) || ".-".contains(c))
-    {
+    let is_allowed = |c: char| is_word(c) || ".-".contains(c);
+    if tag.len() <= 128 && tag.starts_with(is_word) && tag.chars().all(is_allowed) {
         return Ok(());
     }
     Err(FileError::new(format_args!(

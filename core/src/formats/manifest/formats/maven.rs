@@ -3,75 +3,55 @@
 use roxmltree::Node;
 
 use super::Format;
-use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Manifest, Role};
 use crate::formats::markup::{Result, xml};
 use crate::model::workspace::DependencyKind::{Dev, Optional, Runtime};
-use crate::model::workspace::RangePolicy;
 
-pub(super) struct Maven;
+pub(super) const FORMAT: Format = Format {
+    // Maven has no `^` and no `~`.
+    range: |policy, version| policy.render(version, Some("")),
+    keeps_kinds_apart: false,
+    ..Format::new("maven", "maven", |file| file == "pom.xml", read)
+};
 
-impl Format for Maven {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("maven", "maven")
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let document = xml::parse(text, "project")?;
+    let project = document.root_element();
+    let inherited =
+        |name| field(project, name).or_else(|| field(xml::child(project, "parent")?, name));
+    let group = inherited("groupId");
+    let version_span = |element| xml::child(element, "version").and_then(xml::text_span);
+    let mut manifest = Manifest {
+        name: coordinates(group.as_deref(), project),
+        version: inherited("version"),
+        version_spans: version_span(project).into_iter().collect(),
+        ..Manifest::default()
+    };
+    // A module cannot be used without its parent, and may have no version but the parent's.
+    if let Some(parent) = xml::child(project, "parent")
+        && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)
+    {
+        manifest.entries.push(Declaration::new(Runtime, &name).with_span(version_span(parent)));
     }
-
-    fn recognises(&self, file_name: &str) -> bool {
-        file_name == "pom.xml"
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let document = xml::parse(text, "project")?;
-        let project = document.root_element();
-        let inherited =
-            |name| field(project, name).or_else(|| field(xml::child(project, "parent")?, name));
-        let group = inherited("groupId");
-        let mut manifest = Manifest {
-            name: coordinates(group.as_deref(), project),
-            version: inherited("version"),
-            version_spans: xml::child(project, "version")
-                .and_then(xml::text_span)
-                .into_iter()
-                .collect(),
-            ..Manifest::default()
+    let own = xml::child(project, "dependencies");
+    for element in project.descendants().filter(|node| xml::is(*node, "dependency")) {
+        let stated = field(element, "groupId");
+        let group = if stated.as_deref() == Some("${project.groupId}") { &group } else { &stated };
+        let Some(name) = coordinates(group.as_deref(), element) else { continue };
+        let is_optional = field(element, "optional").as_deref() == Some("true");
+        let kind = match field(element, "scope").as_deref() {
+            Some("test") => Dev,
+            _ if is_optional => Optional,
+            _ => Runtime,
         };
-        // A module cannot be used without its parent, and may have no version but the parent's.
-        if let Some(parent) = xml::child(project, "parent")
-            && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)
-        {
-            let span = xml::child(parent, "version").and_then(xml::text_span);
-            manifest.entries.push(Declaration::new(Runtime, &name).with_span(span));
-        }
-        let own = xml::child(project, "dependencies");
-        for element in project.descendants().filter(|node| xml::is(*node, "dependency")) {
-            let stated = field(element, "groupId");
-            let group =
-                if stated.as_deref() == Some("${project.groupId}") { &group } else { &stated };
-            let Some(name) = coordinates(group.as_deref(), element) else { continue };
-            let kind =
-                match (field(element, "scope").as_deref(), field(element, "optional").as_deref()) {
-                    (Some("test"), _) => Dev,
-                    (_, Some("true")) => Optional,
-                    _ => Runtime,
-                };
-            manifest.entries.push(Declaration {
-                range: field(element, "version").unwrap_or_default(),
-                span: xml::child(element, "version").and_then(xml::text_span),
-                role: if element.parent() == own { Role::Own } else { Role::Managed },
-                ..Declaration::new(kind, &name)
-            });
-        }
-        Ok(manifest)
+        manifest.entries.push(Declaration {
+            range: field(element, "version").unwrap_or_default(),
+            span: version_span(element),
+            role: if element.parent() == own { Role::Own } else { Role::Managed },
+            ..Declaration::new(kind, &name)
+        });
     }
-
-    /// Maven has no `^` and no `~`.
-    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        policy.render(version, Some(""))
-    }
-
-    fn keeps_kinds_apart(&self) -> bool {
-        false
-    }
+    Ok(manifest)
 }
 
 fn field(parent: Node<'_, '_>, name: &str) -> Option<String> {

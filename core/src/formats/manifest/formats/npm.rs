@@ -10,47 +10,38 @@ const PNPM: &[&str] = &["pnpm", "overrides"];
 const NPM: &[&str] = &["overrides"];
 const OVERRIDES: [&[&str]; 3] = [YARN, PNPM, NPM];
 
-pub(super) struct Npm;
+pub(super) const FORMAT: Format = Format {
+    linker: Some(&Overrides),
+    ..Format::new("npm", "npm", |file| file == "package.json", read)
+};
 
-impl Format for Npm {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("npm", "npm")
-    }
-
-    fn recognises(&self, file_name: &str) -> bool {
-        file_name == "package.json"
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let top = json::parse(text)?.into_map()?;
-        let mut manifest = Manifest::identified(&top["name"], &top["version"]);
-        for kind in DependencyKind::ALL {
-            for member in top[kind.as_str()].members() {
-                if member.node.text().is_none() {
-                    manifest.dropped.push(format!("{kind} {}: not a string", member.key));
-                    continue;
-                }
-                manifest.entries.push(Declaration {
-                    local_path: local_path(&member.node).map(str::to_owned),
-                    ..Declaration::of_node(kind, &member.key, &member.node)
-                });
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let top = json::parse(text)?.into_map()?;
+    let mut manifest = Manifest::identified(&top["name"], &top["version"]);
+    for kind in DependencyKind::ALL {
+        for member in top[kind.as_str()].members() {
+            if member.node.text().is_none() {
+                manifest.dropped.push(format!("{kind} {}: not a string", member.key));
+                continue;
             }
+            manifest.entries.push(Declaration {
+                local_path: local_path(&member.node).map(str::to_owned),
+                ..Declaration::of_node(kind, &member.key, &member.node)
+            });
         }
-        for member in OVERRIDES.iter().flat_map(|keys| top.at(keys).members()) {
-            let Some(path) = local_path(&member.node) else { continue };
-            let span = (member.node.value_span())
-                .and_then(|span| span.part(span.text.len() - path.len()..span.text.len()));
-            manifest.links.push(Link { name: member.key.clone(), path: path.to_owned(), span });
-        }
-        Ok(manifest)
     }
-
-    fn linker(&self) -> Option<&dyn Linker> {
-        Some(self)
+    for member in OVERRIDES.iter().flat_map(|keys| top.at(keys).members()) {
+        let Some(path) = local_path(&member.node) else { continue };
+        let span = (member.node.value_span())
+            .and_then(|span| span.part(span.text.len() - path.len()..span.text.len()));
+        manifest.links.push(Link { name: member.key.clone(), path: path.to_owned(), span });
     }
+    Ok(manifest)
 }
 
-impl Linker for Npm {
+struct Overrides;
+
+impl Linker for Overrides {
     fn add(&self, text: &str, name: &str, path: &str) -> Result<Option<String>> {
         let top = json::parse(text)?;
         let by_manager = match top["packageManager"].text().and_then(|text| text.split('@').next())

@@ -7,59 +7,47 @@ use crate::model::workspace::DependencyKind::{Dev, Runtime};
 
 const OVERRIDES: &str = "dependency_overrides";
 
-pub(super) struct Pubspec;
+pub(super) const FORMAT: Format = Format {
+    set_build: Some(set_build),
+    linker: Some(&Overrides),
+    ..Format::new("pub", "pubspec", |file| matches!(file, "pubspec.yaml" | "pubspec.yml"), read)
+};
 
-impl Format for Pubspec {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("pub", "pubspec")
+fn read(_: &str, text: &str) -> Result<Manifest> {
+    let top = yaml::parse(text)?.into_map()?;
+    let mut manifest = Manifest::identified(&top["name"], &top["version"]);
+    if let Some((version, build)) = top["version"].text().and_then(|text| text.split_once('+')) {
+        (manifest.version, manifest.build) = (Some(version.into()), Some(build.into()));
+        let span = top["version"].value_span().and_then(|span| span.part(0..version.len()));
+        manifest.version_spans = span.into_iter().collect();
     }
-
-    fn recognises(&self, file_name: &str) -> bool {
-        matches!(file_name, "pubspec.yaml" | "pubspec.yml")
-    }
-
-    fn read(&self, _: &str, text: &str) -> Result<Manifest> {
-        let top = yaml::parse(text)?.into_map()?;
-        let mut manifest = Manifest::identified(&top["name"], &top["version"]);
-        if let Some((version, build)) = top["version"].text().and_then(|text| text.split_once('+'))
-        {
-            (manifest.version, manifest.build) = (Some(version.into()), Some(build.into()));
-            let span = top["version"].value_span().and_then(|span| span.part(0..version.len()));
-            manifest.version_spans = span.into_iter().collect();
+    for (key, kind) in [("dependencies", Runtime), ("dev_dependencies", Dev)] {
+        for member in top[key].members() {
+            let entry = Declaration::of_node(kind, &member.key, &member.node);
+            manifest.entries.push(Declaration { span: member.node.value_span().cloned(), ..entry });
         }
-        for (key, kind) in [("dependencies", Runtime), ("dev_dependencies", Dev)] {
-            for member in top[key].members() {
-                let entry = Declaration::of_node(kind, &member.key, &member.node);
-                manifest
-                    .entries
-                    .push(Declaration { span: member.node.value_span().cloned(), ..entry });
-            }
+    }
+    for member in top[OVERRIDES].members() {
+        let stated = Declaration::of_node(Runtime, &member.key, &member.node);
+        match manifest.entries.iter_mut().find(|entry| entry.name == member.key) {
+            Some(entry) => entry.local_path = stated.local_path.or(entry.local_path.take()),
+            None => manifest.entries.push(Declaration { span: None, ..stated }),
         }
-        for member in top[OVERRIDES].members() {
-            let stated = Declaration::of_node(Runtime, &member.key, &member.node);
-            match manifest.entries.iter_mut().find(|entry| entry.name == member.key) {
-                Some(entry) => entry.local_path = stated.local_path.or(entry.local_path.take()),
-                None => manifest.entries.push(Declaration { span: None, ..stated }),
-            }
-        }
-        manifest.links = Link::all_in(&top[OVERRIDES]).collect();
-        Ok(manifest)
     }
-
-    fn set_build(&self, text: &str, build: &str) -> Option<Result<String>> {
-        Some(yaml::parse(text).map(|top| {
-            let Some(span) = top["version"].value_span() else { return text.to_owned() };
-            let version = span.text.split('+').next().unwrap_or_default();
-            fill(text, [span], &format!("{version}+{build}"))
-        }))
-    }
-
-    fn linker(&self) -> Option<&dyn Linker> {
-        Some(self)
-    }
+    manifest.links = Link::all_in(&top[OVERRIDES]).collect();
+    Ok(manifest)
 }
 
-impl Linker for Pubspec {
+fn set_build(text: &str, build: &str) -> Result<String> {
+    let top = yaml::parse(text)?;
+    let Some(span) = top["version"].value_span() else { return Ok(text.to_owned()) };
+    let version = span.text.split('+').next().unwrap_or_default();
+    Ok(fill(text, [span], &format!("{version}+{build}")))
+}
+
+struct Overrides;
+
+impl Linker for Overrides {
     fn add(&self, text: &str, name: &str, path: &str) -> Result<Option<String>> {
         if yaml::parse(text)?[OVERRIDES].member(name).is_some() {
             return Ok(None);
@@ -69,17 +57,15 @@ impl Linker for Pubspec {
 
     fn remove(&self, text: &str, name: &str) -> Result<String> {
         let top = yaml::parse(text)?;
-        let (Some(overrides), Some(link)) = (top.member(OVERRIDES), top[OVERRIDES].member(name))
-        else {
-            return Ok(text.to_owned());
-        };
+        let Some(overrides) = top.member(OVERRIDES) else { return Ok(text.to_owned()) };
+        let Some(link) = overrides.node.member(name) else { return Ok(text.to_owned()) };
         let is_in_place = top.layout == Layout::Block && link.node.layout != Layout::Elsewhere;
         match (overrides.node.members().len(), overrides.node.layout) {
             (1, _) if is_in_place => Ok(lines::remove(text, overrides.span())),
             (_, Layout::Block) if is_in_place => Ok(lines::remove(text, link.span())),
-            _ => Err(FileError::new(format_args!(
-                "write each entry of {OVERRIDES} on lines of its own"
-            ))),
+            _ => {
+                Err(FileError::new(format!("write each entry of {OVERRIDES} on lines of its own")))
+            }
         }
     }
 }

@@ -1,60 +1,43 @@
 //! pip's `requirements.txt` and its relatives.
 
 use super::{Format, pep508};
-use crate::base::version::Version;
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Quoting, Result, ValueSpan, lines};
 use crate::model::workspace::DependencyKind::{self, Dev, Runtime};
-use crate::model::workspace::RangePolicy;
 
 const DEV_WORDS: [&str; 5] = ["dev", "development", "test", "tests", "testing"];
 /// A file of one of these types looks like a name.
 const ARCHIVES: [&str; 4] = ["-whl", "-zip", "-tar-gz", "-tgz"];
 
-pub(super) struct Requirements;
+pub(super) const FORMAT: Format = Format {
+    range: |policy, version| policy.render(version, Some("==")),
+    canonical: pep508::canonical,
+    keeps_kinds_apart: false,
+    ..Format::new("python", "requirements", recognises, read)
+};
 
-impl Format for Requirements {
-    fn id(&self) -> (&'static str, &'static str) {
-        ("python", "requirements")
-    }
+fn recognises(file_name: &str) -> bool {
+    let words = words(file_name);
+    [words.first(), words.last()].contains(&Some(&"requirements"))
+}
 
-    fn recognises(&self, file_name: &str) -> bool {
-        let words = words(file_name);
-        [words.first(), words.last()].contains(&Some(&"requirements"))
-    }
-
-    fn read(&self, file_name: &str, text: &str) -> Result<Manifest> {
-        let is_dev = words(file_name).iter().any(|word| DEV_WORDS.contains(word));
-        let kind = if is_dev { Dev } else { Runtime };
-        // pip ends a line at a lone carriage return too.
-        let joined = join_continued(text).replace('\r', "\n");
-        let mut manifest = Manifest::default();
-        for line in joined.lines().map(|line| before_word(line, "#").trim()) {
-            if let Some(path) = line.strip_prefix("--editable").or_else(|| line.strip_prefix("-e"))
-            {
-                manifest.entries.extend(editable(kind, path));
-                continue;
-            }
-            let line = before_word(line, "--");
-            let span = ValueSpan::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
-            let is_name =
-                |entry: &Declaration| !ARCHIVES.iter().any(|end| entry.name.ends_with(end));
-            manifest.entries.extend(pep508::declaration(kind, line, Some(&span)).filter(is_name));
+fn read(file_name: &str, text: &str) -> Result<Manifest> {
+    let is_dev = words(file_name).iter().any(|word| DEV_WORDS.contains(word));
+    let kind = if is_dev { Dev } else { Runtime };
+    // pip ends a line at a lone carriage return too.
+    let joined = join_continued(text).replace('\r', "\n");
+    let mut manifest = Manifest::default();
+    for line in joined.lines().map(|line| before_word(line, "#").trim()) {
+        if let Some(path) = line.strip_prefix("--editable").or_else(|| line.strip_prefix("-e")) {
+            manifest.entries.extend(editable(kind, path));
+            continue;
         }
-        Ok(manifest)
+        let line = before_word(line, "--");
+        let span = ValueSpan::new(&joined, lines::span_of(&joined, line), line, Quoting::None);
+        let is_name = |entry: &Declaration| !ARCHIVES.iter().any(|end| entry.name.ends_with(end));
+        manifest.entries.extend(pep508::declaration(kind, line, Some(&span)).filter(is_name));
     }
-
-    fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        policy.render(version, Some("=="))
-    }
-
-    fn canonical(&self, name: &str) -> String {
-        pep508::canonical(name)
-    }
-
-    fn keeps_kinds_apart(&self) -> bool {
-        false
-    }
+    Ok(manifest)
 }
 
 fn words(file_name: &str) -> Vec<&str> {
