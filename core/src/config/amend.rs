@@ -51,27 +51,24 @@ impl KeyLocation {
             }
             let (reference, is_reached) = (&node["$ref"], depth == location.keys.len());
             let refuse = |why| {
-                FileError::new(format_args!(
-                    "{} cannot be rewritten in place: {why}",
-                    self.keys.join(".")
-                ))
+                let keys = self.keys.join(".");
+                Err(FileError::new(format_args!("{keys} cannot be rewritten in place: {why}")))
             };
             let target = match reference.items() {
                 _ if reference.is_null() && is_reached && holds_reference(node) => {
-                    return Err(refuse("a part of it is a $ref; write that part out"));
+                    return refuse("a part of it is a $ref; write that part out");
                 }
                 _ if reference.is_null() => return Ok(location),
                 _ if is_reached && node.members().len() > 1 => {
-                    return Err(refuse(
-                        "it is a $ref with keys beside it; move those into the fragment",
-                    ));
+                    let why = "it is a $ref with keys beside it; move those into the fragment";
+                    return refuse(why);
                 }
                 [] => reference,
                 [only] => only,
                 _ => {
-                    return Err(refuse(
-                        "it lies under a $ref of several files; point the $ref at a single file",
-                    ));
+                    let why =
+                        "it lies under a $ref of several files; point the $ref at a single file";
+                    return refuse(why);
                 }
             };
             let folder = location.file.parent().unwrap_or(&location.file);
@@ -116,10 +113,8 @@ fn set(file: &Path, bytes: &[u8], keys: &[String], value: &Json) -> Result<Vec<u
     if format.read(&text).is_ok_and(|top| holds(top.at(&keys), value)) {
         return Ok(encoding.encode(&text));
     }
-    Err(FileError::new(format_args!(
-        "{} cannot be rewritten in place; edit it by hand",
-        keys.join(".")
-    )))
+    let key = keys.join(".");
+    Err(FileError::new(format_args!("{key} cannot be rewritten in place; edit it by hand")))
 }
 
 /// Whether `node` holds `value`, whatever the order of its lists.
@@ -138,9 +133,8 @@ fn holds(node: &Node, value: &Json) -> bool {
 }
 
 fn read(files: &dyn Files, file: &Path) -> Result<Vec<u8>> {
-    files
-        .read(file, MAX_BYTES)
-        .map_err(|error| FileError::new(format_args!("cannot read {}: {error}", file.display())))
+    let fail = |error| FileError::new(format_args!("cannot read {}: {error}", file.display()));
+    files.read(file, MAX_BYTES).map_err(fail)
 }
 
 fn member<'a>(node: &'a Node, key: &str) -> Option<&'a Member> {

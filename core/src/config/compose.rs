@@ -9,6 +9,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::document::Document;
 use super::error::{ConfigError, Result, did_you_mean};
 use super::files::Files;
 use super::keys::paths::path_below_root;
@@ -167,10 +168,8 @@ fn submodules(files: &dyn Files, root: &Path) -> Result<Vec<Submodule>> {
         let Some(path) = path_below_root(&path).ok().filter(|it| !it.as_str().is_empty()) else {
             return Err(fail(&format_args!("the path of {name:?} is no folder of the repository")));
         };
-        if let Some(duplicate) = found.iter().find(|other| other.path == path || other.name == name)
-        {
-            let problem =
-                format_args!("{:?} and {name:?} are one submodule; remove one", duplicate.name);
+        if let Some(other) = found.iter().find(|other| other.path == path || other.name == name) {
+            let problem = format!("{:?} and {name:?} are one submodule; remove one", other.name);
             return Err(fail(&problem));
         }
         found.push(Submodule { name, path, is_link: false });
@@ -198,7 +197,9 @@ fn import(
     file: PathBuf,
     root: PathBuf,
 ) -> Result<RootConfig> {
-    let mut config = load(&Location::of_member(files, file, root), &Overrides::default())?;
+    let location =
+        Location { document: Document::read(files, &file), file, root, is_explicit: true };
+    let mut config = load(&location, &Overrides::default())?;
     if let Some(nested) = config.fleet.configs.first() {
         return Err(nested.coded(Code::E332, "only the file of a control repository can import"));
     }

@@ -71,10 +71,11 @@ fn discover_with(
     let configs = || scan.roots.iter().map(|root| root.config);
     let mut groups: BTreeSet<_> =
         configs().flat_map(|it| it.groups.keys()).map(|it| GroupName::from(it.as_str())).collect();
-    let of_root = |root: &scan::Root<'_>| root.repository;
-    let root_settings: BTreeMap<_, _> = (scan.roots.iter().map(of_root))
-        .zip(configs().map(|config| Settings::default().overridden_by([&config.layer])))
-        .collect();
+    let mut root_settings = BTreeMap::new();
+    for root in &scan.roots {
+        let settings = Settings::default().overridden_by([&root.config.layer]);
+        root_settings.insert(root.repository, settings);
+    }
     let mut space_settings = Vec::new();
     for space in &scan.spaces {
         let settings = root_settings[&space.root.repository].overridden_by(space.layers());
@@ -109,7 +110,7 @@ fn discover_with(
             space.env = Arc::clone(&settings.env);
             space.timeout = settings.timeout;
         }
-        let package = settings.package(files, &scan, found, space, &own).map_err(of_package)?;
+        let package = settings.package(&scan, found, space, &own).map_err(of_package)?;
         groups.extend(package.versioning.group().cloned());
         workspace.packages.push(package);
         package_settings.push(settings);
@@ -119,6 +120,7 @@ fn discover_with(
     manifests::resolve_private_packages(&scan, &mut workspace);
     manifests::record_shared_files(&scan, &package_manifests, &mut workspace);
     let absent = connect(&scan, &mut workspace.packages)?;
+    let absent = absent.into_iter().map(|edge| (Some(Code::W330), edge));
     edges::connect(&mut workspace.packages, &package_manifests);
     lints::refuse_shared_tags(&workspace.packages)?;
     collisions::check_manifest_names(&workspace.packages, &package_settings)?;
@@ -130,13 +132,12 @@ fn discover_with(
         workspace.fleet = Some(Fleet { baselines: owners::baselines(&scan, &workspace)?, ..fleet });
     }
 
-    let secrets = scan.layers().flat_map(Layer::secret_variables);
+    let secrets = scan.layers().into_iter().flat_map(|(_, layer)| layer.secret_variables());
     let secrets: BTreeSet<_> =
         secrets.chain(configs().flat_map(|it| &it.run.secret_variables)).cloned().collect();
     workspace.run.secret_variables = secrets.into_iter().collect();
-    let unmatched = configs()
-        .flat_map(|it| &it.initials)
-        .filter(|(key, _)| scan.names.matching(key).is_empty());
+    let initials = configs().flat_map(|it| &it.initials);
+    let unmatched = initials.filter(|(key, _)| scan.names.matching(key).is_empty());
     let unmatched_initials = unmatched.map(|(_, (spelling, _))| spelling.clone()).collect();
     Ok(Discovered {
         lints: lints::find(files, &workspace),
@@ -145,9 +146,7 @@ fn discover_with(
         excluded: scan.excluded,
         unmatched_initials,
         excluded_repositories: composition.excluded.iter().map(|(name, _)| name.clone()).collect(),
-        warnings: (composition.warnings.iter().cloned())
-            .chain(absent.into_iter().map(|edge| (Some(Code::W330), edge)))
-            .collect(),
+        warnings: composition.warnings.iter().cloned().chain(absent).collect(),
     })
 }
 
@@ -157,9 +156,8 @@ fn check_locked_scripts(config: &RootConfig, workspace: &Workspace) -> Result<()
         let key = name.value.to_lowercase();
         if !workspace.script_names().any(|known| known == key) {
             let suggestion = did_you_mean(&name.value, workspace.script_names());
-            return Err(
-                name.error(format_args!("locks names unknown script {:?}{suggestion}", name.value))
-            );
+            let message = format_args!("locks names unknown script {:?}{suggestion}", name.value);
+            return Err(name.error(message));
         }
     }
     Ok(())

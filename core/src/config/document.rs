@@ -27,15 +27,13 @@ pub(super) struct Document {
 impl Document {
     pub(super) fn read(files: &dyn Files, path: &Path) -> Result<Self> {
         let mut reader = Reader { files, parsed: BTreeMap::new(), chain: Vec::new(), size: 0 };
-        let (node, identity) = reader.parse(path)?;
-        let mut top = reader.expand_file(path, identity, node, 0)?;
+        let (node, place) = reader.parse(path)?;
+        let mut top = reader.expand_file(node, place, 0)?;
         match top.value {
             Value::Object(_) => {}
             Value::Null if Format::of(path) == Some(Format::Json) => {
-                return Err(ConfigError::unreadable(
-                    path,
-                    "the file is empty; a JSON configuration is at least {}",
-                ));
+                let cause = "the file is empty; a JSON configuration is at least {}";
+                return Err(ConfigError::unreadable(path, cause));
             }
             Value::Null => top.value = Value::Object(Object::new()),
             other => {
@@ -44,11 +42,8 @@ impl Document {
             }
         }
         let fragments = reader.parsed.into_keys().filter(|file| file != path);
-        Ok(Self {
-            path: path.to_owned(),
-            top,
-            files: [path.to_owned()].into_iter().chain(fragments).collect(),
-        })
+        let files = [path.to_owned()].into_iter().chain(fragments).collect();
+        Ok(Self { path: path.to_owned(), top, files })
     }
 }
 
@@ -89,8 +84,8 @@ struct Link {
 }
 
 impl Reader<'_> {
-    /// The tree of the file at `path` as it is written, and the file's identity.
-    fn parse(&mut self, path: &Path) -> Result<(Node, PathBuf)> {
+    /// The tree of the file at `path` as it is written, and the place of its top.
+    fn parse<'p>(&mut self, path: &'p Path) -> Result<(Node, Place<'p>)> {
         if !self.parsed.contains_key(path) {
             let fail = |cause: &dyn Display| ConfigError::unreadable(path, cause);
             let format = Format::of(path)
@@ -115,31 +110,25 @@ impl Reader<'_> {
         if self.size > MAX_BYTES {
             return Err(ConfigError::new("the configuration expands past the limit of 16 MiB"));
         }
-        Ok((parsed.node.clone(), parsed.identity.clone()))
+        let place = Place { path, identity: parsed.identity.clone(), key: String::new() };
+        Ok((parsed.node.clone(), place))
     }
 
-    fn expand_file(
-        &mut self,
-        path: &Path,
-        identity: PathBuf,
-        mut node: Node,
-        depth: usize,
-    ) -> Result<Node> {
-        if let Some(start) = self.chain.iter().position(|link| link.identity == identity) {
+    fn expand_file(&mut self, mut node: Node, mut place: Place<'_>, depth: usize) -> Result<Node> {
+        if let Some(start) = self.chain.iter().position(|link| link.identity == place.identity) {
             let links: Vec<_> =
                 self.chain[start..].iter().map(|link| link.label.as_str()).collect();
             return Err(ConfigError::new(format_args!(
                 "$ref cycle: {} -> {}; a file cannot reference itself, directly or through another",
                 links.join(" -> "),
-                path.display()
+                place.path.display()
             )));
         }
         if self.chain.len() > MAX_FILES_DEEP {
-            return Err(ConfigError::new(format_args!(
-                "$ref nesting is more than {MAX_FILES_DEEP} files deep"
-            )));
+            let message = format!("$ref nesting is more than {MAX_FILES_DEEP} files deep");
+            return Err(ConfigError::new(message));
         }
-        self.expand(&mut node, &mut Place { path, identity, key: String::new() }, depth)?;
+        self.expand(&mut node, &mut place, depth)?;
         Ok(node)
     }
 
@@ -223,13 +212,13 @@ impl Reader<'_> {
         let fail =
             |cause: &str| place.error(&reference.origin, format_args!("$ref {target:?}: {cause}"));
         let path = resolve(place.path.parent().unwrap_or(place.path), Path::new(target));
-        let (node, identity) = self.parse(&path).map_err(|error| fail(error.message()))?;
+        let (node, top) = self.parse(&path).map_err(|error| fail(error.message()))?;
         if matches!(node.value, Value::Null) {
             return Err(fail("the file is empty"));
         }
         let label = format!("{} ({})", place.path.display(), place.key());
         self.chain.push(Link { identity: place.identity.clone(), label });
-        let node = self.expand_file(&path, identity, node, depth)?;
+        let node = self.expand_file(node, top, depth)?;
         self.chain.pop();
         Ok(node.value)
     }
@@ -242,16 +231,13 @@ fn targets(reference: &Node) -> Result<Vec<&str>, String> {
             _ => None,
         }
     }
-    match &reference.value {
-        Value::List(items) => (items.iter().enumerate())
-            .map(|(at, item)| {
-                name(item).ok_or_else(|| format!("$ref[{at}] must name another config file"))
-            })
-            .collect(),
-        _ => Ok(vec![
-            name(reference).ok_or("$ref must name another config file, or a list of them")?,
-        ]),
-    }
+    let Value::List(items) = &reference.value else {
+        let target =
+            name(reference).ok_or("$ref must name another config file, or a list of them")?;
+        return Ok(vec![target]);
+    };
+    let unnamed = |at: usize| format!("$ref[{at}] must name another config file");
+    items.iter().enumerate().map(|(at, item)| name(item).ok_or_else(|| unnamed(at))).collect()
 }
 
 /// Adds `more` to `members`, replacing the keys that match in any case.

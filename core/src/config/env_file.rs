@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::error::{ConfigError, Result};
 use super::files::{Files, MAX_BYTES, read_text};
 use crate::base::environment::{Environment, expand, name_length};
-use crate::formats::text::line_at;
+use crate::formats::text::{first_line, line_at};
 
 /// What the environment files add to the process.
 #[derive(Debug, Default)]
@@ -43,28 +43,18 @@ pub fn read(
     for name in if named.is_empty() { &default[..] } else { named } {
         let path = current_dir.join(name);
         let fail = |cause: &dyn Display| {
-            ConfigError::new(format_args!(
-                "cannot read the environment file {}: {cause}",
-                name.display()
-            ))
+            let file = name.display();
+            ConfigError::new(format_args!("cannot read the environment file {file}: {cause}"))
         };
+        // Python's virtual environments are often a folder called `.env`.
+        let is_no_file = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::IsADirectory);
         let text = match read_text(files, &path) {
             Ok(text) => text,
-            // Python's virtual environments are often a folder called `.env`.
-            Err(error)
-                if named.is_empty()
-                    && matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) =>
-            {
-                continue;
-            }
+            Err(error) if named.is_empty() && is_no_file(error.kind()) => continue,
             Err(error) => return Err(fail(&error)),
         };
-        variables.extend(
-            parse(&text, process)
-                .map_err(|error| fail(&error))?
-                .iter()
-                .map(|(k, v)| (k.to_owned(), v.to_owned())),
-        );
+        let parsed = parse(&text, process).map_err(|error| fail(&error))?;
+        variables.extend(parsed.iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
         read.push(name.clone());
     }
     let (kept, added): (Vec<_>, Vec<_>) =
@@ -79,7 +69,7 @@ pub fn read(
 /// The variables of one file. `$NAME` comes from an earlier line, or else from `process`.
 ///
 /// ```
-/// # use dispat_core::{config::env_file, environment::Environment};
+/// # use dispat_core::{base::environment::Environment, config::env_file};
 /// let text = "export HOST=example.org # staging\nURL: \"https://$HOST/\"";
 /// let variables = env_file::parse(text, &Environment::default())?;
 /// assert_eq!(variables.get("URL"), Some("https://example.org/"));
@@ -93,7 +83,7 @@ pub fn parse(text: &str, process: &Environment) -> Result<Environment, SyntaxErr
         let offset = text.len() - rest.len();
         let fail = |error| SyntaxError { line: line_at(text, offset), error };
         if rest.starts_with('#') {
-            rest = split_line(rest).1.trim_start();
+            rest = first_line(rest).1.trim_start();
             continue;
         }
         let (name, after) = split_name(rest).ok_or_else(|| fail("is not NAME=value"))?;
@@ -135,10 +125,6 @@ fn escape_text_dollars(template: &str, is_set: impl Fn(&str) -> bool) -> String 
 
 const BLANKS: [char; 2] = [' ', '\t'];
 
-fn split_line(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
-}
-
 /// The name at the start of `text`, and what follows its `=` or `:`.
 fn split_name(text: &str) -> Option<(&str, &str)> {
     fn plain(text: &str) -> Option<(&str, &str)> {
@@ -160,13 +146,13 @@ fn split_value(text: &str) -> Result<(String, &str), &'static str> {
         split_double_quoted(inside).ok_or(UNCLOSED)?
     } else {
         // As in a shell, only a `#` that starts a word starts a comment.
-        let line = split_line(text).0;
+        let line = first_line(text).0;
         let mut marks = line.match_indices('#').map(|(at, _)| at);
         let comment = marks.find(|at| line[..*at].ends_with(BLANKS));
         let (value, after) = text.split_at(comment.unwrap_or(line.len()));
         (value.trim().to_owned(), after)
     };
-    match split_line(after) {
+    match first_line(after) {
         (tail, rest) if tail.trim().is_empty() || tail.trim_start().starts_with('#') => {
             Ok((value, rest))
         }

@@ -36,12 +36,22 @@ pub struct Entry {
     pub is_folder: bool,
 }
 
-/// The text of a file in UTF-8, or in UTF-16 with a byte order mark, with `\n` for line ends.
-pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
+/// The content of a file that is within the limit.
+pub(super) fn read_bytes(files: &dyn Files, path: &Path) -> io::Result<Vec<u8>> {
     let bytes = files.read(path, MAX_BYTES + 1)?;
     if bytes.len() > MAX_BYTES {
         return Err(io::Error::other("the file is larger than the limit of 16 MiB"));
     }
-    let text = decode(&bytes).map_err(io::Error::other)?.text;
+    Ok(bytes)
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark, with `\n` for line ends.
+pub(super) fn read_text(files: &dyn Files, path: &Path) -> io::Result<String> {
+    let text = decode(&read_bytes(files, path)?).map_err(io::Error::other)?.text;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Whether `error` says that a path leads nowhere.
+pub(super) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

@@ -52,9 +52,8 @@ impl<'a> Folder<'a> {
 
     /// Whether the folder's `.dispatexclude` hides `name`.
     pub(super) fn excludes(&self, name: &str) -> bool {
-        let is_folder = || !self.has_file(name);
         !self.exclusions.is_empty()
-            && IgnorePattern::decide(&self.exclusions, name, is_folder()) == Some(true)
+            && IgnorePattern::decide(&self.exclusions, name, !self.has_file(name)) == Some(true)
     }
 
     pub(super) fn config_file(&self) -> Option<PathBuf> {
@@ -74,26 +73,21 @@ impl<'a> Folder<'a> {
         name: &str,
         parse: impl Fn(&str) -> Result<Option<IgnorePattern>, String>,
     ) -> Result<Vec<IgnorePattern>> {
-        let pattern = |(at, line): (usize, &str)| {
-            let file = self.path.join(name);
-            let fail = |problem| {
-                ConfigError::new(format_args!("{}: {problem} (line {})", file.display(), at + 1))
-            };
-            parse(line).map_err(fail).transpose()
-        };
-        self.text(name)?.lines().enumerate().filter_map(pattern).collect()
+        if !self.has_file(name) {
+            return Ok(Vec::new());
+        }
+        let file = self.path.join(name);
+        let text =
+            read_text(self.files, &file).map_err(|why| ConfigError::unreadable(&file, why))?;
+        let mut patterns = Vec::new();
+        for (line, number) in text.lines().zip(1_usize..) {
+            let fail = |why| ConfigError::new(format!("{}: {why} (line {number})", file.display()));
+            patterns.extend(parse(line).map_err(fail)?);
+        }
+        Ok(patterns)
     }
 
     fn has_file(&self, name: &str) -> bool {
         self.entries.iter().any(|entry| entry.name == name && !entry.is_folder)
-    }
-
-    /// The text of the file `name`, which is empty if there is no such file.
-    fn text(&self, name: &str) -> Result<String> {
-        if !self.has_file(name) {
-            return Ok(String::new());
-        }
-        let path = self.path.join(name);
-        read_text(self.files, &path).map_err(|error| ConfigError::unreadable(&path, error))
     }
 }

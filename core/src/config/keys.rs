@@ -31,7 +31,7 @@ pub(super) fn set<T>(target: &mut T, value: Option<T>) {
     }
 }
 
-/// For a key whose 0 selects the default.
-fn nonzero_or<T: Default + PartialEq>(value: T, default: T) -> T {
-    if value == T::default() { default } else { value }
+/// For a key whose 0 or empty list states nothing.
+fn non_default<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
 }

@@ -28,13 +28,6 @@ pub struct Location {
     pub(super) document: Result<Document>,
 }
 
-impl Location {
-    /// The root file of another repository of a fleet.
-    pub(super) fn of_member(files: &dyn Files, file: PathBuf, root: PathBuf) -> Self {
-        Self { document: Document::read(files, &file), file, root, is_explicit: true }
-    }
-}
-
 /// Finds the root file from the absolute path `start` upwards, or takes `explicit` relative to it.
 pub fn locate(files: &dyn Files, start: &Path, explicit: Option<&Path>) -> Result<Location> {
     let start = files.canonical(start).map_err(|error| ConfigError::unreadable(start, error))?;

@@ -38,7 +38,8 @@ pub(super) fn read<T: DeserializeOwned>(
     };
     let data = pass.value(&document.top, shape, top);
     if !pass.unknown_keys.is_empty() {
-        return Err(unknown_keys_error(&pass.unknown_keys, document, shape.keys()));
+        let top_keys = if let Kind::Section(top) = &shape.kind { &top.keys[..] } else { &[] };
+        return Err(unknown_keys_error(&pass.unknown_keys, document, top_keys));
     }
     match pass.first_error {
         Some(error) => Err(error),
@@ -90,9 +91,9 @@ impl Normalizer {
                 word => return Err(place.error_of_owner(unknown_word(&place.key, &word, words))),
             },
             Kind::List(item) => self.list(node, item, place),
-            Kind::Map { value, keeps_null } => {
+            Kind::Map(value) => {
                 let mut members = fold_case(object(node, shape, place)?.iter(), place)?;
-                members.retain(|_, (_, node)| *keeps_null || !is_absent("", node));
+                members.retain(|_, (_, node)| shape.keeps_null || !is_absent("", node));
                 self.map(members, value, place)
             }
             Kind::Section(section) => self.section(object(node, shape, place)?, section, place)?,
@@ -106,10 +107,9 @@ impl Normalizer {
     /// Lone text is split at commas if the items are single values.
     fn list(&mut self, node: &Node, item: &Shape, place: &Place) -> Json {
         let splits = matches!(item.kind, Kind::Text | Kind::Word(_) | Kind::Number { .. });
-        let part = |text: &str| Node {
-            value: Value::Text(text.trim().into()),
-            origin: node.origin.clone(),
-        };
+        let origin = &node.origin;
+        let part =
+            |text: &str| Node { value: Value::Text(text.trim().into()), origin: origin.clone() };
         let nodes: &[Node] = match &node.value {
             Value::List(nodes) => nodes,
             Value::Text(text) if splits && text.is_empty() => &[],
@@ -117,11 +117,8 @@ impl Normalizer {
             _ => std::slice::from_ref(node),
         };
         let place_of = |node, index| child(place, node, format!("{}[{index}]", place.key));
-        nodes
-            .iter()
-            .enumerate()
-            .map(|(index, node)| self.value(node, item, place_of(node, index)))
-            .collect()
+        let value = |(index, node)| self.value(node, item, place_of(node, index));
+        nodes.iter().enumerate().map(value).collect()
     }
 
     /// Pairs of a name and its value, as `Named` reads them.
@@ -182,13 +179,8 @@ fn child(parent: &Place, node: &Node, key: String) -> Place {
         Value::Object(_) => Value::Object(Object::new()),
         single => single.clone(),
     };
-    Place {
-        owner: parent.owner.clone(),
-        key,
-        written,
-        origin: node.origin.clone(),
-        code: parent.code,
-    }
+    let origin = node.origin.clone();
+    Place { owner: parent.owner.clone(), key, written, origin, code: parent.code }
 }
 
 /// Whether `value` is meant as this choice of an enum. If it fits none, the first one reads it.
@@ -277,11 +269,8 @@ fn fold_case<'a>(
 fn unknown_keys_error(keys: &[UnknownKey], document: &Document, top_keys: &[Key]) -> ConfigError {
     let file = document.path.display().to_string();
     let describe = |(index, key): (usize, &UnknownKey)| {
-        let line = if index < MOST_LINES {
-            format!(" ({})", key.origin.describe(&file))
-        } else {
-            String::new()
-        };
+        let line = (index < MOST_LINES).then(|| format!(" ({})", key.origin.describe(&file)));
+        let line = line.unwrap_or_default();
         let parent = key.parent.strip_prefix(&file).unwrap_or(&key.parent).trim_matches([':', ' ']);
         let parent = if parent.is_empty() { "the top level" } else { parent };
         // Indenting too far does this in YAML, and writing the key below a `[table]` in TOML.

@@ -63,9 +63,9 @@ impl Preset<'_> {
             (FlowKey::Publish, "publish", self.publish()),
             (FlowKey::VerifyPublish, "verify", self.verify()),
         ];
-        stages
-            .into_iter()
-            .filter_map(move |(flow_key, stage, it)| Some((flow_key, self.script(stage, it?))))
+        let script =
+            move |(key, stage, it): (_, _, Option<_>)| Some((key, self.script(stage, it?)));
+        stages.into_iter().filter_map(script)
     }
 
     /// The variables of those scripts, with every `$` kept from expansion.
@@ -79,7 +79,6 @@ impl Preset<'_> {
     /// A `go.mod` that names a tag before it is pushed cannot be built, so Go has none.
     pub(super) fn auto_version(&self) -> Option<AutoVersion> {
         let uses_protocol = self.member.needs.iter().any(|it| it.range.starts_with("workspace:"));
-        let all_ranges = AutoVersion::default();
         // Other ranges are the tool's to fill in when it publishes, or mean the registry's copy.
         let protocol_ranges = || AutoVersion {
             matching: vec!["workspace:*.*".into()],
@@ -90,7 +89,7 @@ impl Preset<'_> {
             Tool::Go => None,
             Tool::Pnpm => Some(protocol_ranges()),
             Tool::Yarn if uses_protocol => Some(protocol_ranges()),
-            _ => Some(all_ranges),
+            _ => Some(AutoVersion::default()),
         }
     }
 

@@ -10,8 +10,7 @@ use super::keys::fleet::FleetKeys;
 use super::keys::layer::Layer;
 use super::keys::levels::SpaceEntry;
 use super::keys::log::{LogFormat, LogLevel};
-use super::keys::root::ROOT_SHAPE;
-use super::keys::root::RootKeys;
+use super::keys::root::{ROOT_SHAPE, RootKeys};
 use super::keys::scheduling::Slots;
 use super::keys::versioning::{self, Mode, Sharing, VersionRule};
 use super::keys::{scripts, set};
@@ -138,6 +137,8 @@ impl RootConfig {
         let locks = keys.locks.convert(|name, lock| lock.into_rule(name).map(Arc::new))?;
         let sweep_outputs = keys.run_outputs.convert(|_, roots| Ok(roots.0))?;
         let paths = |roots: &Vec<Spanned>| roots.iter().map(|root| root.value.clone()).collect();
+        let outputs = sweep_outputs.iter().map(|(name, roots)| (name.clone(), paths(roots)));
+        let secrets = keys.execution.iter().flat_map(Execution::secret_variables);
         let default = RunSettings::default();
         let mut run = RunSettings {
             shell: keys.shell.0.unwrap_or(default.shell),
@@ -150,22 +151,14 @@ impl RootConfig {
             env: Arc::new(layer.env.0.clone()),
             timeout: layer.timeout.unwrap_or_default(),
             webhooks: layer.webhooks.as_ref().map_or(default.webhooks, |list| list.0.clone()),
-            secret_variables: keys
-                .execution
-                .iter()
-                .flat_map(Execution::secret_variables)
-                .cloned()
-                .collect(),
+            secret_variables: secrets.cloned().collect(),
             transport: keys.transport,
             lock_timeout: keys.lock.timeout()?.unwrap_or(default.lock_timeout),
             takes_over: keys.lock.takeover.unwrap_or(default.takes_over),
             state: keys.state,
             locks: locks.into_values().collect(),
             execution: keys.execution,
-            sweep_outputs: sweep_outputs
-                .iter()
-                .map(|(name, roots)| (name.clone(), paths(roots)))
-                .collect(),
+            sweep_outputs: outputs.collect(),
         };
         let hook = |(hook, names): (RunHook, Spanned<Vec<Spanned>>)| {
             let commands = scripts::commands("run", hook.key(), &names.value, &layer.scripts.0)?;
@@ -182,6 +175,7 @@ impl RootConfig {
             }
             group.sharing(&name)
         })?;
+        let initial = |name: Spanned, text| Ok((name.value, versioning::initial(text)?));
         Ok(Self {
             log_level: keys.log_level,
             log_format: keys.log_format,
@@ -198,9 +192,7 @@ impl RootConfig {
             sweep_outputs,
             spaces,
             groups,
-            initials: keys
-                .initials
-                .convert(|name, text| Ok((name.value, versioning::initial(text)?)))?,
+            initials: keys.initials.convert(initial)?,
             ..Self::default()
         })
     }
@@ -240,9 +232,8 @@ impl RootConfig {
         let spaces =
             self.spaces.iter().map(|(name, space)| (format!("space {name:?}"), &space.layer));
         let parents = self.spaces.values().map(|space| &space.layer).chain([&self.layer]);
-        let entries = parents
-            .flat_map(|parent| parent.packages.values())
-            .map(|entry| (entry.label(), &entry.layer));
+        let entries = parents.flat_map(|parent| parent.packages.values());
+        let entries = entries.map(|entry| (entry.label(), &entry.layer));
         for (owner, layer) in spaces.chain(entries) {
             if let Some(VersionRule::Group(name)) = &layer.version_rule {
                 self.group(name).map_err(|error| error.of(owner))?;
@@ -261,14 +252,11 @@ impl RootConfig {
             Err(name.error(format_args!("versionGroup {:?} {problem}", name.value)))
         };
         let standalone = || self.layer.packages.get(&key).filter(|entry| entry.path.is_some());
-        let Some(space) =
-            self.spaces.get(&key).map(|space| &space.layer).or_else(|| Some(&standalone()?.layer))
-        else {
+        let space = self.spaces.get(&key).map(|space| &space.layer);
+        let Some(space) = space.or_else(|| Some(&standalone()?.layer)) else {
             let names = self.groups.keys().chain(self.spaces.keys()).map(String::as_str);
-            return fail(format!(
-                "matches no versionGroups entry and no space{}",
-                did_you_mean(&key, names)
-            ));
+            let suggestion = did_you_mean(&key, names);
+            return fail(format!("matches no versionGroups entry and no space{suggestion}"));
         };
         match space.version_rule.as_ref().or(self.layer.version_rule.as_ref()) {
             Some(VersionRule::Mode(Mode::Shared(sharing))) => Ok(*sharing),

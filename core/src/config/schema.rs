@@ -68,7 +68,7 @@ fn sections() -> Vec<&'static Section> {
                 sections.push(section);
                 unvisited.extend(section.keys.iter().rev().map(|key| &key.shape));
             }
-            Kind::List(inner) | Kind::Map { value: inner, .. } => unvisited.push(inner),
+            Kind::List(inner) | Kind::Map(inner) => unvisited.push(inner),
             Kind::Either(choices) => unvisited.extend(choices),
             _ => {}
         }
@@ -93,7 +93,7 @@ fn schema_of(shape: &Shape) -> Value {
             let reference = json!({ "type": "object", "required": ["$ref"] });
             json!({ "anyOf": [{ "type": "array", "items": item }, item, reference] })
         }
-        Kind::Map { value, .. } => json!({
+        Kind::Map(value) => json!({
             "type": ["object", "null"],
             "patternProperties": { "^\\$ref$": {} },
             "additionalProperties": schema_of(value),
@@ -114,7 +114,7 @@ fn describe(shape: &Shape) -> String {
         Kind::Word(words) => quoted(words),
         Kind::Section(section) => link(&section.name),
         Kind::List(item) => format!("a list: {}", describe(item)),
-        Kind::Map { value, .. } => format!("by name: {}", describe(value)),
+        Kind::Map(value) => format!("by name: {}", describe(value)),
         Kind::Either(choices) => choices.iter().map(describe).collect::<Vec<_>>().join(", or "),
     }
 }

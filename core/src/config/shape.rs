@@ -4,7 +4,7 @@
 //! [`Shape`]'s fields with `#[schemars(extend("keyword" = ..))]`.
 
 use schemars::{JsonSchema, SchemaGenerator};
-use serde::de::value::{Error, StrDeserializer};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::error::did_you_mean;
@@ -17,6 +17,8 @@ pub(super) struct Shape {
     pub(super) is_spanned: bool,
     /// `keepEmpty`: empty text is a value of this key, and does not leave it unset.
     pub(super) keeps_empty: bool,
+    /// `keepNull`: a null in this map is a value.
+    pub(super) keeps_null: bool,
     /// `code`: that of every error in the value.
     pub(super) code: Option<Code>,
     /// `wants`: what to ask for in place of a value that is no object.
@@ -38,11 +40,8 @@ pub(super) enum Kind {
     Word(Vec<String>),
     /// A list, or one item alone.
     List(Box<Shape>),
-    /// An object whose keys are the user's own. With `keepNull`, a null in it is a value.
-    Map {
-        value: Box<Shape>,
-        keeps_null: bool,
-    },
+    /// An object whose keys are the user's own.
+    Map(Box<Shape>),
     Section(Section),
     Either(Vec<Shape>),
 }
@@ -86,12 +85,10 @@ impl Shape {
         };
         shape.is_spanned |= schema["spanned"] == true;
         shape.keeps_empty |= schema["keepEmpty"] == true;
+        shape.keeps_null |= schema["keepNull"] == true;
         shape.code = schema["code"].as_str().and_then(Code::parse).or(shape.code);
         shape.wants = schema["wants"].as_str().map(String::from).or(shape.wants);
         shape.examples.extend(texts(&schema["examples"]));
-        if let Kind::Map { keeps_null, .. } = &mut shape.kind {
-            *keeps_null |= schema["keepNull"] == true;
-        }
         shape
     }
 
@@ -105,11 +102,6 @@ impl Shape {
             }
         }
         if choices.len() == 1 { choices.remove(0) } else { Kind::Either(choices).into() }
-    }
-
-    /// Its keys, if it is a section.
-    pub(super) fn keys(&self) -> &[Key] {
-        if let Kind::Section(section) = &self.kind { &section.keys } else { &[] }
     }
 }
 
@@ -148,9 +140,7 @@ impl Kind {
                 Self::Number { least: schema["minimum"].as_i64(), most: schema["maximum"].as_i64() }
             }
             Some("array") => Self::List(read(&schema["items"]).into()),
-            Some("object") => {
-                Self::Map { value: read(&schema["additionalProperties"]).into(), keeps_null: false }
-            }
+            Some("object") => Self::Map(read(&schema["additionalProperties"]).into()),
             _ => Self::Any,
         }
     }
@@ -166,12 +156,11 @@ pub(super) fn words<T: JsonSchema>() -> Vec<String> {
 }
 
 /// The variant of `T` that `word` names, or a message about `key` that lists them all.
-pub(super) fn parse_word<'a, T>(key: &str, word: &'a str) -> Result<T, String>
+pub(super) fn parse_word<T>(key: &str, word: &str) -> Result<T, String>
 where
-    T: JsonSchema + serde::Deserialize<'a>,
+    T: JsonSchema + DeserializeOwned,
 {
-    T::deserialize(StrDeserializer::<Error>::new(word))
-        .map_err(|_| unknown_word(key, word, &words::<T>()))
+    serde_json::from_value(word.into()).map_err(|_| unknown_word(key, word, &words::<T>()))
 }
 
 pub(super) fn unknown_word(key: &str, word: &str, words: &[String]) -> String {

@@ -12,7 +12,7 @@
 //! A header is `type(scopes)directives!: description`. The type gives the bump, and `!` makes it major.
 //!
 //! ```
-//! # use dispat_core::{commit::parse, version::Bump, workspace::ParserOptions};
+//! # use dispat_core::{base::version::Bump, formats::commit::parse, model::workspace::ParserOptions};
 //! let message = parse(b"fix(ui-*, -ui-docs)!: drop the old props", &ParserOptions::default());
 //! let unit = message.units[0].as_ref().unwrap();
 //! let scope = unit.scope.as_ref().unwrap();
@@ -26,7 +26,7 @@
 //! while `%%` and `++` do for a channel what `^` and `+` do for a bump. Each can be a footer instead.
 //!
 //! ```
-//! # use dispat_core::{commit::parse, workspace::ParserOptions};
+//! # use dispat_core::{formats::commit::parse, model::workspace::ParserOptions};
 //! let options = ParserOptions::default();
 //! let long = "feat(core): stream replies
 //!
@@ -44,7 +44,7 @@
 //! Footers are the last paragraphs. A breaking change is marked in any paragraph.
 //!
 //! ```
-//! # use dispat_core::{commit::parse, workspace::ParserOptions};
+//! # use dispat_core::{formats::commit::parse, model::workspace::ParserOptions};
 //! let text = b"feat: new ids\n\nBREAKING CHANGE: ids are strings\n\nConvert the stored ones.";
 //! let message = parse(text, &ParserOptions::default());
 //! assert!(message.units[0].as_ref().unwrap().is_breaking);
@@ -71,20 +71,18 @@ mod value;
 use std::borrow::Cow;
 
 use finding::Report;
-pub(crate) use finding::is_unconventional_code;
-pub(crate) use finding::quote_line;
 pub use finding::{Finding, is_grammar_code};
+pub(crate) use finding::{GrammarError, is_unconventional_code, quote_line};
 use reader::Reader;
 pub use request::{IgnoredRequest, Request};
 pub use revert::Revert;
-pub use scope::Scope;
-pub use scope::Term;
+pub use scope::{Scope, Term};
 pub(crate) use split::is_valid_separator;
 pub use subject::Title;
 pub(crate) use subject::split_request_number;
 pub use unit::{Correction, CorrectionKind, Kind, ReleaseAs, Target, Unit};
 pub(crate) use value::{
-    ValueError, parse_channel, parse_depth, parse_propagated_bump, parse_propagated_channel,
+    parse_channel, parse_depth, parse_propagated_bump, parse_propagated_channel,
 };
 
 use crate::base::code::Code;
@@ -127,7 +125,7 @@ impl Origin<'_> {
 /// Reads the message of a [plain](Origin::PLAIN) commit.
 ///
 /// ```
-/// # use dispat_core::{code::Code, commit, version::Bump, workspace::ParserOptions};
+/// # use dispat_core::{base::{code::Code, version::Bump}, formats::commit, model::workspace::ParserOptions};
 /// let text = b"feat(ui)^: add tabs\n---\nfix(api) typo\n";
 /// let message = commit::parse(text, &ParserOptions::default());
 /// let [Some(tabs), None] = &message.units[..] else { panic!("only the second unit is invalid") };
@@ -147,10 +145,12 @@ pub(crate) fn parse_from<'a>(
     let mut reader = Reader { options, origin, report: Report::default() };
     let mut units = match split::decode(message, options, &mut reader.report) {
         Some(Cow::Borrowed(text)) => reader.message(text),
-        Some(Cow::Owned(text)) => reader::into_owned(reader.message(&text)),
+        Some(Cow::Owned(text)) => {
+            reader.message(&text).into_iter().map(|unit| unit.map(Unit::into_owned)).collect()
+        }
         None => Vec::new(),
     };
-    let (findings, mut ignored) = reader.report.finish();
+    let Report { findings, mut ignored, .. } = reader.report;
     if findings.iter().any(|finding| finding.code == Code::E158) {
         units.fill(None);
         ignored = requests_of_unread(message, options, origin);
@@ -173,10 +173,10 @@ fn requests_of_unread(
     let text = split::clean(&text);
     let (first, further) = split::units(&text, options, origin, &mut Report::default());
     let of_piece = |piece: &str| {
-        let (line, below) = reader::first_line(piece);
+        let (line, below) = super::text::first_line(piece);
         let mut report = Report::default();
         reader::report_void_unit(line, below, &mut report);
-        report.finish().1
+        report.ignored
     };
     [first].into_iter().chain(further).flat_map(of_piece).collect()
 }

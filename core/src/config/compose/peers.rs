@@ -38,9 +38,9 @@ pub(super) fn find(
             if is_excluded(entry, &link.name) {
                 found.excluded.push((link.name.as_str().into(), Some(path)));
             } else if members.iter().any(|other| other.name == link.name) {
-                let problem = format_args!(
-                    "the link from {name:?} to {:?} closes a cycle; remove it at both ends",
-                    link.name
+                let to = &link.name;
+                let problem = format!(
+                    "the link from {name:?} to {to:?} closes a cycle; remove it at both ends"
                 );
                 return Err(ConfigError::coded(Code::E338, problem));
             } else {
@@ -115,10 +115,10 @@ fn check_listed_peers(
             continue;
         }
         if !is_excluded(entry, &name.value) {
-            let problem =
+            let advice =
                 "add it as a submodule of that name, or exclude it with repositoryOverrides";
-            return Err(name
-                .coded(Code::E330, format_args!("no link leads to {:?}; {problem}", name.value)));
+            let problem = format_args!("no link leads to {:?}; {advice}", name.value);
+            return Err(name.coded(Code::E330, problem));
         }
         if found.excluded.iter().all(|(excluded, _)| excluded.as_str() != name.value) {
             found.excluded.push((name.value.as_str().into(), None));

@@ -17,11 +17,9 @@ pub(super) fn find(
 ) -> Result<Vec<Member>> {
     let mut links = submodules(files, &entry.root)?;
     if let Some(link) = links.iter().find(|link| link.name.eq_ignore_ascii_case(CONTROL)) {
-        let problem = "has the name of the control repository; rename it in .gitmodules";
-        return Err(ConfigError::coded(
-            Code::E330,
-            format_args!("submodule {:?} {problem}", link.name),
-        ));
+        let remedy = "has the name of the control repository; rename it in .gitmodules";
+        let problem = format_args!("submodule {:?} {remedy}", link.name);
+        return Err(ConfigError::coded(Code::E330, problem));
     }
     check_overrides(entry, &links.iter().map(|link| link.name.as_str()).collect::<Vec<_>>())?;
     let mut members = Vec::new();

@@ -35,18 +35,15 @@ pub(super) fn check_aliases(packages: &[Package], settings: &[Settings<'_>]) -> 
     }
     let mut writers = BTreeMap::new();
     for (Package { name, repository, .. }, settings) in packages.iter().zip(settings) {
-        for (alias, version) in settings
-            .aliases
-            .iter()
-            .flat_map(|alias| samples.iter().map(move |version| (alias, version)))
-        {
+        let with_samples = |alias| samples.iter().map(move |version| (alias, version));
+        for (alias, version) in settings.aliases.iter().flat_map(with_samples) {
             let tag = alias.format.render(name, version);
             let text = tag.as_str();
             let mut candidates =
                 text.char_indices().filter_map(|(end, _)| by_prefix.get(&text[..end])).flatten();
-            if let Some(reader) =
-                candidates.find(|it| it.repository == *repository && it.tags.read(text).is_some())
-            {
+            let reads =
+                |it: &&&Package| it.repository == *repository && it.tags.read(text).is_some();
+            if let Some(reader) = candidates.find(reads) {
                 return Err(alias.keys.format.error(format_args!(
                     "package {name:?}: alias tag {tag:?} would be read back as a release tag of package {:?}; give the alias a form that no tagFormat has",
                     reader.name

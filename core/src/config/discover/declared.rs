@@ -1,8 +1,7 @@
 //! The dependencies as they are written, with the place of each list, for `dispat compute` to repair.
 
-use super::graph::{self, Owner};
-use super::scan::Scan;
-use super::{Discovered, discover_with};
+use super::scan::{Owner, Scan};
+use super::{Discovered, discover_with, graph};
 use crate::base::version::Version;
 use crate::config::amend::KeyLocation;
 use crate::config::error::Result;
@@ -31,7 +30,7 @@ pub(crate) struct List {
     pub(crate) edges: Vec<Edge>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Edge {
     pub(crate) label: String,
     pub(crate) consumer: End,
@@ -42,7 +41,7 @@ pub(crate) struct Edge {
 }
 
 /// A name, and its package if there is one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct End {
     pub(crate) name: String,
     pub(crate) id: Option<PackageId>,
@@ -98,10 +97,8 @@ fn layers<'s>(scan: &'s Scan<'_>) -> Vec<(Owner, &'s Layer, KeyLocation)> {
 }
 
 fn edge(scan: &Scan<'_>, packages: &[Package], owner: Owner, stated: &Declaration) -> Result<Edge> {
-    let end = |name: &str| End {
-        name: name.to_owned(),
-        id: scan.names.matching(name).first().map(|it| it.0),
-    };
+    let id_of = |name: &str| scan.names.matching(name).first().map(|(id, _)| *id);
+    let end = |name: &str| End { name: name.to_owned(), id: id_of(name) };
     let consumer = match (&stated.consumer, owner) {
         (None, Owner::Package(id)) => End { name: packages[id.0].name.to_string(), id: Some(id) },
         (name, _) => end(name.as_ref().map_or("", |name| &name.value)),
@@ -113,13 +110,7 @@ fn edge(scan: &Scan<'_>, packages: &[Package], owner: Owner, stated: &Declaratio
     if !is_stale {
         graph::edge(scan, packages, owner, stated).map_err(|error| error.of(&stated.label))?;
     }
-    let label = stated.label.strip_prefix(&format!("{}/", scan.roots[0].config.root.display()));
-    Ok(Edge {
-        label: label.unwrap_or(&stated.label).to_owned(),
-        consumer,
-        provider,
-        kind,
-        keep: stated.keep,
-        is_external: stated.is_external,
-    })
+    let root = format!("{}/", scan.roots[0].config.root.display());
+    let label = stated.label.strip_prefix(&root).unwrap_or(&stated.label).to_owned();
+    Ok(Edge { label, consumer, provider, kind, keep: stated.keep, is_external: stated.is_external })
 }

@@ -26,6 +26,7 @@ pub(super) fn connect(packages: &mut [Package], manifests: &[Manifests]) {
 }
 
 /// The packages by what a dependency may call them.
+#[derive(Default)]
 struct Providers<'a> {
     packages: &'a [Package],
     manifests: &'a [Manifests],
@@ -37,26 +38,16 @@ struct Providers<'a> {
 
 impl<'a> Providers<'a> {
     fn new(packages: &'a [Package], manifests: &'a [Manifests]) -> Self {
-        let mut providers = Self {
-            packages,
-            manifests,
-            by_folder: BTreeMap::new(),
-            by_configured_name: BTreeMap::new(),
-            by_ecosystem_and_name: BTreeMap::new(),
-        };
+        let mut providers = Self { packages, manifests, ..Self::default() };
         for (at, (package, manifests)) in packages.iter().zip(manifests).enumerate() {
             let id = PackageId(at);
             providers.by_folder.entry(&package.dir).or_insert(id);
-            providers
-                .by_configured_name
-                .extend(package.manifest_names.iter().map(|it| (&**it, id)));
+            let configured = package.manifest_names.iter().map(|name| (name.as_str(), id));
+            providers.by_configured_name.extend(configured);
             for member in &manifests.all {
                 let Some(name) = &member.name else { continue };
-                providers
-                    .by_ecosystem_and_name
-                    .entry((member.ecosystem, name))
-                    .or_default()
-                    .push(id);
+                let key = (member.ecosystem, name.as_str());
+                providers.by_ecosystem_and_name.entry(key).or_default().push(id);
             }
         }
         providers
@@ -99,10 +90,9 @@ impl<'a> Providers<'a> {
 /// For each package, whether it would lead to a cycle if all `edges` were added. Most lead to none,
 /// and an edge to one of those needs no search.
 fn leading_to_cycles(packages: &[Package], edges: &[(PackageId, Dependency)]) -> Vec<bool> {
-    let declared = packages
-        .iter()
-        .enumerate()
-        .flat_map(|(at, package)| package.providers.iter().map(move |edge| (PackageId(at), *edge)));
+    let consumers = (0..packages.len()).map(PackageId);
+    let declared =
+        consumers.flat_map(|id| packages[id.0].providers.iter().map(move |it| (id, *it)));
     let mut open_edges = vec![0_usize; packages.len()];
     let mut consumers = vec![Vec::new(); packages.len()];
     for (consumer, edge) in declared.chain(edges.iter().copied()) {

@@ -3,36 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::names::{Names, spellings};
-use super::scan::Scan;
+use super::scan::{Owner, Scan};
 use crate::config::error::Result;
 use crate::config::keys::dependencies::Declaration;
-use crate::config::keys::layer::Layer;
 use crate::config::shape::parse_word;
 use crate::config::spanned::Spanned;
-use crate::model::workspace::{
-    Dependency, DependencyKind, Package, PackageId, SpaceId, Versioning,
-};
-
-/// Whose declaration it is.
-#[derive(Clone, Copy)]
-pub(super) enum Owner {
-    Root,
-    Space(SpaceId),
-    Package(PackageId),
-}
+use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
 
 /// Fills in the providers of `packages`, and says which external edges it has left out.
 pub(super) fn connect(scan: &Scan<'_>, packages: &mut [Package]) -> Result<Vec<String>> {
-    let mut layers: Vec<(Owner, &Layer)> =
-        scan.roots.iter().map(|root| (Owner::Root, &root.config.layer)).collect();
-    for (at, space) in scan.spaces.iter().enumerate() {
-        layers.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer)));
-    }
-    for (at, package) in scan.packages.iter().enumerate() {
-        layers.extend(scan.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
-    }
     let (mut seen, mut absent) = (BTreeSet::new(), Vec::new());
-    for (owner, layer) in layers {
+    for (owner, layer) in scan.layers() {
         for declaration in &layer.dependencies {
             let Declaration { label, provider, is_external, .. } = declaration;
             if *is_external && scan.names.matching(&provider.value).is_empty() {
@@ -41,8 +22,8 @@ pub(super) fn connect(scan: &Scan<'_>, packages: &mut [Package]) -> Result<Vec<S
                     .push(format!("{label}: {name:?} is not in the workspace, so the edge is off"));
                 continue;
             }
-            let (consumer, dependency) = edge(scan, packages, owner, declaration)
-                .map_err(|error| error.of(&declaration.label))?;
+            let (consumer, dependency) =
+                edge(scan, packages, owner, declaration).map_err(|error| error.of(label))?;
             if seen.insert((consumer, dependency.provider, dependency.kind)) {
                 packages[consumer.0].providers.push(dependency);
             }
@@ -96,19 +77,13 @@ pub(super) fn edge(
 
 pub(super) fn find(names: &Names, name: &Spanned, role: &str) -> Result<PackageId> {
     let text = name.value.as_str();
-    match names.matching(text) {
-        [(id, _)] => Ok(*id),
+    let problem = match names.matching(text) {
+        [(id, _)] => return Ok(*id),
         [] if text.contains(',') => {
-            Err(name
-                .error(format_args!("unknown {role} package {text:?}; write several as a list")))
+            format!("unknown {role} package {text:?}; write several as a list")
         }
-        [] => {
-            Err(name
-                .error(format_args!("unknown {role} package {text:?}{}", names.did_you_mean(text))))
-        }
-        several => Err(name.error(format_args!(
-            "{role} {text:?} matches packages {} ambiguously",
-            spellings(several)
-        ))),
-    }
+        [] => format!("unknown {role} package {text:?}{}", names.did_you_mean(text)),
+        several => format!("{role} {text:?} matches packages {} ambiguously", spellings(several)),
+    };
+    Err(name.error(problem))
 }

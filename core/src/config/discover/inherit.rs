@@ -4,14 +4,14 @@
 //! nothing cost a few pointers each.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::manifests::Manifests;
 use super::scan::{FoundPackage, Scan, ignore_layer};
 use crate::base::name::{GroupName, RepoPath};
 use crate::config::error::Result;
-use crate::config::files::Files;
+use crate::config::files::{Files, is_absent};
 use crate::config::keys::aliases::AliasEntry;
 use crate::config::keys::auto_version::AutoVersionKeys;
 use crate::config::keys::layer::Layer;
@@ -82,9 +82,7 @@ impl<'a> Settings<'a> {
         if !layer.manifest_names.is_empty() {
             self.manifest_names = &layer.manifest_names;
         }
-        self.flow.extend(
-            layer.flow.0.iter().map(|(flow_key, names)| (*flow_key, names.value.as_slice())),
-        );
+        self.flow.extend(layer.flow.0.iter().map(|(key, names)| (*key, names.value.as_slice())));
         self.preset = layer.preset.or(self.preset);
         self.version_rule = layer.version_rule.as_ref().or(self.version_rule);
         self.auto_version = layer.auto_version.as_deref().or(self.auto_version);
@@ -147,7 +145,6 @@ impl<'a> Settings<'a> {
     /// The package that has these settings, so far without providers.
     pub(super) fn package(
         &self,
-        files: &dyn Files,
         scan: &Scan<'_>,
         found: &FoundPackage,
         space: &Space,
@@ -155,10 +152,9 @@ impl<'a> Settings<'a> {
     ) -> Result<Package> {
         let (config, entry) = (scan.root_of(found).config, scan.roots[0].config);
         let repository = scan.composition.owner_of(&found.dir);
-        let (commit, key) = (
-            &scan.composition.repositories[repository.0].commit,
-            found.name.as_str().to_lowercase(),
-        );
+        let commit = &scan.composition.repositories[repository.0].commit;
+        let key = found.name.as_str().to_lowercase();
+        let initial = config.initials.get(&key).or_else(|| entry.initials.get(&key));
         let mut forge = Arc::clone(&self.forge);
         if repository != scan.composition.entry() {
             Arc::make_mut(&mut forge).is_foreign = true;
@@ -168,6 +164,8 @@ impl<'a> Settings<'a> {
         let preset_scripts = manifests.preset().into_iter().flat_map(Preset::flow);
         let preset_scripts = preset_scripts.map(|(_, (name, _))| name);
         let lock_script = manifests.lock.as_ref().map(|lock| lock.script.0.clone());
+        let stated_scripts = scan.layers_of(found).flat_map(Layer::script_names);
+        let manifest_scopes = manifests.names().map(String::from);
         Ok(Package {
             placement: Placement {
                 build: self.run_only[0],
@@ -179,28 +177,22 @@ impl<'a> Settings<'a> {
             space: found.space,
             repository,
             dir: found.dir.clone(),
-            scope_dir: self.scope_dir(files, entry, &found.dir)?,
+            scope_dir: self.scope_dir(scan.files, &entry.root, &found.dir)?,
             ignore: found.outer_ignore.iter().cloned().chain(own_ignore).collect(),
             providers: Vec::new(),
-            versioning: self.versioning(config, space, manifests)?,
-            initial: (config.initials.get(&key).or_else(|| entry.initials.get(&key)))
-                .map(|(_, version)| version.clone()),
+            versioning: match self.version_rule {
+                Some(rule) => ruled_versioning(rule, config, space)?,
+                None => stated_versioning(manifests),
+            },
+            initial: initial.map(|(_, version)| version.clone()),
             below_one: self.below_one,
-            scopes: self
-                .scopes
-                .iter()
-                .cloned()
-                .chain(manifests.names().map(String::from))
-                .collect(),
+            scopes: self.scopes.iter().cloned().chain(manifest_scopes).collect(),
             stated: manifests.facts(),
             tags: (self.tag_format)
                 .for_names(&found.name, manifest_name.unwrap_or(found.name.as_str())),
             aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
-            own_scripts: (scan.layers_of(found).flat_map(Layer::script_names))
-                .chain(preset_scripts)
-                .chain(lock_script)
-                .collect(),
+            own_scripts: stated_scripts.chain(preset_scripts).chain(lock_script).collect(),
             flow: self.flow(config, space)?,
             env: Arc::clone(&self.env),
             timeout: self.timeout,
@@ -215,45 +207,16 @@ impl<'a> Settings<'a> {
         })
     }
 
-    fn scope_dir(
-        &self,
-        files: &dyn Files,
-        config: &RootConfig,
-        dir: &RepoPath,
-    ) -> Result<RepoPath> {
+    fn scope_dir(&self, files: &dyn Files, root: &Path, dir: &RepoPath) -> Result<RepoPath> {
         let Some(src) = self.src else { return Ok(dir.clone()) };
         let scope = dir.join(&src.value);
-        let problem = match files.is_folder(&scope.under(&config.root)) {
+        let problem = match files.is_folder(&scope.under(root)) {
             Ok(true) => return Ok(scope),
             Ok(false) => "names a file, want a folder".into(),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                "names no folder inside the package".into()
-            }
+            Err(error) if is_absent(&error) => "names no folder inside the package".into(),
             Err(error) => format!("cannot be read: {error}"),
         };
         Err(src.error(format_args!("src {:?} {problem}", src.value)))
-    }
-
-    fn versioning(
-        &self,
-        config: &RootConfig,
-        space: &Space,
-        manifests: &Manifests,
-    ) -> Result<Versioning> {
-        let (group, Sharing { numbers, is_sparse }) = match self.version_rule {
-            None => return Ok(stated_versioning(manifests)),
-            Some(VersionRule::Mode(Mode::Independent)) => return Ok(Versioning::Independent),
-            Some(VersionRule::Mode(Mode::None)) => return Ok(Versioning::None),
-            Some(VersionRule::Mode(Mode::Shared(sharing))) => {
-                (space.name.as_str().into(), *sharing)
-            }
-            Some(VersionRule::Group(name)) => {
-                (GroupName::new(name.value.to_lowercase()), config.group(name)?)
-            }
-        };
-        Ok(Versioning::Shared { group, numbers, is_sparse })
     }
 
     fn flow(&self, config: &RootConfig, space: &Space) -> Result<Flow> {
@@ -276,49 +239,52 @@ impl<'a> Settings<'a> {
         config: &RootConfig,
         manifests: &Manifests,
     ) -> Result<Option<Arc<AutoVersion>>> {
-        let keys = match self.auto_version {
-            Some(keys) if keys.enabled != Some(false) => keys,
-            Some(_) => return Ok(None),
-            None => {
-                let policy = manifests.preset().and_then(|preset| preset.auto_version());
-                return Ok(policy.map(|policy| self.with_preset_lock(policy, config, manifests)));
+        let policy = match self.auto_version {
+            Some(keys) if keys.enabled == Some(false) => None,
+            Some(keys) => {
+                check_known(scan, &keys.only)?;
+                Some(AutoVersion {
+                    only: keys.only.iter().map(|name| name.value.as_str().into()).collect(),
+                    sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
+                    sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.value)),
+                    ..keys.policy()
+                })
             }
+            None => manifests.preset().and_then(|preset| preset.auto_version()),
         };
-        // A name may be that of a package in a repository that takes no part.
-        for name in keys.only.iter().filter(|_| scan.composition.excluded.is_empty()) {
-            let text = name.value.as_str();
-            if scan.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
-                let suggestion = scan.names.did_you_mean(text);
-                return Err(name.error(format_args!(
-                    "autoVersion.only: unknown package {text:?}{suggestion}"
-                )));
-            }
-        }
-        let policy = AutoVersion {
-            only: keys.only.iter().map(|name| name.value.as_str().into()).collect(),
-            sync_lock: commands("autoVersion", "syncLock", &keys.sync_lock, &self.scripts)?,
-            sync_guards: config.run.locks_of(keys.sync_lock.iter().map(|name| &name.value)),
-            ..keys.policy()
-        };
-        Ok(Some(self.with_preset_lock(policy, config, manifests)))
-    }
-
-    /// `policy`, which refreshes the preset's lock file unless it has a `syncLock` of its own.
-    fn with_preset_lock(
-        &self,
-        mut policy: AutoVersion,
-        config: &RootConfig,
-        manifests: &Manifests,
-    ) -> Arc<AutoVersion> {
+        let Some(mut policy) = policy else { return Ok(None) };
+        // It refreshes the preset's lock file unless it has a `syncLock` of its own.
         let lock = manifests.lock.as_ref().filter(|lock| !lock.runs_before_commit);
-        if let Some((name, _)) =
-            lock.map(|lock| &lock.script).filter(|_| policy.sync_lock.is_empty())
-        {
+        if let Some(lock) = lock.filter(|_| policy.sync_lock.is_empty()) {
+            let (name, _) = &lock.script;
             policy.sync_lock.clone_from(&self.scripts[name]);
             policy.sync_guards = config.run.locks_of([name]);
         }
-        Arc::new(policy)
+        Ok(Some(Arc::new(policy)))
     }
+}
+
+fn check_known(scan: &Scan<'_>, only: &[Spanned]) -> Result<()> {
+    // A name may be that of a package in a repository that takes no part.
+    for name in only.iter().filter(|_| scan.composition.excluded.is_empty()) {
+        let text = name.value.as_str();
+        if scan.names.matching(text).iter().all(|(_, known)| known.as_str() != text) {
+            let suggestion = scan.names.did_you_mean(text);
+            let message = format!("autoVersion.only: unknown package {text:?}{suggestion}");
+            return Err(name.error(message));
+        }
+    }
+    Ok(())
+}
+
+fn ruled_versioning(rule: &VersionRule, config: &RootConfig, space: &Space) -> Result<Versioning> {
+    let (group, Sharing { numbers, is_sparse }) = match rule {
+        VersionRule::Mode(Mode::Independent) => return Ok(Versioning::Independent),
+        VersionRule::Mode(Mode::None) => return Ok(Versioning::None),
+        VersionRule::Mode(Mode::Shared(sharing)) => (space.name.as_str().to_owned(), *sharing),
+        VersionRule::Group(name) => (name.value.to_lowercase(), config.group(name)?),
+    };
+    Ok(Versioning::Shared { group: GroupName::new(group), numbers, is_sparse })
 }
 
 /// Packages that inherit the one version of their workspace can only be released together.

@@ -55,10 +55,8 @@ pub(super) fn refuse_shared_tags(packages: &[Package]) -> Result<()> {
     let Some(pair) = sharing_tags(packages).find(|pair| pair.iter().any(is_discovered)) else {
         return Ok(());
     };
-    Err(ConfigError::new(format_args!(
-        "{}, give one of them a tagFormat of its own, or give both `versioning: fixed`",
-        describe_shared_tags(pair)
-    )))
+    let advice = "give one of them a tagFormat of its own, or give both `versioning: fixed`";
+    Err(ConfigError::new(format_args!("{}, {advice}", describe_shared_tags(pair))))
 }
 
 fn describe_shared_tags([first, other]: [&Package; 2]) -> String {

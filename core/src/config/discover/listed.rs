@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::scan::{FoundSpace, Root, Scan};
+use super::scan::{FoundSpace, Root, Scan, ignore_layer};
 use crate::base::name::RepoPath;
 use crate::config::error::{ConfigError, Result};
 use crate::config::folder::Folder;
@@ -22,10 +22,8 @@ impl<'a> Scan<'a> {
         }
         let members = listed.iter().map(|(dir, (tool, member))| (root.local(dir), *tool, member));
         let members: Vec<_> = members.collect();
-        let names = package_names(
-            members.iter().map(|(dir, tool, member)| (dir, Some(*tool), *member)),
-            |name| !self.names.matching(name).is_empty(),
-        );
+        let members = members.iter().map(|(dir, tool, member)| (dir, Some(*tool), *member));
+        let names = package_names(members, |name| !self.names.matching(name).is_empty());
         for ((dir, (tool, _)), name) in listed.into_iter().zip(names) {
             if !self.names.matching(&name).is_empty() {
                 return Err(ConfigError::new(format_args!(
@@ -33,8 +31,7 @@ impl<'a> Scan<'a> {
                 )));
             }
             let space = self.space_of(root, tool);
-            let own =
-                super::scan::ignore_layer(root.base, self.spaces[space.0].layers(), Vec::new());
+            let own = ignore_layer(root.base, self.spaces[space.0].layers(), Vec::new());
             let ignore: Vec<_> = ignore.iter().cloned().chain(own).collect();
             let folder = self.enter(root, &dir)?;
             self.add_package(&name, space, dir, &folder, &ignore)?.listed_by = Some(tool);
@@ -62,9 +59,8 @@ impl<'a> Scan<'a> {
                 {
                     continue;
                 }
-                if let Some(member) =
-                    Member::read(&self.reader, &dir, tool.manifest()).map_err(fail)?
-                {
+                let member = Member::read(&self.reader, &dir, tool.manifest()).map_err(fail)?;
+                if let Some(member) = member {
                     listed.entry(dir).or_insert((*tool, member));
                 }
             }

@@ -36,11 +36,8 @@ impl Manifests {
         let read = |tool: Tool| {
             let member = Member::read(reader, dir, tool.manifest()).map_err(ConfigError::new)?;
             let (name, file) = (tool.name(), dir.join(tool.manifest()));
-            let absent = || {
-                ConfigError::new(format_args!(
-                    "the preset {name} needs {file}; give the package another preset, or preset: none"
-                ))
-            };
+            let advice = "give the package another preset, or preset: none";
+            let absent = || ConfigError::new(format!("the preset {name} needs {file}; {advice}"));
             Ok((tool, member.ok_or_else(absent)?))
         };
         let mut manifests = Self {
@@ -58,14 +55,11 @@ impl Manifests {
         Some(Preset { tool: *tool, member })
     }
 
-    pub(super) fn member(&self) -> Option<&Member> {
-        self.own.as_ref().map(|(_, member)| member)
-    }
-
     /// The manifest that speaks for the package. A private one beside another is there for tooling.
     pub(super) fn main(&self) -> Option<&Member> {
         let named = || self.all.iter().filter(|member| member.name.is_some());
-        self.member().or_else(|| named().find(|it| !it.is_private)).or_else(|| named().next())
+        let own = self.own.as_ref().map(|(_, member)| member);
+        own.or_else(|| named().find(|it| !it.is_private)).or_else(|| named().next())
     }
 
     /// Every name that they give the package.
@@ -131,9 +125,8 @@ pub(super) fn record_shared_files(
             included.insert((repository, lock.file.clone()));
             if lock.runs_before_commit {
                 let commands = package.scripts.get(&lock.script.0).unwrap_or(&lock.script.1);
-                locks_before_commit
-                    .entry((repository, lock.file.clone()))
-                    .or_insert(commands.clone());
+                let key = (repository, lock.file.clone());
+                locks_before_commit.entry(key).or_insert(commands.clone());
             }
         }
         // Cargo keeps the shared version and the ranges of siblings in the workspace's manifest.

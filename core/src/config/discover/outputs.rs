@@ -17,9 +17,8 @@ pub(super) fn check(
         return Ok(());
     }
     let refuse = |root: &Spanned, key: String, problem: String| {
-        Err(root
-            .error(format_args!("{key} {:?} {problem}", root.value))
-            .with_code(Some(Code::E225)))
+        let message = format!("{key} {:?} {problem}; name a folder of its own", root.value);
+        Err(root.error(message).with_code(Some(Code::E225)))
     };
     let (mut folders, mut built) = (PathOwners::default(), PathOwners::default());
     for package in packages {
@@ -27,12 +26,10 @@ pub(super) fn check(
     }
     let conflict = |built: &PathOwners<_>, path: &str| {
         if let Some(owner) = folders.within(path) {
-            return Some(format!(
-                "is or holds the folder of package {owner:?}; name a folder of its own"
-            ));
+            return Some(format!("is or holds the folder of package {owner:?}"));
         }
         let owner = built.overlapping(path)?;
-        Some(format!("overlaps the buildOutputs of package {owner:?}; name a folder of its own"))
+        Some(format!("overlaps the buildOutputs of package {owner:?}"))
     };
     for (Package { name, dir, .. }, settings) in packages.iter().zip(settings) {
         for root in settings.outputs {

@@ -21,10 +21,9 @@ pub(super) fn check(files: &dyn Files, workspace: &Workspace) -> Result<()> {
             return Ok(());
         }
         let place = tree.map_or("no repository".into(), |tree| tree.display().to_string());
-        let problem = format_args!(
-            "{what} ({path}) has to lie in repository {:?}, and lies in {place}",
-            workspace[owner].name
-        );
+        let name = &workspace[owner].name;
+        let problem =
+            format!("{what} ({path}) has to lie in repository {name:?}, and lies in {place}");
         Err(ConfigError::coded(Code::E331, problem))
     };
     for package in &workspace.packages {
@@ -55,9 +54,8 @@ fn work_tree(files: &dyn Files, path: &Path) -> Option<std::path::PathBuf> {
 pub(super) fn baselines(scan: &Scan<'_>, workspace: &Workspace) -> Result<Vec<Baseline<String>>> {
     let roots = if workspace.control().is_some() { &scan.roots[..1] } else { &scan.roots };
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
-    for StatedBaseline { consumer: stated, keys } in
-        roots.iter().flat_map(|root| &root.config.fleet.baselines)
-    {
+    let entries = roots.iter().flat_map(|root| &root.config.fleet.baselines);
+    for StatedBaseline { consumer: stated, keys } in entries {
         let BaselineKeys { release_tag: tag, repository: name, revision, .. } = keys;
         let fail = |problem: String| {
             stated.coded(Code::E332, format_args!("repositoryBaselines: {problem}"))
@@ -73,12 +71,8 @@ pub(super) fn baselines(scan: &Scan<'_>, workspace: &Workspace) -> Result<Vec<Ba
         if !seen.insert((consumer, tag, repository)) {
             return Err(fail(format!("{tag} has two entries for {name:?}; keep one")));
         }
-        all.push(Baseline {
-            consumer,
-            tag: tag.as_str().into(),
-            repository,
-            revision: revision.clone(),
-        });
+        let revision = revision.clone();
+        all.push(Baseline { consumer, tag: tag.as_str().into(), repository, revision });
     }
     Ok(all)
 }

@@ -12,18 +12,17 @@ use crate::base::name::{PackageName, RepoPath, SpaceName};
 use crate::config::compose::Composition;
 use crate::config::document::Document;
 use crate::config::error::{ConfigError, Result, did_you_mean};
-use crate::config::spanned::Spanned;
-
 use crate::config::files::Files;
 use crate::config::folder::Folder;
 use crate::config::keys::layer::{Layer, PackageEntry};
 use crate::config::keys::levels::{SpaceEntry, read_package_file, read_space_file};
 use crate::config::members::{Reader, Tool};
 use crate::config::root::RootConfig;
+use crate::config::spanned::Spanned;
 use crate::model::workspace::{IgnoreLayer, IgnorePattern, PackageId, RepositoryId, SpaceId};
 
 pub(super) struct Scan<'a> {
-    files: &'a dyn Files,
+    pub(super) files: &'a dyn Files,
     pub(super) reader: Reader<'a>,
     pub(super) composition: &'a Composition,
     /// The entry's root file, and then those of the other repositories.
@@ -33,6 +32,14 @@ pub(super) struct Scan<'a> {
     pub(super) names: Names,
     pub(super) excluded: Vec<(SpaceName, String)>,
     pub(super) files_read: Vec<PathBuf>,
+}
+
+/// Whose layer it is.
+#[derive(Clone, Copy)]
+pub(super) enum Owner {
+    Root,
+    Space(SpaceId),
+    Package(PackageId),
 }
 
 /// A root file.
@@ -150,24 +157,28 @@ impl<'a> Scan<'a> {
         self.spaces[package.space.0].root
     }
 
-    /// The layers that concern `package` alone, weakest first.
+    /// The layers that concern the package `found` alone, weakest first.
     pub(super) fn layers_of<'b>(
         &'b self,
-        package: &'b FoundPackage,
+        found: &'b FoundPackage,
     ) -> impl Iterator<Item = &'b Layer> {
-        let key = package.name.as_str().to_lowercase();
-        let space = &self.spaces[package.space.0];
+        let key = found.name.as_str().to_lowercase();
+        let space = &self.spaces[found.space.0];
         let parents = [&space.root.config.layer].into_iter().chain(space.layers());
-        parents
-            .filter_map(move |parent| Some(&parent.packages.get(&key)?.layer))
-            .chain(package.file.as_deref())
+        let entries = parents.filter_map(move |parent| Some(&parent.packages.get(&key)?.layer));
+        entries.chain(found.file.as_deref())
     }
 
-    /// Every layer of the configuration.
-    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
-        let of_spaces = self.spaces.iter().flat_map(FoundSpace::layers);
-        let of_packages = self.packages.iter().flat_map(|package| self.layers_of(package));
-        self.roots.iter().map(|root| &root.config.layer).chain(of_spaces).chain(of_packages)
+    /// Every layer of the configuration, in the order that edges are declared in.
+    pub(super) fn layers(&self) -> Vec<(Owner, &Layer)> {
+        let mut all: Vec<_> = self.roots.iter().map(|it| (Owner::Root, &it.config.layer)).collect();
+        for (at, space) in self.spaces.iter().enumerate() {
+            all.extend(space.layers().map(|layer| (Owner::Space(SpaceId(at)), layer)));
+        }
+        for (at, package) in self.packages.iter().enumerate() {
+            all.extend(self.layers_of(package).map(|layer| (Owner::Package(PackageId(at)), layer)));
+        }
+        all
     }
 
     /// What messages call `package`.
@@ -216,12 +227,8 @@ impl<'a> Scan<'a> {
     }
 
     fn package_names<'f>(&mut self, folder: &'f Folder<'_>, space: &str) -> Result<Vec<&'f str>> {
-        let mut entries: Vec<_> = folder
-            .entries
-            .iter()
-            .filter(|entry| entry.is_folder)
-            .map(|entry| &entry.name)
-            .collect();
+        let folders = folder.entries.iter().filter(|entry| entry.is_folder);
+        let mut entries: Vec<_> = folders.map(|entry| &entry.name).collect();
         entries.sort_unstable();
         let mut names = Vec::new();
         for entry in entries {
@@ -241,11 +248,8 @@ impl<'a> Scan<'a> {
     /// Refuses a package of `root` whose name another root file has taken.
     fn check_declared_once(&self, root: Root<'_>, name: &str) -> Result<()> {
         let others = self.names.matching(name).iter().map(|(id, _)| &self.packages[id.0]);
-        let Some(other) =
-            others.map(|it| self.root_of(it)).find(|it| it.repository != root.repository)
-        else {
-            return Ok(());
-        };
+        let other = others.map(|it| self.root_of(it)).find(|it| it.repository != root.repository);
+        let Some(other) = other else { return Ok(()) };
         let [first, second] =
             [other, root].map(|it| &self.composition.repositories[it.repository.0].name);
         let problem = format_args!(
@@ -256,11 +260,8 @@ impl<'a> Scan<'a> {
 
     fn check_unique(&self, name: &str, space: SpaceId) -> Result<()> {
         self.check_declared_once(self.spaces[space.0].root, name)?;
-        let Some((other, _)) =
-            self.names.matching(name).iter().find(|(_, other)| other.as_str() == name)
-        else {
-            return Ok(());
-        };
+        let other = self.names.matching(name).iter().find(|(_, other)| other.as_str() == name);
+        let Some((other, _)) = other else { return Ok(()) };
         let other = self.packages[other.0].space;
         let [first, second] = [other, space].map(|id| &self.spaces[id.0].name);
         let places = if other == space {
@@ -268,11 +269,9 @@ impl<'a> Scan<'a> {
         } else {
             format!("both space {first:?} and space {second:?}")
         };
-        let problem = format_args!(
-            "package {name:?} exists in {places}; rename one, or list it in .dispatexclude"
-        );
-        Err(ConfigError::new(problem)
-            .with_code(self.composition.fleet.as_ref().map(|_| Code::E332)))
+        let advice = "rename one, or list it in .dispatexclude";
+        let error = ConfigError::new(format_args!("package {name:?} exists in {places}; {advice}"));
+        Err(error.with_code(self.composition.fleet.as_ref().map(|_| Code::E332)))
     }
 
     fn add_standalone(
@@ -347,15 +346,9 @@ impl<'a> Scan<'a> {
             }
             Err(_) if text.contains('\\') => "does not exist; write / between folders".into(),
             Err(_) => {
-                let beside = full
-                    .parent()
-                    .and_then(|parent| self.files.list(parent).ok())
-                    .unwrap_or_default();
-                let mut beside: Vec<_> = beside
-                    .iter()
-                    .filter(|entry| entry.is_folder)
-                    .filter_map(|entry| entry.name.to_str())
-                    .collect();
+                let parent = full.parent().and_then(|parent| self.files.list(parent).ok());
+                let folders = parent.iter().flatten().filter(|entry| entry.is_folder);
+                let mut beside: Vec<_> = folders.filter_map(|entry| entry.name.to_str()).collect();
                 beside.sort_unstable();
                 let suggestion = did_you_mean(text.rsplit('/').next().unwrap_or(text), beside);
                 format!("does not exist in {}{suggestion}", root.config.root.display())
@@ -373,9 +366,7 @@ impl<'a> Scan<'a> {
         // The monorepo root has no file of a space or a package, and the root file is never one.
         let is_own =
             |path: &PathBuf| folder.path != config.root && config.files.first() != Some(path);
-        let Some(path) = folder.config_file().filter(is_own) else {
-            return Ok(None);
-        };
+        let Some(path) = folder.config_file().filter(is_own) else { return Ok(None) };
         let document = Document::read(self.files, &path)?;
         let mut layer = read(&document)?;
         layer.file = Some(path);

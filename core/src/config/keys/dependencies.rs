@@ -46,30 +46,16 @@ pub(crate) struct Declaration {
     pub(crate) is_external: bool,
 }
 
-pub(super) fn declarations(
-    consumer: Option<&Spanned>,
-    providers: Vec<Provider>,
-) -> Result<Vec<Declaration>> {
-    providers.into_iter().map(|provider| declaration(consumer, provider)).collect()
-}
-
-fn declaration(consumer: Option<&Spanned>, provider: Provider) -> Result<Declaration> {
-    let (place, name, kind, keep, external) = match provider {
-        Provider::Name(name) => {
-            let place = name.place.clone();
-            (
-                place,
-                strict_text(name, "a package name or an object with a provider")?,
-                None,
-                None,
-                None,
-            )
+pub(super) fn declaration(consumer: Option<&Spanned>, provider: Provider) -> Result<Declaration> {
+    let (Spanned { value: keys, place }, wanted) = match provider {
+        Provider::Name(provider) => {
+            let place = provider.place.clone();
+            let value = ProviderKeys { provider, kind: None, keep: None, external: None };
+            (Spanned { value, place }, "a package name or an object with a provider")
         }
-        Provider::Object(object) => {
-            let ProviderKeys { provider, kind, keep, external } = object.value;
-            (object.place, strict_text(provider, "text")?, kind, keep, external)
-        }
+        Provider::Object(object) => (*object, "text"),
     };
+    let name = strict_text(keys.provider, wanted)?;
     if name.trim().is_empty() {
         return Err(place.error_in("provider is required"));
     }
@@ -80,9 +66,9 @@ fn declaration(consumer: Option<&Spanned>, provider: Provider) -> Result<Declara
         label: place.path(),
         consumer: consumer.cloned(),
         provider: Spanned { value: name, place },
-        kind: kind.map(|kind| strict_text(kind, "text")).transpose()?,
-        keep: keep.map_or(Ok(false), strict_flag)?,
-        is_external: external.map_or(Ok(false), strict_flag)?,
+        kind: keys.kind.map(|kind| strict_text(kind, "text")).transpose()?,
+        keep: keys.keep.map_or(Ok(false), strict_flag)?,
+        is_external: keys.external.map_or(Ok(false), strict_flag)?,
     })
 }
 
@@ -92,9 +78,8 @@ fn strict_text(Spanned { value, place }: Spanned, wanted: &str) -> Result<String
 }
 
 fn strict_flag(Spanned { value, place }: Spanned<bool>) -> Result<bool> {
-    if matches!(place.written, Value::Bool(..)) {
-        Ok(value)
-    } else {
-        Err(place.wants("true or false"))
+    match place.written {
+        Value::Bool(..) => Ok(value),
+        _ => Err(place.wants("true or false")),
     }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::nonzero_or;
+use super::{non_default, set};
 use crate::base::environment::is_variable_name;
 use crate::base::name::NodeName;
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{
-    Execution, Limits, LinkError, Role, Timeouts, Transfer, WorkerLink, check_endpoint,
-    check_node_name,
+    Execution, LinkError, Role, WorkerLink, check_endpoint, check_node_name,
 };
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -87,44 +86,34 @@ struct TransferKeys {
 struct Seconds(#[schemars(range(max = 365 * 24 * 3600))] u64);
 
 impl Seconds {
-    fn or(self, default: Duration) -> Duration {
-        nonzero_or(Duration::from_secs(self.0), default)
+    fn duration(self) -> Option<Duration> {
+        non_default(Duration::from_secs(self.0))
     }
 }
 
 checked!(Execution, ExecutionKeys, execution);
 
 fn execution(Spanned { value: keys, .. }: Spanned<ExecutionKeys>) -> Result<Execution> {
-    let default = Execution::default();
-    let (transfer, limits) = (keys.transfer, default.transfer.limits);
     let mut execution = Execution {
         role: keys.role,
-        concurrency: keys.concurrency.unwrap_or(default.concurrency),
         name: keys.name.map(node_name).transpose()?,
         endpoint: keys.endpoint.map(endpoint).transpose()?,
         secret_env: keys.secret_env.map(variable).transpose()?,
-        workers: Vec::new(),
-        timeouts: Timeouts {
-            preflight: keys.timeouts.preflight.or(default.timeouts.preflight),
-            task: keys.timeouts.task.or(default.timeouts.task),
-            cancel: keys.timeouts.cancel.or(default.timeouts.cancel),
-            silence: keys.timeouts.silence.or(default.timeouts.silence),
-        },
-        transfer: Transfer {
-            limits: Limits {
-                max_files: nonzero_or(transfer.max_files, limits.max_files),
-                max_bytes: nonzero_or(transfer.max_bytes, limits.max_bytes),
-                max_manifest_bytes: nonzero_or(
-                    transfer.max_manifest_bytes,
-                    limits.max_manifest_bytes,
-                ),
-            },
-            timeout: transfer.timeout.or(default.transfer.timeout),
-            with_history: transfer.history == "full",
-        },
         retries: keys.retries,
         return_logs: keys.return_logs,
+        ..Execution::default()
     };
+    let Execution { concurrency, timeouts, transfer, .. } = &mut execution;
+    set(concurrency, keys.concurrency);
+    set(&mut timeouts.preflight, keys.timeouts.preflight.duration());
+    set(&mut timeouts.task, keys.timeouts.task.duration());
+    set(&mut timeouts.cancel, keys.timeouts.cancel.duration());
+    set(&mut timeouts.silence, keys.timeouts.silence.duration());
+    set(&mut transfer.limits.max_files, non_default(keys.transfer.max_files));
+    set(&mut transfer.limits.max_bytes, non_default(keys.transfer.max_bytes));
+    set(&mut transfer.limits.max_manifest_bytes, non_default(keys.transfer.max_manifest_bytes));
+    set(&mut transfer.timeout, keys.transfer.timeout.duration());
+    transfer.with_history = keys.transfer.history == "full";
     let Some(Spanned { value: workers, place }) = keys.workers else { return Ok(execution) };
     if execution.role == Role::Worker && !workers.is_empty() {
         return Err(place.error_in(LinkError::OnWorker));
@@ -152,9 +141,8 @@ fn endpoint(Spanned { value, place }: Spanned) -> Result<String> {
 /// The text is not quoted, since the likely mistake is to write the secret itself.
 fn variable(Spanned { value, place }: Spanned) -> Result<String> {
     if !is_variable_name(&value) {
-        return Err(
-            place.invalid("wants the name of the variable that holds the secret, without `$`")
-        );
+        let problem = "wants the name of the variable that holds the secret, without `$`";
+        return Err(place.invalid(problem));
     }
     Ok(value)
 }

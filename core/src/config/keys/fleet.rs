@@ -39,10 +39,9 @@ impl FleetKeys {
         self.identity.iter().try_for_each(check_name)?;
         for (index, Peer { name, .. }) in self.peers.iter().enumerate() {
             check_name(name)?;
-            if self.peers[..index].iter().any(|it| it.name.value.eq_ignore_ascii_case(&name.value))
-            {
-                return Err(name
-                    .coded(Code::E339, format_args!("repositories lists {:?} twice", name.value)));
+            let text = &name.value;
+            if self.peers[..index].iter().any(|it| it.name.value.eq_ignore_ascii_case(text)) {
+                return Err(name.coded(Code::E339, format!("repositories lists {text:?} twice")));
             }
         }
         Ok(())
@@ -126,9 +125,8 @@ pub(crate) struct StatedBaseline {
 checked!(StatedBaseline, BaselineKeys, baseline);
 
 fn baseline(Spanned { value: keys, place }: Spanned<BaselineKeys>) -> Result<StatedBaseline> {
-    if [&keys.consumer, &keys.release_tag, &keys.repository, &keys.revision]
-        .contains(&&String::new())
-    {
+    let required = [&keys.consumer, &keys.release_tag, &keys.repository, &keys.revision];
+    if required.into_iter().any(String::is_empty) {
         return Err(place.error_in("consumer, releaseTag, repository and revision are required"));
     }
     Ok(StatedBaseline { consumer: Spanned { value: keys.consumer.clone(), place }, keys })

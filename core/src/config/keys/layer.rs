@@ -14,14 +14,14 @@ use super::paths::{IgnorePatterns, SourceFolder};
 use super::placement::{OutputRoots, Platforms, StageNodes};
 use super::records::{ChangelogKeys, GithubKeys};
 use super::scheduling::Slots;
-use super::scripts::{FlowKeys, ScriptMap, Variables};
+use super::scripts::{Hooks, ScriptMap, Variables};
 use super::versioning::{BelowOneKeys, VersionRule, mode_names};
 use super::webhooks::Webhooks;
 use crate::config::error::Result;
 use crate::config::preset::PresetChoice;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::tag_format::TagFormat;
-use crate::model::workspace::{Relation, Timeout};
+use crate::model::workspace::{FlowKey, Relation, Timeout};
 
 /// What one level states. Whatever it leaves out is inherited.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -32,7 +32,7 @@ pub(crate) struct Layer {
     /// Commands by name.
     pub(crate) scripts: ScriptMap,
     /// The scripts of each stage.
-    pub(crate) flow: FlowKeys,
+    pub(crate) flow: Hooks<FlowKey>,
     /// Variables for scripts.
     #[schemars(extend("keepNull" = true))]
     pub(crate) env: Variables,

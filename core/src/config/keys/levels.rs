@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::collections::{Named, OneOrMany};
-use super::dependencies::{self, Provider};
+use super::dependencies::{Provider, declaration};
 use super::layer::{Layer, PackageEntry};
 use super::paths;
 use super::versioning::{self, VersionRule};
@@ -81,9 +81,8 @@ impl ParentKeys {
 
     fn into_space_layer(self, version_rule: Option<VersionRule>) -> Result<Layer> {
         if let Some(path) = self.packages.0.iter().find_map(|(_, entry)| entry.path.as_ref()) {
-            return Err(path
-                .place
-                .error_of_owner("path cannot be set in a space's packages entry"));
+            let message = "path cannot be set in a space's packages entry";
+            return Err(path.place.error_of_owner(message));
         }
         self.into_layer(version_rule)
     }
@@ -93,7 +92,9 @@ impl ParentKeys {
         layer.version_rule = version_rule;
         layer.packages = self.packages.convert(|name, keys| keys.into_entry(name))?;
         for (consumer, providers) in self.dependencies.0 {
-            layer.dependencies.extend(dependencies::declarations(Some(&consumer), providers)?);
+            for provider in providers {
+                layer.dependencies.push(declaration(Some(&consumer), provider)?);
+            }
         }
         Ok(layer)
     }
@@ -114,14 +115,11 @@ impl SpaceKeys {
         let is_of_tool =
             discover.iter().any(|it| it.value.name().eq_ignore_ascii_case(&name.value));
         if paths.is_empty() && !is_of_tool {
-            return Err(name
-                .place
-                .error_in("path is required, and names the folder that holds the packages"));
+            let message = "path is required, and names the folder that holds the packages";
+            return Err(name.place.error_in(message));
         }
-        Ok(SpaceEntry {
-            paths: paths::space_folders(&paths)?,
-            layer: self.parent.into_space_layer(rule)?,
-        })
+        let paths = paths::space_folders(&paths)?;
+        Ok(SpaceEntry { paths, layer: self.parent.into_space_layer(rule)? })
     }
 }
 
@@ -145,7 +143,8 @@ impl PackageKeys {
             return Err(name.place.invalid("is an empty name"));
         }
         layer.version_rule = VersionRule::either(layer.versioning.as_ref(), self.version_group)?;
-        layer.dependencies = dependencies::declarations(None, self.dependencies)?;
+        let declarations = self.dependencies.into_iter().map(|it| declaration(None, it));
+        layer.dependencies = declarations.collect::<Result<_>>()?;
         layer.manifest_names = self.manifest_names;
         layer.scopes = self.scopes;
         Ok(layer)
@@ -166,13 +165,9 @@ pub(crate) fn read_space_file(document: &Document) -> Result<Layer> {
 /// Reads the file in the folder of a package.
 pub(crate) fn read_package_file(document: &Document) -> Result<Layer> {
     static SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of::<PackageKeys>);
-    for key in ["packages", "spaces"] {
-        refuse_root_key(
-            document,
-            key,
-            "; if it is one, list the folder in a .dispatexclude beside it",
-        )?;
-    }
+    let remedy = "; if it is one, list the folder in a .dispatexclude beside it";
+    refuse_root_key(document, "packages", remedy)?;
+    refuse_root_key(document, "spaces", remedy)?;
     refuse(document, "path", "path cannot be set in a package folder's config file")?;
     normalize::read::<PackageKeys>(document, &SHAPE, document.path.display().to_string())?
         .into_layer()
@@ -180,10 +175,8 @@ pub(crate) fn read_package_file(document: &Document) -> Result<Layer> {
 
 fn refuse_root_key(document: &Document, key: &str, remedy: &str) -> Result<()> {
     let file = document.path.file_name().unwrap_or_default().display();
-    let message = format!(
-        "{file} declares {key}, so the folder looks like a monorepo root of its own{remedy}"
-    );
-    refuse(document, key, &message)
+    let problem = "so the folder looks like a monorepo root of its own";
+    refuse(document, key, &format!("{file} declares {key}, {problem}{remedy}"))
 }
 
 fn refuse(document: &Document, key: &str, message: &str) -> Result<()> {

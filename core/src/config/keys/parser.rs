@@ -4,17 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::collections::Named;
-use super::{nonzero_or, set};
+use super::{non_default, set};
 use crate::base::version::Bump;
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::formats::commit::{
-    ValueError, is_valid_separator, parse_channel, parse_depth, parse_propagated_bump,
+    GrammarError, is_valid_separator, parse_channel, parse_depth, parse_propagated_bump,
     parse_propagated_channel,
 };
-use crate::model::workspace::{
-    DependencyKind, MessageLimits, ParserOptions, Propagation, ScopeMeaning,
-};
+use crate::model::workspace::{DependencyKind, ParserOptions, Propagation, ScopeMeaning};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -96,37 +94,26 @@ fn options(Spanned { value: keys, .. }: Spanned<ParserKeys>) -> Result<ParserOpt
     }
     let allowed_channels: Option<Vec<_>> =
         keys.allowed_channels.map(|names| names.into_iter().map(|name| name.value).collect());
-    let default = ParserOptions::default();
-    let (limits, default_limits) = (keys.limits, default.limits);
-    Ok(ParserOptions {
-        separator: keys.separator.map_or(default.separator, |separator| separator.value),
-        types: keys.types.map_or(Ok(default.types), |types| types.convert(|_, bump| Ok(bump)))?,
+    let longest = usize::try_from(keys.max_description_length).unwrap_or(0);
+    let mut options = ParserOptions {
         other_commits: keys.other_commits,
-        scopes: keys.scopes.unwrap_or(default.scopes),
         strict_types: keys.strict_types,
         lenient: keys.lenient,
         quiet: keys.quiet,
-        max_description_length: usize::try_from(keys.max_description_length)
-            .ok()
-            .filter(|most| *most > 0),
+        max_description_length: non_default(longest),
         propagation: propagation(&keys.propagation, allowed_channels.as_deref())?,
-        limits: MessageLimits {
-            units_per_message: nonzero_or(
-                limits.units_per_message,
-                default_limits.units_per_message,
-            ),
-            scope_terms_per_unit: nonzero_or(
-                limits.scope_terms_per_unit,
-                default_limits.scope_terms_per_unit,
-            ),
-            message_bytes: nonzero_or(limits.message_bytes, default_limits.message_bytes),
-        },
         allowed_channels,
-        message_level_trailers: keys
-            .message_level_trailers
-            .unwrap_or(default.message_level_trailers),
-        issue_trailers: keys.issue_trailers.unwrap_or(default.issue_trailers),
-    })
+        ..ParserOptions::default()
+    };
+    set(&mut options.separator, keys.separator.map(|separator| separator.value));
+    set(&mut options.types, keys.types.map(|it| it.convert(|_, bump| Ok(bump))).transpose()?);
+    set(&mut options.scopes, keys.scopes);
+    set(&mut options.limits.units_per_message, non_default(keys.limits.units_per_message));
+    set(&mut options.limits.scope_terms_per_unit, non_default(keys.limits.scope_terms_per_unit));
+    set(&mut options.limits.message_bytes, non_default(keys.limits.message_bytes));
+    set(&mut options.message_level_trailers, keys.message_level_trailers);
+    set(&mut options.issue_trailers, keys.issue_trailers);
+    Ok(options)
 }
 
 fn propagation(keys: &PropagationKeys, allowed: Option<&[String]>) -> Result<Propagation> {
@@ -143,15 +130,14 @@ fn propagation(keys: &PropagationKeys, allowed: Option<&[String]>) -> Result<Pro
 /// A value that is written as it is in a commit.
 fn directive<T>(
     text: Option<&Spanned>,
-    parse: impl Fn(&str) -> Result<T, ValueError>,
+    parse: impl Fn(&str) -> Result<T, GrammarError>,
 ) -> Result<Option<T>> {
     text.map(|text| parse(&text.value).map_err(|error| text.place.error_in(error))).transpose()
 }
 
 /// `*` and an empty list both mean every kind.
 fn kinds(listed: &[EdgeKind]) -> Vec<DependencyKind> {
-    use DependencyKind::{Dev, Optional, Peer, Runtime};
     let one = |kind: &EdgeKind| if let EdgeKind::One(kind) = kind { Some(*kind) } else { None };
     let named: Option<Vec<_>> = listed.iter().map(one).collect();
-    named.filter(|kinds| !kinds.is_empty()).unwrap_or_else(|| vec![Runtime, Dev, Peer, Optional])
+    named.and_then(non_default).unwrap_or_else(|| DependencyKind::ALL.into())
 }

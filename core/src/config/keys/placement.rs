@@ -61,9 +61,8 @@ fn output_roots(Spanned { value: mut roots, place }: Spanned<Vec<Spanned>>) -> R
     for root in &mut roots {
         let path = output_root(root)?;
         if let Some(other) = earlier.overlapping(&path) {
-            return Err(
-                place.error_in(format_args!("{other:?} and {path:?} overlap; keep the outer one"))
-            );
+            let message = format_args!("{other:?} and {path:?} overlap; keep the outer one");
+            return Err(place.error_in(message));
         }
         earlier.insert(&path, path.clone());
         root.value = path;

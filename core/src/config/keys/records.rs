@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::collections::OneOrMany;
-use super::set;
+use super::{non_default, set};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
@@ -27,10 +27,8 @@ impl ChangelogKeys {
     pub(crate) fn apply(&self, changelog: &mut Changelog) {
         set(&mut changelog.enabled, self.enabled);
         set(&mut changelog.file, self.file.clone());
-        set(
-            &mut changelog.file_title,
-            non_empty(self.file_title.iter().map(|it| it.0.clone()).collect()),
-        );
+        let title = self.file_title.iter().map(|line| line.0.clone()).collect();
+        set(&mut changelog.file_title, non_default(title));
         self.notes.apply(&mut changelog.format);
     }
 }
@@ -98,14 +96,10 @@ impl NotesKeys {
         set(&mut format.dependencies_title, self.dependencies_title.clone());
         set(&mut format.date_format, self.date_format.clone());
         set(&mut format.release_name, self.release_name.clone());
-        set(&mut format.header, non_empty(self.header.clone()));
-        set(&mut format.footer, non_empty(self.footer.clone()));
-        set(&mut format.channels.0, non_empty(self.channels.0.clone()));
+        set(&mut format.header, non_default(self.header.clone()));
+        set(&mut format.footer, non_default(self.footer.clone()));
+        set(&mut format.channels, non_default(self.channels.clone()));
     }
-}
-
-fn non_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
-    (!list.is_empty()).then_some(list)
 }
 
 checked!(ChannelFilter, Vec<String>, channels);
@@ -165,9 +159,8 @@ struct TitleLine(LineRule);
 
 checked!(TitleLine, Line, |line: Spanned<Line>| match &line.value {
     Line::Object(keys) if keys.channels.is_some() => {
-        Err(line
-            .place
-            .error_in("channels is not allowed here, because all releases share one title"))
+        let message = "channels is not allowed here, because all releases share one title";
+        Err(line.place.error_in(message))
     }
     _ => line_rule(line).map(TitleLine),
 });

@@ -12,7 +12,7 @@ use crate::base::duration;
 use crate::config::error::{Result, did_you_mean};
 use crate::config::spanned::{Spanned, checked};
 use crate::config::syntax::Value;
-use crate::model::workspace::{FlowKey, RunHook, Sequence, Timeout};
+use crate::model::workspace::{RunHook, Sequence, Timeout};
 
 /// `scripts`, by lower-case name.
 #[derive(Debug, Default)]
@@ -46,8 +46,6 @@ fn verbatim(Spanned { value, place }: Spanned) -> String {
 #[derive(Debug, Deserialize)]
 pub(crate) struct Hooks<K: Ord>(pub(crate) BTreeMap<K, Spanned<Vec<Spanned>>>);
 
-pub(crate) type FlowKeys = Hooks<FlowKey>;
-
 impl<K: Ord> Default for Hooks<K> {
     fn default() -> Self {
         Self(BTreeMap::new())
@@ -61,9 +59,8 @@ impl<K: Ord + JsonSchema> JsonSchema for Hooks<K> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut properties = Map::new();
-        for variant in
-            K::json_schema(generator).as_value()["oneOf"].as_array().into_iter().flatten()
-        {
+        let schema = K::json_schema(generator);
+        for variant in schema.as_value()["oneOf"].as_array().into_iter().flatten() {
             let mut names = generator.subschema_for::<Spanned<Vec<Spanned>>>().to_value();
             names["description"] = variant["description"].clone();
             names["keepEmpty"] = json!(true);
@@ -93,18 +90,16 @@ pub(crate) fn commands(
     for name in names {
         let text = name.value.as_str();
         if text.trim().is_empty() {
-            return Err(
-                name.error(format_args!("{section}.{key} contains an empty script reference"))
-            );
+            let message = format_args!("{section}.{key} contains an empty script reference");
+            return Err(name.error(message));
         }
         let Some(script) = scripts.get(&text.to_lowercase()) else {
             let mut remedy = did_you_mean(text, scripts.keys().map(String::as_str));
             if remedy.is_empty() {
                 remedy = format!("; {section} takes the names of entries of scripts, not commands");
             }
-            return Err(name.error(format_args!(
-                "{section}.{key} references unknown script {text:?}{remedy}"
-            )));
+            let message = format!("{section}.{key} references unknown script {text:?}{remedy}");
+            return Err(name.error(message));
         };
         commands.extend_from_slice(script);
     }

@@ -94,9 +94,8 @@ pub(crate) struct NamedLockKeys {
 impl NamedLockKeys {
     pub(crate) fn into_rule(self, Spanned { value: name, place }: Spanned) -> Result<LockRule> {
         if self.scripts.is_empty() {
-            return Err(
-                place.error_in("scripts is required, and names the scripts that the lock guards")
-            );
+            let message = "scripts is required, and names the scripts that the lock guards";
+            return Err(place.error_in(message));
         }
         Ok(LockRule {
             scripts: self.scripts.iter().map(|script| script.value.to_lowercase()).collect(),

@@ -50,11 +50,9 @@ fn mode(word: &str) -> Option<Mode> {
 }
 
 pub(super) fn root_mode(word: &Spanned) -> Result<Mode> {
-    word.parse(|word| {
-        let suggestion = did_you_mean(word, MODES.iter().map(|(name, _)| *name));
-        mode(word)
-            .ok_or_else(|| format!("is invalid (want {}){suggestion}", mode_names().join(", ")))
-    })
+    let suggestion = did_you_mean(&word.value, MODES.iter().map(|(name, _)| *name));
+    let problem = format!("is invalid (want {}){suggestion}", mode_names().join(", "));
+    word.parse(|word| mode(word).ok_or(problem))
 }
 
 /// `versioning` and `versionGroup` are one setting: a level that states either replaces both.
@@ -112,11 +110,8 @@ impl GroupKeys {
 }
 
 fn shared_mode_names() -> Vec<&'static str> {
-    MODES
-        .iter()
-        .filter(|(_, mode)| matches!(mode, Mode::Shared(_)))
-        .map(|(name, _)| *name)
-        .collect()
+    let shared = MODES.iter().filter(|(_, mode)| matches!(mode, Mode::Shared(_)));
+    shared.map(|(name, _)| *name).collect()
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::nonzero_or;
+use super::non_default;
 use super::records::{WebAddress, host_of};
 use crate::config::error::{Result, did_you_mean};
 use crate::config::spanned::{Spanned, checked};
@@ -66,7 +66,7 @@ fn webhooks(Spanned { value: entries, place }: Spanned<Vec<WebhookKeys>>) -> Res
 
 fn webhook(keys: WebhookKeys) -> Result<Webhook> {
     let condition = |text: Spanned| text.value.parse().map_err(|error| text.place.error_in(error));
-    let seconds = nonzero_or(keys.timeout.unwrap_or_default(), DEFAULT_SECONDS);
+    let seconds = keys.timeout.and_then(non_default).unwrap_or(DEFAULT_SECONDS);
     Ok(Webhook {
         name: keys.name.as_deref().or(host_of(&keys.url.0)).unwrap_or_default().into(),
         url: keys.url.0,
@@ -105,12 +105,8 @@ fn header(Spanned { value: keys, place }: Spanned<HeaderKeys>) -> Result<(String
 }
 
 fn format(Spanned { value: template, place }: Spanned) -> Result<String> {
-    match unknown_field(&template) {
-        None => Ok(template),
-        Some(name) => Err(place.error_in(format_args!(
-            "unknown field {{{name}}} (want {}){}",
-            FIELDS.join(", "),
-            did_you_mean(name, FIELDS)
-        ))),
-    }
+    let Some(name) = unknown_field(&template) else { return Ok(template) };
+    let known = FIELDS.join(", ");
+    let suggestion = did_you_mean(name, FIELDS);
+    Err(place.error_in(format_args!("unknown field {{{name}}} (want {known}){suggestion}")))
 }

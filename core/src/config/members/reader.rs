@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::rc::Rc;
 
 use crate::base::name::RepoPath;
-use crate::config::files::{Entry, Files, MAX_BYTES};
+use crate::config::files::{Entry, Files, is_absent, read_bytes};
 use crate::formats::manifest::Document;
 use crate::formats::markup::{FileError, Format, Node, Result};
 use crate::formats::text::decode;
@@ -81,10 +80,7 @@ impl<'a> Reader<'a> {
     }
 
     fn bytes(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-        match self.files.read(&path.under(self.root), MAX_BYTES + 1) {
-            Ok(bytes) if bytes.len() > MAX_BYTES => {
-                Err(FileError::new("the file is larger than the limit of 16 MiB").of(path))
-            }
+        match read_bytes(self.files, &path.under(self.root)) {
             Ok(bytes) => Ok(Some(bytes)),
             Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(FileError::new(error).of(path)),
@@ -103,10 +99,6 @@ impl<'a> Reader<'a> {
         names.sort_unstable();
         Ok(names)
     }
-}
-
-fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 fn cached<T>(

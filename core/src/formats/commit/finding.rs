@@ -37,13 +37,21 @@ pub(crate) fn is_unconventional_code(code: Code) -> bool {
     matches!(code, Code::E002 | Code::E100 | Code::E101 | Code::E103 | Code::E120 | Code::E121)
 }
 
-/// What is wrong with a line, before it is known whether that is worth a finding.
-pub(super) struct HeaderError {
+/// What is wrong with a header or a value, before it is known whether that is worth a finding.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct GrammarError {
+    /// The code it has in a header.
     pub(super) code: Code,
+    /// What is wrong, and what to write instead.
     pub(super) message: String,
 }
 
-impl HeaderError {
+impl GrammarError {
+    pub(super) fn new(code: Code, text: &str, problem: &str) -> Self {
+        Self { code, message: format!("{} {problem}", Quoted(text)) }
+    }
+
     pub(super) fn is_unconventional(&self) -> bool {
         is_unconventional_code(self.code)
     }
@@ -52,11 +60,11 @@ impl HeaderError {
 /// Collects the findings of one message, each under the unit being read.
 #[derive(Default)]
 pub(super) struct Report {
-    findings: Vec<Finding>,
-    ignored: Vec<IgnoredRequest>,
+    pub(super) findings: Vec<Finding>,
+    pub(super) ignored: Vec<IgnoredRequest>,
     unit: Option<usize>,
     has_several_units: bool,
-    unit_has_error: bool,
+    pub(super) unit_has_error: bool,
 }
 
 impl Report {
@@ -90,10 +98,6 @@ impl Report {
         self.findings.push(Finding { code, message, unit: None });
     }
 
-    pub(super) fn unit_has_error(&self) -> bool {
-        self.unit_has_error
-    }
-
     /// Notes requests that the unit being read makes without effect, each with the line that makes it.
     pub(super) fn add_ignored(
         &mut self,
@@ -121,10 +125,6 @@ impl Report {
             ignored.scope = scope.cloned();
             ignored.is_control = is_control;
         }
-    }
-
-    pub(super) fn finish(self) -> (Vec<Finding>, Vec<IgnoredRequest>) {
-        (self.findings, self.ignored)
     }
 }
 

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use semver::BuildMetadata;
 
+use super::finding::GrammarError;
 use super::request::Request;
 use super::unit::{CorrectionKind, ReleaseAs};
-use super::value::{Setting, ValueError};
+use super::value::Setting;
 use crate::base::code::Code;
 use crate::base::suggest;
 use crate::base::version::{Bump, Version};
@@ -46,6 +47,11 @@ impl<'a> Footer<'a> {
 
     pub(super) fn is_channel(&self) -> bool {
         self.key.eq_ignore_ascii_case("Channel") && !is_address(&self.value)
+    }
+
+    /// Whether it is `Release-As` or a typo for it, with neither a sentence nor a link for a value.
+    pub(super) fn is_release_as_word(&self) -> bool {
+        resembles_release_as(self.key) && !self.value.contains([' ', '#'])
     }
 
     pub(super) fn is_breaking(&self) -> bool {
@@ -124,10 +130,6 @@ fn is_address(value: &str) -> bool {
     value.starts_with('#') || value.contains("://") || value.find('@').is_some_and(|at| at > 0)
 }
 
-pub(super) fn has_release_as_value(footer: &Footer) -> bool {
-    release_as(&footer.value).is_ok()
-}
-
 /// What a release would ignore without `footer`, which may be misspelt or have a bad value.
 /// It comes with the footer's text.
 pub(super) fn request(footer: &Footer) -> Option<(Request, String)> {
@@ -136,13 +138,10 @@ pub(super) fn request(footer: &Footer) -> Option<(Request, String)> {
 
 fn kind_of_request(footer: &Footer) -> Option<Request> {
     if resembles_release_as(footer.key) {
-        return match &*footer.value {
-            "auto" => None,
-            value => Some(
-                Bump::parse(value)
-                    .filter(|it| *it != Bump::None)
-                    .map_or(Request::ReleaseAs, Request::Bump),
-            ),
+        return match Bump::parse(&footer.value) {
+            _ if footer.value == "auto" => None,
+            None | Some(Bump::None) => Some(Request::ReleaseAs),
+            Some(bump) => Some(Request::Bump(bump)),
         };
     }
     // Two typos away are everyday words, such as `Changes`.
@@ -151,14 +150,14 @@ fn kind_of_request(footer: &Footer) -> Option<Request> {
     (is_channel && !is_address(&footer.value)).then_some(Request::Channel)
 }
 
-pub(super) fn release_as(text: &str) -> Result<ReleaseAs, ValueError> {
+pub(super) fn release_as(text: &str) -> Result<ReleaseAs, GrammarError> {
     match (text, Version::parse(text.strip_prefix(['v', 'V']).unwrap_or(text))) {
         ("none", _) => Ok(ReleaseAs::Hold),
         ("auto", _) => Ok(ReleaseAs::Auto),
         (_, Ok(version)) => Ok(ReleaseAs::Pin(Version { build: BuildMetadata::EMPTY, ..version })),
         (_, Err(_)) => {
             let problem = "is not a version; write one like `2.1.0`, `none` or `auto`";
-            Err(ValueError::new(Code::E151, text, problem))
+            Err(GrammarError::new(Code::E151, text, problem))
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::finding::{Quoted, Report};
+use super::finding::{GrammarError, Quoted, Report};
 use super::footer::{
     Footer, Key, known_key, known_keys, release_as, request, resembles_release_as,
 };
@@ -13,7 +13,7 @@ use super::paragraph::Paragraphs;
 use super::request::Request;
 use super::scope::{Scope, is_term_char};
 use super::unit::{Correction, ReleaseAs, Target};
-use super::value::{Setting, Settings, ValueError, is_decimal, is_sha, parse_channel_move};
+use super::value::{Setting, Settings, is_decimal, is_sha, parse_channel_move};
 use crate::base::code::Code;
 use crate::base::suggest;
 use crate::base::version::{Bump, Channel};
@@ -92,14 +92,14 @@ impl<'a> Footers<'a> {
         key: Key,
         value: Cow<'a, str>,
         options: &ParserOptions,
-    ) -> Result<(), ValueError> {
+    ) -> Result<(), GrammarError> {
         match key {
             Key::Setting(setting) => {
                 let read = self.settings.set(setting, &value, options.allowed_channels.as_deref());
-                let keeps_code = matches!(setting, Setting::OwnChannel | Setting::Channel);
-                read.map_err(
-                    |e| if keeps_code { e } else { ValueError { code: Code::E151, ..e } },
-                )?;
+                if matches!(setting, Setting::OwnChannel | Setting::Channel) {
+                    return read;
+                }
+                read.map_err(|error| GrammarError { code: Code::E151, ..error })?;
             }
             Key::Scope => self.scope = Some(scope(value)?),
             Key::ChannelScope => self.channel_scope = Some(scope(value)?),
@@ -107,7 +107,7 @@ impl<'a> Footers<'a> {
             Key::Reverts if is_sha(&value) => self.reverts.push(value.into_owned()),
             Key::Reverts => {
                 let problem = "is ignored; write a commit hash of 7 to 64 lowercase hex digits";
-                return Err(ValueError::new(Code::W214, &value, problem));
+                return Err(GrammarError::new(Code::W214, &value, problem));
             }
             Key::Correction(kind) => {
                 self.corrections.push(Correction { kind, target: target(&value)? });
@@ -140,16 +140,16 @@ fn report_misspelt(footer: Footer, options: &ParserOptions, report: &mut Report)
     false
 }
 
-fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, ValueError> {
+fn scope(list: Cow<'_, str>) -> Result<Scope<'_>, GrammarError> {
     let is_term = |term: &str| !term.is_empty() && term.chars().all(is_term_char);
     if list.split(',').map(str::trim).all(is_term) {
         return Ok(Scope::new(list));
     }
     let problem = "is not a scope list; write names or globs with commas between, as in `a, b-*`";
-    Err(ValueError::new(Code::E151, &list, problem))
+    Err(GrammarError::new(Code::E151, &list, problem))
 }
 
-fn target(text: &str) -> Result<Target, ValueError> {
+fn target(text: &str) -> Result<Target, GrammarError> {
     let commit = |sha: &str, number| Ok(Target::Commit { sha: sha.into(), number });
     match text.split_once('#') {
         None if text == "*" => Ok(Target::All),
@@ -161,7 +161,7 @@ fn target(text: &str) -> Result<Target, ValueError> {
         _ => {
             let problem = "is not a target; write a hash of 7 to 64 lowercase hex digits, \
                              `hash#2` for its second unit, or `*`";
-            Err(ValueError::new(Code::E151, text, problem))
+            Err(GrammarError::new(Code::E151, text, problem))
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::finding::{HeaderError, Quoted};
+use super::finding::{GrammarError, Quoted};
 use super::footer::breaking_text;
 use super::scope::Scope;
 use super::subject::{peel_reverts, without_decoration, without_forge_words};
@@ -44,23 +44,24 @@ impl Directives {
     }
 
     /// Holds an explicit `depth` against `^^`.
-    pub(super) fn check_depth(&self, depth: Option<Depth>) -> Option<HeaderError> {
-        let (code, message) = match (self.caret_depth?, depth?) {
+    pub(super) fn check_depth(&self, depth: Option<Depth>) -> Option<GrammarError> {
+        let error = |code, message| Some(GrammarError { code, message });
+        match (self.caret_depth?, depth?) {
             (Depth::All, Depth::All) => {
-                (Code::W110, "`^^` already reaches every consumer; drop the depth".into())
+                error(Code::W110, "`^^` already reaches every consumer; drop the depth".into())
             }
-            (Depth::All, Depth::Edges(edges)) => (
-                Code::E113,
-                format!("`^^` means depth all, not {edges}; write `^` to give a depth"),
-            ),
-            (Depth::Edges(_), _) => return None,
-        };
-        Some(HeaderError { code, message })
+            (Depth::All, Depth::Edges(edges)) => {
+                let message =
+                    format!("`^^` means depth all, not {edges}; write `^` to give a depth");
+                error(Code::E113, message)
+            }
+            (Depth::Edges(_), _) => None,
+        }
     }
 }
 
 impl<'a> Header<'a> {
-    pub(super) fn scan(written: &'a str, options: &ParserOptions) -> Result<Self, HeaderError> {
+    pub(super) fn scan(written: &'a str, options: &ParserOptions) -> Result<Self, GrammarError> {
         let line = without_decoration(without_forge_words(written));
         let (reverts, original) = peel_reverts(line);
         if reverts == 0 {
@@ -69,13 +70,8 @@ impl<'a> Header<'a> {
         let rest = without_decoration(without_forge_words(original));
         let target = Scanner { written, rest, options }.header().ok();
         let target = target.filter(|target| !matches!(&*target.type_name, "cancel" | "release"));
-        let mut header = Self {
-            line,
-            type_name: "revert".into(),
-            description: line,
-            is_from_git: true,
-            ..Self::default()
-        };
+        let mut header = Self { line, description: line, is_from_git: true, ..Self::default() };
+        header.type_name = "revert".into();
         if let Some(target) = target {
             // Reverting a revert makes the original change again.
             if reverts % 2 == 0 && options.types.contains_key(&*target.type_name) {
@@ -159,13 +155,9 @@ impl<'a> PartialHeader<'a> {
             has_channel: marks.contains('%'),
         })
     }
-
-    pub(super) fn is_known(&self, options: &ParserOptions) -> bool {
-        is_known_type(&self.type_name, options)
-    }
 }
 
-fn is_known_type(name: &str, options: &ParserOptions) -> bool {
+pub(super) fn is_known_type(name: &str, options: &ParserOptions) -> bool {
     options.types.contains_key(name) || matches!(name, "cancel" | "release" | "revert")
 }
 
@@ -201,7 +193,7 @@ struct Scanner<'a, 'b> {
 }
 
 impl<'a> Scanner<'a, '_> {
-    fn header(mut self) -> Result<Header<'a>, HeaderError> {
+    fn header(mut self) -> Result<Header<'a>, GrammarError> {
         let line = self.rest;
         let type_name = self.type_name()?;
         let has_early_bang = self.rest.starts_with("!(") && self.eat('!');
@@ -216,10 +208,10 @@ impl<'a> Scanner<'a, '_> {
         Ok(Header { line, type_name, scope, directives, has_bang, description, is_from_git: false })
     }
 
-    fn type_name(&mut self) -> Result<Cow<'a, str>, HeaderError> {
+    fn type_name(&mut self) -> Result<Cow<'a, str>, GrammarError> {
         if self.written.is_empty() {
             let message = format!("the message is empty; write {SHAPE}");
-            return Err(HeaderError { code: Code::E002, message });
+            return Err(GrammarError { code: Code::E002, message });
         }
         if breaking_text(self.rest).is_some() {
             return self.fail(Code::E100, "starts with a footer; write a header like `feat!: ...`");
@@ -243,7 +235,7 @@ impl<'a> Scanner<'a, '_> {
         Ok(name)
     }
 
-    fn scope(&mut self) -> Result<Option<Scope<'a>>, HeaderError> {
+    fn scope(&mut self) -> Result<Option<Scope<'a>>, GrammarError> {
         if !self.rest.starts_with('(') {
             return Ok(None);
         }
@@ -261,7 +253,7 @@ impl<'a> Scanner<'a, '_> {
         Ok(scope)
     }
 
-    fn directives(&mut self) -> Result<Directives, HeaderError> {
+    fn directives(&mut self) -> Result<Directives, GrammarError> {
         let mut found = Directives::default();
         while let Some(mark @ ('^' | '+' | '%')) = self.rest.chars().next() {
             let sigil = self.take_while(|c| c == mark);
@@ -281,8 +273,7 @@ impl<'a> Scanner<'a, '_> {
             let value = self.take_while(|c| !VALUE_ENDS.contains(&c));
             let allowed = self.options.allowed_channels.as_deref();
             if !value.is_empty() {
-                let read = found.settings.set(setting, value, allowed);
-                read.map_err(|error| HeaderError { code: error.code, message: error.message })?;
+                found.settings.set(setting, value, allowed)?;
             } else if setting != Setting::Bump {
                 let example = if mark == '+' { "2" } else { "beta" };
                 let problem = format!("has no value after `{sigil}`; write `{sigil}{example}`");
@@ -292,7 +283,7 @@ impl<'a> Scanner<'a, '_> {
         Ok(found)
     }
 
-    fn description(&mut self) -> Result<&'a str, HeaderError> {
+    fn description(&mut self) -> Result<&'a str, GrammarError> {
         if self.rest.starts_with('(') {
             let problem = "has a misplaced `(`; write one scope list, right after the type";
             return self.fail(Code::E103, problem);
@@ -303,9 +294,8 @@ impl<'a> Scanner<'a, '_> {
             return self.fail(Code::E120, &format!("lacks a colon where one is due; {advice}"));
         }
         // The colon of `https://example.com` or of `Foo::bar` ends no type.
-        if self.rest.starts_with("//")
-            || self.rest.starts_with(':') && !self.rest[1..].contains(':')
-        {
+        let is_path = self.rest.starts_with(':') && !self.rest[1..].contains(':');
+        if self.rest.starts_with("//") || is_path {
             return Err(self.unconventional());
         }
         match self.rest.trim_start() {
@@ -325,15 +315,15 @@ impl<'a> Scanner<'a, '_> {
         taken
     }
 
-    fn unconventional(&self) -> HeaderError {
+    fn unconventional(&self) -> GrammarError {
         self.error(Code::E101, &format!("does not start with a type; write {SHAPE}"))
     }
 
-    fn fail<T>(&self, code: Code, problem: &str) -> Result<T, HeaderError> {
+    fn fail<T>(&self, code: Code, problem: &str) -> Result<T, GrammarError> {
         Err(self.error(code, problem))
     }
 
-    fn error(&self, code: Code, problem: &str) -> HeaderError {
-        HeaderError { code, message: format!("the header {} {problem}", Quoted(self.written)) }
+    fn error(&self, code: Code, problem: &str) -> GrammarError {
+        GrammarError { code, message: format!("the header {} {problem}", Quoted(self.written)) }
     }
 }

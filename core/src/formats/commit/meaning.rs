@@ -45,19 +45,15 @@ pub(super) fn resolve<'a>(
         report.add(error.code, error.message);
     }
     let implied_channel_depth = directives.settings.channel.as_ref().map(|_| Depth::Edges(1));
-    let mut written = merge(directives.settings, footers.settings, options.lenient, report);
-    written.depth = written.depth.or(directives.caret_depth);
-    written.channel_depth = written.channel_depth.or(implied_channel_depth);
+    let written = merge(directives.settings, footers.settings, options.lenient, report);
+    let bump_depth = written.depth.or(directives.caret_depth);
+    let channel_depth = written.channel_depth.or(implied_channel_depth);
 
     let defaults = &options.propagation;
-    let bump_axis = Axis::new(written.bump, &defaults.bump, written.depth, defaults.depth);
+    let bump_axis = Axis::new(written.bump, &defaults.bump, bump_depth, defaults.depth);
     bump_axis.check(&PropagatedBump::Fixed(Bump::None), "bump", Setting::Depth, report);
-    let channel_axis = Axis::new(
-        written.channel,
-        &defaults.channel,
-        written.channel_depth,
-        defaults.channel_depth,
-    );
+    let channel_axis =
+        Axis::new(written.channel, &defaults.channel, channel_depth, defaults.channel_depth);
     channel_axis.check(&PropagatedChannel::None, "channel", Setting::ChannelDepth, report);
 
     if let Some(own) = &written.own_channel {
@@ -182,10 +178,8 @@ fn report_unknown_type(name: &str, options: &ParserOptions, report: &mut Report)
     let advice = match suggest::nearest(name, known().chain(["cancel", "release"])) {
         Some(near) => format!("did you mean `{near}`?"),
         None => {
-            format!(
-                "use one of {}, or add it to parser.types",
-                known().collect::<Vec<_>>().join(", ")
-            )
+            let types = known().collect::<Vec<_>>().join(", ");
+            format!("use one of {types}, or add it to parser.types")
         }
     };
     let code = if options.strict_types { Code::E140 } else { Code::W140 };
@@ -194,17 +188,13 @@ fn report_unknown_type(name: &str, options: &ParserOptions, report: &mut Report)
 
 /// Where both state a setting, the footer's value stands.
 fn merge(inline: Settings, footer: Settings, lenient: bool, report: &mut Report) -> Settings {
-    let mut merger = Merger { lenient, report };
+    let mut both = Merger { lenient, report };
     Settings {
-        bump: merger.pick(Setting::Bump, inline.bump, footer.bump),
-        depth: merger.pick(Setting::Depth, inline.depth, footer.depth),
-        own_channel: merger.pick(Setting::OwnChannel, inline.own_channel, footer.own_channel),
-        channel: merger.pick(Setting::Channel, inline.channel, footer.channel),
-        channel_depth: merger.pick(
-            Setting::ChannelDepth,
-            inline.channel_depth,
-            footer.channel_depth,
-        ),
+        bump: both.pick(Setting::Bump, inline.bump, footer.bump),
+        depth: both.pick(Setting::Depth, inline.depth, footer.depth),
+        own_channel: both.pick(Setting::OwnChannel, inline.own_channel, footer.own_channel),
+        channel: both.pick(Setting::Channel, inline.channel, footer.channel),
+        channel_depth: both.pick(Setting::ChannelDepth, inline.channel_depth, footer.channel_depth),
     }
 }
 
@@ -251,13 +241,12 @@ impl<T: Clone + Eq> Axis<T> {
     /// Reports an axis that the unit mentions although nothing travels along it.
     fn check(&self, none: &T, what: &str, depth_setting: Setting, report: &mut Report) {
         let is_none = self.value == *none;
+        let is_mentioned = self.has_written_value || self.has_written_depth;
         if self.has_written_value && !is_none && self.depth == NOWHERE {
             let (sigil, key) = (depth_setting.sigil(), depth_setting.footer());
             let advice = format!("give it a depth, as in `{sigil}1` or `{key}: 1`");
             report.add(Code::W201, format!("the propagated {what} has depth 0; {advice}"));
-        } else if (self.has_written_value || self.has_written_depth)
-            && (is_none || self.depth == NOWHERE)
-        {
+        } else if is_mentioned && (is_none || self.depth == NOWHERE) {
             let why = if is_none { "is `none`" } else { "has depth 0" };
             let advice = format!("give it a {what} and a depth above 0 if consumers should follow");
             report.add(Code::W152, format!("the propagated {what} {why}; {advice}"));

@@ -5,9 +5,7 @@
 
 use super::denial::says_what_breaks;
 use super::finding::{Quoted, Report};
-use super::footer::{
-    BREAKING_KEYS, Footer, breaking_text, has_release_as_value, is_known, resembles_release_as,
-};
+use super::footer::{BREAKING_KEYS, Footer, breaking_text, is_known, release_as};
 use super::lines::lines;
 use crate::base::code::Code;
 
@@ -63,14 +61,11 @@ impl<'a> Paragraphs<'a> {
                 }
             }
             for lost in std::mem::take(&mut found.footers) {
-                if resembles_release_as(lost.key) && !lost.value.contains([' ', '#']) {
+                if lost.is_release_as_word() {
                     in_body.push(lost);
                 } else if is_known(&lost) {
-                    found.report_misplaced(
-                        lost,
-                        &format!("{} follows it", Quoted(line.text)),
-                        report,
-                    );
+                    let cause = format!("{} follows it", Quoted(line.text));
+                    found.report_misplaced(lost, &cause, report);
                 }
             }
             if !line.is_quoted {
@@ -84,13 +79,11 @@ impl<'a> Paragraphs<'a> {
             body_end = line.start + line.text.len();
         }
         // In the body, a bad value must not void the change.
-        let (valid, faulty): (Vec<_>, _) = in_body.into_iter().partition(has_release_as_value);
+        let is_valid = |footer: &Footer| release_as(&footer.value).is_ok();
+        let (valid, faulty): (Vec<_>, _) = in_body.into_iter().partition(is_valid);
         for footer in faulty.into_iter().filter(is_known) {
-            found.report_misplaced(
-                footer,
-                "it holds no version and stands among other text",
-                report,
-            );
+            let cause = "it holds no version and stands among other text";
+            found.report_misplaced(footer, cause, report);
         }
         found.footers.splice(..0, valid);
         found.body = &text[..body_end];
@@ -101,9 +94,7 @@ impl<'a> Paragraphs<'a> {
         let advice = "put the footers in a paragraph below all other text";
         let message = format!("`{}` is read as body, since {cause}; {advice}", footer.key);
         report.add(Code::W151, message);
-        if footer.is_channel()
-            || !footer.value.contains([' ', '#']) && resembles_release_as(footer.key)
-        {
+        if footer.is_channel() || footer.is_release_as_word() {
             self.misplaced.push(footer);
         }
     }

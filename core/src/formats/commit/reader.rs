@@ -1,8 +1,8 @@
 //! Finds the units of a message, whoever wrote it: a person, git or a forge.
 
-use super::finding::{HeaderError, Report};
+use super::finding::{GrammarError, Report};
 use super::footer_values::Footers;
-use super::header::{Header, PartialHeader};
+use super::header::{Header, PartialHeader, is_known_type};
 use super::lines::lines;
 use super::paragraph::Paragraphs;
 use super::request::Request;
@@ -13,6 +13,7 @@ use super::unit::{Kind, Unit};
 use super::{Origin, footer, meaning, split};
 use crate::base::code::Code;
 use crate::base::version::Bump;
+use crate::formats::text::first_line;
 use crate::model::workspace::ParserOptions;
 
 pub(super) struct Reader<'r> {
@@ -23,10 +24,6 @@ pub(super) struct Reader<'r> {
 
 /// The units in written order. An invalid one is `None`.
 type Units<'a> = Vec<Option<Unit<'a>>>;
-
-pub(super) fn into_owned(units: Units<'_>) -> Units<'static> {
-    units.into_iter().map(|unit| unit.map(Unit::into_owned)).collect()
-}
 
 impl Reader<'_> {
     pub(super) fn message<'a>(&mut self, text: &'a str) -> Units<'a> {
@@ -60,11 +57,7 @@ impl Reader<'_> {
             }
             Ok(header) => (header, None),
             Err(error) if error.is_unconventional() => (Header::other(line), Some(error)),
-            Err(HeaderError { code, message }) => {
-                self.report.add(code, message);
-                report_void_unit(line, below, &mut self.report);
-                return vec![None];
-            }
+            Err(_) => return vec![self.conventional(text)],
         };
 
         let (above, mut items) = squash::split(below, self.options);
@@ -80,7 +73,8 @@ impl Reader<'_> {
         // The subject stands for whatever the list leaves unsaid.
         self.report.enter(units.len(), !units.is_empty());
         let own = self.unit(header, own_text);
-        if error.is_some() && PartialHeader::of(line).is_some_and(|it| it.is_known(self.options)) {
+        let is_known = |it: PartialHeader| is_known_type(&it.type_name, self.options);
+        if error.is_some() && PartialHeader::of(line).is_some_and(is_known) {
             report_void_unit(line, own_text, &mut self.report);
         }
         match own {
@@ -88,11 +82,11 @@ impl Reader<'_> {
             own => units.push(own),
         }
         match error {
-            Some(HeaderError { code, message }) if units.is_empty() => {
+            Some(GrammarError { code, message }) if units.is_empty() => {
                 self.report.add(code, message);
                 units.push(None);
             }
-            Some(HeaderError { code, message }) if self.origin.must_be_conventional => {
+            Some(GrammarError { code, message }) if self.origin.must_be_conventional => {
                 self.report.add_to_message(code, message);
             }
             _ => {}
@@ -103,9 +97,8 @@ impl Reader<'_> {
     /// A merge lists no commits: those that it brings are in the history themselves.
     fn merge<'a>(&mut self, text: &'a str) -> Option<Unit<'a>> {
         let mut first_lines = lines(text).filter(|line| !line.text.is_empty()).take(2);
-        if let Some(title) =
-            first_lines.find(|it| !it.is_quoted && Header::is_title(it.text, self.options))
-        {
+        let title = first_lines.find(|it| !it.is_quoted && Header::is_title(it.text, self.options));
+        if let Some(title) = title {
             let mut unit = self.conventional(&text[title.start..])?;
             if Header::other(first_line(text).0).has_bang && !unit.kind.is_control() {
                 unit.is_breaking = true;
@@ -145,7 +138,7 @@ impl Reader<'_> {
         let (line, below) = first_line(text);
         match Header::scan(line, self.options) {
             Ok(header) => self.unit(header, below),
-            Err(HeaderError { code, message }) => {
+            Err(GrammarError { code, message }) => {
                 self.report.add(code, message);
                 report_void_unit(line, below, &mut self.report);
                 None
@@ -169,16 +162,12 @@ impl Reader<'_> {
         if matches!(unit.kind, Kind::Change(_)) {
             meaning::add_revert(&mut unit, revert, options);
         }
-        if report.unit_has_error() {
+        if report.unit_has_error {
             report_void_unit(line, below, report);
             return None;
         }
         Some(unit)
     }
-}
-
-pub(super) fn first_line(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
 }
 
 /// Notes what the void unit with the header `line` and the text `below` asks for.
@@ -196,9 +185,6 @@ pub(super) fn report_void_unit(line: &str, below: &str, report: &mut Report) {
     let of_header = of_header.into_iter().flatten().map(|(request, line)| (request, line.into()));
     let requests = of_header.chain(paragraphs.footers.iter().filter_map(footer::request));
     let is_control = is_cancel || header.type_name == "release";
-    report.add_ignored_by_void_unit(
-        requests,
-        header.scope.map(Scope::into_owned).as_ref(),
-        is_control,
-    );
+    let scope = header.scope.map(Scope::into_owned);
+    report.add_ignored_by_void_unit(requests, scope.as_ref(), is_control);
 }

@@ -5,7 +5,7 @@ use super::subject::{self, Title};
 use super::value::is_sha;
 
 /// What a unit says that it undoes, in the words of git or of a forge.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Revert {
     /// The hashes after `This reverts commit`.
     pub hashes: Vec<String>,
@@ -23,12 +23,11 @@ impl Revert {
         let (title, _) = Title::read(line);
         let quoted = subject::quoted_by_revert(description).map(|(_, quoted)| quoted);
         let unquoted = || lines(below).filter(|line| !line.is_quoted).map(|line| line.text);
+        let in_title = || subject::split_request_number(quoted?).1;
         Self {
             hashes: unquoted().filter_map(hash_in).map(|(hash, _)| hash.to_owned()).collect(),
             title: title.reverts.checked_sub(1).map(|reverts| Title { reverts, ..title }),
-            request: unquoted()
-                .find_map(request_in)
-                .or_else(|| subject::split_request_number(quoted?).1),
+            request: unquoted().find_map(request_in).or_else(in_title),
             has_git_header: quoted.is_some(),
         }
     }
@@ -39,12 +38,7 @@ impl Revert {
     pub(super) fn of_body(below: &str) -> Option<Self> {
         let (hash, rest) = hash_in(below.trim_start_matches('\n').lines().next()?)?;
         let is_untouched = matches!(rest, "" | "." | ", reversing") || rest.starts_with(" (");
-        is_untouched.then(|| Self {
-            hashes: vec![hash.to_owned()],
-            title: None,
-            request: None,
-            has_git_header: false,
-        })
+        is_untouched.then(|| Self { hashes: vec![hash.to_owned()], ..Self::default() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The values that directives, footers and the configuration have in common.
 
-use super::finding::Quoted;
+use super::finding::GrammarError;
 use crate::base::code::Code;
 use crate::base::version::{Bump, Channel};
 use crate::model::workspace::{
@@ -11,35 +11,19 @@ use crate::model::workspace::{
 const DEEPEST: u16 = 1024;
 const LONGEST_CHANNEL: usize = 32;
 
-/// Text that is not the value it should be.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub(crate) struct ValueError {
-    /// The code it has in a header.
-    pub(crate) code: Code,
-    /// What is wrong, and what to write instead.
-    pub(crate) message: String,
-}
-
-impl ValueError {
-    pub(super) fn new(code: Code, text: &str, problem: &str) -> Self {
-        Self { code, message: format!("{} {problem}", Quoted(text)) }
-    }
-}
-
 /// Reads a bump or `inherit`.
-pub(crate) fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, ValueError> {
+pub(crate) fn parse_propagated_bump(text: &str) -> Result<PropagatedBump, GrammarError> {
     if text == "inherit" {
         return Ok(PropagatedBump::Inherit);
     }
     Bump::parse(text).map(PropagatedBump::Fixed).ok_or_else(|| {
         let problem = "is not a bump; write `none`, `patch`, `minor`, `major` or `inherit`";
-        ValueError::new(Code::E111, text, problem)
+        GrammarError::new(Code::E111, text, problem)
     })
 }
 
 /// Reads `direct`, `all`, `*` or a number without leading zeros.
-pub(crate) fn parse_depth(text: &str) -> Result<Depth, ValueError> {
+pub(crate) fn parse_depth(text: &str) -> Result<Depth, GrammarError> {
     match text {
         "direct" => Ok(Depth::Edges(1)),
         "all" | "*" => Ok(Depth::All),
@@ -49,7 +33,7 @@ pub(crate) fn parse_depth(text: &str) -> Result<Depth, ValueError> {
         _ => {
             let problem =
                 "is not a depth; write `direct`, `all`, `*` or a number without leading zeros";
-            Err(ValueError::new(Code::E111, text, problem))
+            Err(GrammarError::new(Code::E111, text, problem))
         }
     }
 }
@@ -58,7 +42,7 @@ pub(crate) fn parse_depth(text: &str) -> Result<Depth, ValueError> {
 pub(crate) fn parse_propagated_channel(
     text: &str,
     allowed: Option<&[String]>,
-) -> Result<PropagatedChannel, ValueError> {
+) -> Result<PropagatedChannel, GrammarError> {
     match text {
         "inherit" => Ok(PropagatedChannel::Inherit),
         "none" => Ok(PropagatedChannel::None),
@@ -70,13 +54,13 @@ pub(crate) fn parse_propagated_channel(
 pub(crate) fn parse_channel_move(
     text: &str,
     allowed: Option<&[String]>,
-) -> Result<ChannelMove, ValueError> {
+) -> Result<ChannelMove, GrammarError> {
     let Some((from, to)) = text.split_once('>') else {
         return Ok(ChannelMove { from: None, to: parse_channel(text, allowed)? });
     };
     if from.is_empty() || to.is_empty() || to.contains('>') {
         let problem = "is not a transition; write two channels, as in `beta>stable`";
-        return Err(ValueError::new(Code::E111, text, problem));
+        return Err(GrammarError::new(Code::E111, text, problem));
     }
     let from = match from {
         "*" => ChannelSource::AnyPrerelease,
@@ -86,8 +70,11 @@ pub(crate) fn parse_channel_move(
 }
 
 /// Reads `stable` or the name of a prerelease channel, which must be in `allowed` if that is given.
-pub(crate) fn parse_channel(text: &str, allowed: Option<&[String]>) -> Result<Channel, ValueError> {
-    let refuse = |code, problem: &str| Err(ValueError::new(code, text, problem));
+pub(crate) fn parse_channel(
+    text: &str,
+    allowed: Option<&[String]>,
+) -> Result<Channel, GrammarError> {
+    let refuse = |code, problem: &str| Err(GrammarError::new(code, text, problem));
     match (text, allowed) {
         ("stable", _) => Ok(Channel::Stable),
         ("" | "*" | "inherit" | "none", _) => {
@@ -173,7 +160,7 @@ impl Settings {
         setting: Setting,
         text: &str,
         allowed: Option<&[String]>,
-    ) -> Result<(), ValueError> {
+    ) -> Result<(), GrammarError> {
         match setting {
             Setting::Bump => self.bump = Some(parse_propagated_bump(text)?),
             Setting::Depth => self.depth = Some(parse_depth(text)?),

@@ -7,15 +7,10 @@ impl FileError {
     pub(crate) fn explained(self, format: Option<Format>, source: &str) -> Self {
         let says = |words: &str| self.message.contains(words);
         if ["recursion limit", "recursion depth", "nesting depth"].into_iter().any(says) {
-            let limit = match format {
-                Some(Format::Toml) => {
-                    "the nesting reaches the limit of 80 levels in one key or value"
-                }
-                _ => TOO_DEEP,
-            };
-            return Self::new(
-                self.line.map_or(limit.into(), |line| format!("line {line}: {limit}")),
-            );
+            let of_toml = "the nesting reaches the limit of 80 levels in one key or value";
+            let limit = if format == Some(Format::Toml) { of_toml } else { TOO_DEEP };
+            let line = self.line.map(|line| format!("line {line}: ")).unwrap_or_default();
+            return Self::new(line + limit);
         }
         // The parser may stumble on any line of a conflict, or on one after it.
         if let Some(at) = source.lines().position(|line| line.starts_with("<<<<<<< ")) {
@@ -31,6 +26,9 @@ fn remedy(message: &str, format: Option<Format>, source: &str, line: usize) -> &
     let content = text.trim_start_matches([' ', '\t']);
     let has_comment =
         |mark: &str| content.starts_with(mark) || content.contains(&format!(" {mark}"));
+    let says = |words: &str| message.contains(words);
+    let is_about_a_sigil =
+        says("unknown anchor") || says("anchor or alias") || says("unexpected character");
     match format {
         _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| text.starts_with(mark)) => {
             "; resolve the merge conflict"
@@ -53,10 +51,8 @@ fn remedy(message: &str, format: Option<Format>, source: &str, line: usize) -> &
             "; JSON has no NaN or Infinity"
         }
         Some(Format::Json) if content.starts_with('\'') => "; JSON strings take double quotes",
-        Some(Format::Json) if message.contains("invalid escape") => {
-            "; JSON writes a backslash as two"
-        }
-        Some(Format::Toml) if message.contains("invalid float") => {
+        Some(Format::Json) if says("invalid escape") => "; JSON writes a backslash as two",
+        Some(Format::Toml) if says("invalid float") => {
             "; put quotes around a version or other text"
         }
         Some(Format::Yaml) if text[..text.len() - content.len()].contains('\t') => {
@@ -65,16 +61,10 @@ fn remedy(message: &str, format: Option<Format>, source: &str, line: usize) -> &
         Some(Format::Yaml) if starts_with_a_bracket(content) => {
             "; put quotes around text that starts with { or ["
         }
-        Some(Format::Yaml)
-            if message.contains("mapping values") && content.matches(": ").count() > 1 =>
-        {
+        Some(Format::Yaml) if says("mapping values") && content.matches(": ").count() > 1 => {
             "; put quotes around text that holds \": \""
         }
-        Some(Format::Yaml)
-            if ["unknown anchor", "anchor or alias", "unexpected character"]
-                .iter()
-                .any(|it| message.contains(it)) =>
-        {
+        Some(Format::Yaml) if is_about_a_sigil => {
             "; put quotes around text that starts with *, @, % or `"
         }
         _ => "",

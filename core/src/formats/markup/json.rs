@@ -4,6 +4,7 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::Serialize;
 use serde::de::IgnoredAny;
+use serde_json::Value as Json;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::{
@@ -14,7 +15,7 @@ pub(crate) fn parse(text: &str) -> Result<Node> {
     // The parser that knows positions forgives more than npm and Composer do.
     if let Err(vague) = serde_json::from_str::<IgnoredAny>(text) {
         // Only a full read has words for a trailing comma.
-        let error = serde_json::from_str::<serde_json::Value>(text).err().unwrap_or(vague);
+        let error = serde_json::from_str::<Json>(text).err().unwrap_or(vague);
         return Err(FileError { message: error.to_string(), line: Some(error.line()) });
     }
     parse_with_comments(text)
@@ -56,7 +57,7 @@ fn node(text: &str, read: &ast::Value<'_>) -> Node {
 }
 
 /// Gives the key at the end of `keys` this value, and adds the objects that lead to it.
-pub(crate) fn set(text: &str, keys: &[&str], value: &serde_json::Value) -> Result<String> {
+pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
     let top = parse(text)?;
     // A document on one line stays on one.
     let first = top.members().first().map(|member| member.key_span.start);
@@ -82,13 +83,7 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &serde_json::Value) -> Resul
     Ok(lines::splice(text, object.span.clone(), &render(value, unit, indent)))
 }
 
-fn insert(
-    text: &str,
-    object: &Node,
-    key: &str,
-    value: &serde_json::Value,
-    unit: Option<&str>,
-) -> String {
+fn insert(text: &str, object: &Node, key: &str, value: &Json, unit: Option<&str>) -> String {
     let Some(last) = object.members().last() else {
         let indent = lines::indent_at(text, object.span.start);
         let whole = render(&serde_json::json!({ key: value }), unit, indent);
@@ -103,7 +98,7 @@ fn insert(
     lines::splice(text, end..end, &format!(",{gap}{}{colon}{value}", double_quoted(key)))
 }
 
-fn render(value: &serde_json::Value, unit: Option<&str>, indent: &str) -> String {
+fn render(value: &Json, unit: Option<&str>, indent: &str) -> String {
     let Some(unit) = unit else { return value.to_string() };
     let mut out = Vec::new();
     let formatter = PrettyFormatter::with_indent(unit.as_bytes());

@@ -114,9 +114,8 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
     let mut document: DocumentMut = text.parse().map_err(|error| syntax_error(text, &error))?;
     let mut item = document.as_item_mut();
     for key in keys {
-        let table = item.as_table_like_mut();
-        let table =
-            table.ok_or_else(|| FileError::new(format_args!("{key} must be in a table")))?;
+        let misplaced = || FileError::new(format_args!("{key} must be in a table"));
+        let table = item.as_table_like_mut().ok_or_else(misplaced)?;
         if !table.contains_key(key) {
             table.insert(key, toml_edit::table());
         }
@@ -144,10 +143,9 @@ fn merge(item: &mut Item, wanted: &Json) {
     } else if let (Some(array), Json::Array(items)) = (item.as_array_mut(), wanted) {
         array.retain(|item| items.contains(&to_json(item)));
         let kept: Vec<_> = array.iter().map(to_json).collect();
-        items
-            .iter()
-            .filter(|item| !kept.contains(item))
-            .for_each(|item| array.push(from_json(item)));
+        for item in items.iter().filter(|item| !kept.contains(item)) {
+            array.push(from_json(item));
+        }
     } else {
         let mut value = from_json(wanted);
         if let Some(old) = item.as_value() {

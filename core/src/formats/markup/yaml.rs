@@ -31,10 +31,8 @@ pub(crate) fn set(text: &str, keys: &[&str], value: &Json) -> Result<String> {
         member.is_some_and(|member| member.node.layout == Layout::Elsewhere)
     };
     if (0..keys.len()).any(is_shared) {
-        return Err(FileError::new(format_args!(
-            "{} comes from a YAML alias and cannot be rewritten in place; write it out",
-            keys.join(".")
-        )));
+        let problem = "comes from a YAML alias and cannot be rewritten in place; write it out";
+        return Err(FileError::new(format_args!("{} {problem}", keys.join("."))));
     }
     if let Some(member) = parent.member(last) {
         let node = &member.node;
@@ -69,9 +67,8 @@ fn indent_unit<'a>(text: &'a str, top: &Node) -> &'a str {
     let mut nested = top.members().iter().map(|member| &member.node);
     let first = nested.find(|node| node.layout == Layout::Block && node.is_map());
     let outer = lines::indent_at(text, top.span.start);
-    first
-        .and_then(|node| lines::indent_at(text, node.span.start).strip_prefix(outer))
-        .unwrap_or("  ")
+    let inner = first.map(|node| lines::indent_at(text, node.span.start));
+    inner.and_then(|indent| indent.strip_prefix(outer)).unwrap_or("  ")
 }
 
 fn flow(value: &Json) -> String {
@@ -103,16 +100,14 @@ fn below(value: &Json, unit: &str, indent: &str) -> String {
 }
 
 fn block(value: &Json, unit: &str, indent: &str) -> String {
+    let item =
+        |item| format!("{indent}- {}", block(item, unit, &format!("{indent}  ")).trim_start());
+    let member = |(key, value): (&String, &Json)| {
+        format!("{indent}{}:{}", yaml_string(key), below(value, unit, indent))
+    };
     let lines: Vec<_> = match value {
-        Json::Array(items) if has_lines(value) => (items.iter())
-            .map(|item| block(item, unit, &format!("{indent}  ")))
-            .map(|item| format!("{indent}- {}", item.trim_start()))
-            .collect(),
-        Json::Object(members) if has_lines(value) => (members.iter())
-            .map(|(key, value)| {
-                format!("{indent}{}:{}", yaml_string(key), below(value, unit, indent))
-            })
-            .collect(),
+        Json::Array(items) if has_lines(value) => items.iter().map(item).collect(),
+        Json::Object(members) if has_lines(value) => members.iter().map(member).collect(),
         _ => vec![flow(value)],
     };
     lines.join("\n")

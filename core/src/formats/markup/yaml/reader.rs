@@ -48,9 +48,8 @@ impl<'a> Reader<'a> {
         loop {
             let (event, span) = self.next()?;
             if matches!(event, Event::StreamEnd { .. }) {
-                return Ok(
-                    first.unwrap_or(Node { layout: Layout::Inline, ..Node::absent().clone() })
-                );
+                let empty = Node { layout: Layout::Inline, ..Node::absent().clone() };
+                return Ok(first.unwrap_or(empty));
             }
             if event.is_node() {
                 let node = self.node(&event, span, 0)?;
@@ -80,9 +79,8 @@ impl<'a> Reader<'a> {
         })?;
         if self.is_strict && event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
             let offset = span.tag_start.and_then(|marker| marker.byte_offset()).unwrap_or_default();
-            return Err(
-                self.error(offset, "YAML reads a leading ! as a tag; put quotes around the text")
-            );
+            let message = "YAML reads a leading ! as a tag; put quotes around the text";
+            return Err(self.error(offset, message));
         }
         let span = span.byte_range().unwrap_or_default();
         let is_plain = matches!(event, Event::Scalar { style: ScalarStyle::Plain { .. }, .. });
@@ -138,9 +136,8 @@ impl<'a> Reader<'a> {
     fn count_copy(&mut self, weight: usize) -> Result<()> {
         self.copied += weight;
         if self.copied > MAX_COPIED {
-            return Err(FileError::new(
-                "the file expands past the limit of 16 MiB through its aliases",
-            ));
+            let message = "the file expands past the limit of 16 MiB through its aliases";
+            return Err(FileError::new(message));
         }
         Ok(())
     }
