@@ -82,14 +82,13 @@ pub async fn detect(
         is_published: draft.publishes(package),
         last_tag: package.last_tag.as_ref().map(ToString::to_string),
     };
+    let skipped = draft.skipped_folders.iter();
+    let skipped = skipped.filter(|(dir, _)| draft.packages.iter().all(|it| it.dir != *dir));
     Ok(Detected {
         config: writer::configuration(&draft),
         packages: draft.packages.iter().map(row).collect(),
         old_tool,
-        skipped_folders: (draft.skipped_folders.iter())
-            .filter(|(dir, _)| draft.packages.iter().all(|package| package.dir != *dir))
-            .map(|(dir, tool)| (dir.to_string(), tool.name()))
-            .collect(),
+        skipped_folders: skipped.map(|(dir, tool)| (dir.to_string(), tool.name())).collect(),
         not_taken_over: draft.not_taken_over,
     })
 }

@@ -22,10 +22,9 @@ pub(super) async fn suggest(
     for repository in &workspace.repositories {
         tags.push(reachable_tags(context, repository).await?);
     }
-    let mut packages: Vec<_> =
-        workspace.packages().filter(|(id, _)| selection.contains(*id)).collect();
-    packages
-        .retain(|(_, package)| package.initial.is_none() && package.versioning != Versioning::None);
+    let lacks_initial = |it: &Package| it.initial.is_none() && it.versioning != Versioning::None;
+    let selected = workspace.packages().filter(|(id, _)| selection.contains(*id));
+    let mut packages: Vec<_> = selected.filter(|(_, package)| lacks_initial(package)).collect();
     packages.sort_by_key(|(_, package)| &package.name);
     let suggestions = packages.into_iter().filter_map(|(id, package)| {
         let reason = match &tags[package.repository.0] {
@@ -75,13 +74,10 @@ fn stated<'a>(
     }
     if versions.len() > 1 {
         let versions: Vec<_> = versions.keys().map(Version::to_string).collect();
-        context.emit(
-            Place::Package(&package.name),
-            Event::Manifest(ManifestEvent::Disagreement(&versions)),
-        );
+        let event = Event::Manifest(ManifestEvent::Disagreement(&versions));
+        context.emit(Place::Package(&package.name), event);
         return None;
     }
-    versions
-        .pop_first()
-        .filter(|(version, _)| version.pre.is_empty() && *version != Version::new(0, 0, 0))
+    let is_release = |it: &Version| it.pre.is_empty() && *it != Version::new(0, 0, 0);
+    versions.pop_first().filter(|(version, _)| is_release(version))
 }

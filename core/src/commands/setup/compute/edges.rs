@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Computed, Position, Suggestion};
 use crate::config::{Declared, Edge, End};
+use crate::formats::manifest::Declaration;
 use crate::model::workspace::{DependencyKind, PackageId, Versioning, Workspace};
 use crate::planning::selection::Selection;
 use crate::services::reconcile::{Catalogue, Source};
@@ -22,12 +23,11 @@ pub(super) fn compare(
     let is_selected = |edge: &Edge| {
         edge.consumer.id.map_or(selection.is_everything(), |id| selection.contains(id))
     };
-    let edges: Vec<_> = (declared.lists.iter().enumerate())
-        .flat_map(|(list, it)| {
-            it.edges.iter().enumerate().map(move |(at, edge)| ((list, at), edge))
-        })
-        .filter(|(_, edge)| is_selected(edge))
-        .collect();
+    let mut edges = Vec::new();
+    for (list, it) in declared.lists.iter().enumerate() {
+        let selected = it.edges.iter().enumerate().filter(|(_, edge)| is_selected(edge));
+        edges.extend(selected.map(|(at, edge)| ((list, at), edge)));
+    }
     let known: BTreeSet<_> =
         edges.iter().filter_map(|(_, edge)| edge.consumer.id.zip(edge.provider.id)).collect();
 
@@ -46,14 +46,8 @@ pub(super) fn compare(
         let [consumer, provider] = [consumer, provider]
             .map(|id| End { name: workspace[id].name.to_string(), id: Some(id) });
         let line = format!("+ add     {} -> {} ({kind})  {evidence}", consumer.name, provider.name);
-        let edge = Edge {
-            label: String::new(),
-            consumer,
-            provider,
-            kind: Some(kind.to_string()),
-            keep: false,
-            is_external: false,
-        };
+        let kind = Some(kind.to_string());
+        let edge = Edge { consumer, provider, kind, ..Edge::default() };
         Some(Suggestion { change: Change::Add(edge), line })
     });
     let corrections =
@@ -73,20 +67,13 @@ fn detect(
     for (consumer, _) in workspace.packages().filter(|(id, _)| selection.contains(*id)) {
         for Source { document, needs, .. } in &sources[consumer.0] {
             for need in needs.iter().filter(|need| document.is_edge(&need.declaration)) {
-                let provider = catalogue.provider(consumer, need, false);
-                let Some(provider) =
-                    provider.filter(|id| is_released(*id) || !is_released(consumer))
-                else {
-                    continue;
-                };
-                let (kind, name, range) =
-                    (need.declaration.kind, &need.declaration.name, &need.declaration.range);
+                let may_provide = |id: &PackageId| is_released(*id) || !is_released(consumer);
+                let provider = catalogue.provider(consumer, need, false).filter(may_provide);
+                let Some(provider) = provider else { continue };
+                let Declaration { kind, name, range, .. } = &need.declaration;
                 let evidence = || format!("{} {kind} {name:?}: {range:?}", document.path());
-                detected
-                    .entry((consumer, provider))
-                    .or_default()
-                    .entry(kind)
-                    .or_insert_with(evidence);
+                let kinds = detected.entry((consumer, provider)).or_default();
+                kinds.entry(*kind).or_insert_with(evidence);
             }
         }
     }

@@ -31,7 +31,7 @@ pub(super) struct Draft {
 }
 
 /// A package, and the settings that it needs.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Candidate {
     pub(super) name: String,
     pub(super) dir: RepoPath,
@@ -51,9 +51,10 @@ pub(super) struct Candidate {
 }
 
 /// Where a package without a stable tag starts.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) enum Start {
     /// Above its manifest's version, which may have been published.
+    #[default]
     AfterManifest,
     /// Above this version.
     After(Version),
@@ -65,20 +66,8 @@ impl Candidate {
     fn new(dir: RepoPath, tool: Option<Tool>, member: Member, is_listed: bool) -> Self {
         // Cargo takes 0.y.z to be compatible with all of 0.y.
         let feature = (tool == Some(Tool::Cargo)).then_some(Bump::Patch);
-        Self {
-            name: String::new(),
-            dir,
-            tool,
-            member,
-            is_listed,
-            is_released: true,
-            tag_format: None,
-            last_tag: None,
-            group: None,
-            below_one: BelowOne { breaking: Some(Bump::Minor), feature },
-            start: Start::AfterManifest,
-            settings: Map::new(),
-        }
+        let below_one = BelowOne { breaking: Some(Bump::Minor), feature };
+        Self { dir, tool, member, is_listed, is_released: true, below_one, ..Self::default() }
     }
 
     pub(super) fn is_root(&self) -> bool {
@@ -193,10 +182,10 @@ impl Draft {
                 break;
             }
         }
+        let at = self.packages.len();
         self.packages.push(package);
         self.name_packages();
-        let last = self.packages.len() - 1;
-        Ok(&mut self.packages[last])
+        Ok(&mut self.packages[at])
     }
 
     /// Makes the package at the top the only one, so that a change anywhere counts for it.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Candidate, Draft, Start};
 use crate::base::name::{RepoPath, TagName, last_segment};
-use crate::base::version::{Version, read_stated};
+use crate::base::version::{Version, core_of, read_stated};
 use crate::config::members::{Reader, Tool, go_tag_format};
 use crate::formats::markup::Result;
 use crate::model::tag_format::{TagFormat, TagPattern};
@@ -68,12 +68,9 @@ pub(super) fn assign(
     let is_alone = draft.packages.len() == 1;
     let mut taken = BTreeSet::new();
     for (package, line) in draft.packages.iter_mut().zip(&lines) {
-        let format = match (line, &package.tag_format) {
+        let format = match (line, go_format(package).or(package.tag_format.clone())) {
             (Some(line), _) => line.format.clone(),
-            (None, _) if package.tool == Some(Tool::Go) => {
-                go_tag_format(&package.dir, &package.member)
-            }
-            (None, Some(of_old_tool)) => of_old_tool.clone(),
+            (None, Some(of_tool)) => of_tool,
             (None, None) if is_alone => "v{version}".into(),
             (None, None) => usual.into(),
         };
@@ -101,7 +98,8 @@ pub(super) fn assign(
 
 /// Whether some tag names `package` with a version.
 pub(super) fn has_release(package: &Candidate, tags: &BTreeSet<TagName>) -> bool {
-    highest(package, go_format(package).into_iter().chain(named_formats(package)), tags).is_some()
+    let formats = go_format(package).into_iter().chain(named_formats(package));
+    formats.filter_map(|it| TagLine::of(package, &it, tags)).any(|line| line.highest().is_some())
 }
 
 fn go_format(package: &Candidate) -> Option<String> {
@@ -122,11 +120,8 @@ fn share_with_heirs(draft: &mut Draft, lines: &mut [Option<TagLine>]) {
         let tagged: Vec<_> = members.iter().filter_map(|at| lines[*at].clone()).collect();
         let [line] = &tagged[..] else { continue };
         let format = format!("{}{{version}}", line.pattern.prefix());
-        let group = if draft.groups.is_empty() {
-            GROUP.into()
-        } else {
-            format!("{GROUP}-{}", draft.groups.len() + 1)
-        };
+        let number = draft.groups.len() + 1;
+        let group = if number == 1 { GROUP.into() } else { format!("{GROUP}-{number}") };
         for at in members {
             lines[at] = Some(TagLine { format: format.clone(), ..line.clone() });
             draft.packages[at].group = Some(group.clone());
@@ -149,8 +144,9 @@ fn assign_bare_tags(
     let Some(bare) = bare.or_else(|| TagLine::of(any, of_old_tool.as_ref()?, tags)) else {
         return Ok(());
     };
-    let named: Vec<_> =
-        draft.packages.iter().map(|it| highest(it, named_formats(it), tags)).collect();
+    let highest =
+        |it| first_highest(named_formats(it).filter_map(|form| TagLine::of(it, &form, tags)));
+    let named: Vec<_> = draft.packages.iter().map(highest).collect();
     let has_named_tags = named.iter().any(Option::is_some);
     let packages = &draft.packages;
     let is_free = |at: &usize| {
@@ -252,14 +248,6 @@ fn own_lines(packages: &[Candidate], tags: &BTreeSet<TagName>) -> Vec<Option<Tag
     packages.iter().zip(all).map(choose).collect()
 }
 
-fn highest(
-    package: &Candidate,
-    formats: impl Iterator<Item = String>,
-    tags: &BTreeSet<TagName>,
-) -> Option<TagLine> {
-    first_highest(formats.filter_map(|format| TagLine::of(package, &format, tags)))
-}
-
 fn first_highest(lines: impl Iterator<Item = TagLine>) -> Option<TagLine> {
     let used = lines.filter(|line| line.highest().is_some());
     used.reduce(|best, line| if line.highest() > best.highest() { line } else { best })
@@ -277,9 +265,8 @@ pub(super) fn named_formats(package: &Candidate) -> impl Iterator<Item = String>
         last_segment(package.dir.as_str()),
     ];
     let names: Vec<_> = names.into_iter().filter(|it| !it.is_empty()).map(String::from).collect();
-    names
-        .into_iter()
-        .flat_map(|name| SEPARATORS.map(|separator| format!("{name}{separator}{{version}}")))
+    let forms = |name: String| SEPARATORS.map(|separator| format!("{name}{separator}{{version}}"));
+    names.into_iter().flat_map(forms)
 }
 
 fn bare_formats() -> impl Iterator<Item = String> {
@@ -325,9 +312,7 @@ fn start(package: &Candidate, line: Option<&TagLine>) -> Start {
         Start::AfterManifest if package.tool == Some(Tool::Go) => None,
         // Maven's word for a version that is still to be released.
         Start::AfterManifest if is_snapshot => None,
-        Start::AfterManifest => {
-            stated_version(package).map(|it| crate::base::version::core_of(&it))
-        }
+        Start::AfterManifest => stated_version(package).map(|it| core_of(&it)),
         Start::Unstated => None,
     };
     version.filter(|it| *it != Version::new(0, 0, 0)).map_or(Start::Unstated, Start::After)

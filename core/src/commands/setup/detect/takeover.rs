@@ -99,10 +99,9 @@ impl Draft {
     /// Has every release only tag, since the old tool has uploaded nothing.
     fn publish_nothing(&mut self, file: &str) {
         self.settings.insert("flow".into(), no_upload());
-        self.skip(
-            file,
-            "it uploads nothing, so flow.publish is empty; remove that to have dispat publish",
-        );
+        let what =
+            "it uploads nothing, so flow.publish is empty; remove that to have dispat publish";
+        self.skip(file, what);
     }
 
     fn set_below_one(&mut self, rules: BelowOne) {

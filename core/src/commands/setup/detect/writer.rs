@@ -24,13 +24,11 @@ struct Levels<'a> {
 
 pub(super) fn configuration(draft: &Draft) -> Value {
     let tools = draft.tools();
+    let space = |tool: &Tool| (*tool, draft.spaces.get(tool).cloned().unwrap_or_default());
     let mut levels = Levels {
         draft,
         root: Keys::new(),
-        spaces: tools
-            .iter()
-            .map(|it| (*it, draft.spaces.get(it).cloned().unwrap_or_default()))
-            .collect(),
+        spaces: tools.iter().map(space).collect(),
         entries: draft.packages.iter().map(|package| location(draft, package)).collect(),
     };
     if !tools.is_empty() {
@@ -198,9 +196,8 @@ impl<'a> Levels<'a> {
             return group_of_tool;
         }
         for (tool, keys) in &mut self.spaces {
-            keys.extend(
-                group_of_tool.get(tool).map(|name| ("versionGroup".to_owned(), json!(name))),
-            );
+            let group = group_of_tool.get(tool);
+            keys.extend(group.map(|name| ("versionGroup".to_owned(), json!(name))));
         }
         for (at, package) in released.into_iter().filter(|(_, it)| !is_in_space_group(it)) {
             match &package.group {

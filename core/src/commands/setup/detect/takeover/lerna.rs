@@ -39,10 +39,8 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
         draft.groups.insert(GROUP.into(), if is_forced { "fixed" } else { "fixedSparse" });
         format!("{}{{version}}", option("tagVersionPrefix").text().unwrap_or("v"))
     } else {
-        format!(
-            "{{manifestName}}{}{{version}}",
-            option("tagVersionSeparator").text().unwrap_or("@")
-        )
+        let separator = option("tagVersionSeparator").text().unwrap_or("@");
+        format!("{{manifestName}}{separator}{{version}}")
     };
     let has_public = draft.packages.iter().any(|it| it.is_public() && folders.contains(&it.dir));
     for package in draft.packages.iter_mut().filter(|it| it.member.ecosystem == "npm") {
@@ -62,9 +60,11 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
 
     let mut ignored = Vec::new();
     for pattern in one_or_more(option("ignoreChanges")) {
-        match ignore_pattern(pattern) {
-            Some(translated) => ignored.push(translated),
-            None => draft.skip(FILE, format_args!("the pattern {pattern} of ignoreChanges")),
+        // `ignore` has no words for these parts of a minimatch pattern.
+        if pattern.contains(['{', '(', '!']) {
+            draft.skip(FILE, format_args!("the pattern {pattern} of ignoreChanges"));
+        } else {
+            ignored.push(pattern);
         }
     }
     if !ignored.is_empty() {
@@ -101,9 +101,4 @@ fn folders(reader: &Reader<'_>, draft: &Draft, top: &Node) -> Result<BTreeSet<Re
     }
     let patterns = if stated.is_empty() { vec!["packages/*"] } else { stated };
     Globs { reader, file: &FILE.into(), manifest: Tool::Npm.manifest() }.with_negations(&patterns)
-}
-
-/// A minimatch pattern as one of `ignore`, if it can be said there.
-fn ignore_pattern(pattern: &str) -> Option<String> {
-    (!pattern.contains(['{', '(', '!'])).then(|| pattern.to_owned())
 }

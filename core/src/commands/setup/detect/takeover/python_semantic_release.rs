@@ -80,10 +80,8 @@ fn globs(pattern: &str) -> Option<Vec<String>> {
 fn add_types(draft: &mut Draft, file: &str, table: &Node) {
     let parser = table["commit_parser"].text().unwrap_or("conventional");
     if !matches!(parser, "angular" | "conventional" | "conventional-monorepo") {
-        draft.skip(
-            file,
-            format_args!("the commit_parser {parser}; dispat reads conventional commits"),
-        );
+        let what = format_args!("the commit_parser {parser}; dispat reads conventional commits");
+        draft.skip(file, what);
         return;
     }
     let options = &table["commit_parser_options"];

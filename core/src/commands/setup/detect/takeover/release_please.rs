@@ -98,12 +98,10 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
             continue;
         };
         types.extend(settings.releasing_types());
+        let is_on = |key: &str| settings.get(key).is_true();
         let below_one = BelowOne {
-            breaking: settings.get("bump-minor-pre-major").is_true().then_some(Bump::Minor),
-            feature: settings
-                .get("bump-patch-for-minor-pre-major")
-                .is_true()
-                .then_some(Bump::Patch),
+            breaking: is_on("bump-minor-pre-major").then_some(Bump::Minor),
+            feature: is_on("bump-patch-for-minor-pre-major").then_some(Bump::Patch),
         };
         if let Some(strategy) = settings.get("versioning").text().filter(|it| *it != "default") {
             draft.skip(file, format_args!("the versioning {strategy} of {}", entry.key));
@@ -158,11 +156,10 @@ fn own_keys(settings: Settings<'_>, dir: &RepoPath) -> serde_json::Map<String, s
         keys.insert("ignore".into(), json!(ignored));
     }
     let changelog = settings.get("changelog-path").text();
+    let changelog = changelog.filter(|it| *it != "CHANGELOG.md" && !it.starts_with(['/', '.']));
     if settings.get("skip-changelog").is_true() {
         keys.insert("changelog".into(), json!({ "enabled": false }));
-    } else if let Some(path) =
-        changelog.filter(|it| *it != "CHANGELOG.md" && !it.starts_with(['/', '.']))
-    {
+    } else if let Some(path) = changelog {
         keys.insert("changelog".into(), json!({ "file": path }));
     }
     keys

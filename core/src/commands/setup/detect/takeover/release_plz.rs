@@ -48,10 +48,8 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
             None => Some("{manifestName}-v{version}".into()),
         };
         let lowers_features = !setting("features_always_increment_minor").is_true();
-        package.below_one = BelowOne {
-            breaking: Some(Bump::Minor),
-            feature: lowers_features.then_some(Bump::Patch),
-        };
+        let feature = lowers_features.then_some(Bump::Patch);
+        package.below_one = BelowOne { breaking: Some(Bump::Minor), feature };
         // It publishes a new crate at the version of its manifest, as `discover` does.
         if !setting("git_tag_enable").is_false() {
             package.start = Start::Unstated;

@@ -78,11 +78,11 @@ impl Settings {
 
 pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     let mut of_members = Vec::new();
-    for at in
-        (0..draft.packages.len()).filter(|at| !draft.packages[*at].is_root()).collect::<Vec<_>>()
-    {
-        let dir = draft.packages[at].dir.clone();
-        of_members.extend(find(reader, draft, &dir)?.map(|settings| (at, settings)));
+    for at in 0..draft.packages.len() {
+        if !draft.packages[at].is_root() {
+            let dir = draft.packages[at].dir.clone();
+            of_members.extend(find(reader, draft, &dir)?.map(|settings| (at, settings)));
+        }
     }
     let of_root = find(reader, draft, &RepoPath::default())?;
     let defaults = Settings { file: "package.json".into(), top: Node::absent().clone() };
@@ -194,12 +194,8 @@ fn add_branches(draft: &mut Draft, file: &str, stated: &Node) {
 
 /// Rules that go by the type alone can be taken over. dispat has those for breaking changes and reverts.
 fn add_rules(draft: &mut Draft, file: &str, rules: &Node) {
-    let mut types = vec![
-        ("feat", Bump::Minor),
-        ("fix", Bump::Patch),
-        ("perf", Bump::Patch),
-        ("revert", Bump::Patch),
-    ];
+    let mut types = vec![("feat", Bump::Minor)];
+    types.extend(["fix", "perf", "revert"].map(|name| (name, Bump::Patch)));
     let mut is_complete = rules.text().is_none();
     for rule in rules.items() {
         let release = &rule["release"];
