@@ -162,7 +162,7 @@ fn an_error_of_the_whole_repository_exits_1_even_under_require_release() {
     ERR the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration code=E200
     INF plan diagnostics errors=1 warnings=0
     ERR refusing to release reason="E200: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration"
-        remedy: mend what the reason names, then run again
+        remedy: fix what the reason names, then run again
     --- exit status: 1
     "#);
 }

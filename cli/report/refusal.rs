@@ -232,3 +232,20 @@ pub(crate) fn of_plan(rejection: &PlanRejected) -> Failure {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checkout_that_is_not_ready_is_told_what_to_do() {
+        for (cause, advice) in [
+            (NotReady::InProgress("merge"), "run `git merge --abort`"),
+            (NotReady::NoIdentity(String::new()), "set commit.name and commit.email"),
+            (NotReady::CannotSign("tag.gpgSign", String::new()), "turn tag.gpgSign off"),
+        ] {
+            let hint = hint(&CannotRecord::Setup(cause.into()).into());
+            assert!(hint.contains(advice), "{hint}");
+        }
+    }
+}

@@ -205,7 +205,7 @@ fn a_missing_identity_is_found_beforehand() {
         let repo = monorepo();
         repo.git(["config", "user.name", ""]);
         let mut repository = repository(&repo);
-        assert_says(shell.check_recording(&repository, &[]).await, "set commit.name and");
+        assert_says(shell.check_recording(&repository, &[]).await, "git has no identity");
         repository.commit.name = Some("Bot".into());
         shell.check_recording(&repository, &[]).await.unwrap();
     });
@@ -224,7 +224,7 @@ fn what_would_stop_only_the_commit_is_found_only_in_commit_mode() {
         repo.git(["switch", "main"]);
         repo.change("ui", "ours");
         assert!(!repo.git_command().args(["merge", "side"]).output().unwrap().status.success());
-        stops_the_commit("git merge --abort").await;
+        stops_the_commit("a merge is in progress").await;
         repo.git(["merge", "--quit"]);
         stops_the_commit(r#""packages/ui/source.txt" has conflicts"#).await;
         repo.git(["reset", "--hard"]);
