@@ -3,8 +3,7 @@
 //! This guards against a build script that starts a second release by mistake. It is no sandbox: a
 //! script can unset a variable.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::environment::Environment;
+use dispat_core::base::{Code, Environment};
 use dispat_core::services::worker::{AUTHORITY, AUTHORITY_VARIABLE};
 
 use crate::failure::{Failure, Result};

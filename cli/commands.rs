@@ -15,8 +15,7 @@ mod steps;
 mod worker;
 
 use dispat_adapters::platform;
-use dispat_core::base::code::Code;
-use dispat_core::base::mask::Mask;
+use dispat_core::base::{Code, Mask};
 use dispat_core::config;
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::ports::CommandError;
 
 use crate::log::{self, Stream};

@@ -19,9 +19,7 @@ use std::time::Duration;
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::Backlog;
-use dispat_core::base::environment::Environment;
-use dispat_core::base::mask::Mask;
-use dispat_core::base::name::NodeName;
+use dispat_core::base::{Environment, Mask, NodeName};
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::model::workspace::Role;
 use indicatif::{ProgressBar, ProgressDrawTarget};

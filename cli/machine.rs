@@ -3,7 +3,7 @@
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::base::name::{NodeName, RunId};
+use dispat_core::base::{NodeName, RunId};
 use dispat_core::model::workspace::Execution;
 use dispat_core::protocols::lock::Owner;
 use dispat_core::runtime::context::{Bounds, Context};

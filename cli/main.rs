@@ -18,8 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;
 
 use dispat_adapters::platform;
-use dispat_core::base::environment::Environment;
-use dispat_core::base::mask::Mask;
+use dispat_core::base::{Environment, Mask};
 use dispat_core::config::LogFormat;
 
 use crate::arguments::Parsed;

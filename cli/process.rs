@@ -5,9 +5,7 @@ use std::pin::pin;
 
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::{Private, platform};
-use dispat_core::base::environment::Environment;
-use dispat_core::base::interrupt::Interrupt;
-use dispat_core::base::mask::Mask;
+use dispat_core::base::{Environment, Interrupt, Mask};
 use dispat_core::config::env_file::{self, EnvFiles};
 use futures::future::{Either, select};
 

@@ -9,8 +9,7 @@ use std::path::Path;
 
 use dispat_adapters::config_files::DiskFiles;
 use dispat_adapters::git::{history, local};
-use dispat_core::base::code::Code;
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::{Code, RepoPath};
 use dispat_core::commands::release::check_pins;
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
 use dispat_core::model::history::HistoryView;

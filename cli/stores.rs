@@ -7,8 +7,7 @@ use dispat_adapters::clock::SystemClock;
 use dispat_adapters::folder::FolderRefs;
 use dispat_adapters::git::refs::GitRefs;
 use dispat_adapters::git::remote::{self, ResolveError, common_dir};
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{RemoteName, RunId};
+use dispat_core::base::{Code, RemoteName, RunId};
 use dispat_core::model::workspace::{
     CommitSettings, Repository, RunSettings, StoreLocation, Workspace,
 };

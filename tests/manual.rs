@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 
 use crate::support::Sandbox;
 

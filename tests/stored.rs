@@ -79,7 +79,7 @@ impl Fixture {
                 assert!(text.starts_with(&format!("object {}\n", commit(b"", by))));
                 write("tag", text.as_bytes())
             } else {
-                let blob: dispat_core::base::object_id::ObjectId =
+                let blob: dispat_core::base::ObjectId =
                     write("blob", text.as_bytes()).parse().unwrap();
                 let tree = [b"100644 document\0", blob.as_bytes()].concat();
                 commit(&tree, "dispat <dispat@localhost> 4000000000 +0000")

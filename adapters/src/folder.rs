@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RefName, is_valid_ref_name};
+use dispat_core::base::{RefName, is_valid_ref_name};
 use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
 };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 
 /// How much is searched at once.
 const WINDOW_BYTES: usize = 1 << 20;

@@ -18,9 +18,7 @@ mod worktree;
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::base::environment::Environment;
-use dispat_core::base::name::RepoPath;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{Environment, ObjectId, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
     Checkout, Head, Http, HttpAnswer, HttpRequest, LocalTag, ShellError, Snapshot,

@@ -1,7 +1,7 @@
 //! The commands that make one record of a release now.
 
 use clap::{Args, Subcommand};
-use dispat_core::base::name::{RemoteName, RepoPath, TagName, is_valid_ref_name};
+use dispat_core::base::{RemoteName, RepoPath, TagName, is_valid_ref_name};
 use dispat_core::config;
 use dispat_core::protocols::lock::lock_ref;
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use dispat_core::base::quote::quote;
+use dispat_core::base::quote;
 use dispat_core::commands::release::{Check, DoctorProblem, Finding, Note};
 use dispat_core::model::workspace::Repository;
 use dispat_core::planning::selection::Selection;

@@ -1,8 +1,6 @@
 //! `dispat recover`: saying what dead releases have left, and with `--yes` clearing it up.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::PackageName;
-use dispat_core::base::quote::quote;
+use dispat_core::base::{Code, PackageName, quote};
 use dispat_core::commands::recover::{
     Evidence, Finding, Findings, Recovery, RecoveryError, RemoteFindings,
 };

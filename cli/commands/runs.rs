@@ -1,8 +1,7 @@
 //! `dispat runs`: what runs there are and were, stopping one, and going on with one.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{RemoteName, RunId};
 use dispat_core::base::suggest::nearest;
+use dispat_core::base::{Code, RemoteName, RunId};
 use dispat_core::planning::selection::Selection;
 use dispat_core::protocols::lease::RunError;
 use dispat_core::protocols::stored::Moment;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use serde_json::{Map, Value};
 
 use super::record::Record;

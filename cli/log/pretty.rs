@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use serde_json::Value;
 use tracing::Level;
 

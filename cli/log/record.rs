@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use jiff::Timestamp;
 use serde_json::Value;
 use tracing::Level;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 
 /// Whether `c` can move the cursor, start an escape sequence or reorder what is around it.
 pub(super) fn is_unsafe(c: char) -> bool {

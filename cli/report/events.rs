@@ -1,6 +1,6 @@
 //! The events of a release or a sweep, as lines of the log. Pipelines match on these messages.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::model::workspace::Workspace;
 use dispat_core::ports::Stream;
 use dispat_core::runtime::event::{Event, FailureKind, Place, ScriptEvent, SweepEvent, TaskEvent};

@@ -1,6 +1,6 @@
 //! Releases on the forge, as lines of the log.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::model::outcome::ForgeUnconfigured;
 use dispat_core::runtime::event::ForgeEvent;
 use tracing::{debug, info, warn};

@@ -5,9 +5,7 @@
 
 use std::path::Path;
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{LOCK_TAG, RemoteName};
-use dispat_core::base::quote::quote;
+use dispat_core::base::{Code, LOCK_TAG, RemoteName, quote};
 use dispat_core::protocols::lock::{Event, Holder, LockError, LockErrorKind};
 use dispat_core::runtime::event::Place;
 use tracing::{debug, error, info, warn};

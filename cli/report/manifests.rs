@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::formats::manifest::{Effect, RangeEdit, Written};
 use dispat_core::runtime::event::{ManifestEvent, Moved};
 use serde_json::{Map, Value, json};

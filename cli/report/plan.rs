@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::PackageName;
+use dispat_core::base::{Code, PackageName};
 use dispat_core::formats::commit::is_grammar_code;
 use dispat_core::model::workspace::{Versioning, Workspace};
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};

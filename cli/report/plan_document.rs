@@ -3,7 +3,7 @@
 //! Every key is always there, so a reader never tells absent from empty. Keys may be added; any other
 //! change takes a new `format`.
 
-use dispat_core::base::name::{GroupName, PackageName, RepoPath, SpaceName, TagName};
+use dispat_core::base::{GroupName, PackageName, RepoPath, SpaceName, TagName};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
 use dispat_core::planning::verdict::PlanRejected;

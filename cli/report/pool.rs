@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dispat_adapters::git::program;
-use dispat_core::base::code::Code;
-use dispat_core::base::name::NodeName;
+use dispat_core::base::{Code, NodeName};
 use dispat_core::model::outputs::{Conflict, OutputIndex};
 use dispat_core::ports::TransferError;
 use dispat_core::protocols::mail::{Capabilities, Header, Work};

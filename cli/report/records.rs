@@ -1,8 +1,6 @@
 //! What was written down after a publication, and how to make up for what was not.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{PackageName, RepoPath};
-use dispat_core::base::quote::quote;
+use dispat_core::base::{Code, PackageName, RepoPath, quote};
 use dispat_core::model::outcome::{Record, RecordFailure};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::ports::Withheld;

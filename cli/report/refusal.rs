@@ -1,7 +1,6 @@
 //! Why a release did not start, with its code and what to do about it.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::quote::quote;
+use dispat_core::base::{Code, quote};
 use dispat_core::planning::verdict::PlanRejected;
 use dispat_core::ports::{NotReady, ShellError};
 use dispat_core::protocols::lease::RunError;

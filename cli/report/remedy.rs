@@ -1,6 +1,6 @@
 //! Saying where a remedy applies, for a user who stands at the root of a fleet.
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use dispat_core::runtime::event::Place;
 
 /// `remedy`, whose git commands are meant for the repository of `place`.

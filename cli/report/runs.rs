@@ -1,6 +1,6 @@
 //! A run's lease, its record, its named locks and its ledger, as lines of the log.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::protocols::lease::LeaseLoss;
 use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::stored::Moment;

@@ -1,7 +1,6 @@
 //! What the step commands say, where that is not what a release would.
 
-use dispat_core::base::code::Code;
-use dispat_core::base::name::TagName;
+use dispat_core::base::{Code, TagName};
 use dispat_core::commands::step::{Drift, Mismatch};
 use dispat_core::model::outcome::{Record, RecordFailure};
 use dispat_core::model::workspace::{PackageId, Workspace};

@@ -1,6 +1,6 @@
 //! The closing lines of a release: one for each package, and the totals.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::model::outcome::{PackageOutcome, Status, Summary};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::Plan;

@@ -1,6 +1,6 @@
 //! What a worker says about its mailbox. Nothing of a message that it refuses is quoted.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::model::outputs::InvalidOutputs;
 use dispat_core::protocols::mail::{Ended, Header, Phase, Report};
 use dispat_core::runtime::event::WorkerEvent;

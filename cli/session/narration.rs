@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::base::suggest::nearest;
 use dispat_core::config::env_file::EnvFiles;
 use dispat_core::config::{Discovered, Location, RootConfig};

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use dispat_core::commands::release::Report;
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::locked;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use dispat_core::base::name::NodeName;
+use dispat_core::base::NodeName;
 use dispat_core::model::outcome::{Status, Summary};
 use dispat_core::model::workspace::Workspace;
 use dispat_core::planning::plan::Plan;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use serde_json::json;
 
 use super::timeline::Timeline;

@@ -1,18 +1,31 @@
 //! Names, versions, codes and other small values and tools that know nothing of a workspace.
 
-pub mod code;
-pub mod digest;
+mod code;
+mod digest;
 pub mod duration;
-pub mod environment;
+mod environment;
 pub mod glob;
-pub mod interrupt;
-pub mod mask;
-pub mod name;
-pub mod object_id;
-pub mod panic;
+mod interrupt;
+mod mask;
+mod name;
+mod object_id;
+mod panic;
 pub(crate) mod path;
-pub mod quote;
-pub(crate) mod schedule;
+mod quote;
+mod schedule;
 pub mod suggest;
-pub mod version;
-pub(crate) mod watched;
+mod version;
+mod watched;
+
+pub use code::*;
+pub use digest::*;
+pub use environment::*;
+pub use interrupt::*;
+pub use mask::*;
+pub use name::*;
+pub use object_id::*;
+pub use panic::*;
+pub use quote::*;
+pub(crate) use schedule::*;
+pub use version::*;
+pub(crate) use watched::*;

@@ -8,10 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::base::interrupt::Interrupt;
-use dispat_core::base::mask::Mask;
-use dispat_core::base::name::{BranchName, PackageName, RefName, RepoPath};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, Interrupt, Mask, ObjectId, PackageName, RefName, RepoPath};
 
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::refs::{RefKind, is_lock};
-use dispat_core::base::name::{BranchName, RefName, RemoteName, RepoPath, TagName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::ports::{
     CommandError, Entry, EntryOutcome, Head, Listed, LocalLockOutcome, LocalTag, Merged, NewTag,

@@ -9,9 +9,7 @@ use std::rc::Rc;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use dispat_core::base::environment::Environment;
-use dispat_core::base::mask::Mask;
-use dispat_core::base::name::{NodeName, RunId, TagName};
+use dispat_core::base::{Environment, Mask, NodeName, RunId, TagName};
 use dispat_core::commands::release::{Consent, Release, Report};
 use dispat_core::model::history::HistoryView;
 use dispat_core::model::outcome::{Record, Status as PackageStatus};

@@ -1,7 +1,6 @@
 //! The world's record of what happened. Checkers judge it and timelines show it.
 
-use dispat_core::base::name::TagName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, TagName};
 
 use crate::call::{Exit, Reply, Request};
 use crate::git::RefChange;

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId, RefName, RepoPath, TagName};
 use dispat_core::model::history::{self, CommitIndex, History, HistoryView};
 use dispat_core::model::workspace::RepositoryId;
 use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};

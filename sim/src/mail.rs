@@ -5,8 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use dispat_core::base::name::BranchName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId};
 use dispat_core::ports::{Envelope, Rejection, Tip, WriteOutcome};
 use dispat_core::protocols::mail::{Body, Message, Work};
 

@@ -1,6 +1,6 @@
 //! The rare branches of the protocols. A search that does not reach one proves nothing about it.
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::lock::{self, LockErrorKind};
 use dispat_core::protocols::mail::{Phase, Rejected};

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RefName, RepoPath};
+use dispat_core::base::{RefName, RepoPath};
 use dispat_core::model::history::{History, HistoryView};
 use dispat_core::model::workspace::{Baseline, RepositoryId, Workspace};
 use dispat_core::ports::{

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::base::name::{RepoPath, TagName};
+use dispat_core::base::{RepoPath, TagName};
 use dispat_core::model::tag_format::TagFormat;
 use dispat_core::model::workspace::{
     self, CommitMode, CommitSettings, Concurrency, Dependency, DependencyKind, Fleet, FlowKey,

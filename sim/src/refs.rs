@@ -1,6 +1,6 @@
 //! What the name of a ref says about it.
 
-use dispat_core::base::name::{LOCK_TAG, RefName};
+use dispat_core::base::{LOCK_TAG, RefName};
 
 /// What a ref of dispat's own is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

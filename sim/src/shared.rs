@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use foldhash::quality::FixedState;
 
 /// A hash of `value` that is the same in every process.

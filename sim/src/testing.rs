@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use dispat_core::base::environment::Environment;
-use dispat_core::base::name::TagName;
+use dispat_core::base::{Environment, TagName};
 use dispat_core::commands::release::{ConfirmedPlan, Release, Report};
 use dispat_core::model::outcome::Status;
 use dispat_core::model::workspace::Workspace;

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use dispat_core::base::name::RefName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName};
 use dispat_core::ports::{Entry, LocalLockOutcome, Merged, PushOutcome, Rejection, WriteOutcome};
 use dispat_core::protocols::lease::{Acquisition, Lease};
 use dispat_core::protocols::ledger::{self, LedgerDocument};

@@ -17,8 +17,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dispat_core::base::name::TagName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, TagName};
 use dispat_core::ports::Timestamp;
 use process::{Orphan, Process};
 pub(crate) use turn::Turn;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::ports::{Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
 
 use super::site::{LOCK, create, on};

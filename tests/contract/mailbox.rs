@@ -1,8 +1,7 @@
 //! `Mailbox` on git, between a checkout and a worker's bare cache.
 
 use dispat_adapters::git::mailbox::GitMailbox;
-use dispat_core::base::name::BranchName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId};
 use dispat_core::contract::mailbox::{self, Captured, Node};
 use dispat_core::ports::{Envelope, Mailbox, Malformed, Move, WriteOutcome};
 

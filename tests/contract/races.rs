@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Stdio};
 use std::sync::Arc;
 
 use dispat_adapters::git::refs::GitRefs;
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::contract::remote_refs;
 use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};

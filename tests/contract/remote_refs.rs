@@ -1,6 +1,6 @@
 //! `RemoteRefs` on git, when nothing is in its way.
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::contract::remote_refs;
 use dispat_core::ports::{RemoteError, RemoteRefs, Swap, WriteOutcome};
 

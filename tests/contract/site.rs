@@ -4,7 +4,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use dispat_adapters::git::refs::GitRefs;
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Entry, RemoteRefs, Swap, WriteOutcome};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::ports::{Envelope, Timestamp};
 use dispat_core::protocols::mail::{
     Assignment, Body, Header, Message, PROTOCOL, Permits, Secret, Work,

@@ -8,8 +8,7 @@ use std::{env, fs};
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::base::environment::Environment;
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::{Environment, Interrupt};
 use dispat_core::model::workspace::Timeout;
 use dispat_core::ports::{Command, CommandError, Commands};
 use rustix::process::{Pid, Signal, getpid, kill_process};

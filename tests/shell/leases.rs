@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
-use dispat_core::base::environment::Environment;
+use dispat_core::base::Environment;
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Checkout, LocalLockOutcome, LocalLocks, Timestamp};
 

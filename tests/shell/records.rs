@@ -4,8 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use dispat_adapters::shell::LocalShell;
-use dispat_core::base::environment::Environment;
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::{Environment, RepoPath};
 use dispat_core::model::workspace::{ChangelogEntry, CommitMode, Repository};
 use dispat_core::ports::{Changes, Checkout as _, Commands, NewTag, Records, ShellError};
 use futures::future::try_join_all;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::ports::Timestamp;
 use dispat_core::protocols::mail::{Body, Header, Message, PROTOCOL, Secret, Work};
 use serde_json::{Value, json};

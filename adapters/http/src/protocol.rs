@@ -1,6 +1,6 @@
 //! What the lock server and its client agree on.
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use serde::{Deserialize, Serialize};
 
 /// The header by which a lock server signs its answers. Any web server can say 404, and taking that

@@ -12,9 +12,7 @@ use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
 
-use dispat_core::base::code::Code;
-use dispat_core::base::digest::Digest;
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::{Code, Digest, Interrupt};
 use dispat_core::protocols::lease::StateStore;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;

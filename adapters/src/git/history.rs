@@ -17,7 +17,7 @@ mod tree;
 
 use std::cell::RefCell;
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use dispat_core::model::history::{CommitIndex, History, HistoryView, Unreleased};
 use dispat_core::model::workspace::{Baseline, PackageId, RepositoryId, Workspace};
 use dispat_core::planning::plan::{Addressed, Draft, Plan};

@@ -21,8 +21,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::threads::off_thread;
-use dispat_core::base::name::RefName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName};
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;

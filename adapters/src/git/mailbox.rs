@@ -7,8 +7,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::base::name::{BranchName, RefName, RemoteName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName};
 use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{
     Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, RemoteError, Tip,

@@ -1,6 +1,6 @@
 //! The objects that travel on a wire, written so that equal contents under one identity give equal ids.
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::ports::{RemoteError, Timestamp};
 use gix::objs::tree::EntryKind;
 use gix::objs::{Kind, Write, WriteTo};

@@ -7,7 +7,7 @@ use std::fmt::Write as _;
 use std::io;
 use std::process::Output;
 
-use dispat_core::base::name::{BranchName, RefName, RemoteName, TagName};
+use dispat_core::base::{BranchName, RefName, RemoteName, TagName};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
 

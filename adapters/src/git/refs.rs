@@ -7,8 +7,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RefName, RemoteName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName, RemoteName};
 use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{
     Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, Swap, WriteOutcome,

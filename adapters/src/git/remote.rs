@@ -10,7 +10,7 @@ mod tests;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::name::RemoteName;
+use dispat_core::base::RemoteName;
 use gix::config::File as Config;
 
 pub(super) use self::address::without_credentials;

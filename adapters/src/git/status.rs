@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::name::RepoPath;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RepoPath};
 use dispat_core::ports::ShellError;
 use gix::bstr::ByteSlice;
 

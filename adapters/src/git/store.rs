@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::model::outputs::{Listed, Verified};
 use dispat_core::model::workspace::{CommitSettings, Limits};
 use dispat_core::ports::{Captured, Install, Outputs, RemoteError, ShellError, TransferError};

@@ -12,8 +12,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RefName, RemoteName, is_valid_ref_name};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName, RemoteName, is_valid_ref_name};
 use dispat_core::model::workspace::{CommitSettings, Transport};
 use dispat_core::ports::{Listed, Rejection, RemoteError, WriteOutcome};
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use dispat_core::base::environment::Environment;
+use dispat_core::base::Environment;
 use rustix::fs::{Access, OFlags, access};
 
 /// Where programs are looked for when `PATH` is not set.

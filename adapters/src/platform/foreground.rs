@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::Interrupt;
 use dispat_core::ports::CommandError;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command as Process, Stdio};
 use std::sync::LazyLock;
 
-use dispat_core::base::environment::is_variable_name;
+use dispat_core::base::is_variable_name;
 use dispat_core::ports::Command;
 
 use super::files::find_program_from;

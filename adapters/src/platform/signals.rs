@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io, thread};
 
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::Interrupt;
 use futures::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -2,7 +2,7 @@
 
 use std::{env, io};
 
-use dispat_core::base::environment::Environment;
+use dispat_core::base::Environment;
 
 /// The variables of this process. One that is not UTF-8 is left out, though children inherit it.
 pub fn environment() -> Environment {

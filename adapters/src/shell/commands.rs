@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::Interrupt;
 use dispat_core::ports::{Command, CommandError, Commands, Output, ShellError};
 use futures::future::FutureExt;
 use tokio::sync::watch;

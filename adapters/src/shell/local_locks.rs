@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use dispat_core::base::digest::Digest;
-use dispat_core::base::environment::Environment;
+use dispat_core::base::{Digest, Environment};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{LocalLockOutcome, LocalLocks, ShellError};
 

@@ -8,9 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use dispat_core::base::digest::Digest;
-use dispat_core::base::name::PackageName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{Digest, ObjectId, PackageName};
 use dispat_core::ports::{Author, Provenance, ShellError, Writing};
 use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};

@@ -9,8 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RepoPath, is_valid_ref_name};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RepoPath, is_valid_ref_name};
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
     CommitFile, EntryOutcome, NewTag, PushOutcome, RecordPush, Records, ShellError, Submodules,

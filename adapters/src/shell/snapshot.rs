@@ -14,8 +14,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use dispat_core::base::name::RepoPath;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RepoPath};
 use dispat_core::ports::{ShellError, Snapshot};
 use sha2::{Digest, Sha256};
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::ports::ShellError;
 
 use crate::files::failed;

@@ -1,8 +1,7 @@
 //! Fetching, merging and fast-forwarding, through the `git` program.
 
 use async_trait::async_trait;
-use dispat_core::base::name::{BranchName, RefName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId, RefName};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Merged, Newer, ShellError, Upstream};
 

@@ -1,9 +1,7 @@
 //! Holding a named lock around a command, looking at those that are held, and breaking one.
 
 use dispat_adapters::platform::Foreground;
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{RemoteName, RunId};
-use dispat_core::base::quote::quote;
+use dispat_core::base::{Code, RemoteName, RunId, quote};
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{Execution, LockRule, Workspace};
 use dispat_core::ports::{CommandError, Timestamp};

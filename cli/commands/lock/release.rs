@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::git::refs::GitRefs;
-use dispat_core::base::code::Code;
-use dispat_core::base::name::{AttemptId, LOCK_TAG, RefName, RemoteName, RepoPath, RunId};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{
+    AttemptId, Code, LOCK_TAG, ObjectId, RefName, RemoteName, RepoPath, RunId,
+};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::Timestamp;
 use dispat_core::protocols::lease::Acquisition;

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::model::key::Key;
 use dispat_http::LockServer;
 use tokio::net::TcpListener;

@@ -3,9 +3,7 @@
 use std::fmt::Write;
 use std::iter::repeat;
 
-use dispat_core::base::code::Code;
-use dispat_core::base::glob;
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::{Code, RepoPath, glob};
 use dispat_core::formats::manifest::{Declaration, Document};
 use dispat_core::model::workspace::ScanDepth;
 use dispat_core::runtime::event::ManifestEvent;

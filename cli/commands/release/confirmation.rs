@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
-use dispat_core::base::environment::Environment;
+use dispat_core::base::Environment;
 use dispat_core::commands::release::ConfirmedPlan;
 use dispat_core::planning::selection::Selection;
 use dispat_core::planning::verdict::{PlanRequirements, verdict};

@@ -1,7 +1,7 @@
 //! `dispat for`: shell text for each item of a list, one item at a time.
 
+use dispat_core::base::RepoPath;
 use dispat_core::base::glob::matches_any_case;
-use dispat_core::base::name::RepoPath;
 use dispat_core::model::workspace::{PackageId, Space, Workspace};
 use dispat_core::planning::selection::{Selection, Terms};
 

@@ -1,7 +1,7 @@
 //! `dispat exec`: one configured script, once.
 
 use dispat_adapters::shell::LocalShell;
-use dispat_core::base::environment::expand;
+use dispat_core::base::expand;
 use dispat_core::commands::sweep::with_arguments;
 use dispat_core::planning::selection::Level;
 use dispat_core::ports::Commands;
@@ -55,7 +55,7 @@ async fn of_plan(
     session: &Session,
     subject: Level,
     files: &LocalShell,
-) -> Result<dispat_core::base::environment::Variables> {
+) -> Result<dispat_core::base::Variables> {
     let Level::Package(id) = subject else {
         return Err(Failure::new("invalid location", ExecArgs::NEEDS_PACKAGE));
     };

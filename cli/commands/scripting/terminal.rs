@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use dispat_adapters::platform::Foreground;
-use dispat_core::base::environment::Variables;
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::{Interrupt, Variables};
 use dispat_core::model::workspace::{Execution, RunSettings};
 use dispat_core::ports::CommandError;
 use dispat_core::runtime::context::Bounds;

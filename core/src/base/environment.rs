@@ -57,7 +57,7 @@ pub fn is_variable_name(text: &str) -> bool {
 /// An unknown name gives nothing, `$$` gives `$`, and a `$` that starts no name stays.
 ///
 /// ```
-/// # use dispat_core::base::environment::expand;
+/// # use dispat_core::base::expand;
 /// let lookup = |name: &str| (name == "TAG").then_some("$v1");
 /// assert_eq!(expand("${TAG}/$TAG/$NONE/$$TAG/$1/${a:-b}", lookup), "$v1/$v1//$TAG/$1/${a:-b}");
 /// ```

@@ -14,7 +14,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::base::environment::{Environment, key_of};
+use crate::base::{Environment, key_of};
 
 use finder::Finder;
 
@@ -30,7 +30,7 @@ const SHORTEST_DECLARED: usize = 4;
 /// The secrets that are known so far. Clones share them.
 ///
 /// ```
-/// # use dispat_core::base::mask::Mask;
+/// # use dispat_core::base::Mask;
 /// let mask = Mask::new(&[("NPM_TOKEN", "npm_4f9a1c77")].into_iter().collect());
 /// assert_eq!(mask.apply("sent npm_4f9a1c77"), "sent ***");
 /// assert_eq!(mask.apply("https://ci:pw@example.com/a.git"), "https://example.com/a.git");

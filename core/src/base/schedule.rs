@@ -9,7 +9,7 @@ use std::future::Future;
 
 use futures::stream::{FuturesUnordered, StreamExt};
 
-use crate::base::interrupt::Interrupt;
+use crate::base::Interrupt;
 
 /// A task of a [`Schedule`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

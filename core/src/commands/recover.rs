@@ -6,8 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::name::{BranchName, PackageName, RefName, RemoteName, RunId};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, PackageName, RefName, RemoteName, RunId};
 use crate::model::workspace::Workspace;
 use crate::ports::RemoteError;
 use crate::protocols::lease::{Acquisition, StateStore};

@@ -16,7 +16,7 @@ pub use commit::{CommitOptions, Committed};
 pub use forge::ForgeOptions;
 pub use outer::{Drift, Mismatch, OuterRun};
 
-use crate::base::environment::Variables;
+use crate::base::Variables;
 use crate::planning::plan::Plan;
 use crate::ports::ShellError;
 use crate::runtime::event::{Event, Failure, FailureKind, SweepEvent};

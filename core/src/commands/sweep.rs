@@ -6,9 +6,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
-use crate::base::name::PackageName;
-use crate::base::quote::quote;
-use crate::base::schedule::Schedule;
+use crate::base::{PackageName, Schedule, quote};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::selection::Selection;

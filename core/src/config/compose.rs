@@ -15,8 +15,7 @@ use super::files::Files;
 use super::keys::paths::path_below_root;
 use super::locate::Location;
 use super::root::{Overrides, RootConfig, load};
-use crate::base::code::Code;
-use crate::base::name::{RepoPath, RepositoryName};
+use crate::base::{Code, RepoPath, RepositoryName};
 use crate::model::workspace::{
     CommitSettings, Fleet, Gitlink, OnUnknown, OwnFile, Repository, RepositoryId,
 };

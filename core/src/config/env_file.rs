@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Result};
 use super::files::{Files, MAX_BYTES, read_text};
-use crate::base::environment::{Environment, expand, name_length};
+use crate::base::{Environment, expand, name_length};
 use crate::formats::text::{first_line, line_at};
 
 /// What the environment files add to the process.

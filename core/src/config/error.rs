@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use super::syntax::Origin;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::base::suggest::nearest;
 
 pub(super) type Result<T, E = ConfigError> = std::result::Result<T, E>;

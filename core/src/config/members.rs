@@ -19,7 +19,7 @@ pub(crate) use go::tag_format as go_tag_format;
 pub(crate) use names::package_names;
 pub(crate) use reader::Reader;
 
-use crate::base::name::{RepoPath, last_segment};
+use crate::base::{RepoPath, last_segment};
 use crate::formats::manifest::{Declaration, Document};
 use crate::formats::markup::Result;
 use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};

@@ -6,7 +6,7 @@
 //! A look-up says "absent" only on the registry's own word. Any other failure exits 2.
 
 use super::members::{Member, Reader, Tool};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::workspace::{AutoVersion, FlowKey, RangePolicy, Sequence};
 
 /// Its cache is empty, since npm answers from a stale one when the registry is out of reach.

@@ -20,7 +20,7 @@ use super::normalize;
 use super::shape::parse_word;
 use super::spanned::Spanned;
 use super::syntax::Value;
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::model::workspace::{
     CommitErrors, CommitSettings, Execution, ParserOptions, RunHook, RunSettings,
 };

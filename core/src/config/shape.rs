@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::error::did_you_mean;
-use crate::base::code::Code;
+use crate::base::Code;
 
 #[derive(Default)]
 pub(super) struct Shape {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::error::{ConfigError, Result};
 use super::syntax::{Origin, Value};
-use crate::base::code::Code;
+use crate::base::Code;
 
 thread_local! {
     static PLACES: RefCell<Vec<Place>> = const { RefCell::new(Vec::new()) };

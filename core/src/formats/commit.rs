@@ -85,7 +85,7 @@ pub(crate) use value::{
     parse_channel, parse_depth, parse_propagated_bump, parse_propagated_channel,
 };
 
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::workspace::ParserOptions;
 
 /// A parsed commit message.

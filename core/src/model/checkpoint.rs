@@ -3,8 +3,7 @@
 //! A commit that names a tag in the form of a release message vouches for the pins that it has. A
 //! release that is recorded by a later run cannot rely on those, and spells its revisions out.
 
-use crate::base::glob;
-use crate::base::name::{PackageName, RepositoryName, TagName};
+use crate::base::{PackageName, RepositoryName, TagName, glob};
 use crate::model::workspace::{CommitSettings, RepositoryId, Workspace};
 
 /// The words of `message` that stand where its form has the tags. A message of another form has none.

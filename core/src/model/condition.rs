@@ -2,8 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::base::environment::{Environment, is_variable_name};
-use crate::base::glob;
+use crate::base::{Environment, glob, is_variable_name};
 
 /// `NAME`, `!NAME`, `NAME=value`, `NAME!=value`, `NAME~glob` or `NAME!~glob`. Unset is the same as empty.
 ///

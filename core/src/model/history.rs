@@ -27,8 +27,7 @@ use std::ops::{Index, Range};
 pub use places::Places;
 pub use unreleased::Unreleased;
 
-use crate::base::name::{BranchName, RepoPath, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RepoPath, TagName};
 use crate::model::workspace::{Baseline, RepositoryId};
 
 /// The commits and tags of one repository, or of a [fleet](Self::of_fleet). Every [`CommitIndex`] in it is in range.

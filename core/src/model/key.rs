@@ -3,9 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 
-use crate::base::digest::Digest;
-use crate::base::environment::expand;
-use crate::base::mask::Mask;
+use crate::base::{Digest, Mask, expand};
 
 /// With what is added to it, the longest key still fits a file name.
 const MAX_BYTES: usize = 200;

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::base::code::Code;
-use crate::base::name::{PackageName, RemoteName, RepoPath, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{Code, ObjectId, PackageName, RemoteName, RepoPath, TagName};
 
 /// The tasks of a package, in the order they run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

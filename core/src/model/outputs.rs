@@ -17,9 +17,7 @@ pub use error::InvalidOutputs;
 pub use index::{Consumed, Origin, OutputIndex, Source};
 pub use paths::check_path;
 
-use crate::base::digest::Digest;
-use crate::base::name::TaskName;
-use crate::base::object_id::ObjectId;
+use crate::base::{Digest, ObjectId, TaskName};
 use crate::model::workspace::Limits;
 
 /// A manifest that is whole, stays inside its roots and agrees with its tree.

@@ -6,8 +6,7 @@ mod template;
 pub use pattern::TagPattern;
 use template::{Part, Template};
 
-use crate::base::name::{PackageName, TagName, is_valid_ref_name};
-use crate::base::version::Version;
+use crate::base::{PackageName, TagName, Version, is_valid_ref_name};
 
 /// Why a format cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

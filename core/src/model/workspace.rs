@@ -40,9 +40,7 @@ pub use repository::*;
 pub use state::*;
 pub use webhook::Webhook;
 
-use crate::base::mask::Mask;
-use crate::base::name::{GroupName, RepoPath, SpaceName, TagName};
-use crate::base::version::{Channel, Version};
+use crate::base::{Channel, GroupName, Mask, RepoPath, SpaceName, TagName, Version};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident => $field:ident: $item:ty;)*) => {$(

@@ -22,7 +22,7 @@ pub use inherited::{InheritedValues, SharedFile};
 use moves::MoveDetector;
 pub use moves::{Blobs, FileChange};
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::history::{CommitIndex, History, Places, Unreleased};
 use crate::model::workspace::{PackageId, RepositoryId, Versioning, Workspace};
 use crate::planning::commit_graph::children_first;

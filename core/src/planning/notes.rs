@@ -13,8 +13,7 @@ pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
 pub use preview::{PreviewedRecords, preview};
 
-use crate::base::environment::expand;
-use crate::base::glob;
+use crate::base::{expand, glob};
 use crate::model::workspace::{ChangelogEntry, LineRule, NotesFormat, Workspace};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use jiff::Timestamp;

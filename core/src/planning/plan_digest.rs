@@ -5,8 +5,7 @@
 
 use serde_json::{Value, json};
 
-use crate::base::digest::Digest;
-use crate::base::object_id::ObjectId;
+use crate::base::{Digest, ObjectId};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::selection::Selection;

@@ -15,7 +15,7 @@ pub use cover::{Coverage, Window};
 pub use level::{Level, NotFound};
 pub use terms::{SelectionError, Terms};
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::workspace::{PackageId, Workspace};
 
 /// Some packages of a workspace. The default is all of them, with nothing asked for.

@@ -1,7 +1,6 @@
 //! The `DISPAT_*` variables that describe one package's release.
 
-use crate::base::environment::Variables;
-use crate::base::version::{Channel, Version, core_of, counter_of};
+use crate::base::{Channel, Variables, Version, core_of, counter_of};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::Planned;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::code::Code;
-use crate::base::name::{GroupName, PackageName, TagName};
+use crate::base::{Code, GroupName, PackageName, TagName};
 use crate::model::workspace::{CommitErrors, Workspace};
 use crate::planning::plan::{Diagnostic, Plan, Planned, SplitGroup, State};
 

@@ -21,7 +21,7 @@ pub mod transfers;
 
 use std::fmt::Debug;
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::workspace::ChangelogEntry;
 use crate::ports::{Rejection, RemoteError, WriteOutcome};
 

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{RemoteError, WriteOutcome};
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId};
 
 /// How the name of every branch of a mailbox starts. No other branch can be reached through the
 /// port, so a remote that also holds the project can serve as one.

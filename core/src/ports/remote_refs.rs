@@ -5,8 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
-use crate::base::name::RefName;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RefName};
 
 /// A store of refs that every run of a repository can reach.
 #[async_trait]

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::digest::Digest;
-use crate::base::name::RunId;
+use crate::base::{Digest, RunId};
 use crate::ports::Clock;
 
 /// How often something is tried, and how the pauses in between grow.

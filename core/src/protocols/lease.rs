@@ -22,7 +22,7 @@ use reference::Retention;
 pub use reference::{Freeing, LeaseRef};
 pub(crate) use request::LeaseRequest;
 
-use crate::base::name::{RefName, RunId};
+use crate::base::{RefName, RunId};
 use crate::model::key::Key;
 use crate::protocols::remote::Remote;
 use crate::protocols::stored::StoreError;

@@ -24,7 +24,7 @@ pub use operator::{BreakError, Broken, break_locks, inspect};
 pub(crate) use set::Locks;
 pub use set::{Bypass, Event};
 
-use crate::base::name::{LOCK_TAG, RefName, TagName};
+use crate::base::{LOCK_TAG, RefName, TagName};
 
 /// The ref of the lock.
 pub fn lock_ref() -> RefName {

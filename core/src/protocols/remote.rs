@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::name::{RefName, RemoteName};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RefName, RemoteName};
 use crate::ports::{
     Clock, Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome, within,
 };

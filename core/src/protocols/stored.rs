@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::base::name::RefName;
+use crate::base::RefName;
 use crate::ports::{RemoteError, Timestamp};
 
 /// Why a document was not read or written.

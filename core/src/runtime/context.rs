@@ -9,11 +9,7 @@ use std::time::Duration;
 use futures::TryFutureExt;
 use futures::future::{Either, select};
 
-use crate::base::environment::Environment;
-use crate::base::interrupt::Interrupt;
-use crate::base::mask::Mask;
-use crate::base::name::RepoPath;
-use crate::base::panic::{Panic, catch_panic};
+use crate::base::{Environment, Interrupt, Mask, Panic, RepoPath, catch_panic};
 use crate::model::workspace::Repository;
 use crate::ports::{Clock, Commands, Editing, Git, Http, Shell, ShellError, within};
 use crate::runtime::event::{Event, Place, Sink, TaskProgress};

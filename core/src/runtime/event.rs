@@ -14,11 +14,9 @@ pub use progress::*;
 pub use state::*;
 pub use worker::*;
 
-use crate::base::code::Code;
-use crate::base::name::{PackageName, RemoteName, RepoPath, SpaceName, TagName};
-use crate::base::object_id::ObjectId;
-use crate::base::panic::Panic;
-use crate::base::version::{Channel, Version};
+use crate::base::{
+    Channel, Code, ObjectId, PackageName, Panic, RemoteName, RepoPath, SpaceName, TagName, Version,
+};
 use crate::model::outcome::{RecordFailure, Stage, Summary};
 use crate::model::workspace::{FlowKey, Repository, RunHook};
 use crate::planning::plan::{Plan, SplitGroup};

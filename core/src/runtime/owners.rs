@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::name::{RepoPath, folders_around};
+use crate::base::{RepoPath, folders_around};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::ports::Changes;
 

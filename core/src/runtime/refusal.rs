@@ -1,10 +1,9 @@
 //! Why a release did not start. After a refusal no stage has run and nothing has been recorded.
 
-use crate::base::name::{
-    BranchName, NodeName, PackageName, RemoteName, RepoPath, RepositoryName, TagName,
+use crate::base::{
+    BranchName, NodeName, ObjectId, PackageName, Panic, RemoteName, RepoPath, RepositoryName,
+    TagName,
 };
-use crate::base::object_id::ObjectId;
-use crate::base::panic::Panic;
 use crate::model::outcome::ForgeError;
 use crate::model::tag_format::FormatError;
 use crate::planning::plan::Diagnostic;

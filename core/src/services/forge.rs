@@ -14,9 +14,7 @@ use std::collections::BTreeSet;
 use api::{Api, Draft};
 pub use target::Target;
 
-use crate::base::environment::Variables;
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, TagName, Variables};
 use crate::model::outcome::ForgeError;
 use crate::model::workspace::Workspace;
 use crate::planning::notes;

@@ -38,7 +38,7 @@ pub(crate) use preflight::check_without_workers;
 pub use preflight::{Purpose, check};
 pub use workers::Workers;
 
-use crate::base::name::{NodeName, PackageName};
+use crate::base::{NodeName, PackageName};
 use crate::model::workspace::{Package, PackageId, Workspace};
 use crate::planning::plan::Plan;
 use crate::planning::plan_digest::plan_digest;

@@ -27,8 +27,7 @@ use members::Members;
 pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
-use crate::base::version::Version;
-use crate::base::watched::Watched;
+use crate::base::{Version, Watched};
 use crate::formats::manifest::FileError;
 use crate::model::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
 use crate::planning::plan::{Plan, Planned};

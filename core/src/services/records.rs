@@ -13,7 +13,7 @@ pub(crate) use error::RecordError;
 pub(crate) use push::{PushMode, Pushed, Pusher, merge_message};
 pub(crate) use tag::{MayReplace, UnpushedTags};
 
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::workspace::{Repository, Workspace};
 use crate::planning::plan::Planned;
 use crate::ports::Git;

@@ -5,7 +5,7 @@ mod source;
 
 pub(crate) use source::{has_changed, may_retry};
 
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};
 use crate::planning::variables::version_variables;
 use crate::ports::{CommandError, Commands};

@@ -17,7 +17,7 @@ mod task;
 
 use std::time::Duration;
 
-use crate::base::name::{NodeName, RunId};
+use crate::base::{NodeName, RunId};
 use crate::model::workspace::Execution;
 use crate::ports::{Commands, Mailbox, Outputs, WorkerStateDir};
 use crate::protocols::mail::{Machine, Secret};

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::base::name::{RefName, RemoteName};
+use crate::base::{RefName, RemoteName};
 use crate::ports::{
     Clock, Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, Timestamp, WriteOutcome,
 };

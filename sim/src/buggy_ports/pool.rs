@@ -1,8 +1,7 @@
 //! The planted bugs of orchestrators and workers.
 
 use async_trait::async_trait;
-use dispat_core::base::name::BranchName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, ObjectId};
 use dispat_core::ports::{Envelope, Mailbox, Malformed, Move, RemoteError, Tip, WriteOutcome};
 use dispat_core::protocols::mail::{
     Ack, Body, Message, Phase, Report, ReportedFailure, Secret, Work,

@@ -1,6 +1,6 @@
 //! The planted bugs of the ledger, the leases and the records.
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::ports::{Entry, RemoteError, RemoteRefs, Swap, WriteOutcome};
 use dispat_core::protocols::lease::Lease;
 use dispat_core::protocols::ledger::{LedgerDocument, State};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dispat_core::base::name::NodeName;
+use dispat_core::base::NodeName;
 use dispat_core::model::workspace::{
     Execution, FlowKey, Placement, Timeouts, WorkerLink, Workspace,
 };

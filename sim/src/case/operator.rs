@@ -1,7 +1,6 @@
 //! The person who follows the runbook.
 
-use dispat_core::base::name::PackageName;
-use dispat_core::base::version::Version;
+use dispat_core::base::{PackageName, Version};
 use dispat_core::commands::recover::{Recovery, RecoveryError};
 use dispat_core::model::workspace::{ChangelogEntry, Workspace};
 use dispat_core::ports::{CommitFile, RecordPush, RemoteRefs};

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use dispat_core::base::environment::Variables;
-use dispat_core::base::interrupt::Interrupt;
+use dispat_core::base::{Interrupt, Variables};
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{LockRule, Timeout};
 use dispat_core::ports::{Command, CommandError};

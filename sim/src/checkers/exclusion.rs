@@ -1,8 +1,7 @@
 //! The lease and the release lock: who has them, and what is done without them.
 
 use crate::refs::{is_lock, member_of};
-use dispat_core::base::name::TagName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, TagName};
 use dispat_core::ports::LocalLockOutcome;
 
 use super::{Situation, Verdict, require};

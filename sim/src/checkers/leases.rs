@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dispat_core::base::name::{RefName, RunId};
+use dispat_core::base::{RefName, RunId};
 use dispat_core::ports::{Entry, Swap};
 use dispat_core::protocols::lease::Lease;
 use dispat_core::runtime::runs::{Record, RunStatus};

@@ -3,7 +3,7 @@
 use crate::refs::{RefKind, is_lock, member_of};
 use std::collections::BTreeSet;
 
-use dispat_core::base::name::{RunId, TagName};
+use dispat_core::base::{RunId, TagName};
 use dispat_core::protocols::ledger::{Entry, LedgerDocument, State};
 
 use super::{Situation, Verdict, require};

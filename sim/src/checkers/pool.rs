@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dispat_core::base::name::{BranchName, NodeName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, NodeName, ObjectId};
 use dispat_core::ports::WriteOutcome;
 use dispat_core::protocols::mail::{Body, Header, Work};
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::base::name::TagName;
+use dispat_core::base::TagName;
 use dispat_core::ports::CommandError;
 
 use super::{Situation, Verdict, require};

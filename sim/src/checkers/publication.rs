@@ -1,6 +1,6 @@
 //! Publications: their order, their number and their records.
 
-use dispat_core::base::name::TagName;
+use dispat_core::base::TagName;
 
 use super::{Situation, Verdict, require};
 use crate::call::{Exit, Publication, Reply, Status};

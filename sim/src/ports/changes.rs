@@ -4,8 +4,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use dispat_core::base::mask::Mask;
-use dispat_core::base::name::{PackageName, RepoPath};
+use dispat_core::base::{Mask, PackageName, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Change, Changes, Provenance, Writing};
 

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
-use dispat_core::base::interrupt::Interrupt;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{Interrupt, ObjectId};
 
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};
 use crate::mail::Object;

@@ -4,7 +4,7 @@
 //! and a ledger of its own there, and the names of the last two end in its number.
 
 use async_trait::async_trait;
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::ports::{Entry, Listed, RemoteError, RemoteRefs, Swap, WriteOutcome};
 
 use crate::refs::{RefKind, is_lock};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::ports::{Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
 
 use crate::refs::RefKind;

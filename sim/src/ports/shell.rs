@@ -8,9 +8,7 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 
 use async_trait::async_trait;
-use dispat_core::base::interrupt::Interrupt;
-use dispat_core::base::name::{BranchName, RefName, RepoPath, TagName};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, Interrupt, ObjectId, RefName, RepoPath, TagName};
 use dispat_core::model::workspace::{ChangelogEntry, Repository};
 use dispat_core::ports::{
     Checkout, Command, CommandError, Commands, CommitFile, EntryOutcome, Head, LocalLockOutcome,

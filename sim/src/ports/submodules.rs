@@ -1,8 +1,7 @@
 //! Pins, as files that hold a hash.
 
 use async_trait::async_trait;
-use dispat_core::base::name::RepoPath;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{Records, Submodules};
 

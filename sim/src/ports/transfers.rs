@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use dispat_core::base::digest::Digest;
-use dispat_core::base::name::{BranchName, RepoPath};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{BranchName, Digest, ObjectId, RepoPath};
 use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Listed, Mode, Verified};
 use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::commands::release::ConfirmedPlan;
 use dispat_core::model::workspace::{
     CommitMode, Dependency, DependencyKind, Gitlink, OnUnknown, PackageId, Platform, RepositoryId,

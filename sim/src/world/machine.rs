@@ -5,8 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dispat_core::base::name::{RefName, RepoPath};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName, RepoPath};
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::planning::notes::insert_entry;
 use dispat_core::ports::{

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dispat_core::base::name::BranchName;
+use dispat_core::base::BranchName;
 use dispat_core::ports::WriteOutcome;
 
 use super::{Lifecycle, Turn};

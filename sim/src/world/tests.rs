@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::contract::shell::{Behaviour, Machine};
 use dispat_core::contract::{Violation, clock, mailbox, remote_refs, shell, transfers};
 use dispat_core::model::workspace::Repository;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use dispat_core::base::name::RemoteName;
+use dispat_core::base::RemoteName;
 use dispat_core::ports::{
     CommandError, LocalLockOutcome, PushOutcome, Rejection, Swap, WriteOutcome,
 };

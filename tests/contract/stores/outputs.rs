@@ -8,7 +8,7 @@ use std::path::Path;
 use std::pin::pin;
 
 use dispat_adapters::ObjectStore;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::model::outputs::InvalidOutputs;
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};

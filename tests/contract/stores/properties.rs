@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use dispat_adapters::ObjectStore;
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::contract::transfers::origin;
 use dispat_core::model::outputs::{EntryKind, OutputIndex, Verified};
 use dispat_core::model::workspace::Limits;

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use dispat_adapters::platform::random_id;
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::LockRule;
 use dispat_core::protocols::lease::{Acquired, Holder, LeaseRef, Reclaimed, Renewal, StateStore};

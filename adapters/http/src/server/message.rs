@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use dispat_core::base::code::Code;
+use dispat_core::base::Code;
 use dispat_core::ports::RemoteError;
 use dispat_core::protocols::stored::StoreError;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};

@@ -3,8 +3,7 @@
 //! On the wire a revision is [`Entry::hashed`], which a client can work out by itself. A write is
 //! judged by that, and then made on condition of the store's own revision of what was judged.
 
-use dispat_core::base::name::{RefName, is_valid_ref_name};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName, is_valid_ref_name};
 use dispat_core::ports::{Entry, MAX_DOCUMENT_BYTES, Rejection, Swap, WriteOutcome};
 use dispat_core::protocols::lease::StateStore;
 use hyper::body::Incoming;

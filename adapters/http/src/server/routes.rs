@@ -1,6 +1,6 @@
 //! Who may ask, and which route answers.
 
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{HeaderMap, Request, StatusCode};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use dispat_core::model::history::{ChangedPaths, CommitIndex};
 use dispat_core::model::workspace::PackageId;
 use dispat_core::planning::folder_history::{

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::formats::manifest::Document;
 use dispat_core::model::history::Places;
 use dispat_core::model::workspace::PackageId;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dispat_core::base::name::{RefName, RepoPath, TagName};
+use dispat_core::base::{RefName, RepoPath, TagName};
 use dispat_core::model::history::{Commit, CommitIndex, History, Tag, Unreleased};
 use dispat_core::model::workspace::{RepositoryId, Workspace};
 use dispat_core::planning::folder_history::{FolderTracker, SharedFile};
@@ -27,7 +27,7 @@ pub(super) struct Loaded {
     /// The tree of each commit.
     pub(super) trees: Vec<ObjectId>,
     /// The tags that lead to other commits.
-    pub(super) other_tags: BTreeMap<TagName, dispat_core::base::object_id::ObjectId>,
+    pub(super) other_tags: BTreeMap<TagName, dispat_core::base::ObjectId>,
 }
 
 impl Loaded {
@@ -35,7 +35,7 @@ impl Loaded {
     /// tags on them.
     pub(super) async fn read(
         dir: &Path,
-        head: Option<dispat_core::base::object_id::ObjectId>,
+        head: Option<dispat_core::base::ObjectId>,
     ) -> Result<(Self, History), LocalError> {
         let store = LocalRepo::open(dir).await?;
         let (place, dir) = (place_of(&store, dir)?, dir.to_owned());

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dispat_core::base::name::{RepoPath, folders_around};
+use dispat_core::base::{RepoPath, folders_around};
 use dispat_core::model::workspace::{Repository, RepositoryId, Workspace};
 
 /// What to do with a folder that has changed.

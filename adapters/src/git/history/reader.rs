@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use dispat_core::model::history::CommitIndex;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use dispat_core::model::history::{CommitIndex, Unreleased};
 use dispat_core::model::workspace::{IgnoreLayer, IgnorePattern, Package, Workspace};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::name::{BranchName, RefName};
+use dispat_core::base::{BranchName, RefName};
 use dispat_core::ports::Head;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dispat_core::base::name::RepoPath;
+use dispat_core::base::RepoPath;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::hashtable::HashMap;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 
 /// The options of `git init` for each way to store a repository.
 pub(crate) const FORMATS: [&[&str]; 3] =

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use gix::url::Scheme;
 
 /// Whether `text`, which names no remote, is a place rather than a mistaken name.

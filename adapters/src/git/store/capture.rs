@@ -5,8 +5,7 @@ use std::fs::{self, Metadata};
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
 
-use dispat_core::base::digest::Digest;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{Digest, ObjectId};
 use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, check_path};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Captured, Secrecy, ShellError, TransferError};

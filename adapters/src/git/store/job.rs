@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use dispat_core::base::digest::Digest;
+use dispat_core::base::Digest;
 use dispat_core::ports::ShellError;
 use sha2::{Digest as _, Sha256};
 

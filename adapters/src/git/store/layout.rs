@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use gix::hash::Kind as Format;
 
 use crate::git::local::to_gix;

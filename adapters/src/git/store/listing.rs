@@ -3,7 +3,7 @@
 
 use std::io::{BufRead, Read};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use dispat_core::model::outputs::{EntryKind, InvalidOutputs, Listed, Mode};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::TransferError;

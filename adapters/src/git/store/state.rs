@@ -18,8 +18,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use dispat_core::base::name::{LOCK_TAG, RefName, RepoPath, is_valid_ref_name};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{LOCK_TAG, ObjectId, RefName, RepoPath, is_valid_ref_name};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
     CapturedState, Lineage, RemoteError, Secrecy, ShellError, Sources, Withheld,

@@ -14,9 +14,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
-use dispat_core::base::digest::Digest;
-use dispat_core::base::name::{NodeName, RepoPath};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{Digest, NodeName, ObjectId, RepoPath};
 use dispat_core::model::outputs::check_path;
 use dispat_core::ports::{LocalLockHolder, ShellError, WorkerStateDir};
 use gix::hash::Kind as Format;

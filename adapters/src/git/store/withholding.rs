@@ -5,7 +5,7 @@
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::mask::Mask;
+use dispat_core::base::Mask;
 use dispat_core::ports::{Secrecy, ShellError};
 
 use super::job::Job;

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::process::Output;
 
 use async_trait::async_trait;
-use dispat_core::base::name::{RefName, is_valid_ref_name};
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName, is_valid_ref_name};
 use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use gix::objs::Kind;
 

@@ -14,8 +14,7 @@ use std::sync::Arc;
 use std::thread;
 
 use async_trait::async_trait;
-use dispat_core::base::name::RefName;
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::{ObjectId, RefName};
 use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use git2::{AutotagOption, Direction, FetchOptions, PushOptions, RemoteCallbacks};
 use tokio::sync::oneshot;

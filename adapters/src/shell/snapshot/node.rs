@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use dispat_core::base::object_id::ObjectId;
+use dispat_core::base::ObjectId;
 use sha2::{Digest, Sha256};
 
 use crate::atomic_file;

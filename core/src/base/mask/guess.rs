@@ -1,6 +1,6 @@
 //! Telling a secret by its name, and an ordinary word by its looks.
 
-use crate::base::version::Version;
+use crate::base::Version;
 
 /// A variable with one of these in its name is taken to hold a secret.
 const TELLING_WORDS: [&str; 7] =

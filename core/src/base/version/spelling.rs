@@ -170,7 +170,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::base::version::read_stated;
+    use crate::base::read_stated;
     use crate::testing::seeded;
 
     #[test]

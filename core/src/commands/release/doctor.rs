@@ -5,8 +5,7 @@
 
 use super::Release;
 use super::preparation::{Edits, RemoteState, check_pins, lacks_branch};
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, NodeName, RefName, RemoteName};
+use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
 use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, Versioning};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::policy::RecordPolicy;
-use crate::base::schedule::{Schedule, TaskId};
+use crate::base::{Schedule, TaskId};
 use crate::model::outcome::Stage;
 use crate::model::workspace::{Awaited, Concurrency, Package, PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Index;
 use std::time::Duration;
 
-use crate::base::name::PackageName;
+use crate::base::PackageName;
 use crate::model::outcome::{PackageOutcome, Stage, Status};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};

@@ -10,7 +10,7 @@ use std::fmt;
 pub use apply::apply;
 pub(crate) use baselines::reachable_tags;
 
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::config::{Declared, Edge};
 use crate::model::workspace::{DependencyKind, ScanDepth, Workspace};
 use crate::planning::selection::Selection;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::once;
 
 use super::StepSweep;
-use crate::base::environment::key_of;
-use crate::base::name::TagName;
+use crate::base::{TagName, key_of};
 use crate::model::outcome::{Record, RecordFailure};
 use crate::model::workspace::RepositoryId;
 use crate::ports::{NewTag, RemoteRefs, ShellError};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::StepSweep;
-use crate::base::environment::{Environment, Variables};
+use crate::base::{Environment, Variables};
 use crate::model::outcome::ForgeError;
 use crate::runtime::script::FORGE_DIRECTIVE;
 use crate::runtime::turns::Tally;

@@ -5,9 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::environment::Environment;
-use crate::base::name::TagName;
-use crate::base::version::{Channel, Version};
+use crate::base::{Channel, Environment, TagName, Version};
 use crate::model::history::HistoryView;
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::planning::plan::{Plan, ProviderUpdate, State};

@@ -1,6 +1,5 @@
 use super::*;
-use crate::base::environment::Environment;
-use crate::base::version::{Channel, Version};
+use crate::base::{Channel, Environment, Version};
 use crate::model::history::History;
 use crate::model::workspace::{Package, PackageId, Workspace};
 use crate::planning::plan::{Planned, ProviderUpdate, plan};

@@ -4,8 +4,7 @@
 //! an empty folder, so the work trees nest as the links do.
 
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
-use crate::base::code::Code;
-use crate::base::name::RepoPath;
+use crate::base::{Code, RepoPath};
 use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;
 use crate::config::locate::config_file;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Composition, Member, check_overrides, check_present, import, is_excluded, submodules};
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::base::path::resolve;
 use crate::config::error::{ConfigError, Result};
 use crate::config::files::Files;

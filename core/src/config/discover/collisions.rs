@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::inherit::Settings;
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::config::error::Result;
 use crate::model::workspace::Package;
 

@@ -2,7 +2,7 @@
 
 use super::scan::{Owner, Scan};
 use super::{Discovered, discover_with, graph};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::config::amend::KeyLocation;
 use crate::config::error::Result;
 use crate::config::files::Files;

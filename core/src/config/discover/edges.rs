@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::manifests::Manifests;
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::config::members::{Member, Requirement};
 use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Versioning};
 

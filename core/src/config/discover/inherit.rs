@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::manifests::Manifests;
 use super::scan::{FoundPackage, Scan, ignore_layer};
-use crate::base::name::{GroupName, RepoPath};
+use crate::base::{GroupName, RepoPath};
 use crate::config::error::Result;
 use crate::config::files::{Files, is_absent};
 use crate::config::keys::aliases::AliasEntry;

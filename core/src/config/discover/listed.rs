@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::scan::{FoundSpace, Root, Scan, ignore_layer};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::config::error::{ConfigError, Result};
 use crate::config::folder::Folder;
 use crate::config::members::{Member, Tool, package_names};

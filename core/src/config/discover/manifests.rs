@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::scan::{FoundPackage, Scan};
-use crate::base::quote::quote;
+use crate::base::quote;
 use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::name::PackageName;
+use crate::base::PackageName;
 use crate::config::error::did_you_mean;
 use crate::model::workspace::PackageId;
 

@@ -1,7 +1,7 @@
 //! Output roots that would destroy something when they are installed.
 
 use super::inherit::Settings;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::config::error::Result;
 use crate::config::keys::placement::PathOwners;
 use crate::config::root::RootConfig;

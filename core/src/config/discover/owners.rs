@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::graph::find;
 use super::scan::Scan;
-use crate::base::code::Code;
-use crate::base::name::RepoPath;
 use crate::base::path::resolve;
+use crate::base::{Code, RepoPath};
 use crate::config::error::{ConfigError, Result, did_you_mean};
 use crate::config::files::Files;
 use crate::config::keys::fleet::{BaselineKeys, StatedBaseline};

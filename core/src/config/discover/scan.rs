@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::names::{Names, spellings};
-use crate::base::code::Code;
-use crate::base::name::{PackageName, RepoPath, SpaceName};
+use crate::base::{Code, PackageName, RepoPath, SpaceName};
 use crate::config::compose::Composition;
 use crate::config::document::Document;
 use crate::config::error::{ConfigError, Result, did_you_mean};

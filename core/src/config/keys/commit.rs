@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::paths;
-use crate::base::name::{BranchName, RemoteName, RepoPath, is_valid_ref_name};
+use crate::base::{BranchName, RemoteName, RepoPath, is_valid_ref_name};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{CommitMode, CommitSettings};

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{non_default, set};
-use crate::base::environment::is_variable_name;
-use crate::base::name::NodeName;
+use crate::base::{NodeName, is_variable_name};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::{

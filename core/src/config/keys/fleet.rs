@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::collections::Named;
 use super::paths;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::workspace::CommitSettings;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::collections::Named;
 use super::{non_default, set};
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::formats::commit::{

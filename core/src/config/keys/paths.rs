@@ -2,7 +2,7 @@
 //!
 //! A path leaves this module clean: relative, with `/` between its parts and no `.` or `..`.
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::base::path::{OutsideFolder, clean};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};

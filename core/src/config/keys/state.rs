@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::collections::OneOrMany;
-use crate::base::duration;
-use crate::base::name::{RefName, is_valid_ref_name};
+use crate::base::{RefName, duration, is_valid_ref_name};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
 use crate::model::key::Key;

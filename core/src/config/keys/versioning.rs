@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::base::version::{Bump, Channel, Version};
+use crate::base::{Bump, Channel, Version};
 use crate::config::error::{Result, did_you_mean};
 use crate::config::shape::unknown_word;
 use crate::config::spanned::Spanned;

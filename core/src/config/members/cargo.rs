@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Reader, Requirement};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::manifest::{Declaration, Document, Role};
 use crate::formats::markup::{Node, Result};
 use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use fast_glob::glob_match;
 
 use super::Reader;
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::markup::{FileError, Result};
 
 /// How many folders one `**` can stand for.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Member, Reader};
-use crate::base::name::{RepoPath, last_segment};
+use crate::base::{RepoPath, last_segment};
 use crate::formats::manifest::used_modules;
 use crate::formats::markup::Result;
 use crate::model::workspace::StatedVersion;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use roxmltree::Node;
 
 use super::{Member, Reader};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::markup::{Result, xml};
 
 pub(super) const MANIFEST: &str = "pom.xml";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Member, Tool, go};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 
 /// A name for each member: that of its folder, or its whole path where that is ambiguous or taken.
 /// The package at the root is named after its manifest, since a checkout may be called anything.

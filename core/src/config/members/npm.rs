@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Reader, Requirement, Tool};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::markup::{Node, Result};
 use crate::model::workspace::InheritedEntry;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Globs, Member, Reader, Tool};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::markup::{Node, Result};
 
 pub(super) const MANIFEST: &str = "pyproject.toml";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::config::files::{Entry, Files, is_absent, read_bytes};
 use crate::formats::manifest::Document;
 use crate::formats::markup::{FileError, Format, Node, Result};

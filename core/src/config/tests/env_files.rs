@@ -1,5 +1,5 @@
 use super::*;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 
 fn process() -> Environment {
     Environment::from_iter([("HOME", "/home"), ("EMPTY", "")])

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::workspace::{Execution, Limits, Role, RunOnly, Timeouts, Transfer, WorkerLink};
 
 /// Checks that `tree` is refused with E225 and `text`.

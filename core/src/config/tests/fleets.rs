@@ -1,7 +1,7 @@
 //! Composing a workspace of several repositories.
 
 use super::*;
-use crate::base::code::Code::{self, E330, E331, E332, E338, E339, W330, W332, W333};
+use crate::base::Code::{self, E330, E331, E332, E338, E339, W330, W332, W333};
 
 /// A control repository with the sources `sdk` and `web`, of which the second has a root file.
 fn control(yaml: &str) -> Tree {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::base::version::{Bump, Channel, Version};
+use crate::base::{Bump, Channel, Version};
 use crate::model::workspace::*;
 
 #[test]

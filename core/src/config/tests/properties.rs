@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::spellings::{SAMPLES, saved, utf16};
 use super::*;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::testing::seeded;
 
 #[rustfmt::skip]

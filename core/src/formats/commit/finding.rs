@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::request::{IgnoredRequest, Request};
 use super::scope::Scope;
-use crate::base::code::Code;
+use crate::base::Code;
 
 /// An error or an oddity in a commit message.
 #[derive(Debug, Clone, PartialEq, Eq)]

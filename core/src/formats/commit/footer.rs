@@ -8,9 +8,7 @@ use super::finding::GrammarError;
 use super::request::Request;
 use super::unit::{CorrectionKind, ReleaseAs};
 use super::value::Setting;
-use crate::base::code::Code;
-use crate::base::suggest;
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, Code, Version, suggest};
 
 pub(super) const BREAKING_KEYS: [&str; 3] =
     ["BREAKING CHANGE", "BREAKING-CHANGE", "BREAKING CHANGES"];

@@ -14,9 +14,7 @@ use super::request::Request;
 use super::scope::{Scope, is_term_char};
 use super::unit::{Correction, ReleaseAs, Target};
 use super::value::{Setting, Settings, is_decimal, is_sha, parse_channel_move};
-use crate::base::code::Code;
-use crate::base::suggest;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel, Code, suggest};
 use crate::model::workspace::ParserOptions;
 
 /// The footers of one unit.

@@ -10,7 +10,7 @@ use super::footer::breaking_text;
 use super::scope::Scope;
 use super::subject::{peel_reverts, without_decoration, without_forge_words};
 use super::value::{Setting, Settings};
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::workspace::{Depth, ParserOptions};
 
 const SHAPE: &str = "`type(scope): description`";

@@ -12,9 +12,7 @@ use super::revert::Revert;
 use super::scope::Scope;
 use super::unit::{Kind, ReleaseAs, Unit};
 use super::value::{Setting, Settings};
-use crate::base::code::Code;
-use crate::base::suggest;
-use crate::base::version::Bump;
+use crate::base::{Bump, Code, suggest};
 use crate::model::workspace::{
     ChannelMove, ChannelSource, Depth, ParserOptions, PropagatedBump, PropagatedChannel,
 };

@@ -7,7 +7,7 @@ use super::denial::says_what_breaks;
 use super::finding::{Quoted, Report};
 use super::footer::{BREAKING_KEYS, Footer, breaking_text, is_known, release_as};
 use super::lines::lines;
-use crate::base::code::Code;
+use crate::base::Code;
 
 /// How the lines start that git and forges add among the footers, though they are none.
 const APPENDED_LINES: [&str; 5] = [

@@ -11,8 +11,7 @@ use super::scope::Scope;
 use super::squash::{self, Item};
 use super::unit::{Kind, Unit};
 use super::{Origin, footer, meaning, split};
-use crate::base::code::Code;
-use crate::base::version::Bump;
+use crate::base::{Bump, Code};
 use crate::formats::text::first_line;
 use crate::model::workspace::ParserOptions;
 

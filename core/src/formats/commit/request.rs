@@ -4,7 +4,7 @@
 //! release unless it does what was asked.
 
 use super::scope::Scope;
-use crate::base::version::Bump;
+use crate::base::Bump;
 
 /// Something that a release must not ignore.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,7 +9,7 @@ use super::Origin;
 use super::finding::{Quoted, Report};
 use super::header::Header;
 use super::lines::lines;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::workspace::ParserOptions;
 
 const BLANKS: [char; 2] = [' ', '\t'];

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::request::Request;
 use super::revert::Revert;
 use super::scope::Scope;
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, Version};
 use crate::model::workspace::{ChannelMove, Depth, PropagatedChannel};
 
 /// One change or instruction in a commit message.

@@ -1,8 +1,7 @@
 //! The values that directives, footers and the configuration have in common.
 
 use super::finding::GrammarError;
-use crate::base::code::Code;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel, Code};
 use crate::model::workspace::{
     ChannelMove, ChannelSource, Depth, PropagatedBump, PropagatedChannel,
 };

@@ -7,8 +7,7 @@ use std::fmt;
 
 use super::formats::{self, Format, is_placeholder};
 use super::{Declaration, Link, Manifest, Role};
-use crate::base::name::last_segment;
-use crate::base::version::Version;
+use crate::base::{Version, last_segment};
 use crate::formats::markup::{self, FileError, Result, ValueSpan, fill};
 use crate::formats::text::{Decoded, Encoding, decode};
 use crate::model::workspace::{DependencyKind, RangePolicy};

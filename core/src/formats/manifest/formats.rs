@@ -17,7 +17,7 @@ mod requirements;
 pub(crate) use gomod::used_modules;
 
 use super::{Declaration, Manifest};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::formats::markup::Result;
 use crate::model::workspace::RangePolicy;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::base::name::{RepoPath, folders_around};
+use crate::base::{RepoPath, folders_around};
 use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 
 /// The folder of each package at one commit.

@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{File, InvalidOutputs, paths};
-use crate::base::digest::Digest;
-use crate::base::name::{NodeName, PackageName, RepositoryName, RunId, TaskName};
-use crate::base::object_id::ObjectId;
+use crate::base::{Digest, NodeName, ObjectId, PackageName, RepositoryName, RunId, TaskName};
 use crate::model::workspace::{Limits, Platform};
 
 /// The layout of a manifest.

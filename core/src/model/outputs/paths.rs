@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{EntryKind, File, InvalidOutputs, Mode};
-use crate::base::digest::Digest;
-use crate::base::name::RepoPath;
+use crate::base::{Digest, RepoPath};
 
 /// The longest target of a link, in bytes.
 pub(crate) const MAX_LINK_BYTES: usize = 8192;

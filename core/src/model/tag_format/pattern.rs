@@ -6,8 +6,9 @@ use semver::Prerelease;
 
 use super::FormatError;
 use super::template::Part;
-use crate::base::name::{PackageName, TagName, is_valid_ref_name};
-use crate::base::version::{Channel, Spelling, Version, core_of, counter_of};
+use crate::base::{
+    Channel, PackageName, Spelling, TagName, Version, core_of, counter_of, is_valid_ref_name,
+};
 
 /// The release tags of one package.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::FormatError;
-use crate::base::name::PackageName;
-use crate::base::version::{Channel, Version, core_of, counter_of};
+use crate::base::{Channel, PackageName, Version, core_of, counter_of};
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub(super) enum Part {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{DependencyKind, LockRule, RangePolicy, Sequence};
-use crate::base::name::PackageName;
+use crate::base::PackageName;
 
 /// How far a scan goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]

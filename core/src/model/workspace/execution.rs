@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::name::NodeName;
+use crate::base::NodeName;
 
 /// The `execution` object: the part that this machine plays.
 #[derive(Debug, Clone, PartialEq, Eq)]

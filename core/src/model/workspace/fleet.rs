@@ -6,7 +6,7 @@ use super::{
     Dependency, Gitlink, OwnFile, PackageId, ParserOptions, Repository, RepositoryId, RunSettings,
     Workspace,
 };
-use crate::base::name::{GroupName, RepoPath, TagName};
+use crate::base::{GroupName, RepoPath, TagName};
 
 /// What makes a workspace a fleet.
 #[derive(Debug, Clone, Default)]

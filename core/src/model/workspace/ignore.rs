@@ -3,7 +3,7 @@
 use gix_glob::pattern::Case;
 use gix_glob::{Pattern, wildmatch};
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 
 /// The ignore patterns of one level.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

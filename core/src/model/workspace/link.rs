@@ -4,8 +4,7 @@
 //! meant for one.
 
 use super::{Execution, Role, WorkerLink};
-use crate::base::code::Code;
-use crate::base::name::{NodeName, RemoteName, is_valid_ref_name};
+use crate::base::{Code, NodeName, RemoteName, is_valid_ref_name};
 
 /// A name shares one file name with the rest of a branch's.
 const MAX_NAME_BYTES: usize = 100;

@@ -7,8 +7,7 @@ use super::{
     Alias, AutoVersion, Changelog, Dependency, EnvMap, Flow, Forge, IgnoreLayer, IgnorePattern,
     PackageId, Placement, RepositoryId, Scripts, SpaceId, Timeout, Webhook,
 };
-use crate::base::name::{GroupName, PackageName, RepoPath};
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, GroupName, PackageName, RepoPath, Version};
 use crate::model::tag_format::{TagFormat, TagPattern};
 
 /// A folder that is versioned and published as one.

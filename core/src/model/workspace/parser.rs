@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::DependencyKind;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel};
 
 /// The `parser` object.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]

@@ -1,6 +1,6 @@
 //! From a version to the range that asks for it.
 
-use crate::base::version::Version;
+use crate::base::Version;
 
 /// How a provider's version is written in its consumers' manifests.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]

@@ -1,7 +1,6 @@
 //! How a package's releases are written down: changelog, forge and alias tags.
 
-use crate::base::name::{RepoPath, TagName};
-use crate::base::version::Channel;
+use crate::base::{Channel, RepoPath, TagName};
 use crate::model::tag_format::AliasFormat;
 
 /// The `changelog` object.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{ParserOptions, RepositoryId, RunSettings};
-use crate::base::name::{BranchName, RemoteName, RepoPath, RepositoryName};
+use crate::base::{BranchName, RemoteName, RepoPath, RepositoryName};
 
 /// One repository of a workspace.
 #[derive(Debug, Clone, Default)]

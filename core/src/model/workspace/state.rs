@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::base::name::RefName;
+use crate::base::RefName;
 use crate::model::key::Key;
 
 /// The `state` object.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::base::environment::is_variable_name;
+use crate::base::is_variable_name;
 use crate::model::condition::Condition;
 
 /// An entry of `webhooks`. Its address may be all the secret there is, so `Debug` shows only its name.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::markup::{Format, Node, Value};
 use crate::formats::text::decode;
 use crate::model::workspace::{Package, PackageId, RepositoryId, Workspace};

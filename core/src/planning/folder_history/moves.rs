@@ -11,8 +11,7 @@ mod likeness;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::name::{RepoPath, folders_around};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath, folders_around};
 use crate::formats::manifest::Document;
 use crate::model::history::Places;
 use crate::model::workspace::PackageId;

@@ -3,7 +3,7 @@
 //! The entry goes above the newest release and below whatever introduces the file. Only blank lines at
 //! that spot are touched; the rest stays as it is.
 
-use crate::base::name::TagName;
+use crate::base::TagName;
 use crate::formats::markup::lines;
 use crate::model::workspace::ChangelogEntry;
 

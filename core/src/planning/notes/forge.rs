@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Notes, blocks, sections};
-use crate::base::environment::expand;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, expand};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Planned, ProviderUpdate};
 

@@ -1,7 +1,7 @@
 //! The notes that the next release would write.
 
 use super::Notes;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::workspace::{NotesFormat, Workspace};
 use crate::planning::plan::{Plan, Planned, State};
 use crate::planning::selection::Selection;

@@ -1,6 +1,6 @@
 //! The part of the notes that comes from the plan: the changes, and the providers' new versions.
 
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::model::tag_format::TagPattern;
 use crate::model::workspace::{NotesFormat, SharedNumbers, Workspace};
 use crate::planning::plan::{Note, Planned, ProviderUpdate, Reason};

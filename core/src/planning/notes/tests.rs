@@ -3,7 +3,7 @@ use std::sync::Arc;
 use insta::assert_snapshot;
 
 use super::*;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::history::History;
 use crate::model::workspace::{
     Changelog, ChannelFilter, Dependency, DependencyKind, Forge, Package, PackageId, SharedNumbers,

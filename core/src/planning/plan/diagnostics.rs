@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::Diagnostic;
-use crate::base::code::Code;
-use crate::base::name::PackageName;
-use crate::base::object_id::ObjectId;
+use crate::base::{Code, ObjectId, PackageName};
 use crate::formats::commit::is_unconventional_code;
 use crate::model::workspace::{CommitErrors, Workspace};
 

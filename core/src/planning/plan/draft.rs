@@ -15,7 +15,7 @@ use super::versions::{
     Propagation, bumps, channels, control, groups, holds, open_requests, refusals,
 };
 use super::{Diagnostics, Graph, PackageDraft, PackageSet, Plan, Planned, Stopped};
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::history::{ChangedPaths, CommitIndex, History, Pins, Unreleased};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 

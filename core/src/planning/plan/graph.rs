@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use super::diagnostics::{Diagnostics, Stopped};
 use super::set::PackageSet;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::model::workspace::{Depth, PackageId, Workspace};
 
 pub(super) struct Graph {

@@ -6,10 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Diagnostic, Plan, Planned, Reason, State};
-use crate::base::code::Code;
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
-use crate::base::version::Channel;
+use crate::base::{Channel, Code, ObjectId, TagName};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 
 /// A release of a due package that is higher than any that its plan builds on.

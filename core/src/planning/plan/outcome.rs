@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::code::Code;
-use crate::base::name::{GroupName, PackageName};
-use crate::base::object_id::ObjectId;
-use crate::base::version::{Bump, Channel, Version};
+use crate::base::{Bump, Channel, Code, GroupName, ObjectId, PackageName, Version};
 use crate::model::workspace::{PackageId, SharedNumbers};
 
 /// The next version of every package, and why.

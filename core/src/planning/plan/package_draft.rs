@@ -2,9 +2,7 @@
 
 use super::releases::Branch;
 use super::releases::tags::{LastRelease, ManifestVersion, PaddedTag, Release, Releases};
-use crate::base::name::{PackageName, TagName};
-use crate::base::object_id::ObjectId;
-use crate::base::version::{Bump, Channel, Version, core_of};
+use crate::base::{Bump, Channel, ObjectId, PackageName, TagName, Version, core_of};
 use crate::model::history::CommitIndex;
 use crate::model::workspace::{BelowOne, Package, PackageId, SharedNumbers, Versioning};
 

@@ -7,8 +7,7 @@ use super::releases::tags::LastRelease;
 use super::{
     Diagnostics, Note, OwnChange, PackageDraft, Planned, ProviderUpdate, Reason, State, comma_list,
 };
-use crate::base::code::Code;
-use crate::base::version::{Bump, Channel, Version};
+use crate::base::{Bump, Channel, Code, Version};
 use crate::model::workspace::PackageId;
 
 pub(super) fn of(

@@ -17,7 +17,7 @@ mod tags;
 use std::collections::BTreeSet;
 
 use super::{Plan, Planned, plan};
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::history::History;
 use crate::model::workspace::{Dependency, DependencyKind, Package, PackageId, Workspace};
 

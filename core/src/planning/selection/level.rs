@@ -1,7 +1,7 @@
 //! One level of the configuration, as a command that runs a single script names it.
 
 use super::terms;
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::base::suggest::nearest;
 use crate::model::workspace::{EnvMap, PackageId, Scripts, Sequence, SpaceId, Workspace};
 

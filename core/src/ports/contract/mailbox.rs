@@ -9,8 +9,7 @@ mod tests;
 use futures::future::join_all;
 
 use super::{Checked, LANDED, STALE, Violation, ensure, rule, same, sole_winner};
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId};
 use crate::ports::{
     Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, Tip, WriteOutcome,
 };

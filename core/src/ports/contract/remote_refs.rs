@@ -9,7 +9,7 @@ mod tests;
 use futures::future::{join_all, try_join_all};
 
 use super::{Checked, LANDED, STALE, Violation, ensure, rule, same, sole_winner};
-use crate::base::name::RefName;
+use crate::base::RefName;
 use crate::ports::{Entry, MAX_DOCUMENT_BYTES, RemoteRefs, Swap, WriteOutcome};
 
 /// A store may keep tags in another form than other refs, so every rule is checked on both.

@@ -7,9 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Breach, Checked, LANDED, Violation, ensure, entry, path, rule, same};
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, RepoPath};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, Digest, ObjectId, RepoPath};
 use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified};
 use crate::model::workspace::{Limits, Platform, Repository};
 use crate::ports::{

@@ -11,9 +11,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::ShellError;
-use crate::base::digest::Digest;
-use crate::base::mask::Mask;
-use crate::base::name::{PackageName, RepoPath};
+use crate::base::{Digest, Mask, PackageName, RepoPath};
 use crate::model::workspace::Repository;
 
 /// The work tree, compared with `HEAD`. Paths start from the root of the repository.

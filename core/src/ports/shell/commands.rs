@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::base::interrupt::Interrupt;
+use crate::base::Interrupt;
 use crate::model::workspace::Timeout;
 
 /// Processes, and the files through which dispat talks to them.

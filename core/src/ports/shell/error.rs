@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::base::panic::Panic;
+use crate::base::Panic;
 
 /// A step on this machine failed. No text holds a credential.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]

@@ -3,8 +3,7 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::base::name::{BranchName, RepoPath, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RepoPath, TagName};
 use crate::model::workspace::{ChangelogEntry, Repository};
 use crate::ports::RemoteError;
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::base::name::RepoPath;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath};
 
 /// Where a worker keeps its memory and makes its checkouts. One process has it at a time.
 #[async_trait]

@@ -3,8 +3,7 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::base::name::RepoPath;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath};
 use crate::model::workspace::Repository;
 
 /// Pins: the commits that a repository records for its submodules.

@@ -5,8 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 
 use super::{ShellError, Withheld};
-use crate::base::name::RepoPath;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath};
 use crate::model::outputs::{File, InvalidOutputs, Listed, Verified};
 use crate::model::workspace::{Limits, Repository};
 

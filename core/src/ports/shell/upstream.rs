@@ -3,8 +3,7 @@
 use async_trait::async_trait;
 
 use super::ShellError;
-use crate::base::name::{BranchName, RefName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RefName};
 use crate::model::workspace::Repository;
 
 /// The commits of a repository's remote, and what can be made of them here.

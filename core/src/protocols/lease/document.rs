@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::name::{RefName, RunId};
+use crate::base::{RefName, RunId};
 use crate::ports::Timestamp;
 use crate::protocols::stored::{self, Moment, StoreError};
 

@@ -1,8 +1,7 @@
 //! Why a run did not get its lease, or one of its named locks.
 
 use super::{Acquisition, LeaseLoss};
-use crate::base::name::{RemoteName, RunId};
-use crate::base::panic::Panic;
+use crate::base::{Panic, RemoteName, RunId};
 use crate::model::key::{Key, KeyError};
 use crate::protocols::stored::StoreError;
 

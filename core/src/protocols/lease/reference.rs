@@ -1,8 +1,7 @@
 //! The ref of one lease, and what anybody may do with it.
 
 use super::{Acquisition, Holder, Lease};
-use crate::base::name::{RefName, RunId};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RefName, RunId};
 use crate::ports::Entry;
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;

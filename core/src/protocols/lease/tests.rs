@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::base::mask::Mask;
-use crate::base::name::is_valid_ref_name;
+use crate::base::{Mask, is_valid_ref_name};
 use crate::model::key::KeyError;
 
 #[test]

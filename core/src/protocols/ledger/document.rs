@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::name::{NodeName, PackageName, RefName, RepositoryName, RunId, TagName};
-use crate::base::object_id::ObjectId;
-use crate::base::version::Version;
+use crate::base::{
+    NodeName, ObjectId, PackageName, RefName, RepositoryName, RunId, TagName, Version,
+};
 use crate::model::workspace::{OnUnknown, PackageId, Workspace};
 use crate::protocols::remote::Remote;
 use crate::protocols::stored::{self, StoreError};

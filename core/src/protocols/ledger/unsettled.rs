@@ -1,7 +1,7 @@
 //! Why an entry of the ledger cannot be settled, and what to do about it.
 
 use super::Entry;
-use crate::base::quote::quote;
+use crate::base::quote;
 use crate::model::workspace::{FlowKey, Package};
 use crate::protocols::stored::{Moment, StoreError};
 

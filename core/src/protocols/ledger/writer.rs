@@ -5,9 +5,7 @@ use std::cell::{Cell, RefCell};
 use futures::lock::Mutex;
 
 use super::{Attempt, Change, Entry, LedgerDocument};
-use crate::base::name::{RefName, RemoteName, RunId, TagName};
-use crate::base::object_id::ObjectId;
-use crate::base::panic::{Panic, catch_panic};
+use crate::base::{ObjectId, Panic, RefName, RemoteName, RunId, TagName, catch_panic};
 use crate::model::workspace::StateSettings;
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;

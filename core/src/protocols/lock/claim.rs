@@ -4,8 +4,7 @@
 //! a lock that nobody knows about.
 
 use super::{Attempt, Holder, LockError, LockErrorKind, lock_ref};
-use crate::base::name::AttemptId;
-use crate::base::object_id::ObjectId;
+use crate::base::{AttemptId, ObjectId};
 use crate::ports::{Entry, Rejection, RemoteError, Swap, WriteOutcome};
 use crate::protocols::remote::{Known, Remote};
 

@@ -1,8 +1,7 @@
 //! The ways in which a lock can fail a run. Each has a remedy of its own.
 
 use super::Holder;
-use crate::base::name::{AttemptId, RemoteName};
-use crate::base::object_id::ObjectId;
+use crate::base::{AttemptId, ObjectId, RemoteName};
 use crate::ports::{LocalLockHolder, RemoteError, ShellError};
 
 /// A lock could not be taken, confirmed or returned.

@@ -2,10 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::base::environment::Environment;
-use crate::base::mask::Mask;
-use crate::base::name::{AttemptId, LOCK_TAG, RefName, RunId};
-use crate::base::object_id::ObjectId;
+use crate::base::{AttemptId, Environment, LOCK_TAG, Mask, ObjectId, RefName, RunId};
 use crate::ports::{Entry, Timestamp};
 use crate::protocols::lease;
 use crate::protocols::stored::Moment;

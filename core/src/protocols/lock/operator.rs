@@ -2,7 +2,7 @@
 
 use super::holder::FORMAT;
 use super::{Holder, lock_ref};
-use crate::base::name::RunId;
+use crate::base::RunId;
 use crate::ports::{Rejection, RemoteError, Swap, WriteOutcome};
 use crate::protocols::ledger::LedgerDocument;
 use crate::protocols::remote::Remote;

@@ -9,12 +9,9 @@ use std::time::Duration;
 use super::authorization::Publishers;
 use super::claim::Claim;
 use super::{Authorization, Holder, LockError, LockErrorKind, Owner, Publisher};
-use crate::base::digest::Digest;
-use crate::base::environment::Environment;
-use crate::base::interrupt::Interrupt;
-use crate::base::name::{RemoteName, RepositoryName};
-use crate::base::object_id::ObjectId;
-use crate::base::panic::catch_panic;
+use crate::base::{
+    Digest, Environment, Interrupt, ObjectId, RemoteName, RepositoryName, catch_panic,
+};
 use crate::model::workspace::Repository;
 use crate::ports::{Clock, LocalLockOutcome, LocalLocks};
 use crate::protocols::remote::{Known, Remote};

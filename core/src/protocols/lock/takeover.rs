@@ -4,7 +4,7 @@
 //! read the ledger, so once that has advanced, a holder that was only slow cannot write `started`.
 
 use super::Holder;
-use crate::base::name::{RefName, RunId};
+use crate::base::{RefName, RunId};
 use crate::protocols::lease::StateStore;
 use crate::protocols::ledger::LedgerDocument;
 use crate::protocols::remote::{Remote, Written};

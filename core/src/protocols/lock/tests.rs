@@ -12,10 +12,7 @@ use mockall::{Sequence, mock};
 use super::claim::Claim;
 use super::operator::break_lock;
 use super::*;
-use crate::base::environment::Environment;
-use crate::base::mask::Mask;
-use crate::base::name::{RemoteName, RepositoryName};
-use crate::base::object_id::ObjectId;
+use crate::base::{Environment, Mask, ObjectId, RemoteName, RepositoryName};
 use crate::model::workspace::Repository;
 use crate::ports::{
     Clock, Entry, Listed, LocalLockOutcome, LocalLocks, Rejection, RemoteError, RemoteRefs,

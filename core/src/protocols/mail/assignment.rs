@@ -3,8 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::name::{BranchName, PackageName, RepoPath, RepositoryName, TaskName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, PackageName, RepoPath, RepositoryName, TaskName};
 use crate::model::workspace::{Limits, Platform};
 
 /// The work of one attempt. That of a probe is empty.

@@ -1,7 +1,6 @@
 //! The names of branches. A name only tells a node where to look; the signed message says the rest.
 
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, NodeName, RunId};
+use crate::base::{BranchName, Digest, NodeName, RunId};
 use crate::ports::{MAILBOX_PREFIX, Timestamp};
 
 /// The name of the `number`th branch of `run`, which is for `node` and carries `kind`.

@@ -1,7 +1,7 @@
 //! Which message may follow which. Both sides hold every entry to this, their own too.
 
 use super::{Body, Ended, Header, MailboxError, Message, Rejected, Work};
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 
 /// The messages of one attempt that have been accepted so far. It starts with the assignment.
 #[derive(Debug, Clone)]

@@ -10,9 +10,7 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, WeakShared, select};
 
 use super::Rejected;
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
-use crate::base::watched::Watched;
+use crate::base::{BranchName, ObjectId, Watched};
 use crate::ports::{Clock, Mailbox, Move, Rejection, RemoteError, WriteOutcome, within};
 use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::remote::{bounded, no_answer};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{
     Body, Chain, ChainEntry, Header, MailboxClient, MailboxError, Message, Rejected, Secret,
 };
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::ports::{Move, Rejection, RemoteError, WriteOutcome};
 use crate::protocols::backoff::RetryPolicy;
 use crate::protocols::remote::Known;

@@ -7,9 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Ack, Assignment, Export, Report, Secret};
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, NodeName, RunId, TaskName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, Digest, NodeName, ObjectId, RunId, TaskName};
 use crate::ports::{Envelope, Malformed, Timestamp};
 
 /// The version of the protocol. Two nodes work together only if theirs are the same.

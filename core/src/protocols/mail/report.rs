@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Export;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::outputs::{InvalidOutputs, OutputIndex};
 use crate::model::workspace::{Limits, Platform};
 

@@ -4,8 +4,7 @@ use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
-use crate::base::digest::Digest;
-use crate::base::object_id::ObjectId;
+use crate::base::{Digest, ObjectId};
 use crate::ports::Envelope;
 
 /// The key that two nodes share. Whoever holds it can speak as either.

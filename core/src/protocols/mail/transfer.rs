@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Assignment, Header, SourceSnapshot, Work};
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::outputs::{Consumed, InvalidOutputs, Origin, OutputIndex, Source, Verified};
 use crate::model::workspace::{Limits, Platform};
 use crate::ports::{Clock, Outputs, ShellError, TransferError, within};

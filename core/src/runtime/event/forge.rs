@@ -1,7 +1,6 @@
 //! What is reported about releases on a forge.
 
-use crate::base::name::TagName;
-use crate::base::version::Channel;
+use crate::base::{Channel, TagName};
 use crate::model::outcome::ForgeUnconfigured;
 
 /// One dealing with a forge.

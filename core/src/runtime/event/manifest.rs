@@ -1,7 +1,6 @@
 //! What happens to manifests and to the files of replace rules.
 
-use crate::base::name::PackageName;
-use crate::base::version::Version;
+use crate::base::{PackageName, Version};
 use crate::formats::manifest::{FileError, Written};
 
 /// Something was found in a package's files, or written to them. Paths are relative to the package

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, NodeName, PackageName, RunId, TaskName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, Digest, NodeName, ObjectId, PackageName, RunId, TaskName};
 use crate::model::outputs::{Conflict, InvalidOutputs, OutputIndex};
 use crate::ports::TransferError;
 use crate::protocols::mail::{Capabilities, Header, Rejected, Work};

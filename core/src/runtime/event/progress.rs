@@ -1,6 +1,6 @@
 //! How far a task has come. These events are for those who watch a run; the log has no line for them.
 
-use crate::base::name::NodeName;
+use crate::base::NodeName;
 use crate::model::outputs::OutputIndex;
 
 /// One turn in the course of a task. Each lasts until the next.

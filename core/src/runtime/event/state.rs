@@ -1,6 +1,6 @@
 //! What happens to the state that outlives a run.
 
-use crate::base::name::{RemoteName, RunId};
+use crate::base::{RemoteName, RunId};
 use crate::model::key::Key;
 use crate::protocols::lease::{Holder, LeaseLoss, NamedLockError};
 use crate::protocols::ledger::{Entry, RegistryAnswer, UnsettledReason};

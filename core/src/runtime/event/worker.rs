@@ -1,7 +1,6 @@
 //! What a worker reports about its mailbox.
 
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId};
 use crate::protocols::mail::{Header, Rejected, Report};
 
 /// One thing that happened to a worker.

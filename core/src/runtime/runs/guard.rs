@@ -9,8 +9,7 @@ use std::time::Duration;
 use futures::future::{Either, join, join_all, pending, select};
 
 use super::Run;
-use crate::base::environment::{Variables, key_of};
-use crate::base::interrupt::Interrupt;
+use crate::base::{Interrupt, Variables, key_of};
 use crate::model::key::Key;
 use crate::model::workspace::{KeyRule, LockRule};
 use crate::protocols::backoff::{Backoff, RetryPolicy};

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Record, RunStatus, RunStores};
-use crate::base::name::{RefName, RunId};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RefName, RunId};
 use crate::model::key::Key;
 use crate::ports::{Entry, Swap};
 use crate::protocols::lease::{Acquisition, Lease, StateStore};

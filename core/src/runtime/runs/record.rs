@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::name::{PackageName, RefName, RunId};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, PackageName, RefName, RunId};
 use crate::model::key::Key;
 use crate::protocols::lease::StateStore;
 use crate::protocols::mail::Export;

@@ -1,7 +1,7 @@
 //! Whether a recorded run can go on, and with what.
 
 use super::{Job, RunInfo, SweepJob};
-use crate::base::name::PackageName;
+use crate::base::PackageName;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::protocols::lease::Acquisition;
 use crate::runtime::turns::OnError;

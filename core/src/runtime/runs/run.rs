@@ -12,10 +12,7 @@ use futures::future::{Either, join, pending, select};
 use futures::lock::Mutex;
 
 use super::{Job, Record, RunStatus, RunStores, TaskRecord, Visibility, operator};
-use crate::base::interrupt::Interrupt;
-use crate::base::name::RunId;
-use crate::base::object_id::ObjectId;
-use crate::base::watched::Watched;
+use crate::base::{Interrupt, ObjectId, RunId, Watched};
 use crate::model::key::Key;
 use crate::protocols::lease::{Acquired, HeldLease, Holder, Renewal, RunError, StateStore};
 use crate::protocols::lock::Owner;

@@ -1,6 +1,6 @@
 //! Where runs are kept.
 
-use crate::base::name::RunId;
+use crate::base::RunId;
 use crate::protocols::lease::{Acquisition, StateStore};
 use crate::protocols::stored::StoreError;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::base::mask::MASKED;
+use crate::base::MASKED;
 
 const ADD_MASK: &str = "add-mask";
 

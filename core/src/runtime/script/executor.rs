@@ -4,8 +4,7 @@ use std::path::Path;
 
 use super::Exports;
 use super::directive::{Directive, without_stray_secret};
-use crate::base::environment::{Variables, expand};
-use crate::base::name::RepoPath;
+use crate::base::{RepoPath, Variables, expand};
 use crate::model::workspace::{EnvMap, Execution, Timeout, Workspace};
 use crate::ports::{Command, CommandError, Commands, ShellError, Stream};
 use crate::runtime::context::Context;

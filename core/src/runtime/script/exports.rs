@@ -1,9 +1,7 @@
 //! The values that a script hands to later ones, by writing `NAME=value` to `$DISPAT_OUTPUT`.
 
 use super::listing::MAX_VALUE_BYTES;
-use crate::base::environment::{Variables, is_variable_name, key_of};
-use crate::base::mask::Mask;
-use crate::base::name::PackageName;
+use crate::base::{Mask, PackageName, Variables, is_variable_name, key_of};
 use crate::protocols::mail::Export;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent};

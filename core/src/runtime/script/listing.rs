@@ -8,9 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::base::environment::{Variables, key_of};
-use crate::base::name::PackageName;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel, PackageName, Variables, key_of};
 use crate::model::outcome::{PackageOutcome, Status};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::listing::Listing;
 use super::{Executor, Exports, OnFailure, Script, ScriptError};
-use crate::base::environment::Variables;
+use crate::base::Variables;
 use crate::model::outcome::PackageOutcome;
 use crate::model::workspace::{LockRule, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};

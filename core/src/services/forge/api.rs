@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::ForgeError;
 use super::target::{Target, escape};
-use crate::base::name::TagName;
+use crate::base::TagName;
 use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, within};
 use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::runtime::event::ForgeEvent;

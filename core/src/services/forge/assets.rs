@@ -8,8 +8,7 @@ use serde_json::Value;
 use super::ForgeError;
 use super::api::{Api, TIMEOUT, expect};
 use super::target::{Dialect, escape};
-use crate::base::digest::Digest;
-use crate::base::name::TagName;
+use crate::base::{Digest, TagName};
 use crate::ports::{BodyPart, HttpRequest};
 use crate::runtime::event::ForgeEvent;
 

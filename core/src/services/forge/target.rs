@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::Forge;
 

@@ -12,7 +12,7 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::Forge;
 use crate::ports::{Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::mailboxes::Mailboxes;
 use super::retries::{AttemptError, worker_failure};
 use super::workers::WorkerId;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::workspace::Execution;
 use crate::ports::within;
 use crate::protocols::mail::{

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use futures::future::{Either, pending, select};
 
-use crate::base::interrupt::Interrupt;
+use crate::base::Interrupt;
 use crate::model::workspace::Repository;
 use crate::protocols::lock::{Authorization, Locks, Publisher};
 use crate::runtime::context::Context;

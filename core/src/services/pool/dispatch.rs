@@ -14,7 +14,7 @@ use super::placement::{NodeId, Slot};
 use super::retries::{AttemptError, Retries, worker_failure};
 use super::supervisor::Supervisor;
 use super::workers::WorkerId;
-use crate::base::name::NodeName;
+use crate::base::NodeName;
 use crate::model::outputs::{Consumed, Origin};
 use crate::model::workspace::RunOnly;
 use crate::ports::{ShellError, TransferError};

@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use std::future::{Ready, ready};
 
 use super::placement::PlacementRequest;
-use crate::base::environment::Variables;
-use crate::base::interrupt::Interrupt;
-use crate::base::mask::Mask;
-use crate::base::name::{NodeName, PackageName, TaskName};
+use crate::base::{Interrupt, Mask, NodeName, PackageName, TaskName, Variables};
 use crate::model::workspace::{Awaited, Execution, FlowKey, PackageId, RunOnly, Workspace};
 use crate::planning::plan::Planned;
 use crate::protocols::lock::Authorization;

@@ -8,9 +8,7 @@ use futures::future::join_all;
 use futures::lock::Mutex;
 
 use super::workers::{WorkerId, Workers, secret};
-use crate::base::digest::Digest;
-use crate::base::name::{BranchName, NodeName, TaskName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, Digest, NodeName, ObjectId, TaskName};
 use crate::ports::{MAILBOX_PREFIX, Move};
 use crate::protocols::mail::{
     Assignment, Body, Exchange, Header, MailboxClient, MailboxError, Message, PROTOCOL, Secret,

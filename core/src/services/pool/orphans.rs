@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::workers::{Workers, secret};
-use crate::base::name::{BranchName, RunId};
+use crate::base::{BranchName, RunId};
 use crate::ports::{MAILBOX_PREFIX, Move, RemoteError};
 use crate::protocols::mail::{MailboxClient, Message, Secret, branch};
 use crate::runtime::context::Context;

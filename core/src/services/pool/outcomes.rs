@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::job::{JobId, task_name};
-use crate::base::name::{NodeName, PackageName, RunId};
+use crate::base::{NodeName, PackageName, RunId};
 use crate::model::outputs::OutputIndex;
 use crate::model::workspace::PackageId;
 use crate::protocols::mail::Work;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::workers::WorkerId;
-use crate::base::watched::Watched;
+use crate::base::Watched;
 use crate::model::workspace::{Package, PackageId, Placement, Platform, RunOnly};
 use crate::runtime::refusal::PoolConfigError;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attempt::{Attempt, Wait};
 use super::workers::secret;
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::workspace::{Limits, Package, Role, RunOnly, Workspace};
 use crate::ports::{Clock, within};
 use crate::protocols::lock::Bypass;

@@ -11,7 +11,7 @@ use super::attempt::{Attempt, TIMED_OUT, Wait, Withdrawal};
 use super::control::RunControl;
 use super::job::Job;
 use super::retries::{AttemptError, worker_failure};
-use crate::base::name::NodeName;
+use crate::base::NodeName;
 use crate::model::workspace::Repository;
 use crate::protocols::lock::{Authorization, Publisher};
 use crate::protocols::mail::{Body, MailboxError};

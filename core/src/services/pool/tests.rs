@@ -11,11 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
-use crate::base::environment::Environment;
-use crate::base::interrupt::Interrupt;
-use crate::base::mask::Mask;
-use crate::base::name::{BranchName, RepoPath};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, Environment, Interrupt, Mask, ObjectId, RepoPath};
 use crate::model::outputs::{Listed, Verified};
 use crate::model::workspace::{Execution, Limits, Package, Repository, WorkerLink, Workspace};
 use crate::ports::{

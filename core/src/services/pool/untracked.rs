@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::workspace::{RepositoryId, Workspace};
 use crate::ports::{Change, Provenance, Secrecy, Withheld};
 use crate::runtime::context::Context;

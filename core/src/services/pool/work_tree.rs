@@ -1,6 +1,6 @@
 //! Keeps a snapshot from seeing a work tree that is half written.
 
-use crate::base::watched::Watched;
+use crate::base::Watched;
 
 /// Any number of tasks may write to the work tree, or one may capture it.
 #[derive(Default)]

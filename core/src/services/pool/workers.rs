@@ -1,7 +1,6 @@
 //! The workers of a run, and the ports that reach them.
 
-use crate::base::environment::Environment;
-use crate::base::name::{NodeName, RunId};
+use crate::base::{Environment, NodeName, RunId};
 use crate::model::workspace::{Execution, WorkerLink};
 use crate::ports::{Mailbox, Outputs, Sources};
 use crate::protocols::mail::{Machine, Secret};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::folder::Folder;
 use super::paths;
-use crate::base::name::{PackageName, RepoPath};
+use crate::base::{PackageName, RepoPath};
 use crate::formats::manifest::{Declaration, Document, Role};
 use crate::model::workspace::{Package, PackageId, ScanDepth, Workspace};
 use crate::ports::Editing;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::manifest::{Document, FileError, MAX_BYTES, Replaced, Replacement};
 use crate::model::workspace::ScanDepth;
 use crate::ports::{EntryKind, ShellError, Worktree};

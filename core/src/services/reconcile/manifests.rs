@@ -3,8 +3,7 @@
 use super::batch::{Batch, Draft};
 use super::catalogue::Need;
 use super::{Index, Reconciler, Source, Turn, names, paths};
-use crate::base::glob;
-use crate::base::version::Version;
+use crate::base::{Version, glob};
 use crate::formats::manifest::{Effect, FileError};
 use crate::model::workspace::{PackageId, ScanDepth};
 use crate::runtime::event::ManifestEvent;

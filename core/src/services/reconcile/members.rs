@@ -10,7 +10,7 @@ use semver::VersionReq;
 
 use super::batch::{Batch, Draft};
 use super::{Catalogue, Index, Reconciler, Source, paths};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::formats::manifest::{Declaration, Document, FileError};
 use crate::model::workspace::{PackageId, ScanDepth};
 use crate::planning::plan::Planned;

@@ -1,6 +1,6 @@
 //! Paths below the workspace root, as manifests write them.
 
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 
 /// `path` as seen from `folder`, unless it is absolute or leaves the root.
 pub(super) fn resolve(folder: &str, path: &str) -> Option<String> {

@@ -1,8 +1,7 @@
 //! Replace rules: literal text with the names and versions of a package and its providers filled in.
 
 use super::{Reconciler, Turn};
-use crate::base::glob;
-use crate::base::version::Version;
+use crate::base::{Version, glob};
 use crate::formats::manifest::{Effect, FileError, Replacement};
 use crate::model::workspace::{PackageId, ReplaceRule};
 use crate::planning::plan::Planned;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Reconciler, names};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::formats::manifest::{Document, FileError, MAX_BYTES};
 use crate::model::workspace::{PackageId, Repository};
 use crate::ports::{Author, Change, ShellError, Writing};

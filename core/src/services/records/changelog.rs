@@ -1,7 +1,7 @@
 //! The changelog entry of a published version.
 
 use super::Recorder;
-use crate::base::environment::Variables;
+use crate::base::Variables;
 use crate::model::workspace::ChangelogEntry;
 use crate::planning::notes;
 use crate::planning::plan::ProviderUpdate;

@@ -5,8 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::name::{PackageName, RepoPath, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, PackageName, RepoPath, TagName};
 use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};
 use crate::planning::plan::Planned;
 use crate::ports::{Author, Change, CommitFile, Git, Secrecy, ShellError, Withheld, Writing};

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::name::{BranchName, RemoteName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RemoteName, TagName};
 use crate::model::outcome::Record;
 use crate::ports::ShellError;
 use crate::runtime::refusal::FleetError;

@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 
 use super::error::{MergeError, RecordError};
-use crate::base::name::{BranchName, RefName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RefName, TagName};
 use crate::model::workspace::{RepositoryId, Rules, Workspace};
 use crate::ports::{Git, Merged, NewTag, PushOutcome, RecordPush};
 use crate::protocols::ledger::Ledger;

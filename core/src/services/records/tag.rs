@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Recorder;
 use super::error::RecordError;
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
-use crate::base::version::{Channel, Version};
+use crate::base::{Channel, ObjectId, TagName, Version};
 use crate::model::workspace::RepositoryId;
 use crate::ports::{NewTag, ShellError};
 use crate::runtime::event::RecordEvent;

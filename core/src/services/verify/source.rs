@@ -1,6 +1,6 @@
 //! Whether packages still have the files that an earlier run was publishing.
 
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::checkpoint::is_release_message;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::ports::{Git, ShellError};

@@ -13,9 +13,7 @@ use futures::future::{Either, join, select};
 
 use super::endpoint::Endpoint;
 use super::{Sender, WebhookEvent};
-use crate::base::environment::Environment;
-use crate::base::interrupt::Interrupt;
-use crate::base::panic::catch_panic;
+use crate::base::{Environment, Interrupt, catch_panic};
 use crate::model::workspace::Webhook;
 use crate::ports::{Clock, Http, HttpRequest, within};
 use crate::protocols::backoff::{Backoff, RetryPolicy};

@@ -5,9 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sha2::Sha256;
 
 use super::WebhookEvent;
-use crate::base::digest::Digest;
-use crate::base::environment::{Environment, expand};
-use crate::base::glob;
+use crate::base::{Digest, Environment, expand, glob};
 use crate::model::workspace::Webhook;
 use crate::ports::{BodyPart, HttpRequest};
 

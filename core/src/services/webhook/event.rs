@@ -2,9 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::base::environment::Environment;
-use crate::base::mask::Mask;
-use crate::base::name::NodeName;
+use crate::base::{Environment, Mask, NodeName};
 use crate::model::workspace::webhook::pieces;
 use crate::model::workspace::{PackageId, Role};
 use crate::ports::Timestamp;

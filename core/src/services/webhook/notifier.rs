@@ -8,9 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::WebhookEvent;
-use crate::base::code::Code;
-use crate::base::name::{NodeName, PackageName};
-use crate::base::version::Channel;
+use crate::base::{Channel, Code, NodeName, PackageName};
 use crate::model::outcome::{Stage, Status};
 use crate::model::workspace::{FlowKey, PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};

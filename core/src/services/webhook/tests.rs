@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::*;
-use crate::base::environment::Environment;
-use crate::base::mask::Mask;
+use crate::base::{Environment, Mask};
 use crate::model::workspace::Webhook;
 use crate::model::workspace::webhook::unknown_field;
 use crate::ports::{BodyPart, HttpRequest, Timestamp};

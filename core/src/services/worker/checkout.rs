@@ -7,7 +7,7 @@ use futures::FutureExt;
 use super::Worker;
 use super::downloads::Downloads;
 use super::task::Task;
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
 use crate::ports::{Install, ShellError, TransferError};
 use crate::protocols::mail::{Body, Input, Message, Work, transfer};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::{Either, pending, select};
 
 use super::task::Task;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::ports::{Clock, within};
 use crate::protocols::mail::{
     Ack, Body, ChainEntry, Exchange, Export, MailboxClient, MailboxError, Phase, Report,

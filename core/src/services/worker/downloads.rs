@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 
 use super::task::Task;
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId};
 use crate::model::outputs::InvalidOutputs;
 use crate::ports::{ShellError, TransferError};
 use crate::protocols::backoff::{Backoff, RetryPolicy};

@@ -4,8 +4,7 @@ use futures::lock::Mutex;
 
 use super::Worker;
 use super::seen::Seen;
-use crate::base::name::BranchName;
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId};
 use crate::ports::{Envelope, RemoteError};
 use crate::protocols::mail::{Assignment, Body, MailboxClient, Message, Rejected, Work};
 use crate::runtime::event::WorkerEvent;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::task::Task;
 use super::{AUTHORITY, AUTHORITY_VARIABLE, Worker};
-use crate::base::environment::Variables;
+use crate::base::Variables;
 use crate::model::workspace::{FlowKey, Timeout};
 use crate::ports::ShellError;
 use crate::protocols::mail::{Phase, Work};

@@ -5,8 +5,7 @@ use std::pin::pin;
 
 use futures::future::{Either, select};
 
-use crate::base::name::BranchName;
-use crate::base::watched::{Held, Watched};
+use crate::base::{BranchName, Held, Watched};
 use crate::ports::Timestamp;
 
 pub(super) struct Slots {

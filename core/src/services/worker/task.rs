@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::base::interrupt::Interrupt;
+use crate::base::Interrupt;
 use crate::ports::Timestamp;
 use crate::protocols::mail::{Assignment, Header, Message, Work};
 use crate::runtime::event::Place;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::Output;
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 
 use crate::git::wire::verdict::{judge, quote};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dispat_core::base::name::RefName;
+use dispat_core::base::RefName;
 
 const LENGTH_DIGITS: usize = 4;
 const ID_DIGITS: usize = 40;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dispat_core::base::environment::Environment;
+use dispat_core::base::Environment;
 use dispat_core::ports::RemoteError;
 use gix::config::File as Config;
 use gix::url::{Scheme, Url};

@@ -2,7 +2,7 @@
 
 use super::pins::check_pins;
 use super::repo_state::lacks_branch;
-use crate::base::name::RefName;
+use crate::base::RefName;
 use crate::commands::release::policy::RecordPolicy;
 use crate::commands::release::{RefusalAt, Release};
 use crate::model::workspace::{OnUnknown, Repository};

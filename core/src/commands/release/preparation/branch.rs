@@ -1,7 +1,6 @@
 //! Which branches may release.
 
-use crate::base::glob;
-use crate::base::name::BranchName;
+use crate::base::{BranchName, glob};
 use crate::commands::release::Release;
 use crate::model::workspace::RepositoryId;
 use crate::planning::plan::Plan;

@@ -6,9 +6,7 @@
 use super::pins::check_pins;
 use super::remote_state::RemoteState;
 use super::tags::local_tags;
-use crate::base::glob;
-use crate::base::name::{BranchName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, TagName, glob};
 use crate::commands::release::{RefusalAt, Release};
 use crate::model::checkpoint::named_tags;
 use crate::model::workspace::RepositoryId;

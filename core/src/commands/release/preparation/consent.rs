@@ -1,7 +1,6 @@
 //! What the person who started a release has agreed to.
 
-use crate::base::object_id::ObjectId;
-use crate::base::version::Version;
+use crate::base::{ObjectId, Version};
 use crate::model::workspace::PackageId;
 use crate::planning::plan::Plan;
 use crate::ports::Head;

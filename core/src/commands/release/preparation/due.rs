@@ -1,7 +1,6 @@
 //! A version that an earlier run has published, and this run has to record.
 
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, TagName};
 use crate::model::history::HistoryView;
 use crate::model::workspace::{Baseline, Workspace};
 use crate::planning::plan::Planned;

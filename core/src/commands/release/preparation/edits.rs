@@ -6,8 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::name::{RepoPath, last_segment};
-use crate::base::version::Version;
+use crate::base::{RepoPath, Version, last_segment};
 use crate::commands::release::policy::RecordPolicy;
 use crate::formats::manifest::Document;
 use crate::model::workspace::{PackageId, Repository, RepositoryId, Workspace};

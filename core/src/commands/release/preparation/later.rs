@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::repo_state::RepoState;
-use crate::base::name::RefName;
+use crate::base::RefName;
 use crate::commands::release::Release;
 use crate::planning::plan::{HigherRelease, Plan};
 use crate::runtime::refusal::Refusal;

@@ -7,8 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::tags::{Tags, local_tags, nested_with, taken};
-use crate::base::name::{BranchName, RefName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, RefName, TagName};
 use crate::model::workspace::{RepositoryId, Workspace};
 use crate::planning::plan::Plan;
 use crate::ports::Head;

@@ -3,7 +3,7 @@
 use super::remote_state::RemoteState;
 use super::settlement::Settlement;
 use super::tags::{Tags, local_tags};
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::commands::release::Release;
 use crate::commands::release::policy::RecordPolicy;
 use crate::model::checkpoint::is_release_message;

@@ -3,8 +3,7 @@
 use super::due::Due;
 use super::edits::Edits;
 use super::unfinished::Unfinished;
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, TagName};
 use crate::model::history::HistoryView;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};

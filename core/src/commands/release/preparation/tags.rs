@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
-use crate::base::version::{Version, core_of};
+use crate::base::{ObjectId, TagName, Version, core_of};
 use crate::model::workspace::{Repository, Workspace};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;

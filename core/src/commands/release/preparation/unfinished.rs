@@ -9,9 +9,7 @@ use semver::Prerelease;
 
 use super::due::Due;
 use super::edits::Edits;
-use crate::base::name::PackageName;
-use crate::base::quote::quote;
-use crate::base::version::{Bump, Channel, Version, counter_of};
+use crate::base::{Bump, Channel, PackageName, Version, counter_of, quote};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Plan, Planned};
 use crate::protocols::ledger::Entry;

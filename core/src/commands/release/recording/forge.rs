@@ -2,7 +2,7 @@
 
 use super::failures::Failures;
 use super::versions::resolve_exported_commit;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::policy::RecordPolicy;
 use crate::commands::release::preparation::Due;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use super::batch::Batch;
 use super::failures::Failures;
-use crate::base::name::{BranchName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, TagName};
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::preparation::RepoState;
 use crate::commands::release::scripts::RunScripts;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::failures::Failures;
-use crate::base::name::TagName;
+use crate::base::TagName;
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::progress::Progress;
 use crate::model::outcome::Record;

@@ -9,8 +9,7 @@ use std::sync::Arc;
 
 use futures::lock::{Mutex, OwnedMutexGuard};
 
-use crate::base::name::TagName;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, TagName};
 use crate::commands::release::RefusalAt;
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::preparation::{Tags, local_tags};

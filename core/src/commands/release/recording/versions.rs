@@ -2,7 +2,7 @@
 
 use super::failures::Failures;
 use super::push::Pushes;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::preparation::RepoState;
 use crate::commands::release::progress::Progress;

@@ -4,9 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Task;
-use crate::base::name::{NodeName, PackageName, RepositoryName};
-use crate::base::object_id::ObjectId;
-use crate::base::quote::quote;
+use crate::base::{NodeName, ObjectId, PackageName, RepositoryName, quote};
 use crate::commands::release::ReleaseContext;
 use crate::commands::release::preparation::Failed;
 use crate::commands::release::recording::resolve_exported_commit;

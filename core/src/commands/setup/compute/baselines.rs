@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Suggestion};
-use crate::base::name::TagName;
-use crate::base::version::{Version, read_stated};
+use crate::base::{TagName, Version, read_stated};
 use crate::model::workspace::{Package, Repository, Versioning, Workspace};
 use crate::planning::selection::Selection;
 use crate::ports::ShellError;

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
-use crate::base::name::{RepoPath, TagName};
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, RepoPath, TagName, Version};
 use crate::config::members::{Member, Reader, Tool, package_names};
 use crate::formats::markup::Result;
 use crate::model::workspace::BelowOne;

@@ -5,8 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Candidate, Draft, Start};
-use crate::base::name::{RepoPath, TagName, last_segment};
-use crate::base::version::{Version, core_of, read_stated};
+use crate::base::{RepoPath, TagName, Version, core_of, last_segment, read_stated};
 use crate::config::members::{Reader, Tool, go_tag_format};
 use crate::formats::markup::Result;
 use crate::model::tag_format::{TagFormat, TagPattern};

@@ -14,8 +14,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::draft::Draft;
-use crate::base::name::RepoPath;
-use crate::base::version::Bump;
+use crate::base::{Bump, RepoPath};
 use crate::config::members::Reader;
 use crate::formats::commit::parse_channel;
 use crate::formats::markup::{Node, Result, json};

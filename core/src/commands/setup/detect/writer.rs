@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::draft::{Candidate, Draft, Start};
 use super::tags::{DEFAULT_FORMAT, most_common, named_formats, names_package, pattern};
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::config::members::{Tool, go_tag_format};
 use crate::model::workspace::BelowOne;
 

@@ -1,7 +1,7 @@
 //! Messages as people, forges and bots really write them.
 
 use super::*;
-use crate::base::version::Bump;
+use crate::base::Bump;
 
 fn patching() -> ParserOptions {
     ParserOptions { other_commits: Bump::Patch, ..default() }

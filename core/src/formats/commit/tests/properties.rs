@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::testing::seeded;
 
 #[rustfmt::skip]

@@ -1,7 +1,7 @@
 //! What a valid unit means.
 
 use super::*;
-use crate::base::version::{Bump, Channel, Version};
+use crate::base::{Bump, Channel, Version};
 use crate::model::workspace::{
     ChannelMove, ChannelSource, Depth, PropagatedBump, PropagatedChannel, Propagation,
 };

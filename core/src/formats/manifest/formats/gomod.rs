@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Format, Linker};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
 use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, double_quoted, lines};
 use crate::model::workspace::DependencyKind;

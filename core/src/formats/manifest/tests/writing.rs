@@ -1,7 +1,7 @@
 //! Which edits are applied, skipped, missing or refused, and how they are spelt.
 
 use super::*;
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::model::workspace::DependencyKind::{Dev, Runtime};
 use crate::model::workspace::RangePolicy;
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 use super::FileChange;
-use crate::base::name::{folders_around, last_segment};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, folders_around, last_segment};
 use crate::formats::manifest::Document;
 
 /// A name or a content that more files share, as a licence does, points to no one folder.

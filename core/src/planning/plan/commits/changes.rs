@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use crate::base::object_id::ObjectId;
-use crate::base::version::Version;
+use crate::base::{ObjectId, Version};
 use crate::formats::commit::{ReleaseAs, Request, Unit};
 use crate::model::history::{CommitIndex, History};
 use crate::model::workspace::RepositoryId;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::own_commits;
 use super::scopes::{ScopeSite, Scopes};
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::formats::commit::{self, Message, Origin, Title};
 use crate::model::history::{Commit, CommitIndex, History};
 use crate::model::workspace::{CommitErrors, CommitSettings, Workspace};

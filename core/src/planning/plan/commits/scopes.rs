@@ -9,8 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::names::Names;
-use crate::base::code::Code;
-use crate::base::suggest;
+use crate::base::{Code, suggest};
 use crate::formats::commit::{Kind, Scope, Unit};
 use crate::model::workspace::{RepositoryId, ScopeMeaning, Workspace};
 use crate::planning::plan::PackageSet;

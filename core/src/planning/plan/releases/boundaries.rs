@@ -10,8 +10,7 @@ use std::sync::Arc;
 use NoBoundary::{BadEvidence, NoEvidence};
 
 use super::tags::Releases;
-use crate::base::code::Code;
-use crate::base::object_id::ObjectId;
+use crate::base::{Code, ObjectId};
 use crate::model::checkpoint::{inclusion, named_tags};
 use crate::model::history::{CommitIndex, History, Pins, Tag};
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use crate::base::glob;
-use crate::base::name::BranchName;
-use crate::base::version::{Channel, Version};
+use crate::base::{BranchName, Channel, Version, glob};
 use crate::model::history::History;
 use crate::model::workspace::{RepositoryId, Workspace};
 

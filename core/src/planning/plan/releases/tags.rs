@@ -16,8 +16,7 @@ use stated::UnreadTags;
 pub(crate) use stated::{ManifestVersion, UnreadTag};
 
 use super::branch::Branch;
-use crate::base::code::Code;
-use crate::base::version::{Spelling, Version, core_of};
+use crate::base::{Code, Spelling, Version, core_of};
 use crate::model::history::{CommitIndex, History, Tag};
 use crate::model::tag_format::TagPattern;
 use crate::model::workspace::{Package, RepositoryId, Versioning, Workspace};

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Repo;
-use crate::base::name::RepoPath;
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath};
 use crate::model::history::{CommitIndex, History};
 use crate::model::workspace::{self, Baseline, Gitlink, Repository, RepositoryId, Workspace};
 use crate::planning::plan::Draft;

@@ -3,7 +3,7 @@
 mod shared_tags;
 
 use super::Repo;
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::model::workspace::SharedNumbers::{self, All, Major, MajorMinor};
 use crate::model::workspace::Versioning;
 use crate::planning::plan::{Reason, State};

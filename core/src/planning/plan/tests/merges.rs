@@ -1,8 +1,7 @@
 //! Merge commits, with a title and without.
 
 use super::Repo;
-use crate::base::object_id::ObjectId;
-use crate::base::version::Bump;
+use crate::base::{Bump, ObjectId};
 use crate::model::workspace::CommitErrors;
 
 impl Repo {

@@ -1,7 +1,7 @@
 //! Scopes that are topics or aliases, dispat's own commits, and what is worth a diagnostic.
 
 use super::Repo;
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::model::workspace::{CommitErrors, Repository, ScopeMeaning, Versioning};
 
 fn two() -> Repo {

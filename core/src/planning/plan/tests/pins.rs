@@ -1,7 +1,7 @@
 //! `Release-As`.
 
 use super::Repo;
-use crate::base::version::Channel;
+use crate::base::Channel;
 use crate::model::workspace::{SharedNumbers, Versioning};
 use crate::planning::plan::{Reason, State};
 

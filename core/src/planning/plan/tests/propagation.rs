@@ -1,7 +1,7 @@
 //! How a bump reaches consumers, and what they take up.
 
 use super::{Repo, spaced};
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::model::workspace::{DependencyKind, Depth};
 use crate::planning::plan::Reason;
 

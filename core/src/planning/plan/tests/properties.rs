@@ -6,7 +6,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::Repo;
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::model::workspace::{SharedNumbers, Versioning};
 use crate::planning::plan::{Planned, State};
 use crate::planning::selection::{Selection, Terms};

@@ -1,7 +1,7 @@
 //! A release never ignores a hold, a pin, a channel or a breaking change because its message is faulty.
 
 use super::Repo;
-use crate::base::version::Bump;
+use crate::base::Bump;
 use crate::model::workspace::{CommitErrors, SharedNumbers, Versioning};
 use crate::planning::plan::State;
 use crate::planning::verdict::{PlanRequirements, verdict};

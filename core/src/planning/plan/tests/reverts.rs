@@ -1,7 +1,7 @@
 //! Undoing a commit, before its release and after.
 
 use super::Repo;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::workspace::ScopeMeaning;
 
 impl Repo {

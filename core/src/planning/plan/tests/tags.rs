@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::Repo;
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, Version};
 use crate::model::history::CommitIndex;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{BelowOne, DependencyKind, Versioning};

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::release_order::ReleaseOrder;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::formats::commit::Kind;
 use crate::model::history::CommitIndex;
 use crate::model::workspace::PackageId;

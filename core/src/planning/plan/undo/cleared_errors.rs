@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::cancels::Cancels;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::formats::commit::Kind;
 use crate::model::history::{CommitIndex, History};
 use crate::planning::plan::commits::{Changes, CommitUnits};

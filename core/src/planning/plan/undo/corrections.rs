@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use super::cancels::Cancels;
 use super::references::References;
-use crate::base::code::Code;
-use crate::base::version::Bump;
+use crate::base::{Bump, Code};
 use crate::formats::commit::{CorrectionKind, Target, Unit};
 use crate::model::history::CommitIndex;
 use crate::model::workspace::Workspace;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use memchr::memmem::{self, Finder};
 
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::model::history::{Commit, CommitIndex, History};
 use crate::planning::plan::commits::Changes;
 use crate::planning::plan::commits::paths::ChangedFiles;

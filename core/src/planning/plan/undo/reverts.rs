@@ -12,8 +12,7 @@ use std::sync::Arc;
 
 use super::cancels::Cancels;
 use super::references::References;
-use crate::base::code::Code;
-use crate::base::version::Bump;
+use crate::base::{Bump, Code};
 use crate::formats::commit::{Kind, Revert, Title, Unit};
 use crate::model::history::CommitIndex;
 use crate::planning::plan::commits::{Change, Changes, Messages, titles};

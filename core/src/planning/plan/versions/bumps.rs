@@ -6,8 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::propagation::{Axis, Propagation, Route, by_channel};
-use crate::base::code::Code;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel, Code};
 use crate::formats::commit::Kind;
 use crate::model::workspace::PackageId;
 use crate::planning::plan::commits::{Change, Changes};

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::control::Precedence;
 use super::propagation::{Axis, Propagation, Route, by_channel};
-use crate::base::code::Code;
-use crate::base::version::{Bump, Channel};
+use crate::base::{Bump, Channel, Code};
 use crate::formats::commit::Kind;
 use crate::model::history::CommitIndex;
 use crate::model::workspace::{ChannelMove, ChannelSource, PackageId, PropagatedChannel};

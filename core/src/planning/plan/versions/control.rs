@@ -5,9 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::base::code::Code;
-use crate::base::name::PackageName;
-use crate::base::version::Bump;
+use crate::base::{Bump, Code, PackageName};
 use crate::formats::commit::{Kind, Unit};
 use crate::model::history::{CommitIndex, History};
 use crate::model::workspace::Depth;

@@ -8,9 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::control::Precedence;
 use super::{channels, next_version};
-use crate::base::code::Code;
-use crate::base::name::{GroupName, PackageName};
-use crate::base::version::{Channel, Version, core_of};
+use crate::base::{Channel, Code, GroupName, PackageName, Version, core_of};
 use crate::model::workspace::{BelowOne, PackageId, SharedNumbers, Versioning, Workspace};
 use crate::planning::plan::releases::tags::LastRelease;
 use crate::planning::plan::{Diagnostics, PackageDraft, Pin, comma_list};

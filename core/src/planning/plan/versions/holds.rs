@@ -1,7 +1,7 @@
 //! `Release-As`: the newest live footer holds a package, pins its version, or lifts either.
 
 use super::control::Precedence;
-use crate::base::code::Code;
+use crate::base::Code;
 use crate::formats::commit::ReleaseAs;
 use crate::model::workspace::PackageId;
 use crate::planning::plan::commits::{Change, Changes};

@@ -6,8 +6,7 @@
 
 use semver::Prerelease;
 
-use crate::base::code::Code;
-use crate::base::version::{Bump, Channel, Version, core_of, counter_of};
+use crate::base::{Bump, Channel, Code, Version, core_of, counter_of};
 use crate::model::workspace::BelowOne;
 use crate::planning::plan::{Diagnostics, PackageDraft, Pin};
 

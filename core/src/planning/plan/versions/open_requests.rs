@@ -5,9 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::name::PackageName;
-use crate::base::quote::quote;
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, PackageName, Version, quote};
 use crate::formats::commit::{Request, quote_line};
 use crate::model::history::{CommitIndex, History};
 use crate::planning::plan::PackageDraft;

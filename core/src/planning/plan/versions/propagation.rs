@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::code::Code;
-use crate::base::version::Channel;
+use crate::base::{Channel, Code};
 use crate::model::workspace::{Depth, PackageId};
 use crate::planning::plan::commits::Change;
 use crate::planning::plan::undo::Cancels;

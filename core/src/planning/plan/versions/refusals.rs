@@ -6,10 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Prerelease;
 
-use crate::base::code::Code;
-use crate::base::object_id::ObjectId;
-use crate::base::quote::quote;
-use crate::base::version::{Bump, Channel, Version, core_of};
+use crate::base::{Bump, Channel, Code, ObjectId, Version, core_of, quote};
 use crate::model::history::History;
 use crate::model::workspace::{
     CommitErrors, Package, PackageId, SharedNumbers, Versioning, Workspace,

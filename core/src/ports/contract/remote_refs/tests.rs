@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures::executor::block_on;
 
 use super::*;
-use crate::base::object_id::ObjectId;
+use crate::base::ObjectId;
 use crate::ports::{Listed, RemoteError};
 
 #[derive(Debug, Clone, Copy, PartialEq)]

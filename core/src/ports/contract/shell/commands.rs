@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::base::interrupt::Interrupt;
+use crate::base::Interrupt;
 use crate::model::workspace::Timeout;
 use crate::ports::contract::{Checked, Violation, ensure, rule, same};
 use crate::ports::{Command, CommandError, Commands, MAX_SCRATCH_BYTES, Stream};

@@ -2,8 +2,7 @@
 //!
 //! A file is changed by adding a changelog entry, and read by trying to add that entry again.
 
-use crate::base::name::{RepoPath, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{ObjectId, RepoPath, TagName};
 use crate::model::workspace::Repository;
 use crate::ports::EntryOutcome::{self, AlreadyThere, Written};
 use crate::ports::contract::{Breach, Checked, Violation, ensure, entry, path, rule, same};

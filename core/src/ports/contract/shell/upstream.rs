@@ -1,8 +1,7 @@
 //! The rules of [`Upstream`](crate::ports::Upstream).
 
 use super::records::{Site, stranger_to};
-use crate::base::name::{BranchName, TagName};
-use crate::base::object_id::ObjectId;
+use crate::base::{BranchName, ObjectId, TagName};
 use crate::model::workspace::Repository;
 use crate::ports::EntryOutcome::{AlreadyThere, Written};
 use crate::ports::contract::{Breach, Checked, Violation, ensure, rule, same};

@@ -5,8 +5,7 @@ use std::cell::RefCell;
 use futures::future::join;
 
 use super::{Host, SECRET, Store, workspace};
-use crate::base::digest::Digest;
-use crate::base::environment::Variables;
+use crate::base::{Digest, Variables};
 use crate::model::history::History;
 use crate::planning::plan::plan;
 use crate::ports::Mailbox;

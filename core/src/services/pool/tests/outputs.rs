@@ -1,8 +1,7 @@
 //! Which outputs are admitted, and where they are installed.
 
 use super::{Host, Store, workspace};
-use crate::base::digest::Digest;
-use crate::base::object_id::ObjectId;
+use crate::base::{Digest, ObjectId};
 use crate::model::outputs::{EntryKind, File, InvalidOutputs, Listed, Mode, Origin, OutputIndex};
 use crate::model::workspace::{PackageId, Platform, Transfer};
 use crate::ports::contract::transfers::origin;

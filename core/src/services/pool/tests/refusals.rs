@@ -1,7 +1,7 @@
 //! What keeps a run from starting, and a worker from joining it.
 
 use super::{Host, workspace};
-use crate::base::environment::Environment;
+use crate::base::Environment;
 use crate::model::workspace::{Limits, Role, RunOnly, Workspace};
 use crate::protocols::mail::{Capabilities, Machine, PROTOCOL, Report};
 use crate::runtime::refusal::PoolConfigError;

@@ -6,7 +6,7 @@ use futures::FutureExt;
 use futures::future::{pending, ready};
 
 use super::{Host, workspace};
-use crate::base::name::RepoPath;
+use crate::base::RepoPath;
 use crate::ports::Change;
 use crate::services::pool::untracked::FileFilter;
 use crate::services::pool::work_tree::WorkTreeLock;

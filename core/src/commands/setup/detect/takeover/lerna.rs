@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{one_or_more, read_json};
-use crate::base::name::RepoPath;
-use crate::base::version::Version;
+use crate::base::{RepoPath, Version};
 use crate::commands::setup::detect::draft::Draft;
 use crate::commands::setup::detect::tags::GROUP;
 use crate::config::members::{Globs, Reader, Tool};

@@ -1,7 +1,6 @@
 //! `[tool.semantic_release]` of `pyproject.toml`.
 
-use crate::base::name::RepoPath;
-use crate::base::version::Bump;
+use crate::base::{Bump, RepoPath};
 use crate::commands::setup::detect::draft::Draft;
 use crate::config::members::{Reader, Tool};
 use crate::formats::markup::{Node, Result};

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::read_json;
-use crate::base::name::RepoPath;
-use crate::base::version::{Bump, Version};
+use crate::base::{Bump, RepoPath, Version};
 use crate::commands::setup::detect::draft::{Candidate, Draft, Start};
 use crate::config::members::{Reader, Tool};
 use crate::formats::markup::{Node, Result};

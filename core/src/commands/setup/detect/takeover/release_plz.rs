@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::no_upload;
-use crate::base::name::RepoPath;
-use crate::base::version::Bump;
+use crate::base::{Bump, RepoPath};
 use crate::commands::setup::detect::draft::{Draft, Start};
 use crate::config::members::{Reader, Tool};
 use crate::formats::markup::{Node, Result};

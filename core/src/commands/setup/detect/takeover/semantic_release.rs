@@ -1,8 +1,7 @@
 //! The data files of semantic-release: `.releaserc` in JSON or YAML, or `release` in `package.json`.
 
 use super::no_upload;
-use crate::base::name::RepoPath;
-use crate::base::version::Bump;
+use crate::base::{Bump, RepoPath};
 use crate::commands::setup::detect::draft::{Candidate, Draft};
 use crate::config::members::{Reader, Tool};
 use crate::formats::markup::{Node, Result, json, yaml};

@@ -1,7 +1,7 @@
 //! Tags with a leading zero. `v24.04.1` may be a release, and `v2024.01.05` the day of a deployment.
 
 use super::{ManifestVersion, Release, UnreadTag, ancestors};
-use crate::base::version::{Version, core_of};
+use crate::base::{Version, core_of};
 use crate::model::history::History;
 use crate::model::workspace::Package;
 

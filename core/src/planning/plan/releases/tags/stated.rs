@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::name::{RepoPath, TagName};
-use crate::base::object_id::ObjectId;
-use crate::base::version::{Spelling, Version, core_of};
+use crate::base::{ObjectId, RepoPath, Spelling, TagName, Version, core_of};
 use crate::model::history::{CommitIndex, History, Tag};
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::Package;

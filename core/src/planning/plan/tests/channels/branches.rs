@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::Repo;
-use crate::base::version::Channel;
+use crate::base::Channel;
 use crate::model::workspace::{SharedNumbers, Versioning};
 use crate::testing::seeded;
 

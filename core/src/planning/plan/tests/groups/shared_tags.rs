@@ -1,7 +1,7 @@
 //! A sparse group whose members all read `v{version}`.
 
 use super::{All, Repo, sharing};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{CommitErrors, PackageId};
 use crate::planning::plan::State;

@@ -1,7 +1,7 @@
 //! Plans that a manifest's version has a say in.
 
 use super::{Repo, set_format};
-use crate::base::version::Version;
+use crate::base::Version;
 use crate::model::workspace::{CommitErrors, SharedNumbers, StatedVersion, Versioning};
 use crate::planning::plan::State;
 use crate::planning::selection::{Selection, Terms};
