@@ -57,7 +57,7 @@ impl Case {
             let shared = Rc::clone(&shared);
             async move {
                 let (case, whole) = &*shared;
-                let start = async |release: Release<'_>| case.release(release, &ports).await;
+                let start = async |release: Release<'_>| case.release(&release, &ports).await;
                 case.run(&case.workspace_of(pid, whole), pid, &ports, start).await
             }
             .boxed_local()
@@ -88,7 +88,7 @@ impl Case {
     }
 
     /// Runs `release` on the history of the clone behind `ports`.
-    pub(crate) async fn release(&self, release: Release<'_>, ports: &Ports) -> Report {
+    pub(crate) async fn release(&self, release: &Release<'_>, ports: &Ports) -> Report {
         let plan = async |view: &HistoryView| {
             let mut history = ports.load_history(release.workspace, view).await?;
             if self.bug == Some(Bug::OverlookedCommit) {

@@ -183,8 +183,8 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub(crate) fn new(tip: Arc<Commit>, tags: impl Iterator<Item = TagName>) -> Self {
-        let mut origin = Self { tip: Arc::clone(&tip), refs: BTreeMap::new() };
-        tags.for_each(|tag| origin.tag(&tag, Arc::clone(&tip)));
+        let mut origin = Self { tip, refs: BTreeMap::new() };
+        tags.for_each(|tag| origin.tag(&tag, Arc::clone(&origin.tip)));
         origin
     }
 

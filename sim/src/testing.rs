@@ -271,7 +271,7 @@ fn program(setup: Setup, options: Options, seen: &Arc<Mutex<Seen>>) -> Program {
                 let mut release =
                     Release { context, requirements: options.requirements, ..release };
                 release.consent.shown = options.confirmed.as_ref();
-                let report = case.release(release, &ports).await;
+                let report = case.release(&release, &ports).await;
                 seen.lock().unwrap().report = Some(report.clone());
                 report
             };

@@ -6,7 +6,7 @@
 //!
 //! `preparation` holds all that can refuse a release, `engine` runs its `task`s, and `recording` writes
 //! down what they have published. One machine or many, one repository or a fleet, the path is the same:
-//! the [`Pool`] decides where a task runs, and the `RecordPolicy` when its records are made.
+//! the `Pool` decides where a task runs, and the `RecordPolicy` when its records are made.
 
 mod context;
 mod doctor;

@@ -68,9 +68,9 @@ pub struct CommitIndex(pub usize);
 ///
 /// A root commit adds all its files, and a rename counts as both paths. Files outside the workspace
 /// root are left out. So may be files outside every package, and a folder whose files all count for
-/// one package may stand for them. A change to an entry of a [`SharedFile`] adds a path for each
+/// one package may stand for them. A change to an entry of a `SharedFile` adds a path for each
 /// package that inherits the entry. A file of a package that has moved since has the path that it
-/// would have today, which a [`FolderTracker`] finds.
+/// would have today, which a `FolderTracker` finds.
 pub type ChangedPaths = Vec<RepoPath>;
 
 /// One commit.

@@ -4,7 +4,7 @@
 //! it. Comparing every commit with its parents would take too long in a long history, so only these
 //! are compared:
 //!
-//! - the newest [`RECENT`] commits,
+//! - the newest `RECENT` commits,
 //! - the commits after one that names a package whose folder it lacks, and
 //! - the unreleased commits of the *followed* packages: those that had no release yet, and those whose
 //!   folder at their last release was absent or held something else.

@@ -244,7 +244,7 @@ fn a_plan_other_than_the_confirmed_one() {
 #[test]
 fn a_forge_that_cannot_be_reached() {
     let release = one_package().configure(|it| {
-        let forge = &mut Arc::make_mut(&mut it.packages[0].forge);
+        let forge = Arc::make_mut(&mut it.packages[0].forge);
         forge.enabled = true;
         forge.token_env = "TOKEN".into();
     });

@@ -173,12 +173,11 @@ fn classify<'a>(
 
 fn report_unknown_type(name: &str, options: &ParserOptions, report: &mut Report) {
     let known = || options.types.keys().map(String::as_str);
-    let advice = match suggest::nearest(name, known().chain(["cancel", "release"])) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => {
-            let types = known().collect::<Vec<_>>().join(", ");
-            format!("use one of {types}, or add it to parser.types")
-        }
+    let advice = if let Some(near) = suggest::nearest(name, known().chain(["cancel", "release"])) {
+        format!("did you mean `{near}`?")
+    } else {
+        let types = known().collect::<Vec<_>>().join(", ");
+        format!("use one of {types}, or add it to parser.types")
     };
     let code = if options.strict_types { Code::E140 } else { Code::W140 };
     report.add(code, format!("the type {} is unknown; {advice}", Quoted(name)));

@@ -113,8 +113,8 @@ mod tests {
     fn break_in(locks: &[Option<&str>], id: &str) -> (Vec<(usize, &'static str)>, Vec<bool>) {
         let clock = VirtualClock::default();
         let store =
-            |lock: &Option<&str>| MemoryRefs::holding(lock.map(|it| (lock_ref(), it.into())));
-        let stores: Vec<_> = locks.iter().map(store).collect();
+            |lock: Option<&str>| MemoryRefs::holding(lock.map(|it| (lock_ref(), it.into())));
+        let stores: Vec<_> = locks.iter().copied().map(store).collect();
         let remotes: Vec<_> = stores.iter().map(|store| store.remote(&clock)).collect();
         let word = |outcome| match outcome {
             Ok(Broken::Deleted(_)) => "deleted",

@@ -264,8 +264,8 @@ impl<'a> Run<'a> {
         why: LeaseLoss,
     ) {
         if loss.get().is_none() {
-            let lost = loss.get_or_init(|| NamedLockError::Lost(key.clone(), why));
-            self.emit_at(place, RunEvent::LockLost(lost));
+            let error = loss.get_or_init(|| NamedLockError::Lost(key.clone(), why));
+            self.emit_at(place, RunEvent::LockLost(error));
         }
     }
 

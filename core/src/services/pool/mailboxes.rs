@@ -29,7 +29,7 @@ pub(super) struct Mailboxes<'a> {
     generation: Digest,
     /// The signing key of each worker.
     secrets: Vec<Secret>,
-    mailboxes: Vec<RunMailbox<'a>>,
+    in_use: Vec<RunMailbox<'a>>,
     branches_named: Cell<usize>,
     /// The branches that outlast the run, as evidence.
     kept: RefCell<BTreeSet<BranchName>>,
@@ -66,7 +66,7 @@ impl<'a> Mailboxes<'a> {
             plan_digest,
             generation,
             secrets: secrets.collect::<Result<_, _>>()?,
-            mailboxes: mailboxes.collect(),
+            in_use: mailboxes.collect(),
             branches_named: Cell::default(),
             kept: RefCell::default(),
         })
@@ -148,7 +148,7 @@ impl<'a> Mailboxes<'a> {
     /// Deletes the run's branches. It reports and returns those that it could not delete.
     pub(super) async fn close(&self) -> Vec<BranchName> {
         let kept = self.kept.take();
-        let deletions = self.mailboxes.iter().map(|mailbox| {
+        let deletions = self.in_use.iter().map(|mailbox| {
             delete(&mailbox.client, mailbox.branches.take().difference(&kept).cloned().collect())
         });
         let left = join_all(deletions).await.concat();
@@ -162,7 +162,7 @@ impl<'a> Mailboxes<'a> {
     }
 
     fn of(&self, worker: WorkerId) -> &RunMailbox<'a> {
-        &self.mailboxes[self.workers.routes[worker.0]]
+        &self.in_use[self.workers.routes[worker.0]]
     }
 
     fn name_branch(&self, node: &str, kind: &str) -> BranchName {

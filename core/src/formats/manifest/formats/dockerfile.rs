@@ -20,6 +20,7 @@ fn recognises(file_name: &str) -> bool {
     is_among(&NAMES, last) || (is_among(&NAMES, first) && !is_among(&PROSE, last))
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "other formats can fail")]
 fn read(_: &str, text: &str) -> Result<Manifest> {
     let (mut manifest, mut stages) = (Manifest::default(), vec!["scratch"]);
     for words in instructions(text) {

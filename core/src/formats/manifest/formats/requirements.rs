@@ -21,6 +21,7 @@ fn recognises(file_name: &str) -> bool {
     [words.first(), words.last()].contains(&Some(&"requirements"))
 }
 
+#[expect(clippy::unnecessary_wraps, reason = "other formats can fail")]
 fn read(file_name: &str, text: &str) -> Result<Manifest> {
     let is_dev = words(file_name).iter().any(|word| DEV_WORDS.contains(word));
     let kind = if is_dev { Dev } else { Runtime };

@@ -27,7 +27,7 @@ pub(crate) fn resolve<'a>(
     let none = Arc::new(PackageSet::empty(windows.package_count));
     let mut list = Vec::with_capacity(messages.parsed.len());
     let mut written = vec![None; messages.history.commits.len()];
-    let mut lost = Vec::new();
+    let mut lost_requests = Vec::new();
     for (age, (commit, message)) in messages.parsed.iter().enumerate() {
         let (commit, start) = (*commit, list.len());
         let repository = messages.history.repository_of(commit);
@@ -50,9 +50,13 @@ pub(crate) fn resolve<'a>(
         let finder = LostRequestFinder { messages, windows, versioned, touched };
         let requests = finder.find((commit, age), message, own);
         let mut about = PackageSet::clone(if own.is_empty() { touched } else { &none });
-        own.iter().for_each(|change| about |= &change.scope);
-        requests.iter().for_each(|request| about |= &request.packages);
-        lost.extend(requests);
+        for change in own {
+            about |= &change.scope;
+        }
+        for request in &requests {
+            about |= &request.packages;
+        }
+        lost_requests.extend(requests);
 
         let pending = windows.pending(commit, &about);
         let is_reported = if about.is_empty() {
@@ -69,7 +73,7 @@ pub(crate) fn resolve<'a>(
         let reported_for = is_reported.then(|| Arc::new(pending & versioned));
         written[commit.0] = Some(CommitUnits { count, changes, reported_for });
     }
-    Changes { list, written, lost }
+    Changes { list, written, lost: lost_requests }
 }
 
 /// Resolves the scope lists of one commit.
