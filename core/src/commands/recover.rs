@@ -171,7 +171,9 @@ impl<'a> Recovery<'a> {
             runs.push((run.clone(), self.lease_of(run).await?));
         }
         let orphans = match self.workers.filter(|_| !named.is_empty()) {
-            Some(workers) => OrphanedBranches::find(self.context, workers, &named).await?,
+            Some(workers) => {
+                OrphanedBranches::find(self.context.without_shell(), workers, &named).await?
+            }
             None => OrphanedBranches::default(),
         };
         let findings = Findings { repositories, runs, orphans };

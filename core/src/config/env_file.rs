@@ -69,7 +69,7 @@ pub fn read(
 /// The variables of one file. `$NAME` comes from an earlier line, or else from `process`.
 ///
 /// ```
-/// # use dispat_core::{base::environment::Environment, config::env_file};
+/// # use dispat_core::{base::Environment, config::env_file};
 /// let text = "export HOST=example.org # staging\nURL: \"https://$HOST/\"";
 /// let variables = env_file::parse(text, &Environment::default())?;
 /// assert_eq!(variables.get("URL"), Some("https://example.org/"));

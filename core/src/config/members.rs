@@ -55,7 +55,7 @@ impl Tool {
     ];
 
     pub(crate) fn name(self) -> &'static str {
-        Self::NAMES[self as usize].0
+        Self::NAMES.iter().find(|(_, tool)| *tool == self).map_or("", |(name, _)| name)
     }
 
     /// The name of the file that makes a folder one of its packages.

@@ -12,7 +12,7 @@
 //! A header is `type(scopes)directives!: description`. The type gives the bump, and `!` makes it major.
 //!
 //! ```
-//! # use dispat_core::{base::version::Bump, formats::commit::parse, model::workspace::ParserOptions};
+//! # use dispat_core::{base::Bump, formats::commit::parse, model::workspace::ParserOptions};
 //! let message = parse(b"fix(ui-*, -ui-docs)!: drop the old props", &ParserOptions::default());
 //! let unit = message.units[0].as_ref().unwrap();
 //! let scope = unit.scope.as_ref().unwrap();
@@ -125,7 +125,7 @@ impl Origin<'_> {
 /// Reads the message of a [plain](Origin::PLAIN) commit.
 ///
 /// ```
-/// # use dispat_core::{base::{code::Code, version::Bump}, formats::commit, model::workspace::ParserOptions};
+/// # use dispat_core::{base::{Bump, Code}, formats::commit, model::workspace::ParserOptions};
 /// let text = b"feat(ui)^: add tabs\n---\nfix(api) typo\n";
 /// let message = commit::parse(text, &ParserOptions::default());
 /// let [Some(tabs), None] = &message.units[..] else { panic!("only the second unit is invalid") };

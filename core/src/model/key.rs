@@ -51,7 +51,7 @@ impl Key {
     /// Joins the `parts` that are not empty with `-`, and puts `_` for each character that is not safe.
     ///
     /// ```
-    /// # use dispat_core::{base::mask::Mask, model::key::Key};
+    /// # use dispat_core::{base::Mask, model::key::Key};
     /// let key = Key::from_parts(&["deploy", "", "@acme/ui"], &Mask::default());
     /// assert_eq!(key, Key::literal("deploy-_acme_ui"));
     /// ```

@@ -45,7 +45,7 @@ pub enum FormatError {
 /// The format of a package's release tags, such as `{name}@{version}`.
 ///
 /// ```
-/// # use dispat_core::{base::version::Version, model::tag_format::TagFormat};
+/// # use dispat_core::{base::Version, model::tag_format::TagFormat};
 /// let tags = TagFormat::parse("{name}@v{version}-{channel}{counter}")?.for_package(&"ui".into());
 /// let beta = Version::parse("1.2.0-beta.4")?;
 /// assert_eq!(tags.render(&beta).as_str(), "ui@v1.2.0-beta4");

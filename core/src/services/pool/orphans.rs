@@ -21,7 +21,7 @@ pub(crate) struct OrphanedBranches<'a> {
 
 impl<'a> OrphanedBranches<'a> {
     pub(crate) async fn find(
-        context: Context<'a>,
+        context: Context<'a, ()>,
         workers: Workers<'a>,
         runs: &[RunId],
     ) -> Result<Self, RemoteError> {
