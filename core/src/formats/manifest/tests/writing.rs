@@ -15,6 +15,8 @@ fn what_has_no_literal_is_skipped() {
         ("pyproject.toml", "tool.poetry.dependencies.a = { path = '../a' }"),
         ("pom.xml", pom),
         ("pubspec.yaml", "dependencies:\n  a:\n    version: ^1.0.0"),
+        ("pubspec.yaml", "version: &own 1.0.0\ndependencies:\n  a: &v ^1.0.0\n  other: *v"),
+        ("pubspec.yaml", "dependencies:\n  other: &v '^1.0.0'\n  a: *v"),
         ("Dockerfile", "FROM a\nFROM a:1@sha256:00\nFROM a:$TAG"),
     ] {
         let mut document = parse(path, text);

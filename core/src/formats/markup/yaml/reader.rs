@@ -1,6 +1,7 @@
 //! The first document of a YAML file as a tree, with aliases and `<<` worked out.
 //!
-//! An alias is a copy of its anchor's node, so a write through it lands at the anchor.
+//! An alias is a copy of its anchor's node, so a write into an aliased map or list lands at the anchor.
+//! A scalar with an anchor cannot be overwritten, because its aliases may mean other things.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -107,7 +108,13 @@ impl<'a> Reader<'a> {
                     ScalarStyle::DoubleQuoted { .. } => Some(Quoting::Backslashes),
                     _ => None,
                 };
-                self.scalar(value, quoting, span)
+                let mut node = self.scalar(value, quoting, span);
+                if let Value::Text(_, writable) = &mut node.value
+                    && event.anchor_id().is_some()
+                {
+                    *writable = None;
+                }
+                node
             }
             Event::SequenceStart { .. } => self.list(span.start, depth)?,
             Event::MappingStart { .. } => self.map(span.start, depth)?,
