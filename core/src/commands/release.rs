@@ -117,7 +117,7 @@ impl<E: Into<Refusal>> From<E> for RefusalAt {
 }
 
 impl<'a> Release<'a> {
-    /// Runs the release. `plan` loads the history as seen from a vantage and plans it; it is called
+    /// Runs the release. `plan` loads the history in the given view and plans it; it is called
     /// only under the lock.
     pub async fn run(self, plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>) -> Report {
         let context = self.context;
