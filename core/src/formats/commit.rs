@@ -122,7 +122,7 @@ impl Origin<'_> {
         Self { is_merge: false, must_be_conventional: false, names_package: &|_| true };
 }
 
-/// Reads the message of a [plain](Origin::PLAIN) commit.
+/// Reads the message of a commit whose [`Origin`] adds nothing to it.
 ///
 /// ```
 /// # use dispat_core::{base::{Bump, Code}, formats::commit, model::workspace::ParserOptions};
