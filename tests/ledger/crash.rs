@@ -10,10 +10,16 @@ use crate::support::{Checkout, Monorepo, Outcome, UPLOAD_VERSION};
 const PACKAGES: [&str; 3] = ["core", "ui", "app"];
 
 /// Counts a boundary, and at the one that `$CRASH_AT` names kills dispat and then its own caller.
+///
+/// A build and a push can reach theirs at the same moment, so each claims its number by creating a
+/// file that must not exist yet.
 const BOUNDARY: &str = r#"boundary() {
     [ -n "$CRASH_AT" ] || return 0
-    echo "$1" >>"$SANDBOX/boundaries"
-    [ "$(wc -l <"$SANDBOX/boundaries")" != "$CRASH_AT" ] || kill -s KILL $PPID $$
+    nth=1
+    set -o noclobber
+    until echo "$1" 2>/dev/null >"$SANDBOX/boundaries/$nth"; do nth=$((nth + 1)); done
+    set +o noclobber
+    [ "$nth" != "$CRASH_AT" ] || kill -s KILL $PPID $$
 }"#;
 
 const MOVE_ON: &str = "chore(release): move the branch on";
@@ -53,16 +59,13 @@ fn monorepo(setting: Setting) -> Checkout {
         boundary "before push"; git "$@"; status=$?; boundary "after push"; exit $status"#
     );
     repo.write_script("../bin/git", &git);
+    std::fs::create_dir(repo.shared("boundaries")).unwrap();
     repo
 }
 
 fn release(repo: &Checkout, crash_at: usize) -> Outcome {
     let path = format!("{}:{}", repo.shared("bin").display(), std::env::var("PATH").unwrap());
     repo.command(["release"]).env("PATH", path).env("CRASH_AT", crash_at.to_string()).run()
-}
-
-fn boundaries(repo: &Checkout) -> Vec<String> {
-    std::fs::read_to_string(repo.shared("boundaries")).unwrap().lines().map(String::from).collect()
 }
 
 /// Does what the runbook says: looks in the registry for what `recover` cannot tell, and says so.
@@ -83,8 +86,9 @@ fn recover(repo: &Checkout) {
 /// Kills a release at its `nth` boundary, follows the runbook, and checks what has come of it.
 fn survive(setting: Setting, nth: usize) {
     let repo = monorepo(setting);
-    assert_eq!(release(&repo, nth).status.signal(), Some(9));
-    let at = format!("boundary {nth}, {}", boundaries(&repo)[nth - 1]);
+    let killed = release(&repo, nth);
+    assert_eq!(killed.status.signal(), Some(9), "boundary {nth}:\n{}", killed.stdout);
+    let at = format!("boundary {nth}, {}", repo.read(&format!("../boundaries/{nth}")).trim());
 
     let fresh = repo.clone_as("fresh");
     fresh.commit(MOVE_ON);
@@ -119,7 +123,7 @@ fn survive_everywhere(setting: Setting) {
     let repo = monorepo(setting);
     release(&repo, usize::MAX).succeeds();
     // Two for each of six scripts and fourteen pushes, seven of them the ledger's.
-    assert_eq!(boundaries(&repo).len(), 40);
+    assert_eq!(std::fs::read_dir(repo.shared("boundaries")).unwrap().count(), 40);
     (1..=40).for_each(|nth| survive(setting, nth));
 }
 
