@@ -85,7 +85,8 @@ fn schema_of(shape: &Shape) -> Value {
         Kind::Flag => json!({ "type": "boolean" }),
         Kind::Number { .. } => json!({ "type": "integer" }),
         Kind::Word(words) => json!({ "enum": words }),
-        Kind::Section(Section { name, .. }) => {
+        Kind::Section(section) => {
+            let name = &section.name;
             json!({ "allOf": [{ "$ref": format!("#/definitions/{name}") }] })
         }
         Kind::List(item) => {

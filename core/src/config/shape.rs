@@ -3,6 +3,10 @@
 //! Besides serde's attributes and `#[schemars(range(..))]`, a field or a struct can set some of
 //! [`Shape`]'s fields with `#[schemars(extend("keyword" = ..))]`.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -10,7 +14,10 @@ use serde_json::{Map, Value};
 use super::error::did_you_mean;
 use crate::base::Code;
 
-#[derive(Default)]
+/// The schema of each named type, and its shape once that is read. Many keys share a type.
+type Definitions<'a> = BTreeMap<&'a str, (&'a Value, OnceCell<Shape>)>;
+
+#[derive(Clone, Default)]
 pub(super) struct Shape {
     pub(super) kind: Kind,
     /// Whether the type is a `Spanned`.
@@ -27,7 +34,7 @@ pub(super) struct Shape {
     pub(super) examples: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Kind {
     #[default]
     Any,
@@ -42,7 +49,7 @@ pub(super) enum Kind {
     List(Box<Shape>),
     /// An object whose keys are the user's own.
     Map(Box<Shape>),
-    Section(Section),
+    Section(Arc<Section>),
     Either(Vec<Shape>),
 }
 
@@ -69,17 +76,22 @@ impl Shape {
     pub(super) fn of<T: JsonSchema>() -> Self {
         let mut generator = SchemaGenerator::default();
         let schema = generator.subschema_for::<T>();
-        Self::read(schema.as_value(), "", generator.definitions())
+        let definitions = generator.definitions().iter();
+        let definitions = definitions.map(|(name, it)| (name.as_str(), (it, OnceCell::new())));
+        Self::read(schema.as_value(), "", &definitions.collect())
     }
 
     /// `name` is that of the definition that `schema` is, if it is one.
-    fn read(schema: &Value, name: &str, definitions: &Map<String, Value>) -> Self {
+    fn read(schema: &Value, name: &str, definitions: &Definitions<'_>) -> Self {
         let read = |inner: &Value| Self::read(inner, "", definitions);
         let reference = schema["$ref"].as_str().and_then(|path| path.strip_prefix("#/$defs/"));
         let choices = schema["anyOf"].as_array().or(schema["oneOf"].as_array());
         let mut shape = match (reference, choices) {
             _ if schema["enum"].is_array() => Kind::Word(texts(&schema["enum"])).into(),
-            (Some(name), _) => Self::read(&definitions[name], name, definitions),
+            (Some(name), _) => {
+                let (schema, shape) = &definitions[name];
+                shape.get_or_init(|| Self::read(schema, name, definitions)).clone()
+            }
             (_, Some(all)) => Self::either(all.iter().filter(|it| it["type"] != "null").map(read)),
             (None, None) => Kind::read(schema, name, read).into(),
         };
@@ -125,12 +137,12 @@ impl Kind {
                 shape: read(property),
             };
             let (initial, rest) = name.trim_end_matches("Keys").split_at(name.len().min(1));
-            return Self::Section(Section {
+            return Self::Section(Arc::new(Section {
                 name: initial.to_lowercase() + rest,
                 keys: properties.iter().map(key).collect(),
                 is_owner: schema["owner"] == true,
                 refused: schema["refused"].as_object().cloned().unwrap_or_default(),
-            });
+            }));
         }
         // The type of an `Option` is a list that ends in null.
         match schema["type"].as_str().or(schema["type"][0].as_str()) {
