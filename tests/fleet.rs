@@ -46,8 +46,7 @@ impl Fleet {
             publishing(Monorepo::new()).config(web).package("shop").change("shop", "feat: cart");
         let (sdk, web) = (sdk.build_in(home.sibling("sdk")), web.build_in(home.sibling("web")));
         for (name, source) in [("sdk", &sdk), ("web", &web)] {
-            let url = source.origin().root().to_str().unwrap();
-            home.git(["submodule", "add", "--name", name, url, &format!("src/{name}")]);
+            home.add_submodule(name, &format!("src/{name}"), source);
         }
         let fleet = json!({
             "configs": ["src/web/dispat.json"],

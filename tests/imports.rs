@@ -62,6 +62,14 @@ fn sibling_imports(root: &str) -> BTreeSet<(Name, Name)> {
     let named: BTreeMap<_, _> =
         code.keys().map(|module| (module, names_in(module, &code, &path))).collect();
 
+    let definition =
+        Regex::new(r"(?-u)\b(?:struct|enum|trait|type|fn|const) (?:fn )?(\w+)").unwrap();
+    let defined: BTreeMap<&[String], BTreeSet<&str>> = (code.iter())
+        .map(|(module, text)| {
+            (&module[..], definition.captures_iter(text).map(|it| it.extract::<1>().1[0]).collect())
+        })
+        .collect();
+
     let mut imports = BTreeSet::new();
     for (module, names) in &named {
         for name in names {
@@ -72,16 +80,11 @@ fn sibling_imports(root: &str) -> BTreeSet<(Name, Name)> {
                 let Some(((last, child), item)) = import.split_last().zip(item.first()) else {
                     return false;
                 };
-                let defines = |text: &String| {
-                    ["struct", "enum", "trait", "type", "fn", "const"].iter().any(|kind| {
-                        [" ", "(", "<", ":"]
-                            .iter()
-                            .any(|end| text.contains(&format!("{kind} {item}{end}")))
-                    })
-                };
                 child.len() > depth
                     && child.starts_with(parent)
-                    && (last == item || last == "*" && code.get(child).is_some_and(defines))
+                    && (last == item
+                        || last == "*"
+                            && defined.get(child).is_some_and(|it| it.contains(&item[..])))
             };
             let home =
                 named[&parent.to_vec()].iter().find(provides).map_or(parent, |it| &it[..=depth]);

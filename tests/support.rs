@@ -8,6 +8,7 @@
 mod checkout;
 mod dispat;
 pub(crate) mod git_server;
+mod history;
 mod monorepo;
 mod outcome;
 mod sandbox;

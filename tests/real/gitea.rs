@@ -99,7 +99,8 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
         Monorepo::new().package("ui").file(".gitignore", "dist").pushing().config(config);
     let monorepo = monorepo
         .stage("build", "mkdir dist; echo $DISPAT_TAG on $DISPAT_EXECUTION_NODE >dist/ui.txt");
-    let repo = monorepo.stage("publish", &publish).commit("feat(ui): tabs").build_in(repo);
+    monorepo.stage("publish", &publish).commit("feat(ui): tabs").write_history(&repo);
+    repo.push();
     let start = |repo: &Checkout, command| {
         let command =
             repo.command([command]).env(SECRET.0, SECRET.1).env("GITHUB_TOKEN", &gitea.token);

@@ -100,6 +100,11 @@ impl Repo {
         fs::write(path, content).unwrap();
     }
 
+    fn append(&self, relative: &str, line: &str) {
+        let file = OpenOptions::new().append(true).create(true).open(self.path(relative));
+        writeln!(file.unwrap(), "{line}").unwrap();
+    }
+
     /// Writes an executable shell script, such as a git hook.
     pub(crate) fn write_script(&self, relative: &str, body: &str) {
         self.write(relative, format!("#!/bin/sh\n{body}\n"));
@@ -145,6 +150,22 @@ impl Checkout {
         Self { repo, origin }
     }
 
+    /// Has the effect of `git submodule add` for a `source` that is all pushed, and starts no process.
+    pub(crate) fn add_submodule(&self, name: &str, path: &str, source: &Self) {
+        let git_dir = format!(".git/modules/{name}");
+        copy_folder(&source.root, &self.path(path));
+        fs::create_dir_all(self.path(".git/modules")).unwrap();
+        fs::rename(self.path(path).join(".git"), self.path(&git_dir)).unwrap();
+        let to_top = "../".repeat(path.split('/').count());
+        self.write(&format!("{path}/.git"), format!("gitdir: {to_top}{git_dir}\n"));
+        self.append(&format!("{git_dir}/config"), &format!("[core]\nworktree = ../../../{path}"));
+        let origin_head = "ref: refs/remotes/origin/main\n";
+        self.write(&format!("{git_dir}/refs/remotes/origin/HEAD"), origin_head);
+        let entry = format!("[submodule \"{name}\"]\nurl = {}", source.origin.root.display());
+        self.append(".gitmodules", &format!("{entry}\npath = {path}"));
+        self.append(".git/config", &format!("{entry}\nactive = true"));
+    }
+
     /// The work tree of `other` that is checked out at `path` in this one.
     pub(crate) fn submodule(&self, path: &str, other: &Self) -> Self {
         let repo = Repo { sandbox: self.sandbox.clone(), root: self.path(path) };
@@ -171,19 +192,18 @@ impl Checkout {
     /// Commits everything in the work tree, even if that is nothing.
     pub(crate) fn commit(&self, message: &str) {
         self.git(["add", "--all"]);
-        self.commit_staged(message);
-    }
 
-    pub(super) fn commit_staged(&self, message: &str) {
         self.git(["commit", "--allow-empty", "--cleanup=verbatim", "--message", message]);
     }
 
     /// Commits a change to a file of `packages/<package>`.
     pub(crate) fn change(&self, package: &str, message: &str) {
-        let source = self.path(&format!("packages/{package}/source.txt"));
-        let mut source = OpenOptions::new().append(true).create(true).open(source).unwrap();
-        writeln!(source, "{message}").unwrap();
+        self.edit(package, message);
         self.commit(message);
+    }
+
+    pub(super) fn edit(&self, package: &str, line: &str) {
+        self.append(&format!("packages/{package}/source.txt"), line);
     }
 
     /// Puts an annotated tag on `HEAD`.

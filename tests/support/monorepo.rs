@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Checkout;
+use super::history::HistoryWriter;
 
 /// The packages, configuration and history that a test starts from.
 ///
@@ -102,30 +103,32 @@ impl Monorepo {
 
     /// Makes the repository, and pushes its branch and tags to its origin.
     pub(crate) fn build(self) -> Checkout {
-        let repo = Checkout::empty();
+        self.build_in(Checkout::empty())
+    }
+
+    /// The same in `repo`, which has no commit yet.
+    pub(crate) fn build_in(self, repo: Checkout) -> Checkout {
         self.write_history(&repo);
         repo.copy_to_origin();
         repo
     }
 
-    /// The same in `repo`, which may have a history and any kind of origin.
-    pub(crate) fn build_in(self, repo: Checkout) -> Checkout {
-        self.write_history(&repo);
-        repo.push();
-        repo
-    }
-
-    fn write_history(&self, repo: &Checkout) {
+    /// Writes the files, commits and tags, and pushes nothing.
+    pub(crate) fn write_history(&self, repo: &Checkout) {
         repo.write("dispat.json", format!("{:#}\n", self.config));
         for (path, content) in &self.files {
             repo.write(path, content);
         }
-        repo.commit("chore(release): set up");
+        let history = HistoryWriter::new(repo);
+        history.commit("chore(release): set up");
         for step in &self.history {
             match step {
-                Step::Commit(message) => repo.commit_staged(message),
-                Step::Change { package, message } => repo.change(package, message),
-                Step::Tag(name) => repo.tag(name),
+                Step::Commit(message) => history.commit(message),
+                Step::Change { package, message } => {
+                    repo.edit(package, message);
+                    history.commit(message);
+                }
+                Step::Tag(name) => history.tag(name),
             }
         }
     }

@@ -22,6 +22,8 @@ defaultBranch = main
 templateDir =
 [core]
 fsync = none
+excludesFile = /dev/null
+attributesFile = /dev/null
 [gc]
 auto = 0
 [protocol \"file\"]

@@ -1,13 +1,19 @@
 //! As much of HTTP/1.1 and CGI as it takes to put `git http-backend` behind a socket.
 
 use std::io::{self, BufRead, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::{env, fmt, thread};
 
 /// The path of the one repository that a server has.
 pub(super) const REPOSITORY: &str = "/remote.git";
+
+/// The program behind `git http-backend`. Starting it directly saves a process for each request.
+static BACKEND: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Command::new("git").arg("--exec-path").output().unwrap().stdout;
+    Path::new(str::from_utf8(&folder).unwrap().trim_end()).join("git-http-backend")
+});
 
 /// What a client sent.
 #[derive(Clone)]
@@ -100,8 +106,7 @@ impl Request {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let Some(path) = path.strip_prefix(REPOSITORY) else { return Ok(Answer::status(404)) };
         let header = |name| self.header(name).unwrap_or_default();
-        let mut backend = Command::new("git")
-            .arg("http-backend")
+        let mut backend = Command::new(&*BACKEND)
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap_or_default())
             .env("GIT_PROJECT_ROOT", repository)
