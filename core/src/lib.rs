@@ -17,16 +17,27 @@
 //!
 //! The first five turn values into values. The rest reach the world through the ports alone, which
 //! is what lets a simulator run them unchanged.
+//!
+//! The public API is [`ports`], [`contract`] and the types of [`base`]. The other layers are open to
+//! dispat's own crates, and change in any release. The feature `internal-docs` documents them.
 
 pub mod base;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod commands;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod config;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod formats;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod model;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod planning;
 pub mod ports;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod protocols;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod runtime;
+#[cfg_attr(not(feature = "internal-docs"), doc(hidden))]
 pub mod services;
 #[cfg(test)]
 mod testing;
