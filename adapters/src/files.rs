@@ -8,17 +8,19 @@ use dispat_core::ports::ShellError;
 use crate::platform;
 
 /// Words a failure to `verb` the file at `path`.
-pub(crate) fn failed(verb: &str, path: &Path) -> impl Fn(io::Error) -> ShellError {
-    move |error| ShellError::File(format!("cannot {verb} {}: {error}", path.display()))
+pub(crate) fn failed(verb: &'static str, path: &Path) -> impl Fn(io::Error) -> ShellError {
+    move |error| ShellError::file(verb, path, error)
 }
 
 /// The content of the regular file that `path` leads to, if there is one. More than `limit` bytes
 /// is an error.
 pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, ShellError> {
     match if_found(read_file_start(path, limit.saturating_add(1))).map_err(failed("read", path))? {
-        Some(contents) if contents.len() > limit => {
-            Err(ShellError::File(format!("{} is larger than {} MiB", path.display(), limit >> 20)))
-        }
+        Some(contents) if contents.len() > limit => Err(ShellError::file(
+            "read",
+            path,
+            format_args!("it is larger than {} MiB", limit >> 20),
+        )),
         contents => Ok(contents),
     }
 }

@@ -17,11 +17,12 @@ mod worktree;
 
 use std::path::Path;
 
+use crate::files::failed;
 use async_trait::async_trait;
 use dispat_core::base::{Environment, ObjectId, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
-    Checkout, Head, Http, HttpAnswer, HttpRequest, LocalTag, ShellError, Snapshot,
+    Checkout, Head, Http, HttpAnswer, HttpRequest, LocalTag, NotReady, ShellError, Snapshot,
 };
 
 use self::commands::Runner;
@@ -100,8 +101,7 @@ impl Http for LocalShell {
     }
 
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
-        let (size, _) = http::open_file(file).map_err(|it| ShellError::Other(it.to_string()))?;
-        Ok(size)
+        Ok(http::open_file(file).map_err(failed("read", file))?.0)
     }
 }
 
@@ -109,12 +109,10 @@ impl Http for LocalShell {
 impl Checkout for LocalShell {
     async fn check_prerequisites(&self, repository: &Repository) -> Result<(), ShellError> {
         if !self.has_git {
-            return Err(ShellError::Other("git is not on PATH; install it".into()));
+            return Err(NotReady::NoGit.into());
         }
         if !repository.root.join(".git").exists() {
-            let why =
-                format!("{} is not a git repository root (no .git)", repository.root.display());
-            return Err(ShellError::Other(why));
+            return Err(NotReady::NoRepository(repository.root.clone()).into());
         }
         Ok(())
     }

@@ -93,10 +93,8 @@ fn hint(refusal: &Refusal) -> String {
         Refusal::OffPin(source) => return back_on_pin(source),
         Refusal::Moved(_) => "let nothing else commit or tag in this checkout, then release again",
         Refusal::NoSuchBranch(..) => "create the branch there, or correct commit.branch",
-        Refusal::Prerequisites(_) => {
-            "run dispat with git on PATH, and keep its configuration at the top of the work tree"
-        }
-        Refusal::Unreadable(_) | Refusal::NotReplanned { .. } => {
+        Refusal::Prerequisites(ShellError::NotReady(cause)) => return readiness_hint(cause),
+        Refusal::Prerequisites(_) | Refusal::Unreadable(_) | Refusal::NotReplanned { .. } => {
             "repair the repository, or release from a fresh clone"
         }
         Refusal::NotFetched(..) | Refusal::Run(RunError::Store(..)) => {
@@ -161,6 +159,8 @@ fn recording_hint(cause: &CannotRecord) -> String {
 
 fn readiness_hint(cause: &NotReady) -> String {
     match cause {
+        NotReady::NoGit => "install git".into(),
+        NotReady::NoRepository(_) => "keep the configuration at the top of the work tree".into(),
         NotReady::BlankMessage => "write a message, or take the key out".into(),
         NotReady::InProgress(name) => format!("finish it, or run `git {name} --abort`"),
         NotReady::NoIdentity(_) => {

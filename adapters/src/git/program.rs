@@ -81,8 +81,17 @@ pub enum GitError {
     },
 }
 
+impl GitError {
+    pub(crate) fn failed(subcommand: &'static str, output: &Output) -> Self {
+        let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let message = if said.is_empty() { output.status.to_string() } else { said };
+        Self::Failed { subcommand, message }
+    }
+}
+
 impl Git {
     /// Prepares `git <subcommand>` in `dir`.
+
     pub(crate) fn new(dir: &Path, subcommand: &'static str) -> Self {
         Self::with_config(dir, &[], subcommand)
     }
@@ -140,9 +149,7 @@ impl Git {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-        let message = if said.is_empty() { output.status.to_string() } else { said };
-        Err(GitError::Failed { subcommand, message })
+        Err(GitError::failed(subcommand, &output))
     }
 
     /// Starts git for a thread that may block, with a pipe for its standard output.

@@ -42,8 +42,10 @@ impl RepositoryLocks {
             let file = folder.join("leases").join(&name);
             tracing::debug!(file = %file.display(), "taking the repository lease");
             LocalLock::take(&file).map_err(|error| {
-                let advice = "point DISPAT_STATE_DIR at a writable folder";
-                ShellError::File(format!("cannot lock {}: {error}; {advice}", file.display()))
+                ShellError::OwnFolder(
+                    "DISPAT_STATE_DIR",
+                    ShellError::file("lock", &file, error).into(),
+                )
             })
         };
         let in_git_dir = || take_in(&git_dir.join("dispat"));
@@ -60,7 +62,7 @@ impl RepositoryLocks {
 impl LocalLocks for LocalShell {
     async fn take_lease(&self, repository: &Repository) -> Result<LocalLockOutcome, ShellError> {
         let root = &repository.root;
-        let git_dir = common_dir(root).map_err(|error| ShellError::File(error.to_string()))?;
+        let git_dir = common_dir(root).map_err(|error| ShellError::Git(error.to_string()))?;
         let key = match Remote::resolve(root, &repository.commit.remote) {
             Ok(remote) => format!("remote {}", remote.identity()),
             // If the release needs that remote, taking the lock will say what is wrong with it.

@@ -1,5 +1,7 @@
 //! Finding out, before anything is published, what would make git refuse the commit or a tag.
 
+use std::collections::BTreeMap;
+
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{NotReady, ShellError};
 use gix::bstr::ByteSlice;
@@ -7,7 +9,7 @@ use gix::bstr::ByteSlice;
 use super::scratch::Scratch;
 use crate::files::failed;
 use crate::git::local;
-use crate::git::program::{Git, as_author};
+use crate::git::program::{Git, GitError, as_author};
 use crate::platform;
 
 /// The files that mark an operation which the next commit would conclude.
@@ -27,14 +29,28 @@ pub(super) async fn check(repository: &Repository, scratch: &Scratch) -> Result<
             return Err(NotReady::BlankMessage.into());
         }
     }
-    let settings = ["tag.gpgSign", "tag.forceSignAnnotated"].into_iter();
-    for setting in settings.chain(commits.then_some("commit.gpgSign")) {
-        let read = ["--type=bool", "--default=false", "--get", setting];
-        if Git::new(&repository.root, "config").args(read).run().await?.trim() == b"true" {
-            return check_signing(repository, setting, scratch).await;
-        }
+    match signing_setting(repository).await? {
+        Some(setting) => check_signing(repository, setting, scratch).await,
+        None => Ok(()),
     }
-    Ok(())
+}
+
+/// The first setting that has git sign what a release writes.
+async fn signing_setting(repository: &Repository) -> Result<Option<&'static str>, ShellError> {
+    let mut settings = vec!["tag.gpgSign", "tag.forceSignAnnotated"];
+    settings.extend(repository.commit.mode.commits().then_some("commit.gpgSign"));
+    let pattern = format!("^({})$", settings.join("|").to_lowercase());
+    let git = Git::new(&repository.root, "config").args(["--type=bool", "--get-regexp", &pattern]);
+    let answer = git.output().await?;
+    // Git exits with 1 if none of them is set.
+    if !matches!(answer.status.code(), Some(0 | 1)) {
+        return Err(GitError::failed("config", &answer).into());
+    }
+    // Of several lines for one setting, the last counts.
+    let values: BTreeMap<_, _> =
+        answer.stdout.lines().filter_map(|line| line.split_once_str(" ")).collect();
+    let is_on = |name: &&str| values.get(name.to_lowercase().as_bytes()) == Some(&&b"true"[..]);
+    Ok(settings.into_iter().find(is_on))
 }
 
 fn check_git_directory(repository: &Repository, commits: bool) -> Result<(), ShellError> {

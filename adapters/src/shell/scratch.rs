@@ -65,7 +65,6 @@ impl Scratch {
     }
 
     fn no_room(&self, error: &io::Error) -> ShellError {
-        let advice = "point TMPDIR at a writable folder";
-        ShellError::File(format!("cannot write in {}: {error}; {advice}", self.parent.display()))
+        ShellError::OwnFolder("TMPDIR", ShellError::file("write in", &self.parent, error).into())
     }
 }

@@ -65,7 +65,7 @@ impl Snapshots {
     pub(super) async fn revert(&self, snapshot: &Snapshot) -> Result<(), ShellError> {
         let Snapshot { folder, content, .. } = snapshot;
         let unknown =
-            || ShellError::Other(format!("this run has taken no such snapshot of {folder:?}"));
+            || ShellError::file("restore", folder.as_str(), "this run has no such snapshot");
         let memory = locked(&self.0).get(content).cloned().ok_or_else(unknown)?;
         // First, so that the old ignore rules are back and a lost copy stops all removals.
         let restoring = Arc::clone(&memory);

@@ -22,7 +22,7 @@ impl Upstream for LocalShell {
         &self,
         repository: &Repository,
     ) -> Result<Option<BranchName>, ShellError> {
-        push::default_branch(repository).await.map_err(|error| ShellError::Other(error.to_string()))
+        push::default_branch(repository).await.map_err(ShellError::Remote)
     }
 
     async fn commits_between(

@@ -2,7 +2,7 @@
 
 use dispat_core::formats::manifest::Replacement;
 use dispat_core::model::workspace::{PackageId, RangePolicy, ReplaceRule, ScanDepth, Versioning};
-use dispat_core::runtime::turns::Tally;
+use dispat_core::runtime::turns::{Tally, Turns};
 use dispat_core::services::reconcile::{
     Linking, ManifestSweep, Overrides, ReplaceTotals, WriteTotals, Writing,
 };
@@ -46,7 +46,7 @@ pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Ex
     };
     sweep(session, &args.sweep, args.locks.sync_lock != Some(false), async |sweep| {
         let is_released = |id: &PackageId| session.workspace[*id].versioning != Versioning::None;
-        if args.link_local && sweep.covered.iter().any(is_released) {
+        if args.link_local && sweep.turns.covered.iter().any(is_released) {
             let remedy = "run `dispat autowriter --unlink-local`";
             warn!(remedy, "local links must be removed before publishing");
         }
@@ -64,7 +64,7 @@ pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Ex
                 "{packages} package(s): {applied} applied, {skipped} skipped, {missing} missing"
             ))?;
         }
-        if sweep.covered.is_empty() {
+        if sweep.turns.covered.is_empty() {
             return Ok(false);
         }
         if packages + tally.failed == 0 && !session.process.interrupt.is_raised() {
@@ -110,15 +110,10 @@ async fn sweep(
     let packages = cover(session, &selection, plan, &args.packages).await?;
     let machine = Machine::new(&session.process);
     let events = report::events::logger(workspace);
-    let sweep = ManifestSweep {
-        context: machine.context(&events),
-        workspace,
-        plan,
-        covered: &packages,
-        on_error: args.packages.on_error(),
-        only_updated: args.only_updated,
-        syncs_locks,
-    };
+    let on_error = args.packages.on_error();
+    let turns =
+        Turns { context: machine.context(&events), workspace, covered: &packages, on_error };
+    let sweep = ManifestSweep { turns, plan, only_updated: args.only_updated, syncs_locks };
     Ok(Exit::failure_if(work(sweep).await? || session.process.interrupt.is_raised()))
 }
 

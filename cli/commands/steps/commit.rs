@@ -40,8 +40,7 @@ pub(super) async fn run(
     let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
     let export = |line: &str| {
         let Some(path) = process.environment.non_empty(OUTPUT_VARIABLE) else { return Ok(()) };
-        append(path, line)
-            .map_err(|error| ShellError::File(format!("cannot export to {path}: {error}")))
+        append(path, line).map_err(|error| ShellError::file("export to", path, error))
     };
     let order = CommitOptions {
         tags: args.tag,

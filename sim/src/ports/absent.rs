@@ -26,10 +26,10 @@ impl Worktree for Ports {
     }
 
     async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>> {
-        Err(ShellError::File(format!("cannot read {}: there is no such file", file.display())))
+        Err(ShellError::file("read", file, "there is no such file"))
     }
 
     async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<()> {
-        Err(ShellError::File(format!("cannot write {}: files are not simulated", file.display())))
+        Err(ShellError::file("write", file, "files are not simulated"))
     }
 }

@@ -52,7 +52,10 @@ pub(super) fn install(
     });
     placed.map_err(|error| match journal.undo() {
         Ok(()) => error,
-        Err(stuck) => ShellError::Other(format!("{error}; and it was not undone: {stuck}")).into(),
+        Err(stuck) => {
+            ShellError::file("undo the installation in", dir, format!("{stuck}, after: {error}"))
+                .into()
+        }
     })
 }
 

@@ -216,11 +216,7 @@ impl ObjectStore {
     /// The tags of `commit` and its ancestors, as lines of an id and a name.
     async fn tags_behind(&self, root: &Path, commit: ObjectId) -> Result<String, ShellError> {
         if local::LocalRepo::open(root).await?.is_cut_off() {
-            return Err(ShellError::Git(
-                "execution.transfer.history is `full`, but this clone lacks part of its history; \
-                 run `git fetch --unshallow --tags`"
-                    .into(),
-            ));
+            return Err(ShellError::ShallowClone);
         }
         let git = self.git_in(root, "for-each-ref").args([format!("--merged={commit}")]);
         let git = git.args(["--format=%(objectname) %(refname:strip=2)", RefName::TAGS]);

@@ -92,11 +92,16 @@ impl StateFolder {
         checkout: Option<&Path>,
     ) -> Result<Self, StateError> {
         if check_path(name.as_str()).is_err() || name.as_str().contains('/') {
-            return Err(ShellError::File(format!("{name:?} cannot name a worker's folder")).into());
+            return Err(ShellError::file(
+                "make a folder named",
+                name.as_str(),
+                "it is no plain name",
+            )
+            .into());
         }
         let dir = state_dir.join(name.as_str());
         let dir = fs::create_dir_all(&dir).and_then(|()| dir.canonicalize()).map_err(|error| {
-            ShellError::File(format!("{}; choose another --state-dir", failed("make", &dir)(error)))
+            ShellError::OwnFolder("--state-dir", ShellError::file("make", &dir, error).into())
         })?;
         let lock = dir.join("worker.lock");
         let lease = match LocalLock::take(&lock).map_err(failed("lock", &lock))? {
@@ -165,8 +170,7 @@ impl WorkerStateDir for StateFolder {
         except: &[RepoPath],
     ) -> Result<usize, ShellError> {
         let states = locked(&self.checkouts).get(checkout).map(|known| known.states.clone());
-        let unknown =
-            || ShellError::File(format!("{} is no checkout of a task", checkout.display()));
+        let unknown = || ShellError::file("inspect", checkout, "it is no checkout of a task");
         let mut count = 0;
         for (folder, state) in states.ok_or_else(unknown)? {
             // A task may have committed its changes, so they are not measured from `HEAD`.
@@ -199,7 +203,7 @@ fn materialize(job: &Job, top: &Path, path: &RepoPath, state: ObjectId) -> Resul
     let git_dir = path.join(".git");
     let is_inside = path.as_str().is_empty() || check_path(path.as_str()).is_ok();
     if !is_inside || Journal::default().make_parent_folders(top, git_dir.as_str()).is_err() {
-        return Err(ShellError::File(format!("no repository can be checked out at {path:?}")));
+        return Err(ShellError::file("check out at", path.as_str(), "no repository can be there"));
     }
     let git_dir = git_dir.under(top);
     let described = job.store.objects().and_then(|objects| {

@@ -83,8 +83,5 @@ pub(super) fn check_not_added(
 
 /// Without the file the package would be incomplete, so no part of the set travels.
 pub(super) fn refusal(path: &str, reason: Secrecy) -> ShellError {
-    ShellError::Other(format!(
-        "{path} may not go to a mailbox, because {reason}; keep it out of the declared outputs, or \
-         release this package without workers"
-    ))
+    ShellError::OutputWithheld(path.into(), reason)
 }

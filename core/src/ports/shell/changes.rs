@@ -10,6 +10,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+use super::Secrecy;
 use super::ShellError;
 use crate::base::{Digest, Mask, PackageName, RepoPath};
 use crate::model::workspace::Repository;
@@ -120,20 +121,6 @@ pub struct Withheld {
     pub file: RepoPath,
     /// Why it stays.
     pub reason: Secrecy,
-}
-
-/// Why a file may not leave this machine.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
-pub enum Secrecy {
-    /// It is an environment file.
-    #[error("dispat has read variables from it")]
-    EnvFile,
-    /// A secret has been added to it.
-    #[error("it holds a secret that is not committed")]
-    AddedSecret,
-    /// A secret was found in it, which this run need not know.
-    #[error("a secret was found in it earlier, and it has not been restored or committed since")]
-    EarlierSecret,
 }
 
 impl Change {

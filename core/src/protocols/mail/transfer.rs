@@ -67,7 +67,5 @@ pub(crate) async fn bounded<T>(
     limit: Duration,
     transfer: impl Future<Output = Result<T, TransferError>>,
 ) -> Result<T, TransferError> {
-    let overdue =
-        || ShellError::Other(format!("gave up after {limit:?}; raise execution.transfer.timeout"));
-    within(clock, limit, Box::pin(transfer)).await.ok_or_else(overdue)?
+    within(clock, limit, Box::pin(transfer)).await.ok_or(ShellError::TransferTimedOut(limit))?
 }

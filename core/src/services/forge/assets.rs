@@ -9,7 +9,7 @@ use super::ForgeError;
 use super::api::{Api, TIMEOUT, expect};
 use super::target::{Dialect, escape};
 use crate::base::{Digest, TagName};
-use crate::ports::{BodyPart, HttpRequest};
+use crate::ports::{BodyPart, HttpRequest, ShellError};
 use crate::runtime::event::ForgeEvent;
 
 /// An upload has this long, and a second more for each [`BYTES_PER_SECOND`].
@@ -63,7 +63,10 @@ async fn examine<'a>(
     if !path.is_absolute() {
         return Err("not an absolute path".into());
     }
-    let size = api.http.file_size(path).await.map_err(|error| error.to_string())?;
+    let size = api.http.file_size(path).await.map_err(|error| match error {
+        ShellError::File(failure) => failure.cause,
+        other => other.to_string(),
+    })?;
     let name = path.file_name().and_then(|name| name.to_str()).ok_or("not a regular file")?;
     if earlier.iter().any(|asset| asset.name == name) {
         return Err("an earlier asset has the same file name".into());

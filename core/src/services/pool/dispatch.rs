@@ -240,7 +240,7 @@ impl Dispatch<'_, '_> {
             self.emit(PoolEvent::Log(header, line));
         }
         if reported.failed_part == Phase::Outputs {
-            let failed = TransferError::Failed(ShellError::Other(reported.error.clone()));
+            let failed = TransferError::Failed(ShellError::OnWorker(reported.error.clone()));
             return self.reject(header, &reported.reason.map_or(failed, TransferError::Refused));
         }
         let kind = failed_step(self.job.work, reported);

@@ -113,8 +113,7 @@ impl<'a> AdmittedOutputs<'a> {
         let envelope = result.seal(&Secret::new(""), None, Some(verified.manifest().output_tree));
         InvalidOutputs::ManifestOversize
             .unless(envelope.body.len() <= limits.max_manifest_bytes)?;
-        let commit =
-            mailbox.stage(&envelope).await.map_err(|it| ShellError::Other(it.to_string()))?;
+        let commit = mailbox.stage(&envelope).await.map_err(ShellError::Remote)?;
         Ok(OutputSet { package, verified, commit })
     }
 

@@ -111,10 +111,7 @@ impl<'a> Snapshots<'a> {
             self.filter.report_withheld(id, file, reason);
             // A package that is built without it would have the old version.
             if changes.iter().any(|it| it.path == *file && it.writing().is_some()) {
-                return Err(ShellError::Other(format!(
-                    "the workers need the versions in {file}, which cannot be sent because \
-                     {reason}; `git restore` it, and keep secrets out of it"
-                )));
+                return Err(ShellError::SourceWithheld(file.as_str().into(), reason));
             }
         }
         Ok(state.commit)

@@ -142,7 +142,7 @@ impl Mailbox for Store {
 }
 
 fn no_checkout() -> ShellError {
-    ShellError::Other("there is no checkout".into())
+    ShellError::Git("there is no checkout".into())
 }
 
 #[async_trait]

@@ -87,7 +87,8 @@ impl Reconciler<'_> {
         let committed = committed.and_then(|it| Document::parse(path.as_str(), &it).ok());
         let Some(committed) = committed else { return Ok(None) };
         let taken_back = self.take_back(packages, &mut document, &committed).await;
-        taken_back.map_err(|fault| ShellError::Other(fault.to_string()))?;
+        taken_back
+            .map_err(|fault| ShellError::file("take versions out of", path.as_str(), fault))?;
         Ok(document.is_changed().then(|| document.bytes()))
     }
 

@@ -7,28 +7,20 @@ use std::collections::BTreeSet;
 use super::{Reconciler, Turn};
 use crate::formats::manifest::FileError;
 use crate::model::outcome::Stage;
-use crate::model::workspace::{
-    AutoVersion, PackageId, RangePolicy, ReplaceRule, ScanDepth, Workspace,
-};
+use crate::model::workspace::{AutoVersion, PackageId, RangePolicy, ReplaceRule, ScanDepth};
 use crate::planning::plan::{Plan, Planned};
-use crate::runtime::context::Context;
+
 use crate::runtime::event::{Event, Failure, FailureKind, Place, SweepEvent};
 use crate::runtime::script::{Exports, OnFailure, Runner, Script};
-use crate::runtime::turns::{OnError, Tally, Turns};
+use crate::runtime::turns::{Tally, Turns};
 
 /// One pass over the files of some packages.
 #[derive(Clone, Copy)]
 pub struct ManifestSweep<'a> {
-    /// The machine that it runs on.
-    pub context: Context<'a>,
-    /// The packages.
-    pub workspace: &'a Workspace,
+    /// The packages that it visits.
+    pub turns: Turns<'a>,
     /// The versions that are written.
     pub plan: &'a Plan,
-    /// The packages that it visits, in plan order.
-    pub covered: &'a [PackageId],
-    /// What a failure means for the package's consumers.
-    pub on_error: OnError,
     /// Whether the providers that are not being released are left as they are.
     pub only_updated: bool,
     /// Whether `syncLock` runs afterwards, in the packages that changed.
@@ -63,17 +55,21 @@ pub struct ReplaceTotals {
     pub found: BTreeSet<usize>,
 }
 
-impl ManifestSweep<'_> {
+impl<'a> ManifestSweep<'a> {
+    pub(super) fn reconciler(self) -> Reconciler<'a> {
+        Reconciler::new(self.turns.context.for_editing(), self.turns.workspace, self.plan)
+    }
+
     /// Does what the version stage of a release would, without its scripts.
     pub async fn auto_version(self, overrides: &Overrides) -> Tally {
-        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
+        let reconciler = &self.reconciler();
         let is_asked_for = self.only_updated || *overrides != Overrides::default();
         self.each(reconciler, "autoversion", async |planned, place| {
             if !planned.is_releasing() {
-                self.context.emit(place, Event::Sweep(SweepEvent::NotReleasing));
+                self.turns.context.emit(place, Event::Sweep(SweepEvent::NotReleasing));
                 return Ok(false);
             }
-            let own = self.workspace[planned.id].auto_version.as_deref().cloned();
+            let own = self.turns.workspace[planned.id].auto_version.as_deref().cloned();
             let Some(policy) = own.or_else(|| is_asked_for.then(AutoVersion::default)) else {
                 return Ok(false);
             };
@@ -87,13 +83,13 @@ impl ManifestSweep<'_> {
 
     /// Applies `rules`, for the providers that each package's root manifests declare.
     pub async fn replace(self, rules: &[ReplaceRule]) -> (Tally, ReplaceTotals) {
-        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
+        let reconciler = &self.reconciler();
         let catalogue = &reconciler.index().await.catalogue;
         let mut totals = ReplaceTotals::default();
         let visit = async |planned: &Planned, place: Place<'_>| {
             let id = planned.id;
             let sources =
-                catalogue.read(reconciler.context, self.workspace, id, ScanDepth::Root).await;
+                catalogue.read(reconciler.context, self.turns.workspace, id, ScanDepth::Root).await;
             let needs = sources.iter().flat_map(|source| &source.needs);
             let providers: BTreeSet<_> =
                 needs.filter_map(|it| catalogue.provider(id, it, false)).collect();
@@ -123,8 +119,7 @@ impl ManifestSweep<'_> {
         stage: &str,
         mut visit: impl AsyncFnMut(&Planned, Place<'_>) -> Result<bool, FileError>,
     ) -> Tally {
-        let Self { context, workspace, covered, on_error, .. } = self;
-        let (turns, mut unsynced) = (Turns { context, workspace, covered, on_error }, Vec::new());
+        let mut unsynced = Vec::new();
         let turn = async |id, place: Place<'_>| {
             let planned = reconciler.planned[&id];
             let has_run = visit(planned, place).await;
@@ -132,7 +127,7 @@ impl ManifestSweep<'_> {
             unsynced.extend(reconciler.take_unsynced(id).then_some(planned));
             Ok(has_run)
         };
-        let mut tally = turns.take(stage, turn).await;
+        let mut tally = self.turns.take(stage, turn).await;
         if self.syncs_locks {
             let failed = self.sync_locks(reconciler, &unsynced).await;
             (tally.ran, tally.failed) = (tally.ran - failed, tally.failed + failed);
@@ -142,10 +137,11 @@ impl ManifestSweep<'_> {
 
     /// Runs `syncLock` in `packages`, and counts those where it fails.
     async fn sync_locks(self, reconciler: &Reconciler<'_>, packages: &[&Planned]) -> usize {
-        let runner = Runner::new(self.context.for_commands(), self.workspace, self.plan);
+        let runner =
+            Runner::new(self.turns.context.for_commands(), self.turns.workspace, self.plan);
         let mut failed = 0;
-        for planned in packages.iter().take_while(|_| !self.context.is_interrupted()) {
-            let (package, stage) = (&self.workspace[planned.id], Stage::SyncLock.as_str());
+        for planned in packages.iter().take_while(|_| !self.turns.context.is_interrupted()) {
+            let (package, stage) = (&self.turns.workspace[planned.id], Stage::SyncLock.as_str());
             let Some(policy) = &package.auto_version else { continue };
             let place = Place::Sweep { package: &package.name, stage };
             let script = Script {
@@ -165,11 +161,11 @@ impl ManifestSweep<'_> {
             let sync = Box::pin(runner.run(script, None));
             if let (_, Err(error)) = reconciler.noting_locks(planned.id, sync).await {
                 let event = SweepEvent::Failed(FailureKind::Script, &error.to_string());
-                self.context.emit(place, Event::Sweep(event));
+                self.turns.context.emit(place, Event::Sweep(event));
                 failed += 1;
             }
         }
-        let _ = self.context.catch_panic(self.context.shell.await_stopped()).await;
+        let _ = self.turns.context.catch_panic(self.turns.context.shell.await_stopped()).await;
         runner.remove_listing_file().await;
         failed
     }

@@ -52,7 +52,7 @@ impl ManifestSweep<'_> {
     /// Writes in every covered package. It gives nothing if no edit is left to make, and a fault, before
     /// anything is written, if a version is asked for that does not exist.
     pub async fn write(self, writing: &Writing) -> Result<Option<WriteTotals>, FileError> {
-        let reconciler = &Reconciler::new(self.context.for_editing(), self.workspace, self.plan);
+        let reconciler = &self.reconciler();
         let catalogue = &reconciler.index().await.catalogue;
         let stated = &self.settle(reconciler, catalogue, &writing.edits)?;
         if stated.is_empty() && writing.local_ranges.is_none() && writing.linking.is_none() {
@@ -64,8 +64,9 @@ impl ManifestSweep<'_> {
                 .chain(stated.links.iter().map(|it| (None, it.name.clone())))
                 .collect();
         let visit = async |planned: &Planned, place: Place<'_>| {
-            let sources =
-                catalogue.read(reconciler.context, self.workspace, planned.id, writing.depth).await;
+            let sources = catalogue
+                .read(reconciler.context, self.turns.workspace, planned.id, writing.depth)
+                .await;
             if writing.linking.is_some() && sources.iter().any(|it| it.document.format() == "npm") {
                 reconciler.emit(place, ManifestEvent::NpmNotLinked);
             }
@@ -108,7 +109,7 @@ impl ManifestSweep<'_> {
         edits: &Edits,
     ) -> Result<Edits, FileError> {
         let package = |name: &str| {
-            let mut packages = self.workspace.packages();
+            let mut packages = self.turns.workspace.packages();
             let by_own_name = packages.find(|(_, it)| it.name.as_str().eq_ignore_ascii_case(name));
             catalogue.named_anywhere(name).or(by_own_name.map(|(id, _)| id))
         };
@@ -122,7 +123,7 @@ impl ManifestSweep<'_> {
                 FileError::new(format_args!("--set {name:?} asks for {VERSION}, and {cause}"))
             };
             let id = package(name).ok_or_else(|| fault("names no package in this workspace"))?;
-            if !is_versioned(&self.workspace[id], reconciler.planned[&id]) {
+            if !is_versioned(&self.turns.workspace[id], reconciler.planned[&id]) {
                 return Err(fault(
                     "names a package with versioning \"none\", or a private one without a release, which carries no version",
                 ));
@@ -176,7 +177,7 @@ impl Deriver<'_> {
     }
 
     fn own_version(&self, template: &str) -> Option<String> {
-        let package = &self.sweep.workspace[self.planned.id];
+        let package = &self.sweep.turns.workspace[self.planned.id];
         let has_none = template.contains(VERSION) && !is_versioned(package, self.planned);
         (self.source.is_root && self.source.is_about(package) && !has_none)
             .then(|| template.replace(VERSION, &self.planned.final_version().to_string()))
@@ -191,8 +192,10 @@ impl Deriver<'_> {
         let is_linked = document.manifest().links.iter().any(|it| is_it(&it.name));
         let path = match self.writing.linking {
             Some(Linking::Link) => {
-                let way =
-                    paths::between(document.folder(), self.sweep.workspace[provider].dir.as_str());
+                let way = paths::between(
+                    document.folder(),
+                    self.sweep.turns.workspace[provider].dir.as_str(),
+                );
                 Some(if way.split('/').next() == Some("..") { way } else { format!("./{way}") })
             }
             Some(Linking::Unlink) if is_linked => None,

@@ -29,17 +29,17 @@ pub(crate) struct MayReplace {
 pub(crate) struct UnpushedTags(BTreeMap<RepositoryId, Vec<NewTag>>);
 
 impl UnpushedTags {
-    /// Packages may share a tag, and an alias may move. The last to be written is the one in place.
     pub(crate) fn add(&mut self, id: RepositoryId, tags: Vec<NewTag>) {
-        let waiting = self.0.entry(id).or_default();
-        for tag in tags {
-            waiting.retain(|earlier| earlier.name != tag.name);
-            waiting.push(tag);
-        }
+        self.0.entry(id).or_default().extend(tags);
     }
 
+    /// Packages may share a tag, and an alias may move. The last to be written is the one in place.
     pub(crate) fn take(&mut self, id: RepositoryId) -> Vec<NewTag> {
-        self.0.remove(&id).unwrap_or_default()
+        let mut seen = BTreeSet::new();
+        let latest_first = self.0.remove(&id).unwrap_or_default().into_iter().rev();
+        let mut tags: Vec<_> = latest_first.filter(|tag| seen.insert(tag.name.clone())).collect();
+        tags.reverse();
+        tags
     }
 }
 

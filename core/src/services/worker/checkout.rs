@@ -12,7 +12,6 @@ use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
 use crate::ports::{Install, ShellError, TransferError};
 use crate::protocols::mail::{Body, Input, Message, Work, transfer};
 use crate::runtime::context::Context;
-use crate::runtime::script::ScriptError;
 
 pub(super) struct TaskCheckout<'t> {
     worker: &'t Worker<'t>,
@@ -118,6 +117,6 @@ impl<'t> TaskCheckout<'t> {
         let context = Context { interrupt: &self.task.stop, ..self.worker.context };
         let bounded = transfer::bounded(context.clock, self.task.transfer_limit(), work);
         let ended = context.unless_interrupted(bounded).await;
-        ended.map_err(|_| ShellError::Other(ScriptError::Interrupted.to_string()))?
+        ended.map_err(|_| ShellError::Interrupted)?
     }
 }

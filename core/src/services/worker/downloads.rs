@@ -43,7 +43,7 @@ impl<'n, 'a> Downloads<'n, 'a> {
                 Ok(Some(tip)) if tip == commit => break,
                 Ok(_) => return Err(InvalidOutputs::BytesMissing.into()),
                 Err(error) if backoff.is_over() => {
-                    return Err(ShellError::Other(error.to_string()).into());
+                    return Err(ShellError::Remote(error).into());
                 }
                 Err(_) => backoff.pause().await,
             }

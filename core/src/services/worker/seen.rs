@@ -33,15 +33,9 @@ impl<'a> Seen<'a> {
             None => Record { format: FORMAT, seen: BTreeMap::new() },
             Some(Ok(record @ Record { format: FORMAT, .. })) => record,
             Some(Ok(Record { format, .. })) => {
-                return Err(ShellError::Other(format!(
-                    "seen.json has format {format}, and this dispat reads {FORMAT}; upgrade dispat"
-                )));
+                return Err(ShellError::NewerWorkerRecord(format, FORMAT));
             }
-            Some(Err(error)) => {
-                return Err(ShellError::Other(format!(
-                    "seen.json is damaged ({error}); delete it once the mailbox holds no old assignments"
-                )));
-            }
+            Some(Err(error)) => return Err(ShellError::DamagedWorkerRecord(error.to_string())),
         };
         Ok(Self { state_dir, record: RefCell::new(record), writing: Mutex::default() })
     }
