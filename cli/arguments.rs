@@ -100,6 +100,11 @@ pub(crate) enum Command {
     Recover(RecoverArgs),
     /// Try all that a release needs, without releasing
     Doctor(DoctorArgs),
+    /// Print the settings that are in force for a package, those of its preset included
+    Config {
+        #[arg(value_name = "package")]
+        package: String,
+    },
     /// Say what a code means and what to do about it
     Explain {
         #[arg(value_name = "code")]
@@ -151,6 +156,9 @@ pub(crate) struct ReleaseArgs {
     /// Release packages whose tracked files have uncommitted edits
     #[arg(long)]
     pub(crate) allow_dirty: bool,
+    /// Write the versions, build and pack; show the diff and the tags, then put the files back
+    #[arg(long, conflicts_with_all = ["wait", "trace"])]
+    pub(crate) dry_run: bool,
     /// Whether the command line names no command.
     #[arg(skip)]
     pub(crate) is_implied: bool,
@@ -306,6 +314,7 @@ impl Command {
             Self::Lock(command) => command.keeps_stdout(),
             Self::Runs(command) => command.common().json,
             Self::Recover(args) => args.common.json,
+            Self::Config { .. } => true,
             _ => false,
         }
     }

@@ -1,5 +1,6 @@
 //! The commands, and how much of the start-up each one needs.
 
+mod config;
 mod doctor;
 mod init;
 mod lock;
@@ -16,7 +17,7 @@ mod worker;
 
 use dispat_adapters::platform;
 use dispat_core::base::{Code, Mask};
-use dispat_core::config;
+
 use serde::Serialize;
 
 use crate::arguments::state::RunsCommand;
@@ -64,7 +65,8 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
         Command::Init(args) => init::run(&process, args),
         Command::Explain { code } => explain(code),
         Command::Completions { shell } => print(Stream::Stdout, &completions(*shell)),
-        Command::Schema => answer(true, &config::json_schema(), String::new),
+        Command::Config { package } => config::run(&session(process)?, package),
+        Command::Schema => answer(true, &dispat_core::config::json_schema(), String::new),
         Command::Doctor(_) if is_task => Err(authority::refusal("probe remotes and workers")),
         Command::Doctor(args) => on(&session(process)?, args, doctor::run),
         Command::Manifests(command) => manifests::run(process, global, command),

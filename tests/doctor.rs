@@ -27,6 +27,7 @@ fn a_sound_repository_passes_and_is_left_as_it_was() {
     ok    publications that are cut short
     ok    state store origin
     note  forge: no forge releases are made: no repository configured
+    ok    the release that is due
 
     ready to release
     --- exit status: 0

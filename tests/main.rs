@@ -19,6 +19,7 @@ mod log;
 mod manifests;
 mod manual;
 mod object_folders;
+mod packages;
 mod pool;
 mod preview;
 mod real;

@@ -8,6 +8,7 @@ mod members;
 mod npm;
 mod oldest_git;
 mod pipelines;
+mod polyglot;
 mod ssh;
 
 use std::fs::{self, File};

@@ -43,7 +43,7 @@ fn a_mistake_is_reported_in_the_format_that_was_asked_for() {
 #[test]
 fn a_flag_that_release_does_not_read_publishes_nothing() {
     let repo = Monorepo::new().package("ui").commit("feat(ui): tabs").build();
-    for flag in ["--json", "--dry-run", "--id=7"] {
+    for flag in ["--json", "--check", "--id=7"] {
         repo.dispat([flag]).exits(2);
     }
     assert!(repo.tags().is_empty());

@@ -8,6 +8,7 @@ mod objects;
 pub mod program;
 pub mod push;
 pub mod refs;
+pub mod rehearsal;
 pub mod remote;
 pub(crate) mod staging;
 pub(crate) mod status;

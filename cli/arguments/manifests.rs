@@ -56,7 +56,7 @@ pub(crate) struct FileSweepArgs {
 pub(crate) struct AutoversionArgs {
     #[command(flatten)]
     pub(crate) sweep: FileSweepArgs,
-    /// One of caret, tilde and exact, or a text with {version}
+    /// One of keep, caret, tilde and exact, or a text with {version}
     #[arg(long, value_name = "policy")]
     pub(crate) range: Option<String>,
     /// Rewrite only the ranges that match one of these globs

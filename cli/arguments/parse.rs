@@ -48,7 +48,7 @@ fn is_tolerated(path: &str, flag: &str) -> bool {
 }
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
-const YIELDING: [&str; 5] = ["recover", "doctor", "explain", "schema", "completions"];
+const YIELDING: [&str; 6] = ["config", "recover", "doctor", "explain", "schema", "completions"];
 
 /// A command line, understood.
 #[derive(Debug)]

@@ -63,6 +63,8 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::Lock(it) => (format!("lock on {}", it.commit.remote), Some(it)),
         Check::Freshness(it) => (format!("level with {}", it.commit.remote), Some(it)),
         Check::Ledger(it) => (format!("ledger on {}", it.commit.remote), Some(it)),
+        Check::Plan => ("the release that is due".into(), None),
+        Check::Rights => ("credentials for the registries".into(), None),
         Check::Settling => ("publications that are cut short".into(), None),
         Check::Store(name) => (format!("state store {name}"), None),
         Check::Forge => ("forge".into(), None),
@@ -80,7 +82,7 @@ fn advice(note: &Note) -> Option<&'static str> {
         Note::Republishing(_) => Some("add flow.verifyPublish, or take state.onUnknown out"),
         Note::Unsettled(_) => Some("`dispat recover` shows whether a release can settle it"),
         Note::BranchLeft(_) => Some(report::pool::LEFT_BRANCHES_REMEDY),
-        Note::NoForge(_) => None,
+        Note::NoForge(_) | Note::RightsBeforeHook(_) => None,
     }
 }
 

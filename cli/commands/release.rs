@@ -1,6 +1,7 @@
 //! `dispat release`: the release protocol on the real machine and its remotes.
 
 mod confirmation;
+mod dry_run;
 
 use dispat_adapters::git::{history, local};
 use dispat_core::commands::release::{Consent, Release, Report};
@@ -33,6 +34,16 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
     let selection = &session.select(&args.plan.selection)?;
     let wiring = Wiring::new(session, &args.store)?;
     let requirements = args.plan.requirements();
+    if args.dry_run {
+        let events =
+            |place: Place<'_>, event: Event<'_>| log_event(workspace, selection, place, event);
+        let consent = Consent { allows_edits: args.allow_dirty, shown: None };
+        let rehearse =
+            async |it: Release<'_>| dry_run::rehearse(session, &Release { consent, ..it }).await;
+        return Ok(exit_of(
+            &Box::pin(wiring.with(selection, requirements, &events, rehearse)).await,
+        ));
+    }
     let mut shown = None;
     if args.is_implied
         && let Some(screen) = confirmation::screen(&session.process.environment)
@@ -49,12 +60,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
         let webhooks = Webhooks::new(workspace, outbox);
         let events = |place: Place<'_>, event: Event<'_>| {
             watch.on_event(place, event);
-            match event {
-                Event::Planned(plan, split) => {
-                    report::plan::whole(workspace, plan, selection, split)
-                }
-                _ => report::events::log(workspace, place, event),
-            }
+            log_event(workspace, selection, place, event);
             webhooks.on_event(place, event);
         };
         let ended = Box::pin(wiring.with(selection, requirements, &events, release)).await;
@@ -67,6 +73,13 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
         warn_of_lock_copies(workspace).await;
     }
     Ok(exit_of(&ended))
+}
+
+fn log_event(workspace: &Workspace, selection: &Selection, place: Place<'_>, event: Event<'_>) {
+    match event {
+        Event::Planned(plan, split) => report::plan::whole(workspace, plan, selection, split),
+        _ => report::events::log(workspace, place, event),
+    }
 }
 
 pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, ShellError> {

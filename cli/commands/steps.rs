@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 
 use dispat_adapters::git::local;
+use dispat_core::commands::release::DRY_RUN_VARIABLE;
 use dispat_core::commands::step::{ForgeOptions, OuterRun, StepSweep};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::{Selection, Terms};
@@ -29,6 +30,11 @@ const OUTPUT_VARIABLE: &str = "DISPAT_OUTPUT";
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 pub(super) fn run(mut session: Session, command: &StepCommand) -> Result<Exit> {
+    // A script of a rehearsal must leave no commit, tag or release behind.
+    if session.process.environment.non_empty(DRY_RUN_VARIABLE).is_some() {
+        tracing::info!("dry run: the step is skipped");
+        return Ok(Exit::Success);
+    }
     settings::apply(&mut session, command);
     session.process.block_on(Box::pin(sweep(&session, command)))
 }

@@ -22,6 +22,7 @@ pub(crate) fn log(workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
         Event::Run(event) => runs::event(event),
         Event::Ledger(event) => runs::ledger(event),
         Event::Refused(refused) => refusal::log(place, refused),
+        Event::WouldRefuse(refused) => warn!(error = %refused, "a release would be refused"),
         // A release logs its plan itself, since that takes its selection.
         Event::Planned(..) | Event::Started(_) | Event::Progress(_) => {}
         Event::Script(event) => script(event),
@@ -111,6 +112,9 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
         TaskEvent::Skipped(provider) => {
             let reason = format!("provider {provider} failed or was skipped");
             warn!(code = Code::W194.as_str(), reason, "skipped");
+        }
+        TaskEvent::ProviderNotVisible(provider) => {
+            warn!(code = Code::W354.as_str(), %provider, "the registry does not show the provider yet; publishing anyway")
         }
         TaskEvent::NoLiveUpdates => {
             info!("version: no successfully updated providers, skipping scripts")

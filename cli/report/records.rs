@@ -116,6 +116,7 @@ pub(super) fn message(record: &Record) -> &'static str {
         }
         Record::Forge { is_deferred: true } => "github release failed",
         Record::SharedTag { .. } => "a shared tag lacks packages",
+        Record::Manifests => "manifests or lock files could not be brought up to date",
         Record::Commit | Record::CommitAndTags(_) => "release commit failed",
         Record::Checkpoint { .. } => "checkpoint failed",
         Record::Push { .. } => "push failed",
@@ -139,7 +140,8 @@ fn remedy(record: &Record) -> String {
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
-        Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
+        Record::Manifests => "check the versions in the manifests, refresh the lock file, and commit both".into(),
+Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
         Record::Checkpoint { path, revision, message } => format!(
             "the version is published and tagged; with {path} at {revision}, make sure that its remote has \
              that commit, run `git commit -m {} -- {}` unless that is done, and push; do so before any other pin moves",

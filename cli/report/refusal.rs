@@ -52,6 +52,7 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::TagDiffers { .. } | Refusal::TagTaken { .. } => Some(Code::E191),
         Refusal::Unrecordable(_) => Some(Code::E340),
         Refusal::Edits(_) => Some(Code::E341),
+        Refusal::NoRights(..) => Some(Code::E355),
         Refusal::Run(_) | Refusal::OtherCommit(_) => Some(Code::E351),
         Refusal::UnreadLedger(..) | Refusal::NoLedger => Some(Code::E352),
         Refusal::Pool(PoolConfigError::Worker) => Some(Code::E226),
@@ -127,6 +128,9 @@ fn hint(refusal: &Refusal) -> String {
         }
         Refusal::Edits(_) => {
             "commit or stash them, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
+        }
+        Refusal::NoRights(..) => {
+            "give this machine credentials for the registry; `flow: {checkRights: []}` turns the check off"
         }
         Refusal::NotAsShown => {
             "run dispat again to see the new plan; `dispat release` releases without asking"

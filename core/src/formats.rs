@@ -3,4 +3,5 @@
 pub mod commit;
 pub mod manifest;
 pub(crate) mod markup;
+pub(crate) mod range;
 pub mod text;

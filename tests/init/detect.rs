@@ -258,22 +258,29 @@ fn nothing_is_written_without_a_package_or_past_a_broken_manifest() {
 }
 
 #[test]
-fn the_look_up_says_absent_only_on_the_word_of_the_registry() {
-    let registry = WebServer::start(|request| match request.target.rsplit('/').next() {
-        Some("1.0.0") => Reply::Json(200, json!({})),
-        Some("2.0.0") => Reply::Json(404, json!({})),
+fn the_look_up_says_present_or_absent_only_on_the_word_of_the_index_that_is_uploaded_to() {
+    let files = "acme_core-1.0.0.tar.gz acme_core-1.0.0-py3-none-any.whl acme_core-2.0.0b1-py3-none-any.whl";
+    let index = WebServer::start(move |request| match request.target.split('/').nth(1) {
+        Some("api") => Reply::Json(200, json!(files)),
+        Some("empty") => Reply::Json(404, json!({})),
         _ => Reply::Json(503, json!({})),
     });
-    let repo = repository(CARGO, &[]);
+    let repo = repository(UV, &[]);
     detect(&repo);
-    for (version, status) in [("1.0.0", 0), ("2.0.0", 1), ("3.0.0", 2)] {
-        let ask = repo.command(["exec", "cargo-verify", "--for", "pkg:base", "--fallback"]);
-        ask.env("CRATES_URL", registry.url())
-            .env("DISPAT_NEW_VERSION", version)
-            .run()
-            .exits(status);
+    for (upload, version, status) in [
+        ("api/packages/acme/pypi", "1.0.0", 0),
+        // A wheel without its sdist.
+        ("api/packages/acme/pypi", "2.0.0-beta.1", 1),
+        ("empty/legacy/", "1.0.0", 1),
+        ("down/legacy/", "1.0.0", 2),
+        ("upload", "1.0.0", 2),
+    ] {
+        let ask = repo.command(["exec", "uv-verify", "--for", "pkg:core", "--fallback"]);
+        let ask = ask.env("UV_PUBLISH_URL", format!("{}/{upload}", index.url()));
+        ask.env("DISPAT_NEW_VERSION", version).run().exits(status);
     }
-    assert_eq!(registry.calls()[0], "GET /api/v1/crates/acme-base/1.0.0");
+    let calls = index.calls();
+    assert_eq!((&*calls[0], calls.len()), ("GET /api/packages/acme/pypi/simple/acme-core/", 4));
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn a_workspace_with_inherited_versions_resolves_at_every_build_and_after_its_rel
     let versions: Vec<_> =
         metadata["packages"].as_array().unwrap().iter().map(|it| &it["version"]).collect();
     assert_eq!(versions, ["0.2.0"; 3]);
-    let expected = WORKSPACE.replacen("0.1.0", "0.2.0", 1).replace("0.1.0", "^0.2.0");
+    let expected = WORKSPACE.replace("0.1.0", "0.2.0");
     assert_eq!(clone.read("Cargo.toml"), expected);
 }
 

@@ -72,6 +72,26 @@ fn the_scanner_lists_manifests_and_gates_on_them() {
 }
 
 #[test]
+fn a_link_that_pnpm_would_ignore_is_refused() {
+    let old = r#"{"packageManager": "pnpm@9.15.0"}"#;
+    let sandbox = folder(&[
+        ("new/package.json", "{}"),
+        ("new/pnpm-lock.yaml", ""),
+        ("new/pnpm-workspace.yaml", "packages: []\n"),
+        ("old/package.json", old),
+        ("old/pnpm-lock.yaml", ""),
+    ]);
+    let link = |path: &str| run(&sandbox, &format!("writer {path} --link deep=../deep"));
+    assert!(link("new/package.json").exits(1).stdout.contains("link it in pnpm-workspace.yaml"));
+    assert_eq!(read(&sandbox, "new/package.json"), "{}");
+
+    for path in ["new/pnpm-workspace.yaml", "old/package.json"] {
+        link(path).succeeds();
+        assert!(read(&sandbox, path).contains("file:../deep"), "{path}");
+    }
+}
+
+#[test]
 fn the_writer_keeps_a_link_and_leaves_a_broken_manifest_alone() {
     let sandbox = folder(&[
         ("real", &app("1.0.0", "*")),

@@ -16,7 +16,7 @@ fn due() -> Monorepo {
         .file("packages/app/docs/needs.txt", "core 1.0.0")
         .script("lock", NOTE)
         .stage("publish", UPLOAD)
-        .config(json!({ "autoVersion": { "syncLock": "lock", "match": "workspace:*", "replace": [rule] } }))
+        .config(json!({ "autoVersion": { "syncLock": "lock", "match": "workspace:*", "range": "caret", "replace": [rule] } }))
 }
 
 #[test]
@@ -97,9 +97,10 @@ fn a_consumer_that_has_built_is_skipped_only_if_it_names_the_unpublished_version
     let wait =
         r#"for _ in $(seq 3000); do [ -e "$SANDBOX/built" ] && break; sleep 0.02; done; false"#;
     for (policy, is_published) in
-        [(json!({ "enabled": true }), false), (json!({ "match": "^*" }), true)]
+        [(json!({ "enabled": true }), false), (json!({ "match": "~*" }), true)]
     {
         let repo = (pair().commit("feat(core)^: sort").commit("fix(app): start"))
+            .file(APP, &app("1.0.0", "^1.0.0"))
             .config(json!({ "autoVersion": policy }))
             .stage("build", &only_in("app", r#"touch "$SANDBOX/built""#))
             .stage("publish", &only_in("core", wait))
@@ -120,7 +121,7 @@ fn what_is_unusual_is_written_with_a_warning_and_a_foreign_image_is_not() {
         .file("packages/app/compose.yaml", compose)
         .file("packages/one/package.json", r#"{"name": "twin"}"#)
         .file("packages/two/package.json", r#"{"name": "twin"}"#)
-        .config(json!({ "packages": { "app": { "autoVersion": { "nameMatch": "substring", "replace": [rule] } } } }))
+        .config(json!({ "packages": { "app": { "autoVersion": { "nameMatch": "substring", "range": "caret", "replace": [rule] } } } }))
         .tag("beta@1.0.0-rc.1")
         .commit("feat(app,new): start")
         .build();
@@ -130,4 +131,14 @@ fn what_is_unusual_is_written_with_a_warning_and_a_foreign_image_is_not() {
         json!({ "beta": "^1.0.0-rc.1", "twin": "*", "x/new": "^0.1.0", "unreleased": "*" });
     assert_eq!(repo.read(APP), json!({ "version": "0.1.0", "dependencies": written }).to_string());
     assert_eq!(repo.read("packages/app/compose.yaml"), compose);
+}
+
+#[test]
+fn a_protocol_stays_unless_npm_itself_would_publish_it() {
+    for (publish, range) in [("pnpm publish", "workspace:*"), ("npm publish", "^1.0.0")] {
+        let repo = pair().commit("fix(app): start").stage("publish", publish);
+        let repo = repo.config(json!({ "autoVersion": { "enabled": true } })).build();
+        repo.dispat(["autoversion"]).succeeds();
+        assert_eq!(repo.read(APP), app("1.0.1", range));
+    }
 }

@@ -91,3 +91,11 @@ fn autoreplacer_expands_for_declared_providers_and_leaves_a_nested_package_its_f
     run(&repo, &format!("{line} {pair}")).succeeds().says("0 file(s)");
     run(&repo, &format!("{line} x=>y")).exits(1).says("replacement matched nothing");
 }
+
+#[test]
+fn a_replacement_that_finds_nothing_is_named() {
+    let repo = pair().commit("fix(app): start").build();
+    let run =
+        repo.command(["autoreplacer", "--files=*.json", "--replace=nowhere=>here"]).json().run();
+    assert_eq!(run.codes(), ["W222"]);
+}

@@ -6,6 +6,7 @@ use super::{
     Farm, SECRET, SECRET_ENV, branches, busy_chain, chain, lines, outcomes, single, started,
     statuses,
 };
+use crate::pool::WHERE;
 use crate::support::{Repo, UPLOAD, only_in};
 
 /// Each build adds a line to what its provider has built.
@@ -263,4 +264,22 @@ fn a_worker_builds_from_the_manifests_that_the_version_stage_has_written() {
         farm.read("packages/ui/dist/package.json"),
         r#"{"name": "ui", "version": "1.0.1", "dependencies": {"core": "^1.1.0"}}"#
     );
+}
+
+#[test]
+fn a_worker_sets_a_preset_up_before_it_builds_and_its_outputs_come_back() {
+    let manifest =
+        r#"{"name": "ui", "version": "0.0.0", "main": "dist/a.js", "scripts": {"build": ""}}"#;
+    let scripts = json!({
+        "npm-install": "mkdir -p coverage",
+        "npm-build": "test -d coverage && mkdir dist && echo $DISPAT_EXECUTION_NODE >dist/a.js",
+        "npm-pack": WHERE,
+        "npm-publish": r#"cat dist/a.js >>"$SANDBOX/journal""#,
+    });
+    let config =
+        json!({ "preset": "npm", "scripts": scripts, "runOnly": ["worker", "orchestrator"] });
+    let mut farm = Farm::new(single().file("packages/ui/package.json", manifest).config(config));
+    let _worker = farm.start("w1");
+    farm.release().succeeds();
+    assert_eq!(farm.journal(), ["ui postBuild w1", "w1"]);
 }

@@ -1,5 +1,9 @@
 //! The presets for Go, uv, Poetry and Cargo, run by those tools.
 
+use std::sync::Mutex;
+
+use regex::Regex;
+
 use crate::init::detect::{CARGO, GO, UV, repository};
 use crate::support::Checkout;
 use crate::support::web::{OK, Reply, WebServer};
@@ -12,10 +16,17 @@ fn configured(files: &[(&str, &str)], tags: &[&str], change: &str) -> Checkout {
     repo
 }
 
-/// A package index that has no version, and takes every upload.
+/// A package index that starts without any version, and takes every upload.
 fn empty_index() -> WebServer {
-    WebServer::start(|request| {
-        if request.method == "GET" { Reply::Json(404, serde_json::Value::Null) } else { OK }
+    let (uploads, name) = (Mutex::new(Vec::new()), Regex::new(r#"filename="([^"]+)""#).unwrap());
+    WebServer::start(move |request| {
+        let mut uploads = uploads.lock().unwrap();
+        let body = String::from_utf8_lossy(request.body());
+        uploads.extend(name.captures_iter(&body).map(|found| found[1].to_owned()));
+        let package =
+            request.target.trim_end_matches('/').rsplit('/').next().unwrap().replace('-', "_");
+        let files: Vec<_> = uploads.iter().filter(|file| file.starts_with(&package)).collect();
+        if request.method == "GET" { Reply::Json(200, serde_json::json!(files)) } else { OK }
     })
 }
 
@@ -42,7 +53,7 @@ fn a_uv_workspace_is_built_and_uploaded() {
     let run = release.env("UV_NO_INDEX", "1").env("UV_PYTHON_DOWNLOADS", "never").run();
     run.succeeds().says("acme_core-2.1.0-py3-none-any.whl").says("acme_app-1.0.1.tar.gz");
     assert_eq!(index.calls().iter().filter(|call| call.starts_with("POST")).count(), 4);
-    assert!(repo.read("py/app/pyproject.toml").contains("acme-core==2.1.0"));
+    assert!(repo.read("py/app/pyproject.toml").contains(">=2.1.0"));
     assert_eq!(repo.git(["status", "--porcelain"]), "");
 }
 
@@ -65,15 +76,10 @@ fn a_poetry_project_is_built_and_uploaded() {
                     [build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'";
     let files = [("pyproject.toml", manifest), ("tool/__init__.py", ""), (".gitignore", "dist")];
     let (index, repo) = (empty_index(), configured(&files, &["v1.0.0"], "feat(tool): more"));
-    // Poetry takes another registry only from its command line.
-    let publish = "poetry publish --no-interaction --repository ours";
-    let mut config: serde_json::Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
-    config["scripts"] = serde_json::json!({ "poetry-publish": publish });
-    repo.write("dispat.json", config.to_string());
-    repo.commit("chore: name the registry");
-    repo.push();
-    let release = repo.command(["release"]).env("POETRY_REPOSITORIES_OURS_URL", index.url());
-    let release = release.env("PYPI_URL", index.url()).env("POETRY_KEYRING_ENABLED", "false");
+    let release = repo.command(["release"]).env("PYPI_REPOSITORY", "ours");
+    let release = release.env("POETRY_REPOSITORIES_OURS_URL", format!("{}/legacy/", index.url()));
+    let release = release.env("POETRY_KEYRING_ENABLED", "false");
     release.run().succeeds().says("tool-1.1.0.tar.gz");
+    assert!(index.calls().contains(&"GET /simple/tool/".into()));
     assert_eq!(index.calls().iter().filter(|call| call.starts_with("POST")).count(), 2);
 }

@@ -7,25 +7,25 @@ use serde_json::{Value, json};
 use super::{SECRET, Server, free_port, output, worker};
 use crate::support::{Checkout, Monorepo, Running, Sandbox, UPLOAD, wait_until};
 
-struct Gitea {
+pub(super) struct Gitea {
     sandbox: Sandbox,
-    url: String,
-    token: String,
+    pub(super) url: String,
+    pub(super) token: String,
     _server: Server,
 }
 
 impl Gitea {
-    /// Starts it with the user `acme`, whose token the git of `sandbox` sends.
-    fn start(sandbox: &Sandbox) -> Self {
+    /// Starts it for `protocol` with the user `acme`, whose token the git of `sandbox` sends.
+    pub(super) fn start(sandbox: &Sandbox, protocol: &str) -> Self {
         let (home, port) = (sandbox.path().join("gitea"), free_port());
-        let (url, at) = (format!("https://127.0.0.1:{port}"), home.display());
+        let (url, at) = (format!("{protocol}://127.0.0.1:{port}"), home.display());
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         fs::create_dir(&home).unwrap();
         fs::write(home.join("cert.pem"), identity.cert.pem()).unwrap();
         fs::write(home.join("key.pem"), identity.signing_key.serialize_pem()).unwrap();
         let settings = format!(
             "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\nWORK_PATH = {at}\n\
-             [server]\nPROTOCOL = https\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}/\n\
+             [server]\nPROTOCOL = {protocol}\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}/\n\
              LOCAL_ROOT_URL = {url}/\nCERT_FILE = {at}/cert.pem\nKEY_FILE = {at}/key.pem\n\
              DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n\
              [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log]\nLEVEL = Warn\n"
@@ -84,7 +84,7 @@ impl Gitea {
 #[ignore = "needs the programs of .ci/install"]
 fn a_pool_releases_to_a_protected_branch_with_assets() {
     let repo = Checkout::empty();
-    let gitea = Gitea::start(repo.sandbox());
+    let gitea = Gitea::start(repo.sandbox(), "https");
     let (origin, mailbox) = (gitea.repository("shop"), gitea.repository("mailbox"));
     repo.git(["remote", "set-url", "origin", &origin]);
     let publish =

@@ -18,29 +18,35 @@ const PACKAGES: &[(&str, &str)] = &[
     ),
 ];
 
-/// A registry without an upstream, which every package manager of the sandbox uses.
-fn registry(repo: &Checkout) -> Server {
+/// A registry without an upstream, which every package manager of the sandbox is logged in to.
+pub(super) fn registry(repo: &Checkout) -> Server {
     let (sandbox, port) = (repo.sandbox(), free_port());
-    let config =
-        "storage: storage\nweb: {enable: false}\npackages: {'**': {access: $all, publish: $all}}";
+    let config = "storage: storage\nweb: {enable: false}\nauth: {htpasswd: {file: users, algorithm: sha1}}\n\
+                  packages: {'**': {access: $all, publish: $authenticated}}";
     fs::write(repo.shared("verdaccio.yaml"), config).unwrap();
+    let listen = ["--config", "verdaccio.yaml", "--listen", &format!("127.0.0.1:{port}")];
+    let server = Server::start(sandbox, sandbox.command("verdaccio").args(listen), port);
+
+    let url = format!("http://127.0.0.1:{port}");
+    let user =
+        ["--silent", "--request", "PUT", "--json", r#"{"name": "acme", "password": "a password"}"#];
+    let answer = output(
+        sandbox.command("curl").args(user).arg(format!("{url}/-/user/org.couchdb.user:acme")),
+    );
+    let answer: Value = serde_json::from_str(&answer).unwrap();
+    let token = answer["token"].as_str().unwrap();
     let npmrc = format!(
-        "registry=http://127.0.0.1:{port}/\n//127.0.0.1:{port}/:_authToken=none\n\
+        "registry={url}/\n//127.0.0.1:{port}/:_authToken={token}\n\
          audit=false\nfund=false\nupdate-notifier=false\nfetch-retries=0\n"
     );
-    fs::write(sandbox.home().join(".npmrc"), npmrc).unwrap();
-    let url = format!("http://127.0.0.1:{port}");
-    fs::write(
-        sandbox.home().join(".yarnrc"),
-        format!("registry \"{url}\"\ndisable-self-update-check true\n"),
-    )
-    .unwrap();
+    let classic = format!("registry \"{url}\"\ndisable-self-update-check true\n");
     let berry = format!(
-        "npmRegistryServer: {url}\nnpmAuthToken: none\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n"
+        "npmRegistryServer: {url}\nnpmAuthToken: {token}\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\nhttpRetry: 0\n"
     );
-    fs::write(sandbox.home().join(".yarnrc.yml"), berry).unwrap();
-    let listen = ["--config", "verdaccio.yaml", "--listen", &format!("127.0.0.1:{port}")];
-    Server::start(sandbox, sandbox.command("verdaccio").args(listen), port)
+    for (file, settings) in [(".npmrc", npmrc), (".yarnrc", classic), (".yarnrc.yml", berry)] {
+        fs::write(sandbox.home().join(file), settings).unwrap();
+    }
+    server
 }
 
 fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
@@ -52,19 +58,18 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     }
     output(sandbox.command(tool).arg("install").current_dir(repo.root()));
     repo.dispat(["init", "--detect"]).succeeds().says(tool);
-    let asks_registry = matches!(tool, "npm" | "pnpm");
-    if asks_registry {
-        // Each upload arrives, and its command fails all the same. Only the registry can tell.
-        let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
-        let upload = format!(r#"exec {tool}-publish --for="pkg:$DISPAT_PACKAGE" --fallback"#);
-        let publish = format!("'{}' {upload} && false", env!("CARGO_BIN_EXE_dispat"));
-        config["scripts"] = json!({ "upload-and-fail": publish });
-        config["flow"] = json!({
-            "publish": "upload-and-fail",
-            "verifyPublish": format!("{tool}-verify"),
-        });
-        repo.write("dispat.json", config.to_string());
-    }
+    // Each upload arrives, and its command fails all the same. Only the registry can tell.
+    let mut config: Value = serde_json::from_str(&repo.read("dispat.json")).unwrap();
+    let upload = format!(r#"exec {tool}-publish --for="pkg:$DISPAT_PACKAGE" --fallback"#);
+    let publish = format!("'{}' {upload} && false", env!("CARGO_BIN_EXE_dispat"));
+    config["scripts"] = json!({ "upload-and-fail": publish });
+    config["flow"] = json!({
+        "publish": "upload-and-fail",
+        "verifyPublish": format!("{tool}-verify"),
+        "pack": format!("{tool}-pack"),
+        "checkRights": format!("{tool}-rights"),
+    });
+    repo.write("dispat.json", config.to_string());
     repo.commit("feat(core)^!: a new interface");
     repo.push();
     repo.dispat(["release"]).succeeds();
@@ -82,9 +87,6 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
     let ran = output(sandbox.command("node").arg("node_modules/@acme/app").current_dir(&home));
     assert_eq!(ran, "1.0.1 2.0.0");
 
-    if !asks_registry {
-        return;
-    }
     let verify = format!("{tool}-verify");
     let ask = || {
         repo.command(["exec", &verify, "--for=pkg:core", "--fallback"])
@@ -92,6 +94,12 @@ fn releases_and_installs(tool: &str, files: &[(&str, &str)]) {
             .run()
     };
     ask().exits(1);
+    for file in [".npmrc", ".yarnrc.yml"].map(|name| sandbox.home().join(name)) {
+        let settings = fs::read_to_string(&file).unwrap();
+        let anonymous: Vec<_> = settings.lines().filter(|line| !line.contains("Token")).collect();
+        fs::write(file, anonymous.join("\n")).unwrap();
+    }
+    repo.dispat(["doctor"]).exits(1).says("the credentials cannot publish core");
     drop(server);
     ask().exits(2);
 }
@@ -129,5 +137,20 @@ fn yarn_and_bun_workspaces_are_published_and_install() {
         let app = json!({ "name": "@acme/app", "version": "1.0.0", "dependencies": { "@acme/core": range } });
         let files = [("package.json", root), ("packages/app/package.json", &app.to_string())];
         releases_and_installs(tool, &[&files[..], marker.as_slice()].concat());
+    }
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn npm_and_pnpm_install_a_linked_folder() {
+    for tool in ["npm", "pnpm"] {
+        let app =
+            r#"{"name": "app", "version": "1.0.0", "dependencies": {"@acme/core": "^9.0.0"}}"#;
+        let repo = repository(&[PACKAGES, &[("packages/app/package.json", app)]].concat(), &[]);
+        let (_server, app) = (registry(&repo), repo.path("packages/app"));
+        repo.dispat(["writer", "packages/app/package.json", "--link", "@acme/core=../core"])
+            .succeeds();
+        output(repo.sandbox().command(tool).arg("install").current_dir(&app));
+        assert_eq!(output(repo.sandbox().command("node").arg(app)), "1.0.0 1.0.0");
     }
 }

@@ -32,6 +32,7 @@ fn a_package_is_told_its_versions_its_notes_and_its_neighbours() {
     DISPAT_DEPENDENCIES=core: 1.0.0 -> 1.0.1
     DISPAT_FEATURES=tabs
     DISPAT_FIXES=
+    DISPAT_IS_LATEST=false
     DISPAT_IS_PRERELEASE=true
     DISPAT_MAJOR=1
     DISPAT_MINOR=3

@@ -91,7 +91,6 @@ impl GitError {
 
 impl Git {
     /// Prepares `git <subcommand>` in `dir`.
-
     pub(crate) fn new(dir: &Path, subcommand: &'static str) -> Self {
         Self::with_config(dir, &[], subcommand)
     }

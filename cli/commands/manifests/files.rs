@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use dispat_core::formats::manifest::{Edits, Effect, FileError, Replacement, Written};
+use dispat_core::formats::manifest::{Effect, Replacement};
 use dispat_core::services::reconcile::Folder;
 use serde_json::json;
 use tracing::{error, info, warn};
@@ -17,7 +17,7 @@ use crate::report::manifests::{EFFECTS, by_effect, edited};
 pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit> {
     let (edits, mut all) = (args.edits(), Vec::new());
     for path in &args.paths {
-        match write_one(folder, path, &edits).await {
+        match folder.edit(path, &edits).await {
             Ok(written) => {
                 if edits.build.is_some() && !written.build {
                     warn!(path, "build counter not written");
@@ -44,13 +44,6 @@ pub(super) async fn write(folder: Folder<'_>, args: &WriterArgs) -> Result<Exit>
         return Err(Failure::new("edits are not clean", cause).hint("check each name and its kind"));
     }
     Ok(Exit::failure_if(manifests < args.paths.len()))
-}
-
-async fn write_one(folder: Folder<'_>, path: &str, edits: &Edits) -> Result<Written, FileError> {
-    let mut document = folder.open(path).await?;
-    let written = edits.apply(&mut document)?;
-    folder.store(&document).await?;
-    Ok(written)
 }
 
 pub(super) async fn replace(folder: Folder<'_>, args: &ReplacerArgs) -> Result<Exit> {

@@ -23,7 +23,7 @@ pub(super) async fn run(folder: Folder<'_>, args: &ScannerArgs) -> Result<Exit> 
     }
     debug!(folder = %folder.root.display(), rootOnly = args.root_only, "scanning");
     let depth = if args.root_only { ScanDepth::Root } else { ScanDepth::All };
-    let Scan { documents, faults } = folder.scan(&RepoPath::default(), depth, &|_| false).await;
+    let Scan { documents, faults, .. } = folder.scan(&RepoPath::default(), depth, &|_| false).await;
     for error in &faults {
         event(ManifestEvent::Unreadable(error));
     }

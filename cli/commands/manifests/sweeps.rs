@@ -36,7 +36,7 @@ pub(super) async fn auto_version(session: &Session, args: &AutoversionArgs) -> R
 }
 
 pub(super) async fn write(session: &Session, args: &AutowriterArgs) -> Result<Exit> {
-    let range = args.range.as_deref().unwrap_or_default();
+    let range = args.range.as_deref().unwrap_or("caret");
     let unlinking = args.unlink_local.then_some(Linking::Unlink);
     let writing = Writing {
         edits: args.edits.edits(),

@@ -100,6 +100,9 @@ codes! {
     E200 => "The dependencies form a cycle",
     E201 => "A faulty commit message asks for a hold, a pin, a channel or a breaking change",
     E202 => "The package is pinned to a version that it cannot take",
+    E203 => "The planned version would not reach the published package",
+    E204 => "The package's ecosystem rejects the planned version",
+    E205 => "The package would need a version of another that its users cannot get",
     E210 => "A correction names a commit that is unknown or not its ancestor",
     E211 => "A correction does not single out one unit of its target",
     E212 => "A correction targets a `cancel` or `release` unit",
@@ -136,6 +139,7 @@ codes! {
     E352 => "The publication ledger could not be read or written",
     E353 => "The registry already has the planned version",
     E354 => "Only some of the packages that share a tag have been published",
+    E355 => "The credentials cannot publish a package",
     W110 => "A setting is given twice with the same value",
     W112 => "A footer overrides the directive in the header",
     W120 => "The description is longer than `parser.maxDescriptionLength`",
@@ -215,4 +219,5 @@ codes! {
     W351 => "A lease, a run record or the ledger could not be written, and the run goes on",
     W352 => "An earlier run left a version published, or perhaps published, without its tag",
     W353 => "The publish command failed after the version had reached the registry",
+    W354 => "The registry does not show a provider's new version yet",
 }

@@ -8,6 +8,7 @@
 //! down what they have published. One machine or many, one repository or a fleet, the path is the same:
 //! the `Pool` decides where a task runs, and the `RecordPolicy` when its records are made.
 
+mod checkout;
 mod context;
 mod doctor;
 mod engine;
@@ -16,6 +17,7 @@ mod policy;
 mod preparation;
 mod progress;
 mod recording;
+mod rehearsal;
 mod scripts;
 mod task;
 
@@ -27,6 +29,7 @@ pub use graph::Shape;
 use policy::RecordPolicy;
 pub use preparation::{ConfirmedPlan, Consent, check_pins};
 use preparation::{Prepared, RepoState};
+pub use rehearsal::DRY_RUN_VARIABLE;
 
 use crate::model::history::HistoryView;
 use crate::model::outcome::{Status, Summary};
@@ -178,8 +181,15 @@ impl<'a> Release<'a> {
         let fixed = FixedPlan { plan: &plan, selection, requirements, heads };
         let pool = Pool::new(context, workspace, workers, Some(locks), fixed)?;
         let policy = RecordPolicy::of(workspace);
-        let release =
-            ReleaseContext { context, workspace, plan: &plan, policy, locks, repos: &repos };
+        let release = ReleaseContext {
+            context,
+            workspace,
+            plan: &plan,
+            policy,
+            is_rehearsal: false,
+            locks,
+            repos: &repos,
+        };
         let result = context
             .catch_panic(engine::run(release, run, self.owner, &edits, &pool, started))
             .await;

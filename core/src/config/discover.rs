@@ -2,9 +2,11 @@
 //!
 //! `scan` and `listed` find the folders, and `manifests` reads their manifests. `inherit` then settles
 //! each package's inherited keys, `graph` and `edges` connect the packages, and `collisions`, `outputs`
-//! and `owners` check what concerns several at once. `lints` finds what is only suspect.
+//! and `owners` check what concerns several at once. `constraints` notes what a release has to satisfy,
+//! and `lints` finds what is only suspect.
 
 mod collisions;
+mod constraints;
 pub(super) mod declared;
 mod edges;
 mod graph;
@@ -117,10 +119,12 @@ fn discover_with(
     }
     workspace.groups = groups.into_iter().collect();
     manifests::resolve_private_packages(&scan, &mut workspace);
-    manifests::record_shared_files(&scan, &package_manifests, &mut workspace);
+
     let absent = connect(&scan, &mut workspace.packages)?;
     let absent = absent.into_iter().map(|edge| (Some(Code::W330), edge));
-    edges::connect(&mut workspace.packages, &package_manifests);
+    let siblings = edges::siblings(&workspace.packages, &package_manifests);
+    edges::connect(&mut workspace.packages, &package_manifests, &siblings);
+    constraints::note(&scan, &mut workspace, &package_manifests, &siblings);
     lints::refuse_shared_tags(&workspace.packages)?;
     collisions::check_manifest_names(&workspace.packages, &package_settings)?;
     collisions::check_aliases(&workspace.packages, &package_settings)?;

@@ -15,13 +15,15 @@ mod reader;
 use std::collections::BTreeSet;
 
 pub(crate) use globs::Globs;
-pub(crate) use go::tag_format as go_tag_format;
+pub(crate) use go::{module_major, tag_format as go_tag_format};
+pub(crate) use maven::is_unflattened;
 pub(crate) use names::package_names;
 pub(crate) use reader::Reader;
 
 use crate::base::{RepoPath, last_segment};
-use crate::formats::manifest::{Declaration, Document};
+use crate::formats::manifest::{Declaration, Document, VersionSource};
 use crate::formats::markup::Result;
+use crate::formats::range::Syntax;
 use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 /// A package manager that `discover` and `preset` can name.
@@ -96,7 +98,13 @@ impl Tool {
             return Ok(found);
         }
         for dir in reader.source_folders(top)? {
-            let is_other_tool = self == Self::Poetry && python::tool(reader, &dir)? != self;
+            let is_other_tool = match self {
+                Self::Poetry => python::tool(reader, &dir)? != self,
+                Self::Npm | Self::Pnpm | Self::Yarn | Self::Bun => {
+                    npm::is_of_other_tool(reader, &dir, self)?
+                }
+                _ => false,
+            };
             if self.starts_in(reader, &dir) && !is_other_tool {
                 found.extend(self.folders_from(reader, &dir)?);
             }
@@ -118,6 +126,7 @@ impl Tool {
 
 /// What one manifest says about its package, with what it inherits filled in.
 #[derive(Debug, Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate fact about the manifest")]
 pub(crate) struct Member {
     pub(crate) file: RepoPath,
     pub(crate) ecosystem: &'static str,
@@ -130,6 +139,12 @@ pub(crate) struct Member {
     pub(crate) is_private: bool,
     /// The registry that it names in place of the ecosystem's public one.
     pub(crate) registry: Option<String>,
+    /// Whether it has a version that dispat has no place to write.
+    pub(crate) is_unwritable: bool,
+    /// Whether its build takes the version from the tags.
+    pub(crate) is_versioned_by_tags: bool,
+    /// Whether its tool takes a dependency from the registry unless the manifest leads it to a folder.
+    pub(crate) needs_link: bool,
     pub(crate) needs: Vec<Requirement>,
     pub(crate) inherited: Vec<InheritedEntry>,
 }
@@ -142,6 +157,9 @@ pub(crate) struct Requirement {
     pub(crate) range: String,
     /// The folder that it is taken from. Without one, the name decides.
     pub(crate) folder: Option<RepoPath>,
+    pub(crate) syntax: Syntax,
+    /// Whether it is published inside the package.
+    pub(crate) is_bundled: bool,
 }
 
 impl Member {
@@ -162,12 +180,17 @@ impl Member {
             python::MANIFEST => python::complete(reader, dir, &mut member)?,
             _ => {}
         }
+        member.follow_version(reader, &document);
+        if member.needs_link {
+            let linked: BTreeSet<_> =
+                member.needs.iter().filter(|it| it.is_link()).map(|it| it.name.clone()).collect();
+            member.needs.retain(|need| linked.contains(&need.name));
+        }
         Ok(Some(member))
     }
 
-    /// The manifests in `dir` that can be read, by the name of the file.
-    pub(crate) fn all_in(reader: &Reader<'_>, dir: &RepoPath) -> Vec<Self> {
-        let files = reader.file_names(dir).unwrap_or_default();
+    /// Those of the `files` in `dir` that are manifests and can be read.
+    pub(crate) fn all_in(reader: &Reader<'_>, dir: &RepoPath, files: &[String]) -> Vec<Self> {
         let manifests = files.iter().filter(|name| Document::recognises(name));
         manifests.filter_map(|name| Self::read(reader, dir, name).ok().flatten()).collect()
     }
@@ -182,6 +205,30 @@ impl Member {
         self.name.as_deref()?.rsplit(':').next()
     }
 
+    /// Looks for its version in the files that the manifest leaves it to.
+    fn follow_version(&mut self, reader: &Reader<'_>, document: &Document) {
+        let read = |path: &RepoPath| Some((path.clone(), reader.document(path).ok()??));
+        match document.manifest().version_source {
+            VersionSource::Manifest => {}
+            VersionSource::Tags => self.is_versioned_by_tags = true,
+            VersionSource::Files(_) => {
+                let mut files = document.version_paths().into_iter().filter_map(|it| read(&it));
+                let holder = files.find(|(_, it)| it.manifest().has_version_to_write());
+                self.is_unwritable = holder.is_none();
+                self.version = holder.and_then(|(file, it)| {
+                    Some(StatedVersion { file, text: it.manifest().version.clone()? })
+                });
+            }
+            VersionSource::Computed => {
+                let above = document.workspace_paths().concat().into_iter().map(RepoPath::new);
+                let mut homes = above.filter_map(|it| read(&it));
+                let is_inherited = document.manifest().inherits_version
+                    && homes.any(|(_, it)| it.manifest().shared_version.is_some());
+                self.is_unwritable = !is_inherited && document.manifest().version_spans.is_empty();
+            }
+        }
+    }
+
     fn as_written(dir: &RepoPath, file: RepoPath, document: &Document) -> Self {
         let manifest = document.manifest();
         // A Compose file that builds nothing may only name a database.
@@ -190,7 +237,11 @@ impl Member {
             ecosystem: document.ecosystem(),
             name: own(&manifest.name),
             version: own(&manifest.version).map(|text| StatedVersion { file: file.clone(), text }),
-            needs: manifest.declarations().into_iter().map(|it| Requirement::of(dir, it)).collect(),
+            needs: manifest
+                .declarations()
+                .into_iter()
+                .map(|it| Requirement::of(dir, it, document.syntax()))
+                .collect(),
             file,
             ..Self::default()
         }
@@ -199,13 +250,20 @@ impl Member {
 
 impl Requirement {
     /// `declaration`, which stands in a manifest in `dir`.
-    fn of(dir: &RepoPath, declaration: &Declaration) -> Self {
+    fn of(dir: &RepoPath, declaration: &Declaration, syntax: Syntax) -> Self {
         Self {
             kind: declaration.kind,
             name: declaration.name.clone(),
             range: declaration.range.clone(),
             folder: declaration.local_path.as_deref().and_then(|path| dir.resolve(path)),
+            syntax,
+            is_bundled: false,
         }
+    }
+
+    /// Whether it leads the package manager to a folder.
+    pub(crate) fn is_link(&self) -> bool {
+        self.folder.is_some() || self.range.starts_with("workspace:")
     }
 }
 

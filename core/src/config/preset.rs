@@ -1,34 +1,35 @@
-//! How the packages of each tool are built, published and looked up in their registry.
+//! How the packages of each tool are built, checked, published and looked up in their registry.
 //!
 //! A preset is the weakest level of a package's settings. Its scripts have names such as `npm-build`,
-//! so an entry of `scripts` replaces one and a key of `flow` takes its place.
+//! so an entry of `scripts` replaces one and a key of `flow` takes its place. What differs between
+//! packages reaches the scripts as variables, and is never a part of their text.
 //!
-//! A look-up says "absent" only on the registry's own word. Any other failure exits 2.
+//! A look-up says "absent" only on the word of the registry that is published to. Any other failure
+//! exits 2. A check of rights fails only if that registry, or the tool, has said no.
+
+mod cargo;
+mod npm;
+mod python;
 
 use super::members::{Member, Reader, Tool};
 use crate::base::RepoPath;
-use crate::model::workspace::{AutoVersion, FlowKey, RangePolicy, Sequence};
+use crate::formats::markup::Result;
+use crate::model::workspace::FlowKey;
 
-/// Its cache is empty, since npm answers from a stale one when the registry is out of reach.
-const NPM_VERIFY: &str = r#"cache=$(mktemp -d) || exit 2
-said=$(npm view --cache "$cache" "$MANIFEST_NAME@$DISPAT_NEW_VERSION" version 2>&1); status=$?
-rm -rf "$cache"
-case $status:$said in 0:*"$DISPAT_NEW_VERSION"*) exit 0 ;; 0:* | *E404*) exit 1 ;; *) exit 2 ;; esac
+/// Each module is a package of its own. The properties serve a POM that takes its version from them.
+const MAVEN: &str =
+    r#"mvn --batch-mode --non-recursive -Drevision="$DISPAT_NEW_VERSION" -Dsha1= -Dchangelist="#;
+
+/// It leaves no file: neither a lone command, nor the sums that Go adds beside a `go.work`.
+const GO_BUILD: &str = r#"work=$(go env GOWORK)
+if [ -f "$work" ]; then
+    export GOWORK="${work%/*}/.dispat-$$.work"
+    trap 'rm -f "$GOWORK" "$GOWORK.sum"' EXIT
+    cp "$work" "$GOWORK" || exit
+    [ ! -f "$work.sum" ] || cp "$work.sum" "$GOWORK.sum" || exit
+fi
+go build -o /dev/null ./...
 "#;
-const NPM_TAG: &str =
-    r#"--tag "$([ "$DISPAT_CHANNEL" = stable ] && echo latest || echo "$DISPAT_CHANNEL")""#;
-/// Yarn has no `--if-present`.
-const YARN_BUILD: &str = r#"has=$(node -p '"build" in (require("./package.json").scripts || {})') || exit 1
-[ "$has" = false ] || yarn run build
-"#;
-/// The lock file of Yarn 1 does not list the members.
-const YARN_LOCK: &str = "case $(yarn --version) in 1.*) ;; \
-    *) YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install --mode update-lockfile ;; esac";
-/// Each module is a package of its own. `revision` serves a POM that takes its version from there.
-const MAVEN: &str = r#"mvn --batch-mode --non-recursive -Drevision="$DISPAT_NEW_VERSION""#;
-const CRATES_URL: &str =
-    "${CRATES_URL:-https://crates.io}/api/v1/crates/$MANIFEST_NAME/$DISPAT_NEW_VERSION";
-const PYPI_URL: &str = "${PYPI_URL:-https://pypi.org}/pypi/$MANIFEST_NAME/$DISPAT_NEW_VERSION/json";
 
 /// The value of `preset`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
@@ -39,131 +40,121 @@ pub(crate) enum PresetChoice {
     Tool(Tool),
 }
 
+/// What a script of a preset is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    Lock,
+    Install,
+    BuildRoot,
+    Build,
+    Pack,
+    Rights,
+    Publish,
+    Verify,
+}
+
 /// What a tool's preset gives one package.
-#[derive(Clone, Copy)]
-pub(super) struct Preset<'a> {
-    pub(super) tool: Tool,
-    pub(super) member: &'a Member,
+#[derive(Default)]
+pub(super) struct Preset {
+    pub(super) tool_name: &'static str,
+    /// The folder of its workspace, or its own.
+    pub(super) home: RepoPath,
+    pub(super) lock_file: Option<RepoPath>,
+    pub(super) scripts: Vec<(Step, String)>,
+    /// The variables of the scripts.
+    variables: Vec<(&'static str, String)>,
+    pub(super) outputs: Vec<String>,
+    /// Whether the builds of its consumers need its own.
+    pub(super) feeds_consumers: bool,
 }
 
-/// A lock file, and the script that brings it up to date.
-pub(super) struct Lock {
-    pub(super) file: RepoPath,
-    pub(super) script: (String, Sequence),
-    /// Whether it has to wait until every manifest is rewritten. In between, a consumer's range may
-    /// not admit its provider, which the tool would then look for in the registry.
-    pub(super) runs_before_commit: bool,
+impl Step {
+    /// The key of `flow` that it is bound to.
+    pub(super) fn flow_key(self) -> Option<FlowKey> {
+        match self {
+            Self::Lock | Self::Install | Self::BuildRoot => None,
+            Self::Build => Some(FlowKey::Build),
+            Self::Pack => Some(FlowKey::Pack),
+            Self::Rights => Some(FlowKey::CheckRights),
+            Self::Publish => Some(FlowKey::Publish),
+            Self::Verify => Some(FlowKey::VerifyPublish),
+        }
+    }
 }
 
-impl Preset<'_> {
-    /// Its scripts, each with its key of `flow` and its name.
-    pub(super) fn flow(self) -> impl Iterator<Item = (FlowKey, (String, Sequence))> {
-        let stages = [
-            (FlowKey::Build, "build", Some(self.build())),
-            (FlowKey::Publish, "publish", self.publish()),
-            (FlowKey::VerifyPublish, "verify", self.verify()),
-        ];
-        let script =
-            move |(key, stage, it): (_, _, Option<_>)| Some((key, self.script(stage, it?)));
-        stages.into_iter().filter_map(script)
+impl Preset {
+    /// The preset of `tool` for `member`, which lies in `dir`.
+    pub(super) fn new(
+        tool: Tool,
+        reader: &Reader<'_>,
+        dir: &RepoPath,
+        member: &Member,
+    ) -> Result<Self> {
+        let lock_file = lock_names(tool).iter().find_map(|name| reader.nearest(dir, name));
+        let home = lock_file.as_ref().and_then(RepoPath::parent).unwrap_or_else(|| dir.clone());
+        let mut preset = Self { tool_name: tool.name(), home, lock_file, ..Self::default() };
+        preset.set("MANIFEST_NAME", member.name.as_deref());
+        preset.set("MANIFEST_REGISTRY", member.registry.as_deref());
+        match tool {
+            Tool::Cargo => cargo::fill_in(&mut preset),
+            Tool::Uv | Tool::Poetry => python::fill_in(&mut preset, tool, reader, dir)?,
+            Tool::Npm | Tool::Pnpm | Tool::Yarn | Tool::Bun => {
+                npm::fill_in(&mut preset, tool, reader, dir)?;
+            }
+            // A module is published by its tag.
+            Tool::Go => preset.scripts.push((Step::Build, GO_BUILD.into())),
+            // What a repository has cannot be told: one for staging cannot be read at all.
+            Tool::Maven => {
+                preset.scripts.push((Step::Build, format!("{MAVEN} install")));
+                preset.scripts.push((Step::Publish, format!("{MAVEN} -DskipTests deploy")));
+                preset.feeds_consumers = true;
+            }
+        }
+        if preset.lock_file.is_none() {
+            preset.scripts.retain(|(step, _)| *step != Step::Lock);
+        }
+        let levels = dir.ancestors().take_while(|folder| *folder != preset.home).count();
+        preset.set("MANIFEST_ROOT", Some(&format!("./{}", "../".repeat(levels))));
+        Ok(preset)
     }
 
-    /// The variables of those scripts, with every `$` kept from expansion.
+    pub(super) fn script_name(&self, step: Step) -> String {
+        let word = match step {
+            Step::Lock => "lock",
+            Step::Install => "install",
+            Step::BuildRoot => "build-root",
+            Step::Build => "build",
+            Step::Pack => "pack",
+            Step::Rights => "rights",
+            Step::Publish => "publish",
+            Step::Verify => "verify",
+        };
+        format!("{}-{word}", self.tool_name)
+    }
+
+    pub(super) fn has(&self, step: Step) -> bool {
+        self.scripts.iter().any(|(own, _)| *own == step)
+    }
+
+    /// The variables of its scripts, with every `$` kept from expansion.
     pub(super) fn env(&self) -> impl Iterator<Item = (String, String)> {
-        let registry = self.member.registry.as_ref().filter(|_| self.member.ecosystem == "npm");
-        let variables =
-            [("MANIFEST_NAME", self.member.name.as_ref()), ("npm_config_registry", registry)];
-        variables.into_iter().filter_map(|(name, it)| Some((name.into(), it?.replace('$', "$$"))))
+        self.variables.iter().map(|(name, value)| ((*name).into(), value.replace('$', "$$")))
     }
 
-    /// A `go.mod` that names a tag before it is pushed cannot be built, so Go has none.
-    pub(super) fn auto_version(&self) -> Option<AutoVersion> {
-        let uses_protocol = self.member.needs.iter().any(|it| it.range.starts_with("workspace:"));
-        // Other ranges are the tool's to fill in when it publishes, or mean the registry's copy.
-        let protocol_ranges = || AutoVersion {
-            matching: vec!["workspace:*.*".into()],
-            range: RangePolicy::Template("workspace:^{version}".into()),
-            ..AutoVersion::default()
-        };
-        match self.tool {
-            Tool::Go => None,
-            Tool::Pnpm => Some(protocol_ranges()),
-            Tool::Yarn if uses_protocol => Some(protocol_ranges()),
-            _ => Some(AutoVersion::default()),
-        }
+    fn set(&mut self, name: &'static str, value: Option<&str>) {
+        self.variables.extend(value.filter(|it| !it.is_empty()).map(|it| (name, it.to_owned())));
     }
+}
 
-    /// The lock file of the package in `dir`, if it has one.
-    pub(super) fn lock(&self, reader: &Reader<'_>, dir: &RepoPath) -> Option<Lock> {
-        let (names, command): (&[_], _) = match self.tool {
-            Tool::Go | Tool::Maven => return None,
-            Tool::Cargo => (&["Cargo.lock"], "cargo update --workspace"),
-            Tool::Uv => (&["uv.lock"], "uv lock"),
-            Tool::Poetry => (&["poetry.lock"], "poetry check --lock || poetry lock"),
-            Tool::Npm => (
-                &["npm-shrinkwrap.json", "package-lock.json"],
-                "npm install --package-lock-only --ignore-scripts",
-            ),
-            Tool::Pnpm => (&["pnpm-lock.yaml"], "pnpm install --lockfile-only"),
-            Tool::Yarn => (&["yarn.lock"], YARN_LOCK),
-            Tool::Bun => {
-                (&["bun.lock", "bun.lockb"], "bun install --lockfile-only --ignore-scripts")
-            }
-        };
-        Some(Lock {
-            file: names.iter().find_map(|name| reader.nearest(dir, name))?,
-            script: self.script("lock", command.into()),
-            runs_before_commit: self.member.ecosystem == "npm",
-        })
-    }
-
-    fn script(&self, stage: &str, command: String) -> (String, Sequence) {
-        (format!("{}-{stage}", self.tool.name()), vec![command])
-    }
-
-    fn build(&self) -> String {
-        match self.tool {
-            Tool::Cargo => "cargo build --release".into(),
-            Tool::Go => "go build ./...".into(),
-            Tool::Maven => format!("{MAVEN} install"),
-            Tool::Uv => "uv build --clear --out-dir dist".into(),
-            Tool::Poetry => "poetry build".into(),
-            Tool::Yarn => YARN_BUILD.into(),
-            Tool::Npm | Tool::Pnpm | Tool::Bun => {
-                format!("{} run --if-present build", self.tool.name())
-            }
-        }
-    }
-
-    /// A Go module is published by its tag.
-    fn publish(&self) -> Option<String> {
-        Some(match self.tool {
-            Tool::Go => return None,
-            Tool::Cargo => "cargo publish --allow-dirty".into(),
-            Tool::Maven => format!("{MAVEN} -DskipTests deploy"),
-            Tool::Uv => "uv publish dist/*".into(),
-            Tool::Poetry => "poetry publish --no-interaction".into(),
-            Tool::Npm => format!("npm publish {NPM_TAG}"),
-            Tool::Pnpm => format!("pnpm publish --no-git-checks {NPM_TAG}"),
-            Tool::Bun => format!("bun publish {NPM_TAG}"),
-            Tool::Yarn => format!(
-                "case $(yarn --version) in 1.*) yarn publish --non-interactive {NPM_TAG} ;; \
-                 *) yarn npm publish {NPM_TAG} ;; esac"
-            ),
-        })
-    }
-
-    /// There is none where it is not known which registry the tool publishes to.
-    fn verify(&self) -> Option<String> {
-        let url = match self.tool {
-            Tool::Npm | Tool::Pnpm => return Some(NPM_VERIFY.into()),
-            Tool::Cargo if self.member.registry.is_none() => CRATES_URL,
-            Tool::Uv | Tool::Poetry => PYPI_URL,
-            Tool::Cargo | Tool::Go | Tool::Maven | Tool::Yarn | Tool::Bun => return None,
-        };
-        Some(format!(
-            "code=$(curl --silent --max-time 60 --user-agent dispat --output /dev/null --write-out '%{{http_code}}' \"{url}\")\n\
-             case $code in 200) exit 0 ;; 404) exit 1 ;; *) exit 2 ;; esac\n"
-        ))
+fn lock_names(tool: Tool) -> &'static [&'static str] {
+    match tool {
+        Tool::Go | Tool::Maven => &[],
+        Tool::Cargo => &["Cargo.lock"],
+        Tool::Uv => &["uv.lock"],
+        Tool::Poetry => &["poetry.lock"],
+        Tool::Npm => &["npm-shrinkwrap.json", "package-lock.json"],
+        Tool::Pnpm => &["pnpm-lock.yaml"],
+        Tool::Yarn => &["yarn.lock"],
+        Tool::Bun => &["bun.lock", "bun.lockb"],
     }
 }

@@ -25,6 +25,7 @@ pub(crate) const MAX_BYTES: usize = 16 << 20;
 
 /// What a file states.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Manifest {
     /// The name that others depend on it by.
     pub name: Option<String>,
@@ -34,6 +35,8 @@ pub struct Manifest {
     pub build: Option<String>,
     /// Its links, in the order of the file.
     pub links: Vec<Link>,
+    /// The dependencies that it overrides in a place where pnpm does not look.
+    pub(crate) ignored_by_pnpm: Vec<String>,
     /// The entries that could not be understood.
     pub dropped: Vec<String>,
     /// Everything that has a range, whether or not it is a dependency of this package.
@@ -47,6 +50,23 @@ pub struct Manifest {
     pub(crate) is_workspace: bool,
     /// The version that they inherit.
     pub(crate) shared_version: Option<ValueSpan>,
+    pub(crate) version_source: VersionSource,
+    /// Whether it may have dependencies that only its own tool can work out.
+    pub(crate) is_partial: bool,
+}
+
+/// Where the version of a package comes from.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) enum VersionSource {
+    /// The manifest or its workspace, if it has one at all.
+    #[default]
+    Manifest,
+    /// The first of these files that states one. They are relative to the manifest.
+    Files(Vec<String>),
+    /// The tags, by a plugin of the build.
+    Tags,
+    /// An expression. Unless a workspace states the version, there is no place to write it.
+    Computed,
 }
 
 /// One dependency.
@@ -103,6 +123,17 @@ impl Manifest {
         declared.sort_by_key(|entry| order(entry));
         declared.dedup_by_key(|entry| order(entry));
         declared
+    }
+
+    /// Whether its version can be written, here or in its workspace.
+    pub(crate) fn has_version_to_write(&self) -> bool {
+        !self.version_spans.is_empty() || self.inherits_version
+    }
+
+    /// A manifest whose version is the text of `span`.
+    fn versioned(span: Option<ValueSpan>) -> Self {
+        let version = span.as_ref().map(|span| span.text.clone());
+        Self { version, version_spans: span.into_iter().collect(), ..Self::default() }
     }
 
     /// A manifest with the name and the version that these nodes hold.

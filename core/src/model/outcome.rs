@@ -139,6 +139,8 @@ pub enum Record {
     },
     /// What the publish commands exported.
     Exports,
+    /// The versions in the manifests and lock files that the release commit holds.
+    Manifests,
     /// The release commit.
     Commit,
     /// The release commit, without which these tags are left to the next run.
@@ -171,7 +173,7 @@ impl Record {
             Self::MisplacedTag(_) => Code::E221,
             Self::Changelog | Self::Forge { .. } | Self::Exports => Code::E222,
             Self::SharedTag { .. } => Code::E354,
-            Self::Commit | Self::CommitAndTags(_) => Code::E223,
+            Self::Manifests | Self::Commit | Self::CommitAndTags(_) => Code::E223,
             Self::Push { .. } => Code::E224,
             Self::Checkpoint { .. } => Code::E335,
         }

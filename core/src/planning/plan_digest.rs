@@ -48,7 +48,7 @@ fn package(workspace: &Workspace, planned: &Planned) -> Value {
         [package.name, workspace[package.repository].name, workspace[package.space].name],
         [package.dir, package.scope_dir, edges],
         [package.versioning, package.tags, package.aliases, package.auto_version],
-        [package.flow, package.scripts, package.env],
+        [package.flow, package.scripts, package.env, package.preset],
         [package.placement.outputs, package.placement.platforms],
         planned,
     ])

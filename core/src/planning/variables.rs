@@ -13,6 +13,7 @@ pub(crate) fn release_variables(workspace: &Workspace, planned: &Planned) -> Var
     let always = [
         ("DISPAT_OLD_VERSION", previous.to_string()),
         ("DISPAT_STABLE_BASELINE", planned.base.to_string()),
+        ("DISPAT_IS_LATEST", (planned.next.pre.is_empty() && !planned.is_backport).to_string()),
         ("DISPAT_BUMP", planned.bump.to_string()),
         ("DISPAT_CHANNEL", planned.channel.to_string()),
         ("DISPAT_OLD_CHANNEL", planned.old_channel.to_string()),

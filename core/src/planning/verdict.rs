@@ -41,7 +41,8 @@ pub fn verdict(
         return Err(PlanRejected::NothingToRelease);
     }
     let of_packages = plan.diagnostics.iter().filter(|it| {
-        matches!(it.code, Code::E197 | Code::E198 | Code::E199 | Code::E201 | Code::E202)
+        use Code::{E197, E198, E199, E201, E202, E203, E204, E205};
+        matches!(it.code, E197 | E198 | E199 | E201 | E202 | E203 | E204 | E205)
     });
     match (workspace.commit_errors, plan.error_count() - of_packages.count()) {
         (CommitErrors::Error, errors @ 1..) => Err(PlanRejected::CommitErrors(errors)),

@@ -71,6 +71,8 @@ pub enum Event<'a> {
     Planned(&'a Plan, &'a [SplitGroup]),
     /// The release does not start.
     Refused(&'a Refusal),
+    /// A rehearsal goes on where a release would be refused.
+    WouldRefuse(&'a Refusal),
     /// Nothing can refuse the release of this plan any more, and its tasks are about to run.
     Started(&'a Plan),
     /// Something happened to a script.
@@ -137,6 +139,8 @@ pub enum TaskEvent<'a> {
     Started(&'a str),
     /// It has succeeded.
     Succeeded,
+    /// It has given up waiting for the registry to show the new version of this provider.
+    ProviderNotVisible(&'a PackageName),
     /// This step of it has failed, with this error.
     Failed(FailureKind, &'a str),
     /// It was stopped by an interrupt, with this error.

@@ -124,6 +124,9 @@ pub enum Refusal {
     /// Due packages have uncommitted edits.
     #[error("{0}")]
     Edits(Uncommitted),
+    /// `checkRights` has failed for this package, in these words.
+    #[error("the credentials cannot publish {0}: {1}")]
+    NoRights(PackageName, String),
     /// The plan is not the one that the user has confirmed.
     #[error("the checkout or the plan has changed since the plan was shown")]
     NotAsShown,

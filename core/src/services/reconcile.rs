@@ -9,6 +9,7 @@ mod folder;
 mod manifests;
 mod members;
 mod paths;
+mod ranges;
 mod rules;
 mod shared;
 mod sweep;
@@ -24,12 +25,13 @@ use futures::lock::{MappedMutexGuard, Mutex, MutexGuard};
 pub(crate) use catalogue::{Catalogue, Source};
 pub use folder::{Folder, Scan};
 use members::Members;
+use ranges::{RangeKey, needs_planned};
 pub use sweep::{ManifestSweep, Overrides, ReplaceTotals};
 pub use writing::{Linking, WriteTotals, Writing};
 
-use crate::base::{Version, Watched};
+use crate::base::{Version, Watched, read_stated};
 use crate::formats::manifest::FileError;
-use crate::model::workspace::{AutoVersion, PackageId, ScanDepth, Workspace};
+use crate::model::workspace::{AutoVersion, DependencyKind, PackageId, ScanDepth, Workspace};
 use crate::planning::plan::{Plan, Planned};
 use crate::ports::Editing;
 use crate::runtime::context::Context;
@@ -51,6 +53,10 @@ pub(crate) struct Reconciler<'a> {
 struct Index {
     catalogue: Catalogue,
     members: Members,
+    /// The version that each package stated, in each ecosystem.
+    stated: BTreeMap<(PackageId, &'static str), String>,
+    /// What each range that has been moved since was at first.
+    originals: BTreeMap<RangeKey, String>,
 }
 
 /// What a package's turns have left to remember.
@@ -58,6 +64,8 @@ struct Index {
 struct Notes {
     /// Whether its lock files are behind.
     is_unsynced: bool,
+    /// Whether its versions have been written.
+    has_had_turn: bool,
     /// The providers whose planned version its manifests were given.
     in_manifests: BTreeSet<PackageId>,
     /// Those whose planned version a rule has written.
@@ -94,6 +102,7 @@ impl<'a> Reconciler<'a> {
 
     /// Writes the package's version and those of its providers.
     pub(crate) async fn reconcile(&self, turn: Turn<'_>) -> Result<(), FileError> {
+        self.note(turn.planned.id, |notes| notes.has_had_turn = true);
         if !turn.policy.rewrites_files() {
             self.mark_unsynced(turn.planned.id);
             return Ok(());
@@ -103,6 +112,15 @@ impl<'a> Reconciler<'a> {
             self.reconcile_manifests(&mut index, turn, depth).await?;
         }
         self.apply_rules(turn).await
+    }
+
+    pub(crate) fn has_had_turn(&self, id: PackageId) -> bool {
+        self.note(id, |notes| notes.has_had_turn)
+    }
+
+    /// Lets the package have another turn, for a further version.
+    pub(crate) fn forget_turn(&self, id: PackageId) {
+        self.note(id, |notes| notes.has_had_turn = false);
     }
 
     /// Whether the package's files were given the version of a provider that has fallen since.
@@ -131,6 +149,7 @@ impl<'a> Reconciler<'a> {
     ) -> Option<PackageId> {
         let package = &self.workspace[id];
         let mut fallen: BTreeSet<_> = package.distinct_providers().collect();
+        fallen.extend(&package.stated.later_providers);
         if let Some(notes) = self.notes.borrow().get(&id) {
             if let Some(provider) = notes.in_rules.iter().find(|provider| has_fallen(**provider)) {
                 return Some(*provider);
@@ -146,11 +165,28 @@ impl<'a> Reconciler<'a> {
         let by_last_part = policy.is_some_and(|policy| policy.matches_last_part);
         let index = self.index().await;
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
-        sources.iter().flat_map(|source| &source.needs).find_map(|need| {
-            let provider = index.catalogue.provider(id, need, by_last_part)?;
-            let is_named = names(&need.declaration.range, &self.planned[&provider].next);
-            (fallen.contains(&provider) && is_named).then_some(provider)
-        })
+        for need in sources.iter().flat_map(|source| &source.needs) {
+            let provider = index.catalogue.provider(id, need, by_last_part);
+            let Some(provider) = provider.filter(|it| fallen.contains(it)) else { continue };
+            let is_needed = if need.is_filled_in() {
+                need.declaration.kind != DependencyKind::Dev
+                    && !self.states_release(&index, provider).await
+            } else {
+                needs_planned(need.syntax, &need.declaration.range, self.planned[&provider])
+            };
+            if is_needed {
+                return Some(provider);
+            }
+        }
+        None
+    }
+
+    /// Whether the manifests of `id` have the version of its last release.
+    async fn states_release(&self, index: &Index, id: PackageId) -> bool {
+        let published = self.planned[&id].published.as_ref();
+        let sources = index.catalogue.read(self.context, self.workspace, id, ScanDepth::Root).await;
+        let mut versions = sources.iter().filter_map(|source| source.version.as_deref());
+        published.is_some() && versions.all(|text| read_stated(text).as_ref() == published)
     }
 
     /// Notes that something has changed which the package's lock files must follow.
@@ -171,11 +207,32 @@ impl<'a> Reconciler<'a> {
     async fn index(&self) -> MappedMutexGuard<'_, Option<Index>, Index> {
         let mut slot = self.index.lock().await;
         if slot.is_none() {
-            let (catalogue, sources) =
-                Catalogue::load(self.context, self.workspace, ScanDepth::Root).await;
-            *slot = Some(Index { members: Members::of(&catalogue, &sources), catalogue });
+            *slot = Some(Box::pin(self.load_index()).await);
         }
         MutexGuard::map(slot, |slot| slot.as_mut().expect("the index was just loaded"))
+    }
+
+    async fn load_index(&self) -> Index {
+        let workspace = self.workspace;
+        let (catalogue, sources) = Catalogue::load(self.context, workspace, ScanDepth::Root).await;
+        let mut members = Members::default();
+        let mut stated = BTreeMap::new();
+        let mut outer = BTreeSet::new();
+        for ((id, package), sources) in workspace.packages().zip(&sources) {
+            members.add(workspace, &catalogue, Some(id), sources);
+            stated.extend(
+                sources
+                    .iter()
+                    .filter_map(|it| Some(((id, it.document.ecosystem()), it.version.clone()?))),
+            );
+            let top = &workspace[package.repository].path;
+            outer.extend(package.dir.ancestors().filter(|it| top.relative(it.as_str()).is_some()));
+        }
+        for dir in outer.iter().filter(|dir| !catalogue.is_package(dir.as_str())) {
+            let scan = self.folder().scan(dir, ScanDepth::Root, &|_| false).await;
+            members.add(workspace, &catalogue, None, &Source::all(self.folder(), scan, dir).await);
+        }
+        Index { catalogue, members, stated, originals: BTreeMap::new() }
     }
 
     /// The version that `provider` has once the run is over. There is none unless it is sure to be published.
@@ -215,7 +272,8 @@ impl<'a> Reconciler<'a> {
         {
             self.emit(turn.place, ManifestEvent::Unordered(moved));
         }
-        if turn.planned.next.pre.is_empty() && !version.pre.is_empty() {
+        let is_written = range.is_none_or(|(_, change)| ranges::names(change, version));
+        if turn.planned.next.pre.is_empty() && !version.pre.is_empty() && is_written {
             self.emit(turn.place, ManifestEvent::OntoPrerelease(moved));
         }
     }
@@ -227,14 +285,4 @@ impl<'a> Reconciler<'a> {
     fn emit(&self, place: Place<'_>, event: ManifestEvent<'_>) {
         self.context.emit(place, Event::Manifest(event));
     }
-}
-
-/// Whether `range` spells out `version`, and not just a version that starts or ends like it.
-fn names(range: &str, version: &Version) -> bool {
-    let version = version.to_string();
-    range.match_indices(&version).any(|(at, _)| {
-        !range[..at].ends_with(|c: char| c.is_ascii_digit() || c == '.')
-            && !range[at + version.len()..]
-                .starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
-    })
 }

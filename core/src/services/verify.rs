@@ -1,18 +1,29 @@
-//! What can be found out about a publication in doubt: whether the registry has it, by the user's
-//! `verifyPublish` script, and whether its files have changed since.
+//! What the package's scripts can find out from its registry, and whether the files of a publication
+//! in doubt have changed since.
 
 mod source;
 
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
 pub(crate) use source::{has_changed, may_retry};
 
 use crate::base::Version;
 use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};
+use crate::planning::plan::Planned;
 use crate::planning::variables::version_variables;
 use crate::ports::{CommandError, Commands};
+use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::ledger::RegistryAnswer;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, LedgerEvent, Place};
+use crate::runtime::refusal::Refusal;
 use crate::runtime::script::{Executor, OnFailure, Script, ScriptError};
+
+/// How long an index may take to show a version that it has accepted.
+const LONGEST_LAG: Duration = Duration::from_mins(1);
+
+const CHECKS_AT_ONCE: usize = 8;
 
 /// Whether the registry has `version` of `id`. There is no answer if the package has no such script.
 ///
@@ -23,15 +34,66 @@ pub(crate) async fn ask_registry(
     id: PackageId,
     version: &Version,
 ) -> Option<RegistryAnswer> {
-    let (package, stage) = (&workspace[id], FlowKey::VerifyPublish.key());
-    let commands =
-        Some(package.flow.commands(FlowKey::VerifyPublish)).filter(|it| !it.is_empty())?;
-    let place = Place::Sweep { package: &package.name, stage };
+    let answer = match ask(context, workspace, id, version, FlowKey::VerifyPublish).await? {
+        // A script that is stopped may exit with any status.
+        _ if context.is_interrupted() => RegistryAnswer::Unknown,
+        Ok(()) => RegistryAnswer::Present,
+        Err(ScriptError::Command(CommandError::Status(1))) => RegistryAnswer::Absent,
+        Err(_) => RegistryAnswer::Unknown,
+    };
+    let place = Place::Sweep { package: &workspace[id].name, stage: FlowKey::VerifyPublish.key() };
+    context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
+    Some(answer)
+}
+
+/// Asks for as long as the registry says that it lacks `version`, and tells whether that has ended.
+pub(crate) async fn await_registry(
+    context: Context<'_, dyn Commands>,
+    workspace: &Workspace,
+    id: PackageId,
+    version: &Version,
+) -> bool {
+    let mut backoff = Backoff::new(context.clock, RetryPolicy::LOCK_WAIT).within(LONGEST_LAG);
+    while ask_registry(context, workspace, id, version).await == Some(RegistryAnswer::Absent) {
+        if backoff.is_over() {
+            return false;
+        }
+        let _ = context.unless_interrupted(backoff.pause()).await;
+    }
+    true
+}
+
+/// Runs `checkRights` for `packages`, and gives a refusal for each that fails it.
+pub(crate) async fn check_rights(
+    context: Context<'_, dyn Commands>,
+    workspace: &Workspace,
+    packages: impl Iterator<Item = &Planned>,
+) -> Vec<Refusal> {
+    let check = async |it: &Planned| {
+        let error = ask(context, workspace, it.id, &it.next, FlowKey::CheckRights).await?.err()?;
+        Some(Refusal::NoRights(workspace[it.id].name.clone(), error.to_string()))
+    };
+    let checked =
+        packages.filter(|it| !workspace[it.id].flow.commands(FlowKey::CheckRights).is_empty());
+    let refusals: Vec<_> =
+        stream::iter(checked).map(check).buffered(CHECKS_AT_ONCE).collect().await;
+    refusals.into_iter().flatten().collect()
+}
+
+/// Runs the commands that package `id` has for `key`, if it has any.
+async fn ask(
+    context: Context<'_, dyn Commands>,
+    workspace: &Workspace,
+    id: PackageId,
+    version: &Version,
+    key: FlowKey,
+) -> Option<Result<(), ScriptError>> {
+    let (package, stage) = (&workspace[id], key.key());
     let script = Script {
-        commands,
+        commands: Some(package.flow.commands(key)).filter(|it| !it.is_empty())?,
         stage,
         on_failure: OnFailure::Stop,
-        place,
+        place: Place::Sweep { package: &package.name, stage },
         dir: &package.dir,
         env: &package.env,
         timeout: Timeout(package.timeout.0.min(context.bounds.step)),
@@ -39,14 +101,11 @@ pub(crate) async fn ask_registry(
         exporter: None,
     };
     let executor = Executor::of(context, workspace, &package.dir);
-
-    let answer = match context.catch_panic(executor.run_commands(script)).await {
-        // A script that is stopped may exit with any status.
-        _ if context.is_interrupted() => RegistryAnswer::Unknown,
-        Ok(Ok(())) => RegistryAnswer::Present,
-        Ok(Err(ScriptError::Command(CommandError::Status(1)))) => RegistryAnswer::Absent,
-        _ => RegistryAnswer::Unknown,
-    };
-    context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
-    Some(answer)
+    // A panic has raised the interrupt.
+    Some(
+        context
+            .catch_panic(executor.run_commands(script))
+            .await
+            .unwrap_or(Err(ScriptError::Interrupted)),
+    )
 }

@@ -14,6 +14,8 @@ pub(super) struct ReleaseContext<'a, 'l> {
     pub(super) workspace: &'a Workspace,
     pub(super) plan: &'a Plan,
     pub(super) policy: RecordPolicy,
+    /// Whether the run stops short of publishing, and records nothing.
+    pub(super) is_rehearsal: bool,
     pub(super) locks: &'a Locks<'l>,
     /// What the run has found in each repository.
     pub(super) repos: &'a [RepoState<'l>],

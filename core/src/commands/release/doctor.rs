@@ -1,15 +1,17 @@
 //! `dispat doctor`: each thing that a release needs, tried without releasing.
 //!
-//! It runs the release's own checks, and goes on where a release would stop. It runs no script and
-//! takes no lock. Its only writes are scratch refs and probes, which it deletes again.
+//! It runs the release's own checks, and goes on where a release would stop. It takes no lock, and
+//! runs no script but `checkRights` and `verifyPublish`. Its only writes are scratch refs and probes, which it deletes again.
+
+use std::cell::Cell;
 
 use super::Release;
 use super::preparation::{Edits, RemoteState, check_pins, lacks_branch};
 use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
 use crate::model::outcome::ForgeUnconfigured;
-use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, Versioning};
-use crate::planning::plan::Plan;
+use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, RunHook, Versioning};
+use crate::planning::plan::{Plan, Planned};
 use crate::planning::verdict::{PlanRequirements, check_refused, verdict};
 use crate::ports::{Head, ShellError};
 use crate::protocols::ledger::{Entry, LedgerDocument, State};
@@ -19,6 +21,7 @@ use crate::protocols::stored::StoreError;
 use crate::runtime::refusal::{CannotRecord, PoolConfigError, Refusal};
 use crate::services::forge::{self, Target};
 use crate::services::pool::{self, Coordinator, Purpose};
+use crate::services::verify;
 
 /// Something that a release needs.
 #[derive(Debug, Clone, Copy)]
@@ -39,6 +42,10 @@ pub enum Check<'a> {
     Freshness(&'a Repository),
     /// The ledger can be read, and the remote lets a ref beside it be created and replaced.
     Ledger(&'a Repository),
+    /// The release that is due would not be refused.
+    Plan,
+    /// The registries take the credentials, as far as that can be checked.
+    Rights,
     /// A publication that is cut short can be settled without being repeated.
     Settling,
     /// This store takes a ref beside the leases.
@@ -83,6 +90,9 @@ pub enum Note {
     /// The same under `onUnknown: publish`.
     #[error("{0} package(s) would publish a version again if its publish command was cut short")]
     Republishing(usize),
+    /// A check of rights has failed, and `run.beforeAll` may be what brings the credentials.
+    #[error("{0}, unless run.beforeAll logs in")]
+    RightsBeforeHook(Box<Refusal>),
     /// No releases are made on a forge.
     #[error("no forge releases are made: {0}")]
     NoForge(ForgeUnconfigured),
@@ -123,10 +133,15 @@ impl Release<'_> {
     /// Makes every check that what has failed before it leaves possible, and reports each as it ends.
     pub async fn examine(
         self,
-        plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+        planner: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
         report: &dyn Fn(Check<'_>, Finding),
     ) {
         let Self { context, workspace, .. } = self;
+        let has_failed = Cell::new(false);
+        let report = &|check: Check<'_>, finding: Finding| {
+            has_failed.update(|failed| failed || matches!(finding, Finding::Failed(_)));
+            report(check, finding);
+        };
         let mut heads = Vec::new();
         for repository in &workspace.repositories {
             let head = self.checked_out(repository).await;
@@ -136,7 +151,7 @@ impl Release<'_> {
         if heads.len() < workspace.repositories.len() {
             return;
         }
-        let Ok(plan) = context.unless_interrupted(plan(&HistoryView::default())).await else {
+        let Ok(plan) = context.unless_interrupted(planner(&HistoryView::default())).await else {
             return;
         };
         let judge = |plan: &Plan| {
@@ -168,10 +183,17 @@ impl Release<'_> {
             );
         }
         let _ = context.unless_interrupted(self.examine_forges(report)).await;
+        // After a failure, this would only name it again.
+        if !has_failed.get() && !context.is_interrupted() {
+            let foreseen = Box::pin(self.foresee(&planner)).await.map_err(|it| it.0);
+            let judged = foreseen.and_then(|it| Ok(check_refused(workspace, &it.plan)?));
+            report(Check::Plan, judged.into());
+        }
+        Box::pin(self.examine_rights(&plan, report)).await;
         self.examine_pool(heads, report).await;
     }
 
-    async fn checked_out(self, repository: &Repository) -> Result<Head, Refusal> {
+    pub(super) async fn checked_out(self, repository: &Repository) -> Result<Head, Refusal> {
         let context = self.context;
         context.shell.check_prerequisites(repository).await.map_err(Refusal::Prerequisites)?;
         Ok(context.step(context.shell.head(repository)).await?)
@@ -245,6 +267,29 @@ impl Release<'_> {
             None => Finding::Noted(Note::NoLedger),
         };
         report(Check::Ledger(repository), ledger);
+    }
+
+    async fn examine_rights(self, plan: &Plan, report: Reporter<'_>) {
+        let Self { context, workspace, .. } = self;
+        let is_checked = |it: &&Planned| {
+            let package = &workspace[it.id];
+            package.versioning != Versioning::None
+                && !package.flow.commands(FlowKey::CheckRights).is_empty()
+        };
+        let mut checked = plan.packages.iter().filter(is_checked).peekable();
+        if checked.peek().is_none() || context.is_interrupted() {
+            return;
+        }
+        let refusals = verify::check_rights(context.for_commands(), workspace, checked).await;
+        let has_hook = !workspace.run.hooks.commands(RunHook::BeforeAll).is_empty();
+        match refusals.first() {
+            None => report(Check::Rights, Finding::Sound),
+            Some(refusal) if has_hook => report(
+                Check::Rights,
+                Finding::Noted(Note::RightsBeforeHook(refusal.clone().into())),
+            ),
+            Some(_) => refusals.into_iter().for_each(|it| report(Check::Rights, Err(it).into())),
+        }
     }
 
     fn settling(self) -> Finding {

@@ -14,6 +14,7 @@ use super::task::{Components, Task};
 use super::{RefusalAt, graph};
 use crate::model::outcome::{RecordFailure, Status, Summary};
 use crate::model::workspace::{Concurrency, RepositoryId, RunHook, Workspace};
+use crate::planning::plan::Planned;
 use crate::protocols::lock::Owner;
 use crate::runtime::event::{Event, Place};
 use crate::runtime::refusal::Refusal;
@@ -21,6 +22,7 @@ use crate::runtime::runs::Run;
 use crate::runtime::script::Runner;
 use crate::services::pool::{Pool, Purpose};
 use crate::services::reconcile::Reconciler;
+use crate::services::verify;
 
 /// Runs a release that has passed its checks, and began at `started`.
 pub(super) async fn run<'l>(
@@ -51,15 +53,13 @@ pub(super) async fn run<'l>(
     };
 
     records.check_repositories().await?;
-    let mut built: Vec<_> = plan.releasing().map(|planned| &workspace[planned.id]).collect();
-    if pool.is_distributed() {
-        built.extend(graph::prepared(workspace, plan).map(|planned| &workspace[planned.id]));
-    }
+    let built: Vec<_> = built(release).map(|planned| &workspace[planned.id]).collect();
     pool.preflight(&built, Purpose::Release).await?;
 
     let result = match before_all(parts).await {
         _ if context.is_interrupted() => Err(Refusal::Interrupted.into()),
         Err(refusal) => Err(refusal),
+        Ok(()) if release.is_rehearsal => Ok(Box::pin(rehearse(parts, started)).await),
         Ok(()) => Ok(publish_and_record(parts, started).await),
     };
     runner.remove_listing_file().await;
@@ -72,7 +72,60 @@ async fn before_all(parts: &Components<'_, '_>) -> Result<(), RefusalAt> {
         let ran = parts.scripts.hook(RunHook::BeforeAll, id).await;
         ran.map_err(|error| RefusalAt(Refusal::BeforeAll(error.to_string()), Some(id)))?;
     }
+    let ReleaseContext { context, workspace, plan, is_rehearsal, .. } = parts.release;
+    for refusal in
+        Box::pin(verify::check_rights(context.for_commands(), workspace, plan.releasing())).await
+    {
+        // A rehearsal is at its most useful where there are no credentials.
+        if !is_rehearsal {
+            return Err(refusal.into());
+        }
+        context.emit(Place::Run, Event::WouldRefuse(&refusal));
+    }
     parts.records.check_repositories().await
+}
+
+/// The packages that are released, and the providers that those need built.
+fn built<'a>(release: ReleaseContext<'a, '_>) -> impl Iterator<Item = &'a Planned> + use<'a> {
+    release.plan.releasing().chain(graph::prepared(release.workspace, release.plan))
+}
+
+async fn run_tasks(parts: &Components<'_, '_>) {
+    let Components { release, pool, records, .. } = *parts;
+    let ReleaseContext { context, workspace, plan, .. } = release;
+    let is_alone =
+        |it: &&Planned| it.is_releasing() && release.policy.prepares_alone(&workspace[it.id]);
+    let built: Vec<_> = built(release).filter(|it| !is_alone(it)).collect();
+    let _ = context.catch_panic(Box::pin(records.checkout().prepare(&built))).await;
+
+    let Concurrency { build, publish } = workspace.run.budget;
+    let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
+    let schedule = graph::schedule(slots, workspace, plan, pool.is_distributed());
+    let tasks = schedule.drive(context.interrupt, async |(planned, stage), rank| {
+        let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
+        Task::new(parts, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+    });
+    let _ = context.catch_panic(tasks).await;
+}
+
+/// Runs the tasks, and leaves the files as the release commits would have them.
+async fn rehearse(parts: &Components<'_, '_>, started: Duration) -> Summary {
+    run_tasks(parts).await;
+    for repo in parts.release.repos {
+        parts.records.rehearse(repo).await;
+    }
+    summarize(parts, started)
+}
+
+fn summarize(parts: &Components<'_, '_>, started: Duration) -> Summary {
+    let ReleaseContext { context, plan, .. } = parts.release;
+    Summary {
+        packages: parts.progress.outcomes(plan),
+        refused: plan.refused().count(),
+        unprepared: parts.progress.unprepared(plan),
+        record_failures: parts.records.finish(),
+        took: context.clock.elapsed().saturating_sub(started),
+    }
 }
 
 /// The repositories that have hooks of their own, the entry first.
@@ -83,21 +136,14 @@ fn with_root_file(workspace: &Workspace) -> impl Iterator<Item = RepositoryId> {
 
 /// From here on something may be published, so each part runs whatever became of the last.
 async fn publish_and_record(parts: &Components<'_, '_>, started: Duration) -> Summary {
-    let Components { release, pool, runner, progress, scripts, records, .. } = *parts;
+    let Components { release, runner, progress, scripts, records, .. } = *parts;
     let ReleaseContext { context, workspace, plan, repos, .. } = release;
     context.emit(Place::Run, Event::Started(plan));
     for repo in repos {
         let _ = context.catch_panic(records.record_settled(repo)).await;
     }
 
-    let Concurrency { build, publish } = workspace.run.budget;
-    let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
-    let schedule = graph::schedule(slots, workspace, plan, pool.is_distributed());
-    let tasks = schedule.drive(context.interrupt, async |(planned, stage), rank| {
-        let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
-        Task::new(parts, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
-    });
-    let _ = context.catch_panic(tasks).await;
+    run_tasks(parts).await;
 
     let packages = progress.outcomes(plan);
     let _ = context.catch_panic(runner.conclude(&packages)).await;
@@ -117,13 +163,7 @@ async fn publish_and_record(parts: &Components<'_, '_>, started: Duration) -> Su
         }
     }
 
-    let summary = Summary {
-        packages,
-        refused: plan.refused().count(),
-        unprepared: progress.unprepared(plan),
-        record_failures: records.finish(),
-        took: context.clock.elapsed().saturating_sub(started),
-    };
+    let summary = summarize(parts, started);
     context.emit(Place::Run, Event::Finished(plan, &summary));
     report_to_pool(parts, &summary);
     summary

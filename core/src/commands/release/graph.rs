@@ -26,7 +26,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The shape of `plan` on workers, where providers that are not released may be built too.
+    /// The shape of `plan` on workers.
     pub fn of(workspace: &Workspace, plan: &Plan) -> Self {
         let schedule = schedule(workspace.run.budget, workspace, plan, true);
         let (widest, chain) = schedule.shape(|(_, stage)| stage == Stage::Build);
@@ -77,35 +77,55 @@ pub(super) fn schedule<'p>(
             schedule.order(theirs.publish, own.publish);
         }
     }
-    if RecordPolicy::of(workspace) == RecordPolicy::AfterEachPackage {
+    let policy = RecordPolicy::of(workspace);
+    if policy == RecordPolicy::AfterEachPackage {
         // Each record moves its repository's HEAD, so they are made one at a time.
         let mut last = BTreeMap::new();
+        let mut last_member = BTreeMap::new();
         for (id, publish) in plan.releasing().map(|planned| (planned.id, ends[&planned.id].publish))
         {
             if let Some(before) = last.insert(workspace[id].repository, publish) {
                 schedule.order(before, publish);
             }
+            if let Some(preset) =
+                workspace[id].preset.as_ref().filter(|_| policy.prepares_alone(&workspace[id]))
+                && let Some(before) = last_member.insert((&preset.home, preset.tool), publish)
+            {
+                schedule.order(before, ends[&id].first);
+            }
+        }
+    }
+    // Of two packages that need each other, one has to go first. It waits until the other is built.
+    for (consumer, own) in ends.iter().filter(|_| policy == RecordPolicy::AtEnd) {
+        for later in &workspace[*consumer].stated.later_providers {
+            let awaits_publish =
+                |id: &PackageId| workspace[*id].relation.build_awaits == Awaited::Publish;
+            if let Some(theirs) = ends.get(later)
+                && !workspace.providers_of(*later, |_| true).iter().any(awaits_publish)
+            {
+                schedule.order(theirs.build, own.publish);
+            }
+        }
+    }
+    let mut built: BTreeMap<_, _> = ends.iter().map(|(id, ends)| (*id, ends.build)).collect();
+    for planned in prepared(workspace, plan) {
+        let weight = workspace[planned.id].weight.build;
+        built.insert(planned.id, schedule.task((planned, Stage::Build), builds, weight));
+    }
+    for (&consumer, &build) in &built {
+        let first = ends.get(&consumer).map_or(build, |ends| ends.first);
+        for provider in inputs_of(workspace, consumer) {
+            schedule.order(built[&provider], first);
         }
     }
     if is_distributed {
-        let mut built: BTreeMap<_, _> = ends.iter().map(|(id, ends)| (*id, ends.build)).collect();
-        for planned in prepared(workspace, plan) {
-            let weight = workspace[planned.id].weight.build;
-            built.insert(planned.id, schedule.task((planned, Stage::Build), builds, weight));
-        }
-        for (&consumer, &build) in &built {
-            let first = ends.get(&consumer).map_or(build, |ends| ends.first);
-            for provider in inputs_of(workspace, consumer) {
-                schedule.order(built[&provider], first);
-            }
-        }
         schedule.rank_by_chain();
     }
     schedule
 }
 
-/// The providers that are not released, and whose outputs a build reads all the same. On one machine
-/// those lie in the checkout; a worker has only what this run builds.
+/// The providers that are not released, and whose outputs a build reads all the same. Neither a fresh
+/// clone nor a worker has those.
 pub(super) fn prepared<'p>(
     workspace: &Workspace,
     plan: &'p Plan,

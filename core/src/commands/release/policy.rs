@@ -1,6 +1,6 @@
 //! The one difference between releasing a lone repository and releasing a fleet.
 
-use crate::model::workspace::{Repository, Workspace};
+use crate::model::workspace::{Package, Repository, Workspace};
 
 /// When a release commits, tags and pushes what it has published.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,12 @@ pub(super) enum RecordPolicy {
 impl RecordPolicy {
     pub(super) fn of(workspace: &Workspace) -> Self {
         if workspace.fleet.is_some() { Self::AfterEachPackage } else { Self::AtEnd }
+    }
+
+    /// Whether the versions of `package` are written in its own first task, and not before all tasks.
+    /// The commit of another member of its workspace must not have them in its lock file.
+    pub(super) fn prepares_alone(self, package: &Package) -> bool {
+        self == Self::AfterEachPackage && package.preset.is_some() && package.auto_version.is_some()
     }
 
     /// Whether each package of `repository` gets a release commit of its own.

@@ -31,8 +31,9 @@ use super::{RefusalAt, Release};
 use crate::model::history::HistoryView;
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::verdict::verdict;
-use crate::ports::ShellError;
+use crate::ports::{Head, ShellError};
 use crate::protocols::lock::Locks;
+use crate::protocols::remote::Remote;
 use crate::runtime::event::{Event, Place};
 use crate::services::forge;
 
@@ -41,6 +42,13 @@ pub(super) struct Prepared<'a> {
     pub(super) repos: Vec<RepoState<'a>>,
     pub(super) plan: Plan,
     pub(super) edits: Edits,
+}
+
+/// What is asked of the branch that is checked out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Branch {
+    MustRelease,
+    MayBeAny,
 }
 
 impl<'a> Release<'a> {
@@ -57,12 +65,40 @@ impl<'a> Release<'a> {
         if self.wait.is_some() {
             Box::pin(self.catch_up(&remotes, &mut heads)).await?;
         }
+        let prepared = Box::pin(self.look(remotes, heads, Branch::MustRelease, plan)).await?;
+        prepared.edits.remember(context, workspace).await?;
+        Ok(prepared)
+    }
+
+    /// Works out what a release would do from what is checked out now, without any lock.
+    pub(super) async fn foresee(
+        self,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+    ) -> Result<Prepared<'a>, RefusalAt> {
+        let Self { context, workspace, .. } = self;
+        let mut heads = Vec::new();
+        for (id, repository) in workspace.repositories() {
+            heads.push(self.checked_out(repository).await.map_err(RefusalAt::at(id))?);
+        }
+        check_pins(context, workspace).await?;
+        Box::pin(self.look(self.timed_remotes(), heads, Branch::MayBeAny, plan)).await
+    }
+
+    /// Reads the remotes, plans, and makes every check. It changes nothing.
+    async fn look(
+        self,
+        remotes: Vec<Remote<'a>>,
+        heads: Vec<Head>,
+        branch: Branch,
+        plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+    ) -> Result<Prepared<'a>, RefusalAt> {
+        let Self { context, workspace, .. } = self;
         let mut repos = Vec::new();
         for (((id, _), remote), head) in workspace.repositories().zip(remotes).zip(heads) {
             let repo = Box::pin(self.read_repo_state(id, remote, head, plan));
             repos.push(repo.await.map_err(RefusalAt::at(id))?);
         }
-        let plan = context.unless_interrupted(self.decide(&repos, plan)).await??;
+        let plan = context.unless_interrupted(self.decide(&repos, branch, plan)).await??;
         self.consent.check_plan(&plan)?;
         let settling: Vec<_> =
             repos.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
@@ -70,7 +106,6 @@ impl<'a> Release<'a> {
         if !self.consent.allows_edits {
             edits.check(workspace)?;
         }
-        edits.remember(context, workspace).await?;
         Ok(Prepared { repos, plan, edits })
     }
 
@@ -78,6 +113,7 @@ impl<'a> Release<'a> {
     async fn decide(
         self,
         repos: &[RepoState<'a>],
+        branch: Branch,
         plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Plan, RefusalAt> {
         let Self { context, workspace, mut requirements, .. } = self;
@@ -113,15 +149,21 @@ impl<'a> Release<'a> {
         // A lone repository is refused on the wrong branch even if nothing is due.
         let is_lone = RecordPolicy::of(workspace) == RecordPolicy::AtEnd;
         for repo in repos.iter().filter(|repo| is_lone || is_recording(repo)) {
-            let checked = Box::pin(self.check_branch(repo.id, &repo.head, &plan));
-            checked.await.map_err(RefusalAt::at(repo.id))?;
+            if branch == Branch::MustRelease {
+                let checked = Box::pin(self.check_branch(repo.id, &repo.head, &plan));
+                checked.await.map_err(RefusalAt::at(repo.id))?;
+            }
             if let Some(state) = repo.state.as_ref().filter(|_| !is_superseded) {
                 state.check_plan(workspace, &plan).map_err(RefusalAt::at(repo.id))?;
             }
         }
+        let mut backports = Vec::new();
         for repo in repos.iter().filter(is_recording) {
             let checked = preflight::check_records(context, workspace, &plan, repo);
-            checked.await.map_err(RefusalAt::at(repo.id))?;
+            backports.extend(checked.await.map_err(RefusalAt::at(repo.id))?);
+        }
+        for planned in &mut plan.packages {
+            planned.is_backport = backports.contains(&planned.id);
         }
         for repo in repos {
             repo.settlement.warn_of_others(context, workspace, &plan);

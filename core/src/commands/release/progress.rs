@@ -9,6 +9,7 @@ use crate::model::outcome::{PackageOutcome, Stage, Status};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
 use crate::ports::Snapshot;
+use crate::runtime::event::Failure;
 use crate::runtime::script::Exports;
 use crate::services::pool::inputs_of;
 
@@ -65,6 +66,10 @@ pub(super) struct PackageProgress {
     pub(super) exports: RefCell<Exports>,
     /// Its folder before its first task, if a failure is to be undone.
     pub(super) snapshot: OnceCell<Snapshot>,
+    /// What has failed for it before the first task.
+    pub(super) setup_failure: OnceCell<Failure>,
+    /// Whether a consumer has waited for the registry to show its new version.
+    pub(super) was_awaited: Cell<bool>,
 }
 
 impl PackageProgress {
@@ -115,6 +120,14 @@ impl PackageProgress {
 
     pub(super) fn is_published(&self) -> bool {
         matches!(*self.state.borrow(), State::Published | State::ReadyToTag)
+    }
+
+    pub(super) fn fail_setup(&self, failure: Failure) {
+        self.setup_failure.get_or_init(|| failure);
+    }
+
+    pub(super) fn has_failed_setup(&self) -> bool {
+        self.setup_failure.get().is_some()
     }
 
     pub(super) fn is_ready_to_tag(&self) -> bool {
@@ -179,7 +192,7 @@ impl<'a> Progress<'a> {
         providers().filter(blocks).last()
     }
 
-    /// The provider, direct or not, whose outputs `planned` reads and a pool could not deliver.
+    /// The provider, direct or not, whose outputs `planned` reads and that could not be built or delivered.
     pub(super) fn lost_input(&self, planned: &Planned) -> Option<PackageId> {
         let inputs = inputs_of(self.workspace, planned.id);
         inputs.into_iter().rfind(|provider| self[*provider].stops_all_consumers())

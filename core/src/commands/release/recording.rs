@@ -30,6 +30,7 @@ use versions::VersionRecords;
 pub(super) use versions::resolve_exported_commit;
 
 use super::RefusalAt;
+use super::checkout::SharedCheckout;
 use super::context::ReleaseContext;
 use super::policy::RecordPolicy;
 use super::preparation::{Due, RepoState};
@@ -97,7 +98,13 @@ impl<'a, 'l> Records<'a, 'l> {
                 .write_tags(Place::Package(&entry.package), planned, Some(*commit))
                 .await;
         }
-        Box::pin(self.record_batch(repo, &Batch { published: Vec::new(), settled })).await;
+        let batch = Batch { published: Vec::new(), settled };
+        let unwritten: Vec<_> =
+            settled.iter().filter(|it| !it.is_tagged_here).map(|it| &it.planned).collect();
+        if self.release.workspace[repo.id].commit.mode.commits() {
+            self.note_files(repo, Box::pin(self.checkout().write_published(&unwritten)).await);
+        }
+        Box::pin(self.record_batch(repo, &batch)).await;
     }
 
     /// Does what the records of `planned` need before it is published. The package keeps what this
@@ -125,6 +132,7 @@ impl<'a, 'l> Records<'a, 'l> {
         self.progress[planned.id].clear_missing();
         let records = async {
             let published = self.record_without_commit(planned, updates).await;
+            Box::pin(self.finish_files(repo, &published)).await;
             self.record_batch(repo, &Batch::of(published)).await;
         };
         let deadline = async {
@@ -140,11 +148,62 @@ impl<'a, 'l> Records<'a, 'l> {
 
     /// Records what is left of `repo` after the last task, however its other packages have ended.
     pub(super) async fn record_at_end(&self, repo: &RepoState<'_>) {
-        if self.release.policy == RecordPolicy::AtEnd {
-            let published =
-                self.release.plan.releasing().filter(|it| self.progress[it.id].is_published());
-            self.record_batch(repo, &Batch::of(published.collect())).await;
+        let published = match self.release.policy {
+            RecordPolicy::AtEnd => self.published_in(repo),
+            RecordPolicy::AfterEachPackage => Vec::new(),
+        };
+        Box::pin(self.finish_files(repo, &published)).await;
+        self.record_batch(repo, &Batch::of(published)).await;
+    }
+
+    /// Brings the manifests and lock files to what the commit of `published` is to hold.
+    async fn finish_files(&self, repo: &RepoState<'_>, published: &[&Planned]) {
+        self.write_last(repo, published).await;
+        self.note_files(repo, self.checkout().withdraw(repo.id, published).await);
+    }
+
+    /// Writes what a release writes into `repo` just before its commit.
+    pub(super) async fn rehearse(&self, repo: &RepoState<'_>) {
+        self.write_last(repo, &self.published_in(repo)).await;
+    }
+
+    pub(super) async fn write_changelog(
+        &self,
+        place: Place<'_>,
+        planned: &Planned,
+        updates: &[ProviderUpdate],
+    ) {
+        self.versions().write_changelog(place, planned, updates).await;
+    }
+
+    fn published_in(&self, repo: &RepoState<'_>) -> Vec<&'a Planned> {
+        let ReleaseContext { workspace, plan, .. } = self.release;
+        let own = plan.releasing().filter(|it| workspace[it.id].repository == repo.id);
+        own.filter(|it| self.progress[it.id].is_published()).collect()
+    }
+
+    /// Writes the files of `published` that could not be written before the builds.
+    async fn write_last(&self, repo: &RepoState<'_>, published: &[&Planned]) {
+        let workspace = self.release.workspace;
+        let is_last = |it: &&Planned| {
+            workspace[it.id].auto_version.as_ref().is_some_and(|it| it.is_written_last)
+        };
+        if workspace[repo.id].commit.mode.tags_the_commit() {
+            let last: Vec<_> = published.iter().copied().filter(is_last).collect();
+            self.note_files(repo, self.checkout().write_published(&last).await);
         }
+    }
+
+    fn note_files(&self, repo: &RepoState<'_>, written: Result<(), Failure>) {
+        if let Err(Failure { error, .. }) = written {
+            let place = Place::Repository(&self.release.workspace[repo.id]);
+            self.failures.report(place, None, Record::Manifests, &error);
+        }
+    }
+
+    pub(super) fn checkout(&self) -> SharedCheckout<'a, 'l> {
+        let Self { release, progress, scripts, reconciler, .. } = *self;
+        SharedCheckout { release, progress, scripts, reconciler }
     }
 
     /// Reports that the publish commands of `planned` have succeeded, and their exports are lost.
@@ -154,7 +213,9 @@ impl<'a, 'l> Records<'a, 'l> {
 
     /// Gives every record that is missing, shared tags that lack packages included.
     pub(super) fn finish(&self) -> Vec<RecordFailure> {
-        self.shared_tags.report_incomplete(&self.failures);
+        if !self.release.is_rehearsal {
+            self.shared_tags.report_incomplete(&self.failures);
+        }
         self.failures.take()
     }
 

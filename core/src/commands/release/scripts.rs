@@ -1,10 +1,14 @@
-//! The scripts that belong to no package: the hooks of the run, and the logins of its spaces.
+//! The scripts that belong to no task: the hooks of the run, the logins of its spaces, and what
+//! prepares a workspace.
+
+use std::sync::Arc;
 
 use futures::lock::Mutex;
 
-use crate::model::workspace::{FlowKey, Package, RepositoryId, RunHook, Workspace};
+use crate::model::workspace::{FlowKey, LockRule, Package, RepositoryId, RunHook, Workspace};
+use crate::planning::plan::Planned;
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, Place, TaskEvent};
+use crate::runtime::event::{Event, Failure, FailureKind, Place, TaskEvent};
 use crate::runtime::runs::Run;
 use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
 
@@ -57,6 +61,38 @@ impl<'a, 'l> RunScripts<'a, 'l> {
             exporter: None,
         };
         self.runner.run_under(script, self.run, settings.hooks.locks(hook)).await.1
+    }
+
+    /// Runs `commands` for `planned`, outside its tasks.
+    pub(super) async fn of_package(
+        &self,
+        planned: &Planned,
+        stage: &str,
+        commands: &[String],
+        locks: &[Arc<LockRule>],
+    ) -> Result<(), Failure> {
+        let Package { name, dir, env, timeout, .. } = &self.workspace[planned.id];
+        let place = Place::Sweep { package: name, stage };
+        self.context.emit(place, Event::Task(TaskEvent::Started(stage)));
+        let script = Script {
+            commands,
+            stage,
+            on_failure: OnFailure::Stop,
+            place,
+            dir,
+            env,
+            timeout: *timeout,
+            variables: self.runner.package_variables(
+                planned,
+                &planned.updates,
+                &Exports::default(),
+            ),
+            exporter: None,
+        };
+        let (_, result) = Box::pin(self.runner.run_under(script, self.run, locks)).await;
+        result.map_err(|error| {
+            Failure::new(FailureKind::Script, &format_args!("{stage} in {name}: {error}"))
+        })
     }
 
     /// Logs in to the space of `package`, or waits for the task that got there first.

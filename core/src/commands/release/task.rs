@@ -6,7 +6,7 @@ mod versioning;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use futures::{FutureExt, TryFutureExt};
+use futures::FutureExt;
 
 use super::context::ReleaseContext;
 use super::preparation::{Edits, RepoState};
@@ -28,7 +28,8 @@ use crate::services::pool::{Job, JobSuccess, Pool, no_publication};
 use crate::services::reconcile::Reconciler;
 
 const VERSION: [FlowKey; 3] = [FlowKey::BeforeVersion, FlowKey::Version, FlowKey::PostVersion];
-const BUILD: [FlowKey; 3] = [FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild];
+const BUILD: [FlowKey; 4] =
+    [FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild, FlowKey::Pack];
 
 /// What the tasks of a release work with.
 #[derive(Clone, Copy)]
@@ -131,8 +132,8 @@ impl<'a, 'l> Task<'a, 'l> {
 
     /// The provider that this task cannot go on without.
     fn blocker(&self) -> Option<PackageId> {
-        let Components { progress, pool, .. } = self.parts;
-        let lost_input = || pool.is_distributed().then(|| progress.lost_input(self.planned))?;
+        let progress = self.parts.progress;
+        let lost_input = || progress.lost_input(self.planned);
         // A preparation releases nothing, so it needs no reason to go on.
         self.planned
             .is_releasing()
@@ -150,6 +151,13 @@ impl<'a, 'l> Task<'a, 'l> {
             let ReleaseContext { workspace, plan, .. } = self.release;
             self.repo().settlement.check(workspace, plan, self.planned, self.parts.edits)?;
         }
+        if self.stage == Stage::Version && self.release.policy.prepares_alone(self.package) {
+            let planned = [self.planned];
+            self.writing(self.parts.records.checkout().prepare(&planned).map(Ok)).await?;
+        }
+        if let Some(failure) = self.progress.setup_failure.get() {
+            return Err(failure.clone());
+        }
         if self.progress.start_task(self.release.context.clock.elapsed())
             && self.planned.is_releasing()
         {
@@ -163,6 +171,7 @@ impl<'a, 'l> Task<'a, 'l> {
                 self.drop_fallen_versions().await?;
                 self.guarded(&BUILD, self.build()).await?;
             }
+            Stage::Publish if self.release.is_rehearsal => return Box::pin(self.rehearse()).await,
             Stage::Publish => return self.publish_and_record().await,
         }
         self.emit(TaskEvent::Succeeded);
@@ -220,15 +229,6 @@ impl<'a, 'l> Task<'a, 'l> {
         )
     }
 
-    /// A stage's commands between their two hooks.
-    async fn frame(&self, before: FlowKey, own: FlowKey, after: FlowKey) -> Result<(), Failure> {
-        self.hook(before).await?;
-        self.own_commands(self.package.flow.commands(own))
-            .await
-            .map_err(|error| Failure::new(FailureKind::Script, &error))?;
-        self.hook(after).await
-    }
-
     /// Has `work` done wherever the pool places it. `here` does it on this machine.
     async fn perform(
         &self,
@@ -244,17 +244,21 @@ impl<'a, 'l> Task<'a, 'l> {
     fn job<'j>(&'j self, work: Work, guard: Option<&'j Guard>) -> Job<'j> {
         let (runner, commands) =
             (&self.parts.runner, |key| self.package.flow.commands(key).to_vec());
+        // A worker's checkout is as fresh as this one was.
+        let setup = self.package.preset.iter().flat_map(|preset| preset.setup.concat());
+        let after_setup = |key| setup.chain(commands(key)).collect();
+        let pack = if work == Work::Build { commands(FlowKey::Pack) } else { Vec::new() };
         let stage = match work {
             // `postPublish` observes the run, so it stays here.
             Work::Publish => StageCommands {
-                before: commands(FlowKey::BeforePublish),
+                before: after_setup(FlowKey::BeforePublish),
                 commands: commands(FlowKey::Publish),
                 after: Vec::new(),
             },
             _ => StageCommands {
-                before: commands(FlowKey::BeforeBuild),
+                before: after_setup(FlowKey::BeforeBuild),
                 commands: commands(FlowKey::Build),
-                after: commands(FlowKey::PostBuild),
+                after: [commands(FlowKey::PostBuild), pack].concat(),
             },
         };
         let mut variables =
@@ -276,8 +280,17 @@ impl<'a, 'l> Task<'a, 'l> {
 
     async fn build(&self) -> Result<(), Failure> {
         let work = if self.planned.is_releasing() { Work::Build } else { Work::Prepare };
-        let here = self.frame(FlowKey::BeforeBuild, FlowKey::Build, FlowKey::PostBuild);
-        self.perform(work, here.map_ok(|()| JobSuccess::default()), no_publication).await.map(drop)
+        let here = async {
+            self.hook(FlowKey::BeforeBuild).await?;
+            let built = self.own_commands(self.package.flow.commands(FlowKey::Build)).await;
+            built.map_err(|error| Failure::new(FailureKind::Script, &error))?;
+            self.hook(FlowKey::PostBuild).await?;
+            if work == Work::Build {
+                self.hook(FlowKey::Pack).await?;
+            }
+            Ok(JobSuccess::default())
+        };
+        self.perform(work, here, no_publication).await.map(drop)
     }
 
     /// What the run has found in the package's repository.

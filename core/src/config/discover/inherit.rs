@@ -19,14 +19,14 @@ use crate::config::keys::scripts::commands;
 use crate::config::keys::set;
 use crate::config::keys::versioning::{Mode, Sharing, VersionRule};
 use crate::config::members::{Tool, go_tag_format};
-use crate::config::preset::{Preset, PresetChoice};
+use crate::config::preset::{Preset, PresetChoice, Step};
 use crate::config::root::RootConfig;
 use crate::config::spanned::Spanned;
 use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{
     AutoVersion, BelowOne, Changelog, Concurrency, EnvMap, Flow, FlowKey, Forge, Package,
-    Placement, Platform, Relation, RunOnly, Scripts, SharedNumbers, Space, Timeout, Versioning,
-    Webhook,
+    Placement, Platform, PresetUse, Relation, RunOnly, Scripts, SharedNumbers, Space, Timeout,
+    Versioning, Webhook,
 };
 
 /// The keys that hold at some level.
@@ -48,7 +48,7 @@ pub(super) struct Settings<'a> {
     tag_format: TagFormat,
     below_one: BelowOne,
     scopes: &'a [String],
-    relation: Relation,
+    relation: Option<Relation>,
     revert_on_fail: bool,
     weight: Concurrency,
     auto_version: Option<&'a AutoVersionKeys>,
@@ -94,7 +94,7 @@ impl<'a> Settings<'a> {
         set(&mut self.tag_format, layer.tag_format.clone());
         set(&mut self.webhooks, layer.webhooks.as_ref().map(|list| list.0.clone()));
         set(&mut self.timeout, layer.timeout);
-        set(&mut self.relation, layer.relation);
+        self.relation = layer.relation.or(self.relation);
         set(&mut self.revert_on_fail, layer.revert_on_fail);
         set(&mut self.weight, layer.concurrency.0);
         set(&mut self.run_only, layer.run_only.0);
@@ -123,22 +123,43 @@ impl<'a> Settings<'a> {
             self.flow.insert(FlowKey::VerifyPublish, &[]);
         }
 
-        let Some(preset) = manifests.preset() else { return };
-        let scripts = Arc::make_mut(&mut self.scripts);
-        for (flow_key, (name, commands)) in preset.flow() {
-            // Another way of publishing may well go to another registry than the preset would ask.
-            let asks_wrong_registry =
-                flow_key == FlowKey::VerifyPublish && self.flow.contains_key(&FlowKey::Publish);
-            if !asks_wrong_registry && !self.flow.contains_key(&flow_key) {
-                self.preset_flow.push((flow_key, name.clone()));
+        let Some(preset) = &manifests.preset else { return };
+        // Another way of publishing may well go to another registry than the preset would ask.
+        let has_own_way = self.flow.contains_key(&FlowKey::Publish);
+        let has_own_registry =
+            has_own_way || self.scripts.contains_key(&preset.script_name(Step::Publish));
+        let gets_rights_later = self.run_only[1] == RunOnly::Worker
+            || [FlowKey::Login, FlowKey::BeforePublish]
+                .iter()
+                .any(|key| self.flow.contains_key(key));
+        for (step, command) in &preset.scripts {
+            let applies = match step {
+                Step::Pack => !has_own_way && !self.flow.contains_key(&FlowKey::BeforePublish),
+                Step::Rights => !has_own_registry && !gets_rights_later,
+                Step::Verify => !has_own_registry,
+                _ => true,
+            };
+            let name = preset.script_name(*step);
+            if let Some(key) = step.flow_key().filter(|key| applies && !self.flow.contains_key(key))
+            {
+                self.preset_flow.push((key, name.clone()));
             }
-            scripts.entry(name).or_insert(commands);
-        }
-        if let Some((name, commands)) = manifests.lock.as_ref().map(|lock| lock.script.clone()) {
-            scripts.entry(name).or_insert(commands);
+            Arc::make_mut(&mut self.scripts).entry(name).or_insert_with(|| vec![command.clone()]);
         }
         for (name, value) in preset.env() {
             Arc::make_mut(&mut self.env).entry(name).or_insert(value);
+        }
+    }
+
+    fn preset_use(&self, preset: &Preset) -> PresetUse {
+        let builds_by_preset = !self.flow.contains_key(&FlowKey::Build);
+        let steps = [Step::Install].into_iter().chain(builds_by_preset.then_some(Step::BuildRoot));
+        let setup = steps.filter(|step| preset.has(*step));
+        PresetUse {
+            tool: preset.tool_name,
+            home: preset.home.clone(),
+            shares_lock: self.auto_version.is_none_or(|keys| keys.sync_lock.is_empty()),
+            setup: setup.map(|step| self.scripts[&preset.script_name(step)].clone()).collect(),
         }
     }
 
@@ -161,17 +182,24 @@ impl<'a> Settings<'a> {
         }
         let own_ignore = ignore_layer(&found.dir, scan.layers_of(found), found.ignore_file.clone());
         let manifest_name = manifests.main().and_then(|member| member.name_in_tags());
-        let preset_scripts = manifests.preset().into_iter().flat_map(Preset::flow);
-        let preset_scripts = preset_scripts.map(|(_, (name, _))| name);
-        let lock_script = manifests.lock.as_ref().map(|lock| lock.script.0.clone());
+        let preset = manifests.preset.as_ref();
+        let preset_scripts = preset
+            .into_iter()
+            .flat_map(|it| it.scripts.iter().map(|(step, _)| it.script_name(*step)));
+        // A build of the user's own may leave other files.
+        let of_outputs =
+            preset.filter(|_| self.outputs.is_empty() && !self.flow.contains_key(&FlowKey::Build));
+        let stated_outputs = || self.outputs.iter().map(|root| root.value.clone()).collect();
         let stated_scripts = scan.layers_of(found).flat_map(Layer::script_names);
+        let flow = self.flow(config, space)?;
         let manifest_scopes = manifests.names().map(String::from);
         Ok(Package {
             placement: Placement {
                 build: self.run_only[0],
                 publish: self.run_only[1],
                 platforms: self.platforms.to_vec(),
-                outputs: self.outputs.iter().map(|root| root.value.clone()).collect(),
+                outputs: of_outputs.map_or_else(stated_outputs, |it| it.outputs.clone()),
+                feeds_consumers: of_outputs.map(|it| it.feeds_consumers),
             },
             name: found.name.clone(),
             space: found.space,
@@ -192,14 +220,20 @@ impl<'a> Settings<'a> {
                 .for_names(&found.name, manifest_name.unwrap_or(found.name.as_str())),
             aliases: self.aliases.iter().map(|alias| alias.resolve(commit.force)).collect(),
             scripts: Arc::clone(&self.scripts),
-            own_scripts: stated_scripts.chain(preset_scripts).chain(lock_script).collect(),
-            flow: self.flow(config, space)?,
+            own_scripts: stated_scripts.chain(preset_scripts).collect(),
+
             env: Arc::clone(&self.env),
             timeout: self.timeout,
-            relation: self.relation,
+            // Under a preset a consumer is built against its provider's folder, so it may well need
+            // what a failed release has there.
+            relation: self
+                .relation
+                .unwrap_or(Relation { is_blocking: preset.is_some(), ..Relation::default() }),
             revert_on_fail: self.revert_on_fail,
             weight: self.weight,
-            auto_version: self.auto_version(scan, config, manifests)?,
+            auto_version: self.auto_version(scan, config, manifests, &flow)?,
+            flow,
+            preset: preset.map(|preset| self.preset_use(preset)),
             manifest_names: self.manifest_names.iter().map(|name| name.value.clone()).collect(),
             changelog: Arc::clone(&self.changelog),
             forge,
@@ -238,6 +272,7 @@ impl<'a> Settings<'a> {
         scan: &Scan<'_>,
         config: &RootConfig,
         manifests: &Manifests,
+        flow: &Flow,
     ) -> Result<Option<Arc<AutoVersion>>> {
         let policy = match self.auto_version {
             Some(keys) if keys.enabled == Some(false) => None,
@@ -250,18 +285,32 @@ impl<'a> Settings<'a> {
                     ..keys.policy()
                 })
             }
-            None => manifests.preset().and_then(|preset| preset.auto_version()),
+            None => manifests.preset.as_ref().map(|_| AutoVersion::default()),
         };
         let Some(mut policy) = policy else { return Ok(None) };
-        // It refreshes the preset's lock file unless it has a `syncLock` of its own.
-        let lock = manifests.lock.as_ref().filter(|lock| !lock.runs_before_commit);
-        if let Some(lock) = lock.filter(|_| policy.sync_lock.is_empty()) {
-            let (name, _) = &lock.script;
-            policy.sync_lock.clone_from(&self.scripts[name]);
-            policy.sync_guards = config.run.locks_of([name]);
+        policy.replaces_protocols =
+            flow.commands(FlowKey::Publish).iter().any(|it| publishes_with_npm(it));
+        if let Some((preset, (tool, member))) =
+            manifests.preset.as_ref().zip(manifests.own.as_ref())
+        {
+            policy.needs_link = member.needs_link;
+            policy.is_written_last = *tool == Tool::Go;
+            // It refreshes the preset's lock file unless it has a `syncLock` of its own.
+            if preset.has(Step::Lock) && policy.sync_lock.is_empty() {
+                let name = preset.script_name(Step::Lock);
+                policy.sync_lock.clone_from(&self.scripts[&name]);
+                policy.sync_guards = config.run.locks_of([&name]);
+            }
         }
         Ok(Some(Arc::new(policy)))
     }
+}
+
+/// Whether `command` runs npm's own `publish`, and not that of pnpm or Yarn.
+fn publishes_with_npm(command: &str) -> bool {
+    command
+        .match_indices("npm publish")
+        .any(|(at, _)| !command[..at].ends_with('p') && !command[..at].ends_with("yarn "))
 }
 
 fn check_known(scan: &Scan<'_>, only: &[Spanned]) -> Result<()> {

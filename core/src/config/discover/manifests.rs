@@ -1,25 +1,38 @@
 //! What a package takes from its manifests: facts for the planner, and the settings of its preset.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use super::scan::{FoundPackage, Scan};
-use crate::base::quote;
+use crate::base::{RepoPath, glob};
 use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};
-use crate::config::preset::{Lock, Preset, PresetChoice};
-use crate::model::workspace::{ManifestFacts, RunHook, Versioning, Workspace};
+use crate::config::preset::{Preset, PresetChoice};
+use crate::model::workspace::{ManifestFacts, Versioning, Workspace};
 
 /// The manifests in the folder of one package.
 pub(super) struct Manifests {
     pub(super) all: Vec<Member>,
     /// The tool that it is handled with, and that tool's manifest.
     pub(super) own: Option<(Tool, Member)>,
-    /// Its lock file, if it has a preset.
-    pub(super) lock: Option<Lock>,
-    has_preset: bool,
+    pub(super) preset: Option<Preset>,
+    /// A manifest in a format that is not read.
+    pub(super) unread: Option<RepoPath>,
 }
+
+/// Files that state a version or dependencies, in formats that dispat does not read.
+const UNREAD: [&str; 10] = [
+    "setup.py",
+    "mix.exs",
+    "build.sbt",
+    "meson.build",
+    "shard.yml",
+    "Project.toml",
+    "DESCRIPTION",
+    "*.podspec",
+    "*.cabal",
+    "*.rockspec",
+];
 
 impl Manifests {
     /// `preset` is what the key of that name says, if any level has it.
@@ -40,19 +53,14 @@ impl Manifests {
             let absent = || ConfigError::new(format!("the preset {name} needs {file}; {advice}"));
             Ok((tool, member.ok_or_else(absent)?))
         };
-        let mut manifests = Self {
-            all: Member::all_in(reader, dir),
-            own: tool.map(read).transpose()?,
-            lock: None,
-            has_preset: preset != Some(PresetChoice::None),
-        };
-        manifests.lock = manifests.preset().and_then(|preset| preset.lock(reader, dir));
-        Ok(manifests)
-    }
-
-    pub(super) fn preset(&self) -> Option<Preset<'_>> {
-        let (tool, member) = self.own.as_ref().filter(|_| self.has_preset)?;
-        Some(Preset { tool: *tool, member })
+        let own = tool.map(read).transpose()?;
+        let preset = own.as_ref().filter(|_| preset != Some(PresetChoice::None));
+        let preset = preset.map(|(tool, member)| Preset::new(*tool, reader, dir, member));
+        let preset = preset.transpose().map_err(ConfigError::new)?;
+        let files = reader.file_names(dir).unwrap_or_default();
+        let unread = files.iter().find(|name| UNREAD.iter().any(|it| glob::matches(it, name)));
+        let all = Member::all_in(reader, dir, &files);
+        Ok(Self { all, own, preset, unread: unread.map(|name| dir.join(name)) })
     }
 
     /// The manifest that speaks for the package. A private one beside another is there for tooling.
@@ -79,6 +87,8 @@ impl Manifests {
                 member.is_private && !follows_parent
             }),
             inherited: inherited.collect::<BTreeSet<_>>().into_iter().collect(),
+            has_unread_manifest: self.unread.is_some(),
+            ..ManifestFacts::default()
         }
     }
 }
@@ -98,63 +108,5 @@ pub(super) fn resolve_private_packages(scan: &Scan<'_>, workspace: &mut Workspac
         {
             package.versioning = Versioning::None;
         }
-    }
-}
-
-/// Has the release commit take the files outside the packages that presets write, and refreshes the
-/// lock files that come last just before it.
-pub(super) fn record_shared_files(
-    scan: &Scan<'_>,
-    manifests: &[Manifests],
-    workspace: &mut Workspace,
-) {
-    let mut included = BTreeSet::new();
-    let mut locks_before_commit = BTreeMap::new();
-    for (package, manifests) in workspace.packages.iter().zip(manifests) {
-        let Some(Preset { tool, member }) = manifests.preset() else { continue };
-        let repository = package.repository;
-        // A crate's requirements move with its siblings, even if it is not released itself.
-        let is_unreleased = package.versioning == Versioning::None;
-        if tool == Tool::Cargo && (is_unreleased || member.is_private) && !member.needs.is_empty() {
-            included.insert((repository, member.file.clone()));
-        }
-        if is_unreleased || package.auto_version.is_none() {
-            continue;
-        }
-        if let Some(lock) = &manifests.lock {
-            included.insert((repository, lock.file.clone()));
-            if lock.runs_before_commit {
-                let commands = package.scripts.get(&lock.script.0).unwrap_or(&lock.script.1);
-                let key = (repository, lock.file.clone());
-                locks_before_commit.entry(key).or_insert(commands.clone());
-            }
-        }
-        // Cargo keeps the shared version and the ranges of siblings in the workspace's manifest.
-        if tool == Tool::Cargo {
-            let above = package.dir.ancestors().skip(1).map(|dir| dir.join(tool.manifest()));
-            let above = above.filter(|file| *file != member.file && scan.reader.has(file));
-            included.extend(above.last().map(|file| (repository, file)));
-        }
-    }
-    for (id, file) in included {
-        let repository = &mut workspace.repositories[id.0];
-        let file = repository.local(&file);
-        if !repository.commit.include.contains(&file) {
-            repository.commit.include.push(file);
-        }
-    }
-    for ((id, file), commands) in locks_before_commit {
-        let repository = &mut workspace.repositories[id.0];
-        let folder = repository.local(&file).parent().unwrap_or_default();
-        let in_folder = |command: String| match folder.as_str() {
-            "" => command,
-            folder => format!("cd -- {} || exit\n{command}", quote(folder)),
-        };
-        let commands = commands.into_iter().map(in_folder).collect();
-        let run = match &mut repository.own_file {
-            Some(own) => &mut Arc::make_mut(own).run,
-            None => &mut workspace.run,
-        };
-        run.hooks.prepend(RunHook::BeforeCommit, commands);
     }
 }

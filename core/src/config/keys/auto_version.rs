@@ -16,7 +16,7 @@ pub(crate) struct AutoVersionKeys {
     manifests: Option<Manifests>,
     /// Write the package's own version.
     write_version: Option<bool>,
-    /// `caret`, `tilde`, `exact`, or text with `{version}`.
+    /// `keep`, `caret`, `tilde`, `exact`, or text with `{version}`.
     range: Option<String>,
     /// The kinds of dependency to rewrite.
     kinds: Vec<DependencyKind>,

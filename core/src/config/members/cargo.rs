@@ -6,6 +6,7 @@ use super::{Globs, Member, Reader, Requirement};
 use crate::base::RepoPath;
 use crate::formats::manifest::{Declaration, Document, Role};
 use crate::formats::markup::{Node, Result};
+use crate::formats::range::Syntax;
 use crate::model::workspace::{DependencyKind, InheritedEntry, StatedVersion};
 
 pub(super) const MANIFEST: &str = "Cargo.toml";
@@ -65,7 +66,8 @@ pub(super) fn complete(
     let registries = publish.texts();
     let is_allowed = publish.is_null() || publish.is_true() || !registries.is_empty();
     member.is_private = !is_allowed || member.version.is_none();
-    member.registry = registries.first().filter(|it| **it != "crates-io").map(ToString::to_string);
+    member.registry = registries.first().map(ToString::to_string);
+    member.needs_link = true;
 
     (member.needs, member.inherited) = dependencies(reader, dir, document, home.as_ref())?;
     // Without a path a name means the registry's crate, and `cargo publish` leaves out a
@@ -101,10 +103,13 @@ fn dependencies(
     let (mut needs, mut inherited) = (Vec::new(), Vec::new());
     for entry in &document.manifest().entries {
         match entry.role {
-            Role::Own => needs.push(Requirement::of(dir, entry)),
+            Role::Own => needs.push(Requirement::of(dir, entry, Syntax::Cargo)),
             Role::Inherited => {
                 let Some(shared) = offered(&entry.key) else { continue };
-                needs.push(Requirement { kind: entry.kind, ..Requirement::of(home, shared) });
+                needs.push(Requirement {
+                    kind: entry.kind,
+                    ..Requirement::of(home, shared, Syntax::Cargo)
+                });
                 let keys = ["workspace", "dependencies", &entry.key].map(String::from).into();
                 inherited.push(InheritedEntry { file: home.join(MANIFEST), keys });
             }

@@ -33,6 +33,7 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
     let is_superseded = reader.folder_names(&line)?.iter().any(is_newer);
     let has_host = module.split('/').next().is_some_and(|first| first.contains('.'));
     member.is_private = is_superseded || !has_host;
+    member.needs_link = reader.nearest(dir, WORKSPACE).is_none();
     // A path that ends in `/v3` says as much as a version of 3.0.0.
     member.version = major
         .map(|major| StatedVersion { file: member.file.clone(), text: format!("{major}.0.0") });
@@ -57,6 +58,12 @@ pub(super) fn split_major(path: &str) -> (&str, Option<u64>) {
         Some((start, Some(major))) => (start, Some(major)),
         _ => (path, None),
     }
+}
+
+/// The major version that the path of a module stands for. Without one, that is 0 or 1.
+pub(crate) fn module_major(path: &str) -> Option<u64> {
+    let of_gopkg = path.strip_prefix("gopkg.in/").and_then(|it| it.rsplit_once('.'));
+    of_gopkg.map_or(split_major(path).1, |(_, last)| major_of(last))
 }
 
 fn major_of(part: &str) -> Option<u64> {

@@ -42,6 +42,17 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
     Ok(())
 }
 
+/// Whether the POM in `dir` has its version from a property, and nothing takes that out of the
+/// deployed POM. A parent from outside the repository may do that, and Maven 4 does.
+pub(crate) fn is_unflattened(reader: &Reader<'_>, dir: &RepoPath) -> bool {
+    let poms: Vec<_> =
+        dir.ancestors().filter_map(|it| reader.text(&it.join(MANIFEST)).ok()?).collect();
+    let flattens = |pom: &String| pom.contains("flatten") || pom.contains("<modelVersion>4.1");
+    poms.first().is_some_and(|own| own.contains("<version>${revision}"))
+        && poms.last().is_some_and(|top| !top.contains("<parent>"))
+        && !poms.iter().any(flattens)
+}
+
 /// Whether only a profile brings in the module in `dir`. Releases often switch such a profile off, to
 /// keep examples and tests out of the registry.
 fn is_of_profile(reader: &Reader<'_>, dir: &RepoPath) -> Result<bool> {
@@ -78,6 +89,7 @@ fn with_project<T>(
 ) -> Result<Option<T>> {
     let file = dir.join(MANIFEST);
     let Some(text) = reader.text(&file)? else { return Ok(None) };
+    let text = xml::without_html_entities(&text);
     let document = xml::parse(&text, "project").map_err(|error| error.of(&file))?;
     Ok(Some(read(document.root_element())))
 }

@@ -10,6 +10,15 @@ use crate::model::workspace::InheritedEntry;
 pub(super) const MANIFEST: &str = "package.json";
 pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 
+const LOCK_FILES: [&str; 6] = [
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "bun.lock",
+    "bun.lockb",
+];
+
 /// Where catalogs are kept: by pnpm, by Yarn, and in two places by Bun.
 const CATALOG_HOMES: [(&str, &[&str]); 4] =
     [(PNPM_WORKSPACE, &[]), (".yarnrc.yml", &[]), (MANIFEST, &["workspaces"]), (MANIFEST, &[])];
@@ -28,6 +37,12 @@ pub(super) fn tool(reader: &Reader<'_>, dir: &RepoPath) -> Result<Tool> {
     let by_files =
         || signs.iter().find(|(_, files)| files.iter().any(|it| reader.has(&dir.join(it))));
     Ok(named.or_else(by_files).map_or(Tool::Npm, |(tool, _)| *tool))
+}
+
+/// Whether the files in `dir` show that it is handled with another tool than `own`.
+pub(super) fn is_of_other_tool(reader: &Reader<'_>, dir: &RepoPath, own: Tool) -> Result<bool> {
+    let shown = tool(reader, dir)?;
+    Ok(shown != own && (shown != Tool::Npm || reader.has(&dir.join("package-lock.json"))))
 }
 
 /// The members, and the root if it is alone or can be published.
@@ -85,7 +100,36 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
         }
     }
     member.needs.retain_mut(|need| may_be_sibling(dir, need));
+    let bundled = [&top["bundleDependencies"], &top["bundledDependencies"]];
+    for need in &mut member.needs {
+        need.is_bundled =
+            bundled.iter().any(|it| it.is_true() || it.texts().contains(&&*need.name));
+    }
+    member.needs_link = needs_link(reader, dir)?;
     Ok(())
+}
+
+/// Whether a plain range takes a sibling from the registry. It does in a project of its own that has
+/// a lock file, and in a pnpm workspace unless that is set otherwise.
+fn needs_link(reader: &Reader<'_>, dir: &RepoPath) -> Result<bool> {
+    let Some(file) = reader.nearest(dir, PNPM_WORKSPACE) else {
+        let has_lock = LOCK_FILES.iter().any(|name| reader.has(&dir.join(name)));
+        return Ok(has_lock && reader.tree(&dir.join(MANIFEST))?["workspaces"].is_null());
+    };
+    let (top, settings) = (file.parent().unwrap_or_default(), reader.tree(&file)?);
+    let setting = &settings["linkWorkspacePackages"];
+    let npmrc = reader.text(&top.join(".npmrc"))?.unwrap_or_default();
+    let mut pairs = npmrc.lines().filter_map(|line| line.split_once('='));
+    let in_npmrc = pairs.rfind(|(key, _)| key.trim() == "link-workspace-packages");
+    // Before pnpm 9, whose lock files have that version too, members were linked by default.
+    let lock = reader.text(&top.join("pnpm-lock.yaml"))?.unwrap_or_default();
+    let version = lock.strip_prefix("lockfileVersion:").unwrap_or_default();
+    let is_old = version.trim_start_matches([' ', '\'', '"']).starts_with(['5', '6']);
+    Ok(match in_npmrc {
+        _ if !setting.is_null() => setting.is_false(),
+        Some((_, value)) => value.trim() == "false",
+        None => !is_old,
+    })
 }
 
 /// npm takes any value that JavaScript counts as true.
@@ -100,12 +144,7 @@ fn may_be_sibling(dir: &RepoPath, need: &mut Requirement) -> bool {
         Some(("workspace" | "portal", path)) if path.starts_with('.') => {
             need.folder = dir.resolve(path);
         }
-        Some(("workspace", alias)) => {
-            if let Some((name, _)) = alias.rsplit_once('@') {
-                name.clone_into(&mut need.name);
-            }
-        }
-        Some(("catalog", _)) => {}
+        Some(("workspace" | "catalog", _)) => {}
         Some(_) => return false,
         None => return !need.range.contains('/'),
     }

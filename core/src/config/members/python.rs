@@ -60,6 +60,8 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
     // Other tools take a project without a build system to mean setuptools.
     let is_application = !is_built_by_uv(&top) && reader.nearest(dir, "uv.lock").is_some();
     member.is_private = member.name.is_none() || is_application || is_private(&top);
+    // A lock file of Poetry's would have to name a version that is not published yet.
+    member.needs_link = reader.has(&dir.join("poetry.lock"));
     Ok(())
 }
 

@@ -161,10 +161,14 @@ fn go_modules_are_found_without_a_workspace_and_keep_the_tags_of_go() {
     let repo = tree(
         "discover: go\ntagFormat: '{name}-{version}'",
         &[
-            ("go.mod", "module example.invalid/m/v2\nrequire example.invalid/m/db/v3 v3.0.0"),
+            (
+                "go.mod",
+                "module example.invalid/m/v2\nrequire example.invalid/m/db/v3 v3.0.0\nreplace example.invalid/m/db/v3 => ./db/v3",
+            ),
             ("db/go.mod", "module example.invalid/m/db"),
             ("db/v3/go.mod", "module example.invalid/m/db/v3"),
-            ("examples/go.mod", "module examples"),
+            // Without a `replace` this means the published module.
+            ("examples/go.mod", "module examples\nrequire example.invalid/m/v2 v2.0.0"),
             ("db/testdata/go.mod", "not a module"),
             ("_old/go.mod", "module example.invalid/m/old"),
         ],

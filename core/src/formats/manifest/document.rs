@@ -6,9 +6,10 @@
 use std::fmt;
 
 use super::formats::{self, Format, is_placeholder};
-use super::{Declaration, Link, Manifest, Role};
-use crate::base::{Version, last_segment};
+use super::{Declaration, Link, Manifest, Role, VersionSource};
+use crate::base::{RepoPath, Version, last_segment};
 use crate::formats::markup::{self, FileError, Result, ValueSpan, fill};
+use crate::formats::range::Syntax;
 use crate::formats::text::{Decoded, Encoding, decode};
 use crate::model::workspace::{DependencyKind, RangePolicy};
 
@@ -40,7 +41,7 @@ pub struct Document {
 impl Document {
     /// Whether a file at `path` would be a manifest.
     pub fn recognises(path: &str) -> bool {
-        formats::of(last_segment(path)).is_some()
+        formats::of(last_segment(path)).is_some_and(|format| format.is_scanned)
     }
 
     /// Reads `bytes` in the format that the name of the file calls for.
@@ -57,8 +58,7 @@ impl Document {
         let Decoded { text, encoding } =
             decode(bytes).map_err(|error| FileError::new(error).of(path))?;
         let explain = |error: FileError| error.explained(markup::Format::of(path.as_ref()), &text);
-        let manifest =
-            (format.read)(last_segment(path), &text).map_err(|error| explain(error).of(path))?;
+        let manifest = (format.read)(path, &text).map_err(|error| explain(error).of(path))?;
         Ok(Self { path: path.to_owned(), format, encoding, text, manifest, is_changed: false })
     }
 
@@ -108,7 +108,11 @@ impl Document {
     }
 
     pub(crate) fn range(&self, policy: &RangePolicy, version: &Version) -> String {
-        (self.format.range)(policy, version)
+        self.syntax().render(policy, version)
+    }
+
+    pub(crate) fn syntax(&self) -> Syntax {
+        self.format.syntax
     }
 
     pub(crate) fn is_edge(&self, declaration: &Declaration) -> bool {
@@ -119,12 +123,28 @@ impl Document {
         self.format.is_same_name(one, other)
     }
 
-    /// Where the manifest of its workspace may be, nearest first.
-    pub(crate) fn workspace_paths(&self) -> Vec<String> {
-        let folders =
-            self.folder().rmatch_indices('/').map(|(at, _)| &self.path[..=at]).chain([""]);
-        let paths = folders.map(|folder| [folder, last_segment(&self.path)].concat());
-        paths.filter(|path| self.format.has_workspaces && *path != self.path).collect()
+    /// For each file that it may inherit from, the places where that may be, nearest first.
+    pub(crate) fn workspace_paths(&self) -> Vec<Vec<String>> {
+        let folder = RepoPath::from(self.folder());
+        let places = |name: &&str| {
+            let paths = folder.ancestors().map(|above| above.join(name).to_string());
+            paths.filter(|path| *path != self.path).collect()
+        };
+        let inherits = self.manifest.inherits_version
+            || self.manifest.entries.iter().any(|it| it.role == Role::Inherited);
+        // A crate belongs to its workspace even if it takes nothing from there.
+        let files = self
+            .format
+            .workspace_files
+            .iter()
+            .filter(|_| inherits || self.syntax() == Syntax::Cargo);
+        files.map(places).collect()
+    }
+
+    /// The files that may hold its version in its place, likeliest first.
+    pub(crate) fn version_paths(&self) -> Vec<RepoPath> {
+        let VersionSource::Files(files) = &self.manifest.version_source else { return Vec::new() };
+        files.iter().filter_map(|file| RepoPath::from(self.folder()).resolve(file)).collect()
     }
 
     /// Sets its own version. Where the format has a build number, that stays unless `version` has one.
@@ -252,7 +272,7 @@ impl Document {
         value: &str,
         is_right: impl Fn(&Manifest) -> bool,
     ) -> Result<()> {
-        let cause = match (self.format.read)(last_segment(&self.path), &text) {
+        let cause = match (self.format.read)(&self.path, &text) {
             Ok(manifest) if is_right(&manifest) && !value.contains(char::is_control) => {
                 (self.text, self.manifest, self.is_changed) = (text, manifest, true);
                 return Ok(());

@@ -1,38 +1,62 @@
 //! The formats. A further one is a file here and a line in [`ALL`].
 
 mod cargo;
+mod catalog;
+mod chart;
 mod compose;
 mod composer;
+mod deno;
 mod dockerfile;
 mod gomod;
+mod gradle;
 mod image;
 mod maven;
 mod msbuild;
 mod npm;
+mod nuspec;
 mod pep508;
 mod pubspec;
 mod pyproject;
 mod requirements;
+mod ruby;
+mod setup_cfg;
+mod tokens;
+mod version_file;
 
 pub(crate) use gomod::used_modules;
 
 use super::{Declaration, Manifest};
-use crate::base::Version;
+
 use crate::formats::markup::Result;
-use crate::model::workspace::RangePolicy;
+use crate::formats::range::Syntax;
 
 const ALL: &[Format] = &[
     npm::FORMAT,
+    catalog::PNPM,
+    catalog::YARN,
     cargo::FORMAT,
     gomod::FORMAT,
     pyproject::FORMAT,
     requirements::FORMAT,
+    setup_cfg::FORMAT,
     maven::FORMAT,
-    msbuild::FORMAT,
+    gradle::SCRIPT,
+    gradle::PROPERTIES,
+    gradle::CATALOG,
+    msbuild::PROJECT,
+    msbuild::PROPS,
+    nuspec::FORMAT,
+    ruby::GEMSPEC,
+    ruby::GEMFILE,
+    chart::FORMAT,
+    deno::FORMAT,
     composer::FORMAT,
     pubspec::FORMAT,
     compose::FORMAT,
     dockerfile::FORMAT,
+    version_file::PYTHON,
+    version_file::RUBY,
+    version_file::PLAIN,
 ];
 
 /// The format of the files called `file_name`.
@@ -40,7 +64,7 @@ pub(super) fn of(file_name: &str) -> Option<&'static Format> {
     ALL.iter().find(|format| (format.recognises)(file_name))
 }
 
-type Read = fn(file_name: &str, text: &str) -> Result<Manifest>;
+type Read = fn(path: &str, text: &str) -> Result<Manifest>;
 type SetBuild = fn(text: &str, build: &str) -> Result<String>;
 
 /// One kind of manifest.
@@ -50,8 +74,9 @@ pub(super) struct Format {
     recognises: fn(file_name: &str) -> bool,
     /// What the text states, with a span for each value that can be overwritten.
     pub(super) read: Read,
-    /// The range that asks for a version.
-    pub(super) range: fn(&RangePolicy, &Version) -> String,
+    pub(super) syntax: Syntax,
+    /// Whether a scan takes it up. A file that only holds a version is found through a manifest.
+    pub(super) is_scanned: bool,
     /// Refuses a range or a version that would parse and that the ecosystem's tools would reject.
     pub(super) check: fn(&str) -> Result<()>,
     /// The spelling that all spellings of one name share.
@@ -60,8 +85,8 @@ pub(super) struct Format {
     pub(super) keeps_kinds_apart: bool,
     /// Whether the provider of a declaration must be published first.
     pub(super) is_edge: fn(&Declaration) -> bool,
-    /// Whether a manifest of the same name in a folder above may be its workspace.
-    pub(super) has_workspaces: bool,
+    /// The files that it may inherit from, in its own folder or one above.
+    pub(super) workspace_files: &'static [&'static str],
     /// The text with this build number, or as it is if it has no place for one.
     pub(super) set_build: Option<SetBuild>,
     pub(super) linker: Option<&'static dyn Linker>,
@@ -80,12 +105,13 @@ impl Format {
             name,
             recognises,
             read,
-            range: |policy, version| policy.render(version, None),
+            syntax: Syntax::Npm,
+            is_scanned: true,
             check: |_| Ok(()),
             canonical: str::to_owned,
             keeps_kinds_apart: true,
             is_edge: |_| true,
-            has_workspaces: false,
+            workspace_files: &[],
             set_build: None,
             linker: None,
         }

@@ -1,5 +1,6 @@
 //! A sample of every format, and what holds for all of them.
 
+mod further;
 mod properties;
 mod reading;
 mod writing;
@@ -7,7 +8,7 @@ mod writing;
 use super::*;
 
 /// A file in which `<V>` is the own version and `<R>` the range of `dependency`. `→` is one indent,
-/// `·` may be a space, and `¶` may be a comment.
+/// `·` may be a space, and `¶` may be a comment. A file without dependencies names none.
 #[derive(Debug, Clone, Copy)]
 struct Sample {
     path: &'static str,
@@ -19,9 +20,10 @@ struct Sample {
 }
 
 const HASH: &str = " # était 1.0.0, \"core\"";
+const SLASHES: &str = " // était version = \"1.0.0\"";
 const XML: &str = "<!-- était <version>1.0.0</version> -->";
 
-const SAMPLES: [Sample; 12] = [
+const SAMPLES: [Sample; 27] = [
     Sample {
         path: "package.json",
         text: r#"{
@@ -143,6 +145,111 @@ dependencies = [¶
         comment: HASH,
         dependency: "r.io:5000/core",
         operators: &["", "v"],
+    },
+    Sample {
+        path: "pnpm-workspace.yaml",
+        text: "packages: [é]¶\ncatalog:¶\n→core: ·'<R>'¶\n→other: ^1.0.0",
+        comment: HASH,
+        dependency: "core",
+        operators: &["^", ""],
+    },
+    Sample {
+        path: "setup.cfg",
+        text: "¶\n[metadata]\nname = é\nversion·=·<V>\n[options]\ninstall_requires =\n¶\n→core·<R>¶\n→other==1.0.0\n[flake8]\nversion = 1.0.0",
+        comment: HASH,
+        dependency: "core",
+        operators: &["==", ">=0.1,<"],
+    },
+    Sample {
+        path: "pom.xml",
+        text: "<project>¶\n→<name>J&oslash;rn &amp; é</name>\n→<version>${revision}</version>\n→<properties><revision>·<V>·</revision></properties>\n→<dependencies><dependency><artifactId>core</artifactId><version><R></version></dependency></dependencies>\n</project>",
+        comment: XML,
+        dependency: "core",
+        operators: &[""],
+    },
+    Sample {
+        path: "é/build.gradle.kts",
+        text: "plugins {¶\n→id(\"é\") version \"1.0.0\"\n}\n/* version = \"1.0.0\" */\nversion·=·\"<V>\"¶\ndependencies {\n→api(·\"g:core:<R>\"·)¶\n→api(\"g:other:1.0.0\")\n}",
+        comment: SLASHES,
+        dependency: "g:core",
+        operators: &[""],
+    },
+    Sample {
+        path: "build.gradle",
+        text: "android {\n→defaultConfig {·versionName '<V>'·}¶\n}\ndependencies {¶\n→implementation 'g:core:<R>:jdk8'\n}",
+        comment: SLASHES,
+        dependency: "g:core",
+        operators: &[""],
+    },
+    Sample {
+        path: "libs.versions.toml",
+        text: "[versions]¶\nacme·=·\"<R>\"¶\nother = \"1.0.0\"\n[libraries]\ncore = {·module = \"g:core\", version.ref = \"acme\"·}\nother = \"g:other:1.0.0\"",
+        comment: HASH,
+        dependency: "g:core",
+        operators: &[""],
+    },
+    Sample {
+        path: "Directory.Packages.props",
+        text: "<Project>¶\n→<PropertyGroup><VersionPrefix><V></VersionPrefix></PropertyGroup>\n→<ItemGroup><PackageVersion Include=\"Core\" Version·=·\"<R>\"·/></ItemGroup>\n</Project>",
+        comment: XML,
+        dependency: "core",
+        operators: &[""],
+    },
+    Sample {
+        path: "É.nuspec",
+        text: "<package>¶\n→<metadata>\n→→<version>·<V>·</version>\n→→<dependencies><group><dependency id=\"core\" version·=·'<R>'/></group></dependencies>\n→</metadata>\n</package>",
+        comment: XML,
+        dependency: "core",
+        operators: &[""],
+    },
+    Sample {
+        path: "é.gemspec",
+        text: "Gem::Specification.new do |s|¶\n→s.summary = \"l'été 1.0.0\"\n→s.version·=·'<V>'.freeze¶\n→s.add_dependency(·\"core\",¶\n→→\"<R>\")\n→s.add_development_dependency 'core', '1.0.0'\nend",
+        comment: HASH,
+        dependency: "core",
+        operators: &["~> ", ">= 0.1\", \"< "],
+    },
+    Sample {
+        path: "Gemfile",
+        text: "source 'é'¶\ngem 'core',·'<R>',·path: '../core'¶\ngroup :test do\n→gem 'core', '1.0.0'\nend",
+        comment: HASH,
+        dependency: "core",
+        operators: &["~> ", ""],
+    },
+    Sample {
+        path: "Chart.yaml",
+        text: "name: é¶\nversion: ·<V>¶\nappVersion: 1.0.0\ndependencies:\n→- name: core¶\n→  version: ·\"<R>\"",
+        comment: HASH,
+        dependency: "core",
+        operators: &["~", ""],
+    },
+    Sample {
+        path: "deno.jsonc",
+        text: "{¶\n→\"version\"·:·\"<V>\",¶\n→\"imports\": {\"é\": \"jsr:@a/core@<R>/sub\", \"b\": \"npm:@a/core@1.0.0\"}\n}",
+        comment: SLASHES,
+        dependency: "@a/core",
+        operators: &["^", ""],
+    },
+    Sample {
+        path: "gradle.properties",
+        text: "¶\nname=é\nversion·=·<V>\nkotlin.version=1.0.0",
+        comment: HASH,
+        dependency: "",
+        operators: &[""],
+    },
+    Sample {
+        path: "__init__.py",
+        text: "\"\"\"é\n__version__ = '1.0.0'\n\"\"\"\n__version__: str·=·\"<V>\"¶\nother = '1.0.0'",
+        comment: HASH,
+        dependency: "",
+        operators: &[""],
+    },
+    Sample {
+        path: "version.rb",
+        text: "module É¶\n→VERSION·=·'<V>'.freeze¶\nend",
+        comment: HASH,
+        dependency: "",
+        operators: &[""],
     },
     Sample {
         path: "compose.yaml",

@@ -42,3 +42,18 @@ pub(crate) fn attribute_span(element: Node<'_, '_>, name: &str) -> Option<ValueS
     let (source, attribute) = (element.document().input_text(), element.attribute_node(name)?);
     Some(ValueSpan::new(source, attribute.range_value(), attribute.value(), Quoting::XmlAttribute))
 }
+
+/// `text` with `_` for each byte of an entity of HTML, such as `&oslash;`. Maven knows those, and XML
+/// does not. All other bytes keep their places.
+pub(crate) fn without_html_entities(text: &str) -> String {
+    let mut masked = text.to_owned();
+    for (start, _) in text.match_indices('&') {
+        let after = text[start + 1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric());
+        let end = text.len() - after.len();
+        let is_of_xml = matches!(&text[start + 1..end], "" | "amp" | "lt" | "gt" | "quot" | "apos");
+        if after.starts_with(';') && !is_of_xml {
+            masked.replace_range(start..=end, &"_".repeat(end + 1 - start));
+        }
+    }
+    masked
+}

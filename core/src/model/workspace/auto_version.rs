@@ -16,6 +16,7 @@ pub enum ScanDepth {
 
 /// A package's policy. The default is that of a block that only says `enabled`.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct AutoVersion {
     /// Which manifests are rewritten, if any.
     pub manifests: Option<ScanDepth>,
@@ -39,6 +40,13 @@ pub struct AutoVersion {
     pub sync_guards: Vec<Arc<LockRule>>,
     /// How many packages may run them at once. 0 stands for 1.
     pub sync_lock_concurrency: usize,
+    /// Whether the package manager takes a dependency from the registry unless the manifest leads
+    /// it to a folder.
+    pub needs_link: bool,
+    /// Whether `workspace:` would be published as it stands, so that it has to go.
+    pub replaces_protocols: bool,
+    /// Whether the files are written only for the release commit. Go could not build with them sooner.
+    pub is_written_last: bool,
 }
 
 /// Text to replace in some files. `find` and `write` may hold placeholders.
@@ -66,6 +74,9 @@ impl Default for AutoVersion {
             sync_lock: Sequence::new(),
             sync_guards: Vec::new(),
             sync_lock_concurrency: 0,
+            needs_link: false,
+            replaces_protocols: false,
+            is_written_last: false,
         }
     }
 }

@@ -154,6 +154,8 @@ pub struct Placement {
     pub platforms: Vec<Platform>,
     /// `buildOutputs`: paths below the package's folder, none inside another.
     pub outputs: Vec<String>,
+    /// Whether the builds of its consumers need its own. Without a preset, that goes by `outputs`.
+    pub feeds_consumers: Option<bool>,
 }
 
 /// A value of `runOnly`.

@@ -30,10 +30,9 @@ impl<Place: Ord + Copy> Flow<Place> {
         self.0.get(&place).map_or(&[], |(commands, _)| commands)
     }
 
-    /// Has `commands` run before the others of `place`.
-    pub(crate) fn prepend(&mut self, place: Place, commands: Sequence) {
-        let (sequence, _) = Arc::make_mut(&mut self.0).entry(place).or_default();
-        sequence.splice(..0, commands);
+    /// The commands of `places` alone, under no lock.
+    pub(crate) fn only(&self, places: &[Place]) -> Self {
+        places.iter().map(|place| (*place, self.commands(*place).to_vec())).collect()
     }
 
     /// The locks that the scripts of `place` run under.
@@ -99,6 +98,10 @@ places! {
         Build = "build",
         /// After `build`.
         PostBuild = "postBuild",
+        /// Checks what would be published. It is the last step of a build.
+        Pack = "pack",
+        /// Fails if the credentials cannot publish. It runs for every package before the first is built.
+        CheckRights = "checkRights",
         /// Once for a space, before its first publication.
         Login = "login",
         /// Before `publish`.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::{
     Alias, AutoVersion, Changelog, Dependency, EnvMap, Flow, Forge, IgnoreLayer, IgnorePattern,
-    PackageId, Placement, RepositoryId, Scripts, SpaceId, Timeout, Webhook,
+    ManifestFacts, PackageId, Placement, PresetUse, RepositoryId, Scripts, SpaceId, Timeout,
+    Webhook,
 };
 use crate::base::{Bump, GroupName, PackageName, RepoPath, Version};
 use crate::model::tag_format::{TagFormat, TagPattern};
@@ -61,6 +62,8 @@ pub struct Package {
     pub placement: Placement,
     /// `autoVersion`, when it is on.
     pub auto_version: Option<Arc<AutoVersion>>,
+    /// Its preset, if it has one.
+    pub preset: Option<PresetUse>,
     /// The names that it answers to in manifests, before those that its own manifests state.
     pub manifest_names: Vec<String>,
     /// Its changelog.
@@ -99,6 +102,7 @@ impl Package {
             weight: Concurrency::default(),
             placement: Placement::default(),
             auto_version: None,
+            preset: None,
             manifest_names: Vec::new(),
             changelog: Arc::default(),
             forge: Arc::default(),
@@ -107,7 +111,7 @@ impl Package {
     }
 
     /// The file that its changelog is, or would be, kept in.
-    pub(crate) fn changelog_path(&self) -> RepoPath {
+    pub fn changelog_path(&self) -> RepoPath {
         self.dir.join(&self.changelog.file)
     }
 
@@ -148,36 +152,6 @@ pub struct BelowOne {
     pub breaking: Option<Bump>,
     /// What takes the place of a minor bump.
     pub feature: Option<Bump>,
-}
-
-/// What the manifests in a package's own folder say, as they are in the checkout.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ManifestFacts {
-    /// The package's version, if a manifest states or inherits one.
-    pub version: Option<StatedVersion>,
-    /// Whether `discover` or `preset` says which tool the package is handled with.
-    pub is_discovered: bool,
-    /// Whether that tool would refuse to publish it, and only release tags can show that it has releases.
-    pub is_private: bool,
-    /// The dependencies whose ranges it takes from a file of its workspace.
-    pub inherited: Vec<InheritedEntry>,
-}
-
-/// A version as a manifest spells it, which need not be SemVer.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct StatedVersion {
-    /// The manifest that holds it.
-    pub(crate) file: RepoPath,
-    pub(crate) text: String,
-}
-
-/// An entry of `[workspace.dependencies]` or of a catalog.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct InheritedEntry {
-    /// The JSON, TOML or YAML file that holds it.
-    pub file: RepoPath,
-    /// The keys that lead to it from the top of that file.
-    pub keys: Vec<String>,
 }
 
 /// How a package's version is chosen.

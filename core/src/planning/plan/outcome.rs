@@ -41,6 +41,7 @@ impl Plan {
 
 /// One package in a plan.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Planned {
     /// The package.
     pub id: PackageId,
@@ -81,6 +82,9 @@ pub struct Planned {
     pub suppressed: usize,
     /// The providers whose new versions it takes up.
     pub updates: Vec<ProviderUpdate>,
+    /// Whether another branch has a stable release above `next`. Only a release finds that out.
+    #[serde(skip)]
+    pub is_backport: bool,
 }
 
 impl Planned {

@@ -46,6 +46,7 @@ pub(super) fn of(
         corrected: draft.corrected,
         suppressed: draft.suppressed,
         updates,
+        is_backport: false,
     }
 }
 

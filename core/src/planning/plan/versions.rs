@@ -2,6 +2,7 @@
 
 pub(super) mod bumps;
 pub(super) mod channels;
+mod constraints;
 pub(super) mod control;
 pub(super) mod groups;
 pub(super) mod holds;

@@ -55,7 +55,10 @@ pub(crate) fn inputs_of(workspace: &Workspace, consumer: PackageId) -> BTreeSet<
     let is_read =
         |provider: PackageId| workspace[provider].relation.build_awaits != Awaited::Nothing;
     let mut found = workspace.providers_of(consumer, |edge| is_read(edge.provider));
-    found.retain(|provider| !workspace[*provider].placement.outputs.is_empty());
+    found.retain(|provider| {
+        let placement = &workspace[*provider].placement;
+        placement.feeds_consumers.unwrap_or(!placement.outputs.is_empty())
+    });
     found
 }
 

@@ -1,9 +1,12 @@
 //! Finding, reading and storing the files below a folder.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::base::RepoPath;
-use crate::formats::manifest::{Document, FileError, MAX_BYTES, Replaced, Replacement};
+use crate::base::{RepoPath, last_segment};
+use crate::formats::manifest::{
+    Document, Edits, FileError, MAX_BYTES, Manifest, Replaced, Replacement, Written,
+};
 use crate::model::workspace::ScanDepth;
 use crate::ports::{EntryKind, ShellError, Worktree};
 
@@ -39,6 +42,8 @@ pub struct Scan {
     pub documents: Vec<Document>,
     /// What is wrong with the others, and with folders that cannot be read.
     pub faults: Vec<FileError>,
+    /// The folders that have a lock file.
+    pub(crate) locked: BTreeSet<RepoPath>,
 }
 
 impl Folder<'_> {
@@ -53,7 +58,11 @@ impl Folder<'_> {
             depth == ScanDepth::All && !CACHES.contains(&name) && !foreign(path)
         };
         let (files, faults) = self.walk(dir, &enters).await;
-        let mut scan = Scan { documents: Vec::new(), faults };
+        let is_lock =
+            |path: &&RepoPath| last_segment(path.as_str()).split(['.', '-']).any(|it| it == "lock");
+        let locked =
+            files.iter().map(|(path, _)| path).filter(is_lock).filter_map(RepoPath::parent);
+        let mut scan = Scan { documents: Vec::new(), faults, locked: locked.collect() };
         for (path, _) in files.iter().filter(|(path, _)| Document::recognises(path.as_str())) {
             match self.open(path.as_str()).await {
                 Ok(document) => scan.documents.push(document),
@@ -110,19 +119,50 @@ impl Folder<'_> {
         Document::parse(path, &bytes)
     }
 
-    /// The manifest of the workspace that `member` belongs to, if that is another file.
-    pub(crate) async fn workspace_of(self, member: &Document) -> Option<Document> {
-        if member.manifest().is_workspace {
-            return None;
+    /// The other manifests that `member` inherits from.
+    pub(crate) async fn workspaces_of(self, member: &Document) -> Vec<Document> {
+        let mut found = Vec::new();
+        for paths in member.workspace_paths().iter().filter(|_| !member.manifest().is_workspace) {
+            found.extend(self.first_of(paths, |it| it.is_workspace).await);
         }
-        for path in member.workspace_paths() {
-            if let Ok(document) = self.open(&path).await
-                && document.manifest().is_workspace
+        found
+    }
+
+    /// The first of `paths` that is a manifest and `is_wanted`.
+    pub(crate) async fn first_of(
+        self,
+        paths: &[impl AsRef<str>],
+        is_wanted: fn(&Manifest) -> bool,
+    ) -> Option<Document> {
+        for path in paths {
+            if let Ok(document) = self.open(path.as_ref()).await
+                && is_wanted(document.manifest())
             {
                 return Some(document);
             }
         }
         None
+    }
+
+    /// Applies `edits` to one manifest. After an error the file is as it was.
+    pub async fn edit(self, path: &str, edits: &Edits) -> Result<Written, FileError> {
+        let mut document = self.open(path).await?;
+        let written = edits.apply(&mut document)?;
+        let mut linked = edits.links.iter().filter(|link| link.path.is_some());
+        if let Some(link) = linked.find(|it| document.manifest().ignored_by_pnpm.contains(&it.name))
+            && self
+                .read(&format!("{}pnpm-lock.yaml", path.trim_end_matches("package.json")))
+                .await
+                .is_ok()
+        {
+            let message = format!(
+                "pnpm would ignore a link of {} here: link it in pnpm-workspace.yaml",
+                link.name
+            );
+            return Err(FileError::new(message).of(path));
+        }
+        self.store(&document).await?;
+        Ok(written)
     }
 
     /// Writes `document` if it has changed.

@@ -2,10 +2,13 @@
 
 use super::batch::{Batch, Draft};
 use super::catalogue::Need;
-use super::{Index, Reconciler, Source, Turn, names, paths};
-use crate::base::{Version, glob};
+use super::ranges::{is_selected, needs_planned};
+use super::{Index, Reconciler, Source, Turn, paths};
+use crate::base::read_stated;
 use crate::formats::manifest::{Effect, FileError};
+use crate::formats::range::Syntax;
 use crate::model::workspace::{PackageId, ScanDepth};
+use crate::planning::plan::{Planned, State};
 use crate::runtime::event::ManifestEvent;
 
 impl Reconciler<'_> {
@@ -16,31 +19,29 @@ impl Reconciler<'_> {
         depth: ScanDepth,
     ) -> Result<(), FileError> {
         let (id, policy) = (turn.planned.id, turn.policy);
+        if !turn.only_updated {
+            let providers = self.workspace.providers_of(id, |_| true).into_iter();
+            for provider in providers.filter(|it| !self.planned[it].is_releasing()) {
+                self.restore_release(index, turn, provider).await?;
+            }
+        }
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
         let mut batch = Batch::new(self.folder(), &sources);
-        for need in sources.iter().flat_map(|source| &source.needs) {
-            let declared = &need.declaration;
-            let is_admitted = (policy.kinds.is_empty() || policy.kinds.contains(&declared.kind))
-                && (policy.matching.is_empty()
-                    || policy.matching.iter().any(|it| glob::matches(it, &declared.range)));
-            if is_admitted
+        for (source, need) in needs_of(&sources) {
+            if is_selected(policy, need.declaration.kind, index.original(need))
                 && let Some(provider) = index.catalogue.provider(id, need, policy.matches_last_part)
-                && let Some(version) = self.version_for(turn, provider)
             {
-                if self.is_updated(turn, provider) {
-                    self.note(id, |notes| notes.in_manifests.insert(provider));
-                }
-                self.write_range(&mut batch, turn, need, provider, version).await?;
+                self.write_range(&mut batch, index, turn, (source, need), provider).await?;
             }
         }
         for source in sources.iter().filter(|source| source.is_root && policy.writes_version) {
-            self.write_version(&mut batch, index, turn, source).await?;
+            self.write_version(&mut batch, index, turn, turn.planned, source).await?;
         }
         self.store(&batch, index, turn).await?;
         // Another member may have written what this one inherits.
-        let paths = sources
-            .iter()
-            .flat_map(|it| it.home.as_deref().into_iter().chain([it.document.path()]));
+        let paths = sources.iter().flat_map(|it| {
+            it.home.iter().chain(&it.version_file).map(String::as_str).chain([it.document.path()])
+        });
         for path in paths {
             if index.members.rewritten.contains(path) {
                 self.mark_unsynced(id);
@@ -50,7 +51,43 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// `match` is not asked again: it would now see the range that the first turn wrote.
+    /// Gives the manifests of `provider` the version of its last release, if they are behind that. A
+    /// package manager takes the number from there.
+    pub(super) async fn restore_release(
+        &self,
+        index: &mut Index,
+        turn: Turn<'_>,
+        provider: PackageId,
+    ) -> Result<(), FileError> {
+        let (package, planned) = (&self.workspace[provider], self.planned[&provider]);
+        let writes = package
+            .auto_version
+            .as_ref()
+            .is_some_and(|it| it.writes_version && it.manifests.is_some());
+        let Some(published) = planned.published.as_ref().filter(|_| writes) else { return Ok(()) };
+        let is_behind = |text: &String| read_stated(text).is_some_and(|stated| stated < *published);
+        let mut stated =
+            index.stated.range((provider, "")..).take_while(|((id, _), _)| *id == provider);
+        if package.repository != self.workspace[turn.planned.id].repository
+            || !stated.any(|(_, text)| is_behind(text))
+        {
+            return Ok(());
+        }
+        let sources =
+            index.catalogue.read(self.context, self.workspace, provider, ScanDepth::Root).await;
+        let mut batch = Batch::new(self.folder(), &sources);
+        let released = Planned { state: State::Unchanged, ..planned.as_it_stands() };
+        for source in sources.iter().filter(|it| it.version.as_ref().is_some_and(is_behind)) {
+            let home = source.home.as_ref().filter(|_| source.document.manifest().inherits_version);
+            // The release of another heir writes the version that they share.
+            if home.is_none_or(|home| self.check_heirs(&index.members, &released, home).is_ok()) {
+                self.write_version(&mut batch, index, turn, &released, source).await?;
+            }
+        }
+        self.store(&batch, index, turn).await
+    }
+
+    /// `match` is not asked again: it has let through whatever the first turn wrote.
     pub(super) async fn retreat_manifests(
         &self,
         index: &mut Index,
@@ -61,15 +98,14 @@ impl Reconciler<'_> {
         let taken = self.note(id, |notes| notes.in_manifests.clone());
         let sources = index.catalogue.read(self.context, self.workspace, id, depth).await;
         let mut batch = Batch::new(self.folder(), &sources);
-        for need in sources.iter().flat_map(|source| &source.needs) {
+        for (source, need) in needs_of(&sources) {
             if let Some(provider) =
                 index.catalogue.provider(id, need, turn.policy.matches_last_part)
                 && taken.contains(&provider)
                 && (turn.has_fallen)(provider)
-                && names(&need.declaration.range, &self.planned[&provider].next)
-                && let Some(version) = self.version_for(turn, provider)
+                && needs_planned(need.syntax, &need.declaration.range, self.planned[&provider])
             {
-                self.write_range(&mut batch, turn, need, provider, version).await?;
+                self.write_range(&mut batch, index, turn, (source, need), provider).await?;
             }
         }
         self.store(&batch, index, turn).await
@@ -78,29 +114,38 @@ impl Reconciler<'_> {
     async fn write_range(
         &self,
         batch: &mut Batch<'_>,
+        index: &mut Index,
         turn: Turn<'_>,
-        need: &Need,
+        (source, need): (&Source, &Need),
         provider: PackageId,
-        version: &Version,
     ) -> Result<(), FileError> {
+        let Some(version) = self.version_for(turn, provider) else { return Ok(()) };
+        let Some(range) = self.range_for(index, turn, (source, need), (provider, version)) else {
+            return Ok(());
+        };
+        if self.is_updated(turn, provider) {
+            self.note(turn.planned.id, |notes| notes.in_manifests.insert(provider));
+        }
         let draft = batch.draft(&need.file).await?;
-        let range = draft.document.range(&turn.policy.range, version);
         if draft.document.set_ranges(&range, |entry| need.is_at(entry))? == Effect::Applied {
             draft.ranges += 1;
-            let change = format!("{} -> {range}", need.declaration.range);
+            let change = format!("{} -> {range}", index.original(need));
             self.remark(turn, provider, version, Some((&self.shown(turn, &need.file), &change)));
+            index.note_moved(need, &range);
         }
         Ok(())
     }
 
+    /// Writes the version of `planned` for `source`, which is one of that package's manifests.
     async fn write_version(
         &self,
         batch: &mut Batch<'_>,
-        index: &Index,
+        index: &mut Index,
         turn: Turn<'_>,
+        planned: &Planned,
         source: &Source,
     ) -> Result<(), FileError> {
-        let (planned, path) = (turn.planned, source.document.path());
+        let path = source.document.path();
         let (baseline, next) = (planned.previous(), planned.next.to_string());
         let drifted =
             source.version.as_deref().filter(|it| *it != baseline.to_string() && *it != next);
@@ -109,16 +154,16 @@ impl Reconciler<'_> {
         }
         let inherits = source.document.manifest().inherits_version;
         let draft = match &source.home {
-            Some(home) if inherits => {
+            Some(home) if inherits && source.version.is_some() => {
                 self.check_heirs(&index.members, planned, home)?;
                 batch.draft(home).await?
             }
-            None if inherits => {
+            None if inherits && source.document.syntax() == Syntax::Cargo => {
                 let cause =
                     "it inherits its version, and no readable workspace manifest lies above it";
                 return Err(FileError::new(cause).of(path));
             }
-            _ => batch.draft(path).await?,
+            _ => batch.draft(source.version_file.as_deref().unwrap_or(path)).await?,
         };
         let document = &mut draft.document;
         let effect =
@@ -131,10 +176,7 @@ impl Reconciler<'_> {
             let manifest = &self.shown(turn, draft.document.path());
             self.emit(turn.place, ManifestEvent::Drifted { manifest, found, baseline });
         }
-        match &source.home {
-            Some(home) => self.follow(batch, index, planned, home, inherits).await,
-            None => Ok(()),
-        }
+        self.follow(batch, index, planned, source).await
     }
 
     async fn store(
@@ -160,4 +202,8 @@ impl Reconciler<'_> {
     pub(super) fn shown(&self, turn: Turn<'_>, path: &str) -> String {
         paths::between(self.workspace[turn.planned.id].dir.as_str(), path)
     }
+}
+
+fn needs_of(sources: &[Source]) -> impl Iterator<Item = (&Source, &Need)> {
+    sources.iter().flat_map(|source| source.needs.iter().map(move |need| (source, need)))
 }

@@ -1,78 +1,207 @@
-//! Packages that are members of one Cargo workspace.
+//! The manifests that have to move when a package gets another version.
 //!
-//! Cargo resolves a workspace as a whole. Once a crate has a version that some member's requirement
-//! does not admit, nothing builds, not even that crate. So such requirements cannot wait for their own
-//! package's turn, and move together with the version.
+//! A package manager resolves a workspace as a whole. Once a member has a version that some range on
+//! it does not admit, the tool fails, or takes an old release from the registry in silence. So such
+//! ranges move together with the version, whichever package they belong to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use semver::VersionReq;
-
-use super::batch::{Batch, Draft};
+use super::batch::Batch;
+use super::catalogue::Need;
+use super::ranges::{is_selected, last_stable};
 use super::{Catalogue, Index, Reconciler, Source, paths};
-use crate::base::Version;
-use crate::formats::manifest::{Declaration, Document, FileError};
-use crate::model::workspace::{PackageId, ScanDepth};
+use crate::formats::manifest::{Declaration, Effect, FileError};
+use crate::formats::range::{Reference, Syntax};
+use crate::model::workspace::{PackageId, ScanDepth, Versioning, Workspace};
 use crate::planning::plan::Planned;
 
 #[derive(Default)]
 pub(super) struct Members {
     /// By the path of a workspace's manifest, the packages that inherit its version.
     heirs: BTreeMap<String, Vec<PackageId>>,
-    /// By workspace and package, the manifests that require the package by its path.
-    requirers: BTreeMap<(String, PackageId), BTreeSet<String>>,
+    /// By package, the ranges that resolve to its folder.
+    requirers: BTreeMap<PackageId, Vec<Requirer>>,
     /// The manifests that this run has written.
     pub(super) rewritten: BTreeSet<String>,
 }
 
+#[derive(Clone)]
+struct Requirer {
+    /// The manifest at the top of a workspace may belong to no package.
+    consumer: Option<PackageId>,
+    need: Need,
+}
+
 impl Members {
-    pub(super) fn of(catalogue: &Catalogue, sources: &[Vec<Source>]) -> Self {
-        let mut members = Self::default();
-        let by_package = sources.iter().enumerate();
-        for (at, source) in by_package.flat_map(|(at, all)| all.iter().map(move |it| (at, it))) {
-            let Some(home) = &source.home else { continue };
-            if source.document.manifest().inherits_version {
-                members.heirs.entry(home.clone()).or_default().push(PackageId(at));
+    /// Takes up the `sources` of `consumer`.
+    pub(super) fn add(
+        &mut self,
+        workspace: &Workspace,
+        catalogue: &Catalogue,
+        consumer: Option<PackageId>,
+        sources: &[Source],
+    ) {
+        for source in sources {
+            if let Some((id, home)) = consumer.zip(source.home.as_ref())
+                && source.document.manifest().inherits_version
+            {
+                self.heirs.entry(home.clone()).or_default().push(id);
             }
-            for need in &source.needs {
-                let provider = need.target.as_deref().and_then(|it| catalogue.containing(it));
-                if let Some(provider) = provider {
-                    let files = members.requirers.entry((home.clone(), provider)).or_default();
-                    files.insert(need.file.clone());
+            for need in source.needs.iter().chain(&source.managed) {
+                let Some(provider) = catalogue.meant_by(need, false) else { continue };
+                if consumer != Some(provider)
+                    && takes_folder(workspace, consumer, source, need, provider)
+                {
+                    let requirer = Requirer { consumer, need: need.clone() };
+                    self.requirers.entry(provider).or_default().push(requirer);
                 }
             }
         }
-        members
+    }
+
+    /// The packages that inherit the same version as `id`.
+    pub(super) fn fellow_heirs(&self, id: PackageId) -> impl Iterator<Item = &PackageId> {
+        self.heirs.values().filter(move |heirs| heirs.contains(&id)).flatten()
+    }
+
+    pub(super) fn heirs_of(&self, home: &str) -> &[PackageId] {
+        self.heirs.get(home).map_or(&[], Vec::as_slice)
     }
 }
 
+/// Whether `need` may resolve to the folder of `provider`. One that a lock file pins to the registry's
+/// copy could not be locked to a version that is not published yet.
+fn takes_folder(
+    workspace: &Workspace,
+    consumer: Option<PackageId>,
+    source: &Source,
+    need: &Need,
+    provider: PackageId,
+) -> bool {
+    let theirs = &workspace[provider];
+    if consumer.is_some_and(|id| workspace[id].repository != theirs.repository) {
+        return false;
+    }
+    let policy = workspace[consumer.unwrap_or(provider)].auto_version.as_ref();
+    let is_above = paths::between(source.document.folder(), theirs.dir.as_str()).split('/').next()
+        != Some("..");
+    let needs_link = need.syntax == Syntax::Cargo
+        || source.has_lock && !is_above
+        || policy.is_some_and(|policy| policy.needs_link);
+    !needs_link || source.links(&need.declaration.name)
+}
+
 impl Reconciler<'_> {
-    /// Moves the requirements that the new version of `planned` has left behind. If that version
-    /// `is_shared`, every crate that inherits it has moved, in sub-folders of the package too.
+    /// Moves the ranges that the version of `planned` has left behind. It has been written for `source`.
     pub(super) async fn follow(
         &self,
         batch: &mut Batch<'_>,
-        Index { catalogue, members }: &Index,
+        index: &mut Index,
         planned: &Planned,
-        home: &str,
-        is_shared: bool,
+        source: &Source,
+    ) -> Result<(), FileError> {
+        let home = source.home.as_deref().filter(|_| source.document.manifest().inherits_version);
+        let heirs = home.map(|home| index.members.heirs_of(home)).filter(|it| !it.is_empty());
+        let moved = heirs.unwrap_or(&[planned.id]).to_vec();
+        for id in moved {
+            for requirer in index.members.requirers.get(&id).cloned().unwrap_or_default() {
+                if requirer.need.ecosystem == source.document.ecosystem() {
+                    self.follow_in(batch, index, requirer, (self.planned[&id], planned)).await?;
+                }
+            }
+        }
+        if source.document.syntax() == Syntax::Cargo {
+            self.follow_inner_crates(batch, index, planned, source).await?;
+        }
+        Ok(())
+    }
+
+    /// Moves one range on `provider`, which now has the version of `planned`.
+    async fn follow_in(
+        &self,
+        batch: &mut Batch<'_>,
+        index: &mut Index,
+        Requirer { consumer, mut need }: Requirer,
+        (provider, planned): (&Planned, &Planned),
+    ) -> Result<(), FileError> {
+        let version = &planned.next;
+        let draft = batch.draft(&need.file).await?;
+        let is_it = |it: &&Declaration| {
+            let mut now = need.clone();
+            now.declaration.range.clone_from(&it.range);
+            now.is_at(it) && index.original(&now) == need.declaration.range
+        };
+        let Some(entry) = draft.document.manifest().entries.iter().find(is_it) else {
+            return Ok(());
+        };
+        let original = std::mem::replace(&mut need.declaration.range, entry.range.clone());
+        let (Reference::Versions(old), Reference::Versions(now)) =
+            (need.syntax.read(&original), need.reference())
+        else {
+            return Ok(());
+        };
+        if now.admits(version) {
+            return Ok(());
+        }
+        if !need.is_bound() {
+            let package = consumer.map(|id| &self.workspace[id]);
+            let name = &self.workspace[provider.id].name;
+            let is_allowed = package.is_none_or(|package| {
+                package.auto_version.as_ref().is_some_and(|policy| {
+                    policy.manifests.is_some()
+                        && (policy.only.is_empty() || policy.only.contains(name))
+                        && is_selected(policy, need.declaration.kind, &original)
+                })
+            });
+            // A package that users install stays on the stable release, which is in the registry.
+            let is_public = package
+                .is_some_and(|it| !it.stated.is_private && it.versioning != Versioning::None);
+            let stays_stable = is_public
+                && !version.pre.is_empty()
+                && last_stable(provider).is_some_and(|it| old.admits(it));
+            if !is_allowed || stays_stable || !index.means(&old, &need, provider) {
+                return Ok(());
+            }
+        }
+        let range = old.moved_to(version);
+        if draft.document.set_ranges(&range, |entry| need.is_at(entry))? == Effect::Applied {
+            draft.ranges += 1;
+            index.note_moved(&need, &range);
+            if let Some(id) = consumer {
+                self.mark_unsynced(id);
+                self.note(id, |notes| {
+                    notes.in_manifests.extend(planned.is_releasing().then_some(provider.id))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// A package may hold further crates of its workspace, which require it and one another by path.
+    async fn follow_inner_crates(
+        &self,
+        batch: &mut Batch<'_>,
+        index: &Index,
+        planned: &Planned,
+        source: &Source,
     ) -> Result<(), FileError> {
         let mut inner =
-            catalogue.read(self.context, self.workspace, planned.id, ScanDepth::All).await;
-        inner.retain(|source| source.home.as_deref() == Some(home));
-        let inner = || inner.iter().map(|source| &source.document);
-        let own = vec![planned.id];
-        let moved = members.heirs.get(home).filter(|_| is_shared).unwrap_or(&own);
-        let mut folders: BTreeSet<_> =
-            moved.iter().map(|id| self.workspace[*id].dir.as_str()).collect();
-        let heirs = inner().filter(|it| is_shared && it.manifest().inherits_version);
-        folders.extend(heirs.map(Document::folder));
-        let requirers =
-            moved.iter().filter_map(|id| members.requirers.get(&(home.to_owned(), *id)));
-        let mut files: BTreeSet<_> = requirers.flatten().map(String::as_str).collect();
-        files.extend(inner().map(Document::path).chain([home]));
-        for file in files {
-            raise_requirements(batch.draft(file).await?, &folders, &planned.next)?;
+            index.catalogue.read(self.context, self.workspace, planned.id, ScanDepth::All).await;
+        inner.retain(|it| it.home.is_some() && it.home == source.home);
+        let inherits = |it: &Source| it.document.manifest().inherits_version;
+        let moved = inner.iter().filter(|it| it.is_root || inherits(source) && inherits(it));
+        let folders: BTreeSet<_> = moved.map(|it| it.document.folder()).collect();
+        for need in inner.iter().flat_map(|it| &it.needs) {
+            if let Reference::Versions(range) = need.reference()
+                && need.target.as_deref().is_some_and(|target| folders.contains(target))
+                && !range.admits(&planned.next)
+            {
+                let draft = batch.draft(&need.file).await?;
+                let effect = draft
+                    .document
+                    .set_ranges(&range.moved_to(&planned.next), |it| need.is_at(it))?;
+                draft.ranges += usize::from(effect == Effect::Applied);
+            }
         }
         Ok(())
     }
@@ -84,7 +213,7 @@ impl Reconciler<'_> {
         planned: &Planned,
         home: &str,
     ) -> Result<(), FileError> {
-        let heirs = members.heirs.get(home).into_iter().flatten().map(|id| self.planned[id]);
+        let heirs = members.heirs_of(home).iter().map(|id| self.planned[id]);
         let other = heirs.filter(|it| it.is_releasing()).find(|it| it.next != planned.next);
         let Some(other) = other else { return Ok(()) };
         let [one, other] =
@@ -94,24 +223,4 @@ impl Reconciler<'_> {
         ))
         .of(home))
     }
-}
-
-/// Makes each requirement on a crate in one of `folders` admit `version`, and keeps its operator.
-fn raise_requirements(
-    draft: &mut Draft,
-    folders: &BTreeSet<&str>,
-    version: &Version,
-) -> Result<(), FileError> {
-    let folder = draft.document.folder().to_owned();
-    let is_behind = |entry: &Declaration| {
-        let target = entry.local_path.as_deref().and_then(|it| paths::resolve(&folder, it));
-        target.is_some_and(|it| folders.contains(it.as_str()))
-            && VersionReq::parse(&entry.range).is_ok_and(|it| !it.matches(version))
-    };
-    for operator in ["=", "~", "^", ""] {
-        let is_chosen = |entry: &Declaration| is_behind(entry) && entry.range.starts_with(operator);
-        draft.ranges += draft.document.manifest().entries.iter().filter(|it| is_chosen(it)).count();
-        draft.document.set_ranges(&format!("{operator}{version}"), is_chosen)?;
-    }
-    Ok(())
 }

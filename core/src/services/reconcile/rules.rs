@@ -30,11 +30,8 @@ impl Reconciler<'_> {
             providers.filter_map(|it| Some((it, self.version_for(turn, it)?))).collect();
         let mut rules = self.expand(&turn.policy.rules, turn.planned, &providers);
         self.replace(turn.place, id, &mut rules, &|_| false).await?;
+        self.report_idle(turn.place, &rules);
         for expanded in &rules {
-            if expanded.has_files && !expanded.is_found {
-                let find = &expanded.replacement.find;
-                self.emit(turn.place, ManifestEvent::IdleRule(&expanded.rule.files, find));
-            }
             let Some((provider, version)) = expanded.provider else { continue };
             if expanded.occurrences > 0 {
                 self.remark(turn, provider, version, None);
@@ -44,6 +41,16 @@ impl Reconciler<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Warns of each rule whose files hold neither of its texts.
+    pub(super) fn report_idle(&self, place: Place<'_>, rules: &[Expanded<'_>]) {
+        for expanded in rules.iter().filter(|it| it.has_files && !it.is_found) {
+            self.emit(
+                place,
+                ManifestEvent::IdleRule(&expanded.rule.files, &expanded.replacement.find),
+            );
+        }
     }
 
     /// Finds what the rules wrote for a fallen provider, and writes what they would have written now.

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Reconciler, names};
-use crate::base::RepoPath;
+use super::ranges::{names, needs_planned};
+use super::{Reconciler, Turn};
+use crate::base::{PackageName, RepoPath};
 use crate::formats::manifest::{Document, FileError, MAX_BYTES};
 use crate::model::workspace::{PackageId, Repository};
+use crate::planning::plan::Planned;
 use crate::ports::{Author, Change, ShellError, Writing};
 use crate::runtime::owners::Owners;
 
@@ -16,19 +18,29 @@ impl Reconciler<'_> {
         self.context.shell.claim(&file, &self.workspace[id].name).await;
     }
 
-    /// Runs the `syncLock` scripts of package `id`, and notes the tracked files that they change.
-    /// Without a repository there is nothing to note.
-    pub(crate) async fn noting_locks<T>(&self, id: PackageId, sync: impl Future<Output = T>) -> T {
+    /// Runs the `syncLock` scripts of package `id`, and notes the tracked files that they change as
+    /// its own and those of `others`. Without a repository there is nothing to note.
+    pub(crate) async fn noting_locks<T>(
+        &self,
+        id: PackageId,
+        others: &[PackageId],
+        sync: impl Future<Output = T>,
+    ) -> T {
         let (context, repository) = (self.context, &self.workspace[self.workspace[id].repository]);
         let before = context.step(context.shell.changes(repository)).await;
         let result = sync.await;
         if let Ok(before) = before {
-            let _ = context.step(self.note_locks(id, before)).await;
+            let _ = context.step(self.note_locks(id, others, before)).await;
         }
         result
     }
 
-    async fn note_locks(&self, id: PackageId, before: Vec<Change>) -> Result<(), ShellError> {
+    async fn note_locks(
+        &self,
+        id: PackageId,
+        others: &[PackageId],
+        before: Vec<Change>,
+    ) -> Result<(), ShellError> {
         let (shell, package) = (self.context.shell, &self.workspace[id]);
         let repository = &self.workspace[package.repository];
         let before: BTreeMap<_, _> = before.into_iter().map(|it| (it.path.clone(), it)).collect();
@@ -61,10 +73,62 @@ impl Reconciler<'_> {
             };
             provenance.writing.get_or_insert(Writing::LockSync);
             provenance.is_leftover = false;
-            provenance.packages.insert(package.name.clone());
+            provenance
+                .packages
+                .extend(others.iter().chain([&id]).map(|it| self.workspace[*it].name.clone()));
             locks.push((change.path, provenance));
         }
         shell.remember(repository, &locks).await
+    }
+
+    /// The packages that have changed a lock file of `repository` which one of `published` needs too.
+    pub(crate) async fn sharing_locks(
+        &self,
+        repository: &Repository,
+        published: &[&Planned],
+    ) -> BTreeSet<PackageName> {
+        let names: BTreeSet<_> = published.iter().map(|it| &self.workspace[it.id].name).collect();
+        let changes =
+            self.context.step(self.context.shell.changes(repository)).await.unwrap_or_default();
+        let is_shared = |it: &&Change| {
+            it.writing() == Some(Writing::LockSync)
+                && it.packages().any(|name| names.contains(name))
+        };
+        changes.iter().filter(is_shared).flat_map(Change::packages).cloned().collect()
+    }
+
+    /// Takes the planned versions of `packages` out of the manifests of `repository` that only dispat
+    /// has changed. What is left in those goes into the release commit of `published`.
+    pub(crate) async fn withdraw(
+        &self,
+        packages: &BTreeSet<PackageId>,
+        repository: &Repository,
+        published: &[Turn<'_>],
+    ) -> Result<(), FileError> {
+        let changes = self.context.step(self.context.shell.changes(repository)).await?;
+        for change in
+            changes.iter().filter(|it| it.is_dispats() && it.writing() == Some(Writing::Direct))
+        {
+            let path = repository.path.join(change.path.as_str());
+            if self.folder().open(path.as_str()).await.is_err() {
+                continue;
+            }
+            if let Some(content) = self.without(packages, repository, &change.path, false).await? {
+                self.folder().write(path.as_str(), &content).await?;
+            }
+            if let Some(turn) = published.first() {
+                self.claim(turn.planned.id, path.as_str()).await;
+            }
+        }
+        let index = &mut *self.index().await;
+        for turn in published {
+            for provider in
+                self.workspace.providers_of(turn.planned.id, |_| true).intersection(packages)
+            {
+                self.restore_release(index, *turn, *provider).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The manifest `file` of `repository` with the committed value wherever it states the planned
@@ -99,20 +163,44 @@ impl Reconciler<'_> {
         committed: &Document,
     ) -> Result<(), FileError> {
         let (index, ecosystem) = (self.index().await, document.ecosystem());
-        let is_unpublished = |name: &str, text: &str| {
-            let package = index.catalogue.named(ecosystem, name);
-            package.is_some_and(|id| packages.contains(&id) && names(text, &self.planned[&id].next))
+        let syntax = document.syntax();
+        let unpublished = |name: &str| {
+            let id = index.catalogue.named(ecosystem, name).filter(|id| packages.contains(id))?;
+            // A version that it shares with a published package stays, and so must the ranges on it.
+            let is_published =
+                |other: &PackageId| self.planned[other].is_releasing() && !packages.contains(other);
+            (!index.members.fellow_heirs(id).any(is_published)).then(|| self.planned[&id])
         };
         for old in &committed.manifest().entries {
             document.set_ranges(&old.range, |entry| {
                 (&entry.key, entry.kind, entry.role) == (&old.key, old.kind, old.role)
-                    && is_unpublished(&entry.name, &entry.range)
+                    && unpublished(&entry.name)
+                        .is_some_and(|it| needs_planned(syntax, &entry.range, it))
             })?;
         }
         let now = document.manifest();
-        if let (Some(name), Some(version)) = (&now.name, &now.version)
-            && let Some(old) = &committed.manifest().version
-            && is_unpublished(name, version)
+        // A file that only holds a version, or one that several share, names no package.
+        let owners = match &now.name {
+            Some(name) => Vec::from_iter(index.catalogue.named(ecosystem, name)),
+            None => Vec::from_iter(index.catalogue.containing(document.path())),
+        };
+        let heirs = index.members.heirs_of(document.path());
+        let is_unpublished = |ids: &[PackageId], version: &str| {
+            let has_it =
+                |id: &PackageId| packages.contains(id) && names(version, &self.planned[id].next);
+            ids.iter().any(has_it)
+                && ids.iter().all(|id| has_it(id) || !self.planned[id].is_releasing())
+        };
+        let (own, shared) = (now.version.clone(), now.shared_version.clone());
+        let old = committed.manifest();
+        if let Some((shared, old)) = shared.zip(old.shared_version.as_ref())
+            && is_unpublished(heirs, &shared.text)
+        {
+            document.set_shared_version(&old.text)?;
+        }
+        if let Some((own, old)) = own.zip(old.version.as_ref())
+            && (heirs.is_empty() || !document.manifest().inherits_version)
+            && is_unpublished(&owners, &own)
         {
             document.set_version(old)?;
         }

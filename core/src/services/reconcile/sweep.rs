@@ -100,6 +100,7 @@ impl<'a> ManifestSweep<'a> {
             let changed = reconciler
                 .replace(place, id, &mut expanded, &|it| catalogue.is_package(it))
                 .await?;
+            reconciler.report_idle(place, &expanded);
             totals.files += changed.len();
             totals.occurrences += changed.iter().sum::<usize>();
             totals.found.extend(expanded.iter().filter(|it| it.is_found).map(|it| it.origin));
@@ -159,7 +160,7 @@ impl<'a> ManifestSweep<'a> {
                 continue;
             }
             let sync = Box::pin(runner.run(script, None));
-            if let (_, Err(error)) = reconciler.noting_locks(planned.id, sync).await {
+            if let (_, Err(error)) = reconciler.noting_locks(planned.id, &[], sync).await {
                 let event = SweepEvent::Failed(FailureKind::Script, &error.to_string());
                 self.turns.context.emit(place, Event::Sweep(event));
                 failed += 1;

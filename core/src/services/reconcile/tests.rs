@@ -1,3 +1,4 @@
+use super::ranges::names;
 use super::*;
 
 #[test]

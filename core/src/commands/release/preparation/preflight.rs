@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::repo_state::RepoState;
 use super::tags::{local_tags, nested_with, taken};
 use crate::commands::release::policy::RecordPolicy;
-use crate::model::workspace::{RepositoryId, Workspace};
+use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::planning::plan::Plan;
 use crate::runtime::context::Context;
 use crate::runtime::refusal::{CannotRecord, Refusal};
@@ -25,13 +25,14 @@ pub(super) fn writes_in(
     owners.any(|owner| owner == id || checkpoints)
 }
 
-/// Refuses a plan whose releases in one repository could not be written down.
+/// Refuses a plan whose releases in one repository could not be written down, and gives those that
+/// are below a stable release on another branch.
 pub(super) async fn check_records(
     context: Context<'_>,
     workspace: &Workspace,
     plan: &Plan,
     repo: &RepoState<'_>,
-) -> Result<(), Refusal> {
+) -> Result<Vec<PackageId>, Refusal> {
     let (id, repository) = (repo.id, &workspace[repo.id]);
     let releasing: Vec<_> =
         plan.releasing().filter(|planned| workspace[planned.id].repository == id).collect();
@@ -39,8 +40,17 @@ pub(super) async fn check_records(
     let commits_each = RecordPolicy::of(workspace).commits_each_package(repository);
     let mut changelogs = Vec::new();
     let mut planned_tags = BTreeSet::new();
+    let remote_tags = repo.state.iter().flat_map(|state| state.unknown_tags.keys());
+    let unpushed = repo.settlement.of_other_commits().map(|(tag, _)| tag);
+    let all_tags: BTreeSet<_> =
+        existing.keys().chain(remote_tags).cloned().chain(unpushed).collect();
+    let mut backports = Vec::new();
     for planned in releasing {
         let package = &workspace[planned.id];
+        if package.tags.releases_in(&all_tags).any(|(it, _)| it.pre.is_empty() && it > planned.next)
+        {
+            backports.push(planned.id);
+        }
         package
             .tags
             .check(&planned.next)
@@ -66,5 +76,6 @@ pub(super) async fn check_records(
         changelogs.extend(changelog_of(workspace, planned).map(|file| repository.local(&file)));
     }
     let setup = context.step(context.shell.check_recording(repository, &changelogs)).await;
-    setup.map_err(|error| CannotRecord::Setup(error).into())
+    setup.map_err(CannotRecord::Setup)?;
+    Ok(backports)
 }

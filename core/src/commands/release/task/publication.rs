@@ -8,7 +8,7 @@ use crate::base::{NodeName, ObjectId, PackageName, RepositoryName, quote};
 use crate::commands::release::ReleaseContext;
 use crate::commands::release::preparation::Failed;
 use crate::commands::release::recording::resolve_exported_commit;
-use crate::model::workspace::{FlowKey, OnUnknown};
+use crate::model::workspace::{FlowKey, OnUnknown, Versioning};
 use crate::planning::plan::Planned;
 use crate::protocols::ledger::{
     Attempt, Change, Entry, Ledger, RegistryAnswer, StartRefused, State, UnsettledReason,
@@ -16,7 +16,7 @@ use crate::protocols::ledger::{
 use crate::protocols::lock::{Authorization, Commands, PublishProgress};
 use crate::protocols::mail::Work;
 use crate::runtime::context::Interrupted;
-use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent};
+use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent, TaskEvent};
 use crate::runtime::script::ScriptError;
 use crate::services::pool::JobSuccess;
 use crate::services::verify;
@@ -36,6 +36,7 @@ impl Task<'_, '_> {
             return Ok(());
         }
         self.check_retry()?;
+        Box::pin(self.await_providers()).await;
         let was_absent = self.check_registry().await?;
         let login = self
             .parts
@@ -70,6 +71,44 @@ impl Task<'_, '_> {
         Box::pin(self.record()).await;
         self.announce().await;
         Ok(())
+    }
+
+    /// Goes as far as a publication can without any effect, and writes the changelog.
+    pub(super) async fn rehearse(&self) -> Result<(), Failure> {
+        if self.repo().settlement.published(self.planned).is_none() {
+            self.check_registry().await?;
+        }
+        self.progress.publish();
+        self.parts.records.write_changelog(self.place(), self.planned, &self.updates).await;
+        Ok(())
+    }
+
+    /// Waits until the registry shows the providers that a preset has just published. Until then this
+    /// package could not be installed, and Cargo would not even take it.
+    async fn await_providers(&self) {
+        let ReleaseContext { context, workspace, plan, .. } = *self.release;
+        let providers: BTreeSet<_> = self.package.distinct_providers().collect();
+        let publishes = !self.package.flow.commands(FlowKey::Publish).is_empty();
+        for provider in plan.releasing().filter(|it| publishes && providers.contains(&it.id)) {
+            let progress = &self.parts.progress[provider.id];
+            if workspace[provider.id].preset.is_none()
+                || !progress.is_published()
+                || progress.was_awaited.get()
+            {
+                continue;
+            }
+            if !verify::await_registry(
+                context.for_commands(),
+                workspace,
+                provider.id,
+                &provider.next,
+            )
+            .await
+            {
+                self.emit(TaskEvent::ProviderNotVisible(&workspace[provider.id].name));
+            }
+            progress.was_awaited.set(true);
+        }
     }
 
     /// Refuses to try a failed version again with other providers, whose versions it may state or hold.
@@ -304,6 +343,12 @@ impl Task<'_, '_> {
     }
 
     fn ledger(&self) -> Option<&Ledger<'_>> {
-        self.repo().ledger.as_ref()
+        // Its tag is all that publishes it, and has to be on the commit with its new requirements. An
+        // entry would have a later run tag the commit before that.
+        let is_published_by_commit = self.package.flow.commands(FlowKey::Publish).is_empty()
+            && self.package.auto_version.as_ref().is_some_and(|it| it.is_written_last)
+            && self.package.versioning == Versioning::Independent
+            && !self.planned.updates.is_empty();
+        self.repo().ledger.as_ref().filter(|_| !is_published_by_commit)
     }
 }

@@ -75,7 +75,9 @@ impl Task<'_, '_> {
         let reconciler = self.parts.reconciler;
         let has_fallen = |id| self.parts.progress[id].has_failed_or_was_skipped();
         let result = match self.turn(&has_fallen) {
-            Some(turn) if self.stage == Stage::Version => {
+            Some(turn)
+                if self.stage == Stage::Version && !reconciler.has_had_turn(self.planned.id) =>
+            {
                 Box::pin(reconciler.reconcile(turn)).await
             }
             Some(turn) if reconciler.is_outdated(turn) => Box::pin(reconciler.retreat(turn)).await,
@@ -108,12 +110,13 @@ impl Task<'_, '_> {
         let _slot = syncing.hold(|running| *running += 1, |running| *running -= 1);
         self.emit_start(stage, &policy.sync_lock);
         let sync = Box::pin(self.script(stage, &policy.sync_lock, OnFailure::Stop, &[]));
-        let result = Box::pin(self.parts.reconciler.noting_locks(self.planned.id, sync)).await;
+        let result = Box::pin(self.parts.reconciler.noting_locks(self.planned.id, &[], sync)).await;
         result.map_err(|error| Failure::new(FailureKind::Script, &error))
     }
 
     fn turn<'t>(&'t self, has_fallen: &'t dyn Fn(PackageId) -> bool) -> Option<Turn<'t>> {
-        let (planned, policy) = (self.planned, self.package.auto_version.as_deref()?);
+        let planned = self.planned;
+        let policy = self.package.auto_version.as_deref().filter(|it| !it.is_written_last)?;
         Some(Turn { planned, policy, place: self.place(), has_fallen, only_updated: false })
     }
 }

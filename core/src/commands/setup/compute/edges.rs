@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Change, Computed, Position, Suggestion};
 use crate::config::{Declared, Edge, End};
 use crate::formats::manifest::Declaration;
-use crate::model::workspace::{DependencyKind, PackageId, Versioning, Workspace};
+use crate::formats::range::Reference;
+use crate::model::workspace::{DependencyKind, Package, PackageId, Versioning, Workspace};
 use crate::planning::selection::Selection;
 use crate::services::reconcile::{Catalogue, Source};
 
@@ -50,8 +51,9 @@ pub(super) fn compare(
         let edge = Edge { consumer, provider, kind, ..Edge::default() };
         Some(Suggestion { change: Change::Add(edge), line })
     });
-    let corrections =
-        edges.iter().filter_map(|(position, edge)| correct(*position, edge, &detected, sources));
+    let corrections = edges
+        .iter()
+        .filter_map(|(position, edge)| correct(workspace, *position, edge, &detected, sources));
     let suggestions = additions.chain(corrections).collect();
     Computed { suggestions, detected: detected.len(), declared: edges.len(), no_history: None }
 }
@@ -70,6 +72,10 @@ fn detect(
                 let may_provide = |id: &PackageId| is_released(*id) || !is_released(consumer);
                 let provider = catalogue.provider(consumer, need, false).filter(may_provide);
                 let Some(provider) = provider else { continue };
+                let is_older = sources[provider.0].iter().any(|theirs| theirs.is_ahead_of(need));
+                if is_older || need.reference() == Reference::Alias {
+                    continue;
+                }
                 let Declaration { kind, name, range, .. } = &need.declaration;
                 let evidence = || format!("{} {kind} {name:?}: {range:?}", document.path());
                 let kinds = detected.entry((consumer, provider)).or_default();
@@ -84,8 +90,15 @@ fn strongest(kinds: &BTreeMap<DependencyKind, String>) -> Option<(DependencyKind
     DependencyKind::STRONGEST_FIRST.into_iter().find_map(|kind| Some((kind, kinds.get(&kind)?)))
 }
 
+/// Whether `sources` have every dependency of `package`.
+fn is_read_whole(package: &Package, sources: &[Source]) -> bool {
+    let is_partial = sources.iter().any(|source| source.document.manifest().is_partial);
+    !sources.is_empty() && !is_partial && !package.stated.has_unread_manifest
+}
+
 /// What is wrong with a declared edge, if anything is.
 fn correct(
+    workspace: &Workspace,
     position: Position,
     edge: &Edge,
     detected: &Detected,
@@ -109,7 +122,7 @@ fn correct(
                 );
                 return Some(Suggestion { change: Change::Kind(position, new), line });
             }
-            None if sources[from.0].is_empty() => return None,
+            None if !is_read_whole(&workspace[from], &sources[from.0]) => return None,
             None => format!("no manifest of {consumer:?} declares {provider:?}"),
         },
     };

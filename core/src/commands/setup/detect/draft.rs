@@ -79,7 +79,8 @@ impl Candidate {
             self.tool.is_some_and(|own| !it.is_of(own))
                 && Tool::NAMES.iter().any(|(_, tool)| it.is_of(*tool))
         };
-        let others = Member::all_in(reader, &self.dir).into_iter().filter(is_other);
+        let files = reader.file_names(&self.dir).unwrap_or_default();
+        let others = Member::all_in(reader, &self.dir, &files).into_iter().filter(is_other);
         let public = others.filter(|it| self.is_released && it.name.is_some() && !it.is_private);
         public.map(|it| it.file.to_string()).collect()
     }
@@ -100,6 +101,7 @@ impl Draft {
         let at_top = tools_starting_in(reader, &top)?.into_iter();
         let mut lists = at_top.map(|tool| listed_by(reader, tool)).collect::<Result<Vec<_>>>()?;
         lists.retain(|list| !list.is_empty());
+        let of_top = lists.len();
         let has_public = lists.iter().flatten().any(Candidate::is_public);
 
         let mut below = BTreeSet::from([Tool::Go]);
@@ -109,8 +111,10 @@ impl Draft {
         }
         let mut draft = Self::default();
         for tool in below {
-            let is_known = |it: &Candidate| it.member.is_of(tool);
-            if lists.iter().flatten().any(is_known) {
+            // Folders side by side may each have their own tool for `package.json`.
+            let rivals =
+                if tool.manifest() == Tool::Npm.manifest() { &lists[..of_top] } else { &lists };
+            if rivals.iter().flatten().any(|it| it.member.is_of(tool)) {
                 continue;
             }
             let list = match listed_by(reader, tool) {

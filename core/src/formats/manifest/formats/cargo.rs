@@ -3,6 +3,7 @@
 use super::{Format, Linker};
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
 use crate::formats::markup::{Member, Result, double_quoted, toml};
+use crate::formats::range::Syntax;
 use crate::model::workspace::DependencyKind::{self, Dev, Runtime};
 
 const TABLES: [(&str, DependencyKind); 3] =
@@ -12,7 +13,8 @@ const PATCHES: &[&str] = &["patch", "crates-io"];
 pub(super) const FORMAT: Format = Format {
     // `cargo publish` leaves out a dev-dependency that has no version.
     is_edge: |declaration| declaration.kind != Dev || !declaration.range.is_empty(),
-    has_workspaces: true,
+    syntax: Syntax::Cargo,
+    workspace_files: &["Cargo.toml"],
     linker: Some(&PathTable(PATCHES)),
     ..Format::new("cargo", "cargo", |file| file == "Cargo.toml", read)
 };

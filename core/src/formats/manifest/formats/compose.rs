@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::{Format, image};
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Node, Result, yaml};
+use crate::formats::range::Syntax;
 
 pub(super) const FORMAT: Format = Format {
-    range: |policy, version| policy.render(version, Some("")),
+    syntax: Syntax::Tag,
     check: image::check_tag,
     ..Format::new("docker", "compose", recognises, read)
 };

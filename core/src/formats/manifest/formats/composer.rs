@@ -4,13 +4,16 @@ use super::Format;
 use crate::base::glob;
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Result, json};
+use crate::formats::range::Syntax;
 use crate::model::workspace::DependencyKind::{Dev, Runtime};
 
 /// What the machine provides. Unlike a package, it has no vendor.
 const PLATFORM: [&str; 6] = ["php", "composer", "php-*", "ext-*", "lib-*", "composer-*"];
 
-pub(super) const FORMAT: Format =
-    Format::new("composer", "composer", |file| file == "composer.json", read);
+pub(super) const FORMAT: Format = Format {
+    syntax: Syntax::Composer,
+    ..Format::new("composer", "composer", |file| file == "composer.json", read)
+};
 
 fn read(_: &str, text: &str) -> Result<Manifest> {
     let top = json::parse(text)?.into_map()?;

@@ -3,12 +3,13 @@
 use super::{Format, image};
 use crate::formats::manifest::Manifest;
 use crate::formats::markup::{Quoting, Result, ValueSpan};
+use crate::formats::range::Syntax;
 
 const NAMES: [&str; 2] = ["dockerfile", "containerfile"];
 const PROSE: [&str; 5] = ["md", "markdown", "txt", "rst", "adoc"];
 
 pub(super) const FORMAT: Format = Format {
-    range: |policy, version| policy.render(version, Some("")),
+    syntax: Syntax::Tag,
     check: image::check_tag,
     ..Format::new("docker", "dockerfile", recognises, read)
 };

@@ -6,10 +6,11 @@ use super::{Format, Linker};
 use crate::base::Version;
 use crate::formats::manifest::{Declaration, Link, Manifest, Role};
 use crate::formats::markup::{FileError, Quoting, Result, ValueSpan, double_quoted, lines};
+use crate::formats::range::Syntax;
 use crate::model::workspace::DependencyKind;
 
 pub(super) const FORMAT: Format = Format {
-    range: |_, version| format!("v{version}"),
+    syntax: Syntax::Go,
     check: check_version,
     linker: Some(&Replacements),
     ..Format::new("gomod", "gomod", |file| file == "go.mod", read)

@@ -3,19 +3,21 @@
 use roxmltree::Node;
 
 use super::Format;
-use crate::formats::manifest::{Declaration, Manifest, Role};
+use crate::formats::manifest::{Declaration, Manifest, Role, VersionSource};
 use crate::formats::markup::{Result, xml};
+use crate::formats::range::Syntax;
 use crate::model::workspace::DependencyKind::{Dev, Optional, Runtime};
 
 pub(super) const FORMAT: Format = Format {
-    // Maven has no `^` and no `~`.
-    range: |policy, version| policy.render(version, Some("")),
+    syntax: Syntax::Maven,
+    workspace_files: &["pom.xml"],
     keeps_kinds_apart: false,
     ..Format::new("maven", "maven", |file| file == "pom.xml", read)
 };
 
 fn read(_: &str, text: &str) -> Result<Manifest> {
-    let document = xml::parse(text, "project")?;
+    let text = xml::without_html_entities(text);
+    let document = xml::parse(&text, "project")?;
     let project = document.root_element();
     let inherited =
         |name| field(project, name).or_else(|| field(xml::child(project, "parent")?, name));
@@ -27,6 +29,20 @@ fn read(_: &str, text: &str) -> Result<Manifest> {
         version_spans: version_span(project).into_iter().collect(),
         ..Manifest::default()
     };
+    let revision = xml::child(project, "properties").and_then(|it| xml::child(it, "revision"));
+    manifest.shared_version = revision.and_then(xml::text_span);
+    manifest.is_workspace = manifest.shared_version.is_some();
+    if let Some(stated) = manifest.version.as_deref().filter(|it| it.contains("${")) {
+        manifest.inherits_version = stated.starts_with("${revision}");
+        manifest.version_source = VersionSource::Computed;
+        manifest.version_spans.clear();
+        if let Some(revision) =
+            manifest.shared_version.clone().filter(|_| manifest.inherits_version)
+        {
+            manifest.version = Some(revision.text.clone());
+            manifest.version_spans.push(revision);
+        }
+    }
     // A module cannot be used without its parent, and may have no version but the parent's.
     if let Some(parent) = xml::child(project, "parent")
         && let Some(name) = coordinates(field(parent, "groupId").as_deref(), parent)

@@ -56,16 +56,19 @@ impl Linker for Overrides {
     }
 
     fn remove(&self, text: &str, name: &str) -> Result<String> {
-        let top = yaml::parse(text)?;
-        let Some(overrides) = top.member(OVERRIDES) else { return Ok(text.to_owned()) };
-        let Some(link) = overrides.node.member(name) else { return Ok(text.to_owned()) };
-        let is_in_place = top.layout == Layout::Block && link.node.layout != Layout::Elsewhere;
-        match (overrides.node.members().len(), overrides.node.layout) {
-            (1, _) if is_in_place => Ok(lines::remove(text, overrides.span())),
-            (_, Layout::Block) if is_in_place => Ok(lines::remove(text, link.span())),
-            _ => {
-                Err(FileError::new(format!("write each entry of {OVERRIDES} on lines of its own")))
-            }
-        }
+        remove_entry(text, OVERRIDES, name)
+    }
+}
+
+/// The YAML `text` without `name` in its `table`, and without the table if that leaves it empty.
+pub(super) fn remove_entry(text: &str, table: &str, name: &str) -> Result<String> {
+    let top = yaml::parse(text)?;
+    let Some(overrides) = top.member(table) else { return Ok(text.to_owned()) };
+    let Some(link) = overrides.node.member(name) else { return Ok(text.to_owned()) };
+    let is_in_place = top.layout == Layout::Block && link.node.layout != Layout::Elsewhere;
+    match (overrides.node.members().len(), overrides.node.layout) {
+        (1, _) if is_in_place => Ok(lines::remove(text, overrides.span())),
+        (_, Layout::Block) if is_in_place => Ok(lines::remove(text, link.span())),
+        _ => Err(FileError::new(format!("write each entry of {table} on lines of its own"))),
     }
 }

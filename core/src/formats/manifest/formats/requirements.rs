@@ -1,8 +1,10 @@
 //! pip's `requirements.txt` and its relatives.
 
 use super::{Format, pep508};
+use crate::base::last_segment;
 use crate::formats::manifest::{Declaration, Manifest};
 use crate::formats::markup::{Quoting, Result, ValueSpan, lines};
+use crate::formats::range::Syntax;
 use crate::model::workspace::DependencyKind::{self, Dev, Runtime};
 
 const DEV_WORDS: [&str; 5] = ["dev", "development", "test", "tests", "testing"];
@@ -10,7 +12,7 @@ const DEV_WORDS: [&str; 5] = ["dev", "development", "test", "tests", "testing"];
 const ARCHIVES: [&str; 4] = ["-whl", "-zip", "-tar-gz", "-tgz"];
 
 pub(super) const FORMAT: Format = Format {
-    range: |policy, version| policy.render(version, Some("==")),
+    syntax: Syntax::Python,
     canonical: pep508::canonical,
     keeps_kinds_apart: false,
     ..Format::new("python", "requirements", recognises, read)
@@ -18,12 +20,12 @@ pub(super) const FORMAT: Format = Format {
 
 fn recognises(file_name: &str) -> bool {
     let words = words(file_name);
-    [words.first(), words.last()].contains(&Some(&"requirements"))
+    [words.first(), words.last()].into_iter().flatten().any(|word| word == "requirements")
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "other formats can fail")]
-fn read(file_name: &str, text: &str) -> Result<Manifest> {
-    let is_dev = words(file_name).iter().any(|word| DEV_WORDS.contains(word));
+fn read(path: &str, text: &str) -> Result<Manifest> {
+    let is_dev = words(last_segment(path)).iter().any(|word| DEV_WORDS.contains(&word.as_str()));
     let kind = if is_dev { Dev } else { Runtime };
     // pip ends a line at a lone carriage return too.
     let joined = join_continued(text).replace('\r', "\n");
@@ -41,8 +43,9 @@ fn read(file_name: &str, text: &str) -> Result<Manifest> {
     Ok(manifest)
 }
 
-fn words(file_name: &str) -> Vec<&str> {
-    file_name.strip_suffix(".txt").map_or(Vec::new(), |stem| stem.split(['-', '_', '.']).collect())
+fn words(file_name: &str) -> Vec<String> {
+    let words = |stem: &str| stem.split(['-', '_', '.']).map(String::from).collect();
+    file_name.to_lowercase().strip_suffix(".txt").map_or(Vec::new(), words)
 }
 
 /// `text` with spaces for each backslash that continues a line and for its line end, so that every

@@ -79,13 +79,14 @@ proptest! {
             let mut document = Document::parse(sample.path, &before).unwrap();
 
             let effect = document.set_range(Runtime, sample.dependency, &range);
-            prop_assert_eq!(effect, Ok(Effect::Applied), "{}", sample.path);
+            let has_none = sample.dependency.is_empty();
+            prop_assert_eq!(effect, Ok(if has_none { Effect::Missing } else { Effect::Applied }), "{}", sample.path);
             prop_assert!(document.bytes() == style.file(sample, "1.0.0", &range), "{}", sample.path);
             document.set_version(&version).unwrap();
             prop_assert!(document.bytes() == style.file(sample, &version, &range), "{}", sample.path);
 
             let mut document = Document::parse(sample.path, &document.bytes()).unwrap();
-            prop_assert!(document.manifest().declarations().iter().any(|it| it.range == range));
+            prop_assert!(has_none || document.manifest().declarations().iter().any(|it| it.range == range));
             document.set_range(Runtime, sample.dependency, &old_range).unwrap();
             document.set_version("1.0.0").unwrap();
             prop_assert!(document.bytes() == before, "{}", sample.path);
@@ -118,7 +119,7 @@ proptest! {
             let after = document.bytes();
             prop_assert!(after == before, "{}: {:?}", sample.path, String::from_utf8_lossy(&after));
         }
-        prop_assert_eq!(linked, 6);
+        prop_assert_eq!(linked, 7);
     }
 }
 

@@ -18,9 +18,9 @@ fn read(path: &str, text: &str) -> Vec<String> {
 
 #[test]
 fn files_are_known_by_their_names() {
-    let known = "a/go.mod dev-requirements.txt requirements_x.txt A.fsproj pubspec.yml DOCKERFILE \
+    let known = "a/go.mod Requirements.txt dev-requirements.txt requirements_x.txt A.fsproj pubspec.yml DOCKERFILE \
         Dockerfile.dev api.containerfile docker-compose.override.yml compose.yaml";
-    let unknown = "Package.json old-requirements-notes.txt requirements.in Dockerfile.md \
+    let unknown = "Package.json a.py version.rb VERSION old-requirements-notes.txt requirements.in Dockerfile.md \
         compose.prod.yml Dockerfiles go.mod/a";
     known.split(' ').for_each(|path| assert!(Document::recognises(path), "{path}"));
     unknown.split(' ').for_each(|path| assert!(!Document::recognises(path), "{path}"));

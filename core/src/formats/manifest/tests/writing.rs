@@ -82,7 +82,7 @@ fn each_ecosystem_spells_a_policy_its_own_way() {
             .join(" ")
     };
     assert_eq!(ranges("package.json", "{}"), "^1.2.3 ~1.2.3 1.2.3 >=1.2.3");
-    assert_eq!(ranges("pyproject.toml", ""), "==1.2.3 ==1.2.3 ==1.2.3 >=1.2.3");
+    assert_eq!(ranges("pyproject.toml", ""), ">=1.2.3,<2 ~=1.2.3 ==1.2.3 >=1.2.3");
     assert_eq!(ranges("Dockerfile", ""), "1.2.3 1.2.3 1.2.3 >=1.2.3");
     assert_eq!(ranges("go.mod", ""), "v1.2.3 v1.2.3 v1.2.3 v1.2.3");
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Prerelease;
 
+use super::constraints;
 use crate::base::{Bump, Channel, Code, ObjectId, Version, core_of, quote};
 use crate::model::history::History;
 use crate::model::workspace::{
@@ -27,6 +28,12 @@ pub(crate) fn apply(
     let rejected = |id: PackageId| rejection(&workspace[id], &drafts[id.0], history);
     let mut refused: Vec<_> = due.iter().filter_map(|id| Some((*id, rejected(*id)?))).collect();
     let mut kept_back = held_back(workspace, &due, drafts, diagnostics);
+    for id in due.iter().filter(|id| refused.iter().all(|(other, _)| other != *id)) {
+        if let Some((code, message)) = constraints::violation(workspace, *id, drafts) {
+            diagnostics.add(code, message).about(&workspace[*id].name);
+            kept_back.insert(*id);
+        }
+    }
     let ignored = |id: PackageId| ignored_request(&workspace[id], &drafts[id.0], changes, history);
     let ignoring = due.iter().filter_map(|id| Some((*id, ignored(*id)?)));
     // Where an error refuses the whole release, nothing is left to refuse.

@@ -1,0 +1,80 @@
+//! `dispat release --dry-run`: the rehearsal, and the report of what a release would leave.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use dispat_adapters::git::rehearsal::SavedCheckout;
+use dispat_core::commands::release::{Release, Report};
+use dispat_core::model::outcome::{Status, Summary};
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::plan::Plan;
+use dispat_core::ports::ShellError;
+use tracing::info;
+
+use crate::log::{self, Stream};
+use crate::session::Session;
+
+pub(super) async fn rehearse(session: &Session, release: &Release<'_>) -> Report {
+    let workspace = &session.workspace;
+    let save = async |plan: &Plan| {
+        let mut saved = Vec::new();
+        for (id, repository) in workspace.repositories() {
+            let packages =
+                plan.releasing().map(|it| &workspace[it.id]).filter(|it| it.repository == id);
+            let changelogs = packages.map(|it| repository.local(&it.changelog_path()));
+            let changelogs = changelogs.map(|file| PathBuf::from(file.as_str())).collect();
+            saved.push(SavedCheckout::save(&repository.root, changelogs).await?);
+        }
+        Ok(saved)
+    };
+    let restore = async |saved: Vec<SavedCheckout>, plan: &Plan, summary: Option<&Summary>| {
+        let mut diffs = Vec::new();
+        for checkout in saved {
+            diffs.push(checkout.restore().await);
+        }
+        let diff: String = diffs.into_iter().collect::<Result<_, ShellError>>()?;
+        if let Some(summary) = summary {
+            report(workspace, plan, summary, &diff);
+        }
+        Ok(())
+    };
+    release.rehearse(async |view| super::plan(session, view).await, save, restore).await
+}
+
+fn report(workspace: &Workspace, plan: &Plan, summary: &Summary, diff: &str) {
+    let mut tags = Vec::new();
+    let mut stopped = Vec::new();
+    for outcome in &summary.packages {
+        let planned = &plan.packages[outcome.position];
+        let package = &workspace[planned.id];
+        let tag = package.tags.render(&planned.next).to_string();
+        match &outcome.status {
+            Status::Published if tags.contains(&tag) => {}
+            Status::Published => tags.push(tag),
+            status => stopped.push(format!("{} ({})", package.name, status.as_str())),
+        }
+    }
+    if log::is_json() {
+        return info!(
+            tags = log::list(&tags),
+            stopped = log::list(&stopped),
+            diff,
+            "dry run complete"
+        );
+    }
+    let mut text = format!("\n{diff}");
+    for (heading, lines) in
+        [("A release would write these tags", tags), ("It would not publish", stopped)]
+    {
+        if !lines.is_empty() {
+            let _ = write!(text, "\n{heading}:\n  {}\n", lines.join("\n  "));
+        }
+    }
+    // The exit reports an output that cannot be written.
+    let _ = log::print(
+        Stream::Stdout,
+        &format!(
+            "{text}\nThis was a dry run: nothing was published, and the files are as they were.\n"
+        ),
+    );
+}

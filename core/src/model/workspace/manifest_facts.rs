@@ -1,0 +1,78 @@
+//! What the configuration has learnt from a package's manifests, for the planner and the release.
+
+use super::{PackageId, Sequence};
+use crate::base::{RepoPath, Version};
+
+/// What the manifests in a package's own folder say, as they are in the checkout.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ManifestFacts {
+    /// The package's version, if a manifest states or inherits one.
+    pub version: Option<StatedVersion>,
+    /// Whether `discover` or `preset` says which tool the package is handled with.
+    pub is_discovered: bool,
+    /// Whether that tool would refuse to publish it, and only release tags can show that it has releases.
+    pub is_private: bool,
+    /// The dependencies whose ranges it takes from a file of its workspace.
+    pub inherited: Vec<InheritedEntry>,
+    /// Whether it has a manifest in a format that dispat does not read.
+    pub(crate) has_unread_manifest: bool,
+    pub(crate) constraints: Vec<Constraint>,
+    /// The packages that its users need and that are released after it, since they need it in turn.
+    pub(crate) later_providers: Vec<PackageId>,
+}
+
+/// A version as a manifest spells it, which need not be SemVer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StatedVersion {
+    /// The manifest that holds it.
+    pub(crate) file: RepoPath,
+    pub(crate) text: String,
+}
+
+/// An entry of `[workspace.dependencies]` or of a catalog.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InheritedEntry {
+    /// The JSON, TOML or YAML file that holds it.
+    pub file: RepoPath,
+    /// The keys that lead to it from the top of that file.
+    pub keys: Vec<String>,
+}
+
+/// Something that a release of the package has to satisfy if it is to install.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Constraint {
+    /// This file decides its version in a way that neither dispat nor a script writes.
+    UnwritableVersion(RepoPath),
+    /// This POM would be deployed with `${revision}` in it.
+    UnflattenedPom(RepoPath),
+    /// Its version has to be one that PEP 440 can spell.
+    PythonVersion,
+    /// The path of its Go module, which has to end in the major version from 2 on.
+    GoModule { path: String, major: Option<u64> },
+    /// It needs a provider that is never published.
+    PrivateProvider(PackageId),
+    /// What it is published with follows the version in the provider's folder.
+    FollowsFolder {
+        provider: PackageId,
+        /// Whether the package manager fills that version in, so that dispat cannot choose another.
+        is_filled_in: bool,
+    },
+    /// Its range asks for a prerelease of the provider.
+    AsksForPrerelease(PackageId),
+    /// Its `go.mod` requires this version of the provider, and its tag will be on a commit that
+    /// dispat has not edited.
+    FixedRequirement(PackageId, Version),
+}
+
+/// How a package that has a preset shares the work on its checkout with others.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct PresetUse {
+    /// The name of the package manager.
+    pub tool: &'static str,
+    /// The folder of its workspace, or its own.
+    pub home: RepoPath,
+    /// Whether its `syncLock` is the preset's, which serves the whole workspace.
+    pub shares_lock: bool,
+    /// What runs once for the workspace on each machine, before the first build.
+    pub setup: Vec<Sequence>,
+}

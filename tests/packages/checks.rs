@@ -1,0 +1,88 @@
+//! What is found out before anything is published.
+
+use serde_json::{Value, json};
+
+use super::{command, fail, pair, published, release, workspace};
+use crate::support::Monorepo;
+
+#[test]
+fn a_package_that_lacks_a_file_which_it_names_is_not_published() {
+    let whole = json!({
+        "main": "lib/index",
+        "exports": { "./*": "./lib/*.js", ".": { "source": "./src/index.ts", "default": "./lib/index.js" } },
+    });
+    let repo = workspace("npm", &[("core", whole), ("ui", json!({ "bin": { "ui": "./cli.js" } }))]);
+    let repo = repo.file("packages/core/lib/index.js", "").commit("fix(core,ui): a").build();
+    release(&repo).exits(1).says("the package lacks cli.js");
+    assert_eq!(published(&repo), ["core@1.0.1"]);
+}
+
+#[test]
+fn credentials_that_one_package_lacks_refuse_the_release_and_the_doctor_says_so() {
+    let repo = pair("npm", "*").commit("fix(core,ui): a").build();
+    command(&repo, &["doctor"]).run().succeeds().says("ok    credentials for the registries");
+    fail(&repo, "whoami-ui");
+    command(&repo, &["doctor"]).run().exits(1).says("the credentials cannot publish ui");
+    release(&repo).exits(1).says("E355");
+    assert_eq!((published(&repo), repo.journal()), (Vec::new(), Vec::new()));
+}
+
+#[test]
+fn the_doctor_sees_a_tag_that_stands_in_the_way() {
+    let repo = Monorepo::new().package("ui").commit("feat(ui): tabs").tag("ui@0.1.0/notes").build();
+    repo.dispat(["doctor"]).exits(1).says("FAIL  the release that is due");
+}
+
+#[test]
+fn a_backport_leaves_latest_alone_even_if_the_clone_lacks_the_later_tag() {
+    let repo = pair("npm", "*").build();
+    repo.git(["push", "origin", "HEAD:refs/heads/1.x"]);
+    repo.change("core", "feat(core)!: two");
+    release(&repo).succeeds();
+    let old = repo.clone_with("old", &["--no-local", "--single-branch", "--branch=1.x"]);
+    old.change("core", "fix(core): old");
+    release(&old).succeeds();
+    let arguments = |version| repo.read(&format!("../registry/core@{version}/arguments"));
+    assert_eq!(
+        ["2.0.0", "1.0.1"].map(arguments),
+        ["publish --tag latest\n", "publish --tag release-1.x\n"]
+    );
+}
+
+#[test]
+fn a_consumer_waits_until_the_registry_shows_its_provider() {
+    // The first question is the one before the upload, and the index lags for one more.
+    let verify = r#"echo $DISPAT_PACKAGE >>"$SANDBOX/asked"; [ "$(grep -c $DISPAT_PACKAGE "$SANDBOX/asked")" -gt 2 ]"#;
+    let repo = pair("npm", "*").script("npm-verify", verify).commit("fix(core,ui): a").build();
+    release(&repo).succeeds().never_says("W354");
+    assert_eq!(repo.read("../asked"), "core\ncore\ncore\nui\n");
+}
+
+#[test]
+fn a_version_that_would_not_arrive_or_be_accepted_is_refused_in_the_plan() {
+    let status = |file: &str, text: &str, config: Value, commit: &str| {
+        let repo = Monorepo::new().file(&format!("packages/kit/{file}"), text).tag("kit@1.0.0");
+        let repo = repo.config(json!({ "autoVersion": { "enabled": true } })).config(config);
+        repo.commit(commit).build().command(["status"]).json().run().codes()
+    };
+    let dynamic = "[project]\nname = 'kit'\ndynamic = ['version']";
+    let by_script = json!({ "scripts": { "build": "make V=$DISPAT_NEW_VERSION" }, "flow": { "build": "build" } });
+    let go = json!({ "packages": { "kit": { "preset": "go", "tagFormat": "kit@{version}" } } });
+    assert_eq!(status("pyproject.toml", dynamic, json!({}), "fix(kit): a"), ["E203"]);
+    assert_eq!(status("mix.exs", "", json!({}), "fix(kit): a"), ["E203"]);
+    assert_eq!(status("mix.exs", "", by_script, "fix(kit): a"), [""; 0]);
+    let project = "[project]\nname = 'kit'\nversion = '1.0.0'";
+    assert_eq!(status("pyproject.toml", project, json!({}), "fix(kit)%next: a"), ["E204"]);
+    assert_eq!(status("pyproject.toml", project, json!({}), "fix(kit)%rc: a"), [""; 0]);
+    assert_eq!(status("go.mod", "module a.test/kit", go.clone(), "fix(kit)!: a"), ["E204"]);
+    assert_eq!(status("go.mod", "module a.test/kit/v2", go, "fix(kit)!: a"), [""; 0]);
+}
+
+#[test]
+fn config_prints_what_a_preset_and_the_keys_come_to() {
+    let repo = pair("pnpm", "workspace:^").script("pnpm-build", "make").build();
+    let all: Value =
+        serde_json::from_str(&repo.dispat(["config", "ui"]).succeeds().stdout).unwrap();
+    let shown = ["/preset", "/dependencies/0", "/flow/build/0", "/autoVersion/range"];
+    assert_eq!(shown.map(|it| all["ui"].pointer(it).unwrap()), ["pnpm", "core", "make", "keep"]);
+}
