@@ -116,11 +116,7 @@ impl Polyglot {
         let _ = fs::remove_dir_all(self.repo.sandbox().home().join(".m2/repository/acme"));
         let clone = self.fresh_clone();
         let command = self.dispat(&clone, &["release"]);
-        let run = variables
-            .iter()
-            .fold(command, |it, (name, value)| it.env(name, value))
-            .spawn()
-            .wait_long();
+        let run = variables.iter().fold(command, |it, (name, value)| it.env(name, value)).run();
         if run.status.success() {
             assert_eq!(
                 clone.git(["ls-files", "--others", "--exclude-standard", ":!*/CHANGELOG.md"]),
@@ -150,7 +146,7 @@ impl Polyglot {
     fn rehearses(&self, version: &str) {
         self.repo.git(["push"]);
         let (clone, before) = (self.fresh_clone(), self.repo.origin().git(["for-each-ref"]));
-        let run = self.dispat(&clone, &["release", "--dry-run"]).spawn().wait_long();
+        let run = self.dispat(&clone, &["release", "--dry-run"]).run();
         let (_, tags) = run.succeeds().stdout.split_once("would write these tags:").unwrap();
         assert_eq!(tags.matches(version).count(), self.tools.len(), "{tags}");
         for tool in &self.tools {

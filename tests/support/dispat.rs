@@ -105,19 +105,8 @@ impl Running {
     }
 
     #[track_caller]
-    pub(crate) fn wait(self) -> Outcome {
-        self.wait_up_to(1)
-    }
-
-    /// Waits ten times as long, for a run that builds with real tools.
-    #[track_caller]
-    pub(crate) fn wait_long(self) -> Outcome {
-        self.wait_up_to(10)
-    }
-
-    #[track_caller]
-    fn wait_up_to(mut self, polls: usize) -> Outcome {
-        let status = (0..polls).find_map(|_| poll(|| self.status()));
+    pub(crate) fn wait(mut self) -> Outcome {
+        let status = poll(|| self.status());
         let (stdout, stderr) = (self.stdout(), read(&self.stderr));
         let Some(status) = status else { panic!("dispat did not end:\n{stdout}{stderr}") };
         assert!(!stderr.contains("panicked at"), "dispat panicked:\n{stdout}{stderr}");

@@ -3,13 +3,19 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Far more than any test needs on a busy machine: reaching it means a hang.
-const PATIENCE: Duration = Duration::from_mins(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// A probe that starts a process must leave the processor to what it waits for.
 const PAUSE_PER_PROBE: u32 = 20;
+
+/// Far more than this test needs on a busy machine: reaching it means a hang.
+///
+/// Real package managers and servers take seconds to start. A test's thread has the test's name.
+fn patience() -> Duration {
+    let runs_real_programs = thread::current().name().is_some_and(|it| it.starts_with("real::"));
+    Duration::from_mins(if runs_real_programs { 10 } else { 1 })
+}
 
 /// Asks `probe` until it gives a value, and fails the test if it never does.
 #[track_caller]
@@ -25,7 +31,7 @@ pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub(super) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + patience();
     loop {
         let started = Instant::now();
         let value = probe();
