@@ -47,6 +47,8 @@ struct Opened {
 pub(crate) struct StateStores {
     shared: Opened,
     local: Option<Opened>,
+    /// The release remote of the entry, whether or not the state is kept there.
+    remote: GitRefs,
     /// Whether `shared` is on this machine only because there is no remote.
     pub(crate) lacks_remote: bool,
     prefix: String,
@@ -81,11 +83,9 @@ impl StateStores {
         let local = || {
             Ok(Opened { name: "local".into(), ..folder(&common_dir(root)?.join("dispat/state")) })
         };
-        let on_remote = || Opened {
-            name: remote.clone(),
-            refs: Box::new(GitRefs::new(root, remote, settings.transport).writing_as(commit)),
-            backing: Backing::Git,
-        };
+        let refs = GitRefs::new(root, remote, settings.transport).writing_as(commit);
+        let on_remote =
+            || Opened { name: remote.clone(), refs: Box::new(refs.clone()), backing: Backing::Git };
         let by_variable =
             process.environment.non_empty(URL_VARIABLE).map(StoreLocation::parse).transpose();
         let by_variable =
@@ -108,7 +108,22 @@ impl StateStores {
             }
         };
         let (prefix, timeout) = (settings.state.ref_prefix.clone(), settings.lock_timeout);
-        Ok(Self { shared, local, lacks_remote, prefix, timeout, clock: SystemClock::default() })
+        Ok(Self {
+            shared,
+            local,
+            remote: refs,
+            lacks_remote,
+            prefix,
+            timeout,
+            clock: SystemClock::default(),
+        })
+    }
+
+    /// The release remote of each repository. That of the entry shares its pushes with these stores.
+    pub(crate) fn release_remotes(&self, workspace: &Workspace) -> Vec<GitRefs> {
+        let mut remotes = release_remotes(workspace);
+        remotes[workspace.entry_id().0] = self.remote.clone();
+        remotes
     }
 
     /// What the core is handed.

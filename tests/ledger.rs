@@ -1,6 +1,7 @@
 //! The publication ledger, recovery, waiting and branches that move, between real processes.
 
 mod crash;
+mod groups;
 mod moving;
 mod outcomes;
 mod recover;

@@ -12,6 +12,8 @@ mod refusals;
 mod scripts;
 mod secrets;
 mod serving;
+mod slots;
+mod sources;
 mod sweeps;
 mod webhooks;
 

@@ -10,13 +10,14 @@ mod oldest_git;
 mod pipelines;
 mod polyglot;
 mod ssh;
+mod workers;
 
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 
-use crate::support::{Checkout, Running, Sandbox, wait_until};
+use crate::support::{Checkout, Dispat, Running, Sandbox, wait_until};
 
 const SECRET: (&str, &str) = ("POOL_SECRET", "the secret of this pool");
 
@@ -79,10 +80,15 @@ fn use_berry(repo: &Checkout) {
 
 /// Starts the worker `w1` on the mailbox at `endpoint`.
 fn worker(repo: &Checkout, endpoint: &str) -> Running {
+    named_worker(repo, "w1", endpoint).spawn()
+}
+
+fn named_worker(repo: &Checkout, name: &str, endpoint: &str) -> Dispat {
     let execution = serde_json::json!({
-        "execution": { "role": "worker", "name": "w1", "endpoint": endpoint, "secretEnv": SECRET.0 }
+        "execution": { "role": "worker", "name": name, "endpoint": endpoint, "secretEnv": SECRET.0 }
     });
-    fs::write(repo.shared("w1.json"), execution.to_string()).unwrap();
-    let worker = repo.sandbox().dispat(["worker", "--config", "w1.json", "--state-dir", "workers"]);
-    worker.env(SECRET.0, SECRET.1).spawn()
+    let file = format!("{name}.json");
+    fs::write(repo.shared(&file), execution.to_string()).unwrap();
+    let worker = repo.sandbox().dispat(["worker", "--config", &file, "--state-dir", "workers"]);
+    worker.env(SECRET.0, SECRET.1)
 }

@@ -65,6 +65,14 @@ pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
+/// The same without a link in any of its folders, which need not exist either.
+pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let path = follow_links(path)?;
+    let folder =
+        path.ancestors().skip(1).find(|above| above.exists()).ok_or(ErrorKind::NotFound)?;
+    Ok(folder.canonicalize()?.join(path.strip_prefix(folder).map_err(io::Error::other)?))
+}
+
 /// An empty private file in the folder of `path`, from where a rename is atomic.
 pub(crate) fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".dispat-").suffix(".tmp").tempfile_in(folder_of(path))

@@ -13,8 +13,9 @@ mod watchdog;
 
 pub use files::worker_state_folder;
 pub(crate) use files::{
-    NULL_DEVICE, PATH_LIST_SEPARATOR, check_writable, find_program, mode, open_regular,
-    open_regular_with, path_from_bytes, permissions, state_folder, symlink, temporary_folder,
+    NULL_DEVICE, PATH_LIST_SEPARATOR, check_writable, find_program, is_disk_full, mode,
+    open_regular, open_regular_with, path_from_bytes, permissions, state_folder, symlink,
+    temporary_folder,
 };
 pub use foreground::Foreground;
 pub use machine::{host_name, host_platform, processors, random_id, target_name};

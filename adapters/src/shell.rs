@@ -12,6 +12,7 @@ mod records;
 mod scratch;
 mod snapshot;
 mod suspects;
+mod turns;
 mod upstream;
 mod worktree;
 
@@ -19,7 +20,7 @@ use std::path::Path;
 
 use crate::files::failed;
 use async_trait::async_trait;
-use dispat_core::base::{Environment, ObjectId, RepoPath};
+use dispat_core::base::{Environment, ObjectId, PackageName, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
     Checkout, Head, Http, HttpAnswer, HttpRequest, LocalTag, NotReady, ShellError, Snapshot,
@@ -32,6 +33,7 @@ use self::pipes::Pace;
 use self::provenance::PendingWrite;
 use self::scratch::Scratch;
 use self::snapshot::Snapshots;
+use self::turns::FileTurns;
 use crate::git::local;
 use crate::git::program::{Git, GitError};
 use crate::threads::off_thread;
@@ -47,10 +49,10 @@ pub struct LocalShell {
     scratch: Scratch,
     snapshots: Snapshots,
     locks: RepositoryLocks,
-    /// Git gives up on a file that another git has locked, so records are written in turn.
-    recording: tokio::sync::Mutex<()>,
-    /// The note of a file is read and written again, so notes take turns too.
-    noting: tokio::sync::Mutex<()>,
+    /// Git gives up on a file that another git has locked, so commits and tags are written in turn.
+    /// Changelogs share a turn with each other.
+    recording: tokio::sync::RwLock<()>,
+    turns: FileTurns,
 }
 
 impl LocalShell {
@@ -63,8 +65,8 @@ impl LocalShell {
             scratch: Scratch::new(platform::temporary_folder(environment)),
             snapshots: Snapshots::default(),
             locks: RepositoryLocks::new(environment),
-            recording: tokio::sync::Mutex::default(),
-            noting: tokio::sync::Mutex::default(),
+            recording: tokio::sync::RwLock::default(),
+            turns: FileTurns::default(),
         }
     }
 
@@ -75,18 +77,20 @@ impl LocalShell {
         self
     }
 
-    /// Runs `write` on another thread, and has the checkout remember what it does to `file`.
+    /// Runs `write` on another thread, and has the checkout remember what it does to `file`, and
+    /// for which package.
     async fn write_noted<T: Send + 'static>(
         &self,
         file: &Path,
+        package: Option<PackageName>,
         write: impl FnOnce(&Path) -> T + Send + 'static,
     ) -> T {
-        let _turn = self.noting.lock().await;
+        let _turn = self.turns.at(file).await;
         let (pending, file) = (PendingWrite::begin(file).await, file.to_owned());
         off_thread(move || {
             let written = write(&file);
             if let Some(pending) = pending {
-                pending.end();
+                pending.end(package);
             }
             written
         })

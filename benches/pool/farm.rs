@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::Result;
+use crate::server::Server;
 
 const DISPAT: &str = env!("CARGO_BIN_EXE_dispat");
 
@@ -26,9 +27,35 @@ impl Farm {
         build: &str,
         settings: &Value,
     ) -> Result<Self> {
-        let mut farm =
-            Self { workers: Vec::new(), folder: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))? };
-        let (endpoint, names) = (farm.path("mailbox.git"), (0..workers).map(|at| format!("w{at}")));
+        let farm = Self::empty()?;
+        let endpoint = farm.path("mailbox.git").display().to_string();
+        farm.fill(&endpoint, (packages, workers), build, settings)
+    }
+
+    /// One package and one worker, whose mailbox is on a slow server.
+    pub(crate) fn behind_server(build: &str) -> Result<(Self, Server)> {
+        let farm = Self::empty()?;
+        let server = Server::start(farm.path("mailbox.git"))?;
+        // No endpoint may be plain HTTP, so git is told to take the one address for the other.
+        let endpoint = server.url.replace("http:", "https:");
+        let alias = format!("[url \"{}\"]\ninsteadOf = {endpoint}\n", server.url);
+        fs::create_dir_all(farm.path(".config/git"))?;
+        fs::write(farm.path(".config/git/config"), alias)?;
+        Ok((farm.fill(&endpoint, (1, 1), build, &json!({}))?, server))
+    }
+
+    fn empty() -> Result<Self> {
+        Ok(Self { workers: Vec::new(), folder: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))? })
+    }
+
+    fn fill(
+        self,
+        endpoint: &str,
+        (packages, workers): (usize, usize),
+        build: &str,
+        settings: &Value,
+    ) -> Result<Self> {
+        let (mut farm, names) = (self, (0..workers).map(|at| format!("w{at}")));
         let links: Vec<_> = names
             .map(|name| json!({ "name": name, "endpoint": endpoint, "secretEnv": "SIGNING" }))
             .collect();

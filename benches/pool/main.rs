@@ -1,10 +1,14 @@
-//! What a pool of workers costs, on a mailbox that is a folder of this machine.
+//! What a pool of workers costs. The mailbox is a folder of this machine, or a slow server on loopback.
 //!
-//! `cargo bench --bench pool [-- <part of a case's name>]` prints a line for each case, and fails if
-//! one misses its target.
-#![expect(clippy::print_stdout, reason = "the lines are the result")]
+//! `cargo bench --bench pool [-- <part of a case's name>]`
 
+#[path = "../support/cases.rs"]
+mod cases;
 mod farm;
+#[path = "../../tests/support/git_server/http.rs"]
+#[expect(dead_code, clippy::unwrap_used, reason = "it belongs to the tests")]
+mod http;
+mod server;
 
 use std::fs;
 use std::io::{BufWriter, Write};
@@ -12,37 +16,19 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use cases::Result;
 use farm::{Farm, peak_mib};
 use serde_json::json;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// Gives what it has measured, and whether that meets its target.
-type Case = fn() -> Result<(String, bool)>;
-
-const CASES: [(&str, Case); 4] = [
-    ("efficiency", efficiency),
-    ("round trip", round_trip),
-    ("first push", first_push),
-    ("large output", large_output),
-];
-
 fn main() -> Result<()> {
-    let (flags, names): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
-    // `cargo test --all-targets` runs this too, without the flag and without optimization.
-    if !flags.iter().any(|flag| flag == "--bench") {
-        return Ok(());
-    }
-    let mut missed = Vec::new();
-    for (name, case) in CASES {
-        if names.is_empty() || names.iter().any(|part| name.contains(part)) {
-            let (measured, is_met) = case()?;
-            println!("{name:12}  {measured}");
-            missed.extend((!is_met).then_some(name));
-        }
-    }
-    if missed.is_empty() { Ok(()) } else { Err(format!("over the target: {missed:?}").into()) }
+    cases::run(&[
+        ("efficiency", efficiency),
+        ("round trip", round_trip),
+        ("requests", requests_of_a_task),
+        ("polling", polling),
+        ("first push", first_push),
+        ("large output", large_output),
+    ])
 }
 
 fn efficiency() -> Result<(String, bool)> {
@@ -50,7 +36,7 @@ fn efficiency() -> Result<(String, bool)> {
     let percent = 100.0 * Duration::from_secs(20).div_duration_f64(took);
     Ok((
         format!("16 builds of 5 s on 4 workers: {took:.1?}, {percent:.0} % of the ideal 20 s"),
-        builds.len() == 16 && percent >= 85.0,
+        builds.len() == 16 && percent >= 92.0,
     ))
 }
 
@@ -68,6 +54,27 @@ fn round_trip() -> Result<(String, bool)> {
     Ok((
         format!("an empty task: {median:.0} ms, {ratio:.1} x making and pushing one commit"),
         median <= 500.0,
+    ))
+}
+
+fn requests_of_a_task() -> Result<(String, bool)> {
+    let (farm, server) = Farm::behind_server("true")?;
+    let (builds, took) = farm.release()?;
+    let requests = server.requests_within(took);
+    Ok((
+        format!("one empty task at 100 ms, probe included: {requests} requests in {took:.1?}"),
+        builds.len() == 1 && requests <= 40,
+    ))
+}
+
+fn polling() -> Result<(String, bool)> {
+    const MINUTES: u32 = 5;
+    let (farm, server) = Farm::behind_server(&format!("sleep {}", MINUTES * 60))?;
+    let (builds, took) = farm.release()?;
+    let rate = f64::from(server.requests_within(took)) * 60.0 / took.as_secs_f64();
+    Ok((
+        format!("a release with one build of {MINUTES} min at 100 ms: {rate:.0} requests a minute"),
+        builds.len() == 1 && rate <= 40.0,
     ))
 }
 

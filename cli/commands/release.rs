@@ -23,7 +23,7 @@ use crate::failure::{Exit, Result};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::session::Session;
-use crate::stores::{StateStores, release_remotes};
+use crate::stores::StateStores;
 use crate::watch::Watch;
 use crate::webhooks::{Webhooks, with_outbox};
 use crate::{log, report};
@@ -112,7 +112,7 @@ impl<'a> Wiring<'a> {
         work: impl AsyncFnOnce(Release<'_>) -> T,
     ) -> T {
         let Self { session: Session { process, workspace }, links, owner, stores } = self;
-        let (machine, refs) = (Machine::new(process), release_remotes(workspace));
+        let (machine, refs) = (Machine::new(process), stores.release_remotes(workspace));
         let remotes: Vec<_> = refs.iter().map(|refs| refs as &dyn RemoteRefs).collect();
         let mailboxes = links.as_ref().map(Links::mailboxes).unwrap_or_default();
         let release = Release {

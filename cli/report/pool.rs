@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use dispat_adapters::git::program;
 use dispat_core::base::{Code, NodeName};
-use dispat_core::model::outputs::{Conflict, OutputIndex};
-use dispat_core::ports::TransferError;
+use dispat_core::model::outputs::{Conflict, InvalidOutputs, OutputIndex};
 use dispat_core::protocols::mail::{Capabilities, Header, Work};
 use dispat_core::runtime::event::{Computation, PoolEvent, PoolSummary, TaskOutcome};
 use tracing::span::EnteredSpan;
@@ -62,8 +61,7 @@ pub(super) fn event(event: PoolEvent<'_>) {
             "two tasks wrote one path differently, and the outputs of neither are merged"
         ),
         PoolEvent::NotMerged(manifest, error) => {
-            let reason =
-                if let TransferError::Refused(flaw) = error { Some(flaw.word()) } else { None };
+            let reason = error.flaw().map(InvalidOutputs::word);
             error!(task = %manifest.origin.task, %error, reason, code = integrity, "outputs not merged");
         }
         PoolEvent::MergeSkipped(sets) => warn!(sets, "interrupted: no outputs are merged"),
@@ -74,8 +72,9 @@ pub(super) fn event(event: PoolEvent<'_>) {
             remedy = "delete it once you have looked into the error above",
             "a coordination branch is kept as evidence"
         ),
-        PoolEvent::LeftBehind(branches) => warn!(
+        PoolEvent::LeftBehind(branches, error) => warn!(
             branches = log::list(branches),
+            error,
             code = leftover,
             remedy = LEFT_BRANCHES_REMEDY,
             "coordination branches could not be deleted"

@@ -11,7 +11,7 @@ pub(super) fn event(event: WorkerEvent<'_>) {
     match event {
         WorkerEvent::Unreachable(error) => warn!(error, "cannot use the mailbox, still serving"),
         WorkerEvent::Reachable => info!("the mailbox answers again"),
-        WorkerEvent::Untended(error) => warn!(error, "cannot reopen the object cache"),
+        WorkerEvent::Untended(error) => warn!(error, "cannot put the cache in order"),
         WorkerEvent::Rejected(branch, commit, reason) => {
             warn!(%branch, %commit, %reason, code = Code::E226.as_str(), "assignment rejected");
         }

@@ -87,5 +87,13 @@ named_enum! {
         ChangeOverlooked = "change-overlooked",
         /// A shared tag is written as soon as the first of its packages is recorded.
         TagAtFirstMember = "tag-at-first-member",
+        /// A write of the ledger keeps only the latest of the publications that have started.
+        OneStartPerWrite = "one-start-per-write",
+        /// A write that starts a publication leaves out the ends that it was to take along.
+        EndLostInGroup = "end-lost-in-group",
+        /// Of the packages that one write is to reserve, it has only the first.
+        ReservationUnwritten = "reservation-unwritten",
+        /// Another run's reservations are taken to be of publications that will never start.
+        ReservationIgnored = "reservation-ignored",
     }
 }

@@ -154,9 +154,8 @@ impl Case {
             bounds: Bounds::default(),
         };
         let (name, machine) = (&NodeName::new(self.setup.name(pid)), &Machine::default());
-        if role == Role::Worker {
-            return Box::pin(nodes::serve(context, self.setup.capacity(), name, wrapped, ports))
-                .await;
+        if let Some(pool) = self.setup.pool.filter(|_| role == Role::Worker) {
+            return Box::pin(nodes::serve(context, pool, name, wrapped, ports)).await;
         }
         let (mailboxes, routes): (&[&dyn Mailbox], _) = (&[wrapped], &[0; 3]);
         let workers = |settings| Workers {

@@ -129,6 +129,8 @@ named_enum! {
         NotAuthorized = "not-authorized",
         /// A worker stopped a task at its deadline.
         DeadlineEnforced = "deadline-enforced",
+        /// A worker that had been restarted reported a task as lost.
+        LossReported = "loss-reported",
         /// A worker could not tell the mailbox how a task had ended.
         Unreported = "unreported",
         /// The outcome of a publication was reported as unknown.
@@ -176,7 +178,7 @@ impl Mark {
             Event::Pool(PoolEvent::Dropped(..)) => Self::WorkerDropped,
             Event::Pool(PoolEvent::Rejected(..)) => Self::MessageRejected,
             Event::Pool(PoolEvent::Refused(..)) => Self::OutputsRefused,
-            Event::Pool(PoolEvent::LeftBehind(_)) => Self::BranchesLeft,
+            Event::Pool(PoolEvent::LeftBehind(..)) => Self::BranchesLeft,
             Event::Worker(event) => Self::of_worker(event)?,
             Event::Panicked(_) => Self::PanicContained,
             Event::Record(RecordEvent::PushReadBack(_)) => Self::PushReadBack,
@@ -215,6 +217,7 @@ impl Mark {
             WorkerEvent::Finished(.., report) => match report.failure.as_ref()?.failed_part {
                 Phase::Authorization => Self::NotAuthorized,
                 Phase::Deadline => Self::DeadlineEnforced,
+                Phase::Restart => Self::LossReported,
                 _ => return None,
             },
             _ => return None,

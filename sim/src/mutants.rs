@@ -6,7 +6,7 @@ use crate::bug::Bug;
 use crate::case::Case;
 use crate::checkers::Invariant;
 use crate::fault::Fault;
-use crate::project::{Package, Project, WhenUnknown};
+use crate::project::{Package, WhenUnknown};
 use crate::search::{Limits, search};
 use crate::setup::Setup;
 use crate::trace::Trace;
@@ -49,9 +49,13 @@ impl Bug {
             Self::RefusalAsFailure => Invariant::RefusedStops,
             Self::OwnOrder => Invariant::NoDeadlock,
             Self::KeptWhileWaiting => Invariant::WaitsWithoutLocks,
-            Self::StartedAfterCommand | Self::KillAsFailure | Self::RefusedLedgerSkipped => {
-                Invariant::NoRetryInDoubt
-            }
+            Self::StartedAfterCommand
+            | Self::KillAsFailure
+            | Self::RefusedLedgerSkipped
+            | Self::OneStartPerWrite
+            | Self::EndLostInGroup
+            | Self::ReservationUnwritten
+            | Self::ReservationIgnored => Invariant::NoRetryInDoubt,
             Self::ChangeOverlooked => Invariant::OneSource,
             Self::TagAtFirstMember => Invariant::TagCoversMembers,
         }
@@ -79,8 +83,7 @@ impl Bug {
             | Self::UnlockWithoutAck => Setup::new(1, 1).delegating(1, false, true).only(of_pools),
             Self::UncheckedResult => Setup::new(1, 1).delegating(1, true, false).only(of_pools),
             Self::SlotFreedByTimeout => {
-                let setup = Setup::new(1, 2).delegating(1, true, false).only(&[Fault::Death]);
-                Setup { project: Project::apart(2), ..setup }
+                Setup::new(1, 2).unrelated().delegating(1, true, false).only(&[Fault::Death])
             }
             Self::TagsBeforeLedger | Self::EmptyLedgerDeleted | Self::ForcedTags => {
                 Setup::new(2, 1).with_ledger(WhenUnknown::Default).only(&[Fault::ClearedLock])
@@ -116,6 +119,17 @@ impl Bug {
             Self::TagAtFirstMember => {
                 Setup::new(1, 2).with_ledger(WhenUnknown::Default).sharing_a_tag()
             }
+            Self::OneStartPerWrite => {
+                Setup::new(1, 2).unrelated().with_ledger(WhenUnknown::Default).only(&[Fault::Death])
+            }
+            Self::EndLostInGroup => {
+                Setup::new(1, 2).with_ledger(WhenUnknown::Default).only(&[Fault::Death])
+            }
+            Self::ReservationUnwritten | Self::ReservationIgnored => Setup::new(2, 2)
+                .unrelated()
+                .one_at_a_time()
+                .with_ledger(WhenUnknown::Verify)
+                .only(&[Fault::ClearedLock]),
             _ => Setup::new(1, 1),
         };
         if self == Self::EarlyUnlock {

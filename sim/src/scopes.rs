@@ -49,6 +49,17 @@ impl Scope {
         Self::new("ledger", 2, || {
             Setup::new(2, 2).with_ledger(WhenUnknown::Verify).without(Fault::Panic)
         }),
+        Self::new("groups", 1, || {
+            let setup = Setup::new(1, 2).unrelated().with_ledger(WhenUnknown::Default);
+            Setup { opening: Some(Topic::ReadLock), ..setup.without(Fault::Panic) }
+        }),
+        Self::new("reservations", 1, || {
+            Setup::new(2, 2)
+                .unrelated()
+                .one_at_a_time()
+                .with_ledger(WhenUnknown::Verify)
+                .without(Fault::Panic)
+        }),
         Self::new("ledger-refuse", 2, || {
             Setup::new(2, 1).with_ledger(WhenUnknown::Refuse).without(Fault::Panic)
         }),
@@ -79,6 +90,13 @@ impl Scope {
         Self::new("worker-publish", 2, || Setup {
             opening: Some(Topic::Message(Work::Publish, MessageKind::Assignment)),
             ..Setup::new(1, 1).delegating(1, false, true).without(Fault::Panic)
+        }),
+        Self::new("worker-restart", 2, || {
+            let setup = Setup::new(1, 1).with_ledger(WhenUnknown::Default);
+            setup
+                .delegating(1, false, true)
+                .restarting()
+                .only(&[Fault::Interrupt, Fault::LateWrite])
         }),
         Self::new("worker-release", 1, || Setup::new(1, 1).delegating(1, true, true)),
     ];

@@ -38,7 +38,7 @@ pub struct Limits {
 impl Limits {
     /// Up to `faults` faults, and as many states as fit in a few gigabytes.
     pub const fn new(faults: usize) -> Self {
-        Self { faults, states: 100_000_000 }
+        Self { faults, states: 200_000_000 }
     }
 }
 

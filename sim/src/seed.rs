@@ -76,8 +76,10 @@ impl Seed {
             let places = [RunOnly::Both, RunOnly::Worker, RunOnly::Worker, RunOnly::Orchestrator];
             let [build, publish] = [(); 2].map(|()| places[rng.usize(..places.len())]);
             let (workers, capacity, retries) = (rng.usize(1..=3), rng.usize(1..=2), rng.u32(..2));
-            (setup.pool, setup.timing) =
-                (Some(Pool { workers, capacity, build, publish, retries }), Timing::Idle);
+            (setup.pool, setup.timing) = (
+                Some(Pool { restarts: false, workers, capacity, build, publish, retries }),
+                Timing::Idle,
+            );
         }
         let faults = rng.usize(..=8);
         (Case { name: self.to_string(), setup, bug: None }, RandomScheduler::new(rng, faults))

@@ -90,6 +90,7 @@ pub(crate) struct Pool {
     pub(crate) build: RunOnly,
     pub(crate) publish: RunOnly,
     pub(crate) retries: u32,
+    pub(crate) restarts: bool,
 }
 
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
@@ -164,6 +165,21 @@ impl Setup {
     pub(crate) fn of_crossed_fleets() -> Self {
         let fleets = Self::of_fleets(&[0..2, 0..2]).due_only(Package::UI);
         Self { has_opposite_orders: true, waits: true, ..fleets }
+    }
+
+    /// Takes the edges between the packages out, and gives each a change of its own.
+    pub(crate) fn unrelated(self) -> Self {
+        Self { project: Project::apart(self.project.providers.len()), ..self }
+    }
+
+    pub(crate) fn one_at_a_time(mut self) -> Self {
+        self.project.slots = 1;
+        self
+    }
+
+    /// Has the first signal to a worker kill it, and start another on its state folder.
+    pub(crate) fn restarting(self) -> Self {
+        Self { pool: self.pool.map(|pool| Pool { restarts: true, ..pool }), ..self }
     }
 
     /// Makes the packages one fixed group with one tag.
@@ -241,7 +257,7 @@ impl Setup {
     pub(crate) fn delegating(self, workers: usize, builds: bool, publications: bool) -> Self {
         let [build, publish] = [builds, publications]
             .map(|leaves| if leaves { RunOnly::Worker } else { RunOnly::Orchestrator });
-        let pool = Some(Pool { workers, capacity: 1, build, publish, retries: 0 });
+        let pool = Some(Pool { workers, capacity: 1, build, publish, retries: 0, restarts: false });
         Self { pool, timing: Timing::Idle, ..self }
     }
 
@@ -327,6 +343,7 @@ impl fmt::Display for Setup {
             (!self.fleets.is_empty(), "a repository for each"),
             (self.has_opposite_orders, "opposite orders"),
             (self.waits, "--wait"),
+            (self.pool.is_some_and(|pool| pool.restarts), "a restart"),
             (self.workloads[1] == Workload::Cancel, "a cancellation"),
         ];
         for (_, name) in traits.iter().filter(|(holds, _)| *holds) {

@@ -1,5 +1,6 @@
 //! The stores of an orchestrator and a worker, on real files and git.
 
+mod folders;
 mod outputs;
 mod properties;
 #[cfg(target_os = "linux")]
@@ -20,7 +21,8 @@ use dispat_core::contract::transfers::{self, Node, Pair, origin};
 use dispat_core::model::outputs::{OutputIndex, Verified};
 use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{
-    Lineage, Mailbox, Move, Outputs, Sources, TransferError, WorkerStateDir, WriteOutcome,
+    Lineage, Mailbox, Move, Outputs, SlotContent, Sources, TransferError, WorkerStateDir,
+    WriteOutcome,
 };
 
 use super::site::{Site, isolated, on};
@@ -71,7 +73,8 @@ impl Pool {
     /// Sends `state` to the worker, and checks it out there.
     async fn deliver(&self, state: ObjectId) -> PathBuf {
         self.send(state, &self.store, self.worker.store()).await;
-        self.worker.check_out(&[("".into(), state)]).await.unwrap()
+        let content = SlotContent { states: vec![("".into(), state)], ..SlotContent::default() };
+        self.worker.check_out(&content).await.unwrap()
     }
 
     async fn keeps_the_contract(&self) {

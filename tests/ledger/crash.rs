@@ -83,10 +83,15 @@ fn recover(repo: &Checkout) {
     repo.dispat(line).succeeds();
 }
 
-/// Kills a release at its `nth` boundary, follows the runbook, and checks what has come of it.
-fn survive(setting: Setting, nth: usize) {
+/// Kills a release at its `nth` boundary, follows the runbook, and checks what has come of it. Says
+/// whether the release had that many boundaries.
+fn survive(setting: Setting, nth: usize) -> bool {
     let repo = monorepo(setting);
     let killed = release(&repo, nth);
+    if !repo.shared(&format!("boundaries/{nth}")).exists() {
+        killed.succeeds();
+        return false;
+    }
     assert_eq!(killed.status.signal(), Some(9), "boundary {nth}:\n{}", killed.stdout);
     let at = format!("boundary {nth}, {}", repo.read(&format!("../boundaries/{nth}")).trim());
 
@@ -117,30 +122,30 @@ fn survive(setting: Setting, nth: usize) {
         assert_eq!(headings(&repo, package), [tag], "{at}");
     }
     assert_eq!((entries(&repo), repo.origin().lock()), (Vec::new(), None), "{at}");
+    true
 }
 
-fn survive_everywhere(setting: Setting) {
-    let repo = monorepo(setting);
-    release(&repo, usize::MAX).succeeds();
-    // Two for each of six scripts and fourteen pushes, seven of them the ledger's.
-    assert_eq!(std::fs::read_dir(repo.shared("boundaries")).unwrap().count(), 40);
-    (1..=40).for_each(|nth| survive(setting, nth));
+/// Which writes share a push depends on timing, so `pushes` is the fewest that a release can have.
+fn survive_everywhere(setting: Setting, pushes: usize) {
+    const SCRIPTS: usize = 6;
+    let boundaries = (1..=60).take_while(|&nth| survive(setting, nth)).count();
+    assert!((2 * (SCRIPTS + pushes)..60).contains(&boundaries), "{boundaries} boundaries");
 }
 
 #[test]
-#[ignore = "slow: forty releases, each killed and recovered"]
+#[ignore = "slow: some thirty releases, each killed and recovered"]
 fn every_version_is_published_once_wherever_a_release_is_killed() {
-    survive_everywhere(Setting::Verified);
+    survive_everywhere(Setting::Verified, 9);
 }
 
 #[test]
-#[ignore = "slow: forty releases, each killed and recovered"]
+#[ignore = "slow: some thirty releases, each killed and recovered"]
 fn so_it_is_without_verify_publish() {
-    survive_everywhere(Setting::Default);
+    survive_everywhere(Setting::Default, 11);
 }
 
 #[test]
-#[ignore = "slow: forty releases, each killed and recovered"]
+#[ignore = "slow: some thirty releases, each killed and recovered"]
 fn so_it_is_under_a_shared_tag() {
-    survive_everywhere(Setting::SharedTag);
+    survive_everywhere(Setting::SharedTag, 11);
 }

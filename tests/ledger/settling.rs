@@ -114,7 +114,11 @@ fn a_started_entry_fails_its_package_until_its_lease_lapses_and_the_registry_has
     run.exits(1).says("E228").says("its lease ends at");
     assert_eq!(run.event("skipped")["package"], "app");
 
+    // The registry settles what it has. Only a person can say that a reserved version will never come.
     repo.origin().lapse_leases();
+    repo.dispat(["release"]).exits(1).says("W352").says("--not-published app");
+    assert_eq!(repo.origin().tags(), ["ui@0.1.0"]);
+    repo.dispat(["recover", "--yes"]).succeeds();
     repo.dispat(["release"]).succeeds();
     assert_eq!(repo.journal(), ["ui@0.1.0", "app@0.1.0"]);
 }
@@ -183,7 +187,10 @@ fn a_run_whose_lock_is_deleted_under_it_shares_no_version_with_the_next() {
     second.git(["push", "origin", "--delete", "dispat-release-lock"]);
     second.dispat(["release"]).exits(1).says("E228");
     repo.open_gate();
-    first.wait().exits(1).says("another run has written to the publication ledger");
+    // Its write of the ledger and its read of the lock are under way together, and either tells it.
+    let first = first.wait();
+    let signs = ["another run has written to the publication ledger", "lock has been deleted"];
+    assert!(signs.iter().any(|sign| first.exits(1).says("E336").stdout.contains(sign)));
     assert_eq!(repo.journal(), ["zoo@0.1.0", "ui@0.1.0"]);
     assert_eq!(
         (repo.origin().tags(), entries(&repo)),

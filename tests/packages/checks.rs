@@ -53,9 +53,10 @@ fn a_backport_leaves_latest_alone_even_if_the_clone_lacks_the_later_tag() {
 fn a_consumer_waits_until_the_registry_shows_its_provider() {
     // The first question is the one before the upload, and the index lags for one more.
     let verify = r#"echo $DISPAT_PACKAGE >>"$SANDBOX/asked"; [ "$(grep -c $DISPAT_PACKAGE "$SANDBOX/asked")" -gt 2 ]"#;
-    let repo = pair("npm", "*").script("npm-verify", verify).commit("fix(core,ui): a").build();
+    let repo = pair("npm", "*").script("npm-verify", verify).config(json!({ "concurrency": 1 }));
+    let repo = repo.commit("fix(core,ui): a").build();
     release(&repo).succeeds().never_says("W354");
-    assert_eq!(repo.read("../asked"), "core\ncore\ncore\nui\n");
+    assert_eq!(repo.read("../asked"), "core\nui\ncore\ncore\n");
 }
 
 #[test]

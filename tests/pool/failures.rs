@@ -145,7 +145,18 @@ fn branches_that_cannot_be_deleted_are_only_a_warning() {
     farm.mailbox.git(["config", "receive.denyDeletes", "true"]);
     let _a = farm.start("a");
     let run = farm.release();
-    assert_eq!(run.succeeds().events_with("code", "W244")[0]["branches"], json!(farm.branches()));
+    let warning = &run.succeeds().events_with("code", "W244")[0];
+    assert_eq!(warning["branches"], json!(farm.branches()));
+    assert!(warning["error"].as_str().unwrap().contains("deletion prohibited"), "{warning}");
+}
+
+#[test]
+fn a_mailbox_of_another_object_format_is_named() {
+    let farm = Farm::new(single().stage("publish", UPLOAD));
+    farm.git(["init", "--bare", "--object-format=sha256", "../other.git"]);
+    let link = format!("--worker=a={}", farm.shared("other.git").display());
+    farm.orchestrate(&["release", &link]).run().exits(1).says("another object format");
+    assert!(farm.journal().is_empty());
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn a_worker_refuses_each_assignment_that_is_not_authentically_its_own() {
     let expected = forgeries.map(|(reason, _)| format!("{reason} E226 execution-authority"));
     assert_eq!(
         lines(
-            w.succeeds().never_says("task claimed"),
+            w.succeeds().never_says("task claimed").never_says("task finished"),
             "assignment rejected",
             &["reason", "code", "category"]
         ),
@@ -119,7 +119,7 @@ fn an_assignment_is_run_once_even_across_a_restart() {
         wait_for_line(&mut w, expected, 1);
         w.signal(Signal::KILL);
         assert_eq!(
-            w.wait().events_with("message", "task claimed").len(),
+            w.wait().events_with("message", "task finished").len(),
             usize::from(expected == "task finished")
         );
     }

@@ -170,6 +170,7 @@ fn a_task_sees_the_work_tree_as_it_is_and_its_stray_writes_stay_behind() {
     let repo = single()
         .file("packages/ui/kept", "old\n")
         .file("packages/ui/gone", "")
+        .config(json!({ "buildOutputs": [] }))
         .stage("build", build);
     let mut farm = Farm::new(repo);
     farm.write("packages/ui/kept", "edited\n");

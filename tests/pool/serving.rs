@@ -73,7 +73,8 @@ fn a_signal_lets_the_claimed_work_finish() {
     farm.open_gate();
     run.wait().succeeds();
     assert_eq!(lines(w.wait().succeeds(), "worker stopped", &["reason"]), ["signal"]);
-    assert_eq!(fs::read_dir(farm.shared("workers/w/tasks")).unwrap().count(), 0);
+    assert!(!farm.shared("workers/w/tasks/0/checkout/.git").exists());
+    assert_eq!(fs::read_dir(farm.shared("workers/w/tasks")).unwrap().count(), 1);
 }
 
 #[test]

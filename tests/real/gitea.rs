@@ -70,11 +70,11 @@ impl Gitea {
         output(curl.args(body.iter().flat_map(|body| ["--json".to_owned(), body.to_string()])))
     }
 
-    fn api(&self, path: &str, body: Option<&Value>) -> Value {
+    pub(super) fn api(&self, path: &str, body: Option<&Value>) -> Value {
         serde_json::from_str(&self.request(&format!("{}/api/v1/{path}", self.url), body)).unwrap()
     }
 
-    fn repository(&self, name: &str) -> String {
+    pub(super) fn repository(&self, name: &str) -> String {
         self.api("user/repos", Some(&json!({ "name": name, "private": true })));
         format!("{}/acme/{name}.git", self.url)
     }

@@ -69,6 +69,22 @@ impl Polyglot {
         self.repo.commit("chore: configure");
     }
 
+    /// Settles a run that was killed after a publication. Maven's registry is not asked, so it is for the
+    /// user to say that an upload of Maven's has arrived.
+    fn recover(&self) {
+        let clone = self.fresh_clone();
+        let survey = self.dispat(&clone, &["recover", "--json"]).run();
+        let survey: Value = serde_json::from_str(&survey.succeeds().stdout).unwrap();
+        let entries = survey["repositories"][0]["entries"].as_array().unwrap().iter();
+        let unknown = entries.filter(|it| it["state"] == "started" && it["inRegistry"].is_null());
+        let mut line = vec!["recover", "--yes"];
+        for package in unknown.map(|entry| entry["package"].as_str().unwrap()) {
+            assert!(package.contains("maven"), "{survey}");
+            line.extend(["--published", package]);
+        }
+        self.dispat(&clone, &line).run().succeeds();
+    }
+
     fn shell(&self, dir: &Path, tool: &Tool, script: &str, variables: &[(&str, &str)]) -> String {
         fs::create_dir_all(dir).unwrap();
         let mut shell = self.repo.sandbox().command("sh");
@@ -212,7 +228,7 @@ fn every_step_of_a_project_publishes_what_installs_and_leaves_a_branch_that_buil
     let killed = project.release(&[("CRASH", "yes")]);
     assert_eq!(killed.status.signal(), Some(9), "{}", killed.stdout);
     repo.origin().lapse_leases();
-    project.dispat(&project.fresh_clone(), &["recover", "--yes"]).run().succeeds();
+    project.recover();
     project.releases("2.1.0", "1.1.0");
 
     project.configure(&json!({ "commit": { "push": "tags" } }));

@@ -106,6 +106,31 @@ fn a_revert_undoes_what_the_run_changed_and_none_of_the_users_work() {
 }
 
 #[test]
+fn the_revert_of_a_package_at_the_top_keeps_what_was_written_there_for_others() {
+    // It has been begun before the other's lock file is written, and fails after the other's changelog.
+    let begin = r#"touch stray "$SANDBOX/begun""#;
+    let lock = r#"until [ -e "$SANDBOX/begun" ]; do sleep 0.02; done; echo new >../../lock"#;
+    let fail = "until grep -qs ui@ CHANGELOG.md; do sleep 0.02; done; false";
+    let repo = Monorepo::new().package("ui").file("lock", "old\n").commit("feat(*): start");
+    let repo = repo.pushing().config(json!({
+        "revertOnFail": true,
+        "concurrency": 2,
+        "scripts": { "begin": begin, "lock": lock, "fail": fail },
+        "spaces": { "libs": {
+            "changelog": { "file": "../../CHANGELOG.md" },
+            "autoVersion": { "manifests": "none", "syncLock": "lock" },
+        } },
+        "packages": { "top": { "path": ".", "flow": { "beforeAll": "begin", "build": "fail" } } },
+    }));
+    let repo = repo.build();
+    let run = repo.command(["release"]).json().run();
+    assert_eq!(statuses(run.exits(1)), ["top failed", "ui published"]);
+    assert!(repo.origin().git(["show", "main:CHANGELOG.md"]).contains("ui@0.1.0"));
+    assert_eq!(repo.origin().git(["show", "main:lock"]), "new");
+    assert_eq!(repo.git(["status", "--short"]), "");
+}
+
+#[test]
 fn a_record_that_fails_leaves_the_package_published_and_fails_the_run() {
     let repo = (chain().commit("fix(core)^: keep the order"))
         .config(json!({ "revertOnFail": true }))

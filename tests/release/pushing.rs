@@ -19,6 +19,7 @@ fn served(repo: Monorepo) -> (Checkout, GitServer) {
 fn the_branch_and_the_runs_tags_travel_in_one_push() {
     let (repo, server) = served(chain().commit("fix(core)^: keep the order"));
     repo.tag("private-note");
+    repo.tag("ui@1.0.1_trial");
     repo.git(["config", "push.followTags", "true"]);
     repo.dispat(["release"]).succeeds();
     let pushes: Vec<_> =
@@ -27,7 +28,9 @@ fn the_branch_and_the_runs_tags_travel_in_one_push() {
         matches!(&pushes[..], [push] if push.writes("refs/tags/core@1.0.1") && push.writes("refs/tags/ui@1.0.1"))
     );
     assert_eq!(repo.origin().git(["tag", "--points-at", "main"]), "core@1.0.1\nui@1.0.1");
-    assert!(!repo.origin().tags().contains(&"private-note".into()));
+    for private in ["private-note", "ui@1.0.1_trial"] {
+        assert!(!repo.origin().tags().contains(&private.into()), "{private}");
+    }
 }
 
 #[test]

@@ -86,6 +86,16 @@ fn a_command_gets_its_variables_as_text_and_no_input() {
 }
 
 #[test]
+fn a_command_finds_no_trace_of_how_it_was_started() {
+    hermetic(async |shell| {
+        let script = || Script::new(r#"echo "$#|${OLDPWD-unset}""#);
+        assert_eq!(script().env("OLDPWD", "/usr").run(&shell).await.1, ["0|/usr"]);
+        let without = Script { unset: vec!["OLDPWD".into()], ..script() };
+        assert_eq!(without.run(&shell).await.1, ["0|unset"]);
+    });
+}
+
+#[test]
 fn another_shell_gets_variables_that_sh_would_drop() {
     hermetic(async |shell| {
         let script = Script { shell: vec!["env".into()], ..Script::new("env") };

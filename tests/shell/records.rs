@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use dispat_adapters::git::program;
 use dispat_adapters::shell::LocalShell;
 use dispat_core::base::{Environment, RepoPath};
 use dispat_core::model::workspace::{ChangelogEntry, CommitMode, Repository};
@@ -34,7 +35,13 @@ fn tag_at_head(repo: &Repo, name: &str) -> NewTag {
 
 fn entry(file: &str, tag: &str) -> ChangelogEntry {
     let text = format!("## {tag} (2031-03-07)\n\nNo changes.\n");
-    ChangelogEntry { file: file.into(), title: "# Changelog\n".into(), tag: tag.into(), text }
+    ChangelogEntry {
+        file: file.into(),
+        package: "ui".into(),
+        title: "# Changelog\n".into(),
+        tag: tag.into(),
+        text,
+    }
 }
 
 /// Commits `paths`, and lists what the new commit changes.
@@ -251,7 +258,9 @@ fn packages_that_share_a_changelog_lose_no_entry() {
         repo.write("docs/NEWS.md", "# News\r\n\r\nWhat changed.\r\n");
         symlink("docs/NEWS.md", repo.path("CHANGELOG.md")).unwrap();
         let repository = repository(&repo);
-        let entries: Vec<_> = (0..8).map(|at| entry("CHANGELOG.md", &format!("{at}.0"))).collect();
+        symlink("docs", repo.path("manual")).unwrap();
+        let paths = ["CHANGELOG.md", "docs/NEWS.md", "manual/NEWS.md"];
+        let entries: Vec<_> = (0..12).map(|at| entry(paths[at % 3], &format!("{at}.0"))).collect();
         try_join_all(entries.iter().map(|it| shell.write_changelog(&repository, it)))
             .await
             .unwrap();
@@ -259,5 +268,30 @@ fn packages_that_share_a_changelog_lose_no_entry() {
         let text = repo.read("docs/NEWS.md");
         assert!(text.starts_with("# News\r\n\r\nWhat changed.\r\n\r\n## "), "{text:?}");
         assert_eq!(text.matches(" (2031-03-07)\r\n").count(), entries.len());
+    });
+}
+
+#[test]
+fn a_tag_takes_git_only_where_a_hook_or_another_ref_has_a_say() {
+    hermetic(async |shell| {
+        let repo = monorepo();
+        let tag = async |name| {
+            let before = program::invocations();
+            let written = shell.tag(&repository(&repo), &tag_at_head(&repo, name)).await;
+            (written.is_ok(), program::invocations() - before)
+        };
+        assert_eq!(tag("ui/1.0.0").await, (true, 0));
+        repo.git(["fsck", "--strict"]);
+        repo.git(["tag", "--message", "release ui/1.0.0", "by-git"]);
+        let format = "--format=%(type) %(object) %(taggername) %(taggeremail) %(contents)";
+        let [own, gits] = ["ui/1.0.0", "by-git"].map(|it| repo.git(["tag", "--list", format, it]));
+        assert_eq!(own, gits);
+
+        repo.git(["pack-refs", "--all"]);
+        for in_the_way in ["ui", "ui/1.0.0", "ui/1.0.0/more"] {
+            assert_eq!(tag(in_the_way).await, (false, 1), "{in_the_way}");
+        }
+        repo.write_script(".git/hooks/reference-transaction", "exit 1");
+        assert_eq!(tag("ui/2.0.0").await, (false, 1));
     });
 }

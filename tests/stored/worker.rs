@@ -55,7 +55,7 @@ fn a_worker_starts_on_the_folder_of_a_killed_one_and_keeps_what_that_had_seen() 
         wait_until(answer, || worker.has_ended() || worker.stdout().contains(answer));
     }
     let log = worker.stdout();
-    assert_eq!(log.matches("task claimed").count(), 1, "{log}");
+    assert_eq!(log.matches("task finished").count(), 1, "{log}");
     let record: Value = serde_json::from_str(&repo.read("../workers/left/seen.json")).unwrap();
     assert_shows(&record, &fixture.documents("left/seen.json")[0]);
     assert_eq!(record["seen"].as_object().unwrap().len(), 4);

@@ -50,8 +50,20 @@ impl Writer {
         Ok(self.identity.get_or_init(|| Identity { author, committer }).clone())
     }
 
-    /// Follows git's order. The release commit has `commit.name` and `commit.email` as `user.*`.
+    /// The committer, unless git would have to make up a part of that.
+    pub(super) fn configured_committer(&self, repository: &gix::Repository) -> Option<String> {
+        let (name, email) = self.find(repository, "committer");
+        Some(format!("{} <{}>", name?, email?))
+    }
+
     fn person(&self, repository: &gix::Repository, role: &str) -> String {
+        let (name, email) = self.find(repository, role);
+        let name = name.as_deref().unwrap_or(FALLBACK_NAME);
+        format!("{name} <{}>", email.as_deref().unwrap_or(FALLBACK_EMAIL))
+    }
+
+    /// The name and the address, found in git's order. `commit.name` and `commit.email` count as `user.*`.
+    fn find(&self, repository: &gix::Repository, role: &str) -> (Option<String>, Option<String>) {
         let config = repository.config_snapshot();
         let setting = |key: String| config.string(key.as_str()).map(|value| value.to_string());
         let find = |field: &str, stated: &Option<String>| {
@@ -64,9 +76,7 @@ impl Writer {
             ];
             sources.into_iter().flatten().map(|it| cleaned(&it)).find(|it| !it.is_empty())
         };
-        let (name, email) = (find("name", &self.name), find("email", &self.email));
-        let name = name.as_deref().unwrap_or(FALLBACK_NAME);
-        format!("{name} <{}>", email.as_deref().unwrap_or(FALLBACK_EMAIL))
+        (find("name", &self.name), find("email", &self.email))
     }
 }
 

@@ -19,14 +19,17 @@ mod walk;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
-use crate::threads::off_thread;
+use crate::threads::{locked, off_thread};
 use dispat_core::base::{ObjectId, RefName};
 use dispat_core::ports::{Head, LocalTag, ShellError};
 use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;
 
 pub(crate) use folders::{Databases, object_folders};
+pub(crate) use refs::Refs;
 pub(crate) use repo::{LocalRepo, Objects, damaged};
 pub(crate) use walk::Walk;
 
@@ -103,13 +106,36 @@ pub(crate) fn open(dir: &Path) -> Result<gix::Repository, LocalError> {
     })
 }
 
+/// The same for a caller that reads only refs, objects and the layout, which gix keeps up to date.
+/// Reading the configuration is most of the cost of a small step, and a release takes thousands.
+pub(crate) fn reopen(dir: &Path) -> Result<gix::Repository, LocalError> {
+    /// An open repository has room for only so many new packs.
+    const LIFETIME: Duration = Duration::from_millis(500);
+    static LATEST: Mutex<Option<(PathBuf, Instant, gix::ThreadSafeRepository)>> = Mutex::new(None);
+
+    if let Some((known, since, repository)) = &*locked(&LATEST)
+        && known == dir
+        && since.elapsed() < LIFETIME
+    {
+        return Ok(repository.to_thread_local());
+    }
+    let repository = open(dir)?;
+    *locked(&LATEST) = Some((dir.to_owned(), Instant::now(), repository.clone().into_sync()));
+    Ok(repository)
+}
+
 /// What is checked out in the repository at `root`.
 pub async fn head(root: &Path) -> Result<Head, LocalError> {
-    refs::Refs::of(&open(root)?, root).head().await
+    let refs = Refs::of(&reopen(root)?, root);
+    refs.head().await
 }
 
 /// The commit that `revision` names, if it names one. The text is never taken for an option.
 pub async fn resolve(root: &Path, revision: &str) -> Result<Option<ObjectId>, LocalError> {
+    let refs = Refs::of(&reopen(root)?, root);
+    if revision.starts_with(RefName::TAGS) && refs.resolve(revision).await?.is_none() {
+        return Ok(None);
+    }
     let commit = LocalRepo::open(root).await?.resolve(revision).await?;
     Ok(commit.map(|id| from_gix(&id)))
 }

@@ -4,7 +4,10 @@
 //! folder `outputs`, and nothing else. The node's store is the object database of a repository. No
 //! ref is made there, so git prunes what has travelled once it has been unused for two weeks.
 
+mod folder;
+
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName};
@@ -16,16 +19,22 @@ use dispat_core::ports::{
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind;
 
+use self::folder::Folder;
 use super::objects::{Date, Item, Objects, unusable};
+use super::shared_push::SharedPush;
 use super::store::ObjectStore;
-use super::wire::{Common, Endpoint, Update, failed};
+use super::wire::{Common, Endpoint, Load, Update, failed};
 
 const MESSAGES: &str = "dispat";
 const OUTPUTS: &str = "outputs";
 
 /// [`Mailbox`] on the push URL of a git remote.
 #[derive(Debug, Clone)]
-pub struct GitMailbox(Endpoint);
+pub struct GitMailbox {
+    endpoint: Endpoint,
+    pushes: Arc<SharedPush>,
+    folder: OnceLock<Option<Folder>>,
+}
 
 impl GitMailbox {
     /// The mailbox at `endpoint`, a remote's name, URL or path, for the node whose store is the
@@ -34,34 +43,56 @@ impl GitMailbox {
     /// Nothing is looked at yet. A mailbox that cannot be used fails each call with
     /// [`RemoteError::Unusable`].
     pub fn new(store: &Path, endpoint: &RemoteName, transport: Transport) -> Self {
-        Self(Endpoint::new(store, endpoint, transport))
+        Self::at(Endpoint::new(store, endpoint, transport))
     }
 
     /// The same for a node of a pool, which sends from `store` and fetches into it.
     pub fn over(store: &ObjectStore, endpoint: &str) -> Self {
-        Self(Endpoint::over(store, &RemoteName::new(endpoint)))
+        Self::at(Endpoint::over(store, &RemoteName::new(endpoint)))
     }
 
-    fn carries_outputs(&self, moves: &[Move]) -> bool {
-        let Ok(objects) = self.0.objects() else { return false };
-        let mut frames = moves.iter().filter_map(|to| Frame::read(&objects, to.new?).ok()?);
-        frames.any(|frame| frame.outputs.is_some())
+    fn at(endpoint: Endpoint) -> Self {
+        Self { endpoint, pushes: Arc::default(), folder: OnceLock::new() }
+    }
+
+    fn folder(&self) -> Option<&Folder> {
+        self.folder.get_or_init(|| self.endpoint.folder().map(Folder)).as_ref()
+    }
+
+    /// The branches that start with `prefix`, and perhaps others.
+    async fn branches(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
+        if let Some(folder) = self.folder()
+            && let Some(tips) = folder.branches().await
+        {
+            return Ok(tips);
+        }
+        let listed =
+            self.endpoint.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
+        let tips = listed.into_iter().filter_map(|listed| {
+            let name = listed.name.as_str().strip_prefix(RefName::BRANCHES)?;
+            Some(Tip { branch: name.into(), commit: listed.revision })
+        });
+        Ok(tips.collect())
+    }
+
+    /// The frame of the commit that each of `moves` leads to, where that is a message.
+    fn frames(&self, moves: &[Move]) -> Vec<Option<Frame>> {
+        let objects = self.endpoint.objects().ok();
+        moves.iter().map(|to| Frame::read(objects.as_ref()?, to.new?).ok()?).collect()
     }
 }
 
 #[async_trait]
 impl Mailbox for GitMailbox {
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
-        let listed = self.0.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
-        if let Some((store, sample)) = self.0.store.as_ref().zip(listed.first()) {
-            store.match_format(sample.revision).await?;
-        }
-        let tips = listed.into_iter().filter_map(|listed| {
-            let name = listed.name.as_str().strip_prefix(RefName::BRANCHES)?;
-            let tip = Tip { branch: name.into(), commit: listed.revision };
-            name.starts_with(MAILBOX_PREFIX).then_some(tip)
+        let mut tips = self.branches(prefix).await?;
+        tips.retain(|tip| {
+            [MAILBOX_PREFIX, prefix].iter().all(|it| tip.branch.as_str().starts_with(it))
         });
-        Ok(tips.collect())
+        if let Some((store, sample)) = self.endpoint.store.as_ref().zip(tips.first()) {
+            store.match_format(sample.commit).await?;
+        }
+        Ok(tips)
     }
 
     async fn fetch(
@@ -69,9 +100,14 @@ impl Mailbox for GitMailbox {
         branch: &BranchName,
         known: &[ObjectId],
     ) -> Result<Option<ObjectId>, RemoteError> {
-        let fetched = self.0.open()?.fetch(&own_ref(branch)?, Common::Only(known)).await;
+        let name = own_ref(branch)?;
+        let copy = |folder: &Folder| folder.fetch(&name, known, &self.endpoint.objects().ok()?);
+        if let Some(tip) = self.folder().and_then(copy) {
+            return Ok(Some(tip));
+        }
+        let fetched = self.endpoint.open()?.fetch(&name, Common::Only(known)).await;
         // Git has no one way of saying that the fault lies with the objects at this end.
-        if let (Err(_), Some(store)) = (&fetched, &self.0.store) {
+        if let (Err(_), Some(store)) = (&fetched, &self.endpoint.store) {
             store.suspect();
         }
         fetched
@@ -82,7 +118,7 @@ impl Mailbox for GitMailbox {
         commit: ObjectId,
         limit: usize,
     ) -> Result<Result<Envelope, Malformed>, RemoteError> {
-        let objects = self.0.objects()?;
+        let objects = self.endpoint.objects()?;
         let Some(frame) = Frame::read(&objects, commit)? else {
             return Ok(Err(Malformed::Unreadable));
         };
@@ -104,7 +140,7 @@ impl Mailbox for GitMailbox {
         if !is_message_name(name) || signature.len() > MAX_SIGNATURE_BYTES {
             return Err(unusable(format_args!("the message {name:?} could not be read back")));
         }
-        let objects = self.0.objects()?;
+        let objects = self.endpoint.objects()?;
         require(&objects, *parent, Kind::Commit)?;
         require(&objects, *outputs, Kind::Tree)?;
         let files = [
@@ -114,15 +150,23 @@ impl Mailbox for GitMailbox {
         let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
         let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
         top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
-        let as_sender = self.0.store.as_ref().is_some_and(ObjectStore::answers_as_sender);
+        let as_sender = self.endpoint.store.as_ref().is_some_and(ObjectStore::answers_as_sender);
         let sender = parent.filter(|_| as_sender).and_then(|commit| objects.identity_of(commit));
-        let by = sender.map_or_else(|| self.0.identity(), Ok)?;
+        let by = sender.map_or_else(|| self.endpoint.identity(), Ok)?;
         let tree = objects.write_tree(&top)?;
         objects.write_commit(tree, parent.as_slice(), "", name, (&by, Date::LATEST))
     }
 
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome> {
-        let link = match self.0.for_bulk(self.carries_outputs(moves)).open() {
+        let frames = self.frames(moves);
+        let load = if frames.iter().flatten().any(|frame| frame.outputs.is_some()) {
+            Load::Outputs
+        } else if frames.iter().all(Option::is_some) {
+            Load::Messages
+        } else {
+            Load::Other
+        };
+        let link = match self.endpoint.carrying(load).open() {
             Ok(link) => link,
             Err(error) => return vec![failed(error); moves.len()],
         };
@@ -131,7 +175,11 @@ impl Mailbox for GitMailbox {
             require(&link.objects, *new, Kind::Commit)?;
             Ok(Update { name: own_ref(branch)?, expected: *expected, new: *new })
         });
-        link.push(updates.collect()).await
+        // A message must not wait for another's files.
+        if load != Load::Messages {
+            return link.push(updates.collect()).await;
+        }
+        self.pushes.push(&link, updates.collect()).await
     }
 }
 
@@ -157,6 +205,8 @@ struct Frame {
     name: String,
     body: ObjectId,
     signature: ObjectId,
+    /// The folder that holds those two, and the tree at the top.
+    trees: [ObjectId; 2],
     outputs: Option<ObjectId>,
 }
 
@@ -189,6 +239,7 @@ impl Frame {
             name: name.to_owned(),
             body: body.id,
             signature: signature.id,
+            trees: [messages, commit.tree],
             outputs,
         }))
     }

@@ -127,7 +127,7 @@ impl Objects {
         self.write(Kind::Tag, text.as_bytes())
     }
 
-    fn write(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId, RemoteError> {
+    pub(super) fn write(&self, kind: Kind, bytes: &[u8]) -> Result<ObjectId, RemoteError> {
         Ok(from_gix(&self.0.own().objects.write_buf(kind, bytes).map_err(damaged)?))
     }
 

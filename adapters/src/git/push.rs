@@ -3,6 +3,7 @@
 //! This is the user's own push: it runs the `git` program and their `pre-push` hook, and updates
 //! their remote-tracking branch. It sends the refs that it is given and no others.
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io;
 use std::process::Output;
@@ -11,6 +12,7 @@ use dispat_core::base::{BranchName, RefName, RemoteName, TagName};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
 
+use super::local;
 use super::objects::unusable;
 use super::program::{Git, GitError};
 use super::wire::executable::report::{PushReport, Status};
@@ -24,7 +26,7 @@ pub async fn push_records(repository: &Repository, push: &RecordPush) -> PushOut
 }
 
 async fn try_push(repository: &Repository, push: &RecordPush) -> Result<PushOutcome, RemoteError> {
-    let records = records(push)?;
+    let records = records(push, &local_tags(repository).unwrap_or_default())?;
     // Given no refspec, git would push whatever its configuration says.
     if records.is_empty() {
         return Ok(PushOutcome::Landed { overwritten: Vec::new() });
@@ -78,7 +80,7 @@ struct Record {
 }
 
 /// The branch, then the tags.
-fn records(push: &RecordPush) -> Result<Vec<Record>, RemoteError> {
+fn records(push: &RecordPush, local_tags: &BTreeSet<String>) -> Result<Vec<Record>, RemoteError> {
     let branch = push.branch.iter().map(|(branch, commit)| {
         let name = branch.to_ref();
         Record { refspec: format!("{commit}:{name}"), name }
@@ -86,10 +88,22 @@ fn records(push: &RecordPush) -> Result<Vec<Record>, RemoteError> {
     let mut records: Vec<_> = branch.collect();
     records.extend(push.tags.iter().map(|tag| {
         let (name, force) = (tag.name.to_ref(), if tag.force { "+" } else { "" });
-        Record { refspec: format!("{force}{name}:{name}"), name }
+        // Git tries six spellings of a plain name against every ref on both sides, which takes
+        // seconds among thousands of tags. A pattern that matches the one tag costs next to nothing.
+        let from_name = local_tags.range(name.to_string()..);
+        let matches = from_name.take_while(|it| it.starts_with(name.as_str()));
+        let star = if matches.eq([name.as_str()]) { "*" } else { "" };
+        Record { refspec: format!("{force}{name}{star}:{name}{star}"), name }
     }));
     records.iter().try_for_each(|record| check_name(&record.name))?;
     Ok(records)
+}
+
+/// The full names of all tags of `repository`, if they can be read in process.
+fn local_tags(repository: &Repository) -> Option<BTreeSet<String>> {
+    let local = local::open(&repository.root).ok()?;
+    let references = local.references().ok()?;
+    references.tags().ok()?.map(|tag| Some(tag.ok()?.name().to_string())).collect()
 }
 
 struct Destination {

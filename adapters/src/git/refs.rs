@@ -5,6 +5,7 @@
 //! writing one uploads no history and starts no workflow.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use dispat_core::base::{ObjectId, RefName, RemoteName};
@@ -18,13 +19,17 @@ use gix::objs::tree::EntryKind;
 
 use super::identity::Identity;
 use super::objects::{Date, FRAME_BYTES, Objects, unusable};
+use super::shared_push::SharedPush;
 use super::wire::{Common, Endpoint, Update, check_name, failed};
 
 const FILE: &str = "document";
 
-/// [`RemoteRefs`] on the push URL of a git remote.
+/// [`RemoteRefs`] on the push URL of a git remote. Clones share their pushes where they can.
 #[derive(Debug, Clone)]
-pub struct GitRefs(Endpoint);
+pub struct GitRefs {
+    endpoint: Endpoint,
+    pushes: Arc<SharedPush>,
+}
 
 impl GitRefs {
     /// The refs of `remote`, a name, URL or path as the repository at `root` understands it.
@@ -32,35 +37,36 @@ impl GitRefs {
     /// Nothing is looked at yet. A remote that cannot be used fails each call with
     /// [`RemoteError::Unusable`].
     pub fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
-        Self(Endpoint::new(root, remote, transport))
+        Self { endpoint: Endpoint::new(root, remote, transport), pushes: Arc::default() }
     }
 
     /// The same, with the name and address of `commit` in place of git's `user.name` and `user.email`.
     #[must_use]
     pub fn writing_as(self, commit: &CommitSettings) -> Self {
-        Self(self.0.writing_as(commit))
+        Self { endpoint: self.endpoint.writing_as(commit), ..self }
     }
 }
 
 #[async_trait]
 impl RemoteRefs for GitRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
-        let revision = store(&self.0.open()?.objects, &self.0.identity()?, name, document)?;
+        let revision =
+            store(&self.endpoint.open()?.objects, &self.endpoint.identity()?, name, document)?;
         Ok(Entry { revision, document: document.into() })
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {
-        let link = self.0.open()?;
+        let link = self.endpoint.open()?;
         let Some(revision) = link.fetch(name, Common::Refs).await? else { return Ok(None) };
         entry(&link.objects, revision).map(Some)
     }
 
     async fn list(&self, prefixes: &[&str]) -> Result<Vec<Listed>, RemoteError> {
-        self.0.open()?.list(prefixes).await
+        self.endpoint.open()?.list(prefixes).await
     }
 
     async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
-        let (link, mut all) = (self.0.open()?, Vec::new());
+        let (link, mut all) = (self.endpoint.open()?, Vec::new());
         for Listed { name, revision, .. } in link.list(prefixes).await? {
             // Listing a folder of documents has most often fetched them.
             let entry = match link.objects.header(revision)? {
@@ -73,10 +79,10 @@ impl RemoteRefs for GitRefs {
     }
 
     async fn swap(&self, swaps: &[Swap]) -> Vec<WriteOutcome> {
-        match self.0.open() {
+        match self.endpoint.open() {
             Ok(link) => {
-                let prepare = |swap| prepare(&link.objects, &self.0.identity()?, swap);
-                link.push(swaps.iter().map(prepare).collect()).await
+                let prepare = |swap| prepare(&link.objects, &self.endpoint.identity()?, swap);
+                self.pushes.push(&link, swaps.iter().map(prepare).collect()).await
             }
             Err(error) => vec![failed(error); swaps.len()],
         }

@@ -19,6 +19,8 @@ pub(crate) struct Difference {
     pub(crate) is_tracked: bool,
     /// Whether the work tree has it otherwise than the index.
     pub(crate) is_unstaged: bool,
+    /// Whether it is a submodule that is at its pin.
+    is_only_edited_inside: bool,
     /// What `HEAD` has there.
     pub(crate) committed: Option<ObjectId>,
 }
@@ -32,7 +34,21 @@ impl Difference {
 /// The files that differ from `HEAD` or are new, each once. A submodule counts if it has moved, and
 /// a repository that lies in the work tree without being a submodule never does.
 pub(crate) async fn differences(root: &Path) -> Result<Vec<Difference>, ShellError> {
-    let listing = status(root).args(["--porcelain=v2", "--ignore-submodules=dirty"]).run().await?;
+    list_differences(root, "--ignore-submodules=dirty").await
+}
+
+/// The same, and the submodules whose tracked files have been edited, unless they are in `apart`.
+pub(crate) async fn differences_with_submodules(
+    root: &Path,
+    apart: &[&RepoPath],
+) -> Result<Vec<Difference>, ShellError> {
+    let mut files = list_differences(root, "--ignore-submodules=untracked").await?;
+    files.retain(|file| !(file.is_only_edited_inside && apart.contains(&&file.name())));
+    Ok(files)
+}
+
+async fn list_differences(root: &Path, submodules: &str) -> Result<Vec<Difference>, ShellError> {
+    let listing = status(root).args(["--porcelain=v2", submodules]).run().await?;
     let mut files = BTreeMap::<&[u8], Difference>::new();
     for entry in listing.split(|byte| *byte == 0).filter(|entry| !entry.ends_with(b"/")) {
         // The number of fields, and which of them is the object of `HEAD`.
@@ -50,6 +66,8 @@ pub(crate) async fn differences(root: &Path) -> Result<Vec<Difference>, ShellErr
         file.is_unstaged |= committed.is_none() || !fields[1].ends_with(b".");
         if let Some(id) = committed.map(|at| fields[at]) {
             file.is_tracked = true;
+            file.is_only_edited_inside =
+                fields[1].starts_with(b".") && fields[2].starts_with(b"S.");
             let id = Some(id).filter(|id| id.iter().any(|digit| *digit != b'0'));
             file.committed = id.and_then(|id| id.to_str().ok()?.parse().ok());
         }

@@ -7,13 +7,18 @@
 //! The content of outputs passes through pipes to and from git. It is never mapped into this process.
 
 mod capture;
+mod filters;
 mod install;
 mod job;
 mod layout;
 mod listing;
+mod parts;
+mod slot;
 mod state;
 mod state_folder;
+mod trees;
 mod withholding;
+mod work_tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,6 +67,8 @@ struct Shared {
     is_suspect: AtomicBool,
     private: Mutex<Private>,
     writer: Mutex<Writer>,
+    hashed: Mutex<filters::Hashed>,
+    known: Mutex<trees::Known>,
     /// An orchestrator's store goes with this folder. A worker's has none.
     temporary: Option<OwnedFolder>,
 }
@@ -115,8 +122,17 @@ impl ObjectStore {
 
     fn at(dir: PathBuf, source: Option<SourceRepo>, temporary: Option<OwnedFolder>) -> Self {
         let is_suspect = AtomicBool::new(false);
-        let (private, writer) = (Mutex::default(), Mutex::default());
-        Self(Arc::new(Shared { dir, source, is_suspect, private, writer, temporary }))
+        let (private, writer, hashed, known) = Default::default();
+        Self(Arc::new(Shared {
+            dir,
+            source,
+            is_suspect,
+            private,
+            writer,
+            hashed,
+            known,
+            temporary,
+        }))
     }
 
     /// Says what the node must not send, and in whose name it writes. Mailboxes come after this.

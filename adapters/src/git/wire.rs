@@ -10,6 +10,8 @@ pub(super) mod verdict;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
 use dispat_core::base::{ObjectId, RefName, RemoteName, is_valid_ref_name};
@@ -56,6 +58,18 @@ pub(super) enum Common<'a> {
     Only(&'a [ObjectId]),
 }
 
+/// What a push to a mailbox carries, which decides what git may leave undone.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Load {
+    /// A few small files, which somebody is waiting for.
+    Messages,
+    /// Files that may be too large to be worth compressing.
+    Outputs,
+    /// Sources or deletions.
+    #[default]
+    Other,
+}
+
 /// A change of one ref under a lease. `None` is an absent ref.
 #[derive(Debug, Clone)]
 pub(super) struct Update {
@@ -82,14 +96,24 @@ pub(super) struct Endpoint {
     transport: Transport,
     /// Where the objects are, if not in the repository.
     pub(super) store: Option<ObjectStore>,
-    is_bulk: bool,
+    load: Load,
+    /// Whether a mailbox has been seen to have many refs besides its branches.
+    is_crowded: Arc<AtomicBool>,
     writer: Writer,
 }
 
 impl Endpoint {
     pub(super) fn new(root: &Path, remote: &RemoteName, transport: Transport) -> Self {
         let (root, remote) = (root.to_owned(), remote.clone());
-        Self { root, remote, transport, store: None, is_bulk: false, writer: Writer::default() }
+        Self {
+            root,
+            remote,
+            transport,
+            store: None,
+            load: Load::default(),
+            is_crowded: Arc::default(),
+            writer: Writer::default(),
+        }
     }
 
     /// The same, writing in the name that `commit` gives.
@@ -110,9 +134,9 @@ impl Endpoint {
         Self { store: Some(store.clone()), ..Self::new(store.home(), remote, Transport::Git) }
     }
 
-    /// The same, for a push whose objects may be too large to be worth compressing.
-    pub(super) fn for_bulk(&self, is_bulk: bool) -> Self {
-        Self { is_bulk, ..self.clone() }
+    /// The same, for a push of `load`.
+    pub(super) fn carrying(&self, load: Load) -> Self {
+        Self { load, ..self.clone() }
     }
 
     /// The objects of the repository, whatever the state of its remote.
@@ -123,15 +147,25 @@ impl Endpoint {
         }
     }
 
+    /// The folder of a store's remote, if that is an absolute path.
+    pub(super) fn folder(&self) -> Option<PathBuf> {
+        let (_, remote) = self.locate_from(self.store.as_ref()?).ok()?;
+        Some(PathBuf::from(remote.url())).filter(|path| path.is_absolute())
+    }
+
+    fn locate_from(&self, store: &ObjectStore) -> Result<(gix::Repository, Remote), RemoteError> {
+        let home = store.open_home()?;
+        let remote =
+            Remote::from_config(&self.root, home.config_snapshot().plumbing(), &self.remote);
+        Ok((home, remote.map_err(unusable)?))
+    }
+
     /// Reads the configuration afresh, since a script may have renewed a token. Nothing is sent.
     pub(super) fn open(&self) -> Result<Link, RemoteError> {
         if let Some(store) = &self.store {
-            let (home, objects) = (store.open_home()?, store.objects()?);
-            let remote =
-                Remote::from_config(&self.root, home.config_snapshot().plumbing(), &self.remote);
-            let remote = remote.map_err(unusable)?;
+            let ((home, remote), objects) = (self.locate_from(store)?, store.objects()?);
             let wire = Executable::new(&home, &remote, objects.clone());
-            let wire = wire.over(store, &remote, self.is_bulk);
+            let wire = wire.over(store, &remote, self.load, &self.is_crowded);
             return Ok(Link { objects, wire: Box::new(wire) });
         }
         let (repository, remote) = locate(&self.root, &self.remote)?;

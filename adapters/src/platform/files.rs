@@ -96,6 +96,15 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
+/// Whether the file system of `path` has next to no room left, for bytes or for files.
+pub(crate) fn is_disk_full(path: &Path) -> bool {
+    rustix::fs::statvfs(path).is_ok_and(|disk| {
+        let lacks_bytes =
+            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 20;
+        lacks_bytes || disk.f_files > 0 && disk.f_favail < 16
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;

@@ -5,7 +5,6 @@
 //! may still be sent to it. One owner both waits and kills, so the two cannot race.
 
 use std::io;
-use std::process::Child;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,16 +12,17 @@ use std::time::{Duration, Instant};
 use dispat_core::ports::{Command, CommandError};
 use rustix::io::{ioctl_fionread, retry_on_intr};
 use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process, kill_process_group,
-    test_kill_process_group, waitid,
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, test_kill_process_group,
+    waitid,
 };
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, timeout};
 
+use super::launcher::{self, Launched};
+use super::process_table;
 use super::watchdog::Watchdog;
-use super::{launcher, process_table};
 
 /// How often processes that were told to end are looked at.
 pub(super) const POLL: Duration = Duration::from_millis(20);
@@ -34,8 +34,6 @@ pub(super) const KILL_LIMIT: Duration = Duration::from_secs(30);
 #[derive(Debug)]
 pub(crate) struct Session {
     leader: Pid,
-    /// Taken only by `drop`.
-    child: Option<Child>,
     watchdog: Arc<Watchdog>,
     child_exits: unix::Signal,
     /// What was known of the session's processes before this moment is out of date.
@@ -55,17 +53,9 @@ impl Session {
         watchdog: Arc<Watchdog>,
     ) -> io::Result<(Self, Pipe, Pipe)> {
         let child_exits = unix::signal(SignalKind::child())?;
-        let mut child = launcher::launch(command, &watchdog)?;
-        let pipes = child.stdout.take().zip(child.stderr.take());
-        let session = Self {
-            leader: Pid::from_child(&child),
-            child: Some(child),
-            watchdog,
-            child_exits,
-            changed: Instant::now(),
-            is_spared: false,
-        };
-        let (stdout, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let Launched { leader, stdout, stderr } = launcher::launch(command, &watchdog)?;
+        let session =
+            Self { leader, watchdog, child_exits, changed: Instant::now(), is_spared: false };
         let pipe = |fd| Receiver::from_owned_fd(fd).map(Pipe);
         Ok((session, pipe(stdout.into())?, pipe(stderr.into())?))
     }
@@ -123,10 +113,7 @@ impl Session {
     fn send(&mut self, signals: &[Signal]) {
         let groups = process_table::live_groups(self.leader, Instant::now()).unwrap_or_default();
         for &signal in signals {
-            if kill_process_group(self.leader, signal).is_err() {
-                // It is too young to have made its group.
-                let _ = kill_process(self.leader, signal);
-            }
+            let _ = kill_process_group(self.leader, signal);
             for &group in groups.iter().filter(|group| **group != self.leader) {
                 let _ = kill_process_group(group, signal);
             }
@@ -140,13 +127,12 @@ impl Drop for Session {
         if !self.is_spared {
             self.send(&[Signal::KILL]);
         }
-        let Some(mut child) = self.child.take() else { return };
         let (leader, watchdog) = (self.leader, Arc::clone(&self.watchdog));
-        let mut reap = move || {
+        let reap = move || {
             // Waiting first keeps this word to the watchdog behind the leader's own.
             let _ = peek(leader, WaitIdOptions::empty());
             watchdog.forget(leader);
-            let _ = child.wait();
+            let _ = retry_on_intr(|| waitid(WaitId::Pid(leader), WaitIdOptions::EXITED));
         };
         if self.outcome().is_some() {
             reap();

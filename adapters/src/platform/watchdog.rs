@@ -106,8 +106,8 @@ impl Watchdog {
     }
 
     /// The pipe, for a new session to announce itself on.
-    pub(super) fn pipe(&self) -> io::Result<PipeWriter> {
-        self.pipe.try_clone()
+    pub(super) fn pipe(&self) -> &PipeWriter {
+        &self.pipe
     }
 
     /// Takes a session back. This must come before its leader is reaped and the number is free.

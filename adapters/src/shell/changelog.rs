@@ -44,6 +44,7 @@ mod tests {
 
     fn entry() -> ChangelogEntry {
         ChangelogEntry {
+            package: "ui".into(),
             file: "CHANGELOG.md".into(),
             title: String::new(),
             tag: "v2".into(),

@@ -24,7 +24,11 @@ impl Changes for LocalShell {
     async fn changes(&self, repository: &Repository) -> Result<Vec<Change>, ShellError> {
         let root = repository.root.clone();
         let suspects = Suspects::read(&root)?;
-        let (notes, files) = (Notes::of(&root)?, status::differences(&root).await?);
+        // The repositories of a fleet answer for their own files.
+        let links = repository.links.iter().filter(|link| link.to.is_some());
+        let of_fleet: Vec<_> = links.map(|link| &link.path).collect();
+        let notes = Notes::of(&root)?;
+        let files = status::differences_with_submodules(&root, &of_fleet).await?;
         suspects.keep_only(&files);
         let describe = move |file: Difference| {
             let note = notes.read(&file.path).filter(|note| note.base == file.committed);
@@ -54,7 +58,7 @@ impl Changes for LocalShell {
         }
         let (root, mut given) = (repository.root.clone(), BTreeMap::from_iter(files.to_vec()));
         let (notes, files) = (Notes::of(&root)?, status::differences(&root).await?);
-        let _turn = self.noting.lock().await;
+        let _turn = self.turns.at_all().await;
         off_thread(move || {
             for file in files {
                 let Some(provenance) = given.remove(&file.name()) else { continue };
@@ -77,7 +81,7 @@ impl Changes for LocalShell {
     }
 
     async fn claim(&self, file: &Path, package: &PackageName) {
-        let _turn = self.noting.lock().await;
+        let _turn = self.turns.at(file).await;
         let (file, package) = (file.to_owned(), package.clone());
         off_thread(move || provenance::claim(&file, package)).await;
     }

@@ -128,7 +128,7 @@ pub(super) async fn committed(
     let Some(head) = local::head(root).await?.commit else { return Ok(None) };
     let (root, file) = (root.to_owned(), file.to_owned());
     off_thread(move || {
-        let repository = local::open(&root)?;
+        let repository = local::reopen(&root)?;
         let find = || {
             let tree = repository.find_commit(to_gix(&head)).ok()?.tree().ok()?;
             Some(tree.lookup_entry_by_path(&file).ok()??.object_id())
@@ -150,22 +150,27 @@ struct Located {
 }
 
 fn locate(path: &Path) -> Option<Located> {
-    let path = atomic_file::follow_links(path).ok()?;
-    // A new changelog may lie in a folder that is still to be made.
-    let folder = path.ancestors().skip(1).find(|above| above.exists())?;
-    let real_folder = folder.canonicalize().ok()?;
-    let repository = local::open(&real_folder).ok()?;
+    let path = atomic_file::real_path(path).ok()?;
+    let top = path.ancestors().skip(1).find(|above| above.join(".git").exists())?;
+    let repository = local::reopen(top).ok()?;
     let root = repository.workdir()?.canonicalize().ok()?;
-    let file = real_folder.strip_prefix(&root).ok()?.join(path.strip_prefix(folder).ok()?);
+    let file = path.strip_prefix(&root).ok()?.to_owned();
     Some(Located { root, file, notes: Notes::in_git_dir(repository.git_dir()) })
 }
 
 /// Adds `package` to the note of a file that dispat has written.
 pub(super) fn claim(path: &Path, package: PackageName) {
-    let Some(Located { file, notes, .. }) = locate(path) else { return };
-    let Some(mut note) = notes.read(&file) else { return };
-    if note.provenance.writing.is_some() && note.provenance.packages.insert(package) {
-        log_failure(notes.write(&file, &note));
+    if let Some(place) = locate(path) {
+        place.claim(package);
+    }
+}
+
+impl Located {
+    fn claim(&self, package: PackageName) {
+        let Some(mut note) = self.notes.read(&self.file) else { return };
+        if note.provenance.writing.is_some() && note.provenance.packages.insert(package) {
+            log_failure(self.notes.write(&self.file, &note));
+        }
     }
 }
 
@@ -209,12 +214,15 @@ impl PendingWrite {
         Self { place, note: Note { base, content, time: None, provenance } }
     }
 
-    /// Notes the write, if it has changed the file.
-    pub(super) fn end(self) {
-        let Self { place: Located { root, file, notes }, note } = self;
-        let content = content_of(&root.join(&file));
+    /// Notes the write, if it has changed the file, and [`claim`]s the file for `package`.
+    pub(super) fn end(self, package: Option<PackageName>) {
+        let Self { place, mut note } = self;
+        let content = content_of(&place.root.join(&place.file));
         if content != note.content {
-            log_failure(notes.write(&file, &Note { content, ..note }));
+            note.provenance.packages.extend(package);
+            log_failure(place.notes.write(&place.file, &Note { content, ..note }));
+        } else if let Some(package) = package {
+            place.claim(package);
         }
     }
 }

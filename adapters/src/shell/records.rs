@@ -1,5 +1,5 @@
-//! Changelogs, pins, the release commit and the tags. The `git` program commits and tags, as it does
-//! for the user, so hooks, signing and filters apply.
+//! Changelogs, pins, the release commit and the tags. The `git` program commits, as it does for the
+//! user, so hooks, signing and filters apply. It tags too wherever one of those has a part in that.
 //!
 //! Paths and messages reach git on its input: no number of them is too many, and none is taken for an
 //! option or a pattern.
@@ -22,7 +22,7 @@ use crate::files::failed;
 use crate::git::local::{self, LocalRepo, from_gix, to_gix};
 use crate::git::program::{Git, as_author};
 use crate::git::staging::{self, Staged, Version};
-use crate::git::{push, status};
+use crate::git::{push, status, tagging};
 
 /// The message is the input, and a line that starts with `#` is no comment.
 const MESSAGE: [&str; 2] = ["--file=-", "--cleanup=whitespace"];
@@ -43,10 +43,10 @@ impl Records for LocalShell {
         repository: &Repository,
         entry: &ChangelogEntry,
     ) -> Result<EntryOutcome, ShellError> {
-        // Several packages may share one changelog.
-        let _turn = self.recording.lock().await;
+        let _turn = self.recording.read().await;
         let (file, entry) = (entry.file.under(&repository.root), entry.clone());
-        self.write_noted(&file, move |file| changelog::write(file, &entry)).await
+        let package = Some(entry.package.clone());
+        self.write_noted(&file, package, move |file| changelog::write(file, &entry)).await
     }
 
     async fn commit(
@@ -55,7 +55,7 @@ impl Records for LocalShell {
         files: &[CommitFile],
         message: &str,
     ) -> Result<Option<ObjectId>, ShellError> {
-        let _turn = self.recording.lock().await;
+        let _turn = self.recording.write().await;
         if files.is_empty() {
             return Ok(None);
         }
@@ -73,10 +73,13 @@ impl Records for LocalShell {
     }
 
     async fn tag(&self, repository: &Repository, tag: &NewTag) -> Result<(), ShellError> {
-        let _turn = self.recording.lock().await;
+        let _turn = self.recording.write().await;
         if !is_valid_ref_name(tag.name.as_str()) {
             let why = format!("{:?} is not a name that git takes for a tag", tag.name);
             return Err(ShellError::Git(why));
+        }
+        if tagging::write(repository, tag)? {
+            return Ok(());
         }
         // The message makes it annotated. `--annotate` would turn `tag.forceSignAnnotated` off.
         let git = as_author(repository, "tag").args(MESSAGE).args(tag.force.then_some("--force"));
@@ -110,7 +113,7 @@ impl Submodules for LocalShell {
         pins: &[(RepoPath, ObjectId)],
         message: &str,
     ) -> Result<Option<ObjectId>, ShellError> {
-        let _turn = self.recording.lock().await;
+        let _turn = self.recording.write().await;
         let entries: Vec<_> =
             pins.iter().map(|(path, pin)| format!("160000 {pin}\t{path}\0")).collect();
         let git = Git::new(&repository.root, "update-index").args(["-z", "--index-info"]);

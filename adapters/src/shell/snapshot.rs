@@ -63,15 +63,18 @@ impl Snapshots {
     }
 
     pub(super) async fn revert(&self, snapshot: &Snapshot) -> Result<(), ShellError> {
-        let Snapshot { folder, content, .. } = snapshot;
+        let Snapshot { folder, except, content } = snapshot;
         let unknown =
             || ShellError::file("restore", folder.as_str(), "this run has no such snapshot");
         let memory = locked(&self.0).get(content).cloned().ok_or_else(unknown)?;
+        let inside = except.iter().filter_map(|other| folder.relative(other.as_str()));
+        let spared: BTreeSet<_> = inside.map(|rest| memory.folder.join(rest)).collect();
         // First, so that the old ignore rules are back and a lost copy stops all removals.
-        let restoring = Arc::clone(&memory);
-        off_thread(move || restoring.restore()).await?;
+        let (restoring, unrestored) = (Arc::clone(&memory), spared.clone());
+        off_thread(move || restoring.restore(unrestored)).await?;
         for _ in 0..MAX_SWEEPS {
             let (ignored, memory) = (status::ignored(&memory.folder).await?, Arc::clone(&memory));
+            let ignored = &ignored | &spared;
             let removed = off_thread(move || memory.remove_new(ignored)).await?;
             if !removed.iter().any(|path| path.ends_with(".gitignore")) {
                 break;
@@ -102,9 +105,9 @@ impl SavedFiles {
         <[u8; 32]>::from(Sha256::digest(description)).into()
     }
 
-    /// Puts back all that it can, and gives the first failure.
-    fn restore(&self) -> Result<(), ShellError> {
-        let (mut failures, mut unrestored) = (Vec::new(), BTreeSet::new());
+    /// Puts back all that it can outside `unrestored`, and gives the first failure.
+    fn restore(&self, mut unrestored: BTreeSet<PathBuf>) -> Result<(), ShellError> {
+        let mut failures = Vec::new();
         for (path, node) in &self.nodes {
             // What stands in a folder's place may be a link that leads out of the package.
             if !is_within(path, &unrestored)

@@ -25,7 +25,8 @@ impl Worktree for LocalShell {
 
     async fn replace_file(&self, file: &Path, contents: &[u8]) -> Result<(), ShellError> {
         let contents = contents.to_vec();
-        let written = self.write_noted(file, move |file| atomic_file::replace(file, &contents));
+        let written =
+            self.write_noted(file, None, move |file| atomic_file::replace(file, &contents));
         written.await.map_err(failed("write", file))
     }
 }

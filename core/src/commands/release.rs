@@ -12,12 +12,14 @@ mod checkout;
 mod context;
 mod doctor;
 mod engine;
+mod gate;
 mod graph;
 mod policy;
 mod preparation;
 mod progress;
 mod recording;
 mod rehearsal;
+mod reservations;
 mod scripts;
 mod task;
 

@@ -64,6 +64,9 @@ pub(super) struct Preset {
     /// The variables of the scripts.
     variables: Vec<(&'static str, String)>,
     pub(super) outputs: Vec<String>,
+    /// The parts of the package that its publish script takes as the build has left them.
+    pub(super) published: Vec<String>,
+    pub(super) caches: &'static [&'static str],
     /// Whether the builds of its consumers need its own.
     pub(super) feeds_consumers: bool,
 }
@@ -93,6 +96,7 @@ impl Preset {
         let lock_file = lock_names(tool).iter().find_map(|name| reader.nearest(dir, name));
         let home = lock_file.as_ref().and_then(RepoPath::parent).unwrap_or_else(|| dir.clone());
         let mut preset = Self { tool_name: tool.name(), home, lock_file, ..Self::default() };
+        preset.caches = caches(tool);
         preset.set("MANIFEST_NAME", member.name.as_deref());
         preset.set("MANIFEST_REGISTRY", member.registry.as_deref());
         match tool {
@@ -143,6 +147,24 @@ impl Preset {
 
     fn set(&mut self, name: &'static str, value: Option<&str>) {
         self.variables.extend(value.filter(|it| !it.is_empty()).map(|it| (name, it.to_owned())));
+    }
+}
+
+/// Only what the tool itself brings up to date. Maven would pack the classes of deleted sources.
+fn caches(tool: Tool) -> &'static [&'static str] {
+    match tool {
+        Tool::Go | Tool::Maven => &[],
+        Tool::Cargo => &["target"],
+        Tool::Uv | Tool::Poetry => &[".venv"],
+        Tool::Npm | Tool::Pnpm | Tool::Bun => &["node_modules"],
+        Tool::Yarn => &[
+            "node_modules",
+            ".pnp.cjs",
+            ".pnp.loader.mjs",
+            ".yarn/cache",
+            ".yarn/install-state.gz",
+            ".yarn/unplugged",
+        ],
     }
 }
 

@@ -16,6 +16,7 @@ pub use entry::{EntryKind, File, Listed, Mode};
 pub use error::InvalidOutputs;
 pub use index::{Consumed, Origin, OutputIndex, Source};
 pub use paths::check_path;
+pub(crate) use paths::first_refused;
 
 use crate::base::{Digest, ObjectId, TaskName};
 use crate::model::workspace::Limits;

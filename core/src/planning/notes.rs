@@ -35,6 +35,7 @@ pub(crate) fn changelog_entry<'a>(
     let date = date::format(date, &settings.format.date_format);
     ChangelogEntry {
         file: package.changelog_path(),
+        package: package.name.clone(),
         title: notes.lines(&settings.file_title),
         text: format!("{heading}{date})\n\n{}", notes.body(&settings.format)),
         tag,

@@ -87,5 +87,11 @@ fn path(name: &str) -> RepoPath {
 
 fn entry(file: RepoPath, version: &str) -> ChangelogEntry {
     let text = format!("## {version} (2031-03-07)\n\nNo changes.\n");
-    ChangelogEntry { file, title: "# Changelog\n".into(), tag: version.into(), text }
+    ChangelogEntry {
+        file,
+        package: "ui".into(),
+        title: "# Changelog\n".into(),
+        tag: version.into(),
+        text,
+    }
 }

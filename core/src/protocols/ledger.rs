@@ -5,7 +5,8 @@
 //!
 //! 1. The ledger is read before the remote's tags. An entry that has gone then has its tag there.
 //! 2. `started` lands before a publish command or a `go`, by compare-and-swap on what was read. A run
-//!    that is not alone fails here, whatever it believes of its lock.
+//!    that is not alone fails here, whatever it believes of its lock. It may land long before, as a
+//!    reservation, since no other run replaces a `started` entry that the registry may yet take.
 //! 3. An entry without a tag is removed only when its version is known not to be in the registry, or
 //!    under `onUnknown: publish`. One whose command has reported a failure may be replaced, by a try
 //!    from the same files.

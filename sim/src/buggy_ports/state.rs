@@ -15,13 +15,18 @@ impl BuggyPorts {
         name: &RefName,
         document: &str,
     ) -> Result<Entry, RemoteError> {
-        if let (Bug::FailureForgotten, Ok(mut ledger)) =
-            (self.bug, LedgerDocument::parse(name, document))
-        {
-            ledger.entries.retain(|entry| entry.state != State::Stopped);
-            return self.ports.stage(name, &ledger.render()).await;
-        }
-        self.ports.stage(name, document).await
+        let Ok(mut ledger) = LedgerDocument::parse(name, document) else {
+            return self.ports.stage(name, document).await;
+        };
+        let started: Vec<_> = ledger.started().cloned().collect();
+        ledger.entries.retain(|entry| match (self.bug, entry.state) {
+            (Bug::FailureForgotten, State::Stopped) => false,
+            (Bug::OneStartPerWrite, State::Started) => started.last() == Some(entry),
+            (Bug::ReservationUnwritten, State::Started) => started.first() == Some(entry),
+            (Bug::EndLostInGroup, State::Published) => started.is_empty(),
+            _ => true,
+        });
+        self.ports.stage(name, &ledger.render()).await
     }
 
     pub(super) async fn read_state(
@@ -39,6 +44,14 @@ impl BuggyPorts {
             (Bug::IgnoredExpiry, RefKind::NamedLock) => Ok(found.map(|entry| {
                 let document = entry.document.replace(r#""expiresAt":"2"#, r#""expiresAt":"1"#);
                 Entry { document: document.into(), ..entry }
+            })),
+            (Bug::ReservationIgnored, RefKind::Ledger) => Ok(found.map(|found| {
+                let mut ledger = LedgerDocument::parse(name, &found.document).unwrap_or_default();
+                let first = ledger.started().next().cloned();
+                ledger
+                    .entries
+                    .retain(|it| it.state != State::Started || Some(it) == first.as_ref());
+                Entry { document: ledger.render().into(), ..found }
             })),
             (Bug::RefusalAsFailure, RefKind::NamedLock) if has_written => Err(no_answer()),
             _ => Ok(found),

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use dispat_core::base::NodeName;
+use dispat_core::base::{Interrupt, NodeName};
 use dispat_core::model::workspace::{
-    Execution, FlowKey, Placement, Timeouts, WorkerLink, Workspace,
+    Execution, FlowKey, Placement, RunOnly, Timeouts, WorkerLink, Workspace,
 };
-use dispat_core::ports::Mailbox;
+use dispat_core::ports::{Mailbox, ShellError};
 use dispat_core::protocols::mail::{Machine, Secret};
 use dispat_core::runtime::context::Context;
-use dispat_core::services::worker::Worker;
+use dispat_core::services::worker::{Stopped, Worker};
+use futures::future::{Either, select};
 
 use crate::call::{Exit, Status};
 use crate::mail::SECRET;
@@ -55,14 +56,14 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
 /// `dispat worker`.
 pub(super) async fn serve(
     context: Context<'_>,
-    concurrency: usize,
+    pool: Pool,
     name: &NodeName,
     mailbox: &dyn Mailbox,
     ports: &Ports,
 ) -> Exit {
     let worker = Worker {
         context: context.for_commands(),
-        settings: &Execution { concurrency, ..Execution::default() },
+        settings: &Execution { concurrency: pool.capacity, ..Execution::default() },
         name,
         instance: &name.as_str().into(),
         secret: &Secret::new(SECRET),
@@ -73,10 +74,28 @@ pub(super) async fn serve(
         state_dir: ports,
         idle_timeout: None,
     };
-    match worker.serve().await {
+    let served = if pool.restarts {
+        Box::pin(with_restart(worker, pool)).await
+    } else {
+        worker.serve().await
+    };
+    match served {
         Ok(_) => Exit { summary: "stopped".into(), ..Exit::default() },
         Err(error) => {
             Exit { status: Status::Failure, summary: error.to_string(), ..Exit::default() }
         }
     }
+}
+
+/// Serves until the first signal, which stands for a kill, and then as a new process until it is idle.
+async fn with_restart(worker: Worker<'_>, pool: Pool) -> Result<Stopped, ShellError> {
+    let never = Interrupt::default();
+    let deaf = Worker { context: Context { interrupt: &never, ..worker.context }, ..worker };
+    let _first = match select(worker.context.interrupt.raised(), Box::pin(deaf.serve())).await {
+        // What is no longer polled goes on in the world, as a publish command may after a kill.
+        Either::Left(((), first)) => (pool.publish == RunOnly::Worker).then_some(first),
+        Either::Right((served, _)) => return served,
+    };
+    let (instance, idle_timeout) = (&"restarted".into(), Some(Duration::from_mins(10)));
+    Worker { instance, idle_timeout, ..deaf }.serve().await
 }

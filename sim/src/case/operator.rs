@@ -75,6 +75,7 @@ async fn give_up_stuck_release(
     ports.emit(Output::Mark(Mark::VersionGivenUp));
     // This git makes no empty commits.
     let note = ChangelogEntry {
+        package: "core".into(),
         file: "notes".into(),
         title: String::new(),
         tag: last.tag.clone(),

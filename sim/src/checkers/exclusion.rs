@@ -27,9 +27,10 @@ struct Run {
     hold: Hold,
     /// Whether it has sent the delete of its lock, which may land at any time from then on.
     is_leaving: bool,
-    /// Its reads that found its lock and have not been used. Each lists the packages that have run
-    /// a command since, for which it is too old.
-    reads: Vec<[bool; Package::MAX]>,
+    /// The packages that have run no command since its latest read of the lock was sent.
+    awaiting_read: [bool; Package::MAX],
+    /// Those that such a read has vouched for, by finding the lock.
+    vouched_for: [bool; Package::MAX],
     /// How many of its publish commands are running.
     publishing: usize,
     /// The tags that others have pushed since its lock was cleared.
@@ -105,6 +106,9 @@ impl Exclusion {
     fn asked(&mut self, setup: &Setup, pid: Pid, request: &Request) -> Verdict {
         let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
         let topic = request.topic();
+        if topic == Topic::ReadLock {
+            run.awaiting_read = [true; Package::MAX];
+        }
         // A run that waits withdraws one claim before it makes the next.
         run.is_leaving = match topic {
             Topic::DeleteLock => true,
@@ -162,17 +166,14 @@ impl Exclusion {
         }
     }
 
-    /// Uses up the read that lets `pid` publish `package`, or have it published.
+    /// Checks that a read lets `pid` publish `package`, or have it published. It does so only once.
     pub(super) fn authorize(&mut self, setup: &Setup, pid: Pid, package: Package) -> Verdict {
         let (run, name) = (&mut self.runs[pid.0], setup.name(pid));
-        // The oldest read that will do is of use to the fewest other packages.
-        let read = run.reads.iter().position(|is_too_old| !is_too_old[package.0]);
         require!(
-            read.is_some(),
+            std::mem::take(&mut run.vouched_for[package.0]),
             OwnershipRead,
             "{name} publishes {package} without a fresh read of its lock"
         );
-        read.map(|at| run.reads.remove(at));
         Ok(())
     }
 
@@ -222,12 +223,14 @@ impl Run {
             (Topic::TakeLease, Reply::Lease(LocalLockOutcome::Taken)) => self.has_lease = true,
             (Topic::ReturnLease, _) => self.has_lease = false,
             // The read that follows a doubtful claim vouches for no publication.
-            (Topic::Plan, _) => self.reads.clear(),
-            (_, Reply::Fetched(Some(tip))) if tip.is(MessageKind::Ready) => self.reads.clear(),
+            (Topic::Plan, _) => self.forget_reads(),
+            (_, Reply::Fetched(Some(tip))) if tip.is(MessageKind::Ready) => self.forget_reads(),
             (Topic::ReadLock, Reply::Entry(Some(found))) => {
                 if matches!(self.hold, Hold::Holds(own) | Hold::Cleared(own) if own == found.revision)
                 {
-                    self.reads.push(Default::default());
+                    let awaiting = self.vouched_for.iter_mut().zip(self.awaiting_read);
+                    awaiting
+                        .for_each(|(is_vouched_for, is_awaiting)| *is_vouched_for |= is_awaiting);
                 }
             }
             _ => {}
@@ -242,10 +245,14 @@ impl Run {
             *other == package || is_publish && setup.project.consumes(*other, package)
         };
         for waiting in setup.project.packages().filter(had_to_wait) {
-            self.reads.iter_mut().for_each(|is_too_old| is_too_old[waiting.0] = true);
+            (self.awaiting_read[waiting.0], self.vouched_for[waiting.0]) = (false, false);
         }
         self.publishing -= usize::from(is_publish);
         self.forget_if_idle();
+    }
+
+    fn forget_reads(&mut self) {
+        (self.awaiting_read, self.vouched_for) = Default::default();
     }
 
     fn forget_if_idle(&mut self) {

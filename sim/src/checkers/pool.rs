@@ -14,7 +14,6 @@ use crate::intruder::POISON;
 use crate::mail::{BranchUpdate, MessageKind, Object};
 use crate::project::Package;
 use crate::setup::{Pid, Role, Setup};
-use crate::world::World;
 
 #[derive(Clone, Default, Hash)]
 pub(super) struct Pool {
@@ -83,7 +82,7 @@ impl Pool {
                 if is_worker(pid)
                     && let Request::Fetch(branch) = &**request =>
             {
-                self.fetched(situation.world, *pid, branch, reply);
+                self.fetched(situation, *pid, branch, reply);
             }
             Effect::CommandStarted(pid, request) if is_worker(pid) => {
                 return self.started(situation.setup, *pid, request);
@@ -148,13 +147,17 @@ impl Pool {
         Ok(())
     }
 
-    fn fetched(&mut self, world: &World, pid: Pid, branch: &BranchName, reply: &Reply) {
+    fn fetched(&mut self, situation: Situation<'_>, pid: Pid, branch: &BranchName, reply: &Reply) {
+        let Situation { setup, world } = situation;
+        // The read may be that of a later process, and says nothing of what the first has seen.
+        let may_be_another = setup.pool.is_some_and(|pool| pool.restarts);
         let tip = if let Reply::Fetched(Some(tip)) = reply { Some(tip) } else { None };
         for grant in self.grants.iter_mut().filter(|grant| grant.branch == *branch) {
             let go = tip.filter(|tip| tip.id == grant.go).and_then(|tip| tip.as_message());
             let is_live = go.is_some_and(|go| matches!(go.body, Body::Go { not_after, .. } if world.clock_of(pid) <= not_after));
             grant.holder = match grant.holder {
                 None => go.map(|_| (pid, Use::Seen)),
+                confirmed @ Some((_, Use::Confirmed)) if may_be_another => confirmed,
                 Some((holder, Use::Seen | Use::Confirmed)) => {
                     Some((holder, if is_live { Use::Confirmed } else { Use::Seen }))
                 }

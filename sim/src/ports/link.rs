@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
-use dispat_core::base::{Interrupt, ObjectId};
+use dispat_core::base::{Interrupt, ObjectId, RepoPath};
 
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};
 use crate::mail::Object;
@@ -34,9 +34,22 @@ struct Link {
 #[derive(Default)]
 pub(super) struct Store {
     pub(super) objects: BTreeMap<ObjectId, Arc<Object>>,
-    /// The state of each checkout that there has been.
-    pub(super) checkouts: Vec<(PathBuf, Arc<Object>)>,
+    pub(super) checkouts: Vec<Checkout>,
     pub(super) record: Option<String>,
+}
+
+/// A slot that a task has.
+#[derive(Clone)]
+pub(super) struct Checkout {
+    pub(super) root: PathBuf,
+    pub(super) state: Arc<Object>,
+    pub(super) caches: Vec<String>,
+}
+
+impl Checkout {
+    pub(super) fn is_cache(&self, file: &RepoPath) -> bool {
+        self.caches.iter().any(|cache| format!("/{file}/").contains(&format!("/{cache}/")))
+    }
 }
 
 /// A call that has been made. Dropping it before its reply tells the world.

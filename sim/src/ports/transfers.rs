@@ -10,10 +10,11 @@ use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Listed, Mode,
 use dispat_core::model::workspace::{Limits, Repository};
 use dispat_core::ports::{
     Captured, CapturedState, Envelope, Install, Lineage, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES,
-    Mailbox, Malformed, Move, Outputs, RemoteError, ShellError, Sources, Tip, TransferError,
-    WorkerStateDir, WriteOutcome, is_message_name,
+    Mailbox, Malformed, Move, Outputs, RemoteError, ShellError, SlotChanges, SlotContent, Sources,
+    Tip, TransferError, WorkerStateDir, WriteOutcome, is_message_name,
 };
 
+use super::link::Checkout;
 use super::{Ports, Result, ask, folder, step};
 use crate::call::{FileChanges, Reply, Request, Step};
 use crate::git::{Files, WorkTree};
@@ -34,8 +35,12 @@ impl Ports {
 
     /// The state of the checkout that `dir` lies in, on a worker.
     pub(super) fn state_at(&self, dir: &Path) -> Option<Arc<Object>> {
+        self.checkout_at(dir).map(|checkout| checkout.state)
+    }
+
+    fn checkout_at(&self, dir: &Path) -> Option<Checkout> {
         self.with_store(|store| {
-            Some(Arc::clone(&store.checkouts.iter().find(|(root, _)| dir.starts_with(root))?.1))
+            store.checkouts.iter().find(|it| dir.starts_with(&it.root)).cloned()
         })
     }
 
@@ -214,7 +219,7 @@ impl Sources for Ports {
             }
             previous => self.keep(&Object::state(tree, previous, clone.source)),
         };
-        Ok(CapturedState { commit, withheld: Vec::new() })
+        Ok(CapturedState { commit, withheld: Vec::new(), filtered: Vec::new() })
     }
 
     async fn changed_behind(
@@ -246,37 +251,58 @@ impl WorkerStateDir for Ports {
         Ok(())
     }
 
-    async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf> {
-        let [(_, state)] = states else {
+    async fn check_out(&self, content: &SlotContent) -> Result<PathBuf> {
+        let [(_, state)] = &content.states[..] else {
             return Err(ShellError::Git("only one repository is simulated".into()));
         };
         let (files, state) =
             (self.files_of(*state)?, self.stored(*state).map_err(ShellError::Git)?);
         let root = self.with_store(|store| {
-            let root = PathBuf::from(format!("/repo/tasks/{}", store.checkouts.len()));
-            store.checkouts.push((root.clone(), state));
+            let is_free = |root: &PathBuf| store.checkouts.iter().all(|it| it.root != *root);
+            let mut roots =
+                (0..=store.checkouts.len()).map(|at| format!("/repo/tasks/{at}").into());
+            let root = roots.find(is_free).unwrap_or_default();
+            store.checkouts.push(Checkout {
+                root: root.clone(),
+                state,
+                caches: content.caches.clone(),
+            });
             root
         });
-        self.write(FileChanges { removed: Vec::new(), added: below(&folder(&root), &files) })
-            .await?;
+        let removed = content.outputs.iter().map(|it| folder(&root).join(it.as_str())).collect();
+        self.write(FileChanges { removed, added: below(&folder(&root), &files) }).await?;
         Ok(root)
     }
 
-    async fn count_changes(&self, checkout: &Path, except: &[RepoPath]) -> Result<usize> {
-        let (now, state) = (self.read(checkout).await?, self.state_at(checkout));
-        let tracked = state.iter().filter_map(|state| state.files()).flat_map(|files| files.iter());
-        let is_excepted =
-            |path: &RepoPath| except.iter().any(|root| root.relative(path.as_str()).is_some());
-        let changed = tracked.filter(|(path, bytes)| now.get(*path) != Some(bytes));
-        Ok(changed.filter(|(path, _)| !is_excepted(path)).count())
+    async fn changes(&self, checkout: &Path, except: &[RepoPath]) -> Result<SlotChanges> {
+        let (now, slot) = (self.read(checkout).await?, self.checkout_at(checkout));
+        let slot = slot.ok_or_else(|| ShellError::Git("no task has that checkout".into()))?;
+        let tracked = slot.state.files().cloned().unwrap_or_default();
+        let is_stray =
+            |path: &&RepoPath| except.iter().all(|root| root.relative(path.as_str()).is_none());
+        let edited = tracked.keys().filter(|path| now.get(*path) != tracked.get(*path));
+        let new = now.keys().filter(|path| !tracked.contains_key(*path));
+        let (edited, new) = (edited.filter(is_stray).cloned(), new.filter(is_stray).cloned());
+        Ok(SlotChanges { edited: edited.collect(), new: new.collect() })
     }
 
-    async fn remove(&self, checkout: &Path) {
-        let _ =
-            self.write(FileChanges { removed: vec![folder(checkout)], added: Vec::new() }).await;
+    async fn vacate(&self, checkout: &Path) {
+        let Some(slot) = self.checkout_at(checkout) else { return };
+        let mut caches = BTreeMap::new();
+        if !slot.caches.is_empty() {
+            caches = self.read(checkout).await.unwrap_or_default();
+            caches.retain(|path, _| slot.is_cache(path));
+        }
+        let added = below(&folder(checkout), &Files::new(caches));
+        let _ = self.write(FileChanges { removed: vec![folder(checkout)], added }).await;
+        self.with_store(|store| store.checkouts.retain(|it| it.root != checkout));
     }
 
-    async fn tend_store(&self) -> Result<()> {
+    async fn make_room(&self, _: Option<&Path>, _: &str) -> bool {
+        false
+    }
+
+    async fn tend(&self, _: u64) -> Result<()> {
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The scenarios of the ledger, of takeover and of waiting.
 
-use super::{A, B, CORE, Scenario};
+use super::{A, B, CORE, Scenario, UI};
 use crate::call::Topic::{
     Build, DeleteLock, Process, Publish, PushLock, PushRecords, ReadLock, ReturnLease, Write,
 };
@@ -22,6 +22,28 @@ pub(super) const ALL: &[Scenario] = &[
         story: "A run dies between publishing and tagging. The ledger and the registry keep that from happening twice.",
         schedule: &[on(A, Publish(CORE), Arrive), fault(A, Process, Death)],
         marks: &[Mark::FoundInRegistry, Mark::Settled],
+        ..BASE
+    },
+    Scenario {
+        name: "crash-with-reservation",
+        story: "One write reserves two packages, and the run dies after the first. The registry tells them apart.",
+        setup: || Setup::new(1, 2).with_ledger(WhenUnknown::Verify),
+        schedule: &[on(A, Publish(CORE), Finish), fault(A, Process, Death)],
+        marks: &[Mark::FoundInRegistry, Mark::Settled],
+        ..BASE
+    },
+    Scenario {
+        name: "cleared-with-reservation",
+        story: "A run's lock is deleted just before a reserved publication, which writes nothing more. The next run keeps off.",
+        setup: || Setup::new(2, 2).with_ledger(WhenUnknown::Verify),
+        schedule: &[
+            on(A, Publish(CORE), Finish),
+            on(A, ReadLock, Finish),
+            external(ClearedLock),
+            on(B, ReturnLease, Finish),
+            on(A, Publish(UI), Finish),
+        ],
+        marks: &[Mark::EntryInTheWay],
         ..BASE
     },
     Scenario {

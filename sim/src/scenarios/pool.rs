@@ -94,6 +94,30 @@ pub(super) const ALL: &[Scenario] = &[
         ..BASE
     },
     Scenario {
+        name: "restarted-builder",
+        story: "A worker is restarted in a build. It reports the task as lost, stays in the pool and builds again.",
+        setup: || Setup::new(1, 1).delegating(1, true, false).with_retries(1).restarting(),
+        schedule: &[
+            on(W, Build(CORE), Start),
+            fault(W, Process, Interrupt),
+            on(A, Topic::PushRecords, Finish),
+        ],
+        marks: &[Mark::LossReported],
+        ..BASE
+    },
+    Scenario {
+        name: "restarted-publisher",
+        story: "A worker is restarted while its command publishes. Its report does not show that the command has ended, so the run keeps its lock.",
+        setup: || Setup::new(1, 1).delegating(1, false, true).restarting(),
+        schedule: &[
+            on(W, Publish(CORE), Start),
+            fault(W, Process, Interrupt),
+            on(W, publish(Result), Finish),
+        ],
+        marks: &[Mark::LossReported, Mark::PublicationUnknown, Mark::LockRetained],
+        ..BASE
+    },
+    Scenario {
         name: "cancel-races-claim",
         story: "A claim lands as the run takes the assignment back. The run cancels what is now running.",
         schedule: &[

@@ -4,11 +4,13 @@ use crate::git::Commit;
 use dispat_core::model::workspace::{
     Awaited, Baseline, Dependency, DependencyKind, FlowKey, PackageId, RepositoryId, Workspace,
 };
+use dispat_core::protocols::mail::Work;
 use dispat_core::runtime::event::{Event, PoolEvent};
 
 use super::{CORE, break_core, chain, fleet, on_workers, one_package};
-use crate::call::Topic::{Build, Publish, PushRecords, Write};
+use crate::call::Topic::{Build, Message, Publish, PushRecords, Write};
 use crate::fault::Fault;
+use crate::mail::MessageKind;
 use crate::project::Project;
 use crate::refs::RefKind::Ledger;
 use crate::setup::Setup;
@@ -63,8 +65,8 @@ fn a_publication_lies_between_two_writes_of_the_ledger_and_all_under_the_lock() 
             "ledger: core started",
             "publish core",
             "registry has core@1.1.0",
-            "ledger: core published",
             "changelog core@1.1.0",
+            "ledger: core published",
             "commit",
             "tag core@1.1.0",
             "push core@1.1.0",
@@ -174,6 +176,15 @@ fn every_worker_is_probed_before_any_task_is_assigned() {
 }
 
 #[test]
+fn a_worker_claims_a_build_but_answers_a_probe_at_once() {
+    let refusing_claims = |work| {
+        on_workers(chain(1)).failing(Message(work, MessageKind::Claim), Fault::Refusal).run()
+    };
+    assert_eq!(refusing_claims(Work::Probe).statuses(), ["published"]);
+    assert_eq!(refusing_claims(Work::Build).statuses(), ["failed"]);
+}
+
+#[test]
 fn on_workers_a_consumer_is_published_after_its_slow_provider() {
     assert_eq!(uploads(on_workers(chain(2)).slow(Build(CORE))), ["core@1.1.0", "ui@1.0.1"]);
     assert_eq!(uploads(on_workers(unrelated_pair()).slow(Build(CORE))), ["ui@1.1.0", "core@1.1.0"]);
@@ -200,15 +211,11 @@ fn on_workers_a_failed_provider_keeps_its_consumer_back() {
 fn a_fleet_is_locked_whole_before_it_is_planned_and_until_all_is_pushed() {
     let outcome = fleet().run();
     assert_eq!(outcome.steps[..3], ["lock core", "lock ui", "plan"]);
-    assert_eq!(outcome.steps[outcome.steps.len() - 2..], ["unlock ui", "unlock core"]);
+    let end = ["ledger: empty", "ledger: empty", "unlock ui", "unlock core"];
+    assert_eq!(outcome.steps[outcome.steps.len() - end.len()..], end);
     for name in ["core", "ui"] {
-        let steps = [
-            "ledger: # started",
-            "publish #",
-            "ledger: # published",
-            "tag #@1.1.0",
-            "push #@1.1.0",
-        ];
+        // A tag that arrives first says all that `published` would have.
+        let steps = ["ledger: # started", "publish #", "tag #@1.1.0", "push #@1.1.0", "unlock ui"];
         outcome.assert_order(
             &steps.map(|step| step.replace('#', name)).each_ref().map(String::as_str),
         );

@@ -87,7 +87,8 @@ fn each_shape_that_cannot_travel_is_refused_with_its_word() {
             let dir = repo.path(&at.to_string());
             repo.write(&format!("{at}/out/dist/file"), "");
             make(&dir.join("out/dist"));
-            assert_eq!(set_of(&store, &dir, &["out/dist"]).await, Err(flaw.into()), "{at}");
+            let refused = set_of(&store, &dir, &["out/dist"]).await.unwrap_err();
+            assert_eq!(refused.flaw(), Some(flaw), "{at}");
         }
         for (roots, flaw) in [
             (&["../project"][..], InvalidOutputs::PathEscape),

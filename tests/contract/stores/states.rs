@@ -71,7 +71,8 @@ fn history_and_its_tags_travel_when_asked_for() {
         repo.write("tracked", "two\n");
         let second = pool.capture(Lineage { previous: Some(first), history: Some(head) }).await;
         let checkout = pool.deliver(second).await;
-        assert_eq!(git(&repo, &checkout, "log -2 --format=%P"), format!("{first}\n{head}"));
+        assert_eq!(git(&repo, &checkout, "log -1 --format=%P"), head.to_string());
+        assert_eq!(git(&repo, &checkout, "show HEAD:tracked"), "two");
         assert_eq!(git(&repo, &checkout, "show-ref --tags --dereference"), tags);
         git(&repo, &checkout, "fsck --strict");
         assert!(!lacks_history(&checkout));

@@ -7,13 +7,19 @@ use std::path::{Path, PathBuf};
 use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateError, StateFolder};
-use dispat_core::ports::{Lineage, Mailbox, WorkerStateDir};
+use dispat_core::base::ObjectId;
+use dispat_core::ports::{Lineage, Mailbox, SlotContent, WorkerStateDir};
 
 use super::{Pool, contents, isolated, project};
 use crate::support::Sandbox;
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn content(states: &[(&str, ObjectId)]) -> SlotContent {
+    let states = states.iter().map(|(path, state)| ((*path).into(), *state)).collect();
+    SlotContent { states, ..SlotContent::default() }
 }
 
 #[test]
@@ -40,10 +46,9 @@ fn a_checkout_takes_one_process_and_counts_what_a_task_has_committed() {
         let repo = project(&[]);
         let pool = Pool::beside(&repo);
         let state = pool.capture(Lineage::default()).await;
-        pool.worker.remove(&pool.deliver(state).await).await;
+        pool.worker.vacate(&pool.deliver(state).await).await;
         let before = program::invocations();
-        let top =
-            pool.worker.check_out(&[("in/ner".into(), state), ("".into(), state)]).await.unwrap();
+        let top = pool.worker.check_out(&content(&[("in/ner", state), ("", state)])).await.unwrap();
         assert_eq!(program::invocations() - before, 2);
         assert!(
             repo.git(["version"]).ends_with(&format!(" {}", program::version().await.unwrap()))
@@ -55,9 +60,11 @@ fn a_checkout_takes_one_process_and_counts_what_a_task_has_committed() {
             repo.git([&["-C", inner.to_str().unwrap()], args].concat());
         }
         fs::write(top.join("tracked"), "one\n").unwrap();
-        assert_eq!(pool.worker.count_changes(&top, &["tracked".into()]).await, Ok(1));
-        assert_eq!(pool.worker.count_changes(&top, &["in/ner/tracked".into()]).await, Ok(0));
-        assert_eq!(pool.worker.count_changes(&top, &[]).await, Ok(1));
+        let edited = async |except| pool.worker.changes(&top, except).await.unwrap().edited;
+        let (outer, inner) = (["tracked".into()], ["in/ner/tracked".into()]);
+        assert_eq!(edited(&outer).await, inner);
+        assert!(edited(&inner).await.is_empty());
+        assert_eq!(edited(&[]).await, inner);
     });
 }
 
@@ -70,13 +77,13 @@ fn no_repository_is_checked_out_beyond_the_folder_of_its_task() {
         symlink(&outside, repo.path("link")).unwrap();
         let pool = Pool::beside(&repo);
         let state = pool.capture(Lineage::default()).await;
-        pool.worker.remove(&pool.deliver(state).await).await;
+        pool.worker.vacate(&pool.deliver(state).await).await;
         for path in ["link", "link/deep", "../up", ".git", "", outside.to_str().unwrap()] {
-            let states = [("".into(), state), (path.into(), state)];
+            let states = content(&[("", state), (path, state)]);
             assert!(pool.worker.check_out(&states).await.is_err(), "{path}");
         }
         assert!(contents(&outside).is_empty());
-        assert!(entries(&pool.worker.path().join("tasks")).is_empty());
+        assert_eq!(entries(&pool.worker.path().join("tasks")).len(), 1);
     });
 }
 
@@ -91,9 +98,9 @@ fn a_damaged_store_is_mended_and_a_sound_one_is_kept() {
         let repo = project(&[]);
         let pool = Pool::beside(&repo);
         let state = pool.capture(Lineage::default()).await;
-        let (states, cache) = ([("".into(), state)], entries(&pool.worker.path().join("cache")));
+        let (states, cache) = (content(&[("", state)]), entries(&pool.worker.path().join("cache")));
         pool.deliver(state).await;
-        pool.worker.tend_store().await.unwrap();
+        pool.worker.tend(u64::MAX).await.unwrap();
         pool.worker.check_out(&states).await.unwrap();
         let damages: [fn(&Path); 4] = [
             |cache| fs::remove_dir_all(cache).unwrap(),
@@ -104,7 +111,7 @@ fn a_damaged_store_is_mended_and_a_sound_one_is_kept() {
         for damage in damages {
             damage(&cache[0]);
             assert!(pool.worker.check_out(&states).await.is_err());
-            pool.worker.tend_store().await.unwrap();
+            pool.worker.tend(u64::MAX).await.unwrap();
             let (mailbox, branch) = (
                 GitMailbox::over(pool.worker.store(), &pool.endpoint),
                 format!("dispat-worker-{state}"),

@@ -34,7 +34,7 @@ pub(crate) struct Ref {
 
 impl Refs {
     /// The refs of `repository`, which was opened at `dir`.
-    pub(super) fn of(repository: &gix::Repository, dir: &Path) -> Self {
+    pub(crate) fn of(repository: &gix::Repository, dir: &Path) -> Self {
         let format = repository.config_snapshot().string("extensions.refStorage");
         let in_files = format.is_none_or(|format| format.as_bytes() == b"files");
         Self { dir: dir.to_owned(), files: in_files.then(|| repository.refs.clone()) }

@@ -13,6 +13,7 @@ use dispat_core::ports::{Captured, Secrecy, ShellError, TransferError};
 use super::job::{CHUNK_BYTES, CopyError, Job};
 use super::listing::Budget;
 use super::local_failure;
+use super::parts::Importer;
 use super::withholding::{check_not_added, refusal};
 use crate::files::failed;
 use crate::platform;
@@ -57,12 +58,16 @@ pub(super) fn capture(
     Ok(Captured { tree, entries, lacks_root })
 }
 
+fn refused(flaw: InvalidOutputs, path: &str) -> TransferError {
+    TransferError::RefusedPath(flaw, path.into())
+}
+
 /// What is at `root`, which no link may lead to.
 fn find_root(dir: &Path, root: &str) -> Result<Option<Metadata>, TransferError> {
     let (mut path, mut found) = (dir.to_owned(), None);
     for part in root.split('/') {
         if found.as_ref().is_some_and(Metadata::is_symlink) {
-            return Err(InvalidOutputs::LinkEscape.into());
+            return Err(refused(InvalidOutputs::LinkEscape, root));
         }
         path.push(part);
         found = match path.symlink_metadata() {
@@ -99,14 +104,16 @@ fn survey(
         let place = dir.join(&folder);
         for entry in fs::read_dir(&place).map_err(failed("read", &place))? {
             let entry = entry.map_err(failed("read", &place))?;
-            let name =
-                entry.file_name().into_string().map_err(|_| InvalidOutputs::PathComponent)?;
-            if name == ".git" {
-                return Err(InvalidOutputs::Gitlink.into());
+            let name = entry.file_name();
+            let path = format!("{folder}/{}", name.display());
+            match name.to_str() {
+                None => Err(InvalidOutputs::PathComponent),
+                Some(".git") => Err(InvalidOutputs::Gitlink),
+                Some(name) => check_path(name),
             }
-            check_path(&name)?;
+            .map_err(|flaw| refused(flaw, &path))?;
             let found = entry.metadata().map_err(failed("read", &entry.path()))?;
-            visit((format!("{folder}/{name}"), found), &mut folders)?;
+            visit((path, found), &mut folders)?;
         }
     }
     Ok(())
@@ -116,14 +123,15 @@ fn describe(dir: &Path, path: String, found: &Metadata) -> Result<File, Transfer
     let (kind, mode, size, target) = if found.is_symlink() {
         let link = dir.join(&path);
         let target = fs::read_link(&link).map_err(failed("read", &link))?.into_os_string();
-        let target = target.into_string().map_err(|_| InvalidOutputs::PathComponent)?;
+        let target =
+            target.into_string().map_err(|_| refused(InvalidOutputs::PathComponent, &path))?;
         (EntryKind::Symlink, Mode::Plain, target.len() as u64, target)
     } else if found.is_file() {
         // As in git, the owner's right to run it is all that is kept. The rest is the umask's doing.
         let mode = if platform::mode(found) & 0o100 == 0 { Mode::Plain } else { Mode::Executable };
         (EntryKind::File, mode, found.len(), String::new())
     } else {
-        return Err(InvalidOutputs::EntryType.into());
+        return Err(refused(InvalidOutputs::EntryType, &path));
     };
     Ok(File { path, kind, mode, size, sha256: Digest::of(&target), target })
 }
@@ -144,7 +152,9 @@ fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, Shell
     for file in entries {
         job.proceed()?;
         let path = dir.join(&file.path);
-        let mut searched = Searched { stream: &mut stream, search: Search::new(&mask) };
+        let importer = Importer::start(&mut stream, git_mode(file), &file.path, file.size);
+        let stream = importer.map_err(|error| git.failure(error))?;
+        let mut searched = Searched { stream, search: Search::new(&mask) };
         file.sha256 = send(job, &path, file, &mut searched).map_err(|broke| match broke {
             CopyError::Reading(error) => failed("capture", &path)(error),
             CopyError::Writing(error) => git.failure(error),
@@ -183,21 +193,15 @@ impl<W: Write> Write for Searched<'_, W> {
     }
 }
 
-fn send(
-    job: &Job,
-    path: &Path,
-    file: &File,
-    stream: &mut Searched<'_, impl Write>,
-) -> Result<Digest, CopyError> {
-    let mode = match (file.kind, file.mode) {
+fn git_mode(file: &File) -> &'static str {
+    match (file.kind, file.mode) {
         (EntryKind::Symlink, _) => "120000",
         (_, Mode::Executable) => "100755",
         _ => "100644",
-    };
-    // A path that has been checked holds no backslash.
-    let quoted = file.path.replace('"', "\\\"").replace('\n', "\\n");
-    write!(stream.stream, "M {mode} inline \"{quoted}\"\ndata {}\n", file.size)
-        .map_err(CopyError::Writing)?;
+    }
+}
+
+fn send(job: &Job, path: &Path, file: &File, stream: &mut impl Write) -> Result<Digest, CopyError> {
     if file.kind == EntryKind::Symlink {
         return job.copy(file.target.as_bytes(), stream, file.size);
     }

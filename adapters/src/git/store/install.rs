@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, OutputIndex};
@@ -12,6 +12,7 @@ use dispat_core::ports::{Install, ShellError, TransferError};
 
 use super::job::{CopyError, Job, Running};
 use super::listing;
+use super::parts::Joined;
 use crate::files::failed;
 use crate::owned_folder::OwnedFolder;
 use crate::platform;
@@ -75,18 +76,24 @@ impl<'a> Stage<'a> {
         let limits =
             Limits { max_files: set.files, max_bytes: set.bytes, max_manifest_bytes: usize::MAX };
         let listed = listing::list(job, set.output_tree, &limits)?;
-        let blobs: BTreeMap<_, _> = listed.into_iter().map(|(file, id)| (file.path, id)).collect();
-        let request = |file: &File| blobs.get(&file.path).map(|id| format!("{id}\n"));
-        let requests: Option<String> = set.entries.iter().map(request).collect();
+        let stored: BTreeMap<_, _> = listed.iter().map(|it| (&it.0.path, it)).collect();
+        let blobs_of = |file: &File| match stored.get(&file.path) {
+            Some((listed, blobs)) if listed.size == file.size => Ok(blobs),
+            Some(_) => Err(InvalidOutputs::TreeSize),
+            None => Err(InvalidOutputs::TreeMissing),
+        };
+        let blobs = set.entries.iter().map(blobs_of).collect::<Result<Vec<_>, _>>()?;
+        // Nothing is read of an empty file.
+        let wanted = set.entries.iter().zip(&blobs).filter(|(file, _)| file.size > 0);
+        let requests: Vec<_> = wanted.flat_map(|it| *it.1).map(|id| format!("{id}\n")).collect();
         let git = job.store.git("cat-file").args(["--batch", "--buffer"]);
-        let mut git =
-            job.start(git, Some(requests.ok_or(InvalidOutputs::TreeMissing)?.as_bytes()))?;
-        for file in &set.entries {
+        let mut git = job.start(git, Some(requests.concat().as_bytes()))?;
+        for (file, blobs) in set.entries.iter().zip(blobs) {
             job.proceed()?;
             if let Some((folder, _)) = file.path.rsplit_once('/') {
                 self.make_folder(folder)?;
             }
-            receive(job, &mut git, file, &self.top.join(&file.path))?;
+            receive(job, &mut git, blobs.len(), file, &self.top.join(&file.path))?;
         }
         Ok(git.finish()?)
     }
@@ -102,32 +109,28 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Writes the next blob that `git` gives to `path`, which is new.
-fn receive(job: &Job, git: &mut Running, file: &File, path: &Path) -> Result<(), TransferError> {
-    let mut header = String::new();
-    git.stdout.read_line(&mut header).map_err(|error| git.failure(error))?;
-    match header.split_ascii_whitespace().collect::<Vec<_>>()[..] {
-        [_, "blob", size] if size.parse() == Ok(file.size) => {}
-        [_, "blob", _] => return Err(InvalidOutputs::TreeSize.into()),
-        [_, _, _] => return Err(InvalidOutputs::TreeType.into()),
-        [] => return Err(git.failure("it ended early").into()),
-        _ => return Err(InvalidOutputs::BytesMissing.into()),
-    }
+/// Writes the next `blobs` that `git` gives to `path`, which is new.
+fn receive(
+    job: &Job,
+    git: &mut Running,
+    blobs: usize,
+    file: &File,
+    path: &Path,
+) -> Result<(), TransferError> {
+    let content = Joined::new(&mut git.stdout, blobs);
     let copied = if file.kind == EntryKind::Symlink {
         platform::symlink(Path::new(&file.target), path).map_err(not_staged(path))?;
-        job.copy(&mut git.stdout, &mut io::sink(), file.size)
+        job.copy(content, &mut io::sink(), file.size)
     } else {
         let mode = if file.mode == Mode::Executable { 0o755 } else { 0o644 };
         let mut new = fs::File::create_new(path).map_err(not_staged(path))?;
         new.set_permissions(platform::permissions(mode)).map_err(not_staged(path))?;
-        job.copy(&mut git.stdout, &mut new, file.size)
+        job.copy(content, &mut new, file.size)
     };
     let digest = copied.map_err(|broke| match broke {
         CopyError::Reading(error) => git.failure(error),
         CopyError::Writing(error) => failed("write", path)(error),
     })?;
-    // A line break follows the content.
-    git.stdout.read_exact(&mut [0]).map_err(|error| git.failure(error))?;
     if digest != file.sha256 {
         job.store.suspect();
         return Err(InvalidOutputs::ContentDigest.into());

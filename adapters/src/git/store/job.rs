@@ -20,7 +20,7 @@ use crate::threads::{locked, off_thread};
 pub(super) const CHUNK_BYTES: usize = 64 << 10;
 
 /// The most that is quoted of what git says.
-const MAX_SAID_BYTES: u64 = 2048;
+const MAX_SAID_BYTES: usize = 2048;
 
 /// What the work is given. It runs one git at a time.
 pub(super) struct Job {
@@ -66,7 +66,8 @@ impl Job {
             file.rewind().map(|()| file)
         };
         let stdin = input.map(file_of).transpose().map_err(failed("write in", dir))?;
-        let said = file_of(b"").map_err(failed("write in", dir))?;
+        // Its room is taken now, so that git can still say that the disk is full.
+        let said = file_of(&[0; MAX_SAID_BYTES]).map_err(failed("write in", dir))?;
         let stderr = said.try_clone().map_err(failed("write in", dir))?;
         let subcommand = git.subcommand;
         let (mut child, group) = git.spawn(stdin.map_or_else(Stdio::piped, Stdio::from), stderr)?;
@@ -140,8 +141,9 @@ impl Running<'_> {
         }
         self.job.store.suspect();
         let (mut file, mut said) = (&self.said, Vec::new());
-        let _ = file.rewind().and_then(|()| file.take(MAX_SAID_BYTES).read_to_end(&mut said));
-        let said = String::from_utf8_lossy(&said).trim().to_owned();
+        let _ =
+            file.rewind().and_then(|()| file.take(MAX_SAID_BYTES as u64).read_to_end(&mut said));
+        let said = String::from_utf8_lossy(&said).trim_end_matches('\0').trim().to_owned();
         let cause = if said.is_empty() { otherwise.to_string() } else { said };
         ShellError::Git(format!("git {}: {cause}", self.subcommand))
     }

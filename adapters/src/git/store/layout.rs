@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use dispat_core::base::ObjectId;
+use gix::bstr::ByteSlice;
 use gix::hash::Kind as Format;
 
+use crate::atomic_file;
 use crate::git::local::to_gix;
 
 /// Makes a bare repository that may use the objects in the `borrowed` folders.
@@ -20,7 +22,10 @@ pub(super) fn create_store(
 /// Makes the git directory of a work tree that is detached at `head`, a commit of `store`.
 pub(super) fn create_checkout(dir: &Path, head: ObjectId, store: &Path) -> io::Result<()> {
     // A task's `git commit` must not start a collection that outlives the folder.
-    let config = "[core]\n\tbare = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+    let upkeep = "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+    // A state has the content of the files under Git LFS, and not their pointers.
+    let lfs = "[filter \"lfs\"]\n\tprocess =\n\tclean =\n\tsmudge =\n\trequired = false\n";
+    let config = &format!("[core]\n\tbare = false\n{upkeep}{lfs}");
     create(dir, to_gix(&head).kind(), config, &head.to_string(), Some(&[store.join("objects")]))
 }
 
@@ -55,7 +60,11 @@ fn alternates(borrowed: &[PathBuf]) -> Vec<u8> {
 /// Lets the store at `dir` borrow from one more repository.
 pub(super) fn add_alternates(dir: &Path, borrowed: &[PathBuf]) -> io::Result<()> {
     let file = dir.join(ALTERNATES);
-    fs::write(&file, [fs::read(&file)?, alternates(borrowed)].concat())
+    let (known, added) = (fs::read(&file)?, alternates(borrowed));
+    if added.lines().all(|folder| known.lines().any(|it| it == folder)) {
+        return Ok(());
+    }
+    atomic_file::replace(&file, &[known, added].concat())
 }
 
 /// Whether the store at `dir` has its folders, and borrows from `borrowed` alone.

@@ -12,6 +12,7 @@ use gix::objs::Kind;
 
 use super::job::Job;
 use super::local_failure;
+use super::parts::{self, PART_BYTES};
 use crate::git::local::to_gix;
 
 /// Far more than any file system takes for a path.
@@ -23,20 +24,25 @@ pub(super) struct Budget(pub(super) Limits);
 impl Budget {
     /// Takes one file off it. A manifest is longer than the paths in it.
     pub(super) fn spend(&mut self, path: &str, size: u64) -> Result<(), InvalidOutputs> {
-        let Limits { max_files: files, max_bytes: bytes, max_manifest_bytes: room } = &mut self.0;
+        let Limits { max_files: files, max_manifest_bytes: room, .. } = &mut self.0;
         *files = files.checked_sub(1).ok_or(InvalidOutputs::TooManyFiles)?;
-        *bytes = bytes.checked_sub(size).ok_or(InvalidOutputs::TooManyBytes)?;
         *room = room.checked_sub(path.len()).ok_or(InvalidOutputs::ManifestOversize)?;
+        self.spend_bytes(size)
+    }
+
+    fn spend_bytes(&mut self, size: u64) -> Result<(), InvalidOutputs> {
+        self.0.max_bytes =
+            self.0.max_bytes.checked_sub(size).ok_or(InvalidOutputs::TooManyBytes)?;
         Ok(())
     }
 }
 
-/// The files and links of `tree`, each with its blob.
+/// The files and links of `tree`, each with its blob or those of its parts.
 pub(super) fn list(
     job: &Job,
     tree: ObjectId,
     limits: &Limits,
-) -> Result<Vec<(Listed, ObjectId)>, TransferError> {
+) -> Result<Vec<(Listed, Vec<ObjectId>)>, TransferError> {
     if to_gix(&tree).is_empty_tree() {
         return Ok(Vec::new());
     }
@@ -65,10 +71,7 @@ pub(super) fn list(
             return Err(InvalidOutputs::TreeExtra.into());
         }
         match parse(&fields.to_str_lossy(), path)? {
-            Some((listed, blob)) => {
-                allowance.spend(path, listed.size)?;
-                found.push((listed, blob));
-            }
+            Some((listed, blob)) => add(&mut found, &mut allowance, listed, blob)?,
             None => entered = Some(format!("{path}/")),
         }
     }
@@ -76,6 +79,31 @@ pub(super) fn list(
     // Git names the paths that it could not read, and refused content is never logged.
     git.finish().map_err(|_| InvalidOutputs::BytesMissing)?;
     if entered.is_some() { Err(InvalidOutputs::TreeExtra.into()) } else { Ok(found) }
+}
+
+/// Adds an entry to `found`, as a file of its own or as the next part of the last.
+fn add(
+    found: &mut Vec<(Listed, Vec<ObjectId>)>,
+    allowance: &mut Budget,
+    mut listed: Listed,
+    blob: ObjectId,
+) -> Result<(), InvalidOutputs> {
+    match (parts::parse(&listed.path), found.last_mut()) {
+        (Some((file, 0)), _) => listed.path.truncate(file.len()),
+        (Some((file, number)), Some((whole, blobs)))
+            if (file, number, listed.mode) == (&whole.path, blobs.len(), whole.mode)
+                && whole.size == PART_BYTES * number as u64 =>
+        {
+            allowance.spend_bytes(listed.size)?;
+            whole.size += listed.size;
+            blobs.push(blob);
+            return Ok(());
+        }
+        _ => {}
+    }
+    allowance.spend(&listed.path, listed.size)?;
+    found.push((listed, vec![blob]));
+    Ok(())
 }
 
 /// The entry with these `fields`, unless it is a folder.

@@ -1,5 +1,7 @@
 //! A work tree as a commit.
 //!
+//! The work tree lies in the folder `source`. At the top of a branch, a forge would run its workflows.
+//!
 //! One branch carries a state, and no commit can point at a tag. So a state with history spells its
 //! tags in extra headers, which `git log` does not show and from which a worker makes them again:
 //!
@@ -11,8 +13,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use async_trait::async_trait;
@@ -20,23 +20,21 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use dispat_core::base::{LOCK_TAG, ObjectId, RefName, RepoPath, is_valid_ref_name};
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{
-    CapturedState, Lineage, RemoteError, Secrecy, ShellError, Sources, Withheld,
-};
+use dispat_core::ports::{CapturedState, Lineage, RemoteError, ShellError, Sources};
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
+use gix::objs::tree::EntryKind;
 
-use super::withholding::adding_secrets;
-use super::{ObjectStore, job, local_failure};
-use crate::files::{failed, if_found};
+use super::work_tree::{WorkTree, paths};
+use super::{ObjectStore, local_failure};
 use crate::git::local::{self, to_gix};
-use crate::git::objects::{Date, Objects, unusable};
-use crate::git::program::Git;
-use crate::git::{staging, status};
+use crate::git::objects::{Date, Item, Objects, unusable};
 use crate::threads::off_thread;
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;
+
+const SOURCE: &str = "source";
 
 /// A planner that reads this finds nothing to release.
 const SUBJECT: &str = "chore: prepare the work tree for a task";
@@ -57,6 +55,28 @@ impl State {
         let id_of = |header| values(&headers, header).next().and_then(|id| id.parse().ok());
         let (tree, history) = (id_of("tree ").ok_or_else(no_state)?, id_of("dispat-history "));
         Ok(Self { tree, history, headers })
+    }
+
+    /// The tree of its files.
+    pub(super) fn source(&self, objects: &Objects) -> Result<ObjectId, RemoteError> {
+        match objects.read_tree(self.tree)?.as_deref() {
+            Some([source]) if source.name == SOURCE => Ok(source.id),
+            _ => Err(unusable("a prepared state has no source")),
+        }
+    }
+
+    /// Writes the commit that a task has checked out: one with `tree` at its top, over the history.
+    pub(super) fn write_head(
+        &self,
+        objects: &Objects,
+        tree: ObjectId,
+    ) -> Result<ObjectId, RemoteError> {
+        let parent = self.history.map(|commit| format!("parent {commit}\n")).unwrap_or_default();
+        let [author, committer] = ["author ", "committer "]
+            .map(|it| values(&self.headers, it).next().unwrap_or_default());
+        let text =
+            format!("tree {tree}\n{parent}author {author}\ncommitter {committer}\n\n{SUBJECT}\n");
+        objects.write(Kind::Commit, text.as_bytes())
     }
 
     /// Puts its annotated tags into the store, and gives all of them as a `packed-refs` file.
@@ -90,14 +110,19 @@ impl Sources for ObjectStore {
         after: Lineage,
     ) -> Result<CapturedState, ShellError> {
         let root = &repository.root;
-        let (tree, withheld) = self.write_work_tree(root, untracked, kept_back).await?;
+        let of_fleet = repository.links.iter().filter(|link| link.to.is_some());
+        let of_fleet: Vec<_> = of_fleet.map(|link| link.path.clone()).collect();
+        let WorkTree { tree, withheld, filtered } =
+            self.capture_work_tree(root, untracked, kept_back, &of_fleet).await?;
         let objects = self.objects().map_err(local_failure)?;
+        let source = Item { name: SOURCE.into(), kind: EntryKind::Tree, id: tree };
+        let tree = objects.write_tree(&[source]).map_err(local_failure)?;
         let previous = after.previous.map(|id| State::read(&objects, id));
         let previous = previous.transpose().map_err(local_failure)?;
         if let Some((id, state)) = after.previous.zip(previous.as_ref())
             && state.tree == tree
         {
-            return Ok(CapturedState { commit: id, withheld });
+            return Ok(CapturedState { commit: id, withheld, filtered });
         }
         let inherited = previous.and_then(|state| state.history);
         let new_history = after.history.filter(|history| inherited != Some(*history));
@@ -115,7 +140,11 @@ impl Sources for ObjectStore {
             let headers = headers.transpose()?.unwrap_or_default();
             objects.write_commit(tree, &parents, &headers, SUBJECT, (&by, date))
         };
-        Ok(CapturedState { commit: off_thread(write).await.map_err(local_failure)?, withheld })
+        Ok(CapturedState {
+            commit: off_thread(write).await.map_err(local_failure)?,
+            withheld,
+            filtered,
+        })
     }
 
     async fn changed_behind(
@@ -125,94 +154,21 @@ impl Sources for ObjectStore {
         planned: ObjectId,
         head: ObjectId,
     ) -> Result<Vec<RepoPath>, ShellError> {
-        let changed_since = async |from: ObjectId| {
+        let changed_since = async |from: String| {
             let git = self.git_in(&repository.root, "diff-tree");
             let git = git.args(["-r", "--name-only", "--no-renames", "-z"]);
-            let git = git.args(["--ignore-submodules=none", &from.to_string(), &head.to_string()]);
+            let git = git.args(["--ignore-submodules=none", &from, &head.to_string()]);
             Ok::<_, ShellError>(paths(&git.run().await?).collect::<BTreeSet<_>>())
         };
-        let (committed, unseen) = futures::try_join!(changed_since(planned), changed_since(state))?;
+        let (committed, unseen) = futures::try_join!(
+            changed_since(planned.to_string()),
+            changed_since(format!("{state}:{SOURCE}"))
+        )?;
         Ok(committed.intersection(&unseen).cloned().collect())
     }
 }
 
-/// The paths that git has listed with `-z`.
-pub(super) fn paths(listing: &[u8]) -> impl Iterator<Item = RepoPath> {
-    let paths = listing.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-    paths.map(|path| RepoPath::new(&*path.to_str_lossy()))
-}
-
 impl ObjectStore {
-    /// Stages the changes in a copy of the index, and gives its tree with the files that were withheld.
-    /// The copy knows which files are tracked although they are ignored or left out of a sparse checkout.
-    async fn write_work_tree(
-        &self,
-        root: &Path,
-        untracked: &[RepoPath],
-        kept_back: &[RepoPath],
-    ) -> Result<(ObjectId, Vec<Withheld>), ShellError> {
-        let (real, dir) = (local::open(root)?.git_dir().join("index"), self.0.dir.clone());
-        let scratch = off_thread(move || {
-            let scratch = tempfile::tempdir_in(&dir).map_err(failed("write in", &dir))?;
-            copy_index(&real, &scratch.path().join("index")).map_err(failed("copy", &real))?;
-            Ok::<_, ShellError>(scratch)
-        });
-        let scratch = scratch.await?;
-        let git = |subcommand| {
-            let git = self.git_in(root, subcommand);
-            let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
-            // These would write beside the real index, or refuse files that are there to be built.
-            let off = ["core.splitIndex", "core.safecrlf", "core.sparseCheckout"];
-            off.into_iter().fold(git, |git, key| git.setting(key, "false"))
-        };
-        let untracked: BTreeSet<_> = untracked.iter().collect();
-        let kept_back: BTreeSet<_> = kept_back.iter().map(RepoPath::as_str).collect();
-        let mut files = status::differences(root).await?;
-        files.retain(|file| !kept_back.contains(file.name().as_str()));
-        files.retain(|file| {
-            file.is_unstaged && (file.is_tracked || untracked.contains(&file.name()))
-        });
-        let files: Vec<_> =
-            files.into_iter().map(|it| it.path.into_os_string().into_encoded_bytes()).collect();
-        staging::stage(git("update-index"), &files).await?;
-
-        let (staged, checkout) = (staging::staged(git("diff")).await?, root.to_owned());
-        let (kept, staged): (Vec<_>, Vec<_>) =
-            staged.into_iter().partition(|it| kept_back.contains(&*it.path.to_str_lossy()));
-        let tainted = job::run(self, move |job| adding_secrets(job, &checkout, staged)).await?;
-        let undo: Vec<_> = tainted.iter().chain(&kept).map(|it| (&it.path[..], &it.old)).collect();
-        staging::put(git("update-index"), undo).await?;
-        let mut withheld = self.unstage_env_files(root, &git).await?;
-        withheld.extend(tainted.iter().map(|change| Withheld {
-            file: RepoPath::new(change.path.to_str_lossy()),
-            reason: Secrecy::AddedSecret,
-        }));
-
-        let tree = git("write-tree").run().await?.to_str_lossy().trim().parse();
-        Ok((tree.map_err(|_| ShellError::Git("git write-tree named no tree".into()))?, withheld))
-    }
-
-    /// Takes the environment files out of the index of `git`, and gives those that were in it.
-    async fn unstage_env_files(
-        &self,
-        root: &Path,
-        git: &(dyn Fn(&'static str) -> Git + Sync),
-    ) -> Result<Vec<Withheld>, ShellError> {
-        let (env_files, real) = (self.private().env_files, root.canonicalize());
-        let real = real.map_err(failed("find", root))?;
-        let inside: Vec<_> =
-            env_files.iter().filter_map(|it| it.strip_prefix(&real).ok()).collect();
-        if inside.is_empty() {
-            return Ok(Vec::new());
-        }
-        let list = git("ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["-z", "--"]);
-        let listing = list.args(inside).run().await?;
-        let withheld = paths(&listing).map(|file| Withheld { file, reason: Secrecy::EnvFile });
-        let withheld = withheld.collect();
-        git("update-index").args(["--force-remove", "-z", "--stdin"]).input(listing).run().await?;
-        Ok(withheld)
-    }
-
     /// The tags of `commit` and its ancestors, as lines of an id and a name.
     async fn tags_behind(&self, root: &Path, commit: ObjectId) -> Result<String, ShellError> {
         if local::LocalRepo::open(root).await?.is_cut_off() {
@@ -222,14 +178,6 @@ impl ObjectStore {
         let git = git.args(["--format=%(objectname) %(refname:strip=2)", RefName::TAGS]);
         Ok(git.run().await?.to_str_lossy().into_owned())
     }
-}
-
-/// Git rereads the files that are no older than the index, so the copy must be as old as it is.
-fn copy_index(real: &Path, copy: &Path) -> io::Result<()> {
-    let Some(mut real) = if_found(File::open(real))? else { return Ok(()) };
-    let mut copy = File::create_new(copy)?;
-    io::copy(&mut real, &mut copy)?;
-    copy.set_modified(real.metadata()?.modified()?)
 }
 
 fn spell_history(objects: &Objects, commit: ObjectId, tags: &str) -> Result<String, RemoteError> {

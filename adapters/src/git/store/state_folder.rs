@@ -5,55 +5,51 @@
 //! | `worker.lock` | the lease that keeps a second process out |
 //! | `cache/<key>.git` | the store, one for each mailbox |
 //! | `seen.json` | the record of the work that was taken |
-//! | `tasks/` | a folder for each running task |
+//! | `tasks/` | a folder for each slot, by its number |
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use dispat_core::base::{Digest, NodeName, ObjectId, RepoPath};
+use dispat_core::base::{Digest, NodeName, RepoPath};
 use dispat_core::model::outputs::check_path;
-use dispat_core::ports::{LocalLockHolder, ShellError, WorkerStateDir};
+use dispat_core::ports::{LocalLockHolder, ShellError, SlotChanges, SlotContent, WorkerStateDir};
 use gix::hash::Kind as Format;
 
-use super::install::Journal;
-use super::job::{self, Job};
-use super::state::{State, paths};
-use super::{ObjectStore, SourceRepo, layout, local_failure, plain_git};
-use crate::atomic_file;
+use super::slot::{self, NO_HISTORY, Slot};
+use super::{ObjectStore, SourceRepo, job, layout};
 use crate::files::{failed, read_at_most};
 use crate::git::local;
-use crate::git::program::Git;
 use crate::local_lock::{Attempt, LocalLock};
-use crate::owned_folder::{OwnedFolder, remove_all};
+use crate::owned_folder::remove_all;
 use crate::threads::{locked, off_thread};
+use crate::{atomic_file, platform};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
 
-/// A store is emptied beyond any of these. Git searches packs one after the other.
-const MAX_STORE_BYTES: u64 = 8 << 30;
+/// A store is emptied beyond either of these. Git searches packs one after the other.
 const MAX_STORE_FILES: usize = 50_000;
 const MAX_PACKS: usize = 500;
-
-/// The file in the git directory of a checkout whose state came without history.
-const NO_HISTORY: &str = "dispat-no-history";
 
 /// The state folder of one worker, which this process has to itself until it drops the value.
 #[derive(Debug)]
 pub struct StateFolder {
     dir: PathBuf,
     store: ObjectStore,
-    checkouts: Mutex<BTreeMap<PathBuf, Checkout>>,
+    /// The slots that are not free, by their checkouts.
+    taken: Mutex<BTreeMap<PathBuf, Taken>>,
     _lease: LocalLock,
 }
 
-#[derive(Debug)]
-struct Checkout {
-    states: Vec<(RepoPath, ObjectId)>,
-    _folder: OwnedFolder,
+#[derive(Debug, Clone, Default)]
+struct Taken {
+    /// There is none until it has been filled.
+    slot: Option<Arc<Slot>>,
+    /// Whether its tracked files were seen to be unchanged after the task's commands.
+    is_unedited: bool,
 }
 
 /// Why a worker cannot have its state folder.
@@ -82,7 +78,7 @@ pub fn lacks_history(dir: &Path) -> bool {
 }
 
 impl StateFolder {
-    /// Takes the folder of the worker `name`, and clears away the tasks of an earlier process.
+    /// Takes the folder of the worker `name`.
     ///
     /// If `endpoint` is the push URL of a `checkout`, mailboxes are reached with its configuration.
     pub fn open(
@@ -109,15 +105,16 @@ impl StateFolder {
             Attempt::Held(holder) => return Err(StateError::Occupied { dir, holder }),
         };
         let tasks = dir.join("tasks");
-        // A container may have left files of another user. New tasks do not need their place.
-        if let Err(error) = remove_all(&tasks) {
-            tracing::debug!(folder = %tasks.display(), %error, "a folder was left behind");
-        }
         fs::create_dir_all(&tasks).map_err(failed("make", &tasks))?;
+        for entry in entries(&tasks) {
+            if entry.file_name().to_string_lossy().parse::<u16>().is_err() {
+                discard(&entry.path());
+            }
+        }
         let cache = dir.join(format!("cache/{:.16}.git", Digest::of(endpoint).to_string()));
         let store = ObjectStore::at(cache, checkout.map(SourceRepo::at).transpose()?, None);
         maintain(&store)?;
-        Ok(Self { dir, store, checkouts: Mutex::default(), _lease: lease })
+        Ok(Self { dir, store, taken: Mutex::default(), _lease: lease })
     }
 
     /// Its store.
@@ -128,6 +125,21 @@ impl StateFolder {
     /// The folder: `<state dir>/<name>`.
     pub fn path(&self) -> &Path {
         &self.dir
+    }
+
+    /// The folder of the first free slot, which is now taken.
+    fn take_slot(&self) -> Result<PathBuf, ShellError> {
+        let (tasks, mut taken) = (self.dir.join("tasks"), locked(&self.taken));
+        let mut slots = (0..u16::MAX).map(|number| tasks.join(number.to_string()));
+        let free = slots.find(|dir| !taken.contains_key(&slot::checkout_of(dir)));
+        let free =
+            free.ok_or_else(|| ShellError::file("write in", &tasks, "every slot is taken"))?;
+        taken.insert(slot::checkout_of(&free), Taken::default());
+        Ok(free)
+    }
+
+    fn slot_at(&self, checkout: &Path) -> Option<Arc<Slot>> {
+        locked(&self.taken).get(checkout)?.slot.clone()
     }
 }
 
@@ -146,86 +158,127 @@ impl WorkerStateDir for StateFolder {
         off_thread(write).await
     }
 
-    async fn check_out(&self, states: &[(RepoPath, ObjectId)]) -> Result<PathBuf, ShellError> {
-        let (tasks, mut states) = (self.dir.join("tasks"), states.to_vec());
-        // A repository comes before those that lie in it.
-        states.sort_by(|a, b| a.0.cmp(&b.0));
-        let work = move |job: &Job| {
-            let folder = fs::create_dir_all(&tasks).and_then(|()| OwnedFolder::new(&tasks, ""));
-            let folder = folder.map_err(failed("write in", &tasks))?;
-            // The folder around it is private. This one may be mounted for a container's user.
-            let top = folder.path().join("checkout");
-            fs::create_dir(&top).map_err(failed("make", &top))?;
-            states.iter().try_for_each(|(path, state)| materialize(job, &top, path, *state))?;
-            Ok::<_, ShellError>((top, Checkout { states, _folder: folder }))
-        };
-        let (top, checkout) = job::run(&self.store, work).await?;
-        locked(&self.checkouts).insert(top.clone(), checkout);
-        Ok(top)
+    async fn check_out(&self, content: &SlotContent) -> Result<PathBuf, ShellError> {
+        loop {
+            let (dir, content) = (self.take_slot()?, content.clone());
+            let checkout = slot::checkout_of(&dir);
+            let fill = move |job: &job::Job| {
+                // A container may have left files of another user. That slot stays taken.
+                let is_stuck = slot::was_abandoned(&dir) && remove_all(&dir).is_err();
+                (!is_stuck).then(|| Slot::fill(job, dir, &content))
+            };
+            let Some(filled) = job::run(&self.store, fill).await else { continue };
+            let mut taken = locked(&self.taken);
+            taken.remove(&checkout);
+            taken.insert(
+                checkout.clone(),
+                Taken { slot: Some(Arc::new(filled?)), is_unedited: false },
+            );
+            return Ok(checkout);
+        }
     }
 
-    async fn count_changes(
+    async fn changes(
         &self,
         checkout: &Path,
         except: &[RepoPath],
-    ) -> Result<usize, ShellError> {
-        let states = locked(&self.checkouts).get(checkout).map(|known| known.states.clone());
+    ) -> Result<SlotChanges, ShellError> {
         let unknown = || ShellError::file("inspect", checkout, "it is no checkout of a task");
-        let mut count = 0;
-        for (folder, state) in states.ok_or_else(unknown)? {
-            // A task may have committed its changes, so they are not measured from `HEAD`.
-            let git = git_in_checkout(&folder.under(checkout), "diff")
-                .setting("diff.autoRefreshIndex", "true")
-                .args(["--name-only", "-z", "--no-renames", "--diff-filter=a"])
-                .args(["--ignore-submodules=all", &state.to_string(), "--"]);
-            let is_stray = |path: &RepoPath| {
-                let path = folder.join(path.as_str());
-                except.iter().all(|root| root.relative(path.as_str()).is_none())
-            };
-            count += paths(&git.run().await?).filter(is_stray).count();
+        let (slot, except) = (self.slot_at(checkout).ok_or_else(unknown)?, except.to_vec());
+        let inspect = move |job: &job::Job| {
+            let edited = slot.edited(job)?;
+            let is_unedited = edited.is_empty();
+            let is_stray =
+                |path: &RepoPath| except.iter().all(|it| it.relative(path.as_str()).is_none());
+            let edited = edited.into_iter().filter(is_stray).collect();
+            Ok::<_, ShellError>((
+                SlotChanges { edited, new: slot.new_files(&except)? },
+                is_unedited,
+            ))
+        };
+        let (changes, is_unedited) = job::run(&self.store, inspect).await?;
+        locked(&self.taken)
+            .entry(checkout.to_owned())
+            .and_modify(|it| it.is_unedited = is_unedited);
+        Ok(changes)
+    }
+
+    async fn vacate(&self, checkout: &Path) {
+        let taken = locked(&self.taken).get(checkout).cloned();
+        if let Some(Taken { slot: Some(slot), is_unedited }) = taken {
+            job::run(&self.store, move |job| slot.vacate(job, is_unedited)).await;
+            locked(&self.taken).remove(checkout);
         }
-        Ok(count)
     }
 
-    async fn remove(&self, checkout: &Path) {
-        let checkout = locked(&self.checkouts).remove(checkout);
-        off_thread(move || drop(checkout)).await;
+    async fn make_room(&self, checkout: Option<&Path>, error: &str) -> bool {
+        // A newer git removes the pack that did not fit, so only its words are left to go by.
+        let was_full =
+            error.contains("Out of diskspace") && error.contains(&*self.dir.to_string_lossy());
+        if !was_full && !platform::is_disk_full(&self.dir) {
+            return false;
+        }
+        // No task may take a slot meanwhile, and none could start on this disk anyway.
+        let taken = locked(&self.taken);
+        for dir in entries(&self.dir.join("tasks")).map(|entry| entry.path()) {
+            let own = slot::checkout_of(&dir);
+            if checkout == Some(&own) || !taken.contains_key(&own) {
+                discard(&dir);
+            }
+        }
+        // A git that has run out of room leaves its pack behind. Beside other tasks it may be in use.
+        let packs = entries(&self.store.0.dir.join("objects/pack")).filter(|_| taken.len() <= 1);
+        for pack in packs.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"tmp_")) {
+            discard(&pack.path());
+        }
+        self.store.suspect();
+        true
     }
 
-    async fn tend_store(&self) -> Result<(), ShellError> {
-        let store = self.store.clone();
-        off_thread(move || maintain(&store)).await
-    }
-}
-
-/// Makes `path` below `top` a work tree of `state`, with one process.
-fn materialize(job: &Job, top: &Path, path: &RepoPath, state: ObjectId) -> Result<(), ShellError> {
-    let git_dir = path.join(".git");
-    let is_inside = path.as_str().is_empty() || check_path(path.as_str()).is_ok();
-    if !is_inside || Journal::default().make_parent_folders(top, git_dir.as_str()).is_err() {
-        return Err(ShellError::file("check out at", path.as_str(), "no repository can be there"));
-    }
-    let git_dir = git_dir.under(top);
-    let described = job.store.objects().and_then(|objects| {
-        let state = State::read(&objects, state)?;
-        Ok((state.history, state.restore_tags(&objects)?))
-    });
-    let (history, tags) = described.inspect_err(|_| job.store.suspect()).map_err(local_failure)?;
-    fs::create_dir(&git_dir)
-        .and_then(|()| layout::create_checkout(&git_dir, state, &job.store.0.dir))
-        .and_then(|()| match history {
-            Some(_) => fs::write(git_dir.join("packed-refs"), tags),
-            None => fs::write(git_dir.join(NO_HISTORY), ""),
+    async fn tend(&self, max_bytes: u64) -> Result<(), ShellError> {
+        let (store, dir) = (self.store.clone(), self.dir.clone());
+        off_thread(move || {
+            // The stores of other mailboxes are of no use to this process.
+            let others = entries(&dir.join("cache")).map(|entry| entry.path());
+            others.filter(|other| *other != store.0.dir).for_each(|other| discard(&other));
+            let tasks = dir.join("tasks");
+            let [of_store, of_slots] = [&store.0.dir, &tasks].map(|folder| size_of(folder));
+            // Fetching again is cheaper than building again.
+            if of_store.saturating_add(of_slots) > max_bytes {
+                store.suspect();
+            }
+            if of_slots > max_bytes {
+                entries(&tasks).for_each(|slot| discard(&slot.path()));
+            }
+            maintain(&store)
         })
-        .map_err(failed("make", &git_dir))?;
-    let git = git_in_checkout(&path.under(top), "read-tree").setting("checkout.workers", "0");
-    let git = git.args(["--reset", "-u", "--no-recurse-submodules", &state.to_string()]);
-    job.start(git, Some(b""))?.finish()
+        .await
+    }
 }
 
-/// Git must not look further up if a task has removed `.git`.
-fn git_in_checkout(root: &Path, subcommand: &'static str) -> Git {
-    plain_git(root, subcommand).env("GIT_DIR", root.join(".git")).env("GIT_WORK_TREE", root)
+fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Removes `path` as far as this user may.
+fn discard(path: &Path) {
+    if let Err(error) = remove_all(path) {
+        tracing::debug!(folder = %path.display(), %error, "a folder was left behind");
+    }
+}
+
+/// The bytes of the files below `folder`.
+fn size_of(folder: &Path) -> u64 {
+    let (mut bytes, mut folders) = (0_u64, vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in entries(&folder) {
+            match entry.metadata() {
+                Ok(found) if found.is_dir() => folders.push(entry.path()),
+                found => bytes = bytes.saturating_add(found.map_or(0, |it| it.len())),
+            }
+        }
+    }
+    bytes
 }
 
 /// Everything in a store can be fetched again, so the cure for any ill is to empty it.
@@ -242,14 +295,12 @@ fn maintain(store: &ObjectStore) -> Result<(), ShellError> {
 
 /// Whether `objects` is within its bounds, and has none of the empty files that a power cut leaves.
 fn is_small_and_intact(objects: &Path) -> bool {
-    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    let (mut bytes, mut packs) = (0, 0);
+    let mut packs = 0;
     entries(objects).flat_map(|folder| entries(&folder.path())).enumerate().all(|(count, file)| {
         let size = file.metadata().map_or(0, |found| found.len());
         let extension = file.path().extension().map(ToOwned::to_owned);
-        bytes += size;
         packs += usize::from(extension.as_ref().is_some_and(|extension| extension == "pack"));
         let is_whole = size > 0 || extension.is_some_and(|extension| extension == "promisor");
-        is_whole && count < MAX_STORE_FILES && bytes <= MAX_STORE_BYTES && packs <= MAX_PACKS
+        is_whole && count < MAX_STORE_FILES && packs <= MAX_PACKS
     })
 }

@@ -5,6 +5,8 @@ pub(in crate::git) mod report;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Output;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use dispat_core::base::{ObjectId, RefName, is_valid_ref_name};
@@ -12,7 +14,7 @@ use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use gix::objs::Kind;
 
 use self::report::{PushReport, Status};
-use super::{Advertised, Common, Update, Wire, hex_or_empty};
+use super::{Advertised, Common, Load, Update, Wire, hex_or_empty};
 use crate::git::objects::{Objects, unusable};
 use crate::git::program::Git;
 use crate::git::remote::Remote;
@@ -29,10 +31,13 @@ const CONNECTION_SETTINGS: [&str; 6] =
 /// Below what a fetch would put refs, if it were not a dry run.
 const FETCHED: &str = "refs/dispat-fetched/";
 
+/// Beyond this, a listing that the server has filtered is worth a second request.
+const MAX_UNWANTED_REFS: usize = 200;
+
 /// For the other end of a mailbox that is a path. The disk is faster than compression.
 const LOCAL_SERVER: &str = "git -c core.compression=0 -c core.looseCompression=0 \
     -c pack.compression=0 -c pack.window=0 -c core.bigFileThreshold=4m \
-    -c core.packedGitWindowSize=16m -c core.packedGitLimit=64m";
+    -c core.packedGitWindowSize=16m -c core.packedGitLimit=64m -c core.alternateRefsCommand=true";
 
 pub(super) fn is_installed() -> bool {
     platform::find_program("git", &platform::environment()).is_some()
@@ -82,24 +87,49 @@ pub(super) struct Executable {
     remote: StandIn,
     objects: Objects,
     is_http: bool,
+    /// For a mailbox over HTTP, whether it has been seen to have many refs besides its branches.
+    is_crowded: Option<Arc<AtomicBool>>,
 }
 
 impl Executable {
     pub(super) fn new(repository: &gix::Repository, remote: &Remote, objects: Objects) -> Self {
-        Self { remote: StandIn::new(repository, remote), objects, is_http: remote.is_http() }
+        Self {
+            remote: StandIn::new(repository, remote),
+            objects,
+            is_http: remote.is_http(),
+            is_crowded: None,
+        }
     }
 
     /// The same wire to `remote`, sending from `store` and fetching into it.
-    pub(super) fn over(mut self, store: &ObjectStore, remote: &Remote, is_bulk: bool) -> Self {
+    pub(super) fn over(
+        mut self,
+        store: &ObjectStore,
+        remote: &Remote,
+        load: Load,
+        is_crowded: &Arc<AtomicBool>,
+    ) -> Self {
         self.remote.store = Some(store.clone());
         let settings = &mut self.remote.settings;
-        if is_bulk {
-            settings.extend(["pack.compression", "pack.window"].map(|it| (it.into(), "0".into())));
+        if self.is_http && !is_crowded.load(Ordering::Relaxed) {
+            // Git's older protocol sends all refs with its greeting, which saves a request each time.
+            settings.push(("protocol.version".into(), "0".into()));
+            self.is_crowded = Some(Arc::clone(is_crowded));
         }
+        // Twice in a fetch git would list all refs of the checkout, and no message leads to any.
+        settings.push(("core.alternateRefsCommand".into(), "true".into()));
+        let skipped: &[&str] = match load {
+            Load::Messages => &["pack.window"],
+            Load::Outputs => &["pack.window", "pack.compression"],
+            Load::Other => &[],
+        };
+        settings.extend(skipped.iter().map(|&key| (key.into(), "0".into())));
+        // The mailbox is tidied when sources arrive and when a run closes its branches.
+        let tidying = if load == Load::Messages { "-c receive.autogc=false" } else { "" };
         for (key, program) in [("receivepack", "receive-pack"), ("uploadpack", "upload-pack")] {
             let key = format!("remote.{STAND_IN}.{key}");
             if remote.is_local() && settings.iter().all(|(set, _)| *set != key) {
-                settings.push((key, format!("{LOCAL_SERVER} {program}")));
+                settings.push((key, format!("{LOCAL_SERVER} {tidying} {program}")));
             }
         }
         self
@@ -122,6 +152,8 @@ impl Executable {
     /// Prepares a fetch of the refs that start with `prefixes`. A dry run stores their objects too.
     fn download(&self, prefixes: &[&str], common: Common<'_>) -> Result<Git, RemoteError> {
         let mut git = self.remote.git("fetch").setting("fetch.writeCommitGraph", "false");
+        // Git would parse every tag here, to learn what the few objects that it fetches may lead to.
+        git = git.setting("fetch.hideRefs", RefName::TAGS);
         if let Common::Only(commits) = common {
             let mut tips = Vec::new();
             for &commit in commits {
@@ -158,8 +190,14 @@ impl Executable {
 
     async fn ls_remote(&self, prefixes: &[&str]) -> Result<Advertised, RemoteError> {
         let filters: Option<BTreeSet<_>> = prefixes.iter().copied().map(server_filter).collect();
-        let git = self.remote.git("ls-remote").args(filters.unwrap_or_default()).args([STAND_IN]);
-        report::listing(&succeeded(output(git).await?)?)
+        let filters = filters.filter(|_| self.is_crowded.is_none()).unwrap_or_default();
+        let git = self.remote.git("ls-remote").args(filters).args([STAND_IN]);
+        let listing = report::listing(&succeeded(output(git).await?)?)?;
+        if let Some(is_crowded) = &self.is_crowded {
+            let others = listing.keys().filter(|name| !name.starts_with(RefName::BRANCHES));
+            is_crowded.store(others.count() > MAX_UNWANTED_REFS, Ordering::Relaxed);
+        }
+        Ok(listing)
     }
 }
 

@@ -5,14 +5,18 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
+
 use super::context::ReleaseContext;
+use super::gate::Gate;
 use super::preparation::Edits;
 use super::progress::Progress;
 use super::recording::Records;
+use super::reservations::Reservations;
 use super::scripts::RunScripts;
 use super::task::{Components, Task};
 use super::{RefusalAt, graph};
-use crate::model::outcome::{RecordFailure, Status, Summary};
+use crate::model::outcome::{RecordFailure, Stage, Status, Summary};
 use crate::model::workspace::{Concurrency, RepositoryId, RunHook, Workspace};
 use crate::planning::plan::Planned;
 use crate::protocols::lock::Owner;
@@ -39,6 +43,8 @@ pub(super) async fn run<'l>(
     let progress = &Progress::new(workspace);
     let scripts = &RunScripts::new(context.without_shell(), workspace, runner, run);
     let records = &Records::new(release, progress, scripts, reconciler);
+    let reservations = &Reservations::new(release, owner, edits, progress);
+    let gate = &Gate::new(release, reservations);
     let parts = &Components {
         release,
         run,
@@ -50,6 +56,8 @@ pub(super) async fn run<'l>(
         progress,
         scripts,
         records,
+        reservations,
+        gate,
     };
 
     records.check_repositories().await?;
@@ -91,7 +99,7 @@ fn built<'a>(release: ReleaseContext<'a, '_>) -> impl Iterator<Item = &'a Planne
 }
 
 async fn run_tasks(parts: &Components<'_, '_>) {
-    let Components { release, pool, records, .. } = *parts;
+    let Components { release, run, pool, records, gate, .. } = *parts;
     let ReleaseContext { context, workspace, plan, .. } = release;
     let is_alone =
         |it: &&Planned| it.is_releasing() && release.policy.prepares_alone(&workspace[it.id]);
@@ -101,11 +109,16 @@ async fn run_tasks(parts: &Components<'_, '_>) {
     let Concurrency { build, publish } = workspace.run.budget;
     let slots = Concurrency { build: context.slots(build), publish: context.slots(publish) };
     let schedule = graph::schedule(slots, workspace, plan, pool.is_distributed());
-    let tasks = schedule.drive(context.interrupt, async |(planned, stage), rank| {
-        let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
-        Task::new(parts, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+    let tasks = schedule.drive(context.interrupt, |(planned, stage), rank| {
+        // It counts from now, so that no group leaves between the end of one task and the next.
+        let expected = (stage == Stage::Publish).then(|| gate.expect_task());
+        async move {
+            let prepared = (!planned.is_releasing()).then(|| planned.as_it_stands());
+            Task::new(parts, prepared.as_ref().unwrap_or(planned), stage, rank).run().await;
+            drop(expected);
+        }
     });
-    let _ = context.catch_panic(tasks).await;
+    gate.open_for(run, context.catch_panic(tasks).map(drop)).await;
 }
 
 /// Runs the tasks, and leaves the files as the release commits would have them.

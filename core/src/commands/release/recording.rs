@@ -270,7 +270,9 @@ impl<'a, 'l> Records<'a, 'l> {
             match self.commit(repo, batch).await {
                 Ok(()) => self.scripts.notify(RunHook::AfterCommit, id).await,
                 // A pushed tag would take the version out of the ledger, and no run would commit it.
-                Err(error) if mode == CommitMode::CommitAndPush && repo.ledger_has_all() => {
+                Err(error)
+                    if mode == CommitMode::CommitAndPush && repo.ledger_takes_all().await =>
+                {
                     self.pushes.discard_tags(id);
                     let tags =
                         batch.versions().map(|(it, _)| workspace[it.id].tags.render(&it.next));

@@ -9,14 +9,17 @@ use std::sync::Arc;
 use futures::FutureExt;
 
 use super::context::ReleaseContext;
+use super::gate::Gate;
 use super::preparation::{Edits, RepoState};
 use super::progress::{PackageProgress, Progress, Stop, Stops};
 use super::recording::{HeadLock, Records};
+use super::reservations::Reservations;
 use super::scripts::RunScripts;
-use crate::base::{NodeName, Variables};
+use crate::base::{NodeName, RepoPath, Variables};
 use crate::model::outcome::{Stage, Status};
 use crate::model::workspace::{FlowKey, LockRule, Package, PackageId};
 use crate::planning::plan::{Planned, ProviderUpdate};
+use crate::ports::ShellError;
 use crate::protocols::lock::{Authorization, Owner};
 use crate::protocols::mail::{StageCommands, Work};
 use crate::runtime::event::{
@@ -45,6 +48,8 @@ pub(super) struct Components<'a, 'l> {
     pub(super) progress: &'a Progress<'a>,
     pub(super) scripts: &'a RunScripts<'a, 'l>,
     pub(super) records: &'a Records<'a, 'l>,
+    pub(super) reservations: &'a Reservations<'a, 'l>,
+    pub(super) gate: &'a Gate<'a, 'l>,
 }
 
 pub(super) struct Task<'a, 'l> {
@@ -368,13 +373,29 @@ impl<'a, 'l> Task<'a, 'l> {
     async fn revert(&self) {
         let ReleaseContext { context, workspace, .. } = self.release;
         let Some(snapshot) = self.progress.snapshot.get() else { return };
-        match context
-            .step(context.shell.revert(&workspace[self.package.repository], snapshot))
-            .await
-        {
+        let repository = &workspace[self.package.repository];
+        let revert = async {
+            let mut snapshot = snapshot.clone();
+            snapshot.except.extend(self.files_of_others().await?);
+            context.shell.revert(repository, &snapshot).await
+        };
+        match context.step(Box::pin(revert)).await {
             Ok(()) => self.emit(TaskEvent::Reverted),
             Err(error) => self.emit(TaskEvent::NotReverted(&error.to_string())),
         }
+    }
+
+    /// What the releases of other packages write in this one's repository, such as a changelog or a
+    /// lock file at the top.
+    async fn files_of_others(&self) -> Result<Vec<RepoPath>, ShellError> {
+        let ReleaseContext { context, workspace, .. } = self.release;
+        let (repository, name) = (&workspace[self.package.repository], &self.package.name);
+        let others = workspace.packages.iter().filter(|it| it.name != *name);
+        let others = others.filter(|it| it.repository == self.package.repository);
+        let changelogs = others.filter_map(|it| it.dir.resolve(&it.changelog.file));
+        let changes = context.shell.changes(repository).await?.into_iter();
+        let written = changes.filter(|it| it.packages().any(|other| other != name));
+        Ok(changelogs.map(|it| repository.local(&it)).chain(written.map(|it| it.path)).collect())
     }
 
     async fn own_commands(&self, commands: &[String]) -> Result<(), ScriptError> {

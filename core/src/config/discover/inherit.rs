@@ -38,7 +38,7 @@ pub(super) struct Settings<'a> {
     pub(super) version_rule: Option<&'a VersionRule>,
     pub(super) aliases: &'a [AliasEntry],
     pub(super) manifest_names: &'a [Spanned],
-    pub(super) outputs: &'a [Spanned],
+    pub(super) outputs: Option<&'a [Spanned]>,
     pub(super) preset: Option<PresetChoice>,
     /// The names of the preset's scripts, for the keys that `flow` leaves to it.
     preset_flow: Vec<(FlowKey, String)>,
@@ -99,7 +99,7 @@ impl<'a> Settings<'a> {
         set(&mut self.weight, layer.concurrency.0);
         set(&mut self.run_only, layer.run_only.0);
         set(&mut self.platforms, layer.build_platforms.as_ref().map(|list| &*list.0));
-        set(&mut self.outputs, layer.build_outputs.as_ref().map(|list| &*list.0));
+        self.outputs = layer.build_outputs.as_ref().map(|list| &*list.0).or(self.outputs);
     }
 
     /// Takes from the package's preset whatever no level has set.
@@ -163,6 +163,30 @@ impl<'a> Settings<'a> {
         }
     }
 
+    fn placement(&self, preset: Option<&Preset>) -> Placement {
+        let is_own = |key| self.flow.contains_key(&key);
+        // A build of the user's own may leave other files, and their publish script may want others.
+        let building = preset.filter(|_| !is_own(FlowKey::Build));
+        let feeds_consumers = building.filter(|_| self.outputs.is_none_or(<[_]>::is_empty));
+        let feeds_consumers = feeds_consumers.map(|it| it.feeds_consumers);
+        let building = building.filter(|_| self.outputs.is_none());
+        let stated = || self.outputs.into_iter().flatten().map(|root| root.value.clone()).collect();
+        let guarded = match building {
+            Some(preset) if !is_own(FlowKey::Publish) => preset.published.clone(),
+            _ if self.outputs.is_some() => Vec::new(),
+            _ => vec![String::new()],
+        };
+        Placement {
+            build: self.run_only[0],
+            publish: self.run_only[1],
+            platforms: self.platforms.to_vec(),
+            outputs: building.map_or_else(stated, |it| it.outputs.clone()),
+            guarded,
+            caches: preset.map(|it| it.caches).unwrap_or_default(),
+            feeds_consumers,
+        }
+    }
+
     /// The package that has these settings, so far without providers.
     pub(super) fn package(
         &self,
@@ -186,21 +210,11 @@ impl<'a> Settings<'a> {
         let preset_scripts = preset
             .into_iter()
             .flat_map(|it| it.scripts.iter().map(|(step, _)| it.script_name(*step)));
-        // A build of the user's own may leave other files.
-        let of_outputs =
-            preset.filter(|_| self.outputs.is_empty() && !self.flow.contains_key(&FlowKey::Build));
-        let stated_outputs = || self.outputs.iter().map(|root| root.value.clone()).collect();
         let stated_scripts = scan.layers_of(found).flat_map(Layer::script_names);
         let flow = self.flow(config, space)?;
         let manifest_scopes = manifests.names().map(String::from);
         Ok(Package {
-            placement: Placement {
-                build: self.run_only[0],
-                publish: self.run_only[1],
-                platforms: self.platforms.to_vec(),
-                outputs: of_outputs.map_or_else(stated_outputs, |it| it.outputs.clone()),
-                feeds_consumers: of_outputs.map(|it| it.feeds_consumers),
-            },
+            placement: self.placement(preset),
             name: found.name.clone(),
             space: found.space,
             repository,

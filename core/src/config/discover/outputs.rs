@@ -13,7 +13,7 @@ pub(super) fn check(
     packages: &[Package],
     settings: &[Settings<'_>],
 ) -> Result<()> {
-    if config.sweep_outputs.is_empty() && settings.iter().all(|of| of.outputs.is_empty()) {
+    if config.sweep_outputs.is_empty() && settings.iter().all(|of| of.outputs.is_none()) {
         return Ok(());
     }
     let refuse = |root: &Spanned, key: String, problem: String| {
@@ -32,7 +32,7 @@ pub(super) fn check(
         Some(format!("overlaps the buildOutputs of package {owner:?}"))
     };
     for (Package { name, dir, .. }, settings) in packages.iter().zip(settings) {
-        for root in settings.outputs {
+        for root in settings.outputs.unwrap_or_default() {
             let path = dir.join(&root.value);
             if let Some(problem) = conflict(&built, path.as_str()) {
                 return refuse(root, format!("package {name:?}: buildOutputs"), problem);

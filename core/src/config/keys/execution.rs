@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::placement::OutputRoots;
 use super::{non_default, set};
 use crate::base::{NodeName, is_variable_name};
 use crate::config::error::Result;
@@ -33,7 +34,11 @@ struct ExecutionKeys {
     #[schemars(range(max = 100))]
     retries: u32,
     /// A task that fails sends its last lines back.
-    return_logs: bool,
+    return_logs: Option<bool>,
+    /// What a worker's slot keeps between tasks, such as `node_modules`.
+    caches: Option<OutputRoots>,
+    /// The most that a worker keeps on its disk between runs.
+    max_cache_bytes: u64,
     /// Deadlines, in seconds.
     timeouts: TimeoutsKeys,
     /// Bounds on what travels.
@@ -99,10 +104,13 @@ fn execution(Spanned { value: keys, .. }: Spanned<ExecutionKeys>) -> Result<Exec
         endpoint: keys.endpoint.map(endpoint).transpose()?,
         secret_env: keys.secret_env.map(variable).transpose()?,
         retries: keys.retries,
-        return_logs: keys.return_logs,
+        caches: keys.caches.into_iter().flat_map(|it| it.0).map(|it| it.value).collect(),
         ..Execution::default()
     };
-    let Execution { concurrency, timeouts, transfer, .. } = &mut execution;
+    let Execution { concurrency, return_logs, max_cache_bytes, timeouts, transfer, .. } =
+        &mut execution;
+    set(return_logs, keys.return_logs);
+    set(max_cache_bytes, non_default(keys.max_cache_bytes));
     set(concurrency, keys.concurrency);
     set(&mut timeouts.preflight, keys.timeouts.preflight.duration());
     set(&mut timeouts.task, keys.timeouts.task.duration());

@@ -49,14 +49,15 @@ done
 "#;
 
 /// Sets the arguments that name the registry which npm publishes to. That of a scope comes first.
+/// Where the tool does not print its default, as when that has a password in it, it needs none.
 const REGISTRY: &str = r#"scope=; case $MANIFEST_NAME in @*) scope=${MANIFEST_NAME%%/*} ;; esac
 setting() { $tool config get "$1" | grep '^http' | sed 's/registry.yarnpkg.com/registry.npmjs.org/'; }
 registry=$MANIFEST_SCOPE_REGISTRY
 [ -n "$registry" ] || [ -z "$scope" ] || registry=$(setting "$scope:registry")
 [ "$tool" = npm ] || [ "${MANIFEST_REGISTRY:-$registry}" = "${registry:-$MANIFEST_REGISTRY}" ] || exit $unknown
 registry=${registry:-${MANIFEST_REGISTRY:-$(setting registry)}}
-[ -n "$registry" ] || exit $unknown
-set -- "--registry=$registry" ${scope:+"--$scope:registry=$registry"}
+[ -n "$registry" ] || [ "$tool" = "$client" ] || exit $unknown
+set -- ${registry:+"--registry=$registry" ${scope:+"--$scope:registry=$registry"}}
 "#;
 
 /// The cache is empty, since npm answers from a stale one when the registry is out of reach.
@@ -149,9 +150,24 @@ pub(super) fn fill_in(
         let folders = files.iter().filter_map(|file| Some(file.split_once('/')?.0));
         let built: BTreeSet<_> = folders.filter(|folder| !["src", ".."].contains(folder)).collect();
         preset.outputs = built.into_iter().map(String::from).collect();
+        preset.published = published_parts(&manifest, &files);
         preset.feeds_consumers = true;
     }
     Ok(())
+}
+
+/// The files and folders at the top of the package that may be packed. The empty path is all of them.
+fn published_parts(manifest: &Node, entry_files: &BTreeSet<&str>) -> Vec<String> {
+    if manifest["files"].is_null() || !manifest["publishConfig"]["directory"].is_null() {
+        return vec![String::new()];
+    }
+    let listed = manifest["files"].items().iter().filter_map(Node::text);
+    let paths = listed.filter(|it| !it.starts_with('!')).chain(entry_files.iter().copied());
+    let tops = paths.map(|path| {
+        let top = path.split('/').find(|part| !matches!(*part, "" | ".")).unwrap_or_default();
+        if top.contains(['*', '?', '[', '{', '(']) { "" } else { top }
+    });
+    tops.collect::<BTreeSet<_>>().into_iter().map(String::from).collect()
 }
 
 fn workspace_around(reader: &Reader<'_>, dir: &RepoPath) -> Result<RepoPath> {

@@ -18,7 +18,8 @@ fn is_refused(tree: &Tree, text: &str) {
 #[test]
 fn every_key_of_execution_is_read() {
     let tree = libs(
-        "execution: {concurrency: 3, name: hub, endpoint: /box, secretEnv: POOL, retries: 2, returnLogs: true,\n \
+        "execution: {concurrency: 3, name: hub, endpoint: /box, secretEnv: POOL, retries: 2, returnLogs: false,\n \
+         caches: [target], maxCacheBytes: 7,\n \
          workers: [{name: a}, {name: b, endpoint: 'git@h:box', secretEnv: B}],\n \
          timeouts: {preflight: 1, task: 2, cancel: 3, silence: 4},\n \
          transfer: {maxFiles: 5, maxBytes: 6, maxManifestBytes: 7, timeout: 8, history: full}}",
@@ -42,7 +43,9 @@ fn every_key_of_execution_is_read() {
         timeouts: Timeouts { preflight, task, cancel, silence },
         transfer: Transfer { limits, timeout, with_history: true },
         retries: 2,
-        return_logs: true,
+        return_logs: false,
+        caches: vec!["target".into()],
+        max_cache_bytes: 7,
     };
     let workspace = tree.workspace();
     assert_eq!(workspace.run.execution, Some(expected));

@@ -1,4 +1,5 @@
-//! Why a set of outputs is refused. The log gets one stable word, never the content at fault.
+//! Why a set of outputs is refused. Of a set that has arrived, the log gets one stable word, and never
+//! the content at fault.
 
 macro_rules! reasons {
     ($($reason:ident = $word:literal => $meaning:literal,)*) => {

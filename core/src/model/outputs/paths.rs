@@ -45,9 +45,18 @@ pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), In
     };
     InvalidOutputs::DuplicatePath.unless(!roots.iter().enumerate().any(lies_in_another))?;
 
+    first_refused(&roots, entries).map_or(Ok(()), |(flaw, _)| Err(flaw))?;
+    InvalidOutputs::PathUnsorted.unless(entries.is_sorted_by_key(|file| &file.path))
+}
+
+/// The first of `entries` that breaks a rule, by itself or together with an earlier one.
+pub(crate) fn first_refused<'e>(
+    roots: &[RepoPath],
+    entries: &'e [File],
+) -> Option<(InvalidOutputs, &'e File)> {
     // Each name in lower case, with its spelling and whether it is a folder.
     let mut names = BTreeMap::new();
-    for file in entries {
+    let mut check = |file: &'e File| {
         check_path(&file.path)?;
         let inside = roots.iter().find_map(|root| root.relative(&file.path));
         let inside = inside.ok_or(InvalidOutputs::PathOutsideRoot)?;
@@ -65,8 +74,9 @@ pub(super) fn check_entries(roots: &[String], entries: &[File]) -> Result<(), In
                 InvalidOutputs::DuplicatePath.unless(is_folder && known == path)?;
             }
         }
-    }
-    InvalidOutputs::PathUnsorted.unless(entries.is_sorted_by_key(|file| &file.path))
+        Ok(())
+    };
+    entries.iter().find_map(|file| Some((check(file).err()?, file)))
 }
 
 /// `inside` is the path of the link below its root.

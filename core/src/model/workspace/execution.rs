@@ -30,6 +30,10 @@ pub struct Execution {
     pub retries: u32,
     /// Whether a task that fails on a worker sends the end of its output back.
     pub return_logs: bool,
+    /// What a slot keeps from one task to the next, besides the caches of presets.
+    pub caches: Vec<String>,
+    /// The most that this node keeps of those and of fetched objects, as a worker.
+    pub max_cache_bytes: u64,
 }
 
 impl Default for Execution {
@@ -44,7 +48,9 @@ impl Default for Execution {
             timeouts: Timeouts::default(),
             transfer: Transfer::default(),
             retries: 0,
-            return_logs: false,
+            return_logs: true,
+            caches: Vec::new(),
+            max_cache_bytes: 20 << 30,
         }
     }
 }
@@ -154,6 +160,11 @@ pub struct Placement {
     pub platforms: Vec<Platform>,
     /// `buildOutputs`: paths below the package's folder, none inside another.
     pub outputs: Vec<String>,
+    /// Where a build on a worker may leave nothing but `outputs`, since a later stage might miss it.
+    /// These are paths below the package's folder, or the empty one for all of it.
+    pub guarded: Vec<String>,
+    /// What its preset's tool keeps in a checkout between builds.
+    pub caches: &'static [&'static str],
     /// Whether the builds of its consumers need its own. Without a preset, that goes by `outputs`.
     pub feeds_consumers: Option<bool>,
 }

@@ -64,7 +64,8 @@ impl Workspace {
         &self[self.entry_id()]
     }
 
-    pub(crate) fn entry_id(&self) -> RepositoryId {
+    /// The id of that repository.
+    pub fn entry_id(&self) -> RepositoryId {
         self.fleet.as_ref().map(|fleet| fleet.entry).unwrap_or_default()
     }
 

@@ -1,6 +1,6 @@
 //! How a package's releases are written down: changelog, forge and alias tags.
 
-use crate::base::{Channel, RepoPath, TagName};
+use crate::base::{Channel, PackageName, RepoPath, TagName};
 use crate::model::tag_format::AliasFormat;
 
 /// The `changelog` object.
@@ -148,6 +148,8 @@ pub struct Alias {
 pub struct ChangelogEntry {
     /// The changelog.
     pub file: RepoPath,
+    /// The package that it is written for.
+    pub package: PackageName,
     /// The lines that a new file starts with.
     pub title: String,
     /// The release, by which an entry that is already there is recognised.

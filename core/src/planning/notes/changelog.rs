@@ -20,6 +20,7 @@ pub(super) fn heading_start(tag: &TagName) -> String {
 /// # use dispat_core::{model::workspace::ChangelogEntry, planning::notes::insert_entry};
 /// let entry = ChangelogEntry {
 ///     file: "CHANGELOG.md".into(),
+///     package: "ui".into(),
 ///     title: "# Changelog\n".into(),
 ///     tag: "ui@1.1.0".into(),
 ///     text: "## ui@1.1.0 (2031-03-07)\n\nNew.\n".into(),

@@ -11,8 +11,8 @@ use crate::base::{BranchName, Digest, ObjectId, RepoPath};
 use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified};
 use crate::model::workspace::{Limits, Platform, Repository};
 use crate::ports::{
-    Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs, Records, Sources,
-    TransferError, WorkerStateDir,
+    Captured, Envelope, Install, Lineage, MAILBOX_PREFIX, Mailbox, Move, Outputs, Records,
+    SlotChanges, SlotContent, Sources, TransferError, WorkerStateDir,
 };
 
 /// The ports that every node has.
@@ -46,7 +46,7 @@ pub async fn check(on: Pair<'_>) -> Result<(), Violation> {
     rule("a state is new only if the work tree has changed", on.states()).await?;
     rule("a commit of what a state already had changes nothing behind it", on.behind()).await?;
     rule("the record is the last one that was written", on.record()).await?;
-    rule("each checkout has the state to itself, and counts its changes", on.checkouts()).await?;
+    rule("a slot has the state to itself, and keeps only its caches", on.checkouts()).await?;
     rule("a set stops at its limits, and notes an absent root", on.limits()).await?;
     rule("outputs arrive whole, and replace a root or merge into it", on.installs()).await?;
     rule("a set with one wrong digest installs nothing", on.wrong_digest()).await
@@ -132,9 +132,12 @@ impl Pair<'_> {
     async fn check_out<const N: usize>(self) -> Checked<[PathBuf; N]> {
         let state = self.state(None).await?;
         self.orchestrator.send(state, self.worker).await?;
+        let states = vec![(RepoPath::new(""), state)];
+        let content =
+            SlotContent { states, caches: vec![path("cache").to_string()], outputs: Vec::new() };
         let mut checkouts = [const { PathBuf::new() }; N];
         for checkout in &mut checkouts {
-            *checkout = self.state_dir.check_out(&[(RepoPath::new(""), state)]).await?;
+            *checkout = self.state_dir.check_out(&content).await?;
         }
         Ok(checkouts)
     }
@@ -165,7 +168,7 @@ impl Pair<'_> {
         same("reading no record", &self.state_dir.read_record().await?, &None)?;
         for record in ["a long record", "short"] {
             self.state_dir.write_record(record).await?;
-            self.state_dir.tend_store().await?;
+            self.state_dir.tend(u64::MAX).await?;
             same("reading", &self.state_dir.read_record().await?.as_deref(), &Some(record))?;
         }
         Ok(())
@@ -179,15 +182,25 @@ impl Pair<'_> {
         for name in ["bench/a", "bench/ab", "bench/untracked"] {
             self.worker.write(&used, name, "2").await?;
         }
-        let count = |checkout, except| self.state_dir.count_changes(checkout, except);
-        let except = [path("bench/a")];
-        let counts =
-            [count(&used, &[]).await?, count(&used, &except).await?, count(&other, &[]).await?];
-        same("counting", &counts, &[2, 1, 0])?;
-        self.state_dir.remove(&used).await;
-        ensure(self.worker.capture(&used, "bench").await?.lacks_root, "a checkout stayed")?;
-        same("reading", &self.worker.capture(&other, "bench").await?, &self.read("bench").await?)?;
-        self.state_dir.remove(&other).await;
+        let [a, ab, untracked] = ["bench/a", "bench/ab", "bench/untracked"].map(path);
+        let all = SlotChanges { edited: vec![a.clone(), ab.clone()], new: vec![untracked.clone()] };
+        same("listing changes", &self.state_dir.changes(&used, &[]).await?, &all)?;
+        let rest = SlotChanges { edited: vec![ab], new: Vec::new() };
+        same("leaving some out", &self.state_dir.changes(&used, &[a, untracked]).await?, &rest)?;
+        same("listing none", &self.state_dir.changes(&other, &[]).await?, &SlotChanges::default())?;
+        self.worker.write(&used, "cache/kept", "2").await?;
+        let cache = self.worker.capture(&used, "cache").await?;
+        self.state_dir.vacate(&used).await;
+        let left = self.worker.capture(&used, "bench/untracked").await?;
+        ensure(left.lacks_root, "a task's file stayed")?;
+
+        let ([next], source) = (self.check_out().await?, self.read("bench").await?);
+        same("taking the free slot", &next, &used)?;
+        same("reading the cache", &self.worker.capture(&next, "cache").await?, &cache)?;
+        for checkout in [next, other] {
+            same("reading", &self.worker.capture(&checkout, "bench").await?, &source)?;
+            self.state_dir.vacate(&checkout).await;
+        }
         Ok(())
     }
 
@@ -218,7 +231,7 @@ impl Pair<'_> {
             self.worker.write(&checkout, name, "2").await?;
         }
         let built = self.worker.capture(&checkout, "dist").await?;
-        self.state_dir.remove(&checkout).await;
+        self.state_dir.vacate(&checkout).await;
         let (name, outputs) = ("result".into(), Some(built.tree));
         let (body, signature) = (b"{}"[..].into(), b"0"[..].into());
         let result = Envelope { parent: None, name, body, signature, outputs };

@@ -57,7 +57,8 @@ pub trait Checkout: Send + Sync {
     ) -> Result<Snapshot, ShellError>;
 
     /// Puts back the files that `snapshot` remembers, and removes those made since. The index,
-    /// ignored files and everything outside the folder stay as they are.
+    /// ignored files and everything outside the folder stay as they are. So do the paths in its
+    /// `except`, to which the caller may have added.
     async fn revert(&self, repository: &Repository, snapshot: &Snapshot) -> Result<(), ShellError>;
 }
 
@@ -84,7 +85,7 @@ pub struct LocalTag {
 pub struct Snapshot {
     /// The folder.
     pub folder: RepoPath,
-    /// The folders inside it that are left alone.
+    /// The folders and files inside it that are left alone.
     pub except: Vec<RepoPath>,
     /// Names its content.
     pub content: ObjectId,

@@ -28,9 +28,13 @@ pub enum ShellError {
     /// A remote or a mailbox gave no answer.
     #[error(transparent)]
     Remote(RemoteError),
-    /// A step on a worker has failed in these words.
-    #[error("{0}")]
-    OnWorker(String),
+    /// A build on a worker has made or changed this path, and so many others, and no output holds them.
+    #[error(
+        "the build has left {0}{others}, which would stay on the worker; list in buildOutputs what \
+         later stages need, or state `buildOutputs: []` if they need nothing",
+        others = if *.1 == 0 { String::new() } else { format!(" and {} more", .1) }
+    )]
+    UndeclaredOutputs(Box<str>, usize),
     /// The checkout cannot be released from as it is.
     #[error(transparent)]
     NotReady(Box<NotReady>),

@@ -19,7 +19,7 @@ pub trait Records: Send + Sync {
         changelogs: &[RepoPath],
     ) -> Result<(), ShellError>;
 
-    /// Adds `entry` to its changelog, replacing the file atomically.
+    /// Adds `entry` to its changelog, replacing the file atomically, and claims that file for its package.
     async fn write_changelog(
         &self,
         repository: &Repository,

@@ -41,6 +41,9 @@ pub trait Sources: Send + Sync {
     /// Stores the work tree as a commit: the tracked files with their edits and deletions, and the
     /// `untracked` files that are named. If that is the tree of `after.previous`, it gives that commit.
     ///
+    /// It has the content of files under Git LFS, and the tracked files of the submodules that are checked
+    /// out, unless those are repositories of the fleet.
+    ///
     /// The node's environment files are left out. A file to which one of its secrets has been added
     /// is stored as `HEAD` has it, and so are those that are `kept_back`.
     async fn capture_state(
@@ -78,6 +81,8 @@ pub struct CapturedState {
     pub commit: ObjectId,
     /// The files that it does not have as the work tree does.
     pub withheld: Vec<Withheld>,
+    /// The files that it has only as a filter of git's has stored them, such as encrypted ones.
+    pub filtered: Vec<RepoPath>,
 }
 
 /// Files that have been put into the store.
@@ -106,7 +111,20 @@ pub enum TransferError {
     /// The set breaks a rule.
     #[error(transparent)]
     Refused(#[from] InvalidOutputs),
+    /// This path of a set that this machine has made breaks a rule.
+    #[error("{0}: {1:?}")]
+    RefusedPath(InvalidOutputs, Box<str>),
     /// This machine could not do it.
     #[error(transparent)]
     Failed(#[from] ShellError),
+}
+
+impl TransferError {
+    /// The rule that is broken, if one is.
+    pub fn flaw(&self) -> Option<InvalidOutputs> {
+        match self {
+            Self::Refused(flaw) | Self::RefusedPath(flaw, _) => Some(*flaw),
+            Self::Failed(_) => None,
+        }
+    }
 }

@@ -139,10 +139,14 @@ impl<'a> HeldLease<'a> {
         }
     }
 
-    /// Waits until a renewal is due, and makes it.
-    pub(crate) async fn renew_when_due(&mut self) -> Renewal {
+    pub(crate) async fn until_due(&self) {
         let clock = self.lease_ref.remote.clock;
         clock.sleep(self.due.saturating_sub(clock.elapsed())).await;
+    }
+
+    /// Waits until a renewal is due, and makes it.
+    pub(crate) async fn renew_when_due(&mut self) -> Renewal {
+        self.until_due().await;
         self.renew().await
     }
 

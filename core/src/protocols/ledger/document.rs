@@ -95,6 +95,16 @@ pub(crate) enum Change {
     Dismiss(Entry),
 }
 
+impl Change {
+    /// A start becomes its withdrawal.
+    pub(super) fn without_starting(self) -> Self {
+        match self {
+            Self::Start(attempt) => Self::Withdraw(attempt),
+            other => other,
+        }
+    }
+}
+
 impl LedgerDocument {
     /// Reads the document of the ref `name`.
     pub fn parse(name: &RefName, document: &str) -> Result<Self, StoreError> {

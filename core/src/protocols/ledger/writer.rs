@@ -1,11 +1,12 @@
 //! One run's writes to the ledger of one repository.
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::lock::Mutex;
 
 use super::{Attempt, Change, Entry, LedgerDocument};
-use crate::base::{ObjectId, Panic, RefName, RemoteName, RunId, TagName, catch_panic};
+use crate::base::{ObjectId, PackageName, Panic, RefName, RemoteName, RunId, TagName, catch_panic};
 use crate::model::workspace::StateSettings;
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
@@ -50,8 +51,10 @@ pub(crate) struct Ledger<'a> {
     known: RefCell<(Option<ObjectId>, LedgerDocument)>,
     /// The changes that the next write makes.
     due: RefCell<Vec<Change>>,
-    /// The `started` entries of the latest write that has failed, and why it has.
-    refused: RefCell<Vec<(Entry, StartRefused)>>,
+    /// The `started` entries that have landed ahead of their publications.
+    reserved: RefCell<BTreeMap<PackageName, Attempt>>,
+    /// Whether a change is due that has to land before the next publication, even a reserved one.
+    holds_back_starts: Cell<bool>,
     is_overtaken: Cell<bool>,
     /// Whether a write has had no answer, and nothing has landed since that would keep it out.
     is_in_doubt: Cell<bool>,
@@ -75,7 +78,8 @@ impl<'a> Ledger<'a> {
             turn: Mutex::default(),
             known,
             due: RefCell::default(),
-            refused: RefCell::default(),
+            reserved: RefCell::default(),
+            holds_back_starts: Cell::new(false),
             is_overtaken: Cell::new(false),
             is_in_doubt: Cell::new(false),
         })
@@ -104,6 +108,7 @@ impl<'a> Ledger<'a> {
             Change::Publish(entry) => Some(entry.clone()),
             _ => None,
         }));
+        let pushed: BTreeSet<_> = pushed.iter().collect();
         let tagged = entries.into_iter().filter(|entry| pushed.contains(&entry.tag));
         self.due.borrow_mut().extend(tagged.map(Change::Retire));
     }
@@ -113,20 +118,69 @@ impl<'a> Ledger<'a> {
         self.due.borrow_mut().push(change);
     }
 
-    /// Writes `started`. Only success allows the publication.
-    pub(crate) async fn start(&self, attempt: &Attempt) -> Result<(), StartRefused> {
-        let entry = &attempt.entry;
-        self.defer(Change::Start(attempt.clone()));
-        self.flush().await;
-        if let Some((_, why)) = self.refused.borrow().iter().find(|(refused, _)| refused == entry) {
-            return Err(why.clone());
+    /// The same for a change that no later publication may overtake.
+    pub(crate) fn defer_until_next_start(&self, change: Change) {
+        self.defer(change);
+        self.holds_back_starts.set(true);
+    }
+
+    /// Sees to it that each of `attempts` is `started`, which alone allows its publication. That takes
+    /// one write, which also reserves the attempts `ahead`, or none if they are all reserved.
+    pub(crate) async fn start(
+        &self,
+        attempts: &[&Attempt],
+        ahead: Vec<Attempt>,
+    ) -> Vec<Result<(), StartRefused>> {
+        let is_reserved = |attempt: &Attempt| {
+            let reservation = self.reserved.borrow_mut().remove(&attempt.entry.package);
+            reservation.is_some_and(|it| it.entry == attempt.entry)
+        };
+        let unreserved = attempts.iter().filter(|it| !is_reserved(it)).count();
+        let mut written = Ok(());
+        if unreserved > 0 || self.holds_back_starts.get() {
+            let _turn = self.turn.lock().await;
+            let was_held_back = self.holds_back_starts.take();
+            let starts = attempts.iter().copied().chain(&ahead).cloned().map(Change::Start);
+            self.due.borrow_mut().extend(starts);
+            written = self.write_due().await;
+            if written.is_ok() {
+                let by_package = ahead.into_iter().map(|it| (it.entry.package.clone(), it));
+                self.reserved.borrow_mut().extend(by_package);
+            } else {
+                self.holds_back_starts.update(|holds| holds || was_held_back);
+            }
         }
-        if self.is_overtaken() {
-            Err(StartRefused::Overtaken)
-        } else if self.known.borrow().1.has_published(entry) {
-            Err(StartRefused::Published)
-        } else {
-            Ok(())
+        let verdict = |attempt: &&Attempt| match &written {
+            Err(why) => Err(why.clone()),
+            Ok(()) if self.is_overtaken() => Err(StartRefused::Overtaken),
+            Ok(()) if self.known.borrow().1.has_published(&attempt.entry) => {
+                Err(StartRefused::Published)
+            }
+            Ok(()) => Ok(()),
+        };
+        attempts.iter().map(verdict).collect()
+    }
+
+    /// Takes back the reservation of `package` now, if it has one.
+    pub(crate) async fn cancel_reservation(&self, package: &PackageName) {
+        let reservation = self.reserved.borrow_mut().remove(package);
+        if let Some(attempt) = reservation {
+            self.write(Change::Withdraw(attempt)).await;
+        }
+    }
+
+    /// Takes back the reservations that were not used, and writes how the other publications have ended.
+    pub(crate) async fn close_started(&self) {
+        let unused = self.reserved.take().into_values().map(Change::Withdraw);
+        self.due.borrow_mut().extend(unused);
+        self.flush_ends().await;
+    }
+
+    /// Writes all that is due, if the remote has a publication of this run's as `started`.
+    pub(crate) async fn flush_ends(&self) {
+        let has_started = self.known.borrow().1.started().any(|entry| entry.run == *self.run);
+        if has_started || self.is_in_doubt.get() {
+            self.flush().await;
         }
     }
 
@@ -139,12 +193,18 @@ impl<'a> Ledger<'a> {
     /// Writes all that is due, in one push. An interrupt does not stop this.
     pub(crate) async fn flush(&self) {
         let _turn = self.turn.lock().await;
+        // The listener has heard of a failure, and the changes are due again.
+        let _ = self.write_due().await;
+    }
+
+    /// The caller has the turn.
+    async fn write_due(&self) -> Result<(), StartRefused> {
         let changes = self.due.take();
         if changes.is_empty() {
-            return;
+            return Ok(());
         }
         let why = match catch_panic(self.push(&changes)).await {
-            Ok(Ok(())) => return,
+            Ok(Ok(())) => return Ok(()),
             Ok(Err(error)) => {
                 (self.listener)(Event::NotWritten(self.remote.name, &error));
                 StartRefused::Failed(error)
@@ -155,15 +215,8 @@ impl<'a> Ledger<'a> {
             }
         };
         // A start that has failed never happens. Should it have landed, the next write takes it back.
-        let again = changes.into_iter().map(|change| match change {
-            Change::Start(attempt) => {
-                self.refused.borrow_mut().push((attempt.entry.clone(), why.clone()));
-                Change::Withdraw(attempt)
-            }
-            other => other,
-        });
-        let again: Vec<_> = again.collect();
-        self.due.borrow_mut().splice(..0, again);
+        self.due.borrow_mut().splice(..0, changes.into_iter().map(Change::without_starting));
+        Err(why)
     }
 
     async fn push(&self, changes: &[Change]) -> Result<(), StoreError> {
@@ -171,10 +224,7 @@ impl<'a> Ledger<'a> {
             let (revision, document) = self.known.borrow().clone();
             let next = if self.is_overtaken() {
                 // One of these may have landed just before the other run's write.
-                let withdrawn = changes.iter().map(|change| match change {
-                    Change::Start(attempt) => Change::Withdraw(attempt.clone()),
-                    other => other.clone(),
-                });
+                let withdrawn = changes.iter().cloned().map(Change::without_starting);
                 document.after(self.run, &withdrawn.collect::<Vec<_>>())
             } else {
                 document.after(self.run, changes)

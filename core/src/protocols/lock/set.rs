@@ -16,7 +16,7 @@ use crate::model::workspace::Repository;
 use crate::ports::{Clock, LocalLockOutcome, LocalLocks};
 use crate::protocols::remote::{Known, Remote};
 
-/// How long one read of the locks vouches for new assignments. A publication always has its own.
+/// How long one read of the locks vouches for new assignments. A publication waits for a new one.
 const RECENTLY: Duration = Duration::from_secs(5);
 
 /// The settings that switch the release lock off. Either is enough.
@@ -228,6 +228,15 @@ impl<'a> Locks<'a> {
         }
         // Asked last: another publication may have found a loss while this one was reading.
         self.loss().map_or_else(|| Ok(Authorization::new()), Err)
+    }
+
+    /// The same for `count` publications, all of which were waiting before this call.
+    pub(crate) async fn authorize_each(
+        &self,
+        count: usize,
+    ) -> Result<Vec<Authorization>, &LockError> {
+        drop(self.authorize().await?);
+        Ok(std::iter::repeat_with(Authorization::new).take(count).collect())
     }
 
     /// Gives back the locks, and says which of those that the run has ever had could not be returned.

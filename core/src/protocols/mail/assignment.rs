@@ -36,6 +36,10 @@ pub struct Assignment {
     pub inputs: Vec<Input>,
     /// The paths to capture afterwards.
     pub outputs: Vec<String>,
+    /// The paths in the workspace where it fails if it leaves anything else.
+    pub guarded: Vec<RepoPath>,
+    /// What its slot keeps from earlier tasks, and for later ones.
+    pub caches: Vec<String>,
     /// What it may do.
     pub permits: Permits,
     /// How long it may take from its claim.

@@ -85,7 +85,10 @@ impl Chain {
             Body::Ready { claim, .. } => is_running && needs_go && *claim == last.commit,
             Body::Go { ready, .. } => is_waiting && *ready == last.commit,
             Body::Result(report) => {
-                (is_running || is_waiting) && !(needs_go && report.status == Ended::Succeeded)
+                // A probe runs nothing, so its answer needs no claim before it.
+                let is_probed = is_offered && self.header.kind == Work::Probe;
+                (is_running || is_waiting || is_probed)
+                    && !(needs_go && report.status == Ended::Succeeded)
             }
             Body::Cancel { tip } => (is_offered || is_running || is_waiting) && *tip == last.commit,
             Body::Ack(ack) => matches!(last.body, Body::Cancel { .. }) && ack.cancel == last.commit,

@@ -15,15 +15,20 @@ use crate::ports::{Clock, Mailbox, Move, Rejection, RemoteError, WriteOutcome, w
 use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::remote::{bounded, no_answer};
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// A push has to fit a command line.
 const DELETIONS_PER_PUSH: usize = 200;
 
-/// A pause is this fraction of the time since anything happened, so that the delay in noticing the
-/// end of a task stays small beside the task.
-const PAUSES_PER_QUIET: u32 = 32;
+/// A pause is a share of the time since anything but a beat happened, so that the delay in noticing the
+/// end of a task stays small beside the task. The share grows with what a listing costs.
+const SMALLEST_SHARE: f64 = 1.0 / 256.0;
+const LARGEST_SHARE: f64 = 1.0 / 8.0;
+const SHARE_PER_SECOND_OF_LISTING: f64 = 1.25;
+
+/// A message takes the other side at least this many times as long to answer as a listing takes.
+const LISTINGS_PER_ANSWER: u32 = 3;
 
 /// Why a branch cannot be read or added to.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -125,22 +130,35 @@ impl<'a> MailboxClient<'a> {
         let mut outcomes =
             within(self.clock(), limit, self.mailbox().swap(moves)).await.unwrap_or_default();
         outcomes.resize(moves.len(), WriteOutcome::Unknown(no_answer(limit)));
-        // An answer is likely to come soon.
-        self.poller.note_change();
         outcomes
+    }
+
+    /// Has the next listings come quickly, since a message is likely to follow the one that was just
+    /// written or read.
+    pub(super) fn expect_mail(&self) {
+        self.poller.note_change();
     }
 
     pub(crate) async fn swap(&self, change: Move, limit: Duration) -> WriteOutcome {
         self.swap_all(&[change], limit).await.swap_remove(0)
     }
 
-    /// Makes `deletions`, and returns the branches of those that are not known to have landed.
-    pub(crate) async fn delete_all(&self, deletions: &[Move]) -> Vec<BranchName> {
+    /// Makes `deletions`, and returns the branches of those that are not known to have landed, each
+    /// with the reason.
+    pub(crate) async fn delete_all(&self, deletions: &[Move]) -> Vec<(BranchName, MailboxError)> {
         let mut left = Vec::new();
         for batch in deletions.chunks(DELETIONS_PER_PUSH) {
-            let outcomes = batch.iter().zip(self.swap_all(batch, Self::REQUEST).await);
-            let failed = outcomes.filter(|(_, outcome)| *outcome != WriteOutcome::Landed);
-            left.extend(failed.map(|(deletion, _)| deletion.branch.clone()));
+            for (deletion, outcome) in batch.iter().zip(self.swap_all(batch, Self::REQUEST).await) {
+                let error = match outcome {
+                    WriteOutcome::Landed => continue,
+                    WriteOutcome::Rejected(Rejection::Policy(words)) => {
+                        MailboxError::Refused(words)
+                    }
+                    WriteOutcome::Rejected(Rejection::Stale) => MailboxError::Overtaken,
+                    WriteOutcome::Unknown(error) => error.into(),
+                };
+                left.push((deletion.branch.clone(), error));
+            }
         }
         left
     }
@@ -192,7 +210,8 @@ impl Poller<'_> {
         self.failures.set(0);
         self.round_trip.set(self.clock.elapsed().saturating_sub(started));
         let tips: Tips = Rc::new(listed.into_iter().map(|tip| (tip.branch, tip.commit)).collect());
-        if self.latest.replace(Some(Rc::clone(&tips))).as_ref() != Some(&tips) {
+        let before = self.latest.replace(Some(Rc::clone(&tips)));
+        if before.is_none_or(|before| !before.keys().eq(tips.keys())) {
             self.note_change();
         }
         Ok(tips)
@@ -201,9 +220,11 @@ impl Poller<'_> {
     async fn pause(&self) {
         let changed_at = self.changed_at.read(|at| *at);
         let quiet = self.clock.elapsed().saturating_sub(changed_at);
-        // Never more than half of the time is spent asking.
-        let shortest = self.round_trip.get().clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        let pause = (quiet / PAUSES_PER_QUIET)
+        let round_trip = self.round_trip.get();
+        let shortest =
+            round_trip.saturating_mul(LISTINGS_PER_ANSWER).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let share = round_trip.as_secs_f64() * SHARE_PER_SECOND_OF_LISTING;
+        let pause = (quiet.mul_f64(share.clamp(SMALLEST_SHARE, LARGEST_SHARE)))
             .max(RetryPolicy::MAILBOX.pause_after(self.failures.get()))
             .clamp(shortest, LONGEST_PAUSE);
         let cut_short = async {

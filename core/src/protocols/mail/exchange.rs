@@ -55,7 +55,9 @@ impl<'a, 'p> Exchange<'a, 'p> {
     /// Creates the branch with the assignment.
     pub(crate) async fn send(&mut self) -> Result<(), MailboxError> {
         let create = Move::create(self.chain.header().branch.clone(), self.chain.first().commit);
-        self.write(&create, MailboxClient::REQUEST).await.map(drop)
+        let written = self.write(&create, MailboxClient::REQUEST).await;
+        self.client.expect_mail();
+        written.map(drop)
     }
 
     /// Adds the message that `body` makes of the last commit, after whatever has landed meanwhile
@@ -92,7 +94,7 @@ impl<'a, 'p> Exchange<'a, 'p> {
             let commit = self.client.mailbox().stage(&envelope).await?;
             let advance = Move::advance(self.chain.header().branch.clone(), parent, commit);
             match self.write(&advance, limit).await {
-                Ok(Known::ByAnswer) => return self.chain.push(commit, message, outputs),
+                Ok(Known::ByAnswer) => return self.accept(commit, message, outputs),
                 // It is in the chain already, perhaps with an answer after it.
                 Ok(Known::ByReadingBack) => return Ok(()),
                 Err(MailboxError::Overtaken) => {}
@@ -172,8 +174,20 @@ impl<'a, 'p> Exchange<'a, 'p> {
             commit = parent.ok_or(MailboxError::Rejected(tip, Rejected::Chain))?;
         }
         for (commit, message, outputs) in unread.into_iter().rev() {
-            self.chain.push(commit, message, outputs)?;
+            self.accept(commit, message, outputs)?;
         }
         Ok(())
+    }
+
+    fn accept(
+        &mut self,
+        commit: ObjectId,
+        message: Message,
+        outputs: Option<ObjectId>,
+    ) -> Result<(), MailboxError> {
+        if !matches!(message.body, Body::Beat { sending: false, .. }) {
+            self.client.expect_mail();
+        }
+        self.chain.push(commit, message, outputs)
     }
 }

@@ -11,7 +11,7 @@ use crate::base::{BranchName, Digest, NodeName, ObjectId, RunId, TaskName};
 use crate::ports::{Envelope, Malformed, Timestamp};
 
 /// The version of the protocol. Two nodes work together only if theirs are the same.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// A message with everything that it was signed with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -36,6 +36,13 @@ pub struct Report {
     pub report: Option<Capabilities>,
 }
 
+impl Report {
+    /// Whether it comes from a later process than the one that has run the attempt.
+    pub(crate) fn is_of_restart(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.failed_part == Phase::Restart)
+    }
+}
+
 /// The status of a result.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -96,6 +103,8 @@ pub enum Phase {
     Outputs,
     /// Having run out of time, in whichever phase.
     Deadline,
+    /// Having lost its worker's process, in whichever phase. It does not show that the commands have ended.
+    Restart,
 }
 
 /// The answer to a withdrawal.

@@ -4,8 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Assignment, Header, SourceSnapshot, Work};
-use crate::base::ObjectId;
-use crate::model::outputs::{Consumed, InvalidOutputs, Origin, OutputIndex, Source, Verified};
+use crate::base::{ObjectId, RepoPath};
+use crate::model::outputs::{
+    Consumed, InvalidOutputs, Origin, OutputIndex, Source, Verified, first_refused,
+};
 use crate::model::workspace::{Limits, Platform};
 use crate::ports::{Clock, Outputs, ShellError, TransferError, within};
 
@@ -42,8 +44,21 @@ pub(crate) async fn capture(
     limits: &Limits,
 ) -> Result<Verified, TransferError> {
     let captured = store.capture(dir, &origin.roots, limits).await?;
+    let roots: Vec<_> = origin.roots.iter().map(|root| RepoPath::new(root.as_str())).collect();
     // A swept script may have nothing to write for a package.
-    InvalidOutputs::RootAbsent.unless(!captured.lacks_root || work == Work::Run)?;
+    if captured.lacks_root && work != Work::Run {
+        let has_files =
+            |root: &&RepoPath| captured.entries.iter().any(|it| root.relative(&it.path).is_some());
+        let absent: Vec<_> =
+            roots.iter().filter(|it| !has_files(it)).map(RepoPath::as_str).collect();
+        return Err(TransferError::RefusedPath(
+            InvalidOutputs::RootAbsent,
+            absent.join(" or ").into(),
+        ));
+    }
+    if let Some((flaw, file)) = first_refused(&roots, &captured.entries) {
+        return Err(TransferError::RefusedPath(flaw, file.path.as_str().into()));
+    }
     let tree = captured.tree;
     verify(store, OutputIndex::new(origin, tree, captured.entries), Some(tree), limits).await
 }

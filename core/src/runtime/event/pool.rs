@@ -44,8 +44,8 @@ pub enum PoolEvent<'a> {
     Accounted(&'a PoolSummary),
     /// This branch stays, because it is all that is known of an effect or a forgery.
     Kept(&'a BranchName),
-    /// These branches could not be deleted.
-    LeftBehind(&'a [BranchName]),
+    /// These branches could not be deleted, the last for this reason.
+    LeftBehind(&'a [BranchName], &'a str),
 }
 
 /// Why a worker has left the pool. Its slots go with it, since their work may still be running.

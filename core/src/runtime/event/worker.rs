@@ -10,7 +10,7 @@ pub enum WorkerEvent<'a> {
     Unreachable(&'a str),
     /// It can be read again.
     Reachable,
-    /// The object cache could not be put in order, for this reason.
+    /// The cache could not be put in order, for this reason.
     Untended(&'a str),
     /// The message in this commit is not believed.
     Rejected(&'a BranchName, ObjectId, Rejected),

@@ -14,6 +14,7 @@ use futures::lock::Mutex;
 use super::{Job, Record, RunStatus, RunStores, TaskRecord, Visibility, operator};
 use crate::base::{Interrupt, ObjectId, RunId, Watched};
 use crate::model::key::Key;
+use crate::ports::Swap;
 use crate::protocols::lease::{Acquired, HeldLease, Holder, Renewal, RunError, StateStore};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::Export;
@@ -38,6 +39,8 @@ pub(crate) struct Run<'a> {
     /// The revision of the record in the store. Whoever has the lock is writing it.
     saved: Mutex<Option<ObjectId>>,
     is_dirty: Cell<bool>,
+    /// How many renewals of its lease have been started.
+    beats: Watched<u64>,
     /// The named locks that its tasks have, or are asking for.
     pub(super) turns: Watched<BTreeSet<Key>>,
     claims: Cell<u32>,
@@ -62,6 +65,7 @@ impl<'a> Run<'a> {
             lease: Mutex::new(None),
             saved: Mutex::new(None),
             is_dirty: Cell::new(false),
+            beats: Watched::default(),
             turns: Watched::default(),
             claims: Cell::new(0),
         }
@@ -183,9 +187,11 @@ impl<'a> Run<'a> {
         let (mut beats, saves) = mpsc::channel(0);
         let renew = async move {
             while !self.has_stopped.get() {
+                lease.until_due().await;
                 // If one write is waiting already, that takes the changes along.
                 let _ = beats.try_send(());
-                match lease.renew_when_due().await {
+                self.beats.update(|beats| *beats += 1);
+                match lease.renew().await {
                     Renewal::Renewed => {}
                     Renewal::Failed(error) => {
                         self.emit(RunEvent::NotRenewed("the run's lease", &error))
@@ -198,8 +204,14 @@ impl<'a> Run<'a> {
                 }
             }
         };
-        // The record is written beside the renewals, so that a slow write delays none of them.
+        // The record is written beside the renewals, so that a store can make one request of both.
         join(renew, saves.for_each(|()| self.save())).await;
+    }
+
+    /// Ends as the next renewal of the lease is sent. A write that starts then can share its push.
+    pub(crate) async fn next_beat(&self) {
+        let seen = self.beats.read(|beats| *beats);
+        self.beats.until(|beats| (*beats != seen).then_some(())).await;
     }
 
     /// Notes how a task has ended. The next write of the record takes it along.
@@ -232,7 +244,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Closes the record, and then returns the lease. An interrupt does not stop this.
+    /// Closes the record and returns the lease. An interrupt does not stop this.
     pub(crate) async fn finish(&self, status: RunStatus) {
         let store = self.begun.get().map(|(store, _)| *store);
         if let Some((_, record)) = self.begun.get() {
@@ -243,7 +255,19 @@ impl<'a> Run<'a> {
         let id = self.id();
         let outdated =
             async { self.context.catch_panic(operator::outdated(store?, &id)).await.ok()?.ok() };
-        let ((), outdated) = join(self.save(), outdated).await;
+        let is_release =
+            self.begun.get().is_some_and(|(_, it)| matches!(it.borrow().job, Job::Release { .. }));
+        if is_release {
+            let outdated = outdated.await;
+            join(self.save(), self.return_lease(outdated)).await;
+        } else {
+            // Whoever resumes the run takes its lease, and then goes by its record.
+            let ((), outdated) = join(self.save(), outdated).await;
+            self.return_lease(outdated).await;
+        }
+    }
+
+    async fn return_lease(&self, outdated: Option<Vec<Swap>>) {
         let Some(lease) = self.lease.lock().await.take() else { return };
         // What this does not prune, the next run does.
         let release = lease.release_with(outdated.unwrap_or_default());

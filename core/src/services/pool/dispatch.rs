@@ -3,6 +3,7 @@
 //! A job waits for a slot and gets a snapshot and its inputs. It then runs here, or as an attempt on
 //! a worker. Its outputs are admitted last.
 
+use std::fmt::Display;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -15,9 +16,9 @@ use super::retries::{AttemptError, Retries, worker_failure};
 use super::supervisor::Supervisor;
 use super::workers::WorkerId;
 use crate::base::NodeName;
-use crate::model::outputs::{Consumed, Origin};
+use crate::model::outputs::{Consumed, InvalidOutputs, Origin};
 use crate::model::workspace::RunOnly;
-use crate::ports::{ShellError, TransferError};
+use crate::ports::TransferError;
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{
     Assignment, Ended, Header, MailboxError, Phase, ReportedFailure, Work, transfer,
@@ -131,6 +132,7 @@ impl Dispatch<'_, '_> {
         context.progress(job.place, TaskProgress::Sending(&header.node, manifests));
         let capture = pool.snapshots.capture(job.id(), &pool.work_tree);
         assignment.repositories = control.unless_halted(capture).await??;
+        pool.snapshots.check_whole(job.planned.id)?;
         let draft = async {
             self.upload(worker, &inputs, &mut assignment).await?;
             assignment.exports = job.exports.borrow().to_send(*context, job.place);
@@ -240,8 +242,7 @@ impl Dispatch<'_, '_> {
             self.emit(PoolEvent::Log(header, line));
         }
         if reported.failed_part == Phase::Outputs {
-            let failed = TransferError::Failed(ShellError::OnWorker(reported.error.clone()));
-            return self.reject(header, &reported.reason.map_or(failed, TransferError::Refused));
+            return self.reject(header, reported.reason, &reported.error);
         }
         let kind = failed_step(self.job.work, reported);
         Failure { kind, ..worker_failure(header, &reported.error) }
@@ -254,7 +255,7 @@ impl Dispatch<'_, '_> {
         check: impl Future<Output = Result<OutputSet, TransferError>>,
     ) -> Result<(), Failure> {
         let checked = self.pool.control.unless_halted(check).await?;
-        let set = checked.map_err(|error| self.reject(header, &error))?;
+        let set = checked.map_err(|error| self.reject(header, error.flaw(), &error))?;
         self.emit(PoolEvent::Admitted(set.manifest()));
         self.pool.outcomes.outputs_admitted(self.job.id(), set.manifest());
         self.pool.outputs.admit(set);
@@ -262,9 +263,14 @@ impl Dispatch<'_, '_> {
     }
 
     /// Reports that the outputs of the job are not admitted.
-    fn reject(&self, header: &Header, error: &TransferError) -> Failure {
-        if let TransferError::Refused(flaw) = error {
-            self.emit(PoolEvent::Refused(&header.run, &header.task, &header.node, *flaw));
+    fn reject(
+        &self,
+        header: &Header,
+        flaw: Option<InvalidOutputs>,
+        error: &dyn Display,
+    ) -> Failure {
+        if let Some(flaw) = flaw {
+            self.emit(PoolEvent::Refused(&header.run, &header.task, &header.node, flaw));
         }
         self.pool.outcomes.outputs_rejected(self.job.id());
         Failure::new(FailureKind::Transfer, &format_args!("the outputs are not admitted: {error}"))

@@ -76,7 +76,7 @@ pub(super) fn failed_step(work: Work, reported: &ReportedFailure) -> FailureKind
         (Phase::Commands, _) => FailureKind::Script,
         (Phase::After, _) => FailureKind::Hook(FlowKey::PostBuild),
         (Phase::Deadline, Work::Publish) if reported.command_started => FailureKind::OutcomeUnknown,
-        (Phase::Deadline | Phase::AuthorizationWait | Phase::Authorization, _) => {
+        (Phase::Deadline | Phase::Restart | Phase::AuthorizationWait | Phase::Authorization, _) => {
             FailureKind::WorkerLost
         }
     }
@@ -119,6 +119,12 @@ impl Job<'_> {
         let masked =
             |(name, value): (&String, &String)| format!("{name}={}", mask.apply_to_record(value));
         let swept = workspace.run.sweep_outputs.get(self.script);
+        let builds = matches!(self.work, Work::Build | Work::Prepare);
+        let guarded = package.placement.guarded.iter().filter(|_| builds);
+        // Those of every package, or each task would remove the caches of the last.
+        let of_presets = workspace.packages.iter().flat_map(|it| it.placement.caches).copied();
+        let caches: BTreeSet<_> =
+            of_presets.chain(settings.caches.iter().map(String::as_str)).collect();
         Assignment {
             package: AssignedPackage {
                 name: package.name.clone(),
@@ -138,6 +144,10 @@ impl Job<'_> {
                 Work::Run => swept.cloned().unwrap_or_default(),
                 Work::Probe | Work::Publish => Vec::new(),
             },
+            guarded: guarded
+                .map(|it| if it.is_empty() { package.dir.clone() } else { package.dir.join(it) })
+                .collect(),
+            caches: caches.into_iter().map(String::from).collect(),
             permits: Permits { publish: self.work == Work::Publish, native_refs: false },
             deadline_seconds: settings.timeouts.task.as_secs(),
             timeout_millis: u64::try_from(package.timeout.0.as_millis()).ok(),

@@ -151,12 +151,14 @@ impl<'a> Mailboxes<'a> {
         let deletions = self.in_use.iter().map(|mailbox| {
             delete(&mailbox.client, mailbox.branches.take().difference(&kept).cloned().collect())
         });
-        let left = join_all(deletions).await.concat();
+        let (left, errors): (Vec<_>, Vec<_>) = join_all(deletions).await.into_iter().unzip();
+        let left = left.concat();
         for branch in &kept {
             self.context.emit(Place::Run, Event::Pool(PoolEvent::Kept(branch)));
         }
-        if !left.is_empty() {
-            self.context.emit(Place::Run, Event::Pool(PoolEvent::LeftBehind(&left)));
+        if let Some(error) = errors.iter().flatten().next() {
+            let event = PoolEvent::LeftBehind(&left, &error.to_string());
+            self.context.emit(Place::Run, Event::Pool(event));
         }
         left
     }
@@ -172,16 +174,24 @@ impl<'a> Mailboxes<'a> {
     }
 }
 
-/// Returns those of `branches` that may still be there.
-async fn delete(client: &MailboxClient<'_>, mut branches: Vec<BranchName>) -> Vec<BranchName> {
+/// Returns those of `branches` that may still be there and, if there are any, the last reason.
+async fn delete(
+    client: &MailboxClient<'_>,
+    mut branches: Vec<BranchName>,
+) -> (Vec<BranchName>, Option<MailboxError>) {
+    let mut errors = Vec::new();
     for _ in 0..ROUNDS {
         if branches.is_empty() {
             break;
         }
-        let Ok(tips) = client.list().await else { continue };
-        let deletion = |branch: BranchName| tips.get(&branch).map(|tip| Move::delete(branch, *tip));
-        let deletions: Vec<_> = branches.drain(..).filter_map(deletion).collect();
-        branches = client.delete_all(&deletions).await;
+        match client.list().await {
+            Ok(tips) => {
+                let deletion = |it: BranchName| tips.get(&it).map(|tip| Move::delete(it, *tip));
+                let deletions: Vec<_> = branches.into_iter().filter_map(deletion).collect();
+                (branches, errors) = client.delete_all(&deletions).await.into_iter().unzip();
+            }
+            Err(error) => errors.push(error.into()),
+        }
     }
-    branches
+    (branches, errors.pop())
 }

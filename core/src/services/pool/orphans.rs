@@ -62,7 +62,7 @@ impl<'a> OrphanedBranches<'a> {
     pub(crate) async fn delete(&self) -> Vec<BranchName> {
         let mut left = Vec::new();
         for (client, deletions) in &self.deletions {
-            left.extend(client.delete_all(deletions).await);
+            left.extend(client.delete_all(deletions).await.into_iter().map(|(branch, _)| branch));
         }
         left
     }

@@ -7,8 +7,8 @@ use super::job::JobId;
 use super::untracked::FileFilter;
 use super::work_tree::WorkTreeLock;
 use crate::base::{BranchName, ObjectId, RepoPath};
-use crate::model::workspace::{PackageId, RepositoryId, Workspace};
-use crate::ports::{Changes, Checkout, Head, Lineage, Secrecy, ShellError, Sources};
+use crate::model::workspace::{Package, PackageId, RepositoryId, Workspace};
+use crate::ports::{Change, Changes, Checkout, Head, Lineage, Secrecy, ShellError, Sources};
 use crate::protocols::mail::{SourceSnapshot, Work};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Failure, FailureKind};
@@ -23,8 +23,12 @@ pub(super) struct Snapshots<'a> {
     heads: Vec<Head>,
     filter: FileFilter<'a>,
     latest: RefCell<BTreeMap<RepositoryId, ObjectId>>,
+    /// The files that were uncommitted at the first snapshot of each repository.
+    first_changes: RefCell<BTreeMap<RepositoryId, BTreeSet<RepoPath>>>,
     /// The snapshot that each package was built from.
     built_from: RefCell<BTreeMap<PackageId, ObjectId>>,
+    /// The files that the latest snapshot of each repository has only as a filter has stored them.
+    filtered: RefCell<BTreeMap<RepositoryId, Vec<RepoPath>>>,
 }
 
 impl<'a> Snapshots<'a> {
@@ -37,8 +41,20 @@ impl<'a> Snapshots<'a> {
         heads: Vec<Head>,
     ) -> Self {
         let filter = FileFilter::new(context, workspace);
-        let (latest, built_from) = Default::default();
-        Self { context, workspace, changes, checkout, sources, heads, filter, latest, built_from }
+        let (latest, first_changes, built_from, filtered) = Default::default();
+        Self {
+            context,
+            workspace,
+            changes,
+            checkout,
+            sources,
+            heads,
+            filter,
+            latest,
+            first_changes,
+            built_from,
+            filtered,
+        }
     }
 
     /// Notes the untracked files that are the user's. No script may have run yet.
@@ -66,7 +82,7 @@ impl<'a> Snapshots<'a> {
         let mut snapshots = Vec::new();
         for (id, repository) in workspace.repositories() {
             if paths.iter().any(|path| repository.path.relative(path.as_str()).is_some()) {
-                let snapshot = self.capture_repository(id).await?;
+                let snapshot = self.capture_repository(id, package).await?;
                 if work == Work::Build && id == workspace[package].repository {
                     self.built_from.borrow_mut().insert(package, snapshot);
                 }
@@ -78,12 +94,16 @@ impl<'a> Snapshots<'a> {
         Ok(snapshots)
     }
 
-    async fn capture_repository(&self, id: RepositoryId) -> Result<ObjectId, Failure> {
+    async fn capture_repository(
+        &self,
+        id: RepositoryId,
+        package: PackageId,
+    ) -> Result<ObjectId, Failure> {
         let settings = self.workspace.run.execution.as_ref();
         let with_history = settings.is_some_and(|it| it.transfer.with_history);
         let history = self.heads[id.0].commit.filter(|_| with_history);
         let lineage = Lineage { previous: self.latest.borrow().get(&id).copied(), history };
-        let store = || self.context.step(Box::pin(self.store(id, lineage)));
+        let store = || self.context.step(Box::pin(self.store(id, package, lineage)));
         let mut stored = store().await;
         // A build that runs here may have removed a file between its being listed and read.
         if stored.is_err() {
@@ -94,13 +114,21 @@ impl<'a> Snapshots<'a> {
         Ok(snapshot)
     }
 
-    async fn store(&self, id: RepositoryId, lineage: Lineage) -> Result<ObjectId, ShellError> {
+    async fn store(
+        &self,
+        id: RepositoryId,
+        package: PackageId,
+        lineage: Lineage,
+    ) -> Result<ObjectId, ShellError> {
         let repository = &self.workspace[id];
         let changes = self.changes.changes(repository).await?;
-        let (untracked, made) = self.filter.untracked_to_send(id, &changes);
+        let (mut untracked, made) = self.filter.untracked_to_send(id, &changes);
         // The next run in this checkout finds them there before its scripts have made them again.
         self.changes.remember(repository, &made).await?;
-        let kept = self.filter.kept_back(id, &changes);
+        let mut kept = self.filter.kept_back(id, &changes);
+        let unrelated = self.unrelated_changelogs(id, package, &changes);
+        untracked.retain(|file| !unrelated.contains(file));
+        kept.extend(unrelated);
         let state = self.sources.capture_state(repository, &untracked, &kept, lineage).await?;
         // This has the checkout remember them, for a run that does not know their secrets.
         let found: Vec<_> = state.withheld.iter().map(|it| it.file.clone()).collect();
@@ -114,7 +142,53 @@ impl<'a> Snapshots<'a> {
                 return Err(ShellError::SourceWithheld(file.as_str().into(), reason));
             }
         }
+        let filtered = state.filtered.iter().map(|file| repository.path.join(file.as_str()));
+        self.filtered.borrow_mut().insert(id, filtered.collect());
         Ok(state.commit)
+    }
+
+    /// The changelogs among `changes` that this run has written for packages which `package` does not
+    /// wait for. Its build cannot count on them, and each would cost a new snapshot.
+    fn unrelated_changelogs(
+        &self,
+        id: RepositoryId,
+        package: PackageId,
+        changes: &[Change],
+    ) -> BTreeSet<RepoPath> {
+        let workspace = self.workspace;
+        let mut first_changes = self.first_changes.borrow_mut();
+        let paths = || changes.iter().map(|it| it.path.clone()).collect();
+        let earlier = first_changes.entry(id).or_insert_with(paths);
+        let mut changelogs: BTreeSet<_> =
+            workspace.packages.iter().map(Package::changelog_path).collect();
+        for related in workspace.bearing_on(package) {
+            changelogs.remove(&workspace[related].changelog_path());
+        }
+        let is_unrelated = |file: &&RepoPath| {
+            !earlier.contains(*file) && changelogs.contains(&workspace[id].path.join(file.as_str()))
+        };
+        let written = changes.iter().filter(|it| it.is_written()).map(|it| &it.path);
+        written.filter(is_unrelated).cloned().collect()
+    }
+
+    /// Refuses to have a worker build `package` from other content than it has here.
+    pub(super) fn check_whole(&self, package: PackageId) -> Result<(), Failure> {
+        let filtered = self.filtered.borrow();
+        if filtered.values().all(Vec::is_empty) {
+            return Ok(());
+        }
+        // A file that belongs to no package may be one that all builds read.
+        let is_shared = |file: &&RepoPath| {
+            self.workspace.packages.iter().all(|it| it.dir.relative(file.as_str()).is_none())
+        };
+        let files = || filtered.values().flatten();
+        let own = || first_relevant(self.workspace, package, files().cloned());
+        let Some(file) = files().find(is_shared).cloned().or_else(own) else { return Ok(()) };
+        let error = format!(
+            "a worker would get {file} as git's filter has stored it, and not as it is here; set \
+             runOnly: orchestrator for this package, or release from a clone without that filter"
+        );
+        Err(Failure::new(FailureKind::Transfer, &error))
     }
 
     /// Refuses to publish a package if a commit has changed what it was built from.

@@ -1,7 +1,7 @@
 //! Seeing one attempt to its end: what each answer of the worker, or its silence, means for the job.
 //!
-//! From the moment a `go` is sent, the publish commands may run. Only a message from the worker shows
-//! that they no longer can: a result, or an `ack`. A `cancel` that has overtaken the `go` is not
+//! From the moment a `go` is sent, the publish commands may run. Only a message from the process that
+//! has started them shows that they no longer can: a result, or an `ack`. A `cancel` that has overtaken the `go` is not
 //! enough, because whoever can push can remove it again. Without such a message the run keeps its
 //! lock, and the branch stays as evidence.
 
@@ -20,6 +20,8 @@ use crate::runtime::event::{Failure, FailureKind, PoolEvent, WorkerRemoval};
 
 /// How long a `go` is good for. The worker compares it with its own clock.
 const GO_VALIDITY: Duration = Duration::from_mins(2);
+
+const RESTARTED: &str = "it was restarted, and has lost the task";
 
 /// Each of its methods succeeds only once the attempt has a result.
 pub(super) struct Supervisor<'s, 'c, 'a> {
@@ -40,6 +42,9 @@ impl Supervisor<'_, '_, '_> {
         loop {
             let attempt = &mut *self.attempt;
             return match self.control.unless_stopped(self.job.stop, attempt.wait()).await {
+                Ok(Wait::Finished) if attempt.result().is_some_and(|it| it.1.is_of_restart()) => {
+                    Err(AttemptError::WorkerLost(worker_failure(attempt.header(), &RESTARTED)))
+                }
                 Ok(Wait::Finished) => Ok(()),
                 Ok(Wait::Ready) => Ok(Box::pin(self.publish(authorize)).await?),
                 Ok(Wait::Unclaimed) => match attempt.revoke().await {
@@ -126,6 +131,11 @@ impl Supervisor<'_, '_, '_> {
             if has_result { Withdrawal::Overtaken } else { self.attempt.withdraw().await };
         let ack = self.attempt.await_end().await;
         if let Some((_, report)) = self.attempt.result() {
+            if report.is_of_restart() {
+                let doubt = format_args!("{RESTARTED}; its publish commands may still be running");
+                let failure = worker_failure(self.attempt.header(), &doubt);
+                return Err(Failure { kind: FailureKind::OutcomeUnknown, ..failure });
+            }
             let had_started = report.failure.as_ref().is_none_or(|it| it.command_started);
             self.end_publication(publisher, had_started);
             return Ok(());

@@ -28,9 +28,7 @@ impl Recorder<'_> {
         }
         let write = async {
             let entry = self.changelog_entry(updates, outputs);
-            let outcome = context.shell.write_changelog(self.repository(), &entry).await?;
-            context.shell.claim(&entry.file.under(&self.repository().root), &package.name).await;
-            Ok(outcome)
+            context.shell.write_changelog(self.repository(), &entry).await
         };
         self.report(match context.step(write).await? {
             EntryOutcome::Written => RecordEvent::ChangelogWritten(&tag),

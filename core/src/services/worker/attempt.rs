@@ -13,7 +13,7 @@ use super::seen::Seen;
 use super::task::Task;
 use crate::base::{Mask, ObjectId};
 use crate::model::outputs::InvalidOutputs;
-use crate::ports::{CommandError, TransferError};
+use crate::ports::{CommandError, ShellError, TransferError};
 use crate::protocols::backoff::RetryPolicy;
 use crate::protocols::mail::{
     Body, Capabilities, Ended, Exchange, MailboxError, PROTOCOL, Phase, Report, ReportedFailure,
@@ -24,6 +24,8 @@ use crate::runtime::script::ScriptError;
 
 /// How long after the allowed silence a node still tries to report, for the withdrawal that follows.
 const REPORT_MARGIN: Duration = Duration::from_mins(1);
+
+const FULL_DISK: &str = "the worker's disk is full";
 
 pub(super) struct Attempt<'n, 'a> {
     worker: &'n Worker<'a>,
@@ -70,8 +72,11 @@ impl<'n, 'a> Attempt<'n, 'a> {
                         format!("stopped after {:?} (timeouts.task)", self.task.time_limit());
                     failure = self.failure(&error);
                 }
-                if self.task.assignment.return_logs {
+                if self.task.assignment.return_logs && self.phase != Phase::Outputs {
                     failure.log = self.scripts.log();
+                }
+                if self.checkout.make_room(&failure.error).await {
+                    failure.error = format!("{FULL_DISK}: {}", failure.error);
                 }
                 report.failure = Some(failure);
             }
@@ -87,8 +92,12 @@ impl<'n, 'a> Attempt<'n, 'a> {
     }
 
     pub(super) async fn clean_up(&self) {
+        let context = &self.worker.context;
+        // What its commands have left running would write into the checkout of the next task.
+        self.task.stop.raise();
+        let _ = context.catch_panic(context.shell.await_stopped()).await;
         self.scripts.remove_listing_file().await;
-        self.checkout.remove().await;
+        self.checkout.vacate().await;
     }
 
     async fn work(&mut self, seen: &Seen<'_>, report: &mut Report) -> Result<(), ReportedFailure> {
@@ -109,11 +118,14 @@ impl<'n, 'a> Attempt<'n, 'a> {
         let filled = self.connection.watch(self.checkout.fill(self.downloads)).await;
         let root = filled.map_err(|error| self.transfer_failure(&error))?;
         let ran = self.run_stage(&root, report).await;
-        if self.connection.halt().is_none() {
-            report.stray_writes = self.checkout.stray_writes(&root).await;
-        }
+        let stray = match self.connection.halt() {
+            None => self.checkout.stray_changes(&root).await,
+            Some(_) => Err(ShellError::Interrupted),
+        };
+        report.stray_writes = stray.as_ref().map_or(0, |changes| changes.edited.len());
         ran?;
         self.phase = Phase::Outputs;
+        self.checkout.check_guarded(stray).map_err(|error| self.failure(&error))?;
         if !task.assignment.outputs.is_empty() {
             let captured = self.connection.watch(self.checkout.capture(&root)).await;
             let set = captured.map_err(|error| self.transfer_failure(&error))?;
@@ -192,7 +204,9 @@ impl<'n, 'a> Attempt<'n, 'a> {
             let is_withdrawn = self.connection.is_withdrawn();
             match &sent {
                 Err(MailboxError::Overtaken) if is_withdrawn && clock.elapsed() < until => {}
-                Err(MailboxError::Unreachable(_)) if clock.elapsed() < until => {
+                Err(MailboxError::Unreachable(error)) if clock.elapsed() < until => {
+                    // A message is stored here before it is sent.
+                    self.checkout.make_room(&error.to_string()).await;
                     clock.sleep(RetryPolicy::MAILBOX.first_pause).await;
                 }
                 Err(error) if !is_withdrawn && self.shrink(&mut report, error) => {}
@@ -220,10 +234,10 @@ impl<'n, 'a> Attempt<'n, 'a> {
         let before = report.clone();
         match (error, report.outputs.is_some()) {
             (MailboxError::Oversize(_), true) => {
-                self.fail_outputs(report, InvalidOutputs::ManifestOversize);
+                self.fail_outputs(report, InvalidOutputs::ManifestOversize, error);
             }
             (MailboxError::Refused(_) | MailboxError::Unreachable(_), true) => {
-                self.fail_outputs(report, InvalidOutputs::TransferRefused);
+                self.fail_outputs(report, InvalidOutputs::TransferRefused, error);
             }
             (MailboxError::Oversize(_), false) => {
                 report.exports.clear();
@@ -238,15 +252,15 @@ impl<'n, 'a> Attempt<'n, 'a> {
         *report != before
     }
 
-    fn fail_outputs(&self, report: &mut Report, flaw: InvalidOutputs) {
+    fn fail_outputs(&self, report: &mut Report, flaw: InvalidOutputs, cause: &MailboxError) {
         report.status = Ended::Failed;
         report.outputs = None;
-        report.failure = Some(self.transfer_failure(&flaw.into()));
+        let failure = self.failure(&format_args!("{cause} ({})", flaw.word()));
+        report.failure = Some(ReportedFailure { reason: Some(flaw), ..failure });
     }
 
     fn transfer_failure(&self, error: &TransferError) -> ReportedFailure {
-        let reason = if let TransferError::Refused(flaw) = error { Some(*flaw) } else { None };
-        ReportedFailure { reason, ..self.failure(error) }
+        ReportedFailure { reason: error.flaw(), ..self.failure(error) }
     }
 
     /// A failure of the phase that the attempt has come to.

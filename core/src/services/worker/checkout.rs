@@ -1,4 +1,4 @@
-//! The checkout of one task: filling it, taking the outputs from it and removing it.
+//! The checkout of one task: filling it, taking the outputs from it and clearing it.
 
 use std::path::{Path, PathBuf};
 
@@ -7,11 +7,14 @@ use futures::FutureExt;
 use super::Worker;
 use super::downloads::Downloads;
 use super::task::Task;
-use crate::base::RepoPath;
+use crate::base::{RepoPath, last_segment};
 use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
-use crate::ports::{Install, ShellError, TransferError};
+use crate::ports::{Install, ShellError, SlotChanges, SlotContent, TransferError};
 use crate::protocols::mail::{Body, Input, Message, Work, transfer};
 use crate::runtime::context::Context;
+
+/// Where package managers put dependencies. Each machine installs its own.
+const INSTALLATIONS: [&str; 5] = ["node_modules", ".venv", ".yarn", ".pnp.cjs", ".pnp.loader.mjs"];
 
 pub(super) struct TaskCheckout<'t> {
     worker: &'t Worker<'t>,
@@ -41,9 +44,13 @@ impl<'t> TaskCheckout<'t> {
         for source in sources {
             self.bounded(downloads.fetch(task, &source.branch, source.snapshot)).await?;
         }
-        let snapshots: Vec<_> = sources.iter().map(|it| (it.path.clone(), it.snapshot)).collect();
-        // Never dropped half way, which would leave a folder that nothing removes.
-        let root = worker.context.step(worker.state_dir.check_out(&snapshots)).await?;
+        let content = SlotContent {
+            states: sources.iter().map(|it| (it.path.clone(), it.snapshot)).collect(),
+            caches: task.assignment.caches.clone(),
+            outputs: self.outputs().collect(),
+        };
+        // Never dropped half way, which would leave a slot that nothing frees.
+        let root = worker.context.step(worker.state_dir.check_out(&content)).await?;
         self.root = Some(root.clone());
         for input in &task.assignment.inputs {
             let set = self.bounded(self.install(downloads, &root, input)).await?;
@@ -85,19 +92,48 @@ impl<'t> TaskCheckout<'t> {
             .await
     }
 
-    /// How many tracked files have changed in `root` that will reach nobody.
-    pub(super) async fn stray_writes(&self, root: &Path) -> usize {
+    /// What the task has done in `root` that will reach nobody.
+    pub(super) async fn stray_changes(&self, root: &Path) -> Result<SlotChanges, ShellError> {
         let Worker { context, state_dir, .. } = self.worker;
-        let mut declared = self.installed.clone();
-        declared.extend(self.task.assignment.outputs.iter().map(|it| self.outputs_dir().join(it)));
-        // It is only a warning, and not worth failing a task that has done its work.
-        context.step(state_dir.count_changes(root, &declared)).await.unwrap_or(0)
+        let declared: Vec<_> = self.installed.iter().cloned().chain(self.outputs()).collect();
+        context.step(state_dir.changes(root, &declared)).await
     }
 
-    pub(super) async fn remove(&self) {
-        if let Some(root) = &self.root {
-            let _ = self.worker.context.step(self.worker.state_dir.remove(root).map(Ok)).await;
+    /// Fails if a later stage might miss any of the `stray` changes.
+    pub(super) fn check_guarded(
+        &self,
+        stray: Result<SlotChanges, ShellError>,
+    ) -> Result<(), ShellError> {
+        let guarded = &self.task.assignment.guarded;
+        if guarded.is_empty() {
+            return Ok(());
         }
+        let SlotChanges { edited, new } = stray?;
+        let is_guarded =
+            |path: &&RepoPath| guarded.iter().any(|it| it.relative(path.as_str()).is_some());
+        let is_built = |path: &&RepoPath| !INSTALLATIONS.contains(&last_segment(path.as_str()));
+        let mut lost = new.iter().filter(is_built).chain(&edited).filter(is_guarded);
+        match lost.next() {
+            Some(first) => Err(ShellError::UndeclaredOutputs(first.as_str().into(), lost.count())),
+            None => Ok(()),
+        }
+    }
+
+    /// If the disk is full, frees what this task and earlier ones have taken. It says whether it was.
+    pub(super) async fn make_room(&self, error: &str) -> bool {
+        let Worker { context, state_dir, .. } = self.worker;
+        context.step(state_dir.make_room(self.root.as_deref(), error).map(Ok)).await == Ok(true)
+    }
+
+    pub(super) async fn vacate(&self) {
+        if let Some(root) = &self.root {
+            let _ = self.worker.context.step(self.worker.state_dir.vacate(root).map(Ok)).await;
+        }
+    }
+
+    /// The declared outputs, from the top of the checkout.
+    fn outputs(&self) -> impl Iterator<Item = RepoPath> {
+        self.task.assignment.outputs.iter().map(|root| self.outputs_dir().join(root))
     }
 
     /// The folder that the declared outputs are relative to.

@@ -18,7 +18,10 @@ use super::task::Task;
 use super::{Stopped, Worker};
 use crate::base::{BranchName, ObjectId, RunId};
 use crate::ports::ShellError;
-use crate::protocols::mail::{Body, Exchange, MailboxClient, MailboxError, Work, branch};
+use crate::protocols::mail::{
+    Body, Exchange, Machine, MailboxClient, MailboxError, Message, Phase, Report, ReportedFailure,
+    Work, branch,
+};
 use crate::runtime::context::Context;
 use crate::runtime::event::WorkerEvent;
 
@@ -66,6 +69,7 @@ impl Node<'_, '_> {
         // The tip at which each branch needs nothing more.
         let mut settled = BTreeMap::new();
         let mut is_failing = false;
+        self.inspect_store().await;
         let mut inspected_at = clock.elapsed();
         let stopped = loop {
             let is_idle = visits.is_empty();
@@ -119,10 +123,11 @@ impl Node<'_, '_> {
     /// Claims and runs the assignment on `branch`, if there is one. Returns the tip at which the
     /// branch needs nothing more. Without one, the next listing brings it up again.
     async fn visit(&self, branch: &BranchName) -> Option<ObjectId> {
-        let Worker { context, settings, secret, instance, .. } = self.worker;
+        let Worker { context, settings, secret, .. } = self.worker;
         let found = context.unless_interrupted(self.intake.read(branch)).await.ok()?;
         let (commit, message, assignment) = match found {
             Ok(Found::Offer(commit, message, assignment)) => (commit, message, assignment),
+            Ok(Found::Lost(first, message)) => return self.report_lost(first, *message).await,
             Ok(Found::Ignored(commit)) => return Some(commit),
             Ok(Found::Gone) => return None,
             Err(error) => {
@@ -139,26 +144,67 @@ impl Node<'_, '_> {
         if task.header.kind != Work::Probe {
             let acquire = self.slots.acquire(task.issued, branch, exchange.moved());
             slot = Some(context.unless_interrupted(acquire).await.ok()??);
-        }
-        match exchange.append(|_| Body::Claim { claimant: RunId::clone(instance) }).await {
-            Ok(()) => {}
-            Err(MailboxError::Gone | MailboxError::Overtaken | MailboxError::Rejected(..)) => {
-                return None;
-            }
-            Err(error) => {
-                self.worker.emit(WorkerEvent::Unreachable(&error.to_string()));
+            if let Err(error) = self.claim(&mut exchange).await {
                 // A refusal would only be repeated.
                 let is_refused =
                     matches!(error, MailboxError::Refused(_) | MailboxError::Oversize(_));
                 return is_refused.then_some(commit);
             }
         }
-        self.worker.emit(WorkerEvent::Claimed(&task.header, exchange.chain.entries()[1].commit));
         let mut attempt = Attempt::new(self.worker, &self.downloads, &task, exchange);
         let tip = attempt.run(self.seen).await;
-        drop(slot);
+        // The next task is to have this one's folder, with its caches.
         attempt.clean_up().await;
+        drop(slot);
         self.active_at.set(context.clock.elapsed());
+        Some(tip)
+    }
+
+    async fn claim(&self, exchange: &mut Exchange<'_, '_>) -> Result<(), MailboxError> {
+        let claimant = &self.worker.instance;
+        let claimed = exchange.append(|_| Body::Claim { claimant: RunId::clone(claimant) }).await;
+        let chain = &exchange.chain;
+        match &claimed {
+            Ok(()) => {
+                self.worker.emit(WorkerEvent::Claimed(chain.header(), chain.entries()[1].commit))
+            }
+            Err(MailboxError::Gone | MailboxError::Overtaken | MailboxError::Rejected(..)) => {}
+            Err(error) => self.worker.emit(WorkerEvent::Unreachable(&error.to_string())),
+        }
+        claimed
+    }
+
+    /// Ends an attempt that an earlier process has left, so that its run need not wait out the silence.
+    async fn report_lost(&self, first: ObjectId, assignment: Message) -> Option<ObjectId> {
+        let Worker { settings, secret, machine, .. } = self.worker;
+        let max_bytes = settings.transfer.limits.max_manifest_bytes;
+        let mut exchange = Exchange::new(self.client, secret, max_bytes, first, assignment);
+        let failure = ReportedFailure {
+            failed_part: Phase::Restart,
+            reason: None,
+            exit: None,
+            error: "the worker was restarted".into(),
+            command_started: true,
+            command_reported: false,
+            log: Vec::new(),
+        };
+        let report = Report {
+            failure: Some(failure),
+            platform: Machine::clone(machine),
+            ..Report::default()
+        };
+        let mut sent = exchange.refresh(MailboxClient::REQUEST).await;
+        if sent.is_ok() {
+            sent = exchange.append(|_| Body::Result(Box::new(report.clone()))).await;
+        }
+        let (header, tip) = (exchange.chain.header(), exchange.chain.last().commit);
+        match sent {
+            Ok(()) => self.worker.emit(WorkerEvent::Finished(header, tip, &report)),
+            Err(MailboxError::Unreachable(_)) => return None,
+            Err(error) => {
+                self.worker.emit(WorkerEvent::Unreported(header, &report, &error.to_string()))
+            }
+        }
         Some(tip)
     }
 
@@ -173,7 +219,12 @@ impl Node<'_, '_> {
 
     async fn inspect_store(&self) {
         self.downloads.forget_all();
-        if let Err(error) = self.worker.context.step(self.worker.state_dir.tend_store()).await {
+        if let Err(error) = self
+            .worker
+            .context
+            .step(self.worker.state_dir.tend(self.worker.settings.max_cache_bytes))
+            .await
+        {
             self.worker.emit(WorkerEvent::Untended(&error.to_string()));
         }
     }

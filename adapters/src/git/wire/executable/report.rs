@@ -131,6 +131,10 @@ impl PushReport {
                 let said = self.stderr.lines().filter(|line| line.starts_with("remote:"));
                 judge(name.as_str(), reason, &said.collect::<Vec<_>>().join("\n"))
             }
+            None if self.stderr.contains("does not support this repository's hash algorithm") => {
+                let why = "it has another object format than this repository; make both SHA-1 or both SHA-256";
+                WriteOutcome::Rejected(Rejection::Policy(why.into()))
+            }
             None => failed(failure(&self.stderr)),
         }
     }

@@ -44,9 +44,13 @@ impl RepoState<'_> {
         !self.settlement.due.is_empty()
     }
 
-    /// Whether its ledger has all that this run has published here.
-    pub(crate) fn ledger_has_all(&self) -> bool {
-        self.ledger.as_ref().is_some_and(Ledger::is_whole)
+    /// Writes all that this run has published here to its ledger, and says whether that has it.
+    pub(crate) async fn ledger_takes_all(&self) -> bool {
+        let Some(ledger) = &self.ledger else { return false };
+        if !ledger.is_whole() {
+            ledger.flush().await;
+        }
+        ledger.is_whole()
     }
 }
 

@@ -68,7 +68,7 @@ impl<'a, 'l> Pushes<'a, 'l> {
         let record = Record::Push {
             remote: self.release.workspace[repo.id].commit.remote.clone(),
             tags: unpushed.clone(),
-            is_in_ledger: repo.ledger_has_all(),
+            is_in_ledger: repo.ledger_takes_all().await,
         };
         failures.of_batch(repo.id, batch, record, &error);
         unpushed
@@ -86,9 +86,10 @@ impl<'a, 'l> Pushes<'a, 'l> {
         self.scripts.notify(RunHook::BeforePush, id).await;
         for tag in &mut tags {
             // Others may have built on a release tag as soon as it was there, as Go's proxy does.
-            let is_release = workspace.released_by(id, &tag.name).is_some();
-            tag.force &= locks.loss().is_none()
-                && (!is_release || repository.commit.replaces_remote_releases);
+            let is_release = || workspace.released_by(id, &tag.name).is_some();
+            tag.force = tag.force
+                && locks.loss().is_none()
+                && (repository.commit.replaces_remote_releases || !is_release());
         }
         let branch = match repository.commit.mode {
             CommitMode::CommitAndPush => self.branch_to_push(repo).await?,

@@ -3,19 +3,19 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Task;
-use crate::base::{NodeName, ObjectId, PackageName, RepositoryName, quote};
+use super::{Components, Task};
+use crate::base::{NodeName, PackageName, quote};
 use crate::commands::release::ReleaseContext;
+use crate::commands::release::gate::unauthorized;
 use crate::commands::release::preparation::Failed;
 use crate::commands::release::recording::resolve_exported_commit;
 use crate::model::workspace::{FlowKey, OnUnknown, Versioning};
 use crate::planning::plan::Planned;
 use crate::protocols::ledger::{
-    Attempt, Change, Entry, Ledger, RegistryAnswer, StartRefused, State, UnsettledReason,
+    Attempt, Change, Entry, Ledger, RegistryAnswer, State, UnsettledReason,
 };
 use crate::protocols::lock::{Authorization, Commands, PublishProgress};
 use crate::protocols::mail::Work;
-use crate::runtime::context::Interrupted;
 use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent, TaskEvent};
 use crate::runtime::script::ScriptError;
 use crate::services::pool::JobSuccess;
@@ -51,16 +51,21 @@ impl Task<'_, '_> {
             self.hook(FlowKey::BeforePublish).await?;
             self.publish(authorize(&NodeName::new(&*self.parts.owner.host)).await?).await
         };
-        // Returning a named lock takes a request, and the ledger must not wait for that.
         let work = self.guarded(&[FlowKey::BeforePublish, FlowKey::Publish], async {
             let success = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
-            self.note_published(started.get()).await;
+            self.note_published(started.get());
+            // Whoever gets a named lock next is to find in the ledger what was done under it.
+            let has_named_lock = self.guard.borrow().is_some();
+            if let Some(ledger) = self.ledger().filter(|_| has_named_lock) {
+                ledger.flush_ends().await;
+                self.parts.gate.give_way_if_overtaken(self.repo());
+            }
             Ok(success)
         });
         let JobSuccess { lost_exports } = match (Box::pin(work).await, started.get()) {
             (Err(failure), Some(started)) => {
                 let success = self.after_failure(started, failure).await?;
-                self.note_published(Some(started)).await;
+                self.note_published(Some(started));
                 success
             }
             (result, _) => result?,
@@ -88,7 +93,7 @@ impl Task<'_, '_> {
     async fn await_providers(&self) {
         let ReleaseContext { context, workspace, plan, .. } = *self.release;
         let providers: BTreeSet<_> = self.package.distinct_providers().collect();
-        let publishes = !self.package.flow.commands(FlowKey::Publish).is_empty();
+        let publishes = self.has_publish_command();
         for provider in plan.releasing().filter(|it| publishes && providers.contains(&it.id)) {
             let progress = &self.parts.progress[provider.id];
             if workspace[provider.id].preset.is_none()
@@ -142,11 +147,15 @@ impl Task<'_, '_> {
 
     /// Refuses a version that the registry has already, and says whether it is known to lack it.
     async fn check_registry(&self) -> Result<bool, Failure> {
-        if self.package.flow.commands(FlowKey::Publish).is_empty() {
+        if !self.has_publish_command() {
             return Ok(false);
         }
-        match self.verify().await {
+        match self.parts.reservations.ask_registry(self.planned).await {
             Some(RegistryAnswer::Present) => {
+                // Left in the ledger, it would have a recovery take that upload for this run's.
+                if let Some(ledger) = self.ledger() {
+                    ledger.cancel_reservation(&self.package.name).await;
+                }
                 let (version, tag) =
                     (&self.planned.next, self.package.tags.render(&self.planned.next));
                 let error = format!(
@@ -167,7 +176,7 @@ impl Task<'_, '_> {
             .await
     }
 
-    async fn note_published(&self, started: Option<&Started>) {
+    fn note_published(&self, started: Option<&Started>) {
         self.progress.publish();
         let Some((ledger, started)) = self.ledger().zip(started) else { return };
         // The versions that it has failed at before can no longer be planned.
@@ -175,8 +184,35 @@ impl Task<'_, '_> {
             ledger.defer(Change::Dismiss(failed.entry.clone()));
         }
         let forge = self.progress.exports.borrow().forge_assets().is_some();
-        self.write_to_ledger(Change::Publish(Entry { forge, ..started.attempt.entry.clone() }))
-            .await;
+        let entry = &started.attempt.entry;
+        let change = Change::Publish(Entry { forge, ..entry.clone() });
+        if self.has_publish_command() {
+            ledger.defer(change);
+            if forge != entry.forge
+                || !self.parts.reservations.can_be_settled(self.planned.id, entry)
+            {
+                self.parts.gate.write_soon();
+            }
+        } else if self.is_relied_on() {
+            ledger.defer_until_next_start(change);
+        } else {
+            // Unless its tag fails to arrive, this need never be written.
+            ledger.defer(change);
+        }
+    }
+
+    fn has_publish_command(&self) -> bool {
+        !self.package.flow.commands(FlowKey::Publish).is_empty()
+    }
+
+    /// Whether another package of this run may be published on the word that this one is released.
+    fn is_relied_on(&self) -> bool {
+        let ReleaseContext { workspace, plan, .. } = self.release;
+        let mut others = plan.releasing().filter(|it| it.id != self.planned.id);
+        others.any(|it| {
+            workspace[it.id].providers.iter().any(|edge| edge.provider == self.planned.id)
+                || workspace[it.id].tag_series() == self.package.tag_series()
+        })
     }
 
     fn failed_before(&self) -> impl Iterator<Item = &Failed> {
@@ -196,8 +232,7 @@ impl Task<'_, '_> {
         was_absent: bool,
         started: &OnceCell<Started>,
     ) -> Result<Authorization, Failure> {
-        let ReleaseContext { context, locks, .. } = self.release;
-        let repo = self.repo();
+        let Components { reservations, gate, .. } = *self.parts;
         // An exported name that is no commit would leave the publication without a tag.
         let exported =
             resolve_exported_commit(*self.release, self.parts.progress, self.planned.id).await;
@@ -205,57 +240,23 @@ impl Task<'_, '_> {
             .map_err(|error| Failure::new(FailureKind::Hook(FlowKey::BeforePublish), &error))?;
         self.parts.pool.check_unchanged(self.planned.id).await?;
         self.head_lock.set(self.parts.records.before_publication(self.planned).await?);
-        let refused = |why: &dyn std::fmt::Display| Failure::new(FailureKind::Authorization, why);
-        let authorization = match context.unless_interrupted(locks.authorize()).await {
-            Ok(answer) => answer.map_err(|error| refused(error))?,
-            Err(Interrupted) => return Err(refused(&ScriptError::Interrupted)),
-        };
-        let entry = Entry {
-            package: self.package.name.clone(),
-            version: self.planned.next.to_string(),
-            tag: self.package.tags.render(&self.planned.next),
-            commit: repo.source.ok_or_else(|| refused(&"the repository has no commit to tag"))?,
-            run: self.parts.owner.run.clone(),
-            node: node.clone(),
-            state: State::Started,
-            has_failed: false,
-            built_with: BTreeMap::new(),
-            is_unchecked: !was_absent,
-            forge: self.progress.exports.borrow().forge_assets().is_some(),
-            includes: self.included_revisions(),
-        };
+        let entry = reservations.entry(self.planned, node, was_absent);
+        let entry = entry.ok_or_else(|| unauthorized(&"the repository has no commit to tag"))?;
         let retried = self.retried().cloned();
         if let Some(failed) = &retried {
             self.report(LedgerEvent::Retried(failed));
         }
         let attempt = Attempt { entry, retried };
-        if let Some(ledger) = self.ledger() {
-            let written = ledger.start(&attempt).await;
-            self.give_way_if_overtaken(ledger);
-            written.map_err(|why| match why {
-                StartRefused::Overtaken => refused(&why),
-                StartRefused::Published => Failure::new(FailureKind::UnsettledPublication, &why),
-                StartRefused::Failed(_) | StartRefused::CutShort => {
-                    Failure::new(FailureKind::LedgerWrite, &why)
-                }
-            })?;
-        }
+        // Without a command there is nothing that could be in doubt.
+        let to_start = self.has_publish_command().then(|| attempt.clone());
+        let authorization = gate.pass(self.planned.id, to_start).await?;
         started.get_or_init(|| Started { attempt, progress: authorization.progress() });
         // The write took time, in which either may have come about.
-        match locks.loss() {
-            Some(error) => Err(refused(error)),
-            None if self.is_stopped() => Err(refused(&ScriptError::Interrupted)),
+        match self.release.locks.loss() {
+            Some(error) => Err(unauthorized(error)),
+            None if self.is_stopped() => Err(unauthorized(&ScriptError::Interrupted)),
             None => Ok(authorization),
         }
-    }
-
-    /// The revisions that the plan was made from, of the other repositories that this package reads.
-    fn included_revisions(&self) -> BTreeMap<RepositoryName, ObjectId> {
-        let ReleaseContext { workspace, repos, .. } = self.release;
-        let others = workspace.repositories_read_by(self.planned.id).into_iter();
-        others
-            .filter_map(|id| Some((workspace[id].name.clone(), repos[id.0].head.commit?)))
-            .collect()
     }
 
     /// The point of no return.
@@ -332,20 +333,14 @@ impl Task<'_, '_> {
     async fn write_to_ledger(&self, change: Change) {
         if let Some(ledger) = self.ledger() {
             ledger.write(change).await;
-            self.give_way_if_overtaken(ledger);
-        }
-    }
-
-    fn give_way_if_overtaken(&self, ledger: &Ledger<'_>) {
-        if ledger.is_overtaken() {
-            self.release.locks.give_way(&self.release.workspace[self.package.repository]);
+            self.parts.gate.give_way_if_overtaken(self.repo());
         }
     }
 
     fn ledger(&self) -> Option<&Ledger<'_>> {
         // Its tag is all that publishes it, and has to be on the commit with its new requirements. An
         // entry would have a later run tag the commit before that.
-        let is_published_by_commit = self.package.flow.commands(FlowKey::Publish).is_empty()
+        let is_published_by_commit = !self.has_publish_command()
             && self.package.auto_version.as_ref().is_some_and(|it| it.is_written_last)
             && self.package.versioning == Versioning::Independent
             && !self.planned.updates.is_empty();

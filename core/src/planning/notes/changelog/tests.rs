@@ -7,6 +7,7 @@ const ENTRY: &str = "## ui@2.0.0 (today)\n\n- new\n";
 
 fn entry() -> ChangelogEntry {
     ChangelogEntry {
+        package: "ui".into(),
         file: "CHANGELOG.md".into(),
         title: "# Changelog\n".into(),
         tag: "ui@2.0.0".into(),
