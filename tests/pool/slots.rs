@@ -79,6 +79,8 @@ fn a_build_that_leaves_files_without_build_outputs_fails_unless_none_are_wanted(
         ("mkdir -p dist empty; touch dist/index.js", "packages/ui/dist,"),
         ("mkdir -p target node_modules; touch target/app node_modules/a", "packages/ui/target,"),
         ("echo 1.0 >source.txt; touch a b", "packages/ui/a and 2 more,"),
+        ("mkdir -p ../../dist/ui; touch ../../dist/ui/index.js", "has left dist,"),
+        ("echo >>../../dispat.json", "has left dispat.json,"),
     ] {
         let mut farm = on_a_worker(
             single().stage("build", build),
@@ -92,6 +94,28 @@ fn a_build_that_leaves_files_without_build_outputs_fails_unless_none_are_wanted(
         farm.write("dispat.json", stated);
         assert_eq!(statuses(farm.release().succeeds()), ["ui published"]);
     }
+}
+
+#[test]
+fn caches_outside_a_package_are_not_taken_for_its_lost_outputs() {
+    let build = "cd ../..; for dir in target .next/cache node_modules; do mkdir -p $dir; touch $dir/a; done";
+    let caches = json!({ "execution": { "caches": ["target", ".next/cache"] } });
+    let mut farm = on_a_worker(single().stage("build", build), caches);
+    let _a = farm.start("a");
+    assert_eq!(statuses(farm.release().succeeds()), ["ui published"]);
+}
+
+#[test]
+fn an_own_publish_script_might_miss_what_cargo_has_built_at_the_top_of_its_workspace() {
+    let manifest = "[package]\nname = \"ui\"\nversion = \"0.0.0\"\n";
+    let repo = single()
+        .file("Cargo.toml", "[workspace]\nmembers = [\"packages/ui\"]\n")
+        .file("packages/ui/Cargo.toml", manifest)
+        .script("cargo-build", "mkdir -p ../../target; touch ../../target/ui");
+    let mut farm = on_a_worker(repo, json!({ "preset": "cargo" }));
+    let _a = farm.start("a");
+    farm.release().exits(1).says("has left target,").says("buildOutputs");
+    assert!(farm.journal().is_empty());
 }
 
 #[test]

@@ -171,10 +171,12 @@ impl<'a> Settings<'a> {
         let feeds_consumers = feeds_consumers.map(|it| it.feeds_consumers);
         let building = building.filter(|_| self.outputs.is_none());
         let stated = || self.outputs.into_iter().flatten().map(|root| root.value.clone()).collect();
-        let guarded = match building {
-            Some(preset) if !is_own(FlowKey::Publish) => preset.published.clone(),
-            _ if self.outputs.is_some() => Vec::new(),
-            _ => vec![String::new()],
+        let publishing = building.filter(|_| !is_own(FlowKey::Publish));
+        let guards_checkout = publishing.is_none() && self.outputs.is_none();
+        let guarded = match publishing {
+            Some(preset) => preset.published.clone(),
+            None if guards_checkout => vec![String::new()],
+            None => Vec::new(),
         };
         Placement {
             build: self.run_only[0],
@@ -182,6 +184,7 @@ impl<'a> Settings<'a> {
             platforms: self.platforms.to_vec(),
             outputs: building.map_or_else(stated, |it| it.outputs.clone()),
             guarded,
+            guards_checkout,
             caches: preset.map(|it| it.caches).unwrap_or_default(),
             feeds_consumers,
         }

@@ -163,6 +163,8 @@ pub struct Placement {
     /// Where a build on a worker may leave nothing but `outputs`, since a later stage might miss it.
     /// These are paths below the package's folder, or the empty one for all of it.
     pub guarded: Vec<String>,
+    /// Whether that holds for the rest of the checkout too, since nothing says what later stages read.
+    pub guards_checkout: bool,
     /// What its preset's tool keeps in a checkout between builds.
     pub caches: &'static [&'static str],
     /// Whether the builds of its consumers need its own. Without a preset, that goes by `outputs`.

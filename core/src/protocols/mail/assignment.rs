@@ -38,6 +38,8 @@ pub struct Assignment {
     pub outputs: Vec<String>,
     /// The paths in the workspace where it fails if it leaves anything else.
     pub guarded: Vec<RepoPath>,
+    /// Whether it also fails for anything but `caches` in the rest of the workspace.
+    pub guards_checkout: bool,
     /// What its slot keeps from earlier tasks, and for later ones.
     pub caches: Vec<String>,
     /// What it may do.

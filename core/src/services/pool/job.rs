@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use std::future::{Ready, ready};
 
 use super::placement::PlacementRequest;
-use crate::base::{Interrupt, Mask, NodeName, PackageName, TaskName, Variables};
-use crate::model::workspace::{Awaited, Execution, FlowKey, PackageId, RunOnly, Workspace};
+use crate::base::{Interrupt, Mask, NodeName, PackageName, RepoPath, TaskName, Variables};
+use crate::model::workspace::{
+    Awaited, Execution, FlowKey, Package, PackageId, RunOnly, Workspace,
+};
 use crate::planning::plan::Planned;
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{
@@ -120,7 +122,6 @@ impl Job<'_> {
             |(name, value): (&String, &String)| format!("{name}={}", mask.apply_to_record(value));
         let swept = workspace.run.sweep_outputs.get(self.script);
         let builds = matches!(self.work, Work::Build | Work::Prepare);
-        let guarded = package.placement.guarded.iter().filter(|_| builds);
         // Those of every package, or each task would remove the caches of the last.
         let of_presets = workspace.packages.iter().flat_map(|it| it.placement.caches).copied();
         let caches: BTreeSet<_> =
@@ -144,9 +145,8 @@ impl Job<'_> {
                 Work::Run => swept.cloned().unwrap_or_default(),
                 Work::Probe | Work::Publish => Vec::new(),
             },
-            guarded: guarded
-                .map(|it| if it.is_empty() { package.dir.clone() } else { package.dir.join(it) })
-                .collect(),
+            guarded: if builds { guarded_paths(package) } else { Vec::new() },
+            guards_checkout: builds && package.placement.guards_checkout,
             caches: caches.into_iter().map(String::from).collect(),
             permits: Permits { publish: self.work == Work::Publish, native_refs: false },
             deadline_seconds: settings.timeouts.task.as_secs(),
@@ -158,4 +158,15 @@ impl Job<'_> {
             ..Assignment::default()
         }
     }
+}
+
+/// Where a build of `package` may leave nothing but its outputs, not even in a cache.
+fn guarded_paths(package: &Package) -> Vec<RepoPath> {
+    let Package { dir, placement, .. } = package;
+    let own = placement.guarded.iter();
+    let own = own.map(|part| if part.is_empty() { dir.clone() } else { dir.join(part) });
+    // A tool such as Cargo builds into one folder at the top of its workspace.
+    let above = dir.ancestors().filter(|_| placement.guards_checkout);
+    let shared = above.flat_map(|top| placement.caches.iter().map(move |cache| top.join(cache)));
+    own.chain(shared).collect()
 }

@@ -7,10 +7,10 @@ use futures::FutureExt;
 use super::Worker;
 use super::downloads::Downloads;
 use super::task::Task;
-use crate::base::{RepoPath, last_segment};
+use crate::base::{RepoPath, folders_around};
 use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
 use crate::ports::{Install, ShellError, SlotChanges, SlotContent, TransferError};
-use crate::protocols::mail::{Body, Input, Message, Work, transfer};
+use crate::protocols::mail::{Assignment, Body, Input, Message, Work, transfer};
 use crate::runtime::context::Context;
 
 /// Where package managers put dependencies. Each machine installs its own.
@@ -104,18 +104,25 @@ impl<'t> TaskCheckout<'t> {
         &self,
         stray: Result<SlotChanges, ShellError>,
     ) -> Result<(), ShellError> {
-        let guarded = &self.task.assignment.guarded;
+        let Assignment { guarded, guards_checkout, caches, package, .. } = &self.task.assignment;
         if guarded.is_empty() {
             return Ok(());
         }
         let SlotChanges { edited, new } = stray?;
-        let is_guarded =
-            |path: &&RepoPath| guarded.iter().any(|it| it.relative(path.as_str()).is_some());
-        let is_built = |path: &&RepoPath| !INSTALLATIONS.contains(&last_segment(path.as_str()));
-        let mut lost = new.iter().filter(is_built).chain(&edited).filter(is_guarded);
-        match lost.next() {
-            Some(first) => Err(ShellError::UndeclaredOutputs(first.as_str().into(), lost.count())),
-            None => Ok(()),
+        let is_guarded = |path: &&RepoPath| {
+            guarded.iter().any(|it| it.relative(path.as_str()).is_some())
+                || *guards_checkout && !may_hold_cache(path, caches)
+        };
+        let is_built = |path: &&RepoPath| !is_installation(path);
+        let lost = new.iter().filter(is_built).chain(&edited).filter(is_guarded);
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            lost.partition(|path| package.dir.relative(path.as_str()).is_some());
+        match (&inside[..], &outside[..]) {
+            ([first, rest @ ..], _) => {
+                Err(ShellError::UndeclaredOutputs(first.as_str().into(), rest.len()))
+            }
+            ([], [first, ..]) => Err(ShellError::OutputOutsidePackage(first.as_str().into())),
+            ([], []) => Ok(()),
         }
     }
 
@@ -155,4 +162,14 @@ impl<'t> TaskCheckout<'t> {
         let ended = context.unless_interrupted(bounded).await;
         ended.map_err(|_| ShellError::Interrupted)?
     }
+}
+
+fn is_installation(path: &RepoPath) -> bool {
+    path.as_str().split('/').any(|name| INSTALLATIONS.contains(&name))
+}
+
+/// Whether `path` is one of `caches` or a folder around one. Any earlier task may have left that.
+fn may_hold_cache(path: &RepoPath, caches: &[String]) -> bool {
+    let folders = caches.iter().flat_map(|cache| folders_around(cache));
+    folders.filter(|it| !it.is_empty()).any(|it| Path::new(path.as_str()).ends_with(it))
 }
