@@ -119,6 +119,50 @@ fn an_own_publish_script_might_miss_what_cargo_has_built_at_the_top_of_its_works
 }
 
 #[test]
+fn a_file_that_the_preset_would_pack_is_never_left_behind() {
+    let inside = json!({ "files": ["dist", "a.css"] });
+    let outside = json!({ "publishConfig": { "directory": "../../dist/ui" } });
+    for (mut manifest, outputs, advice) in [
+        (inside.clone(), json!(["dist"]), "`buildOutputs: [dist, a.css]`"),
+        (inside, json!([]), "`buildOutputs: [a.css, dist]`"),
+        (outside, json!(["a.css", "dist"]), "`runOnly: orchestrator`"),
+    ] {
+        (manifest["name"], manifest["version"]) = (json!("ui"), json!("0.0.0"));
+        let build = "mkdir -p dist ../../dist/ui; touch dist/a.js a.css ../../dist/ui/a.js";
+        let repo = single().file("packages/ui/package.json", &manifest.to_string());
+        let repo = ["install", "rights", "pack"]
+            .iter()
+            .fold(repo, |repo, step| repo.script(&format!("npm-{step}"), "true"));
+        // Should the build pass, this keeps the preset from publishing.
+        let repo = repo.stage("build", build).stage("beforePublish", "false");
+        let config =
+            json!({ "preset": "npm", "runOnly": ["worker", "both"], "buildOutputs": outputs });
+        let mut farm = Farm::new(repo.script("npm-verify", "exit 1").config(config));
+        let _a = farm.start("a");
+        farm.release().exits(1).says(advice);
+    }
+}
+
+#[test]
+fn a_cache_forgets_what_the_typescript_compiler_has_written() {
+    let build = r#"[ ! -d node_modules ] || find node_modules -type f | sort >"$SANDBOX/journal"
+        mkdir -p node_modules/.cache/ts node_modules/lib; cd node_modules
+        touch .cache/ts/a.tsbuildinfo .cache/other tsconfig.tsbuildinfo lib/shipped.tsbuildinfo"#;
+    let repo = single().pushing().stage("build", build);
+    let mut farm = Farm::new(repo.config(
+        json!({ "runOnly": ["worker", "both"], "execution": { "caches": ["node_modules"] } }),
+    ));
+    let _a = farm.start("a");
+    farm.release().succeeds();
+    farm.commit("fix(ui): focus");
+    farm.release().succeeds();
+    assert_eq!(
+        farm.journal(),
+        ["node_modules/.cache/other", "node_modules/lib/shipped.tsbuildinfo"]
+    );
+}
+
+#[test]
 fn a_failed_task_shows_its_last_lines_and_a_refused_file_is_named() {
     for (build, said) in [
         ("echo $((6 * 7)) errors; exit 1", "42 errors"),

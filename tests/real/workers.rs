@@ -54,6 +54,7 @@ fn configuration(detected: &str) -> Value {
         "tool": BUILD_TOOL,
     });
     config["packages"]["tool"] = json!({ "flow": { "build": "tool" }, "buildOutputs": ["dist"] });
+    config["packages"]["base"] = json!({ "buildOutputs": [] });
     config["commit"] = json!({ "enabled": true, "push": true });
     config["github"] = json!({ "enabled": false });
     config["concurrency"] = json!(2);

@@ -14,6 +14,7 @@ mod scripts;
 mod seen;
 mod slots;
 mod task;
+mod undeclared;
 
 use std::time::Duration;
 

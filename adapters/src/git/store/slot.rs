@@ -32,6 +32,10 @@ use crate::platform;
 /// The file in the git directory of a checkout whose state came without history.
 pub(super) const NO_HISTORY: &str = "dispat-no-history";
 
+/// How the names of the TypeScript compiler's notes end, and how deep in a cache they are looked for.
+const BUILD_INFO: &str = "tsbuildinfo";
+const BUILD_INFO_DEPTH: usize = 6;
+
 /// A slot that a task has.
 #[derive(Debug)]
 pub(super) struct Slot {
@@ -48,6 +52,14 @@ struct CheckedOut {
     head: ObjectId,
     /// Its `packed-refs`, if it has its history.
     tags: Option<String>,
+}
+
+/// What a checkout has besides its tracked files. A folder stands for its content.
+#[derive(Default)]
+struct Untracked {
+    /// The caches, and what was to be spared.
+    kept: Vec<PathBuf>,
+    stray: BTreeSet<PathBuf>,
 }
 
 /// The folder that the tasks of the slot at `dir` run in.
@@ -159,6 +171,7 @@ impl Slot {
             except.iter().chain(&git_dirs).map(|it| Path::new(it.as_str())).collect();
         let untracked = self.untracked(&spared, &[]).map_err(failed("read", &top))?;
         let new = untracked
+            .stray
             .iter()
             .filter(|path| has_files(path))
             .filter_map(|it| it.strip_prefix(&top).ok());
@@ -183,14 +196,15 @@ impl Slot {
     }
 
     fn remove_untracked(&self) -> io::Result<()> {
-        self.untracked(&[], &self.caches)?.iter().try_for_each(|path| remove_all(path))
+        let Untracked { stray, kept } = self.untracked(&[], &self.caches)?;
+        stray.iter().try_for_each(|path| remove_all(path))?;
+        kept.iter().try_for_each(|cache| remove_build_info(cache, BUILD_INFO_DEPTH))
     }
 
-    /// What is neither tracked, a cache nor `spared`. A folder stands for its content. One that has
-    /// tracked files is no cache, whatever it is called. What has other permissions than git gives is
-    /// not as it is tracked.
-    fn untracked(&self, spared: &[&Path], caches: &[PathBuf]) -> io::Result<BTreeSet<PathBuf>> {
-        let mut found = BTreeSet::new();
+    /// A folder that has tracked files is no cache, whatever it is called. What has other permissions
+    /// than git gives is not as it is tracked.
+    fn untracked(&self, spared: &[&Path], caches: &[PathBuf]) -> io::Result<Untracked> {
+        let mut found = Untracked::default();
         let plain = platform::mode(&self.dir.join("busy").metadata()?) & 0o666;
         let usual_modes = [plain, plain | (plain & 0o444) >> 2];
         let mut folders = vec![(checkout_of(&self.dir), Some(&self.tracked), spared.to_vec())];
@@ -207,17 +221,17 @@ impl Slot {
                 let is_kept = kept_below.iter().any(|rest| rest.as_os_str().is_empty());
                 match (tracked.and_then(|it| it.0.get(&name)), is_folder) {
                     (Some(_), _) if !has_mode(&entry.metadata()?, &usual_modes) => {
-                        found.insert(entry.path());
+                        found.stray.insert(entry.path());
                     }
                     (Some(None), false) => {}
-                    (None, _) if is_kept => {}
+                    (None, _) if is_kept => found.kept.push(entry.path()),
                     (Some(Some(inner)), true) => {
                         folders.push((entry.path(), Some(inner), kept_below))
                     }
                     (None, true) if !kept_below.is_empty() => {
                         folders.push((entry.path(), None, kept_below))
                     }
-                    _ => drop(found.insert(entry.path())),
+                    _ => drop(found.stray.insert(entry.path())),
                 }
             }
         }
@@ -236,6 +250,27 @@ impl Slot {
         let git = git.setting("core.splitIndex", "false").setting("core.ignoreStat", "false");
         git.env("GIT_DIR", root.join(".git")).env("GIT_WORK_TREE", root)
     }
+}
+
+/// Removes the TypeScript compiler's notes of what it has written, at or below `path`. It believes
+/// them although those files are gone, and would write only the ones whose source has changed.
+fn remove_build_info(path: &Path, depth: usize) -> io::Result<()> {
+    if !path.symlink_metadata()?.is_dir() {
+        let is_build_info = path.to_string_lossy().ends_with(BUILD_INFO);
+        return if is_build_info { fs::remove_file(path) } else { Ok(()) };
+    }
+    let holds_packages = path.ends_with("node_modules");
+    for entry in fs::read_dir(path)?.take_while(|_| depth > 0) {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_folder = entry.file_type()?.is_dir();
+        let is_installed = holds_packages
+            && (!name.starts_with('.') || [".pnpm", ".bun", ".store"].contains(&name.as_str()));
+        if is_folder && !is_installed || name.ends_with(BUILD_INFO) {
+            remove_build_info(&entry.path(), depth - 1)?;
+        }
+    }
+    Ok(())
 }
 
 fn has_mode(found: &fs::Metadata, modes: &[u32]) -> bool {

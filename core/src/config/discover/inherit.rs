@@ -42,6 +42,8 @@ pub(super) struct Settings<'a> {
     pub(super) preset: Option<PresetChoice>,
     /// The names of the preset's scripts, for the keys that `flow` leaves to it.
     preset_flow: Vec<(FlowKey, String)>,
+    /// Whether a level has replaced the preset's publish script, by name or in `flow`.
+    has_own_publish: bool,
     run_only: [RunOnly; 2],
     platforms: &'a [Platform],
     flow: BTreeMap<FlowKey, &'a [Spanned]>,
@@ -128,6 +130,7 @@ impl<'a> Settings<'a> {
         let has_own_way = self.flow.contains_key(&FlowKey::Publish);
         let has_own_registry =
             has_own_way || self.scripts.contains_key(&preset.script_name(Step::Publish));
+        self.has_own_publish = has_own_registry;
         let gets_rights_later = self.run_only[1] == RunOnly::Worker
             || [FlowKey::Login, FlowKey::BeforePublish]
                 .iter()
@@ -164,20 +167,22 @@ impl<'a> Settings<'a> {
     }
 
     fn placement(&self, preset: Option<&Preset>) -> Placement {
-        let is_own = |key| self.flow.contains_key(&key);
         // A build of the user's own may leave other files, and their publish script may want others.
-        let building = preset.filter(|_| !is_own(FlowKey::Build));
+        let building = preset.filter(|preset| {
+            let is_its_build = |name: &Spanned| name.value == preset.script_name(Step::Build);
+            self.flow.get(&FlowKey::Build).is_none_or(|names| names.iter().any(is_its_build))
+        });
+        let publishing = preset.filter(|_| !self.has_own_publish);
         let feeds_consumers = building.filter(|_| self.outputs.is_none_or(<[_]>::is_empty));
         let feeds_consumers = feeds_consumers.map(|it| it.feeds_consumers);
         let building = building.filter(|_| self.outputs.is_none());
         let stated = || self.outputs.into_iter().flatten().map(|root| root.value.clone()).collect();
-        let publishing = building.filter(|_| !is_own(FlowKey::Publish));
-        let guards_checkout = publishing.is_none() && self.outputs.is_none();
-        let guarded = match publishing {
-            Some(preset) => preset.published.clone(),
-            None if guards_checkout => vec![String::new()],
-            None => Vec::new(),
-        };
+
+        let needs_are_unknown = self.outputs.is_none() && building.and(publishing).is_none();
+        let is_only_tagged = self.flow.get(&FlowKey::Publish).is_some_and(|it| it.is_empty());
+        let guards_checkout = needs_are_unknown && !(building.is_some() && is_only_tagged);
+        let mut guarded = publishing.map(|it| it.published.clone()).unwrap_or_default();
+        guarded.extend(needs_are_unknown.then(String::new));
         Placement {
             build: self.run_only[0],
             publish: self.run_only[1],

@@ -81,7 +81,10 @@ fn output_root(Spanned { value: text, place }: &Spanned) -> Result<String> {
         Err(OutsideFolder::Absolute) => {
             Err(place.invalid(format_args!("{text:?} must be relative")))
         }
-        Err(OutsideFolder::Escaping) => Err(refuse(InvalidOutputs::PathEscape)),
+        Err(OutsideFolder::Escaping) => Err(place.invalid(format_args!(
+            "{text:?} cannot travel: {}; build into the folder, or set `runOnly: orchestrator`",
+            InvalidOutputs::PathEscape
+        ))),
     }
 }
 

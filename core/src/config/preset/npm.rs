@@ -146,11 +146,11 @@ pub(super) fn fill_in(
     };
     let files = entry_files(&manifest, overridden);
     preset.set("MANIFEST_FILES", Some(&files.iter().copied().collect::<Vec<_>>().join("\n")));
+    preset.published = published_parts(&manifest, &files);
     if has_build {
         let folders = files.iter().filter_map(|file| Some(file.split_once('/')?.0));
         let built: BTreeSet<_> = folders.filter(|folder| !["src", ".."].contains(folder)).collect();
         preset.outputs = built.into_iter().map(String::from).collect();
-        preset.published = published_parts(&manifest, &files);
         preset.feeds_consumers = true;
     }
     Ok(())
@@ -158,7 +158,11 @@ pub(super) fn fill_in(
 
 /// The files and folders at the top of the package that may be packed. The empty path is all of them.
 fn published_parts(manifest: &Node, entry_files: &BTreeSet<&str>) -> Vec<String> {
-    if manifest["files"].is_null() || !manifest["publishConfig"]["directory"].is_null() {
+    if let Some(directory) = manifest["publishConfig"]["directory"].text() {
+        // It may lie outside the package.
+        return vec![String::new(), directory.into()];
+    }
+    if manifest["files"].is_null() {
         return vec![String::new()];
     }
     let listed = manifest["files"].items().iter().filter_map(Node::text);
@@ -167,7 +171,7 @@ fn published_parts(manifest: &Node, entry_files: &BTreeSet<&str>) -> Vec<String>
         let top = path.split('/').find(|part| !matches!(*part, "" | ".")).unwrap_or_default();
         if top.contains(['*', '?', '[', '{', '(']) { "" } else { top }
     });
-    tops.collect::<BTreeSet<_>>().into_iter().map(String::from).collect()
+    tops.filter(|top| *top != "..").collect::<BTreeSet<_>>().into_iter().map(String::from).collect()
 }
 
 fn workspace_around(reader: &Reader<'_>, dir: &RepoPath) -> Result<RepoPath> {

@@ -109,6 +109,7 @@ pub(super) fn fill_in(
         (Step::Verify, with_page(VERIFY)),
     ];
     preset.outputs = vec!["dist".into()];
+    preset.published = preset.outputs.clone();
     Ok(())
 }
 

@@ -52,6 +52,27 @@ fn any_key_overrides_its_part() {
 }
 
 #[test]
+fn a_build_on_a_worker_is_guarded_wherever_its_publication_may_read() {
+    // The outputs, the guarded parts of the package, and whether the rest of the checkout is guarded.
+    let listing = r#", "scripts": {"build": "tsc"}, "main": "dist/a.js", "files": ["a.css"]"#;
+    for (yaml, expected) in [
+        ("", r#"["dist"] ["a.css", "dist"] false"#),
+        ("buildOutputs: []", r#"[] ["a.css", "dist"] false"#),
+        ("buildOutputs: [a.css]", r#"["a.css"] ["a.css", "dist"] false"#),
+        ("scripts: {b: x}\nflow: {build: [b, npm-build]}", r#"["dist"] ["a.css", "dist"] false"#),
+        ("scripts: {b: x}\nflow: {build: b}", r#"[] ["a.css", "dist", ""] true"#),
+        ("scripts: {npm-publish: x}", r#"["dist"] [""] true"#),
+        ("scripts: {up: x}\nflow: {publish: up}", r#"["dist"] [""] true"#),
+        ("scripts: {up: x}\nflow: {publish: up}\nbuildOutputs: []", "[] [] false"),
+        ("flow: {publish: []}", r#"["dist"] [""] false"#),
+    ] {
+        let ui = npm(workspace_with(yaml), "p/ui", "@acme/ui", listing).package("ui").placement;
+        let found = format!("{:?} {:?} {}", ui.outputs, ui.guarded, ui.guards_checkout);
+        assert_eq!(found, expected, "{yaml}");
+    }
+}
+
+#[test]
 fn a_private_package_is_built_and_published_only_by_a_script_of_its_own() {
     for (yaml, expected) in [
         ("", "build"),

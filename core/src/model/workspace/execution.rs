@@ -161,7 +161,7 @@ pub struct Placement {
     /// `buildOutputs`: paths below the package's folder, none inside another.
     pub outputs: Vec<String>,
     /// Where a build on a worker may leave nothing but `outputs`, since a later stage might miss it.
-    /// These are paths below the package's folder, or the empty one for all of it.
+    /// These are paths from the package's folder. The empty one is all of it.
     pub guarded: Vec<String>,
     /// Whether that holds for the rest of the checkout too, since nothing says what later stages read.
     pub guards_checkout: bool,

@@ -28,19 +28,6 @@ pub enum ShellError {
     /// A remote or a mailbox gave no answer.
     #[error(transparent)]
     Remote(RemoteError),
-    /// A build on a worker has made or changed this path, and so many others, and no output holds them.
-    #[error(
-        "the build has left {0}{others}, which would stay on the worker; list in buildOutputs what \
-         later stages need, or state `buildOutputs: []` if they need nothing",
-        others = if *.1 == 0 { String::new() } else { format!(" and {} more", .1) }
-    )]
-    UndeclaredOutputs(Box<str>, usize),
-    /// It has made or changed this path outside its package, where no output can be.
-    #[error(
-        "the build has left {0}, which would stay on the worker; have it put what later stages need \
-         into the package and list that in buildOutputs, or state `buildOutputs: []` if they need nothing"
-    )]
-    OutputOutsidePackage(Box<str>),
     /// The checkout cannot be released from as it is.
     #[error(transparent)]
     NotReady(Box<NotReady>),

@@ -163,8 +163,7 @@ impl Job<'_> {
 /// Where a build of `package` may leave nothing but its outputs, not even in a cache.
 fn guarded_paths(package: &Package) -> Vec<RepoPath> {
     let Package { dir, placement, .. } = package;
-    let own = placement.guarded.iter();
-    let own = own.map(|part| if part.is_empty() { dir.clone() } else { dir.join(part) });
+    let own = placement.guarded.iter().filter_map(|part| dir.resolve(&format!("./{part}")));
     // A tool such as Cargo builds into one folder at the top of its workspace.
     let above = dir.ancestors().filter(|_| placement.guards_checkout);
     let shared = above.flat_map(|top| placement.caches.iter().map(move |cache| top.join(cache)));

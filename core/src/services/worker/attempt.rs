@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::path::Path;
 use std::time::Duration;
 
-use super::Worker;
 use super::checkout::TaskCheckout;
 use super::connection::{Connection, Halt};
 use super::downloads::Downloads;
 use super::scripts::Scripts;
 use super::seen::Seen;
 use super::task::Task;
+use super::{Worker, undeclared};
 use crate::base::{Mask, ObjectId};
 use crate::model::outputs::InvalidOutputs;
 use crate::ports::{CommandError, ShellError, TransferError};
@@ -125,7 +125,10 @@ impl<'n, 'a> Attempt<'n, 'a> {
         report.stray_writes = stray.as_ref().map_or(0, |changes| changes.edited.len());
         ran?;
         self.phase = Phase::Outputs;
-        self.checkout.check_guarded(stray).map_err(|error| self.failure(&error))?;
+        if !task.assignment.guarded.is_empty() {
+            let stray = stray.map_err(|error| self.failure(&error))?;
+            undeclared::check(&task.assignment, &stray).map_err(|error| self.failure(&error))?;
+        }
         if !task.assignment.outputs.is_empty() {
             let captured = self.connection.watch(self.checkout.capture(&root)).await;
             let set = captured.map_err(|error| self.transfer_failure(&error))?;

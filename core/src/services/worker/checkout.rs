@@ -7,14 +7,11 @@ use futures::FutureExt;
 use super::Worker;
 use super::downloads::Downloads;
 use super::task::Task;
-use crate::base::{RepoPath, folders_around};
+use crate::base::RepoPath;
 use crate::model::outputs::{Consumed, InvalidOutputs, Verified};
 use crate::ports::{Install, ShellError, SlotChanges, SlotContent, TransferError};
-use crate::protocols::mail::{Assignment, Body, Input, Message, Work, transfer};
+use crate::protocols::mail::{Body, Input, Message, Work, transfer};
 use crate::runtime::context::Context;
-
-/// Where package managers put dependencies. Each machine installs its own.
-const INSTALLATIONS: [&str; 5] = ["node_modules", ".venv", ".yarn", ".pnp.cjs", ".pnp.loader.mjs"];
 
 pub(super) struct TaskCheckout<'t> {
     worker: &'t Worker<'t>,
@@ -99,33 +96,6 @@ impl<'t> TaskCheckout<'t> {
         context.step(state_dir.changes(root, &declared)).await
     }
 
-    /// Fails if a later stage might miss any of the `stray` changes.
-    pub(super) fn check_guarded(
-        &self,
-        stray: Result<SlotChanges, ShellError>,
-    ) -> Result<(), ShellError> {
-        let Assignment { guarded, guards_checkout, caches, package, .. } = &self.task.assignment;
-        if guarded.is_empty() {
-            return Ok(());
-        }
-        let SlotChanges { edited, new } = stray?;
-        let is_guarded = |path: &&RepoPath| {
-            guarded.iter().any(|it| it.relative(path.as_str()).is_some())
-                || *guards_checkout && !may_hold_cache(path, caches)
-        };
-        let is_built = |path: &&RepoPath| !is_installation(path);
-        let lost = new.iter().filter(is_built).chain(&edited).filter(is_guarded);
-        let (inside, outside): (Vec<_>, Vec<_>) =
-            lost.partition(|path| package.dir.relative(path.as_str()).is_some());
-        match (&inside[..], &outside[..]) {
-            ([first, rest @ ..], _) => {
-                Err(ShellError::UndeclaredOutputs(first.as_str().into(), rest.len()))
-            }
-            ([], [first, ..]) => Err(ShellError::OutputOutsidePackage(first.as_str().into())),
-            ([], []) => Ok(()),
-        }
-    }
-
     /// If the disk is full, frees what this task and earlier ones have taken. It says whether it was.
     pub(super) async fn make_room(&self, error: &str) -> bool {
         let Worker { context, state_dir, .. } = self.worker;
@@ -162,14 +132,4 @@ impl<'t> TaskCheckout<'t> {
         let ended = context.unless_interrupted(bounded).await;
         ended.map_err(|_| ShellError::Interrupted)?
     }
-}
-
-fn is_installation(path: &RepoPath) -> bool {
-    path.as_str().split('/').any(|name| INSTALLATIONS.contains(&name))
-}
-
-/// Whether `path` is one of `caches` or a folder around one. Any earlier task may have left that.
-fn may_hold_cache(path: &RepoPath, caches: &[String]) -> bool {
-    let folders = caches.iter().flat_map(|cache| folders_around(cache));
-    folders.filter(|it| !it.is_empty()).any(|it| Path::new(path.as_str()).ends_with(it))
 }
