@@ -58,12 +58,25 @@ fn round_trip() -> Result<(String, bool)> {
 }
 
 fn requests_of_a_task() -> Result<(String, bool)> {
-    let (farm, server) = Farm::behind_server("true")?;
-    let (builds, took) = farm.release()?;
-    let requests = server.requests_within(took);
+    const RELEASES: usize = 21;
+    let mut costs = Vec::new();
+    for at in 0..RELEASES as u32 {
+        let (farm, server) = Farm::behind_server("true")?;
+        // The count depends on where between two of the worker's polls the release starts.
+        std::thread::sleep(Duration::from_millis(50) * at);
+        let (builds, took) = farm.release()?;
+        if builds.len() != 1 {
+            return Err("the build did not leave the orchestrator".into());
+        }
+        costs.push((server.requests_within(took), took));
+    }
+    costs.sort();
+    let ((requests, took), most) = (costs[RELEASES / 2], costs[RELEASES - 1].0);
     Ok((
-        format!("one empty task at 100 ms, probe included: {requests} requests in {took:.1?}"),
-        builds.len() == 1 && requests <= 40,
+        format!(
+            "one empty task at 100 ms, probe included: {requests} requests in {took:.1?}, at most {most}"
+        ),
+        requests <= 40,
     ))
 }
 

@@ -16,7 +16,7 @@ use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::remote::{bounded, no_answer};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
 /// A push has to fit a command line.
 const DELETIONS_PER_PUSH: usize = 200;
@@ -27,8 +27,9 @@ const SMALLEST_SHARE: f64 = 1.0 / 256.0;
 const LARGEST_SHARE: f64 = 1.0 / 8.0;
 const SHARE_PER_SECOND_OF_LISTING: f64 = 1.25;
 
-/// A message takes the other side at least this many times as long to answer as a listing takes.
-const LISTINGS_PER_ANSWER: u32 = 3;
+/// A message takes the other side at least this many times as long to answer as a listing takes: it
+/// lists the mailbox, and then fetches and pushes with two requests each.
+const LISTINGS_PER_ANSWER: u32 = 5;
 
 /// Why a branch cannot be read or added to.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
