@@ -60,7 +60,7 @@ fn round_trip() -> Result<(String, bool)> {
 fn requests_of_a_task() -> Result<(String, bool)> {
     const RELEASES: usize = 21;
     let mut costs = Vec::new();
-    for at in 0..RELEASES as u32 {
+    for at in 0..u32::try_from(RELEASES)? {
         let (farm, server) = Farm::behind_server("true")?;
         // The count depends on where between two of the worker's polls the release starts.
         std::thread::sleep(Duration::from_millis(50) * at);
