@@ -1,4 +1,4 @@
-# dispat's own release: four crates with one version. Each has its own tag, so that a release which
+# dispat's own release: five crates with one version. Each has its own tag, so that a release which
 # fails half way is finished by the next.
 versionGroups:
   crates: { versioning: fixed }
@@ -25,12 +25,17 @@ packages:
     versionGroup: crates
     dependencies: [core, adapters]
     env: { CRATE: dispat-http }
+  s3:
+    path: adapters/s3
+    versionGroup: crates
+    dependencies: [core, adapters]
+    env: { CRATE: dispat-s3 }
   cli:
     path: .
     src: cli
     tagFormat: "v{version}"
     versionGroup: crates
-    dependencies: [core, adapters, http]
+    dependencies: [core, adapters, http, s3]
     env: { CRATE: dispat }
     changelog: { enabled: true }
     flow: { build: archive }

@@ -26,10 +26,11 @@ use crate::authority;
 use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
 use crate::process::Process;
+use crate::registry::Registry;
 use crate::session::Session;
 
 /// Does what the command line asks for.
-pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit> {
+pub(crate) fn serve(request: Request, mask: Mask, registry: Registry) -> Result<Exit> {
     match request {
         Request::Help(help) => print(Stream::Stderr, &help),
         Request::Version => {
@@ -37,10 +38,10 @@ pub(crate) fn serve(request: Request, mask: Mask) -> Result<Exit> {
             print(Stream::Stdout, &format!("dispat {version} ({target})\n"))
         }
         Request::Command(arguments) => {
-            dispatch(&arguments, Process::start(&arguments.global, mask)?)
+            dispatch(&arguments, Process::start(&arguments.global, mask, registry)?)
         }
         Request::ScriptOr(script, otherwise) => {
-            let process = Process::start(&script.global, mask)?;
+            let process = Process::start(&script.global, mask, registry)?;
             if let Command::Run(args) = &script.command
                 && process.may_define_script(&script.global, &args.script)
             {

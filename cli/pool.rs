@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::remote::Remote;
 use dispat_adapters::{ObjectStore, platform};
 use dispat_core::base::{Code, NodeName, RemoteName, RunId};
@@ -13,6 +12,8 @@ use dispat_core::services::pool::{self, Purpose, Workers};
 
 use crate::failure::{Failure, Result};
 use crate::machine::node_name;
+use crate::process::Process;
+use crate::registry::is_git_mailbox;
 use crate::report;
 use crate::session::Session;
 
@@ -22,7 +23,8 @@ pub(crate) struct Links<'a> {
     name: NodeName,
     machine: Machine,
     store: ObjectStore,
-    mailboxes: Vec<GitMailbox>,
+    /// Each once, with its endpoint.
+    mailboxes: Vec<(String, Box<dyn Mailbox>)>,
     routes: Vec<usize>,
 }
 
@@ -53,14 +55,23 @@ impl<'a> Links<'a> {
         for other in workspace.repositories.iter().filter(|other| other.root != entry.root) {
             store.borrow_from(&other.root).map_err(pool_failure)?;
         }
-        let mailboxes =
-            endpoints.iter().map(|endpoint| GitMailbox::over(&store, endpoint)).collect();
+        let mut mailboxes = Vec::new();
+        for endpoint in endpoints {
+            let mailbox = open_mailbox(&session.process, &endpoint, &store)?;
+            mailboxes.push((endpoint, mailbox));
+        }
         let name = node_name(settings);
         Ok(Some(Self { settings, name, machine: this_machine(), store, mailboxes, routes }))
     }
 
     pub(crate) fn mailboxes(&self) -> Vec<&dyn Mailbox> {
-        self.mailboxes.iter().map(|mailbox| mailbox as &dyn Mailbox).collect()
+        self.mailboxes.iter().map(|(_, mailbox)| &**mailbox).collect()
+    }
+
+    /// The mailboxes whose writes are not kept apart by git, with their endpoints.
+    pub(crate) fn beyond_git(&self) -> impl Iterator<Item = (&str, &dyn Mailbox)> {
+        let all = self.mailboxes.iter().map(|(endpoint, mailbox)| (endpoint.as_str(), &**mailbox));
+        all.filter(|(endpoint, _)| !is_git_mailbox(endpoint))
     }
 
     /// What the core is handed. `mailboxes` are [these](Self::mailboxes).
@@ -72,6 +83,14 @@ impl<'a> Links<'a> {
         let Self { settings, name, machine, store, routes, .. } = self;
         Workers { settings, run, name, machine, mailboxes, routes, outputs: store, sources: store }
     }
+}
+
+pub(crate) fn open_mailbox(
+    process: &Process,
+    endpoint: &str,
+    store: &ObjectStore,
+) -> Result<Box<dyn Mailbox>> {
+    process.registry.open_mailbox(endpoint, &process.environment, store).map_err(pool_failure)
 }
 
 /// The mailbox of a node that states no endpoint.

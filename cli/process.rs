@@ -12,6 +12,7 @@ use futures::future::{Either, select};
 use crate::arguments::Global;
 use crate::failure::{Failure, Result};
 use crate::log;
+use crate::registry::Registry;
 
 /// Tells a step command which environment files the run that called it has read.
 const ENV_PATHS_VARIABLE: &str = "DISPAT_INTERNAL_ENV_FILES";
@@ -29,11 +30,12 @@ pub(crate) struct Process {
     pub(crate) env_files: EnvFiles,
     /// The real paths of those files, and of the ones that any dispat above this process has read.
     pub(crate) env_paths: Vec<PathBuf>,
+    pub(crate) registry: Registry,
 }
 
 impl Process {
     /// Reads the environment files. No other thread may have started.
-    pub(crate) fn start(global: &Global, mask: Mask) -> Result<Self> {
+    pub(crate) fn start(global: &Global, mask: Mask, registry: Registry) -> Result<Self> {
         let current = std::env::current_dir().map_err(|error| {
             Failure::new("cannot read the current folder", error)
                 .hint("it may have been deleted; change to a folder that exists")
@@ -45,7 +47,7 @@ impl Process {
         log::choose_colour(&environment);
         let folder = current.join(&global.root).components().collect();
         let interrupt = Interrupt::default();
-        Ok(Self { environment, mask, interrupt, folder, env_files, env_paths })
+        Ok(Self { environment, mask, interrupt, folder, env_files, env_paths, registry })
     }
 
     /// What this process must not send to a mailbox.

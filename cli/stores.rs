@@ -15,16 +15,15 @@ use dispat_core::ports::RemoteRefs;
 use dispat_core::protocols::lease::{Acquisition, StateStore};
 use dispat_core::protocols::remote::Remote;
 use dispat_core::runtime::runs::RunStores;
-use dispat_http::HttpRefs;
 use tracing::warn;
 
 use crate::arguments::state::StoreArgs;
 use crate::failure::{Failure, Result};
 use crate::process::Process;
+use crate::registry::is_lock_server;
 use crate::session::{Session, Setup};
 
 const URL_VARIABLE: &str = "DISPAT_STATE_URL";
-pub(crate) const TOKEN_VARIABLE: &str = "DISPAT_STATE_TOKEN";
 pub(crate) const STORE_REMEDY: &str =
     "check the store's address, the network and the credentials, or name another with --store";
 
@@ -34,6 +33,8 @@ pub(crate) enum Backing {
     Git,
     Folder,
     Server,
+    /// Whatever another adapter of the registry reaches, such as a bucket.
+    Other,
 }
 
 /// One store, and what the user calls it.
@@ -102,9 +103,12 @@ impl StateStores {
             Some((StoreLocation::Local, _)) => (local().map_err(unusable)?, None),
             Some((StoreLocation::Folder(path), base)) => (folder(&base.join(path)), None),
             Some((StoreLocation::Url(url), _)) => {
-                let token = process.environment.non_empty(TOKEN_VARIABLE);
-                let refs = Box::new(HttpRefs::new(&url, token).map_err(unusable)?);
-                (Opened { name: RemoteName::new(url), refs, backing: Backing::Server }, None)
+                let refs = process.registry.open_store(&url, &process.environment);
+                let backing = if is_lock_server(&url) { Backing::Server } else { Backing::Other };
+                (
+                    Opened { refs: refs.map_err(unusable)?, name: RemoteName::new(url), backing },
+                    None,
+                )
             }
         };
         let (prefix, timeout) = (settings.state.ref_prefix.clone(), settings.lock_timeout);

@@ -39,7 +39,15 @@ fn core_imports_only_earlier_layers_and_no_command_imports_another() {
 
 #[test]
 fn sibling_modules_form_no_cycle() {
-    for root in ["core/src", "adapters/src", "adapters/http/src", "cli", "sim/src", "sim/cli"] {
+    for root in [
+        "core/src",
+        "adapters/src",
+        "adapters/http/src",
+        "adapters/s3/src",
+        "cli",
+        "sim/src",
+        "sim/cli",
+    ] {
         let mut imports = sibling_imports(root);
         // An import can be part of a cycle only if its target imports and its source is imported.
         loop {
@@ -126,6 +134,7 @@ fn read_modules(folder: &Path, parent: &Name, code: &mut BTreeMap<Name, String>)
         let path = entry.unwrap().path();
         let module = match path.file_stem().unwrap().to_str().unwrap() {
             "tests" | "testing" => continue,
+            "main" if path.with_file_name("lib.rs").exists() => continue,
             "lib" | "main" if parent.is_empty() => Name::new(),
             stem => [&parent[..], &[stem.into()]].concat(),
         };

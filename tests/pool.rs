@@ -1,9 +1,11 @@
 //! Releases and sweeps on real worker processes.
 
+mod bucket;
 mod failures;
 mod fleets;
 mod identity;
 mod locks;
+pub(crate) mod mailbox;
 mod messages;
 mod outputs;
 mod placement;
@@ -21,7 +23,8 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use crate::support::{Checkout, Dispat, Monorepo, Outcome, Repo, Running, wait_until};
+use self::mailbox::Mailbox;
+use crate::support::{Checkout, Dispat, Monorepo, Outcome, Running, Sandbox, wait_until};
 
 const SECRET: &str = "the secret of this pool";
 const SECRET_ENV: &str = "POOL_SIGNING";
@@ -56,16 +59,25 @@ fn busy_chain() -> Monorepo {
 
 /// A checkout whose runs use the workers that have been started beside it.
 struct Farm {
+    mailbox: Mailbox,
     repo: Checkout,
-    mailbox: Repo,
     links: Vec<String>,
 }
 
 impl Farm {
+    /// With a mailbox of the kind that this run of the tests is for.
     fn new(monorepo: Monorepo) -> Self {
+        Self::with(monorepo, Mailbox::new)
+    }
+
+    /// For a test of what only a repository does.
+    fn on_git(monorepo: Monorepo) -> Self {
+        Self::with(monorepo, Mailbox::on_git)
+    }
+
+    fn with(monorepo: Monorepo, mailbox: fn(&Sandbox) -> Mailbox) -> Self {
         let repo = monorepo.config(json!({ "execution": { "secretEnv": SECRET_ENV } })).build();
-        let mailbox = Repo::server(repo.sandbox(), "mailbox.git");
-        Self { repo, mailbox, links: Vec::new() }
+        Self { mailbox: mailbox(repo.sandbox()), repo, links: Vec::new() }
     }
 
     /// Starts a worker on the usual mailbox, and links it.
@@ -75,24 +87,25 @@ impl Farm {
 
     fn start_with(&mut self, name: &str, settings: &Value) -> Running {
         let endpoint =
-            settings.get("endpoint").map_or_else(|| json!(self.mailbox.root()), Value::clone);
+            settings.get("endpoint").map_or_else(|| json!(self.mailbox.endpoint()), Value::clone);
         self.links.push(format!("--worker={name}={}", endpoint.as_str().unwrap()));
         started(self.worker(name, settings))
     }
 
     /// Prepares a worker in a folder that is no repository. `settings` join its `execution`.
     fn worker(&self, name: &str, settings: &Value) -> Dispat {
-        let mut execution = json!({ "role": "worker", "name": name, "endpoint": self.mailbox.root(), "secretEnv": SECRET_ENV });
+        let mut execution = json!({ "role": "worker", "name": name, "endpoint": self.mailbox.endpoint(), "secretEnv": SECRET_ENV });
         execution.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
         let file = format!("{name}.json");
         std::fs::write(self.shared(&file), json!({ "execution": execution }).to_string()).unwrap();
         let worker = self.sandbox().dispat(["worker", "--config", &file, "--state-dir", "workers"]);
-        worker.env(SECRET_ENV, SECRET).json()
+        self.mailbox.reach(worker).env(SECRET_ENV, SECRET).json()
     }
 
     /// Prepares the orchestrator.
     fn orchestrate(&self, args: &[&str]) -> Dispat {
-        self.repo.command(args).args(&self.links).env(SECRET_ENV, SECRET).json()
+        let orchestrator = self.repo.command(args).args(&self.links);
+        self.mailbox.reach(orchestrator).env(SECRET_ENV, SECRET).json()
     }
 
     fn release(&self) -> Outcome {
@@ -100,7 +113,7 @@ impl Farm {
     }
 
     fn branches(&self) -> Vec<String> {
-        branches(&self.mailbox)
+        self.mailbox.branches()
     }
 }
 
@@ -110,11 +123,6 @@ impl Deref for Farm {
     fn deref(&self) -> &Checkout {
         &self.repo
     }
-}
-
-fn branches(mailbox: &Repo) -> Vec<String> {
-    let names = mailbox.git(["for-each-ref", "--format=%(refname:short)", "refs/heads/dispat-*"]);
-    names.lines().map(String::from).collect()
 }
 
 fn started(worker: Dispat) -> Running {

@@ -13,6 +13,9 @@ use crate::platform;
 /// The longest chain of symbolic links that is followed, as in Linux.
 const MAX_LINKS: usize = 40;
 
+const DRAFT_PREFIX: &str = ".dispat-";
+const DRAFT_SUFFIX: &str = ".tmp";
+
 /// Gives `path` these contents. A file that exists keeps its mode, and a new one gets 0644. If
 /// `path` is a symbolic link it stays one, and the file that it names is replaced.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -75,7 +78,13 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 /// An empty private file in the folder of `path`, from where a rename is atomic.
 pub(crate) fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().prefix(".dispat-").suffix(".tmp").tempfile_in(folder_of(path))
+    tempfile::Builder::new().prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).tempfile_in(folder_of(path))
+}
+
+/// Whether `path` has the name of such a file.
+pub(crate) fn is_temporary(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX)
 }
 
 fn write_beside(

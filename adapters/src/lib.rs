@@ -1,6 +1,7 @@
-//! The ports of dispat on real things: git, processes, files and the clock.
+//! The ports of dispat on real things: git, buckets, processes, files and the clock.
 
 pub mod atomic_file;
+pub mod bucket;
 pub mod clock;
 pub mod config_files;
 mod files;
@@ -9,6 +10,7 @@ pub mod git;
 pub mod http;
 pub mod local_lock;
 mod owned_folder;
+pub mod parcels;
 pub mod platform;
 mod secrets;
 pub mod shell;

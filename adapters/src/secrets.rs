@@ -19,7 +19,7 @@ pub(crate) struct Search<'a> {
 
 /// The secrets that a file holds. It has no `Debug`, so that none is logged.
 #[derive(Default)]
-pub(crate) struct Found(BTreeSet<String>);
+pub(crate) struct Found(BTreeSet<Vec<u8>>);
 
 impl<'a> Search<'a> {
     pub(crate) fn new(mask: &'a Mask) -> Self {
@@ -32,8 +32,7 @@ impl<'a> Search<'a> {
     }
 
     fn search(&mut self) {
-        let text = String::from_utf8_lossy(&self.window);
-        self.found.0.extend(self.mask.secrets_in(&text).into_iter().map(String::from));
+        self.found.0.extend(self.mask.secrets_in(&self.window).into_iter().map(Vec::from));
     }
 }
 

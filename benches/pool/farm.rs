@@ -1,6 +1,7 @@
 //! A monorepo, its remote, a mailbox and some workers, all in one temporary folder.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -8,13 +9,15 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::Result;
 use crate::server::Server;
+use crate::{Result, minio};
 
 const DISPAT: &str = env!("CARGO_BIN_EXE_dispat");
 
 pub(crate) struct Farm {
     pub(crate) workers: Vec<Child>,
+    /// What leads to the bucket, if the mailbox is one.
+    variables: Vec<(&'static str, String)>,
     folder: TempDir,
 }
 
@@ -44,8 +47,20 @@ impl Farm {
         Ok((farm.fill(&endpoint, (1, 1), build, &json!({}))?, server))
     }
 
+    /// The same as [`Self::new`], with the mailbox in the bucket of the S3 server at `address`.
+    pub(crate) fn in_bucket(
+        address: SocketAddr,
+        size: (usize, usize),
+        build: &str,
+        settings: &Value,
+    ) -> Result<Self> {
+        let mut farm = Self::empty()?;
+        farm.variables = minio::variables(address).into();
+        farm.fill(&format!("s3://{}/mailbox", minio::BUCKET), size, build, settings)
+    }
+
     fn empty() -> Result<Self> {
-        Ok(Self { workers: Vec::new(), folder: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))? })
+        Ok(Self { workers: Vec::new(), variables: Vec::new(), folder: scratch_folder()? })
     }
 
     fn fill(
@@ -75,6 +90,10 @@ impl Farm {
         for at in 0..packages {
             fs::create_dir_all(farm.path(&format!("checkout/packages/p{at}")))?;
             fs::write(farm.path(&format!("checkout/packages/p{at}/.gitignore")), "dist\n")?;
+            if settings.get("autoVersion").is_some() {
+                let manifest = json!({ "name": format!("p{at}"), "version": "0.0.0" }).to_string();
+                fs::write(farm.path(&format!("checkout/packages/p{at}/package.json")), manifest)?;
+            }
         }
         fs::write(farm.path("checkout/dispat.json"), config.to_string())?;
         fs::write(
@@ -106,6 +125,7 @@ impl Farm {
         let mut command = Command::new(program);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("HOME", self.folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.envs(self.variables.iter().cloned());
         command.env("SIGNING", "benchmark").current_dir(self.path("checkout"));
         command
     }
@@ -134,6 +154,10 @@ impl Drop for Farm {
             let _ = worker.kill().and_then(|()| worker.wait());
         }
     }
+}
+
+pub(crate) fn scratch_folder() -> Result<TempDir> {
+    Ok(TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?)
 }
 
 fn run(command: &mut Command) -> Result<(String, Duration)> {

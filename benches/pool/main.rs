@@ -1,23 +1,31 @@
-//! What a pool of workers costs. The mailbox is a folder of this machine, or a slow server on loopback.
+//! What a pool of workers costs. The mailbox is a folder of this machine, a slow git server or a bucket,
+//! both on loopback.
 //!
-//! `cargo bench --bench pool [-- <part of a case's name>]`
+//! `PATH=$(.ci/install):$PATH cargo bench --bench pool [-- <part of a case's name>]`
 
+mod bucket;
 #[path = "../support/cases.rs"]
 mod cases;
 mod farm;
 #[path = "../../tests/support/git_server/http.rs"]
 #[expect(dead_code, clippy::unwrap_used, reason = "it belongs to the tests")]
 mod http;
+#[path = "../../tests/support/minio.rs"]
+#[expect(clippy::unwrap_used, reason = "it belongs to the tests")]
+mod minio;
+mod outputs;
+#[path = "../../tests/support/s3_proxy.rs"]
+#[expect(dead_code, clippy::unwrap_used, reason = "it belongs to the tests")]
+mod s3_proxy;
 mod server;
 
-use std::fs;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use cases::Result;
-use farm::{Farm, peak_mib};
+use farm::Farm;
+use http::Request;
 use serde_json::json;
 
 fn main() -> Result<()> {
@@ -28,6 +36,10 @@ fn main() -> Result<()> {
         ("polling", polling),
         ("first push", first_push),
         ("large output", large_output),
+        ("s3 output", bucket::output),
+        ("s3 memory", bucket::memory),
+        ("s3 workers", bucket::workers),
+        ("s3 requests", bucket::requests),
     ])
 }
 
@@ -134,24 +146,7 @@ fn first_push() -> Result<(String, bool)> {
 }
 
 fn large_output() -> Result<(String, bool)> {
-    const FILES: usize = 10_000;
-    const MAX_MIB: u64 = 200;
-    let farm = Farm::new(1, 1, r#"mv "$HOME/dist" dist"#, &json!({ "buildOutputs": ["dist"] }))?;
-    let (mut bytes, mut rng) =
-        (vec![0; (1_usize << 30).div_ceil(FILES)], fastrand::Rng::with_seed(1));
-    for at in 0..FILES {
-        rng.fill(&mut bytes);
-        fs::create_dir_all(farm.path(&format!("dist/{}", at / 100)))?;
-        fs::write(farm.path(&format!("dist/{}/{at}", at / 100)), &bytes)?;
-    }
-    let floor = farm.sh("tar -cf - -C .. dist | sha256sum")?.1;
-    let (builds, took) = farm.release()?;
-    let worker = peak_mib(Path::new(&format!("/proc/{}/status", farm.workers[0].id())))?;
-    let (orchestrator, ratio) = (peak_mib(&farm.path("status"))?, took.div_duration_f64(floor));
-    Ok((
-        format!(
-            "1 GiB in {FILES} files: {took:.0?}, {ratio:.1} x `tar | sha256sum`; orchestrator {orchestrator} MiB, worker {worker} MiB"
-        ),
-        builds.iter().any(|build| build["files"] == FILES) && orchestrator.max(worker) < MAX_MIB,
-    ))
+    let farm = Farm::new(1, 1, outputs::BUILD, &outputs::settings())?;
+    let moved = outputs::release(&farm, (10_000, 1 << 30), outputs::Content::Random)?;
+    Ok((format!("1 GiB in 10,000 files: {moved}"), moved.fits_in_memory()))
 }

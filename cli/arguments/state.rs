@@ -9,7 +9,7 @@ use dispat_core::model::workspace::{LockRule, StoreLocation};
 
 #[derive(Debug, Default, Clone, Args)]
 pub(crate) struct StoreArgs {
-    /// Keep named locks and runs here: remote, local, a folder, or the URL of a lock server
+    /// Keep named locks and runs here: remote, local, a folder, or the URL of a bucket or a lock server
     #[arg(long, value_name = "store", value_parser = StoreLocation::parse)]
     pub(crate) store: Option<StoreLocation>,
 }

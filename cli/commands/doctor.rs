@@ -12,8 +12,10 @@ use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
 use crate::failure::{Exit, Result};
 use crate::log::{self, Stream};
+use crate::pool::Links;
 use crate::report::{self, table};
 use crate::session::Session;
+use crate::stores::Backing;
 
 pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     let (selection, failures) = (&Selection::default(), Cell::new(0));
@@ -25,6 +27,12 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     };
     let examine = async |release: dispat_core::commands::release::Release<'_>| {
         release.examine(async |view| plan(session, view).await, &tell).await;
+        if wiring.stores.backing() == Backing::Other {
+            tell(Check::Race(release.stores.shared.remote.name), release.race_store().await);
+        }
+        for (endpoint, mailbox) in wiring.links.iter().flat_map(Links::beyond_git) {
+            tell(Check::Race(&endpoint.into()), release.race_mailbox(mailbox).await);
+        }
     };
     wiring.with(selection, PlanRequirements::default(), &|_, _| {}, examine).await;
     let (exit, verdict) = match failures.get() {
@@ -67,6 +75,7 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::Rights => ("credentials for the registries".into(), None),
         Check::Settling => ("publications that are cut short".into(), None),
         Check::Store(name) => (format!("state store {name}"), None),
+        Check::Race(name) => (format!("rival writes to {name}"), None),
         Check::Forge => ("forge".into(), None),
         Check::Pool => ("pool".into(), None),
         Check::Worker(name) => (format!("worker {name}"), None),
@@ -103,6 +112,8 @@ fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<Strin
         (DoctorProblem::NotUpdated(..), _) => {
             "let these credentials force-push refs below state.refPrefix, since no update of them is a fast-forward".into()
         }
+        (DoctorProblem::ManyWinners(_), _) => "upgrade the store, or use another".into(),
+        (DoctorProblem::NoRace(_), _) => "check its address, the network and the credentials".into(),
         (DoctorProblem::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
         _ => crate::stores::STORE_REMEDY.into(),
     };

@@ -90,9 +90,9 @@ pub(super) async fn plan(session: &Session, view: &HistoryView) -> Result<Plan, 
 /// The adapters of a release. Making them asks nothing of any remote.
 pub(super) struct Wiring<'a> {
     session: &'a Session,
-    links: Option<Links<'a>>,
+    pub(super) links: Option<Links<'a>>,
     owner: Owner,
-    stores: StateStores,
+    pub(super) stores: StateStores,
 }
 
 impl<'a> Wiring<'a> {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use dispat_adapters::git::mailbox::GitMailbox;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
 use dispat_core::model::workspace::{Execution, Role, Workspace};
@@ -14,7 +13,7 @@ use tracing::info;
 use crate::arguments::WorkerArgs;
 use crate::failure::{Exit, Result};
 use crate::machine::{Machine, new_run_id};
-use crate::pool::{pool_failure, push_url, this_machine};
+use crate::pool::{open_mailbox, pool_failure, push_url, this_machine};
 use crate::session::Setup;
 use crate::{log, report};
 
@@ -60,7 +59,7 @@ pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
         secret: &Secret::new(secret),
         machine: &this_machine(),
         git_version: &git_version,
-        mailbox: &GitMailbox::over(folder.store(), &endpoint),
+        mailbox: &*open_mailbox(process, &endpoint, folder.store())?,
         outputs: folder.store(),
         state_dir: &folder,
         idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),

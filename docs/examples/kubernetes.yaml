@@ -1,5 +1,5 @@
 # Two workers, worker-0 and worker-1, that end after a quarter of an hour without work.
-# Fill in the secret, the mailbox and the image, then: kubectl apply --filename kubernetes.yaml
+# Fill in the secret, the bucket, its keys and the image, then: kubectl apply --filename kubernetes.yaml
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -13,7 +13,9 @@ kind: Secret
 metadata: { name: dispat-workers, namespace: dispat }
 stringData:
   POOL_SECRET: replace-with-a-long-random-text
-  MAILBOX_TOKEN: replace-with-a-token-for-the-mailbox-alone
+  # Tasks can read these, so they should open the mailbox and nothing else.
+  AWS_ACCESS_KEY_ID: replace-with-the-id-of-a-key
+  AWS_SECRET_ACCESS_KEY: replace-with-that-key
 ---
 # Tasks run the project's scripts, which get no access to the cluster.
 apiVersion: v1
@@ -37,7 +39,7 @@ spec:
         - { port: 53, protocol: UDP }
         - { port: 53, protocol: TCP }
     - to:
-        # If your git server is in a private range, allow its address in a rule of its own.
+        # If your S3 server is in a private range, allow its address in a rule of its own.
         - ipBlock:
             cidr: 0.0.0.0/0
             except: [10.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
@@ -73,13 +75,14 @@ spec:
             - sh
             - -ec
             - |
-              git config --global "credential.$MAILBOX.helper" '!f() { echo username=x; echo "password=$MAILBOX_TOKEN"; }; f'
               cat >worker.yaml <<END
               execution: { role: worker, name: "worker-$JOB_COMPLETION_INDEX", endpoint: "$MAILBOX", secretEnv: POOL_SECRET }
               END
               exec dispat worker --config worker.yaml --idle-timeout 900
           env:
-            - { name: MAILBOX, value: "https://git.example.com/acme/mailbox.git" }
+            - { name: MAILBOX, value: "s3://acme-releases/dispat" }
+            # For another store than AWS's, add AWS_ENDPOINT_URL.
+            - { name: AWS_REGION, value: eu-west-1 }
           envFrom:
             - secretRef: { name: dispat-workers }
           resources:

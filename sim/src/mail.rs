@@ -129,7 +129,7 @@ pub(crate) struct Mailbox(pub(crate) BTreeMap<BranchName, Arc<Object>>);
 impl Mailbox {
     pub(crate) fn list(&self, prefix: &str) -> Vec<Tip> {
         let matching = self.0.iter().filter(|(branch, _)| branch.as_str().starts_with(prefix));
-        matching.map(|(branch, tip)| Tip { branch: branch.clone(), commit: tip.id }).collect()
+        matching.map(|(branch, tip)| Tip { branch: branch.clone(), digest: tip.id }).collect()
     }
 
     pub(crate) fn swap(&mut self, update: &BranchUpdate) -> WriteOutcome {

@@ -77,7 +77,15 @@ impl Seed {
             let [build, publish] = [(); 2].map(|()| places[rng.usize(..places.len())]);
             let (workers, capacity, retries) = (rng.usize(1..=3), rng.usize(1..=2), rng.u32(..2));
             (setup.pool, setup.timing) = (
-                Some(Pool { restarts: false, workers, capacity, build, publish, retries }),
+                Some(Pool {
+                    restarts: false,
+                    builds_first_here: false,
+                    workers,
+                    capacity,
+                    build,
+                    publish,
+                    retries,
+                }),
                 Timing::Idle,
             );
         }

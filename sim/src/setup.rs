@@ -91,6 +91,8 @@ pub(crate) struct Pool {
     pub(crate) publish: RunOnly,
     pub(crate) retries: u32,
     pub(crate) restarts: bool,
+    /// Whether the first package is built on the orchestrator, whatever `build` says.
+    pub(crate) builds_first_here: bool,
 }
 
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
@@ -257,7 +259,15 @@ impl Setup {
     pub(crate) fn delegating(self, workers: usize, builds: bool, publications: bool) -> Self {
         let [build, publish] = [builds, publications]
             .map(|leaves| if leaves { RunOnly::Worker } else { RunOnly::Orchestrator });
-        let pool = Some(Pool { workers, capacity: 1, build, publish, retries: 0, restarts: false });
+        let pool = Some(Pool {
+            workers,
+            capacity: 1,
+            build,
+            publish,
+            retries: 0,
+            restarts: false,
+            builds_first_here: false,
+        });
         Self { pool, timing: Timing::Idle, ..self }
     }
 

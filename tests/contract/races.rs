@@ -3,20 +3,29 @@
 use std::env;
 use std::io::{BufRead, BufReader, Read, Write, stdin, stdout};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 
+use dispat::S3Bucket;
+use dispat::bucket::{BucketMailbox, BucketRefs};
+use dispat::contract::mailbox::Node;
+use dispat::parcels::memory::MemoryNode;
 use dispat_adapters::git::refs::GitRefs;
 use dispat_core::base::RefName;
 use dispat_core::contract::remote_refs;
 use dispat_core::model::workspace::Transport;
-use dispat_core::ports::{Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
+use dispat_core::ports::{
+    Envelope, Mailbox, Move, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
+};
 
 use super::site::{LOCK, Site, block_on, create, on, this_test};
 use crate::support::git_server::{Fault, On};
+use crate::support::{S3, Sandbox, minio};
 
 const PROCESSES: usize = 8;
 const ROUNDS: usize = 3;
+
+const BRANCH: &str = "dispat-worker-race";
 
 /// Makes a process a racer, and names its repository.
 const RACER: &str = "CONTRACT_RACER";
@@ -66,6 +75,46 @@ fn processes_have_one_winner_over_libgit2() {
     race(Site::libgit2, Transport::Libgit2);
 }
 
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn processes_have_one_winner_for_a_ref_in_a_bucket() {
+    if env::var_os(RACER).is_some() {
+        return block_on(obey(BucketRefs::new(own_bucket())));
+    }
+    let sandbox = Sandbox::new();
+    let s3 = S3::start(&sandbox);
+    hold_races(bucket_racers(&sandbox, &s3), || {
+        let held = block_on(BucketRefs::new(s3.connect()).read(&LOCK.into())).unwrap();
+        held.map(|entry| entry.revision.to_string()).unwrap_or_default()
+    });
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn processes_have_one_winner_for_a_branch_in_a_bucket() {
+    let node = |bucket| MemoryNode::new(|store| BucketMailbox::new(bucket, store));
+    if env::var_os(RACER).is_some() {
+        return block_on(obey_in_mailbox(node(own_bucket()).mailbox()));
+    }
+    let sandbox = Sandbox::new();
+    let s3 = S3::start(&sandbox);
+    hold_races(bucket_racers(&sandbox, &s3), || {
+        let held = block_on(node(s3.connect()).mailbox().fetch(&BRANCH.into(), &[])).unwrap();
+        held.map(|digest| digest.to_string()).unwrap_or_default()
+    });
+}
+
+fn own_bucket() -> S3Bucket {
+    S3Bucket::open(S3::URL, &env::vars().collect()).unwrap()
+}
+
+fn bucket_racers(sandbox: &Sandbox, s3: &S3) -> Vec<Racer> {
+    let start = |_| {
+        Racer::start(this_test(sandbox).env(RACER, "s3").envs(minio::variables(s3.server.address)))
+    };
+    (0..PROCESSES).map(start).collect()
+}
+
 fn has_lost(outcome: &WriteOutcome) -> bool {
     use WriteOutcome::{Rejected, Unknown};
     matches!(outcome, Rejected(Rejection::Stale) | Unknown(RemoteError::Unreachable(_)))
@@ -76,8 +125,16 @@ fn race(site: fn() -> Site, transport: Transport) {
         return block_on(obey(GitRefs::new(Path::new(&root), &"origin".into(), transport)));
     }
     let site = site();
-    let mut racers: Vec<_> = (0..PROCESSES).map(|at| Racer::start(&site, at)).collect();
+    let start = |at| {
+        let machine = site.machine(&format!("racer-{at}"));
+        Racer::start(this_test(site.checkout.sandbox()).env(RACER, machine.root()))
+    };
     let held = || site.origin().git(["for-each-ref", "--format=%(objectname)", LOCK]);
+    hold_races((0..PROCESSES).map(start).collect(), held);
+}
+
+/// Has all `racers` create, update and delete one thing, whose revision is `held`.
+fn hold_races(mut racers: Vec<Racer>, held: impl Fn() -> String) {
     for round in 0..ROUNDS {
         for step in ["create", "update", "delete"] {
             let expected = held();
@@ -101,9 +158,7 @@ struct Racer {
 }
 
 impl Racer {
-    fn start(site: &Site, at: usize) -> Self {
-        let mut command = this_test(site.checkout.sandbox());
-        command.env(RACER, site.machine(&format!("racer-{at}")).root());
+    fn start(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self { reports: BufReader::new(child.stdout.take().unwrap()), child }
     }
@@ -117,17 +172,33 @@ impl Racer {
 }
 
 /// Makes a swap for each line `<expected revision>|<document>`, and reports on it.
-async fn obey(refs: GitRefs) {
+async fn obey(refs: impl RemoteRefs) {
     let name = RefName::new(LOCK);
     for line in stdin().lines().map(Result::unwrap) {
         let (expected, document) = line.split_once('|').unwrap();
         let new = Some(refs.stage(&name, document).await.unwrap()).filter(|_| !document.is_empty());
         let revision = new.as_ref().map(|new| new.revision.to_string()).unwrap_or_default();
         let swap = Swap { name: name.clone(), expected: expected.parse().ok(), new };
-        match refs.swap(&[swap]).await.remove(0) {
-            WriteOutcome::Landed => writeln!(stdout(), "report: won {revision}").unwrap(),
-            outcome if has_lost(&outcome) => writeln!(stdout(), "report: lost").unwrap(),
-            outcome => panic!("{outcome:?}"),
-        }
+        report(&refs.swap(&[swap]).await[0], &revision);
+    }
+}
+
+/// The same with a message on a branch.
+async fn obey_in_mailbox(mailbox: &dyn Mailbox) {
+    for line in stdin().lines().map(Result::unwrap) {
+        let (expected, text) = line.split_once('|').unwrap();
+        let (name, body, signature) = ("claim".into(), text.as_bytes().into(), [].into());
+        let envelope = Envelope { parent: None, name, body, signature, outputs: None };
+        let new = Some(mailbox.stage(&envelope).await.unwrap()).filter(|_| !text.is_empty());
+        let one = Move { branch: BRANCH.into(), expected: expected.parse().ok(), new };
+        report(&mailbox.swap(&[one]).await[0], &new.map(|it| it.to_string()).unwrap_or_default());
+    }
+}
+
+fn report(outcome: &WriteOutcome, revision: &str) {
+    match outcome {
+        WriteOutcome::Landed => writeln!(stdout(), "report: won {revision}").unwrap(),
+        outcome if has_lost(outcome) => writeln!(stdout(), "report: lost").unwrap(),
+        outcome => panic!("{outcome:?}"),
     }
 }

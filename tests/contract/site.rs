@@ -8,6 +8,7 @@ use dispat_core::base::RefName;
 use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{Entry, RemoteRefs, Swap, WriteOutcome};
 
+pub(super) use crate::support::block_on;
 use crate::support::git_server::GitServer;
 use crate::support::{Checkout, Repo, Sandbox};
 
@@ -46,14 +47,12 @@ pub(super) fn isolated(test: impl Future<Output = ()>) {
     passes(&mut this_test(&sandbox));
 }
 
-pub(super) fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work)
-}
-
 /// Prepares another process that runs the calling test.
 pub(super) fn this_test(sandbox: &Sandbox) -> Command {
     let mut command = sandbox.command(env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(ISOLATED, "1");
+    command
+        .args(["--exact", "--nocapture", "--include-ignored", thread::current().name().unwrap()])
+        .env(ISOLATED, "1");
     command
 }
 

@@ -2,6 +2,7 @@
 
 mod folders;
 mod outputs;
+mod parcels;
 mod properties;
 #[cfg(target_os = "linux")]
 mod scale;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::example;
 use crate::support::git_server::GitServer;
+use crate::support::minio::{self, Minio};
 use crate::support::{Checkout, GATE, Monorepo, Sandbox, is_alive, wait_for};
 
 /// The only credentials that the forge takes: `x:token`.
@@ -200,12 +201,16 @@ fn the_gitlab_pipeline_releases_past_a_job_token_in_a_credential_helper() {
 }
 
 #[test]
+#[ignore = "needs the programs of .ci/install"]
 fn the_command_of_the_kubernetes_job_serves() {
     let job = read("kubernetes.yaml");
     let serve = job["spec"]["template"]["spec"]["containers"][0]["args"][2].as_str().unwrap();
     let project = Project::new(Monorepo::new().stage("build", "true"));
-    let _workers = project.workers(serve, "JOB_COMPLETION_INDEX");
-    project.releases(&workflow_job("release"));
+    let server = Minio::start(&project.repo.shared("minio"));
+    let variables = minio::variables(server.address).map(|(name, it)| format!("{name}={it}"));
+    let bucket = format!("export MAILBOX=s3://{}/dispat {}\n", minio::BUCKET, variables.join(" "));
+    let _workers = project.workers(&(bucket.clone() + serve), "JOB_COMPLETION_INDEX");
+    project.releases(&(bucket + &workflow_job("release")));
 }
 
 #[test]

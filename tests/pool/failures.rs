@@ -51,8 +51,8 @@ fn a_build_that_outlasts_the_silence_is_kept_alive_by_its_beats() {
     let _a = farm.start("a");
     let run = farm.orchestrate(&["release"]).spawn();
     farm.wait_at_gate();
-    let length = || farm.mailbox.git(["rev-list", "--count", "--branches=*-build-*"]);
-    wait_until("five beats", || length().parse::<u32>().unwrap() >= 7);
+    let branch = farm.mailbox.build_branch();
+    wait_until("five beats", || farm.mailbox.messages(&branch).len() >= 7);
     farm.open_gate();
     run.wait().succeeds();
 }
@@ -142,7 +142,7 @@ fn a_lost_lock_withdraws_every_attempt_and_publishes_nothing() {
 #[test]
 fn branches_that_cannot_be_deleted_are_only_a_warning() {
     let mut farm = Farm::new(single());
-    farm.mailbox.git(["config", "receive.denyDeletes", "true"]);
+    farm.mailbox.forbid_deletions();
     let _a = farm.start("a");
     let run = farm.release();
     let warning = &run.succeeds().events_with("code", "W244")[0];
@@ -162,19 +162,16 @@ fn a_mailbox_of_another_object_format_is_named() {
 #[test]
 fn a_lost_task_blocks_all_downstream_even_past_a_package_that_lacks_another_provider_too() {
     let repo = busy_chain().package("zed").depends("ui", &["core", "zed"]).commit("feat(zed): z");
-    let build = format!(
-        "{}\n{}",
-        only_in("zed", "exit 1"),
-        only_in(
-            "core",
-            r#"git -C "$SANDBOX/mailbox.git" branch -D $(git -C "$SANDBOX/mailbox.git" branch --list '*-build-*' --format='%(refname:short)')"#
-        )
-    );
+    let build = format!("{}\n{}", only_in("zed", "exit 1"), only_in("core", GATE));
     let settings = json!({ "concurrency": 1, "packages": { "zed": { "isBuildWaitingPublish": { "build": "build", "isBlocking": true } } } });
     let mut farm = Farm::new(repo.stage("build", &build).config(settings));
     let _a = farm.start("a");
+    let run = farm.orchestrate(&["release"]).spawn();
+    farm.wait_at_gate();
+    let builds = farm.branches().into_iter().filter(|branch| branch.contains("-build-"));
+    builds.for_each(|branch| farm.mailbox.delete(&branch));
     assert_eq!(
-        statuses(farm.release().exits(1)),
+        statuses(run.wait().exits(1)),
         ["core failed", "zed failed", "ui skipped", "app skipped"]
     );
 }

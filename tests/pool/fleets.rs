@@ -3,15 +3,15 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Farm, SECRET_ENV};
+use super::{Farm, Mailbox, SECRET_ENV};
 use crate::fleet::Fleet;
-use crate::support::{Checkout, GATE, Repo};
+use crate::support::{Checkout, GATE};
 
 fn farm(mut control: Value, web: Value) -> (Fleet, Farm) {
     control["execution"] =
         json!({ "secretEnv": SECRET_ENV, "timeouts": { "silence": 4, "cancel": 1 } });
     let fleet = Fleet::with(control, web);
-    let mailbox = Repo::server(fleet.sandbox(), "mailbox.git");
+    let mailbox = Mailbox::new(fleet.sandbox());
     let farm = Farm { repo: Checkout::clone(&fleet), mailbox, links: Vec::new() };
     (fleet, farm)
 }

@@ -26,7 +26,7 @@ fn farm(commit: &Value) -> Farm {
         .runs_on_the_remote()
         .stage("build", "mkdir dist; touch dist/a")
         .stage("publish", "true");
-    Farm::new(repo.pushing().config(settings))
+    Farm::on_git(repo.pushing().config(settings))
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn all_that_a_release_and_its_workers_push_has_the_address_of_the_release_commit
             _ => farm(&json!({})),
         };
         insist_on(farm.origin(), address);
-        insist_on(&farm.mailbox, address);
+        insist_on(farm.mailbox.repo(), address);
         let _worker = farm.start("a");
         let mut release = farm.orchestrate(&["release"]);
         if source == "git" {
@@ -58,13 +58,13 @@ fn all_that_a_release_and_its_workers_push_has_the_address_of_the_release_commit
 fn a_worker_with_an_address_of_its_own_answers_under_that() {
     let farm = farm(&json!({}));
     let log = r#"read old new ref; git log -1 --format='%s %ce' $new >>"$SANDBOX/journal"; true"#;
-    farm.mailbox.write_script("hooks/pre-receive", log);
+    farm.mailbox.repo().write_script("hooks/pre-receive", log);
     let worker = farm.worker("a", &json!({}));
     let mut config: Value = serde_json::from_str(&farm.read("../a.json")).unwrap();
     config["commit"] = json!({ "email": "worker@example.invalid" });
     farm.write("../a.json", config.to_string());
     let _worker = super::started(worker);
-    let link = format!("--worker=a={}", farm.mailbox.root().display());
+    let link = format!("--worker=a={}", farm.mailbox.endpoint());
     farm.orchestrate(&["release", &link]).run().succeeds();
     let own = farm.git(["config", "user.email"]);
     for message in ["claim worker@example.invalid".to_owned(), format!("go {own}")] {

@@ -1,4 +1,4 @@
-//! Messages that a node must not believe. Each is pushed by the test to a mailbox of its own.
+//! Messages that a node must not believe. Each is sent by the test to a mailbox of its own.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{Farm, SECRET, lines, single, started, statuses, wait_for_line};
-use crate::support::{GATE, Repo, UPLOAD};
+use crate::support::{GATE, UPLOAD};
 
 /// A probe that the worker `w` would answer.
 fn probe(number: u32) -> Message {
@@ -36,24 +36,6 @@ fn probe(number: u32) -> Message {
 
 fn signed(message: &Message) -> Envelope {
     message.seal(&Secret::new(SECRET), None, None)
-}
-
-/// Makes `envelope` the only message on `branch`.
-fn push(farm: &Farm, branch: &str, envelope: &Envelope) {
-    let _ = std::fs::remove_dir_all(farm.shared("forge"));
-    let forge = Repo::init(farm.sandbox(), "forge", &[]);
-    forge.write(&format!("dispat/{}.json", envelope.name), &envelope.body);
-    if !envelope.signature.is_empty() {
-        forge.write(&format!("dispat/{}.sig", envelope.name), &envelope.signature);
-    }
-    forge.git(["add", "."]);
-    forge.git(["commit", "-m", "message"]);
-    forge.git([
-        "push",
-        "--force",
-        farm.mailbox.root().to_str().unwrap(),
-        &format!("HEAD:refs/heads/{branch}"),
-    ]);
 }
 
 #[test]
@@ -94,7 +76,7 @@ fn a_worker_refuses_each_assignment_that_is_not_authentically_its_own() {
     let mut farm = Farm::new(single());
     let mut w = farm.start_with("w", &json!({ "transfer": { "maxManifestBytes": 4000 } }));
     for (number, (_, forge)) in (1..).zip(forgeries) {
-        push(&farm, probe(number).header.branch.as_str(), &forge(probe(number)));
+        farm.mailbox.forge(probe(number).header.branch.as_str(), &forge(probe(number)));
         wait_for_line(&mut w, "assignment rejected", number as usize);
     }
     w.signal(Signal::TERM);
@@ -115,7 +97,7 @@ fn an_assignment_is_run_once_even_across_a_restart() {
     let (farm, message) = (Farm::new(single()), probe(1));
     for expected in ["task finished", r#""reason":"replay""#] {
         let mut w = started(farm.worker("w", &json!({})));
-        push(&farm, message.header.branch.as_str(), &signed(&message));
+        farm.mailbox.forge(message.header.branch.as_str(), &signed(&message));
         wait_for_line(&mut w, expected, 1);
         w.signal(Signal::KILL);
         assert_eq!(
@@ -131,9 +113,9 @@ fn a_forged_result_fails_its_task_and_is_kept() {
     let _w = farm.start("w");
     let run = farm.orchestrate(&["release"]).spawn();
     farm.wait_at_gate();
-    let branch = farm.branches().into_iter().find(|branch| branch.contains("-build-")).unwrap();
+    let branch = farm.mailbox.build_branch();
     let result = Message { body: Body::Result(Box::default()), ..probe(1) };
-    push(&farm, &branch, &result.seal(&Secret::new("a guess"), None, None));
+    farm.mailbox.forge(&branch, &result.seal(&Secret::new("a guess"), None, None));
     let run = run.wait();
     assert_eq!(lines(run.exits(1), "message rejected", &["reason", "code"]), ["signature E226"]);
     assert_eq!(statuses(&run), ["ui failed"]);

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Farm, SECRET, SECRET_ENV, branches, busy_chain, chain, lines, outcomes, single, started,
+    Farm, Mailbox, SECRET, SECRET_ENV, busy_chain, chain, lines, outcomes, single, started,
     statuses,
 };
 use crate::pool::WHERE;
@@ -24,7 +24,7 @@ fn a_chain_is_built_across_two_mailboxes_with_a_secret_for_each() {
     let other = Repo::server(farm.sandbox(), "other.git");
     let mut config: serde_json::Value = serde_json::from_str(&farm.read("dispat.json")).unwrap();
     config["execution"]["workers"] = json!([
-        { "name": "a", "endpoint": farm.mailbox.root() },
+        { "name": "a", "endpoint": farm.mailbox.endpoint() },
         { "name": "b", "endpoint": other.root(), "secretEnv": "B_SIGNING" },
     ]);
     config["execution"]["retries"] = json!(1);
@@ -57,7 +57,10 @@ fn a_chain_is_built_across_two_mailboxes_with_a_secret_for_each() {
         ["a task-deadline"]
     );
     assert!(farm.origin().tags().contains(&"app@1.0.1".into()));
-    assert_eq!((farm.branches(), branches(&other), farm.origin().lock()), (vec![], vec![], None));
+    assert_eq!(
+        (farm.branches(), Mailbox::Git(other).branches(), farm.origin().lock()),
+        (vec![], vec![], None)
+    );
 }
 
 #[test]
@@ -144,13 +147,12 @@ fn each_shape_that_may_not_travel_is_refused_and_blocks_the_consumers() {
     let mut farm = Farm::new(
         repo.config(json!({ "buildOutputs": ["dist"], "execution": { "transfer": transfer } })),
     );
-    farm.mailbox.write_script(
-        "hooks/update",
-        r#"! git cat-file -e "$3:outputs/dist/unwelcome" 2>/dev/null"#,
-    );
     let _a = farm.start("a");
     for (reason, command) in shapes {
         std::fs::write(farm.shared("shape"), command).unwrap();
+        if reason == "transfer-refused" {
+            farm.mailbox.forbid_outputs();
+        }
         let run = farm.release();
         let rejected = lines(
             run.exits(1),
@@ -228,7 +230,7 @@ fn no_secret_reaches_a_mailbox_or_a_script_that_should_not_have_it() {
             json!({ "env": env, "runOnly": "worker", "execution": { "returnLogs": true } }),
         ));
     let _a = started(farm.worker("a", &json!({})).env("NPM_TOKEN", values[2]));
-    let link = format!("--worker=a={}", farm.mailbox.root().display());
+    let link = format!("--worker=a={}", farm.mailbox.endpoint());
     let run = farm.orchestrate(&["release", &link]).env("NPM_TOKEN", values[1]).run();
     run.exits(1).says("***");
     let withheld: Vec<_> =
@@ -236,10 +238,7 @@ fn no_secret_reaches_a_mailbox_or_a_script_that_should_not_have_it() {
     assert!(withheld.contains(&json!("LEAK")) && withheld.contains(&json!("BACK")), "{withheld:?}");
     assert_eq!(farm.journal(), ["[]", "worker-npm-value fine []"]);
 
-    // Deleting a branch leaves its objects, so this is all that was ever pushed.
-    let objects =
-        farm.mailbox.git_command().args(["cat-file", "--batch-all-objects", "--batch"]).output();
-    let objects = String::from_utf8_lossy(&objects.unwrap().stdout).into_owned();
+    let objects = farm.mailbox.everything();
     assert!(objects.contains("AUTH=$NPM_TOKEN") && objects.contains(r#""log":["***"]"#));
     for value in values {
         assert!(!objects.contains(value), "{value}");

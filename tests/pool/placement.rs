@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    Farm, SECRET, SECRET_ENV, WHERE, branches, busy_chain, lines, single, started, wait_for_line,
+    Farm, Mailbox, SECRET, SECRET_ENV, WHERE, busy_chain, lines, single, started, wait_for_line,
 };
 use crate::support::{GATE, Monorepo, wait_until};
 
@@ -65,7 +65,10 @@ fn the_release_remote_is_the_mailbox_of_a_link_without_an_endpoint() {
     );
     let _w = started(clone.command(["worker", "--config", "worker.json"]).env(SECRET_ENV, SECRET));
     farm.orchestrate(&["release", "--worker", "w"]).run().succeeds();
-    assert_eq!((farm.journal(), branches(farm.origin())), (vec!["ui build w".into()], vec![]));
+    assert_eq!(
+        (farm.journal(), Mailbox::Git(farm.origin().clone()).branches()),
+        (vec!["ui build w".into()], vec![])
+    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Publications on a worker, and the lock that outlasts one in doubt.
 
+use dispat::ports::Envelope;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -58,10 +59,7 @@ fn a_worker_that_is_killed_in_a_publication_leaves_the_lock_and_the_evidence() {
     );
     assert!(farm.origin().lock().is_some());
     let [branch] = &farm.branches()[..] else { panic!("{:?}", farm.branches()) };
-    assert_eq!(
-        farm.mailbox.git(["ls-tree", "--name-only", &format!("{branch}:dispat")]),
-        "cancel.json\ncancel.sig"
-    );
+    assert_eq!(farm.mailbox.messages(branch)[0], "cancel");
     assert!(outcomes(&run).contains(&"core publish a unknown none unknown none".into()));
     assert_eq!(statuses(&run), ["core failed", "ui skipped", "app skipped"]);
 
@@ -70,16 +68,15 @@ fn a_worker_that_is_killed_in_a_publication_leaves_the_lock_and_the_evidence() {
     assert!(farm.origin().lock().is_some());
 
     farm.orchestrate(&["recover", "--yes"]).run().exits(1).says("started on a");
-    let [authentic, forged] =
-        ["", "^{tree}"].map(|suffix| farm.mailbox.git(["rev-parse", &format!("{branch}{suffix}")]));
-    let forged = farm.mailbox.git(["commit-tree", "-m", "forged", &format!("{forged}:dispat")]);
-    farm.mailbox.git(["branch", "--force", branch, &forged]);
+    let authentic = farm.mailbox.tip(branch);
+    let (name, body, signature) = ("cancel".into(), b"{}"[..].into(), [].into());
+    farm.mailbox.forge(branch, &Envelope { parent: None, name, body, signature, outputs: None });
     farm.orchestrate(&["recover"])
         .run()
         .succeeds()
         .says("is not authentic")
         .never_says("left in its mailbox");
-    farm.mailbox.git(["branch", "--force", branch, &authentic]);
+    farm.mailbox.reset(branch, &authentic);
     farm.orchestrate(&["recover", "--yes", "--not-published", "core"]).run().succeeds();
     assert_eq!((farm.branches(), farm.origin().lock()), (Vec::new(), None));
 }

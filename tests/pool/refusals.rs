@@ -79,7 +79,7 @@ fn a_pool_that_fails_preflight_gets_no_task() {
 
     let deaf = farm(json!({ "execution": { "timeouts": { "preflight": 1 } } }));
     let _w = started(deaf.worker("w", &json!({})).env(SECRET_ENV, "another secret"));
-    let link = format!("--worker=w={}", deaf.mailbox.root().display());
+    let link = format!("--worker=w={}", deaf.mailbox.endpoint());
     assert_refused(&deaf, &deaf.orchestrate(&["release", &link]).run(), "E225", "no answer in 1s");
 }
 
@@ -129,4 +129,24 @@ fn a_build_script_cannot_start_a_second_release() {
     );
     let _w = farm.start("w");
     farm.release().exits(1).says("a task on a worker may not run `dispat release`");
+}
+
+#[test]
+fn a_scheme_without_an_adapter_is_refused_before_the_lock() {
+    let farm = farm(json!({}));
+    for (flag, code, cause) in [
+        (
+            "--worker=w=ftp://host/box",
+            "E225",
+            "no adapter for ftp:// as a mailbox; use one of file, https, s3, ssh",
+        ),
+        (
+            "--store=ssh://host/x",
+            "E351",
+            "no adapter for ssh:// as a state store; use one of http, https, s3",
+        ),
+    ] {
+        let run = farm.orchestrate(&["release", flag]).run();
+        assert_refused(&farm, run.never_says("lock acquired"), code, cause);
+    }
 }

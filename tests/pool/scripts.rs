@@ -15,13 +15,11 @@ fn a_secret_that_a_script_names_reaches_the_workers_runner_and_no_mailbox() {
         echo "SESSION=$t" >>$DISPAT_OUTPUT; exit 1"#;
     let farm = delegating(single().stage("build", build));
     let mut worker = started(farm.worker("a", &json!({})).env("GITHUB_ACTIONS", "true"));
-    let link = format!("--worker=a={}", farm.mailbox.root().display());
+    let link = format!("--worker=a={}", farm.mailbox.endpoint());
     let run = farm.orchestrate(&["release", &link]).run();
     run.exits(1).says("early ***").says("late ***").says("W343").never_says("short_lived_42");
 
-    let mut git = farm.mailbox.git_command();
-    let objects = git.args(["cat-file", "--batch-all-objects", "--batch"]).output().unwrap();
-    let objects = String::from_utf8_lossy(&objects.stdout);
+    let objects = farm.mailbox.everything();
     assert!(objects.contains("late ***") && !objects.contains("short_lived_42"));
     worker.signal(rustix::process::Signal::TERM);
     assert_eq!(worker.wait().stderr, "::add-mask::short_lived_42\n");
@@ -35,7 +33,7 @@ fn a_password_that_is_also_a_name_spoils_no_variable_and_no_export() {
             .stage("publish", r#"echo "$DISPAT_OUTPUT_ARCHIVE" >>"$SANDBOX/journal""#);
     let farm = delegating(repo);
     let _a = started(farm.worker("a", &json!({})).env("DB_PASSWORD", "shop-db2"));
-    let link = format!("--worker=a={}", farm.mailbox.root().display());
+    let link = format!("--worker=a={}", farm.mailbox.endpoint());
     farm.orchestrate(&["release", &link]).env("DB_PASSWORD", "shop-db2").run().succeeds();
     assert_eq!(farm.journal(), ["dist/shop-db2-client@0.1.0.tgz"]);
 }
@@ -61,7 +59,7 @@ fn a_worker_keeps_the_timeout_and_says_whether_a_publication_was_cut_short() {
 fn a_worker_whose_log_nobody_reads_does_its_work_and_ends_at_a_signal() {
     let farm = delegating(single().pushing().stage("publish", "seq 3000"));
     let mut worker = crate::stalls::Stalled::spawn(farm.worker("a", &json!({})));
-    let link = format!("--worker=a={}", farm.mailbox.root().display());
+    let link = format!("--worker=a={}", farm.mailbox.endpoint());
     farm.orchestrate(&["release", &link]).run().succeeds();
     assert_eq!(farm.origin().tags(), ["ui@0.1.0"]);
     assert!(worker.terminate().success());

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::mailbox::everything_in;
 use super::{Farm, lines, single};
-use crate::support::{Monorepo, Repo};
+use crate::support::Monorepo;
 
 /// Only in `.env`, under a name that does not give it away.
 const IN_ENV_FILE: &str = "planted-in-the-env-file";
@@ -13,13 +14,10 @@ const KNOWN: &str = "planted-in-a-variable";
 const UNKNOWN: &str = "planted-in-an-untracked-file";
 
 #[track_caller]
-fn assert_no_secret(repo: &Repo) {
-    let all = ["cat-file", "--batch-all-objects", "--batch"];
-    let objects = repo.git_command().args(all).output().unwrap().stdout;
-    let objects = String::from_utf8_lossy(&objects);
-    assert!(objects.contains("committer"), "nothing has arrived");
+fn assert_no_secret(objects: &str) {
+    assert!(objects.contains("committer") || objects.contains("preflight"), "nothing has arrived");
     for secret in [IN_ENV_FILE, KNOWN, UNKNOWN] {
-        assert!(!objects.contains(secret), "{secret} is in {}", repo.root().display());
+        assert!(!objects.contains(secret), "{secret} has been sent");
     }
 }
 
@@ -53,7 +51,7 @@ fn no_secret_is_committed() {
     assert_eq!(withheld, ["W345 .env", "W345 packages/ui/made.txt", "W345 packages/ui/source.txt"]);
     let committed = farm.origin().git(["show", "--format=", "--name-only", "main"]);
     assert_eq!(committed, "packages/ui/CHANGELOG.md\npackages/ui/example.txt");
-    assert_no_secret(farm.origin());
+    assert_no_secret(&everything_in(farm.origin()));
 }
 
 #[test]
@@ -66,8 +64,8 @@ fn no_secret_is_sent_to_a_worker() {
     let kept = ["packages/ui/.netrc", "packages/ui/.npmrc", "packages/ui/credentials.json"];
     assert_eq!(run.event("untracked files are not sent to the workers")["files"], json!(kept));
     assert_eq!(farm.journal(), ["example.txt source.txt stamp.txt committed-on-purpose more"]);
-    assert_no_secret(farm.origin());
-    assert_no_secret(&farm.mailbox);
+    assert_no_secret(&everything_in(farm.origin()));
+    assert_no_secret(&farm.mailbox.everything());
 }
 
 #[test]
@@ -79,7 +77,7 @@ fn a_tracked_environment_file_is_not_sent_and_a_file_that_an_earlier_run_made_is
     farm.release().exits(1);
     farm.write("../mended", "");
     farm.release().succeeds().says("W345");
-    assert_no_secret(&farm.mailbox);
+    assert_no_secret(&farm.mailbox.everything());
 }
 
 #[test]
@@ -99,7 +97,7 @@ fn neither_the_secrets_nor_the_leftovers_of_an_earlier_run_are_sent() {
     let event = run.event("what an earlier run has left is not sent to the workers");
     assert_eq!(event["files"], json!(left));
     assert_eq!(farm.journal(), ["old.txt source.txt committed"]);
-    assert_no_secret(&farm.mailbox);
+    assert_no_secret(&farm.mailbox.everything());
 }
 
 #[test]
@@ -108,13 +106,24 @@ fn outputs_with_a_secret_fail_their_task_on_either_node() {
     for node in ["worker", "orchestrator"] {
         let settings = json!({ "buildOutputs": ["dist"], "runOnly": [node, "orchestrator"] });
         let mut farm = Farm::new(single().stage("build", build).config(settings));
-        farm.links.push(format!("--worker=a={}", farm.mailbox.root().display()));
+        farm.links.push(format!("--worker=a={}", farm.mailbox.endpoint()));
         let _worker = super::started(farm.worker("a", &json!({})).env("NPM_TOKEN", KNOWN));
         let run = farm.orchestrate(&["release"]).env("NPM_TOKEN", KNOWN).run();
         run.exits(1).says("dist/b.js may not go to a mailbox");
         assert!(farm.tags().is_empty());
-        assert_no_secret(&farm.mailbox);
+        assert_no_secret(&farm.mailbox.everything());
     }
+}
+
+#[test]
+fn the_search_of_these_tests_sees_into_the_source_and_the_outputs() {
+    let repo = single().file("packages/ui/a", &"in-the-source ".repeat(99));
+    let repo = repo.stage("build", "mkdir dist; sed s/source/outputs/g a >dist/a");
+    let mut farm = Farm::new(on_worker(repo).config(json!({ "buildOutputs": ["dist"] })));
+    let _worker = farm.start("a");
+    farm.release().succeeds();
+    let sent = farm.mailbox.everything();
+    assert_eq!(["in-the-source", "in-the-outputs"].map(|it| sent.matches(it).count()), [99, 99]);
 }
 
 #[test]
@@ -140,5 +149,5 @@ fn a_build_does_not_go_ahead_without_the_manifest_that_has_its_version() {
     let _worker = farm.start("a");
     let run = farm.orchestrate(&["release"]).env("NPM_TOKEN", KNOWN).run();
     run.exits(1).says("the workers need the versions in packages/ui/package.json");
-    assert_no_secret(&farm.mailbox);
+    assert_no_secret(&farm.mailbox.everything());
 }

@@ -81,9 +81,9 @@ fn a_signal_lets_the_claimed_work_finish() {
 fn a_worker_outlasts_an_outage_of_its_mailbox_and_the_loss_of_its_cache() {
     let mut farm = Farm::new(single().config(json!({ "runOnly": "worker" })));
     let mut w = farm.start("w");
-    fs::rename(farm.mailbox.root(), farm.shared("away")).unwrap();
-    wait_for_line(&mut w, "cannot use the mailbox", 1);
-    fs::rename(farm.shared("workers/w/cache"), farm.shared("lost")).unwrap();
-    fs::rename(farm.shared("away"), farm.mailbox.root()).unwrap();
+    farm.mailbox.away(|| {
+        wait_for_line(&mut w, "cannot use the mailbox", 1);
+        fs::rename(farm.shared("workers/w/cache"), farm.shared("lost")).unwrap();
+    });
     farm.release().succeeds();
 }

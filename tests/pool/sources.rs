@@ -48,7 +48,7 @@ fn another_filter_refuses_the_packages_that_have_such_a_file() {
         farm.release().exits(1).says(file).says("runOnly");
     }
     assert_eq!(farm.journal(), ["ui@0.1.0"]);
-    let objects = farm.mailbox.git(["cat-file", "--batch-all-objects", "--batch-check"]);
+    let objects = farm.mailbox.everything();
     assert!(!objects.contains(&farm.git(["hash-object", "--no-filters", "shared.bin"])));
 }
 
@@ -75,7 +75,7 @@ fn submodules_travel_with_their_own_submodules() {
 
 #[test]
 fn no_branch_has_the_source_at_its_top_and_no_blob_passes_50_mb() {
-    let mut farm = Farm::new(copying_assets().file(".github/workflows/ci.yml", "on: push\n"));
+    let mut farm = Farm::on_git(copying_assets().file(".github/workflows/ci.yml", "on: push\n"));
     let large: Vec<u8> = (0..=250).cycle().take(51 << 20).collect();
     farm.write("packages/ui/assets/large", &large);
     farm.write("packages/ui/assets/large.txt", "");
@@ -84,7 +84,7 @@ fn no_branch_has_the_source_at_its_top_and_no_blob_passes_50_mb() {
     let rules = r#"[ "$3" = "${3%%[!0]*}" ] && exit
         git ls-tree --name-only $3 | grep -qvx -e source -e dispat -e outputs && exit 1
         git ls-tree -rl $3 | awk '$4 > 50000000 { exit 1 }'"#;
-    farm.mailbox.write_script("hooks/update", rules);
+    farm.mailbox.repo().write_script("hooks/update", rules);
     let _a = farm.start("a");
     farm.release().succeeds();
     assert!(fs::read(farm.path("packages/ui/dist/large")).unwrap() == large);
@@ -93,8 +93,7 @@ fn no_branch_has_the_source_at_its_top_and_no_blob_passes_50_mb() {
 #[test]
 fn a_refused_push_of_outputs_quotes_the_server() {
     let mut farm = Farm::new(copying_assets().file("packages/ui/assets/plain", ""));
-    let quota = "! git rev-parse -q --verify $3:outputs || { echo over quota >&2; exit 1; }";
-    farm.mailbox.write_script("hooks/update", quota);
+    farm.mailbox.forbid_outputs();
     let _a = farm.start("a");
     farm.release().exits(1).says("over quota");
 }
@@ -116,4 +115,26 @@ fn a_build_gets_the_new_changelogs_of_its_providers_and_no_others() {
     let _a = farm.start_with("a", &json!({ "concurrency": 2 }));
     farm.release().succeeds();
     assert_eq!(farm.read("packages/ui/dist/seen"), "core/CHANGELOG.md\n");
+}
+
+#[test]
+fn tasks_that_start_together_share_a_snapshot_that_has_all_their_versions() {
+    let names = ["a", "b", "c", "d", "e", "f"];
+    let repo =
+        names.iter().fold(Monorepo::new().runs_in_a_folder().packages(names), |repo, name| {
+            repo.file(
+                &format!("packages/{name}/package.json"),
+                &json!({ "name": name, "version": "0.0.0" }).to_string(),
+            )
+        });
+    let settings = json!({ "autoVersion": { "enabled": true }, "concurrency": 6, "runOnly": ["worker", "both"] });
+    let repo =
+        repo.commit("feat(*): start").stage("build", "grep $DISPAT_NEW_VERSION package.json");
+    let mut farm = Farm::new(repo.config(settings));
+    // What a write that is under way looks like to a snapshot.
+    farm.write("packages/a/.dispat-Ab12Cd.tmp", "");
+    let _a = farm.start_with("a", &json!({ "concurrency": 6 }));
+    let run = farm.orchestrate(&["release", "--log-level", "trace"]).run();
+    let snapshots = run.succeeds().never_says("W344").stdout.matches("write-tree").count();
+    assert!((1..names.len()).contains(&snapshots), "{snapshots}");
 }

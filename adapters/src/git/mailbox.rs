@@ -1,17 +1,15 @@
 //! A mailbox in the branches of a git remote.
 //!
 //! A message is a commit whose tree holds `dispat/<name>.json`, `dispat/<name>.sig` and perhaps the
-//! folder `outputs`, and nothing else. The node's store is the object database of a repository. No
-//! ref is made there, so git prunes what has travelled once it has been unused for two weeks.
+//! folder `outputs`, and nothing else. A state is the commit that it is in the node's store. The id of
+//! the commit is the digest of either.
 
 mod folder;
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName};
-use dispat_core::model::workspace::Transport;
 use dispat_core::ports::{
     Envelope, MAILBOX_PREFIX, MAX_SIGNATURE_BYTES, Mailbox, Malformed, Move, RemoteError, Tip,
     WriteOutcome, is_message_name,
@@ -22,7 +20,7 @@ use gix::objs::tree::EntryKind;
 use self::folder::Folder;
 use super::objects::{Date, Item, Objects, unusable};
 use super::shared_push::SharedPush;
-use super::store::ObjectStore;
+use super::store::{ObjectStore, OutputsTree};
 use super::wire::{Common, Endpoint, Load, Update, failed};
 
 const MESSAGES: &str = "dispat";
@@ -31,28 +29,20 @@ const OUTPUTS: &str = "outputs";
 /// [`Mailbox`] on the push URL of a git remote.
 #[derive(Debug, Clone)]
 pub struct GitMailbox {
+    store: ObjectStore,
     endpoint: Endpoint,
     pushes: Arc<SharedPush>,
     folder: OnceLock<Option<Folder>>,
 }
 
 impl GitMailbox {
-    /// The mailbox at `endpoint`, a remote's name, URL or path, for the node whose store is the
-    /// repository at `store`. That may be a checkout, or a bare repository that serves as a cache.
+    /// The mailbox at `endpoint`, a URL or a path, for the node that sends from `store` and fetches into it.
     ///
     /// Nothing is looked at yet. A mailbox that cannot be used fails each call with
     /// [`RemoteError::Unusable`].
-    pub fn new(store: &Path, endpoint: &RemoteName, transport: Transport) -> Self {
-        Self::at(Endpoint::new(store, endpoint, transport))
-    }
-
-    /// The same for a node of a pool, which sends from `store` and fetches into it.
     pub fn over(store: &ObjectStore, endpoint: &str) -> Self {
-        Self::at(Endpoint::over(store, &RemoteName::new(endpoint)))
-    }
-
-    fn at(endpoint: Endpoint) -> Self {
-        Self { endpoint, pushes: Arc::default(), folder: OnceLock::new() }
+        let endpoint = Endpoint::over(store, &RemoteName::new(endpoint));
+        Self { store: store.clone(), endpoint, pushes: Arc::default(), folder: OnceLock::new() }
     }
 
     fn folder(&self) -> Option<&Folder> {
@@ -70,14 +60,20 @@ impl GitMailbox {
             self.endpoint.open()?.list(&[BranchName::new(prefix).to_ref().as_str()]).await?;
         let tips = listed.into_iter().filter_map(|listed| {
             let name = listed.name.as_str().strip_prefix(RefName::BRANCHES)?;
-            Some(Tip { branch: name.into(), commit: listed.revision })
+            Some(Tip { branch: name.into(), digest: listed.revision })
         });
         Ok(tips.collect())
     }
 
+    /// The outputs beside `commit`, if it is a message that has any.
+    fn outputs_of(&self, commit: ObjectId) -> Result<Option<OutputsTree>, RemoteError> {
+        let objects = self.store.objects()?;
+        Frame::read(&objects, commit)?.map_or(Ok(None), |frame| frame.read_outputs(&objects))
+    }
+
     /// The frame of the commit that each of `moves` leads to, where that is a message.
     fn frames(&self, moves: &[Move]) -> Vec<Option<Frame>> {
-        let objects = self.endpoint.objects().ok();
+        let objects = self.store.objects().ok();
         moves.iter().map(|to| Frame::read(objects.as_ref()?, to.new?).ok()?).collect()
     }
 }
@@ -89,8 +85,8 @@ impl Mailbox for GitMailbox {
         tips.retain(|tip| {
             [MAILBOX_PREFIX, prefix].iter().all(|it| tip.branch.as_str().starts_with(it))
         });
-        if let Some((store, sample)) = self.endpoint.store.as_ref().zip(tips.first()) {
-            store.match_format(sample.commit).await?;
+        if let Some(sample) = tips.first() {
+            self.store.match_format(sample.digest).await?;
         }
         Ok(tips)
     }
@@ -101,16 +97,24 @@ impl Mailbox for GitMailbox {
         known: &[ObjectId],
     ) -> Result<Option<ObjectId>, RemoteError> {
         let name = own_ref(branch)?;
-        let copy = |folder: &Folder| folder.fetch(&name, known, &self.endpoint.objects().ok()?);
+        let copy = |folder: &Folder| folder.fetch(&name, known, &self.store.objects().ok()?);
         if let Some(tip) = self.folder().and_then(copy) {
             return Ok(Some(tip));
         }
-        let fetched = self.endpoint.open()?.fetch(&name, Common::Only(known)).await;
+        let objects = self.store.objects()?;
+        let is_message = |commit: &ObjectId| matches!(Frame::read(&objects, *commit), Ok(Some(_)));
+        let common = if known.iter().all(is_message) {
+            Common::OnlySmall(known)
+        } else {
+            Common::Only(known)
+        };
+        let fetched = self.endpoint.open()?.fetch(&name, common).await;
         // Git has no one way of saying that the fault lies with the objects at this end.
-        if let (Err(_), Some(store)) = (&fetched, &self.endpoint.store) {
-            store.suspect();
+        let Some(tip) = fetched.inspect_err(|_| self.store.suspect())? else { return Ok(None) };
+        if let Some(outputs) = self.outputs_of(tip)? {
+            self.store.take_tree(outputs).await?;
         }
-        fetched
+        Ok(Some(tip))
     }
 
     async fn open(
@@ -118,7 +122,7 @@ impl Mailbox for GitMailbox {
         commit: ObjectId,
         limit: usize,
     ) -> Result<Result<Envelope, Malformed>, RemoteError> {
-        let objects = self.endpoint.objects()?;
+        let objects = self.store.objects()?;
         let Some(frame) = Frame::read(&objects, commit)? else {
             return Ok(Err(Malformed::Unreadable));
         };
@@ -126,12 +130,13 @@ impl Mailbox for GitMailbox {
             return Ok(Err(Malformed::Oversize));
         };
         let signature = objects.read(frame.signature, Kind::Blob, MAX_SIGNATURE_BYTES)?;
+        let outputs = frame.read_outputs(&objects)?.map(|tree| tree.parcel.digest);
         Ok(signature.ok_or(Malformed::Unreadable).map(|signature| Envelope {
             parent: frame.parent,
             name: frame.name.into(),
             body: body.into(),
             signature: signature.into(),
-            outputs: frame.outputs,
+            outputs,
         }))
     }
 
@@ -140,9 +145,12 @@ impl Mailbox for GitMailbox {
         if !is_message_name(name) || signature.len() > MAX_SIGNATURE_BYTES {
             return Err(unusable(format_args!("the message {name:?} could not be read back")));
         }
-        let objects = self.endpoint.objects()?;
+        let outputs = match outputs {
+            Some(outputs) => Some(self.store.to_tree(*outputs).await?),
+            None => None,
+        };
+        let objects = self.store.objects()?;
         require(&objects, *parent, Kind::Commit)?;
-        require(&objects, *outputs, Kind::Tree)?;
         let files = [
             objects.write_file(&format!("{name}.json"), body)?,
             objects.write_file(&format!("{name}.sig"), signature)?,
@@ -150,9 +158,9 @@ impl Mailbox for GitMailbox {
         let folder = |name: &str, id| Item { name: name.into(), kind: EntryKind::Tree, id };
         let mut top = vec![folder(MESSAGES, objects.write_tree(&files)?)];
         top.extend(outputs.map(|tree| folder(OUTPUTS, tree)));
-        let as_sender = self.endpoint.store.as_ref().is_some_and(ObjectStore::answers_as_sender);
+        let as_sender = self.store.answers_as_sender();
         let sender = parent.filter(|_| as_sender).and_then(|commit| objects.identity_of(commit));
-        let by = sender.map_or_else(|| self.endpoint.identity(), Ok)?;
+        let by = sender.map_or_else(|| self.store.identity(), Ok)?;
         let tree = objects.write_tree(&top)?;
         objects.write_commit(tree, parent.as_slice(), "", name, (&by, Date::LATEST))
     }
@@ -211,6 +219,10 @@ struct Frame {
 }
 
 impl Frame {
+    fn read_outputs(&self, objects: &Objects) -> Result<Option<OutputsTree>, RemoteError> {
+        self.outputs.map_or(Ok(None), |tree| OutputsTree::read(objects, tree))
+    }
+
     /// The frame of `commit`, if that has exactly the shape of a message.
     fn read(objects: &Objects, commit: ObjectId) -> Result<Option<Self>, RemoteError> {
         let commit = objects.read_commit(commit)?;

@@ -173,7 +173,16 @@ impl Objects {
 
     /// The entries of `id`, if it is a well-formed tree of at most [`FRAME_BYTES`].
     pub(super) fn read_tree(&self, id: ObjectId) -> Result<Option<Vec<Item>>, RemoteError> {
-        Ok(self.read(id, Kind::Tree, FRAME_BYTES)?.and_then(|bytes| {
+        self.read_tree_within(id, FRAME_BYTES)
+    }
+
+    /// The same for a tree of at most `limit` bytes.
+    pub(super) fn read_tree_within(
+        &self,
+        id: ObjectId,
+        limit: usize,
+    ) -> Result<Option<Vec<Item>>, RemoteError> {
+        Ok(self.read(id, Kind::Tree, limit)?.and_then(|bytes| {
             let tree = gix::objs::TreeRef::from_bytes(&bytes, to_gix(&id).kind()).ok()?;
             let items = tree.entries.iter().map(|entry| Item {
                 name: entry.filename.to_string(),

@@ -4,18 +4,22 @@
 //! checkout, and git then runs there with only its object folder swapped. So it finds the checkout's
 //! credentials, attributes and promisor remotes, and leaves no object in it.
 //!
-//! The content of outputs passes through pipes to and from git. It is never mapped into this process.
+//! Outputs are no objects of git's. They lie beside those, in compressed parts that any mailbox can carry.
 
+mod blobs;
 mod capture;
 mod filters;
 mod install;
 mod job;
+mod large_files;
 mod layout;
 mod listing;
-mod parts;
+mod outputs_tree;
+mod packing;
 mod slot;
 mod state;
 mod state_folder;
+mod stream;
 mod trees;
 mod withholding;
 mod work_tree;
@@ -31,6 +35,7 @@ use dispat_core::model::workspace::{CommitSettings, Limits};
 use dispat_core::ports::{Captured, Install, Outputs, RemoteError, ShellError, TransferError};
 use gix::hash::Kind as Format;
 
+pub(super) use self::outputs_tree::OutputsTree;
 pub use self::state_folder::{StateError, StateFolder, lacks_history};
 pub use self::withholding::Private;
 use super::identity::{Identity, Writer};
@@ -69,6 +74,7 @@ struct Shared {
     writer: Mutex<Writer>,
     hashed: Mutex<filters::Hashed>,
     known: Mutex<trees::Known>,
+    bases: Mutex<packing::Bases>,
     /// An orchestrator's store goes with this folder. A worker's has none.
     temporary: Option<OwnedFolder>,
 }
@@ -122,7 +128,7 @@ impl ObjectStore {
 
     fn at(dir: PathBuf, source: Option<SourceRepo>, temporary: Option<OwnedFolder>) -> Self {
         let is_suspect = AtomicBool::new(false);
-        let (private, writer, hashed, known) = Default::default();
+        let (private, writer, hashed, known, bases) = Default::default();
         Self(Arc::new(Shared {
             dir,
             source,
@@ -131,6 +137,7 @@ impl ObjectStore {
             writer,
             hashed,
             known,
+            bases,
             temporary,
         }))
     }
@@ -157,14 +164,20 @@ impl ObjectStore {
 
     /// Empties the store. One with a checkout takes the format of that, in place of `format`.
     fn start_afresh(&self, format: Format) -> Result<(), ShellError> {
-        let Shared { dir, source, is_suspect, .. } = &*self.0;
+        remove_all(&self.0.dir).map_err(failed("make the store", &self.0.dir))?;
+        self.empty_objects(format)?;
+        self.0.is_suspect.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The same for git's objects alone.
+    fn empty_objects(&self, format: Format) -> Result<(), ShellError> {
+        let Shared { dir, source, .. } = &*self.0;
         let format = source.as_ref().map_or(format, |source| source.format);
         let borrowed = source.as_ref().map(|source| &source.object_folders[..]);
-        remove_all(dir)
+        remove_all(&dir.join("objects"))
             .and_then(|()| layout::create_store(dir, format, borrowed))
-            .map_err(failed("make the store", dir))?;
-        is_suspect.store(false, Ordering::Relaxed);
-        Ok(())
+            .map_err(failed("make the store", dir))
     }
 
     /// Gives a worker's store the hash function of its mailbox, which holds `sample`. A worker has
@@ -256,8 +269,7 @@ impl Outputs for ObjectStore {
 
     async fn list(&self, tree: ObjectId, limits: &Limits) -> Result<Vec<Listed>, TransferError> {
         let limits = *limits;
-        let blobs = job::run(self, move |job| listing::list(job, tree, &limits)).await?;
-        Ok(blobs.into_iter().map(|(listed, _)| listed).collect())
+        job::run(self, move |job| listing::list(&job.store, tree, &limits)).await
     }
 
     async fn install(&self, dir: &Path, set: &Verified, how: Install) -> Result<(), TransferError> {

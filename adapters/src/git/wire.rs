@@ -56,6 +56,8 @@ pub(super) enum Common<'a> {
     Refs,
     /// Behind these. A server that shares no history would otherwise be told of every commit.
     Only(&'a [ObjectId]),
+    /// The same for commits that are so small that leaving them out is not worth a request.
+    OnlySmall(&'a [ObjectId]),
 }
 
 /// What a push to a mailbox carries, which decides what git may leave undone.
@@ -63,7 +65,7 @@ pub(super) enum Common<'a> {
 pub(super) enum Load {
     /// A few small files, which somebody is waiting for.
     Messages,
-    /// Files that may be too large to be worth compressing.
+    /// Files that are compressed already.
     Outputs,
     /// Sources or deletions.
     #[default]
@@ -95,7 +97,7 @@ pub(super) struct Endpoint {
     remote: RemoteName,
     transport: Transport,
     /// Where the objects are, if not in the repository.
-    pub(super) store: Option<ObjectStore>,
+    store: Option<ObjectStore>,
     load: Load,
     /// Whether a mailbox has been seen to have many refs besides its branches.
     is_crowded: Arc<AtomicBool>,
@@ -123,10 +125,7 @@ impl Endpoint {
 
     /// Whose name goes on the objects that are written for this remote.
     pub(super) fn identity(&self) -> Result<Identity, RemoteError> {
-        match &self.store {
-            Some(store) => store.identity(),
-            None => self.writer.identity(|| local::open(&self.root).map_err(unusable)),
-        }
+        self.writer.identity(|| local::open(&self.root).map_err(unusable))
     }
 
     /// A remote that exchanges objects with `store`. Only the `git` program can fill one.
@@ -137,14 +136,6 @@ impl Endpoint {
     /// The same, for a push of `load`.
     pub(super) fn carrying(&self, load: Load) -> Self {
         Self { load, ..self.clone() }
-    }
-
-    /// The objects of the repository, whatever the state of its remote.
-    pub(super) fn objects(&self) -> Result<Objects, RemoteError> {
-        match &self.store {
-            Some(store) => store.objects(),
-            None => local::open(&self.root).map(Objects::of_checkout).map_err(unusable),
-        }
     }
 
     /// The folder of a store's remote, if that is an absolute path.

@@ -15,9 +15,9 @@ use super::suspects::Suspects;
 use crate::files::failed;
 use crate::git::local;
 use crate::git::status::{self, Difference};
-use crate::platform;
 use crate::secrets::Found;
 use crate::threads::off_thread;
+use crate::{atomic_file, platform};
 
 #[async_trait]
 impl Changes for LocalShell {
@@ -28,7 +28,9 @@ impl Changes for LocalShell {
         let links = repository.links.iter().filter(|link| link.to.is_some());
         let of_fleet: Vec<_> = links.map(|link| &link.path).collect();
         let notes = Notes::of(&root)?;
-        let files = status::differences_with_submodules(&root, &of_fleet).await?;
+        let mut files = status::differences_with_submodules(&root, &of_fleet).await?;
+        // Another task may be in the middle of writing a changelog or a manifest.
+        files.retain(|file| file.is_tracked || !atomic_file::is_temporary(&file.path));
         suspects.keep_only(&files);
         let describe = move |file: Difference| {
             let note = notes.read(&file.path).filter(|note| note.base == file.committed);

@@ -10,8 +10,9 @@ use tracing::info;
 
 use crate::arguments::state::LockServeArgs;
 use crate::failure::{Exit, Failure, Result};
+use crate::registry::TOKEN_VARIABLE;
 use crate::session::Setup;
-use crate::stores::{Backing, StateStores, TOKEN_VARIABLE, unusable};
+use crate::stores::{Backing, StateStores, unusable};
 
 const DEFAULT_PORT: u16 = 7411;
 

@@ -28,6 +28,12 @@ impl From<[u8; 32]> for Digest {
     }
 }
 
+impl From<Digest> for ObjectId {
+    fn from(digest: Digest) -> Self {
+        digest.0
+    }
+}
+
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

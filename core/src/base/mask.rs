@@ -166,9 +166,9 @@ impl Mask {
         replace(text, users, "")
     }
 
-    /// The secrets that `text` has in it, without those that are public words too.
-    pub fn secrets_in<'t>(&self, text: &'t str) -> BTreeSet<&'t str> {
-        self.read().find(text, Kind::Private).into_iter().map(|span| &text[span]).collect()
+    /// The secrets that `bytes` have in them, without those that are public words too.
+    pub fn secrets_in<'t>(&self, bytes: &'t [u8]) -> BTreeSet<&'t [u8]> {
+        self.read().find(bytes, Kind::Private).into_iter().map(|span| &bytes[span]).collect()
     }
 
     fn add(&self, value: &str, shortest: usize) {
@@ -198,8 +198,8 @@ impl fmt::Debug for Mask {
 }
 
 impl Secrets {
-    fn find(&self, text: &str, kind: Kind) -> Vec<Range<usize>> {
-        self.finders.get(&kind).map(|finder| finder.find(text)).unwrap_or_default()
+    fn find(&self, text: impl AsRef<[u8]>, kind: Kind) -> Vec<Range<usize>> {
+        self.finders.get(&kind).map(|finder| finder.find(text.as_ref())).unwrap_or_default()
     }
 
     fn insert(&mut self, value: &str) {

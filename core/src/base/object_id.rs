@@ -1,4 +1,4 @@
-//! The hash that names a commit or a stored document.
+//! The digest that names a commit, a stored document, a message or a set of files.
 
 use std::fmt;
 use std::str::FromStr;

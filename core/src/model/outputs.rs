@@ -1,7 +1,8 @@
 //! What a task leaves behind, on its way to another machine.
 //!
-//! The files travel as a tree, and a signed [`OutputIndex`] says what that tree must hold. Installing
-//! takes a [`Verified`] set, and only checking a manifest against its tree makes one.
+//! The files travel as a tree: a listing with their contents, which is named by a digest and is no object
+//! of git's. A signed [`OutputIndex`] says what that tree must hold. Installing takes
+//! a [`Verified`] set, and only checking a manifest against its tree makes one.
 
 mod entry;
 mod error;

@@ -1,12 +1,19 @@
-//! Branches of signed messages, and the trees that travel with them.
+//! Branches of signed messages, and the files that travel with them.
 //!
-//! A mailbox carries commits between the object stores of nodes. Each node has one store, which its
-//! [`Shell`](super::Shell) and all its mailboxes share. So the port names files only by id: what the
-//! shell has captured can be sent, what was fetched can be installed, and what came from one mailbox
-//! can be passed on to another.
+//! Everything is named by a digest of its content, so the port assumes nothing of how it is stored:
 //!
-//! Anybody who can push may have written what is found here. The port checks a message's shape and
-//! size. Its signature, and whether it may follow its parent, are for the caller to judge.
+//! | Thing | Is | Its digest comes from |
+//! |---|---|---|
+//! | a message | an [`Envelope`], which may follow another and carry outputs | the mailbox that stages it |
+//! | a state | the source that a task starts from | the node that captures it |
+//! | outputs | the files that a task has made | the node that captures them |
+//!
+//! Each node has one store, which its [`Shell`](super::Shell) and all its mailboxes share. States and
+//! outputs can therefore pass from one mailbox to another of any kind. Messages cannot.
+//!
+//! Anybody who can write to the mailbox may have written what is found there. The port checks a
+//! message's shape and size. Its signature, and whether it may follow its parent, are for the caller
+//! to judge.
 
 use std::sync::Arc;
 
@@ -25,39 +32,50 @@ pub const MAX_SIGNATURE_BYTES: usize = 1024;
 /// One node's access to one mailbox.
 #[async_trait]
 pub trait Mailbox: Send + Sync {
-    /// The mailbox's branches whose names start with `prefix`, by name. No commit is transferred.
+    /// The mailbox's branches whose names start with `prefix`, by name. Nothing comes into the store.
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError>;
 
-    /// The commit that `branch` is at now. It comes into this node's store, with its ancestors and
-    /// all their files. A failure is never reported as an absent branch.
+    /// What `branch` is at now. A failure is never reported as an absent branch.
     ///
-    /// `known` names commits that were fetched or sent before. What the branch has inherited from
-    /// them need not travel again.
+    /// A state comes into this node's store. So does a message, with its outputs and the messages
+    /// before it. Outputs that are missing or damaged in the mailbox are left out.
+    ///
+    /// `known` names what was fetched or sent before, which need not travel again.
     async fn fetch(
         &self,
         branch: &BranchName,
         known: &[ObjectId],
     ) -> Result<Option<ObjectId>, RemoteError>;
 
-    /// The message of a `commit` in this node's store, without asking the mailbox. A body of more
-    /// than `limit` bytes is never loaded.
+    /// The same for a caller that will open no message but the last.
+    async fn fetch_tip(
+        &self,
+        branch: &BranchName,
+        known: &[ObjectId],
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        self.fetch(branch, known).await
+    }
+
+    /// The `message` in this node's store, without asking the mailbox. It is oversize if its body has
+    /// more than `limit` bytes.
     async fn open(
         &self,
-        commit: ObjectId,
+        message: ObjectId,
         limit: usize,
     ) -> Result<Result<Envelope, Malformed>, RemoteError>;
 
-    /// Puts the commit of `envelope` into this node's store, without asking the mailbox.
+    /// Puts `envelope` into this node's store and gives its digest, without asking the mailbox.
     ///
-    /// A writer that knows its commit beforehand can recognise a write whose answer was lost. Equal
-    /// envelopes give the same commit under one identity, and different ones never do.
+    /// A writer that knows the digest beforehand can recognise a write whose answer was lost. Equal
+    /// envelopes give the same digest under one identity, and different ones never do.
     async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError>;
 
     /// Makes each change whose branch is where it expects. The outcomes are in the order of `moves`,
     /// and independent of each other.
     ///
     /// Moving a branch to where it is has landed. Deleting one that is absent is
-    /// [stale](super::Rejection::Stale).
+    /// [stale](super::Rejection::Stale). A state may be sent as its difference from an earlier one, so
+    /// the caller deletes the branches of its states together.
     async fn swap(&self, moves: &[Move]) -> Vec<WriteOutcome>;
 }
 
@@ -66,14 +84,14 @@ pub trait Mailbox: Send + Sync {
 pub struct Tip {
     /// Its name.
     pub branch: BranchName,
-    /// Where it is.
-    pub commit: ObjectId,
+    /// The digest of its last message, or of its state.
+    pub digest: ObjectId,
 }
 
-/// One message, as one commit carries it.
+/// One message, as a mailbox carries it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Envelope {
-    /// The commit of the message that it follows.
+    /// The message that it follows.
     pub parent: Option<ObjectId>,
     /// What it is, such as `claim`. See [`is_message_name`].
     pub name: Arc<str>,
@@ -81,7 +99,7 @@ pub struct Envelope {
     pub body: Arc<[u8]>,
     /// Their signature, of at most [`MAX_SIGNATURE_BYTES`].
     pub signature: Arc<[u8]>,
-    /// A tree of this node's store that travels with it.
+    /// Outputs in this node's store that travel with it.
     pub outputs: Option<ObjectId>,
 }
 
@@ -90,13 +108,13 @@ pub fn is_message_name(name: &str) -> bool {
     (1..=32).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
-/// Why a commit yields no message. Nothing of its content is kept, so none can reach a log.
+/// Why a digest yields no message. Nothing of its content is kept, so none can reach a log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Malformed {
     /// The body is larger than the reader allows.
     #[error("oversize")]
     Oversize,
-    /// The commit holds something else than one message with its signature.
+    /// The digest names something else than one message with its signature.
     #[error("unreadable")]
     Unreadable,
 }
@@ -108,20 +126,20 @@ pub struct Move {
     pub branch: BranchName,
     /// Where it must be. `None` asks that it be absent.
     pub expected: Option<ObjectId>,
-    /// Any commit of this node's store: a message, a captured state, or one that was fetched from
-    /// another mailbox. `None` deletes the branch.
+    /// A state in this node's store, or a message that this mailbox has staged or fetched. `None`
+    /// deletes the branch.
     pub new: Option<ObjectId>,
 }
 
 impl Move {
     /// Creates `branch` unless it exists.
-    pub fn create(branch: BranchName, commit: ObjectId) -> Self {
-        Self { branch, expected: None, new: Some(commit) }
+    pub fn create(branch: BranchName, new: ObjectId) -> Self {
+        Self { branch, expected: None, new: Some(new) }
     }
 
-    /// Moves `branch` to `commit` if it is at `expected`.
-    pub fn advance(branch: BranchName, expected: ObjectId, commit: ObjectId) -> Self {
-        Self { branch, expected: Some(expected), new: Some(commit) }
+    /// Moves `branch` to `new` if it is at `expected`.
+    pub fn advance(branch: BranchName, expected: ObjectId, new: ObjectId) -> Self {
+        Self { branch, expected: Some(expected), new: Some(new) }
     }
 
     /// Deletes `branch` if it is at `expected`.

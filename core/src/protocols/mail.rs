@@ -4,6 +4,8 @@
 //! compare-and-swap, so of two that race for the same place exactly one is ever part of the chain.
 //! That is all the agreement there is: a `cancel` that lands fences whatever it overtook.
 //!
+//! A `commit` here is the digest that the mailbox has given a message, whatever it is stored in.
+//!
 //! ```text
 //! assignment - claim - [ready - go] - result      a beat may follow claim, go or beat
 //!      \_________\________\______\___ cancel - ack

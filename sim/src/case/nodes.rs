@@ -50,6 +50,9 @@ pub(super) fn configure(setup: &Setup, pool: Pool, mut workspace: Workspace) -> 
         let (build, publish, outputs) = (pool.build, pool.publish, vec!["dist".into()]);
         package.placement = Placement { build, publish, outputs, ..Placement::default() };
     }
+    if pool.builds_first_here {
+        workspace.packages[0].placement.build = RunOnly::Orchestrator;
+    }
     workspace
 }
 

@@ -11,8 +11,9 @@ use crate::fault::Fault::{
 use crate::mail::MessageKind::{self, Ack, Assignment, Cancel, Claim, Go, Ready, Result};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
+use crate::project::Package;
 use crate::schedule::{external, external_at, fault, on};
-use crate::setup::{Pid, Setup};
+use crate::setup::{Pid, Pool, Setup};
 
 /// The first worker, where there is one run.
 const W: Pid = Pid(3);
@@ -72,6 +73,22 @@ pub(super) const ALL: &[Scenario] = &[
             on(A, Topic::PushRecords, Finish),
         ],
         setup: || Setup::new(1, 1).delegating(1, false, true),
+        ..BASE
+    },
+    Scenario {
+        name: "relayed-outputs",
+        story: "The run builds a provider itself, and sends its outputs in a message of their own. The answer is lost, and the worker builds the consumer with them.",
+        setup: || {
+            let setup = Setup::new(1, 2).delegating(1, true, false);
+            Setup { pool: setup.pool.map(|pool| Pool { builds_first_here: true, ..pool }), ..setup }
+        },
+        schedule: &[
+            on(A, Build(CORE), Finish),
+            on(A, Topic::SendFiles, Finish),
+            fault(A, Topic::SendFiles, LostAnswer),
+            on(W, Build(Package::UI), Finish),
+            on(A, Topic::PushRecords, Finish),
+        ],
         ..BASE
     },
     Scenario {

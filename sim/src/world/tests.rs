@@ -103,21 +103,22 @@ fn leases_keep_their_contract() {
     keeps(0, async |[a, b, _]| shell::leases([a, b], [repository; 2], &other).await);
 }
 
+#[async_trait::async_trait]
 impl mailbox::Node for Ports {
     fn mailbox(&self) -> &dyn Mailbox {
         self
     }
 
-    fn capture(&self, content: &str) -> mailbox::Captured {
+    async fn capture(&self, content: &str) -> mailbox::Captured {
         let tree = Object::tree(Files::new([("file".into(), content.as_bytes().into())].into()));
         mailbox::Captured {
-            tree: tree.id,
-            commit: self.keep(&Object::state(tree.clone(), None, tree.id)),
+            outputs: tree.id,
+            state: self.keep(&Object::state(tree.clone(), None, tree.id)),
         }
     }
 
-    fn has(&self, tree: ObjectId) -> bool {
-        self.stored(tree).is_ok()
+    async fn has(&self, files: ObjectId) -> bool {
+        self.stored(files).is_ok()
     }
 }
 

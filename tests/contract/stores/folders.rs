@@ -21,8 +21,8 @@ async fn carry(count: u8, bytes: usize, is_packed: bool) {
         sent.push((commit, envelope));
         parent = Some(commit);
     }
-    let tip = Tip { branch: "dispat-worker-a-1".into(), commit: parent.unwrap() };
-    let creation = Move::create(tip.branch.clone(), tip.commit);
+    let tip = Tip { branch: "dispat-worker-a-1".into(), digest: parent.unwrap() };
+    let creation = Move::create(tip.branch.clone(), tip.digest);
     assert_eq!(from.swap(&[creation]).await, [WriteOutcome::Landed]);
     if is_packed {
         repo.git(["-C", &pool.endpoint, "gc", "--quiet"]);
@@ -30,7 +30,7 @@ async fn carry(count: u8, bytes: usize, is_packed: bool) {
 
     assert_eq!(to.list("dispat-worker-b-").await, Ok(Vec::new()));
     assert_eq!(to.fetch(&"dispat-worker-a".into(), &[]).await, Ok(None));
-    assert_eq!(to.fetch(&tip.branch, &[]).await, Ok(Some(tip.commit)));
+    assert_eq!(to.fetch(&tip.branch, &[]).await, Ok(Some(tip.digest)));
     assert_eq!(to.list("dispat-worker-a-").await, Ok(vec![tip]));
     for (commit, envelope) in sent {
         assert!(to.open(commit, bytes).await == Ok(Ok(envelope)), "{count} of {bytes}");

@@ -2,19 +2,23 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::pin::pin;
 
 use dispat_adapters::ObjectStore;
-use dispat_core::base::ObjectId;
-use dispat_core::model::outputs::InvalidOutputs;
+use dispat_adapters::parcels::{Parcel, ParcelKind, Parcels};
+use dispat_core::base::{Digest, ObjectId};
+use dispat_core::contract::transfers::origin;
+use dispat_core::model::outputs::{InvalidOutputs, OutputIndex, Verified};
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, Outputs};
+use serde_json::json;
 
 use super::{contents, isolated, project, set_of};
-use crate::support::{Repo, wait_until};
+use crate::support::wait_until;
 
 /// Something that is done to a folder.
 type Change = fn(&Path);
@@ -100,41 +104,54 @@ fn each_shape_that_cannot_travel_is_refused_with_its_word() {
     });
 }
 
-/// Writes a tree of `(mode, name, id)` without any check.
-fn tree(repo: &Repo, entries: &[(&str, &[u8], ObjectId)]) -> ObjectId {
-    let entry = |(mode, name, id): &(&str, &[u8], ObjectId)| {
-        [mode.as_bytes(), b" ", name, b"\0", id.as_bytes()].concat()
-    };
-    repo.write("raw", entries.iter().flat_map(entry).collect::<Vec<_>>());
-    repo.git(["hash-object", "-w", "--literally", "-t", "tree", "raw"]).parse().unwrap()
+/// Stores outputs that consist of one `part`, without any check.
+async fn outputs_of(store: &ObjectStore, part: Vec<u8>) -> ObjectId {
+    let parts = vec![store.write_part(part).await.unwrap()];
+    let digest = Digest::of(serde_json::to_vec(&parts).unwrap()).into();
+    store.unpack(&Parcel { digest, kind: ParcelKind::Outputs, base: None, parts }).await.unwrap();
+    digest
 }
 
 #[test]
-fn a_tree_that_no_capture_makes_is_refused_within_the_limits() {
+fn outputs_that_no_capture_makes_are_refused_within_the_limits() {
     isolated(async {
-        let repo = &project(&[]);
+        let repo = project(&[]);
         let store = ObjectStore::temporary(repo.root()).unwrap();
-        let blob = repo.git(["rev-parse", "HEAD:tracked"]).parse().unwrap();
-        let absent = "1".repeat(40).parse().unwrap();
-        let doubled = |seed| {
-            (0..40)
-                .fold(seed, |half, _| tree(repo, &[("40000", b"a", half), ("40000", b"b", half)]))
+        let limits = Limits { max_files: 2, max_bytes: 10, max_manifest_bytes: 1000 };
+        let frame = |content: &str| zstd::bulk::compress(content.as_bytes(), 1).unwrap();
+        let listing = |files: usize, size: u64| {
+            let file = json!({ "path": "a", "type": "file", "mode": "0644", "size": size });
+            frame(&format!("{}\n", json!(vec![file; files])))
         };
-        let long = tree(repo, &[("100644", &vec![b'n'; 30_000], blob)]);
-        for (id, flaw) in [
-            (absent, InvalidOutputs::BytesMissing),
-            (blob, InvalidOutputs::BytesMissing),
-            (tree(repo, &[("100644", b"a", absent)]), InvalidOutputs::BytesMissing),
-            (tree(repo, &[("40000", b"a", absent)]), InvalidOutputs::BytesMissing),
-            (tree(repo, &[("160000", b"a", absent)]), InvalidOutputs::Gitlink),
-            (tree(repo, &[("100644", b"\xff", blob)]), InvalidOutputs::PathComponent),
-            (tree(repo, &[("100644", &vec![b'n'; 70_000], blob)]), InvalidOutputs::PathComponent),
-            (doubled(tree(repo, &[("100644", b"a", blob)])), InvalidOutputs::TooManyFiles),
-            (doubled(long), InvalidOutputs::ManifestOversize),
-            (doubled(tree(repo, &[])), InvalidOutputs::TreeExtra),
+        for (part, flaw) in [
+            (b"no frame".to_vec(), InvalidOutputs::BytesMissing),
+            (frame("[]"), InvalidOutputs::BytesMissing),
+            (frame("no listing\n"), InvalidOutputs::BytesMissing),
+            (
+                zstd::bulk::compress(&b"[]\n".repeat(3 << 20), 12).unwrap(),
+                InvalidOutputs::BytesMissing,
+            ),
+            (frame(&" ".repeat(1 << 20)), InvalidOutputs::ManifestOversize),
+            (listing(3, 0), InvalidOutputs::TooManyFiles),
+            (listing(2, u64::MAX), InvalidOutputs::TooManyBytes),
         ] {
-            assert_eq!(store.list(id, &Limits::default()).await, Err(flaw.into()), "{flaw:?}");
+            assert_eq!(store.list(outputs_of(&store, part).await, &limits).await, Err(flaw.into()));
         }
+        let absent = store.list(Digest::of("absent").into(), &limits).await;
+        assert_eq!(absent, Err(InvalidOutputs::BytesMissing.into()));
+
+        // The listing is sound, and the content ends too early.
+        let short = outputs_of(&store, listing(1, 4)).await;
+        repo.write("from/a", "four");
+        let entries =
+            set_of(&store, &repo.path("from"), &["a"]).await.unwrap().manifest().entries.clone();
+        let (manifest, limits) =
+            (OutputIndex::new(origin(&["a"]), short, entries), Limits::default());
+        let set =
+            Verified::new(manifest, short, &store.list(short, &limits).await.unwrap(), &limits);
+        let installed = store.install(repo.root(), &set.unwrap(), Install::Replace).await;
+        assert_eq!(installed, Err(InvalidOutputs::BytesMissing.into()));
+        assert!(!repo.path("a").exists());
     });
 }
 
@@ -176,17 +193,50 @@ fn an_installation_that_is_dropped_stops_and_clears_up() {
         let (store, to) = (ObjectStore::temporary(repo.root()).unwrap(), repo.path("to"));
         let set = set_of(&store, &repo.path("from"), &["dist"]).await.unwrap();
         let before = contents(&to);
-        // Git waits for good on this file of its configuration, which only it reads.
-        let config = std::env::home_dir().unwrap().join(".gitconfig");
-        fs::remove_file(&config).unwrap();
-        assert!(repo.sandbox().command("mkfifo").arg(config).status().unwrap().success());
+        // The installation stands still until something is written to its only part.
+        let part = store.pack(set.manifest().output_tree).await.unwrap().parts[0].to_string();
+        let mut files = contents(&repo.path(".git")).into_iter();
+        let (part, (_, bytes)) = files.find(|(path, _)| path.ends_with(&part)).unwrap();
+        let part = repo.path(".git").join(part);
+        fs::remove_file(&part).unwrap();
+        assert!(repo.sandbox().command("mkfifo").arg(&part).status().unwrap().success());
         let entries = || fs::read_dir(&to).unwrap().count();
-        {
+        let mut pipe = {
             let installing = pin!(store.install(&to, &set, Install::Replace));
             assert!(futures::poll!(installing).is_pending());
-            wait_until("the installation begins", || entries() == 2);
-        }
+            // This waits until the installation has come to the part.
+            fs::File::create(&part).unwrap()
+        };
+        assert_eq!(entries(), 2);
+        pipe.write_all(&bytes).unwrap();
+        drop(pipe);
         wait_until("the installation ends", || entries() == 1);
         assert!(contents(&to) == before);
+    });
+}
+
+#[test]
+fn files_arrive_whole_wherever_the_parts_and_the_writers_divide_them() {
+    isolated(async {
+        let (repo, mut rng) = (project(&[]), fastrand::Rng::with_seed(1));
+        for (at, size) in
+            [0, 1 << 20, 0, 5 << 20, 1, (2 << 20) - 1, 700_000, 900_000, 0].iter().enumerate()
+        {
+            let mut bytes = vec![0; *size];
+            rng.fill(&mut bytes[..size / 2]);
+            repo.write(&format!("from/dist/{at}/file"), bytes);
+        }
+        let store = ObjectStore::temporary(repo.root()).unwrap();
+        let set = set_of(&store, &repo.path("from"), &["dist"]).await.unwrap();
+        fs::create_dir(repo.path("to")).unwrap();
+        store.install(&repo.path("to"), &set, Install::Replace).await.unwrap();
+        assert!(contents(&repo.path("to")) == contents(&repo.path("from")));
+
+        // Half of each file is zeros, which cost next to nothing.
+        let mut stored = 0;
+        for part in store.pack(set.manifest().output_tree).await.unwrap().parts {
+            stored += store.read_part(part).await.unwrap().unwrap().len() as u64;
+        }
+        assert!(stored < set.manifest().bytes * 55 / 100, "{stored}");
     });
 }

@@ -19,13 +19,15 @@ fn peak_mib() -> usize {
 /// Carries `bytes` that do not compress, in so many `files`, from a worker to an orchestrator.
 async fn carry(files: usize, bytes: usize) {
     let (repo, mut block) = (project(&[]), vec![0; (bytes / files).min(1 << 20)]);
-    fastrand::Rng::with_seed(1).fill(&mut block);
+    let mut rng = fastrand::Rng::with_seed(1);
     let (from, pool) = (repo.path("../built"), Pool::beside(&repo));
     fs::create_dir_all(from.join("dist")).unwrap();
     for at in 0..files {
         let mut file = File::create(from.join(format!("dist/{at}"))).unwrap();
-        write!(file, "{at}").unwrap();
-        (0..bytes / files / block.len()).for_each(|_| file.write_all(&block).unwrap());
+        for _ in 0..bytes / files / block.len() {
+            rng.fill(&mut block);
+            file.write_all(&block).unwrap();
+        }
     }
     let (worker, before, start) = (pool.worker.store(), peak_mib(), Instant::now());
     let set = set_of(worker, &from, &["dist"]).await.unwrap();

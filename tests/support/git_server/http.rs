@@ -95,6 +95,21 @@ impl Request {
         Ok(request)
     }
 
+    /// The request as the only one of a connection, `without` some headers.
+    pub(crate) fn to_bytes(&self, without: &[&str]) -> Vec<u8> {
+        let is_kept = |(name, _): &&(String, String)| !without.contains(&&*name.to_lowercase());
+        let lines: Vec<_> = self
+            .headers
+            .iter()
+            .filter(is_kept)
+            .map(|(name, it)| format!("{name}: {it}\r\n"))
+            .collect();
+        let Self { method, target, body, .. } = self;
+        let head =
+            format!("{method} {target} HTTP/1.1\r\n{}Connection: close\r\n\r\n", lines.concat());
+        [head.as_bytes(), body].concat()
+    }
+
     pub(super) fn serve(&self, repository: &Path) -> io::Result<Answer> {
         let origin = format!("http://{}", self.header("host").unwrap_or_default());
         let target = self.target.strip_prefix(&origin).unwrap_or(&self.target);

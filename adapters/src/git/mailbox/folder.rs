@@ -25,7 +25,7 @@ impl Folder {
         let refs = local::Refs::of(&self.open()?, &self.0);
         let branches = refs.list(RefName::BRANCHES).await.ok()?.into_iter();
         let tips =
-            branches.map(|it| Tip { branch: it.name.as_str().into(), commit: from_gix(&it.id) });
+            branches.map(|it| Tip { branch: it.name.as_str().into(), digest: from_gix(&it.id) });
         Some(tips.collect())
     }
 

@@ -1,8 +1,8 @@
-//! From files to a tree. They are surveyed first, so that a set which breaks a rule stores nothing.
-//! Each is then read once, and hashed on its way to `git fast-import`, which writes one pack.
+//! From files to a set of outputs. They are surveyed first, so that a set which breaks a rule stores
+//! nothing. Each is then read once, and is hashed and searched for secrets on its way into the store.
 
 use std::fs::{self, Metadata};
-use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
 use dispat_core::base::{Digest, ObjectId};
@@ -10,21 +10,14 @@ use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, check_p
 use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Captured, Secrecy, ShellError, TransferError};
 
-use super::job::{CHUNK_BYTES, CopyError, Job};
-use super::listing::Budget;
-use super::local_failure;
-use super::parts::Importer;
+use super::job::{CopyError, Job};
+use super::listing::{self, Budget};
+use super::stream::PartWriter;
 use super::withholding::{check_not_added, refusal};
 use crate::files::failed;
+use crate::parcels::Parcel;
 use crate::platform;
 use crate::secrets::Search;
-
-/// The largest set that is compressed. That is about a second's work; a gibibyte would take longer
-/// to compress than to send.
-const MAX_COMPRESSED_BYTES: u64 = 32 << 20;
-
-/// The importer builds trees only for a commit on a branch. The branch is given up before the end.
-const BRANCH: &str = "refs/dispat/capture";
 
 pub(super) fn capture(
     job: &Job,
@@ -50,11 +43,7 @@ pub(super) fn capture(
     {
         return Err(refusal(&file.path, Secrecy::EnvFile).into());
     }
-    let tree = if entries.is_empty() {
-        job.store.objects().and_then(|objects| objects.write_tree(&[])).map_err(local_failure)?
-    } else {
-        import(job, dir, &mut entries)?
-    };
+    let tree = import(job, dir, &mut entries)?;
     Ok(Captured { tree, entries, lacks_root })
 }
 
@@ -136,47 +125,30 @@ fn describe(dir: &Path, path: String, found: &Metadata) -> Result<File, Transfer
     Ok(File { path, kind, mode, size, sha256: Digest::of(&target), target })
 }
 
-/// Stores `entries` and fills in their hashes. If one has had a secret added, no tree is given out.
+/// Stores `entries` and fills in their hashes. If one has had a secret added, the set gets no name, and
+/// so no mailbox can send it.
 fn import(job: &Job, dir: &Path, entries: &mut [File]) -> Result<ObjectId, ShellError> {
-    let is_small = entries.iter().map(|file| file.size).sum::<u64>() <= MAX_COMPRESSED_BYTES;
-    let git = job.store.git("fast-import").args(["--quiet", "--done", "--depth=0"]);
-    let git = git.setting("pack.compression", if is_small { "1" } else { "0" });
-    // A push copies what is packed as it is.
-    let git = git.setting("fastimport.unpackLimit", "0").setting("core.ignoreCase", "false");
-    let mut git = job.start(git, None)?;
-    let stdin = git.stdin.take().ok_or_else(|| git.failure("it has no input"))?;
-    let mut stream = BufWriter::with_capacity(CHUNK_BYTES, stdin);
-    let begin = format!("commit {BRANCH}\ncommitter dispat <dispat@localhost> 0 +0000\ndata 0\n");
-    stream.write_all(begin.as_bytes()).map_err(|error| git.failure(error))?;
-    let (mask, mut suspects) = (job.store.private().mask, Vec::new());
+    let not_stored = |error| ShellError::file("store the outputs of", dir, error);
+    let mut stream = PartWriter::new(&job.store);
+    listing::write(&mut stream, entries).map_err(not_stored)?;
+    let mask = job.store.private().mask;
     for file in entries {
         job.proceed()?;
         let path = dir.join(&file.path);
-        let importer = Importer::start(&mut stream, git_mode(file), &file.path, file.size);
-        let stream = importer.map_err(|error| git.failure(error))?;
-        let mut searched = Searched { stream, search: Search::new(&mask) };
+        let mut searched = Searched { stream: &mut stream, search: Search::new(&mask) };
         file.sha256 = send(job, &path, file, &mut searched).map_err(|broke| match broke {
             CopyError::Reading(error) => failed("capture", &path)(error),
-            CopyError::Writing(error) => git.failure(error),
+            CopyError::Writing(error) => not_stored(error),
         })?;
         let found = searched.search.finish();
         if !found.is_empty() {
-            suspects.push((file.path.clone(), found));
+            check_not_added(job, dir, &file.path, &found)?;
         }
     }
-    let mut answer = String::new();
-    write!(stream, "ls \"\"\n\nreset {BRANCH}\n\ndone\n")
-        .and_then(|()| stream.flush())
-        .and_then(|()| git.stdout.read_line(&mut answer))
-        .map_err(|error| git.failure(error))?;
-    drop(stream);
-    git.finish()?;
-    suspects.iter().try_for_each(|(path, found)| check_not_added(job, dir, path, found))?;
-    let tree = answer.split_ascii_whitespace().nth(2).and_then(|id| id.parse().ok());
-    tree.ok_or_else(|| ShellError::Git("git fast-import named no tree".into()))
+    job.store.keep_outputs(&Parcel::of_outputs(stream.finish().map_err(not_stored)?))
 }
 
-/// The stream to git, with a search for secrets in the content that passes.
+/// The stream into the store, with a search for secrets in the content that passes.
 struct Searched<'a, W> {
     stream: W,
     search: Search<'a>,
@@ -190,14 +162,6 @@ impl<W: Write> Write for Searched<'_, W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.stream.flush()
-    }
-}
-
-fn git_mode(file: &File) -> &'static str {
-    match (file.kind, file.mode) {
-        (EntryKind::Symlink, _) => "120000",
-        (_, Mode::Executable) => "100755",
-        _ => "100644",
     }
 }
 

@@ -1,21 +1,25 @@
-//! From a tree to files. All of them are written and checked in a private folder beside their
+//! From a set of outputs to files. All of them are written and checked in a private folder beside their
 //! destination. Only then are they renamed into place, and every rename can be undone.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::{fs, thread};
 
 use dispat_core::model::outputs::{EntryKind, File, InvalidOutputs, Mode, OutputIndex};
-use dispat_core::model::workspace::Limits;
 use dispat_core::ports::{Install, ShellError, TransferError};
 
-use super::job::{CopyError, Job, Running};
+use super::job::{CopyError, Job};
 use super::listing;
-use super::parts::Joined;
+use super::stream::PartReader;
 use crate::files::failed;
 use crate::owned_folder::OwnedFolder;
 use crate::platform;
+use crate::threads::joined;
+
+/// How many threads write the files of a large set, and the fewest bytes that are worth one.
+const THREADS: u64 = 4;
+const SMALLEST_SHARE: u64 = 1 << 20;
 
 pub(super) fn install(
     job: &Job,
@@ -73,29 +77,23 @@ impl<'a> Stage<'a> {
         if set.entries.is_empty() {
             return Ok(());
         }
-        let limits =
-            Limits { max_files: set.files, max_bytes: set.bytes, max_manifest_bytes: usize::MAX };
-        let listed = listing::list(job, set.output_tree, &limits)?;
-        let stored: BTreeMap<_, _> = listed.iter().map(|it| (&it.0.path, it)).collect();
-        let blobs_of = |file: &File| match stored.get(&file.path) {
-            Some((listed, blobs)) if listed.size == file.size => Ok(blobs),
-            Some(_) => Err(InvalidOutputs::TreeSize),
-            None => Err(InvalidOutputs::TreeMissing),
-        };
-        let blobs = set.entries.iter().map(blobs_of).collect::<Result<Vec<_>, _>>()?;
-        // Nothing is read of an empty file.
-        let wanted = set.entries.iter().zip(&blobs).filter(|(file, _)| file.size > 0);
-        let requests: Vec<_> = wanted.flat_map(|it| *it.1).map(|id| format!("{id}\n")).collect();
-        let git = job.store.git("cat-file").args(["--batch", "--buffer"]);
-        let mut git = job.start(git, Some(requests.concat().as_bytes()))?;
-        for (file, blobs) in set.entries.iter().zip(blobs) {
+        let parcel = job.store.outputs(set.output_tree)?.ok_or(InvalidOutputs::BytesMissing)?;
+        let (store, parts, top) = (&job.store, &parcel.parts[..], self.top);
+        let start = listing::length(&mut PartReader::new(store, parts), &set.entries)?;
+        for (folder, _) in set.entries.iter().filter_map(|file| file.path.rsplit_once('/')) {
             job.proceed()?;
-            if let Some((folder, _)) = file.path.rsplit_once('/') {
-                self.make_folder(folder)?;
-            }
-            receive(job, &mut git, blobs.len(), file, &self.top.join(&file.path))?;
+            self.make_folder(folder)?;
         }
-        Ok(git.finish()?)
+        let write = |offset: u64, files: &[File]| {
+            let stream = PartReader::at(store, parts, start + offset);
+            let mut stream = stream.map_err(|_| InvalidOutputs::BytesMissing)?;
+            files.iter().try_for_each(|file| receive(job, &mut stream, file, &top.join(&file.path)))
+        };
+        thread::scope(|scope| {
+            let spawn = |(offset, files)| scope.spawn(move || write(offset, files));
+            let writers: Vec<_> = shares(set).into_iter().map(spawn).collect();
+            writers.into_iter().try_for_each(joined)
+        })
     }
 
     fn make_folder(&mut self, path: &'a str) -> Result<(), TransferError> {
@@ -109,15 +107,30 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Writes the next `blobs` that `git` gives to `path`, which is new.
+/// The files of `set` in rows of about the same size, each with the bytes of the files before it.
+fn shares(set: &OutputIndex) -> Vec<(u64, &[File])> {
+    let least = set.bytes.div_ceil(THREADS).max(SMALLEST_SHARE);
+    let (mut shares, mut first, mut offset, mut bytes) = (Vec::new(), 0, 0, 0);
+    for (at, file) in set.entries.iter().enumerate() {
+        bytes += file.size;
+        if bytes >= least || at + 1 == set.entries.len() {
+            shares.push((offset, &set.entries[first..=at]));
+            first = at + 1;
+            offset += bytes;
+            bytes = 0;
+        }
+    }
+    shares
+}
+
+/// Writes the next file of `content` to `path`, which is new.
 fn receive(
     job: &Job,
-    git: &mut Running,
-    blobs: usize,
+    content: &mut PartReader<'_>,
     file: &File,
     path: &Path,
 ) -> Result<(), TransferError> {
-    let content = Joined::new(&mut git.stdout, blobs);
+    job.proceed()?;
     let copied = if file.kind == EntryKind::Symlink {
         platform::symlink(Path::new(&file.target), path).map_err(not_staged(path))?;
         job.copy(content, &mut io::sink(), file.size)
@@ -127,15 +140,15 @@ fn receive(
         new.set_permissions(platform::permissions(mode)).map_err(not_staged(path))?;
         job.copy(content, &mut new, file.size)
     };
-    let digest = copied.map_err(|broke| match broke {
-        CopyError::Reading(error) => git.failure(error),
-        CopyError::Writing(error) => failed("write", path)(error),
-    })?;
-    if digest != file.sha256 {
-        job.store.suspect();
-        return Err(InvalidOutputs::ContentDigest.into());
-    }
-    Ok(())
+    let flaw = match copied {
+        Ok(digest) if digest == file.sha256 => return Ok(()),
+        Ok(_) => InvalidOutputs::ContentDigest,
+        Err(CopyError::Reading(_)) => InvalidOutputs::BytesMissing,
+        Err(CopyError::Writing(error)) => return Err(failed("write", path)(error).into()),
+    };
+    job.proceed()?;
+    job.store.suspect();
+    Err(flaw.into())
 }
 
 fn not_staged(path: &Path) -> impl Fn(io::Error) -> TransferError {

@@ -67,6 +67,10 @@ pub(super) fn add_alternates(dir: &Path, borrowed: &[PathBuf]) -> io::Result<()>
     atomic_file::replace(&file, &[known, added].concat())
 }
 
+pub(super) fn has_packs(dir: &Path) -> bool {
+    fs::read_dir(dir.join("objects/pack")).is_ok_and(|mut packs| packs.next().is_some())
+}
+
 /// Whether the store at `dir` has its folders, and borrows from `borrowed` alone.
 pub(super) fn is_intact(dir: &Path, borrowed: Option<&[PathBuf]>) -> bool {
     ["objects/pack", "refs"].iter().all(|folder| dir.join(folder).is_dir())

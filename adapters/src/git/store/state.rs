@@ -29,7 +29,7 @@ use super::work_tree::{WorkTree, paths};
 use super::{ObjectStore, local_failure};
 use crate::git::local::{self, to_gix};
 use crate::git::objects::{Date, Item, Objects, unusable};
-use crate::threads::off_thread;
+use crate::threads::{locked, off_thread};
 
 /// Room for some hundred thousand tags.
 const MAX_STATE_BYTES: usize = 64 << 20;
@@ -140,11 +140,11 @@ impl Sources for ObjectStore {
             let headers = headers.transpose()?.unwrap_or_default();
             objects.write_commit(tree, &parents, &headers, SUBJECT, (&by, date))
         };
-        Ok(CapturedState {
-            commit: off_thread(write).await.map_err(local_failure)?,
-            withheld,
-            filtered,
-        })
+        let commit = off_thread(write).await.map_err(local_failure)?;
+        if let Some(previous) = after.previous {
+            locked(&self.0.bases).note(commit, previous);
+        }
+        Ok(CapturedState { commit, withheld, filtered })
     }
 
     async fn changed_behind(

@@ -20,7 +20,7 @@ use dispat_core::ports::{LocalLockHolder, ShellError, SlotChanges, SlotContent, 
 use gix::hash::Kind as Format;
 
 use super::slot::{self, NO_HISTORY, Slot};
-use super::{ObjectStore, SourceRepo, job, layout};
+use super::{ObjectStore, SourceRepo, blobs, job, layout};
 use crate::files::{failed, read_at_most};
 use crate::git::local;
 use crate::local_lock::{Attempt, LocalLock};
@@ -29,6 +29,9 @@ use crate::threads::{locked, off_thread};
 use crate::{atomic_file, platform};
 
 const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// What git and the system say.
+const DISK_FULL: [&str; 2] = ["Out of diskspace", "No space left on device (os error"];
 
 /// A store is emptied beyond either of these. Git searches packs one after the other.
 const MAX_STORE_FILES: usize = 50_000;
@@ -212,9 +215,9 @@ impl WorkerStateDir for StateFolder {
     }
 
     async fn make_room(&self, checkout: Option<&Path>, error: &str) -> bool {
-        // A newer git removes the pack that did not fit, so only its words are left to go by.
-        let was_full =
-            error.contains("Out of diskspace") && error.contains(&*self.dir.to_string_lossy());
+        // The pack or the part that did not fit may be gone, so only the words are left to go by.
+        let was_full = DISK_FULL.iter().any(|words| error.contains(words))
+            && error.contains(&*self.dir.to_string_lossy());
         if !was_full && !platform::is_disk_full(&self.dir) {
             return false;
         }
@@ -289,7 +292,8 @@ fn maintain(store: &ObjectStore) -> Result<(), ShellError> {
         && source.is_none_or(|source| Some(source.format) == format)
         && !store.0.is_suspect.load(Ordering::Relaxed)
         && layout::is_intact(dir, source.map(|source| &source.object_folders[..]))
-        && is_small_and_intact(&dir.join("objects"));
+        && is_small_and_intact(&dir.join("objects"))
+        && entries(&dir.join(blobs::PARTS)).nth(MAX_STORE_FILES).is_none();
     if is_fit { Ok(()) } else { store.start_afresh(format.unwrap_or(Format::Sha1)) }
 }
 

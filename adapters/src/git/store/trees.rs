@@ -13,8 +13,8 @@ use gix::objs::tree::{Editor, EntryKind};
 use tempfile::NamedTempFile;
 
 use super::job::Job;
+use super::large_files::{self, Joined, PART_BYTES};
 use super::local_failure;
-use super::parts::{self, Joined, PART_BYTES};
 use crate::files::failed;
 use crate::git::local::{from_gix, to_gix};
 use crate::git::objects::Item;
@@ -97,7 +97,7 @@ pub(super) fn split(job: &Job, blob: ObjectId, kind: EntryKind) -> Result<Object
         let mut part = NamedTempFile::new_in(dir).map_err(failed("write in", dir))?;
         io::copy(&mut whole.by_ref().take(PART_BYTES), &mut part)
             .map_err(failed("write in", dir))?;
-        items.push(Item { name: parts::name(items.len()), kind, id: to_blob(job, &part)? });
+        items.push(Item { name: large_files::name(items.len()), kind, id: to_blob(job, &part)? });
     }
     let folder = job.store.objects().and_then(|it| it.write_tree(&items)).map_err(local_failure)?;
     locked(&job.store.0.known).split.insert((blob, kind as u16), folder);
@@ -139,7 +139,7 @@ fn restore_folder(
         if entry.mode.is_tree() {
             let (folder, inner) = (from_gix(&entry.oid), read(store, from_gix(&entry.oid))?);
             let restored = match inner.entries.first() {
-                Some(first) if first.filename == parts::name(0) => {
+                Some(first) if first.filename == large_files::name(0) => {
                     entry.mode = first.mode;
                     join(job, store, folder, &inner)?
                 }

@@ -154,12 +154,21 @@ impl Executable {
         let mut git = self.remote.git("fetch").setting("fetch.writeCommitGraph", "false");
         // Git would parse every tag here, to learn what the few objects that it fetches may lead to.
         git = git.setting("fetch.hideRefs", RefName::TAGS);
-        if let Common::Only(commits) = common {
+        // Over HTTP, the older protocol ignores the tips, and would tell the server of every ref instead.
+        let is_older = self.is_crowded.is_some();
+        let common = match common {
+            Common::OnlySmall(_) if is_older => Common::Only(&[]),
+            common => common,
+        };
+        if let Common::Only(commits) | Common::OnlySmall(commits) = common {
             let mut tips = Vec::new();
             for &commit in commits {
                 if self.objects.has(commit, Kind::Commit)? {
                     tips.push(format!("--negotiation-tip={commit}"));
                 }
+            }
+            if is_older && !tips.is_empty() {
+                git = git.setting("protocol.version", "2");
             }
             let algorithm = if tips.is_empty() { "noop" } else { "skipping" };
             git = git.setting("fetch.negotiationAlgorithm", algorithm).args(tips);

@@ -5,6 +5,10 @@ use std::ops::Range;
 use aho_corasick::automaton::Automaton;
 use aho_corasick::nfa::contiguous::NFA;
 use aho_corasick::{Anchored, Input};
+use memchr::memmem;
+
+/// Up to so many values, a search for each shows sooner than an automaton that a text has none.
+const FEW_VALUES: usize = 4;
 
 /// An automaton cannot be added to. The values are therefore kept in batches of falling size, which
 /// are merged like the digits of a binary counter, so that each of n values is compiled log n times.
@@ -27,8 +31,12 @@ impl Finder {
     }
 
     /// Spans that cover every occurrence of every value. They may overlap.
-    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+    pub(super) fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         let in_batch = |batch: &Batch| {
+            let is_in_text = |value: &String| memmem::find(text, value.as_bytes()).is_some();
+            if batch.values.len() <= FEW_VALUES && !batch.values.iter().any(is_in_text) {
+                return Vec::new();
+            }
             let found = batch.automaton.as_ref().and_then(|automaton| cover(automaton, text));
             // Text that cannot be searched is taken for a secret as a whole.
             found.unwrap_or_else(|| std::iter::once(0..text.len()).collect())
@@ -39,13 +47,13 @@ impl Finder {
 
 /// Asks only for the longest value that ends at each byte, since that covers the others. To list them
 /// all would multiply the time by the number of values that overlap.
-fn cover(automaton: &NFA, text: &str) -> Option<Vec<Range<usize>>> {
+fn cover(automaton: &NFA, text: &[u8]) -> Option<Vec<Range<usize>>> {
     let mut spans: Vec<Range<usize>> = Vec::new();
     if automaton.try_find(&Input::new(text)).ok()?.is_none() {
         return Some(spans);
     }
     let mut state = automaton.start_state(Anchored::No).ok()?;
-    for (byte, end) in text.bytes().zip(1..) {
+    for (&byte, end) in text.iter().zip(1..) {
         state = automaton.next_state(Anchored::No, state, byte);
         if automaton.is_match(state) {
             // A state lists its own value before those that are only a suffix of it.
@@ -75,7 +83,7 @@ mod tests {
             for value in &values {
                 finder.add(value);
             }
-            let spans = finder.find(&text);
+            let spans = finder.find(text.as_bytes());
             for at in 0..text.len() {
                 let reaches = |from: usize, value: &String| text[from..].starts_with(value) && from + value.len() > at;
                 let is_secret = (0..=at).any(|from| values.iter().any(|value| reaches(from, value)));

@@ -3,6 +3,8 @@
 //! It runs the release's own checks, and goes on where a release would stop. It takes no lock, and
 //! runs no script but `checkRights` and `verifyPublish`. Its only writes are scratch refs and probes, which it deletes again.
 
+mod races;
+
 use std::cell::Cell;
 
 use super::Release;
@@ -50,6 +52,8 @@ pub enum Check<'a> {
     Settling,
     /// This store takes a ref beside the leases.
     Store(&'a RemoteName),
+    /// Of rival writes to this store or mailbox, only one lands.
+    Race(&'a RemoteName),
     /// A token opens the repository on the forge.
     Forge,
     /// The work can be placed as the configuration says.
@@ -116,6 +120,12 @@ pub enum DoctorProblem {
     /// It was taken, and is still there.
     #[error("cannot delete {0} again: {1}")]
     NotReturned(RefName, StoreError),
+    /// Rivals wrote on the same condition, and this many were told that their write had landed.
+    #[error("{0} writers have won one race, so its locks and claims would keep nobody out")]
+    ManyWinners(usize),
+    /// No race could be held.
+    #[error("cannot race it: {0}")]
+    NoRace(StoreError),
     /// The configuration names a repository on a forge, and its token is not set.
     #[error(transparent)]
     NoToken(ForgeUnconfigured),

@@ -33,7 +33,7 @@ impl LockKeys {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct StateKeys {
-    /// `remote`, `local`, a folder or the URL of a lock server.
+    /// `remote`, `local`, a folder, `s3://bucket/prefix` or the URL of a lock server.
     store: Option<Spanned>,
     /// The folder of refs that dispat keeps.
     ref_prefix: Option<Spanned>,

@@ -196,7 +196,7 @@ fn a_lock_or_a_state_that_would_protect_nothing_is_refused() {
         ("locks: {a: {scripts: a, ttl: 0s}}", "between 100ms and 30d"),
         ("state: {ledger: false, onUnknown: refuse}", "needs the ledger"),
         ("state: {refPrefix: refs/tags}", "a folder of refs of its own"),
-        ("state: {store: 'ssh://host/x'}", "must be remote, local"),
+        ("state: {store: 'my store://x'}", "must be remote, local"),
     ] {
         libs(keys).fails_to_load(fault);
     }

@@ -38,7 +38,7 @@ reasons! {
     TooManyFiles = "too-many-files" => "there are more files than transfer.maxFiles allows",
     TooManyBytes = "too-many-bytes" => "there are more bytes than transfer.maxBytes allows",
     ManifestOversize = "manifest-oversize" => "the manifest is larger than transfer.maxManifestBytes allows",
-    TransferRefused = "transfer-refused" => "the mailbox refused the push that carried the outputs",
+    TransferRefused = "transfer-refused" => "the mailbox refused the write that carried the outputs",
     PathAbsolute = "path-absolute" => "a path is absolute",
     PathEscape = "path-escape" => "a path holds `..`",
     PathComponent = "path-component" => "a path has a part that is empty, is `.` or is not UTF-8",

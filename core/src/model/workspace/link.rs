@@ -63,13 +63,17 @@ impl LinkError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum EndpointError {
     /// It has none of the forms.
-    #[error("is not an https, ssh or file URL, an absolute path or host:path; use one of those")]
+    #[error(
+        "is not an https, ssh, file or s3 URL, an absolute path or host:path; use one of those"
+    )]
     Form,
     /// Anybody on the way could answer for it.
     #[error("uses http or git, which authenticate nobody; use https or ssh")]
     Unauthenticated,
     /// It has a password, or a user that may be a token.
-    #[error("holds credentials; leave them to git's configuration on each machine")]
+    #[error(
+        "holds credentials; leave them to git's configuration or the environment of each machine"
+    )]
     Credentials,
     /// It has a `?` or a `#`, where a token may hide.
     #[error("has a query or a fragment; remove it")]
@@ -89,7 +93,18 @@ pub(crate) fn check_node_name(text: &str) -> Result<NodeName, LinkError> {
     is_valid.then(|| text.into()).ok_or(LinkError::Name)
 }
 
-/// Whether `text` can be the address of a mailbox.
+/// The scheme of `text`, in lower case, if that is a URL.
+pub fn scheme_of(text: &str) -> Option<String> {
+    let (scheme, _) = text.split_once("://")?;
+    (scheme.starts_with(|c: char| c.is_ascii_alphabetic()) && is_scheme(scheme))
+        .then(|| scheme.to_ascii_lowercase())
+}
+
+fn is_scheme(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_alphanumeric() || "+.-".contains(c))
+}
+
+/// Whether `text` can be the address of a mailbox. Which schemes have an adapter is not known here.
 pub(crate) fn check_endpoint(text: &str) -> Result<(), EndpointError> {
     use EndpointError::{Credentials, Form, Helper, Suffix, Unauthenticated};
 
@@ -100,8 +115,6 @@ pub(crate) fn check_endpoint(text: &str) -> Result<(), EndpointError> {
     if text.starts_with('/') {
         return Ok(());
     }
-    let is_scheme =
-        |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "+.-".contains(c));
     let (start, rest) = text.split_once(':').ok_or(Form)?;
     unless(!(is_scheme(start) && rest.starts_with(':')), Helper)?;
     let (authority, is_ssh) = if let Some(rest) = rest.strip_prefix("//") {
@@ -113,7 +126,12 @@ pub(crate) fn check_endpoint(text: &str) -> Result<(), EndpointError> {
             }
             "https" | "ssh" => (authority, start == "ssh"),
             "http" | "git" => return Err(Unauthenticated),
-            _ => return Err(Form),
+            _ => {
+                unless(!authority.contains('@'), Credentials)?;
+                // Git takes a scheme in another case for the name of a remote helper.
+                let is_url = scheme_of(text).is_some_and(|scheme| scheme == start);
+                return unless(is_url && !rest.is_empty(), Form);
+            }
         }
     } else {
         // The colons of an IPv6 address stand in brackets.
@@ -136,7 +154,10 @@ pub fn check_push_url(remote: &RemoteName, url: &str) -> Result<(), LinkError> {
     // `commit.remote` may be the URL itself.
     let is_address = remote.as_str().contains([':', '@', '?', '#']);
     let remote = if is_address { "commit.remote" } else { remote.as_str() };
-    check_endpoint(url).map_err(|error| LinkError::PushUrl { remote: remote.into(), error })
+    // Any other scheme is that of one of git's helpers here, and not that of an adapter.
+    let is_of_git = scheme_of(url).is_none_or(|it| matches!(&*it, "https" | "ssh" | "file"));
+    let checked = check_endpoint(url).and(is_of_git.then_some(()).ok_or(EndpointError::Helper));
+    checked.map_err(|error| LinkError::PushUrl { remote: remote.into(), error })
 }
 
 impl Execution {
@@ -184,6 +205,8 @@ mod tests {
             "git@example.com:acme/box.git",
             "git@[::1]:box",
             "example.com:/srv/box",
+            "s3://bucket/some/prefix",
+            "mine:///srv/box",
         ] {
             assert_eq!(check_endpoint(text), Ok(()), "{text}");
         }
@@ -197,7 +220,9 @@ mod tests {
                     "a/b:c",
                     "h:",
                     ":p",
-                    "ftp://h/p",
+                    "s3://",
+                    "HTTPS://h/p",
+                    "3://h/p",
                     "https:///p",
                     "file://box",
                 ],
@@ -211,6 +236,7 @@ mod tests {
                     "ssh://u:p@h/p",
                     "ssh://u%3Ap@h/p",
                     "u:p@h:p",
+                    "s3://key:secret@bucket/p",
                 ],
             ),
             (Suffix, &["https://h/p?token=1", "h:p#x", "/box?"]),

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::link::scheme_of;
 use crate::base::RefName;
 use crate::model::key::Key;
 
@@ -49,19 +50,19 @@ pub enum StoreLocation {
     Local,
     /// Any other folder.
     Folder(PathBuf),
-    /// A lock server.
+    /// Whatever the adapter of its scheme makes of this URL.
     Url(String),
 }
 
 impl StoreLocation {
     /// Reads `remote`, `local`, a URL or a path.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        match text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase()).as_deref() {
-            Some("http" | "https") => Ok(Self::Url(text.into())),
-            None if text == "remote" => Ok(Self::Remote),
-            None if text == "local" => Ok(Self::Local),
-            None if !text.trim().is_empty() => Ok(Self::Folder(text.into())),
-            _ => Err("must be remote, local, a folder, or the http(s) URL of a lock server"),
+        match text {
+            "remote" => Ok(Self::Remote),
+            "local" => Ok(Self::Local),
+            _ if scheme_of(text).is_some() => Ok(Self::Url(text.into())),
+            _ if !text.contains("://") && !text.trim().is_empty() => Ok(Self::Folder(text.into())),
+            _ => Err("must be remote, local, a folder, or a URL such as s3://bucket/prefix"),
         }
     }
 }

@@ -6,6 +6,7 @@
 #[cfg(test)]
 mod tests;
 
+use async_trait::async_trait;
 use futures::future::join_all;
 
 use super::{Checked, LANDED, STALE, Violation, ensure, rule, same, sole_winner};
@@ -16,31 +17,32 @@ use crate::ports::{
 
 const LIMIT: usize = 1 << 20;
 
-/// A machine with an object store of its own, seen from outside the port.
+/// A machine with a store of its own, seen from outside the port.
+#[async_trait]
 pub trait Node: Sync {
     /// Its access to the mailbox.
     fn mailbox(&self) -> &dyn Mailbox;
 
-    /// Stores a tree with one file that holds `content`, and a parentless commit of that tree.
-    fn capture(&self, content: &str) -> Captured;
+    /// Stores a state and a set of outputs, each with one file that holds `content`.
+    async fn capture(&self, content: &str) -> Captured;
 
-    /// Whether the store has `tree` with all its files.
-    fn has(&self, tree: ObjectId) -> bool;
+    /// Whether the store has this state or these outputs, with all the files.
+    async fn has(&self, files: ObjectId) -> bool;
 }
 
 /// What [`Node::capture`] stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Captured {
-    /// The commit.
-    pub commit: ObjectId,
-    /// Its tree.
-    pub tree: ObjectId,
+    /// The digest of the state.
+    pub state: ObjectId,
+    /// The digest of the outputs.
+    pub outputs: ObjectId,
 }
 
 /// Checks two nodes that share a mailbox and nothing else, one call at a time.
 pub async fn check(sender: &dyn Node, receiver: &dyn Node) -> Result<(), Violation> {
     let on = Nodes { sender, receiver };
-    rule("a commit names one envelope and needs no mailbox", on.staging()).await?;
+    rule("a digest names one envelope and needs no mailbox", on.staging()).await?;
     rule("a chain arrives as it was sent, with its outputs", on.chains()).await?;
     rule("a state travels, and what was fetched can be passed on", on.states()).await?;
     rule("a body beyond the limit is refused", on.limits()).await?;
@@ -90,10 +92,10 @@ async fn swap(mailbox: &dyn Mailbox, one: Move) -> Checked<WriteOutcome> {
 
 /// Appends `message` to a `branch` that is at its parent.
 async fn post(mailbox: &dyn Mailbox, branch: &BranchName, message: &Envelope) -> Checked<ObjectId> {
-    let commit = mailbox.stage(message).await?;
-    let append = Move { branch: branch.clone(), expected: message.parent, new: Some(commit) };
+    let id = mailbox.stage(message).await?;
+    let append = Move { branch: branch.clone(), expected: message.parent, new: Some(id) };
     same(&format!("posting to {branch}"), &swap(mailbox, append).await?, &LANDED)?;
-    Ok(commit)
+    Ok(id)
 }
 
 #[derive(Clone, Copy)]
@@ -107,31 +109,34 @@ impl<'a> Nodes<'a> {
         (self.sender.mailbox(), self.receiver.mailbox())
     }
 
-    async fn is_at(self, branch: &BranchName, commit: Option<ObjectId>) -> Checked {
+    async fn is_at(self, branch: &BranchName, id: Option<ObjectId>) -> Checked {
         let found = self.receiver.mailbox().fetch(branch, &[]).await?;
-        same(&format!("fetching {branch}"), &found, &commit)
+        same(&format!("fetching {branch}"), &found, &id)
     }
 
     async fn staging(self) -> Checked {
         let (sender, receiver) = self.mailboxes();
         let plain = envelope(None, "go", "staged");
-        let commit = sender.stage(&plain).await?;
-        ensure(receiver.open(commit, LIMIT).await.is_err(), "another node could open it")?;
-        same("staging on another node", &receiver.stage(&plain).await?, &commit)?;
+        let id = sender.stage(&plain).await?;
+        ensure(receiver.open(id, LIMIT).await.is_err(), "another node could open it")?;
+        same("staging on another node", &receiver.stage(&plain).await?, &id)?;
         for other in [
-            envelope(Some(commit), "go", "staged"),
+            envelope(Some(id), "go", "staged"),
             envelope(None, "cancel", "staged"),
             envelope(None, "go", "staged\n"),
             Envelope { signature: b"other"[..].into(), ..plain.clone() },
-            Envelope { outputs: Some(self.sender.capture("staged").tree), ..plain.clone() },
+            Envelope {
+                outputs: Some(self.sender.capture("staged").await.outputs),
+                ..plain.clone()
+            },
         ] {
-            ensure(sender.stage(&other).await? != commit, format!("{other:?} has its commit"))?;
+            ensure(sender.stage(&other).await? != id, format!("{other:?} has its digest"))?;
         }
-        let elsewhere = self.receiver.capture("never sent");
+        let elsewhere = self.receiver.capture("never sent").await;
         for unfit in [
             envelope(None, "../go", ""),
-            envelope(Some(elsewhere.commit), "go", ""),
-            Envelope { outputs: Some(elsewhere.tree), ..plain.clone() },
+            envelope(Some(elsewhere.state), "go", ""),
+            Envelope { outputs: Some(elsewhere.outputs), ..plain.clone() },
             Envelope { signature: vec![0; MAX_SIGNATURE_BYTES + 1].into(), ..plain },
         ] {
             ensure(sender.stage(&unfit).await.is_err(), format!("{unfit:?} was staged"))?;
@@ -149,33 +154,40 @@ impl<'a> Nodes<'a> {
 
         let claim = envelope(Some(first), "claim", "");
         let second = post(worker, &branch, &claim).await?;
-        let tree = self.receiver.capture("built").tree;
-        let result = Envelope { outputs: Some(tree), ..envelope(Some(second), "result", "done") };
+        let files = self.receiver.capture("built").await.outputs;
+        let result = Envelope { outputs: Some(files), ..envelope(Some(second), "result", "done") };
         let third = post(worker, &branch, &result).await?;
         same("fetching the result", &orchestrator.fetch(&branch, &[first]).await?, &Some(third))?;
+        ensure(self.sender.has(files).await, "the outputs did not arrive")?;
         same("opening the result", &orchestrator.open(third, LIMIT).await?, &Ok(result))?;
         same("opening its parent", &orchestrator.open(second, LIMIT).await?, &Ok(claim))?;
-        ensure(self.sender.has(tree), "the outputs did not arrive")
+
+        let (relay, files) = (self::branch("outputs"), self.sender.capture("here").await.outputs);
+        let result = Envelope { outputs: Some(files), ..envelope(None, "result", "") };
+        let alone = post(orchestrator, &relay, &result).await?;
+        same("fetching a tip", &worker.fetch_tip(&relay, &[]).await?, &Some(alone))?;
+        same("opening it", &worker.open(alone, LIMIT).await?, &Ok(result))?;
+        ensure(self.receiver.has(files).await, "its outputs did not arrive")
     }
 
     async fn states(self) -> Checked {
         let ((sender, receiver), branch) = (self.mailboxes(), branch("state"));
-        let Captured { commit, tree } = self.sender.capture("source");
-        same("sending it", &swap(sender, Move::create(branch.clone(), commit)).await?, &LANDED)?;
+        let id = self.sender.capture("source").await.state;
+        same("sending it", &swap(sender, Move::create(branch.clone(), id)).await?, &LANDED)?;
         // What a caller believes that it has is only a hint.
-        same("fetching it", &receiver.fetch(&branch, &[commit]).await?, &Some(commit))?;
-        ensure(self.receiver.has(tree), "its files did not arrive")?;
-        same("opening it", &receiver.open(commit, LIMIT).await?, &Err(Malformed::Unreadable))?;
-        let relay = Move::create(self::branch("relay"), commit);
+        same("fetching it", &receiver.fetch(&branch, &[id]).await?, &Some(id))?;
+        ensure(self.receiver.has(id).await, "its files did not arrive")?;
+        same("opening it", &receiver.open(id, LIMIT).await?, &Err(Malformed::Unreadable))?;
+        let relay = Move::create(self::branch("relay"), id);
         same("passing it on", &swap(receiver, relay).await?, &LANDED)
     }
 
     async fn limits(self) -> Checked {
         let mailbox = self.sender.mailbox();
         let message = envelope(None, "go", "12345");
-        let commit = mailbox.stage(&message).await?;
-        same("a limit of its size", &mailbox.open(commit, 5).await?, &Ok(message))?;
-        same("a lower limit", &mailbox.open(commit, 4).await?, &Err(Malformed::Oversize))
+        let id = mailbox.stage(&message).await?;
+        same("a limit of its size", &mailbox.open(id, 5).await?, &Ok(message))?;
+        same("a lower limit", &mailbox.open(id, 4).await?, &Err(Malformed::Oversize))
     }
 
     async fn leases(self) -> Checked {
@@ -206,38 +218,38 @@ impl<'a> Nodes<'a> {
         same("a call without moves", &mailbox.swap(&[]).await, &Vec::new())?;
         let [taken, lost, free] = ["batch-z", "batch-m", "batch-a"].map(branch);
         post(mailbox, &taken, &envelope(None, "assignment", "kept")).await?;
-        let commit = mailbox.stage(&envelope(None, "assignment", "new")).await?;
+        let id = mailbox.stage(&envelope(None, "assignment", "new")).await?;
         let moves = [
-            Move::create(taken, commit),
-            Move::create(lost.clone(), self.receiver.capture("not the sender's").commit),
-            Move::create(free.clone(), commit),
+            Move::create(taken, id),
+            Move::create(lost.clone(), self.receiver.capture("not the sender's").await.state),
+            Move::create(free.clone(), id),
         ];
         let outcomes = mailbox.swap(&moves).await;
         let is_right = matches!(&outcomes[..], [STALE, missing, LANDED] if *missing != LANDED);
         ensure(is_right, format!("the outcomes were {outcomes:?}"))?;
         self.is_at(&lost, None).await?;
-        self.is_at(&free, Some(commit)).await
+        self.is_at(&free, Some(id)).await
     }
 
     async fn listings(self) -> Checked {
         let (sender, receiver) = self.mailboxes();
-        let Captured { commit, tree } = self.sender.capture("listed");
+        let id = self.sender.capture("listed").await.state;
         let tips =
-            ["list-a-1", "list-a-2", "list-b"].map(|name| Tip { branch: branch(name), commit });
-        let moves = tips.iter().rev().map(|tip| Move::create(tip.branch.clone(), commit));
+            ["list-a-1", "list-a-2", "list-b"].map(|name| Tip { branch: branch(name), digest: id });
+        let moves = tips.iter().rev().map(|tip| Move::create(tip.branch.clone(), id));
         same("creating", &sender.swap(&moves.collect::<Vec<_>>()).await, &vec![LANDED; 3])?;
         for (prefix, expected) in [("list-", &tips[..]), ("list-a", &tips[..2]), ("list-*", &[])] {
             let listed = receiver.list(branch(prefix).as_str()).await?;
             same(&format!("listing {prefix}"), &&listed[..], &expected)?;
         }
-        ensure(!self.receiver.has(tree), "a listing brought files")?;
+        ensure(!self.receiver.has(id).await, "a listing brought files")?;
         self.is_at(&branch("list-a"), None).await
     }
 
     async fn confinement(self) -> Checked {
         let mailbox = self.sender.mailbox();
-        let commit = self.sender.capture("stray").commit;
-        let outcome = swap(mailbox, Move::create("contract".into(), commit)).await?;
+        let id = self.sender.capture("stray").await.state;
+        let outcome = swap(mailbox, Move::create("contract".into(), id)).await?;
         ensure(outcome != LANDED, "a branch outside the mailbox was written")?;
         ensure(mailbox.fetch(&"contract".into(), &[]).await.is_err(), "one could be fetched")
     }

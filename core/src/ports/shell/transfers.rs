@@ -88,7 +88,7 @@ pub struct CapturedState {
 /// Files that have been put into the store.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Captured {
-    /// The tree that holds them.
+    /// The digest of the tree that holds them, by which any mailbox can send them.
     pub tree: ObjectId,
     /// The files and links, in any order.
     pub entries: Vec<File>,

@@ -18,6 +18,14 @@ use crate::protocols::remote::{bounded, no_answer};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
+/// The shortest pause of a worker whose slots are all at work. It could start no task, so only a
+/// withdrawal or a probe waits for it.
+const BUSY_PAUSE: Duration = Duration::from_secs(1);
+
+/// A worker that is not answered at once soon pauses for this long, however quick a listing is. Many
+/// workers share one mailbox, and their polls would slow the writes that they wait for.
+const IDLE_PAUSE: Duration = Duration::from_millis(150);
+
 /// A push has to fit a command line.
 const DELETIONS_PER_PUSH: usize = 200;
 
@@ -40,7 +48,7 @@ pub(crate) enum MailboxError {
     Rejected(ObjectId, Rejected),
     #[error("the other side has spoken first")]
     Overtaken,
-    #[error("the mailbox refused the push: {0}")]
+    #[error("the mailbox refused the write: {0}")]
     Refused(String),
     #[error("the message has {0} bytes, which is more than transfer.maxManifestBytes allows")]
     Oversize(usize),
@@ -77,6 +85,17 @@ struct Poller<'a> {
     changed_at: Watched<Duration>,
     round_trip: Cell<Duration>,
     failures: Cell<u32>,
+    /// How many of a worker's slots are not at work. It is `None` on an orchestrator.
+    idle_slots: Cell<Option<usize>>,
+}
+
+/// Counts a slot as at work, until it is dropped.
+pub(crate) struct AtWork<'a>(Rc<Poller<'a>>);
+
+impl Drop for AtWork<'_> {
+    fn drop(&mut self) {
+        self.0.idle_slots.update(|slots| slots.map(|idle| idle + 1));
+    }
 }
 
 impl<'a> MailboxClient<'a> {
@@ -85,11 +104,23 @@ impl<'a> MailboxClient<'a> {
 
     /// Watches the branches whose names start with `prefix`.
     pub(crate) fn new(mailbox: &'a dyn Mailbox, clock: &'a dyn Clock, prefix: String) -> Self {
-        let (latest, round_trip, failures) = Default::default();
+        let (latest, round_trip, failures, idle_slots) = Default::default();
         let changed_at = Watched::new(clock.elapsed());
         let poller =
-            Rc::new(Poller { mailbox, clock, prefix, latest, changed_at, round_trip, failures });
-        Self { poller, listing: RefCell::default() }
+            Poller { mailbox, clock, prefix, latest, changed_at, round_trip, failures, idle_slots };
+        Self { poller: Rc::new(poller), listing: RefCell::default() }
+    }
+
+    /// The same for a worker with so many `slots`.
+    pub(crate) fn with_slots(self, slots: usize) -> Self {
+        self.poller.idle_slots.set(Some(slots));
+        self
+    }
+
+    /// Notes that a task which has a slot expects no message for now.
+    pub(crate) fn at_work(&self) -> AtWork<'a> {
+        self.poller.idle_slots.update(|slots| slots.map(|idle| idle.saturating_sub(1)));
+        AtWork(Rc::clone(&self.poller))
     }
 
     pub(crate) fn mailbox(&self) -> &'a dyn Mailbox {
@@ -116,7 +147,7 @@ impl<'a> MailboxClient<'a> {
         listing.await
     }
 
-    /// Brings the commits of `branch` into the store, and gives its tip.
+    /// Brings the messages of `branch` into the store, and gives its tip.
     pub(crate) async fn fetch(
         &self,
         branch: &BranchName,
@@ -124,6 +155,16 @@ impl<'a> MailboxClient<'a> {
         limit: Duration,
     ) -> Result<Option<ObjectId>, RemoteError> {
         bounded(self.clock(), limit, self.mailbox().fetch(branch, known)).await
+    }
+
+    /// The same for the files of its tip alone.
+    pub(crate) async fn fetch_tip(
+        &self,
+        branch: &BranchName,
+        known: &[ObjectId],
+        limit: Duration,
+    ) -> Result<Option<ObjectId>, RemoteError> {
+        bounded(self.clock(), limit, self.mailbox().fetch_tip(branch, known)).await
     }
 
     /// Makes `moves` in one request.
@@ -209,8 +250,8 @@ impl Poller<'_> {
         let listed =
             listed.inspect_err(|_| self.failures.set(self.failures.get().saturating_add(1)))?;
         self.failures.set(0);
-        self.round_trip.set(self.clock.elapsed().saturating_sub(started));
-        let tips: Tips = Rc::new(listed.into_iter().map(|tip| (tip.branch, tip.commit)).collect());
+        self.note_round_trip(self.clock.elapsed().saturating_sub(started));
+        let tips: Tips = Rc::new(listed.into_iter().map(|tip| (tip.branch, tip.digest)).collect());
         let before = self.latest.replace(Some(Rc::clone(&tips)));
         if before.is_none_or(|before| !before.keys().eq(tips.keys())) {
             self.note_change();
@@ -225,14 +266,28 @@ impl Poller<'_> {
         let shortest =
             round_trip.saturating_mul(LISTINGS_PER_ANSWER).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let share = round_trip.as_secs_f64() * SHARE_PER_SECOND_OF_LISTING;
+        let of_worker = match self.idle_slots.get() {
+            None => Duration::ZERO,
+            Some(0) => BUSY_PAUSE,
+            Some(_) => (quiet / 2).min(IDLE_PAUSE),
+        };
         let pause = (quiet.mul_f64(share.clamp(SMALLEST_SHARE, LARGEST_SHARE)))
             .max(RetryPolicy::MAILBOX.pause_after(self.failures.get()))
+            .max(of_worker)
             .clamp(shortest, LONGEST_PAUSE);
         let cut_short = async {
             self.changed_at.until(|at| (*at != changed_at).then_some(())).await;
             self.clock.pause(shortest).await;
         };
         select(self.clock.pause(pause), pin!(cut_short)).await;
+    }
+
+    /// A listing is slowest when most is happening, which is the worst time for a long pause. So the
+    /// estimate falls at once, and rises by at most a quarter.
+    fn note_round_trip(&self, took: Duration) {
+        let before = self.round_trip.get();
+        let highest = if before.is_zero() { took } else { before.saturating_add(before / 4) };
+        self.round_trip.set(took.min(highest));
     }
 
     fn note_change(&self) {

@@ -52,6 +52,10 @@ impl<'a, 'p> Exchange<'a, 'p> {
         Ok(Self::new(client, secret, max_bytes, commit, assignment))
     }
 
+    pub(crate) fn client(&self) -> &'p MailboxClient<'a> {
+        self.client
+    }
+
     /// Creates the branch with the assignment.
     pub(crate) async fn send(&mut self) -> Result<(), MailboxError> {
         let create = Move::create(self.chain.header().branch.clone(), self.chain.first().commit);

@@ -18,7 +18,7 @@ use super::workers::WorkerId;
 use crate::base::NodeName;
 use crate::model::outputs::{Consumed, InvalidOutputs, Origin};
 use crate::model::workspace::RunOnly;
-use crate::ports::TransferError;
+use crate::ports::{Tip, TransferError};
 use crate::protocols::lock::Authorization;
 use crate::protocols::mail::{
     Assignment, Ended, Header, MailboxError, Phase, ReportedFailure, Work, transfer,
@@ -109,10 +109,7 @@ impl Dispatch<'_, '_> {
         if !assignment.outputs.is_empty() {
             let platform = &pool.workers.machine.platform;
             let origin = transfer::origin(header, &assignment, platform, consumed(&inputs));
-            // Every mailbox stages into the same store.
-            let mailbox = pool.workers.mailboxes[0];
-            let set = pool.outputs.capture(job.planned.id, header, origin, mailbox);
-            self.admit(header, set).await?;
+            self.admit(header, pool.outputs.capture(job.id(), origin)).await?;
         }
         Ok(success)
     }
@@ -178,11 +175,11 @@ impl Dispatch<'_, '_> {
         assignment: &mut Assignment,
     ) -> Result<(), MailboxError> {
         for source in &mut assignment.repositories {
-            source.branch = self.pool.mailboxes.upload(worker, source.snapshot, "snapshot").await?;
+            source.branch = self.pool.mailboxes.upload_state(worker, source.snapshot).await?;
         }
         for set in inputs {
-            let branch = self.pool.mailboxes.upload(worker, set.commit, "relay").await?;
-            assignment.inputs.push(set.as_input(self.pool.workspace, branch));
+            let result = self.pool.mailboxes.upload_outputs(worker, set).await?;
+            assignment.inputs.push(set.as_input(self.pool.workspace, result));
         }
         Ok(())
     }
@@ -223,8 +220,11 @@ impl Dispatch<'_, '_> {
             return Err(self.explain(header, report.failure.as_ref()));
         }
         if !expected.roots.is_empty() {
-            pool.mailboxes.note_upload(worker, result.commit, &header.branch);
             let manifest = report.outputs.as_ref();
+            if let Some(manifest) = manifest {
+                let tip = Tip { branch: header.branch.clone(), digest: result.commit };
+                pool.mailboxes.note_outputs(worker, manifest, tip);
+            }
             pool.context
                 .progress(job.place, TaskProgress::Installing(manifest.into_iter().collect()));
             let set = pool.outputs.receive(job.id(), expected, result, manifest, &pool.work_tree);

@@ -7,9 +7,11 @@ use std::rc::Rc;
 use futures::future::join_all;
 use futures::lock::Mutex;
 
+use super::outputs::OutputSet;
 use super::workers::{WorkerId, Workers, secret};
 use crate::base::{BranchName, Digest, NodeName, ObjectId, TaskName};
-use crate::ports::{MAILBOX_PREFIX, Move};
+use crate::model::outputs::OutputIndex;
+use crate::ports::{MAILBOX_PREFIX, Move, RemoteError, Tip};
 use crate::protocols::mail::{
     Assignment, Body, Exchange, Header, MailboxClient, MailboxError, Message, PROTOCOL, Secret,
     Work, branch,
@@ -40,11 +42,19 @@ struct RunMailbox<'a> {
     client: MailboxClient<'a>,
     /// Each is noted before its first push, which may land unseen.
     branches: RefCell<BTreeSet<BranchName>>,
-    uploads: RefCell<BTreeMap<ObjectId, Upload>>,
+    uploads: RefCell<BTreeMap<Cargo, Upload>>,
 }
 
-/// The branch that carries a commit, once there is one. The task that has the lock is pushing it.
-type Upload = Rc<Mutex<Option<BranchName>>>;
+/// Files that a task starts with.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Cargo {
+    State(ObjectId),
+    /// By the digest of their manifest.
+    Outputs(String),
+}
+
+/// The branch that carries some cargo, once there is one. The task that has the lock is sending it.
+type Upload = Rc<Mutex<Option<Tip>>>;
 
 impl<'a> Mailboxes<'a> {
     pub(super) fn new(
@@ -106,30 +116,55 @@ impl<'a> Mailboxes<'a> {
         Exchange::draft(&self.of(worker).client, &self.secrets[worker.0], max_bytes, message).await
     }
 
-    /// A branch in the mailbox of `worker` that carries `commit`. If there is none, one of `kind`
-    /// is pushed.
-    pub(super) async fn upload(
+    /// A branch in the mailbox of `worker` that carries `state`.
+    pub(super) async fn upload_state(
         &self,
         worker: WorkerId,
-        commit: ObjectId,
-        kind: &str,
+        state: ObjectId,
     ) -> Result<BranchName, MailboxError> {
-        let mailbox = self.of(worker);
-        let upload = Rc::clone(mailbox.uploads.borrow_mut().entry(commit).or_default());
-        let mut upload = upload.lock().await;
-        if let Some(branch) = &*upload {
-            return Ok(branch.clone());
-        }
-        let branch = self.name_branch("orchestrator", kind);
-        self.own(worker, &branch);
-        mailbox.client.upload(&branch, commit, self.workers.settings.transfer.timeout).await?;
-        Ok(upload.insert(branch).clone())
+        let upload = self.upload(worker, Cargo::State(state), "snapshot", async { Ok(state) });
+        Ok(upload.await?.branch)
     }
 
-    /// Notes that `worker` has itself put `commit` on `branch`, so that it needs no upload there.
-    pub(super) fn note_upload(&self, worker: WorkerId, commit: ObjectId, branch: &BranchName) {
-        let upload = Rc::new(Mutex::new(Some(branch.clone())));
-        self.of(worker).uploads.borrow_mut().insert(commit, upload);
+    /// A branch in the mailbox of `worker` that ends in a result with `set`. A message belongs to one
+    /// mailbox, so outputs from anywhere else get a new one.
+    pub(super) async fn upload_outputs(
+        &self,
+        worker: WorkerId,
+        set: &OutputSet,
+    ) -> Result<Tip, MailboxError> {
+        let cargo = Cargo::Outputs(set.manifest().manifest_digest.clone());
+        let mailbox = self.of(worker).client.mailbox();
+        let stage = async { mailbox.stage(&set.as_result(self.context.clock.now())).await };
+        self.upload(worker, cargo, "relay", stage).await
+    }
+
+    /// Sends what `stage` gives on a new branch of `kind`, unless the mailbox has `cargo`.
+    async fn upload(
+        &self,
+        worker: WorkerId,
+        cargo: Cargo,
+        kind: &str,
+        stage: impl Future<Output = Result<ObjectId, RemoteError>>,
+    ) -> Result<Tip, MailboxError> {
+        let mailbox = self.of(worker);
+        let upload = Rc::clone(mailbox.uploads.borrow_mut().entry(cargo).or_default());
+        let mut upload = upload.lock().await;
+        if let Some(tip) = &*upload {
+            return Ok(tip.clone());
+        }
+        let digest = stage.await?;
+        let branch = self.name_branch("orchestrator", kind);
+        self.own(worker, &branch);
+        mailbox.client.upload(&branch, digest, self.workers.settings.transfer.timeout).await?;
+        Ok(upload.insert(Tip { branch, digest }).clone())
+    }
+
+    /// Notes that the `result` of `worker` carries the outputs of `manifest`, so that they need no
+    /// upload to its mailbox.
+    pub(super) fn note_outputs(&self, worker: WorkerId, manifest: &OutputIndex, result: Tip) {
+        let cargo = Cargo::Outputs(manifest.manifest_digest.clone());
+        self.of(worker).uploads.borrow_mut().insert(cargo, Rc::new(Mutex::new(Some(result))));
     }
 
     /// Has `branch` deleted at the end of the run, unless it is kept.

@@ -39,7 +39,9 @@ impl<'a> OrphanedBranches<'a> {
                     deletions.push(Move::delete(name.clone(), tips[name]));
                     continue;
                 }
-                let Some(tip) = client.fetch(name, &[], transfer.timeout).await? else { continue };
+                let Some(tip) = client.fetch_tip(name, &[], transfer.timeout).await? else {
+                    continue;
+                };
                 let limit = transfer.limits.max_manifest_bytes;
                 let envelope = mailbox.open(tip, limit.saturating_mul(2)).await?;
                 let is_signed = |it| secrets.iter().any(|key| Message::is_of(&it, key, run, name));

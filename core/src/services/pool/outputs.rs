@@ -8,12 +8,12 @@ use std::rc::Rc;
 use super::job::{Job, JobId};
 use super::outcomes::Outcomes;
 use super::work_tree::WorkTreeLock;
-use crate::base::{BranchName, ObjectId};
+use crate::base::BranchName;
 use crate::model::outputs::{InvalidOutputs, Origin, OutputIndex, Verified, conflicts};
 use crate::model::workspace::{PackageId, Transfer, Workspace};
-use crate::ports::{Install, Mailbox, Outputs, ShellError, TransferError};
+use crate::ports::{Envelope, Install, Outputs, Timestamp, Tip, TransferError};
 use crate::protocols::mail::{
-    Body, ChainEntry, Ended, Header, Input, Message, Report, Secret, Work, transfer,
+    Body, ChainEntry, Ended, Header, Input, Message, PROTOCOL, Report, Secret, Work, transfer,
 };
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, PoolEvent};
@@ -31,8 +31,6 @@ pub(super) struct AdmittedOutputs<'a> {
 pub(super) struct OutputSet {
     pub(super) package: PackageId,
     verified: Verified,
-    /// The result that holds the manifest and the tree.
-    pub(super) commit: ObjectId,
 }
 
 impl OutputSet {
@@ -40,14 +38,37 @@ impl OutputSet {
         self.verified.manifest()
     }
 
-    /// Tells a worker to install the set, which `branch` of its mailbox carries.
-    pub(super) fn as_input(&self, workspace: &Workspace, branch: BranchName) -> Input {
+    /// A message that carries the set into a mailbox which did not get it from its builder. Its readers
+    /// go by the digest in their assignment, so its branch and its signature vouch for nothing.
+    pub(super) fn as_result(&self, now: Timestamp) -> Envelope {
+        let manifest = self.manifest();
+        let Origin { run, plan_digest, task, attempt, generation, node, .. } =
+            manifest.origin.clone();
+        let header = Header {
+            protocol: PROTOCOL,
+            kind: Work::Build,
+            run,
+            plan_digest,
+            task,
+            attempt,
+            generation,
+            node,
+            branch: BranchName::new(""),
+        };
+        let outputs = Some(manifest.clone());
+        let report = Box::new(Report { status: Ended::Succeeded, outputs, ..Report::default() });
+        let result = Message::first(header, now, Body::Result(report));
+        result.seal(&Secret::new(""), None, Some(manifest.output_tree))
+    }
+
+    /// Tells a worker to install the set, which the `result` in its mailbox carries.
+    pub(super) fn as_input(&self, workspace: &Workspace, result: Tip) -> Input {
         let OutputIndex { origin, manifest_digest, .. } = self.manifest();
         Input {
             task: origin.task.clone(),
             package: origin.package.clone(),
-            branch,
-            commit: self.commit,
+            branch: result.branch,
+            commit: result.digest,
             manifest_digest: manifest_digest.clone(),
             path: workspace[self.package].dir.clone(),
         }
@@ -91,30 +112,22 @@ impl<'a> AdmittedOutputs<'a> {
             let folder = self.folder(package);
             work_tree.writing(self.install(&folder, &verified, Install::Replace)).await?;
         }
-        Ok(OutputSet { package, verified, commit: result.commit })
+        Ok(OutputSet { package, verified })
     }
 
-    /// Captures what a build has left in this checkout, as a result that `mailbox` can pass on.
+    /// Captures what a build has left in this checkout.
     pub(super) async fn capture(
         &self,
-        package: PackageId,
-        header: &Header,
+        (package, work): JobId,
         origin: Origin,
-        mailbox: &dyn Mailbox,
     ) -> Result<OutputSet, TransferError> {
         let folder = self.folder(package);
         let limits = &self.settings.limits;
-        let capture = transfer::capture(self.store, &folder, header.kind, origin, limits);
-        let verified = self.bounded(capture).await?;
-        let outputs = Some(verified.manifest().clone());
-        let report = Box::new(Report { status: Ended::Succeeded, outputs, ..Report::default() });
-        let result = Message::first(header.clone(), self.context.clock.now(), Body::Result(report));
-        // Its readers go by the digest in their assignment, so this signature vouches for nothing.
-        let envelope = result.seal(&Secret::new(""), None, Some(verified.manifest().output_tree));
-        InvalidOutputs::ManifestOversize
-            .unless(envelope.body.len() <= limits.max_manifest_bytes)?;
-        let commit = mailbox.stage(&envelope).await.map_err(ShellError::Remote)?;
-        Ok(OutputSet { package, verified, commit })
+        let capture = transfer::capture(self.store, &folder, work, origin, limits);
+        let set = OutputSet { package, verified: self.bounded(capture).await? };
+        let message_bytes = set.as_result(self.context.clock.now()).body.len();
+        InvalidOutputs::ManifestOversize.unless(message_bytes <= limits.max_manifest_bytes)?;
+        Ok(set)
     }
 
     /// Makes `set` an input of the jobs that read its package.

@@ -1,6 +1,6 @@
 //! The source that jobs start from: a snapshot of the work tree as it is when each is handed out.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::job::JobId;
@@ -22,13 +22,25 @@ pub(super) struct Snapshots<'a> {
     /// The `HEAD` that each repository was planned from.
     heads: Vec<Head>,
     filter: FileFilter<'a>,
-    latest: RefCell<BTreeMap<RepositoryId, ObjectId>>,
+    /// How many captures have begun.
+    begun: Cell<u64>,
+    latest: RefCell<BTreeMap<RepositoryId, Snapshot>>,
     /// The files that were uncommitted at the first snapshot of each repository.
     first_changes: RefCell<BTreeMap<RepositoryId, BTreeSet<RepoPath>>>,
     /// The snapshot that each package was built from.
     built_from: RefCell<BTreeMap<PackageId, ObjectId>>,
     /// The files that the latest snapshot of each repository has only as a filter has stored them.
     filtered: RefCell<BTreeMap<RepositoryId, Vec<RepoPath>>>,
+}
+
+/// One capture of a repository.
+struct Snapshot {
+    state: ObjectId,
+    /// How many captures had begun before it.
+    number: u64,
+    /// What was uncommitted then, and the changelogs among that which were left out.
+    changes: Vec<Change>,
+    left_out: BTreeSet<RepoPath>,
 }
 
 impl<'a> Snapshots<'a> {
@@ -41,7 +53,7 @@ impl<'a> Snapshots<'a> {
         heads: Vec<Head>,
     ) -> Self {
         let filter = FileFilter::new(context, workspace);
-        let (latest, first_changes, built_from, filtered) = Default::default();
+        let (begun, latest, first_changes, built_from, filtered) = Default::default();
         Self {
             context,
             workspace,
@@ -50,6 +62,7 @@ impl<'a> Snapshots<'a> {
             sources,
             heads,
             filter,
+            begun,
             latest,
             first_changes,
             built_from,
@@ -75,6 +88,7 @@ impl<'a> Snapshots<'a> {
         work_tree: &WorkTreeLock,
     ) -> Result<Vec<SourceSnapshot>, Failure> {
         let workspace = self.workspace;
+        let asked_at = self.begun.get();
         let _capturing = work_tree.lock_for_capture().await;
         let packages = workspace.providers_of(package, |_| true).into_iter().chain([package]);
         let paths: BTreeSet<_> =
@@ -82,7 +96,10 @@ impl<'a> Snapshots<'a> {
         let mut snapshots = Vec::new();
         for (id, repository) in workspace.repositories() {
             if paths.iter().any(|path| repository.path.relative(path.as_str()).is_some()) {
-                let snapshot = self.capture_repository(id, package).await?;
+                let snapshot = match self.shared(id, package, asked_at) {
+                    Some(snapshot) => snapshot,
+                    None => self.capture_repository(id, package).await?,
+                };
                 if work == Work::Build && id == workspace[package].repository {
                     self.built_from.borrow_mut().insert(package, snapshot);
                 }
@@ -94,6 +111,15 @@ impl<'a> Snapshots<'a> {
         Ok(snapshots)
     }
 
+    /// The latest snapshot, if it serves `package` as well as one of its own. One that began after a job
+    /// has asked has all that the job can count on, so jobs that wait together need only one.
+    fn shared(&self, id: RepositoryId, package: PackageId, asked_at: u64) -> Option<ObjectId> {
+        let latest = self.latest.borrow();
+        let latest = latest.get(&id).filter(|latest| latest.number >= asked_at)?;
+        let is_same = self.unrelated_changelogs(id, package, &latest.changes) == latest.left_out;
+        is_same.then_some(latest.state)
+    }
+
     async fn capture_repository(
         &self,
         id: RepositoryId,
@@ -102,7 +128,8 @@ impl<'a> Snapshots<'a> {
         let settings = self.workspace.run.execution.as_ref();
         let with_history = settings.is_some_and(|it| it.transfer.with_history);
         let history = self.heads[id.0].commit.filter(|_| with_history);
-        let lineage = Lineage { previous: self.latest.borrow().get(&id).copied(), history };
+        let lineage =
+            Lineage { previous: self.latest.borrow().get(&id).map(|it| it.state), history };
         let store = || self.context.step(Box::pin(self.store(id, package, lineage)));
         let mut stored = store().await;
         // A build that runs here may have removed a file between its being listed and read.
@@ -110,8 +137,9 @@ impl<'a> Snapshots<'a> {
             stored = store().await;
         }
         let snapshot = stored.map_err(|error| failure("cannot capture the work tree", &error))?;
+        let state = snapshot.state;
         self.latest.borrow_mut().insert(id, snapshot);
-        Ok(snapshot)
+        Ok(state)
     }
 
     async fn store(
@@ -119,7 +147,8 @@ impl<'a> Snapshots<'a> {
         id: RepositoryId,
         package: PackageId,
         lineage: Lineage,
-    ) -> Result<ObjectId, ShellError> {
+    ) -> Result<Snapshot, ShellError> {
+        let number = self.begun.replace(self.begun.get() + 1);
         let repository = &self.workspace[id];
         let changes = self.changes.changes(repository).await?;
         let (mut untracked, made) = self.filter.untracked_to_send(id, &changes);
@@ -128,7 +157,7 @@ impl<'a> Snapshots<'a> {
         let mut kept = self.filter.kept_back(id, &changes);
         let unrelated = self.unrelated_changelogs(id, package, &changes);
         untracked.retain(|file| !unrelated.contains(file));
-        kept.extend(unrelated);
+        kept.extend(unrelated.iter().cloned());
         let state = self.sources.capture_state(repository, &untracked, &kept, lineage).await?;
         // This has the checkout remember them, for a run that does not know their secrets.
         let found: Vec<_> = state.withheld.iter().map(|it| it.file.clone()).collect();
@@ -144,7 +173,7 @@ impl<'a> Snapshots<'a> {
         }
         let filtered = state.filtered.iter().map(|file| repository.path.join(file.as_str()));
         self.filtered.borrow_mut().insert(id, filtered.collect());
-        Ok(state.commit)
+        Ok(Snapshot { state: state.commit, number, changes, left_out: unrelated })
     }
 
     /// The changelogs among `changes` that this run has written for packages which `package` does not

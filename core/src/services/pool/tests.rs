@@ -99,7 +99,7 @@ impl Store {
 impl Mailbox for Store {
     async fn list(&self, _: &str) -> Result<Vec<Tip>, RemoteError> {
         let branches = self.branches.lock().unwrap().clone();
-        Ok(branches.into_iter().map(|(branch, commit)| Tip { branch, commit }).collect())
+        Ok(branches.into_iter().map(|(branch, digest)| Tip { branch, digest }).collect())
     }
 
     async fn fetch(

@@ -60,6 +60,7 @@ impl<'n, 'a> Connection<'n, 'a> {
 
     /// Runs `work` to its end, and sends beats meanwhile. A [`Halt`] raises the task's `stop`.
     pub(super) async fn watch<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let _at_work = self.exchange.client().at_work();
         let watch = async {
             let halt = within(self.clock, self.time_left(), self.listen()).await;
             let halt = halt.unwrap_or(Halt::Deadline);

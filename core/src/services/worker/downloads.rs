@@ -39,7 +39,7 @@ impl<'n, 'a> Downloads<'n, 'a> {
         let policy = RetryPolicy { tries: u32::MAX, ..RetryPolicy::MAILBOX };
         let mut backoff = Backoff::new(self.client.clock(), policy).within(task.silence_limit());
         loop {
-            match self.client.fetch(branch, &known, task.transfer_limit()).await {
+            match self.client.fetch_tip(branch, &known, task.transfer_limit()).await {
                 Ok(Some(tip)) if tip == commit => break,
                 Ok(_) => return Err(InvalidOutputs::BytesMissing.into()),
                 Err(error) if backoff.is_over() => {

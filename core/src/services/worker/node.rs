@@ -46,7 +46,8 @@ impl Worker<'_> {
     /// Serves until it is stopped or idle. It fails only if its record of earlier work is unusable.
     pub async fn serve(self) -> Result<Stopped, ShellError> {
         let clock = self.context.clock;
-        let client = &MailboxClient::new(self.mailbox, clock, branch::prefix(self.name));
+        let client = &MailboxClient::new(self.mailbox, clock, branch::prefix(self.name))
+            .with_slots(self.settings.concurrency);
         let seen = &Seen::load(self.state_dir).await?;
         let node = Node {
             worker: &self,

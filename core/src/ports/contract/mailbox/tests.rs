@@ -48,6 +48,10 @@ impl Machine<'_> {
         self.flaw == Some(flaw)
     }
 
+    fn holds(&self, id: ObjectId) -> bool {
+        self.objects.lock().unwrap().contains_key(&id)
+    }
+
     fn store(&self, object: Object) -> ObjectId {
         let mut hasher = DefaultHasher::new();
         object.hash(&mut hasher);
@@ -74,7 +78,7 @@ impl Machine<'_> {
     }
 
     fn apply(&self, Move { branch, expected, new }: &Move) -> WriteOutcome {
-        let is_sendable = new.is_none_or(|id| self.has(id)) || self.is(Flaw::SendsWhatItLacks);
+        let is_sendable = new.is_none_or(|id| self.holds(id)) || self.is(Flaw::SendsWhatItLacks);
         if !self.reaches(branch) || !is_sendable {
             return WriteOutcome::Unknown(refusal());
         }
@@ -96,18 +100,20 @@ fn refusal() -> RemoteError {
     RemoteError::Unusable("no".into())
 }
 
+#[async_trait]
 impl Node for Machine<'_> {
     fn mailbox(&self) -> &dyn Mailbox {
         self
     }
 
-    fn capture(&self, content: &str) -> Captured {
+    async fn capture(&self, content: &str) -> Captured {
         let tree = self.store(Object::Tree(content.into()));
-        Captured { commit: self.store(Object::State(tree)), tree }
+        Captured { state: self.store(Object::State(tree)), outputs: tree }
     }
 
-    fn has(&self, id: ObjectId) -> bool {
-        self.objects.lock().unwrap().contains_key(&id)
+    async fn has(&self, id: ObjectId) -> bool {
+        let object = self.objects.lock().unwrap().get(&id).cloned();
+        if let Some(Object::State(tree)) = object { self.holds(tree) } else { object.is_some() }
     }
 }
 
@@ -119,7 +125,7 @@ impl Mailbox for Machine<'_> {
             self.objects.lock().unwrap().extend(server.objects.clone());
         }
         let wanted = server.branches.iter().filter(|(name, _)| name.as_str().starts_with(prefix));
-        Ok(wanted.map(|(branch, &commit)| Tip { branch: branch.clone(), commit }).collect())
+        Ok(wanted.map(|(branch, &digest)| Tip { branch: branch.clone(), digest }).collect())
     }
 
     async fn fetch(
@@ -151,7 +157,7 @@ impl Mailbox for Machine<'_> {
     async fn stage(&self, envelope: &Envelope) -> Result<ObjectId, RemoteError> {
         let is_fit = is_message_name(&envelope.name)
             && envelope.signature.len() <= MAX_SIGNATURE_BYTES
-            && [envelope.parent, envelope.outputs].into_iter().flatten().all(|id| self.has(id));
+            && [envelope.parent, envelope.outputs].into_iter().flatten().all(|id| self.holds(id));
         let is_taken = is_fit || self.is(Flaw::StagesAnything);
         is_taken.then(|| self.store(Object::Message(envelope.clone()))).ok_or_else(refusal)
     }
@@ -177,7 +183,7 @@ fn a_sound_mailbox_passes() {
 #[test]
 fn each_flaw_breaks_its_rule() {
     for (flaw, rule) in [
-        (Flaw::StagesAnything, "a commit names one envelope and needs no mailbox"),
+        (Flaw::StagesAnything, "a digest names one envelope and needs no mailbox"),
         (Flaw::LosesOutputs, "a chain arrives as it was sent, with its outputs"),
         (Flaw::LosesStates, "a state travels, and what was fetched can be passed on"),
         (Flaw::IgnoresLimits, "a body beyond the limit is refused"),

@@ -170,7 +170,7 @@ fn a_refused_publication_gets_no_go_and_is_not_placed_again() {
 fn jobs_that_need_one_commit_share_its_branch() {
     let store = Store::default();
     with_mailboxes(&Host::new(), &store, async |_, mailboxes| {
-        let upload = || mailboxes.upload(WORKER, [7; 32].into(), "snapshot");
+        let upload = || mailboxes.upload_state(WORKER, [7; 32].into());
         let (first, second) = join(upload(), upload()).await;
         assert_eq!(first, second);
         assert_eq!(store.branches(), [first.unwrap()]);
