@@ -7,6 +7,8 @@ use dispat_core::commands::release::{Check, DoctorProblem, Finding, Note};
 use dispat_core::model::workspace::Repository;
 use dispat_core::planning::selection::Selection;
 use dispat_core::planning::verdict::PlanRequirements;
+use dispat_core::ports::RemoteError;
+use dispat_core::protocols::stored::StoreError;
 
 use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
@@ -28,10 +30,10 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     let examine = async |release: dispat_core::commands::release::Release<'_>| {
         release.examine(async |view| plan(session, view).await, &tell).await;
         if wiring.stores.backing() == Backing::Other {
-            tell(Check::Race(release.stores.shared.remote.name), release.race_store().await);
+            tell(Check::StoreRace(release.stores.shared.remote.name), release.race_store().await);
         }
         for (endpoint, mailbox) in wiring.links.iter().flat_map(Links::beyond_git) {
-            tell(Check::Race(&endpoint.into()), release.race_mailbox(mailbox).await);
+            tell(Check::MailboxRace(endpoint), release.race_mailbox(mailbox).await);
         }
     };
     wiring.with(selection, PlanRequirements::default(), &|_, _| {}, examine).await;
@@ -75,7 +77,8 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::Rights => ("credentials for the registries".into(), None),
         Check::Settling => ("publications that are cut short".into(), None),
         Check::Store(name) => (format!("state store {name}"), None),
-        Check::Race(name) => (format!("rival writes to {name}"), None),
+        Check::StoreRace(name) => (format!("rival writes to the state store {name}"), None),
+        Check::MailboxRace(name) => (format!("rival writes to the mailbox {name}"), None),
         Check::Forge => ("forge".into(), None),
         Check::Pool => ("pool".into(), None),
         Check::Worker(name) => (format!("worker {name}"), None),
@@ -99,6 +102,13 @@ fn advice(note: &Note) -> Option<&'static str> {
 fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<String>) {
     let fix = match (problem, check) {
         (DoctorProblem::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
+        (
+            DoctorProblem::NotTaken(_, StoreError::Remote(RemoteError::Unusable(_))),
+            Check::Store(_),
+        )
+        | (DoctorProblem::NoRace(StoreError::Remote(RemoteError::Unusable(_))), _) => {
+            return (problem.to_string(), None);
+        }
         (DoctorProblem::NotReturned(name, _), Check::Lock(it) | Check::Ledger(it)) => format!(
             "let these credentials delete refs too, under the forge's rules for tags as well, then run `git push {} --delete {name}`",
             quote(it.commit.remote.as_str())

@@ -19,6 +19,7 @@ use crate::arguments::ReleaseArgs;
 use crate::arguments::state::{ResumeArgs, RunsCommand};
 use crate::failure::{Exit, Failure, Result};
 use crate::log;
+use crate::machine::Machine;
 use crate::pool::Links;
 use crate::process::Process;
 use crate::report::{self, table};
@@ -108,6 +109,10 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit>
     let (process, common) = (&session.process, &args.which.common);
     let stores = &StateStores::of_session(session, &common.store)?;
     let run = find(process, stores, &args.which.run).await?;
+    let (machine, workspace) = (Machine::new(process), &session.workspace);
+    if run.is_of_another_project(machine.context(&|_, _| {}).shell, workspace).await {
+        return Err(not_resumable(ResumeError::OtherProject));
+    }
     let exit = match run.resumption(&session.workspace).map_err(not_resumable)? {
         Resumption::Release(selected) => {
             let mut release = ReleaseArgs { store: common.store.clone(), ..ReleaseArgs::default() };
@@ -141,6 +146,9 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit>
 fn not_resumable(error: ResumeError) -> Failure {
     match error {
         ResumeError::Alive(lease) => report::refusal::failure(&RunError::Alive(lease).into()),
+        other @ ResumeError::OtherProject => Failure::new("cannot resume the run", other)
+            .code(Code::E351)
+            .hint("resume it in a checkout of its own project, after `git fetch`"),
         other => Failure::new("cannot resume the run", other)
             .code(Code::E351)
             .hint("run its command again"),

@@ -5,9 +5,11 @@ use std::time::Duration;
 use dispat_adapters::git::program;
 use dispat_adapters::{StateFolder, platform};
 use dispat_core::model::workspace::{Execution, Role, Workspace};
+use dispat_core::ports::RemoteError;
 use dispat_core::protocols::mail::Secret;
 use dispat_core::runtime::refusal::PoolConfigError;
 use dispat_core::services::worker::{Stopped, Worker};
+use tokio::time::timeout;
 use tracing::info;
 
 use crate::arguments::WorkerArgs;
@@ -16,6 +18,8 @@ use crate::machine::{Machine, new_run_id};
 use crate::pool::{open_mailbox, pool_failure, push_url, this_machine};
 use crate::session::Setup;
 use crate::{log, report};
+
+const CHECK_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
     let Setup { process, config } = setup;
@@ -47,6 +51,14 @@ pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
     let folder = StateFolder::open(&state_dir, name, &endpoint, checkout).map_err(pool_failure)?;
     folder.store().set_up(process.private(), &config.commit);
 
+    let mailbox = open_mailbox(process, &endpoint, folder.store())?;
+    // An outage may pass, and the worker says so while it lasts.
+    if let Ok(Ok(Err(error @ (RemoteError::Forbidden(_) | RemoteError::Unusable(_))))) =
+        process.unless_interrupted(timeout(CHECK_LIMIT, mailbox.check())).await
+    {
+        return Err(pool_failure(format_args!("cannot use the mailbox {endpoint}: {error}")));
+    }
+
     let machine = Machine::new(process);
     // A worker has no packages, and sends no event that would name one by its position.
     let workspace = Workspace::default();
@@ -59,7 +71,7 @@ pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
         secret: &Secret::new(secret),
         machine: &this_machine(),
         git_version: &git_version,
-        mailbox: &*open_mailbox(process, &endpoint, folder.store())?,
+        mailbox: &*mailbox,
         outputs: folder.store(),
         state_dir: &folder,
         idle_timeout: (args.idle_timeout > 0).then(|| Duration::from_secs(args.idle_timeout)),

@@ -82,8 +82,8 @@ pub(super) fn event(event: PoolEvent<'_>) {
     }
 }
 
-pub(crate) const LEFT_BRANCHES_REMEDY: &str = "no record needs such a branch, so delete it; if the server \
-    has made it the mailbox's default branch, push another for that first";
+pub(crate) const LEFT_BRANCHES_REMEDY: &str = "no record needs such a branch, so delete it if it \
+    exists; if a git server has made it the default branch, push another for that first";
 
 fn header_of(event: PoolEvent<'_>) -> Option<&Header> {
     match event {

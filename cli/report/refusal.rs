@@ -191,7 +191,7 @@ pub(crate) fn pool_hint(cause: &PoolConfigError) -> String {
         PoolConfigError::NoWorkers(_) => "add execution.workers or --worker",
         PoolConfigError::NoPlatform(..) => "add such a node, or change buildPlatforms",
         PoolConfigError::Preflight(..) => {
-            "see the worker's log and its way to the mailbox, then run again"
+            "check the way to the mailbox from here and from the worker, and the worker's log"
         }
     };
     advice.into()

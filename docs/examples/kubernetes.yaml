@@ -80,7 +80,7 @@ spec:
               END
               exec dispat worker --config worker.yaml --idle-timeout 900
           env:
-            - { name: MAILBOX, value: "s3://acme-releases/dispat" }
+            - { name: MAILBOX, value: "s3://acme-releases/shop/mailbox" }
             # For another store than AWS's, add AWS_ENDPOINT_URL.
             - { name: AWS_REGION, value: eu-west-1 }
           envFrom:

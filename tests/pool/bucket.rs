@@ -70,7 +70,9 @@ fn a_mailbox_that_ignores_conditions_gets_no_task() {
         .s3()
         .proxy
         .obey(|it| if it.method == "PUT" { Fate::Unconditional } else { Fate::Pass });
-    farm.release().exits(1).says("E225").says("does not keep the conditions of a write");
+    for run in [farm.release(), farm.worker("b", &json!({})).run()] {
+        run.exits(1).says("E225").says("does not keep the conditions of a write");
+    }
     assert_eq!(
         (farm.journal(), farm.mailbox.s3().keys(""), farm.origin().lock()),
         (vec![], vec![], None)

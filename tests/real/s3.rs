@@ -122,8 +122,8 @@ fn doctor_races_the_store_and_the_mailbox() {
     let s3 = S3::start(repo.sandbox());
     let _worker = s3.reach(named_worker(&repo, "w1", S3::URL)).spawn();
     let doctor = || s3.reach(repo.command(["doctor"])).env(SECRET.0, SECRET.1).run();
-    let sound = format!("ok    rival writes to {}\n", S3::URL);
-    assert_eq!(doctor().succeeds().stdout.matches(&sound).count(), 2);
+    let sound = "ok    rival writes to the ";
+    assert_eq!(doctor().succeeds().stdout.matches(sound).count(), 2);
     assert_eq!(s3.keys(""), [""; 0]);
 
     // This store passes the check that each process makes, and loses its locking under more writers.
@@ -160,7 +160,7 @@ fn the_manuals_rules_of_expiry_cover_all_but_the_locks() {
         .map(|it| it["Filter"]["Prefix"].as_str().unwrap())
         .collect();
     let repo = Checkout::empty();
-    lock_run(&repo, &s3, "s3://releases/dispat", "true").run().succeeds();
+    lock_run(&repo, &s3, "s3://releases/shop/state", "true").run().succeeds();
     let variables = minio::variables(s3.server.address).into_iter().collect();
     let whole = S3Bucket::open(&format!("s3://{BUCKET}"), &variables).unwrap();
     let mut kept = block_on(whole.list("")).unwrap();
@@ -168,6 +168,6 @@ fn the_manuals_rules_of_expiry_cover_all_but_the_locks() {
     // A lock's object has its fencing number, which must never start again.
     assert_eq!(
         kept.into_iter().map(|it| it.key).collect::<Vec<_>>(),
-        ["dispat/refs/dispat/locks/deploy"]
+        ["shop/state/refs/dispat/locks/deploy"]
     );
 }

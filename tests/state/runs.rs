@@ -134,3 +134,38 @@ fn lock_status_says_whether_the_release_is_alive() {
     repo.origin().lapse_leases();
     assert_eq!(report(&repo, "lock status")["holder"]["alive"], false);
 }
+
+#[test]
+fn a_release_in_a_shared_store_is_neither_resumed_nor_recovered_by_another_project() {
+    let project = |name: &str| {
+        let repo = Monorepo::new().package(name).pushing().commit(&format!("feat({name}): start"));
+        repo.config(json!({ "state": { "leaseTtl": "1s" } })).stage("publish", UPLOAD)
+    };
+    let (dead, other) = (project("ui").stage("build", GATE).build(), project("api").build());
+    let store = format!("--store={}", dead.shared("store").display());
+    let mut release = dead.command(["release", &store]).spawn();
+    dead.wait_at_gate();
+    release.signal(Signal::KILL);
+    let newest = || report(&other, &format!("runs list {store}"))["runs"][0].take();
+    wait_until("the run counts as dead", || newest()["status"] == "dead");
+    let id = newest()["id"].as_str().unwrap().to_owned();
+
+    other.dispat(["runs", "resume", &id, &store]).exits(1).says("may be another project's");
+    other.dispat(["recover", "--yes", &store]).succeeds().never_says(&id);
+    assert_eq!((other.journal().len(), &newest()["status"]), (0, &json!("dead")));
+    dead.dispat(["recover", "--yes", &store]).succeeds();
+    dead.open_gate();
+    dead.dispat(["runs", "resume", &id, &store]).succeeds();
+    assert_eq!(dead.journal(), ["ui@0.1.0"]);
+}
+
+#[test]
+fn a_signal_ends_a_lock_run_whose_store_never_answers() {
+    let (repo, silent) = (Checkout::empty(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let words = format!("k --store http://{}", silent.local_addr().unwrap());
+    let mut run = lock_run(&repo, &words, "touch ran").spawn();
+    let _request = silent.accept().unwrap();
+    run.signal(Signal::TERM);
+    run.wait().exits(1).says("the store has not answered");
+    assert!(!repo.path("ran").exists());
+}

@@ -25,7 +25,7 @@ pub(crate) fn explain(bucket: &str, error: &Error) -> RemoteError {
             let why = format!("the bucket {bucket} is in another region; set AWS_REGION");
             return RemoteError::Unusable(why);
         }
-        return RemoteError::Unreachable(format!("bucket {bucket}: {}", root_cause(error)));
+        return unanswered(bucket, error);
     };
     let code = element(&text, "Code").unwrap_or_default();
     let words = [status, code, element(&text, "Message").unwrap_or_default()].join(" ");
@@ -33,11 +33,15 @@ pub(crate) fn explain(bucket: &str, error: &Error) -> RemoteError {
     let unusable = |advice| RemoteError::Unusable(format!("{said}; {advice}"));
     let forbidden = |advice| RemoteError::Forbidden(format!("{said}; {advice}"));
     match (status, code) {
-        (_, "NoSuchBucket") => unusable("create the bucket, or correct its name"),
+        (_, "NoSuchBucket" | "InvalidBucketName") => {
+            unusable("create the bucket, or correct its name")
+        }
         (_, "AuthorizationHeaderMalformed") | ("301" | "307", _) => {
             unusable("check AWS_REGION and AWS_ENDPOINT_URL")
         }
-        ("501", _) => unusable("dispat needs a store with conditional writes"),
+        ("501", _) => unusable(
+            "the store lacks conditional writes, or a feature that an AWS_* variable asks for",
+        ),
         (_, "RequestTimeTooSkewed") => forbidden("set this machine's clock"),
         (_, "AccessDenied") => forbidden(
             "allow these credentials s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject",
@@ -45,11 +49,24 @@ pub(crate) fn explain(bucket: &str, error: &Error) -> RemoteError {
         ("401" | "403", _) | (_, "ExpiredToken" | "InvalidToken") => {
             forbidden("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN")
         }
-        ("404" | "405", "") => RemoteError::Unreachable(format!(
+        ("400" | "404" | "405", "" | "NoSuchKey") => RemoteError::Unreachable(format!(
             "{said}; check that AWS_ENDPOINT_URL is the address of the S3 API"
         )),
         _ => RemoteError::Unreachable(said),
     }
+}
+
+fn unanswered(bucket: &str, error: &Error) -> RemoteError {
+    let cause = root_cause(error);
+    let said = format!("bucket {bucket}: {cause}");
+    if cause.contains("invalid peer certificate") {
+        return RemoteError::Unusable(format!(
+            "{said}; if the store has an authority of its own, name its file in AWS_CA_BUNDLE"
+        ));
+    }
+    RemoteError::Unreachable(format!(
+        "{said}; if this lasts, check the network and AWS_ENDPOINT_URL"
+    ))
 }
 
 /// Why there was no answer, without the layers that have passed that on.

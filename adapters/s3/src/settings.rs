@@ -32,12 +32,15 @@ const IN_HEADERS: [&str; 5] = [
 pub enum SetupError {
     /// The URL has another form.
     #[error(
-        "the address of a bucket is s3://bucket/prefix, without a user, a port, a query or `..`"
+        "the address of a bucket is s3://bucket/prefix, without a user, a port or a query, and without `//`, `.` or `..` in the prefix"
     )]
     Url,
     /// This variable is no plain URL.
     #[error("{0} must be http(s)://host[:port], without a user or a password")]
     Endpoint(&'static str),
+    /// This variable ends in the bucket's name, which would then stand twice in each address.
+    #[error("{0} ends in the name of the bucket; leave that to the s3:// URL")]
+    BucketInEndpoint(&'static str),
     /// The source and the locks would cross a network in the clear.
     #[error("{0} is plain http to another machine; use https, or set AWS_ALLOW_HTTP=true")]
     Unencrypted(&'static str),
@@ -96,7 +99,7 @@ pub(crate) fn client(
     location: &Location,
     environment: &Environment,
 ) -> Result<AmazonS3, SetupError> {
-    let endpoint = endpoint(environment)?;
+    let endpoint = endpoint(environment, &location.bucket)?;
     check_credentials(environment, endpoint.is_some())?;
     let Endpoint { is_plain, is_local } =
         endpoint.unwrap_or(Endpoint { is_plain: false, is_local: false });
@@ -128,7 +131,7 @@ fn switch(environment: &Environment, name: &str) -> Option<bool> {
     value(environment, name).map(|value| value.eq_ignore_ascii_case("true") || value == "1")
 }
 
-fn endpoint(environment: &Environment) -> Result<Option<Endpoint>, SetupError> {
+fn endpoint(environment: &Environment, bucket: &str) -> Result<Option<Endpoint>, SetupError> {
     let names = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
     let given = names.into_iter().find_map(|name| Some((name, value(environment, name)?)));
     let Some((name, text)) = given else { return Ok(None) };
@@ -138,6 +141,11 @@ fn endpoint(environment: &Environment) -> Result<Option<Endpoint>, SetupError> {
                 == ("", None, None, None)
     };
     let url = Url::parse(text).ok().filter(is_bare).ok_or(SetupError::Endpoint(name))?;
+    // A store's console often shows the address in that form.
+    let is_virtual = switch(environment, "AWS_VIRTUAL_HOSTED_STYLE_REQUEST") == Some(true);
+    if url.path().trim_end_matches('/').rsplit('/').next() == Some(bucket) && !is_virtual {
+        return Err(SetupError::BucketInEndpoint(name));
+    }
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_local = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
     let is_plain = url.scheme() == "http";
@@ -229,6 +237,7 @@ mod tests {
         for url in ["http://127.0.0.1:9000", "http://localhost", "http://[::1]:1/"] {
             assert_eq!(at(url, ""), None, "{url}");
         }
+        assert!(at("http://localhost/bucket/", "").unwrap().contains("name of the bucket"));
         assert!(at("http://store.invalid", "false").unwrap().contains("AWS_ALLOW_HTTP"));
         assert_eq!(at("http://store.invalid", "true"), None);
         for url in ["store.invalid:9000", "https://me:hunter2@store.invalid"] {

@@ -1,24 +1,13 @@
 //! Objects that change only by compare-and-swap: refs, and the tips of branches.
-
-use std::mem;
-use std::sync::Mutex;
-use std::time::Duration;
+//!
+//! A cell that is deleted becomes an empty object, its tombstone.
 
 use dispat_core::base::ObjectId;
 use dispat_core::ports::{Rejection, RemoteError, WriteOutcome};
 use tokio::sync::OnceCell;
 
 use super::client::{Client, conflict};
-use super::{Bucket, Condition, ListedObject, Object, Put, probe};
-use crate::threads::locked;
-
-/// How long the empty object of a deletion stays. It fences the writes that were under way then, and
-/// S3 takes no request that was signed more than a quarter of an hour ago. dispat never uses a deleted
-/// name again, so removing the object later frees nothing.
-const TOMBSTONE_LIFE: Duration = Duration::from_hours(1);
-
-/// The most of them that one deletion clears away.
-const MAX_SWEPT: usize = 1000;
+use super::{Bucket, Condition, Object, Put, probe};
 
 /// A creation may find a deleted object, and S3 may ask for a write again.
 const TRIES: usize = 3;
@@ -31,8 +20,6 @@ pub(super) struct Cells {
     /// The size of the largest.
     limit: usize,
     is_trusted: OnceCell<bool>,
-    /// The old tombstones that listings have shown.
-    expired: Mutex<Vec<String>>,
 }
 
 /// A change of one cell.
@@ -47,34 +34,12 @@ pub(super) struct Change<'a> {
 
 impl Cells {
     pub(super) fn new(bucket: Box<dyn Bucket>, limit: usize) -> Self {
-        Self {
-            client: Client(bucket),
-            limit,
-            is_trusted: OnceCell::new(),
-            expired: Mutex::default(),
-        }
+        Self { client: Client(bucket), limit, is_trusted: OnceCell::new() }
     }
 
     pub(super) async fn read(&self, key: &str) -> Result<Option<Vec<u8>>, RemoteError> {
         let found = self.client.get(key, self.limit).await?;
         Ok(found.map(|object| object.bytes).filter(|bytes| !bytes.is_empty()))
-    }
-
-    /// The cells whose keys start with `prefix`, by key.
-    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<ListedObject>, RemoteError> {
-        let listed = self.client.list(prefix).await?;
-        // The store's own clock has come at least this far.
-        let Some(now) = listed.iter().map(|object| object.modified).max() else {
-            return Ok(listed);
-        };
-        let (deleted, live): (Vec<_>, _) = listed.into_iter().partition(|object| object.size == 0);
-        let is_old =
-            |it: &ListedObject| now.duration_since(it.modified).unsigned_abs() > TOMBSTONE_LIFE;
-        let mut expired = locked(&self.expired);
-        expired.retain(|key| !key.starts_with(prefix));
-        expired.extend(deleted.into_iter().filter(is_old).map(|object| object.key));
-        expired.truncate(MAX_SWEPT);
-        Ok(live)
     }
 
     /// Fails unless the bucket keeps its conditions. The answer is found once.
@@ -122,14 +87,6 @@ impl Cells {
             }
         }
         Err(conflict(key))
-    }
-
-    /// Removes the old tombstones that listings have shown, so that listings stay short.
-    pub(super) async fn sweep(&self) {
-        let expired = mem::take(&mut *locked(&self.expired));
-        if let Err(error) = self.client.remove(&expired).await {
-            tracing::debug!(%error, "old objects were left in the bucket");
-        }
     }
 }
 

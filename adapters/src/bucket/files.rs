@@ -11,6 +11,8 @@ use tokio::sync::Semaphore;
 use super::client::Client;
 use crate::parcels::{MAX_PARCEL_BYTES, MAX_PART_BYTES, MAX_PARTS, Parcel, ParcelKind, Parcels};
 
+pub(super) const FILES: &str = "files/";
+
 /// How many parts a mailbox moves at once, for all its tasks together. That bounds its memory.
 pub(super) const PARALLEL_PARTS: usize = 8;
 
@@ -34,7 +36,7 @@ pub(super) struct Files<'a> {
 
 impl Files<'_> {
     fn prefix(&self) -> String {
-        format!("files/{}/", self.branch)
+        format!("{FILES}{}/", self.branch)
     }
 
     fn key(&self, digest: ObjectId) -> String {

@@ -3,12 +3,13 @@
 //! A branch is one small object that names its tip. All else that the tip leads to is written to the
 //! branch's folder first, so a compare-and-swap of that object is the whole of a move.
 
+mod leftovers;
 mod receiving;
 mod sending;
 mod tip;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use dispat_core::base::{BranchName, Digest, ObjectId, is_valid_ref_name};
@@ -18,6 +19,7 @@ use dispat_core::ports::{
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{OnceCell, Semaphore};
 
+use self::leftovers::Leftovers;
 use self::receiving::Depth;
 use self::tip::{MAX_TIP_BYTES, StoredTip};
 use super::cells::{Cells, failed};
@@ -33,13 +35,13 @@ const PARALLEL_BRANCHES: usize = 16;
 
 /// One node's access to a mailbox in a bucket.
 pub struct BucketMailbox {
-    cells: Arc<Cells>,
-    early_check: Once,
+    cells: Cells,
     store: Arc<dyn Parcels>,
     /// For the parts that are on their way.
     turns: Semaphore,
     /// A listing has only the versions of objects. These are the tips that they were last read to have.
     listed: Mutex<BTreeMap<BranchName, (String, ObjectId)>>,
+    leftovers: Leftovers,
     /// The branch in whose folder this node has put each state.
     sent_states: Mutex<BTreeMap<ObjectId, Arc<OnceCell<BranchName>>>>,
     /// Tasks that start together need the same states.
@@ -50,11 +52,11 @@ impl BucketMailbox {
     /// The mailbox in `bucket`, for the node that sends from `store` and fetches into it. Nothing is sent yet.
     pub fn new(bucket: impl Bucket + 'static, store: Arc<dyn Parcels>) -> Self {
         Self {
-            cells: Arc::new(Cells::new(Box::new(bucket), MAX_TIP_BYTES)),
-            early_check: Once::new(),
+            cells: Cells::new(Box::new(bucket), MAX_TIP_BYTES),
             store,
             turns: Semaphore::new(PARALLEL_PARTS),
             listed: Mutex::default(),
+            leftovers: Leftovers::default(),
             sent_states: Mutex::default(),
             receiving_state: tokio::sync::Mutex::default(),
         }
@@ -90,13 +92,16 @@ impl BucketMailbox {
 
 #[async_trait]
 impl Mailbox for BucketMailbox {
+    async fn check(&self) -> Result<(), RemoteError> {
+        self.cells.check_trust().await
+    }
+
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError> {
-        // A worker lists long before it writes, so its first task need not wait for the check.
-        self.early_check.call_once(|| {
-            let cells = Arc::clone(&self.cells);
-            tokio::spawn(async move { cells.check_trust().await });
-        });
-        let objects = self.cells.list(&format!("{BRANCHES}{prefix}")).await?;
+        let mut objects = self.cells.client.list(&format!("{BRANCHES}{prefix}")).await?;
+        if prefix == MAILBOX_PREFIX {
+            self.leftovers.note(&objects);
+        }
+        objects.retain(|object| object.size > 0);
         let tips = stream::iter(objects).map(|object| self.tip_of(object));
         let tips: Vec<_> = tips.buffered(PARALLEL_BRANCHES).try_collect().await?;
         let tips: Vec<Tip> = tips.into_iter().flatten().collect();
@@ -159,7 +164,7 @@ impl Mailbox for BucketMailbox {
         let outcomes = stream::iter(changes).buffered(PARALLEL_BRANCHES);
         let outcomes = outcomes.map(|outcome| outcome.unwrap_or_else(failed)).collect().await;
         if moves.iter().any(|one| one.new.is_none()) {
-            self.cells.sweep().await;
+            self.leftovers.sweep(&self.cells.client).await;
         }
         outcomes
     }

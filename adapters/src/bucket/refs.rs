@@ -1,4 +1,7 @@
 //! [`RemoteRefs`] in a bucket. The key of a ref is its name.
+//!
+//! No tombstone is ever removed. A resumed run takes its lease again under the same name, and a removal,
+//! which has no condition, could free that.
 
 use std::collections::BTreeSet;
 
@@ -66,7 +69,8 @@ impl RemoteRefs for BucketRefs {
     async fn read_all(&self, prefixes: &[&str]) -> Result<Vec<(RefName, Entry)>, RemoteError> {
         let mut names = BTreeSet::new();
         for prefix in prefixes {
-            names.extend(self.0.list(prefix).await?.into_iter().map(|it| RefName::new(it.key)));
+            let live = self.0.client.list(prefix).await?.into_iter().filter(|it| it.size > 0);
+            names.extend(live.map(|object| RefName::new(object.key)));
         }
         names.retain(|name| key_of(name).is_ok());
         let reads = stream::iter(names).map(|name| self.read_named(name)).buffered(PARALLEL_READS);
@@ -77,9 +81,6 @@ impl RemoteRefs for BucketRefs {
         let mut outcomes = Vec::new();
         for swap in swaps {
             outcomes.push(self.change(swap).await.unwrap_or_else(failed));
-        }
-        if swaps.iter().any(|swap| swap.new.is_none()) {
-            self.0.sweep().await;
         }
         outcomes
     }

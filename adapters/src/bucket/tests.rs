@@ -134,22 +134,40 @@ async fn a_bucket_that_breaks_a_condition_gets_no_write() {
 }
 
 #[tokio::test]
-async fn a_ref_is_stored_as_the_manual_says_and_its_tombstone_goes_after_an_hour() {
+async fn a_ref_is_stored_as_the_manual_says_and_its_tombstone_stays() {
     let bucket = Memory::default();
     let refs = BucketRefs::new(bucket.clone());
-    let write_and_delete = async |name| {
+    for name in ["refs/leases/a", "refs/leases/b"] {
         let (delete, _) = create(&refs, name).await;
         assert_eq!(bucket.get(name, 99).await.unwrap().unwrap().bytes, b"#dispat\nheld");
-        refs.list(&["refs/runs/"]).await.unwrap();
+        assert_eq!(refs.list(&["refs/"]).await.unwrap().len(), 1);
         assert_eq!(refs.swap(&[delete]).await, [WriteOutcome::Landed]);
+        *bucket.now.lock().unwrap() += Duration::from_hours(100);
+    }
+    assert_eq!(bucket.keys(), ["refs/leases/a", "refs/leases/b"]);
+}
+
+#[tokio::test]
+async fn the_tombstone_of_a_branch_goes_after_an_hour_and_a_live_branch_never() {
+    let bucket = Memory::default();
+    let node = bucket.node();
+    let (mailbox, branch) =
+        (node.mailbox(), |name| BranchName::new(format!("dispat-worker-{name}")));
+    let first = mailbox.stage(&message(None, "assignment")).await.unwrap();
+    let write_and_delete = async |name| {
+        let _ = mailbox.swap(&[Move::create(branch(name), first)]).await;
+        mailbox.list("dispat-worker-").await.unwrap();
+        assert_eq!(
+            mailbox.swap(&[Move::delete(branch(name), first)]).await,
+            [WriteOutcome::Landed]
+        );
         *bucket.now.lock().unwrap() += Duration::from_mins(40);
+        bucket.keys().join(" ").replace("branches/dispat-worker-", "")
     };
-    let _ = create(&refs, "refs/runs/live").await;
-    write_and_delete("refs/runs/a").await;
-    write_and_delete("refs/runs/b").await;
-    assert_eq!(bucket.keys(), ["refs/runs/a", "refs/runs/b", "refs/runs/live"]);
-    write_and_delete("refs/runs/c").await;
-    assert_eq!(bucket.keys(), ["refs/runs/b", "refs/runs/c", "refs/runs/live"]);
+    let _ = mailbox.swap(&[Move::create(branch("live"), first)]).await;
+    assert_eq!(write_and_delete("a").await, "a live");
+    assert_eq!(write_and_delete("b").await, "a b live");
+    assert_eq!(write_and_delete("c").await, "b c live");
 }
 
 #[tokio::test]
@@ -222,5 +240,27 @@ async fn a_long_chain_of_any_sizes_reaches_a_newcomer_whole_and_a_short_one_need
                 Ok(Ok(envelope.clone()))
             );
         }
+    }
+}
+
+#[tokio::test]
+async fn files_without_a_branch_go_after_a_day_and_those_of_a_branch_stay() {
+    let bucket = Memory::default();
+    let node = bucket.node();
+    let (mailbox, state) = (node.mailbox(), node.capture("source").await.state);
+    let _ = mailbox.swap(&[Move::create("dispat-worker-kept".into(), state)]).await;
+    for key in ["files/dispat-worker-killed/part", "files/of-somebody-else"] {
+        let _ = bucket.put(key, b"source".into(), Condition::Always).await;
+    }
+    let mut expected = bucket.keys();
+    let first = mailbox.stage(&message(None, "assignment")).await.unwrap();
+    for is_over_a_day in [false, true] {
+        *bucket.now.lock().unwrap() += Duration::from_hours(13);
+        let _ = mailbox.swap(&[Move::create("dispat-worker-run".into(), first)]).await;
+        mailbox.list("dispat-worker-").await.unwrap();
+        let _ = mailbox.swap(&[Move::delete("dispat-worker-run".into(), first)]).await;
+        expected.retain(|key| !(is_over_a_day && key.contains("killed")));
+        let kept: Vec<_> = bucket.keys().into_iter().filter(|key| !key.ends_with("-run")).collect();
+        assert_eq!(kept, expected);
     }
 }

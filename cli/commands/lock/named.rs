@@ -1,13 +1,17 @@
 //! Holding a named lock around a command, looking at those that are held, and breaking one.
 
+use std::cell::Cell;
+use std::pin::pin;
+
 use dispat_adapters::platform::Foreground;
 use dispat_core::base::{Code, RemoteName, RunId, quote};
 use dispat_core::model::key::Key;
 use dispat_core::model::workspace::{Execution, LockRule, Workspace};
 use dispat_core::ports::{CommandError, Timestamp};
-use dispat_core::protocols::lease::{Freeing, Holder, Lease, NamedLockError};
+use dispat_core::protocols::lease::{Freeing, Holder, Lease, NamedLockError, RunError};
 use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::runs::{Exclusive, Guard, Interference, LockRequest};
+use futures::future::{Either, pending, select};
 use jiff::SignedDuration;
 use serde::Serialize;
 use serde_json::json;
@@ -45,7 +49,9 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit> {
     let (context, owner) = (machine.context(&events), &new_owner(false)?);
     let unset: Vec<_> =
         settings.execution.iter().flat_map(Execution::secret_variables).cloned().collect();
+    let has_started = Cell::new(false);
     let command = async |Guard { stop, variables }: &Guard| {
+        has_started.set(true);
         let (dir, grace) = (&setup.process.folder, context.bounds.grace);
         crate::log::make_way().await;
         let command = Foreground { argv: &args.command, dir, env: variables, unset: &unset, grace };
@@ -53,11 +59,31 @@ pub(super) async fn run(setup: &Setup, args: &LockRunArgs) -> Result<Exit> {
     };
     let (stores, lease_ttl, program) =
         (stores.stores(), settings.state.lease_ttl, &args.command[0]);
-    match (Exclusive { context, stores, owner, lock, lease_ttl, program }).run(command).await {
+    let exclusive = Exclusive { context, stores, owner, lock, lease_ttl, program };
+    // Before the command starts there is only a claim to take back, and that lapses by itself.
+    let give_up = async {
+        context.interrupt.raised().await;
+        context.clock.sleep(context.bounds.grace).await;
+        if has_started.get() {
+            pending::<()>().await;
+        }
+    };
+    let Either::Left((ended, _)) = select(Box::pin(exclusive.run(command)), pin!(give_up)).await
+    else {
+        let cause =
+            "the store has not answered, and a lock that it may have granted lapses with its TTL";
+        return Err(Failure::new("interrupted", cause)
+            .code(Code::E351)
+            .state("the command was not run"));
+    };
+    match ended {
         Ok(Err(CommandError::NotStarted(why))) => Err(Failure::new("cannot run the command", why)),
         // A command that was stopped has not done its work, whatever it exits with.
         Ok(Ok(())) if setup.process.interrupt.is_raised() => Ok(Exit::Failure),
         Ok(result) => Ok(Exit::of_script(&result)),
+        Err(Interference::Run(RunError::Store(name, error))) => {
+            Err(unusable(format_args!("{name}: {error}")))
+        }
         Err(Interference::Run(error)) => Err(unusable(error)),
         Err(Interference::Lock(NamedLockError::Lost(..))) => Ok(Exit::Failure),
         Err(Interference::Lock(error)) => {

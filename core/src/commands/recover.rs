@@ -187,13 +187,19 @@ impl<'a> Recovery<'a> {
         Ok(findings)
     }
 
-    /// The releases whose records say that they run, although their leases have lapsed.
+    /// This project's releases whose records say that they run, although their leases have lapsed.
     async fn dead_releases(self) -> Result<Vec<RunId>, StoreError> {
         let (all, _) = runs::list(self.stores.shared).await?;
-        let dead = all.into_iter().map(|run| run.record).filter(|record| {
-            record.status == RunStatus::Dead && matches!(record.job, Job::Release { .. })
-        });
-        Ok(dead.map(|record| record.id).collect())
+        let mut dead = Vec::new();
+        for run in all {
+            if run.record.status == RunStatus::Dead
+                && matches!(run.record.job, Job::Release { .. })
+                && !run.is_of_another_project(self.context.shell, self.workspace).await
+            {
+                dead.push(run.record.id);
+            }
+        }
+        Ok(dead)
     }
 
     /// In a fleet, the run may have started in another repository, and keep its lease there.

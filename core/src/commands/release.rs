@@ -175,7 +175,9 @@ impl<'a> Release<'a> {
             let concerns_others =
                 workspace.repositories.iter().any(|it| locks.covers(it) && it.commit.verify);
             let visibility = if concerns_others { Visibility::Shared } else { Visibility::Local };
-            run.begin(Job::Release { selected }, visibility).await?;
+            let commit = repos[workspace.entry_id().0].head.commit;
+            let commit = commit.filter(|_| self.stores.local.is_none());
+            run.begin(Job::Release { selected, commit }, visibility).await?;
         }
 
         let heads = repos.iter().map(|repo| repo.head.clone()).collect();

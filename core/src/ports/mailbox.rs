@@ -32,6 +32,12 @@ pub const MAX_SIGNATURE_BYTES: usize = 1024;
 /// One node's access to one mailbox.
 #[async_trait]
 pub trait Mailbox: Send + Sync {
+    /// Finds out now what the first write otherwise would, such as that the store cannot be trusted. A
+    /// worker calls it when it starts, and ends unless the mailbox is merely unreachable.
+    async fn check(&self) -> Result<(), RemoteError> {
+        Ok(())
+    }
+
     /// The mailbox's branches whose names start with `prefix`, by name. Nothing comes into the store.
     async fn list(&self, prefix: &str) -> Result<Vec<Tip>, RemoteError>;
 

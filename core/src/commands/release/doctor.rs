@@ -52,8 +52,10 @@ pub enum Check<'a> {
     Settling,
     /// This store takes a ref beside the leases.
     Store(&'a RemoteName),
-    /// Of rival writes to this store or mailbox, only one lands.
-    Race(&'a RemoteName),
+    /// Of rival writes to this store, only one lands.
+    StoreRace(&'a RemoteName),
+    /// The same for the mailbox at this endpoint.
+    MailboxRace(&'a str),
     /// A token opens the repository on the forge.
     Forge,
     /// The work can be placed as the configuration says.
@@ -124,7 +126,7 @@ pub enum DoctorProblem {
     #[error("{0} writers have won one race, so its locks and claims would keep nobody out")]
     ManyWinners(usize),
     /// No race could be held.
-    #[error("cannot race it: {0}")]
+    #[error("{0}")]
     NoRace(StoreError),
     /// The configuration names a repository on a forge, and its token is not set.
     #[error(transparent)]

@@ -196,7 +196,10 @@ fn a_lock_or_a_state_that_would_protect_nothing_is_refused() {
         ("locks: {a: {scripts: a, ttl: 0s}}", "between 100ms and 30d"),
         ("state: {ledger: false, onUnknown: refuse}", "needs the ledger"),
         ("state: {refPrefix: refs/tags}", "a folder of refs of its own"),
-        ("state: {store: 'my store://x'}", "must be remote, local"),
+        ("state: {store: ' '}", "must be remote, local"),
+        ("state: {store: 'my store://x'}", "a URL with a mistake"),
+        ("state: {store: 's3:/bucket/x'}", "a URL with a mistake"),
+        ("state: {store: 'arn:aws:s3:::bucket'}", "a URL with a mistake"),
     ] {
         libs(keys).fails_to_load(fault);
     }

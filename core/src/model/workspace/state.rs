@@ -60,8 +60,12 @@ impl StoreLocation {
         match text {
             "remote" => Ok(Self::Remote),
             "local" => Ok(Self::Local),
-            _ if scheme_of(text).is_some() => Ok(Self::Url(text.into())),
-            _ if !text.contains("://") && !text.trim().is_empty() => Ok(Self::Folder(text.into())),
+            _ if scheme_of(text.trim()).is_some() => Ok(Self::Url(text.trim().into())),
+            // Taken for a folder, a URL with a slip in it would give locks that no other machine sees.
+            _ if text.split('/').next().is_some_and(|first| first.contains(':')) => Err(
+                "looks like a URL with a mistake; write s3://bucket/prefix, or ./name for a folder",
+            ),
+            _ if !text.trim().is_empty() => Ok(Self::Folder(text.into())),
             _ => Err("must be remote, local, a folder, or a URL such as s3://bucket/prefix"),
         }
     }
@@ -116,4 +120,15 @@ pub enum KeyRule {
     Literal(Key),
     /// It is made of these, with each `$NAME` expanded.
     Parts(Vec<String>),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_around_a_url_name_no_other_store() {
+        assert_eq!(StoreLocation::parse(" s3://b/x \n"), Ok(StoreLocation::Url("s3://b/x".into())));
+        assert_eq!(StoreLocation::parse("./a:b"), Ok(StoreLocation::Folder("./a:b".into())));
+    }
 }

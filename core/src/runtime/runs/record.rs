@@ -67,6 +67,9 @@ pub enum Job {
     Release {
         /// The packages that it set out to release, if they were selected.
         selected: Vec<PackageName>,
+        /// What it had checked out, if its store was named and so may serve other projects too.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        commit: Option<ObjectId>,
     },
     /// `dispat run`
     Sweep(SweepJob),

@@ -3,6 +3,7 @@
 use super::{Job, RunInfo, SweepJob};
 use crate::base::PackageName;
 use crate::model::workspace::{PackageId, Workspace};
+use crate::ports::Checkout;
 use crate::protocols::lease::Acquisition;
 use crate::runtime::turns::OnError;
 
@@ -31,6 +32,11 @@ pub enum ResumeError {
     /// Its lease has not lapsed.
     #[error("the run is still held by {}", .0.holder)]
     Alive(Box<Acquisition>),
+    /// It is a release of another project.
+    #[error(
+        "it has released a commit that this repository does not have, so it may be another project's"
+    )]
+    OtherProject,
     /// It is a `lock run`.
     #[error("the record of a `lock run` does not keep its command")]
     CommandNotKept,
@@ -46,13 +52,28 @@ pub enum ResumeError {
 }
 
 impl RunInfo<'_> {
+    /// Whether it is a release of a commit that no repository of `workspace` has.
+    pub async fn is_of_another_project(
+        &self,
+        checkout: &dyn Checkout,
+        workspace: &Workspace,
+    ) -> bool {
+        let Job::Release { commit: Some(commit), .. } = self.record.job else { return false };
+        for repository in &workspace.repositories {
+            if matches!(checkout.resolve(repository, &commit.to_string()).await, Ok(Some(_))) {
+                return false;
+            }
+        }
+        true
+    }
+
     /// How this run goes on in `workspace`.
     pub fn resumption(&self, workspace: &Workspace) -> Result<Resumption<'_>, ResumeError> {
         if let Some(lease) = self.live_lease() {
             return Err(ResumeError::Alive(lease.clone().into()));
         }
         match &self.record.job {
-            Job::Release { selected } => Ok(Resumption::Release(selected)),
+            Job::Release { selected, .. } => Ok(Resumption::Release(selected)),
             Job::Sweep(job) => resume_sweep(job, workspace),
             Job::Lock { .. } => Err(ResumeError::CommandNotKept),
         }
