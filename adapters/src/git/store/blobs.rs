@@ -5,6 +5,7 @@
 //! | `parts/` | the parts of parcels, and the messages of mailboxes that are no repository |
 //! | `outputs/` | the list of parts of each set of outputs. It is written after those parts |
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,11 +15,14 @@ use dispat_core::ports::ShellError;
 use tempfile::NamedTempFile;
 
 use super::ObjectStore;
-use crate::files::{failed, if_found, read_at_most};
+use crate::files::{failed, if_found, read_at_most, read_file_start};
 use crate::parcels::{MAX_PARCEL_BYTES, Parcel};
 
 pub(super) const PARTS: &str = "parts";
 const OUTPUTS: &str = "outputs";
+
+/// How the part of a parcel starts, which is a zstd frame.
+const FRAME_START: [u8; 4] = zstd::zstd_safe::MAGICNUMBER.to_le_bytes();
 
 impl ObjectStore {
     pub(super) fn part_path(&self, digest: ObjectId) -> PathBuf {
@@ -52,6 +56,23 @@ impl ObjectStore {
             self.suspect();
         }
         Ok(parcel)
+    }
+
+    /// Removes the parts that no set of outputs has, which a capture or a fetch leaves if it fails.
+    /// Messages stay. No other may be under way.
+    pub(super) fn remove_stray_parts(&self) {
+        let digests = |folder: &str| {
+            let files = fs::read_dir(self.0.dir.join(folder)).into_iter().flatten().flatten();
+            files.filter_map(|file| file.file_name().to_str()?.parse::<ObjectId>().ok())
+        };
+        let sets = digests(OUTPUTS).filter_map(|digest| self.outputs(digest).ok()?);
+        let listed: BTreeSet<_> = sets.flat_map(|parcel| parcel.parts).collect();
+        for digest in digests(PARTS).filter(|digest| !listed.contains(digest)) {
+            let path = self.part_path(digest);
+            if read_file_start(&path, FRAME_START.len()).is_ok_and(|start| start == FRAME_START) {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     /// Nothing is synced. What a power cut damages fails its digest, and can be fetched again.

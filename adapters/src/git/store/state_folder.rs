@@ -229,10 +229,13 @@ impl WorkerStateDir for StateFolder {
                 discard(&dir);
             }
         }
-        // A git that has run out of room leaves its pack behind. Beside other tasks it may be in use.
-        let packs = entries(&self.store.0.dir.join("objects/pack")).filter(|_| taken.len() <= 1);
-        for pack in packs.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"tmp_")) {
-            discard(&pack.path());
+        // What has run out of room leaves its pack or its parts behind. Beside other tasks they may be in use.
+        if taken.len() <= 1 {
+            let packs = entries(&self.store.0.dir.join("objects/pack"));
+            for pack in packs.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"tmp_")) {
+                discard(&pack.path());
+            }
+            self.store.remove_stray_parts();
         }
         self.store.suspect();
         true
