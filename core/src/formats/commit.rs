@@ -73,6 +73,7 @@ use std::borrow::Cow;
 use finding::Report;
 pub use finding::{Finding, is_grammar_code};
 pub(crate) use finding::{GrammarError, is_unconventional_code, quote_line};
+pub(crate) use lines::Fence;
 use reader::Reader;
 pub use request::{IgnoredRequest, Request};
 pub use revert::Revert;

@@ -6,14 +6,20 @@
 mod changelog;
 mod date;
 mod forge;
+mod headings;
+#[expect(dead_code, reason = "for the text of a pull request")]
+mod inert;
 mod preview;
 mod sections;
 
 pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
+pub use headings::{entry_body, entry_span};
+#[expect(unused_imports, reason = "for the text of a pull request")]
+pub(crate) use inert::inert;
 pub use preview::{PreviewedRecords, preview};
 
-use crate::base::{expand, glob};
+use crate::base::{TagName, expand, glob};
 use crate::model::workspace::{ChangelogEntry, LineRule, NotesFormat, Workspace};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use jiff::Timestamp;
@@ -29,7 +35,7 @@ pub(crate) fn changelog_entry<'a>(
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> ChangelogEntry {
     let package = &workspace[planned.id];
-    let (settings, tag) = (&package.changelog, package.tags.render(&planned.next));
+    let (settings, tag) = (&package.changelog, heading_tag(workspace, planned));
     let notes = Notes { workspace, planned, updates, lookup };
     let heading = changelog::heading_start(&tag);
     let date = date::format(date, &settings.format.date_format);
@@ -40,6 +46,11 @@ pub(crate) fn changelog_entry<'a>(
         text: format!("{heading}{date})\n\n{}", notes.body(&settings.format)),
         tag,
     }
+}
+
+/// What the heading of the entry that holds the release of `planned` names.
+pub(crate) fn heading_tag(workspace: &Workspace, planned: &Planned) -> TagName {
+    workspace[planned.id].tags.render(&planned.next)
 }
 
 /// What there is to say about one release.

@@ -91,21 +91,22 @@ fn count_details(before: usize, line: &str) -> (usize, usize) {
     (within, within.saturating_sub(line.matches("</details").count()))
 }
 
+/// The line that opens a block of code.
 #[derive(Clone, Copy)]
-struct Fence {
+pub(crate) struct Fence {
     mark: char,
     length: usize,
 }
 
 impl Fence {
-    fn opened_by(line: &str) -> Option<Self> {
+    pub(crate) fn opened_by(line: &str) -> Option<Self> {
         let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
         let label = line.trim_start_matches(mark);
         let length = line.len() - label.len();
         (length >= 3 && !label.contains(mark)).then_some(Self { mark, length })
     }
 
-    fn is_closed_by(self, line: &str) -> bool {
+    pub(crate) fn is_closed_by(self, line: &str) -> bool {
         line.len() >= self.length && line.chars().all(|c| c == self.mark)
     }
 }

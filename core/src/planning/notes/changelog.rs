@@ -3,6 +3,7 @@
 //! The entry goes above the newest release and below whatever introduces the file. Only blank lines at
 //! that spot are touched; the rest stays as it is.
 
+use super::headings::{entry_span, start_of_releases};
 use crate::base::TagName;
 use crate::formats::markup::lines;
 use crate::model::workspace::ChangelogEntry;
@@ -31,7 +32,7 @@ pub(super) fn heading_start(tag: &TagName) -> String {
 /// ```
 pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
     let heading = heading_start(&entry.tag);
-    if old.lines().any(|line| line.starts_with(&heading)) {
+    if entry_span(old, &entry.tag).is_some() || old.lines().any(|it| it.starts_with(&heading)) {
         return None;
     }
     let newline = lines::ending(old);
@@ -54,65 +55,6 @@ pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
         new.extend([newline, releases]);
     }
     Some(new)
-}
-
-/// The offset of the first line that opens a release. Failing that, of the first `##` heading that
-/// could be one; failing that, of the end.
-fn start_of_releases(text: &str) -> usize {
-    let all: Vec<_> = text.split_inclusive('\n').collect();
-    let offset = |line: usize| lines::span_of(text, all[line]).start;
-    let mut first_section = None;
-    let mut at = 0;
-    while let Some(line) = all.get(at) {
-        let starts_paragraph = at == 0 || all[at - 1].trim().is_empty();
-        if opens_release(line, starts_paragraph) {
-            return offset(at);
-        }
-        if line.starts_with("## ") && !line.to_lowercase().contains("unreleased") {
-            first_section.get_or_insert(at);
-        }
-        at += quoted_lines(line, &all[at + 1..]) + 1;
-    }
-    first_section.map_or(text.len(), offset)
-}
-
-/// How many of the lines `below` lie in a code block or a comment that `line` opens and they close.
-fn quoted_lines(line: &str, below: &[&str]) -> usize {
-    let line = line.trim_start();
-    let marks = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
-    let close = marks.into_iter().find_map(|(open, close)| {
-        let rest = line.strip_prefix(open)?.trim_start_matches(['`', '~']);
-        (!rest.contains(close)).then_some(close)
-    });
-    let last = close.and_then(|close| below.iter().position(|line| line.contains(close)));
-    last.map_or(0, |at| at + 1)
-}
-
-/// Knows `## ui@1.2.0 (...)`, `## [1.2] - ...` and `## 2031-03-07`; `# [1.2.0](...)` and
-/// `### v1.2.1`; and a paragraph that starts with a version, underlined or not.
-fn opens_release(line: &str, starts_paragraph: bool) -> bool {
-    let text = line.trim_start_matches('#');
-    let first_word = text.split_whitespace().next().unwrap_or_default();
-    match line.len() - text.len() {
-        0 => starts_paragraph && starts_with_version(line.trim_start_matches(['[', 'v'])),
-        _ if !text.starts_with(' ') => false,
-        2 => has_version_or_date(text),
-        _ => first_word.char_indices().any(|(at, _)| starts_with_version(&first_word[at..])),
-    }
-}
-
-fn has_version_or_date(text: &str) -> bool {
-    text.as_bytes().windows(3).any(|run| matches!(run, [b'0'..=b'9', b'.' | b'-', b'0'..=b'9']))
-}
-
-/// Whether `text` starts with `X.Y.Z`.
-fn starts_with_version(text: &str) -> bool {
-    fn after_number(text: &str) -> Option<&str> {
-        let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
-        (rest.len() < text.len()).then_some(rest)
-    }
-    let after_next = |text| after_number(str::strip_prefix(text, '.')?);
-    after_number(text).and_then(after_next).and_then(after_next).is_some()
 }
 
 #[cfg(test)]
