@@ -60,8 +60,9 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
     if is_task && !command.workers().is_empty() {
         return Err(authority::refusal("name a worker"));
     }
-    let session =
+    let without_notes =
         |process: Process| process.set_up(global)?.with_workers(command.workers())?.discover();
+    let session = |process: Process| without_notes(process).map(Session::with_websites);
     match command {
         Command::Init(args) => init::run(&process, args),
         Command::Explain { code } => explain(code),
@@ -86,11 +87,11 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
             let setup = process.set_up(global)?;
             setup.process.block_on(worker::run(&setup, args))
         }
-        Command::Status(args) => on(&session(process)?, args, status::run),
+        Command::Status(args) => on(&without_notes(process)?, args, status::run),
         Command::Preview(args) => on(&session(process)?, args, preview::run),
         Command::Release(args) => on(&session(process)?, args, release::run),
         Command::Recover(args) => on(&session(process)?, args, recover::run),
-        Command::Run(args) => match session(process)? {
+        Command::Run(args) => match without_notes(process)? {
             session if is_task && session.has_workers() => {
                 Err(authority::refusal("start a sweep on the workers that the configuration lists"))
             }

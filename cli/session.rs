@@ -8,12 +8,12 @@ mod narration;
 use std::path::Path;
 
 use dispat_adapters::config_files::DiskFiles;
-use dispat_adapters::git::{history, local};
+use dispat_adapters::git::{history, local, remote};
 use dispat_core::base::{Code, RepoPath};
 use dispat_core::commands::release::check_pins;
 use dispat_core::config::{self, ConfigError, Location, Overrides, RootConfig};
 use dispat_core::model::history::HistoryView;
-use dispat_core::model::workspace::{Repository, Workspace};
+use dispat_core::model::workspace::{Repository, Website, Workspace};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::Selection;
 use dispat_core::ports::Head;
@@ -131,6 +131,16 @@ impl Setup {
 }
 
 impl Session {
+    /// Finds the page of each repository, which release notes link to.
+    pub(crate) fn with_websites(mut self) -> Self {
+        for repository in &mut self.workspace.repositories {
+            let urls = remote::fetch_urls(&repository.root, &repository.commit.remote);
+            repository.website =
+                urls.iter().find_map(|url| Website::of(url, &self.process.environment));
+        }
+        self
+    }
+
     /// The packages that the flags select, or else the folder.
     pub(crate) fn select(&self, args: &SelectionArgs) -> Result<Selection> {
         Selection::resolve(&self.workspace, &args.terms(), &self.folder())

@@ -26,7 +26,6 @@ fn it_prints_the_notes_as_text_in_any_log_format_and_writes_nothing() {
 
     - tabs
 
-
     ## app@2.0.1 (stable)
 
     ### Dependencies
@@ -50,7 +49,6 @@ fn a_record_that_is_asked_for_says_why_it_would_not_be_written() {
     ### Features
 
     - tabs
-
 
     --- github release ---
 

@@ -1,5 +1,6 @@
 //! `dispat release`, from its first check to its last record. The locks have tests of their own.
 
+mod changelogs;
 mod confirmation;
 mod contents;
 mod edits;

@@ -59,7 +59,7 @@ fn the_flags_of_changelog_override_the_configuration() {
     assert_eq!(repo.git(["status", "--porcelain"]), "?? packages/core/NEWS.md");
     assert_eq!(
         repo.read("packages/core/NEWS.md"),
-        "# News\n\n## core@0.1.0 (today)\n\n### v0.1.0\n\n### Features\n\n- sort\n\n"
+        "# News\n\n## core@0.1.0 (today)\n\n### v0.1.0\n\n### Features\n\n- sort\n"
     );
 }
 
@@ -147,8 +147,8 @@ fn github_needs_a_target_and_makes_only_the_releases_that_are_asked_for() {
     assert_eq!(
         forge.lines(&["tag_name", "name", "target_commitish", "body"]),
         [
-            "core@0.1.0 for *** main ### Features\n\n- sort\n\n",
-            "app@0.0.1 for *** main ### Fixes\n\n- start\n\n\n\
+            "core@0.1.0 for *** main ### Features\n\n- sort\n",
+            "app@0.0.1 for *** main ### Fixes\n\n- start\n\n\
              ### Dependencies\n\n- core: 0.0.0 -> 0.1.0\n"
         ]
     );

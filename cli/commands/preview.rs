@@ -15,5 +15,6 @@ pub(super) async fn run(session: &Session, args: &PreviewArgs) -> Result<Exit> {
     let selection = session.select(&args.selection)?;
     let plan = session.sound_plan().await?;
     let shown = PreviewedRecords { changelog: args.changelog, github: args.github };
-    super::print(Stream::Stdout, &preview(workspace, &plan, &selection, shown, environment))
+    let notes = preview(workspace, &plan, &selection, shown, environment, &process.mask);
+    super::print(Stream::Stdout, &notes)
 }

@@ -135,6 +135,7 @@ impl WorkTree {
             parents: commit.parents().filter_map(position).collect(),
             message: commit.message.clone().into_bytes(),
             is_empty: false,
+            author: Box::default(),
             paths: Vec::new(),
         });
         let mut history = History { commits: commits.collect(), ..History::default() };

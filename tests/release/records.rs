@@ -22,7 +22,7 @@ fn without_commit_mode_the_tag_is_local_and_the_changelog_uncommitted() {
     assert_eq!(repo.git(["status", "--short"]), "?? packages/ui/CHANGELOG.md");
     assert_eq!(
         repo.read("packages/ui/CHANGELOG.md"),
-        "# Changelog\n\n## ui@0.1.0 (today)\n\n### Features\n\n- tabs\n\n"
+        "# Changelog\n\n## ui@0.1.0 (today)\n\n### Features\n\n- tabs\n"
     );
     assert_eq!(repo.origin().tags(), [""; 0]);
 }

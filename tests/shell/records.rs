@@ -41,6 +41,7 @@ fn entry(file: &str, tag: &str) -> ChangelogEntry {
         title: "# Changelog\n".into(),
         tag: tag.into(),
         text,
+        ..ChangelogEntry::default()
     }
 }
 

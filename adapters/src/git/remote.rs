@@ -57,6 +57,17 @@ pub fn common_dir(root: &Path) -> Result<PathBuf, ResolveError> {
     Ok(address::resolved(&root.join(open(root)?.common_dir())))
 }
 
+/// The addresses that `remote` is fetched from: as it is written, then as `insteadOf` makes it. They
+/// may hold credentials. A remote that cannot be read has none.
+pub fn fetch_urls(root: &Path, remote: &RemoteName) -> Vec<String> {
+    let Ok(repository) = open(root) else { return Vec::new() };
+    let config = repository.config_snapshot();
+    let written = configured(config.plumbing(), remote, "url").into_iter().next();
+    let written = written.unwrap_or_else(|| remote.to_string());
+    let rewritten = rewrite(config.plumbing(), "insteadOf", &written);
+    [written].into_iter().chain(rewritten).collect()
+}
+
 fn open(root: &Path) -> Result<gix::Repository, ResolveError> {
     local::open(root).map_err(|error| ResolveError::Repository(error.to_string()))
 }

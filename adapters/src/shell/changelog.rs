@@ -49,6 +49,7 @@ mod tests {
             title: String::new(),
             tag: "v2".into(),
             text: "## v2 (été)\n".into(),
+            ..ChangelogEntry::default()
         }
     }
 

@@ -118,6 +118,7 @@ impl Composition {
                 own_file: own_file.map(Arc::new),
                 commit: member.commit,
                 unsafe_disable_lock: member.unsafe_disable_lock,
+                website: None,
             });
             self.imports.extend(member.config.map(|config| (RepositoryId(at), config)));
         }

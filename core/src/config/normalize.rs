@@ -186,7 +186,9 @@ fn child(parent: &Place, node: &Node, key: String) -> Place {
 /// Whether `value` is meant as this choice of an enum. If it fits none, the first one reads it.
 fn fits(value: &Value, kind: &Kind) -> bool {
     match (value, kind) {
-        (Value::Object(_), Kind::Section(_)) | (Value::List(_), Kind::List(_)) => true,
+        (Value::Object(_), Kind::Section(_))
+        | (Value::List(_), Kind::List(_))
+        | (Value::Bool(..), Kind::Flag) => true,
         (Value::Text(text), Kind::Word(words)) => words.contains(text),
         _ => false,
     }

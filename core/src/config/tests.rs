@@ -1,6 +1,7 @@
 //! Configurations on a file system in memory.
 
 mod amending;
+mod changelogs;
 mod discovery;
 mod env_files;
 mod execution;

@@ -82,6 +82,8 @@ pub struct Commit {
     pub parents: Vec<CommitIndex>,
     /// Its message: converted to UTF-8 if the commit names another encoding, else as stored.
     pub message: Vec<u8>,
+    /// The name of its author.
+    pub author: Box<str>,
     /// Whether it changes no file at all against its first parent, in the workspace or outside.
     pub is_empty: bool,
     /// What it changes, in a history that carries its paths.
@@ -193,7 +195,8 @@ impl History {
         let parents = parents.iter().filter_map(|parent| self.find(*parent)).collect();
         let is_empty = paths.is_empty();
         let paths = paths.iter().map(|path| RepoPath::new(*path)).collect();
-        self.commits.insert(0, Commit { id, parents, message: message.into(), is_empty, paths });
+        let (message, author) = (message.into(), Box::default());
+        self.commits.insert(0, Commit { id, parents, message, author, is_empty, paths });
         let parents = self.commits.iter_mut().flat_map(|commit| &mut commit.parents);
         for index in parents.chain(self.tags.iter_mut().map(|tag| &mut tag.commit)) {
             index.0 += 1;

@@ -18,6 +18,7 @@ mod records;
 mod repository;
 mod state;
 pub mod webhook;
+mod website;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
@@ -41,6 +42,8 @@ pub use records::*;
 pub use repository::*;
 pub use state::*;
 pub use webhook::Webhook;
+pub(crate) use website::ESCAPED_IN_PATHS;
+pub use website::Website;
 
 use crate::base::{Channel, GroupName, Mask, RepoPath, SpaceName, TagName, Version};
 

@@ -6,25 +6,34 @@
 mod changelog;
 mod date;
 mod forge;
+mod group;
 mod headings;
-#[expect(dead_code, reason = "for the text of a pull request")]
 mod inert;
+mod item;
+mod links;
 mod preview;
 mod sections;
 
 pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
 pub use headings::{entry_body, entry_span};
-#[expect(unused_imports, reason = "for the text of a pull request")]
+#[cfg_attr(not(test), expect(unused_imports, reason = "for the text of a pull request"))]
 pub(crate) use inert::inert;
 pub use preview::{PreviewedRecords, preview};
 
-use crate::base::{TagName, expand, glob};
-use crate::model::workspace::{ChangelogEntry, LineRule, NotesFormat, Workspace};
+use std::collections::BTreeSet;
+
+use crate::base::{Mask, TagName, expand, glob};
+use crate::model::workspace::{
+    ChangelogEntry, EntryEdit, LineRule, NotesFormat, PackageId, Workspace,
+};
 use crate::planning::plan::{Planned, ProviderUpdate};
 use jiff::Timestamp;
+use links::Pages;
+use sections::Section;
 
-/// The changelog entry for the release of `planned` at the time `date`.
+/// The changelog entry for the release of `planned` at the time `date`. Of a group's entry it is the
+/// part of that member.
 ///
 /// `updates` are the provider updates that came true, and `lookup` gives the value of a `$NAME`.
 pub(crate) fn changelog_entry<'a>(
@@ -32,25 +41,58 @@ pub(crate) fn changelog_entry<'a>(
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     date: Timestamp,
+    mask: &'a Mask,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> ChangelogEntry {
     let package = &workspace[planned.id];
     let (settings, tag) = (&package.changelog, heading_tag(workspace, planned));
-    let notes = Notes { workspace, planned, updates, lookup };
-    let heading = changelog::heading_start(&tag);
-    let date = date::format(date, &settings.format.date_format);
+    let notes = Notes { workspace, planned, updates, mask, lookup };
+    let pages = Pages::of(workspace, package, package.repository);
+    let compared = pages.zip(planned.notes_since.as_ref());
+    let own_tag = package.tags.render(&planned.next);
+    let name = match compared.filter(|_| !tag.as_str().contains([']', '<', '`'])) {
+        Some((pages, since)) => format!("[{tag}]({})", pages.comparison(since, &own_tag)),
+        None => tag.to_string(),
+    };
+    let heading = format!("## {name} ({})\n", date::format(date, &settings.format.date_format));
+    let due = planned.shared_entry.iter().flat_map(|entry| &entry.due);
+    let missing = due.filter(|id| **id != planned.id).map(|id| &workspace[*id].name);
+    let sections = notes.changelog_sections();
     ChangelogEntry {
         file: package.changelog_path(),
         package: package.name.clone(),
         title: notes.lines(&settings.file_title),
-        text: format!("{heading}{date})\n\n{}", notes.body(&settings.format)),
+        text: blocks([heading, group::comment(missing), notes.around(&sections, &settings.format)]),
         tag,
+        sections: sections.into_iter().map(|section| section.title).collect(),
+        edit: EntryEdit::Add,
     }
 }
 
-/// What the heading of the entry that holds the release of `planned` names.
+/// The items that `planned` has in the entry of its group, and none of the members `others` has too.
+pub(crate) fn own_items(
+    workspace: &Workspace,
+    planned: &Planned,
+    others: &[&Planned],
+    mask: &Mask,
+) -> String {
+    let items = |planned: &Planned| {
+        let notes =
+            Notes { workspace, planned, updates: &planned.updates, mask, lookup: &|_| None };
+        notes.changelog_sections().into_iter().flat_map(|section| section.items)
+    };
+    let shared: BTreeSet<_> = others.iter().flat_map(|other| items(other)).collect();
+    items(planned).filter(|item| !shared.contains(item)).map(|item| item + "\n").collect()
+}
+
+/// What the heading of the entry that holds the release of `planned` names: its tag, or
+/// `<group>@<version>` if it shares that entry with packages that have other tags.
 pub(crate) fn heading_tag(workspace: &Workspace, planned: &Planned) -> TagName {
-    workspace[planned.id].tags.render(&planned.next)
+    let Some(group) = planned.shared_entry.as_ref().and_then(|entry| entry.group.as_ref()) else {
+        return workspace[planned.id].tags.render(&planned.next);
+    };
+    let name = group.as_str().replace(|c: char| !c.is_alphanumeric() && !"./_".contains(c), "-");
+    TagName::new(format!("{name}@{}", planned.next))
 }
 
 /// What there is to say about one release.
@@ -58,17 +100,51 @@ struct Notes<'a> {
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
+    /// Commit text is masked before it is escaped, which could disguise a secret.
+    mask: &'a Mask,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 }
 
 impl Notes<'_> {
-    /// Everything below the heading.
-    fn body(&self, format: &NotesFormat) -> String {
+    fn changelog_sections(&self) -> Vec<Section> {
+        let format = &self.workspace[self.planned.id].changelog.format;
+        match self.planned.shared_entry {
+            Some(_) => self.group_sections(self.planned, format),
+            None => sections::of(self, format),
+        }
+    }
+
+    /// A tag has one release on the forge, so that lists the changes of all the members that share it.
+    fn forge_sections(&self) -> Vec<Section> {
+        let format = &self.workspace[self.planned.id].forge.format;
+        let Some(entry) = self.planned.shared_entry.as_ref().filter(|it| it.group.is_none()) else {
+            return sections::of(self, format);
+        };
+        let notes = entry.notes.clone();
+        let all = Planned { notes, notes_without_bump: Vec::new(), ..self.planned.clone() };
+        self.group_sections(&all, format)
+    }
+
+    /// In the notes of a group the items are sorted, and the members do not list each other.
+    fn group_sections(&self, planned: &Planned, format: &NotesFormat) -> Vec<Section> {
+        let group_of = |id: PackageId| self.workspace[id].versioning.group();
+        let mut updates = self.updates.to_vec();
+        updates.retain(|update| group_of(update.provider) != group_of(planned.id));
+        let mut sections =
+            sections::of(&Notes { planned, updates: &updates, lookup: &|_| None, ..*self }, format);
+        for section in &mut sections {
+            section.items.sort();
+        }
+        sections
+    }
+
+    /// Everything below the heading: `sections`, with the configured text around them.
+    fn around(&self, sections: &[Section], format: &NotesFormat) -> String {
         let name = expand(&format.release_name, self.lookup);
         blocks([
             if name.is_empty() { name } else { format!("### {name}\n") },
             self.lines(&format.header),
-            sections::render(self.workspace, self.planned, self.updates, format),
+            sections::text(sections, self.planned),
             self.lines(&format.footer),
         ])
     }

@@ -93,5 +93,6 @@ fn entry(file: RepoPath, version: &str) -> ChangelogEntry {
         title: "# Changelog\n".into(),
         tag: version.into(),
         text,
+        ..ChangelogEntry::default()
     }
 }

@@ -107,7 +107,8 @@ impl ForgeRelease<'_> {
             let value = own.map(String::as_str).or_else(|| context.environment.get(name))?;
             Some(context.mask.in_template(name, value))
         };
-        let (name, body) = notes::forge_text(workspace, planned, updates, self.commit, &lookup);
+        let (name, body) =
+            notes::forge_text(workspace, planned, updates, self.commit, context.mask, &lookup);
         Draft {
             tag_name: tag,
             name: context.mask.apply_to_record(&name).into_owned(),

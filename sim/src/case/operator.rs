@@ -80,6 +80,7 @@ async fn give_up_stuck_release(
         title: String::new(),
         tag: last.tag.clone(),
         text: "given up".into(),
+        ..ChangelogEntry::default()
     };
     let _ = shell.write_changelog(repository, &note).await;
     let pin = Version::new(1, last.version.parse::<Version>().ok()?.minor + 1, 0);

@@ -200,6 +200,7 @@ fn walk(store: &LocalRepo, head: Option<ObjectId>) -> Result<Walked, LocalError>
             None => commit.tree.is_empty_tree(),
         },
         message: commit.message,
+        author: commit.author,
         paths: Vec::new(),
     });
     Ok(Walked { commits: commits.collect(), trees, positions })

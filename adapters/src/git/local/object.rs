@@ -27,6 +27,8 @@ pub(crate) struct Commit {
     pub(crate) time: i64,
     /// Converted to UTF-8 if the commit names its encoding and keeps to it, else as stored.
     pub(crate) message: Vec<u8>,
+    /// The name of its author.
+    pub(crate) author: Box<str>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,9 +45,11 @@ impl Commit {
         let (b"tree", tree) = headers.next()? else { return None };
         let tree = ObjectId::from_hex(tree).ok()?;
         let (mut parents, mut time, mut encoding) = (Vec::new(), None, None);
+        let mut author = None;
         for (key, value) in &mut headers {
             match key {
                 b"parent" if time.is_none() => parents.push(ObjectId::from_hex(value).ok()?),
+                b"author" => author = author.or(Some(split_at_byte(value, b'<').0.trim_ascii())),
                 b"committer" => time = time.or(Some(seconds(value))),
                 b"encoding" => encoding = encoding.or(Some(value)),
                 _ => {}
@@ -54,7 +58,10 @@ impl Commit {
         let stored = headers.0;
         let converted = encoding.and_then(|label| decode_labelled(label, stored));
         let message = converted.map_or_else(|| stored.to_vec(), String::into_bytes);
-        Some(Self { id, tree, parents, time: time.unwrap_or(0), message })
+        let author = author.unwrap_or_default();
+        let converted = encoding.and_then(|label| decode_labelled(label, author));
+        let author = converted.map_or_else(|| author.to_str_lossy().into(), Into::into);
+        Some(Self { id, tree, parents, time: time.unwrap_or(0), message, author })
     }
 }
 
@@ -116,6 +123,14 @@ mod tests {
         let signed = commit(&headers, b"fix: a\n\nbody\n").unwrap();
         assert_eq!((signed.parents.len(), signed.time), (0, 7));
         assert_eq!(signed.message, b"fix: a\n\nbody\n");
+    }
+
+    #[test]
+    fn the_author_is_a_name_in_the_encoding_of_the_commit() {
+        assert_eq!(&*commit("author Zoë Q <z@x.test> 7 +0000\n", b"").unwrap().author, "Zoë Q");
+        let tree = format!("tree {ID}\n");
+        let old = [tree.as_bytes(), b"author Zo\xeb <z> 7\nencoding latin1\n\n"];
+        assert_eq!(&*Commit::parse(ID.parse().unwrap(), &old.concat()).unwrap().author, "Zoë");
     }
 
     #[test]

@@ -160,6 +160,7 @@ impl<'a, 'l> Records<'a, 'l> {
     async fn finish_files(&self, repo: &RepoState<'_>, published: &[&Planned]) {
         self.write_last(repo, published).await;
         self.note_files(repo, self.checkout().withdraw(repo.id, published).await);
+        Box::pin(self.versions().withdraw_changelogs(repo, published)).await;
     }
 
     /// Writes what a release writes into `repo` just before its commit.

@@ -392,7 +392,7 @@ impl<'a, 'l> Task<'a, 'l> {
         let (repository, name) = (&workspace[self.package.repository], &self.package.name);
         let others = workspace.packages.iter().filter(|it| it.name != *name);
         let others = others.filter(|it| it.repository == self.package.repository);
-        let changelogs = others.filter_map(|it| it.dir.resolve(&it.changelog.file));
+        let changelogs = others.map(Package::changelog_path);
         let changes = context.shell.changes(repository).await?.into_iter();
         let written = changes.filter(|it| it.packages().any(|other| other != name));
         Ok(changelogs.map(|it| repository.local(&it)).chain(written.map(|it| it.path)).collect())

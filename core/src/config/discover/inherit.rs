@@ -221,6 +221,15 @@ impl<'a> Settings<'a> {
         let stated_scripts = scan.layers_of(found).flat_map(Layer::script_names);
         let flow = self.flow(config, space)?;
         let manifest_scopes = manifests.names().map(String::from);
+        let versioning = match self.version_rule {
+            Some(rule) => ruled_versioning(rule, config, space)?,
+            None => stated_versioning(manifests),
+        };
+        let mut changelog = Arc::clone(&self.changelog);
+        if changelog.is_per_group && versioning.fixed_group().is_some() {
+            let root = &scan.composition.repositories[repository.0].path;
+            Arc::make_mut(&mut changelog).group_folder = Some(root.clone());
+        }
         Ok(Package {
             placement: self.placement(preset),
             name: found.name.clone(),
@@ -230,10 +239,7 @@ impl<'a> Settings<'a> {
             scope_dir: self.scope_dir(scan.files, &entry.root, &found.dir)?,
             ignore: found.outer_ignore.iter().cloned().chain(own_ignore).collect(),
             providers: Vec::new(),
-            versioning: match self.version_rule {
-                Some(rule) => ruled_versioning(rule, config, space)?,
-                None => stated_versioning(manifests),
-            },
+            versioning,
             initial: initial.map(|(_, version)| version.clone()),
             below_one: self.below_one,
             scopes: self.scopes.iter().cloned().chain(manifest_scopes).collect(),
@@ -257,7 +263,7 @@ impl<'a> Settings<'a> {
             flow,
             preset: preset.map(|preset| self.preset_use(preset)),
             manifest_names: self.manifest_names.iter().map(|name| name.value.clone()).collect(),
-            changelog: Arc::clone(&self.changelog),
+            changelog,
             forge,
             webhooks: Arc::clone(&self.webhooks),
         })

@@ -14,7 +14,16 @@ pub(super) fn find(files: &dyn Files, workspace: &Workspace) -> Vec<String> {
     lints.extend(shared_folders(&workspace.packages));
     lints.extend(sharing_tags(&workspace.packages).map(describe_shared_tags));
     lints.extend(outputs_of_no_script(workspace));
+    lints.extend(changelog_of_no_group(&workspace.packages));
     lints
+}
+
+fn changelog_of_no_group(packages: &[Package]) -> Option<String> {
+    let is_asked = packages.iter().any(|package| package.changelog.is_per_group);
+    let is_used = packages.iter().any(|package| package.changelog.group_folder.is_some());
+    (is_asked && !is_used).then(|| {
+        "changelog.perGroup is set for no member of a fixed group, so each package keeps its own changelog; give the packages `versioning: fixed`".into()
+    })
 }
 
 fn outputs_of_no_script(workspace: &Workspace) -> impl Iterator<Item = String> {

@@ -7,7 +7,9 @@ use super::collections::OneOrMany;
 use super::{non_default, set};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
-use crate::model::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
+use crate::model::workspace::{
+    Changelog, ChannelFilter, Forge, LineRule, Links, NotesFormat, TypeSection, Website,
+};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -19,6 +21,16 @@ pub(crate) struct ChangelogKeys {
     file: Option<String>,
     /// The lines that a new file starts with.
     file_title: Vec<TitleLine>,
+    /// Give a fixed group one changelog, at the root of the repository.
+    per_group: Option<bool>,
+    /// Whether notes link to commits and pull requests, or the web address of the repository.
+    links: Option<Links>,
+    /// Show the body of each commit.
+    bodies: Option<bool>,
+    /// Name the authors of each commit.
+    authors: Option<bool>,
+    /// Further sections, by the type of a commit.
+    sections: Option<Vec<TypeSection>>,
     #[serde(flatten)]
     notes: NotesKeys,
 }
@@ -29,8 +41,63 @@ impl ChangelogKeys {
         set(&mut changelog.file, self.file.clone());
         let title = self.file_title.iter().map(|line| line.0.clone()).collect();
         set(&mut changelog.file_title, non_default(title));
+        set(&mut changelog.is_per_group, self.per_group);
+        set(&mut changelog.links, self.links.clone());
+        set(&mut changelog.has_bodies, self.bodies);
+        set(&mut changelog.has_authors, self.authors);
+        set(&mut changelog.sections, self.sections.clone());
         self.notes.apply(&mut changelog.format);
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum LinksValue {
+    Address(String),
+    Switch(bool),
+}
+
+checked!(Links, LinksValue, links);
+
+/// The address may hold a secret, so an error does not quote it.
+fn links(Spanned { value, place }: Spanned<LinksValue>) -> Result<Links> {
+    let want = "want true, false or the page of a repository, as in https://example.com/acme/app";
+    match value {
+        LinksValue::Switch(false) => Ok(Links::Off),
+        LinksValue::Switch(true) => Ok(Links::ToRemote),
+        LinksValue::Address(word) if word == "false" => Ok(Links::Off),
+        LinksValue::Address(word) if word == "true" => Ok(Links::ToRemote),
+        LinksValue::Address(url) => {
+            Website::stated(&url).map(Links::To).ok_or_else(|| place.error_in(want))
+        }
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("owner" = true))]
+struct SectionKeys {
+    /// Its heading.
+    title: String,
+    /// The types of commit that it lists, such as `perf` or `docs`.
+    types: Vec<String>,
+}
+
+checked!(TypeSection, SectionKeys, section);
+
+fn section(Spanned { value, place }: Spanned<SectionKeys>) -> Result<TypeSection> {
+    let title = value.title.trim();
+    let types: Vec<_> = value.types.iter().map(|name| name.trim().to_lowercase()).collect();
+    if title.is_empty() || title.contains(char::is_control) {
+        return Err(place.error_in("title is required, and must be one line"));
+    }
+    if types.is_empty() || types.iter().any(String::is_empty) {
+        return Err(place.error_in("types must name types of commit, as in [perf]"));
+    }
+    if let Some(name) = types.iter().find(|name| matches!(name.as_str(), "cancel" | "release")) {
+        return Err(place.error_in(format_args!("`{name}` is no change; take it out of types")));
+    }
+    Ok(TypeSection { title: title.into(), types })
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -72,6 +72,7 @@ pub(super) fn resolve<'a>(
         bump,
         description: header.description.into(),
         body,
+        breaking: String::new(),
         channel: written.own_channel,
         propagated_bump: match bump_axis.value {
             PropagatedBump::Inherit => bump,

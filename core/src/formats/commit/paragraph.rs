@@ -10,7 +10,7 @@ use super::lines::lines;
 use crate::base::Code;
 
 /// How the lines start that git and forges add among the footers, though they are none.
-const APPENDED_LINES: [&str; 5] = [
+pub(super) const APPENDED_LINES: [&str; 5] = [
     "(cherry picked from commit ",
     "See merge request ",
     "Related work items: ",
@@ -145,6 +145,6 @@ fn loose_breaking(line: &str) -> Option<(&str, &str)> {
     (is_breaking && !line.starts_with(' ')).then(|| (key, text.trim_matches(['*', '_', ' '])))
 }
 
-fn is_rule(line: &str) -> bool {
+pub(super) fn is_rule(line: &str) -> bool {
     line.len() >= 3 && [b'-', b'_', b'*'].iter().any(|mark| line.bytes().all(|b| b == *mark))
 }

@@ -10,7 +10,7 @@ use super::revert::Revert;
 use super::scope::Scope;
 use super::squash::{self, Item};
 use super::unit::{Kind, Unit};
-use super::{Origin, footer, meaning, split};
+use super::{Origin, footer, meaning, prose, split};
 use crate::base::{Bump, Code};
 use crate::formats::text::first_line;
 use crate::model::workspace::ParserOptions;
@@ -123,7 +123,8 @@ impl Reader<'_> {
             };
             let unit = unit.map(|unit| {
                 let body = item.own_part(&unit.body).to_owned().into();
-                Unit { body, ..unit }.into_owned()
+                let breaking = item.own_part(&unit.breaking).to_owned();
+                Unit { body, breaking, ..unit }.into_owned()
             });
             // People repeat a subject while they work on one thing.
             if unit.is_none() || units.last() != Some(&unit) {
@@ -154,10 +155,14 @@ impl Reader<'_> {
         };
         let paragraphs = Paragraphs::read(below, report);
         let body = split::unescape(paragraphs.body, &options.separator);
+        let breaking = paragraphs.is_breaking.then(|| {
+            prose::breaking(below.trim_start_matches('\n'), paragraphs.body.len(), options)
+        });
         let footers = Footers::read(paragraphs, &header, options, report);
         let other_bump = if origin.is_merge { Bump::None } else { options.other_commits };
         let line = header.line;
         let mut unit = meaning::resolve(header, body, footers, other_bump, options, report);
+        unit.breaking = breaking.unwrap_or_default();
         if matches!(unit.kind, Kind::Change(_)) {
             meaning::add_revert(&mut unit, revert, options);
         }

@@ -25,6 +25,8 @@ pub struct Unit<'a> {
     pub description: Cow<'a, str>,
     /// The text between the header and the footers, without blank lines around it.
     pub body: Cow<'a, str>,
+    /// What its `BREAKING CHANGE` lines say.
+    pub breaking: String,
     /// The channel it asks for its own packages.
     pub channel: Option<ChannelMove>,
     /// The bump that consumers take, where `inherit` has become the unit's own.
@@ -89,6 +91,7 @@ impl Unit<'_> {
             bump: self.bump,
             description: self.description.into_owned().into(),
             body: self.body.into_owned().into(),
+            breaking: self.breaking,
             channel: self.channel,
             propagated_bump: self.propagated_bump,
             bump_depth: self.bump_depth,
@@ -117,6 +120,15 @@ pub enum Kind<'a> {
 }
 
 impl Kind<'_> {
+    /// The type as a header spells it.
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Change(name) => name,
+            Self::Cancel => "cancel",
+            Self::Release => "release",
+        }
+    }
+
     /// Whether it steers releases instead of describing a change.
     pub fn is_control(&self) -> bool {
         !matches!(self, Self::Change(_))

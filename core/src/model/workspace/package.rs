@@ -112,7 +112,8 @@ impl Package {
 
     /// The file that its changelog is, or would be, kept in.
     pub fn changelog_path(&self) -> RepoPath {
-        self.dir.join(&self.changelog.file)
+        let folder = self.changelog.group_folder.as_ref().unwrap_or(&self.dir);
+        folder.resolve(&self.changelog.file).unwrap_or_else(|| folder.join(&self.changelog.file))
     }
 
     /// Whether a change to the file at `path` does not count. As in git, nothing inside an ignored
@@ -179,6 +180,11 @@ impl Versioning {
             Self::Shared { group, .. } => Some(group),
             Self::Independent | Self::None => None,
         }
+    }
+
+    /// The group, if all of the version is shared.
+    pub(crate) fn fixed_group(&self) -> Option<&GroupName> {
+        self.group().filter(|_| matches!(self, Self::Shared { numbers: SharedNumbers::All, .. }))
     }
 }
 

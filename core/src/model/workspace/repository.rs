@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{ParserOptions, RepositoryId, RunSettings};
+use super::{ParserOptions, RepositoryId, RunSettings, Website};
 use crate::base::{BranchName, RemoteName, RepoPath, RepositoryName};
 
 /// One repository of a workspace.
@@ -24,6 +24,8 @@ pub struct Repository {
     pub commit: CommitSettings,
     /// Whether its configuration sets `unsafeDisableLock`.
     pub unsafe_disable_lock: bool,
+    /// Its page, going by its remote. The configuration does not say, so a command fills it in.
+    pub website: Option<Website>,
 }
 
 impl Repository {

@@ -3,17 +3,12 @@
 //! The entry goes above the newest release and below whatever introduces the file. Only blank lines at
 //! that spot are touched; the rest stays as it is.
 
+use super::group;
 use super::headings::{entry_span, start_of_releases};
-use crate::base::TagName;
 use crate::formats::markup::lines;
-use crate::model::workspace::ChangelogEntry;
+use crate::model::workspace::{ChangelogEntry, EntryEdit};
 
-/// How the heading of the entry for `tag` starts. The date and a `)` follow.
-pub(super) fn heading_start(tag: &TagName) -> String {
-    format!("## {tag} (")
-}
-
-/// The changelog `old` with `entry` added, or `None` if it has an entry for that tag already.
+/// The changelog `old` with the edit of `entry` made, or `None` if that has been done already.
 ///
 /// A file that does not exist is an empty one.
 ///
@@ -25,16 +20,31 @@ pub(super) fn heading_start(tag: &TagName) -> String {
 ///     title: "# Changelog\n".into(),
 ///     tag: "ui@1.1.0".into(),
 ///     text: "## ui@1.1.0 (2031-03-07)\n\nNew.\n".into(),
+///     ..ChangelogEntry::default()
 /// };
 /// let new = insert_entry("# History\n\n## 1.0.0\n", &entry).unwrap();
 /// assert_eq!(new, "# History\n\n## ui@1.1.0 (2031-03-07)\n\nNew.\n\n## 1.0.0\n");
 /// assert_eq!(insert_entry(&new, &entry), None);
 /// ```
 pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
-    let heading = heading_start(&entry.tag);
-    if entry_span(old, &entry.tag).is_some() || old.lines().any(|it| it.starts_with(&heading)) {
-        return None;
-    }
+    let Some(span) = entry_span(old, &entry.tag) else {
+        // A stray fence in the file may hide a heading.
+        let headings = [format!("## {} (", entry.tag), format!("## [{}](", entry.tag)];
+        let is_there = old.lines().any(|line| headings.iter().any(|it| line.starts_with(it)));
+        return (entry.edit == EntryEdit::Add && !is_there).then(|| with_new_entry(old, entry));
+    };
+    let (above, own, below) = (&old[..span.start], &old[span.clone()], &old[span.end..]);
+    let edited = match entry.edit {
+        EntryEdit::Add => group::add(own, entry)?,
+        EntryEdit::RemoveItems => group::remove(own, entry)?,
+        EntryEdit::Remove => return Some([above, below].concat()),
+    };
+    let newline = lines::ending(old);
+    let gap = if below.is_empty() { "" } else { newline };
+    Some([above, &edited.replace('\n', newline), gap, below].concat())
+}
+
+fn with_new_entry(old: &str, entry: &ChangelogEntry) -> String {
     let newline = lines::ending(old);
     let with_line_ends = |text: &str| text.replace("\r\n", "\n").replace('\n', newline);
 
@@ -54,7 +64,7 @@ pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
     if !releases.is_empty() {
         new.extend([newline, releases]);
     }
-    Some(new)
+    new
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
 //! The name and the text of a release on a forge.
 
-use std::cmp::Reverse;
-
+use super::sections::Section;
 use super::{Notes, blocks, sections};
-use crate::base::{ObjectId, expand};
+use crate::base::{Mask, ObjectId, expand};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Planned, ProviderUpdate};
 
@@ -18,11 +17,12 @@ pub(crate) fn forge_text<'a>(
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     commit: Option<ObjectId>,
+    mask: &'a Mask,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> (String, String) {
     let package = &workspace[planned.id];
     let (format, tag) = (&package.forge.format, package.tags.render(&planned.next));
-    let notes = Notes { workspace, planned, updates, lookup };
+    let notes = Notes { workspace, planned, updates, mask, lookup };
     let (header, footer) = (notes.lines(&format.header), notes.lines(&format.footer));
     let origin = commit.map(|commit| format!("### Release\n\n- commit: {commit}\n- tag: {tag}\n"));
     let around = |middle: String| {
@@ -30,27 +30,28 @@ pub(crate) fn forge_text<'a>(
     };
     let fits = |text: &str| text.chars().count() <= MAX_CHARS;
 
-    let mut text = around(sections::render(workspace, planned, updates, format));
+    let sections = notes.forge_sections();
+    let mut text = around(sections::text(&sections, planned));
     if !fits(&text) {
-        let counts: Vec<_> = (1..planned.notes.len() + updates.len()).collect();
-        let kept = counts.partition_point(|count| fits(&around(first_items(&notes, *count))));
+        let counts: Vec<_> = (1..sections.iter().map(|it| it.items.len()).sum()).collect();
+        let shortened = |count| around(first_items(&notes, &sections, count));
+        let kept = counts.partition_point(|count| fits(&shortened(*count)));
         // The configured lines may be too long by themselves.
-        text = around(first_items(&notes, kept)).chars().take(MAX_CHARS).collect();
+        text = shortened(kept).chars().take(MAX_CHARS).collect();
     }
     let name = expand(&format.release_name, lookup);
     (if name.is_empty() { tag.to_string() } else { name }, text)
 }
 
 /// The sections up to item number `count`, and a pointer to the others.
-fn first_items(notes: &Notes<'_>, count: usize) -> String {
-    let Notes { workspace, planned, updates, .. } = *notes;
+fn first_items(notes: &Notes<'_>, sections: &[Section], mut count: usize) -> String {
+    let Notes { workspace, planned, .. } = *notes;
     let package = &workspace[planned.id];
-    let mut shortened = planned.clone();
-    shortened.notes.sort_by_key(|note| Reverse(note.bump));
-    shortened.notes.truncate(count);
-    let updates = &updates[..count - shortened.notes.len()];
-    let kept = (count > 0)
-        .then(|| sections::render(workspace, &shortened, updates, &package.forge.format));
+    let kept = blocks(sections.iter().map(|Section { title, items }| {
+        let items = items[..count.min(items.len())].to_vec();
+        count -= items.len();
+        Section { title: title.clone(), items }.text()
+    }));
 
     let changelog = &package.changelog;
     let source = if changelog.enabled && changelog.format.channels.admits(&planned.channel) {
@@ -59,7 +60,7 @@ fn first_items(notes: &Notes<'_>, count: usize) -> String {
         "the commit history".into()
     };
     let pointer = format!("These notes are too long to show in full. The rest is in {source}.\n");
-    blocks([kept.unwrap_or_default(), pointer])
+    blocks([kept, pointer])
 }
 
 #[cfg(test)]
@@ -70,7 +71,8 @@ mod tests {
     use crate::planning::plan::plan;
 
     fn text_of(messages: impl IntoIterator<Item = String>) -> String {
-        let packages = vec![Package::new("ui".into(), "libs/ui".into())];
+        let mut packages = vec![Package::new("ui".into(), "libs/ui".into())];
+        std::sync::Arc::make_mut(&mut packages[0].changelog).has_bodies = true;
         let workspace =
             Workspace { packages, spaces: vec![Space::default()], ..Workspace::default() };
         let mut history = History::default();
@@ -78,7 +80,15 @@ mod tests {
             history.commit(message.as_str(), &[]);
         }
         let commit = "1".repeat(40).parse().ok();
-        forge_text(&workspace, &plan(&workspace, &history).packages[0], &[], commit, &|_| None).1
+        forge_text(
+            &workspace,
+            &plan(&workspace, &history).packages[0],
+            &[],
+            commit,
+            &Mask::default(),
+            &|_| None,
+        )
+        .1
     }
 
     #[test]

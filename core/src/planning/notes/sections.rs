@@ -1,60 +1,69 @@
 //! The part of the notes that comes from the plan: the changes, and the providers' new versions.
 
+use super::inert::inert;
+use super::{Notes, blocks, item};
 use crate::base::Bump;
-use crate::model::tag_format::TagPattern;
-use crate::model::workspace::{NotesFormat, SharedNumbers, Workspace};
-use crate::planning::plan::{Note, Planned, ProviderUpdate, Reason};
+use crate::model::workspace::{NotesFormat, SharedNumbers};
+use crate::planning::plan::{Planned, Reason};
+
+/// How the line starts that stands in place of the sections.
+pub(super) const NO_CHANGES: &str = "No changes";
+
+/// A heading and its list.
+#[derive(Clone)]
+pub(super) struct Section {
+    pub(super) title: String,
+    /// Each is without a final newline.
+    pub(super) items: Vec<String>,
+}
+
+impl Section {
+    /// Nothing, if it has no items.
+    pub(super) fn text(&self) -> String {
+        let Some((last, others)) = self.items.split_last() else { return String::new() };
+        let gap = |item: &String| if item.contains('\n') { "\n\n" } else { "\n" };
+        let others: String = others.iter().flat_map(|item| [item.as_str(), gap(item)]).collect();
+        format!("### {}\n\n{others}{last}\n", self.title)
+    }
+}
+
+/// All sections in their order, with or without items. Those with one title are one.
+pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat) -> Vec<Section> {
+    let Notes { workspace, planned, updates, mask, .. } = *notes;
+    let changelog = &workspace[planned.id].changelog;
+    let mut sections: Vec<Section> = Vec::new();
+    let by_bump = [&format.breaking_title, &format.features_title, &format.fixes_title];
+    let by_type = changelog.sections.iter().map(|section| &section.title);
+    for title in by_bump.into_iter().chain(by_type).chain([&format.dependencies_title]) {
+        if sections.iter().all(|section| section.title != *title) {
+            sections.push(Section { title: title.clone(), items: Vec::new() });
+        }
+    }
+    let mut add = |title: &str, item| {
+        if let Some(section) = sections.iter_mut().find(|section| section.title == title) {
+            section.items.push(item);
+        }
+    };
+    for note in planned.notes.iter().chain(&planned.notes_without_bump) {
+        let title = match (note.bump, changelog.section_of(&note.source.kind)) {
+            (Bump::Major, _) => &format.breaking_title,
+            (_, Some(title)) => title,
+            (Bump::Minor, None) => &format.features_title,
+            (_, None) => &format.fixes_title,
+        };
+        add(title, item::render(workspace, planned, note, mask));
+    }
+    for update in updates {
+        let name = inert(workspace[update.provider].name.as_str());
+        add(&format.dependencies_title, format!("- {name}: {}", update.versions()));
+    }
+    sections
+}
 
 /// Never empty: a release without changes says why it was made.
-pub(super) fn render(
-    workspace: &Workspace,
-    planned: &Planned,
-    updates: &[ProviderUpdate],
-    format: &NotesFormat,
-) -> String {
-    let changes = |bump| -> Vec<String> {
-        let notes = planned.notes.iter().filter(|note| note.bump == bump);
-        notes.map(|note| item(note, &workspace[planned.id].tags)).collect()
-    };
-    let dependencies = updates
-        .iter()
-        .map(|update| format!("- {}: {}", workspace[update.provider].name, update.versions()));
-    let sections = [
-        (&format.breaking_title, changes(Bump::Major)),
-        (&format.features_title, changes(Bump::Minor)),
-        (&format.fixes_title, changes(Bump::Patch)),
-        (&format.dependencies_title, dependencies.collect()),
-    ];
-    let sections: Vec<_> = (sections.iter().filter(|(_, items)| !items.is_empty()))
-        .map(|(title, items)| format!("### {title}\n\n{}\n", items.join("\n")))
-        .collect();
-    if sections.is_empty() { no_changes(planned) } else { sections.join("\n") }
-}
-
-fn item(note: &Note, tags: &TagPattern) -> String {
-    let corrects = match &note.corrects[..] {
-        [] => String::new(),
-        targets => format!(" (corrects {})", targets.join(", ")),
-    };
-    let body: Vec<_> = note.body.lines().map(|line| body_line(line, tags)).collect();
-    format!("- {}{corrects}\n{}", visible(&note.description), body.join("\n"))
-}
-
-/// A line that looks like the heading of a release would be taken for its entry, and the real one
-/// would never be written.
-fn body_line(line: &str, tags: &TagPattern) -> String {
-    let heading = line.strip_prefix("## ").and_then(|rest| rest.split_once(" ("));
-    let escape = if heading.is_some_and(|(tag, _)| tags.read(tag).is_some()) { "\\" } else { "" };
-    format!("{escape}{}", visible(line))
-}
-
-/// Spells out the characters that a terminal would obey.
-fn visible(line: &str) -> String {
-    let mut text = String::with_capacity(line.len());
-    for c in line.chars() {
-        if c.is_control() && c != '\t' { text.extend(c.escape_default()) } else { text.push(c) }
-    }
-    text
+pub(super) fn text(sections: &[Section], planned: &Planned) -> String {
+    let text = blocks(sections.iter().map(Section::text));
+    if text.is_empty() { no_changes(planned) } else { text }
 }
 
 fn no_changes(planned: &Planned) -> String {
@@ -72,7 +81,7 @@ fn no_changes(planned: &Planned) -> String {
     } else if planned.channel != planned.old_channel {
         format!("a channel transition, {} -> {}", planned.old_channel, planned.channel)
     } else {
-        return "No changes.\n".into();
+        return format!("{NO_CHANGES}.\n");
     };
-    format!("No changes: {why}.\n")
+    format!("{NO_CHANGES}: {why}.\n")
 }

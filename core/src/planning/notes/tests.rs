@@ -1,9 +1,13 @@
+mod groups;
+mod items;
+mod markdown;
+
 use std::sync::Arc;
 
 use insta::assert_snapshot;
 
 use super::*;
-use crate::base::Environment;
+use crate::base::{Environment, Mask};
 use crate::model::history::History;
 use crate::model::workspace::{
     Changelog, ChannelFilter, Dependency, DependencyKind, Forge, Package, PackageId, SharedNumbers,
@@ -16,6 +20,7 @@ use crate::planning::selection::{Selection, Terms};
 struct Repo {
     workspace: Workspace,
     history: History,
+    mask: Mask,
 }
 
 impl Repo {
@@ -33,6 +38,7 @@ impl Repo {
         Self {
             workspace: Workspace { packages: vec![core, ui], spaces, ..Workspace::default() },
             history,
+            mask: Mask::default(),
         }
     }
 
@@ -60,7 +66,7 @@ impl Repo {
         let ui = &self.plan().packages[1];
         let date = "2031-03-07T12:00:00Z".parse().unwrap();
         let lookup = |name: &str| (name == "WHO").then_some("crew");
-        changelog_entry(&self.workspace, ui, &ui.updates, date, &lookup)
+        changelog_entry(&self.workspace, ui, &ui.updates, date, &self.mask, &lookup)
     }
 
     fn body(&self) -> String {
@@ -78,6 +84,7 @@ impl Repo {
             &selection,
             PreviewedRecords { changelog, github },
             &environment,
+            &self.mask,
         )
     }
 }
@@ -92,14 +99,15 @@ fn lines(texts: &[&str]) -> LineRule {
 
 #[test]
 fn changes_are_grouped_by_bump_with_the_newest_first() {
-    let entry = Repo::with(&[
+    let mut repo = Repo::with(&[
         "fix(ui): older\n\nWhy.\n\nAnd how.\n\nRefs: 7",
         "feat(ui): tabs\n---\nfeat(ui): menus\n\nNested.",
         "fix(ui): newer\n---\ndocs(ui): unlisted",
         "chore(ui)!: drop themes\n\nUse CSS.",
         "feat(core): streams",
-    ])
-    .entry();
+    ]);
+    repo.changelog().has_bodies = true;
+    let entry = repo.entry();
     assert_eq!((entry.file.as_str(), entry.tag.as_str()), ("ui/CHANGELOG.md", "ui@2.0.0"));
     assert_eq!(entry.title, "# Changelog\n");
     assert_snapshot!(entry.text, @r"
@@ -108,23 +116,24 @@ fn changes_are_grouped_by_bump_with_the_newest_first() {
     ### Breaking Changes
 
     - drop themes
-    Use CSS.
+
+      Use CSS.
 
     ### Features
 
     - tabs
-
     - menus
-    Nested.
+
+      Nested.
 
     ### Fixes
 
     - newer
-
     - older
-    Why.
 
-    And how.
+      Why.
+
+      And how.
 
     ### Dependencies
 
@@ -136,7 +145,8 @@ fn changes_are_grouped_by_bump_with_the_newest_first() {
 fn only_the_updates_that_came_true_are_listed() {
     let repo = Repo::with(&["feat(core)^: streams"]);
     let ui = &repo.plan().packages[1];
-    let entry = changelog_entry(&repo.workspace, ui, &[], Timestamp::UNIX_EPOCH, &|_| None);
+    let entry =
+        changelog_entry(&repo.workspace, ui, &[], Timestamp::UNIX_EPOCH, &repo.mask, &|_| None);
     assert_eq!(entry.text, "## ui@1.0.1 (1970-01-01)\n\nNo changes.\n");
 }
 
@@ -145,7 +155,7 @@ fn a_correction_names_what_it_replaces() {
     let mut repo = Repo::with(&[]);
     let wrong = repo.history.commit("feat(ui): tbas\n---\nchore(ui): tidy", &[]);
     repo.history.commit(format!("feat(ui): tabs\n\nEdits: {wrong}#1"), &[]);
-    assert_eq!(repo.body(), format!("### Features\n\n- tabs (corrects {}#1)\n\n", wrong.short()));
+    assert_eq!(repo.body(), format!("### Features\n\n- tabs (corrects {}#1)\n", wrong.short()));
 }
 
 #[test]
@@ -175,7 +185,6 @@ fn a_release_without_changes_says_why_it_was_made() {
 fn configured_text_surrounds_the_sections_and_has_its_variables_expanded() {
     let mut repo = Repo::with(&["fix(ui): focus"]);
     *repo.changelog() = Changelog {
-        enabled: true,
         file: "docs/NEWS.md".into(),
         file_title: vec![lines(&["# News", "", "By the $WHO."])],
         format: NotesFormat {
@@ -186,6 +195,7 @@ fn configured_text_surrounds_the_sections_and_has_its_variables_expanded() {
             footer: vec![lines(&["$$5$UNSET"]), lines(&["end"])],
             ..NotesFormat::default()
         },
+        ..Changelog::default()
     };
     let entry = repo.entry();
     assert_eq!(entry.file.as_str(), "ui/docs/NEWS.md");
@@ -200,7 +210,7 @@ fn configured_text_surrounds_the_sections_and_has_its_variables_expanded() {
 fn a_release_name_that_expands_to_nothing_has_no_heading() {
     let mut repo = Repo::with(&["fix(ui): focus"]);
     repo.changelog().format.release_name = "$UNSET".into();
-    assert_eq!(repo.body(), "### Fixes\n\n- focus\n\n");
+    assert_eq!(repo.body(), "### Fixes\n\n- focus\n");
 }
 
 #[test]
@@ -221,16 +231,32 @@ fn a_line_needs_all_of_its_filters_and_one_value_of_each() {
 
 #[test]
 fn what_a_commit_says_stays_text() {
-    let repo = Repo::with(&["fix(ui): $(id) `id` ${WHO} \x1b[2J\n\n$WHO\0\u{9b}\n\té"]);
-    let text = "### Fixes\n\n- $(id) `id` ${WHO} \\u{1b}[2J\n$WHO\\u{0}\\u{9b}\n\té\n";
+    let mut repo = Repo::with(&["fix(ui): $(id) `id` ${WHO} \x1b[2J\n\n$WHO\0\u{9b}\n\té"]);
+    repo.changelog().has_bodies = true;
+    let text = "### Fixes\n\n- $(id) `id` ${WHO} \\u{1b}\\[2J\n\n  $WHO\\u{0}\\u{9b}\n  é\n";
     assert_eq!(repo.body(), text);
+}
+
+#[test]
+fn escaping_does_not_get_a_secret_past_the_mask() {
+    let secret = "pa<ss[wo-@rd-1234";
+    let message = format!("fix({secret}): {secret}\n\n{secret}\n\nBREAKING CHANGE: use {secret}");
+    let mut repo = Repo::with(&[]);
+    repo.history.commit(message, &["ui/a"]);
+    repo.history.commits[0].author = secret.into();
+    repo.changelog().has_authors = true;
+    repo.changelog().has_bodies = true;
+    assert_eq!(repo.body().matches("rd-1234").count(), 5);
+    repo.mask.hide(secret);
+    assert!(!repo.body().contains("rd-1234"), "{}", repo.body());
 }
 
 #[test]
 fn a_commit_cannot_pass_for_the_entry_of_a_later_release() {
     let mut repo = Repo::with(&["fix(ui): focus\n\n## Details (brief)\n## ui@1.1.0 (soon)"]);
+    repo.changelog().has_bodies = true;
     let file = insert_entry("", &repo.entry()).unwrap();
-    assert!(file.ends_with("\n## Details (brief)\n\\## ui@1.1.0 (soon)\n"));
+    assert!(file.ends_with("\n  \\## Details (brief)\n  \\## ui@1.1.0 (soon)\n"));
 
     repo.history.tag("ui@1.0.1");
     repo.history.commit("feat(ui): tabs", &[]);
@@ -250,14 +276,12 @@ fn a_preview_shows_held_packages_and_changelogs_that_are_off() {
     ### Fixes
 
     - leak
-    It was small.
 
     ## ui@1.1.0 (stable)
 
     ### Features
 
     - tabs
-
 
     ### Dependencies
 

@@ -7,7 +7,8 @@ use super::commits::paths::{self, ChangedFiles};
 use super::commits::{Messages, newcomers, resolve};
 use super::releases::tags::{self, Releases};
 use super::releases::{Ancestry, Boundaries, FleetHistory, Windows};
-use super::summary::{self, updates};
+use super::summary::notes::{self, NoteMaker};
+use super::summary::{self, shared_entries, updates};
 use super::undo::picks::Pick;
 use super::undo::{Cancels, References, Reverts, cleared_errors, corrections, merge_titles, picks};
 use super::versions::control::Precedence;
@@ -199,16 +200,20 @@ impl<'a> Inputs<'a> {
         let mut propagation = Propagation::new(graph, &cancels, drafts);
         channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
         bumps::take_propagated(changes, &mut propagation, drafts, diagnostics);
+        let without_bump = notes::without_bump(changes, messages, &cancels);
         cancels.report_idle_cancels(ancestry, changes, diagnostics);
         groups::choose_versions(workspace, &graph.order, precedence, drafts, diagnostics);
         refusals::apply(workspace, history, changes, &graph.order, drafts, diagnostics);
 
         // Stage 5: the plan.
+        let notes = &NoteMaker::new(changes, messages);
         let summarize = |&id: &PackageId| {
             let updates = updates::of(id, workspace, drafts, &self.releases, windows);
-            summary::of(id, drafts, changes, updates, diagnostics)
+            let notes = (notes, &*without_bump[id.0]);
+            summary::of(id, drafts, &self.releases[id.0], notes, updates, diagnostics)
         };
-        let planned = graph.order.iter().map(summarize).collect();
+        let mut planned: Vec<_> = graph.order.iter().map(summarize).collect();
+        shared_entries::note(workspace, &self.versioned, &mut planned);
         let unversioned = self.versioned.absent().map(|id| &workspace[id].name).collect();
         diagnostics.finish(workspace, &unversioned, |commits| changes.unreported(history, commits));
         planned

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::base::{Bump, Channel, Code, GroupName, ObjectId, PackageName, Version};
-use crate::model::workspace::{PackageId, SharedNumbers};
+use crate::base::{Bump, Channel, Code, GroupName, ObjectId, PackageName, TagName, Version};
+use crate::formats::commit::PullRequest;
+use crate::model::workspace::{PackageId, RepositoryId, SharedNumbers};
 
 /// The next version of every package, and why.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -76,6 +77,15 @@ pub struct Planned {
     pub due_to: Vec<PackageName>,
     /// What its release notes list: newest commit first, a commit's units as written.
     pub notes: Vec<Note>,
+    /// The changes that bump nothing, and that `changelog.sections` lists all the same.
+    #[serde(skip)]
+    pub notes_without_bump: Vec<Note>,
+    /// The tag of the release after which its notes begin.
+    #[serde(skip)]
+    pub notes_since: Option<TagName>,
+    /// Set if it has one changelog entry with other members of its group.
+    #[serde(skip)]
+    pub shared_entry: Option<Arc<SharedEntry>>,
     /// How many `Edits` units discarded something for it.
     pub corrected: usize,
     /// How many units are left out of the notes because they were reverted, or revert.
@@ -91,7 +101,7 @@ impl Planned {
     /// The package at the version that it has, whatever it is due.
     pub(crate) fn as_it_stands(&self) -> Self {
         let (next, channel) = (self.previous().clone(), self.old_channel.clone());
-        let unmoved = Self { next, channel, ..self.clone() };
+        let unmoved = Self { next, channel, notes_without_bump: Vec::new(), ..self.clone() };
         Self { bump: Bump::None, notes: Vec::new(), updates: Vec::new(), ..unmoved }
     }
 
@@ -174,6 +184,46 @@ pub struct Note {
     pub body: Arc<str>,
     /// The units it replaces: a short hash with an optional `#n`, or `*`.
     pub corrects: Vec<String>,
+    /// Where it comes from.
+    #[serde(skip)]
+    pub source: Arc<NoteSource>,
+}
+
+impl Note {
+    /// What it says, whichever commit or pull request has brought it.
+    pub(crate) fn content(&self) -> (Bump, &str, &str, &[String]) {
+        (self.bump, &self.description, &self.body, &self.corrects)
+    }
+}
+
+/// What only the text of release notes needs to know of a unit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NoteSource {
+    /// The repository of its commit.
+    pub repository: RepositoryId,
+    /// Its commit.
+    pub commit: ObjectId,
+    /// The pull request that its commit came through.
+    pub request: Option<PullRequest>,
+    /// Its type.
+    pub kind: String,
+    /// The terms of its scope, without those that exclude.
+    pub scope: Vec<String>,
+    /// What its `BREAKING CHANGE` lines say.
+    pub breaking: String,
+    /// The names of the author of its commit and of the co-authors.
+    pub authors: Vec<String>,
+}
+
+/// The changelog entry that the members of a fixed group have between them.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SharedEntry {
+    /// The group, if the members have different tags, so that the heading has to name it.
+    pub group: Option<GroupName>,
+    /// The members that are due a version, selected or not, and that its channel gives an entry.
+    pub due: Vec<PackageId>,
+    /// What all due members list between them, each unit once.
+    pub notes: Vec<Note>,
 }
 
 /// A provider's move from one version to another.

@@ -70,7 +70,7 @@ pub(super) struct PackageDraft {
     pub(super) waiting_for: Vec<PackageId>,
 }
 
-/// A change that bumps the package it names.
+/// A change of the package itself.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct OwnChange {
     /// Its position among the changes.

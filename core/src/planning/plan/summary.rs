@@ -1,19 +1,22 @@
 //! Stage 5: puts into words what the passes decided for a package: its state, its reason and its notes.
 
+pub(super) mod notes;
+pub(super) mod shared_entries;
 pub(super) mod updates;
 
-use super::commits::Changes;
-use super::releases::tags::LastRelease;
+use self::notes::NoteMaker;
+use super::releases::tags::{LastRelease, Releases};
 use super::{
-    Diagnostics, Note, OwnChange, PackageDraft, Planned, ProviderUpdate, Reason, State, comma_list,
+    Diagnostics, OwnChange, PackageDraft, Planned, ProviderUpdate, Reason, State, comma_list,
 };
-use crate::base::{Bump, Channel, Code, Version};
+use crate::base::{Bump, Channel, Code};
 use crate::model::workspace::PackageId;
 
 pub(super) fn of(
     id: PackageId,
     drafts: &[PackageDraft],
-    changes: &Changes,
+    releases: &Releases,
+    (notes, without_bump): (&NoteMaker, &[OwnChange]),
     updates: Vec<ProviderUpdate>,
     diagnostics: &mut Diagnostics,
 ) -> Planned {
@@ -27,6 +30,7 @@ pub(super) fn of(
     let old_channel = baseline.as_ref().map(Channel::of).unwrap_or_default();
     let next = if draft.is_changed() { &draft.next } else { previous };
     let is_published = (baseline.is_some() || draft.base_is_initial) && !draft.is_in_doubt();
+    let last = if next.pre.is_empty() { releases.stable() } else { releases.baseline() };
     Planned {
         id,
         state,
@@ -42,7 +46,10 @@ pub(super) fn of(
         has_fresh_commit: draft.has_fresh_commit(),
         is_pinned: draft.is_pinned(),
         due_to: draft.due_to.iter().map(|origin| drafts[origin.0].name.clone()).collect(),
-        notes: notes(id, &draft.own, next, changes),
+        notes: notes.of(id, &draft.own, next),
+        notes_without_bump: notes.of(id, without_bump, next),
+        notes_since: last.map(|release| release.tag.name.clone()),
+        shared_entry: None,
         corrected: draft.corrected,
         suppressed: draft.suppressed,
         updates,
@@ -116,19 +123,4 @@ fn warning(
         }
         _ => None,
     }
-}
-
-/// A prerelease lists what is new since the last one, and a stable release lists the whole train.
-fn notes(id: PackageId, own: &[OwnChange], next: &Version, changes: &Changes) -> Vec<Note> {
-    own.iter()
-        .filter(|own| own.is_fresh || next.pre.is_empty())
-        .map(|own| &changes[own.change])
-        .filter(|change| !change.suppressed.as_ref().is_some_and(|set| set.contains(id)))
-        .map(|change| {
-            let (description, body) = change.text().clone();
-            let corrects = change.corrects.iter().filter(|(_, packages)| packages.contains(id));
-            let corrects = corrects.map(|(label, _)| label.clone()).collect();
-            Note { bump: change.unit.bump, description, body, corrects }
-        })
-        .collect()
 }

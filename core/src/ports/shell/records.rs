@@ -19,7 +19,8 @@ pub trait Records: Send + Sync {
         changelogs: &[RepoPath],
     ) -> Result<(), ShellError>;
 
-    /// Adds `entry` to its changelog, replacing the file atomically, and claims that file for its package.
+    /// Makes the edit of `entry` in its changelog, replacing the file atomically, and claims that file
+    /// for its package.
     async fn write_changelog(
         &self,
         repository: &Repository,

@@ -1,10 +1,12 @@
 //! The changelog entry of a published version.
 
 use super::Recorder;
+use super::commit::MAX_CHANGELOG_BYTES;
 use crate::base::Variables;
-use crate::model::workspace::ChangelogEntry;
+use crate::formats::text::decode;
+use crate::model::workspace::{ChangelogEntry, EntryEdit};
 use crate::planning::notes;
-use crate::planning::plan::ProviderUpdate;
+use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::planning::variables::release_variables;
 use crate::ports::{EntryOutcome, ShellError};
 use crate::runtime::event::RecordEvent;
@@ -37,6 +39,34 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// Takes back what a step command has written ahead for this version, which was not published.
+    ///
+    /// What `HEAD` has stays, and so do the items that it shares with one of `published`.
+    pub(crate) async fn withdraw_changelog(
+        &self,
+        published: &[&Planned],
+    ) -> Result<(), ShellError> {
+        let Self { context, workspace, planned, .. } = *self;
+        let (shell, repository) = (context.shell, self.repository());
+        let mut entry = self.changelog_entry(&planned.updates, Variables::new());
+        let committed = shell.committed_content(repository, &entry.file, MAX_CHANGELOG_BYTES);
+        let committed = context.step(committed).await?.unwrap_or_default();
+        let committed = decode(&committed).map(|it| it.text).unwrap_or_default();
+        if notes::insert_entry(&committed, &entry).is_none() {
+            return Ok(());
+        }
+        let mut members = published.to_vec();
+        members.retain(|it| it.shared_entry.is_some() && it.shared_entry == planned.shared_entry);
+        if members.is_empty() && notes::entry_span(&committed, &entry.tag).is_none() {
+            entry.edit = EntryEdit::Remove;
+        } else {
+            let items = notes::own_items(workspace, planned, &members, context.mask);
+            entry.text = context.mask.apply_to_record(&items).into_owned();
+            entry.edit = EntryEdit::RemoveItems;
+        }
+        context.step(shell.write_changelog(repository, &entry)).await.map(drop)
+    }
+
     fn changelog_entry(&self, updates: &[ProviderUpdate], outputs: Variables) -> ChangelogEntry {
         let Self { context, planned, .. } = *self;
         let mut variables = release_variables(self.workspace, planned);
@@ -45,8 +75,14 @@ impl Recorder<'_> {
             let value = variables.get(name).map(String::as_str);
             Some(context.mask.in_template(name, value.or_else(|| context.environment.get(name))?))
         };
-        let entry =
-            notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
+        let entry = notes::changelog_entry(
+            self.workspace,
+            planned,
+            updates,
+            context.clock.now(),
+            context.mask,
+            &lookup,
+        );
         let masked = |text: &str| context.mask.apply_to_record(text).into_owned();
         let file = self.repository().local(&entry.file);
         ChangelogEntry { file, title: masked(&entry.title), text: masked(&entry.text), ..entry }

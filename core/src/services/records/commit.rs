@@ -15,7 +15,7 @@ use crate::runtime::owners::Owners;
 use crate::services::reconcile::Reconciler;
 
 /// The largest changelog that is looked for in `HEAD`.
-const MAX_CHANGELOG_BYTES: usize = 256 << 20;
+pub(super) const MAX_CHANGELOG_BYTES: usize = 256 << 20;
 
 /// A release commit that is about to be made.
 pub(crate) struct ReleaseCommit<'a> {

@@ -11,7 +11,7 @@ use super::due::Due;
 use super::edits::Edits;
 use crate::base::{Bump, Channel, PackageName, Version, counter_of, quote};
 use crate::model::workspace::Workspace;
-use crate::planning::plan::{Plan, Planned};
+use crate::planning::plan::{Note, Plan, Planned};
 use crate::protocols::ledger::Entry;
 
 /// A shared tag that still waits for packages.
@@ -49,7 +49,9 @@ impl Unfinished {
             return None;
         }
         let has_new_commits = |due: &Due| {
-            members().any(|now| now.id == due.planned.id && now.notes != due.planned.notes)
+            let then = || due.planned.notes.iter().map(Note::content);
+            let mut own = members().filter(|now| now.id == due.planned.id);
+            own.any(|now| now.notes.iter().map(Note::content).ne(then()))
         };
         let difference = if planned.next != *version {
             format!("later commits call for {}", planned.next)

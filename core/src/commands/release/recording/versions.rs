@@ -10,7 +10,7 @@ use crate::model::outcome::Record;
 use crate::model::workspace::PackageId;
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::runtime::event::Place;
-use crate::services::records::{MayReplace, RecordError, Recorder};
+use crate::services::records::{MayReplace, RecordError, Recorder, changelog_of};
 
 pub(super) struct VersionRecords<'a, 'l> {
     pub(super) release: ReleaseContext<'a, 'l>,
@@ -29,6 +29,36 @@ impl VersionRecords<'_, '_> {
         let outputs = self.progress[planned.id].exports.borrow().variables();
         if let Err(error) = self.recorder(place, planned).write_changelog(updates, outputs).await {
             self.failures.of_package(place, planned, Record::Changelog, &error);
+        }
+    }
+
+    /// Takes out of the changelogs of `published` what `dispat changelog` has written there for
+    /// packages that have failed since. Once committed, it would pass for their entry.
+    pub(super) async fn withdraw_changelogs(&self, repo: &RepoState<'_>, published: &[&Planned]) {
+        let ReleaseContext { context, workspace, plan, .. } = self.release;
+        let files: Vec<_> = published.iter().filter_map(|it| changelog_of(workspace, it)).collect();
+        let (out, mut failed): (Vec<_>, Vec<_>) =
+            plan.releasing().partition(|it| self.progress[it.id].is_published());
+        failed.retain(|it| {
+            self.progress[it.id].status().is_some()
+                && changelog_of(workspace, it).is_some_and(|file| files.contains(&file))
+        });
+        if failed.is_empty() {
+            return;
+        }
+        let repository = &workspace[repo.id];
+        // The commit asks for the changes too, and reports it if they cannot be read.
+        let changes = context.step(context.shell.changes(repository)).await.unwrap_or_default();
+        for planned in failed {
+            let package = &workspace[planned.id];
+            let file = repository.local(&package.changelog_path());
+            let change = changes.iter().find(|it| it.path == file && it.is_dispats());
+            let place = Place::Package(&package.name);
+            if change.is_some_and(|it| it.packages().any(|name| *name == package.name))
+                && let Err(error) = self.recorder(place, planned).withdraw_changelog(&out).await
+            {
+                self.failures.report(place, None, Record::Changelog, &error);
+            }
         }
     }
 

@@ -12,6 +12,7 @@ fn entry() -> ChangelogEntry {
         title: "# Changelog\n".into(),
         tag: "ui@2.0.0".into(),
         text: ENTRY.into(),
+        ..ChangelogEntry::default()
     }
 }
 

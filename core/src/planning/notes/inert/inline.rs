@@ -26,7 +26,7 @@ pub(super) fn escape(line: &str) -> String {
                     writer.text(&"&#96;".repeat(length));
                 }
             }
-            '@' if writer.may_be_in_email() || after.starts_with(' ') => writer.text("@"),
+            '@' if writer.may_be_in_email() || after.starts_with([' ', '{']) => writer.text("@"),
             '@' if writer.is_in_address => writer.text("%40"),
             '@' => {
                 let is_in_name = |c: char| c.is_alphanumeric() || "-_./".contains(c);

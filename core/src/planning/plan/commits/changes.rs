@@ -1,6 +1,5 @@
 //! The valid units of the unreleased commits, each with the packages it is about.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
@@ -41,7 +40,6 @@ pub(crate) struct Change<'a> {
     pub(crate) corrects: Vec<(String, PackageSet)>,
     /// The packages whose notes leave it out, because another unit says the same.
     pub(crate) suppressed: Option<PackageSet>,
-    pub(super) text: OnceCell<(Arc<str>, Arc<str>)>,
 }
 
 impl Change<'_> {
@@ -78,11 +76,6 @@ impl Change<'_> {
             packages: packages.clone(),
         };
         self.unit.requests().map(lost).collect()
-    }
-
-    /// Its description and body, in one copy for the notes of all its packages.
-    pub(crate) fn text(&self) -> &(Arc<str>, Arc<str>) {
-        self.text.get_or_init(|| (Arc::from(&*self.unit.description), Arc::from(&*self.unit.body)))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The parsed messages of some commits.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use super::own_commits;
 use super::scopes::{ScopeSite, Scopes};
 use crate::base::Bump;
-use crate::formats::commit::{self, Message, Origin, Title};
+use crate::formats::commit::{self, Message, Origin, Title, Unit};
 use crate::model::history::{Commit, CommitIndex, History};
 use crate::model::workspace::{CommitErrors, CommitSettings, Workspace};
 use crate::planning::plan::releases::CommitOrder;
@@ -21,6 +22,8 @@ pub(crate) struct Messages<'a> {
     /// In the order the commits were given. A commit of dispat's own has no units.
     pub(crate) parsed: Vec<(CommitIndex, Message<'a>)>,
     order: OnceCell<CommitOrder>,
+    /// The types that have a section in the notes of some package.
+    listed_types: BTreeSet<&'a str>,
 }
 
 impl<'a> Messages<'a> {
@@ -30,8 +33,10 @@ impl<'a> Messages<'a> {
         commits: impl IntoIterator<Item = CommitIndex>,
     ) -> Self {
         let scopes = Scopes::new(workspace);
-        let mut messages =
-            Self { workspace, history, scopes, parsed: Vec::new(), order: OnceCell::new() };
+        let sections = workspace.packages.iter().flat_map(|package| &package.changelog.sections);
+        let listed_types = sections.flat_map(|it| &it.types).map(String::as_str).collect();
+        let (parsed, order) = (Vec::new(), OnceCell::new());
+        let mut messages = Self { workspace, history, scopes, parsed, order, listed_types };
         let mut parsed: Vec<_> = commits.into_iter().map(|at| (at, messages.read(at))).collect();
         restore_bumps(&mut parsed, &messages);
         messages.parsed = parsed;
@@ -56,6 +61,11 @@ impl<'a> Messages<'a> {
         let is_own = own_commits::is_own(commit, format, &self.scopes.names)
             && !message.valid_units().any(|(_, unit)| unit.has_directives);
         if is_own { Message::default() } else { message }
+    }
+
+    /// Whether the notes of some package list `unit`, even if it bumps nothing.
+    pub(crate) fn lists(&self, unit: &Unit) -> bool {
+        self.listed_types.contains(unit.kind.name())
     }
 
     pub(crate) fn commit_order(&self) -> &CommitOrder {

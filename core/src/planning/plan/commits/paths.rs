@@ -45,7 +45,7 @@ pub(crate) fn needed_for_plan(
             selector.is_some_and(|it| it.falls_back_on_files(unit, later, versioned))
         };
         let needs_paths = |(_, unit): (usize, &Unit)| {
-            (has_corrections || has_findings || !unit.is_idle())
+            (has_corrections || has_findings || !unit.is_idle() || messages.lists(unit))
                 && (unit_needs_paths(scopes, repository, unit) || falls_back_on_files(unit))
         };
         let is_void = has_findings && message.valid_units().next().is_none();

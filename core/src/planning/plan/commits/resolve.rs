@@ -1,6 +1,5 @@
 //! Turns the parsed messages into changes, by resolving each scope to its packages.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::changes::{Change, Changes, CommitUnits};
@@ -155,7 +154,6 @@ impl<'a> Resolver<'_, 'a> {
             bump_limit,
             corrects: Vec::new(),
             suppressed: None,
-            text: OnceCell::new(),
         }
     }
 
