@@ -8,6 +8,7 @@
 mod checkout;
 mod dispat;
 pub(crate) mod git_server;
+pub(crate) mod gitea;
 mod history;
 pub(crate) mod minio;
 mod monorepo;
@@ -16,6 +17,7 @@ mod s3;
 pub(crate) mod s3_proxy;
 mod sandbox;
 mod scripts;
+pub(crate) mod server;
 mod wait;
 pub(crate) mod web;
 

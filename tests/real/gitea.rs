@@ -1,84 +1,10 @@
 //! Gitea, over HTTPS with a token: the lock, the ledger, a mailbox, a protected branch and releases.
 
-use std::fs;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use super::{SECRET, Server, free_port, output, worker};
-use crate::support::{Checkout, Monorepo, Running, Sandbox, UPLOAD, wait_until};
-
-pub(super) struct Gitea {
-    sandbox: Sandbox,
-    pub(super) url: String,
-    pub(super) token: String,
-    _server: Server,
-}
-
-impl Gitea {
-    /// Starts it for `protocol` with the user `acme`, whose token the git of `sandbox` sends.
-    pub(super) fn start(sandbox: &Sandbox, protocol: &str) -> Self {
-        let (home, port) = (sandbox.path().join("gitea"), free_port());
-        let (url, at) = (format!("{protocol}://127.0.0.1:{port}"), home.display());
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        fs::create_dir(&home).unwrap();
-        fs::write(home.join("cert.pem"), identity.cert.pem()).unwrap();
-        fs::write(home.join("key.pem"), identity.signing_key.serialize_pem()).unwrap();
-        let settings = format!(
-            "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\nWORK_PATH = {at}\n\
-             [server]\nPROTOCOL = {protocol}\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}/\n\
-             LOCAL_ROOT_URL = {url}/\nCERT_FILE = {at}/cert.pem\nKEY_FILE = {at}/key.pem\n\
-             DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n\
-             [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log]\nLEVEL = Warn\n"
-        );
-        fs::write(home.join("app.ini"), settings).unwrap();
-        let gitea = |args: &str| {
-            let mut command = sandbox.command("gitea");
-            command
-                .args(args.split(' '))
-                .arg("--config")
-                .arg(home.join("app.ini"))
-                .current_dir(&home);
-            command
-        };
-        output(&mut gitea("migrate"));
-        output(&mut gitea(
-            "admin user create --username acme --email acme@example.invalid --random-password --must-change-password=false",
-        ));
-        let token = output(&mut gitea(
-            "admin user generate-access-token --username acme --scopes all --raw",
-        ));
-        // As root it logs a warning first.
-        let token = token.lines().last().unwrap().to_owned();
-        let git = |key: &str, value: &str| {
-            output(sandbox.command("git").args(["config", "--global", key, value]))
-        };
-        git(&format!("http.{url}/.extraHeader"), &format!("Authorization: token {token}"));
-        git("http.sslCAInfo", &format!("{at}/cert.pem"));
-        Self {
-            sandbox: sandbox.clone(),
-            _server: Server::start(sandbox, &mut gitea("web"), port),
-            url,
-            token,
-        }
-    }
-
-    /// Gets `url`, or posts `body` to it.
-    fn request(&self, url: &str, body: Option<&Value>) -> String {
-        let mut curl = self.sandbox.command("curl");
-        curl.args(["--silent", "--fail-with-body", "--cacert", "gitea/cert.pem", url]);
-        curl.args(["--header", &format!("Authorization: token {}", self.token)]);
-        output(curl.args(body.iter().flat_map(|body| ["--json".to_owned(), body.to_string()])))
-    }
-
-    pub(super) fn api(&self, path: &str, body: Option<&Value>) -> Value {
-        serde_json::from_str(&self.request(&format!("{}/api/v1/{path}", self.url), body)).unwrap()
-    }
-
-    pub(super) fn repository(&self, name: &str) -> String {
-        self.api("user/repos", Some(&json!({ "name": name, "private": true })));
-        format!("{}/acme/{name}.git", self.url)
-    }
-}
+use super::{SECRET, worker};
+use crate::support::gitea::Gitea;
+use crate::support::{Checkout, Monorepo, Running, UPLOAD, wait_until};
 
 #[test]
 #[ignore = "needs the programs of .ci/install"]

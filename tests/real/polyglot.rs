@@ -16,8 +16,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tools::{TOOLS, Tool};
 
-use super::gitea::Gitea;
 use super::{Server, npm, output};
+use crate::support::gitea::Gitea;
 use crate::support::{Checkout, Dispat, Outcome};
 
 struct Polyglot {

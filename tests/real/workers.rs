@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use super::gitea::Gitea;
 use super::{SECRET, Server, named_worker, output};
+use crate::support::gitea::Gitea;
 use crate::support::{Checkout, Monorepo, Repo, wait_until};
 
 const PROJECT: &str = r#"put() { mkdir -p "$(dirname "$1")"; cat >"$1"; }

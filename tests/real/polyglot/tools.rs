@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::real::gitea::Gitea;
 use crate::real::output;
 use crate::support::Checkout;
+use crate::support::gitea::Gitea;
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
