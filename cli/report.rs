@@ -1,7 +1,7 @@
 //! Putting what the core has found into the words of the log.
 
 pub(crate) mod events;
-mod forge;
+pub(crate) mod forge;
 pub(crate) mod graph;
 pub(crate) mod lock;
 pub(crate) mod manifests;

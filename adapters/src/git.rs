@@ -3,6 +3,7 @@
 pub mod history;
 mod identity;
 pub mod local;
+pub(crate) mod login;
 pub mod mailbox;
 mod objects;
 pub mod program;

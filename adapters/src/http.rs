@@ -1,13 +1,13 @@
 //! Plain HTTP requests, for forges and webhooks.
 
 mod agent;
+mod rate_limit;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::Duration;
 
-use dispat_core::ports::{BodyPart, HttpAnswer, HttpRequest, ShellError};
+use dispat_core::ports::{BodyPart, HttpAnswer, HttpRequest, ShellError, Timestamp};
 use ureq::http::{Request, header};
 use ureq::{Agent, SendBody};
 
@@ -43,9 +43,7 @@ fn send_blocking(agent: &Agent, request: &HttpRequest) -> Result<HttpAnswer, ure
         agent.run(head.body(SendBody::from_reader(&mut body))?)?
     };
     let status = answer.status().as_u16();
-    let retry_after = (answer.headers().get(header::RETRY_AFTER))
-        .and_then(|value| value.to_str().ok()?.trim().parse().ok())
-        .map(Duration::from_secs);
+    let retry_after = rate_limit::asked_wait(status, answer.headers(), Timestamp::now());
     let mut body = Vec::new();
     // The server has acted as its status says, whether or not the rest arrives.
     let _ = answer.into_body().into_reader().take(MAX_ANSWER_BYTES).read_to_end(&mut body);

@@ -80,6 +80,7 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::StoreRace(name) => (format!("rival writes to the state store {name}"), None),
         Check::MailboxRace(name) => (format!("rival writes to the mailbox {name}"), None),
         Check::Forge => ("forge".into(), None),
+        Check::Push(it) => ("direct push to the branch".into(), Some(it)),
         Check::Pool => ("pool".into(), None),
         Check::Worker(name) => (format!("worker {name}"), None),
     }
@@ -94,6 +95,8 @@ fn advice(note: &Note) -> Option<&'static str> {
         Note::Republishing(_) => Some("add flow.verifyPublish, or take state.onUnknown out"),
         Note::Unsettled(_) => Some("`dispat recover` shows whether a release can settle it"),
         Note::BranchLeft(_) => Some(report::pool::LEFT_BRANCHES_REMEDY),
+        Note::ForgeReadOnly(_) => Some(report::forge::READ_ONLY_REMEDY),
+        Note::PushUnknown(..) | Note::PushInDoubt(..) => Some(report::forge::PUSH_REMEDY),
         Note::NoForge(_) | Note::RightsBeforeHook(_) => None,
     }
 }
@@ -124,7 +127,7 @@ fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<Strin
         }
         (DoctorProblem::ManyWinners(_), _) => "upgrade the store, or use another".into(),
         (DoctorProblem::NoRace(_), _) => "check its address, the network and the credentials".into(),
-        (DoctorProblem::NoToken(_), _) => "set that variable, or github.enabled to false".into(),
+        (DoctorProblem::NoToken(_), _) => "set that variable, or forge.enabled to false".into(),
         _ => crate::stores::STORE_REMEDY.into(),
     };
     (problem.to_string(), Some(fix))

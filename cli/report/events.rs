@@ -141,6 +141,7 @@ fn headline(kind: FailureKind, stage: &dyn std::fmt::Display) -> String {
         | FailureKind::LedgerWrite
         | FailureKind::UnsettledPublication
         | FailureKind::AlreadyInRegistry
+        | FailureKind::ForgeReadOnly
         | FailureKind::UnfinishedSharedTag
         | FailureKind::NoBranch
         | FailureKind::RepositoryChanged
@@ -159,6 +160,7 @@ fn headline(kind: FailureKind, stage: &dyn std::fmt::Display) -> String {
 fn hint(kind: FailureKind) -> Option<&'static str> {
     Some(match kind {
         FailureKind::NamedLock => runs::LOCK_REMEDY,
+        FailureKind::ForgeReadOnly => super::forge::READ_ONLY_REMEDY,
         FailureKind::RejectedMessage => "find out who else can push to the mailbox, then run again",
         FailureKind::Transfer => "mend what the error names, then run again",
         FailureKind::OutcomeUnknown => {

@@ -1,24 +1,40 @@
 //! Releases on the forge, as lines of the log.
 
 use dispat_core::base::Code;
-use dispat_core::model::outcome::ForgeUnconfigured;
 use dispat_core::runtime::event::ForgeEvent;
 use tracing::{debug, info, warn};
+
+pub(crate) const READ_ONLY_REMEDY: &str = "give the token the right to write (contents: write on GitHub, \
+    write:repository on Gitea, api and the Developer role on GitLab), or set forge.enabled to false";
+
+pub(crate) const PUSH_REMEDY: &str = "release through a pull request with `review: true` (docs/review.md), \
+    or push only the tags with `commit.push: tags`; `forge.checkPush: false` turns this check off";
 
 pub(super) fn event(event: ForgeEvent<'_>) {
     match event {
         ForgeEvent::Disabled(why) => {
-            let remedy = match why {
-                ForgeUnconfigured::Repository => {
-                    "set github.owner and github.repo, or set github.enabled to false"
-                }
-                ForgeUnconfigured::Token(_) => {
-                    "put a token in that variable, or set github.enabled to false"
-                }
-            };
+            let remedy = format!("{}, or set forge.enabled to false", why.remedy());
             warn!(error = %why, remedy, "github releases disabled");
         }
         ForgeEvent::Called(method, url, outcome) => debug!(method, url, outcome, "github request"),
+        ForgeEvent::Waiting(time) => {
+            info!(seconds = time.as_secs(), "waiting for the forge's rate limit");
+        }
+        ForgeEvent::ReadOnly(error) => {
+            let (code, remedy) = (Code::W360.as_str(), READ_ONLY_REMEDY);
+            warn!(%error, code, remedy, "the forge's token cannot make releases");
+        }
+        ForgeEvent::PushInDoubt(branch, reason) => {
+            let (code, remedy) = (Code::W362.as_str(), PUSH_REMEDY);
+            warn!(code, %branch, reason, remedy, "the push will fail unless git's credentials are exempt from the branch's rules");
+        }
+        ForgeEvent::Owed(tag) => {
+            info!(%tag, "making the forge release that an earlier run left out")
+        }
+        ForgeEvent::AssetsLost(tag, assets) => {
+            let remedy = "build them from the tag, and add them to the release by hand";
+            warn!(code = Code::W361.as_str(), %tag, assets, remedy, "the forge release lacks assets");
+        }
         ForgeEvent::Filtered(tag, channel) => {
             info!(%tag, %channel, "github release skipped: the release's channel is not in github.channels");
         }

@@ -111,10 +111,10 @@ fn log_failure(workspace: &Workspace, place: Place<'_>, failure: &RecordFailure)
 pub(super) fn message(record: &Record) -> &'static str {
     match record {
         Record::Tag(_) | Record::MisplacedTag(_) => "tagging failed",
-        Record::Changelog | Record::Exports | Record::Forge { is_deferred: false } => {
+        Record::Changelog | Record::Exports | Record::Forge { is_deferred: false, .. } => {
             "release recording failed"
         }
-        Record::Forge { is_deferred: true } => "github release failed",
+        Record::Forge { is_deferred: true, .. } => "github release failed",
         Record::SharedTag { .. } => "a shared tag lacks packages",
         Record::Manifests => "manifests or lock files could not be brought up to date",
         Record::Commit | Record::CommitAndTags(_) => "release commit failed",
@@ -138,6 +138,8 @@ fn remedy(record: &Record) -> String {
         Record::CommitAndTags(_) => "the versions are published, and the ledger has them: mend the cause, then \
              release again, which commits and tags them and publishes nothing twice".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
+        Record::Forge { is_remembered: true, .. } => "the version is published, and the ledger remembers its release: \
+             mend the cause, and the next release makes it; files that did not arrive have to be added by hand".into(),
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
         Record::Manifests => "check the versions in the manifests, refresh the lock file, and commit both".into(),

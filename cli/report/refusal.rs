@@ -53,6 +53,9 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::Unrecordable(_) => Some(Code::E340),
         Refusal::Edits(_) => Some(Code::E341),
         Refusal::NoRights(..) => Some(Code::E355),
+        Refusal::ForgeReadOnly(_) => Some(Code::E360),
+        Refusal::ProtectedBranch(..) => Some(Code::E361),
+        Refusal::ForgeSettings(_) => Some(Code::E362),
         Refusal::Run(_) | Refusal::OtherCommit(_) => Some(Code::E351),
         Refusal::UnreadLedger(..) | Refusal::NoLedger => Some(Code::E352),
         Refusal::Pool(PoolConfigError::Worker) => Some(Code::E226),
@@ -124,8 +127,11 @@ fn hint(refusal: &Refusal) -> String {
         Refusal::Unrecordable(cause) => return recording_hint(cause),
         Refusal::Pool(cause) => return pool_hint(cause),
         Refusal::Forge(_) => {
-            "check the token and github.owner, repo and apiUrl, or set github.enabled to false"
+            "check the token and forge.owner, repo and apiUrl, or set forge.enabled to false"
         }
+        Refusal::ForgeSettings(why) => why.remedy(),
+        Refusal::ForgeReadOnly(_) => super::forge::READ_ONLY_REMEDY,
+        Refusal::ProtectedBranch(..) => super::forge::PUSH_REMEDY,
         Refusal::Edits(_) => {
             "commit or stash them, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
         }

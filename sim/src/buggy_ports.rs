@@ -290,6 +290,8 @@ wrap! {
     Upstream {
         async fn fetch(repository: &Repository, refs: &[RefName]) -> Result<(), ShellError>;
         async fn default_branch(repository: &Repository) -> Result<Option<BranchName>, ShellError>;
+        async fn remote_identity(repository: &Repository) -> Result<String, ShellError>;
+        async fn pushes_with(repository: &Repository, token: &str) -> Result<bool, ShellError>;
         async fn commits_between(repository: &Repository, range: (ObjectId, ObjectId), limit: usize) -> Result<Vec<Newer>, ShellError>;
         async fn merge(repository: &Repository, parents: [ObjectId; 2], message: &str) -> Result<Merged, ShellError>;
         async fn fast_forward(repository: &Repository, commit: ObjectId) -> Result<bool, ShellError>;

@@ -8,6 +8,8 @@ pub(super) mod executable;
 mod libgit2;
 pub(super) mod verdict;
 
+pub(super) use libgit2::authorizations;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

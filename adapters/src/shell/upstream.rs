@@ -7,7 +7,8 @@ use dispat_core::ports::{Merged, Newer, ShellError, Upstream};
 
 use super::LocalShell;
 use crate::git::program::{Git, as_author};
-use crate::git::{local, push, status};
+use crate::git::remote::Remote;
+use crate::git::{local, login, push, status};
 
 /// How many conflicting files are named.
 const NAMED: usize = 10;
@@ -23,6 +24,15 @@ impl Upstream for LocalShell {
         repository: &Repository,
     ) -> Result<Option<BranchName>, ShellError> {
         push::default_branch(repository).await.map_err(ShellError::Remote)
+    }
+
+    async fn remote_identity(&self, repository: &Repository) -> Result<String, ShellError> {
+        let remote = Remote::resolve(&repository.root, &repository.commit.remote);
+        Ok(remote.map_err(|error| ShellError::Git(error.to_string()))?.identity())
+    }
+
+    async fn pushes_with(&self, repository: &Repository, token: &str) -> Result<bool, ShellError> {
+        Ok(login::pushes_with(&repository.root, &repository.commit.remote, token).await)
     }
 
     async fn commits_between(

@@ -47,8 +47,13 @@ fn commit(settings: &mut CommitSettings, args: &CommitArgs) {
 fn forge(settings: &mut Forge, args: &GithubArgs) {
     set(&mut settings.owner, args.owner.clone().map(Some));
     set(&mut settings.repo, args.repo.clone().map(Some));
-    set(&mut settings.api_url, args.api_url.clone());
-    set(&mut settings.token_env, args.token_env.clone());
+    match &args.api_url {
+        Some(url) if settings.kind.is_none() || settings.is_by_github_key => {
+            settings.set_github_url(url);
+        }
+        url => set(&mut settings.api_url, url.clone().map(Some)),
+    }
+    set(&mut settings.token_env, args.token_env.clone().map(Some));
     set(&mut settings.format.release_name, args.release_name.clone());
 }
 

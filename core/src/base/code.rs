@@ -140,6 +140,9 @@ codes! {
     E353 => "The registry already has the planned version",
     E354 => "Only some of the packages that share a tag have been published",
     E355 => "The credentials cannot publish a package",
+    E360 => "The forge's token cannot make releases",
+    E361 => "The forge takes no direct push to the branch",
+    E362 => "The forge's settings are incomplete, or would send a token to another server than its own",
     W110 => "A setting is given twice with the same value",
     W112 => "A footer overrides the directive in the header",
     W120 => "The description is longer than `parser.maxDescriptionLength`",
@@ -220,4 +223,7 @@ codes! {
     W352 => "An earlier run left a version published, or perhaps published, without its tag",
     W353 => "The publish command failed after the version had reached the registry",
     W354 => "The registry does not show a provider's new version yet",
+    W360 => "The forge's token could not make a release if a script asked for one",
+    W361 => "A release on the forge lacks files that only an earlier run had",
+    W362 => "The forge's token may not push to the branch, and git may have other credentials",
 }

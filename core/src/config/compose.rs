@@ -117,6 +117,7 @@ impl Composition {
                 links: member.submodules.into_iter().map(link).collect(),
                 own_file: own_file.map(Arc::new),
                 commit: member.commit,
+                forge: Arc::default(),
                 unsafe_disable_lock: member.unsafe_disable_lock,
             });
             self.imports.extend(member.config.map(|config| (RepositoryId(at), config)));

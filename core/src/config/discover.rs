@@ -30,7 +30,7 @@ use super::keys::layer::Layer;
 use super::keys::versioning::{Mode, VersionRule};
 use super::root::RootConfig;
 use crate::base::{Code, GroupName, RepositoryName, SpaceName};
-use crate::model::workspace::{Fleet, Package, Space, Workspace};
+use crate::model::workspace::{Fleet, Forge, Package, RepositoryId, Space, Workspace};
 use inherit::Settings;
 use manifests::Manifests;
 use scan::Scan;
@@ -77,6 +77,7 @@ fn discover_with(
         let settings = Settings::default().overridden_by([&root.config.layer]);
         root_settings.insert(root.repository, settings);
     }
+    settle_forges(&mut workspace, composition.entry(), &root_settings);
     let mut space_settings = Vec::new();
     for space in &scan.spaces {
         let settings = root_settings[&space.root.repository].overridden_by(space.layers());
@@ -151,6 +152,22 @@ fn discover_with(
         excluded_repositories: composition.excluded.iter().map(|(name, _)| name.clone()).collect(),
         warnings: composition.warnings.iter().cloned().chain(absent).collect(),
     })
+}
+
+/// Gives each repository the forge of its root file. One without such a file gets the entry's server.
+fn settle_forges(
+    workspace: &mut Workspace,
+    entry: RepositoryId,
+    roots: &BTreeMap<RepositoryId, Settings<'_>>,
+) {
+    for (at, repository) in workspace.repositories.iter_mut().enumerate() {
+        let mut forge = match roots.get(&RepositoryId(at)) {
+            Some(own) => Forge::clone(&own.forge),
+            None => Forge { repo: None, ..Forge::clone(&roots[&entry].forge) },
+        };
+        forge.is_foreign = RepositoryId(at) != entry;
+        repository.forge = Arc::new(forge);
+    }
 }
 
 /// A lock on a misspelt script would guard nothing, and nobody would notice.

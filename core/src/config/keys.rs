@@ -10,6 +10,7 @@ pub(super) mod commit;
 pub(super) mod dependencies;
 pub(super) mod execution;
 pub(super) mod fleet;
+pub(super) mod forge;
 pub(super) mod layer;
 pub(super) mod levels;
 pub(super) mod log;

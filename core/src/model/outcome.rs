@@ -136,6 +136,8 @@ pub enum Record {
     Forge {
         /// Whether it had waited for the release commit.
         is_deferred: bool,
+        /// Whether the ledger has it, so that the next run makes it.
+        is_remembered: bool,
     },
     /// What the publish commands exported.
     Exports,
@@ -188,10 +190,41 @@ pub struct ForgeError(pub String);
 /// Why the settings name no repository on a forge.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum ForgeUnconfigured {
-    /// Neither they nor `$GITHUB_REPOSITORY` say whose repository, or which.
+    /// Neither they nor the CI's variables say whose repository, or which.
     #[error("no repository configured")]
     Repository,
     /// This variable is unset or empty.
     #[error("no token found in ${0}")]
     Token(String),
+    /// They give the address of a server, and not what runs there.
+    #[error("forge.apiUrl is set, and nothing says which forge that is")]
+    Kind,
+    /// The forge has no public server to default to.
+    #[error("nothing says where the API of the forge is")]
+    Server,
+    /// The token in this variable is the CI's, and they name this other server.
+    #[error("${0} is taken to hold the token of this CI's own server, so it is not sent to {1}")]
+    OtherServer(String, String),
+    /// They would send one token to both of these servers.
+    #[error("one token would go to both {0} and {1}")]
+    SharedToken(String, String),
+}
+
+impl ForgeUnconfigured {
+    /// Whether the settings are wrong. Otherwise they may simply not be meant for a forge.
+    pub fn is_mistake(&self) -> bool {
+        !matches!(self, Self::Repository | Self::Token(_))
+    }
+
+    /// What to do about it.
+    pub fn remedy(&self) -> &'static str {
+        match self {
+            Self::Repository => "set forge.owner and forge.repo",
+            Self::Token(_) => "put a token in that variable",
+            Self::Kind => "set forge.kind to github, gitea or gitlab",
+            Self::Server => "set forge.apiUrl, such as https://gitea.example.com/api/v1",
+            Self::OtherServer(..) => "name the variable with that server's token in forge.tokenEnv",
+            Self::SharedToken(..) => "give each server a token of its own with forge.tokenEnv",
+        }
+    }
 }

@@ -17,10 +17,12 @@
 //! 6. A tag that packages share is written only once all of them are `published`.
 
 mod document;
+mod owed;
 mod unsettled;
 mod writer;
 
 pub(crate) use document::{Attempt, Change};
 pub use document::{Entry, LedgerDocument, State};
+pub use owed::OwedRelease;
 pub use unsettled::{RegistryAnswer, UnsettledReason};
 pub(crate) use writer::{Event, Ledger, StartRefused};

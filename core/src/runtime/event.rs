@@ -184,6 +184,8 @@ pub enum FailureKind {
     UnsettledPublication,
     /// The registry has the version, and no run is known to have published it.
     AlreadyInRegistry,
+    /// The package has asked for a release on a forge, and the token cannot make one.
+    ForgeReadOnly,
     /// An earlier run has published part of a shared tag, which this run cannot finish.
     UnfinishedSharedTag,
     /// A repository of the fleet has a commit to push, and no branch for it.
@@ -213,6 +215,7 @@ impl FailureKind {
             Self::NamedLock => Code::E350,
             Self::LedgerWrite => Code::E352,
             Self::UnsettledPublication | Self::OutcomeUnknown => Code::E228,
+            Self::ForgeReadOnly => Code::E360,
             Self::AlreadyInRegistry => Code::E353,
             Self::UnfinishedSharedTag => Code::E354,
             Self::NoBranch => Code::E337,

@@ -4,7 +4,7 @@ use crate::base::{
     BranchName, NodeName, ObjectId, PackageName, Panic, RemoteName, RepoPath, RepositoryName,
     TagName,
 };
-use crate::model::outcome::ForgeError;
+use crate::model::outcome::{ForgeError, ForgeUnconfigured};
 use crate::model::tag_format::FormatError;
 use crate::planning::plan::Diagnostic;
 use crate::planning::verdict::PlanRejected;
@@ -139,6 +139,15 @@ pub enum Refusal {
     /// A repository that releases would be made in cannot be reached with its token.
     #[error(transparent)]
     Forge(#[from] ForgeError),
+    /// The settings of a forge are incomplete, or would send a token astray.
+    #[error(transparent)]
+    ForgeSettings(ForgeUnconfigured),
+    /// A release would be made on a forge, which has answered its token so.
+    #[error("the token cannot make releases: {0}")]
+    ForgeReadOnly(ForgeError),
+    /// The forge would refuse the push of the release commit to this branch, for this reason.
+    #[error("the forge takes no direct push to {0}: {1}")]
+    ProtectedBranch(BranchName, String),
     /// `run.beforeAll` failed.
     #[error("{0}")]
     BeforeAll(String),

@@ -206,6 +206,14 @@ impl Upstream for Ports {
             .map_err(ShellError::Git)
     }
 
+    async fn remote_identity(&self, repository: &Repository) -> Result<String> {
+        Ok(repository.commit.remote.to_string())
+    }
+
+    async fn pushes_with(&self, _: &Repository, _: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     async fn commits_between(
         &self,
         _: &Repository,

@@ -246,7 +246,7 @@ fn a_forge_that_cannot_be_reached() {
     let release = one_package().configure(|it| {
         let forge = Arc::make_mut(&mut it.packages[0].forge);
         forge.enabled = true;
-        forge.token_env = "TOKEN".into();
+        forge.token_env = Some("TOKEN".into());
     });
     let release = release.environment(&[("GITHUB_REPOSITORY", "acme/tools"), ("TOKEN", "made-up")]);
     assert_refused!(release, Refusal::Forge(_));

@@ -22,6 +22,7 @@ use tokio::sync::oneshot;
 use self::advertisement::View;
 use self::http::Client;
 use self::settings::Settings;
+pub(in crate::git) use self::settings::authorizations;
 use super::verdict::{judge, quote};
 use super::{Advertised, Common, Update, Wire};
 use crate::git::local::object_folders;

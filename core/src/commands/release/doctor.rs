@@ -3,6 +3,7 @@
 //! It runs the release's own checks, and goes on where a release would stop. It takes no lock, and
 //! runs no script but `checkRights` and `verifyPublish`. Its only writes are scratch refs and probes, which it deletes again.
 
+mod forge;
 mod races;
 
 use std::cell::Cell;
@@ -11,7 +12,7 @@ use super::Release;
 use super::preparation::{Edits, RemoteState, check_pins, lacks_branch};
 use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
-use crate::model::outcome::ForgeUnconfigured;
+use crate::model::outcome::{ForgeError, ForgeUnconfigured};
 use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, RunHook, Versioning};
 use crate::planning::plan::{Plan, Planned};
 use crate::planning::verdict::{PlanRequirements, check_refused, verdict};
@@ -21,7 +22,6 @@ use crate::protocols::lock::{self, Holder, lock_ref};
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
 use crate::runtime::refusal::{CannotRecord, PoolConfigError, Refusal};
-use crate::services::forge::{self, Target};
 use crate::services::pool::{self, Coordinator, Purpose};
 use crate::services::verify;
 
@@ -56,8 +56,10 @@ pub enum Check<'a> {
     StoreRace(&'a RemoteName),
     /// The same for the mailbox at this endpoint.
     MailboxRace(&'a str),
-    /// A token opens the repository on the forge.
+    /// A token opens the repository on the forge, and may make releases there.
     Forge,
+    /// The forge lets the release commit be pushed to its branch.
+    Push(&'a Repository),
     /// The work can be placed as the configuration says.
     Pool,
     /// This worker answers a probe.
@@ -102,6 +104,15 @@ pub enum Note {
     /// No releases are made on a forge.
     #[error("no forge releases are made: {0}")]
     NoForge(ForgeUnconfigured),
+    /// The token cannot make releases, and no package is known to ask for one.
+    #[error("the token could not make a release if a script asked for one: {0}")]
+    ForgeReadOnly(ForgeError),
+    /// The forge does not say whether this branch takes a push, for this reason.
+    #[error("the forge does not say whether {0} takes a push: {1}")]
+    PushUnknown(BranchName, String),
+    /// The token may not push to this branch, for this reason, and git may have other credentials.
+    #[error("the forge's token may not push to {0} ({1}), though git's own credentials may")]
+    PushInDoubt(BranchName, String),
     /// The mailbox has kept the branch of a probe.
     #[error("cannot delete {0} from its mailbox")]
     BranchLeft(BranchName),
@@ -194,7 +205,7 @@ impl Release<'_> {
                 try_out(&store.remote, scratch, Writes::Twice).await.into(),
             );
         }
-        let _ = context.unless_interrupted(self.examine_forges(report)).await;
+        let _ = context.unless_interrupted(Box::pin(self.examine_forges(&heads, report))).await;
         // After a failure, this would only name it again.
         if !has_failed.get() && !context.is_interrupted() {
             let foreseen = Box::pin(self.foresee(&planner)).await.map_err(|it| it.0);
@@ -317,28 +328,6 @@ impl Release<'_> {
                 Finding::Noted(Note::Republishing(count))
             }
             count => Finding::Noted(Note::Unverifiable(count)),
-        }
-    }
-
-    async fn examine_forges(self, report: Reporter<'_>) {
-        let mut seen = Vec::new();
-        for package in self.workspace.packages.iter().filter(|package| package.forge.enabled) {
-            let target = Target::resolve(&package.forge, self.context.environment);
-            if seen.contains(&target) {
-                continue;
-            }
-            let finding = match &target {
-                Ok(target) => forge::verify(self.context.for_http(), target)
-                    .await
-                    .map_err(Refusal::from)
-                    .into(),
-                Err(why @ ForgeUnconfigured::Token(_)) if package.forge.repo.is_some() => {
-                    Finding::Failed(DoctorProblem::NoToken(why.clone()))
-                }
-                Err(why) => Finding::Noted(Note::NoForge(why.clone())),
-            };
-            report(Check::Forge, finding);
-            seen.push(target);
         }
     }
 

@@ -7,7 +7,9 @@ mod catch_up;
 mod consent;
 mod due;
 mod edits;
+mod forge;
 mod later;
+mod owed;
 mod pins;
 mod preflight;
 mod remote_state;
@@ -20,6 +22,8 @@ mod unfinished;
 pub use consent::{ConfirmedPlan, Consent};
 pub(super) use due::Due;
 pub(super) use edits::Edits;
+pub(super) use forge::PushOutlook;
+pub(super) use owed::Debt;
 pub use pins::check_pins;
 pub(super) use remote_state::RemoteState;
 pub(super) use repo_state::{RepoState, lacks_branch};
@@ -35,7 +39,6 @@ use crate::ports::{Head, ShellError};
 use crate::protocols::lock::Locks;
 use crate::protocols::remote::Remote;
 use crate::runtime::event::{Event, Place};
-use crate::services::forge;
 
 /// A release that nothing stands in the way of.
 pub(super) struct Prepared<'a> {
@@ -142,6 +145,8 @@ impl<'a> Release<'a> {
         context.emit(Place::Run, Event::Planned(&plan, &split));
         // Finishing an earlier run's release is a release.
         requirements.require_release &= !repos.iter().any(RepoState::has_records_due);
+        requirements.require_release &=
+            !repos.iter().any(|repo| repo.owes_releases(workspace, context.environment));
         verdict(workspace, &plan, &split, requirements)?;
 
         let is_recording =
@@ -168,7 +173,7 @@ impl<'a> Release<'a> {
         for repo in repos {
             repo.settlement.warn_of_others(context, workspace, &plan);
         }
-        forge::verify_all(context.for_http(), workspace).await?;
+        Box::pin(self.check_forges(repos, &plan, branch)).await?;
         Ok(plan)
     }
 }

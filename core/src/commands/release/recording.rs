@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use batch::Batch;
 use failures::Failures;
-use forge::ForgeReleases;
+use forge::{ForgeReleases, WritableTargets};
 use futures::future::{Either, select};
 use pins::Pins;
 use push::Pushes;
@@ -56,6 +56,7 @@ pub(super) struct Records<'a, 'l> {
     pushes: Pushes<'a, 'l>,
     shared_tags: SharedTags<'a, 'l>,
     snapshots: Snapshots<'a, 'l>,
+    writable: WritableTargets,
 }
 
 impl<'a, 'l> Records<'a, 'l> {
@@ -74,6 +75,7 @@ impl<'a, 'l> Records<'a, 'l> {
             pushes: Pushes::new(release, scripts),
             shared_tags: SharedTags::new(release, progress),
             snapshots: Snapshots::new(release, progress),
+            writable: WritableTargets::default(),
         }
     }
 
@@ -84,6 +86,7 @@ impl<'a, 'l> Records<'a, 'l> {
 
     /// Makes the records that earlier runs have left undone.
     pub(super) async fn record_settled(&self, repo: &RepoState<'_>) {
+        Box::pin(self.forge().create_owed(repo)).await;
         let settled = &repo.settlement.due;
         for Due { entry, is_tagged_here, planned, .. } in settled {
             let place = Place::Package(&entry.package);
@@ -113,6 +116,7 @@ impl<'a, 'l> Records<'a, 'l> {
         &self,
         planned: &Planned,
     ) -> Result<Option<HeadLock>, Failure> {
+        Box::pin(self.forge().check_rights(planned)).await?;
         match self.release.policy {
             RecordPolicy::AtEnd => Ok(None),
             RecordPolicy::AfterEachPackage => {
@@ -292,6 +296,7 @@ impl<'a, 'l> Records<'a, 'l> {
             }
             self.scripts.notify(RunHook::PostCommit, id).await;
         }
+        Box::pin(self.forge().remember(repo, batch)).await;
         let mut unpushed = Vec::new();
         if mode.pushes() && !lacks_tag() {
             unpushed = self.pushes.push_batch(repo, batch, &self.failures).await;
@@ -350,7 +355,8 @@ impl<'a, 'l> Records<'a, 'l> {
     }
 
     fn forge(&self) -> ForgeReleases<'_, 'l> {
-        ForgeReleases { release: self.release, progress: self.progress, failures: &self.failures }
+        let Self { release, progress, failures, writable, .. } = self;
+        ForgeReleases { release: *release, progress, failures, writable }
     }
 
     fn pins(&self) -> Pins<'_, 'l> {

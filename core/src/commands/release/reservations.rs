@@ -19,7 +19,7 @@ use crate::model::workspace::{FlowKey, PackageId, RepositoryId, RunOnly};
 use crate::planning::plan::Planned;
 use crate::protocols::ledger::{Attempt, Entry, RegistryAnswer, State};
 use crate::protocols::lock::Owner;
-use crate::services::verify;
+use crate::services::{forge, verify};
 
 /// How long the registry's "absent" stands in for the question just before a publication. An
 /// upload by somebody else in that time would be taken for this run's.
@@ -158,6 +158,7 @@ impl<'a, 'l> Reservations<'a, 'l> {
         let read = workspace.repositories_read_by(planned.id).into_iter();
         let planned_from =
             |id: RepositoryId| Some((workspace[id].name.clone(), repos[id.0].head.commit?));
+        let exports = self.progress[planned.id].exports.borrow();
         Some(Entry {
             package: package.name.clone(),
             version: planned.next.to_string(),
@@ -169,7 +170,8 @@ impl<'a, 'l> Reservations<'a, 'l> {
             has_failed: false,
             built_with: BTreeMap::new(),
             is_unchecked: !was_absent,
-            forge: self.progress[planned.id].exports.borrow().forge_assets().is_some(),
+            forge: exports.forge_assets().is_some(),
+            assets: forge::names_in(exports.forge_assets().unwrap_or_default()),
             includes: read.filter_map(planned_from).collect(),
         })
     }

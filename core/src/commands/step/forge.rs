@@ -1,13 +1,16 @@
 //! `dispat github`: the release of each package on its forge.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::StepSweep;
-use crate::base::{Environment, Variables};
-use crate::model::outcome::ForgeError;
+use crate::base::{Environment, ObjectId, Variables};
+use crate::model::workspace::Package;
+use crate::planning::plan::Planned;
+use crate::ports::ShellError;
 use crate::runtime::script::FORGE_DIRECTIVE;
-use crate::runtime::turns::Tally;
-use crate::services::forge::{self, ForgeRelease, Target};
+use crate::runtime::turns::{Tally, Turns};
+use crate::services::forge::{Checks, Files, ForgeRelease, targets_of};
 use crate::services::records::Recorder;
 
 /// What is asked of the forge.
@@ -15,7 +18,7 @@ use crate::services::records::Recorder;
 pub struct ForgeOptions<'a> {
     /// What the script that calls the step has written to `$DISPAT_OUTPUT` so far.
     pub exported: &'a str,
-    /// Where the forge puts a tag that it does not have yet.
+    /// Where the forge puts a tag that it does not have yet, in place of the commit that is released.
     pub commitish: Option<&'a str>,
 }
 
@@ -36,25 +39,29 @@ impl ForgeOptions<'_> {
 impl StepSweep<'_> {
     /// Makes the releases. Unlike a run, it fails a package that has no repository or no token.
     pub async fn forge(self, order: ForgeOptions<'_>) -> Tally {
-        let mut verified: Vec<(Target, Result<(), ForgeError>)> = Vec::new();
         let context = self.turns.context.for_http();
+        let targets = targets_of(self.turns.workspace, context.environment);
+        let mut verdicts = BTreeMap::new();
         self.each("github", async |&Recorder { workspace, place, planned, .. }| {
             let package = &workspace[planned.id];
-            if !package.forge.enabled {
+            let has_package =
+                |packages: &[&Package]| packages.iter().any(|it| it.name == package.name);
+            let Some(at) = targets.iter().position(|(_, packages)| has_package(packages)) else {
                 return Ok(false);
-            }
-            let target = Target::resolve(&package.forge, context.environment)
-                .map_err(|why| ForgeError(why.to_string()))?;
-            let known = verified.iter().find(|(known, _)| *known == target);
-            let verdict = if let Some((_, verdict)) = known {
-                verdict.clone()
-            } else {
-                let verdict = forge::verify(context, &target).await;
-                verified.push((target, verdict.clone()));
-                verdict
             };
-            verdict.map_err(|error| ForgeError(format!("github verification failed: {error}")))?;
+            let target =
+                targets[at].0.as_ref().map_err(|why| format!("{why}; {}", why.remedy()))?;
+            if let Entry::Vacant(verdict) = verdicts.entry(at) {
+                verdict.insert(Checks { context, target }.verify().await);
+            }
+            verdicts[&at]
+                .clone()
+                .map_err(|error| format!("github verification failed: {error}"))?;
 
+            let (commit, is_backport) =
+                self.place_of(planned).await.map_err(|it| it.to_string())?;
+            let commit = commit.map(|commit| commit.to_string());
+            let commitish = order.commitish.or(commit.as_deref());
             let assets = order.assets(context.environment, package.name.as_str());
             let release = ForgeRelease {
                 context,
@@ -62,17 +69,37 @@ impl StepSweep<'_> {
                 workspace,
                 planned,
                 updates: &planned.updates,
-                assets: assets.as_deref(),
+                is_asked_for: assets.is_some(),
+                files: Files::Here(assets.as_deref().unwrap_or_default()),
                 outputs: &Variables::new(),
                 commit: None,
-                commitish: order.commitish,
+                commitish: commitish.ok_or("the repository has no commit to release")?,
+                is_backport,
+                reviewed_notes: None,
             };
-            let errors: Vec<_> = release.record().await.into_iter().map(|error| error.0).collect();
+            let errors: Vec<_> =
+                release.record().await.into_errors().into_iter().map(|error| error.0).collect();
             if errors.is_empty() {
                 return Ok(true);
             }
-            Err(ForgeError(format!("github release failed: {}", errors.join("; "))))
+            Err(format!("github release failed: {}", errors.join("; ")))
         })
         .await
+    }
+
+    /// The commit of the tag of `planned`, or else `HEAD`, and whether a higher stable version is tagged.
+    async fn place_of(self, planned: &Planned) -> Result<(Option<ObjectId>, bool), ShellError> {
+        let Turns { context, workspace, .. } = self.turns;
+        let package = &workspace[planned.id];
+        let repository = &workspace[package.repository];
+        let tags = context.step(context.shell.tags(repository)).await?;
+        let mut versions = tags.iter().filter_map(|tag| package.tags.read(tag.name.as_str()));
+        let is_backport = versions.any(|it| it.pre.is_empty() && it > planned.next);
+        let own = package.tags.render(&planned.next);
+        let commit = match tags.iter().find(|tag| tag.name == own) {
+            Some(tag) => Some(tag.target),
+            None => context.step(context.shell.head(repository)).await?.commit,
+        };
+        Ok((commit, is_backport))
     }
 }

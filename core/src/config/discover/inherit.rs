@@ -55,7 +55,7 @@ pub(super) struct Settings<'a> {
     weight: Concurrency,
     auto_version: Option<&'a AutoVersionKeys>,
     changelog: Arc<Changelog>,
-    forge: Arc<Forge>,
+    pub(super) forge: Arc<Forge>,
     webhooks: Arc<[Webhook]>,
     src: Option<&'a Spanned>,
 }
@@ -79,6 +79,9 @@ impl<'a> Settings<'a> {
             keys.apply(Arc::make_mut(&mut self.changelog));
         }
         if let Some(keys) = &layer.github {
+            keys.apply(Arc::make_mut(&mut self.forge));
+        }
+        if let Some(keys) = &layer.forge {
             keys.apply(Arc::make_mut(&mut self.forge));
         }
         if !layer.manifest_names.is_empty() {

@@ -10,9 +10,10 @@ use serde::de::IgnoredAny;
 use super::aliases::AliasEntry;
 use super::auto_version::AutoVersionKeys;
 use super::dependencies::Declaration;
+use super::forge::{ForgeKeys, GithubKeys};
 use super::paths::{IgnorePatterns, SourceFolder};
 use super::placement::{OutputRoots, Platforms, StageNodes};
-use super::records::{ChangelogKeys, GithubKeys};
+use super::records::ChangelogKeys;
 use super::scheduling::Slots;
 use super::scripts::{Hooks, ScriptMap, Variables};
 use super::versioning::{BelowOneKeys, VersionRule, mode_names};
@@ -56,7 +57,9 @@ pub(crate) struct Layer {
     pub(crate) auto_version: Option<Box<AutoVersionKeys>>,
     /// The changelog of each package.
     pub(crate) changelog: Option<Box<ChangelogKeys>>,
-    /// Releases on GitHub, Gitea or Forgejo.
+    /// The repository on GitHub, Gitea, Forgejo or GitLab, and the releases there.
+    pub(crate) forge: Option<Box<ForgeKeys>>,
+    /// The same for GitHub, Gitea or Forgejo. `forge` overrides it.
     pub(crate) github: Option<Box<GithubKeys>>,
     /// Endpoints that hear of a release.
     pub(crate) webhooks: Option<Webhooks>,
@@ -124,7 +127,8 @@ impl Layer {
     /// The variables that its keys name as holding a secret.
     pub(crate) fn secret_variables(&self) -> impl Iterator<Item = &String> {
         let webhooks = self.webhooks.iter().flat_map(|list| list.0.iter());
-        let token = self.github.iter().flat_map(|github| &github.token_env);
-        webhooks.flat_map(|webhook| &webhook.secret_env).chain(token)
+        let github = self.github.iter().filter_map(|keys| keys.token_variable());
+        let forge = self.forge.iter().filter_map(|keys| keys.token_variable());
+        webhooks.flat_map(|webhook| &webhook.secret_env).chain(github).chain(forge)
     }
 }

@@ -1,4 +1,4 @@
-//! `changelog` and `github`. A nearer level overrides them field by field, and an empty list inherits.
+//! `changelog`, and the keys of notes. A nearer level overrides them field by field, and an empty list inherits.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,7 +7,7 @@ use super::collections::OneOrMany;
 use super::{non_default, set};
 use crate::config::error::Result;
 use crate::config::spanned::{Spanned, checked};
-use crate::model::workspace::{Changelog, ChannelFilter, Forge, LineRule, NotesFormat};
+use crate::model::workspace::{Changelog, ChannelFilter, LineRule, NotesFormat};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,41 +33,9 @@ impl ChangelogKeys {
     }
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(extend("owner" = true))]
-pub(crate) struct GithubKeys {
-    /// Whether releases are made on the forge.
-    enabled: Option<bool>,
-    /// Make one even if no script asks for it.
-    all_packages: Option<bool>,
-    /// Whose repository it is.
-    owner: Option<String>,
-    /// Its name.
-    repo: Option<String>,
-    /// The root of the API.
-    api_url: Option<WebAddress>,
-    /// The variable that holds the token.
-    pub(super) token_env: Option<String>,
-    #[serde(flatten)]
-    notes: NotesKeys,
-}
-
-impl GithubKeys {
-    pub(crate) fn apply(&self, forge: &mut Forge) {
-        set(&mut forge.enabled, self.enabled);
-        set(&mut forge.all_packages, self.all_packages);
-        set(&mut forge.owner, self.owner.clone().map(Some));
-        set(&mut forge.repo, self.repo.clone().map(Some));
-        set(&mut forge.api_url, self.api_url.as_ref().map(|url| url.0.clone()));
-        set(&mut forge.token_env, self.token_env.clone());
-        self.notes.apply(&mut forge.format);
-    }
-}
-
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-struct NotesKeys {
+pub(super) struct NotesKeys {
     /// The heading of breaking changes.
     breaking_title: Option<String>,
     /// The heading of features.
@@ -89,7 +57,7 @@ struct NotesKeys {
 }
 
 impl NotesKeys {
-    fn apply(&self, format: &mut NotesFormat) {
+    pub(super) fn apply(&self, format: &mut NotesFormat) {
         set(&mut format.breaking_title, self.breaking_title.clone());
         set(&mut format.features_title, self.features_title.clone());
         set(&mut format.fixes_title, self.fixes_title.clone());

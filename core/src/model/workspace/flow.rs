@@ -30,6 +30,11 @@ impl<Place: Ord + Copy> Flow<Place> {
         self.0.get(&place).map_or(&[], |(commands, _)| commands)
     }
 
+    /// The commands of every place.
+    pub(crate) fn all_commands(&self) -> impl Iterator<Item = &String> {
+        self.0.values().flat_map(|(commands, _)| commands)
+    }
+
     /// The commands of `places` alone, under no lock.
     pub(crate) fn only(&self, places: &[Place]) -> Self {
         places.iter().map(|place| (*place, self.commands(*place).to_vec())).collect()

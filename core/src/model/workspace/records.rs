@@ -1,4 +1,4 @@
-//! How a package's releases are written down: changelog, forge and alias tags.
+//! How a package's releases are written down: changelog, notes and alias tags.
 
 use crate::base::{Channel, PackageName, RepoPath, TagName};
 use crate::model::tag_format::AliasFormat;
@@ -22,42 +22,6 @@ impl Default for Changelog {
             enabled: true,
             file: "CHANGELOG.md".into(),
             file_title: vec![LineRule { lines: vec!["# Changelog".into()], ..LineRule::default() }],
-            format: NotesFormat::default(),
-        }
-    }
-}
-
-/// The `github` object.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Forge {
-    /// Whether releases are made there.
-    pub enabled: bool,
-    /// Whether a package gets one without a script asking for it.
-    pub all_packages: bool,
-    /// Whose repository it is, unless `$GITHUB_REPOSITORY` is to say.
-    pub owner: Option<String>,
-    /// The repository's name, likewise.
-    pub repo: Option<String>,
-    /// Whether the package lies in another repository than the one that this variable names.
-    pub is_foreign: bool,
-    /// The root of the API.
-    pub api_url: String,
-    /// The variable that holds the token.
-    pub token_env: String,
-    /// The form of a release's text.
-    pub format: NotesFormat,
-}
-
-impl Default for Forge {
-    fn default() -> Self {
-        Self {
-            enabled: true,
-            all_packages: false,
-            owner: None,
-            repo: None,
-            is_foreign: false,
-            api_url: "https://api.github.com".into(),
-            token_env: "GITHUB_TOKEN".into(),
             format: NotesFormat::default(),
         }
     }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{ParserOptions, RepositoryId, RunSettings};
+use super::{Forge, ParserOptions, RepositoryId, RunSettings};
 use crate::base::{BranchName, RemoteName, RepoPath, RepositoryName};
 
 /// One repository of a workspace.
@@ -22,6 +22,8 @@ pub struct Repository {
     pub own_file: Option<Arc<OwnFile>>,
     /// How releases are committed, tagged and pushed.
     pub commit: CommitSettings,
+    /// Its forge, as the root of its configuration has it.
+    pub forge: Arc<Forge>,
     /// Whether its configuration sets `unsafeDisableLock`.
     pub unsafe_disable_lock: bool,
 }

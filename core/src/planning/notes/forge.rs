@@ -12,12 +12,14 @@ const MAX_CHARS: usize = 125_000;
 
 /// The name of the release of `planned`, and its text, which names `commit` if there is one.
 ///
-/// A text that is too long loses its last items, and says where they are.
+/// A text that is too long loses its last items, and says where they are. Notes that were `reviewed`
+/// stand in for the sections, and lose their last lines.
 pub(crate) fn forge_text<'a>(
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     commit: Option<ObjectId>,
+    reviewed: Option<&str>,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> (String, String) {
     let package = &workspace[planned.id];
@@ -30,8 +32,15 @@ pub(crate) fn forge_text<'a>(
     };
     let fits = |text: &str| text.chars().count() <= MAX_CHARS;
 
-    let mut text = around(sections::render(workspace, planned, updates, format));
-    if !fits(&text) {
+    let generated = || sections::render(workspace, planned, updates, format);
+    let mut text = around(reviewed.map_or_else(generated, |it| format!("{}\n", it.trim_end())));
+    if let Some(reviewed) = reviewed.filter(|_| !fits(&text)) {
+        let pointer = first_items(&notes, 0);
+        let room = MAX_CHARS.saturating_sub(around(pointer.clone()).chars().count() + 1);
+        let mut kept: String = reviewed.chars().take(room).collect();
+        kept.truncate(kept.rfind('\n').map_or(0, |end| end + 1));
+        text = around(blocks([kept, pointer])).chars().take(MAX_CHARS).collect();
+    } else if !fits(&text) {
         let counts: Vec<_> = (1..planned.notes.len() + updates.len()).collect();
         let kept = counts.partition_point(|count| fits(&around(first_items(&notes, *count))));
         // The configured lines may be too long by themselves.
@@ -70,6 +79,10 @@ mod tests {
     use crate::planning::plan::plan;
 
     fn text_of(messages: impl IntoIterator<Item = String>) -> String {
+        text_with(messages, None)
+    }
+
+    fn text_with(messages: impl IntoIterator<Item = String>, reviewed: Option<&str>) -> String {
         let packages = vec![Package::new("ui".into(), "libs/ui".into())];
         let workspace =
             Workspace { packages, spaces: vec![Space::default()], ..Workspace::default() };
@@ -78,7 +91,17 @@ mod tests {
             history.commit(message.as_str(), &[]);
         }
         let commit = "1".repeat(40).parse().ok();
-        forge_text(&workspace, &plan(&workspace, &history).packages[0], &[], commit, &|_| None).1
+        let planned = &plan(&workspace, &history).packages[0];
+        forge_text(&workspace, planned, &[], commit, reviewed, &|_| None).1
+    }
+
+    #[test]
+    fn reviewed_notes_replace_the_sections_and_end_at_a_whole_line() {
+        let text = |reviewed: &str| text_with(["feat(ui): tabs".to_owned()], Some(reviewed));
+        assert!(text("By hand.").starts_with("By hand.\n\n### Release\n"));
+        let long = text(&"- é\n".repeat(MAX_CHARS));
+        assert!(long.chars().count() <= MAX_CHARS && long.ends_with("- tag: ui@0.1.0\n"));
+        assert!(long.contains("- é\n\nThese notes are too long"));
     }
 
     #[test]

@@ -45,7 +45,7 @@ pub enum BodyPart {
 pub struct HttpAnswer {
     /// The status code.
     pub status: u16,
-    /// `Retry-After`, if it gave a number of seconds.
+    /// How long it asks to be left alone, by `Retry-After` or by the end of a rate limit that is used up.
     pub retry_after: Option<Duration>,
     /// The body, cut at 16 MiB.
     pub body: Vec<u8>,

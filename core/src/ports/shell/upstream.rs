@@ -19,6 +19,12 @@ pub trait Upstream: Send + Sync {
         repository: &Repository,
     ) -> Result<Option<BranchName>, ShellError>;
 
+    /// Where the remote is, the same for each way of spelling it: `github.com/acme/shop`, or a path.
+    async fn remote_identity(&self, repository: &Repository) -> Result<String, ShellError>;
+
+    /// Whether a push to the remote is known to log in with `token`. Nothing is sent.
+    async fn pushes_with(&self, repository: &Repository, token: &str) -> Result<bool, ShellError>;
+
     /// The commits that `tip` reaches and `base` does not, up to `limit` of them.
     async fn commits_between(
         &self,

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::owed::{self, OwedRelease};
 use crate::base::{
     NodeName, ObjectId, PackageName, RefName, RepositoryName, RunId, TagName, Version,
 };
@@ -23,6 +24,9 @@ pub struct LedgerDocument {
     pub writer: RunId,
     /// The publications without a tag on the remote, the oldest first.
     pub entries: Vec<Entry>,
+    /// The releases that a forge may still lack, the oldest first.
+    #[serde(rename = "forgeReleases", default, skip_serializing_if = "Vec::is_empty")]
+    pub owed_releases: Vec<OwedRelease>,
 }
 
 /// One publication.
@@ -54,6 +58,9 @@ pub struct Entry {
     /// Whether its scripts have asked for a forge release.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forge: bool,
+    /// The names of the files that they have listed for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assets: Vec<String>,
     /// In a fleet, the revisions of other repositories that it was planned with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub includes: BTreeMap<RepositoryName, ObjectId>,
@@ -93,6 +100,10 @@ pub(crate) enum Change {
     Retire(Entry),
     /// Another run's entry was found to be owed. It goes only if it is as it was found.
     Dismiss(Entry),
+    /// This release is to be made on a forge.
+    RememberRelease(OwedRelease),
+    /// The release of this package and version is made, or no longer wanted.
+    ForgetRelease(PackageName, String),
 }
 
 impl Change {
@@ -173,6 +184,10 @@ impl LedgerDocument {
             Change::Forget(entry) if self.has_started(entry) => self.replace(entry, None),
             Change::Dismiss(entry) if self.find(entry) == Some(entry) => self.replace(entry, None),
             Change::Retire(entry) => self.replace(entry, None),
+            Change::RememberRelease(release) => owed::remember(&mut self.owed_releases, release),
+            Change::ForgetRelease(package, version) => {
+                self.owed_releases.retain(|owed| !owed.is_of(package, version));
+            }
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::lock::Mutex;
 
-use super::{Attempt, Change, Entry, LedgerDocument};
+use super::{Attempt, Change, Entry, LedgerDocument, OwedRelease};
 use crate::base::{ObjectId, PackageName, Panic, RefName, RemoteName, RunId, TagName, catch_panic};
 use crate::model::workspace::StateSettings;
 use crate::protocols::remote::{Remote, Written};
@@ -87,6 +87,10 @@ impl<'a> Ledger<'a> {
 
     pub(crate) fn entries(&self) -> Vec<Entry> {
         self.known.borrow().1.entries.clone()
+    }
+
+    pub(crate) fn owed_releases(&self) -> Vec<OwedRelease> {
+        self.known.borrow().1.owed_releases.clone()
     }
 
     /// Whether another run has been seen to write. This one must then start nothing more.
@@ -229,7 +233,9 @@ impl<'a> Ledger<'a> {
             } else {
                 document.after(self.run, changes)
             };
-            if next.entries == document.entries && !self.is_in_doubt.get() {
+            let is_same =
+                next.entries == document.entries && next.owed_releases == document.owed_releases;
+            if is_same && !self.is_in_doubt.get() {
                 return Ok(());
             }
             self.is_in_doubt.set(true);

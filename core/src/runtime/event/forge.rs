@@ -1,7 +1,9 @@
 //! What is reported about releases on a forge.
 
-use crate::base::{Channel, TagName};
-use crate::model::outcome::ForgeUnconfigured;
+use std::time::Duration;
+
+use crate::base::{BranchName, Channel, TagName};
+use crate::model::outcome::{ForgeError, ForgeUnconfigured};
 
 /// One dealing with a forge.
 #[derive(Debug, Clone, Copy)]
@@ -10,6 +12,16 @@ pub enum ForgeEvent<'a> {
     Disabled(&'a ForgeUnconfigured),
     /// The request of this method to this address ended so.
     Called(&'a str, &'a str, &'a str),
+    /// A rate limit is waited out for this long.
+    Waiting(Duration),
+    /// The token cannot make releases, and no package is known to ask for one.
+    ReadOnly(&'a ForgeError),
+    /// The token may not push to this branch, for this reason, and git may have other credentials.
+    PushInDoubt(&'a BranchName, &'a str),
+    /// An earlier run has left the release of this tag unmade.
+    Owed(&'a TagName),
+    /// The release of this tag goes without these files, which only an earlier run had.
+    AssetsLost(&'a TagName, &'a str),
     /// The forge takes no releases on this channel.
     Filtered(&'a TagName, &'a Channel),
     /// Neither a script nor the configuration has asked for a release of this tag.

@@ -1,159 +1,156 @@
-//! The calls of a forge's API, with their deadlines and retries.
+//! What dispat asks of any forge.
 //!
-//! Only reads are tried again. A write whose answer was lost may have landed, so it is read back.
+//! An implementation knows its forge's addresses and documents. The order of the steps, and what
+//! follows a failure, are the same for all and lie with the callers.
 
-use std::time::Duration;
-
-use secrecy::ExposeSecret;
-use serde::Serialize;
+use async_trait::async_trait;
 use serde_json::Value;
 
-use super::ForgeError;
-use super::target::{Target, escape};
-use crate::base::TagName;
-use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, within};
-use crate::protocols::backoff::{Backoff, RetryPolicy};
-use crate::runtime::event::ForgeEvent;
+use super::assets::Asset;
+use super::client::{Client, Failed};
+use super::draft::Draft;
+use crate::base::BranchName;
 
-/// The bound on a request that carries no file.
-pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
+#[async_trait(?Send)]
+pub(super) trait ForgeApi {
+    fn client(&self) -> Client<'_>;
 
-/// How much of a forge's explanation is quoted.
-const EXPLANATION_CHARS: usize = 300;
+    /// Succeeds if the token sees the repository.
+    async fn verify(&self) -> Result<(), Failed>;
 
-pub(super) struct Api<'a> {
-    pub(super) target: &'a Target,
-    pub(super) http: &'a dyn Http,
-    pub(super) clock: &'a dyn Clock,
-    pub(super) report: &'a dyn Fn(ForgeEvent<'_>),
+    /// Makes a request that takes the right to make releases, and changes nothing. Gives the forge's
+    /// refusal if the token lacks that right.
+    async fn refusal_to_write(&self) -> Option<Failed>;
+
+    /// Whether the owner of the token may push a new commit to `branch`.
+    async fn takes_push(&self, branch: &BranchName) -> Result<PushAnswer, Failed>;
+
+    /// The release of the tag of `draft`, published or not.
+    async fn find_release(&self, draft: &Draft, search: Search) -> Result<Option<Release>, Failed>;
+
+    async fn start_release(&self, draft: &Draft, state: Visibility) -> Result<Release, Failed>;
+
+    /// Whether `release` has all of the file `name`, which is one of `all`. What a broken upload has
+    /// left of it is removed.
+    async fn has_asset(
+        &self,
+        draft: &Draft,
+        release: &Release,
+        name: &str,
+        all: &[&str],
+    ) -> Result<bool, Failed>;
+
+    async fn upload(
+        &self,
+        draft: &Draft,
+        release: &Release,
+        asset: &Asset<'_>,
+    ) -> Result<(), Failed>;
+
+    /// Publishes the hidden `release`, which has the files `assets`.
+    async fn publish(
+        &self,
+        draft: &Draft,
+        release: &Release,
+        assets: &[&str],
+    ) -> Result<(), Failed>;
+
+    /// Whether a published release is known to take no more files.
+    async fn seals_releases(&self) -> bool {
+        false
+    }
+
+    /// The most characters in the body of a pull request.
+    fn request_body_limit(&self) -> usize;
+
+    /// `body` as it can be sent without the forge acting on it.
+    fn inert(&self, body: &str) -> String {
+        body.into()
+    }
+
+    /// The open requests from the repository's own branch `head` to `base`.
+    async fn open_requests(
+        &self,
+        head: &BranchName,
+        base: &BranchName,
+    ) -> Result<Vec<OpenRequest>, Failed>;
+
+    async fn open_request(&self, draft: &RequestDraft) -> Result<OpenRequest, Failed>;
+
+    async fn update_request(&self, number: u64, draft: &RequestDraft) -> Result<(), Failed>;
+
+    async fn close_request(&self, number: u64) -> Result<(), Failed>;
 }
 
-/// A release, as the API takes it.
-#[derive(Serialize)]
-pub(super) struct Draft {
-    pub(super) tag_name: TagName,
-    pub(super) name: String,
+/// What a forge says of a push to a branch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum PushAnswer {
+    Yes,
+    /// It would be refused, because of this.
+    No(String),
+    /// It may be refused, and this keeps the forge from saying.
+    Unknown(String),
+}
+
+/// How far to look for a draft, where drafts are only found in the list of all releases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Search {
+    /// Among the newest releases.
+    Recent,
+    /// Further back too, since an earlier run has probably left one.
+    Thorough,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Visibility {
+    Hidden,
+    Published,
+}
+
+/// A release, as its forge has described it.
+#[derive(Debug, Clone)]
+pub(super) struct Release {
+    pub(super) visibility: Visibility,
+    pub(super) document: Value,
+}
+
+/// A pull request as it should be.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RequestDraft {
+    /// The branch with the changes.
+    pub head: BranchName,
+    /// The branch that they are for.
+    pub base: BranchName,
+    /// Its title.
+    pub title: String,
+    /// Its description, in Markdown.
+    pub body: String,
+}
+
+/// A pull request, or on GitLab a merge request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PullRequest {
+    /// Its number in its repository.
+    pub number: u64,
+    /// Its web page.
+    pub url: String,
+}
+
+/// An open pull request, as its forge has it.
+#[derive(Debug, Clone)]
+pub(super) struct OpenRequest {
+    pub(super) request: PullRequest,
+    pub(super) title: String,
     pub(super) body: String,
-    pub(super) prerelease: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) target_commitish: Option<String>,
 }
 
-/// What the forge answered, or why it did not.
-type Reply = Result<HttpAnswer, String>;
-
-impl Api<'_> {
-    pub(super) async fn verify(&self) -> Result<(), ForgeError> {
-        let request = self.request("GET", self.target.url.clone());
-        expect(200, &request, self.read(&request).await).map(drop)
+impl OpenRequest {
+    /// Reads `document`, which has the number, the web page and the body under these keys.
+    pub(super) fn read(document: &Value, [number, url, body]: [&str; 3]) -> Result<Self, Failed> {
+        let text = |key: &str| document[key].as_str().unwrap_or_default().to_owned();
+        let number = (document[number].as_u64())
+            .ok_or_else(|| Failed::unusable("the forge named no number of the pull request"))?;
+        let request = PullRequest { number, url: text(url) };
+        Ok(Self { request, title: text("title"), body: text(body) })
     }
-
-    /// The release of the draft's tag. A description that is not JSON is one with no fields, which
-    /// matters only if there are assets.
-    pub(super) async fn find_or_create(&self, draft: &Draft) -> Result<Value, ForgeError> {
-        let tag = &draft.tag_name;
-        if let Some(release) = self.find(tag).await? {
-            (self.report)(ForgeEvent::Exists(tag));
-            return Ok(release);
-        }
-        let document = serde_json::to_string(draft).expect("a draft is text and a flag");
-        let url = format!("{}/releases", self.target.url);
-        let request = self.post(url, "application/json", vec![BodyPart::Text(document)]);
-        let reply = self.send(&request, TIMEOUT).await;
-        let possible_creation = match reply.as_ref().map(|answer| answer.status) {
-            Err(_) | Ok(500..) => Some(ForgeEvent::Created(tag)),
-            // Somebody else may have been quicker.
-            Ok(409 | 422) => Some(ForgeEvent::Exists(tag)),
-            Ok(_) => None,
-        };
-        let (creation, release) = match (expect(201, &request, reply), possible_creation) {
-            (Ok(answer), _) => (ForgeEvent::Created(tag), document_of(&answer)),
-            (Err(error), None) => return Err(error),
-            (Err(error), Some(creation)) => {
-                (creation, self.find(tag).await.ok().flatten().ok_or(error)?)
-            }
-        };
-        (self.report)(creation);
-        Ok(release)
-    }
-
-    async fn find(&self, tag: &TagName) -> Result<Option<Value>, ForgeError> {
-        let url = format!("{}/releases/tags/{}", self.target.url, escape(tag.as_str()));
-        let request = self.request("GET", url);
-        match self.read(&request).await {
-            Ok(HttpAnswer { status: 404, .. }) => Ok(None),
-            reply => expect(200, &request, reply).map(|answer| Some(document_of(&answer))),
-        }
-    }
-
-    pub(super) fn request(&self, method: &'static str, url: String) -> HttpRequest {
-        let headers = [
-            ("Authorization", format!("Bearer {}", self.target.token.expose_secret())),
-            ("Accept", "application/vnd.github+json".into()),
-            ("User-Agent", "dispat".into()),
-        ];
-        let headers = headers.map(|(name, value)| (name.to_owned(), value)).into();
-        HttpRequest { method, url, headers, body: Vec::new() }
-    }
-
-    pub(super) fn post(&self, url: String, kind: &str, body: Vec<BodyPart>) -> HttpRequest {
-        let mut request = HttpRequest { body, ..self.request("POST", url) };
-        request.headers.push(("Content-Type".into(), kind.into()));
-        request
-    }
-
-    async fn read(&self, request: &HttpRequest) -> Reply {
-        let mut backoff = Backoff::new(self.clock, RetryPolicy::HTTP);
-        loop {
-            let reply = self.send(request, TIMEOUT).await;
-            if reply.as_ref().is_ok_and(|answer| !is_transient(answer)) || backoff.is_over() {
-                return reply;
-            }
-            let asked = reply.ok().and_then(|answer| answer.retry_after);
-            backoff.pause_at_least(asked.unwrap_or_default()).await;
-        }
-    }
-
-    pub(super) async fn send(&self, request: &HttpRequest, limit: Duration) -> Reply {
-        let reply = match within(self.clock, limit, self.http.request(request)).await {
-            Some(reply) => reply.map_err(|error| error.to_string()),
-            None => Err(format!("no answer within {limit:?}")),
-        };
-        let outcome = reply.as_ref().map_or_else(Clone::clone, |answer| answer.status.to_string());
-        (self.report)(ForgeEvent::Called(request.method, &request.url, &outcome));
-        reply
-    }
-}
-
-/// Whether the same request may fare better later. GitHub's secondary rate limit is a 403.
-fn is_transient(answer: &HttpAnswer) -> bool {
-    matches!((answer.status, answer.retry_after), (429 | 500 | 502..=504, _) | (403, Some(_)))
-}
-
-/// The answer to `request`, if it has this `status`.
-pub(super) fn expect(
-    status: u16,
-    request: &HttpRequest,
-    reply: Reply,
-) -> Result<HttpAnswer, ForgeError> {
-    let cause = match reply {
-        Ok(answer) if answer.status == status => return Ok(answer),
-        Ok(answer) => format!("HTTP {}{}", answer.status, explanation(&document_of(&answer))),
-        Err(cause) => cause,
-    };
-    Err(ForgeError(format!("{} {}: {cause}", request.method, request.url)))
-}
-
-fn document_of(answer: &HttpAnswer) -> Value {
-    serde_json::from_slice(&answer.body).unwrap_or_default()
-}
-
-/// The words of an error document, such as `: Validation Failed, target_commitish, invalid`.
-fn explanation(document: &Value) -> String {
-    let details = document["errors"].as_array().into_iter().flatten();
-    let details = details.flat_map(|detail| ["field", "code", "message"].map(|key| &detail[key]));
-    let words: Vec<_> =
-        [&document["message"]].into_iter().chain(details).filter_map(Value::as_str).collect();
-    let quoted: String = words.join(", ").chars().take(EXPLANATION_CHARS).collect();
-    if quoted.is_empty() { quoted } else { format!(": {quoted}") }
 }

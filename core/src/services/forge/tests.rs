@@ -1,5 +1,8 @@
 //! The protocol against scripted answers, on a clock that only counts.
 
+mod requests;
+mod targets;
+
 use std::collections::VecDeque;
 use std::future::pending;
 use std::path::Path;
@@ -11,11 +14,15 @@ use futures::executor::block_on;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::base::Environment;
-use crate::model::outcome::ForgeUnconfigured;
-use crate::model::workspace::Forge;
-use crate::ports::{Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};
+use super::client::Client;
+use super::completion::complete;
+use super::draft::Draft;
+use super::forges::api_of;
+use super::{Files, Target};
+use crate::base::{Environment, Interrupt, Version};
+use crate::model::workspace::{Forge, ForgeKind};
+use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};
+use crate::runtime::event::ForgeEvent;
 
 enum Turn {
     Answer(u16, Value),
@@ -26,15 +33,67 @@ enum Turn {
 use Turn::{Answer, Broken, Limited, Silent};
 
 const MISSING: Turn = Answer(404, Value::Null);
+const NONE: Turn = Answer(200, Value::Array(Vec::new()));
 const CREATED: Turn = Answer(201, Value::Null);
 
 /// A forge that plays `turns`, and a journal of all that happens.
 struct Stage {
     turns: Mutex<VecDeque<Turn>>,
     journal: Mutex<Vec<String>>,
+    documents: Mutex<Vec<Value>>,
+    interrupt: Interrupt,
 }
 
 impl Stage {
+    fn new(turns: Vec<Turn>) -> Self {
+        let (journal, documents, interrupt) = Default::default();
+        Self { turns: Mutex::new(turns.into()), journal, documents, interrupt }
+    }
+
+    /// Lets `act` speak to a forge of `kind`, which has to use up the turns, and gives the journal.
+    fn play(&self, kind: ForgeKind, act: impl AsyncFnOnce(Client<'_>)) -> String {
+        let settings = Forge {
+            kind: Some(kind),
+            api_url: Some("https://api.test/".into()),
+            owner: Some("o".into()),
+            repo: Some("r".into()),
+            token_env: Some("KEY".into()),
+            ..Forge::default()
+        };
+        let target = &Target::resolve(&settings, &Environment::from_iter([("KEY", "t")])).unwrap();
+        let report = &|event: ForgeEvent<'_>| {
+            if !matches!(event, ForgeEvent::Called(..) | ForgeEvent::Waiting(_)) {
+                self.note(format!("{event:?}"));
+            }
+        };
+        block_on(act(Client {
+            target,
+            http: self,
+            clock: self,
+            interrupt: &self.interrupt,
+            report,
+        }));
+        assert!(self.turns.lock().unwrap().is_empty(), "a request is missing");
+        self.journal.lock().unwrap().join("\n").replace(&target.url, "R")
+    }
+
+    fn release(&self, kind: ForgeKind, files: Files<'_>) -> String {
+        let draft = Draft {
+            package: "a/b".into(),
+            version: Version::new(1, 0, 0),
+            tag: "a/b@1".into(),
+            name: "ours".into(),
+            text: "our text".into(),
+            commitish: "c0".into(),
+            is_backport: false,
+        };
+        self.play(kind, async |client| {
+            for error in complete(&*api_of(client), &draft, files).await.into_errors() {
+                self.note(format!("error: {error}"));
+            }
+        })
+    }
+
     fn note(&self, line: String) {
         self.journal.lock().unwrap().push(line);
     }
@@ -44,6 +103,9 @@ impl Stage {
 impl Http for Stage {
     async fn request(&self, request: &HttpRequest) -> Result<HttpAnswer, ShellError> {
         self.note(format!("{} {}", request.method, request.url));
+        if let [BodyPart::Text(text)] = &request.body[..] {
+            self.documents.lock().unwrap().push(serde_json::from_str(text).unwrap());
+        }
         let turn = self.turns.lock().unwrap().pop_front().expect("one request too many");
         match turn {
             Answer(status, body) => {
@@ -82,44 +144,12 @@ impl Clock for Stage {
     }
 }
 
-fn target(api_url: &str, variables: &[(&str, &str)]) -> Result<Target, ForgeUnconfigured> {
-    let settings = Forge { api_url: api_url.into(), repo: Some("r".into()), ..Forge::default() };
-    Target::resolve(&settings, &variables.iter().copied().collect::<Environment>())
-}
-
-fn play_at(api_url: &str, paths: &str, turns: Vec<Turn>) -> String {
-    let stage = Stage { turns: Mutex::new(turns.into()), journal: Mutex::default() };
-    let target = &target(api_url, &[("GITHUB_REPOSITORY", "o/x"), ("GITHUB_TOKEN", "t")]).unwrap();
-    let report = |event: ForgeEvent<'_>| {
-        if !matches!(event, ForgeEvent::Called(..)) {
-            stage.note(format!("{event:?}"));
-        }
-    };
-    let draft = Draft {
-        tag_name: "a/b@1".into(),
-        name: String::new(),
-        body: String::new(),
-        prerelease: false,
-        target_commitish: None,
-    };
-    let api = Api { target, http: &stage, clock: &stage, report: &report };
-    for error in block_on(complete(&api, &draft, paths)) {
-        stage.note(format!("error: {error}"));
-    }
-    assert!(stage.turns.lock().unwrap().is_empty(), "a request is missing");
-    stage.journal.into_inner().unwrap().join("\n")
-}
-
 fn play(paths: &str, turns: Vec<Turn>) -> String {
-    play_at("https://api/", paths, turns).replace("https://api/repos/o/r", "R")
+    Stage::new(turns).release(ForgeKind::GitHub, Files::Here(paths))
 }
 
-#[test]
-fn a_target_needs_a_repository_and_then_a_token() {
-    let (owner, token) = (("GITHUB_REPOSITORY", "o?/x"), ("GITHUB_TOKEN", "t\n"));
-    assert_eq!(target("http://a", &[token]), Err(ForgeUnconfigured::Repository));
-    assert_eq!(target("http://a", &[owner]), Err(ForgeUnconfigured::Token("GITHUB_TOKEN".into())));
-    assert_eq!(target("http://a", &[owner, token]).unwrap().url, "http://a/repos/o%3F/r");
+fn pauses(journal: &str) -> Vec<&str> {
+    journal.lines().filter_map(|line| line.strip_suffix(" pass")).collect()
 }
 
 #[test]
@@ -137,60 +167,116 @@ fn a_read_has_three_tries() {
 }
 
 #[test]
-fn a_rate_limit_is_waited_out_up_to_a_bound() {
-    let journal = play("", vec![Limited(429, 7), Limited(403, 3600), MISSING, CREATED]);
-    let pauses: Vec<_> = journal.lines().filter(|line| line.ends_with("pass")).collect();
-    assert_eq!(pauses, ["7s pass", "30s pass"]);
+fn a_rate_limit_is_waited_out_for_reads_and_writes() {
+    let secondary = Answer(403, json!({ "message": "You have exceeded a secondary rate limit" }));
+    let turns = vec![Limited(429, 7), MISSING, NONE, Limited(403, 90), secondary, CREATED];
+    let journal = play("", turns);
+    assert_eq!(pauses(&journal), ["7s", "90s", "60s"]);
+    assert!(journal.ends_with(r#"Created("a/b@1")"#));
 }
 
 #[test]
-fn a_creation_is_read_back_and_never_sent_twice() {
+fn the_wait_for_a_rate_limit_has_bounds_and_ends_at_an_interrupt() {
+    let too_long = play("", vec![Limited(429, 200), Limited(403, 101)]);
+    assert_eq!(pauses(&too_long), ["200s"]);
+    assert!(too_long.ends_with("HTTP 403; its rate limit lasts another 101s"), "{too_long}");
+    assert!(pauses(&play("", vec![Limited(429, u64::MAX)])).is_empty());
+    assert_eq!(pauses(&play("", (0..6).map(|_| Limited(429, 0)).collect())), ["1s"; 5]);
+
+    let stage = Stage::new(vec![Limited(429, 7)]);
+    stage.interrupt.raise();
+    assert!(pauses(&stage.release(ForgeKind::GitHub, Files::Here(""))).is_empty());
+}
+
+#[test]
+fn a_creation_is_sent_again_only_if_it_is_not_found() {
     let found = || Answer(200, json!({}));
-    assert!(play("", vec![MISSING, Broken, found()]).ends_with(r#"Created("a/b@1")"#));
-    let raced = play("", vec![MISSING, Answer(422, Value::Null), found()]);
+    assert!(play("", vec![MISSING, NONE, Broken, found()]).ends_with(r#"Created("a/b@1")"#));
+    let raced = play("", vec![MISSING, NONE, Answer(422, Value::Null), found()]);
     assert!(raced.ends_with(r#"Exists("a/b@1")"#));
     let why = json!({ "message": "Invalid", "errors": [{ "field": "target_commitish" }] });
-    let refused = play("", vec![MISSING, Answer(422, why), MISSING]);
+    let refused = play("", vec![MISSING, NONE, Answer(422, why), MISSING, NONE]);
     assert!(refused.ends_with("POST R/releases: HTTP 422: Invalid, target_commitish"), "{refused}");
-    assert!(play("", vec![MISSING, Limited(429, 1)]).ends_with("HTTP 429"));
+
+    let down = || Answer(500, Value::Null);
+    let unread = play("", vec![MISSING, NONE, down(), Broken, Broken, Broken]);
+    assert!(unread.ends_with("POST R/releases: HTTP 500"), "{unread}");
+    let thrice = (0..3).flat_map(|_| [down(), MISSING, NONE]);
+    let failed = play("", [MISSING, NONE].into_iter().chain(thrice).collect());
+    assert!(failed.ends_with("POST R/releases: HTTP 500"), "{failed}");
 }
 
 #[test]
 fn only_the_assets_that_are_not_whole_are_uploaded() {
-    let release = json!({ "upload_url": "https://up{?name}", "assets": [
-        { "name": "whole", "state": "uploaded" },
-        { "name": "a.1.deb", "state": "uploaded" },
-        { "name": "half", "state": "starter", "id": 7 },
-    ]});
+    let release = || {
+        let assets = json!([
+            { "name": "whole", "state": "uploaded" },
+            { "name": "a.1.deb", "state": "uploaded" },
+            { "name": "half", "state": "starter", "id": 7 },
+        ]);
+        Answer(200, json!({ "upload_url": "https://uploads.test{?name}", "assets": assets }))
+    };
     let paths = "/out/whole /out/a~1.deb /out/half dist/x /gone /out/2/half\n/out/slow /out/b&c";
-    let turns = vec![Answer(200, release), Answer(204, Value::Null), CREATED, Silent, CREATED];
+    let (deleted, refused) = (Answer(204, Value::Null), Answer(413, Value::Null));
+    let turns = vec![release(), deleted, CREATED, Silent, release(), refused, CREATED];
     assert_snapshot!(play(paths, turns), @r#"
-    GET R/releases/tags/a%2Fb%401
-    Exists("a/b@1")
     AssetSkipped("a/b@1", "dist/x", "not an absolute path")
     AssetSkipped("a/b@1", "/gone", "missing")
     AssetSkipped("a/b@1", "/out/2/half", "an earlier asset has the same file name")
+    GET R/releases/tags/a%2Fb%401
+    Exists("a/b@1")
     DELETE R/releases/assets/7
-    POST https://up?name=half
+    POST https://uploads.test?name=half
     Uploaded("a/b@1", "half")
-    POST https://up?name=slow
+    POST https://uploads.test?name=slow
     70s pass
-    POST https://up?name=b%26c
+    500ms pass
+    GET R/releases/tags/a%2Fb%401
+    POST https://uploads.test?name=slow
+    POST https://uploads.test?name=b%26c
     Uploaded("a/b@1", "b&c")
-    error: cannot upload slow: POST https://up?name=slow: no answer within 70s
+    error: cannot upload slow: POST https://uploads.test?name=slow: HTTP 413
     "#);
 }
 
 #[test]
-fn an_upload_needs_an_address_that_is_as_safe_as_the_api() {
-    assert!(play("/out/a", vec![MISSING, CREATED]).ends_with("named no upload_url"));
-    let plain = Answer(201, json!({ "upload_url": "http://up" }));
-    assert!(play("/out/a", vec![MISSING, plain]).ends_with("the token is not sent there"));
+fn an_upload_goes_only_to_the_server_of_the_api() {
+    assert!(play("/out/a", vec![MISSING, NONE, CREATED]).ends_with("named no upload_url"));
+    for url in [
+        "http://api.test/up",
+        "https://other.test/up",
+        "https://uploads.test.other.test/up",
+        "https://api.test:8443/up",
+        "https://other.test\\@api.test/up",
+        "/up",
+    ] {
+        let journal =
+            play("/out/a", vec![MISSING, NONE, Answer(201, json!({ "upload_url": url }))]);
+        assert!(journal.ends_with("the token is not sent there"), "{url}: {journal}");
+    }
+}
+
+#[test]
+fn a_draft_keeps_the_text_of_a_person_and_not_an_old_one_of_dispat() {
+    let published = |text: &str| {
+        let draft =
+            json!({ "id": 3, "tag_name": "a/b@1", "draft": true, "name": "theirs", "body": text });
+        let stage = Stage::new(vec![MISSING, Answer(200, json!([draft])), Answer(200, json!({}))]);
+        assert!(stage.release(ForgeKind::GitHub, Files::Gone(&[])).contains("PATCH R/releases/3"));
+        let sent = stage.documents.into_inner().unwrap().remove(0);
+        json!([sent["draft"], sent["name"], sent["body"], sent["target_commitish"]])
+    };
+    assert_eq!(published("By hand."), json!([false, "theirs", "By hand.", "c0"]));
+    assert_eq!(
+        published("### Release\n\n- commit: lost"),
+        json!([false, "ours", "our text", "c0"])
+    );
 }
 
 #[test]
 fn gitea_lists_assets_without_a_state_and_takes_them_by_the_id_of_the_release() {
     let release = Answer(200, json!({ "id": 3, "assets": [{ "name": "a" }] }));
-    let journal = play_at("http://tea/api/v1", "/out/a /out/b", vec![release, CREATED]);
-    assert!(journal.contains("POST http://tea/api/v1/repos/o/r/releases/3/assets?name=b\n"));
+    let stage = Stage::new(vec![release, CREATED]);
+    let journal = stage.release(ForgeKind::Gitea, Files::Here("/out/a /out/b"));
+    assert!(journal.contains("POST R/releases/3/assets?name=b\n"), "{journal}");
 }

@@ -66,6 +66,14 @@ impl Settings {
     }
 }
 
+/// The `Authorization` headers that the configuration and the URL give `remote`, unless they are malformed.
+pub(in crate::git) fn authorizations(config: &Config, remote: &Remote) -> Option<Vec<String>> {
+    let url = gix::url::parse(remote.url()).ok()?;
+    let all = headers(&values(config, &url, "extraHeader"), &url).ok()?;
+    let logins = all.iter().filter(|(name, _)| name == AUTHORIZATION);
+    logins.map(|(_, value)| value.to_str().ok().map(String::from)).collect()
+}
+
 /// The values of `http.<key>` and `http.<pattern>.<key>` that git applies to `url`, in order. It
 /// passes over one whose pattern is less specific than that of an earlier one.
 fn values(config: &Config, url: &Url, key: &str) -> Vec<String> {

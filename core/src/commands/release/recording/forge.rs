@@ -1,25 +1,41 @@
-//! The forge release of a package that this run has published, or settles.
+//! The releases on the forge: those of this run's packages, of the versions that it settles, and
+//! those that earlier runs have left unmade.
+//!
+//! The ledger has a release from before its tag is pushed until it is made. One that comes before its
+//! tag is covered by the entry of its publication, and is written down only if it fails.
 
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use super::batch::Batch;
 use super::failures::Failures;
 use super::versions::resolve_exported_commit;
 use crate::base::ObjectId;
 use crate::commands::release::context::ReleaseContext;
 use crate::commands::release::policy::RecordPolicy;
-use crate::commands::release::preparation::Due;
+use crate::commands::release::preparation::{Debt, Due, RepoState};
 use crate::commands::release::progress::Progress;
 use crate::model::outcome::{ForgeError, Record};
 use crate::model::workspace::{CommitMode, RepositoryId};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;
-use crate::runtime::event::Place;
+use crate::protocols::ledger::{Change, Ledger, OwedRelease};
+use crate::runtime::event::{Failure, FailureKind, Place};
 use crate::runtime::script::Exports;
-use crate::services::forge::{ForgeRelease, Target};
+use crate::services::forge::{
+    Checks, Completion, Demand, Files, ForgeRelease, Target, complete_owed,
+};
 use crate::services::records::RecordError;
+
+/// The targets whose tokens have passed a check just before a publication.
+#[derive(Default)]
+pub(super) struct WritableTargets(RefCell<Vec<Target>>);
 
 pub(super) struct ForgeReleases<'a, 'l> {
     pub(super) release: ReleaseContext<'a, 'l>,
     pub(super) progress: &'a Progress<'a>,
     pub(super) failures: &'a Failures<'a, 'l>,
+    pub(super) writable: &'a WritableTargets,
 }
 
 impl ForgeReleases<'_, '_> {
@@ -29,51 +45,169 @@ impl ForgeReleases<'_, '_> {
             || self.release.workspace[id].commit.mode != CommitMode::TagOnly
     }
 
-    /// Makes the release of `planned`, which is `due` if an earlier run has published it.
-    pub(super) async fn create(&self, place: Place<'_>, planned: &Planned, due: Option<&Due>) {
-        let context = self.release.context;
+    /// Fails if the build of `planned` has asked for a release that the preflight could not foresee,
+    /// and the token cannot make it.
+    pub(super) async fn check_rights(&self, planned: &Planned) -> Result<(), Failure> {
         let package = &self.release.workspace[planned.id];
-        if !package.forge.enabled || Target::resolve(&package.forge, context.environment).is_err() {
-            return;
+        let is_unforeseen = self.progress[planned.id].exports.borrow().forge_assets().is_some()
+            && package.forge.format.channels.admits(&planned.channel)
+            && Demand::of(package) != Demand::Stated;
+        let Some(target) = self.target_of(planned).filter(|_| is_unforeseen) else { return Ok(()) };
+        if !self.writable.0.borrow().contains(&target) {
+            let checks = Checks { context: self.release.context.for_http(), target: &target };
+            let verdict = checks.may_write().await;
+            verdict.map_err(|error| Failure::new(FailureKind::ForgeReadOnly, &error))?;
+            self.writable.0.borrow_mut().push(target);
         }
-        let record = Record::Forge { is_deferred: self.comes_after_push(package.repository) };
-        let report = |error: &dyn std::fmt::Display| {
-            self.failures.report(place, Some(planned), record.clone(), error)
-        };
-        // A panic here must not cost the package its tag.
-        match context.catch_panic(Box::pin(self.try_create(place, planned, due))).await {
-            Ok(Ok(errors)) => errors.iter().for_each(|error| report(error)),
-            Ok(Err(error)) => report(&error),
-            Err(panic) => report(&panic),
+        Ok(())
+    }
+
+    /// Writes the releases of `batch` that are still to come to the ledger, in one push.
+    pub(super) async fn remember(&self, repo: &RepoState<'_>, batch: &Batch<'_>) {
+        let Some(ledger) = &repo.ledger else { return };
+        let mut is_any_owed = false;
+        for (planned, due) in batch.versions() {
+            if (due.is_some() || self.comes_after_push(repo.id))
+                && let Some(owed) = self.as_owed(planned, due).await
+            {
+                ledger.defer(Change::RememberRelease(owed));
+                is_any_owed = true;
+            }
+        }
+        if is_any_owed {
+            ledger.flush().await;
         }
     }
 
-    async fn try_create(
+    /// Makes the release of `planned`, which is `due` if an earlier run has published it.
+    pub(super) async fn create(&self, place: Place<'_>, planned: &Planned, due: Option<&Due>) {
+        if self.target_of(planned).is_none() {
+            return;
+        }
+        let ReleaseContext { context, workspace, .. } = self.release;
+        let package = &workspace[planned.id];
+        let is_deferred = self.comes_after_push(package.repository);
+        let making = self.with_release(place, planned, due, async |release| release.record().await);
+        // A panic here must not cost the package its tag.
+        let completion = match context.catch_panic(Box::pin(making)).await {
+            Ok(Ok(completion)) => completion,
+            Ok(Err(error)) => failed(&error),
+            Err(panic) => failed(&panic),
+        };
+        let (ledger, version) =
+            (&self.release.repo_of(planned.id).ledger, planned.next.to_string());
+        let has_failed = matches!(completion, Completion::Failed(_));
+        let is_in = |ledger: &Ledger<'_>| {
+            ledger.owed_releases().iter().any(|it| it.is_of(&package.name, &version))
+        };
+        if let Some(ledger) = ledger {
+            if !has_failed {
+                ledger.defer(Change::ForgetRelease(package.name.clone(), version.clone()));
+            } else if !is_in(ledger)
+                && let Some(owed) = self.as_owed(planned, due).await
+            {
+                ledger.write(Change::RememberRelease(owed)).await;
+            }
+        }
+        let is_remembered = has_failed && ledger.as_ref().is_some_and(is_in);
+        let record = Record::Forge { is_deferred, is_remembered };
+        for error in completion.into_errors() {
+            self.failures.report(place, Some(planned), record.clone(), &error);
+        }
+    }
+
+    /// Makes the releases that earlier runs have left in the ledger of `repo`.
+    pub(super) async fn create_owed(&self, repo: &RepoState<'_>) {
+        let ReleaseContext { context, workspace, .. } = self.release;
+        let Some(ledger) = &repo.ledger else { return };
+        let mut has_changed = false;
+        for (owed, debt) in repo.debts(workspace, context.environment) {
+            let forget = Change::ForgetRelease(owed.package.clone(), owed.version.clone());
+            let is_over = match debt {
+                Debt::Due(..) if context.is_interrupted() => false,
+                Debt::Due(target, version) => {
+                    let package = owed.package.clone();
+                    let place = Place::Package(&package);
+                    let making = complete_owed(context.for_http(), place, &target, version, owed);
+                    let made = context.catch_panic(Box::pin(making)).await;
+                    self.report_owed(place, made.unwrap_or_else(|panic| failed(&panic)))
+                }
+                Debt::Later => false,
+                Debt::Void => true,
+            };
+            if is_over {
+                ledger.defer(forget);
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            ledger.flush().await;
+        }
+    }
+
+    /// Says whether there is nothing left for a later run to do.
+    fn report_owed(&self, place: Place<'_>, completion: Completion) -> bool {
+        let is_remembered = matches!(completion, Completion::Failed(_));
+        for error in completion.into_errors() {
+            let record = Record::Forge { is_deferred: true, is_remembered };
+            self.failures.report(place, None, record, &error);
+        }
+        !is_remembered
+    }
+
+    fn target_of(&self, planned: &Planned) -> Option<Target> {
+        let settings = &self.release.workspace[planned.id].forge;
+        let target = Target::resolve(settings, self.release.context.environment).ok();
+        target.filter(|_| settings.enabled)
+    }
+
+    async fn as_owed(&self, planned: &Planned, due: Option<&Due>) -> Option<OwedRelease> {
+        self.target_of(planned)?;
+        let owed = self.with_release(Place::Run, planned, due, async |it| it.as_owed().await);
+        // Whatever fails here fails for the release itself too, and is reported then.
+        self.release.context.catch_panic(Box::pin(owed)).await.ok()?.ok()?
+    }
+
+    /// Gives the release of `planned` to `act`.
+    async fn with_release<T>(
         &self,
         place: Place<'_>,
         planned: &Planned,
         due: Option<&Due>,
-    ) -> Result<Vec<ForgeError>, RecordError> {
+        act: impl AsyncFnOnce(&ForgeRelease<'_>) -> T,
+    ) -> Result<T, RecordError> {
         let ReleaseContext { context, workspace, .. } = self.release;
-        let id = workspace[planned.id].repository;
+        let (package, repo) = (&workspace[planned.id], self.release.repo_of(planned.id));
         let given = match due {
             Some(due) => Some(due.commit),
             None => resolve_exported_commit(self.release, self.progress, planned.id).await?,
         };
         let commit = match given {
-            None if self.comes_after_push(id) => self.tagged_commit(planned).await?,
+            None if self.comes_after_push(repo.id) => self.tagged_commit(planned).await?,
             given => given,
         };
-        // The forge refuses a commit that it does not have.
-        let is_on_forge = given.is_some() || workspace[id].commit.mode.pushes();
-        let commitish = commit.filter(|_| is_on_forge).map(|commit| commit.to_string());
+        // The forge does not have a release commit that is never pushed, only its source.
+        let is_on_forge = given.is_some() || workspace[repo.id].commit.mode.pushes();
+        let commitish = commit.filter(|_| is_on_forge).or(repo.source);
+        let commitish = commitish.ok_or_else(|| RecordError::NoSuchCommit("HEAD".into()))?;
+        // The entry of a version that shares its tag is settled along with this run's packages.
+        let earlier = due.map(|due| &due.entry).or_else(|| repo.settlement.published(planned));
         let (exports, updates) = match due {
-            // The exports of a settled version are gone with its run, and so are its assets.
+            // The exports of a settled version are gone with its run, and so are its files.
             Some(_) => (Exports::default(), planned.updates.clone()),
             None => (
                 self.progress[planned.id].exports.borrow().clone(),
                 self.progress.live_updates(planned),
             ),
+        };
+        let remembered = repo.ledger.iter().filter(|_| earlier.is_some());
+        let remembered = (remembered.flat_map(Ledger::owed_releases))
+            .find(|owed| owed.is_of(&package.name, &planned.next.to_string()));
+        let files = match (exports.forge_assets(), &remembered, earlier) {
+            (Some(paths), ..) => Files::Here(paths),
+            (None, Some(owed), _) => Files::Gone(&owed.assets),
+            (None, None, Some(entry)) => Files::Gone(&entry.assets),
+            (None, None, None) => Files::Here(""),
         };
         let release = ForgeRelease {
             context: context.for_http(),
@@ -81,12 +215,18 @@ impl ForgeReleases<'_, '_> {
             workspace,
             planned,
             updates: &updates,
-            assets: exports.forge_assets().or(due.filter(|due| due.entry.forge).map(|_| "")),
+            is_asked_for: exports.forge_assets().is_some()
+                || remembered.is_some()
+                || earlier.is_some_and(|entry| entry.forge),
+            files,
             outputs: &exports.variables(),
             commit,
-            commitish: commitish.as_deref(),
+            commitish: &commitish.to_string(),
+            is_backport: planned.is_backport
+                || due.is_some() && repo.has_higher_release(workspace, package, &planned.next),
+            reviewed_notes: None,
         };
-        Ok(release.record().await)
+        Ok(act(&release).await)
     }
 
     /// The commit of the release tag. HEAD stands in only for a missing tag, as hooks may move it.
@@ -99,4 +239,8 @@ impl ForgeReleases<'_, '_> {
             tagged => Ok(tagged),
         }
     }
+}
+
+fn failed(error: &dyn Display) -> Completion {
+    Completion::Failed(vec![ForgeError(error.to_string())])
 }

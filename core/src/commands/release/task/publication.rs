@@ -19,7 +19,7 @@ use crate::protocols::mail::Work;
 use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent, TaskEvent};
 use crate::runtime::script::ScriptError;
 use crate::services::pool::JobSuccess;
-use crate::services::verify;
+use crate::services::{forge, verify};
 
 /// A publication that has been allowed, and what has become of that.
 struct Started {
@@ -183,14 +183,15 @@ impl Task<'_, '_> {
         for failed in self.failed_before().filter(|failed| failed.is_reached) {
             ledger.defer(Change::Dismiss(failed.entry.clone()));
         }
-        let forge = self.progress.exports.borrow().forge_assets().is_some();
+        let assets = self.progress.exports.borrow().forge_assets().map(forge::names_in);
         let entry = &started.attempt.entry;
-        let change = Change::Publish(Entry { forge, ..entry.clone() });
+        let published =
+            Entry { forge: assets.is_some(), assets: assets.unwrap_or_default(), ..entry.clone() };
+        let has_new_exports = published != *entry;
+        let change = Change::Publish(published);
         if self.has_publish_command() {
             ledger.defer(change);
-            if forge != entry.forge
-                || !self.parts.reservations.can_be_settled(self.planned.id, entry)
-            {
+            if has_new_exports || !self.parts.reservations.can_be_settled(self.planned.id, entry) {
                 self.parts.gate.write_soon();
             }
         } else if self.is_relied_on() {

@@ -1,0 +1,90 @@
+//! `forge` and `github`. Both change the same settings, field by field.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::records::{NotesKeys, WebAddress};
+use super::set;
+use crate::model::workspace::{Forge, ForgeKind};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("owner" = true))]
+pub(crate) struct ForgeKeys {
+    /// Which forge it is, unless the CI's variables are to say.
+    kind: Option<ForgeKind>,
+    /// Ask the forge whether the branch takes a push, before anything is published. It is read at
+    /// the root.
+    check_push: Option<bool>,
+    #[serde(flatten)]
+    shared: SharedKeys,
+}
+
+impl ForgeKeys {
+    pub(crate) fn apply(&self, forge: &mut Forge) {
+        self.shared.apply(forge);
+        set(&mut forge.checks_push, self.check_push);
+        if self.kind.is_some() {
+            forge.kind = self.kind;
+            forge.is_by_github_key = false;
+        }
+    }
+
+    pub(super) fn token_variable(&self) -> Option<&String> {
+        self.shared.token_env.as_ref()
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("owner" = true))]
+pub(crate) struct GithubKeys {
+    #[serde(flatten)]
+    shared: SharedKeys,
+}
+
+impl GithubKeys {
+    pub(crate) fn apply(&self, forge: &mut Forge) {
+        let SharedKeys { owner, repo, api_url, token_env, .. } = &self.shared;
+        self.shared.apply(forge);
+        if let Some(url) = api_url {
+            forge.set_github_url(&url.0);
+        } else if forge.kind.is_none() && [owner, repo, token_env].iter().any(|it| it.is_some()) {
+            forge.is_by_github_key = true;
+        }
+    }
+
+    pub(super) fn token_variable(&self) -> Option<&String> {
+        self.shared.token_env.as_ref()
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SharedKeys {
+    /// Whether releases are made on the forge.
+    enabled: Option<bool>,
+    /// Make one even if no script asks for it.
+    all_packages: Option<bool>,
+    /// Whose repository it is.
+    owner: Option<String>,
+    /// Its name.
+    repo: Option<String>,
+    /// The root of the API.
+    api_url: Option<WebAddress>,
+    /// The variable that holds the token.
+    token_env: Option<String>,
+    #[serde(flatten)]
+    notes: NotesKeys,
+}
+
+impl SharedKeys {
+    fn apply(&self, forge: &mut Forge) {
+        set(&mut forge.enabled, self.enabled);
+        set(&mut forge.all_packages, self.all_packages);
+        set(&mut forge.owner, self.owner.clone().map(Some));
+        set(&mut forge.repo, self.repo.clone().map(Some));
+        set(&mut forge.api_url, self.api_url.as_ref().map(|url| Some(url.0.clone())));
+        set(&mut forge.token_env, self.token_env.clone().map(Some));
+        self.notes.apply(&mut forge.format);
+    }
+}
