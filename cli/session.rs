@@ -126,7 +126,8 @@ impl Setup {
         self.process.hide(&found.workspace.run.secret_variables);
         found.workspace.declare_public_names(&self.process.mask);
         narration::discovery(&found);
-        Ok(Session { process: self.process, workspace: found.workspace })
+        let workspace = Workspace { mask: self.process.mask.clone(), ..found.workspace };
+        Ok(Session { process: self.process, workspace })
     }
 }
 

@@ -8,7 +8,8 @@ use crate::support::{Checkout, Monorepo, only_in};
 #[test]
 fn notes_link_to_the_remote_without_its_credentials() {
     let config = json!({ "changelog": { "dateFormat": "today", "authors": true } });
-    let repo = single().tag("ui@1.0.0").change("ui", "fix(a11y): ask @ann (#12)");
+    let repo =
+        single().tag("ui@1.0.0").change("ui", "fix(a11y): ask @ann for pa<ss-1234-word (#12)");
     let repo = repo.config(config).build();
     // Git goes to the folder, so nothing is sent to this address.
     let address = "https://ci:s3cret-t0ken@forge.invalid/acme/app.git";
@@ -19,11 +20,12 @@ fn notes_link_to_the_remote_without_its_credentials() {
     let (page, commit) = ("https://forge.invalid/acme/app", repo.commit_of("HEAD"));
     let author = repo.git(["log", "-1", "--format=%an"]);
     let item = format!(
-        "- **a11y:** ask `@ann` by {author} ([#12]({page}/issues/12)) ([{}]({page}/commit/{commit}))",
+        "- **a11y:** ask `@ann` for *** by {author} ([#12]({page}/issues/12)) ([{}]({page}/commit/{commit}))",
         &commit[..7]
     );
-    repo.dispat(["preview"]).succeeds().says(&item);
-    repo.dispat(["release"]).succeeds().never_says("s3cret");
+    let run = |command| repo.command([command]).env("NPM_TOKEN", "pa<ss-1234-word").run();
+    run("preview").succeeds().says(&item);
+    run("release").succeeds().never_says("s3cret");
     let heading = format!("## [ui@1.0.1]({page}/compare/ui@1.0.0...ui@1.0.1) (today)");
     assert_eq!(
         repo.read("packages/ui/CHANGELOG.md"),

@@ -8,6 +8,7 @@ mod dependency;
 mod execution;
 mod fleet;
 mod flow;
+mod forge;
 mod ignore;
 mod link;
 mod manifest_facts;
@@ -32,6 +33,8 @@ pub use execution::*;
 pub use fleet::{Baseline, Fleet};
 pub(crate) use fleet::{Hop, Rules};
 pub use flow::{EnvMap, Flow, FlowKey, RunHook, Scripts, Sequence, Timeout};
+pub(crate) use forge::ForgeCi;
+pub use forge::{Forge, ForgeKind};
 pub use ignore::{IgnoreLayer, IgnorePattern};
 pub use link::*;
 pub use manifest_facts::*;
@@ -95,6 +98,8 @@ pub struct Workspace {
     pub non_package_scopes: Vec<String>,
     /// What applies to a run as a whole.
     pub run: RunSettings,
+    /// The secrets of the process, which release notes hide in commit text before they escape it.
+    pub mask: Mask,
 }
 
 impl Workspace {

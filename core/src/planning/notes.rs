@@ -23,7 +23,7 @@ pub use preview::{PreviewedRecords, preview};
 
 use std::collections::BTreeSet;
 
-use crate::base::{Mask, TagName, expand, glob};
+use crate::base::{TagName, expand, glob};
 use crate::model::workspace::{
     ChangelogEntry, EntryEdit, LineRule, NotesFormat, PackageId, Workspace,
 };
@@ -41,12 +41,11 @@ pub(crate) fn changelog_entry<'a>(
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     date: Timestamp,
-    mask: &'a Mask,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> ChangelogEntry {
     let package = &workspace[planned.id];
     let (settings, tag) = (&package.changelog, heading_tag(workspace, planned));
-    let notes = Notes { workspace, planned, updates, mask, lookup };
+    let notes = Notes { workspace, planned, updates, lookup };
     let pages = Pages::of(workspace, package, package.repository);
     let compared = pages.zip(planned.notes_since.as_ref());
     let own_tag = package.tags.render(&planned.next);
@@ -70,15 +69,9 @@ pub(crate) fn changelog_entry<'a>(
 }
 
 /// The items that `planned` has in the entry of its group, and none of the members `others` has too.
-pub(crate) fn own_items(
-    workspace: &Workspace,
-    planned: &Planned,
-    others: &[&Planned],
-    mask: &Mask,
-) -> String {
+pub(crate) fn own_items(workspace: &Workspace, planned: &Planned, others: &[&Planned]) -> String {
     let items = |planned: &Planned| {
-        let notes =
-            Notes { workspace, planned, updates: &planned.updates, mask, lookup: &|_| None };
+        let notes = Notes { workspace, planned, updates: &planned.updates, lookup: &|_| None };
         notes.changelog_sections().into_iter().flat_map(|section| section.items)
     };
     let shared: BTreeSet<_> = others.iter().flat_map(|other| items(other)).collect();
@@ -100,8 +93,6 @@ struct Notes<'a> {
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
-    /// Commit text is masked before it is escaped, which could disguise a secret.
-    mask: &'a Mask,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 }
 

@@ -3,7 +3,7 @@
 use gix_url::Scheme;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::ForgeKind;
+use super::{ForgeCi, ForgeKind};
 use crate::base::Environment;
 
 /// What may not stand in a path inside a Markdown link.
@@ -80,16 +80,10 @@ impl Website {
     }
 }
 
-/// The forge that runs this job. Gitea and Forgejo set GitHub's variables too.
+/// The forge that runs this job.
 fn server_of_ci(environment: &Environment) -> Option<(Address, ForgeKind)> {
-    let has = |name| environment.non_empty(name).is_some();
-    let (variable, kind) = if has("CI_SERVER_URL") && has("GITLAB_CI") {
-        ("CI_SERVER_URL", ForgeKind::GitLab)
-    } else if has("GITEA_ACTIONS") || has("FORGEJO_ACTIONS") {
-        ("GITHUB_SERVER_URL", ForgeKind::Gitea)
-    } else {
-        ("GITHUB_SERVER_URL", ForgeKind::GitHub)
-    };
+    let kind = ForgeCi::of(environment)?.kind;
+    let variable = if kind == ForgeKind::GitLab { "CI_SERVER_URL" } else { "GITHUB_SERVER_URL" };
     Some((Address::parse(environment.non_empty(variable)?)?, kind))
 }
 
@@ -184,15 +178,19 @@ mod tests {
 
     #[test]
     fn the_ci_says_what_its_own_server_is_and_nothing_of_others() {
-        let gitlab = [("GITLAB_CI", "true"), ("CI_SERVER_URL", "https://x.test:8443/lab")];
+        let gitlab = [("CI_API_V4_URL", "set"), ("CI_SERVER_URL", "https://x.test:8443/lab")];
         let page = Some(("https://x.test:8443/lab/acme/app".into(), Some(GitLab)));
         assert_eq!(site("git@x.test:acme/app.git", &gitlab), page);
         assert_eq!(site("https://job:s3cret@x.test:8443/lab/acme/app.git", &gitlab), page);
         assert_eq!(site("git@y.test:acme/app.git", &gitlab).unwrap().1, None);
 
-        let actions = [("GITHUB_SERVER_URL", "https://x.test"), ("GITEA_ACTIONS", "true")];
+        let actions = [
+            ("GITHUB_SERVER_URL", "https://x.test"),
+            ("GITHUB_API_URL", "set"),
+            ("GITEA_ACTIONS", "true"),
+        ];
         let page = |kind| Some(("https://x.test/acme/app".into(), Some(kind)));
-        assert_eq!(site("git@x.test:acme/app", &actions[..1]), page(GitHub));
+        assert_eq!(site("git@x.test:acme/app", &actions[..2]), page(GitHub));
         assert_eq!(site("git@x.test:acme/app", &actions), page(Gitea));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::sections::Section;
 use super::{Notes, blocks, sections};
-use crate::base::{Mask, ObjectId, expand};
+use crate::base::{ObjectId, expand};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Planned, ProviderUpdate};
 
@@ -11,18 +11,19 @@ const MAX_CHARS: usize = 125_000;
 
 /// The name of the release of `planned`, and its text, which names `commit` if there is one.
 ///
-/// A text that is too long loses its last items, and says where they are.
+/// A text that is too long loses its last items, and says where they are. Notes that were `reviewed`
+/// stand in for the sections, and lose their last lines.
 pub(crate) fn forge_text<'a>(
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     commit: Option<ObjectId>,
-    mask: &'a Mask,
+    reviewed: Option<&str>,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> (String, String) {
     let package = &workspace[planned.id];
     let (format, tag) = (&package.forge.format, package.tags.render(&planned.next));
-    let notes = Notes { workspace, planned, updates, mask, lookup };
+    let notes = Notes { workspace, planned, updates, lookup };
     let (header, footer) = (notes.lines(&format.header), notes.lines(&format.footer));
     let origin = commit.map(|commit| format!("### Release\n\n- commit: {commit}\n- tag: {tag}\n"));
     let around = |middle: String| {
@@ -31,8 +32,15 @@ pub(crate) fn forge_text<'a>(
     let fits = |text: &str| text.chars().count() <= MAX_CHARS;
 
     let sections = notes.forge_sections();
-    let mut text = around(sections::text(&sections, planned));
-    if !fits(&text) {
+    let generated = || sections::text(&sections, planned);
+    let mut text = around(reviewed.map_or_else(generated, |it| format!("{}\n", it.trim_end())));
+    if let Some(reviewed) = reviewed.filter(|_| !fits(&text)) {
+        let pointer = first_items(&notes, &sections, 0);
+        let room = MAX_CHARS.saturating_sub(around(pointer.clone()).chars().count() + 1);
+        let mut kept: String = reviewed.chars().take(room).collect();
+        kept.truncate(kept.rfind('\n').map_or(0, |end| end + 1));
+        text = around(blocks([kept, pointer])).chars().take(MAX_CHARS).collect();
+    } else if !fits(&text) {
         let counts: Vec<_> = (1..sections.iter().map(|it| it.items.len()).sum()).collect();
         let shortened = |count| around(first_items(&notes, &sections, count));
         let kept = counts.partition_point(|count| fits(&shortened(*count)));
@@ -71,6 +79,10 @@ mod tests {
     use crate::planning::plan::plan;
 
     fn text_of(messages: impl IntoIterator<Item = String>) -> String {
+        text_with(messages, None)
+    }
+
+    fn text_with(messages: impl IntoIterator<Item = String>, reviewed: Option<&str>) -> String {
         let mut packages = vec![Package::new("ui".into(), "libs/ui".into())];
         std::sync::Arc::make_mut(&mut packages[0].changelog).has_bodies = true;
         let workspace =
@@ -80,15 +92,17 @@ mod tests {
             history.commit(message.as_str(), &[]);
         }
         let commit = "1".repeat(40).parse().ok();
-        forge_text(
-            &workspace,
-            &plan(&workspace, &history).packages[0],
-            &[],
-            commit,
-            &Mask::default(),
-            &|_| None,
-        )
-        .1
+        let planned = &plan(&workspace, &history).packages[0];
+        forge_text(&workspace, planned, &[], commit, reviewed, &|_| None).1
+    }
+
+    #[test]
+    fn reviewed_notes_replace_the_sections_and_end_at_a_whole_line() {
+        let text = |reviewed: &str| text_with(["feat(ui): tabs".to_owned()], Some(reviewed));
+        assert!(text("By hand.").starts_with("By hand.\n\n### Release\n"));
+        let long = text(&"- é\n".repeat(MAX_CHARS));
+        assert!(long.chars().count() <= MAX_CHARS && long.ends_with("- tag: ui@0.1.0\n"));
+        assert!(long.contains("- é\n\nThese notes are too long"));
     }
 
     #[test]

@@ -2,13 +2,15 @@
 
 use super::inert::{inert, inert_blocks, without_closing_words};
 use super::links::Pages;
-use crate::base::{Mask, glob};
+use crate::base::glob;
 use crate::formats::commit::plain_body;
 use crate::model::workspace::{Package, Workspace};
 use crate::planning::plan::{Note, Planned};
 
 /// The item for `note` in the notes of `planned`, without a final newline.
-pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note, mask: &Mask) -> String {
+pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note) -> String {
+    // Escaping could disguise a secret, so the mask comes first.
+    let mask = &workspace.mask;
     let inert = |text: &str| inert(&mask.apply_to_record(text));
     let (package, source) = (&workspace[planned.id], &note.source);
     let pages = Pages::of(workspace, package, source.repository);

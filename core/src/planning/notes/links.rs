@@ -35,7 +35,8 @@ impl<'a> Pages<'a> {
             Links::To(_) | Links::ToRemote => of_remote?,
         };
         let stated_kind = package.forge.kind.filter(|_| is_own);
-        Some(Self { url: &website.url, kind: stated_kind.or(website.kind) })
+        // Releases may go to a mirror, so what the host is known to be comes first.
+        Some(Self { url: &website.url, kind: website.kind.or(stated_kind) })
     }
 
     pub(super) fn commit(self, id: ObjectId) -> String {

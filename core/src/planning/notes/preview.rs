@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::{Notes, changelog_entry, entry_body, heading_tag, insert_entry};
-use crate::base::{Environment, Mask, TagName};
+use crate::base::{Environment, TagName};
 use crate::model::workspace::{ChangelogEntry, NotesFormat, Workspace};
 use crate::planning::plan::{Plan, Planned, State};
 use crate::planning::selection::Selection;
@@ -31,7 +31,6 @@ pub fn preview(
     selection: &Selection,
     shown: PreviewedRecords,
     environment: &Environment,
-    mask: &Mask,
 ) -> String {
     let due: Vec<_> = (plan.packages.iter())
         .filter(|planned| !matches!(planned.state, State::Unchanged | State::ScriptOnly))
@@ -42,12 +41,12 @@ pub fn preview(
     for planned in &due {
         let shared = planned.shared_entry.as_ref().filter(|it| it.due.contains(&planned.id));
         match shared.filter(|_| !shown.github) {
-            None => releases.push(release(workspace, planned, shown, environment, mask)),
+            None => releases.push(release(workspace, planned, shown, environment)),
             Some(_) if shown_in_group.contains(&planned.id) => {}
             Some(entry) => {
                 shown_in_group.extend(entry.due.iter().copied());
                 let members = due.iter().copied().filter(|it| entry.due.contains(&it.id));
-                let body = group_body(workspace, members, environment, mask);
+                let body = group_body(workspace, members, environment);
                 releases.push(heading(&heading_tag(workspace, planned), planned) + &body);
             }
         }
@@ -64,13 +63,12 @@ fn release(
     planned: &Planned,
     shown: PreviewedRecords,
     environment: &Environment,
-    mask: &Mask,
 ) -> String {
     let Planned { channel, updates, .. } = planned;
     let package = &workspace[planned.id];
     let variables = release_variables(workspace, planned);
     let lookup = |name: &str| variables.get(name).map(String::as_str).or(environment.get(name));
-    let notes = Notes { workspace, planned, updates, mask, lookup: &lookup };
+    let notes = Notes { workspace, planned, updates, lookup: &lookup };
 
     let record = |name: &str, is_enabled: bool, format: &NotesFormat, sections: Vec<_>| {
         if !is_enabled {
@@ -114,20 +112,13 @@ fn group_body<'a>(
     workspace: &Workspace,
     members: impl Iterator<Item = &'a Planned>,
     environment: &Environment,
-    mask: &Mask,
 ) -> String {
     let mut text = String::new();
     for planned in members {
         let variables = release_variables(workspace, planned);
         let lookup = |name: &str| variables.get(name).map(String::as_str).or(environment.get(name));
-        let part = changelog_entry(
-            workspace,
-            planned,
-            &planned.updates,
-            Timestamp::UNIX_EPOCH,
-            mask,
-            &lookup,
-        );
+        let part =
+            changelog_entry(workspace, planned, &planned.updates, Timestamp::UNIX_EPOCH, &lookup);
         let part = ChangelogEntry { title: String::new(), ..part };
         text = insert_entry(&text, &part).unwrap_or(text);
     }

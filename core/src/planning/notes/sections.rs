@@ -29,7 +29,7 @@ impl Section {
 
 /// All sections in their order, with or without items. Those with one title are one.
 pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat) -> Vec<Section> {
-    let Notes { workspace, planned, updates, mask, .. } = *notes;
+    let Notes { workspace, planned, updates, .. } = *notes;
     let changelog = &workspace[planned.id].changelog;
     let mut sections: Vec<Section> = Vec::new();
     let by_bump = [&format.breaking_title, &format.features_title, &format.fixes_title];
@@ -51,7 +51,7 @@ pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat) -> Vec<Section> {
             (Bump::Minor, None) => &format.features_title,
             (_, None) => &format.fixes_title,
         };
-        add(title, item::render(workspace, planned, note, mask));
+        add(title, item::render(workspace, planned, note));
     }
     for update in updates {
         let name = inert(workspace[update.provider].name.as_str());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use insta::assert_snapshot;
 
 use super::*;
-use crate::base::{Environment, Mask};
+use crate::base::Environment;
 use crate::model::history::History;
 use crate::model::workspace::{
     Changelog, ChannelFilter, Dependency, DependencyKind, Forge, Package, PackageId, SharedNumbers,
@@ -20,7 +20,6 @@ use crate::planning::selection::{Selection, Terms};
 struct Repo {
     workspace: Workspace,
     history: History,
-    mask: Mask,
 }
 
 impl Repo {
@@ -38,7 +37,6 @@ impl Repo {
         Self {
             workspace: Workspace { packages: vec![core, ui], spaces, ..Workspace::default() },
             history,
-            mask: Mask::default(),
         }
     }
 
@@ -66,7 +64,7 @@ impl Repo {
         let ui = &self.plan().packages[1];
         let date = "2031-03-07T12:00:00Z".parse().unwrap();
         let lookup = |name: &str| (name == "WHO").then_some("crew");
-        changelog_entry(&self.workspace, ui, &ui.updates, date, &self.mask, &lookup)
+        changelog_entry(&self.workspace, ui, &ui.updates, date, &lookup)
     }
 
     fn body(&self) -> String {
@@ -84,7 +82,6 @@ impl Repo {
             &selection,
             PreviewedRecords { changelog, github },
             &environment,
-            &self.mask,
         )
     }
 }
@@ -145,8 +142,7 @@ fn changes_are_grouped_by_bump_with_the_newest_first() {
 fn only_the_updates_that_came_true_are_listed() {
     let repo = Repo::with(&["feat(core)^: streams"]);
     let ui = &repo.plan().packages[1];
-    let entry =
-        changelog_entry(&repo.workspace, ui, &[], Timestamp::UNIX_EPOCH, &repo.mask, &|_| None);
+    let entry = changelog_entry(&repo.workspace, ui, &[], Timestamp::UNIX_EPOCH, &|_| None);
     assert_eq!(entry.text, "## ui@1.0.1 (1970-01-01)\n\nNo changes.\n");
 }
 
@@ -247,7 +243,7 @@ fn escaping_does_not_get_a_secret_past_the_mask() {
     repo.changelog().has_authors = true;
     repo.changelog().has_bodies = true;
     assert_eq!(repo.body().matches("rd-1234").count(), 5);
-    repo.mask.hide(secret);
+    repo.workspace.mask.hide(secret);
     assert!(!repo.body().contains("rd-1234"), "{}", repo.body());
 }
 

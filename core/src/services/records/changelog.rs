@@ -60,7 +60,7 @@ impl Recorder<'_> {
         if members.is_empty() && notes::entry_span(&committed, &entry.tag).is_none() {
             entry.edit = EntryEdit::Remove;
         } else {
-            let items = notes::own_items(workspace, planned, &members, context.mask);
+            let items = notes::own_items(workspace, planned, &members);
             entry.text = context.mask.apply_to_record(&items).into_owned();
             entry.edit = EntryEdit::RemoveItems;
         }
@@ -75,14 +75,8 @@ impl Recorder<'_> {
             let value = variables.get(name).map(String::as_str);
             Some(context.mask.in_template(name, value.or_else(|| context.environment.get(name))?))
         };
-        let entry = notes::changelog_entry(
-            self.workspace,
-            planned,
-            updates,
-            context.clock.now(),
-            context.mask,
-            &lookup,
-        );
+        let entry =
+            notes::changelog_entry(self.workspace, planned, updates, context.clock.now(), &lookup);
         let masked = |text: &str| context.mask.apply_to_record(text).into_owned();
         let file = self.repository().local(&entry.file);
         ChangelogEntry { file, title: masked(&entry.title), text: masked(&entry.text), ..entry }

@@ -36,14 +36,7 @@ impl Repo {
     fn parts(&self) -> [ChangelogEntry; 2] {
         let plan = self.plan();
         [&plan.packages[0], &plan.packages[1]].map(|it| {
-            changelog_entry(
-                &self.workspace,
-                it,
-                &it.updates,
-                Timestamp::UNIX_EPOCH,
-                &self.mask,
-                &|_| None,
-            )
+            changelog_entry(&self.workspace, it, &it.updates, Timestamp::UNIX_EPOCH, &|_| None)
         })
     }
 }
@@ -146,7 +139,7 @@ fn members_with_one_tag_and_one_file_share_their_entry_without_being_asked() {
     assert!(["## v1.0.0 (", "leak", "blur"].iter().all(|text| whole.contains(text)), "{whole}");
 
     let core = &repo.plan().packages[0];
-    let on_forge = forge_text(&repo.workspace, core, &[], None, &repo.mask, &|_| None).1;
+    let on_forge = forge_text(&repo.workspace, core, &[], None, None, &|_| None).1;
     assert_eq!(on_forge, entry_body(whole.strip_prefix("# Changelog\n\n").unwrap()));
 }
 
@@ -154,7 +147,7 @@ fn members_with_one_tag_and_one_file_share_their_entry_without_being_asked() {
 fn the_items_of_a_member_can_be_taken_back_and_added_again() {
     let repo = group(&CHANGES);
     let ([core, ui], plan) = (&repo.parts(), repo.plan());
-    let text = own_items(&repo.workspace, &plan.packages[1], &[&plan.packages[0]], &repo.mask);
+    let text = own_items(&repo.workspace, &plan.packages[1], &[&plan.packages[0]]);
     let removal = ChangelogEntry { text, edit: EntryEdit::RemoveItems, ..ui.clone() };
     assert_eq!(added(OLD, [ui, core, &removal]), added(OLD, [core]));
     assert_eq!(added(OLD, [ui, core, &removal, ui]), added(OLD, [core, ui]));

@@ -59,9 +59,7 @@ fn links_have_the_shapes_of_their_forge() {
         assert_eq!(repo.entry().text, format!("{heading}\n\n### Fixes\n\n{item}"));
 
         let ui = &repo.plan().packages[1];
-        assert!(
-            forge_text(&repo.workspace, ui, &[], None, &repo.mask, &|_| None).1.contains(&item)
-        );
+        assert!(forge_text(&repo.workspace, ui, &[], None, None, &|_| None).1.contains(&item));
         assert!(repo.preview(&[], false, false).ends_with(&item));
     }
 }
@@ -135,7 +133,7 @@ fn a_commit_of_another_repository_links_there() {
     let mut note = ui.notes[0].clone();
     let source = NoteSource { repository: RepositoryId(1), ..NoteSource::clone(&note.source) };
     note.source = Arc::new(source);
-    let item = item::render(&repo.workspace, &ui, &note, &repo.mask);
+    let item = item::render(&repo.workspace, &ui, &note);
     assert!(item.contains("(https://gitlab.com/acme/control/-/commit/"), "{item}");
 }
 
