@@ -4,6 +4,7 @@
 //! become its commands.
 
 mod auto_version;
+mod changelog;
 mod dependency;
 mod execution;
 mod fleet;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use auto_version::*;
+pub use changelog::*;
 pub use dependency::{Dependency, DependencyKind};
 pub use execution::*;
 pub use fleet::{Baseline, Fleet};
