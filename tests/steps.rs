@@ -4,7 +4,7 @@ mod nested;
 
 use serde_json::{Value, json};
 
-use crate::support::web::{OK, Reply, WebServer};
+use crate::support::forge::StandIn;
 use crate::support::{Monorepo, UPLOAD};
 
 /// `app` uses `core`. Both are due, and `docs` is not.
@@ -14,21 +14,6 @@ fn pair() -> Monorepo {
         .packages(["app", "core", "docs"])
         .depends("app", &["core"]);
     repo.commit("feat(core): sort").commit("fix(app): start")
-}
-
-/// A forge that remembers which tags have a release.
-fn forge() -> WebServer {
-    let mut tags = Vec::new();
-    WebServer::start(move |request| match request.target.split_once("/releases/tags/") {
-        Some((_, tag)) if tags.contains(&tag.replace("%40", "@")) => Reply::Json(200, json!({})),
-        Some(_) => Reply::Json(404, Value::Null),
-        None if request.method == "POST" => {
-            let draft: Value = serde_json::from_slice(request.body()).unwrap();
-            tags.push(draft["tag_name"].as_str().unwrap().to_owned());
-            Reply::Json(201, json!({}))
-        }
-        None => OK,
-    })
 }
 
 fn counts(event: &Value) -> [&Value; 3] {
@@ -132,24 +117,41 @@ fn a_tag_name_is_for_one_package_and_no_force_replaces_no_tag() {
 
 #[test]
 fn github_needs_a_target_and_makes_only_the_releases_that_are_asked_for() {
-    let (forge, repo) = (forge(), pair().build());
+    let (forge, repo) = (StandIn::github(), pair().build());
     let github = || {
-        let command = repo.command(["github", "--api-url", &forge.url(), "--token-env", "KEY"]);
+        let command = repo.command(["github", "--api-url", &forge.api_url(), "--token-env", "KEY"]);
         command.args(["--owner=acme", "--repo=shop", "--target=main", "--release-name=for $KEY"])
     };
     github().run().exits(1).says("no token found in $KEY").says("package skipped");
     github().env("KEY", "forge-key-1").run().succeeds().says("no script exported");
-    assert_eq!(forge.calls(), ["GET /repos/acme/shop"]);
+    assert_eq!(forge.calls(), ["GET /"]);
 
     let asking = || github().env("KEY", "forge-key-1").env("DISPAT_EXPORT_GITHUB", "").json().run();
     assert_eq!(counts(&asking().succeeds().event("github release finished")), [2, 0, 0]);
     assert_eq!(asking().succeeds().codes(), ["W224", "W224"]);
+    let made = forge.state().releases.clone();
+    let made = made.into_iter().map(|it| [it.tag, it.name, it.target, it.body].join(" "));
     assert_eq!(
-        forge.lines(&["tag_name", "name", "target_commitish", "body"]),
+        made.collect::<Vec<_>>(),
         [
             "core@0.1.0 for *** main ### Features\n\n- sort\n\n",
             "app@0.0.1 for *** main ### Fixes\n\n- start\n\n\n\
              ### Dependencies\n\n- core: 0.0.0 -> 0.1.0\n"
         ]
     );
+}
+
+#[test]
+fn github_names_the_released_commit_and_keeps_a_backport_from_being_the_latest() {
+    let forge = StandIn::github();
+    let repo = pair().config(forge.config()).config(json!({ "forge": { "allPackages": true } }));
+    let repo = repo.build();
+    let built = repo.commit_of("HEAD");
+    repo.commit("feat(core): later");
+    repo.tag("core@1.0.0");
+    repo.push();
+    repo.git(["switch", "--detach", &built]);
+    repo.command(["github", "-p", "core"]).env("FORGE_KEY", "forge-key-1").run().succeeds();
+    assert_eq!(forge.release("core@0.1.0").target, built);
+    assert_eq!(forge.state().latest, None);
 }

@@ -7,6 +7,7 @@
 
 mod checkout;
 mod dispat;
+pub(crate) mod forge;
 pub(crate) mod git_server;
 pub(crate) mod gitea;
 mod history;

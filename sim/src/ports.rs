@@ -20,6 +20,8 @@ use dispat_core::ports::{
     Clock, Entry, Listed, MAX_DOCUMENT_BYTES, RemoteError, RemoteRefs, ShellError, Swap, Timestamp,
     WriteOutcome,
 };
+#[cfg(test)]
+pub(crate) use link::Forge;
 pub(crate) use link::Ports;
 pub(crate) use member::MemberRemote;
 pub(crate) use private::PrivateRefs;

@@ -27,6 +27,7 @@ use crate::fault::Fault;
 use crate::git::{Origin, WorkTree};
 use crate::mail::MessageKind;
 use crate::moves::{Action, Move};
+use crate::ports::Forge;
 use crate::project::Package;
 use crate::refs::{RefKind, is_lock, member_of};
 use crate::setup::{Pid, Setup};
@@ -52,6 +53,7 @@ struct Options {
     environment: Option<Environment>,
     requirements: PlanRequirements,
     confirmed: Option<ConfirmedPlan>,
+    forge: Option<Forge>,
     watch: fn(Place<'_>, Event<'_>) -> Option<String>,
 }
 
@@ -63,6 +65,7 @@ impl TestRelease {
             environment: None,
             requirements: PlanRequirements::default(),
             confirmed: None,
+            forge: None,
             watch: describe_event,
         };
         let after_clone = Box::new(|_: &mut Origin, _: &mut WorkTree| {});
@@ -85,6 +88,12 @@ impl TestRelease {
     /// Replaces the environment, which otherwise holds only the secret of the pool.
     pub(crate) fn environment(mut self, variables: &[(&'static str, &'static str)]) -> Self {
         self.options.environment = Some(variables.iter().copied().collect());
+        self
+    }
+
+    /// Lets `forge` answer the requests over HTTP.
+    pub(crate) fn with_forge(mut self, forge: Forge) -> Self {
+        self.options.forge = Some(forge);
         self
     }
 
@@ -260,6 +269,7 @@ fn program(setup: Setup, options: Options, seen: &Arc<Mutex<Seen>>) -> Program {
             let (case, options, seen) = &*shared;
             let mut workspace = case.workspace_of(pid, &case.workspace()).into_owned();
             (options.configure)(&mut workspace);
+            ports.connect(options.forge.clone());
             let watch = options.watch;
             let events = |place: Place<'_>, event: Event<'_>| {
                 seen.lock().unwrap().events.extend(watch(place, event));
@@ -362,7 +372,8 @@ fn describe_effect(setup: &Setup, world: &World, effect: &Effect) -> Option<Stri
                     LedgerDocument::parse(name, &world.origin.read(name)?.document).ok()?;
                 let entries =
                     ledger.entries.iter().map(|it| format!("{} {}", it.package, it.state.as_str()));
-                let entries = entries.reduce(|all, entry| format!("{all}, {entry}"));
+                let owed = ledger.owed_releases.iter().map(|it| format!("{} owed", it.tag));
+                let entries = entries.chain(owed).reduce(|all, entry| format!("{all}, {entry}"));
                 format!("ledger: {}", entries.as_deref().unwrap_or("empty"))
             } else {
                 format!("push {}", name.as_tag()?)

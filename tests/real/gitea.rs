@@ -59,6 +59,11 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
     repo.push();
     let source = repo.commit_of("HEAD");
     gitea.api("repos/acme/shop/branch_protections", Some(&json!({ "rule_name": "main" })));
+    dispat(&repo, "doctor").exits(1).says("FAIL  direct push to the branch");
+    dispat(&repo, "release").exits(1).says("E361").says("review: true");
+    assert_eq!(repo.journal(), ["ui@0.1.0"]);
+    let unchecked = r#""forge": {"checkPush": false}, "github""#;
+    repo.write("dispat.json", repo.read("dispat.json").replace(r#""github""#, unchecked));
     dispat(&repo, "release").exits(1).says("E224").says("protected branch");
     repo.git(["reset", "--hard", &source]);
     repo.git(["tag", "--delete", "ui@0.1.1"]);
@@ -72,6 +77,68 @@ fn a_pool_releases_to_a_protected_branch_with_assets() {
     let refs = repo.git(["ls-remote", "origin"]);
     assert!(refs.contains(&format!("{source}\trefs/tags/ui@0.1.1")), "{refs}");
     assert!(refs.contains("refs/dispat/ledger") && !refs.contains("release-lock"), "{refs}");
-    assert_eq!(gitea.api("repos/acme/shop/releases", None).as_array().unwrap().len(), 2);
+    let releases = gitea.api("repos/acme/shop/releases", None);
+    assert_eq!(releases.as_array().unwrap().len(), 2);
+    // The first run has left a draft with its file, for a commit that never arrived.
+    let finished = gitea.api("repos/acme/shop/releases/tags/ui@0.1.1", None);
+    assert!(finished["draft"] == false && finished["body"].as_str().unwrap().contains(&source));
+    assert_eq!(finished["assets"][0]["name"], "ui.txt");
     assert_eq!(repo.git(["ls-remote", "--heads", &mailbox]), first_branch);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_workflow_checks_its_token_and_makes_the_release_of_a_dead_run() {
+    let repo = Checkout::empty();
+    let gitea = Gitea::start(repo.sandbox(), "http");
+    let origin = gitea.repository("shop");
+    repo.git(["remote", "set-url", "origin", &origin]);
+    let config = json!({
+        "tagFormat": "web/{name}@{version}",
+        "forge": { "allPackages": true },
+        "scripts": { "die": r#"[ -z "$DIE" ] || kill -s KILL $PPID"# },
+        "run": { "afterPush": "die" },
+    });
+    let monorepo = Monorepo::new().package("ui").pushing().config(config).stage("publish", UPLOAD);
+    monorepo.commit("feat(ui): tabs").write_history(&repo);
+    repo.push();
+    let release = |token: &str| {
+        let command = repo.command(["release"]).env("GITEA_ACTIONS", "true");
+        let command = command.env("GITHUB_API_URL", format!("{}/api/v1", gitea.url));
+        command.env("GITHUB_REPOSITORY", "acme/shop").env("GITEA_TOKEN", token)
+    };
+    release(&gitea.token_for("read:repository")).run().exits(1).says("E360");
+    assert!(repo.journal().is_empty());
+
+    assert_eq!(release(&gitea.token).env("DIE", "1").run().status.code(), None);
+    assert_eq!(gitea.api("repos/acme/shop/releases", None), json!([]));
+    repo.git(["push", "origin", "--delete", "dispat-release-lock"]);
+    release(&gitea.token).run().succeeds().says("github release created");
+    release(&gitea.token).run().succeeds().never_says("github release");
+    let releases = gitea.api("repos/acme/shop/releases", None);
+    assert_eq!(releases.as_array().unwrap().len(), 1);
+    assert!(releases[0]["tag_name"] == "web/ui@0.1.0" && releases[0]["draft"] == false);
+    assert_eq!(repo.journal().len(), 1);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_release_without_a_push_tags_the_commit_that_was_built() {
+    let repo = Checkout::empty();
+    let gitea = Gitea::start(repo.sandbox(), "http");
+    repo.git(["remote", "set-url", "origin", &gitea.repository("shop")]);
+    let url = format!("{}/api/v1", gitea.url);
+    let forge = json!({ "kind": "gitea", "apiUrl": url, "owner": "acme", "repo": "shop" });
+    let pack = r#"echo built >"$SANDBOX/ui.txt"; echo "DISPAT_EXPORT_GITHUB=$SANDBOX/ui.txt" >>"$DISPAT_OUTPUT""#;
+    let monorepo = Monorepo::new().package("ui").config(json!({ "forge": forge }));
+    monorepo.stage("build", pack).commit("feat(ui): tabs").write_history(&repo);
+    let built = repo.commit_of("HEAD");
+    repo.commit("docs: later");
+    repo.push();
+    repo.git(["reset", "--hard", &built]);
+
+    repo.command(["release"]).env("GITEA_TOKEN", &gitea.token).run().succeeds();
+    let release = gitea.api("repos/acme/shop/releases/tags/ui@0.1.0", None);
+    assert!(release["draft"] == false && release["assets"][0]["name"] == "ui.txt");
+    assert_eq!(gitea.api("repos/acme/shop/tags/ui@0.1.0", None)["commit"]["sha"], built);
 }

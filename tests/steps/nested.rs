@@ -2,20 +2,21 @@
 
 use serde_json::json;
 
-use super::{forge, pair};
+use super::pair;
+use crate::support::forge::StandIn;
 use crate::support::{Monorepo, UPLOAD};
 
 const DISPAT: &str = concat!("'", env!("CARGO_BIN_EXE_dispat"), "'");
 
 #[test]
 fn a_release_finds_all_three_records_made_by_its_own_scripts() {
-    let forge = forge();
+    let forge = StandIn::github();
     let steps = format!(
         r#"{UPLOAD}; cd "$SANDBOX/repo/packages/docs"; echo DISPAT_EXPORT_GITHUB= >>"$DISPAT_OUTPUT"
         {DISPAT} changelog && {DISPAT} commit --tag --push && {DISPAT} github"#
     );
     let repo = pair().commit("feat(core)^: filter").pushing().stage("publish", &steps);
-    let github = json!({ "apiUrl": forge.url(), "owner": "acme", "repo": "shop" });
+    let github = json!({ "apiUrl": forge.api_url(), "owner": "acme", "repo": "shop" });
     let repo = repo.config(json!({ "github": github })).build();
     let run = repo.command(["release"]).env("GITHUB_TOKEN", "forge-key-1").json().run();
     assert_eq!(run.succeeds().codes(), ["W226", "W226", "W223", "W223", "W224", "W224"]);
@@ -27,7 +28,8 @@ fn a_release_finds_all_three_records_made_by_its_own_scripts() {
         assert_eq!(origin.commit_of(tag), origin.commit_of(revision));
     }
     assert!(origin.git(["show", "main:packages/app/CHANGELOG.md"]).contains("0.0.0 -> 0.1.0"));
-    assert_eq!(forge.lines(&["tag_name"]), ["core@0.1.0", "app@0.0.1"]);
+    let made: Vec<_> = forge.state().releases.iter().map(|it| it.tag.clone()).collect();
+    assert_eq!(made, ["core@0.1.0", "app@0.0.1"]);
     repo.clone_as("fresh").dispat(["release", "--require-release"]).exits(3);
 }
 

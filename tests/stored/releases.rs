@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Fixture, Leases, assert_shows, report};
 use crate::fleet::Fleet;
-use crate::support::web::{OK, Reply, WebServer};
+use crate::support::forge::{StandIn, TOKEN};
 use crate::support::{Checkout, Monorepo, UPLOAD};
 
 const RUN: &str = "578d99250c225c03d67fa221052de9c0";
@@ -51,12 +51,9 @@ fn a_lock_names_its_holder_and_keeps_others_out() {
 
 #[test]
 fn each_state_of_a_ledger_is_settled() {
-    let forge = WebServer::start(|request| match request.method.as_str() {
-        "GET" if request.target.ends_with("/shop") => OK,
-        "GET" => Reply::Json(404, Value::Null),
-        _ => Reply::Json(201, json!({ "id": 1, "upload_url": "", "assets": [] })),
-    });
-    let github = json!({ "github": { "apiUrl": forge.url(), "owner": "acme", "repo": "shop" } });
+    let forge = StandIn::github();
+    let github =
+        json!({ "github": { "apiUrl": forge.api_url(), "owner": "acme", "repo": "shop" } });
     let (repo, fixture) = killed_release(Monorepo::new().config(github), Leases::Lapsed);
     let built = repo.commit_of("HEAD");
     repo.commit("docs: later");
@@ -70,13 +67,14 @@ fn each_state_of_a_ledger_is_settled() {
     assert_eq!(repo.origin().lock(), None);
     assert!(ledger(&repo)["sequence"].as_u64() > stored["sequence"].as_u64());
 
-    repo.command(["release"]).env("GITHUB_TOKEN", "forge-key").run().succeeds();
+    repo.command(["release"]).env("GITHUB_TOKEN", TOKEN).run().succeeds();
     assert_eq!(repo.journal(), ["cli@0.1.0"]);
     assert_eq!(repo.origin().tags(), ["api@0.1.0", "cli@0.1.0", "ui@0.1.0"]);
     for tag in ["api@0.1.0", "ui@0.1.0"] {
         assert_eq!(repo.origin().commit_of(tag), built);
     }
-    assert_shows(&forge.documents().into(), &json!([{ "tag_name": "api@0.1.0" }]));
+    let made: Vec<_> = forge.state().releases.iter().map(|it| it.tag.clone()).collect();
+    assert_eq!(made, ["api@0.1.0"]);
     assert_eq!(ledger(&repo)["entries"], json!([]));
 }
 

@@ -142,6 +142,11 @@ impl GitServer {
         format!("{scheme}://{}{}", self.address, http::REPOSITORY)
     }
 
+    /// Its URL as the repository `acme/shop`.
+    pub(crate) fn url_as_on_a_forge(&self) -> String {
+        self.url().replace(http::REPOSITORY, http::ON_A_FORGE)
+    }
+
     /// Adds a rule. Of several that fire on one request, the first applies.
     pub(crate) fn inject(&self, fault: Fault, on: On) {
         self.shared.state().rules.push((fault, on));

@@ -62,6 +62,15 @@ impl Gitea {
         }
     }
 
+    /// A further token of the user, with only these `scopes`.
+    pub(crate) fn token_for(&self, scopes: &str) -> String {
+        let mut command = self.sandbox.command("gitea");
+        command.args(["admin", "user", "generate-access-token", "--username", "acme", "--raw"]);
+        command.args(["--token-name", scopes, "--scopes", scopes, "--config"]);
+        let said = output(command.arg(self.sandbox.path().join("gitea/app.ini")));
+        said.lines().last().unwrap().to_owned()
+    }
+
     /// Gets `url`, or posts `body` to it.
     pub(crate) fn request(&self, url: &str, body: Option<&Value>) -> String {
         self.send(if body.is_some() { "POST" } else { "GET" }, url, body)

@@ -12,8 +12,8 @@ pub(crate) use super::git_server::Request;
 /// What the server does with a request.
 pub(crate) enum Reply {
     Json(u16, Value),
-    /// 429, with a `Retry-After` of one second.
-    Limited,
+    /// The same, with these header lines.
+    WithHeaders(u16, Vec<String>, Value),
     HangUp,
 }
 
@@ -85,8 +85,13 @@ impl Drop for WebServer {
 
 fn write(stream: &mut TcpStream, reply: Reply) -> io::Result<()> {
     let (status, header, body) = match reply {
-        Reply::Json(status, body) => (status, "Content-Type: application/json", body.to_string()),
-        Reply::Limited => (429, "Retry-After: 1", String::new()),
+        Reply::Json(status, body) => {
+            return write(stream, Reply::WithHeaders(status, Vec::new(), body));
+        }
+        Reply::WithHeaders(status, mut lines, body) => {
+            lines.push("Content-Type: application/json".into());
+            (status, lines.join("\r\n"), body.to_string())
+        }
         Reply::HangUp => return Ok(()),
     };
     let head = format!("HTTP/1.1 {status} X\r\n{header}\r\nContent-Length: {}\r\n", body.len());

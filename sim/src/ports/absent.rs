@@ -1,5 +1,5 @@
-//! What a simulated machine lacks. It reaches its git remote and nothing else, as no scenario names a
-//! forge. Its packages have no manifests: their folders are empty, and take no writes.
+//! What a simulated machine lacks. It reaches its git remote, and a forge only if a test gives it one.
+//! Its packages have no manifests: their folders are empty, and take no writes.
 
 use std::path::Path;
 
@@ -10,8 +10,9 @@ use super::{Ports, Result};
 
 #[async_trait]
 impl Http for Ports {
-    async fn request(&self, _: &HttpRequest) -> Result<HttpAnswer> {
-        Err(ShellError::Http("the simulated world has no HTTP server".into()))
+    async fn request(&self, request: &HttpRequest) -> Result<HttpAnswer> {
+        let answer = self.forge().map(|forge| forge(request));
+        answer.ok_or_else(|| ShellError::Http("the simulated world has no HTTP server".into()))
     }
 
     async fn file_size(&self, _: &Path) -> Result<u64> {

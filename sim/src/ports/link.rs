@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
 use dispat_core::base::{Interrupt, ObjectId, RepoPath};
+use dispat_core::ports::{HttpAnswer, HttpRequest};
 
 use crate::call::{CallId, Input, Output, Reply, Request, Signal, Time};
 use crate::mail::Object;
@@ -28,7 +29,11 @@ struct Link {
     replies: Vec<(CallId, Reply)>,
     outputs: Vec<Output>,
     store: Store,
+    forge: Option<Forge>,
 }
+
+/// A forge that answers at once. Only a test has one, so it is no part of the world.
+pub(crate) type Forge = Arc<dyn Fn(&HttpRequest) -> HttpAnswer + Send + Sync>;
 
 /// Nobody else can see a store, so it is part of its process and no part of the world.
 #[derive(Default)]
@@ -60,6 +65,15 @@ pub(super) struct Pending<'a> {
 }
 
 impl Ports {
+    #[cfg(test)]
+    pub(crate) fn connect(&self, forge: Option<Forge>) {
+        self.link().forge = forge;
+    }
+
+    pub(super) fn forge(&self) -> Option<Forge> {
+        self.link().forge.clone()
+    }
+
     /// Hands `input` over, and wakes whatever waits for it.
     pub(crate) fn receive(&self, input: Input) {
         let mut link = self.link();

@@ -9,6 +9,9 @@ use std::{env, fmt, thread};
 /// The path of the one repository that a server has.
 pub(super) const REPOSITORY: &str = "/remote.git";
 
+/// A second path of the repository, with an owner.
+pub(super) const ON_A_FORGE: &str = "/acme/shop.git";
+
 /// The program behind `git http-backend`. Starting it directly saves a process for each request.
 static BACKEND: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Command::new("git").arg("--exec-path").output().unwrap().stdout;
@@ -119,7 +122,8 @@ impl Request {
             return Ok(answer);
         }
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let Some(path) = path.strip_prefix(REPOSITORY) else { return Ok(Answer::status(404)) };
+        let inside = path.strip_prefix(REPOSITORY).or_else(|| path.strip_prefix(ON_A_FORGE));
+        let Some(path) = inside else { return Ok(Answer::status(404)) };
         let header = |name| self.header(name).unwrap_or_default();
         let mut backend = Command::new(&*BACKEND)
             .env_clear()
