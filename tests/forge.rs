@@ -78,6 +78,18 @@ fn an_immutable_release_is_a_draft_until_it_has_its_assets() {
 }
 
 #[test]
+fn the_release_of_a_shared_tag_waits_for_the_assets_of_all_its_packages() {
+    let forge = StandIn::github();
+    forge.state().has_immutable_releases = true;
+    let pack = r#"printf $DISPAT_PACKAGE >"$SANDBOX/$DISPAT_PACKAGE.bin"
+    echo "DISPAT_EXPORT_GITHUB=$SANDBOX/$DISPAT_PACKAGE.bin" >>"$DISPAT_OUTPUT""#;
+    let shared = json!({ "versioning": "fixed", "tagFormat": "v{version}" });
+    let repo = shop(&forge).package("cli").pushing().stage("build", pack).config(shared);
+    release(&hosted(&forge, repo)).succeeds();
+    assert_eq!(forge.release("v0.1.0").files(), [("cli.bin", &b"cli"[..]), ("ui.bin", b"ui")]);
+}
+
+#[test]
 fn the_tag_goes_on_the_commit_that_was_built_though_the_branch_has_moved_on() {
     let modes = [json!({}), json!({ "enabled": true }), json!({ "push": "tags" })];
     for (forge, commit) in modes.iter().flat_map(|mode| both().map(|forge| (forge, mode))) {

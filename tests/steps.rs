@@ -147,10 +147,10 @@ fn github_names_the_released_commit_and_keeps_a_backport_from_being_the_latest()
     let repo = pair().config(forge.config()).config(json!({ "forge": { "allPackages": true } }));
     let repo = repo.build();
     let built = repo.commit_of("HEAD");
-    repo.commit("feat(core): later");
+    repo.git(["switch", "--create", "next", "HEAD~2"]);
+    repo.commit("feat(core): elsewhere");
     repo.tag("core@1.0.0");
-    repo.push();
-    repo.git(["switch", "--detach", &built]);
+    repo.git(["switch", "main"]);
     repo.command(["github", "-p", "core"]).env("FORGE_KEY", "forge-key-1").run().succeeds();
     assert_eq!(forge.release("core@0.1.0").target, built);
     assert_eq!(forge.state().latest, None);

@@ -139,6 +139,19 @@ fn a_release_whose_tag_is_never_pushed_waits_for_its_commit() {
 }
 
 #[test]
+fn a_shared_tag_that_lacks_a_package_is_owed_no_release() {
+    let forge = StandIn::github();
+    let shared =
+        json!({ "versioning": "fixed", "tagFormat": "v{version}", "commit": { "enabled": true } });
+    let repo = shop(&forge).package("cli").config(for_all()).config(shared);
+    let repo = hosted(&forge, repo.stage("publish", "[ $DISPAT_PACKAGE = cli ]"));
+    release(&repo).exits(1).says("E354");
+    assert!(owed(&repo).is_empty());
+    release(&repo).exits(1);
+    assert!(forge.state().releases.is_empty() && repo.origin().tags().is_empty());
+}
+
+#[test]
 fn a_release_is_forgotten_with_its_tag() {
     let forge = StandIn::github();
     let repo = hosted(&forge, shop(&forge).pushing().config(for_all()));

@@ -22,7 +22,7 @@ fn a_release_tells_its_whole_story() {
     INF unchanged channel=stable dependsOn=["ui"] package=app space=libs version=1.0.0
     INF release plan ready held=0 packages=3 releasing=2
     WRN github releases disabled error="no repository configured"
-        remedy: set github.owner and github.repo, or set github.enabled to false
+        remedy: set forge.owner and forge.repo, or set forge.enabled to false
     INF build started package=core stage=build version=1.0.1
     INF built 1.0.1 package=core stage=build version=1.0.1
     INF build succeeded package=core stage=build version=1.0.1

@@ -5,6 +5,7 @@ use super::Code;
 impl Code {
     /// What to do about it, in general. The line that reports it has the particulars.
     #[rustfmt::skip]
+    #[expect(clippy::too_many_lines, reason = "it is a table, with a line for each code")]
     pub fn advice(self) -> &'static str {
         match self {
             Self::E002 | Self::E100 | Self::E101 | Self::E103 | Self::E120 | Self::E121 => "Write `type(scope): description`. If the commit is pushed, state the change again in a new one with the footer `Edits: <hash>`, which clears the error. So do `Deletes: <hash>`, `git revert` and a `cancel` of its packages. `parser.otherCommits` gives all such commits a bump, but `commitErrors: error` still refuses them.",

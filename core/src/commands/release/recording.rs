@@ -296,7 +296,7 @@ impl<'a, 'l> Records<'a, 'l> {
             }
             self.scripts.notify(RunHook::PostCommit, id).await;
         }
-        Box::pin(self.forge().remember(repo, batch)).await;
+        Box::pin(self.forge().remember(repo, batch, &self.shared_tags)).await;
         let mut unpushed = Vec::new();
         if mode.pushes() && !lacks_tag() {
             unpushed = self.pushes.push_batch(repo, batch, &self.failures).await;

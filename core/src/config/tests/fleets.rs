@@ -156,3 +156,20 @@ fn each_fault_of_a_fleet_has_its_code() {
         assert_eq!(error.code(), Some(code), "{error}");
     }
 }
+
+#[test]
+fn the_entry_lends_a_source_its_server_and_never_its_repository() {
+    let forge = "forge: {kind: gitlab, owner: acme, repo: control}";
+    let workspace = control(&format!("{IMPORT}\n{forge}")).workspace();
+    let forges = workspace.repositories.iter().map(|it| {
+        (it.name.as_str(), it.forge.kind.is_some(), it.forge.repo.as_deref(), it.forge.is_foreign)
+    });
+    assert_eq!(
+        forges.collect::<Vec<_>>(),
+        [
+            ("control", true, Some("control"), false),
+            ("sdk", true, None, true),
+            ("web", false, None, true)
+        ]
+    );
+}

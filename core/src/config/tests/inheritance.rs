@@ -86,6 +86,21 @@ fn an_explicit_false_and_an_empty_list_override() {
 }
 
 #[test]
+fn forge_overrides_github_on_one_level_and_a_nearer_level_overrides_both() {
+    use crate::model::workspace::ForgeKind::{GitLab, Gitea};
+    let tree = libs(
+        "github: {repo: a, owner: o}\nforge: {kind: gitlab, repo: b, tokenEnv: LAB}\n\
+         packages: {ui: {github: {apiUrl: 'http://tea/api/v1'}}}",
+    );
+    let (core, ui) = (tree.package("core").forge, tree.package("ui").forge);
+    assert_eq!([core.owner.as_deref(), core.repo.as_deref()], [Some("o"), Some("b")]);
+    assert_eq!([core.kind, ui.kind], [Some(GitLab), Some(Gitea)]);
+    assert_eq!(tree.workspace().entry().forge, core);
+    assert_eq!(tree.workspace().run.secret_variables, ["LAB"]);
+    assert_says(&libs("forge: {kind: bitbucket}").error(), "gitlab");
+}
+
+#[test]
 fn records_merge_by_field_and_an_empty_list_inherits() {
     let ui = libs(
         "changelog: {file: NEWS.md, header: a, footer: a, channels: stable}\ngithub: {fixesTitle: Bugs}\n\

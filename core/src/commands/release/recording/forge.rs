@@ -5,10 +5,13 @@
 //! tag is covered by the entry of its publication, and is written down only if it fails.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::time::Duration;
 
 use super::batch::Batch;
 use super::failures::Failures;
+use super::shared_tags::SharedTags;
 use super::versions::resolve_exported_commit;
 use crate::base::ObjectId;
 use crate::commands::release::context::ReleaseContext;
@@ -19,13 +22,16 @@ use crate::model::outcome::{ForgeError, Record};
 use crate::model::workspace::{CommitMode, RepositoryId};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;
-use crate::protocols::ledger::{Change, Ledger, OwedRelease};
+use crate::protocols::ledger::{Change, Entry, Ledger, OwedRelease};
 use crate::runtime::event::{Failure, FailureKind, Place};
 use crate::runtime::script::Exports;
 use crate::services::forge::{
     Checks, Completion, Demand, Files, ForgeRelease, Target, complete_owed,
 };
 use crate::services::records::RecordError;
+
+/// After this long a run starts no more releases of earlier runs, and turns to its own work.
+const TIME_FOR_OWED: Duration = Duration::from_mins(10);
 
 /// The targets whose tokens have passed a check just before a publication.
 #[derive(Default)]
@@ -63,11 +69,16 @@ impl ForgeReleases<'_, '_> {
     }
 
     /// Writes the releases of `batch` that are still to come to the ledger, in one push.
-    pub(super) async fn remember(&self, repo: &RepoState<'_>, batch: &Batch<'_>) {
+    pub(super) async fn remember(
+        &self,
+        repo: &RepoState<'_>,
+        batch: &Batch<'_>,
+        shared_tags: &SharedTags<'_, '_>,
+    ) {
         let Some(ledger) = &repo.ledger else { return };
         let mut is_any_owed = false;
         for (planned, due) in batch.versions() {
-            if (due.is_some() || self.comes_after_push(repo.id))
+            if (due.is_some() || self.comes_after_push(repo.id) && shared_tags.may_tag(planned))
                 && let Some(owed) = self.as_owed(planned, due).await
             {
                 ledger.defer(Change::RememberRelease(owed));
@@ -120,11 +131,14 @@ impl ForgeReleases<'_, '_> {
     pub(super) async fn create_owed(&self, repo: &RepoState<'_>) {
         let ReleaseContext { context, workspace, .. } = self.release;
         let Some(ledger) = &repo.ledger else { return };
+        let deadline = context.clock.elapsed().saturating_add(TIME_FOR_OWED);
         let mut has_changed = false;
         for (owed, debt) in repo.debts(workspace, context.environment) {
             let forget = Change::ForgetRelease(owed.package.clone(), owed.version.clone());
             let is_over = match debt {
-                Debt::Due(..) if context.is_interrupted() => false,
+                Debt::Due(..) if context.is_interrupted() || context.clock.elapsed() > deadline => {
+                    false
+                }
                 Debt::Due(target, version) => {
                     let package = owed.package.clone();
                     let place = Place::Package(&package);
@@ -203,11 +217,15 @@ impl ForgeReleases<'_, '_> {
         let remembered = repo.ledger.iter().filter(|_| earlier.is_some());
         let remembered = (remembered.flat_map(Ledger::owed_releases))
             .find(|owed| owed.is_of(&package.name, &planned.next.to_string()));
-        let files = match (exports.forge_assets(), &remembered, earlier) {
-            (Some(paths), ..) => Files::Here(paths),
-            (None, Some(owed), _) => Files::Gone(&owed.assets),
-            (None, None, Some(entry)) => Files::Gone(&entry.assets),
-            (None, None, None) => Files::Here(""),
+        let (paths, names);
+        let files = if let Some(owed) = &remembered {
+            Files::Gone(&owed.assets)
+        } else if let Some(entry) = earlier {
+            names = self.names_of_tag(planned, entry);
+            Files::Gone(&names)
+        } else {
+            paths = self.paths_of_tag(planned);
+            Files::Here(&paths)
         };
         let release = ForgeRelease {
             context: context.for_http(),
@@ -227,6 +245,38 @@ impl ForgeReleases<'_, '_> {
             reviewed_notes: None,
         };
         Ok(act(&release).await)
+    }
+
+    /// Whether `other` goes into the one release that `planned` has a part in.
+    fn is_of_same_release(&self, planned: &Planned, other: &Planned) -> bool {
+        let (own, others) =
+            (&self.release.workspace[planned.id], &self.release.workspace[other.id]);
+        planned.next == other.next
+            && own.tag_series() == others.tag_series()
+            && others.forge.format.channels.admits(&other.channel)
+            && self.target_of(planned) == self.target_of(other)
+    }
+
+    /// The files of all packages that share the tag of `planned`. The first of them publishes the
+    /// release, which may take no files after that.
+    fn paths_of_tag(&self, planned: &Planned) -> String {
+        let list_of = |member: &Planned| {
+            let exports = self.progress[member.id].exports.borrow();
+            let list = exports.forge_assets().filter(|list| !list.is_empty())?;
+            self.is_of_same_release(planned, member).then(|| list.to_owned())
+        };
+        let lists: Vec<_> = self.release.plan.releasing().filter_map(list_of).collect();
+        let mut seen = BTreeSet::new();
+        let paths = lists.iter().flat_map(|list| list.split_whitespace());
+        paths.filter(|path| seen.insert(*path)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The names of those files, if the earlier run of `entry` has built them.
+    fn names_of_tag(&self, planned: &Planned, entry: &Entry) -> Vec<String> {
+        let settled = self.release.repo_of(planned.id).settlement.due.iter();
+        let members = settled.filter(|due| self.is_of_same_release(planned, &due.planned));
+        let names = members.flat_map(|due| &due.entry.assets).chain(&entry.assets);
+        names.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// The commit of the release tag. HEAD stands in only for a missing tag, as hooks may move it.
