@@ -34,11 +34,14 @@ fn the_token_of_a_job_stops_no_release_that_has_no_use_for_it() {
 #[test]
 fn names_that_the_registry_refuses_are_respelt() {
     let forge = StandIn::gitlab();
-    let pack = r#"cd "$SANDBOX"; printf 1 >'a&b'; printf 2 >'a:b'
-    echo "DISPAT_EXPORT_GITHUB=$PWD/a&b $PWD/a:b" >>"$DISPAT_OUTPUT""#;
+    let pack = r#"cd "$SANDBOX"; printf 1 >'a&b'; printf 2 >'a:b'; printf 3 >c_
+    echo "DISPAT_EXPORT_GITHUB=$PWD/a&b $PWD/a:b $PWD/c_" >>"$DISPAT_OUTPUT""#;
     let repo = shop(&forge).stage("build", pack).config(json!({ "tagFormat": "web/v{version}" }));
     release(&hosted(&forge, repo)).succeeds();
-    assert_eq!(forge.release("web/v0.1.0").files(), [("a&b", &b"1"[..]), ("a:b", b"2")]);
+    assert_eq!(
+        forge.release("web/v0.1.0").files(),
+        [("a&b", &b"1"[..]), ("a:b", b"2"), ("c_", b"3")]
+    );
 }
 
 #[test]

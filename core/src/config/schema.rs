@@ -49,10 +49,13 @@ pub fn key_tables() -> String {
                 shared.entry(first).or_default().push(key.name.clone());
             }
         }
-        let _ = writeln!(text, "## {name}\n\n| Key | Takes | Meaning |\n|---|---|---|\n{rows}");
+        let _ = writeln!(text, "## {name}\n");
+        if !rows.is_empty() {
+            let _ = writeln!(text, "| Key | Takes | Meaning |\n|---|---|---|\n{rows}");
+        }
+        let has = if rows.is_empty() { "has" } else { "also has" };
         for (first, keys) in shared {
-            let _ =
-                writeln!(text, "It also has these keys of {}: {}.\n", link(first), quoted(&keys));
+            let _ = writeln!(text, "It {has} these keys of {}: {}.\n", link(first), quoted(&keys));
         }
     }
     text.trim_end().to_owned() + "\n"

@@ -142,6 +142,10 @@ fn link(state: &State, release: &Release, document: &Value) -> Result<Asset, Rep
     if release.assets.iter().any(|asset| asset.name == name) {
         return Err(refusal(400, "Links have duplicate values"));
     }
+    let is_path = |path: &str| path.len() <= 128 && path.ends_with(char::is_alphanumeric);
+    if !document["direct_asset_path"].as_str().is_none_or(is_path) {
+        return Err(refusal(400, "Links filepath is invalid"));
+    }
     let file = url.split_once("/packages/generic/").and_then(|(_, it)| state.packages.get(it));
     Ok(Asset { id: 0, name: name.into(), content: file.cloned() })
 }

@@ -18,6 +18,8 @@ use crate::ports::{BodyPart, Timestamp};
 
 const REQUEST_KEYS: [&str; 3] = ["iid", "web_url", "description"];
 
+const LONGEST_ASSET_PATH: usize = 128;
+
 pub(super) struct GitLab<'a>(pub(super) Client<'a>);
 
 #[async_trait(?Send)]
@@ -184,8 +186,13 @@ impl GitLab<'_> {
         let url = self.0.url(&file_path(draft, name));
         // The address of the API may hold a login, and a link is there for all to see.
         let url = Mask::default().apply(&url).into_owned();
+        let mut link = json!({ "name": name, "url": url, "link_type": "package" });
+        // This gives the file a lasting address below its release. GitLab refuses other paths.
         let path = format!("/{}", plain(name));
-        json!({ "name": name, "url": url, "direct_asset_path": path, "link_type": "package" })
+        if path.len() <= LONGEST_ASSET_PATH && path.ends_with(|c: char| c.is_ascii_alphanumeric()) {
+            link["direct_asset_path"] = path.into();
+        }
+        link
     }
 }
 
