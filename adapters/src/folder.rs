@@ -144,11 +144,7 @@ fn check(name: &RefName) -> Result<(), RemoteError> {
 impl RemoteRefs for FolderRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
         check(name)?;
-        if document.len() > MAX_DOCUMENT_BYTES {
-            let why = format!("{name} holds at most {MAX_DOCUMENT_BYTES} bytes");
-            return Err(RemoteError::Unusable(why));
-        }
-        Ok(Entry::hashed(name, document))
+        Entry::staged(name, document)
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {

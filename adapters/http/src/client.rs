@@ -7,9 +7,7 @@ mod connection;
 
 use async_trait::async_trait;
 use dispat_core::base::{RefName, is_valid_ref_name};
-use dispat_core::ports::{
-    Entry, Listed, MAX_DOCUMENT_BYTES, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome,
-};
+use dispat_core::ports::{Entry, Listed, Rejection, RemoteError, RemoteRefs, Swap, WriteOutcome};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::http::{Method, header};
 
@@ -51,11 +49,7 @@ impl HttpRefs {
 #[async_trait]
 impl RemoteRefs for HttpRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
-        if document.len() > MAX_DOCUMENT_BYTES {
-            let why = format!("{name} holds at most {MAX_DOCUMENT_BYTES} bytes");
-            return Err(RemoteError::Unusable(why));
-        }
-        Ok(Entry::hashed(name, document))
+        Entry::staged(name, document)
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {

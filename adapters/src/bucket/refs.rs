@@ -50,11 +50,7 @@ impl BucketRefs {
 #[async_trait]
 impl RemoteRefs for BucketRefs {
     async fn stage(&self, name: &RefName, document: &str) -> Result<Entry, RemoteError> {
-        if document.len() > MAX_DOCUMENT_BYTES {
-            let why = format!("{name} holds at most {MAX_DOCUMENT_BYTES} bytes");
-            return Err(RemoteError::Unusable(why));
-        }
-        Ok(Entry::hashed(name, document))
+        Entry::staged(name, document)
     }
 
     async fn read(&self, name: &RefName) -> Result<Option<Entry>, RemoteError> {

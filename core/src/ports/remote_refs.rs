@@ -58,6 +58,15 @@ impl Entry {
             Sha256::new().chain_update(name.as_str()).chain_update([0]).chain_update(document);
         Self { revision: <[u8; 32]>::from(hash.finalize()).into(), document: document.into() }
     }
+
+    /// The same as the answer to [`RemoteRefs::stage`], which refuses a document that is too large.
+    pub fn staged(name: &RefName, document: &str) -> Result<Self, RemoteError> {
+        if document.len() > MAX_DOCUMENT_BYTES {
+            let why = format!("{name} holds at most {MAX_DOCUMENT_BYTES} bytes");
+            return Err(RemoteError::Unusable(why));
+        }
+        Ok(Self::hashed(name, document))
+    }
 }
 
 /// A ref in a listing.
