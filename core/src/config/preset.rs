@@ -21,12 +21,22 @@ const MAVEN: &str =
     r#"mvn --batch-mode --non-recursive -Drevision="$DISPAT_NEW_VERSION" -Dsha1= -Dchangelist="#;
 
 /// It leaves no file: neither a lone command, nor the sums that Go adds beside a `go.work`.
+///
+/// Even in a workspace, Go looks up the version of a sibling that a `go.mod` requires. A merged proposal
+/// requires one that has no tag yet, so each such version is pointed at the sibling's folder.
 const GO_BUILD: &str = r#"work=$(go env GOWORK)
 if [ -f "$work" ]; then
     export GOWORK="${work%/*}/.dispat-$$.work"
     trap 'rm -f "$GOWORK" "$GOWORK.sum"' EXIT
     cp "$work" "$GOWORK" || exit
     [ ! -f "$work.sum" ] || cp "$work.sum" "$GOWORK.sum" || exit
+    required=$(go list -m -f '{{.GoMod}}' | while read -r file; do
+        awk '{ sub(/^require/, "") } $2 ~ /^v[0-9]/ { print $1, $2 }' "$file"
+    done)
+    [ -d "${work%/*}/vendor" ] || go list -m -f '{{.Path}} {{.Dir}}' | while read -r module dir; do
+        printf '%s\n' "$required" | awk -v m="$module" '$1 == m && !seen[$2]++ { print $2 }' |
+            while read -r version; do go work edit "-replace=$module@$version=$dir"; done
+    done
 fi
 go build -o /dev/null ./...
 "#;
