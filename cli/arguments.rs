@@ -74,6 +74,8 @@ pub(crate) struct Global {
 pub(crate) enum Command {
     /// Plan, build, publish and record a release (the default)
     Release(ReleaseArgs),
+    /// Open or update the pull request that a release waits for under review: true
+    Propose(ProposeArgs),
     /// Show what a release would do, without a script, a write or the network
     Status(StatusArgs),
     /// Print the release notes of the pending changes
@@ -168,6 +170,17 @@ pub(crate) struct ReleaseArgs {
     /// Write the timeline of the run to this file, in the Chrome trace format
     #[arg(long, value_name = "file")]
     pub(crate) trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) store: StoreArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ProposeArgs {
+    #[command(flatten)]
+    pub(crate) selection: SelectionArgs,
+    /// Refuse a selection that withholds a package or splits a versioning group
+    #[arg(long)]
+    pub(crate) strict: bool,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
 }

@@ -6,6 +6,7 @@ mod init;
 mod lock;
 mod manifests;
 mod preview;
+mod propose;
 mod recover;
 mod release;
 mod run;
@@ -89,7 +90,15 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
         }
         Command::Status(args) => on(&without_notes(process)?, args, status::run),
         Command::Preview(args) => on(&session(process)?, args, preview::run),
-        Command::Release(args) => on(&session(process)?, args, release::run),
+        Command::Propose(_) if is_task => Err(authority::refusal("propose a release")),
+        Command::Propose(args) => on(&session(process)?, args, propose::run),
+        Command::Release(args) => match session(process)? {
+            first if first.workspace.is_reviewed() && !args.dry_run => {
+                let reload = || session(first.process.clone());
+                first.process.block_on(Box::pin(release::reviewed::run(&first, args, reload)))
+            }
+            session => on(&session, args, release::run),
+        },
         Command::Recover(args) => on(&session(process)?, args, recover::run),
         Command::Run(args) => match without_notes(process)? {
             session if is_task && session.has_workers() => {

@@ -18,7 +18,7 @@ use crate::registry::Registry;
 const ENV_PATHS_VARIABLE: &str = "DISPAT_INTERNAL_ENV_FILES";
 
 /// This process, once the environment files have joined it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Process {
     pub(crate) environment: Environment,
     pub(crate) mask: Mask,
@@ -30,7 +30,7 @@ pub(crate) struct Process {
     pub(crate) env_files: EnvFiles,
     /// The real paths of those files, and of the ones that any dispat above this process has read.
     pub(crate) env_paths: Vec<PathBuf>,
-    pub(crate) registry: Registry,
+    pub(crate) registry: &'static Registry,
 }
 
 impl Process {
@@ -47,6 +47,8 @@ impl Process {
         log::choose_colour(&environment);
         let folder = current.join(&global.root).components().collect();
         let interrupt = Interrupt::default();
+        // It lasts as long as the process, and every copy of this shares it.
+        let registry = Box::leak(Box::new(registry));
         Ok(Self { environment, mask, interrupt, folder, env_files, env_paths, registry })
     }
 

@@ -11,6 +11,7 @@ pub(crate) mod pool;
 mod records;
 pub(crate) mod refusal;
 pub(crate) mod remedy;
+pub(crate) mod review;
 pub(crate) mod runs;
 pub(crate) mod steps;
 mod summary;

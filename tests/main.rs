@@ -25,6 +25,7 @@ mod preview;
 mod real;
 mod release;
 mod repositories;
+mod review;
 mod run;
 mod scripting;
 mod shell;

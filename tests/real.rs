@@ -9,6 +9,7 @@ mod npm;
 mod oldest_git;
 mod pipelines;
 mod polyglot;
+mod review;
 mod s3;
 mod ssh;
 mod workers;

@@ -1,5 +1,6 @@
 //! Git: gix reads and writes local objects, and the `git` program does what only it can.
 
+pub mod detour;
 pub mod history;
 mod identity;
 pub mod local;

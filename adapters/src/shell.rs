@@ -6,6 +6,7 @@ mod commands;
 mod lines;
 mod local_locks;
 mod pipes;
+mod proposals;
 mod provenance;
 mod readiness;
 mod records;

@@ -79,6 +79,7 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::Store(name) => (format!("state store {name}"), None),
         Check::StoreRace(name) => (format!("rival writes to the state store {name}"), None),
         Check::MailboxRace(name) => (format!("rival writes to the mailbox {name}"), None),
+        Check::Proposals => ("pull requests".into(), None),
         Check::Forge => ("forge".into(), None),
         Check::Push(it) => ("direct push to the branch".into(), Some(it)),
         Check::Pool => ("pool".into(), None),

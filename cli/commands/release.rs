@@ -2,6 +2,7 @@
 
 mod confirmation;
 mod dry_run;
+pub(super) mod reviewed;
 
 use dispat_adapters::git::{history, local};
 use dispat_core::commands::release::{Consent, Release, Report};
@@ -16,6 +17,8 @@ use dispat_core::runtime::event::{Event, Place, Sink};
 use dispat_core::runtime::refusal::Refusal;
 use dispat_core::services::pool::Purpose;
 use tracing::info;
+
+pub(super) use dry_run::save_checkout;
 
 use crate::arguments::state::StoreArgs;
 use crate::arguments::{PlanArgs, ReleaseArgs};
@@ -75,7 +78,12 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
     Ok(exit_of(&ended))
 }
 
-fn log_event(workspace: &Workspace, selection: &Selection, place: Place<'_>, event: Event<'_>) {
+pub(super) fn log_event(
+    workspace: &Workspace,
+    selection: &Selection,
+    place: Place<'_>,
+    event: Event<'_>,
+) {
     match event {
         Event::Planned(plan, split) => report::plan::whole(workspace, plan, selection, split),
         _ => report::events::log(workspace, place, event),
@@ -97,7 +105,19 @@ pub(super) struct Wiring<'a> {
 
 impl<'a> Wiring<'a> {
     pub(super) fn new(session: &'a Session, store: &StoreArgs) -> Result<Self> {
-        let links = Links::open(session, Purpose::Release)?;
+        Self::with_links(session, store, Links::open(session, Purpose::Release)?)
+    }
+
+    /// For work that stays on this machine, and so needs no secret of the pool.
+    pub(super) fn without_workers(session: &'a Session, store: &StoreArgs) -> Result<Self> {
+        Self::with_links(session, store, None)
+    }
+
+    fn with_links(
+        session: &'a Session,
+        store: &StoreArgs,
+        links: Option<Links<'a>>,
+    ) -> Result<Self> {
         let (owner, stores) =
             (new_owner(links.is_some())?, StateStores::of_session(session, store)?);
         Ok(Self { session, links, owner, stores })

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 
 use dispat_adapters::git::local;
-use dispat_core::commands::release::DRY_RUN_VARIABLE;
+use dispat_core::commands::release::{DRY_RUN_VARIABLE, PROPOSAL_VARIABLE};
 use dispat_core::commands::step::{ForgeOptions, OuterRun, StepSweep};
 use dispat_core::planning::plan::Plan;
 use dispat_core::planning::selection::{Selection, Terms};
@@ -33,6 +33,10 @@ pub(super) fn run(mut session: Session, command: &StepCommand) -> Result<Exit> {
     // A script of a rehearsal must leave no commit, tag or release behind.
     if session.process.environment.non_empty(DRY_RUN_VARIABLE).is_some() {
         tracing::info!("dry run: the step is skipped");
+        return Ok(Exit::Success);
+    }
+    if session.process.environment.non_empty(PROPOSAL_VARIABLE).is_some() {
+        tracing::info!("the step is skipped, since this is only a proposal");
         return Ok(Exit::Success);
     }
     settings::apply(&mut session, command);

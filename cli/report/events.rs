@@ -32,6 +32,7 @@ pub(crate) fn log(workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
         Event::Pool(event) => pool::event(event),
         Event::Worker(event) => worker::event(event),
         Event::Record(event) => records::event(workspace, place, event),
+        Event::Review(event) => super::review::event(event),
         Event::Forge(event) => super::forge::event(event),
         Event::Interrupted => {
             warn!("interrupted: skipping run hooks, recording completed releases")

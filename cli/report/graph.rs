@@ -44,7 +44,7 @@ fn caption(planned: &Planned) -> String {
         State::Held => format!("{} held", planned.next),
         State::Refused { .. } => format!("{} refused", planned.next),
         State::Withheld { .. } => format!("{} withheld", planned.next),
-        State::Deselected => format!("{} not selected", planned.next),
+        State::Deselected | State::Unreviewed => format!("{} not selected", planned.next),
     }
 }
 

@@ -129,6 +129,7 @@ fn package(workspace: &Workspace, planned: &Planned) {
             waiting = Some(log::list(waiting_for));
             "⊘ withheld until its providers release"
         }
+        (State::Unreviewed, _) => "⊝ not reviewed",
         (State::Deselected, _) => "⊝ not selected",
         (State::Releasing, Reason::CatchUp) => "↻ catch-up",
         (State::Releasing, Reason::ChannelOnly { .. }) => "◈ channel-only",
@@ -171,7 +172,9 @@ impl Counts {
                 State::Unchanged => counts.unchanged += 1,
                 State::Held => counts.held += 1,
                 State::Refused { .. } => counts.refused += 1,
-                State::Deselected | State::Withheld { .. } => counts.deselected += 1,
+                State::Deselected | State::Unreviewed | State::Withheld { .. } => {
+                    counts.deselected += 1
+                }
                 State::ScriptOnly => counts.script_only += 1,
                 State::Releasing => {}
             }

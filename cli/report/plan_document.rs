@@ -92,7 +92,7 @@ impl<'a> PackageEntry<'a> {
             State::Held => ("held", &[]),
             State::Refused { .. } => ("refused", &[]),
             State::Withheld { waiting_for } => ("withheld", waiting_for),
-            State::Deselected => ("deselected", &[]),
+            State::Deselected | State::Unreviewed => ("deselected", &[]),
             State::Releasing => ("releasing", &[]),
         };
         let is_due = !matches!(planned.state, State::Unchanged | State::ScriptOnly);

@@ -19,6 +19,18 @@ pub(super) fn log(place: Place<'_>, refusal: &Refusal) {
     let _ = failure_at(place, refusal).report();
 }
 
+pub(crate) fn log_of_proposal(refusal: &Refusal) {
+    match refusal {
+        Refusal::Lock(_) | Refusal::Plan(_) => log(Place::Run, refusal),
+        _ => drop(
+            Failure::new("cannot propose", refusal)
+                .hint(hint(refusal))
+                .code(code(refusal))
+                .report(),
+        ),
+    }
+}
+
 pub(crate) fn failure(refusal: &Refusal) -> Failure {
     failure_at(Place::Run, refusal)
 }
@@ -51,6 +63,7 @@ fn code(refusal: &Refusal) -> Option<Code> {
         Refusal::MissingTags { .. } => Some(Code::E196),
         Refusal::TagDiffers { .. } | Refusal::TagTaken { .. } => Some(Code::E191),
         Refusal::Unrecordable(_) => Some(Code::E340),
+        Refusal::Review(error) => Some(super::review::code(error)),
         Refusal::Edits(_) => Some(Code::E341),
         Refusal::NoRights(..) => Some(Code::E355),
         Refusal::ForgeReadOnly(_) => Some(Code::E360),
@@ -125,6 +138,7 @@ fn hint(refusal: &Refusal) -> String {
             "merge this branch and release from there, or list it in run.allowBranch"
         }
         Refusal::Unrecordable(cause) => return recording_hint(cause),
+        Refusal::Review(cause) => return super::review::hint(cause),
         Refusal::Pool(cause) => return pool_hint(cause),
         Refusal::Forge(_) => {
             "check the token and forge.owner, repo and apiUrl, or set forge.enabled to false"

@@ -6,5 +6,6 @@ pub mod history;
 pub mod key;
 pub mod outcome;
 pub mod outputs;
+pub mod proposal;
 pub mod tag_format;
 pub mod workspace;

@@ -4,6 +4,7 @@ pub mod forge;
 pub mod pool;
 pub mod reconcile;
 pub(crate) mod records;
+pub(crate) mod review;
 pub(crate) mod verify;
 pub mod webhook;
 pub mod worker;

@@ -95,5 +95,11 @@ named_enum! {
         ReservationUnwritten = "reservation-unwritten",
         /// Another run's reservations are taken to be of publications that will never start.
         ReservationIgnored = "reservation-ignored",
+        /// The files of a merged proposal are not compared with those that were proposed.
+        SlipOverlooked = "slip-overlooked",
+        /// Whatever is checked out is taken for the commit that has merged the proposal.
+        HeadAsMerge = "head-as-merge",
+        /// The branch of a proposal is pushed with force.
+        ForcedProposal = "forced-proposal",
     }
 }

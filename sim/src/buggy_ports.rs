@@ -1,6 +1,7 @@
 //! Planted bugs live in a wrapper around the ports, so the shipped code holds no switch.
 
 mod pool;
+mod review;
 mod state;
 
 use std::path::{Path, PathBuf};

@@ -11,8 +11,9 @@ use crate::refs::{RefKind, is_lock};
 use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName, RepoPath, TagName};
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::ports::{
-    CommandError, Entry, EntryOutcome, Head, Listed, LocalLockOutcome, LocalTag, Merged, NewTag,
-    Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip, WriteOutcome,
+    BranchMove, CommandError, Entry, EntryOutcome, Head, Listed, LocalLockOutcome, LocalTag,
+    Merged, NewCommit, NewTag, Newer, PushOutcome, RecordPush, Snapshot, Swap, Timestamp, Tip,
+    WriteOutcome,
 };
 use dispat_core::protocols::mail::Work;
 
@@ -37,6 +38,10 @@ pub(crate) enum Request {
     /// A fetch from the remote into the clone.
     Download(Vec<RefName>),
     Push(RecordPush),
+    /// A push of a proposal's branch.
+    MoveBranch(BranchMove),
+    /// What a reviewer asks of the forge.
+    MergeProposal,
     /// A wait between two looks at the mailbox. It ends when there is something new to see.
     Pause,
     Tips(String),
@@ -108,6 +113,8 @@ pub(crate) enum Step {
     Revert(Snapshot),
     Changelog(ChangelogEntry),
     Commit(Vec<RepoPath>, String),
+    CommitAside(NewCommit),
+    CheckOut(ObjectId),
     Tag(NewTag),
     ReadFiles,
     Write(FileChanges),
@@ -178,6 +185,8 @@ pub(crate) enum Topic {
     Commit,
     Tag,
     PushRecords,
+    PushProposal,
+    MergeProposal,
     Poll,
     ListMail,
     FetchMail,
@@ -209,6 +218,8 @@ impl Request {
                     .map_or(Topic::WriteRefs, Topic::Write),
             },
             Self::Push(_) => Topic::PushRecords,
+            Self::MoveBranch(_) => Topic::PushProposal,
+            Self::MergeProposal => Topic::MergeProposal,
             Self::Pause => Topic::Poll,
             Self::Tips(_) => Topic::ListMail,
             Self::Fetch(_) => Topic::FetchMail,
@@ -244,7 +255,10 @@ impl Request {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        matches!(self, Self::Swap(_) | Self::Push(_) | Self::UpdateBranches(_))
+        matches!(
+            self,
+            Self::Swap(_) | Self::Push(_) | Self::MoveBranch(_) | Self::UpdateBranches(_)
+        )
     }
 
     pub(crate) fn is_remote(&self) -> bool {

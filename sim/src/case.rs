@@ -2,6 +2,7 @@
 
 mod nodes;
 mod operator;
+mod review;
 mod workloads;
 
 use std::borrow::Cow;
@@ -123,7 +124,7 @@ impl Case {
         workspace: &Workspace,
         pid: Pid,
         ports: &Ports,
-        start: impl AsyncFnOnce(Release<'_>) -> Report,
+        start: impl AsyncFn(Release<'_>) -> Report,
     ) -> Exit {
         let role = self.setup.role(pid);
         let owner = self.owner(workspace, pid);
@@ -196,7 +197,7 @@ impl Case {
             (_, Workload::Cancel) => {
                 return Box::pin(workloads::cancel(stores, self.setup.name(Pid::A), ports)).await;
             }
-            (_, Workload::Release) => {}
+            (_, Workload::Release | Workload::Propose) => {}
         }
         let release = Release {
             context,
@@ -210,7 +211,14 @@ impl Case {
             consent: Consent::default(),
             workers,
         };
-        let mut exit = exit(&start(release).await);
+        let mut exit = match (self.setup.review, self.setup.workload(pid)) {
+            (None, _) => exit(&start(release).await),
+            (Some(_), Workload::Propose) => Box::pin(review::propose(&release, ports)).await,
+            (Some(_), _) if role == Role::Rerun => {
+                Box::pin(review::catch_up(&release, ports, &start)).await
+            }
+            (Some(_), _) => Box::pin(review::release(&release, ports, &start)).await,
+        };
         in_doubt.lock().iter_mut().for_each(|tags| exit.unrecorded.append(tags));
         exit
     }

@@ -11,6 +11,7 @@ mod pool;
 mod promise;
 mod publication;
 mod recovery;
+mod review;
 
 use crate::effect::Effect;
 use crate::named_enum::named_enum;
@@ -83,6 +84,10 @@ named_enum! {
         NoRetryInDoubt = "no-retry-in-doubt",
         /// No version is published from two different sources.
         OneSource = "one-source",
+        /// Under review, a version is published only from the commit that merged it, with the source that its proposal had.
+        OnlyReviewed = "only-reviewed",
+        /// No run replaces a proposal with one that was planned from an older commit.
+        NewerProposalStays = "newer-proposal-stays",
     }
 }
 
@@ -133,6 +138,7 @@ pub(crate) struct Checkers {
     ledger: ledger::Ledger,
     promise: promise::Promise,
     leases: leases::Leases,
+    review: review::Review,
 }
 
 impl Checkers {
@@ -146,6 +152,7 @@ impl Checkers {
             ledger: ledger::Ledger::default(),
             promise: promise::Promise::default(),
             leases: leases::Leases::default(),
+            review: review::Review::default(),
         }
     }
 
@@ -156,6 +163,9 @@ impl Checkers {
         }
         if !setup.releases() {
             return recovery::observe(situation, effect);
+        }
+        if setup.review.is_some() {
+            self.review.observe(situation, effect)?;
         }
         self.ledger.observe(situation, effect)?;
         if setup.keeps_the_promise() {

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use dispat_core::base::{BranchName, ObjectId, RefName, RepoPath, TagName};
 use dispat_core::model::history::{self, CommitIndex, History, HistoryView};
 use dispat_core::model::workspace::RepositoryId;
-use dispat_core::ports::{Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome};
+use dispat_core::ports::{
+    BranchMove, Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome,
+};
 
-use crate::project::{Change, is_ignored};
+use crate::project::{Change, Package, is_ignored};
 use crate::refs::is_lock;
 use crate::shared::{Shared, object_id};
 
@@ -208,6 +210,39 @@ impl Origin {
         self.tip = self.tip.changed(change);
     }
 
+    /// Puts a commit on the branch that rewrites the source of `package`, and calls for no release.
+    pub(crate) fn refactor(&mut self, package: Package) {
+        let files = self.tip.changed(Change { package, propagates: false }).files.clone();
+        self.advance(self.tip.child("developer", format!("refactor({package}): less"), files));
+    }
+
+    pub(crate) fn advance(&mut self, tip: Commit) {
+        self.tip = Arc::new(tip);
+    }
+
+    /// The tip of the one other branch, which is that of the proposal.
+    pub(crate) fn proposal(&self) -> Option<&Arc<Commit>> {
+        self.refs.iter().find_map(|(name, object)| match object {
+            Object::Commit(commit) if name.as_tag().is_none() => Some(commit),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn move_branch(
+        &mut self,
+        update: &BranchMove,
+        clone: &WorkTree,
+        changes: &mut Vec<RefChange>,
+    ) -> WriteOutcome {
+        let (name, held) = (update.branch.to_ref(), self.revision(&update.branch.to_ref()));
+        if held != update.expected && (held != update.new || held.is_none()) {
+            return WriteOutcome::Rejected(Rejection::Stale);
+        }
+        let new = update.new.and_then(|commit| clone.find(commit)).cloned();
+        self.set(name, new.map(Object::Commit), changes);
+        WriteOutcome::Landed
+    }
+
     /// The tags that point at commits.
     pub(crate) fn tags(&self) -> impl Iterator<Item = (TagName, &Arc<Commit>)> {
         self.refs.iter().filter_map(|(name, object)| match object {
@@ -230,6 +265,7 @@ impl Origin {
                 (Some(tag), Some(Object::Commit(commit))) => {
                     clone.tags.edit().entry(tag).or_insert_with(|| Arc::clone(commit));
                 }
+                (None, Some(Object::Commit(commit))) => clone.loose.push(Arc::clone(commit)),
                 _ => clone.loose.push(Arc::clone(&self.tip)),
             }
         }

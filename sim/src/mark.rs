@@ -5,7 +5,8 @@ use dispat_core::protocols::ledger::RegistryAnswer;
 use dispat_core::protocols::lock::{self, LockErrorKind};
 use dispat_core::protocols::mail::{Phase, Rejected};
 use dispat_core::runtime::event::{
-    Event, FailureKind, LedgerEvent, PoolEvent, RecordEvent, RunEvent, TaskEvent, WorkerEvent,
+    Event, FailureKind, LedgerEvent, PoolEvent, RecordEvent, ReviewEvent, RunEvent, TaskEvent,
+    WorkerEvent,
 };
 use dispat_core::runtime::refusal::Refusal;
 
@@ -117,6 +118,14 @@ named_enum! {
         RunCancelled = "run-cancelled",
         /// The record of a dead run was closed.
         RunBuried = "run-buried",
+        /// A merged proposal was not released, because a commit had slipped in.
+        ProposalOutdated = "proposal-outdated",
+        /// A run left the proposal to that of a newer commit.
+        ProposalSuperseded = "proposal-superseded",
+        /// A proposal left out a version that was merged and not yet released.
+        LeftToRelease = "left-to-release",
+        /// A release checked out the earlier commit that had merged a proposal.
+        MergeCheckedOut = "merge-checked-out",
         /// A worker did not pass preflight.
         PreflightFailed = "preflight-failed",
         /// An assignment that nobody had claimed was taken back.
@@ -200,6 +209,8 @@ impl Mark {
             Event::Planned(plan, _) if plan.diagnostics.iter().any(|it| it.code == Code::W346) => {
                 Self::GaveWay
             }
+            Event::Review(ReviewEvent::Outdated(..)) => Self::ProposalOutdated,
+            Event::Review(ReviewEvent::AwaitsRelease(_)) => Self::LeftToRelease,
             Event::Run(RunEvent::LockLost(_)) => Self::NamedLockLost,
             Event::Run(RunEvent::NotRenewed(..)) => Self::RenewalFailed,
             Event::Run(RunEvent::KeptHere(..)) => Self::RunKeptHere,

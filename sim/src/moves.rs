@@ -44,6 +44,8 @@ pub(crate) enum Action {
     Stop,
     /// A process that stood still goes on.
     Resume,
+    /// A reviewer merges the proposal as it is at that moment.
+    Merge,
     /// The faults end, and recovery begins.
     Recover,
     Fault(Fault),

@@ -58,6 +58,8 @@ impl Bug {
             | Self::ReservationIgnored => Invariant::NoRetryInDoubt,
             Self::ChangeOverlooked => Invariant::OneSource,
             Self::TagAtFirstMember => Invariant::TagCoversMembers,
+            Self::SlipOverlooked | Self::HeadAsMerge => Invariant::OnlyReviewed,
+            Self::ForcedProposal => Invariant::NewerProposalStays,
         }
     }
 
@@ -130,6 +132,15 @@ impl Bug {
                 .one_at_a_time()
                 .with_ledger(WhenUnknown::Verify)
                 .only(&[Fault::ClearedLock]),
+            Self::SlipOverlooked => {
+                Setup::new(2, 1).reviewed(1).with_refactorings().only(&[Fault::MovedBranch])
+            }
+            Self::HeadAsMerge => Setup::new(2, 2)
+                .unrelated()
+                .due_only(Package::UI)
+                .reviewed(1)
+                .only(&[Fault::MovedBranch]),
+            Self::ForcedProposal => Setup::new(3, 1).reviewed(0).only(&[Fault::MovedBranch]),
             _ => Setup::new(1, 1),
         };
         if self == Self::EarlyUnlock {

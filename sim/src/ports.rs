@@ -5,6 +5,7 @@ mod changes;
 mod link;
 mod member;
 mod private;
+mod proposals;
 mod shell;
 mod submodules;
 mod transfers;

@@ -6,6 +6,7 @@ mod ledger;
 mod lock;
 mod pool;
 mod promise;
+mod review;
 
 use crate::case::Case;
 use crate::checkers::Invariant;
@@ -52,7 +53,8 @@ impl Scenario {
 
     /// All of them, in the order of the tour.
     pub fn all() -> Vec<Self> {
-        [lock::ALL, ledger::ALL, promise::ALL, lease::ALL, fleet::ALL, pool::ALL].concat()
+        [lock::ALL, ledger::ALL, promise::ALL, review::ALL, lease::ALL, fleet::ALL, pool::ALL]
+            .concat()
     }
 
     /// Its world.

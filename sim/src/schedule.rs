@@ -31,6 +31,12 @@ pub(crate) const fn external_at(topic: Topic, fault: Fault) -> ScheduledMove {
     ScheduledMove { event: Event { pid: None, topic, action: Action::Fault(fault) }, nth: 0 }
 }
 
+/// A reviewer merges the open proposal.
+pub(crate) const MERGE: ScheduledMove = ScheduledMove {
+    event: Event { pid: None, topic: Topic::MergeProposal, action: Action::Merge },
+    nth: 0,
+};
+
 impl ScheduledMove {
     /// The scheduled move that picks `choice` among `moves`.
     pub(crate) fn of(moves: &[Move], choice: usize) -> Self {

@@ -76,6 +76,11 @@ impl Scope {
             waits: true,
             ..Setup::new(2, 1).with_ledger(WhenUnknown::Verify)
         }),
+        Self::new("review", 1, || Setup::new(3, 1).reviewed(2).without(Fault::Panic)),
+        Self::new("review-slips", 2, || {
+            let setup = Setup::new(2, 2).reviewed(1).with_refactorings();
+            setup.only(&[Fault::MovedBranch, Fault::Death])
+        }),
         Self::new("named-lock", 1, || Setup::locking(2).unrecorded().without(Fault::Panic)),
         Self::new("run-record", 1, || Setup::locking(1)),
         Self::new("cancel", 1, || {

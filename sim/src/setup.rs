@@ -57,6 +57,7 @@ pub(crate) enum Timing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Workload {
     Release,
+    Propose,
     /// `lock run` around two commands.
     Lock,
     /// `runs cancel` of the first run.
@@ -95,6 +96,15 @@ pub(crate) struct Pool {
     pub(crate) builds_first_here: bool,
 }
 
+/// `review: true`. The last run releases, and the others propose.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Reviewing {
+    /// How often a reviewer may merge, each time at any moment.
+    pub(crate) merges: usize,
+    /// Whether a commit from outside changes a package's source without calling for a release.
+    pub(crate) has_refactorings: bool,
+}
+
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Wakeups {
@@ -119,6 +129,7 @@ pub(crate) struct Setup {
     /// `lock.takeover`
     pub(crate) takes_over: bool,
     pub(crate) pool: Option<Pool>,
+    pub(crate) review: Option<Reviewing>,
     /// In a fleet each package has a repository, and each run has those that are listed for it.
     pub(crate) fleets: Vec<Range<usize>>,
     /// Whether the second run names its repositories in the opposite order.
@@ -144,6 +155,7 @@ impl Setup {
             waits: false,
             takes_over: false,
             pool: None,
+            review: None,
             fleets: Vec::new(),
             has_opposite_orders: false,
             faults: Fault::ALL.to_vec(),
@@ -182,6 +194,17 @@ impl Setup {
     /// Has the first signal to a worker kill it, and start another on its state folder.
     pub(crate) fn restarting(self) -> Self {
         Self { pool: self.pool.map(|pool| Pool { restarts: true, ..pool }), ..self }
+    }
+
+    /// Turns review on, with the ledger, and lets a reviewer make this many `merges`.
+    pub(crate) fn reviewed(self, merges: usize) -> Self {
+        let mut setup = self.with_ledger(WhenUnknown::Default);
+        setup.project.commit = setup.project.commit.reviewed();
+        Self { review: Some(Reviewing { merges, has_refactorings: false }), ..setup }
+    }
+
+    pub(crate) fn with_refactorings(self) -> Self {
+        Self { review: self.review.map(|it| Reviewing { has_refactorings: true, ..it }), ..self }
     }
 
     /// Makes the packages one fixed group with one tag.
@@ -239,6 +262,9 @@ impl Setup {
     }
 
     pub(crate) fn workload(&self, pid: Pid) -> Workload {
+        if self.review.is_some() && pid.0 + 1 < self.machines.len() {
+            return Workload::Propose;
+        }
         self.workloads[usize::from(pid != Pid::A && self.role(pid) == Role::Run)]
     }
 
@@ -293,6 +319,7 @@ impl Setup {
         let mut runs = (0..self.machines.len()).map(Pid);
         self.workloads[0] == self.workloads[1]
             && self.fleets.is_empty()
+            && self.review.is_none()
             && !runs.any(|pid| self.shares_machine(pid))
     }
 
@@ -352,6 +379,8 @@ impl fmt::Display for Setup {
             (self.releases() && self.takes_over, "takeover"),
             (!self.fleets.is_empty(), "a repository for each"),
             (self.has_opposite_orders, "opposite orders"),
+            (self.review.is_some(), "review"),
+            (self.review.is_some_and(|it| it.has_refactorings), "refactorings"),
             (self.waits, "--wait"),
             (self.pool.is_some_and(|pool| pool.restarts), "a restart"),
             (self.workloads[1] == Workload::Cancel, "a cancellation"),

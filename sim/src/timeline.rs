@@ -132,7 +132,7 @@ impl Trace {
                 };
                 outcomes.iter().map(word).collect::<Vec<_>>().join(", ")
             }
-            Reply::Pushed(PushOutcome::Landed { .. }) => "done".into(),
+            Reply::Pushed(PushOutcome::Landed { .. }) | Reply::Done => "done".into(),
             Reply::Pushed(PushOutcome::BranchMoved) => "rejected, the branch has moved".into(),
             Reply::Pushed(PushOutcome::TagsExist(tags)) => {
                 format!("rejected, the remote has {}", tags.join(", "))
@@ -156,6 +156,9 @@ fn describe_move(step: &TraceStep) -> Option<Line> {
     let text = match event.action {
         Action::Recover => {
             return Some((None, Detail::Story, "-- no more faults: recovery --".into()));
+        }
+        Action::Merge => {
+            return Some((None, Detail::Story, "a reviewer merges the proposal".into()));
         }
         Action::Fault(fault) => match fault {
             Fault::LostWrite => format!("{it} is lost on its way"),
@@ -251,6 +254,8 @@ fn noun(topic: Topic) -> String {
         Topic::Commit => "the release commit",
         Topic::Tag => "tagging",
         Topic::PushRecords => "the push of the records",
+        Topic::PushProposal => "the push of the proposal",
+        Topic::MergeProposal => "the merge of the proposal",
         Topic::LocalStep => "a local step",
     }
     .into()
@@ -275,6 +280,8 @@ fn describe_request(request: &Request) -> String {
         Topic::ReadLock => "reads the lock",
         Topic::DeleteLock => "deletes the lock",
         Topic::PushRecords => "pushes the release commit and its tags",
+        Topic::PushProposal => "pushes the proposal's branch",
+        Topic::MergeProposal => "has the proposal merged",
         Topic::ReadRefs => "reads the remote",
         _ => "writes to the remote",
     }

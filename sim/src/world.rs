@@ -7,6 +7,7 @@ mod enabled;
 mod machine;
 mod mail;
 mod process;
+mod reviewer;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -35,6 +36,9 @@ pub(crate) struct World {
     pub(crate) origin: Shared<Origin>,
     mailbox: Shared<Mailbox>,
     pub(crate) registry: Shared<BTreeSet<Upload>>,
+    /// What reviewers have agreed to, and in how many merges.
+    pub(crate) reviewed: Shared<BTreeSet<Upload>>,
+    merges: usize,
     lifecycles: Vec<Lifecycle>,
     orphans: Vec<Orphan>,
     /// Set once the call that the setup opens with has been made.
@@ -81,6 +85,8 @@ impl World {
             origin: Shared::new(origin),
             mailbox: Shared::default(),
             registry: Shared::new(registry),
+            reviewed: Shared::default(),
+            merges: 0,
             lifecycles: setup.pids().map(|_| Lifecycle::NotStarted).collect(),
             orphans: Vec::new(),
             is_open: setup.opening.is_none(),

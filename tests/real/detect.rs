@@ -39,6 +39,34 @@ fn go_modules_are_built_and_tagged_as_go_expects() {
     assert_eq!(repo.origin().tags(), ["lib/v1.0.0", "lib/v1.1.0", "svc/api/v0.0.1"]);
 }
 
+/// Go reads the requirements of every module once an import lies outside the workspace.
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_merged_proposal_builds_although_it_requires_a_go_module_without_a_tag() {
+    let requirements =
+        "require (\n\texample.invalid/m/lib v1.0.0\n\texample.invalid/other v1.0.0\n)";
+    let manifest = format!(
+        "module example.invalid/m/svc/api\n\ngo 1.21\n\n{requirements}\n\nreplace example.invalid/other => ../../other\n"
+    );
+    let outside = [
+        ("svc/api/go.mod", &*manifest),
+        ("svc/api/more.go", "package api\n\nimport _ \"example.invalid/other\"\n"),
+        ("other/go.mod", "module example.invalid/other\n\ngo 1.21\n"),
+        ("other/other.go", "package other\n"),
+    ];
+    let repo = configured(&[GO, &outside].concat(), &["lib/v1.0.0"], "feat(lib)^: more");
+    repo.write("dispat.json", repo.read("dispat.json").replacen('{', r#"{"review": true,"#, 1));
+    repo.commit("chore(release): review");
+    repo.push();
+    repo.dispat(["propose"]).succeeds();
+    repo.git(["pull", "--ff-only", "origin", "dispat/proposal/main"]);
+    repo.push();
+    let release = repo.command(["release"]).env("GOPROXY", "off").env("GOTOOLCHAIN", "local");
+    release.env("GOFLAGS", "-buildvcs=false").run().succeeds();
+    let released = repo.origin().git(["show", "svc/api/v0.0.1:svc/api/go.mod"]);
+    assert!(released.contains("example.invalid/m/lib v1.1.0"), "{released}");
+}
+
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn a_uv_workspace_is_built_and_uploaded() {

@@ -55,6 +55,15 @@ fn fetches_and_merges_keep_the_contract() {
 }
 
 #[test]
+fn proposals_keep_the_contract() {
+    hermetic(async |shell| {
+        let repo = Monorepo::new().build();
+        let clones = [repository(&repo), repository(&repo.clone_as("rival"))];
+        contract::proposals([(&shell, &clones[0]), (&shell, &clones[1])]).await.unwrap();
+    });
+}
+
+#[test]
 fn files_keep_the_contract() {
     hermetic(async |shell| {
         let sandbox = Sandbox::new();

@@ -8,9 +8,11 @@ use std::fmt::Write as _;
 use std::io;
 use std::process::Output;
 
-use dispat_core::base::{BranchName, RefName, RemoteName, TagName};
+use dispat_core::base::{BranchName, ObjectId, RefName, RemoteName, TagName};
 use dispat_core::model::workspace::Repository;
-use dispat_core::ports::{PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome};
+use dispat_core::ports::{
+    BranchMove, PushOutcome, RecordPush, Rejection, RemoteError, WriteOutcome,
+};
 
 use super::local;
 use super::objects::unusable;
@@ -44,6 +46,23 @@ async fn try_push(repository: &Repository, push: &RecordPush) -> Result<PushOutc
         }
     }
     Ok(outcome)
+}
+
+/// Moves or deletes the branch of a proposal, on condition that nobody else has.
+pub(crate) async fn replace_branch(
+    repository: &Repository,
+    BranchMove { branch, expected, new }: &BranchMove,
+) -> Result<WriteOutcome, RemoteError> {
+    let name = branch.to_ref();
+    check_name(&name)?;
+    let spelt = |commit: &Option<ObjectId>| commit.map(|it| it.to_string()).unwrap_or_default();
+    let lease = format!("--force-with-lease={name}:{}", spelt(expected));
+    let record = Record { refspec: format!("{}:{name}", spelt(new)), name: name.clone() };
+    let report = Destination::new(repository)?.push(&lease, &[record]).await?;
+    Ok(match report.stopped_by_hook() {
+        Some(words) => WriteOutcome::Rejected(Rejection::Policy(words)),
+        None => report.outcome(&name),
+    })
 }
 
 /// Downloads `refs` from where the records are pushed to, and creates the tags among them.
@@ -124,8 +143,8 @@ impl Destination {
         Ok(Self { name: remote.name, stand_in, tracking })
     }
 
-    async fn push(&self, atomicity: &str, records: &[Record]) -> Result<PushReport, RemoteError> {
-        let options = ["--porcelain", "--no-follow-tags", atomicity, "--"];
+    async fn push(&self, option: &str, records: &[Record]) -> Result<PushReport, RemoteError> {
+        let options = ["--porcelain", "--no-follow-tags", option, "--"];
         let git = match &self.name {
             Some(name) => Git::new(&self.stand_in.root, "push")
                 .setting(&format!("remote.{name}.mirror"), "false")

@@ -64,9 +64,9 @@ impl Upstream for LocalShell {
         parents: [ObjectId; 2],
         message: &str,
     ) -> Result<Merged, ShellError> {
-        let (root, parents) = (&repository.root, parents.map(|parent| parent.to_string()));
         let options = ["--write-tree", "--name-only", "--no-messages", "-z"];
-        let output = Git::new(root, "merge-tree").args(options).args(&parents).output().await?;
+        let git = Git::new(&repository.root, "merge-tree").args(options);
+        let output = git.args(parents.map(|parent| parent.to_string())).output().await?;
         let said = String::from_utf8_lossy(&output.stdout);
         let mut words = said.split_terminator('\0');
         let tree = match (output.status.code(), words.next().map(object_id)) {
@@ -81,12 +81,7 @@ impl Upstream for LocalShell {
                 return Err(ShellError::Git(why));
             }
         };
-        // Unlike `git commit`, this does not look at the setting by itself.
-        let signs = local::open(root)?.config_snapshot().boolean("commit.gpgSign") == Some(true);
-        let git = as_author(repository, "commit-tree").args(signs.then_some("-S"));
-        let git = git.args(["-p", &parents[0], "-p", &parents[1], &tree.to_string()]);
-        let made = git.input(format!("{message}\n")).run().await?;
-        object_id(String::from_utf8_lossy(&made).trim()).map(Merged::Commit)
+        commit_tree(repository, tree, &parents, message).await.map(Merged::Commit)
     }
 
     async fn fast_forward(
@@ -103,7 +98,22 @@ impl Upstream for LocalShell {
     }
 }
 
-fn object_id(text: &str) -> Result<ObjectId, ShellError> {
+/// Makes a commit of `tree` in the name of the release's author.
+pub(super) async fn commit_tree(
+    repository: &Repository,
+    tree: ObjectId,
+    parents: &[ObjectId],
+    message: &str,
+) -> Result<ObjectId, ShellError> {
+    // Unlike `git commit`, this does not look at the setting by itself.
+    let signs = local::open(&repository.root)?.config_snapshot().boolean("commit.gpgSign");
+    let git = as_author(repository, "commit-tree").args((signs == Some(true)).then_some("-S"));
+    let git = git.args(parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]));
+    let made = git.args([tree.to_string()]).input(format!("{message}\n")).run().await?;
+    object_id(String::from_utf8_lossy(&made).trim())
+}
+
+pub(super) fn object_id(text: &str) -> Result<ObjectId, ShellError> {
     text.parse()
         .map_err(|_| ShellError::Git(format!("git has answered {text:?} in place of a hash")))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use dispat_adapters::git::rehearsal::SavedCheckout;
 use dispat_core::commands::release::{Release, Report};
 use dispat_core::model::outcome::{Status, Summary};
-use dispat_core::model::workspace::Workspace;
+use dispat_core::model::workspace::{RepositoryId, Workspace};
 use dispat_core::planning::plan::Plan;
 use dispat_core::ports::ShellError;
 use tracing::info;
@@ -18,12 +18,8 @@ pub(super) async fn rehearse(session: &Session, release: &Release<'_>) -> Report
     let workspace = &session.workspace;
     let save = async |plan: &Plan| {
         let mut saved = Vec::new();
-        for (id, repository) in workspace.repositories() {
-            let packages =
-                plan.releasing().map(|it| &workspace[it.id]).filter(|it| it.repository == id);
-            let changelogs = packages.map(|it| repository.local(&it.changelog_path()));
-            let changelogs = changelogs.map(|file| PathBuf::from(file.as_str())).collect();
-            saved.push(SavedCheckout::save(&repository.root, changelogs).await?);
+        for (id, _) in workspace.repositories() {
+            saved.push(save_checkout(workspace, id, plan).await?);
         }
         Ok(saved)
     };
@@ -39,6 +35,18 @@ pub(super) async fn rehearse(session: &Session, release: &Release<'_>) -> Report
         Ok(())
     };
     release.rehearse(async |view| super::plan(session, view).await, save, restore).await
+}
+
+/// Saves what writing the files of `plan` would change in repository `id`.
+pub(crate) async fn save_checkout(
+    workspace: &Workspace,
+    id: RepositoryId,
+    plan: &Plan,
+) -> Result<SavedCheckout, ShellError> {
+    let packages = plan.releasing().map(|it| &workspace[it.id]).filter(|it| it.repository == id);
+    let changelogs = packages.map(|it| workspace[id].local(&it.changelog_path()));
+    let changelogs = changelogs.map(|file| PathBuf::from(file.as_str())).collect();
+    SavedCheckout::save(&workspace[id].root, changelogs).await
 }
 
 fn report(workspace: &Workspace, plan: &Plan, summary: &Summary, diff: &str) {

@@ -17,6 +17,7 @@ mod graph;
 mod policy;
 mod preparation;
 mod progress;
+mod proposal;
 mod recording;
 mod rehearsal;
 mod reservations;
@@ -29,8 +30,9 @@ use context::ReleaseContext;
 pub use doctor::{Check, DoctorProblem, Finding, Note};
 pub use graph::Shape;
 use policy::RecordPolicy;
-pub use preparation::{ConfirmedPlan, Consent, check_pins};
+pub use preparation::{ConfirmedPlan, Consent, MergedCommits, check_pins};
 use preparation::{Prepared, RepoState};
+pub use proposal::{PROPOSAL_VARIABLE, Proposal, ProposalReport};
 pub use rehearsal::DRY_RUN_VARIABLE;
 
 use crate::model::history::HistoryView;
@@ -125,6 +127,16 @@ impl<'a> Release<'a> {
     /// Runs the release. `plan` loads the history in the given view and plans it; it is called
     /// only under the lock.
     pub async fn run(self, plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>) -> Report {
+        let reviewed =
+            self.workspace.is_reviewed().then(|| preparation::as_reviewed(self.workspace));
+        let workspace = reviewed.as_ref().unwrap_or(self.workspace);
+        Release { workspace, ..self }.run_as_configured(plan).await
+    }
+
+    async fn run_as_configured(
+        self,
+        plan: impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+    ) -> Report {
         let context = self.context;
         let on_lock = |repository: Option<&Repository>, event: lock::Event<'_>| {
             context.emit(repository.map_or(Place::Run, Place::Repository), Event::Lock(event));
@@ -142,12 +154,7 @@ impl<'a> Release<'a> {
                 .catch_panic(self.lock_and_release(&locks, &run, &plan))
                 .await
                 .unwrap_or_else(|panic| Err(panic.into()));
-            let result = result.map_err(|RefusalAt(refusal, repository)| {
-                let place =
-                    repository.map_or(Place::Run, |id| Place::Repository(&self.workspace[id]));
-                context.emit(place, Event::Refused(&refusal));
-                refusal
-            });
+            let result = result.map_err(|refused| self.report(refused));
             let _ = context.catch_panic(context.shell.await_stopped()).await;
             let unreturned = locks.give_back().await;
             Report { result, unreturned, was_interrupted: context.is_interrupted() }
@@ -199,6 +206,13 @@ impl<'a> Release<'a> {
             .await;
         let _ = context.catch_panic(pool.close()).await;
         result?
+    }
+
+    /// Sends the event of a refusal.
+    fn report(self, RefusalAt(refusal, repository): RefusalAt) -> Refusal {
+        let place = repository.map_or(Place::Run, |id| Place::Repository(&self.workspace[id]));
+        self.context.emit(place, Event::Refused(&refusal));
+        refusal
     }
 
     fn timed_remotes(self) -> Vec<Remote<'a>> {

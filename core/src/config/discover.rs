@@ -17,6 +17,7 @@ mod manifests;
 mod names;
 mod outputs;
 mod owners;
+mod review;
 mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -126,6 +127,7 @@ fn discover_with(
     let siblings = edges::siblings(&workspace.packages, &package_manifests);
     edges::connect(&mut workspace.packages, &package_manifests, &siblings);
     constraints::note(&scan, &mut workspace, &package_manifests, &siblings);
+    review::note(files, &mut workspace)?;
     lints::refuse_shared_tags(&workspace.packages)?;
     collisions::check_manifest_names(&workspace.packages, &package_settings)?;
     collisions::check_aliases(&workspace.packages, &package_settings)?;

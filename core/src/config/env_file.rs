@@ -12,7 +12,7 @@ use crate::base::{Environment, expand, name_length};
 use crate::formats::text::{first_line, line_at};
 
 /// What the environment files add to the process.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct EnvFiles {
     /// The files that were read.
     pub files: Vec<PathBuf>,

@@ -180,7 +180,7 @@ impl RootConfig {
             log_level: keys.log_level,
             log_format: keys.log_format,
             run,
-            commit: keys.commit,
+            commit: if keys.review { keys.commit.reviewed() } else { keys.commit },
             unsafe_disable_lock: keys.unsafe_disable_lock,
             fleet: keys.fleet,
             parser: keys.parser,

@@ -119,6 +119,11 @@ impl Workspace {
         mask.admit(self.packages.iter().map(|package| package.name.as_str()), names);
     }
 
+    /// Whether it releases only what a merged proposal names. It then has one repository.
+    pub fn is_reviewed(&self) -> bool {
+        self.repositories.iter().any(|repository| repository.commit.is_reviewed)
+    }
+
     /// The packages with their ids, in the order they were discovered.
     pub fn packages(&self) -> impl ExactSizeIterator<Item = (PackageId, &Package)> + Clone {
         self.packages.iter().enumerate().map(|(at, package)| (PackageId(at), package))

@@ -17,8 +17,6 @@ mod sections;
 pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
 pub use headings::{entry_body, entry_span};
-#[cfg_attr(not(test), expect(unused_imports, reason = "for the text of a pull request"))]
-pub(crate) use inert::inert;
 pub use preview::{PreviewedRecords, preview};
 
 use std::collections::BTreeSet;

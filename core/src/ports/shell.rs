@@ -6,6 +6,7 @@ mod commands;
 mod error;
 mod http;
 mod local_locks;
+mod proposals;
 mod records;
 mod state_dir;
 mod submodules;
@@ -19,6 +20,7 @@ pub use commands::*;
 pub use error::*;
 pub use http::*;
 pub use local_locks::*;
+pub use proposals::*;
 pub use records::*;
 pub use state_dir::*;
 pub use submodules::*;
@@ -33,9 +35,9 @@ pub trait Shell: Commands + Git + Editing + Submodules + LocalLocks + Http {}
 impl<T: Commands + Git + Editing + Submodules + LocalLocks + Http> Shell for T {}
 
 /// The steps that read a repository and make its records.
-pub trait Git: Checkout + Changes + Records + Upstream {}
+pub trait Git: Checkout + Changes + Proposals + Records + Upstream {}
 
-impl<T: Checkout + Changes + Records + Upstream> Git for T {}
+impl<T: Checkout + Changes + Proposals + Records + Upstream> Git for T {}
 
 /// The steps that edit files, and remember that dispat has edited them.
 pub trait Editing: Worktree + Changes {}

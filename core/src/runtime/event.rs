@@ -4,6 +4,7 @@ mod forge;
 mod manifest;
 mod pool;
 mod progress;
+mod review;
 mod state;
 mod worker;
 
@@ -11,6 +12,7 @@ pub use forge::*;
 pub use manifest::*;
 pub use pool::*;
 pub use progress::*;
+pub use review::*;
 pub use state::*;
 pub use worker::*;
 
@@ -91,6 +93,8 @@ pub enum Event<'a> {
     Worker(WorkerEvent<'a>),
     /// Something was written down.
     Record(RecordEvent<'a>),
+    /// A proposal was looked at.
+    Review(ReviewEvent<'a>),
     /// The forge was dealt with.
     Forge(ForgeEvent<'a>),
     /// The run was interrupted, and goes on only to record what has been published.

@@ -5,6 +5,7 @@ use crate::base::{
     TagName,
 };
 use crate::model::outcome::{ForgeError, ForgeUnconfigured};
+use crate::model::proposal::UnreadRecord;
 use crate::model::tag_format::FormatError;
 use crate::planning::plan::Diagnostic;
 use crate::planning::verdict::PlanRejected;
@@ -139,6 +140,9 @@ pub enum Refusal {
     /// A repository that releases would be made in cannot be reached with its token.
     #[error(transparent)]
     Forge(#[from] ForgeError),
+    /// A release cannot be proposed, or a proposal cannot be released.
+    #[error(transparent)]
+    Review(#[from] ReviewError),
     /// The settings of a forge are incomplete, or would send a token astray.
     #[error(transparent)]
     ForgeSettings(ForgeUnconfigured),
@@ -166,6 +170,60 @@ impl Refusal {
             other => Self::UnreadLedger(remote.clone(), other),
         }
     }
+}
+
+/// Why a proposal cannot be made or used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ReviewError {
+    /// A release would not wait for the proposal.
+    #[error(
+        "the configuration does not say review: true, so a release would not wait for the proposal"
+    )]
+    NotReviewed,
+    /// Nothing says which branch is meant.
+    #[error("HEAD is detached, and neither commit.branch nor the remote names a branch")]
+    NoBranch,
+    /// The checkout has commits that the remote's branch lacks.
+    #[error("{0}/{1} does not have the commit that is checked out")]
+    NotPushed(RemoteName, BranchName),
+    /// A record cannot be read.
+    #[error(transparent)]
+    Record(#[from] UnreadRecord),
+    /// These files have been written by dispat or are changelogs, and differ from `HEAD`.
+    #[error("what is reviewed has to come from a commit, and these files have uncommitted changes: {}", first_few(.0, 10))]
+    Uncommitted(Vec<RepoPath>),
+    /// The versions or the changelogs of these packages could not be written.
+    #[error("the files of {} could not be written", first_few(.0, 10))]
+    NotWritten(Vec<PackageName>),
+    /// The forge is known, and cannot be used.
+    #[error("cannot open the pull request: {0}")]
+    NoForge(ForgeUnconfigured),
+    /// The forge has not opened, updated or closed the request.
+    #[error(transparent)]
+    Request(ForgeError),
+    /// This commit on the proposal's branch changes a file that is no changelog.
+    #[error("commit {} on {branch} changes {file}, and a new proposal can only keep edits of the changelogs", commit.short())]
+    OtherFile {
+        /// The proposal's branch.
+        branch: BranchName,
+        /// The commit.
+        commit: ObjectId,
+        /// The file.
+        file: RepoPath,
+    },
+    /// A person and the new plan have changed the same lines of a changelog.
+    #[error("{file} was edited on {branch} where the new proposal changes it too, at {line:?}")]
+    EditConflict {
+        /// The branch that has the edit.
+        branch: BranchName,
+        /// The changelog.
+        file: RepoPath,
+        /// The first line concerned.
+        line: String,
+    },
+    /// The proposal's branch could not be written, for this reason.
+    #[error("cannot push {0}: {1}")]
+    NotWrittenTo(BranchName, String),
 }
 
 /// Why the repositories of a fleet cannot record a release together.

@@ -14,7 +14,6 @@ mod gitea;
 mod github;
 mod gitlab;
 mod release;
-#[expect(dead_code, reason = "no command opens a pull request yet")]
 mod requests;
 mod shared;
 mod target;
@@ -27,7 +26,6 @@ pub(crate) use assets::names_in;
 pub(crate) use checks::{Checks, Demand, targets_of};
 pub(crate) use completion::{Completion, Files};
 pub(crate) use release::{ForgeRelease, complete_owed};
-#[expect(unused_imports, reason = "no command opens a pull request yet")]
 pub(crate) use requests::PullRequests;
 pub use requests::RequestChange;
 pub use target::Target;

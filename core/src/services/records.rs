@@ -8,7 +8,7 @@ mod error;
 mod push;
 mod tag;
 
-pub(crate) use commit::{ReleaseCommit, changelog_of, commit_message};
+pub(crate) use commit::{MAX_CHANGELOG_BYTES, ReleaseCommit, changelog_of, commit_message};
 pub(crate) use error::RecordError;
 pub(crate) use push::{PushMode, Pushed, Pusher, merge_message};
 pub(crate) use tag::{MayReplace, UnpushedTags};

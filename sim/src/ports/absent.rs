@@ -1,12 +1,14 @@
 //! What a simulated machine lacks. It reaches its git remote, and a forge only if a test gives it one.
-//! Its packages have no manifests: their folders are empty, and take no writes.
+//! Its packages have no manifests: their folders list nothing, and only a file that is there can be
+//! read or replaced.
 
 use std::path::Path;
 
 use async_trait::async_trait;
 use dispat_core::ports::{EntryKind, Http, HttpAnswer, HttpRequest, ShellError, Worktree};
 
-use super::{Ports, Result};
+use super::{Ports, Result, folder};
+use crate::call::FileChanges;
 
 #[async_trait]
 impl Http for Ports {
@@ -26,11 +28,16 @@ impl Worktree for Ports {
         Ok(Vec::new())
     }
 
-    async fn read_file(&self, file: &Path, _: usize) -> Result<Vec<u8>> {
-        Err(ShellError::file("read", file, "there is no such file"))
+    async fn read_file(&self, file: &Path, limit: usize) -> Result<Vec<u8>> {
+        let content = self.work_tree().await?.files.get(&folder(file)).cloned();
+        let content =
+            content.ok_or_else(|| ShellError::file("read", file, "there is no such file"))?;
+        Ok(content.iter().copied().take(limit).collect())
     }
 
-    async fn replace_file(&self, file: &Path, _: &[u8]) -> Result<()> {
-        Err(ShellError::file("write", file, "files are not simulated"))
+    async fn replace_file(&self, file: &Path, contents: &[u8]) -> Result<()> {
+        self.read_file(file, 0).await?;
+        let added = vec![(folder(file), contents.into())];
+        self.write(FileChanges { removed: Vec::new(), added }).await
     }
 }

@@ -44,7 +44,7 @@ impl Ports {
         })
     }
 
-    pub(super) async fn work_tree(&self) -> Result<WorkTree> {
+    pub(crate) async fn work_tree(&self) -> Result<WorkTree> {
         step!(self, Step::ReadFiles, Reply::History(clone) => clone)
     }
 

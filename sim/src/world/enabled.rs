@@ -97,6 +97,10 @@ impl World {
         if !self.is_recovering && is_quiet && !has_command && self.are_over(setup.machines.len()) {
             list.offer(None, Topic::Process, Subject::None, &[Action::Recover]);
         }
+        let may_merge = setup.review.is_some_and(|review| self.merges < review.merges);
+        if may_merge && !self.is_recovering && self.merged_proposal().is_some() {
+            list.offer(None, Topic::MergeProposal, Subject::None, &[Action::Merge]);
+        }
     }
 
     /// A timer waits for any earlier one of a `rival` that could fire.

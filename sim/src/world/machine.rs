@@ -9,7 +9,8 @@ use dispat_core::base::{ObjectId, RefName, RepoPath};
 use dispat_core::model::workspace::ChangelogEntry;
 use dispat_core::planning::notes::insert_entry;
 use dispat_core::ports::{
-    EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewTag, Newer, Snapshot,
+    EntryOutcome, Head, LocalTag, MAX_SCRATCH_BYTES, Merged, NewCommit, NewContent, NewTag, Newer,
+    Snapshot,
 };
 
 use crate::call::{CallId, FileChanges, Reply, Step};
@@ -94,6 +95,17 @@ impl Disk {
             Step::Revert(snapshot) => self.revert(snapshot),
             Step::Changelog(entry) => Reply::Changelog(self.write_changelog(entry)),
             Step::Commit(paths, message) => Reply::Committed(self.commit(paths, message, author)),
+            Step::CommitAside(commit) => self.commit_aside(commit, author),
+            Step::CheckOut(commit) => {
+                let Some(commit) = clone.find(*commit).cloned() else {
+                    return Reply::Failed("there is no such commit");
+                };
+                self.clone.source = commit.id;
+                self.clone.files = commit.files.clone();
+                let left = std::mem::replace(&mut self.clone.head, commit);
+                self.clone.loose.push(left);
+                Reply::Done
+            }
             Step::Tag(tag) => self.tag(tag),
             Step::Write(FileChanges { removed, added }) => {
                 let files = self.clone.files.edit();
@@ -166,6 +178,29 @@ impl Disk {
         }
         *head = Arc::new(head.child(author, message.into(), tree));
         Some(head.id)
+    }
+
+    fn commit_aside(&mut self, new: &NewCommit, author: &str) -> Reply {
+        let Some((parent, like)) = self.clone.find(new.parent).zip(self.clone.find(new.like))
+        else {
+            return Reply::Failed("there is no such commit");
+        };
+        let mut files = like.files.clone();
+        for (path, content) in &new.files {
+            let content = match content {
+                NewContent::WorkTree => self.clone.files.get(path).cloned(),
+                NewContent::Stored(bytes) => Some(bytes[..].into()),
+                NewContent::Removed => None,
+            };
+            match content {
+                Some(content) => files.edit().insert(path.clone(), content),
+                None => files.edit().remove(path),
+            };
+        }
+        let commit = Arc::new(parent.child(author, new.message.clone(), files));
+        let id = commit.id;
+        self.clone.loose.push(commit);
+        Reply::Committed(Some(id))
     }
 
     fn tag(&mut self, tag: &NewTag) -> Reply {

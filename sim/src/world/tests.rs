@@ -94,6 +94,7 @@ fn clones_keep_their_contracts() {
     keeps(0, async |[ports, ..]| shell::submodules(ports, repository).await);
     keeps(0, async |[a, b, _]| shell::pushes([(a, repository), (b, repository)]).await);
     keeps(0, async |[a, b, _]| shell::upstream([(a, repository), (b, repository)]).await);
+    keeps(0, async |[a, b, _]| shell::proposals([(a, repository), (b, repository)]).await);
 }
 
 #[test]

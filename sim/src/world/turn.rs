@@ -72,6 +72,12 @@ impl Turn<'_> {
                 }
                 self.effects.push(Effect::LockCleared);
             }
+            Action::Merge => world.merge_proposal(),
+            Action::Fault(Fault::MovedBranch)
+                if self.setup.review.is_some_and(|it| it.has_refactorings) =>
+            {
+                world.origin.edit().refactor(Package::CORE);
+            }
             Action::Fault(Fault::MovedBranch) => {
                 world.origin.edit().merge(Change { package: Package::CORE, propagates: false });
             }
@@ -165,7 +171,9 @@ impl Turn<'_> {
                 self.answer(pid, at, Reply::Exited(Err(CommandError::Signal("terminated".into()))));
             }
             Action::Fault(fault) => self.fail(pid, at, fault),
-            Action::Finish | Action::Resume | Action::Recover => self.finish(pid, at),
+            Action::Finish | Action::Resume | Action::Merge | Action::Recover => {
+                self.finish(pid, at)
+            }
         }
     }
 
@@ -211,6 +219,13 @@ impl Turn<'_> {
             ),
             (Request::Push(push), Some(clone)) => {
                 Reply::Pushed(origin.edit().push(push, clone, &mut changes))
+            }
+            (Request::MoveBranch(update), Some(clone)) => {
+                Reply::Swapped(vec![origin.edit().move_branch(update, clone, &mut changes)])
+            }
+            (Request::MergeProposal, _) => {
+                self.world.merge_proposal();
+                Reply::Done
             }
             (Request::Run(Job::Publish(publication)), Some(clone)) => {
                 let (version, package) = (publication.version.clone(), publication.package);
@@ -305,6 +320,7 @@ impl Turn<'_> {
             (Fault::Panic, _) => Reply::Panic,
             (Fault::Refusal, Request::Swap(swaps)) => refused(swaps.len()),
             (Fault::Refusal, Request::UpdateBranches(updates)) => refused(updates.len()),
+            (Fault::Refusal, Request::MoveBranch(_)) => refused(1),
             (Fault::Refusal, _) => Reply::Pushed(PushOutcome::Refused("declined".into())),
             (Fault::FailedCommand, _) if matches!(call.phase, Phase::Sent) => {
                 Reply::Exited(Err(CommandError::NotStarted("the shell is missing".into())))

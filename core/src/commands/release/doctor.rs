@@ -9,7 +9,7 @@ mod races;
 use std::cell::Cell;
 
 use super::Release;
-use super::preparation::{Edits, RemoteState, check_pins, lacks_branch};
+use super::preparation::{Edits, Intent, RemoteState, check_pins, lacks_branch};
 use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
 use crate::model::outcome::{ForgeError, ForgeUnconfigured};
@@ -58,6 +58,8 @@ pub enum Check<'a> {
     MailboxRace(&'a str),
     /// A token opens the repository on the forge, and may make releases there.
     Forge,
+    /// Under `review: true`, the forge that pull requests are opened on.
+    Proposals,
     /// The forge lets the release commit be pushed to its branch.
     Push(&'a Repository),
     /// The work can be placed as the configuration says.
@@ -208,7 +210,8 @@ impl Release<'_> {
         let _ = context.unless_interrupted(Box::pin(self.examine_forges(&heads, report))).await;
         // After a failure, this would only name it again.
         if !has_failed.get() && !context.is_interrupted() {
-            let foreseen = Box::pin(self.foresee(&planner)).await.map_err(|it| it.0);
+            let foreseen =
+                Box::pin(self.foresee(Intent::Rehearse, &planner)).await.map_err(|it| it.0);
             let judged = foreseen.and_then(|it| Ok(check_refused(workspace, &it.plan)?));
             report(Check::Plan, judged.into());
         }

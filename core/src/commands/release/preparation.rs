@@ -14,6 +14,7 @@ mod pins;
 mod preflight;
 mod remote_state;
 mod repo_state;
+mod review;
 mod settle;
 mod settlement;
 mod tags;
@@ -25,8 +26,10 @@ pub(super) use edits::Edits;
 pub(super) use forge::PushOutlook;
 pub(super) use owed::Debt;
 pub use pins::check_pins;
-pub(super) use remote_state::RemoteState;
+pub(super) use remote_state::{RemoteState, tips_of};
 pub(super) use repo_state::{RepoState, lacks_branch};
+pub use review::MergedCommits;
+pub(super) use review::as_reviewed;
 pub(super) use settlement::Failed;
 pub(super) use tags::{Tags, local_tags};
 
@@ -47,11 +50,14 @@ pub(super) struct Prepared<'a> {
     pub(super) edits: Edits,
 }
 
-/// What is asked of the branch that is checked out.
+/// What a run is prepared for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Branch {
-    MustRelease,
-    MayBeAny,
+pub(super) enum Intent {
+    Release,
+    /// It has to be on a branch that may release, and takes what has not been reviewed yet.
+    Propose,
+    /// It may be on any branch.
+    Rehearse,
 }
 
 impl<'a> Release<'a> {
@@ -68,7 +74,7 @@ impl<'a> Release<'a> {
         if self.wait.is_some() {
             Box::pin(self.catch_up(&remotes, &mut heads)).await?;
         }
-        let prepared = Box::pin(self.look(remotes, heads, Branch::MustRelease, plan)).await?;
+        let prepared = Box::pin(self.look(remotes, heads, Intent::Release, plan)).await?;
         prepared.edits.remember(context, workspace).await?;
         Ok(prepared)
     }
@@ -76,6 +82,7 @@ impl<'a> Release<'a> {
     /// Works out what a release would do from what is checked out now, without any lock.
     pub(super) async fn foresee(
         self,
+        intent: Intent,
         plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Prepared<'a>, RefusalAt> {
         let Self { context, workspace, .. } = self;
@@ -84,7 +91,7 @@ impl<'a> Release<'a> {
             heads.push(self.checked_out(repository).await.map_err(RefusalAt::at(id))?);
         }
         check_pins(context, workspace).await?;
-        Box::pin(self.look(self.timed_remotes(), heads, Branch::MayBeAny, plan)).await
+        Box::pin(self.look(self.timed_remotes(), heads, intent, plan)).await
     }
 
     /// Reads the remotes, plans, and makes every check. It changes nothing.
@@ -92,7 +99,7 @@ impl<'a> Release<'a> {
         self,
         remotes: Vec<Remote<'a>>,
         heads: Vec<Head>,
-        branch: Branch,
+        intent: Intent,
         plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Prepared<'a>, RefusalAt> {
         let Self { context, workspace, .. } = self;
@@ -101,7 +108,7 @@ impl<'a> Release<'a> {
             let repo = Box::pin(self.read_repo_state(id, remote, head, plan));
             repos.push(repo.await.map_err(RefusalAt::at(id))?);
         }
-        let plan = context.unless_interrupted(self.decide(&repos, branch, plan)).await??;
+        let plan = context.unless_interrupted(self.decide(&repos, intent, plan)).await??;
         self.consent.check_plan(&plan)?;
         let settling: Vec<_> =
             repos.iter().filter(|it| it.has_records_due()).map(|it| it.id).collect();
@@ -116,7 +123,7 @@ impl<'a> Release<'a> {
     async fn decide(
         self,
         repos: &[RepoState<'a>],
-        branch: Branch,
+        intent: Intent,
         plan: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
     ) -> Result<Plan, RefusalAt> {
         let Self { context, workspace, mut requirements, .. } = self;
@@ -124,7 +131,12 @@ impl<'a> Release<'a> {
         for repo in repos {
             repo.settlement.assume(workspace, &mut view);
         }
-        let mut plan = plan(&view).await?;
+        let (planner, mut plan) = (plan, plan(&view).await?);
+        let (entry, mut merged) = (&repos[workspace.entry_id().0], None);
+        if workspace.is_reviewed() && intent == Intent::Release && plan.fatal().is_none() {
+            merged =
+                Some(Box::pin(self.merged_at(&entry.head, (&mut plan, &view), planner)).await?);
+        }
         for repo in repos {
             let given_way = Box::pin(self.give_way_to_later(repo, &mut plan));
             given_way.await.map_err(RefusalAt::at(repo.id))?;
@@ -141,6 +153,9 @@ impl<'a> Release<'a> {
                 state.check_target().map_err(RefusalAt::at(repo.id))?;
             }
         }
+        if let Some(merged) = merged {
+            Box::pin(self.keep_reviewed(entry, merged, &mut plan)).await?;
+        }
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));
         // Finishing an earlier run's release is a release.
@@ -154,7 +169,7 @@ impl<'a> Release<'a> {
         // A lone repository is refused on the wrong branch even if nothing is due.
         let is_lone = RecordPolicy::of(workspace) == RecordPolicy::AtEnd;
         for repo in repos.iter().filter(|repo| is_lone || is_recording(repo)) {
-            if branch == Branch::MustRelease {
+            if intent != Intent::Rehearse {
                 let checked = Box::pin(self.check_branch(repo.id, &repo.head, &plan));
                 checked.await.map_err(RefusalAt::at(repo.id))?;
             }
@@ -173,7 +188,9 @@ impl<'a> Release<'a> {
         for repo in repos {
             repo.settlement.warn_of_others(context, workspace, &plan);
         }
-        Box::pin(self.check_forges(repos, &plan, branch)).await?;
+        if intent != Intent::Propose {
+            Box::pin(self.check_forges(repos, &plan, intent)).await?;
+        }
         Ok(plan)
     }
 }

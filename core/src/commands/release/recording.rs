@@ -193,7 +193,7 @@ impl<'a, 'l> Records<'a, 'l> {
         let is_last = |it: &&Planned| {
             workspace[it.id].auto_version.as_ref().is_some_and(|it| it.is_written_last)
         };
-        if workspace[repo.id].commit.mode.tags_the_commit() {
+        if workspace[repo.id].commit.tags_its_files() {
             let last: Vec<_> = published.iter().copied().filter(is_last).collect();
             self.note_files(repo, self.checkout().write_published(&last).await);
         }

@@ -92,7 +92,7 @@ fn of_sibling(
     let policy = package.auto_version.as_deref()?;
     if need.syntax == Syntax::Go {
         let is_fixed =
-            policy.is_written_last && !workspace[package.repository].commit.mode.tags_the_commit();
+            policy.is_written_last && !workspace[package.repository].commit.tags_its_files();
         let required = Version::parse(need.range.strip_prefix('v')?).ok()?;
         return is_fixed.then_some(Constraint::FixedRequirement(provider, required));
     }

@@ -63,6 +63,7 @@ fn settings(Spanned { value: keys, .. }: Spanned<CommitKeys>) -> Result<CommitSe
             (false, Some(Push::Tags(_))) => CommitMode::PushTags,
             (false, _) => CommitMode::TagOnly,
         },
+        is_reviewed: default.is_reviewed,
         message_format: keys.message_format.unwrap_or(default.message_format),
         remote: keys.remote.map_or(default.remote, |name| RemoteName::new(name.value)),
         branch: keys.branch.map(|name| name.parse(branch)).transpose()?,

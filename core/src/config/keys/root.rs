@@ -42,6 +42,8 @@ pub(crate) struct RootKeys {
     pub(crate) run: RunKeys,
     /// The release commit and the push.
     pub(crate) commit: CommitSettings,
+    /// Release only what `dispat propose` has put in a pull request, once that is merged.
+    pub(crate) review: bool,
     /// How commits are read.
     pub(crate) parser: ParserOptions,
     /// What an error in a commit does to a release.

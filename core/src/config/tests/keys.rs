@@ -90,6 +90,7 @@ fn push_counts_only_with_commit_enabled() {
             "enabled: true, push: true, remote: up, verify: false, force: '0', name: Bot, email: b@x, messageFormat: m, include: ./a/../b/"
         ),
         CommitSettings {
+            is_reviewed: false,
             tags_per_push: None,
             branch: None,
             mode: CommitMode::CommitAndPush,

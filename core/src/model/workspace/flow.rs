@@ -40,6 +40,12 @@ impl<Place: Ord + Copy> Flow<Place> {
         places.iter().map(|place| (*place, self.commands(*place).to_vec())).collect()
     }
 
+    /// All but the commands of `places`.
+    pub(crate) fn without(&self, places: &[Place]) -> Self {
+        let kept = self.0.iter().filter(|(place, _)| !places.contains(place));
+        Self(Arc::new(kept.map(|(place, guarded)| (*place, guarded.clone())).collect()))
+    }
+
     /// The locks that the scripts of `place` run under.
     pub fn locks(&self, place: Place) -> &[Arc<LockRule>] {
         self.0.get(&place).map_or(&[], |(_, locks)| locks)

@@ -8,6 +8,8 @@ use crate::base::{RepoPath, Version};
 pub struct ManifestFacts {
     /// The package's version, if a manifest states or inherits one.
     pub version: Option<StatedVersion>,
+    /// Set if a proposal has written that version.
+    pub(crate) proposed: Option<ProposedVersion>,
     /// Whether `discover` or `preset` says which tool the package is handled with.
     pub is_discovered: bool,
     /// Whether that tool would refuse to publish it, and only release tags can show that it has releases.
@@ -21,12 +23,30 @@ pub struct ManifestFacts {
     pub(crate) later_providers: Vec<PackageId>,
 }
 
+impl ManifestFacts {
+    /// The version that the package states, leaving aside a proposal that is above its `highest` tag.
+    pub(crate) fn version_text(&self, highest: Option<&Version>) -> Option<&str> {
+        match &self.proposed {
+            Some(proposed) if Some(&proposed.version) > highest => Some(&proposed.stated_before),
+            _ => self.version.as_ref().map(|stated| stated.text.as_str()),
+        }
+    }
+}
+
 /// A version as a manifest spells it, which need not be SemVer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StatedVersion {
     /// The manifest that holds it.
     pub(crate) file: RepoPath,
     pub(crate) text: String,
+}
+
+/// A version that a proposal has put in a manifest. Until it is tagged, it says nothing of what has
+/// been published, and the planner goes by what the manifest stated before.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct ProposedVersion {
+    pub(crate) version: Version,
+    pub(crate) stated_before: String,
 }
 
 /// An entry of `[workspace.dependencies]` or of a catalog.

@@ -69,9 +69,12 @@ pub struct OwnFile {
 
 /// The `commit` object.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub struct CommitSettings {
     /// What is done with the records.
     pub mode: CommitMode,
+    /// `review`: whether only what a merged proposal names is released. The mode is then `PushTags`.
+    pub is_reviewed: bool,
     /// The message of the release commit, with `{tags}` and `{packages}`.
     pub message_format: String,
     /// The remote that holds the lock and takes the records.
@@ -98,6 +101,7 @@ impl Default for CommitSettings {
     fn default() -> Self {
         Self {
             mode: CommitMode::default(),
+            is_reviewed: false,
             message_format: Self::MESSAGE_FORMAT.into(),
             remote: "origin".into(),
             branch: None,
@@ -114,6 +118,17 @@ impl Default for CommitSettings {
 
 impl CommitSettings {
     pub(crate) const MESSAGE_FORMAT: &str = "chore(release): {tags}";
+
+    /// These settings under `review: true`.
+    #[must_use]
+    pub fn reviewed(self) -> Self {
+        Self { mode: CommitMode::PushTags, is_reviewed: true, ..self }
+    }
+
+    /// Whether the tags go on a commit that has the files which dispat writes.
+    pub(crate) fn tags_its_files(&self) -> bool {
+        self.mode.tags_the_commit() || self.is_reviewed
+    }
 
     /// The branch that release commits go to, if they are pushed and there is one.
     pub(crate) fn target<'a>(&'a self, current: Option<&'a BranchName>) -> Option<&'a BranchName> {

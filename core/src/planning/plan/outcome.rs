@@ -147,6 +147,8 @@ pub enum State {
     },
     /// The selection leaves it out.
     Deselected,
+    /// Under `review: true`, no merged proposal has it as it is now. Only a release finds that out.
+    Unreviewed,
     /// It is released.
     Releasing,
 }

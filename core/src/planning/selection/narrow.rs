@@ -25,7 +25,7 @@ impl Selection {
                 *is_selected = self.contains(planned.id);
             } else if !self.contains(planned.id) {
                 planned.state = State::Deselected;
-            } else if !waiting_for.is_empty() {
+            } else if !waiting_for.is_empty() && planned.state != State::Unreviewed {
                 planned.state = State::Withheld { waiting_for };
             }
             if !planned.is_releasing() {

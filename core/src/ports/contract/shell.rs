@@ -5,11 +5,13 @@
 //! commit on a branch, an identity to record under, and nothing that fails.
 
 mod commands;
+mod proposals;
 mod records;
 mod upstream;
 mod worktree;
 
 pub use self::commands::{Behaviour, Machine, commands, scratch_files};
+pub use self::proposals::proposals;
 pub use self::records::{changes, pushes, records, reverts, submodules};
 pub use self::upstream::upstream;
 pub use self::worktree::worktree;

@@ -14,8 +14,8 @@ use crate::runtime::event::{Event, Place, RecordEvent};
 use crate::runtime::owners::Owners;
 use crate::services::reconcile::Reconciler;
 
-/// The largest changelog that is looked for in `HEAD`.
-pub(super) const MAX_CHANGELOG_BYTES: usize = 256 << 20;
+/// The largest changelog that is read from a commit.
+pub(crate) const MAX_CHANGELOG_BYTES: usize = 256 << 20;
 
 /// A release commit that is about to be made.
 pub(crate) struct ReleaseCommit<'a> {
@@ -62,11 +62,37 @@ impl ReleaseCommit<'_> {
     /// Makes the commit, unless it would be empty.
     pub(crate) async fn make(&self, message: &str) -> Result<Option<ObjectId>, ShellError> {
         let (shell, repository) = (self.context.shell, self.repository());
-        let changes = shell.changes(repository).await?;
         let places = self.places().await;
+        let (mut files, mut taken_in_part) = (Vec::new(), Vec::new());
+        for change in &self.select(&places).await? {
+            let content = self.published_part(change, &places).await?;
+            if let (Some(_), Some(provenance)) = (&content, &change.provenance) {
+                taken_in_part.push((change.path.clone(), provenance.clone()));
+            }
+            files.push(CommitFile { path: change.path.clone(), content });
+        }
+        let commit = shell.commit(repository, &files, message).await?;
+        if commit.is_some() {
+            self.report(RecordEvent::Committed(message));
+            // The rest of these files is for a later commit. This one is made, whatever happens here.
+            let _ = shell.remember(repository, &taken_in_part).await;
+        }
+        Ok(commit)
+    }
+
+    /// The files that it would hold.
+    pub(crate) async fn files(&self) -> Result<Vec<RepoPath>, ShellError> {
+        let taken = self.select(&self.places().await).await?;
+        Ok(taken.into_iter().map(|change| change.path).collect())
+    }
+
+    /// The changes that it takes. Those that it leaves out are reported.
+    async fn select(&self, places: &Places) -> Result<Vec<Change>, ShellError> {
+        let (shell, repository) = (self.context.shell, self.repository());
+        let changes = shell.changes(repository).await?;
         let (mut taken, mut left_out) = (Vec::new(), Vec::new());
         for change in &changes {
-            match self.fate(change, &places) {
+            match self.fate(change, places) {
                 Fate::Unrelated => {}
                 _ if self.context.is_env_file(repository, &change.path) => {
                     self.withhold(&change.path, Secrecy::EnvFile);
@@ -92,21 +118,7 @@ impl ReleaseCommit<'_> {
             self.withhold(&change.path, Secrecy::EarlierSecret);
         }
 
-        let (mut files, mut taken_in_part) = (Vec::new(), Vec::new());
-        for change in taken {
-            let content = self.published_part(change, &places).await?;
-            if let (Some(_), Some(provenance)) = (&content, &change.provenance) {
-                taken_in_part.push((change.path.clone(), provenance.clone()));
-            }
-            files.push(CommitFile { path: change.path.clone(), content });
-        }
-        let commit = shell.commit(repository, &files, message).await?;
-        if commit.is_some() {
-            self.report(RecordEvent::Committed(message));
-            // The rest of these files is for a later commit. This one is made, whatever happens here.
-            let _ = shell.remember(repository, &taken_in_part).await;
-        }
-        Ok(commit)
+        Ok(taken.into_iter().cloned().collect())
     }
 
     async fn places(&self) -> Places {

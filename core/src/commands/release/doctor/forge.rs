@@ -6,7 +6,7 @@ use crate::commands::release::preparation::PushOutlook;
 use crate::model::outcome::ForgeUnconfigured;
 use crate::model::workspace::Package;
 use crate::ports::Head;
-use crate::runtime::refusal::Refusal;
+use crate::runtime::refusal::{Refusal, ReviewError};
 use crate::services::forge::{Checks, Demand, Target, targets_of};
 
 impl Release<'_> {
@@ -23,6 +23,19 @@ impl Release<'_> {
                 Err(why) => Finding::Noted(Note::NoForge(why)),
             };
             report(Check::Forge, finding);
+        }
+        if workspace.is_reviewed() {
+            let finding =
+                match Target::of_repository(workspace, workspace.entry_id(), context.environment) {
+                    Ok(target) => {
+                        let verified =
+                            Checks { context: context.for_http(), target: &target }.verify().await;
+                        verified.map_err(Refusal::from).into()
+                    }
+                    Err(why @ ForgeUnconfigured::Repository) => Finding::Noted(Note::NoForge(why)),
+                    Err(why) => Err(Refusal::from(ReviewError::NoForge(why))).into(),
+                };
+            report(Check::Proposals, finding);
         }
         for ((id, repository), head) in workspace.repositories().zip(heads) {
             let Some(branch) = repository.commit.target(head.branch.as_ref()) else { continue };

@@ -25,7 +25,7 @@ type Released<'a> = Vec<(&'a TagName, ObjectId)>;
 impl Release<'_> {
     /// Fetches the release tags that each checkout lacks, and moves `heads` forward where it may. What
     /// it cannot mend is left for the comparison with the remote to refuse.
-    pub(super) async fn catch_up(
+    pub(in crate::commands::release) async fn catch_up(
         self,
         remotes: &[Remote<'_>],
         heads: &mut [Head],

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Branch;
+use super::Intent;
 use super::preflight::writes_in;
 use super::repo_state::RepoState;
 use crate::base::BranchName;
@@ -31,14 +31,14 @@ impl Release<'_> {
         self,
         repos: &[RepoState<'_>],
         plan: &Plan,
-        branch: Branch,
+        intent: Intent,
     ) -> Result<(), RefusalAt> {
         let Self { context, workspace, .. } = self;
         let emit = |event| context.emit(Place::Run, Event::Forge(event));
         // A rehearsal often runs for a pull request, whose token may only read.
-        let refuse = |refusal: Refusal, id| match branch {
-            Branch::MustRelease => Err(RefusalAt(refusal, id)),
-            Branch::MayBeAny => {
+        let refuse = |refusal: Refusal, id| match intent {
+            Intent::Release => Err(RefusalAt(refusal, id)),
+            Intent::Propose | Intent::Rehearse => {
                 context.emit(Place::Run, Event::WouldRefuse(&refusal));
                 Ok(())
             }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::remote_state::tips_of;
 use super::repo_state::RepoState;
 use crate::base::RefName;
 use crate::commands::release::Release;
@@ -54,10 +55,8 @@ impl Release<'_> {
             Some(branch) => Some(branch.clone()),
             None => self.default_branch(repo.id).await?,
         };
-        let Some(name) = branch.map(|branch| branch.to_ref()) else { return Ok(None) };
-        let listed = repo.remote.list(&[name.as_str()]).await;
-        let listed =
-            listed.map_err(|error| Refusal::Unverified(repo.remote.name.clone(), error))?;
-        Ok(listed.iter().any(|it| it.name == name).then_some(name))
+        let Some(branch) = branch else { return Ok(None) };
+        let [tip] = tips_of(&repo.remote, [&branch]).await?;
+        Ok(tip.map(|_| branch.to_ref()))
     }
 }

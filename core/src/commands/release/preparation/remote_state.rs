@@ -179,3 +179,14 @@ impl RemoteState {
         Ok(())
     }
 }
+
+/// The commits that `remote` has for `branches`, at one moment.
+pub(crate) async fn tips_of<const N: usize>(
+    remote: &Remote<'_>,
+    branches: [&BranchName; N],
+) -> Result<[Option<ObjectId>; N], Refusal> {
+    let names = branches.map(BranchName::to_ref);
+    let listed = remote.list(&names.each_ref().map(RefName::as_str)).await;
+    let listed = listed.map_err(|error| Refusal::Unverified(remote.name.clone(), error))?;
+    Ok(names.map(|name| listed.iter().find(|it| it.name == name).map(|it| it.target)))
+}

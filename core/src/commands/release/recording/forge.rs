@@ -29,6 +29,7 @@ use crate::services::forge::{
     Checks, Completion, Demand, Files, ForgeRelease, Target, complete_owed,
 };
 use crate::services::records::RecordError;
+use crate::services::review::edited_notes;
 
 /// After this long a run starts no more releases of earlier runs, and turns to its own work.
 const TIME_FOR_OWED: Duration = Duration::from_mins(10);
@@ -227,6 +228,10 @@ impl ForgeReleases<'_, '_> {
             paths = self.paths_of_tag(planned);
             Files::Here(&paths)
         };
+        let mut reviewed_notes = None;
+        if workspace.is_reviewed() {
+            reviewed_notes = edited_notes(context.for_git(), workspace, planned, commitish).await?;
+        }
         let release = ForgeRelease {
             context: context.for_http(),
             place,
@@ -242,7 +247,7 @@ impl ForgeReleases<'_, '_> {
             commitish: &commitish.to_string(),
             is_backport: planned.is_backport
                 || due.is_some() && repo.has_higher_release(workspace, package, &planned.next),
-            reviewed_notes: None,
+            reviewed_notes: reviewed_notes.as_deref(),
         };
         Ok(act(&release).await)
     }

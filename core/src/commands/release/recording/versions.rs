@@ -26,6 +26,11 @@ impl VersionRecords<'_, '_> {
         planned: &Planned,
         updates: &[ProviderUpdate],
     ) {
+        // The merged proposal has brought the entry.
+        let ReleaseContext { workspace, is_rehearsal, .. } = self.release;
+        if workspace.is_reviewed() && !is_rehearsal {
+            return;
+        }
         let outputs = self.progress[planned.id].exports.borrow().variables();
         if let Err(error) = self.recorder(place, planned).write_changelog(updates, outputs).await {
             self.failures.of_package(place, planned, Record::Changelog, &error);

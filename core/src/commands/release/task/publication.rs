@@ -10,7 +10,7 @@ use crate::commands::release::gate::unauthorized;
 use crate::commands::release::preparation::Failed;
 use crate::commands::release::recording::resolve_exported_commit;
 use crate::model::workspace::{FlowKey, OnUnknown, Versioning};
-use crate::planning::plan::Planned;
+use crate::planning::plan::{Planned, Reason};
 use crate::protocols::ledger::{
     Attempt, Change, Entry, Ledger, RegistryAnswer, State, UnsettledReason,
 };
@@ -84,7 +84,10 @@ impl Task<'_, '_> {
             self.check_registry().await?;
         }
         self.progress.publish();
-        self.parts.records.write_changelog(self.place(), self.planned, &self.updates).await;
+        // A proposal that takes a version back writes the one before it, which needs no entry.
+        if self.planned.reason != Reason::Unchanged {
+            self.parts.records.write_changelog(self.place(), self.planned, &self.updates).await;
+        }
         Ok(())
     }
 

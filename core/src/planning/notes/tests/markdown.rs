@@ -7,7 +7,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMer
 use regex::Regex;
 
 use super::Repo;
-use crate::planning::notes::{entry_span, inert, insert_entry};
+use crate::planning::notes::inert::inert;
+use crate::planning::notes::{entry_span, insert_entry};
 use crate::testing::seeded;
 
 #[rustfmt::skip]

@@ -60,7 +60,7 @@ impl<'a> Messages<'a> {
         // A person may use the same words, but only a person steers with them.
         let is_own = own_commits::is_own(commit, format, &self.scopes.names)
             && !message.valid_units().any(|(_, unit)| unit.has_directives);
-        if is_own { Message::default() } else { message }
+        if is_own || own_commits::is_of_proposal(commit) { Message::default() } else { message }
     }
 
     /// Whether the notes of some package list `unit`, even if it bumps nothing.

@@ -4,6 +4,7 @@
 
 use super::names::Names;
 use crate::model::history::Commit;
+use crate::model::proposal::is_proposal_message;
 use crate::model::workspace::CommitSettings;
 
 const TAGS: &str = "{tags}";
@@ -17,6 +18,13 @@ pub(crate) fn is_own(commit: &Commit, format: &str, names: &Names) -> bool {
         return is_own_merge(message);
     }
     [format, CommitSettings::MESSAGE_FORMAT].iter().any(|it| fits(message, it.trim(), names))
+}
+
+/// Whether `commit` has come of a proposal. The forge may have put the notes in its message, and
+/// nothing that those say is meant for the planner.
+pub(crate) fn is_of_proposal(commit: &Commit) -> bool {
+    let message = str::from_utf8(&commit.message);
+    message.is_ok_and(|message| is_proposal_message(message, commit.parents.len() > 1))
 }
 
 fn is_own_merge(message: &str) -> bool {

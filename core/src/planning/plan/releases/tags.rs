@@ -161,14 +161,16 @@ struct Series<'a> {
 
 impl<'a> Series<'a> {
     fn new(readable: Vec<Release<'a>>, padded: Option<PaddedTag>, readers: &[&Package]) -> Self {
-        let mut stated = readers.iter().filter_map(|package| ManifestVersion::of(package));
-        let has_current_manifests = (readable.last())
-            .is_some_and(|highest| stated.any(|stated| stated.version() >= highest.version()));
+        let highest = readable.last().map(Release::version);
+        let mut stated = readers.iter().filter_map(|package| ManifestVersion::of(package, highest));
+        let has_current_manifests =
+            highest.is_some_and(|highest| stated.any(|stated| stated.version() >= highest));
         Self { readable: readable.into(), padded, readers: readers.len(), has_current_manifests }
     }
 
     fn releases_of(&self, package: &Package) -> Releases<'a> {
-        let (stated, are_shared) = (ManifestVersion::of(package), self.readers > 1);
+        let stated = ManifestVersion::of(package, self.readable.last().map(Release::version));
+        let are_shared = self.readers > 1;
         let is_sparse = matches!(package.versioning, Versioning::Shared { is_sparse: true, .. });
         let names_a_release = |stated: &&ManifestVersion| {
             let is_inherited = package.dir.relative(stated.file.as_str()).is_none();

@@ -26,7 +26,8 @@ impl PaddedTag {
         let above: Vec<_> = padded.filter(is_above).collect();
         let highest = above.iter().max_by_key(|it| (&it.spelling, &it.tag.name))?;
         if let Some(baseline) = baseline {
-            let mut stated = readers.iter().filter_map(|package| ManifestVersion::of(package));
+            let mut stated =
+                readers.iter().filter_map(|it| ManifestVersion::of(it, Some(baseline.version())));
             let keeps_to_baseline = |stated: ManifestVersion| {
                 stated.version() >= baseline.version()
                     && core_of(stated.version()) < core_of(highest.version())

@@ -35,10 +35,12 @@ impl UnreadTag {
 }
 
 impl ManifestVersion {
-    pub(super) fn of(package: &Package) -> Option<Self> {
+    /// What `package` states, if `highest` is the highest version that it has a tag of.
+    pub(super) fn of(package: &Package, highest: Option<&Version>) -> Option<Self> {
         let stated = package.stated.version.as_ref()?;
-        let spelling = Spelling::read(&stated.text)?;
-        Some(Self { file: stated.file.clone(), text: stated.text.clone(), spelling, unread: None })
+        let text = package.stated.version_text(highest)?;
+        let spelling = Spelling::read(text)?;
+        Some(Self { file: stated.file.clone(), text: text.into(), spelling, unread: None })
     }
 
     pub(crate) fn version(&self) -> &Version {

@@ -1,0 +1,97 @@
+//! `dispat release` under `review: true`, where each version is built from the commit that merged it.
+//!
+//! That is usually the commit of the pipeline. If that pipeline has failed or was dropped, a later one
+//! checks the merge out, releases it with the configuration that it has, and comes back.
+
+use dispat_adapters::git::detour::CheckoutLock;
+use dispat_core::base::{BranchName, Code, ObjectId};
+use dispat_core::commands::release::Release;
+use dispat_core::runtime::event::{Event, Place};
+use tracing::info;
+
+use super::Wiring;
+use crate::arguments::ReleaseArgs;
+use crate::failure::{Exit, Failure, Result};
+use crate::report;
+use crate::session::Session;
+
+/// Releases each merged proposal. `reload` reads the workspace anew from the files as they are.
+pub(crate) async fn run(
+    session: &Session,
+    args: &ReleaseArgs,
+    reload: impl Fn() -> Result<Session>,
+) -> Result<Exit> {
+    if args.allow_dirty {
+        return Err(Failure::usage("--allow-dirty would publish edits that nobody has reviewed")
+            .hint("commit them and propose again, or take review: true out"));
+    }
+    let checkout = lock_checkout(session)?;
+    let selection = &session.select(&args.plan.selection)?;
+    let events =
+        |place: Place<'_>, event: Event<'_>| report::events::log(&session.workspace, place, event);
+    let find = async |release: Release<'_>| {
+        let found = release.merged_commits(async |view| super::plan(session, view).await);
+        session.process.unless_interrupted(found).await
+    };
+    let wiring = Wiring::without_workers(session, &args.store)?;
+    let merged = Box::pin(wiring.with(selection, args.plan.requirements(), &events, find)).await?;
+    let merged = merged.map_err(|refusal| report::refusal::failure(&refusal))?;
+
+    let mut exits = Vec::new();
+    for commit in &merged.earlier {
+        if session.process.interrupt.is_raised() {
+            return Ok(Exit::Failure);
+        }
+        exits.push(
+            Box::pin(release_from(&checkout, (&merged.branch, *commit), args, &reload)).await?,
+        );
+    }
+    if exits.is_empty() || merged.has_head && !session.process.interrupt.is_raised() {
+        exits.push(super::run(session, args).await?);
+    }
+    let worst = [Exit::Failure, Exit::Success].into_iter().find(|exit| exits.contains(exit));
+    Ok(worst.unwrap_or(Exit::NothingToRelease))
+}
+
+async fn release_from(
+    checkout: &CheckoutLock,
+    (branch, commit): (&BranchName, ObjectId),
+    args: &ReleaseArgs,
+    reload: impl Fn() -> Result<Session>,
+) -> Result<Exit> {
+    info!(%commit, "checking out the commit that merged a proposal");
+    let detour = checkout.go_to(commit).await.map_err(|error| {
+        Failure::new("cannot check out the commit that merged a proposal", error)
+            .code(Code::E356)
+            .hint("commit or stash your changes, or release from a fresh clone")
+    })?;
+    let released = async {
+        let mut session = reload()?;
+        // Whatever that commit configures, it is released as a proposal of this branch.
+        for settings in session.workspace.repositories.iter_mut().map(|it| &mut it.commit) {
+            *settings = settings.clone().reviewed();
+            settings.branch = Some(branch.clone());
+        }
+        super::run(&session, args).await
+    };
+    let exit = released.await.unwrap_or_else(Failure::report);
+    detour.end().await.map_err(|error| {
+        Failure::new("cannot go back to what was checked out", error)
+            .hint(format!("run `git switch {}`", dispat_core::base::quote(branch.as_str())))
+    })?;
+    Ok(exit)
+}
+
+/// Keeps other runs from checking out another commit here, and from planning while this one does.
+pub(crate) fn lock_checkout(session: &Session) -> Result<CheckoutLock> {
+    let taken = CheckoutLock::take(&session.workspace.root)
+        .map_err(|error| Failure::new("cannot lock the checkout", error))?;
+    taken.ok_or_else(|| {
+        Failure::new(
+            "cannot lock the checkout",
+            "another run of dispat is releasing or proposing here",
+        )
+        .code(Code::E336)
+        .hint("wait for it to end, or use another clone")
+    })
+}

@@ -1,0 +1,124 @@
+//! Whether a merged proposal is still what a release would publish.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Merge, Review, changes_digest, files_digests};
+use crate::model::history::HistoryView;
+use crate::model::workspace::{PackageId, Workspace};
+use crate::planning::plan::{Plan, Planned, Reason, State};
+use crate::ports::ShellError;
+use crate::runtime::event::Outdated;
+use crate::runtime::refusal::Refusal;
+
+/// What becomes of each version of a merged proposal.
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub(crate) approved: BTreeSet<PackageId>,
+    pub(crate) outdated: BTreeMap<PackageId, Outdated>,
+}
+
+impl Review<'_> {
+    /// The plan of `merge` as it was proposed, if `now` is that of its commit in `view`.
+    ///
+    /// A run may have released a part of it. The planner would take the rest for a release of its own,
+    /// and give the rest of a fixed group a higher version than was reviewed.
+    pub(crate) async fn plan_as_proposed(
+        self,
+        merge: &Merge,
+        (now, view): (Plan, &HistoryView),
+        planner: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+    ) -> Result<Plan, Refusal> {
+        let workspace = self.workspace;
+        let others = self.records(merge.commit, merge.others.iter().copied()).await?;
+        let is_released = |it: &&Planned| {
+            others.get(&it.id).is_some_and(|record| it.baseline.as_ref() == Some(&record.version))
+        };
+        let released: BTreeMap<_, _> =
+            now.packages.iter().filter(is_released).map(|it| (it.id, it)).collect();
+        if released.is_empty() {
+            return Ok(now);
+        }
+        let mut view = view.clone();
+        for (id, planned) in &released {
+            let tag = workspace[*id].tags.render(planned.previous());
+            view.tags.retain(|(_, assumed, _)| *assumed != tag);
+            view.hidden.push((workspace.entry_id(), tag));
+        }
+        let mut then = planner(&view).await?;
+        for planned in &mut then.packages {
+            let Some(now) = released.get(&planned.id) else { continue };
+            *planned = Planned {
+                state: State::Unchanged,
+                reason: Reason::Unchanged,
+                ..now.as_it_stands()
+            };
+            then.diagnostics.retain(|it| it.package.as_ref() != Some(&workspace[now.id].name));
+        }
+        Ok(then)
+    }
+
+    /// Holds `merge` against the `plan` of its commit.
+    pub(crate) async fn judge(self, merge: &Merge, plan: &Plan) -> Result<Verdict, ShellError> {
+        let files = files_digests(self, merge.commit, merge.proposals.keys().copied()).await?;
+        // Whatever the request's own commits are called, they were reviewed with it.
+        let own = match merge.before {
+            Some(before) => self.commits_between(before, merge.commit).await?,
+            None => Vec::new(),
+        };
+        let own = own.iter().map(|commit| commit.id).collect();
+
+        let mut verdict = Verdict::default();
+        for planned in &plan.packages {
+            let Some(proposed) = merge.proposals.get(&planned.id) else { continue };
+            let why = if !planned.is_due() {
+                Outdated::NotDue
+            } else if planned.next != proposed.version {
+                Outdated::Version(planned.next.clone())
+            } else if files[&planned.id] != proposed.files {
+                Outdated::Files
+            } else if changes_digest(self.workspace, planned, &own) != proposed.changes {
+                Outdated::Changes
+            } else {
+                verdict.approved.insert(planned.id);
+                continue;
+            };
+            verdict.outdated.insert(planned.id, why);
+        }
+        // Each round holds back at least one more package, or is the last.
+        while verdict.hold_back_followers(self.workspace, plan) {}
+        Ok(verdict)
+    }
+}
+
+impl Verdict {
+    /// Whether `package` is as it was proposed, and held back only by another.
+    pub(crate) fn is_waiting(&self, package: PackageId) -> bool {
+        matches!(self.outdated.get(&package), Some(Outdated::WaitsFor(_)))
+    }
+
+    /// Takes back the approval of packages that cannot go without one that has none. Says whether it has.
+    fn hold_back_followers(&mut self, workspace: &Workspace, plan: &Plan) -> bool {
+        let is_staying = |it: &&Planned| it.is_due() && !self.approved.contains(&it.id);
+        let staying: BTreeSet<_> =
+            plan.packages.iter().filter(is_staying).map(|it| it.id).collect();
+        let tags: BTreeMap<_, _> =
+            staying.iter().map(|id| (workspace[*id].tag_series(), *id)).collect();
+        // A selection may split a group on purpose, so only a member that was proposed holds it back.
+        let groups: BTreeMap<_, _> =
+            self.outdated.keys().filter_map(|id| Some((workspace.group_of(*id)?.0, *id))).collect();
+
+        let awaited = |id: PackageId| {
+            let package = &workspace[id];
+            (package.distinct_providers().find(|provider| staying.contains(provider)))
+                .or_else(|| tags.get(&package.tag_series()).copied())
+                .or_else(|| groups.get(workspace.group_of(id)?.0).copied())
+        };
+        let waiting: Vec<_> =
+            self.approved.iter().filter_map(|id| Some((*id, awaited(*id)?))).collect();
+        for (id, awaited) in &waiting {
+            self.approved.remove(id);
+            self.outdated.insert(*id, Outdated::WaitsFor(workspace[*awaited].name.clone()));
+        }
+        !waiting.is_empty()
+    }
+}
