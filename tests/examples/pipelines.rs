@@ -41,7 +41,15 @@ impl Project {
     fn new(monorepo: Monorepo) -> Self {
         let pool =
             json!({ "execution": { "secretEnv": "POOL_SECRET" }, "runOnly": ["worker", "both"] });
-        let repo = monorepo.package("ui").config(pool).pushing().commit("feat(ui): tabs").build();
+        Self::serving(monorepo.config(pool).pushing())
+    }
+
+    fn reviewed() -> Self {
+        Self::serving(Monorepo::new().config(json!({ "review": true })).runs_in_a_folder())
+    }
+
+    fn serving(monorepo: Monorepo) -> Self {
+        let repo = monorepo.package("ui").commit("feat(ui): tabs").build();
         let forge = GitServer::start_tls(repo.origin().root(), &repo.shared("forge.pem"));
         forge.require_authorization(AUTHORIZATION);
         forge.keep_alive();
@@ -64,7 +72,10 @@ impl Project {
         // Otherwise git parses each of the system's certificates for every connection.
         shell.env("GIT_SSL_CAPATH", self.repo.shared("no-certificates"));
         shell.env("CI_PROJECT_DIR", self.repo.root()).env("HOME", &home).current_dir(home);
-        shell.envs(["GIT_TOKEN", "GITHUB_TOKEN", "MAILBOX_TOKEN"].map(|name| (name, "token")));
+        shell.envs(
+            ["GIT_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN", "MAILBOX_TOKEN"]
+                .map(|name| (name, "token")),
+        );
         shell.envs([
             ("MAILBOX", url.as_str()),
             ("POOL_SECRET", "the secret of this pool"),
@@ -101,8 +112,11 @@ impl Project {
 
     /// A project that is checked out as gitlab-runner does it, detached and with the job's `token`.
     pub(crate) fn on_gitlab(token: JobToken) -> Self {
-        let project = Self::new(Monorepo::new().stage("build", "true"));
-        let (repo, url) = (&project.repo, project.forge.url());
+        Self::new(Monorepo::new().stage("build", "true")).checked_out_with(token)
+    }
+
+    fn checked_out_with(self, token: JobToken) -> Self {
+        let (repo, url) = (&self.repo, self.forge.url());
         let host = url.rsplit_once('/').unwrap().0;
         let signed = |url: &str| url.replace("://", "://gitlab-ci-token:job-token@");
         let settings = match token {
@@ -131,14 +145,33 @@ impl Project {
             }
         }
         repo.git(["checkout", "--detach"]);
-        project
+        self
+    }
+
+    /// Runs the `steps` of a pipeline, each in a shell of its own, before and after the merge of its proposal.
+    #[track_caller]
+    fn releases_once_merged(&self, steps: &[String]) {
+        let run = || {
+            for step in steps {
+                let (code, log) = self.end_of(self.start_release(step));
+                assert_eq!(code, Some(0), "{log}");
+            }
+        };
+        let origin = self.repo.origin();
+        run();
+        assert_eq!(origin.tags(), [""; 0]);
+        origin.git(["branch", "--force", "main", "dispat/proposal/main"]);
+        self.repo.git(["checkout", "--detach", &origin.commit_of("main")]);
+        run();
+        assert_eq!(origin.commit_of("ui@0.1.0"), origin.commit_of("main"));
+        assert_eq!(origin.git(["branch", "--list", "dispat/*"]), "");
     }
 
     /// Runs the jobs of the GitLab example. `first` is a line before those of the release.
     #[track_caller]
     pub(crate) fn runs_the_gitlab_pipeline(&self, first: &str) {
-        let _workers = self.workers(&gitlab_job("worker"), "CI_NODE_INDEX");
-        self.releases(&format!("{first}\n{}", gitlab_job("release")));
+        let _workers = self.workers(&gitlab_job("gitlab-ci.yaml", "worker"), "CI_NODE_INDEX");
+        self.releases(&format!("{first}\n{}", gitlab_job("gitlab-ci.yaml", "release")));
     }
 }
 
@@ -153,8 +186,8 @@ pub(crate) enum JobToken {
     Helper,
 }
 
-fn gitlab_job(name: &str) -> String {
-    let pipeline = read("gitlab-ci.yaml");
+fn gitlab_job(file: &str, name: &str) -> String {
+    let pipeline = read(file);
     let parts = [&pipeline["default"]["before_script"], &pipeline[name]["script"]];
     let lines = parts.into_iter().flat_map(|part| part.as_array().unwrap());
     lines.map(|line| line.as_str().unwrap()).collect::<Vec<_>>().join("\n")
@@ -198,6 +231,22 @@ fn the_gitlab_pipeline_releases_from_an_untrusted_checkout_past_the_job_token() 
 #[test]
 fn the_gitlab_pipeline_releases_past_a_job_token_in_a_credential_helper() {
     Project::on_gitlab(JobToken::Helper).runs_the_gitlab_pipeline("");
+}
+
+#[test]
+fn the_workflow_with_review_proposes_and_then_releases() {
+    let workflow = read("github-review.yaml");
+    let steps = workflow["jobs"]["release"]["steps"].as_array().unwrap();
+    let commands = steps.iter().filter_map(|step| step["run"].as_str());
+    let commands = commands.filter(|it| !it.starts_with("cargo install")).map(String::from);
+    let checkout = "git switch --force-create main".to_owned();
+    Project::reviewed().releases_once_merged(&[vec![checkout], commands.collect()].concat());
+}
+
+#[test]
+fn the_gitlab_pipeline_with_review_proposes_and_then_releases() {
+    let jobs = ["release", "propose"].map(|job| gitlab_job("gitlab-review.yaml", job));
+    Project::reviewed().checked_out_with(JobToken::InsteadOf).releases_once_merged(&jobs);
 }
 
 #[test]

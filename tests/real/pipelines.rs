@@ -9,8 +9,9 @@ use crate::support::{Sandbox, wait_until};
 
 #[test]
 #[ignore = "needs the programs of .ci/install"]
-fn actionlint_accepts_the_workflow() {
-    output(Sandbox::new().command("actionlint").arg(example("github-actions.yaml")));
+fn actionlint_accepts_the_workflows() {
+    let workflows = ["github-actions.yaml", "github-review.yaml"].map(example);
+    output(Sandbox::new().command("actionlint").args(workflows));
 }
 
 /// Git can be told to assume another owner, but dispat's own reader sees only a real one.
