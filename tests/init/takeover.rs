@@ -286,6 +286,9 @@ fn the_defaults_of_release_plz_hold_for_crates_that_come_later() {
             r#"[ "$1" != publish ] || echo "uploading $DISPAT_PACKAGE""#,
         );
         let path = format!("{}:{}", repo.path("../bin").display(), std::env::var("PATH").unwrap());
+        repo.command(["propose"]).env("PATH", &path).run().succeeds();
+        repo.git(["pull", "--ff-only", "origin", "dispat/proposal/main"]);
+        repo.push();
         let run = repo.command(["release"]).env("PATH", path).run();
         run.succeeds().says("uploading a").never_says("uploading later");
     }
@@ -318,4 +321,18 @@ fn a_release_without_its_tag_is_pointed_out() {
         (".release-please-manifest.json", r#"{".": "1.5.0"}"#),
     ];
     assert!(init(&repository(&files, &["v1.2.0"])).contains("git tag v1.5.0"));
+}
+
+#[test]
+fn only_the_tools_that_release_through_a_pull_request_get_review() {
+    for (file, settings, is_reviewed) in [
+        ("release-please-config.json", r#"{"packages": {"packages/core": {}}}"#, true),
+        ("release-plz.toml", "", true),
+        ("lerna.json", r#"{"version": "independent"}"#, false),
+    ] {
+        let repo = workspace(&[(file, settings)], &[]);
+        init(&repo);
+        assert_eq!(config(&repo)["review"] == true, is_reviewed, "{file}");
+        assert_eq!(config(&repo)["commit"]["push"] == true, !is_reviewed, "{file}");
+    }
 }

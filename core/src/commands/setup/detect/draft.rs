@@ -22,6 +22,8 @@ pub(super) struct Draft {
     pub(super) publishes_only_root: bool,
     /// Whether the upload of some package is left to GitHub's workflows, which its tag has to start.
     pub(super) has_tag_workflows: bool,
+    /// Whether the old tool has released through a pull request.
+    pub(super) is_reviewed: bool,
     /// Keys for the space of a tool, which also hold for the packages that are added later.
     pub(super) spaces: BTreeMap<Tool, Map<String, Value>>,
     /// The packages that were found and not taken, each with its tool.

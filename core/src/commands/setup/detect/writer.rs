@@ -55,12 +55,17 @@ pub(super) fn configuration(draft: &Draft) -> Value {
         ("initials", draft.packages.iter().filter_map(initial).collect()),
     ];
     root.extend(not_empty(sections.into_iter().map(|(key, keys)| (key.to_owned(), keys))));
-    let mut commit = json!({ "enabled": true, "push": true });
+    let mut commit = Keys::new();
+    if draft.is_reviewed {
+        root.insert("review".into(), json!(true));
+    } else {
+        commit.extend(["enabled", "push"].map(|key| (key.to_owned(), json!(true))));
+    }
     if draft.has_tag_workflows {
         // GitHub starts no workflow for a push of more tags.
-        commit["tagsPerPush"] = json!(3);
+        commit.insert("tagsPerPush".into(), json!(3));
     }
-    root.insert("commit".into(), commit);
+    root.extend(not_empty([("commit".to_owned(), commit)].into_iter()));
     Value::Object(root)
 }
 

@@ -129,6 +129,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     }
     draft.publish_nothing(file);
     draft.skip_keys(file, entries.iter().map(|entry| &entry.node).chain([&top]), TAKEN);
+    draft.is_reviewed = true;
     Ok(true)
 }
 

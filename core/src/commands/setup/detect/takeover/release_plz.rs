@@ -81,6 +81,7 @@ pub(super) fn apply(reader: &Reader<'_>, draft: &mut Draft) -> Result<bool> {
     draft.skip_keys(file, entries.iter().chain([workspace]), TAKEN);
     draft.skip_keys(file, [&*top], "workspace package");
     draft.skip(file, "cargo-semver-checks is not run, so a breaking change has to be marked");
+    draft.is_reviewed = true;
     Ok(true)
 }
 
