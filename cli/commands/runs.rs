@@ -118,6 +118,8 @@ pub(super) async fn resume(session: &Session, args: &ResumeArgs) -> Result<Exit>
             let mut release = ReleaseArgs { store: common.store.clone(), ..ReleaseArgs::default() };
             release.allow_dirty = args.allow_dirty;
             release.plan.selection.packages = selected.iter().map(ToString::to_string).collect();
+            let admit = || super::release::reviewed::admit(session, &release);
+            let _checkout = session.workspace.is_reviewed().then(admit).transpose()?;
             super::release::run(session, &release).await?
         }
         Resumption::Sweep { script, arguments, covered, on_error } => {

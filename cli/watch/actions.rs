@@ -3,6 +3,7 @@
 use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
 
 use dispat_core::base::Mask;
 use dispat_core::commands::release::Report;
@@ -16,6 +17,10 @@ use crate::report::table::plain;
 /// GitHub drops a summary of more than 1 MiB.
 const MOST_ROWS: usize = 2000;
 
+/// What this process has published. It makes one release for each merged proposal, and GitHub keeps
+/// only the last value of an output.
+static PUBLISHED: Mutex<Vec<Value>> = Mutex::new(Vec::new());
+
 pub(super) fn report(process: &Process, timeline: &Timeline, report: &Report) -> io::Result<()> {
     let Process { environment, mask, .. } = process;
     if environment.get("GITHUB_ACTIONS") != Some("true") {
@@ -26,11 +31,11 @@ pub(super) fn report(process: &Process, timeline: &Timeline, report: &Report) ->
         OpenOptions::new().append(true).create(true).open(path)?.write_all(text.as_bytes())
     };
     let published = timeline.results.iter().filter(|outcome| outcome.is_published);
-    let packages: Vec<_> = published
-        .map(|it| json!({ "name": it.package, "version": it.version, "tag": it.tag }))
-        .collect();
-    let outputs =
-        format!("released={}\npackages={}\n", !packages.is_empty(), Value::Array(packages));
+    let mut packages = PUBLISHED.lock().unwrap_or_else(PoisonError::into_inner);
+    packages.extend(
+        published.map(|it| json!({ "name": it.package, "version": it.version, "tag": it.tag })),
+    );
+    let outputs = format!("released={}\npackages={}\n", !packages.is_empty(), json!(*packages));
     let summary = summary(&timeline.results, report, mask);
     append("GITHUB_OUTPUT", &outputs).and(append("GITHUB_STEP_SUMMARY", &summary))
 }

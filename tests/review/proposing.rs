@@ -110,7 +110,15 @@ fn a_selection_has_a_proposal_of_its_own() {
 
     let cli = project.merge_branch(&format!("{BRANCH}--cli"), Style::Squash);
     let core = project.merge_branch(&format!("{BRANCH}--core"), Style::Merge);
-    project.run("release").succeeds();
+    let (clone, outputs) = (project.fresh_clone(), project.repo.shared("outputs"));
+    clone
+        .command(["release"])
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_OUTPUT", outputs)
+        .run()
+        .succeeds();
+    let outputs = project.repo.read("../outputs");
+    assert_eq!(outputs.lines().last().unwrap().matches("@1.0.1").count(), 2, "{outputs}");
     assert_eq!(
         project.repo.journal(),
         ["cli@1.0.1 1.0.1 fix(cli): b", "core@1.0.1 1.0.1 fix(core): a"]

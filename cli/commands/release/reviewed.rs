@@ -21,11 +21,7 @@ pub(crate) async fn run(
     args: &ReleaseArgs,
     reload: impl Fn() -> Result<Session>,
 ) -> Result<Exit> {
-    if args.allow_dirty {
-        return Err(Failure::usage("--allow-dirty would publish edits that nobody has reviewed")
-            .hint("commit them and propose again, or take review: true out"));
-    }
-    let checkout = lock_checkout(session)?;
+    let checkout = admit(session, args)?;
     let selection = &session.select(&args.plan.selection)?;
     let events =
         |place: Place<'_>, event: Event<'_>| report::events::log(&session.workspace, place, event);
@@ -80,6 +76,15 @@ async fn release_from(
             .hint(format!("run `git switch {}`", dispat_core::base::quote(branch.as_str())))
     })?;
     Ok(exit)
+}
+
+/// Refuses what a reviewed release does not allow, and gives the lock that it holds throughout.
+pub(crate) fn admit(session: &Session, args: &ReleaseArgs) -> Result<CheckoutLock> {
+    if args.allow_dirty {
+        return Err(Failure::usage("--allow-dirty would publish edits that nobody has reviewed")
+            .hint("commit them and propose again, or take review: true out"));
+    }
+    lock_checkout(session)
 }
 
 /// Keeps other runs from checking out another commit here, and from planning while this one does.

@@ -2,24 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::draft::Draft;
 use crate::base::TagName;
 use crate::model::proposal::{SIGNATURE, TITLE};
 use crate::model::workspace::{PackageId, Workspace};
+use crate::planning::plan::Plan;
+use crate::services::review::Proposals;
 
 /// The forges take titles of 255 characters, and a squash adds to them.
 const MAX_TITLE_CHARS: usize = 120;
 
-/// The tags that `draft` leads to, each once.
-pub(super) fn tags(workspace: &Workspace, draft: &Draft) -> Vec<TagName> {
+/// The tags that `plan` leads to, each once.
+pub(super) fn tags(workspace: &Workspace, plan: &Plan) -> Vec<TagName> {
     let mut seen = BTreeSet::new();
-    let tags = draft.plan.releasing().map(|it| workspace[it.id].tags.render(&it.next));
+    let tags = plan.releasing().map(|it| workspace[it.id].tags.render(&it.next));
     tags.filter(|tag| seen.insert(tag.clone())).collect()
 }
 
-pub(super) fn title(workspace: &Workspace, draft: &Draft) -> String {
-    let title = format!("{TITLE}{}", tags(workspace, draft).join(", "));
-    match draft.plan.releasing().count() {
+pub(super) fn title(workspace: &Workspace, plan: &Plan) -> String {
+    let title = format!("{TITLE}{}", tags(workspace, plan).join(", "));
+    match plan.releasing().count() {
         0 => format!("{TITLE}take back what was not released"),
         count if count > 1 && title.chars().count() > MAX_TITLE_CHARS => {
             format!("{TITLE}{count} packages")
@@ -35,16 +36,16 @@ pub(super) fn commit_message(title: &str) -> String {
 /// The text of the request, with the changelog `entries` last, since a forge's limit may cut those.
 pub(super) fn body(
     workspace: &Workspace,
-    draft: &Draft,
+    (plan, taken_back): (&Plan, &Proposals),
     entries: &BTreeMap<PackageId, String>,
 ) -> String {
     let mut rows = vec!["| Package | From | To |\n|---|---|---|".to_owned()];
-    for planned in draft.plan.releasing() {
+    for planned in plan.releasing() {
         let from = planned.baseline.as_ref().map(ToString::to_string).unwrap_or_default();
         rows.push(format!("| `{}` | {from} | {} |", workspace[planned.id].name, planned.next));
     }
-    for id in &draft.taken_back {
-        let (name, version) = (&workspace[*id].name, &draft.unreleased[id].version);
+    for (id, record) in taken_back {
+        let (name, version) = (&workspace[*id].name, &record.version);
         rows.push(format!("| `{name}` | | {version} was not released, and is taken back |"));
     }
     let mut blocks = vec![
@@ -56,7 +57,7 @@ pub(super) fn body(
     ];
     // The members of a group may share an entry.
     let mut seen = BTreeSet::new();
-    let entries = draft.plan.releasing().filter_map(|planned| entries.get(&planned.id));
+    let entries = plan.releasing().filter_map(|planned| entries.get(&planned.id));
     blocks.extend(
         entries.filter(|it| seen.insert(*it)).map(|it| it.trim_end().replace("\r\n", "\n")),
     );

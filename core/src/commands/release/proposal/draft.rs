@@ -26,8 +26,8 @@ pub(super) struct Draft {
     pub(super) plan: Plan,
     /// The records that `HEAD` has of versions which were merged and not released.
     pub(super) unreleased: Proposals,
-    /// Those of their packages that are no longer due. Their files go back to what they were.
-    pub(super) taken_back: BTreeSet<PackageId>,
+    /// Those of them whose packages are no longer due. Their files go back to what they were.
+    pub(super) taken_back: Proposals,
 }
 
 impl<'a> Release<'a> {
@@ -43,11 +43,9 @@ impl<'a> Release<'a> {
         let (Self { context, workspace, selection, .. }, review) = (self, self.review(base));
         let plan = prepared.plan.clone();
         let unreleased = review.pending(head, &plan).await?;
-        let is_abandoned = |it: &&Planned| {
-            unreleased.contains_key(&it.id) && !it.is_due() && selection.contains(it.id)
-        };
-        let taken_back: BTreeSet<_> =
-            plan.packages.iter().filter(is_abandoned).map(|it| it.id).collect();
+        let idle = plan.packages.iter().filter(|it| !it.is_due() && selection.contains(it.id));
+        let taken_back: Proposals =
+            idle.filter_map(|it| Some((it.id, unreleased.get(&it.id)?.clone()))).collect();
         if plan.releasing().next().is_none() && taken_back.is_empty() {
             return Ok(None);
         }
@@ -58,7 +56,8 @@ impl<'a> Release<'a> {
 
         // A version is taken back by writing the one before it.
         let mut writing = prepared;
-        for planned in writing.plan.packages.iter_mut().filter(|it| taken_back.contains(&it.id)) {
+        for planned in writing.plan.packages.iter_mut().filter(|it| taken_back.contains_key(&it.id))
+        {
             let next = version_before(planned, &unreleased[&planned.id]);
             *planned = Planned {
                 state: State::Releasing,
@@ -85,7 +84,7 @@ impl<'a> Release<'a> {
             parent: head,
             like: draft.commit,
             files: draft.records(review, head).await?,
-            message: description::commit_message(&description::title(self.workspace, &draft)),
+            message: description::commit_message(&description::title(self.workspace, &draft.plan)),
         };
         draft.commit =
             context.step(context.shell.commit_aside(review.repository(), &commit)).await?;
@@ -141,7 +140,7 @@ impl Draft {
             Notes::of_plan(review, plan).await.describe(*commit, (head, unreleased)).await?;
         let path = |id: PackageId| Proposed::path(&workspace[id].name);
         let mut records: Vec<_> =
-            self.taken_back.iter().map(|id| (path(*id), NewContent::Removed)).collect();
+            self.taken_back.keys().map(|id| (path(*id), NewContent::Removed)).collect();
         for planned in plan.releasing() {
             let record = Proposed {
                 version: planned.next.clone(),

@@ -133,15 +133,20 @@ impl<'a> Submission<'a> {
         let mut request = None;
         if let Some(requests) = requests {
             let entries = Notes::of_plan(self.review, &draft.plan).await.entries_at(commit).await?;
-            let body = description::body(workspace, draft, &entries);
+            let body = description::body(workspace, (&draft.plan, &draft.taken_back), &entries);
             let wanted = RequestDraft {
                 head: self.branch.clone(),
                 base: base.clone(),
-                title: description::title(workspace, draft),
+                title: description::title(workspace, &draft.plan),
                 body: context.mask.apply_to_record(&body).into_owned(),
             };
             request = Some(requests.ensure(&wanted).await.map_err(ReviewError::Request)?);
         }
-        Ok(Proposal::Made { tags: description::tags(workspace, draft), commit, is_pushed, request })
+        Ok(Proposal::Made {
+            tags: description::tags(workspace, &draft.plan),
+            commit,
+            is_pushed,
+            request,
+        })
     }
 }
