@@ -5,6 +5,7 @@ mod proposing;
 mod releasing;
 mod requests;
 mod slips;
+mod withdrawals;
 
 use std::cell::Cell;
 

@@ -38,6 +38,9 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
     let wiring = Wiring::new(session, &args.store)?;
     let requirements = args.plan.requirements();
     if args.dry_run {
+        if workspace.is_reviewed() {
+            reviewed::report_merged(session, selection, &session.plan().await?).await?;
+        }
         let events =
             |place: Place<'_>, event: Event<'_>| log_event(workspace, selection, place, event);
         let consent = Consent { allows_edits: args.allow_dirty, shown: None };

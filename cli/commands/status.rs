@@ -26,6 +26,7 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit> {
     } else {
         report::plan::whole(workspace, &plan, &selection, &split);
     }
+    super::release::reviewed::report_merged(session, &selection, &plan).await?;
     if let Some(language) = args.graph {
         let _ = super::print(Stream::Stdout, &report::graph::draw(workspace, &plan, language))?;
     }

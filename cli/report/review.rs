@@ -1,11 +1,11 @@
 //! Proposals, and what a release makes of them, as lines of the log.
 
 use dispat_core::base::{Code, quote};
-use dispat_core::commands::release::{Proposal, ProposalReport};
+use dispat_core::commands::release::{MergedProposal, Proposal, ProposalReport};
 use dispat_core::runtime::event::ReviewEvent;
 use dispat_core::runtime::refusal::ReviewError;
 use dispat_core::services::forge::RequestChange;
-use tracing::{info, warn};
+use tracing::{info, info_span, warn};
 
 use crate::log;
 
@@ -31,8 +31,18 @@ pub(super) fn event(event: ReviewEvent<'_>) {
             info!(%version, "this version is merged, and waits for `dispat release`");
         }
         ReviewEvent::EditsDropped(file, commit) => {
-            warn!(code = Code::W357.as_str(), %file, %commit, "an edit is dropped, since the proposal has no entry in that changelog");
+            warn!(code = Code::W357.as_str(), %file, %commit, "an edit of the notes is not carried over, and stays in this commit");
         }
+    }
+}
+
+/// What a release would make of `proposal`.
+pub(crate) fn merged(MergedProposal { waiting, outdated, .. }: &MergedProposal) {
+    let waiting = waiting.iter().map(|(name, version)| (name, ReviewEvent::AwaitsRelease(version)));
+    let outdated =
+        outdated.iter().map(|(name, version, why)| (name, ReviewEvent::Outdated(version, why)));
+    for (package, found) in waiting.chain(outdated) {
+        info_span!("package", %package).in_scope(|| event(found));
     }
 }
 
@@ -40,7 +50,7 @@ pub(super) fn event(event: ReviewEvent<'_>) {
 pub(crate) fn proposal(ProposalReport { base, branch, proposal, .. }: &ProposalReport) {
     match proposal {
         Proposal::Superseded => {
-            info!(%base, "nothing proposed: the branch has newer commits, and their run proposes");
+            info!(%base, "nothing proposed: the branch has newer commits, so propose from its tip");
         }
         Proposal::Nothing(None) => info!(%base, "nothing to propose"),
         Proposal::Nothing(Some(request)) => {
@@ -93,7 +103,7 @@ pub(super) fn hint(error: &ReviewError) -> String {
             );
         }
         ReviewError::EditConflict { .. } => {
-            "take that edit back and propose again; if it is on the proposal's branch, deleting the branch starts from the generated notes"
+            "take that edit back and propose again, or delete the branch to start from the generated notes"
         }
         ReviewError::NotWrittenTo(..) => {
             "the credentials have to create, force-push and delete the branches below dispat/proposal/"

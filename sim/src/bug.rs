@@ -99,6 +99,8 @@ named_enum! {
         SlipOverlooked = "slip-overlooked",
         /// Whatever is checked out is taken for the commit that has merged the proposal.
         HeadAsMerge = "head-as-merge",
+        /// A release takes the commit that it has checked out for the tip of the remote's branch.
+        HeadAsTip = "head-as-tip",
         /// The branch of a proposal is pushed with force.
         ForcedProposal = "forced-proposal",
     }

@@ -143,6 +143,7 @@ impl RemoteRefs for BuggyPorts {
         }
         match (self.bug, self.ports.list(prefixes).await) {
             (Bug::FailedListAsEmpty, Err(_)) => Ok(Vec::new()),
+            (Bug::HeadAsTip, Ok(listed)) => Ok(self.with_head_as_tip(listed).await),
             (_, answer) => answer,
         }
     }

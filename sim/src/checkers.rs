@@ -86,6 +86,8 @@ named_enum! {
         OneSource = "one-source",
         /// Under review, a version is published only from the commit that merged it, with the source that its proposal had.
         OnlyReviewed = "only-reviewed",
+        /// No run publishes a merged version that a later merge had replaced when the run took the lock.
+        ReplacedStaysOut = "replaced-stays-out",
         /// No run replaces a proposal with one that was planned from an older commit.
         NewerProposalStays = "newer-proposal-stays",
     }

@@ -91,7 +91,8 @@ impl Commit {
                 return Err(file.clone());
             }
         }
-        Ok(Self { merged, ..self.child(author, message, files) })
+        let merge = self.child(author, message, files);
+        Ok(Self { id: object_id(&(merge.id, ours.id)), merged, ..merge })
     }
 
     pub(crate) fn reaches(self: &Arc<Self>, id: ObjectId) -> bool {

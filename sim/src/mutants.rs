@@ -59,6 +59,7 @@ impl Bug {
             Self::ChangeOverlooked => Invariant::OneSource,
             Self::TagAtFirstMember => Invariant::TagCoversMembers,
             Self::SlipOverlooked | Self::HeadAsMerge => Invariant::OnlyReviewed,
+            Self::HeadAsTip => Invariant::ReplacedStaysOut,
             Self::ForcedProposal => Invariant::NewerProposalStays,
         }
     }
@@ -140,6 +141,7 @@ impl Bug {
                 .due_only(Package::UI)
                 .reviewed(1)
                 .only(&[Fault::MovedBranch]),
+            Self::HeadAsTip => Setup::new(3, 1).reviewed(2).only(&[Fault::MovedBranch]),
             Self::ForcedProposal => Setup::new(3, 1).reviewed(0).only(&[Fault::MovedBranch]),
             _ => Setup::new(1, 1),
         };

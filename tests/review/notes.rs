@@ -112,3 +112,43 @@ fn an_entry_that_was_written_ahead_stands_through_a_second_proposal() {
     project.run("propose").succeeds();
     assert_eq!(project.show(BRANCH, CHANGELOG).trim(), written.trim());
 }
+
+#[test]
+fn closing_a_proposal_or_taking_it_back_names_the_edits_that_go() {
+    let hold = |repo: &crate::support::Checkout| repo.commit("cancel(core,ui): not yet");
+    let open = Project::proposed();
+    open.reword("paging", "pages");
+    let edited = open.repo.origin().commit_of(BRANCH);
+    open.on_main(hold);
+    open.run("propose").succeeds().says("W357").says(&edited).says("nothing to propose");
+
+    let merged = Project::proposed();
+    merged.reword("paging", "pages");
+    merged.on_main(hold);
+    let merge = merged.merge(Style::Squash);
+    assert_eq!(merged.run("propose").succeeds().events_with("code", "W357")[0]["commit"], merge);
+}
+
+#[test]
+fn a_merged_edit_that_cannot_be_kept_blocks_nothing() {
+    let project = Project::proposed();
+    project.reword("core@1.1.0 (", "core@1.1.0 (the big one, ");
+    project.push("core", "feat(core)!: cursors");
+    project.merge(Style::Merge);
+    project.run("propose").succeeds().says("W357");
+    assert_has(&project, &["core@2.0.0", "cursors", "paging"]);
+}
+
+#[test]
+fn the_messages_of_the_request_itself_need_not_be_conventional() {
+    let strict = super::monorepo().config(serde_json::json!({ "commitErrors": "error" }));
+    let project = Project::new(strict.change("core", "feat(core): paging"));
+    project.run("propose").succeeds();
+    project.on_proposal(|repo| {
+        replace(repo, CHANGELOG, "paging", "pages");
+        repo.commit("Update CHANGELOG.md");
+    });
+    project.merge(Style::Merge);
+    project.run("release").succeeds();
+    assert_eq!(project.repo.journal().len(), 1);
+}

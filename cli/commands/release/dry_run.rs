@@ -71,9 +71,12 @@ fn report(workspace: &Workspace, plan: &Plan, summary: &Summary, diff: &str) {
         );
     }
     let mut text = format!("\n{diff}");
-    for (heading, lines) in
-        [("A release would write these tags", tags), ("It would not publish", stopped)]
-    {
+    let writes = if workspace.is_reviewed() {
+        "If all that is due were proposed and merged now, a release would write these tags"
+    } else {
+        "A release would write these tags"
+    };
+    for (heading, lines) in [(writes, tags), ("It would not publish", stopped)] {
         if !lines.is_empty() {
             let _ = write!(text, "\n{heading}:\n  {}\n", lines.join("\n  "));
         }

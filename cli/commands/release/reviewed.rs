@@ -5,13 +5,15 @@
 
 use dispat_adapters::git::detour::CheckoutLock;
 use dispat_core::base::{BranchName, Code, ObjectId};
-use dispat_core::commands::release::Release;
-use dispat_core::runtime::event::{Event, Place};
-use tracing::info;
+use dispat_core::commands::release::MergedProposals;
+use dispat_core::model::history::HistoryView;
+use dispat_core::planning::plan::Plan;
+use dispat_core::planning::selection::Selection;
+use tracing::{info, warn};
 
-use super::Wiring;
 use crate::arguments::ReleaseArgs;
 use crate::failure::{Exit, Failure, Result};
+use crate::machine::Machine;
 use crate::report;
 use crate::session::Session;
 
@@ -23,30 +25,61 @@ pub(crate) async fn run(
 ) -> Result<Exit> {
     let checkout = admit(session, args)?;
     let selection = &session.select(&args.plan.selection)?;
-    let events =
-        |place: Place<'_>, event: Event<'_>| report::events::log(&session.workspace, place, event);
-    let find = async |release: Release<'_>| {
-        let found = release.merged_commits(async |view| super::plan(session, view).await);
-        session.process.unless_interrupted(found).await
-    };
-    let wiring = Wiring::without_workers(session, &args.store)?;
-    let merged = Box::pin(wiring.with(selection, args.plan.requirements(), &events, find)).await?;
-    let merged = merged.map_err(|refusal| report::refusal::failure(&refusal))?;
+    let merged = find_merged(session, selection, &session.plan().await?).await?;
 
     let mut exits = Vec::new();
-    for commit in &merged.earlier {
+    for proposal in &merged.earlier {
         if session.process.interrupt.is_raised() {
             return Ok(Exit::Failure);
         }
-        exits.push(
-            Box::pin(release_from(&checkout, (&merged.branch, *commit), args, &reload)).await?,
-        );
+        if proposal.waiting.is_empty() {
+            report::review::merged(proposal);
+        } else {
+            let released =
+                release_from(&checkout, (&merged.branch, proposal.commit), args, &reload);
+            exits.push(Box::pin(released).await?);
+        }
     }
-    if exits.is_empty() || merged.has_head && !session.process.interrupt.is_raised() {
+    if exits.is_empty() || merged.at_head.is_some() && !session.process.interrupt.is_raised() {
         exits.push(super::run(session, args).await?);
     }
     let worst = [Exit::Failure, Exit::Success].into_iter().find(|exit| exits.contains(exit));
     Ok(worst.unwrap_or(Exit::NothingToRelease))
+}
+
+/// Logs the merged versions that a release would publish first, or leave out. `plan` does not show them
+/// once commits have followed their merge.
+pub(crate) async fn report_merged(
+    session: &Session,
+    selection: &Selection,
+    plan: &Plan,
+) -> Result<()> {
+    let workspace = &session.workspace;
+    // Otherwise only the remote could say which branch is meant.
+    if workspace.is_reviewed()
+        && (workspace.entry().commit.branch.is_some() || session.heads().await?[0].branch.is_some())
+    {
+        let merged = find_merged(session, selection, plan).await?;
+        merged.earlier.iter().chain(&merged.at_head).for_each(report::review::merged);
+    }
+    Ok(())
+}
+
+async fn find_merged(
+    session: &Session,
+    selection: &Selection,
+    plan: &Plan,
+) -> Result<MergedProposals> {
+    let machine = Machine::new(&session.process);
+    let planner = async |view: &HistoryView| super::plan(session, view).await;
+    let found = MergedProposals::find(
+        machine.context(&|_, _| {}),
+        (&session.workspace, selection),
+        plan,
+        planner,
+    );
+    let found = session.process.unless_interrupted(Box::pin(found)).await?;
+    found.map_err(|refusal| report::refusal::failure(&refusal))
 }
 
 async fn release_from(
@@ -71,6 +104,10 @@ async fn release_from(
         super::run(&session, args).await
     };
     let exit = released.await.unwrap_or_else(Failure::report);
+    if exit == Exit::Failure {
+        let remedy = "if that commit cannot be released, push the fix and merge the next proposal";
+        warn!(%commit, remedy, "the release of an earlier merge has failed");
+    }
     detour.end().await.map_err(|error| {
         Failure::new("cannot go back to what was checked out", error)
             .hint(format!("run `git switch {}`", dispat_core::base::quote(branch.as_str())))

@@ -9,15 +9,17 @@ mod contents;
 mod edits;
 mod line_merge;
 mod merges;
+mod notes;
 mod verdict;
 
 use std::collections::BTreeMap;
 
 pub(crate) use branch::OpenProposal;
 pub(crate) use contents::{Changelogs, changes_digest, files_digests};
-pub(crate) use edits::{Notes, edited_notes};
+pub(crate) use edits::edited_notes;
 pub(crate) use merges::{Merge, Standing};
-pub(crate) use verdict::Verdict;
+pub(crate) use notes::Notes;
+pub(crate) use verdict::Withdrawn;
 
 use crate::base::{BranchName, ObjectId};
 use crate::model::proposal::{MAX_RECORD_BYTES, Proposed};

@@ -1,14 +1,28 @@
 //! The bugs of proposals.
 
 use async_trait::async_trait;
-use dispat_core::base::{ObjectId, RepoPath};
+use dispat_core::base::{BranchName, ObjectId, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
-    BranchMove, CommittedFile, NewCommit, Proposals, RemoteRefs, ShellError, WriteOutcome,
+    BranchMove, CommittedFile, Listed, NewCommit, Proposals, RemoteRefs, ShellError, WriteOutcome,
 };
 
 use super::{BuggyPorts, wrap};
 use crate::bug::Bug;
+use crate::git::BRANCH;
+
+impl BuggyPorts {
+    /// `listed`, with the branch on the commit that is checked out.
+    pub(super) async fn with_head_as_tip(&self, mut listed: Vec<Listed>) -> Vec<Listed> {
+        let branch = BranchName::new(BRANCH).to_ref();
+        if let Some(tip) = listed.iter_mut().find(|it| it.name == branch)
+            && let Ok(clone) = self.ports.work_tree().await
+        {
+            tip.target = clone.head.id;
+        }
+        listed
+    }
+}
 
 wrap! {
     Proposals {

@@ -1,7 +1,7 @@
 //! The runs of a project with `review: true`.
 
 use dispat_core::base::{BranchName, RepoPath};
-use dispat_core::commands::release::{Proposal, Release, Report};
+use dispat_core::commands::release::{MergedProposals, Proposal, Release, Report};
 use dispat_core::model::history::HistoryView;
 use dispat_core::model::workspace::RepositoryId;
 use dispat_core::planning::plan::{Plan, plan};
@@ -49,18 +49,27 @@ pub(super) async fn release(
     start: &impl AsyncFn(Release<'_>) -> Report,
 ) -> Exit {
     let all = async {
-        let merged = release.merged_commits(async |view| look(release, ports, view).await).await?;
+        let (planner, now) =
+            (async |view: &_| look(release, ports, view).await, HistoryView::default());
+        let now = planner(&now).await?;
+        let merged = MergedProposals::find(
+            release.context,
+            (release.workspace, release.selection),
+            &now,
+            planner,
+        )
+        .await?;
         let (head, mut last) = (ports.work_tree().await?.head.id, None);
-        for commit in merged.earlier {
+        for proposal in merged.earlier.iter().filter(|it| !it.waiting.is_empty()) {
             ports.emit(Output::Mark(Mark::MergeCheckedOut));
-            ports.check_out(commit).await?;
+            ports.check_out(proposal.commit).await?;
             let ended = last.insert(exit(&start(*release).await));
             if ended.status != Status::Success || ports.check_out(head).await.is_err() {
                 return Ok(last.unwrap_or_default());
             }
         }
         match last {
-            Some(last) if !merged.has_head => Ok(last),
+            Some(last) if merged.at_head.is_none() => Ok(last),
             _ => Ok::<_, Refusal>(exit(&start(*release).await)),
         }
     };

@@ -6,7 +6,7 @@ use crate::fault::Fault::{Death, LostAnswer, MovedBranch};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
 use crate::schedule::{MERGE, ScheduledMove, external, fault, on};
-use crate::setup::Setup;
+use crate::setup::{Pid, Setup};
 
 const BASE: Scenario = Scenario::of(|| Setup::new(2, 1).reviewed(1));
 
@@ -38,6 +38,21 @@ pub(super) const ALL: &[Scenario] = &[
             external(MovedBranch),
         ],
         marks: &[Mark::MergeCheckedOut, Mark::Settled],
+        ..BASE
+    },
+    Scenario {
+        name: "merge-replaced",
+        story: "The pipeline of a merge is slow, and a second proposal is merged before it has the lock. It publishes nothing.",
+        setup: || Setup::new(3, 1).reviewed(2),
+        schedule: &[
+            PROPOSED,
+            MERGE,
+            on(Pid(2), Process, Start),
+            external(MovedBranch),
+            on(B, ReturnLease, Finish),
+            MERGE,
+        ],
+        marks: &[Mark::ProposalOutdated],
         ..BASE
     },
     Scenario {

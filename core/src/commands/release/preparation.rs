@@ -28,8 +28,7 @@ pub(super) use owed::Debt;
 pub use pins::check_pins;
 pub(super) use remote_state::{RemoteState, tips_of};
 pub(super) use repo_state::{RepoState, lacks_branch};
-pub use review::MergedCommits;
-pub(super) use review::as_reviewed;
+pub(super) use review::{as_reviewed, base_branch};
 pub(super) use settlement::Failed;
 pub(super) use tags::{Tags, local_tags};
 
@@ -154,7 +153,7 @@ impl<'a> Release<'a> {
             }
         }
         if let Some(merged) = merged {
-            Box::pin(self.keep_reviewed(entry, merged, &mut plan)).await?;
+            Box::pin(self.keep_reviewed(entry, merged, (&mut plan, &view), planner)).await?;
         }
         let split = self.selection.narrow(workspace, &mut plan);
         context.emit(Place::Run, Event::Planned(&plan, &split));

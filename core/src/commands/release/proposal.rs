@@ -8,7 +8,7 @@ mod description;
 mod draft;
 mod submission;
 
-use super::preparation::{Intent, tips_of};
+use super::preparation::{Intent, base_branch, tips_of};
 use super::rehearsal::stripped;
 use super::{RefusalAt, Release};
 use crate::base::{BranchName, ObjectId, TagName};
@@ -21,7 +21,7 @@ use crate::protocols::lock::{self, Locks};
 use crate::runtime::event::{Event, Place, ReviewEvent};
 use crate::runtime::refusal::{Refusal, ReviewError};
 use crate::services::forge::{PullRequest, RequestChange};
-use crate::services::review::Standing;
+use crate::services::review::{Standing, Withdrawn};
 use submission::Submission;
 
 /// The variable that tells scripts, and the commands that they call, of a proposal.
@@ -95,7 +95,7 @@ impl<'a> Release<'a> {
         before: impl AsyncFnOnce(&Plan) -> Result<T, ShellError>,
         after: impl AsyncFnOnce(T) -> Result<(), ShellError>,
     ) -> Result<ProposalReport, RefusalAt> {
-        let Self { workspace, selection, .. } = self;
+        let Self { context, workspace, selection, .. } = self;
         if !workspace.is_reviewed() {
             return Err(ReviewError::NotReviewed.into());
         }
@@ -103,7 +103,7 @@ impl<'a> Release<'a> {
         // A release in this very checkout would publish what the proposal writes.
         locks.lease(workspace.entry()).await?;
         let remotes = self.timed_remotes();
-        let (remote, base) = (remotes[0], &self.base_branch(&heads[0]).await?);
+        let (remote, base) = (remotes[0], &base_branch(context, workspace, &heads[0]).await?);
         let selected = (!selection.is_everything()).then(|| selection.to_string());
         let branch = &branch_for(base, selected.as_deref());
         let report = |proposal, refused| ProposalReport {
@@ -138,7 +138,7 @@ impl<'a> Release<'a> {
         let prepared = self.foresee(Intent::Propose, &as_if_released).await?;
         let refused = prepared.plan.refused().count();
         let draft = Box::pin(self.draft(locks, prepared, (base, head), before, after)).await?;
-        Ok(report(Box::pin(submission.submit(draft.as_ref())).await?, refused))
+        Ok(report(Box::pin(submission.submit(&draft)).await?, refused))
     }
 
     /// The tags of the versions that `head` has merged and a release has yet to publish. The proposal
@@ -157,7 +157,7 @@ impl<'a> Release<'a> {
         let mut proposed = context.unless_interrupted(plan(view)).await??;
         let mut tags = Vec::new();
         if let Some(merge) = self.merged_at(head, (&mut proposed, view), plan).await?.merge {
-            for id in self.review(base).judge(&merge, &proposed).await?.approved {
+            for id in self.review(base).judge(&merge, &proposed, Withdrawn::new()).await?.approved {
                 let (package, version) = (&workspace[id], &merge.proposals[&id].version);
                 context.emit(
                     Place::Package(&package.name),

@@ -32,6 +32,12 @@ pub enum Outdated {
     /// The plan gives it no version.
     #[error("the package is no longer due")]
     NotDue,
+    /// The tip of the branch has another record of the package, or none, or has it from another merge.
+    #[error("the branch has since reverted this proposal, or merged another in its place")]
+    Replaced,
+    /// The plan of the branch's tip gives it no version.
+    #[error("a later commit holds the package, or takes its changes back")]
+    Stopped,
     /// It cannot be released without this package, which is not.
     #[error("it cannot be released without {0}, which no merged proposal has as it is now")]
     WaitsFor(PackageName),

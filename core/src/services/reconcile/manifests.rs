@@ -172,7 +172,10 @@ impl Reconciler<'_> {
             return Ok(());
         }
         draft.version_written = true;
-        if let Some(found) = drifted {
+        let proposed = self.workspace[planned.id].stated.proposed.as_ref().map(|it| &it.version);
+        if let Some(found) =
+            drifted.filter(|it| proposed.is_none() || read_stated(it).as_ref() != proposed)
+        {
             let manifest = &self.shown(turn, draft.document.path());
             self.emit(turn.place, ManifestEvent::Drifted { manifest, found, baseline });
         }

@@ -1,32 +1,23 @@
-//! The changelog entries of a proposal, and what people have made of them.
+//! What people have made of the changelog entries of a proposal.
 //!
 //! An earlier entry is on the proposal's branch, or in the history if its proposal was merged and then
 //! not released. Its record says what it was like before anybody edited it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::line_merge::{self, LineHash, hash_lines};
-use super::{Changelogs, OpenProposal, Proposals, Review};
+use super::notes::{Notes, lines_of};
+use super::{OpenProposal, Proposals, Review};
 use crate::base::{ObjectId, RepoPath};
-use crate::formats::text::{Decoded, decode};
-use crate::model::proposal::{MAX_RECORD_BYTES, Proposed, ProposedEntry};
-use crate::model::workspace::{PackageId, Workspace};
-use crate::planning::notes::{entry_body, entry_span, heading_tag};
+use crate::formats::text::Decoded;
+use crate::model::proposal::{MAX_RECORD_BYTES, Proposed};
+use crate::model::workspace::Workspace;
+use crate::planning::notes::{entry_body, entry_span};
 use crate::planning::plan::{Plan, Planned};
-use crate::ports::{Git, NewContent, ShellError, Worktree};
+use crate::ports::{Git, NewContent, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ReviewEvent};
 use crate::runtime::refusal::{Refusal, ReviewError};
-use crate::services::records::MAX_CHANGELOG_BYTES;
-
-/// The text of some changelogs.
-type Texts = BTreeMap<RepoPath, Decoded>;
-
-/// The changelogs of some packages of a plan.
-pub(crate) struct Notes<'a> {
-    review: Review<'a>,
-    packages: BTreeMap<PackageId, (&'a Planned, RepoPath)>,
-}
 
 /// What the `merged` commit has below the heading of the entry for `planned`, if a person has written or
 /// edited that. Otherwise the release on the forge gets notes in its own format.
@@ -53,78 +44,59 @@ pub(crate) async fn edited_notes(
     Ok(text.map(|text| entry_body(&text).replace("\r\n", "\n")))
 }
 
-fn lines_of(entry: &str) -> String {
-    hash_lines(entry.trim_end()).join(" ")
-}
-
-impl<'a> Notes<'a> {
-    /// Those of the packages that `plan` releases.
-    pub(crate) async fn of_plan(review: Review<'a>, plan: &'a Plan) -> Self {
-        Self::of(review, plan.releasing()).await
-    }
-
-    async fn of(review: Review<'a>, packages: impl Iterator<Item = &'a Planned>) -> Self {
-        let changelogs = Changelogs::of(review).await;
-        let with_file = |it: &'a Planned| Some((it.id, (it, changelogs.file_of(it.id)?.clone())));
-        Self { review, packages: packages.filter_map(with_file).collect() }
-    }
-
-    /// Takes the entries that the `unreleased` proposals have written out of the work tree.
-    pub(crate) async fn remove_entries(
-        &self,
-        files: &dyn Worktree,
-        unreleased: &Proposals,
+impl Review<'_> {
+    /// Reports the edits that a proposal of `plan` has no entry for: those of the `open` proposal, and those
+    /// that `head` has of the versions which are `taken_back`.
+    pub(crate) async fn report_dropped_edits(
+        self,
+        plan: &Plan,
+        open: Option<&OpenProposal>,
+        (head, taken_back): (ObjectId, &Proposals),
     ) -> Result<(), ShellError> {
-        let context = self.review.context;
-        for (id, record) in unreleased {
-            let Some((_, file)) = self.packages.get(id) else { continue };
-            let Some(entry) = record.entry.as_ref().filter(|it| it.is_generated) else { continue };
-            let path = file.under(&self.review.repository().root);
-            let Ok(bytes) = context.step(files.read_file(&path, MAX_CHANGELOG_BYTES)).await else {
-                continue;
-            };
-            let Decoded { mut text, encoding } = self.decode(file, &bytes)?;
-            if let Some(span) = entry_span(&text, &entry.heading) {
-                text.replace_range(span, "");
-                context.step(files.replace_file(&path, &encoding.encode(&text))).await?;
-            }
+        for file in self.edited_entries(plan, head, taken_back).await? {
+            self.report_dropped(&file, head);
+        }
+        let Some(open) = open else { return Ok(()) };
+        let staying =
+            Notes::of(self, plan.releasing().filter(|it| open.proposals.contains_key(&it.id)))
+                .await;
+        let staying: BTreeSet<_> = staying.packages.values().map(|(_, file)| file).collect();
+        let mut edited = self.edited_entries(plan, open.tip, &open.proposals).await?;
+        edited.extend(open.edited.iter().cloned());
+        for file in edited.iter().filter(|file| !staying.contains(file)) {
+            self.report_dropped(file, open.tip);
         }
         Ok(())
     }
 
-    /// The entry that `commit` has for the planned version of each package.
-    pub(crate) async fn entries_at(
-        &self,
+    /// The changelogs in which `commit` has another entry than `proposals` have generated.
+    async fn edited_entries(
+        self,
+        plan: &Plan,
         commit: ObjectId,
-    ) -> Result<BTreeMap<PackageId, String>, ShellError> {
-        let texts = self.read(commit).await?;
-        let entry = |(id, (planned, file)): (&PackageId, &(&Planned, RepoPath))| {
-            let text = &texts.get(file)?.text;
-            Some((
-                *id,
-                text[entry_span(text, &heading_tag(self.review.workspace, planned))?].to_owned(),
-            ))
-        };
-        Ok(self.packages.iter().filter_map(entry).collect())
+        proposals: &Proposals,
+    ) -> Result<BTreeSet<RepoPath>, ShellError> {
+        let notes =
+            Notes::of(self, plan.packages.iter().filter(|it| proposals.contains_key(&it.id))).await;
+        let (texts, mut edited) = (notes.read(commit).await?, BTreeSet::new());
+        for (id, (_, file)) in &notes.packages {
+            if let Some(entry) = proposals[id].entry.as_ref().filter(|entry| entry.is_generated)
+                && let Some(Decoded { text, .. }) = texts.get(file)
+                && entry_span(text, &entry.heading)
+                    .is_some_and(|span| lines_of(&text[span]) != entry.lines)
+            {
+                edited.insert(file.clone());
+            }
+        }
+        Ok(edited)
     }
 
-    /// What the records are to say of the entries of `draft`, which was made on `head`.
-    pub(crate) async fn describe(
-        &self,
-        draft: ObjectId,
-        (head, unreleased): (ObjectId, &Proposals),
-    ) -> Result<BTreeMap<PackageId, ProposedEntry>, ShellError> {
-        let earlier = self.entries_at(head).await?;
-        let describe = |(id, text): (PackageId, String)| {
-            let heading = heading_tag(self.review.workspace, self.packages[&id].0);
-            let replaced = unreleased.get(&id).and_then(|record| record.entry.as_ref());
-            let is_replaced = replaced.is_some_and(|it| it.is_generated && it.heading == heading);
-            let is_generated = is_replaced || !earlier.contains_key(&id);
-            (id, ProposedEntry { heading, is_generated, lines: lines_of(&text) })
-        };
-        Ok(self.entries_at(draft).await?.into_iter().map(describe).collect())
+    fn report_dropped(self, file: &RepoPath, commit: ObjectId) {
+        self.context.emit(Place::Run, Event::Review(ReviewEvent::EditsDropped(file, commit)));
     }
+}
 
+impl Notes<'_> {
     /// The changelogs of `draft` that people have edited in earlier proposals, with those edits.
     pub(crate) async fn with_edits(
         &self,
@@ -147,13 +119,6 @@ impl<'a> Notes<'a> {
                 }
             }
         }
-        for (open, file) in open.iter().flat_map(|it| it.edited.iter().map(move |file| (it, file)))
-        {
-            if earlier.get(file).is_none_or(|(branch, ..)| **branch != open.branch) {
-                let event = ReviewEvent::EditsDropped(file, open.tip);
-                self.review.context.emit(Place::Run, Event::Review(event));
-            }
-        }
 
         let mut merged = Vec::new();
         for (file, Decoded { text, encoding }) in self.read(draft).await? {
@@ -164,6 +129,8 @@ impl<'a> Notes<'a> {
             match line_merge::merge(original, edited, &text) {
                 Ok(new) if new == text => {}
                 Ok(new) => merged.push((file, NewContent::Stored(encoding.encode(&new)))),
+                // Nobody should have to change the base to get any proposal at all, and its history has the edit.
+                Err(_) if *branch == self.review.base => self.review.report_dropped(&file, head),
                 Err(line) => {
                     let branch = (*branch).clone();
                     return Err(ReviewError::EditConflict { branch, file, line }.into());
@@ -192,23 +159,5 @@ impl<'a> Notes<'a> {
             lines.splice(first.min(end)..end, original.split(' ').map(String::from));
         }
         lines
-    }
-
-    async fn read(&self, commit: ObjectId) -> Result<Texts, ShellError> {
-        let Review { context, .. } = self.review;
-        let mut files: Vec<_> = self.packages.values().map(|(_, file)| file.clone()).collect();
-        files.sort();
-        files.dedup();
-        let read =
-            context.shell.read_at(self.review.repository(), commit, &files, MAX_CHANGELOG_BYTES);
-        let contents = context.step(read).await?;
-        let found =
-            files.into_iter().zip(contents).filter_map(|(file, bytes)| Some((file, bytes?)));
-        found.map(|(file, bytes)| self.decode(&file, &bytes).map(|text| (file, text))).collect()
-    }
-
-    fn decode(&self, file: &RepoPath, bytes: &[u8]) -> Result<Decoded, ShellError> {
-        let path = file.under(&self.review.repository().root);
-        decode(bytes).map_err(|error| ShellError::file("read", &path, error))
     }
 }

@@ -1,12 +1,12 @@
 //! Which commit has merged a proposal, and whether the remote's branch has that commit.
 //!
-//! Both go by first parents. On that line a merge commit, a squash and a rebased commit look alike: each
-//! has a record that its parent lacks.
+//! The search goes by first parents. On that line a merge commit, a squash and a rebased commit look alike:
+//! each has a record that its parent lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Changelogs, Proposals, Review};
-use crate::base::{ObjectId, RepoPath};
+use crate::base::{BranchName, ObjectId, RepoPath};
 use crate::model::proposal::{Proposed, RECORDS};
 use crate::model::workspace::PackageId;
 use crate::ports::{Newer, ShellError};
@@ -23,8 +23,10 @@ const MOST_MERGES: usize = 1000;
 pub(crate) struct Merge {
     /// The commit that it is released from.
     pub(crate) commit: ObjectId,
-    /// The last commit of the branch before it.
-    pub(crate) before: Option<ObjectId>,
+    /// The commit that has brought its records. Only edits of the notes lie between the two.
+    pub(super) arrival: ObjectId,
+    /// The commits of its request. Whatever they are called, they were reviewed with it.
+    pub(super) own: BTreeSet<ObjectId>,
     /// Those of its versions that are not released, and that no later proposal has replaced.
     pub(crate) proposals: Proposals,
     /// Its other packages.
@@ -35,9 +37,9 @@ pub(crate) struct Merge {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
     Tip,
-    /// The branch was on it, and has moved on.
+    /// The branch has it, and has moved on.
     Behind,
-    /// The branch has never been on it.
+    /// The branch does not have it.
     Elsewhere,
 }
 
@@ -46,33 +48,66 @@ impl Review<'_> {
     pub(crate) async fn merges(
         self,
         head: ObjectId,
-        mut pending: Proposals,
+        pending: Proposals,
     ) -> Result<Vec<Merge>, ShellError> {
-        let (context, repository) = (self.context, self.repository());
-        let (mut merges, mut next, folder) = (Vec::new(), Some(head), RepoPath::new(RECORDS));
+        let (context, folder) = (self.context, RepoPath::new(RECORDS));
+        let mut merges = Vec::new();
+        // The lines to search: the newest commit of each, how far it has been searched, and what for.
+        let mut lines = vec![(head, head, pending)];
         for _ in 0..MOST_MERGES {
-            let Some(tip) = next.filter(|_| !pending.is_empty()) else { break };
-            let last = context.step(context.shell.last_change(repository, tip, &folder)).await?;
-            let Some((commit, before)) = last else { break };
+            lines.retain(|(.., pending)| !pending.is_empty());
+            let Some((tip, from, mut pending)) = lines.pop() else { break };
+            let last = context.shell.last_change(self.repository(), from, &folder);
+            let Some((arrival, before)) = context.step(last).await? else { continue };
             let mut named: BTreeSet<_> = self.workspace.packages().map(|(id, _)| id).collect();
             if let Some(before) = before {
-                let changed = self.changed_files(before, commit).await?;
+                let changed = self.changed_files(before, arrival).await?;
                 named.retain(|id| changed.contains(&Proposed::path(&self.workspace[*id].name)));
             }
             let proposals: Proposals = pending.extract_if(.., |id, _| named.remove(id)).collect();
-            if !proposals.is_empty() {
-                let commit = self.with_edits_of_notes(commit, head).await?;
-                merges.push(Merge {
-                    commit,
-                    before,
-                    proposals,
-                    others: named.into_iter().collect(),
-                });
+            lines.extend(before.map(|before| (tip, before, pending)));
+            if proposals.is_empty() {
+                continue;
             }
-            next = before;
+            let commit = self.with_edits_of_notes(arrival, tip).await?;
+            let own = self.commits_between(before.unwrap_or(commit), commit).await?;
+            if let Some(pulled) = self.pulled_by(arrival, &own).await? {
+                lines.push((pulled, pulled, proposals));
+                continue;
+            }
+            let own = own.iter().map(|commit| commit.id).collect();
+            merges.push(Merge {
+                commit,
+                arrival,
+                own,
+                proposals,
+                others: named.into_iter().collect(),
+            });
         }
         merges.reverse();
         Ok(merges)
+    }
+
+    /// The earlier tip of the branch, if `merge` is what `git pull` makes of it. Such a commit has the
+    /// branch as its second parent, so it seems to bring the records, among its `newer` commits.
+    async fn pulled_by(
+        self,
+        merge: ObjectId,
+        newer: &[Newer],
+    ) -> Result<Option<ObjectId>, ShellError> {
+        let find = |id| newer.iter().find(|commit| commit.id == id);
+        let Some(Newer { parents, message, .. }) = find(merge) else { return Ok(None) };
+        let [_, second] = parents[..] else { return Ok(None) };
+        if is_pull_of(self.base, message) {
+            return Ok(Some(second));
+        }
+        // On the branch of a proposal, the records never come with a merge.
+        let (context, folder) = (self.context, RepoPath::new(RECORDS));
+        let last =
+            context.step(context.shell.last_change(self.repository(), second, &folder)).await?;
+        let is_merged_there =
+            last.and_then(|(id, _)| find(id)).is_some_and(|it| it.parents.len() > 1);
+        Ok(is_merged_there.then_some(second))
     }
 
     /// The last of the commits after `merge` that only edit changelogs. A rebase leaves a person's edits
@@ -112,7 +147,8 @@ impl Review<'_> {
         let (context, refs) = (self.context, [self.base.to_ref()]);
         let fetched = context.step(context.shell.fetch(self.repository(), &refs)).await;
         fetched.map_err(|error| Refusal::NotFetched(remote.name.clone(), error))?;
-        Ok(self.line_between(commit, tip).await?.map_or(Standing::Elsewhere, |_| Standing::Behind))
+        let is_reached = self.commits_between(tip, commit).await?.is_empty();
+        Ok(if is_reached { Standing::Behind } else { Standing::Elsewhere })
     }
 
     /// The first parents from `tip` down to `base`, without `base`, if they lead there.
@@ -159,4 +195,11 @@ impl Review<'_> {
         let changed = self.context.shell.changed_files(self.repository(), old, new);
         Ok(self.context.step(changed).await?.into_iter().collect())
     }
+}
+
+/// Whether `message` is the one that git gives a merge of `branch`, or of a remote's branch of that name.
+fn is_pull_of(branch: &BranchName, message: &str) -> bool {
+    let merged = |start| Some(message.strip_prefix(start)?.split_once('\'')?.0);
+    let of_remote = merged("Merge remote-tracking branch '").and_then(|name| name.split_once('/'));
+    merged("Merge branch '").or(of_remote.map(|(_, name)| name)) == Some(branch.as_str())
 }

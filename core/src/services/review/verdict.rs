@@ -3,12 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Merge, Review, changes_digest, files_digests};
+use crate::base::{ObjectId, PackageName};
 use crate::model::history::HistoryView;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, Reason, State};
 use crate::ports::ShellError;
 use crate::runtime::event::Outdated;
 use crate::runtime::refusal::Refusal;
+
+/// The versions of a merged proposal that later commits have gone back on.
+pub(crate) type Withdrawn = BTreeMap<PackageId, Outdated>;
 
 /// What becomes of each version of a merged proposal.
 #[derive(Debug, Default)]
@@ -19,10 +23,21 @@ pub(crate) struct Verdict {
 
 impl Review<'_> {
     /// The plan of `merge` as it was proposed, if `now` is that of its commit in `view`.
-    ///
-    /// A run may have released a part of it. The planner would take the rest for a release of its own,
-    /// and give the rest of a fixed group a higher version than was reviewed.
     pub(crate) async fn plan_as_proposed(
+        self,
+        merge: &Merge,
+        now: (Plan, &HistoryView),
+        planner: &impl AsyncFn(&HistoryView) -> Result<Plan, ShellError>,
+    ) -> Result<Plan, Refusal> {
+        let mut plan = self.plan_as_a_whole(merge, now, planner).await?;
+        // A forge's editor calls an edit of the notes "Update CHANGELOG.md".
+        plan.diagnostics.retain(|it| it.commit.is_none_or(|commit| !merge.own.contains(&commit)));
+        Ok(plan)
+    }
+
+    /// A run may have released a part of `merge`. The planner would take the rest for a release of its own,
+    /// and give the rest of a fixed group a higher version than was reviewed.
+    async fn plan_as_a_whole(
         self,
         merge: &Merge,
         (now, view): (Plan, &HistoryView),
@@ -57,26 +72,49 @@ impl Review<'_> {
         Ok(then)
     }
 
-    /// Holds `merge` against the `plan` of its commit.
-    pub(crate) async fn judge(self, merge: &Merge, plan: &Plan) -> Result<Verdict, ShellError> {
-        let files = files_digests(self, merge.commit, merge.proposals.keys().copied()).await?;
-        // Whatever the request's own commits are called, they were reviewed with it.
-        let own = match merge.before {
-            Some(before) => self.commits_between(before, merge.commit).await?,
-            None => Vec::new(),
-        };
-        let own = own.iter().map(|commit| commit.id).collect();
+    /// The versions of `merge` that the branch has gone back on by its `tip`, which has this `plan`.
+    pub(crate) async fn withdrawn(
+        self,
+        merge: &Merge,
+        (tip, plan): (ObjectId, &Plan),
+    ) -> Result<Withdrawn, Refusal> {
+        let mut kept = self.records(tip, merge.proposals.keys().copied()).await?;
+        kept.retain(|id, record| merge.proposals[id] == *record);
+        let same = self.merges(tip, kept).await?.into_iter().find(|it| it.arrival == merge.arrival);
+        let kept = same.map(|same| same.proposals).unwrap_or_default();
+        let mut withdrawn = Withdrawn::new();
+        for (id, record) in &merge.proposals {
+            let is_stopped =
+                |it: &Planned| !it.is_due() && it.baseline.as_ref() < Some(&record.version);
+            if !kept.contains_key(id) {
+                withdrawn.insert(*id, Outdated::Replaced);
+            } else if plan.packages.iter().find(|it| it.id == *id).is_some_and(is_stopped) {
+                withdrawn.insert(*id, Outdated::Stopped);
+            }
+        }
+        Ok(withdrawn)
+    }
 
+    /// Holds `merge` against the `plan` of its commit, and against what has been `withdrawn` since.
+    pub(crate) async fn judge(
+        self,
+        merge: &Merge,
+        plan: &Plan,
+        mut withdrawn: Withdrawn,
+    ) -> Result<Verdict, ShellError> {
+        let files = files_digests(self, merge.commit, merge.proposals.keys().copied()).await?;
         let mut verdict = Verdict::default();
         for planned in &plan.packages {
             let Some(proposed) = merge.proposals.get(&planned.id) else { continue };
-            let why = if !planned.is_due() {
+            let why = if let Some(why) = withdrawn.remove(&planned.id) {
+                why
+            } else if !planned.is_due() {
                 Outdated::NotDue
             } else if planned.next != proposed.version {
                 Outdated::Version(planned.next.clone())
             } else if files[&planned.id] != proposed.files {
                 Outdated::Files
-            } else if changes_digest(self.workspace, planned, &own) != proposed.changes {
+            } else if changes_digest(self.workspace, planned, &merge.own) != proposed.changes {
                 Outdated::Changes
             } else {
                 verdict.approved.insert(planned.id);
@@ -91,9 +129,16 @@ impl Review<'_> {
 }
 
 impl Verdict {
-    /// Whether `package` is as it was proposed, and held back only by another.
-    pub(crate) fn is_waiting(&self, package: PackageId) -> bool {
-        matches!(self.outdated.get(&package), Some(Outdated::WaitsFor(_)))
+    /// Approves the packages that wait only for those which are `released` first, or for each other.
+    pub(crate) fn approve_after(&mut self, workspace: &Workspace, released: &[&PackageName]) {
+        let mut released: BTreeSet<_> = released.iter().copied().collect();
+        while let Some(id) = self.outdated.iter().find_map(|(id, why)| {
+            matches!(why, Outdated::WaitsFor(name) if released.contains(name)).then_some(*id)
+        }) {
+            self.outdated.remove(&id);
+            self.approved.insert(id);
+            released.insert(&workspace[id].name);
+        }
     }
 
     /// Takes back the approval of packages that cannot go without one that has none. Says whether it has.

@@ -22,7 +22,8 @@ use crate::services::review::{
 
 /// A proposal as dispat generates it.
 pub(super) struct Draft {
-    pub(super) commit: ObjectId,
+    /// There is none if nothing is left to propose.
+    pub(super) commit: Option<ObjectId>,
     pub(super) plan: Plan,
     /// The records that `HEAD` has of versions which were merged and not released.
     pub(super) unreleased: Proposals,
@@ -31,7 +32,7 @@ pub(super) struct Draft {
 }
 
 impl<'a> Release<'a> {
-    /// Makes the draft on top of `head`, unless there is nothing to propose.
+    /// Makes the draft on top of `head`.
     pub(super) async fn draft<T>(
         self,
         locks: &Locks<'a>,
@@ -39,7 +40,7 @@ impl<'a> Release<'a> {
         (base, head): (&BranchName, ObjectId),
         before: impl AsyncFnOnce(&Plan) -> Result<T, ShellError>,
         after: impl AsyncFnOnce(T) -> Result<(), ShellError>,
-    ) -> Result<Option<Draft>, RefusalAt> {
+    ) -> Result<Draft, RefusalAt> {
         let (Self { context, workspace, selection, .. }, review) = (self, self.review(base));
         let plan = prepared.plan.clone();
         let unreleased = review.pending(head, &plan).await?;
@@ -47,7 +48,7 @@ impl<'a> Release<'a> {
         let taken_back: Proposals =
             idle.filter_map(|it| Some((it.id, unreleased.get(&it.id)?.clone()))).collect();
         if plan.releasing().next().is_none() && taken_back.is_empty() {
-            return Ok(None);
+            return Ok(Draft { commit: None, plan, unreleased, taken_back });
         }
         let changelogs = Changelogs::of(review).await;
         let changelogs = changelogs.files();
@@ -68,10 +69,9 @@ impl<'a> Release<'a> {
         }
         let saved = before(&writing.plan).await?;
         let written = async {
-            Notes::of_plan(review, &writing.plan)
-                .await
-                .remove_entries(context.shell, &unreleased)
-                .await?;
+            let notes = Notes::of_plan(review, &writing.plan).await;
+            notes.remove_entries(context.shell, &unreleased).await?;
+            notes.restore_released(context.shell, head).await?;
             let summary = self.run_without_effects(locks, &writing).await?;
             self.check_written(&writing.plan, &summary)?;
             Ok::<_, RefusalAt>(self.commit_work_tree(&writing.plan, head).await?)
@@ -79,16 +79,15 @@ impl<'a> Release<'a> {
         let written = context.catch_panic(Box::pin(written)).await;
         after(saved).await?;
 
-        let mut draft = Draft { commit: written??, plan, unreleased, taken_back };
+        let (written, draft) = (written??, Draft { commit: None, plan, unreleased, taken_back });
         let commit = NewCommit {
             parent: head,
-            like: draft.commit,
-            files: draft.records(review, head).await?,
+            like: written,
+            files: draft.records(review, written, head).await?,
             message: description::commit_message(&description::title(self.workspace, &draft.plan)),
         };
-        draft.commit =
-            context.step(context.shell.commit_aside(review.repository(), &commit)).await?;
-        Ok(Some(draft))
+        let commit = context.step(context.shell.commit_aside(review.repository(), &commit)).await?;
+        Ok(Draft { commit: Some(commit), ..draft })
     }
 
     /// A proposal is whole or is not made: the files of one package name the versions of others.
@@ -128,16 +127,17 @@ impl<'a> Release<'a> {
 }
 
 impl Draft {
-    /// The records of its packages, going by the files of its commit.
+    /// The records of its packages, going by the files that `commit` has on top of `head`.
     async fn records(
         &self,
         review: Review<'_>,
+        commit: ObjectId,
         head: ObjectId,
     ) -> Result<Vec<(RepoPath, NewContent)>, ShellError> {
-        let (Self { commit, plan, unreleased, .. }, workspace) = (self, review.workspace);
-        let files = files_digests(review, *commit, plan.releasing().map(|it| it.id)).await?;
+        let (Self { plan, unreleased, .. }, workspace) = (self, review.workspace);
+        let files = files_digests(review, commit, plan.releasing().map(|it| it.id)).await?;
         let mut entries =
-            Notes::of_plan(review, plan).await.describe(*commit, (head, unreleased)).await?;
+            Notes::of_plan(review, plan).await.describe(commit, (head, unreleased)).await?;
         let path = |id: PackageId| Proposed::path(&workspace[id].name);
         let mut records: Vec<_> =
             self.taken_back.keys().map(|id| (path(*id), NewContent::Removed)).collect();

@@ -48,23 +48,20 @@ impl<'a> Submission<'a> {
         Ok(Self { release, review: release.review(base), remote, head, branch, forge })
     }
 
-    /// Puts `draft` up for review. Without one, it closes the proposal.
-    pub(super) async fn submit(&self, draft: Option<&Draft>) -> Result<Proposal, Refusal> {
+    /// Puts `draft` up for review. If it has no commit, it closes the proposal.
+    pub(super) async fn submit(&self, draft: &Draft) -> Result<Proposal, Refusal> {
         let (context, mut failure) = (self.release.context, String::new());
         for write in 0..=WRITES {
             let [base, tip] = tips_of(&self.remote, [self.review.base, self.branch]).await?;
             if base != Some(self.head) {
                 return Ok(Proposal::Superseded);
             }
-            let new = match draft {
-                Some(draft) => Some(self.commit_for(draft, tip).await?),
-                None => None,
-            };
+            let new = self.commit_for(draft, tip).await?;
             if context.is_interrupted() {
                 return Err(Refusal::Interrupted);
             }
             if new == tip {
-                return self.keep_request(draft.zip(new), write > 0).await;
+                return self.keep_request(draft, new, write > 0).await;
             }
             if write == WRITES {
                 break;
@@ -73,7 +70,7 @@ impl<'a> Submission<'a> {
             let push =
                 async { Ok(context.shell.replace_branch(self.review.repository(), &update).await) };
             failure = match context.step(push).await? {
-                WriteOutcome::Landed => return self.keep_request(draft.zip(new), true).await,
+                WriteOutcome::Landed => return self.keep_request(draft, new, true).await,
                 WriteOutcome::Rejected(Rejection::Stale) => {
                     "somebody else keeps changing it".into()
                 }
@@ -89,7 +86,11 @@ impl<'a> Submission<'a> {
 
     /// The commit that the branch is to be on: `draft` with the edits of earlier proposals, or `tip` if
     /// that has the same files on the same base.
-    async fn commit_for(&self, draft: &Draft, tip: Option<ObjectId>) -> Result<ObjectId, Refusal> {
+    async fn commit_for(
+        &self,
+        draft: &Draft,
+        tip: Option<ObjectId>,
+    ) -> Result<Option<ObjectId>, Refusal> {
         let Self { review, head, branch, .. } = *self;
         let (context, merged) = (review.context, (head, &draft.unreleased));
         let mut open = None;
@@ -99,9 +100,10 @@ impl<'a> Submission<'a> {
             fetched.map_err(|error| Refusal::NotFetched(self.remote.name.clone(), error))?;
             open = review.open_proposal((branch, tip), merged, &draft.plan).await?;
         }
+        review.report_dropped_edits(&draft.plan, open.as_ref(), (head, &draft.taken_back)).await?;
+        let Some(mut commit) = draft.commit else { return Ok(None) };
         let notes = Notes::of_plan(review, &draft.plan).await;
-        let files = notes.with_edits(draft.commit, open.as_ref(), merged).await?;
-        let mut commit = draft.commit;
+        let files = notes.with_edits(commit, open.as_ref(), merged).await?;
         if !files.is_empty() {
             // In a commit of their own, they can be told from what was generated the next time too.
             let message =
@@ -111,21 +113,22 @@ impl<'a> Submission<'a> {
         }
         // The records name the base, so the same files mean the same base.
         match tip {
-            Some(tip) if review.changed_files(tip, commit).await?.is_empty() => Ok(tip),
-            _ => Ok(commit),
+            Some(tip) if review.changed_files(tip, commit).await?.is_empty() => Ok(Some(tip)),
+            _ => Ok(Some(commit)),
         }
     }
 
     /// Has the request say what the branch has, or closes it if the branch is gone.
     async fn keep_request(
         &self,
-        pushed: Option<(&Draft, ObjectId)>,
+        draft: &Draft,
+        commit: Option<ObjectId>,
         is_pushed: bool,
     ) -> Result<Proposal, Refusal> {
         let (Release { context, workspace, .. }, base) = (self.release, self.review.base);
         let requests =
             self.forge.as_ref().map(|target| PullRequests { context: context.for_http(), target });
-        let Some((draft, commit)) = pushed else {
+        let Some(commit) = commit else {
             let Some(requests) = requests else { return Ok(Proposal::Nothing(None)) };
             let closed = requests.close(self.branch, base).await.map_err(ReviewError::Request)?;
             return Ok(Proposal::Nothing(closed));
