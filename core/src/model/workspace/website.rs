@@ -49,7 +49,7 @@ impl Website {
     /// assert_eq!(url("../app.git"), None);
     /// ```
     pub fn of(remote: &str, environment: &Environment) -> Option<Self> {
-        let Address { is_web, host, server, path } = Address::parse(remote)?;
+        let Address { is_web, host, server, path, ssh_port } = Address::parse(remote)?;
         let is_below = |domain: &str| host == domain || host.ends_with(&format!(".{domain}"));
         let (owner, _) = path.split_once('/')?;
         if OTHER_FORGES.into_iter().any(is_below) {
@@ -64,6 +64,8 @@ impl Website {
         } else if let Some((ci, kind)) = server_of_ci(environment).filter(|(ci, _)| ci.host == host)
         {
             (if is_web { server } else { format!("{}/{}", ci.server, ci.path) }, Some(kind))
+        } else if is_other_server(&host, ssh_port, &path) {
+            return None;
         } else if is_web || host.contains('.') && !SYSTEM_FOLDERS.contains(&owner) {
             (server, None)
         } else {
@@ -80,6 +82,15 @@ impl Website {
     }
 }
 
+/// Whether a remote has the marks of Bitbucket Server, Azure DevOps Server or Gerrit, whose pages have
+/// addresses of other shapes.
+fn is_other_server(host: &str, ssh_port: Option<u16>, path: &str) -> bool {
+    let folders: Vec<_> = path.split('/').collect();
+    matches!(folders[..], [.., "scm", _, _] | [.., "_git", _])
+        || matches!(ssh_port, Some(7999 | 29418))
+        || matches!(host.split('.').next(), Some("bitbucket" | "gerrit"))
+}
+
 /// The forge that runs this job.
 fn server_of_ci(environment: &Environment) -> Option<(Address, ForgeKind)> {
     let kind = ForgeCi::of(environment)?.kind;
@@ -93,6 +104,7 @@ struct Address {
     host: String,
     /// The scheme, the host and the port of its web server.
     server: String,
+    ssh_port: Option<u16>,
     path: String,
 }
 
@@ -117,6 +129,7 @@ impl Address {
         Some(Self {
             is_web: matches!(url.scheme, Scheme::Http | Scheme::Https),
             server: format!("{scheme}://{host}{port}"),
+            ssh_port: url.port.filter(|_| url.scheme == Scheme::Ssh),
             path: path.strip_suffix(".git").unwrap_or(path).trim_end_matches('/').into(),
             host,
         })
@@ -144,6 +157,8 @@ mod tests {
             ("ssh://git@ssh.github.com:443/acme/app", "https://github.com/acme/app", Some(GitHub)),
             ("git@github.com-work:acme/app.git", "https://github.com/acme/app", Some(GitHub)),
             ("git@gitlab.com:acme/web/app.git", "https://gitlab.com/acme/web/app", Some(GitLab)),
+            ("git@gitlab.com:scm/web/app.git", "https://gitlab.com/scm/web/app", Some(GitLab)),
+            ("https://x.test/scm/app.git", "https://x.test/scm/app", None),
             ("git://codeberg.org/acme/app", "https://codeberg.org/acme/app", Some(Gitea)),
             ("http://ci:s3cret@forge:3000/acme/app.git", "http://forge:3000/acme/app", None),
             ("https://ci:a@b@x.test:443/acme/app?key=s3cret", "https://x.test/acme/app", None),
@@ -168,6 +183,12 @@ mod tests {
             "git@x.test:/srv/git/app.git",
             "https://x.test/app.git",
             "git@bitbucket.org:acme/app.git",
+            "https://x.test/scm/proj/app.git",
+            "https://ann@x.test/bitbucket/scm/~ann/app.git",
+            "ssh://git@x.test:7999/proj/app.git",
+            "git@bitbucket.x.test:proj/app.git",
+            "https://x.test/tfs/all/proj/_git/app",
+            "ssh://ann@x.test:29418/proj/app",
             "https://ci:12/s3cret@x.test/acme/app",
             "https://s3/cr/et?@x.test/acme/app",
             "ci.bot:s3cret@x.test:acme/app",
