@@ -42,8 +42,21 @@ pub(super) fn escape(line: &str) -> String {
                 None => writer.text("\\["),
             },
             '!' if after.starts_with('[') => writer.text("\\!"),
-            // A bare address before it would swallow a backslash.
-            '<' if !after.starts_with(' ') => writer.text("&lt;"),
+            '<' if !after.starts_with(' ') => {
+                let address = bracketed_address(after);
+                if address.is_some() || after.starts_with('/') {
+                    writer.end_address();
+                }
+                if let Some(address) = address {
+                    writer.bracketed(address);
+                    length = address.len() + "<>".len();
+                } else {
+                    // A bare address before it would swallow a backslash.
+                    writer.text("&lt;");
+                }
+            }
+            // A forge leaves an entity at the end of a bare address out of the link.
+            '>' if writer.is_in_address => writer.text("&gt;"),
             '&' if may_be_entity(after) => writer.text("&amp;"),
             '\\' if !after.starts_with(char::is_alphanumeric) => writer.text("\\\\"),
             _ => writer.text(&rest[..length]),
@@ -75,6 +88,17 @@ fn plain_link(after: &str) -> Option<(&str, &str)> {
         address.chars().all(|c| c.is_ascii_alphanumeric() || "#%&+,-./:=?_~".contains(c));
     let is_web = address.starts_with("https://") || address.starts_with("http://");
     (is_plain && is_web && !label.trim().is_empty()).then_some((label, address))
+}
+
+/// The address, if `after` a `<` stands that of a web page and a `>`.
+fn bracketed_address(after: &str) -> Option<&str> {
+    let page = after.strip_prefix("https://").or_else(|| after.strip_prefix("http://"))?;
+    let is_plain = |c: char| c.is_alphanumeric() || "!#$%&'()*+,-./:;=?@_~".contains(c);
+    let rest = page.trim_start_matches(is_plain);
+    let address = &after[..after.len() - rest.len()];
+    let has_entity = address.split('&').skip(1).any(may_be_entity);
+    (rest.starts_with('>') && page.starts_with(char::is_alphanumeric) && !has_entity)
+        .then_some(address)
 }
 
 fn may_be_entity(after: &str) -> bool {
@@ -118,6 +142,13 @@ impl Writer {
         self.end_address();
         self.write_code();
         self.line.extend(["[", label, "](", address, ")"]);
+    }
+
+    fn bracketed(&mut self, address: &str) {
+        self.write_code();
+        self.line.extend(["<", &address.replace('@', "%40"), ">"]);
+        // What follows is kept apart from it, as from a bare address.
+        self.is_in_address = true;
     }
 
     fn end_address(&mut self) {

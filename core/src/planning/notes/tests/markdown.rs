@@ -18,6 +18,7 @@ const PIECES: &[&str] = &[
     "1. ", "2) ", "*", "_", "[", "]", "](", ")", "(", "![", "[a](https://x.test)", "]: ", "[^", "|",
     "|-|", ":", "/close", "https://x.test/", "www.", "fixes", "Closes", "issue", "#12", "a/b#1", "AB-1",
     " ", " ", "  ", "    ", "\t", "\n", "\n", "\n", "\n\n", "\n\n", "\r", "\x1b", "a", "é", "$", "!",
+    "<https://x.test/a>",
 ];
 
 fn text() -> impl Strategy<Value = String> {
@@ -140,6 +141,20 @@ fn what_would_act_stays_legible() {
         ("see https://example.com/`<b>`", "see https://example.com/ `<b>`"),
         ("Resolves: acme/app#12", "Resolves\u{2060}: acme/app#12"),
         ("a \u{202e}b", "a \\u{202e}b"),
+    ] {
+        assert_eq!(inert(text), written);
+    }
+}
+
+#[test]
+fn a_bracket_is_no_part_of_the_address_in_it() {
+    for (text, written) in [
+        ("follow <https://example.com/spec>.", "follow <https://example.com/spec>."),
+        ("<http://x.test/a_(b)?c=1&d=2>", "<http://x.test/a_(b)?c=1&d=2>"),
+        ("<https://x.test/@ann>", "<https://x.test/%40ann>"),
+        ("<www.x.test>, <see https://x.test>", "&lt;www.x.test&gt;, &lt;see https://x.test&gt;"),
+        ("<b>https://x.test</b>", "&lt;b>https://x.test &lt;/b>"),
+        ("<javascript:a>", "&lt;javascript:a>"),
     ] {
         assert_eq!(inert(text), written);
     }
