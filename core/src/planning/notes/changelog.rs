@@ -4,7 +4,7 @@
 //! that spot are touched; the rest stays as it is.
 
 use super::group;
-use super::headings::{entry_span, start_of_releases};
+use super::headings::{END_OF_ENTRY, above_end, entry_span, start_of_releases};
 use crate::formats::markup::lines;
 use crate::model::workspace::{ChangelogEntry, EntryEdit};
 
@@ -34,11 +34,15 @@ pub fn insert_entry(old: &str, entry: &ChangelogEntry) -> Option<String> {
         return (entry.edit == EntryEdit::Add && !is_there).then(|| with_new_entry(old, entry));
     };
     let (above, own, below) = (&old[..span.start], &old[span.clone()], &old[span.end..]);
-    let edited = match entry.edit {
+    let (own, has_end) = above_end(own).map_or((own, false), |own| (own, true));
+    let mut edited = match entry.edit {
         EntryEdit::Add => group::add(own, entry)?,
         EntryEdit::RemoveItems => group::remove(own, entry)?,
         EntryEdit::Remove => return Some([above, below].concat()),
     };
+    if has_end {
+        edited.extend(["\n", END_OF_ENTRY, "\n"]);
+    }
     let newline = lines::ending(old);
     let gap = if below.is_empty() { "" } else { newline };
     Some([above, &edited.replace('\n', newline), gap, below].concat())
@@ -62,7 +66,12 @@ fn with_new_entry(old: &str, entry: &ChangelogEntry) -> String {
     }
     new.push_str(&with_line_ends(&entry.text));
     if !releases.is_empty() {
-        new.extend([newline, releases]);
+        new.push_str(newline);
+        let span = entry_span(&[&new, releases].concat(), &entry.tag);
+        if span.is_some_and(|span| span.end > new.len()) {
+            new.extend([END_OF_ENTRY, newline, newline]);
+        }
+        new.push_str(releases);
     }
     new
 }

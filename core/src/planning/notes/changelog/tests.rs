@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::planning::notes::entry_body;
 use crate::testing::seeded;
 
 const ENTRY: &str = "## ui@2.0.0 (today)\n\n- new\n";
@@ -36,6 +37,8 @@ fn another_title_and_an_introduction_stay_on_top() {
         "# What is new in ui 1.x",
         "History\n=======",
         "---\ntitle: Changes\n---",
+        "---\ntitle: Changes\n\nversion: 1.0.0\n---",
+        "# Changelog 2.0.0",
         "# Changelog\n\nIt follows\n2.0.0 of SemVer, see\n\nhttps://semver.org/spec/v2.0.0.html",
         "# Changelog\n\n## How to read this\n\nFrom the top.",
         "# Changelog\n\n## [Unreleased]\n\n### Updated to 3.0.0\n\n- soon",
@@ -63,6 +66,70 @@ fn the_entry_goes_above_the_releases_of_other_tools() {
         let new = added(&format!("# Changes\n\n{old}"), &entry());
         assert_eq!(new, format!("# Changes\n\n{ENTRY}\n{old}"));
     }
+}
+
+/// Adds the entry between `top` and `releases`, and takes it out again.
+fn assert_goes_between(top: &str, releases: &str, written: &str) {
+    for newline in ["\n", "\r\n"] {
+        let old = format!("{top}\n\n{releases}").replace('\n', newline);
+        let mut new = added(&old, &entry());
+        assert_eq!(new, format!("{top}\n\n{written}\n{releases}").replace('\n', newline));
+        let span = entry_span(&new, &entry().tag).unwrap();
+        assert_eq!(entry_body(&new[span.clone()]), format!("- new{newline}"));
+        new.replace_range(span, "");
+        assert_eq!(new, old);
+    }
+}
+
+#[test]
+fn an_unreleased_section_stays_on_top_whatever_its_heading_holds() {
+    for heading in [
+        "## [Unreleased](https://x.test/compare/v1.0.0...HEAD)",
+        "# [Unreleased](https://x.test/compare/v1.0.0...HEAD)",
+        "## [Unreleased] - 2031-01-01",
+        "## Unreleased (since 1.0.0)",
+        "<a name=\"unreleased\"></a>\n## [Unreleased]",
+        "## [Next](https://x.test/compare/v1.0.0...HEAD)",
+        "# ui (development version)\n\n## Bug fixes",
+    ] {
+        let top = format!("# Changelog\n\n{heading}\n\n- pending");
+        assert_goes_between(&top, "## [1.0.0] - 2020-01-01\n\n- old\n", ENTRY);
+    }
+}
+
+#[test]
+fn a_release_may_have_a_name_a_label_or_an_anchor() {
+    for heading in [
+        "# ui 1.0.0 (2020-01-01)",
+        "# ui 1.0.0",
+        "# The UI Kit v1.0.0 - March 7, 2020",
+        "Version 1.0.0\n-------------",
+        "ui 1.0.0\n========",
+        "2020-01-01\n----------",
+        "### Version 1.0.0",
+        "#### Release 1.0 (beta)",
+        "**Version 1.0.0**",
+        "<a name=\"1.0.0\"></a>\n## 1.0.0",
+        "<a id=\"v1\"></a>\n<a name=\"1.0.0\"></a>\n\n# [1.0.0](https://x.test)",
+        "<a name=\"1.0.0\"></a>\nVersion 1.0.0\n---",
+        "## <a name=\"1.0.0\"></a>1.0.0",
+    ] {
+        let releases = format!("{heading}\n\n## Bug fixes\n\n- old\n");
+        assert_goes_between("# Changelog", &releases, ENTRY);
+        let ahead = releases.replace("1.0.0", "2.0.0");
+        if ahead != releases && !heading.contains("Kit") {
+            assert_eq!(insert_entry(&ahead, &entry()), None, "{heading}");
+        }
+    }
+    assert!(added("# core 2.0.0 (2020-01-01)\n", &entry()).contains(ENTRY));
+}
+
+#[test]
+fn a_comment_ends_an_entry_above_text_that_would_pass_for_its_own() {
+    for releases in ["## Older changes\n\n- old\n", "## The big 1.0 rewrite\n\n## 0.9.0\n"] {
+        assert_goes_between("# Changelog", releases, &format!("{ENTRY}\n{END_OF_ENTRY}\n"));
+    }
+    assert_goes_between("# Changelog", "## First release\n", ENTRY);
 }
 
 #[test]
@@ -101,7 +168,7 @@ proptest! {
 
     #[test]
     fn no_line_is_lost_or_moved_and_an_entry_is_added_once(
-        old in "((# Changelog|# Log|## 1\\.0\\.0|## Notes|```|<!--|-->|é| |)\r?\n){0,8}(end)?",
+        old in "((# Changelog|# Log|## 1\\.0\\.0|## Notes|Version 1\\.0|---|<a id=a></a>|```|<!--|-->|é| |)\r?\n){0,8}(end)?",
     ) {
         let new = added(&old, &entry());
         let mut kept = new.lines();
@@ -109,6 +176,9 @@ proptest! {
             prop_assert!(kept.any(|other| other == line), "{:?} is gone from {:?}", line, new);
         }
         prop_assert!(new.replace('\r', "").contains(ENTRY));
+        if let Some(span) = entry_span(&new, &entry().tag) {
+            prop_assert_eq!(entry_body(&new[span]).trim_end(), "- new", "{:?}", new);
+        }
         prop_assert_eq!(insert_entry(&new, &entry()), None);
     }
 }

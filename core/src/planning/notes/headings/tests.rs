@@ -58,6 +58,12 @@ fn what_a_person_adds_belongs_to_the_entry() {
     for added in [
         "## Upgrading to 2.0",
         "### v2.0.0: the big one",
+        "### Node 18.0.0",
+        "### The UI Kit 2.0.0 (2031-03-07)",
+        "### Version 1.0.0 is gone",
+        "Version 1.0.0 users must migrate",
+        "# Upgrading from 1.0.0",
+        "<a name=\"more\"></a>",
         "1.0.0 is no longer supported.",
         "````md\n```\n## 1.5.0\n```\n````",
         "~~~\n## 1.5.0\n~~~",
