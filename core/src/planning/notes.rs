@@ -13,6 +13,7 @@ mod item;
 mod links;
 mod preview;
 mod sections;
+mod shared_tag;
 
 pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
@@ -26,6 +27,7 @@ use crate::model::workspace::{
     ChangelogEntry, EntryEdit, LineRule, NotesFormat, PackageId, Workspace,
 };
 use crate::planning::plan::{Planned, ProviderUpdate};
+use item::Scopes;
 use jiff::Timestamp;
 use links::Pages;
 use sections::Section;
@@ -55,11 +57,12 @@ pub(crate) fn changelog_entry<'a>(
     let due = planned.shared_entry.iter().flat_map(|entry| &entry.due);
     let missing = due.filter(|id| **id != planned.id).map(|id| &workspace[*id].name);
     let sections = notes.changelog_sections();
+    let body = notes.around(sections::text(&sections, planned), &settings.format);
     ChangelogEntry {
         file: package.changelog_path(),
         package: package.name.clone(),
         title: notes.lines(&settings.file_title),
-        text: blocks([heading, group::comment(missing), notes.around(&sections, &settings.format)]),
+        text: blocks([heading, group::comment(missing), body]),
         tag,
         sections: sections.into_iter().map(|section| section.title).collect(),
         edit: EntryEdit::Add,
@@ -98,29 +101,18 @@ impl Notes<'_> {
     fn changelog_sections(&self) -> Vec<Section> {
         let format = &self.workspace[self.planned.id].changelog.format;
         match self.planned.shared_entry {
-            Some(_) => self.group_sections(self.planned, format),
-            None => sections::of(self, format),
+            Some(_) => self.group_sections(format),
+            None => sections::of(self, format, Scopes::Telling),
         }
     }
 
-    /// A tag has one release on the forge, so that lists the changes of all the members that share it.
-    fn forge_sections(&self) -> Vec<Section> {
-        let format = &self.workspace[self.planned.id].forge.format;
-        let Some(entry) = self.planned.shared_entry.as_ref().filter(|it| it.group.is_none()) else {
-            return sections::of(self, format);
-        };
-        let notes = entry.notes.clone();
-        let all = Planned { notes, notes_without_bump: Vec::new(), ..self.planned.clone() };
-        self.group_sections(&all, format)
-    }
-
     /// In the notes of a group the items are sorted, and the members do not list each other.
-    fn group_sections(&self, planned: &Planned, format: &NotesFormat) -> Vec<Section> {
+    fn group_sections(&self, format: &NotesFormat) -> Vec<Section> {
         let group_of = |id: PackageId| self.workspace[id].versioning.group();
         let mut updates = self.updates.to_vec();
-        updates.retain(|update| group_of(update.provider) != group_of(planned.id));
-        let mut sections =
-            sections::of(&Notes { planned, updates: &updates, lookup: &|_| None, ..*self }, format);
+        updates.retain(|update| group_of(update.provider) != group_of(self.planned.id));
+        let notes = Notes { updates: &updates, lookup: &|_| None, ..*self };
+        let mut sections = sections::of(&notes, format, Scopes::Whole);
         for section in &mut sections {
             section.items.sort();
         }
@@ -128,12 +120,12 @@ impl Notes<'_> {
     }
 
     /// Everything below the heading: `sections`, with the configured text around them.
-    fn around(&self, sections: &[Section], format: &NotesFormat) -> String {
+    fn around(&self, sections: String, format: &NotesFormat) -> String {
         let name = expand(&format.release_name, self.lookup);
         blocks([
             if name.is_empty() { name } else { format!("### {name}\n") },
             self.lines(&format.header),
-            sections::text(sections, self.planned),
+            sections,
             self.lines(&format.footer),
         ])
     }

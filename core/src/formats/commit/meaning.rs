@@ -73,6 +73,7 @@ pub(super) fn resolve<'a>(
         description: header.description.into(),
         body,
         breaking: String::new(),
+        remarks: String::new(),
         channel: written.own_channel,
         propagated_bump: match bump_axis.value {
             PropagatedBump::Inherit => bump,

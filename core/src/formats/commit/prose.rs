@@ -3,33 +3,125 @@
 use super::footer::{Footer, breaking_text, is_known};
 use super::lines::lines;
 use super::paragraph::{APPENDED_LINES, is_rule};
+use super::unit::Unit;
 use crate::model::workspace::ParserOptions;
+
+/// Keys that point to a tracker or a review, if nothing but references follows them.
+const REFERRING_KEYS: [&str; 22] = [
+    "bug",
+    "bugs",
+    "close",
+    "closed",
+    "closes",
+    "fix",
+    "fixed",
+    "fixes",
+    "issue",
+    "issues",
+    "jira",
+    "link",
+    "mr",
+    "pr",
+    "ref",
+    "references",
+    "refs",
+    "related",
+    "resolves",
+    "reverts",
+    "task",
+    "ticket",
+];
 
 /// The text of the `BREAKING CHANGE` lines of `below`, whose first `body_length` bytes are the body.
 ///
-/// Among the footers such a text ends with its paragraph. In the body it goes on until something else
-/// begins: a trailer, a rule, a heading or comment of a template, or the next commit of a squash.
+/// Such a text goes on until something else begins: a trailer, a rule, a heading or comment of a
+/// template, or the next commit of a squash. Among the footers it only passes over a trailer.
 pub(super) fn breaking(below: &str, body_length: usize, options: &ParserOptions) -> String {
     let mut text = String::new();
-    let (mut is_open, mut is_squash) = (false, false);
+    let (mut is_open, mut is_squash, mut is_in_trailer) = (false, false, false);
     for line in lines(below) {
         if let Some(first) = breaking_text(line.text).filter(|_| !line.is_quoted) {
             text.extend(["\n", first, "\n"]);
-            is_open = true;
+            (is_open, is_in_trailer) = (true, false);
             continue;
         }
         let is_listed = line.text.starts_with("* ");
         is_squash |= is_listed && !is_open;
-        let is_footer = line.start >= body_length && Footer::starting(line.text).is_some();
         let is_template = ["## ", "<!--", "<details"].iter().any(|it| line.text.starts_with(it));
-        let is_other = is_footer || is_template || is_rule(line.text) || is_squash && is_listed;
+        let is_other = is_template || is_rule(line.text) || is_squash && is_listed;
         let is_fenced = line.is_quoted && !line.text.starts_with("<details");
-        is_open &= is_fenced || !(is_other || is_trailer(line.text, options));
-        if is_open {
+        let is_footer = line.start >= body_length;
+        is_open &= is_fenced || !(is_other || !is_footer && is_trailer(line.text, options));
+        is_in_trailer = is_footer && is_of_trailer(line.text, is_in_trailer, options);
+        if is_open && !is_in_trailer {
             text.extend([line.text, "\n"]);
         }
     }
     text.trim().to_owned()
+}
+
+/// The sentences such as `Note: back up first` among the footers of `below`, above any `BREAKING CHANGE`.
+pub(super) fn remarks(below: &str, body_length: usize, options: &ParserOptions) -> String {
+    let (body, footers) = below.split_at(body_length);
+    if footers.is_empty() || lines(body).any(|it| !it.is_quoted && breaking_text(it.text).is_some())
+    {
+        return String::new();
+    }
+    let mut text = String::new();
+    let mut is_in_trailer = false;
+    for line in footers.trim_start().lines() {
+        if is_rule(line) || breaking_text(line).is_some() {
+            break;
+        }
+        is_in_trailer = is_of_trailer(line, is_in_trailer, options);
+        if !is_in_trailer {
+            text.extend([line, "\n"]);
+        }
+    }
+    text.trim().to_owned()
+}
+
+/// Whether `a` and `b` are the same, but for the footers that only the notes show.
+pub(super) fn is_same_change<'a>(a: &Unit<'a>, b: &Unit<'a>) -> bool {
+    let bare = |unit: &Unit<'a>| {
+        let breaking = above_remarks(&unit.breaking).to_owned();
+        Unit { breaking, remarks: String::new(), ..unit.clone() }
+    };
+    a.description == b.description && bare(a) == bare(b)
+}
+
+/// Gives `unit` what only the footers of its `repetition` say.
+pub(super) fn take_over(unit: &mut Unit, repetition: &Unit) {
+    let Unit { breaking, remarks, .. } = repetition;
+    let advice = breaking[above_remarks(breaking).len()..].trim();
+    for (own, added) in [(&mut unit.breaking, advice), (&mut unit.remarks, remarks)] {
+        if !own.contains(added) {
+            own.extend(["\n", added]);
+        }
+    }
+}
+
+/// `breaking` above its first line of the form `Word: text`.
+fn above_remarks(breaking: &str) -> &str {
+    let remark = lines(breaking).skip(1).find(|line| Footer::starting(line.text).is_some());
+    remark.map_or(breaking, |line| breaking[..line.start].trim_end())
+}
+
+/// Whether `line`, which stands among the footers, starts a trailer or goes on with one.
+fn is_of_trailer(line: &str, follows_trailer: bool, options: &ParserOptions) -> bool {
+    let Some(Footer { key, value }) = Footer::starting(line) else {
+        return is_trailer(line, options) || follows_trailer && !line.is_empty();
+    };
+    let is_key = |known: &str| known.eq_ignore_ascii_case(key);
+    let is_reference = |word: &str| word.contains(|c: char| c.is_ascii_digit());
+    let only_refers = value.split_whitespace().all(is_reference);
+    key.contains('-')
+        || is_trailer(line, options)
+        || options.issue_trailers.iter().any(|known| is_key(known))
+        || REFERRING_KEYS.into_iter().any(is_key) && only_refers
+        || is_key("see") && value.starts_with('#') && only_refers
+        // GitLab files a commit under the word that follows.
+        || is_key("changelog") && !value.contains(' ')
 }
 
 /// `body` above its first `BREAKING CHANGE`, without the trailers that a squash leaves inside it.

@@ -124,11 +124,16 @@ impl Reader<'_> {
             let unit = unit.map(|unit| {
                 let body = item.own_part(&unit.body).to_owned().into();
                 let breaking = item.own_part(&unit.breaking).to_owned();
-                Unit { body, breaking, ..unit }.into_owned()
+                let is_last = item.own_part(&unit.body).len() == unit.body.len();
+                let remarks = if is_last { unit.remarks } else { String::new() };
+                Unit { body, breaking, remarks, ..unit }.into_owned()
             });
             // People repeat a subject while they work on one thing.
-            if unit.is_none() || units.last() != Some(&unit) {
-                units.push(unit);
+            match (units.last_mut(), unit) {
+                (Some(Some(last)), Some(unit)) if prose::is_same_change(last, &unit) => {
+                    prose::take_over(last, &unit);
+                }
+                (_, unit) => units.push(unit),
             }
         }
         units
@@ -155,14 +160,15 @@ impl Reader<'_> {
         };
         let paragraphs = Paragraphs::read(below, report);
         let body = split::unescape(paragraphs.body, &options.separator);
-        let breaking = paragraphs.is_breaking.then(|| {
-            prose::breaking(below.trim_start_matches('\n'), paragraphs.body.len(), options)
-        });
+        let (text, body_length) = (below.trim_start_matches('\n'), paragraphs.body.len());
+        let breaking = paragraphs.is_breaking.then(|| prose::breaking(text, body_length, options));
+        let remarks = prose::remarks(text, body_length, options);
         let footers = Footers::read(paragraphs, &header, options, report);
         let other_bump = if origin.is_merge { Bump::None } else { options.other_commits };
         let line = header.line;
         let mut unit = meaning::resolve(header, body, footers, other_bump, options, report);
         unit.breaking = breaking.unwrap_or_default();
+        unit.remarks = remarks;
         if matches!(unit.kind, Kind::Change(_)) {
             meaning::add_revert(&mut unit, revert, options);
         }

@@ -27,6 +27,8 @@ pub struct Unit<'a> {
     pub body: Cow<'a, str>,
     /// What its `BREAKING CHANGE` lines say.
     pub breaking: String,
+    /// Its footers that are sentences for a reader, and no part of `breaking`.
+    pub remarks: String,
     /// The channel it asks for its own packages.
     pub channel: Option<ChannelMove>,
     /// The bump that consumers take, where `inherit` has become the unit's own.
@@ -92,6 +94,7 @@ impl Unit<'_> {
             description: self.description.into_owned().into(),
             body: self.body.into_owned().into(),
             breaking: self.breaking,
+            remarks: self.remarks,
             channel: self.channel,
             propagated_bump: self.propagated_bump,
             bump_depth: self.bump_depth,

@@ -1,7 +1,7 @@
 //! The name and the text of a release on a forge.
 
 use super::sections::Section;
-use super::{Notes, blocks, sections};
+use super::{Notes, blocks};
 use crate::base::{ObjectId, expand};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Planned, ProviderUpdate};
@@ -12,7 +12,7 @@ const MAX_CHARS: usize = 125_000;
 /// The name of the release of `planned`, and its text, which names `commit` if there is one.
 ///
 /// A text that is too long loses its last items, and says where they are. Notes that were `reviewed`
-/// stand in for the sections, and lose their last lines.
+/// are the changelog entry of `planned`. They stand in for its sections, and lose their last lines.
 pub(crate) fn forge_text<'a>(
     workspace: &'a Workspace,
     planned: &'a Planned,
@@ -32,12 +32,12 @@ pub(crate) fn forge_text<'a>(
     let fits = |text: &str| text.chars().count() <= MAX_CHARS;
 
     let sections = notes.forge_sections();
-    let generated = || sections::text(&sections, planned);
-    let mut text = around(reviewed.map_or_else(generated, |it| format!("{}\n", it.trim_end())));
-    if let Some(reviewed) = reviewed.filter(|_| !fits(&text)) {
+    let changes = notes.forge_changes(reviewed);
+    let mut text = around(changes.clone());
+    if reviewed.is_some() && !fits(&text) {
         let pointer = first_items(&notes, &sections, 0);
         let room = MAX_CHARS.saturating_sub(around(pointer.clone()).chars().count() + 1);
-        let mut kept: String = reviewed.chars().take(room).collect();
+        let mut kept: String = changes.chars().take(room).collect();
         kept.truncate(kept.rfind('\n').map_or(0, |end| end + 1));
         text = around(blocks([kept, pointer])).chars().take(MAX_CHARS).collect();
     } else if !fits(&text) {

@@ -143,7 +143,7 @@ impl Entry {
     }
 }
 
-fn is_no_changes(line: &str) -> bool {
+pub(super) fn is_no_changes(line: &str) -> bool {
     line.strip_prefix(NO_CHANGES).is_some_and(|rest| rest.starts_with([':', '.']))
 }
 

@@ -7,8 +7,22 @@ use crate::formats::commit::plain_body;
 use crate::model::workspace::{Package, Workspace};
 use crate::planning::plan::{Note, Planned};
 
+/// How much of its scope an item shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scopes {
+    /// In the notes of one package, the names of packages say nothing.
+    Telling,
+    /// The notes are those of several packages.
+    Whole,
+}
+
 /// The item for `note` in the notes of `planned`, without a final newline.
-pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note) -> String {
+pub(super) fn render(
+    workspace: &Workspace,
+    planned: &Planned,
+    note: &Note,
+    scopes: Scopes,
+) -> String {
     // Escaping could disguise a secret, so the mask comes first.
     let mask = &workspace.mask;
     let inert = |text: &str| inert(&mask.apply_to_record(text));
@@ -16,7 +30,7 @@ pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note) -> S
     let pages = Pages::of(workspace, package, source.repository);
     let mut line = String::from("-");
 
-    let scope = telling_scope(workspace, planned, &source.scope);
+    let scope = telling_scope(workspace, planned, &source.scope, scopes);
     if !scope.is_empty() {
         line.extend([" **", &inert(&scope.join(", ")), ":**"]);
     }
@@ -28,7 +42,13 @@ pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note) -> S
         line.extend([" (corrects ", &note.corrects.join(", "), ")"]);
     }
     if package.changelog.has_authors && !source.authors.is_empty() {
-        line.extend([" by ", &inert(&source.authors.join(", "))]);
+        let names = inert(&source.authors.join(", "));
+        let text = line.trim_end_matches(['"', '\'', '”', '’', ')', '*', '_']);
+        if text.ends_with(['.', '!', '?', '…', '。', '！', '？']) {
+            line.extend([" (by ", &names, ")"]);
+        } else {
+            line.extend([" by ", &names]);
+        }
     }
     if let Some(pages) = pages {
         line.extend(request.map(|request| match pages.request(request) {
@@ -41,6 +61,7 @@ pub(super) fn render(workspace: &Workspace, planned: &Planned, note: &Note) -> S
     let mut prose = String::new();
     if package.changelog.has_bodies {
         prose = plain_body(&note.body, workspace.rules(source.repository).parser);
+        prose.extend(["\n", &source.remarks, "\n"]);
     }
     if !source.breaking.eq_ignore_ascii_case(description) {
         prose.extend(["\n", &source.breaking]);
@@ -60,11 +81,12 @@ fn telling_scope<'a>(
     workspace: &Workspace,
     planned: &Planned,
     terms: &'a [String],
+    scopes: Scopes,
 ) -> Vec<&'a str> {
     let mut terms: Vec<_> = terms.iter().map(String::as_str).collect();
     terms.retain(|term| !matches!(*term, "." | "*"));
     let package = &workspace[planned.id];
-    if planned.shared_entry.is_none() && terms.iter().any(|term| names(term, package)) {
+    if scopes == Scopes::Telling && terms.iter().any(|term| names(term, package)) {
         let names_any = |term| workspace.packages.iter().any(|other| names(term, other));
         terms.retain(|term| !names(term, package) && !names_any(term));
     }

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Notes, changelog_entry, entry_body, heading_tag, insert_entry};
+use super::{Notes, changelog_entry, entry_body, heading_tag, insert_entry, sections};
 use crate::base::{Environment, TagName};
 use crate::model::workspace::{ChangelogEntry, NotesFormat, Workspace};
 use crate::planning::plan::{Plan, Planned, State};
 use crate::planning::selection::Selection;
 use crate::planning::variables::release_variables;
+
+const CHANGELOG_LABEL: &str = "--- changelog ---\n\n";
+const FORGE_LABEL: &str = "--- github release ---\n\n";
 
 /// The records that a preview was asked for. With neither it shows the notes in the changelog's
 /// format, whether or not a changelog is kept.
@@ -22,7 +25,7 @@ pub struct PreviewedRecords {
 }
 
 /// The notes of each selected package that is due a version, held or not, in plan order.
-/// Packages that share an entry are shown as one, unless their releases on the forge are asked for.
+/// An entry or a release on the forge that packages share is shown once.
 ///
 /// The text ends in a newline. It holds values from `environment`, so the caller masks it.
 pub fn preview(
@@ -39,16 +42,48 @@ pub fn preview(
     let mut releases = Vec::new();
     let mut shown_in_group = BTreeSet::new();
     for planned in &due {
-        let shared = planned.shared_entry.as_ref().filter(|it| it.due.contains(&planned.id));
-        match shared.filter(|_| !shown.github) {
-            None => releases.push(release(workspace, planned, shown, environment)),
+        let tag = workspace[planned.id].tags.render(&planned.next);
+        let tag_members = planned.tag_members();
+        if shown.github && tag_members.is_none() {
+            releases
+                .push(heading(&tag, planned, "") + &body(workspace, planned, shown, environment));
+            continue;
+        }
+        let label = |text| if shown.changelog && shown.github { text } else { "" };
+        match planned.shared_entry.as_ref().filter(|it| it.due.contains(&planned.id)) {
+            _ if shown.github && !shown.changelog => {}
+            None => {
+                let name = tag_members.map(|_| format!(" for {}", workspace[planned.id].name));
+                let shown = PreviewedRecords { github: false, ..shown };
+                let body = body(workspace, planned, shown, environment);
+                let heading = heading(&tag, planned, &name.unwrap_or_default());
+                releases.push(heading + label(CHANGELOG_LABEL) + &body);
+            }
             Some(_) if shown_in_group.contains(&planned.id) => {}
             Some(entry) => {
                 shown_in_group.extend(entry.due.iter().copied());
                 let members = due.iter().copied().filter(|it| entry.due.contains(&it.id));
                 let body = group_body(workspace, members, environment);
-                releases.push(heading(&heading_tag(workspace, planned), planned) + &body);
+                let heading = heading(&heading_tag(workspace, planned), planned, "");
+                releases.push(heading + label(CHANGELOG_LABEL) + &body);
             }
+        }
+        let members = tag_members.filter(|_| shown.github).unwrap_or_default();
+        if members
+            .iter()
+            .rfind(|it| selection.contains(it.id))
+            .is_some_and(|it| it.id == planned.id)
+        {
+            let makes_it = |it: &&Planned| {
+                let forge = &workspace[it.id].forge;
+                forge.enabled && forge.format.channels.admits(&it.channel)
+            };
+            let mut of_tag =
+                plan.packages.iter().filter(|it| members.iter().any(|m| m.id == it.id));
+            let maker = of_tag.find(makes_it).unwrap_or(planned);
+            let shown = PreviewedRecords { changelog: false, ..shown };
+            let body = body(workspace, maker, shown, environment);
+            releases.push(heading(&tag, maker, "") + label(FORGE_LABEL) + &body);
         }
     }
     match (releases.is_empty(), selection.is_everything()) {
@@ -58,7 +93,8 @@ pub fn preview(
     }
 }
 
-fn release(
+/// What is `shown` of `planned`, below its heading.
+fn body(
     workspace: &Workspace,
     planned: &Planned,
     shown: PreviewedRecords,
@@ -70,41 +106,32 @@ fn release(
     let lookup = |name: &str| variables.get(name).map(String::as_str).or(environment.get(name));
     let notes = Notes { workspace, planned, updates, lookup: &lookup };
 
-    let record = |name: &str, is_enabled: bool, format: &NotesFormat, sections: Vec<_>| {
+    let record = |name: &str, is_enabled: bool, format: &NotesFormat, sections: String| {
         if !is_enabled {
             format!("{name} withheld: disabled by config\n")
         } else if !format.channels.admits(channel) {
             format!("{name} withheld: the channels do not admit {channel}\n")
         } else {
-            notes.around(&sections, format)
+            notes.around(sections, format)
         }
     };
-    let changelog = || {
-        record(
-            "changelog entry",
-            package.changelog.enabled,
-            &package.changelog.format,
-            notes.changelog_sections(),
-        )
-    };
+    let entry = || sections::text(&notes.changelog_sections(), planned);
+    let changelog =
+        || record("changelog entry", package.changelog.enabled, &package.changelog.format, entry());
     let github = || {
         record(
             "github release",
             package.forge.enabled,
             &package.forge.format,
-            notes.forge_sections(),
+            notes.forge_changes(None),
         )
     };
-    let body = match (shown.changelog, shown.github) {
-        (false, false) => notes.around(&notes.changelog_sections(), &package.changelog.format),
+    match (shown.changelog, shown.github) {
+        (false, false) => notes.around(entry(), &package.changelog.format),
         (true, false) => changelog(),
         (false, true) => github(),
-        (true, true) => {
-            format!("--- changelog ---\n\n{}\n--- github release ---\n\n{}", changelog(), github())
-        }
-    };
-
-    heading(&package.tags.render(&planned.next), planned) + &body
+        (true, true) => format!("{CHANGELOG_LABEL}{}\n{FORGE_LABEL}{}", changelog(), github()),
+    }
 }
 
 /// What `members` would write below the heading of their entry.
@@ -125,7 +152,7 @@ fn group_body<'a>(
     entry_body(&text).into()
 }
 
-fn heading(tag: &TagName, Planned { channel, old_channel, .. }: &Planned) -> String {
+fn heading(tag: &TagName, Planned { channel, old_channel, .. }: &Planned, whose: &str) -> String {
     let from = if old_channel == channel { String::new() } else { format!("{old_channel} -> ") };
-    format!("## {tag} ({from}{channel})\n\n")
+    format!("## {tag} ({from}{channel}){whose}\n\n")
 }

@@ -1,6 +1,7 @@
 //! The part of the notes that comes from the plan: the changes, and the providers' new versions.
 
 use super::inert::inert;
+use super::item::Scopes;
 use super::{Notes, blocks, item};
 use crate::base::Bump;
 use crate::model::workspace::{NotesFormat, SharedNumbers};
@@ -28,7 +29,7 @@ impl Section {
 }
 
 /// All sections in their order, with or without items. Those with one title are one.
-pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat) -> Vec<Section> {
+pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat, scopes: Scopes) -> Vec<Section> {
     let Notes { workspace, planned, updates, .. } = *notes;
     let changelog = &workspace[planned.id].changelog;
     let mut sections: Vec<Section> = Vec::new();
@@ -51,7 +52,7 @@ pub(super) fn of(notes: &Notes<'_>, format: &NotesFormat) -> Vec<Section> {
             (Bump::Minor, None) => &format.features_title,
             (_, None) => &format.fixes_title,
         };
-        add(title, item::render(workspace, planned, note));
+        add(title, item::render(workspace, planned, note, scopes));
     }
     for update in updates {
         let name = inert(workspace[update.provider].name.as_str());

@@ -1,6 +1,7 @@
 mod groups;
 mod items;
 mod markdown;
+mod shared_tags;
 
 use std::sync::Arc;
 

@@ -8,7 +8,7 @@ use super::commits::{Messages, newcomers, resolve};
 use super::releases::tags::{self, Releases};
 use super::releases::{Ancestry, Boundaries, FleetHistory, Windows};
 use super::summary::notes::{self, NoteMaker};
-use super::summary::{self, shared_entries, updates};
+use super::summary::{self, shared_entries, shared_tags, updates};
 use super::undo::picks::Pick;
 use super::undo::{Cancels, References, Reverts, cleared_errors, corrections, merge_titles, picks};
 use super::versions::control::Precedence;
@@ -214,6 +214,7 @@ impl<'a> Inputs<'a> {
         };
         let mut planned: Vec<_> = graph.order.iter().map(summarize).collect();
         shared_entries::note(workspace, &self.versioned, &mut planned);
+        shared_tags::note(workspace, &self.versioned, &mut planned);
         let unversioned = self.versioned.absent().map(|id| &workspace[id].name).collect();
         diagnostics.finish(workspace, &unversioned, |commits| changes.unreported(history, commits));
         planned

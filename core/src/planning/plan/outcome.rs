@@ -86,6 +86,9 @@ pub struct Planned {
     /// Set if it has one changelog entry with other members of its group.
     #[serde(skip)]
     pub shared_entry: Option<Arc<SharedEntry>>,
+    /// Set if it is due a tag that is also that of other packages.
+    #[serde(skip)]
+    pub shared_tag: Option<Arc<SharedTag>>,
     /// How many `Edits` units discarded something for it.
     pub corrected: usize,
     /// How many units are left out of the notes because they were reverted, or revert.
@@ -103,6 +106,13 @@ impl Planned {
         let (next, channel) = (self.previous().clone(), self.old_channel.clone());
         let unmoved = Self { next, channel, notes_without_bump: Vec::new(), ..self.clone() };
         Self { bump: Bump::None, notes: Vec::new(), updates: Vec::new(), ..unmoved }
+    }
+
+    /// The packages that are due its tag, itself included, if that tag is a shared one.
+    pub(crate) fn tag_members(&self) -> Option<&[Self]> {
+        let members = self.shared_tag.as_ref()?.members.as_slice();
+        // A release may have given it another version since the plan was made.
+        members.iter().all(|member| member.next == self.next).then_some(members)
     }
 
     /// Its version before this run.
@@ -213,6 +223,8 @@ pub struct NoteSource {
     pub scope: Vec<String>,
     /// What its `BREAKING CHANGE` lines say.
     pub breaking: String,
+    /// Its other footers that are sentences for a reader.
+    pub remarks: String,
     /// The names of the author of its commit and of the co-authors.
     pub authors: Vec<String>,
 }
@@ -224,8 +236,13 @@ pub struct SharedEntry {
     pub group: Option<GroupName>,
     /// The members that are due a version, selected or not, and that its channel gives an entry.
     pub due: Vec<PackageId>,
-    /// What all due members list between them, each unit once.
-    pub notes: Vec<Note>,
+}
+
+/// A tag that speaks for several packages, and has one release on the forge.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SharedTag {
+    /// The packages that are due its version, selected or not, in plan order.
+    pub members: Vec<Planned>,
 }
 
 /// A provider's move from one version to another.

@@ -2,6 +2,7 @@
 
 pub(super) mod notes;
 pub(super) mod shared_entries;
+pub(super) mod shared_tags;
 pub(super) mod updates;
 
 use self::notes::NoteMaker;
@@ -50,6 +51,7 @@ pub(super) fn of(
         notes_without_bump: notes.of(id, without_bump, next),
         notes_since: last.map(|release| release.tag.name.clone()),
         shared_entry: None,
+        shared_tag: None,
         corrected: draft.corrected,
         suppressed: draft.suppressed,
         updates,

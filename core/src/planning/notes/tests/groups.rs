@@ -26,7 +26,7 @@ fn group(messages: &[&str]) -> Repo {
 }
 
 impl Repo {
-    fn for_all(&mut self, change: impl Fn(&mut Changelog)) {
+    pub(super) fn for_all(&mut self, change: impl Fn(&mut Changelog)) {
         for package in &mut self.workspace.packages {
             change(Arc::make_mut(&mut package.changelog));
         }
@@ -156,4 +156,14 @@ fn the_items_of_a_member_can_be_taken_back_and_added_again() {
     let removal = ChangelogEntry { edit: EntryEdit::Remove, ..ui.clone() };
     assert_eq!(added(OLD, [ui, &removal]), OLD);
     assert_eq!(insert_entry(OLD, &removal), None);
+}
+
+#[test]
+fn a_member_adds_its_items_above_the_comment_that_ends_the_entry() {
+    let [core, ui] = &group(&CHANGES).parts();
+    let old = "# Changelog\n\n## Older changes\n";
+    let whole = added(old, [core, ui]);
+    assert!(whole.ends_with("blur\n\n<!-- end of the entry -->\n\n## Older changes\n"), "{whole}");
+    let removal = ChangelogEntry { edit: EntryEdit::Remove, ..ui.clone() };
+    assert_eq!(added(&whole, [&removal]), old);
 }

@@ -133,7 +133,7 @@ fn a_commit_of_another_repository_links_there() {
     let mut note = ui.notes[0].clone();
     let source = NoteSource { repository: RepositoryId(1), ..NoteSource::clone(&note.source) };
     note.source = Arc::new(source);
-    let item = item::render(&repo.workspace, &ui, &note);
+    let item = item::render(&repo.workspace, &ui, &note, item::Scopes::Telling);
     assert!(item.contains("(https://gitlab.com/acme/control/-/commit/"), "{item}");
 }
 
@@ -264,4 +264,67 @@ fn a_further_section_takes_its_types_whether_or_not_they_bump() {
     repo.history.commit("cancel(ui): start over", &[]);
     repo.history.commit("fix(ui): next", &[]);
     assert_eq!(repo.items(), ["- next"]);
+}
+
+/// What stands below the only item of `message`.
+fn below_item(message: &str, has_bodies: bool) -> String {
+    let mut repo = Repo::with(&[message]);
+    repo.changelog().has_bodies = has_bodies;
+    repo.body().lines().skip(4).map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn advice_that_looks_like_a_trailer_stays_in_the_text_of_a_breaking_change() {
+    let trailers = "Signed-off-by: A\nX-Tool: a b\n  c\nRefs: the wiki\nCloses #3\nJira: AB-1\n\
+                    Channel: stable\nChangelog: changed\n(cherry picked from commit 4f2a91c)";
+    for advice in [
+        "\nMigration: run `app migrate` first.",
+        "\n\nBefore: `--out`\nAfter: `--output`",
+        "\n\nBefore: 1\nAfter: 2",
+        "\nSee: https://example.com/v2",
+        "\nFix: rename the key",
+        "\n\nNote: back up first.\n\nThen convert them.",
+    ] {
+        for end in [String::new(), format!("\n{trailers}"), format!("\n\n{trailers}")] {
+            let message = format!("fix(ui): a\n\nBREAKING CHANGE: it moved.{advice}{end}");
+            for has_bodies in [false, true] {
+                assert_eq!(below_item(&message, has_bodies), format!("it moved.{advice}"), "{end}");
+            }
+        }
+    }
+    let message = "fix(ui): a\n\nBREAKING CHANGE: it moved.\nRefs: 7\nMigration: run it\n  twice";
+    assert_eq!(below_item(message, false), "it moved.\nMigration: run it\ntwice");
+}
+
+#[test]
+fn a_body_keeps_its_closing_remarks_and_the_plan_does_not_have_them() {
+    let message = "fix(ui): a\n\nWhy.\n\nNote: it is slow.\nRefs: 7\nAcked-by: A";
+    assert_eq!(below_item(message, true), "Why.\n\nNote: it is slow.");
+    assert_eq!(below_item(message, false), "");
+    assert_eq!(&*Repo::with(&[message]).plan().packages[1].notes[0].body, "Why.");
+}
+
+#[test]
+fn a_subject_that_a_squash_repeats_with_other_advice_is_still_one_change() {
+    let item = "* fix(ui): a\n\nBREAKING CHANGE: it moved.\n";
+    let message = format!("Move (#1)\n\n{item}Before: x\n\n{item}After: y");
+    assert_eq!(Repo::with(&[&message]).plan().packages[1].notes.len(), 1);
+    assert_eq!(below_item(&message, false), "it moved.\nBefore: x\nAfter: y");
+}
+
+#[test]
+fn the_authors_do_not_run_into_a_finished_sentence() {
+    let mut repo = Repo::with(&[]);
+    repo.changelog().has_authors = true;
+    for description in ["keep it", "Say \"no.\"", "why not?", "Keep it."] {
+        repo.history.commit(format!("fix(ui): {description}"), &[]);
+        repo.history.commits[0].author = "Ann".into();
+    }
+    let expected = [
+        "- Keep it. (by Ann)",
+        "- why not? (by Ann)",
+        "- Say \"no.\" (by Ann)",
+        "- keep it by Ann",
+    ];
+    assert_eq!(repo.items(), expected);
 }

@@ -58,6 +58,7 @@ impl<'a> NoteMaker<'a> {
             kind: unit.kind.name().into(),
             scope: unit.scope.iter().flat_map(Scope::includes).map(String::from).collect(),
             breaking: unit.breaking.clone(),
+            remarks: unit.remarks.clone(),
             authors: authors.filter(|name| seen.insert(name)).map(String::from).collect(),
         };
         Note {

@@ -3,7 +3,7 @@
 //! They are members of a fixed group with the same changelog, which they have by `perGroup` or in
 //! which their tag is the same.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::workspace::Workspace;
@@ -25,13 +25,9 @@ pub(crate) fn note(workspace: &Workspace, versioned: &PackageSet, plan: &mut [Pl
         let due = members.iter().filter(|it| {
             it.is_due() && workspace[it.id].changelog.format.channels.admits(&it.channel)
         });
-        let all_due = members.iter().filter(|it| it.is_due());
-        let notes = all_due.flat_map(|it| it.notes.iter().chain(&it.notes_without_bump));
-        let mut seen = BTreeSet::new();
         let entry = Arc::new(SharedEntry {
             group: (!has_one_tag).then(|| group.clone()),
             due: due.map(|it| it.id).collect(),
-            notes: notes.filter(|note| seen.insert(Arc::as_ptr(&note.source))).cloned().collect(),
         });
         for member in members {
             member.shared_entry = Some(Arc::clone(&entry));
