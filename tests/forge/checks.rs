@@ -133,3 +133,13 @@ fn git_with_other_credentials_is_warned_and_not_refused() {
     repo.write("dispat.json", unchecked);
     assert!(release(&repo).succeeds().codes().is_empty());
 }
+
+#[test]
+fn a_forge_that_is_down_fails_a_dry_run_only_if_a_release_is_due_there() {
+    let forge = StandIn::github();
+    forge.inject(Fault::Status(501), "GET /", usize::MAX);
+    let (repo, asking) = (shop(&forge).build(), shop(&forge).config(for_all()).build());
+    with_token(&repo, &["release", "--dry-run"], TOKEN).succeeds().says("would be refused");
+    with_token(&repo, &["release"], TOKEN).exits(1).says("github verification failed");
+    with_token(&asking, &["release", "--dry-run"], TOKEN).exits(1).says("HTTP 501");
+}

@@ -53,7 +53,7 @@ fn forge(settings: &mut Forge, args: &GithubArgs) {
         }
         url => set(&mut settings.api_url, url.clone().map(Some)),
     }
-    set(&mut settings.token_env, args.token_env.clone().map(Some));
+    settings.bind_token(args.token_env.as_deref());
     set(&mut settings.format.release_name, args.release_name.clone());
 }
 

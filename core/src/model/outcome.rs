@@ -205,6 +205,9 @@ pub enum ForgeUnconfigured {
     /// The token in this variable is the CI's, and they name this other server.
     #[error("${0} is taken to hold the token of this CI's own server, so it is not sent to {1}")]
     OtherServer(String, String),
+    /// This variable was stated for the first server, and they name the second.
+    #[error("${0} was stated for {1}, so it is not sent to {2}")]
+    InheritedToken(String, String, String),
     /// They would send one token to both of these servers.
     #[error("one token would go to both {0} and {1}")]
     SharedToken(String, String),
@@ -224,6 +227,7 @@ impl ForgeUnconfigured {
             Self::Kind => "set forge.kind to github, gitea or gitlab",
             Self::Server => "set forge.apiUrl, such as https://gitea.example.com/api/v1",
             Self::OtherServer(..) => "name the variable with that server's token in forge.tokenEnv",
+            Self::InheritedToken(..) => "state tokenEnv in the same place as that server",
             Self::SharedToken(..) => "give each server a token of its own with forge.tokenEnv",
         }
     }

@@ -36,7 +36,7 @@ pub use fleet::{Baseline, Fleet};
 pub(crate) use fleet::{Hop, Rules};
 pub use flow::{EnvMap, Flow, FlowKey, RunHook, Scripts, Sequence, Timeout};
 pub(crate) use forge::ForgeCi;
-pub use forge::{Forge, ForgeKind};
+pub use forge::{Forge, ForgeKind, TokenHome};
 pub use ignore::{IgnoreLayer, IgnorePattern};
 pub use link::*;
 pub use manifest_facts::*;

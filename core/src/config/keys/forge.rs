@@ -28,6 +28,7 @@ impl ForgeKeys {
             forge.kind = self.kind;
             forge.is_by_github_key = false;
         }
+        forge.bind_token(self.shared.token_env.as_deref());
     }
 
     pub(super) fn token_variable(&self) -> Option<&String> {
@@ -51,6 +52,7 @@ impl GithubKeys {
         } else if forge.kind.is_none() && [owner, repo, token_env].iter().any(|it| it.is_some()) {
             forge.is_by_github_key = true;
         }
+        forge.bind_token(token_env.as_deref());
     }
 
     pub(super) fn token_variable(&self) -> Option<&String> {
@@ -84,7 +86,6 @@ impl SharedKeys {
         set(&mut forge.owner, self.owner.clone().map(Some));
         set(&mut forge.repo, self.repo.clone().map(Some));
         set(&mut forge.api_url, self.api_url.as_ref().map(|url| Some(url.0.clone())));
-        set(&mut forge.token_env, self.token_env.clone().map(Some));
         self.notes.apply(&mut forge.format);
     }
 }

@@ -35,6 +35,8 @@ pub struct Forge {
     pub api_url: Option<String>,
     /// The variable that holds the token, unless it is the usual one of the forge.
     pub token_env: Option<String>,
+    /// Where that variable was stated. Without this, it goes with the settings as they are.
+    pub token_home: Option<TokenHome>,
     /// Whether the `github` key says where the repository is. That key never means GitLab, and its
     /// token is `GITHUB_TOKEN` on Gitea too.
     pub is_by_github_key: bool,
@@ -42,6 +44,15 @@ pub struct Forge {
     pub is_foreign: bool,
     /// The form of a release's text.
     pub format: NotesFormat,
+}
+
+/// What says which server a `tokenEnv` belongs to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TokenHome {
+    /// The settings that were in force where it was stated.
+    pub(crate) settings: Box<Forge>,
+    /// The first `apiUrl` that was in force from there on.
+    pub(crate) first_url: Option<String>,
 }
 
 impl Default for Forge {
@@ -55,6 +66,7 @@ impl Default for Forge {
             repo: None,
             api_url: None,
             token_env: None,
+            token_home: None,
             is_by_github_key: false,
             is_foreign: false,
             format: NotesFormat::default(),
@@ -72,6 +84,26 @@ impl Forge {
             ForgeKind::GitLab if means_github => Some(ForgeKind::GitHub),
             kind => Some(kind),
         })
+    }
+
+    /// Ends one object of settings, which may have stated a token's `variable`. That stays with the
+    /// server which is in force now, whatever later objects say.
+    pub fn bind_token(&mut self, variable: Option<&str>) {
+        if let Some(variable) = variable {
+            self.token_env = Some(variable.into());
+            let settings =
+                Self { token_home: None, format: NotesFormat::default(), ..self.clone() };
+            self.token_home = Some(TokenHome { settings: settings.into(), first_url: None });
+        }
+        if let Some(home) = self.token_home.as_mut().filter(|home| home.first_url.is_none()) {
+            home.first_url.clone_from(&self.api_url);
+        }
+    }
+
+    /// Whether only the environment says that there is a forge.
+    pub(crate) fn is_unstated(&self) -> bool {
+        let texts = [&self.owner, &self.repo, &self.api_url, &self.token_env];
+        self.kind.is_none() && texts.iter().all(|text| text.is_none())
     }
 
     /// Takes `url` as `github.apiUrl`, whose end tells Gitea from GitHub.

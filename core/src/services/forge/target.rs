@@ -23,6 +23,7 @@ pub struct Target {
     pub(super) repo: String,
     pub(super) token: SecretString,
     pub(super) is_job_token: bool,
+    is_unstated: bool,
 }
 
 impl Target {
@@ -38,12 +39,8 @@ impl Target {
     /// The target of `settings`, with what they leave open taken from `environment`.
     pub fn resolve(settings: &Forge, environment: &Environment) -> Result<Self, ForgeUnconfigured> {
         let ci = ForgeCi::of(environment);
-        let kind = settings.kind_in(environment).unwrap_or(ForgeKind::GitHub);
-        let api = (settings.api_url.as_deref())
-            .or_else(|| ci.filter(|ci| ci.kind == kind)?.api_url)
-            .or_else(|| public_api(kind))
-            .ok_or(ForgeUnconfigured::Server)?
-            .trim_end_matches('/');
+        let (kind, api) = server(settings, environment);
+        let api = api.ok_or(ForgeUnconfigured::Server)?.trim_end_matches('/');
         let is_own_server =
             ci.and_then(|ci| ci.api_url).is_some_and(|it| origin(it) == origin(api));
         if settings.api_url.is_some() && settings.kind.is_none() && !is_own_server {
@@ -51,19 +48,34 @@ impl Target {
         }
         let (owner, repo) = names(settings, kind, environment)?;
 
-        let variables = match &settings.token_env {
-            Some(stated) => vec![stated.as_str()],
-            None if is_own_server => variables_of_ci(kind).to_vec(),
-            None => usual_variables(kind, settings).to_vec(),
-        };
         // A token that was read from a file often ends in a newline, which no header can hold.
         let value = |name| environment.get(name).map(str::trim).filter(|it| !it.is_empty());
-        let (variable, token) = (variables.iter().find_map(|name| Some((*name, value(name)?))))
-            .ok_or_else(|| ForgeUnconfigured::Token(variables[0].into()))?;
+        let first_set =
+            |names: &[&'static str]| names.iter().find_map(|it| Some((*it, value(*it)?)));
+        let usual =
+            if is_own_server { variables_of_ci(kind) } else { usual_variables(kind, settings) };
+        let stated = settings.token_env.as_deref();
+        let (variable, token) = match (stated, other_home(settings, kind, api, environment)) {
+            (None, _) => {
+                first_set(usual).ok_or_else(|| ForgeUnconfigured::Token(usual[0].into()))?
+            }
+            (Some(stated), None) => {
+                (stated, value(stated).ok_or_else(|| ForgeUnconfigured::Token(stated.into()))?)
+            }
+            (Some(stated), Some((home_kind, home))) => {
+                // Between two servers of one kind, the usual variable could be meant for either.
+                let is_meant = is_own_server
+                    || public_api(kind).is_some_and(|it| origin(it) == origin(api))
+                    || kind != home_kind && usual[0] != variables_of_ci(ForgeKind::GitHub)[0];
+                let own = first_set(usual).filter(|it| is_meant && Some(it.1) != value(stated));
+                own.ok_or_else(|| {
+                    ForgeUnconfigured::InheritedToken(stated.into(), home, origin(api))
+                })?
+            }
+        };
         let is_job_token = value(JOB_TOKEN) == Some(token);
         let is_of_ci = ci.is_some_and(|ci| {
-            is_job_token
-                || settings.token_env.is_none() && variables_of_ci(ci.kind).contains(&variable)
+            is_job_token || stated != Some(variable) && variables_of_ci(ci.kind).contains(&variable)
         });
         if is_of_ci && !is_own_server {
             return Err(ForgeUnconfigured::OtherServer(variable.into(), origin(api)));
@@ -74,7 +86,8 @@ impl Target {
             _ => format!("{api}/repos/{}/{}", escape(owner), escape(repo)),
         };
         let (owner, repo) = (owner.into(), repo.into());
-        Ok(Self { kind, url, owner, repo, token: token.into(), is_job_token })
+        let is_unstated = settings.is_unstated();
+        Ok(Self { kind, url, owner, repo, token: token.into(), is_job_token, is_unstated })
     }
 
     /// Whether the git remote of this `identity`, such as `github.com/acme/shop`, names this
@@ -88,9 +101,13 @@ impl Target {
         self.token.expose_secret()
     }
 
-    /// Whether its token is there without anybody having asked for it.
-    pub(crate) fn is_ambient(&self) -> bool {
+    pub(crate) fn is_job_token(&self) -> bool {
         self.is_job_token
+    }
+
+    /// Whether it is there, or its token is, without any setting having asked for it.
+    pub(crate) fn is_ambient(&self) -> bool {
+        self.is_job_token || self.is_unstated
     }
 
     /// Fails if `other` would take the same token to another server.
@@ -117,6 +134,33 @@ impl PartialEq for Target {
     fn eq(&self, other: &Self) -> bool {
         self.url == other.url && self.token.expose_secret() == other.token.expose_secret()
     }
+}
+
+/// The forge of `settings`, and the root of its API.
+fn server<'a>(settings: &'a Forge, environment: &'a Environment) -> (ForgeKind, Option<&'a str>) {
+    let kind = settings.kind_in(environment).unwrap_or(ForgeKind::GitHub);
+    let of_ci = || ForgeCi::of(environment).filter(|ci| ci.kind == kind)?.api_url;
+    (kind, settings.api_url.as_deref().or_else(of_ci).or_else(|| public_api(kind)))
+}
+
+/// The server that the `tokenEnv` of `settings` belongs to, unless that is the `kind` at `api`.
+fn other_home(
+    settings: &Forge,
+    kind: ForgeKind,
+    api: &str,
+    environment: &Environment,
+) -> Option<(ForgeKind, String)> {
+    let home = settings.token_home.as_ref()?;
+    let then = &*home.settings;
+    let (home_kind, in_force) = server(then, environment);
+    // With no CI, forge or repository in sight, the server was left to a lower level.
+    let was_open = ForgeCi::of(environment).is_none()
+        && then.kind.is_none()
+        && then.repo.is_none()
+        && !(then.is_by_github_key && kind == ForgeKind::GitLab);
+    let own = origin(in_force.filter(|_| !was_open).or(home.first_url.as_deref())?);
+    let home_kind = if was_open { kind } else { home_kind };
+    (own != origin(api)).then_some((home_kind, own))
 }
 
 fn public_api(kind: ForgeKind) -> Option<&'static str> {

@@ -14,9 +14,13 @@ impl Release<'_> {
         let Self { context, workspace, .. } = self;
         for (target, packages) in targets_of(workspace, context.environment) {
             let names_repository = packages.iter().any(|package| package.forge.repo.is_some());
+            let is_meant =
+                |it: &&Package| !it.forge.is_unstated() || Demand::of(it) == Demand::Stated;
             let finding = match target {
                 Ok(target) => self.examine_target(&target, &packages).await,
-                Err(why) if why.is_mistake() => Err(Refusal::ForgeSettings(why)).into(),
+                Err(why) if why.is_mistake() && packages.iter().any(is_meant) => {
+                    Err(Refusal::ForgeSettings(why)).into()
+                }
                 Err(why @ ForgeUnconfigured::Token(_)) if names_repository => {
                     Finding::Failed(DoctorProblem::NoToken(why))
                 }

@@ -8,6 +8,7 @@ use super::preflight::writes_in;
 use super::repo_state::RepoState;
 use crate::base::BranchName;
 use crate::commands::release::{RefusalAt, Release};
+use crate::model::outcome::ForgeError;
 use crate::model::workspace::{Package, RepositoryId};
 use crate::planning::plan::Plan;
 use crate::runtime::event::{Event, ForgeEvent, Place};
@@ -35,6 +36,9 @@ impl Release<'_> {
     ) -> Result<(), RefusalAt> {
         let Self { context, workspace, .. } = self;
         let emit = |event| context.emit(Place::Run, Event::Forge(event));
+        let emit_warning = |error: &ForgeError| {
+            context.emit(Place::Run, Event::Forge(ForgeEvent::ReadOnly(error)));
+        };
         // A rehearsal often runs for a pull request, whose token may only read.
         let refuse = |refusal: Refusal, id| match intent {
             Intent::Release => Err(RefusalAt(refusal, id)),
@@ -44,9 +48,14 @@ impl Release<'_> {
             }
         };
         let targets = targets_of(workspace, context.environment);
-        let mut lacks = targets.iter().filter_map(|(target, _)| target.as_ref().err());
-        if let Some(mistake) = lacks.find(|why| why.is_mistake()) {
-            return Err(Refusal::ForgeSettings(mistake.clone()).into());
+        for (target, packages) in &targets {
+            if let Err(why) = target
+                && why.is_mistake()
+                && (packages.iter().any(|package| !package.forge.is_unstated())
+                    || self.demand_of(plan, packages) == Demand::Stated)
+            {
+                return Err(Refusal::ForgeSettings(why.clone()).into());
+            }
         }
         for (target, packages) in &targets {
             let target = match target {
@@ -58,8 +67,19 @@ impl Release<'_> {
             };
             let checks = Checks { context: context.for_http(), target };
             let demand = self.demand_of(plan, packages);
-            if !target.is_ambient() || demand == Demand::Stated {
-                checks.verify().await?;
+            // Every job on GitLab has a token, which is no reason to ask anything.
+            if target.is_job_token() && demand == Demand::None {
+                continue;
+            }
+            if let Err(error) = checks.verify().await {
+                if demand == Demand::Stated {
+                    return Err(error.into());
+                } else if !target.is_ambient() {
+                    refuse(error.into(), None)?;
+                } else {
+                    emit_warning(&error);
+                }
+                continue;
             }
             if demand != Demand::None
                 && let Err(error) = checks.may_write().await
@@ -67,7 +87,7 @@ impl Release<'_> {
                 if demand == Demand::Stated {
                     refuse(Refusal::ForgeReadOnly(error), None)?;
                 } else {
-                    context.emit(Place::Run, Event::Forge(ForgeEvent::ReadOnly(&error)));
+                    emit_warning(&error);
                 }
             }
         }
