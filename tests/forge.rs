@@ -1,6 +1,7 @@
 //! Releases on stand-ins for the APIs of GitHub and GitLab.
 
 mod checks;
+mod drafts;
 mod failures;
 mod gitlab;
 mod tokens;
@@ -91,7 +92,7 @@ fn the_release_of_a_shared_tag_waits_for_the_assets_of_all_its_packages() {
 
 #[test]
 fn the_tag_goes_on_the_commit_that_was_built_though_the_branch_has_moved_on() {
-    let modes = [json!({}), json!({ "enabled": true }), json!({ "push": "tags" })];
+    let modes = [json!({}), json!({ "push": "tags" })];
     for (forge, commit) in modes.iter().flat_map(|mode| both().map(|forge| (forge, mode))) {
         let repo =
             hosted(&forge, shop(&forge).config(for_all()).config(json!({ "commit": commit })));

@@ -5,9 +5,11 @@ mod rate_limit;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use dispat_core::base::Digest;
 use dispat_core::ports::{BodyPart, HttpAnswer, HttpRequest, ShellError, Timestamp};
+use sha2::{Digest as _, Sha256};
 use ureq::http::{Request, header};
 use ureq::{Agent, SendBody};
 
@@ -73,6 +75,22 @@ pub(crate) fn open_file(path: &Path) -> io::Result<(u64, File)> {
     }
     let file = File::open(path)?;
     Ok((file.metadata()?.len(), file))
+}
+
+/// The hash of the file at `path`, up to the length that it has when it is opened.
+pub(crate) async fn digest(path: PathBuf) -> io::Result<Digest> {
+    off_thread(move || {
+        let (size, file) = open_file(&path)?;
+        let (mut file, mut hash) = (Exactly(file.take(size)), Sha256::new());
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            match file.read(&mut buffer)? {
+                0 => return Ok(<[u8; 32]>::from(hash.finalize()).into()),
+                length => hash.update(&buffer[..length]),
+            }
+        }
+    })
+    .await
 }
 
 /// A file whose length has been promised to the server, which would wait for bytes that are missing.

@@ -21,6 +21,7 @@ use std::path::Path;
 
 use crate::files::failed;
 use async_trait::async_trait;
+use dispat_core::base::Digest;
 use dispat_core::base::{Environment, ObjectId, PackageName, RepoPath};
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::{
@@ -107,6 +108,10 @@ impl Http for LocalShell {
 
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError> {
         Ok(http::open_file(file).map_err(failed("read", file))?.0)
+    }
+
+    async fn file_digest(&self, file: &Path) -> Result<Digest, ShellError> {
+        http::digest(file.into()).await.map_err(failed("read", file))
     }
 }
 

@@ -35,6 +35,21 @@ pub(super) fn event(event: ForgeEvent<'_>) {
             let remedy = "build them from the tag, and add them to the release by hand";
             warn!(code = Code::W361.as_str(), %tag, assets, remedy, "the forge release lacks assets");
         }
+        ForgeEvent::AwaitsTag { tag, is_remembered } => {
+            let remedy = if is_remembered {
+                "push the commit and the tag, then run `dispat release` again, which publishes it"
+            } else {
+                "push the commit and the tag, then publish the draft by hand; on GitLab, create the release"
+            };
+            warn!(code = Code::W363.as_str(), %tag, remedy, "the forge release waits for its tag");
+        }
+        ForgeEvent::AwaitsPackages(tag) => {
+            info!(%tag, "the forge release is not published while its tag lacks packages");
+        }
+        ForgeEvent::BackportIsLatest(tag) => {
+            let remedy = "link to the higher release by its tag until the next one is made";
+            warn!(code = Code::W364.as_str(), %tag, remedy, "the forge shows a backport as its latest release");
+        }
         ForgeEvent::Filtered(tag, channel) => {
             info!(%tag, %channel, "github release skipped: the release's channel is not in github.channels");
         }

@@ -139,7 +139,7 @@ fn remedy(record: &Record) -> String {
              release again, which commits and tags them and publishes nothing twice".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
         Record::Forge { is_remembered: true, .. } => "the version is published, and the ledger remembers its release: \
-             mend the cause, and the next release makes it; files that did not arrive have to be added by hand".into(),
+             mend the cause, and the next release makes it; run that where the files still are, or it leaves a draft".into(),
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
         Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
         Record::Manifests => "check the versions in the manifests, refresh the lock file, and commit both".into(),

@@ -311,6 +311,7 @@ wrap! {
     Http {
         async fn request(request: &HttpRequest) -> Result<HttpAnswer, ShellError>;
         async fn file_size(file: &Path) -> Result<u64, ShellError>;
+        async fn file_digest(file: &Path) -> Result<dispat_core::base::Digest, ShellError>;
     }
 }
 

@@ -9,7 +9,7 @@ use crate::support::forge::{Fault, Release, StandIn, TOKEN, TOKEN_VARIABLE};
 const ALWAYS: usize = usize::MAX;
 
 /// The tags of the releases that the ledger remembers.
-fn owed(repo: &Checkout) -> Vec<String> {
+pub(super) fn owed(repo: &Checkout) -> Vec<String> {
     let ledger = repo.origin().git(["show", "refs/dispat/ledger:document"]);
     let ledger: Value = serde_json::from_str(&ledger).unwrap();
     let owed = ledger["forgeReleases"].as_array().into_iter().flatten();
@@ -173,10 +173,24 @@ fn a_run_that_dies_before_or_after_its_push_leaves_the_release_to_the_next() {
 
         let run = release(&after_kill(&repo));
         assert_eq!(run.succeeds().event("github release created")["tag"], TAG);
-        let lacking = run.event("the forge release lacks assets");
-        assert!(lacking["assets"].as_str().unwrap().starts_with("a.bin, b.bin"));
-        assert!(!forge.release(TAG).is_draft && owed(&repo).is_empty());
+        let made = forge.release(TAG);
+        assert!(!made.is_draft && made.files() == FILES && owed(&repo).is_empty());
         assert_eq!(repo.journal(), [TAG]);
+    }
+}
+
+#[test]
+fn a_run_that_dies_with_its_files_leaves_a_draft() {
+    for hook in ["afterCommit", "afterPush"] {
+        let forge = StandIn::github();
+        let repo = shop(&forge).pushing().stage("build", PACK).config(killed_at(hook));
+        let repo = hosted(&forge, repo);
+        assert_eq!(release(&repo).status.code(), None);
+        std::fs::remove_file(repo.shared("a.bin")).unwrap();
+
+        release(&after_kill(&repo)).exits(1).says("did not upload a.bin, and this one");
+        let made = forge.release(TAG);
+        assert!(made.is_draft && made.files() == [FILES[1]] && owed(&repo).is_empty());
     }
 }
 
@@ -207,17 +221,20 @@ fn a_draft_with_all_its_files_is_found_on_a_later_page_and_published() {
 }
 
 #[test]
-fn a_release_that_would_be_sealed_without_its_files_stays_a_draft() {
-    let forge = StandIn::github();
-    forge.state().has_immutable_releases = true;
-    let earlier = Release { tag: "x".into(), is_immutable: true, ..Release::default() };
-    forge.state().releases.push(earlier);
-    forge.inject(Fault::Status(413), "POST /releases/*/assets", 1);
-    let repo = hosted(&forge, shop(&forge).pushing().stage("build", PACK));
-    release(&repo).exits(1);
+fn a_release_whose_file_has_changed_stays_a_draft_and_is_reported_once() {
+    for is_immutable in [true, false] {
+        let forge = StandIn::github();
+        forge.state().has_immutable_releases = is_immutable;
+        forge.inject(Fault::Status(413), "POST /releases/*/assets", 1);
+        let repo = hosted(&forge, shop(&forge).pushing().stage("build", PACK));
+        release(&repo).exits(1);
+        std::fs::write(repo.shared("a.bin"), "xyz").unwrap();
 
-    release(&repo).exits(1).says("stays a draft: an earlier run did not upload a.bin,");
-    release(&repo).succeeds();
-    let made = forge.release(TAG);
-    assert!(made.is_draft && made.files() == [FILES[1]]);
+        let second = release(&repo);
+        second.exits(1).says("stays a draft: an earlier run did not upload a.bin,");
+        assert_eq!(second.event("github release failed")["code"], "E222");
+        release(&repo).succeeds();
+        let made = forge.release(TAG);
+        assert!(made.is_draft && made.files() == [FILES[1]] && forge.state().latest.is_none());
+    }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{FILES, PACK, TAG, hosted, release, release_command, shop, unconfigured};
-use crate::support::forge::{Fault, JOB_TOKEN, StandIn};
+use super::{FILES, PACK, TAG, for_all, hosted, release, release_command, shop, unconfigured};
+use crate::support::forge::{Fault, JOB_TOKEN, StandIn, TOKEN};
 use crate::support::{Checkout, Outcome};
 
 fn in_a_job(repo: &Checkout, forge: &StandIn, token: &str) -> Outcome {
@@ -53,4 +53,43 @@ fn the_next_run_links_the_files_that_an_earlier_one_has_uploaded() {
     forge.heal();
     assert!(release(&repo.clone_as("fresh")).succeeds().codes().is_empty());
     assert_eq!(forge.release(TAG).files(), FILES);
+}
+
+#[test]
+fn a_token_that_can_only_push_stops_only_a_package_that_asks_for_a_release() {
+    let forge = StandIn::gitlab();
+    forge.inject(Fault::Status(403), "GET /", usize::MAX);
+    let run = |repo: &Checkout, command| {
+        let command = repo.command([command]).env("CI_API_V4_URL", forge.api_url());
+        command.env("CI_PROJECT_PATH", "acme/shop").env("GITLAB_TOKEN", TOKEN).run()
+    };
+    let repo = unconfigured().pushing().build();
+    run(&repo, "doctor").succeeds().says("note  forge");
+    run(&repo, "release").succeeds().says("W360");
+    assert_eq!(repo.journal(), [TAG]);
+
+    let stated = unconfigured().stage("build", PACK).build();
+    run(&stated, "release").exits(1).says("github verification failed");
+    let unforeseen =
+        unconfigured().file("packages/ui/pack", PACK).stage("build", "sh pack").build();
+    run(&unforeseen, "release").exits(1).says("E360");
+    assert!(stated.journal().is_empty() && unforeseen.journal().is_empty());
+}
+
+#[test]
+fn a_prerelease_takes_the_place_of_a_prerelease_as_the_latest_and_not_of_a_stable_one() {
+    let forge = StandIn::gitlab();
+    let repo = shop(&forge).config(for_all()).pushing().commit("feat(ui)%beta: menus");
+    let repo = hosted(&forge, repo);
+    let latest_after = |message: &str| {
+        repo.commit(message);
+        repo.push();
+        release(&repo).succeeds();
+        forge.state().latest.clone().unwrap()
+    };
+    assert_eq!(latest_after("fix(ui)%beta: a"), "ui@0.1.0-beta.0");
+    assert_eq!(latest_after("fix(ui)%beta: b"), "ui@0.1.0-beta.1");
+    assert_eq!(latest_after("fix(ui)%stable: c"), TAG);
+    assert_eq!(latest_after("feat(ui)%beta: d"), TAG);
+    assert_eq!(forge.state().releases[3].tag, "ui@0.2.0-beta.0");
 }

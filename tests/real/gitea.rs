@@ -142,3 +142,49 @@ fn a_release_without_a_push_tags_the_commit_that_was_built() {
     assert!(release["draft"] == false && release["assets"][0]["name"] == "ui.txt");
     assert_eq!(gitea.api("repos/acme/shop/tags/ui@0.1.0", None)["commit"]["sha"], built);
 }
+
+/// A checkout of `ui`, whose build makes an asset, with its origin and its releases on a Gitea.
+fn hosted(config: serde_json::Value) -> (Checkout, Gitea) {
+    let repo = Checkout::empty();
+    let gitea = Gitea::start(repo.sandbox(), "http");
+    repo.git(["remote", "set-url", "origin", &gitea.repository("shop")]);
+    let url = format!("{}/api/v1", gitea.url);
+    let forge = json!({ "kind": "gitea", "apiUrl": url, "owner": "acme", "repo": "shop" });
+    let pack = r#"echo built >"$SANDBOX/ui.txt"; echo "DISPAT_EXPORT_GITHUB=$SANDBOX/ui.txt" >>"$DISPAT_OUTPUT""#;
+    let monorepo = Monorepo::new().package("ui").config(json!({ "forge": forge })).config(config);
+    monorepo.stage("build", pack).commit("feat(ui): tabs").write_history(&repo);
+    repo.push();
+    (repo, gitea)
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_release_commit_that_is_pushed_later_gets_the_tag_and_the_release() {
+    let (repo, gitea) = hosted(json!({ "commit": { "enabled": true } }));
+    let release = || repo.command(["release"]).env("GITEA_TOKEN", &gitea.token).run();
+    let made = || gitea.api("repos/acme/shop/releases/tags/ui@0.1.0", None);
+    release().succeeds().says("W363");
+    assert!(made()["draft"] == true && repo.git(["ls-remote", "--tags", "origin"]).is_empty());
+
+    repo.git(["push", "--follow-tags", "origin", "main"]);
+    release().succeeds();
+    assert!(made()["draft"] == false && made()["assets"][0]["name"] == "ui.txt");
+    let tag = gitea.api("repos/acme/shop/tags/ui@0.1.0", None);
+    assert_eq!(tag["commit"]["sha"], repo.commit_of("HEAD"));
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_backport_that_becomes_the_latest_release_is_warned_of() {
+    let (repo, gitea) = hosted(json!({ "commit": { "enabled": true, "push": true } }));
+    let release = || repo.command(["release"]).env("GITEA_TOKEN", &gitea.token).run();
+    release().succeeds();
+    repo.commit("feat(ui): menus");
+    repo.push();
+    release().succeeds().never_says("W364");
+    repo.git(["switch", "--create", "0.1.x", "ui@0.1.0"]);
+    repo.commit("fix(ui): focus");
+    repo.git(["push", "origin", "0.1.x"]);
+    release().succeeds().says("W364");
+    assert_eq!(gitea.api("repos/acme/shop/releases/latest", None)["tag_name"], "ui@0.1.1");
+}

@@ -230,4 +230,6 @@ codes! {
     W360 => "The forge's token could not make a release if a script asked for one",
     W361 => "A release on the forge lacks files that only an earlier run had",
     W362 => "The forge's token may not push to the branch, and git may have other credentials",
+    W363 => "A release on the forge is not published until its tag is pushed",
+    W364 => "Gitea shows a backport as the latest release",
 }

@@ -23,6 +23,6 @@ mod writer;
 
 pub(crate) use document::{Attempt, Change};
 pub use document::{Entry, LedgerDocument, State};
-pub use owed::OwedRelease;
+pub use owed::{Fingerprint, OwedRelease};
 pub use unsettled::{RegistryAnswer, UnsettledReason};
 pub(crate) use writer::{Event, Ledger, StartRefused};

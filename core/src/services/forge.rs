@@ -22,10 +22,10 @@ mod tests;
 
 pub(crate) use api::PushAnswer;
 pub use api::{PullRequest, RequestDraft};
-pub(crate) use assets::names_in;
+pub(crate) use assets::{Digests, fingerprints, names_found, names_in};
 pub(crate) use checks::{Checks, Demand, targets_of};
-pub(crate) use completion::{Completion, Files};
-pub(crate) use release::{ForgeRelease, complete_owed};
+pub(crate) use completion::{Completion, EarlierFiles, Files};
+pub(crate) use release::{ForgeRelease, Hold, complete_owed};
 pub(crate) use requests::PullRequests;
 pub use requests::RequestChange;
 pub use target::Target;

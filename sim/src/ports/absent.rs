@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
+use dispat_core::base::Digest;
 use dispat_core::ports::{EntryKind, Http, HttpAnswer, HttpRequest, ShellError, Worktree};
 
 use super::{Ports, Result, folder};
@@ -18,6 +19,10 @@ impl Http for Ports {
     }
 
     async fn file_size(&self, _: &Path) -> Result<u64> {
+        Err(ShellError::Http("the simulated machine has no files to upload".into()))
+    }
+
+    async fn file_digest(&self, _: &Path) -> Result<Digest> {
         Err(ShellError::Http("the simulated machine has no files to upload".into()))
     }
 }

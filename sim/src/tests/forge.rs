@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dispat_core::model::workspace::CommitMode;
 use dispat_core::ports::{HttpAnswer, HttpRequest};
 
 use super::{chain, one_package};
@@ -16,6 +17,10 @@ const REFUSES_IT: u16 = 422;
 
 /// Gives every package a release on a forge that has none, and answers a creation with `status`.
 fn on_a_forge(release: TestRelease, status: u16) -> TestRelease {
+    in_mode(CommitMode::CommitAndPush, release, status)
+}
+
+fn in_mode(mode: CommitMode, release: TestRelease, status: u16) -> TestRelease {
     let forge = move |request: &HttpRequest| {
         let status = match request.method {
             "GET" if request.url.contains("/releases/tags/") => 404,
@@ -24,7 +29,8 @@ fn on_a_forge(release: TestRelease, status: u16) -> TestRelease {
         };
         HttpAnswer { status, retry_after: None, body: "[]".into() }
     };
-    let release = release.with_forge(Arc::new(forge)).configure(|workspace| {
+    let release = release.with_forge(Arc::new(forge)).configure(move |workspace| {
+        workspace.repositories[0].commit.mode = mode;
         for package in &mut workspace.packages {
             let settings = Arc::make_mut(&mut package.forge);
             settings.enabled = true;
@@ -87,4 +93,15 @@ fn a_ledger_that_cannot_forget_a_release_fails_no_run() {
     let first = on_a_forge(one_package(), REFUSES_IT).run();
     let second = after(&first, TAKES_IT).failing(Write(Ledger), Fault::Refusal).run();
     assert!(second.report.is_success() && last_ledger(&second).is_none());
+}
+
+#[test]
+fn a_release_whose_tag_is_on_an_unpushed_commit_stays_owed_until_the_remote_has_the_tag() {
+    let first = in_mode(CommitMode::Commit, one_package(), TAKES_IT).run();
+    assert_eq!(last_ledger(&first), Some("core published, core@1.1.0 owed"));
+    assert!(first.report.is_success());
+
+    let second = after(&first, TAKES_IT).run();
+    second.assert_order(&["push core@1.1.0", "ledger: empty"]);
+    assert!(second.report.is_success() && second.published().is_empty());
 }

@@ -46,10 +46,9 @@ fn invalid(field: &str, code: &str) -> Reply {
 fn settings(state: &State, call: &Call<'_>, path: &[&str]) -> Option<Reply> {
     let document = match path {
         [] => json!({ "permissions": { "admin": state.is_admin, "push": state.is_admin } }),
-        ["immutable-releases"] | ["branches", _, "protection"] if !state.is_admin => {
+        ["branches", _, "protection"] if !state.is_admin => {
             return Some(refusal(403, "Resource not accessible by integration"));
         }
-        ["immutable-releases"] if state.has_immutable_releases => json!({ "enabled": true }),
         ["branches", "main", "protection"] => state.protection.clone()?,
         ["branches", name] if state.has_branch(name) => {
             let protection = state.protection.as_ref().filter(|_| *name == "main");

@@ -9,6 +9,7 @@ use crate::model::outcome::{PackageOutcome, Stage, Status};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
 use crate::ports::Snapshot;
+use crate::protocols::ledger::Fingerprint;
 use crate::runtime::event::Failure;
 use crate::runtime::script::Exports;
 use crate::services::pool::inputs_of;
@@ -64,6 +65,8 @@ pub(super) struct PackageProgress {
     missing: Cell<Option<MissingRecord>>,
     /// What its scripts have exported so far.
     pub(super) exports: RefCell<Exports>,
+    /// The files for its release on the forge, as they were just before its publication.
+    pub(super) fingerprints: RefCell<Vec<Fingerprint>>,
     /// Its folder before its first task, if a failure is to be undone.
     pub(super) snapshot: OnceCell<Snapshot>,
     /// What has failed for it before the first task.

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use batch::Batch;
 use failures::Failures;
-use forge::{ForgeReleases, WritableTargets};
+use forge::{ForgeMemory, ForgeReleases};
 use futures::future::{Either, select};
 use pins::Pins;
 use push::Pushes;
@@ -56,7 +56,7 @@ pub(super) struct Records<'a, 'l> {
     pushes: Pushes<'a, 'l>,
     shared_tags: SharedTags<'a, 'l>,
     snapshots: Snapshots<'a, 'l>,
-    writable: WritableTargets,
+    forge_memory: ForgeMemory,
 }
 
 impl<'a, 'l> Records<'a, 'l> {
@@ -75,7 +75,7 @@ impl<'a, 'l> Records<'a, 'l> {
             pushes: Pushes::new(release, scripts),
             shared_tags: SharedTags::new(release, progress),
             snapshots: Snapshots::new(release, progress),
-            writable: WritableTargets::default(),
+            forge_memory: ForgeMemory::default(),
         }
     }
 
@@ -117,6 +117,7 @@ impl<'a, 'l> Records<'a, 'l> {
         planned: &Planned,
     ) -> Result<Option<HeadLock>, Failure> {
         Box::pin(self.forge().check_rights(planned)).await?;
+        Box::pin(self.forge().take_fingerprints(planned)).await;
         match self.release.policy {
             RecordPolicy::AtEnd => Ok(None),
             RecordPolicy::AfterEachPackage => {
@@ -248,10 +249,12 @@ impl<'a, 'l> Records<'a, 'l> {
         }
         // A tag that is pushed alone must not bring along a commit that a script has made.
         let source = repo.source.filter(|_| mode.pushes());
-        for member in &ready {
-            if !self.forge().comes_after_push(repo.id) {
+        if !self.forge().comes_after_push(repo.id) {
+            for member in self.shared_tags.whole_with(planned) {
                 self.forge().create(place_of(member), member, None).await;
             }
+        }
+        for member in &ready {
             self.versions().write_tags(place_of(member), member, source).await;
         }
         context.emit(place_of(planned), Event::Task(TaskEvent::Published(&tag)));
@@ -279,6 +282,7 @@ impl<'a, 'l> Records<'a, 'l> {
                     if mode == CommitMode::CommitAndPush && repo.ledger_takes_all().await =>
                 {
                     self.pushes.discard_tags(id);
+                    Box::pin(self.forge().remember(repo, batch)).await;
                     let tags =
                         batch.versions().map(|(it, _)| workspace[it.id].tags.render(&it.next));
                     return self.failures.of_batch(
@@ -297,7 +301,7 @@ impl<'a, 'l> Records<'a, 'l> {
             }
             self.scripts.notify(RunHook::PostCommit, id).await;
         }
-        Box::pin(self.forge().remember(repo, batch, &self.shared_tags)).await;
+        Box::pin(self.forge().remember(repo, batch)).await;
         let mut unpushed = Vec::new();
         if mode.pushes() && !lacks_tag() {
             unpushed = self.pushes.push_batch(repo, batch, &self.failures).await;
@@ -309,7 +313,12 @@ impl<'a, 'l> Records<'a, 'l> {
             // A forge would make the tag that it lacks.
             let is_due = match due {
                 Some(due) => !unpushed.contains(&due.tag),
-                None => self.forge().comes_after_push(id) && self.shared_tags.may_tag(planned),
+                // A tag that was written without some of its packages gets a draft.
+                None => {
+                    self.shared_tags.may_tag(planned)
+                        && (self.forge().comes_after_push(id)
+                            || !self.shared_tags.is_whole(planned))
+                }
             };
             if is_due && !lacks_tag() {
                 self.forge().create(place_of(planned), planned, due).await;
@@ -356,8 +365,8 @@ impl<'a, 'l> Records<'a, 'l> {
     }
 
     fn forge(&self) -> ForgeReleases<'_, 'l> {
-        let Self { release, progress, failures, writable, .. } = self;
-        ForgeReleases { release: *release, progress, failures, writable }
+        let Self { release, progress, failures, shared_tags, forge_memory: memory, .. } = self;
+        ForgeReleases { release: *release, progress, failures, shared_tags, memory }
     }
 
     fn pins(&self) -> Pins<'_, 'l> {

@@ -172,6 +172,7 @@ impl<'a, 'l> Reservations<'a, 'l> {
             is_unchecked: !was_absent,
             forge: exports.forge_assets().is_some(),
             assets: forge::names_in(exports.forge_assets().unwrap_or_default()),
+            files: self.progress[planned.id].fingerprints.borrow().clone(),
             includes: read.filter_map(planned_from).collect(),
         })
     }

@@ -70,11 +70,12 @@ impl StepSweep<'_> {
                 planned,
                 updates: &planned.updates,
                 is_asked_for: assets.is_some(),
-                files: Files::Here(assets.as_deref().unwrap_or_default()),
+                files: Files::at(assets.as_deref().unwrap_or_default()),
                 outputs: &Variables::new(),
                 commit: None,
                 commitish: commitish.ok_or("the repository has no commit to release")?,
                 is_backport,
+                hold: None,
                 reviewed_notes: None,
             };
             let errors: Vec<_> =

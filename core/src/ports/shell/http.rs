@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::ShellError;
+use crate::base::Digest;
 
 /// HTTP, as this machine speaks it.
 #[async_trait]
@@ -16,6 +17,9 @@ pub trait Http: Send + Sync {
 
     /// The length of a regular file that a request could carry, or why it could not.
     async fn file_size(&self, file: &Path) -> Result<u64, ShellError>;
+
+    /// The hash of all that such a file holds.
+    async fn file_digest(&self, file: &Path) -> Result<Digest, ShellError>;
 }
 
 /// One request. Its address and headers may hold secrets, so it has no `Debug`.

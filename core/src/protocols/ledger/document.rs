@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::owed::{self, OwedRelease};
+use super::owed::{self, Fingerprint, OwedRelease};
 use crate::base::{
     NodeName, ObjectId, PackageName, RefName, RepositoryName, RunId, TagName, Version,
 };
@@ -61,6 +61,9 @@ pub struct Entry {
     /// The names of the files that they have listed for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assets: Vec<String>,
+    /// What a later run knows those files by, as far as they were there before the publication.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Fingerprint>,
     /// In a fleet, the revisions of other repositories that it was planned with.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub includes: BTreeMap<RepositoryName, ObjectId>,

@@ -6,10 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{PackageName, TagName};
+use crate::base::{Digest, PackageName, TagName};
 
 /// A ledger that outgrew its ref could take no publication. Above the first size a release loses its
-/// text, and above the second the oldest are forgotten.
+/// fingerprints and then its text, and above the second the oldest are forgotten.
 const ROOM_FOR_TEXTS: usize = 1 << 20;
 const ROOM: usize = 2 << 20;
 
@@ -39,6 +39,23 @@ pub struct OwedRelease {
     /// The names of its files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assets: Vec<String>,
+    /// What a later run knows those files by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Fingerprint>,
+    /// Whether it has to wait for its tag, which is not on `commit`.
+    #[serde(rename = "awaitsTag", default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_tag: bool,
+}
+
+/// Where a file of a release was, and what it held.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// Its path: from the root of the repository if it lies there, and else absolute.
+    pub path: String,
+    /// Its length.
+    pub size: u64,
+    /// The hash of its content.
+    pub sha256: Digest,
 }
 
 impl OwedRelease {
@@ -51,7 +68,8 @@ impl OwedRelease {
         let escapes = self.text.bytes().filter(|byte| *byte < b' ' || b"\"\\".contains(byte));
         let escapes: usize = escapes.map(|byte| if byte == b'\n' { 1 } else { 5 }).sum();
         let assets: usize = self.assets.iter().map(|name| name.len() + 3).sum();
-        FIXED_SIZE + self.name.len() + self.text.len() + escapes + assets
+        let files = serde_json::to_string(&self.files).map_or(0, |json| json.len());
+        FIXED_SIZE + self.name.len() + self.text.len() + escapes + assets + files
     }
 }
 
@@ -60,6 +78,9 @@ pub(super) fn remember(owed: &mut Vec<OwedRelease>, release: &OwedRelease) {
     owed.retain(|it| !it.is_of(&release.package, &release.version));
     let mut size: usize = owed.iter().map(OwedRelease::size).sum();
     let mut release = release.clone();
+    if size + release.size() > ROOM_FOR_TEXTS {
+        release.files.clear();
+    }
     if size + release.size() > ROOM_FOR_TEXTS {
         release.text = NO_TEXT.into();
     }
@@ -84,6 +105,8 @@ mod tests {
             text: text.into(),
             is_backport: false,
             assets: Vec::new(),
+            files: Vec::new(),
+            awaits_tag: false,
         }
     }
 
@@ -92,6 +115,18 @@ mod tests {
         let mut owed = vec![release(0, "old"), release(1, "")];
         remember(&mut owed, &release(0, "new"));
         assert_eq!(owed, [release(1, ""), release(0, "new")]);
+    }
+
+    #[test]
+    fn a_release_without_fingerprints_is_read_and_a_full_list_drops_them_first() {
+        let old = r#"{"package":"ui","version":"1.0.0","tag":"ui@1.0.0","commit":"1","name":"","text":"","assets":["a"]}"#;
+        let read: OwedRelease = serde_json::from_str(old).unwrap();
+        assert_eq!(serde_json::to_string(&read).unwrap(), old);
+
+        let file = Fingerprint { path: "dist/a".into(), size: 1, sha256: Digest::of("a") };
+        let mut owed = Vec::new();
+        remember(&mut owed, &OwedRelease { files: vec![file; 20_000], ..release(0, "text") });
+        assert_eq!(owed, [release(0, "text")]);
     }
 
     #[test]

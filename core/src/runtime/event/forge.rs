@@ -22,6 +22,17 @@ pub enum ForgeEvent<'a> {
     Owed(&'a TagName),
     /// The release of this tag goes without these files, which only an earlier run had.
     AssetsLost(&'a TagName, &'a str),
+    /// The release of this tag is not published until the tag is pushed.
+    AwaitsTag {
+        /// The tag.
+        tag: &'a TagName,
+        /// Whether the ledger has the release, so that a later run publishes it.
+        is_remembered: bool,
+    },
+    /// The release of this tag is not published, since the tag lacks packages.
+    AwaitsPackages(&'a TagName),
+    /// The forge shows the release of this tag as the latest, although there is a higher one.
+    BackportIsLatest(&'a TagName),
     /// The forge takes no releases on this channel.
     Filtered(&'a TagName, &'a Channel),
     /// Neither a script nor the configuration has asked for a release of this tag.

@@ -26,15 +26,19 @@ pub(super) trait ForgeApi {
     async fn takes_push(&self, branch: &BranchName) -> Result<PushAnswer, Failed>;
 
     /// The release of the tag of `draft`, published or not.
-    async fn find_release(&self, draft: &Draft, search: Search) -> Result<Option<Release>, Failed>;
+    async fn find_release(
+        &self,
+        draft: &Draft<'_>,
+        search: Search,
+    ) -> Result<Option<Release>, Failed>;
 
-    async fn start_release(&self, draft: &Draft, state: Visibility) -> Result<Release, Failed>;
+    async fn start_release(&self, draft: &Draft<'_>, state: Visibility) -> Result<Release, Failed>;
 
     /// Whether `release` has all of the file `name`, which is one of `all`. What a broken upload has
     /// left of it is removed.
     async fn has_asset(
         &self,
-        draft: &Draft,
+        draft: &Draft<'_>,
         release: &Release,
         name: &str,
         all: &[&str],
@@ -42,7 +46,7 @@ pub(super) trait ForgeApi {
 
     async fn upload(
         &self,
-        draft: &Draft,
+        draft: &Draft<'_>,
         release: &Release,
         asset: &Asset<'_>,
     ) -> Result<(), Failed>;
@@ -50,13 +54,18 @@ pub(super) trait ForgeApi {
     /// Publishes the hidden `release`, which has the files `assets`.
     async fn publish(
         &self,
-        draft: &Draft,
+        draft: &Draft<'_>,
         release: &Release,
         assets: &[&str],
     ) -> Result<(), Failed>;
 
-    /// Whether a published release is known to take no more files.
-    async fn seals_releases(&self) -> bool {
+    /// Whether a hidden release is something that a person can see and finish.
+    fn has_drafts(&self) -> bool {
+        true
+    }
+
+    /// Whether the published backport `draft` may have become the latest release all the same.
+    async fn shows_as_latest(&self, _: &Draft<'_>) -> bool {
         false
     }
 

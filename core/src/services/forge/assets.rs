@@ -1,9 +1,14 @@
 //! The files of a release, on this machine.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::ports::{Http, ShellError};
+use crate::base::Digest;
+use crate::ports::{Clock, Http, ShellError, within};
+use crate::protocols::ledger::Fingerprint;
+use crate::runtime::context::Context;
 
 /// An upload has this long, and a second more for each [`BYTES_PER_SECOND`].
 const UPLOAD_TIMEOUT: Duration = Duration::from_mins(1);
@@ -21,12 +26,72 @@ impl Asset<'_> {
     pub(super) fn upload_timeout(&self) -> Duration {
         UPLOAD_TIMEOUT + Duration::from_secs(self.size / BYTES_PER_SECOND)
     }
+
+    async fn digest(&self, http: &dyn Http, clock: &dyn Clock) -> Option<Digest> {
+        within(clock, self.upload_timeout(), http.file_digest(self.path)).await?.ok()
+    }
+}
+
+/// The hashes that a run has taken. Each package of a shared tag lists the files of all.
+#[derive(Default)]
+pub(crate) struct Digests(RefCell<BTreeMap<PathBuf, Digest>>);
+
+impl Digests {
+    /// What a later run can know `asset` by, unless its path holds a secret or it cannot be read.
+    pub(super) async fn fingerprint(
+        &self,
+        context: Context<'_, dyn Http>,
+        root: &Path,
+        asset: &Asset<'_>,
+    ) -> Option<Fingerprint> {
+        let path = asset.path.strip_prefix(root).unwrap_or(asset.path).to_str()?;
+        if context.mask.apply(path) != path {
+            return None;
+        }
+        let known = self.0.borrow().get(asset.path).copied();
+        let sha256 = match known {
+            Some(known) => known,
+            None => asset.digest(context.shell, context.clock).await?,
+        };
+        self.0.borrow_mut().insert(asset.path.into(), sha256);
+        Some(Fingerprint { path: path.into(), size: asset.size, sha256 })
+    }
+}
+
+/// The file at `path`, if it holds what it held when `print` was taken.
+pub(super) async fn recognise<'a>(
+    http: &dyn Http,
+    clock: &dyn Clock,
+    path: &'a Path,
+    print: &Fingerprint,
+) -> Option<Asset<'a>> {
+    let asset = examine(http, path, &[]).await.ok().filter(|asset| asset.size == print.size)?;
+    (asset.digest(http, clock).await? == print.sha256).then_some(asset)
 }
 
 /// The names of the files that an export of `paths` lists, whether or not they exist.
 pub(crate) fn names_in(paths: &str) -> Vec<String> {
     let paths = paths.split_whitespace().map(Path::new).filter(|path| path.is_absolute());
     paths.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
+}
+
+/// The names of those that can be uploaded.
+pub(crate) async fn names_found(http: &dyn Http, paths: &str) -> Vec<String> {
+    find(http, paths, |_, _| {}).await.iter().map(|asset| asset.name.to_owned()).collect()
+}
+
+/// The fingerprints of the first `most` of them, as they are now.
+pub(crate) async fn fingerprints(
+    context: Context<'_, dyn Http>,
+    root: &Path,
+    paths: &str,
+    most: usize,
+) -> Vec<Fingerprint> {
+    let (digests, mut prints) = (Digests::default(), Vec::new());
+    for asset in find(context.shell, paths, |_, _| {}).await.iter().take(most) {
+        prints.extend(digests.fingerprint(context, root, asset).await);
+    }
+    prints
 }
 
 /// Those of `paths` that can be uploaded. `skip` hears of each other one, with the reason.

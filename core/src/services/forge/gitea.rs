@@ -41,11 +41,11 @@ impl ForgeApi for Gitea<'_> {
     }
 
     /// Unlike GitHub, it finds a draft by its tag.
-    async fn find_release(&self, draft: &Draft, _: Search) -> Result<Option<Release>, Failed> {
+    async fn find_release(&self, draft: &Draft<'_>, _: Search) -> Result<Option<Release>, Failed> {
         shared::release_by_tag(self.0, draft).await
     }
 
-    async fn start_release(&self, draft: &Draft, state: Visibility) -> Result<Release, Failed> {
+    async fn start_release(&self, draft: &Draft<'_>, state: Visibility) -> Result<Release, Failed> {
         let document = shared::release_document(draft, state);
         let document = self.0.write("POST", "/releases", &document).await?;
         Ok(Release { visibility: state, document })
@@ -54,7 +54,7 @@ impl ForgeApi for Gitea<'_> {
     /// It lists an asset only once it is whole.
     async fn has_asset(
         &self,
-        _: &Draft,
+        _: &Draft<'_>,
         release: &Release,
         name: &str,
         _: &[&str],
@@ -63,7 +63,12 @@ impl ForgeApi for Gitea<'_> {
         Ok(entries.any(|entry| entry["name"] == name))
     }
 
-    async fn upload(&self, _: &Draft, release: &Release, asset: &Asset<'_>) -> Result<(), Failed> {
+    async fn upload(
+        &self,
+        _: &Draft<'_>,
+        release: &Release,
+        asset: &Asset<'_>,
+    ) -> Result<(), Failed> {
         let name = escape(asset.name);
         // The file would have to hold a hash of the forge's answer, which came after it was built.
         let boundary = Digest::of(release.document.to_string()).to_string();
@@ -81,9 +86,20 @@ impl ForgeApi for Gitea<'_> {
         self.0.send(&request, asset.upload_timeout()).await.map(drop)
     }
 
-    async fn publish(&self, draft: &Draft, release: &Release, _: &[&str]) -> Result<(), Failed> {
+    async fn publish(
+        &self,
+        draft: &Draft<'_>,
+        release: &Release,
+        _: &[&str],
+    ) -> Result<(), Failed> {
         let document = shared::publishing_document(draft, release);
         self.0.write("PATCH", &shared::release_path(release)?, &document).await.map(drop)
+    }
+
+    /// The latest release is the newest by a date that no request can set.
+    async fn shows_as_latest(&self, draft: &Draft<'_>) -> bool {
+        let latest = self.0.get("/releases/latest").await;
+        latest.map_or(true, |latest| latest["tag_name"] == draft.tag.as_str())
     }
 
     /// Gitea sets none. This keeps a request well within what a proxy in front of it takes.

@@ -47,7 +47,11 @@ impl ForgeApi for GitHub<'_> {
         protection::takes_push(self.0, branch).await
     }
 
-    async fn find_release(&self, draft: &Draft, search: Search) -> Result<Option<Release>, Failed> {
+    async fn find_release(
+        &self,
+        draft: &Draft<'_>,
+        search: Search,
+    ) -> Result<Option<Release>, Failed> {
         if let Some(published) = shared::release_by_tag(self.0, draft).await? {
             return Ok(Some(published));
         }
@@ -64,7 +68,7 @@ impl ForgeApi for GitHub<'_> {
         Ok(None)
     }
 
-    async fn start_release(&self, draft: &Draft, state: Visibility) -> Result<Release, Failed> {
+    async fn start_release(&self, draft: &Draft<'_>, state: Visibility) -> Result<Release, Failed> {
         let document = with_rank(shared::release_document(draft, state), draft);
         let document = self.0.write("POST", "/releases", &document).await?;
         Ok(Release { visibility: state, document })
@@ -72,7 +76,7 @@ impl ForgeApi for GitHub<'_> {
 
     async fn has_asset(
         &self,
-        _: &Draft,
+        _: &Draft<'_>,
         release: &Release,
         name: &str,
         all: &[&str],
@@ -91,7 +95,12 @@ impl ForgeApi for GitHub<'_> {
         Ok(is_whole)
     }
 
-    async fn upload(&self, _: &Draft, release: &Release, asset: &Asset<'_>) -> Result<(), Failed> {
+    async fn upload(
+        &self,
+        _: &Draft<'_>,
+        release: &Release,
+        asset: &Asset<'_>,
+    ) -> Result<(), Failed> {
         let template = release.document["upload_url"].as_str();
         let template = template.ok_or_else(|| Failed::unusable("the forge named no upload_url"))?;
         let url = template.split('{').next().unwrap_or_default();
@@ -106,18 +115,14 @@ impl ForgeApi for GitHub<'_> {
         self.0.send(&request, asset.upload_timeout()).await.map(drop)
     }
 
-    async fn publish(&self, draft: &Draft, release: &Release, _: &[&str]) -> Result<(), Failed> {
+    async fn publish(
+        &self,
+        draft: &Draft<'_>,
+        release: &Release,
+        _: &[&str],
+    ) -> Result<(), Failed> {
         let document = with_rank(shared::publishing_document(draft, release), draft);
         self.0.write("PATCH", &shared::release_path(release)?, &document).await.map(drop)
-    }
-
-    /// Only an administrator may read the setting. For others, the newest release shows it.
-    async fn seals_releases(&self) -> bool {
-        if let Ok(setting) = self.0.get("/immutable-releases").await {
-            return setting["enabled"] == true;
-        }
-        let Ok((page, _)) = self.0.page("/releases", 1).await else { return false };
-        page.iter().find(|it| it["draft"] != true).is_some_and(|it| it["immutable"] == true)
     }
 
     fn request_body_limit(&self) -> usize {
@@ -149,7 +154,7 @@ impl ForgeApi for GitHub<'_> {
 }
 
 /// Keeps a backport from becoming the latest release, as any other does when it is published.
-fn with_rank(mut document: Value, draft: &Draft) -> Value {
+fn with_rank(mut document: Value, draft: &Draft<'_>) -> Value {
     if draft.is_backport {
         document["make_latest"] = "false".into();
     }

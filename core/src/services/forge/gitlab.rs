@@ -55,12 +55,12 @@ impl ForgeApi for GitLab<'_> {
         })
     }
 
-    async fn find_release(&self, draft: &Draft, _: Search) -> Result<Option<Release>, Failed> {
+    async fn find_release(&self, draft: &Draft<'_>, _: Search) -> Result<Option<Release>, Failed> {
         let found = self.0.find(&release_path(draft)).await?;
         Ok(found.map(|document| Release { visibility: Visibility::Published, document }))
     }
 
-    async fn start_release(&self, draft: &Draft, state: Visibility) -> Result<Release, Failed> {
+    async fn start_release(&self, draft: &Draft<'_>, state: Visibility) -> Result<Release, Failed> {
         let document = match state {
             Visibility::Hidden => Value::Null,
             Visibility::Published => self.create(draft, &[]).await?,
@@ -70,7 +70,7 @@ impl ForgeApi for GitLab<'_> {
 
     async fn has_asset(
         &self,
-        draft: &Draft,
+        draft: &Draft<'_>,
         release: &Release,
         name: &str,
         _: &[&str],
@@ -89,7 +89,7 @@ impl ForgeApi for GitLab<'_> {
 
     async fn upload(
         &self,
-        draft: &Draft,
+        draft: &Draft<'_>,
         release: &Release,
         asset: &Asset<'_>,
     ) -> Result<(), Failed> {
@@ -103,8 +103,12 @@ impl ForgeApi for GitLab<'_> {
         Ok(())
     }
 
-    async fn publish(&self, draft: &Draft, _: &Release, assets: &[&str]) -> Result<(), Failed> {
+    async fn publish(&self, draft: &Draft<'_>, _: &Release, assets: &[&str]) -> Result<(), Failed> {
         self.create(draft, assets).await.map(drop)
+    }
+
+    fn has_drafts(&self) -> bool {
+        false
     }
 
     fn request_body_limit(&self) -> usize {
@@ -157,7 +161,7 @@ impl ForgeApi for GitLab<'_> {
 }
 
 impl GitLab<'_> {
-    async fn create(&self, draft: &Draft, assets: &[&str]) -> Result<Value, Failed> {
+    async fn create(&self, draft: &Draft<'_>, assets: &[&str]) -> Result<Value, Failed> {
         let links: Vec<_> = assets.iter().map(|name| self.link(draft, name)).collect();
         let mut document = json!({
             "tag_name": draft.tag,
@@ -166,8 +170,8 @@ impl GitLab<'_> {
             "description": draft.text,
             "assets": { "links": links },
         });
-        if draft.is_backport
-            && let Some(date) = self.date_before_latest().await?
+        if (draft.is_backport || draft.is_prerelease())
+            && let Some(date) = self.date_before_latest(draft).await?
         {
             document["released_at"] = date.to_string().into();
         }
@@ -175,14 +179,19 @@ impl GitLab<'_> {
     }
 
     /// The latest release is the one with the latest date, and nothing else keeps one from being it.
-    async fn date_before_latest(&self) -> Result<Option<Timestamp>, Failed> {
+    /// A prerelease may take the place of another.
+    async fn date_before_latest(&self, draft: &Draft<'_>) -> Result<Option<Timestamp>, Failed> {
         let newest = self.0.get("/releases?order_by=released_at&sort=desc&per_page=1").await?;
+        let tag = newest[0]["tag_name"].as_str().unwrap_or_default();
+        if !draft.is_backport && draft.knows_as_prerelease(tag) {
+            return Ok(None);
+        }
         let date = newest[0]["released_at"].as_str().and_then(|it| it.parse::<Timestamp>().ok());
         let date = date.map(|date| date.min(self.0.clock.now()));
         Ok(date.and_then(|date| date.checked_sub(Duration::from_secs(1)).ok()))
     }
 
-    fn link(&self, draft: &Draft, name: &str) -> Value {
+    fn link(&self, draft: &Draft<'_>, name: &str) -> Value {
         let url = self.0.url(&file_path(draft, name));
         // The address of the API may hold a login, and a link is there for all to see.
         let url = Mask::default().apply(&url).into_owned();
@@ -196,12 +205,12 @@ impl GitLab<'_> {
     }
 }
 
-fn release_path(draft: &Draft) -> String {
+fn release_path(draft: &Draft<'_>) -> String {
     format!("/releases/{}", escape(draft.tag.as_str()))
 }
 
 /// Where the package registry has the asset `name`.
-fn file_path(draft: &Draft, name: &str) -> String {
+fn file_path(draft: &Draft<'_>, name: &str) -> String {
     let (package, version) = (plain(draft.package.as_str()), draft.version.to_string());
     format!("/packages/generic/{package}/{}/{}", escape(&version), plain(name))
 }

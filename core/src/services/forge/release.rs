@@ -1,13 +1,15 @@
 //! Whether a published version gets a release on its forge, and what that says.
 
-use super::assets;
+use std::path::Path;
+
+use super::assets::{self, Digests};
 use super::client::Client;
-use super::completion::{Completion, Files, complete};
+use super::completion::{Completion, EarlierFiles, Files, complete};
 use super::draft::Draft;
 use super::forges::api_of;
 use super::target::Target;
 use crate::base::{ObjectId, Variables, Version};
-use crate::model::workspace::Workspace;
+use crate::model::workspace::{Package, Workspace};
 use crate::planning::notes;
 use crate::planning::plan::{Planned, ProviderUpdate};
 use crate::planning::variables::release_variables;
@@ -15,6 +17,15 @@ use crate::ports::Http;
 use crate::protocols::ledger::OwedRelease;
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, ForgeEvent, Place};
+
+/// Why a release may not be published yet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hold {
+    /// The remote lacks its tag, which the forge would put on another commit than dispat does.
+    UnpushedTag,
+    /// Packages that share its tag are not published.
+    PartialTag,
+}
 
 /// The release of one published version, under its package's `forge` settings.
 #[derive(Clone, Copy)]
@@ -36,6 +47,7 @@ pub(crate) struct ForgeRelease<'a> {
     pub(crate) commitish: &'a str,
     /// Whether a higher stable version has been released.
     pub(crate) is_backport: bool,
+    pub(crate) hold: Option<Hold>,
     /// Notes that a person has approved, in place of the generated sections.
     pub(crate) reviewed_notes: Option<&'a str>,
 }
@@ -60,16 +72,19 @@ impl ForgeRelease<'_> {
     }
 
     /// All that a later run needs to make the release, if one is due.
-    pub(crate) async fn as_owed(&self) -> Option<OwedRelease> {
+    pub(crate) async fn as_owed(&self, digests: &Digests) -> Option<OwedRelease> {
         self.target().filter(|_| self.is_on_its_channel() && self.is_wanted())?;
-        let assets = match self.files {
-            Files::Here(paths) => {
-                let found = assets::find(self.context.shell, paths, |_, _| {}).await;
-                found.iter().map(|asset| asset.name.to_owned()).collect()
-            }
-            Files::Gone(names) => names.to_vec(),
-        };
-        let Draft { package, version, tag, name, text, commitish, is_backport } = self.draft();
+        let root = &self.workspace[self.workspace[self.planned.id].repository].root;
+        let (mut assets, mut files) = (Vec::new(), Vec::new());
+        for asset in assets::find(self.context.shell, self.files.paths, |_, _| {}).await {
+            assets.push(asset.name.to_owned());
+            files.extend(digests.fingerprint(self.context, root, &asset).await);
+        }
+        for name in self.files.earlier_names() {
+            assets.push(name.to_owned());
+            files.extend(self.files.fingerprint_of(name).cloned());
+        }
+        let Draft { package, version, tag, name, text, commitish, is_backport, .. } = self.draft();
         let version = version.to_string();
         Some(OwedRelease {
             package,
@@ -80,6 +95,8 @@ impl ForgeRelease<'_> {
             text,
             is_backport,
             assets,
+            files,
+            awaits_tag: self.hold == Some(Hold::UnpushedTag),
         })
     }
 
@@ -96,7 +113,7 @@ impl ForgeRelease<'_> {
         self.is_asked_for || self.workspace[self.planned.id].forge.all_packages
     }
 
-    fn draft(&self) -> Draft {
+    fn draft(&self) -> Draft<'_> {
         let Self { context, workspace, planned, updates, commit, reviewed_notes, .. } = *self;
         let variables = release_variables(workspace, planned);
         let lookup = |name: &str| {
@@ -115,21 +132,36 @@ impl ForgeRelease<'_> {
             text: context.mask.apply_to_record(&text).into_owned(),
             commitish: self.commitish.into(),
             is_backport: self.is_backport,
+            is_held: self.hold.is_some(),
+            packages: &workspace.packages,
         }
     }
 }
 
-/// Makes the release of `version` that an earlier run has left `owed`.
+/// Makes the release of `version` that an earlier run has left `owed` in the repository at `root`.
 pub(crate) async fn complete_owed(
     context: Context<'_, dyn Http>,
     place: Place<'_>,
+    (root, packages): (&Path, &[Package]),
     target: &Target,
     version: Version,
     owed: OwedRelease,
 ) -> Completion {
-    let OwedRelease { package, tag, commit, name, text, is_backport, assets, .. } = owed;
-    let draft = Draft { package, version, tag, name, text, commitish: commit, is_backport };
+    let OwedRelease { package, tag, commit, name, text, is_backport, assets, files, .. } = owed;
+    let draft = Draft {
+        package,
+        version,
+        tag,
+        name,
+        text,
+        commitish: commit,
+        is_backport,
+        is_held: false,
+        packages,
+    };
+    let earlier = Some(EarlierFiles { names: &assets, fingerprints: &files, root });
     let report = |event: ForgeEvent<'_>| context.emit(place, Event::Forge(event));
     report(ForgeEvent::Owed(&draft.tag));
-    complete(&*api_of(Client::new(context, target, &report)), &draft, Files::Gone(&assets)).await
+    complete(&*api_of(Client::new(context, target, &report)), &draft, Files { paths: "", earlier })
+        .await
 }

@@ -23,7 +23,7 @@ pub(super) fn release_of(document: Value) -> Release {
 
 pub(super) async fn release_by_tag(
     client: Client<'_>,
-    draft: &Draft,
+    draft: &Draft<'_>,
 ) -> Result<Option<Release>, Failed> {
     let path = format!("/releases/tags/{}", escape(draft.tag.as_str()));
     Ok(client.find(&path).await?.map(release_of))
@@ -35,7 +35,7 @@ pub(super) fn release_path(release: &Release) -> Result<String, Failed> {
     Ok(format!("/releases/{id}"))
 }
 
-pub(super) fn release_document(draft: &Draft, visibility: Visibility) -> Value {
+pub(super) fn release_document(draft: &Draft<'_>, visibility: Visibility) -> Value {
     json!({
         "tag_name": draft.tag,
         "target_commitish": draft.commitish,
@@ -48,7 +48,7 @@ pub(super) fn release_document(draft: &Draft, visibility: Visibility) -> Value {
 
 /// The change that publishes `release`. A text that a person may have written stays. One of dispat's
 /// is replaced, since it may name a commit whose push has failed.
-pub(super) fn publishing_document(draft: &Draft, release: &Release) -> Value {
+pub(super) fn publishing_document(draft: &Draft<'_>, release: &Release) -> Value {
     let mut document = release_document(draft, Visibility::Published);
     let text = release.document["body"].as_str().unwrap_or_default();
     if !text.is_empty() && !text.contains(OWN_TEXT) {

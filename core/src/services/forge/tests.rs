@@ -19,7 +19,7 @@ use super::completion::complete;
 use super::draft::Draft;
 use super::forges::api_of;
 use super::{Files, Target};
-use crate::base::{Environment, Interrupt, Version};
+use crate::base::{Digest, Environment, Interrupt, Version};
 use crate::model::workspace::{Forge, ForgeKind};
 use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, ShellError, Timestamp};
 use crate::runtime::event::ForgeEvent;
@@ -86,6 +86,8 @@ impl Stage {
             text: "our text".into(),
             commitish: "c0".into(),
             is_backport: false,
+            is_held: false,
+            packages: &[],
         };
         self.play(kind, async |client| {
             for error in complete(&*api_of(client), &draft, files).await.into_errors() {
@@ -127,6 +129,10 @@ impl Http for Stage {
             Err(ShellError::Http("missing".into()))
         }
     }
+
+    async fn file_digest(&self, _: &Path) -> Result<Digest, ShellError> {
+        unreachable!("no earlier run has left a fingerprint")
+    }
 }
 
 #[async_trait]
@@ -145,7 +151,7 @@ impl Clock for Stage {
 }
 
 fn play(paths: &str, turns: Vec<Turn>) -> String {
-    Stage::new(turns).release(ForgeKind::GitHub, Files::Here(paths))
+    Stage::new(turns).release(ForgeKind::GitHub, Files::at(paths))
 }
 
 fn pauses(journal: &str) -> Vec<&str> {
@@ -185,7 +191,7 @@ fn the_wait_for_a_rate_limit_has_bounds_and_ends_at_an_interrupt() {
 
     let stage = Stage::new(vec![Limited(429, 7)]);
     stage.interrupt.raise();
-    assert!(pauses(&stage.release(ForgeKind::GitHub, Files::Here(""))).is_empty());
+    assert!(pauses(&stage.release(ForgeKind::GitHub, Files::at(""))).is_empty());
 }
 
 #[test]
@@ -262,7 +268,7 @@ fn a_draft_keeps_the_text_of_a_person_and_not_an_old_one_of_dispat() {
         let draft =
             json!({ "id": 3, "tag_name": "a/b@1", "draft": true, "name": "theirs", "body": text });
         let stage = Stage::new(vec![MISSING, Answer(200, json!([draft])), Answer(200, json!({}))]);
-        assert!(stage.release(ForgeKind::GitHub, Files::Gone(&[])).contains("PATCH R/releases/3"));
+        assert!(stage.release(ForgeKind::GitHub, Files::at("")).contains("PATCH R/releases/3"));
         let sent = stage.documents.into_inner().unwrap().remove(0);
         json!([sent["draft"], sent["name"], sent["body"], sent["target_commitish"]])
     };
@@ -277,6 +283,6 @@ fn a_draft_keeps_the_text_of_a_person_and_not_an_old_one_of_dispat() {
 fn gitea_lists_assets_without_a_state_and_takes_them_by_the_id_of_the_release() {
     let release = Answer(200, json!({ "id": 3, "assets": [{ "name": "a" }] }));
     let stage = Stage::new(vec![release, CREATED]);
-    let journal = stage.release(ForgeKind::Gitea, Files::Here("/out/a /out/b"));
+    let journal = stage.release(ForgeKind::Gitea, Files::at("/out/a /out/b"));
     assert!(journal.contains("POST R/releases/3/assets?name=b\n"), "{journal}");
 }

@@ -41,12 +41,14 @@ impl RepoState<'_> {
             }
             // The forge would make a tag that it lacks, ahead of the push that is to bring it.
             let is_never_pushed = !workspace[self.id].commit.mode.pushes()
+                && !owed.awaits_tag
                 && entry.is_some_and(|entry| entry.state == State::Published);
             let is_settled = self
                 .settlement
                 .due
                 .iter()
                 .any(|due| Some(&due.entry.tag) == entry.map(|it| &it.tag));
+            let is_settled = is_settled || self.settlement.is_unfinished(&owed.tag);
             owed.is_backport |= self.has_higher_release(workspace, package, &version);
             match Target::resolve(&package.forge, environment) {
                 Ok(target) if !is_settled && (is_tagged || is_never_pushed) => {

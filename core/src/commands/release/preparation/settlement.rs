@@ -78,6 +78,11 @@ impl Settlement {
         self.unfinished.iter().find_map(|release| release.entry_of(planned))
     }
 
+    /// Whether `tag` still waits for some of its packages.
+    pub(crate) fn is_unfinished(&self, tag: &TagName) -> bool {
+        self.unfinished.iter().flat_map(|it| &it.published).any(|due| due.tag == *tag)
+    }
+
     /// The versions that were or may have been published from commits that `HEAD` does not reach.
     pub(crate) fn of_other_commits(&self) -> impl Iterator<Item = (TagName, ObjectId)> {
         let others = self.open.iter().filter(|open| !open.is_reached && !open.entry.has_failed);

@@ -33,9 +33,23 @@ impl<'a, 'l> SharedTags<'a, 'l> {
         self.awaited(planned).iter().all(|member| self.progress[member.id].is_published())
     }
 
+    /// Whether all packages of the tag of `planned` are published, with the ledger or without.
+    pub(super) fn is_whole(&self, planned: &Planned) -> bool {
+        self.sharing(planned).iter().all(|member| self.progress[member.id].is_published())
+    }
+
     /// The packages that can be tagged now that `planned` has its changelog entry.
     pub(super) fn ready_with<'p>(&'p self, planned: &'p Planned) -> Vec<&'p Planned> {
-        match self.awaited(planned) {
+        self.once_ready(planned, self.awaited(planned))
+    }
+
+    /// The packages whose tag has become whole with that entry.
+    pub(super) fn whole_with<'p>(&'p self, planned: &'p Planned) -> Vec<&'p Planned> {
+        self.once_ready(planned, self.sharing(planned))
+    }
+
+    fn once_ready<'p>(&self, planned: &'p Planned, members: &[&'p Planned]) -> Vec<&'p Planned> {
+        match members {
             [] => vec![planned],
             all if all.iter().all(|member| self.progress[member.id].is_ready_to_tag()) => {
                 all.into()
@@ -65,8 +79,12 @@ impl<'a, 'l> SharedTags<'a, 'l> {
     /// the only record of a publication, and waits for none.
     fn awaited(&self, planned: &Planned) -> &[&'a Planned] {
         let has_ledger = self.release.repo_of(planned.id).ledger.is_some();
-        let members = self.members.get(&tag_of(self.release.workspace, planned));
-        members.filter(|_| has_ledger).map_or(&[], Vec::as_slice)
+        if has_ledger { self.sharing(planned) } else { &[] }
+    }
+
+    /// The packages of the tag of `planned`, if it has several.
+    fn sharing(&self, planned: &Planned) -> &[&'a Planned] {
+        self.members.get(&tag_of(self.release.workspace, planned)).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -53,7 +53,7 @@ impl Task<'_, '_> {
         };
         let work = self.guarded(&[FlowKey::BeforePublish, FlowKey::Publish], async {
             let success = Box::pin(self.perform(Work::Publish, here, &authorize)).await?;
-            self.note_published(started.get());
+            self.note_published(started.get()).await;
             // Whoever gets a named lock next is to find in the ledger what was done under it.
             let has_named_lock = self.guard.borrow().is_some();
             if let Some(ledger) = self.ledger().filter(|_| has_named_lock) {
@@ -65,7 +65,7 @@ impl Task<'_, '_> {
         let JobSuccess { lost_exports } = match (Box::pin(work).await, started.get()) {
             (Err(failure), Some(started)) => {
                 let success = self.after_failure(started, failure).await?;
-                self.note_published(Some(started));
+                self.note_published(Some(started)).await;
                 success
             }
             (result, _) => result?,
@@ -179,17 +179,18 @@ impl Task<'_, '_> {
             .await
     }
 
-    fn note_published(&self, started: Option<&Started>) {
+    async fn note_published(&self, started: Option<&Started>) {
         self.progress.publish();
         let Some((ledger, started)) = self.ledger().zip(started) else { return };
         // The versions that it has failed at before can no longer be planned.
         for failed in self.failed_before().filter(|failed| failed.is_reached) {
             ledger.defer(Change::Dismiss(failed.entry.clone()));
         }
-        let assets = self.progress.exports.borrow().forge_assets().map(forge::names_in);
+        let paths = self.progress.exports.borrow().forge_assets().map(String::from);
+        let http = self.release.context.for_http().shell;
+        let assets = forge::names_found(http, paths.as_deref().unwrap_or_default()).await;
         let entry = &started.attempt.entry;
-        let published =
-            Entry { forge: assets.is_some(), assets: assets.unwrap_or_default(), ..entry.clone() };
+        let published = Entry { forge: paths.is_some(), assets, ..entry.clone() };
         let has_new_exports = published != *entry;
         let change = Change::Publish(published);
         if self.has_publish_command() {

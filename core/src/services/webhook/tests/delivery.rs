@@ -41,6 +41,10 @@ impl Http for Network {
     async fn file_size(&self, _: &Path) -> Result<u64, ShellError> {
         unreachable!("a webhook carries no file")
     }
+
+    async fn file_digest(&self, _: &Path) -> Result<crate::base::Digest, ShellError> {
+        unreachable!("a webhook carries no file")
+    }
 }
 
 fn at(url: &str) -> Webhook {
