@@ -83,7 +83,10 @@ impl ForgeApi for GitHub<'_> {
     ) -> Result<bool, Failed> {
         let entries = || release.document["assets"].as_array().into_iter().flatten();
         let is_renamed = |entry: &&Value| {
-            entry["name"] == dotted(name) && all.iter().all(|other| entry["name"] != *other)
+            let is_it = entry["name"] == dotted(name, char::is_alphanumeric)
+                || entry["name"] == dotted(name, |c| c.is_ascii_alphanumeric())
+                || !name.is_ascii() && entry["label"] == name;
+            is_it && all.iter().all(|other| entry["name"] != *other)
         };
         let entry = entries().find(|it| it["name"] == name).or_else(|| entries().find(is_renamed));
         let Some(entry) = entry else { return Ok(false) };
@@ -109,7 +112,10 @@ impl ForgeApi for GitHub<'_> {
                 "the forge's upload_url is on another server, so the token is not sent there",
             ));
         }
-        let url = format!("{url}?name={}", escape(asset.name));
+        let name = escape(asset.name);
+        // GitHub does not say how it respells other letters, and keeps a label as it is.
+        let label = if asset.name.is_ascii() { String::new() } else { format!("&label={name}") };
+        let url = format!("{url}?name={name}{label}");
         let body = vec![BodyPart::File(asset.path.into())];
         let request = self.0.request_with("POST", url, BINARY, body);
         self.0.send(&request, asset.upload_timeout()).await.map(drop)
@@ -162,7 +168,7 @@ fn with_rank(mut document: Value, draft: &Draft<'_>) -> Value {
 }
 
 /// `name` with one dot for each run of punctuation, which is how GitHub stores it.
-fn dotted(name: &str) -> String {
-    let pieces = name.split(|c: char| !c.is_alphanumeric() && !"-_+@".contains(c));
+fn dotted(name: &str, is_letter: fn(char) -> bool) -> String {
+    let pieces = name.split(|c: char| !is_letter(c) && !"-_+@".contains(c));
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(".")
 }

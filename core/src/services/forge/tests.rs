@@ -246,6 +246,20 @@ fn only_the_assets_that_are_not_whole_are_uploaded() {
 }
 
 #[test]
+fn an_asset_that_github_has_respelt_is_known_again() {
+    let assets = json!([
+        { "name": "e.zip", "label": "é.zip", "state": "uploaded" },
+        { "name": "_a.tgz", "state": "uploaded" },
+    ]);
+    let release = json!({ "upload_url": "https://uploads.test{?name}", "assets": assets });
+    let journal = play("/out/é.zip /out/é_a.tgz /out/ü.tar", vec![Answer(200, release), CREATED]);
+    assert!(
+        journal.contains("POST https://uploads.test?name=%C3%BC.tar&label=%C3%BC.tar\n"),
+        "{journal}"
+    );
+}
+
+#[test]
 fn an_upload_goes_only_to_the_server_of_the_api() {
     assert!(play("/out/a", vec![MISSING, NONE, CREATED]).ends_with("named no upload_url"));
     for url in [
