@@ -103,14 +103,23 @@ async fn forge(
     outer: Option<&OuterRun>,
 ) -> Result<Tally> {
     let Session { process, workspace } = session;
+    let output = process.environment.non_empty(OUTPUT_VARIABLE);
+    let mut held = None;
     if let Some(run) = outer {
         let root = &workspace[workspace[run.package].repository].root;
         if let Ok(None) = local::resolve(root, run.tag.to_ref().as_str()).await {
-            report::steps::untagged(&run.tag);
+            // The run publishes it once the tag is whole, unless it is one that the run knows nothing of.
+            let place = [&args.owner, &args.repo, &args.api_url, &args.token_env];
+            let is_of_run = output.is_some() && place.iter().all(|flag| flag.is_none());
+            if is_of_run && run.shares_tag(workspace, sweep.plan) {
+                held = Some(run.package);
+            } else {
+                report::steps::untagged(&run.tag);
+            }
         }
     }
     let mut exported = Vec::new();
-    if let Some(path) = process.environment.non_empty(OUTPUT_VARIABLE) {
+    if let Some(path) = output {
         let read =
             File::open(path).and_then(|it| it.take(MAX_OUTPUT_BYTES).read_to_end(&mut exported));
         if let Some(error) = read.err().filter(|error| error.kind() != ErrorKind::NotFound) {
@@ -118,5 +127,13 @@ async fn forge(
         }
     }
     let exported = &String::from_utf8_lossy(&exported);
-    Ok(sweep.forge(ForgeOptions { exported, commitish: args.target.as_deref() }).await)
+    let order = ForgeOptions { exported, commitish: args.target.as_deref(), held };
+    if let Some((id, path)) = held.zip(output)
+        && let Some(line) = order.export(&process.environment, workspace[id].name.as_str())
+    {
+        let failure =
+            |error| Failure::new("cannot write $DISPAT_OUTPUT", format!("{path}: {error}"));
+        commit::append(path, &line).map_err(failure)?;
+    }
+    Ok(sweep.forge(order).await)
 }

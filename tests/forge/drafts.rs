@@ -66,6 +66,23 @@ fn a_shared_tag_stays_a_draft_without_the_file_that_an_earlier_publish_has_made(
 }
 
 #[test]
+fn a_step_leaves_the_release_of_a_shared_tag_to_its_run() {
+    let forge = StandIn::github();
+    let step = concat!(
+        "printf $DISPAT_PACKAGE >$DISPAT_PACKAGE.bin; DISPAT_EXPORT_GITHUB=$PWD/$DISPAT_PACKAGE.bin '",
+        env!("CARGO_BIN_EXE_dispat"),
+        "' github"
+    );
+    let repo =
+        sharing(&forge, pushing()).config(json!({ "concurrency": 1 })).stage("publish", step);
+    let repo = hosted(&forge, repo);
+    release(&repo).succeeds();
+    let made = forge.release(SHARED);
+    assert!(!made.is_draft && made.files() == OWN_FILES, "{made:?}");
+    assert_eq!(repo.origin().commit_of(SHARED), repo.commit_of("HEAD"));
+}
+
+#[test]
 fn without_the_ledger_the_release_still_waits_for_all_packages_of_its_tag() {
     for commit in [pushing(), json!({})] {
         let config = json!({ "state": { "ledger": false }, "concurrency": 1 });

@@ -72,7 +72,7 @@ async fn take_turn(root: &Path) -> Result<LocalLock> {
 }
 
 /// Adds `line`, after a line end if the script has left its own last line without one.
-fn append(path: &str, line: &str) -> io::Result<()> {
+pub(super) fn append(path: &str, line: &str) -> io::Result<()> {
     let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let mut last = *b"\n";
     if file.metadata()?.len() > 0 {

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::StepSweep;
 use crate::base::{Environment, ObjectId, Variables};
-use crate::model::workspace::Package;
+use crate::model::workspace::{Package, PackageId};
 use crate::planning::plan::Planned;
 use crate::ports::ShellError;
+use crate::runtime::event::{Event, ForgeEvent};
 use crate::runtime::script::FORGE_DIRECTIVE;
 use crate::runtime::turns::{Tally, Turns};
-use crate::services::forge::{Checks, Files, ForgeRelease, targets_of};
+use crate::services::forge::{Checks, Completion, Files, ForgeRelease, Hold, targets_of};
 use crate::services::records::Recorder;
 
 /// What is asked of the forge.
@@ -20,9 +21,16 @@ pub struct ForgeOptions<'a> {
     pub exported: &'a str,
     /// Where the forge puts a tag that it does not have yet, in place of the commit that is released.
     pub commitish: Option<&'a str>,
+    /// The package whose release stays a draft, for the run that has called the step to publish.
+    pub held: Option<PackageId>,
 }
 
 impl ForgeOptions<'_> {
+    /// The line that asks a run for the release of `package`, if this step has been asked for it.
+    pub fn export(&self, environment: &Environment, package: &str) -> Option<String> {
+        Some(format!("{FORGE_DIRECTIVE}={}", self.assets(environment, package)?))
+    }
+
     /// The files of the release of `package`, if one has been asked for.
     pub(super) fn assets(&self, environment: &Environment, package: &str) -> Option<String> {
         if environment.non_empty("DISPAT_PACKAGE").is_some_and(|asker| asker != package) {
@@ -75,11 +83,16 @@ impl StepSweep<'_> {
                 commit: None,
                 commitish: commitish.ok_or("the repository has no commit to release")?,
                 is_backport,
-                hold: None,
+                hold: (order.held == Some(planned.id)).then_some(Hold::PartialTag),
                 reviewed_notes: None,
             };
+            let completion = release.record().await;
+            if completion == Completion::Held {
+                let tag = package.tags.render(&planned.next);
+                context.emit(place, Event::Forge(ForgeEvent::AwaitsPackages(&tag)));
+            }
             let errors: Vec<_> =
-                release.record().await.into_errors().into_iter().map(|error| error.0).collect();
+                completion.into_errors().into_iter().map(|error| error.0).collect();
             if errors.is_empty() {
                 return Ok(true);
             }

@@ -123,6 +123,16 @@ impl OuterRun {
         HistoryView { hidden, ..HistoryView::default() }
     }
 
+    /// Whether `plan` gives its tag to other packages too.
+    pub fn shares_tag(&self, workspace: &Workspace, plan: &Plan) -> bool {
+        let series = workspace[self.package].tag_series();
+        plan.releasing().any(|it| {
+            it.id != self.package
+                && it.next == self.version
+                && workspace[it.id].tag_series() == series
+        })
+    }
+
     /// Makes `plan` say of the package what the run does, and gives what that has changed.
     pub fn align(&self, workspace: &Workspace, plan: &mut Plan) -> Result<Vec<Drift>, Mismatch> {
         let package = &workspace[self.package];

@@ -116,7 +116,7 @@ fn each_mismatch_is_named() {
 fn the_last_line_of_the_file_asks_before_the_environment_and_for_its_own_package() {
     let assets = |exported, variables: &[(&str, &str)]| {
         let environment: Environment = variables.iter().copied().collect();
-        ForgeOptions { exported, commitish: None }.assets(&environment, "ui")
+        ForgeOptions { exported, commitish: None, held: None }.assets(&environment, "ui")
     };
     let asks = ("DISPAT_EXPORT_GITHUB", "/env");
     let file = "DISPAT_EXPORT_GITHUB=/old\nDISPAT_EXPORT_GITHUB=/b /a /b\r\nX=1\n";
