@@ -161,3 +161,20 @@ fn the_github_key_takes_an_address_that_ends_in_api_v1_for_gitea() {
     assert!(form.starts_with("--X\r\nContent-Disposition: form-data; name=\"attachment\";"));
     assert!(form.ends_with("\r\n\r\nB\r\n--X--\r\n"), "{form}");
 }
+
+#[test]
+fn the_release_of_a_shared_tag_does_not_list_a_provider_that_has_failed() {
+    let forge = StandIn::github();
+    let group =
+        json!({ "spaces": { "libs": { "versioning": "fixed", "tagFormat": "v{version}" } } });
+    let repo = (shop(&forge).config(for_all()).config(group).package("zeta"))
+        .file("tools/gen/source.txt", "")
+        .config(json!({ "spaces": { "tools": { "path": "tools" } } }))
+        .depends("zeta", &["gen"])
+        .stage("build", "[ $DISPAT_PACKAGE != gen ]")
+        .commit("feat(gen)^: more")
+        .commit("feat(zeta): its own");
+    release(&hosted(&forge, repo)).exits(1);
+    let body = forge.release("v0.1.0").body;
+    assert!(body.contains("its own") && !body.contains("Dependencies"), "{body}");
+}

@@ -120,3 +120,25 @@ fn a_squash_that_takes_the_description_for_its_message_releases_the_same() {
     assert_eq!(hosted.run("release").succeeds().codes(), [""; 0]);
     assert_eq!(project.repo.journal()[0], "core@2.0.0 2.0.0 BREAKING CHANGE: offsets are gone");
 }
+
+#[test]
+fn the_release_of_a_shared_tag_has_the_edits_of_any_member() {
+    let forge = StandIn::github();
+    let shared = json!({ "versioning": "fixed", "tagFormat": "v{version}", "forge": { "allPackages": true } });
+    let monorepo = monorepo().config(forge.config()).config(shared).tag("v1.0.0");
+    let project = Project::new(
+        monorepo.change("core", "feat(core): paging").change("cli", "fix(cli): flags"),
+    );
+    forge.host(project.repo.origin());
+    let hosted = Hosted { project, forge, opening: "" };
+    hosted.run("propose").succeeds();
+    hosted.project.reword("paging", "pages of any size");
+    hosted.project.merge(Style::Squash);
+    hosted.run("release").succeeds();
+    let body = hosted.forge.release("v1.1.0").body;
+    assert_eq!(
+        ["pages of any size", "flags", "paging"].map(|it| body.matches(it).count()),
+        [1, 1, 0],
+        "{body}"
+    );
+}

@@ -19,6 +19,7 @@ pub use changelog::insert_entry;
 pub(crate) use forge::forge_text;
 pub use headings::{entry_body, entry_span};
 pub use preview::{PreviewedRecords, preview};
+pub(crate) use shared_tag::ReviewedNotes;
 
 use std::collections::BTreeSet;
 

@@ -217,6 +217,11 @@ impl<'a> Progress<'a> {
         planned.updates.iter().filter(is_live).cloned().collect()
     }
 
+    /// `planned`, where the packages that share its tag have only their live updates.
+    pub(super) fn with_live_members(&self, planned: &Planned) -> Planned {
+        planned.with_member_updates(|update| !self[update.provider].has_failed_or_was_skipped())
+    }
+
     /// The commit that a script of the package has asked to have tagged, as the script has spelt it.
     pub(super) fn exported_commit(&self, id: PackageId) -> Option<String> {
         self[id].exports.borrow().pin(&self.workspace[id].name).map(String::from)

@@ -1,7 +1,7 @@
 //! The name and the text of a release on a forge.
 
 use super::sections::Section;
-use super::{Notes, blocks};
+use super::{Notes, ReviewedNotes, blocks};
 use crate::base::{ObjectId, expand};
 use crate::model::workspace::Workspace;
 use crate::planning::plan::{Planned, ProviderUpdate};
@@ -12,13 +12,13 @@ const MAX_CHARS: usize = 125_000;
 /// The name of the release of `planned`, and its text, which names `commit` if there is one.
 ///
 /// A text that is too long loses its last items, and says where they are. Notes that were `reviewed`
-/// are the changelog entry of `planned`. They stand in for its sections, and lose their last lines.
+/// stand in for the sections of their packages, and lose their last lines.
 pub(crate) fn forge_text<'a>(
     workspace: &'a Workspace,
     planned: &'a Planned,
     updates: &'a [ProviderUpdate],
     commit: Option<ObjectId>,
-    reviewed: Option<&str>,
+    reviewed: Option<&ReviewedNotes>,
     lookup: &'a dyn Fn(&str) -> Option<&'a str>,
 ) -> (String, String) {
     let package = &workspace[planned.id];
@@ -93,7 +93,9 @@ mod tests {
         }
         let commit = "1".repeat(40).parse().ok();
         let planned = &plan(&workspace, &history).packages[0];
-        forge_text(&workspace, planned, &[], commit, reviewed, &|_| None).1
+        let reviewed =
+            reviewed.map(|text| ReviewedNotes { text: text.into(), packages: vec![planned.id] });
+        forge_text(&workspace, planned, &[], commit, reviewed.as_ref(), &|_| None).1
     }
 
     #[test]

@@ -8,23 +8,35 @@ use super::group::is_no_changes;
 use super::item::Scopes;
 use super::sections::{self, Section};
 use super::{Notes, blocks};
+use crate::model::workspace::PackageId;
 use crate::planning::plan::{Note, Planned, ProviderUpdate, Reason};
+
+/// Changelog entries as people have left them in a proposal.
+#[derive(Debug, Default)]
+pub(crate) struct ReviewedNotes {
+    /// What stands below their headings.
+    pub(crate) text: String,
+    /// The packages that they were written for. Those that share an entry with one need not be named.
+    pub(crate) packages: Vec<PackageId>,
+}
 
 impl Notes<'_> {
     /// The text of the release, without the configured lines.
     ///
-    /// The `reviewed` entry of this package stands in for the changes that were written to that entry.
-    /// Those of the other members follow it.
-    pub(super) fn forge_changes(&self, reviewed: Option<&str>) -> String {
+    /// The `reviewed` entries stand in for the changes that were written to them. Those of the other
+    /// members follow.
+    pub(super) fn forge_changes(&self, reviewed: Option<&ReviewedNotes>) -> String {
         let members = self.planned.tag_members().unwrap_or_default();
-        let Some(reviewed) = reviewed else {
+        let Some(ReviewedNotes { text: reviewed, packages }) = reviewed else {
             // A member that only rides along does not know why the version was made.
             let cause = members.iter().find(|it| !matches!(it.reason, Reason::Ride(_)));
             return sections::text(&self.forge_sections(), cause.unwrap_or(self.planned));
         };
-        let in_entry = self.planned.shared_entry.as_ref().map_or(&[][..], |entry| &entry.due);
-        let (listed, others): (Vec<_>, Vec<_>) =
-            members.iter().partition(|it| it.id == self.planned.id || in_entry.contains(&it.id));
+        let is_listed = |it: &&Planned| {
+            let in_entry = it.shared_entry.iter().flat_map(|entry| &entry.due);
+            in_entry.chain([&it.id]).any(|id| packages.contains(id))
+        };
+        let (listed, others): (Vec<_>, Vec<_>) = members.iter().partition(is_listed);
         let others = blocks(self.sections_of(&others, &listed).iter().map(Section::text));
         if others.is_empty() {
             return format!("{}\n", reviewed.trim_end());

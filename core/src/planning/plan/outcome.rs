@@ -115,6 +115,18 @@ impl Planned {
         members.iter().all(|member| member.next == self.next).then_some(members)
     }
 
+    /// The same release, where the packages that share its tag have only the updates that `came_true`.
+    pub(crate) fn with_member_updates(&self, came_true: impl Fn(&ProviderUpdate) -> bool) -> Self {
+        let prune = |tag: &Arc<SharedTag>| {
+            let mut members = tag.members.clone();
+            for member in &mut members {
+                member.updates.retain(&came_true);
+            }
+            Arc::new(SharedTag { members })
+        };
+        Self { shared_tag: self.shared_tag.as_ref().map(prune), ..self.clone() }
+    }
+
     /// Its version before this run.
     pub fn previous(&self) -> &Version {
         self.baseline.as_ref().unwrap_or(&self.base)

@@ -49,7 +49,7 @@ pub(crate) struct ForgeRelease<'a> {
     pub(crate) is_backport: bool,
     pub(crate) hold: Option<Hold>,
     /// Notes that a person has approved, in place of the generated sections.
-    pub(crate) reviewed_notes: Option<&'a str>,
+    pub(crate) reviewed_notes: Option<&'a notes::ReviewedNotes>,
 }
 
 impl ForgeRelease<'_> {

@@ -12,16 +12,34 @@ use crate::base::{ObjectId, RepoPath};
 use crate::formats::text::Decoded;
 use crate::model::proposal::{MAX_RECORD_BYTES, Proposed};
 use crate::model::workspace::Workspace;
-use crate::planning::notes::{entry_body, entry_span};
+use crate::planning::notes::{ReviewedNotes, entry_body, entry_span};
 use crate::planning::plan::{Plan, Planned};
 use crate::ports::{Git, NewContent, ShellError};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ReviewEvent};
 use crate::runtime::refusal::{Refusal, ReviewError};
 
-/// What the `merged` commit has below the heading of the entry for `planned`, if a person has written or
-/// edited that. Otherwise the release on the forge gets notes in its own format.
+/// The entries that people have written or edited in the `merged` commit, of `planned` and the packages
+/// that share its tag. Without any, the release on the forge gets notes in its own format.
 pub(crate) async fn edited_notes(
+    context: Context<'_, dyn Git>,
+    workspace: &Workspace,
+    planned: &Planned,
+    merged: ObjectId,
+) -> Result<Option<ReviewedNotes>, ShellError> {
+    let (mut texts, mut packages) = (Vec::new(), Vec::new());
+    for member in planned.tag_members().unwrap_or(std::slice::from_ref(planned)) {
+        let Some(text) = edited_entry(context, workspace, member, merged).await? else { continue };
+        packages.push(member.id);
+        if !texts.contains(&text) {
+            texts.push(text);
+        }
+    }
+    Ok((!packages.is_empty()).then(|| ReviewedNotes { text: texts.join("\n\n"), packages }))
+}
+
+/// What stands below the heading of the entry for `planned`, unless that is as dispat has generated it.
+async fn edited_entry(
     context: Context<'_, dyn Git>,
     workspace: &Workspace,
     planned: &Planned,
@@ -41,7 +59,7 @@ pub(crate) async fn edited_notes(
         Notes::of(Review { context, workspace, base: &branch }, [planned].into_iter()).await;
     let text = notes.entries_at(merged).await?.remove(&planned.id);
     let text = text.filter(|text| !entry.is_generated || entry.lines != lines_of(text));
-    Ok(text.map(|text| entry_body(&text).replace("\r\n", "\n")))
+    Ok(text.map(|text| entry_body(&text).trim_end().replace("\r\n", "\n")))
 }
 
 impl Review<'_> {

@@ -47,6 +47,7 @@ impl Found {
             let cause = then.fatal().cloned().map(Box::new);
             return Err(Refusal::NotReplanned { commit: self.commit(), tag: tag.clone(), cause });
         };
+        planned = planned.with_member_updates(|update| came_true(update.provider));
         planned.updates.retain(|update| came_true(update.provider));
         planned.state = plan::State::Releasing;
         planned.channel = Channel::of(version);

@@ -302,6 +302,8 @@ impl ForgeReleases<'_, '_> {
         if workspace.is_reviewed() {
             reviewed_notes = edited_notes(context.for_git(), workspace, planned, commitish).await?;
         }
+        let as_published = due.is_none().then(|| self.progress.with_live_members(planned));
+        let planned = as_published.as_ref().unwrap_or(planned);
         let release = ForgeRelease {
             context: context.for_http(),
             place,
@@ -319,7 +321,7 @@ impl ForgeReleases<'_, '_> {
             is_backport: planned.is_backport
                 || due.is_some() && repo.has_higher_release(workspace, package, &planned.next),
             hold,
-            reviewed_notes: reviewed_notes.as_deref(),
+            reviewed_notes: reviewed_notes.as_ref(),
         };
         Ok(act(&release).await)
     }

@@ -7,6 +7,7 @@ use crate::model::tag_format::TagFormat;
 use crate::model::workspace::{
     Dependency, DependencyKind, Package, PackageId, SharedNumbers, TypeSection, Versioning,
 };
+use crate::planning::notes::ReviewedNotes;
 use crate::planning::notes::forge_text;
 
 const CHANGES: [&str; 3] = ["fix(core): leak", "feat(core,ui): tabs", "feat(ui)!: drop the themes"];
@@ -37,7 +38,9 @@ fn texts(repo: &Repo, reviewed: Option<&str>) -> [String; 2] {
     let plan = repo.plan();
     [0, 1].map(|id| {
         let planned = plan.packages.iter().find(|it| it.id == PackageId(id)).unwrap();
-        forge_text(&repo.workspace, planned, &planned.updates, None, reviewed, &|_| None).1
+        let reviewed =
+            reviewed.map(|text| ReviewedNotes { text: text.into(), packages: vec![planned.id] });
+        forge_text(&repo.workspace, planned, &planned.updates, None, reviewed.as_ref(), &|_| None).1
     })
 }
 
