@@ -29,7 +29,7 @@ fn detect(repo: &Checkout) -> (Value, Vec<String>) {
         .stdout
         .lines()
         .filter_map(|it| it.strip_prefix("## "));
-    let tags = headings.map(|heading| heading.trim_end_matches(" (stable)").to_owned());
+    let tags = headings.map(|heading| heading.split(" (stable)").next().unwrap().to_owned());
     (serde_json::from_str(&repo.read("dispat.json")).unwrap(), tags.collect())
 }
 
