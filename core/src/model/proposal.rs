@@ -147,6 +147,29 @@ mod tests {
         assert_eq!(std::collections::BTreeSet::from(branches).len(), selections.len());
     }
 
+    /// A merged proposal may wait through an upgrade of dispat, so this text must always open.
+    #[test]
+    fn a_record_of_format_1_opens_whole() {
+        let stored = r#"{
+  "format": 1,
+  "version": "1.1.0-beta.2",
+  "branch": "release/1.x",
+  "plannedFrom": "0123456789abcdef0123456789abcdef01234567",
+  "statedBefore": "1.0.0",
+  "files": "3d7db37d08f9140fd09f12b9621cd0954b6d56a9d2f357fb2c7f5d62636d2fd1",
+  "changes": "d0b4ba2311b3e84977dc4bb320fe72cd85426f5cf14b487a4c5352ae3ad8cb37",
+  "entry": {
+    "heading": "ui@1.1.0-beta.2",
+    "isGenerated": true,
+    "lines": "0a1b2c3d 4e5f6a7b"
+  }
+}
+"#;
+        let record = Proposed::parse(&"ui.json".into(), stored.as_bytes()).unwrap();
+        assert_eq!((record.files, record.changes), (Digest::of("files"), Digest::of("changes")));
+        assert_eq!(String::from_utf8(record.render()).unwrap(), stored);
+    }
+
     #[test]
     fn a_record_that_cannot_be_read_says_what_to_do() {
         let error = |text: &str| Proposed::parse(&"ui.json".into(), text.as_bytes()).unwrap_err();
