@@ -124,14 +124,7 @@ fn a_workflow_checks_its_token_and_makes_the_release_of_a_dead_run() {
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn a_release_without_a_push_tags_the_commit_that_was_built() {
-    let repo = Checkout::empty();
-    let gitea = Gitea::start(repo.sandbox(), "http");
-    repo.git(["remote", "set-url", "origin", &gitea.repository("shop")]);
-    let url = format!("{}/api/v1", gitea.url);
-    let forge = json!({ "kind": "gitea", "apiUrl": url, "owner": "acme", "repo": "shop" });
-    let pack = r#"echo built >"$SANDBOX/ui.txt"; echo "DISPAT_EXPORT_GITHUB=$SANDBOX/ui.txt" >>"$DISPAT_OUTPUT""#;
-    let monorepo = Monorepo::new().package("ui").config(json!({ "forge": forge }));
-    monorepo.stage("build", pack).commit("feat(ui): tabs").write_history(&repo);
+    let (repo, gitea) = hosted(json!({}));
     let built = repo.commit_of("HEAD");
     repo.commit("docs: later");
     repo.push();

@@ -15,7 +15,7 @@ mod verdict;
 use std::collections::BTreeMap;
 
 pub(crate) use branch::OpenProposal;
-pub(crate) use contents::{Changelogs, changes_digest, files_digests};
+pub(crate) use contents::{changes_digest, files_digests};
 pub(crate) use edits::edited_notes;
 pub(crate) use merges::{Merge, Standing};
 pub(crate) use notes::Notes;

@@ -113,13 +113,11 @@ fn is_of_trailer(line: &str, follows_trailer: bool, options: &ParserOptions) -> 
         return is_trailer(line, options) || follows_trailer && !line.is_empty();
     };
     let is_key = |known: &str| known.eq_ignore_ascii_case(key);
-    let is_reference = |word: &str| word.contains(|c: char| c.is_ascii_digit());
-    let only_refers = value.split_whitespace().all(is_reference);
     key.contains('-')
         || is_trailer(line, options)
         || options.issue_trailers.iter().any(|known| is_key(known))
-        || REFERRING_KEYS.into_iter().any(is_key) && only_refers
-        || is_key("see") && value.starts_with('#') && only_refers
+        || REFERRING_KEYS.into_iter().any(is_key) && only_refers(&value)
+        || is_key("see") && value.starts_with('#') && only_refers(&value)
         // GitLab files a commit under the word that follows.
         || is_key("changelog") && !value.contains(' ')
 }
@@ -137,14 +135,16 @@ fn is_trailer(line: &str, options: &ParserOptions) -> bool {
     };
     let is_among = |keys: &[String]| keys.iter().any(|key| key.eq_ignore_ascii_case(footer.key));
     let key = footer.key.to_ascii_lowercase();
-    // `Fixes #12 by waiting` is a sentence.
-    let only_refers =
-        footer.value.split_whitespace().all(|word| word.contains(|c: char| c.is_ascii_digit()));
     is_known(&footer)
         || is_among(&options.message_level_trailers)
-        || is_among(&options.issue_trailers) && only_refers
+        || is_among(&options.issue_trailers) && only_refers(&footer.value)
         || key.ends_with("-by")
         || key == "reviewed-on"
+}
+
+/// Whether a footer's `value` is nothing but references. `Fixes #12 by waiting` is a sentence.
+fn only_refers(value: &str) -> bool {
+    value.split_whitespace().all(|word| word.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// The names in the `Co-authored-by` trailers of `message`.

@@ -101,8 +101,7 @@ impl ForgeRelease<'_> {
     }
 
     fn target(&self) -> Option<Target> {
-        let settings = &self.workspace[self.planned.id].forge;
-        Target::resolve(settings, self.context.environment).ok().filter(|_| settings.enabled)
+        Target::of_package(&self.workspace[self.planned.id], self.context.environment)
     }
 
     fn is_on_its_channel(&self) -> bool {

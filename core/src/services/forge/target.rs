@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::base::Environment;
 use crate::model::outcome::ForgeUnconfigured;
-use crate::model::workspace::{Forge, ForgeCi, ForgeKind, RepositoryId, Workspace};
+use crate::model::workspace::{Forge, ForgeCi, ForgeKind, Package, RepositoryId, Workspace};
 
 /// Everything but the characters that mean themselves in any part of a URL.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -34,6 +34,11 @@ impl Target {
         environment: &Environment,
     ) -> Result<Self, ForgeUnconfigured> {
         Self::resolve(&workspace[id].forge, environment)
+    }
+
+    /// Where the releases of `package` are made, if anywhere.
+    pub(crate) fn of_package(package: &Package, environment: &Environment) -> Option<Self> {
+        Self::resolve(&package.forge, environment).ok().filter(|_| package.forge.enabled)
     }
 
     /// The target of `settings`, with what they leave open taken from `environment`.

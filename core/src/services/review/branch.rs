@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Changelogs, Proposals, Review};
+use super::{Proposals, Review};
 use crate::base::{BranchName, ObjectId, RepoPath};
 use crate::model::proposal::{Proposed, RECORDS};
 use crate::model::workspace::PackageId;
@@ -30,8 +30,7 @@ impl Review<'_> {
         (head, merged): (ObjectId, &Proposals),
         plan: &Plan,
     ) -> Result<Option<OpenProposal>, Refusal> {
-        let (changelogs, records) = (Changelogs::of(self).await, RepoPath::new(RECORDS));
-        let changelogs = changelogs.files();
+        let (changelogs, records) = (self.changelogs().await, RepoPath::new(RECORDS));
         let (mut edited, mut other_file, mut open) = (BTreeSet::new(), None, None);
         for commit in self.first_parents(head, tip).await? {
             // A merge brings the branch up to date, and so does a new proposal.

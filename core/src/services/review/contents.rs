@@ -10,27 +10,21 @@ use crate::planning::plan::Planned;
 use crate::ports::{CommittedFile, ShellError};
 use crate::runtime::owners::Owners;
 
-/// The changelog of each package that keeps one, as git names it. These are the files that people may
-/// edit in a proposal.
-pub(crate) struct Changelogs(BTreeMap<PackageId, RepoPath>);
+impl Review<'_> {
+    /// The changelog of package `id` as git names it, if it keeps one.
+    pub(super) async fn changelog_of(self, id: PackageId) -> Option<RepoPath> {
+        let package = &self.workspace[id];
+        let file = package.changelog.enabled.then(|| package.changelog_path())?;
+        Some(self.context.shell.real_path(self.repository(), &file).await.unwrap_or(file))
+    }
 
-impl Changelogs {
-    pub(crate) async fn of(review: Review<'_>) -> Self {
-        let mut files = BTreeMap::new();
-        for (id, package) in review.workspace.packages().filter(|(_, it)| it.changelog.enabled) {
-            let file = package.changelog_path();
-            let real = review.context.shell.real_path(review.repository(), &file).await;
-            files.insert(id, real.unwrap_or(file));
+    /// The changelogs of all packages. These are the files that people may edit in a proposal.
+    pub(crate) async fn changelogs(self) -> BTreeSet<RepoPath> {
+        let mut files = BTreeSet::new();
+        for (id, _) in self.workspace.packages() {
+            files.extend(self.changelog_of(id).await);
         }
-        Self(files)
-    }
-
-    pub(crate) fn file_of(&self, package: PackageId) -> Option<&RepoPath> {
-        self.0.get(&package)
-    }
-
-    pub(crate) fn files(&self) -> BTreeSet<&RepoPath> {
-        self.0.values().collect()
+        files
     }
 }
 
@@ -51,8 +45,7 @@ pub(crate) async fn files_digests(
             heirs.entry(&entry.file).or_default().insert(id);
         }
     }
-    let changelogs = Changelogs::of(review).await;
-    let (changelogs, records) = (changelogs.files(), RepoPath::new(RECORDS));
+    let (changelogs, records) = (review.changelogs().await, RepoPath::new(RECORDS));
 
     let mut listings: BTreeMap<_, _> = packages.map(|id| (id, String::new())).collect();
     let files = context.step(context.shell.files_at(review.repository(), commit)).await?;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Changelogs, Proposals, Review};
+use super::{Proposals, Review};
 use crate::base::{BranchName, ObjectId, RepoPath};
 use crate::model::proposal::{Proposed, RECORDS};
 use crate::model::workspace::PackageId;
@@ -121,8 +121,7 @@ impl Review<'_> {
         if later.is_empty() {
             return Ok(merge);
         }
-        let (changelogs, mut last) = (Changelogs::of(self).await, merge);
-        let changelogs = changelogs.files();
+        let (changelogs, mut last) = (self.changelogs().await, merge);
         for commit in later.into_iter().rev() {
             let changed = self.changed_files(last, commit).await?;
             if changed.is_empty() || !changed.iter().all(|file| changelogs.contains(file)) {

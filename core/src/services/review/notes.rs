@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::line_merge::hash_lines;
-use super::{Changelogs, Proposals, Review};
+use super::{Proposals, Review};
 use crate::base::{ObjectId, RepoPath, TagName};
 use crate::formats::text::{Decoded, decode};
 use crate::model::proposal::ProposedEntry;
@@ -43,9 +43,13 @@ impl<'a> Notes<'a> {
         review: Review<'a>,
         packages: impl Iterator<Item = &'a Planned>,
     ) -> Self {
-        let changelogs = Changelogs::of(review).await;
-        let with_file = |it: &'a Planned| Some((it.id, (it, changelogs.file_of(it.id)?.clone())));
-        Self { review, packages: packages.filter_map(with_file).collect() }
+        let mut with_files = BTreeMap::new();
+        for planned in packages {
+            if let Some(file) = review.changelog_of(planned.id).await {
+                with_files.insert(planned.id, (planned, file));
+            }
+        }
+        Self { review, packages: with_files }
     }
 
     /// Takes the entries that the `unreleased` proposals have written out of the work tree.

@@ -16,9 +16,7 @@ use crate::runtime::event::Place;
 use crate::runtime::refusal::{Refusal, ReviewError};
 use crate::services::reconcile::Reconciler;
 use crate::services::records::{ReleaseCommit, changelog_of};
-use crate::services::review::{
-    Changelogs, Notes, Proposals, Review, changes_digest, files_digests,
-};
+use crate::services::review::{Notes, Proposals, Review, changes_digest, files_digests};
 
 /// A proposal as dispat generates it.
 pub(super) struct Draft {
@@ -50,8 +48,7 @@ impl<'a> Release<'a> {
         if plan.releasing().next().is_none() && taken_back.is_empty() {
             return Ok(Draft { commit: None, plan, unreleased, taken_back });
         }
-        let changelogs = Changelogs::of(review).await;
-        let changelogs = changelogs.files();
+        let changelogs = review.changelogs().await;
         self.refuse_uncommitted(|file| changelogs.contains(file)).await?;
         prepared.edits.remember(context, workspace).await?;
 

@@ -226,9 +226,7 @@ impl ForgeReleases<'_, '_> {
     }
 
     fn target_of(&self, planned: &Planned) -> Option<Target> {
-        let settings = &self.release.workspace[planned.id].forge;
-        let target = Target::resolve(settings, self.release.context.environment).ok();
-        target.filter(|_| settings.enabled)
+        Target::of_package(&self.release.workspace[planned.id], self.release.context.environment)
     }
 
     async fn as_owed(&self, planned: &Planned, due: Option<&Due>) -> Option<OwedRelease> {
