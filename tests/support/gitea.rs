@@ -1,11 +1,14 @@
 //! A real Gitea on loopback.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::Sandbox;
 use super::server::{Server, free_port, output};
+
+const PASSWORD: &str = "only-on-loopback";
 
 pub(crate) struct Gitea {
     sandbox: Sandbox,
@@ -41,34 +44,22 @@ impl Gitea {
             command
         };
         output(&mut gitea("migrate"));
-        output(&mut gitea(
-            "admin user create --username acme --email acme@example.invalid --random-password --must-change-password=false",
-        ));
-        let token = output(&mut gitea(
-            "admin user generate-access-token --username acme --scopes all --raw",
-        ));
-        // As root it logs a warning first.
-        let token = token.lines().last().unwrap().to_owned();
+        output(&mut gitea(&format!(
+            "admin user create --username acme --email acme@example.invalid --password {PASSWORD} --must-change-password=false"
+        )));
+        let server = Server::start(sandbox, &mut gitea("web"), port);
+        let token = new_token(sandbox, &url, "all");
         let git = |key: &str, value: &str| {
             output(sandbox.command("git").args(["config", "--global", key, value]))
         };
         git(&format!("http.{url}/.extraHeader"), &format!("Authorization: token {token}"));
         git("http.sslCAInfo", &format!("{at}/cert.pem"));
-        Self {
-            sandbox: sandbox.clone(),
-            _server: Server::start(sandbox, &mut gitea("web"), port),
-            url,
-            token,
-        }
+        Self { sandbox: sandbox.clone(), url, token, _server: server }
     }
 
     /// A further token of the user, with only these `scopes`.
     pub(crate) fn token_for(&self, scopes: &str) -> String {
-        let mut command = self.sandbox.command("gitea");
-        command.args(["admin", "user", "generate-access-token", "--username", "acme", "--raw"]);
-        command.args(["--token-name", scopes, "--scopes", scopes, "--config"]);
-        let said = output(command.arg(self.sandbox.path().join("gitea/app.ini")));
-        said.lines().last().unwrap().to_owned()
+        new_token(&self.sandbox, &self.url, scopes)
     }
 
     /// Gets `url`, or posts `body` to it.
@@ -83,8 +74,7 @@ impl Gitea {
     }
 
     fn send(&self, method: &str, url: &str, body: Option<&Value>) -> String {
-        let mut curl = self.sandbox.command("curl");
-        curl.args(["--silent", "--fail-with-body", "--cacert", "gitea/cert.pem", url]);
+        let mut curl = curl(&self.sandbox, url);
         curl.args(["--request", method]);
         curl.args(["--header", &format!("Authorization: token {}", self.token)]);
         output(curl.args(body.iter().flat_map(|body| ["--json".to_owned(), body.to_string()])))
@@ -98,4 +88,19 @@ impl Gitea {
         self.api("user/repos", Some(&json!({ "name": name, "private": true })));
         format!("{}/acme/{name}.git", self.url)
     }
+}
+
+/// Asks the API, since Gitea's command line prints its log and the token to one stream, in any order.
+fn new_token(sandbox: &Sandbox, url: &str, scopes: &str) -> String {
+    let wanted = json!({ "name": scopes, "scopes": scopes.split(',').collect::<Vec<_>>() });
+    let mut curl = curl(sandbox, &format!("{url}/api/v1/users/acme/tokens"));
+    curl.args(["--user", &format!("acme:{PASSWORD}"), "--json", &wanted.to_string()]);
+    let answer: Value = serde_json::from_str(&output(&mut curl)).unwrap();
+    answer["sha1"].as_str().unwrap().to_owned()
+}
+
+fn curl(sandbox: &Sandbox, url: &str) -> Command {
+    let mut curl = sandbox.command("curl");
+    curl.args(["--silent", "--fail-with-body", "--cacert", "gitea/cert.pem", url]);
+    curl
 }
