@@ -50,13 +50,13 @@ fn the_page_of_keys_is_the_schema() {
 
 /// Checks that `page` ends in `generated`, after the comment that says so.
 fn assert_fresh(page: &str, generated: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(page);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(page);
     let marker = format!("<!-- The rest of this page is generated: {REFRESH} -->\n\n");
     let current = fs::read_to_string(&path).unwrap();
     let (written, stored) = current.split_once(&marker).unwrap();
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(path, [written, &marker, generated].concat()).unwrap();
     } else {
-        assert!(stored == generated, "docs/{page} is stale; refresh it with `{REFRESH}`");
+        assert!(stored == generated, "{page} is stale; refresh it with `{REFRESH}`");
     }
 }

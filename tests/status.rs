@@ -288,7 +288,7 @@ fn the_document_is_printed_for_a_refused_plan_and_not_without_a_plan() {
 #[test]
 fn the_manual_names_every_key_of_the_document() {
     let document = document(&pending().build().dispat(["status", "--json"]));
-    let manual = include_str!("../docs/commands.md");
+    let manual = include_str!("../docs/reference/commands.md");
     for key in
         [&document, &document["packages"][0]].iter().flat_map(|o| o.as_object().unwrap().keys())
     {

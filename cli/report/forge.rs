@@ -7,7 +7,7 @@ use tracing::{debug, info, warn};
 pub(crate) const READ_ONLY_REMEDY: &str = "give the token the right to write (contents: write on GitHub, \
     write:repository on Gitea, api and the Developer role on GitLab), or set forge.enabled to false";
 
-pub(crate) const PUSH_REMEDY: &str = "release through a pull request with `review: true` (docs/review.md), \
+pub(crate) const PUSH_REMEDY: &str = "release through a pull request with `review: true` (docs/reference/review.md), \
     or push only the tags with `commit.push: tags`; `forge.checkPush: false` turns this check off";
 
 pub(super) fn event(event: ForgeEvent<'_>) {

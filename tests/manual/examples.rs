@@ -9,7 +9,9 @@ use crate::support::Sandbox;
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/guides", "docs/reference"];
+    let docs = folders.into_iter().flat_map(|folder| fs::read_dir(root.join(folder)).unwrap());
+    let docs = docs.map(|entry| entry.unwrap().path());
     let pages = docs
         .filter(|page| page.is_file())
         .chain(["README.md", "CHANGELOG.md"].map(|it| root.join(it)));

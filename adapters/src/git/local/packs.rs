@@ -3,7 +3,7 @@
 //! A pack stores most objects as a delta on another, in chains that are 50 long and may run with
 //! the history or against it. gix remembers only the object that was asked for, so a walk against a
 //! chain unpacks all of it at every step. This reader remembers each link, as git does.
-//! `docs/performance.md` has what that saves.
+//! `docs/reference/performance.md` has what that saves.
 //!
 //! It is only a shortcut. What it [declines](Declined) is logged and left to gix, which reads it or
 //! says what is wrong.

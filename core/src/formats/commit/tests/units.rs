@@ -195,7 +195,7 @@ fn reverts_and_corrections_add_up_in_written_order() {
 
 #[test]
 fn the_examples_of_the_manual_raise_nothing() {
-    let manual = include_str!("../../../../../docs/commits.md");
+    let manual = include_str!("../../../../../docs/reference/commits.md");
     let blocks = manual.split("```gitcommit").skip(1);
     let examples: Vec<_> = blocks.map(|block| block.split_once("```").unwrap().0).collect();
     assert!(!examples.is_empty());
