@@ -1,6 +1,7 @@
 //! The parts of the manual that are written from the program, so that they cannot drift from it.
 
 mod examples;
+mod guides;
 
 use std::fmt::Write;
 use std::path::Path;

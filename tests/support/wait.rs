@@ -13,7 +13,8 @@ const PAUSE_PER_PROBE: u32 = 20;
 ///
 /// Real package managers and servers take seconds to start. A test's thread has the test's name.
 fn patience() -> Duration {
-    let runs_real_programs = thread::current().name().is_some_and(|it| it.starts_with("real::"));
+    let is_real = |name: &str| name.starts_with("real::") || name.starts_with("manual::guides::");
+    let runs_real_programs = thread::current().name().is_some_and(is_real);
     Duration::from_mins(if runs_real_programs { 10 } else { 1 })
 }
 
