@@ -13,6 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
+use jiff::Timestamp;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -114,8 +115,6 @@ fn review_by_pull_request() {
 #[ignore = "needs npm"]
 fn prereleases_and_backports() {
     let shop = Shop::with_dispat();
-    shop.repo.git(["tag", "--force", "@acme/ui@1.0.0"]);
-    shop.repo.git(["push", "--force", "--tags"]);
     let mut reader = Reader::open("prereleases", &shop);
     reader.read_to_end();
     shop.has_released(&["@acme/ui@2.0.0-beta.0", "@acme/ui@2.0.0", "@acme/ui@1.0.1"]);
@@ -176,5 +175,5 @@ fn kill_a_release_in_its_upload(shop: &Shop) {
     release.signal(Signal::KILL);
     drop(release.wait());
     drop(answer);
-    shop.repo.origin().lapse_leases();
+    shop.repo.origin().lapse_leases_at(Timestamp::now());
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use rustix::process::Pid;
 
 use super::{Repo, wait_for};
@@ -69,12 +70,18 @@ impl Repo {
 
     /// Stands for waiting until the lease of every run on this remote has lapsed.
     pub(crate) fn lapse_leases(&self) {
+        self.lapse_leases_at(Timestamp::UNIX_EPOCH);
+    }
+
+    /// The same, with `end` as the time at which they have lapsed.
+    pub(crate) fn lapse_leases_at(&self, end: Timestamp) {
         let script = r#"for ref in $(git for-each-ref --format='%(refname)' refs/dispat/leases); do
-            blob=$(git show "$ref:document" | sed 's/"expiresAt":"2/"expiresAt":"1/' | git hash-object -w --stdin)
+            blob=$(git show "$ref:document" | sed 's/"expiresAt":"[^"]*/"expiresAt":"'"$END/" | git hash-object -w --stdin)
             tree=$(printf '100644 blob %s\tdocument\n' "$blob" | git mktree)
             git update-ref "$ref" "$(git commit-tree -m lapsed "$tree")"
         done"#;
         let mut shell = self.sandbox().command("sh");
+        shell.env("END", end.to_string());
         assert!(shell.args(["-ec", script]).current_dir(self.root()).status().unwrap().success());
     }
 

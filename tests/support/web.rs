@@ -94,6 +94,9 @@ fn write(stream: &mut TcpStream, reply: Reply) -> io::Result<()> {
         }
         Reply::HangUp => return Ok(()),
     };
-    let head = format!("HTTP/1.1 {status} X\r\n{header}\r\nContent-Length: {}\r\n", body.len());
+    // npm shows the reason, and a guide shows what npm says.
+    let reason = if status == 503 { "Service Unavailable" } else { "X" };
+    let head =
+        format!("HTTP/1.1 {status} {reason}\r\n{header}\r\nContent-Length: {}\r\n", body.len());
     stream.write_all(format!("{head}Connection: close\r\n\r\n{body}").as_bytes())
 }

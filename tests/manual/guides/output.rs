@@ -7,9 +7,12 @@ use regex::Regex;
 /// What differs between two runs, and what stands for it while they are compared.
 static UNSTABLE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
-        (r"\d{4}-\d\d-\d\d([T ][\d:.]{5,}Z?)?", "[DATE]"),
+        (r"\d{4}-\d\d-\d\d([T ][\d:._]{5,}Z?)?", "[DATE]"),
         (r"\b\d\d:\d\d:\d\d\b", "[TIME]"),
         (r"\b(\d+(\.\d+)?(µs|ms|s|m|h))+\b", "[DURATION]"),
+        (r"\b(queued?|execution|wall|gitInvocations)=[\d.]+", "$1=[MEASURED]"),
+        (r"\b(git|dispat)[= ]\d+(\.\d+)+", "$1 [VERSION]"),
+        (r"\b(linux|darwin)/(amd64|arm64)\b", "[PLATFORM]"),
         (r"\b[0-9a-f]{7,64}\b", "[ID]"),
         (r"\bpid[=: ]+(\d+|\[ID\])", "[PID]"),
         // The width of a column depends on the values above.
@@ -18,6 +21,9 @@ static UNSTABLE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     .map(|(pattern, mark)| (Regex::new(pattern).unwrap(), mark))
     .into()
 });
+
+/// A release asks again if its last answer is over two seconds old, so the number of these lines varies.
+const REPEATED: &str = "asked the registry";
 
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(core|ui)\b").unwrap());
 
@@ -32,6 +38,7 @@ pub(super) fn comparable(command: &str, output: &str) -> Vec<String> {
     };
     let mut lines: Vec<_> = output.trim_end().lines().map(mask).collect();
     if command.starts_with("dispat release") {
+        lines.retain(|line| !line.contains(REPEATED));
         lines.sort_by_key(|line| PACKAGE.find(line).map(|name| name.as_str().to_owned()));
     }
     lines

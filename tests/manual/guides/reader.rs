@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::{env, iter};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::output::comparable;
 use super::page::{Shown, Step, steps};
@@ -191,13 +191,20 @@ impl Reader {
         text
     }
 
+    /// Puts the stand-ins into an output. The columns of a table stay where they were.
     fn shown(&self, real: &str) -> String {
-        let text = self
-            .stand_ins
-            .iter()
-            .fold(real.to_owned(), |text, it| text.replace(&it.real, it.shown));
         let host = regex::escape(&rustix::system::uname().nodename().to_string_lossy());
-        let text = Regex::new(&format!(r"\b{host}\b")).unwrap().replace_all(&text, "runner-12");
+        let host = Regex::new(&format!(r"\b{host}\b")).unwrap();
+        let cell = Regex::new(r"(?m)(\S.*?)( {2,}|$)").unwrap();
+        let text = cell.replace_all(real, |found: &Captures<'_>| {
+            let text = self
+                .stand_ins
+                .iter()
+                .fold(found[1].to_owned(), |text, it| text.replace(&it.real, it.shown));
+            let text = host.replace_all(&text, "runner12");
+            let width = found[0].chars().count().saturating_sub(2);
+            format!("{text:width$}  ")
+        });
         text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
     }
 }

@@ -14,8 +14,8 @@ const PACKAGES: [&str; 2] = ["@acme/core", "@acme/ui"];
 const BUILD: &str = r#"mkdir -p dist && cp index.js dist/
 echo "$npm_package_name ${DISPAT_EXECUTION_NODE:-here}" >>"$SANDBOX/journal""#;
 
-/// npm's notices, and the paths of its logs, differ with its version and with each run.
-const NPM_SETTINGS: &str = "loglevel=warn\nlogs-max=0\naudit=false\nfund=false\n\
+/// npm's notices differ with its version, so they are off.
+const NPM_SETTINGS: &str = "loglevel=warn\naudit=false\nfund=false\n\
                             update-notifier=false\nfetch-retries=0\n";
 
 pub(super) struct Shop {
