@@ -1,7 +1,9 @@
 # A release with two workers, as .github/workflows/release.yaml.
 #
+# Replace <owner> and <version> by a repository with releases of dispat, and one of them: see docs/guides/installing.md.
+# Give both jobs the same version, so that all nodes speak one protocol.
+#
 # It needs a repository with only a README for the mailbox, and these settings:
-#   variable DISPAT_SOURCE  the git URL of dispat
 #   variable MAILBOX        https://github.com/<owner>/<mailbox>.git
 #   secret   MAILBOX_TOKEN  a token that may write to that repository alone
 #   secret   POOL_SECRET    a long random text
@@ -16,29 +18,17 @@ env:
   MAILBOX: ${{ vars.MAILBOX }}
 
 jobs:
-  # Built once, so that all nodes start together and speak one protocol.
-  dispat:
-    runs-on: ubuntu-latest
-    steps:
-      - run: cargo install --locked --root . --git "$SOURCE" dispat
-        env:
-          SOURCE: ${{ vars.DISPAT_SOURCE }}
-      - uses: actions/upload-artifact@v4
-        with: { name: dispat, path: bin/dispat }
-
   worker:
-    needs: dispat
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
         index: [1, 2]
     steps:
-      - uses: actions/download-artifact@v4
-        with: { name: dispat, path: "${{ runner.temp }}" }
+      - uses: <owner>/dispat@v<version>
+        with: { version: <version> }
       - name: Set up
         run: |
-          sudo install "$RUNNER_TEMP/dispat" /usr/local/bin
           git config --global "credential.$MAILBOX.helper" '!f() { echo username=x; printenv MAILBOX_TOKEN | sed s/^/password=/; }; f'
       - name: Serve
         run: |
@@ -52,7 +42,6 @@ jobs:
           POOL_SECRET: ${{ secrets.POOL_SECRET }}
 
   release:
-    needs: dispat
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -63,11 +52,10 @@ jobs:
       - uses: actions/checkout@v4
         # The checkout's own token would be sent to the mailbox too.
         with: { fetch-depth: 0, persist-credentials: false }
-      - uses: actions/download-artifact@v4
-        with: { name: dispat, path: "${{ runner.temp }}" }
+      - uses: <owner>/dispat@v<version>
+        with: { version: <version> }
       - name: Set up
         run: |
-          sudo install "$RUNNER_TEMP/dispat" /usr/local/bin
           git config --global "credential.$MAILBOX.helper" '!f() { echo username=x; printenv MAILBOX_TOKEN | sed s/^/password=/; }; f'
           git config --global "credential.$(git remote get-url origin).helper" '!f() { echo username=x; printenv GITHUB_TOKEN | sed s/^/password=/; }; f'
           git config --global user.name 'github-actions[bot]'

@@ -1,6 +1,8 @@
 # Releases through a reviewed pull request, as .github/workflows/release.yaml.
 #
-# It needs `review: true` in dispat.yaml, the variable DISPAT_SOURCE with the git URL of dispat, and
+# Replace <owner> and <version> by a repository with releases of dispat, and one of them: see docs/guides/installing.md.
+#
+# It needs `review: true` in dispat.yaml, and
 # "Allow GitHub Actions to create and approve pull requests" in the repository's settings.
 # A pull request that the job's own token opens starts no workflow. If main requires checks, put the
 # token of an app or a user in the secret RELEASE_TOKEN.
@@ -23,9 +25,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: { fetch-depth: 0, persist-credentials: false }
-      - run: cargo install --locked --git "$SOURCE" dispat
-        env:
-          SOURCE: ${{ vars.DISPAT_SOURCE }}
+      - uses: <owner>/dispat@v<version>
+        with: { version: <version> }
       - name: Set up
         run: |
           git config --global "credential.$(git remote get-url origin).helper" '!f() { echo username=x; printenv GITHUB_TOKEN | sed s/^/password=/; }; f'

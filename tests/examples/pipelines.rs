@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::example;
 use crate::support::git_server::GitServer;
 use crate::support::minio::{self, Minio};
-use crate::support::{Checkout, GATE, Monorepo, Sandbox, is_alive, wait_for};
+use crate::support::{Checkout, GATE, Monorepo, is_alive, wait_for};
 
 /// The only credentials that the forge takes: `x:token`.
 const AUTHORIZATION: &str = "Basic eDp0b2tlbg==";
@@ -193,12 +193,12 @@ fn gitlab_job(file: &str, name: &str) -> String {
     lines.map(|line| line.as_str().unwrap()).collect::<Vec<_>>().join("\n")
 }
 
-/// The commands of a job of the workflow, but for the one that installs dispat.
+/// The commands of a job of the workflow.
 fn workflow_job(name: &str) -> String {
     let workflow = read("github-actions.yaml");
     let steps = workflow["jobs"][name]["steps"].as_array().unwrap();
     let lines = steps.iter().filter_map(|step| step["run"].as_str()).flat_map(str::lines);
-    lines.filter(|line| !line.starts_with("sudo install")).collect::<Vec<_>>().join("\n")
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[test]
@@ -237,8 +237,7 @@ fn the_gitlab_pipeline_releases_past_a_job_token_in_a_credential_helper() {
 fn the_workflow_with_review_proposes_and_then_releases() {
     let workflow = read("github-review.yaml");
     let steps = workflow["jobs"]["release"]["steps"].as_array().unwrap();
-    let commands = steps.iter().filter_map(|step| step["run"].as_str());
-    let commands = commands.filter(|it| !it.starts_with("cargo install")).map(String::from);
+    let commands = steps.iter().filter_map(|step| step["run"].as_str()).map(String::from);
     let checkout = "git switch --force-create main".to_owned();
     Project::reviewed().releases_once_merged(&[vec![checkout], commands.collect()].concat());
 }
@@ -262,8 +261,23 @@ fn the_command_of_the_kubernetes_job_serves() {
     project.releases(&(bucket + &workflow_job("release")));
 }
 
+/// actionlint does not know the inputs of an action in another repository.
 #[test]
-fn the_dockerfile_builds_with_the_rust_that_dispat_needs() {
-    let run = Sandbox::new().dispat(["scanner", "--strict"]).args([example("")]).run();
-    run.succeeds().says(concat!(env!("CARGO_PKG_RUST_VERSION"), "-bookworm"));
+fn the_workflows_install_dispat_with_inputs_that_its_action_has() {
+    let action = read("../../action.yml");
+    for workflow in ["github-actions.yaml", "github-review.yaml"].map(read) {
+        for (name, job) in workflow["jobs"].as_object().unwrap() {
+            let mut steps = job["steps"].as_array().unwrap().iter();
+            let step = steps.find(|step| step["uses"] == "<owner>/dispat@v<version>").expect(name);
+            for input in step["with"].as_object().unwrap().keys() {
+                assert!(action["inputs"][input].is_object(), "{name}: {input}");
+            }
+        }
+    }
+}
+
+#[test]
+fn our_own_workflow_builds_with_the_rust_that_dispat_needs() {
+    let workflow = read("../../.github/workflows/build.yaml");
+    assert_eq!(workflow["env"]["RUSTUP_TOOLCHAIN"], env!("CARGO_PKG_RUST_VERSION"));
 }

@@ -48,7 +48,7 @@ fn a_pooled_release_lands_on_a_branch_that_has_moved() {
 
     let version = repo.read("packages/ui/dist/git");
     let (line, _patch) = version.trim_start_matches("git version ").rsplit_once('.').unwrap();
-    let manual = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/guides/first-release.md");
+    let manual = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/guides/installing.md");
     assert!(
         fs::read_to_string(manual).unwrap().contains(&format!("git {line} or later")),
         "{line}"

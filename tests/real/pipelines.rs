@@ -1,4 +1,4 @@
-//! The pipelines of the manual, before the programs that would have to accept them.
+//! The pipelines of the manual and our own, before the programs that would have to accept them.
 
 use std::fs;
 
@@ -10,8 +10,10 @@ use crate::support::{Sandbox, wait_until};
 #[test]
 #[ignore = "needs the programs of .ci/install"]
 fn actionlint_accepts_the_workflows() {
-    let workflows = ["github-actions.yaml", "github-review.yaml"].map(example);
-    output(Sandbox::new().command("actionlint").args(workflows));
+    let examples = ["github-actions.yaml", "github-review.yaml"].map(example);
+    let own = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.github/workflows")).unwrap();
+    let own = own.map(|entry| entry.unwrap().path());
+    output(Sandbox::new().command("actionlint").args(examples).args(own));
 }
 
 /// Git can be told to assume another owner, but dispat's own reader sees only a real one.
