@@ -1,5 +1,6 @@
-# dispat's own release: the crates, the archives, the npm packages and the wheels, all at one version. Each
-# package has its own tag, so that a release which fails half way is finished by the next.
+# dispat's own release: the crates, the archives, the npm packages and the wheels, all at one version.
+# They share one tag, which is written once all are published. So if a release fails half way, the next
+# one publishes the rest at the same version. With a tag for each, it would start a new version.
 #
 # .github/workflows/release.yaml runs it, once the archives of all four platforms are in target/dist.
 # Before the first release, make sure that the names are yours on crates.io, npm and PyPI. They are in
@@ -7,7 +8,8 @@
 versionGroups:
   dispat: { versioning: fixed }
 nonPackageScopes: [release, sim, docs, ci, tests, config]
-changelog: { enabled: false }
+tagFormat: "v{version}"
+changelog: { perGroup: true }
 # Nothing is published after a provider has failed, even if it has changes of its own.
 isBuildWaitingPublish: { build: build, isBlocking: true }
 state: { onUnknown: refuse }
@@ -25,7 +27,6 @@ spaces:
     path: packaging/npm
     preset: npm
     versionGroup: dispat
-    tagFormat: "npm/{name}@{version}"
     flow: { checkRights: [npm-rights, ownsNpmName] }
     scripts:
       # The launcher's dependencies are not in the registry yet, and nothing is built with them.
@@ -58,10 +59,8 @@ packages:
     <<: *crate
     path: .
     src: cli
-    tagFormat: "v{version}"
     dependencies: [core, adapters, http, s3]
     env: { CRATE: dispat }
-    changelog: { enabled: true }
     flow: { build: attachArchives, publish: publishCrate, verifyPublish: hasCrate }
   wheels:
     path: packaging
@@ -93,6 +92,7 @@ scripts:
   ownsNpmName: |
     owners=$(npm owner ls "$MANIFEST_NAME" 2>&1) ||
       case $owners in *E404*) exit 0 ;; *) echo "$owners" >&2; exit 1 ;; esac
+    [ "$owners" != "no admin found" ] || exit 0
     echo "$owners" | cut -d ' ' -f 1 | grep -qxF "$(npm whoami)" ||
       { echo "$MANIFEST_NAME belongs to somebody else on npm; choose another name" >&2; exit 1; }
   hasPypiToken: test -n "$UV_PUBLISH_TOKEN" || { echo "set UV_PUBLISH_TOKEN to a token for PyPI" >&2; exit 1; }

@@ -10,7 +10,7 @@ fail() {
 is_version() { [[ $1 =~ ^[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$ ]]; }
 fetch() (
   # In KiB. An older curl holds a download to --max-filesize only if the server states its size.
-  ulimit -f 262144
+  ulimit -c 0 -f 262144
   curl --disable --silent --show-error --fail --location --max-redirs 5 --proto "=https,${GITHUB_SERVER_URL%%:*}" \
     --connect-timeout 20 --max-time 300 --retry 3 --retry-max-time 300 "$@"
 )

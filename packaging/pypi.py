@@ -66,7 +66,7 @@ def publish(version: str, folder: Path) -> None:
         uploads += found
     for wheel in uploads:
         # A settings file of uv could name another index than the one that was asked.
-        subprocess.run(["uv", "publish", "--no-config", wheel], check=True, timeout=1800)
+        subprocess.run(["uv", "publish", "--no-config", str(wheel)], check=True, timeout=1800)
 
 
 def main() -> int:

@@ -13,7 +13,7 @@ HERE = Path(__file__).resolve().parent
 
 # An installer takes the wheel with this script only where no other fits. Without it, a project that
 # requires dispat could not be installed on Windows at all, and nobody would be told why.
-UNSUPPORTED = b'''\
+UNSUPPORTED = b"""\
 import sys
 
 
@@ -25,7 +25,7 @@ def main() -> None:
         "hint: Use macOS or a recent Linux with glibc, on x86-64 or ARM64, and a recent pip. "
         "Or: Build dispat from its sources with `cargo install --locked --path .`."
     )
-'''
+"""
 
 
 def python_version(version: str) -> str:
