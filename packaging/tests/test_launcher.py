@@ -5,24 +5,32 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from signal import SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGTSTP
+from signal import SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, Signals
 
 from .support import HOST, PATIENCE, ROOT, Sandboxed
 
 PLATFORM_PACKAGE = f"node_modules/dispat-{HOST.npm}"
-# It prints its id and then each signal that it gets, up to the one that its argument names.
+# It prints its id, and then as many signals as its argument says.
 LISTENER = f"""#!{sys.executable}
 import os, sys
 from signal import *
 heard = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
 pthread_sigmask(SIG_BLOCK, heard)
 print(os.getpid(), flush=True)
-while signal := sigtimedwait(heard, {PATIENCE}):
-    print(Signals(signal.si_signo).name, flush=True)
-    if signal.si_signo == int(sys.argv[1]):
-        sys.exit(7)
+for _ in range(int(sys.argv[1])):
+    print(Signals(sigtimedwait(heard, {PATIENCE}).si_signo).name, flush=True)
+sys.exit(7)
 """
+
+
+def is_stopped(pid: int) -> bool:
+    return "(stopped)" in Path(f"/proc/{pid}/status").read_text()
+
+
+def has_taken_its_signals(pid: int) -> bool:
+    return "ShdPnd:\t0000000000000000" in Path(f"/proc/{pid}/status").read_text()
 
 
 class Installed(Sandboxed):
@@ -94,23 +102,33 @@ class WithExecve(Installed):
             self.install(f"#!/bin/sh\nkill -{signal.value} $$\n")
             self.call(*self.command(), exits=-signal)
 
+    def arrives_once(self, send: Callable[[int, int], None], signal: Signals) -> None:
+        launcher = self.start("3")
+        program = int(self.line(launcher))
+        # Two copies that arrive together count as one. So the launcher is held back until the
+        # program has taken any copy that came to it directly.
+        launcher.send_signal(SIGSTOP)
+        self.wait_until(lambda: is_stopped(launcher.pid))
+        send(launcher.pid, signal)
+        self.wait_until(lambda: program == launcher.pid or has_taken_its_signals(program))
+        launcher.send_signal(SIGCONT)
+        self.assertEqual(self.line(launcher), signal.name)
+        # A second copy would show in the place of one of these.
+        for _ in range(2):
+            launcher.send_signal(SIGQUIT)
+            self.assertEqual(self.line(launcher), "SIGQUIT")
+        self.assertEqual(launcher.wait(PATIENCE), 7)
+
     def test_a_signal_to_the_launcher_or_to_its_group_arrives_once(self) -> None:
         self.install(LISTENER)
         for send in [os.kill, os.killpg]:
-            launcher = self.start(str(SIGQUIT.value))
-            self.line(launcher)
-            for signal in [SIGINT, SIGTERM, SIGHUP, SIGINT]:
-                send(launcher.pid, signal)
-                self.assertEqual(self.line(launcher), signal.name)
-            # A second copy of the last one would come before this.
-            launcher.send_signal(SIGQUIT)
-            self.assertEqual(self.line(launcher), "SIGQUIT")
-            self.assertEqual(launcher.wait(PATIENCE), 7)
+            for signal in [SIGINT, SIGTERM, SIGHUP]:
+                self.arrives_once(send, signal)
 
     def test_the_program_does_not_outlive_a_killed_launcher(self) -> None:
         self.install(LISTENER)
         for send in [os.kill, os.killpg]:
-            launcher = self.start(str(SIGTERM.value))
+            launcher = self.start("1")
             self.line(launcher)
             send(launcher.pid, SIGKILL)
             # The output ends when the last process that holds it has gone.
@@ -118,12 +136,12 @@ class WithExecve(Installed):
 
     def test_the_program_is_suspended_and_resumed_with_the_launcher(self) -> None:
         self.install(LISTENER)
-        launcher = self.start(str(SIGTERM.value))
-        states = [Path(f"/proc/{pid}/status") for pid in (self.line(launcher), launcher.pid)]
+        launcher = self.start("1")
+        both = [int(self.line(launcher)), launcher.pid]
         os.killpg(launcher.pid, SIGTSTP)
-        self.wait_until(lambda: all("(stopped)" in state.read_text() for state in states))
+        self.wait_until(lambda: all(map(is_stopped, both)))
         os.killpg(launcher.pid, SIGCONT)
-        self.wait_until(lambda: not any("(stopped)" in state.read_text() for state in states))
+        self.wait_until(lambda: not any(map(is_stopped, both)))
         launcher.terminate()
         self.assertEqual(launcher.wait(PATIENCE), 7)
 
