@@ -185,8 +185,10 @@ fn workspace_around(reader: &Reader<'_>, dir: &RepoPath) -> Result<RepoPath> {
 }
 
 /// Yarn 1 and its successors have one name, and little else in common.
+///
+/// The `sh` of macOS takes a pattern's lone `)` for the end of a `$(...)` around the `case`.
 fn by_yarn(classic: &str, later: &str) -> String {
-    format!("case $(yarn --version) in\n1.*)\n{classic}\n;;\n*)\n{later}\n;;\nesac\n")
+    format!("case $(yarn --version) in\n(1.*)\n{classic}\n;;\n(*)\n{later}\n;;\nesac\n")
 }
 
 fn lock(tool: Tool) -> String {
