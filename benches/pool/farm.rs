@@ -125,6 +125,8 @@ impl Farm {
         let mut command = Command::new(program);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("HOME", self.folder.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        // The workers are killed, and so cannot remove their temporary files.
+        command.env("TMPDIR", self.folder.path());
         command.envs(self.variables.iter().cloned());
         command.env("SIGNING", "benchmark").current_dir(self.path("checkout"));
         command
