@@ -46,7 +46,14 @@ pub use crate::registry::{NodeStore, OpenError, Registry};
 ///
 /// Call it once, from `main`, before any other thread has started. It takes over the process's
 /// environment, its signals and the global subscriber of `tracing`.
+///
+/// Before the first script, dispat starts the program a second time, as the watchdog that kills the
+/// scripts if dispat is killed. So whatever `main` does before this call is done twice.
 pub fn run(registry: Registry) -> ExitCode {
+    if let Some(exit) = platform::serve_if_watchdog() {
+        return exit;
+    }
+    let _watchdog = platform::WatchdogProgram::this_one();
     let environment = platform::environment();
     let mask = Mask::new(&environment);
     log::install(&mask, &environment);

@@ -38,4 +38,5 @@ mod support;
 mod timeouts;
 mod usage;
 mod watch;
+mod watchdog;
 mod webhooks;

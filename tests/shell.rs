@@ -2,6 +2,7 @@
 
 mod commands;
 mod contract;
+mod foreground;
 mod leases;
 mod records;
 mod revert;
@@ -20,6 +21,7 @@ use crate::support::{Repo, Sandbox, wait_for};
 /// be that of whoever runs the tests.
 fn hermetic(test: impl AsyncFnOnce(LocalShell)) {
     if env::var_os("HERMETIC").is_some() {
+        let _watchdog = platform::WatchdogProgram::at(env!("CARGO_BIN_EXE_dispat").into());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         return runtime.block_on(test(LocalShell::new(&platform::environment())));
     }

@@ -1,5 +1,6 @@
 //! Everything that depends on the operating system. Linux is the one that is tested.
 
+mod family;
 mod files;
 mod foreground;
 mod launcher;
@@ -24,3 +25,4 @@ pub(crate) use session::{Pipe, Session};
 pub use signals::{raise_on_signals, was_signalled};
 pub use variables::{environment, set_variables};
 pub(crate) use watchdog::Watchdog;
+pub use watchdog::{WatchdogProgram, serve_if_watchdog, start_watchdog};

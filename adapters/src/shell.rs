@@ -41,7 +41,8 @@ use crate::git::program::{Git, GitError};
 use crate::threads::off_thread;
 use crate::{http, platform};
 
-/// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled.
+/// The machine that dispat runs on. It needs a tokio runtime with I/O and time enabled, and runs
+/// commands only under a [`WatchdogProgram`](platform::WatchdogProgram).
 ///
 /// Dropping it frees its leases and removes its temporary files.
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use tracing::info;
 
 use crate::arguments::WorkerArgs;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::machine::{Machine, new_run_id};
 use crate::pool::{open_mailbox, pool_failure, push_url, this_machine};
 use crate::session::Setup;
@@ -45,6 +45,8 @@ pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
         .ok_or_else(|| {
             pool_failure("this user has no cache folder").hint("name a folder with --state-dir")
         })?;
+    // By the first task, an upgrade may have removed this program's file.
+    platform::start_watchdog().map_err(|error| Failure::new("cannot start", error))?;
     let git_version = program::version()
         .await
         .map_err(|error| pool_failure(error).hint("run the worker with git on PATH"))?;

@@ -157,6 +157,20 @@ fn a_child_that_ignores_the_stop_is_gone_before_the_call_returns() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_stop_does_not_wait_for_a_zombie_that_nothing_reaps() {
+    hermetic(async |shell| {
+        // This process adopts the orphans, as the init of a container does, and never waits for them.
+        rustix::process::set_child_subreaper(Some(getpid())).unwrap();
+        let script = Script::new("(sleep 120 & echo $!); echo stop; exec sleep 120");
+        let script = Script { grace: LONG, ..script };
+        let ran = tokio::time::timeout(Duration::from_mins(1), script.run(&shell)).await;
+        let stat = fs::read_to_string(format!("/proc/{}/stat", ran.unwrap().1[0])).unwrap();
+        assert!(stat.contains(") Z "), "{stat}");
+    });
+}
+
+#[test]
 fn a_background_child_outlives_its_command_until_the_run_is_stopped() {
     hermetic(async |shell| {
         let script = Script::new("trap '' TERM; sleep 120 & printf $!");

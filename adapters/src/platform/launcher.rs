@@ -21,7 +21,10 @@ use rustix::process::Pid;
 
 use super::files::find_program_from;
 use super::variables::check_variable;
-use super::watchdog::{SH, Watchdog};
+use super::watchdog::Watchdog;
+
+/// The system's own shell, whichever the user has chosen for scripts.
+const SH: &str = "/bin/sh";
 
 /// Its first argument is the folder to run in. Going there leaves `OLDPWD` as it was.
 const ANNOUNCE: &str = concat!(

@@ -38,6 +38,10 @@ pub(crate) struct Session {
     child_exits: unix::Signal,
     /// What was known of the session's processes before this moment is out of date.
     changed: Instant,
+    /// The leader's result, once `stop` has had to reap it.
+    reaped: Option<Result<(), CommandError>>,
+    /// Whether every process was seen to have ended. No new one can appear then.
+    is_over: bool,
     /// Whether whatever still runs is left alone when this is dropped.
     pub(crate) is_spared: bool,
 }
@@ -54,8 +58,15 @@ impl Session {
     ) -> io::Result<(Self, Pipe, Pipe)> {
         let child_exits = unix::signal(SignalKind::child())?;
         let Launched { leader, stdout, stderr } = launcher::launch(command, &watchdog)?;
-        let session =
-            Self { leader, watchdog, child_exits, changed: Instant::now(), is_spared: false };
+        let session = Self {
+            leader,
+            watchdog,
+            child_exits,
+            changed: Instant::now(),
+            reaped: None,
+            is_over: false,
+            is_spared: false,
+        };
         let pipe = |fd| Receiver::from_owned_fd(fd).map(Pipe);
         Ok((session, pipe(stdout.into())?, pipe(stderr.into())?))
     }
@@ -70,6 +81,9 @@ impl Session {
 
     /// How the first process ended, if it has.
     pub(crate) fn outcome(&self) -> Option<Result<(), CommandError>> {
+        if self.reaped.is_some() {
+            return self.reaped.clone();
+        }
         let Ok(status) = peek(self.leader, WaitIdOptions::NOHANG) else {
             // Something else has reaped it, and an unknown status must not pass for success.
             return Some(Err(CommandError::Status(-1)));
@@ -79,16 +93,21 @@ impl Session {
 
     /// Whether every process has ended.
     pub(crate) fn is_gone(&mut self) -> bool {
-        if self.outcome().is_none() {
-            return false;
+        if !self.is_over && self.outcome().is_some() {
+            self.is_over = match process_table::live_groups(self.leader, self.changed) {
+                Some(groups) => groups.is_empty(),
+                None => test_kill_process_group(self.leader).is_err(),
+            };
+            self.changed = Instant::now();
         }
-        let groups = process_table::live_groups(self.leader, self.changed);
-        self.changed = Instant::now();
-        groups.map_or_else(|| test_kill_process_group(self.leader).is_err(), |live| live.is_empty())
+        self.is_over
     }
 
     /// Asks every process to end, kills those that outlast `grace`, and waits until all are gone.
     pub(crate) async fn stop(&mut self, grace: Duration) {
+        if self.is_gone() {
+            return;
+        }
         // A suspended process sees the request only once it runs again.
         self.send(&[Signal::TERM, Signal::CONT]);
         let ended = timeout(grace, self.repeat_until_gone(&[])).await.is_ok()
@@ -105,6 +124,20 @@ impl Session {
                 self.send(signals);
             }
             sleep(POLL).await;
+            if !process_table::is_available() {
+                self.reap_if_ended();
+            }
+        }
+    }
+
+    /// Without a table of processes only a null signal tells whether the group is empty, and that
+    /// finds the unreaped leader. The number stays the group's own while the group has a member.
+    fn reap_if_ended(&mut self) {
+        if self.reaped.is_none()
+            && let Some(outcome) = self.outcome()
+        {
+            self.reaped = Some(outcome);
+            reap(self.leader);
         }
     }
 
@@ -124,21 +157,29 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if !self.is_spared {
+        if !self.is_spared && !self.is_over {
             self.send(&[Signal::KILL]);
         }
+        if self.reaped.is_some() {
+            self.watchdog.forget(self.leader);
+            return;
+        }
+        if !self.is_spared {
+            // This also reaches a process that forks too quickly for any table to show it.
+            let _ = kill_process_group(self.leader, Signal::KILL);
+        }
         let (leader, watchdog) = (self.leader, Arc::clone(&self.watchdog));
-        let reap = move || {
+        let finish = move || {
             // Waiting first keeps this word to the watchdog behind the leader's own.
             let _ = peek(leader, WaitIdOptions::empty());
             watchdog.forget(leader);
-            let _ = retry_on_intr(|| waitid(WaitId::Pid(leader), WaitIdOptions::EXITED));
+            reap(leader);
         };
         if self.outcome().is_some() {
-            reap();
+            finish();
         } else {
             // Without a thread to spare, the killed process stays a zombie until dispat ends.
-            let _ = thread::Builder::new().spawn(reap);
+            let _ = thread::Builder::new().spawn(finish);
         }
     }
 }
@@ -153,6 +194,10 @@ impl Pipe {
     pub(crate) fn unread(&self) -> usize {
         ioctl_fionread(&self.0).ok().and_then(|bytes| bytes.try_into().ok()).unwrap_or(0)
     }
+}
+
+fn reap(child: Pid) {
+    let _ = retry_on_intr(|| waitid(WaitId::Pid(child), WaitIdOptions::EXITED));
 }
 
 /// The status of a child that has ended, which stays unreaped.

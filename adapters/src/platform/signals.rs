@@ -1,10 +1,12 @@
 //! The signals that ask dispat to stop.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, io, thread};
+use std::{io, ptr, thread};
 
 use dispat_core::base::Interrupt;
 use futures::future::select_all;
+use nix::libc;
 use tokio::signal::unix::{SignalKind, signal};
 
 static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
@@ -37,9 +39,12 @@ pub fn raise_on_signals(interrupt: Interrupt) -> io::Result<()> {
     Ok(())
 }
 
+#[expect(unsafe_code, reason = "neither nix nor rustix can ask for a signal's action safely")]
 fn is_ignored(kind: SignalKind) -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask >> (kind.as_raw_value() - 1) & 1 == 1)
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action the call only writes `action`, for which zeroes are valid too.
+    unsafe {
+        libc::sigaction(kind.as_raw_value(), ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -4,6 +4,8 @@ use std::{env, io};
 
 use dispat_core::base::Environment;
 
+use super::process_table::has_other_threads;
+
 /// The variables of this process. One that is not UTF-8 is left out, though children inherit it.
 pub fn environment() -> Environment {
     env::vars_os()
@@ -46,10 +48,6 @@ pub(super) fn check_variable(name: &str, value: &str) -> io::Result<()> {
         return Ok(());
     };
     Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
-}
-
-fn has_other_threads() -> bool {
-    std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() > 1)
 }
 
 #[cfg(test)]

@@ -1,106 +1,151 @@
 //! The process that kills dispat's scripts when dispat itself is killed.
 //!
-//! It reads a pipe, which the kernel closes however dispat ends. A line `+ <pid>` names a session to
-//! kill then, and `- <pid>` takes it back. It lives in a process group of its own and holds none of
-//! dispat's files, so it outlives a kill of dispat's group and keeps no pipeline or lease waiting.
+//! It is dispat's own program, started once more. It reads [messages](Message) from a pipe, which the
+//! kernel closes however dispat ends. It lives in a session of its own and holds none of dispat's
+//! streams or locks, so it outlives a kill of dispat's group and keeps no pipeline or lease waiting.
+//!
+//! After an upgrade, an old dispat may start the new program. So the argument, the greeting and the
+//! messages must keep their meaning.
 
-use std::io::{self, PipeWriter, Write};
+mod duty;
+mod message;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Cursor, PipeWriter, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, getpid, waitid};
 
-/// The system's own shell, whichever the user has chosen for scripts.
-pub(super) const SH: &str = "/bin/sh";
+pub(super) use self::duty::is_watchdog;
+use self::duty::{ARGUMENT, GREETING, NAME};
+use self::message::Message;
+use super::files::find_program;
+use super::variables::environment;
+use crate::threads::locked;
 
-/// Kills each session's first group, and then any other group that `/proc` shows in it.
-const SCRIPT: &str = r#"# dispat's watchdog
-trap '' HUP INT QUIT TERM
-live=' '
-while read -r change id; do
-    case $change$live in
-        +*) live="$live$id " ;;
-        -*" $id "*) live="${live%% $id *} ${live#* $id }" ;;
-    esac
-done
-for id in $live; do kill -s KILL -- "-$id"; done
-for file in /proc/[0-9]*/stat; do
-    read -r stat <"$file" || continue
-    set -- ${stat##*) }
-    case $live in *" $4 "*) kill -s KILL -- "-$3" ;; esac
-done"#;
+/// How long a program may be silent before it greets, and how much else it may print.
+const GREETING_LIMIT: Duration = Duration::from_mins(1);
+const MAX_BYTES_BEFORE_GREETING: u64 = 1 << 16;
 
-/// Kills the one process that it is told of, with its descendants. Each is suspended as it is found,
-/// so that none starts another unseen. The watchdog of a nested dispat is left to do its own work.
-const FAMILY_SCRIPT: &str = r#"# dispat's watchdog
-trap '' HUP INT QUIT TERM
-look() {
-    parent= started=
-    read -r stat <"/proc/$1/stat" && set -- ${stat##*) } && parent=$2 started=${20}
+static PROGRAM: Mutex<Option<Program>> = Mutex::new(None);
+static SHARED: Mutex<Option<Arc<Watchdog>>> = Mutex::new(None);
+
+/// What a watchdog is started from. It has no `Debug`, because variables may hold secrets.
+#[derive(Clone)]
+struct Program {
+    file: PathBuf,
+    /// Those that this process began with. What environment files add later is not for the watchdog.
+    variables: Vec<(OsString, OsString)>,
 }
-read -r first || exit
-read -r own rest </proc/self/stat
-look "$first"; born=$started
-read -r rest
-if [ "$own" != $$ ]; then kill -s KILL "$first"; exit; fi
-look "$first"; [ -n "$born" ] && [ "$started" = "$born" ] || exit
-kill -s STOP "$first"
-family=" $first "
-for round in 1 2 3 4 5 6 7 8; do
-    known=$family
-    for folder in /proc/[0-9]*; do
-        id=${folder#/proc/}
-        look "$id"
-        case $family in *" $id "*) continue ;; *" $parent "*) ;; *) continue ;; esac
-        read -r words <"$folder/cmdline"
-        case $words in *"-c# dispat's watchdog") continue ;; esac
-        kill -s STOP "$id"
-        family="$family$id "
-    done
-    [ "$family" = "$known" ] && break
-done
-kill -s KILL $family"#;
 
-/// A running watchdog. Every session keeps its own alive, so one that is dropped guards nothing.
+/// Does the whole work of a watchdog, if this process was started as one.
+pub fn serve_if_watchdog() -> Option<ExitCode> {
+    env::args_os().skip(1).eq([ARGUMENT]).then(|| match duty::serve() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    })
+}
+
+/// Starts the watchdog now. Otherwise it starts with the first command.
+pub fn start_watchdog() -> io::Result<()> {
+    Watchdog::shared().map(drop)
+}
+
+/// Names the program that is the watchdog of this process. No command starts without one.
+/// Dropping it ends the watchdog, as soon as no command needs that any more.
+#[derive(Debug)]
+#[must_use]
+pub struct WatchdogProgram(());
+
+impl WatchdogProgram {
+    /// The running program, which must call [`serve_if_watchdog`] when it starts.
+    pub fn this_one() -> Self {
+        // Linux tells only through `/proc`. Without that, the name leads to it as it did for the shell.
+        let by_name = || find_program(env::args_os().next()?.to_str()?, &environment());
+        env::current_exe().ok().or_else(by_name).map_or_else(|| Self(()), Self::at)
+    }
+
+    /// Another program, which calls [`serve_if_watchdog`] as `dispat` does.
+    pub fn at(file: PathBuf) -> Self {
+        *locked(&PROGRAM) = Some(Program { file, variables: env::vars_os().collect() });
+        Self(())
+    }
+}
+
+impl Drop for WatchdogProgram {
+    fn drop(&mut self) {
+        *locked(&PROGRAM) = None;
+        *locked(&SHARED) = None;
+    }
+}
+
+/// A running watchdog. Every command keeps its own alive, so one that is dropped guards nothing.
 #[derive(Debug)]
 pub(crate) struct Watchdog {
     process: Child,
     pipe: PipeWriter,
 }
 
+/// A program that the watchdog kills with its descendants, unless this is dropped first.
+pub(super) struct WatchedFamily<'a> {
+    watchdog: &'a Watchdog,
+    ticket: u64,
+}
+
 impl Watchdog {
-    pub(crate) fn start() -> io::Result<Self> {
-        Self::running(SCRIPT)
+    /// The watchdog of this process. It starts at the first call, and again if somebody has killed it.
+    pub(crate) fn shared() -> io::Result<Arc<Self>> {
+        let mut shared = locked(&SHARED);
+        if let Some(running) = shared.as_ref().filter(|watchdog| watchdog.is_running()) {
+            return Ok(Arc::clone(running));
+        }
+        let program = locked(&PROGRAM).clone().ok_or_else(|| {
+            io::Error::other("dispat cannot find its own program; start it by its full path")
+        })?;
+        let started = Self::start(&program).map_err(|error| {
+            io::Error::other(format!(
+                "cannot start {} as the watchdog of scripts: {error}; \
+                 if that file was removed or replaced, start dispat again",
+                program.file.display()
+            ))
+        })?;
+        Ok(Arc::clone(shared.insert(Arc::new(started))))
     }
 
-    /// One for a single program that has no session of its own, because it keeps the terminal.
-    pub(super) fn start_for_family() -> io::Result<Self> {
-        Self::running(FAMILY_SCRIPT)
-    }
-
-    /// Names that program.
-    pub(super) fn watch(&self, first: u32) {
-        // It fails only if there is nobody left to tell.
-        let _ = (&self.pipe).write_all(format!("{first}\n").as_bytes());
-    }
-
-    fn running(script: &str) -> io::Result<Self> {
+    /// Returns once the watchdog is at work, so that no command runs unguarded.
+    fn start(program: &Program) -> io::Result<Self> {
         let (input, pipe) = io::pipe()?;
-        let process = Command::new(SH)
-            .args(["-c", script])
+        let (answer, output) = UnixStream::pair()?;
+        answer.set_read_timeout(Some(GREETING_LIMIT))?;
+        let process = Command::new(&program.file)
+            .arg0(NAME)
+            .arg(ARGUMENT)
             .env_clear()
-            .current_dir("/")
+            .envs(program.variables.iter().cloned())
             .stdin(input)
-            .stdout(Stdio::null())
+            .stdout(OwnedFd::from(output))
             .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot run {SH}: {error}")))?;
-        Ok(Self { process, pipe })
+            .spawn()?;
+        let watchdog = Self { process, pipe };
+        // A program with adapters of its own may print something first.
+        for line in BufReader::new(answer.take(MAX_BYTES_BEFORE_GREETING)).split(b'\n') {
+            if line?.ends_with(GREETING.as_bytes()) {
+                return Ok(watchdog);
+            }
+        }
+        Err(io::Error::other("it did not answer as one"))
     }
 
     /// Whether nobody has killed it.
-    pub(crate) fn is_running(&self) -> bool {
+    fn is_running(&self) -> bool {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         matches!(waitid(WaitId::Pid(Pid::from_child(&self.process)), options), Ok(None))
     }
@@ -110,10 +155,38 @@ impl Watchdog {
         &self.pipe
     }
 
-    /// Takes a session back. This must come before its leader is reaped and the number is free.
+    /// Takes a session back. This must come before its number is free for a stranger.
     pub(super) fn forget(&self, leader: Pid) {
+        self.tell(Message::ForgetSession(leader));
+    }
+
+    /// Has the program of `command` watched, which gets no session because it keeps the terminal.
+    ///
+    /// The new process announces itself before it becomes that program. Until then it holds the
+    /// pipe open, so there is no moment at which the program runs and the watchdog would miss it.
+    pub(super) fn watch_family(self: &Arc<Self>, command: &mut Command) -> WatchedFamily<'_> {
+        static TICKETS: AtomicU64 = AtomicU64::new(0);
+        let ticket = TICKETS.fetch_add(1, Ordering::Relaxed);
+        let watchdog = Arc::clone(self);
+        let announce = move || {
+            watchdog.tell(Message::WatchFamily { first: getpid(), ticket });
+            Ok(())
+        };
+        // SAFETY: `announce` takes no lock and allocates nothing. It calls only `getpid` and `write`.
+        #[expect(unsafe_code, reason = "nothing else runs in a new process before its program")]
+        unsafe {
+            command.pre_exec(announce);
+        }
+        WatchedFamily { watchdog: self, ticket }
+    }
+
+    /// It must not allocate, since it also runs between `fork` and `exec`.
+    fn tell(&self, message: Message) {
+        let mut line = Cursor::new([0; Message::MAX_BYTES]);
+        let _ = writeln!(line, "{message}");
+        let length = usize::try_from(line.position()).unwrap_or_default();
         // One write, so that lines cannot mix. It fails only if there is nobody left to tell.
-        let _ = (&self.pipe).write_all(format!("- {}\n", leader.as_raw_pid()).as_bytes());
+        let _ = (&self.pipe).write_all(&line.get_ref()[..length]);
     }
 }
 
@@ -122,5 +195,11 @@ impl Drop for Watchdog {
         if self.process.kill().is_ok() {
             let _ = self.process.wait();
         }
+    }
+}
+
+impl Drop for WatchedFamily<'_> {
+    fn drop(&mut self) {
+        self.watchdog.tell(Message::ForgetFamily { ticket: self.ticket });
     }
 }

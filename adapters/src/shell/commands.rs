@@ -4,9 +4,8 @@
 //! its last process. Nothing about a process is shared between threads.
 
 use std::future::pending;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -21,14 +20,14 @@ use super::pipes::{Backlog, CHUNK_BYTES, Pace, Pipes};
 use crate::platform::{Pipe, Session, Watchdog};
 use crate::threads::locked;
 
-/// The first pause and the longest between two looks at a finished command's session.
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
+/// The first pause and the longest between two looks at a finished command's session. A look reads
+/// the whole table of processes, and serves all the commands that have finished since the last.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
 pub(super) struct Runner {
     pub(super) pace: Pace,
-    watchdog: Mutex<Option<Arc<Watchdog>>>,
     /// For each finished command that may still have processes: its `stop`, and a channel that
     /// closes when they are gone.
     lingering: Mutex<Vec<(Interrupt, watch::Sender<()>)>>,
@@ -49,7 +48,7 @@ impl Commands for LocalShell {
             }
             () = self.runner.pace.until_below(Backlog::Full) => {}
         }
-        let started = self.runner.watchdog().and_then(|it| Session::start(command, it));
+        let started = Watchdog::shared().and_then(|it| Session::start(command, it));
         let (mut session, stdout, stderr) =
             started.map_err(|error| CommandError::NotStarted(error.to_string()))?;
         let mut pipes = Pipes::new(stdout, stderr, output, &self.runner.pace);
@@ -87,14 +86,6 @@ impl Commands for LocalShell {
 }
 
 impl Runner {
-    /// The watchdog, which starts with the first command, and again if somebody has killed it.
-    fn watchdog(&self) -> io::Result<Arc<Watchdog>> {
-        let mut current = locked(&self.watchdog);
-        let running = current.take().filter(|watchdog| watchdog.is_running());
-        let watchdog = running.map_or_else(|| Watchdog::start().map(Arc::new), Ok)?;
-        Ok(Arc::clone(current.insert(watchdog)))
-    }
-
     fn linger(&self, leftover: Leftover, pipes: [Option<Pipe>; 2], grace: Duration) {
         // Closing a pipe would end a background server at its next line of output.
         for mut pipe in pipes.into_iter().flatten() {
