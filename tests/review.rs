@@ -2,8 +2,10 @@
 
 mod notes;
 mod proposing;
+mod pulls;
 mod releasing;
 mod requests;
+mod shared_files;
 mod slips;
 mod withdrawals;
 

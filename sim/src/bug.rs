@@ -97,6 +97,8 @@ named_enum! {
         ReservationIgnored = "reservation-ignored",
         /// The files of a merged proposal are not compared with those that were proposed.
         SlipOverlooked = "slip-overlooked",
+        /// A change outside all packages is not seen between a proposal and its merge.
+        SharedFileOverlooked = "shared-file-overlooked",
         /// Whatever is checked out is taken for the commit that has merged the proposal.
         HeadAsMerge = "head-as-merge",
         /// A release takes the commit that it has checked out for the tip of the remote's branch.

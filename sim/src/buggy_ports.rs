@@ -23,6 +23,7 @@ use dispat_core::protocols::lock::lock_ref;
 
 use crate::bug::Bug;
 use crate::ports::Ports;
+use crate::project::build_script;
 use crate::refs::RefKind;
 
 /// Ports with a planted bug.
@@ -230,7 +231,10 @@ wrap! {
         old: ObjectId,
         new: ObjectId,
     ) -> Result<Vec<RepoPath>, ShellError> {
-        let changed = self.ports.changed_files(repository, old, new).await?;
+        let mut changed = self.ports.changed_files(repository, old, new).await?;
+        if self.bug == Bug::SharedFileOverlooked {
+            changed.retain(|file| *file != build_script());
+        }
         Ok(if self.bug == Bug::ChangeOverlooked { Vec::new() } else { changed })
     }
 }

@@ -11,7 +11,7 @@ use dispat_core::ports::{
     BranchMove, Entry, Listed, PushOutcome, RecordPush, Rejection, Swap, WriteOutcome,
 };
 
-use crate::project::{Change, Package, is_ignored};
+use crate::project::{Change, Package, build_script, is_ignored};
 use crate::refs::is_lock;
 use crate::shared::{Shared, object_id};
 
@@ -215,6 +215,13 @@ impl Origin {
     pub(crate) fn refactor(&mut self, package: Package) {
         let files = self.tip.changed(Change { package, propagates: false }).files.clone();
         self.advance(self.tip.child("developer", format!("refactor({package}): less"), files));
+    }
+
+    /// Puts a commit on the branch that changes how every package is built, and calls for no release.
+    pub(crate) fn change_build_script(&mut self) {
+        let mut files = self.tip.files.clone();
+        files.edit().insert(build_script(), self.tip.id.to_string().as_bytes().into());
+        self.advance(self.tip.child("developer", "build: another way".into(), files));
     }
 
     pub(crate) fn advance(&mut self, tip: Commit) {

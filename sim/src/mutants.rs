@@ -8,7 +8,7 @@ use crate::checkers::Invariant;
 use crate::fault::Fault;
 use crate::project::{Package, WhenUnknown};
 use crate::search::{Limits, search};
-use crate::setup::Setup;
+use crate::setup::{Refactored, Setup};
 use crate::trace::Trace;
 
 /// Every planted bug is found with at most this many faults.
@@ -58,7 +58,9 @@ impl Bug {
             | Self::ReservationIgnored => Invariant::NoRetryInDoubt,
             Self::ChangeOverlooked => Invariant::OneSource,
             Self::TagAtFirstMember => Invariant::TagCoversMembers,
-            Self::SlipOverlooked | Self::HeadAsMerge => Invariant::OnlyReviewed,
+            Self::SlipOverlooked | Self::SharedFileOverlooked | Self::HeadAsMerge => {
+                Invariant::OnlyReviewed
+            }
             Self::HeadAsTip => Invariant::ReplacedStaysOut,
             Self::ForcedProposal => Invariant::NewerProposalStays,
         }
@@ -133,9 +135,14 @@ impl Bug {
                 .one_at_a_time()
                 .with_ledger(WhenUnknown::Verify)
                 .only(&[Fault::ClearedLock]),
-            Self::SlipOverlooked => {
-                Setup::new(2, 1).reviewed(1).with_refactorings().only(&[Fault::MovedBranch])
-            }
+            Self::SlipOverlooked => Setup::new(2, 1)
+                .reviewed(1)
+                .with_refactorings(Refactored::Source)
+                .only(&[Fault::MovedBranch]),
+            Self::SharedFileOverlooked => Setup::new(2, 1)
+                .reviewed(1)
+                .with_refactorings(Refactored::BuildScript)
+                .only(&[Fault::MovedBranch]),
             Self::HeadAsMerge => Setup::new(2, 2)
                 .unrelated()
                 .due_only(Package::UI)

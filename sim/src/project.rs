@@ -20,6 +20,11 @@ pub(crate) fn is_ignored(file: &RepoPath) -> bool {
     file.as_str().starts_with("packages/") && file.as_str().ends_with(OUTPUT)
 }
 
+/// A file outside all packages that every build reads.
+pub(crate) fn build_script() -> RepoPath {
+    RepoPath::new("build.sh")
+}
+
 /// A package of the project.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Package(pub(crate) usize);

@@ -9,7 +9,7 @@ use crate::mail::MessageKind;
 use crate::mark::Family;
 use crate::project::{Package, WhenUnknown};
 use crate::search::{Limits, SearchResult, search};
-use crate::setup::{FaultPoints, RemoteState, Setup, Timing};
+use crate::setup::{FaultPoints, Refactored, RemoteState, Setup, Timing};
 
 /// A world that is small enough to be searched whole.
 #[derive(Debug, Clone, Copy)]
@@ -78,7 +78,7 @@ impl Scope {
         }),
         Self::new("review", 1, || Setup::new(3, 1).reviewed(2).without(Fault::Panic)),
         Self::new("review-slips", 2, || {
-            let setup = Setup::new(2, 2).reviewed(1).with_refactorings();
+            let setup = Setup::new(2, 2).reviewed(1).with_refactorings(Refactored::Source);
             setup.only(&[Fault::MovedBranch, Fault::Death])
         }),
         Self::new("named-lock", 1, || Setup::locking(2).unrecorded().without(Fault::Panic)),

@@ -101,8 +101,17 @@ pub(crate) struct Pool {
 pub(crate) struct Reviewing {
     /// How often a reviewer may merge, each time at any moment.
     pub(crate) merges: usize,
-    /// Whether a commit from outside changes a package's source without calling for a release.
-    pub(crate) has_refactorings: bool,
+    /// What a commit from outside changes without calling for a release. Otherwise it is a fix.
+    pub(crate) refactored: Option<Refactored>,
+}
+
+/// The file that a refactoring rewrites.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refactored {
+    /// The source of a package.
+    Source,
+    /// The script that every build reads, outside all packages.
+    BuildScript,
 }
 
 /// How often the timers of one process fire. Without a bound, a search with a poller never ends.
@@ -200,11 +209,11 @@ impl Setup {
     pub(crate) fn reviewed(self, merges: usize) -> Self {
         let mut setup = self.with_ledger(WhenUnknown::Default);
         setup.project.commit = setup.project.commit.reviewed();
-        Self { review: Some(Reviewing { merges, has_refactorings: false }), ..setup }
+        Self { review: Some(Reviewing { merges, refactored: None }), ..setup }
     }
 
-    pub(crate) fn with_refactorings(self) -> Self {
-        Self { review: self.review.map(|it| Reviewing { has_refactorings: true, ..it }), ..self }
+    pub(crate) fn with_refactorings(self, of: Refactored) -> Self {
+        Self { review: self.review.map(|it| Reviewing { refactored: Some(of), ..it }), ..self }
     }
 
     /// Makes the packages one fixed group with one tag.
@@ -380,7 +389,7 @@ impl fmt::Display for Setup {
             (!self.fleets.is_empty(), "a repository for each"),
             (self.has_opposite_orders, "opposite orders"),
             (self.review.is_some(), "review"),
-            (self.review.is_some_and(|it| it.has_refactorings), "refactorings"),
+            (self.review.is_some_and(|it| it.refactored.is_some()), "refactorings"),
             (self.waits, "--wait"),
             (self.pool.is_some_and(|pool| pool.restarts), "a restart"),
             (self.workloads[1] == Workload::Cancel, "a cancellation"),

@@ -56,6 +56,8 @@ pub(crate) struct Upload {
     pub(crate) source: ObjectId,
     /// The package's source file in that commit.
     pub(crate) content: Option<Arc<[u8]>>,
+    /// The script that it was built with.
+    pub(crate) build_script: Option<Arc<[u8]>>,
 }
 
 /// Nothing is kept of a process that has ended, so executions that differ only there meet again.
@@ -75,6 +77,7 @@ impl World {
             package,
             source: root.id,
             content: None,
+            build_script: None,
         };
         let registry = project.packages().map(upload).collect();
         let tags = project.packages().map(|package| project.tag_of(&package.first_release()));

@@ -6,7 +6,7 @@ use super::{BRANCH, Project, Style, monorepo};
 
 /// `<package>: <reason>` for each proposed version that a release has left out.
 #[track_caller]
-fn left_out(project: &Project) -> Vec<String> {
+pub(super) fn left_out(project: &Project) -> Vec<String> {
     let events = project.run("release").succeeds().events_with("code", "W356");
     let describe = |it: &serde_json::Value| {
         format!("{}: {}", it["package"].as_str().unwrap(), it["reason"].as_str().unwrap())

@@ -63,21 +63,6 @@ fn a_version_that_was_proposed_again_comes_from_the_later_merge() {
 }
 
 #[test]
-fn the_merge_of_a_pull_is_not_taken_for_that_of_the_proposal() {
-    for style in [Style::Merge, Style::Squash, Style::Rebase] {
-        let project = Project::proposed();
-        let colleague = project.fresh_clone();
-        let merge = project.merge(style);
-        colleague.write("build.sh", "unreviewed");
-        colleague.commit("build: another way");
-        colleague.git(["pull", "--no-rebase", "--no-edit"]);
-        colleague.push();
-        project.run("release").succeeds();
-        assert_eq!(project.repo.origin().commit_of("core@1.1.0"), merge, "{style:?}");
-    }
-}
-
-#[test]
 fn status_and_a_dry_run_name_the_version_that_waits() {
     let (project, _) = merged(Style::Squash);
     project.push("core", "feat(core)!: cursors");

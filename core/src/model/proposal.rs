@@ -37,8 +37,9 @@ pub(crate) struct Proposed {
     pub(crate) version: Version,
     /// The branch that it is to be released from.
     pub(crate) branch: BranchName,
-    /// The commit that it was planned from. It makes a second proposal of the same release differ
-    /// from the first, so that there is something to merge.
+    /// The commit that it was planned from. Whatever else comes between that and the merge has slipped in.
+    /// It also makes a second proposal of the same release differ from the first, so that there is
+    /// something to merge.
     pub(crate) planned_from: ObjectId,
     /// What the manifest stated before the version was written into it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,6 +48,8 @@ pub(crate) struct Proposed {
     pub(crate) files: Digest,
     /// Names the changes and the provider updates that it releases.
     pub(crate) changes: Digest,
+    /// Names the paths of all files that its proposal changes, without changelogs and records.
+    pub(crate) paths: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) entry: Option<ProposedEntry>,
 }
@@ -158,6 +161,7 @@ mod tests {
   "statedBefore": "1.0.0",
   "files": "3d7db37d08f9140fd09f12b9621cd0954b6d56a9d2f357fb2c7f5d62636d2fd1",
   "changes": "d0b4ba2311b3e84977dc4bb320fe72cd85426f5cf14b487a4c5352ae3ad8cb37",
+  "paths": "504dbd7ea99e812ff1ef64c6a162e32890b928a3df1f9e3450aadb7037889be5",
   "entry": {
     "heading": "ui@1.1.0-beta.2",
     "isGenerated": true,
@@ -166,7 +170,8 @@ mod tests {
 }
 "#;
         let record = Proposed::parse(&"ui.json".into(), stored.as_bytes()).unwrap();
-        assert_eq!((record.files, record.changes), (Digest::of("files"), Digest::of("changes")));
+        let digests = [record.files, record.changes, record.paths];
+        assert_eq!(digests, ["files", "changes", "paths"].map(Digest::of));
         assert_eq!(String::from_utf8(record.render()).unwrap(), stored);
     }
 

@@ -2,7 +2,8 @@
 //!
 //! A proposal is a commit with the versions, the changelogs and a [record](Proposed) for each package.
 //! A version is released only if the plan and the files of the commit that merged its record are the ones
-//! that the record names. Nothing is asked of the forge, so no label or title can change that.
+//! that the record names, and nothing has slipped in that its build could read. Nothing is asked of the forge
+//! and no message is read, so no label or title can change that.
 
 mod branch;
 mod contents;
@@ -10,6 +11,7 @@ mod edits;
 mod line_merge;
 mod merges;
 mod notes;
+mod slips;
 mod verdict;
 
 use std::collections::BTreeMap;

@@ -6,7 +6,7 @@ use crate::fault::Fault::{Death, LostAnswer, MovedBranch};
 use crate::mark::Mark;
 use crate::moves::Action::{Arrive, Finish, Start};
 use crate::schedule::{MERGE, ScheduledMove, external, fault, on};
-use crate::setup::{Pid, Setup};
+use crate::setup::{Pid, Refactored, Setup};
 
 const BASE: Scenario = Scenario::of(|| Setup::new(2, 1).reviewed(1));
 
@@ -16,6 +16,14 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario {
         name: "commit-slips-in",
         story: "A commit changes the package between its proposal and the merge. Only the next proposal is released.",
+        schedule: &[PROPOSED, external(MovedBranch), MERGE],
+        marks: &[Mark::ProposalOutdated],
+        ..BASE
+    },
+    Scenario {
+        name: "build-script-slips-in",
+        story: "A commit changes only the build script at the top before the merge. Only the next proposal is released.",
+        setup: || Setup::new(2, 1).reviewed(1).with_refactorings(Refactored::BuildScript),
         schedule: &[PROPOSED, external(MovedBranch), MERGE],
         marks: &[Mark::ProposalOutdated],
         ..BASE

@@ -6,7 +6,7 @@ use dispat_core::base::{ObjectId, TagName};
 
 use super::{Upload, World};
 use crate::git::Commit;
-use crate::project::Package;
+use crate::project::{Package, build_script};
 
 impl World {
     /// What merging the open proposal would make of the branch, unless that conflicts or changes nothing.
@@ -30,13 +30,20 @@ impl World {
 }
 
 /// The uploads that a reviewer agrees to by merging `proposal` as `merge`: the versions in its title,
-/// with the source that its branch has. The records in it are not looked at.
+/// with the source and the build script that its branch has. The records in it are not looked at.
 fn approved_in(proposal: &Arc<Commit>, merge: ObjectId) -> Vec<Upload> {
     let title = proposal.message.lines().next().unwrap_or_default();
     let upload = |version: &str| {
         let package = Package::named(version.split_once('@')?.0)?;
         let content = proposal.files.get(&package.source_file()).cloned();
-        Some(Upload { version: TagName::new(version), package, source: merge, content })
+        let build_script = proposal.files.get(&build_script()).cloned();
+        Some(Upload {
+            version: TagName::new(version),
+            package,
+            source: merge,
+            content,
+            build_script,
+        })
     };
     title.split([' ', ',']).filter_map(upload).collect()
 }

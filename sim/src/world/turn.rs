@@ -17,8 +17,8 @@ use crate::fault::Fault;
 use crate::git::WorkTree;
 use crate::mark::Mark;
 use crate::moves::{Action, Move, Subject};
-use crate::project::{Change, Package};
-use crate::setup::{FaultPoints, Pid, Role, Setup, Timing};
+use crate::project::{Change, Package, build_script};
+use crate::setup::{FaultPoints, Pid, Refactored, Role, Setup, Timing};
 use crate::shared::{Shared, fingerprint};
 
 /// Longer than any deadline.
@@ -73,13 +73,13 @@ impl Turn<'_> {
                 self.effects.push(Effect::LockCleared);
             }
             Action::Merge => world.merge_proposal(),
-            Action::Fault(Fault::MovedBranch)
-                if self.setup.review.is_some_and(|it| it.has_refactorings) =>
-            {
-                world.origin.edit().refactor(Package::CORE);
-            }
             Action::Fault(Fault::MovedBranch) => {
-                world.origin.edit().merge(Change { package: Package::CORE, propagates: false });
+                let origin = world.origin.edit();
+                match self.setup.review.and_then(|it| it.refactored) {
+                    Some(Refactored::Source) => origin.refactor(Package::CORE),
+                    Some(Refactored::BuildScript) => origin.change_build_script(),
+                    None => origin.merge(Change { package: Package::CORE, propagates: false }),
+                }
             }
             _ => {
                 world.is_recovering = true;
@@ -233,7 +233,9 @@ impl Turn<'_> {
                 let source = publication.source.unwrap_or(clone.source);
                 let folder = publication.folder.join("source");
                 let content = clone.files.get(&folder).cloned();
-                self.world.registry.edit().insert(Upload { version, package, source, content });
+                let build_script = clone.files.get(&build_script()).cloned();
+                let upload = Upload { version, package, source, content, build_script };
+                self.world.registry.edit().insert(upload);
                 return Phase::Published;
             }
             _ => unreachable!("{request:?} does not leave its machine"),

@@ -23,6 +23,12 @@ pub enum Outdated {
     /// Its files differ from those of the proposal.
     #[error("the package's files have changed since it was proposed")]
     Files,
+    /// This file lies outside its folder, and its build may read it.
+    #[error("{0} has changed since the package was proposed, and its build may read that file")]
+    OutsideFile(RepoPath),
+    /// What has changed since the proposal cannot be found out.
+    #[error("the commit that it was proposed from is not in the recent history of the merge")]
+    History,
     /// The plan gives it this version.
     #[error("the commits now call for {0}")]
     Version(Version),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Review;
 use crate::base::{Digest, ObjectId, RepoPath};
-use crate::model::proposal::RECORDS;
+use crate::model::proposal::{MAX_RECORD_BYTES, Proposed, RECORDS};
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::Planned;
 use crate::ports::{CommittedFile, ShellError};
@@ -26,6 +26,42 @@ impl Review<'_> {
         }
         files
     }
+
+    /// `files` without changelogs and records.
+    pub(super) async fn sources_among(self, mut files: BTreeSet<RepoPath>) -> BTreeSet<RepoPath> {
+        let changelogs = self.changelogs().await;
+        files.retain(|file| !changelogs.contains(file) && !is_record(file));
+        files
+    }
+
+    /// Names which files a proposal has `changed`, whatever they hold. A squash or a rebase keeps that.
+    pub(crate) async fn paths_digest(self, changed: BTreeSet<RepoPath>) -> Digest {
+        let sources = self.sources_among(changed).await;
+        Digest::of(sources.iter().map(RepoPath::as_str).collect::<Vec<_>>().join("\0"))
+    }
+
+    /// Whether `commit`, which has `changed` these files, brings a record and no other file than the
+    /// proposal of that record had.
+    pub(super) async fn is_as_proposed(
+        self,
+        commit: ObjectId,
+        changed: &BTreeSet<RepoPath>,
+    ) -> Result<bool, ShellError> {
+        let paths: Vec<_> = changed.iter().filter(|file| is_record(file)).cloned().collect();
+        if paths.is_empty() {
+            return Ok(false);
+        }
+        let read = self.context.shell.read_at(self.repository(), commit, &paths, MAX_RECORD_BYTES);
+        let contents = self.context.step(read).await?;
+        let digest = self.paths_digest(changed.clone()).await;
+        let mut records = (paths.iter().zip(contents))
+            .filter_map(|(path, bytes)| Proposed::parse(path, &bytes?).ok());
+        Ok(records.any(|record| record.paths == digest))
+    }
+}
+
+fn is_record(file: &RepoPath) -> bool {
+    RepoPath::new(RECORDS).relative(file.as_str()).is_some()
 }
 
 /// Names the files that `commit` has for each of `packages`: those of its folder, and those that it takes
@@ -45,12 +81,12 @@ pub(crate) async fn files_digests(
             heirs.entry(&entry.file).or_default().insert(id);
         }
     }
-    let (changelogs, records) = (review.changelogs().await, RepoPath::new(RECORDS));
+    let changelogs = review.changelogs().await;
 
     let mut listings: BTreeMap<_, _> = packages.map(|id| (id, String::new())).collect();
     let files = context.step(context.shell.files_at(review.repository(), commit)).await?;
     for CommittedFile { path, version } in &files {
-        if changelogs.contains(path) || records.relative(path.as_str()).is_some() {
+        if changelogs.contains(path) || is_record(path) {
             continue;
         }
         for id in owners.of(path).iter().chain(heirs.get(path).into_iter().flatten()) {

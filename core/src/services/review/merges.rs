@@ -2,11 +2,15 @@
 //!
 //! The search goes by first parents. On that line a merge commit, a squash and a rebased commit look alike:
 //! each has a record that its parent lacks.
+//!
+//! The merge that `git pull` makes has that too, since the branch is its second parent. It is told from the
+//! merge of a request by what that parent leads to. A pull of nothing older than the proposal has the very
+//! shape of a request's merge, and is taken for one. The commits of the person who pulled have then slipped in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Proposals, Review};
-use crate::base::{BranchName, ObjectId, RepoPath};
+use crate::base::{ObjectId, RepoPath};
 use crate::model::proposal::{Proposed, RECORDS};
 use crate::model::workspace::PackageId;
 use crate::ports::{Newer, ShellError};
@@ -14,7 +18,7 @@ use crate::protocols::remote::Remote;
 use crate::runtime::refusal::Refusal;
 
 /// How many commits are searched for the way from one commit to another.
-const MOST_COMMITS: usize = 10_000;
+pub(super) const MOST_COMMITS: usize = 10_000;
 
 /// How many merged proposals are looked through for those that are not released.
 const MOST_MERGES: usize = 1000;
@@ -25,12 +29,22 @@ pub(crate) struct Merge {
     pub(crate) commit: ObjectId,
     /// The commit that has brought its records. Only edits of the notes lie between the two.
     pub(super) arrival: ObjectId,
-    /// The commits of its request. Whatever they are called, they were reviewed with it.
+    /// The commits that bring its records or edit its notes. Whatever they are called, they state no change.
     pub(super) own: BTreeSet<ObjectId>,
     /// Those of its versions that are not released, and that no later proposal has replaced.
     pub(crate) proposals: Proposals,
     /// Its other packages.
     pub(super) others: Vec<PackageId>,
+}
+
+/// How a commit has come by records that its first parent lacks.
+enum Arrival {
+    /// With no other commit, as a squash or a rebased commit does.
+    Alone,
+    /// By merging a request, in which these commits bring the records or edit the notes.
+    Request(Vec<ObjectId>),
+    /// By merging this earlier tip of the branch, which had the proposal already.
+    Pull(ObjectId),
 }
 
 /// Where a commit stands on the remote's branch.
@@ -69,13 +83,20 @@ impl Review<'_> {
             if proposals.is_empty() {
                 continue;
             }
-            let commit = self.with_edits_of_notes(arrival, tip).await?;
-            let own = self.commits_between(before.unwrap_or(commit), commit).await?;
-            if let Some(pulled) = self.pulled_by(arrival, &own).await? {
-                lines.push((pulled, pulled, proposals));
-                continue;
+            let mut own = BTreeSet::from([arrival]);
+            if let Some(before) = before {
+                match self.arrival_of(&proposals, (before, arrival)).await? {
+                    Arrival::Alone => {}
+                    Arrival::Request(commits) => own.extend(commits),
+                    Arrival::Pull(branch) => {
+                        lines.push((branch, branch, proposals));
+                        continue;
+                    }
+                }
             }
-            let own = own.iter().map(|commit| commit.id).collect();
+            let edits = self.edits_of_notes(arrival, tip).await?;
+            let commit = edits.last().copied().unwrap_or(arrival);
+            own.extend(edits);
             merges.push(Merge {
                 commit,
                 arrival,
@@ -88,48 +109,57 @@ impl Review<'_> {
         Ok(merges)
     }
 
-    /// The earlier tip of the branch, if `merge` is what `git pull` makes of it. Such a commit has the
-    /// branch as its second parent, so it seems to bring the records, among its `newer` commits.
-    async fn pulled_by(
+    /// How `commit` has come by the records of `proposals`, which its first parent `before` lacks.
+    async fn arrival_of(
         self,
-        merge: ObjectId,
-        newer: &[Newer],
-    ) -> Result<Option<ObjectId>, ShellError> {
-        let find = |id| newer.iter().find(|commit| commit.id == id);
-        let Some(Newer { parents, message, .. }) = find(merge) else { return Ok(None) };
-        let [_, second] = parents[..] else { return Ok(None) };
-        if is_pull_of(self.base, message) {
-            return Ok(Some(second));
+        proposals: &Proposals,
+        (before, commit): (ObjectId, ObjectId),
+    ) -> Result<Arrival, ShellError> {
+        let newer = self.commits_between(before, commit).await?;
+        let parents = newer.iter().find(|it| it.id == commit).map(|it| &it.parents[..]);
+        let Some(&[_, second]) = parents else { return Ok(Arrival::Alone) };
+        let side = self.first_parents(before, second).await?;
+        let Some((oldest, later)) = side.split_last() else { return Ok(Arrival::Alone) };
+
+        // The branch of a request starts with the one commit that has all of its records.
+        let [parent] = oldest.parents[..] else { return Ok(Arrival::Pull(second)) };
+        let changed = self.changed_files(parent, oldest.id).await?;
+        if !proposals.keys().all(|id| changed.contains(&Proposed::path(&self.workspace[*id].name)))
+        {
+            return Ok(Arrival::Pull(second));
         }
-        // On the branch of a proposal, the records never come with a merge.
-        let (context, folder) = (self.context, RepoPath::new(RECORDS));
-        let last =
-            context.step(context.shell.last_change(self.repository(), second, &folder)).await?;
-        let is_merged_there =
-            last.and_then(|(id, _)| find(id)).is_some_and(|it| it.parents.len() > 1);
-        Ok(is_merged_there.then_some(second))
+        let (changelogs, mut own) = (self.changelogs().await, vec![oldest.id]);
+        for commit in later {
+            if let [parent] = commit.parents[..]
+                && is_edit_of_notes(&self.changed_files(parent, commit.id).await?, &changelogs)
+            {
+                own.push(commit.id);
+            }
+        }
+        Ok(Arrival::Request(own))
     }
 
-    /// The last of the commits after `merge` that only edit changelogs. A rebase leaves a person's edits
-    /// of the notes there.
-    async fn with_edits_of_notes(
+    /// The commits right after `merge` that only edit changelogs, the oldest first. A rebase leaves a
+    /// person's edits of the notes there.
+    async fn edits_of_notes(
         self,
         merge: ObjectId,
         head: ObjectId,
-    ) -> Result<ObjectId, ShellError> {
+    ) -> Result<Vec<ObjectId>, ShellError> {
         let later = self.line_between(merge, head).await?.unwrap_or_default();
+        let mut edits = Vec::new();
         if later.is_empty() {
-            return Ok(merge);
+            return Ok(edits);
         }
-        let (changelogs, mut last) = (self.changelogs().await, merge);
+        let changelogs = self.changelogs().await;
         for commit in later.into_iter().rev() {
-            let changed = self.changed_files(last, commit).await?;
-            if changed.is_empty() || !changed.iter().all(|file| changelogs.contains(file)) {
+            let parent = edits.last().copied().unwrap_or(merge);
+            if !is_edit_of_notes(&self.changed_files(parent, commit).await?, &changelogs) {
                 break;
             }
-            last = commit;
+            edits.push(commit);
         }
-        Ok(last)
+        Ok(edits)
     }
 
     /// Where `commit` stands on the branch of `remote`, whose `tip` has just been read.
@@ -196,9 +226,6 @@ impl Review<'_> {
     }
 }
 
-/// Whether `message` is the one that git gives a merge of `branch`, or of a remote's branch of that name.
-fn is_pull_of(branch: &BranchName, message: &str) -> bool {
-    let merged = |start| Some(message.strip_prefix(start)?.split_once('\'')?.0);
-    let of_remote = merged("Merge remote-tracking branch '").and_then(|name| name.split_once('/'));
-    merged("Merge branch '").or(of_remote.map(|(_, name)| name)) == Some(branch.as_str())
+fn is_edit_of_notes(changed: &BTreeSet<RepoPath>, changelogs: &BTreeSet<RepoPath>) -> bool {
+    !changed.is_empty() && changed.is_subset(changelogs)
 }

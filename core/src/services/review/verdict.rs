@@ -122,6 +122,18 @@ impl Review<'_> {
             };
             verdict.outdated.insert(planned.id, why);
         }
+        // A package that has to wait for a provider needs no second reason.
+        let is_awaited = |it: &&Planned| it.is_due() && verdict.outdated.contains_key(&it.id);
+        let awaited: BTreeSet<_> =
+            plan.packages.iter().filter(is_awaited).map(|it| it.id).collect();
+        let is_free = |id: &PackageId| {
+            !self.workspace[*id].distinct_providers().any(|provider| awaited.contains(&provider))
+        };
+        let free = verdict.approved.iter().copied().filter(is_free);
+        for (id, why) in self.slips_around(merge, free).await? {
+            verdict.approved.remove(&id);
+            verdict.outdated.insert(id, why);
+        }
         // Each round holds back at least one more package, or is the last.
         while verdict.hold_back_followers(self.workspace, plan) {}
         Ok(verdict)

@@ -133,6 +133,7 @@ impl Draft {
     ) -> Result<Vec<(RepoPath, NewContent)>, ShellError> {
         let (Self { plan, unreleased, .. }, workspace) = (self, review.workspace);
         let files = files_digests(review, commit, plan.releasing().map(|it| it.id)).await?;
+        let paths = review.paths_digest(review.changed_files(head, commit).await?).await;
         let mut entries =
             Notes::of_plan(review, plan).await.describe(commit, (head, unreleased)).await?;
         let path = |id: PackageId| Proposed::path(&workspace[id].name);
@@ -149,6 +150,7 @@ impl Draft {
                     .map(String::from),
                 files: files[&planned.id],
                 changes: changes_digest(workspace, planned, &BTreeSet::new()),
+                paths,
                 entry: entries.remove(&planned.id),
             };
             records.push((path(planned.id), NewContent::Stored(record.render())));
