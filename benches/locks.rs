@@ -3,6 +3,9 @@
 //! `cargo bench --bench locks` prints a line for each case, and fails if one misses its target.
 #![expect(clippy::print_stdout, reason = "the lines are the result")]
 
+#[path = "support/median.rs"]
+mod median;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -10,6 +13,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use median::median;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -64,10 +68,7 @@ fn uncontended(home: &Path) -> Result<bool> {
         plain.push(time(home, "git", &["push", "-q", "origin", "main"])?);
         locked.push(lock_run()?);
     }
-    let [plain, locked] = [plain, locked].map(|mut times| {
-        times.sort();
-        times[ROUNDS / 2]
-    });
+    let [plain, locked] = [plain, locked].map(|mut times| *median(&mut times, Ord::cmp));
 
     sh(r#"hook=../origin.git/hooks/pre-receive; mkdir -p "${hook%/*}"
         printf '#!/bin/sh\ncat >/dev/null; echo >>pushes\n' >$hook; chmod +x $hook"#)?;

@@ -6,12 +6,15 @@
 
 mod fixture;
 mod fleet;
+#[path = "../support/median.rs"]
+mod median;
 mod monorepo;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use fixture::{Fixture, Packing};
+use median::median;
 use monorepo::Shape;
 use wait4::Wait4;
 
@@ -105,18 +108,13 @@ fn compare_fleet() -> Result<bool> {
         times.push(usage.time);
         mib = mib.max(usage.mib);
     }
-    let (sum, time) = (median(sums), median(times));
+    let (sum, time) = (*median(&mut sums, Ord::cmp), *median(&mut times, Ord::cmp));
     let (ratio, sum, time) = (time.div_duration_f64(sum), sum.as_millis(), time.as_millis());
     let name = "fleet of ten";
     println!(
         "| {name:20} | {sum:5} ms | {time:5} ms | {ratio:4.2} x | {MAX_RATIO:4} x | {mib:7} MiB |"
     );
     Ok(ratio <= MAX_RATIO)
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }
 
 /// A fast plan counts only if it is right. This run also brings the files into memory.
@@ -149,7 +147,7 @@ fn measure(case: &Case, fixture: &Fixture) -> Result<(Duration, Usage)> {
         times.push(usage.time);
         mib = mib.max(usage.mib);
     }
-    Ok((median(floors), Usage { time: median(times), mib }))
+    Ok((*median(&mut floors, Ord::cmp), Usage { time: *median(&mut times, Ord::cmp), mib }))
 }
 
 fn run(mut command: Command) -> Result<Usage> {

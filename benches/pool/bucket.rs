@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::Result;
 use crate::farm::{Farm, scratch_folder};
+use crate::median::median;
 use crate::minio::Minio;
 use crate::outputs::{self, Content, Moved};
 use crate::s3_proxy::{Fate, S3Proxy};
@@ -32,14 +33,13 @@ fn move_outputs(address: SocketAddr, size: (usize, usize), content: Content) -> 
 
 pub(crate) fn output() -> Result<(String, bool)> {
     const RELEASES: usize = 7;
-    let median = |address, content| -> Result<Moved> {
+    let measure = |address, content| -> Result<Moved> {
         let releases = (0..RELEASES).map(|_| move_outputs(address, (2500, 256 << 20), content));
         let mut releases = releases.collect::<Result<Vec<_>>>()?;
-        releases.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
-        Ok(releases.swap_remove(RELEASES / 2))
+        Ok(*median(&mut releases, |a, b| a.ratio().total_cmp(&b.ratio())))
     };
     let (random, text) = with_minio(|address| {
-        Ok((median(address, Content::Random)?, median(address, Content::Text)?))
+        Ok((measure(address, Content::Random)?, measure(address, Content::Text)?))
     })?;
     Ok((
         format!("256 MiB in 2,500 files, median of {RELEASES}. Random: {random}. Text: {text}"),
@@ -76,8 +76,7 @@ pub(crate) fn workers() -> Result<(String, bool)> {
     const RELEASES: usize = 3;
     let release = |_| with_minio(|address| release(address, 32 * BUILDS_PER_WORKER, 32));
     let mut times = (0..RELEASES).map(release).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    let took = times[RELEASES / 2];
+    let took = *median(&mut times, Ord::cmp);
     let ideal = BUILD_TIME * BUILDS_PER_WORKER;
     let percent = 100.0 * ideal.div_duration_f64(took);
     Ok((

@@ -10,6 +10,8 @@ mod farm;
 #[path = "../../tests/support/git_server/http.rs"]
 #[expect(dead_code, clippy::unwrap_used, reason = "it belongs to the tests")]
 mod http;
+#[path = "../support/median.rs"]
+mod median;
 #[path = "../../tests/support/minio.rs"]
 #[expect(clippy::unwrap_used, reason = "it belongs to the tests")]
 mod minio;
@@ -26,6 +28,7 @@ use std::time::Duration;
 use cases::Result;
 use farm::Farm;
 use http::Request;
+use median::median;
 use serde_json::json;
 
 fn main() -> Result<()> {
@@ -59,8 +62,10 @@ fn round_trip() -> Result<(String, bool)> {
         ["queued", "took"].iter().filter_map(|part| build[part].as_f64()).sum::<f64>()
     };
     let mut times: Vec<_> = farm.release()?.0.iter().map(whole).collect();
-    times.sort_by(f64::total_cmp);
-    let median = *times.get(TASKS / 2).ok_or("the builds did not leave the orchestrator")?;
+    if times.len() != TASKS {
+        return Err("a build did not leave the orchestrator".into());
+    }
+    let median = *median(&mut times, f64::total_cmp);
     let pushes = farm.sh("for i in 0 1 2 3 4 5 6 7 8 9; do git push -q ../mailbox.git $(git commit-tree -m $i HEAD:):refs/heads/b$i; done")?.1;
     let ratio = median / (pushes.as_secs_f64() * 100.0);
     Ok((
@@ -82,8 +87,8 @@ fn requests_of_a_task() -> Result<(String, bool)> {
         }
         costs.push((server.requests_within(took), took));
     }
-    costs.sort();
-    let ((requests, took), most) = (costs[RELEASES / 2], costs[RELEASES - 1].0);
+    let (requests, took) = *median(&mut costs, Ord::cmp);
+    let most = costs[RELEASES - 1].0;
     Ok((
         format!(
             "one empty task at 100 ms, probe included: {requests} requests in {took:.1?}, at most {most}"

@@ -26,6 +26,7 @@ pub(crate) enum Content {
     Text,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Moved {
     took: Duration,
     floor: Duration,

@@ -4,11 +4,14 @@
 
 #[path = "../support/cases.rs"]
 mod cases;
+#[path = "../support/median.rs"]
+mod median;
 mod monorepo;
 
 use std::time::Duration;
 
 use cases::Result;
+use median::median;
 use monorepo::Monorepo;
 
 const ROUNDS: usize = 5;
@@ -27,8 +30,7 @@ fn medians<const N: usize>(round: impl Fn() -> Result<[Duration; N]>) -> Result<
     let rounds = (0..ROUNDS).map(|_| round()).collect::<Result<Vec<_>>>()?;
     Ok(std::array::from_fn(|at| {
         let mut times: Vec<_> = rounds.iter().map(|round| round[at]).collect();
-        times.sort();
-        times[ROUNDS / 2]
+        *median(&mut times, Ord::cmp)
     }))
 }
 

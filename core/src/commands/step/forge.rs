@@ -107,8 +107,8 @@ impl StepSweep<'_> {
         let package = &workspace[planned.id];
         let repository = &workspace[package.repository];
         let tags = context.step(context.shell.tags(repository)).await?;
-        let mut versions = tags.iter().filter_map(|tag| package.tags.read(tag.name.as_str()));
-        let is_backport = versions.any(|it| it.pre.is_empty() && it > planned.next);
+        let is_backport =
+            package.tags.has_stable_above(&planned.next, tags.iter().map(|tag| &tag.name));
         let own = package.tags.render(&planned.next);
         let commit = match tags.iter().find(|tag| tag.name == own) {
             Some(tag) => Some(tag.target),

@@ -94,7 +94,7 @@ fn count_details(before: usize, line: &str) -> (usize, usize) {
 /// The line that opens a block of code.
 #[derive(Clone, Copy)]
 pub(crate) struct Fence {
-    mark: char,
+    pub(crate) mark: char,
     length: usize,
 }
 

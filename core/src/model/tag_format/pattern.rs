@@ -96,6 +96,16 @@ impl TagPattern {
         self.spelling(tag).filter(|spelling| spelling.epoch == 0).map(|spelling| spelling.version)
     }
 
+    /// Whether one of `tags` records a stable version above `version`, which makes that a backport.
+    pub(crate) fn has_stable_above<'a>(
+        &self,
+        version: &Version,
+        tags: impl IntoIterator<Item = &'a TagName>,
+    ) -> bool {
+        let mut versions = tags.into_iter().filter_map(|tag| self.read(tag.as_str()));
+        versions.any(|it| it.pre.is_empty() && it > *version)
+    }
+
     /// Those of `tags` that record a version, each with that version.
     pub(crate) fn releases_in<'a>(
         &self,

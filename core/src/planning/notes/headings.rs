@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::base::TagName;
+use crate::formats::commit::Fence;
 use crate::formats::markup::lines;
 
 /// Ends an entry above text that would pass for a part of it, such as `## Older changes`.
@@ -246,42 +247,50 @@ fn unquoted_lines(text: &str) -> impl Iterator<Item = Line<'_>> {
         starts_paragraph = line.text.is_empty() || is_anchor;
         anchors = if is_anchor { Some(line.top) } else { anchors.filter(|_| starts_paragraph) };
         // A stray mark hides nothing. Looking for the end of each would take quadratic time.
-        if let Some(quote) = Quote::opened_by(line.text).filter(|it| !unclosed.contains(&it.mark)) {
+        if let Some(quote) = Quote::opened_by(line.text).filter(|it| !unclosed.contains(&it.mark()))
+        {
             let mut after = below.clone();
             if after.any(|line| quote.is_closed_by(line)) {
                 below = after;
             } else {
-                unclosed.push(quote.mark);
+                unclosed.push(quote.mark());
             }
         }
         Some(line)
     })
 }
 
-/// A code fence or a comment, by its first character.
-struct Quote {
-    mark: char,
-    length: usize,
+/// Lines that hold no heading.
+#[derive(Clone, Copy)]
+enum Quote {
+    Code(Fence),
+    Comment,
 }
 
 impl Quote {
     fn opened_by(line: &str) -> Option<Self> {
         let text = line.trim_start_matches(' ');
-        let mark = text.chars().next().filter(|_| line.len() - text.len() < 4)?;
-        let label = text.trim_start_matches(mark);
-        let length = text.len() - label.len();
-        let opens = match mark {
-            '`' | '~' => length >= 3 && !label.contains(mark),
-            _ => text.starts_with("<!--") && !text.contains("-->"),
-        };
-        opens.then_some(Self { mark, length })
+        if line.len() - text.len() >= 4 {
+            None
+        } else if text.starts_with("<!--") && !text.contains("-->") {
+            Some(Self::Comment)
+        } else {
+            Fence::opened_by(text).map(Self::Code)
+        }
     }
 
-    fn is_closed_by(&self, line: &str) -> bool {
-        let line = line.trim();
-        match self.mark {
-            '<' => line.contains("-->"),
-            mark => line.len() >= self.length && line.chars().all(|c| c == mark),
+    /// The character that it starts with.
+    fn mark(self) -> char {
+        match self {
+            Self::Code(fence) => fence.mark,
+            Self::Comment => '<',
+        }
+    }
+
+    fn is_closed_by(self, line: &str) -> bool {
+        match self {
+            Self::Code(fence) => fence.is_closed_by(line.trim()),
+            Self::Comment => line.contains("-->"),
         }
     }
 }

@@ -1,15 +1,14 @@
 //! What a forge is asked before anything is published. No question changes anything.
 
 use super::api::{ForgeApi, PushAnswer};
-use super::client::Client;
-use super::forges::api_of;
+use super::forges::with_api;
 use super::target::Target;
 use crate::base::{BranchName, Environment};
 use crate::model::outcome::{ForgeError, ForgeUnconfigured};
 use crate::model::workspace::{Package, Workspace};
 use crate::ports::Http;
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, ForgeEvent, Place};
+use crate::runtime::event::Place;
 use crate::runtime::script::FORGE_DIRECTIVE;
 
 /// The questions to one repository.
@@ -38,9 +37,7 @@ impl Checks<'_> {
     }
 
     async fn ask<T>(self, question: impl AsyncFnOnce(&dyn ForgeApi) -> T) -> T {
-        let report = |event: ForgeEvent<'_>| self.context.emit(Place::Run, Event::Forge(event));
-        let api = api_of(Client::new(self.context, self.target, &report));
-        question(&*api).await
+        with_api(self.context, Place::Run, self.target, question).await
     }
 }
 

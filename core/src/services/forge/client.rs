@@ -18,7 +18,6 @@ use crate::model::outcome::ForgeError;
 use crate::model::workspace::ForgeKind;
 use crate::ports::{BodyPart, Clock, Http, HttpAnswer, HttpRequest, within};
 use crate::protocols::backoff::{Backoff, RetryPolicy};
-use crate::runtime::context::Context;
 use crate::runtime::event::ForgeEvent;
 
 /// The bound on a request that carries no file.
@@ -83,16 +82,7 @@ pub(super) enum Author {
     Other,
 }
 
-impl<'a> Client<'a> {
-    pub(super) fn new(
-        context: Context<'a, dyn Http>,
-        target: &'a Target,
-        report: &'a dyn Fn(ForgeEvent<'_>),
-    ) -> Self {
-        let Context { shell, clock, interrupt, .. } = context;
-        Self { target, http: shell, clock, interrupt, report }
-    }
-
+impl Client<'_> {
     /// The address of `path` below the repository.
     pub(super) fn url(&self, path: &str) -> String {
         format!("{}{path}", self.target.url)

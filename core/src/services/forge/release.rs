@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use super::api::ForgeApi;
 use super::assets::{self, Digests};
-use super::client::Client;
 use super::completion::{Completion, EarlierFiles, Files, complete};
 use super::draft::Draft;
-use super::forges::api_of;
+use super::forges::with_api;
 use super::target::Target;
 use crate::base::{ObjectId, Variables, Version};
 use crate::model::workspace::{Package, Workspace};
@@ -65,8 +65,8 @@ impl ForgeRelease<'_> {
         } else if !self.is_wanted() {
             report(ForgeEvent::NotAsked(&tag));
         } else {
-            let api = api_of(Client::new(self.context, &target, &report));
-            return complete(&*api, &self.draft(), self.files).await;
+            let make = async |api: &dyn ForgeApi| complete(api, &self.draft(), self.files).await;
+            return with_api(self.context, self.place, &target, make).await;
         }
         Completion::Done
     }
@@ -159,8 +159,7 @@ pub(crate) async fn complete_owed(
         packages,
     };
     let earlier = Some(EarlierFiles { names: &assets, fingerprints: &files, root });
-    let report = |event: ForgeEvent<'_>| context.emit(place, Event::Forge(event));
-    report(ForgeEvent::Owed(&draft.tag));
-    complete(&*api_of(Client::new(context, target, &report)), &draft, Files { paths: "", earlier })
-        .await
+    context.emit(place, Event::Forge(ForgeEvent::Owed(&draft.tag)));
+    let files = Files { paths: "", earlier };
+    with_api(context, place, target, async |api| complete(api, &draft, files).await).await
 }

@@ -1,14 +1,14 @@
 //! The one open pull request from a branch of a repository to another.
 
 use super::api::{ForgeApi, OpenRequest, PullRequest, RequestDraft};
-use super::client::{Author, Cause, Client, Failed};
-use super::forges::api_of;
+use super::client::{Author, Cause, Failed};
+use super::forges::with_api;
 use super::target::Target;
 use crate::base::BranchName;
 use crate::model::outcome::ForgeError;
 use crate::ports::Http;
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, ForgeEvent, Place};
+use crate::runtime::event::Place;
 
 /// No forge takes a longer title.
 const TITLE_CHARS: usize = 255;
@@ -35,20 +35,18 @@ pub(crate) struct PullRequests<'a> {
 }
 
 impl PullRequests<'_> {
-    /// Opens the request of `draft`, or gives the open one its title and body.
+    /// Opens the request of `draft`, or gives the open one its title and body. Secrets in both are masked.
     pub(crate) async fn ensure(
         &self,
         draft: &RequestDraft,
     ) -> Result<(PullRequest, RequestChange), ForgeError> {
-        let report = |event: ForgeEvent<'_>| self.context.emit(Place::Run, Event::Forge(event));
-        let api = api_of(Client::new(self.context, self.target, &report));
         let masked = |text: &str| self.context.mask.apply_to_record(text).into_owned();
         let draft = RequestDraft {
             title: masked(&draft.title),
             body: masked(&draft.body),
             ..draft.clone()
         };
-        ensure(&*api, &draft).await.map_err(|failed| self.explain(failed))
+        self.call(async |api| ensure(api, &draft).await).await
     }
 
     /// Closes the open request from `head` to `base`, and gives it if there was one.
@@ -57,9 +55,15 @@ impl PullRequests<'_> {
         head: &BranchName,
         base: &BranchName,
     ) -> Result<Option<PullRequest>, ForgeError> {
-        let report = |event: ForgeEvent<'_>| self.context.emit(Place::Run, Event::Forge(event));
-        let api = api_of(Client::new(self.context, self.target, &report));
-        close(&*api, head, base).await.map_err(|failed| self.explain(failed))
+        self.call(async |api| close(api, head, base).await).await
+    }
+
+    async fn call<T>(
+        &self,
+        act: impl AsyncFnOnce(&dyn ForgeApi) -> Result<T, Failed>,
+    ) -> Result<T, ForgeError> {
+        let result = with_api(self.context, Place::Run, self.target, act).await;
+        result.map_err(|failed| self.explain(failed))
     }
 
     fn explain(&self, Failed { cause, error, .. }: Failed) -> ForgeError {

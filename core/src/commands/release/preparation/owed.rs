@@ -77,7 +77,6 @@ impl RepoState<'_> {
         version: &Version,
     ) -> bool {
         let tags = self.state.iter().flat_map(|state| state.release_tags(workspace));
-        let mut versions = tags.filter_map(|(tag, _)| package.tags.read(tag.as_str()));
-        versions.any(|it| it.pre.is_empty() && it > *version)
+        package.tags.has_stable_above(version, tags.map(|(tag, _)| tag))
     }
 }

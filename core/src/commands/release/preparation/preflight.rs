@@ -47,8 +47,8 @@ pub(super) async fn check_records(
     let mut backports = Vec::new();
     for planned in releasing {
         let package = &workspace[planned.id];
-        if package.tags.releases_in(&all_tags).any(|(it, _)| it.pre.is_empty() && it > planned.next)
-        {
+        let own_tags = package.tags.releases_in(&all_tags).map(|(_, tag)| tag);
+        if package.tags.has_stable_above(&planned.next, own_tags) {
             backports.push(planned.id);
         }
         package

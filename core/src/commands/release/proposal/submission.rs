@@ -141,7 +141,7 @@ impl<'a> Submission<'a> {
                 head: self.branch.clone(),
                 base: base.clone(),
                 title: description::title(workspace, &draft.plan),
-                body: context.mask.apply_to_record(&body).into_owned(),
+                body,
             };
             request = Some(requests.ensure(&wanted).await.map_err(ReviewError::Request)?);
         }
