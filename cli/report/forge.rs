@@ -46,10 +46,6 @@ pub(super) fn event(event: ForgeEvent<'_>) {
         ForgeEvent::AwaitsPackages(tag) => {
             info!(%tag, "the forge release is not published while its tag lacks packages");
         }
-        ForgeEvent::BackportIsLatest(tag) => {
-            let remedy = "link to the higher release by its tag until the next one is made";
-            warn!(code = Code::W364.as_str(), %tag, remedy, "the forge shows a backport as its latest release");
-        }
         ForgeEvent::Filtered(tag, channel) => {
             info!(%tag, %channel, "github release skipped: the release's channel is not in github.channels");
         }

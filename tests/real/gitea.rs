@@ -1,10 +1,15 @@
 //! Gitea, over HTTPS with a token: the lock, the ledger, a mailbox, a protected branch and releases.
 
-use serde_json::json;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
 
 use super::{SECRET, worker};
 use crate::support::gitea::Gitea;
-use crate::support::{Checkout, Monorepo, Running, UPLOAD, wait_until};
+use crate::support::s3_proxy::{Fate, S3Proxy};
+use crate::support::{Checkout, Dispat, Monorepo, Running, UPLOAD, wait_until};
 
 #[test]
 #[ignore = "needs the programs of .ci/install"]
@@ -137,7 +142,7 @@ fn a_release_without_a_push_tags_the_commit_that_was_built() {
 }
 
 /// A checkout of `ui`, whose build makes an asset, with its origin and its releases on a Gitea.
-fn hosted(config: serde_json::Value) -> (Checkout, Gitea) {
+fn hosted(config: Value) -> (Checkout, Gitea) {
     let repo = Checkout::empty();
     let gitea = Gitea::start(repo.sandbox(), "http");
     repo.git(["remote", "set-url", "origin", &gitea.repository("shop")]);
@@ -166,18 +171,80 @@ fn a_release_commit_that_is_pushed_later_gets_the_tag_and_the_release() {
     assert_eq!(tag["commit"]["sha"], repo.commit_of("HEAD"));
 }
 
-#[test]
-#[ignore = "needs the programs of .ci/install"]
-fn a_backport_that_becomes_the_latest_release_is_warned_of() {
+const RELEASES: &str = "repos/acme/shop/releases";
+
+/// `ui` 0.1.0 and 0.2.0 are released, and the branch that is checked out has a fix for 0.1.
+fn with_a_backport_due() -> (Checkout, Gitea) {
     let (repo, gitea) = hosted(json!({ "commit": { "enabled": true, "push": true } }));
-    let release = || repo.command(["release"]).env("GITEA_TOKEN", &gitea.token).run();
-    release().succeeds();
+    releasing(&repo, &gitea).run().succeeds();
     repo.commit("feat(ui): menus");
     repo.push();
-    release().succeeds().never_says("W364");
+    releasing(&repo, &gitea).run().succeeds();
     repo.git(["switch", "--create", "0.1.x", "ui@0.1.0"]);
     repo.commit("fix(ui): focus");
     repo.git(["push", "origin", "0.1.x"]);
-    release().succeeds().says("W364");
-    assert_eq!(gitea.api("repos/acme/shop/releases/latest", None)["tag_name"], "ui@0.1.1");
+    (repo, gitea)
+}
+
+fn releasing(repo: &Checkout, gitea: &Gitea) -> Dispat {
+    repo.command(["release"]).env("GITEA_TOKEN", &gitea.token)
+}
+
+/// Checks that the backport is published, and that the latest release is still all that it was `before`.
+#[track_caller]
+fn assert_latest_is_kept(gitea: &Gitea, before: &Value) {
+    let backport = gitea.api(&format!("{RELEASES}/tags/ui@0.1.1"), None);
+    assert!(backport["draft"] == false && backport["prerelease"] == false, "{backport}");
+    let latest = gitea.api(&format!("{RELEASES}/latest"), None);
+    assert_eq!(latest["tag_name"], "ui@0.2.0");
+    for key in ["id", "name", "body", "target_commitish", "assets"] {
+        assert_eq!(latest[key], before[key], "{key}");
+    }
+    let asset = latest["assets"][0]["browser_download_url"].as_str().unwrap();
+    assert_eq!(gitea.request(asset, None), "built");
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn a_backport_does_not_become_the_latest_release() {
+    let (repo, gitea) = with_a_backport_due();
+    let before = gitea.api(&format!("{RELEASES}/latest"), None);
+    let draft = json!({ "tag_name": "ui@0.3.0", "name": "next", "body": "Soon.", "draft": true });
+    gitea.api(RELEASES, Some(&draft));
+    releasing(&repo, &gitea).run().succeeds();
+    assert_latest_is_kept(&gitea, &before);
+    assert_eq!(gitea.api(&format!("{RELEASES}/tags/ui@0.3.0"), None)["draft"], true);
+}
+
+#[test]
+#[ignore = "needs the programs of .ci/install"]
+fn the_latest_release_comes_back_after_a_kill_while_it_is_hidden() {
+    let (repo, gitea) = with_a_backport_due();
+    let before = gitea.api(&format!("{RELEASES}/latest"), None);
+    let path = format!("{RELEASES}/{}", before["id"]);
+
+    // The proxy passes on the edit that hides the release, and never the one that would publish it.
+    let proxy = S3Proxy::start(gitea.url.trim_start_matches("http://").parse().unwrap());
+    let (edits, killed) = (AtomicUsize::new(0), Arc::new(OnceLock::new()));
+    let (target, is_killed) = (format!("/api/v1/{path}"), Arc::clone(&killed));
+    proxy.obey(move |request| {
+        let is_edit = request.method == "PATCH" && request.target == target;
+        if is_edit && edits.fetch_add(1, Ordering::SeqCst) > 0 {
+            is_killed.wait();
+            return Fate::Fail(503, "too late");
+        }
+        Fate::Pass
+    });
+    let proxied = format!("http://{}", proxy.address);
+    repo.write("dispat.json", repo.read("dispat.json").replace(&gitea.url, &proxied));
+    let mut run = releasing(&repo, &gitea).spawn();
+    wait_until("the latest release is hidden", || gitea.api(&path, None)["draft"] == true);
+    run.signal(Signal::KILL);
+    assert_eq!(run.wait().status.code(), None);
+    killed.set(()).unwrap();
+
+    repo.git(["push", "origin", "--delete", "dispat-release-lock"]);
+    repo.git(["switch", "--discard-changes", "main"]);
+    releasing(&repo, &gitea).run().succeeds();
+    assert_latest_is_kept(&gitea, &before);
 }

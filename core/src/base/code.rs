@@ -231,5 +231,4 @@ codes! {
     W361 => "A release on the forge lacks files that only an earlier run had",
     W362 => "The forge's token may not push to the branch, but git may use other credentials",
     W363 => "A release on the forge is not published until its tag is pushed",
-    W364 => "Gitea shows a backport as the latest release",
 }

@@ -112,7 +112,6 @@ impl Code {
             Self::W361 => "Build the files from the tag, and add them to the release by hand.",
             Self::W362 => "If git's credentials may push there, set `forge.checkPush: false`. Otherwise use `review: true` or `commit.push: tags`.",
             Self::W363 => "Push the release commit and its tags, then run `dispat release` again. Without the ledger, publish the draft by hand.",
-            Self::W364 => "Link to the higher release by its tag until the next one is made. Gitea goes by the date, and its API cannot change that.",
             Self::W354 => "Nothing has to be done if the version shows up later. Until then its consumers cannot be installed.",
             Self::W353 => "Nothing has to be done for this version. Find out why the command failed after its upload.",
             Self::W351 => "Check the store if it happens again. `dispat recover` shows whether anything is left open.",

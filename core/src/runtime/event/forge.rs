@@ -31,8 +31,6 @@ pub enum ForgeEvent<'a> {
     },
     /// The release of this tag is not published, since the tag lacks packages.
     AwaitsPackages(&'a TagName),
-    /// The forge shows the release of this tag as the latest, although there is a higher one.
-    BackportIsLatest(&'a TagName),
     /// The forge takes no releases on this channel.
     Filtered(&'a TagName, &'a Channel),
     /// Neither a script nor the configuration has asked for a release of this tag.

@@ -64,9 +64,9 @@ pub(super) trait ForgeApi {
         true
     }
 
-    /// Whether the published backport `draft` may have become the latest release all the same.
-    async fn shows_as_latest(&self, _: &Draft<'_>) -> bool {
-        false
+    /// Sees to it that a published backport is not the latest release, where publishing it could not.
+    async fn restore_latest(&self, _backport: &Draft<'_>) -> Result<(), Failed> {
+        Ok(())
     }
 
     /// The most characters in the body of a pull request.

@@ -146,8 +146,8 @@ impl Maker<'_> {
         if !missing.is_empty() {
             self.report(ForgeEvent::AssetsLost(tag, &missing));
         }
-        if draft.is_backport && !draft.is_prerelease() && api.shows_as_latest(draft).await {
-            self.report(ForgeEvent::BackportIsLatest(tag));
+        if draft.is_backport && !draft.is_prerelease() {
+            api.restore_latest(draft).await?;
         }
         Ok(Completion::Done)
     }

@@ -1,5 +1,7 @@
 //! Gitea and Forgejo.
 
+mod latest;
+
 use async_trait::async_trait;
 use serde_json::json;
 
@@ -96,10 +98,8 @@ impl ForgeApi for Gitea<'_> {
         self.0.write("PATCH", &shared::release_path(release)?, &document).await.map(drop)
     }
 
-    /// The latest release is the newest by a date that no request can set.
-    async fn shows_as_latest(&self, draft: &Draft<'_>) -> bool {
-        let latest = self.0.get("/releases/latest").await;
-        latest.map_or(true, |latest| latest["tag_name"] == draft.tag.as_str())
+    async fn restore_latest(&self, backport: &Draft<'_>) -> Result<(), Failed> {
+        latest::restore(self.0, backport).await
     }
 
     /// Gitea sets none. This keeps a request well within what a proxy in front of it takes.

@@ -1,5 +1,6 @@
 //! The protocol against scripted answers, on a clock that only counts.
 
+mod latest;
 mod requests;
 mod targets;
 
