@@ -13,11 +13,11 @@ use crate::model::workspace::{Alias, ChannelFilter};
 pub(crate) struct AliasKeys {
     /// The form of the tag, which may have `{major}`, `{minor}` and `{patch}`.
     pub(crate) format: Spanned,
-    /// The channels that get it.
+    /// The channels whose releases get this tag.
     channels: Option<ChannelFilter>,
-    /// Replace a tag of that name.
+    /// Replace an existing tag of that name.
     force: Option<bool>,
-    /// Each release moves it.
+    /// Says that each release moves this tag, as with `v{major}`.
     moving: Option<bool>,
 }
 

@@ -10,27 +10,27 @@ use crate::model::workspace::{AutoVersion, DependencyKind, RangePolicy, ReplaceR
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct AutoVersionKeys {
-    /// Whether manifests are written.
+    /// Whether a release writes versions into manifests.
     pub(crate) enabled: Option<bool>,
-    /// Which of them.
+    /// The manifests to write: those in the package's own folder, those below it too, or none.
     manifests: Option<Manifests>,
     /// Write the package's own version.
     write_version: Option<bool>,
-    /// `keep`, `caret`, `tilde`, `exact`, or text with `{version}`.
+    /// How to write a range: `keep`, `caret`, `tilde`, `exact`, or text with `{version}`.
     range: Option<String>,
     /// The kinds of dependency to rewrite.
     kinds: Vec<DependencyKind>,
-    /// The providers to rewrite.
+    /// Rewrite only the dependencies on these packages.
     pub(crate) only: Vec<Spanned>,
-    /// Globs that the present range must match.
+    /// Rewrite only the ranges that match one of these globs.
     r#match: Vec<String>,
-    /// How names in manifests find their packages.
+    /// With `substring`, an unknown name such as `@acme/ui` stands for the package `ui`.
     name_match: Option<NameMatch>,
-    /// Rules for other files.
+    /// Rules that replace text in files that are not manifests.
     replace: Vec<ReplaceRule>,
     /// Scripts that update lock files.
     pub(crate) sync_lock: Vec<Spanned>,
-    /// How many of those run at once.
+    /// How many packages may run their `syncLock` scripts at once.
     sync_lock_concurrency: usize,
 }
 
@@ -76,7 +76,7 @@ struct ReplaceKeys {
     files: Vec<String>,
     /// The text to look for.
     find: String,
-    /// What takes its place.
+    /// The text to write in its place.
     write: String,
 }
 

@@ -15,28 +15,28 @@ use crate::model::workspace::{CommitMode, CommitSettings};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct CommitKeys {
-    /// Make a release commit.
+    /// End a release with a commit of the files that it changed.
     enabled: bool,
-    /// Push it with the tags, or the tags alone.
+    /// Push the release commit and the tags. With `tags`, push only the tags.
     push: Option<Push>,
-    /// The branch to push it to, in place of the one that is checked out.
+    /// The branch that gets the release commit, in place of the one that is checked out.
     #[schemars(extend("code" = "E337"))]
     branch: Option<Spanned>,
     /// The most tags in one push.
     tags_per_push: usize,
-    /// The remote that holds the lock and takes the push.
+    /// The remote that holds the release lock and receives the push.
     remote: Option<Spanned>,
-    /// Compare the checkout with that remote.
+    /// Compare the checkout with the remote before releasing.
     verify: Option<bool>,
-    /// Replace a tag that is outside the released history.
+    /// Replace a tag of the same name if it is not in the released history.
     force: Option<bool>,
-    /// The message, with `{tags}` and `{packages}`.
+    /// The message of the release commit, which may use `{tags}` and `{packages}`.
     message_format: Option<String>,
-    /// The author's name.
+    /// The name of the author of commits and tags.
     name: Option<String>,
-    /// The author's address.
+    /// The e-mail address of the author of commits and tags.
     email: Option<String>,
-    /// Paths to commit besides the packages' folders.
+    /// Paths to commit besides what the release has changed.
     include: Vec<Spanned>,
 }
 

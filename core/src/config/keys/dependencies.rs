@@ -23,12 +23,12 @@ pub(super) enum Provider {
 pub(super) struct ProviderKeys {
     /// The package that is depended on.
     provider: Spanned,
-    /// How it is depended on.
+    /// The kind of dependency.
     #[schemars(extend("examples" = words::<DependencyKind>()))]
     kind: Option<Spanned>,
-    /// Keep the edge even if no manifest has it.
+    /// Stop `dispat compute` from removing this dependency when no manifest has it.
     keep: Option<Spanned<bool>>,
-    /// Drop the edge if the provider is not in the workspace.
+    /// Drop this dependency, with a warning, if the provider is not in the workspace.
     external: Option<Spanned<bool>>,
 }
 

@@ -17,70 +17,70 @@ use crate::model::workspace::{
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct ExecutionKeys {
-    /// What this node is.
+    /// Whether this machine runs releases, or only serves as a worker.
     role: Role,
-    /// Its name as a worker.
+    /// This machine's name when it serves as a worker.
     name: Option<Spanned>,
-    /// The mailbox that it serves.
+    /// The repository or bucket where this machine, as a worker, looks for tasks.
     endpoint: Option<Spanned>,
-    /// How many tasks it runs at once.
+    /// How many tasks this machine runs at once.
     #[schemars(range(min = 1, max = 10_000))]
     concurrency: Option<usize>,
-    /// The variable with the signing secret.
+    /// The variable that holds the secret for signing messages.
     secret_env: Option<Spanned>,
-    /// The workers that it uses.
+    /// The workers that this machine hands tasks to.
     workers: Option<Spanned<Vec<WorkerKeys>>>,
-    /// How often a task is placed again after its node was lost.
+    /// How many times a task is handed out again after its worker was lost.
     #[schemars(range(max = 100))]
     retries: u32,
-    /// A task that fails sends its last lines back.
+    /// If a task fails on a worker, send back its last lines of output.
     return_logs: Option<bool>,
-    /// What a worker's slot keeps between tasks, such as `node_modules`.
+    /// Paths that a worker keeps between tasks, such as `node_modules`.
     caches: Option<OutputRoots>,
-    /// The most that a worker keeps on its disk between runs.
+    /// The most bytes that a worker keeps on its disk between runs.
     max_cache_bytes: u64,
-    /// Deadlines, in seconds.
+    /// How long to wait for workers.
     timeouts: TimeoutsKeys,
-    /// Bounds on what travels.
+    /// Limits on what is sent between machines.
     transfer: TransferKeys,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct WorkerKeys {
-    /// The worker's own name.
+    /// The `name` that the worker gives itself.
     name: Spanned,
-    /// Its mailbox.
+    /// The repository or bucket where the worker looks for tasks.
     endpoint: Option<Spanned>,
-    /// The variable with a secret for this link alone.
+    /// The variable that holds a signing secret for this worker alone.
     secret_env: Option<Spanned>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct TimeoutsKeys {
-    /// For a worker to answer the probe.
+    /// Seconds for a worker to answer the first check that it is there.
     preflight: Seconds,
-    /// For a task to be claimed, and again to end.
+    /// Seconds for a worker to take a task, and as many again to finish it.
     task: Seconds,
-    /// For a withdrawal to be acknowledged.
+    /// Seconds for a worker to confirm that a task is cancelled.
     cancel: Seconds,
-    /// For a busy worker to give a sign of life.
+    /// Seconds that a worker with a task may give no sign of life.
     silence: Seconds,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct TransferKeys {
-    /// Files and links in one set of outputs.
+    /// The most files and links in one set of outputs.
     max_files: usize,
-    /// Their size.
+    /// The largest total size of one set of outputs, in bytes.
     max_bytes: u64,
-    /// The size of a message.
+    /// The largest size of a message, including its list of files, in bytes.
     max_manifest_bytes: usize,
     /// Seconds for moving the files of one task.
     timeout: Seconds,
-    /// Whether the history goes with the source.
+    /// With `full`, a worker gets the git history and its tags along with the source.
     #[schemars(extend("enum" = ["none", "full"]))]
     history: String,
 }

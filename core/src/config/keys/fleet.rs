@@ -18,18 +18,18 @@ pub(crate) const CONTROL: &str = "control";
 pub(crate) struct FleetKeys {
     /// Release the submodules as repositories of their own.
     pub(crate) polyrepo: bool,
-    /// Root files of submodules to import.
+    /// Configuration files of submodules whose packages are released from here.
     pub(crate) configs: Vec<Spanned>,
-    /// Settings of single repositories of a fleet.
+    /// Settings for single repositories of a fleet.
     #[serde(rename = "repositoryOverrides")]
     pub(crate) overrides: Named<OverrideKeys>,
-    /// What releases have included of other repositories.
+    /// For earlier releases in a fleet, which commits of the other repositories they included.
     #[serde(rename = "repositoryBaselines")]
     pub(crate) baselines: Vec<StatedBaseline>,
-    /// This repository's name among its peers.
+    /// This repository's name in a fleet of linked peers.
     #[serde(rename = "repository")]
     pub(crate) identity: Option<Spanned>,
-    /// The other peers.
+    /// The other repositories in a fleet of linked peers.
     #[serde(rename = "repositories")]
     pub(crate) peers: Vec<Peer>,
 }
@@ -68,22 +68,22 @@ fn check_name(name: &Spanned) -> Result<()> {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct OverrideKeys {
-    /// Whether the repository takes part.
+    /// Whether the repository takes part in releases.
     pub(crate) enabled: Option<bool>,
-    /// In place of the control repository's.
+    /// The `commit` settings for this repository, in place of the control repository's.
     pub(crate) commit: Option<CommitSettings>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct PeerKeys {
-    /// The peer's own `repository`.
+    /// The name that the peer gives itself in its `repository` key.
     name: Option<Spanned>,
-    /// Where its link is.
+    /// The path of the submodule that links to the peer.
     path: Option<Spanned>,
-    /// Where it is cloned from; `.gitmodules` decides.
+    /// The peer's URL. This is only a note, because dispat goes by `.gitmodules`.
     #[serde(rename = "url")]
     _url: Option<String>,
-    /// Its branch; `.gitmodules` decides.
+    /// The peer's branch. This is only a note, because dispat goes by `.gitmodules`.
     #[serde(rename = "branch")]
     _branch: Option<String>,
 }
@@ -111,7 +111,7 @@ pub(crate) struct BaselineKeys {
     pub(crate) release_tag: String,
     /// The other repository.
     pub(crate) repository: String,
-    /// The last of its commits that the release included.
+    /// The last commit of the other repository that the release included.
     pub(crate) revision: String,
 }
 

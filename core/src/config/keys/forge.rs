@@ -11,7 +11,7 @@ use crate::model::workspace::{Forge, ForgeKind};
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("owner" = true))]
 pub(crate) struct ForgeKeys {
-    /// Which forge it is, unless the CI's variables are to say.
+    /// The kind of forge. Without this key, dispat goes by the CI's variables.
     kind: Option<ForgeKind>,
     /// Ask the forge whether the branch takes a push, before anything is published. It is read at
     /// the root.
@@ -65,13 +65,13 @@ impl GithubKeys {
 struct SharedKeys {
     /// Whether releases are made on the forge.
     enabled: Option<bool>,
-    /// Make one even if no script asks for it.
+    /// Make a release on the forge even if no script asks for one.
     all_packages: Option<bool>,
-    /// Whose repository it is.
+    /// The user or organisation that owns the repository.
     owner: Option<String>,
-    /// Its name.
+    /// The name of the repository.
     repo: Option<String>,
-    /// The root of the API.
+    /// The base URL of the forge's API.
     api_url: Option<WebAddress>,
     /// The variable that holds the token.
     token_env: Option<String>,

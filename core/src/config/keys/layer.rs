@@ -30,56 +30,56 @@ use crate::model::workspace::{FlowKey, Relation, Timeout};
 pub(crate) struct Layer {
     /// The tool whose built-in scripts and version rules apply.
     pub(crate) preset: Option<PresetChoice>,
-    /// Commands by name.
+    /// Commands, each under a name that `flow` and `run` can use.
     pub(crate) scripts: ScriptMap,
-    /// The scripts of each stage.
+    /// The scripts that run at each stage of a package's release.
     pub(crate) flow: Hooks<FlowKey>,
-    /// Variables for scripts.
+    /// Environment variables for scripts.
     #[schemars(extend("keepNull" = true))]
     pub(crate) env: Variables,
     /// How long one command of a script may run, such as `30m`.
     pub(crate) timeout: Option<Timeout>,
     /// The form of a release tag, with `{version}`, and `{name}` or `{manifestName}`.
     pub(crate) tag_format: Option<TagFormat>,
-    /// Further tags of each release.
+    /// Extra tags for each release, such as `v2`.
     pub(crate) alias_tags: Option<Vec<AliasEntry>>,
-    /// How versions are chosen.
+    /// Whether packages have their own versions, share one, or are never released.
     #[schemars(extend("examples" = mode_names()))]
     pub(super) versioning: Option<Spanned>,
     /// Smaller bumps for versions below 1.0.0.
     pub(crate) below_one: BelowOneKeys,
-    /// What consumers wait for before they build.
+    /// Whether the packages that depend on this one wait until it is published, or only built.
     #[serde(rename = "isBuildWaitingPublish")]
     pub(crate) relation: Option<Relation>,
     /// Undo what a run has changed in the folder of a package that fails.
     pub(crate) revert_on_fail: Option<bool>,
-    /// Write versions into manifests.
+    /// How a release writes versions into manifests.
     pub(crate) auto_version: Option<Box<AutoVersionKeys>>,
     /// The changelog of each package.
     pub(crate) changelog: Option<Box<ChangelogKeys>>,
     /// The repository on GitHub, Gitea, Forgejo or GitLab, and the releases there.
     pub(crate) forge: Option<Box<ForgeKeys>>,
-    /// The same for GitHub, Gitea or Forgejo. `forge` overrides it.
+    /// Like `forge`, for GitHub, Gitea or Forgejo only. `forge` overrides it.
     pub(crate) github: Option<Box<GithubKeys>>,
-    /// Endpoints that hear of a release.
+    /// Addresses that are told about a release.
     pub(crate) webhooks: Option<Webhooks>,
-    /// Where stages run: for both, or for the build and the publication.
+    /// Which machines build and publish a package: one value for both, or `[build, publish]`.
     #[schemars(extend("code" = "E225"))]
     pub(crate) run_only: StageNodes,
-    /// The machines that may build, such as `linux/amd64`.
+    /// The kinds of machine that may build a package, such as `linux/amd64`.
     #[schemars(extend("code" = "E225"))]
     pub(crate) build_platforms: Option<Platforms>,
-    /// What a build leaves in the package's folder.
+    /// The files and folders that a build makes, relative to the package, such as `dist`.
     #[schemars(extend("code" = "E225"))]
     pub(crate) build_outputs: Option<OutputRoots>,
     /// The only folder of a package whose changes count.
     pub(crate) src: Option<SourceFolder>,
-    /// Patterns of changes that do not count.
+    /// Files whose changes cause no release, as patterns of a `.gitignore`.
     pub(crate) ignore: IgnorePatterns,
-    /// Slots for builds and publications: those of the run at the root, and those that one task
-    /// takes elsewhere.
+    /// At the root, how many slots there are for builds and for publications. On a space or a
+    /// package, how many of those slots one task takes.
     pub(crate) concurrency: Slots,
-    /// Not read by dispat.
+    /// Anything you like. dispat does not read it.
     #[schemars(with = "serde_json::Value")]
     _custom: IgnoredAny,
 

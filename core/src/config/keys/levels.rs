@@ -23,10 +23,10 @@ use crate::model::workspace::FlowKey;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ParentKeys {
-    /// The providers of each consumer.
+    /// For each package, the packages that it depends on.
     #[schemars(extend("wants" = "an object keyed by consumer, as in {app: [lib]}"))]
     dependencies: Named<Vec<Provider>>,
-    /// Settings of single packages.
+    /// Settings for single packages, and the packages that are in no space.
     packages: Named<PackageKeys>,
     #[serde(flatten)]
     layer: Layer,
@@ -36,9 +36,9 @@ pub(crate) struct ParentKeys {
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("owner" = true))]
 pub(crate) struct SpaceKeys {
-    /// The folders that hold its packages.
+    /// The folders that hold the space's packages.
     path: Option<OneOrMany<Spanned>>,
-    /// The group that its packages share a version with.
+    /// The group that the space's packages share a version with.
     version_group: Option<Spanned>,
     #[serde(flatten)]
     parent: ParentKeys,
@@ -53,13 +53,13 @@ pub(crate) struct SpaceKeys {
 struct PackageKeys {
     /// The folder of a package that is in no space.
     path: Option<Spanned>,
-    /// The group that it shares a version with.
+    /// The group that the package shares a version with.
     version_group: Option<Spanned>,
-    /// Its providers.
+    /// The packages that this package depends on.
     dependencies: Vec<Provider>,
-    /// What manifests call it.
+    /// The names that manifests use for the package.
     manifest_names: Vec<Spanned>,
-    /// Further names for it in the scope of a commit.
+    /// More names for the package in the scope of a commit.
     #[schemars(extend("keepEmpty" = true))]
     scopes: Option<Vec<String>>,
     #[serde(flatten)]

@@ -17,59 +17,59 @@ use crate::model::workspace::{DependencyKind, ParserOptions, Propagation, ScopeM
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct ParserKeys {
-    /// The bump of each type.
+    /// The bump of each commit type, as in `feat: minor`.
     types: Option<Named<Bump>>,
-    /// The bump of a commit that has none of those types.
+    /// The bump of a commit that is not conventional, or whose type is unknown.
     other_commits: Bump,
-    /// Whether a scope chooses packages, or leaves that to the changed files.
+    /// Whether a commit's scope chooses its packages. With `topics`, the changed files do.
     scopes: Option<ScopeMeaning>,
-    /// An unknown type is an error.
+    /// Make an unknown commit type an error.
     strict_types: bool,
     /// Let a footer override a directive in the header.
     lenient: bool,
-    /// Hide what the grammar has to say.
+    /// Keep the errors and warnings about commit messages out of the log.
     quiet: bool,
-    /// The line between the units of a message.
+    /// The line that separates several changes in one message.
     separator: Option<Spanned>,
-    /// The longest description without a warning.
+    /// Warn if a description has more characters than this.
     max_description_length: i64,
-    /// Footers that belong to the whole message.
+    /// Footers that dispat skips altogether, such as `Signed-off-by`.
     #[schemars(extend("keepEmpty" = true))]
     message_level_trailers: Option<Vec<String>>,
-    /// Footers that are never taken for misspelt ones.
+    /// Footers that dispat never reports as misspelt, such as `Closes`.
     #[schemars(extend("keepEmpty" = true))]
     issue_trailers: Option<Vec<String>>,
-    /// The prerelease channels that may be used.
+    /// The prerelease channels that commits may name.
     allowed_channels: Option<Vec<Spanned>>,
-    /// Bounds on one message.
+    /// Limits on the size of one commit message.
     limits: LimitsKeys,
-    /// What travels to consumers unless a commit says.
+    /// What a change does to the packages that depend on it, if the commit does not say.
     propagation: PropagationKeys,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct LimitsKeys {
-    /// The most units.
+    /// The most changes that one message may describe.
     units_per_message: usize,
-    /// The most terms in a scope.
+    /// The most names in one scope.
     scope_terms_per_unit: usize,
-    /// The largest message.
+    /// The largest message, in bytes.
     message_bytes: usize,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct PropagationKeys {
-    /// The bump that consumers take.
+    /// The bump that dependent packages get.
     bump: Option<Spanned>,
-    /// How many edges it travels.
+    /// How many steps of dependency the bump travels: a number, or `all`.
     depth: Option<Spanned>,
-    /// The channel that they take.
+    /// The channel that dependent packages move to.
     channel: Option<Spanned>,
-    /// How many edges that travels.
+    /// How many steps of dependency the channel travels: a number, or `all`.
     channel_depth: Option<Spanned>,
-    /// The kinds of edge that carry both.
+    /// The kinds of dependency that bumps and channels travel along.
     #[schemars(extend("keepEmpty" = true))]
     kinds: Option<Vec<EdgeKind>>,
 }

@@ -17,7 +17,7 @@ use crate::model::workspace::{
 pub(crate) struct ChangelogKeys {
     /// Whether a changelog is written.
     enabled: Option<bool>,
-    /// Its path in the package.
+    /// The changelog's path, relative to the package, or to the root with `perGroup`.
     file: Option<String>,
     /// The lines that a new file starts with.
     file_title: Vec<TitleLine>,
@@ -29,7 +29,7 @@ pub(crate) struct ChangelogKeys {
     bodies: Option<bool>,
     /// Name the authors of each commit.
     authors: Option<bool>,
-    /// Further sections, by the type of a commit.
+    /// More sections, each for some types of commit.
     sections: Option<Vec<TypeSection>>,
     #[serde(flatten)]
     notes: NotesKeys,
@@ -77,9 +77,9 @@ fn links(Spanned { value, place }: Spanned<LinksValue>) -> Result<Links> {
 #[serde(default)]
 #[schemars(extend("owner" = true))]
 struct SectionKeys {
-    /// Its heading.
+    /// The heading of the section.
     title: String,
-    /// The types of commit that it lists, such as `perf` or `docs`.
+    /// The types of commit that the section lists, such as `perf` or `docs`.
     types: Vec<String>,
 }
 
@@ -109,17 +109,17 @@ pub(super) struct NotesKeys {
     features_title: Option<String>,
     /// The heading of fixes.
     fixes_title: Option<String>,
-    /// The heading of provider updates.
+    /// The heading of updated dependencies.
     dependencies_title: Option<String>,
-    /// The date, as a Go reference-time layout.
+    /// The form of the date, written as 2 January 2006 would be, such as `2006-01-02`.
     date_format: Option<String>,
     /// A name for the release.
     release_name: Option<String>,
     /// Lines before the sections.
     header: Vec<LineRule>,
-    /// Lines after them.
+    /// Lines after the sections.
     footer: Vec<LineRule>,
-    /// The channels that get this record.
+    /// The channels whose releases get these notes.
     channels: ChannelFilter,
 }
 
@@ -158,16 +158,16 @@ enum Line {
 #[serde(default)]
 #[schemars(extend("owner" = true))]
 struct LineKeys {
-    /// The text.
+    /// The text to show.
     #[schemars(extend("keepEmpty" = true))]
     line: Option<OneOrMany<String>>,
-    /// Only for these packages.
+    /// Show the line only for these packages.
     package: Vec<String>,
-    /// Only in these spaces.
+    /// Show the line only for the packages of these spaces.
     space: Vec<String>,
-    /// Only in these groups.
+    /// Show the line only for the packages of these groups.
     group: Vec<String>,
-    /// Only on these channels.
+    /// Show the line only for releases on these channels.
     channels: Option<Spanned<Vec<String>>>,
 }
 

@@ -42,9 +42,9 @@ enum Waiting {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct RelationKeys {
-    /// The stage of the provider that consumers wait for.
+    /// The stage of this package that the packages which depend on it wait for.
     build: Option<Awaited>,
-    /// Its failure skips every consumer.
+    /// If this package fails, skip every package that depends on it.
     is_blocking: Option<bool>,
 }
 

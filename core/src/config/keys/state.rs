@@ -14,7 +14,7 @@ use crate::model::workspace::{KeyRule, LockRule, OnUnknown, StateSettings, Store
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct LockKeys {
-    /// The limit on one request, such as `15s`.
+    /// How long one request about the release lock may take, such as `15s`.
     timeout: Option<Spanned>,
     /// Replace the lock of a run that has died.
     pub(crate) takeover: Option<bool>,
@@ -33,15 +33,16 @@ impl LockKeys {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct StateKeys {
-    /// `remote`, `local`, a folder, `s3://bucket/prefix` or the URL of a lock server.
+    /// Where the state is kept: `remote`, `local`, a folder, `s3://bucket/prefix` or the URL of a
+    /// lock server.
     store: Option<Spanned>,
-    /// The folder of refs that dispat keeps.
+    /// The prefix of the git refs that hold the state.
     ref_prefix: Option<Spanned>,
     /// How long after its last heartbeat a run counts as dead.
     lease_ttl: Option<Spanned>,
-    /// Keep the publication ledger.
+    /// Keep the ledger, which remembers what was published until its tag is pushed.
     ledger: Option<bool>,
-    /// What to do about a version that may have been published.
+    /// What to do with a version that an earlier run may have published.
     on_unknown: OnUnknown,
 }
 
@@ -78,15 +79,15 @@ fn ttl(text: &Spanned) -> Result<Duration> {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct NamedLockKeys {
-    /// The scripts that it guards.
+    /// The scripts that run under the lock.
     pub(crate) scripts: Vec<Spanned>,
-    /// Its key, or the parts of one.
+    /// What is locked: one literal string, or a list of parts that may use variables.
     key: Option<Spanned<OneOrMany<String>>>,
-    /// How long it outlasts a dead holder.
+    /// How long the lock stays after its holder has died.
     ttl: Option<Spanned>,
-    /// How long to wait for it.
+    /// How long a task waits for the lock before it fails.
     wait: Option<Spanned>,
-    /// The error when it is held.
+    /// The task's error when somebody else has the lock.
     on_conflict: Option<String>,
 }
 

@@ -88,7 +88,7 @@ impl VersionRule {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct GroupKeys {
-    /// What the members share.
+    /// How much of the version the members share.
     #[schemars(extend("examples" = shared_mode_names()))]
     versioning: String,
 }

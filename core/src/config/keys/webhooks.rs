@@ -22,23 +22,23 @@ const MOST_SECONDS: u64 = 24 * 3600;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct WebhookKeys {
-    /// Where deliveries go.
+    /// The address that the requests are sent to.
     url: WebAddress,
-    /// What the log calls it.
+    /// The webhook's name in the log.
     name: Option<String>,
-    /// `POST`, `PUT` or `PATCH`.
+    /// The HTTP method: `POST`, `PUT` or `PATCH`.
     method: Option<Spanned>,
-    /// The events that it takes.
+    /// The events to send.
     events: Option<Vec<Spanned>>,
     /// Headers of each request.
     headers: Option<Vec<Spanned<HeaderKeys>>>,
-    /// The variable with the key that signs them.
+    /// The variable that holds the key for signing requests.
     secret_env: Option<String>,
-    /// A condition on the environment.
+    /// Send requests only if this condition on the environment holds.
     env: Option<Spanned>,
-    /// A template in place of the JSON body.
+    /// A template for the request's body, in place of the default JSON.
     format: Option<Spanned>,
-    /// Seconds for one request.
+    /// Seconds that one request may take.
     timeout: Option<u64>,
 }
 
@@ -47,7 +47,7 @@ struct WebhookKeys {
 struct HeaderKeys {
     /// The name of the header.
     name: String,
-    /// Its value, in which `$NAME` is expanded.
+    /// The value of the header, in which `$NAME` is expanded.
     value: String,
 }
 
