@@ -94,7 +94,7 @@ codes! {
     E191 => "One version is tagged on two commits",
     E195 => "The next version is not above the newest released one",
     E196 => "The checkout lacks history or release tags",
-    E197 => "A manifest, or a tag that no package reads, has a version that the plan does not account for",
+    E197 => "A manifest, or a tag that dispat cannot count on from, has a version that the plan does not account for",
     E198 => "The planned version lies outside the line that the branch is named for",
     E199 => "A package that is on hold shares its tag with packages that are due",
     E200 => "The dependencies form a cycle",

@@ -21,7 +21,7 @@ impl Code {
             Self::E182 | Self::E185 | Self::E195 => "Commit a `Release-As` footer that names the next version. Until then nothing is released.",
             Self::E191 => "If another branch has released that version, merge that branch, or pin a higher version here with `Release-As`. Delete a tag, here and on the remote, only if it was never published.",
             Self::E196 => "Run `git fetch --unshallow --tags`. In GitHub Actions, check out with `fetch-depth: 0`.",
-            Self::E197 => "Tag the commit that this version was published from, or add the line that the message shows. If that version is still to be released, pin it with `Release-As`.",
+            Self::E197 => "Tag the commit that this version was published from, or add the line that the message shows. If that version is still to be released, pin it with `Release-As`. A version with an epoch, such as `1!2.0.0`, has to be released by hand.",
             Self::E198 => "Make the change on a branch of a newer line, or take it back here with `Deletes` or `Edits`.",
             Self::E199 => "To release all these packages, lift the hold with `Release-As: auto`. To release only the others, revert the changes of the package that is on hold.",
             Self::E201 => "Nothing of that package was published. Describe the change again as you meant it, in a commit with the footer `Edits: <hash>`. If the faulty unit is a `release` or a `cancel`, commit it again, or withdraw it in a `chore` commit with the footer `Deletes: <hash>`.",

@@ -131,8 +131,9 @@ impl<'a> Inputs<'a> {
             .map(|_| fleet.boundaries(&graph, &releases, diagnostics))
             .unwrap_or_default();
         let windows = Windows::new(&ancestry, &releases, &boundaries);
-        let packages = workspace.packages.iter().zip(&releases);
-        let drafts: Vec<_> = packages.map(|(it, tags)| PackageDraft::of(it, tags)).collect();
+        let packages = workspace.packages().zip(&releases);
+        let drafts: Vec<_> =
+            packages.map(|(it, tags)| PackageDraft::of(it, tags, &windows)).collect();
         let versioned = (0..drafts.len()).filter(|at| drafts[*at].is_versioned).map(PackageId);
         let versioned = PackageSet::of(drafts.len(), versioned);
 

@@ -1,9 +1,9 @@
 //! One package while it is being planned. Each pass fills in or adjusts its own fields.
 
-use super::releases::Branch;
 use super::releases::tags::{LastRelease, ManifestVersion, PaddedTag, Release, Releases};
+use super::releases::{Branch, Windows};
 use crate::base::{Bump, Channel, ObjectId, PackageName, TagName, Version, core_of};
-use crate::model::history::CommitIndex;
+use crate::model::history::{CommitIndex, Tag};
 use crate::model::workspace::{BelowOne, Package, PackageId, SharedNumbers, Versioning};
 
 #[derive(Debug)]
@@ -39,8 +39,10 @@ pub(super) struct PackageDraft {
     pub(super) rejected_pin: Option<Pin>,
     /// The lost requests that still concern it, newest first, by their position among all.
     pub(super) open_requests: Vec<usize>,
-    /// Whether its prereleases have carried a cancel or a correction.
-    pub(super) has_carried_correction: bool,
+    /// Whether its prereleases have carried a pin to the numbers of the baseline.
+    pub(super) is_train_pinned: bool,
+    /// Whether the baseline is a prerelease, and the stable tag is on a later commit.
+    pub(super) is_train_left_behind: bool,
 
     /// The changes that bump it directly, newest first.
     pub(super) own: Vec<OwnChange>,
@@ -92,7 +94,11 @@ pub(super) struct Pin {
 
 impl PackageDraft {
     /// A package as its tags leave it.
-    pub(super) fn of(package: &Package, releases: &Releases) -> Self {
+    pub(super) fn of(
+        (id, package): (PackageId, &Package),
+        releases: &Releases,
+        windows: &Windows,
+    ) -> Self {
         let baseline = releases.baseline().map(|baseline| baseline.version().clone());
         let is_unreleased = baseline.is_none() && package.initial.is_none();
         let is_versioned =
@@ -103,8 +109,13 @@ impl PackageDraft {
             package.stated.is_discovered && is_unreleased && stated.unread.is_none()
         };
         let with_epoch = releases.baseline().filter(|baseline| baseline.spelling.epoch > 0);
+        let is_left_behind = |(train, stable): (&Tag, &Tag)| {
+            train.commit != stable.commit && windows.released(train.commit).contains(id)
+        };
+        let train_and_stable = releases.train().zip(releases.window_start());
         Self {
             is_versioned,
+            is_train_left_behind: train_and_stable.is_some_and(is_left_behind),
             base_is_initial: stable.is_none() && base.is_some(),
             has_stable_tag: stable.is_some(),
             below_one: package.below_one,
@@ -146,7 +157,8 @@ impl PackageDraft {
             pin: None,
             rejected_pin: None,
             open_requests: Vec::new(),
-            has_carried_correction: false,
+            is_train_pinned: false,
+            is_train_left_behind: false,
             own: Vec::new(),
             channel_origin: None,
             follows_branch: false,
@@ -167,6 +179,11 @@ impl PackageDraft {
         self.baseline.as_ref().unwrap_or(&self.base)
     }
 
+    /// The `X.Y.Z` of the baseline, if that is a prerelease.
+    pub(super) fn train(&self) -> Option<Version> {
+        self.baseline.as_ref().filter(|baseline| !baseline.pre.is_empty()).map(core_of)
+    }
+
     /// Its own version before the release, which a tag that it shares may have passed.
     pub(super) fn own_previous(&self) -> &Version {
         match &self.last_release {
@@ -178,13 +195,15 @@ impl PackageDraft {
     /// Whether [`Self::own_previous`] may never have been published, or be below a version that has.
     pub(super) fn is_in_doubt(&self) -> bool {
         let is_ahead = |stated: &ManifestVersion| {
-            stated.version().pre.is_empty() && *stated.version() > core_of(self.previous())
+            stated.spelling.epoch > 0
+                || stated.version().pre.is_empty() && *stated.version() > core_of(self.previous())
                 || stated.unread.is_some() && stated.version() > self.previous()
         };
         let is_passed = self.padded.as_ref().is_some_and(|it| it.version > *self.previous());
         // The manifest of a package that is released may hold the next version already.
         let stays = !self.is_releasing() || self.is_refused;
         self.last_release == LastRelease::Unknown
+            || self.epoch_tag.is_some()
             || stays && (is_passed || self.stated.as_ref().is_some_and(is_ahead))
     }
 

@@ -1,6 +1,7 @@
 //! Prerelease channels and their trains.
 
 mod branches;
+mod raised_trains;
 
 use super::Repo;
 use crate::planning::plan::Reason;
@@ -40,7 +41,8 @@ fn entering_a_channel_without_a_bump_adds_a_patch() {
     repo.expect("ui@1.0.1-beta.0", "W202 W204");
     assert_eq!(repo.planned("ui").reason, Reason::ChannelOnly { from: None });
     repo.release();
-    repo.with("release(ui)%rc: next").expect("ui@1.0.1-rc.0", "W202 W204");
+    repo.with("release(ui)%rc: next").expect("ui@1.0.1-rc.0", "W202");
+    repo.with("release(ui)%stable: done").expect("ui@1.0.1", "W202");
     Repo::unreleased("ui").with("release(ui)%beta: try").expect("ui@0.0.0-beta.0", "W202");
 }
 
@@ -72,8 +74,8 @@ fn a_version_that_cannot_follow_the_baseline_is_fatal() {
         ("1.0.1-beta", "fix(ui): a", "E182"),
         ("1.0.1-beta.1.2", "fix(ui): a", "E182"),
         ("1.0.1-beta.18446744073709551615", "fix(ui): a", "E182"),
-        ("2.0.0-beta.0", "fix(ui)%stable: a", "E185"),
-        ("2.0.0-beta.0", "fix(ui): a", "E195"),
+        ("3.0.0-beta.0", "fix(ui)%stable: a", "E185"),
+        ("3.0.0-beta.0", "fix(ui): a", "E195"),
         ("1.0.1-beta.0", "fix(ui)%alpha: a", "E195"),
     ] {
         let plan = Repo::tagged("ui", &format!("ui@1.0.0 ui@{baseline}")).with(message).plan();

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use super::propagation::{Axis, Propagation, Route, by_channel};
 use crate::base::{Bump, Channel, Code};
-use crate::formats::commit::Kind;
 use crate::model::workspace::PackageId;
 use crate::planning::plan::commits::{Change, Changes};
 use crate::planning::plan::undo::Cancels;
@@ -15,10 +14,6 @@ use crate::planning::plan::{Diagnostics, Graph, OwnChange, PackageDraft, Package
 
 pub(crate) fn take_own(changes: &Changes, cancels: &Cancels, drafts: &mut [PackageDraft]) {
     for (at, Change { unit, commit, scope, .. }) in changes.iter().enumerate() {
-        if unit.kind == Kind::Cancel || !unit.corrections.is_empty() {
-            let carried = cancels.windows.carried(*commit) - cancels.windows.released(*commit);
-            carried.iter().for_each(|id| drafts[id.0].has_carried_correction = true);
-        }
         if unit.bump == Bump::None || scope.is_subset(cancels.windows.released(*commit)) {
             continue;
         }

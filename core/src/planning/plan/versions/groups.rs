@@ -107,7 +107,11 @@ impl Group<'_> {
             members().map(|member| &member.base).max().cloned(),
         );
         combined.has_stable_tag = members().any(|member| member.has_stable_tag);
-        combined.has_carried_correction = members().any(|member| member.has_carried_correction);
+        let train = combined.train();
+        let on_train = || members().filter(|member| member.train() == train);
+        combined.is_train_pinned = on_train().any(|member| member.is_train_pinned);
+        combined.is_train_left_behind = on_train().any(|member| member.is_train_left_behind);
+        combined.epoch_tag = on_train().find_map(|member| member.epoch_tag.clone());
         let mut rules = members().map(|member| member.below_one);
         combined.below_one = rules.find(|rule| *rule != BelowOne::default()).unwrap_or_default();
         let mut channels = Vec::new();

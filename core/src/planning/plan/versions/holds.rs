@@ -1,7 +1,7 @@
 //! `Release-As`: the newest live footer holds a package, pins its version, or lifts either.
 
 use super::control::Precedence;
-use crate::base::Code;
+use crate::base::{Code, core_of};
 use crate::formats::commit::ReleaseAs;
 use crate::model::workspace::PackageId;
 use crate::planning::plan::commits::{Change, Changes};
@@ -15,6 +15,7 @@ pub(crate) fn apply(
     drafts: &mut [PackageDraft],
     diagnostics: &mut Diagnostics,
 ) {
+    note_pinned_trains(changes, cancels, drafts);
     let mut asked: Vec<Vec<(&Change, &ReleaseAs)>> = vec![Vec::new(); drafts.len()];
     for change in changes.iter() {
         if let Some(release_as) = &change.unit.release_as {
@@ -66,6 +67,17 @@ pub(crate) fn apply(
                 let message = "`Release-As: auto` finds no hold or pin to lift";
                 diagnostics.add(Code::W158, message).about(&draft.name).at(newest.commit_id);
             }
+        }
+    }
+}
+
+/// Marks the packages whose prereleases have their numbers from a pin.
+fn note_pinned_trains(changes: &Changes, cancels: &Cancels, drafts: &mut [PackageDraft]) {
+    for change in changes.iter() {
+        let Some(ReleaseAs::Pin(version)) = &change.unit.release_as else { continue };
+        for id in cancels.shipped(change.commit, &change.release_as_scope()).iter() {
+            let draft = &mut drafts[id.0];
+            draft.is_train_pinned |= draft.train() == Some(core_of(version));
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The bump raises the last *stable* version, whatever prereleases came since. So the versions of a
 //! train all aim at one goal, a bigger bump moves the goal, and graduating releases the whole train.
-//! Without a stable tag there is nothing to reckon from, and the train's own `X.Y.Z` is the goal.
+//! The goal is never below the train's own `X.Y.Z`, which a pin, a group or a hand-made tag may have
+//! raised, unless the train's tag looks like a mistake.
 
 use semver::Prerelease;
 
@@ -57,8 +58,9 @@ pub(crate) fn choose(
     if draft.graduates() && goal < core_of(draft.previous()) {
         let baseline = draft.previous();
         let message = format!(
-            "leaving the channel would go back from {baseline} to {goal}; pin the stable version with `Release-As: {}`",
-            core_of(baseline)
+            "leaving the channel would go back from {baseline} to {goal}; pin the stable version with `Release-As: {}`{}",
+            core_of(baseline),
+            explain_doubt(draft)
         );
         diagnostics.add(Code::E185, message).about(&draft.name);
         return Err(NoVersion);
@@ -73,8 +75,9 @@ pub(crate) fn choose(
     }
     if let Some(baseline) = draft.baseline.as_ref().filter(|baseline| draft.next <= **baseline) {
         let message = format!(
-            "the next version, {}, is not above the released {baseline}; commit a bigger bump, or pin a higher version with `Release-As`",
-            draft.next
+            "the next version, {}, is not above the released {baseline}; commit a bigger bump, or pin a higher version with `Release-As`{}",
+            draft.next,
+            explain_doubt(draft)
         );
         diagnostics.add(Code::E195, message).about(&draft.name);
         return Err(NoVersion);
@@ -82,20 +85,61 @@ pub(crate) fn choose(
     Ok(())
 }
 
-/// The stable version that the package's changes add up to.
+/// The stable version that the package's changes add up to, or that its train already aims at.
 fn goal(draft: &PackageDraft) -> Version {
-    let train = draft.baseline.as_ref().filter(|baseline| !baseline.pre.is_empty()).map(core_of);
-    match train {
-        Some(train) if !draft.has_stable_tag && train > draft.base => {
-            train.max(draft.fresh_bump.raise(&draft.base))
-        }
-        // A branch graduates unasked, so it must be able to whatever has raised the train.
-        // Nor can a correction lower numbers that a prerelease has used.
-        Some(train) if draft.branch.is_some() || draft.has_carried_correction => {
-            train.max(draft.bump.raise(&draft.base))
-        }
-        _ => draft.bump.raise(&draft.base),
+    let called_for = draft.bump.raise(&draft.base);
+    let Some(train) = draft.train() else { return called_for };
+    // Without a stable tag, the old commits have nothing to be reckoned from.
+    if !draft.has_stable_tag && train > draft.base {
+        return train.max(draft.fresh_bump.raise(&draft.base));
     }
+    if doubt_about_train(draft).is_some() {
+        return called_for;
+    }
+    // A pin that has kept a breaking change below 1.0.0 holds until there is another such change.
+    let is_kept_low = draft.is_train_pinned
+        && draft.fresh_bump < Bump::Major
+        && train >= lowest_pin(draft, &called_for);
+    if is_kept_low { train } else { train.max(called_for) }
+}
+
+/// Why a pin has to confirm the numbers of the package's train before more is published with them.
+fn doubt_about_train(draft: &PackageDraft) -> Option<&'static str> {
+    let train = draft.train()?;
+    let called_for = draft.bump.raise(&draft.base);
+    // A branch graduates unasked, so it must be able to whatever has raised the train.
+    let is_settled = train <= called_for || draft.is_train_pinned || draft.branch.is_some();
+    // An epoch refuses the package anyway, and must not stop the others.
+    if is_settled || !draft.has_stable_tag || draft.epoch_tag.is_some() {
+        None
+    } else if draft.is_train_left_behind {
+        Some("a lower stable version was released after it")
+    } else if train.major > highest_major(draft, &called_for) {
+        Some("it skips a major version")
+    } else {
+        None
+    }
+}
+
+/// The sentence that an error ends with if the train is in doubt.
+fn explain_doubt(draft: &PackageDraft) -> String {
+    let explain = |doubt| {
+        format!(". The numbers of {} are not kept without a pin, as {doubt}", draft.previous())
+    };
+    doubt_about_train(draft).map(explain).unwrap_or_default()
+}
+
+/// The lowest `X.Y.Z` that a pin may name in the place of `goal`.
+fn lowest_pin(draft: &PackageDraft, goal: &Version) -> Version {
+    // Under `belowOne`, going to 1.0.0 is a decision that no commit forces.
+    let may_stay_below_one = draft.below_one != BelowOne::default() && goal.major > 0;
+    if may_stay_below_one { Bump::Minor.raise(&draft.base) } else { goal.clone() }
+}
+
+/// The highest major version that is not taken for a typing error.
+fn highest_major(draft: &PackageDraft, goal: &Version) -> u64 {
+    let stated_major = draft.stated.as_ref().map_or(0, |stated| stated.version().major);
+    goal.major.saturating_add(1).max(stated_major)
 }
 
 /// The version with the numbers of `version` on the channel of the package's branch, if it has one.
@@ -115,16 +159,13 @@ pub(crate) fn on_branch(
 
 fn rejection(draft: &PackageDraft, pin: &Pin, goal: &Version) -> Option<(Code, String)> {
     let (previous, bump) = (draft.previous(), draft.bump);
-    let stated_major = draft.stated.as_ref().map_or(0, |stated| stated.version().major);
-    let highest_major = goal.major.saturating_add(1).max(stated_major);
-    // Under `belowOne`, going to 1.0.0 is a decision that no commit forces.
-    let may_stay_below_one = draft.below_one != BelowOne::default() && goal.major > 0;
-    let lowest = if may_stay_below_one { &Bump::Minor.raise(&draft.base) } else { goal };
+    let highest_major = highest_major(draft, goal).max(previous.major);
+    let lowest = lowest_pin(draft, goal);
     Some(if pin.is_shared {
         (Code::E154, "its unit covers several packages; pin each in a unit of its own".into())
     } else if pin.version <= *previous {
         (Code::E153, format!("the package is already at {previous}; pin a higher version"))
-    } else if bump != Bump::None && core_of(&pin.version) < *lowest {
+    } else if bump != Bump::None && core_of(&pin.version) < lowest {
         (Code::E156, format!("the commits call for a {bump} bump; pin {lowest} or higher"))
     } else if pin.version.major > highest_major {
         (Code::E157, format!("it skips a major version; pin {highest_major}.x at most"))
@@ -143,7 +184,7 @@ fn prerelease(
     let is_stuck = draft.baseline.as_ref().is_some_and(|baseline| next <= *baseline)
         || draft.base_is_initial && is_base_stated && next < draft.base;
     let patch = Bump::Patch.raise(&draft.base);
-    if draft.bump != Bump::None || !is_stuck || patch < core_of(&next) {
+    if draft.bump != Bump::None || !is_stuck || patch <= core_of(&next) {
         return Ok(next);
     }
     let patched = numbered(draft, &draft.channel, patch, diagnostics)?;

@@ -164,7 +164,7 @@ fn rejection(package: &Package, draft: &PackageDraft, history: &History) -> Opti
         let message = format!(
             "the tag `{tag}` has an epoch, which puts it above {next} and every other version that dispat can write; release the package by hand, and give it `versioning: none`"
         );
-        return Some((Code::E195, message));
+        return Some((Code::E197, message));
     }
     if let Some(stated) = draft.stated.as_ref().filter(|stated| is_too_low(draft, stated, history))
     {

@@ -108,7 +108,36 @@ fn a_tag_of_another_form_is_named_with_what_makes_it_count() {
 fn a_tag_with_an_epoch_is_refused_by_name() {
     let repo = Repo::tagged("ui", "ui@3.0.0 ui@1!1.0.0");
     repo.expect("", "");
-    assert!(repo.with("fix(ui): a").message("E195").contains("`ui@1!1.0.0`"));
+    assert!(repo.with("fix(ui): a").message("E197").contains("`ui@1!1.0.0`"));
+}
+
+#[test]
+fn an_epoch_keeps_back_only_its_package_its_group_and_its_consumers() {
+    for tag in ["1!2.0.0", "1!0.1.0", "1!0.1.0rc1", "1!2.0.0rc1", "1!5.0.0rc1"] {
+        let mut repo = Repo::of("api, core, ui: core, tool").with("fix(core): a");
+        repo.tag(&format!("core@{tag}"));
+        repo.workspace.commit_errors = CommitErrors::Error;
+        let repo = repo.with("fix(*): b");
+        repo.expect("api@1.0.1 tool@1.0.1", "E197");
+        assert_eq!(repo.planned("core").state, REFUSED);
+        assert_eq!(repo.planned("ui").state, State::Withheld { waiting_for: vec!["core".into()] });
+        for repo in [repo.clone(), repo.fixed(&["api", "core"])] {
+            let plan = repo.plan();
+            assert_eq!(verdict(&repo.workspace, &plan, &[], PlanRequirements::default()), Ok(()));
+            assert!(check_refused(&repo.workspace, &plan).is_err());
+            assert!(repo.releases().contains(&"tool@1.0.1".into()), "{tag}");
+        }
+    }
+}
+
+#[test]
+fn consumers_are_not_offered_a_version_without_its_epoch() {
+    let tagged = Repo::tagged("core, ui: core", "core@1!2.0.0 ui@1.0.0");
+    for repo in [tagged, Repo::of("core, ui: core").stating("core", "1!1.0.0")] {
+        let repo = repo.with("fix(ui): a");
+        repo.expect("ui@1.0.1", "");
+        assert_eq!(repo.planned("core").published, None);
+    }
 }
 
 #[test]
