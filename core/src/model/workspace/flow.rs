@@ -95,43 +95,47 @@ macro_rules! places {
 places! {
     /// A key of `flow`.
     FlowKey {
-        /// Before the package's first stage.
+        /// Runs at the start of the package's first task.
         BeforeAll = "beforeAll",
-        /// Before `version`.
+        /// Runs before dispat applies `autoVersion`, and before the `version` scripts.
         BeforeVersion = "beforeVersion",
-        /// Takes up the new versions of providers.
+        /// Writes new versions into the package's files. It runs only if the package takes up a
+        /// provider's new version, or has `autoVersion`.
         Version = "version",
-        /// After `version`.
+        /// Runs after the `version` scripts have succeeded.
         PostVersion = "postVersion",
-        /// Before `build`.
+        /// Runs before the package is built.
         BeforeBuild = "beforeBuild",
-        /// Builds.
+        /// Builds the package.
         Build = "build",
-        /// After `build`.
+        /// Runs after the `build` scripts have succeeded.
         PostBuild = "postBuild",
         /// Checks what would be published. It is the last step of a build.
         Pack = "pack",
-        /// Fails if the credentials cannot publish. It runs for every package before the first is built.
+        /// Checks that the credentials can publish the package. It runs for all due packages before
+        /// any is built, and a failure stops the release.
         CheckRights = "checkRights",
-        /// Once for a space, before its first publication.
+        /// Logs in to the registry. It runs once for a whole space, before the space's first
+        /// package is published.
         Login = "login",
-        /// Before `publish`.
+        /// Runs just before the package is published. If it fails, the package is not published.
         BeforePublish = "beforePublish",
-        /// Publishes.
+        /// Publishes the package, for example to a registry.
         Publish = "publish",
-        /// Exits 0 if the registry has the version, 1 if it does not, and otherwise if that is unknown.
+        /// Asks the registry whether a version is published. It exits with 0 for yes, with 1 for
+        /// no, and with any other status if it cannot tell.
         VerifyPublish = "verifyPublish",
-        /// After `publish`.
+        /// Runs after the package is published. A failure only causes a warning.
         PostPublish = "postPublish",
-        /// Before `announce`.
+        /// Runs before the `announce` scripts. A failure only causes a warning.
         BeforeAnnounce = "beforeAnnounce",
-        /// Tells people.
+        /// Announces the published version, for example in a chat. A failure only causes a warning.
         Announce = "announce",
-        /// After `announce`.
+        /// Runs after the `announce` scripts. A failure only causes a warning.
         PostAnnounce = "postAnnounce",
-        /// When the package has failed.
+        /// Runs if the release of the package has failed.
         OnFail = "onFail",
-        /// When the package is skipped.
+        /// Runs if the package is skipped because a provider failed or was skipped.
         OnSkip = "onSkip",
     }
 }
@@ -139,19 +143,19 @@ places! {
 places! {
     /// A hook of the root's `run` object.
     RunHook {
-        /// Before any task; a failure stops the release.
+        /// Runs before the first task, even if no package is due. A failure stops the release.
         BeforeAll = "beforeAll",
-        /// After the last task.
+        /// Runs after the last task, whether or not the tasks succeeded.
         PostAll = "postAll",
-        /// Before the release commit.
+        /// Runs before dispat makes the release commit.
         BeforeCommit = "beforeCommit",
-        /// After it.
+        /// Runs after the release commit is made, and not if the commit failed.
         AfterCommit = "afterCommit",
-        /// After its tags.
+        /// Runs after the release commit and its tags are made.
         PostCommit = "postCommit",
-        /// Before the push.
+        /// Runs before dispat pushes the release commit and the tags.
         BeforePush = "beforePush",
-        /// After the push.
+        /// Runs after the push has succeeded.
         AfterPush = "afterPush",
     }
 }
