@@ -6,7 +6,7 @@ use dispat_core::planning::selection::Selection;
 use dispat_core::protocols::lease::RunError;
 use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::runs::{
-    self, Cancelled, Job, Record, ResumeError, Resumption, RunInfo, RunStatus,
+    self, Cancelled, Job, Record, ResumeError, Resumption, RunInfo, RunStatus, Unmatched,
 };
 use dispat_core::services::pool::Purpose;
 use serde::Serialize;
@@ -69,7 +69,14 @@ async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<
             let Record { id, status, job, actor, started_at, .. } = record;
             let status = status.as_str().into();
             let store = store.remote.name.to_string();
-            [id.to_string(), status, command_of(job), actor.clone(), started_at.to_string(), store]
+            [
+                id.short().into(),
+                status,
+                command_of(job),
+                actor.clone(),
+                started_at.to_string(),
+                store,
+            ]
         };
         let headings = ["RUN", "STATUS", "COMMAND", "ACTOR", "STARTED", "STORE"];
         table::columns(headings, all.iter().map(row))
@@ -77,31 +84,50 @@ async fn list(process: &Process, stores: &StateStores, is_json: bool) -> Result<
     })
 }
 
-async fn find<'a>(process: &Process, stores: &'a StateStores, id: &str) -> Result<RunInfo<'a>> {
-    let id = RunId::new(id);
-    let found = process.unless_interrupted(runs::find(stores.stores(), &id)).await?;
-    if let Some(run) = found.map_err(unusable)? {
-        return Ok(run);
+/// The run whose id is `text`, or starts with it.
+async fn find<'a>(process: &Process, stores: &'a StateStores, text: &str) -> Result<RunInfo<'a>> {
+    let id = RunId::new(text);
+    if id.is_whole() {
+        let found = process.unless_interrupted(runs::find(stores.stores(), &id)).await?;
+        if let Some(run) = found.map_err(unusable)? {
+            return Ok(run);
+        }
     }
-    let known = all(process, stores).await?;
-    let ids = known.iter().map(|run| run.record.id.as_str());
-    let completed = ids.clone().find(|known| known.starts_with(id.as_str()));
-    let meant = completed.or_else(|| nearest(id.as_str(), ids));
-    let hint = meant.map(|meant| format!("did you mean {meant}?"));
-    let hint = hint.unwrap_or_else(|| "`dispat runs list` shows those on record".into());
-    Err(Failure::new("unknown run", RunError::Unknown(id)).code(Code::E351).hint(hint))
+    let mut known = all(process, stores).await?;
+    let failure = match runs::pick(&known, text) {
+        Ok(at) => return Ok(known.swap_remove(at)),
+        Err(Unmatched::Ambiguous(matching)) => {
+            let describe = |at: &usize| {
+                let Record { id, status, job, started_at, .. } = &known[*at].record;
+                format!("{id} ({}, {}, started {started_at})", command_of(job), status.as_str())
+            };
+            let candidates: Vec<_> = matching.iter().map(describe).collect();
+            let cause = format!("several runs start with {text}: {}", candidates.join("; "));
+            Failure::new("ambiguous run id", cause).hint("give more of the id")
+        }
+        Err(Unmatched::TooShort(fewest)) => Failure::new("unknown run", RunError::Unknown(id))
+            .hint(format!("give at least {fewest} characters of the id")),
+        Err(Unmatched::Unknown) => {
+            let ids = known.iter().flat_map(|run| [run.record.id.as_str(), run.record.id.short()]);
+            let hint = nearest(text, ids).map(|meant| format!("did you mean {meant}?"));
+            let hint = hint.unwrap_or_else(|| "`dispat runs list` shows those on record".into());
+            Failure::new("unknown run", RunError::Unknown(id)).hint(hint)
+        }
+    };
+    Err(failure.code(Code::E351))
 }
 
 async fn cancel(run: &RunInfo<'_>, stores: &StateStores, is_json: bool) -> Result<Exit> {
     let id = &run.record.id;
     let (outcome, freed, text) = match runs::cancel(run, stores.shared()).await.map_err(unusable)? {
-        Cancelled::Asked => ("requested", Vec::new(), "stops at its next heartbeat"),
+        Cancelled::Asked => ("requested", Vec::new(), "is asked to stop"),
         Cancelled::Closed(freed) => ("closed", freed, "was dead, and its record is closed"),
         Cancelled::Ended(freed) => ("ended", freed, "had ended already"),
     };
     let freed: Vec<_> = freed.iter().map(ToString::to_string).collect();
     let document = json!({ "format": FORMAT, "id": id, "outcome": outcome, "freed": freed });
     let facts = table::facts(freed.into_iter().map(|key| ("freed", Some(key))));
+    let id = id.short();
     answer(is_json, &document, || format!("{}\n{facts}", table::plain(&format!("run {id} {text}"))))
 }
 

@@ -12,6 +12,7 @@ mod object_id;
 mod panic;
 pub(crate) mod path;
 mod quote;
+mod run_id;
 mod schedule;
 pub mod suggest;
 mod version;

@@ -109,6 +109,13 @@ impl Case {
         members
     }
 
+    fn bounds(&self) -> Bounds {
+        if self.setup.polls_for_cancel {
+            return Bounds::default();
+        }
+        Bounds { cancel_poll: Duration::MAX, ..Bounds::default() }
+    }
+
     fn owner(&self, workspace: &Workspace, pid: Pid) -> Owner {
         Owner {
             run: RunId::new(self.setup.name(pid)),
@@ -152,7 +159,7 @@ impl Case {
             mask: &Mask::default(),
             env_files: &[],
             processors: 1,
-            bounds: Bounds::default(),
+            bounds: self.bounds(),
         };
         let (name, machine) = (&NodeName::new(self.setup.name(pid)), &Machine::default());
         if let Some(pool) = self.setup.pool.filter(|_| role == Role::Worker) {

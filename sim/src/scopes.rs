@@ -86,6 +86,10 @@ impl Scope {
         Self::new("cancel", 1, || {
             Setup::locking(2).cancelling().only(&[Fault::Death, Fault::ClockAhead])
         }),
+        Self::new("cancel-poll", 1, || {
+            let setup = Setup::locking(2).cancelling().polling_for_cancel();
+            setup.only(&[Fault::Death, Fault::FailedRead])
+        }),
         Self::new("worker-ledger", 1, || {
             Setup::new(1, 1).with_ledger(WhenUnknown::Verify).delegating(1, false, true)
         }),

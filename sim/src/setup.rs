@@ -135,6 +135,8 @@ pub(crate) struct Setup {
     pub(crate) remote_state: RemoteState,
     /// Whether a run waits a little for a lock that is held.
     pub(crate) waits: bool,
+    /// Whether a run reads its lease between renewals. Each read is a timer more for a search.
+    pub(crate) polls_for_cancel: bool,
     /// `lock.takeover`
     pub(crate) takes_over: bool,
     pub(crate) pool: Option<Pool>,
@@ -162,6 +164,7 @@ impl Setup {
             workloads: [Workload::Release; 2],
             remote_state: RemoteState::Lock,
             waits: false,
+            polls_for_cancel: false,
             takes_over: false,
             pool: None,
             review: None,
@@ -268,6 +271,11 @@ impl Setup {
     /// simply end it.
     pub(crate) fn cancelling(self) -> Self {
         Self { workloads: [Workload::Lock, Workload::Cancel], ..self }.without(Fault::Panic)
+    }
+
+    /// Has each run look for a request to cancel it, as often as it does outside the simulator.
+    pub(crate) fn polling_for_cancel(self) -> Self {
+        Self { polls_for_cancel: true, ..self }
     }
 
     pub(crate) fn workload(&self, pid: Pid) -> Workload {

@@ -1,5 +1,6 @@
 //! The rules of a release, by example, on the in-memory ports.
 
+mod cancelling;
 mod forge;
 mod ordering;
 mod refusals;

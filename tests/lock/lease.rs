@@ -9,7 +9,8 @@ use crate::support::{GATE, Monorepo};
 #[test]
 fn a_second_run_on_the_machine_starts_no_git_and_makes_no_request() {
     for route in [Route::Path, Route::Http] {
-        let (repo, server) = route.build(single().stage("build", GATE));
+        // The first run keeps reading its own lease, which must not count as a request of the second.
+        let (repo, server) = route.build(single().stage("build", GATE).runs_in_a_folder());
         let clone = repo.clone_as("clone");
         route.point(&clone, &server);
         let first = repo.command(["release"]).spawn();

@@ -108,6 +108,8 @@ fn an_acquisition_that_lands_unseen_is_taken_up_by_the_next_try_or_else_given_ba
         let repo = Checkout::empty();
         let server = GitServer::start(repo.origin().root());
         repo.git(["remote", "set-url", "origin", &server.url()]);
+        // A lease that is renewed so often is not read, which would use up one of the failures.
+        repo.write("dispat.json", r#"{"packages":{"a":{"path":"."}},"state":{"leaseTtl":"6s"}}"#);
         // The answer to the write is lost, and the three tries to read it back fail.
         let (name, outage) = ("refs/dispat/locks/k", AtomicU8::new(0));
         server.inject(Fault::DropAnswer, On::writing(name).nth(1));

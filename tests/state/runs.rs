@@ -2,11 +2,14 @@
 
 use std::fs;
 
+use insta::assert_snapshot;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{lock_run, on_origin, report};
-use crate::support::{Checkout, GATE, Monorepo, NOTE, UPLOAD, is_alive, only_in, wait_until};
+use super::{Server, lock_run, on_origin, report};
+use crate::support::{
+    Checkout, GATE, Monorepo, NOTE, Sandbox, UPLOAD, is_alive, only_in, wait_until,
+};
 
 fn newest(repo: &Checkout) -> String {
     report(repo, "runs list")["runs"][0]["id"].as_str().unwrap().into()
@@ -23,6 +26,71 @@ fn cancel_from_another_clone_stops_a_run_and_frees_its_lock() {
     holder.wait().exits(1).says("the run was cancelled");
     assert!(!is_alive(command) && on_origin(&repo, "k")["tenure"].is_null());
     assert_eq!(report(&other, &format!("runs show {id}"))["run"]["status"], "cancelled");
+}
+
+/// The lease is next renewed in two hours, so only a read of it can tell the run.
+#[test]
+fn a_cancelled_run_stops_without_waiting_for_a_renewal_in_any_store() {
+    let config = json!({ "state": { "leaseTtl": "4h" } });
+    let repo = || Monorepo::new().package("ui").config(config.clone()).build();
+    let server = Server::start(Server::prepare(&Sandbox::new()));
+    let start = |store: String| {
+        let repo = repo();
+        let holder = lock_run(&repo, &format!("k --ttl 4h --store {store}"), GATE).spawn();
+        (repo, store, holder)
+    };
+    let running = ["remote".into(), "local".into(), server.url()].map(start);
+    for (repo, store, _) in &running {
+        repo.wait_at_gate();
+        let listed = report(repo, &format!("runs list --store {store}"));
+        let id = listed["runs"][0]["id"].as_str().unwrap();
+        let cancelled = report(repo, &format!("runs cancel {} --store {store}", &id[..6]));
+        assert_eq!([&cancelled["id"], &cancelled["outcome"]], [id, "requested"]);
+    }
+    for (repo, store, holder) in running {
+        holder.wait().exits(1).says("the run was cancelled");
+        assert_eq!(report(&repo, &format!("lock list --store {store}"))["locks"], json!([]));
+    }
+}
+
+#[test]
+fn an_id_may_be_abbreviated_as_long_as_it_names_one_run() {
+    let repo = Checkout::empty();
+    let ids = ["69d0bddc29f98fc9a896f88ede62cc1b", "69d0e72a3e91fcd12e28959931b0a2d1"];
+    for (at, id) in ids.iter().enumerate() {
+        let record = json!({
+            "format": 1, "id": id, "status": "failed", "kind": "lock", "key": "k",
+            "program": "true", "actor": "bot", "host": "ci", "pid": 1, "attempt": 1,
+            "startedAt": format!("2020-01-01T00:00:0{at}.000Z"), "tasks": {},
+        });
+        repo.write(&format!(".git/dispat/state/refs/dispat/runs/{id}"), record.to_string());
+    }
+    assert_snapshot!(repo.dispat(["runs", "list"]).succeeds().stdout, @r"
+    RUN           STATUS  COMMAND             ACTOR  STARTED                   STORE
+    69d0e72a3e91  failed  lock run k -- true  bot    2020-01-01T00:00:01.000Z  local
+    69d0bddc29f9  failed  lock run k -- true  bot    2020-01-01T00:00:00.000Z  local
+    ");
+    assert_eq!(report(&repo, "runs list")["runs"][1]["id"], ids[0]);
+    assert_eq!(report(&repo, "runs show 69d0b")["run"]["id"], ids[0]);
+    repo.dispat(["runs", "cancel", "69d0"]).exits(1).says("several runs").says(ids[0]).says(ids[1]);
+    for too_short in ["", "69d"] {
+        repo.dispat(["runs", "cancel", too_short]).exits(1).says("at least 4 characters");
+    }
+    repo.dispat(["runs", "show", "69d0bddc29f8"]).exits(1).says("did you mean 69d0bddc29f9?");
+}
+
+#[test]
+fn a_named_lock_is_broken_by_the_short_id_of_its_holder_and_by_no_shorter_one() {
+    let repo = Checkout::empty();
+    let mut holder = lock_run(&repo, "k --ttl 4h", GATE).spawn();
+    repo.wait_at_gate();
+    holder.signal(Signal::KILL);
+    let id = newest(&repo);
+    repo.dispat(["lock", "list"]).succeeds().says(&id[..12]).never_says(&id);
+    repo.dispat(["lock", "break", "k", "--id", &id[..11]]).exits(1);
+    assert_eq!(on_origin(&repo, "k")["tenure"]["holder"]["runId"], id);
+    repo.dispat(["lock", "break", "k", "--id", &id[..12]]).succeeds();
+    assert!(on_origin(&repo, "k")["tenure"].is_null());
 }
 
 #[test]
@@ -51,7 +119,7 @@ fn resume_refuses_a_live_run_and_does_what_a_dead_one_has_left() {
     repo.origin().lapse_leases();
     repo.dispat(["runs", "list"]).succeeds().says("dead");
     repo.open_gate();
-    assert_eq!(report(&repo, &format!("runs resume {id}"))["status"], "succeeded");
+    assert_eq!(report(&repo, &format!("runs resume {}", &id[..8]))["status"], "succeeded");
     assert_eq!(repo.journal(), ["ui run:test", "app run:test"]);
     let run = &report(&repo, &format!("runs show {id}"))["run"];
     assert_eq!((&run["status"], &run["attempt"]), (&json!("succeeded"), &json!(2)));

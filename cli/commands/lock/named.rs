@@ -115,7 +115,7 @@ pub(super) async fn list(setup: &Setup, args: &ReportArgs) -> Result<Exit> {
             let Holder { actor, run_id, since, .. } = lock.holder.clone()?;
             let state = if lock.held { "held" } else { "lapsed" };
             let expires = lock.expires_at?.to_string();
-            Some([lock.key.clone(), state.into(), actor, run_id.to_string(), since, expires])
+            Some([lock.key.clone(), state.into(), actor, run_id.short().into(), since, expires])
         });
         let table = table::columns(["KEY", "STATE", "ACTOR", "RUN", "SINCE", "EXPIRES"], rows);
         table.unwrap_or_else(|| format!("no named lock is held on {}\n", store.remote.name))
@@ -154,8 +154,12 @@ pub(super) async fn status(setup: &Setup, args: &LockStatusArgs) -> Result<Exit>
 pub(super) async fn clear(setup: &Setup, args: &LockBreakArgs) -> Result<Exit> {
     let stores = StateStores::of_setup(setup, &args.store)?;
     let key = key(setup, &args.key)?;
-    match stores.shared().lock(&key).free_from(&RunId::new(&*args.id)).await.map_err(unusable)? {
-        Freeing::Freed => info!(%key, run = args.id, "named lock freed"),
+    let lock = stores.shared().lock(&key);
+    let holder = lock.inspect().await.map_err(unusable)?.acquisition.map(|it| it.holder.run_id);
+    let run = holder.filter(|run| run.answers_to(&args.id));
+    let run = run.unwrap_or_else(|| RunId::new(&*args.id));
+    match lock.free_from(&run).await.map_err(unusable)? {
+        Freeing::Freed => info!(%key, run = run.as_str(), "named lock freed"),
         Freeing::AlreadyFree => info!(%key, "the lock is free"),
         Freeing::HeldBy(holder) => {
             let cause = format!("{key} is held by {holder}");

@@ -5,8 +5,10 @@
 //! - The holder writes when its claim lapses, and a taker holds that against its own clock. A wrong
 //!   clock can take a lease early. The holder's next renewal is then refused.
 //! - A refused renewal is loss. One that fails says nothing about who holds the lease.
+//! - Between renewals a holder may read its lease, to hear sooner that it is cancelled.
 //! - A named lock keeps its ref when it is free, so its fencing number never starts again.
 
+mod cancellation;
 mod document;
 mod error;
 mod held;

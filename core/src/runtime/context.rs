@@ -47,11 +47,18 @@ pub struct Bounds {
     /// The bound on a step that runs the user's git hooks or signing program. It is generous,
     /// because a record that is cut short is worse than a slow one.
     pub step: Duration,
+    /// How often a run looks in its store for a request to cancel it.
+    pub cancel_poll: Duration,
 }
 
 impl Default for Bounds {
     fn default() -> Self {
-        Self { grace: Duration::from_secs(5), step: Duration::from_mins(30) }
+        Self {
+            grace: Duration::from_secs(5),
+            step: Duration::from_mins(30),
+            // With two seconds for the store to answer, a run stops within five.
+            cancel_poll: Duration::from_secs(3),
+        }
     }
 }
 

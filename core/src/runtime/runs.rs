@@ -3,7 +3,7 @@
 //!
 //! - The lease is taken before the record says `running`, and returned after it says otherwise. So a
 //!   `running` record without a live lease is that of a dead run.
-//! - A run whose lease is refused stops as it does on a signal.
+//! - A run whose lease is refused or cancelled stops as it does on a signal.
 //! - The record is for people and for resuming. Nothing waits for a write of it that has failed.
 
 mod exclusive;
@@ -18,7 +18,7 @@ mod tests;
 
 pub use exclusive::{Exclusive, Interference};
 pub use guard::{Guard, LockRequest};
-pub use operator::{Cancelled, RunInfo, cancel, find, list};
+pub use operator::{Cancelled, RunInfo, Unmatched, cancel, find, list, pick};
 pub use record::{Job, Record, RunStatus, SweepJob, TaskRecord};
 pub use resume::{ResumeError, Resumption};
 pub(crate) use run::Run;

@@ -78,7 +78,7 @@ pub(super) async fn serve(
         idle_timeout: None,
     };
     let served = if pool.restarts {
-        Box::pin(with_restart(worker, pool)).await
+        Box::pin(with_restart(&worker, pool)).await
     } else {
         worker.serve().await
     };
@@ -91,9 +91,9 @@ pub(super) async fn serve(
 }
 
 /// Serves until the first signal, which stands for a kill, and then as a new process until it is idle.
-async fn with_restart(worker: Worker<'_>, pool: Pool) -> Result<Stopped, ShellError> {
+async fn with_restart(worker: &Worker<'_>, pool: Pool) -> Result<Stopped, ShellError> {
     let never = Interrupt::default();
-    let deaf = Worker { context: Context { interrupt: &never, ..worker.context }, ..worker };
+    let deaf = Worker { context: Context { interrupt: &never, ..worker.context }, ..*worker };
     let _first = match select(worker.context.interrupt.raised(), Box::pin(deaf.serve())).await {
         // What is no longer polled goes on in the world, as a publish command may after a kill.
         Either::Left(((), first)) => (pool.publish == RunOnly::Worker).then_some(first),

@@ -10,7 +10,7 @@ use crate::effect::Effect;
 use crate::git::RefChange;
 use crate::mail::MessageKind;
 use crate::project::Package;
-use crate::setup::{Pid, Role, Setup};
+use crate::setup::{Pid, Role, Setup, Workload};
 
 #[derive(Clone, Hash)]
 pub(super) struct Exclusion {
@@ -75,8 +75,11 @@ impl Exclusion {
         {
             return Ok(());
         }
+        // `recover` and `runs cancel` are no releases, and reach the remote without its lock.
+        let is_release =
+            |pid| setup.role(pid) != Role::Operator && setup.workload(pid) != Workload::Cancel;
         match effect {
-            Effect::Asked(pid, request) if setup.role(*pid) != Role::Operator => {
+            Effect::Asked(pid, request) if is_release(*pid) => {
                 self.asked(setup, *pid, request)?;
             }
             Effect::Answered(pid, request, reply) => self.runs[pid.0].answered(request, reply),

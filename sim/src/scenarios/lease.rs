@@ -1,10 +1,10 @@
 //! The scenarios of named locks and run leases.
 
 use super::{A, B, Scenario};
-use crate::call::Topic::{Hook, Process, Read, Write};
+use crate::call::Topic::{Hook, Process, Read, Timer, Write};
 use crate::fault::Fault::{ClockAhead, Death, FailedRead, LostAnswer, LostWrite, Pause, Refusal};
 use crate::mark::Mark;
-use crate::moves::Action::{Arrive, Finish, Start};
+use crate::moves::Action::{Arrive, Finish, Start, Stop};
 use crate::refs::RefKind::{NamedLock, RunLease};
 use crate::schedule::{fault, on};
 use crate::setup::{Pid, Setup};
@@ -77,7 +77,7 @@ pub(super) const ALL: &[Scenario] = &[
     },
     Scenario {
         name: "cancelled-run",
-        story: "A run is cancelled from elsewhere. It hears of that at its next heartbeat, and returns its lock.",
+        story: "A run is cancelled from elsewhere. It hears of that when a renewal is refused, and returns its lock.",
         setup: || Setup::locking(2).cancelling(),
         schedule: &[
             on(A, Hook, Start),
@@ -85,6 +85,22 @@ pub(super) const ALL: &[Scenario] = &[
             fault(A, Process, Pause),
             on(A, Write(RunLease), Finish),
             on(A, Read(RunLease), Finish),
+        ],
+        marks: &[Mark::RunCancelled],
+        ..BASE
+    },
+    Scenario {
+        name: "cancelled-between-renewals",
+        story: "A run is cancelled long before its next renewal. One read of its lease fails, and the next one stops it.",
+        setup: || Setup::locking(2).cancelling().polling_for_cancel(),
+        schedule: &[
+            on(A, Hook, Start),
+            on(B, Write(RunLease), Finish),
+            on(A, Timer, Finish),
+            fault(A, Read(RunLease), FailedRead),
+            on(A, Timer, Finish),
+            on(A, Read(RunLease), Finish),
+            on(A, Hook, Stop),
         ],
         marks: &[Mark::RunCancelled],
         ..BASE

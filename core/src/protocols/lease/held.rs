@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::reference::{LeaseRef, LeaseSnapshot, Retention};
-use super::{Acquisition, Holder, Lease};
+use super::{Acquisition, Holder, Lease, cancellation};
 use crate::ports::{Swap, WriteOutcome};
 use crate::protocols::stored::{Moment, StoreError};
 
@@ -103,6 +103,13 @@ impl<'a> HeldLease<'a> {
     /// A number that is larger than that of every earlier acquisition of a named lock.
     pub fn fence(&self) -> u64 {
         self.fence
+    }
+
+    /// Ends when a read, made every `interval`, shows that this acquisition is cancelled.
+    ///
+    /// It borrows nothing of the lease, so renewals can go on beside it.
+    pub(crate) fn until_cancelled(&self, interval: Duration) -> impl Future<Output = ()> + use<'a> {
+        cancellation::watch(self.lease_ref.clone(), self.claim.clone(), interval, self.ttl / 2)
     }
 
     /// Whether half of the TTL has passed, as it has when acquiring took that long.

@@ -71,7 +71,7 @@ impl LeaseRef<'_> {
         Ok(holder.map_or(Freeing::AlreadyFree, Freeing::HeldBy))
     }
 
-    /// Has the holder's next renewal tell it to stop, and gives its acquisition.
+    /// Asks the holder to stop, and gives its acquisition. Its next read or renewal tells it.
     pub(crate) async fn cancel(&self) -> Result<Option<Acquisition>, StoreError> {
         let mut snapshot = self.read().await?;
         let mark = |lease: &Lease| {

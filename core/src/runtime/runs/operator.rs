@@ -78,10 +78,37 @@ pub async fn find<'a>(
     Ok(None)
 }
 
+/// Why some text does not single out a run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unmatched {
+    /// No id starts with it.
+    Unknown,
+    /// It has fewer characters than this, which is too few to rule out a slip.
+    TooShort(usize),
+    /// The ids of the runs at these positions all start with it.
+    Ambiguous(Vec<usize>),
+}
+
+/// The position of the run among `runs` whose id is `text`, or else the only one that starts with it.
+pub fn pick(runs: &[RunInfo<'_>], text: &str) -> Result<usize, Unmatched> {
+    const FEWEST_CHARACTERS: usize = 4;
+    let id = |at: &usize| runs[*at].record.id.as_str();
+    let matching: Vec<_> = (0..runs.len()).filter(|at| id(at).starts_with(text)).collect();
+    if let Some(exact) = matching.iter().find(|at| id(at) == text) {
+        return Ok(*exact);
+    }
+    match matching[..] {
+        [] => Err(Unmatched::Unknown),
+        _ if text.len() < FEWEST_CHARACTERS => Err(Unmatched::TooShort(FEWEST_CHARACTERS)),
+        [only] => Ok(only),
+        _ => Err(Unmatched::Ambiguous(matching)),
+    }
+}
+
 /// What cancelling a run has come to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cancelled {
-    /// It is alive, and stops at its next heartbeat.
+    /// It is alive, and stops when it next reads or renews its lease.
     Asked,
     /// It was dead. Its record is closed, and these locks of its own are free.
     Closed(Vec<Key>),

@@ -15,7 +15,9 @@ use super::{Job, Record, RunStatus, RunStores, TaskRecord, Visibility, operator}
 use crate::base::{Interrupt, ObjectId, RunId, Watched};
 use crate::model::key::Key;
 use crate::ports::Swap;
-use crate::protocols::lease::{Acquired, HeldLease, Holder, Renewal, RunError, StateStore};
+use crate::protocols::lease::{
+    Acquired, HeldLease, Holder, LeaseLoss, Renewal, RunError, StateStore,
+};
 use crate::protocols::lock::Owner;
 use crate::protocols::mail::Export;
 use crate::protocols::stored::{Moment, StoreError};
@@ -33,8 +35,6 @@ pub(crate) struct Run<'a> {
     /// Its store and its record, once it has its lease.
     begun: OnceCell<(StateStore<'a>, RefCell<Record>)>,
     has_lease: Interrupt,
-    /// Whether a renewal of its lease has been refused.
-    has_stopped: Cell<bool>,
     lease: Mutex<Option<HeldLease<'a>>>,
     /// The revision of the record in the store. Whoever has the lock is writing it.
     saved: Mutex<Option<ObjectId>>,
@@ -61,7 +61,6 @@ impl<'a> Run<'a> {
             ttl,
             begun: OnceCell::new(),
             has_lease: Interrupt::default(),
-            has_stopped: Cell::new(false),
             lease: Mutex::new(None),
             saved: Mutex::new(None),
             is_dirty: Cell::new(false),
@@ -185,8 +184,9 @@ impl<'a> Run<'a> {
         let mut lease = self.lease.lock().await;
         let Some(lease) = lease.as_mut() else { return };
         let (mut beats, saves) = mpsc::channel(0);
+        let cancelled = lease.until_cancelled(self.context.bounds.cancel_poll);
         let renew = async move {
-            while !self.has_stopped.get() {
+            loop {
                 lease.until_due().await;
                 // If one write is waiting already, that takes the changes along.
                 let _ = beats.try_send(());
@@ -196,16 +196,20 @@ impl<'a> Run<'a> {
                     Renewal::Failed(error) => {
                         self.emit(RunEvent::NotRenewed("the run's lease", &error))
                     }
-                    Renewal::Refused(stop) => {
-                        self.emit(RunEvent::Stopped(&stop));
-                        self.has_stopped.set(true);
-                        self.context.interrupt.raise();
-                    }
+                    Renewal::Refused(loss) => return loss,
                 }
             }
         };
+        let keep = async {
+            let loss = match select(pin!(renew), pin!(cancelled)).await {
+                Either::Left((loss, _)) => loss,
+                Either::Right(_) => LeaseLoss::Cancelled,
+            };
+            self.emit(RunEvent::Stopped(&loss));
+            self.context.interrupt.raise();
+        };
         // The record is written beside the renewals, so that a store can make one request of both.
-        join(renew, saves.for_each(|()| self.save())).await;
+        join(keep, saves.for_each(|()| self.save())).await;
     }
 
     /// Ends as the next renewal of the lease is sent. A write that starts then can share its push.
