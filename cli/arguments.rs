@@ -1,5 +1,7 @@
 //! The command line, as types. Their doc comments are the help and the manual's page of commands.
 
+pub(crate) mod check;
+mod heading;
 mod help;
 pub(crate) mod manifests;
 mod parse;
@@ -21,7 +23,9 @@ use dispat_core::runtime::turns;
 pub(crate) use parse::{Parsed, Request, parse};
 use state::{LockCommand, RecoverArgs, RunsCommand, StoreArgs};
 
-/// Releases the packages of a monorepo from its conventional commits
+use crate::failure::Result;
+
+/// dispat releases the packages of a monorepo from its conventional commits
 #[derive(Debug, Parser)]
 #[command(name = "dispat", args_override_self = true)]
 #[command(disable_help_flag = true, disable_help_subcommand = true)]
@@ -35,32 +39,37 @@ pub(crate) struct Arguments {
 /// The flags of every command.
 #[derive(Debug, Args)]
 pub(crate) struct Global {
-    /// The folder where the search for a configuration starts, and that selects packages
+    /// Act as if dispat was started in this folder
     #[arg(long, value_name = "dir", default_value = ".")]
+    #[arg(help_heading = heading::CONFIGURATION)]
     pub(crate) root: PathBuf,
-    /// Read this configuration file, relative to --root, and search for none
-    #[arg(long, value_name = "file")]
+    /// Read this configuration file, relative to --root
+    #[arg(long, value_name = "file", help_heading = heading::CONFIGURATION)]
     pub(crate) config: Option<PathBuf>,
     /// Read variables from this file instead of .env; may be repeated
     #[arg(long = "env-file", value_name = "file")]
+    #[arg(help_heading = heading::CONFIGURATION)]
     pub(crate) env_files: Vec<PathBuf>,
-    /// Slots for builds and for publishes; 0 is one for each processor
+    /// How many builds, and how many publishes, run at once; 0 is one for each processor
     #[arg(long, value_name = "n[,n]", value_delimiter = ',')]
+    #[arg(help_heading = heading::CONFIGURATION)]
     pub(crate) concurrency: Vec<i64>,
-    /// One of trace, debug, info, warn and error
-    #[arg(long, value_name = "level")]
+    /// How much to log: trace, debug, info, warn or error
+    #[arg(long, value_name = "level", help_heading = heading::LOG)]
     pub(crate) log_level: Option<String>,
-    /// Either pretty or json
-    #[arg(long, value_name = "format")]
+    /// Write the log for people (pretty) or for programs (json)
+    #[arg(long, value_name = "format", help_heading = heading::LOG)]
     pub(crate) log_format: Option<String>,
-    /// Hide what the commit grammar has to say; =false overrides parser.quiet
+    /// Leave faults in commit messages out of the log; =false overrides parser.quiet
     #[arg(long, action = ArgAction::SetTrue, default_value = None)]
+    #[arg(help_heading = heading::LOG)]
     pub(crate) quiet_parser: Option<bool>,
-    /// Release the submodules as repositories of their own; =false leaves this repository alone
+    /// Release submodules as repositories of their own; =false releases only this repository
     #[arg(long, action = ArgAction::SetTrue, default_value = None)]
+    #[arg(help_heading = heading::CONFIGURATION)]
     pub(crate) polyrepo: Option<bool>,
-    /// Import the root file of a submodule, relative to the root; may be repeated
-    #[arg(long, value_name = "file")]
+    /// Also read this configuration of a submodule, relative to the root; may be repeated
+    #[arg(long, value_name = "file", help_heading = heading::CONFIGURATION)]
     pub(crate) configs: Vec<PathBuf>,
     /// Print the version
     #[arg(long)]
@@ -72,15 +81,17 @@ pub(crate) struct Global {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Plan, build, publish and record a release (the default)
+    /// Build, publish and tag the packages that have changed (the default command)
     Release(ReleaseArgs),
-    /// Open or update the pull request that a release waits for under review: true
+    /// Open or update the pull request for the next release (needs `review: true`)
     Propose(ProposeArgs),
-    /// Show what a release would do, without a script, a write or the network
+    /// Show what would be released and why, without changing anything
     Status(StatusArgs),
-    /// Print the release notes of the pending changes
+    /// Check commit messages, and say what each would release
+    Check(check::CheckArgs),
+    /// Print the notes that the next release would have
     Preview(PreviewArgs),
-    /// Run a script in the changed packages, providers first
+    /// Run a script in each changed package, dependencies first
     Run(RunArgs),
     #[command(flatten)]
     Scripting(scripting::Scripting),
@@ -88,50 +99,62 @@ pub(crate) enum Command {
     Step(steps::StepCommand),
     #[command(flatten)]
     Manifests(manifests::ManifestCommand),
-    /// Run the tasks that an orchestrator puts in a mailbox
+    /// Wait for builds and other tasks from another machine, and run them
     Worker(WorkerArgs),
     /// Write a first configuration file
     Init(InitArgs),
-    /// Hold a named lock around a command, or look after the locks
+    /// Run a command under a named lock, or inspect and remove locks
     #[command(subcommand)]
     Lock(LockCommand),
-    /// Look at runs, cancel one or resume one
+    /// List runs, or show, cancel or resume one
     #[command(subcommand)]
     Runs(RunsCommand),
-    /// Clear up after a release that has died
+    /// Clean up after a release that was killed
     Recover(RecoverArgs),
-    /// Try all that a release needs, without releasing
+    /// Test the remote, the credentials and the rest that a release needs
     Doctor(DoctorArgs),
-    /// Print the settings that are in force for a package, those of its preset included
+    /// Print the settings of a package, with those that it inherits
     Config {
+        /// The name of the package, or a glob
         #[arg(value_name = "package")]
         package: String,
     },
-    /// Say what a code means and what to do about it
+    /// Say what an error or warning code means, and what to do about it
     Explain {
+        /// A code from the log, such as E336
         #[arg(value_name = "code")]
         code: String,
     },
-    /// Print the completions for bash, elvish, fish, powershell or zsh
+    /// Print the script that makes a shell complete dispat's commands
     Completions {
+        /// One of bash, elvish, fish, powershell and zsh
         #[arg(value_name = "shell")]
         shell: clap_complete::Shell,
     },
     /// Print the JSON Schema of the configuration, for an editor
     Schema,
+    /// Show the help of dispat, or of a command
+    Help {
+        /// A command, such as `status` or `lock run`
+        #[arg(value_name = "command")]
+        topic: Vec<String>,
+    },
 }
 
 /// The flags that select packages.
 #[derive(Debug, Default, Args)]
 pub(crate) struct SelectionArgs {
-    /// Select packages by name or glob; may be repeated or list several with commas
+    /// Select packages by name or glob; repeat it, or use commas
     #[arg(long = "package", short = 'p', value_name = "name", value_delimiter = ',')]
+    #[arg(help_heading = heading::PACKAGES)]
     pub(crate) packages: Vec<String>,
-    /// Select the packages of spaces, likewise
+    /// Select the packages of these spaces
     #[arg(long = "space", short = 's', value_name = "name", value_delimiter = ',')]
+    #[arg(help_heading = heading::PACKAGES)]
     pub(crate) spaces: Vec<String>,
-    /// Select the members of versioning groups, likewise
+    /// Select the members of these versioning groups
     #[arg(long = "group", short = 'g', value_name = "name", value_delimiter = ',')]
+    #[arg(help_heading = heading::PACKAGES)]
     pub(crate) groups: Vec<String>,
 }
 
@@ -140,13 +163,13 @@ pub(crate) struct SelectionArgs {
 pub(crate) struct SweepArgs {
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,
-    /// Cover the packages that the commits after this revision address; `all` covers every one
-    #[arg(long, value_name = "rev")]
+    /// Take the packages that commits after this revision are about, or every package with `all`
+    #[arg(long, value_name = "rev", help_heading = heading::PACKAGES)]
     pub(crate) since: Option<String>,
-    /// Also cover whatever depends on a covered package
-    #[arg(long)]
+    /// Also take the packages that depend on those
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) consumers: bool,
-    /// What becomes of the consumers of a package that failed: skip (the default) or continue
+    /// When a package fails, skip those that depend on it (the default) or continue with them
     #[arg(long, value_name = "policy", default_value = "skip")]
     pub(crate) on_error: OnError,
 }
@@ -155,20 +178,20 @@ pub(crate) struct SweepArgs {
 pub(crate) struct ReleaseArgs {
     #[command(flatten)]
     pub(crate) plan: PlanArgs,
-    /// Release packages whose tracked files have uncommitted edits
+    /// Release packages even if their files have uncommitted edits
     #[arg(long)]
     pub(crate) allow_dirty: bool,
-    /// Write the versions, build and pack; show the diff and the tags, then put the files back
+    /// Build and pack, show the diff and the tags, then put the files back; publish nothing
     #[arg(long, conflicts_with_all = ["wait", "trace"])]
     pub(crate) dry_run: bool,
     /// Whether the command line names no command.
     #[arg(skip)]
     pub(crate) is_implied: bool,
-    /// Wait this long for another release to end, then take up its records
+    /// If another release is running, wait this long for it, then go on from what it has released
     #[arg(long, value_name = "duration", value_parser = duration::parse)]
     pub(crate) wait: Option<Duration>,
-    /// Write the timeline of the run to this file, in the Chrome trace format
-    #[arg(long, value_name = "file")]
+    /// Write the run's timeline to this file, as a Chrome trace
+    #[arg(long, value_name = "file", help_heading = heading::OUTPUT)]
     pub(crate) trace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
@@ -178,8 +201,8 @@ pub(crate) struct ReleaseArgs {
 pub(crate) struct ProposeArgs {
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,
-    /// Refuse a selection that withholds a package or splits a versioning group
-    #[arg(long)]
+    /// Refuse a selection that leaves out a changed dependency or a part of a versioning group
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) strict: bool,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
@@ -190,14 +213,15 @@ pub(crate) struct ProposeArgs {
 pub(crate) struct PlanArgs {
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,
-    /// Refuse a selection that withholds a package or splits a versioning group
-    #[arg(long)]
+    /// Refuse a selection that leaves out a changed dependency or a part of a versioning group
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) strict: bool,
-    /// Exit with 3 if no package is due
+    /// Exit with 3 if there is nothing to release
     #[arg(long)]
     pub(crate) require_release: bool,
-    /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    /// Also use this worker, through the git remote or the endpoint; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) workers: Vec<String>,
 }
 
@@ -206,10 +230,11 @@ pub(crate) struct StatusArgs {
     #[command(flatten)]
     pub(crate) plan: PlanArgs,
     /// Print the plan as one JSON document, and move the log to stderr
-    #[arg(long)]
+    #[arg(long, help_heading = heading::OUTPUT)]
     pub(crate) json: bool,
-    /// Draw the plan for mermaid or dot, and move the log to stderr
+    /// Draw the plan in mermaid or dot, and move the log to stderr
     #[arg(long, value_name = "language", conflicts_with = "json")]
+    #[arg(help_heading = heading::OUTPUT)]
     pub(crate) graph: Option<GraphLanguage>,
 }
 
@@ -221,8 +246,9 @@ pub(crate) enum GraphLanguage {
 
 #[derive(Debug, Args)]
 pub(crate) struct DoctorArgs {
-    /// Probe this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    /// Also test this worker, through the git remote or the endpoint; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) workers: Vec<String>,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
@@ -242,17 +268,20 @@ pub(crate) struct PreviewArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct RunArgs {
+    /// The name of a script in the configuration
     #[arg(value_name = "script")]
     pub(crate) script: String,
+    /// Words to add to the script's last command
     #[arg(value_name = "args", last = true)]
     pub(crate) arguments: Vec<String>,
     #[command(flatten)]
     pub(crate) sweep: SweepArgs,
-    /// Write the timeline of the run to this file, in the Chrome trace format
-    #[arg(long, value_name = "file")]
+    /// Write the run's timeline to this file, as a Chrome trace
+    #[arg(long, value_name = "file", help_heading = heading::OUTPUT)]
     pub(crate) trace: Option<PathBuf>,
-    /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    /// Also use this worker, through the git remote or the endpoint; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) workers: Vec<String>,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
@@ -260,10 +289,10 @@ pub(crate) struct RunArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct WorkerArgs {
-    /// Keep the cache, the checkouts and the record of taken work here, not in the user's cache folder
+    /// Keep the worker's checkouts, caches and records here, and not in your cache folder
     #[arg(long, value_name = "dir")]
     pub(crate) state_dir: Option<PathBuf>,
-    /// End after this long without work; 0 (the default) serves until a signal
+    /// Exit after this long without work; 0 (the default) waits for a signal
     #[arg(long, value_name = "seconds", default_value = "0")]
     pub(crate) idle_timeout: u64,
 }
@@ -276,10 +305,10 @@ pub(crate) enum OnError {
 
 #[derive(Debug, Args)]
 pub(crate) struct InitArgs {
-    /// One of json (the default), yaml and toml
+    /// The format of the file: json (the default), yaml or toml
     #[arg(long, value_name = "format", default_value = "json")]
     pub(crate) format: String,
-    /// Configure the workspaces that are here, from their manifests, tags and release tool
+    /// Fill it in from the manifests, the tags and the release tool that are here
     #[arg(long)]
     pub(crate) detect: bool,
 }
@@ -327,7 +356,7 @@ impl Command {
             Self::Lock(command) => command.keeps_stdout(),
             Self::Runs(command) => command.common().json,
             Self::Recover(args) => args.common.json,
-            Self::Config { .. } => true,
+            Self::Check(_) | Self::Config { .. } | Self::Help { .. } => true,
             _ => false,
         }
     }
@@ -371,6 +400,11 @@ pub(crate) fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut grammar, "dispat", &mut script);
     String::from_utf8_lossy(&script).into_owned()
+}
+
+/// The help of the command whose words are `topic`, or of the program if there are none.
+pub(crate) fn help(topic: &[String]) -> Result<String> {
+    help::of_topic(&grammar(), &topic.join(" "))
 }
 
 /// The first word of every command.

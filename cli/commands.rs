@@ -1,5 +1,6 @@
 //! The commands, and how much of the start-up each one needs.
 
+mod check;
 mod config;
 mod doctor;
 mod init;
@@ -20,9 +21,10 @@ use dispat_adapters::platform;
 use dispat_core::base::{Code, Mask};
 
 use serde::Serialize;
+use tracing::warn;
 
 use crate::arguments::state::RunsCommand;
-use crate::arguments::{Arguments, Command, Request, completions};
+use crate::arguments::{Arguments, Command, Request, completions, help};
 use crate::authority;
 use crate::failure::{Exit, Failure, Result};
 use crate::log::{self, Stream};
@@ -33,7 +35,7 @@ use crate::session::Session;
 /// Does what the command line asks for.
 pub(crate) fn serve(request: Request, mask: Mask, registry: Registry) -> Result<Exit> {
     match request {
-        Request::Help(help) => print(Stream::Stderr, &help),
+        Request::Help(help) => print(Stream::Stdout, &help),
         Request::Version => {
             let (version, target) = (env!("CARGO_PKG_VERSION"), platform::target_name());
             print(Stream::Stdout, &format!("dispat {version} ({target})\n"))
@@ -43,12 +45,18 @@ pub(crate) fn serve(request: Request, mask: Mask, registry: Registry) -> Result<
         }
         Request::ScriptOr(script, otherwise) => {
             let process = Process::start(&script.global, mask, registry)?;
-            if let Command::Run(args) = &script.command
-                && process.may_define_script(&script.global, &args.script)
-            {
-                return dispatch(&script, process);
+            let Command::Run(args) = &script.command else { unreachable!("a script is a `run`") };
+            match process.defines_script(&script.global, &args.script) {
+                Ok(false) => dispatch(&*otherwise?, process),
+                // Somebody whose configuration is broken needs the help most.
+                Err(error) if args.script == "help" && otherwise.is_ok() => {
+                    log::set_stream(Stream::Stderr);
+                    warn!(%error, "cannot tell whether the configuration has a script named help");
+                    dispatch(&*otherwise?, process)
+                }
+                // A broken one may well have the script, and loading it says what is wrong.
+                Ok(true) | Err(_) => dispatch(&script, process),
             }
-            dispatch(&*otherwise?, process)
         }
     }
 }
@@ -66,6 +74,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
     let session = |process: Process| without_notes(process).map(Session::with_websites);
     match command {
         Command::Init(args) => init::run(&process, args),
+        Command::Help { topic } => print(Stream::Stdout, &help(topic)?),
         Command::Explain { code } => explain(code),
         Command::Completions { shell } => print(Stream::Stdout, &completions(*shell)),
         Command::Config { package } => config::run(&session(process)?, package),
@@ -89,6 +98,7 @@ fn dispatch(Arguments { global, command }: &Arguments, process: Process) -> Resu
             setup.process.block_on(worker::run(&setup, args))
         }
         Command::Status(args) => on(&without_notes(process)?, args, status::run),
+        Command::Check(args) => on(&without_notes(process)?, args, check::run),
         Command::Preview(args) => on(&session(process)?, args, preview::run),
         Command::Propose(_) if is_task => Err(authority::refusal("propose a release")),
         Command::Propose(args) => on(&session(process)?, args, propose::run),

@@ -27,6 +27,7 @@ mod session;
 mod stores;
 mod watch;
 mod webhooks;
+mod wrap;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! Putting what the core has found into the words of the log.
 
+pub(crate) mod check;
 pub(crate) mod events;
 pub(crate) mod forge;
 pub(crate) mod graph;

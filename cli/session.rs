@@ -77,14 +77,11 @@ impl Process {
         Ok(Setup { process: self, config })
     }
 
-    /// Whether the configuration has a script called `name`. One that is broken may well have, and
-    /// loading it for that script says what is wrong.
-    pub(crate) fn may_define_script(&self, global: &Global, name: &str) -> bool {
-        self.locate(global).is_ok_and(|location| {
-            let found = config::load(&location, &overrides(global))
-                .and_then(|it| config::discover(&DiskFiles, &it));
-            found.map_or(true, |found| found.workspace.script_names().any(|known| known == name))
-        })
+    /// Whether there is a configuration with a script called `name`.
+    pub(crate) fn defines_script(&self, global: &Global, name: &str) -> Result<bool, ConfigError> {
+        let Ok(location) = self.locate(global) else { return Ok(false) };
+        let found = config::discover(&DiskFiles, &config::load(&location, &overrides(global))?)?;
+        Ok(found.workspace.script_names().any(|known| known == name))
     }
 }
 

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod actions;
+mod check;
 mod configuration;
 mod contract;
 mod doctor;

@@ -10,23 +10,17 @@ use std::{env, fs};
 use dispat_core::base::Code;
 
 use crate::support::Sandbox;
+use crate::usage::help::{help_of, listed_commands};
 
 const REFRESH: &str = "UPDATE_DOCS=1 cargo test --test black_box manual";
 
 #[test]
 fn the_page_of_commands_is_the_help() {
     let sandbox = Sandbox::new();
-    let help = |words: &str| {
-        let outcome = sandbox.dispat(words.split_whitespace().chain(["--help"])).run();
-        outcome.succeeds().stderr.clone()
-    };
-    let program = help("");
-    let mut text = format!("```text\n{program}```\n");
-    let listed = program.lines().skip_while(|line| *line != "commands:").skip(1);
-    let commands = listed.map_while(|line| line.trim().split_once("  ")).map(|(words, _)| words);
-    for command in commands.filter(|words| !words.starts_with('<')) {
-        let help = help(command);
-        let (own, _) = help.split_once("\nglobal flags:").unwrap();
+    let mut text = format!("```text\n{}```\n", help_of(&sandbox, ""));
+    for command in listed_commands(&sandbox) {
+        let help = help_of(&sandbox, &command);
+        let (own, _) = help.split_once("\n`dispat help` lists the flags").unwrap();
         write!(text, "\n### {command}\n\n```text\n{own}```\n").unwrap();
     }
     assert_fresh("commands.md", &text);

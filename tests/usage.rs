@@ -1,4 +1,6 @@
-//! The command line: help, version, mistakes, and words that are not commands.
+//! The command line: the version, mistakes, and words that are not commands.
+
+pub(crate) mod help;
 
 use insta::assert_snapshot;
 
@@ -9,16 +11,6 @@ fn the_version_names_the_platform_and_needs_no_configuration() {
     let outcome = Sandbox::new().dispat(["status", "--no-such-flag", "--version"]).run();
     let (version, target) = (env!("CARGO_PKG_VERSION"), dispat_adapters::platform::target_name());
     assert_eq!(outcome.succeeds().stdout, format!("dispat {version} ({target})\n"));
-}
-
-#[test]
-fn help_goes_to_stderr_and_shows_the_flags_of_one_command_only() {
-    let sandbox = Sandbox::new();
-    let program = sandbox.dispat(["--help"]).run();
-    program.succeeds().says("usage: dispat [command] [flags]").never_says("--package");
-    let status = sandbox.dispat(["status", "-h"]).run();
-    status.succeeds().says("--strict").says("global flags:").never_says("--since");
-    assert_eq!([program.stdout, status.stdout], ["", ""]);
 }
 
 #[test]

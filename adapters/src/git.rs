@@ -6,6 +6,7 @@ mod identity;
 pub mod local;
 pub(crate) mod login;
 pub mod mailbox;
+pub mod next_commit;
 mod objects;
 pub mod program;
 pub mod push;

@@ -7,11 +7,11 @@ use clap::{Args, Subcommand, ValueEnum};
 use dispat_core::formats::manifest::{Edits, LinkEdit, RangeEdit, Replacement};
 use dispat_core::model::workspace::DependencyKind;
 
-use super::{SelectionArgs, SweepArgs};
+use super::{SelectionArgs, SweepArgs, heading};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum ManifestCommand {
-    /// Compare the configured dependencies and first versions with the manifests
+    /// Suggest dependencies and first versions for the configuration, from manifests
     Compute(ComputeArgs),
     /// Write the planned versions into the manifests, as a release would
     Autoversion(AutoversionArgs),
@@ -21,9 +21,9 @@ pub(crate) enum ManifestCommand {
     Autoreplacer(AutoreplacerArgs),
     /// List what the manifests in a folder declare
     Scanner(ScannerArgs),
-    /// Set versions, ranges and links in manifests
+    /// Set versions, ranges and links in the manifests that you name
     Writer(WriterArgs),
-    /// Replace literal text in files
+    /// Replace text in the files that you name
     Replacer(ReplacerArgs),
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct ComputeArgs {
 pub(crate) struct FileSweepArgs {
     #[command(flatten)]
     pub(crate) packages: SweepArgs,
-    /// Leave out the providers that are not being released
+    /// Leave out the dependencies that are not being released
     #[arg(long)]
     pub(crate) only_updated: bool,
 }
@@ -56,21 +56,23 @@ pub(crate) struct FileSweepArgs {
 pub(crate) struct AutoversionArgs {
     #[command(flatten)]
     pub(crate) sweep: FileSweepArgs,
-    /// One of keep, caret, tilde and exact, or a text with {version}
-    #[arg(long, value_name = "policy")]
+    /// How to write ranges: keep, caret, tilde, exact, or a text with {version}
+    #[arg(long, value_name = "policy", help_heading = heading::EDITS)]
     pub(crate) range: Option<String>,
     /// Rewrite only the ranges that match one of these globs
     #[arg(long = "match", value_name = "glob", value_delimiter = ',')]
+    #[arg(help_heading = heading::EDITS)]
     pub(crate) matching: Vec<String>,
-    /// One of root, all and none
-    #[arg(long, value_name = "which")]
+    /// Which manifests of a package to edit: root, all or none
+    #[arg(long, value_name = "which", help_heading = heading::EDITS)]
     pub(crate) manifests: Option<Manifests>,
-    /// Write each package's own version; =false leaves it
+    /// Write each package's own version; =false leaves it as it is
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(help_heading = heading::EDITS)]
     #[arg(value_parser = BoolishValueParser::new())]
     pub(crate) write_version: Option<bool>,
-    /// Leave out the replace rules
-    #[arg(long)]
+    /// Do not apply the rules of autoVersion.replace
+    #[arg(long, help_heading = heading::EDITS)]
     pub(crate) no_replace: bool,
     #[command(flatten)]
     pub(crate) locks: SyncLockArgs,
@@ -78,7 +80,7 @@ pub(crate) struct AutoversionArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct SyncLockArgs {
-    /// Run syncLock in the packages that changed (the default); =false does not
+    /// Run the syncLock scripts after an edit (the default); =false does not
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new())]
     pub(crate) sync_lock: Option<bool>,
@@ -96,14 +98,17 @@ pub(crate) enum Manifests {
 pub(crate) struct EditArgs {
     /// Set the manifest's own version
     #[arg(long, value_name = "version", value_parser = non_empty)]
+    #[arg(help_heading = heading::EDITS)]
     pub(crate) set_version: Option<String>,
     /// Set the range of a dependency; may be repeated
     #[arg(long = "set", value_name = "[kind:]name=range", value_parser = range_edit)]
+    #[arg(help_heading = heading::EDITS)]
     pub(crate) ranges: Vec<RangeEdit>,
-    /// Redirect a dependency to a folder, or with an empty path remove that link; may be repeated
+    /// Point a dependency at a folder; an empty path removes the link; may be repeated
     #[arg(long = "link", value_name = "name=path", value_parser = link_edit)]
+    #[arg(help_heading = heading::EDITS)]
     pub(crate) links: Vec<LinkEdit>,
-    /// Exit with 1 if a dependency that is named is not declared
+    /// Exit with 1 if a dependency that you name is not declared
     #[arg(long)]
     pub(crate) strict: bool,
 }
@@ -114,19 +119,19 @@ pub(crate) struct AutowriterArgs {
     pub(crate) sweep: FileSweepArgs,
     #[command(flatten)]
     pub(crate) edits: EditArgs,
-    /// Set the range of every dependency that is a package here
-    #[arg(long)]
+    /// Set the range of every dependency that is one of your packages
+    #[arg(long, help_heading = heading::EDITS)]
     pub(crate) set_local: bool,
     /// The range for --set-local: caret (the default), tilde, exact, or a text with {version}
-    #[arg(long, value_name = "policy")]
+    #[arg(long, value_name = "policy", help_heading = heading::EDITS)]
     pub(crate) range: Option<String>,
-    /// Link every dependency that is a package here to its folder
-    #[arg(long)]
+    /// Point every dependency that is one of your packages at its folder
+    #[arg(long, help_heading = heading::EDITS)]
     pub(crate) link_local: bool,
-    /// Remove those links
-    #[arg(long)]
+    /// Remove the links that --link-local makes
+    #[arg(long, help_heading = heading::EDITS)]
     pub(crate) unlink_local: bool,
-    /// Either root (the default) or all
+    /// Which manifests of a package to edit: root (the default) or all
     #[arg(long, value_name = "which")]
     pub(crate) manifests: Option<Manifests>,
     #[command(flatten)]
@@ -157,44 +162,48 @@ pub(crate) struct AutoreplacerArgs {
 #[derive(Debug, Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch")]
 pub(crate) struct ScannerArgs {
+    /// Where to look; the current folder by default
     #[arg(value_name = "folder")]
     pub(crate) folder: Option<PathBuf>,
-    /// Read only the files of the folder itself
+    /// Do not look into subfolders
     #[arg(long)]
     pub(crate) root_only: bool,
     /// Exit with 1 if a manifest does not parse
-    #[arg(long)]
+    #[arg(long, help_heading = heading::CHECKS)]
     pub(crate) strict: bool,
-    /// Exit with 1 if a manifest has a link
-    #[arg(long)]
+    /// Exit with 1 if a manifest links to a local folder
+    #[arg(long, help_heading = heading::CHECKS)]
     pub(crate) verify_unlinked: bool,
-    /// Exit with 1 if no manifest has a link
-    #[arg(long)]
+    /// Exit with 1 if no manifest links to a local folder
+    #[arg(long, help_heading = heading::CHECKS)]
     pub(crate) verify_linked: bool,
     /// Exit with 1 if a range matches this glob; may be repeated
-    #[arg(long, value_name = "glob")]
+    #[arg(long, value_name = "glob", help_heading = heading::CHECKS)]
     pub(crate) forbid_range: Vec<String>,
     /// Exit with 1 if no range matches this glob; may be repeated
-    #[arg(long, value_name = "glob")]
+    #[arg(long, value_name = "glob", help_heading = heading::CHECKS)]
     pub(crate) require_range: Vec<String>,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct WriterArgs {
+    /// The manifests to edit
     #[arg(value_name = "manifest", required = true)]
     pub(crate) paths: Vec<String>,
     #[command(flatten)]
     pub(crate) edits: EditArgs,
     /// Set the build number
     #[arg(long, value_name = "number", value_parser = non_empty)]
+    #[arg(help_heading = heading::EDITS)]
     pub(crate) set_build: Option<String>,
     /// Remove every link
-    #[arg(long)]
+    #[arg(long, help_heading = heading::EDITS)]
     pub(crate) drop_links: bool,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct ReplacerArgs {
+    /// The files to edit
     #[arg(value_name = "file", required = true)]
     pub(crate) paths: Vec<String>,
     #[command(flatten)]

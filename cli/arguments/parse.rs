@@ -37,10 +37,11 @@ const TOLERATED: &[&[&str]] = &[
 /// Whether the command at `path` ignores `flag`, which is not its own.
 ///
 /// A publication cannot be undone, so a release never goes ahead with a flag that may have been meant
-/// to limit it. Nor does any command act when it was told to check or to ask first.
+/// to limit it. Nor does any command act when it was told to check or to ask first. And `check`
+/// never passes while it overlooks a flag that was meant to name the message.
 fn is_tolerated(path: &str, flag: &str) -> bool {
     let may_ignore = match path {
-        "release" | "runs resume" => false,
+        "release" | "runs resume" | "check" => false,
         "status" | "preview" => true,
         _ => !matches!(flag, "check" | "interactive"),
     };
@@ -48,7 +49,10 @@ fn is_tolerated(path: &str, flag: &str) -> bool {
 }
 
 /// Commands that give way to a script of their name, since pipelines had such scripts first.
-const YIELDING: [&str; 6] = ["config", "recover", "doctor", "explain", "schema", "completions"];
+///
+/// They do so only on a line that `run` would accept. No such line gives `check` something to check.
+const YIELDING: [&str; 8] =
+    ["check", "completions", "config", "doctor", "explain", "help", "recover", "schema"];
 
 /// A command line, understood.
 #[derive(Debug)]
@@ -92,7 +96,7 @@ fn request(grammar: &clap::Command, mut line: Line) -> Result<Request> {
     }
     if asks_for("help") {
         let (path, command) = command_of(grammar, &line.words);
-        let of_command = word.map(|_| help::of_command(grammar, &path, command));
+        let of_command = word.map(|_| help::of_command(&path, command));
         return Ok(Request::Help(of_command.unwrap_or_else(|| help::of_program(grammar))));
     }
     let otherwise = match word.as_deref() {
@@ -177,6 +181,7 @@ fn arguments(grammar: &clap::Command, line: Line) -> Result<Arguments> {
         return Err(usage(&path, LinkError::EmptyHalf));
     }
     let mistake = match &arguments.command {
+        Command::Check(args) => args.mistake().map(String::from),
         Command::Manifests(command) => command.mistake(),
         Command::Scripting(command) => command.mistake().map(String::from),
         Command::Step(command) => command.mistake(),

@@ -7,17 +7,17 @@ use clap::{Args, Subcommand, ValueEnum};
 use dispat_core::model::condition::Condition;
 use dispat_core::model::workspace::webhook::is_event_word;
 
-use super::SelectionArgs;
+use super::{SelectionArgs, heading};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Scripting {
-    /// Run one configured script once, with its output and its exit status untouched
+    /// Run one script once, and pass on its output and its exit status
     Exec(ExecArgs),
-    /// Run the shell text of the first condition that holds
+    /// Run a shell command if a condition holds
     If(IfArgs),
-    /// Run shell text for each word, package, space or group
+    /// Run a shell command for each word, package, space or group
     For(ForArgs),
-    /// Send the webhook event `script.<word>`
+    /// Send an event of your own to the webhooks
     Trigger(TriggerArgs),
 }
 
@@ -25,10 +25,10 @@ pub(crate) enum Scripting {
 #[derive(Debug, Args)]
 pub(crate) struct SettingArgs {
     /// Run in this folder: a path, `pkg:<name>`, `space:<name>`, root or cwd (the default)
-    #[arg(long = "in", value_name = "location")]
+    #[arg(long = "in", value_name = "location", help_heading = heading::RUNNING)]
     pub(crate) folder: Option<Folder>,
-    /// Run this shell text after a failure or an interrupt, and exit with its status
-    #[arg(long, value_name = "text")]
+    /// After a failure or an interrupt, run this shell command and exit with its status
+    #[arg(long, value_name = "text", help_heading = heading::RUNNING)]
     pub(crate) on_failure: Option<String>,
 }
 
@@ -37,30 +37,32 @@ pub(crate) struct SettingArgs {
 pub(crate) struct WindowArgs {
     #[command(flatten)]
     pub(crate) selection: SelectionArgs,
-    /// Count the packages that the commits after this revision address; `all` counts every one
-    #[arg(long, value_name = "rev")]
+    /// Take the packages that commits after this revision are about, or every package with `all`
+    #[arg(long, value_name = "rev", help_heading = heading::PACKAGES)]
     pub(crate) since: Option<String>,
-    /// Also count whatever depends on a changed package
-    #[arg(long)]
+    /// Also take the packages that depend on those
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) consumers: bool,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct ExecArgs {
+    /// The name of a script in the configuration
     #[arg(value_name = "script")]
     pub(crate) script: String,
+    /// Words to add to the script's last command
     #[arg(value_name = "args", last = true)]
     pub(crate) arguments: Vec<String>,
-    /// Whose script and variables: `pkg:<name>`, `space:<name>`, root (the default) or cwd
+    /// Take the script and the variables of `pkg:<name>`, `space:<name>`, root (the default) or cwd
     #[arg(long = "for", value_name = "location", default_value = "root")]
     pub(crate) subject: Location,
-    /// Look the script up there instead, and keep the variables
+    /// Take the script from there, and only the variables from --for
     #[arg(long, value_name = "location")]
     pub(crate) script_from: Option<Location>,
     /// Also look for the script in the space and at the top level
     #[arg(long)]
     pub(crate) fallback: bool,
-    /// The configured variables (static, the default), those of the plan (dispat) or both
+    /// Pass the configured variables (static, the default), those of the plan (dispat) or both
     #[arg(long, value_name = "which", default_value = "static")]
     pub(crate) env: Variables,
     #[command(flatten)]
@@ -76,21 +78,22 @@ pub(crate) enum Variables {
 
 #[derive(Debug, Args)]
 pub(crate) struct IfArgs {
+    /// A test of a variable, such as CI or `DISPAT_CHANNEL=stable`
     #[arg(value_name = "condition")]
     pub(crate) condition: Option<Condition>,
-    /// In place of the condition: this is a regular file
-    #[arg(long, short, value_name = "path")]
+    /// Test whether this is a regular file
+    #[arg(long, short, value_name = "path", help_heading = heading::CONDITIONS)]
     pub(crate) file: Option<PathBuf>,
-    /// In place of the condition: this is a folder
-    #[arg(long, short, value_name = "path")]
+    /// Test whether this is a folder
+    #[arg(long, short, value_name = "path", help_heading = heading::CONDITIONS)]
     pub(crate) dir: Option<PathBuf>,
-    /// In place of the condition: a selected package has changed
-    #[arg(long)]
+    /// Test whether a selected package has changed
+    #[arg(long, help_heading = heading::CONDITIONS)]
     pub(crate) changed: bool,
     /// What to run if the condition holds; one for each condition, in their order
     #[arg(long, value_name = "text")]
     pub(crate) then: Vec<String>,
-    /// A further condition; may be repeated
+    /// Test this if the conditions before it fail; may be repeated
     #[arg(long, value_name = "condition")]
     pub(crate) elif: Vec<Condition>,
     /// What to run if no condition holds
@@ -105,21 +108,22 @@ pub(crate) struct IfArgs {
 #[derive(Debug, Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a switch of the command line")]
 pub(crate) struct ForArgs {
+    /// The items; a command finds its item in `DISPAT_ITEM`
     #[arg(value_name = "word")]
     pub(crate) words: Vec<String>,
     /// What to run for each item; required, and may be repeated
     #[arg(long = "do", value_name = "text", required = true)]
     pub(crate) texts: Vec<String>,
-    /// Visit the changed packages, providers first
-    #[arg(long)]
+    /// Visit the changed packages, dependencies first
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) changed: bool,
     /// Visit the packages that --changed would not
-    #[arg(long)]
+    #[arg(long, help_heading = heading::PACKAGES)]
     pub(crate) unchanged: bool,
     #[command(flatten)]
     pub(crate) window: WindowArgs,
-    /// Visit the other items after a failure too
-    #[arg(long)]
+    /// Go on with the other items after a failure
+    #[arg(long, help_heading = heading::RUNNING)]
     pub(crate) keep_going: bool,
     /// Exit with 1 if there is no item
     #[arg(long)]
@@ -130,8 +134,10 @@ pub(crate) struct ForArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct TriggerArgs {
+    /// The name of the event, which is sent as `script.<word>`
     #[arg(value_name = "word")]
     pub(crate) word: String,
+    /// The text of the event; after `progress`, a percentage comes first
     #[arg(value_name = "message")]
     message: Vec<String>,
 }

@@ -7,10 +7,14 @@ use clap::{Args, Subcommand};
 use dispat_core::base::duration;
 use dispat_core::model::workspace::{LockRule, StoreLocation};
 
+use super::heading;
+
 #[derive(Debug, Default, Clone, Args)]
 pub(crate) struct StoreArgs {
-    /// Keep named locks and runs here: remote, local, a folder, or the URL of a bucket or a lock server
+    /// Where named locks and runs are kept: remote, local, a folder, or the URL of a bucket or a
+    /// lock server
     #[arg(long, value_name = "store", value_parser = StoreLocation::parse)]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) store: Option<StoreLocation>,
 }
 
@@ -18,7 +22,7 @@ pub(crate) struct StoreArgs {
 #[derive(Debug, Args)]
 pub(crate) struct ReportArgs {
     /// Print one JSON document, and move the log to stderr
-    #[arg(long)]
+    #[arg(long, help_heading = heading::OUTPUT)]
     pub(crate) json: bool,
     #[command(flatten)]
     pub(crate) store: StoreArgs,
@@ -26,21 +30,22 @@ pub(crate) struct ReportArgs {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum LockCommand {
-    /// Run a command while holding a named lock, whose key is its parts joined with -
+    /// Run a command while holding a named lock
     Run(LockRunArgs),
     /// List the named locks that are held
     List(ReportArgs),
-    /// Show who holds the release lock or a named lock, and whether that run is alive
+    /// Show who holds a lock, and whether that run is alive
     Status(LockStatusArgs),
-    /// Remove the lock of a run that has died, and no other
+    /// Remove the lock of a run that has died
     Break(LockBreakArgs),
-    /// Offer a store to other machines over HTTP
+    /// Serve locks and runs to other machines over HTTP
     Serve(LockServeArgs),
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct LockServeArgs {
-    /// Listen here; 127.0.0.1:7411 by default, and beyond loopback only with a token
+    /// Listen here (default 127.0.0.1:7411); an address that is not loopback needs
+    /// `DISPAT_STATE_TOKEN`
     #[arg(long, value_name = "ip:port")]
     pub(crate) listen: Option<SocketAddr>,
     #[command(flatten)]
@@ -49,14 +54,16 @@ pub(crate) struct LockServeArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct LockRunArgs {
+    /// The name of the lock; several words are joined with -
     #[arg(value_name = "key", required = true)]
     pub(crate) key: Vec<String>,
+    /// The command to run, and its arguments
     #[arg(value_name = "command", last = true, required = true)]
     pub(crate) command: Vec<String>,
-    /// How long the lock outlasts a holder that has died; 60s by default
+    /// How long the lock stays if its holder dies (default 60s)
     #[arg(long, value_name = "duration", value_parser = ttl)]
     pub(crate) ttl: Option<Duration>,
-    /// Wait this long for the lock, and do not fail at once
+    /// If the lock is held, wait this long for it
     #[arg(long, value_name = "duration", value_parser = duration::parse)]
     pub(crate) wait: Option<Duration>,
     /// What to say if the lock is held, with `{key}`, `{actor}`, `{runId}`, `{since}` and `{runUrl}`
@@ -68,6 +75,7 @@ pub(crate) struct LockRunArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct LockStatusArgs {
+    /// The name of a lock; without one, the release lock
     #[arg(value_name = "key")]
     pub(crate) key: Vec<String>,
     #[command(flatten)]
@@ -76,9 +84,10 @@ pub(crate) struct LockStatusArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct LockBreakArgs {
+    /// The name of a lock; without one, the release lock
     #[arg(value_name = "key")]
     pub(crate) key: Vec<String>,
-    /// The attempt or the run that holds the lock, as `dispat lock status` shows it; required
+    /// The id of the holder, as `dispat lock status` shows it; required
     #[arg(long, value_name = "id")]
     pub(crate) id: String,
     #[command(flatten)]
@@ -87,18 +96,19 @@ pub(crate) struct LockBreakArgs {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum RunsCommand {
-    /// List the runs that the stores have a record of, the newest first
+    /// List recent runs, the newest first
     List(ReportArgs),
     /// Show one run and its tasks
     Show(OneRunArgs),
-    /// Stop a run, or close the record of a dead one and free its named locks
+    /// Stop a run, or free the named locks of one that has died
     Cancel(OneRunArgs),
-    /// Do what a run that has ended or died has left undone
+    /// Finish the work of a run that has failed or died
     Resume(ResumeArgs),
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct OneRunArgs {
+    /// The id of the run, or its first four or more characters
     #[arg(value_name = "id")]
     pub(crate) run: String,
     #[command(flatten)]
@@ -109,27 +119,29 @@ pub(crate) struct OneRunArgs {
 pub(crate) struct ResumeArgs {
     #[command(flatten)]
     pub(crate) which: OneRunArgs,
-    /// Release packages whose tracked files have uncommitted edits
+    /// Release packages even if their files have uncommitted edits
     #[arg(long)]
     pub(crate) allow_dirty: bool,
-    /// Use this worker too; without an endpoint its mailbox is the release remote; may be repeated
+    /// Also use this worker, through the git remote or the endpoint; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) workers: Vec<String>,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct RecoverArgs {
-    /// Carry it out: your word that the runs it names, and their publishers, have stopped
+    /// Make the changes; you confirm that the runs and their publish commands have stopped
     #[arg(long)]
     pub(crate) yes: bool,
-    /// The registry has the open version of this package; may be repeated
+    /// Say that the registry has the version that is in doubt; may be repeated
     #[arg(long, value_name = "package", value_delimiter = ',')]
     pub(crate) published: Vec<String>,
-    /// The registry does not have the open version of this package; may be repeated
+    /// Say that the registry does not have that version; may be repeated
     #[arg(long, value_name = "package", value_delimiter = ',')]
     pub(crate) not_published: Vec<String>,
-    /// Look in this worker's mailbox too, as the run did; may be repeated
+    /// A worker that the run was given with --worker; may be repeated
     #[arg(long = "worker", value_name = "name[=endpoint]")]
+    #[arg(help_heading = heading::MACHINES)]
     pub(crate) workers: Vec<String>,
     #[command(flatten)]
     pub(crate) common: ReportArgs,

@@ -5,16 +5,16 @@ use dispat_core::base::{RemoteName, RepoPath, TagName, is_valid_ref_name};
 use dispat_core::config;
 use dispat_core::protocols::lock::lock_ref;
 
-use super::SweepArgs;
 use super::manifests::non_empty;
+use super::{SweepArgs, heading};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum StepCommand {
-    /// Write the changelog entries of the planned versions now
+    /// Write the changelog entries of the planned versions
     Changelog(ChangelogArgs),
-    /// Commit each package that is due now, and tag and push on request
+    /// Make the release commit of each changed package, and tag and push if asked
     Commit(CommitArgs),
-    /// Make the releases of the planned versions on the forge now
+    /// Create the releases of the planned versions on the forge, such as GitHub
     Github(GithubArgs),
 }
 
@@ -24,15 +24,17 @@ pub(crate) struct ChangelogArgs {
     pub(crate) sweep: SweepArgs,
     /// The changelog, relative to each package
     #[arg(long, short, value_name = "path", value_parser = non_empty)]
+    #[arg(help_heading = heading::CHANGELOG)]
     pub(crate) file: Option<String>,
     /// The first line of the file
-    #[arg(long, value_name = "line")]
+    #[arg(long, value_name = "line", help_heading = heading::CHANGELOG)]
     pub(crate) file_title: Option<String>,
-    /// The form of the date, like changelog.dateFormat
+    /// The format of the date, as in changelog.dateFormat
     #[arg(long, value_name = "layout", value_parser = non_empty)]
+    #[arg(help_heading = heading::CHANGELOG)]
     pub(crate) date_format: Option<String>,
-    /// A name for the release, in which $NAME is expanded
-    #[arg(long, value_name = "text")]
+    /// A name for the release; variables such as $NAME are expanded
+    #[arg(long, value_name = "text", help_heading = heading::CHANGELOG)]
     pub(crate) release_name: Option<String>,
 }
 
@@ -40,32 +42,34 @@ pub(crate) struct ChangelogArgs {
 pub(crate) struct CommitArgs {
     #[command(flatten)]
     pub(crate) sweep: SweepArgs,
-    /// Write the release tag and its aliases too
-    #[arg(long)]
+    /// Also make the release tag and its aliases
+    #[arg(long, help_heading = heading::TAGGING)]
     pub(crate) tag: bool,
     /// Push the branch and those tags, unless a package has failed
-    #[arg(long)]
+    #[arg(long, help_heading = heading::TAGGING)]
     pub(crate) push: bool,
-    /// Replace no tag, here or on the remote
-    #[arg(long)]
+    /// Never replace a tag, here or on the remote
+    #[arg(long, help_heading = heading::TAGGING)]
     pub(crate) no_force: bool,
-    /// The name of the release tag, for one package
+    /// The name of the release tag, if there is one package
     #[arg(long, value_name = "name", value_parser = tag_name)]
+    #[arg(help_heading = heading::TAGGING)]
     pub(crate) tag_name: Option<TagName>,
-    /// The message, with {tags} and {packages}
+    /// The commit message, which may use {tags} and {packages}
     #[arg(long, value_name = "text", value_parser = non_empty)]
     pub(crate) message_format: Option<String>,
-    /// Commit these paths too, in place of commit.include; may be repeated or list several with commas
+    /// Also commit these paths, in place of commit.include; repeat it, or use commas
     #[arg(long, value_name = "path", value_delimiter = ',', value_parser = config::path_below_root)]
     pub(crate) include: Vec<RepoPath>,
     /// The author's name
     #[arg(long, value_name = "name", value_parser = non_empty)]
     pub(crate) name: Option<String>,
-    /// The author's address
+    /// The author's email address
     #[arg(long, value_name = "address", value_parser = non_empty)]
     pub(crate) email: Option<String>,
     /// The remote to push to
     #[arg(long, value_name = "remote", value_parser = remote)]
+    #[arg(help_heading = heading::TAGGING)]
     pub(crate) remote: Option<RemoteName>,
 }
 
@@ -73,22 +77,25 @@ pub(crate) struct CommitArgs {
 pub(crate) struct GithubArgs {
     #[command(flatten)]
     pub(crate) sweep: SweepArgs,
-    /// Whose repository it is
+    /// The user or organization that owns the repository
     #[arg(long, value_name = "name", value_parser = non_empty)]
+    #[arg(help_heading = heading::FORGE)]
     pub(crate) owner: Option<String>,
     /// The name of the repository
     #[arg(long, value_name = "name", value_parser = non_empty)]
+    #[arg(help_heading = heading::FORGE)]
     pub(crate) repo: Option<String>,
-    /// The root of the API
-    #[arg(long, value_name = "url")]
+    /// The URL of the forge's API
+    #[arg(long, value_name = "url", help_heading = heading::FORGE)]
     pub(crate) api_url: Option<String>,
     /// The variable that holds the token
     #[arg(long, value_name = "name", value_parser = non_empty)]
+    #[arg(help_heading = heading::FORGE)]
     pub(crate) token_env: Option<String>,
-    /// The title of the release, in which $NAME is expanded
+    /// The title of the release; variables such as $NAME are expanded
     #[arg(long, value_name = "text")]
     pub(crate) release_name: Option<String>,
-    /// The commit or branch on which the forge puts a tag that it lacks
+    /// Where the forge puts the tag if it does not have it: a commit or a branch
     #[arg(long, value_name = "rev", value_parser = non_empty)]
     pub(crate) target: Option<String>,
 }

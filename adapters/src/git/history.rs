@@ -6,6 +6,7 @@
 //! is used only for the objects that a partial clone left on its remote.
 
 mod changes;
+pub mod check;
 mod folders;
 mod loaded;
 mod outline;
@@ -16,9 +17,10 @@ mod tests;
 mod tree;
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use dispat_core::base::RepoPath;
-use dispat_core::model::history::{CommitIndex, History, HistoryView, Unreleased};
+use dispat_core::model::history::{ChangedPaths, CommitIndex, History, HistoryView, Unreleased};
 use dispat_core::model::workspace::{Baseline, PackageId, RepositoryId, Workspace};
 use dispat_core::planning::plan::{Addressed, Draft, Plan};
 use futures::future::try_join_all;
@@ -49,23 +51,8 @@ pub enum RangeError {
 /// Only a repository that cannot be read is an error. All other faults are diagnostics of the plan.
 pub async fn plan(workspace: &Workspace, view: &HistoryView) -> Result<Plan, LocalError> {
     let read = Read::of(workspace, view).await?;
-    let (history, unread) = (&read.history, RefCell::new(None));
-    let objects: Vec<_> = read.members.iter().map(|it| RefCell::new(it.store.objects())).collect();
-    let pins = |commit: CommitIndex, path: &RepoPath| {
-        let id = history.repository_of(commit);
-        let tree = read.members[id.0].trees[commit.0 - history.commits_of(id).start];
-        let pin = objects[id.0].borrow_mut().pin(tree, path);
-        pin.map_err(|error| unread.replace(Some(error))).ok().flatten().map(|pin| from_gix(&pin))
-    };
-    let mut draft = Draft::with_pins(workspace, history, &pins);
-    let unreleased = draft.unreleased();
-    let mut changes = read.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
-    draft.note_new_packages(&changes.new_packages);
-    if draft.commits_needing_paths().len() > changes.paths.len() {
-        // Some commits name a package from before it was there, and so their files count.
-        changes = read.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
-    }
-    let mut plan = draft.finish(&changes.paths);
+    #[expect(clippy::redundant_closure_for_method_calls, reason = "it must fit any lifetime")]
+    let mut plan = read.draft(workspace, Purpose::Plan, |draft, paths| draft.finish(paths)).await?;
     // An earlier commit is planned only to see what its run saw.
     for (id, repository) in workspace.repositories().filter(|_| view.head.is_none()) {
         let higher = plan.higher_releases(workspace, id, &read.members[id.0].other_tags);
@@ -74,7 +61,7 @@ pub async fn plan(workspace: &Workspace, view: &HistoryView) -> Result<Plan, Loc
         let later = higher.iter().zip(follows).filter_map(|(it, is)| is.then_some(it));
         plan.give_way_to(workspace, later);
     }
-    unread.take().map_or(Ok(plan), Err)
+    Ok(plan)
 }
 
 /// The packages that the commits of `<revision>..HEAD` are about, in ascending order.
@@ -109,6 +96,21 @@ pub async fn addressed_since(
     Ok(addressed.finish(&changes.paths))
 }
 
+/// The folder of each repository of `workspace`.
+fn roots(workspace: &Workspace) -> Vec<(RepositoryId, &Path)> {
+    if workspace.fleet.is_none() {
+        return vec![(RepositoryId::default(), &workspace.root)];
+    }
+    workspace.repositories().map(|(id, repository)| (id, repository.root.as_path())).collect()
+}
+
+/// What a draft is for.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Plan,
+    Check,
+}
+
 /// The history of a workspace, and the repositories that it was read from.
 struct Read {
     history: History,
@@ -122,19 +124,23 @@ impl Read {
             history.retag(id, view);
             Ok::<_, LocalError>((loaded, history))
         };
-        let Some(fleet) = &workspace.fleet else {
-            let (loaded, history) = read(RepositoryId::default(), &workspace.root).await?;
-            return Ok(Self { history, members: vec![loaded] });
-        };
-        let (mut members, mut histories) = (Vec::new(), Vec::new());
-        let all: Vec<_> = workspace.repositories().collect();
-        for some in all.chunks(AT_ONCE) {
-            let read = try_join_all(some.iter().map(|(id, it)| read(*id, &it.root))).await?;
-            for (loaded, history) in read {
-                members.push(loaded);
-                histories.push(history);
-            }
+        let mut all = Vec::new();
+        for some in roots(workspace).chunks(AT_ONCE) {
+            all.extend(try_join_all(some.iter().map(|(id, root)| read(*id, *root))).await?);
         }
+        Self::joined(workspace, all, view).await
+    }
+
+    /// Makes one history of those of the workspace's repositories, which are in its order.
+    async fn joined(
+        workspace: &Workspace,
+        all: Vec<(Loaded, History)>,
+        view: &HistoryView,
+    ) -> Result<Self, LocalError> {
+        let (members, mut histories): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        let Some(fleet) = &workspace.fleet else {
+            return Ok(Self { history: histories.remove(0), members });
+        };
         let mut baselines = Vec::new();
         for Baseline { consumer, tag, repository, revision } in fleet.baselines.iter().cloned() {
             let revision = members[repository.0].store.resolve(&revision).await?;
@@ -143,6 +149,41 @@ impl Read {
         }
         baselines.extend(view.baselines.iter().cloned());
         Ok(Self { history: History::of_fleet(histories, baselines), members })
+    }
+
+    /// Starts a draft, and hands it to `finish` with the changed files that it asks for.
+    async fn draft<T>(
+        &self,
+        workspace: &Workspace,
+        purpose: Purpose,
+        finish: impl FnOnce(Draft<'_>, &[ChangedPaths]) -> T,
+    ) -> Result<T, LocalError> {
+        let (history, unread) = (&self.history, RefCell::new(None));
+        let objects: Vec<_> =
+            self.members.iter().map(|it| RefCell::new(it.store.objects())).collect();
+        let pins = |commit: CommitIndex, path: &RepoPath| {
+            let id = history.repository_of(commit);
+            let tree = self.members[id.0].trees[commit.0 - history.commits_of(id).start];
+            let pin = objects[id.0].borrow_mut().pin(tree, path);
+            pin.map_err(|error| unread.replace(Some(error)))
+                .ok()
+                .flatten()
+                .map(|pin| from_gix(&pin))
+        };
+        let mut draft = match purpose {
+            Purpose::Plan => Draft::with_pins(workspace, history, &pins),
+            Purpose::Check => Draft::for_check(workspace, history, &pins),
+        };
+        let unreleased = draft.unreleased();
+        let mut changes =
+            self.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
+        draft.note_new_packages(&changes.new_packages);
+        if draft.commits_needing_paths().len() > changes.paths.len() {
+            // Some commits name a package from before it was there, and so their files count.
+            changes = self.changes(workspace, draft.commits_needing_paths(), &unreleased).await?;
+        }
+        let finished = finish(draft, &changes.paths);
+        unread.take().map_or(Ok(finished), Err)
     }
 
     /// What each of `commits`, which are in ascending order, changes in the packages, and which

@@ -29,6 +29,7 @@ use gix::hashtable::{HashMap, HashSet};
 use gix::objs::Kind;
 
 pub(crate) use folders::{Databases, object_folders};
+pub(crate) use object::Commit as StoredCommit;
 pub(crate) use refs::Refs;
 pub(crate) use repo::{LocalRepo, Objects, damaged};
 pub(crate) use walk::Walk;

@@ -150,6 +150,18 @@ fn each_mistake_is_named() {
             "github",
             "--api-url must start with http:// or https:// and a host, and hold only ASCII and no spaces",
         ),
+        ("check a..b --file x", "check", "dispat check does not take --file"),
+        ("check -m x -F y", "check", "give either --message or --message-file"),
+        (
+            "check -m x HEAD",
+            "check",
+            "a message takes its files from a range such as origin/main..HEAD, not from one commit",
+        ),
+        (
+            "check a...b",
+            "check",
+            "invalid value 'a...b' for '[revisions]': write the range with two dots, as in origin/main..HEAD",
+        ),
         ("lock steal", "lock", "unrecognized subcommand 'steal'"),
     ] {
         assert_eq!(request_of(line).unwrap_err(), usage(path, error), "{line}");
@@ -160,17 +172,27 @@ fn each_mistake_is_named() {
 fn help_and_version_come_before_any_check() {
     assert!(matches!(request_of("--nope a b --version"), Ok(Request::Version)));
     for (line, usage) in [
-        ("--nope -h", "usage: dispat [command] [flags]\n"),
-        ("--help=1", "usage: dispat [command] [flags]\n"),
-        ("--help status x", "usage: dispat status [flags]\n"),
-        ("lint --help", "usage: dispat run <script> [-- args...] [flags]\n"),
-        ("lock -h", "usage: dispat lock <command> [flags]\n"),
-        ("lock break -h", "usage: dispat lock break [key...] [flags]\n"),
+        ("--nope -h", "Usage: dispat [command] [flags]\n"),
+        ("--help=1", "Usage: dispat [command] [flags]\n"),
+        ("--help status x", "Usage: dispat status [flags]\n"),
+        ("lint --help", "Usage: dispat run <script> [flags] [-- args...]\n"),
+        ("lock -h", "Usage: dispat lock <command> [flags]\n"),
+        ("lock break -h", "Usage: dispat lock break [key...] [flags]\n"),
     ] {
         assert!(
-            matches!(request_of(line), Ok(Request::Help(help)) if help.starts_with(usage)),
+            matches!(request_of(line), Ok(Request::Help(help)) if help.contains(usage)),
             "{line}"
         );
     }
     assert_eq!(release("-p --help").selection.packages, ["--help"]);
+}
+
+#[test]
+fn no_line_means_both_a_check_and_the_script_of_that_name() {
+    for line in ["check", "check --since main -p ui", "check --file x", "check -- -m x"] {
+        assert!(matches!(request_of(line), Ok(Request::ScriptOr(_, Err(_)))), "{line}");
+    }
+    for line in ["check -m x", "check -F x", "check --message-file - --json", "check a..b"] {
+        assert!(matches!(arguments_of(line).command, Command::Check(_)), "{line}");
+    }
 }

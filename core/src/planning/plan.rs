@@ -24,6 +24,7 @@
 //!
 //! The passes work on `set` (packages as bits), `graph` (the dependencies) and `diagnostics`. Stages
 //! 3 and 4 fill in one `package_draft` for each package, and `outcome` has the types of the result.
+//! `draft/check` runs the same passes for single messages, and `checked` has the types of its result.
 //!
 //! # Invariants
 //!
@@ -34,6 +35,7 @@
 //!   ends up in that package's plan.
 
 mod addressed;
+mod checked;
 mod commits;
 mod diagnostics;
 mod draft;
@@ -50,6 +52,7 @@ mod undo;
 mod versions;
 
 pub use addressed::Addressed;
+pub use checked::*;
 use diagnostics::{Diagnostics, Stopped, comma_list};
 pub use draft::Draft;
 use graph::Graph;

@@ -15,7 +15,7 @@ use super::changes::{Changes, Comparison};
 use super::outline::Outline;
 use super::promisor;
 use super::reader::{Reader, Step, TopTrees};
-use crate::git::local::{LocalError, LocalRepo, Walk, damaged, from_gix, to_gix};
+use crate::git::local::{LocalError, LocalRepo, StoredCommit, Walk, damaged, from_gix, to_gix};
 use crate::threads::{joined, off_thread};
 
 /// Its commits are counted from its own `HEAD`, wherever they stand in the history of a fleet.
@@ -30,6 +30,15 @@ pub(super) struct Loaded {
     pub(super) other_tags: BTreeMap<TagName, dispat_core::base::ObjectId>,
 }
 
+/// The commit from which a history is read.
+pub(super) enum Tip {
+    /// The one that is checked out, if there is one.
+    Head,
+    Commit(ObjectId),
+    /// One that has yet to be made.
+    Unmade(StoredCommit),
+}
+
 impl Loaded {
     /// Reads every commit that `head`, or else `HEAD`, reaches in the repository around `dir`, and the
     /// tags on them.
@@ -38,14 +47,24 @@ impl Loaded {
         head: Option<dispat_core::base::ObjectId>,
     ) -> Result<(Self, History), LocalError> {
         let store = LocalRepo::open(dir).await?;
-        let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
         if store.is_cut_off() {
+            let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
             let history = History { is_shallow: true, ..History::default() };
             let (trees, other_tags) = Default::default();
             return Ok((Self { dir, place, store, trees, other_tags }, history));
         }
+        Self::read_from(store, dir, head.as_ref().map(to_gix).map_or(Tip::Head, Tip::Commit)).await
+    }
+
+    /// The same from `tip`. A shallow clone is read as far as it goes, as if that were all.
+    pub(super) async fn read_from(
+        store: LocalRepo,
+        dir: &Path,
+        tip: Tip,
+    ) -> Result<(Self, History), LocalError> {
+        let (place, dir) = (place_of(&store, dir)?, dir.to_owned());
         let checked_out = store.refs().head().await?;
-        let head = head.or(checked_out.commit).as_ref().map(to_gix);
+        let head = checked_out.commit.as_ref().map(to_gix);
         let branches = vec![checked_out.branch];
         let tags = store.refs().list(RefName::TAGS).await?;
         off_thread(move || {
@@ -55,7 +74,12 @@ impl Loaded {
                     let mut objects = store.objects();
                     tags.iter().map(|tag| objects.peel_tag(tag)).collect::<Result<Vec<_>, _>>()
                 });
-                (walk(&store, head), joined(peeled))
+                let start = match tip {
+                    Tip::Head => Walk::new(&store, head),
+                    Tip::Commit(id) => Walk::new(&store, Some(id)),
+                    Tip::Unmade(commit) => Ok(Walk::from_unstored(&store, commit)),
+                };
+                (start.and_then(walk), joined(peeled))
             });
             let Walked { commits, trees, positions } = walked?;
             let mut history = History { commits, branches, ..History::default() };
@@ -184,8 +208,8 @@ struct Walked {
     positions: HashMap<ObjectId, CommitIndex>,
 }
 
-fn walk(store: &LocalRepo, head: Option<ObjectId>) -> Result<Walked, LocalError> {
-    let (mut walk, mut found) = (Walk::new(store, head)?, Vec::new());
+fn walk(mut walk: Walk) -> Result<Walked, LocalError> {
+    let mut found = Vec::new();
     while let Some(commit) = walk.next_commit()? {
         found.push(commit);
     }

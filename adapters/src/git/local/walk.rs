@@ -32,6 +32,12 @@ impl<'a> Walk<'a> {
         Ok(walk)
     }
 
+    /// Starts at `tip`, which the repository need not have. It must have the parents.
+    pub(crate) fn from_unstored(store: &'a LocalRepo, tip: Commit) -> Self {
+        let queue = BTreeMap::from([((Reverse(tip.time), 0), tip)]);
+        Self { objects: store.objects(), met: HashSet::default(), queue }
+    }
+
     pub(crate) fn next_commit(&mut self) -> Result<Option<Commit>, LocalError> {
         let Some((_, commit)) = self.queue.pop_first() else { return Ok(None) };
         for parent in &commit.parents {

@@ -93,7 +93,7 @@ impl Workspace {
     }
 
     /// The repository that `path` lies in.
-    pub(crate) fn owner_of(&self, path: &RepoPath) -> RepositoryId {
+    pub fn owner_of(&self, path: &RepoPath) -> RepositoryId {
         Repository::around(&self.repositories, path)
     }
 

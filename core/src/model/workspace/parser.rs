@@ -159,5 +159,6 @@ pub enum Depth {
 pub struct MessageLimits {
     pub(crate) units_per_message: usize,
     pub(crate) scope_terms_per_unit: usize,
-    pub(crate) message_bytes: usize,
+    /// The longest message, in bytes.
+    pub message_bytes: usize,
 }

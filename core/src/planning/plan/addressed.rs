@@ -2,7 +2,7 @@
 
 use super::PackageSet;
 use super::commits::paths::ChangedFiles;
-use super::commits::{Messages, paths};
+use super::commits::{Messages, Strictness, paths};
 use crate::model::history::{ChangedPaths, CommitIndex, History};
 use crate::model::workspace::{PackageId, Workspace};
 
@@ -17,7 +17,8 @@ pub struct Addressed<'a> {
 impl<'a> Addressed<'a> {
     /// Reads the messages of `commits`.
     pub fn new(workspace: &'a Workspace, history: &'a History, commits: &[CommitIndex]) -> Self {
-        let messages = Messages::parse(workspace, history, commits.iter().copied());
+        let messages =
+            Messages::parse(workspace, history, commits.iter().copied(), Strictness::Plan);
         Self { needing_paths: paths::needed_for_headers(&messages), messages }
     }
 

@@ -13,6 +13,6 @@ mod resolve;
 mod scopes;
 
 pub(super) use changes::{Change, Changes, CommitUnits, LostRequest};
-pub(super) use messages::{Messages, titles};
+pub(super) use messages::{Messages, Strictness, titles};
 pub(super) use resolve::resolve;
 pub(super) use scopes::ScopeSite;

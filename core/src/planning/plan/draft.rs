@@ -1,16 +1,18 @@
 //! Runs the passes in order, with a pause where the changed files are needed.
 
+mod check;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::commits::paths::{self, ChangedFiles};
-use super::commits::{Messages, newcomers, resolve};
+use super::commits::{Changes, Messages, Strictness, newcomers, resolve};
 use super::releases::tags::{self, Releases};
 use super::releases::{Ancestry, Boundaries, FleetHistory, Windows};
 use super::summary::notes::{self, NoteMaker};
 use super::summary::{self, shared_entries, shared_tags, updates};
 use super::undo::picks::Pick;
-use super::undo::{Cancels, References, Reverts, cleared_errors, corrections, merge_titles, picks};
+use super::undo::{Cancels, Pending, cleared_errors, picks};
 use super::versions::control::Precedence;
 use super::versions::{
     Propagation, bumps, channels, control, groups, holds, open_requests, refusals,
@@ -52,8 +54,17 @@ impl<'a> Draft<'a> {
 
     /// The same for a fleet, where `pins` are asked for of the few commits that vouch for releases.
     pub fn with_pins(workspace: &'a Workspace, history: &'a History, pins: &'a Pins<'a>) -> Self {
+        Self::read(FleetHistory::new(workspace, history, pins), Strictness::Plan)
+    }
+
+    /// The same for a draft that is to end in [`Self::check`].
+    pub fn for_check(workspace: &'a Workspace, history: &'a History, pins: &'a Pins<'a>) -> Self {
+        Self::read(FleetHistory::new(workspace, history, pins), Strictness::Check)
+    }
+
+    fn read(fleet: FleetHistory<'a>, strictness: Strictness) -> Self {
         let mut diagnostics = Diagnostics::default();
-        let inputs = Inputs::read(FleetHistory::new(workspace, history, pins), &mut diagnostics);
+        let inputs = Inputs::read(fleet, strictness, &mut diagnostics);
         Self { inputs, diagnostics }
     }
 
@@ -121,7 +132,11 @@ struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// Runs stage 1, and stage 2 as far as it goes without the changed files.
-    fn read(fleet: FleetHistory<'a>, diagnostics: &mut Diagnostics) -> Result<Self, Stopped> {
+    fn read(
+        fleet: FleetHistory<'a>,
+        strictness: Strictness,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self, Stopped> {
         let FleetHistory { workspace, history, .. } = fleet;
         let graph = Graph::new(workspace, diagnostics)?;
         check_whole_history(workspace, history, diagnostics)?;
@@ -142,7 +157,7 @@ impl<'a> Inputs<'a> {
             // Its commits are later than those that they pin, and unordered with all others.
             pending.sort_by_key(|commit| history.repository_of(*commit) != control);
         }
-        let messages = Messages::parse(workspace, history, pending);
+        let messages = Messages::parse(workspace, history, pending, strictness);
         let picks = picks::find(&ancestry, &windows);
         let picked = picks.iter().map(|pick| pick.released);
         let needing_paths = paths::needed_for_plan(&messages, picked, &windows, &versioned);
@@ -163,7 +178,7 @@ impl<'a> Inputs<'a> {
 
     /// Runs the rest of the passes.
     fn plan(mut self, paths: &[ChangedPaths], diagnostics: &mut Diagnostics) -> Vec<Planned> {
-        let Self { ref fleet, ref messages, ref windows, .. } = self;
+        let Self { ref fleet, ref messages, ref windows, ref picks, .. } = self;
         let Self { ref mut graph, ref mut ancestry, ref mut drafts, .. } = self;
         let FleetHistory { workspace, history, .. } = *fleet;
 
@@ -177,30 +192,16 @@ impl<'a> Inputs<'a> {
 
         // Stage 3: what later commits take back.
         let cancels = Cancels::new(ancestry, windows, changes, messages);
-        let references = References::new(ancestry, changes);
-        let reverts =
-            references.as_ref().map(|it| Reverts::find(changes, messages, it, diagnostics));
-        let reverts = reverts.unwrap_or_default();
-        merge_titles::list_once(changes, messages, &reverts);
-        let mut answered = reverts.reverted();
-        if let Some(references) = &references {
-            let corrected =
-                corrections::apply(workspace, changes, references, &cancels, drafts, diagnostics);
-            answered.extend(corrected);
-            reverts.apply(changes, &cancels, drafts);
-        }
-        picks::apply(&self.picks, changes, &files, windows);
-        cleared_errors::apply(history, changes, &cancels, &answered, diagnostics);
+        let pending = Pending { messages, ancestry, cancels: &cancels, picks, files: &files };
+        let taken_back = pending.take_back(changes, drafts, diagnostics);
+        cleared_errors::apply(history, changes, &cancels, &taken_back.answered, diagnostics);
 
         // Stage 4: the next versions.
         control::check(fleet, &mut self.boundaries, changes, (graph, &cancels), diagnostics);
         let precedence = &Precedence::new(ancestry);
-        open_requests::apply(changes, &cancels, &reverts.reverted(), drafts);
+        open_requests::apply(changes, &cancels, &taken_back.reverted, drafts);
         holds::apply(changes, &cancels, precedence, drafts, diagnostics);
-        bumps::take_own(changes, &cancels, drafts);
-        let mut propagation = Propagation::new(graph, &cancels, drafts);
-        channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
-        bumps::take_propagated(changes, &mut propagation, drafts, diagnostics);
+        raise(changes, &cancels, precedence, graph, drafts, diagnostics);
         let without_bump = notes::without_bump(changes, messages, &cancels);
         cancels.report_idle_cancels(ancestry, changes, diagnostics);
         groups::choose_versions(workspace, &graph.order, precedence, drafts, diagnostics);
@@ -220,6 +221,21 @@ impl<'a> Inputs<'a> {
         diagnostics.finish(workspace, &unversioned, |commits| changes.unreported(history, commits));
         planned
     }
+}
+
+/// Gives each package the bump and the channel that `changes` call for.
+fn raise(
+    changes: &Changes,
+    cancels: &Cancels,
+    precedence: &Precedence,
+    graph: &mut Graph,
+    drafts: &mut [PackageDraft],
+    diagnostics: &mut Diagnostics,
+) {
+    bumps::take_own(changes, cancels, drafts);
+    let mut propagation = Propagation::new(graph, cancels, drafts);
+    channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
+    bumps::take_propagated(changes, &mut propagation, drafts, diagnostics);
 }
 
 /// Stops at a shallow or grafted clone, which may lack tags and commits.

@@ -6,7 +6,7 @@ use crate::base::{Bump, Channel, ObjectId, PackageName, TagName, Version, core_o
 use crate::model::history::{CommitIndex, Tag};
 use crate::model::workspace::{BelowOne, Package, PackageId, SharedNumbers, Versioning};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, from another pass")]
 pub(super) struct PackageDraft {
     pub(super) name: PackageName,

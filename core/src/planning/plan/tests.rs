@@ -1,6 +1,7 @@
 //! The rules of planning, by example, and the repository builder that the examples share.
 
 mod channels;
+mod check;
 mod corrections;
 mod fleets;
 mod groups;

@@ -11,6 +11,7 @@ use crate::model::workspace::RepositoryId;
 use crate::planning::plan::PackageSet;
 
 /// One valid unit.
+#[derive(Clone)]
 pub(crate) struct Change<'a> {
     pub(crate) unit: &'a Unit<'a>,
     pub(crate) commit: CommitIndex,
@@ -155,6 +156,20 @@ impl<'a> Changes<'a> {
             }
         }
         commits
+    }
+
+    /// The changes and the lost requests of one `commit`, or of none.
+    pub(crate) fn only(&self, commit: Option<CommitIndex>) -> Self {
+        let written = vec![None; self.written.len()];
+        let mut only = Self { list: Vec::new(), written, lost: Vec::new() };
+        if let Some(commit) = commit
+            && let Some(units) = self.units_of(commit)
+        {
+            only.list = self.list[units.changes.clone()].to_vec();
+            only.written[commit.0] = Some(CommitUnits { changes: 0..only.list.len(), ..units });
+            only.lost = self.lost.iter().filter(|lost| lost.commit == commit).cloned().collect();
+        }
+        only
     }
 
     pub(crate) fn iter(&self) -> std::slice::Iter<'_, Change<'a>> {

@@ -14,6 +14,15 @@ use crate::planning::plan::releases::CommitOrder;
 /// Finding the original of a reapplied change looks through the whole history.
 const MAX_SEARCHES: usize = 64;
 
+/// How much is said about the faults of a message. The units are the same either way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Strictness {
+    /// Only what bears on a release, since a message that is pushed cannot be changed.
+    Plan,
+    /// Every fault, and a header that is not conventional is always one.
+    Check,
+}
+
 /// The messages of some commits, with the workspace and the history that they are read against.
 pub(crate) struct Messages<'a> {
     pub(crate) workspace: &'a Workspace,
@@ -21,6 +30,7 @@ pub(crate) struct Messages<'a> {
     pub(crate) scopes: Scopes<'a>,
     /// In the order the commits were given. A commit of dispat's own has no units.
     pub(crate) parsed: Vec<(CommitIndex, Message<'a>)>,
+    pub(crate) strictness: Strictness,
     order: OnceCell<CommitOrder>,
     /// The types that have a section in the notes of some package.
     listed_types: BTreeSet<&'a str>,
@@ -31,12 +41,14 @@ impl<'a> Messages<'a> {
         workspace: &'a Workspace,
         history: &'a History,
         commits: impl IntoIterator<Item = CommitIndex>,
+        strictness: Strictness,
     ) -> Self {
         let scopes = Scopes::new(workspace);
         let sections = workspace.packages.iter().flat_map(|package| &package.changelog.sections);
         let listed_types = sections.flat_map(|it| &it.types).map(String::as_str).collect();
         let (parsed, order) = (Vec::new(), OnceCell::new());
-        let mut messages = Self { workspace, history, scopes, parsed, order, listed_types };
+        let mut messages =
+            Self { workspace, history, scopes, parsed, strictness, order, listed_types };
         let mut parsed: Vec<_> = commits.into_iter().map(|at| (at, messages.read(at))).collect();
         restore_bumps(&mut parsed, &messages);
         messages.parsed = parsed;
@@ -49,7 +61,8 @@ impl<'a> Messages<'a> {
         let site = ScopeSite::of_header(repository);
         let origin = Origin {
             is_merge: commit.parents.len() > 1,
-            must_be_conventional: self.workspace.commit_errors == CommitErrors::Error,
+            must_be_conventional: self.strictness == Strictness::Check
+                || self.workspace.commit_errors == CommitErrors::Error,
             names_package: &|scope| self.scopes.selector(site, scope).names_package,
         };
         let options = self.workspace.rules(repository).parser;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::changes::{Change, Changes, CommitUnits};
 use super::lost_requests::LostRequestFinder;
-use super::messages::Messages;
+use super::messages::{Messages, Strictness};
 use super::paths::ChangedFiles;
 use super::scopes::{ScopeSite, Selector};
 use super::{back_merges, scopes};
@@ -65,7 +65,7 @@ pub(crate) fn resolve<'a>(
         } else {
             pending.overlaps(versioned)
         };
-        if is_reported {
+        if is_reported || messages.strictness == Strictness::Check {
             resolver.report(message, diagnostics);
         }
         let (count, changes) = (message.units.len(), start..list.len());

@@ -83,6 +83,15 @@ impl LostRequest {
         )
     }
 
+    /// The same for somebody who can still change the `message`.
+    pub(crate) fn explain_to_author(&self, package: &PackageName, message: &[u8]) -> String {
+        format!(
+            "{} asks for {}, but does not count as it is written, so dispat would refuse to release {package}; correct the line, or take it out",
+            quote_line(message, &self.line),
+            self.what()
+        )
+    }
+
     /// The request in words, after "asks for".
     fn what(&self) -> &'static str {
         match self.request {
