@@ -5,6 +5,7 @@ mod confirmation;
 mod contents;
 mod edits;
 mod failures;
+mod groups;
 mod interrupts;
 mod order;
 mod order_of_versions;

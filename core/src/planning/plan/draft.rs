@@ -14,6 +14,7 @@ use super::summary::{self, shared_entries, shared_tags, updates};
 use super::undo::picks::Pick;
 use super::undo::{Cancels, Pending, cleared_errors, picks};
 use super::versions::control::Precedence;
+use super::versions::groups::Progress;
 use super::versions::{
     Propagation, bumps, channels, control, groups, holds, open_requests, refusals,
 };
@@ -201,10 +202,15 @@ impl<'a> Inputs<'a> {
         let precedence = &Precedence::new(ancestry);
         open_requests::apply(changes, &cancels, &taken_back.reverted, drafts);
         holds::apply(changes, &cancels, precedence, drafts, diagnostics);
-        raise(changes, &cancels, precedence, graph, drafts, diagnostics);
+        let groups = &groups::find(workspace, &graph.order, drafts);
+        let progress = &mut Progress::new(groups, windows, &self.releases, changes, drafts);
+        bumps::take_own(changes, &cancels, progress, drafts);
+        let mut propagation = Propagation::new(graph, &cancels, drafts);
+        channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
+        bumps::take_propagated(changes, &mut propagation, progress, drafts, diagnostics);
         let without_bump = notes::without_bump(changes, messages, &cancels);
         cancels.report_idle_cancels(ancestry, changes, diagnostics);
-        groups::choose_versions(workspace, &graph.order, precedence, drafts, diagnostics);
+        groups::choose_versions(groups, progress, &graph.order, precedence, drafts, diagnostics);
         refusals::apply(workspace, history, changes, &graph.order, drafts, diagnostics);
 
         // Stage 5: the plan.

@@ -33,6 +33,8 @@ pub(super) struct PackageDraft {
     /// How many units a revert keeps out of its notes.
     pub(super) suppressed: usize,
     pub(super) is_held: bool,
+    /// Whether a pending commit has held it, even if a later one has lifted the hold.
+    pub(super) was_held: bool,
     /// The version that `Release-As` asks for. It may yet be rejected.
     pub(super) pin: Option<Pin>,
     /// That pin, if it was rejected, with the version that it would have given.
@@ -49,6 +51,8 @@ pub(super) struct PackageDraft {
     pub(super) channel: Channel,
     /// The provider that `channel` was propagated from.
     pub(super) channel_origin: Option<PackageId>,
+    /// The commit that has asked for `channel`.
+    pub(super) channel_asked_at: Option<CommitIndex>,
     /// Whether `channel` is the branch's, and no commit asked for it.
     pub(super) follows_branch: bool,
     /// The packages whose live commits propagate a bump to it, by name.
@@ -154,6 +158,7 @@ impl PackageDraft {
             corrected: 0,
             suppressed: 0,
             is_held: false,
+            was_held: false,
             pin: None,
             rejected_pin: None,
             open_requests: Vec::new(),
@@ -161,6 +166,7 @@ impl PackageDraft {
             is_train_left_behind: false,
             own: Vec::new(),
             channel_origin: None,
+            channel_asked_at: None,
             follows_branch: false,
             due_to: Vec::new(),
             bump: Bump::None,
@@ -215,6 +221,11 @@ impl PackageDraft {
             LastRelease::Unknown => self.bump != Bump::None,
         };
         self.old_channel != Channel::Stable && took_part
+    }
+
+    /// Whether its branch may release `version`. Under `branches`, no other channel is released.
+    pub(super) fn is_on_branch_channel(&self, version: &Version) -> bool {
+        self.branch.as_ref().is_none_or(|branch| branch.channel == Channel::of(version))
     }
 
     /// What `belowOne` makes of `bump`.

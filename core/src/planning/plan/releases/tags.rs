@@ -73,6 +73,11 @@ impl<'a> Releases<'a> {
         self.readable.iter().rfind(|release| release.version().pre.is_empty())
     }
 
+    /// All its versions, the lowest first.
+    pub(crate) fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.readable.iter().map(Release::version)
+    }
+
     /// The tag that the package's window starts after.
     pub(crate) fn window_start(&self) -> Option<&'a Tag> {
         self.stable().map(|stable| stable.tag)

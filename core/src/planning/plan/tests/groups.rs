@@ -1,5 +1,6 @@
 //! Packages that share part of their version.
 
+mod partial;
 mod shared_tags;
 
 use super::Repo;
@@ -112,17 +113,6 @@ fn a_group_without_a_next_version_is_named_and_moves_nobody() {
     let fatal = plan.fatal().unwrap();
     assert_eq!((fatal.code.as_str(), &fatal.package), ("E182", &Some("group:suite".into())));
     assert!(plan.packages.iter().all(|planned| planned.next == *planned.previous()));
-}
-
-#[test]
-fn a_member_left_behind_with_work_of_its_own_moves_the_group_again() {
-    let mut repo = level(All).with("feat(ui): a");
-    repo.tag("ui@1.1.0");
-    repo.expect("api@1.1.0", "W234");
-
-    let mut repo = level(All).with("feat(ui): a").with("fix(api): b");
-    repo.tag("ui@1.1.0");
-    repo.expect("api@1.1.1 ui@1.1.1", "W234");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::Repo;
+use super::{Repo, spaced};
 use crate::base::RepoPath;
 use crate::model::workspace::{SharedNumbers, Versioning};
 use crate::planning::plan::{Planned, State};
@@ -26,6 +26,9 @@ const PROPAGATING: Units = &[
     "feat(S)^^%beta%%beta++all: x",
     "release(S)%stable%%*>stable++all: x",
 ];
+/// Without channels. A provider that its group takes to a prerelease bumps a stable consumer only until
+/// the provider is released.
+const BUMPING: Units = PROPAGATING.split_at(3).0;
 const REWRITING: Units = &[
     "cancel(S): x",
     "fix: x\n\nEdits: H",
@@ -140,9 +143,43 @@ fn grouped() -> impl Strategy<Value = Repo> {
     ]
 }
 
+/// The packages, and the commits with their tags, to read when a property fails.
+fn story(repo: &Repo) -> String {
+    let packages = repo.workspace.packages.iter().map(|it| {
+        let providers = spaced(it.distinct_providers().map(|id| NAMES[id.0]));
+        format!("{} ({providers}) {:?}", it.name, it.versioning)
+    });
+    let commits = repo.history.commits.iter().enumerate().rev().map(|(at, commit)| {
+        let tags = repo.history.tags.iter().filter(|tag| tag.commit.0 == at);
+        format!(
+            "{:?} {}",
+            String::from_utf8_lossy(&commit.message),
+            spaced(tags.map(|it| &it.name))
+        )
+    });
+    packages.chain(commits).collect::<Vec<_>>().join("\n")
+}
+
+/// All packages in one group of one mode.
+fn one_group(is_sparse: bool, units: &'static [Units]) -> impl Strategy<Value = Repo> {
+    let numbers = select(vec![SharedNumbers::All, SharedNumbers::MajorMinor, SharedNumbers::Major]);
+    numbers.prop_flat_map(move |numbers| {
+        repos(Just(Versioning::Shared { group: "suite".into(), numbers, is_sparse }), units)
+    })
+}
+
+/// The highest version of each package, after runs until nothing is due.
+fn final_versions(mut repo: Repo) -> Vec<String> {
+    for _ in 0..3 {
+        repo.release();
+    }
+    assert_eq!(repo.releases(), [""; 0]);
+    repo.plan().packages.iter().map(|planned| planned.previous().to_string()).collect()
+}
+
 proptest! {
     #![proptest_config(Config {
-        cases: 200,
+        cases: 3000, max_global_rejects: 100000,
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         ..Config::default()
@@ -154,7 +191,6 @@ proptest! {
         prop_assert_eq!(repo.releases(), [""; 0]);
     }
 
-    /// Not so in a group: once one member has the version, the work of the rest takes the next.
     #[test]
     fn after_any_partial_release_the_rest_keeps_its_versions(
         mut repo in independent(),
@@ -162,6 +198,49 @@ proptest! {
     ) {
         let left = release_some(&mut repo, published);
         prop_assert_eq!(repo.releases(), left);
+    }
+
+    #[test]
+    fn after_any_partial_releases_of_a_group_the_rest_keeps_its_versions(
+        mut repo in prop_oneof![
+            repos(alone_or_grouped(), &[CHANGES, CHANNELS, HOLDS, REWRITING]),
+            repos(alone_or_grouped(), &[CHANGES, HOLDS, BUMPING]),
+            one_group(true, &[CHANGES, CHANNELS, HOLDS, REWRITING]),
+            one_group(true, &[CHANGES, HOLDS, BUMPING]),
+            one_group(false, &[CHANGES, CHANNELS, HOLDS, REWRITING]),
+            one_group(false, &[CHANGES, CHANNELS, PROPAGATING]),
+        ],
+        runs: [[bool; 5]; 2],
+    ) {
+        for published in runs {
+            let left = release_some(&mut repo, published);
+            prop_assert_eq!(repo.releases(), left, "{}", story(&repo));
+        }
+    }
+
+    #[test]
+    fn a_fixed_group_ends_at_the_same_version_whatever_failed_before_the_next_commits(
+        mut repo in repos(
+            Just(Versioning::Shared { group: "suite".into(), numbers: SharedNumbers::All, is_sparse: false }),
+            &[CHANGES, CHANNELS, PROPAGATING, PINS],
+        ),
+        mut published: [bool; 5],
+        later in vec((select(CHANGES), select(NAMES.to_vec())), 0..3),
+    ) {
+        let plan = repo.plan();
+        prop_assume!(plan.releasing().count() == NAMES.len());
+        let mut whole = repo.clone();
+        whole.release();
+        // If nothing is published, the later commits simply join the release.
+        published[0] |= !published.contains(&true);
+        release_some(&mut repo, published);
+        for (unit, scope) in later {
+            let step = Step::Commit { unit, scope, earlier: 0, is_on_branch: false };
+            take(&step, &mut whole);
+            take(&step, &mut repo);
+        }
+        let story = story(&repo);
+        prop_assert_eq!(final_versions(repo), final_versions(whole), "{}", story);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::groups::Progress;
 use super::propagation::{Axis, Propagation, Route, by_channel};
 use crate::base::{Bump, Channel, Code};
 use crate::model::workspace::PackageId;
@@ -12,13 +13,20 @@ use crate::planning::plan::commits::{Change, Changes};
 use crate::planning::plan::undo::Cancels;
 use crate::planning::plan::{Diagnostics, Graph, OwnChange, PackageDraft, PackageSet};
 
-pub(crate) fn take_own(changes: &Changes, cancels: &Cancels, drafts: &mut [PackageDraft]) {
+pub(crate) fn take_own(
+    changes: &Changes,
+    cancels: &Cancels,
+    progress: &mut Progress,
+    drafts: &mut [PackageDraft],
+) {
     for (at, Change { unit, commit, scope, .. }) in changes.iter().enumerate() {
         if unit.bump == Bump::None || scope.is_subset(cancels.windows.released(*commit)) {
             continue;
         }
         let live = cancels.live(*commit, scope);
-        for id in (cancels.shipped(*commit, scope) | &live).iter() {
+        let taking = cancels.shipped(*commit, scope) | &live;
+        progress.note(*commit, unit.bump, &taking, &live);
+        for id in taking.iter() {
             let (draft, is_fresh) = (&mut drafts[id.0], live.contains(id));
             draft.own.push(OwnChange { change: at, is_fresh });
             draft.bump = draft.bump.max(unit.bump);
@@ -35,6 +43,7 @@ pub(crate) fn take_own(changes: &Changes, cancels: &Cancels, drafts: &mut [Packa
 pub(crate) fn take_propagated(
     changes: &Changes,
     propagation: &mut Propagation,
+    progress: &mut Progress,
     drafts: &mut [PackageDraft],
     diagnostics: &mut Diagnostics,
 ) {
@@ -61,6 +70,7 @@ pub(crate) fn take_propagated(
         let live = live - &apart;
         note_origins(&route, &live, propagation.graph, &mut due);
         let taking = propagation.cancels.shipped(change.commit, &route.targets) | &live;
+        progress.note(change.commit, bump, &taking, &live);
         takers.entry(bump).and_modify(|all| *all |= &taking).or_insert(taking);
     }
 

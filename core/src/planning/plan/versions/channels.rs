@@ -67,6 +67,7 @@ fn follow_branch(draft: &mut PackageDraft, diagnostics: &mut Diagnostics) {
     }
     draft.channel = channel.clone();
     draft.channel_origin = None;
+    draft.channel_asked_at = None;
     draft.follows_branch = true;
 }
 
@@ -210,6 +211,7 @@ impl ChannelPropagation<'_, '_> {
                 let draft = &mut self.drafts[visit.package.0];
                 draft.channel = to.clone();
                 draft.channel_origin = Some(visit.origin);
+                draft.channel_asked_at = Some(change.commit);
                 self.senders.insert(visit.package, change.commit);
             }
         }
@@ -236,6 +238,7 @@ fn choose_direct(
                     decided.insert(id, change.commit);
                     draft.channel = to.clone();
                     draft.channel_origin = None;
+                    draft.channel_asked_at = Some(change.commit);
                     continue;
                 }
                 MoveEffect::Proposes

@@ -3,15 +3,23 @@
 //! A group is planned as one combined package that sums up its members. If that changes a shared
 //! number, the group *moves* and the members take its version. Otherwise each member is versioned on
 //! its own, and those that lag are brought up to the shared numbers.
+//!
+//! What a release of some members has already answered does not move the group again: see `progress`.
+
+mod catch_up;
+mod progress;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) use progress::Progress;
+use progress::Request;
 
 use super::control::Precedence;
 use super::{channels, next_version};
 use crate::base::{Channel, Code, GroupName, PackageName, Version, core_of};
 use crate::model::workspace::{BelowOne, PackageId, SharedNumbers, Versioning, Workspace};
 use crate::planning::plan::releases::tags::LastRelease;
-use crate::planning::plan::{Diagnostics, PackageDraft, Pin, comma_list};
+use crate::planning::plan::{Diagnostics, PackageDraft, PackageSet, Pin, comma_list};
 
 #[derive(Debug, Clone, Copy)]
 struct Member {
@@ -20,42 +28,63 @@ struct Member {
     is_sparse: bool,
 }
 
-struct Group<'a> {
+/// The versioned packages of one group.
+pub(crate) struct Group<'a> {
     name: &'a GroupName,
-    precedence: &'a Precedence<'a>,
     /// In plan order.
-    members: &'a [Member],
+    members: Vec<Member>,
     /// The most that a member shares.
     numbers: SharedNumbers,
+}
+
+/// One group while its versions are chosen.
+struct Choice<'a> {
+    group: &'a Group<'a>,
+    precedence: &'a Precedence<'a>,
     drafts: &'a mut [PackageDraft],
     diagnostics: &'a mut Diagnostics,
 }
 
+/// The groups that have a versioned member.
+pub(crate) fn find<'a>(
+    workspace: &'a Workspace,
+    order: &[PackageId],
+    drafts: &[PackageDraft],
+) -> Vec<Group<'a>> {
+    let mut groups = BTreeMap::new();
+    for &id in order.iter().filter(|id| drafts[id.0].is_versioned) {
+        let Versioning::Shared { group: name, numbers, is_sparse } = &workspace[id].versioning
+        else {
+            continue;
+        };
+        let empty = Group { name, members: Vec::new(), numbers: *numbers };
+        let group = groups.entry(workspace.group_of(id)).or_insert(empty);
+        group.members.push(Member { id, numbers: *numbers, is_sparse: *is_sparse });
+        group.numbers = group.numbers.max(*numbers);
+    }
+    groups.into_values().collect()
+}
+
 /// Gives every package its next version, alone or with its group.
 pub(crate) fn choose_versions(
-    workspace: &Workspace,
+    groups: &[Group],
+    progress: &Progress,
     order: &[PackageId],
     precedence: &Precedence,
     drafts: &mut [PackageDraft],
     diagnostics: &mut Diagnostics,
 ) {
-    let mut groups = BTreeMap::new();
+    let grouped = PackageSet::of(drafts.len(), groups.iter().flat_map(Group::ids));
     for &id in order {
         let draft = &mut drafts[id.0];
         channels::stay_unless_due(draft);
-        let (Versioning::Shared { group: name, numbers, is_sparse }, true) =
-            (&workspace[id].versioning, draft.is_versioned)
-        else {
+        if !grouped.contains(id) {
             next_version::lower_bumps(draft, &draft.previous().clone());
             choose_alone(draft, diagnostics);
-            continue;
-        };
-        let (_, members) = groups.entry(workspace.group_of(id)).or_insert((name, Vec::new()));
-        members.push(Member { id, numbers: *numbers, is_sparse: *is_sparse });
+        }
     }
-    for (name, members) in groups.into_values() {
-        let numbers = members.iter().map(|it| it.numbers).fold(members[0].numbers, Ord::max);
-        Group { name, precedence, members: &members, numbers, drafts, diagnostics }.choose();
+    for group in groups {
+        Choice { group, precedence, drafts, diagnostics }.choose(progress);
     }
 }
 
@@ -65,26 +94,60 @@ fn choose_alone(draft: &mut PackageDraft, diagnostics: &mut Diagnostics) {
 }
 
 impl Group<'_> {
-    fn choose(&mut self) {
-        let previous = self.members.iter().map(|member| self.drafts[member.id.0].previous());
+    fn ids(&self) -> impl Iterator<Item = PackageId> {
+        self.members.iter().map(|member| member.id)
+    }
+
+    /// The highest version that a member has released.
+    fn baseline(&self, drafts: &[PackageDraft]) -> Option<Version> {
+        self.ids().filter_map(|id| drafts[id.0].baseline.as_ref()).max().cloned()
+    }
+
+    /// The version that a member which lags is brought up to: the lowest with the group's numbers, or
+    /// the current prerelease of a train that has opened those numbers.
+    fn floor(&self, drafts: &[PackageDraft]) -> Option<Version> {
+        let baseline = self.baseline(drafts)?;
+        let shared = self.shared_part(&baseline);
+        let is_on_train =
+            !baseline.pre.is_empty() && self.ids().all(|id| drafts[id.0].base < shared);
+        Some(if is_on_train { baseline } else { shared.min(baseline) })
+    }
+
+    /// The shared numbers of `version`, followed by zeros.
+    fn shared_part(&self, version: &Version) -> Version {
+        let Version { major, minor, patch, .. } = *version;
+        match self.numbers {
+            SharedNumbers::Major => Version::new(major, 0, 0),
+            SharedNumbers::MajorMinor => Version::new(major, minor, 0),
+            SharedNumbers::All => Version::new(major, minor, patch),
+        }
+    }
+}
+
+impl Choice<'_> {
+    fn choose(&mut self, progress: &Progress) {
+        let previous = self.group.members.iter().map(|member| self.drafts[member.id.0].previous());
         if let Some(current) = previous.max().cloned() {
-            for member in self.members {
+            for member in &self.group.members {
                 next_version::lower_bumps(&mut self.drafts[member.id.0], &current);
             }
         }
-        let (mut combined, channels) = self.combine();
+        let requests = progress.requests(self.group, self.drafts);
+        for (id, request) in self.group.ids().zip(&requests) {
+            if let Some(pin) = &request.settled_pin {
+                // The pin still makes the member due, but has no more to say to the group.
+                self.drafts[id.0].pin = None;
+                self.drafts[id.0].pinned_at = Some(pin.at);
+            }
+        }
+        let (mut combined, channels) = self.combine(&requests);
         self.report_drift(&combined);
         combined.pin = self.pin(&combined);
         if next_version::choose(&mut combined, self.diagnostics).is_err() {
             return;
         }
         if !self.moves(&combined) {
-            for member in self.members {
-                choose_alone(&mut self.drafts[member.id.0], self.diagnostics);
-            }
-            if let Some(baseline) = &combined.baseline {
-                self.raise_to(&self.shared_part(baseline).min(baseline.clone()));
-            }
+            self.stay(&requests);
             return;
         }
         if channels.len() > 1 {
@@ -99,11 +162,11 @@ impl Group<'_> {
     }
 
     /// The group as one package, and the channels that its members want to go to.
-    fn combine(&self) -> (PackageDraft, Vec<Channel>) {
-        let members = || self.members.iter().map(|member| &self.drafts[member.id.0]);
+    fn combine(&self, requests: &[Request]) -> (PackageDraft, Vec<Channel>) {
+        let members = || self.group.members.iter().map(|member| &self.drafts[member.id.0]);
         let mut combined = PackageDraft::new(
-            PackageName::new(format!("group:{}", self.name)),
-            members().filter_map(|member| member.baseline.as_ref()).max().cloned(),
+            PackageName::new(format!("group:{}", self.group.name)),
+            self.group.baseline(self.drafts),
             members().map(|member| &member.base).max().cloned(),
         );
         combined.has_stable_tag = members().any(|member| member.has_stable_tag);
@@ -115,13 +178,15 @@ impl Group<'_> {
         let mut rules = members().map(|member| member.below_one);
         combined.below_one = rules.find(|rule| *rule != BelowOne::default()).unwrap_or_default();
         let mut channels = Vec::new();
-        for member in members().filter(|member| !member.is_held) {
-            combined.bump = combined.bump.max(member.bump);
-            combined.fresh_bump = combined.fresh_bump.max(member.fresh_bump);
-            combined.has_new_work |= member.has_new_work;
-            let is_new = member.changes_channel() && member.channel != combined.old_channel;
-            if is_new && !channels.contains(&member.channel) {
-                channels.push(member.channel.clone());
+        for (_, request) in members().zip(requests).filter(|(member, _)| !member.is_held) {
+            combined.bump = combined.bump.max(request.bump);
+            combined.fresh_bump = combined.fresh_bump.max(request.fresh_bump);
+            combined.has_new_work |= request.has_new_work;
+            if let Some(channel) = &request.channel
+                && *channel != combined.old_channel
+                && !channels.contains(channel)
+            {
+                channels.push(channel.clone());
             }
         }
         combined.channel = channels.first().unwrap_or(&combined.old_channel).clone();
@@ -132,7 +197,7 @@ impl Group<'_> {
         let stated = members().filter_map(|member| member.stated.as_ref());
         combined.stated = stated.max_by_key(|stated| stated.version()).cloned();
         let taking_part =
-            self.members.iter().zip(members()).filter(|(member, draft)| {
+            self.group.members.iter().zip(members()).filter(|(member, draft)| {
                 !draft.is_held && (draft.is_changed() || !member.is_sparse)
             });
         combined.first = taking_part.filter_map(|(_, draft)| draft.first.clone()).max();
@@ -140,17 +205,17 @@ impl Group<'_> {
     }
 
     fn report_drift(&mut self, combined: &PackageDraft) {
-        if self.members.iter().any(|member| member.numbers != self.numbers) {
+        if self.group.members.iter().any(|member| member.numbers != self.group.numbers) {
             let message = "the members share different parts of the version, and the longest applies to all; give them one versioning mode";
             self.diagnostics.add(Code::W237, message).about(&combined.name);
         }
         let highest = combined.previous();
-        for member in self.members.iter().filter(|member| !member.is_sparse) {
+        for member in self.group.members.iter().filter(|member| !member.is_sparse) {
             let draft = &self.drafts[member.id.0];
             if let Some(own) = draft.baseline.as_ref().filter(|own| own.major != highest.major) {
                 let message = format!(
                     "the package is at {own} and its group `{}` at {highest}; check that it belongs in the group, which takes it to that major version",
-                    self.name
+                    self.group.name
                 );
                 self.diagnostics.add(Code::W233, message).about(&draft.name);
             }
@@ -159,7 +224,8 @@ impl Group<'_> {
 
     /// The newest of the members' pins that concern the shared numbers.
     fn pin(&mut self, combined: &PackageDraft) -> Option<Pin> {
-        let pins = self.members.iter().filter_map(|member| self.drafts[member.id.0].pin.as_ref());
+        let pins =
+            self.group.members.iter().filter_map(|member| self.drafts[member.id.0].pin.as_ref());
         let pins = pins.filter(|pin| self.concerns_all(&pin.version, combined));
         let newest = pins.clone().min_by_key(|pin| pin.age)?;
         let is_rival = |pin: &&Pin| {
@@ -191,23 +257,13 @@ impl Group<'_> {
     /// Whether going from the group's baseline to `version` is more than one member's own affair.
     fn concerns_all(&self, version: &Version, combined: &PackageDraft) -> bool {
         let zero = Version::new(0, 0, 0);
-        self.numbers == SharedNumbers::All
-            || self.shared_part(version)
-                != self.shared_part(combined.baseline.as_ref().unwrap_or(&zero))
-    }
-
-    /// The shared numbers of `version`, followed by zeros.
-    fn shared_part(&self, version: &Version) -> Version {
-        let Version { major, minor, patch, .. } = *version;
-        match self.numbers {
-            SharedNumbers::Major => Version::new(major, 0, 0),
-            SharedNumbers::MajorMinor => Version::new(major, minor, 0),
-            SharedNumbers::All => Version::new(major, minor, patch),
-        }
+        self.group.numbers == SharedNumbers::All
+            || self.group.shared_part(version)
+                != self.group.shared_part(combined.baseline.as_ref().unwrap_or(&zero))
     }
 
     fn move_with(&mut self, combined: &PackageDraft) {
-        for member in self.members {
+        for member in &self.group.members {
             let draft = &mut self.drafts[member.id.0];
             if draft.is_held {
                 draft.next = combined.next.clone();
@@ -229,23 +285,38 @@ impl Group<'_> {
                 draft.rejected_pin = draft.pin.clone();
             }
             draft.move_to(combined.next.clone());
-            draft.bump = combined.bump;
+            draft.bump = draft.bump.max(combined.bump);
             draft.has_new_work |= combined.has_new_work;
             draft.pinned_at = combined.pinned_at.or(draft.pinned_at);
         }
     }
 
+    /// Versions each member of a group that does not move.
+    fn stay(&mut self, requests: &[Request]) {
+        let floor = self.group.floor(self.drafts);
+        for (id, request) in self.group.ids().zip(requests) {
+            let draft = &mut self.drafts[id.0];
+            match &floor {
+                Some(floor) if draft.is_changed() && draft.pin.is_none() => {
+                    catch_up::choose(self.group, draft, request, floor, self.diagnostics);
+                }
+                _ => choose_alone(draft, self.diagnostics),
+            }
+        }
+        if let Some(floor) = &floor {
+            self.raise_to(floor);
+        }
+    }
+
     /// Brings the members that lag up to `floor`, the lowest version with the group's numbers.
     fn raise_to(&mut self, floor: &Version) {
-        for member in self.members {
+        for member in &self.group.members {
             let draft = &mut self.drafts[member.id.0];
-            // Under `branches`, no version of another channel is released.
-            let is_on_channel =
-                draft.branch.as_ref().is_none_or(|branch| branch.channel == Channel::of(floor));
+            let is_on_channel = draft.is_on_branch_channel(floor);
             if draft.is_releasing() {
                 let reached = if is_on_channel { draft.next.clone() } else { core_of(&draft.next) };
                 if reached < *floor
-                    && self.numbers != SharedNumbers::All
+                    && self.group.numbers != SharedNumbers::All
                     && let Ok(version) = next_version::on_branch(draft, floor, self.diagnostics)
                 {
                     draft.move_to(version);
@@ -263,10 +334,10 @@ impl Group<'_> {
 
     fn ride(&mut self, id: PackageId, version: &Version) {
         let draft = &mut self.drafts[id.0];
-        draft.rides = Some(self.numbers);
+        draft.rides = Some(self.group.numbers);
         let message = format!(
             "the package has no change of its own, and is released as {version} to keep up with the group `{}`",
-            self.name
+            self.group.name
         );
         self.diagnostics.add(Code::W234, message).about(&draft.name);
     }

@@ -37,6 +37,7 @@ pub(crate) fn apply(
         if own.is_some_and(|(_, release_as)| **release_as == ReleaseAs::Hold) {
             asked.retain(|(change, _)| !change.pins_group);
         }
+        draft.was_held = asked.iter().any(|(_, release_as)| **release_as == ReleaseAs::Hold);
         let Some(((newest, release_as), older)) = asked.split_first() else { continue };
         let is_rival = |(other, asked): &&(&Change, &ReleaseAs)| {
             asked != release_as && !precedence.orders(newest.commit, other.commit)
