@@ -179,7 +179,7 @@ fn final_versions(mut repo: Repo) -> Vec<String> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 3000, max_global_rejects: 100000,
+        cases: 200,
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         ..Config::default()

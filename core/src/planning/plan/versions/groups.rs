@@ -143,6 +143,10 @@ impl Choice<'_> {
         let (mut combined, channels) = self.combine(&requests);
         self.report_drift(&combined);
         combined.pin = self.pin(&combined);
+        if self.cannot_move(&combined) {
+            self.stay(&requests);
+            return;
+        }
         if next_version::choose(&mut combined, self.diagnostics).is_err() {
             return;
         }
@@ -247,6 +251,14 @@ impl Choice<'_> {
         Some(Pin { is_shared: false, ..newest.clone() })
     }
 
+    /// Whether nothing touches a shared number. The channels of the members are then their own affair,
+    /// and need not add up to a valid version of the group.
+    fn cannot_move(&self, combined: &PackageDraft) -> bool {
+        let goal = combined.bump.raise(&combined.base);
+        let mut versions = [&combined.base, &goal].into_iter().chain(&combined.first);
+        combined.pin.is_none() && !versions.any(|version| self.concerns_all(version, combined))
+    }
+
     fn moves(&self, combined: &PackageDraft) -> bool {
         // A train that opened a new shared number is everybody's until it graduates.
         let is_on_train =
@@ -297,7 +309,7 @@ impl Choice<'_> {
         for (id, request) in self.group.ids().zip(requests) {
             let draft = &mut self.drafts[id.0];
             match &floor {
-                Some(floor) if draft.is_changed() && draft.pin.is_none() => {
+                Some(floor) if draft.is_releasing() && draft.pin.is_none() => {
                     catch_up::choose(self.group, draft, request, floor, self.diagnostics);
                 }
                 _ => choose_alone(draft, self.diagnostics),

@@ -93,6 +93,12 @@ fn a_train_of_a_member_that_was_left_behind_starts_from_the_version_it_missed() 
 }
 
 #[test]
+fn a_member_finishes_its_own_train_beside_one_on_a_later_channel() {
+    let repo = level(Major).with("fix(api)%rc: a").with("fix(ui)%beta: b");
+    partly(&repo, "api@1.0.1-rc.0").expect("ui@1.0.1-beta.0", "");
+}
+
+#[test]
 fn a_sparse_member_gets_the_version_that_it_missed() {
     let mut repo = pair(All, "api@1.4.0 ui@1.0.0").with("fix(api,ui): a");
     repo.workspace.packages.iter_mut().for_each(|it| it.versioning = sharing(All, true));

@@ -5,6 +5,7 @@
 use super::progress::Request;
 use super::{Group, choose_alone};
 use crate::base::{Bump, Channel, Version};
+use crate::model::workspace::SharedNumbers;
 use crate::planning::plan::{Diagnostics, PackageDraft};
 
 /// `floor` is the version that members which lag are brought up to.
@@ -19,7 +20,7 @@ pub(super) fn choose(
     let lacks_stable = floor.pre.is_empty() && member.base < *floor;
     let starts_train = matches!(request.channel, Some(Channel::Prerelease(_)));
     if lacks_stable && (starts_train || !lags) {
-        count_on_from(floor, member, request, diagnostics);
+        count_on_from(floor, group.numbers, member, diagnostics);
     } else if lags && member.is_on_branch_channel(floor) {
         // A pin or a manifest may also have chosen the numbers that the members do not share.
         let pinned = request.settled_pin.iter().map(|pin| &pin.version);
@@ -34,15 +35,18 @@ pub(super) fn choose(
 /// Versions a member's own train as if the member had released the stable version `floor`.
 fn count_on_from(
     floor: &Version,
+    numbers: SharedNumbers,
     member: &mut PackageDraft,
-    request: &Request,
     diagnostics: &mut Diagnostics,
 ) {
     let baseline = member.previous().max(floor).clone();
     // As it has no stable tag, a train that is under way keeps its numbers.
     let mut released = PackageDraft::new(member.name.clone(), Some(baseline), Some(floor.clone()));
-    released.bump = request.bump.max(Bump::Patch);
-    released.fresh_bump = request.fresh_bump;
+    // The group has taken the bumps of the shared numbers, and the others are the member's own.
+    let has_minor = member.bump == Bump::Minor || member.has_feature && member.bump == Bump::Major;
+    released.bump =
+        if has_minor && numbers == SharedNumbers::Major { Bump::Minor } else { Bump::Patch };
+    released.fresh_bump = released.bump;
     released.has_new_work = true;
     released.channel = member.channel.clone();
     choose_alone(&mut released, diagnostics);

@@ -36,6 +36,8 @@ struct Work {
 /// A version of a group that some members have and others lack.
 struct Gap {
     version: Version,
+    /// Whether those that lack it are brought up to this very version, and not only to its shared numbers.
+    is_floor: bool,
     ahead: PackageSet,
     behind: PackageSet,
 }
@@ -81,11 +83,13 @@ impl<'a> Progress<'a> {
             if let Some(version) = tagged.map(|it| it.base.clone()).max() {
                 let floor = group.shared_part(&version);
                 let ahead = those(&|it| it.has_stable_tag && it.base == version);
-                stable.push(Gap { version, ahead, behind: those(&|it| it.base < floor) });
+                let behind = those(&|it| it.base < floor);
+                stable.push(Gap { is_floor: version == floor, version, ahead, behind });
             }
             if let (Some(version), Some(floor)) = (group.baseline(drafts), group.floor(drafts)) {
                 let ahead = those(&|it| it.baseline.as_ref() == Some(&version));
-                newest.push(Gap { version, ahead, behind: those(&|it| *it.previous() < floor) });
+                let behind = those(&|it| *it.previous() < floor);
+                newest.push(Gap { is_floor: version == floor, version, ahead, behind });
             }
         }
         stable.retain(|gap| !gap.behind.is_empty());
@@ -163,12 +167,18 @@ impl<'a> Progress<'a> {
 
     /// Whether the group has chosen its channel in the knowledge of the one that `member` asks for.
     fn has_settled_channel(&self, group: &Group, gap: &Gap, member: &PackageDraft) -> bool {
+        let Some(commit) = member.channel_asked_at.filter(|_| !member.was_held) else {
+            return false;
+        };
+        if member.channel == Channel::Stable || !gap.version.pre.is_empty() && gap.is_floor {
+            return self.contains(gap, commit);
+        }
         // Work that is meant for a prerelease joins a stable release only after a train or a pin.
         let had_train = || self.has_tagged(group, |it| !it.pre.is_empty() && *it > member.base);
         let had_pin = || self.changes.iter().any(|it| self.is_followed_pin(group, gap, member, it));
-        member.channel_asked_at.is_some_and(|commit| self.contains(gap, commit))
-            && !member.was_held
-            && (member.channel == Channel::Stable || had_train() || had_pin())
+        gap.is_floor
+            && gap.ahead.is_subset(self.windows.released(commit))
+            && (had_train() || had_pin())
     }
 
     /// Whether the group has released the version of `pin`, or that of a pin which overruled it.
@@ -221,16 +231,20 @@ impl Request {
             let is_high_enough = |gap: &Gap| work.bump.raise(&member.base) <= core_of(&gap.version);
             // A prerelease is reckoned from the stable version, so the bumps of its train count on.
             let is_spent = work.reached == Reached::Stable && stable.is_some_and(is_high_enough);
-            if !is_spent {
-                bump = bump.max(work.bump);
-            }
+            // If the group moves on, what the member has yet to publish is at least a patch.
+            let left = match (is_spent, work.is_live) {
+                (false, _) => work.bump,
+                (true, true) => Bump::Patch,
+                (true, false) => Bump::None,
+            };
+            bump = bump.max(left);
             let can_catch_up =
                 work.reached != Reached::Nothing && newest.is_some_and(is_high_enough);
             if work.is_live && !can_catch_up {
-                new_bump = new_bump.max(if is_spent { Bump::Patch } else { work.bump });
+                new_bump = new_bump.max(left);
             }
         }
-        request.bump = member.bump.min(bump.max(new_bump));
+        request.bump = member.bump.min(bump);
         request.fresh_bump = member.fresh_bump.min(new_bump);
         request.has_new_work = new_bump != Bump::None;
         request
