@@ -82,6 +82,7 @@ fn a_member_that_misses_a_version_has_its_changes_under_the_next() {
     let repo = pair(&["core@1.0.0", "ui@1.0.0"], per_group("{name}@{version}"), "true");
     repo.dispat(["release"]).exits(1);
     repo.open_gate();
+    repo.change("core", "feat(core): retries");
     repo.dispat(["release"]).succeeds();
     let changelog = pushed_changelog(&repo);
     let (new, old) = changelog.split_once("## libs@1.1.0 (today)").unwrap();

@@ -18,7 +18,9 @@ pub(super) fn choose(
 ) {
     let lags = member.previous() < floor;
     let lacks_stable = floor.pre.is_empty() && member.base < *floor;
-    let starts_train = matches!(request.channel, Some(Channel::Prerelease(_)));
+    // A prerelease branch gives a member that lags the numbers of `floor` on the branch's channel.
+    let starts_train =
+        member.branch.is_none() && matches!(request.channel, Some(Channel::Prerelease(_)));
     if lacks_stable && (starts_train || !lags) {
         count_on_from(floor, group.numbers, member, diagnostics);
     } else if lags && member.is_on_branch_channel(floor) {
