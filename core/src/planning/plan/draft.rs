@@ -204,10 +204,7 @@ impl<'a> Inputs<'a> {
         holds::apply(changes, &cancels, precedence, drafts, diagnostics);
         let groups = &groups::find(workspace, &graph.order, drafts);
         let progress = &mut Progress::new(groups, windows, &self.releases, changes, drafts);
-        bumps::take_own(changes, &cancels, progress, drafts);
-        let mut propagation = Propagation::new(graph, &cancels, drafts);
-        channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
-        bumps::take_propagated(changes, &mut propagation, progress, drafts, diagnostics);
+        raise(changes, &cancels, precedence, graph, progress, drafts, diagnostics);
         let without_bump = notes::without_bump(changes, messages, &cancels);
         cancels.report_idle_cancels(ancestry, changes, diagnostics);
         groups::choose_versions(groups, progress, &graph.order, precedence, drafts, diagnostics);
@@ -235,13 +232,14 @@ fn raise(
     cancels: &Cancels,
     precedence: &Precedence,
     graph: &mut Graph,
+    progress: &mut Progress,
     drafts: &mut [PackageDraft],
     diagnostics: &mut Diagnostics,
 ) {
-    bumps::take_own(changes, cancels, drafts);
+    bumps::take_own(changes, cancels, progress, drafts);
     let mut propagation = Propagation::new(graph, cancels, drafts);
     channels::choose(changes, &mut propagation, precedence, drafts, diagnostics);
-    bumps::take_propagated(changes, &mut propagation, drafts, diagnostics);
+    bumps::take_propagated(changes, &mut propagation, progress, drafts, diagnostics);
 }
 
 /// Stops at a shallow or grafted clone, which may lack tags and commits.

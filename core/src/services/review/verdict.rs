@@ -36,7 +36,7 @@ impl Review<'_> {
     }
 
     /// A run may have released a part of `merge`. The planner would take the rest for a release of its own,
-    /// and give the rest of a fixed group a higher version than was reviewed.
+    /// whose notes, and in a few cases whose versions, are not those that were reviewed.
     async fn plan_as_a_whole(
         self,
         merge: &Merge,

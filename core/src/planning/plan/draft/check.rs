@@ -4,6 +4,7 @@
 //! channels count. Bumps and versions are then worked out for each message, from its changes alone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::{Draft, Inputs, raise};
 use crate::base::{Bump, Code, ObjectId};
@@ -12,9 +13,11 @@ use crate::model::history::{ChangedPaths, Commit, CommitIndex};
 use crate::model::workspace::{BelowOne, PackageId, Workspace};
 use crate::planning::plan::commits::paths::ChangedFiles;
 use crate::planning::plan::commits::{Change, Changes, newcomers, resolve};
+use crate::planning::plan::releases::tags::Releases;
 use crate::planning::plan::releases::{Ancestry, Windows};
 use crate::planning::plan::undo::{self, Cancels};
 use crate::planning::plan::versions::control::{self, Precedence};
+use crate::planning::plan::versions::groups::{Group, Progress};
 use crate::planning::plan::versions::{Propagation, bumps, channels, groups, holds};
 use crate::planning::plan::{
     CheckRequest, CheckedMessage, CheckedRelease, Diagnostic, Diagnostics, Effect, Graph,
@@ -62,13 +65,25 @@ impl Inputs<'_> {
         let precedence = &Precedence::new(ancestry);
         holds::apply(&changes, &cancels, precedence, drafts, &mut diagnostics);
         let mut together = drafts.clone();
-        raise(&changes, &cancels, precedence, graph, &mut together, &mut diagnostics);
+        let (groups, releases) = (&groups::find(workspace, &graph.order, drafts), &self.releases);
+        let progress = &mut Progress::new(groups, windows, releases, &changes, drafts);
+        raise(&changes, &cancels, precedence, graph, progress, &mut together, &mut diagnostics);
         let mut by_commit = by_commit(diagnostics);
 
         let order = graph.order.clone();
         let (cancels, together) = (&cancels, &together[..]);
-        let mut planner =
-            Planner { workspace, cancels, precedence, graph, drafts, together, request };
+        let mut planner = Planner {
+            workspace,
+            cancels,
+            precedence,
+            graph,
+            groups,
+            windows,
+            releases,
+            drafts,
+            together,
+            request,
+        };
         let without_message = planner.plan(&changes.only(None), None);
         let check = |&at: &CommitIndex| {
             let (commit, own) = (&history[at], changes.only(Some(at)));
@@ -101,6 +116,9 @@ struct Planner<'a> {
     cancels: &'a Cancels<'a>,
     precedence: &'a Precedence<'a>,
     graph: &'a mut Graph,
+    groups: &'a [Group<'a>],
+    windows: &'a Windows,
+    releases: &'a [Arc<Releases<'a>>],
     /// The packages with the holds and the pins of all pending commits.
     drafts: &'a [PackageDraft],
     /// The same, with the channels of all pending commits too.
@@ -124,7 +142,9 @@ impl Planner<'_> {
         let mut drafts: Vec<_> = self.drafts.iter().map(|it| self.start(it, commit)).collect();
         // The passes for all commits together have said these things, and knew more.
         let repeated = &mut Diagnostics::default();
-        bumps::take_own(changes, cancels, &mut drafts);
+        let progress =
+            &mut Progress::new(self.groups, self.windows, self.releases, changes, &drafts);
+        bumps::take_own(changes, cancels, progress, &mut drafts);
         let mut propagation = Propagation::new(self.graph, cancels, &drafts);
         channels::choose(changes, &mut propagation, precedence, &mut drafts, repeated);
         let mut moved = BTreeSet::new();
@@ -135,9 +155,16 @@ impl Planner<'_> {
             }
             draft.channel = together.channel.clone();
         }
-        bumps::take_propagated(changes, &mut propagation, &mut drafts, repeated);
+        bumps::take_propagated(changes, &mut propagation, progress, &mut drafts, repeated);
         let mut found = Diagnostics::default();
-        groups::choose_versions(workspace, &self.graph.order, precedence, &mut drafts, &mut found);
+        groups::choose_versions(
+            self.groups,
+            progress,
+            &self.graph.order,
+            precedence,
+            &mut drafts,
+            &mut found,
+        );
         let groups: BTreeSet<_> = moved.iter().filter_map(|id| workspace.group_of(*id)).collect();
         let rides_along = |id: &PackageId| {
             drafts[id.0].rides.is_some()
@@ -151,9 +178,9 @@ impl Planner<'_> {
     fn start(&self, draft: &PackageDraft, commit: Option<CommitIndex>) -> PackageDraft {
         let mut draft = draft.clone();
         draft.pin = draft.pin.filter(|pin| Some(pin.at) == commit);
-        // The changes that its prereleases have carried are left out, as if they had been corrected.
-        // The numbers that those prereleases have used must stay all the same.
-        draft.has_carried_correction = true;
+        // The changes that its prereleases have carried are left out. The numbers that those
+        // prereleases have used must stay all the same, as they do after a pin.
+        draft.is_train_pinned = true;
         let states_one = draft.stated.as_ref().is_some_and(|stated| stated.version().major > 0);
         if self.request.is_shallow && draft.baseline.is_none() && states_one {
             draft.below_one = BelowOne::default();
