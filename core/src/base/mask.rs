@@ -118,6 +118,17 @@ impl Mask {
         self.blot(text, &[Kind::Private], &["git@"])
     }
 
+    /// `text`, which has been cut short, without the start of a secret that it may end in.
+    pub(crate) fn without_cut_secret<'t>(&self, text: &'t str) -> &'t str {
+        let overlap = |secret: &String| {
+            let mut lengths =
+                (1..secret.len()).rev().filter(|length| secret.is_char_boundary(*length));
+            lengths.find(|length| text.ends_with(&secret[..*length]))
+        };
+        let longest = self.read().values.keys().filter_map(overlap).max().unwrap_or(0);
+        &text[..text.len() - longest]
+    }
+
     /// Whether `text` has a secret in it that is not also a public word.
     pub(crate) fn finds_secret(&self, text: &str) -> bool {
         !self.read().find(text, Kind::Private).is_empty()

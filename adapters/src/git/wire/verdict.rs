@@ -50,7 +50,10 @@ pub(in crate::git) fn quote(said: &str) -> String {
         .collect();
     let text = lines.join("\n");
     match text.char_indices().nth_back(QUOTED_CHARS) {
-        Some((cut, _)) => format!("...{}", &text[cut..]),
+        // The log masks only a whole secret, so no word is cut in two.
+        Some((cut, _)) => {
+            format!("...{}", text[cut..].trim_start_matches(|c: char| c.is_ascii_graphic()))
+        }
         None => text,
     }
 }

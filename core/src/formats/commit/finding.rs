@@ -134,12 +134,21 @@ pub(super) struct Quoted<'a>(pub(super) &'a str);
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const LONGEST: usize = 72;
-        let mut chars = self.0.chars();
+        let cut = self.0.char_indices().nth(LONGEST).map(|(at, _)| self.0.split_at(at));
+        // The log masks only a whole secret, so no word is cut in two.
+        let is_of_word = |c: char| c.is_ascii_graphic();
+        let shown = match cut {
+            Some((start, rest)) if rest.starts_with(is_of_word) => {
+                start.trim_end_matches(is_of_word)
+            }
+            Some((start, _)) => start,
+            None => self.0,
+        };
         f.write_char('`')?;
-        for c in chars.by_ref().take(LONGEST) {
+        for c in shown.chars() {
             if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) }?;
         }
-        f.write_str(if chars.next().is_some() { "...`" } else { "`" })
+        f.write_str(if cut.is_some() { "...`" } else { "`" })
     }
 }
 

@@ -6,7 +6,7 @@ use super::Exports;
 use super::directive::{Directive, without_stray_secret};
 use crate::base::{RepoPath, Variables, expand};
 use crate::model::workspace::{EnvMap, Execution, Timeout, Workspace};
-use crate::ports::{Command, CommandError, Commands, ShellError, Stream};
+use crate::ports::{Command, CommandError, Commands, MAX_LINE_BYTES, ShellError, Stream};
 use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Place, ScriptEvent};
 
@@ -174,6 +174,9 @@ impl<'a> Executor<'a> {
     /// Reports one line of the output of a command that has the variables `env`.
     fn report_line(&self, place: Place<'_>, env: &Variables, stream: Stream, line: &str) {
         let emit = |event: ScriptEvent<'_>| self.context.emit(place, Event::Script(event));
+        // The cut comes up to three bytes early, at the start of a character.
+        let is_cut = line.len() + 3 >= MAX_LINE_BYTES;
+        let line = if is_cut { self.context.mask.without_cut_secret(line) } else { line };
         // `echo "$DISPAT_FIXES"` must not let the author of a commit give orders to the runner.
         let is_from_commit = || {
             let mut descriptions = COMMIT_TEXT.iter().filter_map(|name| env.get(*name));

@@ -258,7 +258,7 @@ fn a_finding_names_its_unit_and_what_was_probably_meant() {
 
 #[test]
 fn quoted_text_is_cut_short_and_cannot_steer_a_terminal() {
-    let text = format!("\x1b[2J{}", "x".repeat(5000));
+    let text = format!("\x1b[2Jxx {}", "x".repeat(5000));
     let message = &parse(text.as_bytes(), &default()).findings[0].message;
     assert!(message.starts_with("the header `\\u{1b}[2Jxx") && message.len() < 200, "{message}");
 }
