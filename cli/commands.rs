@@ -124,7 +124,8 @@ fn explain(text: &str) -> Result<Exit> {
         let hint = "give the `code` of a line of the log, such as E336";
         return Err(Failure::usage(format_args!("there is no code {text:?}")).hint(hint));
     };
-    print(Stream::Stdout, &format!("{code}: {}.\n\n{}\n", code.summary(), code.advice()))
+    let summary = log::labelled(&format!("{code}: "), &format!("{}.", code.summary()));
+    print(Stream::Stdout, &format!("{summary}\n{}", log::labelled("", code.advice())))
 }
 
 /// Runs a `command` that needs the packages.

@@ -69,7 +69,7 @@ pub fn run(registry: Registry) -> ExitCode {
 }
 
 fn serve(environment: &Environment, mask: Mask, registry: Registry) -> Exit {
-    log::choose_colour(environment);
+    log::choose_look(environment);
     let Parsed { log_format, word, request } = arguments::parse(std::env::args_os().skip(1));
     log::set_format(log_format.as_deref().and_then(LogFormat::parse).unwrap_or_default());
     (word.map_or(Ok(()), |word| authority::check_command(environment, &word)).and(request))

@@ -6,10 +6,12 @@
 
 mod actions;
 mod collect;
+mod groups;
 mod json;
 mod output;
 mod pretty;
 mod record;
+mod screen;
 mod text;
 
 use std::backtrace::{Backtrace, BacktraceStatus};
@@ -23,16 +25,21 @@ use dispat_core::base::{Environment, Mask, NodeName};
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::model::workspace::Role;
 use indicatif::{ProgressBar, ProgressDrawTarget};
-use jiff::Timestamp;
 use serde::Serialize;
 use tokio::sync::watch;
 use tracing::Level;
 use tracing_subscriber::layer::SubscriberExt;
 
-pub(crate) use actions::{add_mask, pass_on};
+pub(crate) use actions::{add_mask, end_group, end_groups, pass_on, start_groups};
+use groups::Groups;
 pub(crate) use output::Stream;
 use output::{OUTPUT, TextKind};
+use pretty::Look;
+pub(crate) use pretty::duration;
 use record::Record;
+pub(crate) use record::{DETAIL, SCRIPT_OUTPUT, task_name};
+use screen::KeptErrors;
+pub(crate) use screen::{align, keep_errors, labelled, repeat_errors, safe, show, width};
 use text::Source;
 
 /// How long the log may take to catch up before another program writes to its streams.
@@ -42,6 +49,7 @@ const MOMENT: Duration = Duration::from_secs(1);
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
 const LAST_LINES: Duration = Duration::from_secs(3);
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 struct Log {
     level: Level,
     format: LogFormat,
@@ -55,6 +63,13 @@ struct Log {
     terminals: Vec<Stream>,
     /// Whether a runner of GitHub Actions reads the streams.
     has_runner: bool,
+    /// What `COLUMNS` says.
+    columns: Option<usize>,
+    /// The columns that the names of packages are padded to.
+    gutter: usize,
+    has_time: bool,
+    groups: Option<Groups>,
+    errors: Option<KeptErrors>,
 }
 
 /// There is one log because there is one pair of standard streams.
@@ -72,6 +87,11 @@ fn log() -> MutexGuard<'static, Log> {
             mask: Mask::default(),
             terminals: stdout.into_iter().chain(stderr).collect(),
             has_runner: false,
+            columns: None,
+            gutter: 0,
+            has_time: false,
+            groups: None,
+            errors: None,
         })
     });
     LOG.lock().unwrap_or_else(PoisonError::into_inner)
@@ -97,9 +117,10 @@ fn mask_panics(mask: Mask) {
     }));
 }
 
-/// Colours the pretty log on a terminal, unless `environment` objects.
-pub(crate) fn choose_colour(environment: &Environment) {
+/// Takes the width of the pretty log from `environment`, and colours it on a terminal unless that objects.
+pub(crate) fn choose_look(environment: &Environment) {
     let mut log = log();
+    log.columns = environment.get("COLUMNS").and_then(|it| it.parse().ok()).filter(|it| *it > 0);
     log.wants_colour =
         environment.non_empty("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
     // Some pipelines give their jobs a terminal, and keep every frame.
@@ -127,6 +148,11 @@ pub(crate) fn is_json() -> bool {
     log().format == LogFormat::Json
 }
 
+/// Starts each line of the pretty log with the time, as befits a service.
+pub(crate) fn show_time() {
+    log().has_time = true;
+}
+
 /// Says on every line from now on who has written it.
 pub(crate) fn set_node(role: Role, name: NodeName) {
     log().node = Some((if role == Role::Worker { "worker" } else { "orchestrator" }, name));
@@ -137,8 +163,8 @@ pub(crate) fn set_stream(stream: Stream) {
     log().stream = stream;
 }
 
-/// Keeps `footer` below the log, if a person is reading that on a terminal. Says whether one is.
-pub(crate) fn show_footer(footer: &ProgressBar, frame: Duration) -> bool {
+/// Keeps `footer` below the log, if a person is reading that on a terminal.
+pub(crate) fn show_footer(footer: &ProgressBar, frame: Duration) {
     let log = log();
     let is_watched = log.format == LogFormat::Pretty
         && log.stream == Stream::Stdout
@@ -149,13 +175,11 @@ pub(crate) fn show_footer(footer: &ProgressBar, frame: Duration) -> bool {
         footer.enable_steady_tick(frame);
         OUTPUT.set_footer(Some(footer.clone()));
     }
-    is_watched
 }
 
-/// Takes the footer off the screen, and puts `text` in its place.
-pub(crate) fn replace_footer(text: &str) {
+/// Takes the footer off the screen.
+pub(crate) fn hide_footer() {
     OUTPUT.set_footer(None);
-    OUTPUT.send(Stream::Stdout, TextKind::Log, &text::paragraphs(text, &log().mask));
 }
 
 /// Runs `lines`, writing what it logs in a few large pieces rather than line by line.
@@ -184,6 +208,7 @@ pub(crate) async fn make_way() {
 /// Waits until the reader has everything, or for a few seconds once a signal has come. It fails if the
 /// result of the command has not been written.
 pub(crate) fn finish() -> io::Result<()> {
+    end_groups();
     let is_drained = loop {
         if output::drain(SIGNAL_POLL) {
             log().report_dropped();
@@ -223,51 +248,96 @@ pub(crate) fn took(duration: Duration) -> f64 {
 ///
 /// It does not wait for the reader, so its error is that of an earlier text. [`finish`] gives the last.
 pub(crate) fn print(stream: Stream, text: &str) -> io::Result<()> {
-    send_result(stream, &text::paragraphs(text, &log().mask))
+    let text = text::paragraphs(text, &log().mask);
+    send_result(stream, &text)
 }
 
 /// Writes one JSON document to stdout.
 pub(crate) fn print_json(document: &impl Serialize) -> io::Result<()> {
     let document = serde_json::to_value(document)?;
-    send_result(Stream::Stdout, &json::document(document, &log().mask))
+    let text = json::document(document, &log().mask);
+    send_result(Stream::Stdout, &text)
 }
 
 fn send_result(stream: Stream, text: &str) -> io::Result<()> {
     OUTPUT.take_failure().map_or(Ok(()), Err)?;
+    log().flush_groups();
     OUTPUT.send(stream, TextKind::Result, text);
     Ok(())
 }
 
 impl Log {
-    fn write(&self, record: Record) {
+    fn write(&mut self, record: Record) {
         self.report_dropped();
         self.send(record);
     }
 
-    fn report_dropped(&self) {
+    fn report_dropped(&mut self) {
         let lines = OUTPUT.take_dropped();
         if lines > 0 {
-            self.send(Record {
-                time: Timestamp::now(),
-                level: Level::WARN,
-                message: "log lines were dropped while nobody read them".into(),
-                fields: vec![("lines", lines.into())],
-            });
+            let message = "log lines were dropped while nobody read them";
+            self.send(Record::new(Level::WARN, message, &[("lines", lines.into())]));
         }
     }
 
-    fn send(&self, mut record: Record) {
+    fn send(&mut self, mut record: Record) {
         record.add_category(self.node.is_some());
         if let Some((role, name)) = &self.node {
             record.fields.extend([("role", (*role).into()), ("node", name.as_str().into())]);
         }
-        let line = match self.format {
-            LogFormat::Json => json::line(record, &self.mask),
-            LogFormat::Pretty => {
-                pretty::line(record, &self.mask, self.wants_colour && self.is_terminal())
+        match self.format {
+            LogFormat::Json => {
+                OUTPUT.send(self.stream, TextKind::Log, &json::line(record, &self.mask))
             }
+            LogFormat::Pretty => self.send_pretty(&record),
+        }
+    }
+
+    fn send_pretty(&mut self, record: &Record) {
+        if record.target == DETAIL && self.level < Level::DEBUG {
+            return;
+        }
+        let lines = self.look().lines(record, &[]);
+        if record.target == SCRIPT_OUTPUT {
+            let task = self.groups.as_ref().and_then(|_| record.task());
+            let task = task.map(|task| text::line(&task, &self.mask, Source::Own));
+            return self.send_text(task.as_deref(), lines);
+        }
+        if record.level <= Level::WARN && record.task().is_none() {
+            self.flush_groups();
+        }
+        if let Some(errors) = self.errors.as_mut().filter(|_| record.level == Level::ERROR) {
+            errors.add(record);
+        }
+        self.send_text(None, lines);
+    }
+
+    /// Writes `text`, which is safe to show, in the group of `task` if there are groups.
+    fn send_text(&mut self, task: Option<&str>, text: String) {
+        let text = match (&mut self.groups, task) {
+            (Some(groups), Some(task)) => groups.output(task, text),
+            (Some(groups), None) => groups.line(text),
+            (None, _) => text,
         };
-        OUTPUT.send(self.stream, TextKind::Log, &line);
+        OUTPUT.send(self.stream, TextKind::Log, &text);
+    }
+
+    fn flush_groups(&mut self) {
+        if let Some(groups) = &mut self.groups {
+            OUTPUT.send(self.stream, TextKind::Log, &groups.flush());
+        }
+    }
+
+    fn look(&self) -> Look<'_> {
+        let is_verbose = self.level >= Level::DEBUG;
+        Look {
+            mask: &self.mask,
+            has_colour: self.wants_colour && self.is_terminal(),
+            width: self.width(),
+            gutter: self.gutter,
+            has_time: self.has_time || is_verbose,
+            is_verbose,
+        }
     }
 
     fn is_terminal(&self) -> bool {

@@ -44,7 +44,7 @@ impl Process {
         let (env_files, env_paths) = add_env_files(&current, &global.env_files, &mask)
             .map_err(|error| Failure::new("cannot read an environment file", error).on_stderr())?;
         let environment = platform::environment();
-        log::choose_colour(&environment);
+        log::choose_look(&environment);
         let folder = current.join(&global.root).components().collect();
         let interrupt = Interrupt::default();
         // It lasts as long as the process, and every copy of this shares it.

@@ -1,8 +1,10 @@
-//! What a run shows besides its log: a live view, a closing table, a trace and a job summary.
+//! What a run shows besides its log: a live view, a closing screen, a trace and a job summary.
 //!
-//! All of them are read off one `Timeline`. None can fail a run that has started.
+//! None of them can fail a run that has started.
 
 mod actions;
+mod ending;
+mod failures;
 mod live;
 mod timeline;
 mod trace;
@@ -13,18 +15,36 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dispat_core::commands::release::Report;
-use dispat_core::runtime::event::{Event, Place};
+use dispat_core::runtime::event::{Event, Place, TaskProgress};
+use dispat_core::runtime::refusal::Refusal;
+use failures::Failures;
 use timeline::Timeline;
 use tracing::warn;
 
 use crate::failure::{Failure, Result};
 use crate::log;
+use crate::report::events::task_at;
 use crate::session::Session;
+
+/// How the run that was watched has ended.
+#[derive(Clone, Copy)]
+pub(crate) enum Ended<'a> {
+    Release(&'a Report),
+    DryRun(&'a Report),
+    Refused(&'a Refusal),
+    /// A sweep has failed somewhere, or was interrupted.
+    UnfinishedSweep {
+        has_failed: bool,
+        is_resumed: bool,
+    },
+    /// A sweep or a proposal has nothing more to say.
+    Quietly,
+}
 
 pub(crate) struct Watch<'a> {
     session: &'a Session,
     timeline: Arc<Mutex<Timeline>>,
-    is_live: bool,
+    failures: Mutex<Failures>,
     trace: Option<File>,
 }
 
@@ -39,33 +59,60 @@ impl<'a> Watch<'a> {
         };
         let (trace, timeline) =
             (trace.map(create).transpose()?, Arc::new(Mutex::new(Timeline::new())));
-        let is_live = live::show(Arc::clone(&timeline), session.process.mask.clone());
-        Ok(Self { session, timeline, is_live, trace })
+        live::show(Arc::clone(&timeline), session.process.mask.clone());
+        log::start_groups();
+        log::keep_errors();
+        Ok(Self { session, timeline, failures: Mutex::default(), trace })
     }
 
     pub(crate) fn on_event(&self, place: Place<'_>, event: Event<'_>) {
-        locked(&self.timeline).on_event(&self.session.workspace, place, event);
+        let workspace = &self.session.workspace;
+        locked(&self.timeline).on_event(workspace, place, event);
+        locked(&self.failures).on_event(workspace, place, event);
+        match event {
+            Event::Started(plan) => {
+                log::align(plan.releasing().map(|it| workspace[it.id].name.as_str()));
+                // The errors of the plan have not stopped the run, so they are not what failed.
+                log::keep_errors();
+            }
+            Event::Progress(TaskProgress::Ended) => {
+                if let Some(task) = task_at(place) {
+                    log::end_group(&task);
+                }
+            }
+            _ => {}
+        }
     }
 
-    /// `report` is that of a release. A sweep has none.
-    pub(crate) fn finish(mut self, report: Option<&Report>) {
+    pub(crate) fn finish(mut self, ended: Ended<'_>) {
         let (process, mut timeline) = (&self.session.process, locked(&self.timeline));
         timeline.close();
-        if self.is_live {
-            let table = live::closing_table(&timeline).map(|table| format!("\n{table}"));
-            log::replace_footer(&table.unwrap_or_default());
-        }
+        log::hide_footer();
+        log::end_groups();
         let trace =
             |file: &mut File| file.write_all(trace::of(&timeline, &process.mask).as_bytes());
         if let Some(Err(error)) = self.trace.as_mut().map(trace) {
             warn!(%error, "cannot write the trace");
         }
-        if let Some(Err(error)) = report.map(|report| actions::report(process, &timeline, report)) {
+        if let Ended::Release(report) = ended
+            && let Err(error) = actions::report(process, &timeline, report)
+        {
             warn!(%error, "cannot write the summary or the outputs of the job");
+        }
+        let failures = &mut locked(&self.failures);
+        match ended {
+            _ if log::is_json() => {}
+            Ended::Release(report) => ending::of_release(&timeline, failures, report),
+            Ended::DryRun(report) => ending::of_rehearsal(failures, report),
+            Ended::Refused(refusal) => ending::of_refusal(failures, refusal),
+            Ended::UnfinishedSweep { has_failed, is_resumed } => {
+                ending::of_unfinished_sweep(failures, has_failed, is_resumed)
+            }
+            Ended::Quietly => {}
         }
     }
 }
 
-fn locked(timeline: &Mutex<Timeline>) -> MutexGuard<'_, Timeline> {
-    timeline.lock().unwrap_or_else(PoisonError::into_inner)
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -49,11 +49,12 @@ fn groups_and_annotations_work_and_are_masked() {
     };
     let passed =
         ["::group::Lint", "::error file=a.js,line=1::bad ***", "::warning::***", "::endgroup::"];
-    assert_eq!(commands(dispat().run().succeeds()), passed);
+    let (grouped, rest) = (dispat().run(), ["::group::ui run:lint", "::endgroup::"]);
+    assert_eq!(commands(grouped.succeeds()), [&passed[..], &rest].concat());
     let json = dispat().json().run();
     assert_eq!(commands(&json), passed);
     assert_eq!(json.event("##[endgroup]")["package"], "ui");
-    assert_eq!(commands(repo.dispat(["run", "lint"]).says("INF ::group::Lint")), [""; 0]);
+    assert_eq!(commands(repo.dispat(["run", "lint"]).says("ui  | ::group::Lint")), [""; 0]);
 }
 
 #[test]
@@ -71,10 +72,27 @@ fn text_from_a_commit_forms_no_command() {
         for format in ["pretty", "json"] {
             let command = repo.command(args).args(["--log-format", format]);
             let run = command.env("GITHUB_ACTIONS", "true").run();
-            assert_eq!(commands(run.succeeds().says("[error]")), [""; 0], "{args:?} {format}");
+            let is_grouped = args[0] == "run" && format == "pretty";
+            let own: &[&str] =
+                if is_grouped { &["::group::ui run:build", "::endgroup::"] } else { &[] };
+            assert_eq!(commands(run.succeeds().says("[error]")), own, "{args:?} {format}");
         }
     }
     let run = repo.command(["release"]).env("GITHUB_ACTIONS", "true").json().run();
     assert_eq!(commands(run.succeeds().says("tabs stay")), [""; 0]);
     assert_eq!(run.event("a ##[error]b")["stage"], "build");
+}
+
+#[test]
+fn each_task_is_one_group_however_the_tasks_overlap() {
+    // Neither prints its second line before the other has printed its first.
+    let script = r#"echo "$DISPAT_PACKAGE starts"; touch "$SANDBOX/began-$DISPAT_PACKAGE"
+        until [ -e "$SANDBOX/began-api" ] && [ -e "$SANDBOX/began-ui" ]; do sleep 0.01; done
+        echo "$DISPAT_PACKAGE ends"; [ $DISPAT_PACKAGE = api ]"#;
+    let repo = single().package("api").commit("feat(api): orders").stage("build", script);
+    let repo = repo.config(json!({ "concurrency": 2 })).build();
+    let run = repo.command(["release"]).env("GITHUB_ACTIONS", "true").run();
+    run.exits(1).says("::group::ui build\nui   | ui starts\nui   | ui ends\n::endgroup::\n");
+    run.says("::group::api build\napi  | api starts\napi  | api ends\n::endgroup::\n");
+    assert_eq!(commands(&run).len(), 4, "{run}");
 }

@@ -62,8 +62,9 @@ fn a_range_says_what_each_commit_releases_and_what_is_to_be_fixed() {
     assert_snapshot!(faulty, @r"
     --- stdout
     [HASH] Update the tabs, and more tabs, and more tabs, and more tabs, and more tabs, and mor...
-      error[E101]: the header `Update the tabs, and more tabs, and more tabs, and more tabs, and more
-                   t...` does not start with a type; write `type(scope): description`
+      error[E101]: the header
+                   `Update the tabs, and more tabs, and more tabs, and more tabs, and more ...` does not
+                   start with a type; write `type(scope): description`
       releases nothing: the message does not count as it is
 
     [HASH] feat(ui): use strings for ids

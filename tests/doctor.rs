@@ -14,7 +14,7 @@ fn ready() -> Monorepo {
 fn a_sound_repository_passes_and_is_left_as_it_was() {
     let repo = ready().stage("verifyPublish", VERIFY).build();
     let before = repo.origin().git(["for-each-ref"]);
-    assert_snapshot!(repo.dispat(["doctor"]), @"
+    assert_snapshot!(repo.dispat(["doctor"]), @r"
     --- stdout
     ok    git and the work tree
     ok    history and plan
@@ -22,9 +22,9 @@ fn a_sound_repository_passes_and_is_left_as_it_was() {
     ok    branch
     ok    identity and signing
     ok    lock on origin
-    ok    level with origin
+    ok    up to date with origin
     ok    ledger on origin
-    ok    publications that are cut short
+    ok    recovery after a killed publish command
     ok    state store origin
     note  forge: no forge releases are made: no repository configured
     ok    the release that is due
@@ -131,4 +131,13 @@ fn a_script_keeps_a_name_that_is_also_a_command() {
     let schema: Value =
         serde_json::from_str(&Sandbox::new().dispat(["schema"]).run().stdout).unwrap();
     assert_eq!(schema["definitions"]["commit"]["properties"]["enabled"]["type"], "boolean");
+}
+
+#[test]
+fn it_quotes_the_tool_that_has_refused_the_credentials() {
+    let check = r#"echo "npm error 401 Unauthorized: $NPM_TOKEN" >&2; exit 1"#;
+    let repo = Monorepo::new().package("ui").stage("checkRights", check).commit("feat(ui): tabs");
+    let run = repo.build().command(["doctor"]).env("NPM_TOKEN", "npm_4f9a1c77").run();
+    run.exits(1).says("\n      | npm error 401 Unauthorized: ***\n      fix: ");
+    run.says("\n1 problem to fix before a release\n");
 }

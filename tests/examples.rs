@@ -32,7 +32,7 @@ fn the_sample_releases_on_one_machine() {
 fn the_sample_releases_on_two_workers() {
     let printed = sample(&["--workers"]);
     assert_eq!(
-        ["worker ready", "outputs admitted"].map(|line| printed.matches(line).count()),
+        [" is ready, with ", "  received "].map(|line| printed.matches(line).count()),
         [4, 5]
     );
 }

@@ -32,11 +32,11 @@ fn it_writes_one_json_file_in_the_root_it_is_given() {
 fn it_overwrites_nothing() {
     let repo = Checkout::empty();
     repo.write("dispat.json", "mine");
-    assert_snapshot!(repo.dispat(["init"]), @r#"
+    assert_snapshot!(repo.dispat(["init"]), @r"
     --- stderr
-    ERR init failed error="dispat.json already exists, not overwriting"
+    error: init failed: dispat.json already exists, not overwriting
     --- exit status: 1
-    "#);
+    ");
     assert_eq!(repo.read("dispat.json"), "mine");
 }
 
@@ -44,27 +44,27 @@ fn it_overwrites_nothing() {
 fn it_warns_when_a_file_in_another_format_is_there() {
     let repo = Checkout::empty();
     repo.write("dispat.yaml", "mine");
-    assert_snapshot!(repo.dispat(["init"]), @r#"
+    assert_snapshot!(repo.dispat(["init"]), @r"
     --- stdout
     created dispat.json
     --- stderr
-    WRN the folder has several configuration files; keep one ignored=["dispat.yaml"] read=dispat.json
+    warning: the folder has several configuration files; keep one (read: dispat.json; ignored: dispat.yaml)
     --- exit status: 0
-    "#);
+    ");
 }
 
 #[test]
 fn it_needs_the_root_of_a_repository_and_a_known_format() {
-    assert_snapshot!(Sandbox::new().dispat(["init"]).run(), @r#"
+    assert_snapshot!(Sandbox::new().dispat(["init"]).run(), @r"
     --- stderr
-    ERR init failed error="[ROOT] is not a git repository root (no .git)"
-        remedy: run it at the top of a clone, or run `git init` first
+    error: init failed: [ROOT] is not a git repository root (no .git)
+      hint: run it at the top of a clone, or run `git init` first
     --- exit status: 1
-    "#);
+    ");
     assert_snapshot!(Checkout::empty().dispat(["init", "--format", "ini"]), @r#"
     --- stderr
-    ERR init failed error='unknown config format "ini"'
-        remedy: choose json, yaml or toml
+    error: init failed: unknown config format "ini"
+      hint: choose json, yaml or toml
     --- exit status: 1
     "#);
 }

@@ -25,7 +25,7 @@ fn the_file_sets_format_and_level_and_the_flags_override_it() {
     };
     assert_eq!(levels(&["status"]), "error");
     assert_eq!(levels(&["status", "--log-level", "debug"]), "debug error info");
-    repo.dispat(["status", "--log-format", "pretty"]).says(" ERR ");
+    repo.dispat(["status", "--log-format", "pretty"]).says("error[E");
 }
 
 #[test]
@@ -45,14 +45,14 @@ fn failures_before_the_configuration_is_loaded_go_to_stderr_as_the_flags_say() {
     let repo = pending().config(json!({ "logFormat": "json", "tagFromat": "v{version}" })).build();
     assert_snapshot!(repo.dispat(["status"]), @r#"
     --- stderr
-    ERR invalid configuration error='config: invalid format in [ROOT]/dispat.json: the top level has invalid keys: tagFromat (line 8); did you mean "tagFormat"?'
+    error: invalid configuration: config: invalid format in [ROOT]/dispat.json: the top level has invalid keys: tagFromat (line 8); did you mean "tagFormat"?
     --- exit status: 1
     "#);
-    assert_snapshot!(repo.dispat(["status", "--env-file", "missing.env"]), @r#"
+    assert_snapshot!(repo.dispat(["status", "--env-file", "missing.env"]), @r"
     --- stderr
-    ERR cannot read an environment file error="config: cannot read the environment file missing.env: No such file or directory (os error 2)"
+    error: cannot read an environment file: config: cannot read the environment file missing.env: No such file or directory (os error 2)
     --- exit status: 1
-    "#);
+    ");
 }
 
 #[test]

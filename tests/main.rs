@@ -28,6 +28,7 @@ mod release;
 mod repositories;
 mod review;
 mod run;
+mod screens;
 mod scripting;
 mod shell;
 mod stalls;

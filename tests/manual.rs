@@ -2,6 +2,7 @@
 
 mod examples;
 mod guides;
+mod picture;
 
 use std::fmt::Write;
 use std::path::Path;

@@ -40,12 +40,12 @@ fn releases(repo: &Checkout, variables: &[(&str, &str)], flags: &[&str]) {
         variables.iter().fold(command, |command, (name, value)| command.env(name, value)).run()
     };
     git_reads_all();
-    dispat("status").succeeds().says("1.0.0 -> 1.1.0");
+    dispat("status").succeeds().says("1.0.0    1.1.0");
     dispat("release").succeeds().never_says("W35");
     assert_eq!(repo.journal(), ["ui@1.1.0"]);
     assert_eq!(repo.origin().tags(), ["ui@1.0.0", "ui@1.1.0"]);
     git_reads_all();
-    dispat("release").succeeds().says("unchanged=1");
+    dispat("release").succeeds().says("1 unchanged");
 }
 
 #[test]

@@ -66,14 +66,13 @@ fn nothing_pending_is_a_success_that_names_the_selection() {
 #[test]
 fn an_error_in_a_commit_does_not_stop_it_but_one_in_the_repository_does() {
     let strict = || pending().config(json!({ "commitErrors": "error" })).commit("cancel(ux): typo");
-    strict().build().dispat(["preview"]).succeeds().says("code=E130").says("- tabs");
-    assert_snapshot!(strict().depends("ui", &["app"]).build().dispat(["preview"]), @r#"
+    strict().build().dispat(["preview"]).succeeds().says("error[E130]").says("- tabs");
+    assert_snapshot!(strict().depends("ui", &["app"]).build().dispat(["preview"]), @r"
     --- stdout
-    ERR the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration code=E200
-    INF plan diagnostics errors=1 warnings=0
-    ERR planning failed error="the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration" code=E200
+    error[E200]: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration
+    error[E200]: planning failed: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration
     --- exit status: 1
-    "#);
+    ");
 }
 
 #[test]

@@ -23,17 +23,13 @@ fn a_script_runs_where_something_has_changed_and_takes_no_lock() {
     let repo =
         chain().script("lint", "echo $DISPAT_STAGE in $(basename $PWD) for $DISPAT_TAG").build();
     repo.origin().hold_lock("host ci-7");
-    assert_snapshot!(repo.dispat(["LINT"]), @r#"
+    assert_snapshot!(repo.dispat(["LINT"]), @r"
     --- stdout
-    INF ● changed bump=patch channel=stable dueToProviders=[] ownCommits=1 package=core reason=direct space=libs version="1.0.0 -> 1.0.1"
-    INF unchanged channel=stable dependsOn=["core"] package=ui space=libs version=1.0.0
-    INF unchanged channel=stable dependsOn=["ui"] package=app space=libs version=1.0.0
-    INF release plan ready held=0 packages=3 releasing=1
-    INF run script started package=core stage=run:lint
-    INF run:lint in core for core@1.0.1 package=core stage=run:lint
-    INF run finished failed=0 ran=1 script=lint skipped=0
+    core  running lint
+    core  | run:lint in core for core@1.0.1
+    lint: 1 succeeded, 0 failed, 0 skipped
     --- exit status: 0
-    "#);
+    ");
     assert_eq!(repo.git(["status", "--short"]), "");
 }
 

@@ -67,7 +67,7 @@ fn a_release_records_and_unlocks_before_anybody_reads_and_loses_no_line() {
     let repo = single().stage("publish", "seq 3000").build();
     let mut run = Stalled::spawn(repo.command(["release"]));
     wait_until("the tag without the lock", || repo.origin().tags() == ["ui@0.1.0"]);
-    assert!(run.read().iter().any(|line| line.contains(" INF 3000 ")));
+    assert!(run.read().iter().any(|line| line.ends_with("| 3000")));
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_script_is_held_back_while_heartbeats_go_on_and_a_late_reader_gets_every_lin
     await_heartbeats(&repo);
     assert!(!repo.shared("printed").exists());
     let lines = run.read();
-    let numbers = lines.iter().filter_map(|line| line.split(' ').nth(2)?.parse::<u32>().ok());
+    let numbers = lines.iter().filter_map(|line| line.strip_prefix("ui  | ")?.parse::<u32>().ok());
     assert!(numbers.eq(1..=10_000));
 }
 

@@ -22,14 +22,14 @@ fn document(outcome: &Outcome) -> Value {
 #[test]
 fn it_logs_each_package_after_its_providers() {
     let repo = pending().build();
-    assert_snapshot!(repo.dispat(["status"]), @r#"
+    assert_snapshot!(repo.dispat(["status"]), @r"
     --- stdout
-    INF unchanged channel=stable package=docs space=libs version=0.0.0
-    INF ● changed bump=minor channel=stable dueToProviders=[] ownCommits=1 package=ui reason=direct space=libs version="1.0.0 -> 1.1.0"
-    INF ● changed bump=patch channel=stable dependsOn=["ui"] dueToProviders=["ui"] ownCommits=0 package=app reason="propagated from ui" space=libs version="2.0.0 -> 2.0.1"
-    INF release plan ready held=0 packages=3 releasing=2
+    PACKAGE  CURRENT  NEXT   REASON
+    ui       1.0.0    1.1.0  feat: tabs
+    app      2.0.0    2.0.1  depends on ui
+    1 unchanged: docs
     --- exit status: 0
-    "#);
+    ");
     assert_snapshot!(repo.command(["status"]).json().run(), @r#"
     --- stdout
     {"level":"info","time":"[TIME]","message":"unchanged","package":"docs","space":"libs","version":"0.0.0","channel":"stable"}
@@ -67,21 +67,37 @@ fn every_state_has_its_own_line() {
         .commit("release(beta)%beta: try it")
         .commit("feat(held,tools): more\n\nRelease-As: none")
         .build();
+    assert_snapshot!(repo.command(["status", "-p", "*"]).json().run(), @r#"
+    --- stdout
+    {"level":"warn","time":"[TIME]","message":"1.0.0-beta.0 would sort below 1.0.0, so a patch is added: 1.0.1-beta.0","code":"W204","package":"beta"}
+    {"level":"warn","time":"[TIME]","message":"1.0.1-beta.0 has no changes, and only moves from stable to beta","code":"W202","package":"beta"}
+    {"level":"warn","time":"[TIME]","message":"3.1.0 is held back by `Release-As: none`; commit `Release-As: auto` to release it","code":"W154","package":"held"}
+    {"level":"warn","time":"[TIME]","message":"1.0.1 catches up with lib@1.0.1, released without it","code":"W193","package":"late"}
+    {"level":"info","time":"[TIME]","message":"plan diagnostics","warnings":4,"errors":0}
+    {"level":"info","time":"[TIME]","message":"release narrowed to the selection","selection":"package \"*\"","releasing":["beta","late"]}
+    {"level":"info","time":"[TIME]","message":"package has versioning \"none\" and is never released","package":"tools"}
+    {"level":"info","time":"[TIME]","message":"◈ channel-only","package":"beta","space":"libs","bump":"none","version":"1.0.0 -> 1.0.1-beta.0","channel":"stable -> beta","reason":"channel stable -> beta","ownCommits":0,"dueToProviders":[]}
+    {"level":"info","time":"[TIME]","message":"‖ held (Release-As: none)","package":"held","space":"libs","bump":"minor","version":"3.0.0 -> 3.1.0","channel":"stable","reason":"direct","ownCommits":1,"dueToProviders":[],"baselineFromInitials":true}
+    {"level":"info","time":"[TIME]","message":"unchanged","package":"lib","space":"libs","version":"1.0.1","channel":"stable"}
+    {"level":"info","time":"[TIME]","message":"↻ catch-up","package":"late","space":"libs","dependsOn":["lib"],"bump":"patch","version":"1.0.0 -> 1.0.1","channel":"stable","reason":"catch-up from lib","ownCommits":0,"dueToProviders":["lib"]}
+    {"level":"info","time":"[TIME]","message":"∅ script-only (versioning: none)","package":"tools","space":"libs","ownCommits":1}
+    {"level":"info","time":"[TIME]","message":"release plan ready","packages":5,"releasing":2,"held":1,"scriptOnly":1}
+    --- exit status: 0
+    "#);
     assert_snapshot!(repo.dispat(["status", "-p", "*"]), @r#"
     --- stdout
-    WRN 1.0.0-beta.0 would sort below 1.0.0, so a patch is added: 1.0.1-beta.0 code=W204 package=beta
-    WRN 1.0.1-beta.0 has no changes, and only moves from stable to beta code=W202 package=beta
-    WRN 3.1.0 is held back by `Release-As: none`; commit `Release-As: auto` to release it code=W154 package=held
-    WRN 1.0.1 catches up with lib@1.0.1, released without it code=W193 package=late
-    INF plan diagnostics errors=0 warnings=4
-    INF release narrowed to the selection releasing=["beta","late"] selection='package "*"'
-    INF package has versioning "none" and is never released package=tools
-    INF ◈ channel-only bump=none channel="stable -> beta" dueToProviders=[] ownCommits=0 package=beta reason="channel stable -> beta" space=libs version="1.0.0 -> 1.0.1-beta.0"
-    INF ‖ held (Release-As: none) baselineFromInitials=true bump=minor channel=stable dueToProviders=[] ownCommits=1 package=held reason=direct space=libs version="3.0.0 -> 3.1.0"
-    INF unchanged channel=stable package=lib space=libs version=1.0.1
-    INF ↻ catch-up bump=patch channel=stable dependsOn=["lib"] dueToProviders=["lib"] ownCommits=0 package=late reason="catch-up from lib" space=libs version="1.0.0 -> 1.0.1"
-    INF ∅ script-only (versioning: none) ownCommits=1 package=tools space=libs
-    INF release plan ready held=1 packages=5 releasing=2 scriptOnly=1
+    PACKAGE  CURRENT  NEXT          REASON
+    beta     1.0.0    1.0.1-beta.0  moves from stable to beta
+    held     3.0.0    -             3.1.0 is held by Release-As: none
+    late     1.0.0    1.0.1         catches up with lib
+    tools    -        -             has changed, but is never released
+    1 unchanged: lib
+
+    beta  warning[W204]: 1.0.0-beta.0 would sort below 1.0.0, so a patch is added: 1.0.1-beta.0
+    beta  warning[W202]: 1.0.1-beta.0 has no changes, and only moves from stable to beta
+    held  warning[W154]: 3.1.0 is held back by `Release-As: none`; commit `Release-As: auto` to release it
+    late  warning[W193]: 1.0.1 catches up with lib@1.0.1, released without it
+    tools  package has versioning "none" and is never released
     --- exit status: 0
     "#);
 }
@@ -90,18 +106,29 @@ fn every_state_has_its_own_line() {
 fn a_selection_withholds_a_consumer_and_strict_refuses_that() {
     let repo = pending().build();
     repo.dispat(["status", "-p", "app"]).succeeds();
-    assert_snapshot!(repo.dispat(["status", "-p", "app", "--strict"]), @r#"
+    assert_snapshot!(repo.command(["status", "-p", "app", "--strict"]).json().run(), @r#"
     --- stdout
-    INF release narrowed to the selection releasing=[] selection=app
-    WRN selected package cannot be released before its providers, leaving it for the next run code=W230 package=app waitingFor=["ui"]
-    INF unchanged channel=stable package=docs space=libs version=0.0.0
-    INF ⊝ not selected bump=minor channel=stable dueToProviders=[] ownCommits=1 package=ui reason=direct space=libs version="1.0.0 -> 1.1.0"
-    INF ⊘ withheld until its providers release bump=patch channel=stable dependsOn=["ui"] dueToProviders=["ui"] ownCommits=0 package=app reason="propagated from ui" space=libs version="2.0.0 -> 2.0.1" waitingFor=["ui"]
-    INF release plan ready deselected=2 held=0 packages=3 releasing=0
-    ERR refusing to release error="--strict: the selection withholds app"
-        remedy: select the packages that are left behind as well, or leave out --strict
+    {"level":"info","time":"[TIME]","message":"release narrowed to the selection","selection":"app","releasing":[]}
+    {"level":"warn","time":"[TIME]","message":"selected package cannot be released before its providers, leaving it for the next run","code":"W230","package":"app","waitingFor":["ui"]}
+    {"level":"info","time":"[TIME]","message":"unchanged","package":"docs","space":"libs","version":"0.0.0","channel":"stable"}
+    {"level":"info","time":"[TIME]","message":"⊝ not selected","package":"ui","space":"libs","bump":"minor","version":"1.0.0 -> 1.1.0","channel":"stable","reason":"direct","ownCommits":1,"dueToProviders":[]}
+    {"level":"info","time":"[TIME]","message":"⊘ withheld until its providers release","package":"app","space":"libs","dependsOn":["ui"],"bump":"patch","version":"2.0.0 -> 2.0.1","channel":"stable","reason":"propagated from ui","ownCommits":0,"dueToProviders":["ui"],"waitingFor":["ui"]}
+    {"level":"info","time":"[TIME]","message":"release plan ready","packages":3,"releasing":0,"held":0,"deselected":2}
+    {"level":"error","time":"[TIME]","message":"refusing to release","error":"--strict: the selection withholds app","remedy":"select the packages that are left behind as well, or leave out --strict"}
     --- exit status: 1
     "#);
+    assert_snapshot!(repo.dispat(["status", "-p", "app", "--strict"]), @r"
+    --- stdout
+    PACKAGE  CURRENT  NEXT  REASON
+    app      2.0.0    -     2.0.1 waits for a release of ui
+    1 not selected: ui
+    1 unchanged: docs
+    nothing new to release
+    app  warning[W230]: selected package cannot be released before its providers, leaving it for the next run (waiting for: ui)
+    error: refusing to release: --strict: the selection withholds app
+      hint: select the packages that are left behind as well, or leave out --strict
+    --- exit status: 1
+    ");
 }
 
 #[test]
@@ -141,7 +168,7 @@ fn a_term_that_matches_nothing_is_an_error() {
     let repo = pending().build();
     assert_snapshot!(repo.dispat(["status", "-p", "libs"]), @r#"
     --- stdout
-    ERR invalid selection error='--package "libs" matches no package (discovered: app, docs, ui); libs is a space, select it with --space'
+    error: invalid selection: --package "libs" matches no package (discovered: app, docs, ui); libs is a space, select it with --space
     --- exit status: 1
     "#);
     repo.dispat(["status", "-p", ""]).exits(1);
@@ -157,14 +184,13 @@ fn require_release_exits_3_only_when_nothing_is_due() {
 #[test]
 fn an_error_of_the_whole_repository_exits_1_even_under_require_release() {
     let repo = pending().depends("ui", &["app"]).build();
-    assert_snapshot!(repo.dispat(["status", "--require-release"]), @r#"
+    assert_snapshot!(repo.dispat(["status", "--require-release"]), @r"
     --- stdout
-    ERR the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration code=E200
-    INF plan diagnostics errors=1 warnings=0
-    ERR refusing to release reason="E200: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration"
-        remedy: fix what the reason names, then run again
+    error[E200]: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration
+    error: refusing to release: E200: the dependencies form a cycle: app -> ui -> app; remove one of these edges from the configuration
+      hint: fix what the reason names, then run again
     --- exit status: 1
-    "#);
+    ");
 }
 
 #[test]
@@ -264,10 +290,8 @@ fn the_document_has_stdout_to_itself() {
       ]
     }
     --- stderr
-    ERR the scope names `dosc`, which is not a package; did you mean `docs`? code=E130 commit=[HASH]
-    INF plan diagnostics errors=1 warnings=0
-    INF release narrowed to the selection releasing=[] selection=app
-    WRN selected package cannot be released before its providers, leaving it for the next run code=W230 package=app waitingFor=["ui"]
+    error[E130]: the scope names `dosc`, which is not a package; did you mean `docs`? (commit: [HASH])
+    app  warning[W230]: selected package cannot be released before its providers, leaving it for the next run (waiting for: ui)
     --- exit status: 0
     "#);
     let traced = repo.dispat(["status", "--json", "--log-level", "trace"]);
@@ -300,14 +324,14 @@ fn the_manual_names_every_key_of_the_document() {
 fn a_folder_that_is_no_repository_is_named() {
     let repo = pending().build();
     std::fs::remove_dir_all(repo.path(".git")).unwrap();
-    assert_snapshot!(repo.dispat(["status"]), @r#"
+    assert_snapshot!(repo.dispat(["status"]), @r"
     --- stdout
-    ERR planning failed error="[ROOT] is not in a git repository; run dispat in a clone, or start one with `git init`"
+    error: planning failed: [ROOT] is not in a git repository; run dispat in a clone, or start one with `git init`
     --- exit status: 1
-    "#);
-    assert_snapshot!(Sandbox::new().dispat(["status", "--root", "nowhere"]).run(), @r#"
+    ");
+    assert_snapshot!(Sandbox::new().dispat(["status", "--root", "nowhere"]).run(), @r"
     --- stderr
-    ERR config file not found error="config: cannot read [ROOT]/nowhere: No such file or directory (os error 2)"
+    error: config file not found: config: cannot read [ROOT]/nowhere: No such file or directory (os error 2)
     --- exit status: 1
-    "#);
+    ");
 }

@@ -122,7 +122,7 @@ fn github_needs_a_target_and_makes_only_the_releases_that_are_asked_for() {
         let command = repo.command(["github", "--api-url", &forge.api_url(), "--token-env", "KEY"]);
         command.args(["--owner=acme", "--repo=shop", "--target=main", "--release-name=for $KEY"])
     };
-    github().run().exits(1).says("no token found in $KEY").says("package skipped");
+    github().run().exits(1).says("no token found in $KEY").says("app  warning: skipped");
     github().env("KEY", "forge-key-1").run().succeeds().says("no script exported");
     assert_eq!(forge.calls(), ["GET /"]);
 

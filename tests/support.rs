@@ -19,6 +19,7 @@ pub(crate) mod s3_proxy;
 mod sandbox;
 mod scripts;
 pub(crate) mod server;
+mod terminal;
 mod wait;
 pub(crate) mod web;
 
@@ -30,4 +31,5 @@ pub(crate) use outcome::Outcome;
 pub(crate) use s3::{S3, block_on};
 pub(crate) use sandbox::Sandbox;
 pub(crate) use scripts::{GATE, NOTE, UPLOAD, UPLOAD_VERSION, VERIFY, is_alive, only_in};
+pub(crate) use terminal::on_terminal;
 pub(crate) use wait::{wait_for, wait_until};

@@ -15,12 +15,12 @@ fn the_version_names_the_platform_and_needs_no_configuration() {
 
 #[test]
 fn a_mistake_is_found_before_the_configuration_is_looked_for() {
-    assert_snapshot!(Sandbox::new().dispat(["status", "--pakage", "ui"]).run(), @r#"
+    assert_snapshot!(Sandbox::new().dispat(["status", "--pakage", "ui"]).run(), @r"
     --- stderr
-    ERR invalid usage error="unknown flag --pakage; did you mean --package?"
-        remedy: see `dispat status --help`
+    error: invalid usage: unknown flag --pakage; did you mean --package?
+      hint: see `dispat status --help`
     --- exit status: 2
-    "#);
+    ");
 }
 
 #[test]
@@ -59,12 +59,12 @@ fn a_command_hides_the_script_of_its_name() {
 #[test]
 fn bare_lock_without_a_script_of_that_name_is_a_mistake() {
     let repo = Monorepo::new().package("ui").build();
-    assert_snapshot!(repo.dispat(["lock"]), @r#"
+    assert_snapshot!(repo.dispat(["lock"]), @r"
     --- stderr
-    ERR invalid usage error="dispat lock needs a command: run, list, status, break, serve"
-        remedy: see `dispat lock --help`
+    error: invalid usage: dispat lock needs a command: run, list, status, break, serve
+      hint: see `dispat lock --help`
     --- exit status: 2
-    "#);
+    ");
     Sandbox::new().dispat(["lock"]).run().exits(2);
 }
 

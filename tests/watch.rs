@@ -1,14 +1,11 @@
 //! What a run shows besides its log.
 
-use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 
 use insta::assert_snapshot;
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::{Value, json};
 
-use crate::support::{Dispat, GATE, Monorepo, only_in};
+use crate::support::{GATE, Monorepo, on_terminal, only_in};
 
 /// `app` uses `ui` and `icons`, which use `core`. All but `core` are due.
 fn diamond() -> Monorepo {
@@ -20,27 +17,6 @@ fn diamond() -> Monorepo {
         .commit("feat(app,icons,ui): dark")
 }
 
-/// Runs `dispat` on a terminal, calls `then` once `cue` is on it, and gives all that was written.
-fn on_terminal(dispat: Dispat, cue: &str, then: impl FnOnce()) -> String {
-    let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
-    let name = ptsname(&terminal, Vec::new()).unwrap();
-    let screen =
-        File::options().write(true).open(std::ffi::OsStr::from_bytes(name.as_bytes())).unwrap();
-    let mut child = dispat.env("TERM", "xterm").into_command().stdout(screen).spawn().unwrap();
-    let (mut terminal, mut then, mut written) = (File::from(terminal), Some(then), Vec::new());
-    let (mut chunk, started) = ([0; 4096], std::time::Instant::now());
-    // The read fails once the last writer is gone.
-    while let Ok(count @ 1..) = terminal.read(&mut chunk) {
-        written.extend(&chunk[..count]);
-        if String::from_utf8_lossy(&written).contains(cue) || started.elapsed().as_secs() > 60 {
-            then.take().into_iter().for_each(|then| then());
-        }
-    }
-    child.wait().unwrap();
-    String::from_utf8_lossy(&written).into_owned()
-}
-
 #[test]
 fn a_terminal_shows_the_running_tasks_and_ends_with_a_table() {
     let repo = diamond().stage("build", &only_in("app", GATE)).build();
@@ -48,8 +24,11 @@ fn a_terminal_shows_the_running_tasks_and_ends_with_a_table() {
         repo.open_gate()
     });
     assert!(screen.contains("app build  here  1s    running"), "{screen}");
-    let table = screen.split_once("\nPACKAGE  VERSION  RESULT     NODES  TIME").unwrap().1;
-    assert!(table.contains("app      0.1.0    published  here"), "{screen}");
+    let table = screen.split_once("\nPACKAGE  VERSION  TIME   RESULT").unwrap().1;
+    assert!(
+        table.contains("\napp      0.1.0  ") && table.contains("released 3 packages"),
+        "{screen}"
+    );
 }
 
 #[test]
@@ -62,9 +41,7 @@ fn a_terminal_shows_the_wait_for_the_lock_and_a_pipeline_gets_no_live_view() {
         on_terminal(repo.command(["release", "--wait=2m", "-p", "ui"]), cue, unlock).contains(cue)
     );
     let screen = on_terminal(repo.command(["release"]).env("CI", "true"), "", || {});
-    assert!(
-        screen.contains("published") && !screen.contains("PACKAGE") && !screen.contains("TASK")
-    );
+    assert!(screen.contains("published") && !screen.contains("TASK"));
 }
 
 #[test]

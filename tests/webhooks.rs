@@ -62,7 +62,7 @@ fn an_endpoint_that_does_not_answer_is_waited_for_only_after_the_unlock() {
     let repo = single(&json!({ "url": server.url(), "timeout": 600 })).pushing().build();
     let mut release = repo.command(["release"]).spawn();
     wait_until("the release to end and unlock, with one delivery under way", || {
-        release.stdout().contains("INF done")
+        release.stdout().contains("pushed the release commit")
             && repo.origin().lock().is_none()
             && !server.requests().is_empty()
     });

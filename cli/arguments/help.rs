@@ -11,7 +11,7 @@ use dispat_core::base::suggest::nearest;
 
 use super::{commands_of, flags_of, is_switch};
 use crate::failure::{Failure, Result};
-use crate::wrap::hanging;
+use crate::wrap::{WIDTH, hanging};
 use outline::{EXAMPLES, GROUPS};
 
 /// A title, and rows of something to type with what it does.
@@ -94,7 +94,10 @@ fn aligned(sections: &[Section]) -> String {
     let mut text = Vec::new();
     for Section { title, rows } in sections.iter().filter(|section| !section.rows.is_empty()) {
         text.push(format!("\n{title}:\n"));
-        text.extend(rows.iter().map(|(typed, does)| hanging(&format!("  {typed:width$}  "), does)));
+        text.extend(
+            rows.iter()
+                .map(|(typed, does)| hanging(&format!("  {typed:width$}  "), does, Some(WIDTH))),
+        );
     }
     text.concat()
 }

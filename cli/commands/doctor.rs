@@ -1,6 +1,7 @@
 //! `dispat doctor`: a line for each thing that a release needs, and the fix for each that it lacks.
 
 use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
 
 use dispat_core::base::quote;
 use dispat_core::commands::release::{Check, DoctorProblem, Finding, Note};
@@ -9,12 +10,14 @@ use dispat_core::planning::selection::Selection;
 use dispat_core::planning::verdict::PlanRequirements;
 use dispat_core::ports::RemoteError;
 use dispat_core::protocols::stored::StoreError;
+use dispat_core::runtime::event::{Event, Place};
 
 use super::release::{Wiring, plan};
 use crate::arguments::DoctorArgs;
 use crate::failure::{Exit, Result};
 use crate::log::{self, Stream};
 use crate::pool::Links;
+use crate::report::last_lines::{LastLines, script_behind};
 use crate::report::{self, table};
 use crate::session::Session;
 use crate::stores::Backing;
@@ -22,10 +25,19 @@ use crate::stores::Backing;
 pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     let (selection, failures) = (&Selection::default(), Cell::new(0));
     let wiring = Wiring::new(session, &args.store)?;
+    let last_lines = Mutex::new(LastLines::default());
+    let last_lines = || last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+    let events = |place: Place<'_>, event: Event<'_>| last_lines().on_event(place, event);
     let tell = |check: Check<'_>, finding: Finding| {
         failures.update(|count| count + usize::from(matches!(finding, Finding::Failed(_))));
+        // Only the registry's own tool can say what is wrong with the credentials.
+        let script = match &finding {
+            Finding::Failed(DoctorProblem::Refusal(refusal)) => script_behind(refusal),
+            _ => None,
+        };
+        let output = script.map(|script| last_lines().take(&script)).unwrap_or_default();
         // A stream that fails here fails for the last line too.
-        let _ = log::print(Stream::Stdout, &line(check, &finding));
+        let _ = log::print(Stream::Stdout, &line(check, &finding, &output));
     };
     let examine = async |release: dispat_core::commands::release::Release<'_>| {
         release.examine(async |view| plan(session, view).await, &tell).await;
@@ -36,16 +48,18 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
             tell(Check::MailboxRace(endpoint), release.race_mailbox(mailbox).await);
         }
     };
-    wiring.with(selection, PlanRequirements::default(), &|_, _| {}, examine).await;
+    wiring.with(selection, PlanRequirements::default(), &events, examine).await;
     let (exit, verdict) = match failures.get() {
         _ if session.process.interrupt.is_raised() => (Exit::Failure, "interrupted".into()),
         0 => (Exit::Success, "ready to release".into()),
-        count => (Exit::Failure, format!("{count} to mend before a release")),
+        count => {
+            (Exit::Failure, format!("{} to fix before a release", table::counted(count, "problem")))
+        }
     };
     super::print(Stream::Stdout, &format!("\n{verdict}\n")).map(|_| exit)
 }
 
-fn line(check: Check<'_>, finding: &Finding) -> String {
+fn line(check: Check<'_>, finding: &Finding, output: &[String]) -> String {
     let (subject, repository) = subject(check);
     let of = repository.and_then(Repository::identity).map(|name| format!(" ({name})"));
     let subject = table::plain(&subject) + &of.unwrap_or_default();
@@ -59,8 +73,10 @@ fn line(check: Check<'_>, finding: &Finding) -> String {
     };
     let fix =
         fix.map(|fix| report::remedy::below(&repository.cloned().unwrap_or_default().path, fix));
-    let fix = fix.map(|fix| format!("      fix: {}\n", table::plain(&fix))).unwrap_or_default();
-    format!("{word}  {subject}: {}\n{fix}", table::plain(&cause))
+    let fix = fix.map(|fix| log::labelled("      fix: ", &fix)).unwrap_or_default();
+    let quoted = |line: &String| format!("      | {}\n", log::safe(&log::script_line(line)));
+    let output: String = output.iter().map(quoted).collect();
+    log::labelled(&format!("{word}  "), &format!("{subject}: {cause}")) + &output + &fix
 }
 
 fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
@@ -71,18 +87,18 @@ fn subject(check: Check<'_>) -> (String, Option<&Repository>) {
         Check::Branch(it) => ("branch".into(), Some(it)),
         Check::Recording(it) => ("identity and signing".into(), Some(it)),
         Check::Lock(it) => (format!("lock on {}", it.commit.remote), Some(it)),
-        Check::Freshness(it) => (format!("level with {}", it.commit.remote), Some(it)),
+        Check::Freshness(it) => (format!("up to date with {}", it.commit.remote), Some(it)),
         Check::Ledger(it) => (format!("ledger on {}", it.commit.remote), Some(it)),
         Check::Plan => ("the release that is due".into(), None),
         Check::Rights => ("credentials for the registries".into(), None),
-        Check::Settling => ("publications that are cut short".into(), None),
+        Check::Settling => ("recovery after a killed publish command".into(), None),
         Check::Store(name) => (format!("state store {name}"), None),
         Check::StoreRace(name) => (format!("rival writes to the state store {name}"), None),
         Check::MailboxRace(name) => (format!("rival writes to the mailbox {name}"), None),
         Check::Proposals => ("pull requests".into(), None),
         Check::Forge => ("forge".into(), None),
         Check::Push(it) => ("direct push to the branch".into(), Some(it)),
-        Check::Pool => ("pool".into(), None),
+        Check::Pool => ("settings for workers".into(), None),
         Check::Worker(name) => (format!("worker {name}"), None),
     }
 }

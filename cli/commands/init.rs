@@ -66,7 +66,7 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String)>
     let found = detect(machine.context(&events), &DiskFiles, &process.folder);
     let found = process.unless_interrupted(found).await?;
     let found =
-        found.map_err(|error| failure(error).hint("mend that file, or leave --detect out"))?;
+        found.map_err(|error| failure(error).hint("fix that file, or leave --detect out"))?;
     let headings = ["PACKAGE", "TOOL", "PUBLISHED", "LAST RELEASE"];
     let Some(table) = report::table::columns(headings, found.packages.iter().map(row)) else {
         let cause = "found no npm, pnpm, Yarn, Bun, Cargo, uv, Poetry, Go or Maven package";
@@ -74,29 +74,28 @@ async fn detected(process: &Process, format: Format) -> Result<(String, String)>
     };
     let mut account = format!("\n{table}\n");
     for (folder, tool) in &found.skipped_folders {
-        let _ = writeln!(
-            account,
+        let text = format!(
             "{folder} has no release tag and was left out; add {tool} to `discover` to release it."
         );
+        account += &log::labelled("", &text);
     }
     for DetectedPackage { name, tool, other_manifests, .. } in &found.packages {
         for file in other_manifests {
             let tool = tool.unwrap_or_default();
-            let _ = writeln!(
-                account,
+            let text = format!(
                 "{name} is handled with {tool}, which does not upload {file}; add a script to the package's `flow.publish` to upload that too."
             );
+            account += &log::labelled("", &text);
         }
     }
     if let Some(tool) = found.old_tool {
         let but = if found.not_taken_over.is_empty() { "." } else { ", except:" };
         let _ = writeln!(account, "The settings of {tool} were taken over{but}");
-        for what in &found.not_taken_over {
-            let _ = writeln!(account, "  - {}", what.replace(char::is_control, " "));
-        }
+        account.extend(found.not_taken_over.iter().map(|what| log::labelled("  - ", what)));
         account.push('\n');
     }
-    account.push_str("Check which packages are published, and commit the file. Then `dispat status` shows the plan, and `dispat doctor` tries the rest.\n");
+    account += "Check which packages are published, and commit the file.\n\
+        Then `dispat status` shows the plan, and `dispat doctor` checks that a release can be made.\n";
     Ok((found.text(format).map_err(failure)?, account))
 }
 

@@ -12,12 +12,13 @@ use crate::arguments::ProposeArgs;
 use crate::failure::{Exit, Result};
 use crate::report;
 use crate::session::Session;
+use crate::watch::{Ended, Watch};
 
 pub(super) async fn run(session: &Session, args: &ProposeArgs) -> Result<Exit> {
     let workspace = &session.workspace;
     let selection = &session.select(&args.selection)?;
     let _checkout = release::reviewed::lock_checkout(session)?;
-    let events = |place: Place<'_>, event: Event<'_>| match (place, event) {
+    let log = |place: Place<'_>, event: Event<'_>| match (place, event) {
         // These tasks have nothing to run, and a line about them would tell of a build.
         (
             Place::Task { stage: Stage::Build | Stage::Publish, .. },
@@ -27,6 +28,11 @@ pub(super) async fn run(session: &Session, args: &ProposeArgs) -> Result<Exit> {
         (_, Event::Refused(refusal)) => report::refusal::log_of_proposal(refusal),
         _ => release::log_event(workspace, selection, place, event),
     };
+    let watch = Watch::start(session, None)?;
+    let events = |place: Place<'_>, event: Event<'_>| {
+        watch.on_event(place, event);
+        log(place, event);
+    };
     let save =
         async |plan: &Plan| release::save_checkout(workspace, workspace.entry_id(), plan).await;
     let restore = async |saved: SavedCheckout| saved.restore().await.map(drop);
@@ -35,9 +41,9 @@ pub(super) async fn run(session: &Session, args: &ProposeArgs) -> Result<Exit> {
     };
     let requirements = PlanRequirements { strict: args.strict, require_release: false };
     let wiring = Wiring::without_workers(session, &args.store)?;
-    let Ok(ended) = Box::pin(wiring.with(selection, requirements, &events, propose)).await else {
-        return Ok(Exit::Failure);
-    };
+    let ended = Box::pin(wiring.with(selection, requirements, &events, propose)).await;
+    watch.finish(ended.as_ref().err().map_or(Ended::Quietly, Ended::Refused));
+    let Ok(ended) = ended else { return Ok(Exit::Failure) };
     report::review::proposal(&ended);
     Ok(Exit::failure_if(ended.refused > 0))
 }

@@ -16,6 +16,7 @@ use tracing::warn;
 use super::answer;
 use crate::arguments::state::RecoverArgs;
 use crate::failure::{Exit, Failure, Result};
+use crate::log;
 use crate::machine::{Machine, new_run_id};
 use crate::pool::Links;
 use crate::report::{self, table};
@@ -117,7 +118,7 @@ fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
     let mut rows = Vec::new();
     for (run, lease) in &findings.runs {
         let lease = lease.as_ref().map(|it| (it.expires_at, !it.has_lapsed(Timestamp::now())));
-        rows.push([format!("run {run}"), report::runs::lease(lease), "close".into()]);
+        rows.push([format!("run {}", run.short()), report::runs::lease(lease), "close".into()]);
     }
     for (entry, finding) in findings.repositories.iter().flat_map(|scene| &scene.entries) {
         let (known, step) = verdict(finding);
@@ -171,7 +172,7 @@ fn conclusion(
         }
         (Some(_), true) => return String::new(),
     };
-    table::plain(&text) + "\n"
+    log::labelled("", &text)
 }
 
 fn document(

@@ -16,7 +16,7 @@ use dispat_core::protocols::lock::{Owner, lock_ref};
 use dispat_core::runtime::event::{Event, Place, Sink};
 use dispat_core::runtime::refusal::Refusal;
 use dispat_core::services::pool::Purpose;
-use tracing::info;
+use tracing::{Level, info};
 
 pub(super) use dry_run::save_checkout;
 
@@ -27,7 +27,7 @@ use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
 use crate::session::Session;
 use crate::stores::StateStores;
-use crate::watch::Watch;
+use crate::watch::{Ended, Watch};
 use crate::webhooks::{Webhooks, with_outbox};
 use crate::{log, report};
 
@@ -41,14 +41,17 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
         if workspace.is_reviewed() {
             reviewed::report_merged(session, selection, &session.plan().await?).await?;
         }
-        let events =
-            |place: Place<'_>, event: Event<'_>| log_event(workspace, selection, place, event);
+        let watch = Watch::start(session, None)?;
+        let events = |place: Place<'_>, event: Event<'_>| {
+            watch.on_event(place, event);
+            log_event(workspace, selection, place, event);
+        };
         let consent = Consent { allows_edits: args.allow_dirty, shown: None };
         let rehearse =
             async |it: Release<'_>| dry_run::rehearse(session, &Release { consent, ..it }).await;
-        return Ok(exit_of(
-            &Box::pin(wiring.with(selection, requirements, &events, rehearse)).await,
-        ));
+        let ended = Box::pin(wiring.with(selection, requirements, &events, rehearse)).await;
+        watch.finish(Ended::DryRun(&ended));
+        return Ok(exit_of(&ended));
     }
     let mut shown = None;
     if args.is_implied
@@ -70,7 +73,6 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
             webhooks.on_event(place, event);
         };
         let ended = Box::pin(wiring.with(selection, requirements, &events, release)).await;
-        watch.finish(Some(&ended));
         webhooks.finish(&ended);
         ended
     })
@@ -78,6 +80,7 @@ pub(super) async fn run(session: &Session, args: &ReleaseArgs) -> Result<Exit> {
     if ended.result.is_ok() {
         warn_of_lock_copies(workspace).await;
     }
+    watch.finish(Ended::Release(&ended));
     Ok(exit_of(&ended))
 }
 
@@ -88,7 +91,12 @@ pub(super) fn log_event(
     event: Event<'_>,
 ) {
     match event {
-        Event::Planned(plan, split) => report::plan::whole(workspace, plan, selection, split),
+        Event::Planned(plan, split) => {
+            report::plan::whole(workspace, plan, selection, split);
+            if !log::is_json() && plan.releasing().next().is_some() {
+                log::show(Level::INFO, "\n");
+            }
+        }
         _ => report::events::log(workspace, place, event),
     }
 }
@@ -167,6 +175,7 @@ async fn warn_of_lock_copies(workspace: &Workspace) {
 fn announce(session: &Session, PlanArgs { selection, strict, require_release, .. }: &PlanArgs) {
     let terms = |terms: &[String]| (!terms.is_empty()).then(|| log::list(terms));
     info!(
+        target: log::DETAIL,
         root = %session.workspace.root.display(),
         packages = terms(&selection.packages),
         spaces = terms(&selection.spaces),

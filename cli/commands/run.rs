@@ -19,10 +19,10 @@ use crate::arguments::{RunArgs, SweepArgs, command_words};
 use crate::failure::{Exit, Failure, Result};
 use crate::machine::{Machine, new_owner};
 use crate::pool::Links;
-use crate::report;
 use crate::session::Session;
 use crate::stores::StateStores;
-use crate::watch::Watch;
+use crate::watch::{Ended, Watch};
+use crate::{log, report};
 
 pub(super) async fn run(session: &Session, args: &RunArgs) -> Result<Exit> {
     let (workspace, script) = (&session.workspace, &args.script.to_lowercase());
@@ -95,12 +95,23 @@ pub(super) async fn run_sweep(
         resumes,
         workers: links.map(|links| links.workers(&owner.run, &mailboxes)),
     };
-    let ended = sweep.run().await;
-    watch.finish(None);
-    let Tally { ran, failed, skipped, unmerged } =
-        ended.map_err(|refusal| report::refusal::failure(&refusal))?;
-    info!(script, ran, failed, skipped, "run finished");
-    Ok(Exit::failure_if(failed + unmerged > 0 || session.process.interrupt.is_raised()))
+    log::align(covered.iter().map(|id| workspace[*id].name.as_str()));
+    let Tally { ran, failed, skipped, unmerged } = match sweep.run().await {
+        Ok(tally) => tally,
+        Err(refusal) => {
+            watch.finish(Ended::Quietly);
+            return Err(report::refusal::failure(&refusal));
+        }
+    };
+    let brief = format!("{script}: {ran} succeeded, {failed} failed, {skipped} skipped");
+    info!(script, ran, failed, skipped, brief, "run finished");
+    let has_failed = failed + unmerged > 0;
+    if has_failed || session.process.interrupt.is_raised() {
+        watch.finish(Ended::UnfinishedSweep { has_failed, is_resumed: resumes.is_some() });
+        return Ok(Exit::Failure);
+    }
+    watch.finish(Ended::Quietly);
+    Ok(Exit::Success)
 }
 
 /// The packages that get a turn.

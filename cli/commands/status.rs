@@ -33,7 +33,7 @@ pub(super) async fn run(session: &Session, args: &StatusArgs) -> Result<Exit> {
     if session.has_workers() {
         let commits = session.heads().await?.into_iter().map(|head| head.commit);
         let digest = plan_digest(workspace, commits, &plan, &selection, args.plan.requirements());
-        info!(planDigest = %digest, "plan fixed");
+        info!(target: log::DETAIL, planDigest = %digest, "plan fixed");
         let Shape { widest, longest_chain } = Shape::of(workspace, &plan);
         let chain = log::list(longest_chain.iter().map(|id| &workspace[*id].name));
         info!(widest, longestChain = chain, "builds that can run at once, and those that cannot");

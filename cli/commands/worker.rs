@@ -31,6 +31,7 @@ pub(super) async fn run(setup: &Setup, args: &WorkerArgs) -> Result<Exit> {
             "give it the name of its orchestrator's link, and the variable that holds their secret";
         return Err(pool_failure(cause).hint(hint));
     };
+    log::show_time();
     log::set_node(Role::Worker, name.clone());
     let Some(secret) = process.environment.non_empty(variable) else {
         let cause = PoolConfigError::NoSecret(variable.clone());

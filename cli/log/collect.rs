@@ -41,6 +41,6 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Collector {
             }
         }
         event.record(&mut fields);
-        log().write(fields.into_record(Timestamp::now(), *event.metadata().level()));
+        log().write(fields.into_record(Timestamp::now(), event.metadata()));
     }
 }

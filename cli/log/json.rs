@@ -10,7 +10,7 @@ use super::record::Record;
 use super::text::{self, Source};
 
 pub(super) fn line(record: Record, mask: &Mask) -> String {
-    let Record { time, level, message, fields } = record;
+    let Record { time, level, message, fields, .. } = record;
     let mut object = Map::with_capacity(fields.len() + 3);
     object.insert("level".into(), level.as_str().to_ascii_lowercase().into());
     object.insert("time".into(), format!("{time:.0}").into());

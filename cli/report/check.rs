@@ -2,6 +2,7 @@
 //!
 //! In the JSON every key is always there. Keys may be added; any other change takes a new `format`.
 
+use console::truncate_str;
 use dispat_adapters::git::history::check::Checked;
 use dispat_core::base::{Bump, Channel, Mask, ObjectId, PackageName};
 use dispat_core::planning::plan::{
@@ -132,15 +133,22 @@ impl MessageEntry<'_> {
     fn text(&self) -> String {
         let subject = if self.subject.is_empty() { "(empty message)" } else { &self.subject };
         let id = self.short_commit.as_ref().map(|id| format!("{id} ")).unwrap_or_default();
-        let mut lines = vec![cut_to_width(&plain(&format!("{id}{subject}"))) + "\n"];
+        let mut lines =
+            vec![truncate_str(&plain(&format!("{id}{subject}")), WIDTH, "...").into_owned() + "\n"];
         for DiagnosticEntry { code, message, package, is_error } in &self.diagnostics {
             let level = if *is_error { "error" } else { "warning" };
             let about = package.map(|package| format!("{package}: ")).unwrap_or_default();
-            lines.push(hanging(&format!("  {level}[{code}]: "), &plain(&(about + message))));
+            lines.push(hanging(
+                &format!("  {level}[{code}]: "),
+                &plain(&(about + message)),
+                Some(WIDTH),
+            ));
         }
         let releases = self.releases.iter().map(ReleaseEntry::text);
         let nothing = self.nothing.iter().map(|nothing| format!("nothing: {}", nothing.message));
-        lines.extend(releases.chain(nothing).map(|what| hanging("  releases ", &plain(&what))));
+        lines.extend(
+            releases.chain(nothing).map(|what| hanging("  releases ", &plain(&what), Some(WIDTH))),
+        );
         lines.concat()
     }
 }
@@ -217,11 +225,4 @@ impl NothingEntry {
         };
         Self { reason, message }
     }
-}
-
-fn cut_to_width(line: &str) -> String {
-    if line.chars().count() <= WIDTH {
-        return line.to_owned();
-    }
-    line.chars().take(WIDTH - 3).chain("...".chars()).collect()
 }

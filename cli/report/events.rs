@@ -25,15 +25,15 @@ pub(crate) fn log(workspace: &Workspace, place: Place<'_>, event: Event<'_>) {
         Event::WouldRefuse(refused) => warn!(error = %refused, "a release would be refused"),
         // A release logs its plan itself, since that takes its selection.
         Event::Planned(..) | Event::Started(_) | Event::Progress(_) => {}
-        Event::Script(event) => script(event),
+        Event::Script(event) => script(place, event),
         Event::Task(event) => task(place, event),
-        Event::Sweep(event) => sweep(event),
+        Event::Sweep(event) => sweep(stage_at(place), event),
         Event::Manifest(event) => manifests::event(event),
         Event::Pool(event) => pool::event(event),
         Event::Worker(event) => worker::event(event),
         Event::Record(event) => records::event(workspace, place, event),
         Event::Review(event) => super::review::event(event),
-        Event::Forge(event) => super::forge::event(event),
+        Event::Forge(event) => super::forge::event(workspace, event),
         Event::Interrupted => {
             warn!("interrupted: skipping run hooks, recording completed releases")
         }
@@ -58,12 +58,23 @@ pub(super) fn span_of(place: Place<'_>) -> Span {
     }
 }
 
-fn script(event: ScriptEvent<'_>) {
+/// The name of the task that `place` is, such as `ui build`.
+pub(crate) fn task_at(place: Place<'_>) -> Option<String> {
+    match place {
+        Place::Task { package, stage, .. } => {
+            Some(log::task_name(package.as_str(), stage.as_str()))
+        }
+        Place::Sweep { package, stage } => Some(log::task_name(package.as_str(), stage)),
+        _ => None,
+    }
+}
+
+fn script(place: Place<'_>, event: ScriptEvent<'_>) {
     match event {
         ScriptEvent::Command(command) => trace!(command, "running command"),
         ScriptEvent::Output(stream, line) => output(stream, line),
         ScriptEvent::Directive(stream, line) => {
-            if !log::pass_on(line) {
+            if !log::pass_on(task_at(place).as_deref(), line) {
                 output(stream, line);
             }
         }
@@ -91,20 +102,28 @@ fn script(event: ScriptEvent<'_>) {
 /// Logs a line that a script has printed.
 pub(super) fn output(stream: Stream, line: &str) {
     match stream {
-        Stream::Stdout => info!("{}", log::script_line(line)),
-        Stream::Stderr => warn!("{}", log::script_line(line)),
+        Stream::Stdout => info!(target: log::SCRIPT_OUTPUT, "{}", log::script_line(line)),
+        Stream::Stderr => warn!(target: log::SCRIPT_OUTPUT, "{}", log::script_line(line)),
+    }
+}
+
+fn stage_at(place: Place<'_>) -> &str {
+    match place {
+        Place::Task { stage, .. } => stage.as_str(),
+        Place::Sweep { stage, .. } => stage,
+        _ => "task",
     }
 }
 
 fn task(place: Place<'_>, event: TaskEvent<'_>) {
-    let stage = match place {
-        Place::Task { stage, .. } => stage.as_str(),
-        Place::Sweep { stage, .. } => stage,
-        _ => "task",
+    let stage = stage_at(place);
+    let version = match place {
+        Place::Task { version, .. } => format!(" {version}"),
+        _ => String::new(),
     };
     match event {
-        TaskEvent::Started(stage) => info!("{stage} started"),
-        TaskEvent::Succeeded => info!("{stage} succeeded"),
+        TaskEvent::Started(stage) => info!(brief = doing(stage, &version), "{stage} started"),
+        TaskEvent::Succeeded => info!(target: log::DETAIL, "{stage} succeeded"),
         TaskEvent::Failed(kind, error) => {
             let code = kind.code().map(Code::as_str);
             error!(error, code, remedy = hint(kind), "{}", headline(kind, &stage));
@@ -118,17 +137,34 @@ fn task(place: Place<'_>, event: TaskEvent<'_>) {
             warn!(code = Code::W354.as_str(), %provider, "the registry does not show the provider yet; publishing anyway")
         }
         TaskEvent::NoLiveUpdates => {
-            info!("version: no successfully updated providers, skipping scripts")
+            info!(target: log::DETAIL, "version: no successfully updated providers, skipping scripts")
         }
-        TaskEvent::Published(tag) => info!(%tag, "published"),
+        TaskEvent::Published(tag) => {
+            info!(%tag, brief = format!("published{version}"), "published")
+        }
         TaskEvent::PublishedUntagged(tag) => {
-            info!(plannedTag = %tag, "published, tag deferred to the release commit")
+            info!(plannedTag = %tag, brief = format!("published{version}"), "published, tag deferred to the release commit")
         }
         TaskEvent::Announced => {}
         TaskEvent::Reverted => info!("reverted local changes in package folder"),
         TaskEvent::NotReverted(error) => {
             warn!(error, "cannot revert local changes in package folder")
         }
+    }
+}
+
+/// What a package is doing in `stage`. The `version` is empty, or starts with a blank.
+fn doing(stage: &str, version: &str) -> String {
+    match stage {
+        "version" => format!("preparing{version}"),
+        "syncLock" => "updating the lock file".into(),
+        "setup" => "installing dependencies".into(),
+        "build" => format!("building{version}"),
+        "pack" => format!("packing{version}"),
+        "publish" => format!("publishing{version}"),
+        "announce" => format!("announcing{version}"),
+        "login" => "logging in".into(),
+        other => format!("running {other}"),
     }
 }
 
@@ -163,7 +199,7 @@ fn hint(kind: FailureKind) -> Option<&'static str> {
         FailureKind::NamedLock => runs::LOCK_REMEDY,
         FailureKind::ForgeReadOnly => super::forge::READ_ONLY_REMEDY,
         FailureKind::RejectedMessage => "find out who else can push to the mailbox, then run again",
-        FailureKind::Transfer => "mend what the error names, then run again",
+        FailureKind::Transfer => "fix what the error names, then run again",
         FailureKind::OutcomeUnknown => {
             "make sure that the worker has stopped, then run `dispat recover`; without a ledger, tag this version by hand if the registry has it"
         }
@@ -186,17 +222,24 @@ fn hint(kind: FailureKind) -> Option<&'static str> {
     })
 }
 
-fn sweep(event: SweepEvent<'_>) {
+fn sweep(stage: &str, event: SweepEvent<'_>) {
+    let script = stage.strip_prefix("run:").unwrap_or(stage);
     match event {
         SweepEvent::NotReleasing => info!("package is not releasing, nothing to do"),
-        SweepEvent::Started => info!("run script started"),
+        SweepEvent::Started => info!(brief = format!("running {script}"), "run script started"),
         SweepEvent::Failed(kind, error) => {
             let code = kind.code().map(Code::as_str);
-            error!(error, code, remedy = hint(kind), "package failed");
+            error!(
+                error,
+                code,
+                remedy = hint(kind),
+                brief = format!("{script} failed"),
+                "package failed"
+            );
         }
         SweepEvent::Stopped(error) => warn!(error, "package interrupted"),
         SweepEvent::Skipped(provider) => {
-            warn!(blockedBy = %provider, "package skipped: a dependency failed or was skipped")
+            warn!(blockedBy = %provider, brief = format!("skipped: provider {provider} failed or was skipped"), "package skipped: a dependency failed or was skipped")
         }
     }
 }

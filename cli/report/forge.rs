@@ -1,8 +1,12 @@
 //! Releases on the forge, as lines of the log.
 
 use dispat_core::base::Code;
+use dispat_core::model::outcome::ForgeUnconfigured;
+use dispat_core::model::workspace::Workspace;
 use dispat_core::runtime::event::ForgeEvent;
 use tracing::{debug, info, warn};
+
+use crate::log;
 
 pub(crate) const READ_ONLY_REMEDY: &str = "give the token the right to write (contents: write on GitHub, \
     write:repository on Gitea, api and the Developer role on GitLab), or set forge.enabled to false";
@@ -10,11 +14,18 @@ pub(crate) const READ_ONLY_REMEDY: &str = "give the token the right to write (co
 pub(crate) const PUSH_REMEDY: &str = "release through a pull request with `review: true` (docs/reference/review.md), \
     or push only the tags with `commit.push: tags`; `forge.checkPush: false` turns this check off";
 
-pub(super) fn event(event: ForgeEvent<'_>) {
+pub(super) fn event(workspace: &Workspace, event: ForgeEvent<'_>) {
     match event {
         ForgeEvent::Disabled(why) => {
             let remedy = format!("{}, or set forge.enabled to false", why.remedy());
-            warn!(error = %why, remedy, "github releases disabled");
+            let is_unwanted = *why == ForgeUnconfigured::Repository
+                && workspace.packages.iter().all(|package| package.forge.is_unstated());
+            if is_unwanted {
+                warn!(target: log::DETAIL, error = %why, remedy, "github releases disabled");
+            } else {
+                let brief = "no releases are made on the forge";
+                warn!(error = %why, remedy, brief, "github releases disabled");
+            }
         }
         ForgeEvent::Called(method, url, outcome) => debug!(method, url, outcome, "github request"),
         ForgeEvent::Waiting(time) => {
@@ -50,15 +61,19 @@ pub(super) fn event(event: ForgeEvent<'_>) {
             info!(%tag, %channel, "github release skipped: the release's channel is not in github.channels");
         }
         ForgeEvent::NotAsked(tag) => {
-            info!(%tag, "github release skipped: no script exported DISPAT_EXPORT_GITHUB")
+            info!(%tag, brief = format!("made no release of {tag} on the forge: forge.allPackages is off, and no script exported DISPAT_EXPORT_GITHUB"), "github release skipped: no script exported DISPAT_EXPORT_GITHUB")
         }
-        ForgeEvent::Created(tag) => info!(%tag, "github release created"),
+        ForgeEvent::Created(tag) => {
+            info!(%tag, brief = format!("made the release {tag} on the forge"), "github release created")
+        }
         ForgeEvent::Exists(tag) => {
             warn!(code = Code::W224.as_str(), %tag, "github release already exists, skipped")
         }
         ForgeEvent::AssetSkipped(tag, path, reason) => {
             warn!(%tag, path, reason, "github release asset skipped: invalid DISPAT_EXPORT_GITHUB entry");
         }
-        ForgeEvent::Uploaded(tag, asset) => info!(%tag, asset, "github release asset uploaded"),
+        ForgeEvent::Uploaded(tag, asset) => {
+            info!(%tag, asset, brief = format!("uploaded {asset}"), "github release asset uploaded")
+        }
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn event(place: Place<'_>, event: Event<'_>) {
             "releasing without the release lock: nothing stops a second release beside this one"
         ),
         Event::Waiting(error) => {
-            info!(tag, remote = %error.remote, reason = %error, "waiting for another release")
+            info!(tag, remote = %error.remote, reason = %error, brief = "waiting for another release", "waiting for another release")
         }
         Event::TakingOver(remote, holder) => {
             warn!(tag, %remote, %holder, "taking over the release lock of a run whose lease has lapsed")
@@ -42,7 +42,9 @@ pub(super) fn event(place: Place<'_>, event: Event<'_>) {
         Event::ClaimReadBack(remote) => {
             warn!(tag, %remote, "the lock push reported a failure, but the remote has this run's lock")
         }
-        Event::Acquired(remote) => info!(tag, %remote, "release lock acquired"),
+        Event::Acquired(remote) => {
+            info!(tag, %remote, brief = format!("release lock acquired on {remote}"), "release lock acquired")
+        }
         Event::Unverified(remote) => {
             warn!(tag, %remote, "commit.verify is off: the release lock is not read back before publishing")
         }
@@ -83,6 +85,7 @@ pub(super) fn log_error(place: Place<'_>, message: &str, error: &LockError) {
         attempt = stranded.map(|attempt| attempt.id.as_str()),
         object = stranded.map(|attempt| attempt.object.to_string()),
         remedy = located(place, remedy(error)),
+        brief = message,
         "{message}"
     );
 }

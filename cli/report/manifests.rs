@@ -24,9 +24,17 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
             "several packages answer to one name, so it stands for none"
         ),
         ManifestEvent::Reconciled { manifest, ranges, version_written } => {
-            info!(manifest, ranges, versionWritten = version_written, "manifest reconciled")
+            info!(
+                manifest,
+                ranges,
+                versionWritten = version_written,
+                brief = format!("updated {manifest}"),
+                "manifest reconciled"
+            )
         }
-        ManifestEvent::Replaced(file, occurrences) => info!(file, occurrences, "file reconciled"),
+        ManifestEvent::Replaced(file, occurrences) => {
+            info!(file, occurrences, brief = format!("updated {file}"), "file reconciled")
+        }
         ManifestEvent::Drifted { manifest, found, baseline } => warn!(
             code = Code::W192.as_str(),
             manifest,

@@ -4,15 +4,17 @@ use std::fmt::Display;
 
 use dispat_core::base::{Code, PackageName};
 use dispat_core::formats::commit::is_grammar_code;
-use dispat_core::model::workspace::{Versioning, Workspace};
+use dispat_core::model::workspace::{CommitErrors, Versioning, Workspace};
 use dispat_core::planning::plan::{Diagnostic, Plan, Planned, Reason, SplitGroup, State};
 use dispat_core::planning::selection::Selection;
-use tracing::{error, info, warn};
+use tracing::{Level, error, info, warn};
 
+use super::plan_table;
 use crate::failure::{Failure, Result};
 use crate::log;
 
-/// Logs the diagnostics, what `selection` did to the plan, and a line for each package.
+/// Logs the diagnostics, what `selection` did to the plan, and a line for each package. People get a
+/// table, with the problems below it.
 pub(crate) fn whole(
     workspace: &Workspace,
     plan: &Plan,
@@ -20,10 +22,29 @@ pub(crate) fn whole(
     split: &[SplitGroup],
 ) {
     log::batched(|| {
+        if !log::is_json() && !was_abandoned(plan) {
+            log::show(Level::INFO, &plan_table::of(workspace, plan));
+            if !plan.diagnostics.is_empty() {
+                log::show(Level::INFO, "\n");
+            }
+        }
         diagnostics(workspace, plan);
+        if !log::is_json() && has_only_harmless_errors(workspace, plan) {
+            let note = "these errors stop no release: dispat only ignores what they name";
+            log::show(Level::ERROR, &log::labelled("note: ", note));
+        }
         narrowing(workspace, plan, selection, split);
         packages(workspace, plan);
     });
+}
+
+/// Whether there are errors to see, and none of them stops a release or a package.
+fn has_only_harmless_errors(workspace: &Workspace, plan: &Plan) -> bool {
+    plan.error_count() > 0
+        && workspace.commit_errors != CommitErrors::Error
+        && !workspace.parser.quiet
+        && plan.fatal().is_none()
+        && !plan.packages.iter().any(|it| matches!(it.state, State::Refused { .. }))
 }
 
 /// Logs what the planner has to say, and how much that is.
@@ -43,7 +64,7 @@ pub(crate) fn diagnostics(workspace: &Workspace, plan: &Plan) {
     });
     if let all @ 1.. = plan.diagnostics.len() {
         let (errors, hidden) = (plan.error_count(), above_zero(all - shown.len()));
-        info!(warnings = all - errors, errors, hidden, "plan diagnostics");
+        info!(target: log::DETAIL, warnings = all - errors, errors, hidden, "plan diagnostics");
     }
 }
 
@@ -59,7 +80,7 @@ pub(crate) fn narrowing(
     }
     if !selection.is_everything() {
         let releasing = log::list(plan.releasing().map(|planned| &workspace[planned.id].name));
-        info!(%selection, releasing, "release narrowed to the selection");
+        info!(target: log::DETAIL, %selection, releasing, "release narrowed to the selection");
     }
     for planned in plan.packages.iter().filter(|planned| selection.contains(planned.id)) {
         let package = &workspace[planned.id];
@@ -85,9 +106,9 @@ pub(crate) fn narrowing(
     }
 }
 
-/// Logs a line for each package, and their counts.
+/// Logs a line for each package, and their counts, for programs.
 pub(crate) fn packages(workspace: &Workspace, plan: &Plan) {
-    if was_abandoned(plan) {
+    if was_abandoned(plan) || !log::is_json() {
         return;
     }
     log::batched(|| plan.packages.iter().for_each(|planned| package(workspace, planned)));

@@ -8,9 +8,11 @@ use dispat_core::base::{Code, NodeName};
 use dispat_core::model::outputs::{Conflict, InvalidOutputs, OutputIndex};
 use dispat_core::protocols::mail::{Capabilities, Header, Work};
 use dispat_core::runtime::event::{Computation, PoolEvent, PoolSummary, TaskOutcome};
+use indicatif::HumanBytes;
 use tracing::span::EnteredSpan;
 use tracing::{debug, error, info, info_span, warn};
 
+use super::table::counted;
 use crate::log;
 
 /// The only order in which a retained lock is safe to clear.
@@ -22,16 +24,23 @@ pub(super) fn event(event: PoolEvent<'_>) {
     let _attempt = header_of(event).map(about);
     let (integrity, leftover) = (Code::E227.as_str(), Code::W244.as_str());
     match event {
-        PoolEvent::PlanFixed(run, digest) => info!(planDigest = %digest, %run, "plan fixed"),
+        PoolEvent::PlanFixed(run, digest) => {
+            info!(target: log::DETAIL, planDigest = %digest, %run, "plan fixed")
+        }
         PoolEvent::Probed(worker, Capabilities { machine, capacity, git_version, .. }) => {
-            info!(%worker, platform = %machine.platform, capacity, dispat = machine.dispat, git = git_version, "worker ready");
+            info!(%worker, platform = %machine.platform, capacity, dispat = machine.dispat, git = git_version, brief = format!("worker {worker} is ready, with {}", counted(*capacity, "slot")), "worker ready");
         }
         PoolEvent::Assigned(Header { kind: Work::Probe, branch, .. }) => {
             debug!(%branch, "probe sent")
         }
-        PoolEvent::Assigned(header) => info!(branch = %header.branch, "task assigned"),
+        PoolEvent::Assigned(header) => {
+            let brief = format!("sent the {} task to {}", header.kind, header.node);
+            info!(branch = %header.branch, brief, "task assigned")
+        }
         PoolEvent::Revoked(_) => warn!("unclaimed task taken back"),
-        PoolEvent::Authorized(_, commit) => info!(%commit, "publication authorized"),
+        PoolEvent::Authorized(header, commit) => {
+            info!(%commit, brief = format!("publishing on {}", header.node), "publication authorized")
+        }
         PoolEvent::Withdrawn(_, commit) => info!(%commit, "attempt withdrawn"),
         PoolEvent::Rejected(header, commit, reason) => {
             warn!(branch = %header.branch, %commit, %reason, code = Code::E226.as_str(), "message rejected");
@@ -39,7 +48,7 @@ pub(super) fn event(event: PoolEvent<'_>) {
         PoolEvent::Dropped(_, reason) => {
             warn!(%reason, code = Code::E229.as_str(), "worker dropped from the pool")
         }
-        PoolEvent::Log(_, line) => warn!("{}", log::script_line(line)),
+        PoolEvent::Log(_, line) => warn!(target: log::SCRIPT_OUTPUT, "{}", log::script_line(line)),
         PoolEvent::StrayWrites(_, count) => warn!(
             strayWrites = count,
             code = leftover,
@@ -47,7 +56,13 @@ pub(super) fn event(event: PoolEvent<'_>) {
             "the task changed tracked files outside its outputs, and those changes are lost"
         ),
         PoolEvent::Admitted(OutputIndex { origin, files, bytes, .. }) => {
-            info!(run = %origin.run, task = %origin.task, worker = %origin.node, package = %origin.package, files, bytes, "outputs admitted");
+            let brief = format!(
+                "received {} from {}, {}",
+                counted(*files, "file"),
+                origin.node,
+                HumanBytes(*bytes)
+            );
+            info!(run = %origin.run, task = %origin.task, worker = %origin.node, package = %origin.package, files, bytes, brief, "outputs admitted");
         }
         PoolEvent::Refused(run, task, worker, flaw) => {
             warn!(%run, %task, %worker, reason = flaw.word(), code = integrity, "outputs rejected");
@@ -108,10 +123,11 @@ fn summary(PoolSummary { run, tasks, blocked, wall }: &PoolSummary) {
     tasks.iter().for_each(outcome);
     for (package, provider) in blocked {
         let none = "none";
-        info!(%package, blockedBy = %provider, computation = none, outputs = none, publication = none, recording = none, "task outcome");
+        info!(target: log::DETAIL, %package, blockedBy = %provider, computation = none, outputs = none, publication = none, recording = none, "task outcome");
     }
     let count = |counts: fn(&TaskOutcome) -> bool| tasks.iter().filter(|task| counts(task)).count();
     info!(
+        target: log::DETAIL,
         tasks = tasks.len(),
         computed = count(|task| task.computation == Computation::Completed),
         admitted = count(|task| task.admitted.is_some()),
@@ -124,6 +140,7 @@ fn summary(PoolSummary { run, tasks, blocked, wall }: &PoolSummary) {
     let total = |time: fn(&TaskOutcome) -> Duration| log::took(tasks.iter().map(time).sum());
     let admitted = tasks.iter().filter_map(|task| task.admitted);
     info!(
+        target: log::DETAIL,
         wall = log::took(*wall),
         queue = total(|task| task.queued),
         execution = total(|task| task.took),
@@ -140,6 +157,7 @@ fn summary(PoolSummary { run, tasks, blocked, wall }: &PoolSummary) {
 fn outcome(task: &TaskOutcome) {
     let time = |time: Duration| (!time.is_zero()).then(|| log::took(time));
     info!(
+        target: log::DETAIL,
         package = %task.package,
         stage = %task.work,
         task = %task.task,

@@ -8,6 +8,7 @@ use dispat_core::runtime::event::{Place, RecordEvent};
 use tracing::{debug, error, info, warn};
 
 use super::remedy::located;
+use super::table::counted;
 use crate::log;
 
 /// How many files one line of the log names.
@@ -50,8 +51,14 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
         }
         RecordEvent::NotCommitted(file) => withheld(file, "a file is withheld from the commit"),
         RecordEvent::NotSent(file) => withheld(file, "a file is withheld from the mailbox"),
-        RecordEvent::Committed(message) => info!(commitMessage = message, "created release commit"),
-        RecordEvent::Pinned(message) => info!(commitMessage = message, "committed pins"),
+        RecordEvent::Committed(message) => info!(
+            commitMessage = message,
+            brief = "made the release commit",
+            "created release commit"
+        ),
+        RecordEvent::Pinned(message) => {
+            info!(commitMessage = message, brief = "committed the pins", "committed pins")
+        }
         RecordEvent::RemoteTagKept(remote, tag) => {
             warn!(%tag, %remote, "tag already exists on the remote, skipped")
         }
@@ -62,10 +69,13 @@ pub(super) fn event(workspace: &Workspace, place: Place<'_>, event: RecordEvent<
             warn!(%remote, "the push reported a failure, but the remote has the records")
         }
         RecordEvent::Pushed(remote, tags) => {
-            info!(%remote, tags = log::list(tags), "pushed release commit and tags")
+            let brief =
+                format!("pushed the release commit and {} to {remote}", counted(tags.len(), "tag"));
+            info!(%remote, tags = log::list(tags), brief, "pushed release commit and tags")
         }
         RecordEvent::PushedTags(remote, tags) => {
-            info!(%remote, tags = log::list(tags), "pushed tags")
+            let brief = format!("pushed {} to {remote}", counted(tags.len(), "tag"));
+            info!(%remote, tags = log::list(tags), brief, "pushed tags")
         }
         RecordEvent::Merged(remote, tip) => {
             info!(%remote, tip = tip.short(), "the branch has moved; merged the release commit with it")
@@ -97,7 +107,7 @@ fn log_failure(workspace: &Workspace, place: Place<'_>, failure: &RecordFailure)
     let remedy = match record {
         Record::Checkpoint { .. } => remedy(record),
         Record::Commit if workspace.fleet.is_some() => {
-            "the version is published and has no tag; mend the cause, then release again from a fresh \
+            "the version is published and has no tag; fix the cause, then release again from a fresh \
              clone, which records it if the ledger is on"
                 .into()
         }
@@ -108,7 +118,7 @@ fn log_failure(workspace: &Workspace, place: Place<'_>, failure: &RecordFailure)
     error!(package, error, code, remote, remedy, "{}", message(record));
 }
 
-pub(super) fn message(record: &Record) -> &'static str {
+pub(crate) fn message(record: &Record) -> &'static str {
     match record {
         Record::Tag(_) | Record::MisplacedTag(_) => "tagging failed",
         Record::Changelog | Record::Exports | Record::Forge { is_deferred: false, .. } => {
@@ -131,17 +141,17 @@ fn remedy(record: &Record) -> String {
             quote(tag.as_str())
         ),
         Record::MisplacedTag(_) => "the version is published and the tag was not moved; decide which commit is right".into(),
-        Record::SharedTag { is_held: true, .. } => "mend the cause and release again, which publishes only the missing \
+        Record::SharedTag { is_held: true, .. } => "fix the cause and release again, which publishes only the missing \
              packages and then writes the tag".into(),
         Record::SharedTag { is_held: false, .. } => "without the ledger the tag could not wait for them: publish \
              them by hand from the tagged commit, or commit a `fix` for them, which may be empty, so that the next version has them".into(),
-        Record::CommitAndTags(_) => "the versions are published, and the ledger has them: mend the cause, then \
+        Record::CommitAndTags(_) => "the versions are published, and the ledger has them: fix the cause, then \
              release again, which commits and tags them and publishes nothing twice".into(),
         Record::Changelog => "the version is published; write its changelog entry by hand".into(),
         Record::Forge { is_remembered: true, .. } => "the version is published, and the ledger remembers its release: \
-             mend the cause, and the next release makes it; run that where the files still are, or it leaves a draft".into(),
+             fix the cause, and the next release makes it; run that where the files still are, or it leaves a draft".into(),
         Record::Forge { .. } => "the version is published; add what is missing of its release on the forge by hand".into(),
-        Record::Exports => "the version is published, and later scripts went without these exports; mend the script".into(),
+        Record::Exports => "the version is published, and later scripts went without these exports; fix the script".into(),
         Record::Manifests => "check the versions in the manifests, refresh the lock file, and commit both".into(),
 Record::Commit => "the versions are published and their tags go on HEAD; commit the changed files by hand".into(),
         Record::Checkpoint { path, revision, message } => format!(
@@ -150,7 +160,7 @@ Record::Commit => "the versions are published and their tags go on HEAD; commit 
             quote(message),
             quote(path.as_str())
         ),
-        Record::Push { is_in_ledger: true, .. } => "the versions are published, and the ledger has them: mend the cause, \
+        Record::Push { is_in_ledger: true, .. } => "the versions are published, and the ledger has them: fix the cause, \
              then release again from a fresh clone, which tags them and publishes nothing twice".into(),
         Record::Push { remote, tags, .. } => {
             let refs: Vec<_> = tags.iter().map(|tag| quote(tag.to_ref().as_str()).into_owned()).collect();

@@ -155,7 +155,7 @@ fn hint(refusal: &Refusal) -> String {
         Refusal::NotAsShown => {
             "run dispat again to see the new plan; `dispat release` releases without asking"
         }
-        Refusal::BeforeAll(_) => "the hook's output above says why",
+        Refusal::BeforeAll(_) => "fix what the hook reports, then release again",
         Refusal::Lock(_) | Refusal::Plan(_) | Refusal::Interrupted | Refusal::Panicked(_) => {
             "release again"
         }

@@ -52,22 +52,23 @@ pub(crate) fn proposal(ProposalReport { base, branch, proposal, .. }: &ProposalR
         Proposal::Superseded => {
             info!(%base, "nothing proposed: the branch has newer commits, so propose from its tip");
         }
-        Proposal::Nothing(None) => info!(%base, "nothing to propose"),
+        Proposal::Nothing(None) => info!(%base, brief = "nothing to propose", "nothing to propose"),
         Proposal::Nothing(Some(request)) => {
-            info!(%base, %branch, number = request.number, url = request.url, "proposal closed");
+            info!(%base, %branch, number = request.number, url = request.url, brief = format!("proposal closed: {}", request.url), "proposal closed");
         }
         Proposal::Made { tags, commit, is_pushed, request } => {
             let tags = log::list(tags);
             let Some((request, change)) = request else {
                 let remedy = "open a pull request for the branch, or set forge.kind, owner and repo to have dispat do that";
-                return info!(%base, %branch, %commit, tags, pushed = is_pushed, remedy, "proposal is on its branch");
+                return info!(%base, %branch, %commit, tags, pushed = is_pushed, remedy, brief = format!("proposal is on its branch, {branch}"), "proposal is on its branch");
             };
             let what = match change {
                 RequestChange::Opened => "opened",
                 RequestChange::Unchanged if !is_pushed => "unchanged",
                 RequestChange::Updated | RequestChange::Unchanged => "updated",
             };
-            info!(%base, %branch, %commit, tags, number = request.number, url = request.url, "proposal {what}");
+            let brief = format!("proposal {what}: {}", request.url);
+            info!(%base, %branch, %commit, tags, number = request.number, url = request.url, brief, "proposal {what}");
         }
     }
 }

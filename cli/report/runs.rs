@@ -7,6 +7,8 @@ use dispat_core::protocols::stored::Moment;
 use dispat_core::runtime::event::{LedgerEvent, RunEvent};
 use tracing::{debug, error, info, warn};
 
+use crate::log;
+
 pub(crate) const LOCK_REMEDY: &str = "`dispat lock list` shows who holds it; wait for that run, or stop it with `dispat runs cancel`";
 
 /// What a run's lease says of it, given when that ends and whether it has yet to.
@@ -14,9 +16,7 @@ pub(crate) fn lease(lease: Option<(Moment, bool)>) -> String {
     match lease {
         Some((end, true)) => format!("alive: its lease lasts until {end}"),
         Some((end, false)) => format!("dead or stalled: its lease lapsed at {end}"),
-        None => {
-            "no lease: it has ended, has not got as far as taking one, or uses another store".into()
-        }
+        None => "no lease here, so it has most likely ended".into(),
     }
 }
 
@@ -64,13 +64,13 @@ pub(super) fn ledger(event: LedgerEvent<'_>) {
         LedgerEvent::NotWritten(remote, error) => {
             warn!(%error, code = Code::W351.as_str(), %remote, "could not write the ledger")
         }
+        LedgerEvent::Verified(version, RegistryAnswer::Unknown) => {
+            let brief = format!("the registry does not say whether it has {version}");
+            info!(version, answer = "unknown", brief, "asked the registry");
+        }
         LedgerEvent::Verified(version, answer) => {
-            let answer = match answer {
-                RegistryAnswer::Present => "present",
-                RegistryAnswer::Absent => "absent",
-                RegistryAnswer::Unknown => "unknown",
-            };
-            info!(version, answer, "asked the registry");
+            let answer = if answer == RegistryAnswer::Present { "present" } else { "absent" };
+            info!(target: log::DETAIL, version, answer, "asked the registry");
         }
         LedgerEvent::Settled(entry) => {
             warn!(code, tag = %entry.tag, run = %entry.run, commit = entry.commit.short(), "recording what an earlier run published");

@@ -35,7 +35,7 @@ fn log_failure(RecordFailure { record, error, .. }: &RecordFailure) {
     let (remote, remedy) = match record {
         Record::Push { remote, .. } => (
             Some(remote.as_str()),
-            "the commits and tags are in this checkout; mend the cause and push them with git",
+            "the commits and tags are in this checkout; fix the cause and push them with git",
         ),
         _ => (None, "the commit is made and the tag is not; decide which commit it belongs on"),
     };

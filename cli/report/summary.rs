@@ -1,4 +1,4 @@
-//! The closing lines of a release: one for each package, and the totals.
+//! The closing events of a release: one for each package, and the totals. People get a table instead.
 
 use dispat_core::base::Code;
 use dispat_core::model::outcome::{PackageOutcome, Status, Summary};
@@ -13,7 +13,7 @@ use crate::log;
 
 pub(super) fn log(workspace: &Workspace, plan: &Plan, summary: &Summary) {
     log::batched(|| {
-        for outcome in &summary.packages {
+        for outcome in summary.packages.iter().filter(|_| log::is_json()) {
             package(workspace, plan, summary, outcome);
         }
         if let Err(rejection) = check_refused(workspace, plan) {
@@ -63,6 +63,7 @@ fn totals(plan: &Plan, summary: &Summary) {
     let Counts { unchanged, held, refused, deselected, script_only } = Counts::of(plan);
     let [published, failed, skipped, cancelled] = Status::WORDS.map(|word| summary.count(word));
     info!(
+        target: log::DETAIL,
         published,
         failed,
         skipped,

@@ -9,8 +9,8 @@ use dispat_core::base::Mask;
 use dispat_core::commands::release::Report;
 use serde_json::{Value, json};
 
-use super::live::seconds;
 use super::timeline::{Outcome, Timeline};
+use crate::log;
 use crate::process::Process;
 use crate::report::table::plain;
 
@@ -52,8 +52,12 @@ fn summary(results: &[Outcome], report: &Report, mask: &Mask) -> String {
     }
     for Outcome { package, version, status, took, .. } in results.iter().take(MOST_ROWS) {
         let package = escape(package);
-        let _ =
-            writeln!(page, "| {package} | {version} | {} | {} |", escape(status), seconds(*took));
+        let _ = writeln!(
+            page,
+            "| {package} | {version} | {} | {} |",
+            escape(status),
+            log::duration(*took)
+        );
     }
     let record_failures = report.result.iter().flat_map(|summary| &summary.record_failures);
     let unreturned = report.unreturned.iter().map(ToString::to_string);

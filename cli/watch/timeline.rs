@@ -11,6 +11,8 @@ use dispat_core::protocols::lock;
 use dispat_core::runtime::event::{Event, LedgerEvent, Load, Place, RunEvent, TaskProgress};
 use indicatif::HumanBytes;
 
+use crate::log;
+
 /// The task that waits for the release lock.
 const LOCK: &str = "release lock";
 
@@ -82,7 +84,7 @@ impl Timeline {
             (Place::Sweep { package, stage }, _) => (package, stage),
             _ => return,
         };
-        let name = || format!("{package} {stage}");
+        let name = || log::task_name(package.as_str(), stage);
         let progress = match event {
             Event::Progress(progress) => progress,
             Event::Run(RunEvent::Locked(..)) => TaskProgress::Working,
@@ -152,7 +154,7 @@ impl Timeline {
                 is_published: outcome.status == Status::Published,
                 status: match &outcome.status {
                     Status::Failed { stage, .. } => format!("failed in {stage}"),
-                    Status::Skipped { blocked_by } => format!("skipped for {blocked_by}"),
+                    Status::Skipped { blocked_by } => format!("skipped because of {blocked_by}"),
                     status => status.as_str().into(),
                 },
                 took: outcome.took,

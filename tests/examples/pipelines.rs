@@ -106,7 +106,7 @@ impl Project {
     #[track_caller]
     fn releases(&self, script: &str) {
         let (code, log) = self.end_of(self.start_release(script));
-        assert!(code == Some(0) && log.matches("worker ready").count() == 2, "{log}");
+        assert!(code == Some(0) && log.matches(" is ready, with ").count() == 2, "{log}");
         assert_eq!(self.repo.origin().tags(), ["ui@0.1.0"]);
     }
 
@@ -218,7 +218,10 @@ fn cancelling_the_workflow_stops_the_release_and_returns_the_lock() {
     assert!(project.repo.origin().lock().is_some());
     kill_process(Pid::from_child(&job.0), Signal::TERM).unwrap();
     let (code, log) = project.end_of(job);
-    assert!(code == Some(1) && log.contains("cancelled=1") && !is_alive(script), "{log}");
+    assert!(
+        code == Some(1) && log.contains("0 published, 1 cancelled") && !is_alive(script),
+        "{log}"
+    );
     assert_eq!(project.repo.origin().lock(), None);
 }
 

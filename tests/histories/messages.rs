@@ -81,7 +81,7 @@ fn an_empty_commit_is_for_the_package_at_the_root_but_one_outside_the_workspace_
     repo.write("elsewhere.txt", "");
     repo.commit("feat: not about the tool");
     repo.commit("fix: publish again");
-    repo.command(["status"]).in_dir("tool").run().succeeds().says("1.0.0 -> 1.0.1");
+    repo.command(["status"]).in_dir("tool").json().run().succeeds().says("1.0.0 -> 1.0.1");
 }
 
 #[test]

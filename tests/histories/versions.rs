@@ -92,7 +92,7 @@ fn a_branch_sets_the_channel_and_a_merge_graduates() {
     let repo = with_branches().build();
     repo.git(["switch", "-c", "topic"]);
     repo.commit("feat(ui): a");
-    repo.dispat(["status"]).succeeds().says("1.0.0 -> 1.1.0");
+    repo.command(["status"]).json().run().succeeds().says("1.0.0 -> 1.1.0");
     for command in ["release", "doctor"] {
         repo.dispat([command]).exits(1).says("is not allowed to release (branches: ");
     }
@@ -108,7 +108,7 @@ fn a_detached_checkout_stands_for_the_configured_branch() {
     let repo = with_branches().config(json!({ "commit": { "branch": "next" } }));
     let repo = repo.commit("fix(ui): a").build();
     repo.git(["switch", "--detach"]);
-    repo.dispat(["status"]).succeeds().says("1.0.0 -> 1.0.1-beta.0");
+    repo.command(["status"]).json().run().succeeds().says("1.0.0 -> 1.0.1-beta.0");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn detect(repo: &Checkout) -> (Value, Vec<String>) {
     let run = repo.dispat(["preview"]);
     let headings = run
         .succeeds()
-        .never_says("WRN a setting")
+        .never_says("a setting is probably")
         .stdout
         .lines()
         .filter_map(|it| it.strip_prefix("## "));

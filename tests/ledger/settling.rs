@@ -159,7 +159,7 @@ fn a_failed_publication_is_forgotten_only_if_nothing_asks_for_more() {
         assert_eq!(entries(&repo), left);
     }
     let repo = verified(single().stage("publish", &format!("{UPLOAD}; false"))).build();
-    repo.dispat(["release"]).succeeds().says("present");
+    repo.command(["release"]).json().run().succeeds().says("present");
     assert_eq!(repo.origin().tags(), ["ui@0.1.0"]);
 }
 

@@ -11,13 +11,12 @@ fn a_held_lock_refuses_before_any_planning_whatever_is_forced() {
     let repo = single().config(json!({ "commit": { "force": true } })).build();
     let lines = "host ci-7\npid 3412\nat 2026-08-12T05:41:09.882374Z\nattempt dispat-release-lock-attempt-9d2c";
     let other = repo.origin().hold_lock(lines);
-    assert_snapshot!(repo.dispat(["release"]), @r#"
+    assert_snapshot!(repo.dispat(["release"]), @r"
     --- stdout
-    INF release started root=[ROOT]
-    ERR unable to create the release lock tag error="the lock is held by another release (host ci-7, pid [PID], since [TIME], attempt dispat-release-lock-attempt-9d2c)" code=E336 remote=origin tag=dispat-release-lock
-        remedy: another release may hold it; `dispat recover` shows whether that run is alive, and `dispat recover --yes` clears up after a dead one; to remove only the lock, run `dispat lock break --id dispat-release-lock-attempt-9d2c`, or delete the tag on the remote (git push origin --delete dispat-release-lock)
+    error[E336]: unable to create the release lock tag: the lock is held by another release (host ci-7, pid [PID], since [TIME], attempt dispat-release-lock-attempt-9d2c)
+      hint: another release may hold it; `dispat recover` shows whether that run is alive, and `dispat recover --yes` clears up after a dead one; to remove only the lock, run `dispat lock break --id dispat-release-lock-attempt-9d2c`, or delete the tag on the remote (git push origin --delete dispat-release-lock)
     --- exit status: 1
-    "#);
+    ");
     assert_eq!(repo.origin().lock(), Some(other));
 }
 

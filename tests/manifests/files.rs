@@ -40,9 +40,9 @@ fn the_scanner_lists_manifests_and_gates_on_them() {
         ("w/.cache/package.json", "{}"),
     ]);
     symlink("..", sandbox.path().join("w/api/loop")).unwrap();
-    assert_snapshot!(run(&sandbox, "scanner w"), @r#"
+    assert_snapshot!(run(&sandbox, "scanner w"), @r"
     --- stdout
-    WRN manifest failed to parse error="bad/pom.xml: the root node was opened but never closed"
+    warning: manifest failed to parse: bad/pom.xml: the root node was opened but never closed
     api/go.mod  gomod  x/api
       dependencies  x/db     v1.0.0  -> ../db
       dependencies  x/other  v0.1.0
@@ -50,7 +50,7 @@ fn the_scanner_lists_manifests_and_gates_on_them() {
       dependencies  @acme/core  workspace:*
     2 manifest(s), 3 dependency declaration(s)
     --- exit status: 0
-    "#);
+    ");
     run(&sandbox, "scanner w --strict").exits(1);
     run(&sandbox, "scanner w --strict --root-only --require-range workspace:*").succeeds();
     run(&sandbox, "scanner nowhere").exits(1).says("nowhere");
@@ -100,17 +100,17 @@ fn the_writer_keeps_a_link_and_leaves_a_broken_manifest_alone() {
     ]);
     symlink("real", sandbox.path().join("package.json")).unwrap();
     let edits = "--set-version 2.0.0 --set @acme/core=>=2 --set devDependencies:g:a=1";
-    assert_snapshot!(run(&sandbox, &format!("writer bad/package.json a.txt package.json {edits}")), @r#"
+    assert_snapshot!(run(&sandbox, &format!("writer bad/package.json a.txt package.json {edits}")), @r"
     --- stdout
-    ERR manifest edit failed error="bad/package.json: trailing comma at line 1 column 17" path=bad/package.json
-    ERR manifest edit failed error="a.txt: no writer for this manifest" path=a.txt
+    error: manifest edit failed: bad/package.json: trailing comma at line 1 column 17 (path: bad/package.json)
+    error: manifest edit failed: a.txt: no writer for this manifest (path: a.txt)
     package.json
       version written
       applied  dependencies  @acme/core  >=2
       missing  devDependencies  g:a  1
     1 manifest(s): 1 applied, 0 skipped, 1 missing
     --- exit status: 1
-    "#);
+    ");
     assert!(sandbox.path().join("package.json").is_symlink());
     assert_eq!(read(&sandbox, "real"), app("2.0.0", ">=2"));
     assert_eq!(read(&sandbox, "bad/package.json"), "{\"version\": \"1\",}");
@@ -125,17 +125,17 @@ fn the_writer_keeps_a_link_and_leaves_a_broken_manifest_alone() {
 fn the_replacer_applies_pairs_in_order_and_refuses_a_binary_file() {
     let sandbox = folder(&[("a", "one one\r\n"), ("b", "\0one")]);
     let pairs = "--replace one=>two=> --replace two=>two --replace three=>3";
-    assert_snapshot!(run(&sandbox, &format!("replacer b a --strict {pairs}")), @r#"
+    assert_snapshot!(run(&sandbox, &format!("replacer b a --strict {pairs}")), @r"
     --- stdout
-    ERR replacement failed error="b: the file is binary, or larger than 16 MiB" path=b
+    error: replacement failed: b: the file is binary, or larger than 16 MiB (path: b)
     a
       applied  one -> two=>
       skipped  two -> two
       missing  three -> 3
     1 file(s), 2 occurrence(s): 1 applied, 1 skipped, 1 missing
-    ERR replacement matched nothing find=three
+    error: replacement matched nothing (find: three)
     --- exit status: 1
-    "#);
+    ");
     assert_eq!([read(&sandbox, "a"), read(&sandbox, "b")], ["two=> two=>\r\n", "\0one"]);
     run(&sandbox, "replacer a --replace two=>").succeeds();
     assert_eq!(read(&sandbox, "a"), "=> =>\r\n");

@@ -15,9 +15,9 @@ fn autoversion_follows_the_block_or_the_flags_and_then_synchronises() {
     let repo = (pair().commit("feat(core)^: sort").script("lock", NOTE).stage("version", NOTE))
         .config(json!({ "packages": { "core": { "autoVersion": { "syncLock": "lock" } } } }))
         .build();
-    run(&repo, "autoversion").succeeds().says("ran=1");
+    run(&repo, "autoversion").succeeds().says("ran: 1");
     assert_eq!([repo.read(CORE), repo.read(APP)], [core("1.1.0"), app("1.0.0", "workspace:*")]);
-    run(&repo, "autoversion --range tilde --write-version=false").succeeds().says("ran=2");
+    run(&repo, "autoversion --range tilde --write-version=false").succeeds().says("ran: 2");
     assert_eq!(repo.read(APP), app("1.0.0", "~1.1.0"));
     run(&repo, "autoversion --manifests none --sync-lock=false").succeeds();
     assert_eq!(repo.journal(), ["core syncLock"]);
@@ -29,12 +29,12 @@ fn autowriter_derives_ranges_and_links_and_unlinking_restores_the_file() {
     let repo = (pair().commit("fix(app): start").file("packages/app/go.mod", module))
         .file("packages/core/go.mod", "module x/core\n")
         .build();
-    assert_snapshot!(run(&repo, "autowriter --set-version {version} --set-local --link-local"), @"
+    assert_snapshot!(run(&repo, "autowriter --set-version {version} --set-local --link-local"), @r"
     --- stdout
-    WRN local links must be removed before publishing
-        remedy: run `dispat autowriter --unlink-local`
-    WRN package.json is passed over: npm refuses an override of a direct dependency package=app stage=autowriter
-        remedy: link npm packages with workspaces
+    warning: local links must be removed before publishing
+      hint: run `dispat autowriter --unlink-local`
+    app  warning: package.json is passed over: npm refuses an override of a direct dependency
+           hint: link npm packages with workspaces
     packages/app/go.mod
       applied  link     x/core  ../core
     packages/app/package.json
@@ -66,7 +66,7 @@ fn a_failed_edit_skips_the_consumers_unless_told_otherwise() {
     run(&repo, "autowriter --set-version 2+2")
         .exits(1)
         .says("as a Docker tag")
-        .says("package skipped");
+        .says("app  warning: skipped");
     assert_eq!([repo.read(CORE), repo.read(APP)], [core("1.0.0"), app("1.0.0", "workspace:*")]);
     run(&repo, "autowriter --set-version 2+2 --on-error continue").exits(1);
     assert_eq!(repo.read(APP), app("2+2", "workspace:*"));

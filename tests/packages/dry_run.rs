@@ -28,7 +28,7 @@ fn a_rehearsal_shows_the_diff_the_tags_and_the_files_and_leaves_no_trace() {
     let run = command(&repo, &["release", "--dry-run"]).run();
     run.succeeds().says("A release would write these tags:\n  core@2.0.0\n  ui@1.0.1\n");
     run.says(r#"+{"name":"ui","version":"1.0.1","dependencies":{"core":"^2.0.0"}}"#);
-    run.says("+++ b/package-lock.json").says("+## core@2.0.0").says("INF made.txt");
+    run.says("+++ b/package-lock.json").says("+## core@2.0.0").says("| made.txt");
     run.says("a release would be refused");
     assert_eq!((state(), repo.read("notes.txt")), (before, "an edit of mine".into()));
     assert_eq!((published(&repo), repo.journal()), (Vec::new(), vec!["install".into()]));

@@ -118,8 +118,8 @@ fn a_workflow_checks_its_token_and_makes_the_release_of_a_dead_run() {
     assert_eq!(release(&gitea.token).env("DIE", "1").run().status.code(), None);
     assert_eq!(gitea.api("repos/acme/shop/releases", None), json!([]));
     repo.git(["push", "origin", "--delete", "dispat-release-lock"]);
-    release(&gitea.token).run().succeeds().says("github release created");
-    release(&gitea.token).run().succeeds().never_says("github release");
+    release(&gitea.token).json().run().succeeds().says("github release created");
+    release(&gitea.token).json().run().succeeds().never_says("github release");
     let releases = gitea.api("repos/acme/shop/releases", None);
     assert_eq!(releases.as_array().unwrap().len(), 1);
     assert!(releases[0]["tag_name"] == "web/ui@0.1.0" && releases[0]["draft"] == false);

@@ -63,6 +63,6 @@ fn the_lock_and_a_mailbox_work_through_a_host_alias() {
     repo.wait_at_gate();
     second.run().exits(1).says("the lock is held by another release");
     repo.open_gate();
-    first.wait().succeeds().says("worker=w1");
+    first.wait().succeeds().says("sent the build task to w1");
     assert_eq!(repo.origin().tags(), ["ui@0.1.0"]);
 }

@@ -13,37 +13,36 @@ fn a_release_tells_its_whole_story() {
         .config(json!({ "spaces": { "libs": { "isBuildWaitingPublish": true } } }))
         .stage("publish", "echo slow registry >&2")
         .build();
-    assert_snapshot!(repo.dispat(["release"]), @r#"
+    assert_snapshot!(repo.command(["release"]).json().run(), @r#"
     --- stdout
-    INF release started root=[ROOT]
-    INF release lock acquired remote=origin tag=dispat-release-lock
-    INF ● changed bump=patch channel=stable dueToProviders=[] ownCommits=1 package=core reason=direct space=libs version="1.0.0 -> 1.0.1"
-    INF ● changed bump=patch channel=stable dependsOn=["core"] dueToProviders=["core"] ownCommits=0 package=ui reason="propagated from core" space=libs version="1.0.0 -> 1.0.1"
-    INF unchanged channel=stable dependsOn=["ui"] package=app space=libs version=1.0.0
-    INF release plan ready held=0 packages=3 releasing=2
-    WRN github releases disabled error="no repository configured"
-        remedy: set forge.owner and forge.repo, or set forge.enabled to false
-    INF build started package=core stage=build version=1.0.1
-    INF built 1.0.1 package=core stage=build version=1.0.1
-    INF build succeeded package=core stage=build version=1.0.1
-    INF publish started package=core stage=publish version=1.0.1
-    WRN slow registry package=core stage=publish version=1.0.1
-    INF published, tag deferred to the release commit package=core plannedTag=core@1.0.1 stage=publish version=1.0.1
-    INF version succeeded package=ui stage=version version=1.0.1
-    INF build started package=ui stage=build version=1.0.1
-    INF built 1.0.1 package=ui stage=build version=1.0.1
-    INF build succeeded package=ui stage=build version=1.0.1
-    INF publish started package=ui stage=publish version=1.0.1
-    WRN slow registry package=ui stage=publish version=1.0.1
-    INF published, tag deferred to the release commit package=ui plannedTag=ui@1.0.1 stage=publish version=1.0.1
-    INF created release commit commitMessage="chore(release): core@1.0.1, ui@1.0.1"
-    INF pushed release commit and tags remote=origin tags=["core@1.0.1","ui@1.0.1"]
-    INF summary channel=stable package=core status=published tag=core@1.0.1 took=[DURATION] version="1.0.0 -> 1.0.1"
-    INF summary channel=stable package=ui status=published tag=ui@1.0.1 took=[DURATION] version="1.0.0 -> 1.0.1"
-    INF done cancelled=0 failed=0 held=0 published=2 skipped=0 took=[DURATION] unchanged=1
+    {"level":"info","time":"[TIME]","message":"release started","root":"[ROOT]"}
+    {"level":"info","time":"[TIME]","message":"release lock acquired","tag":"dispat-release-lock","remote":"origin"}
+    {"level":"info","time":"[TIME]","message":"● changed","package":"core","space":"libs","bump":"patch","version":"1.0.0 -> 1.0.1","channel":"stable","reason":"direct","ownCommits":1,"dueToProviders":[]}
+    {"level":"info","time":"[TIME]","message":"● changed","package":"ui","space":"libs","dependsOn":["core"],"bump":"patch","version":"1.0.0 -> 1.0.1","channel":"stable","reason":"propagated from core","ownCommits":0,"dueToProviders":["core"]}
+    {"level":"info","time":"[TIME]","message":"unchanged","package":"app","space":"libs","dependsOn":["ui"],"version":"1.0.0","channel":"stable"}
+    {"level":"info","time":"[TIME]","message":"release plan ready","packages":3,"releasing":2,"held":0}
+    {"level":"warn","time":"[TIME]","message":"github releases disabled","error":"no repository configured","remedy":"set forge.owner and forge.repo, or set forge.enabled to false"}
+    {"level":"info","time":"[TIME]","message":"build started","package":"core","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"built 1.0.1","package":"core","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"build succeeded","package":"core","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"publish started","package":"core","stage":"publish","version":"1.0.1"}
+    {"level":"warn","time":"[TIME]","message":"slow registry","package":"core","stage":"publish","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"published, tag deferred to the release commit","package":"core","stage":"publish","version":"1.0.1","plannedTag":"core@1.0.1"}
+    {"level":"info","time":"[TIME]","message":"version succeeded","package":"ui","stage":"version","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"build started","package":"ui","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"built 1.0.1","package":"ui","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"build succeeded","package":"ui","stage":"build","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"publish started","package":"ui","stage":"publish","version":"1.0.1"}
+    {"level":"warn","time":"[TIME]","message":"slow registry","package":"ui","stage":"publish","version":"1.0.1"}
+    {"level":"info","time":"[TIME]","message":"published, tag deferred to the release commit","package":"ui","stage":"publish","version":"1.0.1","plannedTag":"ui@1.0.1"}
+    {"level":"info","time":"[TIME]","message":"created release commit","commitMessage":"chore(release): core@1.0.1, ui@1.0.1"}
+    {"level":"info","time":"[TIME]","message":"pushed release commit and tags","remote":"origin","tags":["core@1.0.1","ui@1.0.1"]}
+    {"level":"info","time":"[TIME]","message":"summary","package":"core","status":"published","version":"1.0.0 -> 1.0.1","channel":"stable","took":[DURATION],"tag":"core@1.0.1"}
+    {"level":"info","time":"[TIME]","message":"summary","package":"ui","status":"published","version":"1.0.0 -> 1.0.1","channel":"stable","took":[DURATION],"tag":"ui@1.0.1"}
+    {"level":"info","time":"[TIME]","message":"done","published":2,"failed":0,"skipped":0,"cancelled":0,"held":0,"unchanged":1,"took":[DURATION]}
     --- exit status: 0
     "#);
-    repo.dispat(["release"]).succeeds().says("releasing=0");
+    repo.dispat(["release"]).succeeds().says("nothing new to release");
 }
 
 #[test]
@@ -170,6 +169,6 @@ fn a_selection_leaves_the_rest_for_the_next_run() {
     assert_eq!(repo.journal(), [""; 0]);
     repo.command(["release"]).in_dir("packages/core").run().succeeds();
     assert_eq!(repo.journal(), ["core publish"]);
-    repo.dispat(["release"]).succeeds().says("catch-up");
+    repo.dispat(["release"]).succeeds().says("catches up with core");
     assert_eq!(repo.journal(), ["core publish", "ui publish"]);
 }

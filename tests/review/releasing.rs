@@ -38,7 +38,7 @@ fn a_later_pipeline_releases_the_merge_and_not_its_own_commit() {
     assert_eq!(project.repo.origin().commit_of("core@1.1.0"), merge);
     assert_eq!(clone.git(["status", "--porcelain", "--branch"]).trim(), "## main...origin/main");
 
-    clone.dispat(["propose"]).succeeds().says("core@1.2.0");
+    clone.command(["propose"]).json().run().succeeds().says("core@1.2.0");
 }
 
 #[test]

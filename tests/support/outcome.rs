@@ -13,8 +13,10 @@ static UNSTABLE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     [
         (r"(?m)^[0-9]{2}:[0-9]{2}:[0-9]{2} ", ""),
         (r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}Z", "[TIME]"),
-        (r#"(took=|"took":)[0-9.]+[a-z0-9.]*"#, "$1[DURATION]"),
-        (r#"(pid[= ]|"pid": ?)[0-9]+"#, "$1[PID]"),
+        (r#""took":[0-9.]+"#, r#""took":[DURATION]"#),
+        (r"(packages? in|(?:failed|interrupted) after) [0-9][0-9.ms]+", "$1 [DURATION]"),
+        (r"  +[0-9][0-9.m]*s  ", "    [...]  "),
+        (r#"(pid:? |"pid": ?)[0-9]+"#, "$1[PID]"),
         (r"(?-u:\b)([0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32}|[0-9a-f]{12})(?-u:\b)", "[HASH]"),
     ]
     .map(|(pattern, mark)| (Regex::new(pattern).unwrap(), mark))

@@ -20,6 +20,7 @@ use tracing::info;
 use crate::arguments::state::ReportArgs;
 use crate::commands::answer;
 use crate::failure::{Exit, Failure, Result};
+use crate::log;
 use crate::report::{self, table};
 use crate::session::Setup;
 use crate::stores::StateStores;
@@ -216,9 +217,13 @@ impl<'a> Lock<'a> {
             ("lease", Some(report::runs::lease(facts.lease_expires_at.zip(facts.alive)))),
             ("id", Some(facts.id.clone())),
         ];
-        let advice = report::lock::held(self.remote, holder);
-        let advice = report::remedy::below(self.path, advice);
+        let advice = if facts.alive == Some(false) {
+            "`dispat recover` shows what that run has left, and how to clear it up".into()
+        } else {
+            report::remedy::below(self.path, report::lock::held(self.remote, holder))
+        };
+        let advice = log::labelled("", &advice);
         let facts = table::facts(rows);
-        format!("the release lock{of} on {} is held\n{facts}\n{advice}\n", self.remote)
+        format!("the release lock{of} on {} is held\n{facts}\n{advice}", self.remote)
     }
 }

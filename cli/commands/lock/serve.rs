@@ -42,6 +42,7 @@ pub(super) async fn run(setup: &Setup, args: &LockServeArgs) -> Result<Exit> {
     // The other refs of a git remote are the project's branches and tags.
     let scope = if stores.backing() == Backing::Git { store.prefix } else { "refs/" };
 
+    crate::log::show_time();
     info!(%address, store = %store.remote.name, authenticated = token.is_some(), "lock server started");
     LockServer::new(store, scope, token).serve(listener, &process.interrupt).await;
     info!("lock server stopped");

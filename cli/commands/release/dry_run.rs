@@ -70,7 +70,7 @@ fn report(workspace: &Workspace, plan: &Plan, summary: &Summary, diff: &str) {
             "dry run complete"
         );
     }
-    let mut text = format!("\n{diff}");
+    let mut text = if diff.is_empty() { String::new() } else { format!("\n{diff}") };
     let writes = if workspace.is_reviewed() {
         "If all that is due were proposed and merged now, a release would write these tags"
     } else {

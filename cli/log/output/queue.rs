@@ -68,6 +68,9 @@ pub(super) enum Item {
 impl Queue {
     /// Queues `text`. It never waits for the reader.
     pub(in crate::log) fn send(&self, stream: Stream, kind: TextKind, text: &str) {
+        if text.is_empty() {
+            return;
+        }
         let mut state = self.state();
         state.add_text(stream, kind, text);
         if state.open_batches == 0 || state.pending_bytes >= PIECE_BYTES {

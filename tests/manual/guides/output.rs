@@ -10,7 +10,6 @@ static UNSTABLE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"\d{4}-\d\d-\d\d([T ][\d:._]{5,}Z?)?", "[DATE]"),
         (r"\b\d\d:\d\d:\d\d\b", "[TIME]"),
         (r"\b(\d+(\.\d+)?(µs|ms|s|m|h))+\b", "[DURATION]"),
-        (r"\b(queued?|execution|wall|gitInvocations)=[\d.]+", "$1=[MEASURED]"),
         (r"\b(git|dispat)[= ]\d+(\.\d+)+", "$1 [VERSION]"),
         (r"\b(linux|darwin)/(amd64|arm64)\b", "[PLATFORM]"),
         (r"\b[0-9a-f]{7,64}\b", "[ID]"),
@@ -22,8 +21,8 @@ static UNSTABLE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     .into()
 });
 
-/// A release asks again if its last answer is over two seconds old, so the number of these lines varies.
-const REPEATED: &str = "asked the registry";
+/// Where a sentence is broken depends on the length of the host name, the pid and the like.
+static INDENTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\n +").unwrap());
 
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(core|ui)\b").unwrap());
 
@@ -36,9 +35,9 @@ pub(super) fn comparable(command: &str, output: &str) -> Vec<String> {
         let line = line.trim_end().to_owned();
         UNSTABLE.iter().fold(line, |line, (pattern, mark)| pattern.replace_all(&line, *mark).into())
     };
+    let output = INDENTED.replace_all(output, " ");
     let mut lines: Vec<_> = output.trim_end().lines().map(mask).collect();
     if command.starts_with("dispat release") {
-        lines.retain(|line| !line.contains(REPEATED));
         lines.sort_by_key(|line| PACKAGE.find(line).map(|name| name.as_str().to_owned()));
     }
     lines
@@ -49,7 +48,7 @@ fn only_what_differs_from_run_to_run_is_passed_over() {
     let release = |output| comparable("dispat release", output);
     let page =
         release("core  published 1.2.0 in 12ms\nui  built\nui  tagged 3f0c5b1 on 2026-12-01");
-    let slower = "ui built\ncore published 1.2.0 in 2m05s\nui tagged 9b1e774 on 2027-01-02\n";
+    let slower = "ui built\ncore published 1.2.0 in 2m05s\nui tagged 9b1e774\n  on 2027-01-02\n";
     assert_eq!(release(slower), page);
     for other in [
         "core published 1.2.1 in 12ms\nui built\nui tagged 3f0c5b1 on 2026-12-01",

@@ -71,6 +71,7 @@ impl Reader {
             steps: steps(&page).unwrap().into(),
             stand_ins: stand_ins.map(|(shown, real)| StandIn { shown, real }).into(),
             variables: vec![
+                ("COLUMNS", "100".into()),
                 ("PATH", format!("{programs}:{}", env::var("PATH").unwrap())),
                 ("DISPAT_STATE_DIR", text(&repo.state_dir())),
                 ("DISPAT_ACTOR", "release-bot".into()),

@@ -57,7 +57,7 @@ const NPM: Tool = Tool {
     core: r#"echo "exports.level = $level; exports.run = () => console.log('core runs')" >$tool-core/index.js"#,
     app: r#"echo "require('assert')(require('@acme/$tool-core').level >= $level); exports.run = () => console.log('app runs')" >$tool-app/index.js"#,
     lock: "npm install",
-    packed: "INF dist/index.js",
+    packed: "| dist/index.js",
     build: "npm ci; npm run build -w npm-core -w npm-app",
     install: r#"npm install --prefix=. --prefer-online ${core:+@acme/$tool-core@$core} ${app:+@acme/$tool-app@$app}
         node -e "${core:+require('@acme/$tool-core').run();} ${app:+require('@acme/$tool-app').run()}""#,
@@ -90,7 +90,7 @@ pub(super) const TOOLS: [Tool; 7] = [
         core: r#"echo "pub const LEVEL: u8 = $level; pub fn run() { println!(\"core runs\") }" | put cargo-core/src/lib.rs"#,
         app: r#"echo "pub fn run() { assert!(cargo_core::LEVEL >= $level); println!(\"app runs\") }" | put cargo-app/src/lib.rs"#,
         lock: "cargo generate-lockfile",
-        packed: "INF src/lib.rs",
+        packed: "| src/lib.rs",
         build: "cargo check --locked",
         install: r#"cargo init --quiet --vcs none --name user
             cargo add --quiet --registry gitea ${core:+cargo-core@=$core} ${app:+cargo-app@=$app}
@@ -107,7 +107,7 @@ pub(super) const TOOLS: [Tool; 7] = [
         core: r#"printf "LEVEL = $level\ndef run() -> None: print('core runs')\n" | put uv-core/src/uv_core/__init__.py"#,
         app: r#"printf "import uv_core\nassert uv_core.LEVEL >= $level\ndef run() -> None: print('app runs')\n" | put uv-app/src/uv_app/__init__.py"#,
         lock: "uv lock",
-        packed: "INF src/uv_core/__init__.py",
+        packed: "| src/uv_core/__init__.py",
         build: "uv run --locked --all-packages python -c 'import uv_app'",
         install: r#"uv venv --quiet; uv pip install --quiet --no-cache ${core:+uv-core==$core} ${app:+uv-app==$app}
             .venv/bin/python -c "${core:+import uv_core; uv_core.run();}${app:+import uv_app; uv_app.run()}""#,

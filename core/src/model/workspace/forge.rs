@@ -101,7 +101,7 @@ impl Forge {
     }
 
     /// Whether only the environment says that there is a forge.
-    pub(crate) fn is_unstated(&self) -> bool {
+    pub fn is_unstated(&self) -> bool {
         let texts = [&self.owner, &self.repo, &self.api_url, &self.token_env];
         self.kind.is_none() && texts.iter().all(|text| text.is_none())
     }

@@ -54,6 +54,11 @@ impl<'a> Directive<'a> {
         Directive { name: ADD_MASK, properties: "", data: "" }.with_message(secret)
     }
 
+    /// The line that opens a group with this `title`.
+    pub fn opening(title: &str) -> String {
+        Directive { name: "group", properties: "", data: "" }.with_message(title)
+    }
+
     /// The values that it asks to have masked, if it is an `add-mask`. A script may have escaped its
     /// secret or not, so that is both readings.
     pub(super) fn secrets(&self) -> Option<Vec<String>> {
