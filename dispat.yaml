@@ -1,6 +1,6 @@
 # dispat's own release: the crates, the archives, the npm packages and the wheels, all at one version.
 # They share one tag, which is written once all are published. So if a release fails half way, the next
-# one publishes the rest at the same version. With a tag for each, it would start a new version.
+# one publishes the rest at the same version.
 #
 # .github/workflows/release.yaml runs it, once the archives of all four platforms are in target/dist.
 # Before the first release, make sure that the names are yours on crates.io, npm and PyPI. They are in
