@@ -4,7 +4,7 @@
 
 use console::truncate_str;
 use dispat_adapters::git::history::check::Checked;
-use dispat_core::base::{Bump, Channel, Mask, ObjectId, PackageName};
+use dispat_core::base::{Bump, Channel, Code, Mask, ObjectId, PackageName};
 use dispat_core::planning::plan::{
     CheckedMessage, CheckedRelease, Diagnostic, Effect, NoRelease, Reach,
 };
@@ -119,6 +119,13 @@ impl<'a> Report<'a> {
         }
         if self.messages.iter().any(|message| !message.valid && message.commit.is_some()) {
             closing += "Reword a commit with `git commit --amend`, or with `git rebase --interactive --autosquash`.\n";
+        }
+        let may_be_amended = |message: &MessageEntry<'_>| {
+            let has_no_files = |found: &DiagnosticEntry<'_>| found.code == Code::W131.as_str();
+            message.commit.is_none() && message.diagnostics.iter().any(has_no_files)
+        };
+        if self.messages.iter().any(may_be_amended) {
+            closing += "If you are amending a commit, dispat has not seen its files. Run `dispat check HEAD` afterwards.\n";
         }
         if self.shallow {
             closing +=

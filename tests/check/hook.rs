@@ -41,6 +41,12 @@ fn the_files_are_those_that_the_commit_will_have() {
 }
 
 #[test]
+fn a_reworded_commit_is_not_left_with_the_word_that_it_releases_nothing() {
+    let said = git(&with_hook(), &["commit", "--amend", "--allow-empty", "-m", "feat: a"], "");
+    assert!(said.unwrap().contains("Run `dispat check HEAD` afterwards"));
+}
+
+#[test]
 fn a_faulty_message_makes_no_commit() {
     let repo = with_hook();
     let head = repo.commit_of("HEAD");
