@@ -15,6 +15,8 @@ if [ -z "${DISPAT:-}" ]; then
   DISPAT=$(cd "$here" && cargo build --locked --bin dispat --message-format json-render-diagnostics |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 fi
+# The script changes its folder, so a relative path would lead elsewhere.
+case $DISPAT in [!/]*/*) DISPAT=$PWD/$DISPAT ;; esac
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/dispat-sample.XXXXXX")
 export REGISTRY="$work/registry"
