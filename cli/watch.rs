@@ -71,7 +71,11 @@ impl<'a> Watch<'a> {
         locked(&self.failures).on_event(workspace, place, event);
         match event {
             Event::Started(plan) => {
-                log::align(plan.releasing().map(|it| workspace[it.id].name.as_str()));
+                // A provider may be built without being released.
+                let releasing = || plan.releasing().map(|it| &workspace[it.id]);
+                let providers =
+                    releasing().flat_map(|it| &it.providers).map(|it| &workspace[it.provider]);
+                log::align(releasing().chain(providers).map(|it| it.name.as_str()));
                 // The errors of the plan have not stopped the run, so they are not what failed.
                 log::keep_errors();
             }

@@ -139,8 +139,11 @@ fn results(timeline: &Timeline) -> Option<String> {
     }
     let row = |Outcome { package, version, status, took, .. }: &Outcome| {
         let workers: Vec<_> = workers.get(&Some(package)).into_iter().flatten().cloned().collect();
-        let place =
-            if workers.is_empty() { String::new() } else { format!(" ({})", workers.join(", ")) };
+        let place = if workers.is_empty() {
+            String::new()
+        } else {
+            format!(" (tasks on {})", workers.join(", "))
+        };
         [
             log::safe(package),
             version.clone(),
