@@ -153,5 +153,5 @@ fn a_commit_slips_in_and_the_next_release_is_killed_before_its_tag() {
         (vec!["cli@1.1.0".to_owned()], merge)
     );
     shop.gitea.api(&format!("{API}/releases/tags/cli@1.1.0"), None);
-    shop.run("propose").succeeds().says("cli@1.1.1");
+    shop.run("propose --log-format json").succeeds().says("cli@1.1.1");
 }
