@@ -367,3 +367,10 @@ fn an_interrupted_sweep_names_the_command_that_goes_on() {
     sweep.signal(Signal::INT);
     sweep.wait().exits(1).says("next: run `dispat run wait` again, or run only what is left with");
 }
+
+#[test]
+fn the_next_command_has_no_secret_of_the_command_line() {
+    let (repo, secret) = (shop().script("deploy", "false").build(), "it's-4f9a1c77");
+    let run = repo.command(["run", "deploy", "--", secret]).env("DEPLOY_TOKEN", secret).run();
+    run.exits(1).says("`dispat run deploy -- '***'`").never_says("4f9a1c77");
+}

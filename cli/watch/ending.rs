@@ -112,7 +112,9 @@ fn is_made_by_next_run(record: &Record) -> bool {
 
 /// The command that has started this run.
 fn command_line() -> String {
-    let words = std::env::args_os().skip(1).map(|word| quote(&word.to_string_lossy()).to_string());
+    // Quoting could disguise a secret, so the mask comes first.
+    let words = std::env::args_os().skip(1).map(|word| log::safe(&word.to_string_lossy()));
+    let words = words.map(|word| quote(&word).into_owned());
     ["dispat".to_owned()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
 }
 
