@@ -29,11 +29,13 @@ impl Family {
     ) -> HashSet<Pid> {
         let running = process_table::scan().unwrap_or_default();
         let mut living: HashSet<_> = certain.into_iter().collect();
+        let mut judged = HashSet::new();
         loop {
             let known = living.len();
             for &Process { pid, parent, started, .. } in &running {
                 let is_child = parent.is_some_and(|parent| living.contains(&parent));
-                if self.members.contains(&(pid, started)) || is_child && !is_spared(pid) {
+                let is_member = self.members.contains(&(pid, started));
+                if is_member || is_child && judged.insert(pid) && !is_spared(pid) {
                     living.insert(pid);
                     self.members.insert((pid, started));
                 }

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::env;
 use std::ffi::OsString;
+use std::fs;
 use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
@@ -18,6 +19,9 @@ use crate::threads::locked;
 
 /// A process may fork and exit between being listed and being read. The next listing has the child.
 const LISTINGS: usize = 2;
+
+/// How often the numbers alone are listed, on a machine where new ones never stop appearing.
+const MAX_QUICK_LISTINGS: usize = 16;
 
 /// There is only one, since it counts start times from a time of boot that moves with the clock.
 static SYSTEM: LazyLock<Option<Mutex<System>>> = LazyLock::new(|| open().map(Mutex::new));
@@ -40,6 +44,32 @@ pub(super) struct Process {
 /// Whether the system tells which processes are running. Linux does not if `/proc` is not mounted.
 pub(super) fn is_available() -> bool {
     SYSTEM.is_some()
+}
+
+/// Whether the session of `leader` is known to have no other process, as after nearly every command.
+///
+/// A scan reads two files of every process on the machine. This needs only their numbers, which
+/// `sysinfo` does not give by themselves. Only Linux tells.
+pub(super) fn is_alone(leader: Pid) -> bool {
+    if !is_available() {
+        return false;
+    }
+    let mut seen = HashSet::from([leader]);
+    for _ in 0..MAX_QUICK_LISTINGS {
+        let listing = fs::read_dir("/proc").and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let Ok(entries) = listing else { return false };
+        let pid_in =
+            |entry: &fs::DirEntry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+        let new: Vec<_> =
+            entries.iter().filter_map(pid_in).filter(|pid| seen.insert(*pid)).collect();
+        if new.is_empty() {
+            return true;
+        }
+        if new.into_iter().any(|pid| session_of(pid) == Some(leader)) {
+            return false;
+        }
+    }
+    false
 }
 
 /// The groups with a running process in the session of `leader`, as of some moment after `since`.
@@ -140,15 +170,22 @@ fn has_threads(process: &sysinfo::Process) -> bool {
 /// `None` if it has just ended.
 fn describe(process: &sysinfo::Process) -> Option<Process> {
     let pid = pid_of(process.pid())?;
-    // `rustix` cannot take the answer 0, which the kernel's own threads give.
-    let asked = Some(unistd::Pid::from_raw(pid.as_raw_pid()));
     Some(Process {
         pid,
         parent: process.parent().and_then(pid_of),
         started: process.start_time(),
-        group: Pid::from_raw(getpgid(asked).ok()?.as_raw()),
-        session: Pid::from_raw(getsid(asked).ok()?.as_raw()),
+        group: Pid::from_raw(getpgid(Some(for_nix(pid))).ok()?.as_raw()),
+        session: session_of(pid),
     })
+}
+
+fn session_of(pid: Pid) -> Option<Pid> {
+    Pid::from_raw(getsid(Some(for_nix(pid))).ok()?.as_raw())
+}
+
+/// `rustix` cannot take the group or the session 0, which the kernel's own threads have.
+fn for_nix(pid: Pid) -> unistd::Pid {
+    unistd::Pid::from_raw(pid.as_raw_pid())
 }
 
 fn id_of(pid: Pid) -> sysinfo::Pid {
@@ -186,6 +223,25 @@ mod tests {
         assert!(find(pid).is_none());
         child.wait().unwrap();
         assert_eq!(suspended, Some((Some(getpid()), started)));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_leader_that_has_left_a_process_behind_is_not_alone() {
+        let ended = |script| {
+            let child = Command::new("setsid").args(["sh", "-c", script]).spawn().unwrap();
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            waitid(WaitId::Pid(Pid::from_child(&child)), options).unwrap();
+            child
+        };
+        let (mut tidy, mut untidy) = (ended("true"), ended("sleep 120 &"));
+        // A busy machine may outlast the listings, and then the answer is "not known".
+        let is_tidy = (0..100).any(|_| is_alone(Pid::from_child(&tidy)));
+        let is_untidy = !is_alone(Pid::from_child(&untidy));
+        rustix::process::kill_process_group(Pid::from_child(&untidy), Signal::KILL).unwrap();
+        tidy.wait().unwrap();
+        untidy.wait().unwrap();
+        assert!(is_tidy && is_untidy);
     }
 
     #[test]

@@ -94,10 +94,11 @@ impl Session {
     /// Whether every process has ended.
     pub(crate) fn is_gone(&mut self) -> bool {
         if !self.is_over && self.outcome().is_some() {
-            self.is_over = match process_table::live_groups(self.leader, self.changed) {
-                Some(groups) => groups.is_empty(),
-                None => test_kill_process_group(self.leader).is_err(),
-            };
+            self.is_over = process_table::is_alone(self.leader)
+                || match process_table::live_groups(self.leader, self.changed) {
+                    Some(groups) => groups.is_empty(),
+                    None => test_kill_process_group(self.leader).is_err(),
+                };
             self.changed = Instant::now();
         }
         self.is_over
