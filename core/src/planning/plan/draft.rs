@@ -123,6 +123,8 @@ struct Inputs<'a> {
     releases: Vec<Arc<Releases<'a>>>,
     ancestry: Ancestry<'a>,
     windows: Windows,
+    /// In a fleet, what the versioning groups have answered, which is more than went into their packages.
+    group_windows: Option<Windows>,
     messages: Messages<'a>,
     picks: Vec<Pick>,
     needing_paths: Vec<CommitIndex>,
@@ -153,6 +155,14 @@ impl<'a> Inputs<'a> {
         let versioned = (0..drafts.len()).filter(|at| drafts[*at].is_versioned).map(PackageId);
         let versioned = PackageSet::of(drafts.len(), versioned);
 
+        let leaders = (workspace.fleet.as_ref())
+            .map(|_| groups::leaders(&groups::find(workspace, &graph.order, &drafts), &drafts))
+            .filter(|leaders| !leaders.is_empty());
+        let group_windows = leaders.map(|leaders| {
+            let boundaries = fleet.boundaries_of_groups(&boundaries, &leaders, &releases);
+            Windows::new(&ancestry, &releases, &boundaries)
+        });
+
         let mut pending = windows.union();
         if let Some(control) = workspace.control() {
             // Its commits are later than those that they pin, and unordered with all others.
@@ -169,6 +179,7 @@ impl<'a> Inputs<'a> {
             releases,
             ancestry,
             windows,
+            group_windows,
             messages,
             picks,
             needing_paths,
@@ -203,7 +214,8 @@ impl<'a> Inputs<'a> {
         open_requests::apply(changes, &cancels, &taken_back.reverted, drafts);
         holds::apply(changes, &cancels, precedence, drafts, diagnostics);
         let groups = &groups::find(workspace, &graph.order, drafts);
-        let progress = &mut Progress::new(groups, windows, &self.releases, changes, drafts);
+        let group_windows = self.group_windows.as_ref().unwrap_or(windows);
+        let progress = &mut Progress::new(groups, group_windows, &self.releases, changes, drafts);
         raise(changes, &cancels, precedence, graph, progress, drafts, diagnostics);
         let without_bump = notes::without_bump(changes, messages, &cancels);
         cancels.report_idle_cancels(ancestry, changes, diagnostics);

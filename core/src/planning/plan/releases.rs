@@ -8,7 +8,7 @@ pub(super) mod tags;
 mod windows;
 
 pub(super) use ancestry::{Ancestry, Reachability};
-pub(super) use boundaries::{Boundaries, FleetHistory, NoBoundary};
+pub(super) use boundaries::{Boundaries, FleetHistory, GroupRelease, NoBoundary};
 pub(super) use branch::Branch;
 pub(super) use commit_order::CommitOrder;
 pub(super) use windows::Windows;

@@ -66,7 +66,8 @@ impl Inputs<'_> {
         holds::apply(&changes, &cancels, precedence, drafts, &mut diagnostics);
         let mut together = drafts.clone();
         let (groups, releases) = (&groups::find(workspace, &graph.order, drafts), &self.releases);
-        let progress = &mut Progress::new(groups, windows, releases, &changes, drafts);
+        let group_windows = self.group_windows.as_ref().unwrap_or(windows);
+        let progress = &mut Progress::new(groups, group_windows, releases, &changes, drafts);
         raise(&changes, &cancels, precedence, graph, progress, &mut together, &mut diagnostics);
         let mut by_commit = by_commit(diagnostics);
 
@@ -78,7 +79,7 @@ impl Inputs<'_> {
             precedence,
             graph,
             groups,
-            windows,
+            group_windows,
             releases,
             drafts,
             together,
@@ -117,7 +118,7 @@ struct Planner<'a> {
     precedence: &'a Precedence<'a>,
     graph: &'a mut Graph,
     groups: &'a [Group<'a>],
-    windows: &'a Windows,
+    group_windows: &'a Windows,
     releases: &'a [Arc<Releases<'a>>],
     /// The packages with the holds and the pins of all pending commits.
     drafts: &'a [PackageDraft],
@@ -143,7 +144,7 @@ impl Planner<'_> {
         // The passes for all commits together have said these things, and knew more.
         let repeated = &mut Diagnostics::default();
         let progress =
-            &mut Progress::new(self.groups, self.windows, self.releases, changes, &drafts);
+            &mut Progress::new(self.groups, self.group_windows, self.releases, changes, &drafts);
         bumps::take_own(changes, cancels, progress, &mut drafts);
         let mut propagation = Propagation::new(self.graph, cancels, &drafts);
         channels::choose(changes, &mut propagation, precedence, &mut drafts, repeated);

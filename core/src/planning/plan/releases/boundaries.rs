@@ -21,8 +21,19 @@ use crate::planning::plan::{Diagnostics, Graph, Set};
 pub(crate) struct Boundaries<'a> {
     pub(crate) released: Vec<(CommitIndex, PackageId)>,
     pub(crate) carried: Vec<(CommitIndex, PackageId)>,
+    /// The heads of the repositories that cannot change a package, and so have no part in its windows.
+    pub(crate) unrelated: Vec<(CommitIndex, PackageId)>,
     /// The releases that have no boundary in the control repository, and may do without.
     pub(crate) unproven: BTreeMap<PackageId, &'a Tag>,
+}
+
+/// Why some members of a versioning group lack its highest version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum GroupRelease {
+    /// One of them should have got it.
+    Unfinished,
+    /// They are all sparse, and may have had no change.
+    Sparse,
 }
 
 /// Why a release has no boundary in another repository.
@@ -69,7 +80,7 @@ impl<'a> FleetHistory<'a> {
                 let Some(head) = self.history.commits_of(other).next() else { continue };
                 let is_needed = upstream[id.0].contains(other.0);
                 if !is_needed && workspace.control() != Some(other) {
-                    found.released.push((CommitIndex(head), id));
+                    found.unrelated.push((CommitIndex(head), id));
                     continue;
                 }
                 let tags = [releases.window_start(), releases.train()];
@@ -85,6 +96,41 @@ impl<'a> FleetHistory<'a> {
                         }
                     }
                 }
+            }
+        }
+        found
+    }
+
+    /// Which commits were there when the `leaders` of versioning groups were released.
+    ///
+    /// A group takes its version from the commits of all members, so this also needs the repositories that
+    /// `known` leaves open. Only a control repository records those. Without its word, a release that was
+    /// left unfinished is taken to have seen all of such a repository, and any other release none of it.
+    pub(crate) fn boundaries_of_groups(
+        &self,
+        known: &Boundaries,
+        leaders: &BTreeMap<PackageId, GroupRelease>,
+        releases: &[Arc<Releases<'a>>],
+    ) -> Boundaries<'a> {
+        let mut found = Boundaries {
+            released: known.released.clone(),
+            carried: known.carried.clone(),
+            ..Boundaries::default()
+        };
+        let control = self.workspace.control();
+        let control_head = control.and_then(|it| self.history.commits_of(it).next());
+        let unproven =
+            known.unproven.keys().filter_map(|id| Some((CommitIndex(control_head?), *id)));
+        for (head, id) in known.unrelated.iter().copied().chain(unproven) {
+            let Some(release) = leaders.get(&id) else { continue };
+            let assumed = (*release == GroupRelease::Unfinished).then_some(head);
+            let tags = [releases[id.0].window_start(), releases[id.0].train()];
+            for (tag, marks) in tags.into_iter().zip([&mut found.released, &mut found.carried]) {
+                let Some(tag) = tag else { continue };
+                // A peer's pin of a repository that it does not depend on may be of any age.
+                let other = self.history.repository_of(head);
+                let proven = control.and_then(|_| self.boundary(id, tag, other).ok());
+                marks.extend(proven.or(assumed).map(|commit| (commit, id)));
             }
         }
         found

@@ -31,9 +31,10 @@ impl Windows {
             let marks = marks.filter_map(|(id, of)| Some((tag_of(of)?.commit, PackageId(id))));
             ancestry.spread(releases.len(), marks.chain(elsewhere.iter().copied()))
         };
+        let ends = [&boundaries.released[..], &boundaries.unrelated].concat();
         Self {
             package_count: releases.len(),
-            released: spread(Releases::window_start, &boundaries.released),
+            released: spread(Releases::window_start, &ends),
             carried: spread(Releases::train, &boundaries.carried),
             not_yet_there: ancestry.spread(releases.len(), []),
         }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::Repo;
 use crate::base::{ObjectId, RepoPath};
 use crate::model::history::{CommitIndex, History};
-use crate::model::workspace::{self, Baseline, Gitlink, Repository, RepositoryId, Workspace};
+use crate::model::workspace::{
+    self, Baseline, Gitlink, Repository, RepositoryId, SharedNumbers, Versioning, Workspace,
+};
 use crate::planning::plan::Draft;
 
 const CONTROL: usize = 0;
@@ -69,6 +71,15 @@ impl Fleet {
     fn with(mut self, commits: &[(usize, &str)]) -> Self {
         for (repository, message) in commits {
             self.commit(*repository, message);
+        }
+        self
+    }
+
+    /// Puts `sdk` and `ui`, of which neither depends on the other, into one versioning group.
+    fn grouped(mut self, is_sparse: bool) -> Self {
+        for package in &mut self.workspace.packages[..2] {
+            let numbers = SharedNumbers::All;
+            package.versioning = Versioning::Shared { group: "kit".into(), numbers, is_sparse };
         }
         self
     }
@@ -182,4 +193,49 @@ fn a_control_commit_cannot_apply_to_a_checkout_that_lacks_its_pin() {
     fleet.histories[UI] = old;
     assert_eq!(fleet.plan(), "E333");
     assert_eq!(fleet.with(&[(CONTROL, "cancel(ui): never mind")]).plan(), "");
+}
+
+#[test]
+fn a_group_across_repositories_is_finished_at_the_version_that_it_has_taken() {
+    let stable = [(SDK, "feat(sdk)!: a"), (UI, "feat(ui)!: a"), (CONTROL, "feat(ui)!: a")];
+    let trains = [(SDK, "feat(sdk)%rc!: a"), (UI, "feat(ui)%rc!: a")];
+    let cases =
+        stable.map(|it| (it, "2.0.0")).into_iter().chain(trains.map(|it| (it, "2.0.0-rc.0")));
+    for (cause, version) in cases {
+        let fleet = Fleet::new().grouped(false).with(&[cause, (CONTROL, "build: move the pins")]);
+        assert_eq!(fleet.plan(), format!("sdk@{version} ui@{version}"));
+        for has_checkpoint in [true, false] {
+            let mut fleet = fleet.clone();
+            if has_checkpoint {
+                fleet.release(SDK, version);
+            } else {
+                fleet.tag(SDK, version);
+            }
+            assert_eq!(fleet.plan(), format!("ui@{version}"), "{cause:?}, {has_checkpoint}");
+        }
+    }
+}
+
+#[test]
+fn a_commit_that_the_checkpoint_does_not_pin_moves_a_partly_released_group_on() {
+    let mut fleet = Fleet::new().grouped(false).with(&[(UI, "feat(ui)!: a")]);
+    fleet.release(SDK, "2.0.0");
+    assert_eq!(fleet.with(&[(UI, "fix(ui): b")]).plan(), "sdk@2.0.1 ui@2.0.1");
+}
+
+#[test]
+fn a_sparse_member_in_another_repository_counts_on_from_the_version_of_its_group() {
+    let sparse = || Fleet::new().grouped(true).with(&[(SDK, "feat(sdk): a")]);
+    let (mut pinned, mut unpinned) = (sparse(), sparse());
+    pinned.release(SDK, "1.1.0");
+    unpinned.tag(SDK, "1.1.0");
+    for fleet in [pinned, unpinned] {
+        assert_eq!(fleet.plan(), "");
+        assert_eq!(fleet.clone().with(&[(UI, "fix(ui): b")]).plan(), "ui@1.1.1");
+        assert_eq!(fleet.with(&[(UI, "feat(ui): b")]).plan(), "ui@1.2.0");
+    }
+
+    let mut left_out = sparse().with(&[(UI, "feat(ui): b")]);
+    left_out.release(SDK, "1.1.0");
+    assert_eq!(left_out.plan(), "ui@1.1.0");
 }

@@ -11,8 +11,8 @@ mod progress;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(crate) use progress::Progress;
 use progress::Request;
+pub(crate) use progress::{Progress, leaders};
 
 use super::control::Precedence;
 use super::{channels, next_version};
@@ -96,6 +96,14 @@ fn choose_alone(draft: &mut PackageDraft, diagnostics: &mut Diagnostics) {
 impl Group<'_> {
     fn ids(&self) -> impl Iterator<Item = PackageId> {
         self.members.iter().map(|member| member.id)
+    }
+
+    fn those(
+        &self,
+        drafts: &[PackageDraft],
+        is_wanted: impl Fn(&PackageDraft) -> bool,
+    ) -> PackageSet {
+        PackageSet::of(drafts.len(), self.ids().filter(|id| is_wanted(&drafts[id.0])))
     }
 
     /// The highest version that a member has released.

@@ -11,9 +11,10 @@ use super::Group;
 use crate::base::{Bump, Channel, Version, core_of};
 use crate::formats::commit::ReleaseAs;
 use crate::model::history::CommitIndex;
+use crate::model::workspace::PackageId;
 use crate::planning::plan::commits::{Change, Changes};
-use crate::planning::plan::releases::Windows;
 use crate::planning::plan::releases::tags::Releases;
+use crate::planning::plan::releases::{GroupRelease, Windows};
 use crate::planning::plan::{PackageDraft, PackageSet, Pin};
 
 /// Which release of a group has contained a commit that one of its members has yet to release.
@@ -66,7 +67,43 @@ pub(super) struct Request {
     pub(super) settled_pin: Option<Pin>,
 }
 
+/// The members that have a version of their group which others lack.
+pub(crate) fn leaders(
+    groups: &[Group],
+    drafts: &[PackageDraft],
+) -> BTreeMap<PackageId, GroupRelease> {
+    let mut leaders = BTreeMap::new();
+    for group in groups {
+        let gaps = [Gap::at_stable(group, drafts), Gap::at_newest(group, drafts)];
+        for Gap { ahead, behind, .. } in gaps.into_iter().flatten() {
+            let is_owed = group.members.iter().any(|it| !it.is_sparse && behind.contains(it.id));
+            let release = if is_owed { GroupRelease::Unfinished } else { GroupRelease::Sparse };
+            leaders.extend(ahead.iter().map(|id| (id, release)));
+        }
+    }
+    leaders
+}
+
+impl Gap {
+    fn at_stable(group: &Group, drafts: &[PackageDraft]) -> Option<Self> {
+        let tagged = group.ids().map(|id| &drafts[id.0]).filter(|it| it.has_stable_tag);
+        let version = tagged.map(|it| it.base.clone()).max()?;
+        let floor = group.shared_part(&version);
+        let ahead = group.those(drafts, |it| it.has_stable_tag && it.base == version);
+        let behind = group.those(drafts, |it| it.base < floor);
+        (!behind.is_empty()).then(|| Self { is_floor: version == floor, version, ahead, behind })
+    }
+
+    fn at_newest(group: &Group, drafts: &[PackageDraft]) -> Option<Self> {
+        let (version, floor) = (group.baseline(drafts)?, group.floor(drafts)?);
+        let ahead = group.those(drafts, |it| it.baseline.as_ref() == Some(&version));
+        let behind = group.those(drafts, |it| *it.previous() < floor);
+        (!behind.is_empty()).then(|| Self { is_floor: version == floor, version, ahead, behind })
+    }
+}
+
 impl<'a> Progress<'a> {
+    /// `windows` say which commits the tags of the [`leaders`] have answered.
     pub(crate) fn new(
         groups: &[Group],
         windows: &'a Windows,
@@ -74,26 +111,8 @@ impl<'a> Progress<'a> {
         changes: &'a Changes<'a>,
         drafts: &[PackageDraft],
     ) -> Self {
-        let (mut stable, mut newest) = (Vec::new(), Vec::new());
-        for group in groups {
-            let those = |is_wanted: &dyn Fn(&PackageDraft) -> bool| {
-                PackageSet::of(drafts.len(), group.ids().filter(|id| is_wanted(&drafts[id.0])))
-            };
-            let tagged = group.ids().map(|id| &drafts[id.0]).filter(|it| it.has_stable_tag);
-            if let Some(version) = tagged.map(|it| it.base.clone()).max() {
-                let floor = group.shared_part(&version);
-                let ahead = those(&|it| it.has_stable_tag && it.base == version);
-                let behind = those(&|it| it.base < floor);
-                stable.push(Gap { is_floor: version == floor, version, ahead, behind });
-            }
-            if let (Some(version), Some(floor)) = (group.baseline(drafts), group.floor(drafts)) {
-                let ahead = those(&|it| it.baseline.as_ref() == Some(&version));
-                let behind = those(&|it| *it.previous() < floor);
-                newest.push(Gap { is_floor: version == floor, version, ahead, behind });
-            }
-        }
-        stable.retain(|gap| !gap.behind.is_empty());
-        newest.retain(|gap| !gap.behind.is_empty());
+        let stable = groups.iter().filter_map(|it| Gap::at_stable(it, drafts)).collect();
+        let newest = groups.iter().filter_map(|it| Gap::at_newest(it, drafts)).collect();
         Self { windows, releases, changes, stable, newest, work: BTreeMap::new() }
     }
 
