@@ -86,6 +86,9 @@ impl Kind {
             .map(|(id, _)| id)
             .collect();
         if packages.is_empty() {
+            if let Some(id) = only_one_called(workspace, term).filter(|_| self == Self::Package) {
+                return Ok(vec![id]);
+            }
             let explanation = self.explain_mismatch(workspace, term);
             return Err(SelectionError { kind: self, term: term.into(), explanation });
         }
@@ -156,6 +159,12 @@ impl fmt::Display for Kind {
             Self::Group => "group",
         })
     }
+}
+
+/// The package that its manifest or its `scopes` call `name`, unless several answer to that.
+fn only_one_called(workspace: &Workspace, name: &str) -> Option<PackageId> {
+    let mut called = workspace.packages().filter(|(_, it)| it.scopes.iter().any(|it| it == name));
+    called.next().filter(|_| called.next().is_none()).map(|(id, _)| id)
 }
 
 /// The spaces that do not merely stand in for a standalone package.

@@ -94,6 +94,20 @@ fn terms_are_globs_in_any_case_and_add_up() {
 }
 
 #[test]
+fn a_package_is_selected_by_another_name_only_if_no_other_package_answers_to_that() {
+    let mut workspace = workspace();
+    workspace.packages[1].scopes = ["@acme/core", "lib", "web"].map(String::from).into();
+    workspace.packages[2].scopes = vec!["lib".into()];
+    let select = |term: &str| {
+        let terms = Terms { packages: vec![term.into()], ..Terms::default() };
+        Selection::resolve(&workspace, &terms, &RepoPath::default()).ok().map(|it| members(&it))
+    };
+    assert_eq!(select("@acme/core").as_deref(), Some("core"));
+    assert_eq!(select("web").as_deref(), Some("web"));
+    assert_eq!((select("lib"), select("@acme/*")), (None, None));
+}
+
+#[test]
 fn a_term_that_matches_no_package_is_refused_with_what_it_could_have_been() {
     let refusals =
         ["p:web p:all", "p:", "p:Croe", "p:l*", "p:kit", "s:cli", "g:x", "s:labs", "g:s*"]
