@@ -14,6 +14,6 @@ pub mod parcels;
 pub mod platform;
 mod secrets;
 pub mod shell;
-mod threads;
+pub mod threads;
 
 pub use git::store::{ObjectStore, Private, StateError, StateFolder, lacks_history};

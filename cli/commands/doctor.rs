@@ -1,8 +1,9 @@
 //! `dispat doctor`: a line for each thing that a release needs, and the fix for each that it lacks.
 
 use std::cell::Cell;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use dispat_adapters::threads::locked;
 use dispat_core::base::quote;
 use dispat_core::commands::release::{Check, DoctorProblem, Finding, Note};
 use dispat_core::model::workspace::Repository;
@@ -26,7 +27,7 @@ pub(super) async fn run(session: &Session, args: &DoctorArgs) -> Result<Exit> {
     let (selection, failures) = (&Selection::default(), Cell::new(0));
     let wiring = Wiring::new(session, &args.store)?;
     let last_lines = Mutex::new(LastLines::default());
-    let last_lines = || last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+    let last_lines = || locked(&last_lines);
     let events = |place: Place<'_>, event: Event<'_>| last_lines().on_event(place, event);
     let tell = |check: Check<'_>, finding: Finding| {
         failures.update(|count| count + usize::from(matches!(finding, Finding::Failed(_))));
@@ -122,6 +123,10 @@ fn advice(note: &Note) -> Option<&'static str> {
 fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<String>) {
     let fix = match (problem, check) {
         (DoctorProblem::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
+        (DoctorProblem::HeldBack(kind, error), _) => {
+            let code = kind.code().map(|code| format!(" ({code})")).unwrap_or_default();
+            return (format!("{error}{code}"), None);
+        }
         (
             DoctorProblem::NotTaken(_, StoreError::Remote(RemoteError::Unusable(_))),
             Check::Store(_),

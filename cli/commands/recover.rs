@@ -44,7 +44,7 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit> {
     let stores = stores.stores();
     let recovery = Recovery { context, workspace, remotes: &remotes, stores, run, told, workers };
 
-    let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error))?;
+    let findings = Box::pin(recovery.survey()).await.map_err(|error| failure(&error, None))?;
     let locks = findings.repositories.iter().filter_map(|scene| scene.lock.as_ref());
     for run in locks.filter_map(|lock| lock.distributed_run.as_ref()).filter(|_| workers.is_none())
     {
@@ -64,7 +64,7 @@ pub(super) async fn run(session: &Session, args: &RecoverArgs) -> Result<Exit> {
     let text =
         || account(workspace, &findings) + &conclusion(&findings, args.yes, rejection.as_ref());
     let printed = answer(args.common.json, &document, text);
-    rejection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error)))
+    rejection.filter(|_| args.yes).map_or(printed, |error| Err(failure(&error, Some(&findings))))
 }
 
 fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>> {
@@ -77,7 +77,7 @@ fn told(args: &RecoverArgs) -> Result<Vec<(PackageName, bool)>> {
     Ok(published.chain(not_published).collect())
 }
 
-fn failure(error: &RecoveryError) -> Failure {
+fn failure(error: &RecoveryError, findings: Option<&Findings<'_>>) -> Failure {
     let code = match error {
         RecoveryError::Alive(..) | RecoveryError::Undecided(..) | RecoveryError::NotOpen(_) => {
             Code::E228
@@ -86,16 +86,24 @@ fn failure(error: &RecoveryError) -> Failure {
         RecoveryError::Lock(_) => Code::E336,
         _ => Code::E352,
     };
-    Failure::new("cannot recover", error).code(code).hint(remedy(error))
+    Failure::new("cannot recover", error).code(code).hint(remedy(error, findings))
 }
 
-fn remedy(error: &RecoveryError) -> String {
+fn remedy(error: &RecoveryError, findings: Option<&Findings<'_>>) -> String {
+    let undecided = findings.map(Findings::undecided).unwrap_or_default();
     match error {
         RecoveryError::Alive(run, _) => {
             format!("wait for its lease to end; `dispat runs cancel {}` stops a run that is alive", quote(run.as_str()))
         }
         RecoveryError::Lock(BreakError::Forbidden(_)) => {
             format!("{}, then run `dispat recover --yes` again", report::lock::exempt())
+        }
+        RecoveryError::Undecided(..) if undecided.len() > 1 => {
+            let packages: Vec<_> = undecided.iter().map(|name| quote(name.as_str())).collect();
+            format!(
+                "look in the registry for {}, then add --published <package> or --not-published <package> for each of them",
+                packages.join(", ")
+            )
         }
         RecoveryError::Undecided(entry, _) => {
             let package = quote(entry.package.as_str());
@@ -118,28 +126,29 @@ fn account(workspace: &Workspace, findings: &Findings<'_>) -> String {
     let mut rows = Vec::new();
     for (run, lease) in &findings.runs {
         let lease = lease.as_ref().map(|it| (it.expires_at, !it.has_lapsed(Timestamp::now())));
-        rows.push([format!("run {}", run.short()), report::runs::lease(lease), "close".into()]);
+        rows.push([format!("run {}", run.short()), "close".into(), report::runs::lease(lease)]);
     }
     for (entry, finding) in findings.repositories.iter().flat_map(|scene| &scene.entries) {
         let (known, step) = verdict(finding);
         let found = format!("{} on {}; {known}", entry.state.as_str(), entry.node);
-        rows.push([format!("{} {}", entry.package, entry.version), found, step.into()]);
+        rows.push([format!("{} {}", entry.package, entry.version), step.into(), found]);
     }
     for branch in findings.branches() {
-        rows.push([branch.to_string(), "left in its mailbox".into(), "delete".into()]);
+        rows.push([branch.to_string(), "delete".into(), "left in its mailbox".into()]);
     }
     for (found, repository) in findings.repositories.iter().zip(&workspace.repositories) {
         let Some(lock) = &found.lock else { continue };
         let of = repository.identity().map(|name| format!(" of {name}")).unwrap_or_default();
         let taken = format!("taken on {}", lock.host.as_deref().unwrap_or("an unknown machine"));
-        rows.push([format!("the lock{of} on {}", found.remote.name), taken, "delete".into()]);
+        rows.push([format!("the lock{of} on {}", found.remote.name), "delete".into(), taken]);
     }
-    table::columns(["WHAT", "FOUND", "STEP"], rows).map(|table| table + "\n").unwrap_or_default()
+    let table = table::wrapping(["WHAT", "STEP", "FOUND"], rows, log::width());
+    table.map(|table| table + "\n").unwrap_or_default()
 }
 
 fn verdict(finding: &Finding) -> (&'static str, &'static str) {
     match finding {
-        Finding::Recorded => ("its tag is not on the remote", "none: the next release tags it"),
+        Finding::Recorded => ("the next release tags it", "leave to the next release"),
         Finding::Published(Evidence::Operator) => {
             ("you say that the registry has it", "mark as published")
         }
@@ -148,9 +157,10 @@ fn verdict(finding: &Finding) -> (&'static str, &'static str) {
             ("you say that the registry lacks it", "leave to the next release")
         }
         Finding::Owed(Evidence::Registry) => ("the registry lacks it", "leave to the next release"),
-        Finding::Failed => {
-            ("its publish command failed", "none: the next release tries again, or says why not")
-        }
+        Finding::Failed => (
+            "its publish command failed, so the next release tries again, or says why not",
+            "leave to the next release",
+        ),
         Finding::Doubtful(_) => ("the registry has it, which does not settle it", "undecided"),
         Finding::Undecided => ("nothing says whether the registry has it", "undecided"),
     }
@@ -168,7 +178,7 @@ fn conclusion(
             "nothing was changed; once you know that these runs and their publishers have stopped, add --yes".into()
         }
         (Some(error), false) => {
-            format!("nothing was changed, and --yes would be refused: {error}; {}", remedy(error))
+            format!("nothing was changed, and --yes would be refused: {error}; {}", remedy(error, Some(findings)))
         }
         (Some(_), true) => return String::new(),
     };

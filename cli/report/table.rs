@@ -3,6 +3,8 @@
 
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
+use crate::wrap;
+
 const GAP: &str = "  ";
 
 /// The columns that a fitted table keeps for its last cell, and for its first.
@@ -83,6 +85,21 @@ pub(crate) fn fitted<const N: usize>(
     has_rows.then_some(text)
 }
 
+/// `rows` below their `headings`, unless there are none. The last cell is wrapped to `width`.
+pub(crate) fn wrapping<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    width: usize,
+) -> Option<String> {
+    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let widths = widths(&rows);
+    let line = |row: &[String; N]| {
+        let lead = padded(&row[..N - 1], &widths) + GAP;
+        wrap::hanging(&lead, &plain(&row[N - 1]), Some(width))
+    };
+    (rows.len() > 1).then(|| rows.iter().map(line).collect())
+}
+
 fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
     let widths = widths(rows);
     rows.iter().map(|row| line(row, widths)).collect()
@@ -95,10 +112,14 @@ fn widths<const N: usize>(rows: &[[String; N]]) -> [usize; N] {
 }
 
 fn line<const N: usize>(row: &[String; N], widths: [usize; N]) -> String {
-    let pad = |(cell, width): (&String, usize)| {
-        pad_str(&plain(cell), width, Alignment::Left, None).into_owned()
+    padded(row, &widths).trim_end().to_owned() + "\n"
+}
+
+fn padded(cells: &[String], widths: &[usize]) -> String {
+    let pad = |(cell, width): (&String, &usize)| {
+        pad_str(&plain(cell), *width, Alignment::Left, None).into_owned()
     };
-    row.iter().zip(widths).map(pad).collect::<Vec<_>>().join(GAP).trim_end().to_owned() + "\n"
+    cells.iter().zip(widths).map(pad).collect::<Vec<_>>().join(GAP)
 }
 
 #[cfg(test)]
@@ -120,6 +141,16 @@ mod tests {
         @acme/a-name-that-leaves-no-room
                  2.0.0-beta.1  short
         表表     3.0.0         wide
+        ");
+    }
+
+    #[test]
+    fn a_wrapping_table_loses_no_word() {
+        let rows = [["ui".into(), "a finding that is much too long for what is left".into()]];
+        insta::assert_snapshot!(wrapping(["WHAT", "FOUND"], rows, 40).unwrap(), @r"
+        WHAT  FOUND
+        ui    a finding that is much too long
+              for what is left
         ");
     }
 

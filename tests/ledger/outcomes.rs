@@ -29,12 +29,14 @@ fn a_publication_that_was_cut_short_waits_for_a_person_who_is_given_both_command
         let repo = flaky().build();
         fail_with(&repo, cut);
         let fresh = repo.clone_as("fresh");
+        fresh.dispat(["doctor"]).exits(1).says("FAIL  the release that is due").says("E228");
         (fresh.dispat(["release"]).exits(1).says("E228"))
             .says("`dispat recover --yes --published ui`")
             .says("`dispat recover --yes --not-published ui`");
         assert_eq!(repo.journal().len(), 1, "{cut}");
 
         fresh.dispat(["recover", "--yes", word, "ui"]).succeeds();
+        fresh.dispat(["doctor"]).succeeds();
         fresh.dispat(["release"]).succeeds();
         assert_eq!((repo.journal().len(), entries(&repo)), (uploads, Vec::new()), "{cut}");
     }
@@ -61,7 +63,8 @@ fn an_interrupted_publication_is_started_again_only_under_on_unknown_publish() {
 fn a_reported_failure_is_retried_while_only_other_files_change() {
     let repo = flaky().package("app").build();
     fail_with(&repo, "exit 1");
-    repo.dispat(["recover", "--yes"]).succeeds().says("the next release tries again");
+    let recovered = repo.dispat(["recover", "--yes"]);
+    recovered.succeeds().says("leave to the next release").says("its publish command failed");
     repo.write("ci.yaml", "token: another");
     repo.change("app", "chore(app): tidy");
     repo.git(["push"]);
@@ -103,8 +106,11 @@ fn a_failed_version_is_not_tried_again_with_another_version_of_its_provider() {
     let repo = repo.stage("publish", &publish).build();
     fail_with(&repo, "exit 1");
     fail_with(&repo, "exit 1");
+    repo.dispat(["doctor"]).succeeds();
     repo.change("ui", "feat(ui)^!: another interface");
-    repo.dispat(["release"]).exits(1).says("E228").says("other versions of its providers");
+    for command in [&["doctor"][..], &["release", "--dry-run"], &["release"]] {
+        repo.dispat(command).exits(1).says("E228").says("other versions of its providers");
+    }
     assert_eq!(repo.journal(), ["ui@0.1.0", "app@0.1.0", "app@0.1.0", "ui@1.0.0"]);
 }
 

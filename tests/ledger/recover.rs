@@ -35,6 +35,17 @@ fn recover_says_what_it_would_do_and_refuses_a_live_run_or_an_open_question() {
 }
 
 #[test]
+fn recover_names_all_the_packages_that_wait_for_a_decision() {
+    let repo = single().package("app").commit("feat(app): menu");
+    let repo = repo.stage("publish", "exit 124").build();
+    repo.dispat(["release"]).exits(1);
+    repo.dispat(["recover", "--yes"]).exits(1).says("look in the registry for app, ui, then add");
+    repo.dispat(["recover", "--yes", "--published", "app"]).exits(1).says("--not-published ui");
+    repo.dispat(["recover", "--yes", "--published", "app", "--not-published", "ui"]).succeeds();
+    assert_eq!(entries(&repo), ["app@0.1.0 published"]);
+}
+
+#[test]
 fn recover_asks_the_registry_and_needs_no_lock_to_be_there() {
     let repo = crashed(verified(single()), false);
     repo.git(["push", "origin", "--delete", "dispat-release-lock"]);

@@ -148,6 +148,12 @@ impl Findings<'_> {
         &self.orphans.suspect
     }
 
+    /// The packages of which a person has to say whether the registry has their versions.
+    pub fn undecided(&self) -> BTreeSet<&PackageName> {
+        let is_open = |it: &Finding| matches!(it, Finding::Undecided | Finding::Doubtful(_));
+        self.entries().filter(|(_, it)| is_open(it)).map(|(entry, _)| &entry.package).collect()
+    }
+
     fn entries(&self) -> impl Iterator<Item = &(Entry, Finding)> {
         self.repositories.iter().flat_map(|scene| &scene.entries)
     }

@@ -9,7 +9,9 @@ mod races;
 use std::cell::Cell;
 
 use super::Release;
-use super::preparation::{Edits, Intent, RemoteState, check_pins, lacks_branch};
+use super::preparation::{
+    Edits, Intent, Prepared, RemoteState, check_pins, lacks_branch, provider_versions,
+};
 use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
 use crate::model::history::HistoryView;
 use crate::model::outcome::{ForgeError, ForgeUnconfigured};
@@ -21,6 +23,7 @@ use crate::protocols::ledger::{Entry, LedgerDocument, State};
 use crate::protocols::lock::{self, Holder, lock_ref};
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
+use crate::runtime::event::FailureKind;
 use crate::runtime::refusal::{CannotRecord, PoolConfigError, Refusal};
 use crate::services::pool::{self, Coordinator, Purpose};
 use crate::services::verify;
@@ -126,6 +129,9 @@ pub enum DoctorProblem {
     /// A release would be refused.
     #[error(transparent)]
     Refusal(#[from] Refusal),
+    /// An entry of the ledger would fail a package that is due, with these words.
+    #[error("{1}")]
+    HeldBack(FailureKind, String),
     /// The scratch ref of this name was not taken.
     #[error("cannot create {0}: {1}")]
     NotTaken(RefName, StoreError),
@@ -210,10 +216,10 @@ impl Release<'_> {
         let _ = context.unless_interrupted(Box::pin(self.examine_forges(&heads, report))).await;
         // After a failure, this would only name it again.
         if !has_failed.get() && !context.is_interrupted() {
-            let foreseen =
-                Box::pin(self.foresee(Intent::Rehearse, &planner)).await.map_err(|it| it.0);
-            let judged = foreseen.and_then(|it| Ok(check_refused(workspace, &it.plan)?));
-            report(Check::Plan, judged.into());
+            match Box::pin(self.foresee(Intent::Rehearse, &planner)).await {
+                Ok(prepared) => self.examine_release(&prepared, report),
+                Err(refused) => report(Check::Plan, Err(refused.0).into()),
+            }
         }
         Box::pin(self.examine_rights(&plan, report)).await;
         self.examine_pool(heads, report).await;
@@ -293,6 +299,28 @@ impl Release<'_> {
             None => Finding::Noted(Note::NoLedger),
         };
         report(Check::Ledger(repository), ledger);
+    }
+
+    /// Looks for the packages that a release would refuse, or that the ledger would hold back.
+    fn examine_release(self, Prepared { repos, plan, edits }: &Prepared<'_>, report: Reporter<'_>) {
+        let workspace = self.workspace;
+        let held_back = plan.releasing().filter_map(|planned| {
+            let settlement = &repos[workspace[planned.id].repository.0].settlement;
+            let providers = provider_versions(workspace, plan, planned, Planned::is_releasing);
+            let checked = settlement.check(workspace, plan, planned, edits);
+            let failure = checked
+                .and_then(|()| settlement.check_retry(workspace, planned, &providers))
+                .err()?;
+            Some(DoctorProblem::HeldBack(failure.kind, failure.error))
+        });
+        let refused = check_refused(workspace, plan).err().map(|why| Refusal::from(why).into());
+        let problems: Vec<_> = refused.into_iter().chain(held_back).collect();
+        if problems.is_empty() {
+            report(Check::Plan, Finding::Sound);
+        }
+        for problem in problems {
+            report(Check::Plan, Finding::Failed(problem));
+        }
     }
 
     async fn examine_rights(self, plan: &Plan, report: Reporter<'_>) {

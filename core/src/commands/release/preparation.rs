@@ -29,7 +29,7 @@ pub use pins::check_pins;
 pub(super) use remote_state::{RemoteState, tips_of};
 pub(super) use repo_state::{RepoState, lacks_branch};
 pub(super) use review::{as_reviewed, base_branch};
-pub(super) use settlement::Failed;
+pub(super) use settlement::{Failed, provider_versions};
 pub(super) use tags::{Tags, local_tags};
 
 use super::policy::RecordPolicy;

@@ -1,9 +1,11 @@
 //! What the entries that earlier runs have left in the ledger mean for this one.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::due::Due;
 use super::edits::Edits;
 use super::unfinished::Unfinished;
-use crate::base::{ObjectId, TagName};
+use crate::base::{ObjectId, PackageName, TagName};
 use crate::model::history::HistoryView;
 use crate::model::workspace::{PackageId, Workspace};
 use crate::planning::plan::{Plan, Planned};
@@ -73,6 +75,29 @@ impl Settlement {
         }
     }
 
+    /// Refuses to try a failed version again with other `providers`, whose versions it may state or hold.
+    pub(crate) fn check_retry(
+        &self,
+        workspace: &Workspace,
+        planned: &Planned,
+        providers: &BTreeMap<PackageName, String>,
+    ) -> Result<(), Failure> {
+        match self.retried(workspace, planned).filter(|failed| failed.built_with != *providers) {
+            Some(failed) => Err(Failure::new(
+                FailureKind::UnsettledPublication,
+                &UnsettledReason::OtherProviders.explain(failed),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The earlier try at the very version of `planned`, if one has failed.
+    pub(crate) fn retried(&self, workspace: &Workspace, planned: &Planned) -> Option<&Entry> {
+        let (name, version) = (&workspace[planned.id].name, planned.next.to_string());
+        let mut entries = self.failed.iter().map(|failed| &failed.entry);
+        entries.find(|entry| entry.package == *name && entry.version == version)
+    }
+
     /// The entry of `planned`, if an earlier run has published it and this one finishes its tag.
     pub(crate) fn published(&self, planned: &Planned) -> Option<&Entry> {
         self.unfinished.iter().find_map(|release| release.entry_of(planned))
@@ -98,6 +123,21 @@ impl Settlement {
             }
         }
     }
+}
+
+/// The version of each provider of `planned`, once those that pass `is_published` have their next one.
+pub(crate) fn provider_versions(
+    workspace: &Workspace,
+    plan: &Plan,
+    planned: &Planned,
+    is_published: impl Fn(&Planned) -> bool,
+) -> BTreeMap<PackageName, String> {
+    let providers: BTreeSet<_> = workspace[planned.id].distinct_providers().collect();
+    let version = |it: &Planned| {
+        let version = if is_published(it) { &it.next } else { it.previous() };
+        (workspace[it.id].name.clone(), version.to_string())
+    };
+    plan.packages.iter().filter(|it| providers.contains(&it.id)).map(version).collect()
 }
 
 impl Open {

@@ -7,7 +7,7 @@ use super::{Components, Task};
 use crate::base::{NodeName, PackageName, quote};
 use crate::commands::release::ReleaseContext;
 use crate::commands::release::gate::unauthorized;
-use crate::commands::release::preparation::Failed;
+use crate::commands::release::preparation::{Failed, provider_versions};
 use crate::commands::release::recording::resolve_exported_commit;
 use crate::model::workspace::{FlowKey, OnUnknown, Versioning};
 use crate::planning::plan::{Planned, Reason};
@@ -81,6 +81,7 @@ impl Task<'_, '_> {
     /// Goes as far as a publication can without any effect, and writes the changelog.
     pub(super) async fn rehearse(&self) -> Result<(), Failure> {
         if self.repo().settlement.published(self.planned).is_none() {
+            self.check_retry()?;
             self.check_registry().await?;
         }
         self.progress.publish();
@@ -119,33 +120,16 @@ impl Task<'_, '_> {
         }
     }
 
-    /// Refuses to try a failed version again with other providers, whose versions it may state or hold.
     fn check_retry(&self) -> Result<(), Failure> {
-        match self.retried().filter(|failed| failed.built_with != self.provider_versions()) {
-            Some(failed) => Err(Failure::new(
-                FailureKind::UnsettledPublication,
-                &UnsettledReason::OtherProviders.explain(failed),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// The earlier try at this very version, if one has failed.
-    fn retried(&self) -> Option<&Entry> {
-        let mut entries = self.failed_before().map(|failed| &failed.entry);
-        entries.find(|entry| entry.version == self.planned.next.to_string())
+        let settlement = &self.repo().settlement;
+        settlement.check_retry(self.release.workspace, self.planned, &self.provider_versions())
     }
 
     /// The version that each provider has by now. Their publications have ended.
     fn provider_versions(&self) -> BTreeMap<PackageName, String> {
         let ReleaseContext { workspace, plan, .. } = self.release;
-        let providers: BTreeSet<_> = self.package.distinct_providers().collect();
-        let version = |it: &Planned| {
-            let version =
-                if self.parts.progress[it.id].is_published() { &it.next } else { it.previous() };
-            (workspace[it.id].name.clone(), version.to_string())
-        };
-        plan.packages.iter().filter(|it| providers.contains(&it.id)).map(version).collect()
+        let is_published = |it: &Planned| self.parts.progress[it.id].is_published();
+        provider_versions(workspace, plan, self.planned, is_published)
     }
 
     /// Refuses a version that the registry has already, and says whether it is known to lack it.
@@ -247,7 +231,7 @@ impl Task<'_, '_> {
         self.head_lock.set(self.parts.records.before_publication(self.planned).await?);
         let entry = reservations.entry(self.planned, node, was_absent);
         let entry = entry.ok_or_else(|| unauthorized(&"the repository has no commit to tag"))?;
-        let retried = self.retried().cloned();
+        let retried = self.repo().settlement.retried(self.release.workspace, self.planned).cloned();
         if let Some(failed) = &retried {
             self.report(LedgerEvent::Retried(failed));
         }
