@@ -101,7 +101,7 @@ fn a_fault_in_the_root_file_goes_to_stderr_and_one_in_a_folder_to_the_log() {
     repo.write("packages/ui/dispat.yaml", "\ndependencies: [Coer]");
     assert_snapshot!(repo.dispat(["status"]), @r#"
     --- stdout
-    error: package discovery failed: config: [ROOT]/packages/ui/dispat.yaml: dependencies[0]: unknown provider package "Coer"; did you mean "core"? (line 2)
+    error: package discovery failed: [ROOT]/packages/ui/dispat.yaml: dependencies[0]: unknown provider package "Coer"; did you mean "core"? (line 2)
     --- exit status: 1
     "#);
     repo.write(
@@ -110,7 +110,7 @@ fn a_fault_in_the_root_file_goes_to_stderr_and_one_in_a_folder_to_the_log() {
     );
     assert_snapshot!(repo.dispat(["status"]), @r#"
     --- stderr
-    error: invalid configuration: config: invalid format in [ROOT]/dispat.json: the top level has invalid keys: Spcaes (line 3); did you mean "spaces"?
+    error: invalid configuration: invalid format in [ROOT]/dispat.json: the top level has invalid keys: Spcaes (line 3); did you mean "spaces"?
     --- exit status: 1
     "#);
 }

@@ -45,12 +45,12 @@ fn failures_before_the_configuration_is_loaded_go_to_stderr_as_the_flags_say() {
     let repo = pending().config(json!({ "logFormat": "json", "tagFromat": "v{version}" })).build();
     assert_snapshot!(repo.dispat(["status"]), @r#"
     --- stderr
-    error: invalid configuration: config: invalid format in [ROOT]/dispat.json: the top level has invalid keys: tagFromat (line 8); did you mean "tagFormat"?
+    error: invalid configuration: invalid format in [ROOT]/dispat.json: the top level has invalid keys: tagFromat (line 8); did you mean "tagFormat"?
     --- exit status: 1
     "#);
     assert_snapshot!(repo.dispat(["status", "--env-file", "missing.env"]), @r"
     --- stderr
-    error: cannot read an environment file: config: cannot read the environment file missing.env: No such file or directory (os error 2)
+    error: cannot read an environment file: cannot read the environment file missing.env: No such file or directory (os error 2)
     --- exit status: 1
     ");
 }

@@ -103,10 +103,12 @@ pub(super) async fn run_sweep(
             return Err(report::refusal::failure(&refusal));
         }
     };
-    let brief = format!("{script}: {ran} succeeded, {failed} failed, {skipped} skipped");
+    let is_interrupted = session.process.interrupt.is_raised();
+    let ending = if is_interrupted { " was interrupted" } else { "" };
+    let brief = format!("{script}{ending}: {ran} succeeded, {failed} failed, {skipped} skipped");
     info!(script, ran, failed, skipped, brief, "run finished");
     let has_failed = failed + unmerged > 0;
-    if has_failed || session.process.interrupt.is_raised() {
+    if has_failed || is_interrupted {
         watch.finish(Ended::UnfinishedSweep { has_failed, is_resumed: resumes.is_some() });
         return Ok(Exit::Failure);
     }

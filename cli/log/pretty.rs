@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::builder::styling::{AnsiColor, Style};
 use console::{measure_text_width, truncate_str};
 use dispat_core::base::Mask;
+use dispat_core::config::ConfigError;
 use serde_json::Value;
 use tracing::Level;
 
@@ -128,6 +129,8 @@ impl Look<'_> {
             |name| Some(text::masked(record.text(name)?, self.mask, Source::of_field(name)));
         let causes: Vec<_> = CAUSES.into_iter().filter_map(masked).collect();
         let causes = causes.join(": ");
+        // The label is for those who match on the JSON. The message before it has said as much.
+        let causes = causes.strip_prefix(ConfigError::LABEL).unwrap_or(&causes);
         let mut lines = causes.lines().filter(|line| !line.trim().is_empty());
         let first =
             lines.next().map(|line| format!(": {}", text::line(line, self.mask, Source::Own)));

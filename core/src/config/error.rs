@@ -20,6 +20,9 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
+    /// What the text of each starts with.
+    pub const LABEL: &str = "config: ";
+
     pub(super) fn new(message: impl Display) -> Self {
         Self { message: message.to_string(), origin: None, code: None }
     }
@@ -57,7 +60,7 @@ impl ConfigError {
 
 impl Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "config: {}", self.message)?;
+        write!(f, "{}{}", Self::LABEL, self.message)?;
         match &self.origin {
             Some(origin) => write!(f, " ({})", origin.describe(&self.message)),
             None => Ok(()),
