@@ -16,11 +16,12 @@ mod text;
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::{self, IsTerminal};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::Duration;
 
 use dispat_adapters::platform;
 use dispat_adapters::shell::Backlog;
+use dispat_adapters::threads::locked;
 use dispat_core::base::{Environment, Mask, NodeName};
 use dispat_core::config::{LogFormat, LogLevel};
 use dispat_core::model::workspace::Role;
@@ -94,7 +95,7 @@ fn log() -> MutexGuard<'static, Log> {
             errors: None,
         })
     });
-    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&LOG)
 }
 
 /// Starts the log, pretty and at `info` on stdout. It hides whatever `mask` knows or learns later.
@@ -300,7 +301,7 @@ impl Log {
         let lines = self.look().lines(record, &[]);
         if record.target == SCRIPT_OUTPUT {
             let task = self.groups.as_ref().and_then(|_| record.task());
-            let task = task.map(|task| text::line(&task, &self.mask, Source::Own));
+            let task = task.map(|task| self.group_name(&task));
             return self.send_text(task.as_deref(), lines);
         }
         if record.level <= Level::WARN && record.task().is_none() {
@@ -310,6 +311,11 @@ impl Log {
             errors.add(record);
         }
         self.send_text(None, lines);
+    }
+
+    /// What the group of `task` is called, which is safe to show.
+    fn group_name(&self, task: &str) -> String {
+        text::line(task, &self.mask, Source::Own)
     }
 
     /// Writes `text`, which is safe to show, in the group of `task` if there are groups.

@@ -12,8 +12,9 @@ mod trace;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use dispat_adapters::threads::locked;
 use dispat_core::commands::release::Report;
 use dispat_core::runtime::event::{Event, Place, TaskProgress};
 use dispat_core::runtime::refusal::Refusal;
@@ -115,8 +116,4 @@ impl<'a> Watch<'a> {
             Ended::Quietly => {}
         }
     }
-}
-
-fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

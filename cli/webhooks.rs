@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::platform;
 use dispat_adapters::shell::LocalShell;
+use dispat_adapters::threads::locked;
 use dispat_core::base::{Code, NodeName};
 use dispat_core::commands::release::Report;
 use dispat_core::model::workspace::{Role, Webhook, Workspace};
@@ -62,7 +63,7 @@ impl<'a> Webhooks<'a> {
     }
 
     pub(crate) fn on_event(&self, place: Place<'_>, event: Event<'_>) {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.state);
         let (notifier, outbox) = &mut *state;
         for event in notifier.on_event(place, event) {
             let root = &self.workspace.run.webhooks;

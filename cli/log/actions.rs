@@ -35,7 +35,7 @@ pub(crate) fn pass_on(task: Option<&str>, line: &str) -> bool {
         OUTPUT.send(Stream::Stderr, TextKind::Log, &command);
         return false;
     }
-    let task = task.map(|task| text::line(task, &log.mask, Source::Own));
+    let task = task.map(|task| log.group_name(task));
     match (&mut log.groups, &task, directive.name) {
         (Some(groups), Some(task), "group") => groups.retitle(task, Some(message)),
         (Some(groups), Some(task), "endgroup") => groups.retitle(task, None),
@@ -55,8 +55,9 @@ pub(crate) fn start_groups() {
 /// Closes the group of `task`, which has ended.
 pub(crate) fn end_group(task: &str) {
     let log = &mut *log();
+    let name = log.group_name(task);
     if let Some(groups) = &mut log.groups {
-        let text = groups.end(&text::line(task, &log.mask, Source::Own));
+        let text = groups.end(&name);
         OUTPUT.send(log.stream, TextKind::Log, &text);
     }
 }

@@ -3,8 +3,9 @@
 use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use dispat_adapters::threads::locked;
 use dispat_core::base::Mask;
 use dispat_core::commands::release::Report;
 use serde_json::{Value, json};
@@ -31,7 +32,7 @@ pub(super) fn report(process: &Process, timeline: &Timeline, report: &Report) ->
         OpenOptions::new().append(true).create(true).open(path)?.write_all(text.as_bytes())
     };
     let published = timeline.results.iter().filter(|outcome| outcome.is_published);
-    let mut packages = PUBLISHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut packages = locked(&PUBLISHED);
     packages.extend(
         published.map(|it| json!({ "name": it.package, "version": it.version, "tag": it.tag })),
     );

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use dispat_adapters::threads::locked;
 use dispat_core::base::Mask;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
-use super::locked;
 use super::timeline::{Task, Timeline};
 use crate::log;
 use crate::report::table;
