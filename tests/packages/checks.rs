@@ -18,6 +18,48 @@ fn a_package_that_lacks_a_file_which_it_names_is_not_published() {
 }
 
 #[test]
+fn a_package_waits_for_the_first_release_of_a_sibling_that_its_users_need() {
+    let with_new_sibling = |section: &str, config: Value| {
+        let repo = workspace("npm", &[("ui", json!({ section: { "tax": "^0.1.0" } }))]);
+        let repo = repo.file("packages/tax/package.json", r#"{"name": "tax", "version": "0.1.0"}"#);
+        repo.config(config).commit("feat(ui): move the tax rules out").build()
+    };
+    for (section, config, is_refused) in [
+        ("peerDependencies", json!({}), true),
+        ("devDependencies", json!({}), false),
+        ("optionalDependencies", json!({}), false),
+        ("dependencies", json!({ "initials": { "tax": "0.1.0" } }), false),
+    ] {
+        let codes = with_new_sibling(section, config).command(["status"]).json().run().codes();
+        assert_eq!(codes.contains(&"E205".into()), is_refused, "{section}");
+    }
+
+    let repo = with_new_sibling("dependencies", json!({}));
+    release(&repo).exits(1).says("E205").says("`feat(tax): first release`");
+    assert_eq!(published(&repo), [""; 0]);
+    repo.git(["commit", "--allow-empty", "--message", "feat(tax): first release"]);
+    release(&repo).succeeds();
+    assert_eq!(published(&repo), ["tax@0.1.0", "ui@1.1.0"]);
+}
+
+#[test]
+fn a_go_module_needs_a_tag_of_its_sibling_unless_it_requires_a_commit() {
+    for (required, codes) in [
+        ("v0.0.0", &["E205"][..]),
+        ("v0.0.0-00010101000000-000000000000", &["E205"]),
+        ("v0.0.0-20260102150405-4f2a91c0d3e1", &[]),
+    ] {
+        let api = format!(
+            "module a.test/api\nrequire a.test/kit {required}\nreplace a.test/kit => ../kit\n"
+        );
+        let repo = Monorepo::new().file("api/go.mod", &api).file("kit/go.mod", "module a.test/kit");
+        let repo = repo.config(json!({ "discover": ["go"], "spaces": null })).pushing();
+        let repo = repo.commit("chore: start").commit("feat(api): orders").build();
+        assert_eq!(repo.command(["status"]).json().run().codes(), codes, "{required}");
+    }
+}
+
+#[test]
 fn credentials_that_one_package_lacks_refuse_the_release_and_the_doctor_says_so() {
     let repo = pair("npm", "*").commit("fix(core,ui): a").build();
     command(&repo, &["doctor"]).run().succeeds().says("ok    credentials for the registries");

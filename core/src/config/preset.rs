@@ -178,6 +178,17 @@ fn caches(tool: Tool) -> &'static [&'static str] {
     }
 }
 
+/// What the tools of `ecosystem` call their lock files.
+pub(super) fn lock_names_in(ecosystem: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let tools: &[Tool] = match ecosystem {
+        "cargo" => &[Tool::Cargo],
+        "python" => &[Tool::Uv, Tool::Poetry],
+        "npm" => &[Tool::Npm, Tool::Pnpm, Tool::Yarn, Tool::Bun],
+        _ => &[],
+    };
+    tools.iter().flat_map(|tool| lock_names(*tool)).copied()
+}
+
 fn lock_names(tool: Tool) -> &'static [&'static str] {
     match tool {
         Tool::Go | Tool::Maven => &[],

@@ -23,8 +23,13 @@ pub(super) fn note(
         package.stated.constraints = of_package(scan, package, manifests);
     }
     for sibling in siblings {
-        let constraint = of_sibling(workspace, manifests, sibling);
-        workspace.packages[sibling.consumer.0].stated.constraints.extend(constraint);
+        let needed = needs_release(workspace, sibling).then_some(sibling.provider);
+        let found =
+            [of_sibling(workspace, manifests, sibling), needed.map(Constraint::NeedsRelease)];
+        workspace.packages[sibling.consumer.0]
+            .stated
+            .constraints
+            .extend(found.into_iter().flatten());
     }
 }
 
@@ -120,6 +125,26 @@ fn of_sibling(
         }
         _ => None,
     }
+}
+
+/// Whether installing the consumer fails until dispat has released the provider.
+fn needs_release(workspace: &Workspace, sibling: &Sibling<'_>) -> bool {
+    let Sibling { consumer, provider, member, need, .. } = *sibling;
+    let (consumer, provider) = (&workspace[consumer], &workspace[provider]);
+    let is_installed = matches!(need.kind, DependencyKind::Runtime | DependencyKind::Peer);
+    if consumer.auto_version.is_none() || member.is_private || !is_installed || need.is_bundled {
+        return false;
+    }
+    match need.syntax {
+        Syntax::Go => !names_a_commit(&need.range),
+        _ => publishes(consumer) && publishes(provider),
+    }
+}
+
+/// Whether a Go requirement is a pseudo-version, which needs no tag. Beside a `replace`, its hash is zeros.
+fn names_a_commit(version: &str) -> bool {
+    let hash = version.rsplit('-').next().unwrap_or_default();
+    hash.len() == 12 && u64::from_str_radix(hash, 16).is_ok_and(|hash| hash != 0)
 }
 
 fn writes_version(package: &Package) -> bool {

@@ -16,6 +16,10 @@ pub struct ManifestFacts {
     pub is_private: bool,
     /// The dependencies whose ranges it takes from a file of its workspace.
     pub inherited: Vec<InheritedEntry>,
+    /// Those of its manifests, such as `npm`.
+    pub(crate) ecosystems: Vec<&'static str>,
+    /// What a lock file that holds the package may be called.
+    pub(crate) lock_names: Vec<&'static str>,
     /// Whether it has a manifest in a format that dispat does not read.
     pub(crate) has_unread_manifest: bool,
     pub(crate) constraints: Vec<Constraint>,
@@ -71,6 +75,8 @@ pub(crate) enum Constraint {
     GoModule { path: String, major: Option<u64> },
     /// It needs a provider that is never published.
     PrivateProvider(PackageId),
+    /// Its users get this provider from the registry, or in Go by its tag.
+    NeedsRelease(PackageId),
     /// What it is published with follows the version in the provider's folder.
     FollowsFolder {
         provider: PackageId,

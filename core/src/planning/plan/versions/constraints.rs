@@ -73,17 +73,20 @@ fn unavailable(
             "the package needs {}, which is private, so nobody could install it. Publish that package, or bundle it and make it a development dependency",
             drafts[id.0].name
         )),
+        Constraint::NeedsRelease(id) => {
+            let theirs = &drafts[id.0];
+            (is_left_out(theirs) && has_no_release(theirs)).then(|| format!(
+                "the package needs {0}, which has never been released, so nobody could install it. Release {0} too, with a commit such as `feat({0}): first release`. If it is published already, tag that version or list it in `initials`",
+                theirs.name
+            ))
+        }
         Constraint::AsksForPrerelease(id) => on_prerelease(draft, &drafts[id.0]),
         Constraint::FollowsFolder { provider, is_filled_in } => {
             let theirs = &drafts[provider.0];
             let stated =
                 workspace[provider].stated.version.as_ref().and_then(|it| read_stated(&it.text));
             let is_ahead = stated.is_some_and(|stated| stated > *theirs.previous());
-            let has_no_release = theirs.baseline.is_none() && !theirs.base_is_initial;
-            if theirs.is_versioned
-                && !theirs.is_releasing()
-                && (has_no_release || is_filled_in && is_ahead)
-            {
+            if is_left_out(theirs) && (has_no_release(theirs) || is_filled_in && is_ahead) {
                 return Some(format!(
                     "the package would need the version in the manifest of {0}, which is not released. Release {0} too. If that version is published, tag it",
                     theirs.name
@@ -99,6 +102,14 @@ fn unavailable(
         }
         _ => None,
     }
+}
+
+fn is_left_out(provider: &PackageDraft) -> bool {
+    provider.is_versioned && !provider.is_releasing()
+}
+
+fn has_no_release(provider: &PackageDraft) -> bool {
+    provider.baseline.is_none() && !provider.base_is_initial
 }
 
 /// A provider that has never had a stable release leaves its consumers no other choice.
