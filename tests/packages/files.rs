@@ -1,9 +1,10 @@
 //! The versions in manifests and lock files, after a whole, a partial and a recovered release.
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{at_publication, command, fail, on_branch, pair, published, release, workspace};
-use crate::support::{Checkout, Monorepo};
+use crate::support::{Checkout, GATE, Monorepo, only_in};
 
 fn versions(manifests: &[Value]) -> Vec<&str> {
     manifests.iter().map(|it| it["version"].as_str().unwrap()).collect()
@@ -27,6 +28,60 @@ fn the_branch_has_no_version_of_a_package_that_has_failed() {
     assert_eq!(versions(&manifests), ["2.0.0", "1.0.0"]);
     assert_eq!(manifests[1]["dependencies"]["core"], "^2.0.0");
     assert_eq!(repo.git(["status", "--porcelain"]), "");
+}
+
+#[test]
+fn an_interrupt_leaves_a_clean_checkout_and_a_branch_whose_lock_file_matches() {
+    for (stopped, versions_left) in [("core", ["1.0.0", "1.0.0"]), ("ui", ["2.0.0", "1.0.0"])] {
+        let repo = pair("npm", "^1.0.0").commit("feat(core)^!: two");
+        let repo = repo.stage("beforePublish", &only_in(stopped, GATE)).build();
+        let mut run = command(&repo, &["release"]).spawn();
+        repo.wait_at_gate();
+        run.signal(Signal::INT);
+        run.wait().exits(1).never_says("E223").says("next: run `dispat release` again");
+        assert_eq!(versions(&on_branch(&repo)), versions_left);
+        assert_eq!(repo.git(["status", "--porcelain"]), "");
+
+        repo.open_gate();
+        release(&repo).succeeds();
+        assert_eq!(versions(&on_branch(&repo)), ["2.0.0", "1.0.1"]);
+    }
+}
+
+#[test]
+fn an_edit_outside_the_due_packages_is_refused_if_it_would_reach_the_release_commit() {
+    let members = [
+        ("core", json!({})),
+        ("other", json!({})),
+        ("ui", json!({ "devDependencies": { "core": "^1.0.0" } })),
+    ];
+    let (note, dependency) = (r#"{"note":"mine","#, r#"{"dependencies":{"left-pad":"1"},"#);
+    for (file, start, is_refused) in [
+        ("packages/ui/package.json", note, true),
+        ("packages/other/package.json", dependency, true),
+        ("package.json", dependency, true),
+        ("package-lock.json", note, true),
+        ("CHANGELOG.md", note, true),
+        ("packages/other/package.json", note, false),
+        ("package.json", note, false),
+        ("flake.lock", note, false),
+    ] {
+        let repo = workspace("npm", &members).file("flake.lock", "{}").file("CHANGELOG.md", "{}");
+        let changelog =
+            json!({ "packages": { "core": { "changelog": { "file": "../../CHANGELOG.md" } } } });
+        let repo = repo.config(changelog).commit("feat(core)!: two").build();
+        repo.write(file, repo.read(file).replacen('{', start, 1));
+        let examined = command(&repo, &["doctor"]).run();
+        if is_refused {
+            examined.exits(1).says("FAIL  uncommitted edits").says(file);
+            release(&repo).exits(1).says("E341").says(file);
+            assert_eq!(published(&repo), [""; 0]);
+        } else {
+            examined.succeeds();
+            release(&repo).succeeds();
+            assert!(!repo.origin().git(["show", &format!("main:{file}")]).contains("mine"));
+        }
+    }
 }
 
 #[test]

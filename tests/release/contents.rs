@@ -142,7 +142,11 @@ fn an_edit_of_the_root_lock_file_is_pushed_only_if_it_is_included() {
     for (include, is_pushed) in [("b.lock", false), ("Cargo.lock", true)] {
         let repo = crates().config(json!({ "commit": { "include": [include] } })).build();
         repo.write("Cargo.lock", "mine\n");
-        let run = repo.dispat(["release"]);
+        if !is_pushed {
+            repo.dispat(["release"]).exits(1).says("E341").says("Cargo.lock");
+        }
+        let run =
+            repo.dispat(["release"].into_iter().chain((!is_pushed).then_some("--allow-dirty")));
         assert_eq!(repo.origin().git(["show", "main:Cargo.lock"]).contains("mine"), is_pushed);
         if !is_pushed {
             run.succeeds().says("W344").says("Cargo.lock");

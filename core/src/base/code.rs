@@ -133,7 +133,7 @@ codes! {
     E338 => "The links between peers form a cycle",
     E339 => "A peer's name is missing, reserved, malformed or used twice, or differs from the name of its link",
     E340 => "Something would stop the release from being recorded, so nothing was published",
-    E341 => "Tracked files of a due package have uncommitted edits",
+    E341 => "The release would hold uncommitted edits",
     E350 => "A named lock is held by another run, was lost, or could not be taken",
     E351 => "The state store could not be used, or the run is not in the state that the command needs",
     E352 => "The publication ledger could not be read or written",

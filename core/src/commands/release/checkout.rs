@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::ReleaseContext;
 use super::policy::RecordPolicy;
 use super::progress::Progress;
-use super::scripts::RunScripts;
+use super::scripts::{Purpose, RunScripts};
 use crate::base::RepoPath;
 use crate::model::outcome::Stage;
 use crate::model::workspace::{AutoVersion, PackageId, RepositoryId};
@@ -66,7 +66,7 @@ impl<'a> SharedCheckout<'a, '_> {
         let unsynced = presets.filter(|it| self.reconciler.take_unsynced(it.id));
         let unsynced: Vec<_> = unsynced.collect();
         let releasing: Vec<_> = built.iter().copied().filter(|it| it.is_releasing()).collect();
-        for (members, failure) in self.sync_locks(unsynced, &releasing).await {
+        for (members, failure) in self.sync_locks(unsynced, &releasing, Purpose::Builds).await {
             // The lock file of packages that are not released has to follow those that are.
             let concerned =
                 if members.iter().any(|it| it.is_releasing()) { &members } else { &releasing };
@@ -108,7 +108,8 @@ impl<'a> SharedCheckout<'a, '_> {
         for (scope, mut members) in steps {
             members.retain(|it| !self.progress[it.id].has_failed_setup());
             if let (Scope::Workspace(_, commands), Some(first)) = (scope, members.first())
-                && let Err(failure) = self.scripts.of_package(first, SETUP, commands, &[]).await
+                && let Err(failure) =
+                    self.scripts.of_package(first, SETUP, commands, &[], Purpose::Builds).await
             {
                 for package in &members {
                     self.progress[package.id].fail_setup(failure.clone());
@@ -140,7 +141,7 @@ impl<'a> SharedCheckout<'a, '_> {
                 .map_or_else(|| it.as_it_stands(), |own| (*own).clone())
         };
         let unsynced: Vec<_> = unsynced.map(as_published).collect();
-        first_failure(self.sync_locks(unsynced.iter().collect(), versions).await)
+        first_failure(self.sync_locks(unsynced.iter().collect(), versions, Purpose::Records).await)
     }
 
     /// Takes the versions that were not published out of the manifests and lock files of `repository`.
@@ -180,11 +181,19 @@ impl<'a> SharedCheckout<'a, '_> {
         let withdrawn =
             Box::pin(self.reconciler.withdraw(&ids, &workspace[repository], &turns)).await;
         withdrawn.map_err(|fault| Failure::new(FailureKind::Manifests, &fault))?;
+        // With nothing to commit, the release lock need not wait for a package manager.
+        if published.is_empty() && self.release.context.is_interrupted() {
+            let restored =
+                Box::pin(self.reconciler.restore_locks(&ids, &workspace[repository])).await;
+            return restored.map_err(|fault| Failure::new(FailureKind::Manifests, &fault));
+        }
         // Where the refresh has failed before, it has left the lock file as it was.
         let refreshed =
             unpublished.into_iter().filter(|it| !self.progress[it.id].has_failed_setup());
         let refreshed: Vec<_> = refreshed.map(Planned::as_it_stands).collect();
-        first_failure(self.sync_locks(refreshed.iter().collect(), published).await)
+        first_failure(
+            self.sync_locks(refreshed.iter().collect(), published, Purpose::Records).await,
+        )
     }
 
     /// Refreshes the lock files of `packages` for the release commit of `owners`, and gives those that
@@ -193,6 +202,7 @@ impl<'a> SharedCheckout<'a, '_> {
         self,
         packages: Vec<&'p Planned>,
         owners: &[&Planned],
+        purpose: Purpose,
     ) -> Vec<(Vec<&'p Planned>, Failure)> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for planned in packages {
@@ -211,8 +221,13 @@ impl<'a> SharedCheckout<'a, '_> {
         let mut failures = Vec::new();
         for members in groups.into_values() {
             let (first, AutoVersion { sync_lock, sync_guards, .. }) = members[0];
-            let sync =
-                self.scripts.of_package(first, Stage::SyncLock.as_str(), sync_lock, sync_guards);
+            let sync = self.scripts.of_package(
+                first,
+                Stage::SyncLock.as_str(),
+                sync_lock,
+                sync_guards,
+                purpose,
+            );
             if let Err(failure) =
                 Box::pin(self.reconciler.noting_locks(first.id, &owners, sync)).await
             {

@@ -2,6 +2,7 @@
 //! prepares a workspace.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::lock::Mutex;
 
@@ -11,6 +12,18 @@ use crate::runtime::context::Context;
 use crate::runtime::event::{Event, Failure, FailureKind, Place, TaskEvent};
 use crate::runtime::runs::Run;
 use crate::runtime::script::{Exports, OnFailure, Runner, Script, ScriptError};
+
+/// How long a script that the records need may take once the run is interrupted.
+const LAST_SCRIPT: Duration = Duration::from_mins(2);
+
+/// What a script outside the tasks is run for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// An interrupt stops it.
+    Builds,
+    /// The release commit would be wrong without it, so it runs after an interrupt too.
+    Records,
+}
 
 pub(super) struct RunScripts<'a, 'l> {
     context: Context<'a, ()>,
@@ -70,6 +83,7 @@ impl<'a, 'l> RunScripts<'a, 'l> {
         stage: &str,
         commands: &[String],
         locks: &[Arc<LockRule>],
+        purpose: Purpose,
     ) -> Result<(), Failure> {
         let Package { name, dir, env, timeout, .. } = &self.workspace[planned.id];
         let place = Place::Sweep { package: name, stage };
@@ -89,7 +103,12 @@ impl<'a, 'l> RunScripts<'a, 'l> {
             ),
             exporter: None,
         };
-        let (_, result) = Box::pin(self.runner.run_under(script, self.run, locks)).await;
+        // An interrupted run is given no named lock.
+        let result = if purpose == Purpose::Records && locks.is_empty() {
+            Box::pin(self.runner.run_despite_interrupt(script, LAST_SCRIPT)).await
+        } else {
+            Box::pin(self.runner.run_under(script, self.run, locks)).await.1
+        };
         result.map_err(|error| {
             Failure::new(FailureKind::Script, &format_args!("{stage} in {name}: {error}"))
         })

@@ -2,11 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::{Either, select};
 
 use super::listing::Listing;
 use super::{Executor, Exports, OnFailure, Script, ScriptError};
-use crate::base::Variables;
+use crate::base::{Interrupt, Variables};
 use crate::model::outcome::PackageOutcome;
 use crate::model::workspace::{LockRule, Workspace};
 use crate::planning::plan::{Plan, Planned, ProviderUpdate};
@@ -96,6 +100,26 @@ impl<'a> Runner<'a> {
         let executor =
             Executor::of(Context { interrupt, ..self.context }, self.workspace, script.dir);
         executor.run(script, self.listing_file()).await
+    }
+
+    /// Runs `script` even if the run is interrupted, and then stops it after `limit`.
+    pub(crate) async fn run_despite_interrupt(
+        &self,
+        script: Script<'_>,
+        limit: Duration,
+    ) -> Result<(), ScriptError> {
+        let interrupt = &Interrupt::default();
+        let executor =
+            Executor::of(Context { interrupt, ..self.context }, self.workspace, script.dir);
+        let deadline = async {
+            self.context.interrupt.raised().await;
+            self.context.clock.sleep(limit).await;
+            interrupt.raise();
+        };
+        match select(pin!(executor.run(script, self.listing_file())), pin!(deadline)).await {
+            Either::Left(((_, result), _)) => result,
+            Either::Right(((), stopping)) => stopping.await.1,
+        }
     }
 
     /// Runs `script` under the locks that `rules` ask for.

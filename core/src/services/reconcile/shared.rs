@@ -11,6 +11,9 @@ use crate::planning::plan::Planned;
 use crate::ports::{Author, Change, ShellError, Writing};
 use crate::runtime::owners::Owners;
 
+/// The largest lock file that is put back.
+const MAX_LOCK_BYTES: usize = 64 << 20;
+
 impl Reconciler<'_> {
     /// Notes that the file at `path` belongs in the release commit of package `id`.
     pub(super) async fn claim(&self, id: PackageId, path: &str) {
@@ -95,6 +98,31 @@ impl Reconciler<'_> {
                 && it.packages().any(|name| names.contains(name))
         };
         changes.iter().filter(is_shared).flat_map(Change::packages).cloned().collect()
+    }
+
+    /// Undoes the refresh of the lock files of `packages`, where nobody else has changed those.
+    pub(crate) async fn restore_locks(
+        &self,
+        packages: &BTreeSet<PackageId>,
+        repository: &Repository,
+    ) -> Result<(), FileError> {
+        let (context, shell) = (self.context, self.context.shell);
+        let names: BTreeSet<_> = packages.iter().map(|id| &self.workspace[*id].name).collect();
+        for change in context.step(shell.changes(repository)).await? {
+            let is_theirs = change.is_dispats()
+                && change.writing() == Some(Writing::LockSync)
+                && change.packages().any(|name| names.contains(name));
+            if !is_theirs {
+                continue;
+            }
+            let committed = shell.committed_content(repository, &change.path, MAX_LOCK_BYTES);
+            if let Some(content) = context.step(committed).await? {
+                self.folder()
+                    .write(repository.path.join(change.path.as_str()).as_str(), &content)
+                    .await?;
+            }
+        }
+        Ok(())
     }
 
     /// Takes the planned versions of `packages` out of the manifests of `repository` that only dispat

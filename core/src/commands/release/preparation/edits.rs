@@ -4,7 +4,11 @@
 //! so a release can be run again there. The checkout remembers those files by their content. What
 //! only the scripts have left is no part of a later release, unless that writes it again.
 
+mod shared;
+
 use std::collections::BTreeMap;
+
+use shared::EditedFile;
 
 use crate::base::{RepoPath, Version, last_segment};
 use crate::commands::release::policy::RecordPolicy;
@@ -24,6 +28,8 @@ const MAX_COMPARED_BYTES: usize = 16 << 20;
 pub(crate) struct Edits {
     /// The edited files of each due package, from the root of the workspace.
     of_packages: BTreeMap<PackageId, Vec<RepoPath>>,
+    /// For each due package, the edited files elsewhere that would reach its release commit.
+    shared: BTreeMap<PackageId, Vec<RepoPath>>,
     /// An edited file that a fleet would commit because of `commit.include`.
     included: Option<RepoPath>,
     /// What each repository is to remember of the changes that it did not know.
@@ -56,9 +62,11 @@ impl Edits {
 
     /// Refuses a release that would publish or commit an edit.
     pub(crate) fn check(&self, workspace: &Workspace) -> Result<(), Refusal> {
-        if !self.of_packages.is_empty() {
-            let packages = self.of_packages.keys().map(|id| workspace[*id].name.clone()).collect();
-            let mut files: Vec<_> = self.of_packages.values().flatten().cloned().collect();
+        let edited = if self.of_packages.is_empty() { &self.shared } else { &self.of_packages };
+        if !edited.is_empty() {
+            let packages = edited.keys().map(|id| workspace[*id].name.clone()).collect();
+            let all = self.of_packages.values().chain(self.shared.values());
+            let mut files: Vec<_> = all.flatten().cloned().collect();
             files.sort();
             files.dedup();
             return Err(Refusal::Edits(Uncommitted { packages, files }));
@@ -135,6 +143,17 @@ impl Edits {
                 for owner in owners.iter().filter(|it| it.is_releasing()) {
                     self.of_packages.entry(owner.id).or_default().push(file.clone());
                 }
+                let is_elsewhere = !is_included && !owners.iter().any(|it| it.is_releasing());
+                if is_elsewhere && repository.commit.tags_its_files() {
+                    let (manifest, has_other_ranges) =
+                        as_manifest(context, repository, &path).await?;
+                    let edited =
+                        EditedFile { path: &file, owners: &owners, manifest, has_other_ranges };
+                    let due = plan.releasing().filter(|it| workspace[it.id].repository == id);
+                    for due in due.filter(|it| edited.reaches(workspace, it)) {
+                        self.shared.entry(due.id).or_default().push(file.clone());
+                    }
+                }
                 if is_included && RecordPolicy::of(workspace).commits_each_package(repository) {
                     self.included.get_or_insert(file);
                 }
@@ -172,9 +191,9 @@ async fn only_states_version(
     if owners.is_empty() || !(is_lock || Document::recognises(name)) {
         return Ok(false);
     }
-    let old = context.shell.committed_content(repository, file, MAX_COMPARED_BYTES).await?;
-    let new = context.shell.read_file(&file.under(&repository.root), MAX_COMPARED_BYTES + 1).await;
-    let (Some(old), Ok(new)) = (old, new) else { return Ok(false) };
+    let [Some(old), Some(new)] = before_and_after(context, repository, file).await? else {
+        return Ok(false);
+    };
     if !is_lock && !has_same_ranges(name, &old, &new) {
         return Ok(false);
     }
@@ -183,10 +202,44 @@ async fn only_states_version(
     Ok(versions.any(|version| differs_by_version(old, new, &version.to_string())))
 }
 
+/// What `file` says if it is a manifest, and whether its dependencies differ from the committed ones.
+async fn as_manifest(
+    context: Context<'_>,
+    repository: &Repository,
+    file: &RepoPath,
+) -> Result<(Option<Document>, bool), ShellError> {
+    let name = last_segment(file.as_str());
+    if !Document::recognises(name) {
+        return Ok((None, false));
+    }
+    let [old, new] = before_and_after(context, repository, file).await?;
+    let is_same = old.as_ref().zip(new.as_ref()).is_some_and(|(a, b)| has_same_ranges(name, a, b));
+    let readable = [new, old].into_iter().flatten().find_map(|it| Document::parse(name, &it).ok());
+    Ok((readable, !is_same))
+}
+
+/// The committed content of `file`, and that in the work tree.
+async fn before_and_after(
+    context: Context<'_>,
+    repository: &Repository,
+    file: &RepoPath,
+) -> Result<[Option<Vec<u8>>; 2], ShellError> {
+    let old = context.shell.committed_content(repository, file, MAX_COMPARED_BYTES).await?;
+    let new = context.shell.read_file(&file.under(&repository.root), MAX_COMPARED_BYTES + 1).await;
+    Ok([old, new.ok()])
+}
+
 fn has_same_ranges(name: &str, old: &[u8], new: &[u8]) -> bool {
     let ranges = |bytes| {
         let document = Document::parse(name, bytes).ok()?;
-        Some(document.manifest().entries.iter().map(|it| it.range.clone()).collect::<Vec<_>>())
+        Some(
+            document
+                .manifest()
+                .entries
+                .iter()
+                .map(|it| (it.name.clone(), it.range.clone()))
+                .collect::<Vec<_>>(),
+        )
     };
     ranges(old).is_some_and(|old| Some(old) == ranges(new))
 }
