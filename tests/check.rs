@@ -73,7 +73,7 @@ fn a_range_says_what_each_commit_releases_and_what_is_to_be_fixed() {
       error[E201]: ui: `Breaking change: ids are strings` asks for the bump of a breaking change, but
                    does not count as it is written, so dispat would refuse to release ui; correct the
                    line, or take it out
-      releases ui (minor, on beta)
+      releases ui (minor, on beta), but not while its error stands
 
     [HASH] fix(wbe): load faster
       warning[W131]: `wbe` is not a package and the commit changes no package's files, so it releases

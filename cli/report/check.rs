@@ -151,7 +151,12 @@ impl MessageEntry<'_> {
                 Some(WIDTH),
             ));
         }
-        let releases = self.releases.iter().map(ReleaseEntry::text);
+        let releases = self.releases.iter().map(|release| {
+            let is_its_error =
+                |it: &DiagnosticEntry<'_>| it.is_error && it.package == Some(release.package);
+            let is_stopped = self.diagnostics.iter().any(is_its_error);
+            release.text() + if is_stopped { ", but not while its error stands" } else { "" }
+        });
         let nothing = self.nothing.iter().map(|nothing| format!("nothing: {}", nothing.message));
         lines.extend(
             releases.chain(nothing).map(|what| hanging("  releases ", &plain(&what), Some(WIDTH))),

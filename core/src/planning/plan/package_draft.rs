@@ -254,6 +254,12 @@ impl PackageDraft {
         self.pinned_at.is_some()
     }
 
+    /// The branch's line of versions, in words, if the next version lies outside it.
+    pub(super) fn line_left(&self) -> Option<String> {
+        let line = self.branch.as_ref()?.line.as_ref()?;
+        (!line.contains(&self.next)).then(|| line.to_string())
+    }
+
     pub(super) fn is_changed(&self) -> bool {
         self.bump != Bump::None && self.has_new_work
             || self.changes_channel()

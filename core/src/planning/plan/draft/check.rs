@@ -25,8 +25,8 @@ use crate::planning::plan::{
 };
 
 /// The findings that rest on earlier commits or on their tags, which a shallow clone may lack.
-const OF_WHOLE_HISTORY: [Code; 6] =
-    [Code::E153, Code::E156, Code::E157, Code::E210, Code::W158, Code::W213];
+const OF_WHOLE_HISTORY: [Code; 7] =
+    [Code::E153, Code::E156, Code::E157, Code::E198, Code::E210, Code::W158, Code::W213];
 
 impl Draft<'_> {
     /// Checks the messages of `request`, in its order. It fails with the error that stops any plan.
@@ -224,6 +224,7 @@ impl Judge<'_> {
         if !diagnostics.iter().any(is_error) {
             diagnostics.extend(self.lost_request());
         }
+        diagnostics.extend(reached.iter().filter_map(|id| self.outside_line(&self.drafts[id.0])));
         let lacks_target =
             request.is_shallow && diagnostics.iter().any(|found| found.code == Code::E210);
         let is_unsure = |code| request.is_shallow && OF_WHOLE_HISTORY.contains(&code);
@@ -269,6 +270,20 @@ impl Judge<'_> {
                 package: Some(draft.name.clone()),
                 commit: Some(self.commit.id),
             })
+        })
+    }
+
+    /// Why the branch could not release what the message makes of `draft`.
+    fn outside_line(&self, draft: &PackageDraft) -> Option<Diagnostic> {
+        let line = draft.line_left().filter(|_| draft.is_releasing())?;
+        Some(Diagnostic {
+            code: Code::E198,
+            message: format!(
+                "{} lies outside {line}; make the change on a branch of its own line",
+                draft.next
+            ),
+            package: Some(draft.name.clone()),
+            commit: Some(self.commit.id),
         })
     }
 

@@ -117,6 +117,14 @@ fn a_request_that_would_refuse_the_release_is_an_error() {
 }
 
 #[test]
+fn a_version_that_the_branch_could_not_release_is_an_error() {
+    let on_line = |message| shop().on("1.x").with(message).checked(NEWEST);
+    assert_eq!(on_line("feat(core): more"), "core:minor");
+    assert_eq!(on_line("feat(core)^!: less"), "core:major ui:patch E198");
+    assert_eq!(shop().on("main").with("feat(core)!: less").checked(NEWEST), "core:major");
+}
+
+#[test]
 fn holds_and_reverts_of_other_commits_count() {
     let held = shop().with("release(core): wait\n\nRelease-As: none").with("feat(core)^: x");
     assert_eq!(held.checked(NEWEST), "core:minor:held");

@@ -182,7 +182,7 @@ fn rejection(package: &Package, draft: &PackageDraft, history: &History) -> Opti
         );
         return Some((Code::E197, message));
     }
-    let line = draft.branch.as_ref()?.line.as_ref().filter(|line| !line.contains(next))?;
+    let line = draft.line_left()?;
     let message = format!(
         "{next} lies outside {line}; make the change on a branch of its own line, or take it back here with `Deletes` or `Edits`"
     );
