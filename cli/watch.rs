@@ -16,6 +16,8 @@ use std::sync::{Arc, Mutex};
 
 use dispat_adapters::threads::locked;
 use dispat_core::commands::release::Report;
+use dispat_core::model::workspace::Workspace;
+use dispat_core::planning::plan::Plan;
 use dispat_core::runtime::event::{Event, Place, TaskProgress};
 use dispat_core::runtime::refusal::Refusal;
 use failures::Failures;
@@ -72,11 +74,7 @@ impl<'a> Watch<'a> {
         locked(&self.failures).on_event(workspace, place, event);
         match event {
             Event::Started(plan) => {
-                // A provider may be built without being released.
-                let releasing = || plan.releasing().map(|it| &workspace[it.id]);
-                let providers =
-                    releasing().flat_map(|it| &it.providers).map(|it| &workspace[it.provider]);
-                log::align(releasing().chain(providers).map(|it| it.name.as_str()));
+                align(workspace, plan);
                 // The errors of the plan have not stopped the run, so they are not what failed.
                 log::keep_errors();
             }
@@ -116,4 +114,11 @@ impl<'a> Watch<'a> {
             Ended::Quietly => {}
         }
     }
+}
+
+/// Lines up the log for the packages that have tasks in `plan`. A provider may be built without being released.
+pub(crate) fn align(workspace: &Workspace, plan: &Plan) {
+    let releasing = || plan.releasing().map(|it| &workspace[it.id]);
+    let providers = releasing().flat_map(|it| &it.providers).map(|it| &workspace[it.provider]);
+    log::align(releasing().chain(providers).map(|it| it.name.as_str()));
 }

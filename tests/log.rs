@@ -39,7 +39,7 @@ fn an_unknown_level_or_format_is_an_error_of_the_configuration() {
 fn failures_before_the_configuration_is_loaded_go_to_stderr_as_the_flags_say() {
     assert_snapshot!(Sandbox::new().dispat(["status"]).json().run(), @r#"
     --- stderr
-    {"level":"error","time":"[TIME]","message":"config file not found","error":"config: no dispat config file found in [ROOT] or above it (looked for dispat.json, dispat.yaml, dispat.yml, dispat.toml); run `dispat init` to create one"}
+    {"level":"error","time":"[TIME]","message":"config file not found","error":"config: no dispat config file found in [ROOT] or above it (looked for dispat.json, dispat.yaml, dispat.yml, dispat.toml); run `dispat init --detect` to create one"}
     --- exit status: 1
     "#);
     let repo = pending().config(json!({ "logFormat": "json", "tagFromat": "v{version}" })).build();

@@ -90,7 +90,7 @@ fn every_state_has_its_own_line() {
     beta     1.0.0    1.0.1-beta.0  moves from stable to beta
     held     3.0.0    -             3.1.0 is held by Release-As: none
     late     1.0.0    1.0.1         catches up with lib
-    tools    -        -             has changed, but is never released
+    1 never released: tools
     1 unchanged: lib
 
     beta  warning[W204]: 1.0.0-beta.0 would sort below 1.0.0, so a patch is added: 1.0.1-beta.0
@@ -331,7 +331,7 @@ fn a_folder_that_is_no_repository_is_named() {
     ");
     assert_snapshot!(Sandbox::new().dispat(["status", "--root", "nowhere"]).run(), @r"
     --- stderr
-    error: config file not found: config: cannot read [ROOT]/nowhere: No such file or directory (os error 2)
+    error: config file not found: cannot read [ROOT]/nowhere: No such file or directory (os error 2)
     --- exit status: 1
     ");
 }

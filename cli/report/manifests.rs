@@ -48,6 +48,7 @@ pub(crate) fn event(event: ManifestEvent<'_>) {
             %provider,
             range = range.map(|it| it.1),
             version = range.is_none().then(|| version.to_string()),
+            brief = format!("now asks for {version}, the last release of {provider}"),
             "moved to the version of a provider that is not being released"
         ),
         ManifestEvent::OntoPrerelease(Moved { provider, version, range }) => warn!(

@@ -12,14 +12,20 @@ const NONE: &str = "-";
 pub(super) fn of(workspace: &Workspace, plan: &Plan) -> String {
     let name = |planned: &Planned| log::safe(workspace[planned.id].name.as_str());
     let in_state = |state: State| plan.packages.iter().filter(move |it| it.state == state);
-    let has_row = |it: &&Planned| !matches!(it.state, State::Unchanged | State::Deselected);
+    let has_row = |it: &&Planned| {
+        !matches!(it.state, State::Unchanged | State::Deselected | State::ScriptOnly)
+    };
     let rows = plan.packages.iter().filter(has_row).map(|planned| {
         [name(planned), current(planned), next(planned), log::safe(&reason(workspace, planned))]
     });
     let width = log::width();
     let mut text =
         fitted(["PACKAGE", "CURRENT", "NEXT", "REASON"], rows, width).unwrap_or_default();
-    for (label, state) in [("not selected", State::Deselected), ("unchanged", State::Unchanged)] {
+    for (label, state) in [
+        ("not selected", State::Deselected),
+        ("never released", State::ScriptOnly),
+        ("unchanged", State::Unchanged),
+    ] {
         let names: Vec<_> = in_state(state).map(name).collect();
         if !names.is_empty() {
             text += &listed(&format!("{} {label}: ", names.len()), &names, width);
@@ -43,8 +49,9 @@ fn next(planned: &Planned) -> String {
 fn reason(workspace: &Workspace, planned: &Planned) -> String {
     let next = &planned.next;
     match &planned.state {
-        State::Releasing | State::Deselected | State::Unchanged => cause(workspace, planned),
-        State::ScriptOnly => "has changed, but is never released".into(),
+        State::Releasing | State::Deselected | State::Unchanged | State::ScriptOnly => {
+            cause(workspace, planned)
+        }
         State::Held => format!("{next} is held by Release-As: none"),
         State::Refused { .. } => format!("{next} is refused: see the error below"),
         State::Withheld { waiting_for } => {
@@ -77,6 +84,9 @@ fn changes(notes: &[Note]) -> String {
         return "its own commits".into();
     };
     let mark = if note.bump == Bump::Major { "!" } else { "" };
-    let change = format!("{}{mark}: {}", note.source.kind, note.description);
+    let change = match note.source.kind.as_str() {
+        "" => note.description.to_string(),
+        kind => format!("{kind}{mark}: {}", note.description),
+    };
     if notes.len() == 1 { change } else { format!("{} changes, such as {change}", notes.len()) }
 }

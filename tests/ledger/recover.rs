@@ -125,6 +125,7 @@ fn a_lease_that_is_kept_in_the_checkout_shows_its_run_to_be_alive() {
     let run = repo.command(["release"]).spawn();
     repo.wait_at_gate();
     repo.dispat(["lock", "status"]).succeeds().says("alive: its lease lasts");
+    repo.dispat(["lock", "status"]).says("`dispat runs cancel ").never_says("lock break");
     repo.dispat(["recover", "--yes"]).exits(1).says("may be alive");
     repo.open_gate();
     run.wait().succeeds();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use dispat_adapters::clock::SystemClock;
 use dispat_adapters::git::refs::GitRefs;
 use dispat_core::base::{
-    AttemptId, Code, LOCK_TAG, ObjectId, RefName, RemoteName, RepoPath, RunId,
+    AttemptId, Code, LOCK_TAG, ObjectId, RefName, RemoteName, RepoPath, RunId, quote,
 };
 use dispat_core::model::workspace::Repository;
 use dispat_core::ports::Timestamp;
@@ -217,10 +217,16 @@ impl<'a> Lock<'a> {
             ("lease", Some(report::runs::lease(facts.lease_expires_at.zip(facts.alive)))),
             ("id", Some(facts.id.clone())),
         ];
-        let advice = if facts.alive == Some(false) {
-            "`dispat recover` shows what that run has left, and how to clear it up".into()
-        } else {
-            report::remedy::below(self.path, report::lock::held(self.remote, holder))
+        let advice = match (facts.alive, holder.and_then(|holder| holder.lease.as_ref())) {
+            (Some(false), _) => {
+                "`dispat recover` shows what that run has left, and how to clear it up".into()
+            }
+            (Some(true), Some(run)) => format!(
+                "wait for that run to end, or stop it with `dispat runs cancel {}`; if it has died, \
+                 `dispat recover` clears up once its lease has ended",
+                quote(run.short())
+            ),
+            _ => report::remedy::below(self.path, report::lock::held(self.remote, holder)),
         };
         let advice = log::labelled("", &advice);
         let facts = table::facts(rows);

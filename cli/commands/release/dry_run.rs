@@ -13,10 +13,12 @@ use tracing::info;
 
 use crate::log::{self, Stream};
 use crate::session::Session;
+use crate::watch;
 
 pub(super) async fn rehearse(session: &Session, release: &Release<'_>) -> Report {
     let workspace = &session.workspace;
     let save = async |plan: &Plan| {
+        watch::align(workspace, plan);
         let mut saved = Vec::new();
         for (id, _) in workspace.repositories() {
             saved.push(save_checkout(workspace, id, plan).await?);

@@ -56,7 +56,7 @@ pub fn locate(files: &dyn Files, start: &Path, explicit: Option<&Path>) -> Resul
     }
     candidate.or(fallback).ok_or_else(|| {
         ConfigError::new(format_args!(
-            "no dispat config file found in {} or above it (looked for {}); run `dispat init` to create one",
+            "no dispat config file found in {} or above it (looked for {}); run `dispat init --detect` to create one",
             start.display(),
             CONFIG_NAMES.join(", ")
         ))

@@ -54,7 +54,7 @@ fn no_file_at_all_suggests_init() {
     assert_eq!(
         folders().error(),
         "config: no dispat config file found in /repo or above it (looked for dispat.json, \
-         dispat.yaml, dispat.yml, dispat.toml); run `dispat init` to create one"
+         dispat.yaml, dispat.yml, dispat.toml); run `dispat init --detect` to create one"
     );
 }
 
