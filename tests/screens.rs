@@ -225,8 +225,8 @@ fn a_refusal_says_why_and_what_to_do() {
     error[E341]: refusing to release: the release of schema would hold uncommitted edits:
       packages/schema/order.json
       note: nothing was built, published or recorded
-      hint: commit or stash them, `git restore` what a killed release or `dispat run` has left, or
-        publish them with --allow-dirty
+      hint: commit or stash them, have git ignore what a build writes, `git restore` what a killed
+        release or `dispat run` has left, or publish them with --allow-dirty
     --- exit status: 1
     ");
 }

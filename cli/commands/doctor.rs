@@ -123,9 +123,9 @@ fn advice(note: &Note) -> Option<&'static str> {
 fn diagnosis(check: Check<'_>, problem: &DoctorProblem) -> (String, Option<String>) {
     let fix = match (problem, check) {
         (DoctorProblem::Refusal(refusal), _) => return report::refusal::failure(refusal).into_advice(),
-        (DoctorProblem::HeldBack(kind, error), _) => {
+        (DoctorProblem::HeldBack(_, kind, _), _) => {
             let code = kind.code().map(|code| format!(" ({code})")).unwrap_or_default();
-            return (format!("{error}{code}"), None);
+            return (format!("{problem}{code}"), None);
         }
         (
             DoctorProblem::NotTaken(_, StoreError::Remote(RemoteError::Unusable(_))),

@@ -178,6 +178,7 @@ fn headline(kind: FailureKind, stage: &dyn std::fmt::Display) -> String {
         | FailureKind::LedgerWrite
         | FailureKind::UnsettledPublication
         | FailureKind::AlreadyInRegistry
+        | FailureKind::UnpublishedProvider
         | FailureKind::ForgeReadOnly
         | FailureKind::UnfinishedSharedTag
         | FailureKind::NoBranch
@@ -215,6 +216,7 @@ fn hint(kind: FailureKind) -> Option<&'static str> {
         | FailureKind::LedgerWrite
         | FailureKind::UnsettledPublication
         | FailureKind::AlreadyInRegistry
+        | FailureKind::UnpublishedProvider
         | FailureKind::UnfinishedSharedTag
         | FailureKind::NoBranch
         | FailureKind::RepositoryChanged

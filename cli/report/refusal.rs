@@ -147,7 +147,7 @@ fn hint(refusal: &Refusal) -> String {
         Refusal::ForgeReadOnly(_) => super::forge::READ_ONLY_REMEDY,
         Refusal::ProtectedBranch(..) => super::forge::PUSH_REMEDY,
         Refusal::Edits(_) => {
-            "commit or stash them, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
+            "commit or stash them, have git ignore what a build writes, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
         }
         Refusal::NoRights(..) => {
             "give this machine credentials for the registry; `flow: {checkRights: []}` turns the check off"

@@ -80,11 +80,14 @@ fn a_package_below_its_manifest_is_refused_and_the_others_are_released() {
 
 #[test]
 fn a_consumer_keeps_its_range_for_a_provider_whose_manifest_is_ahead() {
-    let repo = npm(npm(publishing(), "core", "2.3.0", &[]), "ui", "1.0.0", &[("core", "2.3.0")]);
-    let repo = repo.tag("core@1.0.0").tag("ui@1.0.0").commit("fix(ui): a").build();
-    repo.dispat(["release"]).succeeds();
-    let ui = manifest(&repo, "ui");
-    assert_eq!(json!([ui["version"], ui["dependencies"]["core"]]), json!(["1.0.1", "2.3.0"]));
+    // No tag shows that 2.3.0 is published, so a range that needs it is refused.
+    for (range, status, version) in [(">=0.9.0", 0, "1.0.1"), ("2.3.0", 1, "1.0.0")] {
+        let repo = npm(npm(publishing(), "core", "2.3.0", &[]), "ui", "1.0.0", &[("core", range)]);
+        let repo = repo.tag("core@1.0.0").tag("ui@1.0.0").commit("fix(ui): a").build();
+        repo.dispat(["release"]).exits(status);
+        let ui = manifest(&repo, "ui");
+        assert_eq!(json!([ui["version"], ui["dependencies"]["core"]]), json!([version, range]));
+    }
 }
 
 #[test]

@@ -43,6 +43,45 @@ fn a_package_waits_for_the_first_release_of_a_sibling_that_its_users_need() {
 }
 
 #[test]
+fn a_version_that_only_initials_vouches_for_is_looked_up_in_the_registry() {
+    let repo = workspace("npm", &[("ui", json!({ "dependencies": { "tax": "^0.1.0" } }))]);
+    let repo = repo.file("packages/tax/package.json", r#"{"name": "tax", "version": "0.1.0"}"#);
+    let repo = repo.config(json!({ "initials": { "tax": "0.1.0" } })).commit("fix(ui): a").build();
+    for args in [&["doctor"][..], &["release", "--dry-run"], &["release"]] {
+        command(&repo, args).run().exits(1).says("E205").says("the registry lacks the 0.1.0");
+    }
+    assert_eq!(published(&repo), [""; 0]);
+    repo.write("../registry/tax@0.1.0/by-hand", "");
+    release(&repo).succeeds();
+    assert_eq!(published(&repo), ["tax@0.1.0", "ui@1.0.1"]);
+}
+
+#[test]
+fn a_sibling_whose_manifest_is_above_its_tags_cannot_be_asked_for_at_that_version() {
+    for (range, is_refused) in [
+        ("^1.1.0", true),
+        ("workspace:^1.1.0", true),
+        ("catalog:", true),
+        ("file:../core", true),
+        ("^1.0.0", false),
+        ("^0.9.0 || ^1.0.0", false),
+    ] {
+        let settings =
+            "packages: [packages/*]\nlinkWorkspacePackages: true\ncatalog: {core: ^1.1.0}";
+        let raised = r#"{"name": "core", "version": "1.1.0"}"#;
+        let repo = pair("pnpm", range).file("packages/core/package.json", raised);
+        let repo = repo.file("pnpm-workspace.yaml", settings);
+        let repo = repo.commit("fix(ui): a").build();
+        let status = repo.dispat(["status"]);
+        if is_refused {
+            status.exits(1).says("E205").says("'Release-As: 1.1.0'");
+        } else {
+            status.succeeds();
+        }
+    }
+}
+
+#[test]
 fn a_go_module_needs_a_tag_of_its_sibling_unless_it_requires_a_commit() {
     for (required, codes) in [
         ("v0.0.0", &["E205"][..]),

@@ -55,22 +55,22 @@ fn an_edit_outside_the_due_packages_is_refused_if_it_would_reach_the_release_com
         ("other", json!({})),
         ("ui", json!({ "devDependencies": { "core": "^1.0.0" } })),
     ];
-    let (note, dependency) = (r#"{"note":"mine","#, r#"{"dependencies":{"left-pad":"1"},"#);
-    for (file, start, is_refused) in [
-        ("packages/ui/package.json", note, true),
-        ("packages/other/package.json", dependency, true),
-        ("package.json", dependency, true),
-        ("package-lock.json", note, true),
-        ("CHANGELOG.md", note, true),
-        ("packages/other/package.json", note, false),
-        ("package.json", note, false),
-        ("flake.lock", note, false),
+    let note = r#"{"note":"mine","#;
+    for (file, is_refused) in [
+        ("packages/ui/package.json", true),
+        ("packages/other/package.json", true),
+        ("package.json", true),
+        ("package-lock.json", true),
+        ("CHANGELOG.md", true),
+        ("packages/other/settings.json", false),
+        ("flake.lock", false),
     ] {
-        let repo = workspace("npm", &members).file("flake.lock", "{}").file("CHANGELOG.md", "{}");
-        let changelog =
-            json!({ "packages": { "core": { "changelog": { "file": "../../CHANGELOG.md" } } } });
-        let repo = repo.config(changelog).commit("feat(core)!: two").build();
-        repo.write(file, repo.read(file).replacen('{', start, 1));
+        let others = ["flake.lock", "CHANGELOG.md", "packages/other/settings.json"];
+        let repo = others.iter().fold(workspace("npm", &members), |repo, it| repo.file(it, "{}"));
+        let changelog = json!({ "changelog": { "file": "../../CHANGELOG.md" } });
+        let repo = repo.config(json!({ "packages": { "core": changelog } }));
+        let repo = repo.commit("feat(core)!: two").build();
+        repo.write(file, repo.read(file).replacen('{', note, 1));
         let examined = command(&repo, &["doctor"]).run();
         if is_refused {
             examined.exits(1).says("FAIL  uncommitted edits").says(file);
@@ -82,6 +82,51 @@ fn an_edit_outside_the_due_packages_is_refused_if_it_would_reach_the_release_com
             assert!(!repo.origin().git(["show", &format!("main:{file}")]).contains("mine"));
         }
     }
+}
+
+#[test]
+fn a_member_that_is_deleted_or_an_edited_catalog_refuses_the_release() {
+    let repo = pair("pnpm", "workspace:^").commit("fix(core): a").build();
+    let file = "pnpm-workspace.yaml";
+    repo.write(file, repo.read(file) + "\ncatalog: {left-pad: 1.1.0}");
+    release(&repo).exits(1).says("E341").says(file);
+    repo.git(["restore", file]);
+    std::fs::remove_dir_all(repo.path("packages/ui")).unwrap();
+    release(&repo).exits(1).says("E341").says("packages/ui/package.json");
+    assert_eq!(published(&repo), [""; 0]);
+}
+
+#[test]
+fn an_untracked_file_refuses_the_release_if_it_could_be_published_or_pushed() {
+    for (file, is_refused) in [
+        ("packages/core/draft.js", true),
+        ("packages/core/CHANGELOG.md", true),
+        ("packages/wip/package.json", true),
+        ("packages/core/dist/ignored.js", false),
+        ("packages/core/.npmrc", false),
+        ("packages/ui/draft.js", false),
+        ("release.log", false),
+    ] {
+        let repo = pair("npm", "^1.0.0").commit("fix(core): a").build();
+        repo.write(file, r#"{"name": "wip", "version": "0.1.0"}"#);
+        if is_refused {
+            release(&repo).exits(1).says("E341").says(file);
+        } else {
+            release(&repo).succeeds();
+        }
+        assert_eq!(published(&repo).is_empty(), is_refused, "{file}");
+    }
+}
+
+#[test]
+fn the_untracked_files_of_a_failed_release_do_not_refuse_the_next() {
+    let repo = pair("npm", "^1.0.0").script("npm-build", "touch report.txt");
+    let repo = repo.commit("fix(core): a").build();
+    fail(&repo, "publish");
+    release(&repo).exits(1);
+    std::fs::remove_file(repo.shared("fail-publish")).unwrap();
+    release(&repo).succeeds();
+    assert_eq!(published(&repo), ["core@1.0.1"]);
 }
 
 #[test]

@@ -155,6 +155,8 @@ pub(crate) struct Requirement {
     pub(crate) kind: DependencyKind,
     pub(crate) name: String,
     pub(crate) range: String,
+    /// The entry that a range of `catalog:` stands for.
+    pub(crate) catalog_range: Option<String>,
     /// The folder that it is taken from. Without one, the name decides.
     pub(crate) folder: Option<RepoPath>,
     pub(crate) syntax: Syntax,
@@ -258,6 +260,7 @@ impl Requirement {
             folder: declaration.local_path.as_deref().and_then(|path| dir.resolve(path)),
             syntax,
             is_bundled: false,
+            catalog_range: None,
         }
     }
 

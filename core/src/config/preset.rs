@@ -178,6 +178,19 @@ fn caches(tool: Tool) -> &'static [&'static str] {
     }
 }
 
+/// The files from which `tool` learns of a workspace and its members.
+pub(super) fn manifest_names(tool: Tool) -> &'static [&'static str] {
+    match tool {
+        Tool::Go => &["go.mod", "go.work"],
+        Tool::Maven => &["pom.xml"],
+        Tool::Cargo => &["Cargo.toml"],
+        Tool::Uv => &["pyproject.toml", "uv.toml"],
+        Tool::Poetry => &["pyproject.toml"],
+        Tool::Pnpm => &["package.json", "pnpm-workspace.yaml"],
+        Tool::Npm | Tool::Yarn | Tool::Bun => &["package.json"],
+    }
+}
+
 /// What the tools of `ecosystem` call their lock files.
 pub(super) fn lock_names_in(ecosystem: &str) -> impl Iterator<Item = &'static str> + use<> {
     let tools: &[Tool] = match ecosystem {

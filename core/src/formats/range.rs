@@ -158,6 +158,20 @@ impl VersionRange<'_> {
         !self.admits(&release) && self.comparators().all(is_lower)
     }
 
+    /// A version below which it admits none.
+    pub(crate) fn lower_bound(&self) -> Version {
+        let of_alternative = |alternative: &Alternative| {
+            let lower = alternative.comparators.iter().filter(|it| !it.is_upper());
+            lower.map(|it| it.bound.clone()).max()
+        };
+        self.alternatives
+            .iter()
+            .map(of_alternative)
+            .min()
+            .flatten()
+            .unwrap_or(Version::new(0, 0, 0))
+    }
+
     /// Whether it asks for a prerelease.
     pub(crate) fn names_prerelease(&self) -> bool {
         self.comparators().any(|it| !it.is_upper() && !it.bound.pre.is_empty())

@@ -188,6 +188,8 @@ pub enum FailureKind {
     UnsettledPublication,
     /// The registry has the version, and no run is known to have published it.
     AlreadyInRegistry,
+    /// The registry lacks the version of a provider that only `initials` vouches for.
+    UnpublishedProvider,
     /// The package has asked for a release on a forge, and the token cannot make one.
     ForgeReadOnly,
     /// An earlier run has published part of a shared tag, which this run cannot finish.
@@ -221,6 +223,7 @@ impl FailureKind {
             Self::UnsettledPublication | Self::OutcomeUnknown => Code::E228,
             Self::ForgeReadOnly => Code::E360,
             Self::AlreadyInRegistry => Code::E353,
+            Self::UnpublishedProvider => Code::E205,
             Self::UnfinishedSharedTag => Code::E354,
             Self::NoBranch => Code::E337,
             Self::RepositoryChanged => Code::E330,

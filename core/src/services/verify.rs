@@ -10,13 +10,13 @@ pub(crate) use source::{has_changed, may_retry};
 
 use crate::base::Version;
 use crate::model::workspace::{FlowKey, PackageId, Timeout, Workspace};
-use crate::planning::plan::Planned;
+use crate::planning::plan::{Plan, Planned};
 use crate::planning::variables::version_variables;
 use crate::ports::{CommandError, Commands};
 use crate::protocols::backoff::{Backoff, RetryPolicy};
 use crate::protocols::ledger::RegistryAnswer;
 use crate::runtime::context::Context;
-use crate::runtime::event::{Event, LedgerEvent, Place};
+use crate::runtime::event::{Event, Failure, FailureKind, LedgerEvent, Place};
 use crate::runtime::refusal::Refusal;
 use crate::runtime::script::{Executor, OnFailure, Script, ScriptError};
 
@@ -42,7 +42,9 @@ pub(crate) async fn ask_registry(
         Err(_) => RegistryAnswer::Unknown,
     };
     let place = Place::Sweep { package: &workspace[id].name, stage: FlowKey::VerifyPublish.key() };
-    context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
+    if !context.is_interrupted() {
+        context.emit(place, Event::Ledger(LedgerEvent::Verified(&version.to_string(), answer)));
+    }
     Some(answer)
 }
 
@@ -61,6 +63,31 @@ pub(crate) async fn await_registry(
         let _ = context.unless_interrupted(backoff.pause()).await;
     }
     true
+}
+
+/// Fails if the users of `planned` need a provider that has no tag, and that the registry lacks.
+///
+/// `init` lists every untagged package in `initials`, whether or not its version was ever published.
+pub(crate) async fn check_initials(
+    context: Context<'_, dyn Commands>,
+    workspace: &Workspace,
+    plan: &Plan,
+    planned: &Planned,
+) -> Result<(), Failure> {
+    let needed = workspace[planned.id].stated.needed_providers();
+    let is_untagged = |it: &&Planned| it.baseline.is_none() && it.base_is_initial;
+    let providers = plan.packages.iter().filter(|it| needed.contains(&it.id) && !it.is_releasing());
+    for Planned { id, base, .. } in providers.filter(is_untagged) {
+        if ask_registry(context, workspace, *id, base).await == Some(RegistryAnswer::Absent) {
+            let name = &workspace[*id].name;
+            let error = format!(
+                "the package needs {name}, and the registry lacks the {base} that `initials` lists for it. \
+                 To release {name} too, make a commit such as `fix({name}): first release`"
+            );
+            return Err(Failure { kind: FailureKind::UnpublishedProvider, error });
+        }
+    }
+    Ok(())
 }
 
 /// Runs `checkRights` for `packages`, and gives a refusal for each that fails it.

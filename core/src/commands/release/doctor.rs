@@ -12,7 +12,7 @@ use super::Release;
 use super::preparation::{
     Edits, Intent, Prepared, RemoteState, check_pins, lacks_branch, provider_versions,
 };
-use crate::base::{BranchName, Digest, NodeName, RefName, RemoteName};
+use crate::base::{BranchName, Digest, NodeName, PackageName, RefName, RemoteName};
 use crate::model::history::HistoryView;
 use crate::model::outcome::{ForgeError, ForgeUnconfigured};
 use crate::model::workspace::{FlowKey, OnUnknown, Repository, RepositoryId, RunHook, Versioning};
@@ -23,7 +23,7 @@ use crate::protocols::ledger::{Entry, LedgerDocument, State};
 use crate::protocols::lock::{self, Holder, lock_ref};
 use crate::protocols::remote::{Remote, Written};
 use crate::protocols::stored::StoreError;
-use crate::runtime::event::FailureKind;
+use crate::runtime::event::{Failure, FailureKind};
 use crate::runtime::refusal::{CannotRecord, PoolConfigError, Refusal};
 use crate::services::pool::{self, Coordinator, Purpose};
 use crate::services::verify;
@@ -129,9 +129,9 @@ pub enum DoctorProblem {
     /// A release would be refused.
     #[error(transparent)]
     Refusal(#[from] Refusal),
-    /// An entry of the ledger would fail a package that is due, with these words.
-    #[error("{1}")]
-    HeldBack(FailureKind, String),
+    /// This package would fail in its turn, with these words.
+    #[error("{0}: {2}")]
+    HeldBack(PackageName, FailureKind, String),
     /// The scratch ref of this name was not taken.
     #[error("cannot create {0}: {1}")]
     NotTaken(RefName, StoreError),
@@ -217,7 +217,7 @@ impl Release<'_> {
         // After a failure, this would only name it again.
         if !has_failed.get() && !context.is_interrupted() {
             match Box::pin(self.foresee(Intent::Rehearse, &planner)).await {
-                Ok(prepared) => self.examine_release(&prepared, report),
+                Ok(prepared) => Box::pin(self.examine_release(&prepared, report)).await,
                 Err(refused) => report(Check::Plan, Err(refused.0).into()),
             }
         }
@@ -301,20 +301,27 @@ impl Release<'_> {
         report(Check::Ledger(repository), ledger);
     }
 
-    /// Looks for the packages that a release would refuse, or that the ledger would hold back.
-    fn examine_release(self, Prepared { repos, plan, edits }: &Prepared<'_>, report: Reporter<'_>) {
-        let workspace = self.workspace;
-        let held_back = plan.releasing().filter_map(|planned| {
+    /// Looks for the packages that a release would refuse, in its plan or when their turn comes.
+    async fn examine_release(self, prepared: &Prepared<'_>, report: Reporter<'_>) {
+        let (Self { context, workspace, .. }, Prepared { repos, plan, edits }) = (self, prepared);
+        let refused = check_refused(workspace, plan).err();
+        let mut problems = Vec::from_iter(refused.map(|why| Refusal::from(why).into()));
+        for planned in plan.releasing() {
             let settlement = &repos[workspace[planned.id].repository.0].settlement;
             let providers = provider_versions(workspace, plan, planned, Planned::is_releasing);
-            let checked = settlement.check(workspace, plan, planned, edits);
-            let failure = checked
-                .and_then(|()| settlement.check_retry(workspace, planned, &providers))
-                .err()?;
-            Some(DoctorProblem::HeldBack(failure.kind, failure.error))
-        });
-        let refused = check_refused(workspace, plan).err().map(|why| Refusal::from(why).into());
-        let problems: Vec<_> = refused.into_iter().chain(held_back).collect();
+            let check = async {
+                settlement.check(workspace, plan, planned, edits)?;
+                settlement.check_retry(workspace, planned, &providers)?;
+                verify::check_initials(context.for_commands(), workspace, plan, planned).await
+            };
+            if let Err(Failure { kind, error }) = check.await {
+                problems.push(DoctorProblem::HeldBack(
+                    workspace[planned.id].name.clone(),
+                    kind,
+                    error,
+                ));
+            }
+        }
         if problems.is_empty() {
             report(Check::Plan, Finding::Sound);
         }

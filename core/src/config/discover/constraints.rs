@@ -23,9 +23,11 @@ pub(super) fn note(
         package.stated.constraints = of_package(scan, package, manifests);
     }
     for sibling in siblings {
-        let needed = needs_release(workspace, sibling).then_some(sibling.provider);
-        let found =
-            [of_sibling(workspace, manifests, sibling), needed.map(Constraint::NeedsRelease)];
+        let needed = needs_release(workspace, sibling).then(|| Constraint::NeedsRelease {
+            provider: sibling.provider,
+            lowest: lowest(sibling),
+        });
+        let found = [of_sibling(workspace, manifests, sibling), needed];
         workspace.packages[sibling.consumer.0]
             .stated
             .constraints
@@ -131,13 +133,26 @@ fn of_sibling(
 fn needs_release(workspace: &Workspace, sibling: &Sibling<'_>) -> bool {
     let Sibling { consumer, provider, member, need, .. } = *sibling;
     let (consumer, provider) = (&workspace[consumer], &workspace[provider]);
-    let is_installed = matches!(need.kind, DependencyKind::Runtime | DependencyKind::Peer);
+    let is_installed = match need.kind {
+        DependencyKind::Runtime | DependencyKind::Peer => true,
+        // npm does without one that it cannot get. An extra of Python cannot.
+        DependencyKind::Optional => need.syntax != Syntax::Npm,
+        DependencyKind::Dev => false,
+    };
     if consumer.auto_version.is_none() || member.is_private || !is_installed || need.is_bundled {
         return false;
     }
     match need.syntax {
         Syntax::Go => !names_a_commit(&need.range),
         _ => publishes(consumer) && publishes(provider),
+    }
+}
+
+fn lowest(Sibling { need, .. }: &Sibling<'_>) -> Option<Version> {
+    match need.syntax.read(need.catalog_range.as_ref().unwrap_or(&need.range)) {
+        Reference::Versions(range) => Some(range.lower_bound()),
+        Reference::Folder => None,
+        _ => Some(Version::new(0, 0, 0)),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::base::{RepoPath, glob};
 use crate::config::error::{ConfigError, Result};
 use crate::config::keys::layer::Layer;
 use crate::config::members::{Member, Tool};
-use crate::config::preset::{Preset, PresetChoice, lock_names_in};
+use crate::config::preset::{Preset, PresetChoice, lock_names_in, manifest_names};
 use crate::model::workspace::{ManifestFacts, Versioning, Workspace};
 
 /// The manifests in the folder of one package.
@@ -87,6 +87,7 @@ impl Manifests {
                 member.is_private && !follows_parent
             }),
             inherited: inherited.collect::<BTreeSet<_>>().into_iter().collect(),
+            workspace_files: self.own.as_ref().map_or(&[], |(tool, _)| manifest_names(*tool)),
             ecosystems: self.all.iter().map(|it| it.ecosystem).collect(),
             lock_names: self.all.iter().flat_map(|it| lock_names_in(it.ecosystem)).collect(),
             has_unread_manifest: self.unread.is_some(),

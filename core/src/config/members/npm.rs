@@ -94,9 +94,12 @@ pub(super) fn complete(reader: &Reader<'_>, dir: &RepoPath, member: &mut Member)
     let lacks_version = member.version.is_none() && !dir.as_str().is_empty();
     member.is_private = is_marked_private(&top) || member.name.is_none() || lacks_version;
     member.registry = top["publishConfig"]["registry"].text().map(String::from);
-    for need in &member.needs {
-        if let Some(catalog) = need.range.strip_prefix("catalog:") {
-            member.inherited.extend(catalog_entry(reader, dir, catalog, &need.name)?);
+    for need in &mut member.needs {
+        if let Some(catalog) = need.range.strip_prefix("catalog:")
+            && let Some((entry, range)) = catalog_entry(reader, dir, catalog, &need.name)?
+        {
+            member.inherited.push(entry);
+            need.catalog_range = range;
         }
     }
     member.needs.retain_mut(|need| may_be_sibling(dir, need));
@@ -151,12 +154,13 @@ fn may_be_sibling(dir: &RepoPath, need: &mut Requirement) -> bool {
     true
 }
 
+/// Where the catalog has the entry for `name`, and its range.
 fn catalog_entry(
     reader: &Reader<'_>,
     dir: &RepoPath,
     catalog: &str,
     name: &str,
-) -> Result<Option<InheritedEntry>> {
+) -> Result<Option<(InheritedEntry, Option<String>)>> {
     let tables: &[&[&str]] = match catalog.trim() {
         "" | "default" => &[&["catalog"], &["catalogs", "default"]],
         named => &[&["catalogs", named]],
@@ -167,8 +171,9 @@ fn catalog_entry(
             let top = reader.tree(&file)?;
             let mut places = tables.iter().map(|table| [outer, table, &[name]].concat());
             if let Some(keys) = places.find(|keys| !top.at(keys).is_null()) {
+                let range = top.at(&keys).text().map(String::from);
                 let keys = keys.into_iter().map(String::from).collect();
-                return Ok(Some(InheritedEntry { file, keys }));
+                return Ok(Some((InheritedEntry { file, keys }, range)));
             }
         }
     }

@@ -1,5 +1,7 @@
 //! What the configuration has learnt from a package's manifests, for the planner and the release.
 
+use std::collections::BTreeSet;
+
 use super::{PackageId, Sequence};
 use crate::base::{RepoPath, Version};
 
@@ -16,6 +18,8 @@ pub struct ManifestFacts {
     pub is_private: bool,
     /// The dependencies whose ranges it takes from a file of its workspace.
     pub inherited: Vec<InheritedEntry>,
+    /// The names of the files from which that tool learns of the workspace and its members.
+    pub(crate) workspace_files: &'static [&'static str],
     /// Those of its manifests, such as `npm`.
     pub(crate) ecosystems: Vec<&'static str>,
     /// What a lock file that holds the package may be called.
@@ -28,6 +32,15 @@ pub struct ManifestFacts {
 }
 
 impl ManifestFacts {
+    /// The packages of the workspace that its users have to install too.
+    pub(crate) fn needed_providers(&self) -> BTreeSet<PackageId> {
+        let provider = |constraint: &Constraint| match constraint {
+            Constraint::NeedsRelease { provider, .. } => Some(*provider),
+            _ => None,
+        };
+        self.constraints.iter().filter_map(provider).collect()
+    }
+
     /// The version that the package states, leaving aside a proposal that is above its `highest` tag.
     pub(crate) fn version_text(&self, highest: Option<&Version>) -> Option<&str> {
         match &self.proposed {
@@ -76,7 +89,11 @@ pub(crate) enum Constraint {
     /// It needs a provider that is never published.
     PrivateProvider(PackageId),
     /// Its users get this provider from the registry, or in Go by its tag.
-    NeedsRelease(PackageId),
+    NeedsRelease {
+        provider: PackageId,
+        /// The least that its range asks for. There is none for a folder, which has to be given a range.
+        lowest: Option<Version>,
+    },
     /// What it is published with follows the version in the provider's folder.
     FollowsFolder {
         provider: PackageId,

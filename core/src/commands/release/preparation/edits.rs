@@ -5,10 +5,12 @@
 //! only the scripts have left is no part of a later release, unless that writes it again.
 
 mod shared;
+mod untracked;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use shared::EditedFile;
+use untracked::Untracked;
 
 use crate::base::{RepoPath, Version, last_segment};
 use crate::commands::release::policy::RecordPolicy;
@@ -23,7 +25,7 @@ use crate::runtime::refusal::{CannotRecord, Refusal, Uncommitted};
 /// The largest manifest or lock file that is compared with its committed version.
 const MAX_COMPARED_BYTES: usize = 16 << 20;
 
-/// The tracked files of a workspace that somebody has edited and not committed.
+/// The files of a workspace that somebody has edited and not committed.
 #[derive(Debug, Default)]
 pub(crate) struct Edits {
     /// The edited files of each due package, from the root of the workspace.
@@ -32,6 +34,8 @@ pub(crate) struct Edits {
     shared: BTreeMap<PackageId, Vec<RepoPath>>,
     /// An edited file that a fleet would commit because of `commit.include`.
     included: Option<RepoPath>,
+    /// The packages that are released.
+    due: BTreeSet<PackageId>,
     /// What each repository is to remember of the changes that it did not know.
     findings: Vec<(RepositoryId, Vec<(RepoPath, Provenance)>)>,
 }
@@ -104,7 +108,13 @@ impl Edits {
                 let files: Vec<_> =
                     changes.iter().filter(could_leave).map(|it| it.path.clone()).collect();
                 context.shell.adding_secrets(repository, &files, context.mask).await?;
-                let left: Vec<_> = changes.into_iter().filter_map(as_leftover).collect();
+                let (owners, due) = (&Owners::new(workspace, *id), &self.due);
+                let untracked = Untracked { workspace, repository: *id, owners, due };
+                let leftover = |change: Change| {
+                    let would_be_edit = change.is_tracked || untracked.is_packed(&change.path);
+                    as_leftover(change, would_be_edit)
+                };
+                let left: Vec<_> = changes.into_iter().filter_map(leftover).collect();
                 context.shell.remember(repository, &left).await
             };
             let _ = context.step(remember).await;
@@ -123,10 +133,17 @@ impl Edits {
         // A fleet has checks of its own for the pins.
         let is_pin = |file: &RepoPath| repository.links.iter().any(|link| link.path == *file);
         changes.retain(|it| !is_pin(&it.path));
-        changes.retain(|it| if it.is_dispats() { it.writing().is_none() } else { it.is_tracked });
         let planned: BTreeMap<_, _> = plan.packages.iter().map(|it| (it.id, it)).collect();
         let due = plan.releasing().map(|it| it.id).filter(|it| workspace[*it].repository == id);
-        let owners = Owners::following_links(context.shell, workspace, id, due).await;
+        let due: BTreeSet<_> = due.collect();
+        let owners = Owners::following_links(context.shell, workspace, id, due.clone()).await;
+        let untracked = Untracked { workspace, repository: id, owners: &owners, due: &due };
+        let is_edit = |it: &Change| {
+            let is_exempt = it.is_included(repository) || context.is_env_file(repository, &it.path);
+            it.is_tracked || !is_exempt && untracked.is_edit(&it.path)
+        };
+        changes.retain(|it| if it.is_dispats() { it.writing().is_none() } else { is_edit(it) });
+        self.due.extend(&due);
 
         let mut findings = Vec::new();
         for change in changes {
@@ -144,7 +161,7 @@ impl Edits {
                     self.of_packages.entry(owner.id).or_default().push(file.clone());
                 }
                 let is_elsewhere = !is_included && !owners.iter().any(|it| it.is_releasing());
-                if is_elsewhere && repository.commit.tags_its_files() {
+                if is_elsewhere {
                     let (manifest, has_other_ranges) =
                         as_manifest(context, repository, &path).await?;
                     let edited =
@@ -169,8 +186,8 @@ impl Edits {
 
 /// The provenance of a file that the run has changed, or had found left over. Every edit was marked
 /// when the run started.
-fn as_leftover(change: Change) -> Option<(RepoPath, Provenance)> {
-    let is_changed = change.is_tracked && !change.is_dispats();
+fn as_leftover(change: Change, would_be_edit: bool) -> Option<(RepoPath, Provenance)> {
+    let is_changed = would_be_edit && !change.is_dispats();
     let provenance = change.provenance.unwrap_or_default();
     if provenance.author == Author::User || !(is_changed || provenance.is_leftover) {
         return None;

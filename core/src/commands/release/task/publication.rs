@@ -36,6 +36,7 @@ impl Task<'_, '_> {
             return Ok(());
         }
         self.check_retry()?;
+        self.check_initials().await?;
         Box::pin(self.await_providers()).await;
         let was_absent = self.check_registry().await?;
         let login = self
@@ -82,6 +83,7 @@ impl Task<'_, '_> {
     pub(super) async fn rehearse(&self) -> Result<(), Failure> {
         if self.repo().settlement.published(self.planned).is_none() {
             self.check_retry()?;
+            self.check_initials().await?;
             self.check_registry().await?;
         }
         self.progress.publish();
@@ -118,6 +120,12 @@ impl Task<'_, '_> {
             }
             progress.was_awaited.set(true);
         }
+    }
+
+    async fn check_initials(&self) -> Result<(), Failure> {
+        let ReleaseContext { context, workspace, plan, .. } = self.release;
+        Box::pin(verify::check_initials(context.for_commands(), workspace, plan, self.planned))
+            .await
     }
 
     fn check_retry(&self) -> Result<(), Failure> {

@@ -1,8 +1,9 @@
 //! Holds a planned version against what the package's manifests ask of it.
 
-use crate::base::{Channel, Code, Version, read_stated};
+use crate::base::{Channel, Code, PackageName, Version, quote, read_stated};
 use crate::model::workspace::{Constraint, PackageId, Workspace};
 use crate::planning::plan::PackageDraft;
+use crate::planning::plan::releases::tags::ManifestVersion;
 
 /// The words that PEP 440 has for a version before the final one.
 const PYTHON_CHANNELS: [&str; 9] = ["alpha", "a", "beta", "b", "rc", "c", "pre", "preview", "dev"];
@@ -73,12 +74,13 @@ fn unavailable(
             "the package needs {}, which is private, so nobody could install it. Publish that package, or bundle it and make it a development dependency",
             drafts[id.0].name
         )),
-        Constraint::NeedsRelease(id) => {
-            let theirs = &drafts[id.0];
-            (is_left_out(theirs) && has_no_release(theirs)).then(|| format!(
-                "the package needs {0}, which has never been released, so nobody could install it. Release {0} too, with a commit such as `feat({0}): first release`. If it is published already, tag that version or list it in `initials`",
-                theirs.name
-            ))
+        Constraint::NeedsRelease { provider, ref lowest } => {
+            let theirs = &drafts[provider.0];
+            // No range is moved to a provider whose last release is in doubt.
+            let is_beyond_its_tags = theirs.is_in_doubt()
+                && lowest.as_ref().is_none_or(|lowest| lowest > theirs.previous());
+            (is_left_out(theirs) && (has_no_release(theirs) || is_beyond_its_tags))
+                .then(|| unreleased(theirs))
         }
         Constraint::AsksForPrerelease(id) => on_prerelease(draft, &drafts[id.0]),
         Constraint::FollowsFolder { provider, is_filled_in } => {
@@ -87,10 +89,7 @@ fn unavailable(
                 workspace[provider].stated.version.as_ref().and_then(|it| read_stated(&it.text));
             let is_ahead = stated.is_some_and(|stated| stated > *theirs.previous());
             if is_left_out(theirs) && (has_no_release(theirs) || is_filled_in && is_ahead) {
-                return Some(format!(
-                    "the package would need the version in the manifest of {0}, which is not released. Release {0} too. If that version is published, tag it",
-                    theirs.name
-                ));
+                return Some(unreleased(theirs));
             }
             on_prerelease(draft, theirs)
         }
@@ -102,6 +101,26 @@ fn unavailable(
         }
         _ => None,
     }
+}
+
+/// That `provider` lacks the release which the package needs, and how to give it one.
+fn unreleased(provider: &PackageDraft) -> String {
+    let name = &provider.name;
+    let stated = provider.stated.as_ref().map(ManifestVersion::version);
+    let (lack, step) = match stated.filter(|_| !has_no_release(provider)) {
+        Some(version) => (
+            format!("{name} {version}, which is in its manifest and has no tag"),
+            how_to_pin(name, version),
+        ),
+        None => (
+            format!("{name}, which has never been released"),
+            format!("make a commit such as `feat({name}): first release`"),
+        ),
+    };
+    let step = if provider.is_held { "lift its hold with `Release-As: auto`".into() } else { step };
+    format!(
+        "the package needs {lack}, so nobody could install it. To release {name} too, {step}. If that version is published already, tag it"
+    )
 }
 
 fn is_left_out(provider: &PackageDraft) -> bool {
@@ -120,4 +139,9 @@ fn on_prerelease(draft: &PackageDraft, provider: &PackageDraft) -> Option<String
         "the stable {next} would need the prerelease {theirs} of {name}. Move this package to the channel {}, or release {name} as stable first. A fix can also go out from a branch that starts before that prerelease",
         Channel::of(theirs)
     ))
+}
+
+pub(super) fn how_to_pin(package: &PackageName, version: &Version) -> String {
+    let header = format!("release({package}): {version}");
+    format!("run `git commit --allow-empty -m {} -m 'Release-As: {version}'`", quote(&header))
 }

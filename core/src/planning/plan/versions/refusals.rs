@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use semver::Prerelease;
 
-use super::constraints;
+use super::constraints::{self, how_to_pin};
 use crate::base::{Bump, Channel, Code, ObjectId, Version, core_of, quote};
 use crate::model::history::History;
 use crate::model::workspace::{
@@ -178,7 +178,7 @@ fn rejection(package: &Package, draft: &PackageDraft, history: &History) -> Opti
             "the tag `{}` has a leading zero, so the planned {next} does not build on it. If it is this package's release, {}. If it is not, {}",
             tag.name,
             how_to_tag(package, version, tag),
-            how_to_pin(package, next)
+            how_to_pin(&package.name, next)
         );
         return Some((Code::E197, message));
     }
@@ -249,7 +249,7 @@ fn describe(package: &Package, draft: &PackageDraft, stated: &ManifestVersion) -
     } else {
         "If it is still to be released"
     };
-    format!("{fault}. {if_published}. {if_not}, {}", how_to_pin(package, &pin))
+    format!("{fault}. {if_published}. {if_not}, {}", how_to_pin(&package.name, &pin))
 }
 
 fn how_to_tag(package: &Package, version: &Version, unread: &UnreadTag) -> String {
@@ -261,9 +261,4 @@ fn how_to_tag(package: &Package, version: &Version, unread: &UnreadTag) -> Strin
         unread.commit.short(),
         or_format.unwrap_or_default()
     )
-}
-
-fn how_to_pin(package: &Package, version: &Version) -> String {
-    let header = format!("release({}): {version}", package.name);
-    format!("run `git commit --allow-empty -m {} -m 'Release-As: {version}'`", quote(&header))
 }

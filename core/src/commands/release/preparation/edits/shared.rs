@@ -20,32 +20,33 @@ pub(super) struct EditedFile<'a> {
 }
 
 impl EditedFile<'_> {
-    /// Whether the edit would reach the release commit of `due`.
+    /// Whether the edit would reach what is published of `due`, or its release commit.
     pub(super) fn reaches(&self, workspace: &Workspace, due: &Planned) -> bool {
         let package = &workspace[due.id];
+        if is_read_by_tool(package, self.path) {
+            return true;
+        }
+        if !workspace[package.repository].commit.tags_its_files() {
+            return false;
+        }
         if package.changelog.enabled && package.changelog_path() == *self.path {
             return true;
         }
         package.auto_version.as_deref().is_some_and(|policy| {
-            self.bears_on_lock(workspace, package, policy)
+            self.bears_on_lock(package, policy)
                 || policy.manifests.is_some() && self.is_rewritten_for(workspace, due)
         })
     }
 
-    fn bears_on_lock(&self, workspace: &Workspace, due: &Package, policy: &AutoVersion) -> bool {
+    fn bears_on_lock(&self, due: &Package, policy: &AutoVersion) -> bool {
         if policy.sync_lock.is_empty() {
             return false;
         }
-        let shares_lock = |owner: &&Planned| {
-            let presets = due.preset.as_ref().zip(workspace[owner.id].preset.as_ref());
-            presets.is_some_and(|(a, b)| a.shares_lock && (a.tool, &a.home) == (b.tool, &b.home))
-        };
         let is_its_lock = due.stated.lock_names.contains(&last_segment(self.path.as_str()));
         let is_of_its_kind = |it: &Document| due.stated.ecosystems.contains(&it.ecosystem());
         let changes_lock =
             self.has_other_ranges && self.manifest.as_ref().is_some_and(is_of_its_kind);
         self.lies_above(due) && (is_its_lock || changes_lock)
-            || changes_lock && self.owners.iter().any(shares_lock)
     }
 
     fn is_rewritten_for(&self, workspace: &Workspace, due: &Planned) -> bool {
@@ -73,4 +74,11 @@ impl EditedFile<'_> {
     fn lies_above(&self, package: &Package) -> bool {
         self.path.parent().unwrap_or_default().relative(package.dir.as_str()).is_some()
     }
+}
+
+/// Whether the tool of a preset reads `file` as a part of the workspace of `due`. A member inherits from
+/// such files, and nearly any of their fields can change the lock file.
+pub(super) fn is_read_by_tool(due: &Package, file: &RepoPath) -> bool {
+    due.stated.workspace_files.contains(&last_segment(file.as_str()))
+        && due.preset.as_ref().is_some_and(|preset| preset.home.relative(file.as_str()).is_some())
 }
