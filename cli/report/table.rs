@@ -51,7 +51,7 @@ pub(crate) fn columns<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Option<String> {
-    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let rows = headed(headings, rows);
     (rows.len() > 1).then(|| aligned(&rows))
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn fitted<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
     width: usize,
 ) -> Option<String> {
-    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let rows = headed(headings, rows);
     let mut widths = widths(&rows);
     let between = widths[1..N - 1].iter().sum::<usize>() + GAP.len() * (N - 1);
     let widest_first =
@@ -91,13 +91,20 @@ pub(crate) fn wrapping<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
     width: usize,
 ) -> Option<String> {
-    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let rows = headed(headings, rows);
     let widths = widths(&rows);
     let line = |row: &[String; N]| {
         let lead = padded(&row[..N - 1], &widths) + GAP;
         wrap::hanging(&lead, &plain(&row[N - 1]), Some(width))
     };
     (rows.len() > 1).then(|| rows.iter().map(line).collect())
+}
+
+fn headed<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<[String; N]> {
+    [headings.map(String::from)].into_iter().chain(rows).collect()
 }
 
 fn aligned<const N: usize>(rows: &[[String; N]]) -> String {
