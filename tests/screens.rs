@@ -225,8 +225,9 @@ fn a_refusal_says_why_and_what_to_do() {
     error[E341]: refusing to release: the release of schema would hold uncommitted edits:
       packages/schema/order.json
       note: nothing was built, published or recorded
-      hint: commit or stash them, have git ignore what a build writes, `git restore` what a killed
-        release or `dispat run` has left, or publish them with --allow-dirty
+      hint: commit them, put them aside with `git stash -u`, or publish them with --allow-dirty;
+        `git restore` or delete what a killed release or `dispat run` has left, and list what builds
+        write in .gitignore
     --- exit status: 1
     ");
 }

@@ -147,7 +147,7 @@ fn hint(refusal: &Refusal) -> String {
         Refusal::ForgeReadOnly(_) => super::forge::READ_ONLY_REMEDY,
         Refusal::ProtectedBranch(..) => super::forge::PUSH_REMEDY,
         Refusal::Edits(_) => {
-            "commit or stash them, have git ignore what a build writes, `git restore` what a killed release or `dispat run` has left, or publish them with --allow-dirty"
+            "commit them, put them aside with `git stash -u`, or publish them with --allow-dirty; `git restore` or delete what a killed release or `dispat run` has left, and list what builds write in .gitignore"
         }
         Refusal::NoRights(..) => {
             "give this machine credentials for the registry; `flow: {checkRights: []}` turns the check off"

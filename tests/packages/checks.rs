@@ -51,6 +51,7 @@ fn a_version_that_only_initials_vouches_for_is_looked_up_in_the_registry() {
         command(&repo, args).run().exits(1).says("E205").says("the registry lacks the 0.1.0");
     }
     assert_eq!(published(&repo), [""; 0]);
+    assert!(!repo.journal().contains(&"build ui".into()));
     repo.write("../registry/tax@0.1.0/by-hand", "");
     release(&repo).succeeds();
     assert_eq!(published(&repo), ["tax@0.1.0", "ui@1.0.1"]);

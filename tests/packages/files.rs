@@ -119,6 +119,22 @@ fn an_untracked_file_refuses_the_release_if_it_could_be_published_or_pushed() {
 }
 
 #[test]
+fn a_package_at_the_root_is_refused_for_a_source_or_an_environment_file_but_not_for_a_cache() {
+    for (file, status) in [("src/draft.js", 1), (".env", 1), (".npm/log", 0), ("release.log", 0)] {
+        let repo = Monorepo::new().file("package.json", r#"{"name": "kit", "version": "0.1.0"}"#);
+        let repo = repo.config(json!({ "discover": ["npm"], "spaces": null }));
+        let repo = repo.commit("feat: start").build();
+        repo.write(file, "A=1");
+        let examined = command(&repo, &["doctor"]).run();
+        assert_eq!(
+            examined.exits(status).stdout.contains("FAIL  uncommitted"),
+            status == 1,
+            "{file}"
+        );
+    }
+}
+
+#[test]
 fn the_untracked_files_of_a_failed_release_do_not_refuse_the_next() {
     let repo = pair("npm", "^1.0.0").script("npm-build", "touch report.txt");
     let repo = repo.commit("fix(core): a").build();

@@ -82,7 +82,8 @@ pub(crate) async fn check_initials(
             let name = &workspace[*id].name;
             let error = format!(
                 "the package needs {name}, and the registry lacks the {base} that `initials` lists for it. \
-                 To release {name} too, make a commit such as `fix({name}): first release`"
+                 To release {name} too, make a commit such as `fix({name}): first release`. If users can install \
+                 that version as it is, tag it"
             );
             return Err(Failure { kind: FailureKind::UnpublishedProvider, error });
         }

@@ -54,7 +54,7 @@ impl Code {
             Self::E338 => "Links must form a tree. Remove one link of the cycle at both ends.",
             Self::E339 => "Give each peer a name of its own in `repository`. Give that same name to each submodule that links to the peer.",
             Self::E340 => "Fix what the message names, and release again. `dispat doctor` checks git's identity and signing.",
-            Self::E341 => "Commit or stash the edits, and have git ignore the files that a build writes. If a killed release or `dispat run` left them, undo them with `git restore`. `dispat release --allow-dirty` publishes the edits, although the tag will not have them.",
+            Self::E341 => "Commit or stash the edits, and list what a build writes in `.gitignore`. If a killed release or `dispat run` left them, undo them with `git restore`, or delete them if they are untracked. `dispat release --allow-dirty` publishes the edits, although the tag will not have them.",
             Self::E350 => "`dispat lock status <key>` shows the holder. To wait for a lock that is held, set its `wait`. If the lock was lost, give it a longer `ttl`.",
             Self::E351 => "Check the address and the credentials of the store. `dispat runs show <id>` tells the state of a run.",
             Self::E352 => "Check that the credentials may create and force-push refs below `refs/dispat/`, or choose another `state.refPrefix`. A ledger of a newer format needs a newer dispat; never delete it.",

@@ -167,6 +167,7 @@ impl<'a, 'l> Task<'a, 'l> {
             && self.planned.is_releasing()
         {
             self.take_snapshot().await;
+            self.check_initials().await?;
             self.guarded(&[FlowKey::BeforeAll], self.hook(FlowKey::BeforeAll)).await?;
         }
         match self.stage {

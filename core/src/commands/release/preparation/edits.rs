@@ -28,10 +28,8 @@ const MAX_COMPARED_BYTES: usize = 16 << 20;
 /// The files of a workspace that somebody has edited and not committed.
 #[derive(Debug, Default)]
 pub(crate) struct Edits {
-    /// The edited files of each due package, from the root of the workspace.
+    /// The edited files that reach each due package or its release commit, from the root of the workspace.
     of_packages: BTreeMap<PackageId, Vec<RepoPath>>,
-    /// For each due package, the edited files elsewhere that would reach its release commit.
-    shared: BTreeMap<PackageId, Vec<RepoPath>>,
     /// An edited file that a fleet would commit because of `commit.include`.
     included: Option<RepoPath>,
     /// The packages that are released.
@@ -66,11 +64,9 @@ impl Edits {
 
     /// Refuses a release that would publish or commit an edit.
     pub(crate) fn check(&self, workspace: &Workspace) -> Result<(), Refusal> {
-        let edited = if self.of_packages.is_empty() { &self.shared } else { &self.of_packages };
-        if !edited.is_empty() {
-            let packages = edited.keys().map(|id| workspace[*id].name.clone()).collect();
-            let all = self.of_packages.values().chain(self.shared.values());
-            let mut files: Vec<_> = all.flatten().cloned().collect();
+        if !self.of_packages.is_empty() {
+            let packages = self.of_packages.keys().map(|id| workspace[*id].name.clone()).collect();
+            let mut files: Vec<_> = self.of_packages.values().flatten().cloned().collect();
             files.sort();
             files.dedup();
             return Err(Refusal::Edits(Uncommitted { packages, files }));
@@ -139,8 +135,10 @@ impl Edits {
         let owners = Owners::following_links(context.shell, workspace, id, due.clone()).await;
         let untracked = Untracked { workspace, repository: id, owners: &owners, due: &due };
         let is_edit = |it: &Change| {
-            let is_exempt = it.is_included(repository) || context.is_env_file(repository, &it.path);
-            it.is_tracked || !is_exempt && untracked.is_edit(&it.path)
+            let is_secret = context.is_env_file(repository, &it.path);
+            it.is_tracked
+                || is_secret && untracked.lies_in_preset(&it.path)
+                || !it.is_included(repository) && untracked.is_edit(&it.path)
         };
         changes.retain(|it| if it.is_dispats() { it.writing().is_none() } else { is_edit(it) });
         self.due.extend(&due);
@@ -168,7 +166,7 @@ impl Edits {
                         EditedFile { path: &file, owners: &owners, manifest, has_other_ranges };
                     let due = plan.releasing().filter(|it| workspace[it.id].repository == id);
                     for due in due.filter(|it| edited.reaches(workspace, it)) {
-                        self.shared.entry(due.id).or_default().push(file.clone());
+                        self.of_packages.entry(due.id).or_default().push(file.clone());
                     }
                 }
                 if is_included && RecordPolicy::of(workspace).commits_each_package(repository) {

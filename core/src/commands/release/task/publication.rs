@@ -36,7 +36,6 @@ impl Task<'_, '_> {
             return Ok(());
         }
         self.check_retry()?;
-        self.check_initials().await?;
         Box::pin(self.await_providers()).await;
         let was_absent = self.check_registry().await?;
         let login = self
@@ -83,7 +82,6 @@ impl Task<'_, '_> {
     pub(super) async fn rehearse(&self) -> Result<(), Failure> {
         if self.repo().settlement.published(self.planned).is_none() {
             self.check_retry()?;
-            self.check_initials().await?;
             self.check_registry().await?;
         }
         self.progress.publish();
@@ -122,7 +120,11 @@ impl Task<'_, '_> {
         }
     }
 
-    async fn check_initials(&self) -> Result<(), Failure> {
+    /// Refuses a package whose users could not get one of its providers, unless it is published already.
+    pub(super) async fn check_initials(&self) -> Result<(), Failure> {
+        if self.repo().settlement.published(self.planned).is_some() {
+            return Ok(());
+        }
         let ReleaseContext { context, workspace, plan, .. } = self.release;
         Box::pin(verify::check_initials(context.for_commands(), workspace, plan, self.planned))
             .await

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::shared::is_read_by_tool;
-use crate::base::{RepoPath, last_segment};
+use crate::base::RepoPath;
 use crate::model::workspace::{PackageId, RepositoryId, Workspace};
 use crate::runtime::owners::Owners;
 
@@ -33,12 +33,19 @@ impl Untracked<'_> {
 
     /// Whether a preset may pack `file`, as package managers do with whatever git does not ignore.
     ///
-    /// Pipelines leave logs and settings at the top of a checkout, and npm never packs an `.npmrc`.
+    /// Pipelines leave logs, settings and caches at the top of a checkout. No tool packs an `.npmrc` or
+    /// Python's byte code.
     pub(super) fn is_packed(&self, file: &RepoPath) -> bool {
+        let path = file.as_str();
+        let is_in_root_package = self.owners.within(file) == path;
+        let is_at_top = is_in_root_package && (!path.contains('/') || path.starts_with('.'));
+        let is_never_packed = path.split('/').any(|it| matches!(it, ".npmrc" | "__pycache__"));
+        !is_at_top && !is_never_packed && self.lies_in_preset(file)
+    }
+
+    /// Whether `file` lies in a due package that has a preset.
+    pub(super) fn lies_in_preset(&self, file: &RepoPath) -> bool {
         let has_preset = |id: &PackageId| self.workspace[*id].preset.is_some();
-        let name = last_segment(file.as_str());
-        name != file.as_str()
-            && name != ".npmrc"
-            && self.owners.of(file).iter().any(|id| self.due.contains(id) && has_preset(id))
+        self.owners.of(file).iter().any(|id| self.due.contains(id) && has_preset(id))
     }
 }
